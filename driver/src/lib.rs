@@ -1,0 +1,1 @@
+//! A multi-dialect compiler framework with polyhedral scheduling and its own back end.

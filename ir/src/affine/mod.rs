@@ -1,0 +1,12 @@
+//! Affine expressions, maps and sets.
+//!
+//! The parser keeps an expression as it was written, so that a file prints back unchanged. The arithmetic operators
+//! fold only what is obvious; [`AffineExpr::simplify`] collects like terms.
+
+mod expr;
+mod linear;
+mod map;
+
+pub use expr::{AffineExpr, AffineExprKind, AffineOp};
+pub use linear::LinearExpr;
+pub use map::{AffineConstraint, AffineMap, IntegerSet};

@@ -1,0 +1,55 @@
+//! Analyses, cached until the IR changes.
+
+use std::any::{Any, TypeId};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::Ir;
+
+/// Facts that are computed from an [`Ir`] alone. Get them with [`Ir::analysis`].
+pub trait Analysis: Any + Send + Sync {
+    /// Computes the facts. It may ask for other analyses.
+    fn compute(ir: &Ir) -> Self;
+}
+
+#[derive(Clone)]
+struct Entry {
+    analysis: TypeId,
+    version: u64,
+    result: Arc<dyn Any + Send + Sync>,
+}
+
+#[derive(Default)]
+pub(crate) struct AnalysisCache(Mutex<Vec<Entry>>);
+
+impl AnalysisCache {
+    fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Clone for AnalysisCache {
+    fn clone(&self) -> Self {
+        Self(Mutex::new(self.entries().clone()))
+    }
+}
+
+impl Ir {
+    /// The analysis `A` of the IR as it is now.
+    ///
+    /// The result is shared by all passes until an edit invalidates it. The storage counts its own edits, so no pass
+    /// has to declare what it preserves and none can get that wrong. A result already in hand stays usable as a
+    /// snapshot.
+    pub fn analysis<A: Analysis>(&self) -> Arc<A> {
+        let (analysis, version) = (TypeId::of::<A>(), self.version());
+        let cached = {
+            let mut entries = self.analyses.entries();
+            entries.retain(|entry| entry.version == version);
+            entries.iter().find(|entry| entry.analysis == analysis).map(|entry| Arc::clone(&entry.result))
+        };
+        cached.and_then(|result| result.downcast().ok()).unwrap_or_else(|| {
+            let result = Arc::new(A::compute(self));
+            self.analyses.entries().push(Entry { analysis, version, result: result.clone() });
+            result
+        })
+    }
+}

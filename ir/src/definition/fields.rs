@@ -1,0 +1,177 @@
+//! The fields of a definition, and the rules that relate their types.
+
+use std::ops::Range;
+
+use super::{Constraint, OpKind};
+use crate::{Attr, AttrValue, EffectKind, Parser, Result, Type, Writer};
+
+/// How many things a field holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arity {
+    /// Exactly one.
+    One,
+    /// `Option<_>`.
+    Optional,
+    /// `Vec<_>`.
+    Variadic,
+}
+
+impl Arity {
+    /// Whether a field of this arity can hold `count` things.
+    pub fn admits(self, count: usize) -> bool {
+        match self {
+            Self::One => count == 1,
+            Self::Optional => count <= 1,
+            Self::Variadic => true,
+        }
+    }
+}
+
+/// The positions of field number `field` among `total` things, of which the fields that can vary take equal shares.
+#[inline]
+pub(crate) fn group_range(arities: impl Iterator<Item = Arity> + Clone, total: usize, field: usize) -> Range<usize> {
+    let fixed = arities.clone().filter(|&arity| arity == Arity::One).count();
+    let share = total.saturating_sub(fixed).checked_div(arities.clone().count() - fixed).unwrap_or(0);
+    let mut sizes = arities.map(|arity| if arity == Arity::One { 1 } else { share });
+    let start: usize = sizes.by_ref().take(field).sum();
+    start..start + sizes.next().unwrap_or(0)
+}
+
+/// A [`Constraint`] as data.
+#[derive(Clone, Copy)]
+pub struct TypeTest {
+    /// What passes, such as "a float".
+    pub description: &'static str,
+    /// The test.
+    pub admits: fn(Type) -> bool,
+}
+
+impl TypeTest {
+    /// The test that `C` stands for.
+    pub fn of<C: Constraint>() -> Self {
+        Self { description: C::DESCRIPTION, admits: C::admits }
+    }
+}
+
+/// A type that several fields share.
+#[derive(Clone, Copy)]
+pub struct TypeVariable {
+    /// Its name in the definition.
+    pub name: &'static str,
+    /// What it may be.
+    pub test: TypeTest,
+}
+
+/// What the type of an operand or result has to be.
+#[derive(Clone, Copy)]
+pub enum TypeRule {
+    /// Any type that passes.
+    Satisfies(TypeTest),
+    /// One type.
+    Exact(Type),
+    /// The type variable of that number.
+    Variable(usize),
+    /// A named [`TypeFunction`](super::TypeFunction) of the type variable of that number.
+    Derived(&'static str, fn(Type) -> Option<Type>, usize),
+}
+
+impl TypeRule {
+    /// The one type that the rule leaves, given the variables known so far.
+    pub fn infer(&self, variables: &[Option<Type>]) -> Option<Type> {
+        match *self {
+            Self::Satisfies(_) => None,
+            Self::Exact(ty) => Some(ty),
+            Self::Variable(variable) => variables[variable],
+            Self::Derived(_, function, variable) => function(variables[variable]?),
+        }
+    }
+
+    /// If the rule is a variable that is not known yet, makes that `ty`.
+    pub(crate) fn bind(&self, variables: &mut [Option<Type>], ty: Type) {
+        if let Self::Variable(variable) = *self {
+            variables[variable].get_or_insert(ty);
+        }
+    }
+
+    /// The rule as the reference page of `kind` states it.
+    pub fn describe(&self, kind: OpKind) -> String {
+        match *self {
+            Self::Satisfies(test) => test.description.to_owned(),
+            Self::Exact(ty) => format!("`{ty}`"),
+            Self::Variable(variable) => format!("`{}`", kind.variables[variable].name),
+            Self::Derived(name, _, variable) => format!("{name} `{}`", kind.variables[variable].name),
+        }
+    }
+}
+
+/// An operand or result field.
+#[derive(Clone, Copy)]
+pub struct ValueSpec {
+    /// Its name.
+    pub name: &'static str,
+    /// How many values it holds.
+    pub arity: Arity,
+    /// Their type.
+    pub rule: TypeRule,
+    /// What the op does to the memory that they refer to.
+    pub effects: &'static [EffectKind],
+}
+
+/// A region or successor field.
+#[derive(Clone, Copy)]
+pub struct PartSpec {
+    /// Its name.
+    pub name: &'static str,
+    /// How many it holds.
+    pub arity: Arity,
+}
+
+/// An attribute field of an op, or a parameter of a type or attribute.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct AttrSpec {
+    /// Its name in the text.
+    pub name: &'static str,
+    /// Whether it may be absent.
+    pub optional: bool,
+    /// The value that its absence stands for.
+    pub default: Option<Attr>,
+    /// The type variable that the attribute's own type has to equal.
+    pub variable: Option<usize>,
+    /// What it has to be, in words.
+    pub describe: fn() -> String,
+    pub(crate) admits: fn(Attr) -> bool,
+    pub(crate) parse: fn(&mut Parser<'_>) -> Result<Attr>,
+    pub(crate) print: fn(Attr, &mut Writer),
+}
+
+impl AttrSpec {
+    /// A required field of Rust type `T`.
+    pub fn of<T: AttrValue>(name: &'static str) -> Self {
+        Self {
+            name,
+            optional: false,
+            default: None,
+            variable: None,
+            describe: T::describe,
+            admits: |attr| T::from_attr(attr).is_some(),
+            parse: |parser| T::parse(parser).map(|value| value.to_attr()),
+            print: |attr, writer| match T::from_attr(attr) {
+                Some(value) => value.print(writer),
+                None => writer.attr(attr),
+            },
+        }
+    }
+
+    /// Lets the field be absent, which stands for `default` if there is one.
+    #[must_use]
+    pub fn optional(self, default: Option<Attr>) -> Self {
+        Self { optional: true, default, ..self }
+    }
+
+    /// Ties the attribute's type to a type variable.
+    #[must_use]
+    pub fn typed(self, variable: usize) -> Self {
+        Self { variable: Some(variable), ..self }
+    }
+}

@@ -1,0 +1,187 @@
+//! Errors, warnings and remarks, and their rendering with source lines.
+
+use std::fmt::{self, Write};
+
+use crate::{Location, Name, Position};
+
+/// The result of anything that can fail with a located message.
+pub type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
+
+/// How serious a [`Diagnostic`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// The work cannot go on.
+    Error,
+    /// The work goes on, but probably not as the user meant.
+    Warning,
+    /// What an optimisation did, or why it did not.
+    Remark,
+    /// Detail attached to another diagnostic.
+    Note,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Remark => "remark",
+            Self::Note => "note",
+        })
+    }
+}
+
+/// A located message for the user.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Diagnostic(Box<Message>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Message {
+    severity: Severity,
+    location: Location,
+    text: String,
+    notes: Vec<Diagnostic>,
+}
+
+impl Diagnostic {
+    /// A diagnostic of any severity.
+    pub fn new(severity: Severity, location: Location, message: impl fmt::Display) -> Self {
+        Self(Box::new(Message { severity, location, text: message.to_string(), notes: Vec::new() }))
+    }
+
+    /// An error.
+    pub fn error(location: Location, message: impl fmt::Display) -> Self {
+        Self::new(Severity::Error, location, message)
+    }
+
+    /// Adds a note.
+    #[must_use]
+    pub fn with_note(mut self, location: Location, message: impl fmt::Display) -> Self {
+        self.0.notes.push(Self::new(Severity::Note, location, message));
+        self
+    }
+
+    /// How serious it is.
+    pub fn severity(&self) -> Severity {
+        self.0.severity
+    }
+
+    /// What it points at.
+    pub fn location(&self) -> Location {
+        self.0.location
+    }
+
+    /// The text, without location or severity.
+    pub fn message(&self) -> &str {
+        &self.0.text
+    }
+
+    /// The attached notes.
+    pub fn notes(&self) -> &[Diagnostic] {
+        &self.0.notes
+    }
+
+    /// Renders `file:line:col: error: message`, the source line if one of `sources` has it, and then the notes.
+    pub fn render(&self, sources: &[Source]) -> String {
+        let mut out = String::new();
+        let position = self.location().position();
+        if let Some(position) = position {
+            let _ = write!(out, "{position}: ");
+        }
+        let _ = writeln!(out, "{}: {}", self.severity(), self.message());
+        out.extend(position.and_then(|position| sources.iter().find_map(|source| source.excerpt(position))));
+        out.extend(self.notes().iter().map(|note| note.render(sources)));
+        out
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.render(&[]).trim_end())
+    }
+}
+
+impl fmt::Debug for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// A named text that locations point into.
+#[derive(Clone, Debug)]
+pub struct Source {
+    name: Name,
+    text: String,
+    first_line: u32,
+}
+
+impl Source {
+    /// A whole file. A leading byte-order mark is dropped.
+    pub fn new(name: &str, text: impl Into<String>) -> Self {
+        let mut text = text.into();
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        Self { name: Name::new(name), text, first_line: 1 }
+    }
+
+    /// Marks the text as the part of its file that starts on `line`.
+    #[must_use]
+    pub fn starting_at_line(self, line: u32) -> Self {
+        Self { first_line: line, ..self }
+    }
+
+    /// The file's name.
+    pub fn name(&self) -> Name {
+        self.name
+    }
+
+    /// The text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The number of the text's first line in its file.
+    pub fn first_line(&self) -> u32 {
+        self.first_line
+    }
+
+    /// The line at `position` with a caret beneath it, cut to a window if it is very long.
+    fn excerpt(&self, position: Position) -> Option<String> {
+        const CONTEXT_BYTES: usize = 160;
+        if position.file != self.name {
+            return None;
+        }
+        let line = self.text.lines().nth(position.line.checked_sub(self.first_line)? as usize)?;
+        let caret = line.floor_char_boundary(position.column.saturating_sub(1) as usize);
+        let start = line.floor_char_boundary(caret.saturating_sub(CONTEXT_BYTES));
+        let end = line.floor_char_boundary(caret + CONTEXT_BYTES);
+        let visible = |c: char| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
+        let shown: String = line[start..end].chars().map(visible).collect();
+        let padding: String = line[start..caret].chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
+        Some(format!("{shown}\n{padding}^\n"))
+    }
+}
+
+/// Returns `"; did you mean 'x'?"` if one of `candidates` is close to `given`, and otherwise nothing.
+pub fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    let tolerance = (given.len() / 3).clamp(1, 4);
+    let scored = candidates.into_iter().map(|candidate| (strsim::damerau_levenshtein(given, candidate), candidate));
+    match scored.min() {
+        Some((distance, best)) if distance <= tolerance => format!("; did you mean '{best}'?"),
+        _ => String::new(),
+    }
+}
+
+/// Returns an error that names an op unless a condition holds: `ensure!(ir, op, condition, "format", args...)`.
+#[macro_export]
+macro_rules! ensure {
+    ($ir:expr, $op:expr, $condition:expr, $($message:tt)+) => {
+        match $condition {
+            true => {}
+            false => return Err($ir.error($op, format_args!($($message)+))),
+        }
+    };
+}

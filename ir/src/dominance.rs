@@ -1,0 +1,198 @@
+//! Control-flow graphs and dominator trees, for every region of an [`Ir`] at once.
+
+use smallvec::SmallVec;
+
+use crate::{Analysis, Block, Ir, Op, Region, SideTable, Trait, Value, ValueDef};
+
+/// One way into a block: a terminator and the position of the block among its successors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edge {
+    /// The block that the edge leaves.
+    pub from: Block,
+    /// That block's terminator.
+    pub branch: Op,
+    /// The position among the terminator's successors.
+    pub index: usize,
+}
+
+/// The edges into each block, and an order of each region's blocks.
+#[derive(Default)]
+pub struct ControlFlow {
+    predecessors: SideTable<Block, SmallVec<[Edge; 1]>>,
+    orders: SideTable<Region, SmallVec<[Block; 1]>>,
+    positions: SideTable<Block, Option<u32>>,
+}
+
+impl ControlFlow {
+    /// The edges into `block`, from unreachable blocks too.
+    pub fn predecessors(&self, block: Block) -> &[Edge] {
+        &self.predecessors[block]
+    }
+
+    /// The reachable blocks of `region`, each before its successors except along back edges.
+    pub fn reverse_post_order(&self, region: Region) -> &[Block] {
+        &self.orders[region]
+    }
+
+    /// Whether control can get from its region's entry to `block`.
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.positions[block].is_some()
+    }
+
+    fn add_region(&mut self, ir: &Ir, region: Region) {
+        for (from, branch) in ir.blocks(region).filter_map(|block| Some((block, ir.last_op(block)?))) {
+            for (index, &target) in ir.successors(branch).iter().enumerate() {
+                self.predecessors[target].push(Edge { from, branch, index });
+            }
+        }
+        let Some(entry) = ir.entry_block(region) else { return };
+        let mut order = SmallVec::new();
+        let mut path = vec![(entry, ir.block_successors(entry))];
+        self.positions[entry] = Some(0);
+        while let Some((block, unvisited)) = path.last_mut() {
+            match unvisited.split_off_last() {
+                Some(&next) if self.positions[next].replace(0).is_none() => {
+                    path.push((next, ir.block_successors(next)))
+                }
+                Some(_) => {}
+                None => {
+                    order.push(*block);
+                    path.pop();
+                }
+            }
+        }
+        order.reverse();
+        for (position, &block) in order.iter().enumerate() {
+            self.positions[block] = Some(position as u32);
+        }
+        self.orders[region] = order;
+    }
+}
+
+fn all_regions(ir: &Ir) -> impl Iterator<Item = Region> {
+    ir.descendants(ir.root()).chain([ir.root()]).flat_map(|op| ir.regions(op)).copied()
+}
+
+impl Analysis for ControlFlow {
+    fn compute(ir: &Ir) -> Self {
+        let mut flow = Self::default();
+        all_regions(ir).for_each(|region| flow.add_region(ir, region));
+        flow
+    }
+}
+
+#[derive(Default)]
+struct TreeNode {
+    parent: Option<Block>,
+    children: Vec<Block>,
+    /// The pre-order numbers of the block's subtree; empty for an unreachable block.
+    subtree: std::ops::Range<u32>,
+}
+
+/// Which blocks and values are sure to have been reached before which others.
+#[derive(Default)]
+pub struct Dominance {
+    tree: SideTable<Block, TreeNode>,
+    op_positions: SideTable<Op, u32>,
+}
+
+impl Dominance {
+    /// The block's immediate dominator within its region.
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        self.tree[block].parent
+    }
+
+    /// The blocks whose immediate dominator this is, in reverse post-order.
+    pub fn children(&self, block: Block) -> &[Block] {
+        &self.tree[block].children
+    }
+
+    /// Whether every path to `block` passes `dominator`. Both are in one region; all dominate an unreachable block.
+    pub fn block_dominates(&self, dominator: Block, block: Block) -> bool {
+        let subtree = &self.tree[block].subtree;
+        subtree.is_empty() || self.tree[dominator].subtree.contains(&subtree.start)
+    }
+
+    /// Whether `first` comes before `second` in the text.
+    pub fn precedes(&self, first: Op, second: Op) -> bool {
+        self.op_positions[first] < self.op_positions[second]
+    }
+
+    /// Whether `value` is available to `user`.
+    pub fn value_dominates(&self, ir: &Ir, value: Value, user: Op) -> bool {
+        let Some(home) = ir.defining_block(value) else { return false };
+        let region = ir.parent_region(home);
+        let mut enclosing =
+            std::iter::once(user).chain(ir.ancestors(user)).filter_map(|op| Some((op, ir.parent_block(op)?)));
+        let Some((user, block)) = enclosing.find(|&(_, block)| ir.parent_region(block) == region) else { return false };
+        match ir.def(value) {
+            ValueDef::Result(definition, _) if block == home => {
+                let unordered = |owner| ir.has_trait(owner, Trait::GraphRegions) || !ir.kind(owner).is_registered();
+                self.precedes(definition, user)
+                    || self.tree[block].subtree.is_empty()
+                    || ir.block_owner(block).is_some_and(unordered)
+            }
+            _ => self.block_dominates(home, block),
+        }
+    }
+
+    fn add_region(&mut self, flow: &ControlFlow, order: &[Block]) {
+        let parents = immediate_dominators(flow, order);
+        let mut sizes = vec![1; order.len()];
+        for node in (1..order.len()).rev() {
+            sizes[parents[node]] += sizes[node];
+        }
+        // Where each node's next child starts. A parent always comes before its children in `order`.
+        let mut next_free = vec![0; order.len()];
+        for (node, &block) in order.iter().enumerate() {
+            let start = next_free[parents[node]];
+            next_free[parents[node]] += sizes[node];
+            next_free[node] = start + 1;
+            self.tree[block].subtree = start..start + sizes[node];
+            if node > 0 {
+                self.tree[block].parent = Some(order[parents[node]]);
+                self.tree[order[parents[node]]].children.push(block);
+            }
+        }
+    }
+}
+
+/// The iterative algorithm of Cooper, Harvey and Kennedy, on positions in the reverse post-order.
+fn immediate_dominators(flow: &ControlFlow, order: &[Block]) -> Vec<usize> {
+    const UNKNOWN: usize = usize::MAX;
+    let mut parents = vec![UNKNOWN; order.len()];
+    parents[0] = 0;
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (node, &block) in order.iter().enumerate().skip(1) {
+            let sources = flow.predecessors(block).iter().filter_map(|edge| flow.positions[edge.from]);
+            let mut known: Vec<usize> =
+                sources.map(|from| from as usize).filter(|&from| parents[from] != UNKNOWN).collect();
+            // Deepest first, so that a block with many predecessors climbs the tree once.
+            known.sort_unstable_by(|a, b| b.cmp(a));
+            let common = known.into_iter().reduce(|mut a, mut b| {
+                while a != b {
+                    if a > b { a = parents[a] } else { b = parents[b] }
+                }
+                a
+            });
+            let common = common.expect("a reachable block has an earlier predecessor");
+            changed |= std::mem::replace(&mut parents[node], common) != common;
+        }
+    }
+    parents
+}
+
+impl Analysis for Dominance {
+    fn compute(ir: &Ir) -> Self {
+        let flow = ir.analysis::<ControlFlow>();
+        let mut dominance = Self::default();
+        for order in all_regions(ir).map(|region| flow.reverse_post_order(region)).filter(|order| !order.is_empty()) {
+            dominance.add_region(&flow, order);
+        }
+        for (position, op) in ir.descendants(ir.root()).enumerate() {
+            dominance.op_positions[op] = position as u32;
+        }
+        dominance
+    }
+}

@@ -1,0 +1,97 @@
+//! What ops do to memory, and what follows for moving and removing them.
+
+use smallvec::SmallVec;
+
+use crate::{Ir, Op, Trait, Value, interface};
+
+/// One way to touch memory. A field of a definition declares it with `#[reads]`, `#[writes]`, `#[allocates]` or
+/// `#[frees]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EffectKind {
+    /// Reads it.
+    Read,
+    /// Changes it.
+    Write,
+    /// Obtains it, distinct from all other memory.
+    Allocate,
+    /// Gives it back.
+    Free,
+}
+
+/// One thing that an op does to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effect {
+    /// What it does.
+    pub kind: EffectKind,
+    /// The buffer or pointer that it does it to, or `None` for any memory.
+    pub on: Option<Value>,
+}
+
+/// Effects that marks on fields cannot state.
+#[interface]
+pub trait Effects {
+    /// All that the op itself does to memory.
+    fn effects(&self, ir: &Ir) -> Vec<Effect>;
+}
+
+impl Ir {
+    /// What the op does, not counting the ops in its regions. `None` means that it may do anything.
+    pub fn own_effects(&self, op: impl Into<Op>) -> Option<SmallVec<[Effect; 2]>> {
+        let op = op.into();
+        let kind = self.kind(op);
+        let mut effects = SmallVec::new();
+        if kind.has_trait(Trait::Pure) {
+            return Some(effects);
+        }
+        if let Some(custom) = self.interface::<dyn Effects>(op) {
+            return Some(custom.effects(self).into());
+        }
+        let mut declared = kind.has_trait(Trait::RecursiveEffects);
+        let mut add = |kinds: &[EffectKind], values: &[Value]| {
+            declared = true;
+            effects.extend(values.iter().flat_map(|&on| kinds.iter().map(move |&kind| Effect { kind, on: Some(on) })));
+        };
+        for (field, spec) in kind.operands.iter().enumerate().filter(|(_, spec)| !spec.effects.is_empty()) {
+            add(spec.effects, &self.operands(op)[self.operand_range(op, field)]);
+        }
+        for (field, spec) in kind.results.iter().enumerate().filter(|(_, spec)| !spec.effects.is_empty()) {
+            add(spec.effects, &self.results(op)[self.result_range(op, field)]);
+        }
+        declared.then_some(effects)
+    }
+
+    /// What the op and all the ops in it do. `None` means that they may do anything.
+    pub fn effects(&self, op: impl Into<Op>) -> Option<SmallVec<[Effect; 2]>> {
+        let op = op.into();
+        let mut effects = self.own_effects(op)?;
+        if self.has_trait(op, Trait::RecursiveEffects) {
+            for inner in self.descendants(op) {
+                effects.extend(self.own_effects(inner)?);
+            }
+        }
+        Some(effects)
+    }
+
+    /// Whether nothing uses the op's results and nothing would notice its absence.
+    pub fn is_dead(&self, op: impl Into<Op>) -> bool {
+        let op = op.into();
+        let unnoticed = |inner: Op| {
+            let harmless = |effect: &Effect| matches!(effect.kind, EffectKind::Read | EffectKind::Allocate);
+            self.own_effects(inner).is_some_and(|effects| effects.iter().all(harmless))
+        };
+        !self.results(op).iter().any(|&result| self.is_used(result))
+            && !self.has_trait(op, Trait::Terminator)
+            && !self.has_trait(op, Trait::Symbol)
+            && unnoticed(op)
+            && (!self.has_trait(op, Trait::RecursiveEffects) || self.descendants(op).all(unnoticed))
+    }
+
+    /// Whether the op can run where it did not before: it is pure, cannot trap and has no regions.
+    pub fn is_speculatable(&self, op: impl Into<Op>) -> bool {
+        let op = op.into();
+        self.has_trait(op, Trait::Pure)
+            && !self.has_trait(op, Trait::MayTrap)
+            && !self.has_trait(op, Trait::Terminator)
+            && self.regions(op).is_empty()
+    }
+}

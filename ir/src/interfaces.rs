@@ -1,0 +1,143 @@
+//! The interfaces through which general code understands any op.
+//!
+//! Implementing one of these for an op is enough: its definition finds the implementation by itself. An interface of
+//! your own is listed in `implements(...)`, or attached with [`Registry::attach`](crate::Registry::attach).
+
+use crate::{Attr, Builder, FunctionType, Ir, Op, Region, Result, SymbolRef, Symbols, Value, interface};
+
+/// The checks that a definition's fields cannot state.
+#[interface]
+pub trait Verify {
+    /// Checks the op. The fields of every op in `ir` have been checked already, so their accessors can be used.
+    fn verify(&self, ir: &Ir) -> Result;
+}
+
+/// An op that refers to symbols.
+#[interface]
+pub trait SymbolUser {
+    /// Checks the references against the symbols of the nearest module.
+    fn verify_symbols(&self, ir: &Ir, symbols: &Symbols<'_>) -> Result;
+}
+
+/// What an op with one result folds to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Folded {
+    /// A value that exists already.
+    Value(Value),
+    /// A constant.
+    Constant(Attr),
+}
+
+impl From<Value> for Folded {
+    fn from(value: Value) -> Self {
+        Self::Value(value)
+    }
+}
+
+impl From<Attr> for Folded {
+    fn from(constant: Attr) -> Self {
+        Self::Constant(constant)
+    }
+}
+
+/// Identities that need no new op, such as `x + 0 = x`. Folding of all-constant operands comes from
+/// [`Eval`](crate::Eval) instead.
+#[interface]
+pub trait Fold {
+    /// What the op's one result equals, if that is known.
+    fn fold(&self, ir: &Ir) -> Option<Folded>;
+}
+
+/// Simplifications that may build and erase ops.
+#[interface]
+pub trait Canonicalize {
+    /// Simplifies the op, before which `builder` stands, and says whether anything changed.
+    fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool>;
+}
+
+/// An op whose one result is a constant.
+#[interface]
+pub trait ConstantLike {
+    /// The constant.
+    fn constant_value(&self, ir: &Ir) -> Attr;
+}
+
+/// What a call calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Callee {
+    /// A function known by name.
+    Symbol(SymbolRef),
+    /// A function computed at run time.
+    Value(Value),
+}
+
+/// A call. Its results are the callee's.
+#[interface]
+pub trait CallLike {
+    /// What it calls.
+    fn call_target(&self, ir: &Ir) -> Callee;
+
+    /// What it passes.
+    fn call_args<'a>(&self, ir: &'a Ir) -> &'a [Value];
+}
+
+/// A function. Its first region is its body, which is empty in a declaration.
+#[interface]
+pub trait FunctionLike {
+    /// The types that it takes and returns.
+    fn signature(&self, ir: &Ir) -> &'static FunctionType;
+}
+
+/// A loop, whose regions may run any number of times.
+#[interface]
+pub trait LoopLike {
+    /// The regions that repeat.
+    fn loop_regions(&self, ir: &Ir) -> Vec<Region>;
+}
+
+/// An op whose first result refers to the same memory as one of its operands.
+#[interface]
+pub trait ViewLike {
+    /// That operand.
+    fn viewed(&self, ir: &Ir) -> Value;
+}
+
+/// A terminator that does nothing but go to one of its successors.
+#[interface]
+pub trait BranchLike {
+    /// The position of the successor that it takes, given those of its own operands that are known.
+    fn taken_successor(&self, ir: &Ir, operands: &[Option<Attr>]) -> Option<usize>;
+}
+
+/// An op whose result is printed with a telling name, such as `%c0`.
+#[interface]
+pub trait NameHint {
+    /// The name without its `%`. The printer makes it unique.
+    fn name_hint(&self, ir: &Ir) -> String;
+}
+
+impl Ir {
+    /// The constant that `value` is defined as, if any.
+    pub fn constant(&self, value: Value) -> Option<Attr> {
+        let op = self.defining_op(value).filter(|&op| self.operands(op).is_empty())?;
+        Some(self.interface::<dyn ConstantLike>(op)?.constant_value(self))
+    }
+
+    /// The integer that `value` is defined as, sign-extended.
+    pub fn constant_int(&self, value: Value) -> Option<i64> {
+        self.constant(value)?.as_int()
+    }
+
+    /// The signature of the op, if it is a function or a function's stand-in.
+    pub fn signature(&self, op: impl Into<Op>) -> Option<&'static FunctionType> {
+        Some(self.interface::<dyn FunctionLike>(op)?.signature(self))
+    }
+
+    /// The buffer that `value` is a view of, through any number of views; otherwise `value` itself.
+    pub fn underlying_buffer(&self, mut value: Value) -> Value {
+        while let Some(view) = self.defining_op(value).and_then(|op| self.interface::<dyn ViewLike>(op)) {
+            value = view.viewed(self);
+        }
+        value
+    }
+}

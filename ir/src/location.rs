@@ -1,0 +1,84 @@
+//! Where in the user's source a piece of IR came from.
+
+use std::fmt;
+
+use crate::intern::interned;
+use crate::{Attr, Name};
+
+/// A point in a file. Lines and columns count from 1; columns count bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// The file's name, as the user gave it.
+    pub file: Name,
+    /// The line.
+    pub line: u32,
+    /// The column.
+    pub column: u32,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// The origin of an op or block argument.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Location {
+    /// No origin is known.
+    #[default]
+    Unknown,
+    /// A point in a file. Nearly every op has one of its own, so it is stored inline rather than interned.
+    File(Position),
+    /// Any of MLIR's other locations.
+    Composite(CompositeLocation),
+}
+
+/// The locations that say more than one [`Position`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CompositeLocationKind {
+    /// A start, and the line and column of the end.
+    Range(Position, u32, u32),
+    /// A name, and where that was.
+    Named(Name, Location),
+    /// A callee's location, and then its caller's.
+    CallSite(Location, Location),
+    /// Several origins, with optional metadata.
+    Fused(Vec<Location>, Option<Attr>),
+}
+
+interned! {
+    /// An interned [`CompositeLocationKind`].
+    #[derive(Debug)]
+    pub struct CompositeLocation(CompositeLocationKind) by CompositeLocationKind
+}
+
+impl CompositeLocation {
+    /// The parts of the location.
+    pub fn kind(self) -> &'static CompositeLocationKind {
+        self.0
+    }
+}
+
+impl From<CompositeLocationKind> for Location {
+    fn from(kind: CompositeLocationKind) -> Self {
+        Self::Composite(CompositeLocation::intern(&kind))
+    }
+}
+
+impl Location {
+    /// The point that a message about this location should show.
+    pub fn position(self) -> Option<Position> {
+        match self {
+            Self::Unknown => None,
+            Self::File(position) => Some(position),
+            Self::Composite(composite) => match composite.kind() {
+                CompositeLocationKind::Range(start, ..) => Some(*start),
+                CompositeLocationKind::Named(_, inner) => inner.position(),
+                CompositeLocationKind::CallSite(callee, caller) => callee.position().or(caller.position()),
+                CompositeLocationKind::Fused(parts, _) => parts.iter().find_map(|part| part.position()),
+            },
+        }
+    }
+}

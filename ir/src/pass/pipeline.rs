@@ -1,0 +1,235 @@
+//! Pipelines, and the strings that spell them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use pest::Parser as _;
+use pest::error::{ErrorVariant, InputLocation};
+use pest::iterators::{Pair, Pairs};
+
+use super::{Anchor, Instance, Pass, PassEntry, PassManager, Report};
+use crate::{Context, Diagnostic, Ir, Location, Name, Position, Result, Trait, did_you_mean};
+
+use grammar::{Grammar, Rule};
+
+mod grammar {
+    #[derive(pest_derive::Parser)]
+    #[grammar = "pass/pipeline.pest"]
+    pub(super) struct Grammar;
+}
+
+/// How deep brackets and named pipelines may nest.
+const MAX_DEPTH: usize = 64;
+
+/// A pass with its options set.
+#[derive(Clone)]
+pub struct ConfiguredPass {
+    pub(super) name: &'static str,
+    pub(super) anchor: Anchor,
+    pub(super) options: Vec<(&'static str, String)>,
+    pub(super) pass: Arc<dyn Pass>,
+}
+
+impl ConfiguredPass {
+    /// The pass's name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Item {
+    Pass(ConfiguredPass),
+    /// `func.func(...)`: runs on the ops of that name, or with `None`, `any(...)`, on all.
+    Nested(Option<Name>, Pipeline),
+    /// `repeat(...)`: runs until nothing changes.
+    Repeat(Pipeline),
+}
+
+/// A list of passes, ready to run. It prints as a string that [`parse`](Self::parse) reads back.
+#[derive(Clone, Default)]
+pub struct Pipeline {
+    pub(super) items: Vec<Item>,
+}
+
+impl Pipeline {
+    /// The name of the [`Source`](crate::Source) that errors in a pipeline string point into.
+    pub const SOURCE_NAME: &'static str = "<pipeline>";
+
+    /// Reads a pipeline string. Named pipelines are expanded.
+    pub fn parse(context: &Context, text: &str) -> Result<Self> {
+        Reader { context, text, depth: 0, within_function: None }.pipeline()
+    }
+
+    /// Appends a pass, which need not be registered.
+    #[must_use]
+    pub fn then(mut self, pass: impl Into<ConfiguredPass>) -> Self {
+        self.items.push(Item::Pass(pass.into()));
+        self
+    }
+
+    /// Appends all of `later`.
+    pub fn append(&mut self, later: Self) {
+        self.items.extend(later.items);
+    }
+
+    /// Runs the passes on verified IR, as a default [`PassManager`] does.
+    pub fn run(&self, ir: &mut Ir) -> Result<Report> {
+        let mut report = Report::default();
+        PassManager::default().run(self, ir, &mut report).map(|()| report)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    context: &'a Context,
+    text: &'a str,
+    depth: usize,
+    /// The innermost enclosing anchor, if it can hold no module.
+    within_function: Option<Name>,
+}
+
+impl Reader<'_> {
+    fn error(&self, offset: usize, message: impl fmt::Display) -> Diagnostic {
+        let before = &self.text[..offset];
+        let (line, column) = (before.matches('\n').count() + 1, offset - before.rfind('\n').map_or(0, |at| at + 1) + 1);
+        let position = Position { file: Name::new(Pipeline::SOURCE_NAME), line: line as u32, column: column as u32 };
+        Diagnostic::error(Location::File(position), message)
+    }
+
+    fn pipeline(self) -> Result<Pipeline> {
+        self.check_depth()?;
+        let pairs = Grammar::parse(Rule::pipeline, self.text).map_err(|error| {
+            let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
+            let ErrorVariant::ParsingError { positives, .. } = &error.variant else {
+                return self.error(offset, error.variant.message());
+            };
+            let mut expected: Vec<&str> = positives.iter().map(describe).collect();
+            expected.sort_unstable();
+            expected.dedup();
+            self.error(offset, format_args!("expected {}", expected.join(" or ")))
+        })?;
+        self.items(pairs)
+    }
+
+    fn check_depth(&self) -> Result {
+        let mut depth = self.depth;
+        for (offset, byte) in self.text.bytes().enumerate() {
+            depth = (depth + usize::from(b"({".contains(&byte))).saturating_sub(usize::from(b")}".contains(&byte)));
+            if depth > MAX_DEPTH {
+                return Err(self.error(offset, format_args!("the pipeline nests deeper than the limit of {MAX_DEPTH}")));
+            }
+        }
+        Ok(())
+    }
+
+    fn items(self, pairs: Pairs<'_, Rule>) -> Result<Pipeline> {
+        let mut pipeline = Pipeline::default();
+        for item in pairs.filter(|pair| pair.as_rule() == Rule::item) {
+            let mut parts = item.into_inner();
+            let name = parts.next().expect("an item starts with a name");
+            match parts.next() {
+                Some(group) if group.as_rule() == Rule::group => pipeline.items.push(self.group(&name, group)?),
+                options => pipeline.append(self.pass(&name, options)?),
+            }
+        }
+        Ok(pipeline)
+    }
+
+    fn group(self, name: &Pair<'_, Rule>, group: Pair<'_, Rule>) -> Result<Item> {
+        let registry = self.context.registry();
+        match (name.as_str(), registry.op(name.as_str()).filter(|kind| kind.owns_storage())) {
+            ("repeat", _) => self.items(group.into_inner()).map(Item::Repeat),
+            ("any", _) => Ok(Item::Nested(None, self.items(group.into_inner())?)),
+            (_, Some(kind)) => {
+                let within_function = (!kind.has_trait(Trait::SymbolTable)).then_some(kind.name);
+                Ok(Item::Nested(Some(kind.name), Self { within_function, ..self }.items(group.into_inner())?))
+            }
+            (text, None) => {
+                let anchors = registry.dialects().flat_map(|dialect| &dialect.ops).filter(|kind| kind.owns_storage());
+                let hint = match registry.pass(text) {
+                    Some(_) => "; a pass's options go in braces".to_owned(),
+                    None => did_you_mean(text, anchors.map(|kind| kind.name.as_str()).chain(["any", "repeat"])),
+                };
+                Err(self.error(name.as_span().start(), format_args!("passes cannot be nested in '{text}'{hint}")))
+            }
+        }
+    }
+
+    fn pass(self, name: &Pair<'_, Rule>, options: Option<Pair<'_, Rule>>) -> Result<Pipeline> {
+        let (registry, start, name) = (self.context.registry(), name.as_span().start(), name.as_str());
+        let entry: &PassEntry = registry.pass(name).ok_or_else(|| {
+            let hint = did_you_mean(name, registry.passes().map(|entry| entry.name));
+            self.error(start, format_args!("there is no pass '{name}'{hint}"))
+        })?;
+        if let (Some(Anchor::Module), Some(function)) = (entry.anchor, self.within_function) {
+            return Err(
+                self.error(start, format_args!("'{name}' runs on modules, so it cannot be nested in '{function}'"))
+            );
+        }
+        let options: Vec<_> =
+            options.into_iter().flat_map(Pair::into_inner).filter(|pair| pair.as_rule() == Rule::option).collect();
+        let given: Vec<(&str, &str)> = options.iter().cloned().map(name_and_value).collect();
+        match (entry.instantiate)(&given).map_err(|(index, why)| self.error(options[index].as_span().start(), why))? {
+            Instance::Pass(pass) => {
+                pass.pass.check_options(self.context).map_err(|why| self.error(start, why))?;
+                Ok(Pipeline::default().then(pass))
+            }
+            Instance::Pipeline(text) => Reader { text: &text, depth: self.depth + 1, ..self }
+                .pipeline()
+                .map_err(|error| self.error(start, error.message())),
+        }
+    }
+}
+
+fn describe(rule: &Rule) -> &'static str {
+    match rule {
+        Rule::comma => "','",
+        Rule::group => "'('",
+        Rule::close_group => "')'",
+        Rule::options => "'{'",
+        Rule::close_options => "'}'",
+        Rule::EOI => "the end",
+        Rule::quoted | Rule::braced | Rule::bare => "a value",
+        _ => "a name",
+    }
+}
+
+fn name_and_value(option: Pair<'_, Rule>) -> (&str, &str) {
+    let mut parts = option.into_inner();
+    let name = parts.next().expect("an option starts with a name").as_str();
+    match parts.next().map(|value| (value.as_rule(), value.as_str())) {
+        None => (name, "true"),
+        Some((Rule::bare, text)) => (name, text),
+        Some((_, text)) => (name, &text[1..text.len() - 1]),
+    }
+}
+
+impl fmt::Display for ConfiguredPass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)?;
+        for (position, (name, text)) in self.options.iter().enumerate() {
+            let quote = match text {
+                _ if text.contains('"') => "'",
+                _ if text.contains(|c: char| c.is_whitespace() || "{}'".contains(c)) => "\"",
+                _ => "",
+            };
+            write!(f, "{}{name}={quote}{text}{quote}", if position == 0 { "{" } else { " " })?;
+        }
+        f.write_str(if self.options.is_empty() { "" } else { "}" })
+    }
+}
+
+impl fmt::Display for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, item) in self.items.iter().enumerate() {
+            f.write_str(if position > 0 { "," } else { "" })?;
+            match item {
+                Item::Pass(pass) => write!(f, "{pass}")?,
+                Item::Nested(anchor, inner) => write!(f, "{}({inner})", anchor.map_or("any", Name::as_str))?,
+                Item::Repeat(inner) => write!(f, "repeat({inner})")?,
+            }
+        }
+        Ok(())
+    }
+}

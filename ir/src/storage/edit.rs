@@ -1,0 +1,207 @@
+//! Creating, placing, changing and erasing ops.
+
+use smallvec::SmallVec;
+
+use super::{Block, GroupSizes, Handle, Ir, Links, Op, OpData, OpState, Span, Successor, UseData, Value, ValueDef};
+use crate::{Attr, Location, Result};
+
+/// A place between ops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InsertPoint {
+    /// Just before an op.
+    Before(Op),
+    /// Just after an op.
+    After(Op),
+    /// Before the first op of a block.
+    Start(Block),
+    /// After the last op of a block.
+    End(Block),
+}
+
+impl Ir {
+    /// Creates an op that is in no block yet. A [`Builder`](crate::Builder) creates and inserts in one step.
+    pub fn create_op(&mut self, state: OpState) -> Op {
+        let op = Op::at(self.ops.len());
+        let first_result = self.result_pool.len() as u32;
+        for (index, &ty) in state.result_types.iter().enumerate() {
+            let result = self.create_value(ty, ValueDef::Result(op, index as u32));
+            self.result_pool.push(result);
+        }
+        for region in &state.regions {
+            let previous = self.regions[region.index()].parent.replace(op);
+            assert!(previous.is_none(), "a region belongs to one op; move its blocks instead");
+        }
+        let kind = state.kind;
+        self.ops.push(OpData {
+            kind,
+            location: state.location,
+            attrs: state.attrs.into_iter().filter(|&(name, value)| !kind.is_default(&name, value)).collect(),
+            operands: Span::default(),
+            own_operands: 0,
+            groups: kind.needs_group_sizes().then(|| GroupSizes::intern(&state.groups)),
+            results: Span { start: first_result, len: state.result_types.len() as u32 },
+            regions: Span::push(&mut self.region_pool, state.regions),
+            successors: Span::default(),
+            parent: None,
+            links: Links::default(),
+            erased: false,
+            nested: None,
+        });
+        self.link_operands(op, &state.operands, &state.successors);
+        op
+    }
+
+    /// Creates the stand-in for a function or module, in no block yet.
+    pub fn create_nested(&mut self, nested: Ir) -> Op {
+        let op = self.create_op(OpState::new(nested.kind(nested.root()), Location::Unknown));
+        self.op_mut(op).nested = Some(Box::new(nested));
+        op
+    }
+
+    /// The block of `point`, and the op that follows it there.
+    pub(crate) fn resolve(&self, point: InsertPoint) -> (Block, Option<Op>) {
+        let block_of = |op| self.parent_block(op).expect("an insertion point lies in a block");
+        match point {
+            InsertPoint::Before(op) => (block_of(op), Some(op)),
+            InsertPoint::After(op) => (block_of(op), self.next_op(op)),
+            InsertPoint::Start(block) => (block, self.first_op(block)),
+            InsertPoint::End(block) => (block, None),
+        }
+    }
+
+    /// Puts `op` at `point`, taking it from wherever it was.
+    pub fn move_op(&mut self, op: impl Into<Op>, point: InsertPoint) {
+        let op = op.into();
+        assert!(!self.is_erased(op), "an erased '{}' cannot be inserted", self.name(op));
+        let (block, next) = self.resolve(point);
+        if next != Some(op) {
+            self.detach_op(op);
+            self.blocks[block.index()].ops.insert(&mut self.ops, op, next);
+            self.op_mut(op).parent = Some(block);
+        }
+    }
+
+    fn detach_op(&mut self, op: Op) {
+        if let Some(block) = self.op_mut(op).parent.take() {
+            self.blocks[block.index()].ops.remove(&mut self.ops, op);
+        }
+    }
+
+    /// Erases `op` and all that it contains. If another op still uses a result, that is an error and nothing changes.
+    pub fn erase_op(&mut self, op: impl Into<Op>) -> Result {
+        let op = op.into();
+        let outside = |&user: &Op| !self.is_within(user, op);
+        if let Some(user) = self.results(op).iter().find_map(|&result| self.users(result).find(outside)) {
+            let error = self.error(op, "cannot be erased while its result is in use");
+            return Err(error.with_note(self.location(user), format_args!("used by this '{}'", self.name(user))));
+        }
+        self.discard_op(op);
+        Ok(())
+    }
+
+    /// Makes every user of `op`'s results use `values` instead, and erases `op`.
+    pub fn replace_op(&mut self, op: impl Into<Op>, values: &[Value]) -> Result {
+        let op = op.into();
+        let results: SmallVec<[Value; 2]> = self.results(op).into();
+        if results.len() != values.len() {
+            return Err(self.error(op, format_args!("has {} results, not {}", results.len(), values.len())));
+        }
+        for (result, &value) in results.into_iter().zip(values) {
+            self.replace_uses(result, value);
+        }
+        self.erase_op(op)
+    }
+
+    pub(super) fn discard_op(&mut self, op: Op) {
+        let inner: Vec<Op> = self.descendants(op).collect();
+        self.detach_op(op);
+        for dead in inner.into_iter().chain([op]) {
+            self.unlink_operands(dead);
+            let data = &mut self.ops[dead.index()];
+            data.erased = true;
+            data.nested = None;
+        }
+    }
+
+    /// Sets or, for `None`, removes an attribute.
+    pub fn set_attr(&mut self, op: impl Into<Op>, name: &str, value: impl Into<Option<Attr>>) {
+        let data = self.op_mut(op.into());
+        match &mut data.nested {
+            Some(nested) => nested.set_attr(nested.root(), name, value.into()),
+            None => {
+                data.attrs = data.attrs.with(name, value.into().filter(|&value| !data.kind.is_default(name, value)))
+            }
+        }
+    }
+
+    /// Changes where the op is said to come from.
+    pub fn set_location(&mut self, op: impl Into<Op>, location: Location) {
+        let data = self.op_mut(op.into());
+        match &mut data.nested {
+            Some(nested) => nested.set_location(nested.root(), location),
+            None => data.location = location,
+        }
+    }
+
+    /// Replaces entry `index` of [`operands`](Self::operands).
+    pub fn set_operand(&mut self, op: impl Into<Op>, index: usize, value: Value) {
+        let op = op.into();
+        let slot = self.op_mut(op).operands.range().nth(index).expect("the op has that many operands");
+        self.unlink_use(slot);
+        self.link_use(slot, value);
+    }
+
+    /// Replaces the values of the definition's operand field number `field`, whose count may change.
+    pub fn set_operand_group(&mut self, op: impl Into<Op>, field: usize, values: &[Value]) {
+        let op = op.into();
+        let mut state = self.state(op);
+        let range = self.operand_range(op, field);
+        state.operands.drain(range.clone());
+        state.operands.insert_from_slice(range.start, values);
+        if let Some(size) = state.groups.get_mut(field) {
+            *size = values.len() as u32;
+            self.op_mut(op).groups = Some(GroupSizes::intern(&state.groups));
+        }
+        self.unlink_operands(op);
+        self.link_operands(op, &state.operands, &state.successors);
+    }
+
+    /// Replaces successor number `index` and its arguments.
+    pub fn set_successor(&mut self, op: impl Into<Op>, index: usize, successor: Successor) {
+        let op = op.into();
+        if self.successor_args(op, index) == successor.args {
+            let first = self.op_mut(op).successors.start as usize;
+            self.successor_pool[first + index] = successor.block;
+            return;
+        }
+        let mut state = self.state(op);
+        state.successors[index] = successor;
+        self.unlink_operands(op);
+        self.link_operands(op, &state.operands, &state.successors);
+    }
+
+    pub(super) fn link_operands(&mut self, op: Op, own: &[Value], successors: &[Successor]) {
+        let mut start = own.len() as u32;
+        for successor in successors {
+            self.successor_arg_pool.push(Span { start, len: successor.args.len() as u32 });
+            start += successor.args.len() as u32;
+        }
+        let blocks = Span::push(&mut self.successor_pool, successors.iter().map(|successor| successor.block));
+        let values = own.iter().chain(successors.iter().flat_map(|successor| &successor.args));
+        let operands = Span::push(&mut self.operand_pool, values.copied());
+        self.use_pool.resize(self.operand_pool.len(), UseData { user: op, prev: None, next: None });
+        for slot in operands.range() {
+            self.link_use(slot, self.operand_pool[slot]);
+        }
+        let data = self.op_mut(op);
+        (data.operands, data.own_operands, data.successors) = (operands, own.len() as u32, blocks);
+    }
+
+    fn unlink_operands(&mut self, op: Op) {
+        let data = &mut self.ops[op.index()];
+        (data.own_operands, data.successors) = (0, Span::default());
+        for slot in std::mem::take(&mut data.operands).range() {
+            self.unlink_use(slot);
+        }
+    }
+}

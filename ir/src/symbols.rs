@@ -1,0 +1,71 @@
+//! Finding functions and globals by name.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::{Analysis, Ir, Name, Op, SymbolRef};
+
+/// The attribute in which a symbol keeps its name.
+pub(crate) const NAME_ATTR: &str = "sym_name";
+/// The attribute in which a symbol says `public`, `private` or `nested`.
+pub(crate) const VISIBILITY_ATTR: &str = "sym_visibility";
+
+/// The first op of each name in the root's body.
+struct Table(FxHashMap<Name, Op>);
+
+impl Analysis for Table {
+    fn compute(ir: &Ir) -> Self {
+        let mut table = FxHashMap::default();
+        for op in ir.body().into_iter().flat_map(|body| ir.ops(body)) {
+            if let Some(name) = ir.symbol_name(op) {
+                table.entry(name).or_insert(op);
+            }
+        }
+        Self(table)
+    }
+}
+
+/// The symbols of one module.
+#[derive(Clone)]
+pub struct Symbols<'a> {
+    module: &'a Ir,
+    table: Arc<Table>,
+}
+
+impl<'a> Symbols<'a> {
+    /// The op in the module's body that is called `name`; for a function, its stand-in.
+    pub fn get(&self, name: Name) -> Option<Op> {
+        self.table.0.get(&name).copied()
+    }
+
+    /// The op that `symbol` refers to, with the storage that holds its regions.
+    pub fn resolve(&self, symbol: impl Into<SymbolRef>) -> Option<(&'a Ir, Op)> {
+        let symbol = symbol.into();
+        let op = self.get(symbol.root)?;
+        match (self.module.nested(op), symbol.nested) {
+            (Some(nested), Some(rest)) => nested.symbols().resolve(rest.get::<SymbolRef>()?),
+            (Some(nested), None) => Some((nested, nested.root())),
+            (None, Some(_)) => None,
+            (None, None) => Some((self.module, op)),
+        }
+    }
+}
+
+impl Ir {
+    /// The symbols that the root's body defines.
+    pub fn symbols(&self) -> Symbols<'_> {
+        Symbols { module: self, table: self.analysis() }
+    }
+
+    /// The name that the op defines, if it is a symbol.
+    pub fn symbol_name(&self, op: impl Into<Op>) -> Option<Name> {
+        self.attr(op, NAME_ATTR)?.get()
+    }
+
+    /// Whether the symbol can be referred to from outside the file.
+    pub fn is_public(&self, op: impl Into<Op>) -> bool {
+        let visibility = self.attr(op, VISIBILITY_ATTR).and_then(|attr| attr.get::<Name>());
+        visibility.is_none_or(|visibility| &*visibility == "public")
+    }
+}

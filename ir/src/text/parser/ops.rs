@@ -1,0 +1,220 @@
+//! Files and ops.
+
+use std::ops::{Deref, DerefMut};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::regions::{self, BlockNames};
+use super::values::ValueNames;
+use super::{OperandRef, Parser};
+use crate::builtin::Module;
+use crate::{Block, Diagnostic, InsertPoint, Ir, Location, Op, OpKind, OpState, Position, Result, Value, did_you_mean};
+
+/// The function or module being filled.
+pub(super) struct Storage<'a> {
+    pub(super) ir: Ir,
+    pub(super) values: ValueNames<'a>,
+    /// Each placeholder with the value that it stood for. They are swapped at the end, because an op whose regions
+    /// are still being read may hold one in its state.
+    pub(super) placeholders: Vec<(Value, Value)>,
+}
+
+impl Storage<'_> {
+    fn new(ir: Ir) -> Self {
+        Self { ir, values: ValueNames::default(), placeholders: Vec::new() }
+    }
+
+    fn finish(mut self) -> Result<Ir> {
+        self.values.check_all_defined()?;
+        self.placeholders.into_iter().for_each(|(placeholder, value)| self.ir.replace_uses(placeholder, value));
+        Ok(self.ir)
+    }
+}
+
+/// Reads ops. It dereferences to the [`Parser`] for tokens, types and attributes.
+pub struct OpParser<'a> {
+    pub(super) parser: Parser<'a>,
+    pub(super) storage: Storage<'a>,
+    pub(super) blocks: BlockNames<'a>,
+    pub(super) default_dialect: Option<&'static str>,
+    /// The ops already looked up, by default dialect and name as written.
+    kinds: FxHashMap<(Option<&'static str>, &'a str), OpKind>,
+}
+
+impl<'a> Deref for OpParser<'a> {
+    type Target = Parser<'a>;
+
+    fn deref(&self) -> &Parser<'a> {
+        &self.parser
+    }
+}
+
+impl DerefMut for OpParser<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.parser
+    }
+}
+
+impl<'a> OpParser<'a> {
+    pub(super) fn new(parser: Parser<'a>) -> Self {
+        let module = Ir::module(parser.context, Location::File(Position { file: parser.file, line: 0, column: 0 }));
+        let (blocks, kinds) = Default::default();
+        Self { parser, storage: Storage::new(module), blocks, default_dialect: None, kinds }
+    }
+
+    /// The storage being filled, for syntax that implies ops or blocks.
+    pub fn ir(&mut self) -> &mut Ir {
+        &mut self.storage.ir
+    }
+
+    pub(super) fn file(mut self) -> Result<Ir> {
+        let body = self.storage.ir.body().expect("a module has a body");
+        while !self.is_at_end() {
+            match self.peek(0) {
+                b'#' | b'!' => self.alias_definition()?,
+                b'{' if self.at("{-#") => return Err(self.error("a file's resource section cannot be read")),
+                _ => self.op_into(body)?,
+            }
+        }
+        regions::check_all_defined(&self.blocks)?;
+        let mut file = self.storage.finish()?;
+        let only_module = file.first_op(body).filter(|&op| file.next_op(op).is_none() && file.is::<Module>(op));
+        match only_module.and_then(|op| file.nested_mut(op)) {
+            Some(module) => Ok(std::mem::replace(module, Ir::rootless(self.parser.context))),
+            None => Ok(file),
+        }
+    }
+
+    /// `{...}` if it comes next, added to the attributes of `state`.
+    pub fn attr_dict(&mut self, state: &mut OpState) -> Result {
+        if self.at("{") {
+            let location = self.location();
+            for &(name, value) in self.dictionary()?.entries() {
+                if state.attr(&name).is_some() {
+                    return Err(Diagnostic::error(location, format_args!("the attribute '{name}' is given twice")));
+                }
+                state.attrs.push((name, value));
+            }
+        }
+        Ok(())
+    }
+
+    /// `attributes {...}` if it comes next, added to the attributes of `state`.
+    pub fn keyword_attr_dict(&mut self, state: &mut OpState) -> Result {
+        match self.eat("attributes") {
+            true if self.at("{") => self.attr_dict(state),
+            true => Err(self.expected("'{'")),
+            false => Ok(()),
+        }
+    }
+
+    /// Like [`Parser::list`], for items that need an `OpParser`.
+    pub fn op_list<T>(
+        &mut self,
+        open: &str,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.expect(open)?;
+        let mut items = Vec::new();
+        while if items.is_empty() { !self.at(close) } else { self.eat(",") } {
+            items.push(item(self)?);
+        }
+        self.close_list(close).map(|()| items)
+    }
+
+    pub(super) fn op_into(&mut self, block: Block) -> Result {
+        let names = self.result_names()?;
+        let op = self.op()?;
+        self.storage.ir.move_op(op, InsertPoint::End(block));
+        let results: SmallVec<[Value; 2]> = self.storage.ir.results(op).into();
+        let named: u64 = names.iter().map(|&(_, count)| u64::from(count)).sum();
+        if let Some((first, _)) = names.first().filter(|_| named != results.len() as u64) {
+            let message =
+                format!("'{}' has {} results, but {named} are named", self.storage.ir.name(op), results.len());
+            return Err(Diagnostic::error(first.location, message));
+        }
+        let names = names.iter().flat_map(|&(name, count)| (0..count).map(move |index| OperandRef { index, ..name }));
+        names.zip(results).try_for_each(|(name, result)| self.define(name, result))
+    }
+
+    /// `%a, %b:2 =`, or nothing.
+    fn result_names(&mut self) -> Result<SmallVec<[(OperandRef<'a>, u32); 1]>> {
+        let mut names = SmallVec::new();
+        while if names.is_empty() { self.at("%") } else { self.eat(",") } {
+            names.push((self.value_name()?, if self.eat(":") { self.integer()? } else { 1 }));
+        }
+        if names.is_empty() { Ok(names) } else { self.expect("=").map(|()| names) }
+    }
+
+    fn op(&mut self) -> Result<Op> {
+        let (location, is_generic) = (self.location(), self.at("\""));
+        let kind = if is_generic { self.generic_name()? } else { self.custom_name()? };
+        let outer = kind.owns_storage().then(|| {
+            let inner = Storage::new(Ir::rootless(self.context));
+            std::mem::replace(&mut self.storage, inner)
+        });
+        let mut state = OpState::new(kind, location);
+        match (kind.syntax, &kind.def().format) {
+            _ if is_generic => self.generic_op(&mut state)?,
+            (Some(syntax), _) => (syntax.parse)(self, &mut state)?,
+            (None, Some(format)) => self.formatted_op(format, &mut state)?,
+            (None, None) => {
+                let message = format!("'{kind:?}' has no custom form; write it as \"{kind:?}\"(...) : (...) -> (...)");
+                return Err(Diagnostic::error(location, message));
+            }
+        }
+        state.location = self.trailing_location(location)?;
+        let op = self.storage.ir.create_op(state);
+        let Some(outer) = outer else { return Ok(op) };
+        let mut inner = std::mem::replace(&mut self.storage, outer);
+        inner.ir.set_root(op);
+        Ok(self.storage.ir.create_nested(inner.finish()?))
+    }
+
+    fn custom_name(&mut self) -> Result<OpKind> {
+        let name = self.peek_identifier().ok_or_else(|| self.expected("an op"))?;
+        let (registry, default) = (self.context.registry(), self.default_dialect);
+        let kind = match self.kinds.get(&(default, name)) {
+            Some(&kind) => kind,
+            None => {
+                let prefixed = |dialect: &str| registry.op(&format!("{dialect}.{name}"));
+                let found = registry.op(name).or_else(|| prefixed(default?)).or_else(|| prefixed("builtin"));
+                let kind = found.ok_or_else(|| self.unknown_op(self.location(), name))?;
+                *self.kinds.entry((default, name)).or_insert(kind)
+            }
+        };
+        self.advance(name.len());
+        Ok(kind)
+    }
+
+    fn generic_name(&mut self) -> Result<OpKind> {
+        let (location, name) = (self.location(), self.string()?);
+        let registry = self.context.registry();
+        let dialect = registry.dialect(name.split('.').next().unwrap_or_default());
+        match registry.op(&name) {
+            Some(kind) => Ok(kind),
+            None if name.is_empty() || dialect.is_some_and(|dialect| !dialect.is_partial) => {
+                Err(self.unknown_op(location, &name))
+            }
+            None if self.context.allows_unregistered() => Ok(OpKind::unregistered(&name)),
+            None => {
+                let hint = "--allow-unregistered-dialect reads ops of unknown dialects";
+                Err(self.unknown_op(location, &name).with_note(Location::Unknown, hint))
+            }
+        }
+    }
+
+    fn unknown_op(&self, location: Location, name: &str) -> Diagnostic {
+        let known =
+            || self.context.registry().dialects().flat_map(|dialect| &dialect.ops).map(|kind| kind.name.as_str());
+        // Older files spell ops without their dialect, or with `std`.
+        let bare = name.strip_prefix("std.").unwrap_or(name);
+        let hint = match known().find(|full| full.split_once('.').is_some_and(|(_, rest)| rest == bare)) {
+            Some(full) => format!("; did you mean '{full}'?"),
+            None => did_you_mean(name, known()),
+        };
+        Diagnostic::error(location, format_args!("there is no op '{name}'{hint}"))
+    }
+}

@@ -1,0 +1,215 @@
+//! Types.
+
+use super::Parser;
+use crate::definition::{AnyBuffer, Constraint};
+use crate::{
+    Attr, AttrKind, Diagnostic, Extent, FloatKind, MemRefType, Name, Result, Signedness, TensorType, Type, TypeKind,
+    VectorType,
+};
+
+/// MLIR's limit.
+const MAX_INT_WIDTH: u32 = (1 << 24) - 1;
+const MAX_RANK: usize = 256;
+
+const FOREIGN_FLOATS: [(&str, u32); 14] = [
+    ("f80", 80),
+    ("f128", 128),
+    ("tf32", 19),
+    ("f8E5M2", 8),
+    ("f8E4M3", 8),
+    ("f8E4M3FN", 8),
+    ("f8E5M2FNUZ", 8),
+    ("f8E4M3FNUZ", 8),
+    ("f8E4M3B11FNUZ", 8),
+    ("f8E3M4", 8),
+    ("f8E8M0FNU", 8),
+    ("f6E2M3FN", 6),
+    ("f6E3M2FN", 6),
+    ("f4E2M1FN", 4),
+];
+
+fn scalar_type(word: &str) -> Option<Type> {
+    Some(match word {
+        "index" => Type::index(),
+        "i1" => Type::i1(),
+        "i32" => Type::i32(),
+        "i64" => Type::i64(),
+        "f32" => Type::f32(),
+        "f64" => Type::f64(),
+        "f16" => Type::float(FloatKind::F16),
+        "bf16" => Type::float(FloatKind::BF16),
+        "none" => Type::new(TypeKind::None),
+        _ if let Some(&(name, width)) = FOREIGN_FLOATS.iter().find(|&&(name, _)| name == word) => {
+            Type::new(TypeKind::ForeignFloat(Name::new(name), width))
+        }
+        _ => {
+            let prefixes = [("i", Signedness::Signless), ("si", Signedness::Signed), ("ui", Signedness::Unsigned)];
+            let (width, sign) =
+                prefixes.into_iter().find_map(|(prefix, sign)| Some((word.strip_prefix(prefix)?, sign)))?;
+            Type::new(TypeKind::Int(width.parse().ok().filter(|&width| width <= MAX_INT_WIDTH)?, sign))
+        }
+    })
+}
+
+impl Parser<'_> {
+    /// Whether a type comes next.
+    pub fn at_type(&self) -> bool {
+        let is_type =
+            |word| ["memref", "tensor", "vector", "complex", "tuple"].contains(&word) || scalar_type(word).is_some();
+        matches!(self.peek(0), b'!' | b'(') || self.peek_identifier().is_some_and(is_type)
+    }
+
+    /// A type.
+    pub fn ty(&mut self) -> Result<Type> {
+        let compound: fn(&mut Self) -> Result<Type> = match self.peek_identifier() {
+            None if self.at("(") => return self.nested(Self::function_type),
+            None if self.at("!") => return self.nested(Self::extended_type),
+            Some("memref") => Self::memref_type,
+            Some("tensor") => Self::tensor_type,
+            Some("vector") => Self::vector_type,
+            Some("complex") => |parser| Ok(Type::new(TypeKind::Complex(parser.element_type("complex", is_number)?))),
+            Some("tuple") => |parser| Ok(Type::new(TypeKind::Tuple(parser.types()?))),
+            Some(word) if let Some(ty) = scalar_type(word) => {
+                self.advance(word.len());
+                return Ok(ty);
+            }
+            _ => return Err(self.expected("a type")),
+        };
+        self.identifier()?;
+        self.nested(|parser| parser.between("<", ">", compound))
+    }
+
+    /// Any number of types, with commas between.
+    pub fn types(&mut self) -> Result<Vec<Type>> {
+        if self.at_type() { self.separated(Self::ty) } else { Ok(Vec::new()) }
+    }
+
+    /// `: type`.
+    pub fn colon_type(&mut self) -> Result<Type> {
+        self.expect(":")?;
+        self.ty()
+    }
+
+    pub(super) fn optional_colon_type(&mut self) -> Result<Option<Type>> {
+        self.eat(":").then(|| self.ty()).transpose()
+    }
+
+    /// `-> type`, `-> (types)` or nothing.
+    pub fn arrow_types(&mut self) -> Result<Vec<Type>> {
+        match self.eat("->") {
+            false => Ok(Vec::new()),
+            true if self.at("(") => self.list("(", ")", Self::ty),
+            true => Ok(vec![self.ty()?]),
+        }
+    }
+
+    /// `(inputs) -> results`, as two lists.
+    pub fn functional_type(&mut self) -> Result<(Vec<Type>, Vec<Type>)> {
+        let inputs = self.list("(", ")", Self::ty)?;
+        if self.at("->") { Ok((inputs, self.arrow_types()?)) } else { Err(self.expected("'->'")) }
+    }
+
+    fn function_type(&mut self) -> Result<Type> {
+        self.functional_type().map(|(inputs, results)| Type::function(&inputs, &results))
+    }
+
+    fn element_type(&mut self, container: &str, admits: fn(Type) -> bool) -> Result<Type> {
+        let (location, element) = (self.location(), self.ty()?);
+        let error = || Diagnostic::error(location, format_args!("a {container} cannot hold '{element}'"));
+        admits(element).then_some(element).ok_or_else(error)
+    }
+
+    /// A size in a shape, where `0x4` is not hexadecimal.
+    fn size(&mut self) -> Result<i64> {
+        let length = self.run_end(0, |byte| byte.is_ascii_digit());
+        let size = self.rest()[..length].parse().map_err(|_| self.expected("a size that fits 63 bits"))?;
+        self.advance(length);
+        Ok(size)
+    }
+
+    fn times(&mut self, rank: usize) -> Result {
+        if rank > MAX_RANK {
+            return Err(self.error(format_args!("the rank is above the limit of {MAX_RANK}")));
+        }
+        if self.peek(0) != b'x' {
+            return Err(self.expected("'x'"));
+        }
+        self.advance(1);
+        Ok(())
+    }
+
+    /// `4x?x`, or `*x` for an unknown rank.
+    fn shape(&mut self) -> Result<Option<Vec<Extent>>> {
+        if self.eat("*") {
+            return self.times(0).map(|()| None);
+        }
+        let mut shape = Vec::new();
+        while matches!(self.peek(0), b'?' | b'0'..=b'9') {
+            shape.push(if self.eat("?") { None } else { Some(self.size()?) });
+            self.times(shape.len())?;
+        }
+        Ok(Some(shape))
+    }
+
+    fn vector_type(&mut self) -> Result<Type> {
+        let (mut shape, mut scalable) = (Vec::new(), Vec::new());
+        while matches!(self.peek(0), b'[' | b'0'..=b'9') {
+            let location = self.location();
+            scalable.push(self.at("["));
+            shape.push(if self.at("[") { self.between("[", "]", Self::size)? } else { self.size()? });
+            if shape.contains(&0) {
+                return Err(Diagnostic::error(location, "a vector's sizes have to be positive"));
+            }
+            self.times(shape.len())?;
+        }
+        let element = self.element_type("vector", |ty| is_number(ty) || ty.is_index() || is_extended(ty))?;
+        Ok(Type::new(TypeKind::Vector(VectorType { shape, scalable, element })))
+    }
+
+    fn tensor_type(&mut self) -> Result<Type> {
+        let shape = self.shape()?;
+        let element = self.element_type("tensor", is_storable)?;
+        let encoding = (shape.is_some() && self.eat(",")).then(|| self.attr()).transpose()?;
+        Ok(Type::new(TypeKind::Tensor(TensorType { shape, element, encoding })))
+    }
+
+    fn memref_type(&mut self) -> Result<Type> {
+        let shape = self.shape()?;
+        let element = self.element_type("memref", |ty| is_storable(ty) || AnyBuffer::admits(ty))?;
+        let (mut layout, mut space): (Option<Attr>, Option<Attr>) = (None, None);
+        while space.is_none() && self.eat(",") {
+            let (location, attr) = (self.location(), self.attr()?);
+            let rank = match attr.kind() {
+                AttrKind::AffineMap(map) => map.dims(),
+                AttrKind::Strided(strided) => strided.strides.len(),
+                _ => {
+                    space = Some(attr);
+                    continue;
+                }
+            };
+            if layout.replace(attr).is_some() || shape.as_ref().map(Vec::len) != Some(rank) {
+                return Err(Diagnostic::error(location, "a memref takes one layout, of its own rank"));
+            }
+        }
+        let layout = layout.filter(|layout| !matches!(layout.kind(), AttrKind::AffineMap(map) if map.is_identity()));
+        let space = space.filter(|space| space.as_int() != Some(0));
+        Ok(match shape {
+            Some(shape) => MemRefType { shape, element, layout, space }.into(),
+            None => Type::new(TypeKind::UnrankedMemRef(element, space)),
+        })
+    }
+}
+
+fn is_number(ty: Type) -> bool {
+    ty.is_int() || ty.is_float()
+}
+
+fn is_extended(ty: Type) -> bool {
+    matches!(ty.kind(), TypeKind::Dialect(_) | TypeKind::Opaque(_))
+}
+
+fn is_storable(ty: Type) -> bool {
+    is_number(ty)
+        || is_extended(ty)
+        || matches!(ty.kind(), TypeKind::Index | TypeKind::Vector(_) | TypeKind::Complex(_))
+}

@@ -1,0 +1,164 @@
+//! Attributes and locations.
+
+use super::Writer;
+use crate::attrs::wrap_to_type;
+use crate::{Attr, AttrKind, CompositeLocationKind, Elements, Float, Location, Name, Position, Type};
+
+/// MLIR's `%.6e` where that reads back as the same float, and otherwise the shortest decimal that does.
+fn decimal(float: Float) -> Option<String> {
+    let value = Some(float.to_f64()).filter(|value| value.is_finite())?;
+    let reads_back = |text: &String| text.parse().is_ok_and(|read| float.with_value(read) == float);
+    let short = format!("{value:.6e}");
+    if reads_back(&short) {
+        let (mantissa, exponent) = short.split_once('e')?;
+        return Some(format!("{mantissa}e{:+03}", exponent.parse::<i32>().ok()?));
+    }
+    let text = Some(float.to_string()).filter(reads_back).unwrap_or_else(|| format!("{value:?}"));
+    Some(if text.contains('.') { text } else { text.replace('e', ".0e") })
+}
+
+impl Writer {
+    /// Writes an attribute.
+    pub fn attr(&mut self, attr: Attr) {
+        self.attr_without_type(attr);
+        if let Some(ty) = attr.ty().filter(|&ty| ty != Type::i1() || attr.as_int().is_none()) {
+            self.text(" : ");
+            self.ty(ty);
+        }
+    }
+
+    /// Within arrays and types, numbers leave out the type that they would get by default.
+    pub(super) fn attr_in_list(&mut self, attr: Attr) {
+        let is_default = match attr.kind() {
+            AttrKind::Int(_, ty) => *ty == Type::i64(),
+            AttrKind::Float(value) => attr.ty() == Some(Type::f64()) && value.to_f64().is_finite(),
+            _ => false,
+        };
+        if is_default { self.attr_without_type(attr) } else { self.attr(attr) }
+    }
+
+    /// Writes an attribute without the `: type` that may follow it.
+    pub fn attr_without_type(&mut self, attr: Attr) {
+        match attr.kind() {
+            _ if self.alias(attr) => {}
+            AttrKind::Unit => self.text("unit"),
+            AttrKind::Int(value, ty) => self.int(*value, *ty),
+            AttrKind::Float(value) => self.float(*value),
+            AttrKind::String(text) => self.string(text),
+            AttrKind::Type(ty) => self.ty(*ty),
+            AttrKind::Array(elements) => self.list("[", "]", elements.iter().copied(), Self::attr_in_list),
+            AttrKind::Dictionary(dictionary) => self.dictionary(dictionary.entries().iter().copied()),
+            AttrKind::Symbol(symbol) => {
+                self.symbol_name(&symbol.root);
+                symbol.nested.into_iter().for_each(|nested| self.list("::", "", [nested], Self::attr));
+            }
+            AttrKind::AffineMap(map) => self.list("affine_map<", ">", [*map], Self::affine_map),
+            AttrKind::IntegerSet(set) => self.list("affine_set<", ">", [*set], Self::integer_set),
+            AttrKind::Dense(elements) => self.list("dense<", ">", [elements], Self::dense_elements),
+            AttrKind::DenseArray(array) => {
+                write!(self, "array<{}", array.ty());
+                let open = if array.bits().is_empty() { "" } else { ": " };
+                self.list(open, ">", array.bits(), |writer, &bits| writer.element(bits, array.ty()));
+            }
+            AttrKind::Strided(layout) => {
+                self.list("strided<[", "]", layout.strides.iter().copied(), Self::extent);
+                if layout.offset != Some(0) {
+                    self.list(", offset: ", "", [layout.offset], Self::extent);
+                }
+                self.text(">");
+            }
+            AttrKind::Location(location) => self.location(*location),
+            AttrKind::Dialect(parametric) => {
+                write!(self, "#{}", parametric.def.name);
+                parametric.print_parameters(self);
+            }
+            AttrKind::Opaque(text, _) => self.text(text),
+        }
+    }
+
+    /// Writes `{name = value, flag}`.
+    pub fn dictionary(&mut self, entries: impl IntoIterator<Item = (Name, Attr)>) {
+        self.list("{", "}", entries, |writer, (name, value)| {
+            writer.name(&name);
+            if *value.kind() != AttrKind::Unit {
+                writer.text(" = ");
+                writer.attr(value);
+            }
+        });
+    }
+
+    fn int(&mut self, value: i128, ty: Type) {
+        match i64::try_from(value) {
+            _ if ty == Type::i1() => self.text(if value == 0 { "false" } else { "true" }),
+            Ok(small) => self.signed(small),
+            Err(_) => write!(self, "{value}"),
+        }
+    }
+
+    fn float(&mut self, value: Float) {
+        match decimal(value) {
+            Some(text) => self.text(&text),
+            None => write!(self, "0x{:01$X}", value.bits(), value.kind().width() as usize / 4),
+        }
+    }
+
+    fn element(&mut self, bits: u64, ty: Type) {
+        match ty.as_float() {
+            Some(kind) => self.float(Float::from_bits(bits, kind)),
+            None => self.int(wrap_to_type(bits.into(), ty), ty),
+        }
+    }
+
+    fn dense_elements(&mut self, elements: &Elements) {
+        let (ty, bits) = (elements.ty(), elements.bits());
+        let shape = if bits.len() > 1 { ty.shape().unwrap_or_default() } else { Vec::new() };
+        if !bits.is_empty() {
+            self.nested_elements(&shape, bits, ty.element().unwrap_or(ty));
+        }
+    }
+
+    fn nested_elements(&mut self, shape: &[Option<i64>], bits: &[u64], element: Type) {
+        let Some((&Some(size), inner)) = shape.split_first() else { return self.element(bits[0], element) };
+        let rows = bits.chunks((bits.len() / size.max(1) as usize).max(1));
+        self.list("[", "]", rows, |writer, row| writer.nested_elements(inner, row, element));
+    }
+
+    /// Writes `loc(...)`.
+    pub fn location(&mut self, location: Location) {
+        self.list("loc(", ")", [location], Self::location_body);
+    }
+
+    fn position(&mut self, position: Position) {
+        self.string(&position.file);
+        write!(self, ":{}:{}", position.line, position.column);
+    }
+
+    fn location_body(&mut self, location: Location) {
+        let composite = match location {
+            Location::Unknown => return self.text("unknown"),
+            Location::File(position) => return self.position(position),
+            Location::Composite(composite) => composite,
+        };
+        match composite.kind() {
+            CompositeLocationKind::Range(start, line, column) => {
+                self.position(*start);
+                if *line == start.line { write!(self, " to :{column}") } else { write!(self, " to {line}:{column}") }
+            }
+            CompositeLocationKind::Named(name, inner) => {
+                self.string(name);
+                if *inner != Location::Unknown {
+                    self.list("(", ")", [*inner], Self::location_body);
+                }
+            }
+            CompositeLocationKind::CallSite(callee, caller) => {
+                self.list("callsite(", " at ", [*callee], Self::location_body);
+                self.list("", ")", [*caller], Self::location_body);
+            }
+            CompositeLocationKind::Fused(parts, metadata) => {
+                self.text("fused");
+                metadata.iter().for_each(|&metadata| self.list("<", ">", [metadata], Self::attr));
+                self.list("[", "]", parts.iter().copied(), Self::location_body);
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Writing an op by its format string, with MLIR's rules for spaces.
+
+use super::OpPrinter;
+use crate::definition::{Directive, Field, Format};
+use crate::support::part_range;
+use crate::{Ir, Op, Region, Value};
+
+/// What the last thing written says about a space before the next.
+#[derive(Clone, Copy)]
+struct Spacing {
+    wanted: bool,
+    after_punctuation: bool,
+}
+
+const AFTER_WORD: Spacing = Spacing { wanted: true, after_punctuation: false };
+
+fn values(ir: &Ir, op: Op, field: Field) -> &[Value] {
+    match field {
+        Field::Operand(index) => &ir.operands(op)[ir.operand_range(op, index)],
+        Field::Result(index) => &ir.results(op)[ir.result_range(op, index)],
+    }
+}
+
+fn regions(ir: &Ir, op: Op, field: usize) -> &[Region] {
+    &ir.regions(op)[part_range(&ir.kind(op).regions, ir.regions(op).len(), field)]
+}
+
+fn successors(ir: &Ir, op: Op, field: usize) -> std::ops::Range<usize> {
+    part_range(&ir.kind(op).successors, ir.successors(op).len(), field)
+}
+
+fn has_content(ir: &Ir, op: Op, directive: Directive) -> bool {
+    match directive {
+        Directive::Operand(index) => !values(ir, op, Field::Operand(index)).is_empty(),
+        Directive::Types(field) => !values(ir, op, field).is_empty(),
+        Directive::Attr(index) => ir.attr(op, ir.kind(op).attrs[index].name).is_some(),
+        Directive::Region(index) => regions(ir, op, index).iter().any(|&region| ir.entry_block(region).is_some()),
+        Directive::Successor(index) => !successors(ir, op, index).is_empty(),
+        _ => true,
+    }
+}
+
+impl OpPrinter<'_> {
+    pub(super) fn formatted_op(&mut self, format: &Format, op: Op) {
+        format.directives.iter().fold(AFTER_WORD, |spacing, &directive| self.directive(directive, format, op, spacing));
+    }
+
+    fn directive(&mut self, directive: Directive, format: &Format, op: Op, spacing: Spacing) -> Spacing {
+        let ir = self.ir();
+        match directive {
+            Directive::Literal(token) => return self.literal(token, spacing),
+            Directive::Optional(group, anchor) if has_content(ir, op, group[anchor]) => {
+                return group
+                    .iter()
+                    .fold(spacing, |spacing, &directive| self.directive(directive, format, op, spacing));
+            }
+            Directive::Optional(..) => return spacing,
+            Directive::AttrDict(true) => self.keyword_attr_dict(op, format.shown_attrs),
+            Directive::AttrDict(false) => self.attr_dict(op, format.shown_attrs),
+            Directive::Operand(_) | Directive::Types(_) | Directive::Successor(_)
+                if !has_content(ir, op, directive) => {}
+            // A flag shows by the keyword beside it.
+            Directive::Attr(index)
+                if ir
+                    .attr(op, ir.kind(op).attrs[index].name)
+                    .is_some_and(|attr| attr.get::<crate::Flag>().is_some()) => {}
+            _ => {
+                self.text(if spacing.wanted || !spacing.after_punctuation { " " } else { "" });
+                self.field(directive, op);
+            }
+        }
+        AFTER_WORD
+    }
+
+    fn field(&mut self, directive: Directive, op: Op) {
+        let ir = self.ir();
+        match directive {
+            Directive::Operand(index) => self.values("", "", values(ir, op, Field::Operand(index))),
+            Directive::Types(field) => self.types_of(values(ir, op, field)),
+            Directive::FunctionalType(inputs, results) => {
+                self.functional_type(&ir.types(values(ir, op, inputs)), &ir.types(values(ir, op, results)));
+            }
+            Directive::Attr(index) => {
+                let spec = &ir.kind(op).def().attrs[index];
+                ir.attr(op, spec.name).or(spec.default).into_iter().for_each(|attr| (spec.print)(attr, self));
+            }
+            Directive::Region(index) => self.op_list("", "", regions(ir, op, index).iter().copied(), Self::region),
+            Directive::Successor(index) => {
+                self.op_list("", "", successors(ir, op, index), |printer, index| printer.successor(op, index));
+            }
+            Directive::Literal(_) | Directive::AttrDict(_) | Directive::Optional(..) => {}
+        }
+    }
+
+    fn literal(&mut self, token: &str, spacing: Spacing) -> Spacing {
+        if matches!(token, "" | " ") {
+            self.text(token);
+            return Spacing { wanted: false, after_punctuation: true };
+        }
+        let is_one_of = |characters: &str| token.len() == 1 && characters.contains(token);
+        let clings = is_one_of(if spacing.after_punctuation { ">)}]," } else { "<>(){}[]," });
+        self.text(if spacing.wanted && !clings { " " } else { "" });
+        self.text(token);
+        Spacing {
+            wanted: !is_one_of("<({["),
+            after_punctuation: !crate::text::is_identifier_start(token.as_bytes()[0]),
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Ops, regions, blocks and values.
+
+use std::ops::{Deref, DerefMut};
+
+use super::names::Names;
+use super::{PrintOptions, Writer};
+use crate::{AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Region, Value, with_stack};
+
+/// Writes ops. It dereferences to the [`Writer`] for tokens, types and attributes.
+pub struct OpPrinter<'a> {
+    writer: Writer,
+    ir: &'a Ir,
+    names: Names,
+    options: PrintOptions,
+    is_generic: bool,
+    indent: usize,
+    default_dialect: Option<&'static str>,
+}
+
+impl Deref for OpPrinter<'_> {
+    type Target = Writer;
+
+    fn deref(&self) -> &Writer {
+        &self.writer
+    }
+}
+
+impl DerefMut for OpPrinter<'_> {
+    fn deref_mut(&mut self) -> &mut Writer {
+        &mut self.writer
+    }
+}
+
+impl<'a> OpPrinter<'a> {
+    pub(super) fn new(ir: &'a Ir, options: PrintOptions, writer: Writer) -> Self {
+        let is_generic = options.generic || !ir.is_locally_valid();
+        let names = Names::new(ir, !is_generic);
+        Self { writer, ir, names, options, is_generic, indent: 0, default_dialect: Some("builtin") }
+    }
+
+    pub(super) fn into_writer(self) -> Writer {
+        self.writer
+    }
+
+    /// The storage that holds the op being printed.
+    pub fn ir(&self) -> &'a Ir {
+        self.ir
+    }
+
+    /// Starts a line at the indentation of the op being printed.
+    pub fn newline(&mut self) {
+        self.text("\n");
+        (0..self.indent).for_each(|_| self.text("  "));
+    }
+
+    /// Writes `open item, item close`, like [`Writer::list`] for items that need an `OpPrinter`.
+    pub fn op_list<T>(
+        &mut self,
+        open: &str,
+        close: &str,
+        items: impl IntoIterator<Item = T>,
+        mut item: impl FnMut(&mut Self, T),
+    ) {
+        self.text(open);
+        for (position, value) in items.into_iter().enumerate() {
+            self.text(if position > 0 { ", " } else { "" });
+            item(self, value);
+        }
+        self.text(close);
+    }
+
+    /// Writes a value's name.
+    pub fn value(&mut self, value: Value) {
+        self.names.write_use(self.ir, value, &mut self.writer);
+    }
+
+    /// Writes `open %a, %b close`.
+    pub fn values(&mut self, open: &str, close: &str, values: &[Value]) {
+        self.op_list(open, close, values.iter().copied(), Self::value);
+    }
+
+    /// Writes the types of `values`, with commas between.
+    pub fn types_of(&mut self, values: &[Value]) {
+        let ir = self.ir;
+        self.list("", "", values.iter().map(|&value| ir.ty(value)), Writer::ty);
+    }
+
+    /// Writes `%a, %b : type, type`.
+    pub fn typed_values(&mut self, values: &[Value]) {
+        self.values("", " : ", values);
+        self.types_of(values);
+    }
+
+    /// Writes `%name: type`.
+    pub fn typed_argument(&mut self, arg: Value) {
+        self.values("", ": ", &[arg]);
+        self.types_of(&[arg]);
+    }
+
+    /// Writes ` loc(...)` if locations are being printed.
+    pub fn trailing_location(&mut self, location: Location) {
+        if self.options.locations {
+            self.list(" ", "", [location], Writer::location);
+        }
+    }
+
+    /// Writes one result of `map` over the values `operands`, such as `%i + symbol(%n)`.
+    pub fn applied_expr(&mut self, expr: AffineExpr, map: AffineMap, operands: &[Value]) {
+        let (names, ir) = (&self.names, self.ir);
+        self.writer.expr(expr, &|writer, leaf| match leaf {
+            AffineExprKind::Symbol(position) => {
+                writer.list("symbol(", ")", [operands[map.dims() + position]], |writer, value| {
+                    names.write_use(ir, value, writer)
+                });
+            }
+            AffineExprKind::Dim(position) => names.write_use(ir, operands[position], writer),
+            _ => unreachable!("only dimensions and symbols have names"),
+        });
+    }
+
+    /// Writes `open %i + 1, symbol(%n) close`: the results of `map` over the values `operands`.
+    pub fn applied_map(&mut self, open: &str, close: &str, map: AffineMap, operands: &[Value]) {
+        self.op_list(open, close, map.results(), |printer, &expr| printer.applied_expr(expr, map, operands));
+    }
+
+    /// Writes a block's name.
+    pub fn block_ref(&mut self, block: Block) {
+        self.names.write_block(block, &mut self.writer);
+    }
+
+    /// Writes successor number `index` of `op` with its arguments.
+    pub fn successor(&mut self, op: impl Into<Op>, index: usize) {
+        let (op, ir) = (op.into(), self.ir);
+        self.block_ref(ir.successors(op)[index]);
+        if let args @ [_, ..] = ir.successor_args(op, index) {
+            self.op_list("(", ")", [args], Self::typed_values);
+        }
+    }
+
+    /// Writes ` {...}` with the attributes of `op` other than those `shown`, if there are any.
+    pub fn attr_dict(&mut self, op: impl Into<Op>, shown: &[&str]) {
+        self.prefixed_attr_dict(" ", op.into(), shown);
+    }
+
+    /// Like [`attr_dict`](Self::attr_dict), as ` attributes {...}`.
+    pub fn keyword_attr_dict(&mut self, op: impl Into<Op>, shown: &[&str]) {
+        self.prefixed_attr_dict(" attributes ", op.into(), shown);
+    }
+
+    fn prefixed_attr_dict(&mut self, prefix: &str, op: Op, shown: &[&str]) {
+        let others = self.ir.attrs(op).entries().iter().copied().filter(|(name, _)| !shown.contains(&name.as_str()));
+        if others.clone().next().is_some() {
+            self.text(prefix);
+            self.dictionary(others);
+        }
+    }
+
+    /// Writes `{ ... }`, with a label on the entry block if that has arguments.
+    ///
+    /// A terminator that the op's definition names is left out if it has nothing to say.
+    pub fn region(&mut self, region: Region) {
+        self.blocks(region, true);
+    }
+
+    /// Like [`region`](Self::region), for when the op's own syntax has declared the entry block's arguments.
+    pub fn region_without_arguments(&mut self, region: Region) {
+        self.blocks(region, false);
+    }
+
+    fn blocks(&mut self, region: Region, declares_arguments: bool) {
+        let ir = self.ir;
+        let owner = ir.region_owner(region).map(|owner| ir.kind(owner));
+        let implied = owner.and_then(|kind| kind.terminator).filter(|_| !self.is_generic).map(|kind| kind());
+        let is_implied = |op: Op| {
+            Some(ir.kind(op)) == implied
+                && ir.operands(op).is_empty()
+                && ir.attrs(op).is_empty()
+                && ir.regions(op).is_empty()
+        };
+        let outer_dialect = std::mem::replace(&mut self.default_dialect, owner.and_then(|kind| kind.default_dialect));
+        self.text("{");
+        for (position, block) in ir.blocks(region).enumerate() {
+            let needs_label =
+                declares_arguments && !ir.args(block).is_empty() || self.is_generic && ir.first_op(block).is_none();
+            if position > 0 || needs_label {
+                self.label(block);
+            }
+            self.indent += 1;
+            for op in ir.ops(block).filter(|&op| !(is_implied(op) && ir.next_block(block).is_none())) {
+                self.newline();
+                with_stack(|| self.op(op));
+            }
+            self.indent -= 1;
+        }
+        self.newline();
+        self.text("}");
+        self.default_dialect = outer_dialect;
+    }
+
+    fn label(&mut self, block: Block) {
+        self.newline();
+        self.block_ref(block);
+        if let args @ [_, ..] = self.ir.args(block) {
+            self.op_list("(", ")", args, |printer, &arg| {
+                printer.typed_argument(arg);
+                printer.trailing_location(printer.ir.value_location(arg));
+            });
+        }
+        self.text(":");
+    }
+
+    pub(super) fn op(&mut self, op: Op) {
+        let ir = self.ir;
+        if let Some(nested) = ir.nested(op) {
+            let inner = OpPrinter::new(nested, self.options, std::mem::take(&mut self.writer));
+            let mut inner = OpPrinter { indent: self.indent, default_dialect: self.default_dialect, ..inner };
+            inner.op(nested.root());
+            self.writer = inner.writer;
+            return;
+        }
+        if let results @ &[first, ..] = ir.results(op) {
+            self.names.write_definition(first, &mut self.writer);
+            if results.len() > 1 {
+                write!(self, ":{}", results.len());
+            }
+            self.text(" = ");
+        }
+        let kind = ir.kind(op);
+        match (kind.syntax, &kind.def().format) {
+            (Some(syntax), _) if !self.is_generic => {
+                self.custom_name(op);
+                (syntax.print)(op, self);
+            }
+            (None, Some(format)) if !self.is_generic => {
+                self.custom_name(op);
+                self.formatted_op(format, op);
+            }
+            _ => self.generic_op(op),
+        }
+        self.trailing_location(ir.location(op));
+    }
+
+    fn custom_name(&mut self, op: Op) {
+        let name = self.ir.name(op);
+        let short = self.default_dialect.and_then(|dialect| name.strip_prefix(dialect)?.strip_prefix('.'));
+        self.text(short.filter(|short| !short.contains('.')).unwrap_or(name));
+    }
+}

@@ -1,0 +1,126 @@
+//! Tokens and lists.
+
+use std::fmt::{self, Write};
+
+use rustc_hash::FxHashMap;
+
+use crate::text::{is_identifier_part, is_identifier_start};
+use crate::{Attr, AttrKind};
+
+/// The maps and sets that are printed by name, in order of first use.
+#[derive(Default)]
+struct Aliases {
+    numbers: FxHashMap<Attr, usize>,
+    maps: Vec<Attr>,
+    sets: Vec<Attr>,
+}
+
+/// Collects the text of tokens, types and attributes. `write!` works on it and cannot fail.
+#[derive(Default)]
+pub struct Writer {
+    out: String,
+    aliases: Option<Aliases>,
+}
+
+impl Writer {
+    pub(super) fn with_aliases() -> Self {
+        Self { out: String::new(), aliases: Some(Aliases::default()) }
+    }
+
+    /// All that was written.
+    pub fn finish(mut self) -> String {
+        let Some(aliases) = self.aliases.filter(|aliases| !aliases.numbers.is_empty()) else { return self.out };
+        let mut header = Self::default();
+        for (prefix, attrs) in [("#map", aliases.maps), ("#set", aliases.sets)] {
+            for (number, attr) in attrs.into_iter().enumerate() {
+                header.alias_name(prefix, number);
+                writeln!(header, " = {attr}");
+            }
+        }
+        self.out.insert_str(0, &header.out);
+        self.out
+    }
+
+    fn alias_name(&mut self, prefix: &str, number: usize) {
+        self.text(prefix);
+        if number > 0 {
+            self.number(number as u64);
+        }
+    }
+
+    /// Writes the alias of `attr` if it gets one, and says whether it did.
+    pub(super) fn alias(&mut self, attr: Attr) -> bool {
+        let Some(aliases) = &mut self.aliases else { return false };
+        let (prefix, list) = match attr.kind() {
+            AttrKind::AffineMap(_) => ("#map", &mut aliases.maps),
+            AttrKind::IntegerSet(_) => ("#set", &mut aliases.sets),
+            _ => return false,
+        };
+        let number = *aliases.numbers.entry(attr).or_insert_with(|| {
+            list.push(attr);
+            list.len() - 1
+        });
+        self.alias_name(prefix, number);
+        true
+    }
+
+    /// Writes `text` as it is.
+    #[inline]
+    pub fn text(&mut self, text: &str) {
+        self.out.push_str(text);
+    }
+
+    /// Backs `write!`.
+    pub fn write_fmt(&mut self, args: fmt::Arguments<'_>) {
+        self.out.write_fmt(args).expect("a `String` takes any text");
+    }
+
+    /// Writes a decimal without the cost of `write!`.
+    pub(super) fn number(&mut self, value: u64) {
+        if value >= 10 {
+            self.number(value / 10);
+        }
+        self.out.push(char::from(b'0' + (value % 10) as u8));
+    }
+
+    /// Writes `text` in quotes, with escapes.
+    pub fn string(&mut self, text: &str) {
+        self.text("\"");
+        for byte in text.bytes() {
+            match byte {
+                b'\\' => self.text("\\\\"),
+                b' '..=b'~' if byte != b'"' => self.out.push(char::from(byte)),
+                _ => write!(self, "\\{byte:02X}"),
+            }
+        }
+        self.text("\"");
+    }
+
+    /// Writes `name` bare if it is an identifier, and otherwise as a string.
+    pub fn name(&mut self, name: &str) {
+        let is_bare = name.bytes().next().is_some_and(is_identifier_start) && name.bytes().all(is_identifier_part);
+        if is_bare { self.text(name) } else { self.string(name) }
+    }
+
+    /// Writes `@name`.
+    pub fn symbol_name(&mut self, name: &str) {
+        self.text("@");
+        self.name(name);
+    }
+
+    /// Writes `open item, item close`.
+    pub fn list<T>(
+        &mut self,
+        open: &str,
+        close: &str,
+        items: impl IntoIterator<Item = T>,
+        mut item: impl FnMut(&mut Self, T),
+    ) {
+        self.text(open);
+        for (position, value) in items.into_iter().enumerate() {
+            self.text(if position > 0 { ", " } else { "" });
+            item(self, value);
+        }
+        self.text(close);
+    }
+}

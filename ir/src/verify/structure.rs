@@ -1,0 +1,126 @@
+//! Checking how ops fit together: parents, terminators, branches, symbol tables, dominance and isolation.
+
+use rustc_hash::FxHashMap;
+
+use crate::{Block, Diagnostic, Dominance, Ir, Op, Result, Trait, Value, ensure};
+
+/// Checks `ops`, which are all those of `ir`.
+pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result {
+    for &op in ops {
+        verify_placement(ir, op)?;
+        verify_successors(ir, op)?;
+        if ir.nested(op).is_none() {
+            verify_regions(ir, op)?;
+        }
+    }
+    let dominance = ir.analysis::<Dominance>();
+    for &op in ops {
+        for (index, &operand) in ir.operands(op).iter().enumerate() {
+            if !dominance.value_dominates(ir, operand, op) {
+                let message = format!("operand #{index} does not dominate this use");
+                return Err(with_definition(ir, Diagnostic::error(ir.location(op), message), operand));
+            }
+        }
+    }
+    let mut isolated = ops.iter().filter(|&&op| op != ir.root() && ir.has_trait(op, Trait::Isolated));
+    isolated.try_for_each(|&op| verify_isolation(ir, op))
+}
+
+fn with_definition(ir: &Ir, error: Diagnostic, value: Value) -> Diagnostic {
+    error.with_note(ir.value_location(value), "operand defined here")
+}
+
+fn verify_placement(ir: &Ir, op: Op) -> Result {
+    let kind = ir.kind(op);
+    if let Some(parent) = ir.parent_op(op) {
+        let allowed = kind.parents.is_empty() || kind.parents.contains(&ir.name(parent));
+        ensure!(ir, op, allowed, "must be directly inside '{}'", kind.parents.join("' or '"));
+    }
+    let ends_block = kind.has_trait(Trait::Terminator) || !ir.successors(op).is_empty();
+    ensure!(ir, op, !ends_block || ir.next_op(op).is_none(), "must be the last op of its block");
+    ensure!(ir, op, !kind.has_trait(Trait::Symbol) || ir.symbol_name(op).is_some(), "needs a 'sym_name' string");
+    Ok(())
+}
+
+fn verify_successors(ir: &Ir, op: Op) -> Result {
+    for (index, &target) in ir.successors(op).iter().enumerate() {
+        let region = ir.parent_block(op).and_then(|block| ir.parent_region(block));
+        ensure!(ir, op, ir.parent_region(target) == region, "branches to a block outside its region");
+        let is_entry = region.and_then(|region| ir.entry_block(region)) == Some(target);
+        ensure!(ir, op, !is_entry, "branches to the entry block of its region");
+        if !ir.kind(op).is_registered() {
+            continue;
+        }
+        let (passed, expected) = (ir.successor_args(op, index), ir.args(target));
+        let (given, wanted) = (passed.len(), expected.len());
+        ensure!(ir, op, given == wanted, "passes {given} values to successor #{index}, which takes {wanted}");
+        for (position, (&value, &arg)) in passed.iter().zip(expected).enumerate() {
+            let (given, wanted) = (ir.ty(value), ir.ty(arg));
+            ensure!(
+                ir,
+                op,
+                given == wanted,
+                "passes '{given}' as argument #{position} of successor #{index}, not '{wanted}'"
+            );
+        }
+    }
+    Ok(())
+}
+
+fn verify_regions(ir: &Ir, op: Op) -> Result {
+    let kind = ir.kind(op);
+    for (index, &region) in ir.regions(op).iter().enumerate() {
+        let single = ir.blocks(region).nth(1).is_none();
+        ensure!(
+            ir,
+            op,
+            single || !kind.has_trait(Trait::SingleBlock),
+            "needs region #{index} to have at most one block"
+        );
+        if !single || kind.is_registered() && !kind.has_trait(Trait::NoTerminator) {
+            ir.blocks(region).try_for_each(|block| verify_terminator(ir, op, block))?;
+        }
+        if kind.has_trait(Trait::SymbolTable) {
+            ir.blocks(region).try_for_each(|block| verify_distinct_symbols(ir, block))?;
+        }
+    }
+    Ok(())
+}
+
+fn verify_terminator(ir: &Ir, owner: Op, block: Block) -> Result {
+    let Some(last) = ir.last_op(block) else { return Err(ir.error(owner, "has a block with no terminator")) };
+    let terminates = ir.has_trait(last, Trait::Terminator) || !ir.kind(last).is_registered();
+    ensure!(ir, last, terminates, "ends a block, but is not a terminator");
+    if let Some(expected) = ir.kind(owner).terminator.map(|kind| kind()) {
+        ensure!(
+            ir,
+            owner,
+            ir.kind(last) == expected,
+            "needs its blocks to end in '{expected:?}', not '{}'",
+            ir.name(last)
+        );
+    }
+    Ok(())
+}
+
+fn verify_distinct_symbols(ir: &Ir, block: Block) -> Result {
+    let mut seen = FxHashMap::default();
+    for op in ir.ops(block) {
+        let Some(name) = ir.symbol_name(op) else { continue };
+        if let Some(earlier) = seen.insert(name, op) {
+            let error = Diagnostic::error(ir.location(op), format_args!("redefinition of symbol named '{name}'"));
+            return Err(error.with_note(ir.location(earlier), "the first definition is here"));
+        }
+    }
+    Ok(())
+}
+
+fn verify_isolation(ir: &Ir, isolated: Op) -> Result {
+    for op in ir.descendants(isolated) {
+        if let Some(&outer) = ir.operands(op).iter().find(|&&operand| !ir.is_defined_in(operand, isolated)) {
+            let error = ir.error(op, format_args!("uses a value from outside the isolated '{}'", ir.name(isolated)));
+            return Err(with_definition(ir, error, outer));
+        }
+    }
+    Ok(())
+}
