@@ -1,6 +1,25 @@
-//! Terrace's built-in dialects.
+//! Terrace's built-in dialects, a module each. They use only what `terrace_ir` offers any crate.
 
-use terrace_ir::Registry;
+pub mod arith;
+pub mod cf;
+pub mod cfg;
+mod common;
+pub mod func;
+pub mod llvm;
+pub mod math;
 
-/// Adds all that this crate defines to `registry`.
-pub fn register(_registry: &mut Registry) {}
+use terrace_ir::{Externals, Registry};
+
+/// Adds every dialect of this crate to `registry`, and the C functions that the interpreter knows.
+pub fn register(registry: &mut Registry) {
+    registry.add_dialect(arith::dialect());
+    registry.add_dialect(cf::dialect());
+    registry.add_dialect(cfg::dialect());
+    registry.add_dialect(func::dialect());
+    registry.add_dialect(llvm::dialect());
+    registry.add_dialect(math::dialect());
+
+    let externals = registry.extension_mut::<Externals>();
+    func::define_externals(externals);
+    math::define_externals(externals);
+}

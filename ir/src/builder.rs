@@ -75,7 +75,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Inserts the constant op of whichever registered dialect can give `value` the type `ty`.
-    pub fn constant(&mut self, value: Attr, ty: Type) -> Option<Value> {
+    pub fn materialize(&mut self, value: Attr, ty: Type) -> Option<Value> {
         let context = self.ir.context().clone();
         context.registry().dialects().find_map(|dialect| dialect.materializer?(self, value, ty))
     }

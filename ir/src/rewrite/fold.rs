@@ -39,7 +39,7 @@ pub fn fold_in_place(op: Op, builder: &mut Builder<'_>) -> Result<bool> {
         let ty = builder.ty(builder.results(op)[index]);
         match folded {
             Folded::Value(value) => values.push(value),
-            Folded::Constant(constant) if let Some(value) = builder.constant(constant, ty) => {
+            Folded::Constant(constant) if let Some(value) = builder.materialize(constant, ty) => {
                 built.extend(builder.defining_op(value));
                 values.push(value);
             }

@@ -1,0 +1,181 @@
+//! Integer arithmetic.
+
+use terrace_ir::prelude::*;
+
+use super::{Overflow, int_attr, splat_of};
+
+/// An identity of a binary op that holds whatever its other operand is.
+#[derive(Clone, Copy)]
+enum Law {
+    /// `x op n = x`.
+    Neutral(i64),
+    /// `x op n = n`.
+    Absorbing(i64),
+    /// `x op n = 0`.
+    ZeroAt(i64),
+    /// `x op x = x`.
+    Idempotent,
+    /// `x op x = 0`.
+    SelfInverse,
+}
+
+use Law::{Absorbing, Idempotent, Neutral, SelfInverse, ZeroAt};
+
+fn fold_by_laws(ir: &Ir, op: Op, laws: &[Law]) -> Option<Folded> {
+    let &[lhs, rhs] = ir.operands(op) else { return None };
+    let zero = || Folded::Constant(int_attr(0, ir.ty(lhs)));
+    let apply = |x: Value, other: Value| {
+        let known = splat_of(ir, other).and_then(|datum| datum.int().ok());
+        let is = |n: i64| known.is_some_and(|known| known == known.with_value(n));
+        laws.iter().find_map(|&law| match law {
+            Neutral(n) => is(n).then_some(x.into()),
+            Absorbing(n) => is(n).then_some(other.into()),
+            ZeroAt(n) => is(n).then(zero),
+            Idempotent => (x == other).then_some(x.into()),
+            SelfInverse => (x == other).then(zero),
+        })
+    };
+    apply(lhs, rhs).or_else(|| ir.has_trait(op, Trait::Commutative).then(|| apply(rhs, lhs))?)
+}
+
+/// Defines ops `T, T -> T` that share a format and any further fields: `Name "name" is(...) [laws] |lhs, rhs| meaning;`.
+macro_rules! binary_ops {
+    ($format:literal $fields:tt $($(#[$doc:meta])* $op:ident $name:literal is $traits:tt $laws:tt |$lhs:ident, $rhs:ident| $meaning:expr;)*) => {$(
+        binary_ops!(@define $(#[$doc])* $op $name $format $traits $fields);
+
+        #[eval]
+        impl Eval for $op {
+            fn eval($lhs: Int, $rhs: Int) -> Result<Int, Trap> {
+                $meaning
+            }
+        }
+
+        impl Fold for $op {
+            fn fold(&self, ir: &Ir) -> Option<Folded> {
+                fold_by_laws(ir, (*self).into(), &$laws)
+            }
+        }
+    )*};
+    (@define $(#[$doc:meta])* $op:ident $name:literal $format:literal ($($traits:ident),*) { $($fields:tt)* }) => {
+        $(#[$doc])*
+        #[op($name, format = $format, is(Pure, Elementwise $(, $traits)*))]
+        pub struct $op<T: IntLike> { lhs: Operand<T>, rhs: Operand<T>, result: Def<T>, $($fields)* }
+    };
+}
+
+binary_ops! {
+    "$lhs `,` $rhs (`overflow` `` $overflow^)? attr-dict `:` type($result)"
+    { #[default] #[name = "overflowFlags"] overflow: Overflow }
+
+    /// Adds two integers, wrapping on overflow.
+    AddI "arith.addi" is(Commutative) [Neutral(0)] |lhs, rhs| Ok(lhs.wrapping_add(rhs));
+    /// Subtracts two integers, wrapping on overflow.
+    SubI "arith.subi" is() [Neutral(0), SelfInverse] |lhs, rhs| Ok(lhs.wrapping_sub(rhs));
+    /// Multiplies two integers, wrapping on overflow.
+    MulI "arith.muli" is(Commutative) [Neutral(1), Absorbing(0)] |lhs, rhs| Ok(lhs.wrapping_mul(rhs));
+    /// Shifts left. An amount of the width or more gives an undefined value.
+    ShLI "arith.shli" is() [Neutral(0)] |lhs, rhs| Ok(lhs.with_value(lhs.unsigned() << shift_amount(rhs)?));
+}
+
+binary_ops! {
+    "$lhs `,` $rhs (`exact` $exact^)? attr-dict `:` type($result)"
+    { #[name = "isExact"] exact: Option<Flag> }
+
+    /// Divides signed integers, rounding towards zero. Dividing by zero, or the least number by -1, is undefined.
+    DivSI "arith.divsi" is(MayTrap) [Neutral(1)] |lhs, rhs| signed_quotient(lhs, rhs, |a, b| a.checked_div(b));
+    /// Divides unsigned integers, rounding down. Dividing by zero is undefined.
+    DivUI "arith.divui" is(MayTrap) [Neutral(1)] |lhs, rhs| Ok(lhs.with_value(lhs.unsigned() / divisor(rhs)?.unsigned()));
+    /// Shifts right, copying the sign. An amount of the width or more gives an undefined value.
+    ShRSI "arith.shrsi" is() [Neutral(0)] |lhs, rhs| Ok(lhs.with_value(lhs.signed() >> shift_amount(rhs)?));
+    /// Shifts right, filling with zeros. An amount of the width or more gives an undefined value.
+    ShRUI "arith.shrui" is() [Neutral(0)] |lhs, rhs| Ok(lhs.with_value(lhs.unsigned() >> shift_amount(rhs)?));
+}
+
+binary_ops! {
+    "$lhs `,` $rhs attr-dict `:` type($result)" {}
+
+    /// Divides signed integers, rounding up.
+    CeilDivSI "arith.ceildivsi" is(MayTrap) [Neutral(1)] |lhs, rhs| signed_quotient(lhs, rhs, |a, b| AffineOp::CeilDiv.apply(a, b));
+    /// Divides unsigned integers, rounding up.
+    CeilDivUI "arith.ceildivui" is(MayTrap) [Neutral(1)] |lhs, rhs| Ok(lhs.with_value(lhs.unsigned().div_ceil(divisor(rhs)?.unsigned())));
+    /// Divides signed integers, rounding down.
+    FloorDivSI "arith.floordivsi" is(MayTrap) [Neutral(1)] |lhs, rhs| signed_quotient(lhs, rhs, |a, b| AffineOp::FloorDiv.apply(a, b));
+    /// The remainder of `arith.divsi`, which has the sign of the dividend.
+    RemSI "arith.remsi" is(MayTrap) [ZeroAt(1)] |lhs, rhs| Ok(lhs.with_value(lhs.signed().wrapping_rem(divisor(rhs)?.signed())));
+    /// The remainder of `arith.divui`.
+    RemUI "arith.remui" is(MayTrap) [ZeroAt(1)] |lhs, rhs| Ok(lhs.with_value(lhs.unsigned() % divisor(rhs)?.unsigned()));
+    /// Bitwise and.
+    AndI "arith.andi" is(Commutative) [Neutral(-1), Absorbing(0), Idempotent] |lhs, rhs| Ok(lhs & rhs);
+    /// Bitwise or.
+    OrI "arith.ori" is(Commutative) [Neutral(0), Absorbing(-1), Idempotent] |lhs, rhs| Ok(lhs | rhs);
+    /// Bitwise exclusive or.
+    XOrI "arith.xori" is(Commutative) [Neutral(0), SelfInverse] |lhs, rhs| Ok(lhs ^ rhs);
+    /// The greater of two signed integers.
+    MaxSI "arith.maxsi" is(Commutative) [Idempotent] |lhs, rhs| Ok(lhs.with_value(lhs.signed().max(rhs.signed())));
+    /// The greater of two unsigned integers.
+    MaxUI "arith.maxui" is(Commutative) [Neutral(0), Absorbing(-1), Idempotent] |lhs, rhs| Ok(lhs.with_value(lhs.unsigned().max(rhs.unsigned())));
+    /// The lesser of two signed integers.
+    MinSI "arith.minsi" is(Commutative) [Idempotent] |lhs, rhs| Ok(lhs.with_value(lhs.signed().min(rhs.signed())));
+    /// The lesser of two unsigned integers.
+    MinUI "arith.minui" is(Commutative) [Neutral(-1), Absorbing(0), Idempotent] |lhs, rhs| Ok(lhs.with_value(lhs.unsigned().min(rhs.unsigned())));
+}
+
+fn shift_amount(amount: Int) -> Result<u64, Trap> {
+    Some(amount.unsigned()).filter(|&bits| bits < amount.width().into()).ok_or(Trap::Poison)
+}
+
+fn divisor(value: Int) -> Result<Int, Trap> {
+    if value.is_zero() { Err(Trap::fault("divides by zero")) } else { Ok(value) }
+}
+
+fn signed_quotient(lhs: Int, rhs: Int, divide: fn(i64, i64) -> Option<i64>) -> Result<Int, Trap> {
+    let overflows = divisor(rhs)?.signed() == -1 && lhs.is_signed_min();
+    let quotient = divide(lhs.signed(), rhs.signed()).filter(|_| !overflows);
+    quotient
+        .map(|quotient| lhs.with_value(quotient))
+        .ok_or_else(|| Trap::fault("overflows: it divides the least number by -1"))
+}
+
+/// Adds unsigned integers, and gives the carry too.
+#[op(
+    "arith.addui_extended",
+    format = "$lhs `,` $rhs attr-dict `:` type($sum) `,` type($overflow)",
+    is(Pure, Elementwise, Commutative)
+)]
+pub struct AddUIExtended<T: IntLike> {
+    lhs: Operand<T>,
+    rhs: Operand<T>,
+    sum: Def<T>,
+    overflow: Def<MaskOf<T>>,
+}
+
+#[eval]
+impl Eval for AddUIExtended {
+    fn eval(lhs: Int, rhs: Int) -> (Int, bool) {
+        let sum = lhs.wrapping_add(rhs);
+        (sum, sum.unsigned() < lhs.unsigned())
+    }
+}
+
+macro_rules! extended_products {
+    ($($(#[$doc:meta])* $op:ident $name:literal $read:ident;)*) => {$(
+        $(#[$doc])*
+        #[op($name, format = "$lhs `,` $rhs attr-dict `:` type($lhs)", is(Pure, Elementwise, Commutative))]
+        pub struct $op<T: IntLike> { lhs: Operand<T>, rhs: Operand<T>, low: Def<T>, high: Def<T> }
+
+        #[eval]
+        impl Eval for $op {
+            fn eval(lhs: Int, rhs: Int) -> (Int, Int) {
+                let product = i128::from(lhs.$read()).wrapping_mul(rhs.$read().into());
+                (lhs.with_value(product), lhs.with_value(product >> lhs.width()))
+            }
+        }
+    )*};
+}
+
+extended_products! {
+    /// Both halves of the full product of signed integers.
+    MulSIExtended "arith.mulsi_extended" signed;
+    /// Both halves of the full product of unsigned integers.
+    MulUIExtended "arith.mului_extended" unsigned;
+}

@@ -1,0 +1,121 @@
+//! Terminators and checks.
+
+use terrace_ir::prelude::*;
+
+use super::Ptr;
+use crate::arith::{FloatPredicate, IntPredicate};
+use crate::common::{assertion, branch, parse_switch, print_switch, switch_successor, verify_switch};
+
+constraints! {
+    IntOrPointer = "an integer, index or pointer", |ty| ty.is_signless_or_index() || Ptr::admits(ty);
+}
+
+/// How often each successor of a `cfg` branch is taken, relative to the others, if that is known.
+pub fn branch_weights(ir: &Ir, branch: impl Into<Op>) -> Option<Box<[i32]>> {
+    let branch = branch.into();
+    ir.attr(branch, "weights")?.get::<Box<[i32]>>().filter(|weights| weights.len() == ir.successors(branch).len())
+}
+
+/// Goes to a block.
+#[op("cfg.br", format = "$target attr-dict", is(Pure, Terminator))]
+pub struct Br {
+    target: Successor,
+}
+
+branch!(Br, |_, _, _| 0);
+
+/// Goes to one of two blocks.
+#[op(
+    "cfg.cond_br",
+    format = "$condition `,` $if_true `,` $if_false (`weights` ` ` $weights^)? attr-dict",
+    is(Pure, Terminator)
+)]
+pub struct CondBr {
+    condition: Operand<I1>,
+    if_true: Successor,
+    if_false: Successor,
+    weights: Option<Box<[i32]>>,
+}
+
+branch!(CondBr, |_, _, operands| operands[0].int()?.is_zero().into());
+
+/// Compares two integers or pointers and goes to one of two blocks.
+#[op(
+    "cfg.cmpi_br",
+    format = "$predicate `,` $lhs `,` $rhs `:` type($lhs) `,` $if_true `,` $if_false (`weights` ` ` $weights^)? attr-dict",
+    is(Pure, Terminator)
+)]
+pub struct CmpIBr<T: IntOrPointer> {
+    predicate: IntPredicate,
+    lhs: Operand<T>,
+    rhs: Operand<T>,
+    if_true: Successor,
+    if_false: Successor,
+    weights: Option<Box<[i32]>>,
+}
+
+branch!(CmpIBr, |op, ir, operands| usize::from(!op.predicate(ir).holds(operands[0].int()?, operands[1].int()?)));
+
+/// Compares two floats and goes to one of two blocks.
+#[op(
+    "cfg.cmpf_br",
+    format = "$predicate `,` $lhs `,` $rhs `:` type($lhs) `,` $if_true `,` $if_false (`weights` ` ` $weights^)? attr-dict",
+    is(Pure, Terminator)
+)]
+pub struct CmpFBr<T: AnyFloat> {
+    predicate: FloatPredicate,
+    lhs: Operand<T>,
+    rhs: Operand<T>,
+    if_true: Successor,
+    if_false: Successor,
+    weights: Option<Box<[i32]>>,
+}
+
+branch!(CmpFBr, |op, ir, operands| usize::from(!op.predicate(ir).holds(operands[0].float()?, operands[1].float()?)));
+
+/// Goes to the block of the first case that equals an integer, or to the default. Values count modulo its width.
+#[op("cfg.switch", is(Pure, Terminator))]
+pub struct Switch {
+    flag: Operand<impl IntOrIndex>,
+    case_values: Box<[i64]>,
+    default: Successor,
+    cases: Vec<Successor>,
+    weights: Option<Box<[i32]>>,
+}
+
+branch!(Switch, |op, ir, operands| switch_successor(&op.case_values(ir), operands[0].int()?));
+
+impl Verify for Switch {
+    fn verify(&self, ir: &Ir) -> Result {
+        verify_switch(ir, (*self).into(), self.case_values(ir).len())
+    }
+}
+
+impl Syntax for Switch {
+    fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
+        parse_switch(parser, state).map(|(_, cases)| state.add_attr("case_values", cases.into_boxed_slice()))
+    }
+
+    fn print(self, printer: &mut OpPrinter<'_>) {
+        print_switch(printer, self.into(), &self.case_values(printer.ir()));
+    }
+}
+
+/// Marks a place that control never gets to.
+#[op("cfg.unreachable", format = "attr-dict", is(Terminator))]
+pub struct Unreachable {}
+
+impl Interpret for Unreachable {
+    fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
+        Err(frame.error("was reached"))
+    }
+}
+
+/// Ends the program with a message unless a condition holds.
+#[op("cfg.check", format = "$condition `,` $message attr-dict")]
+pub struct Check {
+    condition: Operand<I1>,
+    message: Name,
+}
+
+assertion!(Check);

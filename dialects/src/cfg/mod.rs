@@ -1,0 +1,22 @@
+//! `cfg`, Terrace's own low level: blocks with arguments, fused compare-and-branch, raw pointers and calls.
+//!
+//! Functions stay `func.func`, and arithmetic stays in `arith`, `math` and `vector`.
+
+mod branch;
+mod call;
+mod global;
+mod memory;
+
+pub use branch::{Br, Check, CmpFBr, CmpIBr, CondBr, Switch, Unreachable, branch_weights};
+pub use call::{Call, CallIndirect};
+pub use global::{AddressOf, Global};
+pub use memory::{Alloca, IntToPtr, Load, Ptr, PtrAdd, PtrToInt, Store, Undef, size_of};
+use terrace_ir::{Dialect, ops};
+
+/// The dialect.
+pub fn dialect() -> Dialect {
+    Dialect::new("cfg", "Terrace's low level: branches, fused compare-and-branch, raw pointers, checks and calls.")
+        .with_type::<Ptr>()
+        .with_ops(ops![Br, CondBr, CmpIBr, CmpFBr, Switch, Unreachable, Check, Call, CallIndirect])
+        .with_ops(ops![Load, Store, Alloca, PtrAdd, PtrToInt, IntToPtr, Undef, Global, AddressOf])
+}

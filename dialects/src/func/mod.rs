@@ -1,0 +1,19 @@
+//! MLIR's `func`: functions and calls.
+
+mod call;
+mod function;
+mod libc;
+
+pub use call::{Call, CallIndirect, Constant};
+pub use function::{Func, Return};
+pub(crate) use libc::define_externals;
+use terrace_ir::{Dialect, ops};
+
+/// The dialect.
+pub fn dialect() -> Dialect {
+    Dialect::new("func", "Functions and calls, as in MLIR.")
+        .with_ops(ops![Func, Return, Call, CallIndirect, Constant])
+        .with_materializer(|builder, value, ty| {
+            Some(Constant::build(builder, value.get().filter(|_| ty.as_function().is_some())?, ty))
+        })
+}

@@ -1,0 +1,82 @@
+//! The float ops that are not functions of C's math library.
+
+use terrace_ir::prelude::*;
+
+use crate::arith::FastMath;
+
+/// `1 / sqrt(x)`, rounded after each step.
+#[op("math.rsqrt", format = "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($result)", is(Pure, Elementwise))]
+pub struct Rsqrt<T: FloatLike> {
+    operand: Operand<T>,
+    result: Def<T>,
+    #[default]
+    fastmath: FastMath,
+}
+
+#[eval]
+impl Eval for Rsqrt {
+    fn eval(operand: Float) -> Float {
+        operand.with_value(1.0) / operand.with_value(operand.to_f64().sqrt())
+    }
+}
+
+/// A float to a signed integer power: `math.powf` of the power converted to the float's type.
+#[op(
+    "math.fpowi",
+    format = "$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs) `,` type($rhs)",
+    is(Pure, Elementwise)
+)]
+pub struct FPowI<T: FloatLike> {
+    lhs: Operand<T>,
+    rhs: Operand<impl FixedIntLike>,
+    result: Def<T>,
+    #[default]
+    fastmath: FastMath,
+}
+
+#[eval]
+impl Eval for FPowI {
+    fn eval(lhs: Float, rhs: Int) -> Float {
+        let (base, power) = (lhs.to_f64(), Float::from_int(rhs.signed().into(), lhs.kind()).to_f64());
+        lhs.with_value(if lhs.kind() == FloatKind::F64 {
+            base.powf(power)
+        } else {
+            (base as f32).powf(power as f32).into()
+        })
+    }
+}
+
+impl Verify for FPowI {
+    fn verify(&self, ir: &Ir) -> Result {
+        let (base, power) = (ir.ty(self.lhs(ir)), ir.ty(self.rhs(ir)));
+        ensure!(ir, *self, base.with_scalar(power.scalar()) == power, "needs operands of one shape");
+        Ok(())
+    }
+}
+
+macro_rules! classifications {
+    ($($(#[$doc:meta])* $op:ident $name:literal $test:expr;)*) => {$(
+        $(#[$doc])*
+        #[op($name, format = "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($operand)", is(Pure, Elementwise))]
+        pub struct $op<T: FloatLike> { operand: Operand<T>, result: Def<MaskOf<T>>, #[default] fastmath: FastMath }
+
+        #[eval]
+        impl Eval for $op {
+            fn eval(operand: Float) -> bool {
+                let test: fn(Float) -> bool = $test;
+                test(operand)
+            }
+        }
+    )*};
+}
+
+classifications! {
+    /// Whether a float is a NaN.
+    IsNaN "math.isnan" Float::is_nan;
+    /// Whether a float is infinite.
+    IsInf "math.isinf" |x| x.to_f64().is_infinite();
+    /// Whether a float is neither infinite nor a NaN.
+    IsFinite "math.isfinite" |x| x.to_f64().is_finite();
+    /// Whether a float is finite, and neither zero nor subnormal.
+    IsNormal "math.isnormal" |x| x.to_f64().is_finite() && x.bits() & x.with_value(f64::INFINITY).bits() != 0;
+}

@@ -1,0 +1,18 @@
+//! MLIR's `math`: the functions of C's math library, and counts of bits.
+
+mod float;
+mod integer;
+mod libm;
+
+pub use float::*;
+pub use integer::*;
+pub use libm::*;
+use terrace_ir::{Dialect, ops};
+
+/// The dialect.
+pub fn dialect() -> Dialect {
+    Dialect::new("math", "The functions of C's math library, and counts of bits, as in MLIR.")
+        .with_ops(libm::ops())
+        .with_ops(ops![Rsqrt, FPowI, IsNaN, IsInf, IsFinite, IsNormal])
+        .with_ops(ops![AbsI, CountLeadingZeros, CountTrailingZeros, CountOnes, IPowI])
+}
