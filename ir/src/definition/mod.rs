@@ -25,7 +25,7 @@ use rustc_hash::FxHashMap;
 
 use crate::eval::Evaluator;
 use crate::text::CustomSyntax;
-use crate::{Attr, Name, Op};
+use crate::{Attr, Name, Op, OpParser, OpPrinter, OpState, Result};
 
 /// A fact about an op that needs no code, listed in its definition as `is(...)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,6 +122,15 @@ impl OpDef {
             needs_group_sizes: false,
             registered: true,
         }
+    }
+
+    /// Gives the op a hand-written custom form, as implementing [`Syntax`](crate::Syntax) does for a typed op.
+    pub fn set_syntax(
+        &mut self,
+        parse: fn(&mut OpParser<'_>, &mut OpState) -> Result,
+        print: fn(Op, &mut OpPrinter<'_>),
+    ) {
+        self.syntax = Some(CustomSyntax { parse, print });
     }
 }
 

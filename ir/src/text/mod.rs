@@ -27,8 +27,8 @@ pub trait Syntax: OpType {
 
 #[derive(Clone, Copy)]
 pub(crate) struct CustomSyntax {
-    parse: fn(&mut OpParser<'_>, &mut OpState) -> Result,
-    print: fn(Op, &mut OpPrinter<'_>),
+    pub(crate) parse: fn(&mut OpParser<'_>, &mut OpState) -> Result,
+    pub(crate) print: fn(Op, &mut OpPrinter<'_>),
 }
 
 impl CustomSyntax {
