@@ -1,11 +1,14 @@
 //! Rewriting: folding, typed patterns, and the driver that applies them until nothing changes.
 //!
 //! A pattern is a function that gets an op and a [`Builder`] just before it, and says whether it changed anything.
-//! It edits the IR directly; the driver learns what was touched from the storage itself.
+//! It edits the IR directly; the driver learns what was touched from the storage itself. A [`Conversion`] is for
+//! lowering: it changes types too, and fails unless all that is illegal has gone.
 
+mod conversion;
 mod fold;
 mod greedy;
 
+pub use conversion::{Conversion, Converter};
 pub use fold::{fold, fold_in_place};
 pub use greedy::Outcome;
 use rustc_hash::FxHashMap;
