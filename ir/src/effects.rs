@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Ir, Op, Trait, Value, interface};
+use crate::{Ir, Op, Speculate, Trait, Value, interface};
 
 /// One way to touch memory. A field of a definition declares it with `#[reads]`, `#[writes]`, `#[allocates]` or
 /// `#[frees]`.
@@ -75,12 +75,17 @@ impl Ir {
     /// Whether nothing uses the op's results and nothing would notice its absence.
     pub fn is_dead(&self, op: impl Into<Op>) -> bool {
         let op = op.into();
+        !self.results(op).iter().any(|&result| self.is_used(result)) && self.is_removable(op)
+    }
+
+    /// Whether the op matters only for its results.
+    pub fn is_removable(&self, op: impl Into<Op>) -> bool {
+        let op = op.into();
         let unnoticed = |inner: Op| {
             let harmless = |effect: &Effect| matches!(effect.kind, EffectKind::Read | EffectKind::Allocate);
             self.own_effects(inner).is_some_and(|effects| effects.iter().all(harmless))
         };
-        !self.results(op).iter().any(|&result| self.is_used(result))
-            && !self.has_trait(op, Trait::Terminator)
+        !self.has_trait(op, Trait::Terminator)
             && !self.has_trait(op, Trait::Symbol)
             && unnoticed(op)
             && (!self.has_trait(op, Trait::RecursiveEffects) || self.descendants(op).all(unnoticed))
@@ -89,8 +94,9 @@ impl Ir {
     /// Whether the op can run where it did not before: it is pure, cannot trap and has no regions.
     pub fn is_speculatable(&self, op: impl Into<Op>) -> bool {
         let op = op.into();
+        let is_safe = || self.interface::<dyn Speculate>(op).is_some_and(|op| op.cannot_trap(self));
         self.has_trait(op, Trait::Pure)
-            && !self.has_trait(op, Trait::MayTrap)
+            && (!self.has_trait(op, Trait::MayTrap) || is_safe())
             && !self.has_trait(op, Trait::Terminator)
             && self.regions(op).is_empty()
     }

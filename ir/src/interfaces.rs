@@ -3,7 +3,7 @@
 //! Implementing one of these for an op is enough: its definition finds the implementation by itself. An interface of
 //! your own is listed in `implements(...)`, or attached with [`Registry::attach`](crate::Registry::attach).
 
-use crate::{Attr, Builder, FunctionType, Ir, Op, Region, Result, SymbolRef, Symbols, Value, interface};
+use crate::{AffineMap, Attr, Builder, FunctionType, Ir, Op, Region, Result, SymbolRef, Symbols, Value, interface};
 
 /// The checks that a definition's fields cannot state.
 #[interface]
@@ -100,6 +100,35 @@ pub trait LoopLike {
 pub trait ViewLike {
     /// That operand.
     fn viewed(&self, ir: &Ir) -> Value;
+}
+
+/// The place that a load or store touches, and the value that it moves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// The buffer or pointer.
+    pub buffer: Value,
+    /// Gives the subscripts, from `operands`. Those of a pointer count bytes.
+    pub map: AffineMap,
+    /// The inputs of `map`.
+    pub operands: Vec<Value>,
+    /// How many steps of the last subscript it covers.
+    pub length: i64,
+    /// The result of a load, or the operand that a store writes.
+    pub value: Value,
+}
+
+/// An op that does nothing but load or store one value.
+#[interface]
+pub trait MemoryAccess {
+    /// What it touches, unless an [`Access`] cannot describe that.
+    fn access(&self, ir: &Ir) -> Option<Access>;
+}
+
+/// An op that [`MayTrap`](crate::Trait::MayTrap), but not with every operand.
+#[interface]
+pub trait Speculate {
+    /// Whether what is known of its operands rules a trap out.
+    fn cannot_trap(&self, ir: &Ir) -> bool;
 }
 
 /// A terminator that does nothing but go to one of its successors.

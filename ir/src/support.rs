@@ -69,7 +69,7 @@ macro_rules! __detect_interfaces {
     ($def:ident, $op:ty) => {
         $crate::__detect_interfaces!(
             $def, $op: Verify SymbolUser Fold Canonicalize ConstantLike Effects CallLike FunctionLike LoopLike ViewLike
-            BranchLike NameHint Interpret
+            BranchLike NameHint Interpret MemoryAccess Speculate
         )
     };
     ($def:ident, $op:ty: $($interface:ident)*) => {{

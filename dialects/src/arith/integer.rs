@@ -2,7 +2,7 @@
 
 use terrace_ir::prelude::*;
 
-use super::{Overflow, int_attr, splat_of};
+use super::{Overflow, int_attr, splat_int, splat_of};
 
 /// An identity of a binary op that holds whatever its other operand is.
 #[derive(Clone, Copy)]
@@ -119,6 +119,18 @@ binary_ops! {
     /// The lesser of two unsigned integers.
     MinUI "arith.minui" is(Commutative) [Neutral(-1), Absorbing(0), Idempotent] |lhs, rhs| Ok(lhs.with_value(lhs.unsigned().min(rhs.unsigned())));
 }
+
+macro_rules! divisions {
+    ($($op:ident)*) => {$(
+        impl Speculate for $op {
+            fn cannot_trap(&self, ir: &Ir) -> bool {
+                splat_int(ir, self.rhs(ir)).is_some_and(|divisor| divisor != 0 && divisor != -1)
+            }
+        }
+    )*};
+}
+
+divisions!(DivSI DivUI CeilDivSI CeilDivUI FloorDivSI RemSI RemUI);
 
 fn shift_amount(amount: Int) -> Result<u64, Trap> {
     Some(amount.unsigned()).filter(|&bits| bits < amount.width().into()).ok_or(Trap::Poison)

@@ -20,7 +20,7 @@ pub struct Assert {
 assertion!(Assert);
 
 /// Goes to a block.
-#[op("cf.br", format = "$target attr-dict", is(Pure, Terminator))]
+#[op("cf.br", format = "$target attr-dict", is(Pure, Jump))]
 pub struct Br {
     target: Successor,
 }

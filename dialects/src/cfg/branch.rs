@@ -3,7 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::Ptr;
-use crate::arith::{FloatPredicate, IntPredicate};
+use crate::arith::{CmpF, CmpI, FloatPredicate, IntPredicate};
 use crate::common::{assertion, branch, parse_switch, print_switch, switch_successor, verify_switch};
 
 constraints! {
@@ -17,7 +17,7 @@ pub fn branch_weights(ir: &Ir, branch: impl Into<Op>) -> Option<Box<[i32]>> {
 }
 
 /// Goes to a block.
-#[op("cfg.br", format = "$target attr-dict", is(Pure, Terminator))]
+#[op("cfg.br", format = "$target attr-dict", is(Pure, Jump))]
 pub struct Br {
     target: Successor,
 }
@@ -38,6 +38,30 @@ pub struct CondBr {
 }
 
 branch!(CondBr, |_, _, operands| operands[0].int()?.is_zero().into());
+
+/// A compare moves into the branch that tests it, unless that would keep both it and its operands alive for long.
+impl Canonicalize for CondBr {
+    fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
+        let condition = self.condition(builder);
+        let is_near = builder.defining_block(condition) == builder.parent_block(*self);
+        let Some(compare) = builder.defining_op(condition).filter(|_| is_near || builder.only_use(condition).is_some())
+        else {
+            return Ok(false);
+        };
+        let &[lhs, rhs] = builder.operands(compare) else { return Ok(false) };
+        let (if_true, if_false) = (builder.successor(*self, 0), builder.successor(*self, 1));
+        let fused: Op = if let Some(predicate) = builder.cast::<CmpI>(compare).map(|op| op.predicate(builder)) {
+            CmpIBr::build(builder, predicate, lhs, rhs, if_true, if_false).into()
+        } else if let Some(predicate) = builder.cast::<CmpF>(compare).map(|op| op.predicate(builder)) {
+            CmpFBr::build(builder, predicate, lhs, rhs, if_true, if_false).into()
+        } else {
+            return Ok(false);
+        };
+        let weights = builder.attr(*self, "weights");
+        builder.set_attr(fused, "weights", weights);
+        builder.erase_op(*self).map(|()| true)
+    }
+}
 
 /// Compares two integers or pointers and goes to one of two blocks.
 #[op(

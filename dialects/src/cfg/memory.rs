@@ -29,6 +29,11 @@ fn address(frame: &Frame<'_, '_>, pointer: Value, offset: i64) -> Result<u64> {
     Ok(frame.int(pointer)?.wrapping_add(frame.index(offset)).unsigned())
 }
 
+fn access(ir: &Ir, pointer: Value, offset: i64, value: Value) -> Option<Access> {
+    let length = size_of(ir.context(), ir.ty(value))?.try_into().ok()?;
+    Some(Access { buffer: pointer, map: AffineMap::constant(offset), operands: Vec::new(), length, value })
+}
+
 /// Reads the memory `offset` bytes past a pointer. It is aligned to one element, also for a vector.
 #[op("cfg.load", format = "$pointer (`+` $offset^)? attr-dict `:` type($result)")]
 pub struct Load {
@@ -37,6 +42,12 @@ pub struct Load {
     result: Def<impl Storable>,
     #[default]
     offset: i64,
+}
+
+impl MemoryAccess for Load {
+    fn access(&self, ir: &Ir) -> Option<Access> {
+        access(ir, self.pointer(ir), self.offset(ir), self.result(ir))
+    }
 }
 
 impl Interpret for Load {
@@ -58,6 +69,12 @@ pub struct Store {
     offset: i64,
 }
 
+impl MemoryAccess for Store {
+    fn access(&self, ir: &Ir) -> Option<Access> {
+        access(ir, self.pointer(ir), self.offset(ir), self.value(ir))
+    }
+}
+
 impl Interpret for Store {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
@@ -68,7 +85,7 @@ impl Interpret for Store {
 }
 
 /// Takes `size` bytes of stack until the function returns. In the entry block, with a constant size, it costs nothing.
-#[op("cfg.alloca", format = "$size `align` $alignment attr-dict")]
+#[op("cfg.alloca", format = "$size `align` $alignment attr-dict", is(AllocatesStack))]
 pub struct Alloca {
     size: Operand<Index>,
     alignment: i64,

@@ -43,6 +43,8 @@ pub enum Trait {
     Terminator,
     /// It is a terminator that leaves its region and hands its operands to the op around it.
     Yields,
+    /// It is its dialect's unconditional branch: one successor and nothing else. Passes build it to join blocks.
+    Jump,
     /// Its regions use no value from outside.
     Isolated,
     /// It defines the name in its `sym_name` attribute.
@@ -57,6 +59,11 @@ pub enum Trait {
     GraphRegions,
     /// Its effects are those of the ops in its regions.
     RecursiveEffects,
+    /// Its result is memory that is given back when its function returns.
+    AllocatesStack,
+    /// Which operands it may have depends on what is defined at the top level of its function, as with affine symbols.
+    /// A function that holds it is not inlined into another op's region.
+    ScopedOperands,
 }
 
 /// The definition of an op.
@@ -141,7 +148,8 @@ pub struct OpKind(&'static OpDef);
 impl OpKind {
     /// Makes `def` a kind of its own, which lives as long as the process.
     pub fn new(mut def: OpDef) -> Self {
-        if def.traits.contains(&Trait::Yields) && !def.traits.contains(&Trait::Terminator) {
+        let ends_block = def.traits.contains(&Trait::Yields) || def.traits.contains(&Trait::Jump);
+        if ends_block && !def.traits.contains(&Trait::Terminator) {
             def.traits.push(Trait::Terminator);
         }
         def.trait_bits = def.traits.iter().fold(0, |bits, &marker| bits | 1 << marker as u32);
