@@ -1,0 +1,78 @@
+//! The loops of control-flow graphs.
+
+use terrace_ir::{Analysis, Block, ControlFlow, Dominance, Ir, SideTable};
+
+/// The natural loops of every region. A loop is known by its header, the block that dominates all of it; a cycle with
+/// several ways in is not a loop here.
+#[derive(Clone, Default)]
+pub struct NaturalLoops {
+    headers: Vec<Block>,
+    innermost: SideTable<Block, Option<Block>>,
+    parents: SideTable<Block, Option<Block>>,
+}
+
+impl NaturalLoops {
+    /// The header of each loop, inner loops before those around them.
+    pub fn headers(&self) -> &[Block] {
+        &self.headers
+    }
+
+    /// The header of the innermost loop that holds `block`.
+    pub fn innermost(&self, block: Block) -> Option<Block> {
+        self.innermost[block]
+    }
+
+    /// The header of the loop around that of `header`.
+    pub fn parent(&self, header: Block) -> Option<Block> {
+        self.parents[header]
+    }
+
+    /// The headers of all loops that hold `block`, the innermost first.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = Block> {
+        std::iter::successors(self.innermost(block), |&header| self.parent(header))
+    }
+
+    /// Whether `block` is in the loop of `header`.
+    pub fn contains(&self, header: Block, block: Block) -> bool {
+        self.around(block).any(|found| found == header)
+    }
+
+    /// Records a new block that lies just outside the loop of `header`.
+    pub(crate) fn add_preheader(&mut self, header: Block, preheader: Block) {
+        self.innermost[preheader] = self.parent(header);
+    }
+
+    /// Walks back from the latches in `pending`. An inner loop is found already, and is stepped over whole.
+    fn add_loop(&mut self, flow: &ControlFlow, header: Block, mut pending: Vec<Block>) {
+        self.headers.push(header);
+        self.innermost[header] = Some(header);
+        while let Some(block) = pending.pop() {
+            let outermost = self.around(block).last();
+            match outermost {
+                Some(found) if found == header => continue,
+                Some(inner) => self.parents[inner] = Some(header),
+                None => self.innermost[block] = Some(header),
+            }
+            let sources = flow.predecessors(outermost.unwrap_or(block)).iter().map(|edge| edge.from);
+            pending.extend(sources.filter(|&from| flow.is_reachable(from)));
+        }
+    }
+}
+
+impl Analysis for NaturalLoops {
+    fn compute(ir: &Ir) -> Self {
+        let (flow, dominance) = (ir.analysis::<ControlFlow>(), ir.analysis::<Dominance>());
+        let mut loops = Self::default();
+        for region in crate::walk::regions(ir) {
+            for &block in flow.reverse_post_order(region).iter().rev() {
+                let sources = flow.predecessors(block).iter().map(|edge| edge.from);
+                let latches: Vec<Block> =
+                    sources.filter(|&from| flow.is_reachable(from) && dominance.block_dominates(block, from)).collect();
+                if !latches.is_empty() {
+                    loops.add_loop(&flow, block, latches);
+                }
+            }
+        }
+        loops
+    }
+}

@@ -1,0 +1,24 @@
+//! The general passes. They know ops only by their traits and interfaces, so they work on any dialect.
+
+mod canonicalize;
+mod cse;
+mod dce;
+pub(crate) mod edges;
+mod licm;
+mod sccp;
+mod simplify_cfg;
+mod symbol_dce;
+
+pub use canonicalize::Canonicalizer;
+pub use cse::Cse;
+pub use dce::Dce;
+pub use licm::LoopInvariantCodeMotion;
+pub use sccp::Sccp;
+pub use simplify_cfg::SimplifyCfg;
+pub use symbol_dce::SymbolDce;
+use terrace_ir::Registry;
+
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add_pass::<Canonicalizer>().add_pass::<SimplifyCfg>().add_pass::<Cse>().add_pass::<Sccp>();
+    registry.add_pass::<Dce>().add_pass::<SymbolDce>().add_pass::<LoopInvariantCodeMotion>();
+}
