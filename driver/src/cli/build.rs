@@ -1,0 +1,70 @@
+//! The flags that `run` and `compile` share: the target and the level.
+
+use clap::{Args, ValueEnum};
+use terrace_ir::pass::{NamedPipeline, Pipeline};
+use terrace_ir::{Context, Diagnostic, Keyword, Location, Severity};
+
+use super::output::tell;
+use super::runner::parse_pipeline;
+use super::{Outcome, Stop};
+use crate::native::Machine;
+use crate::pipelines::{Level, Optimize};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Target {
+    #[value(name = "x86_64")]
+    X86_64,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Build")]
+pub(super) struct Build {
+    /// 0 only lowers, 1 adds clean-up, 2 inlining and vectorisation, 3 scheduling and tiling
+    #[arg(short = 'O', default_value = "2", value_parser = level, overrides_with = "level")]
+    level: Level,
+    /// The loop scheduler of -O3
+    #[arg(long, value_name = "ALGORITHM")]
+    schedule: Option<String>,
+    /// Allow fused multiply-add, which rounds once
+    #[arg(long)]
+    fp_contract: bool,
+    /// Allow reassociation, and assume that floats are finite
+    #[arg(long)]
+    fast_math: bool,
+    /// Run this pipeline string in place of the level's
+    #[arg(short, long, value_name = "PIPELINE", conflicts_with_all = ["level", "schedule", "fp_contract", "fast_math"])]
+    pass_pipeline: Vec<String>,
+    /// The instruction set
+    #[arg(long, value_enum, default_value = "x86_64")]
+    target: Target,
+    /// The processor [default: this one]
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+}
+
+fn level(text: &str) -> Result<Level, String> {
+    Level::from_keyword(text).ok_or_else(|| format!("a level is {}", Level::choices()))
+}
+
+impl Build {
+    pub(super) fn machine(&self) -> Outcome<Machine> {
+        let Target::X86_64 = self.target;
+        Machine::x86_64(self.cpu.as_deref()).map_err(|why| Stop::Usage.because(why))
+    }
+
+    /// The target-independent passes.
+    pub(super) fn pipeline(&self, context: &Context, machine: &Machine) -> Outcome<Pipeline> {
+        if !self.pass_pipeline.is_empty() {
+            return parse_pipeline(context, &self.pass_pipeline);
+        }
+        if self.schedule.is_some() && self.level < Level::O3 {
+            tell(
+                &Diagnostic::new(Severity::Warning, Location::Unknown, "--schedule does nothing below -O3").render(&[]),
+            );
+        }
+        let Self { level, fp_contract, fast_math, .. } = *self;
+        let (schedule, vector_bits) = (self.schedule.clone(), machine.vector_bits());
+        let text = Optimize { level, schedule, fp_contract, fast_math, vector_bits }.expand();
+        Pipeline::parse(context, &text).map_err(|error| Stop::Usage.because(error.message()))
+    }
+}

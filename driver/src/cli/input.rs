@@ -1,0 +1,97 @@
+//! Reading a module, and telling the user what happened to it.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use terrace_ir::pass::Report;
+use terrace_ir::{Context, Diagnostic, Ir, Location, Name, Position, Result, Source};
+
+use super::output::tell;
+use super::{Outcome, Stop, expectations};
+
+const SPLIT_MARKER: &str = "// -----";
+
+/// The flags that say what to read, and how.
+#[derive(Args)]
+pub(super) struct Input {
+    /// The file to read, or - for standard input
+    #[arg(default_value = "-", hide_default_value = true)]
+    file: PathBuf,
+    /// Accept ops of unknown dialects, in generic form
+    #[arg(long, help_heading = "Input")]
+    allow_unregistered_dialect: bool,
+    /// Treat each part between `// -----` lines as a file of its own
+    #[arg(long, help_heading = "Input")]
+    split_input_file: bool,
+    /// Succeed only if the diagnostics are those that `// expected-error {{text}}` comments announce
+    #[arg(long, help_heading = "Input")]
+    verify_diagnostics: bool,
+}
+
+impl Input {
+    /// Parses the input and hands the module to `job`, then shows the diagnostics. Returns what `job` made.
+    pub(super) fn process(
+        &self,
+        context: &Context,
+        mut job: impl FnMut(Ir, &mut Report) -> Result<Vec<u8>>,
+    ) -> Outcome<Vec<u8>> {
+        let context = context.clone().with_unregistered(self.allow_unregistered_dialect);
+        let whole = read_source(&self.file)?;
+        let parts = if self.split_input_file { split(&whole) } else { vec![whole] };
+        let mut outputs = Vec::new();
+        let mut outcome = Ok(());
+        for part in parts {
+            let mut report = Report::default();
+            let made = Ir::parse(&context, &part).and_then(|module| job(module, &mut report));
+            let mut failed = made.is_err();
+            outputs.push(made.map_err(|error| report.diagnostics.push(error)).unwrap_or_default());
+            if self.verify_diagnostics {
+                report.diagnostics = expectations::mismatches(&part, &report.diagnostics);
+                failed = !report.diagnostics.is_empty();
+            }
+            let sources = [part];
+            report.diagnostics.iter().for_each(|diagnostic| tell(&diagnostic.render(&sources)));
+            outcome = if failed { Err(Stop::Failed) } else { outcome };
+        }
+        outcome.map(|()| outputs.join(format!("{SPLIT_MARKER}\n").as_bytes()))
+    }
+}
+
+/// Reads a file, or standard input for `-`.
+pub(super) fn read_source(path: &Path) -> Outcome<Source> {
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
+    let read_stdin = || {
+        let mut bytes = Vec::new();
+        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = if is_stdin { read_stdin() } else { std::fs::read(path) };
+    let bytes = bytes.map_err(|error| Stop::Failed.because(format_args!("cannot read '{name}': {error}")))?;
+    String::from_utf8(bytes).map(|text| Source::new(&name, text)).map_err(|error| {
+        tell(&not_text(&name, error.as_bytes(), error.utf8_error().valid_up_to()).render(&[]));
+        Stop::Failed
+    })
+}
+
+fn not_text(name: &str, bytes: &[u8], offset: usize) -> Diagnostic {
+    let lines = bytes[..offset].split(|&byte| byte == b'\n');
+    let (line, column) = lines.fold((0, 0), |(line, _), text| (line + 1, text.len() as u32 + 1));
+    let message = match bytes {
+        [b'M', b'L', 0xef, b'R', ..] => "this is MLIR bytecode; convert it to text with mlir-opt",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this is UTF-16; convert it to UTF-8",
+        _ => "this is not UTF-8 text",
+    };
+    Diagnostic::error(Location::File(Position { file: Name::new(name), line, column }), message)
+}
+
+fn split(whole: &Source) -> Vec<Source> {
+    let lines: Vec<&str> = whole.text().split_inclusive('\n').collect();
+    let mut first_line = 1;
+    let parts = lines.split(|line| line.trim() == SPLIT_MARKER).map(|part| {
+        let source = Source::new(&whole.name(), part.concat()).starting_at_line(first_line);
+        first_line += part.len() as u32 + 1;
+        source
+    });
+    parts.collect()
+}

@@ -1,0 +1,45 @@
+//! Writing results and messages.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::{Outcome, Stop};
+
+/// Writes to standard error. If that fails there is nowhere to say so.
+pub(super) fn tell(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Writes to a file, or to standard output for `None` and `-`.
+pub(super) fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome {
+    match path.filter(|&path| path != Path::new("-")) {
+        Some(path) => replace(path, bytes)
+            .map_err(|error| Stop::Failed.because(format_args!("cannot write '{}': {error}", path.display()))),
+        None => match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+            // A reader such as `head` may stop early.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Stop::Failed.because(format_args!("cannot write the output: {error}")))
+            }
+            _ => Ok(()),
+        },
+    }
+}
+
+/// Writes beside the file and renames, so that a failure leaves the old contents.
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    let is_dangling_link = existing.is_none() && path.is_symlink();
+    if is_dangling_link || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    // Unlike a plain temporary file, which is private, this one gets the permissions of any new file.
+    let mut fresh = tempfile::Builder::new().prefix(".terrace").make_in(folder, |name| fs::File::create_new(name))?;
+    fresh.write_all(bytes)?;
+    if let Some(existing) = existing {
+        fresh.as_file().set_permissions(existing.permissions())?;
+    }
+    fresh.persist(path).map(drop).map_err(|failure| failure.error)
+}

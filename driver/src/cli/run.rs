@@ -1,0 +1,115 @@
+//! `terrace run`.
+
+use clap::{Args, ValueEnum};
+use terrace_ir::{
+    Context, Data, Datum, Diagnostic, Float, FunctionType, Int, Interpreter, Ir, Name, Result, Type, did_you_mean,
+};
+
+use super::build::Build;
+use super::input::Input;
+use super::runner::{Runner, parse_pipeline};
+use super::{Outcome, output};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Engine {
+    /// Compile to machine code in this process
+    Jit,
+    /// Interpret, checking every memory access
+    Interp,
+}
+
+/// Run a function, and print each of its results on a line
+#[derive(Args)]
+pub(super) struct Run {
+    /// The function to call
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    entry: String,
+    /// How to run it
+    #[arg(long, value_enum, default_value = "jit")]
+    engine: Engine,
+    #[command(flatten)]
+    input: Input,
+    /// The function's arguments, which are numbers
+    #[arg(last = true, value_name = "ARG")]
+    args: Vec<String>,
+    #[command(flatten)]
+    build: Build,
+    #[command(flatten)]
+    runner: Runner,
+}
+
+impl Run {
+    pub(super) fn execute(self, context: Context) -> Outcome {
+        let machine = self.build.machine()?;
+        let mut pipeline = self.build.pipeline(&context, &machine)?;
+        if self.engine == Engine::Jit {
+            pipeline.append(parse_pipeline(&context, &[machine.pipeline()])?);
+        }
+        let entry = self.entry.strip_prefix('@').unwrap_or(&self.entry);
+        let text = self.input.process(&context, |mut module, report| {
+            let (signature, args) = self.bind(&mut module, entry)?;
+            if self.engine == Engine::Jit {
+                machine.prepare_call(&mut module, entry)?;
+            }
+            self.runner.run(&pipeline, &mut module, report)?;
+            let results = match self.engine {
+                Engine::Jit => machine.run(&module, entry, signature, &args)?,
+                Engine::Interp => Interpreter::new(&module).call(entry, &args)?,
+            };
+            Ok(results.iter().flat_map(|result| format!("{result}\n").into_bytes()).collect())
+        })?;
+        output::write(None, &text)
+    }
+
+    /// Finds the entry function, makes it public so that no pass drops it, and reads the arguments at its types.
+    fn bind(&self, module: &mut Ir, entry: &str) -> Result<(&'static FunctionType, Data)> {
+        let found = module.symbols().get(Name::new(entry)).and_then(|op| Some((op, module.nested(op)?)));
+        let Some((op, function, signature)) = found.and_then(|(op, it)| Some((op, it, it.signature(it.root())?)))
+        else {
+            let names = module.children().filter_map(|child| child.symbol_name(child.root())).map(Name::as_str);
+            let message = format!("there is no function '{entry}'{}", did_you_mean(entry, names));
+            return Err(Diagnostic::error(module.location(module.root()), message));
+        };
+        let error =
+            |message: String| Diagnostic::error(function.location(function.root()), format!("'{entry}' {message}"));
+        if function.body().is_none() {
+            return Err(error("is only declared".to_owned()));
+        }
+        let is_printable = |ty: &&Type| Datum::from_bits(0, ty.scalar(), module.context()).is_some();
+        if let Some(ty) = signature.results.iter().find(|ty| !is_printable(ty)) {
+            return Err(error(format!("returns '{ty}', which cannot be printed")));
+        }
+        let (wanted, given) = (signature.inputs.len(), self.args.len());
+        if wanted != given {
+            let plural = if wanted == 1 { "" } else { "s" };
+            return Err(error(format!("takes {wanted} argument{plural}, not {given}; they go after '--'")));
+        }
+        let read = |(text, &ty): (&String, &Type)| {
+            number(text, ty, module.context()).ok_or_else(|| error(format!("takes '{ty}', which '{text}' is not")))
+        };
+        let args = self.args.iter().zip(&signature.inputs).map(read).collect::<Result<_>>()?;
+        if let Some(function) = module.nested_mut(op) {
+            function.set_attr(function.root(), "sym_visibility", None);
+        }
+        Ok((signature, args))
+    }
+}
+
+/// Reads a number that fits `ty`. An integer may be written signed or unsigned, in decimal or with `0x`.
+fn number(text: &str, ty: Type, context: &Context) -> Option<Datum> {
+    match Datum::from_bits(0, ty, context)? {
+        // Going through `f64` would round twice.
+        Datum::Float(_) if ty.width() == Some(32) => Some(Float::from(text.parse::<f32>().ok()?).into()),
+        Datum::Float(zero) => Some(zero.with_value(text.parse().ok()?).into()),
+        Datum::Int(zero) => {
+            let value = match text {
+                "true" | "false" if zero.width() == 1 => i128::from(text == "true"),
+                _ => text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16)).ok()?,
+            };
+            (-(1 << (zero.width() - 1))..1 << zero.width())
+                .contains(&value)
+                .then(|| Int::new(value, zero.width()).into())
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,5 @@
+//! The `terrace` command.
+
+fn main() -> std::process::ExitCode {
+    terrace::cli::main(terrace::registry())
+}

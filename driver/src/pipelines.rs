@@ -1,0 +1,53 @@
+//! The standard pipelines. A level is nothing but a pipeline string: `terrace opt -O3 --print-pipeline` shows it.
+
+use terrace_ir::pass::NamedPipeline;
+use terrace_ir::{Keyword, Registry, pass};
+
+/// How hard to optimise. Each level does all that the one before does.
+#[derive(Keyword, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Only lowers.
+    #[keyword("0")]
+    O0,
+    /// Adds scalar clean-up.
+    #[keyword("1")]
+    O1,
+    /// Adds inlining and vectorisation.
+    #[keyword("2")]
+    O2,
+    /// Adds polyhedral scheduling and tiling.
+    #[keyword("3")]
+    O3,
+}
+
+/// The target-independent passes of `-O0` to `-O3`. They leave the `cfg` dialect, which the back ends take.
+#[pass("optimize")]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Optimize {
+    /// The level.
+    #[default(Level::O2)]
+    pub level: Level,
+    /// The loop scheduler that level 3 uses in place of its default.
+    pub schedule: Option<String>,
+    /// Whether a multiplication and an addition may be fused, and so rounded once.
+    pub fp_contract: bool,
+    /// Whether floating-point arithmetic may be treated as exact and finite.
+    pub fast_math: bool,
+    /// The width in bits of the target's vector registers.
+    #[default(128)]
+    pub vector_bits: u32,
+}
+
+impl NamedPipeline for Optimize {
+    fn expand(&self) -> String {
+        // Each stage, in order, with the lowest level that runs it.
+        let stages: &[(Level, &str)] = &[];
+        let chosen = stages.iter().filter(|(lowest, stage)| self.level >= *lowest && !stage.is_empty());
+        chosen.map(|(_, stage)| *stage).collect::<Vec<_>>().join(",")
+    }
+}
+
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add_pipeline::<Optimize>();
+}
