@@ -1,12 +1,15 @@
 //! Terrace's analyses, transforms and conversions.
 
+mod addresses;
 pub mod analysis;
 pub mod transforms;
 mod walk;
 
+pub use addresses::StrengthReduce;
 use terrace_ir::Registry;
 
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {
     transforms::register(registry);
+    registry.add_pass::<StrengthReduce>();
 }

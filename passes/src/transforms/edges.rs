@@ -24,11 +24,22 @@ pub(crate) fn has_plain_edges(ir: &Ir, flow: &ControlFlow, block: Block) -> bool
     !edges.is_empty() && edges.iter().all(|edge| ir.implements::<dyn BranchLike>(edge.branch))
 }
 
-/// Makes `edge` pass `value` after its other arguments.
-pub(crate) fn append_edge_arg(ir: &mut Ir, edge: Edge, value: Value) {
-    let mut successor = ir.successor(edge.branch, edge.index);
+/// Makes `branch` pass `value` to its successor number `index`, after the other arguments.
+pub(crate) fn append_edge_arg(ir: &mut Ir, branch: Op, index: usize, value: Value) {
+    let mut successor = ir.successor(branch, index);
     successor.args.push(value);
-    ir.set_successor(edge.branch, edge.index, successor);
+    ir.set_successor(branch, index, successor);
+}
+
+/// Puts a new block, which holds only a jump, on `edge`.
+pub(crate) fn split_edge(ir: &mut Ir, edge: Edge) -> Option<Block> {
+    let target = ir.successor(edge.branch, edge.index);
+    let (kind, region) = (jump_kind(ir, edge.branch)?, ir.parent_region(edge.from)?);
+    let (between, location) = (ir.create_block(&[]), ir.location(edge.branch));
+    ir.move_block(between, region, Some(target.block));
+    ir.set_successor(edge.branch, edge.index, between.into());
+    build_jump(&mut Builder::new(ir, InsertPoint::End(between), location), kind, target);
+    Some(between)
 }
 
 /// Blocks that run once before a loop, made when they are first asked for.
@@ -41,6 +52,12 @@ pub(crate) struct Preheaders {
 impl Preheaders {
     pub(crate) fn new(ir: &Ir) -> Self {
         Self { loops: NaturalLoops::clone(&ir.analysis()), flow: ir.analysis(), jumps: SideTable::default() }
+    }
+
+    /// The edge that is the only way round the loop of `header`, if that can be given more arguments.
+    pub(crate) fn only_back_edge(&self, ir: &Ir, header: Block) -> Option<Edge> {
+        let mut edges = self.flow.predecessors(header).iter().filter(|edge| self.loops.contains(header, edge.from));
+        edges.next().copied().filter(|_| edges.next().is_none() && has_plain_edges(ir, &self.flow, header))
     }
 
     /// The jump that is the only way into the loop of `header`.
@@ -57,21 +74,20 @@ impl Preheaders {
 
     fn insert(&mut self, ir: &mut Ir, header: Block, entries: &[Edge]) -> Option<Op> {
         let first = entries.first().filter(|_| has_plain_edges(ir, &self.flow, header))?;
-        let (kind, region) = (jump_kind(ir, first.branch)?, ir.parent_region(header)?);
-        let types = if entries.len() == 1 { Vec::new() } else { ir.types(ir.args(header)) };
-        let preheader = ir.create_block(&types);
-        ir.move_block(preheader, region, Some(header));
-        let mut target = Successor::new(header, ir.args(preheader));
-        for edge in entries {
-            let mut successor = Successor { block: preheader, ..ir.successor(edge.branch, edge.index) };
-            if entries.len() == 1 {
-                target.args = std::mem::take(&mut successor.args);
+        let preheader = split_edge(ir, *first)?;
+        let jump = ir.last_op(preheader)?;
+        if entries.len() > 1 {
+            let first_args = ir.successor_args(jump, 0).to_vec();
+            ir.set_successor(first.branch, first.index, Successor { block: preheader, args: first_args });
+            for edge in &entries[1..] {
+                let successor = Successor { block: preheader, ..ir.successor(edge.branch, edge.index) };
+                ir.set_successor(edge.branch, edge.index, successor);
             }
-            ir.set_successor(edge.branch, edge.index, successor);
+            let location = ir.location(jump);
+            let args = ir.types(ir.args(header)).into_iter().map(|ty| ir.add_arg(preheader, ty, location)).collect();
+            ir.set_successor(jump, 0, Successor { block: header, args });
         }
-        let location = ir.location(first.branch);
-        build_jump(&mut Builder::new(ir, InsertPoint::End(preheader), location), kind, target);
         self.loops.add_preheader(header, preheader);
-        ir.last_op(preheader)
+        Some(jump)
     }
 }

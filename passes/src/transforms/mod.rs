@@ -2,9 +2,13 @@
 
 mod canonicalize;
 mod cse;
-mod dce;
+pub(crate) mod dce;
 pub(crate) mod edges;
+mod forward_loads;
+mod inline;
 mod licm;
+mod mem2reg;
+mod rotate_loops;
 mod sccp;
 mod simplify_cfg;
 mod symbol_dce;
@@ -12,7 +16,11 @@ mod symbol_dce;
 pub use canonicalize::Canonicalizer;
 pub use cse::Cse;
 pub use dce::Dce;
+pub use forward_loads::ForwardLoads;
+pub use inline::Inliner;
 pub use licm::LoopInvariantCodeMotion;
+pub use mem2reg::Mem2Reg;
+pub use rotate_loops::RotateLoops;
 pub use sccp::Sccp;
 pub use simplify_cfg::SimplifyCfg;
 pub use symbol_dce::SymbolDce;
@@ -20,5 +28,7 @@ use terrace_ir::Registry;
 
 pub(crate) fn register(registry: &mut Registry) {
     registry.add_pass::<Canonicalizer>().add_pass::<SimplifyCfg>().add_pass::<Cse>().add_pass::<Sccp>();
-    registry.add_pass::<Dce>().add_pass::<SymbolDce>().add_pass::<LoopInvariantCodeMotion>();
+    registry.add_pass::<Dce>().add_pass::<SymbolDce>().add_pass::<Inliner>();
+    registry.add_pass::<Mem2Reg>().add_pass::<ForwardLoads>();
+    registry.add_pass::<LoopInvariantCodeMotion>().add_pass::<RotateLoops>();
 }

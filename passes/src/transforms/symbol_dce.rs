@@ -9,15 +9,21 @@ pub struct SymbolDce {}
 
 impl Pass for SymbolDce {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        remove_dead_symbols(ir, &FxHashSet::default(), context)
+        remove_dead_symbols(ir, &FxHashSet::default(), |_, _| true, context)
     }
 }
 
 /// `named_outside` holds the names that enclosing modules mention, which may be those of this module's symbols.
-fn remove_dead_symbols(module: &mut Ir, named_outside: &FxHashSet<Name>, context: &mut PassContext) -> Result {
+/// Only those that `may_go` accepts are removed.
+pub(super) fn remove_dead_symbols(
+    module: &mut Ir,
+    named_outside: &FxHashSet<Name>,
+    may_go: fn(&Ir, Op) -> bool,
+    context: &mut PassContext,
+) -> Result {
     let members: Vec<Op> = module.body().into_iter().flat_map(|body| module.ops(body)).collect();
     let is_root = |&op: &Op| {
-        let is_private = module.has_trait(op, Trait::Symbol) && !module.is_public(op);
+        let is_private = module.has_trait(op, Trait::Symbol) && !module.is_public(op) && may_go(module, op);
         !is_private
             || module.results(op).iter().any(|&result| module.is_used(result))
             || module.symbol_name(op).is_some_and(|name| named_outside.contains(&name))
@@ -40,7 +46,7 @@ fn remove_dead_symbols(module: &mut Ir, named_outside: &FxHashSet<Name>, context
             module.erase_op(op)?;
             context.count("symbols removed", 1);
         } else if module.has_trait(op, Trait::SymbolTable) {
-            module.nested_mut(op).map_or(Ok(()), |nested| remove_dead_symbols(nested, &named, context))?;
+            module.nested_mut(op).map_or(Ok(()), |nested| remove_dead_symbols(nested, &named, may_go, context))?;
         }
     }
     Ok(())

@@ -1,0 +1,85 @@
+//! Which buffers may share memory.
+
+use terrace_ir::prelude::*;
+
+/// What allocations tell about overlap. Any two buffers may overlap unless one of these facts separates them.
+#[derive(Default)]
+pub struct Aliasing {
+    origins: SideTable<Value, Origin>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Origin {
+    #[default]
+    Unknown,
+    /// It existed before the function was called.
+    Argument,
+    Allocation,
+    /// An allocation that can be reached only through its own value and the views of that.
+    Private,
+}
+
+impl Aliasing {
+    /// Whether the two buffers or pointers may refer to any of the same memory.
+    pub fn may_overlap(&self, ir: &Ir, first: Value, second: Value) -> bool {
+        use Origin::{Allocation, Argument, Private};
+        let (first, second) = (ir.underlying_buffer(first), ir.underlying_buffer(second));
+        let origins = (self.origins[first], self.origins[second]);
+        let distinct = matches!(
+            origins,
+            (Private, _) | (_, Private) | (Allocation, Allocation | Argument) | (Argument, Allocation)
+        );
+        first == second || !distinct
+    }
+
+    /// Whether `buffer` is out of the reach of calls and of all other ops that do not name it.
+    pub fn is_private(&self, ir: &Ir, buffer: Value) -> bool {
+        self.origins[ir.underlying_buffer(buffer)] == Origin::Private
+    }
+}
+
+impl Analysis for Aliasing {
+    fn compute(ir: &Ir) -> Self {
+        let mut origins = SideTable::default();
+        for &arg in ir.body().into_iter().flat_map(|entry| ir.args(entry)) {
+            origins[arg] = Origin::Argument;
+        }
+        for &result in ir.descendants(ir.root()).flat_map(|op| ir.results(op)) {
+            if is_allocation(ir, result) {
+                let is_private = uses_through_views(ir, result).into_iter().all(|found| only_touches(ir, found));
+                origins[result] = if is_private { Origin::Private } else { Origin::Allocation };
+            }
+        }
+        Self { origins }
+    }
+}
+
+/// Whether the op that defines `value` allocates it.
+pub(crate) fn is_allocation(ir: &Ir, value: Value) -> bool {
+    let effects = ir.defining_op(value).and_then(|op| ir.own_effects(op));
+    effects.is_some_and(|effects| effects.contains(&Effect { kind: EffectKind::Allocate, on: Some(value) }))
+}
+
+/// The uses of `buffer` and of its views, other than those that make the views.
+pub(crate) fn uses_through_views(ir: &Ir, buffer: Value) -> Vec<Use> {
+    let (mut uses, mut pending) = (Vec::new(), vec![buffer]);
+    while let Some(value) = pending.pop() {
+        for found in ir.uses(value) {
+            match ir.interface::<dyn ViewLike>(found.user) {
+                Some(view) if view.viewed(ir) == value => pending.push(ir.results(found.user)[0]),
+                _ => uses.push(found),
+            }
+        }
+    }
+    uses
+}
+
+/// Whether the use reads, writes or frees the buffer, and hands it to nothing else.
+fn only_touches(ir: &Ir, found: Use) -> bool {
+    let (op, buffer) = (found.user, ir.operands(found.user)[found.index]);
+    let is_alone = ir.operands(op).iter().filter(|&&operand| operand == buffer).count() == 1;
+    let touches = ir.own_effects(op).is_some_and(|effects| effects.iter().any(|effect| effect.on == Some(buffer)));
+    let may_be_buffer = |&result: &Value| ir.context().size_of(ir.ty(result)).is_none() && !is_allocation(ir, result);
+    let gives_buffer = !ir.implements::<dyn MemoryAccess>(op) && ir.results(op).iter().any(may_be_buffer);
+    is_alone && touches && !gives_buffer && ir.regions(op).is_empty()
+}

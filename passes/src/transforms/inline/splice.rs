@@ -1,0 +1,88 @@
+//! Putting the body of one function in the place of a call.
+
+use terrace_ir::prelude::*;
+
+use crate::transforms::edges::{build_jump, jump_kind};
+use crate::walk;
+
+/// Whether the function allocates stack that cannot simply become part of its caller's frame.
+pub(super) fn has_moving_stack(function: &Ir) -> bool {
+    let mut allocations =
+        function.descendants(function.root()).filter(|&op| function.has_trait(op, Trait::AllocatesStack));
+    allocations.any(|op| {
+        function.parent_block(op) != function.body()
+            || function.operands(op).iter().any(|&size| function.constant(size).is_none())
+    })
+}
+
+/// Why `callee` does not fit in the place of `call`.
+pub(super) fn obstacle(caller: &Ir, call: Op, callee: &Ir) -> Option<&'static str> {
+    let is_nested = caller.parent_op(call) != Some(caller.root());
+    if is_nested && callee.descendants(callee.root()).any(|op| callee.has_trait(op, Trait::ScopedOperands)) {
+        Some("it holds ops that are only valid at the top of a function")
+    } else if is_straight(callee) {
+        None
+    } else if is_nested {
+        Some("it has several blocks, and the call is in a region")
+    } else {
+        jump_kind(caller, call).is_none().then_some("no dialect has a jump")
+    }
+}
+
+fn is_straight(function: &Ir) -> bool {
+    function.body().is_some_and(|entry| function.next_block(entry).is_none() && return_of(function, entry).is_some())
+}
+
+fn return_of(ir: &Ir, block: Block) -> Option<Op> {
+    ir.last_op(block).filter(|&op| ir.has_trait(op, Trait::Yields))
+}
+
+/// Replaces `call`, at which there is no [`obstacle`].
+pub(super) fn inline_call(caller: &mut Ir, call: Op, callee: &Ir) -> Result {
+    let args = caller.interface::<dyn CallLike>(call).map(|call| call.call_args(caller).to_vec()).unwrap_or_default();
+    let copy = caller.create_region();
+    caller.clone_region(Some(callee), callee.regions(callee.root())[0], copy, &mut Mapping::default());
+    let blocks: Vec<Block> = caller.blocks(copy).collect();
+    hoist_stack(caller, call, blocks[0]);
+    match return_of(caller, blocks[0]).filter(|_| blocks.len() == 1) {
+        Some(exit) => {
+            caller.inline_block(blocks[0], InsertPoint::Before(call), &args);
+            let results = caller.operands(exit).to_vec();
+            caller.erase_op(exit)?;
+            caller.replace_op(call, &results)
+        }
+        None => splice_blocks(caller, call, &blocks, &args),
+    }
+}
+
+/// Moves the callee's stack allocations to the start of the caller, where a loop round the call cannot repeat them.
+fn hoist_stack(caller: &mut Ir, call: Op, entry: Block) {
+    let Some(frame) = walk::outermost_entry(caller, call) else { return };
+    let allocations: Vec<Op> = caller.ops(entry).filter(|&op| caller.has_trait(op, Trait::AllocatesStack)).collect();
+    for allocation in allocations {
+        let sizes = caller.operands(allocation).iter().filter_map(|&size| caller.defining_op(size));
+        for op in std::iter::once(allocation).chain(sizes).collect::<Vec<_>>() {
+            caller.move_op(op, InsertPoint::Start(frame));
+        }
+    }
+}
+
+fn splice_blocks(caller: &mut Ir, call: Op, blocks: &[Block], args: &[Value]) -> Result {
+    let (Some(jump), region) = (jump_kind(caller, call), caller.regions(caller.root())[0]) else {
+        return Err(caller.error(call, "cannot be inlined without a jump"));
+    };
+    let after = caller.split_block(InsertPoint::After(call));
+    let location = caller.location(call);
+    let types = caller.types(caller.results(call));
+    let results: Vec<Value> = types.into_iter().map(|ty| caller.add_arg(after, ty, location)).collect();
+    for &block in blocks {
+        caller.move_block(block, region, Some(after));
+        if let Some(exit) = return_of(caller, block) {
+            let target = Successor::new(after, caller.operands(exit));
+            build_jump(&mut Builder::before(caller, exit), jump, target);
+            caller.erase_op(exit)?;
+        }
+    }
+    caller.inline_block(blocks[0], InsertPoint::After(call), args);
+    caller.replace_op(call, &results)
+}
