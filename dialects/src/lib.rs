@@ -1,5 +1,6 @@
 //! Terrace's built-in dialects, a module each. They use only what `terrace_ir` offers any crate.
 
+pub mod affine;
 pub mod arith;
 pub mod cf;
 pub mod cfg;
@@ -7,17 +8,28 @@ mod common;
 pub mod func;
 pub mod llvm;
 pub mod math;
+pub mod memref;
+mod mixed;
+pub mod scf;
+mod static_data;
+mod structured;
+pub mod vector;
 
+pub use mixed::MixedIndex;
 use terrace_ir::{Externals, Registry};
 
 /// Adds every dialect of this crate to `registry`, and the C functions that the interpreter knows.
 pub fn register(registry: &mut Registry) {
+    registry.add_dialect(affine::dialect());
     registry.add_dialect(arith::dialect());
     registry.add_dialect(cf::dialect());
     registry.add_dialect(cfg::dialect());
     registry.add_dialect(func::dialect());
     registry.add_dialect(llvm::dialect());
     registry.add_dialect(math::dialect());
+    registry.add_dialect(memref::dialect());
+    registry.add_dialect(scf::dialect());
+    registry.add_dialect(vector::dialect());
 
     let externals = registry.extension_mut::<Externals>();
     func::define_externals(externals);

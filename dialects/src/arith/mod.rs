@@ -6,6 +6,7 @@ mod constant;
 mod flags;
 mod float;
 mod integer;
+mod reduction;
 
 pub use cast::*;
 pub use compare::*;
@@ -13,6 +14,7 @@ pub use constant::*;
 pub use flags::{FastMath, Overflow};
 pub use float::*;
 pub use integer::*;
+pub use reduction::Reduction;
 use terrace_ir::{Dialect, ops};
 
 /// The dialect.

@@ -3,6 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::Ptr;
+use crate::static_data;
 
 /// Memory that lasts as long as the program.
 #[op(
@@ -28,10 +29,7 @@ pub struct Global {
 impl Global {
     /// What it starts as, or `None` if that is all zeros.
     pub fn initial_bytes(self, ir: &Ir) -> Option<Vec<u8>> {
-        let AttrKind::Dense(elements) = self.value(ir)?.kind() else { return None };
-        let (size, count) = (ir.context().size_of(elements.ty().scalar())?, elements.ty().element_count()?);
-        let bytes = (0..count).flat_map(|index| elements.get(index).to_le_bytes().into_iter().take(size));
-        elements.bits().iter().any(|&bits| bits != 0).then(|| bytes.collect())
+        static_data::bytes_of(ir.context(), self.value(ir)?)
     }
 }
 
@@ -90,21 +88,17 @@ impl Interpret for AddressOf {
 
 fn allocate_global(frame: &mut Frame<'_, '_>, module: &Ir, global: Global) -> Result<u64> {
     if global.external(module).is_some() {
-        return Err(frame.error("refers to an external global, which the interpreter does not have"));
+        return Err(static_data::external(frame));
     }
-    let address = frame.allocate(global.size(module) as u64, global.alignment(module) as u64, Storage::Static)?;
-    fill(frame, address, &global.initial_bytes(module).unwrap_or_default())?;
-    if global.constant(module).is_some() {
-        frame.memory().make_read_only(address);
-    }
-    Ok(address)
+    let (size, alignment) = (global.size(module) as u64, global.alignment(module) as u64);
+    static_data::allocate(frame, size, alignment, global.value(module), global.constant(module).is_some())
 }
 
 /// In the interpreter, what lies at a function's address is its name, after that name's length.
 fn allocate_function(frame: &mut Frame<'_, '_>, name: Name) -> Result<u64> {
     let bytes = [&(name.len() as u32).to_le_bytes(), name.as_bytes()].concat();
     let address = frame.allocate(bytes.len() as u64, 1, Storage::Static)?;
-    fill(frame, address, &bytes)?;
+    static_data::fill(frame, address, &bytes)?;
     frame.memory().make_read_only(address);
     Ok(address)
 }
@@ -112,9 +106,4 @@ fn allocate_function(frame: &mut Frame<'_, '_>, name: Name) -> Result<u64> {
 pub(super) fn function_at(memory: &mut Memory, address: u64) -> Option<Name> {
     let length = u32::from_le_bytes(memory.bytes(address, 4).ok()?.try_into().ok()?);
     str::from_utf8(memory.bytes(address + 4, length as usize).ok()?).ok().map(Name::new)
-}
-
-fn fill(frame: &mut Frame<'_, '_>, address: u64, bytes: &[u8]) -> Result {
-    let written = frame.memory().bytes_mut(address, bytes.len()).map(|target| target.copy_from_slice(bytes));
-    written.map_err(|trap| frame.trap(trap))
 }

@@ -6,6 +6,7 @@ mod libm;
 
 pub use float::*;
 pub use integer::*;
+pub(crate) use libm::fused_multiply_add;
 pub use libm::*;
 use terrace_ir::{Dialect, ops};
 

@@ -35,7 +35,7 @@ impl<'a> Parser<'a> {
     }
 
     /// `(d0)[s0] -> (d0 + s0)`.
-    pub(super) fn affine_map(&mut self) -> Result<AffineMap> {
+    pub fn affine_map(&mut self) -> Result<AffineMap> {
         let (dims, symbols, mut names) = self.declared_names()?;
         self.expect("->")?;
         Ok(AffineMap::new(dims, symbols, self.list("(", ")", |parser| parser.whole_expr(&mut names))?))

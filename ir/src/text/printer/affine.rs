@@ -31,7 +31,8 @@ impl Writer {
         self.expr(expr, &positional);
     }
 
-    pub(super) fn affine_map(&mut self, map: AffineMap) {
+    /// Writes `(d0)[s0] -> (d0 + s0)`.
+    pub fn affine_map(&mut self, map: AffineMap) {
         self.inputs(map.dims(), map.symbols());
         self.list(" -> (", ")", map.results().iter().copied(), Self::affine_expr);
     }

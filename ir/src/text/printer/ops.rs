@@ -159,18 +159,24 @@ impl<'a> OpPrinter<'a> {
     ///
     /// A terminator that the op's definition names is left out if it has nothing to say.
     pub fn region(&mut self, region: Region) {
-        self.blocks(region, true);
+        self.blocks(region, true, false);
     }
 
     /// Like [`region`](Self::region), for when the op's own syntax has declared the entry block's arguments.
     pub fn region_without_arguments(&mut self, region: Region) {
-        self.blocks(region, false);
+        self.blocks(region, false, false);
     }
 
-    fn blocks(&mut self, region: Region, declares_arguments: bool) {
+    /// Like [`region`](Self::region), but never leaves the terminator out.
+    pub fn region_with_terminator(&mut self, region: Region) {
+        self.blocks(region, true, true);
+    }
+
+    fn blocks(&mut self, region: Region, declares_arguments: bool, shows_terminator: bool) {
         let ir = self.ir;
         let owner = ir.region_owner(region).map(|owner| ir.kind(owner));
-        let implied = owner.and_then(|kind| kind.terminator).filter(|_| !self.is_generic).map(|kind| kind());
+        let implied =
+            owner.and_then(|kind| kind.terminator).filter(|_| !self.is_generic && !shows_terminator).map(|kind| kind());
         let is_implied = |op: Op| {
             Some(ir.kind(op)) == implied
                 && ir.operands(op).is_empty()

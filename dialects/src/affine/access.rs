@@ -1,0 +1,168 @@
+//! Loads and stores whose subscripts are a map.
+
+use terrace_ir::prelude::*;
+
+use super::applied::{self, AppliedMap};
+use crate::memref::access;
+
+/// Reads an element.
+#[op("affine.load")]
+pub struct Load<M: AnyMemRef> {
+    #[reads]
+    memref: Operand<M>,
+    inputs: Vec<Operand<Index>>,
+    map: AffineMap,
+    result: Def<ElementOf<M>>,
+}
+
+/// Writes an element.
+#[op("affine.store")]
+pub struct Store<M: AnyMemRef> {
+    value: Operand<ElementOf<M>>,
+    #[writes]
+    memref: Operand<M>,
+    inputs: Vec<Operand<Index>>,
+    map: AffineMap,
+}
+
+/// Reads neighbouring elements of the last dimension.
+#[op("affine.vector_load")]
+pub struct VectorLoad {
+    #[reads]
+    memref: Operand<impl AnyMemRef>,
+    inputs: Vec<Operand<Index>>,
+    map: AffineMap,
+    result: Def<impl AnyVector>,
+}
+
+/// Writes neighbouring elements of the last dimension.
+#[op("affine.vector_store")]
+pub struct VectorStore {
+    value: Operand<impl AnyVector>,
+    #[writes]
+    memref: Operand<impl AnyMemRef>,
+    inputs: Vec<Operand<Index>>,
+    map: AffineMap,
+}
+
+/// Any of the four ops that read or write at affine subscripts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// The op.
+    pub op: Op,
+    /// The buffer.
+    pub memref: Value,
+    /// One result for each of its dimensions.
+    pub subscripts: AppliedMap,
+    /// What is loaded or stored.
+    pub value: Value,
+    /// Whether it writes.
+    pub is_store: bool,
+}
+
+impl Access {
+    /// What `op` accesses, if it is one of these ops.
+    pub fn of(ir: &Ir, op: impl Into<Op>) -> Option<Self> {
+        let op = op.into();
+        let is_store = ir.is::<Store>(op) || ir.is::<VectorStore>(op);
+        if !(is_store || ir.is::<Load>(op) || ir.is::<VectorLoad>(op)) {
+            return None;
+        }
+        let (&memref, inputs) = ir.operands(op)[usize::from(is_store)..].split_first()?;
+        let value = if is_store { ir.operands(op)[0] } else { ir.results(op)[0] };
+        Some(Self { op, memref, subscripts: AppliedMap::new(ir.attr(op, "map")?.get()?, inputs), value, is_store })
+    }
+
+    /// Inserts a load of an element or, if `ty` is not the element type, of a vector.
+    pub fn load(builder: &mut Builder<'_>, memref: Value, subscripts: &AppliedMap, ty: Type) -> Value {
+        match builder.ty(memref).element() == Some(ty) {
+            true => Load::build(builder, memref, &subscripts.operands, subscripts.map),
+            false => VectorLoad::build(builder, memref, &subscripts.operands, subscripts.map, ty),
+        }
+    }
+
+    /// Inserts a store of an element or of a vector of elements.
+    pub fn store(builder: &mut Builder<'_>, value: Value, memref: Value, subscripts: &AppliedMap) -> Op {
+        match builder.ty(memref).element() == Some(builder.ty(value)) {
+            true => Store::build(builder, value, memref, &subscripts.operands, subscripts.map).into(),
+            false => VectorStore::build(builder, value, memref, &subscripts.operands, subscripts.map).into(),
+        }
+    }
+
+    /// Makes the op access `subscripts` instead.
+    pub fn set_subscripts(&self, ir: &mut Ir, subscripts: &AppliedMap) {
+        ir.set_attr(self.op, "map", subscripts.map.to_attr());
+        ir.set_operand_group(self.op, usize::from(self.is_store) + 1, &subscripts.operands);
+    }
+}
+
+fn parse_access(parser: &mut OpParser<'_>, state: &mut OpState, is_store: bool, is_vector: bool) -> Result {
+    let stored = is_store.then(|| parser.operand().and_then(|value| parser.expect(",").map(|()| value))).transpose()?;
+    let (memref, (map, inputs)) = (parser.operand()?, parser.applied_map("[", "]")?);
+    state.add_attr("map", map);
+    parser.attr_dict(state)?;
+    parser.expect(":")?;
+    let (location, ty) = (parser.location(), parser.ty()?);
+    let element = ty.as_memref().ok_or_else(|| Diagnostic::error(location, "expected a ranked memref"))?.element;
+    let accessed = if is_vector { parser.expect(",").and_then(|()| parser.ty())? } else { element };
+    match stored {
+        Some(value) => state.add_operands(&[parser.resolve(value, accessed)?]),
+        None => state.result_types.push(accessed),
+    }
+    state.add_operands(&[parser.resolve(memref, ty)?]);
+    state.add_operands(&parser.resolve_all(&inputs, Type::index())?);
+    Ok(())
+}
+
+fn print_access(printer: &mut OpPrinter<'_>, op: Op, is_vector: bool) {
+    let access = Access::of(printer.ir(), op).expect("a verified access has its map");
+    printer.values(" ", "", &[access.value, access.memref][usize::from(!access.is_store)..]);
+    printer.applied_map("[", "]", access.subscripts.map, &access.subscripts.operands);
+    printer.attr_dict(op, &["map"]);
+    printer.text(" : ");
+    printer.types_of(&[access.memref, access.value][..=usize::from(is_vector)]);
+}
+
+macro_rules! accesses {
+    ($($op:ident: $value:ident, $run:ident, is_store = $is_store:literal, is_vector = $is_vector:literal;)*) => {$(
+        impl Verify for $op {
+            fn verify(&self, ir: &Ir) -> Result {
+                applied::verify_inputs(ir, *self, self.map(ir), self.inputs(ir))?;
+                access::verify(ir, *self, self.memref(ir), self.map(ir).results().len(), self.$value(ir))
+            }
+        }
+
+        impl Interpret for $op {
+            fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
+                let ir = frame.ir();
+                let subscripts = applied::evaluate(frame, self.map(ir), self.inputs(ir))?;
+                access::$run(frame, self.memref(ir), &subscripts, self.$value(ir))
+            }
+        }
+
+        impl Canonicalize for $op {
+            fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
+                let memref = usize::from($is_store);
+                Ok(applied::compose_in_place(builder, *self, "map", memref + 1) | access::bypass_cast(builder, *self, memref))
+            }
+        }
+
+        impl Syntax for $op {
+            fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
+                parse_access(parser, state, $is_store, $is_vector)
+            }
+
+            fn print(self, printer: &mut OpPrinter<'_>) {
+                print_access(printer, self.into(), $is_vector);
+            }
+        }
+    )*};
+}
+
+accesses! {
+    Load: result, load, is_store = false, is_vector = false;
+    Store: value, store, is_store = true, is_vector = false;
+    VectorLoad: result, load, is_store = false, is_vector = true;
+    VectorStore: value, store, is_store = true, is_vector = true;
+}

@@ -1,0 +1,37 @@
+//! MLIR's `affine`: loops, conditions and subscripts that are affine functions of counters and symbols.
+//!
+//! Any `index` may be an operand of a map. What is invariant where is found by the passes that need to know, so inlining
+//! and code motion cannot make these ops invalid.
+
+mod access;
+mod applied;
+mod compute;
+mod condition;
+mod loops;
+mod parallel;
+
+pub use access::*;
+pub use applied::AppliedMap;
+pub use compute::*;
+pub use condition::*;
+pub use loops::*;
+pub use parallel::*;
+use terrace_ir::prelude::*;
+
+/// The dialect.
+pub fn dialect() -> Dialect {
+    Dialect::new("affine", "Loops, conditions and subscripts that are affine functions, as in MLIR.")
+        .with_ops(ops![For, Parallel, If, Yield, Apply, Min, Max])
+        .with_ops(ops![Load, Store, VectorLoad, VectorStore])
+}
+
+/// Leaves a region with the values that its op asks for.
+#[op(
+    "affine.yield",
+    format = "attr-dict ($values^ `:` type($values))?",
+    is(Pure, Yields),
+    parent("affine.for", "affine.parallel", "affine.if")
+)]
+pub struct Yield {
+    values: Vec<Operand>,
+}

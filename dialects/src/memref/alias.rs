@@ -1,0 +1,134 @@
+//! Whether memrefs share memory: proofs where the IR gives one, and tests at run time where it does not.
+
+use terrace_ir::prelude::*;
+
+use super::{DistinctObjects, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, GetGlobal};
+use crate::arith::{self, AddI, CmpI, IntPredicate, MaxSI, MinSI, MulI, OrI, SubI};
+use crate::func::Func;
+
+/// Where a buffer that is no view comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Allocation,
+    Global(SymbolRef),
+    Argument { is_unaliased: bool },
+    Unknown,
+}
+
+fn origin(ir: &Ir, buffer: Value) -> Origin {
+    let allocated = Effect { kind: EffectKind::Allocate, on: Some(buffer) };
+    match ir.def(buffer) {
+        ValueDef::Result(op, _) if let Some(global) = ir.cast::<GetGlobal>(op) => Origin::Global(global.name(ir)),
+        ValueDef::Result(op, _) if ir.own_effects(op).is_some_and(|all| all.contains(&allocated)) => Origin::Allocation,
+        ValueDef::Argument(block, index)
+            if let Some(function) = ir.cast::<Func>(ir.root())
+                && ir.entry_block(function.body(ir)) == Some(block) =>
+        {
+            let attrs = function.arg_attrs(ir).and_then(|all| all.get(index as usize).copied());
+            Origin::Argument { is_unaliased: attrs.is_some_and(|attrs| attrs.get("llvm.noalias").is_some()) }
+        }
+        _ => Origin::Unknown,
+    }
+}
+
+/// The buffer under `memref`, then, if that is a result of `distinct_objects`, the one under its operand, and so on.
+fn ancestry(ir: &Ir, memref: Value) -> Vec<Value> {
+    let promised_of = |&buffer: &Value| match ir.def(buffer) {
+        ValueDef::Result(op, index) if ir.is::<DistinctObjects>(op) => {
+            Some(ir.underlying_buffer(ir.operands(op)[index as usize]))
+        }
+        _ => None,
+    };
+    std::iter::successors(Some(ir.underlying_buffer(memref)), promised_of).collect()
+}
+
+/// Whether a write through one of two memrefs or pointers may be seen through the other.
+pub fn may_overlap(ir: &Ir, first: Value, second: Value) -> bool {
+    let (first, second) = (ancestry(ir, first), ancestry(ir, second));
+    let promised_apart = |a: Value, b: Value| {
+        a != b && ir.defined_by::<DistinctObjects>(a).is_some_and(|promise| promise.results(ir).contains(&b))
+    };
+    if first.iter().any(|&a| second.iter().any(|&b| promised_apart(a, b))) {
+        return false;
+    }
+    let (first, second) = (first[first.len() - 1], second[second.len() - 1]);
+    match (origin(ir, first), origin(ir, second)) {
+        _ if first == second => true,
+        (Origin::Unknown, _) | (_, Origin::Unknown) => true,
+        (Origin::Global(first), Origin::Global(second)) => first == second,
+        (first, second) => {
+            let stands_alone = |origin| matches!(origin, Origin::Allocation | Origin::Argument { is_unaliased: true });
+            !stands_alone(first) && !stands_alone(second)
+        }
+    }
+}
+
+/// Whether the type proves that different subscripts reach different elements. Strides such as `[0]` or `[1, 1]` do not.
+pub fn has_distinct_elements(ty: &MemRefType) -> bool {
+    if ty.layout.is_none() {
+        return true;
+    }
+    let Some(layout) = ty.strided() else { return false };
+    let dims = layout.strides.iter().zip(&ty.shape).filter(|(_, size)| size.is_none_or(|size| size > 1));
+    let Some(mut dims) = dims.map(|(&stride, &size)| Some((stride?.unsigned_abs(), size))).collect::<Option<Vec<_>>>()
+    else {
+        return false;
+    };
+    dims.sort_unstable();
+    // Each stride has to step over all that the smaller ones reach.
+    let mut reach = Some(0u64);
+    dims.into_iter().all(|(stride, size)| {
+        let clears = reach.is_some_and(|reach| stride > reach);
+        reach = reach.zip(size).and_then(|(reach, size)| reach.checked_add(stride.checked_mul(size as u64 - 1)?));
+        clears
+    })
+}
+
+/// The addresses, as `index` values, between which some memory lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ByteRange {
+    /// The first byte.
+    pub start: Value,
+    /// One past the last.
+    pub end: Value,
+}
+
+impl ByteRange {
+    /// Whether [`build`](Self::build) works for memrefs of type `ty`.
+    pub fn can_build(context: &Context, ty: Type) -> bool {
+        ty.as_memref().is_some_and(|ty| ty.strided().is_some() && context.size_of(ty.element).is_some())
+    }
+
+    /// Builds the range of all elements of `memref`, unless it is unranked or has no strides.
+    pub fn build(builder: &mut Builder<'_>, memref: Value) -> Option<Self> {
+        let ty = builder.ty(memref);
+        let size = builder.context().size_of(ty.element()?).filter(|_| Self::can_build(builder.context(), ty))?;
+        let [zero, one, size] = [0, 1, size as i64].map(|number| arith::index(builder, number));
+        let parts = ExtractStridedMetadata::create(builder, memref);
+        let mut first = parts.offset(builder);
+        let mut past = AddI::build(builder, first, one);
+        for (extent, stride) in parts.sizes(builder).to_vec().into_iter().zip(parts.strides(builder).to_vec()) {
+            let last = SubI::build(builder, extent, one);
+            let mut forwards = MulI::build(builder, last, stride);
+            if super::memref_type(builder, memref).layout.is_some() {
+                let backwards = MinSI::build(builder, forwards, zero);
+                first = AddI::build(builder, first, backwards);
+                forwards = MaxSI::build(builder, forwards, zero);
+            }
+            past = AddI::build(builder, past, forwards);
+        }
+        let base = ExtractAlignedPointerAsIndex::build(builder, memref);
+        let [start, end] = [first, past].map(|elements| {
+            let bytes = MulI::build(builder, elements, size);
+            AddI::build(builder, base, bytes)
+        });
+        Some(Self { start, end })
+    }
+
+    /// Builds the `i1` that says whether the two share no byte.
+    pub fn build_disjoint(self, builder: &mut Builder<'_>, other: Self) -> Value {
+        let is_before = CmpI::build(builder, IntPredicate::Ule, self.end, other.start);
+        let is_after = CmpI::build(builder, IntPredicate::Ule, other.end, self.start);
+        OrI::build(builder, is_before, is_after)
+    }
+}

@@ -1,0 +1,156 @@
+//! Obtaining memory and giving it back.
+
+use terrace_ir::prelude::*;
+
+use super::buffer::{Buffer, element_size, sizes_of};
+use super::{memref_type, strided, verify_alignment};
+use crate::structured;
+
+fn verify_allocation(ir: &Ir, op: Op, sizes: &[Value], symbols: &[Value]) -> Result {
+    let ty = memref_type(ir, ir.results(op)[0]);
+    ensure!(ir, op, sizes.len() == ty.dynamic_dims(), "needs a size for each of its {} '?'", ty.dynamic_dims());
+    let wanted = match ty.layout.map(Attr::kind) {
+        Some(AttrKind::AffineMap(map)) => map.symbols(),
+        Some(AttrKind::Strided(layout)) => {
+            layout.strides.iter().chain([&layout.offset]).filter(|extent| extent.is_none()).count()
+        }
+        _ => 0,
+    };
+    ensure!(ir, op, symbols.len() == wanted, "needs a value for each of the {wanted} symbols of its layout");
+    Ok(())
+}
+
+/// A buffer, at address 0, with the sizes and the layout that an allocation of `memref` asks for.
+fn lay_out(frame: &Frame<'_, '_>, op: Op, memref: Value, sizes: &[Value]) -> Result<Buffer> {
+    let ty = memref_type(frame.ir(), memref);
+    let mut buffer = Buffer::dense(0, &sizes_of(frame, ty, sizes)?);
+    if ty.layout.is_some() {
+        let layout = strided(frame.ir(), op, memref)?;
+        let known = layout.offset.zip(layout.strides.into_iter().collect());
+        (buffer.offset, buffer.strides) = known.ok_or_else(|| frame.error("with symbols cannot be interpreted"))?;
+    }
+    Ok(buffer)
+}
+
+/// How many elements there are from the start of the allocation to the end of the buffer.
+fn extent(buffer: &Buffer) -> Option<u64> {
+    if buffer.sizes.contains(&0) {
+        return Some(0);
+    }
+    let reach = |end: i64, (size, &stride): (&i64, &i64)| end.checked_add((size - 1).checked_mul(stride.max(0))?);
+    buffer.sizes.iter().zip(&buffer.strides).try_fold(buffer.offset.checked_add(1)?, reach)?.try_into().ok()
+}
+
+macro_rules! allocations {
+    ($($(#[$doc:meta])* $op:ident $name:literal $hint:literal $storage:ident;)*) => {$(
+        $(#[$doc])*
+        #[op($name, format = "`(` $sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($result)")]
+        pub struct $op {
+            /// The size of each dimension that is `?`.
+            sizes: Vec<Operand<Index>>,
+            /// The symbols of the layout.
+            symbols: Vec<Operand<Index>>,
+            #[allocates]
+            result: Def<impl AnyMemRef>,
+            /// A power of two that divides the address.
+            alignment: Option<i64>,
+        }
+
+        impl Verify for $op {
+            fn verify(&self, ir: &Ir) -> Result {
+                verify_alignment(ir, *self, self.alignment(ir))?;
+                verify_allocation(ir, (*self).into(), self.sizes(ir), self.symbols(ir))
+            }
+        }
+
+        impl NameHint for $op {
+            fn name_hint(&self, _: &Ir) -> String {
+                $hint.to_owned()
+            }
+        }
+
+        impl Interpret for $op {
+            fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
+                let ir = frame.ir();
+                let buffer = lay_out(frame, (*self).into(), self.result(ir), self.sizes(ir))?;
+                let size = element_size(frame, self.result(ir))? as u64;
+                let bytes = extent(&buffer).and_then(|elements| elements.checked_mul(size));
+                let bytes = bytes.ok_or_else(|| frame.error("asks for more memory than there are addresses"))?;
+                let address = frame.allocate(bytes, self.alignment(ir).unwrap_or(1) as u64, Storage::$storage)?;
+                Buffer { address, ..buffer }.finish(frame)
+            }
+        }
+    )*};
+}
+
+allocations! {
+    /// Obtains a buffer on the heap. Its contents are undefined.
+    Alloc "memref.alloc" "alloc" Heap;
+    /// Obtains a buffer that lasts until the function, or the nearest `alloca_scope`, ends. Its contents are undefined.
+    Alloca "memref.alloca" "alloca" Stack;
+}
+
+/// Gives back what `alloc` obtained.
+#[op("memref.dealloc", format = "$memref attr-dict `:` type($memref)")]
+pub struct Dealloc {
+    #[frees]
+    memref: Operand<impl AnyBuffer>,
+}
+
+impl Interpret for Dealloc {
+    fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
+        let address = Buffer::of(frame, self.memref(frame.ir()))?.address;
+        frame.memory().free(address).map_err(|trap| frame.trap(trap)).map(|()| Flow::Next)
+    }
+}
+
+impl Canonicalize for Dealloc {
+    fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
+        Ok(super::access::bypass_cast(builder, *self, 0))
+    }
+}
+
+/// Runs its region once, and then gives back the stack memory obtained in it.
+#[op("memref.alloca_scope", is(SingleBlock, RecursiveEffects), terminator = AllocaScopeReturn)]
+pub struct AllocaScope {
+    results: Vec<Def>,
+    body: Region,
+}
+
+impl Verify for AllocaScope {
+    fn verify(&self, ir: &Ir) -> Result {
+        structured::verify_args(ir, *self, self.body(ir), "its region", &[])?;
+        structured::verify_yields::<AllocaScopeReturn>(ir, self.body(ir), &ir.types(self.results(ir)))
+    }
+}
+
+impl Interpret for AllocaScope {
+    fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
+        let results = frame.with_stack_scope(|frame| frame.run_region(self.body(frame.ir()), &[]))?;
+        frame.finish(results)
+    }
+}
+
+impl Syntax for AllocaScope {
+    fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
+        structured::parse_result_types(parser, state)?;
+        parser.region(state, &[])?;
+        parser.attr_dict(state)
+    }
+
+    fn print(self, printer: &mut OpPrinter<'_>) {
+        structured::print_result_types(printer, self);
+        structured::print_loop_body(printer, self.into(), &[]);
+    }
+}
+
+/// Leaves an `alloca_scope` with its results.
+#[op(
+    "memref.alloca_scope.return",
+    format = "attr-dict ($values^ `:` type($values))?",
+    is(Pure, Yields),
+    parent("memref.alloca_scope")
+)]
+pub struct AllocaScopeReturn {
+    values: Vec<Operand>,
+}

@@ -1,0 +1,28 @@
+//! MLIR's `scf`: loops and conditionals over any values.
+
+mod choice;
+mod loops;
+mod parallel;
+
+pub use choice::*;
+pub use loops::*;
+pub use parallel::*;
+use terrace_ir::prelude::*;
+
+/// The dialect.
+pub fn dialect() -> Dialect {
+    Dialect::new("scf", "Loops and conditionals over any values, as in MLIR.")
+        .with_ops(ops![For, While, Condition, Parallel, Reduce, ReduceReturn])
+        .with_ops(ops![If, IndexSwitch, ExecuteRegion, Yield])
+}
+
+/// Leaves a region with the values that its op asks for.
+#[op(
+    "scf.yield",
+    format = "attr-dict ($values^ `:` type($values))?",
+    is(Pure, Yields),
+    parent("scf.for", "scf.while", "scf.if", "scf.index_switch", "scf.execute_region")
+)]
+pub struct Yield {
+    values: Vec<Operand>,
+}
