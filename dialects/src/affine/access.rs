@@ -6,7 +6,7 @@ use super::applied::{self, AppliedMap};
 use crate::memref::access;
 
 /// Reads an element.
-#[op("affine.load")]
+#[op("affine.load", is(ScopedOperands))]
 pub struct Load<M: AnyMemRef> {
     #[reads]
     memref: Operand<M>,
@@ -16,7 +16,7 @@ pub struct Load<M: AnyMemRef> {
 }
 
 /// Writes an element.
-#[op("affine.store")]
+#[op("affine.store", is(ScopedOperands))]
 pub struct Store<M: AnyMemRef> {
     value: Operand<ElementOf<M>>,
     #[writes]
@@ -26,7 +26,7 @@ pub struct Store<M: AnyMemRef> {
 }
 
 /// Reads neighbouring elements of the last dimension.
-#[op("affine.vector_load")]
+#[op("affine.vector_load", is(ScopedOperands))]
 pub struct VectorLoad {
     #[reads]
     memref: Operand<impl AnyMemRef>,
@@ -36,7 +36,7 @@ pub struct VectorLoad {
 }
 
 /// Writes neighbouring elements of the last dimension.
-#[op("affine.vector_store")]
+#[op("affine.vector_store", is(ScopedOperands))]
 pub struct VectorStore {
     value: Operand<impl AnyVector>,
     #[writes]
@@ -48,7 +48,7 @@ pub struct VectorStore {
 /// Any of the four ops that read or write at affine subscripts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Access {
+pub struct ArrayRef {
     /// The op.
     pub op: Op,
     /// The buffer.
@@ -61,7 +61,7 @@ pub struct Access {
     pub is_store: bool,
 }
 
-impl Access {
+impl ArrayRef {
     /// What `op` accesses, if it is one of these ops.
     pub fn of(ir: &Ir, op: impl Into<Op>) -> Option<Self> {
         let op = op.into();
@@ -116,7 +116,7 @@ fn parse_access(parser: &mut OpParser<'_>, state: &mut OpState, is_store: bool, 
 }
 
 fn print_access(printer: &mut OpPrinter<'_>, op: Op, is_vector: bool) {
-    let access = Access::of(printer.ir(), op).expect("a verified access has its map");
+    let access = ArrayRef::of(printer.ir(), op).expect("a verified access has its map");
     printer.values(" ", "", &[access.value, access.memref][usize::from(!access.is_store)..]);
     printer.applied_map("[", "]", access.subscripts.map, &access.subscripts.operands);
     printer.attr_dict(op, &["map"]);
@@ -130,6 +130,12 @@ macro_rules! accesses {
             fn verify(&self, ir: &Ir) -> Result {
                 applied::verify_inputs(ir, *self, self.map(ir), self.inputs(ir))?;
                 access::verify(ir, *self, self.memref(ir), self.map(ir).results().len(), self.$value(ir))
+            }
+        }
+
+        impl MemoryAccess for $op {
+            fn access(&self, ir: &Ir) -> Option<Access> {
+                access::describe(ir, self.memref(ir), self.map(ir), self.inputs(ir), self.$value(ir))
             }
         }
 

@@ -40,6 +40,12 @@ macro_rules! computations {
             }
         }
 
+        impl Speculate for $op {
+            fn cannot_trap(&self, ir: &Ir) -> bool {
+                self.map(ir).results().iter().all(|result| result.is_quasi_affine())
+            }
+        }
+
         /// A map that gives one of its inputs is that input.
         impl Fold for $op {
             fn fold(&self, ir: &Ir) -> Option<Folded> {

@@ -7,7 +7,7 @@ use super::applied::{self, AppliedMap};
 use crate::structured::{self, conditional};
 
 /// Runs its first region if its inputs lie in a set, and otherwise its second, which needs no block without results.
-#[op("affine.if", is(SingleBlock, RecursiveEffects), terminator = Yield)]
+#[op("affine.if", is(SingleBlock, RecursiveEffects, ScopedOperands), terminator = Yield)]
 pub struct If {
     inputs: Vec<Operand<Index>>,
     condition: IntegerSet,

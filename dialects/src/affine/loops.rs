@@ -9,7 +9,7 @@ use crate::structured::{self, counted_loop};
 const BOUND_NAMES: [&str; 2] = ["lowerBoundMap", "upperBoundMap"];
 
 /// Counts from the greatest result of one map up to, but not including, the least result of another.
-#[op("affine.for", is(SingleBlock, RecursiveEffects), terminator = Yield)]
+#[op("affine.for", is(SingleBlock, RecursiveEffects, ScopedOperands), terminator = Yield)]
 pub struct For {
     lower_inputs: Vec<Operand<Index>>,
     upper_inputs: Vec<Operand<Index>>,

@@ -11,7 +11,7 @@ const SHOWN_ATTRS: [&str; 6] =
     ["lowerBoundsMap", "lowerBoundsGroups", "upperBoundsMap", "upperBoundsGroups", "steps", "reductions"];
 
 /// Runs its body at each point of a box, in any order, and combines what the iterations yield.
-#[op("affine.parallel", is(SingleBlock, RecursiveEffects), terminator = Yield)]
+#[op("affine.parallel", is(SingleBlock, RecursiveEffects, ScopedOperands), terminator = Yield)]
 pub struct Parallel {
     /// The inputs of the lower map, then those of the upper.
     inputs: Vec<Operand<Index>>,

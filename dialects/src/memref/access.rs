@@ -44,6 +44,16 @@ pub(crate) fn store(frame: &mut Frame<'_, '_>, memref: Value, indices: &[i64], v
     frame.memory().store(address, ty, &datum).map_err(|trap| frame.trap(trap)).map(|()| Flow::Next)
 }
 
+/// What an access that moves `value` touches, unless different subscripts may reach one element.
+pub(crate) fn describe(ir: &Ir, buffer: Value, map: AffineMap, operands: &[Value], value: Value) -> Option<Access> {
+    let ty = Some(memref_type(ir, buffer)).filter(|ty| super::alias::has_distinct_elements(ty))?;
+    let length = match ir.ty(value).as_vector().filter(|_| ir.ty(value) != ty.element) {
+        Some(vector) if vector.shape.len() > 1 => return None,
+        vector => vector.map_or(1, VectorType::lanes) as i64,
+    };
+    Some(Access { buffer, map, operands: operands.to_vec(), length, value })
+}
+
 /// If operand number `index` is a cast that only forgets sizes, strides or the offset, uses the cast's source.
 pub(crate) fn bypass_cast(ir: &mut Ir, op: impl Into<Op>, index: usize) -> bool {
     let op = op.into();
@@ -57,6 +67,19 @@ macro_rules! indexed_access {
         impl Verify for $op {
             fn verify(&self, ir: &Ir) -> Result {
                 $crate::memref::access::verify(ir, *self, self.memref(ir), self.indices(ir).len(), self.$value(ir))
+            }
+        }
+
+        impl MemoryAccess for $op {
+            fn access(&self, ir: &Ir) -> Option<Access> {
+                let (indices, value) = (self.indices(ir), self.$value(ir));
+                $crate::memref::access::describe(
+                    ir,
+                    self.memref(ir),
+                    AffineMap::identity(indices.len()),
+                    indices,
+                    value,
+                )
             }
         }
 

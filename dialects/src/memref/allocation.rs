@@ -42,9 +42,9 @@ fn extent(buffer: &Buffer) -> Option<u64> {
 }
 
 macro_rules! allocations {
-    ($($(#[$doc:meta])* $op:ident $name:literal $hint:literal $storage:ident;)*) => {$(
+    ($($(#[$doc:meta])* $op:ident $name:literal $hint:literal $storage:ident $($traits:ident)?;)*) => {$(
         $(#[$doc])*
-        #[op($name, format = "`(` $sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($result)")]
+        #[op($name, format = "`(` $sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($result)", is($($traits)?))]
         pub struct $op {
             /// The size of each dimension that is `?`.
             sizes: Vec<Operand<Index>>,
@@ -87,7 +87,7 @@ allocations! {
     /// Obtains a buffer on the heap. Its contents are undefined.
     Alloc "memref.alloc" "alloc" Heap;
     /// Obtains a buffer that lasts until the function, or the nearest `alloca_scope`, ends. Its contents are undefined.
-    Alloca "memref.alloca" "alloca" Stack;
+    Alloca "memref.alloca" "alloca" Stack AllocatesStack;
 }
 
 /// Gives back what `alloc` obtained.

@@ -40,6 +40,13 @@ impl Fold for Dim {
     }
 }
 
+impl Speculate for Dim {
+    fn cannot_trap(&self, ir: &Ir) -> bool {
+        let known = ir.ty(self.source(ir)).as_memref().zip(ir.constant_int(self.index(ir)));
+        known.is_some_and(|(ty, dim)| (0..ty.rank() as i64).contains(&dim))
+    }
+}
+
 impl Canonicalize for Dim {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         Ok(super::access::bypass_cast(builder, *self, 0))

@@ -66,6 +66,12 @@ impl Eval for Cast {
     }
 }
 
+impl Speculate for Cast {
+    fn cannot_trap(&self, ir: &Ir) -> bool {
+        self.only_forgets(ir)
+    }
+}
+
 /// A cast to the type that a memref has, or had before another cast, is that memref.
 impl Fold for Cast {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
