@@ -94,7 +94,7 @@ impl<'a> OpParser<'a> {
             }
             Directive::AttrDict(false) => self.attr_dict(state)?,
             Directive::AttrDict(true) => self.keyword_attr_dict(state)?,
-            Directive::Optional(group, _) if self.starts(group[0], state) => {
+            Directive::Optional(group, _) if self.starts(group, state) => {
                 group.iter().try_for_each(|&directive| self.directive(directive, fields, state))?;
             }
             Directive::Optional(..) => {}
@@ -102,9 +102,10 @@ impl<'a> OpParser<'a> {
         Ok(())
     }
 
-    /// Whether the optional group that begins with `first` is present.
-    fn starts(&mut self, first: Directive, state: &OpState) -> bool {
-        match first {
+    /// Whether the optional group is present.
+    fn starts(&mut self, group: &[Directive], state: &OpState) -> bool {
+        match group[0] {
+            Directive::Literal("" | " ") => self.starts(&group[1..], state),
             Directive::Literal(token) => self.at(token),
             Directive::Operand(_) => self.at("%"),
             Directive::Region(_) => self.at("{"),
