@@ -6,6 +6,7 @@ pub mod cf;
 pub mod cfg;
 mod common;
 pub mod func;
+pub mod irdl;
 pub mod llvm;
 pub mod math;
 pub mod memref;
@@ -25,6 +26,7 @@ pub fn register(registry: &mut Registry) {
     registry.add_dialect(cf::dialect());
     registry.add_dialect(cfg::dialect());
     registry.add_dialect(func::dialect());
+    registry.add_dialect(irdl::dialect());
     registry.add_dialect(llvm::dialect());
     registry.add_dialect(math::dialect());
     registry.add_dialect(memref::dialect());
