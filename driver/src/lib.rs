@@ -18,6 +18,7 @@
 pub mod cli;
 pub mod native;
 pub mod pipelines;
+pub mod tools;
 
 pub use terrace_backends as backends;
 pub use terrace_dialects as dialects;

@@ -41,6 +41,7 @@ pub(super) struct Compile {
 
 impl Compile {
     pub(super) fn execute(self, context: Context) -> Outcome {
+        self.runner.start(&context)?;
         let emit = self.emit.unwrap_or(match self.output.as_ref().and_then(|path| path.extension()?.to_str()) {
             Some("s") => Emit::Asm,
             Some("mlir") => Emit::Mlir,
@@ -53,11 +54,11 @@ impl Compile {
         let mut pipeline = self.build.pipeline(&context, &machine)?;
         pipeline.append(parse_pipeline(&context, &[machine.pipeline()])?);
         let bytes = self.input.process(&context, |mut module, report| {
-            self.runner.run(&pipeline, &mut module, report)?;
+            self.runner.run(&pipeline, &self.input, &mut module, report)?;
             match emit {
                 Emit::Obj => machine.emit(&module, Format::Object),
                 Emit::Asm => machine.emit(&module, Format::Assembly),
-                Emit::Mlir => Ok(module.to_string().into_bytes()),
+                Emit::Mlir => Ok(self.runner.printing.print(&module).into_bytes()),
             }
         })?;
         output::write(self.output.as_deref(), &bytes)

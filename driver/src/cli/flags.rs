@@ -10,7 +10,8 @@ use terrace_ir::{Registry, did_you_mean};
 
 use super::{Outcome, Stop};
 
-pub(super) fn normalize(arguments: Vec<OsString>, root: &Command, registry: &Registry) -> Outcome<Vec<OsString>> {
+pub(super) fn normalize(arguments: Vec<OsString>, mut root: Command, registry: &Registry) -> Outcome<Vec<OsString>> {
+    root.build();
     let Some(command) = arguments.get(1).and_then(|name| root.find_subcommand(name)) else { return Ok(arguments) };
     let passes = (command.get_name() == "opt").then_some(registry);
     let mut rest = arguments.into_iter();
@@ -35,7 +36,7 @@ pub(super) fn normalize(arguments: Vec<OsString>, root: &Command, registry: &Reg
         } else if let Some(level) = text.strip_prefix("-O").filter(|_| passes.is_some()) {
             let level = if level.is_empty() { rest.next().unwrap_or_default() } else { level.into() };
             normal.push(piece("optimize", Some(&format!("level={}", level.display()))));
-        } else if let Some(passes) = passes.filter(|_| name != "help" && is_unknown(text, name, command)) {
+        } else if let Some(passes) = passes.filter(|_| is_unknown(text, name, command)) {
             let known = passes.passes().map(|pass| pass.name).chain(command.get_arguments().filter_map(Arg::get_long));
             let hint = did_you_mean(name, known.collect::<Vec<_>>());
             return Err(Stop::Usage.because(format_args!("there is no flag or pass '{name}'{hint}")));
@@ -53,6 +54,6 @@ fn piece(pass: &str, options: Option<&str>) -> OsString {
 
 /// Whether a flag that is not a known long one is not a short one either, with or without its value attached.
 fn is_unknown(text: &str, name: &str, command: &Command) -> bool {
-    let shorts = command.get_arguments().filter_map(Arg::get_short).chain(['h']);
-    text.starts_with("--") || !shorts.into_iter().any(|short| name.starts_with(short))
+    let mut shorts = command.get_arguments().filter_map(Arg::get_short);
+    text.starts_with("--") || !shorts.any(|short| name.starts_with(short))
 }

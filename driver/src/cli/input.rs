@@ -27,9 +27,22 @@ pub(super) struct Input {
     /// Succeed only if the diagnostics are those that `// expected-error {{text}}` comments announce
     #[arg(long, help_heading = "Input")]
     verify_diagnostics: bool,
+    #[arg(from_global)]
+    irdl_file: Vec<PathBuf>,
 }
 
 impl Input {
+    /// Whether errors are part of the plan.
+    pub(super) fn expects_errors(&self) -> bool {
+        self.verify_diagnostics
+    }
+
+    /// The flags that it takes to read IR like this input's.
+    pub(super) fn flags(&self) -> Vec<String> {
+        let dialects = self.irdl_file.iter().map(|path| format!("--irdl-file={}", path.display()));
+        dialects.chain(self.allow_unregistered_dialect.then(|| "--allow-unregistered-dialect".to_owned())).collect()
+    }
+
     /// Parses the input and hands the module to `job`, then shows the diagnostics. Returns what `job` made.
     pub(super) fn process(
         &self,

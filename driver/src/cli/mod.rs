@@ -13,20 +13,26 @@
 //! ```
 
 mod build;
+mod catalog;
 mod compile;
+mod crash;
+mod dump;
 mod expectations;
 mod flags;
 mod input;
 mod opt;
 mod output;
+mod reduce;
 mod run;
 mod runner;
 
 use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use terrace_ir::{Context, Diagnostic, Location, Registry};
+use terrace_dialects::irdl;
+use terrace_ir::{Context, Diagnostic, Ir, Location, Registry};
 
 /// A multi-dialect compiler that reads and writes MLIR's text.
 #[derive(Parser)]
@@ -34,6 +40,9 @@ use terrace_ir::{Context, Diagnostic, Location, Registry};
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// Load the dialects that a file defines in IRDL
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Input")]
+    irdl_file: Vec<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -41,6 +50,9 @@ enum Command {
     Opt(opt::Opt),
     Run(run::Run),
     Compile(compile::Compile),
+    Reduce(reduce::Reduce),
+    Reference(catalog::Reference),
+    Completions(catalog::Completions),
 }
 
 /// Why a command stopped. The user has been told by the time one exists.
@@ -64,11 +76,37 @@ impl Stop {
 
 /// Runs the command that the process's arguments give, with the dialects and passes of `registry`.
 pub fn main(registry: Registry) -> ExitCode {
-    let arguments = flags::normalize(std::env::args_os().collect(), &Arguments::command(), &registry);
-    let outcome = arguments.and_then(|arguments| match Arguments::parse_from(arguments).command {
+    crash::guard(|| execute(registry)).map_or_else(|stop| ExitCode::from(stop as u8), |()| ExitCode::SUCCESS)
+}
+
+fn execute(mut registry: Registry) -> Outcome {
+    let arguments = flags::normalize(std::env::args_os().collect(), Arguments::command(), &registry)?;
+    let arguments = Arguments::parse_from(arguments);
+    arguments.irdl_file.iter().try_for_each(|path| load_dialects(path, &mut registry))?;
+    match arguments.command {
         Command::Opt(command) => command.execute(Context::new(registry)),
         Command::Run(command) => command.execute(Context::new(registry)),
         Command::Compile(command) => command.execute(Context::new(registry)),
-    });
-    outcome.map_or_else(|stop| ExitCode::from(stop as u8), |()| ExitCode::SUCCESS)
+        Command::Reduce(command) => command.execute(Context::new(registry)),
+        Command::Reference(command) => command.execute(&registry),
+        Command::Completions(command) => command.execute(Arguments::command(), &registry),
+    }
+}
+
+fn load_dialects(path: &Path, registry: &mut Registry) -> Outcome {
+    // The definitions may name any type that is known so far.
+    let mut known = Registry::default();
+    for dialect in registry.dialects().cloned().chain([irdl::dialect()]) {
+        known.add_dialect(dialect);
+    }
+    let source = input::read_source(path)?;
+    Ir::parse(&Context::new(known), &source).and_then(|module| irdl::load(&module, registry)).map_err(|error| {
+        output::tell(&error.render(&[source]));
+        Stop::Failed
+    })
+}
+
+/// The name by which this program was started.
+fn program() -> String {
+    std::env::args_os().next().map_or_else(|| "terrace".to_owned(), |name| name.display().to_string())
 }

@@ -2,12 +2,22 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use terrace_ir::{Context, PrintOptions};
+use clap::{Args, ValueEnum};
+use terrace_ir::Context;
 
+use super::catalog::Queries;
 use super::input::Input;
 use super::runner::{Runner, parse_pipeline};
 use super::{Outcome, output};
+use crate::tools::control_flow_graph;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Emit {
+    /// The IR
+    Mlir,
+    /// Each function's control-flow graph, for Graphviz
+    Dot,
+}
 
 /// Run passes on IR, and print the IR
 ///
@@ -24,29 +34,32 @@ pub(super) struct Opt {
     /// Print the pipeline, with levels spelled out, and stop
     #[arg(long)]
     print_pipeline: bool,
-    /// Print every op in generic form
-    #[arg(long)]
-    mlir_print_op_generic: bool,
-    /// Print locations
-    #[arg(long)]
-    mlir_print_debuginfo: bool,
+    /// What to write
+    #[arg(long, value_enum, default_value = "mlir")]
+    emit: Emit,
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
     runner: Runner,
+    #[command(flatten)]
+    queries: Queries,
 }
 
 impl Opt {
     pub(super) fn execute(self, context: Context) -> Outcome {
+        self.runner.start(&context)?;
         let pipeline = parse_pipeline(&context, &self.pass_pipeline)?;
-        if self.print_pipeline {
-            return output::write(None, format!("{pipeline}\n").as_bytes());
+        if let Some(text) =
+            self.queries.answer(context.registry())?.or(self.print_pipeline.then(|| format!("{pipeline}\n")))
+        {
+            return output::write(None, text.as_bytes());
         }
-        let mut options = PrintOptions::default();
-        (options.generic, options.locations) = (self.mlir_print_op_generic, self.mlir_print_debuginfo);
         let text = self.input.process(&context, |mut module, report| {
-            self.runner.run(&pipeline, &mut module, report)?;
-            Ok(module.print(options).into_bytes())
+            self.runner.run(&pipeline, &self.input, &mut module, report)?;
+            Ok(match self.emit {
+                Emit::Mlir => self.runner.printing.print(&module).into_bytes(),
+                Emit::Dot => control_flow_graph(&module).into_bytes(),
+            })
         })?;
         output::write(self.output.as_deref(), &text)
     }

@@ -40,6 +40,7 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self, context: Context) -> Outcome {
+        self.runner.start(&context)?;
         let machine = self.build.machine()?;
         let mut pipeline = self.build.pipeline(&context, &machine)?;
         if self.engine == Engine::Jit {
@@ -51,7 +52,7 @@ impl Run {
             if self.engine == Engine::Jit {
                 machine.prepare_call(&mut module, entry)?;
             }
-            self.runner.run(&pipeline, &mut module, report)?;
+            self.runner.run(&pipeline, &self.input, &mut module, report)?;
             let results = match self.engine {
                 Engine::Jit => machine.run(&module, entry, signature, &args)?,
                 Engine::Interp => Interpreter::new(&module).call(entry, &args)?,

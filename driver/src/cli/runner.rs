@@ -1,11 +1,18 @@
 //! Running pipelines as the flags of every command ask.
 
-use clap::Args;
-use terrace_ir::pass::{PassManager, Pipeline, Report};
-use terrace_ir::{Context, Ir, Result, Source};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use super::output::tell;
+use clap::Args;
+use terrace_ir::pass::{Observer, PassManager, Pipeline, Report};
+use terrace_ir::{Context, Diagnostic, Ir, Location, Result, Source};
+
+use super::crash::LastStep;
+use super::dump::Printing;
+use super::input::Input;
+use super::output::{self, tell};
 use super::{Outcome, Stop};
+use crate::tools::{CheckEach, HtmlTrace};
 
 /// The flags that say how passes run.
 #[derive(Args)]
@@ -14,17 +21,100 @@ pub(super) struct Runner {
     /// Say what the passes did, and what stopped them
     #[arg(long)]
     remarks: bool,
-    /// Use one thread
+    /// Interpret each function before and after every pass, and name the pass that changes a result
+    #[arg(long)]
+    check_each: bool,
+    /// The seed of the inputs that --check-each makes up
+    #[arg(long, default_value = "0", requires = "check_each")]
+    seed: u64,
+    /// Write a page with the IR after each pass, the changes marked
+    #[arg(long, value_name = "FILE")]
+    trace_html: Option<PathBuf>,
+    /// Where a failing pass leaves its reproducer [default: a temporary file]
+    #[arg(long, value_name = "FILE", alias = "mlir-pass-pipeline-crash-reproducer")]
+    reproducer: Option<PathBuf>,
+    /// Whether to verify the IR after every pass
+    #[arg(long, default_value = "true", default_missing_value = "true", num_args = 0..=1, require_equals = true)]
+    #[arg(action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, value_name = "BOOL")]
+    verify_each: bool,
+    /// Print how long each pass took
+    #[arg(long)]
+    mlir_timing: bool,
+    /// Print what each pass counted
+    #[arg(long)]
+    mlir_pass_statistics: bool,
+    /// Use one thread; RAYON_NUM_THREADS sets any other number
     #[arg(long)]
     mlir_disable_threading: bool,
+    #[command(flatten)]
+    pub(super) printing: Printing,
 }
 
 impl Runner {
-    /// Runs `pipeline` on `module`.
-    pub(super) fn run(&self, pipeline: &Pipeline, module: &mut Ir, report: &mut Report) -> Result {
+    /// Applies the flags that hold for the whole process. It comes before any input is read.
+    pub(super) fn start(&self, context: &Context) -> Outcome {
+        if self.mlir_disable_threading {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global();
+            pool.map_err(|error| Stop::Failed.because(format_args!("cannot disable threading: {error}")))?;
+        }
+        self.printing.check(context)
+    }
+
+    /// Runs `pipeline` on a module of `input`.
+    pub(super) fn run(&self, pipeline: &Pipeline, input: &Input, module: &mut Ir, report: &mut Report) -> Result {
+        let mut dumper = self.printing.dumper();
+        let mut trace = self.trace_html.as_ref().map(|_| HtmlTrace::new(module));
+        let mut checker = self.check_each.then(|| (LastStep::default(), CheckEach::new(self.seed)));
+        let original = (!self.check_each && !pipeline.is_empty()).then(|| module.clone());
+
         let mut manager = PassManager::default();
-        manager.remarks = self.remarks;
-        manager.run(pipeline, module, report)
+        (manager.remarks, manager.verify_each) = (self.remarks, self.verify_each);
+        manager.observers.extend(dumper.as_mut().map(|it| it as &mut dyn Observer));
+        manager.observers.extend(trace.as_mut().map(|it| it as &mut dyn Observer));
+        manager.observers.extend(checker.iter_mut().flat_map(|(last, checker)| [last as &mut dyn Observer, checker]));
+        let start = Instant::now();
+        // What comes next relies on valid IR, so the end is verified in any case.
+        let outcome = manager.run(pipeline, module, report).and_then(|()| module.verify());
+        self.print_numbers(report, start.elapsed());
+
+        report.diagnostics.extend(checker.iter().flat_map(|(_, checker)| checker.gaps()));
+        let written = self.write_trace(trace);
+        let with_reproducer = |error| {
+            let mut flags = input.flags();
+            flags.extend(
+                self.check_each
+                    .then(|| ["--check-each".to_owned(), format!("--seed={}", self.seed)])
+                    .into_iter()
+                    .flatten(),
+            );
+            let last = checker.map(|(last, _)| last).or_else(|| Some(LastStep::replay(pipeline, original?)));
+            last.unwrap_or_default().leave_reproducer(error, self.reproducer.as_deref(), &flags)
+        };
+        outcome.map_err(|error| if input.expects_errors() { error } else { with_reproducer(error) }).and(written)
+    }
+
+    fn write_trace(&self, trace: Option<HtmlTrace>) -> Result {
+        let Some((path, trace)) = self.trace_html.as_ref().zip(trace) else { return Ok(()) };
+        output::replace(path, trace.page().as_bytes()).map_err(|error| {
+            Diagnostic::error(Location::Unknown, format!("cannot write '{}': {error}", path.display()))
+        })
+    }
+
+    fn print_numbers(&self, report: &Report, elapsed: Duration) {
+        if self.mlir_timing {
+            let mut times: Vec<_> = report.times.iter().collect();
+            times.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
+            let line = |name: &str, time: &Duration| format!("{:10.3} ms  {name}\n", time.as_secs_f64() * 1e3);
+            let lines: String = times.into_iter().map(|(pass, time)| line(pass, time)).collect();
+            tell(&format!(
+                "Time of each pass, summed over threads:\n{lines}{}",
+                line("elapsed, with verification", &elapsed)
+            ));
+        }
+        if self.mlir_pass_statistics {
+            let line = |((pass, what), count): (&(&str, &str), &u64)| format!("{count:10}  {pass}: {what}\n");
+            tell(&format!("Pass statistics:\n{}", report.statistics.iter().map(line).collect::<String>()));
+        }
     }
 }
 

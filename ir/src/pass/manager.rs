@@ -3,24 +3,38 @@
 //! Neighbouring passes that work on one function at a time form a batch. Each function goes through the whole batch on
 //! one thread, while it is in the cache, and the functions share the threads of the current rayon pool.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
 use rayon::prelude::*;
 
 use super::pipeline::Item;
 use super::{Anchor, ConfiguredPass, PassContext, Pipeline, Report};
-use crate::{Diagnostic, FunctionLike, Ir, Location, Result, Severity, Trait};
+use crate::{Diagnostic, FunctionLike, Ir, Location, Name, Result, Severity, Trait};
 
 /// How often `repeat(...)` goes round before it gives up.
 const MAX_ROUNDS: usize = 32;
 
-/// Watches each run of a pass on a function or module. It is called on the thread that runs the pass.
-pub trait Observer: Sync {
-    /// Called before the pass runs on `ir`.
-    fn before(&self, _pass: &ConfiguredPass, _ir: &Ir) {}
+/// Watches a pipeline run. Under an observer, each pass finishes on the whole module before the next one starts.
+pub trait Observer {
+    /// Called before `step` runs. A step is one pass, within the anchors that it was written in.
+    fn before(&mut self, _step: Step<'_>, _module: &Ir) {}
 
-    /// Called once the pass has run and its output has been verified. An error stops the pipeline.
-    fn after(&self, _pass: &ConfiguredPass, _ir: &Ir) -> Result {
+    /// Called once `step` has run and its output has been verified. An error stops the pipeline.
+    fn after(&mut self, _step: Step<'_>, _module: &Ir) -> Result {
         Ok(())
     }
+}
+
+/// One run of a pass over a module, as an [`Observer`] sees it.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Step<'a> {
+    /// The pass.
+    pub pass: &'a ConfiguredPass,
+    /// A pipeline that does this step and nothing else.
+    pub pipeline: &'a Pipeline,
 }
 
 /// The settings with which pipelines run.
@@ -31,7 +45,7 @@ pub struct PassManager<'a> {
     /// Whether passes' remarks are kept. The default is no.
     pub remarks: bool,
     /// Those who watch.
-    pub observers: Vec<&'a dyn Observer>,
+    pub observers: Vec<&'a mut dyn Observer>,
 }
 
 impl Default for PassManager<'_> {
@@ -46,54 +60,78 @@ fn is_local(item: &Item) -> bool {
 
 impl PassManager<'_> {
     /// Runs `pipeline` on verified IR. What the passes say is added to `report`, also when one of them fails.
-    pub fn run(&self, pipeline: &Pipeline, ir: &mut Ir, report: &mut Report) -> Result {
-        match &pipeline.items[..] {
-            // Only the outermost anchor names the op that it is given; any other names ops within that.
-            [Item::Nested(None, inner)] => self.run_items(&inner.items, ir, report),
-            items => items.chunk_by(|a, b| is_local(a) && is_local(b)).try_for_each(|batch| match batch {
-                [Item::Nested(Some(anchor), inner)] if *anchor == ir.kind(ir.root()).name => {
-                    self.run_items(&inner.items, ir, report)
-                }
-                _ => self.run_items(batch, ir, report),
-            }),
+    ///
+    /// A pass that panics is reported as an error. After any error the IR may be in any state.
+    pub fn run(&mut self, pipeline: &Pipeline, ir: &mut Ir, report: &mut Report) -> Result {
+        // Only the outermost anchor names the op that it is given; any other names ops within that.
+        let root = ir.kind(ir.root()).name;
+        let items: Vec<Item> = (pipeline.items.iter())
+            .flat_map(|item| match item {
+                Item::Nested(Some(anchor), inner) if *anchor == root => &inner.items[..],
+                Item::Nested(None, inner) if pipeline.items.len() == 1 => &inner.items[..],
+                _ => std::slice::from_ref(item),
+            })
+            .cloned()
+            .collect();
+        match self.observers.is_empty() {
+            true => self.executor().run_items(&items, ir, report),
+            false => self.run_steps(&items, &[], ir, report),
         }
     }
 
+    fn executor(&self) -> Executor {
+        Executor { verify_each: self.verify_each, remarks: self.remarks }
+    }
+
+    fn run_steps(&mut self, items: &[Item], anchors: &[Option<Name>], ir: &mut Ir, report: &mut Report) -> Result {
+        items.iter().try_for_each(|item| match item {
+            Item::Nested(anchor, inner) => self.run_steps(&inner.items, &[anchors, &[*anchor]].concat(), ir, report),
+            Item::Repeat(inner) => {
+                repeat(inner, ir, report, |ir, report| self.run_steps(&inner.items, anchors, ir, report))
+            }
+            Item::Pass(pass) => {
+                let nest = |inner, &anchor| Pipeline { items: vec![Item::Nested(anchor, inner)] };
+                let nested = anchors.iter().rfold(Pipeline::default().then(pass.clone()), nest);
+                let pipeline = &nest(nested.clone(), &Some(ir.kind(ir.root()).name));
+                self.observers.iter_mut().for_each(|observer| observer.before(Step { pass, pipeline }, ir));
+                self.executor().run_items(&nested.items, ir, report)?;
+                self.observers.iter_mut().try_for_each(|observer| observer.after(Step { pass, pipeline }, ir))
+            }
+        })
+    }
+}
+
+/// The part of a [`PassManager`] that threads share.
+struct Executor {
+    verify_each: bool,
+    remarks: bool,
+}
+
+impl Executor {
     fn run_items(&self, items: &[Item], ir: &mut Ir, report: &mut Report) -> Result {
         for batch in items.chunk_by(|a, b| is_local(a) && is_local(b)) {
             match batch {
                 [Item::Nested(anchor, inner)] => self.run_nested(*anchor, inner, ir, report)?,
-                [Item::Repeat(inner)] => self.repeat(inner, ir, report)?,
+                [Item::Repeat(inner)] => {
+                    repeat(inner, ir, report, |ir, report| self.run_items(&inner.items, ir, report))?
+                }
                 _ => self.run_batch(batch, ir, report)?,
             }
             if self.verify_each {
                 // A function on its own cannot tell whether its calls still fit their callees.
-                ir.verify()?;
+                let passes = || Pipeline { items: batch.to_vec() };
+                ir.verify()
+                    .map_err(|error| error.with_note(Location::Unknown, format!("'{}' made this IR", passes())))?;
             }
         }
         Ok(())
     }
 
-    fn run_nested(&self, anchor: Option<crate::Name>, inner: &Pipeline, ir: &mut Ir, report: &mut Report) -> Result {
+    fn run_nested(&self, anchor: Option<Name>, inner: &Pipeline, ir: &mut Ir, report: &mut Report) -> Result {
         for_each_child(ir, report, |child, report| match anchor {
             Some(name) if name != child.kind(child.root()).name => self.run_nested(anchor, inner, child, report),
             _ => self.run_items(&inner.items, child, report),
         })
-    }
-
-    fn repeat(&self, inner: &Pipeline, ir: &mut Ir, report: &mut Report) -> Result {
-        let mut text = ir.to_string();
-        for _ in 0..MAX_ROUNDS {
-            let version = ir.version();
-            self.run_items(&inner.items, ir, report)?;
-            // A pass may rebuild what was there already, so edits alone do not show a change.
-            if ir.version() == version || std::mem::replace(&mut text, ir.to_string()) == text {
-                return Ok(());
-            }
-        }
-        let message = format_args!("repeat({inner}) still changed the IR after {MAX_ROUNDS} rounds");
-        report.diagnostics.push(Diagnostic::new(Severity::Warning, ir.location(ir.root()), message));
-        Ok(())
     }
 
     fn run_batch(&self, batch: &[Item], ir: &mut Ir, report: &mut Report) -> Result {
@@ -116,19 +154,45 @@ impl PassManager<'_> {
 
     fn run_pass(&self, pass: &ConfiguredPass, ir: &mut Ir, report: &mut Report) -> Result {
         let symbol = ir.symbol_name(ir.root());
-        let _span = tracing::info_span!("pass", name = pass.name, on = symbol.map(crate::Name::as_str)).entered();
-        self.observers.iter().for_each(|observer| observer.before(pass, ir));
+        let _span = tracing::info_span!("pass", name = pass.name, on = symbol.map(Name::as_str)).entered();
         let mut context = PassContext { pass: pass.name, wants_remarks: self.remarks, report: Report::default() };
-        let outcome = pass.pass.run(ir, &mut context);
+        let (location, start) = (ir.location(ir.root()), Instant::now());
+        let outcome = catch_unwind(AssertUnwindSafe(|| pass.pass.run(ir, &mut context)));
+        context.report.times.insert(pass.name, start.elapsed());
         report.append(context.report);
-        outcome?;
+        outcome.map_err(|panic| crash(pass, location, &*panic))??;
         if self.verify_each {
             let blame =
                 |error: Diagnostic| error.with_note(Location::Unknown, format_args!("the pass '{pass}' made this IR"));
             ir.verify().map_err(blame)?;
         }
-        self.observers.iter().try_for_each(|observer| observer.after(pass, ir))
+        Ok(())
     }
+}
+
+fn repeat(
+    inner: &Pipeline,
+    ir: &mut Ir,
+    report: &mut Report,
+    mut round: impl FnMut(&mut Ir, &mut Report) -> Result,
+) -> Result {
+    let mut text = ir.to_string();
+    for _ in 0..MAX_ROUNDS {
+        let version = ir.version();
+        round(ir, report)?;
+        // A pass may rebuild what was there already, so edits alone do not show a change.
+        if ir.version() == version || std::mem::replace(&mut text, ir.to_string()) == text {
+            return Ok(());
+        }
+    }
+    let message = format_args!("repeat({inner}) still changed the IR after {MAX_ROUNDS} rounds");
+    report.diagnostics.push(Diagnostic::new(Severity::Warning, ir.location(ir.root()), message));
+    Ok(())
+}
+
+fn crash(pass: &ConfiguredPass, location: Location, panic: &(dyn Any + Send)) -> Diagnostic {
+    let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+    Diagnostic::error(location, format_args!("the pass '{pass}' crashed: {}", message.unwrap_or("no message")))
 }
 
 /// Runs `job` on the children in parallel, and reports as if it had run on them in order.

@@ -35,8 +35,9 @@ mod pipeline;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
+use std::time::Duration;
 
-pub use manager::{Observer, PassManager};
+pub use manager::{Observer, PassManager, Step};
 pub use options::{Configurable, OptionSpec, OptionValue};
 pub use pipeline::{ConfiguredPass, Pipeline};
 
@@ -78,12 +79,15 @@ pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
     /// Counts, by pass and by what was counted.
     pub statistics: BTreeMap<(&'static str, &'static str), u64>,
+    /// How long each pass took, summed over all threads.
+    pub times: BTreeMap<&'static str, Duration>,
 }
 
 impl Report {
     fn append(&mut self, later: Self) {
         self.diagnostics.extend(later.diagnostics);
         later.statistics.into_iter().for_each(|(key, count)| *self.statistics.entry(key).or_default() += count);
+        later.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
     }
 }
 

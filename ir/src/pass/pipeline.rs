@@ -68,6 +68,11 @@ impl Pipeline {
         self
     }
 
+    /// Whether it has nothing to run.
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
     /// Appends all of `later`.
     pub fn append(&mut self, later: Self) {
         self.items.extend(later.items);

@@ -1,0 +1,84 @@
+//! What is left behind when a pass fails or anything panics.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use terrace_ir::pass::{Observer, PassManager, Pipeline, Report, Step};
+use terrace_ir::{Diagnostic, Ir, Location, PrintOptions};
+
+use super::{Outcome, Stop, output};
+
+/// Rust's account of the first panic, with its place in the source.
+static PANIC: OnceLock<String> = OnceLock::new();
+
+/// Runs `command`, and turns a panic into an error. `RUST_BACKTRACE` brings Rust's own report back.
+pub(super) fn guard(command: impl FnOnce() -> Outcome) -> Outcome {
+    let default_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        PANIC.get_or_init(|| panic.to_string().replace('\n', " "));
+        if std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0") {
+            default_hook(panic);
+        }
+    }));
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(command)).unwrap_or_else(|_| {
+        Err(Stop::Failed
+            .because(format_args!("this is a bug in the compiler: it {}", PANIC.get().map_or("panicked", |it| it))))
+    })
+}
+
+/// One pass, and the module that it is about to run on.
+#[derive(Default)]
+pub(super) struct LastStep(Option<(Pipeline, Ir)>);
+
+impl Observer for LastStep {
+    fn before(&mut self, step: Step<'_>, module: &Ir) {
+        self.0 = Some((step.pipeline.clone(), module.clone()));
+    }
+}
+
+impl LastStep {
+    /// Runs a pipeline that has failed on `input` again, pass by pass. Runs that succeed thus pay nothing for this.
+    pub(super) fn replay(pipeline: &Pipeline, mut input: Ir) -> Self {
+        let mut last = Self::default();
+        let mut manager = PassManager::default();
+        manager.observers.push(&mut last);
+        let failed = manager.run(pipeline, &mut input, &mut Report::default()).is_err();
+        if failed { last } else { Self::default() }
+    }
+
+    /// Writes a reproducer to `path` or a temporary file, and adds the command that replays it to `error`.
+    pub(super) fn leave_reproducer(self, mut error: Diagnostic, path: Option<&Path>, flags: &[String]) -> Diagnostic {
+        if let Some(panic) = PANIC.get() {
+            error = error.with_note(Location::Unknown, format_args!("it {panic}"));
+        }
+        let Some((pipeline, module)) = self.0 else { return error };
+        let flags: Vec<String> =
+            flags.iter().chain(&["-p".to_owned(), pipeline.to_string()]).map(|it| quote(it)).collect();
+        let command = |file: &str| format!("{} opt {file} {}", quote(&super::program()), flags.join(" "));
+        let mut options = PrintOptions::default();
+        options.locations = true;
+        let note = match save(path, &format!("// RUN: {}\n{}", command("%s"), module.print(options))) {
+            Ok(path) => format!("to replay the pass, run: {}", command(&quote(&path.to_string_lossy()))),
+            Err(failure) => format!("a reproducer could not be written: {failure}"),
+        };
+        error.with_note(Location::Unknown, note)
+    }
+}
+
+fn save(path: Option<&Path>, text: &str) -> io::Result<PathBuf> {
+    if let Some(path) = path {
+        return output::replace(path, text.as_bytes()).map(|()| path.to_owned());
+    }
+    let mut file = tempfile::Builder::new().prefix("reproducer-").suffix(".mlir").tempfile()?;
+    file.write_all(text.as_bytes())?;
+    Ok(file.keep()?.1)
+}
+
+/// `word` as a shell reads it back.
+fn quote(word: &str) -> String {
+    match word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=".contains(c)) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}

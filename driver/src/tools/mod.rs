@@ -1,0 +1,13 @@
+//! Tools for people who write dialects and passes. The command line has a flag or a command for each.
+
+mod check_each;
+mod dot;
+mod html;
+mod reduce;
+pub mod reference;
+mod trial;
+
+pub use check_each::CheckEach;
+pub use dot::control_flow_graph;
+pub use html::HtmlTrace;
+pub use reduce::reduce;
