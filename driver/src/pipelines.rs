@@ -42,7 +42,19 @@ pub struct Optimize {
 impl NamedPipeline for Optimize {
     fn expand(&self) -> String {
         // Each stage, in order, with the lowest level that runs it.
-        let stages: &[(Level, &str)] = &[];
+        let stages: &[(Level, &str)] = &[
+            // Small helpers go first, so that the loops round them can be analysed.
+            (Level::O2, "inline{threshold=16 single-call-threshold=0}"),
+            (Level::O1, "canonicalize,cse,forward-loads"),
+            (Level::O0, "lower-affine,arith-expand,convert-scf-to-cf"),
+            (Level::O2, "inline"),
+            // Memory is optimised before memrefs become pointers, of which less is known.
+            (Level::O1, "mem2reg,sccp,canonicalize,rotate-loops,canonicalize"),
+            (Level::O1, "loop-invariant-code-motion,cse,forward-loads"),
+            (Level::O0, "convert-to-cfg"),
+            (Level::O1, "canonicalize,loop-invariant-code-motion,cse"),
+            (Level::O1, "strength-reduce,loop-invariant-code-motion,cse,forward-loads,canonicalize"),
+        ];
         let chosen = stages.iter().filter(|(lowest, stage)| self.level >= *lowest && !stage.is_empty());
         chosen.map(|(_, stage)| *stage).collect::<Vec<_>>().join(",")
     }

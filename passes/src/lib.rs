@@ -2,6 +2,7 @@
 
 mod addresses;
 pub mod analysis;
+pub mod conversions;
 pub mod transforms;
 mod walk;
 
@@ -10,6 +11,7 @@ use terrace_ir::Registry;
 
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {
+    conversions::register(registry);
     transforms::register(registry);
     registry.add_pass::<StrengthReduce>();
 }

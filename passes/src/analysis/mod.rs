@@ -5,6 +5,6 @@ mod natural_loops;
 mod place;
 
 pub use aliasing::Aliasing;
-pub(crate) use aliasing::is_allocation;
+pub(crate) use aliasing::{is_allocation, uses_through_views};
 pub use natural_loops::NaturalLoops;
 pub(crate) use place::{Place, Transfer};

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::{Cast, TypeRules};
 use crate::definition::Arity;
-use crate::{Builder, Ir, Op, OpState, Result, Successor, Type, Value};
+use crate::{Builder, Ir, Op, OpKind, OpState, Result, Successor, Type, Value};
 
 /// A [`Builder`] that also knows what stands for each value of a converted type.
 pub struct Converter<'a> {
@@ -80,8 +80,14 @@ impl<'a> Converter<'a> {
     /// an op that does not look into its values.
     pub fn retype(&mut self, op: impl Into<Op>) -> Result {
         let op = op.into();
+        self.retype_as(op, self.kind(op)).map(drop)
+    }
+
+    /// Like [`retype`](Self::retype), but the new op, which is returned, is of another kind with the same fields.
+    pub fn retype_as(&mut self, op: impl Into<Op>, kind: OpKind) -> Result<Op> {
+        let op = op.into();
         let old = self.state(op);
-        let mut state = OpState::new(old.kind, old.location);
+        let mut state = OpState::new(kind, old.location);
         for (field, spec) in old.kind.def().operands.iter().enumerate() {
             let values = &old.operands[self.operand_range(op, field)];
             let parts = self.parts_of_all(values);
@@ -101,7 +107,7 @@ impl<'a> Converter<'a> {
         }
         let new = self.insert(state);
         let results = self.results(new).to_vec();
-        self.replace(op, &results)
+        self.replace(op, &results).map(|()| new)
     }
 }
 

@@ -1,0 +1,21 @@
+//! The lowerings from `affine` down to `cfg`.
+
+mod affine_to_scf;
+mod arith_expand;
+mod index;
+mod scf_to_cf;
+mod to_cfg;
+
+pub use affine_to_scf::LowerAffine;
+pub use arith_expand::ArithExpand;
+pub use scf_to_cf::ConvertScfToCf;
+use terrace_ir::Registry;
+pub use to_cfg::ConvertToCfg;
+
+pub(crate) fn register(registry: &mut Registry) {
+    registry
+        .add_pass::<LowerAffine>()
+        .add_pass::<ConvertScfToCf>()
+        .add_pass::<ArithExpand>()
+        .add_pass::<ConvertToCfg>();
+}

@@ -1,0 +1,159 @@
+//! From regions to branches.
+
+mod parallel;
+mod stack_scope;
+
+use terrace_dialects::arith::{AddI, CmpI, IndexCast, IntPredicate, MinUI, SubI};
+use terrace_dialects::{cf, scf};
+use terrace_ir::prelude::*;
+
+/// Replaces the ops of `scf` by blocks and the branches of `cf`. A parallel loop runs in order.
+///
+/// It also dissolves `memref.alloca_scope`, whose one block could not hold the branches.
+#[pass("convert-scf-to-cf")]
+pub struct ConvertScfToCf {}
+
+impl Pass for ConvertScfToCf {
+    fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+        lower(ir)
+    }
+}
+
+pub(super) fn lower(ir: &mut Ir) -> Result {
+    rewrite_from_outside(ir, &Patterns::default().with(parallel::serialize).with(stack_scope::dissolve))?;
+    let patterns = Patterns::default().with(for_loop).with(while_loop).with(conditional).with(index_switch);
+    rewrite_from_outside(ir, &patterns.with(execute_region))
+}
+
+/// An op goes before those in it, whose blocks then have a place, and after those that follow it, so that splitting
+/// a block at each moves no op twice.
+fn rewrite_from_outside(ir: &mut Ir, patterns: &Patterns<'_>) -> Result {
+    for op in ir.descendants_post_order(ir.root()).into_iter().rev() {
+        if !ir.is_erased(op) {
+            patterns.rewrite(op, ir)?;
+        }
+    }
+    Ok(())
+}
+
+/// The place of an op that is being replaced by blocks.
+struct Site {
+    op: Op,
+    region: Region,
+    /// Holds what followed the op, and takes its results as arguments.
+    exit: Block,
+}
+
+impl Site {
+    fn open(ir: &mut Ir, op: impl Into<Op>) -> Result<Self> {
+        let op = op.into();
+        if let Some(parent) = ir.parent_op(op).filter(|&parent| ir.has_trait(parent, Trait::SingleBlock)) {
+            let error =
+                ir.error(op, format_args!("cannot become branches within '{}', which has one block", ir.name(parent)));
+            return Err(error.with_note(ir.location(parent), "lower this op first"));
+        }
+        let exit = ir.split_block(InsertPoint::After(op));
+        for ty in ir.types(ir.results(op)) {
+            ir.add_arg(exit, ty, ir.location(op));
+        }
+        Ok(Self { op, region: ir.parent_region(exit).expect("a block that was split is in a region"), exit })
+    }
+
+    /// Moves the blocks of `body` here, with a branch to `next` for each yield, and returns the way in.
+    fn adopt(&self, ir: &mut Ir, body: Region, next: Block) -> Result<Block> {
+        let blocks: Vec<Block> = ir.blocks(body).collect();
+        for &block in &blocks {
+            if let Some(end) = ir.last_op(block).filter(|&end| ir.is::<scf::Yield>(end)) {
+                let target = Successor::new(next, ir.operands(end));
+                cf::Br::build(&mut Builder::before(ir, end), target);
+                ir.erase_op(end)?;
+            }
+        }
+        ir.move_blocks(body, self.region, Some(self.exit));
+        Ok(blocks.first().copied().unwrap_or(next))
+    }
+
+    fn close(self, ir: &mut Ir) -> Result<bool> {
+        let results = ir.args(self.exit).to_vec();
+        ir.replace_op(self.op, &results).map(|()| true)
+    }
+}
+
+fn last_op(ir: &Ir, block: Block) -> Op {
+    ir.last_op(block).expect("a verified block has a terminator")
+}
+
+fn for_loop(op: scf::For, builder: &mut Builder<'_>) -> Result<bool> {
+    let (site, region) = (Site::open(builder, op)?, op.body(builder));
+    let (upper, step) = (op.upper(builder), op.step(builder));
+    let predicate = if op.unsigned(builder).is_some() { IntPredicate::Ult } else { IntPredicate::Slt };
+    let start = [&[op.lower(builder)], op.inits(builder)].concat();
+    let header = site.adopt(builder, region, site.exit)?;
+    let body = builder.split_block(InsertPoint::Start(header));
+    let (counter, carried) = (builder.args(header)[0], builder.args(header)[1..].to_vec());
+    cf::Br::build(builder, Successor { block: header, args: start });
+
+    builder.set_point(InsertPoint::End(header));
+    let continues = CmpI::build(builder, predicate, counter, upper);
+    cf::CondBr::build(builder, continues, body, Successor { block: site.exit, args: carried });
+
+    let latch = last_op(builder, body);
+    builder.set_point(InsertPoint::Before(latch));
+    let args = [&[advance(builder, counter, step, upper)], builder.successor_args(latch, 0)].concat();
+    builder.set_successor(latch, 0, Successor { block: header, args });
+    site.close(builder)
+}
+
+/// A narrow counter stops at `upper`, since a whole step might wrap round to below it.
+fn advance(builder: &mut Builder<'_>, counter: Value, mut step: Value, upper: Value) -> Value {
+    if !builder.ty(counter).is_index() && builder.constant_int(step) != Some(1) {
+        let remaining = SubI::build(builder, upper, counter);
+        step = MinUI::build(builder, step, remaining);
+    }
+    AddI::build(builder, counter, step)
+}
+
+fn while_loop(op: scf::While, builder: &mut Builder<'_>) -> Result<bool> {
+    let (site, before, after) = (Site::open(builder, op)?, op.before(builder), op.after(builder));
+    let before = site.adopt(builder, before, site.exit)?;
+    let after = site.adopt(builder, after, before)?;
+    let start = Successor::new(before, op.inits(builder));
+    cf::Br::build(builder, start);
+
+    let test = last_op(builder, before);
+    let (condition, passed) = (builder.operands(test)[0], builder.operands(test)[1..].to_vec());
+    let [again, done] = [after, site.exit].map(|block| Successor::new(block, &passed));
+    cf::CondBr::build(&mut Builder::before(builder, test), condition, again, done);
+    builder.erase_op(test)?;
+    site.close(builder)
+}
+
+/// Opens the site of an op that runs one of its regions once, and returns the way into each.
+fn open_choice(ir: &mut Ir, op: impl Into<Op>) -> Result<(Site, Vec<Block>)> {
+    let site = Site::open(ir, op)?;
+    let entries = ir.regions(site.op).to_vec().into_iter().map(|region| site.adopt(ir, region, site.exit));
+    entries.collect::<Result<_>>().map(|entries| (site, entries))
+}
+
+fn conditional(op: scf::If, builder: &mut Builder<'_>) -> Result<bool> {
+    let ((site, entries), condition) = (open_choice(builder, op)?, op.condition(builder));
+    cf::CondBr::build(builder, condition, entries[0], entries[1]);
+    site.close(builder)
+}
+
+fn execute_region(op: scf::ExecuteRegion, builder: &mut Builder<'_>) -> Result<bool> {
+    let (site, entries) = open_choice(builder, op)?;
+    cf::Br::build(builder, entries[0]);
+    site.close(builder)
+}
+
+fn index_switch(op: scf::IndexSwitch, builder: &mut Builder<'_>) -> Result<bool> {
+    let ((site, entries), index, cases) = (open_choice(builder, op)?, op.index(builder), op.cases(builder));
+    let flag = IndexCast::build(builder, index, Type::i64());
+    let switch = cf::Switch::build(builder, flag, entries[0], entries[1..].iter().map(|&entry| entry.into()).collect());
+    if !cases.is_empty() {
+        let values = cases.iter().map(|&case| case as u64).collect();
+        builder.set_attr(switch, "case_values", Attr::dense(Type::vector(&[cases.len() as i64], Type::i64()), values));
+    }
+    site.close(builder)
+}

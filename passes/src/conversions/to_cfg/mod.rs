@@ -1,0 +1,71 @@
+//! From `cf`, `func` and `memref` to `cfg`.
+//!
+//! A memref becomes the separate fields of its descriptor, wherever it goes. What its type says is used as a constant,
+//! so the fields that nothing needs are dead code.
+
+mod access;
+mod allocation;
+mod c_interface;
+mod control;
+mod descriptor;
+mod libc;
+mod record;
+mod unranked;
+mod views;
+
+use c_interface::CInterface;
+use descriptor::Convention;
+use libc::Libc;
+use terrace_ir::prelude::*;
+use terrace_ir::rewrite::Conversion;
+
+use super::scf_to_cf;
+
+/// Lowers control flow, calls, memrefs and vector accesses to `cfg`. Affine ops have to be lowered first.
+///
+/// A function takes and returns each memref as the fields of MLIR's descriptor. One with the attribute
+/// `llvm.emit_c_interface` also gets a `_mlir_ciface_` twin that takes pointers to descriptors.
+#[pass("convert-to-cfg", on = module)]
+pub struct ConvertToCfg {
+    /// Passes a memref whose sizes, strides and offset are all in its type as a single pointer.
+    bare_pointers: bool,
+}
+
+impl Pass for ConvertToCfg {
+    fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+        convert_module(ir, if self.bare_pointers { Convention::BarePointers } else { Convention::Descriptors })
+    }
+}
+
+fn convert_module(module: &mut Ir, convention: Convention) -> Result {
+    let members: Vec<Op> = module.body().into_iter().flat_map(|body| module.ops(body)).collect();
+    let c_interfaces = CInterface::requested(module, &members, convention)?;
+    let libc = Libc::new(module);
+    let conversion = conversion(convention, &libc);
+    module.edit_children(|children| {
+        children.iter_mut().try_for_each(|child| match child.has_trait(child.root(), Trait::SymbolTable) {
+            true => convert_module(child, convention),
+            false => prepare(child).and_then(|()| conversion.apply(child)),
+        })
+    })?;
+    conversion.apply_shallow(module)?;
+    drop(conversion);
+    libc.declare(module);
+    c_interfaces.iter().try_for_each(|c_interface| c_interface.build(module))
+}
+
+/// The steps that make blocks, or that need to see memrefs whole.
+fn prepare(function: &mut Ir) -> Result {
+    unranked::check_results(function)?;
+    access::expand_strided_copies(function)?;
+    scf_to_cf::lower(function)?;
+    allocation::hoist_into_frame(function);
+    Ok(())
+}
+
+fn conversion(convention: Convention, libc: &Libc) -> Conversion<'_> {
+    let conversion =
+        ["affine", "cf", "memref", "scf"].into_iter().fold(Conversion::default(), Conversion::illegal_dialect);
+    let conversion = views::add_lowerings(control::add_lowerings(conversion.with_type(move |ty| convention.types(ty))));
+    access::add_lowerings(allocation::add_lowerings(conversion, libc), libc)
+}
