@@ -2,19 +2,30 @@
 
 use super::Writer;
 use crate::attrs::wrap_to_type;
-use crate::{Attr, AttrKind, CompositeLocationKind, Elements, Float, Location, Name, Position, Type};
+use crate::{Attr, AttrKind, CompositeLocationKind, Elements, Float, FloatKind, Location, Name, Position, Type};
 
-/// MLIR's `%.6e` where that reads back as the same float, and otherwise the shortest decimal that does.
+/// The decimal that MLIR prints: six digits where those read back as the same float, and otherwise as many as any float
+/// of the format needs. Without a decimal point it would read as an integer, so then there is none.
 fn decimal(float: Float) -> Option<String> {
+    const MAX_PADDING: i32 = 3;
     let value = Some(float.to_f64()).filter(|value| value.is_finite())?;
-    let reads_back = |text: &String| text.parse().is_ok_and(|read| float.with_value(read) == float);
-    let short = format!("{value:.6e}");
-    if reads_back(&short) {
-        let (mantissa, exponent) = short.split_once('e')?;
-        return Some(format!("{mantissa}e{:+03}", exponent.parse::<i32>().ok()?));
+    let rounded = |digits: usize| {
+        let text = format!("{value:.*e}", digits - 1);
+        text.split_once('e').and_then(|(mantissa, exponent)| Some((mantissa.to_owned(), exponent.parse::<i32>().ok()?)))
+    };
+    let (mantissa, exponent) = rounded(6)?;
+    let short = format!("{mantissa}0e{exponent:+03}");
+    if short.parse().is_ok_and(|read| float.with_value(read) == float) {
+        return Some(short);
     }
-    let text = Some(float.to_string()).filter(reads_back).unwrap_or_else(|| format!("{value:?}"));
-    Some(if text.contains('.') { text } else { text.replace('e', ".0e") })
+    let precision = if float.kind() == FloatKind::F64 { 17 } else { 9 };
+    let (mantissa, exponent) = rounded(precision)?;
+    let mantissa = mantissa.trim_end_matches('0');
+    let decimals = mantissa.split_once('.')?.1.len() as i32 - exponent;
+    if exponent < -MAX_PADDING || decimals < -MAX_PADDING || exponent >= precision as i32 {
+        return Some(format!("{mantissa}{}E{exponent:+}", if mantissa.ends_with('.') { "0" } else { "" }));
+    }
+    (decimals > 0).then(|| format!("{value:.*}", decimals as usize))
 }
 
 impl Writer {
@@ -31,7 +42,7 @@ impl Writer {
     pub(super) fn attr_in_list(&mut self, attr: Attr) {
         let is_default = match attr.kind() {
             AttrKind::Int(_, ty) => *ty == Type::i64(),
-            AttrKind::Float(value) => attr.ty() == Some(Type::f64()) && value.to_f64().is_finite(),
+            AttrKind::Float(value) => attr.ty() == Some(Type::f64()) && decimal(*value).is_some(),
             _ => false,
         };
         if is_default { self.attr_without_type(attr) } else { self.attr(attr) }

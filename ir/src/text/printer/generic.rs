@@ -1,6 +1,7 @@
 //! The generic form.
 
 use super::OpPrinter;
+use super::ops::Form;
 use crate::definition::Arity;
 use crate::support::part_range;
 use crate::text::parser::UNREGISTERED_PROPERTIES;
@@ -25,7 +26,7 @@ impl OpPrinter<'_> {
             self.list(" <", ">", [properties], |writer, properties| writer.dictionary(properties));
         }
         if let regions @ [_, ..] = ir.regions(op) {
-            self.op_list(" (", ")", regions.iter().copied(), Self::region);
+            self.op_list(" (", ")", regions, |printer, &region| printer.blocks(region, Form::Generic));
         }
         shown.push(UNREGISTERED_PROPERTIES);
         self.attr_dict(op, &shown);

@@ -6,6 +6,15 @@ use super::names::Names;
 use super::{PrintOptions, Writer};
 use crate::{AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Region, Value, with_stack};
 
+/// How much of a region the syntax of its op implies.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Generic,
+    WithTerminator,
+    Custom,
+    WithoutArguments,
+}
+
 /// Writes ops. It dereferences to the [`Writer`] for tokens, types and attributes.
 pub struct OpPrinter<'a> {
     writer: Writer,
@@ -159,24 +168,26 @@ impl<'a> OpPrinter<'a> {
     ///
     /// A terminator that the op's definition names is left out if it has nothing to say.
     pub fn region(&mut self, region: Region) {
-        self.blocks(region, true, false);
+        self.blocks(region, Form::Custom);
     }
 
     /// Like [`region`](Self::region), for when the op's own syntax has declared the entry block's arguments.
     pub fn region_without_arguments(&mut self, region: Region) {
-        self.blocks(region, false, false);
+        self.blocks(region, Form::WithoutArguments);
     }
 
     /// Like [`region`](Self::region), but never leaves the terminator out.
     pub fn region_with_terminator(&mut self, region: Region) {
-        self.blocks(region, true, true);
+        self.blocks(region, Form::WithTerminator);
     }
 
-    fn blocks(&mut self, region: Region, declares_arguments: bool, shows_terminator: bool) {
+    pub(super) fn blocks(&mut self, region: Region, form: Form) {
         let ir = self.ir;
         let owner = ir.region_owner(region).map(|owner| ir.kind(owner));
-        let implied =
-            owner.and_then(|kind| kind.terminator).filter(|_| !self.is_generic && !shows_terminator).map(|kind| kind());
+        let implied = owner
+            .and_then(|kind| kind.terminator)
+            .filter(|_| matches!(form, Form::Custom | Form::WithoutArguments))
+            .map(|kind| kind());
         let is_implied = |op: Op| {
             Some(ir.kind(op)) == implied
                 && ir.operands(op).is_empty()
@@ -186,8 +197,8 @@ impl<'a> OpPrinter<'a> {
         let outer_dialect = std::mem::replace(&mut self.default_dialect, owner.and_then(|kind| kind.default_dialect));
         self.text("{");
         for (position, block) in ir.blocks(region).enumerate() {
-            let needs_label =
-                declares_arguments && !ir.args(block).is_empty() || self.is_generic && ir.first_op(block).is_none();
+            let needs_label = form != Form::WithoutArguments && !ir.args(block).is_empty()
+                || form == Form::Generic && ir.first_op(block).is_none();
             if position > 0 || needs_label {
                 self.label(block);
             }
