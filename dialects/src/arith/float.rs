@@ -68,7 +68,7 @@ binary_ops! {
     MinNumF "arith.minnumf" is(Commutative) |a, b| extremum(a, b, false, false);
 }
 
-fn extremum(lhs: Float, rhs: Float, greater: bool, nan_wins: bool) -> Float {
+pub(crate) fn extremum(lhs: Float, rhs: Float, greater: bool, nan_wins: bool) -> Float {
     let takes_lhs = match (lhs.is_nan(), rhs.is_nan()) {
         (true, _) => nan_wins,
         (_, true) => !nan_wins,

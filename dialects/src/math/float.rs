@@ -2,7 +2,8 @@
 
 use terrace_ir::prelude::*;
 
-use crate::arith::FastMath;
+use super::libm::sine_and_cosine;
+use crate::arith::{FastMath, extremum};
 
 /// `1 / sqrt(x)`, rounded after each step.
 #[op("math.rsqrt", format = "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($result)", is(Pure, Elementwise))]
@@ -17,6 +18,49 @@ pub struct Rsqrt<T: FloatLike> {
 impl Eval for Rsqrt {
     fn eval(operand: Float) -> Float {
         operand.with_value(1.0) / operand.with_value(operand.to_f64().sqrt())
+    }
+}
+
+/// The sine and the cosine.
+#[op(
+    "math.sincos",
+    format = "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($operand)",
+    is(Pure, Elementwise)
+)]
+pub struct SinCos<T: FloatLike> {
+    operand: Operand<T>,
+    sin: Def<T>,
+    cos: Def<T>,
+    #[default]
+    fastmath: FastMath,
+}
+
+#[eval]
+impl Eval for SinCos {
+    fn eval(operand: Float) -> (Float, Float) {
+        sine_and_cosine(operand)
+    }
+}
+
+/// `maximumf(minimumf(value, max), min)`.
+#[op(
+    "math.clampf",
+    format = "$value `to` ` ` `[` $min `,` $max `]` (`fastmath` `` $fastmath^)? attr-dict `:` type($result)",
+    is(Pure, Elementwise)
+)]
+pub struct ClampF<T: FloatLike> {
+    value: Operand<T>,
+    min: Operand<T>,
+    max: Operand<T>,
+    result: Def<T>,
+    #[default]
+    fastmath: FastMath,
+}
+
+#[eval]
+impl Eval for ClampF {
+    fn eval(value: Float, min: Float, max: Float) -> Float {
+        extremum(extremum(value, max, false, true), min, true, true)
     }
 }
 

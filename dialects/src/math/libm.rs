@@ -153,6 +153,11 @@ functions! {
     }
 }
 
+/// The sine and the cosine.
+pub(super) fn sine_and_cosine(angle: Float) -> (Float, Float) {
+    (call!(sin sinf, angle), call!(cos cosf, angle))
+}
+
 /// `a * b + c`, rounded once.
 pub(crate) fn fused_multiply_add(a: Float, b: Float, c: Float) -> Float {
     call!(fma fmaf, a, b, c)

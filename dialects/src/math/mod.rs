@@ -14,6 +14,6 @@ use terrace_ir::{Dialect, ops};
 pub fn dialect() -> Dialect {
     Dialect::new("math", "The functions of C's math library, and counts of bits, as in MLIR.")
         .with_ops(libm::ops())
-        .with_ops(ops![Rsqrt, FPowI, IsNaN, IsInf, IsFinite, IsNormal])
+        .with_ops(ops![Rsqrt, SinCos, ClampF, FPowI, IsNaN, IsInf, IsFinite, IsNormal])
         .with_ops(ops![AbsI, CountLeadingZeros, CountTrailingZeros, CountOnes, IPowI])
 }

@@ -1,13 +1,16 @@
 //! Rounding divisions, in terms of those that machines have.
 
 use terrace_dialects::arith::{
-    AddI, AndI, CeilDivSI, CeilDivUI, CmpI, DivSI, DivUI, FloorDivSI, IntPredicate, MulI, Select, ShRSI, XOrI, int,
-    splat_int,
+    AddI, AndI, CeilDivSI, CeilDivUI, CmpI, DivSI, DivUI, FloorDivSI, IntPredicate, MaximumF, MinimumF, MulI, Select,
+    ShRSI, XOrI, int, splat_int,
 };
+use terrace_dialects::math::{ClampF, Cos, Sin, SinCos};
 use terrace_ir::prelude::*;
 use terrace_ir::rewrite::{Conversion, Converter};
 
 /// Replaces `arith.floordivsi`, `arith.ceildivsi` and `arith.ceildivui` by truncating divisions or shifts.
+///
+/// It also splits `math.clampf` and `math.sincos` into their two halves.
 #[pass("arith-expand")]
 pub struct ArithExpand {}
 
@@ -17,6 +20,17 @@ impl Pass for ArithExpand {
             .with(|op: FloorDivSI, converter| expand(op.into(), converter, floor_signed))
             .with(|op: CeilDivSI, converter| expand(op.into(), converter, ceil_signed))
             .with(|op: CeilDivUI, converter| expand(op.into(), converter, ceil_unsigned))
+            .with(|op: ClampF, converter| {
+                let (value, min, max) = (op.value(converter), op.min(converter), op.max(converter));
+                let capped = MinimumF::build(converter, value, max);
+                let clamped = MaximumF::build(converter, capped, min);
+                converter.replace(op, &[clamped])
+            })
+            .with(|op: SinCos, converter| {
+                let angle = op.operand(converter);
+                let both = [Sin::build(converter, angle), Cos::build(converter, angle)];
+                converter.replace(op, &both)
+            })
             .apply_shallow(ir)
     }
 }
