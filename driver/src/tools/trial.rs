@@ -3,8 +3,9 @@
 use std::fmt;
 
 use fastrand::Rng;
+use terrace_dialects::cfg::Ptr;
 use terrace_dialects::memref::Buffer;
-use terrace_ir::{Context, Data, Datum, Diagnostic, Interpreter, Ir, Location, Result, Storage, Trap, Type};
+use terrace_ir::{Context, Data, Datum, Diagnostic, Int, Interpreter, Ir, Location, Result, Storage, Trap, Type};
 
 /// The size of every dynamic dimension. Most integers are made no larger, so that they serve as loop bounds.
 const EXTENT: i64 = 8;
@@ -131,24 +132,27 @@ impl Trial {
         Ok(Observation { results, memory: places.into_iter().map(read).collect::<Result<_, _>>().map_err(lost)? })
     }
 
-    /// The arguments once memrefs are lowered: each is a pointer, followed by its dynamic sizes.
+    /// The arguments once memrefs are lowered to the fields of their descriptors, or to bare pointers.
     fn lowered(&self, data: &[Datum], parameters: &[Type], context: &Context) -> Option<Vec<Datum>> {
-        let word = |bits: u64| Datum::from_bits(bits, Type::index(), context);
-        let mut lowered = Vec::new();
-        for (datum, &ty) in data.iter().zip(self.types) {
-            let parameter = *parameters.get(lowered.len())?;
-            match ty.as_memref() {
-                Some(memref) if parameter == terrace_dialects::cfg::Ptr.into() => {
-                    lowered.push(word(datum.downcast::<Buffer>().ok()?.address)?);
-                    lowered.extend(std::iter::repeat_n(word(EXTENT as u64)?, memref.dynamic_dims()));
+        let word = |value: i64| (Type::index(), Datum::from(Int::new(value, context.index_width())));
+        let spread = |bare: bool, datum: &Datum, ty: Type| match datum.downcast::<Buffer>() {
+            Ok(buffer) => {
+                let pointer = (Ptr.into(), word(buffer.address as i64).1);
+                let numbers = [buffer.offset].into_iter().chain(buffer.sizes.clone()).chain(buffer.strides.clone());
+                let is_bare = bare && ty.as_memref().is_some_and(|memref| memref.dynamic_dims() == 0);
+                if is_bare {
+                    vec![pointer]
+                } else {
+                    [pointer.clone(), pointer].into_iter().chain(numbers.map(word)).collect()
                 }
-                _ if parameter == ty || ty.is_index() && parameter.width() == context.width(ty) => {
-                    lowered.push(datum.clone())
-                }
-                _ => return None,
             }
-        }
-        (lowered.len() == parameters.len()).then_some(lowered)
+            Err(_) => vec![(ty, datum.clone())],
+        };
+        [false, true].into_iter().find_map(|bare| {
+            let fields = data.iter().zip(self.types).flat_map(|(datum, &ty)| spread(bare, datum, ty));
+            let (types, data): (Vec<Type>, Vec<Datum>) = fields.unzip();
+            (types == parameters).then_some(data)
+        })
     }
 }
 
