@@ -120,7 +120,13 @@ pub(crate) fn parse_switch(parser: &mut OpParser<'_>, state: &mut OpState) -> Re
     state.successors.push(parser.successor()?);
     let mut cases = Vec::new();
     while parser.eat(",") {
-        let value = if parser.at("-") { parser.integer()? } else { parser.integer::<u64>()? as i64 };
+        let (location, value, width) = (parser.location(), parser.integer::<i128>()?, ty.width().unwrap_or(64));
+        // A case has 64 bits, which a wider type sign-extends.
+        let most = if width > 64 { i64::MAX.into() } else { (1 << width) - 1 };
+        if !(-(1 << (width.clamp(1, 64) - 1))..=most).contains(&value) {
+            return Err(Diagnostic::error(location, format_args!("this case is out of range for '{ty}'")));
+        }
+        let value = value as i64;
         cases.push(Attr::int(value, ty).as_int().unwrap_or(value));
         parser.expect(":")?;
         state.successors.push(parser.successor()?);
@@ -152,6 +158,6 @@ pub(crate) fn switch_successor(cases: &[i64], flag: Int) -> usize {
 /// Checks that a switch has a value for each case.
 pub(crate) fn verify_switch(ir: &Ir, op: Op, values: usize) -> Result {
     let cases = ir.successors(op).len() - 1;
-    ensure!(ir, op, values == cases, "has {cases} cases, but {values} values");
+    ensure!(ir, op, values == cases, "has {}, but {}", counted(cases, "case"), counted(values, "value"));
     Ok(())
 }

@@ -175,6 +175,11 @@ pub fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item = &'a st
     }
 }
 
+/// Returns `"1 thing"` or `"2 things"`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Returns an error that names an op unless a condition holds: `ensure!(ir, op, condition, "format", args...)`.
 #[macro_export]
 macro_rules! ensure {

@@ -62,7 +62,7 @@ pub use self::attrs::{Attr, AttrKind, AttrValue, Dictionary, Elements, Flag, Key
 pub use self::builder::Builder;
 pub use self::context::Context;
 pub use self::definition::{OpKind, OpType, Parametric, Trait};
-pub use self::diagnostic::{Diagnostic, Result, Severity, Source, did_you_mean};
+pub use self::diagnostic::{Diagnostic, Result, Severity, Source, counted, did_you_mean};
 pub use self::dominance::{ControlFlow, Dominance, Edge};
 pub use self::effects::{Effect, EffectKind, Effects};
 pub use self::eval::{Data, Datum, Eval, EvalInputs, Float, Int, Trap, Width};

@@ -17,6 +17,10 @@ fn is_signless(ty: Type) -> bool {
 impl Verify for Constant {
     fn verify(&self, ir: &Ir) -> Result {
         ensure!(ir, *self, is_signless(ir.ty(self.result(ir))), "needs a signless integer type");
+        if let AttrKind::Dense(elements) = self.value(ir).kind() {
+            let is_scalable = elements.ty().as_vector().is_some_and(|vector| vector.scalable.contains(&true));
+            ensure!(ir, *self, !is_scalable || elements.bits().len() == 1, "needs one value for a scalable vector");
+        }
         Ok(())
     }
 }

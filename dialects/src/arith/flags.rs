@@ -46,9 +46,10 @@ macro_rules! flag_set {
 }
 
 fn parse_flags(parser: &mut Parser<'_>, known: &[(&str, i32)]) -> Result<i32> {
+    let choices = || known.iter().map(|&(word, _)| word).collect::<Vec<_>>().join(", ");
     let flag = |parser: &mut Parser<'_>| {
         let found = known.iter().find(|(word, _)| parser.eat(word)).map(|&(_, bits)| bits);
-        found.ok_or_else(|| parser.expected(known.iter().map(|&(word, _)| word).collect::<Vec<_>>().join(" or ")))
+        found.ok_or_else(|| parser.expected(format_args!("one of {}", choices())))
     };
     Ok(parser.between("<", ">", |parser| parser.separated(flag))?.into_iter().fold(0, BitOr::bitor))
 }

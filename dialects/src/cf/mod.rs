@@ -43,6 +43,13 @@ pub struct CondBr {
 
 branch!(CondBr, |_, _, operands| operands[0].int()?.is_zero().into());
 
+impl Verify for CondBr {
+    fn verify(&self, ir: &Ir) -> Result {
+        ensure!(ir, *self, self.branch_weights(ir).is_none_or(|it| matches!(it.len(), 0 | 2)), "needs two weights");
+        Ok(())
+    }
+}
+
 /// Goes to the block of the first case that equals an integer, or to the default.
 #[op("cf.switch", is(Pure, Terminator))]
 pub struct Switch {

@@ -56,8 +56,6 @@ impl Verify for Func {
     fn verify(&self, ir: &Ir) -> Result {
         let (op, signature) = (*self, self.signature(ir));
         ensure!(ir, op, self.function_type(ir).as_function().is_some(), "needs 'function_type' to be a function");
-        let is_known = self.sym_visibility(ir).is_none_or(|visibility| VISIBILITIES.contains(&visibility.as_str()));
-        ensure!(ir, op, is_known, "needs its visibility to be public, private or nested");
         for (attrs, types, what) in
             [(self.arg_attrs(ir), &signature.inputs, "arg"), (self.res_attrs(ir), &signature.results, "res")]
         {
@@ -101,6 +99,9 @@ impl Syntax for Func {
             named.extend(argument.map(|argument| parser.with_trailing_location(argument)).transpose()?);
             Ok(typed)
         })?;
+        if !named.is_empty() && named.len() < inputs.len() {
+            return Err(Diagnostic::error(state.location, "either every argument has a name, or none has"));
+        }
         let results = match parser.eat("->") {
             true if parser.at("(") => {
                 parser.list("(", ")", |parser| Ok((parser.ty()?, optional_dictionary(parser)?)))?

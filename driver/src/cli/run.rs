@@ -2,7 +2,8 @@
 
 use clap::{Args, ValueEnum};
 use terrace_ir::{
-    Context, Data, Datum, Diagnostic, Float, FunctionType, Int, Interpreter, Ir, Name, Result, Type, did_you_mean,
+    Context, Data, Datum, Diagnostic, Float, FunctionType, Int, Interpreter, Ir, Name, Result, Type, counted,
+    did_you_mean,
 };
 
 use super::build::Build;
@@ -82,8 +83,7 @@ impl Run {
         }
         let (wanted, given) = (signature.inputs.len(), self.args.len());
         if wanted != given {
-            let plural = if wanted == 1 { "" } else { "s" };
-            return Err(error(format!("takes {wanted} argument{plural}, not {given}; they go after '--'")));
+            return Err(error(format!("takes {}, not {given}; they go after '--'", counted(wanted, "argument"))));
         }
         let read = |(text, &ty): (&String, &Type)| {
             number(text, ty, module.context()).ok_or_else(|| error(format!("takes '{ty}', which '{text}' is not")))

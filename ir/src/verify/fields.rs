@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::definition::{Arity, TypeRule, ValueSpec};
-use crate::{Ir, Op, Result, Type, Value, ensure};
+use crate::{Ir, Op, Result, Type, Value, counted, ensure};
 
 pub(super) fn verify(ir: &Ir, op: Op) -> Result {
     let kind = ir.kind(op);
@@ -22,14 +22,13 @@ fn verify_count(ir: &Ir, op: Op, what: &str, arities: impl Iterator<Item = Arity
         Arity::Optional => optional += 1,
         Arity::Variadic => variadic += 1,
     });
-    let plural = if fixed == 1 && optional == 0 { "" } else { "s" };
     match (optional, variadic) {
-        (0, 0) => ensure!(ir, op, count == fixed, "needs {fixed} {what}{plural}, but has {count}"),
+        (0, 0) => ensure!(ir, op, count == fixed, "needs {}, but has {count}", counted(fixed, what)),
         (_, 0) => {
             let most = fixed + optional;
             ensure!(ir, op, (fixed..=most).contains(&count), "needs {fixed} to {most} {what}s, but has {count}");
         }
-        _ => ensure!(ir, op, count >= fixed, "needs at least {fixed} {what}{plural}, but has {count}"),
+        _ => ensure!(ir, op, count >= fixed, "needs at least {}, but has {count}", counted(fixed, what)),
     }
     let varying = optional + variadic;
     ensure!(

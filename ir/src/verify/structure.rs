@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Diagnostic, Dominance, Ir, Op, Result, Trait, Value, ensure};
+use crate::symbols::VISIBILITY_ATTR;
+use crate::{Block, Diagnostic, Dominance, Ir, Name, Op, Result, Trait, Value, counted, ensure};
 
 /// Checks `ops`, which are all those of `ir`.
 pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result {
@@ -38,7 +39,21 @@ fn verify_placement(ir: &Ir, op: Op) -> Result {
     }
     let ends_block = kind.has_trait(Trait::Terminator) || !ir.successors(op).is_empty();
     ensure!(ir, op, !ends_block || ir.next_op(op).is_none(), "must be the last op of its block");
-    ensure!(ir, op, !kind.has_trait(Trait::Symbol) || ir.symbol_name(op).is_some(), "needs a 'sym_name' string");
+    if kind.has_trait(Trait::Symbol) {
+        ensure!(ir, op, ir.symbol_name(op).is_some(), "needs a 'sym_name' string");
+        let has_table = |parent| ir.has_trait(parent, Trait::SymbolTable) || !ir.kind(parent).is_registered();
+        ensure!(
+            ir,
+            op,
+            ir.parent_op(op).is_none_or(has_table),
+            "defines a symbol, so it must be directly inside a module"
+        );
+    }
+    if kind.attr_spec(VISIBILITY_ATTR).is_some() {
+        let is_known = |name: Name| ["public", "private", "nested"].contains(&name.as_str());
+        let is_valid = ir.attr(op, VISIBILITY_ATTR).is_none_or(|visibility| visibility.get().is_some_and(is_known));
+        ensure!(ir, op, is_valid, "needs its visibility to be public, private or nested");
+    }
     Ok(())
 }
 
@@ -53,7 +68,13 @@ fn verify_successors(ir: &Ir, op: Op) -> Result {
         }
         let (passed, expected) = (ir.successor_args(op, index), ir.args(target));
         let (given, wanted) = (passed.len(), expected.len());
-        ensure!(ir, op, given == wanted, "passes {given} values to successor #{index}, which takes {wanted}");
+        ensure!(
+            ir,
+            op,
+            given == wanted,
+            "passes {} to successor #{index}, which takes {wanted}",
+            counted(given, "value")
+        );
         for (position, (&value, &arg)) in passed.iter().zip(expected).enumerate() {
             let (given, wanted) = (ir.ty(value), ir.ty(arg));
             ensure!(

@@ -9,7 +9,9 @@ use super::regions::{self, BlockNames};
 use super::values::ValueNames;
 use super::{OperandRef, Parser};
 use crate::builtin::Module;
-use crate::{Block, Diagnostic, InsertPoint, Ir, Location, Op, OpKind, OpState, Position, Result, Value, did_you_mean};
+use crate::{
+    Block, Diagnostic, InsertPoint, Ir, Location, Op, OpKind, OpState, Position, Result, Value, counted, did_you_mean,
+};
 
 /// The function or module being filled.
 pub(super) struct Storage<'a> {
@@ -132,7 +134,7 @@ impl<'a> OpParser<'a> {
         let named: u64 = names.iter().map(|&(_, count)| u64::from(count)).sum();
         if let Some((first, _)) = names.first().filter(|_| named != results.len() as u64) {
             let message =
-                format!("'{}' has {} results, but {named} are named", self.storage.ir.name(op), results.len());
+                format!("'{}' has {}, not {named}", self.storage.ir.name(op), counted(results.len(), "result"));
             return Err(Diagnostic::error(first.location, message));
         }
         let names = names.iter().flat_map(|&(name, count)| (0..count).map(move |index| OperandRef { index, ..name }));
@@ -143,7 +145,11 @@ impl<'a> OpParser<'a> {
     fn result_names(&mut self) -> Result<SmallVec<[(OperandRef<'a>, u32); 1]>> {
         let mut names = SmallVec::new();
         while if names.is_empty() { self.at("%") } else { self.eat(",") } {
-            names.push((self.value_name()?, if self.eat(":") { self.integer()? } else { 1 }));
+            let (name, count) = (self.value_name()?, if self.eat(":") { self.integer()? } else { 1 });
+            if count == 0 {
+                return Err(Diagnostic::error(name.location, "a name stands for at least one result"));
+            }
+            names.push((name, count));
         }
         if names.is_empty() { Ok(names) } else { self.expect("=").map(|()| names) }
     }

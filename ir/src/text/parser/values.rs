@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{OpParser, Parser};
-use crate::{Diagnostic, Location, Result, Type, Value, ValueDef};
+use crate::{Diagnostic, Location, Result, Type, Value, ValueDef, counted};
 
 /// `%name` or `%name#1`, before it is [resolved](OpParser::resolve) to a value.
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +113,8 @@ impl<'a> OpParser<'a> {
     pub fn resolve_each(&mut self, operands: &[OperandRef<'a>], types: &[Type]) -> Result<Vec<Value>> {
         if operands.len() != types.len() {
             let location = operands.first().map_or(self.location(), |first| first.location);
-            let message = format!("there are {} values, but {} types", operands.len(), types.len());
+            let message =
+                format!("this gives {} for {}", counted(types.len(), "type"), counted(operands.len(), "value"));
             return Err(Diagnostic::error(location, message));
         }
         operands.iter().zip(types).map(|(&operand, &ty)| self.resolve(operand, ty)).collect()
