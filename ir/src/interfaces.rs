@@ -107,7 +107,7 @@ pub trait ViewLike {
 pub struct Access {
     /// The buffer or pointer.
     pub buffer: Value,
-    /// Gives the subscripts, from `operands`. Those of a pointer count bytes.
+    /// Gives the subscripts, from `operands`. Different ones reach different elements; those of a pointer count bytes.
     pub map: AffineMap,
     /// The inputs of `map`.
     pub operands: Vec<Value>,

@@ -22,18 +22,14 @@ impl Place {
 
     pub(crate) fn may_overlap(&self, ir: &Ir, aliasing: &Aliasing, other: &Self) -> bool {
         if self.buffer == other.buffer {
-            !self.is_beside(ir, other)
+            !self.is_beside(other)
         } else {
             aliasing.may_overlap(ir, self.buffer, other.buffer)
         }
     }
 
     /// Whether two places in one buffer are known to be apart.
-    pub(crate) fn is_beside(&self, ir: &Ir, other: &Self) -> bool {
-        // Strides may send different subscripts to one element.
-        if ir.ty(self.buffer).as_memref().is_some_and(|memref| memref.layout.is_some()) {
-            return false;
-        }
+    pub(crate) fn is_beside(&self, other: &Self) -> bool {
         let distance = |(from, to): (&LinearExpr, &LinearExpr)| {
             (from.terms == to.terms).then(|| to.constant.checked_sub(from.constant)).flatten()
         };

@@ -161,7 +161,7 @@ fn cells_of(ir: &Ir, op: Op) -> Option<(Vec<Vec<Transfer>>, Vec<Op>)> {
     }
     let cells: Vec<Vec<Transfer>> = cells.into_values().collect();
     let are_whole = cells.iter().all(|cell| cell.iter().all(|transfer| transfer.place == cell[0].place));
-    let are_apart = cells.windows(2).all(|pair| pair[0][0].place.is_beside(ir, &pair[1][0].place));
+    let are_apart = cells.windows(2).all(|pair| pair[0][0].place.is_beside(&pair[1][0].place));
     (are_whole && are_apart).then_some((cells, frees))
 }
 

@@ -18,15 +18,17 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
         .with(|op: memref::Copy, converter| dense_copy(op, converter, libc))
 }
 
+/// The operands of all four ops are what is stored, if anything, the memref, and the subscripts.
 fn access(op: Op, converter: &mut Converter<'_>) -> Result {
-    let Some(Access { buffer, operands, value, .. }) =
-        converter.interface::<dyn MemoryAccess>(op).and_then(|op| op.access(converter))
-    else {
-        return Err(converter.error(op, "has no lowering unless its vector has one dimension of a fixed size"));
-    };
-    let (size, ty) = (element_size(converter, op, converter.ty(buffer))?, converter.ty(value));
-    let address = Descriptor::of(converter, op, buffer)?.address(converter, &operands, size);
-    if converter.results(op).is_empty() {
+    let (operands, loaded) = (converter.operands(op).to_vec(), converter.results(op).first().copied());
+    let (value, operands) = loaded.map_or((operands[0], &operands[1..]), |loaded| (loaded, &operands));
+    let (ty, memref) = (converter.ty(value), converter.ty(operands[0]));
+    let is_run = memref.element() == Some(ty)
+        || ty.as_vector().is_some_and(|vector| matches!(vector.scalable[..], [] | [false]));
+    ensure!(converter, op, is_run, "has no lowering unless its vector has one dimension of a fixed size");
+    let size = element_size(converter, op, memref)?;
+    let address = Descriptor::of(converter, op, operands[0])?.address(converter, &operands[1..], size);
+    if loaded.is_none() {
         cfg::Store::build(converter, value, address);
         return converter.replace(op, &[]);
     }

@@ -4,12 +4,17 @@ use terrace_dialects::{arith, cf, cfg, func, llvm};
 use terrace_ir::prelude::*;
 use terrace_ir::rewrite::{Conversion, Converter};
 
-pub(super) fn add_lowerings(conversion: Conversion<'_>) -> Conversion<'_> {
+use super::libc::Libc;
+use super::unranked::{self, Trip};
+
+pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> Conversion<'a> {
     conversion
         .with_type(|ty| ty.as_function().map(|_| vec![cfg::Ptr::ty()]))
         .with(|op: cf::Br, converter| converter.retype_as(op, cfg::Br::kind()).map(drop))
-        .with(|op: func::Call, converter| call(op.into(), cfg::Call::kind(), converter))
-        .with(|op: func::CallIndirect, converter| call(op.into(), cfg::CallIndirect::kind(), converter))
+        .with(|op: func::Call, converter| call(op.into(), converter, libc))
+        .with(|op: func::CallIndirect, converter| call(op.into(), converter, libc))
+        .with(|op: func::Return, converter| leave(op, converter, libc))
+        .legal_op::<func::Return>()
         .with(conditional_branch)
         .with(switch)
         .with(assertion)
@@ -19,10 +24,25 @@ pub(super) fn add_lowerings(conversion: Conversion<'_>) -> Conversion<'_> {
         .legal_op::<arith::Select>()
 }
 
-fn call(op: Op, kind: OpKind, converter: &mut Converter<'_>) -> Result {
-    let call = converter.retype_as(op, kind)?;
-    ["arg_attrs", "res_attrs"].into_iter().for_each(|name| converter.set_attr(call, name, None));
-    Ok(())
+fn call(op: Op, converter: &mut Converter<'_>, libc: &Libc) -> Result {
+    let (operands, types) = (converter.operands(op).to_vec(), converter.types(converter.results(op)));
+    let (args, converted) = (converter.parts_of_all(&operands), converter.converted_types(&types));
+    let call: Op = match converter.cast::<func::Call>(op).map(|direct| direct.callee(converter)) {
+        Some(callee) => cfg::Call::build(converter, callee, &args, &converted).into(),
+        None => cfg::CallIndirect::build(converter, args[0], &args[1..], &converted).into(),
+    };
+    let (no_inline, mut results) = (converter.attr(op, "no_inline"), converter.results(call).to_vec());
+    converter.set_attr(call, "no_inline", no_inline);
+    unranked::relocate(converter, op, libc, Trip::FromHeap, &types, &mut results)?;
+    converter.replace(op, &results)
+}
+
+fn leave(op: func::Return, converter: &mut Converter<'_>, libc: &Libc) -> Result {
+    let values = op.values(converter).to_vec();
+    let (types, mut parts) = (converter.types(&values), converter.parts_of_all(&values));
+    unranked::relocate(converter, op.into(), libc, Trip::ToHeap, &types, &mut parts)?;
+    func::Return::build(converter, &parts);
+    converter.replace(op, &[])
 }
 
 fn conditional_branch(op: cf::CondBr, converter: &mut Converter<'_>) -> Result {

@@ -109,7 +109,7 @@ impl Descriptor {
 /// The details of `ty`, a memref that `op` works on.
 pub(super) fn strided(ir: &Ir, op: Op, ty: Type) -> Result<(&'static MemRefType, StridedLayout)> {
     let found = ty.as_memref().and_then(|memref| Some((memref, memref.strided()?)));
-    found.ok_or_else(|| ir.error(op, format_args!("has no lowering for '{ty}', which has no strides")))
+    found.ok_or_else(|| ir.error(op, format_args!("has no lowering for '{ty}', whose rank or strides are not known")))
 }
 
 /// The sizes of `ty`, with one of `dynamic` for each `?`.

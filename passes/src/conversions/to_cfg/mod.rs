@@ -56,7 +56,6 @@ fn convert_module(module: &mut Ir, convention: Convention) -> Result {
 
 /// The steps that make blocks, or that need to see memrefs whole.
 fn prepare(function: &mut Ir) -> Result {
-    unranked::check_results(function)?;
     access::expand_strided_copies(function)?;
     scf_to_cf::lower(function)?;
     allocation::hoist_into_frame(function);
@@ -66,6 +65,7 @@ fn prepare(function: &mut Ir) -> Result {
 fn conversion(convention: Convention, libc: &Libc) -> Conversion<'_> {
     let conversion =
         ["affine", "cf", "memref", "scf"].into_iter().fold(Conversion::default(), Conversion::illegal_dialect);
-    let conversion = views::add_lowerings(control::add_lowerings(conversion.with_type(move |ty| convention.types(ty))));
+    let conversion =
+        views::add_lowerings(control::add_lowerings(conversion.with_type(move |ty| convention.types(ty)), libc));
     access::add_lowerings(allocation::add_lowerings(conversion, libc), libc)
 }

@@ -1,16 +1,18 @@
 //! Memrefs of unknown rank: the rank, and a pointer to a descriptor in memory.
 
 use terrace_dialects::arith;
-use terrace_dialects::cfg::{Load, PtrAdd};
+use terrace_dialects::cfg::{Alloca, Load, Ptr, PtrAdd};
 use terrace_ir::prelude::*;
 use terrace_ir::rewrite::Converter;
 
 use super::descriptor::{Descriptor, field_types};
+use super::libc::Libc;
 use super::record::Record;
 use crate::conversions::index;
 
 /// The fields before the sizes: two pointers and the offset.
 const HEAD_FIELDS: i64 = 3;
+const ALIGNMENT: i64 = 8;
 
 /// Puts `descriptor` on the stack, and returns the parts of the unranked memref.
 pub(super) fn pack(builder: &mut Builder<'_>, op: Op, descriptor: &Descriptor) -> Result<Vec<Value>> {
@@ -34,20 +36,51 @@ pub(super) fn pointers(converter: &mut Converter<'_>, op: impl Into<Op>, memref:
     Ok([descriptor.allocated, descriptor.aligned])
 }
 
+/// The distance in bytes from the start of a descriptor to what lies `count` fields past its offset.
+fn bytes_past_head(builder: &mut Builder<'_>, count: Value) -> Value {
+    let (head, field_bytes) = (arith::index(builder, HEAD_FIELDS), builder.context().index_width().div_ceil(8));
+    let fields = index::add(builder, count, head);
+    index::scale(builder, fields, field_bytes.next_power_of_two().into())
+}
+
 pub(super) fn size(converter: &mut Converter<'_>, memref: Value, dim: Value) -> Value {
-    let (pointer, field_bytes) = (converter.parts(memref)[1], converter.context().size_of(Type::index()).unwrap_or(0));
-    let head = arith::index(converter, HEAD_FIELDS);
-    let field = index::add(converter, dim, head);
-    let offset = index::scale(converter, field, field_bytes as i64);
+    let (pointer, offset) = (converter.parts(memref)[1], bytes_past_head(converter, dim));
     let address = PtrAdd::build(converter, pointer, offset);
     Load::build(converter, address, Type::index())
 }
 
-/// Refuses a function that would return a descriptor which lies in its own frame.
-pub(super) fn check_results(function: &Ir) -> Result {
-    let is_unranked = |ty: &Type| matches!(ty.kind(), TypeKind::UnrankedMemRef(..));
-    let returns_one =
-        function.signature(function.root()).is_some_and(|signature| signature.results.iter().any(is_unranked));
-    ensure!(function, function.root(), !returns_one, "has no lowering, since it returns an unranked memref");
+/// Which way a returned descriptor goes. It cannot stay in the callee's frame, so it travels on the heap.
+#[derive(Clone, Copy)]
+pub(super) enum Trip {
+    ToHeap,
+    FromHeap,
+}
+
+/// Copies the descriptor of each unranked memref among values of the `types`, and updates their `parts`.
+pub(super) fn relocate(
+    converter: &mut Converter<'_>,
+    op: Op,
+    libc: &Libc,
+    trip: Trip,
+    types: &[Type],
+    parts: &mut [Value],
+) -> Result {
+    let mut end = 0;
+    for &ty in types {
+        end += converter.converted_types(&[ty]).len();
+        if let TypeKind::UnrankedMemRef(..) = ty.kind() {
+            let (fields, old) = (index::scale(converter, parts[end - 2], 2), parts[end - 1]);
+            let bytes = bytes_past_head(converter, fields);
+            let new = match trip {
+                Trip::ToHeap => libc.call(converter, op, "malloc", &[bytes], &[Ptr::ty()])?[0],
+                Trip::FromHeap => Alloca::build(converter, bytes, ALIGNMENT),
+            };
+            libc.call(converter, op, "memmove", &[new, old, bytes], &[Ptr::ty()])?;
+            if let Trip::FromHeap = trip {
+                libc.call(converter, op, "free", &[old], &[])?;
+            }
+            parts[end - 1] = new;
+        }
+    }
     Ok(())
 }

@@ -18,8 +18,12 @@ pub(super) fn has_moving_stack(function: &Ir) -> bool {
 /// Why `callee` does not fit in the place of `call`.
 pub(super) fn obstacle(caller: &Ir, call: Op, callee: &Ir) -> Option<&'static str> {
     let is_nested = caller.parent_op(call) != Some(caller.root());
-    if is_nested && callee.descendants(callee.root()).any(|op| callee.has_trait(op, Trait::ScopedOperands)) {
+    let holds = |marker: Trait| callee.descendants(callee.root()).any(|op| callee.has_trait(op, marker));
+    if is_nested && holds(Trait::ScopedOperands) {
         Some("it holds ops that are only valid at the top of a function")
+    } else if is_nested && holds(Trait::AllocatesStack) {
+        // In the caller's frame, the iterations of a parallel loop would share the memory.
+        Some("it allocates stack, and the call is in a region")
     } else if is_straight(callee) {
         None
     } else if is_nested {
