@@ -2,6 +2,7 @@
 
 use terrace_ir::pass::NamedPipeline;
 use terrace_ir::{Keyword, Registry, pass};
+use terrace_polyhedral::Schedulers;
 
 /// How hard to optimise. Each level does all that the one before does.
 #[derive(Keyword, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,10 +42,14 @@ pub struct Optimize {
 
 impl NamedPipeline for Optimize {
     fn expand(&self) -> String {
+        let algorithm = self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT);
+        let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} tile=32}}");
         // Each stage, in order, with the lowest level that runs it.
         let stages: &[(Level, &str)] = &[
             // Small helpers go first, so that the loops round them can be analysed.
             (Level::O2, "inline{threshold=16 single-call-threshold=0}"),
+            // Before loads are forwarded, which would tie statements together by scalars.
+            (Level::O3, &schedule),
             (Level::O1, "canonicalize,cse,forward-loads"),
             (Level::O0, "lower-affine,arith-expand,convert-scf-to-cf"),
             (Level::O2, "inline"),

@@ -1,6 +1,46 @@
 //! Polyhedral scheduling for Terrace, on isl.
+//!
+//! [`find_regions`] finds the affine parts of a function, and an [`AffineRegion`] states each as a [`Problem`]. A
+//! [`Scheduler`] answers with a [`Schedule`], which a [`transform`] may refine. A [`Replacement`] checks it and turns it
+//! into loops. Problems need no IR:
+//!
+//! ```
+//! use terrace_polyhedral::{Problem, isl::UnionMap, schedulers::Feautrier};
+//!
+//! let problem = Problem::parse(
+//!     "[n] -> { : n >= 3 }",
+//!     "[n] -> { S[i, j] : 0 <= i, j < n }",
+//!     "{ S[i, j] -> S[i, j + 1]; S[i, j] -> S[i + 1, j - 1] }",
+//! )?;
+//! let times = problem.solve(&Feautrier)?.to_union_map(&problem)?;
+//! assert!(times.is_equal(&UnionMap::parse("{ S[i, j] -> [2i + j] }")?)?);
+//! # Ok::<(), terrace_polyhedral::Error>(())
+//! ```
+
+mod error;
+mod generate;
+pub mod isl;
+mod model;
+mod passes;
+mod region;
+pub mod schedulers;
+pub mod transform;
 
 use terrace_ir::Registry;
 
+pub use self::error::{Error, Result};
+pub use self::generate::Replacement;
+pub use self::model::{Access, Dependence, Graph, Problem, Row, Schedule, Statement, StatementId};
+pub use self::passes::{AffineSchedule, AffineTile};
+pub use self::region::{AffineRegion, Obstacle, Regions, find_regions};
+pub use self::schedulers::{Scheduler, Schedulers};
+
+/// The [solver operations](isl::with_budget) that one region may take, unless an option says otherwise.
+pub const DEFAULT_BUDGET: u64 = 20_000_000;
+
 /// Adds all that this crate defines to `registry`.
-pub fn register(_registry: &mut Registry) {}
+pub fn register(registry: &mut Registry) {
+    registry.add_pass::<AffineSchedule>().add_pass::<AffineTile>();
+    let all = registry.extension_mut::<Schedulers>();
+    all.add("feautrier", schedulers::Feautrier).add("isl", schedulers::Isl).add("original", schedulers::Original);
+}

@@ -25,6 +25,7 @@ mod output;
 mod reduce;
 mod run;
 mod runner;
+mod schedule;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -53,6 +54,7 @@ enum Command {
     Reduce(reduce::Reduce),
     Reference(catalog::Reference),
     Completions(catalog::Completions),
+    Schedule(schedule::Schedule),
 }
 
 /// Why a command stopped. The user has been told by the time one exists.
@@ -86,6 +88,7 @@ fn execute(mut registry: Registry) -> Outcome {
     match arguments.command {
         Command::Opt(command) => command.execute(Context::new(registry)),
         Command::Run(command) => command.execute(Context::new(registry)),
+        Command::Schedule(command) => command.execute(Context::new(registry)),
         Command::Compile(command) => command.execute(Context::new(registry)),
         Command::Reduce(command) => command.execute(Context::new(registry)),
         Command::Reference(command) => command.execute(&registry),

@@ -1,0 +1,128 @@
+//! Building planned loops as `affine` ops.
+
+use terrace_dialects::affine::{self, AppliedMap, Apply, ArrayRef};
+use terrace_ir::{
+    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Builder, InsertPoint, IntegerSet, Ir, Mapping, Value,
+};
+
+use super::plan::Step;
+use crate::AffineRegion;
+use crate::region::Body;
+
+/// Builds `steps`, with the given memref for each of the region's arrays.
+pub(super) fn emit(builder: &mut Builder<'_>, region: &AffineRegion, arrays: &[Value], steps: &[Step]) {
+    Emitter { region, arrays, counters: Vec::new() }.steps(builder, steps);
+}
+
+pub(super) fn read_cell(builder: &mut Builder<'_>, cell: Value) -> Value {
+    affine::Load::build(builder, cell, &[], AffineMap::identity(0))
+}
+
+struct Emitter<'a> {
+    region: &'a AffineRegion,
+    arrays: &'a [Value],
+    /// The variables of the new loops around the insertion point.
+    counters: Vec<Value>,
+}
+
+impl Emitter<'_> {
+    fn steps(&mut self, builder: &mut Builder<'_>, steps: &[Step]) {
+        for step in steps {
+            match step {
+                Step::For { lower, upper, step, body } => {
+                    let (lower, upper) = (self.applied(builder, lower), self.applied(builder, upper));
+                    let new = affine::For::create(builder, &lower, &upper, *step, &[]);
+                    self.counters.push(new.counter(builder));
+                    let inside = new.inside(builder);
+                    self.steps(&mut builder.at(inside), body);
+                    self.counters.pop();
+                }
+                Step::If { constraints, then, otherwise } => self.branch(builder, constraints, then, otherwise),
+                Step::Instance { statement, coordinates } => {
+                    self.instance(builder, &self.region.bodies[*statement], coordinates);
+                }
+            }
+        }
+    }
+
+    fn branch(
+        &mut self,
+        builder: &mut Builder<'_>,
+        constraints: &[AffineConstraint],
+        then: &[Step],
+        otherwise: &[Step],
+    ) {
+        let sides = self.applied(builder, &constraints.iter().map(|row| row.expr).collect::<Vec<_>>());
+        let rows = constraints.iter().zip(sides.map.results()).map(|(&row, &expr)| AffineConstraint { expr, ..row });
+        let condition = IntegerSet::new(sides.map.dims(), sides.map.symbols(), rows.collect());
+        let new = affine::If::build(builder, &sides.operands, condition, &[]);
+        for (holds, steps) in [(true, then), (false, otherwise)] {
+            if holds || !steps.is_empty() {
+                let end = new.add_branch(builder, holds);
+                self.steps(&mut builder.at(InsertPoint::Before(end.into())), steps);
+            }
+        }
+    }
+
+    fn instance(&self, builder: &mut Builder<'_>, body: &Body, coordinates: &[AffineExpr]) {
+        let builder = &mut builder.at(builder.point());
+        let params: Vec<_> = (0..self.region.parameters().len()).map(AffineExpr::symbol).collect();
+        let mut mapping = Mapping::default();
+        builder.set_current_location(body.location);
+        for (&iterator, &coordinate) in body.iterators.iter().zip(coordinates) {
+            if body.used_iterators.contains(&iterator) {
+                let value = match *coordinate.kind() {
+                    AffineExprKind::Dim(depth) => self.counters[depth],
+                    _ => Apply::create(builder, &self.applied(builder, &[coordinate])),
+                };
+                mapping.insert(iterator, value);
+            }
+        }
+        for &(value, cell) in &body.inputs {
+            mapping.insert(value, read_cell(builder, self.arrays[cell]));
+        }
+        for &op in &body.ops {
+            let Some(reference) = self.region.scan.references.get(&op) else {
+                builder.insert_clone(op, &mut mapping);
+                continue;
+            };
+            let subscripts: Vec<_> =
+                reference.subscripts.iter().map(|old| old.substitute(coordinates, &params)).collect();
+            let (array, subscripts) = (self.arrays[reference.array], self.applied(builder, &subscripts));
+            builder.set_current_location(builder.location(op));
+            match reference.stored {
+                Some(value) => _ = ArrayRef::store(builder, mapping.get(value), array, &subscripts),
+                None => {
+                    let loaded = affine::Load::build(builder, array, &subscripts.operands, subscripts.map);
+                    mapping.insert(builder.results(op)[0], loaded);
+                }
+            }
+        }
+        for &(value, cell) in &body.outputs {
+            ArrayRef::store(builder, mapping.get(value), self.arrays[cell], &AppliedMap::identity(&[]));
+        }
+    }
+
+    /// `results` over the values that they use. A parameter that counts a loop around the region must be a dimension.
+    fn applied(&self, ir: &Ir, results: &[AffineExpr]) -> AppliedMap {
+        let counts_loop = |value: Value| {
+            let owner = ir
+                .defining_block(value)
+                .filter(|_| ir.defining_op(value).is_none())
+                .and_then(|block| ir.block_owner(block));
+            owner.is_some_and(|owner| ir.is::<affine::For>(owner) || ir.is::<affine::Parallel>(owner))
+        };
+        let (mut dims, mut symbols) = (self.counters.clone(), Vec::new());
+        let counters: Vec<_> = (0..dims.len()).map(AffineExpr::dim).collect();
+        let mut input = |&param: &Value| {
+            let (list, expr): (_, fn(_) -> _) =
+                if counts_loop(param) { (&mut dims, AffineExpr::dim) } else { (&mut symbols, AffineExpr::symbol) };
+            list.push(param);
+            expr(list.len() - 1)
+        };
+        let params: Vec<_> = self.region.parameters().iter().map(&mut input).collect();
+        let results = results.iter().map(|result| result.substitute(&counters, &params)).collect();
+        let map = AffineMap::new(dims.len(), symbols.len(), results);
+        AppliedMap::concat([&AppliedMap::new(map, &[dims, symbols].concat())])
+    }
+}

@@ -1,0 +1,135 @@
+//! From a schedule back to IR. All that can fail is done before the IR is touched.
+
+mod emit;
+mod plan;
+
+use terrace_dialects::arith::AndI;
+use terrace_dialects::memref::alias::{ByteRange, may_overlap};
+use terrace_dialects::{affine, memref, scf};
+use terrace_ir::{Builder, InsertPoint, Ir, Mapping, Op, Type, Value};
+
+use self::plan::Step;
+use crate::region::Array;
+use crate::{AffineRegion, Error, Result, Schedule};
+
+/// New loops for a region, ready to take its place.
+pub struct Replacement {
+    region: AffineRegion,
+    steps: Vec<Step>,
+    /// The memrefs that the schedule takes to be distinct, without proof.
+    assumed_apart: Vec<(Value, Value)>,
+}
+
+impl Replacement {
+    /// [Checks](Schedule::check) `schedule` and works out its loops.
+    pub fn new(ir: &Ir, region: AffineRegion, schedule: &Schedule) -> Result<Self> {
+        schedule.check(region.problem())?;
+        let assumed_apart = pairs_that_may_overlap(ir, &region);
+        if !assumed_apart
+            .iter()
+            .flat_map(|&(a, b)| [a, b])
+            .all(|buffer| ByteRange::can_build(ir.context(), ir.ty(buffer)))
+        {
+            return Err(Error::Unsupported("memrefs may overlap, and their layouts allow no test for it".to_owned()));
+        }
+        let steps = plan::plan(schedule, region.problem(), ir.context().index_width())?;
+        Ok(Self { region, steps, assumed_apart })
+    }
+
+    /// Whether the new loops will run behind a test that memrefs are distinct, with the old ones for when they are not.
+    pub fn tests_overlap(&self) -> bool {
+        !self.assumed_apart.is_empty()
+    }
+
+    /// Puts the new loops into `ir`, which must not have changed since the region was modelled.
+    pub fn apply(self, ir: &mut Ir) -> terrace_ir::Result {
+        let region = &self.region;
+        let start = InsertPoint::Before(region.ops[0]);
+        region.scan.invariants.iter().for_each(|&op| ir.move_op(op, start));
+        let mut builder = Builder::new(ir, start, region.location());
+        let old: Vec<Value> = region.results.iter().map(|&(value, _)| value).collect();
+        if !self.tests_overlap() {
+            let new = self.build(&mut builder, Mapping::default());
+            old.into_iter().zip(new).for_each(|(old, new)| ir.replace_uses(old, new));
+            return region.ops.iter().rev().try_for_each(|&op| ir.erase_op(op));
+        }
+
+        let (are_distinct, types) = (self.build_overlap_test(&mut builder), builder.types(&old));
+        let choice = scf::If::build(&mut builder, are_distinct, &types);
+        let [checked, fallback] =
+            [choice.then_region(&builder), choice.else_region(&builder)].map(|side| builder.append_block(side, &[]));
+
+        builder.set_point(InsertPoint::End(checked));
+        let buffers: Vec<Value> = buffers(region).map(|(_, buffer)| buffer).collect();
+        let types = builder.types(&buffers);
+        let promise = memref::DistinctObjects::build(&mut builder, &buffers, &types);
+        let mut distinct = Mapping::default();
+        distinct.insert_all(&buffers, promise.results(&builder));
+        let new = self.build(&mut builder, distinct);
+        scf::Yield::build(&mut builder, &new);
+
+        builder.set_point(InsertPoint::End(fallback));
+        region.ops.iter().for_each(|&op| _ = builder.place(op));
+        scf::Yield::build(&mut builder, &old);
+        for (old, new) in old.into_iter().zip(choice.results(ir).to_vec()) {
+            ir.replace_uses_if(old, new, |ir, found| !ir.is_within(found.user, choice));
+        }
+        Ok(())
+    }
+
+    fn build_overlap_test(&self, builder: &mut Builder<'_>) -> Value {
+        let mut ranges = rustc_hash::FxHashMap::default();
+        let mut all = None;
+        for &(first, second) in &self.assumed_apart {
+            let [first, second] = [first, second].map(|buffer| {
+                *ranges
+                    .entry(buffer)
+                    .or_insert_with(|| ByteRange::build(builder, buffer).expect("the layouts were checked"))
+            });
+            let apart = first.build_disjoint(builder, second);
+            all = Some(all.map_or(apart, |all| AndI::build(builder, all, apart)));
+        }
+        all.expect("there is a pair to test")
+    }
+
+    /// Builds the loops over the memrefs that `buffers` maps to, and returns the values that are used after them.
+    fn build(&self, builder: &mut Builder<'_>, buffers: Mapping) -> Vec<Value> {
+        let region = &self.region;
+        // The stack has one place for each cell, which iterations of an enclosing parallel loop must not share.
+        let is_parallel = |op: Op| builder.is::<affine::Parallel>(op) || builder.is::<scf::Parallel>(op);
+        let on_heap = builder.ancestors(region.ops[0]).any(is_parallel);
+        let entry = InsertPoint::Start(builder.body().expect("the region is in a function's body"));
+        let mut temporaries = Vec::new();
+        let mut place = |array: &Array| match *array {
+            Array::Buffer(buffer) => buffers.get(buffer),
+            Array::Cell(ty) if on_heap => {
+                temporaries.push(memref::Alloc::build(builder, &[], &[], Type::memref(&[], ty)));
+                temporaries[temporaries.len() - 1]
+            }
+            Array::Cell(ty) => memref::Alloca::build(&mut builder.at(entry), &[], &[], Type::memref(&[], ty)),
+        };
+        let arrays: Vec<Value> = region.scan.arrays.iter().map(&mut place).collect();
+        emit::emit(builder, region, &arrays, &self.steps);
+        let results = region.results.iter().map(|&(_, cell)| emit::read_cell(builder, arrays[cell])).collect();
+        temporaries.into_iter().for_each(|cell| _ = memref::Dealloc::build(builder, cell));
+        results
+    }
+}
+
+/// Each memref of the region, with its number as an array.
+fn buffers(region: &AffineRegion) -> impl Iterator<Item = (usize, Value)> {
+    let arrays = region.scan.arrays.iter().enumerate();
+    arrays.filter_map(|(number, array)| if let Array::Buffer(buffer) = array { Some((number, *buffer)) } else { None })
+}
+
+fn pairs_that_may_overlap(ir: &Ir, region: &AffineRegion) -> Vec<(Value, Value)> {
+    let written = region.scan.written_arrays();
+    let mut pairs = Vec::new();
+    for (first, a) in buffers(region) {
+        let matter = |&(second, b): &(usize, Value)| {
+            first < second && (written.contains(&first) || written.contains(&second)) && may_overlap(ir, a, b)
+        };
+        pairs.extend(buffers(region).filter(matter).map(|(_, b)| (a, b)));
+    }
+    pairs
+}

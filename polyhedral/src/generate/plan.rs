@@ -1,0 +1,252 @@
+//! From isl's syntax tree to loops that the `affine` dialect can express.
+//!
+//! isl nests `min`, `max`, `or` and selections freely, whereas a loop takes extremes only at the top of a bound and a
+//! condition is one conjunction. Whatever else turns up becomes a branch around the node, with a copy for each outcome.
+
+use terrace_ir::{AffineConstraint, AffineExpr};
+
+use crate::isl::{AstExpr, AstNode, AstOp, Dim};
+use crate::{Error, Problem, Result, Schedule, StatementId};
+
+/// The most nodes worth generating for one region.
+const MAX_NODES: usize = 5000;
+
+/// A step of generated code. Dimension `k` is the loop at depth `k`, and symbol `k` is parameter `k`.
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    /// From the greatest of `lower` to below the least of `upper`.
+    For {
+        lower: Vec<AffineExpr>,
+        upper: Vec<AffineExpr>,
+        step: i64,
+        body: Vec<Step>,
+    },
+    If {
+        constraints: Vec<AffineConstraint>,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    },
+    Instance {
+        statement: StatementId,
+        coordinates: Vec<AffineExpr>,
+    },
+}
+
+/// Code that runs the instances of `problem` in the order of `schedule`, with constants that fit in `index_width` bits.
+pub(crate) fn plan(schedule: &Schedule, problem: &Problem, index_width: u32) -> Result<Vec<Step>> {
+    let space = problem.context().space()?;
+    let param = |at| Ok((space.dim_name(Dim::Param, at)?.unwrap_or_default(), AffineExpr::symbol(at)));
+    let names = (0..space.dim(Dim::Param)?).map(param).collect::<Result<_>>()?;
+    let mut planner = Planner { problem, index_width, names, depth: 0, assumed: Vec::new(), nodes: 0 };
+    planner.node(&schedule.to_isl(problem)?.generate(problem.context())?)
+}
+
+/// Why a node has no direct translation.
+enum Obstacle {
+    /// It has one for each outcome of this condition.
+    Undecided(AstExpr),
+    Failed(Error),
+}
+
+impl From<Error> for Obstacle {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+fn unsupported(what: &str) -> Error {
+    Error::Unsupported(format!("the generated loops have {what}"))
+}
+
+/// A condition whose comparisons are affine.
+enum Condition {
+    All(Vec<AffineConstraint>),
+    And(Box<Condition>, Box<Condition>),
+    Or(Box<Condition>, Box<Condition>),
+}
+
+struct Planner<'a> {
+    problem: &'a Problem,
+    index_width: u32,
+    /// The parameters and iterators in scope.
+    names: Vec<(String, AffineExpr)>,
+    depth: usize,
+    /// The outcomes of the branches around the current node.
+    assumed: Vec<(AstExpr, bool)>,
+    nodes: usize,
+}
+
+impl Planner<'_> {
+    fn node(&mut self, node: &AstNode) -> Result<Vec<Step>> {
+        self.spend(1)?;
+        let mut question = match self.translate(node) {
+            Ok(steps) => return Ok(steps),
+            Err(Obstacle::Failed(error)) => return Err(error),
+            Err(Obstacle::Undecided(question)) => question,
+        };
+        let condition = loop {
+            match self.condition(&question) {
+                Ok(condition) => break condition,
+                Err(Obstacle::Failed(error)) => return Err(error),
+                Err(Obstacle::Undecided(earlier)) => question = earlier,
+            }
+        };
+        let mut assuming = |outcome| {
+            self.assumed.push((question.clone(), outcome));
+            let steps = self.node(node);
+            self.assumed.pop();
+            steps
+        };
+        let (then, otherwise) = (assuming(true)?, assuming(false)?);
+        self.branch(condition, then, otherwise)
+    }
+
+    fn spend(&mut self, nodes: usize) -> Result {
+        self.nodes += nodes;
+        if self.nodes > MAX_NODES { Err(unsupported("too many parts")) } else { Ok(()) }
+    }
+
+    fn translate(&mut self, node: &AstNode) -> Result<Vec<Step>, Obstacle> {
+        Ok(match node {
+            AstNode::Block(nodes) => nodes.iter().map(|node| self.node(node)).collect::<Result<Vec<_>>>()?.concat(),
+            AstNode::Let { iterator, value, body } => self.with_name(iterator, self.value(value)?, body)?,
+            AstNode::For { iterator, init, condition, step, body } => {
+                let (AstExpr::Op(comparison @ (AstOp::Le | AstOp::Lt), sides), AstExpr::Int(step)) = (condition, step)
+                else {
+                    return Err(unsupported("a loop without a plain upper bound").into());
+                };
+                let lower = self.extremes(init, AstOp::Max)?;
+                let past = i64::from(*comparison == AstOp::Le);
+                let upper = self.extremes(&sides[1], AstOp::Min)?.into_iter().map(|last| (last + past).simplify());
+                let upper = upper.collect();
+                self.depth += 1;
+                let body = self.with_name(iterator, AffineExpr::dim(self.depth - 1), body);
+                self.depth -= 1;
+                vec![Step::For { lower, upper, step: *step, body: body? }]
+            }
+            AstNode::If { condition, then, otherwise } => {
+                let condition = self.condition(condition)?;
+                let (then, otherwise) = (self.node(then)?, self.node(otherwise)?);
+                self.branch(condition, then, otherwise)?
+            }
+            AstNode::Instance(AstExpr::Op(AstOp::Call, args)) if let [AstExpr::Name(name), args @ ..] = &args[..] => {
+                let coordinates = args.iter().map(|arg| self.value(arg)).collect::<Result<_, _>>()?;
+                vec![Step::Instance { statement: self.problem.statement_named(name)?, coordinates }]
+            }
+            AstNode::Instance(_) => return Err(unsupported("a statement without a name").into()),
+        })
+    }
+
+    fn with_name(&mut self, name: &str, value: AffineExpr, body: &AstNode) -> Result<Vec<Step>> {
+        self.names.push((name.to_owned(), value));
+        let steps = self.node(body);
+        self.names.pop();
+        steps
+    }
+
+    fn branch(&mut self, condition: Condition, then: Vec<Step>, otherwise: Vec<Step>) -> Result<Vec<Step>> {
+        match condition {
+            Condition::All(constraints) => Ok(vec![Step::If { constraints, then, otherwise }]),
+            Condition::And(first, second) => {
+                self.spend(size(&otherwise))?;
+                let then = self.branch(*second, then, otherwise.clone())?;
+                self.branch(*first, then, otherwise)
+            }
+            Condition::Or(first, second) => {
+                self.spend(size(&then))?;
+                let otherwise = self.branch(*second, then.clone(), otherwise)?;
+                self.branch(*first, then, otherwise)
+            }
+        }
+    }
+
+    fn condition(&self, expr: &AstExpr) -> Result<Condition, Obstacle> {
+        let (op, lhs, rhs) = match expr {
+            AstExpr::Op(op, args) if let [lhs, rhs] = &args[..] => (*op, lhs, rhs),
+            AstExpr::Int(truth) => {
+                return Ok(Condition::All(vec![AffineConstraint { expr: (truth - 1).into(), is_equality: false }]));
+            }
+            _ => return Err(unsupported("a condition that compares nothing").into()),
+        };
+        let (small, large) = match op {
+            AstOp::And => {
+                return Ok(match (self.condition(lhs)?, self.condition(rhs)?) {
+                    (Condition::All(first), Condition::All(second)) => Condition::All([first, second].concat()),
+                    (first, second) => Condition::And(Box::new(first), Box::new(second)),
+                });
+            }
+            AstOp::Or => return Ok(Condition::Or(Box::new(self.condition(lhs)?), Box::new(self.condition(rhs)?))),
+            AstOp::Eq => {
+                let expr = (self.value(lhs)? - self.value(rhs)?).simplify();
+                return Ok(Condition::All(vec![AffineConstraint { expr, is_equality: true }]));
+            }
+            AstOp::Le | AstOp::Lt => (lhs, rhs),
+            AstOp::Ge | AstOp::Gt => (rhs, lhs),
+            _ => return Err(unsupported("a condition that compares nothing").into()),
+        };
+        let gap = i64::from(matches!(op, AstOp::Lt | AstOp::Gt));
+        let (small, large) = (self.extremes(small, AstOp::Max)?, self.extremes(large, AstOp::Min)?);
+        let differences = small.iter().flat_map(|&small| large.iter().map(move |&large| large - small - gap));
+        Ok(Condition::All(
+            differences.map(|expr| AffineConstraint { expr: expr.simplify(), is_equality: false }).collect(),
+        ))
+    }
+
+    /// The values of which `expr` is the `Min` or the `Max`, as `kind` says.
+    fn extremes(&self, expr: &AstExpr, kind: AstOp) -> Result<Vec<AffineExpr>, Obstacle> {
+        match expr {
+            AstExpr::Op(op, args) if *op == kind => {
+                Ok(args.iter().map(|arg| self.extremes(arg, kind)).collect::<Result<Vec<_>, _>>()?.concat())
+            }
+            _ => Ok(vec![self.value(expr)?]),
+        }
+    }
+
+    fn value(&self, expr: &AstExpr) -> Result<AffineExpr, Obstacle> {
+        let (op, args) = match expr {
+            AstExpr::Op(op, args) => (*op, args.as_slice()),
+            // With a bit to spare, so that the sum of two still fits.
+            AstExpr::Int(value) if value.unsigned_abs() >> (self.index_width - 2) == 0 => return Ok((*value).into()),
+            AstExpr::Int(_) => return Err(unsupported("a constant too large for an index").into()),
+            AstExpr::Name(name) => {
+                let found = self.names.iter().rev().find(|(known, _)| known == name);
+                return Ok(found.ok_or_else(|| unsupported("an unknown variable"))?.1);
+            }
+        };
+        let value = match (op, args) {
+            (AstOp::Neg, [operand]) => -self.value(operand)?,
+            (AstOp::Add, [lhs, rhs]) => self.value(lhs)? + self.value(rhs)?,
+            (AstOp::Sub, [lhs, rhs]) => self.value(lhs)? - self.value(rhs)?,
+            (AstOp::Mul, [lhs, rhs]) => self.value(lhs)? * self.value(rhs)?,
+            (AstOp::FloorDiv, [lhs, rhs]) => self.value(lhs)?.floor_div(self.value(rhs)?),
+            (AstOp::Mod, [lhs, rhs]) => self.value(lhs)? % self.value(rhs)?,
+            (AstOp::Select, [question, yes, no]) => self.value(if self.decide(question)? { yes } else { no })?,
+            (AstOp::Min | AstOp::Max, [first, rest @ ..]) => {
+                let wins = if op == AstOp::Min { AstOp::Le } else { AstOp::Ge };
+                let mut best = first;
+                for other in rest {
+                    if !self.decide(&AstExpr::Op(wins, vec![best.clone(), other.clone()]))? {
+                        best = other;
+                    }
+                }
+                self.value(best)?
+            }
+            _ => return Err(unsupported("a truth value in place of a number").into()),
+        };
+        Ok(value.simplify())
+    }
+
+    fn decide(&self, question: &AstExpr) -> Result<bool, Obstacle> {
+        let known = self.assumed.iter().find(|(asked, _)| asked == question);
+        known.map(|&(_, outcome)| outcome).ok_or_else(|| Obstacle::Undecided(question.clone()))
+    }
+}
+
+fn size(steps: &[Step]) -> usize {
+    let inner = |step: &Step| match step {
+        Step::For { body, .. } => size(body),
+        Step::If { then, otherwise, .. } => size(then) + size(otherwise),
+        Step::Instance { .. } => 0,
+    };
+    steps.iter().map(|step| 1 + inner(step)).sum()
+}

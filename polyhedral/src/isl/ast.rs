@@ -1,0 +1,201 @@
+//! isl's loop generator, whose output is copied into plain Rust trees.
+
+use std::ffi::c_void;
+
+use super::binding::{Argument, call, lists, methods, objects};
+use super::functions::Val;
+use super::{ScheduleTree, Set};
+use crate::{Error, Result};
+
+/// A piece of generated code.
+#[derive(Clone, Debug)]
+pub(crate) enum AstNode {
+    For {
+        iterator: String,
+        init: AstExpr,
+        condition: AstExpr,
+        step: AstExpr,
+        body: Box<AstNode>,
+    },
+    /// A loop of exactly one iteration.
+    Let {
+        iterator: String,
+        value: AstExpr,
+        body: Box<AstNode>,
+    },
+    If {
+        condition: AstExpr,
+        then: Box<AstNode>,
+        otherwise: Box<AstNode>,
+    },
+    Block(Vec<AstNode>),
+    /// A statement instance: a [`AstOp::Call`] of its name with its coordinates.
+    Instance(AstExpr),
+}
+
+/// An integer or a truth value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum AstExpr {
+    Int(i64),
+    Name(String),
+    Op(AstOp, Vec<AstExpr>),
+}
+
+/// isl's operators, with those merged that agree wherever isl uses them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AstOp {
+    And,
+    Or,
+    Max,
+    Min,
+    Neg,
+    Add,
+    Sub,
+    Mul,
+    FloorDiv,
+    Mod,
+    Select,
+    Eq,
+    Le,
+    Lt,
+    Ge,
+    Gt,
+    Call,
+}
+
+objects! {
+    struct Build = "isl_ast_build";
+    struct Node = "isl_ast_node";
+    struct Expr = "isl_ast_expr";
+    struct Id = "isl_id";
+}
+
+lists! {
+    NodeList<Node> = "isl_ast_node_list", isl_ast_node_list_size, isl_ast_node_list_get_at;
+}
+
+methods! {
+    impl Set {
+        fn to_build() -> Build = take isl_ast_build_from_context;
+    }
+
+    impl Node {
+        fn type_code() -> usize = keep isl_ast_node_get_type;
+        fn is_degenerate() -> bool = keep isl_ast_node_for_is_degenerate;
+        fn iterator() -> Expr = keep isl_ast_node_for_get_iterator;
+        fn init() -> Expr = keep isl_ast_node_for_get_init;
+        fn loop_condition() -> Expr = keep isl_ast_node_for_get_cond;
+        fn step() -> Expr = keep isl_ast_node_for_get_inc;
+        fn body() -> Node = keep isl_ast_node_for_get_body;
+        fn if_condition() -> Expr = keep isl_ast_node_if_get_cond;
+        fn then_node() -> Node = keep isl_ast_node_if_get_then_node;
+        fn has_else() -> bool = keep isl_ast_node_if_has_else_node;
+        fn else_node() -> Node = keep isl_ast_node_if_get_else_node;
+        fn children() -> NodeList = keep isl_ast_node_block_get_children;
+        fn instance() -> Expr = keep isl_ast_node_user_get_expr;
+    }
+
+    impl Expr {
+        fn type_code() -> usize = keep isl_ast_expr_get_type;
+        fn op_code() -> usize = keep isl_ast_expr_op_get_type;
+        fn arg_count() -> usize = keep isl_ast_expr_op_get_n_arg;
+        fn arg(position: usize) -> Expr = keep isl_ast_expr_op_get_arg;
+        fn id() -> Id = keep isl_ast_expr_id_get_id;
+        fn value() -> Val = keep isl_ast_expr_int_get_val;
+    }
+
+    impl Id {
+        fn name() -> Option<String> = keep isl_id_get_name;
+    }
+}
+
+impl ScheduleTree {
+    /// Code that runs every instance in the tree's order, for the parameter values in `context`.
+    pub(crate) fn generate(&self, context: &Set) -> Result<AstNode> {
+        unsafe extern "C" {
+            fn isl_ast_build_node_from_schedule(build: *mut c_void, tree: *mut c_void) -> *mut c_void;
+        }
+        let build = context.to_build()?;
+        // SAFETY: the function keeps the build, takes the tree and gives a new node.
+        let root: Node = unsafe { call(|_| isl_ast_build_node_from_schedule(build.keep(), self.take()))? };
+        root.read()
+    }
+}
+
+fn unexpected(what: &str, code: usize) -> Error {
+    Error::Solver(format!("generated {what} of the unexpected kind {code}"))
+}
+
+impl Node {
+    fn read(&self) -> Result<AstNode> {
+        Ok(match self.type_code()? {
+            1 => {
+                let (iterator, init) = (self.iterator()?.name()?, self.init()?.read()?);
+                let body = Box::new(self.body()?.read()?);
+                if self.is_degenerate()? {
+                    return Ok(AstNode::Let { iterator, value: init, body });
+                }
+                AstNode::For {
+                    iterator,
+                    init,
+                    condition: self.loop_condition()?.read()?,
+                    step: self.step()?.read()?,
+                    body,
+                }
+            }
+            2 => AstNode::If {
+                condition: self.if_condition()?.read()?,
+                then: Box::new(self.then_node()?.read()?),
+                otherwise: Box::new(if self.has_else()? {
+                    self.else_node()?.read()?
+                } else {
+                    AstNode::Block(Vec::new())
+                }),
+            },
+            3 => AstNode::Block(self.children()?.to_vec()?.iter().map(Self::read).collect::<Result<_>>()?),
+            5 => AstNode::Instance(self.instance()?.read()?),
+            code => return Err(unexpected("a node", code)),
+        })
+    }
+}
+
+impl Expr {
+    fn name(&self) -> Result<String> {
+        Ok(self.id()?.name()?.unwrap_or_default())
+    }
+
+    fn read(&self) -> Result<AstExpr> {
+        Ok(match self.type_code()? {
+            0 => {
+                let args = (0..self.arg_count()?).map(|position| self.arg(position)?.read());
+                AstExpr::Op(self.op()?, args.collect::<Result<_>>()?)
+            }
+            1 => AstExpr::Name(self.name()?),
+            _ => AstExpr::Int(self.value()?.to_i64()?),
+        })
+    }
+
+    /// The codes are those of `enum isl_ast_expr_op_type`.
+    fn op(&self) -> Result<AstOp> {
+        Ok(match self.op_code()? {
+            0 | 1 => AstOp::And,
+            2 | 3 => AstOp::Or,
+            4 => AstOp::Max,
+            5 => AstOp::Min,
+            6 => AstOp::Neg,
+            7 => AstOp::Add,
+            8 => AstOp::Sub,
+            9 => AstOp::Mul,
+            10..=12 => AstOp::FloorDiv,
+            13 | 14 => AstOp::Mod,
+            15 | 16 => AstOp::Select,
+            17 => AstOp::Eq,
+            18 => AstOp::Le,
+            19 => AstOp::Lt,
+            20 => AstOp::Ge,
+            21 => AstOp::Gt,
+            22 => AstOp::Call,
+            code => return Err(unexpected("an operator", code)),
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! The thread's isl context, its errors and its budget.
+//!
+//! The context lives exactly as long as something refers to it. So all objects on a thread share one context, none
+//! outlives it, and each job starts with a fresh one, whose count of operations cannot depend on earlier jobs.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+use crate::{Error, Result};
+
+unsafe extern "C" {
+    fn isl_ctx_alloc() -> *mut c_void;
+    fn isl_ctx_free(ctx: *mut c_void);
+    fn isl_ctx_last_error(ctx: *mut c_void) -> c_int;
+    fn isl_ctx_last_error_msg(ctx: *mut c_void) -> *const c_char;
+    fn isl_ctx_reset_error(ctx: *mut c_void);
+    fn isl_ctx_reset_operations(ctx: *mut c_void);
+    fn isl_ctx_get_max_operations(ctx: *mut c_void) -> c_ulong;
+    fn isl_ctx_set_max_operations(ctx: *mut c_void, operations: c_ulong);
+    fn isl_options_set_on_error(ctx: *mut c_void, action: c_int) -> c_int;
+}
+
+const ON_ERROR_CONTINUE: c_int = 1;
+const ERROR_NONE: c_int = 0;
+const ERROR_QUOTA: c_int = 6;
+
+thread_local! {
+    static CURRENT: Cell<*mut c_void> = const { Cell::new(null_mut()) };
+    static REFERENCES: Cell<usize> = const { Cell::new(0) };
+}
+
+/// A counted reference to the thread's context.
+pub(super) struct Context(PhantomData<*mut c_void>);
+
+impl Context {
+    pub(super) fn current() -> Self {
+        if REFERENCES.replace(REFERENCES.get() + 1) == 0 {
+            // SAFETY: there are no preconditions.
+            let raw = unsafe { isl_ctx_alloc() };
+            assert!(!raw.is_null(), "out of memory");
+            // SAFETY: the context has just been allocated.
+            unsafe { isl_options_set_on_error(raw, ON_ERROR_CONTINUE) };
+            CURRENT.set(raw);
+        }
+        Self(PhantomData)
+    }
+
+    pub(super) fn raw(&self) -> *mut c_void {
+        CURRENT.get()
+    }
+
+    /// Takes the error that the last call left, if any.
+    pub(super) fn check(&self) -> Result {
+        // SAFETY: `self` keeps the context alive, and isl's messages are static strings.
+        let (code, message) = unsafe {
+            let code = isl_ctx_last_error(self.raw());
+            if code == ERROR_NONE {
+                return Ok(());
+            }
+            let message = isl_ctx_last_error_msg(self.raw());
+            isl_ctx_reset_error(self.raw());
+            (code, if message.is_null() { c"unknown error" } else { CStr::from_ptr(message) })
+        };
+        // On its way out, isl may replace the error of a spent budget by another.
+        let spent = code == ERROR_QUOTA || self.is_out_of_operations();
+        Err(if spent { Error::OutOfBudget } else { Error::Solver(message.to_string_lossy().into_owned()) })
+    }
+
+    /// isl does not show its counter, but every allocation fails once that has reached the limit.
+    fn is_out_of_operations(&self) -> bool {
+        unsafe extern "C" {
+            fn isl_val_zero(ctx: *mut c_void) -> *mut c_void;
+            fn isl_val_free(value: *mut c_void) -> *mut c_void;
+        }
+        // SAFETY: `self` keeps the context alive, and freeing accepts null.
+        unsafe {
+            isl_val_free(isl_val_zero(self.raw()));
+            let spent = isl_ctx_last_error(self.raw()) == ERROR_QUOTA;
+            isl_ctx_reset_error(self.raw());
+            spent
+        }
+    }
+
+    fn limit(&self) -> c_ulong {
+        // SAFETY: `self` keeps the context alive.
+        unsafe { isl_ctx_get_max_operations(self.raw()) }
+    }
+
+    /// Allows so many operations from now on; zero is any number.
+    fn set_limit(&self, operations: c_ulong) {
+        // SAFETY: `self` keeps the context alive.
+        unsafe {
+            isl_ctx_reset_operations(self.raw());
+            isl_ctx_set_max_operations(self.raw(), operations);
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if REFERENCES.replace(REFERENCES.get() - 1) == 1 {
+            // SAFETY: every object holds a reference, so none is left.
+            unsafe { isl_ctx_free(CURRENT.replace(null_mut())) }
+        }
+    }
+}
+
+/// Runs `job`, in which every call fails with [`Error::OutOfBudget`] once isl has done so many `operations`: its
+/// allocations and pivots. Zero sets no limit. Within another budget, the outer one alone counts.
+pub fn with_budget<T>(operations: u64, job: impl FnOnce() -> T) -> T {
+    struct Budget(Context);
+
+    impl Drop for Budget {
+        fn drop(&mut self) {
+            self.0.set_limit(0);
+        }
+    }
+
+    let context = Context::current();
+    if context.limit() != 0 {
+        return job();
+    }
+    context.set_limit(c_ulong::try_from(operations).unwrap_or(c_ulong::MAX));
+    let _budget = Budget(context);
+    job()
+}

@@ -1,0 +1,160 @@
+//! Numbers and piecewise quasi-affine functions.
+
+use std::ffi::{c_int, c_long, c_void};
+
+use super::binding::{Argument, Dim, call, methods, objects, shared, textual};
+use super::{Map, Set, Space};
+use crate::{Error, Result};
+
+objects! {
+    /// A rational number, or an infinity.
+    pub(super) struct Val = "isl_val";
+    struct Aff = "isl_aff";
+    /// A piecewise quasi-affine function from a set to the integers.
+    pub struct PwAff = "isl_pw_aff";
+    struct UnionPwAff = "isl_union_pw_aff";
+    /// A tuple of functions on several spaces: the rows of a band.
+    pub(crate) struct MultiUnionPwAff = "isl_multi_union_pw_aff";
+}
+
+shared!(PwAff);
+
+textual! {
+    PwAff = isl_pw_aff_read_from_str, isl_pw_aff_to_str;
+}
+
+methods! {
+    impl Val {
+        fn is_int() -> bool = keep isl_val_is_int;
+    }
+
+    impl Space {
+        fn zero_aff() -> Aff = take isl_aff_zero_on_domain_space;
+        fn empty_union_pw_aff() -> UnionPwAff = take isl_union_pw_aff_empty;
+    }
+
+    impl Set {
+        fn lower_bound(kind: Dim, position: usize, value: &Val) -> Set = take isl_set_lower_bound_val;
+        fn upper_bound(kind: Dim, position: usize, value: &Val) -> Set = take isl_set_upper_bound_val;
+    }
+
+    impl Aff {
+        fn with_constant(value: &Val) -> Aff = take isl_aff_set_constant_val;
+        fn with_coefficient(kind: Dim, position: usize, value: &Val) -> Aff = take isl_aff_set_coefficient_val;
+        fn to_pw_aff() -> PwAff = take isl_pw_aff_from_aff;
+    }
+
+    impl PwAff {
+        /// Where it is defined.
+        pub fn domain() -> Set = take isl_pw_aff_domain;
+        /// The function on `set` alone.
+        pub fn intersect_domain(set: &Set) -> PwAff = take isl_pw_aff_intersect_domain;
+        /// The relation of each point to its value.
+        pub fn to_map() -> Map = take isl_map_from_pw_aff;
+        /// The pairs `x -> y` with `self(x) = other(y)`.
+        pub fn eq_map(other: &PwAff) -> Map = take isl_pw_aff_eq_map;
+        /// The pairs `x -> y` with `self(x) < other(y)`.
+        pub fn lt_map(other: &PwAff) -> Map = take isl_pw_aff_lt_map;
+        /// The pairs `x -> y` with `self(x) > other(y)`.
+        pub fn gt_map(other: &PwAff) -> Map = take isl_pw_aff_gt_map;
+        fn floor() -> PwAff = take isl_pw_aff_floor;
+        fn scale(factor: &Val) -> PwAff = take isl_pw_aff_scale_val;
+        fn scale_down(divisor: &Val) -> PwAff = take isl_pw_aff_scale_down_val;
+        fn min_val() -> Val = take isl_pw_aff_min_val;
+        fn max_val() -> Val = take isl_pw_aff_max_val;
+    }
+
+    impl UnionPwAff {
+        fn add_pw_aff(part: &PwAff) -> UnionPwAff = take isl_union_pw_aff_add_pw_aff;
+        fn to_multi() -> MultiUnionPwAff = take isl_multi_union_pw_aff_from_union_pw_aff;
+    }
+
+    impl MultiUnionPwAff {
+        pub(crate) fn size() -> usize = keep isl_multi_union_pw_aff_size;
+        fn get(position: usize) -> UnionPwAff = keep isl_multi_union_pw_aff_get_at;
+    }
+}
+
+impl Val {
+    pub(super) fn new(value: i64) -> Result<Self> {
+        unsafe extern "C" {
+            fn isl_val_int_from_si(ctx: *mut c_void, value: c_long) -> *mut c_void;
+        }
+        // SAFETY: the call gives a new value.
+        unsafe { call(|ctx| isl_val_int_from_si(ctx, value)) }
+    }
+
+    /// The value, if it is an integer whose magnitude fits.
+    fn as_i64(&self) -> Result<Option<i64>> {
+        unsafe extern "C" {
+            fn isl_val_cmp_si(value: *mut c_void, other: c_long) -> c_int;
+            fn isl_val_get_num_si(value: *mut c_void) -> c_long;
+        }
+        if !self.is_int()? {
+            return Ok(None);
+        }
+        // SAFETY: the value is alive and an integer, so none of the calls can fail.
+        Ok(unsafe {
+            let fits = isl_val_cmp_si(self.keep(), i64::MAX) < 0 && isl_val_cmp_si(self.keep(), -i64::MAX) > 0;
+            fits.then(|| isl_val_get_num_si(self.keep()))
+        })
+    }
+
+    pub(super) fn to_i64(&self) -> Result<i64> {
+        self.as_i64()?.ok_or_else(|| Error::Unsupported("a coefficient does not fit in 64 bits".to_owned()))
+    }
+}
+
+impl Set {
+    /// The points whose coordinate `position` is at most `reach` from zero.
+    pub(crate) fn bound_magnitude(&self, position: usize, reach: i64) -> Result<Self> {
+        self.lower_bound(Dim::Out, position, &Val::new(-reach)?)?.upper_bound(Dim::Out, position, &Val::new(reach)?)
+    }
+}
+
+impl PwAff {
+    /// The affine function on the set space `domain` with these coefficients. Those left out are zero.
+    pub fn linear(domain: &Space, constant: i64, params: &[i64], coordinates: &[i64]) -> Result<Self> {
+        let mut function = domain.zero_aff()?.with_constant(&Val::new(constant)?)?;
+        for (kind, coefficients) in [(Dim::Param, params), (Dim::In, coordinates)] {
+            for (position, &coefficient) in coefficients.iter().enumerate().filter(|(_, c)| **c != 0) {
+                function = function.with_coefficient(kind, position, &Val::new(coefficient)?)?;
+            }
+        }
+        function.to_pw_aff()
+    }
+
+    /// The function on the set space `domain` that gives coordinate `position`.
+    pub fn coordinate(domain: &Space, position: usize) -> Result<Self> {
+        domain.zero_aff()?.with_coefficient(Dim::In, position, &Val::new(1)?)?.to_pw_aff()
+    }
+
+    /// The function rounded down to a multiple of `step`.
+    pub fn round_down(&self, step: i64) -> Result<Self> {
+        let step = Val::new(step)?;
+        self.scale_down(&step)?.floor()?.scale(&step)
+    }
+
+    /// Its least and greatest value, if both exist whatever the parameters.
+    pub fn bounds(&self) -> Result<Option<(i64, i64)>> {
+        let Some(greatest) = self.max_val()?.as_i64()? else { return Ok(None) };
+        Ok(self.min_val()?.as_i64()?.map(|least| (least, greatest)))
+    }
+}
+
+impl MultiUnionPwAff {
+    /// One row, made of functions on different spaces.
+    pub(crate) fn from_parts<'a>(params: &Space, parts: impl IntoIterator<Item = &'a PwAff>) -> Result<Self> {
+        parts.into_iter().try_fold(params.empty_union_pw_aff()?, |row, part| row.add_pw_aff(part))?.to_multi()
+    }
+
+    /// What row `position` does on the set space `domain`.
+    pub(crate) fn part(&self, position: usize, domain: &Space) -> Result<PwAff> {
+        unsafe extern "C" {
+            fn isl_union_pw_aff_extract_pw_aff(row: *mut c_void, space: *mut c_void) -> *mut c_void;
+        }
+        let (row, space) = (self.get(position)?, domain.as_domain()?.add_dims(Dim::Out, 1)?);
+        // SAFETY: the function keeps the row, takes the space and gives a new object.
+        unsafe { call(|_| isl_union_pw_aff_extract_pw_aff(row.keep(), space.take())) }
+    }
+}

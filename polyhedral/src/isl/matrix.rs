@@ -1,0 +1,148 @@
+//! Polyhedra as rows of integers, and integer programs over them.
+
+use std::ffi::{c_int, c_uint, c_void};
+use std::ptr::null_mut;
+
+use super::binding::{Argument, Dim, call, methods, objects};
+use super::functions::Val;
+use super::{BasicSet, Set, Space};
+use crate::{Error, Result};
+
+/// The order of the columns, as isl numbers the kinds: the constant, parameters, coordinates, existential variables.
+const COLUMNS: [c_int; 4] = [0, 1, 3, 4];
+
+unsafe extern "C" {
+    fn isl_mat_alloc(ctx: *mut c_void, rows: c_uint, columns: c_uint) -> *mut c_void;
+    fn isl_mat_set_element_si(matrix: *mut c_void, row: c_int, column: c_int, value: c_int) -> *mut c_void;
+    fn isl_mat_set_element_val(matrix: *mut c_void, row: c_int, column: c_int, value: *mut c_void) -> *mut c_void;
+    fn isl_space_set_alloc(ctx: *mut c_void, params: c_uint, dims: c_uint) -> *mut c_void;
+    fn isl_basic_set_equalities_matrix(set: *mut c_void, a: c_int, b: c_int, c: c_int, d: c_int) -> *mut c_void;
+    fn isl_basic_set_inequalities_matrix(set: *mut c_void, a: c_int, b: c_int, c: c_int, d: c_int) -> *mut c_void;
+    fn isl_basic_set_from_constraint_matrices(
+        space: *mut c_void,
+        equalities: *mut c_void,
+        inequalities: *mut c_void,
+        a: c_int,
+        b: c_int,
+        c: c_int,
+        d: c_int,
+    ) -> *mut c_void;
+    fn isl_basic_set_partial_lexmin(set: *mut c_void, domain: *mut c_void, empty: *mut *mut c_void) -> *mut c_void;
+}
+
+objects! {
+    struct Matrix = "isl_mat";
+    struct Point = "isl_point";
+}
+
+methods! {
+    impl Matrix {
+        fn rows() -> usize = keep isl_mat_rows;
+        fn columns() -> usize = keep isl_mat_cols;
+        fn get(row: usize, column: usize) -> Val = keep isl_mat_get_element_val;
+    }
+
+    impl Point {
+        fn coordinate(kind: Dim, position: usize) -> Val = keep isl_point_get_coordinate_val;
+    }
+
+    impl Set {
+        fn sample_point() -> Point = take isl_set_sample_point;
+    }
+
+    impl Space {
+        fn basic_universe() -> BasicSet = take isl_basic_set_universe;
+    }
+}
+
+impl Matrix {
+    /// Rows that are too short are padded with zeros.
+    fn new(rows: &[Vec<i64>], columns: usize) -> Result<Self> {
+        let fits = rows.len().checked_mul(columns).is_some_and(|size| c_int::try_from(size.max(columns)).is_ok());
+        if !fits || rows.iter().any(|row| row.len() > columns) {
+            return Err(Error::Solver("the constraints do not fit in a matrix".to_owned()));
+        }
+        let entry = |row: usize, column: usize| rows[row].get(column).copied().unwrap_or(0);
+        // SAFETY: each step takes the matrix and gives it back, or null, which the next passes on.
+        unsafe {
+            call(|ctx| {
+                let mut matrix = isl_mat_alloc(ctx, rows.len() as c_uint, columns as c_uint);
+                for (row, column) in (0..rows.len()).flat_map(|row| (0..columns).map(move |column| (row, column))) {
+                    matrix = match c_int::try_from(entry(row, column)) {
+                        Ok(small) => isl_mat_set_element_si(matrix, row.keep(), column.keep(), small),
+                        Err(_) => {
+                            let large = Val::new(entry(row, column)).map_or(null_mut(), |value| value.take());
+                            isl_mat_set_element_val(matrix, row.keep(), column.keep(), large)
+                        }
+                    };
+                }
+                matrix
+            })
+        }
+    }
+
+    fn to_rows(&self) -> Result<Vec<Vec<i64>>> {
+        let columns = self.columns()?;
+        (0..self.rows()?).map(|row| (0..columns).map(|column| self.get(row, column)?.to_i64()).collect()).collect()
+    }
+}
+
+/// Affine constraints. A row is a constant and then the coefficient of each variable.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Constraints {
+    /// The number of variables. A row may leave out zeros at its end.
+    pub variables: usize,
+    /// The rows that equal zero.
+    pub equalities: Vec<Vec<i64>>,
+    /// The rows that are at least zero.
+    pub inequalities: Vec<Vec<i64>>,
+}
+
+impl Constraints {
+    /// The constraints of `set`, over its parameters, its coordinates and its existential variables.
+    pub fn of(set: &BasicSet) -> Result<Self> {
+        let [a, b, c, d] = COLUMNS;
+        // SAFETY: both functions keep the set and give a new matrix.
+        let (equalities, inequalities): (Matrix, Matrix) = unsafe {
+            let equalities = call(|_| isl_basic_set_equalities_matrix(set.keep(), a, b, c, d))?;
+            (equalities, call(|_| isl_basic_set_inequalities_matrix(set.keep(), a, b, c, d))?)
+        };
+        let variables = equalities.columns()? - 1;
+        Ok(Self { variables, equalities: equalities.to_rows()?, inequalities: inequalities.to_rows()? })
+    }
+
+    /// The integer solutions, as a set without parameters.
+    pub fn to_set(&self) -> Result<BasicSet> {
+        let [a, b, c, d] = COLUMNS;
+        let equalities = Matrix::new(&self.equalities, self.variables + 1)?;
+        let inequalities = Matrix::new(&self.inequalities, self.variables + 1)?;
+        let space = self.space()?;
+        // SAFETY: the function takes all three objects and gives a new one.
+        unsafe {
+            call(|_| {
+                isl_basic_set_from_constraint_matrices(space.take(), equalities.take(), inequalities.take(), a, b, c, d)
+            })
+        }
+    }
+
+    /// The lexicographically least integer solution, if there is any. Every variable must be bounded below.
+    pub fn lexmin(&self) -> Result<Option<Vec<i64>>> {
+        // Naming the domain spares isl from finding it by projecting every variable out.
+        let (set, domain) = (self.to_set()?, self.space()?.params()?.basic_universe()?);
+        // SAFETY: the function takes both sets, gives a new one, and accepts null for the last parameter.
+        let least: Set = unsafe { call(|_| isl_basic_set_partial_lexmin(set.take(), domain.take(), null_mut()))? };
+        if least.is_empty()? {
+            return Ok(None);
+        }
+        let point = least.sample_point()?;
+        (0..self.variables)
+            .map(|position| point.coordinate(Dim::Out, position)?.to_i64())
+            .collect::<Result<_>>()
+            .map(Some)
+    }
+
+    fn space(&self) -> Result<Space> {
+        // SAFETY: the call gives a new space.
+        unsafe { call(|ctx| isl_space_set_alloc(ctx, 0, self.variables as c_uint)) }
+    }
+}

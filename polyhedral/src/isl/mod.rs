@@ -1,0 +1,40 @@
+//! A safe layer over isl, the integer set library. Nothing else in Terrace calls isl.
+//!
+//! Objects are immutable and stay on their thread. Every call that can fail returns a [`Result`], and
+//! [`with_budget`] bounds the work. Types and methods keep isl's names, so its manual describes them.
+//!
+//! ```
+//! use terrace_polyhedral::isl::{Map, Set};
+//!
+//! let next = Map::parse("{ [i] -> [i + 1] }")?;
+//! let image = Set::parse("[n] -> { [i] : 0 <= i < n }")?.apply(&next)?;
+//! assert!(image.is_equal(&Set::parse("[n] -> { [i] : 0 < i <= n }")?)?);
+//! # Ok::<(), terrace_polyhedral::Error>(())
+//! ```
+//!
+//! [`Result`]: crate::Result
+
+#![allow(unsafe_code)]
+
+// The crate builds and links the library. Its own bindings are unsound, so the functions are declared here.
+use isl_rs as _;
+
+mod ast;
+mod binding;
+mod context;
+mod functions;
+mod matrix;
+mod sets;
+mod trees;
+
+pub(crate) use self::ast::{AstExpr, AstNode, AstOp};
+pub use self::binding::Dim;
+pub use self::context::with_budget;
+pub(crate) use self::functions::MultiUnionPwAff;
+pub use self::functions::PwAff;
+pub use self::matrix::Constraints;
+pub use self::sets::{BasicMap, BasicSet, Map, Set, Space, UnionMap, UnionSet};
+pub(crate) use self::trees::{NodeKind, ScheduleNode, ScheduleTree, SchedulerOptions};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,181 @@
+//! Sets and relations.
+
+use super::binding::{Dim, lists, methods, objects, shared, textual};
+use crate::Result;
+
+objects! {
+    /// The parameters and tuples of a set or map.
+    pub struct Space = "isl_space";
+    /// The integer points of a polyhedron.
+    pub struct BasicSet = "isl_basic_set";
+    /// A relation that is one polyhedron.
+    pub struct BasicMap = "isl_basic_map";
+    /// A union of polyhedra in one space.
+    pub struct Set = "isl_set";
+    /// A relation between two spaces.
+    pub struct Map = "isl_map";
+    /// Sets in several spaces.
+    pub struct UnionSet = "isl_union_set";
+    /// Relations between several spaces.
+    pub struct UnionMap = "isl_union_map";
+}
+
+shared!(Space, Set, Map, UnionSet, UnionMap);
+
+lists! {
+    BasicMapList<BasicMap> = "isl_basic_map_list", isl_basic_map_list_size, isl_basic_map_list_get_at;
+    SetList<Set> = "isl_set_list", isl_set_list_size, isl_set_list_get_at;
+    MapList<Map> = "isl_map_list", isl_map_list_size, isl_map_list_get_at;
+}
+
+textual! {
+    Set = isl_set_read_from_str, isl_set_to_str;
+    Map = isl_map_read_from_str, isl_map_to_str;
+    UnionSet = isl_union_set_read_from_str, isl_union_set_to_str;
+    UnionMap = isl_union_map_read_from_str, isl_union_map_to_str;
+}
+
+methods! {
+    impl Space {
+        /// The number of dimensions of a kind.
+        pub fn dim(kind: Dim) -> usize = keep isl_space_dim;
+        /// The name of a tuple, if it has one.
+        pub fn tuple_name(kind: Dim) -> Option<String> = keep isl_space_get_tuple_name;
+        /// The name of a dimension, if it has one.
+        pub fn dim_name(kind: Dim, position: usize) -> Option<String> = keep isl_space_get_dim_name;
+        /// The space of the parameters alone.
+        pub fn params() -> Space = take isl_space_params;
+        /// The space of maps from this one to the empty tuple.
+        pub fn as_domain() -> Space = take isl_space_from_domain;
+        /// Appends dimensions.
+        pub fn add_dims(kind: Dim, count: usize) -> Space = take isl_space_add_dims;
+        /// Every point of the space.
+        pub fn universe() -> Set = take isl_set_universe;
+        /// No point, with these parameters.
+        pub fn empty_union_set() -> UnionSet = take isl_union_set_empty;
+        /// No pair, with these parameters.
+        pub fn empty_union_map() -> UnionMap = take isl_union_map_empty;
+    }
+
+    impl BasicSet {
+        /// Eliminates dimensions as if they were rational, by Fourier and Motzkin's method.
+        pub fn remove_dims(kind: Dim, first: usize, count: usize) -> BasicSet = take isl_basic_set_remove_dims;
+        /// Drops the constraints that others imply.
+        pub fn remove_redundancies() -> BasicSet = take isl_basic_set_remove_redundancies;
+        /// The same points as a [`Set`].
+        pub fn to_set() -> Set = take isl_set_from_basic_set;
+    }
+
+    impl BasicMap {
+        /// A superset without existential variables.
+        pub fn remove_divs() -> BasicMap = take isl_basic_map_remove_divs;
+        /// The pairs as points: the input coordinates, then the output's.
+        pub fn wrap() -> BasicSet = take isl_basic_map_wrap;
+        /// The same pairs as a [`Map`].
+        pub fn to_map() -> Map = take isl_map_from_basic_map;
+    }
+
+    impl Set {
+        /// Its space.
+        pub fn space() -> Space = keep isl_set_get_space;
+        /// The number of dimensions of a kind.
+        pub fn dim(kind: Dim) -> usize = keep isl_set_dim;
+        /// Whether it has no point, whatever the parameters.
+        pub fn is_empty() -> bool = keep isl_set_is_empty;
+        /// Whether both have the same points.
+        pub fn is_equal(other: &Set) -> bool = keep isl_set_is_equal;
+        /// Whether `other` has all of its points.
+        pub fn is_subset(other: &Set) -> bool = keep isl_set_is_subset;
+        /// The points at the parameter values in `context`.
+        pub fn intersect_params(context: &Set) -> Set = take isl_set_intersect_params;
+        /// Puts the parameters of `model` first, in its order.
+        pub fn align_params(model: &Space) -> Set = take isl_set_align_params;
+        /// Its image under `map`.
+        pub fn apply(map: &Map) -> Set = take isl_set_apply;
+        /// The same points in as few polyhedra as isl finds.
+        pub fn coalesce() -> Set = take isl_set_coalesce;
+        /// The relation of each of its points to each of `range`.
+        pub fn product_map(range: &Set) -> Map = take isl_map_from_domain_and_range;
+        /// The relation of each of its points to the empty tuple.
+        pub fn as_domain() -> Map = take isl_map_from_domain;
+    }
+
+    impl Map {
+        /// Its space.
+        pub fn space() -> Space = keep isl_map_get_space;
+        /// The number of dimensions of a kind.
+        pub fn dim(kind: Dim) -> usize = keep isl_map_dim;
+        /// Whether it has no pair, whatever the parameters.
+        pub fn is_empty() -> bool = keep isl_map_is_empty;
+        /// Whether no input has two outputs.
+        pub fn is_single_valued() -> bool = keep isl_map_is_single_valued;
+        /// The pairs in both.
+        pub fn intersect(other: &Map) -> Map = take isl_map_intersect;
+        /// The pairs in either.
+        pub fn union(other: &Map) -> Map = take isl_map_union;
+        /// The pairs whose input is in `set`.
+        pub fn intersect_domain(set: &Set) -> Map = take isl_map_intersect_domain;
+        /// The pairs whose output is in `set`.
+        pub fn intersect_range(set: &Set) -> Map = take isl_map_intersect_range;
+        /// Puts the parameters of `model` first, in its order.
+        pub fn align_params(model: &Space) -> Map = take isl_map_align_params;
+        /// The inverse relation.
+        pub fn reverse() -> Map = take isl_map_reverse;
+        /// This relation, then `next`.
+        pub fn apply_range(next: &Map) -> Map = take isl_map_apply_range;
+        /// The relation with `map` applied to its inputs.
+        pub fn apply_domain(map: &Map) -> Map = take isl_map_apply_domain;
+        /// The relation of each input to its outputs under both, joined into one tuple.
+        pub fn flat_range_product(other: &Map) -> Map = take isl_map_flat_range_product;
+        /// Its outputs.
+        pub fn range() -> Set = take isl_map_range;
+        /// The differences of output and input.
+        pub fn deltas() -> Set = take isl_map_deltas;
+        /// The same pairs in as few polyhedra as isl finds.
+        pub fn coalesce() -> Map = take isl_map_coalesce;
+        /// One of its pairs, at one value of the parameters.
+        pub fn sample() -> BasicMap = take isl_map_sample;
+        fn basic_map_list() -> BasicMapList = keep isl_map_get_basic_map_list;
+    }
+
+    impl UnionSet {
+        /// The space of its parameters.
+        pub fn space() -> Space = keep isl_union_set_get_space;
+        /// Adds the points of `set`.
+        pub fn add_set(set: &Set) -> UnionSet = take isl_union_set_add_set;
+        fn set_list() -> SetList = keep isl_union_set_get_set_list;
+    }
+
+    impl UnionMap {
+        /// The space of its parameters.
+        pub fn space() -> Space = keep isl_union_map_get_space;
+        /// Adds the pairs of `map`.
+        pub fn add_map(map: &Map) -> UnionMap = take isl_union_map_add_map;
+        /// Whether both have the same pairs.
+        pub fn is_equal(other: &UnionMap) -> bool = keep isl_union_map_is_equal;
+        /// The same pairs in as few polyhedra as isl finds.
+        pub fn coalesce() -> UnionMap = take isl_union_map_coalesce;
+        fn map_list() -> MapList = keep isl_union_map_get_map_list;
+    }
+}
+
+impl Map {
+    /// The polyhedra whose union it is.
+    pub fn basic_maps(&self) -> Result<Vec<BasicMap>> {
+        self.basic_map_list()?.to_vec()
+    }
+}
+
+impl UnionSet {
+    /// Its part in each space, in no particular order.
+    pub fn sets(&self) -> Result<Vec<Set>> {
+        self.set_list()?.to_vec()
+    }
+}
+
+impl UnionMap {
+    /// Its part in each space, in no particular order.
+    pub fn maps(&self) -> Result<Vec<Map>> {
+        self.map_list()?.to_vec()
+    }
+}

@@ -1,0 +1,53 @@
+use std::ffi::c_int;
+
+use super::context::Context;
+use super::*;
+use crate::{Error, Problem, Scheduler, schedulers};
+
+/// How many of isl's own objects refer to the context: the first field of `struct isl_ctx`.
+fn live_objects(context: &Context) -> c_int {
+    // SAFETY: the context is alive and starts with that counter.
+    unsafe { *context.raw().cast::<c_int>() }
+}
+
+fn schedule_and_generate(scheduler: &dyn Scheduler) -> crate::Result<AstNode> {
+    let problem = Problem::parse(
+        "[n] -> { : n >= 2 }",
+        "[n] -> { S[i, j] : 0 <= i, j < n }",
+        "[n] -> { S[i, j] -> S[i, j + 1]; S[i, j] -> S[i + 1, j - 1] }",
+    )?;
+    problem.solve(scheduler)?.to_isl(&problem)?.generate(problem.context())
+}
+
+#[test]
+fn a_budget_that_ends_anywhere_is_an_error_and_leaks_nothing() {
+    let context = Context::current();
+    for scheduler in [&schedulers::Feautrier as &dyn Scheduler, &schedulers::Isl] {
+        let mut budget = 1;
+        while let Err(error) = with_budget(budget, || schedule_and_generate(scheduler)) {
+            assert_eq!((error, live_objects(&context)), (Error::OutOfBudget, 0), "with {budget} operations");
+            budget += budget / 8 + 1;
+        }
+        assert!(budget > 1000);
+        assert_eq!(live_objects(&context), 0);
+    }
+}
+
+#[test]
+fn an_error_does_not_reach_the_next_call() {
+    let (line, plane) = (Set::parse("{ [i] }").unwrap(), Map::parse("{ [i, j] -> [i] }").unwrap());
+    assert!(matches!(line.apply(&plane), Err(Error::Solver(_))));
+    assert_eq!(line.is_empty(), Ok(false));
+    assert!(line.space().unwrap().dim_name(Dim::Out, 7).is_err());
+    assert_eq!(line.space().unwrap().tuple_name(Dim::Out), Ok(None));
+}
+
+#[test]
+fn lexmin_is_integral_and_takes_large_coefficients() {
+    let large = 1 << 40;
+    let mut program =
+        Constraints { variables: 2, equalities: vec![vec![-large, -3, 1]], inequalities: vec![vec![-1, 2]] };
+    assert_eq!(program.lexmin(), Ok(Some(vec![1, large + 3])));
+    program.inequalities.push(vec![0, -1]);
+    assert_eq!(program.lexmin(), Ok(None));
+}

@@ -1,0 +1,102 @@
+//! isl's schedule trees and its scheduler.
+
+use std::ffi::{c_int, c_void};
+
+use super::binding::{methods, objects};
+use super::context::Context;
+use super::{MultiUnionPwAff, Set, UnionMap, UnionSet};
+use crate::Result;
+
+objects! {
+    pub(crate) struct ScheduleTree = "isl_schedule";
+    pub(crate) struct ScheduleNode = "isl_schedule_node";
+    pub(crate) struct ScheduleConstraints = "isl_schedule_constraints";
+}
+
+methods! {
+    impl UnionSet {
+        /// The tree that leaves these instances unordered.
+        pub(crate) fn to_schedule_tree() -> ScheduleTree = take isl_schedule_from_domain;
+        pub(crate) fn to_schedule_constraints() -> ScheduleConstraints = take isl_schedule_constraints_on_domain;
+    }
+
+    impl ScheduleTree {
+        pub(crate) fn root() -> ScheduleNode = keep isl_schedule_get_root;
+        pub(crate) fn sequence(next: &ScheduleTree) -> ScheduleTree = take isl_schedule_sequence;
+        /// Puts a band around everything.
+        pub(crate) fn within(band: &MultiUnionPwAff) -> ScheduleTree = take isl_schedule_insert_partial_schedule;
+    }
+
+    impl ScheduleNode {
+        pub(crate) fn child_count() -> usize = keep isl_schedule_node_n_children;
+        pub(crate) fn child(position: usize) -> ScheduleNode = keep isl_schedule_node_get_child;
+        /// The spaces of the instances that reach the node.
+        pub(crate) fn universe_domain() -> UnionSet = keep isl_schedule_node_get_universe_domain;
+        pub(crate) fn band_rows() -> MultiUnionPwAff = keep isl_schedule_node_band_get_partial_schedule;
+        fn type_code() -> usize = keep isl_schedule_node_get_type;
+        fn tree() -> ScheduleTree = keep isl_schedule_node_get_schedule;
+        fn with_loop_type(row: usize, code: usize) -> ScheduleNode = take isl_schedule_node_band_member_set_ast_loop_type;
+    }
+
+    impl ScheduleConstraints {
+        pub(crate) fn with_context(context: &Set) -> ScheduleConstraints = take isl_schedule_constraints_set_context;
+        pub(crate) fn with_validity(pairs: &UnionMap) -> ScheduleConstraints = take isl_schedule_constraints_set_validity;
+        pub(crate) fn with_proximity(pairs: &UnionMap) -> ScheduleConstraints = take isl_schedule_constraints_set_proximity;
+        pub(crate) fn with_coincidence(pairs: &UnionMap) -> ScheduleConstraints = take isl_schedule_constraints_set_coincidence;
+        fn compute() -> ScheduleTree = take isl_schedule_constraints_compute_schedule;
+    }
+}
+
+/// What a node of a computed tree does.
+pub(crate) enum NodeKind {
+    Band,
+    Leaf,
+    /// Runs its children in order, or in any order. Filters and the root have one child.
+    Other,
+}
+
+impl ScheduleNode {
+    pub(crate) fn kind(&self) -> Result<NodeKind> {
+        Ok(match self.type_code()? {
+            0 => NodeKind::Band,
+            6 => NodeKind::Leaf,
+            _ => NodeKind::Other,
+        })
+    }
+}
+
+impl ScheduleTree {
+    /// Asks that the outermost row become a single loop, with guards inside it rather than copies of its body.
+    pub(crate) fn with_atomic_outer_loop(&self) -> Result<Self> {
+        const ATOMIC: usize = 1;
+        self.root()?.child(0)?.with_loop_type(0, ATOMIC)?.tree()
+    }
+}
+
+/// The settings of isl's scheduler that Terrace uses.
+pub(crate) struct SchedulerOptions {
+    /// Whether strongly connected components never share a loop.
+    pub(crate) serialize_components: bool,
+    pub(crate) max_coefficient: u16,
+    pub(crate) max_constant: u16,
+}
+
+impl ScheduleConstraints {
+    pub(crate) fn solve(&self, options: &SchedulerOptions) -> Result<ScheduleTree> {
+        unsafe extern "C" {
+            fn isl_options_set_schedule_serialize_sccs(ctx: *mut c_void, value: c_int) -> c_int;
+            fn isl_options_set_schedule_maximize_band_depth(ctx: *mut c_void, value: c_int) -> c_int;
+            fn isl_options_set_schedule_max_coefficient(ctx: *mut c_void, value: c_int) -> c_int;
+            fn isl_options_set_schedule_max_constant_term(ctx: *mut c_void, value: c_int) -> c_int;
+        }
+        let context = Context::current();
+        // SAFETY: the context is alive, and the options are plain integers.
+        unsafe {
+            isl_options_set_schedule_serialize_sccs(context.raw(), options.serialize_components.into());
+            isl_options_set_schedule_maximize_band_depth(context.raw(), 1);
+            isl_options_set_schedule_max_coefficient(context.raw(), options.max_coefficient.into());
+            isl_options_set_schedule_max_constant_term(context.raw(), options.max_constant.into());
+        }
+        self.compute()
+    }
+}

@@ -1,0 +1,146 @@
+//! The dependence graph, and what remains of it as a schedule is applied from the outside in.
+
+use std::collections::BTreeSet;
+
+use petgraph::algo::tarjan_scc;
+use petgraph::graphmap::DiGraphMap;
+
+use super::{Row, Statement, StatementId};
+use crate::Result;
+use crate::isl::{Map, PwAff, Space, UnionMap};
+
+/// Pairs of instances of two statements, of which the first must run before the second.
+#[derive(Clone)]
+pub struct Dependence {
+    /// The statement that goes first.
+    pub source: StatementId,
+    /// The statement that waits.
+    pub sink: StatementId,
+    /// From instances of the source to those of the sink.
+    pub relation: Map,
+}
+
+/// One of [`PwAff::eq_map`], [`PwAff::lt_map`] and [`PwAff::gt_map`].
+pub(super) type Comparison = fn(&PwAff, &PwAff) -> Result<Map>;
+
+impl Dependence {
+    /// The pairs whose times in `row` compare so.
+    pub(super) fn filter(&self, row: &Row, compare: Comparison) -> Result<Self> {
+        let relation = self.relation.intersect(&compare(&row[&self.source], &row[&self.sink])?)?;
+        Ok(Self { relation, ..*self })
+    }
+}
+
+/// Dependences, none of them empty. Two statements may have several, such as one for each loop that carries some.
+#[derive(Clone, Default)]
+pub struct Graph {
+    pub(super) edges: Vec<Dependence>,
+}
+
+impl Graph {
+    /// The graph of those `edges` that are not empty.
+    pub fn new(edges: impl IntoIterator<Item = Dependence>) -> Result<Self> {
+        let mut kept = Vec::new();
+        for edge in edges {
+            if !edge.relation.is_empty()? {
+                kept.push(edge);
+            }
+        }
+        Ok(Self { edges: kept })
+    }
+
+    /// The pairs of instances, in both orders, that touch one cell which either of them writes.
+    pub(super) fn conflicts(statements: &[Statement]) -> Result<Self> {
+        let mut edges = Vec::new();
+        for (source, first) in statements.iter().enumerate() {
+            for (sink, second) in statements.iter().enumerate().skip(source) {
+                let Some(relation) = conflict(first, second)? else { continue };
+                if source != sink {
+                    edges.push(Dependence { source: sink, sink: source, relation: relation.reverse()? });
+                }
+                edges.push(Dependence { source, sink, relation });
+            }
+        }
+        Self::new(edges)
+    }
+
+    /// The dependences.
+    pub fn edges(&self) -> &[Dependence] {
+        &self.edges
+    }
+
+    /// All pairs in one relation, which has at least the parameters of `params`.
+    pub fn to_union_map(&self, params: &Space) -> Result<UnionMap> {
+        self.edges.iter().try_fold(params.empty_union_map()?, |all, edge| all.add_map(&edge.relation))
+    }
+
+    /// The dependences with both ends in `statements`.
+    #[must_use]
+    pub fn among(&self, statements: &[StatementId]) -> Self {
+        let inside = |edge: &&Dependence| statements.contains(&edge.source) && statements.contains(&edge.sink);
+        Self { edges: self.edges.iter().filter(inside).cloned().collect() }
+    }
+
+    /// What is left for the loops inside `row`: the pairs to which it gives the same time.
+    pub fn inside(&self, row: &Row) -> Result<Self> {
+        Self::new(self.edges.iter().map(|edge| edge.filter(row, PwAff::eq_map)).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// Whether `row` runs no sink before its source.
+    pub fn allows(&self, row: &Row) -> Result<bool> {
+        Ok(self.find(row, PwAff::gt_map)?.is_none())
+    }
+
+    /// Whether a loop over `row` has no dependence between different iterations.
+    pub fn is_parallel(&self, row: &Row) -> Result<bool> {
+        Ok(self.find(row, PwAff::lt_map)?.is_none() && self.allows(row)?)
+    }
+
+    /// Some pairs whose times in `row` compare so.
+    pub(super) fn find(&self, row: &Row, compare: Comparison) -> Result<Option<Dependence>> {
+        for edge in &self.edges {
+            let found = edge.filter(row, compare)?;
+            if !found.relation.is_empty()? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The strongly connected components of `statements`, each after those that it depends on and otherwise in the
+    /// order of their first statements.
+    pub fn components(&self, statements: &[StatementId]) -> Vec<Vec<StatementId>> {
+        let mut graph: DiGraphMap<StatementId, ()> = DiGraphMap::new();
+        for &statement in statements {
+            graph.add_node(statement);
+        }
+        graph.extend(self.among(statements).edges.iter().map(|edge| (edge.source, edge.sink)));
+        let mut waiting: Vec<BTreeSet<_>> = tarjan_scc(&graph).into_iter().map(BTreeSet::from_iter).collect();
+        waiting.sort();
+        let mut order = Vec::new();
+        let mut placed = BTreeSet::new();
+        while let Some(next) = waiting.iter().position(|component| {
+            let mut sources = component.iter().flat_map(|&sink| graph.neighbors_directed(sink, petgraph::Incoming));
+            sources.all(|source| placed.contains(&source) || component.contains(&source))
+        }) {
+            let component = waiting.remove(next);
+            placed.extend(component.iter().copied());
+            order.push(Vec::from_iter(component));
+        }
+        order
+    }
+}
+
+fn conflict(first: &Statement, second: &Statement) -> Result<Option<Map>> {
+    let mut all: Option<Map> = None;
+    for a in &first.accesses {
+        for b in second.accesses.iter().filter(|b| a.array == b.array && (a.writes || b.writes)) {
+            let same_cell = a.cells.apply_range(&b.cells.reverse()?)?;
+            all = Some(match all {
+                Some(all) => all.union(&same_cell)?,
+                None => same_cell,
+            });
+        }
+    }
+    all.map(|all| all.coalesce()?.intersect_domain(&first.domain)?.intersect_range(&second.domain)).transpose()
+}

@@ -1,0 +1,111 @@
+//! Comparing a schedule's order with a graph's: legality, and which way a conflict points.
+
+use super::{Dependence, Graph, Problem, Schedule};
+use crate::isl::PwAff;
+use crate::{Error, Result};
+
+impl Schedule {
+    /// Checks that the schedule gives every instance of `problem` a time, and every sink a later one than its source.
+    /// An [`Error::Illegal`] shows a pair of instances for which that fails.
+    pub fn check(&self, problem: &Problem) -> Result {
+        let mut statements = self.statements();
+        statements.sort_unstable();
+        if statements != problem.statement_ids() {
+            return Err(Error::Illegal("it does not have every statement exactly once".to_owned()));
+        }
+        self.check_rows(problem)?;
+        let Some(broken) = self.find_broken(problem.dependences())? else { return Ok(()) };
+        let witness = broken.relation.sample()?.to_map()?.to_text()?;
+        Err(Error::Illegal(format!("it does not keep the dependence {witness}")))
+    }
+
+    fn check_rows(&self, problem: &Problem) -> Result {
+        match self {
+            Self::Leaf(_) => Ok(()),
+            Self::Sequence(parts) => parts.iter().try_for_each(|part| part.check_rows(problem)),
+            Self::Loop(row, body) => {
+                for id in body.statements() {
+                    let statement = &problem.statements()[id];
+                    if !row.get(&id).map_or(Ok(false), |time| statement.domain.is_subset(&time.domain()?))? {
+                        return Err(Error::Illegal(format!("an instance of {} has no time", statement.name)));
+                    }
+                }
+                body.check_rows(problem)
+            }
+        }
+    }
+
+    /// Some pairs of `graph`, which is among the schedule's statements, whose source does not run before their sink.
+    fn find_broken(&self, graph: &Graph) -> Result<Option<Dependence>> {
+        match self {
+            Self::Leaf(_) => Ok(graph.edges.first().cloned()),
+            Self::Loop(row, body) => match graph.find(row, PwAff::gt_map)? {
+                None => body.find_broken(&graph.inside(row)?),
+                broken => Ok(broken),
+            },
+            Self::Sequence(parts) => {
+                if let Some(backward) = graph.across(parts, |source, sink| source > sink).next() {
+                    return Ok(Some(backward));
+                }
+                let mut broken = parts.iter().map(|part| part.find_broken(&graph.among(&part.statements())));
+                broken.find_map(Result::transpose).transpose()
+            }
+        }
+    }
+
+    /// Whether all instances run in the order of the source, so that nothing would come of generating code.
+    pub(crate) fn keeps_original_order(&self, problem: &Problem) -> Result<bool> {
+        let Some(original) = problem.original() else { return Ok(false) };
+        let statements = problem.statements();
+        // Pair by pair, since most schedules differ at once.
+        for (source, sink) in (0..statements.len()).flat_map(|a| (0..statements.len()).map(move |b| (a, b))) {
+            let relation = statements[source].domain.product_map(&statements[sink].domain)?;
+            let pairs = Graph { edges: vec![Dependence { source, sink, relation }] }.oriented_by(original)?;
+            if self.find_broken(&pairs)?.is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+impl Graph {
+    /// The pairs whose source runs first under `order`, as one edge for each loop or sequence that decides it.
+    ///
+    /// Those edges must not be merged: while they are apart, some row of `order` satisfies one of them whole, so a
+    /// greedy scheduler always advances.
+    pub(super) fn oriented_by(&self, order: &Schedule) -> Result<Self> {
+        let mut edges = Vec::new();
+        self.collect_ordered(order, &mut edges)?;
+        let mut graph = Self::new(edges)?;
+        for edge in &mut graph.edges {
+            edge.relation = edge.relation.coalesce()?;
+        }
+        Ok(graph)
+    }
+
+    fn collect_ordered(&self, order: &Schedule, ordered: &mut Vec<Dependence>) -> Result {
+        match order {
+            Schedule::Leaf(_) => Ok(()),
+            Schedule::Loop(row, body) => {
+                for edge in &self.edges {
+                    ordered.push(edge.filter(row, PwAff::lt_map)?);
+                }
+                self.inside(row)?.collect_ordered(body, ordered)
+            }
+            Schedule::Sequence(parts) => {
+                ordered.extend(self.across(parts, |source, sink| source < sink));
+                parts.iter().try_for_each(|part| self.among(&part.statements()).collect_ordered(part, ordered))
+            }
+        }
+    }
+
+    /// The edges for which `select` accepts the positions among `parts` of the source and the sink.
+    fn across(&self, parts: &[Schedule], select: fn(usize, usize) -> bool) -> impl Iterator<Item = Dependence> {
+        let mut position = rustc_hash::FxHashMap::default();
+        for (index, part) in parts.iter().enumerate() {
+            position.extend(part.statements().into_iter().map(|id| (id, index)));
+        }
+        self.edges.iter().filter(move |edge| select(position[&edge.source], position[&edge.sink])).cloned()
+    }
+}

@@ -1,0 +1,112 @@
+//! What a scheduler answers.
+
+use std::collections::BTreeMap;
+
+use super::{Problem, StatementId};
+use crate::Result;
+use crate::isl::{Dim, Map, PwAff, UnionMap};
+
+/// One dimension of time: for each statement, a function from its instances to the integers.
+pub type Row = BTreeMap<StatementId, PwAff>;
+
+/// An order of statement instances, as a tree.
+///
+/// Whether a loop is parallel, or permutable with its neighbours, is not recorded: it is worked out from the
+/// dependences when needed, so no transform can leave a stale claim behind.
+#[derive(Clone)]
+pub enum Schedule {
+    /// The instances that get here may run in any order, or all at once.
+    Leaf(Vec<StatementId>),
+    /// Instances run by increasing value of the row, and those with the same value as the inner schedule says.
+    Loop(Row, Box<Schedule>),
+    /// One part after the other. No statement is in two of them.
+    Sequence(Vec<Schedule>),
+}
+
+impl Schedule {
+    /// Loops over `rows`, the outermost first, around `body`.
+    pub fn nest(rows: impl IntoIterator<Item = Row, IntoIter: DoubleEndedIterator>, body: Self) -> Self {
+        rows.into_iter().rev().fold(body, |body, row| Self::Loop(row, Box::new(body)))
+    }
+
+    /// `parts` in order, without a node of its own if there is only one.
+    pub fn sequence(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut flat = Vec::new();
+        for part in parts {
+            match part {
+                Self::Sequence(inner) => flat.extend(inner),
+                part => flat.push(part),
+            }
+        }
+        if flat.len() == 1 { flat.remove(0) } else { Self::Sequence(flat) }
+    }
+
+    /// The statements that it orders.
+    pub fn statements(&self) -> Vec<StatementId> {
+        match self {
+            Self::Leaf(statements) => statements.clone(),
+            Self::Loop(_, body) => body.statements(),
+            Self::Sequence(parts) => parts.iter().flat_map(Self::statements).collect(),
+        }
+    }
+
+    /// The greatest number of nested loops.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::Leaf(_) => 0,
+            Self::Loop(_, body) => 1 + body.depth(),
+            Self::Sequence(parts) => parts.iter().map(Self::depth).max().unwrap_or(0),
+        }
+    }
+
+    /// The same order for the statements in `kept` alone.
+    #[must_use]
+    pub fn restricted_to(&self, kept: &[StatementId]) -> Self {
+        if !self.statements().iter().any(|id| kept.contains(id)) {
+            return Self::Sequence(Vec::new());
+        }
+        match self {
+            Self::Leaf(statements) => Self::Leaf(statements.iter().copied().filter(|id| kept.contains(id)).collect()),
+            Self::Loop(row, body) => {
+                let row = row.iter().filter(|(id, _)| kept.contains(id)).map(|(&id, time)| (id, time.clone()));
+                Self::Loop(row.collect(), Box::new(body.restricted_to(kept)))
+            }
+            Self::Sequence(parts) => Self::sequence(parts.iter().map(|part| part.restricted_to(kept))),
+        }
+    }
+
+    /// The schedule as a map into one anonymous space, ordered lexicographically. A sequence becomes a constant
+    /// dimension, and shorter times are padded with zeros.
+    pub fn to_union_map(&self, problem: &Problem) -> Result<UnionMap> {
+        let mut times = Vec::new();
+        for (id, statement) in problem.statements().iter().enumerate() {
+            let space = statement.domain.space()?;
+            times.push((self.extend_time(id, space.universe()?.as_domain()?, problem)?, space));
+        }
+        let length = times.iter().try_fold(0, |length, (time, _)| time.dim(Dim::Out).map(|own| own.max(length)))?;
+        let mut all = problem.context().space()?.empty_union_map()?;
+        for (mut time, space) in times {
+            let zero = PwAff::linear(&space, 0, &[], &[])?.to_map()?;
+            for _ in time.dim(Dim::Out)?..length {
+                time = time.flat_range_product(&zero)?;
+            }
+            all = all.add_map(&time)?;
+        }
+        Ok(all)
+    }
+
+    fn extend_time(&self, id: StatementId, outer: Map, problem: &Problem) -> Result<Map> {
+        let (time, inner) = match self {
+            Self::Leaf(_) => return Ok(outer),
+            Self::Loop(row, body) => (row[&id].clone(), &**body),
+            Self::Sequence(parts) => {
+                let Some(position) = parts.iter().position(|part| part.statements().contains(&id)) else {
+                    return Ok(outer);
+                };
+                let space = problem.statements()[id].domain.space()?;
+                (PwAff::linear(&space, position as i64, &[], &[])?, &parts[position])
+            }
+        };
+        inner.extend_time(id, outer.flat_range_product(&time.to_map()?)?, problem)
+    }
+}

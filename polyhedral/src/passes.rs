@@ -1,0 +1,119 @@
+//! The passes that schedule and tile the affine regions of a function.
+
+use std::num::NonZeroU32;
+
+use terrace_ir::pass::{Pass, PassContext};
+use terrace_ir::{Context, Diagnostic, Ir, Op, pass};
+
+use crate::generate::Replacement;
+use crate::isl::with_budget;
+use crate::region::holds_loop;
+use crate::schedulers::Original;
+use crate::transform::{Tiling, complete};
+use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Scheduler, Schedulers, find_regions};
+
+const DEFAULT_TILE: NonZeroU32 = NonZeroU32::new(32).unwrap();
+
+/// Reorders the iterations of affine loops, as a scheduling algorithm chooses.
+#[pass("affine-schedule", on = function)]
+#[non_exhaustive]
+pub struct AffineSchedule {
+    /// The scheduler: `isl`, `feautrier`, `original` or one that was registered.
+    #[default(Schedulers::DEFAULT.to_owned())]
+    pub algorithm: String,
+    /// The size of tiles, for the bands that gain by them. It also reorders loops for the sake of the innermost one.
+    /// With 0 the loops follow the scheduler exactly.
+    pub tile: u32,
+    /// The size of tiles along the innermost loop, if it is not `tile`.
+    pub inner_tile: Option<NonZeroU32>,
+    /// The most operations that the solver may spend on one region; 0 is any number.
+    #[default(DEFAULT_BUDGET)]
+    pub budget: u64,
+}
+
+impl Pass for AffineSchedule {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
+        let owner = ir.context().clone();
+        let scheduler = Schedulers::find(owner.registry(), &self.algorithm);
+        let scheduler = scheduler.map_err(|why| Diagnostic::error(ir.location(ir.root()), why))?;
+        let tiling = |size| Tiling { size, inner_size: self.inner_tile.unwrap_or(size), selective: true };
+        Job { scheduler, tiling: NonZeroU32::new(self.tile).map(tiling), budget: self.budget }.run(ir, context)
+    }
+
+    fn check_options(&self, context: &Context) -> Result<(), String> {
+        if self.tile == 0 && self.inner_tile.is_some() {
+            return Err("'inner-tile' needs 'tile'".to_owned());
+        }
+        Schedulers::find(context.registry(), &self.algorithm).map(drop)
+    }
+}
+
+/// Tiles every band of two or more affine loops that may be nested in any order.
+#[pass("affine-tile", on = function)]
+#[non_exhaustive]
+pub struct AffineTile {
+    /// The iterations of each loop in a tile.
+    #[default(DEFAULT_TILE)]
+    pub size: NonZeroU32,
+    /// The most operations that the solver may spend on one region; 0 is any number.
+    #[default(DEFAULT_BUDGET)]
+    pub budget: u64,
+}
+
+impl Pass for AffineTile {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
+        Job { scheduler: &Original, tiling: Some(Tiling::new(self.size)), budget: self.budget }.run(ir, context)
+    }
+}
+
+struct Job<'a> {
+    scheduler: &'a dyn Scheduler,
+    tiling: Option<Tiling>,
+    budget: u64,
+}
+
+impl Job<'_> {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
+        let found = find_regions(ir);
+        for obstacle in found.obstacles {
+            context.remark(obstacle.location, format_args!("loop left as it is: {}", obstacle.reason));
+        }
+        found.runs.iter().try_for_each(|ops| self.run_on(ir, ops, context))
+    }
+
+    fn run_on(&self, ir: &mut Ir, ops: &[Op], context: &mut PassContext) -> terrace_ir::Result {
+        let nests: Vec<Op> = ops.iter().copied().filter(|&op| holds_loop(ir, op)).collect();
+        let location = ir.location(nests[0]);
+        match with_budget(self.budget, || self.plan(ir, ops)) {
+            Ok(Some(replacement)) => {
+                let test =
+                    if replacement.tests_overlap() { ", if a run-time test finds the memrefs distinct" } else { "" };
+                context.remark(location, format_args!("loops reordered{test}"));
+                context.count("regions reordered", 1);
+                return replacement.apply(ir);
+            }
+            Ok(None) => context.remark(location, "loops left as they are: the schedule keeps their order"),
+            Err(Error::OutOfBudget) if nests.len() > 1 => {
+                context.remark(location, format_args!("loop nests taken one by one: {}", Error::OutOfBudget));
+                return nests.iter().try_for_each(|&nest| self.run_on(ir, &[nest], context));
+            }
+            // A scheduler's fault, which its author wants to hear of even without remarks.
+            Err(error @ Error::Illegal(_)) => context.warn(location, format_args!("loops left as they are: {error}")),
+            Err(error) => context.remark(location, format_args!("loops left as they are: {error}")),
+        }
+        Ok(())
+    }
+
+    fn plan(&self, ir: &Ir, ops: &[Op]) -> Result<Option<Replacement>> {
+        let region = AffineRegion::new(ir, ops)?;
+        let problem = region.problem();
+        let mut schedule = complete(&problem.solve(self.scheduler)?, problem)?;
+        if let Some(tiling) = self.tiling {
+            schedule = tiling.apply(&schedule, problem)?;
+        }
+        if schedule.keeps_original_order(problem)? {
+            return Ok(None);
+        }
+        Replacement::new(ir, region, &schedule).map(Some)
+    }
+}

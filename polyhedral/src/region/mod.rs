@@ -1,0 +1,83 @@
+//! From IR to a scheduling problem. Nothing here changes the IR.
+
+mod construct;
+mod find;
+mod notation;
+mod scan;
+mod statements;
+
+use terrace_ir::{AffineExpr, Ir, Location, Op, Type, Value};
+
+pub(crate) use self::construct::holds_loop;
+pub use self::find::{Regions, find_regions};
+pub use self::scan::Obstacle;
+use self::scan::Scan;
+pub(crate) use self::statements::Body;
+use crate::{Error, Problem, Result, StatementId};
+
+/// Memory that a region uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Array {
+    Buffer(Value),
+    /// A place for one value that passes between statements or iterations. It exists only in generated code.
+    Cell(Type),
+}
+
+/// What a load or store touches. In the subscripts, dimension `k` is the loop at depth `k` and symbol `k` is
+/// parameter `k`.
+#[derive(Clone, Debug)]
+pub(crate) struct Reference {
+    pub(crate) array: usize,
+    pub(crate) subscripts: Vec<AffineExpr>,
+    /// What it writes, if it is a store.
+    pub(crate) stored: Option<Value>,
+}
+
+/// Consecutive ops whose loops, conditions and subscripts are all affine, and the problem of scheduling them.
+///
+/// The problem takes different memref values to be different memory. Code that is generated from it tests that first.
+pub struct AffineRegion {
+    location: Location,
+    problem: Problem,
+    /// The outermost ops, but for those in `scan.invariants`.
+    pub(crate) ops: Vec<Op>,
+    pub(crate) scan: Scan,
+    /// The code of each of the problem's statements.
+    pub(crate) bodies: Vec<Body>,
+    /// The values that are used after the region, and the cells that hold them by then.
+    pub(crate) results: Vec<(Value, usize)>,
+}
+
+impl AffineRegion {
+    /// Models `ops`, which are one of the runs that [`find_regions`] gives or a part of one.
+    pub fn new(ir: &Ir, ops: &[Op]) -> Result<Self> {
+        let mut scan = Scan::default();
+        ops.iter().try_for_each(|&op| scan.admit(ir, op)).map_err(|obstacle| Error::Unsupported(obstacle.reason))?;
+        let ops: Vec<Op> = ops.iter().copied().filter(|&op| !scan.is_invariant(op)).collect();
+        let first_loop = ops.iter().find(|&&op| holds_loop(ir, op));
+        let location = ir.location(*first_loop.ok_or_else(|| Error::Unsupported("there is no loop".to_owned()))?);
+        let program = statements::group(ir, &ops, &mut scan);
+        let (problem, bodies) = notation::problem(&scan, program.bodies, &program.nest)?;
+        Ok(Self { location, problem, ops, scan, bodies, results: program.results })
+    }
+
+    /// Where its first loop is.
+    pub fn location(&self) -> Location {
+        self.location
+    }
+
+    /// Its statements and their dependences.
+    pub fn problem(&self) -> &Problem {
+        &self.problem
+    }
+
+    /// The values that the problem calls `p0`, `p1` and so on.
+    pub fn parameters(&self) -> &[Value] {
+        &self.scan.params
+    }
+
+    /// Where a statement is: at its last store, if it has one.
+    pub fn statement_location(&self, statement: StatementId) -> Location {
+        self.bodies[statement].location
+    }
+}

@@ -1,0 +1,45 @@
+//! The affine form of Farkas' lemma, which turns "for all points" into finitely many constraints.
+
+use crate::Result;
+use crate::isl::{Constraints, Dim};
+
+/// The affine functions that are nowhere negative on the non-empty `polyhedron`, as constraints whose variables are a
+/// function's constant and then its coefficients.
+///
+/// By the lemma, those functions are the sums `λ₀ + Σ λₖ rowₖ` over the polyhedron's rows, where `λ₀` and the
+/// multipliers of inequalities are not negative. Equating coefficients and eliminating the multipliers gives the result.
+pub fn nonnegative_forms(polyhedron: &Constraints) -> Result<Constraints> {
+    let coefficients = polyhedron.variables + 1;
+    let rows: Vec<&Vec<i64>> = polyhedron.inequalities.iter().chain(&polyhedron.equalities).collect();
+    let mut system = Constraints { variables: coefficients + rows.len(), ..Constraints::default() };
+    let variable = |position: usize| {
+        let mut row = vec![0; position + 1];
+        row.push(1);
+        row
+    };
+    for column in 0..coefficients {
+        let mut difference = variable(column);
+        difference.resize(1 + coefficients, 0);
+        difference.extend(rows.iter().map(|row| -row.get(column).unwrap_or(&0)));
+        // What the constants differ by is λ₀.
+        if column == 0 { &mut system.inequalities } else { &mut system.equalities }.push(difference);
+    }
+    system.inequalities.extend((0..polyhedron.inequalities.len()).map(|row| variable(coefficients + row)));
+    // The system is a cone, so isl's rounding for integer points changes nothing.
+    Constraints::of(&system.to_set()?.remove_dims(Dim::Out, coefficients, rows.len())?.remove_redundancies()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::isl::Set;
+
+    #[test]
+    fn a_function_is_nonnegative_on_a_segment_if_it_is_at_both_ends() -> Result {
+        let segment =
+            Constraints { variables: 1, equalities: Vec::new(), inequalities: vec![vec![-2, 1], vec![5, -1]] };
+        let expected = Set::parse("{ [c, a] : c + 2a >= 0 and c + 5a >= 0 }")?;
+        assert!(nonnegative_forms(&segment)?.to_set()?.to_set()?.is_equal(&expected)?);
+        Ok(())
+    }
+}

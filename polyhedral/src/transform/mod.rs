@@ -1,0 +1,9 @@
+//! Transforms from one schedule to another.
+
+mod complete;
+mod scope;
+mod strides;
+mod tile;
+
+pub use self::complete::complete;
+pub use self::tile::Tiling;

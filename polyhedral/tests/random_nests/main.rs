@@ -1,0 +1,72 @@
+//! Every scheduler and tiling on seeded random loop nests, against the interpreter.
+//!
+//! `TERRACE_SEEDS=100..5000` tries other programs.
+
+mod generator;
+
+use std::ops::Range;
+
+use terrace_ir::pass::{PassManager, Report};
+use terrace_ir::prelude::*;
+
+fn seeds() -> Range<u64> {
+    let Ok(text) = std::env::var("TERRACE_SEEDS") else { return 0..60 };
+    let (first, end) = text.split_once("..").expect("TERRACE_SEEDS is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+fn results(module: &Ir) -> Result<Vec<String>> {
+    let run = |(n, same): (i64, i64)| {
+        Ok(Interpreter::new(module).call("main", &[Int::new(n, 64).into(), Int::new(same, 1).into()])?[0].to_string())
+    };
+    [(0, 0), (2, 0), (7, 0), (5, 1)].into_iter().map(run).collect()
+}
+
+fn keeps_results(pipeline: &str) {
+    let mut registry = Registry::default();
+    terrace_dialects::register(&mut registry);
+    terrace_polyhedral::register(&mut registry);
+    let context = Context::new(registry);
+    let pipeline = Pipeline::parse(&context, pipeline).unwrap();
+    let mut manager = PassManager::default();
+    manager.remarks = true;
+    let mut reordered = 0;
+    for seed in seeds() {
+        let text = generator::program(seed);
+        let before =
+            Ir::parse(&context, &Source::new("random.mlir", &*text)).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        let (mut after, mut report) = (before.clone(), Report::default());
+        let outcome = manager.run(&pipeline, &mut after, &mut report).and_then(|()| results(&after));
+        assert_eq!(
+            outcome.map_err(|error| error.to_string()),
+            Ok(results(&before).unwrap()),
+            "seed {seed}:\n{before}\n{after}"
+        );
+        for remark in &report.diagnostics {
+            let is_fault = remark.severity() != Severity::Remark || remark.message().contains("isl failed");
+            assert!(!is_fault, "seed {seed}: {remark}\n{before}");
+        }
+        reordered += usize::from(!report.statistics.is_empty());
+    }
+    assert!(reordered * 5 >= seeds().count(), "only {reordered} programs were changed");
+}
+
+#[test]
+fn feautrier() {
+    keeps_results("affine-schedule{algorithm=feautrier budget=2000000}");
+}
+
+#[test]
+fn feautrier_with_tiles() {
+    keeps_results("affine-schedule{algorithm=feautrier tile=3 budget=2000000}");
+}
+
+#[test]
+fn isl_with_tiles() {
+    keeps_results("affine-schedule{tile=2 inner-tile=3 budget=2000000}");
+}
+
+#[test]
+fn isl_then_tiling_of_its_output() {
+    keeps_results("affine-schedule{budget=2000000},affine-tile{size=3 budget=2000000}");
+}
