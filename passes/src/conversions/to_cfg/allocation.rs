@@ -101,7 +101,7 @@ fn extent(builder: &mut Builder<'_>, offset: i64, sizes: &[Value], strides: &[i6
 }
 
 fn choose_alignment(asked: Option<i64>, element_size: i64, bytes: Option<i64>) -> i64 {
-    let natural = 1 << element_size.min(CACHE_LINE_BYTES).max(1).ilog2();
+    let natural = 1 << element_size.clamp(1, CACHE_LINE_BYTES).ilog2();
     let preferred = if bytes.is_none_or(|bytes| bytes >= LARGE_BYTES) { CACHE_LINE_BYTES } else { natural };
     preferred.max(asked.unwrap_or(1))
 }
