@@ -44,13 +44,24 @@ impl NamedPipeline for Optimize {
     fn expand(&self) -> String {
         let algorithm = self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT);
         let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} tile=32}}");
+        let vectorize =
+            format!("affine-vectorize{{bits={} register-tile={}}}", self.vector_bits, self.level == Level::O3);
+        let relax_floats = match (self.fast_math, self.fp_contract) {
+            (true, _) => "relax-floats{fast=true}",
+            (false, true) => "relax-floats",
+            (false, false) => "",
+        };
         // Each stage, in order, with the lowest level that runs it.
         let stages: &[(Level, &str)] = &[
+            (Level::O0, relax_floats),
             // Small helpers go first, so that the loops round them can be analysed.
             (Level::O2, "inline{threshold=16 single-call-threshold=0}"),
             // Before loads are forwarded, which would tie statements together by scalars.
             (Level::O3, &schedule),
             (Level::O1, "canonicalize,cse,forward-loads"),
+            (Level::O2, "loop-invariant-code-motion"),
+            (Level::O2, &vectorize),
+            (Level::O2, "canonicalize,cse"),
             (Level::O0, "lower-affine,arith-expand,convert-scf-to-cf"),
             (Level::O2, "inline"),
             // Memory is optimised before memrefs become pointers, of which less is known.

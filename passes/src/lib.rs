@@ -3,10 +3,12 @@
 mod addresses;
 pub mod analysis;
 pub mod conversions;
+mod loops;
 pub mod transforms;
 mod walk;
 
 pub use addresses::StrengthReduce;
+pub use loops::Vectorize;
 use terrace_ir::Registry;
 
 /// Adds all that this crate defines to `registry`.
@@ -14,4 +16,5 @@ pub fn register(registry: &mut Registry) {
     conversions::register(registry);
     transforms::register(registry);
     registry.add_pass::<StrengthReduce>();
+    registry.add_pass::<Vectorize>();
 }

@@ -1,56 +1,37 @@
 //! Which buffers may share memory.
 
+use terrace_dialects::memref::alias;
 use terrace_ir::prelude::*;
 
-/// What allocations tell about overlap. Any two buffers may overlap unless one of these facts separates them.
+/// What [`alias::may_overlap`] knows, and which allocations never escape. Any other two buffers may overlap.
 #[derive(Default)]
 pub struct Aliasing {
-    origins: SideTable<Value, Origin>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Origin {
-    #[default]
-    Unknown,
-    /// It existed before the function was called.
-    Argument,
-    Allocation,
-    /// An allocation that can be reached only through its own value and the views of that.
-    Private,
+    /// The allocations that can be reached only through their own value and the views of that.
+    private: SideTable<Value, bool>,
 }
 
 impl Aliasing {
     /// Whether the two buffers or pointers may refer to any of the same memory.
     pub fn may_overlap(&self, ir: &Ir, first: Value, second: Value) -> bool {
-        use Origin::{Allocation, Argument, Private};
         let (first, second) = (ir.underlying_buffer(first), ir.underlying_buffer(second));
-        let origins = (self.origins[first], self.origins[second]);
-        let distinct = matches!(
-            origins,
-            (Private, _) | (_, Private) | (Allocation, Allocation | Argument) | (Argument, Allocation)
-        );
-        first == second || !distinct
+        first == second || !self.private[first] && !self.private[second] && alias::may_overlap(ir, first, second)
     }
 
     /// Whether `buffer` is out of the reach of calls and of all other ops that do not name it.
     pub fn is_private(&self, ir: &Ir, buffer: Value) -> bool {
-        self.origins[ir.underlying_buffer(buffer)] == Origin::Private
+        self.private[ir.underlying_buffer(buffer)]
     }
 }
 
 impl Analysis for Aliasing {
     fn compute(ir: &Ir) -> Self {
-        let mut origins = SideTable::default();
-        for &arg in ir.body().into_iter().flat_map(|entry| ir.args(entry)) {
-            origins[arg] = Origin::Argument;
-        }
+        let mut private = SideTable::default();
         for &result in ir.descendants(ir.root()).flat_map(|op| ir.results(op)) {
             if is_allocation(ir, result) {
-                let is_private = uses_through_views(ir, result).into_iter().all(|found| only_touches(ir, found));
-                origins[result] = if is_private { Origin::Private } else { Origin::Allocation };
+                private[result] = uses_through_views(ir, result).into_iter().all(|found| only_touches(ir, found));
             }
         }
-        Self { origins }
+        Self { private }
     }
 }
 

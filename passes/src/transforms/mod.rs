@@ -8,6 +8,7 @@ mod forward_loads;
 mod inline;
 mod licm;
 mod mem2reg;
+mod relax_floats;
 mod rotate_loops;
 mod sccp;
 mod simplify_cfg;
@@ -20,6 +21,7 @@ pub use forward_loads::ForwardLoads;
 pub use inline::Inliner;
 pub use licm::LoopInvariantCodeMotion;
 pub use mem2reg::Mem2Reg;
+pub use relax_floats::RelaxFloats;
 pub use rotate_loops::RotateLoops;
 pub use sccp::Sccp;
 pub use simplify_cfg::SimplifyCfg;
@@ -30,5 +32,5 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_pass::<Canonicalizer>().add_pass::<SimplifyCfg>().add_pass::<Cse>().add_pass::<Sccp>();
     registry.add_pass::<Dce>().add_pass::<SymbolDce>().add_pass::<Inliner>();
     registry.add_pass::<Mem2Reg>().add_pass::<ForwardLoads>();
-    registry.add_pass::<LoopInvariantCodeMotion>().add_pass::<RotateLoops>();
+    registry.add_pass::<LoopInvariantCodeMotion>().add_pass::<RotateLoops>().add_pass::<RelaxFloats>();
 }

@@ -1,0 +1,148 @@
+//! Making the innermost levels of affine loop nests fit the processor: vector lanes, register tiles and packing.
+//!
+//! No result changes by a bit: an element's operations stay in their order unless `fastmath` flags free them.
+
+mod analysis;
+mod cost;
+mod jam;
+mod register_tile;
+mod steps;
+mod vectorize;
+
+use terrace_dialects::affine::For;
+use terrace_dialects::memref::DistinctObjects;
+use terrace_dialects::scf;
+use terrace_ir::prelude::*;
+
+use self::analysis::{Dependences, innermost_loops, references};
+use self::cost::Profile;
+use self::register_tile::Plan;
+
+/// How much faster a transform of outer loops has to look than that of the innermost alone.
+const MIN_GAIN: f64 = 1.15;
+/// The most loops that a register tile spans.
+const MAX_TILE_DEPTH: usize = 3;
+
+/// The vector registers of the target.
+#[derive(Clone, Copy)]
+struct Machine {
+    bits: u32,
+    registers: usize,
+}
+
+impl Machine {
+    fn lanes(self, profile: &Profile) -> Option<usize> {
+        Some((self.bits / profile.widest_bits) as usize).filter(|&lanes| lanes > 1)
+    }
+}
+
+/// The first of the `choices` that cost least, with its cost.
+fn cheapest<T>(choices: impl Iterator<Item = T>, cost: impl Fn(&T) -> Option<f64>) -> Option<(T, f64)> {
+    choices
+        .filter_map(|choice| cost(&choice).map(|cost| (choice, cost)))
+        .min_by(|first, second| first.1.total_cmp(&second.1))
+}
+
+/// Gives affine loops vector lanes, and keeps the elements that they come back to in registers.
+///
+/// Iterations that do not fill a vector run in a scalar loop. Where buffers may overlap, the nest runs under a test of
+/// their addresses, with the original for the other case. A loop in which a moving reference meets a fixed one is split
+/// there. Sums of floats get lanes only with the `reassoc` flag.
+#[pass("affine-vectorize", on = function)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Vectorize {
+    /// The width of a vector register in bits; 0 for none.
+    #[default(128)]
+    pub bits: u32,
+    /// How many vector registers there are.
+    #[default(16)]
+    pub registers: u32,
+    /// Also works on up to two loops around each innermost one: reorders them, takes the lanes from any of them, unrolls
+    /// and jams them, and packs what they reuse.
+    pub register_tile: bool,
+}
+
+impl Pass for Vectorize {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        let machine = Machine { bits: self.bits, registers: self.registers as usize };
+        let mut loops = separate_buffers(ir, context);
+        if self.register_tile {
+            loops = tile_perfect_nests(ir, loops, machine, context)?;
+            loops = jam_other_nests(ir, loops, machine, context)?;
+        }
+        loops.into_iter().try_for_each(|op| vectorize::vectorize(ir, op, machine, context))
+    }
+
+    fn check_options(&self, _: &Context) -> Result<(), String> {
+        let is_valid = self.bits == 0 || self.bits.is_power_of_two() && self.bits <= 2048;
+        is_valid.then_some(()).ok_or_else(|| "'bits' has to be 0 or a power of two up to 2048".to_owned())
+    }
+}
+
+/// Whether `op` runs only after a test has found that buffers overlap.
+fn is_overlap_fallback(ir: &Ir, op: For) -> bool {
+    ir.ancestors(op).filter_map(|outer| ir.cast::<scf::If>(outer)).any(|choice| {
+        let checked = ir.entry_block(choice.then_region(ir)).into_iter().flat_map(|block| ir.ops(block));
+        let (mut promises, mut holds_op) = (false, false);
+        for inner in checked {
+            promises |= ir.is::<DistinctObjects>(inner);
+            holds_op |= ir.is_within(op, inner);
+        }
+        promises && !holds_op
+    })
+}
+
+/// Puts each nest whose buffers may overlap under a test. Returns the innermost loops that are worth working on.
+fn separate_buffers(ir: &mut Ir, context: &mut PassContext) -> Vec<For> {
+    let mut loops = innermost_loops(ir, ir.root());
+    loops.retain(|&op| !is_overlap_fallback(ir, op));
+    let mut last_nest = None;
+    for &op in &loops {
+        if last_nest.is_some_and(|nest| ir.is_within(op, nest)) {
+            continue;
+        }
+        let around =
+            std::iter::successors(Some(Op::from(op)), |&inner| ir.parent_op(inner)).filter_map(|outer| ir.cast(outer));
+        let Some((nest, references)) = around.map_while(|outer| Some((outer, references(ir, outer).ok()?))).last()
+        else {
+            continue;
+        };
+        context.count("nests tested for overlap", steps::version_on_overlap(ir, nest, &references).into());
+        last_nest = Some(nest);
+    }
+    loops
+}
+
+/// Register-tiles the nests around `loops` where that pays, and returns the innermost loops that are left.
+fn tile_perfect_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &mut PassContext) -> Result<Vec<For>> {
+    let mut left = Vec::new();
+    for op in loops {
+        let (mut next, mut depth_limit) = (Some(op), MAX_TILE_DEPTH);
+        while let Some(op) = next {
+            let Ok(dependences) = Dependences::of(ir, op, &[]) else { break };
+            let plans = (2..=depth_limit).filter_map(|depth| Some((depth, Plan::best(ir, op, depth, machine)?)));
+            let Some(((depth, plan), cycles)) = cheapest(plans, |(_, plan)| Some(plan.cycles)) else { break };
+            if cycles * MIN_GAIN >= vectorize::best_shape(ir, op, &dependences, machine).1 {
+                break;
+            }
+            (next, depth_limit) = (plan.apply(ir, context)?, depth - 1);
+        }
+        left.extend(next);
+    }
+    Ok(left)
+}
+
+/// Jams the loops just around `loops` where that pays, and returns the innermost loops that are left.
+fn jam_other_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &mut PassContext) -> Result<Vec<For>> {
+    let loops = loops.into_iter().map(|op| vectorize::hold_fixed_elements(ir, op)).collect::<Result<Vec<_>>>()?;
+    let outer_of = |ir: &Ir, op: For| ir.ancestors(op).find_map(|outer| ir.cast::<For>(outer));
+    let siblings: Vec<&[For]> = loops.chunk_by(|&first, &second| outer_of(ir, first) == outer_of(ir, second)).collect();
+    let mut left = Vec::new();
+    for siblings in siblings {
+        let outer = outer_of(ir, siblings[0]).filter(|&outer| innermost_loops(ir, outer) == siblings);
+        let jammed = outer.map(|outer| jam::jam(ir, outer, machine, context)).transpose()?.flatten();
+        left.extend(jammed.unwrap_or_else(|| siblings.to_vec()));
+    }
+    Ok(left)
+}

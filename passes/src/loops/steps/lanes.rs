@@ -1,0 +1,128 @@
+//! Copying the ops of a loop's body so that each does the work of several iterations.
+
+use rustc_hash::FxHashMap;
+use terrace_dialects::affine::{AppliedMap, Apply, ArrayRef};
+use terrace_dialects::vector::{Broadcast, Extract, FromElements};
+use terrace_ir::prelude::*;
+
+use crate::loops::analysis::{Reference, Stride, is_lane_type, widens};
+
+/// A value that differs between lanes.
+enum Varying {
+    Scalars(Vec<Value>),
+    Vector(Value),
+}
+
+/// One copy of a body, which runs `count` neighbouring iterations. With one, it is a plain copy.
+pub(super) struct Lanes {
+    count: usize,
+    counter: Value,
+    uniform: Mapping,
+    varying: FxHashMap<Value, Varying>,
+}
+
+impl Lanes {
+    /// The copy in whose first lane the old `counter` is `base + offset`.
+    pub(super) fn new(builder: &mut Builder<'_>, count: usize, counter: Value, base: Value, offset: usize) -> Self {
+        let shifted = |lane: usize| AffineMap::new(1, 0, vec![AffineExpr::dim(0) + (offset + lane) as i64]);
+        let counters = (0..count).map(|lane| Apply::build(builder, &[base], shifted(lane))).collect();
+        let mut lanes = Self { count, counter, uniform: Mapping::default(), varying: FxHashMap::default() };
+        lanes.define_scalars(counter, counters);
+        lanes
+    }
+
+    /// The type that holds a `ty` for each lane.
+    pub(super) fn packed_type(&self, ty: Type) -> Type {
+        if self.count == 1 { ty } else { Type::vector(&[self.count as i64], ty) }
+    }
+
+    fn define_scalars(&mut self, old: Value, scalars: Vec<Value>) {
+        match *scalars {
+            [only] => self.define_uniform(old, only),
+            _ => _ = self.varying.insert(old, Varying::Scalars(scalars)),
+        }
+    }
+
+    pub(super) fn define_uniform(&mut self, old: Value, new: Value) {
+        self.uniform.insert(old, new);
+    }
+
+    /// Makes `new`, of the [packed type](Self::packed_type), stand for `old`.
+    pub(super) fn define_packed(&mut self, old: Value, new: Value) {
+        match self.count {
+            1 => self.define_uniform(old, new),
+            _ => _ = self.varying.insert(old, Varying::Vector(new)),
+        }
+    }
+
+    /// What `old` is in one lane.
+    pub(super) fn scalar(&self, builder: &mut Builder<'_>, old: Value, lane: usize) -> Value {
+        match self.varying.get(&old) {
+            Some(Varying::Scalars(scalars)) => scalars[lane],
+            Some(&Varying::Vector(vector)) => Extract::create(builder, vector, lane),
+            None => self.uniform.get(old),
+        }
+    }
+
+    /// What `old` is in all lanes, as one value.
+    pub(super) fn packed(&self, builder: &mut Builder<'_>, old: Value) -> Value {
+        let ty = self.packed_type(builder.ty(old));
+        match self.varying.get(&old) {
+            Some(Varying::Scalars(scalars)) => FromElements::build(builder, scalars, ty),
+            Some(&Varying::Vector(vector)) => vector,
+            None if self.count == 1 => self.uniform.get(old),
+            None => Broadcast::build(builder, self.uniform.get(old), ty),
+        }
+    }
+
+    /// Copies an op that has no regions.
+    pub(super) fn copy(&mut self, builder: &mut Builder<'_>, op: Op) {
+        builder.set_current_location(builder.location(op));
+        if !builder.operands(op).iter().any(|operand| self.varying.contains_key(operand)) {
+            builder.insert_clone(op, &mut self.uniform);
+        } else if widens(builder, op) {
+            self.copy_on_vectors(builder, op);
+        } else if let Some(reference) = Reference::of(builder, op).filter(|found| self.is_contiguous(builder, found)) {
+            self.copy_access(builder, &reference);
+        } else {
+            self.copy_for_each_lane(builder, op);
+        }
+    }
+
+    fn is_contiguous(&self, ir: &Ir, reference: &Reference) -> bool {
+        let stride = reference.stride(ir, self.counter, |value| self.varying.contains_key(&value));
+        stride == Stride::Unit && is_lane_type(ir.ty(reference.value))
+    }
+
+    fn copy_on_vectors(&mut self, builder: &mut Builder<'_>, op: Op) {
+        let mut state = builder.state(op);
+        state.operands.iter_mut().for_each(|operand| *operand = self.packed(builder, *operand));
+        state.result_types.iter_mut().for_each(|ty| *ty = self.packed_type(*ty));
+        let copy = builder.insert(state);
+        builder.results(op).iter().zip(builder.results(copy)).for_each(|(&old, &new)| self.define_packed(old, new));
+    }
+
+    fn copy_access(&mut self, builder: &mut Builder<'_>, reference: &Reference) {
+        let operands = reference.subscripts.operands.iter().map(|&operand| self.scalar(builder, operand, 0)).collect();
+        let subscripts = AppliedMap { map: reference.subscripts.map, operands };
+        if reference.is_store {
+            let value = self.packed(builder, reference.value);
+            ArrayRef::store(builder, value, reference.buffer, &subscripts);
+        } else {
+            let ty = self.packed_type(builder.ty(reference.value));
+            self.define_packed(reference.value, ArrayRef::load(builder, reference.buffer, &subscripts, ty));
+        }
+    }
+
+    fn copy_for_each_lane(&mut self, builder: &mut Builder<'_>, op: Op) {
+        let copy_for = |lane: usize| {
+            let mut state = builder.state(op);
+            state.operands.iter_mut().for_each(|operand| *operand = self.scalar(builder, *operand, lane));
+            builder.insert(state)
+        };
+        let copies: Vec<Op> = (0..self.count).map(copy_for).collect();
+        for (index, &old) in builder.results(op).iter().enumerate() {
+            self.define_scalars(old, copies.iter().map(|&copy| builder.results(copy)[index]).collect());
+        }
+    }
+}

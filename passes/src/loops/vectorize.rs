@@ -1,0 +1,116 @@
+//! Vectorising one innermost loop.
+
+use terrace_dialects::affine::{AppliedMap, For};
+use terrace_ir::prelude::*;
+
+use super::analysis::{Accumulation, Band, Dependences, Stride, has_only_numbers, has_uniform_control};
+use super::cost::{Profile, Shape};
+use super::{Machine, steps};
+
+/// The cells, as [`steps::hold_in_registers`] takes them, that can be held while the loop at `level` of `loops` runs.
+pub(super) fn cells(ir: &Ir, loops: &[For], level: usize, dependences: &Dependences) -> Vec<Vec<Op>> {
+    let (references, block) = (&dependences.references, loops[loops.len() - 1].block(ir));
+    let is_other_counter =
+        |value: Value| (0..loops.len()).any(|other| other != level && loops[other].counter(ir) == value);
+    let is_fixed = |&value: &Value| is_other_counter(value) || !ir.is_defined_in(value, loops[0]);
+    let cell = |first: usize| {
+        let twins: Vec<Op> = dependences.twins(first).map(|twin| references[twin].op).collect();
+        let holds = twins[0] == references[first].op
+            && twins.iter().all(|&twin| ir.parent_block(twin) == Some(block))
+            && dependences.is_holdable(first, level);
+        holds.then_some(twins)
+    };
+    (0..references.len())
+        .filter(|&index| references[index].subscripts.operands.iter().all(is_fixed))
+        .filter_map(cell)
+        .collect()
+}
+
+/// Holds in registers what `op` can, and returns the loop that takes its place.
+pub(super) fn hold_fixed_elements(ir: &mut Ir, op: For) -> Result<For> {
+    let Ok(dependences) = Dependences::of(ir, op, &[]) else { return Ok(op) };
+    let cells = cells(ir, &[op], 0, &dependences);
+    if cells.is_empty() {
+        return Ok(op);
+    }
+    let non_empty: Vec<_> = Band::single(ir, op).bounds[0].non_empty().collect();
+    steps::guard(ir, op, &non_empty, false);
+    steps::hold_in_registers(ir, op, &cells)
+}
+
+/// How many iterations `op` has at most, if that is known.
+pub(super) fn most_trips(ir: &Ir, op: For) -> Option<i64> {
+    Band::single(ir, op).bounds[0].span().map(|span| span.length / op.step(ir))
+}
+
+/// Why an innermost loop cannot have lanes, whatever its dependences.
+pub(super) fn obstacle(ir: &Ir, op: For) -> Option<&'static str> {
+    let obstacles = [
+        (op.step(ir) != 1, "its step is not 1"),
+        (!has_uniform_control(ir, op), "its iterations take different branches"),
+        (!has_only_numbers(ir, op), "it has values of a type that does not fit in lanes"),
+        (Accumulation::all(ir, op).is_none(), "it carries a value that has to be computed in order"),
+    ];
+    obstacles.into_iter().find_map(|(applies, why)| applies.then_some(why))
+}
+
+/// The best shape for an innermost loop by itself, and the cycles of an iteration in it.
+pub(super) fn best_shape(ir: &Ir, op: For, dependences: &Dependences, machine: Machine) -> (Shape, f64) {
+    let profile = Profile::new(ir, &[op], vec![most_trips(ir, op)], 0, dependences);
+    let lanes =
+        machine.lanes(&profile).filter(|_| obstacle(ir, op).is_none() && dependences.against_lanes(0).next().is_none());
+    let vectors = lanes
+        .into_iter()
+        .flat_map(|lanes| [1, 2, 4].map(|copies| Shape { copies: vec![copies], vector: Some((0, lanes)), packed: 0 }));
+    let shapes = [Shape::plain(1)].into_iter().chain(vectors);
+    super::cheapest(shapes, |shape| profile.cycles(shape, machine.registers)).expect("the plain shape is possible")
+}
+
+/// The one iteration at which a moving reference meets a fixed one, if only that keeps the loop from having lanes.
+fn meeting_point(ir: &Ir, op: For, dependences: &Dependences) -> Option<AppliedMap> {
+    let counter = op.counter(ir);
+    let stride = |index: usize| dependences.references[index].stride(ir, counter, |value| ir.is_defined_in(value, op));
+    let mut points = dependences.against_lanes(0).map(|edge| {
+        let (moving, fixed) = match (stride(edge.source), stride(edge.sink)) {
+            (Stride::Unit, Stride::Zero) => (edge.source, edge.sink),
+            (Stride::Zero, Stride::Unit) => (edge.sink, edge.source),
+            _ => return None,
+        };
+        dependences.references[moving].meets(&dependences.references[fixed], counter)
+    });
+    let first = points.next()??;
+    (points.all(|point| point.as_ref() == Some(&first)) && obstacle(ir, op).is_none()).then_some(first)
+}
+
+/// Holds, splits and vectorises an innermost loop, as far as that pays.
+pub(super) fn vectorize(ir: &mut Ir, op: For, machine: Machine, context: &mut PassContext) -> Result {
+    let point = Dependences::of(ir, op, &[]).ok().and_then(|dependences| meeting_point(ir, op, &dependences));
+    let parts = point.map_or(vec![op], |point| steps::split_at(ir, op, &point).into());
+    parts.into_iter().try_for_each(|part| {
+        let part = hold_fixed_elements(ir, part)?;
+        vectorize_whole(ir, part, machine, context)
+    })
+}
+
+fn vectorize_whole(ir: &mut Ir, op: For, machine: Machine, context: &mut PassContext) -> Result {
+    let location = ir.location(op);
+    let dependences = match Dependences::of(ir, op, &[]) {
+        Ok(dependences) => dependences,
+        Err(culprit) => {
+            context.remark(location, format_args!("not vectorised: what '{}' does is not known", ir.name(culprit)));
+            return Ok(());
+        }
+    };
+    let (shape, _) = best_shape(ir, op, &dependences, machine);
+    let (copies, lanes) = (shape.copies[0], shape.lanes(0));
+    if lanes == 1 {
+        let depends = || dependences.against_lanes(0).next().map(|_| "an iteration may depend on an earlier one");
+        let why = obstacle(ir, op).or_else(depends).unwrap_or("it would be no faster");
+        context.remark(location, format_args!("not vectorised: {why}"));
+        return Ok(());
+    }
+    context.remark(location, format_args!("vectorised with {lanes} lanes, {copies} at a time"));
+    context.count("loops vectorised", 1);
+    let [_, rest] = steps::run_in_lockstep(ir, op, copies, lanes)?;
+    rest.filter(|_| copies > 1).map_or(Ok(()), |rest| steps::run_in_lockstep(ir, rest, 1, lanes).map(drop))
+}

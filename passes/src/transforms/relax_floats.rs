@@ -1,0 +1,26 @@
+//! Turning a command-line permission into flags on the ops, where every later pass looks for it.
+
+use terrace_dialects::arith::{FastMath, fastmath_of};
+use terrace_ir::prelude::*;
+
+/// Adds `fastmath` flags to every op that can have them.
+#[pass("relax-floats", on = function)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RelaxFloats {
+    /// Adds `fast`, which is all flags, and not just `contract`.
+    pub fast: bool,
+}
+
+impl Pass for RelaxFloats {
+    fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+        let added = if self.fast { FastMath::FAST } else { FastMath::CONTRACT };
+        for op in crate::walk::ops(ir) {
+            let is_flags = |default: Attr| default.get::<FastMath>().is_some();
+            if ir.kind(op).attrs.iter().any(|spec| spec.name == "fastmath" && spec.default.is_some_and(is_flags)) {
+                ir.set_attr(op, "fastmath", (fastmath_of(ir, op) | added).to_attr());
+            }
+        }
+        Ok(())
+    }
+}
