@@ -36,7 +36,7 @@ pub use self::region::{AffineRegion, Obstacle, Regions, find_regions};
 pub use self::schedulers::{Scheduler, Schedulers};
 
 /// The [solver operations](isl::with_budget) that one region may take, unless an option says otherwise.
-pub const DEFAULT_BUDGET: u64 = 20_000_000;
+pub const DEFAULT_BUDGET: u64 = 5_000_000;
 
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {

@@ -10,9 +10,12 @@ use crate::isl::with_budget;
 use crate::region::holds_loop;
 use crate::schedulers::Original;
 use crate::transform::{Tiling, complete};
-use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Scheduler, Schedulers, find_regions};
+use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Schedule, Scheduler, Schedulers, find_regions};
 
 const DEFAULT_TILE: NonZeroU32 = NonZeroU32::new(32).unwrap();
+
+/// Tiles that were not insisted on are given up if their edge cases need more copies of the average statement.
+const MAX_COPIES: usize = 12;
 
 /// Reorders the iterations of affine loops, as a scheduling algorithm chooses.
 #[pass("affine-schedule", on = function)]
@@ -107,13 +110,17 @@ impl Job<'_> {
     fn plan(&self, ir: &Ir, ops: &[Op]) -> Result<Option<Replacement>> {
         let region = AffineRegion::new(ir, ops)?;
         let problem = region.problem();
-        let mut schedule = complete(&problem.solve(self.scheduler)?, problem)?;
-        if let Some(tiling) = self.tiling {
-            schedule = tiling.apply(&schedule, problem)?;
+        let untiled = complete(&problem.solve(self.scheduler)?, problem)?;
+        let generate = |schedule: &Schedule| {
+            let is_new = !schedule.keeps_original_order(problem)?;
+            is_new.then(|| Replacement::new(ir, &region, schedule)).transpose()
+        };
+        let Some(tiling) = self.tiling else { return generate(&untiled) };
+        let most_copies = MAX_COPIES * problem.statements().len();
+        match generate(&tiling.apply(&untiled, problem)?) {
+            Ok(Some(tiled)) if tiling.selective && tiled.statement_copies() > most_copies => generate(&untiled),
+            Err(Error::Unsupported(_)) if tiling.selective => generate(&untiled),
+            outcome => outcome,
         }
-        if schedule.keeps_original_order(problem)? {
-            return Ok(None);
-        }
-        Replacement::new(ir, region, &schedule).map(Some)
     }
 }

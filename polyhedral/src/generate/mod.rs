@@ -22,9 +22,9 @@ pub struct Replacement {
 
 impl Replacement {
     /// [Checks](Schedule::check) `schedule` and works out its loops.
-    pub fn new(ir: &Ir, region: AffineRegion, schedule: &Schedule) -> Result<Self> {
+    pub fn new(ir: &Ir, region: &AffineRegion, schedule: &Schedule) -> Result<Self> {
         schedule.check(region.problem())?;
-        let assumed_apart = pairs_that_may_overlap(ir, &region);
+        let assumed_apart = pairs_that_may_overlap(ir, region);
         if !assumed_apart
             .iter()
             .flat_map(|&(a, b)| [a, b])
@@ -33,12 +33,17 @@ impl Replacement {
             return Err(Error::Unsupported("memrefs may overlap, and their layouts allow no test for it".to_owned()));
         }
         let steps = plan::plan(schedule, region.problem(), ir.context().index_width())?;
-        Ok(Self { region, steps, assumed_apart })
+        Ok(Self { region: region.clone(), steps, assumed_apart })
     }
 
     /// Whether the new loops will run behind a test that memrefs are distinct, with the old ones for when they are not.
     pub fn tests_overlap(&self) -> bool {
         !self.assumed_apart.is_empty()
+    }
+
+    /// How many copies of statements the new loops hold.
+    pub fn statement_copies(&self) -> usize {
+        plan::instances(&self.steps)
     }
 
     /// Puts the new loops into `ir`, which must not have changed since the region was modelled.

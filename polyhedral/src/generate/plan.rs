@@ -148,12 +148,12 @@ impl Planner<'_> {
         match condition {
             Condition::All(constraints) => Ok(vec![Step::If { constraints, then, otherwise }]),
             Condition::And(first, second) => {
-                self.spend(size(&otherwise))?;
+                self.spend(instances(&otherwise))?;
                 let then = self.branch(*second, then, otherwise.clone())?;
                 self.branch(*first, then, otherwise)
             }
             Condition::Or(first, second) => {
-                self.spend(size(&then))?;
+                self.spend(instances(&then))?;
                 let otherwise = self.branch(*second, then.clone(), otherwise)?;
                 self.branch(*first, then, otherwise)
             }
@@ -242,11 +242,11 @@ impl Planner<'_> {
     }
 }
 
-fn size(steps: &[Step]) -> usize {
-    let inner = |step: &Step| match step {
-        Step::For { body, .. } => size(body),
-        Step::If { then, otherwise, .. } => size(then) + size(otherwise),
-        Step::Instance { .. } => 0,
+pub(super) fn instances(steps: &[Step]) -> usize {
+    let count = |step: &Step| match step {
+        Step::For { body, .. } => instances(body),
+        Step::If { then, otherwise, .. } => instances(then) + instances(otherwise),
+        Step::Instance { .. } => 1,
     };
-    steps.iter().map(|step| 1 + inner(step)).sum()
+    steps.iter().map(count).sum()
 }

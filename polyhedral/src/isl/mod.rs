@@ -34,7 +34,7 @@ pub(crate) use self::functions::MultiUnionPwAff;
 pub use self::functions::PwAff;
 pub use self::matrix::Constraints;
 pub use self::sets::{BasicMap, BasicSet, Map, Set, Space, UnionMap, UnionSet};
-pub(crate) use self::trees::{NodeKind, ScheduleNode, ScheduleTree, SchedulerOptions};
+pub(crate) use self::trees::{NodeKind, ScheduleNode, ScheduleTree};
 
 #[cfg(test)]
 mod tests;

@@ -73,29 +73,18 @@ impl ScheduleTree {
     }
 }
 
-/// The settings of isl's scheduler that Terrace uses.
-pub(crate) struct SchedulerOptions {
-    /// Whether strongly connected components never share a loop.
-    pub(crate) serialize_components: bool,
-    pub(crate) max_coefficient: u16,
-    pub(crate) max_constant: u16,
-}
-
 impl ScheduleConstraints {
-    pub(crate) fn solve(&self, options: &SchedulerOptions) -> Result<ScheduleTree> {
+    /// Runs the scheduler. With `serialize_components`, strongly connected components never share a loop.
+    pub(crate) fn solve(&self, serialize_components: bool) -> Result<ScheduleTree> {
         unsafe extern "C" {
             fn isl_options_set_schedule_serialize_sccs(ctx: *mut c_void, value: c_int) -> c_int;
             fn isl_options_set_schedule_maximize_band_depth(ctx: *mut c_void, value: c_int) -> c_int;
-            fn isl_options_set_schedule_max_coefficient(ctx: *mut c_void, value: c_int) -> c_int;
-            fn isl_options_set_schedule_max_constant_term(ctx: *mut c_void, value: c_int) -> c_int;
         }
         let context = Context::current();
         // SAFETY: the context is alive, and the options are plain integers.
         unsafe {
-            isl_options_set_schedule_serialize_sccs(context.raw(), options.serialize_components.into());
+            isl_options_set_schedule_serialize_sccs(context.raw(), serialize_components.into());
             isl_options_set_schedule_maximize_band_depth(context.raw(), 1);
-            isl_options_set_schedule_max_coefficient(context.raw(), options.max_coefficient.into());
-            isl_options_set_schedule_max_constant_term(context.raw(), options.max_constant.into());
         }
         self.compute()
     }

@@ -36,6 +36,7 @@ pub(crate) struct Reference {
 /// Consecutive ops whose loops, conditions and subscripts are all affine, and the problem of scheduling them.
 ///
 /// The problem takes different memref values to be different memory. Code that is generated from it tests that first.
+#[derive(Clone)]
 pub struct AffineRegion {
     location: Location,
     problem: Problem,

@@ -32,7 +32,7 @@ pub(crate) enum Guard {
 }
 
 /// What is known of the ops admitted so far. After a refusal it is of no further use.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Scan {
     pub(crate) params: Vec<Value>,
     pub(crate) arrays: Vec<Array>,

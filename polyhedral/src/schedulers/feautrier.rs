@@ -33,7 +33,7 @@ fn schedule(problem: &Problem, statements: &[StatementId], graph: &Graph) -> Res
         parts.push(if graph.edges().is_empty() {
             Schedule::Leaf(component)
         } else {
-            let row = greediest_row(problem, &component, &graph)?;
+            let row = next_row(problem, &component, &graph)?;
             let body = schedule(problem, &component, &graph.inside(&row)?)?;
             Schedule::Loop(row, Box::new(body))
         });
@@ -41,8 +41,34 @@ fn schedule(problem: &Problem, statements: &[StatementId], graph: &Graph) -> Res
     Ok(Schedule::sequence(parts))
 }
 
-/// The row that reverses no edge and satisfies the most. Of those it takes one with the least coefficients.
-fn greediest_row(problem: &Problem, statements: &[StatementId], graph: &Graph) -> Result<Row> {
+/// The next row for a strongly connected component.
+///
+/// Where loops have constant bounds, one row such as `48i + j` can count through a whole nest. That saves no time and
+/// makes slow code, so upper bounds are at first left out, as if they were parameters.
+fn next_row(problem: &Problem, statements: &[StatementId], graph: &Graph) -> Result<Row> {
+    for with_upper_bounds in [false, true] {
+        if let Some(row) = greediest_row(problem, statements, graph, with_upper_bounds)? {
+            return Ok(row);
+        }
+    }
+    let names: Vec<&str> = statements.iter().map(|&id| problem.statements()[id].name.as_str()).collect();
+    Err(Error::Unsupported(format!("no affine function satisfies a dependence among {}", names.join(", "))))
+}
+
+/// Whether `inequality` bounds one variable from above by a positive constant.
+fn is_upper_bound(inequality: &[i64]) -> bool {
+    let mut factors = inequality[1..].iter().filter(|&&factor| factor != 0);
+    inequality[0] > 0 && factors.next().is_some_and(|&factor| factor < 0) && factors.next().is_none()
+}
+
+/// The row that reverses no edge and satisfies the most, if that is any. Of those it takes one with the least
+/// coefficients.
+fn greediest_row(
+    problem: &Problem,
+    statements: &[StatementId],
+    graph: &Graph,
+    with_upper_bounds: bool,
+) -> Result<Option<Row>> {
     let params = problem.context().space()?;
     let mut program = Program::default();
     let delays: Vec<Form> = graph.edges().iter().map(|_| program.unknown()).collect();
@@ -55,7 +81,9 @@ fn greediest_row(problem: &Problem, statements: &[StatementId], graph: &Graph) -
         program.require_nonnegative(Form::from(1) - delay);
         let slack = times[&edge.source].slack(&times[&edge.sink], delay);
         for part in edge.relation.align_params(&params)?.basic_maps()? {
-            program.require(&nonnegative_forms(&Constraints::of(&part.remove_divs()?.wrap()?)?)?, &slack);
+            let mut polyhedron = Constraints::of(&part.remove_divs()?.wrap()?)?;
+            polyhedron.inequalities.retain(|row| with_upper_bounds || !is_upper_bound(row));
+            program.require(&nonnegative_forms(&polyhedron)?, &slack);
         }
     }
     let unsatisfied: Form = delays.iter().map(|delay| Form::from(1) - delay).sum();
@@ -67,12 +95,9 @@ fn greediest_row(problem: &Problem, statements: &[StatementId], graph: &Graph) -
     ];
     match program.minimize(&objectives)? {
         Some(solution) if unsatisfied.value(&solution)? < delays.len() as i64 => {
-            times.iter().map(|(&id, time)| Ok((id, time.solved(&solution)?))).collect()
+            times.iter().map(|(&id, time)| Ok((id, time.solved(&solution)?))).collect::<Result<_>>().map(Some)
         }
-        _ => {
-            let names: Vec<&str> = statements.iter().map(|&id| problem.statements()[id].name.as_str()).collect();
-            Err(Error::Unsupported(format!("no affine function satisfies a dependence among {}", names.join(", "))))
-        }
+        _ => Ok(None),
     }
 }
 

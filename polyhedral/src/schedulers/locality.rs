@@ -1,12 +1,7 @@
 //! isl's own scheduler, with Terrace's choice of what to fuse.
 
 use super::Scheduler;
-use crate::isl::SchedulerOptions;
 use crate::{Problem, Result, Schedule, StatementId};
-
-/// Larger coefficients make loops that no machine runs well, and integer programs that take long to solve.
-const MAX_COEFFICIENT: u16 = 8;
-const MAX_CONSTANT: u16 = 32;
 
 /// Keeps dependent instances close in time and makes deep bands of permutable loops, which tiling needs.
 ///
@@ -38,9 +33,7 @@ fn schedule_group(problem: &Problem, group: &[StatementId], fuse: bool) -> Resul
     let pairs = problem.dependences().among(group).to_union_map(&problem.context().space()?)?;
     let constraints = problem.domain(group)?.to_schedule_constraints()?.with_context(problem.context())?;
     let constraints = constraints.with_validity(&pairs)?.with_proximity(&pairs)?.with_coincidence(&pairs)?;
-    let options =
-        SchedulerOptions { serialize_components: !fuse, max_coefficient: MAX_COEFFICIENT, max_constant: MAX_CONSTANT };
-    Schedule::from_isl(&constraints.solve(&options)?.root()?, problem)
+    Schedule::from_isl(&constraints.solve(!fuse)?.root()?, problem)
 }
 
 fn collect_innermost_bodies(schedule: &Schedule, bodies: &mut Vec<Vec<StatementId>>) {
