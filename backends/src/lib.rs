@@ -1,6 +1,22 @@
 //! Terrace's machine-code back ends.
+//!
+//! A target is a dialect of instructions, a pipeline of passes that ends in it, and an encoder that turns the result
+//! into an [`Object`]. The rest is shared: legalisation, register allocation, block layout, ELF files and the [`Jit`].
+
+mod jit;
+mod layout;
+mod legalize;
+mod object;
+mod regalloc;
+pub mod x86;
 
 use terrace_ir::Registry;
 
+pub use self::jit::Jit;
+pub use self::object::Object;
+
 /// Adds all that this crate defines to `registry`.
-pub fn register(_registry: &mut Registry) {}
+pub fn register(registry: &mut Registry) {
+    registry.add_pass::<layout::LayoutBlocks>();
+    x86::register(registry);
+}

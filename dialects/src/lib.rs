@@ -15,6 +15,7 @@ pub mod scf;
 mod static_data;
 mod structured;
 pub mod vector;
+pub mod x86;
 
 pub use mixed::MixedIndex;
 use terrace_ir::{Externals, Registry};
@@ -32,6 +33,7 @@ pub fn register(registry: &mut Registry) {
     registry.add_dialect(memref::dialect());
     registry.add_dialect(scf::dialect());
     registry.add_dialect(vector::dialect());
+    registry.add_dialect(x86::dialect());
 
     let externals = registry.extension_mut::<Externals>();
     func::define_externals(externals);

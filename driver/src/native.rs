@@ -1,6 +1,14 @@
 //! The way from the `cfg` dialect to machine code.
 
-use terrace_ir::{Data, Datum, Diagnostic, Ir, Location, Result};
+use terrace_backends::Jit;
+use terrace_backends::x86::{self, Cpu, Failures};
+use terrace_dialects::{cfg, func};
+use terrace_ir::prelude::*;
+
+/// The function through which [`Machine::run`] calls the entry. It takes a buffer with a slot for each argument, and
+/// then one for each result.
+const CALLER: &str = "terrace.call";
+const SLOT_BYTES: usize = size_of::<u64>();
 
 /// The form in which [`Machine::emit`] gives code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,43 +22,117 @@ pub enum Format {
 
 /// The processor that code is made for.
 #[derive(Clone, Debug)]
-pub struct Machine {}
+pub struct Machine {
+    cpu: Cpu,
+}
 
 impl Machine {
     /// The x86-64 processor called `cpu`, or with `None` the one that this program runs on.
     pub fn x86_64(cpu: Option<&str>) -> Result<Self, String> {
-        cpu.map_or(Ok(Self {}), |cpu| Err(format!("there is no CPU '{cpu}'")))
+        Ok(Self { cpu: cpu.map_or(Ok(Cpu::host()), str::parse)? })
     }
 
     /// The width in bits of its vector registers.
     pub fn vector_bits(&self) -> u32 {
-        128
+        self.cpu.vector_bits()
     }
 
     /// The pipeline string that takes what [`Optimize`](crate::pipelines::Optimize) leaves to the machine's dialect.
     pub fn pipeline(&self) -> String {
-        String::new()
+        format!("lower-to-x86{{cpu={}}}", self.cpu)
     }
 
     /// Encodes a module that has been through the machine's [`pipeline`](Self::pipeline).
-    pub fn emit(&self, _module: &Ir, _format: Format) -> Result<Vec<u8>> {
-        Err(Diagnostic::error(Location::Unknown, "there is no back end"))
+    pub fn emit(&self, module: &Ir, format: Format) -> Result<Vec<u8>> {
+        match format {
+            Format::Object => x86::emit_object(module, Failures::Printed)?.to_elf(),
+            Format::Assembly => x86::emit_assembly(module).map(String::into_bytes),
+        }
     }
 
     /// Readies a module that has not been through the machine's pipeline for [`run`](Self::run).
-    pub fn prepare_call(&self, _module: &mut Ir, _entry: &str) -> Result {
+    pub fn prepare_call(&self, module: &mut Ir, entry: &str) -> Result {
+        let found = module.symbols().get(Name::new(entry)).and_then(|op| Some((op, module.signature(op)?)));
+        let (op, signature) =
+            found.ok_or_else(|| Diagnostic::error(Location::Unknown, format_args!("there is no function @{entry}")))?;
+        if let Some(ty) = signature.inputs.iter().chain(&signature.results).find(|&&ty| !is_plain(ty)) {
+            return Err(module.error(op, format_args!("cannot be run as machine code: it takes or returns '{ty}'")));
+        }
+        let location = module.location(op);
+        let mut caller = func::Func::define(module.context(), location, CALLER, &[cfg::Ptr::ty()], &[]);
+        let body = caller.body().expect("a defined function has a body");
+        let (buffer, mut starts) =
+            (caller.args(body)[0], slot_starts(signature).map(|slot| (slot * SLOT_BYTES) as i64));
+        let builder = &mut Builder::new(&mut caller, InsertPoint::End(body), location);
+        let load = |(&ty, offset)| {
+            let value = cfg::Load::build(builder, buffer, ty);
+            builder.defined_by::<cfg::Load>(value).expect("it was just built").set_offset(builder, offset);
+            value
+        };
+        let args: Vec<Value> = signature.inputs.iter().zip(&mut starts).map(load).collect();
+        let call = func::Call::build(builder, Name::new(entry).into(), &args, &signature.results);
+        call.set_no_inline(builder, Some(Flag));
+        for (result, offset) in call.results(builder).to_vec().into_iter().zip(starts) {
+            cfg::Store::build(builder, result, buffer).set_offset(builder, offset);
+        }
+        func::Return::build(builder, &[]);
+        Builder::new(module, InsertPoint::After(op), location).insert_nested(caller);
         Ok(())
     }
 
     /// Loads a module that has been through the machine's [`pipeline`](Self::pipeline) into this process, and calls
     /// `entry`. `signature` is the type that `entry` had before any pass, and `args` fit it.
-    pub fn run(
-        &self,
-        _module: &Ir,
-        _entry: &str,
-        _signature: &terrace_ir::FunctionType,
-        _args: &[Datum],
-    ) -> Result<Data> {
-        Err(Diagnostic::error(Location::Unknown, "there is no back end"))
+    ///
+    /// The program is trusted as one in C would be: it can reach all memory of the process.
+    pub fn run(&self, module: &Ir, entry: &str, signature: &FunctionType, args: &[Datum]) -> Result<Data> {
+        if self.cpu > Cpu::host() {
+            let message = format_args!("cannot run @{entry}: this processor is {}, not {}", Cpu::host(), self.cpu);
+            return Err(Diagnostic::error(Location::Unknown, message));
+        }
+        let (jit, context) = (Jit::load(x86::emit_object(module, Failures::Trapped)?)?, module.context());
+        let starts: Vec<usize> = slot_starts(signature).collect();
+        let mut buffer = vec![0_u8; starts[starts.len() - 1] * SLOT_BYTES];
+        for ((arg, &ty), &start) in args.iter().zip(&signature.inputs).zip(&starts) {
+            for (lane, bytes) in lane_bytes(context, ty, start).enumerate() {
+                let word = arg.lane(lane).bits().unwrap_or(0).to_le_bytes();
+                buffer[bytes.clone()].copy_from_slice(&word[..bytes.len()]);
+            }
+        }
+        #[allow(unsafe_code)]
+        // SAFETY: `prepare_call` gave the function this signature, and its slots lie in the buffer.
+        unsafe { jit.call(CALLER, buffer.as_mut_ptr()) }?;
+        let read = |(&ty, &start): (&Type, &usize)| {
+            let mut lanes = lane_bytes(context, ty, start).map(|bytes| {
+                let bits = buffer[bytes].iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte));
+                Datum::from_bits(bits, ty.scalar(), context).unwrap_or_default()
+            });
+            if ty.as_vector().is_some() { Datum::Vector(lanes.collect()) } else { lanes.next().unwrap_or_default() }
+        };
+        Ok(signature.results.iter().zip(&starts[signature.inputs.len()..]).map(read).collect())
     }
+}
+
+/// Whether `ty` is a number or a vector of numbers.
+fn is_plain(ty: Type) -> bool {
+    let element = ty.as_vector().map_or(ty, |vector| vector.element);
+    element.width().is_some() || element.is_index()
+}
+
+fn lane_count(ty: Type) -> usize {
+    ty.as_vector().map_or(1, VectorType::lanes)
+}
+
+/// The first slot of each argument and result, and then the number of slots. A vector has one for each lane.
+fn slot_starts(signature: &FunctionType) -> impl Iterator<Item = usize> {
+    let ends = signature.inputs.iter().chain(&signature.results).scan(0_usize, |end, &ty| {
+        *end = end.saturating_add(lane_count(ty)).min(i32::MAX as usize);
+        Some(*end)
+    });
+    std::iter::once(0).chain(ends)
+}
+
+/// Where in the buffer each lane of a `ty` lies, given its first slot.
+fn lane_bytes(context: &Context, ty: Type, slot: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let size = context.size_of(ty.scalar()).unwrap_or(0);
+    (0..lane_count(ty)).map(move |lane| slot * SLOT_BYTES + lane * size).map(move |start| start..start + size)
 }

@@ -1,0 +1,85 @@
+//! Division by a constant as a multiplication, after Granlund and Montgomery.
+
+use terrace_dialects::arith::*;
+use terrace_ir::prelude::*;
+
+/// The result of `op`, if it divides by a constant other than -1, 0 and 1.
+pub(super) fn by_constant(builder: &mut Builder<'_>, op: Op) -> Option<Value> {
+    let position = ops![DivSI, RemSI, DivUI, RemUI].iter().position(|&kind| kind == builder.kind(op))?;
+    let (is_signed, wants_remainder) = (position < 2, position % 2 == 1);
+    let &[dividend, constant] = builder.operands(op) else { return None };
+    let divisor = splat_of(builder, constant)?.int().ok()?;
+    let magnitude = if is_signed { divisor.signed().unsigned_abs() } else { divisor.unsigned() };
+    (magnitude > 1).then_some(())?;
+    let mut division = Division { ty: builder.ty(dividend), builder, dividend, magnitude, width: divisor.width() };
+    if wants_remainder && !is_signed && magnitude.is_power_of_two() {
+        let mask = division.number((magnitude - 1) as i64);
+        return Some(AndI::build(builder, dividend, mask));
+    }
+    let quotient = if is_signed { division.signed() } else { division.unsigned() };
+    Some(if wants_remainder {
+        let magnitude = division.number(magnitude as i64);
+        let product = MulI::build(builder, quotient, magnitude);
+        SubI::build(builder, dividend, product)
+    } else if is_signed && divisor.signed() < 0 {
+        let zero = division.number(0);
+        SubI::build(builder, zero, quotient)
+    } else {
+        quotient
+    })
+}
+
+struct Division<'b, 'ir> {
+    builder: &'b mut Builder<'ir>,
+    dividend: Value,
+    magnitude: u64,
+    ty: Type,
+    width: u32,
+}
+
+impl Division<'_, '_> {
+    fn number(&mut self, number: i64) -> Value {
+        int(self.builder, number, self.ty)
+    }
+
+    fn shift(&mut self, build: fn(&mut Builder<'_>, Value, Value) -> Value, value: Value, amount: u32) -> Value {
+        let amount = self.number(amount.into());
+        build(self.builder, value, amount)
+    }
+
+    /// The logarithm of the magnitude, rounded up.
+    fn power(&self) -> u32 {
+        (self.magnitude - 1).ilog2() + 1
+    }
+
+    fn unsigned(&mut self) -> Value {
+        let (dividend, power, magnitude) = (self.dividend, self.power(), u128::from(self.magnitude));
+        if magnitude.is_power_of_two() {
+            return self.shift(ShRUI::build, dividend, power);
+        }
+        // The reciprocal has one bit more than the type. That bit adds the dividend, halved so as not to overflow.
+        let reciprocal = self.number(((((1 << power) - magnitude) << self.width) / magnitude + 1) as i64);
+        let high = MulUIExtended::build(self.builder, dividend, reciprocal).high(self.builder);
+        let difference = SubI::build(self.builder, dividend, high);
+        let half = self.shift(ShRUI::build, difference, 1);
+        let mean = AddI::build(self.builder, half, high);
+        self.shift(ShRUI::build, mean, power - 1)
+    }
+
+    /// The quotient by the magnitude.
+    fn signed(&mut self) -> Value {
+        let (dividend, power) = (self.dividend, self.power());
+        let sign = self.shift(ShRSI::build, dividend, self.width - 1);
+        if self.magnitude.is_power_of_two() {
+            let bias = self.shift(ShRUI::build, sign, self.width - power);
+            let biased = AddI::build(self.builder, dividend, bias);
+            return self.shift(ShRSI::build, biased, power);
+        }
+        // Read as signed, the reciprocal is too small by 2 to the width, which adding the dividend makes up for.
+        let reciprocal = self.number(((1_u128 << (self.width + power - 1)) / u128::from(self.magnitude) + 1) as i64);
+        let high = MulSIExtended::build(self.builder, dividend, reciprocal).high(self.builder);
+        let scaled = AddI::build(self.builder, high, dividend);
+        let floor = self.shift(ShRSI::build, scaled, power - 1);
+        SubI::build(self.builder, floor, sign)
+    }
+}

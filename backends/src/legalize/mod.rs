@@ -1,0 +1,124 @@
+//! Rewrites what a target lacks in terms of what it has, within `cfg`, `arith`, `math` and `vector`.
+
+mod contract;
+mod divide;
+mod expand;
+mod pieces;
+mod reduce;
+mod split;
+mod switch;
+
+use terrace_dialects::{cfg, func, vector};
+use terrace_ir::builtin::UnrealizedConversionCast;
+use terrace_ir::prelude::*;
+
+pub(crate) use self::switch::is_table;
+use crate::layout::erase_unreachable_blocks;
+
+/// The most lanes that a vector can have.
+const MAX_LANES: usize = 4096;
+
+/// What the legaliser has to know of a target.
+pub(crate) trait Target {
+    /// Whether a register holds this many lanes, at least two, of `element`.
+    fn holds(&self, element: Type, lanes: usize) -> bool;
+
+    /// Whether there are instructions for an elementwise op, on any of its vectors that registers hold.
+    fn is_native(&self, ir: &Ir, op: Op) -> bool;
+
+    /// Whether an op has to be spelled out in simpler ones.
+    fn lacks(&self, ir: &Ir, op: Op) -> bool;
+
+    /// Whether `math.fma` is as fast as a multiplication.
+    fn has_fused_multiply_add(&self) -> bool;
+
+    /// Whether `ty` is a vector that no register holds.
+    fn splits(&self, ty: Type) -> bool {
+        ty.as_vector().is_some_and(|vector| vector.shape.len() != 1 || !self.holds(vector.element, vector.lanes()))
+    }
+
+    /// The vectors and numbers in which a `ty` is kept in memory and passed to blocks and functions.
+    fn pieces(&self, ty: Type) -> Vec<Type> {
+        let Some(vector) = ty.as_vector() else { return vec![ty] };
+        let runs = runs(vector.lanes(), |lanes| self.holds(vector.element, lanes));
+        runs.into_iter().map(|run| piece_type(vector.element, run.len())).collect()
+    }
+}
+
+/// Some neighbouring lanes.
+type Run = std::ops::Range<usize>;
+
+/// Cuts `lanes` into the longest runs that fit, each a power of two.
+fn runs(lanes: usize, fits: impl Fn(usize) -> bool) -> Vec<Run> {
+    let next = |start: usize| {
+        let longest = (1..=(lanes - start).checked_ilog2()?).rev().map(|power| 1 << power).find(|&length| fits(length));
+        Some(start..start + longest.unwrap_or(1))
+    };
+    std::iter::successors(next(0), |previous| next(previous.end)).collect()
+}
+
+/// One lane is a number.
+fn piece_type(element: Type, lanes: usize) -> Type {
+    if lanes == 1 { element } else { Type::vector(&[lanes as i64], element) }
+}
+
+fn lane_count(ty: Type) -> usize {
+    ty.as_vector().map_or(1, VectorType::lanes)
+}
+
+/// Whether `op` may meet vectors that no register holds. Calls and returns keep their types, so that every function
+/// can be legalised alone; a cast joins or parts the pieces.
+pub(crate) fn is_boundary(ir: &Ir, op: Op) -> bool {
+    ir.is::<UnrealizedConversionCast>(op) || ir.is::<func::Return>(op) || ir.implements::<dyn CallLike>(op)
+}
+
+/// Legalises a function.
+pub(crate) fn legalize(ir: &mut Ir, target: &impl Target) -> Result {
+    erase_unreachable_blocks(ir)?;
+    let has_vectors = check_types(ir)?;
+    if has_vectors {
+        // A reduction leaves ops that may have to be spelled out in turn.
+        for reduce in ir.find_all::<vector::Reduce>() {
+            let total = reduce::expand(&mut Builder::before(ir, reduce), reduce);
+            ir.replace_op(reduce, &[total])?;
+        }
+    }
+    for op in ir.descendants(ir.root()).collect::<Vec<_>>() {
+        let is_lacking = target.lacks(ir, op);
+        let builder = &mut Builder::before(ir, op);
+        let replacement = match builder.cast::<cfg::Switch>(op) {
+            Some(switch) => {
+                switch::lower(builder, switch);
+                Some(Vec::new())
+            }
+            None if is_lacking => expand::expand(builder, op),
+            None => divide::by_constant(builder, op)
+                .or_else(|| target.has_fused_multiply_add().then(|| contract::fuse(builder, op))?)
+                .map(|result| vec![result]),
+        };
+        replacement.map_or(Ok(()), |values| ir.replace_op(op, &values))?;
+    }
+    if has_vectors { split::split_vectors(ir, target) } else { Ok(()) }
+}
+
+/// Refuses ops with regions and the types that nothing here can compute with, and says whether there are vectors.
+fn check_types(ir: &Ir) -> Result<bool> {
+    let root = ir.root();
+    let args = ir.blocks(ir.regions(root)[0]).flat_map(|block| ir.args(block)).map(|&arg| (root, ir.ty(arg)));
+    let returned = ir.signature(root).into_iter().flat_map(|signature| &signature.results).map(|&ty| (root, ty));
+    let results = ir.descendants(root).flat_map(|op| ir.results(op).iter().map(move |&result| (op, ir.ty(result))));
+    let mut has_vectors = false;
+    for (op, ty) in args.chain(returned).chain(results) {
+        let is_fixed = ty.as_vector().is_none_or(|vector| !vector.scalable.contains(&true));
+        let is_plain =
+            !matches!(ty.kind(), TypeKind::Tensor(_)) && !matches!(ty.scalar().kind(), TypeKind::ForeignFloat(..));
+        let has_width = ty.scalar().width().is_none_or(|bits| (1..=Int::MAX_WIDTH).contains(&bits));
+        ensure!(ir, op, is_fixed && is_plain && has_width, "cannot be compiled: machine code has no '{ty}'");
+        ensure!(ir, op, lane_count(ty) <= MAX_LANES, "cannot be compiled: a vector can have at most {MAX_LANES} lanes");
+        has_vectors |= ty.as_vector().is_some();
+    }
+    match ir.descendants(root).find(|&op| !ir.regions(op).is_empty()) {
+        Some(op) => Err(ir.error(op, "cannot be compiled: it has to be lowered to branches first")),
+        None => Ok(has_vectors),
+    }
+}

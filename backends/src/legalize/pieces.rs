@@ -1,0 +1,149 @@
+//! Vectors as lists of pieces, from which any run of lanes can be had.
+//!
+//! A piece is a number, or a vector that a register holds. A piece of `i1` lanes is a mask, whose lanes are as wide in
+//! its register as those that were compared. It is used only beside lanes of that width.
+
+use rustc_hash::FxHashMap;
+use terrace_dialects::arith::{self, CmpI, ExtSI, IntPredicate, TruncI};
+use terrace_dialects::vector::{Broadcast, Extract, FromElements, Shuffle};
+use terrace_dialects::{cfg, llvm};
+use terrace_ir::prelude::*;
+
+use super::reduce::take_run;
+use super::{Run, Target, lane_count, piece_type};
+
+#[derive(Clone)]
+struct Piece {
+    run: Run,
+    value: Value,
+    /// The type of the lanes in its register.
+    held: Type,
+}
+
+pub(super) struct Pieces<'t, T> {
+    pub target: &'t T,
+    lists: FxHashMap<Value, Vec<Piece>>,
+    /// The pieces of broadcasts, which are made where the broadcast was, and so stay outside loops.
+    splats: FxHashMap<(Value, usize, Type), Value>,
+}
+
+/// Whether the op gives no pieces, as any run of its lanes is made when it is asked for.
+pub(super) fn is_made_on_demand(ir: &Ir, op: Op) -> bool {
+    ops![arith::Constant, Broadcast, cfg::Undef, llvm::Undef].contains(&ir.kind(op))
+}
+
+impl<'t, T: Target> Pieces<'t, T> {
+    pub fn new(target: &'t T) -> Self {
+        Self { target, lists: FxHashMap::default(), splats: FxHashMap::default() }
+    }
+
+    /// Says that `whole` is `values` in a row. Those that are masks have lanes of the type `mask_lane`.
+    pub fn define(&mut self, ir: &Ir, whole: Value, values: &[Value], mask_lane: Option<Type>) {
+        let mut end = 0;
+        let piece = |&value: &Value| {
+            let ty = ir.ty(value);
+            let run = end..end + lane_count(ty);
+            end = run.end;
+            Piece { run, value, held: mask_lane.filter(|_| ty.scalar() == Type::i1()).unwrap_or(ty.scalar()) }
+        };
+        self.lists.insert(whole, values.iter().map(piece).collect());
+    }
+
+    /// The type of the lanes in which `mask` starts, if that is in a vector register.
+    pub fn mask_lane(&self, mask: Value) -> Option<Type> {
+        self.lists.get(&mask)?.first().filter(|piece| piece.run.len() > 1).map(|piece| piece.held)
+    }
+
+    /// Some lanes of `whole` as one piece. A mask gets lanes of the type `mask_lane`. A number stands for all lanes.
+    pub fn slice(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, mask_lane: Option<Type>) -> Value {
+        let element = b.ty(whole).scalar();
+        let held = mask_lane.filter(|_| element == Type::i1() && run.len() > 1).unwrap_or(element);
+        if let Some(piece) =
+            self.containing(whole, run.start).filter(|piece| piece.run == run && (run.len() == 1 || piece.held == held))
+        {
+            return piece.value;
+        }
+        let Some(broadcast) = b.defined_by::<Broadcast>(whole) else { return self.make(b, whole, run, held) };
+        let key = (whole, run.len(), held);
+        if !self.splats.contains_key(&key) {
+            let source = broadcast.source(b);
+            let splat = self.make(&mut Builder::before(b, broadcast), source, run, held);
+            self.splats.insert(key, splat);
+        }
+        self.splats[&key]
+    }
+
+    fn make(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, held: Type) -> Value {
+        let (is_mask, ty) = (held != b.ty(whole).scalar(), piece_type(held, run.len()));
+        let numbers = self.numbers(b, whole, run, held);
+        if !is_mask {
+            return numbers;
+        }
+        let zero = arith::int(b, 0, ty);
+        CmpI::build(b, IntPredicate::Slt, numbers, zero)
+    }
+
+    fn containing(&self, whole: Value, lane: usize) -> Option<Piece> {
+        let list = self.lists.get(&whole)?;
+        list.get(list.partition_point(|piece| piece.run.end <= lane)).cloned()
+    }
+
+    /// Some lanes of `whole` as numbers of the type `held`, to which an `i1` is sign-extended.
+    fn numbers(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, held: Type) -> Value {
+        let (element, ty) = (b.ty(whole).scalar(), piece_type(held, run.len()));
+        if let Some(AttrKind::Dense(lanes)) = b.constant(whole).map(Attr::kind) {
+            let bits = run.map(|lane| if held == element { lanes.get(lane) } else { lanes.get(lane).wrapping_neg() });
+            return constant(b, ty, bits.collect());
+        }
+        if b.ty(whole) == element {
+            let number = resize(b, whole, held);
+            return if run.len() == 1 { number } else { Broadcast::build(b, number, ty) };
+        }
+        let Some(piece) = self.containing(whole, run.start) else { return cfg::Undef::build(b, ty) };
+        let within = run.start - piece.run.start..run.end - piece.run.start;
+        if run.len() == 1 {
+            if piece.run.len() == 1 {
+                return resize(b, piece.value, held);
+            }
+            let source = resize(b, piece.value, piece.held);
+            let number = Extract::create(b, source, within.start);
+            return resize(b, number, held);
+        }
+        if run.end <= piece.run.end && self.target.holds(piece.held, run.len()) {
+            let source = resize(b, piece.value, piece.held);
+            let part = if run == piece.run { source } else { take_run(b, source, within) };
+            let resized = resize(b, part, held);
+            if resized == part || b.defining_op(resized).is_some_and(|cast| self.target.is_native(b, cast)) {
+                return resized;
+            }
+            b.defining_op(resized).into_iter().for_each(|cast| b.erase_op(cast).expect("nothing uses the cast"));
+        }
+        let half = run.len() / 2;
+        if run.end > piece.run.end && piece.run.len() > 1 && self.target.holds(held, half) {
+            let [low, high] =
+                [run.start, run.start + half].map(|start| self.numbers(b, whole, start..start + half, held));
+            return Shuffle::build(b, low, high, (0..run.len() as i64).collect(), ty);
+        }
+        let lanes: Vec<Value> = run.map(|lane| self.numbers(b, whole, lane..lane + 1, held)).collect();
+        FromElements::build(b, &lanes, ty)
+    }
+}
+
+/// Sign-extends or truncates the lanes of `value` to `element`, unless they have that type.
+fn resize(b: &mut Builder<'_>, value: Value, element: Type) -> Value {
+    let from = b.ty(value);
+    match from.scalar().width().cmp(&element.width()) {
+        std::cmp::Ordering::Less => ExtSI::build(b, value, from.with_scalar(element)),
+        std::cmp::Ordering::Equal => value,
+        std::cmp::Ordering::Greater => TruncI::build(b, value, from.with_scalar(element)),
+    }
+}
+
+fn constant(b: &mut Builder<'_>, ty: Type, bits: Vec<u64>) -> Value {
+    let value = match (ty.as_vector(), ty.as_float()) {
+        (Some(_), _) => Attr::dense(ty, bits),
+        (None, Some(kind)) => Float::from_bits(bits[0], kind).to_attr(),
+        (None, None) => Attr::int(bits[0], ty),
+    };
+    arith::Constant::build(b, value)
+}

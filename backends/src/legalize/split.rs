@@ -1,0 +1,204 @@
+//! Rewrites every op on vectors as ops on their pieces.
+
+use terrace_dialects::cfg::{Load, Store};
+use terrace_dialects::vector::{Extract, FromElements, Insert, Shuffle};
+use terrace_ir::builtin::UnrealizedConversionCast as Cast;
+use terrace_ir::prelude::*;
+
+use super::pieces::{Pieces, is_made_on_demand};
+use super::{Run, Target, is_boundary, lane_count, piece_type, runs};
+use crate::layout::body_of;
+
+pub(super) fn split_vectors(ir: &mut Ir, target: &impl Target) -> Result {
+    let order = ir.analysis::<ControlFlow>().reverse_post_order(body_of(ir)).to_vec();
+    let is_vector = |ir: &Ir, value: Value| ir.ty(value).as_vector().is_some();
+    let mut ops: Vec<Op> = order.iter().flat_map(|&block| ir.ops(block)).collect();
+    ops.retain(|&op| ir.operands(op).iter().chain(ir.results(op)).any(|&value| is_vector(ir, value)));
+
+    let mut splitter = Splitter(Pieces::new(target));
+    let (args, location) = (ir.args(order[0]).to_vec(), ir.location(ir.root()));
+    splitter.receive(&mut Builder::new(ir, InsertPoint::Start(order[0]), location), &args);
+    let split_args: Vec<Value> = order[1..].iter().flat_map(|&block| splitter.split_args(ir, block)).collect();
+    let mut replaced = Vec::new();
+    for op in ops {
+        let builder = &mut Builder::before(ir, op);
+        if is_boundary(builder, op) && !builder.is::<Cast>(op) {
+            splitter.cross_boundary(builder, op);
+        } else if builder.has_trait(op, Trait::Terminator) {
+            splitter.branch(builder, op);
+        } else {
+            splitter.rewrite(builder, op)?;
+            replaced.push(op);
+        }
+    }
+    replaced.into_iter().rev().try_for_each(|op| ir.erase_op(op))?;
+    split_args.into_iter().try_for_each(|arg| match ir.def(arg) {
+        ValueDef::Argument(block, position) => ir.remove_arg(block, position as usize),
+        _ => Ok(()),
+    })
+}
+
+struct Splitter<'t, T>(Pieces<'t, T>);
+
+impl<T: Target> Splitter<'_, T> {
+    /// The runs of lanes in which a vector is stored and passed.
+    fn runs_of(&self, ty: Type) -> Vec<Run> {
+        runs(lane_count(ty), |lanes| self.0.target.holds(ty.scalar(), lanes))
+    }
+
+    fn pieces_of(&mut self, b: &mut Builder<'_>, value: Value) -> Vec<Value> {
+        match b.ty(value).as_vector() {
+            Some(_) => self.runs_of(b.ty(value)).into_iter().map(|run| self.0.slice(b, value, run, None)).collect(),
+            None => vec![value],
+        }
+    }
+
+    /// Takes apart the vectors among a function's arguments or a call's results.
+    fn receive(&mut self, b: &mut Builder<'_>, values: &[Value]) {
+        for &value in values {
+            let ty = b.ty(value);
+            let pieces = match self.0.target.splits(ty) {
+                true => Cast::build(b, &[value], &self.0.target.pieces(ty)).outputs(b).to_vec(),
+                false => vec![value],
+            };
+            if ty.as_vector().is_some() {
+                self.0.define(b, value, &pieces, None);
+            }
+        }
+    }
+
+    /// Adds arguments for the pieces of those that are split, and returns the latter.
+    fn split_args(&mut self, ir: &mut Ir, block: Block) -> Vec<Value> {
+        let mut split = Vec::new();
+        for (position, arg) in ir.args(block).to_vec().into_iter().enumerate().rev() {
+            let (ty, location) = (ir.ty(arg), ir.value_location(arg));
+            if self.0.target.splits(ty) {
+                let types = self.0.target.pieces(ty).into_iter().zip(position..);
+                let pieces: Vec<Value> =
+                    types.map(|(ty, position)| ir.insert_arg(block, position, ty, location)).collect();
+                self.0.define(ir, arg, &pieces, None);
+                split.push(arg);
+            } else if ty.as_vector().is_some() {
+                self.0.define(ir, arg, &[arg], None);
+            }
+        }
+        split
+    }
+
+    fn branch(&mut self, b: &mut Builder<'_>, op: Op) {
+        for position in 0..b.successors(op).len() {
+            let Successor { block, args } = b.successor(op, position);
+            let args = args.into_iter().flat_map(|arg| self.pieces_of(b, arg)).collect();
+            b.set_successor(op, position, Successor { block, args });
+        }
+    }
+
+    fn cross_boundary(&mut self, b: &mut Builder<'_>, op: Op) {
+        for (position, value) in b.operands(op).to_vec().into_iter().enumerate() {
+            let (ty, pieces) = (b.ty(value), self.pieces_of(b, value));
+            let whole = if self.0.target.splits(ty) { Cast::build(b, &pieces, &[ty]).outputs(b)[0] } else { pieces[0] };
+            b.set_operand(op, position, whole);
+        }
+        let results = b.results(op).to_vec();
+        self.receive(&mut b.at(InsertPoint::After(op)), &results);
+    }
+
+    fn rewrite(&mut self, b: &mut Builder<'_>, op: Op) -> Result {
+        if b.has_trait(op, Trait::Elementwise) {
+            self.elementwise(b, op);
+        } else if let Some(store) = b.cast::<Store>(op) {
+            let (value, pointer) = (store.value(b), store.pointer(b));
+            for run in self.runs_of(b.ty(value)) {
+                let (offset, piece) = (lane_offset(b, value, store.offset(b), &run), self.0.slice(b, value, run, None));
+                Store::build(b, piece, pointer).set_offset(b, offset);
+            }
+        } else if let Some(extract) = b.cast::<Extract>(op) {
+            let (source, lane) =
+                (extract.source(b), extract.position(b).as_static().map_or(0, |lane| lane.max(0) as usize));
+            let (old, new) = (extract.result(b), self.0.slice(b, source, lane..lane + 1, None));
+            b.replace_uses(old, new);
+        } else if !is_made_on_demand(b, op) {
+            ensure!(b, op, ops![Load, FromElements, Insert, Shuffle].contains(&b.kind(op)), "cannot be compiled");
+            let result = b.results(op)[0];
+            let pieces: Vec<Value> = self.runs_of(b.ty(result)).into_iter().map(|run| self.piece(b, op, run)).collect();
+            self.0.define(b, result, &pieces, None);
+        }
+        Ok(())
+    }
+
+    /// One piece of the result of a load, or of an op that moves lanes.
+    fn piece(&mut self, b: &mut Builder<'_>, op: Op, run: Run) -> Value {
+        let (result, first) = (b.results(op)[0], b.operands(op)[0]);
+        let ty = piece_type(b.ty(result).scalar(), run.len());
+        if let Some(load) = b.cast::<Load>(op) {
+            let (offset, piece) = (lane_offset(b, result, load.offset(b), &run), Load::build(b, first, ty));
+            b.defined_by::<Load>(piece).expect("it was just built").set_offset(b, offset);
+            piece
+        } else if let Some(insert) = b.cast::<Insert>(op) {
+            let (target, position) =
+                (insert.target(b), insert.position(b).as_static().map_or(0, |lane| lane.max(0) as usize));
+            let old = self.0.slice(b, target, run.clone(), None);
+            match run.contains(&position) {
+                true if run.len() == 1 => first,
+                true => Insert::create(b, first, old, position - run.start),
+                false => old,
+            }
+        } else if let Some(shuffle) = b.cast::<Shuffle>(op) {
+            let picks = shuffle.mask(b);
+            self.shuffled(b, [first, shuffle.second(b)], &picks[run], ty)
+        } else {
+            let lanes = b.operands(op)[run].to_vec();
+            if let [only] = lanes[..] { only } else { FromElements::build(b, &lanes, ty) }
+        }
+    }
+
+    fn shuffled(&mut self, b: &mut Builder<'_>, sources: [Value; 2], picks: &[i64], ty: Type) -> Value {
+        let split = lane_count(b.ty(sources[0]));
+        let locate = |pick: i64| match pick.max(0) as usize {
+            lane if lane < split => (sources[0], lane),
+            lane => (sources[1], lane - split),
+        };
+        let (source, start) = locate(picks[0]);
+        if picks.iter().zip(start..).all(|(&pick, lane)| locate(pick) == (source, lane)) {
+            return self.0.slice(b, source, start..start + picks.len(), None);
+        }
+        if sources.iter().all(|&source| !self.0.target.splits(b.ty(source))) {
+            let [first, second] = sources.map(|source| self.pieces_of(b, source)[0]);
+            return Shuffle::build(b, first, second, picks.into(), ty);
+        }
+        let lanes = picks.iter().map(|&pick| locate(pick));
+        let lanes: Vec<Value> = lanes.map(|(source, lane)| self.0.slice(b, source, lane..lane + 1, None)).collect();
+        FromElements::build(b, &lanes, ty)
+    }
+
+    fn elementwise(&mut self, b: &mut Builder<'_>, op: Op) {
+        let (state, results) = (b.state(op), b.results(op).to_vec());
+        let mut elements: Vec<Type> =
+            state.operands.iter().chain(&results).map(|&value| b.ty(value).scalar()).collect();
+        elements.retain(|&element| element != Type::i1());
+        // A mask is as wide as the numbers beside it. Logic on masks alone keeps the width of an operand.
+        let mask_lane = match elements.first() {
+            Some(&element) => b.context().width(element).map(Type::int),
+            None => state.operands.iter().find_map(|&mask| self.0.mask_lane(mask)),
+        };
+        let is_native = mask_lane.is_some() && self.0.target.is_native(b, op);
+        let fits =
+            |lanes| is_native && elements.iter().chain(&mask_lane).all(|&element| self.0.target.holds(element, lanes));
+        let mut parts = Vec::new();
+        for run in runs(lane_count(b.ty(results[0])), fits) {
+            let mut part = state.clone();
+            part.operands.iter_mut().for_each(|operand| *operand = self.0.slice(b, *operand, run.clone(), mask_lane));
+            part.result_types.iter_mut().for_each(|ty| *ty = piece_type(ty.scalar(), run.len()));
+            parts.push(b.insert(part));
+        }
+        for (position, result) in results.into_iter().enumerate() {
+            let pieces: Vec<Value> = parts.iter().map(|&part| b.results(part)[position]).collect();
+            self.0.define(b, result, &pieces, mask_lane);
+        }
+    }
+}
+
+/// The offset in memory of a run of the lanes of `vector`, which starts at `base`.
+fn lane_offset(ir: &Ir, vector: Value, base: i64, run: &Run) -> i64 {
+    base.wrapping_add((run.start * ir.context().size_of(ir.ty(vector).scalar()).unwrap_or(0)) as i64)
+}

@@ -1,0 +1,89 @@
+//! Relocatable ELF files.
+
+use object::write::{self, StandardSection, SymbolId, SymbolSection};
+use object::{
+    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
+};
+use rustc_hash::FxHashMap;
+use terrace_ir::prelude::*;
+
+use super::{Definition, Names, Object, Reach, Section};
+
+/// The most data that a file spells out.
+const MAX_FILE_BYTES: u64 = 1 << 31;
+
+/// What ELF has to know of a target.
+pub(crate) struct ElfTarget {
+    pub architecture: Architecture,
+    pub relocation_type: fn(Reach) -> elf::RelocationType,
+}
+
+impl Object {
+    /// The contents of a `.o` file. Its code is position-independent, so it links into programs and shared libraries.
+    pub fn to_elf(&self) -> Result<Vec<u8>> {
+        self.check_library_calls()?;
+        let names = Names::new(self);
+        let mut file = write::Object::new(BinaryFormat::Elf, self.target.architecture, Endianness::Little);
+        // Without this section, the linker makes the stack executable.
+        file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+        let mut ids = FxHashMap::default();
+        for definition in &self.definitions {
+            ids.insert(definition.symbol, define(&mut file, definition, &names.plain(definition.symbol))?);
+        }
+        for definition in &self.definitions {
+            let start = file.symbol(ids[&definition.symbol]).value;
+            for relocation in &definition.relocations {
+                let name = names.plain(relocation.symbol);
+                let known = ids.get(&relocation.symbol).copied().or_else(|| file.symbol_id(name.as_bytes()));
+                let symbol = known.unwrap_or_else(|| file.add_symbol(undefined(&name)));
+                let flags = RelocationFlags::Elf { r_type: (self.target.relocation_type)(relocation.reach) };
+                let (code, offset) = (file.section_id(StandardSection::Text), start + relocation.offset);
+                file.add_relocation(code, write::Relocation { offset, symbol, addend: relocation.addend, flags })
+                    .map_err(|error| Diagnostic::error(relocation.location, error))?;
+            }
+        }
+        file.write().map_err(|error| Diagnostic::error(Location::Unknown, error))
+    }
+}
+
+fn undefined(name: &str) -> write::Symbol {
+    write::Symbol {
+        name: name.into(),
+        value: 0,
+        size: 0,
+        kind: SymbolKind::Text,
+        scope: SymbolScope::Dynamic,
+        weak: false,
+        section: SymbolSection::Undefined,
+        flags: SymbolFlags::None,
+    }
+}
+
+fn define(file: &mut write::Object<'_>, definition: &Definition, name: &str) -> Result<SymbolId> {
+    let &Definition { size, alignment, .. } = definition;
+    let section = file.section_id(match definition.section {
+        Section::Code => StandardSection::Text,
+        Section::ReadOnly => StandardSection::ReadOnlyData,
+        Section::Data => StandardSection::Data,
+        Section::Zeroed => StandardSection::UninitializedData,
+    });
+    if size.max(alignment) >= MAX_FILE_BYTES {
+        return Err(Diagnostic::error(definition.location, "a global of 2 GiB or more cannot be compiled"));
+    }
+    let value = match definition.section {
+        Section::Zeroed => file.append_section_bss(section, size, alignment),
+        _ => {
+            let mut bytes = definition.bytes.clone();
+            bytes.resize(size as usize, 0);
+            file.append_section_data(section, &bytes, alignment)
+        }
+    };
+    Ok(file.add_symbol(write::Symbol {
+        value,
+        size,
+        kind: if definition.section == Section::Code { SymbolKind::Text } else { SymbolKind::Data },
+        scope: if definition.is_public { SymbolScope::Dynamic } else { SymbolScope::Compilation },
+        section: SymbolSection::Section(section),
+        ..undefined(name)
+    }))
+}

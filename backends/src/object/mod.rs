@@ -1,0 +1,102 @@
+//! Machine code and data that have no addresses yet, for any target.
+
+mod data;
+mod elf;
+mod text;
+
+use rustc_hash::FxHashMap;
+use terrace_ir::prelude::*;
+
+pub(crate) use self::data::{constants, module_parts};
+pub(crate) use self::elf::ElfTarget;
+pub(crate) use self::text::Names;
+
+/// A compiled module, to write to a file or to load into a [`Jit`](crate::Jit).
+pub struct Object {
+    pub(crate) target: &'static ElfTarget,
+    pub(crate) definitions: Vec<Definition>,
+}
+
+/// Something that has an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Symbol {
+    /// A function or global that the module defines or declares.
+    Module(Name),
+    /// A function of the C library that the back end itself calls.
+    Library(Name),
+    /// A read-only copy of an `array<i64: ...>`, or of a string.
+    Constant(Attr),
+}
+
+/// What a program may do with some memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Section {
+    Code,
+    ReadOnly,
+    Data,
+    /// Data that starts as zeros, and takes no room in a file.
+    Zeroed,
+}
+
+/// A function or a piece of data.
+pub(crate) struct Definition {
+    pub symbol: Symbol,
+    pub location: Location,
+    pub section: Section,
+    pub is_public: bool,
+    pub alignment: u64,
+    pub size: u64,
+    /// Its first bytes. The rest are zeros.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    pub sites: Vec<Site>,
+}
+
+/// How an instruction reaches a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// By its distance.
+    Direct,
+    /// By the distance of the function, or of a stub that jumps to it.
+    Call,
+    /// By the distance of a word that holds its address.
+    Indirect,
+}
+
+/// A field of an instruction that is filled in once addresses are known.
+#[derive(Clone, Copy)]
+pub(crate) struct Relocation {
+    pub offset: u64,
+    pub reach: Reach,
+    pub symbol: Symbol,
+    pub addend: i64,
+    pub location: Location,
+}
+
+/// Where the code from some offset on comes from, for the report of a fault.
+#[derive(Clone, Copy)]
+pub(crate) struct Site {
+    pub offset: u64,
+    pub location: Location,
+    /// What to say if the code stops on purpose.
+    pub message: Option<Name>,
+}
+
+impl Object {
+    /// A file has one public symbol of each name, so a library call would reach the module's own symbol instead.
+    fn check_library_calls(&self) -> Result {
+        let public = self.definitions.iter().filter(|definition| definition.is_public);
+        let public: FxHashMap<_, _> = public.map(|definition| (definition.symbol, definition.location)).collect();
+        for call in self.definitions.iter().flat_map(|definition| &definition.relocations) {
+            if let Symbol::Library(name) = call.symbol
+                && let Some(&hider) = public.get(&Symbol::Module(name))
+            {
+                let message = format!("this needs the C library's '{name}', which a public symbol of that name hides");
+                return Err(
+                    Diagnostic::error(call.location, message).with_note(hider, "rename this or make it private")
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,236 @@
+//! Register allocation over the IR of any target, with regalloc2.
+//!
+//! It takes a function of machine instructions in SSA form, and leaves one without values or block arguments.
+
+use regalloc2::checker::Checker;
+use regalloc2::{
+    Allocation, Edit, InstOrEdit, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, RegallocOptions, VReg,
+};
+use terrace_ir::prelude::*;
+
+use crate::layout::{body_of, cold_blocks, erase_unreachable_blocks, loop_order};
+
+/// What the allocator has to know of a target.
+pub(crate) trait Machine {
+    /// The registers that it may use.
+    fn registers(&self) -> MachineEnv;
+
+    /// The class of the registers that hold a `ty`, if any do.
+    fn class(&self, ty: Type) -> Option<RegClass>;
+
+    /// How many spill slots a register takes.
+    fn slot_count(&self, class: RegClass) -> usize;
+
+    /// Adds what `op` asks of its own operands and results to `operands`, and returns the registers that it destroys.
+    fn constrain(&self, ir: &Ir, op: Op, vreg: &dyn Fn(Value) -> VReg, operands: &mut Vec<Operand>) -> Result<PRegSet>;
+
+    /// Builds an unconditional branch.
+    fn build_jump(&self, builder: &mut Builder<'_>, target: Successor);
+
+    /// Builds a move. At least one side is a register.
+    fn build_move(&self, builder: &mut Builder<'_>, from: Allocation, to: Allocation);
+
+    /// Builds `op` again with a register for each operand that [`constrain`](Self::constrain) gave.
+    fn build_allocated(&self, builder: &mut Builder<'_>, op: Op, registers: &[Allocation]);
+}
+
+/// Allocates the function's registers. With `check`, a symbolic run then proves that each read finds the right value.
+pub(crate) fn allocate(ir: &mut Ir, machine: &impl Machine, check: bool) -> Result {
+    erase_unreachable_blocks(ir)?;
+    split_critical_edges(ir, machine);
+    let (problem, registers) = (Problem::new(ir, machine)?, machine.registers());
+    let failure = |reason: String| ir.error(ir.root(), format_args!("cannot be given registers: {reason}"));
+    let options = RegallocOptions { validate_ssa: check, ..RegallocOptions::default() };
+    let solution = regalloc2::run(&problem, &registers, &options).map_err(|error| failure(error.to_string()))?;
+    if check {
+        let mut checker = Checker::new(&problem, &registers);
+        checker.prepare(&solution);
+        checker.run().map_err(|errors| failure(format!("{errors:?}")))?;
+    }
+    problem.apply(ir, &solution)
+}
+
+/// Gives each edge a place of its own for moves.
+fn split_critical_edges(ir: &mut Ir, machine: &impl Machine) {
+    let flow = ir.analysis::<ControlFlow>();
+    for &block in flow.reverse_post_order(body_of(ir)) {
+        let Some(branch) = ir.terminator(block).filter(|&branch| ir.successors(branch).len() > 1) else { continue };
+        let mut state = ir.state(branch);
+        for target in state.successors.iter_mut().filter(|target| flow.predecessors(target.block).len() > 1) {
+            let between = ir.append_block(body_of(ir), &[]);
+            let target = std::mem::replace(target, between.into());
+            machine.build_jump(&mut Builder::new(ir, InsertPoint::End(between), state.location), target);
+        }
+        Builder::before(ir, branch).insert(state);
+        ir.erase_op(branch).expect("a branch has no results");
+    }
+}
+
+struct BlockInfo {
+    block: Block,
+    insts: InstRange,
+    is_cold: bool,
+    returns: bool,
+    params: Vec<VReg>,
+    predecessors: Vec<regalloc2::Block>,
+    successors: Vec<regalloc2::Block>,
+    successor_args: Vec<Vec<VReg>>,
+}
+
+struct InstInfo {
+    op: Op,
+    block: usize,
+    operands: std::ops::Range<usize>,
+    clobbers: PRegSet,
+}
+
+/// The function as regalloc2 sees it. That reads loop depths off the order of the blocks.
+struct Problem<'m, M> {
+    machine: &'m M,
+    blocks: Vec<BlockInfo>,
+    insts: Vec<InstInfo>,
+    operands: Vec<Operand>,
+    vreg_count: usize,
+}
+
+impl<'m, M: Machine> Problem<'m, M> {
+    fn new(ir: &Ir, machine: &'m M) -> Result<Self> {
+        let (order, flow, cold) = (loop_order(ir), ir.analysis::<ControlFlow>(), cold_blocks(ir));
+        let mut problem = Self { machine, blocks: Vec::new(), insts: Vec::new(), operands: Vec::new(), vreg_count: 0 };
+        let mut positions = SideTable::<Block, usize>::default();
+        order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
+        let numbered = |block: Block| regalloc2::Block::new(positions[block]);
+        let mut vregs = SideTable::<Value, Option<VReg>>::default();
+        for &block in &order {
+            // The function's own arguments arrive through an instruction.
+            let params = if block == order[0] { &[] } else { ir.args(block) };
+            params.iter().try_for_each(|&param| problem.define(ir, param, &mut vregs))?;
+            let first = regalloc2::Inst::new(problem.insts.len());
+            for op in ir.ops(block) {
+                ir.results(op).iter().try_for_each(|&result| problem.define(ir, result, &mut vregs))?;
+                let is_known = ir.operands(op).iter().all(|&value| vregs[value].is_some());
+                ensure!(ir, op, is_known, "is not ready for register allocation: select instructions first");
+                let start = problem.operands.len();
+                let vreg = |value: Value| vregs[value].expect("checked above");
+                let clobbers = machine.constrain(ir, op, &vreg, &mut problem.operands)?;
+                let operands = start..problem.operands.len();
+                problem.insts.push(InstInfo { op, block: positions[block], operands, clobbers });
+            }
+            let branch = ir.last_op(block).expect("a function's blocks have terminators");
+            let all = |values: &[Value]| values.iter().filter_map(|&value| vregs[value]).collect();
+            let targets = ir.successors(branch);
+            problem.blocks.push(BlockInfo {
+                block,
+                insts: InstRange::new(first, regalloc2::Inst::new(problem.insts.len())),
+                is_cold: cold[block],
+                returns: targets.is_empty(),
+                params: all(params),
+                predecessors: flow.predecessors(block).iter().map(|edge| numbered(edge.from)).collect(),
+                successors: targets.iter().copied().map(numbered).collect(),
+                successor_args: (0..targets.len()).map(|index| all(ir.successor_args(branch, index))).collect(),
+            });
+        }
+        Ok(problem)
+    }
+
+    fn define(&mut self, ir: &Ir, value: Value, vregs: &mut SideTable<Value, Option<VReg>>) -> Result {
+        let error = |message: String| Diagnostic::error(ir.value_location(value), message);
+        let class = self.machine.class(ir.ty(value));
+        let class =
+            class.ok_or_else(|| error(format!("no register holds '{}': select instructions first", ir.ty(value))))?;
+        if self.vreg_count >= VReg::MAX {
+            return Err(error(format!("a function can have at most {} values in machine code", VReg::MAX)));
+        }
+        vregs[value] = Some(VReg::new(self.vreg_count, class));
+        self.vreg_count += 1;
+        Ok(())
+    }
+
+    fn apply(&self, ir: &mut Ir, solution: &Output) -> Result {
+        for (position, info) in self.blocks.iter().enumerate() {
+            let location = ir.location(self.insts[info.insts.first().index()].op);
+            let mut builder = Builder::new(ir, InsertPoint::End(info.block), location);
+            for step in solution.block_insts_and_edits(self, regalloc2::Block::new(position)) {
+                match step {
+                    InstOrEdit::Edit(&Edit::Move { from, to }) => self.machine.build_move(&mut builder, from, to),
+                    InstOrEdit::Inst(inst) => {
+                        let op = self.insts[inst.index()].op;
+                        builder.set_current_location(builder.location(op));
+                        self.machine.build_allocated(&mut builder, op, solution.inst_allocs(inst));
+                    }
+                }
+            }
+            ir.move_block(info.block, body_of(ir), None);
+        }
+        self.insts.iter().rev().try_for_each(|inst| ir.erase_op(inst.op))?;
+        let mut params = self.blocks.iter().flat_map(|info| (0..info.params.len()).rev().map(|at| (info.block, at)));
+        params.try_for_each(|(block, index)| ir.remove_arg(block, index))
+    }
+
+    /// The block that `inst` ends, if it ends one.
+    fn ended_by(&self, inst: regalloc2::Inst) -> Option<&BlockInfo> {
+        Some(&self.blocks[self.insts[inst.index()].block]).filter(|info| info.insts.last() == inst)
+    }
+}
+
+impl<M: Machine> regalloc2::Function for Problem<'_, M> {
+    fn num_insts(&self) -> usize {
+        self.insts.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.vreg_count
+    }
+
+    fn entry_block(&self) -> regalloc2::Block {
+        regalloc2::Block::new(0)
+    }
+
+    fn block_insns(&self, block: regalloc2::Block) -> InstRange {
+        self.blocks[block.index()].insts
+    }
+
+    fn block_succs(&self, block: regalloc2::Block) -> &[regalloc2::Block] {
+        &self.blocks[block.index()].successors
+    }
+
+    fn block_preds(&self, block: regalloc2::Block) -> &[regalloc2::Block] {
+        &self.blocks[block.index()].predecessors
+    }
+
+    fn block_params(&self, block: regalloc2::Block) -> &[VReg] {
+        &self.blocks[block.index()].params
+    }
+
+    fn is_block_cold(&self, block: regalloc2::Block) -> bool {
+        self.blocks[block.index()].is_cold
+    }
+
+    fn is_ret(&self, inst: regalloc2::Inst) -> bool {
+        self.ended_by(inst).is_some_and(|info| info.returns)
+    }
+
+    fn is_branch(&self, inst: regalloc2::Inst) -> bool {
+        self.ended_by(inst).is_some_and(|info| !info.returns)
+    }
+
+    fn branch_blockparams(&self, block: regalloc2::Block, _: regalloc2::Inst, successor: usize) -> &[VReg] {
+        &self.blocks[block.index()].successor_args[successor]
+    }
+
+    fn inst_operands(&self, inst: regalloc2::Inst) -> &[Operand] {
+        &self.operands[self.insts[inst.index()].operands.clone()]
+    }
+
+    fn inst_clobbers(&self, inst: regalloc2::Inst) -> PRegSet {
+        self.insts[inst.index()].clobbers
+    }
+
+    fn spillslot_size(&self, class: RegClass) -> usize {
+        self.machine.slot_count(class)
+    }
+}

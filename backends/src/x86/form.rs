@@ -1,0 +1,84 @@
+//! How values sit in registers.
+
+use terrace_dialects::cfg::Ptr;
+use terrace_dialects::x86::{Opcode, Size};
+use terrace_ir::prelude::*;
+
+use super::Cpu;
+
+/// The lanes of a value. They fill the low end of a register, and the bits above them are undefined.
+///
+/// A vector of `i1` is a mask: its lanes are all ones or all zeros, and as wide as those that were compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Form {
+    /// The width of one lane.
+    pub bits: u32,
+    pub lanes: u32,
+    pub is_float: bool,
+}
+
+impl Form {
+    pub const POINTER: Self = Self::int(64);
+
+    pub const fn int(bits: u32) -> Self {
+        Self { bits, lanes: 1, is_float: false }
+    }
+
+    /// The form of `ty`, if x86 can compute with its lanes. A vector may still be too long for a register.
+    pub fn of(ty: Type) -> Option<Self> {
+        let lanes = ty.as_vector().map_or(Some(1), |vector| u32::try_from(vector.lanes()).ok())?;
+        let element = ty.as_vector().map_or(ty, |vector| vector.element);
+        let (bits, is_float) = match *element.kind() {
+            TypeKind::Int(bits @ 1..=64, _) => (bits, false),
+            TypeKind::Float(kind @ (FloatKind::F32 | FloatKind::F64)) => (kind.width(), true),
+            TypeKind::Index | TypeKind::Function(_) => (64, false),
+            _ if Ptr::admits(element) => (64, false),
+            _ => return None,
+        };
+        Some(Self { bits, lanes, is_float })
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.lanes > 1
+    }
+
+    /// Whether it lives in a general-purpose register.
+    pub fn is_integer(self) -> bool {
+        !self.is_float && !self.is_vector()
+    }
+
+    /// Whether it is a vector that one register holds.
+    pub fn fits(self, cpu: Cpu) -> bool {
+        let has_lanes =
+            self.bits >= 8 && self.bits.is_power_of_two() && self.is_vector() && self.lanes.is_power_of_two();
+        has_lanes && (32..=cpu.vector_bits()).contains(&self.bits.saturating_mul(self.lanes))
+    }
+
+    pub fn lane(self) -> Self {
+        Self { lanes: 1, ..self }
+    }
+
+    /// Whether its bits fill its [`memory_size`](Self::memory_size).
+    pub fn is_whole(self) -> bool {
+        self.bits * self.lanes == self.memory_size().bytes() * 8
+    }
+
+    pub fn memory_size(self) -> Size {
+        Size::holding(self.bits * self.lanes)
+    }
+
+    /// The part of a register that instructions on it write.
+    pub fn size(self) -> Size {
+        self.memory_size().max(if self.is_integer() { Size::Dword } else { Size::Xmmword })
+    }
+
+    /// Picks among the `ss`, `sd`, `ps` and `pd` variants of an instruction.
+    pub fn float_variant(self, variants: [Opcode; 4]) -> Opcode {
+        variants[2 * usize::from(self.is_vector()) + usize::from(self.bits == 64)]
+    }
+
+    /// Picks among the variants for lanes of 8, 16, 32 and 64 bits.
+    pub fn lane_variant<T: Copy>(self, variants: [T; 4]) -> T {
+        variants[Size::holding(self.bits) as usize]
+    }
+}

@@ -1,0 +1,58 @@
+//! What x86-64 has instructions for, as the legaliser asks.
+
+use terrace_dialects::{arith, cfg, math, vector};
+use terrace_ir::prelude::*;
+
+use super::Cpu;
+use super::form::Form;
+use super::select::is_native;
+use crate::legalize::{self, Target};
+
+/// Rewrites the ops and vectors that a processor lacks in terms of those that it has.
+///
+/// Long vectors are split and the rest computed lane by lane. Switches become tables and trees of compares, divisions
+/// by constants become multiplications, and a product and sum that both allow `contract` are fused.
+#[pass("x86-legalize", on = function)]
+pub(super) struct Legalize {
+    /// The processor.
+    cpu: Cpu,
+}
+
+impl Pass for Legalize {
+    fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+        legalize::legalize(ir, &self.cpu)
+    }
+}
+
+impl Target for Cpu {
+    fn holds(&self, element: Type, lanes: usize) -> bool {
+        u32::try_from(lanes).is_ok_and(|lanes| Form::of(element).is_some_and(|lane| Form { lanes, ..lane }.fits(*self)))
+    }
+
+    fn is_native(&self, ir: &Ir, op: Op) -> bool {
+        is_native(ir, op, *self)
+    }
+
+    fn lacks(&self, ir: &Ir, op: Op) -> bool {
+        let is_among = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
+        let has_width = |values: &[Value], bits| ir.ty(values[0]).scalar().width() == Some(bits);
+        let on_vectors = || ir.ty(ir.results(op)[0]).as_vector().is_some();
+        is_among(&ops![arith::MinimumF, arith::MaximumF, arith::MinNumF, arith::MaxNumF, arith::AddUIExtended])
+            || is_among(&ops![math::Rsqrt, math::FPowI, math::IPowI, vector::Fma, vector::Reduce, vector::Step])
+            || is_among(&ops![math::IsNaN, math::IsInf, math::IsFinite, math::IsNormal])
+            || is_among(&ops![math::CountOnes]) && *self < Cpu::V2
+            || is_among(&ops![arith::UIToFP]) && has_width(ir.operands(op), 64)
+            || is_among(&ops![arith::FPToUI]) && has_width(ir.results(op), 64)
+            || is_among(&ops![arith::ExtUI]) && has_width(ir.operands(op), 1) && on_vectors()
+            || is_among(&ops![arith::MinSI, arith::MaxSI, arith::MinUI, arith::MaxUI])
+                && on_vectors()
+                && !is_native(ir, op, *self)
+            || is_among(&ops![vector::Extract]) && ir.operands(op).len() > 1
+            || is_among(&ops![vector::Insert]) && ir.operands(op).len() > 2
+            || ir.cast::<cfg::Switch>(op).is_some_and(|switch| !legalize::is_table(ir, switch))
+    }
+
+    fn has_fused_multiply_add(&self) -> bool {
+        *self >= Cpu::V3
+    }
+}

@@ -1,0 +1,47 @@
+//! The x86-64 back end, for the System V ABI.
+//!
+//! The pipeline `lower-to-x86` takes functions of `cfg`, `arith`, `math` and `vector` ops to finished functions of the
+//! `x86` dialect, which [`emit_object`] and [`emit_assembly`] write out.
+
+mod abi;
+mod allocate;
+mod cpu;
+mod emit;
+mod form;
+mod frame;
+mod legalize;
+mod select;
+
+use terrace_dialects::x86::Inst;
+use terrace_ir::prelude::*;
+
+pub use self::cpu::Cpu;
+pub use self::emit::{Failures, emit_assembly, emit_object};
+
+/// Takes functions of `cfg`, `arith`, `math` and `vector` ops to x86 instructions that are ready to encode.
+#[pass("lower-to-x86")]
+struct LowerToX86 {
+    /// The processor.
+    cpu: Cpu,
+    /// Checks the register allocation by running it symbolically.
+    check: bool,
+}
+
+impl NamedPipeline for LowerToX86 {
+    fn expand(&self) -> String {
+        let Self { cpu, check } = self;
+        format!(
+            "x86-legalize{{cpu={cpu}}},x86-select{{cpu={cpu}}},x86-allocate{{check={check}}},x86-frame,layout-blocks"
+        )
+    }
+}
+
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add_pass::<legalize::Legalize>().add_pass::<select::Select>();
+    registry.add_pass::<allocate::Allocate>().add_pass::<frame::LayOutFrame>();
+    registry.add_pipeline::<LowerToX86>();
+}
+
+fn instruction(ir: &Ir, op: Op) -> Result<Inst> {
+    Inst::of(ir, op).ok_or_else(|| ir.error(op, "is not an x86 instruction: run 'x86-select' first"))
+}

@@ -1,0 +1,214 @@
+//! Both sides of a call.
+//!
+//! A vector that no register holds is passed as its pieces. The legaliser puts a cast between it and them.
+
+use terrace_dialects::x86::{Address, Area, Base, Class, Opcode, Operand, Register, Size};
+use terrace_dialects::{cfg, func};
+use terrace_ir::builtin::UnrealizedConversionCast as Cast;
+use terrace_ir::prelude::*;
+
+use super::address::past;
+use super::{Arg, Rule, Rules, Selector, Step, Virtual, read, read_in, write_in};
+use crate::legalize::{Target, is_boundary};
+use crate::x86::Cpu;
+use crate::x86::abi::{Place, ResultRegister, Results, place_arguments, place_results};
+use crate::x86::form::Form;
+
+pub(super) fn rules(rules: &mut Rules) {
+    let calls = ops![func::Call, func::CallIndirect, cfg::Call, cfg::CallIndirect];
+    rules.0.extend(calls.map(|kind| (kind, Rule::Does(|s, op| s.call_op(op)))));
+    rules.0.insert(Cast::kind(), Rule::Remade);
+    rules.does::<func::Return>(|s, op| s.leave(op));
+}
+
+/// The values that a split vector is made of, to be passed on.
+fn outgoing_pieces(ir: &Ir, whole: Value) -> Option<&[Value]> {
+    Some(ir.defined_by::<Cast>(whole)?.inputs(ir))
+}
+
+/// The values that a split vector is taken apart into, when it arrives.
+fn incoming_pieces(ir: &Ir, whole: Value) -> Option<&[Value]> {
+    Some(ir.cast::<Cast>(ir.only_use(whole)?.user)?.outputs(ir))
+}
+
+/// Whether `op` meets split vectors only as the legaliser arranges.
+pub(super) fn has_sound_pieces(ir: &Ir, op: Op, cpu: Cpu) -> bool {
+    let are_pieces = |whole: Value, pieces: Option<&[Value]>| {
+        cpu.splits(ir.ty(whole)) && pieces.is_some_and(|pieces| ir.types(pieces) == cpu.pieces(ir.ty(whole)))
+    };
+    let is_joined = |whole| are_pieces(whole, outgoing_pieces(ir, whole));
+    match (ir.operands(op), ir.results(op)) {
+        (&[whole], _) if are_pieces(whole, incoming_pieces(ir, whole)) => ir.defined_by::<Cast>(whole).is_none(),
+        (_, results) if ir.is::<Cast>(op) => matches!(*results, [whole] if is_joined(whole)),
+        (operands, _) => {
+            !is_boundary(ir, op) || operands.iter().all(|&value| !cpu.splits(ir.ty(value)) || is_joined(value))
+        }
+    }
+}
+
+impl Selector<'_> {
+    fn piece_forms(&self, types: &[Type]) -> Vec<Form> {
+        let pieces = types.iter().flat_map(|&ty| self.cpu.pieces(ty));
+        pieces.map(|ty| Form::of(ty).expect("the survey has checked the types")).collect()
+    }
+
+    fn outgoing(&self, values: &[Value]) -> Vec<Value> {
+        values
+            .iter()
+            .flat_map(|whole| {
+                outgoing_pieces(self.ir, *whole)
+                    .filter(|_| self.cpu.splits(self.ir.ty(*whole)))
+                    .unwrap_or(std::slice::from_ref(whole))
+            })
+            .copied()
+            .collect()
+    }
+
+    /// Binds values that arrive, given a register for each piece.
+    fn bind_incoming(&mut self, values: &[Value], mut registers: &[Virtual]) {
+        for value in values {
+            let ty = self.ir.ty(*value);
+            let pieces = if self.cpu.splits(ty) {
+                incoming_pieces(self.ir, *value).unwrap_or_default()
+            } else {
+                std::slice::from_ref(value)
+            };
+            pieces.iter().zip(registers).for_each(|(&piece, &register)| self.bind(piece, register));
+            registers = &registers[self.cpu.pieces(ty).len()..];
+        }
+    }
+
+    /// The steps that receive the function's arguments.
+    pub(super) fn enter(&mut self) -> Vec<Step> {
+        let signature = self.ir.signature(self.ir.root()).expect("the survey has checked the function");
+        let has_buffer = matches!(place_results(&self.piece_forms(&signature.results)), Results::Memory { .. });
+        let forms: Vec<Form> =
+            has_buffer.then_some(Form::POINTER).into_iter().chain(self.piece_forms(&signature.inputs)).collect();
+        let places: Vec<(Place, Form)> = place_arguments(&forms).into_iter().zip(forms).collect();
+        let defs = places.iter().filter_map(|&(place, form)| match place {
+            Place::Register(register) => Some(write_in(register, form.size())),
+            Place::Stack(_) => None,
+        });
+        let mut defined = self.emit(Opcode::Entry, defs).into_iter();
+        let receive = |&(place, form): &(Place, Form)| match place {
+            Place::Register(_) => defined.next().expect("one definition for each register"),
+            Place::Stack(offset) => self.load(form, in_frame(Area::Incoming, offset, form)),
+        };
+        let mut registers: Vec<Virtual> = places.iter().map(receive).collect();
+        self.result_buffer = has_buffer.then(|| registers.remove(0));
+        self.bind_incoming(self.ir.args(self.ir.body().expect("the function has a body")), &registers);
+        std::mem::take(&mut self.steps)
+    }
+
+    fn leave(&mut self, op: Op) {
+        let values = self.outgoing(self.ir.operands(op));
+        let forms: Vec<Form> = values.iter().map(|&value| self.form(value)).collect();
+        let operands = match place_results(&forms) {
+            Results::Registers(registers) => {
+                registers.iter().map(|held| read_in(self.pack(held, &values), held.register, held.size)).collect()
+            }
+            Results::Memory { offsets, .. } => {
+                let buffer = self.result_buffer.expect("the entry has received the buffer");
+                values.iter().zip(offsets).for_each(|(&value, offset)| self.store(value, past(buffer, offset)));
+                vec![read_in(buffer, Register::RAX, Size::Qword)]
+            }
+        };
+        self.emit(Opcode::Ret, operands);
+    }
+
+    /// A value as C expects it in a register: an `i1` is 0 or 1, and other narrow integers are sign-extended.
+    fn promoted(&mut self, value: Value) -> Virtual {
+        let form = self.form(value);
+        if form.is_integer() { self.extended(value, form.bits > 1, form.size()) } else { self.reg(value) }
+    }
+
+    /// Puts the results that share a register side by side.
+    fn pack(&mut self, held: &ResultRegister, values: &[Value]) -> Virtual {
+        if let [(only, _)] = held.fields[..] {
+            return self.promoted(values[only]);
+        }
+        let mut word = None;
+        for &(position, shift) in &held.fields {
+            let (value, form) = (values[position], self.form(values[position]));
+            let bits = if form.is_integer() { self.extended(value, false, Size::Qword) } else { self.reg(value) };
+            let bits = if form.is_integer() { bits } else { self.transfer(bits, form) };
+            word = Some(word.map_or(bits, |word| {
+                let shifted = self.with_immediate(Opcode::Shl, Size::Qword, bits, shift);
+                self.combine(Opcode::Or, Size::Qword, word, shifted)
+            }));
+        }
+        let word = word.expect("a register holds some result");
+        if held.register.class() == Class::Gpr { word } else { self.transfer(word, Form::POINTER) }
+    }
+
+    fn unpack(&mut self, held: &ResultRegister, register: Virtual, forms: &[Form]) -> Vec<Virtual> {
+        if held.fields.len() == 1 {
+            return vec![register];
+        }
+        let is_integer = held.register.class() == Class::Gpr;
+        let word =
+            if is_integer { register } else { self.def(Opcode::Movq, Size::Qword, [read(register, Size::Xmmword)]) };
+        let field = |&(position, shift): &(usize, u32)| {
+            let bits = if shift == 0 { word } else { self.with_immediate(Opcode::Shr, Size::Qword, word, shift) };
+            if forms[position].is_integer() { bits } else { self.transfer(bits, Form::int(32)) }
+        };
+        held.fields.iter().map(field).collect()
+    }
+
+    fn call_op(&mut self, op: Op) {
+        let ir = self.ir;
+        let call = ir.interface::<dyn CallLike>(op).expect("the op is a call");
+        let target = match call.call_target(ir) {
+            Callee::Symbol(symbol) => Operand::Symbol(symbol.root),
+            Callee::Value(pointer) => self.arg(pointer),
+        };
+        let results =
+            self.call(target, &self.outgoing(call.call_args(ir)), &self.piece_forms(&ir.types(ir.results(op))));
+        self.bind_incoming(ir.results(op), &results);
+    }
+
+    /// Calls `target`, and returns a register for each of the `results`.
+    pub(super) fn call(&mut self, target: Arg, args: &[Value], results: &[Form]) -> Vec<Virtual> {
+        match place_results(results) {
+            Results::Registers(held) => {
+                let defs = held.iter().map(|held| write_in(held.register, held.size));
+                let uses = self.pass_arguments(None, args);
+                let registers = self.emit(Opcode::Call, uses.into_iter().chain([target]).chain(defs));
+                held.iter().zip(registers).flat_map(|(held, register)| self.unpack(held, register, results)).collect()
+            }
+            Results::Memory { offsets, size } => {
+                let start = self.survey.reserve(size);
+                let buffer = self.def(Opcode::Lea, Size::Qword, [in_frame(Area::Locals, start, Form::POINTER)]);
+                let uses = self.pass_arguments(Some(buffer), args);
+                self.emit(Opcode::Call, uses.into_iter().chain([target]));
+                let fields = results.iter().zip(offsets);
+                fields.map(|(&form, offset)| self.load(form, in_frame(Area::Locals, start + offset, form))).collect()
+            }
+        }
+    }
+
+    /// Stores the arguments that go on the stack, and returns the call's operands for the others.
+    fn pass_arguments(&mut self, buffer: Option<Virtual>, args: &[Value]) -> Vec<Arg> {
+        let forms: Vec<Form> =
+            buffer.map(|_| Form::POINTER).into_iter().chain(args.iter().map(|&arg| self.form(arg))).collect();
+        let mut places = place_arguments(&forms).into_iter();
+        let mut uses = Vec::new();
+        let mut pass = |selector: &mut Self, register, form: Form| match places.next().expect("a place for each") {
+            Place::Register(place) => uses.push(read_in(register, place, form.size())),
+            Place::Stack(offset) => {
+                let stored = if form.is_integer() { Form::POINTER } else { form };
+                selector.store_register(register, stored, Address::new(Base::Frame(Area::Outgoing), offset));
+            }
+        };
+        buffer.into_iter().for_each(|buffer| pass(self, buffer, Form::POINTER));
+        for &arg in args {
+            let (register, form) = (self.promoted(arg), self.form(arg));
+            pass(self, register, form);
+        }
+        uses
+    }
+}
+
+fn in_frame(area: Area, offset: i32, form: Form) -> Arg {
+    Operand::Memory(Address::new(Base::Frame(area), offset), form.memory_size())
+}

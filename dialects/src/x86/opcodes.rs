@@ -1,0 +1,173 @@
+//! The table of instructions. To add one, add its mnemonic: the encoder finds the encodings by that name.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use terrace_ir::definition::{Arity, AttrSpec, OpDef, PartSpec, TypeRule, TypeTest, ValueSpec};
+use terrace_ir::prelude::*;
+
+use super::packing::{DETAIL, FORM};
+use super::{Gpr, Xmm, syntax, verify};
+
+/// How an op's operands relate to those of the machine instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// They are the same.
+    Plain,
+    /// The second operand shares the register of the first, and is not encoded.
+    Tied,
+    /// `Plain`, with a `v` before the mnemonic where there is AVX.
+    Vector,
+    /// `Tied` under SSE, and `Vector` under AVX.
+    VectorTied,
+    /// The op stands for a sequence, or for nothing.
+    Pseudo,
+    /// The op ends a block.
+    Terminator,
+}
+
+macro_rules! opcodes {
+    ($($shape:ident $doc:literal: $($name:ident)+;)*) => {
+        /// An instruction, whose op is named after it in lower case.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Opcode {
+            $($(#[doc = $doc] $name,)+)*
+        }
+
+        impl Opcode {
+            /// Every instruction.
+            pub const ALL: &[Self] = &[$($(Self::$name,)+)*];
+            const FACTS: &[(Shape, &str)] = &[$($(opcodes!(@facts $name $shape $doc),)+)*];
+        }
+    };
+    (@facts $name:ident $shape:ident $doc:literal) => { (Shape::$shape, $doc) };
+}
+
+opcodes! {
+    Pseudo "Defines the registers that hold a function's arguments.": Entry;
+    Pseudo "Clears a register. Clearing a general-purpose one changes the flags.": Zero;
+    Pseudo "Takes the address of a symbol, through the global offset table unless it is private.": Address;
+    Pseudo "Calls a symbol or a register. The System V caller-saved registers do not survive.": Call;
+    Pseudo "Stops the program with a message if a condition holds.": Check;
+    Pseudo "Lowers the stack pointer by `r11` bytes, touching each page on the way. Destroys `r11`.": Grow;
+    Terminator "Jumps.": Jmp;
+    Terminator "Goes to the first successor if any of the conditions holds, and otherwise to the second.": J;
+    Terminator "Goes to the successor that `r11` numbers, through a table. Destroys `r10` and `r11`.": Switch;
+    Terminator "Returns.": Ret;
+    Terminator "Stops the program with a message.": Ud2;
+
+    Plain "Copies an integer.": Mov;
+    Plain "Extends an integer.": Movzx Movsx Movsxd;
+    Plain "Computes an address.": Lea;
+    Plain "Saves or restores a register on the stack.": Push Pop;
+    Plain "Sets the flags.": Cmp Test;
+    Tied "Sets the low byte to whether a condition holds.": Set;
+    Tied "Takes the last value if a condition holds, and otherwise the first.": Cmov;
+    Tied "Integer arithmetic.": Add Sub Imul Neg;
+    Plain "Multiplies by an immediate into any register: the three-operand `imul`.": Imuli;
+    Plain "Multiplies into `rdx:rax`; `imulw` is the one-operand `imul`.": Mul Imulw;
+    Plain "Divides `rdx:rax`.": Div Idiv;
+    Plain "Fills `rdx` with the sign of `rax`.": Cdq Cqo;
+    Tied "Bitwise logic.": And Or Xor Not;
+    Tied "Shifts by an immediate or by `cl`.": Shl Shr Sar;
+    Plain "Shifts by any register.": Shlx Shrx Sarx;
+    Plain "Finds or counts bits.": Bsf Bsr Lzcnt Tzcnt Popcnt;
+
+    Vector "Copies a vector register, or part of one.": Movaps Movups Movss Movsd Movd Movq;
+    VectorTied "Adds floats.": Addss Addsd Addps Addpd;
+    VectorTied "Subtracts floats.": Subss Subsd Subps Subpd;
+    VectorTied "Multiplies floats.": Mulss Mulsd Mulps Mulpd;
+    VectorTied "Divides floats.": Divss Divsd Divps Divpd;
+    VectorTied "Takes the first float if it is less, and otherwise the second.": Minss Minsd Minps Minpd;
+    VectorTied "Takes the first float if it is greater, and otherwise the second.": Maxss Maxsd Maxps Maxpd;
+    VectorTied "Takes the square root of the last operand, or rounds it.": Sqrtss Sqrtsd Roundss Roundsd;
+    Vector "Takes square roots, or rounds.": Sqrtps Sqrtpd Roundps Roundpd;
+    Tied "`b * c + a`, rounded once.": Vfmadd231ss Vfmadd231sd Vfmadd231ps Vfmadd231pd;
+    Tied "`a * b + c`, rounded once.": Vfmadd213ss Vfmadd213sd Vfmadd213ps Vfmadd213pd;
+    Tied "`-(b * c) + a`, rounded once.": Vfnmadd231ss Vfnmadd231sd Vfnmadd231ps Vfnmadd231pd;
+    Tied "`-(a * b) + c`, rounded once.": Vfnmadd213ss Vfnmadd213sd Vfnmadd213ps Vfnmadd213pd;
+    Tied "`b * c - a`, rounded once.": Vfmsub231ss Vfmsub231sd Vfmsub231ps Vfmsub231pd;
+    Tied "`a * b - c`, rounded once.": Vfmsub213ss Vfmsub213sd Vfmsub213ps Vfmsub213pd;
+    Vector "Compares floats into the flags.": Ucomiss Ucomisd;
+    VectorTied "Compares floats into masks.": Cmpss Cmpsd Cmpps Cmppd;
+    VectorTied "Bitwise logic on vector registers.": Andps Andnps Orps Xorps Pand Por Pxor;
+    Plain "Takes the second source where the mask's sign is set.": Vblendvps Vblendvpd Vpblendvb;
+    VectorTied "Converts the last operand to a float.": Cvtsi2ss Cvtsi2sd Cvtss2sd Cvtsd2ss;
+    Vector "Converts a float to an integer, towards zero.": Cvttss2si Cvttsd2si;
+    Vector "Converts lanes.": Cvtdq2ps Cvtdq2pd Cvttps2dq Cvttpd2dq Cvtps2pd Cvtpd2ps;
+
+    VectorTied "Adds or subtracts integer lanes.": Paddb Paddw Paddd Paddq Psubb Psubw Psubd Psubq;
+    VectorTied "Multiplies integer lanes.": Pmullw Pmulld;
+    VectorTied "Takes the lesser of integer lanes.": Pminsb Pminsw Pminsd Pminub Pminuw Pminud;
+    VectorTied "Takes the greater of integer lanes.": Pmaxsb Pmaxsw Pmaxsd Pmaxub Pmaxuw Pmaxud;
+    Vector "Takes the magnitude of integer lanes.": Pabsb Pabsw Pabsd;
+    VectorTied "Compares integer lanes.": Pcmpeqb Pcmpeqw Pcmpeqd Pcmpeqq Pcmpgtb Pcmpgtw Pcmpgtd Pcmpgtq;
+    VectorTied "Shifts all lanes by one amount.": Psllw Pslld Psllq Psrlw Psrld Psrlq Psraw Psrad;
+    Plain "Shifts each lane by its own amount.": Vpsllvd Vpsllvq Vpsrlvd Vpsrlvq Vpsravd;
+    Vector "Sign-extends lanes.": Pmovsxbw Pmovsxbd Pmovsxbq Pmovsxwd Pmovsxwq Pmovsxdq;
+    Vector "Zero-extends lanes.": Pmovzxbw Pmovzxbd Pmovzxbq Pmovzxwd Pmovzxwq Pmovzxdq;
+    VectorTied "Interleaves the low lanes of two vectors.": Punpcklbw Punpcklwd Punpckldq Punpcklqdq;
+    VectorTied "Moves lanes about.": Psrldq Pshufb;
+    Vector "Permutes 32-bit lanes within each 128 bits.": Pshufd;
+    Plain "Permutes or mixes lanes.": Vpermd Vpblendd;
+    Plain "Copies the lowest lane to all.": Vpbroadcastb Vpbroadcastw Vpbroadcastd Vpbroadcastq;
+    Plain "Copies a float to all lanes.": Vbroadcastss Vbroadcastsd Vmovddup;
+    Plain "Reads or replaces one half of a 256-bit register.": Vextracti128 Vinserti128;
+    Plain "Clears the upper half of every vector register.": Vzeroupper;
+}
+
+constraints! {
+    InRegister = "an x86 register type", |ty| ty.get::<Gpr>().is_some() || ty.get::<Xmm>().is_some();
+}
+
+static KINDS: LazyLock<Vec<OpKind>> = LazyLock::new(|| Opcode::ALL.iter().map(|opcode| opcode.define()).collect());
+
+impl Opcode {
+    /// The kind of its ops.
+    pub fn kind(self) -> OpKind {
+        KINDS[self as usize]
+    }
+
+    /// The instruction that ops of `kind` are, if they are of this dialect.
+    pub fn of(kind: OpKind) -> Option<Self> {
+        static OPCODES: LazyLock<FxHashMap<OpKind, Opcode>> =
+            LazyLock::new(|| Opcode::ALL.iter().map(|&opcode| (opcode.kind(), opcode)).collect());
+        OPCODES.get(&kind).copied()
+    }
+
+    /// How its operands are encoded.
+    pub fn shape(self) -> Shape {
+        Self::FACTS[self as usize].0
+    }
+
+    /// Whether its second operand shares the register of its first.
+    pub fn is_tied(self, has_avx: bool) -> bool {
+        self.shape() == Shape::Tied || self.shape() == Shape::VectorTied && !has_avx
+    }
+
+    /// Its name in the processor's manual, without a condition or the `v` of AVX.
+    pub fn mnemonic(self) -> &'static str {
+        match self {
+            Self::Imuli | Self::Imulw => "imul",
+            _ => &self.kind().def().name.as_str()["x86.".len()..],
+        }
+    }
+
+    fn define(self) -> OpKind {
+        let mut def = OpDef::new(&format!("x86.{self:?}").to_lowercase(), Self::FACTS[self as usize].1);
+        let rule = TypeRule::Satisfies(TypeTest::of::<InRegister>());
+        let registers = |name| vec![ValueSpec { name, arity: Arity::Variadic, rule, effects: &[] }];
+        (def.operands, def.results) = (registers("uses"), registers("defs"));
+        def.attrs = vec![AttrSpec::of::<Box<[i64]>>(FORM), AttrSpec::of::<Attr>(DETAIL).optional(None)];
+        if self.shape() == Shape::Terminator {
+            def.traits.push(Trait::Terminator);
+            def.successors.push(PartSpec { name: "targets", arity: Arity::Variadic });
+        }
+        def.traits.extend((self == Self::Jmp).then_some(Trait::Jump));
+        def.interfaces.add_with::<dyn Verify>(|op| Box::new(verify::Instruction(op)));
+        def.set_syntax(syntax::parse, syntax::print);
+        OpKind::new(def)
+    }
+}

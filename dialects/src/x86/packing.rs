@@ -1,0 +1,158 @@
+//! How an op stores its operands: one word for each in the attribute `form`, and a second for an immediate.
+//!
+//! Values are the op's own operands and results, and a name or constant is the attribute `detail`. So instructions that
+//! differ only in their values share their attributes.
+
+use smallvec::SmallVec;
+use terrace_ir::prelude::*;
+
+use super::{Address, Base, Operand, Reg, Register, Size};
+
+pub(super) const FORM: &str = "form";
+pub(super) const DETAIL: &str = "detail";
+
+/// The first byte of a word. The next are a size, two registers or an area, and the last four an offset.
+mod tag {
+    pub const REG: u8 = 0;
+    pub const IMPLICIT: u8 = 1;
+    pub const IMMEDIATE: u8 = 2;
+    pub const CONDITION: u8 = 3;
+    pub const SYMBOL: u8 = 4;
+    pub const LIBRARY: u8 = 5;
+    pub const MESSAGE: u8 = 6;
+    pub const ABSOLUTE: u8 = 7;
+    pub const BASED: u8 = 8;
+    pub const FRAME: u8 = 9;
+    pub const CONSTANT: u8 = 10;
+}
+
+/// A register's byte holds one of these roles, and below them its machine register plus one.
+const USE: u8 = 0x40;
+const DEF: u8 = 0x80;
+/// An address keeps its scale above its size.
+const SCALE_SHIFT: u8 = 4;
+
+fn word(head: [u8; 4], offset: i32) -> u64 {
+    u64::from(u32::from_le_bytes(head)) | u64::from(offset as u32) << 32
+}
+
+pub(super) fn pack(operands: &[Operand], state: &mut OpState) {
+    let mut packer = Packer { state, uses: SmallVec::new(), words: Vec::with_capacity(operands.len() + 1) };
+    operands.iter().for_each(|&operand| packer.operand(operand));
+    let Packer { uses, words, .. } = packer;
+    state.add_operands(&uses);
+    state.add_attr(FORM, Attr::dense_array(Type::i64(), words));
+}
+
+struct Packer<'a> {
+    state: &'a mut OpState,
+    uses: SmallVec<[Value; 4]>,
+    words: Vec<u64>,
+}
+
+impl Packer<'_> {
+    fn operand(&mut self, operand: Operand) {
+        let packed = match operand {
+            Operand::Reg(reg, size) => word([tag::REG, size as u8, self.reg(reg, size), 0], 0),
+            Operand::Implicit(reg, size) => word([tag::IMPLICIT, size as u8, self.reg(reg, size), 0], 0),
+            Operand::Memory(address, size) => self.memory(address, size),
+            Operand::Immediate(value) => {
+                self.words.push(tag::IMMEDIATE.into());
+                value as u64
+            }
+            Operand::Condition(condition) => word([tag::CONDITION, 0, condition as u8, 0], 0),
+            Operand::Symbol(name) => self.detail(tag::SYMBOL, SymbolRef::from(name)).into(),
+            Operand::Library(name) => self.detail(tag::LIBRARY, name).into(),
+            Operand::Message(text) => self.detail(tag::MESSAGE, text).into(),
+        };
+        self.words.push(packed);
+    }
+
+    fn detail(&mut self, tag: u8, detail: impl AttrValue) -> u8 {
+        self.state.add_attr(DETAIL, detail);
+        tag
+    }
+
+    fn reg(&mut self, reg: Reg, size: Size) -> u8 {
+        let register = reg.register().map_or(0, |register| register.0 + 1);
+        match reg {
+            Reg::Use(value, _) => {
+                self.uses.push(value);
+                USE | register
+            }
+            Reg::Def(_) => {
+                self.state.result_types.push(size.class().ty());
+                DEF | register
+            }
+            Reg::Machine(_) => register,
+        }
+    }
+
+    fn memory(&mut self, address: Address, size: Size) -> u64 {
+        let (tag, base) = match address.base {
+            Base::None => (tag::ABSOLUTE, 0),
+            Base::Reg(reg) => (tag::BASED, self.reg(reg, Size::Qword)),
+            Base::Frame(area) => (tag::FRAME, area as u8),
+            Base::Constant(words) => (self.detail(tag::CONSTANT, words), 0),
+        };
+        let (index, scale) = address.index.map_or((0, 0), |(reg, scale)| (self.reg(reg, Size::Qword), scale));
+        word([tag, size as u8 | scale << SCALE_SHIFT, base, index], address.offset)
+    }
+}
+
+/// The operands of `op`, unless its attributes are malformed or do not account for its values.
+pub(super) fn unpack(ir: &Ir, op: Op) -> Option<SmallVec<[Operand; 3]>> {
+    let AttrKind::DenseArray(form) = ir.attr(op, FORM)?.kind() else { return None };
+    let mut unpacker =
+        Unpacker { words: form.bits().iter(), uses: ir.own_operands(op).iter(), detail: ir.attr(op, DETAIL) };
+    let mut operands = SmallVec::new();
+    while let Some(&word) = unpacker.words.next() {
+        operands.push(unpacker.operand(word)?);
+    }
+    (unpacker.uses.len() == 0 && unpacker.detail.is_none()).then_some(operands)
+}
+
+fn variant<K: Keyword>(position: u8) -> Option<K> {
+    K::ALL.get(usize::from(position)).map(|&(_, variant)| variant)
+}
+
+struct Unpacker<'a> {
+    words: std::slice::Iter<'a, u64>,
+    uses: std::slice::Iter<'a, Value>,
+    detail: Option<Attr>,
+}
+
+impl Unpacker<'_> {
+    fn operand(&mut self, word: u64) -> Option<Operand> {
+        let [tag, size, first, second, ..] = word.to_le_bytes();
+        let (scale, size) = (size >> SCALE_SHIFT, variant::<Size>(size % (1 << SCALE_SHIFT))?);
+        let base = match tag {
+            tag::REG => return Some(Operand::Reg(self.reg(first)?, size)),
+            tag::IMPLICIT => return Some(Operand::Implicit(self.reg(first)?, size)),
+            tag::IMMEDIATE => return Some(Operand::Immediate(*self.words.next()? as i64)),
+            tag::CONDITION => return variant(first).map(Operand::Condition),
+            tag::SYMBOL => return Some(Operand::Symbol(self.detail.take()?.get::<SymbolRef>()?.root)),
+            tag::LIBRARY => return self.detail.take()?.get().map(Operand::Library),
+            tag::MESSAGE => return self.detail.take()?.get().map(Operand::Message),
+            tag::ABSOLUTE => Base::None,
+            tag::BASED => Base::Reg(self.reg(first)?),
+            tag::FRAME => Base::Frame(variant(first)?),
+            tag::CONSTANT => Base::Constant(self.detail.take()?),
+            _ => return None,
+        };
+        let index = if second == 0 { None } else { Some((self.reg(second)?, scale)) };
+        Some(Operand::Memory(Address { base, index, offset: (word >> 32) as i32 }, size))
+    }
+
+    fn reg(&mut self, byte: u8) -> Option<Reg> {
+        let register = (byte % USE).checked_sub(1).map(Register);
+        if register.is_some_and(|register| register.0 >= 2 * Register::PER_CLASS) {
+            return None;
+        }
+        match byte & (USE | DEF) {
+            USE => Some(Reg::Use(*self.uses.next()?, register)),
+            DEF => Some(Reg::Def(register)),
+            _ => register.map(Reg::Machine),
+        }
+    }
+}
