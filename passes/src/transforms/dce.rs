@@ -38,7 +38,6 @@ pub(crate) fn remove_unreachable_blocks(ir: &mut Ir) -> Result<usize> {
 pub(crate) fn remove_dead_values(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
     let live = Liveness::compute(ir, &flow);
-    let mut removed = 0;
     let mut dead_args = Vec::new();
     for block in walk::blocks(ir).into_iter().filter(|&block| has_plain_edges(ir, &flow, block)).collect::<Vec<_>>() {
         let keep: Vec<bool> = ir.args(block).iter().map(|&arg| live.values[arg]).collect();
@@ -53,16 +52,15 @@ pub(crate) fn remove_dead_values(ir: &mut Ir) -> Result<usize> {
         dead_args.extend((0..keep.len()).rev().filter(|&index| !keep[index]).map(|index| (block, index)));
     }
     // Dead ops may use each other in any order, so they are gathered in one block and erased together.
-    let graveyard = ir.create_block(&[]);
-    for op in walk::ops(ir) {
-        if !live.ops[op] && ir.parent_op(op).is_some_and(|parent| live.ops[parent]) {
-            ir.move_op(op, InsertPoint::End(graveyard));
-            removed += 1;
-        }
+    let is_dead = |&op: &Op| !live.ops[op] && ir.parent_op(op).is_some_and(|parent| live.ops[parent]);
+    let dead_ops: Vec<Op> = walk::ops(ir).into_iter().filter(is_dead).collect();
+    if !dead_ops.is_empty() {
+        let graveyard = ir.create_block(&[]);
+        dead_ops.iter().for_each(|&op| ir.move_op(op, InsertPoint::End(graveyard)));
+        ir.erase_blocks(&[graveyard])?;
     }
-    ir.erase_blocks(&[graveyard])?;
     dead_args.iter().try_for_each(|&(block, index)| ir.remove_arg(block, index))?;
-    Ok(removed + dead_args.len())
+    Ok(dead_ops.len() + dead_args.len())
 }
 
 #[derive(Default)]
