@@ -7,7 +7,10 @@ pub use frame::Frame;
 pub use memory::{Memory, Storage};
 use rustc_hash::FxHashMap;
 
-use crate::{Data, Datum, Diagnostic, Ir, Location, Name, Result, SymbolRef, Trap, did_you_mean, interface};
+use crate::{
+    Context, Data, Datum, Diagnostic, Ir, Location, Name, Result, SymbolRef, Trap, Type, counted, did_you_mean,
+    interface,
+};
 
 /// Deep enough for real recursion, and shallow enough that a runaway one fails quickly.
 const MAX_CALL_DEPTH: usize = 50_000;
@@ -92,6 +95,12 @@ impl<'ir> Interpreter<'ir> {
             let message = format!("there is no function '{name}'{}", did_you_mean(name, names));
             return Err(Diagnostic::error(module.location(module.root()), message));
         }
+        let inputs = module.symbols().resolve(Name::new(name)).and_then(|(function, op)| function.signature(op));
+        let mut pairs = args.iter().zip(inputs.iter().flat_map(|signature| &signature.inputs)).enumerate();
+        if let Some((position, (arg, ty))) = pairs.find(|&(_, (arg, &ty))| !can_be(arg, ty, module.context())) {
+            let message = format!("'{name}' takes '{ty}' as argument #{position}, which {arg} is not");
+            return Err(Diagnostic::error(module.location(module.root()), message));
+        }
         self.call_in(module, Name::new(name).into(), args, module.location(module.root()))
     }
 
@@ -105,7 +114,11 @@ impl<'ir> Interpreter<'ir> {
         let found = find(module, name).and_then(|function| Some((function, function.signature(function.root())?)));
         let (function, signature) = found.ok_or_else(|| error(format!("'{name}' is not a function")))?;
         if signature.inputs.len() != args.len() {
-            return Err(error(format!("'{name}' takes {} arguments, not {}", signature.inputs.len(), args.len())));
+            return Err(error(format!(
+                "'{name}' takes {}, not {}",
+                counted(signature.inputs.len(), "argument"),
+                args.len()
+            )));
         }
         if function.body().is_none() {
             let externals = module.context().registry().extension::<Externals>();
@@ -123,5 +136,17 @@ impl<'ir> Interpreter<'ir> {
         let results = Frame::run_function(self, module, function, args);
         self.depth -= 1;
         results
+    }
+}
+
+/// Whether a caller may pass `datum` as a `ty`. Only its dialect knows what any type but a number or vector holds.
+fn can_be(datum: &Datum, ty: Type, context: &Context) -> bool {
+    match (datum, ty.as_vector()) {
+        (Datum::Poison, _) => true,
+        (Datum::Vector(lanes), Some(vector)) => {
+            lanes.len() == vector.lanes() && lanes.iter().all(|lane| can_be(lane, vector.element, context))
+        }
+        (_, Some(_)) => false,
+        (_, None) => Datum::from_bits(datum.bits().unwrap_or(0), ty, context).is_none_or(|typed| typed == *datum),
     }
 }
