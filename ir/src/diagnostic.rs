@@ -85,9 +85,8 @@ impl Diagnostic {
     pub fn render(&self, sources: &[Source]) -> String {
         let mut out = String::new();
         let position = self.location().position();
-        if let Some(position) = position {
-            let _ = write!(out, "{position}: ");
-        }
+        // Line 0 stands for a file as a whole, such as the module that its ops are put into.
+        out.extend(position.map(|at| if at.line == 0 { format!("{}: ", at.file) } else { format!("{at}: ") }));
         let _ = writeln!(out, "{}: {}", self.severity(), self.message());
         out.extend(position.and_then(|position| sources.iter().find_map(|source| source.excerpt(position))));
         out.extend(self.notes().iter().map(|note| note.render(sources)));

@@ -91,6 +91,15 @@ pub struct RegionOf {
     output: Def<RegionHandle>,
 }
 
+impl Verify for RegionOf {
+    fn verify(&self, ir: &Ir) -> Result {
+        ensure!(ir, *self, self.blocks(ir).is_none_or(|blocks| blocks > 0), "needs a positive size");
+        let is_declared = self.arguments(ir).is_empty() || self.constrains_arguments(ir).is_some();
+        ensure!(ir, *self, is_declared, "has arguments, so it needs 'constrainedArguments'");
+        Ok(())
+    }
+}
+
 impl Syntax for RegionOf {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
         if parser.at("(") {

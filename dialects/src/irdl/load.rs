@@ -81,7 +81,13 @@ impl Loader<'_> {
                 Rule::Base(self.base(base)?, None)
             } else if let Some(parametric) = ir.cast::<WithParameters>(op) {
                 let (name, count) = self.resolve(op, parametric.base_type(ir))?;
-                ensure!(ir, op, inner.len() == count, "gives {} parameters, but '{name}' has {count}", inner.len());
+                ensure!(
+                    ir,
+                    op,
+                    inner.len() == count,
+                    "gives {}, but '{name}' has {count}",
+                    counted(inner.len(), "parameter")
+                );
                 Rule::Base(name, Some(inner))
             } else if ir.is::<AnyOf>(op) {
                 Rule::AnyOf(inner)
@@ -141,7 +147,11 @@ impl Loader<'_> {
         let region = |field: Field| {
             let region = ir.defined_by::<RegionOf>(field.constraint);
             let arguments = region.and_then(|it| it.constrains_arguments(ir).map(|_| it.arguments(ir).to_vec()));
-            RegionShape { name: field.name, arguments, blocks: region.and_then(|region| region.blocks(ir)) }
+            RegionShape {
+                name: field.name,
+                arguments,
+                blocks: region.and_then(|region| region.blocks(ir)?.try_into().ok()),
+            }
         };
         let shape = Arc::new(Shape {
             rules: self.rules(definition)?,

@@ -22,7 +22,7 @@ pub(super) struct Rules {
 pub(super) struct RegionShape {
     pub(super) name: Name,
     pub(super) arguments: Option<Vec<Value>>,
-    pub(super) blocks: Option<i32>,
+    pub(super) blocks: Option<usize>,
 }
 
 /// What a definition demands of an op, beyond the counts that the core checks.
@@ -83,11 +83,18 @@ impl Verify for Instance {
         for (RegionShape { name, arguments, blocks }, &region) in shape.regions.iter().zip(ir.regions(op)) {
             if let Some(wanted) = *blocks {
                 let count = ir.blocks(region).count();
-                ensure!(ir, op, usize::try_from(wanted) == Ok(count), "needs {wanted} blocks in '{name}', not {count}");
+                ensure!(ir, op, count == wanted, "needs {} in '{name}', not {count}", counted(wanted, "block"));
             }
             let Some(constraints) = arguments else { continue };
             let (args, wanted) = (ir.entry_block(region).map_or(&[][..], |entry| ir.args(entry)), constraints.len());
-            ensure!(ir, op, args.len() == wanted, "needs {wanted} arguments in '{name}', not {}", args.len());
+            ensure!(
+                ir,
+                op,
+                args.len() == wanted,
+                "needs {} in '{name}', not {}",
+                counted(wanted, "argument"),
+                args.len()
+            );
             constraints.iter().zip(args).try_for_each(|(&it, &arg)| check(*name, it, ir.ty(arg).to_attr()))?;
         }
         Ok(())

@@ -8,7 +8,7 @@ const SEVERITIES: [Severity; 4] = [Severity::Error, Severity::Warning, Severity:
 struct Expectation<'a> {
     comment: Location,
     severity: Severity,
-    /// `None` for a diagnostic that has no place.
+    /// `None` for a diagnostic that has no line.
     line: Option<u32>,
     text: &'a str,
     is_met: bool,
@@ -24,7 +24,7 @@ pub(super) fn mismatches(source: &Source, diagnostics: &[Diagnostic]) -> Vec<Dia
     let mut errors = Vec::new();
     for diagnostic in diagnostics.iter().flat_map(|diagnostic| std::iter::once(diagnostic).chain(diagnostic.notes())) {
         let (severity, message) = (diagnostic.severity(), diagnostic.message());
-        let line = diagnostic.location().position().map(|position| position.line);
+        let line = diagnostic.location().position().map(|position| position.line).filter(|&line| line > 0);
         let fits = |it: &&mut Expectation<'_>| it.severity == severity && it.line == line && message.contains(it.text);
         match expectations.iter_mut().filter(fits).min_by_key(|expectation| expectation.is_met) {
             Some(expectation) => expectation.is_met = true,

@@ -109,12 +109,22 @@ impl Reader<'_> {
             let ErrorVariant::ParsingError { positives, .. } = &error.variant else {
                 return self.error(offset, error.variant.message());
             };
+            if let Some((start, pass)) = self.options_in_parentheses(offset) {
+                return self.error(start, format_args!("the options of '{pass}' go in braces"));
+            }
             let mut expected: Vec<&str> = positives.iter().map(describe).collect();
             expected.sort_unstable();
             expected.dedup();
             self.error(offset, format_args!("expected {}", expected.join(" or ")))
         })?;
         self.items(pairs)
+    }
+
+    /// For a syntax error at the `=` of `pass(option=...)`: where that pass starts, and its name.
+    fn options_in_parentheses(&self, offset: usize) -> Option<(usize, &str)> {
+        let (head, _) = self.text[..offset].rsplit_once('(').filter(|_| self.text[offset..].starts_with('='))?;
+        let name = head.rsplit([',', '(', ' ', '\n']).next()?;
+        self.context.registry().pass(name).map(|_| (head.len() - name.len(), name))
     }
 
     fn check_depth(&self) -> Result {
@@ -146,6 +156,9 @@ impl Reader<'_> {
         match (name.as_str(), registry.op(name.as_str()).filter(|kind| kind.owns_storage())) {
             ("repeat", _) => self.items(group.into_inner()).map(Item::Repeat),
             ("any", _) => Ok(Item::Nested(None, self.items(group.into_inner())?)),
+            (text, Some(_)) if let Some(function) = self.within_function => {
+                Err(self.error(name.as_span().start(), format_args!("'{text}' cannot be nested in '{function}'")))
+            }
             (_, Some(kind)) => {
                 let within_function = (!kind.has_trait(Trait::SymbolTable)).then_some(kind.name);
                 Ok(Item::Nested(Some(kind.name), Self { within_function, ..self }.items(group.into_inner())?))
@@ -214,12 +227,13 @@ impl fmt::Display for ConfiguredPass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)?;
         for (position, (name, text)) in self.options.iter().enumerate() {
-            let quote = match text {
-                _ if text.contains('"') => "'",
-                _ if text.contains(|c: char| c.is_whitespace() || "{}'".contains(c)) => "\"",
-                _ => "",
+            let (open, close) = match text {
+                _ if text.contains('"') && text.contains('\'') => ("{", "}"),
+                _ if text.contains('"') => ("'", "'"),
+                _ if text.contains(|c: char| c.is_whitespace() || "{}'".contains(c)) => ("\"", "\""),
+                _ => ("", ""),
             };
-            write!(f, "{}{name}={quote}{text}{quote}", if position == 0 { "{" } else { " " })?;
+            write!(f, "{}{name}={open}{text}{close}", if position == 0 { "{" } else { " " })?;
         }
         f.write_str(if self.options.is_empty() { "" } else { "}" })
     }
