@@ -27,39 +27,43 @@ pub(super) fn guard(command: impl FnOnce() -> Outcome) -> Outcome {
     })
 }
 
-/// One pass, and the module that it is about to run on.
-#[derive(Default)]
-pub(super) struct LastStep(Option<(Pipeline, Ir)>);
+/// A pipeline, and a module on which it goes wrong.
+pub(super) struct Reproducer {
+    pub(super) pipeline: Pipeline,
+    pub(super) module: Ir,
+}
+
+struct LastStep(Option<Reproducer>);
 
 impl Observer for LastStep {
     fn before(&mut self, step: Step<'_>, module: &Ir) {
-        self.0 = Some((step.pipeline.clone(), module.clone()));
+        self.0 = Some(Reproducer { pipeline: step.pipeline.clone(), module: module.clone() });
     }
 }
 
-impl LastStep {
-    /// Runs a pipeline that has failed on `input` again, pass by pass. Runs that succeed thus pay nothing for this.
-    pub(super) fn replay(pipeline: &Pipeline, mut input: Ir) -> Self {
-        let mut last = Self::default();
+impl Reproducer {
+    /// Narrows it to the one pass that fails, if one does, by running it again pass by pass. Runs that succeed thus need
+    /// not keep the IR between passes.
+    pub(super) fn failing_step(&self) -> Option<Self> {
+        let mut last = LastStep(None);
         let mut manager = PassManager::default();
         manager.observers.push(&mut last);
-        let failed = manager.run(pipeline, &mut input, &mut Report::default()).is_err();
-        if failed { last } else { Self::default() }
+        manager.run(&self.pipeline, &mut self.module.clone(), &mut Report::default()).err().and(last.0)
     }
 
-    /// Writes a reproducer to `path` or a temporary file, and adds the command that replays it to `error`.
-    pub(super) fn leave_reproducer(self, mut error: Diagnostic, path: Option<&Path>, flags: &[String]) -> Diagnostic {
+    /// Writes it to `path` or a temporary file, and adds the command that replays it to `error`.
+    pub(super) fn leave(self, mut error: Diagnostic, path: Option<&Path>, flags: &[String]) -> Diagnostic {
         if let Some(panic) = PANIC.get() {
             error = error.with_note(Location::Unknown, format_args!("it {panic}"));
         }
-        let Some((pipeline, module)) = self.0 else { return error };
+        let Self { pipeline, module } = self;
         let flags: Vec<String> =
             flags.iter().chain(&["-p".to_owned(), pipeline.to_string()]).map(|it| quote(it)).collect();
         let command = |file: &str| format!("{} opt {file} {}", quote(&super::program()), flags.join(" "));
         let mut options = PrintOptions::default();
         options.locations = true;
         let note = match save(path, &format!("// RUN: {}\n{}", command("%s"), module.print(options))) {
-            Ok(path) => format!("to replay the pass, run: {}", command(&quote(&path.to_string_lossy()))),
+            Ok(path) => format!("to replay this, run: {}", command(&quote(&path.to_string_lossy()))),
             Err(failure) => format!("a reproducer could not be written: {failure}"),
         };
         error.with_note(Location::Unknown, note)

@@ -81,10 +81,21 @@ pub(super) fn read_source(path: &Path) -> Outcome<Source> {
     };
     let bytes = if is_stdin { read_stdin() } else { std::fs::read(path) };
     let bytes = bytes.map_err(|error| Stop::Failed.because(format_args!("cannot read '{name}': {error}")))?;
-    String::from_utf8(bytes).map(|text| Source::new(&name, text)).map_err(|error| {
-        tell(&not_text(&name, error.as_bytes(), error.utf8_error().valid_up_to()).render(&[]));
-        Stop::Failed
-    })
+    String::from_utf8(from_utf16(&bytes).map_or(bytes, String::into_bytes))
+        .map(|text| Source::new(&name, text))
+        .map_err(|error| {
+            tell(&not_text(&name, error.as_bytes(), error.utf8_error().valid_up_to()).render(&[]));
+            Stop::Failed
+        })
+}
+
+/// The text, if the bytes are UTF-16 with a byte-order mark, which is what PowerShell's `>` writes.
+fn from_utf16(bytes: &[u8]) -> Option<String> {
+    let (units, []) = bytes.as_chunks() else { return None };
+    let decode = [u16::from_le_bytes, u16::from_be_bytes]
+        .into_iter()
+        .find(|decode| units.first().is_some_and(|&first| decode(first) == 0xfeff))?;
+    char::decode_utf16(units.iter().copied().map(decode)).collect::<Result<_, _>>().ok()
 }
 
 fn not_text(name: &str, bytes: &[u8], offset: usize) -> Diagnostic {
@@ -92,7 +103,6 @@ fn not_text(name: &str, bytes: &[u8], offset: usize) -> Diagnostic {
     let (line, column) = lines.fold((0, 0), |(line, _), text| (line + 1, text.len() as u32 + 1));
     let message = match bytes {
         [b'M', b'L', 0xef, b'R', ..] => "this is MLIR bytecode; convert it to text with mlir-opt",
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this is UTF-16; convert it to UTF-8",
         _ => "this is not UTF-8 text",
     };
     Diagnostic::error(Location::File(Position { file: Name::new(name), line, column }), message)

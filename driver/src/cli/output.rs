@@ -30,8 +30,15 @@ pub(super) fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome {
 pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     let is_dangling_link = existing.is_none() && path.is_symlink();
-    if is_dangling_link || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+    if is_dangling_link
+        || path.starts_with("/dev/stdout")
+        || existing.as_ref().is_some_and(|existing| !existing.is_file())
+    {
         return fs::write(path, bytes);
+    }
+    if existing.is_some() {
+        // Renaming would get past a file's write protection.
+        fs::File::options().write(true).open(path)?;
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);

@@ -15,7 +15,7 @@ use super::output::tell;
 use super::{Outcome, output};
 use crate::tools::reduce;
 
-/// A smaller module may loop for ever, so a test gets this many times what it took on the input, and a second more.
+/// A smaller module may loop for ever, so a test gets this many times what it took on the input, and two seconds more.
 const PATIENCE: u32 = 10;
 
 /// Shrink a module for as long as a test command still succeeds on it
@@ -46,7 +46,7 @@ impl Reduce {
             let message = "the test fails on the input as it is; it has to exit with 0 while the fault shows";
             return Err(Diagnostic::error(Location::Unknown, message));
         }
-        let limit = start.elapsed() * PATIENCE + Duration::from_secs(1);
+        let limit = start.elapsed() * PATIENCE + Duration::from_secs(2);
         let mut runs = 1;
         let reduced = reduce(module, |candidate| {
             runs += 1;

@@ -7,7 +7,7 @@ use clap::Args;
 use terrace_ir::pass::{Observer, PassManager, Pipeline, Report};
 use terrace_ir::{Context, Diagnostic, Ir, Location, Result, Source};
 
-use super::crash::LastStep;
+use super::crash::Reproducer;
 use super::dump::Printing;
 use super::input::Input;
 use super::output::{self, tell};
@@ -64,33 +64,40 @@ impl Runner {
     pub(super) fn run(&self, pipeline: &Pipeline, input: &Input, module: &mut Ir, report: &mut Report) -> Result {
         let mut dumper = self.printing.dumper();
         let mut trace = self.trace_html.as_ref().map(|_| HtmlTrace::new(module));
-        let mut checker = self.check_each.then(|| (LastStep::default(), CheckEach::new(self.seed)));
-        let original = (!self.check_each && !pipeline.is_empty()).then(|| module.clone());
+        let mut checker = self.check_each.then(|| CheckEach::new(self.seed));
+        let original = (!pipeline.is_empty() && !input.expects_errors()).then(|| module.clone());
 
         let mut manager = PassManager::default();
         (manager.remarks, manager.verify_each) = (self.remarks, self.verify_each);
         manager.observers.extend(dumper.as_mut().map(|it| it as &mut dyn Observer));
         manager.observers.extend(trace.as_mut().map(|it| it as &mut dyn Observer));
-        manager.observers.extend(checker.iter_mut().flat_map(|(last, checker)| [last as &mut dyn Observer, checker]));
+        manager.observers.extend(checker.as_mut().map(|it| it as &mut dyn Observer));
         let start = Instant::now();
         // What comes next relies on valid IR, so the end is verified in any case.
         let outcome = manager.run(pipeline, module, report).and_then(|()| module.verify());
         self.print_numbers(report, start.elapsed());
 
-        report.diagnostics.extend(checker.iter().flat_map(|(_, checker)| checker.gaps()));
+        report.diagnostics.extend(checker.iter().flat_map(CheckEach::gaps));
         let written = self.write_trace(trace);
-        let with_reproducer = |error| {
-            let mut flags = input.flags();
+        match (outcome, original) {
+            (Err(error), Some(original)) => Err(self.leave_reproducer(error, pipeline, input, original)),
+            (outcome, _) => outcome.and(written),
+        }
+    }
+
+    fn leave_reproducer(&self, error: Diagnostic, pipeline: &Pipeline, input: &Input, original: Ir) -> Diagnostic {
+        let (whole, mut flags) = (Reproducer { pipeline: pipeline.clone(), module: original }, input.flags());
+        // Arguments are made up for the signatures of the input, so a difference shows only from there.
+        let reproducer = whole.failing_step().unwrap_or_else(|| {
             flags.extend(
                 self.check_each
                     .then(|| ["--check-each".to_owned(), format!("--seed={}", self.seed)])
                     .into_iter()
                     .flatten(),
             );
-            let last = checker.map(|(last, _)| last).or_else(|| Some(LastStep::replay(pipeline, original?)));
-            last.unwrap_or_default().leave_reproducer(error, self.reproducer.as_deref(), &flags)
-        };
-        outcome.map_err(|error| if input.expects_errors() { error } else { with_reproducer(error) }).and(written)
+            whole
+        });
+        reproducer.leave(error, self.reproducer.as_deref(), &flags)
     }
 
     fn write_trace(&self, trace: Option<HtmlTrace>) -> Result {

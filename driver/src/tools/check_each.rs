@@ -1,13 +1,17 @@
 //! Finding the pass that changes what a function computes.
 
+use std::ops::RangeInclusive;
+
 use rayon::prelude::*;
 use terrace_dialects::arith::FastMath;
 use terrace_ir::pass::{Observer, Step};
 use terrace_ir::{Diagnostic, FunctionType, Ir, Location, Name, Result, Severity};
 
-use super::trial::{Failure, Observation, Trial};
+use super::trial::{Failure, Observation, Trial, element_count};
 
-const TRIALS: usize = 16;
+const TRIALS: RangeInclusive<usize> = 4..=128;
+/// How many elements the memrefs of all trials should have. Large memrefs get few trials, each with many steps.
+const ELEMENTS: usize = 1 << 15;
 /// The ops that a function of the input may run, shared among its trials.
 const STEPS: u64 = 16_000_000;
 /// Lowering makes many ops of one, so a later run may take this many times as many.
@@ -64,14 +68,15 @@ impl CheckEach {
         name: Name,
         signature: &'static FunctionType,
     ) -> Result<Subject, String> {
-        let trials = if signature.inputs.is_empty() { 1 } else { TRIALS };
+        let elements = signature.inputs.iter().map(|&ty| element_count(ty)).fold(0, usize::saturating_add);
+        let trials = ELEMENTS.checked_div(elements).map_or(1, |trials| trials.clamp(*TRIALS.start(), *TRIALS.end()));
         let steps = STEPS / trials as u64;
         // An argument's attributes may promise that it overlaps no other.
         let may_overlap = function.attr(function.root(), "arg_attrs").is_none();
         let mut rng = fastrand::Rng::with_seed(self.seed);
         let (mut calls, mut problem) = (Vec::new(), None);
         for number in 0..trials {
-            let (wild, overlaps) = (number >= TRIALS / 2, may_overlap && number % 4 == 3);
+            let (wild, overlaps) = (number % 2 == 1, may_overlap && number % 3 == 2);
             let trial = Trial::new(&signature.inputs, wild, overlaps, module.context(), &mut rng);
             let trial = trial.map_err(|ty| format!("no argument of type '{ty}' can be made up"))?;
             match trial.run(module, &name, &signature.inputs, steps) {

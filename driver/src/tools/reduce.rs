@@ -18,6 +18,10 @@ enum Edit {
     Unwrap(Region),
     /// Makes a branch always take the successor at that position.
     Jump(usize),
+    /// Puts the target of a jump in the jump's place, if nothing else goes there.
+    Merge,
+    /// Makes the operand at that position a zero.
+    ZeroOperand(usize),
     /// Takes an unused argument from a function.
     DropArgument(Value),
     /// Takes the last result from a function.
@@ -37,12 +41,16 @@ struct Candidate {
 type Strategy = fn(&Ir, Op) -> Vec<Edit>;
 
 /// The boldest come first.
-const STRATEGIES: [Strategy; 7] = [
+const STRATEGIES: [Strategy; 9] = [
     |ir, op| Vec::from_iter(ir.symbol_name(op).filter(|_| op != ir.root()).map(|_| Edit::Zero)),
     |ir, op| Vec::from_iter(is_erasable(ir, op).then_some(Edit::Bypass)),
     |ir, op| Vec::from_iter(is_erasable(ir, op).then_some(Edit::Zero)),
     |ir, op| ir.regions(op).iter().filter(|_| op != ir.root()).map(|&region| Edit::Unwrap(region)).collect(),
     |ir, op| (0..ir.successors(op).len()).filter(|_| ir.successors(op).len() > 1).map(Edit::Jump).collect(),
+    |ir, op| Vec::from_iter(ir.has_trait(op, Trait::Jump).then_some(Edit::Merge)),
+    |ir, op| {
+        (0..ir.operands(op).len()).filter(|&at| is_computed(ir, ir.operands(op)[at])).map(Edit::ZeroOperand).collect()
+    },
     |ir, op| match ir.body().filter(|_| op == ir.root() && ir.signature(op).is_some()) {
         Some(entry) => ir.args(entry).iter().map(|&arg| Edit::DropArgument(arg)).chain([Edit::DropResult]).collect(),
         None => Vec::new(),
@@ -55,6 +63,10 @@ const STRATEGIES: [Strategy; 7] = [
             .collect()
     },
 ];
+
+fn is_computed(ir: &Ir, value: Value) -> bool {
+    ir.constant(value).is_none()
+}
 
 fn is_erasable(ir: &Ir, op: Op) -> bool {
     op != ir.root() && !ir.has_trait(op, Trait::Terminator)
@@ -94,7 +106,8 @@ fn shrink(module: &mut Ir, strategy: Strategy, is_interesting: &mut impl FnMut(&
 /// Every accepted edit lowers this, so the search ends. A constant is simpler than any other op.
 fn size(ir: &Ir) -> (usize, usize) {
     let own = |op| {
-        let weight = usize::from(!ir.implements::<dyn ConstantLike>(op)) + ir.successors(op).len();
+        let computed = ir.operands(op).iter().filter(|&&operand| is_computed(ir, operand)).count();
+        let weight = usize::from(!ir.implements::<dyn ConstantLike>(op)) + computed + ir.successors(op).len();
         (weight, 1 + ir.operands(op).len() + ir.attrs(op).entries().len())
     };
     let arguments = (0, ir.body().map_or(0, |entry| ir.args(entry).len()));
@@ -121,6 +134,12 @@ impl Candidate {
             Edit::Zero => replace(ir, op, Vec::new()),
             Edit::Unwrap(region) => unwrap(ir, op, region),
             Edit::Jump(position) => jump(ir, op, position),
+            Edit::Merge => merge(ir, op),
+            Edit::ZeroOperand(position) => {
+                let zero = stand_in(ir, op, ir.ty(ir.operands(op)[position]), &[])?;
+                ir.set_operand(op, position, zero);
+                Some(())
+            }
             Edit::DropArgument(arg) => {
                 let position = ir.args(ir.body()?).iter().position(|&other| other == arg)?;
                 ir.remove_arg(ir.body()?, position).ok()?;
@@ -177,6 +196,16 @@ fn jump(ir: &mut Ir, op: Op, position: usize) -> Option<()> {
     ir.erase_op(op).ok()?;
     let flow = ir.analysis::<ControlFlow>();
     ir.erase_blocks(&ir.blocks(region).filter(|&block| !flow.is_reachable(block)).collect::<Vec<_>>()).ok()
+}
+
+fn merge(ir: &mut Ir, jump: Op) -> Option<()> {
+    let (block, target) = (ir.parent_block(jump)?, ir.successor(jump, 0));
+    if target.block == block || ir.analysis::<ControlFlow>().predecessors(target.block).len() > 1 {
+        return None;
+    }
+    ir.erase_op(jump).ok()?;
+    ir.inline_block(target.block, InsertPoint::End(block), &target.args);
+    Some(())
 }
 
 fn drop_result(function: &mut Ir) -> Option<()> {

@@ -9,7 +9,7 @@ use terrace_ir::{Context, Data, Datum, Diagnostic, Int, Interpreter, Ir, Locatio
 
 /// The size of every dynamic dimension. Most integers are made no larger, so that they serve as loop bounds.
 const EXTENT: i64 = 8;
-const MAX_ELEMENTS: i64 = 1 << 20;
+const MAX_ELEMENTS: usize = 1 << 20;
 /// How many elements of a memref a message shows.
 const SHOWN_ELEMENTS: usize = 8;
 
@@ -46,7 +46,7 @@ pub(super) enum Failure {
 
 /// A number or vector. A `wild` one may be anywhere in the range of its type.
 fn value(ty: Type, wild: bool, context: &Context, rng: &mut Rng) -> Option<Datum> {
-    if let Some(vector) = ty.as_vector().filter(|vector| vector.lanes() as i64 <= MAX_ELEMENTS) {
+    if let Some(vector) = ty.as_vector().filter(|vector| vector.lanes() <= MAX_ELEMENTS) {
         return (0..vector.lanes())
             .map(|_| value(vector.element, wild, context, rng))
             .collect::<Option<_>>()
@@ -67,11 +67,16 @@ fn value(ty: Type, wild: bool, context: &Context, rng: &mut Rng) -> Option<Datum
     }
 }
 
+/// How many numbers or vectors an argument of type `ty` is made of.
+pub(super) fn element_count(ty: Type) -> usize {
+    let sizes = ty.as_memref().into_iter().flat_map(|memref| &memref.shape);
+    sizes.fold(1, |count, size| count.saturating_mul(size.unwrap_or(EXTENT) as usize))
+}
+
 fn argument(ty: Type, wild: bool, context: &Context, rng: &mut Rng) -> Option<Argument> {
     let Some(memref) = ty.as_memref() else { return value(ty, wild, context, rng).map(Argument::Value) };
     let sizes: Vec<i64> = memref.shape.iter().map(|size| size.unwrap_or(EXTENT)).collect();
-    let count = sizes.iter().try_fold(1_i64, |count, &size| count.checked_mul(size));
-    let count = count.filter(|&count| count <= MAX_ELEMENTS && memref.layout.is_none())?;
+    let count = Some(element_count(ty)).filter(|&count| count <= MAX_ELEMENTS && memref.layout.is_none())?;
     context.size_of(memref.element)?;
     let elements = (0..count).map(|_| value(memref.element, wild, context, rng)).collect::<Option<_>>()?;
     Some(Argument::MemRef { sizes, elements })
