@@ -37,15 +37,26 @@ impl<'a> Case<'a> {
         Some(self.directives(name)).filter(|own| !own.is_empty()).unwrap_or_else(|| first.directives(name))
     }
 
-    /// Tests the case. When blessing, returns what its `OUT` lines should say.
-    pub fn test(&self, first: &Self, blesses: bool) -> Verdict<Option<String>> {
-        let first_line = self.lines.first().map_or(1, |(number, _)| *number);
-        self.run_all(first, blesses, first_line).map_err(|why| format!("{}:{first_line}: {why}", self.path.display()))
+    fn first_line(&self) -> usize {
+        self.lines.first().map_or(1, |(number, _)| *number)
     }
 
-    fn run_all(&self, first: &Self, blesses: bool, first_line: usize) -> Verdict<Option<String>> {
+    /// Tests the case. `first` is the first case of its file.
+    pub fn test(&self, first: &Self) -> Verdict {
+        let verdict = self.run(first).and_then(|printed| self.compare_output(&printed));
+        verdict.map_err(|why| format!("{}:{}: {why}", self.path.display(), self.first_line()))
+    }
+
+    /// The text of the case, with `OUT` lines that say what it prints now.
+    pub fn blessed(&self, first: &Self) -> Verdict<String> {
+        let printed = (!self.directives("OUT").is_empty()).then(|| self.run(first)).transpose()?;
+        Ok(self.with_output(printed.as_deref()))
+    }
+
+    /// Checks all but the `OUT` lines, and returns what the `RUN` lines printed.
+    fn run(&self, first: &Self) -> Verdict<String> {
         // Blank lines stand in for the cases before, so that messages give the file's line numbers.
-        let shell = Shell::new(self.path, &("\n".repeat(first_line - 1) + &self.with_output(None)))?;
+        let shell = Shell::new(self.path, &("\n".repeat(self.first_line() - 1) + &self.with_output(None)))?;
         let commands = self.inherited(first, "RUN").join("\n").replace("\\\n", " ");
         let results: String = self.directives("RESULT").iter().map(|value| format!("{}\n", value.trim())).collect();
         if commands.is_empty() && results.is_empty() {
@@ -59,7 +70,7 @@ impl<'a> Case<'a> {
             let (command, prefixes) = check::split_prefixes(line);
             let output = shell.run(&if verifies { verifying(command) } else { command.to_owned() }, "")?;
             let failure = |why| format!("{why}\n$ {command}\n{output}");
-            if line != command || !output.is_empty() || commands.lines().count() == 1 {
+            if line != command || !output.is_empty() {
                 check::check(&self.lines, &prefixes, &output).map_err(failure)?;
             }
             if !results.is_empty() && prints_ir(command) {
@@ -78,14 +89,14 @@ impl<'a> Case<'a> {
                 }
             }
         }
-        self.compare_output(&printed, blesses).map(|()| Some(printed))
+        Ok(printed)
     }
 
-    fn compare_output(&self, printed: &str, blesses: bool) -> Verdict {
+    fn compare_output(&self, printed: &str) -> Verdict {
         let expected = self.directives("OUT");
         let expected: Vec<&str> = expected.iter().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
         let actual: Vec<&str> = printed.lines().map(str::trim_end).collect();
-        if blesses || expected.is_empty() || expected == actual {
+        if expected.is_empty() || expected == actual {
             return Ok(());
         }
         let same = expected.iter().zip(&actual).take_while(|(expected, actual)| expected == actual).count();
@@ -94,7 +105,7 @@ impl<'a> Case<'a> {
     }
 
     /// The text of the case, with `output` in place of its `OUT` lines.
-    pub fn with_output(&self, output: Option<&str>) -> String {
+    fn with_output(&self, output: Option<&str>) -> String {
         let mut unwritten = output;
         let mut text = String::new();
         for (_, line) in &self.lines {

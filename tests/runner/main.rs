@@ -39,21 +39,29 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
 }
 
 fn test(path: &Path) -> Verdict {
-    let text = fs::read_to_string(path).map_err(|error| error.to_string())?;
-    let blesses = std::env::var_os("TERRACE_BLESS").is_some_and(|value| value == "1");
+    if std::env::var_os("TERRACE_BLESS").is_some_and(|value| value == "1") {
+        // New lines move those below them, whose numbers the output may hold, so it can take a second round.
+        _ = bless(path)? && bless(path)?;
+    }
+    let text = read(path)?;
     let cases = Case::split(path, &text);
-    let mut failures = Vec::new();
-    let mut blessed = Vec::new();
-    for case in &cases {
-        let output = case.test(&cases[0], blesses).unwrap_or_else(|failure| {
-            failures.push(failure);
-            None
-        });
-        blessed.push(case.with_output(output.as_deref()));
-    }
-    let blessed = blessed.join(&format!("{}\n", case::SPLIT_MARKER));
-    if blesses && blessed != text {
-        fs::write(path, blessed).map_err(|error| error.to_string())?;
-    }
+    let failures: Vec<String> = cases.iter().filter_map(|case| case.test(&cases[0]).err()).collect();
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\n\n")) }
+}
+
+/// Rewrites the file's `OUT` lines, and says whether they changed.
+fn bless(path: &Path) -> Verdict<bool> {
+    let text = read(path)?;
+    let cases = Case::split(path, &text);
+    let blessed = cases.iter().map(|case| case.blessed(&cases[0])).collect::<Verdict<Vec<_>>>()?;
+    let blessed = blessed.join(&format!("{}\n", case::SPLIT_MARKER));
+    if blessed.lines().eq(text.lines()) {
+        Ok(false)
+    } else {
+        fs::write(path, blessed).map(|()| true).map_err(|error| error.to_string())
+    }
+}
+
+fn read(path: &Path) -> Verdict<String> {
+    fs::read_to_string(path).map_err(|error| error.to_string())
 }

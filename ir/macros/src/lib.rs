@@ -95,3 +95,6 @@ pub fn pass(args: TokenStream, item: TokenStream) -> TokenStream {
 pub fn keyword(item: TokenStream) -> TokenStream {
     finish(keyword::expand(item.into()))
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,118 @@
+//! Catching passes that are wrong on purpose.
+
+use terrace::dialects::arith::{self, DivSI, ShRSI};
+use terrace::dialects::memref::Load;
+use terrace::ir::pass::{PassManager, Report};
+use terrace::prelude::*;
+use terrace::tools::CheckEach;
+
+use crate::{assert_holds, parse};
+
+/// Halves by shifting, which rounds negative numbers the wrong way.
+#[pass("shift-to-halve", on = function)]
+struct ShiftToHalve {}
+
+impl Pass for ShiftToHalve {
+    fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+        let shift = |division: DivSI, builder: &mut Builder<'_>| {
+            let (dividend, one) = (division.lhs(builder), arith::int(builder, 1, Type::i32()));
+            let half = ShRSI::build(builder, dividend, one);
+            builder.replace_op(division, &[half]).map(|()| true)
+        };
+        Patterns::default().with(shift).apply(ir).map(drop)
+    }
+}
+
+/// Moves loads to the start of their block, past whatever is in the way.
+#[pass("load-early", on = function)]
+struct LoadEarly {}
+
+impl Pass for LoadEarly {
+    fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+        let entry = ir.body().unwrap();
+        ir.find_all::<Load>().into_iter().for_each(|load| ir.move_op(load, InsertPoint::Start(entry)));
+        Ok(())
+    }
+}
+
+/// The warnings about what was not checked, or the error.
+fn check(text: &str, pipeline: &str) -> Result<Vec<String>> {
+    let context = crate::context(|registry| registry.add_pass::<ShiftToHalve>().add_pass::<LoadEarly>());
+    let mut checker = CheckEach::new(0);
+    let mut manager = PassManager::default();
+    manager.observers.push(&mut checker);
+    manager.run(&Pipeline::parse(&context, pipeline)?, &mut parse(&context, text)?, &mut Report::default())?;
+    Ok(checker.gaps().map(|gap| gap.message().to_owned()).collect())
+}
+
+const HALVE: &str = "func.func @halve(%x: i32, %m: memref<?x3xf32>) -> i32 {
+  %two = arith.constant 2 : i32
+  %half = arith.divsi %x, %two : i32
+  return %half : i32
+}";
+
+const COPY: &str = "func.func @copy(%to: memref<i8>, %from: memref<i8>, %x: i8) {
+  memref.store %x, %to[] : memref<i8>
+  %y = memref.load %from[] : memref<i8>
+  memref.store %y, %to[] : memref<i8>
+  return
+}";
+
+#[test]
+fn it_names_the_pass_the_function_the_input_and_both_results() {
+    for pipeline in ["cse,shift-to-halve,dce", "convert-to-cfg,shift-to-halve"] {
+        let error = check(HALVE, pipeline).unwrap_err();
+        assert_holds(&error, "test.mlir:1:1: error: the pass 'shift-to-halve' changed what 'halve' does");
+        let input = error.notes()[0].message().strip_prefix("the arguments are (").unwrap();
+        let x: i32 = input.split_once(',').unwrap().0.parse().unwrap();
+        assert_eq!(error.notes()[1].message(), format!("before the pass it returns ({})", x / 2));
+        assert_eq!(error.notes()[2].message(), format!("after the pass it returns ({})", x >> 1));
+    }
+}
+
+#[test]
+fn it_tries_memrefs_that_overlap() {
+    let error = check(COPY, "load-early").unwrap_err();
+    assert_holds(&error, "the same memory as argument #0");
+    assert_holds(&error, "in element 0 of argument #0");
+}
+
+#[test]
+fn a_new_fault_is_a_difference() {
+    let text = "func.func @f(%m: memref<?xi8>, %i: index) -> i8 {
+      %zero = arith.constant 0 : i8
+      %size = arith.constant 8 : index
+      %inside = arith.cmpi ult, %i, %size : index
+      cf.cond_br %inside, ^load, ^done(%zero : i8)
+    ^load:
+      %x = memref.load %m[%i] : memref<?xi8>
+      cf.br ^done(%x : i8)
+    ^done(%result: i8):
+      return %result : i8
+    }";
+    assert_holds(
+        check(text, "load-early").unwrap_err(),
+        "test.mlir:7:12: note: after the pass it fails: 'memref.load' op is out of bounds",
+    );
+}
+
+#[test]
+fn correct_passes_are_followed_through_lowering() {
+    for pipeline in ["optimize{level=3}", "convert-to-cfg{bare-pointers},canonicalize"] {
+        assert_eq!(check(&[HALVE, COPY].join("\n"), pipeline).unwrap(), [""; 0]);
+    }
+}
+
+#[test]
+fn it_says_what_it_could_not_check() {
+    let text = "func.func private @outside()
+      func.func @calls() { call @outside() : () -> () \n return }
+      func.func @tensor(%t: tensor<4xf32>) { return }
+      func.func @traps() { %no = arith.constant false \n cf.assert %no, \"never\" \n return }";
+    let expected = [
+        "'calls' is not checked: the interpreter has no body for 'outside'",
+        "'tensor' is not checked: no argument of type 'tensor<4xf32>' can be made up",
+        "'traps' is not checked: it fails on every input tried: 'cf.assert' op failed: never",
+    ];
+    assert_eq!(check(text, "cse").unwrap(), expected);
+}
