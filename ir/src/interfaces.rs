@@ -111,7 +111,7 @@ pub struct Access {
     pub map: AffineMap,
     /// The inputs of `map`.
     pub operands: Vec<Value>,
-    /// How many steps of the last subscript it covers.
+    /// How many steps of the last subscript it covers, all within one row.
     pub length: i64,
     /// The result of a load, or the operand that a store writes.
     pub value: Value,

@@ -49,7 +49,7 @@ impl Verify for Global {
 }
 
 /// The address of a global or a function.
-#[op("cfg.address_of", format = "$symbol attr-dict", is(Pure))]
+#[op("cfg.address_of", format = "$symbol attr-dict", is(Pure, AddressOfSymbol))]
 pub struct AddressOf {
     symbol: SymbolRef,
     result: Def<Ptr>,

@@ -2,9 +2,8 @@
 
 use terrace_ir::prelude::*;
 
-use super::{DistinctObjects, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, GetGlobal};
+use super::{ExtractAlignedPointerAsIndex, ExtractStridedMetadata};
 use crate::arith::{self, AddI, CmpI, IntPredicate, MaxSI, MinSI, MulI, OrI, SubI};
-use crate::func::Func;
 
 /// Where a buffer that is no view comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,13 +17,16 @@ enum Origin {
 fn origin(ir: &Ir, buffer: Value) -> Origin {
     let allocated = Effect { kind: EffectKind::Allocate, on: Some(buffer) };
     match ir.def(buffer) {
-        ValueDef::Result(op, _) if let Some(global) = ir.cast::<GetGlobal>(op) => Origin::Global(global.name(ir)),
+        ValueDef::Result(op, _) if ir.has_trait(op, Trait::AddressOfSymbol) => ir
+            .kind(op)
+            .attrs
+            .first()
+            .and_then(|spec| ir.attr(op, &spec.name)?.get())
+            .map_or(Origin::Unknown, Origin::Global),
         ValueDef::Result(op, _) if ir.own_effects(op).is_some_and(|all| all.contains(&allocated)) => Origin::Allocation,
-        ValueDef::Argument(block, index)
-            if let Some(function) = ir.cast::<Func>(ir.root())
-                && ir.entry_block(function.body(ir)) == Some(block) =>
-        {
-            let attrs = function.arg_attrs(ir).and_then(|all| all.get(index as usize).copied());
+        ValueDef::Argument(block, index) if ir.body() == Some(block) => {
+            let all = ir.attr(ir.root(), "arg_attrs").and_then(Attr::get::<Vec<Dictionary>>);
+            let attrs = all.and_then(|all| all.get(index as usize).copied());
             Origin::Argument { is_unaliased: attrs.is_some_and(|attrs| attrs.get("llvm.noalias").is_some()) }
         }
         _ => Origin::Unknown,
@@ -34,7 +36,7 @@ fn origin(ir: &Ir, buffer: Value) -> Origin {
 /// The buffer under `memref`, then, if that is a result of `distinct_objects`, the one under its operand, and so on.
 fn ancestry(ir: &Ir, memref: Value) -> Vec<Value> {
     let promised_of = |&buffer: &Value| match ir.def(buffer) {
-        ValueDef::Result(op, index) if ir.is::<DistinctObjects>(op) => {
+        ValueDef::Result(op, index) if ir.has_trait(op, Trait::DistinctResults) => {
             Some(ir.underlying_buffer(ir.operands(op)[index as usize]))
         }
         _ => None,
@@ -42,11 +44,15 @@ fn ancestry(ir: &Ir, memref: Value) -> Vec<Value> {
     std::iter::successors(Some(ir.underlying_buffer(memref)), promised_of).collect()
 }
 
-/// Whether a write through one of two memrefs or pointers may be seen through the other.
+/// Whether a write through one of two memrefs or pointers may be seen through the other. It knows ops by their
+/// traits and interfaces, so it serves for the buffers of any dialect.
 pub fn may_overlap(ir: &Ir, first: Value, second: Value) -> bool {
     let (first, second) = (ancestry(ir, first), ancestry(ir, second));
     let promised_apart = |a: Value, b: Value| {
-        a != b && ir.defined_by::<DistinctObjects>(a).is_some_and(|promise| promise.results(ir).contains(&b))
+        a != b
+            && ir
+                .defining_op(a)
+                .is_some_and(|op| ir.has_trait(op, Trait::DistinctResults) && ir.defining_op(b) == Some(op))
     };
     if first.iter().any(|&a| second.iter().any(|&b| promised_apart(a, b))) {
         return false;

@@ -77,7 +77,7 @@ impl Syntax for Global {
 }
 
 /// The buffer of a `global`.
-#[op("memref.get_global", format = "$name `:` type($result) attr-dict", is(Pure))]
+#[op("memref.get_global", format = "$name `:` type($result) attr-dict", is(Pure, AddressOfSymbol))]
 pub struct GetGlobal {
     name: SymbolRef,
     result: Def<impl AnyMemRef>,

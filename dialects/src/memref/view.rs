@@ -152,7 +152,7 @@ impl Eval for AssumeAlignment {
 }
 
 /// The same memrefs, with the promise that what is written through one result is not accessed through another.
-#[op("memref.distinct_objects", is(Pure))]
+#[op("memref.distinct_objects", is(Pure, DistinctResults))]
 pub struct DistinctObjects {
     sources: Vec<Operand<impl AnyMemRef>>,
     results: Vec<Def>,

@@ -61,6 +61,11 @@ pub enum Trait {
     RecursiveEffects,
     /// Its result is memory that is given back when its function returns.
     AllocatesStack,
+    /// Its result is the memory of the symbol that its first attribute names, which no other symbol shares.
+    AddressOfSymbol,
+    /// Each result is the operand at the same position, with the promise that what is written through one result is
+    /// not accessed through another.
+    DistinctResults,
     /// Which operands it may have depends on what is defined at the top level of its function, as with affine symbols.
     /// A function that holds it is not inlined into another op's region.
     ScopedOperands,

@@ -3,7 +3,7 @@
 use terrace_dialects::memref::alias;
 use terrace_ir::prelude::*;
 
-/// What [`alias::may_overlap`] knows, and which allocations never escape. Any other two buffers may overlap.
+/// Adds to what [`alias::may_overlap`] sees in two definitions the fact that an allocation never escapes.
 #[derive(Default)]
 pub struct Aliasing {
     /// The allocations that can be reached only through their own value and the views of that.
@@ -11,7 +11,7 @@ pub struct Aliasing {
 }
 
 impl Aliasing {
-    /// Whether the two buffers or pointers may refer to any of the same memory.
+    /// Whether a write through one of two buffers or pointers may be seen through the other.
     pub fn may_overlap(&self, ir: &Ir, first: Value, second: Value) -> bool {
         let (first, second) = (ir.underlying_buffer(first), ir.underlying_buffer(second));
         first == second || !self.private[first] && !self.private[second] && alias::may_overlap(ir, first, second)

@@ -34,14 +34,9 @@ impl Place {
             (from.terms == to.terms).then(|| to.constant.checked_sub(from.constant)).flatten()
         };
         let distances: Vec<Option<i64>> = self.subscripts.iter().zip(&other.subscripts).map(distance).collect();
-        match distances.split_last() {
-            _ if self.length == 1 && other.length == 1 => distances.iter().flatten().any(|&distance| distance != 0),
-            // A vector may run on into the next row, so only places in the same row can be told apart.
-            Some((&Some(last), rows)) => {
-                rows.iter().all(|&row| row == Some(0)) && (last >= self.length || last <= -other.length)
-            }
-            _ => false,
-        }
+        let Some((last, rows)) = distances.split_last() else { return false };
+        rows.iter().flatten().any(|&row| row != 0)
+            || last.is_some_and(|last| last >= self.length || last <= -other.length)
     }
 }
 

@@ -119,3 +119,61 @@ func.func @main() -> i64 {
   %r = vector.extract %again[3] : i64 from vector<4xi64>
   return %r : i64
 }
+
+// -----
+
+// Buffers that are promised to be apart, and different globals, do not disturb each other.
+// CHECK-LABEL: @promised
+// CHECK-NEXT: memref.distinct_objects
+// CHECK-NEXT: memref.load
+// CHECK-NEXT: arith.addi
+// CHECK-NEXT: memref.store
+// CHECK-NEXT: return
+// CHECK-LABEL: @main
+// CHECK: memref.store
+// CHECK-NEXT: memref.store
+// CHECK-NEXT: call @promised
+// RESULT: 7
+memref.global "private" @first : memref<i64> = dense<0>
+memref.global "private" @second : memref<i64> = dense<0>
+func.func @promised(%a: memref<i64>, %b: memref<i64>, %x: i64) {
+  %sum, %term = memref.distinct_objects %a, %b : memref<i64>, memref<i64>
+  memref.store %x, %sum[] : memref<i64>
+  %y = memref.load %term[] : memref<i64>
+  %old = memref.load %sum[] : memref<i64>
+  %new = arith.addi %old, %y : i64
+  memref.store %new, %sum[] : memref<i64>
+  return
+}
+func.func @main() -> i64 {
+  %three = arith.constant 3 : i64
+  %four = arith.constant 4 : i64
+  %first = memref.get_global @first : memref<i64>
+  %second = memref.get_global @second : memref<i64>
+  memref.store %three, %first[] : memref<i64>
+  memref.store %four, %second[] : memref<i64>
+  %x = memref.load %first[] : memref<i64>
+  call @promised(%first, %second, %x) : (memref<i64>, memref<i64>, i64) -> ()
+  %r = memref.load %first[] : memref<i64>
+  return %r : i64
+}
+
+// -----
+
+// Vectors in different rows are apart, so a sum that is updated twice is stored once.
+// CHECK: affine.vector_store %{{.*}}[1, 0]
+// CHECK-NEXT: arith.muli
+// CHECK-NEXT: affine.vector_store %{{.*}}[0, 1]
+// CHECK-NOT: affine.vector_
+// RESULT: 9
+func.func @main() -> i64 {
+  %lanes = arith.constant dense<[2, 3]> : vector<2xi64>
+  %m = memref.alloca() : memref<2x3xi64>
+  affine.vector_store %lanes, %m[0, 1] : memref<2x3xi64>, vector<2xi64>
+  affine.vector_store %lanes, %m[1, 0] : memref<2x3xi64>, vector<2xi64>
+  %old = affine.vector_load %m[0, 1] : memref<2x3xi64>, vector<2xi64>
+  %new = arith.muli %old, %lanes : vector<2xi64>
+  affine.vector_store %new, %m[0, 1] : memref<2x3xi64>, vector<2xi64>
+  %r = affine.load %m[0, 2] : memref<2x3xi64>
+  return %r : i64
+}
