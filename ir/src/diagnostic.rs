@@ -117,11 +117,14 @@ pub struct Source {
 }
 
 impl Source {
-    /// A whole file. A leading byte-order mark is dropped.
+    /// A whole file. A leading byte-order mark is dropped, and a carriage return on its own ends a line.
     pub fn new(name: &str, text: impl Into<String>) -> Self {
         let mut text = text.into();
         if text.starts_with('\u{feff}') {
             text.remove(0);
+        }
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         Self { name: Name::new(name), text, first_line: 1 }
     }

@@ -21,8 +21,9 @@ func.func private @f()
 
 // -----
 
-// Files as Windows saves them.
+// Files as other systems save them.
 // RUN: { printf '\xef\xbb\xbf'; sed 's/$/\r/' %s; } | terrace opt
+// RUN: tr '\n' '\r' <%s | terrace opt
 // RUN: iconv -t utf-16 %s | terrace opt
 // CHECK: func.func private @f()
 func.func private @f()
