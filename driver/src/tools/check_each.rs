@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 use terrace_dialects::arith::FastMath;
+use terrace_dialects::memref::DistinctObjects;
 use terrace_ir::pass::{Observer, Step};
 use terrace_ir::{Diagnostic, FunctionType, Ir, Location, Name, Result, Severity};
 
@@ -71,8 +72,9 @@ impl CheckEach {
         let elements = signature.inputs.iter().map(|&ty| element_count(ty)).fold(0, usize::saturating_add);
         let trials = ELEMENTS.checked_div(elements).map_or(1, |trials| trials.clamp(*TRIALS.start(), *TRIALS.end()));
         let steps = STEPS / trials as u64;
-        // An argument's attributes may promise that it overlaps no other.
-        let may_overlap = function.attr(function.root(), "arg_attrs").is_none();
+        // An argument's attributes, or an op, may promise that it overlaps no other.
+        let may_overlap =
+            function.attr(function.root(), "arg_attrs").is_none() && function.find_all::<DistinctObjects>().is_empty();
         let mut rng = fastrand::Rng::with_seed(self.seed);
         let (mut calls, mut problem) = (Vec::new(), None);
         for number in 0..trials {
