@@ -1,6 +1,7 @@
 //! Tests of the core through the API that an outside crate has.
 
 mod analyses;
+mod arithmetic;
 mod check_each;
 mod definitions;
 mod editing;
