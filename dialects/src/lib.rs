@@ -11,6 +11,7 @@ pub mod llvm;
 pub mod math;
 pub mod memref;
 mod mixed;
+mod prefetch;
 pub mod scf;
 mod static_data;
 mod structured;

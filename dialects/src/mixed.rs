@@ -64,11 +64,21 @@ pub(crate) fn evaluate(frame: &Frame<'_, '_>, list: &[MixedIndex]) -> Result<Sma
 
 /// Parses `[4, %n]` into the attribute `name`, and returns the operands.
 pub(crate) fn parse(parser: &mut OpParser<'_>, state: &mut OpState, name: &str) -> Result<Vec<Value>> {
+    parse_between(parser, state, name, ["[", "]"])
+}
+
+/// Like [`parse`], with other brackets.
+pub(crate) fn parse_between(
+    parser: &mut OpParser<'_>,
+    state: &mut OpState,
+    name: &str,
+    [open, close]: [&str; 2],
+) -> Result<Vec<Value>> {
     let index = |parser: &mut OpParser<'_>| match parser.at("%") {
         true => parser.value(Type::index()).map(MixedIndex::Dynamic),
         false => parser.integer().map(MixedIndex::Static),
     };
-    let (numbers, values) = split(&parser.op_list("[", "]", index)?);
+    let (numbers, values) = split(&parser.op_list(open, close, index)?);
     state.add_attr(name, numbers);
     Ok(values)
 }
@@ -76,7 +86,11 @@ pub(crate) fn parse(parser: &mut OpParser<'_>, state: &mut OpState, name: &str) 
 /// Prints `before`, and then what [`parse`] reads.
 pub(crate) fn print(printer: &mut OpPrinter<'_>, before: &str, list: &[MixedIndex]) {
     printer.text(before);
-    printer.op_list("[", "]", list, |printer, &index| match index {
+    print_between(printer, ["[", "]"], list);
+}
+
+pub(crate) fn print_between(printer: &mut OpPrinter<'_>, [open, close]: [&str; 2], list: &[MixedIndex]) {
+    printer.op_list(open, close, list, |printer, &index| match index {
         MixedIndex::Static(number) => write!(printer, "{number}"),
         MixedIndex::Dynamic(value) => printer.value(value),
     });

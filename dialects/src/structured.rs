@@ -222,6 +222,12 @@ pub(crate) fn run_loop(
     frame.finish(carried)
 }
 
+/// Runs `body` with the coordinates of `point` as its counters.
+pub(crate) fn run_at(frame: &mut Frame<'_, '_>, body: Region, point: &[i64]) -> Result<Data> {
+    let counters: Data = point.iter().map(|&counter| frame.index(counter).into()).collect();
+    frame.run_region(body, &counters)
+}
+
 /// `start`, `start + step` and so on, below `end`. The step is positive.
 pub(crate) fn count(start: i128, end: i128, step: i128) -> impl Iterator<Item = i128> {
     std::iter::successors(Some(start), move |counter| Some(counter + step)).take_while(move |&counter| counter < end)

@@ -62,7 +62,7 @@ impl NamedPipeline for Optimize {
             (Level::O2, "loop-invariant-code-motion"),
             (Level::O2, &vectorize),
             (Level::O2, "canonicalize,cse,forward-loads"),
-            (Level::O0, "lower-affine,arith-expand,convert-scf-to-cf"),
+            (Level::O0, "lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
             (Level::O2, "inline"),
             // Memory is optimised before memrefs become pointers, of which less is known.
             (Level::O1, "mem2reg,sccp,canonicalize,rotate-loops,canonicalize"),

@@ -4,6 +4,7 @@ use terrace_ir::prelude::*;
 
 use super::applied::{self, AppliedMap};
 use crate::memref::access;
+use crate::prefetch::{parse_hints, prefetch};
 
 /// Reads an element.
 #[op("affine.load", is(ScopedOperands))]
@@ -171,4 +172,28 @@ accesses! {
     Store: value, store, is_store = true, is_vector = false;
     VectorLoad: result, load, is_store = false, is_vector = true;
     VectorStore: value, store, is_store = true, is_vector = true;
+}
+
+prefetch!("affine.prefetch", { map: AffineMap, });
+
+impl Verify for Prefetch {
+    fn verify(&self, ir: &Ir) -> Result {
+        applied::verify_inputs(ir, *self, self.map(ir), self.indices(ir))?;
+        self.verify_hints(ir, self.map(ir).results().len())
+    }
+}
+
+impl Syntax for Prefetch {
+    fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
+        let (memref, (map, inputs)) = (parser.operand()?, parser.applied_map("[", "]")?);
+        state.add_attr("map", map);
+        parse_hints(parser, state, memref, &inputs)
+    }
+
+    fn print(self, printer: &mut OpPrinter<'_>) {
+        let ir = printer.ir();
+        printer.values(" ", "", &[self.memref(ir)]);
+        printer.applied_map("[", "]", self.map(ir), self.indices(ir));
+        self.print_hints(printer);
+    }
 }

@@ -7,6 +7,7 @@ mod access;
 mod applied;
 mod compute;
 mod condition;
+mod linearize;
 mod loops;
 mod parallel;
 
@@ -14,6 +15,7 @@ pub use access::*;
 pub use applied::AppliedMap;
 pub use compute::*;
 pub use condition::*;
+pub use linearize::*;
 pub use loops::*;
 pub use parallel::*;
 use terrace_ir::prelude::*;
@@ -21,8 +23,8 @@ use terrace_ir::prelude::*;
 /// The dialect.
 pub fn dialect() -> Dialect {
     Dialect::new("affine", "Loops, conditions and subscripts that are affine functions, as in MLIR.")
-        .with_ops(ops![For, Parallel, If, Yield, Apply, Min, Max])
-        .with_ops(ops![Load, Store, VectorLoad, VectorStore])
+        .with_ops(ops![For, Parallel, If, Yield, Apply, Min, Max, LinearizeIndex, DelinearizeIndex])
+        .with_ops(ops![Load, Store, VectorLoad, VectorStore, Prefetch])
 }
 
 /// Leaves a region with the values that its op asks for.

@@ -151,8 +151,7 @@ impl Interpret for Parallel {
         let mut totals: Data = identities.collect::<Option<_>>().ok_or_else(|| frame.error("cannot be interpreted"))?;
         let reductions: Vec<_> = self.reductions(ir).into_iter().zip(ir.types(self.results(ir))).collect();
         structured::for_each_point(&ranges, |point| {
-            let counters: Data = point.iter().map(|&counter| frame.index(counter).into()).collect();
-            let parts = frame.run_region(self.body(ir), &counters)?;
+            let parts = structured::run_at(frame, self.body(ir), point)?;
             for ((total, part), &(reduction, ty)) in totals.iter_mut().zip(parts).zip(&reductions) {
                 *total = reduction.apply(ir.context(), ty, total.clone(), part).map_err(|trap| frame.trap(trap))?;
             }

@@ -4,6 +4,7 @@ use terrace_ir::prelude::*;
 
 use super::buffer::{Buffer, element_size};
 use super::{Cast, may_agree, memref_type};
+use crate::prefetch::{parse_hints, prefetch};
 use crate::structured::for_each_point;
 
 /// Checks an access with `subscripts` indices that moves `value`: an element, or a row of them as a vector.
@@ -168,5 +169,26 @@ impl Interpret for Copy {
         let ranges: Vec<_> = source.sizes.iter().map(|&size| [0, size, 1]).collect();
         for_each_point(&ranges, |point| copy(frame.memory(), point).map_err(|trap| frame.trap(trap)))?;
         Ok(Flow::Next)
+    }
+}
+
+prefetch!("memref.prefetch", {});
+
+impl Verify for Prefetch {
+    fn verify(&self, ir: &Ir) -> Result {
+        self.verify_hints(ir, self.indices(ir).len())
+    }
+}
+
+impl Syntax for Prefetch {
+    fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
+        let (memref, indices) = (parser.operand()?, parser.list("[", "]", Parser::operand)?);
+        parse_hints(parser, state, memref, &indices)
+    }
+
+    fn print(self, printer: &mut OpPrinter<'_>) {
+        printer.values(" ", "", &[self.memref(printer.ir())]);
+        printer.values("[", "]", self.indices(printer.ir()));
+        self.print_hints(printer);
     }
 }

@@ -3,19 +3,23 @@
 pub(crate) mod access;
 pub mod alias;
 mod allocation;
+mod atomic;
 mod buffer;
 mod global;
 mod metadata;
 mod reshape;
+mod resize;
 mod slice;
 mod view;
 
-pub use access::{Copy, Load, Store};
+pub use access::{Copy, Load, Prefetch, Store};
 pub use allocation::*;
+pub use atomic::*;
 pub use buffer::Buffer;
 pub use global::*;
 pub use metadata::*;
 pub use reshape::*;
+pub use resize::*;
 pub use slice::*;
 use terrace_ir::prelude::*;
 pub use view::*;
@@ -24,6 +28,7 @@ pub use view::*;
 pub fn dialect() -> Dialect {
     Dialect::new("memref", "Buffers of any shape and strides, and views of them, as in MLIR.")
         .with_ops(ops![Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Global, GetGlobal, Load, Store, Copy])
+        .with_ops(ops![Realloc, Reshape, MemorySpaceCast, Prefetch, AtomicRmw, GenericAtomicRmw, AtomicYield])
         .with_ops(ops![Dim, Rank, ExtractStridedMetadata, ExtractAlignedPointerAsIndex])
         .with_ops(ops![Cast, View, AssumeAlignment, DistinctObjects])
         .with_ops(ops![SubView, ReinterpretCast, CollapseShape, ExpandShape, Transpose])
@@ -45,7 +50,7 @@ macro_rules! view_of_source {
     )*};
 }
 
-view_of_source!(Cast, View, AssumeAlignment, ExtractStridedMetadata);
+view_of_source!(Cast, MemorySpaceCast, Reshape, View, AssumeAlignment, ExtractStridedMetadata);
 view_of_source!(SubView, ReinterpretCast, CollapseShape, ExpandShape, Transpose);
 
 /// Checks that two ranked memrefs hold the same elements in the same memory space.

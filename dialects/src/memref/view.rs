@@ -190,3 +190,25 @@ impl Syntax for DistinctObjects {
         printer.op_list(" : ", "", [sources], OpPrinter::types_of);
     }
 }
+
+/// The same memref, said to lie in another memory space. Terrace's targets have only one.
+#[op("memref.memory_space_cast", format = "$source attr-dict `:` type($source) `to` type($result)", is(Pure))]
+pub struct MemorySpaceCast {
+    source: Operand<impl AnyBuffer>,
+    result: Def<impl AnyBuffer>,
+}
+
+impl Verify for MemorySpaceCast {
+    fn verify(&self, ir: &Ir) -> Result {
+        let describe = |memref| (ir.ty(memref).element(), ir.ty(memref).as_memref().map(|ty| (&ty.shape, ty.layout)));
+        ensure!(ir, *self, describe(self.source(ir)) == describe(self.result(ir)), "may change only the memory space");
+        Ok(())
+    }
+}
+
+#[eval]
+impl Eval for MemorySpaceCast {
+    fn eval(source: Datum) -> Datum {
+        source
+    }
+}

@@ -1,10 +1,12 @@
 //! MLIR's `scf`: loops and conditionals over any values.
 
 mod choice;
+mod forall;
 mod loops;
 mod parallel;
 
 pub use choice::*;
+pub use forall::*;
 pub use loops::*;
 pub use parallel::*;
 use terrace_ir::prelude::*;
@@ -12,7 +14,7 @@ use terrace_ir::prelude::*;
 /// The dialect.
 pub fn dialect() -> Dialect {
     Dialect::new("scf", "Loops and conditionals over any values, as in MLIR.")
-        .with_ops(ops![For, While, Condition, Parallel, Reduce, ReduceReturn])
+        .with_ops(ops![For, While, Condition, Parallel, Reduce, ReduceReturn, Forall, InParallel])
         .with_ops(ops![If, IndexSwitch, ExecuteRegion, Yield])
 }
 

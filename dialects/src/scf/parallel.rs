@@ -44,19 +44,22 @@ impl LoopLike for Parallel {
     }
 }
 
+/// The start, end and step of each dimension.
+pub(super) fn ranges(frame: &Frame<'_, '_>, lower: &[i64], upper: &[i64], steps: &[i64]) -> Result<Vec<[i64; 3]>> {
+    if steps.iter().any(|&step| step <= 0) {
+        return Err(frame.error("has a step that is not positive"));
+    }
+    Ok((0..steps.len()).map(|dim| [lower[dim], upper[dim], steps[dim]]).collect())
+}
+
 impl Interpret for Parallel {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
         let (lower, upper) = (frame.signed_all(self.lower(ir))?, frame.signed_all(self.upper(ir))?);
-        let steps = frame.signed_all(self.steps(ir))?;
-        if steps.iter().any(|&step| step <= 0) {
-            return Err(frame.error("has a step that is not positive"));
-        }
-        let ranges: Vec<_> = (0..steps.len()).map(|dim| [lower[dim], upper[dim], steps[dim]]).collect();
+        let ranges = ranges(frame, &lower, &upper, &frame.signed_all(self.steps(ir))?)?;
         let (mut totals, combiners) = (frame.get_all(self.inits(ir)), self.terminator(ir).combiners(ir));
         structured::for_each_point(&ranges, |point| {
-            let counters: Data = point.iter().map(|&counter| frame.index(counter).into()).collect();
-            let parts = frame.run_region(self.body(ir), &counters)?;
+            let parts = structured::run_at(frame, self.body(ir), point)?;
             for ((total, part), &combiner) in totals.iter_mut().zip(parts).zip(combiners) {
                 *total = frame.run_region(combiner, &[total.clone(), part])?.swap_remove(0);
             }

@@ -29,6 +29,9 @@ impl Pass for LowerAffine {
             .with(|op: affine::VectorLoad, converter| access(op.into(), converter))
             .with(|op: affine::VectorStore, converter| access(op.into(), converter))
             .with(|op: affine::Yield, converter| converter.retype_as(op, scf::Yield::kind()).map(drop))
+            .with(|op: affine::Prefetch, converter| converter.replace(op, &[]))
+            .with(linearize)
+            .with(delinearize)
             .with(sequential_loop)
             .with(parallel_loop)
             .with(condition)
@@ -82,6 +85,28 @@ fn choose(builder: &mut Builder<'_>, applied: &AppliedMap, combine: Combine) -> 
 fn computation(op: Op, applied: &AppliedMap, combine: Combine, converter: &mut Converter<'_>) -> Result {
     let result = choose(converter, applied, combine);
     converter.replace(op, &[result])
+}
+
+fn linearize(op: affine::LinearizeIndex, converter: &mut Converter<'_>) -> Result {
+    let coordinates = op.coordinates(converter).to_vec();
+    let position = op.inner_sizes(converter).into_iter().zip(&coordinates[1..]).fold(
+        coordinates[0],
+        |position, (size, &coordinate)| {
+            let size = size.to_value(converter);
+            let scaled = index::mul(converter, position, size);
+            index::add(converter, scaled, coordinate)
+        },
+    );
+    converter.replace(op, &[position])
+}
+
+fn delinearize(op: affine::DelinearizeIndex, converter: &mut Converter<'_>) -> Result {
+    let mut coordinates = vec![op.position(converter)];
+    for size in op.inner_sizes(converter).into_iter().rev() {
+        let (rest, size) = (coordinates[0], size.to_value(converter));
+        coordinates.splice(..1, [FloorDivSI::build(converter, rest, size), modulo(converter, rest, size)]);
+    }
+    converter.replace(op, &coordinates)
 }
 
 fn access(op: Op, converter: &mut Converter<'_>) -> Result {

@@ -3,11 +3,13 @@
 mod affine_to_scf;
 mod arith_expand;
 mod index;
+mod memref_expand;
 mod scf_to_cf;
 mod to_cfg;
 
 pub use affine_to_scf::LowerAffine;
 pub use arith_expand::ArithExpand;
+pub use memref_expand::MemRefExpand;
 pub use scf_to_cf::ConvertScfToCf;
 use terrace_ir::Registry;
 pub use to_cfg::ConvertToCfg;
@@ -17,5 +19,6 @@ pub(crate) fn register(registry: &mut Registry) {
         .add_pass::<LowerAffine>()
         .add_pass::<ConvertScfToCf>()
         .add_pass::<ArithExpand>()
+        .add_pass::<MemRefExpand>()
         .add_pass::<ConvertToCfg>();
 }

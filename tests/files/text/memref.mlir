@@ -30,3 +30,27 @@ func.func @f(%m: memref<8x?xf32>, %bytes: memref<64xi8>, %i: index, %x: f32) {
   memref.dealloc %a : memref<8x?xf32>
   return
 }
+
+// -----
+
+// Respelled: MLIR gives more results names of their own.
+func.func @f(%m: memref<8xf32>, %i: index, %x: f32, %s: memref<2xindex>, %u: memref<?xf32>) {
+  affine.prefetch %m[symbol(%i) + 1], write, locality<2>, data : memref<8xf32>
+  memref.prefetch %m[%i], read, locality<3>, instr : memref<8xf32>
+  %0:3 = affine.delinearize_index %i into (4, %i, 2) : index, index, index
+  %9:2 = affine.delinearize_index %i into (4) : index, index
+  %1 = affine.linearize_index disjoint [%i, %i] by (%i, 3) : index
+  %2 = memref.atomic_rmw addf %x, %m[%i] : (f32, memref<8xf32>) -> f32
+  %3 = memref.generic_atomic_rmw %m[%i] : memref<8xf32> {
+  ^bb0(%c: f32):
+    memref.atomic_yield %c : f32
+  }
+  %4 = memref.realloc %m(%i) {alignment = 8} : memref<8xf32> to memref<?xf32>
+  %5 = memref.reshape %m(%s) : (memref<8xf32>, memref<2xindex>) -> memref<?x?xf32>
+  %6 = memref.memory_space_cast %m : memref<8xf32> to memref<8xf32, 1>
+  scf.forall (%a, %b) in (4, %i) {
+  }
+  scf.forall (%a) = (1) to (%i) step (2) {
+  }
+  return
+}

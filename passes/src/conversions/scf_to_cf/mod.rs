@@ -20,7 +20,10 @@ impl Pass for ConvertScfToCf {
 }
 
 pub(super) fn lower(ir: &mut Ir) -> Result {
-    rewrite_from_outside(ir, &Patterns::default().with(parallel::serialize).with(stack_scope::dissolve))?;
+    rewrite_from_outside(
+        ir,
+        &Patterns::default().with(parallel::serialize).with(parallel::serialize_forall).with(stack_scope::dissolve),
+    )?;
     let patterns = Patterns::default().with(for_loop).with(while_loop).with(conditional).with(index_switch);
     rewrite_from_outside(ir, &patterns.with(execute_region))
 }

@@ -30,6 +30,22 @@ pub(super) fn serialize(op: scf::Parallel, builder: &mut Builder<'_>) -> Result<
     builder.replace_op(op, &results).map(|()| true)
 }
 
+pub(super) fn serialize_forall(op: scf::Forall, builder: &mut Builder<'_>) -> Result<bool> {
+    let ([lower, upper, steps], mut counters) = (op.bounds(builder), Vec::new());
+    for dim in 0..steps.len() {
+        let [lower, upper, step] = [lower[dim], upper[dim], steps[dim]].map(|bound| bound.to_value(builder));
+        let level = scf::For::create(builder, lower, upper, step, &[]);
+        counters.push(level.counter(builder));
+        builder.set_point(level.inside(builder));
+    }
+    if let Some(body) = builder.entry_block(op.body(builder)) {
+        let end = super::last_op(builder, body);
+        builder.erase_op(end)?;
+        inline_here(builder, body, &counters);
+    }
+    builder.erase_op(op).map(|()| true)
+}
+
 fn inline_here(builder: &mut Builder<'_>, block: Block, args: &[Value]) {
     let point = builder.point();
     builder.inline_block(block, point, args);

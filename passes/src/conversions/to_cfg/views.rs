@@ -12,6 +12,7 @@ use crate::conversions::index;
 
 pub(super) fn add_lowerings(conversion: Conversion<'_>) -> Conversion<'_> {
     conversion
+        .with(|op: memref::MemorySpaceCast, converter| promise(op.into(), converter))
         .with(|op: memref::AssumeAlignment, converter| promise(op.into(), converter))
         .with(|op: memref::DistinctObjects, converter| promise(op.into(), converter))
         .with(dim)

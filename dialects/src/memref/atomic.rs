@@ -1,0 +1,96 @@
+//! Updates of an element that no other thread can come between. They run in the interpreter, but do not compile.
+
+use terrace_ir::prelude::*;
+
+use super::access;
+use crate::arith::Reduction;
+use crate::structured;
+
+/// Replaces the element at `indices` by what `update` makes of it, and gives the old one as the op's `result`.
+fn update_element(
+    frame: &mut Frame<'_, '_>,
+    (memref, indices, result): (Value, &[Value], Value),
+    update: impl FnOnce(&mut Frame<'_, '_>, Datum) -> Result<Datum>,
+) -> Result<Flow> {
+    let indices = frame.signed_all(indices)?;
+    access::load(frame, memref, &indices, result)?;
+    let old = frame.get(result).clone();
+    let new = update(frame, old.clone())?;
+    frame.set(result, new);
+    access::store(frame, memref, &indices, result)?;
+    frame.finish([old])
+}
+
+/// Combines an element with a value, and gives what the element was.
+#[op(
+    "memref.atomic_rmw",
+    format = "$reduction $value `,` $memref `[` $indices `]` attr-dict `:` ` ` `(` type($value) `,` type($memref) `)` `->` type($result)"
+)]
+pub struct AtomicRmw<M: AnyMemRef> {
+    #[name = "kind"]
+    reduction: Reduction,
+    value: Operand<ElementOf<M>>,
+    memref: Operand<M>,
+    indices: Vec<Operand<Index>>,
+    result: Def<ElementOf<M>>,
+}
+
+impl Verify for AtomicRmw {
+    fn verify(&self, ir: &Ir) -> Result {
+        let (reduction, ty) = (self.reduction(ir), ir.ty(self.value(ir)));
+        ensure!(ir, *self, reduction.admits(ty), "cannot combine '{ty}' by '{}'", reduction.keyword());
+        access::verify(ir, *self, self.memref(ir), self.indices(ir).len(), self.value(ir))
+    }
+}
+
+impl Interpret for AtomicRmw {
+    fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
+        let ir = frame.ir();
+        update_element(frame, (self.memref(ir), self.indices(ir), self.result(ir)), |frame, old| {
+            let (ty, value) = (ir.ty(self.value(ir)), frame.get(self.value(ir)).clone());
+            self.reduction(ir).apply(ir.context(), ty, old, value).map_err(|trap| frame.trap(trap))
+        })
+    }
+}
+
+/// Replaces an element by what its region makes of it, and gives what the element was.
+#[op(
+    "memref.generic_atomic_rmw",
+    format = "$memref `[` $indices `]` `:` type($memref) $body attr-dict",
+    is(SingleBlock)
+)]
+pub struct GenericAtomicRmw<M: AnyMemRef> {
+    memref: Operand<M>,
+    indices: Vec<Operand<Index>>,
+    result: Def<ElementOf<M>>,
+    body: Region,
+}
+
+impl Verify for GenericAtomicRmw {
+    fn verify(&self, ir: &Ir) -> Result {
+        let element = [ir.ty(self.result(ir))];
+        access::verify(ir, *self, self.memref(ir), self.indices(ir).len(), self.result(ir))?;
+        structured::verify_args(ir, *self, self.body(ir), "its region", &element)?;
+        structured::verify_yields::<AtomicYield>(ir, self.body(ir), &element)
+    }
+}
+
+impl Interpret for GenericAtomicRmw {
+    fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
+        let ir = frame.ir();
+        update_element(frame, (self.memref(ir), self.indices(ir), self.result(ir)), |frame, old| {
+            Ok(frame.run_region(self.body(ir), &[old])?.swap_remove(0))
+        })
+    }
+}
+
+/// Gives the new element of a `generic_atomic_rmw`.
+#[op(
+    "memref.atomic_yield",
+    format = "$value attr-dict `:` type($value)",
+    is(Pure, Yields),
+    parent("memref.generic_atomic_rmw")
+)]
+pub struct AtomicYield {
+    value: Operand,
+}
