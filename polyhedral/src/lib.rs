@@ -1,8 +1,8 @@
 //! Polyhedral scheduling for Terrace, on isl.
 //!
 //! [`find_regions`] finds the affine parts of a function, and an [`AffineRegion`] states each as a [`Problem`]. A
-//! [`Scheduler`] answers with a [`Schedule`], which a [`transform`] may refine. A [`Replacement`] checks it and turns it
-//! into loops. Problems need no IR:
+//! [`Scheduler`] answers with a [`Schedule`], which a [`transform`] may refine. A [`Replacement`] checks it and turns
+//! it into loops. Problems need no IR:
 //!
 //! ```
 //! use terrace_polyhedral::{Problem, isl::UnionMap, schedulers::Feautrier};

@@ -107,6 +107,8 @@ methods! {
         pub fn dim(kind: Dim) -> usize = keep isl_map_dim;
         /// Whether it has no pair, whatever the parameters.
         pub fn is_empty() -> bool = keep isl_map_is_empty;
+        /// Whether both have the same pairs.
+        pub fn is_equal(other: &Map) -> bool = keep isl_map_is_equal;
         /// Whether no input has two outputs.
         pub fn is_single_valued() -> bool = keep isl_map_is_single_valued;
         /// The pairs in both.

@@ -35,14 +35,18 @@ methods! {
         pub(crate) fn band_rows() -> MultiUnionPwAff = keep isl_schedule_node_band_get_partial_schedule;
         fn type_code() -> usize = keep isl_schedule_node_get_type;
         fn tree() -> ScheduleTree = keep isl_schedule_node_get_schedule;
-        fn with_loop_type(row: usize, code: usize) -> ScheduleNode = take isl_schedule_node_band_member_set_ast_loop_type;
+        fn with_loop_type(row: usize, code: usize) -> ScheduleNode
+            = take isl_schedule_node_band_member_set_ast_loop_type;
     }
 
     impl ScheduleConstraints {
         pub(crate) fn with_context(context: &Set) -> ScheduleConstraints = take isl_schedule_constraints_set_context;
-        pub(crate) fn with_validity(pairs: &UnionMap) -> ScheduleConstraints = take isl_schedule_constraints_set_validity;
-        pub(crate) fn with_proximity(pairs: &UnionMap) -> ScheduleConstraints = take isl_schedule_constraints_set_proximity;
-        pub(crate) fn with_coincidence(pairs: &UnionMap) -> ScheduleConstraints = take isl_schedule_constraints_set_coincidence;
+        pub(crate) fn with_validity(pairs: &UnionMap) -> ScheduleConstraints
+            = take isl_schedule_constraints_set_validity;
+        pub(crate) fn with_proximity(pairs: &UnionMap) -> ScheduleConstraints
+            = take isl_schedule_constraints_set_proximity;
+        pub(crate) fn with_coincidence(pairs: &UnionMap) -> ScheduleConstraints
+            = take isl_schedule_constraints_set_coincidence;
         fn compute() -> ScheduleTree = take isl_schedule_constraints_compute_schedule;
     }
 }

@@ -7,7 +7,7 @@ use crate::isl::{Constraints, Dim};
 /// function's constant and then its coefficients.
 ///
 /// By the lemma, those functions are the sums `λ₀ + Σ λₖ rowₖ` over the polyhedron's rows, where `λ₀` and the
-/// multipliers of inequalities are not negative. Equating coefficients and eliminating the multipliers gives the result.
+/// multipliers of inequalities are not negative. What remains is to equate coefficients and eliminate the multipliers.
 pub fn nonnegative_forms(polyhedron: &Constraints) -> Result<Constraints> {
     let coefficients = polyhedron.variables + 1;
     let rows: Vec<&Vec<i64>> = polyhedron.inequalities.iter().chain(&polyhedron.equalities).collect();

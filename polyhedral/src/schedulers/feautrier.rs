@@ -1,4 +1,4 @@
-//! Feautrier's greedy multi-dimensional scheduler ("Some efficient solutions to the affine scheduling problem", part II).
+//! Feautrier's greedy multi-dimensional scheduler.
 
 use std::collections::BTreeMap;
 

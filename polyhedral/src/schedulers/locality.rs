@@ -1,7 +1,11 @@
 //! isl's own scheduler, with Terrace's choice of what to fuse.
 
 use super::Scheduler;
-use crate::{Problem, Result, Schedule, StatementId};
+use crate::{Graph, Problem, Result, Row, Schedule, StatementId};
+
+/// The most statements that isl schedules together: its search for a further row of a band is exponential in their
+/// number. A larger group keeps the source's outer loop, within which it may come apart.
+const MAX_GROUP: usize = 5;
 
 /// Keeps dependent instances close in time and makes deep bands of permutable loops, which tiling needs.
 ///
@@ -11,29 +15,66 @@ pub struct Isl;
 
 impl Scheduler for Isl {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
-        let mut bodies = Vec::new();
-        if let Some(original) = problem.original() {
-            collect_innermost_bodies(original, &mut bodies);
-        }
-        let share_body =
-            |statements: &[StatementId]| bodies.iter().any(|body| statements.iter().all(|id| body.contains(id)));
-        let mut groups: Vec<Vec<StatementId>> = Vec::new();
-        for component in problem.dependences().components(&problem.statement_ids()) {
-            match groups.last_mut() {
-                Some(group) if share_body(&[group.as_slice(), &component].concat()) => group.extend(component),
-                _ => groups.push(component),
-            }
-        }
-        let parts = groups.iter().map(|group| schedule_group(problem, group, share_body(group)));
-        Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?))
+        schedule(problem, &problem.statement_ids(), problem.dependences(), problem.original())
     }
 }
 
-fn schedule_group(problem: &Problem, group: &[StatementId], fuse: bool) -> Result<Schedule> {
-    let pairs = problem.dependences().among(group).to_union_map(&problem.context().space()?)?;
+/// Schedules `statements` for the dependences in `graph`, which `source` keeps if there is one.
+fn schedule(
+    problem: &Problem,
+    statements: &[StatementId],
+    graph: &Graph,
+    source: Option<&Schedule>,
+) -> Result<Schedule> {
+    let mut bodies = Vec::new();
+    if let Some(source) = source {
+        collect_innermost_bodies(source, &mut bodies);
+    }
+    let share_body = |group: &[StatementId]| bodies.iter().any(|body| group.iter().all(|id| body.contains(id)));
+    let mut groups: Vec<Vec<StatementId>> = Vec::new();
+    for component in graph.components(statements) {
+        match groups.last_mut() {
+            Some(group) if share_body(&[group.as_slice(), &component].concat()) => group.extend(component),
+            _ => groups.push(component),
+        }
+    }
+    let schedule_group = |group: &Vec<StatementId>| {
+        let graph = graph.among(group);
+        match source.filter(|_| group.len() > MAX_GROUP).map(|source| source.restricted_to(group)) {
+            Some(source) if share_body(group) => Ok(source),
+            Some(Schedule::Loop(row, body)) => {
+                let inner = schedule(problem, group, &graph.inside(&row)?, Some(&body))?;
+                let inner = without_row(inner, &row)?;
+                Ok(Schedule::Loop(row, Box::new(inner)))
+            }
+            _ => ask_isl(problem, group, &graph, share_body(group)),
+        }
+    };
+    Ok(Schedule::sequence(groups.iter().map(schedule_group).collect::<Result<Vec<_>>>()?))
+}
+
+fn ask_isl(problem: &Problem, group: &[StatementId], graph: &Graph, fuse: bool) -> Result<Schedule> {
+    let pairs = graph.to_union_map(&problem.context().space()?)?;
     let constraints = problem.domain(group)?.to_schedule_constraints()?.with_context(problem.context())?;
     let constraints = constraints.with_validity(&pairs)?.with_proximity(&pairs)?.with_coincidence(&pairs)?;
     Schedule::from_isl(&constraints.solve(!fuse)?.root()?, problem)
+}
+
+/// Drops the loops that repeat `outer`, of which isl was not told.
+fn without_row(schedule: Schedule, outer: &Row) -> Result<Schedule> {
+    Ok(match schedule {
+        Schedule::Leaf(_) => schedule,
+        Schedule::Sequence(parts) => {
+            Schedule::sequence(parts.into_iter().map(|part| without_row(part, outer)).collect::<Result<Vec<_>>>()?)
+        }
+        Schedule::Loop(row, body) => {
+            let mut repeats = true;
+            for (id, time) in &row {
+                repeats = repeats && time.to_map()?.is_equal(&outer[id].to_map()?)?;
+            }
+            Schedule::nest((!repeats).then_some(row), without_row(*body, outer)?)
+        }
+    })
 }
 
 fn collect_innermost_bodies(schedule: &Schedule, bodies: &mut Vec<Vec<StatementId>>) {

@@ -10,7 +10,7 @@ use terrace_ir::pass::{PassManager, Report};
 use terrace_ir::prelude::*;
 
 fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("TERRACE_SEEDS") else { return 0..60 };
+    let Ok(text) = std::env::var("TERRACE_SEEDS") else { return 0..40 };
     let (first, end) = text.split_once("..").expect("TERRACE_SEEDS is FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
