@@ -6,7 +6,7 @@ use crate::shell::Shell;
 use crate::{Verdict, check};
 
 pub const SPLIT_MARKER: &str = "// -----";
-const ENGINES: &str = "interp";
+const ENGINES: &str = "interp jit";
 const LEVELS: [&str; 4] = ["-O0", "-O1", "-O2", "-O3"];
 
 /// A line of a test file, with its number.
