@@ -41,7 +41,11 @@ fn arguments_have_to_fit() {
 
 #[test]
 fn index_has_the_width_of_the_context() {
-    let text = "func.func @f() -> index { %a = arith.constant 65536 : index \n %b = arith.muli %a, %a : index \n return %b : index }";
+    let text = "func.func @f() -> index {
+      %a = arith.constant 65536 : index
+      %b = arith.muli %a, %a : index
+      return %b : index
+    }";
     for (width, expected) in [(32, "0"), (64, "4294967296")] {
         let module = parse(&crate::context(|registry| registry).with_index_width(width), text).unwrap();
         assert_eq!(Interpreter::new(&module).call("f", &[]).unwrap()[0].to_string(), expected);

@@ -19,7 +19,12 @@ pub struct DefineDialect {
 macro_rules! definitions {
     ($($(#[$doc:meta])* $op:ident = $name:literal;)*) => {$(
         $(#[$doc])*
-        #[op($name, format = "$sym_name attr-dict-with-keyword ($body^)?", parent("irdl.dialect"), is(Symbol, SingleBlock, NoTerminator))]
+        #[op(
+            $name,
+            format = "$sym_name attr-dict-with-keyword ($body^)?",
+            parent("irdl.dialect"),
+            is(Symbol, SingleBlock, NoTerminator)
+        )]
         pub struct $op {
             sym_name: SymbolName,
             body: Region,

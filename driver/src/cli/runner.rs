@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use clap::Args;
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Args};
 use terrace_ir::pass::{Observer, PassManager, Pipeline, Report};
 use terrace_ir::{Context, Diagnostic, Ir, Location, Result, Source};
 
@@ -35,7 +36,7 @@ pub(super) struct Runner {
     reproducer: Option<PathBuf>,
     /// Whether to verify the IR after every pass
     #[arg(long, default_value = "true", default_missing_value = "true", num_args = 0..=1, require_equals = true)]
-    #[arg(action = clap::ArgAction::Set, value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true, value_name = "BOOL")]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true, value_name = "BOOL")]
     verify_each: bool,
     /// Print how long each pass took
     #[arg(long)]
