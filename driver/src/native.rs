@@ -5,7 +5,7 @@ use terrace_backends::x86::{self, Cpu, Failures};
 use terrace_dialects::{cfg, func};
 use terrace_ir::prelude::*;
 
-/// The function through which [`Machine::run`] calls the entry. It takes a buffer with a slot for each argument, and
+/// The function through which [`Program::call`] calls the entry. It takes a buffer with a slot for each argument, and
 /// then one for each result.
 const CALLER: &str = "terrace.call";
 const SLOT_BYTES: usize = size_of::<u64>();
@@ -50,7 +50,7 @@ impl Machine {
         }
     }
 
-    /// Readies a module that has not been through the machine's pipeline for [`run`](Self::run).
+    /// Readies a module that has not been through the machine's pipeline for [`load`](Self::load).
     pub fn prepare_call(&self, module: &mut Ir, entry: &str) -> Result {
         let found = module.symbols().get(Name::new(entry)).and_then(|op| Some((op, module.signature(op)?)));
         let (op, signature) =
@@ -80,16 +80,31 @@ impl Machine {
         Ok(())
     }
 
-    /// Loads a module that has been through the machine's [`pipeline`](Self::pipeline) into this process, and calls
-    /// `entry`. `signature` is the type that `entry` had before any pass, and `args` fit it.
-    ///
-    /// The program is trusted as one in C would be: it can reach all memory of the process.
-    pub fn run(&self, module: &Ir, entry: &str, signature: &FunctionType, args: &[Datum]) -> Result<Data> {
+    /// Loads a module that has been through the machine's [`pipeline`](Self::pipeline) into this process. `signature`
+    /// is the type that the entry had before any pass.
+    pub fn load(&self, module: &Ir, signature: &FunctionType) -> Result<Program> {
         if self.cpu > Cpu::host() {
-            let message = format_args!("cannot run @{entry}: this processor is {}, not {}", Cpu::host(), self.cpu);
+            let message = format_args!("cannot run code for {}: this processor is {}", self.cpu, Cpu::host());
             return Err(Diagnostic::error(Location::Unknown, message));
         }
-        let (jit, context) = (Jit::load(x86::emit_object(module, Failures::Trapped)?)?, module.context());
+        let jit = Jit::load(x86::emit_object(module, Failures::Trapped)?)?;
+        Ok(Program { jit, context: module.context().clone(), signature: signature.clone() })
+    }
+}
+
+/// Machine code in this process.
+pub struct Program {
+    jit: Jit,
+    context: Context,
+    signature: FunctionType,
+}
+
+impl Program {
+    /// Calls the entry with `args`, which fit its signature.
+    ///
+    /// The program is trusted as one in C would be: it can reach all memory of the process.
+    pub fn call(&self, args: &[Datum]) -> Result<Data> {
+        let Self { jit, context, signature } = self;
         let starts: Vec<usize> = slot_starts(signature).collect();
         let mut buffer = vec![0_u8; starts[starts.len() - 1] * SLOT_BYTES];
         for ((arg, &ty), &start) in args.iter().zip(&signature.inputs).zip(&starts) {

@@ -16,7 +16,7 @@ pub(crate) use self::switch::is_table;
 use crate::layout::erase_unreachable_blocks;
 
 /// The most lanes that a vector can have.
-const MAX_LANES: usize = 4096;
+pub(crate) const MAX_LANES: usize = 4096;
 
 /// What the legaliser has to know of a target.
 pub(crate) trait Target {

@@ -15,15 +15,15 @@ pub(crate) struct Names {
 }
 
 impl Names {
-    /// Numbers the constants, and renames each private symbol that would hide a library function or a label.
+    /// Numbers the constants, and renames each private symbol that is no plain word or would hide a library function.
     pub fn new(object: &Object) -> Self {
         let relocations = object.definitions.iter().flat_map(|definition| &definition.relocations);
         let used: FxHashSet<Symbol> = relocations.map(|relocation| relocation.symbol).collect();
         let private = object.definitions.iter().filter(|definition| !definition.is_public);
         let made_up = private.enumerate().filter_map(|(number, definition)| match definition.symbol {
-            Symbol::Module(name) if !used.contains(&Symbol::Library(name)) && !name.starts_with('.') => None,
+            Symbol::Module(name) if is_word(&name) && !used.contains(&Symbol::Library(name)) => None,
             Symbol::Module(name) | Symbol::Library(name) => {
-                Some((definition.symbol, format!("{name}.private{number}")))
+                Some((definition.symbol, format!("_{}.{number}", name.replace(|letter| !is_in_word(letter), "_"))))
             }
             Symbol::Constant(_) => Some((definition.symbol, format!(".LC{number}"))),
         });
@@ -41,12 +41,28 @@ impl Names {
     /// The name as an assembler reads it.
     pub fn quoted(&self, symbol: Symbol) -> String {
         let name = self.plain(symbol);
-        let is_word = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.".contains(letter));
-        match is_word && !name.starts_with(|first: char| first.is_ascii_digit()) {
-            true => name,
-            false => format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"")),
+        if is_word(&name) || self.made_up.contains_key(&symbol) { name } else { format!("\"{name}\"") }
+    }
+
+    /// Refuses the names that assemblers misread even in quotes.
+    fn check_quotable(&self, symbol: Symbol, location: Location) -> Result {
+        let name = self.plain(symbol);
+        match name.chars().find(|&letter| "\"\\@%,;".contains(letter) || letter.is_control()) {
+            Some(letter) => Err(Diagnostic::error(
+                location,
+                format_args!("assembly cannot name a symbol with {letter:?}; emit an object"),
+            )),
+            None => Ok(()),
         }
     }
+}
+
+fn is_in_word(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "_.".contains(letter)
+}
+
+fn is_word(name: &str) -> bool {
+    name.chars().all(is_in_word) && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
 }
 
 impl Object {
@@ -55,6 +71,8 @@ impl Object {
         self.check_library_calls()?;
         let (names, mut text, mut section) = (Names::new(self), String::new(), None);
         for (position, definition) in self.definitions.iter().enumerate() {
+            names.check_quotable(definition.symbol, definition.location)?;
+            definition.relocations.iter().try_for_each(|used| names.check_quotable(used.symbol, used.location))?;
             if section.replace(definition.section) != Some(definition.section) {
                 text += match definition.section {
                     Section::Code => "\t.text\n",

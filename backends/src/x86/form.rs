@@ -5,6 +5,7 @@ use terrace_dialects::x86::{Opcode, Size};
 use terrace_ir::prelude::*;
 
 use super::Cpu;
+use crate::legalize::MAX_LANES;
 
 /// The lanes of a value. They fill the low end of a register, and the bits above them are undefined.
 ///
@@ -26,7 +27,7 @@ impl Form {
 
     /// The form of `ty`, if x86 can compute with its lanes. A vector may still be too long for a register.
     pub fn of(ty: Type) -> Option<Self> {
-        let lanes = ty.as_vector().map_or(Some(1), |vector| u32::try_from(vector.lanes()).ok())?;
+        let lanes = Some(ty.as_vector().map_or(1, VectorType::lanes)).filter(|&lanes| lanes <= MAX_LANES)? as u32;
         let element = ty.as_vector().map_or(ty, |vector| vector.element);
         let (bits, is_float) = match *element.kind() {
             TypeKind::Int(bits @ 1..=64, _) => (bits, false),

@@ -55,7 +55,7 @@ impl Run {
             }
             self.runner.run(&pipeline, &self.input, &mut module, report)?;
             let results = match self.engine {
-                Engine::Jit => machine.run(&module, entry, signature, &args)?,
+                Engine::Jit => machine.load(&module, signature)?.call(&args)?,
                 Engine::Interp => Interpreter::new(&module).call(entry, &args)?,
             };
             Ok(results.iter().flat_map(|result| format!("{result}\n").into_bytes()).collect())

@@ -64,18 +64,16 @@ impl Selector<'_> {
             .collect()
     }
 
-    /// Binds values that arrive, given a register for each piece.
-    fn bind_incoming(&mut self, values: &[Value], mut registers: &[Virtual]) {
-        for value in values {
-            let ty = self.ir.ty(*value);
-            let pieces = if self.cpu.splits(ty) {
-                incoming_pieces(self.ir, *value).unwrap_or_default()
-            } else {
-                std::slice::from_ref(value)
-            };
-            pieces.iter().zip(registers).for_each(|(&piece, &register)| self.bind(piece, register));
-            registers = &registers[self.cpu.pieces(ty).len()..];
-        }
+    /// The value that stands for each piece of those that arrive, if anything uses it.
+    fn incoming(&self, values: &[Value]) -> Vec<Option<Value>> {
+        let pieces_of = |&whole: &Value| {
+            let ty = self.ir.ty(whole);
+            (0..self.cpu.pieces(ty).len()).map(move |position| {
+                let piece = if self.cpu.splits(ty) { *incoming_pieces(self.ir, whole)?.get(position)? } else { whole };
+                self.ir.is_used(piece).then_some(piece)
+            })
+        };
+        values.iter().flat_map(pieces_of).collect()
     }
 
     /// The steps that receive the function's arguments.
@@ -90,13 +88,15 @@ impl Selector<'_> {
             Place::Stack(_) => None,
         });
         let mut defined = self.emit(Opcode::Entry, defs).into_iter();
-        let receive = |&(place, form): &(Place, Form)| match place {
-            Place::Register(_) => defined.next().expect("one definition for each register"),
-            Place::Stack(offset) => self.load(form, in_frame(Area::Incoming, offset, form)),
-        };
-        let mut registers: Vec<Virtual> = places.iter().map(receive).collect();
-        self.result_buffer = has_buffer.then(|| registers.remove(0));
-        self.bind_incoming(self.ir.args(self.ir.body().expect("the function has a body")), &registers);
+        self.result_buffer = has_buffer.then(|| defined.next()).flatten();
+        let args = self.incoming(self.ir.args(self.ir.body().expect("the function has a body")));
+        for (arg, &(place, form)) in args.into_iter().zip(&places[usize::from(has_buffer)..]) {
+            let register = match place {
+                Place::Register(_) => defined.next(),
+                Place::Stack(offset) => arg.map(|_| self.load(form, in_frame(Area::Incoming, offset, form))),
+            };
+            arg.zip(register).into_iter().for_each(|(arg, register)| self.bind(arg, register));
+        }
         std::mem::take(&mut self.steps)
     }
 
@@ -164,7 +164,9 @@ impl Selector<'_> {
         };
         let results =
             self.call(target, &self.outgoing(call.call_args(ir)), &self.piece_forms(&ir.types(ir.results(op))));
-        self.bind_incoming(ir.results(op), &results);
+        for (result, register) in self.incoming(ir.results(op)).into_iter().zip(results) {
+            result.into_iter().for_each(|result| self.bind(result, register));
+        }
     }
 
     /// Calls `target`, and returns a register for each of the `results`.

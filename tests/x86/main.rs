@@ -1,0 +1,75 @@
+//! The x86 back end against the interpreter, on every processor level that this machine runs.
+
+mod edges;
+mod every_op;
+mod random;
+
+use terrace::backends::x86::Cpu;
+use terrace::native::Machine;
+use terrace::prelude::*;
+
+/// A module, as the interpreter and as each processor runs it.
+struct Subject {
+    text: String,
+    module: Ir,
+}
+
+impl Subject {
+    fn new(text: String) -> Self {
+        let source = Source::new("subject.mlir", text.clone());
+        let module = Ir::parse(&Context::new(terrace::registry()), &source);
+        Self { module: module.unwrap_or_else(|error| panic!("{}", error.render(&[source]))), text }
+    }
+
+    /// Runs `@main` on each list of arguments that the interpreter accepts, and returns how many those were.
+    fn compare(&self, inputs: &[Vec<Datum>]) -> usize {
+        let main = self.module.symbols().get(Name::new("main")).expect("there is a @main");
+        let signature = self.module.signature(main).expect("@main is a function");
+        let interpret = |args| Some((args, Interpreter::new(&self.module).call("main", Vec::as_slice(args)).ok()?));
+        let cases: Vec<_> = inputs.iter().filter_map(interpret).collect();
+        for cpu in Cpu::ALL.iter().map(|&(_, cpu)| cpu).filter(|&cpu| cpu <= Cpu::host()) {
+            let machine = Machine::x86_64(Some(cpu.keyword())).expect("the level has a name");
+            let program =
+                self.expect(cpu, self.compile(&machine, cpu).and_then(|module| machine.load(&module, signature)));
+            for (args, expected) in &cases {
+                let found = self.expect(cpu, program.call(args));
+                for (position, (expected, found)) in expected.iter().zip(&found).enumerate() {
+                    let text = &self.text;
+                    assert!(
+                        agrees(expected, found),
+                        "{text}\n{cpu}, {args:?}: result {position} is {found}, not {expected}"
+                    );
+                }
+            }
+        }
+        cases.len()
+    }
+
+    fn compile(&self, machine: &Machine, cpu: Cpu) -> Result<Ir> {
+        let context = self.module.context();
+        let mut module = Ir::parse(context, &Source::new("subject.mlir", self.text.clone()))?;
+        machine.prepare_call(&mut module, "main")?;
+        Pipeline::parse(context, &format!("lower-to-x86{{cpu={cpu} check}}"))?.run(&mut module)?;
+        Ok(module)
+    }
+
+    fn expect<T>(&self, cpu: Cpu, outcome: Result<T>) -> T {
+        let source = || [Source::new("subject.mlir", self.text.clone())];
+        outcome.unwrap_or_else(|error| panic!("{}\n{cpu}: {}", self.text, error.render(&source())))
+    }
+}
+
+/// Anything does for poison, and any NaN for a NaN.
+fn agrees(expected: &Datum, found: &Datum) -> bool {
+    match (expected, found) {
+        (Datum::Poison, _) => true,
+        (Datum::Float(expected), Datum::Float(found)) if expected.is_nan() => found.is_nan(),
+        (Datum::Vector(expected), Datum::Vector(found)) => expected.iter().zip(&**found).all(|(a, b)| agrees(a, b)),
+        _ => expected == found,
+    }
+}
+
+/// `element`, or with `lanes` a vector of it.
+fn shaped(element: &str, lanes: Option<usize>) -> String {
+    lanes.map_or(element.to_owned(), |lanes| format!("vector<{lanes}x{element}>"))
+}
