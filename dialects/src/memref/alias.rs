@@ -21,7 +21,7 @@ fn origin(ir: &Ir, buffer: Value) -> Origin {
             .kind(op)
             .attrs
             .first()
-            .and_then(|spec| ir.attr(op, &spec.name)?.get())
+            .and_then(|spec| ir.attr(op, spec.name)?.get())
             .map_or(Origin::Unknown, Origin::Global),
         ValueDef::Result(op, _) if ir.own_effects(op).is_some_and(|all| all.contains(&allocated)) => Origin::Allocation,
         ValueDef::Argument(block, index) if ir.body() == Some(block) => {
