@@ -14,6 +14,7 @@ const USUAL_WEIGHT: i32 = 1000;
 /// A block of the input, and the registers for its arguments.
 pub(super) type Target = (Block, Vec<Virtual>);
 
+#[expect(clippy::large_enum_variant, reason = "most steps are instructions")]
 pub(super) enum Step {
     /// An instruction for the op `origin`, whose definitions are numbered from `first_temp`.
     Inst { inst: Inst<Virtual>, first_temp: usize, targets: Vec<Target>, origin: Op },
