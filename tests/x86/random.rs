@@ -268,8 +268,8 @@ impl Generator {
         };
         self.line(text);
         let outer = self.live.len();
-        for arm in 0..2 {
-            self.start_block(&blocks[arm], &types);
+        for (arm, block) in blocks[..2].iter().enumerate() {
+            self.start_block(block, &types);
             self.statements(depth + 1);
             let next = edge(self, arm + 1);
             self.line(format!("cfg.br {next}"));
