@@ -1,4 +1,4 @@
-//! Seeded random nests leave the same bytes in memory before and after `affine-vectorize`.
+//! Seeded random nests leave the same bytes in memory before and after `affine-vectorize` and `affine-parallelize`.
 
 use std::fmt::Write;
 
@@ -173,7 +173,10 @@ fn random_nests_keep_their_results() {
         let source = Source::new("nest.mlir", &text);
         let [original, mut changed] =
             [(); 2].map(|()| Ir::parse(&context, &source).unwrap_or_else(|error| panic!("{error}\n{text}")));
-        let pipeline = format!("affine-vectorize{{bits={} register-tile={}}}", 128 << (seed % 2), seed % 5 != 0);
+        let threads =
+            ["", "affine-parallelize{min-iterations=4},", "affine-tile{size=4},affine-parallelize{min-iterations=4},"];
+        let (threads, bits) = (threads.get(seed as usize % 7).unwrap_or(&""), 128 << (seed % 2));
+        let pipeline = format!("{threads}affine-vectorize{{bits={bits} register-tile={}}}", seed % 5 != 0);
         let outcome =
             PassManager::default().run(&Pipeline::parse(&context, &pipeline).unwrap(), &mut changed, &mut report);
         outcome.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
@@ -183,8 +186,15 @@ fn random_nests_keep_their_results() {
             assert!(is_same, "seed {seed}, {pipeline}, inputs {inputs:?}\n{original}\n{changed}");
         }
     }
-    for what in ["loops vectorised", "loops jammed", "nests register-tiled", "nests tested for overlap"] {
-        let count = report.statistics.get(&("affine-vectorize", what)).copied().unwrap_or(0);
+    for what in [
+        "loops vectorised",
+        "loops jammed",
+        "nests register-tiled",
+        "nests tested for overlap",
+        "loops shared among threads",
+    ] {
+        let count =
+            report.statistics.iter().filter(|((_, counted), _)| *counted == what).map(|(_, count)| count).sum::<u64>();
         assert!(count * 50 >= programs, "too few {what}: {:?}", report.statistics);
     }
 }

@@ -35,6 +35,8 @@ pub struct Optimize {
     pub fp_contract: bool,
     /// Whether floating-point arithmetic may be treated as exact and finite.
     pub fast_math: bool,
+    /// Whether loops are shared among threads, from level 2 on.
+    pub parallel: bool,
     /// The width in bits of the target's vector registers.
     #[default(128)]
     pub vector_bits: u32,
@@ -43,7 +45,7 @@ pub struct Optimize {
 impl NamedPipeline for Optimize {
     fn expand(&self) -> String {
         let algorithm = self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT);
-        let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} tile=32}}");
+        let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} caches=32,512}}");
         let vectorize =
             format!("affine-vectorize{{bits={} register-tile={}}}", self.vector_bits, self.level == Level::O3);
         let relax_floats = match (self.fast_math, self.fp_contract) {
@@ -60,6 +62,7 @@ impl NamedPipeline for Optimize {
             (Level::O3, &schedule),
             (Level::O1, "canonicalize,cse,forward-loads"),
             (Level::O2, "loop-invariant-code-motion"),
+            (Level::O2, if self.parallel { "affine-parallelize" } else { "" }),
             (Level::O2, &vectorize),
             (Level::O2, "canonicalize,cse,forward-loads"),
             (Level::O0, "lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),

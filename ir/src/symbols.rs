@@ -68,4 +68,10 @@ impl Ir {
         let visibility = self.attr(op, VISIBILITY_ATTR).and_then(|attr| attr.get::<Name>());
         visibility.is_none_or(|visibility| &*visibility == "public")
     }
+
+    /// A name that starts with `base` and that no symbol of this module has.
+    pub fn unused_symbol(&self, base: &str) -> Name {
+        let mut names = (0..).map(|number: u64| Name::new(&format!("{base}.{number}")));
+        names.find(|&name| self.symbols().get(name).is_none()).expect("there is no end to numbers")
+    }
 }

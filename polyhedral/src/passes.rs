@@ -9,6 +9,7 @@ use crate::generate::Replacement;
 use crate::isl::with_budget;
 use crate::region::holds_loop;
 use crate::schedulers::Original;
+use crate::transform::sizes::Caches;
 use crate::transform::{Tiling, complete};
 use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Schedule, Scheduler, Schedulers, find_regions};
 
@@ -29,6 +30,8 @@ pub struct AffineSchedule {
     pub tile: u32,
     /// The size of tiles along the innermost loop, if it is not `tile`.
     pub inner_tile: Option<NonZeroU32>,
+    /// The KiB of a core's first and second data cache. With them, each band gets the tile sizes that suit it.
+    pub caches: Vec<NonZeroU32>,
     /// The most operations that the solver may spend on one region; 0 is any number.
     #[default(DEFAULT_BUDGET)]
     pub budget: u64,
@@ -39,13 +42,24 @@ impl Pass for AffineSchedule {
         let owner = ir.context().clone();
         let scheduler = Schedulers::find(owner.registry(), &self.algorithm);
         let scheduler = scheduler.map_err(|why| Diagnostic::error(ir.location(ir.root()), why))?;
-        let tiling = |size| Tiling { size, inner_size: self.inner_tile.unwrap_or(size), selective: true };
-        Job { scheduler, tiling: NonZeroU32::new(self.tile).map(tiling), budget: self.budget }.run(ir, context)
+        let bytes = |kib: NonZeroU32| u64::from(kib.get()) << 10;
+        let caches =
+            self.caches.as_array().map(|&[first, second]| Caches { first: bytes(first), second: bytes(second) });
+        let tiling = |size| Tiling { size, inner_size: self.inner_tile.unwrap_or(size), selective: true, caches };
+        Job {
+            scheduler,
+            tiling: NonZeroU32::new(self.tile).or(caches.and(Some(DEFAULT_TILE))).map(tiling),
+            budget: self.budget,
+        }
+        .run(ir, context)
     }
 
     fn check_options(&self, context: &Context) -> Result<(), String> {
         if self.tile == 0 && self.inner_tile.is_some() {
             return Err("'inner-tile' needs 'tile'".to_owned());
+        }
+        if !self.caches.is_empty() && (self.caches.len() != 2 || self.tile != 0) {
+            return Err("'caches' takes two sizes, in place of 'tile'".to_owned());
         }
         Schedulers::find(context.registry(), &self.algorithm).map(drop)
     }

@@ -14,7 +14,7 @@ const STUB_HEAD: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
 const STUB_BYTES: usize = 16;
 /// Code reaches everything by 32-bit distances.
 const MAX_IMAGE_BYTES: usize = i32::MAX as usize;
-const LIBRARIES: [&CStr; 2] = [c"libm.so.6", c"libc.so.6"];
+const LIBRARIES: [&CStr; 3] = [c"libm.so.6", c"libc.so.6", c"libgomp.so.1"];
 
 /// Where everything goes, counted from the start of the stubs.
 struct Plan {

@@ -31,7 +31,7 @@ impl NamedPipeline for LowerToX86 {
     fn expand(&self) -> String {
         let Self { cpu, check } = self;
         format!(
-            "arith-expand,x86-legalize{{cpu={cpu}}},x86-select{{cpu={cpu}}},x86-allocate{{check={check}}},x86-frame,layout-blocks"
+            "convert-fork-to-openmp,arith-expand,x86-legalize{{cpu={cpu}}},x86-select{{cpu={cpu}}},x86-allocate{{check={check}}},x86-frame,layout-blocks"
         )
     }
 }

@@ -8,7 +8,7 @@ mod global;
 mod memory;
 
 pub use branch::{Br, Check, CmpFBr, CmpIBr, CondBr, Switch, Unreachable, branch_weights};
-pub use call::{Call, CallIndirect};
+pub use call::{Call, CallIndirect, Fork};
 pub use global::{AddressOf, Global};
 pub use memory::{Alloca, IntToPtr, Load, Ptr, PtrAdd, PtrToInt, Store, Undef, size_of};
 use terrace_ir::{Dialect, ops};
@@ -17,6 +17,6 @@ use terrace_ir::{Dialect, ops};
 pub fn dialect() -> Dialect {
     Dialect::new("cfg", "Terrace's low level: branches, fused compare-and-branch, raw pointers, checks and calls.")
         .with_type::<Ptr>()
-        .with_ops(ops![Br, CondBr, CmpIBr, CmpFBr, Switch, Unreachable, Check, Call, CallIndirect])
+        .with_ops(ops![Br, CondBr, CmpIBr, CmpFBr, Switch, Unreachable, Check, Call, CallIndirect, Fork])
         .with_ops(ops![Load, Store, Alloca, PtrAdd, PtrToInt, IntToPtr, Undef, Global, AddressOf])
 }

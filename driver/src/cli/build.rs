@@ -25,6 +25,9 @@ pub(super) struct Build {
     /// The loop scheduler of -O3
     #[arg(long, value_name = "ALGORITHM")]
     schedule: Option<String>,
+    /// Share loops among the threads of the OpenMP runtime; link with -lgomp
+    #[arg(long)]
+    parallel: bool,
     /// Allow fused multiply-add, which rounds once
     #[arg(long)]
     fp_contract: bool,
@@ -32,7 +35,7 @@ pub(super) struct Build {
     #[arg(long)]
     fast_math: bool,
     /// Run this pipeline string in place of the level's
-    #[arg(short, long, value_name = "PIPELINE", conflicts_with_all = ["level", "schedule", "fp_contract", "fast_math"])]
+    #[arg(short, long, value_name = "PIPELINE", conflicts_with_all = ["level", "schedule", "parallel", "fp_contract", "fast_math"])]
     pass_pipeline: Vec<String>,
     /// The instruction set
     #[arg(long, value_enum, default_value = "x86_64")]
@@ -62,9 +65,9 @@ impl Build {
                 &Diagnostic::new(Severity::Warning, Location::Unknown, "--schedule does nothing below -O3").render(&[]),
             );
         }
-        let Self { level, fp_contract, fast_math, .. } = *self;
+        let Self { level, parallel, fp_contract, fast_math, .. } = *self;
         let (schedule, vector_bits) = (self.schedule.clone(), machine.vector_bits());
-        let text = Optimize { level, schedule, fp_contract, fast_math, vector_bits }.expand();
+        let text = Optimize { level, schedule, parallel, fp_contract, fast_math, vector_bits }.expand();
         Pipeline::parse(context, &text).map_err(|error| Stop::Usage.because(error.message()))
     }
 }

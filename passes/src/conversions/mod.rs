@@ -2,6 +2,7 @@
 
 mod affine_to_scf;
 mod arith_expand;
+mod fork_to_openmp;
 mod index;
 mod memref_expand;
 mod scf_to_cf;
@@ -9,6 +10,7 @@ mod to_cfg;
 
 pub use affine_to_scf::LowerAffine;
 pub use arith_expand::ArithExpand;
+pub use fork_to_openmp::ConvertForkToOpenMp;
 pub use memref_expand::MemRefExpand;
 pub use scf_to_cf::ConvertScfToCf;
 use terrace_ir::Registry;
@@ -19,6 +21,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .add_pass::<LowerAffine>()
         .add_pass::<ConvertScfToCf>()
         .add_pass::<ArithExpand>()
+        .add_pass::<ConvertForkToOpenMp>()
         .add_pass::<MemRefExpand>()
         .add_pass::<ConvertToCfg>();
 }

@@ -12,10 +12,15 @@ use super::analysis::{Dependences, Stride, is_lane_type, widens};
 
 const LOADS_PER_CYCLE: f64 = 2.0;
 const OPS_PER_CYCLE: f64 = 4.0;
+/// Units that are only just kept busy by independent chains fall idle in practice.
+const LATENCY_MARGIN: f64 = 1.3;
 const STORE_TO_LOAD_CYCLES: f64 = 5.0;
 /// What it costs to start a cache line that does not follow the one before.
 const LINE_CYCLES: f64 = 6.0;
-const LINE_BYTES: usize = 64;
+/// What it costs to stream through one that does.
+const STREAM_CYCLES: f64 = 1.0;
+const BRANCH_CYCLES: f64 = 0.05;
+const LINE_BYTES: f64 = 64.0;
 /// More rows than this run out of address registers and prefetch streams.
 const MAX_ROWS: f64 = 12.0;
 /// How much slower than the rest the iterations are that a lockstep loop leaves over.
@@ -217,13 +222,13 @@ impl Profile {
         self.nodes.iter().for_each(|node| self.add(node, shape, &mut totals));
         let Totals { loads, stores, arithmetic, ops, extra, rows, live } = totals;
         let spills = (live - registers as f64).max(0.0) + (rows - MAX_ROWS).max(0.0);
-        // Saving the loop's own add and branch is a reason to unroll it, but not to jam the loops around it.
-        let overhead = 2.0 * copies / shape.copies[self.inner] as f64;
-        let (loads, ops) = (loads + spills, ops + 2.0 * spills + overhead);
-        let bound = [loads / LOADS_PER_CYCLE, stores, arithmetic, ops / OPS_PER_CYCLE, self.latency]
+        let (loads, ops) = (loads + spills, ops + 2.0 * spills);
+        let bound = [loads / LOADS_PER_CYCLE, stores, arithmetic, ops / OPS_PER_CYCLE, self.latency * LATENCY_MARGIN]
             .into_iter()
             .fold(0.0, f64::max);
         let mut cycles = (bound + 0.05 * ops + 0.5 * spills + extra) / iterations * (1.0 + COPY_SURCHARGE * copies);
+        // Saving the loop's own add and branch is a reason to unroll it, but not to jam the loops around it.
+        cycles += BRANCH_CYCLES / shape.vector.map_or(1, |(_, lanes)| lanes * shape.copies[self.inner]) as f64;
         for level in 0..depth {
             let (width, trips) = (shape.width(level) as i64, self.trips[level].unwrap_or(ASSUMED_TRIPS).max(1));
             let leftover = if self.trips[level].is_some() { trips % width } else { (width - 1) / 2 };
@@ -281,10 +286,12 @@ impl Profile {
                 let along = |stride: Stride| {
                     shape.product(node.repeats, |level| if strides[level] == stride { shape.width(level) } else { 1 })
                 };
-                let (rows, lines) = (along(Stride::Other), (along(Stride::Unit) as usize * bytes).div_ceil(LINE_BYTES));
+                let (rows, lines) = (along(Stride::Other), along(Stride::Unit) * *bytes as f64 / LINE_BYTES);
                 totals.rows = totals.rows.max(rows);
-                totals.extra +=
-                    if strides[self.inner] == Stride::Other { LINE_CYCLES * rows * lines as f64 } else { 0.0 };
+                totals.extra += match strides[self.inner] {
+                    Stride::Other => LINE_CYCLES * rows * lines.ceil(),
+                    _ => STREAM_CYCLES * rows * (shape.width(self.inner) * bytes) as f64 / LINE_BYTES,
+                };
             }
         }
     }

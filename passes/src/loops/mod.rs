@@ -5,6 +5,7 @@
 mod analysis;
 mod cost;
 mod jam;
+mod parallelize;
 mod register_tile;
 mod steps;
 mod vectorize;
@@ -16,6 +17,7 @@ use terrace_ir::prelude::*;
 
 use self::analysis::{Dependences, innermost_loops, references};
 use self::cost::Profile;
+pub use self::parallelize::Parallelize;
 use self::register_tile::Plan;
 
 /// How much faster a transform of outer loops has to look than that of the innermost alone.

@@ -1,6 +1,7 @@
 //! Register tiling of a perfect nest: its order, the loop that gives the lanes, the copies of each, and what is packed.
 
 use terrace_dialects::affine::For;
+use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 
 use super::analysis::{Band, Dependences, Span, has_only_numbers, innermost_loops};
@@ -56,8 +57,9 @@ impl Planner<'_> {
             self.dependences.is_read_only(index) || cells.iter().flatten().any(|&op| op == references[index].op)
         };
         // The buffers belong to the function, so iterations that may run at once cannot have them.
-        let is_serial =
-            ir.ancestors(self.band.loops[0]).all(|outer| ir.is::<For>(outer) || !ir.implements::<dyn LoopLike>(outer));
+        let is_serial = ir
+            .ancestors(self.band.loops[0])
+            .all(|outer| ir.is::<For>(outer) || ir.is::<scf::For>(outer) || !ir.implements::<dyn LoopLike>(outer));
         let rows = self.trips[inner].filter(|rows| (1..=MAX_PANEL_ROWS).contains(rows));
         let Some(rows) = rows
             .filter(|_| self.trips.len() == 3 && vector != inner && is_serial && (0..references.len()).all(only_reads))

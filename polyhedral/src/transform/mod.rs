@@ -2,6 +2,7 @@
 
 mod complete;
 mod scope;
+pub(crate) mod sizes;
 mod strides;
 mod tile;
 

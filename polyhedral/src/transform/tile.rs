@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::scope::Scope;
+use super::sizes::{self, Caches};
 use super::strides::{self, Candidate, Stride};
 use crate::{Problem, Result, Row, Schedule, StatementId};
 
@@ -19,12 +20,14 @@ pub struct Tiling {
     pub inner_size: NonZeroU32,
     /// Whether to tile only innermost bands, and only those whose use of the cache gains by it.
     pub selective: bool,
+    /// If given, these decide the sizes of innermost bands.
+    pub(crate) caches: Option<Caches>,
 }
 
 impl Tiling {
     /// Tiles every band, with `size` in every direction.
     pub fn new(size: NonZeroU32) -> Self {
-        Self { size, inner_size: size, selective: false }
+        Self { size, inner_size: size, selective: false, caches: None }
     }
 
     /// Tiles `schedule`, which must be legal and [complete](super::complete).
@@ -47,7 +50,7 @@ impl Tiling {
             return Ok(Schedule::nest(rows, body));
         }
         let statements = body.statements();
-        let mut inner = None;
+        let mut sizes = vec![u64::from(self.size.get()); rows.len()];
         if is_innermost {
             let candidates = strides::candidates(scope, &rows, &statements)?;
             let best = strides::best(&candidates);
@@ -55,12 +58,14 @@ impl Tiling {
                 rows[best..].rotate_left(1);
                 return peel(rows, body, scope);
             }
-            inner = Some(best);
+            sizes[best] = self.inner_size.get().into();
+            if let Some(caches) = self.caches {
+                sizes = sizes::fitting(caches, scope, (&rows, &statements), &candidates, best)?;
+            }
         }
         let mut tiles = Vec::new();
-        for (position, row) in rows.iter().enumerate() {
-            let size = if inner == Some(position) { self.inner_size } else { self.size };
-            tiles.extend(tile_row(scope.problem, row, &statements, size.get().into())?);
+        for (row, size) in rows.iter().zip(sizes) {
+            tiles.extend(tile_row(scope.problem, row, &statements, size as i64)?);
         }
         let points = arrange(schedule, &scope.inside_tiles(&tiles)?)?;
         Ok(Schedule::nest(tiles, points))

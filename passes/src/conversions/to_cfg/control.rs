@@ -15,6 +15,8 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
         .with(|op: func::CallIndirect, converter| call(op.into(), converter, libc))
         .with(|op: func::Return, converter| leave(op, converter, libc))
         .legal_op::<func::Return>()
+        .with(fork)
+        .legal_op::<cfg::Fork>()
         .with(conditional_branch)
         .with(switch)
         .with(assertion)
@@ -35,6 +37,14 @@ fn call(op: Op, converter: &mut Converter<'_>, libc: &Libc) -> Result {
     converter.set_attr(call, "no_inline", no_inline);
     unranked::relocate(converter, op, libc, Trip::FromHeap, &types, &mut results)?;
     converter.replace(op, &results)
+}
+
+fn fork(op: cfg::Fork, converter: &mut Converter<'_>) -> Result {
+    let (callee, is_worthwhile, args) =
+        (op.callee(converter), op.is_worthwhile(converter), op.args(converter).to_vec());
+    let args = converter.parts_of_all(&args);
+    cfg::Fork::build(converter, callee, is_worthwhile, &args);
+    converter.replace(op, &[])
 }
 
 fn leave(op: func::Return, converter: &mut Converter<'_>, libc: &Libc) -> Result {

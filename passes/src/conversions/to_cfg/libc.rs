@@ -8,14 +8,14 @@ use terrace_dialects::func::Func;
 use terrace_ir::prelude::*;
 
 /// Builds the calls for one module, and remembers what to declare in it.
-pub(super) struct Libc {
+pub(in crate::conversions) struct Libc {
     /// The module's own symbols, each with its signature if it is a function that others can see.
     taken: BTreeMap<&'static str, Option<&'static FunctionType>>,
     missing: Mutex<BTreeMap<&'static str, FunctionType>>,
 }
 
 impl Libc {
-    pub(super) fn new(module: &Ir) -> Self {
+    pub(in crate::conversions) fn new(module: &Ir) -> Self {
         let members = module.body().into_iter().flat_map(|body| module.ops(body));
         let entry = |op: Op| {
             let is_local = !module.is_public(op) && module.nested(op).is_some_and(|function| function.body().is_some());
@@ -25,7 +25,7 @@ impl Libc {
     }
 
     /// Calls `name` on behalf of `op`.
-    pub(super) fn call(
+    pub(in crate::conversions) fn call(
         &self,
         builder: &mut Builder<'_>,
         op: impl Into<Op>,
@@ -52,7 +52,7 @@ impl Libc {
         Ok(Call::build(builder, symbol, args, results).results(builder).to_vec())
     }
 
-    pub(super) fn declare(self, module: &mut Ir) {
+    pub(in crate::conversions) fn declare(self, module: &mut Ir) {
         let Some(body) = module.body() else { return };
         let location = module.location(module.root());
         let mut builder = Builder::new(module, InsertPoint::Start(body), location);

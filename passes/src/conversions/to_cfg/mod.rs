@@ -15,7 +15,7 @@ mod views;
 
 use c_interface::CInterface;
 use descriptor::Convention;
-use libc::Libc;
+pub(super) use libc::Libc;
 use terrace_ir::prelude::*;
 use terrace_ir::rewrite::Conversion;
 

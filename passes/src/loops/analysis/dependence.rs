@@ -8,6 +8,7 @@ use terrace_dialects::memref::alias;
 use terrace_ir::prelude::*;
 
 use super::constraints::Constraints;
+use super::loop_of_counter;
 use super::reference::{Reference, named_results, references, resolve};
 
 /// For each loop around both references, from the root inwards, how the earlier access's counter compares to the later's.
@@ -60,6 +61,9 @@ impl Problem<'_> {
         while let Some(outer) = ir.parent_op(inner).filter(|&outer| select(outer)) {
             if let Some(outer) = ir.cast::<For>(outer) {
                 let counter = self.unknown(outer.counter(ir), side);
+                if outer.step(ir) > 1 && counts_in_multiples(ir, outer, outer.step(ir)) {
+                    self.constraints.require_zero(counter - counter.floor_div(outer.step(ir)) * outer.step(ir));
+                }
                 let above = self.results(&outer.lower(ir), side).into_iter().map(|lower| counter - lower);
                 let below = self.results(&outer.upper(ir), side).into_iter().map(|upper| upper - counter - 1);
                 above.chain(below).for_each(|expr| self.constraints.require_non_negative(expr));
@@ -99,7 +103,7 @@ impl Problem<'_> {
         }
     }
 
-    fn directions_between(&self, first: &Reference, second: &Reference) -> Vec<Directions> {
+    fn directions_between(&self, first: &Reference, second: &Reference, depth: usize) -> Vec<Directions> {
         let (ir, root) = (self.ir, Op::from(self.root));
         let mut pair = Problem { constraints: self.constraints.clone(), ..*self };
         for (side, reference) in [first, second].into_iter().enumerate() {
@@ -113,10 +117,28 @@ impl Problem<'_> {
         let around_both = |&outer: &Op| ir.is_within(outer, root) && ir.is_within(second.op, outer);
         let mut loops: Vec<For> = ir.ancestors(first.op).filter(around_both).filter_map(|op| ir.cast(op)).collect();
         loops.reverse();
+        loops.truncate(depth);
         let mut found = Vec::new();
         pair.directions(&pair.constraints, &loops, Directions::new(), &mut found);
         found
     }
+}
+
+/// Whether every value of the counter of `op` is a multiple of `unit`.
+fn counts_in_multiples(ir: &Ir, op: For, unit: i64) -> bool {
+    let lower = resolve(ir, &op.lower(ir));
+    let is_multiple = |&(term, coefficient): &(AffineExpr, i64)| {
+        let outer = || {
+            lower
+                .operands
+                .iter()
+                .find(|&&value| lower.input(value) == Some(term))
+                .and_then(|&value| loop_of_counter(ir, value))
+        };
+        coefficient % unit == 0 || outer().is_some_and(|outer| counts_in_multiples(ir, outer, unit))
+    };
+    let mut starts = lower.map.results().iter().map(|start| start.linear());
+    op.step(ir) % unit == 0 && starts.all(|start| start.constant % unit == 0 && start.terms.iter().all(is_multiple))
 }
 
 /// What holds whenever `root` starts, given that each result of `assumed` is at least zero.
@@ -135,6 +157,15 @@ pub(super) fn may_hold(ir: &Ir, root: For, assumed: &[AppliedMap]) -> bool {
 impl Dependences {
     /// Analyses the runs of `root` in which each result of `assumed` is at least zero, or names the op that prevents that.
     pub(crate) fn of(ir: &Ir, root: For, assumed: &[AppliedMap]) -> Result<Self, Op> {
+        Self::down_to(ir, root, assumed, usize::MAX)
+    }
+
+    /// Finds only the directions of the outermost `depth` loops. Where those are all equal, the order of the ends is unknown.
+    pub(crate) fn of_outer_loops(ir: &Ir, root: For, depth: usize) -> Result<Self, Op> {
+        Self::down_to(ir, root, &[], depth)
+    }
+
+    fn down_to(ir: &Ir, root: For, assumed: &[AppliedMap], depth: usize) -> Result<Self, Op> {
         let (references, problem) = (references(ir, root)?, surroundings(ir, root, assumed));
         let mut edges = Vec::new();
         for (earlier, first) in references.iter().enumerate() {
@@ -142,7 +173,7 @@ impl Dependences {
                 if !(first.is_store || second.is_store) || !alias::may_overlap(ir, first.buffer, second.buffer) {
                     continue;
                 }
-                for directions in problem.directions_between(first, second) {
+                for directions in problem.directions_between(first, second, depth) {
                     match directions.iter().find(|direction| direction.is_ne()) {
                         Some(Greater) | None if earlier == later => {}
                         Some(Greater) => {

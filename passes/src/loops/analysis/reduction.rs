@@ -22,7 +22,7 @@ impl Accumulation {
         loop {
             let only = ir.only_use(value).filter(|only| ir.parent_block(only.user) == Some(op.block(ir)))?;
             if only.user == op.terminator(ir).into() {
-                return reduction.filter(|_| only.index as usize == index).map(|reduction| Self { reduction, chain });
+                return reduction.filter(|_| only.index == index).map(|reduction| Self { reduction, chain });
             }
             let step = match only.index {
                 0 if ir.is::<SubF>(only.user) => Reduction::AddF,
