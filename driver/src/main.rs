@@ -1,5 +1,9 @@
 //! The `terrace` command.
 
+// The compiler makes many small, short-lived allocations on several threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     terrace::cli::main(terrace::registry())
 }

@@ -5,6 +5,7 @@
 //! never depend on the iteration order of a hash map keyed by them.
 
 use std::borrow::Borrow;
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{BuildHasher, Hash};
@@ -17,6 +18,11 @@ use rustc_hash::FxBuildHasher;
 
 /// Enough shards that threads compiling different functions seldom meet.
 const SHARDS: usize = 32;
+
+pub(crate) const RECENT: usize = 512;
+
+/// What one thread has interned lately, by hash. A hit takes no lock.
+pub(crate) type Recent<T> = [Cell<Option<&'static T>>; RECENT];
 
 thread_local! {
     static ARENA: &'static Bump = Box::leak(Box::new(Bump::new()));
@@ -32,14 +38,26 @@ impl<T: Hash + Eq> Interner<T> {
     }
 
     /// Returns the unique value equal to `key`, calling `make` only if there is none yet.
-    pub(crate) fn intern<K>(&self, key: &K, make: impl FnOnce() -> T) -> &'static T
+    pub(crate) fn intern<K>(&self, recent: &Recent<T>, key: &K, make: impl FnOnce() -> T) -> &'static T
     where
         K: Hash + Eq + ?Sized,
         T: Borrow<K>,
     {
         let hash = FxBuildHasher.hash_one(key);
-        let shard = &self.shards[(hash >> 32) as usize % SHARDS];
         let matches = |stored: &&'static T| T::borrow(stored) == key;
+        let slot = &recent[hash as usize % RECENT];
+        let found = slot.get().filter(matches).unwrap_or_else(|| self.find_or_insert(hash, matches, make));
+        slot.set(Some(found));
+        found
+    }
+
+    fn find_or_insert(
+        &self,
+        hash: u64,
+        matches: impl Fn(&&'static T) -> bool + Copy,
+        make: impl FnOnce() -> T,
+    ) -> &'static T {
+        let shard = &self.shards[(hash >> 32) as usize % SHARDS];
         if let Some(found) = shard.read().unwrap_or_else(PoisonError::into_inner).find(hash, matches) {
             return found;
         }
@@ -59,7 +77,11 @@ macro_rules! interned {
         impl $handle {
             fn intern(key: &$key) -> Self {
                 static INTERNER: $crate::intern::Interner<$stored> = $crate::intern::Interner::new();
-                Self(INTERNER.intern(key, || key.to_owned()))
+                thread_local! {
+                    static RECENT: $crate::intern::Recent<$stored> =
+                        const { [const { std::cell::Cell::new(None) }; $crate::intern::RECENT] };
+                }
+                Self(RECENT.with(|recent| INTERNER.intern(recent, key, || key.to_owned())))
             }
         }
 

@@ -46,7 +46,8 @@ pub(super) struct Opt {
 }
 
 impl Opt {
-    pub(super) fn execute(self, context: Context) -> Outcome {
+    pub(super) fn execute(mut self, context: Context) -> Outcome {
+        self.runner.verify_each.get_or_insert(true);
         self.runner.start(&context)?;
         let pipeline = parse_pipeline(&context, &self.pass_pipeline)?;
         if let Some(text) =

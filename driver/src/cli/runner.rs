@@ -34,10 +34,10 @@ pub(super) struct Runner {
     /// Where a failing pass leaves its reproducer [default: a temporary file]
     #[arg(long, value_name = "FILE", alias = "mlir-pass-pipeline-crash-reproducer")]
     reproducer: Option<PathBuf>,
-    /// Whether to verify the IR after every pass
-    #[arg(long, default_value = "true", default_missing_value = "true", num_args = 0..=1, require_equals = true)]
+    /// Whether to verify the IR after every pass, and not only the last [default: true for opt]
+    #[arg(long, default_missing_value = "true", num_args = 0..=1, require_equals = true)]
     #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true, value_name = "BOOL")]
-    verify_each: bool,
+    pub(super) verify_each: Option<bool>,
     /// Print how long each pass took
     #[arg(long)]
     mlir_timing: bool,
@@ -69,7 +69,7 @@ impl Runner {
         let original = (!pipeline.is_empty() && !input.expects_errors()).then(|| module.clone());
 
         let mut manager = PassManager::default();
-        (manager.remarks, manager.verify_each) = (self.remarks, self.verify_each);
+        (manager.remarks, manager.verify_each) = (self.remarks, self.verify_each.unwrap_or(cfg!(debug_assertions)));
         manager.observers.extend(dumper.as_mut().map(|it| it as &mut dyn Observer));
         manager.observers.extend(trace.as_mut().map(|it| it as &mut dyn Observer));
         manager.observers.extend(checker.as_mut().map(|it| it as &mut dyn Observer));

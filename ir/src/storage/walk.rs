@@ -111,7 +111,9 @@ impl Ir {
         std::iter::from_fn(move || {
             let op = pending.pop()?;
             pending.extend(self.next_op(op));
-            self.push_first_ops(op, &mut pending);
+            if !self.regions(op).is_empty() {
+                self.push_first_ops(op, &mut pending);
+            }
             Some(op)
         })
     }
