@@ -19,6 +19,16 @@ pub enum Error {
     Illegal(String),
 }
 
+impl Error {
+    /// Turns isl's complaint about a text into one that says which text it was.
+    pub(crate) fn reading(self, what: &str, form: &str) -> Self {
+        match self {
+            Self::Solver(_) => Self::Unsupported(format!("{what} is not {form} in isl's notation")),
+            other => other,
+        }
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -20,6 +20,7 @@
 mod error;
 mod generate;
 pub mod isl;
+mod manual;
 mod model;
 mod passes;
 mod region;
@@ -30,10 +31,11 @@ use terrace_ir::Registry;
 
 pub use self::error::{Error, Result};
 pub use self::generate::Replacement;
-pub use self::model::{Access, Dependence, Graph, Problem, Row, Schedule, Statement, StatementId};
+pub use self::manual::AffineTransform;
+pub use self::model::{Access, Dependence, Graph, Kind, Problem, Row, Schedule, Shape, Statement, StatementId};
 pub use self::passes::{AffineSchedule, AffineTile};
 pub use self::region::{AffineRegion, Obstacle, Regions, find_regions};
-pub use self::schedulers::{Scheduler, Schedulers};
+pub use self::schedulers::{Objective, Objectives, Scheduler, Schedulers};
 
 /// The [solver operations](isl::with_budget) that one region may take, unless an option says otherwise.
 pub const DEFAULT_BUDGET: u64 = 5_000_000;
@@ -41,6 +43,20 @@ pub const DEFAULT_BUDGET: u64 = 5_000_000;
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {
     registry.add_pass::<AffineSchedule>().add_pass::<AffineTile>();
-    let all = registry.extension_mut::<Schedulers>();
-    all.add("feautrier", schedulers::Feautrier).add("isl", schedulers::Isl).add("original", schedulers::Original);
+    manual::register(registry);
+    registry
+        .extension_mut::<Schedulers>()
+        .add("feautrier", schedulers::Feautrier)
+        .add("feautrier-1d", schedulers::Feautrier1d::new(schedulers::Latency))
+        .add("isl", schedulers::Isl)
+        .add("isl-feautrier", schedulers::IslFeautrier)
+        .add("original", schedulers::Original)
+        .add("piecewise", schedulers::Piecewise)
+        .add("pluto", schedulers::Pluto::default());
+    registry
+        .extension_mut::<Objectives>()
+        .add("bounded-delay", schedulers::BoundedDelay)
+        .add("dual", schedulers::Dual)
+        .add("latency", schedulers::Latency)
+        .add("lexmin", schedulers::Lexmin);
 }

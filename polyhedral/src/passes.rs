@@ -1,6 +1,7 @@
 //! The passes that schedule and tile the affine regions of a function.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use terrace_ir::pass::{Pass, PassContext};
 use terrace_ir::{Context, Diagnostic, Ir, Op, pass};
@@ -8,7 +9,7 @@ use terrace_ir::{Context, Diagnostic, Ir, Op, pass};
 use crate::generate::Replacement;
 use crate::isl::with_budget;
 use crate::region::holds_loop;
-use crate::schedulers::Original;
+use crate::schedulers::{Fusion, Original};
 use crate::transform::sizes::Caches;
 use crate::transform::{Tiling, complete};
 use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Schedule, Scheduler, Schedulers, find_regions};
@@ -22,9 +23,16 @@ const MAX_COPIES: usize = 12;
 #[pass("affine-schedule", on = function)]
 #[non_exhaustive]
 pub struct AffineSchedule {
-    /// The scheduler: `isl`, `feautrier`, `original` or one that was registered.
+    /// The scheduler: `isl`, `pluto`, `feautrier`, `feautrier-1d`, `piecewise`, `isl-feautrier`, `original` or one that
+    /// was registered.
     #[default(Schedulers::DEFAULT.to_owned())]
     pub algorithm: String,
+    /// What `feautrier-1d` optimises: `latency`, `lexmin`, `bounded-delay`, `dual` or one that was registered.
+    pub objective: Option<String>,
+    /// Which statements share loops under `pluto`.
+    pub fusion: Option<Fusion>,
+    /// Whether `pluto` skews bands that have no parallel loop.
+    pub wavefront: bool,
     /// The size of tiles, for the bands that gain by them. It also reorders loops for the sake of the innermost one.
     /// With 0 the loops follow the scheduler exactly.
     pub tile: u32,
@@ -37,11 +45,16 @@ pub struct AffineSchedule {
     pub budget: u64,
 }
 
+impl AffineSchedule {
+    fn scheduler(&self, context: &Context) -> Result<Arc<dyn Scheduler>, String> {
+        let name = Schedulers::spell(&self.algorithm, self.objective.as_deref(), self.fusion, self.wavefront);
+        Schedulers::find(context.registry(), &name)
+    }
+}
+
 impl Pass for AffineSchedule {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
-        let owner = ir.context().clone();
-        let scheduler = Schedulers::find(owner.registry(), &self.algorithm);
-        let scheduler = scheduler.map_err(|why| Diagnostic::error(ir.location(ir.root()), why))?;
+        let scheduler = &*self.scheduler(ir.context()).map_err(|why| Diagnostic::error(ir.location(ir.root()), why))?;
         let bytes = |kib: NonZeroU32| u64::from(kib.get()) << 10;
         let caches =
             self.caches.as_array().map(|&[first, second]| Caches { first: bytes(first), second: bytes(second) });
@@ -61,7 +74,7 @@ impl Pass for AffineSchedule {
         if !self.caches.is_empty() && (self.caches.len() != 2 || self.tile != 0) {
             return Err("'caches' takes two sizes, in place of 'tile'".to_owned());
         }
-        Schedulers::find(context.registry(), &self.algorithm).map(drop)
+        self.scheduler(context).map(drop)
     }
 }
 

@@ -54,6 +54,6 @@ fn an_illegal_answer_is_a_warning_with_a_witness() -> terrace_ir::Result {
     let (loops, report) = schedule_with(AllAtOnce)?;
     let [warning] = &report.diagnostics[..] else { panic!("{:?}", report.diagnostics) };
     assert_eq!((loops, warning.severity()), (1, Severity::Warning));
-    assert!(warning.message().contains("does not keep the dependence [p0] -> { S1["), "{warning}");
+    assert!(warning.message().contains("S1[0] must run before S1[1], since it writes A0[1, 0]"), "{warning}");
     Ok(())
 }

@@ -56,11 +56,11 @@ fn the_check_refuses_each_kind_of_wrong_schedule() -> Result {
     let forwards = by("{ A[i] -> [(i)] }")?;
     Schedule::sequence([forwards.clone(), b.clone()]).check(&chain)?;
     let wrong = [
-        (vec![by("{ A[i] -> [(-i)] }")?, b.clone()], "-> A["),
-        (vec![by("{ A[i] -> [(floor(i / 2))] }")?, b.clone()], "-> A["),
+        (vec![by("{ A[i] -> [(-i)] }")?, b.clone()], "A[0] must run before A[1] (with n = 2)"),
+        (vec![by("{ A[i] -> [(floor(i / 2))] }")?, b.clone()], "before A["),
         (vec![by("{ A[i] -> [(i)] : i > 0 }")?, b.clone()], "an instance of A has no time"),
-        (vec![a.clone(), b.clone()], "-> A["),
-        (vec![b, forwards.clone()], "-> B[]"),
+        (vec![a.clone(), b.clone()], "before A["),
+        (vec![b, forwards.clone()], "before B[]"),
         (vec![forwards], "every statement exactly once"),
     ];
     for (parts, expected) in wrong {

@@ -32,6 +32,11 @@ pub(super) struct Input {
 }
 
 impl Input {
+    /// The file as it was named.
+    pub(super) fn path(&self) -> &Path {
+        &self.file
+    }
+
     /// Whether errors are part of the plan.
     pub(super) fn expects_errors(&self) -> bool {
         self.verify_diagnostics

@@ -81,6 +81,6 @@ fn without_numbering(text: &str) -> String {
         .join("%")
 }
 
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

@@ -10,4 +10,5 @@ mod trial;
 pub use check_each::CheckEach;
 pub use dot::control_flow_graph;
 pub use html::HtmlTrace;
+pub(crate) use html::escape;
 pub use reduce::reduce;

@@ -29,11 +29,16 @@ impl Emitter<'_> {
     fn steps(&mut self, builder: &mut Builder<'_>, steps: &[Step]) {
         for step in steps {
             match step {
-                Step::For { lower, upper, step, body } => {
+                Step::For { lower, upper, step, is_parallel, body } => {
                     let (lower, upper) = (self.applied(builder, lower), self.applied(builder, upper));
-                    let new = affine::For::create(builder, &lower, &upper, *step, &[]);
-                    self.counters.push(new.counter(builder));
-                    let inside = new.inside(builder);
+                    let (counter, inside) = if *is_parallel {
+                        let new = affine::Parallel::create(builder, &[affine::Range { lower, upper, step: *step }]);
+                        (new.counters(builder)[0], new.inside(builder))
+                    } else {
+                        let new = affine::For::create(builder, &lower, &upper, *step, &[]);
+                        (new.counter(builder), new.inside(builder))
+                    };
+                    self.counters.push(counter);
                     self.steps(&mut builder.at(inside), body);
                     self.counters.pop();
                 }

@@ -1,6 +1,7 @@
 //! From a schedule back to IR. All that can fail is done before the IR is touched.
 
 mod emit;
+mod listing;
 mod plan;
 
 use terrace_dialects::arith::AndI;
@@ -10,6 +11,7 @@ use terrace_ir::{Builder, InsertPoint, Ir, Mapping, Op, Type, Value};
 
 use self::plan::Step;
 use crate::region::Array;
+use crate::transform::Marks;
 use crate::{AffineRegion, Error, Result, Schedule};
 
 /// New loops for a region, ready to take its place.
@@ -23,7 +25,13 @@ pub struct Replacement {
 impl Replacement {
     /// [Checks](Schedule::check) `schedule` and works out its loops.
     pub fn new(ir: &Ir, region: &AffineRegion, schedule: &Schedule) -> Result<Self> {
+        Self::with_marks(ir, region, schedule, &Marks::default())
+    }
+
+    /// The same, with some loops parallel or unrolled.
+    pub fn with_marks(ir: &Ir, region: &AffineRegion, schedule: &Schedule, marks: &Marks) -> Result<Self> {
         schedule.check(region.problem())?;
+        marks.check(schedule, region.problem())?;
         let assumed_apart = pairs_that_may_overlap(ir, region);
         if !assumed_apart
             .iter()
@@ -32,7 +40,7 @@ impl Replacement {
         {
             return Err(Error::Unsupported("memrefs may overlap, and their layouts allow no test for it".to_owned()));
         }
-        let steps = plan::plan(schedule, region.problem(), ir.context().index_width())?;
+        let steps = plan::plan(schedule, marks, region.problem(), ir.context().index_width())?;
         Ok(Self { region: region.clone(), steps, assumed_apart })
     }
 

@@ -5,7 +5,8 @@
 
 use terrace_ir::{AffineConstraint, AffineExpr};
 
-use crate::isl::{AstExpr, AstNode, AstOp, Dim};
+use crate::isl::{AstExpr, AstNode, AstOp, Dim, schedule_depth};
+use crate::transform::Marks;
 use crate::{Error, Problem, Result, Schedule, StatementId};
 
 /// The most nodes worth generating for one region.
@@ -19,6 +20,7 @@ pub(crate) enum Step {
         lower: Vec<AffineExpr>,
         upper: Vec<AffineExpr>,
         step: i64,
+        is_parallel: bool,
         body: Vec<Step>,
     },
     If {
@@ -33,11 +35,11 @@ pub(crate) enum Step {
 }
 
 /// Code that runs the instances of `problem` in the order of `schedule`, with constants that fit in `index_width` bits.
-pub(crate) fn plan(schedule: &Schedule, problem: &Problem, index_width: u32) -> Result<Vec<Step>> {
+pub(crate) fn plan(schedule: &Schedule, marks: &Marks, problem: &Problem, index_width: u32) -> Result<Vec<Step>> {
     let space = problem.context().space()?;
     let param = |at| Ok((space.dim_name(Dim::Param, at)?.unwrap_or_default(), AffineExpr::symbol(at)));
     let names = (0..space.dim(Dim::Param)?).map(param).collect::<Result<_>>()?;
-    let mut planner = Planner { problem, index_width, names, depth: 0, assumed: Vec::new(), nodes: 0 };
+    let mut planner = Planner { problem, marks, index_width, names, depth: 0, assumed: Vec::new(), nodes: 0 };
     planner.node(&schedule.to_isl(problem)?.generate(problem.context())?)
 }
 
@@ -67,6 +69,7 @@ enum Condition {
 
 struct Planner<'a> {
     problem: &'a Problem,
+    marks: &'a Marks,
     index_width: u32,
     /// The parameters and iterators in scope.
     names: Vec<(String, AffineExpr)>,
@@ -118,11 +121,7 @@ impl Planner<'_> {
                 let lower = self.extremes(init, AstOp::Max)?;
                 let past = i64::from(*comparison == AstOp::Le);
                 let upper = self.extremes(&sides[1], AstOp::Min)?.into_iter().map(|last| (last + past).simplify());
-                let upper = upper.collect();
-                self.depth += 1;
-                let body = self.with_name(iterator, AffineExpr::dim(self.depth - 1), body);
-                self.depth -= 1;
-                vec![Step::For { lower, upper, step: *step, body: body? }]
+                vec![self.marked_loop(iterator, lower, upper.collect(), *step, body)?]
             }
             AstNode::If { condition, then, otherwise } => {
                 let condition = self.condition(condition)?;
@@ -135,6 +134,40 @@ impl Planner<'_> {
             }
             AstNode::Instance(_) => return Err(unsupported("a statement without a name").into()),
         })
+    }
+
+    /// A loop as its marks ask. Unrolled, each iteration has the copies if they all fit, and else a loop over the rest.
+    fn marked_loop(
+        &mut self,
+        iterator: &str,
+        lower: Vec<AffineExpr>,
+        upper: Vec<AffineExpr>,
+        step: i64,
+        body: &AstNode,
+    ) -> Result<Step> {
+        let statement = body.first_statement().and_then(|name| self.problem.statement_named(name).ok());
+        let (is_parallel, copies) = statement
+            .zip(schedule_depth(iterator))
+            .map_or((false, 1), |(id, depth)| (self.marks.is_parallel(id, depth), self.marks.copies(id, depth)));
+        let (counter, rest_counter) = (AffineExpr::dim(self.depth), AffineExpr::dim(self.depth + 1));
+        let mut within = |loops: usize, value: AffineExpr| {
+            self.depth += loops;
+            let steps = self.with_name(iterator, value.simplify(), body);
+            self.depth -= loops;
+            steps
+        };
+        let then = (0..copies).map(|copy| within(1, counter + copy * step)).collect::<Result<Vec<_>>>()?.concat();
+        if copies == 1 {
+            return Ok(Step::For { lower, upper, step, is_parallel, body: then });
+        }
+        let rest = within(2, rest_counter)?;
+        let rest = Step::For { lower: vec![counter], upper: upper.clone(), step, is_parallel: false, body: rest };
+        let fits = |&end: &AffineExpr| AffineConstraint {
+            expr: (end - counter - ((copies - 1) * step + 1)).simplify(),
+            is_equality: false,
+        };
+        let choice = Step::If { constraints: upper.iter().map(fits).collect(), then, otherwise: vec![rest] };
+        Ok(Step::For { lower, upper, step: step * copies, is_parallel, body: vec![choice] })
     }
 
     fn with_name(&mut self, name: &str, value: AffineExpr, body: &AstNode) -> Result<Vec<Step>> {

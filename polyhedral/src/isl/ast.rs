@@ -33,6 +33,24 @@ pub(crate) enum AstNode {
     Instance(AstExpr),
 }
 
+impl AstNode {
+    /// The name of the first statement within it.
+    pub(crate) fn first_statement(&self) -> Option<&str> {
+        match self {
+            Self::For { body, .. } | Self::Let { body, .. } => body.first_statement(),
+            Self::If { then, otherwise, .. } => then.first_statement().or_else(|| otherwise.first_statement()),
+            Self::Block(nodes) => nodes.iter().find_map(Self::first_statement),
+            Self::Instance(AstExpr::Op(_, args)) if let Some(AstExpr::Name(name)) = args.first() => Some(name),
+            Self::Instance(_) => None,
+        }
+    }
+}
+
+/// How many rows are outside the one that `iterator` runs over. isl calls it `c2`, or `c2_0` if a parameter has that name.
+pub(crate) fn schedule_depth(iterator: &str) -> Option<usize> {
+    iterator.strip_prefix('c')?.split('_').next()?.parse().ok()
+}
+
 /// An integer or a truth value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum AstExpr {

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_long, c_void};
 
 use super::binding::{Argument, Dim, call, methods, objects, shared, textual};
-use super::{Map, Set, Space};
+use super::{Constraints, Map, Set, Space};
 use crate::{Error, Result};
 
 objects! {
@@ -12,6 +12,7 @@ objects! {
     struct Aff = "isl_aff";
     /// A piecewise quasi-affine function from a set to the integers.
     pub struct PwAff = "isl_pw_aff";
+    struct PwMultiAff = "isl_pw_multi_aff";
     struct UnionPwAff = "isl_union_pw_aff";
     /// A tuple of functions on several spaces: the rows of a band.
     pub(crate) struct MultiUnionPwAff = "isl_multi_union_pw_aff";
@@ -30,12 +31,27 @@ methods! {
 
     impl Space {
         fn zero_aff() -> Aff = take isl_aff_zero_on_domain_space;
+        fn empty_pw_aff() -> PwAff = take isl_pw_aff_empty;
         fn empty_union_pw_aff() -> UnionPwAff = take isl_union_pw_aff_empty;
     }
 
     impl Set {
-        fn lower_bound(kind: Dim, position: usize, value: &Val) -> Set = take isl_set_lower_bound_val;
-        fn upper_bound(kind: Dim, position: usize, value: &Val) -> Set = take isl_set_upper_bound_val;
+        pub(super) fn lower_bound(kind: Dim, position: usize, value: &Val) -> Set = take isl_set_lower_bound_val;
+        pub(super) fn upper_bound(kind: Dim, position: usize, value: &Val) -> Set = take isl_set_upper_bound_val;
+    }
+
+    impl Map {
+        /// For each input, the least value of one coordinate of its outputs.
+        pub fn least(position: usize) -> PwAff = take isl_map_dim_min;
+        /// For each input, the greatest value of one coordinate of its outputs.
+        pub fn greatest(position: usize) -> PwAff = take isl_map_dim_max;
+        fn to_function() -> PwMultiAff = take isl_pw_multi_aff_from_map;
+    }
+
+    impl PwMultiAff {
+        fn get(position: usize) -> PwAff = keep isl_pw_multi_aff_get_at;
+        fn gist(context: &Set) -> PwMultiAff = take isl_pw_multi_aff_gist;
+        fn to_map() -> Map = take isl_map_from_pw_multi_aff;
     }
 
     impl Aff {
@@ -57,7 +73,21 @@ methods! {
         pub fn lt_map(other: &PwAff) -> Map = take isl_pw_aff_lt_map;
         /// The pairs `x -> y` with `self(x) > other(y)`.
         pub fn gt_map(other: &PwAff) -> Map = take isl_pw_aff_gt_map;
-        fn floor() -> PwAff = take isl_pw_aff_floor;
+        /// The sum, where both are defined.
+        pub fn add(other: &PwAff) -> PwAff = take isl_pw_aff_add;
+        /// One function of two whose domains do not meet.
+        pub fn joined(other: &PwAff) -> PwAff = take isl_pw_aff_union_add;
+        /// A simpler function that agrees with it on `context`.
+        pub fn gist(context: &Set) -> PwAff = take isl_pw_aff_gist;
+        /// Where it is zero.
+        pub fn zero_set() -> Set = take isl_pw_aff_zero_set;
+        /// Where it is zero or more.
+        pub fn nonneg_set() -> Set = take isl_pw_aff_nonneg_set;
+        /// Where both have the same value.
+        pub fn eq_set(other: &PwAff) -> Set = take isl_pw_aff_eq_set;
+        fn add_constant(value: &Val) -> PwAff = take isl_pw_aff_add_constant_val;
+        /// The function rounded down to integers.
+        pub fn floor() -> PwAff = take isl_pw_aff_floor;
         fn scale(factor: &Val) -> PwAff = take isl_pw_aff_scale_val;
         fn scale_down(divisor: &Val) -> PwAff = take isl_pw_aff_scale_down_val;
         fn min_val() -> Val = take isl_pw_aff_min_val;
@@ -112,7 +142,64 @@ impl Set {
     }
 }
 
+impl Map {
+    /// One coordinate of the output, as a function. No input may have two outputs.
+    pub fn output(&self, position: usize) -> Result<PwAff> {
+        self.to_function()?.get(position)
+    }
+
+    /// A function that agrees with this one, without the constraints that only say where this one is defined.
+    pub fn without_conditions(&self) -> Result<Self> {
+        self.to_function()?.gist(&self.domain()?)?.to_map()
+    }
+}
+
 impl PwAff {
+    /// The function on the set space `domain` that is defined nowhere.
+    pub fn nowhere(domain: &Space) -> Result<Self> {
+        domain.as_domain()?.add_dims(Dim::Out, 1)?.empty_pw_aff()
+    }
+
+    /// The affine function whose constant and coefficients of parameters and of coordinates are `row`.
+    pub fn of_row(domain: &Space, row: &[i64]) -> Result<Self> {
+        let (params, coordinates) = row[1..].split_at(domain.dim(Dim::Param)?);
+        Self::linear(domain, row[0], params, coordinates)
+    }
+
+    /// Undoes [`of_row`](Self::of_row), if the function is affine and defined everywhere.
+    pub fn to_row(&self) -> Result<Option<Vec<i64>>> {
+        let map = self.to_map()?;
+        let [part] = &map.basic_maps()?[..] else { return Ok(None) };
+        let Constraints { variables, equalities, inequalities } = Constraints::of(&part.wrap()?)?;
+        let is_plain = inequalities.is_empty() && variables == map.dim(Dim::Param)? + map.dim(Dim::In)? + 1;
+        Ok(match &equalities[..] {
+            [row] if is_plain && row[variables].abs() == 1 => {
+                Some(row[..variables].iter().map(|factor| -factor * row[variables]).collect())
+            }
+            _ => None,
+        })
+    }
+
+    /// Its value, if it has the same everywhere.
+    pub fn to_constant(&self) -> Result<Option<i64>> {
+        Ok(self.to_row()?.filter(|row| row[1..].iter().all(|&factor| factor == 0)).map(|row| row[0]))
+    }
+
+    /// The function plus a constant.
+    pub fn plus(&self, constant: i64) -> Result<Self> {
+        self.add_constant(&Val::new(constant)?)
+    }
+
+    /// The function times a constant.
+    pub fn scaled(&self, factor: i64) -> Result<Self> {
+        self.scale(&Val::new(factor)?)
+    }
+
+    /// The exact quotient by a positive constant. It is a time only after [`floor`](Self::floor).
+    pub fn divided_by(&self, divisor: i64) -> Result<Self> {
+        self.scale_down(&Val::new(divisor)?)
+    }
+
     /// The affine function on the set space `domain` with these coefficients. Those left out are zero.
     pub fn linear(domain: &Space, constant: i64, params: &[i64], coordinates: &[i64]) -> Result<Self> {
         let mut function = domain.zero_aff()?.with_constant(&Val::new(constant)?)?;

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr::null_mut;
 
-use super::binding::{Argument, Dim, call, methods, objects};
+use super::binding::{Argument, call, methods, objects};
 use super::functions::Val;
 use super::{BasicSet, Set, Space};
 use crate::{Error, Result};
@@ -32,7 +32,6 @@ unsafe extern "C" {
 
 objects! {
     struct Matrix = "isl_mat";
-    struct Point = "isl_point";
 }
 
 methods! {
@@ -40,14 +39,6 @@ methods! {
         fn rows() -> usize = keep isl_mat_rows;
         fn columns() -> usize = keep isl_mat_cols;
         fn get(row: usize, column: usize) -> Val = keep isl_mat_get_element_val;
-    }
-
-    impl Point {
-        fn coordinate(kind: Dim, position: usize) -> Val = keep isl_point_get_coordinate_val;
-    }
-
-    impl Set {
-        fn sample_point() -> Point = take isl_set_sample_point;
     }
 
     impl Space {
@@ -113,10 +104,15 @@ impl Constraints {
 
     /// The integer solutions, as a set without parameters.
     pub fn to_set(&self) -> Result<BasicSet> {
+        self.to_set_with_params(0)
+    }
+
+    /// The same with the first variables as parameters, which have no names.
+    pub(super) fn to_set_with_params(&self, params: usize) -> Result<BasicSet> {
         let [a, b, c, d] = COLUMNS;
         let equalities = Matrix::new(&self.equalities, self.variables + 1)?;
         let inequalities = Matrix::new(&self.inequalities, self.variables + 1)?;
-        let space = self.space()?;
+        let space = self.space(params)?;
         // SAFETY: the function takes all three objects and gives a new one.
         unsafe {
             call(|_| {
@@ -128,21 +124,19 @@ impl Constraints {
     /// The lexicographically least integer solution, if there is any. Every variable must be bounded below.
     pub fn lexmin(&self) -> Result<Option<Vec<i64>>> {
         // Naming the domain spares isl from finding it by projecting every variable out.
-        let (set, domain) = (self.to_set()?, self.space()?.params()?.basic_universe()?);
-        // SAFETY: the function takes both sets, gives a new one, and accepts null for the last parameter.
-        let least: Set = unsafe { call(|_| isl_basic_set_partial_lexmin(set.take(), domain.take(), null_mut()))? };
-        if least.is_empty()? {
-            return Ok(None);
-        }
-        let point = least.sample_point()?;
-        (0..self.variables)
-            .map(|position| point.coordinate(Dim::Out, position)?.to_i64())
-            .collect::<Result<_>>()
-            .map(Some)
+        self.to_set()?.partial_lexmin(&self.space(0)?.params()?.basic_universe()?)?.any_point()
     }
 
-    fn space(&self) -> Result<Space> {
+    fn space(&self, params: usize) -> Result<Space> {
         // SAFETY: the call gives a new space.
-        unsafe { call(|ctx| isl_space_set_alloc(ctx, 0, self.variables as c_uint)) }
+        unsafe { call(|ctx| isl_space_set_alloc(ctx, params as c_uint, (self.variables - params) as c_uint)) }
+    }
+}
+
+impl BasicSet {
+    /// Its least point for each value of the parameters in `domain`.
+    pub(super) fn partial_lexmin(&self, domain: &Self) -> Result<Set> {
+        // SAFETY: the function takes both sets, gives a new one, and accepts null for the last parameter.
+        unsafe { call(|_| isl_basic_set_partial_lexmin(self.take(), domain.take(), null_mut())) }
     }
 }

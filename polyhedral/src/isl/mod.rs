@@ -22,17 +22,21 @@ use isl_rs as _;
 mod ast;
 mod binding;
 mod context;
+mod flow;
 mod functions;
 mod matrix;
+mod points;
+mod rational;
 mod sets;
 mod trees;
 
-pub(crate) use self::ast::{AstExpr, AstNode, AstOp};
+pub(crate) use self::ast::{AstExpr, AstNode, AstOp, schedule_depth};
 pub use self::binding::Dim;
 pub use self::context::with_budget;
 pub(crate) use self::functions::MultiUnionPwAff;
 pub use self::functions::PwAff;
 pub use self::matrix::Constraints;
+pub(crate) use self::rational::Chamber;
 pub use self::sets::{BasicMap, BasicSet, Map, Set, Space, UnionMap, UnionSet};
 pub(crate) use self::trees::{NodeKind, ScheduleNode, ScheduleTree};
 

@@ -1,7 +1,9 @@
 //! Sets and relations.
 
-use super::binding::{Dim, lists, methods, objects, shared, textual};
-use crate::Result;
+use std::ffi::{CString, c_char, c_void};
+
+use super::binding::{Argument, Dim, call, lists, methods, objects, shared, textual};
+use crate::{Error, Result};
 
 objects! {
     /// The parameters and tuples of a set or map.
@@ -23,6 +25,7 @@ objects! {
 shared!(Space, Set, Map, UnionSet, UnionMap);
 
 lists! {
+    BasicSetList<BasicSet> = "isl_basic_set_list", isl_basic_set_list_size, isl_basic_set_list_get_at;
     BasicMapList<BasicMap> = "isl_basic_map_list", isl_basic_map_list_size, isl_basic_map_list_get_at;
     SetList<Set> = "isl_set_list", isl_set_list_size, isl_set_list_get_at;
     MapList<Map> = "isl_map_list", isl_map_list_size, isl_map_list_get_at;
@@ -64,6 +67,8 @@ methods! {
         pub fn remove_redundancies() -> BasicSet = take isl_basic_set_remove_redundancies;
         /// The same points as a [`Set`].
         pub fn to_set() -> Set = take isl_set_from_basic_set;
+        /// The values of the parameters for which it has a point.
+        pub fn params() -> BasicSet = take isl_basic_set_params;
     }
 
     impl BasicMap {
@@ -98,6 +103,33 @@ methods! {
         pub fn product_map(range: &Set) -> Map = take isl_map_from_domain_and_range;
         /// The relation of each of its points to the empty tuple.
         pub fn as_domain() -> Map = take isl_map_from_domain;
+        /// The relation of the empty tuple to each of its points.
+        pub fn as_range() -> Map = take isl_map_from_range;
+        /// The empty tuple, at these values of the parameters.
+        pub fn as_set() -> Set = take isl_set_from_params;
+        /// The points in both.
+        pub fn intersect(other: &Set) -> Set = take isl_set_intersect;
+        /// The points that `other` lacks.
+        pub fn subtract(other: &Set) -> Set = take isl_set_subtract;
+        /// Whether it has finitely many points at each value of the parameters.
+        pub fn is_bounded() -> bool = keep isl_set_is_bounded;
+        /// Whether it has at most one point at each value of the parameters.
+        pub fn is_singleton() -> bool = keep isl_set_is_singleton;
+        /// Whether it is a set of values of the parameters.
+        pub fn is_params() -> bool = keep isl_set_is_params;
+        /// Whether its points are pairs of tuples.
+        pub fn is_wrapping() -> bool = keep isl_set_is_wrapping;
+        /// The same points with nested tuples joined.
+        pub fn flatten() -> Set = take isl_set_flatten;
+        /// Its shadow without some dimensions.
+        pub fn project_out(kind: Dim, first: usize, count: usize) -> Set = take isl_set_project_out;
+        /// A superset without existential variables.
+        pub fn remove_divs() -> Set = take isl_set_remove_divs;
+        /// One polyhedron that holds all its points.
+        pub fn polyhedral_hull() -> BasicSet = take isl_set_polyhedral_hull;
+        /// The relation of each of its points to itself.
+        pub fn identity() -> Map = take isl_set_identity;
+        fn basic_set_list() -> BasicSetList = keep isl_set_get_basic_set_list;
     }
 
     impl Map {
@@ -135,8 +167,16 @@ methods! {
         pub fn deltas() -> Set = take isl_map_deltas;
         /// The same pairs in as few polyhedra as isl finds.
         pub fn coalesce() -> Map = take isl_map_coalesce;
-        /// One of its pairs, at one value of the parameters.
-        pub fn sample() -> BasicMap = take isl_map_sample;
+        /// Its inputs.
+        pub fn domain() -> Set = take isl_map_domain;
+        /// The pairs as points: the input coordinates, then the output's.
+        pub fn wrap() -> Set = take isl_map_wrap;
+        /// The relation of each input to its greatest output.
+        pub fn lexmax() -> Map = take isl_map_lexmax;
+        /// The relation without the constraints that `context` implies.
+        pub fn gist_params(context: &Set) -> Map = take isl_map_gist_params;
+        /// The relation with one tuple's name removed.
+        pub fn without_name(tuple: Dim) -> Map = take isl_map_reset_tuple_id;
         fn basic_map_list() -> BasicMapList = keep isl_map_get_basic_map_list;
     }
 
@@ -145,6 +185,8 @@ methods! {
         pub fn space() -> Space = keep isl_union_set_get_space;
         /// Adds the points of `set`.
         pub fn add_set(set: &Set) -> UnionSet = take isl_union_set_add_set;
+        /// Its image under `map`.
+        pub fn apply(map: &UnionMap) -> UnionSet = take isl_union_set_apply;
         fn set_list() -> SetList = keep isl_union_set_get_set_list;
     }
 
@@ -161,7 +203,24 @@ methods! {
     }
 }
 
+impl Set {
+    /// The polyhedra whose union it is.
+    pub fn basic_sets(&self) -> Result<Vec<BasicSet>> {
+        self.basic_set_list()?.to_vec()
+    }
+}
+
 impl Map {
+    /// The relation with `name` for the tuple of its inputs.
+    pub fn renamed_input(&self, name: &str) -> Result<Self> {
+        unsafe extern "C" {
+            fn isl_map_set_tuple_name(map: *mut c_void, tuple: Dim, name: *const c_char) -> *mut c_void;
+        }
+        let name = CString::new(name).map_err(|_| Error::Solver("invalid name".to_owned()))?;
+        // SAFETY: the function takes the map, copies the terminated string and gives a new map.
+        unsafe { call(|_| isl_map_set_tuple_name(self.take(), Dim::In, name.as_ptr())) }
+    }
+
     /// The polyhedra whose union it is.
     pub fn basic_maps(&self) -> Result<Vec<BasicMap>> {
         self.basic_map_list()?.to_vec()

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::binding::{methods, objects};
+use super::binding::{methods, objects, textual};
 use super::context::Context;
 use super::{MultiUnionPwAff, Set, UnionMap, UnionSet};
 use crate::Result;
@@ -11,6 +11,10 @@ objects! {
     pub(crate) struct ScheduleTree = "isl_schedule";
     pub(crate) struct ScheduleNode = "isl_schedule_node";
     pub(crate) struct ScheduleConstraints = "isl_schedule_constraints";
+}
+
+textual! {
+    ScheduleTree = isl_schedule_read_from_str, isl_schedule_to_str;
 }
 
 methods! {
@@ -22,6 +26,7 @@ methods! {
 
     impl ScheduleTree {
         pub(crate) fn root() -> ScheduleNode = keep isl_schedule_get_root;
+        pub(crate) fn times() -> UnionMap = keep isl_schedule_get_map;
         pub(crate) fn sequence(next: &ScheduleTree) -> ScheduleTree = take isl_schedule_sequence;
         /// Puts a band around everything.
         pub(crate) fn within(band: &MultiUnionPwAff) -> ScheduleTree = take isl_schedule_insert_partial_schedule;
@@ -78,6 +83,22 @@ impl ScheduleTree {
 }
 
 impl ScheduleConstraints {
+    /// Runs isl's version of Feautrier's scheduler.
+    pub(crate) fn solve_as_feautrier(&self) -> Result<ScheduleTree> {
+        unsafe extern "C" {
+            fn isl_options_set_schedule_algorithm(ctx: *mut c_void, algorithm: c_int) -> c_int;
+        }
+        const DEFAULT: c_int = 0;
+        const FEAUTRIER: c_int = 1;
+        let context = Context::current();
+        // SAFETY: the context is alive, and the option is a plain integer.
+        let choose = |algorithm| unsafe { isl_options_set_schedule_algorithm(context.raw(), algorithm) };
+        choose(FEAUTRIER);
+        let tree = self.solve(false);
+        choose(DEFAULT);
+        tree
+    }
+
     /// Runs the scheduler. With `serialize_components`, strongly connected components never share a loop.
     pub(crate) fn solve(&self, serialize_components: bool) -> Result<ScheduleTree> {
         unsafe extern "C" {

@@ -11,10 +11,7 @@ impl Schedule {
 
     fn outline(&self, problem: &Problem, graph: &Graph) -> Result<Vec<String>> {
         Ok(match self {
-            Self::Leaf(statements) => {
-                let names: Vec<&str> = statements.iter().map(|&id| problem.statements()[id].name.as_str()).collect();
-                vec![names.join(", ")]
-            }
+            Self::Leaf(statements) => vec![problem.names(statements)],
             Self::Sequence(parts) => {
                 let parts = parts.iter().map(|part| part.outline(problem, &graph.among(&part.statements())));
                 parts.collect::<Result<Vec<_>>>()?.concat()
@@ -30,6 +27,6 @@ impl Schedule {
     }
 }
 
-fn between_braces(text: &str) -> &str {
+pub(super) fn between_braces(text: &str) -> &str {
     text.split_once('{').map_or(text, |(_, rest)| rest.trim_end_matches('}').trim())
 }

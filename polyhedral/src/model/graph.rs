@@ -21,7 +21,7 @@ pub struct Dependence {
 }
 
 /// One of [`PwAff::eq_map`], [`PwAff::lt_map`] and [`PwAff::gt_map`].
-pub(super) type Comparison = fn(&PwAff, &PwAff) -> Result<Map>;
+pub(crate) type Comparison = fn(&PwAff, &PwAff) -> Result<Map>;
 
 impl Dependence {
     /// The pairs whose times in `row` compare so.
@@ -69,6 +69,17 @@ impl Graph {
         &self.edges
     }
 
+    /// The generalised dependence graph: the same pairs, with each edge one polyhedron.
+    pub fn polyhedra(&self) -> Result<Self> {
+        let mut edges = Vec::new();
+        for edge in &self.edges {
+            for part in edge.relation.basic_maps()? {
+                edges.push(Dependence { relation: part.to_map()?, ..*edge });
+            }
+        }
+        Self::new(edges)
+    }
+
     /// All pairs in one relation, which has at least the parameters of `params`.
     pub fn to_union_map(&self, params: &Space) -> Result<UnionMap> {
         self.edges.iter().try_fold(params.empty_union_map()?, |all, edge| all.add_map(&edge.relation))
@@ -97,7 +108,7 @@ impl Graph {
     }
 
     /// Some pairs whose times in `row` compare so.
-    pub(super) fn find(&self, row: &Row, compare: Comparison) -> Result<Option<Dependence>> {
+    pub(crate) fn find(&self, row: &Row, compare: Comparison) -> Result<Option<Dependence>> {
         for edge in &self.edges {
             let found = edge.filter(row, compare)?;
             if !found.relation.is_empty()? {

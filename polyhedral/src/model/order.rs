@@ -15,8 +15,7 @@ impl Schedule {
         }
         self.check_rows(problem)?;
         let Some(broken) = self.find_broken(problem.dependences())? else { return Ok(()) };
-        let witness = broken.relation.sample()?.to_map()?.to_text()?;
-        Err(Error::Illegal(format!("it does not keep the dependence {witness}")))
+        Err(Error::Illegal(broken.witness(problem)?))
     }
 
     fn check_rows(&self, problem: &Problem) -> Result {

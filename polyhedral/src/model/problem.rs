@@ -1,5 +1,7 @@
 //! What a scheduler is asked.
 
+use terrace_ir::counted;
+
 use super::{Dependence, Graph, Schedule};
 use crate::isl::{Dim, Map, Set, Space, UnionMap, UnionSet};
 use crate::{Error, Result, Scheduler};
@@ -29,6 +31,17 @@ pub struct Statement {
     pub accesses: Vec<Access>,
 }
 
+impl Statement {
+    /// The names of its domain's coordinates.
+    pub fn iterator_names(&self) -> Result<Vec<String>> {
+        dimension_names(&self.domain.space()?, Dim::Out, 'i')
+    }
+}
+
+fn dimension_names(space: &Space, kind: Dim, letter: char) -> Result<Vec<String>> {
+    (0..space.dim(kind)?).map(|at| Ok(space.dim_name(kind, at)?.unwrap_or_else(|| format!("{letter}{at}")))).collect()
+}
+
 /// Statements and the dependences between their instances. All of its sets have the same parameters in the same order.
 #[derive(Clone)]
 pub struct Problem {
@@ -36,6 +49,7 @@ pub struct Problem {
     statements: Vec<Statement>,
     dependences: Graph,
     original: Option<Schedule>,
+    is_value_based: bool,
 }
 
 impl Problem {
@@ -43,18 +57,28 @@ impl Problem {
     /// they touch the same cell and one of them writes it.
     pub(crate) fn of_program(context: Set, statements: Vec<Statement>, original: Schedule) -> Result<Self> {
         let dependences = Graph::conflicts(&statements)?.oriented_by(&original)?;
-        Ok(Self { context, statements, dependences, original: Some(original) })
+        Ok(Self { context, statements, dependences, original: Some(original), is_value_based: false })
     }
 
     /// Reads a problem in isl's notation: a set of parameter values, a union set and a union map.
     pub fn parse(context: &str, domain: &str, dependences: &str) -> Result<Self> {
-        let (domain, relations) = (UnionSet::parse(domain)?, UnionMap::parse(dependences)?);
-        let context = Set::parse(context)?.align_params(&relations.space()?)?.align_params(&domain.space()?)?;
+        let domain = UnionSet::parse(domain).map_err(|error| error.reading("the domain", "a union set"))?;
+        let relations = UnionMap::parse(dependences);
+        let relations = relations.map_err(|error| error.reading("the relation of the dependences", "a union map"))?;
+        let context = Set::parse(context).map_err(|error| error.reading("the context", "a set"))?;
+        if !context.is_params()? || context.is_empty()? {
+            let message = "the context must allow values of the parameters, as in '[n] -> { : n >= 1 }'";
+            return Err(Error::Unsupported(message.to_owned()));
+        }
+        let context = context.align_params(&relations.space()?)?.align_params(&domain.space()?)?;
         let params = context.space()?;
         let mut statements = Vec::new();
         for set in domain.sets()? {
             let name = set.space()?.tuple_name(Dim::Out)?;
             let name = name.ok_or_else(|| Error::Unsupported("every statement needs a name".to_owned()))?;
+            if set.is_wrapping()? {
+                return Err(Error::Unsupported(format!("the instances of '{name}' must be plain tuples")));
+            }
             let domain = set.align_params(&params)?.intersect_params(&context)?;
             statements.push(Statement { name, domain, accesses: Vec::new() });
         }
@@ -62,21 +86,93 @@ impl Problem {
         if let Some(pair) = statements.windows(2).find(|pair| pair[0].name == pair[1].name) {
             return Err(Error::Unsupported(format!("two statements are called '{}'", pair[0].name)));
         }
-        let mut problem = Self { context, statements, dependences: Graph::default(), original: None };
+        // Dependences may still name a statement that never runs.
+        let all = Self { context, statements, dependences: Graph::default(), original: None, is_value_based: false };
+        let mut running = Vec::new();
+        for (id, statement) in all.statements.iter().enumerate() {
+            running.extend((!statement.domain.is_empty()?).then_some(id));
+        }
+        let renumber = |id| running.partition_point(|&other| other < id);
+        let edges = all.graph_of(&relations)?.edges.into_iter();
+        let edges = edges.map(|edge| Dependence { source: renumber(edge.source), sink: renumber(edge.sink), ..edge });
+        let statements = running.iter().map(|&id| all.statements[id].clone()).collect();
+        Ok(Self { statements, dependences: Graph { edges: edges.collect() }, ..all })
+    }
+
+    /// The pairs of `relations` that are instances.
+    fn graph_of(&self, relations: &UnionMap) -> Result<Graph> {
         let mut edges = Vec::new();
         for relation in relations.maps()? {
             let space = relation.space()?;
-            let (source, sink) = (problem.statement_of(&space, Dim::In)?, problem.statement_of(&space, Dim::Out)?);
-            let relation = relation.align_params(&params)?.intersect_domain(&problem.statements[source].domain)?;
-            edges.push(Dependence {
-                source,
-                sink,
-                relation: relation.intersect_range(&problem.statements[sink].domain)?,
-            });
+            let (source, sink) = (self.statement_of(&space, Dim::In)?, self.statement_of(&space, Dim::Out)?);
+            for (id, tuple) in [(source, Dim::In), (sink, Dim::Out)] {
+                let Statement { name, domain, .. } = &self.statements[id];
+                let (given, wanted) = (counted(space.dim(tuple)?, "iterator"), domain.dim(Dim::Out)?);
+                if space.dim(tuple)? != wanted {
+                    return Err(Error::Unsupported(format!("a dependence gives {name} {given}, but it has {wanted}")));
+                }
+            }
+            let relation = relation.align_params(&self.context.space()?)?;
+            let relation = relation.intersect_domain(&self.statements[source].domain)?;
+            edges.push(Dependence { source, sink, relation: relation.intersect_range(&self.statements[sink].domain)? });
         }
         edges.sort_by_key(|edge| (edge.source, edge.sink));
-        problem.dependences = Graph::new(edges)?;
-        Ok(problem)
+        Graph::new(edges)
+    }
+
+    /// The same program with only the dependences by which values flow: from each read's last write. Its schedules are
+    /// those that would be legal if no cell were written twice.
+    pub fn value_based(&self) -> Result<Self> {
+        let Some(original) = &self.original else { return Ok(self.clone()) };
+        let none = self.context.space()?.empty_union_map()?;
+        let (mut reads, mut writes) = (none.clone(), none);
+        for statement in &self.statements {
+            for access in &statement.accesses {
+                let all = if access.writes { &mut writes } else { &mut reads };
+                *all = all.add_map(&access.cells.intersect_domain(&statement.domain)?)?;
+            }
+        }
+        let flow = self.graph_of(&reads.last_writes(&writes, &original.to_union_map(self)?)?)?;
+        Ok(Self { dependences: flow.oriented_by(original)?, is_value_based: true, ..self.clone() })
+    }
+
+    pub(super) fn is_value_based(&self) -> bool {
+        self.is_value_based
+    }
+
+    /// The problem whose statements are `pieces`, each some instances of a statement of this one.
+    pub(crate) fn split(&self, pieces: &[(StatementId, Set)]) -> Result<Self> {
+        let (mut statements, mut wholes) = (Vec::new(), Vec::new());
+        for (position, (id, piece)) in pieces.iter().enumerate() {
+            let name = format!("{}_{position}", self.statements[*id].name);
+            let whole = piece.identity()?.renamed_input(&name)?;
+            statements.push(Statement { name, domain: whole.domain()?, accesses: Vec::new() });
+            wholes.push(whole);
+        }
+        let pieces_of = |id| (0..pieces.len()).filter(move |&position| pieces[position].0 == id);
+        let mut edges = Vec::new();
+        for edge in self.dependences.edges() {
+            for (source, sink) in pieces_of(edge.source).flat_map(|a| pieces_of(edge.sink).map(move |b| (a, b))) {
+                let relation = wholes[source].apply_range(&edge.relation)?.apply_range(&wholes[sink].reverse()?)?;
+                edges.push(Dependence { source, sink, relation });
+            }
+        }
+        let (context, dependences) = (self.context.clone(), Graph::new(edges)?);
+        Ok(Self { context, statements, dependences, original: None, is_value_based: false })
+    }
+
+    /// The names of the parameters.
+    pub fn parameter_names(&self) -> Result<Vec<String>> {
+        dimension_names(&self.context.space()?, Dim::Param, 'p')
+    }
+
+    /// The names of `statements`, with commas.
+    pub(crate) fn names(&self, statements: &[StatementId]) -> String {
+        statements.iter().map(|&id| self.statements[id].name.as_str()).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(crate) fn edge_name(&self, edge: &Dependence) -> String {
+        format!("{} -> {}", self.statements[edge.source].name, self.statements[edge.sink].name)
     }
 
     /// The values that the parameters may take.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Problem, StatementId};
 use crate::Result;
-use crate::isl::{Dim, Map, PwAff, UnionMap};
+use crate::isl::{PwAff, UnionMap};
 
 /// One dimension of time: for each statement, a function from its instances to the integers.
 pub type Row = BTreeMap<StatementId, PwAff>;
@@ -75,38 +75,43 @@ impl Schedule {
         }
     }
 
-    /// The schedule as a map into one anonymous space, ordered lexicographically. A sequence becomes a constant
-    /// dimension, and shorter times are padded with zeros.
-    pub fn to_union_map(&self, problem: &Problem) -> Result<UnionMap> {
-        let mut times = Vec::new();
-        for (id, statement) in problem.statements().iter().enumerate() {
-            let space = statement.domain.space()?;
-            times.push((self.extend_time(id, space.universe()?.as_domain()?, problem)?, space));
-        }
-        let length = times.iter().try_fold(0, |length, (time, _)| time.dim(Dim::Out).map(|own| own.max(length)))?;
-        let mut all = problem.context().space()?.empty_union_map()?;
-        for (mut time, space) in times {
-            let zero = PwAff::linear(&space, 0, &[], &[])?.to_map()?;
-            for _ in time.dim(Dim::Out)?..length {
-                time = time.flat_range_product(&zero)?;
+    /// The schedule as dimensions of time for all its statements, ordered lexicographically. A sequence becomes a row of
+    /// constants, and shorter times are padded with zeros.
+    pub fn rows(&self, problem: &Problem) -> Result<Vec<Row>> {
+        let constant =
+            |id: StatementId, value| PwAff::linear(&problem.statements()[id].domain.space()?, value, &[], &[]);
+        let mut rows = Vec::new();
+        match self {
+            Self::Leaf(_) => {}
+            Self::Loop(row, body) => {
+                rows.push(body.statements().into_iter().map(|id| (id, row[&id].clone())).collect());
+                rows.extend(body.rows(problem)?);
             }
-            all = all.add_map(&time)?;
+            Self::Sequence(parts) => {
+                let inner = parts.iter().map(|part| part.rows(problem)).collect::<Result<Vec<_>>>()?;
+                rows.resize(inner.iter().map(|rows| 1 + rows.len()).max().unwrap_or(0), Row::new());
+                for (position, (part, inner)) in parts.iter().zip(inner).enumerate() {
+                    for id in part.statements() {
+                        rows[0].insert(id, constant(id, position as i64)?);
+                        for (depth, row) in rows[1..].iter_mut().enumerate() {
+                            row.insert(
+                                id,
+                                inner.get(depth).map_or_else(|| constant(id, 0), |own| Ok(own[&id].clone()))?,
+                            );
+                        }
+                    }
+                }
+            }
         }
-        Ok(all)
+        Ok(rows)
     }
 
-    fn extend_time(&self, id: StatementId, outer: Map, problem: &Problem) -> Result<Map> {
-        let (time, inner) = match self {
-            Self::Leaf(_) => return Ok(outer),
-            Self::Loop(row, body) => (row[&id].clone(), &**body),
-            Self::Sequence(parts) => {
-                let Some(position) = parts.iter().position(|part| part.statements().contains(&id)) else {
-                    return Ok(outer);
-                };
-                let space = problem.statements()[id].domain.space()?;
-                (PwAff::linear(&space, position as i64, &[], &[])?, &parts[position])
-            }
-        };
-        inner.extend_time(id, outer.flat_range_product(&time.to_map()?)?, problem)
+    /// The [rows](Self::rows) as a map into one anonymous space.
+    pub fn to_union_map(&self, problem: &Problem) -> Result<UnionMap> {
+        let rows = self.rows(problem)?;
+        self.statements().into_iter().try_fold(problem.context().space()?.empty_union_map()?, |all, id| {
+            let start = problem.statements()[id].domain.space()?.universe()?.as_domain()?;
+            all.add_map(&rows.iter().try_fold(start, |time, row| time.flat_range_product(&row[&id].to_map()?))?)
+        })
     }
 }

@@ -77,6 +77,15 @@ impl AffineRegion {
         &self.scan.params
     }
 
+    /// The memref of each array that the problem calls `A0`, `A1` and so on; `None` for one that holds a scalar.
+    pub fn memrefs(&self) -> Vec<Option<Value>> {
+        self.scan
+            .arrays
+            .iter()
+            .map(|array| if let Array::Buffer(buffer) = *array { Some(buffer) } else { None })
+            .collect()
+    }
+
     /// Where a statement is: at its last store, if it has one.
     pub fn statement_location(&self, statement: StatementId) -> Location {
         self.bodies[statement].location

@@ -1,24 +1,49 @@
-//! Scheduling algorithms, and the open set that names them.
+//! Scheduling algorithms, what they are built from, and the open sets that name them.
 
+mod explanation;
 mod farkas;
 mod feautrier;
+mod form;
+mod linear;
 mod locality;
+mod piecewise;
+mod pluto;
+mod polyhedron;
 mod program;
+mod prototype;
+mod registry;
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use terrace_ir::{Registry, did_you_mean};
-
+pub use self::explanation::{Explanation, Section};
 pub use self::farkas::nonnegative_forms;
 pub use self::feautrier::Feautrier;
+pub use self::form::Form;
+pub(crate) use self::form::row_text;
+pub use self::linear::{BoundedDelay, Dual, Feautrier1d, Latency, Lexmin, Objective, System};
 pub use self::locality::Isl;
-pub use self::program::{Form, Program};
+pub use self::piecewise::Piecewise;
+pub use self::pluto::{Fusion, Pluto};
+pub use self::polyhedron::Polyhedron;
+pub use self::program::{Program, Solution};
+pub use self::registry::{Objectives, Options, Schedulers};
 use crate::{Error, Problem, Result, Schedule};
 
 /// An algorithm that orders the instances of a problem. Its answer is checked before anything uses it.
 pub trait Scheduler: Send + Sync + 'static {
     /// A schedule for every statement of `problem`.
     fn schedule(&self, problem: &Problem) -> Result<Schedule>;
+
+    /// The same schedule, with the reasons for it if the algorithm can give any.
+    fn explain(&self, problem: &Problem, _explanation: &mut Explanation) -> Result<Schedule> {
+        self.schedule(problem)
+    }
+
+    /// Takes out of `options` those that it understands, and returns a scheduler that follows them, unless that is
+    /// itself. What it leaves there is refused.
+    fn configure(&self, _options: &mut Options) -> Option<Arc<dyn Scheduler>> {
+        None
+    }
 }
 
 /// Keeps the order of the source.
@@ -30,27 +55,14 @@ impl Scheduler for Original {
     }
 }
 
-/// The schedulers that a pipeline string or the command line can name. It is an extension of the [`Registry`].
-#[derive(Default)]
-pub struct Schedulers(BTreeMap<&'static str, Box<dyn Scheduler>>);
+/// isl's version of Feautrier's algorithm, for comparison.
+pub struct IslFeautrier;
 
-impl Schedulers {
-    /// The name of the one to use when none is asked for.
-    pub const DEFAULT: &str = "isl";
-
-    /// Adds a scheduler, in place of any other called `name`.
-    pub fn add(&mut self, name: &'static str, scheduler: impl Scheduler) -> &mut Self {
-        self.0.insert(name, Box::new(scheduler));
-        self
-    }
-
-    /// The scheduler called `name` in `registry`, or a message that lists those there are.
-    pub fn find<'a>(registry: &'a Registry, name: &str) -> Result<&'a dyn Scheduler, String> {
-        let all = registry.extension::<Self>().map(|all| &all.0);
-        all.and_then(|all| all.get(name)).map(|found| &**found).ok_or_else(|| {
-            let names: Vec<&str> = all.into_iter().flat_map(BTreeMap::keys).copied().collect();
-            let hint = did_you_mean(name, names.iter().copied());
-            format!("unknown scheduling algorithm '{name}' (there are {}){hint}", names.join(", "))
-        })
+impl Scheduler for IslFeautrier {
+    fn schedule(&self, problem: &Problem) -> Result<Schedule> {
+        let pairs = problem.dependences().to_union_map(&problem.context().space()?)?;
+        let constraints = problem.domain(&problem.statement_ids())?.to_schedule_constraints()?;
+        let tree = constraints.with_context(problem.context())?.with_validity(&pairs)?.solve_as_feautrier()?;
+        Schedule::from_isl(&tree.root()?, problem)
     }
 }

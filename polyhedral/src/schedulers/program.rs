@@ -1,128 +1,192 @@
-//! Integer programs with several objectives in order of importance.
+//! Linear and integer programs with several objectives in order of importance.
 
-use std::iter::Sum;
-use std::ops::{Add, Mul, Sub};
+use std::collections::BTreeSet;
 
-use crate::isl::Constraints;
-use crate::{Error, Result};
+use super::form::{Form, narrow};
+use crate::Result;
+use crate::isl::{Chamber, Constraints};
 
-/// An affine function of a [`Program`]'s unknowns.
-#[derive(Clone, Debug, Default)]
-pub struct Form {
-    /// Wider than any coefficient that isl hands over, so that sums of their products are exact.
-    constant: i128,
-    terms: Vec<(usize, i128)>,
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Line {
+    Zero(Form),
+    Nonnegative(Form),
+    Note(String),
 }
 
-impl Form {
-    /// Its value in a solution.
-    pub fn value(&self, solution: &[i64]) -> Result<i64> {
-        let terms = self.terms.iter().map(|&(unknown, factor)| factor * i128::from(solution[unknown]));
-        narrow(self.constant + terms.sum::<i128>())
-    }
-
-    /// The constraint row, with `skipped` more variables before the unknowns.
-    fn to_row(&self, skipped: usize) -> Result<Vec<i64>> {
-        let mut row = vec![self.constant];
-        for &(unknown, factor) in &self.terms {
-            let column = 1 + skipped + unknown;
-            row.resize(row.len().max(column + 1), 0);
-            row[column] += factor;
-        }
-        row.into_iter().map(narrow).collect()
-    }
-}
-
-fn narrow(value: i128) -> Result<i64> {
-    value.try_into().map_err(|_| Error::Unsupported("a coefficient does not fit in 64 bits".to_owned()))
-}
-
-impl From<i64> for Form {
-    fn from(constant: i64) -> Self {
-        Self { constant: constant.into(), terms: Vec::new() }
-    }
-}
-
-impl Add<&Form> for Form {
-    type Output = Self;
-
-    fn add(mut self, other: &Self) -> Self {
-        self.constant += other.constant;
-        self.terms.extend(&other.terms);
-        self
-    }
-}
-
-impl Sub<&Form> for Form {
-    type Output = Self;
-
-    fn sub(self, other: &Self) -> Self {
-        self + &(other * -1)
-    }
-}
-
-impl Mul<i64> for &Form {
-    type Output = Form;
-
-    fn mul(self, factor: i64) -> Form {
-        let factor = i128::from(factor);
-        let terms = self.terms.iter().map(|&(unknown, own)| (unknown, own * factor)).collect();
-        Form { constant: self.constant * factor, terms }
-    }
-}
-
-impl Sum for Form {
-    fn sum<I: Iterator<Item = Self>>(forms: I) -> Self {
-        forms.fold(Self::default(), |sum, form| sum + &form)
-    }
-}
-
-/// Constraints on integer unknowns that are not negative.
+/// Constraints on unknowns that are not negative.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
-    unknowns: usize,
-    zero: Vec<Form>,
-    nonnegative: Vec<Form>,
+    names: Vec<String>,
+    lines: Vec<Line>,
+}
+
+/// A value for each unknown of a [`Program`].
+#[derive(Clone, Debug)]
+pub struct Solution {
+    numerators: Vec<i64>,
+    denominator: i64,
+}
+
+impl Solution {
+    /// The value of `form`, times the [denominator](Self::denominator).
+    pub fn numerator(&self, form: &Form) -> Result<i64> {
+        let terms = form.terms.iter().map(|(&unknown, factor)| factor * i128::from(self.numerators[unknown]));
+        narrow(form.constant * i128::from(self.denominator) + terms.sum::<i128>())
+    }
+
+    /// The same for several forms.
+    pub fn numerators(&self, forms: &[Form]) -> Result<Vec<i64>> {
+        forms.iter().map(|form| self.numerator(form)).collect()
+    }
+
+    /// The denominator that all values share; 1 for an integer program.
+    pub fn denominator(&self) -> i64 {
+        self.denominator
+    }
+}
+
+pub(super) fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 impl Program {
     /// Adds an unknown. Between solutions that the objectives cannot tell apart, earlier unknowns are kept smaller.
-    pub fn unknown(&mut self) -> Form {
-        let form = Form { constant: 0, terms: vec![(self.unknowns, 1)] };
-        self.unknowns += 1;
-        self.nonnegative.push(form.clone());
-        form
+    pub fn unknown(&mut self, name: impl Into<String>) -> Form {
+        self.names.push(name.into());
+        Form { constant: 0, terms: [(self.names.len() - 1, 1)].into() }
+    }
+
+    /// Adds an unknown of either sign as the difference of two. Returns it and the sum of the two, which is its
+    /// absolute value once minimised.
+    pub fn signed_unknown(&mut self, name: &str) -> (Form, Form) {
+        let (negative, positive) = (self.unknown(format!("{name}⁻")), self.unknown(format!("{name}⁺")));
+        (positive.clone() - &negative, positive + &negative)
+    }
+
+    /// Puts a heading above the constraints that follow, for [`describe`](Self::describe).
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.lines.push(Line::Note(text.into()));
     }
 
     /// Requires `form >= 0`.
     pub fn require_nonnegative(&mut self, form: Form) {
-        self.nonnegative.push(form);
+        if !form.terms.is_empty() || form.constant < 0 {
+            self.lines.push(Line::Nonnegative(form));
+        }
+    }
+
+    /// Requires `form = 0`.
+    pub fn require_zero(&mut self, form: Form) {
+        if form != Form::default() {
+            self.lines.push(Line::Zero(form));
+        }
     }
 
     /// Requires `constraints` to hold with `values` for their variables.
     pub fn require(&mut self, constraints: &Constraints, values: &[Form]) {
         let substitute = |row: &Vec<i64>| {
-            let terms = row[1..].iter().zip(values).filter(|(factor, _)| **factor != 0);
-            terms.map(|(&factor, value)| value * factor).sum::<Form>() + &row[0].into()
+            row[1..].iter().zip(values).map(|(&factor, value)| value * factor).sum::<Form>() + &row[0].into()
         };
-        self.zero.extend(constraints.equalities.iter().map(substitute));
-        self.nonnegative.extend(constraints.inequalities.iter().map(substitute));
+        constraints.equalities.iter().for_each(|row| self.require_zero(substitute(row)));
+        constraints.inequalities.iter().for_each(|row| self.require_nonnegative(substitute(row)));
     }
 
-    /// The values of the unknowns that minimise the first objective, then the second, and so on; `None` if there is no
-    /// solution. Every objective must be bounded below.
-    pub fn minimize(&self, objectives: &[Form]) -> Result<Option<Vec<i64>>> {
+    /// The integers that minimise the first objective, then the second, and so on; `None` if there is no solution.
+    /// Every objective must be bounded below.
+    pub fn minimize(&self, objectives: &[Form]) -> Result<Option<Solution>> {
+        let least = self.constraints(objectives)?.lexmin()?;
+        Ok(least.map(|mut values| Solution { numerators: values.split_off(objectives.len()), denominator: 1 }))
+    }
+
+    /// As [`minimize`](Self::minimize), over the rationals.
+    pub fn minimize_rational(&self, objectives: &[Form]) -> Result<Option<Solution>> {
+        let chamber = self.constraints(objectives)?.rational_lexmin(&Constraints::default())?.pop();
+        let Some(Chamber { values, .. }) = chamber else { return Ok(None) };
+        let values = &values[objectives.len()..];
+        let denominator = values.iter().try_fold(1, |common, value| {
+            narrow(i128::from(common / gcd(common, value.denominator)) * i128::from(value.denominator))
+        })?;
+        let scaled =
+            values.iter().map(|value| i128::from(value.numerator[0]) * i128::from(denominator / value.denominator));
+        Ok(Some(Solution { numerators: scaled.map(narrow).collect::<Result<_>>()?, denominator }))
+    }
+
+    /// The constraints over the values of `objectives` and then the unknowns.
+    fn constraints(&self, objectives: &[Form]) -> Result<Constraints> {
         let skipped = objectives.len();
-        let rows = |forms: &[Form]| forms.iter().map(|form| form.to_row(skipped)).collect::<Result<Vec<_>>>();
-        let (mut equalities, mut inequalities) = (rows(&self.zero)?, rows(&self.nonnegative)?);
-        inequalities.sort();
-        inequalities.dedup();
-        for (position, mut definition) in rows(objectives)?.into_iter().enumerate() {
+        let mut all = Constraints { variables: skipped + self.names.len(), ..Constraints::default() };
+        for line in BTreeSet::from_iter(&self.lines) {
+            match line {
+                Line::Zero(form) => all.equalities.push(form.to_row(skipped)?),
+                Line::Nonnegative(form) => all.inequalities.push(form.to_row(skipped)?),
+                Line::Note(_) => {}
+            }
+        }
+        all.inequalities.extend((skipped..all.variables).map(|unknown| [vec![0; 1 + unknown], vec![1]].concat()));
+        all.inequalities.sort();
+        for (position, objective) in objectives.iter().enumerate() {
+            let mut definition = objective.to_row(skipped)?;
             definition.resize(definition.len().max(1 + skipped), 0);
             definition[1 + position] = -1;
-            equalities.push(definition);
+            all.equalities.push(definition);
         }
-        let least = Constraints { variables: skipped + self.unknowns, equalities, inequalities }.lexmin()?;
-        Ok(least.map(|mut values| values.split_off(skipped)))
+        Ok(all)
+    }
+
+    /// The dual of minimising `costs[0] + Σ xₖ costs[k]`, in which the `xₖ` occur only on the right-hand side. Its
+    /// variables are the `xₖ`, the optimum's negative, and a multiplier for each inequality and each side of an equality.
+    pub(super) fn dual(&self, costs: &[Form]) -> Result<Constraints> {
+        let mut rows = Vec::new();
+        for line in BTreeSet::from_iter(&self.lines) {
+            match line {
+                Line::Zero(form) => rows.extend([form.clone(), form * -1]),
+                Line::Nonnegative(form) => rows.push(form.clone()),
+                Line::Note(_) => {}
+            }
+        }
+        let column = |part: &dyn Fn(&Form) -> i128, optimum: i128| {
+            let entries = costs.iter().map(part).chain([optimum]).chain(rows.iter().map(|row| -part(row)));
+            entries.map(narrow).collect::<Result<Vec<i64>>>()
+        };
+        let mut dual = Constraints { variables: costs.len() + rows.len(), ..Constraints::default() };
+        dual.equalities.push(column(&|form| form.constant, 1)?);
+        for unknown in 0..self.names.len() {
+            dual.inequalities.push(column(&|form| form.terms.get(&unknown).copied().unwrap_or(0), 0)?);
+        }
+        dual.inequalities.extend((0..rows.len()).map(|row| [vec![0; 1 + costs.len() + row], vec![1]].concat()));
+        Ok(dual)
+    }
+
+    /// `form` in terms of the unknowns' names.
+    pub fn text(&self, form: &Form) -> String {
+        form.to_text(&self.names)
+    }
+
+    /// The constraints under their headings, for people.
+    pub fn describe_constraints(&self) -> Vec<String> {
+        let text = |line: &Line| match line {
+            Line::Zero(form) => format!("  {} = 0", self.text(form)),
+            Line::Nonnegative(form) => format!("  {} >= 0", self.text(form)),
+            Line::Note(note) => note.clone(),
+        };
+        self.lines.iter().map(text).collect()
+    }
+
+    /// The whole program and its solution, for people.
+    pub fn describe(&self, objectives: &[Form], solution: Option<&Solution>) -> Vec<String> {
+        let mut lines = self.describe_constraints();
+        lines.push("minimise, in this order:".to_owned());
+        lines.extend(objectives.iter().map(|objective| format!("  {}", self.text(objective))));
+        lines.push(format!("  the unknowns, none of them negative: {}", self.names.join(", ")));
+        let Some(Solution { numerators, denominator }) = solution else {
+            return [lines, vec!["no solution".to_owned()]].concat();
+        };
+        let value = |(name, &numerator): (&String, &i64)| match gcd(numerator, *denominator) {
+            common if common == *denominator => format!("{name} = {}, ", numerator / common),
+            common => format!("{name} = {}/{}, ", numerator / common, denominator / common),
+        };
+        let values: String = self.names.iter().zip(numerators).filter(|(_, value)| **value != 0).map(value).collect();
+        lines.push(format!("solution: {values}all else 0"));
+        lines
     }
 }

@@ -1,0 +1,180 @@
+//! All that is reported of one schedule, as plain data.
+
+use serde::Serialize;
+use terrace_ir::{Result, did_you_mean};
+use terrace_polyhedral::isl::Dim;
+use terrace_polyhedral::schedulers::{Explanation, Section};
+use terrace_polyhedral::transform::Marks;
+use terrace_polyhedral::{self as polyhedral, Dependence, Error, Problem, Schedule};
+
+use super::subject::{Named, Subject, place};
+
+/// The most time steps that are counted, one by one.
+const MAX_STEPS: usize = 100_000;
+
+/// A subject with its checked schedule.
+pub(super) struct Solved<'a> {
+    pub(super) subject: &'a Subject,
+    pub(super) algorithm: String,
+    pub(super) schedule: Schedule,
+    pub(super) marks: Marks,
+    pub(super) explanation: Explanation,
+}
+
+#[derive(Serialize)]
+pub(super) struct Answer {
+    function: String,
+    location: String,
+    pub(super) algorithm: String,
+    pub(super) parameters: Vec<Named>,
+    pub(super) statements: Vec<Named>,
+    pub(super) arrays: Vec<Named>,
+    context: String,
+    pub(super) domain: String,
+    dependences: String,
+    pub(super) edges: Vec<Edge>,
+    pub(super) schedule: String,
+    pub(super) dimensions: usize,
+    /// For each dimension of `schedule`, the names of the edges that it carries.
+    pub(super) carried: Vec<Vec<String>>,
+    pub(super) latency: Option<String>,
+    pub(super) steps: Option<usize>,
+    #[serde(serialize_with = "sections", skip_serializing_if = "Vec::is_empty")]
+    pub(super) explanation: Vec<Section>,
+    #[serde(skip)]
+    pub(super) title: String,
+    /// The parameters' values at which `steps` are counted.
+    #[serde(skip)]
+    pub(super) values: String,
+    #[serde(skip)]
+    pub(super) outline: Vec<String>,
+    #[serde(skip)]
+    pub(super) loops: Vec<String>,
+}
+
+fn sections<S: serde::Serializer>(sections: &[Section], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(sections.iter().map(|it| serde_json::json!({ "title": it.title, "lines": it.lines })))
+}
+
+/// An edge of the generalised dependence graph.
+#[derive(Serialize)]
+pub(super) struct Edge {
+    pub(super) name: String,
+    pub(super) source: String,
+    pub(super) sink: String,
+    pub(super) kinds: Vec<String>,
+    pub(super) polyhedron: String,
+    pub(super) h: Option<String>,
+    pub(super) distance: Option<Vec<i64>>,
+}
+
+impl Edge {
+    fn new(number: usize, edge: &Dependence, problem: &Problem) -> polyhedral::Result<Self> {
+        let kinds = edge.kinds(problem)?.into_iter().map(|(kind, array)| format!("{kind} on A{array}"));
+        Ok(Self {
+            name: format!("e{number}"),
+            source: problem.statements()[edge.source].name.clone(),
+            sink: problem.statements()[edge.sink].name.clone(),
+            kinds: kinds.collect(),
+            polyhedron: edge.relation.to_text()?,
+            h: edge.source_function()?.map(|h| h.to_text()).transpose()?,
+            distance: edge.distance()?,
+        })
+    }
+
+    /// Its kinds, for people.
+    pub(super) fn kind(&self) -> String {
+        if self.kinds.is_empty() { "given".to_owned() } else { self.kinds.join(", ") }
+    }
+}
+
+impl Answer {
+    pub(super) fn new(solved: &Solved, values: &[(String, i64)], with_loops: bool, budget: u64) -> Result<Self> {
+        let Solved { subject, schedule, marks, .. } = solved;
+        let mut answer = subject.attempt(budget, || Self::describe(solved, values))?;
+        if with_loops {
+            answer.outline = subject.attempt(budget, || schedule.describe(&subject.problem))?;
+            answer.loops = subject.attempt(budget, || match schedule.listing(&subject.problem, marks) {
+                Err(Error::Unsupported(reason)) => Ok(vec![format!("none: {reason}")]),
+                outcome => outcome,
+            })?;
+        }
+        Ok(answer)
+    }
+
+    fn describe(solved: &Solved, given: &[(String, i64)]) -> polyhedral::Result<Self> {
+        let Solved { subject, schedule, .. } = solved;
+        let (problem, graph) = (&subject.problem, subject.problem.dependences().polyhedra()?);
+        let edges = graph.edges().iter().enumerate().map(|(number, edge)| Edge::new(number, edge, problem));
+        let names = |edges: Vec<usize>| edges.iter().map(|number| format!("e{number}")).collect();
+        let (mut steps, mut values) = (None, Vec::new());
+        if !given.is_empty() {
+            values = parameter_values(problem, given)?;
+            steps = Some(count_steps(schedule, problem, &values)?);
+        }
+        Ok(Self {
+            function: subject.name.clone(),
+            location: place(subject.location),
+            algorithm: solved.algorithm.clone(),
+            parameters: subject.parameters.clone(),
+            statements: subject.statements.clone(),
+            arrays: subject.arrays.clone(),
+            context: problem.context().to_text()?,
+            domain: problem.domain(&problem.statement_ids())?.to_text()?,
+            dependences: problem.dependences().to_union_map(&problem.context().space()?)?.coalesce()?.to_text()?,
+            edges: edges.collect::<polyhedral::Result<_>>()?,
+            schedule: schedule.to_union_map(problem)?.to_text()?,
+            dimensions: schedule.dimensions(problem)?,
+            carried: schedule.carried(problem, &graph)?.into_iter().map(names).collect(),
+            latency: schedule.latency(problem)?,
+            steps,
+            explanation: solved.explanation.sections().to_vec(),
+            title: subject.title(),
+            values: assignments(problem, &values)?,
+            outline: Vec::new(),
+            loops: Vec::new(),
+        })
+    }
+}
+
+fn count_steps(schedule: &Schedule, problem: &Problem, values: &[i64]) -> polyhedral::Result<usize> {
+    let Some(times) = schedule.times(problem)? else { return Ok(0) };
+    let points = times.align_params(&problem.context().space()?)?.fix(Dim::Param, values)?.points(MAX_STEPS)?;
+    let too_many =
+        || Error::Unsupported(format!("it has more than {MAX_STEPS} time steps; choose smaller --parameters"));
+    points.map(|points| points.len()).ok_or_else(too_many)
+}
+
+/// A value for each parameter: the one given, or else a small one that the context allows.
+pub(super) fn parameter_values(problem: &Problem, given: &[(String, i64)]) -> polyhedral::Result<Vec<i64>> {
+    /// Enough iterations to show a pattern.
+    const SMALL: i64 = 5;
+    let (names, mut allowed) = (problem.parameter_names()?, problem.context().as_set()?);
+    for (name, value) in given {
+        let Some(position) = names.iter().position(|other| other == name) else {
+            let hint = did_you_mean(name, names.iter().map(String::as_str));
+            return Err(Error::Unsupported(format!("it has no parameter '{name}'{hint}")));
+        };
+        allowed = allowed.at_least(Dim::Param, position, *value)?.at_most(Dim::Param, position, *value)?;
+    }
+    for position in 0..names.len() {
+        let larger = allowed.at_least(Dim::Param, position, SMALL)?;
+        allowed = if larger.is_empty()? { allowed } else { larger };
+    }
+    allowed.small_point()?.ok_or_else(|| Error::Unsupported("its context does not allow these --parameters".to_owned()))
+}
+
+/// Text such as `n = 4, m = 5`.
+pub(super) fn assignments(problem: &Problem, values: &[i64]) -> polyhedral::Result<String> {
+    let pairs = problem.parameter_names()?.into_iter().zip(values).map(|(name, value)| format!("{name} = {value}"));
+    Ok(pairs.collect::<Vec<_>>().join(", "))
+}
+
+/// The parts of a union in isl's notation, sorted, without the list of parameters.
+pub(super) fn pieces(union: &str) -> Vec<String> {
+    let inside = union.split_once('{').map_or("", |(_, rest)| rest.trim_end_matches('}'));
+    let mut pieces: Vec<_> =
+        inside.split(';').map(str::trim).filter(|piece| !piece.is_empty()).map(str::to_owned).collect();
+    pieces.sort();
+    pieces
+}

@@ -1,0 +1,237 @@
+//! `terrace schedule`: the workbench for affine scheduling.
+
+mod answer;
+mod compare;
+mod graph;
+mod html;
+mod space;
+mod subject;
+mod text;
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use terrace_ir::{Context, Diagnostic, Ir, Keyword, Location, Result};
+use terrace_polyhedral::schedulers::{Explanation, Fusion};
+use terrace_polyhedral::transform::{Marks, Script};
+use terrace_polyhedral::{self as polyhedral, DEFAULT_BUDGET, Problem, Replacement, Schedulers};
+
+use self::answer::{Answer, Solved};
+use self::subject::{Selection, Subject};
+use super::input::{Input, read_source};
+use super::{Outcome, Stop, output};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// The dependence graph, the schedule and its loops
+    Text,
+    /// One object, with sets and maps in isl's notation
+    Json,
+    /// One page, with pictures of the graph and the iterations
+    Html,
+    /// The schedule as an isl union map
+    Isl,
+    /// The schedule as an isl schedule tree
+    IslTree,
+    /// The statements and their schedule in OpenScop
+    Openscop,
+    /// The program with its new loops
+    Mlir,
+}
+
+/// Schedule affine loops, or a .json problem in isl's notation, and show why the answer is as it is
+#[derive(Args)]
+pub(super) struct Schedule {
+    /// The scheduler: isl, pluto, feautrier, feautrier-1d, piecewise, isl-feautrier or original [default: isl]
+    #[arg(long, value_name = "NAME")]
+    algorithm: Option<String>,
+    /// What feautrier-1d optimises: latency, lexmin, bounded-delay or dual [default: latency]
+    #[arg(long, value_name = "NAME")]
+    objective: Option<String>,
+    /// Which statements share loops under pluto: min, smart or max [default: smart]
+    #[arg(long, value_name = "KIND", value_parser = fusion)]
+    fusion: Option<Fusion>,
+    /// Let pluto skew bands that have no parallel loop
+    #[arg(long)]
+    wavefront: bool,
+    /// Take the schedule from a file with an isl union map or schedule tree
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["algorithm", "objective", "fusion", "wavefront", "explain"])]
+    import_schedule: Option<PathBuf>,
+    /// Transform the schedule, or without one the source's order, as in 'interchange(1, 2) tile(0, 1, by=16)'
+    #[arg(long, value_name = "STEPS")]
+    step: Vec<Script>,
+    /// Show the Farkas system and the linear program of each dimension
+    #[arg(long)]
+    explain: bool,
+    /// Make one table of several schedulers, each with any options, as in pluto:max-fusion,feautrier-1d:dual
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["algorithm", "objective", "fusion", "wavefront", "import_schedule", "step", "explain"])]
+    compare: Vec<String>,
+    /// Count the time steps, and draw the iterations, at these values
+    #[arg(long, value_name = "NAME=N,...", value_delimiter = ',', value_parser = assignment)]
+    parameters: Vec<(String, i64)>,
+    /// What to write
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Where to write it [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// The most operations that the solver may spend on one task for one region; 0 is any number
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_BUDGET)]
+    budget: u64,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    input: Input,
+}
+
+fn fusion(text: &str) -> Result<Fusion, String> {
+    Fusion::from_keyword(text).ok_or_else(|| format!("it is {}", Fusion::choices()))
+}
+
+fn assignment(text: &str) -> Result<(String, i64), String> {
+    let parts =
+        text.split_once('=').and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse().ok()?)));
+    parts.ok_or_else(|| "it is a name and a whole number, as in n=10".to_owned())
+}
+
+impl Schedule {
+    pub(super) fn execute(self, context: Context) -> Outcome {
+        for name in self.compare.iter().chain([&self.algorithm(true)]) {
+            Schedulers::find(context.registry(), name).map_err(|why| Stop::Usage.because(why))?;
+        }
+        let is_report = matches!(self.format, Format::Text | Format::Json);
+        if !self.compare.is_empty() && !is_report {
+            return Err(Stop::Usage.because("--compare writes text or json"));
+        }
+        if self.explain && !is_report && self.format != Format::Html {
+            return Err(Stop::Usage.because("--explain writes text, json or html"));
+        }
+        let import = self.import_schedule.as_deref().map(read_source).transpose()?;
+        let import = import.as_ref().map(|source| source.text());
+        let bytes = if self.input.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+            let source = read_source(self.input.path())?;
+            let subject = self.selection.problem(&source, self.budget);
+            subject.and_then(|subject| self.respond(&context, &[subject], None, import)).map_err(|error| {
+                output::tell(&error.render(&[source]));
+                Stop::Failed
+            })?
+        } else {
+            self.input.process(&context, |module, report| {
+                let subjects = self.selection.regions(&module, self.budget, report)?;
+                self.respond(&context, &subjects, Some(module), import)
+            })?
+        };
+        output::write(self.output.as_deref(), &bytes)
+    }
+
+    /// The scheduler with its options. If none is named, the other flags say which is meant.
+    fn algorithm(&self, is_program: bool) -> String {
+        let implied = match self {
+            Self { objective: Some(_), .. } => "feautrier-1d",
+            Self { fusion: Some(_), .. } | Self { wavefront: true, .. } => "pluto",
+            _ if is_program && !self.step.is_empty() => "original",
+            _ => Schedulers::DEFAULT,
+        };
+        let name = self.algorithm.as_deref().unwrap_or(implied);
+        Schedulers::spell(name, self.objective.as_deref(), self.fusion, self.wavefront)
+    }
+
+    fn respond(
+        &self,
+        context: &Context,
+        subjects: &[Subject],
+        module: Option<Ir>,
+        import: Option<&str>,
+    ) -> Result<Vec<u8>> {
+        if !self.compare.is_empty() {
+            let rows = compare::compare(context, &self.compare, subjects, module.as_ref(), self.budget)?;
+            let table = if self.format == Format::Json { json("algorithms", &rows)? } else { compare::table(&rows) };
+            return Ok(table.into_bytes());
+        }
+        if (import.is_some() || !self.step.is_empty()) && subjects.len() != 1 {
+            let count = terrace_ir::counted(subjects.len(), "affine region");
+            let message = format_args!("there are {count}; choose one to transform with --function and --region");
+            return Err(Diagnostic::error(Location::Unknown, message));
+        }
+        let solved = subjects.iter().map(|subject| self.solve(context, subject, import)).collect::<Result<Vec<_>>>()?;
+        let each = |write: &dyn Fn(&polyhedral::Schedule, &Problem) -> polyhedral::Result<String>| {
+            let part = |one: &Solved| {
+                let text = one.subject.attempt(self.budget, || write(&one.schedule, &one.subject.problem))?;
+                Ok(format!("# {}\n{}\n", one.subject.title(), text.trim_end()))
+            };
+            solved.iter().map(part).collect::<Result<String>>()
+        };
+        let answers = |with_loops| {
+            solved
+                .iter()
+                .map(|one| Answer::new(one, &self.parameters, with_loops, self.budget))
+                .collect::<Result<Vec<_>>>()
+        };
+        let text = match self.format {
+            Format::Text if solved.is_empty() => "no affine loops\n".to_owned(),
+            Format::Text => answers(true)?.iter().map(text::describe).collect::<Vec<_>>().join("\n"),
+            Format::Json => json("regions", &answers(false)?)?,
+            Format::Html => html::page(&solved, &answers(true)?, &self.parameters, self.budget)?,
+            Format::Isl => each(&|schedule, problem| schedule.to_union_map(problem)?.to_text())?,
+            Format::IslTree => each(&polyhedral::Schedule::to_tree_text)?,
+            Format::Openscop => each(&polyhedral::Schedule::to_openscop)?,
+            Format::Mlir => self.rewrite(module, &solved)?,
+        };
+        Ok(text.into_bytes())
+    }
+
+    fn solve<'a>(&self, context: &Context, subject: &'a Subject, import: Option<&str>) -> Result<Solved<'a>> {
+        let (problem, mut algorithm) = (&subject.problem, self.algorithm(subject.region.is_some()));
+        let scheduler = Schedulers::find(context.registry(), &algorithm);
+        let scheduler = scheduler.map_err(|why| Diagnostic::error(Location::Unknown, why))?;
+        let mut explanation = if self.explain { Explanation::wanted() } else { Explanation::default() };
+        let script = Script(self.step.iter().flat_map(|script| script.0.clone()).collect());
+        let outcome = subject.attempt(self.budget, || {
+            let schedule = match import {
+                Some(text) => polyhedral::Schedule::parse(text, problem)?,
+                None => scheduler.explain(problem, &mut explanation)?,
+            };
+            if script.0.is_empty() {
+                schedule.check(problem).map(|()| (schedule, Marks::default()))
+            } else {
+                script.apply(&schedule, problem)
+            }
+        });
+        // A refusal is when the system is most wanted.
+        let (schedule, marks) = outcome.inspect_err(|_| output::tell(&text::explain(explanation.sections())))?;
+        if self.explain && explanation.sections().is_empty() {
+            let note = || Ok(vec!["this answer took no linear program that Terrace can show".to_owned()]);
+            subject.attempt(self.budget, || explanation.add(&algorithm, note))?;
+        }
+        if let Some(path) = &self.import_schedule {
+            algorithm = path.display().to_string();
+        }
+        algorithm.extend(script.0.iter().map(|step| format!(", {step}")));
+        Ok(Solved { subject, algorithm, schedule, marks, explanation })
+    }
+
+    /// The program with each region in its new order.
+    fn rewrite(&self, module: Option<Ir>, solved: &[Solved]) -> Result<String> {
+        let no_program = || Diagnostic::error(Location::Unknown, "a problem in isl's notation has no program to write");
+        let mut module = module.ok_or_else(no_program)?;
+        // Backwards, because a region may use the results of those before it.
+        for Solved { subject, schedule, marks, .. } in solved.iter().rev() {
+            let (region, function) =
+                subject.region.as_ref().zip(subject.function_in(&mut module)).ok_or_else(no_program)?;
+            let replacement = subject.attempt(self.budget, || {
+                let schedule = polyhedral::transform::complete(schedule, region.problem())?;
+                Replacement::with_marks(function, region, &schedule, marks)
+            })?;
+            replacement.apply(function)?;
+        }
+        module.verify()?;
+        Ok(format!("{}\n", module.to_string().trim_end()))
+    }
+}
+
+/// An object with one key.
+fn json(key: &str, value: &impl serde::Serialize) -> Result<String> {
+    let text = serde_json::to_string_pretty(&std::collections::BTreeMap::from([(key, value)]));
+    Ok(text.map_err(|error| Diagnostic::error(Location::Unknown, error))? + "\n")
+}
