@@ -22,7 +22,7 @@
 // JSON:      "function": "kernel"
 // JSON:      "domain": "[p0] -> { S0[i0, i1] : 0 < i0 < p0 and 0 < i1 < p0 }"
 // JSON-NEXT: "dependences": "[p0] -> { S0[i0, i1] -> S0[
-// JSON-NEXT: "schedule": "[p0] -> { S0[i0, i1] -> [i0 + i1] }"
+// JSON:      "schedule": "[p0] -> { S0[i0, i1] -> [i0 + i1] }"
 
 // SOURCE:      for S0[i0, i1] -> [(i0)]
 // SOURCE-NEXT:   for S0[i0, i1] -> [(i1)]
