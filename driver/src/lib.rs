@@ -22,6 +22,7 @@ pub mod tools;
 
 pub use terrace_backends as backends;
 pub use terrace_dialects as dialects;
+pub use terrace_frontend as frontend;
 pub use terrace_ir::{self as ir, prelude};
 pub use terrace_passes as passes;
 pub use terrace_polyhedral as polyhedral;

@@ -9,7 +9,7 @@ use terrace_ir::Context;
 use super::build::Build;
 use super::input::Input;
 use super::runner::{Runner, parse_pipeline};
-use super::{Outcome, Stop, output};
+use super::{Outcome, Stop, cc, output};
 use crate::native::Format;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -49,6 +49,13 @@ impl Compile {
         });
         if emit == Emit::Obj && self.output.is_none() && std::io::stdout().is_terminal() {
             return Err(Stop::Usage.because("an object is not for the terminal; give -o FILE or --emit asm"));
+        }
+        if let Some(source) = self.input.as_c() {
+            let format = if emit == Emit::Asm { Format::Assembly } else { Format::Object };
+            return output::write(
+                self.output.as_deref(),
+                &cc::compile(&context, source, (&self.build, &self.runner), format)?,
+            );
         }
         let machine = self.build.machine()?;
         let mut pipeline = self.build.pipeline(&context, &machine)?;

@@ -12,7 +12,9 @@ use super::{Outcome, Stop};
 
 pub(super) fn normalize(arguments: Vec<OsString>, mut root: Command, registry: &Registry) -> Outcome<Vec<OsString>> {
     root.build();
-    let Some(command) = arguments.get(1).and_then(|name| root.find_subcommand(name)) else { return Ok(arguments) };
+    // The flags of `cc` are the C compiler's.
+    let command = arguments.get(1).filter(|&name| name != "cc").and_then(|name| root.find_subcommand(name));
+    let Some(command) = command else { return Ok(arguments) };
     let passes = (command.get_name() == "opt").then_some(registry);
     let mut rest = arguments.into_iter();
     let mut normal: Vec<OsString> = rest.by_ref().take(2).collect();

@@ -7,15 +7,16 @@ use clap::Args;
 use terrace_ir::pass::Report;
 use terrace_ir::{Context, Diagnostic, Ir, Location, Name, Position, Result, Source};
 
+use super::cc::{self, SourceFlags};
 use super::output::tell;
 use super::{Outcome, Stop, expectations};
 
 const SPLIT_MARKER: &str = "// -----";
 
 /// The flags that say what to read, and how.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(super) struct Input {
-    /// The file to read, or - for standard input
+    /// The file to read, which is C if it ends in .c, or - for standard input
     #[arg(default_value = "-", hide_default_value = true)]
     file: PathBuf,
     /// Accept ops of unknown dialects, in generic form
@@ -27,6 +28,8 @@ pub(super) struct Input {
     /// Succeed only if the diagnostics are those that `// expected-error {{text}}` comments announce
     #[arg(long, help_heading = "Input")]
     verify_diagnostics: bool,
+    #[command(flatten)]
+    c: SourceFlags,
     #[arg(from_global)]
     irdl_file: Vec<PathBuf>,
 }
@@ -35,6 +38,11 @@ impl Input {
     /// The file as it was named.
     pub(super) fn path(&self) -> &Path {
         &self.file
+    }
+
+    /// The file, if it is C, and the flags for it.
+    pub(super) fn as_c(&self) -> Option<(&Path, &SourceFlags)> {
+        cc::is_c(&self.file).then_some((&self.file, &self.c))
     }
 
     /// Whether errors are part of the plan.
@@ -55,6 +63,10 @@ impl Input {
         mut job: impl FnMut(Ir, &mut Report) -> Result<Vec<u8>>,
     ) -> Outcome<Vec<u8>> {
         let context = context.clone().with_unregistered(self.allow_unregistered_dialect);
+        if let Some((source, flags)) = self.as_c() {
+            let unit = flags.read(&context, source, false)?;
+            return cc::reporting(&unit, |report| unit.module.verify().and_then(|()| job(unit.module.clone(), report)));
+        }
         let whole = read_source(&self.file)?;
         let parts = if self.split_input_file { split(&whole) } else { vec![whole] };
         let mut outputs = Vec::new();

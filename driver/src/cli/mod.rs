@@ -14,6 +14,7 @@
 
 mod build;
 mod catalog;
+mod cc;
 mod compile;
 mod crash;
 mod dump;
@@ -51,6 +52,7 @@ enum Command {
     Opt(opt::Opt),
     Run(run::Run),
     Compile(compile::Compile),
+    Cc(cc::Cc),
     Reduce(reduce::Reduce),
     Reference(catalog::Reference),
     Completions(catalog::Completions),
@@ -90,6 +92,7 @@ fn execute(mut registry: Registry) -> Outcome {
         Command::Run(command) => command.execute(Context::new(registry)),
         Command::Schedule(command) => command.execute(Context::new(registry)),
         Command::Compile(command) => command.execute(Context::new(registry)),
+        Command::Cc(command) => command.execute(Context::new(registry)),
         Command::Reduce(command) => command.execute(Context::new(registry)),
         Command::Reference(command) => command.execute(&registry),
         Command::Completions(command) => command.execute(Arguments::command(), &registry),

@@ -1,0 +1,132 @@
+//! Compiling one C file: its regions by Terrace, and the rest by the system compiler.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use terrace_frontend::{Options, Unit};
+use terrace_ir::Context;
+
+use super::super::build::Build;
+use super::super::input::Input;
+use super::super::runner::{Runner, parse_pipeline};
+use super::super::{Outcome, Stop, output};
+use super::arguments::{Arguments, Kind};
+use super::source::{report_refusals, reporting, symbol_prefix};
+use super::system::{self, Preprocessed};
+use crate::native::Format;
+
+/// Flags under which Terrace's code would not do what the system compiler's does.
+const UNSUPPORTED: &[&str] = &[
+    "-m16",
+    "-m32",
+    "-mx32",
+    "-mabi=ms",
+    "-mfpmath=387",
+    "-mgeneral-regs-only",
+    "-mno-sse",
+    "-mno-sse2",
+    "-fsingle-precision-constant",
+    "-frounding-math",
+    "-ftrapv",
+];
+
+pub(super) struct Compiler<'a> {
+    pub context: &'a Context,
+    pub arguments: &'a Arguments,
+    pub build: &'a Build,
+    pub runner: &'a Runner,
+    pub strict: bool,
+}
+
+impl Compiler<'_> {
+    pub fn compile(&self, source: &Path, format: Format, target: &Path) -> Outcome {
+        let stage = if format == Format::Assembly { "-S" } else { "-c" };
+        let flags = [self.arguments.of(&[Kind::General, Kind::Preprocessor]), self.dependency_flags(source)].concat();
+        let Preprocessed { text, warnings } = system::preprocess(&flags, source)?;
+        let options = self.options(&text);
+        let unit = Unit::read(self.context, text, &options);
+        report_refusals(&unit, self.strict)?;
+        if unit.regions.is_empty() && source.is_file() {
+            return system::run(
+                system::compiler().args(flags).args([stage, "-x", "c"]).arg(source).arg("-o").arg(target),
+            );
+        }
+        output::tell(&warnings);
+        let code = self.regions(&unit, format)?;
+
+        let folder = super::temporary_folder()?;
+        let [around, regions, joined] = ["around.i", "regions.o", "joined"].map(|name| folder.path().join(name));
+        output::write(Some(&around), &unit.with_calls())?;
+        let mut compiler = system::compiler();
+        compiler
+            .args(self.arguments.of(&[Kind::General]))
+            .args(["-fno-lto", "-Wno-unknown-pragmas", stage])
+            .arg(around)
+            .arg("-o");
+        if format == Format::Assembly {
+            system::run(compiler.arg(&joined))?;
+            // Both compilers number their local labels from zero.
+            let code = String::from_utf8_lossy(&code).replace(".L", ".Lterrace");
+            return output::write(Some(target), &[&read(&joined)?, &b"\t.att_syntax\n"[..], code.as_bytes()].concat());
+        }
+        // The compiler names its side files, such as those for coverage, after its output.
+        system::run(compiler.arg(target))?;
+        if !target.is_file() || unit.regions.is_empty() {
+            return Ok(());
+        }
+        let join = || {
+            output::write(Some(&regions), &code)?;
+            system::run(system::compiler().args(["-r", "-nostdlib", "-o"]).args([&joined, target, &regions]))?;
+            output::write(Some(target), &read(&joined)?)
+        };
+        // Half an object would look up to date to make.
+        join().inspect_err(|_| _ = std::fs::remove_file(target))
+    }
+
+    fn regions(&self, unit: &Unit, format: Format) -> Outcome<Vec<u8>> {
+        let machine = self.build.machine()?;
+        let mut pipeline = self.build.pipeline(self.context, &machine)?;
+        pipeline.append(parse_pipeline(self.context, &[machine.pipeline()])?);
+        reporting(unit, |report| {
+            let mut module = unit.module.clone();
+            module.verify()?;
+            self.runner.run(&pipeline, &Input::default(), &mut module, report)?;
+            machine.emit(&module, format)
+        })
+    }
+
+    fn options(&self, preprocessed: &[u8]) -> Options {
+        let (arguments, mut options) = (self.arguments, Options::default());
+        options.unsigned_char =
+            arguments.is_on(&["-funsigned-char", "-fno-signed-char"], &["-fsigned-char", "-fno-unsigned-char"]);
+        options.short_enums = arguments.is_on(&["-fshort-enums"], &["-fno-short-enums"]);
+        options.wrapping = arguments.is_on(&["-fwrapv", "-fno-strict-overflow"], &["-fno-wrapv"]);
+        options.loose_aliasing = arguments.is_on(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]);
+        options.tests_overlap = true;
+        options.prefix = symbol_prefix(preprocessed, arguments.output().as_deref());
+        let unsupported = arguments.flags().find(|flag| UNSUPPORTED.contains(flag));
+        options.obstacle = unsupported.map(|flag| format!("Terrace makes no code for '{flag}'"));
+        options
+    }
+
+    /// With `-E` the compiler would choose other defaults for the file of dependencies and for its target.
+    fn dependency_flags(&self, source: &Path) -> Vec<OsString> {
+        let (arguments, mut flags) = (self.arguments, self.arguments.of(&[Kind::Dependencies]));
+        if arguments.has(&["-MD", "-MMD"]) {
+            let target = arguments
+                .output()
+                .unwrap_or_else(|| Path::new(source.file_name().unwrap_or_default()).with_extension("o"));
+            if arguments.last("-MF").is_none() {
+                flags.extend(["-MF".into(), target.with_extension("d").into()]);
+            }
+            if arguments.last("-MT").or(arguments.last("-MQ")).is_none() {
+                flags.extend(["-MQ".into(), target.into()]);
+            }
+        }
+        flags
+    }
+}
+
+pub(super) fn read(path: &Path) -> Outcome<Vec<u8>> {
+    std::fs::read(path).map_err(|error| Stop::Failed.because(format_args!("cannot read '{}': {error}", path.display())))
+}

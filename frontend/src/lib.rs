@@ -1,0 +1,182 @@
+//! Terrace's front end for C: each region between `#pragma scop` and `#pragma endscop` becomes a function of affine
+//! loops.
+//!
+//! The input is what a C compiler's preprocessor writes, line markers included. The rest of the file stays C.
+//!
+//! ```
+//! use terrace_frontend::{Options, Unit};
+//! use terrace_ir::{Context, Registry};
+//!
+//! let text = "void clear(int n, double *a) {\n#pragma scop\nfor (int i = 0; i < n; i++) a[i] = 0;\n#pragma endscop\n}";
+//! let mut registry = Registry::default();
+//! terrace_dialects::register(&mut registry);
+//! let unit = Unit::read(&Context::new(registry), text.into(), &Options::default());
+//! assert!(unit.refusals.is_empty());
+//! assert_eq!(unit.regions[0].name(), "clear");
+//! assert_eq!(unit.module.children().count(), 1);
+//! ```
+
+mod caller;
+mod files;
+mod interface;
+mod libm;
+mod lower;
+mod rewrite;
+mod syntax;
+mod tokens;
+mod tree;
+mod types;
+
+use std::collections::BTreeMap;
+
+use terrace_dialects::func::Func;
+use terrace_ir::prelude::*;
+
+use self::caller::Caller;
+use self::files::Files;
+use self::interface::Interface;
+use self::tokens::Token;
+use self::tree::{Refusal, refuse};
+
+/// The dialect of C, and what the functions are for.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// `-funsigned-char`.
+    pub unsigned_char: bool,
+    /// `-fshort-enums`.
+    pub short_enums: bool,
+    /// `-fwrapv`.
+    pub wrapping: bool,
+    /// `-fno-strict-aliasing`.
+    pub loose_aliasing: bool,
+    /// Whether the functions run only behind the tests that [`Unit::with_calls`] and [`Unit::with_code`] write. Arrays
+    /// that those find apart are then marked `llvm.noalias`.
+    pub tests_overlap: bool,
+    /// What the names of the functions start with.
+    pub prefix: String,
+    /// A reason to refuse every region.
+    pub obstacle: Option<String>,
+}
+
+/// A C file.
+#[non_exhaustive]
+pub struct Unit {
+    /// A function for each of the regions.
+    pub module: Ir,
+    /// The regions that were taken, in order.
+    pub regions: Vec<Region>,
+    /// An error for each region that was not.
+    pub refusals: Vec<Diagnostic>,
+    /// The user's files that locations point into.
+    pub sources: Vec<Source>,
+    preprocessed: Vec<u8>,
+}
+
+/// A region that has become a function.
+pub struct Region {
+    name: String,
+    location: Location,
+    pragmas: [Token; 2],
+    caller: Caller,
+}
+
+impl Region {
+    /// The name of its function: that of the C function around it, numbered from the second region on.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What each argument of the function is in C.
+    pub fn arguments(&self) -> &[Argument] {
+        &self.caller.arguments
+    }
+}
+
+/// A variable that a region shares with the code around it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Argument {
+    /// Its name.
+    pub name: String,
+    /// The C type of its numbers.
+    pub element: &'static str,
+    /// How the function gets it.
+    pub form: Form,
+}
+
+/// How a C variable appears as an argument.
+#[derive(Clone, Debug)]
+pub enum Form {
+    /// As a number.
+    Value,
+    /// As a memref of rank 0.
+    Variable,
+    /// As a memref with dimensions.
+    Array {
+        /// The C expression that subscripts are applied to.
+        base: String,
+        /// A C expression for each size.
+        sizes: Vec<String>,
+        /// Whether the base takes one subscript, which counts elements, and not one for each dimension.
+        is_flat: bool,
+    },
+}
+
+impl Unit {
+    /// Translates the regions of a preprocessed file. The files that its line markers name are read for columns.
+    pub fn read(context: &Context, preprocessed: Vec<u8>, options: &Options) -> Self {
+        let tokens = tokens::tokenize(&preprocessed);
+        let starts: Vec<usize> = (0..tokens.len()).filter(|&at| tokens[at].is_pragma("scop")).collect();
+        let (variables, mut scops) =
+            if starts.is_empty() { Default::default() } else { syntax::parse(&tokens, options) };
+        let (mut files, mut callees) = (Files::default(), BTreeMap::new());
+        let (mut module, mut regions) = (Ir::module(context, Location::Unknown), Vec::<Region>::new());
+        let end_of_module = InsertPoint::End(module.body().expect("a module has a body"));
+        let mut refusals = Vec::new();
+        for start in starts {
+            let length = tokens[start..].iter().position(|token| token.is_pragma("endscop")).unwrap_or(0);
+            files.read(&tokens[start..=start + length]);
+            let locate = |at| files.locate(&tokens, at);
+            let scop = match &options.obstacle {
+                Some(obstacle) => refuse(start, "this region", obstacle),
+                None => {
+                    scops.remove(&start).unwrap_or_else(|| refuse(start, "this region", "no statement can start here"))
+                }
+            };
+            let translated = scop.and_then(|scop| {
+                let base = format!("{}{}", options.prefix, scop.function_name);
+                let mut names = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}_{number}")));
+                let name = names.find(|name| regions.iter().all(|region| region.name != *name)).unwrap_or_default();
+                let interface = Interface::new(&scop, &variables, &tokens, options);
+                let (mut function, found) = lower::lower(context, &name, &interface, &locate)?;
+                let caller = caller::describe(&interface, &found)?;
+                mark_unaliased(&mut function, &caller.unaliased);
+                callees.extend(found.callees);
+                let pragmas = [start, scop.tokens.end].map(|at| tokens[at].clone());
+                Ok((function, Region { name, location: locate(start), pragmas, caller }))
+            });
+            match translated {
+                Ok((function, region)) => {
+                    Builder::new(&mut module, end_of_module, region.location).insert_nested(function);
+                    regions.push(region);
+                }
+                Err(Refusal { at, message }) => refusals.push(Diagnostic::error(locate(at), message)),
+            }
+        }
+        for (name, callee) in callees {
+            let inputs: Vec<Type> = callee.parameters.iter().map(|ty| ty.ir()).collect();
+            let declaration = Func::declare(context, Location::Unknown, &name, &inputs, &[callee.result.ir()]);
+            Builder::new(&mut module, end_of_module, Location::Unknown).insert_nested(declaration);
+        }
+        Self { module, regions, refusals, sources: files.into_sources(), preprocessed }
+    }
+}
+
+fn mark_unaliased(function: &mut Ir, unaliased: &[bool]) {
+    if unaliased.contains(&true) {
+        let attrs =
+            |&is_unaliased: &bool| Dictionary::default().with("llvm.noalias", is_unaliased.then(|| Flag.to_attr()));
+        function.set_attr(function.root(), "arg_attrs", unaliased.iter().map(attrs).collect::<Vec<_>>().to_attr());
+    }
+}

@@ -1,0 +1,72 @@
+//! Keeping the cells of scalars out of the scheduler's way.
+
+use terrace_dialects::{affine, memref, scf};
+use terrace_ir::prelude::*;
+
+use super::Lowering;
+
+impl Lowering<'_> {
+    /// Drops the stores that nothing reads. The `kept` cells are read after the region.
+    pub(super) fn tidy_cells(&mut self, kept: &[Value]) {
+        let is_scalar = |(&variable, &cell): (&usize, &Value)| (!self.interface.is_array(variable)).then_some(cell);
+        let cells: Vec<Value> = self.memrefs.iter().filter_map(is_scalar).collect();
+        let mut last_values = Vec::new();
+        for cell in cells {
+            let users: Vec<Op> = self.ir.users(cell).collect();
+            if !users.iter().all(|&user| self.ir.is::<affine::Store>(user)) {
+                continue;
+            }
+            let is_copied_in = |store: Op| {
+                self.ir.defined_by::<affine::Load>(self.ir.operands(store)[0]).is_some()
+                    && self.ir.location(store) == self.location
+            };
+            if !kept.contains(&cell) {
+                users.into_iter().for_each(|store| self.erase(store));
+            } else if users.iter().all(|&store| self.counter_stores.contains(&store) || is_copied_in(store)) {
+                last_values.extend(users.into_iter().filter(|store| self.counter_stores.contains(store)));
+            }
+        }
+        self.separate(&last_values);
+    }
+
+    /// A store of a counter's last value would keep the loops around it in order. So these stores move to the end, into
+    /// copies of those loops that hold nothing else.
+    fn separate(&mut self, stores: &[Op]) {
+        let body = self.ir.body().expect("a defined function has a body");
+        for outer in self.ir.ops(body).collect::<Vec<_>>() {
+            let within = |ir: &Ir, op| [op].into_iter().chain(ir.descendants(op)).collect::<Vec<Op>>();
+            let originals = within(&self.ir, outer);
+            if !originals.iter().any(|op| stores.contains(op)) {
+                continue;
+            }
+            let copy = self.builder().insert_clone(outer, &mut Mapping::default());
+            for (original, copy) in originals.into_iter().zip(within(&self.ir, copy)) {
+                if stores.contains(&original) {
+                    self.erase(original);
+                } else if self.ir.is::<affine::Store>(copy) || self.ir.is::<memref::Store>(copy) {
+                    self.erase(copy);
+                }
+            }
+        }
+    }
+
+    fn erase(&mut self, op: Op) {
+        self.ir.erase_op(op).expect("the op has no used results");
+    }
+
+    pub(super) fn remove_dead_ops(&mut self) {
+        // Users come after what they use, and the ops within a loop after the loop.
+        let ops: Vec<Op> = self.ir.descendants(self.ir.root()).collect();
+        for op in ops.into_iter().rev() {
+            let is_unused = self.ir.results(op).iter().all(|&result| !self.ir.is_used(result));
+            if self.ir.is_dead(op) || is_unused && self.ir.is::<terrace_dialects::func::Call>(op) {
+                self.erase(op);
+            } else if self.ir.is::<affine::If>(op) || self.ir.is::<scf::If>(op) {
+                let otherwise = self.ir.entry_block(self.ir.regions(op)[1]);
+                let empty =
+                    otherwise.filter(|&block| self.ir.results(op).is_empty() && self.ir.ops(block).count() == 1);
+                self.ir.erase_blocks(empty.as_slice()).expect("an empty block defines nothing");
+            }
+        }
+    }
+}

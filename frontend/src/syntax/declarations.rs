@@ -1,0 +1,170 @@
+//! Declarators, and the names that they bring into scope.
+
+use std::collections::HashMap;
+
+use super::specifiers::{ALTERED, Role, VOLATILE, role};
+use super::{Meaning, Parser};
+use crate::tokens::Kind;
+use crate::tree::{Expr, Storage, Taken, Variable, VariableId};
+use crate::types::CType;
+
+pub(super) struct Declarator {
+    /// The token of the name.
+    pub name: Option<usize>,
+    pub ty: CType,
+    /// The scope of the parameters, if it declares a function.
+    pub parameters: HashMap<String, Meaning>,
+    /// Whether its first brackets hold `restrict`.
+    is_restrict_array: bool,
+}
+
+/// One step from a declared name towards its specifiers.
+enum Derivation {
+    Pointer { is_restrict: bool, is_volatile: bool },
+    Array { is_restrict: bool, length: Option<Expr> },
+    Function(HashMap<String, Meaning>),
+    Altered,
+}
+
+impl Parser<'_> {
+    pub(super) fn declarator(&mut self, base: &CType) -> Taken<Declarator> {
+        let mut steps = Vec::new();
+        let name = self.derivations(&mut steps)?;
+        let is_restrict_array = matches!(steps.first(), Some(Derivation::Array { is_restrict: true, .. }));
+        let (mut ty, mut parameters) = (base.clone(), HashMap::new());
+        for step in steps.into_iter().rev() {
+            ty = match step {
+                Derivation::Pointer { is_volatile: true, .. } => VOLATILE,
+                Derivation::Pointer { is_restrict, .. } => CType::Pointer { to: ty.into(), is_restrict },
+                Derivation::Array { length, .. } => CType::Array { of: ty.into(), length },
+                Derivation::Function(scope) => {
+                    parameters = scope;
+                    CType::Function
+                }
+                Derivation::Altered => ALTERED,
+            };
+        }
+        Ok(Declarator { name, ty, parameters, is_restrict_array })
+    }
+
+    /// Adds the steps, nearest to the name first, and returns the name.
+    fn derivations(&mut self, steps: &mut Vec<Derivation>) -> Taken<Option<usize>> {
+        self.nested(|parser| {
+            let mut is_altered = parser.attributes();
+            if parser.eat("*") {
+                let (is_restrict, is_volatile) = parser.qualifiers();
+                let name = parser.derivations(steps)?;
+                steps.push(Derivation::Pointer { is_restrict, is_volatile });
+                return Ok(name);
+            }
+            let mut name = None;
+            if parser.token().kind == Kind::Word {
+                name = Some(parser.at);
+                parser.advance();
+            } else if parser.peek() == "(" && parser.ahead(1).spelling() != ")" && !parser.is_type_at(1) {
+                parser.advance();
+                name = parser.derivations(steps)?;
+                parser.expect(")")?;
+            }
+            loop {
+                parser.deepen()?;
+                is_altered |= parser.attributes();
+                if parser.eat("[") {
+                    let (is_restrict, _) = parser.qualifiers();
+                    steps.push(Derivation::Array { is_restrict, length: parser.expression_before(&["]"]) });
+                    parser.expect("]")?;
+                } else if parser.eat("(") {
+                    steps.push(Derivation::Function(parser.parameters()?));
+                } else {
+                    steps.extend(is_altered.then_some(Derivation::Altered));
+                    return Ok(name);
+                }
+            }
+        })
+    }
+
+    /// Whether they hold `restrict`, and whether `volatile`.
+    fn qualifiers(&mut self) -> (bool, bool) {
+        let mut found = (false, false);
+        loop {
+            self.attributes();
+            match role(self.peek()) {
+                Some(Role::Restrict) => found.0 = true,
+                Some(Role::Volatile) => found.1 = true,
+                Some(Role::Ignored | Role::Storage) => {}
+                _ => return found,
+            }
+            self.advance();
+        }
+    }
+
+    fn parameters(&mut self) -> Taken<HashMap<String, Meaning>> {
+        self.scoped(|parser| {
+            loop {
+                let specifiers = parser.specifiers();
+                let declarator = parser.declarator(&specifiers.ty)?;
+                parser.declare_parameter(declarator, specifiers.storage);
+                parser.skip_to(&[","]);
+                if !parser.eat(",") {
+                    return parser
+                        .expect(")")
+                        .map(|()| parser.scopes.last_mut().map(std::mem::take).unwrap_or_default());
+                }
+            }
+        })
+    }
+
+    pub(super) fn declare_parameter(&mut self, mut declarator: Declarator, storage: &str) {
+        declarator.ty = match declarator.ty {
+            CType::Array { of, .. } => CType::Pointer { to: of, is_restrict: declarator.is_restrict_array },
+            CType::Function => CType::Opaque("a pointer to a function"),
+            other => other,
+        };
+        if let Some(id) = self.declare(&declarator, storage) {
+            self.variables[id].storage = Storage::Parameter;
+        }
+    }
+
+    /// Brings the name into scope, just before any initialiser. Returns it if it is a variable.
+    pub(super) fn declare(&mut self, declarator: &Declarator, storage: &str) -> Option<VariableId> {
+        let (at, ty) = (declarator.name?, declarator.ty.clone());
+        let name = &self.tokens[at].text;
+        let meaning = match ty {
+            _ if storage == "typedef" => Meaning::Type(ty),
+            CType::Function => match self.meaning(name) {
+                Some(Meaning::Opaque(what)) => Meaning::Opaque(what),
+                _ if storage == "static" || self.peek() == "{" && storage != "extern" => Meaning::Opaque("a function"),
+                _ => Meaning::External,
+            },
+            _ => {
+                let is_automatic = self.scopes.len() > 1 && matches!(storage, "" | "register");
+                self.variables.push(Variable {
+                    name: name.clone(),
+                    ty,
+                    storage: if is_automatic { Storage::Automatic } else { Storage::Static },
+                    is_register: storage == "register",
+                    is_initialized: self.peek() == "=",
+                    at,
+                });
+                self.define(name, Meaning::Variable(self.variables.len() - 1));
+                return Some(self.variables.len() - 1);
+            }
+        };
+        self.define(name, meaning);
+        None
+    }
+
+    pub(super) fn type_name(&mut self) -> Taken<CType> {
+        let base = self.specifiers().ty;
+        Ok(self.declarator(&base)?.ty)
+    }
+
+    /// Moves up to one of `ends`, and returns the expression before it if a region could hold that.
+    pub(super) fn expression_before(&mut self, ends: &[&str]) -> Option<Expr> {
+        let start = self.at;
+        let expr = self.assignment().ok().filter(|_| ends.contains(&self.peek()));
+        self.at = start;
+        self.skip_to(ends);
+        expr
+    }
+}

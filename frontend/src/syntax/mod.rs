@@ -1,0 +1,166 @@
+//! Parsing. Outside regions only declarations matter, and whatever else a compiler's dialect allows is stepped over.
+//! Within a region everything has to be understood.
+
+mod declarations;
+mod expressions;
+mod literals;
+mod outline;
+mod specifiers;
+mod statements;
+mod typing;
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use crate::Options;
+use crate::tokens::{Kind, Token};
+use crate::tree::{Statement, Taken, Variable, VariableId, refuse};
+use crate::types::CType;
+
+/// Trees are walked and dropped by recursion, so their depth has a limit.
+const MAX_DEPTH: usize = 1000;
+
+/// A region that parsed.
+pub(crate) struct Scop {
+    /// From its `#pragma scop` up to its `#pragma endscop`.
+    pub tokens: Range<usize>,
+    pub function_name: String,
+    /// The function's body.
+    pub function: Range<usize>,
+    /// Whether one call of the function may run it more than once.
+    pub may_repeat: bool,
+    pub body: Vec<Statement>,
+    /// What it declares that is still in scope after it.
+    pub lasting: Vec<VariableId>,
+}
+
+/// Returns the file's variables, and what became of each `#pragma scop` that stands where a statement may, by token.
+pub(crate) fn parse(tokens: &[Token], options: &Options) -> (Vec<Variable>, HashMap<usize, Taken<Scop>>) {
+    let mut parser = Parser {
+        tokens,
+        options,
+        at: 0,
+        depth: 0,
+        scopes: vec![HashMap::new()],
+        variables: Vec::new(),
+        function: (String::new(), 0..0),
+        loop_depth: 0,
+        scops: HashMap::new(),
+    };
+    parser.file();
+    (parser.variables, parser.scops)
+}
+
+#[derive(Clone)]
+enum Meaning {
+    Variable(VariableId),
+    Type(CType),
+    Constant(i128),
+    /// A function that may be the C library's.
+    External,
+    /// Anything else, with the words that complete "it is ...".
+    Opaque(&'static str),
+}
+
+struct Parser<'a> {
+    tokens: &'a [Token],
+    options: &'a Options,
+    at: usize,
+    depth: usize,
+    /// The tag of an enum is kept as `enum TAG`.
+    scopes: Vec<HashMap<String, Meaning>>,
+    variables: Vec<Variable>,
+    /// The name and body of the function that is being read.
+    function: (String, Range<usize>),
+    loop_depth: usize,
+    scops: HashMap<usize, Taken<Scop>>,
+}
+
+impl<'a> Parser<'a> {
+    fn ahead(&self, distance: usize) -> &'a Token {
+        &self.tokens[(self.at + distance).min(self.tokens.len() - 1)]
+    }
+
+    fn token(&self) -> &'a Token {
+        self.ahead(0)
+    }
+
+    fn peek(&self) -> &'a str {
+        self.token().spelling()
+    }
+
+    fn is_done(&self) -> bool {
+        self.token().kind == Kind::End
+    }
+
+    fn advance(&mut self) -> &'a Token {
+        let token = self.token();
+        self.at += usize::from(!self.is_done());
+        token
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let is_there = self.peek() == text;
+        self.at += usize::from(is_there);
+        is_there
+    }
+
+    fn expect(&mut self, text: &str) -> Taken {
+        if self.eat(text) { Ok(()) } else { self.unexpected(&format!("'{text}'")) }
+    }
+
+    fn unexpected<T>(&self, wanted: &str) -> Taken<T> {
+        let pragma = if self.token().kind == Kind::Pragma { "#pragma " } else { "" };
+        refuse(self.at, format_args!("'{pragma}{}'", self.token().text), format_args!("expected {wanted}"))
+    }
+
+    /// Steps over a token, or over all that a bracket encloses.
+    fn skip(&mut self) {
+        let mut open = 0;
+        loop {
+            match self.advance().spelling() {
+                "(" | "[" | "{" => open += 1,
+                ")" | "]" | "}" => open -= 1,
+                _ => {}
+            }
+            if open <= 0 || self.is_done() {
+                break;
+            }
+        }
+    }
+
+    /// Stops before one of `ends`, or before a bracket that closes.
+    fn skip_to(&mut self, ends: &[&str]) {
+        while !(self.is_done() || ends.contains(&self.peek()) || matches!(self.peek(), ")" | "]" | "}")) {
+            self.skip();
+        }
+    }
+
+    fn meaning(&self, name: &str) -> Option<&Meaning> {
+        self.scopes.iter().rev().find_map(|scope| scope.get(name))
+    }
+
+    fn define(&mut self, name: &str, meaning: Meaning) {
+        self.scopes.last_mut().expect("the file is a scope").insert(name.to_owned(), meaning);
+    }
+
+    fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {
+        self.scopes.push(HashMap::new());
+        let parsed = parse(self);
+        self.scopes.pop();
+        parsed
+    }
+
+    /// Counts a level of the tree, up to the end of the enclosing [`nested`](Self::nested).
+    fn deepen(&mut self) -> Taken {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH { refuse(self.at, "this code", "it is nested too deeply") } else { Ok(()) }
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Taken<T>) -> Taken<T> {
+        let depth = self.depth;
+        let parsed = self.deepen().and_then(|()| terrace_ir::with_stack(|| parse(self)));
+        self.depth = depth;
+        parsed
+    }
+}

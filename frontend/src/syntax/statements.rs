@@ -1,0 +1,273 @@
+//! The statements of a region.
+
+use super::Parser;
+use crate::tokens::Kind;
+use crate::tree::{Expr, ExprKind, Loop, Operator, Place, Relation, Statement, Taken, Uses, VariableId, refuse};
+use crate::types::{CType, Scalar};
+
+/// Pragmas that only advise on how to run a loop, which is for the scheduler to decide.
+const HINTS: &[&str] =
+    &["omp parallel for", "omp simd", "GCC ivdep", "GCC unroll", "clang loop", "unroll", "nounroll", "ivdep", "vector"];
+
+/// The most elements that an initialiser may fill.
+const MAX_INITIALIZED: i128 = 256;
+
+impl Parser<'_> {
+    /// Steps over a pragma, if there is one and the region means the same without it.
+    pub(super) fn ignored_pragma(&mut self) -> Taken<bool> {
+        let token = self.token();
+        if token.kind != Kind::Pragma {
+            return Ok(false);
+        }
+        let construct = format!("'#pragma {}'", token.text);
+        match token.text.as_str() {
+            "scop" => refuse(self.at, construct, "regions do not nest"),
+            "endscop" => refuse(self.at, construct, "it is not in the block of its '#pragma scop'"),
+            text if HINTS.iter().any(|hint| text.starts_with(hint)) && !text.contains("firstprivate") => {
+                self.advance();
+                Ok(true)
+            }
+            _ => refuse(self.at, construct, "it may change what the code means"),
+        }
+    }
+
+    pub(super) fn statement(&mut self, into: &mut Vec<Statement>) -> Taken {
+        while self.ignored_pragma()? {}
+        let (at, word) = (self.at, self.peek());
+        let keyword = |reason| refuse(at, format_args!("'{word}'"), reason);
+        self.nested(|parser| match word {
+            "while" | "do" => keyword("only a 'for' loop with a counter has a known number of iterations"),
+            "goto" | "break" | "continue" | "return" => keyword("a jump leaves the structure of loops and conditions"),
+            "switch" | "case" | "default" => keyword("only 'if' and '?:' can choose"),
+            "asm" | "__asm" | "__asm__" => keyword("its effects are unknown"),
+            "for" => parser.scoped(|parser| parser.for_loop(into)),
+            "if" => parser.conditional().map(|conditional| into.push(conditional)),
+            ";" => parser.expect(";"),
+            "{" => parser.scoped(|parser| {
+                parser.advance();
+                while !parser.eat("}") {
+                    parser.statement(into)?;
+                }
+                Ok(())
+            }),
+            _ if parser.token().kind == Kind::Word && parser.ahead(1).spelling() == ":" => {
+                let function = &parser.tokens[parser.function.1.clone()];
+                let jumps_here = |pair: &[crate::tokens::Token]| {
+                    matches!(pair[0].spelling(), "goto" | "&&") && pair[1].spelling() == word
+                };
+                if let Some(jump) = function.windows(2).position(jumps_here) {
+                    return refuse(
+                        parser.function.1.start + jump,
+                        "'goto'",
+                        format_args!("it jumps to '{word}', in a region"),
+                    );
+                }
+                parser.at += 2;
+                parser.statement(into)
+            }
+            _ if parser.is_type_at(0) => parser.local_declaration(into),
+            _ => {
+                push_evaluation(parser.expression()?, into);
+                parser.expect(";")
+            }
+        })
+    }
+
+    fn body(&mut self) -> Taken<Vec<Statement>> {
+        let mut body = Vec::new();
+        self.scoped(|parser| parser.statement(&mut body)).map(|()| body)
+    }
+
+    fn conditional(&mut self) -> Taken<Statement> {
+        self.advance();
+        self.expect("(")?;
+        let condition = self.expression()?;
+        self.expect(")")?;
+        let then = self.body()?;
+        let otherwise = if self.eat("else") { self.body()? } else { Vec::new() };
+        Ok(Statement::If { condition, then, otherwise })
+    }
+
+    fn local_declaration(&mut self, into: &mut Vec<Statement>) -> Taken {
+        let (start, specifiers) = (self.at, self.specifiers());
+        let defines_type =
+            specifiers.storage == "typedef" || self.tokens[start..self.at].iter().any(|it| it.text == "{");
+        if defines_type || !matches!(specifiers.storage, "" | "register") {
+            return refuse(start, "this declaration", "only automatic variables can be declared in a region");
+        }
+        loop {
+            let declarator = self.declarator(&specifiers.ty)?;
+            let Some(variable) = self.declare(&declarator, specifiers.storage) else {
+                return self.unexpected("a variable");
+            };
+            let at = self.variables[variable].at;
+            let construct = format!("the declaration of '{}'", self.tokens[at].text);
+            let (element, lengths) = match declarator.ty.shape() {
+                _ if matches!(declarator.ty, CType::Pointer { .. }) => {
+                    return refuse(at, construct, "a pointer has to be set before the region");
+                }
+                Ok(shape) => shape,
+                Err(what) => return refuse(at, construct, format_args!("it is {what}")),
+            };
+            if lengths.iter().any(|length| length.is_none_or(Expr::has_effects)) {
+                return refuse(at, construct, "its length is not given, or not a plain number");
+            }
+            if self.eat("=") {
+                let counts: Option<Vec<i128>> = lengths.iter().map(|length| (*length)?.as_int()).collect();
+                let is_small = |counts: &Vec<i128>| {
+                    counts
+                        .iter()
+                        .try_fold(1, |all, count| Some(all * count).filter(|all| (1..=MAX_INITIALIZED).contains(all)))
+                        .is_some()
+                };
+                let Some(counts) = counts.filter(is_small) else {
+                    return refuse(at, construct, format_args!("it initialises more than {MAX_INITIALIZED} elements"));
+                };
+                self.initializer(Place { variable, subscripts: Vec::new() }, element, &counts, into)?;
+            }
+            if !self.eat(",") {
+                return self.expect(";");
+            }
+        }
+    }
+
+    /// Turns an initialiser into assignments. Where its list has ended, the elements get zero.
+    fn initializer(&mut self, place: Place, ty: Scalar, lengths: &[i128], into: &mut Vec<Statement>) -> Taken {
+        let (at, is_braced) = (self.at, self.eat("{"));
+        if let Some((&length, inner)) = lengths.split_first() {
+            for position in 0..length {
+                if position > 0 {
+                    self.eat(",");
+                }
+                let mut element = place.clone();
+                element.subscripts.push(Expr::int(position, Scalar::INT, at));
+                self.initializer(element, ty, inner, into)?;
+            }
+        } else {
+            let value = if self.peek() == "}" { Expr::int(0, ty.promoted(), at) } else { self.assignment()? };
+            into.push(Statement::Evaluate(Expr::assign(place, ty, value, at)));
+        }
+        if is_braced {
+            self.eat(",");
+            self.expect("}")?;
+        }
+        Ok(())
+    }
+
+    fn for_loop(&mut self, into: &mut Vec<Statement>) -> Taken {
+        let at = self.at;
+        let unfit = |reason| refuse(at, "this 'for' loop", reason);
+        self.advance();
+        self.expect("(")?;
+        let (mut first, mut updates) = (Vec::new(), Vec::new());
+        self.statement(&mut first)?;
+        if self.peek() == ";" {
+            return unfit("it has no condition");
+        }
+        let condition = self.expression()?;
+        self.expect(";")?;
+        if self.peek() != ")" {
+            push_evaluation(self.expression()?, &mut updates);
+        }
+        self.expect(")")?;
+        let mut body = self.body()?;
+
+        let counts = |(position, update)| {
+            let (counter, ty, step) = as_step(update)?;
+            Some((position, counter, ty, step, tests_of(&condition, counter)?))
+        };
+        let Some((position, counter, ty, step, tests)) = updates.iter().enumerate().find_map(counts) else {
+            return match updates.iter().find_map(as_step) {
+                Some(_) => unfit("its condition does not compare the counter with an integer bound"),
+                None => unfit("it has no integer counter with a constant step"),
+            };
+        };
+        let ends = |&(relation, _): &(Relation, Expr)| match relation {
+            Relation::Lt | Relation::Le => step > 0,
+            Relation::Gt | Relation::Ge => step < 0,
+            Relation::Ne => step.abs() == 1,
+            Relation::Eq => false,
+        };
+        if !tests.iter().all(ends) {
+            return unfit("its counter does not move towards its bound");
+        }
+        if Uses::of(&updates[position + 1..]).all.contains(&counter) {
+            return unfit("its counter is used after it is stepped");
+        }
+        updates.remove(position);
+        body.extend(updates);
+        if Uses::of(&body).written.contains(&counter) {
+            return unfit("its body changes the counter");
+        }
+        let start = match first.last() {
+            Some(Statement::Evaluate(Expr { kind: ExprKind::Assign { place, value, .. }, .. }))
+                if place.variable == counter && !value.has_effects() =>
+            {
+                let start = (**value).clone();
+                first.pop();
+                start
+            }
+            _ => Expr { kind: ExprKind::Read(Place { variable: counter, subscripts: Vec::new() }), ty, at },
+        };
+        into.extend(first);
+        into.push(Statement::For(Loop { counter, start, tests, step, body, at }));
+        Ok(())
+    }
+}
+
+fn push_evaluation(expr: Expr, into: &mut Vec<Statement>) {
+    match expr.kind {
+        ExprKind::Comma(parts) => parts.into_iter().for_each(|part| push_evaluation(part, into)),
+        _ => into.push(Statement::Evaluate(expr)),
+    }
+}
+
+/// The integer variable to which a statement adds a constant, its type, and that constant.
+fn as_step(update: &Statement) -> Option<(VariableId, Scalar, i64)> {
+    let Statement::Evaluate(Expr { kind: ExprKind::Assign { place, value, .. }, ty, .. }) = update else { return None };
+    let sum = if let ExprKind::Convert(inner) = &value.kind { inner } else { value };
+    let ExprKind::Binary(operator, sides) = &sum.kind else { return None };
+    let is_counter = |side: &Expr| side.as_variable() == Some(place.variable);
+    let step = match (operator, &**sides) {
+        (Operator::Add, [counter, step] | [step, counter]) if is_counter(counter) => step.as_int()?,
+        (Operator::Sub, [counter, step]) if is_counter(counter) => -step.as_int()?,
+        _ => return None,
+    };
+    let step = i32::try_from(Scalar::Signed(sum.ty.bits()).wrap(step)).ok().filter(|&step| step != 0)?;
+    (*ty != Scalar::Bool).then_some((place.variable, *ty, step.into()))
+}
+
+/// A condition as comparisons of `counter` with bounds.
+fn tests_of(condition: &Expr, counter: VariableId) -> Option<Vec<(Relation, Expr)>> {
+    match &condition.kind {
+        ExprKind::Both(sides) => Some([tests_of(&sides[0], counter)?, tests_of(&sides[1], counter)?].concat()),
+        ExprKind::Compare(relation, sides) if !sides[0].ty.is_float() && !condition.has_effects() => {
+            let [left, right] = &**sides;
+            let test = isolate(left, right.clone(), counter).map(|bound| (*relation, bound));
+            let test = test.or_else(|| isolate(right, left.clone(), counter).map(|bound| (relation.swapped(), bound)));
+            test.map(|test| vec![test])
+        }
+        _ => None,
+    }
+}
+
+/// Moves what is added to the counter to the side of the bound, as in `i + 1 < n`.
+fn isolate(side: &Expr, bound: Expr, counter: VariableId) -> Option<Expr> {
+    if side.as_variable() == Some(counter) {
+        return Some(bound);
+    }
+    let ExprKind::Binary(operator, terms) = &side.kind else { return None };
+    // A signed sum is taken not to overflow. An unsigned one may wrap, and then its terms cannot change sides.
+    side.ty.is_signed().then_some(())?;
+    let moved = |operator, rest: &Expr, term: &Expr| {
+        let bound = Expr::binary(operator, bound.clone().converted(Scalar::LONG), term.clone(), side.at).ok()?;
+        isolate(rest, bound, counter)
+    };
+    match operator {
+        Operator::Add => {
+            moved(Operator::Sub, &terms[0], &terms[1]).or_else(|| moved(Operator::Sub, &terms[1], &terms[0]))
+        }
+        Operator::Sub => moved(Operator::Add, &terms[0], &terms[1]),
+        _ => None,
+    }
+}

@@ -1,0 +1,142 @@
+//! C's types on x86-64 Linux, as far as a region can use them.
+
+use std::ops::RangeInclusive;
+
+use terrace_ir::Type;
+
+use crate::tree::Expr;
+
+/// An arithmetic type. `long` and `long long` behave alike, so they are one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scalar {
+    Bool,
+    Signed(u32),
+    Unsigned(u32),
+    Float(u32),
+}
+
+impl Scalar {
+    pub const INT: Self = Self::Signed(32);
+    pub const LONG: Self = Self::Signed(64);
+    pub const DOUBLE: Self = Self::Float(64);
+
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::Bool => 8,
+            Self::Signed(bits) | Self::Unsigned(bits) | Self::Float(bits) => bits,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Float(_))
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Signed(_))
+    }
+
+    /// The type after the integer promotions.
+    pub fn promoted(self) -> Self {
+        if self.bits() < 32 { Self::INT } else { self }
+    }
+
+    /// The type of the usual arithmetic conversions.
+    pub fn common(self, other: Self) -> Self {
+        let rank = |ty: &Self| (ty.is_float(), ty.bits(), !ty.is_signed());
+        std::cmp::max_by_key(self.promoted(), other.promoted(), rank)
+    }
+
+    /// The values of an integer type.
+    pub fn range(self) -> RangeInclusive<i128> {
+        match self {
+            Self::Bool => 0..=1,
+            Self::Signed(bits) => -(1 << (bits - 1))..=(1 << (bits - 1)) - 1,
+            _ => 0..=(1 << self.bits()) - 1,
+        }
+    }
+
+    /// Whether this integer type has all values of `other`.
+    pub fn includes(self, other: Self) -> bool {
+        self.range().contains(other.range().start()) && self.range().contains(other.range().end())
+    }
+
+    /// What `value` becomes in this integer type.
+    pub fn wrap(self, value: i128) -> i128 {
+        let least = *self.range().start();
+        if self == Self::Bool {
+            (value != 0).into()
+        } else {
+            value.wrapping_sub(least).rem_euclid(1 << self.bits()) + least
+        }
+    }
+
+    pub fn ir(self) -> Type {
+        match self {
+            Self::Float(32) => Type::f32(),
+            Self::Float(_) => Type::f64(),
+            _ => Type::int(self.bits()),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "_Bool",
+            Self::Signed(8) => "signed char",
+            Self::Signed(16) => "short",
+            Self::Signed(32) => "int",
+            Self::Signed(_) => "long",
+            Self::Unsigned(8) => "unsigned char",
+            Self::Unsigned(16) => "unsigned short",
+            Self::Unsigned(32) => "unsigned",
+            Self::Unsigned(_) => "unsigned long",
+            Self::Float(32) => "float",
+            Self::Float(_) => "double",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum CType {
+    Number(Scalar),
+    Pointer {
+        to: Box<CType>,
+        is_restrict: bool,
+    },
+    /// The length is missing if there is none, or none that a region could compute.
+    Array {
+        of: Box<CType>,
+        length: Option<Expr>,
+    },
+    Function,
+    /// Any other type, with the words that complete "it is ...".
+    Opaque(&'static str),
+}
+
+impl CType {
+    /// The type of the numbers in a variable, and the length of each dimension; or else what the variable is.
+    pub fn shape(&self) -> Result<(Scalar, Vec<Option<&Expr>>), &'static str> {
+        let (mut ty, mut lengths) = (self, Vec::new());
+        loop {
+            let (inner, length) = match ty {
+                Self::Number(element) => return Ok((*element, lengths)),
+                Self::Array { of, length } => (of, length.as_ref()),
+                Self::Pointer { to, .. } if lengths.is_empty() => (to, None),
+                Self::Pointer { .. } => return Err("an array of pointers, whose rows may overlap"),
+                Self::Function => return Err("a function"),
+                Self::Opaque(what) => return Err(what),
+            };
+            lengths.push(length);
+            ty = inner;
+        }
+    }
+
+    /// The size in bytes, if it is a constant.
+    pub fn size(&self) -> Option<i128> {
+        match self {
+            Self::Number(scalar) => Some((scalar.bits() / 8).into()),
+            Self::Pointer { .. } => Some(8),
+            Self::Array { of, length } => of.size()?.checked_mul(length.as_ref()?.as_int()?),
+            Self::Function | Self::Opaque(_) => None,
+        }
+    }
+}
