@@ -2,7 +2,9 @@
 //!
 //! A target is a dialect of instructions, a pipeline of passes that ends in it, and an encoder that turns the result
 //! into an [`Object`]. The rest is shared: legalisation, register allocation, block layout, ELF files and the [`Jit`].
+//! The [`c`] back end stands apart: it writes structured IR as source.
 
+pub mod c;
 mod jit;
 mod layout;
 mod legalize;

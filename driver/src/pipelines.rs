@@ -37,6 +37,8 @@ pub struct Optimize {
     pub fast_math: bool,
     /// Whether loops are shared among threads, from level 2 on.
     pub parallel: bool,
+    /// Whether to stop at structured loops on scalars, from which C is written.
+    pub structured: bool,
     /// The width in bits of the target's vector registers.
     #[default(128)]
     pub vector_bits: u32,
@@ -74,6 +76,10 @@ impl NamedPipeline for Optimize {
             (Level::O1, "canonicalize,loop-invariant-code-motion,cse"),
             (Level::O1, "strength-reduce,loop-invariant-code-motion,cse,forward-loads,canonicalize"),
         ];
+        let for_source =
+            [(Level::O1, "canonicalize"), (Level::O2, if self.parallel { "affine-mark-parallel" } else { "" })];
+        let scheduled = stages.iter().position(|&(_, stage)| stage == schedule).map_or(0, |last| last + 1);
+        let stages = if self.structured { &[&stages[..scheduled], &for_source].concat() } else { stages };
         let chosen = stages.iter().filter(|(lowest, stage)| self.level >= *lowest && !stage.is_empty());
         chosen.map(|(_, stage)| *stage).collect::<Vec<_>>().join(",")
     }

@@ -14,10 +14,14 @@ const UNBOUNDED_BYTES: &str = "0x800000000000L";
 pub(crate) struct Caller {
     /// The declarations of the region that outlive it, as type and name.
     pub lasting: Vec<(&'static str, String)>,
-    /// Statements that compute sizes.
-    pub setup: Vec<String>,
+    /// Variables for the sizes of arrays, each the greatest of zero and some expressions.
+    pub sizes: Vec<(String, Vec<String>)>,
     /// The function does what the region does if all of these hold.
     pub conditions: Vec<String>,
+    /// Statements just before the function's code.
+    pub before: String,
+    /// Statements just after it.
+    pub after: String,
     pub arguments: Vec<Argument>,
     /// For each argument, whether it is known to overlap no other.
     pub unaliased: Vec<bool>,
@@ -36,8 +40,10 @@ pub(crate) fn describe(interface: &Interface<'_>, found: &Findings) -> Taken<Cal
     let lasting = interface.scop.lasting.iter().map(|&id| (interface.shape(id).0.name(), writer.name(id).to_owned()));
     let mut caller = Caller {
         lasting: lasting.collect(),
-        setup: Vec::new(),
+        sizes: Vec::new(),
         conditions: found.requirements.iter().map(|choices| writer.any_not_negative(choices)).collect(),
+        before: String::new(),
+        after: String::new(),
         arguments: Vec::new(),
         unaliased: Vec::new(),
     };
@@ -56,15 +62,16 @@ pub(crate) fn describe(interface: &Interface<'_>, found: &Findings) -> Taken<Cal
     let is_untested =
         |a| conflicts(a).any(|b| interface.is_array(a) && interface.is_array(b) && !(is_bounded(a) && is_bounded(b)));
     for (&id, &passing) in &interface.parameters {
-        let (name, element) = (writer.name(id).to_owned(), interface.shape(id).0);
+        let (mut name, element) = (writer.name(id).to_owned(), interface.shape(id).0);
         let form = match passing {
             Passing::Value => Form::Value,
-            Passing::Address { .. } if interface.variables[id].is_register && !interface.is_local(id) => {
-                return refuse(
-                    interface.variables[id].at,
-                    format_args!("'{name}'"),
-                    "a register variable has no address to write its value to",
-                );
+            // A register variable has no address, so the function gets a copy.
+            Passing::Address { is_read, .. } if interface.variables[id].is_register && !interface.is_local(id) => {
+                let (copy, initial) = (format!("terrace_copy_{name}"), if is_read { &name } else { "0" });
+                caller.before += &format!("{} {copy} = {initial};\n", element.name());
+                caller.after += &format!("{name} = {copy};\n");
+                name = copy;
+                Form::Variable
             }
             Passing::Address { .. } => Form::Variable,
             Passing::Array => writer.array(id, is_untested(id), &mut caller),
@@ -119,12 +126,11 @@ impl Writer<'_> {
         let (array, rows) = (&self.found.arrays[&id], self.rows(id));
         let inner = self.inner_sizes(array);
         if let Some(accesses) = &array.rows {
-            caller.setup.push(format!("long {rows} = 0;"));
-            for enough in accesses {
+            let least = |enough: &Vec<AffineExpr>| {
                 let bounds = enough.iter().take(3).map(|&bound| self.operand(bound));
-                let least = bounds.reduce(|a, b| format!("({a} < {b} ? {a} : {b})")).unwrap_or_default();
-                caller.setup.push(format!("if ({rows} < {least}) {rows} = {least};"));
-            }
+                bounds.reduce(|a, b| format!("({a} < {b} ? {a} : {b})"))
+            };
+            caller.sizes.push((rows.clone(), accesses.iter().filter_map(least).collect()));
         }
         if let Some(capacity) = array.capacity {
             let is_countable = array.rows.is_some() && array.shift == 0;

@@ -1,12 +1,23 @@
 //! Putting other code in the place of regions.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use terrace_ir::{Diagnostic, Result};
 
+use crate::tokens::{Token, is_word_byte};
 use crate::{Form, Region, Unit};
 
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|&byte| !is_word_byte(byte))
+}
+
 impl Unit {
+    /// Every word of the preprocessed file. New code should declare none of them.
+    pub fn words(&self) -> HashSet<&[u8]> {
+        words(&self.preprocessed).collect()
+    }
+
     /// The preprocessed file with a call of each region's function in its place.
     pub fn with_calls(&self) -> Vec<u8> {
         let (mut out, mut done) = (Vec::new(), 0);
@@ -35,7 +46,7 @@ impl Unit {
         let lines: Vec<&[u8]> = source.split_inclusive(|&byte| byte == b'\n').collect();
         let (mut out, mut done) = (mark.to_vec(), 0);
         for region in &self.regions {
-            let find = |pragma: &crate::tokens::Token| {
+            let find = |pragma: &Token| {
                 let line =
                     (pragma.line as usize).checked_sub(1).filter(|&line| line >= done && *pragma.file == *name)?;
                 let words: String = String::from_utf8_lossy(lines.get(line)?).split_whitespace().collect();
@@ -91,7 +102,7 @@ impl Region {
         let (types, values): (Vec<&str>, Vec<String>) = fields.into_iter().unzip();
         let (name, types) = (&self.name, if types.is_empty() { "void".to_owned() } else { types.join(", ") });
         format!(
-            "extern void {name}({types}) __attribute__((__visibility__(\"hidden\")));\n{name}({});",
+            "extern void {name}({types}) __attribute__((__visibility__(\"hidden\")));\n{name}({});\n",
             values.join(", ")
         )
     }
@@ -99,31 +110,24 @@ impl Region {
     /// The lines before and after the region's own text, which runs if a condition of `code` fails.
     fn wrapping(&self, code: &str, keeps_original: bool) -> (Vec<String>, Vec<String>) {
         let caller = &self.caller;
+        let code = [&caller.before, code, &caller.after].concat();
         let (mut before, mut after) = (String::new(), String::new());
         caller.lasting.iter().for_each(|(ty, name)| _ = writeln!(before, "{ty} {name};"));
         before.push_str("{\n");
-        let is_needed = |line: &&String| {
-            let mut words = line.split(|it: char| !it.is_alphanumeric() && it != '_');
-            let size = words.find(|word| word.starts_with("terrace_rows_")).unwrap_or_default();
-            caller
-                .conditions
-                .iter()
-                .map(String::as_str)
-                .chain([code])
-                .any(|text| text.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == size))
-        };
-        let (declarations, statements): (Vec<_>, Vec<_>) =
-            caller.setup.iter().filter(is_needed).partition(|line| line.starts_with("long"));
         // The original text declares these again, within its own braces.
         for (ty, name) in caller.lasting.iter().filter(|_| keeps_original) {
             _ = writeln!(before, "  {ty} *terrace_outer_{name} = &{name};");
             _ = writeln!(after, "    *terrace_outer_{name} = {name};");
         }
-        declarations.into_iter().chain(statements).for_each(|line| _ = writeln!(before, "  {line}"));
+        let tests = caller.conditions.join("\n      && ");
+        let used: HashSet<&[u8]> = words(tests.as_bytes()).chain(words(code.as_bytes())).collect();
+        let sizes = || caller.sizes.iter().filter(|(name, _)| used.contains(name.as_bytes()));
+        sizes().for_each(|(name, _)| _ = writeln!(before, "  long {name} = 0;"));
+        for (name, candidates) in sizes() {
+            candidates.iter().for_each(|size| _ = writeln!(before, "  if ({name} < {size}) {name} = {size};"));
+        }
         if keeps_original {
-            let conditions =
-                if caller.conditions.is_empty() { "1".to_owned() } else { caller.conditions.join("\n      && ") };
-            _ = writeln!(before, "  if ({conditions}) {{");
+            _ = writeln!(before, "  if ({}) {{", if tests.is_empty() { "1" } else { &tests });
             code.lines().for_each(|line| _ = writeln!(before, "    {line}"));
             before.push_str("  } else {\n");
             after.push_str("  }\n");

@@ -8,7 +8,7 @@ pub mod transforms;
 mod walk;
 
 pub use addresses::StrengthReduce;
-pub use loops::{Parallelize, Vectorize};
+pub use loops::{MarkParallel, Parallelize, Vectorize};
 use terrace_ir::Registry;
 
 /// Adds all that this crate defines to `registry`.
@@ -16,5 +16,5 @@ pub fn register(registry: &mut Registry) {
     conversions::register(registry);
     transforms::register(registry);
     registry.add_pass::<StrengthReduce>();
-    registry.add_pass::<Vectorize>().add_pass::<Parallelize>();
+    registry.add_pass::<Vectorize>().add_pass::<Parallelize>().add_pass::<MarkParallel>();
 }

@@ -19,9 +19,10 @@ enum Target {
 #[derive(Args)]
 #[command(next_help_heading = "Build")]
 pub(super) struct Build {
-    /// 0 only lowers, 1 adds clean-up, 2 inlining and vectorisation, 3 scheduling and tiling
-    #[arg(short = 'O', default_value = "2", value_parser = level, overrides_with = "level")]
-    level: Level,
+    /// 0 only lowers, 1 adds clean-up, 2 inlining and vectorisation, 3 scheduling and tiling [default: 2, and 3
+    /// for --emit c]
+    #[arg(short = 'O', value_parser = level, overrides_with = "level")]
+    level: Option<Level>,
     /// The loop scheduler of -O3
     #[arg(long, value_name = "ALGORITHM")]
     schedule: Option<String>,
@@ -57,17 +58,27 @@ impl Build {
 
     /// The target-independent passes.
     pub(super) fn pipeline(&self, context: &Context, machine: &Machine) -> Outcome<Pipeline> {
+        self.passes(context, machine, Level::O2, false)
+    }
+
+    /// Those that keep the loops structured, at the level `default` unless one was given.
+    pub(super) fn structured_pipeline(&self, context: &Context, default: Level) -> Outcome<Pipeline> {
+        self.passes(context, &self.machine()?, default, true)
+    }
+
+    fn passes(&self, context: &Context, machine: &Machine, default: Level, structured: bool) -> Outcome<Pipeline> {
+        let level = self.level.unwrap_or(default);
         if !self.pass_pipeline.is_empty() {
             return parse_pipeline(context, &self.pass_pipeline);
         }
-        if self.schedule.is_some() && self.level < Level::O3 {
+        if self.schedule.is_some() && level < Level::O3 {
             tell(
                 &Diagnostic::new(Severity::Warning, Location::Unknown, "--schedule does nothing below -O3").render(&[]),
             );
         }
-        let Self { level, parallel, fp_contract, fast_math, .. } = *self;
+        let Self { parallel, fp_contract, fast_math, .. } = *self;
         let (schedule, vector_bits) = (self.schedule.clone(), machine.vector_bits());
-        let text = Optimize { level, schedule, parallel, fp_contract, fast_math, vector_bits }.expand();
+        let text = Optimize { level, schedule, parallel, fp_contract, fast_math, structured, vector_bits }.expand();
         Pipeline::parse(context, &text).map_err(|error| Stop::Usage.because(error.message()))
     }
 }

@@ -4,13 +4,15 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use terrace_ir::Context;
+use terrace_backends::c;
+use terrace_ir::{Context, Ir, Result};
 
 use super::build::Build;
 use super::input::Input;
 use super::runner::{Runner, parse_pipeline};
 use super::{Outcome, Stop, cc, output};
 use crate::native::Format;
+use crate::pipelines::Level;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Emit {
@@ -18,11 +20,13 @@ enum Emit {
     Obj,
     /// Assembly
     Asm,
-    /// The IR in the target's dialect
+    /// C with the loops as they were scheduled
+    C,
+    /// The IR in the target's dialect, or from C in the affine dialect
     Mlir,
 }
 
-/// Compile IR to machine code
+/// Compile IR or C to machine code, or to C
 #[derive(Args)]
 pub(super) struct Compile {
     /// What to write [default: by the extension of the output file, or else obj]
@@ -44,30 +48,52 @@ impl Compile {
         self.runner.start(&context)?;
         let emit = self.emit.unwrap_or(match self.output.as_ref().and_then(|path| path.extension()?.to_str()) {
             Some("s") => Emit::Asm,
+            Some("c") => Emit::C,
             Some("mlir") => Emit::Mlir,
             _ => Emit::Obj,
         });
         if emit == Emit::Obj && self.output.is_none() && std::io::stdout().is_terminal() {
             return Err(Stop::Usage.because("an object is not for the terminal; give -o FILE or --emit asm"));
         }
-        if let Some(source) = self.input.as_c() {
-            let format = if emit == Emit::Asm { Format::Assembly } else { Format::Object };
-            return output::write(
-                self.output.as_deref(),
-                &cc::compile(&context, source, (&self.build, &self.runner), format)?,
-            );
+        if let Some(((source, _), output)) = self.input.as_c().zip(self.output.as_deref()) {
+            cc::spare_input(source, output)?;
         }
+        let bytes = match (emit, self.input.as_c()) {
+            (Emit::C, Some(source)) => {
+                cc::translate(&context, source, &self.build.structured_pipeline(&context, Level::O3)?, &self.runner)?
+            }
+            (Emit::C, None) => self.structured(&context, Level::O3, c::emit_module)?,
+            (Emit::Mlir, Some(_)) => {
+                self.structured(&context, Level::O2, |module| Ok(self.runner.printing.print(module)))?
+            }
+            (_, Some(source)) => {
+                let format = if emit == Emit::Asm { Format::Assembly } else { Format::Object };
+                cc::compile(&context, source, (&self.build, &self.runner), format)?
+            }
+            (_, None) => self.native(&context, emit)?,
+        };
+        output::write(self.output.as_deref(), &bytes)
+    }
+
+    fn structured(&self, context: &Context, default: Level, write: impl Fn(&Ir) -> Result<String>) -> Outcome<Vec<u8>> {
+        let pipeline = self.build.structured_pipeline(context, default)?;
+        self.input.process(context, |mut module, report| {
+            self.runner.run(&pipeline, &self.input, &mut module, report)?;
+            write(&module).map(String::into_bytes)
+        })
+    }
+
+    fn native(&self, context: &Context, emit: Emit) -> Outcome<Vec<u8>> {
         let machine = self.build.machine()?;
-        let mut pipeline = self.build.pipeline(&context, &machine)?;
-        pipeline.append(parse_pipeline(&context, &[machine.pipeline()])?);
-        let bytes = self.input.process(&context, |mut module, report| {
+        let mut pipeline = self.build.pipeline(context, &machine)?;
+        pipeline.append(parse_pipeline(context, &[machine.pipeline()])?);
+        self.input.process(context, |mut module, report| {
             self.runner.run(&pipeline, &self.input, &mut module, report)?;
             match emit {
                 Emit::Obj => machine.emit(&module, Format::Object),
                 Emit::Asm => machine.emit(&module, Format::Assembly),
-                Emit::Mlir => Ok(self.runner.printing.print(&module).into_bytes()),
+                _ => Ok(self.runner.printing.print(&module).into_bytes()),
             }
-        })?;
-        output::write(self.output.as_deref(), &bytes)
+        })
     }
 }

@@ -17,7 +17,7 @@ use terrace_ir::prelude::*;
 
 use self::analysis::{Dependences, innermost_loops, references};
 use self::cost::Profile;
-pub use self::parallelize::Parallelize;
+pub use self::parallelize::{MarkParallel, Parallelize};
 use self::register_tile::Plan;
 
 /// How much faster a transform of outer loops has to look than that of the innermost alone.

@@ -3,6 +3,7 @@
 mod arguments;
 mod source;
 mod system;
+mod translate;
 mod unit;
 
 use std::ffi::OsString;
@@ -14,6 +15,7 @@ use terrace_ir::Context;
 pub(super) use self::arguments::is_c;
 use self::arguments::{Arguments, Kind};
 pub(super) use self::source::{SourceFlags, reporting};
+pub(super) use self::translate::translate;
 use self::unit::Compiler;
 use super::build::Build;
 use super::runner::Runner;
@@ -145,11 +147,8 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
     if stage.is_some() && output.is_some() && sources.len() + others.len() > 1 {
         return Err(Stop::Usage.because("with -c or -S, -o can name the output of one file only"));
     }
-    let place = |path: &Path| path.canonicalize().ok();
-    if let Some(source) =
-        sources.iter().find(|it| place(it.as_ref()).is_some_and(|it| Some(it) == output.as_deref().and_then(place)))
-    {
-        return Err(Stop::Usage.because(format_args!("the output would overwrite the input '{}'", source.display())));
+    if let Some(output) = &output {
+        sources.iter().try_for_each(|source| spare_input(source.as_ref(), output))?;
     }
     let (folder, mut rest, mut outcome) = (temporary_folder()?, system::compiler(), Ok(()));
     for (position, argument) in arguments.0.iter().enumerate() {
@@ -173,4 +172,13 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
     }
     outcome?;
     if stage.is_some() && others.is_empty() { Ok(()) } else { system::run(rest.args(runtime)) }
+}
+
+pub(super) fn spare_input(source: &Path, output: &Path) -> Outcome {
+    match (source.canonicalize(), output.canonicalize()) {
+        (Ok(read), Ok(written)) if read == written => {
+            Err(Stop::Usage.because(format_args!("the output would overwrite the input '{}'", source.display())))
+        }
+        _ => Ok(()),
+    }
 }

@@ -42,7 +42,9 @@ impl SourceFlags {
     }
 
     pub fn read(&self, context: &Context, source: &Path, tests_overlap: bool) -> Outcome<Unit> {
-        let Preprocessed { text, warnings } = system::preprocess(&self.words(), source)?;
+        // With the definitions of macros kept, generated names can avoid them.
+        let flags = [self.words(), vec!["-dD".into()]].concat();
+        let Preprocessed { text, warnings } = system::preprocess(&flags, source)?;
         tell(&warnings);
         let mut options = Options::default();
         options.tests_overlap = tests_overlap;

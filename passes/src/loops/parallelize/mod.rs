@@ -1,5 +1,6 @@
 //! Finding the loops that threads can share.
 
+mod mark;
 mod outline;
 mod wavefront;
 
@@ -8,6 +9,7 @@ use terrace_dialects::arith::{self, CmpI, IntPredicate, MaxSI, MinSI, MulI};
 use terrace_dialects::func::Func;
 use terrace_ir::prelude::*;
 
+pub use self::mark::MarkParallel;
 use super::analysis::{Dependences, innermost_loops};
 use super::vectorize::most_trips;
 

@@ -1,0 +1,227 @@
+//! Memrefs. A view costs nothing in C: it is other text for the same pointer.
+
+use terrace_dialects::MixedIndex;
+use terrace_dialects::affine::ArrayRef;
+use terrace_dialects::memref::{self, ExtractStridedMetadata, GetGlobal, ReinterpretCast, SubView};
+use terrace_ir::prelude::*;
+
+use super::{Binding, Text, Writer};
+
+#[derive(Clone)]
+pub(super) struct Memref {
+    allocated: Text,
+    aligned: Text,
+    offset: Text,
+    sizes: Vec<Text>,
+    strides: Vec<Text>,
+    /// A C array or variable that takes the memref's own subscripts.
+    nested: Option<Text>,
+    /// Whether C declares its elements with another type, such as an unsigned one.
+    is_foreign: bool,
+}
+
+impl Memref {
+    fn dense(pointer: Text, sizes: Vec<Text>) -> Self {
+        let stride = |dimension: usize| sizes[dimension + 1..].iter().fold(Text::from(1), |all, size| all.times(size));
+        let strides = (0..sizes.len()).map(stride).collect();
+        Self {
+            allocated: pointer.clone(),
+            aligned: pointer,
+            offset: 0.into(),
+            sizes,
+            strides,
+            nested: None,
+            is_foreign: false,
+        }
+    }
+
+    pub fn bound(binding: Binding<'_>, element: &str, is_foreign: bool) -> Self {
+        let texts = |sizes: &[String]| sizes.iter().map(|size| Text::given(size)).collect();
+        let pointer = |text: Text| text.cast(&format!("{element} *"));
+        let (start, sizes, nested) = match binding {
+            Binding::Variable(name) => (pointer(Text::atom(name).prefixed("&")), Vec::new(), Some(Text::atom(name))),
+            Binding::Nested(array, sizes) => (pointer(Text::atom(array)), texts(sizes), Some(Text::atom(array))),
+            Binding::Flat(start, sizes) => (Text::atom(start), texts(sizes), None),
+        };
+        Self { nested, is_foreign, ..Self::dense(start, sizes) }
+    }
+
+    pub fn fields(&self) -> Vec<Text> {
+        [&self.allocated, &self.aligned, &self.offset]
+            .into_iter()
+            .chain(&self.sizes)
+            .chain(&self.strides)
+            .cloned()
+            .collect()
+    }
+
+    /// What the type fixes is not read from the fields.
+    pub fn from_fields(ty: &MemRefType, fields: &mut impl Iterator<Item = Text>) -> Self {
+        let layout = ty.strided().expect("a memref that has fields has strides");
+        let mut next = |fixed: Extent| {
+            let field = fields.next().expect("there is a text for each field");
+            fixed.map_or(field, Text::from)
+        };
+        let (allocated, aligned, offset) = (next(None), next(None), next(layout.offset));
+        let sizes = ty.shape.iter().map(|&size| next(size)).collect();
+        let strides = layout.strides.iter().map(|&stride| next(stride)).collect();
+        Self { allocated, aligned, offset, sizes, strides, nested: None, is_foreign: false }
+    }
+
+    fn position(&self, subscripts: &[Text]) -> Text {
+        subscripts.iter().zip(&self.strides).fold(self.offset.clone(), |sum, (at, stride)| sum.plus(&at.times(stride)))
+    }
+
+    fn element(&self, subscripts: &[Text]) -> Text {
+        match &self.nested {
+            Some(array) => subscripts.iter().fold(array.clone(), |row, subscript| row.subscripted(subscript)),
+            None => self.aligned.subscripted(&self.position(subscripts)),
+        }
+    }
+}
+
+impl Writer<'_> {
+    /// Writes `op` if it is about memory.
+    pub(super) fn memory(&mut self, op: Op) -> Result<bool> {
+        let ir = self.ir;
+        let (operands, results) = (ir.operands(op), ir.results(op));
+        match ir.name(op) {
+            "affine.load" | "affine.store" => {
+                let access = ArrayRef::of(ir, op).expect("it is an access");
+                let subscripts = self.results_of(&access.subscripts);
+                self.access(op, access.memref, &subscripts)?;
+            }
+            "memref.load" | "memref.store" => {
+                let (&buffer, indices) =
+                    operands[usize::from(results.is_empty())..].split_first().expect("it has a memref");
+                let subscripts: Vec<Text> = indices.iter().map(|&index| self.number(index)).collect();
+                self.access(op, buffer, &subscripts)?;
+            }
+            "memref.alloc" | "memref.alloca" => self.allocate(op)?,
+            "memref.dealloc" => self.line(format_args!("__builtin_free({});", self.memref(operands[0]).allocated)),
+            "memref.copy" => self.copy(&self.memref(operands[0]), &self.memref(operands[1]), Vec::new())?,
+            "memref.cast" | "memref.assume_alignment" | "memref.distinct_objects" | "memref.memory_space_cast" => {
+                operands
+                    .iter()
+                    .zip(results)
+                    .for_each(|(&source, &result)| self.bind_memref(result, self.memref(source)));
+            }
+            "memref.dim" => {
+                let (sizes, which) = (self.memref(operands[0]).sizes, self.number(operands[1]));
+                let listed =
+                    || Text::atom(format_args!("((long[]){{{}}})", super::text::list(&sizes))).subscripted(&which);
+                let known = ir.constant_int(operands[1]).and_then(|dimension| sizes.get(dimension as usize).cloned());
+                self.define(results[0], known.unwrap_or_else(listed));
+            }
+            "memref.extract_aligned_pointer_as_index" => {
+                self.define(results[0], self.memref(operands[0]).aligned.cast("long"))
+            }
+            "memref.prefetch" | "affine.prefetch" => self.flush(),
+            _ => return Ok(self.view(op)),
+        }
+        Ok(true)
+    }
+
+    fn access(&mut self, op: Op, buffer: Value, subscripts: &[Text]) -> Result {
+        let memref = self.memref(buffer);
+        let element = memref.element(subscripts);
+        match *self.ir.results(op) {
+            [result] if memref.is_foreign => self.define(result, element.cast(self.type_of(op, self.ir.ty(result))?)),
+            [result] => self.define(result, element),
+            _ => {
+                let value = self.number(self.ir.operands(op)[0]);
+                self.line(format_args!("{element} = {value};"));
+            }
+        }
+        Ok(())
+    }
+
+    fn allocate(&mut self, op: Op) -> Result {
+        let (ir, result) = (self.ir, self.ir.results(op)[0]);
+        let ty = ir.ty(result).as_memref().filter(|ty| ty.layout.is_none());
+        let ty = ty.ok_or_else(|| ir.error(op, "cannot be written in C, since it has a layout"))?;
+        let mut given = self.all_named(ir.operands(op)).into_iter();
+        let sizes: Vec<Text> =
+            ty.shape.iter().filter_map(|size| size.map(Text::from).or_else(|| given.next())).collect();
+        let (element, name) = (self.type_of(op, ty.element)?, self.fresh("m"));
+        let count = sizes.iter().fold(Text::from(1), |all, size| all.times(size));
+        let bytes = Text::atom(format_args!("sizeof({element})")).times(&count);
+        let alignment = ir.attr(op, "alignment").and_then(Attr::as_int);
+        // A C variable ends with its block, and an `alloca` with the function.
+        let stays_in_block =
+            ir.users(result).all(|user| ir.implements::<dyn MemoryAccess>(user)) || ir.parent_block(op) == ir.body();
+        let mut memref = Memref::dense(name.clone(), sizes);
+        if ir.is::<memref::Alloc>(op) {
+            let source = alignment.map_or(format!("malloc({bytes})"), |to| {
+                format!("aligned_alloc({to}, ({bytes} + {to} - 1) / {to} * {to})")
+            });
+            self.line(format_args!("{element} *{name} = __builtin_{source};"));
+        } else if !stays_in_block || ty.dynamic_dims() > 0 || ty.shape.contains(&Some(0)) {
+            self.line(format_args!("{element} *{name} = __builtin_alloca({bytes});"));
+        } else if ty.rank() == 0 {
+            self.line(format_args!("{element} {name} = 0;"));
+            memref = Memref { nested: Some(name.clone()), ..Memref::dense(name.prefixed("&"), Vec::new()) };
+        } else {
+            self.line(format_args!("{element} {name}[{count}];"));
+        }
+        self.bind_memref(result, memref);
+        Ok(())
+    }
+
+    fn copy(&mut self, source: &Memref, target: &Memref, subscripts: Vec<Text>) -> Result {
+        let Some(size) = source.sizes.get(subscripts.len()) else {
+            self.line(format_args!("{} = {};", target.element(&subscripts), source.element(&subscripts)));
+            return Ok(());
+        };
+        self.counted([&0.into(), size, &1.into()], |this, counter| {
+            this.copy(source, target, [subscripts, vec![counter]].concat())
+        })
+    }
+
+    fn mixed(&mut self, list: Vec<MixedIndex>) -> Vec<Text> {
+        let text = |index| match index {
+            MixedIndex::Static(number) => number.into(),
+            MixedIndex::Dynamic(value) => self.named(value),
+        };
+        list.into_iter().map(text).collect()
+    }
+
+    fn view(&mut self, op: Op) -> bool {
+        let ir = self.ir;
+        let view = if let Some(slice) = ir.cast::<SubView>(op) {
+            let (source, kept) = (self.memref(slice.source(ir)), slice.kept_dims(ir));
+            let [offsets, sizes, steps] =
+                [slice.offsets(ir), slice.sizes(ir), slice.strides(ir)].map(|list| self.mixed(list));
+            let strides = kept.iter().map(|&dimension| source.strides[dimension].times(&steps[dimension])).collect();
+            let sizes = kept.iter().map(|&dimension| sizes[dimension].clone()).collect();
+            Memref { offset: source.position(&offsets), sizes, strides, nested: None, ..source }
+        } else if let Some(cast) = ir.cast::<ReinterpretCast>(op) {
+            let [offsets, sizes, strides] =
+                [cast.offsets(ir), cast.sizes(ir), cast.strides(ir)].map(|list| self.mixed(list));
+            Memref { offset: offsets[0].clone(), sizes, strides, nested: None, ..self.memref(cast.source(ir)) }
+        } else if let Some(parts) = ir.cast::<ExtractStridedMetadata>(op) {
+            let source = self.memref(parts.source(ir));
+            self.bind_fields(&ir.results(op)[1..], &source.fields()[2..]);
+            Memref { offset: 0.into(), sizes: Vec::new(), strides: Vec::new(), nested: None, ..source }
+        } else if let Some(global) = ir.cast::<GetGlobal>(op) {
+            let shape = ir.ty(global.result(ir)).shape().unwrap_or_default();
+            Memref::dense(
+                Text::atom((self.symbol)(&global.name(ir).root)),
+                shape.into_iter().flatten().map(Text::from).collect(),
+            )
+        } else {
+            return false;
+        };
+        self.bind_memref(ir.results(op)[0], view);
+        true
+    }
+
+    pub(super) fn select_memref(&mut self, op: Op) -> bool {
+        let operands = self.ir.operands(op);
+        let (condition, then, otherwise) =
+            (self.named(operands[0]), self.fields(&operands[1..2]), self.fields(&operands[2..]));
+        let chosen: Vec<Text> = then.iter().zip(&otherwise).map(|(a, b)| condition.choose(a, b)).collect();
+        self.bind_fields(self.ir.results(op), &chosen);
+        true
+    }
+}

@@ -1,0 +1,53 @@
+//! C from structured IR: `func`, `affine`, `scf`, `memref`, `arith` and `math` on scalars.
+//!
+//! The C is C99 with the `__builtin_` functions of gcc and clang, so it needs no header and fits within any function.
+//! Floats keep their bits if it is compiled with `-ffp-contract=off`.
+
+mod arithmetic;
+mod control;
+mod memory;
+mod module;
+mod text;
+mod writer;
+
+use terrace_ir::prelude::*;
+
+use self::memory::Memref;
+pub use self::module::emit_module;
+use self::text::{Text, type_name};
+use self::writer::Writer;
+
+/// What an argument is in the C around a function's [body](emit_body).
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Binding<'a> {
+    /// A number, or the variable that a memref of rank 0 stands for.
+    Variable(&'a str),
+    /// An array that takes a subscript for each dimension, and its sizes.
+    Nested(&'a str, &'a [String]),
+    /// A pointer to the first element, and the sizes.
+    Flat(&'a str, &'a [String]),
+}
+
+/// The statements of a function without results, to stand within other C.
+///
+/// Each argument has a binding and the C type of its numbers. No name that `is_taken` holds for is declared.
+pub fn emit_body(function: &Ir, arguments: &[(Binding<'_>, &str)], is_taken: &dyn Fn(&str) -> bool) -> Result<String> {
+    let mut writer = Writer::new(function, is_taken, &str::to_owned);
+    let body = writer.only_block(function.root(), 0)?;
+    for (&argument, &(binding, element)) in function.args(body).iter().zip(arguments) {
+        let ty = function.ty(argument);
+        let own = writer.type_of(function.root(), ty.element().unwrap_or(ty))?;
+        match binding {
+            Binding::Variable(name) if ty.as_memref().is_none() => {
+                let name = Text::atom(name);
+                writer.bind(argument, if own == element { name } else { name.cast(own) });
+            }
+            _ => writer.bind_memref(argument, Memref::bound(binding, own, own != element)),
+        }
+    }
+    writer.block(body)?;
+    writer.flush();
+    let code = writer.finish();
+    Ok(text::macros_for(&code) + &code)
+}

@@ -1,0 +1,43 @@
+//! `terrace compile --emit c` for a C file: the file as it was, with scheduled C in place of each region.
+
+use std::path::Path;
+
+use terrace_backends::c::{Binding, emit_body};
+use terrace_frontend::{Argument, Form};
+use terrace_ir::pass::Pipeline;
+use terrace_ir::{Context, Diagnostic, Location, Name};
+
+use super::super::Outcome;
+use super::super::input::Input;
+use super::super::runner::Runner;
+use super::source::{SourceFlags, reporting};
+
+pub(in crate::cli) fn translate(
+    context: &Context,
+    (source, flags): (&Path, &SourceFlags),
+    pipeline: &Pipeline,
+    runner: &Runner,
+) -> Outcome<Vec<u8>> {
+    let (unit, original) = (flags.read(context, source, true)?, super::unit::read(source)?);
+    reporting(&unit, |report| {
+        let mut module = unit.module.clone();
+        module.verify()?;
+        runner.run(pipeline, &Input::default(), &mut module, report)?;
+        let words = unit.words();
+        unit.with_code(&source.to_string_lossy(), &original, |region| {
+            let function = module.symbols().get(Name::new(region.name())).and_then(|op| module.nested(op));
+            let function =
+                function.ok_or_else(|| Diagnostic::error(Location::Unknown, "the passes removed a region"))?;
+            let arguments: Vec<_> = region.arguments().iter().map(|it| (binding(it), it.element)).collect();
+            emit_body(function, &arguments, &|name| words.contains(name.as_bytes()))
+        })
+    })
+}
+
+fn binding(argument: &Argument) -> Binding<'_> {
+    match &argument.form {
+        Form::Value | Form::Variable => Binding::Variable(&argument.name),
+        Form::Array { base, sizes, is_flat: true } => Binding::Flat(base, sizes),
+        Form::Array { base, sizes, is_flat: false } => Binding::Nested(base, sizes),
+    }
+}
