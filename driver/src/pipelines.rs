@@ -47,7 +47,7 @@ pub struct Optimize {
 impl NamedPipeline for Optimize {
     fn expand(&self) -> String {
         let algorithm = self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT);
-        let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} caches=32,512}}");
+        let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} expand caches=32,512}}");
         let vectorize =
             format!("affine-vectorize{{bits={} register-tile={}}}", self.vector_bits, self.level == Level::O3);
         let relax_floats = match (self.fast_math, self.fp_contract) {

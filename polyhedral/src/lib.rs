@@ -18,6 +18,7 @@
 //! ```
 
 mod error;
+mod expansion;
 mod generate;
 pub mod isl;
 mod manual;

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use terrace_ir::pass::{Pass, PassContext};
 use terrace_ir::{Context, Diagnostic, Ir, Op, pass};
 
+use crate::expansion::schedule_region;
 use crate::generate::Replacement;
 use crate::isl::with_budget;
 use crate::region::holds_loop;
 use crate::schedulers::{Fusion, Original};
+use crate::transform::Tiling;
 use crate::transform::sizes::Caches;
-use crate::transform::{Tiling, complete};
 use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Schedule, Scheduler, Schedulers, find_regions};
 
 const DEFAULT_TILE: NonZeroU32 = NonZeroU32::new(32).unwrap();
@@ -40,6 +41,8 @@ pub struct AffineSchedule {
     pub inner_tile: Option<NonZeroU32>,
     /// The KiB of a core's first and second data cache. With them, each band gets the tile sizes that suit it.
     pub caches: Vec<NonZeroU32>,
+    /// Whether a scalar or temporary array may get a copy for each iteration, where that gives a band of three loops.
+    pub expand: bool,
     /// The most operations that the solver may spend on one region; 0 is any number.
     #[default(DEFAULT_BUDGET)]
     pub budget: u64,
@@ -61,6 +64,7 @@ impl Pass for AffineSchedule {
         let tiling = |size| Tiling { size, inner_size: self.inner_tile.unwrap_or(size), selective: true, caches };
         Job {
             scheduler,
+            expand: self.expand,
             tiling: NonZeroU32::new(self.tile).or(caches.and(Some(DEFAULT_TILE))).map(tiling),
             budget: self.budget,
         }
@@ -92,12 +96,14 @@ pub struct AffineTile {
 
 impl Pass for AffineTile {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
-        Job { scheduler: &Original, tiling: Some(Tiling::new(self.size)), budget: self.budget }.run(ir, context)
+        Job { scheduler: &Original, expand: false, tiling: Some(Tiling::new(self.size)), budget: self.budget }
+            .run(ir, context)
     }
 }
 
 struct Job<'a> {
     scheduler: &'a dyn Scheduler,
+    expand: bool,
     tiling: Option<Tiling>,
     budget: u64,
 }
@@ -120,6 +126,9 @@ impl Job<'_> {
                     if replacement.tests_overlap() { ", if a run-time test finds the memrefs distinct" } else { "" };
                 context.remark(location, format_args!("loops reordered{test}"));
                 context.count("regions reordered", 1);
+                if replacement.expansions() > 0 {
+                    context.remark(location, format_args!("temporaries expanded: {}", replacement.expansions()));
+                }
                 return replacement.apply(ir);
             }
             Ok(None) => context.remark(location, "loops left as they are: the schedule keeps their order"),
@@ -136,8 +145,8 @@ impl Job<'_> {
 
     fn plan(&self, ir: &Ir, ops: &[Op]) -> Result<Option<Replacement>> {
         let region = AffineRegion::new(ir, ops)?;
+        let (region, untiled) = schedule_region(ir, region, self.scheduler, self.expand)?;
         let problem = region.problem();
-        let untiled = complete(&problem.solve(self.scheduler)?, problem)?;
         let generate = |schedule: &Schedule| {
             let is_new = !schedule.keeps_original_order(problem)?;
             is_new.then(|| Replacement::new(ir, &region, schedule)).transpose()

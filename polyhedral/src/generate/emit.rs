@@ -1,17 +1,21 @@
 //! Building planned loops as `affine` ops.
 
 use terrace_dialects::affine::{self, AppliedMap, Apply, ArrayRef};
+use terrace_dialects::memref;
 use terrace_ir::{
-    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Builder, InsertPoint, IntegerSet, Ir, Mapping, Value,
+    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Builder, InsertPoint, IntegerSet, Ir, Mapping, Type, Value,
 };
 
 use super::plan::Step;
 use crate::AffineRegion;
-use crate::region::Body;
+use crate::region::{Body, Web};
 
 /// Builds `steps`, with the given memref for each of the region's arrays.
 pub(super) fn emit(builder: &mut Builder<'_>, region: &AffineRegion, arrays: &[Value], steps: &[Step]) {
-    Emitter { region, arrays, counters: Vec::new() }.steps(builder, steps);
+    let mut emitter = Emitter { region, arrays, expanded: Vec::new(), counters: Vec::new() };
+    emitter.expanded = region.webs.iter().map(|web| emitter.allocate(builder, web)).collect();
+    emitter.steps(builder, steps);
+    emitter.expanded.into_iter().for_each(|buffer| _ = memref::Dealloc::build(builder, buffer));
 }
 
 pub(super) fn read_cell(builder: &mut Builder<'_>, cell: Value) -> Value {
@@ -21,6 +25,8 @@ pub(super) fn read_cell(builder: &mut Builder<'_>, cell: Value) -> Value {
 struct Emitter<'a> {
     region: &'a AffineRegion,
     arrays: &'a [Value],
+    /// The memref of each of the region's webs.
+    expanded: Vec<Value>,
     /// The variables of the new loops around the insertion point.
     counters: Vec<Value>,
 }
@@ -74,6 +80,14 @@ impl Emitter<'_> {
         let params: Vec<_> = (0..self.region.parameters().len()).map(AffineExpr::symbol).collect();
         let mut mapping = Mapping::default();
         builder.set_current_location(body.location);
+        if let Some(position) = body.copies_back {
+            let web = &self.region.webs[position];
+            let from = self.within_box(builder, web, coordinates);
+            let value = affine::Load::build(builder, self.expanded[position], &from.operands, from.map);
+            let to = self.applied(builder, &coordinates[web.loops.len()..]);
+            ArrayRef::store(builder, value, self.arrays[web.array], &to);
+            return;
+        }
         for (&iterator, &coordinate) in body.iterators.iter().zip(coordinates) {
             if body.used_iterators.contains(&iterator) {
                 let value = match *coordinate.kind() {
@@ -84,7 +98,8 @@ impl Emitter<'_> {
             }
         }
         for &(value, cell) in &body.inputs {
-            mapping.insert(value, read_cell(builder, self.arrays[cell]));
+            let (array, subscripts) = self.place(builder, body, coordinates, cell, &[]);
+            mapping.insert(value, affine::Load::build(builder, array, &subscripts.operands, subscripts.map));
         }
         for &op in &body.ops {
             let Some(reference) = self.region.scan.references.get(&op) else {
@@ -93,7 +108,7 @@ impl Emitter<'_> {
             };
             let subscripts: Vec<_> =
                 reference.subscripts.iter().map(|old| old.substitute(coordinates, &params)).collect();
-            let (array, subscripts) = (self.arrays[reference.array], self.applied(builder, &subscripts));
+            let (array, subscripts) = self.place(builder, body, coordinates, reference.array, &subscripts);
             builder.set_current_location(builder.location(op));
             match reference.stored {
                 Some(value) => _ = ArrayRef::store(builder, mapping.get(value), array, &subscripts),
@@ -104,8 +119,44 @@ impl Emitter<'_> {
             }
         }
         for &(value, cell) in &body.outputs {
-            ArrayRef::store(builder, mapping.get(value), self.arrays[cell], &AppliedMap::identity(&[]));
+            let (array, subscripts) = self.place(builder, body, coordinates, cell, &[]);
+            ArrayRef::store(builder, mapping.get(value), array, &subscripts);
         }
+    }
+
+    /// The memref and the subscripts at which the instance of `body` at `coordinates` finds a cell of `array`.
+    fn place(
+        &self,
+        ir: &Ir,
+        body: &Body,
+        coordinates: &[AffineExpr],
+        array: usize,
+        subscripts: &[AffineExpr],
+    ) -> (Value, AppliedMap) {
+        let mut webs = body.webs.iter().map(|&position| (&self.region.webs[position], self.expanded[position]));
+        let Some((web, buffer)) = webs.find(|(web, _)| web.array == array) else {
+            return (self.arrays[array], self.applied(ir, subscripts));
+        };
+        let cell: Vec<_> =
+            web.loops.iter().map(|&depth| coordinates[depth]).chain(subscripts.iter().copied()).collect();
+        (buffer, self.within_box(ir, web, &cell))
+    }
+
+    fn within_box(&self, ir: &Ir, web: &Web, cell: &[AffineExpr]) -> AppliedMap {
+        let offsets = cell.iter().zip(&web.bounds).map(|(&subscript, &(least, _))| (subscript - least).simplify());
+        self.applied(ir, &offsets.collect::<Vec<_>>())
+    }
+
+    fn allocate(&self, builder: &mut Builder<'_>, web: &Web) -> Value {
+        let (mut shape, mut sizes) = (Vec::new(), Vec::new());
+        for &(least, greatest) in &web.bounds {
+            let extent = (greatest - least + 1).simplify();
+            shape.push(extent.as_constant().map(|extent| extent.max(0)));
+            if extent.as_constant().is_none() {
+                sizes.push(affine::Max::create(builder, &self.applied(builder, &[extent, 0.into()])));
+            }
+        }
+        memref::Alloc::build(builder, &sizes, &[], Type::memref(&shape, web.element))
     }
 
     /// `results` over the values that they use. A parameter that counts a loop around the region must be a dimension.

@@ -49,6 +49,11 @@ impl Replacement {
         !self.assumed_apart.is_empty()
     }
 
+    /// How many temporaries the new loops keep in arrays of their own.
+    pub(crate) fn expansions(&self) -> usize {
+        self.region.webs.len()
+    }
+
     /// How many copies of statements the new loops hold.
     pub fn statement_copies(&self) -> usize {
         plan::instances(&self.steps)

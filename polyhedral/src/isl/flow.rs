@@ -22,12 +22,15 @@ methods! {
 
     impl Flow {
         fn dependences() -> UnionMap = keep isl_union_flow_get_may_dependence;
+        fn unwritten() -> UnionMap = keep isl_union_flow_get_may_no_source;
     }
 }
 
 impl UnionMap {
-    /// For these reads, the relation from the last of `writes` to each one's cell that has an earlier time.
-    pub fn last_writes(&self, writes: &Self, times: &Self) -> Result<Self> {
-        self.as_reads()?.with_writes(writes)?.with_order(times)?.compute()?.dependences()
+    /// For these reads, the relation from the last of `writes` to each one's cell that has an earlier time, and the
+    /// reads that have none.
+    pub fn last_writes(&self, writes: &Self, times: &Self) -> Result<(Self, Self)> {
+        let flow = self.as_reads()?.with_writes(writes)?.with_order(times)?.compute()?;
+        Ok((flow.dependences()?, flow.unwritten()?))
     }
 }

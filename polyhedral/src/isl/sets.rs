@@ -199,6 +199,8 @@ methods! {
         pub fn is_equal(other: &UnionMap) -> bool = keep isl_union_map_is_equal;
         /// The same pairs in as few polyhedra as isl finds.
         pub fn coalesce() -> UnionMap = take isl_union_map_coalesce;
+        /// The pairs whose input is in `set`.
+        pub fn intersect_domain(set: &UnionSet) -> UnionMap = take isl_union_map_intersect_domain_union_set;
         fn map_list() -> MapList = keep isl_union_map_get_map_list;
     }
 }

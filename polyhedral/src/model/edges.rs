@@ -7,6 +7,7 @@ use super::describe::between_braces;
 use super::{Access, Dependence, Problem};
 use crate::Result;
 use crate::isl::{Dim, Map};
+use crate::schedulers::row_text;
 
 /// What two instances do to a cell that makes their order matter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,10 +69,25 @@ impl Dependence {
         self.relation.intersect(&first.cells.apply_range(&second.cells.reverse()?)?)
     }
 
-    /// The function h from each sink to its source, without its conditions, if no sink has several.
-    pub fn source_function(&self) -> Result<Option<Map>> {
-        let sources = self.relation.reverse()?;
-        sources.is_single_valued()?.then(|| sources.without_conditions()).transpose()
+    /// The function h from each sink to its source in isl's notation, without its conditions, if no sink has several.
+    pub fn source_function(&self, problem: &Problem) -> Result<Option<String>> {
+        let sources = self.relation.align_params(&problem.context().space()?)?.reverse()?;
+        if !sources.is_single_valued()? {
+            return Ok(None);
+        }
+        let function = sources.without_conditions()?;
+        let (source, sink) = (&problem.statements()[self.source], &problem.statements()[self.sink]);
+        let (params, iterators) = (problem.parameter_names()?, sink.iterator_names()?);
+        let names = [&params[..], &iterators].concat();
+        let subscript = |position| Ok(function.output(position)?.to_row()?.map(|row| row_text(&row, &names)));
+        // isl would invent names for the sink's iterators, so affine functions are written here.
+        Ok(Some(match (0..function.dim(Dim::Out)?).map(subscript).collect::<Result<Option<Vec<_>>>>()? {
+            Some(subscripts) => {
+                let [params, iterators, subscripts] = [params, iterators, subscripts].map(|list| list.join(", "));
+                format!("[{params}] -> {{ {}[{iterators}] -> {}[{subscripts}] }}", sink.name, source.name)
+            }
+            None => function.to_text()?,
+        }))
     }
 
     /// The sink less the source, if the edge is uniform: if that is the same for all pairs and parameters.

@@ -17,6 +17,8 @@ pub struct Shape {
     pub parallel_loops: usize,
     /// The depth of each run of loops that may be nested in any order.
     pub bands: Vec<usize>,
+    /// For each statement, the depth of the deepest band around it.
+    pub deepest_bands: Vec<usize>,
 }
 
 impl Schedule {
@@ -70,7 +72,7 @@ impl Schedule {
 
     /// Counts its loops.
     pub fn shape(&self, problem: &Problem) -> Result<Shape> {
-        let mut shape = Shape::default();
+        let mut shape = Shape { deepest_bands: vec![0; problem.statements().len()], ..Shape::default() };
         complete(self, problem)?.count(problem.dependences(), None, &mut shape)?;
         Ok(shape)
     }
@@ -95,6 +97,9 @@ impl Schedule {
                         graph
                     }
                 };
+                for id in body.statements() {
+                    shape.deepest_bands[id] = shape.deepest_bands[id].max(shape.bands[shape.bands.len() - 1]);
+                }
                 body.count(&graph.inside(row)?, Some(band), shape)
             }
         }

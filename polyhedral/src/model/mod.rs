@@ -2,6 +2,7 @@
 
 mod describe;
 mod edges;
+mod flow;
 mod graph;
 mod import;
 mod measure;

@@ -100,7 +100,7 @@ impl Problem {
     }
 
     /// The pairs of `relations` that are instances.
-    fn graph_of(&self, relations: &UnionMap) -> Result<Graph> {
+    pub(super) fn graph_of(&self, relations: &UnionMap) -> Result<Graph> {
         let mut edges = Vec::new();
         for relation in relations.maps()? {
             let space = relation.space()?;
@@ -120,20 +120,9 @@ impl Problem {
         Graph::new(edges)
     }
 
-    /// The same program with only the dependences by which values flow: from each read's last write. Its schedules are
-    /// those that would be legal if no cell were written twice.
-    pub fn value_based(&self) -> Result<Self> {
-        let Some(original) = &self.original else { return Ok(self.clone()) };
-        let none = self.context.space()?.empty_union_map()?;
-        let (mut reads, mut writes) = (none.clone(), none);
-        for statement in &self.statements {
-            for access in &statement.accesses {
-                let all = if access.writes { &mut writes } else { &mut reads };
-                *all = all.add_map(&access.cells.intersect_domain(&statement.domain)?)?;
-            }
-        }
-        let flow = self.graph_of(&reads.last_writes(&writes, &original.to_union_map(self)?)?)?;
-        Ok(Self { dependences: flow.oriented_by(original)?, is_value_based: true, ..self.clone() })
+    /// The same statements with `flow` as their only dependences.
+    pub(super) fn with_flow(&self, flow: Graph) -> Self {
+        Self { dependences: flow, is_value_based: true, ..self.clone() }
     }
 
     pub(super) fn is_value_based(&self) -> bool {

@@ -1,6 +1,7 @@
 //! From IR to a scheduling problem. Nothing here changes the IR.
 
 mod construct;
+mod expand;
 mod find;
 mod notation;
 mod scan;
@@ -9,6 +10,7 @@ mod statements;
 use terrace_ir::{AffineExpr, Ir, Location, Op, Type, Value};
 
 pub(crate) use self::construct::holds_loop;
+pub(crate) use self::expand::Web;
 pub use self::find::{Regions, find_regions};
 pub use self::scan::Obstacle;
 use self::scan::Scan;
@@ -47,6 +49,8 @@ pub struct AffineRegion {
     pub(crate) bodies: Vec<Body>,
     /// The values that are used after the region, and the cells that hold them by then.
     pub(crate) results: Vec<(Value, usize)>,
+    /// The temporaries that are expanded. Their arrays are numbered after those of `scan`.
+    pub(crate) webs: Vec<Web>,
 }
 
 impl AffineRegion {
@@ -59,7 +63,7 @@ impl AffineRegion {
         let location = ir.location(*first_loop.ok_or_else(|| Error::Unsupported("there is no loop".to_owned()))?);
         let program = statements::group(ir, &ops, &mut scan);
         let (problem, bodies) = notation::problem(&scan, program.bodies, &program.nest)?;
-        Ok(Self { location, problem, ops, scan, bodies, results: program.results })
+        Ok(Self { location, problem, ops, scan, bodies, results: program.results, webs: Vec::new() })
     }
 
     /// Where its first loop is.

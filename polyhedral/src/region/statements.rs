@@ -11,7 +11,7 @@ use super::construct::Construct;
 use super::scan::{Guard, Scan};
 
 /// The code of a statement.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Body {
     pub(crate) location: Location,
     /// The variables of the loops around it, the outermost first.
@@ -24,6 +24,16 @@ pub(crate) struct Body {
     pub(crate) ops: Vec<Op>,
     /// Values that it leaves in cells.
     pub(crate) outputs: Vec<(Value, usize)>,
+    /// The region's webs that it is part of.
+    pub(crate) webs: Vec<usize>,
+    /// The web whose final values it copies back, if that is all it does.
+    pub(crate) copies_back: Option<usize>,
+}
+
+impl Body {
+    pub(super) fn copy_back(location: Location, web: usize) -> Self {
+        Self { location, copies_back: Some(web), ..Self::default() }
+    }
 }
 
 /// The loops of the source. Branches leave no trace, since they only restrict domains.
@@ -162,15 +172,7 @@ impl Grouper<'_> {
         let location = stores.last().or(ops.last()).map_or_else(of_output, |&op| self.ir.location(op));
         nest.push(Nest::Body(self.bodies.len()));
         let (iterators, guards) = (self.iterators.clone(), self.guards.clone());
-        self.bodies.push(Body {
-            location,
-            iterators,
-            used_iterators: Vec::new(),
-            guards,
-            inputs: Vec::new(),
-            ops: stores,
-            outputs,
-        });
+        self.bodies.push(Body { location, iterators, guards, ops: stores, outputs, ..Body::default() });
     }
 
     /// Adds to a body, which so far has only its stores and outputs, the ops and inputs that those need.

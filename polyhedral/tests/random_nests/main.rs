@@ -70,3 +70,18 @@ fn isl_with_tiles() {
 fn isl_then_tiling_of_its_output() {
     keeps_results("affine-schedule{budget=2000000},affine-tile{size=3 budget=2000000}");
 }
+
+#[test]
+fn pluto_with_expansion_and_tiles() {
+    keeps_results("affine-schedule{algorithm=pluto expand tile=3 budget=500000}");
+}
+
+#[test]
+fn piecewise() {
+    keeps_results("affine-schedule{algorithm=piecewise budget=500000}");
+}
+
+#[test]
+fn floored_and_piecewise_times() {
+    keeps_results("affine-schedule{algorithm=feautrier-1d objective=dual budget=500000}");
+}

@@ -77,7 +77,7 @@ impl Edge {
             sink: problem.statements()[edge.sink].name.clone(),
             kinds: kinds.collect(),
             polyhedron: edge.relation.to_text()?,
-            h: edge.source_function()?.map(|h| h.to_text()).transpose()?,
+            h: edge.source_function(problem)?,
             distance: edge.distance()?,
         })
     }

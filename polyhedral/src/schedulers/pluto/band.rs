@@ -8,7 +8,8 @@ use crate::{Graph, Problem, Result, Row, StatementId};
 
 /// The greatest coefficient of an iterator. Larger ones would mostly count through a loop with constant bounds.
 const MAX_COEFFICIENT: i64 = 4;
-/// The most programs that are solved in search of the signs of one row.
+/// The most programs that are solved in search of the signs of one statement's row. More statements make each
+/// program larger, and get fewer.
 const MAX_BRANCHES: usize = 48;
 
 pub(super) struct Band<'a> {
@@ -97,7 +98,7 @@ impl<'a> Band<'a> {
             return Ok(best);
         }
         let mut open = vec![self.program.clone()];
-        for _ in 0..MAX_BRANCHES {
+        for _ in 0..MAX_BRANCHES / self.statements.len() {
             let Some(program) = open.pop() else { break };
             let improves = |found: &Candidate| best.as_ref().is_none_or(|best| found.growth < best.growth);
             let Some(found) = self.solve(program)?.filter(improves) else { continue };
