@@ -163,6 +163,23 @@ impl AttrSpec {
         }
     }
 
+    /// Whether the field can hold `attr`.
+    pub fn admits(&self, attr: Attr) -> bool {
+        (self.admits)(attr)
+    }
+
+    /// Reads a value in the form that it has in its op's custom syntax.
+    pub fn parse_value(&self, parser: &mut Parser<'_>) -> Result<Attr> {
+        (self.parse)(parser)
+    }
+
+    /// The text that [`parse_value`](Self::parse_value) reads as `attr`.
+    pub fn value_text(&self, attr: Attr) -> String {
+        let mut writer = Writer::default();
+        (self.print)(attr, &mut writer);
+        writer.finish()
+    }
+
     /// Lets the field be absent, which stands for `default` if there is one.
     #[must_use]
     pub fn optional(self, default: Option<Attr>) -> Self {

@@ -99,6 +99,12 @@ pub struct PassContext {
 }
 
 impl PassContext {
+    /// A context whose remarks and counts go nowhere, for trying something out on a copy.
+    #[must_use]
+    pub fn muted(&self) -> Self {
+        Self { pass: self.pass, wants_remarks: false, report: Report::default() }
+    }
+
     /// Whether remarks are kept, for when one is costly to work out.
     pub fn wants_remarks(&self) -> bool {
         self.wants_remarks
