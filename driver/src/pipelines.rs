@@ -13,7 +13,7 @@ pub enum Level {
     /// Adds scalar clean-up.
     #[keyword("1")]
     O1,
-    /// Adds inlining and vectorisation.
+    /// Adds inlining, the e-graph, jump threading, ranges and vectorisation.
     #[keyword("2")]
     O2,
     /// Adds polyhedral scheduling and tiling.
@@ -42,6 +42,9 @@ pub struct Optimize {
     /// The width in bits of the target's vector registers.
     #[default(128)]
     pub vector_bits: u32,
+    /// The target whose costs choose between equivalent ops.
+    #[default("x86_64".to_owned())]
+    pub costs: String,
 }
 
 impl NamedPipeline for Optimize {
@@ -50,6 +53,7 @@ impl NamedPipeline for Optimize {
         let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} expand caches=32,512}}");
         let vectorize =
             format!("affine-vectorize{{bits={} register-tile={}}}", self.vector_bits, self.level == Level::O3);
+        let simplify = format!("egraph{{target={}}},fold-ranges,canonicalize", self.costs);
         let relax_floats = match (self.fast_math, self.fp_contract) {
             (true, _) => "relax-floats{fast=true}",
             (false, true) => "relax-floats",
@@ -68,9 +72,14 @@ impl NamedPipeline for Optimize {
             (Level::O2, &vectorize),
             (Level::O2, "canonicalize,cse,forward-loads"),
             (Level::O0, "lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
-            (Level::O2, "inline"),
+            (Level::O2, "inline,sccp-calls"),
             // Memory is optimised before memrefs become pointers, of which less is known.
-            (Level::O1, "mem2reg,sccp,canonicalize,rotate-loops,canonicalize"),
+            (Level::O1, "mem2reg,sccp,canonicalize"),
+            // While each loop's test still dominates its body, and again for the guards that rotation adds.
+            (Level::O2, "thread-jumps,fold-ranges,canonicalize"),
+            (Level::O0, "lower-dialects"),
+            (Level::O1, "rotate-loops,canonicalize"),
+            (Level::O2, &simplify),
             (Level::O1, "loop-invariant-code-motion,cse,forward-loads"),
             (Level::O0, "convert-to-cfg"),
             (Level::O1, "canonicalize,loop-invariant-code-motion,cse"),

@@ -3,18 +3,24 @@
 mod addresses;
 pub mod analysis;
 pub mod conversions;
+mod egraph;
 mod loops;
+pub mod rules;
 pub mod transforms;
 mod walk;
 
 pub use addresses::StrengthReduce;
+pub use egraph::EGraphRewrite;
 pub use loops::{MarkParallel, Parallelize, Vectorize};
 use terrace_ir::Registry;
 
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {
+    analysis::register(registry);
     conversions::register(registry);
+    rules::register(registry);
     transforms::register(registry);
+    registry.add_pass::<EGraphRewrite>();
     registry.add_pass::<StrengthReduce>();
     registry.add_pass::<Vectorize>().add_pass::<Parallelize>().add_pass::<MarkParallel>();
 }

@@ -11,11 +11,19 @@ use std::path::{Path, PathBuf};
 use case::Case;
 use libtest_mimic::{Arguments, Trial};
 
+/// The command that `terrace` stands for, and its tests. `examples/objects` runs its own with this runner.
+const PROGRAM_AND_FILES: (&str, &str) =
+    match (option_env!("CARGO_BIN_EXE_terrace"), option_env!("CARGO_BIN_EXE_objects")) {
+        (Some(program), _) => (program, "../tests/files"),
+        (_, Some(program)) => (program, "tests/files"),
+        _ => panic!("the package has no command to test"),
+    };
+
 /// Why a test failed.
 type Verdict<T = ()> = Result<T, String>;
 
 fn main() -> std::io::Result<std::process::ExitCode> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/files").canonicalize()?;
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(PROGRAM_AND_FILES.1).canonicalize()?;
     let mut files = Vec::new();
     collect(&root, &mut files)?;
     files.sort();

@@ -40,9 +40,12 @@ impl<'a> Shell<'a> {
     fn spawn(&self, script: &str, input: &str) -> std::io::Result<std::process::Output> {
         let stdin = self.folder.path().join(".stdin");
         fs::write(&stdin, input)?;
-        let binaries = Path::new(env!("CARGO_BIN_EXE_terrace")).with_file_name("");
+        let program = Path::new(crate::PROGRAM_AND_FILES.0);
+        let binaries = program.with_file_name("");
+        let alias = if program.ends_with("terrace") { "" } else { r#"terrace() { "$PROGRAM" "$@"; }; "# };
         Command::new("bash")
-            .args(["-c", &format!("{PRELUDE}{script}")])
+            .args(["-c", &format!("{PRELUDE}{alias}{script}")])
+            .env("PROGRAM", program)
             .current_dir(self.folder.path())
             .env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap_or_default()))
             .env("SOURCE_FOLDER", self.original.parent().unwrap_or(self.original))

@@ -78,7 +78,17 @@ impl Build {
         }
         let Self { parallel, fp_contract, fast_math, .. } = *self;
         let (schedule, vector_bits) = (self.schedule.clone(), machine.vector_bits());
-        let text = Optimize { level, schedule, parallel, fp_contract, fast_math, structured, vector_bits }.expand();
+        let text = Optimize {
+            level,
+            schedule,
+            parallel,
+            fp_contract,
+            fast_math,
+            structured,
+            vector_bits,
+            ..Optimize::default()
+        }
+        .expand();
         Pipeline::parse(context, &text).map_err(|error| Stop::Usage.because(error.message()))
     }
 }

@@ -32,6 +32,8 @@ pub(super) struct Input {
     c: SourceFlags,
     #[arg(from_global)]
     irdl_file: Vec<PathBuf>,
+    #[arg(from_global)]
+    rules: Vec<PathBuf>,
 }
 
 impl Input {
@@ -53,7 +55,11 @@ impl Input {
     /// The flags that it takes to read IR like this input's.
     pub(super) fn flags(&self) -> Vec<String> {
         let dialects = self.irdl_file.iter().map(|path| format!("--irdl-file={}", path.display()));
-        dialects.chain(self.allow_unregistered_dialect.then(|| "--allow-unregistered-dialect".to_owned())).collect()
+        let rules = self.rules.iter().map(|path| format!("--rules={}", path.display()));
+        dialects
+            .chain(rules)
+            .chain(self.allow_unregistered_dialect.then(|| "--allow-unregistered-dialect".to_owned()))
+            .collect()
     }
 
     /// Parses the input and hands the module to `job`, then shows the diagnostics. Returns what `job` made.

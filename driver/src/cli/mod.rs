@@ -24,6 +24,7 @@ mod input;
 mod opt;
 mod output;
 mod reduce;
+mod rules;
 mod run;
 mod runner;
 mod schedule;
@@ -45,6 +46,9 @@ struct Arguments {
     /// Load the dialects that a file defines in IRDL
     #[arg(long, global = true, value_name = "FILE", help_heading = "Input")]
     irdl_file: Vec<PathBuf>,
+    /// Add the rewrite rules of a file to those of the egraph pass
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Input")]
+    rules: Vec<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -57,6 +61,7 @@ enum Command {
     Reference(catalog::Reference),
     Completions(catalog::Completions),
     Schedule(schedule::Schedule),
+    Rules(rules::Rules),
 }
 
 /// Why a command stopped. The user has been told by the time one exists.
@@ -87,13 +92,15 @@ fn execute(mut registry: Registry) -> Outcome {
     let arguments = flags::normalize(std::env::args_os().collect(), Arguments::command(), &registry)?;
     let arguments = Arguments::parse_from(arguments);
     arguments.irdl_file.iter().try_for_each(|path| load_dialects(path, &mut registry))?;
+    let context = |registry| rules::context_with(&arguments.rules, registry);
     match arguments.command {
-        Command::Opt(command) => command.execute(Context::new(registry)),
-        Command::Run(command) => command.execute(Context::new(registry)),
-        Command::Schedule(command) => command.execute(Context::new(registry)),
-        Command::Compile(command) => command.execute(Context::new(registry)),
-        Command::Cc(command) => command.execute(Context::new(registry)),
-        Command::Reduce(command) => command.execute(Context::new(registry)),
+        Command::Opt(command) => command.execute(context(registry)?),
+        Command::Run(command) => command.execute(context(registry)?),
+        Command::Schedule(command) => command.execute(context(registry)?),
+        Command::Compile(command) => command.execute(context(registry)?),
+        Command::Cc(command) => command.execute(context(registry)?),
+        Command::Reduce(command) => command.execute(context(registry)?),
+        Command::Rules(command) => command.execute(&arguments.rules, registry),
         Command::Reference(command) => command.execute(&registry),
         Command::Completions(command) => command.execute(Arguments::command(), &registry),
     }

@@ -5,6 +5,7 @@ mod arith_expand;
 mod fork_to_openmp;
 mod index;
 mod memref_expand;
+mod registered;
 mod scf_to_cf;
 mod to_cfg;
 
@@ -12,11 +13,13 @@ pub use affine_to_scf::LowerAffine;
 pub use arith_expand::ArithExpand;
 pub use fork_to_openmp::ConvertForkToOpenMp;
 pub use memref_expand::MemRefExpand;
+pub use registered::{LowerDialects, Lowerings};
 pub use scf_to_cf::ConvertScfToCf;
 use terrace_ir::Registry;
 pub use to_cfg::ConvertToCfg;
 
 pub(crate) fn register(registry: &mut Registry) {
+    registry.add_pass::<LowerDialects>();
     registry
         .add_pass::<LowerAffine>()
         .add_pass::<ConvertScfToCf>()

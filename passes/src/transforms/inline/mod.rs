@@ -1,16 +1,22 @@
 //! Inlining, from the leaves of the call graph up, so that a callee is judged after it has been simplified.
 
+mod specialize;
 mod splice;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
 
+use self::specialize::{Knowledge, specialized_size};
 use super::Canonicalizer;
 use super::symbol_dce::{for_each_reference, remove_dead_symbols};
+use crate::EGraphRewrite;
+use crate::analysis::Ranges;
 
 /// Replaces calls by the bodies of their callees, canonicalises the callers, and removes unused private functions.
 ///
-/// A recursive function, and a function or call marked `no_inline`, is left alone. Sizes count ops other than constants.
+/// A callee is judged by its size once it is simplified for the constants, ranges and pure ops that the call passes.
+/// Calls that inlining makes direct are inlined in turn. A recursive function, and a function or call marked
+/// `no_inline`, is left alone. Sizes count ops other than constants.
 #[pass("inline", on = module)]
 pub struct Inliner {
     /// The largest callee that is inlined at every call.
@@ -22,6 +28,21 @@ pub struct Inliner {
     /// The size to which inlining may grow a caller.
     #[default(10_000)]
     max_caller_size: usize,
+    /// How many ops of callees may be simplified on trial, for one caller.
+    #[default(4000)]
+    trial_budget: usize,
+}
+
+/// How many times in a row inlining may uncover more calls.
+const MAX_ROUNDS: usize = 8;
+
+/// What has been tried for one caller.
+#[derive(Default)]
+struct Trials {
+    sizes: FxHashMap<(Name, Vec<Knowledge>), usize>,
+    spent: usize,
+    /// The calls that were left in the last round, and why.
+    refusals: Vec<(Location, String)>,
 }
 
 impl Pass for Inliner {
@@ -53,9 +74,14 @@ impl Inliner {
         for (name, function) in order {
             // The caller is edited as a copy, because its callees are read from the same module meanwhile.
             let Some(mut caller) = module.nested(function).cloned() else { continue };
-            if self.inline_calls(&mut caller, module, &done, &references, context)? {
-                Canonicalizer::default().run(&mut caller, context)?;
+            let mut trials = Trials::default();
+            for _ in 0..MAX_ROUNDS {
+                if !self.inline_calls(&mut caller, module, &done, &references, &mut trials, context)? {
+                    break;
+                }
+                simplify(&mut caller, context)?;
             }
+            trials.refusals.into_iter().for_each(|(location, message)| context.remark(location, message));
             done.insert(name, Summary { function, size: size(&caller), obstacle: obstacle(&caller, &cycles) });
             if let Some(slot) = module.nested_mut(function) {
                 *slot = caller;
@@ -71,31 +97,67 @@ impl Inliner {
         module: &Ir,
         done: &FxHashMap<Name, Summary>,
         references: &FxHashMap<Name, usize>,
+        trials: &mut Trials,
         context: &mut PassContext,
     ) -> Result<bool> {
-        let (version, mut caller_size) = (caller.version(), size(caller));
+        let (mut chosen, mut caller_size) = (Vec::new(), size(caller));
+        trials.refusals.clear();
         // The last first, so that splitting a block at each call moves no op twice.
         for (call, name) in direct_calls(caller).into_iter().rev() {
             let Some(summary) = done.get(&name) else { continue };
             let Some(callee) = module.nested(summary.function) else { continue };
             let is_only_call = !module.is_public(summary.function) && references.get(&name) == Some(&1);
             let limit = if is_only_call { self.threshold.max(self.single_call_threshold) } else { self.threshold };
-            let obstacle = (summary.obstacle)
+            let mut obstacle = (summary.obstacle)
                 .or(caller.attr(call, NO_INLINE).map(|_| "the call is marked no_inline"))
-                .or((summary.size > limit).then_some("it is too large"))
                 .or((caller_size + summary.size > self.max_caller_size).then_some("the caller is too large"))
                 .or_else(|| splice::obstacle(caller, call, callee));
+            if obstacle.is_none() && summary.size > limit {
+                let size = self.size_at(caller, call, (name, callee, summary.size), trials, context)?;
+                obstacle = (size > self.threshold).then_some("it is too large");
+            }
             if let Some(obstacle) = obstacle {
-                context.remark(caller.location(call), format_args!("did not inline @{name}: {obstacle}"));
+                trials.refusals.push((caller.location(call), format!("did not inline @{name}: {obstacle}")));
                 continue;
             }
             context.remark(caller.location(call), format_args!("inlined @{name}"));
             context.count("calls inlined", 1);
-            splice::inline_call(caller, call, callee)?;
+            chosen.push((call, callee));
             caller_size += summary.size;
         }
-        Ok(caller.version() != version)
+        chosen.iter().try_for_each(|&(call, callee)| splice::inline_call(caller, call, callee))?;
+        Ok(!chosen.is_empty())
     }
+
+    /// The size that the callee has at `call`, as far as the budget allows finding out.
+    fn size_at(
+        &self,
+        caller: &Ir,
+        call: Op,
+        (name, callee, size): (Name, &Ir, usize),
+        trials: &mut Trials,
+        context: &PassContext,
+    ) -> Result<usize> {
+        let Some(interface) = caller.interface::<dyn CallLike>(call).filter(|_| size <= self.trial_budget) else {
+            return Ok(size);
+        };
+        let ranges = caller.analysis::<Ranges>();
+        let known = interface.call_args(caller).iter().map(|&arg| Knowledge::of(caller, &ranges, call, arg));
+        let key = (name, known.collect::<Vec<_>>());
+        let is_affordable = trials.spent + size <= self.trial_budget;
+        if is_affordable && !key.1.iter().all(Knowledge::is_nothing) && !trials.sizes.contains_key(&key) {
+            trials.spent += size;
+            trials.sizes.insert(key.clone(), specialized_size(callee, &key.1, context)?);
+        }
+        Ok(trials.sizes.get(&key).copied().unwrap_or(size))
+    }
+}
+
+fn simplify(function: &mut Ir, context: &mut PassContext) -> Result {
+    Canonicalizer::default().run(function, context)?;
+    let version = function.version();
+    EGraphRewrite::default().run(function, context)?;
+    if function.version() == version { Ok(()) } else { Canonicalizer::default().run(function, context) }
 }
 
 const NO_INLINE: &str = "no_inline";
@@ -120,7 +182,7 @@ fn obstacle(function: &Ir, cycles: &FxHashSet<Name>) -> Option<&'static str> {
 }
 
 /// Each call of a function of the same module, with that function's name.
-fn direct_calls(function: &Ir) -> Vec<(Op, Name)> {
+pub(super) fn direct_calls(function: &Ir) -> Vec<(Op, Name)> {
     let callee = |op: Op| match function.interface::<dyn CallLike>(op)?.call_target(function) {
         Callee::Symbol(SymbolRef { root, nested: None }) => Some((op, root)),
         _ => None,
@@ -128,7 +190,7 @@ fn direct_calls(function: &Ir) -> Vec<(Op, Name)> {
     function.descendants(function.root()).filter_map(callee).collect()
 }
 
-/// The functions that have a body, each after those that it calls, and enough of them to break every cycle of calls.
+/// The functions that have a body, each after those that it mentions, and enough of them to break every cycle.
 fn callees_first(module: &Ir, members: &[Op]) -> (Vec<(Name, Op)>, FxHashSet<Name>) {
     let symbols = module.symbols();
     let (mut order, mut cycles) = (Vec::new(), FxHashSet::default());
@@ -148,7 +210,8 @@ fn callees_first(module: &Ir, members: &[Op]) -> (Vec<(Name, Op)>, FxHashSet<Nam
             None => {
                 is_open.insert(name, true);
                 pending.push((name, true));
-                pending.extend(direct_calls(function).into_iter().map(|(_, callee)| (callee, false)));
+                // A function that is only mentioned may come to be called.
+                for_each_reference(function, function.root(), &mut |callee| pending.push((callee, false)));
             }
         }
     }

@@ -1,0 +1,147 @@
+//! Rewriting by equality saturation.
+//!
+//! Each op gets a small e-graph of its own, a *window* on the pure ops that it is computed from. All that is in a window
+//! dominates that op, so whatever is extracted may stand in its place, and the ranges that hold there hold throughout.
+//! A window is opened only where some rule matches the IR as it is, so ordinary code pays for one quick test an op.
+
+mod extract;
+mod matching;
+mod window;
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use terrace_dialects::{arith, cfg};
+use terrace_ir::prelude::*;
+use window::Window;
+
+use crate::analysis::Ranges;
+use crate::rules::RuleSet;
+use crate::walk;
+
+/// Replaces pure scalar ops by the cheapest equivalent that the rules of the rule files lead to.
+///
+/// `--remarks` names the rules that fired.
+#[pass("egraph", on = function)]
+pub struct EGraphRewrite {
+    /// The target whose costs count, as the rule files call it. Without one, the general costs do.
+    target: Option<String>,
+    /// Through how many ops a window looks back.
+    #[default(4)]
+    depth: usize,
+    /// How many nodes a window may grow to.
+    #[default(200)]
+    max_nodes: usize,
+    /// How many times the rules are applied to a window.
+    #[default(8)]
+    max_rounds: usize,
+}
+
+impl Pass for EGraphRewrite {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        let shared = ir.context().clone();
+        let rewriter = Rewriter { options: self, rules: RuleSet::of(&shared)?, ranges: OnceCell::new() };
+        let mut tests = Vec::new();
+        for op in walk::ops_by_dominance(ir) {
+            if ir.is_erased(op) {
+                continue;
+            } else if let Some(branch) = ir.cast::<cfg::CmpIBr>(op) {
+                tests.extend(rewriter.improve_fused(ir, branch, context)?.map(|test| (op, test)));
+            } else if let Some(better) = rewriter.improve(ir, op, op, context) {
+                ir.replace_uses(ir.results(op)[0], better);
+                rewriter.erase_unused(ir, op)?;
+            }
+        }
+        // Only now, because the ranges refer to the branches.
+        for (branch, test) in tests {
+            let (if_true, if_false, weights) =
+                (ir.successor(branch, 0), ir.successor(branch, 1), ir.attr(branch, "weights"));
+            let condition = ir.operands(test)[0];
+            let plain = cfg::CondBr::build(&mut Builder::before(ir, branch), condition, if_true, if_false);
+            ir.set_attr(plain, "weights", weights);
+            ir.erase_op(test)?;
+            rewriter.erase_unused(ir, branch)?;
+        }
+        Ok(())
+    }
+}
+
+struct Rewriter<'a> {
+    options: &'a EGraphRewrite,
+    rules: &'a RuleSet,
+    /// Computed once: a rewrite changes no value, and a new one is just not known.
+    ranges: OnceCell<Arc<Ranges>>,
+}
+
+impl Rewriter<'_> {
+    /// Builds something cheaper than `op`, by what is known just before `anchor`.
+    fn improve(&self, ir: &mut Ir, op: Op, anchor: Op, context: &mut PassContext) -> Option<Value> {
+        if !self.rules.rooted_at(ir.kind(op)).any(|rule| matching::may_match(ir, rule, op)) || !self.is_node(ir, op) {
+            return None;
+        }
+        context.count("windows opened", 1);
+        let ranges = self.ranges.get_or_init(|| ir.analysis());
+        let mut window = Window::open(ir, self, op, &|value| ranges.at(ir, value, anchor));
+        let (fired, is_saturated) = window.saturate(self);
+        if !is_saturated {
+            context.remark(ir.location(op), "stopped rewriting this op: its e-graph is at its limit");
+        }
+        let better = window.extract(self, &mut Builder::before(ir, op))?;
+        context.count("ops rewritten", 1);
+        context.remark(ir.location(op), format_args!("rewrote '{}' by {}", ir.name(op), fired.join(", ")));
+        Some(better)
+    }
+
+    /// Improves the compare within a branch. Returns an op that holds on to the new condition as its operand.
+    fn improve_fused(&self, ir: &mut Ir, branch: cfg::CmpIBr, context: &mut PassContext) -> Result<Option<Op>> {
+        let (predicate, lhs, rhs) = (branch.predicate(ir), branch.lhs(ir), branch.rhs(ir));
+        if !ir.ty(lhs).is_signless_or_index() {
+            return Ok(None);
+        }
+        let mut builder = Builder::before(ir, branch);
+        let flag = arith::CmpI::build(&mut builder, predicate, lhs, rhs);
+        let compare = builder.defining_op(flag).expect("it was just built");
+        let better = self.improve(&mut builder, compare, branch.into(), context);
+        builder.erase_op(compare)?;
+        Ok(better.map(|better| builtin::UnrealizedConversionCast::build(&mut builder, &[better], &[]).into()))
+    }
+
+    /// Whether `op` can be a node of an e-graph.
+    fn is_node(&self, ir: &Ir, op: Op) -> bool {
+        let is_scalar = |&value: &Value| ir.ty(value).scalar() == ir.ty(value);
+        self.rules.is_pure(ir.kind(op))
+            && matches!(ir.results(op), [result] if is_scalar(result))
+            && ir.regions(op).is_empty()
+            && ir.operands(op).len() == ir.kind(op).operands.len()
+            && ir.kind(op).operands.iter().all(|spec| spec.arity == definition::Arity::One)
+    }
+
+    /// Erases `op`, and the pure ops that only it needed.
+    fn erase_unused(&self, ir: &mut Ir, op: Op) -> Result {
+        let mut pending = vec![op];
+        while let Some(op) = pending.pop() {
+            if !ir.is_erased(op) && !ir.results(op).iter().any(|&result| ir.is_used(result)) {
+                let sources = ir.operands(op).iter().filter_map(|&operand| ir.defining_op(operand));
+                pending.extend(sources.filter(|&source| self.is_node(ir, source)));
+                ir.erase_op(op)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Builds an op that has one result, and one operand in each field.
+pub(crate) fn build_op(
+    builder: &mut Builder<'_>,
+    kind: OpKind,
+    attrs: Dictionary,
+    operands: &[Value],
+    ty: Type,
+) -> Value {
+    let mut state = OpState::new(kind, builder.current_location());
+    operands.iter().for_each(|&operand| state.add_operands(&[operand]));
+    state.attrs.extend_from_slice(attrs.entries());
+    state.result_types.push(ty);
+    let op = builder.insert(state);
+    builder.results(op)[0]
+}

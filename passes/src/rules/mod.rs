@@ -1,0 +1,111 @@
+//! Rewrite rules for the `egraph` pass, read from rule files. `docs/rules.md` describes the language.
+//!
+//! ```
+//! use terrace_ir::prelude::*;
+//! use terrace_passes::rules::{RuleFiles, RuleSet, Verdict};
+//!
+//! let mut registry = Registry::default();
+//! terrace_dialects::register(&mut registry);
+//! registry.extension_mut::<RuleFiles>().add(Source::new("my.rules", "plus-zero: arith.addf(x, 0.0) => x"));
+//! let context = Context::new(registry);
+//! let rule = RuleSet::of(&context)?.rules().next().unwrap();
+//! assert!(matches!(rule.check(&context), Verdict::Refuted(why) if why.contains("x = -0.0")));
+//! # Ok::<(), Diagnostic>(())
+//! ```
+
+mod check;
+mod condition;
+mod functions;
+mod parse;
+mod rule;
+mod types;
+
+use std::sync::OnceLock;
+
+pub use check::Verdict;
+pub use rule::Rule;
+pub(crate) use rule::{Bindings, Shape, Term};
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrace_ir::prelude::*;
+
+/// What an op costs if no rule file says.
+const DEFAULT_COST: u32 = 8;
+
+/// Computes an attribute in a rule. Where it gives `None` the rule does not apply; as a condition it has to give `true`.
+pub type AttrFunction = fn(&[Attr]) -> Option<Attr>;
+
+/// The rule files of a registry, and the functions that they may call: an [extension](Registry::extension_mut).
+#[derive(Default)]
+pub struct RuleFiles {
+    sources: Vec<Source>,
+    functions: FxHashMap<&'static str, (usize, AttrFunction)>,
+    /// They are read when first needed, because they may name any dialect and most runs need none.
+    read: OnceLock<Result<RuleSet>>,
+}
+
+impl RuleFiles {
+    /// Adds a file. Its costs override those of earlier files.
+    pub fn add(&mut self, source: Source) -> &mut Self {
+        self.sources.push(source);
+        self
+    }
+
+    /// Adds a function of `arity` attributes.
+    pub fn add_function(&mut self, name: &'static str, arity: usize, function: AttrFunction) -> &mut Self {
+        self.functions.insert(name, (arity, function));
+        self
+    }
+
+    /// The files, for [rendering](Diagnostic::render) what is said of them.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+}
+
+/// All that the rule files of a registry say.
+#[derive(Default)]
+pub struct RuleSet {
+    rules: Vec<Rule>,
+    by_root: FxHashMap<OpKind, Vec<usize>>,
+    costs: FxHashMap<(OpKind, Option<Name>), u32>,
+    declared_pure: FxHashSet<OpKind>,
+}
+
+impl RuleSet {
+    /// The rules of the context's [`RuleFiles`], or the first error in those.
+    pub fn of(context: &Context) -> Result<&Self> {
+        static EMPTY: OnceLock<RuleSet> = OnceLock::new();
+        let Some(files) = context.registry().extension::<RuleFiles>() else {
+            return Ok(EMPTY.get_or_init(Self::default));
+        };
+        let read = || {
+            let mut set = Self::default();
+            files.sources.iter().try_for_each(|source| parse::read_file(context, files, source, &mut set)).map(|()| set)
+        };
+        files.read.get_or_init(read).as_ref().map_err(Diagnostic::clone)
+    }
+
+    /// Every rule, in the order of the files.
+    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules.iter()
+    }
+
+    /// The rules whose left side is an op of `kind`.
+    pub(crate) fn rooted_at(&self, kind: OpKind) -> impl Iterator<Item = &Rule> {
+        self.by_root.get(&kind).into_iter().flatten().map(|&position| &self.rules[position])
+    }
+
+    pub(crate) fn cost(&self, kind: OpKind, target: Option<Name>) -> u32 {
+        self.costs.get(&(kind, target)).or_else(|| self.costs.get(&(kind, None))).copied().unwrap_or(DEFAULT_COST)
+    }
+
+    pub(crate) fn is_pure(&self, kind: OpKind) -> bool {
+        kind.has_trait(Trait::Pure) || self.declared_pure.contains(&kind)
+    }
+}
+
+pub(crate) fn register(registry: &mut Registry) {
+    let files = registry.extension_mut::<RuleFiles>();
+    functions::register(files);
+    files.add(Source::new("builtin.rules", include_str!("builtin.rules")));
+}

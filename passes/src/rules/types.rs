@@ -1,0 +1,112 @@
+//! The types of a rule's terms, as far as the ops' definitions and the annotations fix them.
+
+use smallvec::SmallVec;
+use terrace_ir::definition::{TypeRule, TypeTest};
+use terrace_ir::prelude::*;
+
+/// The type of one term.
+#[derive(Clone, Copy)]
+pub(super) struct Slot(usize);
+
+struct Derivation {
+    from: Slot,
+    function: fn(Type) -> Option<Type>,
+    to: Slot,
+}
+
+/// Slots that have to be equal form a class, which is named after one of them.
+#[derive(Default)]
+pub(super) struct Typing {
+    parents: Vec<usize>,
+    exact: Vec<Option<Type>>,
+    tests: Vec<(Slot, TypeTest)>,
+    derivations: Vec<Derivation>,
+}
+
+/// Why types do not agree.
+pub(super) type Clash = String;
+
+impl Typing {
+    pub(super) fn fresh(&mut self) -> Slot {
+        self.parents.push(self.parents.len());
+        self.exact.push(None);
+        Slot(self.parents.len() - 1)
+    }
+
+    pub(super) fn class(&self, Slot(mut slot): Slot) -> usize {
+        while self.parents[slot] != slot {
+            slot = self.parents[slot];
+        }
+        slot
+    }
+
+    pub(super) fn fix(&mut self, slot: Slot, ty: Type) -> Result<(), Clash> {
+        let class = self.class(slot);
+        match self.exact[class].replace(ty) {
+            Some(other) if other != ty => Err(format!("this has to be both '{other}' and '{ty}'")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn unify(&mut self, first: Slot, second: Slot) -> Result<(), Clash> {
+        let merged = self.class(second);
+        self.parents[merged] = self.class(first);
+        self.exact[merged].take().map_or(Ok(()), |ty| self.fix(first, ty))
+    }
+
+    /// Ties the slots of an op's operands, and then of its result, to its definition.
+    pub(super) fn constrain(&mut self, kind: OpKind, slots: impl Iterator<Item = Slot>) -> Result<(), Clash> {
+        let variables: Vec<Slot> = kind.variables.iter().map(|_| self.fresh()).collect();
+        self.tests.extend(variables.iter().zip(&kind.variables).map(|(&slot, variable)| (slot, variable.test)));
+        for (spec, slot) in kind.operands.iter().chain(&kind.results).zip(slots) {
+            match spec.rule {
+                TypeRule::Satisfies(test) => self.tests.push((slot, test)),
+                TypeRule::Exact(ty) => self.fix(slot, ty)?,
+                TypeRule::Variable(variable) => self.unify(slot, variables[variable])?,
+                TypeRule::Derived(_, function, variable) => {
+                    self.derivations.push(Derivation { from: variables[variable], function, to: slot });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A type that is fixed, but not one that its op takes.
+    pub(super) fn misfit(&self) -> Option<Clash> {
+        self.tests.iter().find_map(|&(slot, test)| {
+            let ty = self.exact[self.class(slot)].filter(|&ty| !(test.admits)(ty))?;
+            Some(format!("'{ty}' is not {}", test.description))
+        })
+    }
+
+    /// Whether the type of `slot` follows from those of the `matched` slots.
+    pub(super) fn is_determined(&self, slot: Slot, matched: &[Slot]) -> bool {
+        let mut known: Vec<bool> = self.exact.iter().map(Option::is_some).collect();
+        matched.iter().for_each(|&slot| known[self.class(slot)] = true);
+        for derivation in self.derivations.iter().cycle().take(self.derivations.len().pow(2)) {
+            known[self.class(derivation.to)] |= known[self.class(derivation.from)];
+        }
+        known[self.class(slot)]
+    }
+
+    /// The type of each class that has a fixed one.
+    pub(super) fn given(&self) -> SmallVec<[Option<Type>; 8]> {
+        self.exact.iter().copied().collect()
+    }
+
+    /// Fills in what follows from the known `types`, and says whether all that are known are legal.
+    pub(super) fn complete(&self, types: &mut [Option<Type>]) -> bool {
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for derivation in &self.derivations {
+                let Some(from) = types[self.class(derivation.from)] else { continue };
+                let (derived, to) = ((derivation.function)(from), &mut types[self.class(derivation.to)]);
+                if derived.is_none() || to.is_some() && *to != derived {
+                    return false;
+                }
+                has_grown |= std::mem::replace(to, derived).is_none();
+            }
+        }
+        self.tests.iter().all(|&(slot, test)| types[self.class(slot)].is_none_or(test.admits))
+    }
+}

@@ -1,0 +1,77 @@
+//! Finding out how large a callee is once it knows what a call passes.
+
+use terrace_ir::prelude::*;
+
+use super::{simplify, size};
+use crate::analysis::{Interval, Ranges};
+use crate::transforms::fold_ranges::fold_ranges;
+
+/// Through how many pure ops an argument is followed back: enough for a closure over a box of a constant.
+const MAX_DEPTH: usize = 3;
+
+/// What a call says about one argument.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Knowledge {
+    /// Its type, and its range if that is not the whole type's.
+    Opaque(Type, Option<Interval>),
+    /// That a pure op makes it, such as a constant or a box.
+    Made { kind: OpKind, attrs: Dictionary, ty: Type, operands: Vec<Knowledge> },
+}
+
+impl Knowledge {
+    pub(super) fn of(caller: &Ir, ranges: &Ranges, call: Op, value: Value) -> Self {
+        Self::within(MAX_DEPTH, caller, &|value| ranges.at(caller, value, call), value)
+    }
+
+    fn within(depth: usize, ir: &Ir, range: &dyn Fn(Value) -> Option<Interval>, value: Value) -> Self {
+        let (ty, any) = (ir.ty(value), Interval::of_type(ir.context(), ir.ty(value)));
+        let is_telling = |&op: &Op| {
+            // Of a number, its range says enough.
+            let is_number = any.is_some() || ty.is_float();
+            let is_simple = ir.kind(op).operands.iter().all(|spec| spec.arity == definition::Arity::One);
+            ir.constant(value).is_some()
+                || depth > 0 && !is_number && is_simple && ir.results(op).len() == 1 && ir.is_speculatable(op)
+        };
+        let Some(op) = ir.defining_op(value).filter(is_telling) else {
+            return Self::Opaque(ty, range(value).filter(|&range| Some(range) != any));
+        };
+        let operands = ir.operands(op).iter().map(|&operand| Self::within(depth - 1, ir, range, operand)).collect();
+        Self::Made { kind: ir.kind(op), attrs: ir.attrs(op), ty, operands }
+    }
+
+    pub(super) fn is_nothing(&self) -> bool {
+        matches!(self, Self::Opaque(_, None))
+    }
+
+    /// Builds a value of which just this is known.
+    fn build(&self, builder: &mut Builder<'_>, ranges: &mut Vec<(Value, Interval)>) -> Value {
+        match self {
+            Self::Opaque(ty, range) => {
+                let (entry, location) = (builder.block(), builder.current_location());
+                let argument = builder.add_arg(entry, *ty, location);
+                ranges.extend(range.map(|range| (argument, range)));
+                argument
+            }
+            Self::Made { kind, attrs, ty, operands } => {
+                let operands: Vec<Value> = operands.iter().map(|operand| operand.build(builder, ranges)).collect();
+                crate::egraph::build_op(builder, *kind, *attrs, &operands, *ty)
+            }
+        }
+    }
+}
+
+/// The size of a copy of `callee` that has been simplified for these arguments.
+pub(super) fn specialized_size(callee: &Ir, arguments: &[Knowledge], context: &PassContext) -> Result<usize> {
+    let (mut copy, mut ranges, mut unheard) = (callee.clone(), Vec::new(), context.muted());
+    let Some(entry) = callee.body() else { return Ok(size(callee)) };
+    let mut builder = Builder::new(&mut copy, InsertPoint::Start(entry), callee.location(callee.root()));
+    for (&parameter, argument) in callee.args(entry).iter().zip(arguments) {
+        let value = argument.build(&mut builder, &mut ranges);
+        builder.replace_uses(parameter, value);
+    }
+    simplify(&mut copy, &mut unheard)?;
+    let ranges = Ranges::given(&copy, ranges);
+    fold_ranges(&mut copy, &ranges, &mut unheard)?;
+    simplify(&mut copy, &mut unheard)?;
+    Ok(size(&copy))
+}
