@@ -9,8 +9,10 @@ mod cpu;
 mod emit;
 mod form;
 mod frame;
+mod hoist_reloads;
 mod legalize;
 mod select;
+mod share_compares;
 
 use terrace_dialects::x86::Inst;
 use terrace_ir::prelude::*;
@@ -31,7 +33,8 @@ impl NamedPipeline for LowerToX86 {
     fn expand(&self) -> String {
         let Self { cpu, check } = self;
         format!(
-            "convert-fork-to-openmp,arith-expand,x86-legalize{{cpu={cpu}}},x86-select{{cpu={cpu}}},x86-allocate{{check={check}}},x86-frame,layout-blocks"
+            "convert-fork-to-openmp,arith-expand,x86-legalize{{cpu={cpu}}},x86-select{{cpu={cpu}}},x86-allocate{{check={check}}},\
+             x86-hoist-reloads,x86-frame,layout-blocks,x86-share-compares"
         )
     }
 }
@@ -39,6 +42,7 @@ impl NamedPipeline for LowerToX86 {
 pub(crate) fn register(registry: &mut Registry) {
     registry.add_pass::<legalize::Legalize>().add_pass::<select::Select>();
     registry.add_pass::<allocate::Allocate>().add_pass::<frame::LayOutFrame>();
+    registry.add_pass::<hoist_reloads::HoistReloads>().add_pass::<share_compares::ShareCompares>();
     registry.add_pipeline::<LowerToX86>();
 }
 

@@ -3,6 +3,7 @@
 use terrace_dialects::x86::{Condition, Opcode, Operand, Register, Size};
 use terrace_dialects::{arith, cfg};
 use terrace_ir::prelude::*;
+use terrace_passes::analysis::NaturalLoops;
 
 use super::compare::Test;
 use super::{Rules, Selector, Target, read, read_in};
@@ -50,6 +51,23 @@ pub(super) fn sink_increments(ir: &mut Ir) {
                 ir.replace_uses_if(passed, copy, |ir, found| {
                     found.user == branch || found.user == last || ir.parent_block(found.user) != Some(block)
                 });
+            }
+        }
+    }
+}
+
+/// Puts a block on each edge that leaves a loop with a constant, so that the loop does not load it in each iteration.
+pub(super) fn split_constant_exits(ir: &mut Ir) {
+    let loops = ir.analysis::<NaturalLoops>();
+    for block in ir.blocks(body_of(ir)).collect::<Vec<_>>() {
+        let Some((header, branch)) = loops.innermost(block).zip(ir.terminator(block)) else { continue };
+        for index in 0..ir.successors(branch).len() {
+            let exit = ir.successor(branch, index);
+            if exit.args.iter().any(|&arg| ir.constant(arg).is_some()) && !loops.contains(header, exit.block) {
+                let (between, location) = (ir.create_block(&[]), ir.location(branch));
+                ir.move_block(between, body_of(ir), Some(exit.block));
+                cfg::Br::build(&mut Builder::new(ir, InsertPoint::End(between), location), exit);
+                ir.set_successor(branch, index, between.into());
             }
         }
     }

@@ -43,6 +43,7 @@ impl Pass for Select {
         ensure!(ir, ir.root(), ir.context().index_width() == 64, "needs a 64-bit 'index' to be compiled for x86-64");
         erase_unreachable_blocks(ir)?;
         control::sink_increments(ir);
+        control::split_constant_exits(ir);
         let order = ir.analysis::<ControlFlow>().reverse_post_order(body_of(ir)).to_vec();
         let mut selector = Selector::new(ir, self.cpu, Survey::new(ir, &order, self.cpu)?);
         let entry = selector.enter();

@@ -1,0 +1,140 @@
+//! Keeping spilled values in the registers that an inner loop leaves free.
+
+use rustc_hash::FxHashMap;
+use terrace_dialects::x86::{Address, Area, Base, Inst, Opcode, Operand, Register, Shape, Size};
+use terrace_ir::prelude::*;
+use terrace_passes::analysis::NaturalLoops;
+
+use super::abi::is_caller_saved;
+use super::{frame, instruction};
+use crate::layout::body_of;
+
+/// Reloads a spilled value before an inner loop in place of within it, if the loop has a register to spare.
+#[pass("x86-hoist-reloads", on = function)]
+pub(super) struct HoistReloads {}
+
+type Code = SideTable<Block, Vec<(Op, Inst)>>;
+
+impl Pass for HoistReloads {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        let (mut code, mut reserved, mut has_reloads) = (Code::default(), bit(Register::RSP), false);
+        for block in ir.blocks(body_of(ir)) {
+            for op in ir.ops(block) {
+                let inst = instruction(ir, op)?;
+                reserved |= if frame::needs_frame_pointer(&inst) { bit(Register::RBP) } else { 0 };
+                has_reloads |= reloaded(&inst).is_some();
+                code[block].push((op, inst));
+            }
+        }
+        if !has_reloads {
+            return Ok(());
+        }
+        let flow = ir.analysis::<ControlFlow>();
+        let live = live_registers(ir, &flow, &code);
+        for blocks in inner_loops(ir, &flow) {
+            let loops_back = |from: Block| blocks.contains(&from);
+            let entries = flow.predecessors(blocks[0]).iter().filter(|edge| !loops_back(edge.from));
+            if let [entry] = entries.collect::<Vec<_>>()[..]
+                && ir.has_trait(entry.branch, Trait::Jump)
+            {
+                let body: Vec<&(Op, Inst)> = blocks.iter().flat_map(|&block| &code[block]).collect();
+                context.count("reloads hoisted", hoist(ir, &body, entry.branch, reserved | live[blocks[0]])?);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The blocks of each loop that holds no other, the header first.
+fn inner_loops(ir: &Ir, flow: &ControlFlow) -> Vec<Vec<Block>> {
+    let (loops, mut members) = (ir.analysis::<NaturalLoops>(), SideTable::<Block, Vec<Block>>::default());
+    for &block in flow.reverse_post_order(body_of(ir)) {
+        loops.innermost(block).into_iter().for_each(|header| members[header].push(block));
+    }
+    loops.headers().iter().filter_map(|&header| loops.parent(header)).for_each(|outer| members[outer].clear());
+    loops.headers().iter().map(|&header| std::mem::take(&mut members[header])).filter(|it| !it.is_empty()).collect()
+}
+
+fn hoist(ir: &mut Ir, body: &[&(Op, Inst)], entry: Op, mut taken: u32) -> Result<usize> {
+    let mut written = Vec::new();
+    for (_, inst) in body {
+        taken |= named(inst) | destroyed(inst);
+        written.extend(inst.operands.first().and_then(spill_slot));
+    }
+    let (mut homes, mut hoisted) = (FxHashMap::default(), 0);
+    for (op, inst) in body {
+        let Some((start, size)) = reloaded(inst) else { continue };
+        let overlaps = |&(other, other_size): &(i32, Size)| {
+            other < start + size.bytes() as i32 && start < other + other_size.bytes() as i32
+        };
+        let mut registers = (0..Register::PER_CLASS).map(|number| Register::new(size.class(), number));
+        let free = registers.find(|&register| taken & bit(register) == 0);
+        let Some(home) = homes.get(&(start, size.bytes())).copied().or(free).filter(|_| !written.iter().any(overlaps))
+        else {
+            continue;
+        };
+        let held = Operand::machine(home, size);
+        if homes.insert((start, size.bytes()), home).is_none() {
+            taken |= bit(home);
+            Inst::new(inst.opcode, [held, inst.operands[1]]).build(&mut Builder::before(ir, entry), Vec::new());
+        }
+        let copy = if inst.opcode == Opcode::Mov { Opcode::Mov } else { Opcode::Movaps };
+        Inst::new(copy, [inst.operands[0], held]).build(&mut Builder::before(ir, *op), Vec::new());
+        ir.erase_op(*op)?;
+        hoisted += 1;
+    }
+    Ok(hoisted)
+}
+
+fn spill_slot(operand: &Operand) -> Option<(i32, Size)> {
+    let Operand::Memory(Address { base: Base::Frame(Area::Spills), offset, .. }, size) = *operand else { return None };
+    Some((offset, size))
+}
+
+fn reloaded(inst: &Inst) -> Option<(i32, Size)> {
+    spill_slot(inst.operands.get(1).filter(|_| matches!(inst.opcode, Opcode::Mov | Opcode::Movups))?)
+}
+
+fn bit(register: Register) -> u32 {
+    1 << (register.class() as u8 * Register::PER_CLASS + register.number())
+}
+
+fn set_of(registers: impl IntoIterator<Item = Register>) -> u32 {
+    registers.into_iter().map(bit).fold(0, |set, bit| set | bit)
+}
+
+fn named(inst: &Inst) -> u32 {
+    set_of(inst.regs().iter().filter_map(|(reg, _)| reg.register()))
+}
+
+/// The registers that `inst` overwrites without naming them.
+fn destroyed(inst: &Inst) -> u32 {
+    let classes = [Size::Qword.class(), Size::Xmmword.class()].into_iter();
+    let all = classes.flat_map(|class| (0..Register::PER_CLASS).map(move |number| Register::new(class, number)));
+    match inst.opcode {
+        Opcode::Call => set_of(all.filter(|&register| is_caller_saved(register))),
+        Opcode::Switch | Opcode::Grow => set_of([Register::R10, Register::R11]),
+        _ => 0,
+    }
+}
+
+/// The registers that may be read before they are written, from the start of each block. In doubt, one is.
+fn live_registers(ir: &Ir, flow: &ControlFlow, code: &Code) -> SideTable<Block, u32> {
+    let before = |live: u32, (_, inst): &(Op, Inst)| {
+        use Opcode::*;
+        let writes_first = matches!(inst.opcode.shape(), Shape::Tied | Shape::VectorTied)
+            || matches!(inst.opcode, Mov | Movzx | Movsx | Movsxd | Lea | Zero | Address | Imuli | Movaps | Movups);
+        let count = usize::from(writes_first && matches!(inst.operands.first(), Some(Operand::Reg(..))));
+        let registers = inst.regs().into_iter().filter_map(|(reg, _)| reg.register());
+        live & !set_of(registers.clone().take(count)) | set_of(registers.skip(count))
+    };
+    let (mut live, mut pending) = (SideTable::<Block, u32>::default(), flow.reverse_post_order(body_of(ir)).to_vec());
+    while let Some(block) = pending.pop() {
+        let after = ir.block_successors(block).iter().fold(0, |set, &next| set | live[next]);
+        let found = code[block].iter().rev().fold(after, before);
+        if std::mem::replace(&mut live[block], found) != found {
+            pending.extend(flow.predecessors(block).iter().map(|edge| edge.from));
+        }
+    }
+    live
+}
