@@ -5,11 +5,15 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import compiler
+import kernels
 import matmul
 
 # Each takes a scratch folder and the number of rounds.
 SUITES: dict[str, Callable[[Path, int], None]] = {
     "matmul": matmul.measure,
+    "kernels": kernels.measure,
+    "compiler": compiler.measure,
 }
 
 

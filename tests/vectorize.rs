@@ -118,7 +118,13 @@ impl Generator {
         }
         writeln!(self.text, "affine.for {counter} = {bounds} {{").unwrap();
         self.counters.push(counter);
+        let is_guarded = self.rng.usize(..6) == 0;
+        if is_guarded {
+            let tested = self.rng.choice(&self.counters).unwrap();
+            writeln!(self.text, "affine.if affine_set<(d)[m] : (d - m - 2 >= 0)>({tested})[%m] {{").unwrap();
+        }
         self.statement(loops - 1);
+        self.text.push_str(if is_guarded { "}\n" } else { "" });
         while self.rng.usize(..5) == 0 {
             let depth = self.rng.usize(..loops);
             self.statement(depth);
@@ -173,10 +179,13 @@ fn random_nests_keep_their_results() {
         let source = Source::new("nest.mlir", &text);
         let [original, mut changed] =
             [(); 2].map(|()| Ir::parse(&context, &source).unwrap_or_else(|error| panic!("{error}\n{text}")));
-        let threads =
-            ["", "affine-parallelize{min-iterations=4},", "affine-tile{size=4},affine-parallelize{min-iterations=4},"];
-        let (threads, bits) = (threads.get(seed as usize % 7).unwrap_or(&""), 128 << (seed % 2));
-        let pipeline = format!("{threads}affine-vectorize{{bits={bits} register-tile={}}}", seed % 5 != 0);
+        let before = [
+            "affine-unroll-short{max-copies=13},",
+            "affine-parallelize{min-iterations=4},",
+            "affine-tile{size=4},affine-parallelize{min-iterations=4},",
+        ];
+        let (before, bits) = (before.get(seed as usize % 7).unwrap_or(&""), 128 << (seed % 2));
+        let pipeline = format!("{before}affine-vectorize{{bits={bits} register-tile={}}}", seed % 5 != 0);
         let outcome =
             PassManager::default().run(&Pipeline::parse(&context, &pipeline).unwrap(), &mut changed, &mut report);
         outcome.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));

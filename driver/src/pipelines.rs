@@ -64,6 +64,7 @@ impl NamedPipeline for Optimize {
             (Level::O0, relax_floats),
             // Small helpers go first, so that the loops round them can be analysed.
             (Level::O2, "inline{threshold=16 single-call-threshold=0}"),
+            (Level::O2, if self.structured { "" } else { "affine-unroll-short" }),
             // Before loads are forwarded, which would tie statements together by scalars.
             (Level::O3, &schedule),
             (Level::O1, "canonicalize,cse,forward-loads"),

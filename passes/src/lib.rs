@@ -11,7 +11,7 @@ mod walk;
 
 pub use addresses::StrengthReduce;
 pub use egraph::EGraphRewrite;
-pub use loops::{MarkParallel, Parallelize, Vectorize};
+pub use loops::{MarkParallel, Parallelize, UnrollShort, Vectorize};
 use terrace_ir::Registry;
 
 /// Adds all that this crate defines to `registry`.
@@ -22,5 +22,5 @@ pub fn register(registry: &mut Registry) {
     transforms::register(registry);
     registry.add_pass::<EGraphRewrite>();
     registry.add_pass::<StrengthReduce>();
-    registry.add_pass::<Vectorize>().add_pass::<Parallelize>().add_pass::<MarkParallel>();
+    registry.add_pass::<Vectorize>().add_pass::<Parallelize>().add_pass::<UnrollShort>().add_pass::<MarkParallel>();
 }

@@ -5,7 +5,7 @@ use terrace_ir::prelude::*;
 
 use super::analysis::{Dependences, has_only_numbers, has_uniform_control, innermost_loops};
 use super::cost::{Profile, Shape};
-use super::vectorize::{best_shape, most_trips};
+use super::vectorize::{best_shape, meeting_point, most_trips};
 use super::{MIN_GAIN, Machine, cheapest, steps};
 
 /// One of the innermost loops within the outer one.
@@ -25,7 +25,8 @@ fn choose(ir: &Ir, outer: For, machine: Machine) -> Option<(usize, usize)> {
     }
     let dependences = Dependences::of(ir, outer, &[]).ok().filter(|dependences| dependences.allows_jamming(ir))?;
     let describe = |&leaf: &For| {
-        let (shape, cycles) = best_shape(ir, leaf, &Dependences::of(ir, leaf, &[]).ok()?, machine);
+        let own = Dependences::of(ir, leaf, &[]).ok().filter(|own| meeting_point(ir, leaf, own).is_none())?;
+        let (shape, cycles) = best_shape(ir, leaf, &own, machine);
         let trips = vec![most_trips(ir, outer), most_trips(ir, leaf)];
         Some(Inner { profile: Profile::new(ir, &[outer, leaf], trips, 1, &dependences), shape, cycles })
     };

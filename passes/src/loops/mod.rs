@@ -8,6 +8,7 @@ mod jam;
 mod parallelize;
 mod register_tile;
 mod steps;
+mod unroll;
 mod vectorize;
 
 use terrace_dialects::affine::For;
@@ -19,6 +20,7 @@ use self::analysis::{Dependences, innermost_loops, references};
 use self::cost::Profile;
 pub use self::parallelize::{MarkParallel, Parallelize};
 use self::register_tile::Plan;
+pub use self::unroll::UnrollShort;
 
 /// How much faster a transform of outer loops has to look than that of the innermost alone.
 const MIN_GAIN: f64 = 1.15;
@@ -68,6 +70,8 @@ pub struct Vectorize {
 impl Pass for Vectorize {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let machine = Machine { bits: self.bits, registers: self.registers as usize };
+        steps::remove_unread_buffers(ir)?;
+        steps::unswitch(ir)?;
         let mut loops = separate_buffers(ir, context);
         if self.register_tile {
             loops = tile_perfect_nests(ir, loops, machine, context)?;
@@ -123,6 +127,9 @@ fn tile_perfect_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &
         let (mut next, mut depth_limit) = (Some(op), MAX_TILE_DEPTH);
         while let Some(op) = next {
             let Ok(dependences) = Dependences::of(ir, op, &[]) else { break };
+            if vectorize::meeting_point(ir, op, &dependences).is_some() {
+                break;
+            }
             let plans = (2..=depth_limit).filter_map(|depth| Some((depth, Plan::best(ir, op, depth, machine)?)));
             let Some(((depth, plan), cycles)) = cheapest(plans, |(_, plan)| Some(plan.cycles)) else { break };
             if cycles * MIN_GAIN >= vectorize::best_shape(ir, op, &dependences, machine).1 {

@@ -4,9 +4,8 @@ use terrace_dialects::affine::For;
 use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 
-use super::analysis::{Band, Dependences, Span, has_only_numbers, innermost_loops};
+use super::analysis::{Band, Dependences, Held, Span, has_only_numbers, innermost_loops};
 use super::cost::{Profile, Shape};
-use super::vectorize::cells;
 use super::{Machine, cheapest, steps};
 
 /// What is packed for the middle loop has to stay in the first cache, and for the outer loop in the second.
@@ -19,7 +18,7 @@ pub(super) struct Plan {
     /// The levels of the band from the outermost inwards.
     order: Vec<usize>,
     shape: Shape,
-    cells: Vec<Vec<Op>>,
+    held: Held,
     /// For each iteration of the original body.
     pub(super) cycles: f64,
 }
@@ -74,7 +73,7 @@ impl Planner<'_> {
     fn best_with_innermost(&self, inner: usize) -> Option<((usize, Shape), f64)> {
         let (ir, loops, depth) = (self.ir, &self.band.loops, self.trips.len());
         let profile = Profile::new(ir, loops, self.trips.clone(), inner, &self.dependences);
-        let cells = cells(ir, loops, inner, &self.dependences);
+        let cells = Held::find(ir, loops, inner, &self.dependences).cells;
         let lanes = self.machine.lanes(&profile).filter(|_| has_only_numbers(ir, loops[0]));
         let has_lanes = |level: usize| self.dependences.against_lanes(level).next().is_none();
         let vectors = (0..depth).filter(|&level| has_lanes(level)).filter_map(|level| Some((level, lanes?)));
@@ -109,8 +108,8 @@ impl Plan {
         let planner = Planner { ir, band: &band, dependences, trips, machine };
         let candidates = (0..depth).rev().filter_map(|inner| planner.best_with_innermost(inner));
         let (((inner, shape), _), cycles) = cheapest(candidates, |&(_, cycles)| Some(cycles))?;
-        let cells = cells(ir, &band.loops, inner, &planner.dependences);
-        Some(Self { order: order_of(depth, inner, &shape), band, shape, cells, cycles })
+        let held = Held::find(ir, &band.loops, inner, &planner.dependences);
+        Some(Self { order: order_of(depth, inner, &shape), band, shape, held, cycles })
     }
 
     /// Carries the plan out. Returns the innermost loop of the copy that runs when the band is no box, if there is one.
@@ -129,7 +128,7 @@ impl Plan {
         let fallback = steps::guard(ir, loops[0], conditions, true);
         steps::guard(ir, loops[0], &bounds.iter().flat_map(|bounds| bounds.non_empty()).collect::<Vec<_>>(), false);
         steps::permute(ir, &self.band, order);
-        steps::hold_in_registers(ir, loops[loops.len() - 1], &self.cells)?;
+        steps::hold_in_registers(ir, loops[loops.len() - 1], &self.held)?;
         self.tile(ir, loops[0], 0)?;
         Ok(fallback.map(|copy| innermost_loops(ir, copy)[0]))
     }

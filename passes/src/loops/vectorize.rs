@@ -3,39 +3,20 @@
 use terrace_dialects::affine::{AppliedMap, For};
 use terrace_ir::prelude::*;
 
-use super::analysis::{Accumulation, Band, Dependences, Stride, has_only_numbers, has_uniform_control};
+use super::analysis::{Accumulation, Band, Dependences, Held, Stride, has_only_numbers, has_uniform_control};
 use super::cost::{Profile, Shape};
 use super::{Machine, steps};
-
-/// The cells, as [`steps::hold_in_registers`] takes them, that can be held while the loop at `level` of `loops` runs.
-pub(super) fn cells(ir: &Ir, loops: &[For], level: usize, dependences: &Dependences) -> Vec<Vec<Op>> {
-    let (references, block) = (&dependences.references, loops[loops.len() - 1].block(ir));
-    let is_other_counter =
-        |value: Value| (0..loops.len()).any(|other| other != level && loops[other].counter(ir) == value);
-    let is_fixed = |&value: &Value| is_other_counter(value) || !ir.is_defined_in(value, loops[0]);
-    let cell = |first: usize| {
-        let twins: Vec<Op> = dependences.twins(first).map(|twin| references[twin].op).collect();
-        let holds = twins[0] == references[first].op
-            && twins.iter().all(|&twin| ir.parent_block(twin) == Some(block))
-            && dependences.is_holdable(first, level);
-        holds.then_some(twins)
-    };
-    (0..references.len())
-        .filter(|&index| references[index].subscripts.operands.iter().all(is_fixed))
-        .filter_map(cell)
-        .collect()
-}
 
 /// Holds in registers what `op` can, and returns the loop that takes its place.
 pub(super) fn hold_fixed_elements(ir: &mut Ir, op: For) -> Result<For> {
     let Ok(dependences) = Dependences::of(ir, op, &[]) else { return Ok(op) };
-    let cells = cells(ir, &[op], 0, &dependences);
-    if cells.is_empty() {
+    let held = Held::find(ir, &[op], 0, &dependences);
+    if held.is_empty() {
         return Ok(op);
     }
     let non_empty: Vec<_> = Band::single(ir, op).bounds[0].non_empty().collect();
     steps::guard(ir, op, &non_empty, false);
-    steps::hold_in_registers(ir, op, &cells)
+    steps::hold_in_registers(ir, op, &held)
 }
 
 /// How many iterations `op` has at most, if that is known.
@@ -67,7 +48,7 @@ pub(super) fn best_shape(ir: &Ir, op: For, dependences: &Dependences, machine: M
 }
 
 /// The one iteration at which a moving reference meets a fixed one, if only that keeps the loop from having lanes.
-fn meeting_point(ir: &Ir, op: For, dependences: &Dependences) -> Option<AppliedMap> {
+pub(super) fn meeting_point(ir: &Ir, op: For, dependences: &Dependences) -> Option<AppliedMap> {
     let counter = op.counter(ir);
     let stride = |index: usize| dependences.references[index].stride(ir, counter, |value| ir.is_defined_in(value, op));
     let mut points = dependences.against_lanes(0).map(|edge| {

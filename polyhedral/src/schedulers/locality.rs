@@ -1,11 +1,15 @@
 //! isl's own scheduler, with Terrace's choice of what to fuse.
 
 use super::Scheduler;
+use crate::isl::Dim;
 use crate::{Graph, Problem, Result, Row, Schedule, StatementId};
 
 /// The most statements that isl schedules together: its search for a further row of a band is exponential in their
 /// number. A larger group keeps the source's outer loop, within which it may come apart.
 const MAX_GROUP: usize = 5;
+/// The same holds for a group with two statements deeper than this. isl applies Farkas' lemma by elimination, which takes
+/// minutes on the dependences between them.
+const MAX_SHARED_DEPTH: usize = 3;
 
 /// Keeps dependent instances close in time and makes deep bands of permutable loops, which tiling needs.
 ///
@@ -40,7 +44,10 @@ fn schedule(
     }
     let schedule_group = |group: &Vec<StatementId>| {
         let graph = graph.among(group);
-        match source.filter(|_| group.len() > MAX_GROUP).map(|source| source.restricted_to(group)) {
+        let depths =
+            group.iter().map(|&id| problem.statements()[id].domain.dim(Dim::Out)).collect::<Result<Vec<_>>>()?;
+        let is_large = group.len() > MAX_GROUP || depths.iter().filter(|&&depth| depth > MAX_SHARED_DEPTH).count() > 1;
+        match source.filter(|_| is_large).map(|source| source.restricted_to(group)) {
             Some(source) if share_body(group) => Ok(source),
             Some(Schedule::Loop(row, body)) => {
                 let inner = schedule(problem, group, &graph.inside(&row)?, Some(&body))?;

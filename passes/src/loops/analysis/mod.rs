@@ -3,11 +3,13 @@
 mod band;
 mod constraints;
 mod dependence;
+mod held;
 mod reduction;
 mod reference;
 
 pub(super) use band::{Band, Span};
 pub(super) use dependence::Dependences;
+pub(super) use held::Held;
 pub(super) use reduction::Accumulation;
 pub(super) use reference::{Reference, Stride, references};
 use terrace_dialects::affine::For;

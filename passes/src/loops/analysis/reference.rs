@@ -26,6 +26,8 @@ pub(crate) enum Stride {
     Zero,
     /// To the next element in memory.
     Unit,
+    /// To the one before.
+    Backward,
     Other,
 }
 
@@ -82,7 +84,9 @@ impl Reference {
         let layout = ir.ty(self.buffer).as_memref().and_then(MemRefType::strided);
         let is_dense = layout.is_some_and(|layout| layout.strides.last() == Some(&Some(1)));
         match slopes.split_last() {
-            Some((Some(1), rows)) if is_dense && rows.iter().all(|&row| row == Some(0)) => Stride::Unit,
+            Some((_, rows)) if !is_dense || rows.iter().any(|&row| row != Some(0)) => Stride::Other,
+            Some((Some(1), _)) => Stride::Unit,
+            Some((Some(-1), _)) => Stride::Backward,
             _ => Stride::Other,
         }
     }
@@ -91,6 +95,11 @@ impl Reference {
     pub(crate) fn is_same_place(&self, other: &Self) -> bool {
         let named = |of: &Self| named_results(&of.subscripts, |value| AffineExpr::symbol(value.index()));
         self.buffer == other.buffer && named(self) == named(other)
+    }
+
+    /// The same reference in the iteration in which `counter` is the one result of `value`.
+    pub(crate) fn at(&self, counter: Value, value: &AppliedMap) -> Self {
+        Self { subscripts: self.subscripts.substitute(counter, value), ..self.clone() }
     }
 
     /// The value of `counter` at which it names the same last subscript as `fixed`, given that it has unit stride.

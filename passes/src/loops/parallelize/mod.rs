@@ -45,6 +45,7 @@ impl Pass for Parallelize {
         {
             let base = format!("{}.threads", module.symbol_name(member).map_or("", Name::as_str));
             let Some(function) = module.nested_mut(member) else { continue };
+            super::steps::remove_unread_buffers(function)?;
             let candidates = super::separate_buffers(function, context);
             for (op, sharing) in self.choose(function, &candidates) {
                 let name = module.unused_symbol(&base);

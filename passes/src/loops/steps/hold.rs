@@ -1,18 +1,28 @@
 //! Keeping in registers the elements that an innermost loop comes back to in every iteration.
 
-use terrace_dialects::affine::{ArrayRef, For};
+use terrace_dialects::affine::{AppliedMap, ArrayRef, For, Max};
 use terrace_ir::prelude::*;
 
-use crate::loops::analysis::Reference;
+use crate::loops::analysis::{Held, Reference};
 
-/// Loads each of `cells` once before `op`, and stores it once after. Returns the loop that takes the place of `op`.
-///
-/// A cell is all the references to one element, in order and directly in the loop, which runs at least once.
-pub(crate) fn hold_in_registers(ir: &mut Ir, op: For, cells: &[Vec<Op>]) -> Result<For> {
+/// Keeps `held` in registers during `op`, which runs at least once. Returns the loop that takes its place.
+pub(crate) fn hold_in_registers(ir: &mut Ir, op: For, held: &Held) -> Result<For> {
     let (mut inits, mut passed) = (op.inits(ir).to_vec(), op.terminator(ir).values(ir).to_vec());
     let (own, block, mut written) = (inits.len(), op.block(ir), Vec::new());
-    let reference = |ir: &Ir, access: Op| Reference::of(ir, access).expect("a cell is made of references");
-    for cell in cells {
+    let reference = |ir: &Ir, access: Op| Reference::of(ir, access).expect("only references are held");
+    for &(load, store) in &held.relays {
+        let (lower, location) = (op.lower(ir), ir.location(load));
+        let builder = &mut Builder::new(ir, InsertPoint::Before(op.into()), location);
+        let start = AppliedMap::symbol(Max::create(builder, &lower));
+        let first = reference(builder, load).at(op.counter(builder), &start);
+        let ty = builder.ty(first.value);
+        inits.push(ArrayRef::load(builder, first.buffer, &first.subscripts, ty));
+        let received = ir.add_arg(block, ty, location);
+        ir.replace_op(load, &[received])?;
+        passed = op.terminator(ir).values(ir).iter().copied().chain([reference(ir, store).value]).collect();
+        op.terminator(ir).set_values(ir, &passed);
+    }
+    for cell in &held.cells {
         let first = reference(ir, cell[0]);
         let (ty, location) = (ir.ty(first.value), ir.location(first.op));
         let mut builder = Builder::new(ir, InsertPoint::Before(op.into()), location);
@@ -41,7 +51,7 @@ pub(crate) fn hold_in_registers(ir: &mut Ir, op: For, cells: &[Vec<Op>]) -> Resu
     let wider = For::build(builder, &lower.operands, &upper.operands, &inits, lower.map, upper.map, step, &types);
     let (from, to, results) = (op.body(builder), wider.body(builder), wider.results(builder).to_vec());
     builder.move_blocks(from, to, None);
-    for ((cell, location), &last) in written.iter().zip(&results[own..]) {
+    for ((cell, location), &last) in written.iter().zip(&results[own + held.relays.len()..]) {
         builder.set_current_location(*location);
         ArrayRef::store(builder, last, cell.buffer, &cell.subscripts);
     }

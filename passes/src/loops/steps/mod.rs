@@ -5,10 +5,14 @@ mod lanes;
 mod lockstep;
 mod pack;
 mod reorder;
+mod unread;
+mod unswitch;
 mod version;
 
 pub(super) use hold::hold_in_registers;
 pub(super) use lockstep::run_in_lockstep;
 pub(super) use pack::pack;
 pub(super) use reorder::{permute, split_at};
+pub(super) use unread::remove_unread_buffers;
+pub(super) use unswitch::unswitch;
 pub(super) use version::{guard, version_on_overlap};
