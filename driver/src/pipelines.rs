@@ -1,5 +1,7 @@
 //! The standard pipelines. A level is nothing but a pipeline string: `terrace opt -O3 --print-pipeline` shows it.
 
+use std::num::NonZeroU32;
+
 use terrace_ir::pass::NamedPipeline;
 use terrace_ir::{Keyword, Registry, pass};
 use terrace_polyhedral::Schedulers;
@@ -31,6 +33,10 @@ pub struct Optimize {
     pub level: Level,
     /// The loop scheduler that level 3 uses in place of its default.
     pub schedule: Option<String>,
+    /// The size of level 3's tiles, in place of those that suit the caches; 0 for none.
+    pub tile: Option<u32>,
+    /// The same along the innermost loop, if it differs.
+    pub inner_tile: Option<NonZeroU32>,
     /// Whether a multiplication and an addition may be fused, and so rounded once.
     pub fp_contract: bool,
     /// Whether floating-point arithmetic may be treated as exact and finite.
@@ -50,7 +56,9 @@ pub struct Optimize {
 impl NamedPipeline for Optimize {
     fn expand(&self) -> String {
         let algorithm = self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT);
-        let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} expand caches=32,512}}");
+        let tiles = self.tile.map_or("caches=32,512".to_owned(), |tile| format!("tile={tile}"));
+        let inner_tiles = self.inner_tile.map(|size| format!(" inner-tile={size}")).unwrap_or_default();
+        let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} expand {tiles}{inner_tiles}}}");
         let vectorize =
             format!("affine-vectorize{{bits={} register-tile={}}}", self.vector_bits, self.level == Level::O3);
         let simplify = format!("egraph{{target={}}},fold-ranges,canonicalize", self.costs);

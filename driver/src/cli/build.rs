@@ -1,11 +1,14 @@
 //! The flags that `run` and `compile` share: the target and the level.
 
+use std::path::PathBuf;
+
 use clap::{Args, ValueEnum};
 use terrace_ir::pass::{NamedPipeline, Pipeline};
 use terrace_ir::{Context, Diagnostic, Keyword, Location, Severity};
 
 use super::output::tell;
 use super::runner::parse_pipeline;
+use super::tune::Tuning;
 use super::{Outcome, Stop};
 use crate::native::Machine;
 use crate::pipelines::{Level, Optimize};
@@ -26,6 +29,9 @@ pub(super) struct Build {
     /// The loop scheduler of -O3
     #[arg(long, value_name = "ALGORITHM")]
     schedule: Option<String>,
+    /// Take the scheduler and tile sizes of -O3 from a file that `terrace tune` saved
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["schedule", "pass_pipeline"])]
+    tuning: Option<PathBuf>,
     /// Share loops among the threads of the OpenMP runtime; link with -lgomp
     #[arg(long)]
     parallel: bool,
@@ -71,16 +77,24 @@ impl Build {
         if !self.pass_pipeline.is_empty() {
             return parse_pipeline(context, &self.pass_pipeline);
         }
-        if self.schedule.is_some() && level < Level::O3 {
+        let flag = self.schedule.as_ref().map(|_| "--schedule").or(self.tuning.as_ref().map(|_| "--tuning"));
+        if let Some(flag) = flag.filter(|_| level < Level::O3) {
             tell(
-                &Diagnostic::new(Severity::Warning, Location::Unknown, "--schedule does nothing below -O3").render(&[]),
+                &Diagnostic::new(Severity::Warning, Location::Unknown, format!("{flag} does nothing below -O3"))
+                    .render(&[]),
             );
         }
+        let (schedule, tile, inner_tile) = match self.tuning.as_deref().map(Tuning::read).transpose()? {
+            Some(tuning) => (Some(tuning.schedule), tuning.tile, tuning.inner_tile),
+            None => (self.schedule.clone(), None, None),
+        };
         let Self { parallel, fp_contract, fast_math, .. } = *self;
-        let (schedule, vector_bits) = (self.schedule.clone(), machine.vector_bits());
+        let vector_bits = machine.vector_bits();
         let text = Optimize {
             level,
             schedule,
+            tile,
+            inner_tile,
             parallel,
             fp_contract,
             fast_math,

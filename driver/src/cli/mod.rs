@@ -28,6 +28,7 @@ mod rules;
 mod run;
 mod runner;
 mod schedule;
+mod tune;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -57,6 +58,7 @@ enum Command {
     Run(run::Run),
     Compile(compile::Compile),
     Cc(cc::Cc),
+    Tune(tune::Tune),
     Reduce(reduce::Reduce),
     Reference(catalog::Reference),
     Completions(catalog::Completions),
@@ -99,6 +101,7 @@ fn execute(mut registry: Registry) -> Outcome {
         Command::Schedule(command) => command.execute(context(registry)?),
         Command::Compile(command) => command.execute(context(registry)?),
         Command::Cc(command) => command.execute(context(registry)?),
+        Command::Tune(command) => command.execute(),
         Command::Reduce(command) => command.execute(context(registry)?),
         Command::Rules(command) => command.execute(&arguments.rules, registry),
         Command::Reference(command) => command.execute(&registry),

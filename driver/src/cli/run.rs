@@ -1,5 +1,8 @@
 //! `terrace run`.
 
+use std::path::PathBuf;
+use std::time::Instant;
+
 use clap::{Args, ValueEnum};
 use terrace_ir::{
     Context, Data, Datum, Diagnostic, Float, FunctionType, Int, Interpreter, Ir, Name, Result, Type, counted,
@@ -28,6 +31,9 @@ pub(super) struct Run {
     /// How to run it
     #[arg(long, value_enum, default_value = "jit")]
     engine: Engine,
+    /// Write the seconds that loading and running the code take, without the passes, to a file
+    #[arg(long, value_name = "FILE")]
+    save_seconds: Option<PathBuf>,
     #[command(flatten)]
     input: Input,
     /// The function's arguments, which are numbers
@@ -48,18 +54,24 @@ impl Run {
             pipeline.append(parse_pipeline(&context, &[machine.pipeline()])?);
         }
         let entry = self.entry.strip_prefix('@').unwrap_or(&self.entry);
+        let mut seconds = 0.0;
         let text = self.input.process(&context, |mut module, report| {
             let (signature, args) = self.bind(&mut module, entry)?;
             if self.engine == Engine::Jit {
                 machine.prepare_call(&mut module, entry)?;
             }
             self.runner.run(&pipeline, &self.input, &mut module, report)?;
+            let start = Instant::now();
             let results = match self.engine {
                 Engine::Jit => machine.load(&module, signature)?.call(&args)?,
                 Engine::Interp => Interpreter::new(&module).call(entry, &args)?,
             };
+            seconds = start.elapsed().as_secs_f64();
             Ok(results.iter().flat_map(|result| format!("{result}\n").into_bytes()).collect())
         })?;
+        if let Some(path) = &self.save_seconds {
+            output::write(Some(path), format!("{seconds}\n").as_bytes())?;
+        }
         output::write(None, &text)
     }
 

@@ -1,0 +1,59 @@
+//! The tuning file: what `terrace tune` chose.
+
+use std::fmt::{self, Display};
+use std::num::NonZeroU32;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cli::input::read_source;
+use crate::cli::{Outcome, Stop};
+
+const VERSION: u32 = 1;
+
+/// A scheduler and tile sizes for `-O3`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(in crate::cli) struct Tuning {
+    version: u32,
+    pub(in crate::cli) schedule: String,
+    /// Without it, sizes follow from the caches. With 0, nothing is tiled.
+    pub(in crate::cli) tile: Option<u32>,
+    pub(in crate::cli) inner_tile: Option<NonZeroU32>,
+}
+
+impl Tuning {
+    pub(super) fn new(schedule: &str, tile: Option<u32>, inner_tile: Option<NonZeroU32>) -> Self {
+        Self { version: VERSION, schedule: schedule.to_owned(), tile, inner_tile }
+    }
+
+    pub(in crate::cli) fn read(path: &Path) -> Outcome<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let source = read_source(path)?;
+        let text = source.text().trim_start_matches('\u{feff}');
+        let bad =
+            |why: &dyn Display| Stop::Failed.because(format_args!("'{}' is no tuning file: {why}", path.display()));
+        match serde_json::from_str(text).map_err(|error| bad(&error))? {
+            Header { version: VERSION } => serde_json::from_str(text).map_err(|error| bad(&error)),
+            Header { version } => Err(bad(&format_args!("its version is {version}, and this Terrace reads {VERSION}"))),
+        }
+    }
+
+    pub(super) fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("its fields are plain") + "\n"
+    }
+}
+
+impl Display for Tuning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.tile, self.inner_tile) {
+            (None, _) => write!(f, "{}, tiles from the caches", self.schedule),
+            (Some(0), _) => write!(f, "{}, no tiles", self.schedule),
+            (Some(tile), None) => write!(f, "{}, tiles of {tile}", self.schedule),
+            (Some(tile), Some(inner)) => write!(f, "{}, tiles of {tile} by {inner}", self.schedule),
+        }
+    }
+}

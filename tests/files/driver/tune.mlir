@@ -1,0 +1,20 @@
+// RUN: terrace tune %s --budget 0 -o %t 2>&1 | FileCheck %s --check-prefix=TUNE
+// RUN: terrace run %s -O3 --tuning %t
+// RUN: echo '{"version": 1, "schedule": "feautrier", "tile": 4, "inner_tile": 8}' >%t && terrace run %s -O3 --tuning %t
+// RUN: echo '{"version": 9}' >%t && not terrace run %s -O3 --tuning %t 2>&1 | FileCheck %s --check-prefix=NEWER
+// TUNE: s isl, tiles from the caches
+// TUNE: the budget is spent after 1 of
+// TUNE: saved in
+// CHECK: 399
+// NEWER: its version is 9, and this Terrace reads 1
+func.func @main() -> index {
+  %m = memref.alloca() : memref<20x20xindex>
+  affine.for %i = 0 to 20 {
+    affine.for %j = 0 to 20 {
+      %position = affine.apply affine_map<(i, j) -> (i * 20 + j)>(%i, %j)
+      affine.store %position, %m[%j, %i] : memref<20x20xindex>
+    }
+  }
+  %last = affine.load %m[19, 19] : memref<20x20xindex>
+  return %last : index
+}
