@@ -8,6 +8,8 @@ mod editing;
 mod interpreter;
 mod manager;
 mod pipeline_strings;
+mod ranges;
+mod reachability;
 mod reduce;
 
 use terrace::prelude::*;

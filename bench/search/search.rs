@@ -1,0 +1,27 @@
+#![no_std]
+
+unsafe extern "C" {
+    safe fn abort() -> !;
+}
+
+fn search(list: &[i64], key: i64) -> isize {
+    let (mut low, mut high) = (0, list.len() as isize);
+    while low < high {
+        let middle = low + ((high - low) >> 1);
+        let Some(&element) = list.get(middle as usize) else { abort() };
+        if element < key {
+            low = middle + 1;
+        } else if element > key {
+            high = middle;
+        } else {
+            return middle;
+        }
+    }
+    -1
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn rustc_search(_: *const i64, list: *const i64, _: isize, length: usize, _: isize, key: i64) -> isize {
+    // SAFETY: the caller passes an array of that length.
+    search(unsafe { core::slice::from_raw_parts(list, length) }, key)
+}

@@ -1,0 +1,7 @@
+irdl.dialect @my {
+  irdl.operation @twice {
+    %type = irdl.is i32
+    irdl.operands(input: %type)
+    irdl.results(output: %type)
+  }
+}
