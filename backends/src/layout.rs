@@ -20,6 +20,7 @@ impl Pass for LayoutBlocks {
         erase_unreachable_blocks(ir)?;
         let cold = cold_blocks(ir);
         let (rare, mut order): (Vec<_>, Vec<_>) = loop_order(ir).into_iter().partition(|&block| cold[block]);
+        rotate_forked_loops(ir, &mut order);
         rotate_loops(ir, &mut order);
         for block in order.into_iter().chain(rare) {
             ir.move_block(block, body_of(ir), None);
@@ -109,16 +110,35 @@ fn skip_empty_blocks(ir: &mut Ir) {
     }
 }
 
+/// Where two paths of an inner loop jump back to its header, puts the later one before the header to fall into it. Each
+/// then takes one branch in an iteration.
+fn rotate_forked_loops(ir: &Ir, order: &mut [Block]) {
+    let loops = ir.analysis::<NaturalLoops>();
+    for run in order.chunk_by_mut(|&first, &second| loops.innermost(first) == loops.innermost(second)) {
+        let (header, last) = (run[0], run.len() - 1);
+        let jumps_back = |&block: &Block| ir.block_successors(block) == [header];
+        if loops.innermost(header) == Some(header)
+            && jumps_back(&run[last])
+            && let Some(earlier) = run[..last].iter().rposition(jumps_back)
+        {
+            run.rotate_left(earlier + 1);
+        }
+    }
+}
+
 /// Moves a header that tests for the exit behind the block that jumps back to it, saving a jump in each iteration.
 fn rotate_loops(ir: &Ir, order: &mut Vec<Block>) {
     let loops = ir.analysis::<NaturalLoops>();
     let mut follower = SideTable::<Block, Option<Block>>::default();
     let mut is_moved = SideTable::<Block, bool>::default();
+    let mut is_fallen_into = SideTable::<Block, bool>::default();
+    order.windows(2).for_each(|pair| is_fallen_into[pair[1]] = loops.innermost(pair[0]) == Some(pair[1]));
     for (position, &latch) in order.iter().enumerate() {
         let &[header] = ir.block_successors(latch) else { continue };
         let is_inside = |block: &Block| loops.contains(header, *block);
         let is_last = is_inside(&latch) && !order.get(position + 1).is_some_and(is_inside);
-        if is_last && !ir.block_successors(header).iter().all(is_inside) {
+        // With the header in the middle of its loop, a path falls into it already.
+        if is_last && !is_fallen_into[header] && !ir.block_successors(header).iter().all(is_inside) {
             (follower[latch], is_moved[header]) = (Some(header), true);
         }
     }

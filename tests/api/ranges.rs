@@ -4,8 +4,7 @@ use std::fmt::Write;
 
 use terrace::prelude::*;
 
-const BINARY: &[&str] =
-    &["addi", "addi", "subi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"];
+const BINARY: &[&str] = &["addi", "addi", "subi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"];
 /// These get a second operand from 1 to 3, for which they are defined.
 const PARTIAL: &[&str] = &["divsi", "divui", "floordivsi", "remsi", "remui", "shli", "shrsi", "shrui"];
 const PREDICATES: &[&str] = &["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
@@ -41,7 +40,8 @@ fn random_function(random: &mut fastrand::Rng) -> String {
             next if next == count => format!("^done({passed} : i4)"),
             _ => format!("^again({passed}, %n{block} : i4, i4)"),
         });
-        writeln!(text, "%t{block} = arith.cmpi {predicate}, {a}, {b} : i4\ncf.cond_br %t{block}, {first}, {second}").unwrap();
+        writeln!(text, "%t{block} = arith.cmpi {predicate}, {a}, {b} : i4\ncf.cond_br %t{block}, {first}, {second}")
+            .unwrap();
         if block == 0 {
             shared = values;
         }
@@ -56,7 +56,8 @@ fn random_function(random: &mut fastrand::Rng) -> String {
 #[test]
 fn optimised_functions_give_what_the_originals_do() {
     let context = Context::new(terrace::registry());
-    let passes = "thread-jumps,fold-ranges,canonicalize,egraph,sccp,rotate-loops,fold-ranges,convert-to-cfg,canonicalize,egraph";
+    let passes =
+        "thread-jumps,fold-ranges,canonicalize,egraph,sccp,rotate-loops,fold-ranges,convert-to-cfg,canonicalize,egraph";
     let pipeline = Pipeline::parse(&context, passes).unwrap();
     for seed in 0..250 {
         let text = random_function(&mut fastrand::Rng::with_seed(seed));

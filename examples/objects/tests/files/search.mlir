@@ -7,9 +7,10 @@
 // ASM: jae [[FAIL:.L[0-9_]+]]
 // ASM-NEXT: mov ({{.*}},8), [[ELEMENT:%[a-z0-9]+]]
 // ASM-NEXT: cmp {{.*}}[[ELEMENT]]
-// ASM-NOT: {{call|mov +-?[0-9]*\(|ret}}
-// ASM: cmp
-// ASM-NEXT: jl
+// ASM-NEXT: jge
+// ASM-NEXT: lea
+// ASM-NEXT: jmp
+// ASM-NOT: {{call|cmp}}
 // ASM: ret
 // ASM: [[FAIL]]:
 
