@@ -71,7 +71,7 @@ impl NamedPipeline for Optimize {
         let stages: &[(Level, &str)] = &[
             (Level::O0, relax_floats),
             // Small helpers go first, so that the loops round them can be analysed.
-            (Level::O2, "inline{threshold=16 single-call-threshold=0}"),
+            (Level::O2, "inline{threshold=16 single-call-threshold=0 trial-budget=0}"),
             (Level::O2, if self.structured { "" } else { "affine-unroll-short" }),
             // Before loads are forwarded, which would tie statements together by scalars.
             (Level::O3, &schedule),
