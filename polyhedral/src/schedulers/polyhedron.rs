@@ -5,6 +5,10 @@ use super::{Form, Program, nonnegative_forms};
 use crate::isl::{Constraints, Dim};
 use crate::{Dependence, Problem, Result, StatementId};
 
+/// The most inequalities of a polyhedron whose multipliers are eliminated. That leaves a constraint for each of its
+/// corners, and those can double with every two inequalities.
+const MAX_ELIMINATED: usize = 14;
+
 /// A rational polyhedron over the parameters and then the iterators of a statement, or of a source and a sink.
 ///
 /// An affine function on it is a slice of [`Form`]s: the constant, then the coefficient of each variable.
@@ -84,8 +88,14 @@ impl Polyhedron {
     }
 
     /// The same for each of `functions`, with the multipliers eliminated. That suits integer programs, in which they
-    /// would have to be integers too.
+    /// have to be integers too. A polyhedron with very many faces keeps them all the same.
     pub fn require_nonnegative_eliminated(&self, functions: &[&[Form]], program: &mut Program) -> Result {
+        if self.constraints.inequalities.len() > MAX_ELIMINATED {
+            for function in functions {
+                self.require_nonnegative(function, &format!("λ{}", program.unknowns()), program);
+            }
+            return Ok(());
+        }
         let cone = nonnegative_forms(&self.constraints)?;
         for function in functions {
             program.note(format!("  {} ≡ {}", self.text(function, program), self.combination_text("λ")));

@@ -63,6 +63,11 @@ impl Program {
         (positive.clone() - &negative, positive + &negative)
     }
 
+    /// How many unknowns it has.
+    pub fn unknowns(&self) -> usize {
+        self.names.len()
+    }
+
     /// Puts a heading above the constraints that follow, for [`describe`](Self::describe).
     pub fn note(&mut self, text: impl Into<String>) {
         self.lines.push(Line::Note(text.into()));
