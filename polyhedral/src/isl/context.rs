@@ -107,6 +107,15 @@ impl Drop for Context {
     }
 }
 
+/// Refuses a dense linear program that the whole budget would not pay for. isl counts a pivot as one operation however
+/// large the tableau, so its count alone would let such a program run for minutes.
+pub(super) fn afford(rows: usize, columns: usize) -> Result {
+    /// The entries that pivots update in the time of an average operation.
+    const ENTRIES: u128 = 50;
+    let (limit, entries) = (u128::from(Context::current().limit()), (rows as u128).pow(2) * columns as u128);
+    if limit != 0 && entries > limit * ENTRIES { Err(Error::OutOfBudget) } else { Ok(()) }
+}
+
 /// Runs `job`, in which every call fails with [`Error::OutOfBudget`] once isl has done so many `operations`: its
 /// allocations and pivots. Zero sets no limit. Within another budget, the outer one alone counts.
 pub fn with_budget<T>(operations: u64, job: impl FnOnce() -> T) -> T {

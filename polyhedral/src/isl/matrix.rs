@@ -11,6 +11,9 @@ use crate::{Error, Result};
 /// The order of the columns, as isl numbers the kinds: the constant, parameters, coordinates, existential variables.
 const COLUMNS: [c_int; 4] = [0, 1, 3, 4];
 
+/// The most rows that are handed to isl in one matrix.
+const MAX_ROWS: usize = 16;
+
 unsafe extern "C" {
     fn isl_mat_alloc(ctx: *mut c_void, rows: c_uint, columns: c_uint) -> *mut c_void;
     fn isl_mat_set_element_si(matrix: *mut c_void, row: c_int, column: c_int, value: c_int) -> *mut c_void;
@@ -109,9 +112,19 @@ impl Constraints {
 
     /// The same with the first variables as parameters, which have no names.
     pub(super) fn to_set_with_params(&self, params: usize) -> Result<BasicSet> {
+        self.rows_to_set(&self.equalities, &self.inequalities, params)
+    }
+
+    fn rows_to_set(&self, equalities: &[Vec<i64>], inequalities: &[Vec<i64>], params: usize) -> Result<BasicSet> {
+        // isl takes cubic time in the rows of a matrix, and far less to intersect two sets.
+        if equalities.len() + inequalities.len() > MAX_ROWS {
+            let [(first, second), (third, fourth)] =
+                [equalities, inequalities].map(|rows| rows.split_at(rows.len() / 2));
+            return self.rows_to_set(first, third, params)?.intersect(&self.rows_to_set(second, fourth, params)?);
+        }
         let [a, b, c, d] = COLUMNS;
-        let equalities = Matrix::new(&self.equalities, self.variables + 1)?;
-        let inequalities = Matrix::new(&self.inequalities, self.variables + 1)?;
+        let equalities = Matrix::new(equalities, self.variables + 1)?;
+        let inequalities = Matrix::new(inequalities, self.variables + 1)?;
         let space = self.space(params)?;
         // SAFETY: the function takes all three objects and gives a new one.
         unsafe {

@@ -5,9 +5,9 @@ use super::{Form, Program, nonnegative_forms};
 use crate::isl::{Constraints, Dim};
 use crate::{Dependence, Problem, Result, StatementId};
 
-/// The most inequalities of a polyhedron whose multipliers are eliminated. That leaves a constraint for each of its
-/// corners, and those can double with every two inequalities.
-const MAX_ELIMINATED: usize = 14;
+/// Eliminating a polyhedron's multipliers leaves a constraint for each of its corners. With more variables than this,
+/// and more inequalities than that, it may have thousands.
+const MAX_ELIMINATED: (usize, usize) = (10, 14);
 
 /// A rational polyhedron over the parameters and then the iterators of a statement, or of a source and a sink.
 ///
@@ -90,7 +90,7 @@ impl Polyhedron {
     /// The same for each of `functions`, with the multipliers eliminated. That suits integer programs, in which they
     /// have to be integers too. A polyhedron with very many faces keeps them all the same.
     pub fn require_nonnegative_eliminated(&self, functions: &[&[Form]], program: &mut Program) -> Result {
-        if self.constraints.inequalities.len() > MAX_ELIMINATED {
+        if self.constraints.variables > MAX_ELIMINATED.0 && self.constraints.inequalities.len() > MAX_ELIMINATED.1 {
             for function in functions {
                 self.require_nonnegative(function, &format!("λ{}", program.unknowns()), program);
             }

@@ -10,7 +10,7 @@ use crate::{Graph, Problem, Result, Row, StatementId};
 const MAX_COEFFICIENT: i64 = 4;
 /// The most programs that are solved in search of the signs of one statement's row. More statements make each
 /// program larger, and get fewer.
-const MAX_BRANCHES: usize = 48;
+const MAX_BRANCHES: usize = 64;
 
 pub(super) struct Band<'a> {
     problem: &'a Problem,
@@ -98,7 +98,7 @@ impl<'a> Band<'a> {
             return Ok(best);
         }
         let mut open = vec![self.program.clone()];
-        for _ in 0..MAX_BRANCHES / self.statements.len() {
+        for _ in 0..MAX_BRANCHES / self.statements.len().pow(2) {
             let Some(program) = open.pop() else { break };
             let improves = |found: &Candidate| best.as_ref().is_none_or(|best| found.growth < best.growth);
             let Some(found) = self.solve(program)?.filter(improves) else { continue };
