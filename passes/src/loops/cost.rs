@@ -278,9 +278,11 @@ impl Profile {
                 totals.ops += if *cycles == 0.0 { 0.0 } else { count * (1.0 + f64::from(is_broadcast)) + moves };
             }
             Work::Access { strides, is_store, bytes, .. } => {
-                let is_gather =
-                    shape.vector.is_some_and(|(level, _)| matches!(strides[level], Stride::Other | Stride::Backward));
-                let (accesses, moves) = if is_gather { (count * lanes, count * (lanes - 1.0)) } else { (count, 0.0) };
+                let (accesses, moves) = match shape.vector.map(|(level, _)| strides[level]) {
+                    Some(Stride::Other) => (count * lanes, count * (lanes - 1.0)),
+                    Some(Stride::Backward) => (count, count),
+                    _ => (count, 0.0),
+                };
                 *(if *is_store { &mut totals.stores } else { &mut totals.loads }) += accesses;
                 totals.arithmetic += moves;
                 totals.ops += accesses + moves;

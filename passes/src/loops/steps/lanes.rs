@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use terrace_dialects::affine::{AppliedMap, Apply, ArrayRef};
-use terrace_dialects::vector::{Broadcast, Extract, FromElements};
+use terrace_dialects::vector::{Broadcast, Extract, FromElements, Shuffle};
 use terrace_ir::prelude::*;
 
 use crate::loops::analysis::{Reference, Stride, is_lane_type, widens};
@@ -82,16 +82,18 @@ impl Lanes {
             builder.insert_clone(op, &mut self.uniform);
         } else if widens(builder, op) {
             self.copy_on_vectors(builder, op);
-        } else if let Some(reference) = Reference::of(builder, op).filter(|found| self.is_contiguous(builder, found)) {
-            self.copy_access(builder, &reference);
+        } else if let Some((reference, is_backward)) = self.contiguous(builder, op) {
+            self.copy_access(builder, &reference, is_backward);
         } else {
             self.copy_for_each_lane(builder, op);
         }
     }
 
-    fn is_contiguous(&self, ir: &Ir, reference: &Reference) -> bool {
+    /// The reference that `op` is, if its lanes are neighbours in memory, and whether they lie there last to first.
+    fn contiguous(&self, ir: &Ir, op: Op) -> Option<(Reference, bool)> {
+        let reference = Reference::of(ir, op).filter(|reference| is_lane_type(ir.ty(reference.value)))?;
         let stride = reference.stride(ir, self.counter, |value| self.varying.contains_key(&value));
-        stride == Stride::Unit && is_lane_type(ir.ty(reference.value))
+        matches!(stride, Stride::Unit | Stride::Backward).then_some((reference, stride == Stride::Backward))
     }
 
     fn copy_on_vectors(&mut self, builder: &mut Builder<'_>, op: Op) {
@@ -102,15 +104,21 @@ impl Lanes {
         builder.results(op).iter().zip(builder.results(copy)).for_each(|(&old, &new)| self.define_packed(old, new));
     }
 
-    fn copy_access(&mut self, builder: &mut Builder<'_>, reference: &Reference) {
-        let operands = reference.subscripts.operands.iter().map(|&operand| self.scalar(builder, operand, 0)).collect();
+    fn copy_access(&mut self, builder: &mut Builder<'_>, reference: &Reference, is_backward: bool) {
+        let (ty, lowest) = (self.packed_type(builder.ty(reference.value)), if is_backward { self.count - 1 } else { 0 });
+        let operands = reference.subscripts.operands.iter().map(|&operand| self.scalar(builder, operand, lowest)).collect();
         let subscripts = AppliedMap { map: reference.subscripts.map, operands };
+        let turn = |builder: &mut Builder<'_>, vector: Value| match is_backward {
+            true => Shuffle::build(builder, vector, vector, (0..=lowest as i64).rev().collect(), ty),
+            false => vector,
+        };
         if reference.is_store {
             let value = self.packed(builder, reference.value);
+            let value = turn(builder, value);
             ArrayRef::store(builder, value, reference.buffer, &subscripts);
         } else {
-            let ty = self.packed_type(builder.ty(reference.value));
-            self.define_packed(reference.value, ArrayRef::load(builder, reference.buffer, &subscripts, ty));
+            let loaded = ArrayRef::load(builder, reference.buffer, &subscripts, ty);
+            self.define_packed(reference.value, turn(builder, loaded));
         }
     }
 
