@@ -73,4 +73,6 @@ def measure(folder: Path, rounds: int) -> None:
     print(f"\nAt -O2, ten times the input takes {growth} the memory.")
     flags: Command = ["-O3", "--fp-contract", "-I", BENCH / "kernels/support", "--emit", "obj", "-o", out]
     seconds = [cost([[TERRACE, "compile", path, *flags]]).seconds for path in BENCH.glob("kernels/sources/*.c")]
-    print(f"At -O3, a C kernel takes {statistics.median(seconds):.2f} s in the median and {max(seconds):.2f} s at worst.")
+    print(
+        f"At -O3, a C kernel takes {statistics.median(seconds):.2f} s in the median and {max(seconds):.2f} s at worst."
+    )

@@ -47,7 +47,9 @@ def measure(folder: Path, rounds: int) -> None:
     ratios = {kernel: [Ratio.of(times[baseline], times[name]) for name in others] for kernel, times in seconds.items()}
 
     rows = [[kernel, f"{statistics.median(seconds[kernel][baseline]):.3f}", *row] for kernel, row in ratios.items()]
-    means = [statistics.geometric_mean(ratio.median for ratio in column) for column in zip(*ratios.values(), strict=True)]
+    means = [
+        statistics.geometric_mean(ratio.median for ratio in column) for column in zip(*ratios.values(), strict=True)
+    ]
     rows.append(["geometric mean", "", *(f"{mean:.2f}" for mean in means)])
     print_table(["Kernel", f"{baseline}, seconds", *others], rows)
 
@@ -55,7 +57,9 @@ def measure(folder: Path, rounds: int) -> None:
     long = [times for times in seconds.values() if statistics.median(times[one]) > LONG_SECONDS]
     if long:
         gain = statistics.geometric_mean(Ratio.of(times[one], times[two]).median for times in long)
-        print(f"\nTwo threads are {gain:.2f} times as fast as one, over the {len(long)} kernels above {LONG_SECONDS} s.")
+        print(
+            f"\nTwo threads are {gain:.2f} times as fast as one, over the {len(long)} kernels above {LONG_SECONDS} s."
+        )
     if "CHART" in os.environ:
         medians = {kernel: [ratio.median for ratio in row] for kernel, row in ratios.items()}
         Path(os.environ["CHART"]).write_text(draw(others, medians))

@@ -1,6 +1,7 @@
 //! Vectorising one innermost loop.
 
 use terrace_dialects::affine::{AppliedMap, For};
+use terrace_dialects::arith::{AddF, SubF};
 use terrace_ir::prelude::*;
 
 use super::analysis::{Accumulation, Band, Dependences, Held, Stride, has_only_numbers, has_uniform_control};
@@ -73,6 +74,15 @@ pub(super) fn vectorize(ir: &mut Ir, op: For, machine: Machine, context: &mut Pa
     })
 }
 
+/// A loop that carries one sum waits for each addition, which takes longer when a multiplication is fused into it.
+fn unfuse_lone_sum(ir: &mut Ir, op: For) {
+    let (&[received], &[passed]) = (op.carried(ir), op.terminator(ir).values(ir)) else { return };
+    let is_sum = |&step: &Op| (ir.is::<AddF>(step) || ir.is::<SubF>(step)) && ir.operands(step).contains(&received);
+    if let Some(sum) = ir.defining_op(passed).filter(is_sum) {
+        ir.set_attr(sum, "fastmath", None);
+    }
+}
+
 fn vectorize_whole(ir: &mut Ir, op: For, machine: Machine, context: &mut PassContext) -> Result {
     let location = ir.location(op);
     let dependences = match Dependences::of(ir, op, &[]) {
@@ -88,6 +98,7 @@ fn vectorize_whole(ir: &mut Ir, op: For, machine: Machine, context: &mut PassCon
         let depends = || dependences.against_lanes(0).next().map(|_| "an iteration may depend on an earlier one");
         let why = obstacle(ir, op).or_else(depends).unwrap_or("it would be no faster");
         context.remark(location, format_args!("not vectorised: {why}"));
+        unfuse_lone_sum(ir, op);
         return Ok(());
     }
     context.remark(location, format_args!("vectorised with {lanes} lanes, {copies} at a time"));

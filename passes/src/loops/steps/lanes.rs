@@ -105,8 +105,10 @@ impl Lanes {
     }
 
     fn copy_access(&mut self, builder: &mut Builder<'_>, reference: &Reference, is_backward: bool) {
-        let (ty, lowest) = (self.packed_type(builder.ty(reference.value)), if is_backward { self.count - 1 } else { 0 });
-        let operands = reference.subscripts.operands.iter().map(|&operand| self.scalar(builder, operand, lowest)).collect();
+        let (ty, lowest) =
+            (self.packed_type(builder.ty(reference.value)), if is_backward { self.count - 1 } else { 0 });
+        let operands =
+            reference.subscripts.operands.iter().map(|&operand| self.scalar(builder, operand, lowest)).collect();
         let subscripts = AppliedMap { map: reference.subscripts.map, operands };
         let turn = |builder: &mut Builder<'_>, vector: Value| match is_backward {
             true => Shuffle::build(builder, vector, vector, (0..=lowest as i64).rev().collect(), ty),
