@@ -5,9 +5,9 @@ use super::{Form, Program, nonnegative_forms};
 use crate::isl::{Constraints, Dim};
 use crate::{Dependence, Problem, Result, StatementId};
 
-/// Eliminating a polyhedron's multipliers leaves a constraint for each of its corners. With more variables than this,
-/// and more inequalities than that, it may have thousands.
-const MAX_ELIMINATED: (usize, usize) = (10, 14);
+/// The most faces and variables of a polyhedron that is sure to have few corners.
+const FEW_FACES: usize = 14;
+const FEW_VARIABLES: usize = 10;
 
 /// A rational polyhedron over the parameters and then the iterators of a statement, or of a source and a sink.
 ///
@@ -90,7 +90,7 @@ impl Polyhedron {
     /// The same for each of `functions`, with the multipliers eliminated. That suits integer programs, in which they
     /// have to be integers too. A polyhedron with very many faces keeps them all the same.
     pub fn require_nonnegative_eliminated(&self, functions: &[&[Form]], program: &mut Program) -> Result {
-        if self.constraints.variables > MAX_ELIMINATED.0 && self.constraints.inequalities.len() > MAX_ELIMINATED.1 {
+        if self.has_many_corners() {
             for function in functions {
                 self.require_nonnegative(function, &format!("λ{}", program.unknowns()), program);
             }
@@ -103,6 +103,14 @@ impl Polyhedron {
             program.require(&cone, function);
         }
         Ok(())
+    }
+
+    /// Whether eliminating its multipliers, which leaves a constraint for each corner, may take too long. Constant
+    /// bounds make the most corners.
+    fn has_many_corners(&self) -> bool {
+        let Constraints { variables, inequalities, .. } = &self.constraints;
+        let is_constant = |row: &&Vec<i64>| row[1..=self.params].iter().all(|&factor| factor == 0);
+        inequalities.iter().filter(|row| *variables > FEW_VARIABLES || is_constant(row)).count() > FEW_FACES
     }
 
     /// Substitutes for each iterator that an equality gives. For an edge, that puts h(sink) in place of the source.
