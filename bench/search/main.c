@@ -16,7 +16,8 @@ static double now(void) {
     return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
-static double seconds(Search *search, const int64_t *list, int64_t length, const int64_t *positions, const int64_t *keys) {
+static double seconds(Search *search, const int64_t *list, int64_t length, const int64_t *positions,
+                      const int64_t *keys) {
     double start = 0;
     /* The first repeat warms the caches and the branch predictor. */
     for (int repeat = 0; repeat <= REPEATS; repeat++) {
@@ -45,7 +46,8 @@ int main(int count, char **arguments) {
         }
         for (int round = 0; round < atoi(arguments[2]); round++) {
             printf("%d", distinct);
-            for (int i = 0; i < IMPLEMENTATIONS; i++) printf(" %.9f", seconds(searches[i], list, length, positions, keys));
+            for (int i = 0; i < IMPLEMENTATIONS; i++)
+                printf(" %.9f", seconds(searches[i], list, length, positions, keys));
             putchar('\n');
         }
     }

@@ -21,7 +21,14 @@ fn search(list: &[i64], key: i64) -> isize {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn rustc_search(_: *const i64, list: *const i64, _: isize, length: usize, _: isize, key: i64) -> isize {
+unsafe extern "C" fn rustc_search(
+    _allocated: *const i64,
+    list: *const i64,
+    _offset: isize,
+    length: usize,
+    _stride: isize,
+    key: i64,
+) -> isize {
     // SAFETY: the caller passes an array of that length.
     search(unsafe { core::slice::from_raw_parts(list, length) }, key)
 }

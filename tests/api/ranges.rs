@@ -27,8 +27,16 @@ fn random_function(random: &mut fastrand::Rng) -> String {
             let ([a, b, c], name) = ([(); 3].map(|()| pick(random, &values)), format!("%v{block}_{step}"));
             let [predicate, binary, partial] = [PREDICATES, BINARY, PARTIAL].map(|all| random.choice(all).unwrap());
             match random.usize(..4) {
-                0 => writeln!(text, "{name}t = arith.cmpi {predicate}, {a}, {b} : i4\n{name} = arith.select {name}t, {c}, {b} : i4"),
-                1 => writeln!(text, "{name}d = arith.minui {b}, %c3 : i4\n{name}e = arith.maxui {name}d, %c1 : i4\n{name} = arith.{partial} {a}, {name}e : i4"),
+                0 => writeln!(
+                    text,
+                    "{name}t = arith.cmpi {predicate}, {a}, {b} : i4\n\
+                     {name} = arith.select {name}t, {c}, {b} : i4"
+                ),
+                1 => writeln!(
+                    text,
+                    "{name}d = arith.minui {b}, %c3 : i4\n{name}e = arith.maxui {name}d, %c1 : i4\n\
+                     {name} = arith.{partial} {a}, {name}e : i4"
+                ),
                 _ => writeln!(text, "{name} = arith.{binary} {a}, {b} : i4"),
             }
             .unwrap();

@@ -15,8 +15,8 @@ impl Lowerings {
 
 /// Runs the lowerings that outside dialects have registered.
 ///
-/// Every level runs it: after inlining and jump threading, which thus see those dialects' ops, and before the loop passes
-/// on blocks.
+/// Every level runs it: after inlining and jump threading, which thus see those dialects' ops, and before the loop
+/// passes on blocks.
 #[pass("lower-dialects", on = module)]
 pub struct LowerDialects {}
 

@@ -1,7 +1,7 @@
 //! Rewriting by equality saturation.
 //!
-//! Each op gets a small e-graph of its own, a *window* on the pure ops that it is computed from. All that is in a window
-//! dominates that op, so whatever is extracted may stand in its place, and the ranges that hold there hold throughout.
+//! Each op gets a small e-graph of its own, a *window* on the pure ops that it is computed from. All of those
+//! dominate it, so whatever is extracted may stand in its place, and the ranges that hold there hold throughout.
 //! A window is opened only where some rule matches the IR as it is, so ordinary code pays for one quick test an op.
 
 mod extract;

@@ -174,7 +174,7 @@ impl Window {
         (class, cost)
     }
 
-    /// Applies the rules. Returns the names of those that found something new, and whether they found all that there is.
+    /// Applies the rules. Returns the names of those that found something new, and whether they found all.
     pub(super) fn saturate<'r>(&mut self, rewriter: &Rewriter<'r>) -> (Vec<&'r str>, bool) {
         let mut fired = Vec::new();
         for _ in 0..rewriter.options.max_rounds {

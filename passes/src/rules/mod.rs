@@ -31,7 +31,7 @@ use terrace_ir::prelude::*;
 /// What an op costs if no rule file says.
 const DEFAULT_COST: u32 = 8;
 
-/// Computes an attribute in a rule. Where it gives `None` the rule does not apply; as a condition it has to give `true`.
+/// Computes an attribute in a rule. Where it gives `None` the rule does not apply; a condition needs `true`.
 pub type AttrFunction = fn(&[Attr]) -> Option<Attr>;
 
 /// The rule files of a registry, and the functions that they may call: an [extension](Registry::extension_mut).

@@ -8,7 +8,7 @@ use super::sccp::propagate;
 use super::symbol_dce::for_each_reference;
 use crate::analysis::{Constants, dataflow};
 
-/// Propagates constants into the private functions that always get them, and out of the functions that always give them.
+/// Propagates constants into the private functions that always get them, and out of those that always give them.
 ///
 /// A function that is named other than by a direct call may get anything.
 #[pass("sccp-calls", on = module)]
