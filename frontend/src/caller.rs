@@ -171,7 +171,15 @@ impl Writer<'_> {
             _ => format!("{factor} * {}", self.operand(term)),
         };
         let constant = (linear.constant != 0 || linear.terms.is_empty()).then(|| linear.constant.to_string());
-        linear.terms.iter().map(term).chain(constant).collect::<Vec<_>>().join(" + ").replace("+ -", "- ")
+        linear
+            .terms
+            .iter()
+            .map(term)
+            .chain(constant)
+            .collect::<Vec<_>>()
+            .join(" + ")
+            .replace("+ -", "- ")
+            .replace("- 1 * ", "- ")
     }
 
     /// An expression of the parameters, in a form that any operator can take.

@@ -51,7 +51,7 @@ impl Lowering<'_> {
         let interface = self.interface;
         for &variable in interface.uses.all.iter().filter(|&&variable| interface.is_array(variable)) {
             let (declaration, is_local) = (&interface.variables[variable], interface.is_local(variable));
-            let mut sizes = Vec::new();
+            let (mut sizes, rank) = (Vec::new(), interface.shape(variable).1.len());
             for (dimension, length) in interface.shape(variable).1.into_iter().enumerate() {
                 let row = format!("{}{}", declaration.name, "[0]".repeat(dimension));
                 sizes.push(match length.and_then(|length| i64::try_from(length.as_int()?).ok()) {
@@ -61,7 +61,13 @@ impl Lowering<'_> {
                     },
                     _ if dimension == 0 => None,
                     Some(size @ 0..) => Some(size.into()),
-                    _ => Some(self.symbol(format!("(long)(sizeof {row} / sizeof {row}[0])"), None)),
+                    _ if dimension + 1 == rank => {
+                        Some(self.symbol(format!("(long)(sizeof {row} / sizeof {row}[0])"), None))
+                    }
+                    // Rows within it may be empty.
+                    _ => {
+                        Some(self.symbol(format!("(long)(sizeof {row} / (sizeof {row}[0] + !sizeof {row}[0]))"), None))
+                    }
                 });
             }
             let fresh = Array { layout: Layout::Declared, sizes, shift: 0, rows: None, capacity: None, least_row: 0 };

@@ -16,14 +16,10 @@ impl Lowering<'_> {
             if !users.iter().all(|&user| self.ir.is::<affine::Store>(user)) {
                 continue;
             }
-            let is_copied_in = |store: Op| {
-                self.ir.defined_by::<affine::Load>(self.ir.operands(store)[0]).is_some()
-                    && self.ir.location(store) == self.location
-            };
             if !kept.contains(&cell) {
                 users.into_iter().for_each(|store| self.erase(store));
-            } else if users.iter().all(|&store| self.counter_stores.contains(&store) || is_copied_in(store)) {
-                last_values.extend(users.into_iter().filter(|store| self.counter_stores.contains(store)));
+            } else if users.iter().all(|store| self.movable_stores.contains(store)) {
+                last_values.extend(users);
             }
         }
         self.separate(&last_values);

@@ -99,7 +99,7 @@ impl Lowering<'_> {
         let count = iterations(builder, start, ends, stride);
         let last = counter_after(builder, counted, start, count);
         let store = self.store(last, &Element::Affine(counted.counter, Vec::new()));
-        self.counter_stores.extend((!self.scope.depends_on_data).then_some(store));
+        self.movable_stores.extend((!self.scope.depends_on_data).then_some(store));
         Ok(())
     }
 

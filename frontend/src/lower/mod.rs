@@ -78,7 +78,7 @@ pub(crate) fn lower(
             symbol_values: HashMap::new(),
             counters: Vec::new(),
             scope: Scope::default(),
-            counter_stores: Vec::new(),
+            movable_stores: Vec::new(),
         };
         match lowering.function() {
             Ok(()) => return Ok((lowering.ir, found)),
@@ -122,8 +122,8 @@ struct Lowering<'a> {
     /// The induction variables of the affine loops around this point.
     counters: Vec<Value>,
     scope: Scope,
-    /// The stores of counters' last values that no data decide on.
-    counter_stores: Vec<Op>,
+    /// The stores of cells' first values, and of counters' last values that no data decide on.
+    movable_stores: Vec<Op>,
 }
 
 impl Lowering<'_> {
@@ -167,7 +167,8 @@ impl Lowering<'_> {
             }
         }
         for &(variable, address, ..) in addresses.iter().filter(|(_, _, is_read, _)| *is_read) {
-            self.copy_cell(address, self.memrefs[&variable]);
+            let store = self.copy_cell(address, self.memrefs[&variable]);
+            self.movable_stores.push(store);
         }
         self.statements(&interface.scop.body)?;
         self.shift_arrays()?;
@@ -193,10 +194,10 @@ impl Lowering<'_> {
         memref::Alloca::build(&mut self.builder(), &dynamic, &[], ty)
     }
 
-    fn copy_cell(&mut self, from: Value, to: Value) {
+    fn copy_cell(&mut self, from: Value, to: Value) -> Op {
         let (builder, whole) = (&mut self.builder(), AppliedMap::identity(&[]));
         let value = terrace_dialects::affine::Load::build(builder, from, &[], whole.map);
-        ArrayRef::store(builder, value, to, &whole);
+        ArrayRef::store(builder, value, to, &whole)
     }
 
     fn statements(&mut self, statements: &[Statement]) -> Step {

@@ -174,7 +174,14 @@ impl Parser<'_> {
 
         let counts = |(position, update)| {
             let (counter, ty, step) = as_step(update)?;
-            Some((position, counter, ty, step, tests_of(&condition, counter)?))
+            let starts_low = start_of(&first, counter).and_then(Expr::as_int).is_some_and(|start| start >> 30 == 0);
+            let can_move = |relation, sum: &Expr, term: &Expr| match sum.ty {
+                Scalar::Signed(_) if !self.options.wrapping => true,
+                _ if sum.ty != ty || term.as_int().is_none_or(|term| term >> 30 != 0) => false,
+                // Such a sum cannot wrap before it reaches the bound. In 64 bits the test of the parameters sees to it.
+                _ => step > 0 && (ty.bits() == 64 || starts_low && step == 1 && relation == Relation::Lt),
+            };
+            Some((position, counter, ty, step, tests_of(&condition, counter, &can_move)?))
         };
         let Some((position, counter, ty, step, tests)) = updates.iter().enumerate().find_map(counts) else {
             return match updates.iter().find_map(as_step) {
@@ -199,15 +206,12 @@ impl Parser<'_> {
         if Uses::of(&body).written.contains(&counter) {
             return unfit("its body changes the counter");
         }
-        let start = match first.last() {
-            Some(Statement::Evaluate(Expr { kind: ExprKind::Assign { place, value, .. }, .. }))
-                if place.variable == counter && !value.has_effects() =>
-            {
-                let start = (**value).clone();
+        let start = match start_of(&first, counter).cloned() {
+            Some(start) => {
                 first.pop();
                 start
             }
-            _ => Expr { kind: ExprKind::Read(Place { variable: counter, subscripts: Vec::new() }), ty, at },
+            None => Expr { kind: ExprKind::Read(Place { variable: counter, subscripts: Vec::new() }), ty, at },
         };
         into.extend(first);
         into.push(Statement::For(Loop { counter, start, tests, step, body, at }));
@@ -237,37 +241,50 @@ fn as_step(update: &Statement) -> Option<(VariableId, Scalar, i64)> {
     (*ty != Scalar::Bool).then_some((place.variable, *ty, step.into()))
 }
 
+/// What the last of `statements` assigns to `counter`.
+fn start_of(statements: &[Statement], counter: VariableId) -> Option<&Expr> {
+    let Statement::Evaluate(Expr { kind: ExprKind::Assign { place, value, .. }, .. }) = statements.last()? else {
+        return None;
+    };
+    (place.variable == counter && !value.has_effects()).then_some(value)
+}
+
+/// Whether a term of a sum may go to the other side of a relation, which wrapping would forbid.
+type CanMove<'a> = &'a dyn Fn(Relation, &Expr, &Expr) -> bool;
+
 /// A condition as comparisons of `counter` with bounds.
-fn tests_of(condition: &Expr, counter: VariableId) -> Option<Vec<(Relation, Expr)>> {
+fn tests_of(condition: &Expr, counter: VariableId, can_move: CanMove<'_>) -> Option<Vec<(Relation, Expr)>> {
     match &condition.kind {
-        ExprKind::Both(sides) => Some([tests_of(&sides[0], counter)?, tests_of(&sides[1], counter)?].concat()),
+        ExprKind::Both(sides) => {
+            Some([tests_of(&sides[0], counter, can_move)?, tests_of(&sides[1], counter, can_move)?].concat())
+        }
         ExprKind::Compare(relation, sides) if !sides[0].ty.is_float() && !condition.has_effects() => {
             let [left, right] = &**sides;
-            let test = isolate(left, right.clone(), counter).map(|bound| (*relation, bound));
-            let test = test.or_else(|| isolate(right, left.clone(), counter).map(|bound| (relation.swapped(), bound)));
-            test.map(|test| vec![test])
+            let test =
+                |side, relation, bound| Some(vec![(relation, isolate(side, relation, bound, counter, can_move)?)]);
+            test(left, *relation, right).or_else(|| test(right, relation.swapped(), left))
         }
         _ => None,
     }
 }
 
-/// Moves what is added to the counter to the side of the bound, as in `i + 1 < n`.
-fn isolate(side: &Expr, bound: Expr, counter: VariableId) -> Option<Expr> {
+/// The bound of the counter itself, where something is added to it as in `i + 1 < n`.
+fn isolate(side: &Expr, relation: Relation, bound: &Expr, counter: VariableId, can_move: CanMove<'_>) -> Option<Expr> {
     if side.as_variable() == Some(counter) {
-        return Some(bound);
+        return Some(bound.clone());
     }
     let ExprKind::Binary(operator, terms) = &side.kind else { return None };
-    // A signed sum is taken not to overflow. An unsigned one may wrap, and then its terms cannot change sides.
-    side.ty.is_signed().then_some(())?;
     let moved = |operator, rest: &Expr, term: &Expr| {
-        let bound = Expr::binary(operator, bound.clone().converted(Scalar::LONG), term.clone(), side.at).ok()?;
-        isolate(rest, bound, counter)
+        let is_plain = side.ty.is_signed() || matches!(rest.kind, ExprKind::Read(_));
+        (is_plain && can_move(relation, side, term)).then_some(())?;
+        let [bound, term] = [bound, term].map(|part| part.clone().converted(Scalar::LONG));
+        isolate(rest, relation, &Expr::binary(operator, bound, term, side.at).ok()?, counter, can_move)
     };
     match operator {
         Operator::Add => {
             moved(Operator::Sub, &terms[0], &terms[1]).or_else(|| moved(Operator::Sub, &terms[1], &terms[0]))
         }
-        Operator::Sub => moved(Operator::Add, &terms[0], &terms[1]),
+        Operator::Sub if side.ty.is_signed() => moved(Operator::Add, &terms[0], &terms[1]),
         _ => None,
     }
 }

@@ -49,6 +49,10 @@ static void unsigned_counters(size_t n, unsigned m) {
     a[i - 1] += a[i];
   for (unsigned i = 1; i < m - 1 && i != 9; i++)
     b[i] += b[i - 1];
+  for (size_t i = 0; i + 2 <= n; i += 2)
+    a[i] -= a[i + 1];
+  for (unsigned i = 0; i + 1 < m; i++)
+    b[i] -= b[i + 1];
   for (small = 3; small < n; small += 2)
     a[small] *= 1.5;
 #pragma endscop

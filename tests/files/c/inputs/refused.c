@@ -23,7 +23,7 @@ int main(void) {
   for (i = 0; i < n; i++) n--;
 #pragma endscop
 #pragma scop
-  for (i = 0; i < n; i++) a[i++] += 2;
+  for (i = 0; i < n; i++) a[i] += 2, i++;
 #pragma endscop
 #pragma scop
   a[1] += port;
