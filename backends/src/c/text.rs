@@ -62,7 +62,7 @@ impl From<i64> for Text {
     fn from(value: i64) -> Self {
         match value {
             i64::MIN => Self::atom("(-0x7fffffffffffffffL - 1)"),
-            ..0 => Self::from(-value).prefixed("-"),
+            _ if value < 0 => Self::from(-value).prefixed("-"),
             _ => Self::atom(value),
         }
     }
