@@ -5,6 +5,7 @@ pub mod analysis;
 pub mod conversions;
 mod egraph;
 mod loops;
+pub mod predication;
 pub mod rules;
 pub mod transforms;
 mod walk;
@@ -18,6 +19,7 @@ use terrace_ir::Registry;
 pub fn register(registry: &mut Registry) {
     analysis::register(registry);
     conversions::register(registry);
+    predication::register(registry);
     rules::register(registry);
     transforms::register(registry);
     registry.add_pass::<EGraphRewrite>();

@@ -1,0 +1,110 @@
+//! Out of psi-SSA.
+
+use terrace_dialects::psi::relations::are_equivalent;
+use terrace_dialects::psi::{Guard, Merge};
+use terrace_dialects::{arith, cfg};
+use terrace_ir::prelude::*;
+
+use super::Target;
+use crate::transforms::dce::remove_dead_values;
+
+/// Replaces each `psi.merge` by a chain in which each argument overwrites the ones before it.
+///
+/// An argument that a guard defines under the same predicate gets the chain so far as its `else` value, so that the two
+/// share a register and the merge costs nothing. Any other becomes an `arith.select`. A guard that the target has no
+/// instruction for is dropped if that is safe, and otherwise becomes a branch again.
+#[pass("psi-eliminate", on = function)]
+pub struct PsiEliminate {
+    /// Whose instructions decide which guards stay.
+    target: Target,
+}
+
+impl Pass for PsiEliminate {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        let (merges, guards) = (ir.find_all::<Merge>(), ir.find_all::<Guard>());
+        if merges.is_empty() && guards.is_empty() {
+            return Ok(());
+        }
+        for merge in merges {
+            let arguments = merge.arguments(ir).to_vec();
+            let mut chain = arguments[0][1];
+            for &[predicate, value] in &arguments[1..] {
+                let is_coalesced = self.coalesce(ir, merge, [predicate, value], chain);
+                context.count(if is_coalesced { "arguments coalesced" } else { "selects" }, 1);
+                chain = match is_coalesced {
+                    true => value,
+                    false => arith::Select::build(&mut Builder::before(ir, merge), predicate, value, chain),
+                };
+            }
+            ir.replace_op(merge, &[chain])?;
+        }
+        for guard in guards {
+            let is_safe = ir.descendants(guard).all(|op| ir.is_speculatable(op) || ir.has_trait(op, Trait::Yields));
+            let is_overwritten = |found: Use| ir.is::<Guard>(found.user) && found.index == 1;
+            let is_in_chain = guard.otherwise(ir).is_some()
+                || guard.results(ir).iter().any(|&result| ir.only_use(result).is_some_and(is_overwritten));
+            match self.target.predicated_op(ir, guard) {
+                Some(_) if !is_safe || is_in_chain => {}
+                _ if is_safe => speculate(ir, guard)?,
+                _ => branch(ir, guard)?,
+            }
+        }
+        remove_dead_values(ir).map(drop)
+    }
+}
+
+impl PsiEliminate {
+    /// Makes `value` equal `chain` where `predicate` does not hold, if that is free.
+    fn coalesce(&self, ir: &mut Ir, merge: Merge, [predicate, value]: [Value; 2], chain: Value) -> bool {
+        let is_free = |guard: &Guard| {
+            guard.otherwise(ir).is_none()
+                && value != chain
+                && ir.parent_block(*guard) == ir.parent_block(merge)
+                && are_equivalent(ir, predicate, guard.predicate(ir))
+        };
+        let guard = ir.defined_by::<Guard>(value).filter(is_free);
+        let Some((guard, op)) = guard.and_then(|guard| Some((guard, self.target.predicated_op(ir, guard)?))) else {
+            return false;
+        };
+        let mut between =
+            std::iter::successors(Some(Op::from(guard)), |&op| ir.next_op(op)).take_while(|&op| op != Op::from(merge));
+        if between.any(|later| ir.results(later).contains(&chain)) {
+            // Normalisation: definitions have to come in the order of the arguments.
+            if !ir.is_speculatable(op) || ir.only_use(value).is_none() {
+                return false;
+            }
+            ir.move_op(guard, InsertPoint::Before(merge.into()));
+        }
+        ir.set_operand_group(guard, 1, &[chain]);
+        true
+    }
+}
+
+fn speculate(ir: &mut Ir, guard: Guard) -> Result {
+    if let Some(otherwise) = guard.otherwise(ir) {
+        let (predicate, result, location) = (guard.predicate(ir), guard.results(ir)[0], ir.location(guard));
+        let builder = &mut Builder::new(ir, InsertPoint::After(guard.into()), location);
+        let chosen = arith::Select::build(builder, predicate, result, otherwise);
+        ir.replace_uses_if(result, chosen, |ir, found| ir.results(found.user) != [chosen]);
+    }
+    guard.unwrap(ir)
+}
+
+fn branch(ir: &mut Ir, guard: Guard) -> Result {
+    ensure!(ir, guard, ir.parent_op(guard) == Some(ir.root()), "can become a branch only at the top of its function");
+    let (predicate, otherwise, location) = (guard.predicate(ir), guard.otherwise(ir), ir.location(guard));
+    let (head, results) = (ir.parent_block(guard).expect("the guard is in a block"), guard.results(ir).to_vec());
+    let arm = ir.split_block(InsertPoint::Before(guard.into()));
+    let join = ir.split_block(InsertPoint::After(guard.into()));
+    let builder = &mut Builder::new(ir, InsertPoint::End(head), location);
+    let mut skipped: Vec<Value> = Vec::new();
+    for &result in &results {
+        let ty = builder.ty(result);
+        let arg = builder.add_arg(join, ty, location);
+        builder.replace_uses(result, arg);
+        skipped.push(otherwise.unwrap_or_else(|| cfg::Undef::build(builder, ty)));
+    }
+    cfg::CondBr::build(builder, predicate, arm, Successor::new(join, &skipped));
+    cfg::Br::build(&mut builder.at(InsertPoint::End(arm)), Successor::new(join, &results));
+    guard.unwrap(ir)
+}

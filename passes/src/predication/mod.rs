@@ -1,0 +1,33 @@
+//! If-conversion in SSA form, and the way back out of the `psi` dialect.
+
+mod convert;
+mod eliminate;
+mod optimize;
+mod shape;
+mod target;
+
+pub use convert::IfConvert;
+pub use eliminate::PsiEliminate;
+pub use optimize::PsiOptimize;
+pub use target::Target;
+use terrace_dialects::arith;
+use terrace_ir::prelude::*;
+
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add_pass::<IfConvert>().add_pass::<PsiOptimize>().add_pass::<PsiEliminate>();
+}
+
+fn truth(builder: &mut Builder<'_>, value: bool) -> Value {
+    arith::int(builder, value.into(), Type::i1())
+}
+
+fn not(builder: &mut Builder<'_>, predicate: Value) -> Value {
+    let always = truth(builder, true);
+    arith::XOrI::build(builder, predicate, always)
+}
+
+/// `outer` and `inner`, of which `inner` may be poison where `outer` does not hold. `arith.andi` would pass that on.
+fn and(builder: &mut Builder<'_>, outer: Value, inner: Value) -> Value {
+    let never = truth(builder, false);
+    arith::Select::build(builder, outer, inner, never)
+}

@@ -1,0 +1,114 @@
+//! The transformations of psi-SSA that de Ferrière describes.
+
+use terrace_dialects::psi::relations::{are_disjoint, are_equivalent, implies};
+use terrace_dialects::psi::{Guard, Merge};
+use terrace_ir::prelude::*;
+
+use super::truth;
+use crate::transforms::dce::remove_dead_values;
+
+/// Simplifies merges and guards by what their predicates say of each other.
+///
+/// - Inlining: a merge takes the arguments of a merge that it merges, if that needs no new predicate.
+/// - Reduction: an argument goes if the later ones always override it.
+/// - Projection: a guarded op that reads a merge sees only the arguments that can hold together with its guard.
+/// - Promotion: a merge's first argument holds always, and an op that is safe loses its guard unless a merge takes its
+///   result under that very predicate.
+#[pass("psi-optimize", on = function)]
+pub struct PsiOptimize {}
+
+impl Pass for PsiOptimize {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        let (merges, guards) = (ir.find_all::<Merge>(), ir.find_all::<Guard>());
+        if merges.is_empty() && guards.is_empty() {
+            return Ok(());
+        }
+        guards.iter().for_each(|&guard| context.count("merges projected", project(ir, guard)));
+        for merge in ir.find_all::<Merge>() {
+            context.count("merges inlined", inline(ir, merge));
+            context.count("arguments reduced", reduce(ir, merge));
+            promote_first(ir, merge)?;
+        }
+        remove_dead_values(ir)?;
+        for guard in ir.find_all::<Guard>() {
+            if is_needless(ir, guard) {
+                guard.unwrap(ir)?;
+                context.count("guards promoted", 1);
+            }
+        }
+        remove_dead_values(ir).map(drop)
+    }
+}
+
+fn inline(ir: &mut Ir, merge: Merge) -> usize {
+    let (mut arguments, mut count) = (Vec::new(), 0);
+    for (position, &[predicate, value]) in merge.arguments(ir).iter().enumerate() {
+        // A later argument's own must not hold outside its predicate, where they would override the earlier ones.
+        let stays_inside = |inner: &[[Value; 2]]| inner[1..].iter().all(|pair| implies(ir, pair[0], &[predicate]));
+        let inner = ir.defined_by::<Merge>(value).filter(|_| ir.only_use(value).is_some()).map(|it| it.arguments(ir));
+        match inner.filter(|inner| position == 0 || stays_inside(inner)) {
+            Some(inner) => {
+                arguments.push([predicate, inner[0][1]]);
+                arguments.extend(&inner[1..]);
+                count += 1;
+            }
+            None => arguments.push([predicate, value]),
+        }
+    }
+    merge.set_arguments(ir, &arguments);
+    count
+}
+
+fn reduce(ir: &mut Ir, merge: Merge) -> usize {
+    let (mut kept, mut later) = (Vec::new(), Vec::new());
+    for &[predicate, value] in merge.arguments(ir).iter().rev() {
+        if !implies(ir, predicate, &later) {
+            kept.insert(0, [predicate, value]);
+            later.push(predicate);
+        }
+    }
+    let dropped = merge.arguments(ir).len() - kept.len();
+    if kept.is_empty() {
+        return 0;
+    }
+    merge.set_arguments(ir, &kept);
+    dropped
+}
+
+/// Where no argument holds the result is poison, for which the first one's value does as well as any.
+fn promote_first(ir: &mut Ir, merge: Merge) -> Result {
+    if let [[_, only]] = *merge.arguments(ir) {
+        return ir.replace_op(merge, &[only]);
+    }
+    let always = truth(&mut Builder::before(ir, merge), true);
+    ir.set_operand(merge, 0, always);
+    Ok(())
+}
+
+fn project(ir: &mut Ir, guard: Guard) -> usize {
+    let (Some(op), predicate, mut count) = (guard.guarded(ir), guard.predicate(ir), 0) else { return 0 };
+    for (position, operand) in ir.operands(op).to_vec().into_iter().enumerate() {
+        let Some(all) = ir.defined_by::<Merge>(operand).map(|merge| merge.arguments(ir)) else { continue };
+        let certain = all.iter().rposition(|pair| implies(ir, predicate, &pair[..1])).unwrap_or(0);
+        let seen: Vec<_> =
+            all[certain..].iter().copied().filter(|pair| !are_disjoint(ir, pair[0], predicate)).collect();
+        if (1..all.len()).contains(&seen.len()) {
+            let projected = Merge::create(&mut Builder::before(ir, guard), &seen);
+            ir.set_operand(op, position, projected);
+            count += 1;
+        }
+    }
+    count
+}
+
+fn is_needless(ir: &Ir, guard: Guard) -> bool {
+    let is_safe = ir.descendants(guard).all(|op| ir.is_speculatable(op) || ir.has_trait(op, Trait::Yields));
+    let is_merged = |found: Use| {
+        ir.cast::<Merge>(found.user).is_some_and(|merge| {
+            let under = merge.arguments(ir)[found.index / 2][0];
+            found.index == 1 || are_equivalent(ir, under, guard.predicate(ir))
+        })
+    };
+    let saves_a_select = matches!(*guard.results(ir), [result] if ir.only_use(result).is_some_and(is_merged));
+    is_safe && guard.otherwise(ir).is_none() && !saves_a_select
+}
