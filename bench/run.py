@@ -8,11 +8,13 @@ from pathlib import Path
 import compiler
 import kernels
 import matmul
+import packets
 import search
 
 # Each takes a scratch folder and the number of rounds.
 SUITES: dict[str, Callable[[Path, int], None]] = {
     "matmul": matmul.measure,
+    "packets": packets.measure,
     "kernels": kernels.measure,
     "compiler": compiler.measure,
     "search": search.measure,

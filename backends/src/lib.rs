@@ -5,6 +5,7 @@
 //! The [`c`] back end stands apart: it writes structured IR as source.
 
 pub mod c;
+pub mod hexagon;
 mod jit;
 mod layout;
 mod legalize;
@@ -20,5 +21,6 @@ pub use self::object::Object;
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {
     registry.add_pass::<layout::LayoutBlocks>();
+    hexagon::register(registry);
     x86::register(registry);
 }

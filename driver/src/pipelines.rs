@@ -45,7 +45,7 @@ pub struct Optimize {
     pub parallel: bool,
     /// Whether to stop at structured loops on scalars, from which C is written.
     pub structured: bool,
-    /// The width in bits of the target's vector registers.
+    /// The width in bits of the target's vector registers, or zero if it has none.
     #[default(128)]
     pub vector_bits: u32,
     /// The target whose costs choose between equivalent ops.
@@ -78,7 +78,7 @@ impl NamedPipeline for Optimize {
             (Level::O1, "canonicalize,cse,forward-loads"),
             (Level::O2, "loop-invariant-code-motion"),
             (Level::O2, if self.parallel { "affine-parallelize" } else { "" }),
-            (Level::O2, &vectorize),
+            (Level::O2, if self.vector_bits > 0 { &vectorize } else { "" }),
             (Level::O2, "canonicalize,cse,forward-loads"),
             (Level::O0, "lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
             (Level::O2, "inline,sccp-calls"),

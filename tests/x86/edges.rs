@@ -3,7 +3,7 @@
 use terrace::prelude::*;
 
 pub fn width(element: &str) -> u32 {
-    element[1..].parse().unwrap_or(64)
+    element[1..].parse().unwrap_or(crate::INDEX_BITS)
 }
 
 pub fn is_float(element: &str) -> bool {
@@ -36,4 +36,19 @@ pub fn literal(number: &Datum) -> String {
         Datum::Float(float) => format!("{:#01$x}", float.bits(), 2 + float.kind().width() as usize / 4),
         _ => number.to_string(),
     }
+}
+
+/// Anything does for poison, and any NaN for a NaN.
+pub fn agrees(expected: &Datum, found: &Datum) -> bool {
+    match (expected, found) {
+        (Datum::Poison, _) => true,
+        (Datum::Float(expected), Datum::Float(found)) if expected.is_nan() => found.is_nan(),
+        (Datum::Vector(expected), Datum::Vector(found)) => expected.iter().zip(&**found).all(|(a, b)| agrees(a, b)),
+        _ => expected == found,
+    }
+}
+
+/// `element`, or with `lanes` a vector of it.
+pub fn shaped(element: &str, lanes: Option<usize>) -> String {
+    lanes.map_or(element.to_owned(), |lanes| format!("vector<{lanes}x{element}>"))
 }

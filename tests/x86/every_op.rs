@@ -4,12 +4,11 @@ use terrace::dialects::arith::{FloatPredicate, IntPredicate};
 use terrace::prelude::*;
 
 use crate::edges::{edges, is_float, literal, width};
-use crate::{Subject, shaped};
+use crate::{HAS_LIBM, LANES, Subject, shaped};
 
 const INTEGERS: [&str; 9] = ["i1", "i5", "i8", "i16", "i24", "i32", "i47", "i64", "index"];
 const FLOATS: [&str; 2] = ["f32", "f64"];
-/// Lane counts that give whole, partial and several registers, and single lanes.
-const SHAPES: [Option<usize>; 2] = [None, Some(15)];
+const SHAPES: [Option<usize>; 2] = [None, Some(LANES)];
 
 /// A function of `%a` and `%b` that returns the result of every op that is added.
 struct Sheet {
@@ -171,17 +170,23 @@ fn compares_and_selects() {
 
 #[test]
 fn float_arithmetic() {
-    check(&FLOATS, &[None, Some(15)], any, |sheet| {
+    check(&FLOATS, &SHAPES, any, |sheet| {
         let element = sheet.element;
-        sheet.add_all("arith.addf arith.subf arith.mulf arith.divf arith.remf math.powf math.atan2", "%a, %b", element);
+        sheet.add_all("arith.addf arith.subf arith.mulf arith.divf", "%a, %b", element);
         sheet.add_all("arith.minimumf arith.maximumf arith.minnumf arith.maxnumf math.copysign", "%a, %b", element);
-        sheet.add_all("arith.negf math.absf math.sqrt math.rsqrt math.exp math.erf", "%a", element);
+        sheet.add_all("arith.negf math.absf math.sqrt math.rsqrt", "%a", element);
+        if HAS_LIBM {
+            sheet.add_all("arith.remf math.powf math.atan2", "%a, %b", element);
+            sheet.add_all("math.exp math.erf", "%a", element);
+        }
         sheet.add_all("math.floor math.ceil math.trunc math.round math.roundeven", "%a", element);
         sheet.add_all("math.isnan math.isinf math.isfinite math.isnormal", "%a", "i1");
         let negated = format!("%r{}", sheet.results.len());
         sheet.add_all("arith.negf", "%b", element);
         for operands in ["%a, %b, %a".to_owned(), format!("{negated}, %a, %b"), format!("%a, %a, {negated}")] {
-            sheet.add_all("math.fma", &operands, element);
+            if HAS_LIBM || element == "f32" {
+                sheet.add_all("math.fma", &operands, element);
+            }
         }
     });
 }

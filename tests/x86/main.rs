@@ -8,6 +8,13 @@ use terrace::backends::x86::Cpu;
 use terrace::native::Machine;
 use terrace::prelude::*;
 
+use self::edges::{agrees, shaped};
+
+const INDEX_BITS: u32 = 64;
+const HAS_LIBM: bool = true;
+/// So many give whole, partial and several registers, and single lanes.
+const LANES: usize = 15;
+
 /// A module, as the interpreter and as each processor runs it.
 struct Subject {
     text: String,
@@ -57,19 +64,4 @@ impl Subject {
         let source = || [Source::new("subject.mlir", self.text.clone())];
         outcome.unwrap_or_else(|error| panic!("{}\n{cpu}: {}", self.text, error.render(&source())))
     }
-}
-
-/// Anything does for poison, and any NaN for a NaN.
-fn agrees(expected: &Datum, found: &Datum) -> bool {
-    match (expected, found) {
-        (Datum::Poison, _) => true,
-        (Datum::Float(expected), Datum::Float(found)) if expected.is_nan() => found.is_nan(),
-        (Datum::Vector(expected), Datum::Vector(found)) => expected.iter().zip(&**found).all(|(a, b)| agrees(a, b)),
-        _ => expected == found,
-    }
-}
-
-/// `element`, or with `lanes` a vector of it.
-fn shaped(element: &str, lanes: Option<usize>) -> String {
-    lanes.map_or(element.to_owned(), |lanes| format!("vector<{lanes}x{element}>"))
 }

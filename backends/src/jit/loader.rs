@@ -86,6 +86,7 @@ pub(super) fn load(object: &Object) -> Result<(Pages, FxHashMap<Symbol, usize>, 
                 Reach::Indirect => base + stubs[&relocation.symbol] + STUB_HEAD.len(),
                 Reach::Call if !plan.offsets.contains_key(&relocation.symbol) => base + stubs[&relocation.symbol],
                 Reach::Call | Reach::Direct => addresses[&relocation.symbol],
+                Reach::Typed(_) => unreachable!("the host's code has only the common relocations"),
             };
             let field = start + relocation.offset as usize;
             pages.write(field, &((target as i64 + relocation.addend - field as i64) as i32).to_le_bytes());

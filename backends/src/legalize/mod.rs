@@ -32,6 +32,11 @@ pub(crate) trait Target {
     /// Whether `math.fma` is as fast as a multiplication.
     fn has_fused_multiply_add(&self) -> bool;
 
+    /// Whether a switch whose cases count up from zero is one jump.
+    fn has_jump_tables(&self) -> bool {
+        true
+    }
+
     /// Whether `ty` is a vector that no register holds.
     fn splits(&self, ty: Type) -> bool {
         ty.as_vector().is_some_and(|vector| vector.shape.len() != 1 || !self.holds(vector.element, vector.lanes()))
@@ -88,7 +93,7 @@ pub(crate) fn legalize(ir: &mut Ir, target: &impl Target) -> Result {
         let builder = &mut Builder::before(ir, op);
         let replacement = match builder.cast::<cfg::Switch>(op) {
             Some(switch) => {
-                switch::lower(builder, switch);
+                switch::lower(builder, switch, target.has_jump_tables());
                 Some(Vec::new())
             }
             None if is_lacking => expand::expand(builder, op),

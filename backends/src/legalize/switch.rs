@@ -16,7 +16,7 @@ pub(crate) fn is_table(ir: &Ir, switch: Switch) -> bool {
 }
 
 /// Builds what replaces `switch`.
-pub(super) fn lower(builder: &mut Builder<'_>, switch: Switch) {
+pub(super) fn lower(builder: &mut Builder<'_>, switch: Switch, has_tables: bool) {
     let flag = switch.flag(builder);
     let width = builder.context().width(builder.ty(flag)).expect("the flag is an integer");
     let values = switch.case_values(builder).into_iter().map(|value| Int::new(value, width).signed());
@@ -25,13 +25,14 @@ pub(super) fn lower(builder: &mut Builder<'_>, switch: Switch) {
     // Of equal cases the first counts.
     cases.sort_by_key(|case| case.0);
     cases.dedup_by_key(|case| case.0);
-    Tree { flag, ty: builder.ty(flag), default: builder.successor(switch, 0) }.build(builder, &cases);
+    Tree { flag, ty: builder.ty(flag), default: builder.successor(switch, 0), has_tables }.build(builder, &cases);
 }
 
 struct Tree {
     flag: Value,
     ty: Type,
     default: Successor,
+    has_tables: bool,
 }
 
 type Case = (i64, Successor);
@@ -46,7 +47,9 @@ impl Tree {
             [(value, target), rest @ ..] if cases.len() < MIN_TABLE_CASES => {
                 (IntPredicate::Eq, *value, target.clone(), self.subtree(builder, rest))
             }
-            [(first, _), .., (last, _)] if last.abs_diff(*first) < cases.len() as u64 * MAX_SPARSENESS => {
+            [(first, _), .., (last, _)]
+                if self.has_tables && last.abs_diff(*first) < cases.len() as u64 * MAX_SPARSENESS =>
+            {
                 return self.table(builder, cases, *first..=*last);
             }
             _ => {

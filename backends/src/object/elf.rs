@@ -15,15 +15,19 @@ const MAX_FILE_BYTES: u64 = 1 << 31;
 /// What ELF has to know of a target.
 pub(crate) struct ElfTarget {
     pub architecture: Architecture,
+    /// The flags of the file's header.
+    pub flags: u32,
     pub relocation_type: fn(Reach) -> elf::RelocationType,
 }
 
 impl Object {
-    /// The contents of a `.o` file. Its code is position-independent, so it links into programs and shared libraries.
+    /// The contents of a `.o` file. x86 code is position-independent, so it also links into shared libraries.
     pub fn to_elf(&self) -> Result<Vec<u8>> {
         self.check_library_calls()?;
         let names = Names::new(self);
         let mut file = write::Object::new(BinaryFormat::Elf, self.target.architecture, Endianness::Little);
+        let e_flags = elf::FileFlags(self.target.flags);
+        file.flags = object::FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags };
         // Without this section, the linker makes the stack executable.
         file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
         let mut ids = FxHashMap::default();

@@ -61,6 +61,8 @@ pub(crate) enum Reach {
     Call,
     /// By the distance of a word that holds its address.
     Indirect,
+    /// As a type of relocation says that only one target has.
+    Typed(object::elf::RelocationType),
 }
 
 /// A field of an instruction that is filled in once addresses are known.

@@ -17,6 +17,7 @@ use crate::pipelines::{Level, Optimize};
 enum Target {
     #[value(name = "x86_64")]
     X86_64,
+    Hexagon,
 }
 
 #[derive(Args)]
@@ -44,10 +45,13 @@ pub(super) struct Build {
     /// Run this pipeline string in place of the level's
     #[arg(short, long, value_name = "PIPELINE", conflicts_with_all = ["level", "schedule", "parallel", "fp_contract", "fast_math"])]
     pass_pipeline: Vec<String>,
+    /// Keep the branches that -O2 replaces by predicates and selects
+    #[arg(long)]
+    no_if_convert: bool,
     /// The instruction set
     #[arg(long, value_enum, default_value = "x86_64")]
     target: Target,
-    /// The processor [default: this one]
+    /// The processor [default: this one, or v67]
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
 }
@@ -58,8 +62,22 @@ fn level(text: &str) -> Result<Level, String> {
 
 impl Build {
     pub(super) fn machine(&self) -> Outcome<Machine> {
-        let Target::X86_64 = self.target;
-        Machine::x86_64(self.cpu.as_deref()).map_err(|why| Stop::Usage.because(why))
+        let machine = match self.target {
+            Target::X86_64 => Machine::x86_64(self.cpu.as_deref()),
+            Target::Hexagon if self.parallel => Err("--parallel needs threads, which Hexagon code has not".to_owned()),
+            Target::Hexagon => Machine::hexagon(self.cpu.as_deref()),
+        };
+        let optimizes = self.pass_pipeline.is_empty() && self.level.is_none_or(|level| level >= Level::O2);
+        Ok(machine.map_err(|why| Stop::Usage.because(why))?.with_if_conversion(optimizes && !self.no_if_convert))
+    }
+
+    pub(super) fn is_for_hexagon(&self) -> bool {
+        matches!(self.target, Target::Hexagon)
+    }
+
+    /// `context`, with the target's width of `index`.
+    pub(super) fn context(&self, context: Context) -> Outcome<Context> {
+        Ok(context.with_index_width(self.machine()?.pointer_bits()))
     }
 
     /// The target-independent passes.

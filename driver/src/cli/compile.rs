@@ -45,6 +45,7 @@ pub(super) struct Compile {
 
 impl Compile {
     pub(super) fn execute(self, context: Context) -> Outcome {
+        let context = self.build.context(context)?;
         self.runner.start(&context)?;
         let emit = self.emit.unwrap_or(match self.output.as_ref().and_then(|path| path.extension()?.to_str()) {
             Some("s") => Emit::Asm,

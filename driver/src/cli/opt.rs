@@ -37,6 +37,9 @@ pub(super) struct Opt {
     /// What to write
     #[arg(long, value_enum, default_value = "mlir")]
     emit: Emit,
+    /// The width of `index`, which is that of the target's pointers
+    #[arg(long, value_name = "BITS", default_value = "64", value_parser = clap::value_parser!(u32).range(8..=64))]
+    index_width: u32,
     #[command(flatten)]
     input: Input,
     #[command(flatten)]
@@ -47,6 +50,7 @@ pub(super) struct Opt {
 
 impl Opt {
     pub(super) fn execute(mut self, context: Context) -> Outcome {
+        let context = context.with_index_width(self.index_width);
         self.runner.verify_each.get_or_insert(true);
         self.runner.start(&context)?;
         let pipeline = parse_pipeline(&context, &self.pass_pipeline)?;

@@ -12,11 +12,11 @@ use terrace_ir::{
 use super::build::Build;
 use super::input::Input;
 use super::runner::{Runner, parse_pipeline};
-use super::{Outcome, output};
+use super::{Outcome, Stop, output};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Engine {
-    /// Compile to machine code in this process
+    /// Compile to machine code, and run that in this process or for Hexagon under qemu
     Jit,
     /// Interpret, checking every memory access
     Interp,
@@ -34,6 +34,9 @@ pub(super) struct Run {
     /// Write the seconds that loading and running the code take, without the passes, to a file
     #[arg(long, value_name = "FILE")]
     save_seconds: Option<PathBuf>,
+    /// Say on standard error how many packets Hexagon code ran
+    #[arg(long)]
+    count_packets: bool,
     #[command(flatten)]
     input: Input,
     /// The function's arguments, which are numbers
@@ -47,6 +50,10 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self, context: Context) -> Outcome {
+        if self.count_packets && (self.engine != Engine::Jit || !self.build.is_for_hexagon()) {
+            return Err(Stop::Usage.because("--count-packets is for machine code with --target hexagon"));
+        }
+        let context = self.build.context(context)?;
         self.runner.start(&context)?;
         let machine = self.build.machine()?;
         let mut pipeline = self.build.pipeline(&context, &machine)?;
@@ -63,6 +70,11 @@ impl Run {
             self.runner.run(&pipeline, &self.input, &mut module, report)?;
             let start = Instant::now();
             let results = match self.engine {
+                Engine::Jit if self.count_packets => {
+                    let (results, packets) = machine.load(&module, signature)?.call_counting_packets(&args)?;
+                    output::tell(&format!("{packets} packets\n"));
+                    results
+                }
                 Engine::Jit => machine.load(&module, signature)?.call(&args)?,
                 Engine::Interp => Interpreter::new(&module).call(entry, &args)?,
             };

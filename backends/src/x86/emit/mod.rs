@@ -14,10 +14,12 @@ use crate::object::{ElfTarget, Object, Reach, constants, module_parts};
 
 static ELF: ElfTarget = ElfTarget {
     architecture: Architecture::X86_64,
+    flags: 0,
     relocation_type: |reach| match reach {
         Reach::Direct => elf::R_X86_64_PC32,
         Reach::Call => elf::R_X86_64_PLT32,
         Reach::Indirect => elf::R_X86_64_GOTPCREL,
+        Reach::Typed(number) => number,
     },
 };
 

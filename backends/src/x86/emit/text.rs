@@ -43,8 +43,10 @@ pub(super) fn print(listing: &Listing, number: usize, names: &Names) -> String {
             Reference::Label(target) => label(target),
             Reference::Symbol(symbol, Reach::Call, _) => names.quoted(symbol) + "@PLT",
             Reference::Symbol(symbol, Reach::Indirect, _) => names.quoted(symbol) + "@GOTPCREL",
-            Reference::Symbol(symbol, Reach::Direct, 0) => names.quoted(symbol),
-            Reference::Symbol(symbol, Reach::Direct, offset) => format!("{}{offset:+}", names.quoted(symbol)),
+            Reference::Symbol(symbol, Reach::Direct | Reach::Typed(_), 0) => names.quoted(symbol),
+            Reference::Symbol(symbol, Reach::Direct | Reach::Typed(_), offset) => {
+                format!("{}{offset:+}", names.quoted(symbol))
+            }
         });
         let mut text = String::new();
         formatter.format(instruction, &mut text);

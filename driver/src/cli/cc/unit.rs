@@ -84,6 +84,9 @@ impl Compiler<'_> {
     }
 
     fn regions(&self, unit: &Unit, format: Format) -> Outcome<Vec<u8>> {
+        if self.build.is_for_hexagon() {
+            return Err(Stop::Usage.because("C is compiled for this machine only; give IR for --target hexagon"));
+        }
         let machine = self.build.machine()?;
         let mut pipeline = self.build.pipeline(self.context, &machine)?;
         pipeline.append(parse_pipeline(self.context, &[machine.pipeline()])?);

@@ -1,7 +1,9 @@
 //! The way from the `cfg` dialect to machine code.
 
-use terrace_backends::Jit;
+mod qemu;
+
 use terrace_backends::x86::{self, Cpu, Failures};
+use terrace_backends::{Jit, hexagon};
 use terrace_dialects::{cfg, func};
 use terrace_ir::prelude::*;
 
@@ -23,30 +25,68 @@ pub enum Format {
 /// The processor that code is made for.
 #[derive(Clone, Debug)]
 pub struct Machine {
-    cpu: Cpu,
+    processor: Processor,
+    converts_ifs: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Processor {
+    X86(Cpu),
+    Hexagon,
 }
 
 impl Machine {
     /// The x86-64 processor called `cpu`, or with `None` the one that this program runs on.
     pub fn x86_64(cpu: Option<&str>) -> Result<Self, String> {
-        Ok(Self { cpu: cpu.map_or(Ok(Cpu::host()), str::parse)? })
+        Ok(Self { processor: Processor::X86(cpu.map_or(Ok(Cpu::host()), str::parse)?), converts_ifs: false })
     }
 
-    /// The width in bits of its vector registers.
+    /// The Hexagon processor called `cpu`, which can only be v67.
+    pub fn hexagon(cpu: Option<&str>) -> Result<Self, String> {
+        match cpu {
+            None | Some("v67" | "hexagonv67") => Ok(Self { processor: Processor::Hexagon, converts_ifs: false }),
+            Some(other) => Err(format!("the only Hexagon processor is 'v67', not '{other}'")),
+        }
+    }
+
+    /// Chooses whether its [`pipeline`](Self::pipeline) replaces branches by predicates.
+    #[must_use]
+    pub fn with_if_conversion(self, converts_ifs: bool) -> Self {
+        Self { converts_ifs, ..self }
+    }
+
+    /// The width in bits of its pointers, which `index` has to have: see [`Context::with_index_width`].
+    pub fn pointer_bits(&self) -> u32 {
+        match self.processor {
+            Processor::X86(_) => u64::BITS,
+            Processor::Hexagon => hexagon::POINTER_BITS,
+        }
+    }
+
+    /// The width in bits of its vector registers, or zero if Terrace uses none.
     pub fn vector_bits(&self) -> u32 {
-        self.cpu.vector_bits()
+        match self.processor {
+            Processor::X86(cpu) => cpu.vector_bits(),
+            Processor::Hexagon => 0,
+        }
     }
 
     /// The pipeline string that takes what [`Optimize`](crate::pipelines::Optimize) leaves to the machine's dialect.
     pub fn pipeline(&self) -> String {
-        format!("lower-to-x86{{cpu={}}}", self.cpu)
+        let convert = if self.converts_ifs { "if-convert{target=x86},psi-optimize," } else { "" };
+        match self.processor {
+            Processor::X86(cpu) => format!("{convert}psi-eliminate{{target=x86}},lower-to-x86{{cpu={cpu}}}"),
+            Processor::Hexagon => format!("lower-to-hexagon{{if-convert={}}}", self.converts_ifs),
+        }
     }
 
     /// Encodes a module that has been through the machine's [`pipeline`](Self::pipeline).
     pub fn emit(&self, module: &Ir, format: Format) -> Result<Vec<u8>> {
-        match format {
-            Format::Object => x86::emit_object(module, Failures::Printed)?.to_elf(),
-            Format::Assembly => x86::emit_assembly(module).map(String::into_bytes),
+        match (self.processor, format) {
+            (Processor::X86(_), Format::Object) => x86::emit_object(module, Failures::Printed)?.to_elf(),
+            (Processor::X86(_), Format::Assembly) => x86::emit_assembly(module).map(String::into_bytes),
+            (Processor::Hexagon, Format::Object) => hexagon::emit_object(module),
+            (Processor::Hexagon, Format::Assembly) => hexagon::emit_assembly(module).map(String::into_bytes),
         }
     }
 
@@ -77,24 +117,35 @@ impl Machine {
         }
         func::Return::build(builder, &[]);
         Builder::new(module, InsertPoint::After(op), location).insert_nested(caller);
+        if matches!(self.processor, Processor::Hexagon) {
+            hexagon::add_start(module, CALLER, slot_starts(signature).last().unwrap_or(0) * SLOT_BYTES);
+        }
         Ok(())
     }
 
-    /// Loads a module that has been through the machine's [`pipeline`](Self::pipeline) into this process. `signature`
+    /// Loads a module that has been through the machine's [`pipeline`](Self::pipeline). `signature`
     /// is the type that the entry had before any pass.
     pub fn load(&self, module: &Ir, signature: &FunctionType) -> Result<Program> {
-        if self.cpu > Cpu::host() {
-            let message = format_args!("cannot run code for {}: this processor is {}", self.cpu, Cpu::host());
-            return Err(Diagnostic::error(Location::Unknown, message));
-        }
-        let jit = Jit::load(x86::emit_object(module, Failures::Trapped)?)?;
-        Ok(Program { jit, context: module.context().clone(), signature: signature.clone() })
+        let code = match self.processor {
+            Processor::X86(cpu) if cpu > Cpu::host() => {
+                let message = format_args!("cannot run code for {cpu}: this processor is {}", Cpu::host());
+                return Err(Diagnostic::error(Location::Unknown, message));
+            }
+            Processor::X86(_) => Code::Loaded(Jit::load(x86::emit_object(module, Failures::Trapped)?)?),
+            Processor::Hexagon => Code::Emulated(hexagon::Executable::link(module)?),
+        };
+        Ok(Program { code, context: module.context().clone(), signature: signature.clone() })
     }
 }
 
-/// Machine code in this process.
+enum Code {
+    Loaded(Jit),
+    Emulated(hexagon::Executable),
+}
+
+/// Machine code that is ready to run: x86 in this process, and Hexagon under `qemu-hexagon`.
 pub struct Program {
-    jit: Jit,
+    code: Code,
     context: Context,
     signature: FunctionType,
 }
@@ -104,7 +155,19 @@ impl Program {
     ///
     /// The program is trusted as one in C would be: it can reach all memory of the process.
     pub fn call(&self, args: &[Datum]) -> Result<Data> {
-        let Self { jit, context, signature } = self;
+        self.run(args, false).map(|(results, _)| results)
+    }
+
+    /// As [`call`](Self::call), and also says how many packets the entry and its callees ran. Only Hexagon has packets.
+    pub fn call_counting_packets(&self, args: &[Datum]) -> Result<(Data, u64)> {
+        match self.code {
+            Code::Emulated(_) => self.run(args, true),
+            Code::Loaded(_) => Err(Diagnostic::error(Location::Unknown, "only Hexagon code has packets to count")),
+        }
+    }
+
+    fn run(&self, args: &[Datum], counts_packets: bool) -> Result<(Data, u64)> {
+        let Self { code, context, signature } = self;
         let starts: Vec<usize> = slot_starts(signature).collect();
         let mut buffer = vec![0_u8; starts[starts.len() - 1] * SLOT_BYTES];
         for ((arg, &ty), &start) in args.iter().zip(&signature.inputs).zip(&starts) {
@@ -113,9 +176,13 @@ impl Program {
                 buffer[bytes.clone()].copy_from_slice(&word[..bytes.len()]);
             }
         }
-        #[allow(unsafe_code)]
-        // SAFETY: `prepare_call` gave the function this signature, and its slots lie in the buffer.
-        unsafe { jit.call(CALLER, buffer.as_mut_ptr()) }?;
+        let is_counted = |function: Name| function.as_str() != CALLER && !hexagon::is_startup(function);
+        let packets = match code {
+            #[allow(unsafe_code)]
+            // SAFETY: `prepare_call` gave the function this signature, and its slots lie in the buffer.
+            Code::Loaded(jit) => unsafe { jit.call(CALLER, buffer.as_mut_ptr()) }.map(|()| 0)?,
+            Code::Emulated(program) => qemu::run(program, &mut buffer, counts_packets.then_some(is_counted))?,
+        };
         let read = |(&ty, &start): (&Type, &usize)| {
             let mut lanes = lane_bytes(context, ty, start).map(|bytes| {
                 let bits = buffer[bytes].iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte));
@@ -123,7 +190,7 @@ impl Program {
             });
             if ty.as_vector().is_some() { Datum::Vector(lanes.collect()) } else { lanes.next().unwrap_or_default() }
         };
-        Ok(signature.results.iter().zip(&starts[signature.inputs.len()..]).map(read).collect())
+        Ok((signature.results.iter().zip(&starts[signature.inputs.len()..]).map(read).collect(), packets))
     }
 }
 

@@ -1,0 +1,195 @@
+//! A function whose registers are allocated, as plain lists of instructions, and what those read and write.
+
+use std::ops::{Deref, DerefMut};
+
+use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit};
+use terrace_ir::prelude::*;
+
+use super::abi::caller_saved;
+use super::instruction;
+use crate::layout::body_of;
+
+/// A set of registers, with a bit for each [index](Register::index).
+pub(super) type Registers = u64;
+
+/// The stack pointer, the frame pointer and the return address.
+pub(super) const RESERVED: Registers = 0b111 << 29;
+
+pub(super) fn mask(register: Register, class: Class) -> Registers {
+    (if class == Class::Pair { 0b11 } else { 1 }) << register.index()
+}
+
+/// An instruction and where it comes from.
+#[derive(Clone)]
+pub(super) struct Line {
+    pub inst: Inst,
+    pub location: Location,
+}
+
+impl Deref for Line {
+    type Target = Inst;
+
+    fn deref(&self) -> &Inst {
+        &self.inst
+    }
+}
+
+impl DerefMut for Line {
+    fn deref_mut(&mut self) -> &mut Inst {
+        &mut self.inst
+    }
+}
+
+impl Line {
+    /// Another instruction from the same place.
+    pub fn with(&self, inst: Inst) -> Self {
+        Self { inst, location: self.location }
+    }
+
+    pub fn unit(&self) -> Unit {
+        self.opcode.unit()
+    }
+
+    /// Its register operands, each with its position and role. Those of a call or a return have none.
+    pub fn registers(&self) -> impl Iterator<Item = (usize, Register, Option<Role>)> {
+        self.with_roles().enumerate().filter_map(|(position, (operand, role))| match operand {
+            Operand::Reg(register) => Some((position, register, role)),
+            _ => None,
+        })
+    }
+
+    /// The registers of the operands whose role passes `test`.
+    pub fn named(&self, test: impl Fn(Option<Role>) -> bool) -> Registers {
+        let class = |role: Option<Role>| role.and_then(Role::class).unwrap_or(Class::Word);
+        self.registers().filter(|&(.., role)| test(role)).fold(0, |all, (_, it, role)| all | mask(it, class(role)))
+    }
+
+    pub fn reads(&self) -> Registers {
+        let uses_frame = matches!(self.unit(), Unit::Frame | Unit::FrameReturn | Unit::Return);
+        self.named(|role| !matches!(role, Some(Role::Writes(_)))) | if uses_frame { RESERVED } else { 0 }
+    }
+
+    /// The registers that it may write.
+    pub fn writes(&self) -> Registers {
+        match self.unit() {
+            Unit::Frame | Unit::FrameReturn => RESERVED,
+            unit if unit.is_call() => caller_saved().fold(0, |all, register| all | mask(register, Class::Word)),
+            _ => self.named(|role| role.is_some_and(Role::is_written)),
+        }
+    }
+
+    /// Its guard, and whether that is negated.
+    pub fn guard(&self) -> Option<(Register, bool)> {
+        let (_, predicate, role) = self.registers().next()?;
+        (role == Some(Role::Guard)).then_some((predicate, self.is_negated))
+    }
+
+    /// Whether just one of the two runs, given that their predicate does not change between them.
+    pub fn excludes(&self, other: &Self) -> bool {
+        self.guard().is_some_and(|(predicate, is_negated)| other.guard() == Some((predicate, !is_negated)))
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct CodeBlock {
+    /// The last one is its terminator.
+    pub lines: Vec<Line>,
+    pub successors: Vec<usize>,
+    pub weights: Option<Attr>,
+}
+
+impl CodeBlock {
+    pub fn end(&self) -> &Line {
+        self.lines.last().expect("a block has a terminator")
+    }
+
+    /// The registers that are live before each line, and at the end.
+    pub fn liveness(&self, live_out: Registers) -> Vec<Registers> {
+        let mut live = vec![live_out; self.lines.len() + 1];
+        // The guarded writes that come before any read of their register, with no write of their guard so far.
+        let mut half_written: Vec<&Line> = Vec::new();
+        for (position, line) in self.lines.iter().enumerate().rev() {
+            let (reads, writes) = (line.reads(), line.writes());
+            let completed =
+                half_written.iter().filter(|later| line.excludes(later)).fold(0, |all, it| all | it.writes());
+            let killed = if line.guard().is_some() { writes & completed } else { writes };
+            live[position] = live[position + 1] & !killed | reads | RESERVED;
+            half_written.extend(line.guard().map(|_| line));
+            half_written
+                .retain(|it| it.writes() & reads == 0 && it.named(|role| role == Some(Role::Guard)) & writes == 0);
+        }
+        live
+    }
+}
+
+/// The blocks of a function, in their order.
+pub(super) struct Code {
+    pub blocks: Vec<CodeBlock>,
+}
+
+impl Code {
+    pub fn read(ir: &Ir) -> Result<Self> {
+        let mut positions = SideTable::<Block, usize>::default();
+        ir.blocks(body_of(ir)).enumerate().for_each(|(position, block)| positions[block] = position);
+        let line = |op: Op| {
+            let inst = instruction(ir, op)?;
+            let is_allocated = ir.operands(op).is_empty() && ir.results(op).is_empty();
+            ensure!(ir, op, is_allocated, "has no registers yet: run 'hexagon-allocate' first");
+            ensure!(ir, op, inst.opcode.unit() != Unit::Pseudo, "cannot be here once registers are allocated");
+            Ok(Line { inst, location: ir.location(op) })
+        };
+        let block = |block: Block| {
+            Ok(CodeBlock {
+                lines: ir.ops(block).map(line).collect::<Result<_>>()?,
+                successors: ir.block_successors(block).iter().map(|&target| positions[target]).collect(),
+                weights: ir.last_op(block).and_then(|end| ir.attr(end, "weights")),
+            })
+        };
+        Ok(Self { blocks: ir.blocks(body_of(ir)).map(block).collect::<Result<_>>()? })
+    }
+
+    /// Replaces the function's ops.
+    pub fn write(self, ir: &mut Ir) -> Result {
+        let old: Vec<Block> = ir.blocks(body_of(ir)).collect();
+        let arguments = ir.types(ir.args(old[0]));
+        let types = |position| if position == 0 { &arguments[..] } else { &[] };
+        let new: Vec<Block> = (0..self.blocks.len()).map(|at| ir.append_block(body_of(ir), types(at))).collect();
+        for (code, &block) in self.blocks.iter().zip(&new) {
+            for line in &code.lines {
+                let targets = code.successors.iter().filter(|_| line.unit().is_terminator()).map(|&at| new[at].into());
+                let op = line.build(&mut Builder::new(ir, InsertPoint::End(block), line.location), targets.collect());
+                ir.set_attr(op, "weights", code.weights.filter(|_| line.unit().is_terminator()));
+            }
+        }
+        ir.erase_blocks(&old)
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &Line> {
+        self.blocks.iter().flat_map(|block| &block.lines)
+    }
+
+    /// The registers that are live at the start of each block.
+    pub fn live_in(&self) -> Vec<Registers> {
+        let summary = |block: &CodeBlock| [0, Registers::MAX].map(|live_out| block.liveness(live_out)[0]);
+        let summaries: Vec<_> = self.blocks.iter().map(summary).collect();
+        let (mut live, mut is_changing) = (vec![0; self.blocks.len()], true);
+        while std::mem::take(&mut is_changing) {
+            for (position, &[read, kept]) in summaries.iter().enumerate().rev() {
+                let now = read | kept & self.live_out(position, &live);
+                is_changing |= std::mem::replace(&mut live[position], now) != now;
+            }
+        }
+        live
+    }
+
+    pub fn live_out(&self, position: usize, live_in: &[Registers]) -> Registers {
+        self.blocks[position].successors.iter().fold(RESERVED, |all, &next| all | live_in[next])
+    }
+
+    /// The block at the top of the hardware loop that `start` sets up.
+    pub fn loop_top(&self, start: &Inst) -> Option<usize> {
+        let ends = |block: &&CodeBlock| block.end().opcode == Opcode::EndLoop;
+        let latch = self.blocks.iter().filter(ends).find(|block| block.end().operands[0] == start.operands[0])?;
+        Some(latch.successors[0])
+    }
+}

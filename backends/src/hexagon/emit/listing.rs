@@ -1,0 +1,86 @@
+//! A function's packets as they will be in memory.
+
+use terrace_dialects::hexagon::{Inst, Opcode, Operand, Unit};
+use terrace_ir::prelude::*;
+
+use crate::hexagon::code::{Code, Line};
+use crate::hexagon::packets::slots::{arrange, word_count};
+use crate::object::Symbol;
+
+/// An instruction, and the block whose distance it holds.
+pub(super) struct Word {
+    pub line: Line,
+    pub target: Option<usize>,
+}
+
+pub(super) struct Packet {
+    /// In the order of their slots.
+    pub words: Vec<Word>,
+    pub ends_loop: bool,
+}
+
+impl Packet {
+    pub fn bytes(&self) -> usize {
+        self.words.iter().map(|word| 4 * word_count(&word.line)).sum()
+    }
+}
+
+/// The packets of each block.
+pub(super) struct Listing {
+    pub blocks: Vec<Vec<Packet>>,
+}
+
+/// What an operand is the address of.
+pub(super) fn symbol_of(operand: Operand) -> Option<Symbol> {
+    match operand {
+        Operand::Symbol(name) => Some(Symbol::Module(name)),
+        Operand::Text(text) => Some(Symbol::Constant(text.to_attr())),
+        _ => None,
+    }
+}
+
+impl Listing {
+    pub fn new(function: &Ir) -> Result<Self> {
+        let code = Code::read(function)?;
+        let block = |position: usize| {
+            let block = &code.blocks[position];
+            let (end, next) = (block.end(), position + 1);
+            let falls_through = end.opcode == Opcode::Jump && block.successors == [next];
+            let lines = &block.lines[..block.lines.len() - usize::from(falls_through)];
+            let packets = lines.chunk_by(|_, line| line.joins);
+            let mut packets: Vec<Packet> =
+                packets.map(|lines| packet(&code, lines, block.successors.first().copied())).collect::<Result<_>>()?;
+            if let Some(&second) = block.successors.get(1).filter(|&&second| second != next) {
+                packets.push(packet(&code, &[end.with(Inst::new(Opcode::Jump, []))], Some(second))?);
+            }
+            packets.retain(|packet| !packet.words.is_empty());
+            Ok(packets)
+        };
+        Ok(Self { blocks: (0..code.blocks.len()).map(block).collect::<Result<_>>()? })
+    }
+}
+
+/// `successor` is where a jump among the lines goes.
+fn packet(code: &Code, lines: &[Line], successor: Option<usize>) -> Result<Packet> {
+    let error = |message| Diagnostic::error(lines[0].location, message);
+    if lines.iter().flat_map(|line| &line.operands).any(|operand| matches!(operand, Operand::Frame(..))) {
+        return Err(error("this has no place in the frame yet: run 'hexagon-frame' first"));
+    }
+    let (mut lines, ends_loop) = (lines.to_vec(), lines.iter().any(|line| line.opcode == Opcode::EndLoop));
+    // The end of a loop is marked in a word that is not the packet's last.
+    while ends_loop && lines.iter().map(|line| word_count(line)).sum::<usize>() < 2 {
+        lines.push(lines[0].with(Inst::new(Opcode::Nop, [])));
+    }
+    let order = arrange(&lines.iter().map(|line| &line.inst).collect::<Vec<_>>());
+    let word = |position: usize| {
+        let line = lines[position].clone();
+        let target = match line.unit() {
+            Unit::Loop => Some(code.loop_top(&line).ok_or_else(|| error("this starts a loop that has no end"))?),
+            Unit::Jump | Unit::NewJump => successor,
+            _ => None,
+        };
+        Ok(Word { line, target })
+    };
+    let order = order.ok_or_else(|| error("these instructions do not fit in one packet"))?;
+    Ok(Packet { words: order.into_iter().map(word).collect::<Result<_>>()?, ends_loop })
+}

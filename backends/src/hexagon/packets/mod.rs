@@ -1,0 +1,91 @@
+//! Packets: up to four instructions that run at once.
+
+mod dependence;
+mod forms;
+mod pipeline;
+mod schedule;
+pub(super) mod slots;
+
+use terrace_dialects::hexagon::{Opcode, Role, Unit};
+use terrace_ir::prelude::*;
+
+pub(super) use self::pipeline::PipelineLoops;
+use self::schedule::Packet;
+use super::code::{Code, CodeBlock, Line, Registers};
+
+/// A longer block is scheduled in parts, since finding dependences takes quadratic time.
+const MAX_LINES: usize = 96;
+/// The most bytes that an instruction ends up as, and that a block adds for padding and a second jump.
+const MAX_LINE_BYTES: usize = 12;
+
+/// Groups instructions into packets, with `.new` predicates, new-value stores and new-value jumps.
+///
+/// An instruction that `joins` is in the packet of the one before it. Blocks have to be in their final order.
+#[pass("hexagon-packetize", on = function)]
+pub(super) struct Packetize {}
+
+impl Pass for Packetize {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        let mut code = Code::read(ir)?;
+        let is_packed = |line: &Line| line.joins || matches!(line.unit(), Unit::NewStore | Unit::NewJump);
+        ensure!(ir, ir.root(), !code.lines().any(is_packed), "has its packets already");
+        code.blocks.iter_mut().enumerate().for_each(|(position, block)| prefer_falling_through(block, position + 1));
+        let (reach, live_in) = (Reach::of(&code), code.live_in());
+        for position in 0..code.blocks.len() {
+            let mut block = code.blocks[position].clone();
+            for line in &mut block.lines {
+                let target =
+                    if line.unit() == Unit::Loop { code.loop_top(line) } else { block.successors.first().copied() };
+                line.is_far = line.opcode != Opcode::Jump
+                    && target.is_some_and(|target| !reach.spans(line.opcode, position, target));
+            }
+            let is_near = block.successors.first().is_some_and(|&target| reach.spans(Opcode::JumpEq, position, target));
+            let packets = pack(&block, position + 1, is_near.then(|| code.live_out(position, &live_in)));
+            context.count("packets", packets.len());
+            let join = |(position, mut line): (usize, Line)| {
+                line.joins = position > 0;
+                line
+            };
+            code.blocks[position].lines =
+                packets.into_iter().flat_map(|it| it.into_iter().enumerate().map(join)).collect();
+        }
+        code.write(ir)
+    }
+}
+
+fn prefer_falling_through(block: &mut CodeBlock, next: usize) {
+    if let Some(end) = block.lines.last_mut().filter(|end| end.opcode == Opcode::JumpIf && block.successors[0] == next)
+    {
+        end.is_negated = !end.is_negated;
+        block.successors.reverse();
+        block.weights = None;
+    }
+}
+
+/// An upper bound on where each block starts.
+struct Reach(Vec<usize>);
+
+impl Reach {
+    fn of(code: &Code) -> Self {
+        let ends = code.blocks.iter().scan(0, |end, block| {
+            *end += (block.lines.len() + 1) * MAX_LINE_BYTES;
+            Some(*end)
+        });
+        Self(std::iter::once(0).chain(ends).collect())
+    }
+
+    /// Whether `opcode`, anywhere in one block, gets to another without an extender.
+    fn spans(&self, opcode: Opcode, from: usize, to: usize) -> bool {
+        let distance = self.0[to].abs_diff(self.0[if to > from { from } else { from + 1 }]) as i64;
+        opcode.fields().iter().all(|field| !matches!(field.role, Role::Distance(room) if !room.fits(distance)))
+    }
+}
+
+/// `live_out` is given if the block's branch is near enough to be a new-value jump.
+fn pack(block: &CodeBlock, next: usize, live_out: Option<Registers>) -> Vec<Packet> {
+    let falls_through = block.end().opcode == Opcode::Jump && block.successors == [next];
+    let lines = &block.lines[..block.lines.len() - usize::from(falls_through)];
+    let mut packets: Vec<Packet> = lines.chunks(MAX_LINES).flat_map(|part| forms::best(part, live_out)).collect();
+    packets.extend(falls_through.then(|| vec![block.end().clone()]));
+    packets
+}
