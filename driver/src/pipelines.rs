@@ -67,14 +67,17 @@ impl NamedPipeline for Optimize {
             (false, true) => "relax-floats",
             (false, false) => "",
         };
+        // Unrolling multiplies statements, which only the default scheduler takes in its stride.
+        let unrolls_first = algorithm == Schedulers::DEFAULT && !self.structured;
         // Each stage, in order, with the lowest level that runs it.
         let stages: &[(Level, &str)] = &[
             (Level::O0, relax_floats),
             // Small helpers go first, so that the loops round them can be analysed.
             (Level::O2, "inline{threshold=16 single-call-threshold=0 trial-budget=0}"),
-            (Level::O2, if self.structured { "" } else { "affine-unroll-short" }),
+            (Level::O2, if unrolls_first { "affine-unroll-short" } else { "" }),
             // Before loads are forwarded, which would tie statements together by scalars.
             (Level::O3, &schedule),
+            (Level::O2, if unrolls_first { "" } else { "affine-unroll-short" }),
             (Level::O1, "canonicalize,cse,forward-loads"),
             (Level::O2, "loop-invariant-code-motion"),
             (Level::O2, if self.parallel { "affine-parallelize" } else { "" }),
