@@ -91,8 +91,11 @@ fn text(items: &[Item], depth: usize) -> String {
     items.iter().map(item).collect()
 }
 
+/// An array's number, and subscripts.
+type Cell = (usize, [i64; 2]);
+
 /// Appends each instance as it runs, with the cell that it reads and the one that it writes.
-fn run(items: &[Item], n: i64, loops: &[i64], trace: &mut Vec<(Instance, [(usize, [i64; 2]); 2])>) {
+fn run(items: &[Item], n: i64, loops: &[i64], trace: &mut Vec<(Instance, [Cell; 2])>) {
     let value = |factors: &Vec<i64>| factors.iter().zip([1, n].iter().chain(loops)).map(|(a, b)| a * b).sum();
     for item in items {
         match item {

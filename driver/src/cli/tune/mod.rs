@@ -71,16 +71,17 @@ impl Tune {
             reference.map_err(|why| Stop::Failed.because(format_args!("the program fails at -O0: {why}")))?;
 
         let (mut best, total) = (None::<(Tuning, f64)>, SCHEDULERS.len() + TILES.len());
+        let mut schedulers = SCHEDULERS.into_iter();
         for number in 0..total {
             if number > 0 && start.elapsed().as_secs() >= self.budget {
                 tell(&format!("the budget is spent after {number} of {total} candidates\n"));
                 break;
             }
             let schedule = best.as_ref().map_or(SCHEDULERS[0], |(best, _)| &best.schedule);
-            let candidate = match number.checked_sub(SCHEDULERS.len()).map(|index| TILES[index]) {
-                Some((tile, inner)) => Tuning::new(schedule, Some(tile), NonZeroU32::new(inner)),
-                None => Tuning::new(SCHEDULERS[number], None, None),
-            };
+            let candidate = schedulers.next().map(|next| Tuning::new(next, None, None)).unwrap_or_else(|| {
+                let (tile, inner) = TILES[number - SCHEDULERS.len()];
+                Tuning::new(schedule, Some(tile), NonZeroU32::new(inner))
+            });
             let outcome = with_progress(number, total, || self.try_out(folder.path(), Some(&candidate)));
             let seconds = outcome.and_then(|trial| {
                 (trial.printed == reference.printed).then_some(trial.seconds).ok_or("it prints another result".into())
