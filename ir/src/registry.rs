@@ -153,6 +153,12 @@ impl Registry {
         self
     }
 
+    /// Lets pipeline strings name a pass that is [defined at run time](PassEntry::new).
+    pub fn add_pass_entry(&mut self, entry: PassEntry) -> &mut Self {
+        self.passes.insert(entry.name, entry);
+        self
+    }
+
     /// Lets pipeline strings name the pipeline `P`.
     pub fn add_pipeline<P: NamedPipeline + Configurable>(&mut self) -> &mut Self {
         self.passes.insert(P::NAME, PassEntry::of_pipeline::<P>());

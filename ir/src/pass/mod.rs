@@ -139,7 +139,7 @@ enum Instance {
 type Refusal = (usize, String);
 
 /// Applies options, given as names and texts.
-type Instantiate = fn(&[(&str, &str)]) -> Result<Instance, Refusal>;
+type Instantiate = Box<dyn Fn(&[(&str, &str)]) -> Result<Instance, Refusal> + Send + Sync>;
 
 /// A registered pass or named pipeline.
 #[non_exhaustive]
@@ -162,7 +162,7 @@ impl PassEntry {
             doc: P::DOC,
             anchor: Some(P::ANCHOR),
             options: P::options(),
-            instantiate: |given| Ok(Instance::Pass(options::configure::<P>(given)?.into())),
+            instantiate: Box::new(|given| Ok(Instance::Pass(options::configure::<P>(given)?.into()))),
         }
     }
 
@@ -172,13 +172,33 @@ impl PassEntry {
             doc: P::DOC,
             anchor: None,
             options: P::options(),
-            instantiate: |given| Ok(Instance::Pipeline(options::configure::<P>(given)?.expand())),
+            instantiate: Box::new(|given| Ok(Instance::Pipeline(options::configure::<P>(given)?.expand()))),
         }
+    }
+
+    /// A pass that is defined at run time. `make` gets the text of each of its `options`, in their order.
+    pub fn new<P: Pass>(
+        name: &'static str,
+        anchor: Anchor,
+        options: Vec<OptionSpec>,
+        make: impl Fn(Vec<String>) -> P + Send + Sync + 'static,
+    ) -> Self {
+        let specs = options.clone();
+        let instantiate: Instantiate = Box::new(move |given| {
+            let mut texts: Vec<String> = specs.iter().map(|spec| spec.default.clone()).collect();
+            options::apply(name, &specs, given, |index, text| {
+                (specs[index].admits)(text).then(|| text.clone_into(&mut texts[index]))
+            })?;
+            let options = options::differing(&specs, texts.clone());
+            Ok(Instance::Pass(ConfiguredPass { name, anchor, options, pass: Arc::new(make(texts)) }))
+        });
+        Self { name, doc: "", anchor: Some(anchor), options, instantiate }
     }
 }
 
 impl<P: Pass + Configurable> From<P> for ConfiguredPass {
     fn from(pass: P) -> Self {
-        Self { name: P::NAME, anchor: P::ANCHOR, options: options::changed(&pass), pass: Arc::new(pass) }
+        let options = options::differing(&P::options(), pass.option_texts());
+        Self { name: P::NAME, anchor: P::ANCHOR, options, pass: Arc::new(pass) }
     }
 }

@@ -131,12 +131,13 @@ pub struct OptionSpec {
     pub takes: String,
     /// The text of its default.
     pub default: String,
+    pub(super) admits: fn(&str) -> bool,
 }
 
 impl OptionSpec {
     /// An option whose default is `default`.
     pub fn new<T: OptionValue>(name: &'static str, doc: &'static str, default: &T) -> Self {
-        Self { name, doc, takes: T::describe(), default: default.print() }
+        Self { name, doc, takes: T::describe(), default: default.print(), admits: |text| T::parse(text).is_some() }
     }
 }
 
@@ -160,20 +161,30 @@ pub trait Configurable: Default {
 }
 
 pub(super) fn configure<P: Configurable>(given: &[(&str, &str)]) -> Result<P, Refusal> {
-    let (mut pass, specs) = (P::default(), P::options());
+    let mut pass = P::default();
+    apply(P::NAME, &P::options(), given, |index, text| pass.set_option(index, text)).map(|()| pass)
+}
+
+/// Hands each of the `given` options of `pass` to `set`, with its position among `specs`.
+pub(super) fn apply(
+    pass: &str,
+    specs: &[OptionSpec],
+    given: &[(&str, &str)],
+    mut set: impl FnMut(usize, &str) -> Option<()>,
+) -> Result<(), Refusal> {
     for (position, &(name, text)) in given.iter().enumerate() {
         let Some(index) = specs.iter().position(|spec| spec.name == name) else {
             let hint = did_you_mean(name, specs.iter().map(|spec| spec.name));
-            return Err((position, format!("'{}' has no option '{name}'{hint}", P::NAME)));
+            return Err((position, format!("'{pass}' has no option '{name}'{hint}")));
         };
         let refusal = || (position, format!("the option '{name}' takes {}, not '{text}'", specs[index].takes));
-        pass.set_option(index, text).ok_or_else(refusal)?;
+        set(index, text).ok_or_else(refusal)?;
     }
-    Ok(pass)
+    Ok(())
 }
 
-/// The options that differ from their defaults.
-pub(super) fn changed<P: Configurable>(pass: &P) -> Vec<(&'static str, String)> {
-    let differing = P::options().into_iter().zip(pass.option_texts()).filter(|(spec, text)| spec.default != *text);
+/// The options whose `texts` differ from their defaults.
+pub(super) fn differing(specs: &[OptionSpec], texts: Vec<String>) -> Vec<(&'static str, String)> {
+    let differing = specs.iter().zip(texts).filter(|(spec, text)| spec.default != *text);
     differing.map(|(spec, text)| (spec.name, text)).collect()
 }

@@ -178,6 +178,13 @@ impl Ir {
         &self.context
     }
 
+    /// Puts this and all nested storage under `context`, which has at least the dialects that they use.
+    pub fn set_context(&mut self, context: &Context) {
+        self.context = context.clone();
+        self.version += 1;
+        self.edit_children(|children| children.iter_mut().for_each(|child| child.set_context(context)));
+    }
+
     /// The op that holds everything else.
     pub fn root(&self) -> Op {
         self.root.expect("only the parser sees storage without a root")
