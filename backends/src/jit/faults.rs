@@ -6,15 +6,14 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
-use std::sync::OnceLock;
-use std::{io, mem, ptr, thread};
+use std::{io, ptr, thread};
 
+use super::handlers::{Installed, pass_on};
 use super::pages::{PAGE_BYTES, Pages};
 
 /// The stack of a running program.
 pub(super) const STACK_BYTES: usize = 256 << 20;
 const HANDLER_STACK_BYTES: usize = 256 << 10;
-const SIGNALS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGABRT];
 
 /// How a program stopped.
 pub(super) struct Fault {
@@ -37,9 +36,6 @@ thread_local! {
     static CURRENT: Cell<*mut Activation> = const { Cell::new(ptr::null_mut()) };
 }
 
-/// The handlers that were there before, which get the signals of all other code.
-static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
-
 /// Calls `function(argument)`, whose instructions lie in `code`, and says how it failed if it did.
 ///
 /// A thread of its own gives it a known stack, and keeps a lock of `malloc` that it abandons from blocking the caller.
@@ -47,7 +43,7 @@ static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 /// # Safety
 /// That call is sound, but for faults.
 pub(super) unsafe fn call_guarded(function: usize, argument: usize, code: Range<usize>) -> io::Result<Option<Fault>> {
-    PREVIOUS.get_or_init(|| SIGNALS.map(install_handler));
+    let _handlers = Installed::new(handle);
     let handler_stack = Pages::new(HANDLER_STACK_BYTES)?;
     let handler_stack_start = handler_stack.start();
     let run = move || {
@@ -84,17 +80,6 @@ unsafe extern "sysv64" fn enter(argument: usize, function: usize, activation: *m
     )
 }
 
-fn install_handler(signal: c_int) -> libc::sigaction {
-    // SAFETY: all zeros are a valid `sigaction`, and `handle` has the signature that `SA_SIGINFO` asks for.
-    unsafe {
-        let (mut action, mut previous): (libc::sigaction, libc::sigaction) = mem::zeroed();
-        action.sa_sigaction = handle as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-        libc::sigaction(signal, &action, &mut previous);
-        previous
-    }
-}
-
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: `CURRENT` is null unless its activation is alive, and the system passes a valid `info` and `context`.
     unsafe {
@@ -112,24 +97,5 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
         activation.fault = Some(Fault { signal, instruction, overflows_stack });
         registers[libc::REG_RIP as usize] = activation.resume_at as i64;
         registers[libc::REG_RSP as usize] = activation.stack_pointer as i64;
-    }
-}
-
-/// Does what would have happened without [`handle`].
-unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-    let position = SIGNALS.iter().position(|&handled| handled == signal);
-    let previous = PREVIOUS.get().zip(position).map(|(previous, position)| previous[position]);
-    // SAFETY: the flag says which signature a handler has. A raised signal is delivered once this handler returns.
-    unsafe {
-        match previous {
-            Some(action) if action.sa_flags & libc::SA_SIGINFO != 0 && action.sa_sigaction > libc::SIG_IGN => {
-                mem::transmute::<usize, Handler>(action.sa_sigaction)(signal, info, context);
-            }
-            _ => {
-                libc::signal(signal, previous.map_or(libc::SIG_DFL, |action| action.sa_sigaction));
-                libc::raise(signal);
-            }
-        }
     }
 }

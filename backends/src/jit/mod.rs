@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod faults;
+mod handlers;
 mod loader;
 mod pages;
 
