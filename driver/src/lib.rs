@@ -16,9 +16,11 @@
 //! ```
 
 pub mod cli;
+pub mod inputs;
 pub mod native;
 pub mod pipelines;
 pub mod tools;
+pub mod workbench;
 
 pub use terrace_backends as backends;
 pub use terrace_dialects as dialects;

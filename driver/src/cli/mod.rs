@@ -35,8 +35,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use terrace_dialects::irdl;
-use terrace_ir::{Context, Diagnostic, Ir, Location, Registry};
+use terrace_ir::{Diagnostic, Location, Registry};
 
 /// A multi-dialect compiler that reads and writes MLIR's text.
 #[derive(Parser)]
@@ -110,13 +109,8 @@ fn execute(mut registry: Registry) -> Outcome {
 }
 
 fn load_dialects(path: &Path, registry: &mut Registry) -> Outcome {
-    // The definitions may name any type that is known so far.
-    let mut known = Registry::default();
-    for dialect in registry.dialects().cloned().chain([irdl::dialect()]) {
-        known.add_dialect(dialect);
-    }
     let source = input::read_source(path)?;
-    Ir::parse(&Context::new(known), &source).and_then(|module| irdl::load(&module, registry)).map_err(|error| {
+    crate::inputs::load_dialects(&source, registry).map_err(|error| {
         output::tell(&error.render(&[source]));
         Stop::Failed
     })

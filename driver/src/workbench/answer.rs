@@ -3,26 +3,18 @@
 use serde::Serialize;
 use terrace_ir::{Result, did_you_mean};
 use terrace_polyhedral::isl::Dim;
-use terrace_polyhedral::schedulers::{Explanation, Section};
-use terrace_polyhedral::transform::Marks;
+use terrace_polyhedral::schedulers::Section;
 use terrace_polyhedral::{self as polyhedral, Dependence, Error, Problem, Schedule};
 
-use super::subject::{Named, Subject, place};
+use super::Solved;
+use super::subject::{Named, place};
 
 /// The most time steps that are counted, one by one.
 const MAX_STEPS: usize = 100_000;
 
-/// A subject with its checked schedule.
-pub(super) struct Solved<'a> {
-    pub(super) subject: &'a Subject,
-    pub(super) algorithm: String,
-    pub(super) schedule: Schedule,
-    pub(super) marks: Marks,
-    pub(super) explanation: Explanation,
-}
-
+/// What is known of a schedule and its problem. It prints as an outline, and serialises with isl's notation.
 #[derive(Serialize)]
-pub(super) struct Answer {
+pub struct Answer {
     function: String,
     location: String,
     pub(super) algorithm: String,
@@ -89,7 +81,8 @@ impl Edge {
 }
 
 impl Answer {
-    pub(super) fn new(solved: &Solved, values: &[(String, i64)], with_loops: bool, budget: u64) -> Result<Self> {
+    /// Describes `solved`. With `values` for some parameters it counts the time steps.
+    pub fn new(solved: &Solved, values: &[(String, i64)], with_loops: bool, budget: u64) -> Result<Self> {
         let Solved { subject, schedule, marks, .. } = solved;
         let mut answer = subject.attempt(budget, || Self::describe(solved, values))?;
         if with_loops {
@@ -100,6 +93,11 @@ impl Answer {
             })?;
         }
         Ok(answer)
+    }
+
+    /// The lines of the generated loops, if they were asked for.
+    pub fn loops(&self) -> &[String] {
+        &self.loops
     }
 
     fn describe(solved: &Solved, given: &[(String, i64)]) -> polyhedral::Result<Self> {
@@ -128,7 +126,7 @@ impl Answer {
             carried: schedule.carried(problem, &graph)?.into_iter().map(names).collect(),
             latency: schedule.latency(problem)?,
             steps,
-            explanation: solved.explanation.sections().to_vec(),
+            explanation: solved.explanation.clone(),
             title: subject.title(),
             values: assignments(problem, &values)?,
             outline: Vec::new(),

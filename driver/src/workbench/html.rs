@@ -2,16 +2,17 @@
 
 use terrace_ir::{Result, counted};
 
-use super::answer::{Answer, Edge, Solved, assignments, parameter_values, pieces};
-use super::{graph, space, text};
+use super::answer::{Answer, Edge, assignments, parameter_values, pieces};
+use super::{Solved, graph, space, text};
 use crate::tools::escape;
 
 const PAGE: &str = include_str!("page.html");
 
-pub(super) fn page(solved: &[Solved], answers: &[Answer], values: &[(String, i64)], budget: u64) -> Result<String> {
+/// A page with the dependence graph, the schedule and the loops of each, and its iterations at these `values`.
+pub fn page(solved: &[Solved], values: &[(String, i64)], budget: u64) -> Result<String> {
     let mut body = if solved.is_empty() { "<p>There are no affine loops.</p>".to_owned() } else { String::new() };
-    for (solved, answer) in solved.iter().zip(answers) {
-        let problem = &solved.subject.problem;
+    for solved in solved {
+        let (problem, answer) = (&solved.subject.problem, &Answer::new(solved, values, true, budget)?);
         let (space, values) = solved.subject.attempt(budget, || {
             let values = parameter_values(problem, values)?;
             Ok((space::draw(problem, &solved.schedule, &values)?, assignments(problem, &values)?))

@@ -2,40 +2,31 @@
 
 use std::path::Path;
 
-use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 use terrace_ir::pass::Report;
 use terrace_ir::{Diagnostic, Ir, Location, Op, Position, Result, Severity, Source, counted, did_you_mean};
 use terrace_polyhedral::{self as polyhedral, AffineRegion, Problem, find_regions, isl};
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Dependences {
-    /// All pairs that touch one cell, which either writes
-    Memory,
-    /// Only from the last write of a cell to its reads
-    Value,
-}
-
-/// The flags that say which problems an input poses.
-#[derive(Args)]
-pub(super) struct Selection {
-    /// Look at this function alone
-    #[arg(long, value_name = "NAME")]
-    function: Option<String>,
-    /// Look only at the region at this position within its function, from 0
-    #[arg(long, value_name = "N")]
-    region: Option<usize>,
-    /// Which dependences of a program the schedule has to keep
-    #[arg(long, value_enum, default_value = "memory")]
-    dependences: Dependences,
+/// Which regions of a program are wanted, and how they are modelled. The default is all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Only those of this function.
+    pub function: Option<String>,
+    /// Only the one at this position within its function.
+    pub region: Option<usize>,
+    /// Whether the only dependences are from the last write of a cell to its reads.
+    pub is_value_based: bool,
 }
 
 /// One scheduling problem, and where it is from.
-pub(super) struct Subject {
+pub struct Subject {
     /// The function's name, or that of the problem's file.
-    pub(super) name: String,
-    pub(super) location: Location,
-    pub(super) problem: Problem,
+    pub name: String,
+    /// The region's position within its function.
+    pub position: usize,
+    /// Where its first loop is.
+    pub location: Location,
+    pub(crate) problem: Problem,
     pub(super) region: Option<AffineRegion>,
     pub(super) parameters: Vec<Named>,
     pub(super) statements: Vec<Named>,
@@ -66,35 +57,8 @@ struct Function<'a> {
 }
 
 impl Selection {
-    /// Reads a problem in JSON.
-    pub(super) fn problem(&self, source: &Source, budget: u64) -> Result<Subject> {
-        let at = |line: usize, column: usize| {
-            Location::File(Position { file: source.name(), line: line.max(1) as u32, column: column.max(1) as u32 })
-        };
-        let stated: Stated = serde_json::from_str(source.text().trim_start_matches('\u{feff}')).map_err(|error| {
-            let message = error.to_string();
-            let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
-            Diagnostic::error(at(error.line(), error.column()), format_args!("this is not a problem: {message}"))
-        })?;
-        let context = stated.context.as_deref().unwrap_or("{ : }");
-        let problem = attempt(at(1, 1), "read this problem", budget, || {
-            Problem::parse(context, &stated.domain, &stated.dependences)
-        })?;
-        let file = source.name();
-        Ok(Subject {
-            name: Path::new(file.as_str()).file_stem().unwrap_or_default().display().to_string(),
-            location: at(1, 1),
-            problem,
-            region: None,
-            parameters: Vec::new(),
-            statements: Vec::new(),
-            arrays: Vec::new(),
-            path: Vec::new(),
-        })
-    }
-
-    /// Models the chosen regions of `module`.
-    pub(super) fn regions(&self, module: &Ir, budget: u64, report: &mut Report) -> Result<Vec<Subject>> {
+    /// Models the chosen regions of the verified `module`. `report` gets a remark for each loop that is left out.
+    pub fn regions(&self, module: &Ir, budget: u64, report: &mut Report) -> Result<Vec<Subject>> {
         let (mut subjects, mut most) = (Vec::new(), 0);
         for function in self.functions(module)? {
             let found = find_regions(function.ir);
@@ -106,7 +70,8 @@ impl Selection {
             for (position, ops) in found.runs.iter().enumerate() {
                 if self.region.is_none_or(|wanted| wanted == position) {
                     let location = function.ir.location(ops[0]);
-                    subjects.push(attempt(location, "schedule this region", budget, || self.model(&function, ops))?);
+                    let model = || self.model(&function, position, ops);
+                    subjects.push(attempt(location, "schedule this region", budget, model)?);
                 }
             }
         }
@@ -119,12 +84,9 @@ impl Selection {
         }
     }
 
-    fn model(&self, function: &Function<'_>, ops: &[Op]) -> polyhedral::Result<Subject> {
+    fn model(&self, function: &Function<'_>, position: usize, ops: &[Op]) -> polyhedral::Result<Subject> {
         let (ir, region) = (function.ir, AffineRegion::new(function.ir, ops)?);
-        let problem = match self.dependences {
-            Dependences::Memory => region.problem().clone(),
-            Dependences::Value => region.problem().value_based()?,
-        };
+        let problem = if self.is_value_based { region.problem().value_based()? } else { region.problem().clone() };
         let named = |name, location| Named { name, location: place(location) };
         let parameters = region.parameters().iter().enumerate();
         let statements = problem.statements().iter().enumerate();
@@ -134,6 +96,7 @@ impl Selection {
         };
         Ok(Subject {
             name: function.name.to_owned(),
+            position,
             location: region.location(),
             parameters: parameters.map(|(at, &value)| named(format!("p{at}"), ir.value_location(value))).collect(),
             statements: statements.map(|(id, own)| named(own.name.clone(), region.statement_location(id))).collect(),
@@ -161,7 +124,35 @@ impl Selection {
 }
 
 impl Subject {
-    pub(super) fn title(&self) -> String {
+    /// Reads an object whose `domain`, `dependences` and optional `context` are in isl's notation.
+    pub fn from_json(source: &Source, budget: u64) -> Result<Self> {
+        let at = |line: usize, column: usize| {
+            Location::File(Position { file: source.name(), line: line.max(1) as u32, column: column.max(1) as u32 })
+        };
+        let stated: Stated = serde_json::from_str(source.text().trim_start_matches('\u{feff}')).map_err(|error| {
+            let message = error.to_string();
+            let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+            Diagnostic::error(at(error.line(), error.column()), format_args!("this is not a problem: {message}"))
+        })?;
+        let context = stated.context.as_deref().unwrap_or("{ : }");
+        let problem = attempt(at(1, 1), "read this problem", budget, || {
+            Problem::parse(context, &stated.domain, &stated.dependences)
+        })?;
+        let file = source.name();
+        Ok(Self {
+            name: Path::new(file.as_str()).file_stem().unwrap_or_default().display().to_string(),
+            position: 0,
+            location: at(1, 1),
+            problem,
+            region: None,
+            parameters: Vec::new(),
+            statements: Vec::new(),
+            arrays: Vec::new(),
+            path: Vec::new(),
+        })
+    }
+
+    pub(crate) fn title(&self) -> String {
         match self.region {
             Some(_) => format!("region of @{} at {}", self.name, place(self.location)),
             None => format!("problem {}", self.name),
@@ -169,9 +160,14 @@ impl Subject {
     }
 
     /// Runs `job` within `budget`, and puts any error at the subject.
-    pub(super) fn attempt<T>(&self, budget: u64, job: impl FnOnce() -> polyhedral::Result<T>) -> Result<T> {
+    pub(crate) fn attempt<T>(&self, budget: u64, job: impl FnOnce() -> polyhedral::Result<T>) -> Result<T> {
+        isl::with_budget(budget, job).map_err(|error| self.refusal(&error))
+    }
+
+    /// `error`, at the subject.
+    pub fn refusal(&self, error: &polyhedral::Error) -> Diagnostic {
         let task = if self.region.is_some() { "schedule this region" } else { "schedule this problem" };
-        attempt(self.location, task, budget, job)
+        refusal(self.location, task, error)
     }
 
     pub(super) fn function_in<'a>(&self, module: &'a mut Ir) -> Option<&'a mut Ir> {
@@ -180,10 +176,12 @@ impl Subject {
 }
 
 fn attempt<T>(location: Location, task: &str, budget: u64, job: impl FnOnce() -> polyhedral::Result<T>) -> Result<T> {
-    isl::with_budget(budget, job).map_err(|error| {
-        let advice = if error == polyhedral::Error::OutOfBudget { "; raise --budget" } else { "" };
-        Diagnostic::error(location, format_args!("cannot {task}: {error}{advice}"))
-    })
+    isl::with_budget(budget, job).map_err(|error| refusal(location, task, &error))
+}
+
+fn refusal(location: Location, task: &str, error: &polyhedral::Error) -> Diagnostic {
+    let advice = if *error == polyhedral::Error::OutOfBudget { "; raise --budget" } else { "" };
+    Diagnostic::error(location, format_args!("cannot {task}: {error}{advice}"))
 }
 
 pub(super) fn place(location: Location) -> String {

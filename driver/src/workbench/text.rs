@@ -1,11 +1,19 @@
 //! An answer as an outline.
 
+use std::fmt;
+
 use terrace_polyhedral::schedulers::Section;
 
 use super::answer::{Answer, Edge, pieces};
 use super::subject::Named;
 
-pub(super) fn describe(answer: &Answer) -> String {
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&describe(self))
+    }
+}
+
+fn describe(answer: &Answer) -> String {
     let sections: [(&str, Vec<String>); 9] = [
         ("parameters", places(&answer.parameters)),
         ("arrays", places(&answer.arrays)),
@@ -22,7 +30,7 @@ pub(super) fn describe(answer: &Answer) -> String {
     format!("{}\n{text}{}", answer.title, explain(&answer.explanation))
 }
 
-pub(super) fn explain(sections: &[Section]) -> String {
+pub(crate) fn explain(sections: &[Section]) -> String {
     sections.iter().map(|one| section(&format!("explanation, {}", one.title), &one.lines)).collect()
 }
 

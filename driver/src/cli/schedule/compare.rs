@@ -7,8 +7,8 @@ use terrace_ir::pass::Pipeline;
 use terrace_ir::{Context, Diagnostic, Ir, Location, Name, Result};
 use terrace_polyhedral::{Scheduler, Schedulers};
 
-use super::subject::Subject;
 use crate::native::Machine;
+use crate::workbench::Subject;
 
 const ENTRY: &str = "main";
 

@@ -1,25 +1,18 @@
 //! `terrace schedule`: the workbench for affine scheduling.
 
-mod answer;
 mod compare;
-mod graph;
-mod html;
-mod space;
-mod subject;
-mod text;
 
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use terrace_ir::{Context, Diagnostic, Ir, Keyword, Location, Result};
 use terrace_polyhedral::schedulers::{Explanation, Fusion};
-use terrace_polyhedral::transform::{Marks, Script};
-use terrace_polyhedral::{self as polyhedral, DEFAULT_BUDGET, Problem, Replacement, Schedulers};
+use terrace_polyhedral::transform::Script;
+use terrace_polyhedral::{self as polyhedral, DEFAULT_BUDGET, Problem, Schedulers};
 
-use self::answer::{Answer, Solved};
-use self::subject::{Selection, Subject};
 use super::input::{Input, read_source};
 use super::{Outcome, Stop, output};
+use crate::workbench::{self, Answer, Selection, Solved, Start, Subject};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
@@ -37,6 +30,14 @@ enum Format {
     Openscop,
     /// The program with its new loops
     Mlir,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Dependences {
+    /// All pairs that touch one cell, which either writes
+    Memory,
+    /// Only from the last write of a cell to its reads
+    Value,
 }
 
 /// Schedule affine loops, or a .json problem in isl's notation, and show why the answer is as it is
@@ -79,8 +80,15 @@ pub(super) struct Schedule {
     /// The most operations that the solver may spend on one task for one region; 0 is any number
     #[arg(long, value_name = "N", default_value_t = DEFAULT_BUDGET)]
     budget: u64,
-    #[command(flatten)]
-    selection: Selection,
+    /// Look at this function alone
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Look only at the region at this position within its function, from 0
+    #[arg(long, value_name = "N")]
+    region: Option<usize>,
+    /// Which dependences of a program the schedule has to keep
+    #[arg(long, value_enum, default_value = "memory")]
+    dependences: Dependences,
     #[command(flatten)]
     input: Input,
 }
@@ -111,14 +119,16 @@ impl Schedule {
         let import = import.as_ref().map(|source| source.text());
         let bytes = if self.input.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
             let source = read_source(self.input.path())?;
-            let subject = self.selection.problem(&source, self.budget);
+            let subject = Subject::from_json(&source, self.budget);
             subject.and_then(|subject| self.respond(&context, &[subject], None, import)).map_err(|error| {
                 output::tell(&error.render(&[source]));
                 Stop::Failed
             })?
         } else {
             self.input.process(&context, |module, report| {
-                let subjects = self.selection.regions(&module, self.budget, report)?;
+                let is_value_based = self.dependences == Dependences::Value;
+                let selection = Selection { function: self.function.clone(), region: self.region, is_value_based };
+                let subjects = selection.regions(&module, self.budget, report)?;
                 self.respond(&context, &subjects, Some(module), import)
             })?
         };
@@ -154,7 +164,9 @@ impl Schedule {
             let message = format_args!("there are {count}; choose one to transform with --function and --region");
             return Err(Diagnostic::error(Location::Unknown, message));
         }
-        let solved = subjects.iter().map(|subject| self.solve(context, subject, import)).collect::<Result<Vec<_>>>()?;
+        let algorithm = self.algorithm(module.is_some());
+        let solved = subjects.iter().map(|subject| self.solve(context, subject, &algorithm, import));
+        let solved = solved.collect::<Result<Vec<_>>>()?;
         let each = |write: &dyn Fn(&polyhedral::Schedule, &Problem) -> polyhedral::Result<String>| {
             let part = |one: &Solved| {
                 let text = one.subject.attempt(self.budget, || write(&one.schedule, &one.subject.problem))?;
@@ -170,9 +182,9 @@ impl Schedule {
         };
         let text = match self.format {
             Format::Text if solved.is_empty() => "no affine loops\n".to_owned(),
-            Format::Text => answers(true)?.iter().map(text::describe).collect::<Vec<_>>().join("\n"),
+            Format::Text => answers(true)?.iter().map(Answer::to_string).collect::<Vec<_>>().join("\n"),
             Format::Json => json("regions", &answers(false)?)?,
-            Format::Html => html::page(&solved, &answers(true)?, &self.parameters, self.budget)?,
+            Format::Html => workbench::page(&solved, &self.parameters, self.budget)?,
             Format::Isl => each(&|schedule, problem| schedule.to_union_map(problem)?.to_text())?,
             Format::IslTree => each(&polyhedral::Schedule::to_tree_text)?,
             Format::Openscop => each(&polyhedral::Schedule::to_openscop)?,
@@ -181,51 +193,31 @@ impl Schedule {
         Ok(text.into_bytes())
     }
 
-    fn solve<'a>(&self, context: &Context, subject: &'a Subject, import: Option<&str>) -> Result<Solved<'a>> {
-        let (problem, mut algorithm) = (&subject.problem, self.algorithm(subject.region.is_some()));
-        let scheduler = Schedulers::find(context.registry(), &algorithm);
+    fn solve<'a>(
+        &self,
+        context: &Context,
+        subject: &'a Subject,
+        algorithm: &str,
+        import: Option<&str>,
+    ) -> Result<Solved<'a>> {
+        let scheduler = Schedulers::find(context.registry(), algorithm);
         let scheduler = scheduler.map_err(|why| Diagnostic::error(Location::Unknown, why))?;
+        let start = import.map_or(Start::Scheduler(&*scheduler), Start::Text);
+        let name = self.import_schedule.as_ref().map_or(algorithm.into(), |path| path.to_string_lossy());
         let mut explanation = if self.explain { Explanation::wanted() } else { Explanation::default() };
-        let script = Script(self.step.iter().flat_map(|script| script.0.clone()).collect());
-        let outcome = subject.attempt(self.budget, || {
-            let schedule = match import {
-                Some(text) => polyhedral::Schedule::parse(text, problem)?,
-                None => scheduler.explain(problem, &mut explanation)?,
-            };
-            if script.0.is_empty() {
-                schedule.check(problem).map(|()| (schedule, Marks::default()))
-            } else {
-                script.apply(&schedule, problem)
-            }
-        });
-        // A refusal is when the system is most wanted.
-        let (schedule, marks) = outcome.inspect_err(|_| output::tell(&text::explain(explanation.sections())))?;
-        if self.explain && explanation.sections().is_empty() {
-            let note = || Ok(vec!["this answer took no linear program that Terrace can show".to_owned()]);
-            subject.attempt(self.budget, || explanation.add(&algorithm, note))?;
-        }
-        if let Some(path) = &self.import_schedule {
-            algorithm = path.display().to_string();
-        }
-        algorithm.extend(script.0.iter().map(|step| format!(", {step}")));
-        Ok(Solved { subject, algorithm, schedule, marks, explanation })
+        let steps = Script(self.step.iter().flat_map(|script| script.0.clone()).collect());
+        subject.solve(&name, start, &steps, &mut explanation, self.budget).map_err(|error| {
+            // A refusal is when the system is most wanted.
+            output::tell(&workbench::explain(explanation.sections()));
+            subject.refusal(&error)
+        })
     }
 
     /// The program with each region in its new order.
     fn rewrite(&self, module: Option<Ir>, solved: &[Solved]) -> Result<String> {
         let no_program = || Diagnostic::error(Location::Unknown, "a problem in isl's notation has no program to write");
         let mut module = module.ok_or_else(no_program)?;
-        // Backwards, because a region may use the results of those before it.
-        for Solved { subject, schedule, marks, .. } in solved.iter().rev() {
-            let (region, function) =
-                subject.region.as_ref().zip(subject.function_in(&mut module)).ok_or_else(no_program)?;
-            let replacement = subject.attempt(self.budget, || {
-                let schedule = polyhedral::transform::complete(schedule, region.problem())?;
-                Replacement::with_marks(function, region, &schedule, marks)
-            })?;
-            replacement.apply(function)?;
-        }
-        module.verify()?;
+        workbench::rewrite(&mut module, solved, self.budget)?;
         Ok(format!("{}\n", module.to_string().trim_end()))
     }
 }

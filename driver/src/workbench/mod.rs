@@ -1,0 +1,37 @@
+//! The workbench for affine scheduling: what `terrace schedule` does, as a library.
+//!
+//! A [`Selection`] finds the [`Subject`]s of a module. Each is [solved](Subject::solve) by a scheduler or a given
+//! schedule, and then by steps. What is [`Solved`] can be [reported](Answer), [drawn](page) or [applied](rewrite).
+//!
+//! ```
+//! use terrace::polyhedral::schedulers::{Explanation, Original};
+//! use terrace::polyhedral::DEFAULT_BUDGET;
+//! use terrace::prelude::*;
+//! use terrace::workbench::{Selection, Start, rewrite};
+//!
+//! let text = "func.func @clear(%m: memref<4x8xf32>, %x: f32) {
+//!     affine.for %i = 0 to 4 { affine.for %j = 0 to 8 { affine.store %x, %m[%i, %j] : memref<4x8xf32> } }
+//!     return
+//! }";
+//! let mut module = Ir::parse(&Context::new(terrace::registry()), &Source::new("clear.mlir", text))?;
+//! let subjects = Selection::default().regions(&module, DEFAULT_BUDGET, &mut Default::default())?;
+//! let (start, steps) = (Start::Scheduler(&Original), "interchange(0, 1)".parse().unwrap());
+//! let solved = subjects[0].solve("original", start, &steps, &mut Explanation::default(), DEFAULT_BUDGET).unwrap();
+//! rewrite(&mut module, &[solved], DEFAULT_BUDGET)?;
+//! assert!(module.to_string().find("to 8") < module.to_string().find("to 4"));
+//! # Ok::<(), Diagnostic>(())
+//! ```
+
+mod answer;
+mod graph;
+mod html;
+mod solve;
+mod space;
+mod subject;
+mod text;
+
+pub use self::answer::Answer;
+pub use self::html::page;
+pub use self::solve::{Solved, Start, rewrite};
+pub use self::subject::{Selection, Subject};
+pub(crate) use self::text::explain;
