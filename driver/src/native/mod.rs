@@ -1,11 +1,21 @@
-//! The way from the `cfg` dialect to machine code.
+//! The way from the `cfg` dialect to machine code, and calls of functions on the caller's own arrays.
 
+mod array;
+mod bounds;
+mod entry;
+mod interpret;
+mod kernel;
 mod qemu;
+mod writes;
 
 use terrace_backends::x86::{self, Cpu, Failures};
 use terrace_backends::{Jit, hexagon};
 use terrace_dialects::{cfg, func};
 use terrace_ir::prelude::*;
+
+pub use self::array::Array;
+pub use self::entry::{Arguments, Entry, Input, Parameter};
+pub use self::kernel::Kernel;
 
 /// The function through which [`Program::call`] calls the entry. It takes a buffer with a slot for each argument, and
 /// then one for each result.
@@ -194,10 +204,10 @@ impl Program {
     }
 }
 
-/// Whether `ty` is a number or a vector of numbers.
+/// Whether `ty` is a number, a vector of numbers or a pointer.
 fn is_plain(ty: Type) -> bool {
     let element = ty.as_vector().map_or(ty, |vector| vector.element);
-    element.width().is_some() || element.is_index()
+    element.width().is_some() || element.is_index() || ty == cfg::Ptr::ty()
 }
 
 fn lane_count(ty: Type) -> usize {
@@ -215,6 +225,6 @@ fn slot_starts(signature: &FunctionType) -> impl Iterator<Item = usize> {
 
 /// Where in the buffer each lane of a `ty` lies, given its first slot.
 fn lane_bytes(context: &Context, ty: Type, slot: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
-    let size = context.size_of(ty.scalar()).unwrap_or(0);
+    let size = cfg::size_of(context, ty.scalar()).unwrap_or(0);
     (0..lane_count(ty)).map(move |lane| slot * SLOT_BYTES + lane * size).map(move |start| start..start + size)
 }

@@ -4,10 +4,10 @@ use serde::Serialize;
 use terrace_ir::{Result, did_you_mean};
 use terrace_polyhedral::isl::Dim;
 use terrace_polyhedral::schedulers::Section;
-use terrace_polyhedral::{self as polyhedral, Dependence, Error, Problem, Schedule};
+use terrace_polyhedral::{self as polyhedral, Error, Problem, Schedule};
 
-use super::Solved;
-use super::subject::{Named, place};
+use super::subject::place;
+use super::{Model, Solved};
 
 /// The most time steps that are counted, one by one.
 const MAX_STEPS: usize = 100_000;
@@ -18,13 +18,8 @@ pub struct Answer {
     function: String,
     location: String,
     pub(super) algorithm: String,
-    pub(super) parameters: Vec<Named>,
-    pub(super) statements: Vec<Named>,
-    pub(super) arrays: Vec<Named>,
-    context: String,
-    pub(super) domain: String,
-    dependences: String,
-    pub(super) edges: Vec<Edge>,
+    #[serde(flatten)]
+    pub(super) model: Model,
     pub(super) schedule: String,
     pub(super) dimensions: usize,
     /// For each dimension of `schedule`, the names of the edges that it carries.
@@ -46,38 +41,6 @@ pub struct Answer {
 
 fn sections<S: serde::Serializer>(sections: &[Section], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(sections.iter().map(|it| serde_json::json!({ "title": it.title, "lines": it.lines })))
-}
-
-/// An edge of the generalised dependence graph.
-#[derive(Serialize)]
-pub(super) struct Edge {
-    pub(super) name: String,
-    pub(super) source: String,
-    pub(super) sink: String,
-    pub(super) kinds: Vec<String>,
-    pub(super) polyhedron: String,
-    pub(super) h: Option<String>,
-    pub(super) distance: Option<Vec<i64>>,
-}
-
-impl Edge {
-    fn new(number: usize, edge: &Dependence, problem: &Problem) -> polyhedral::Result<Self> {
-        let kinds = edge.kinds(problem)?.into_iter().map(|(kind, array)| format!("{kind} on A{array}"));
-        Ok(Self {
-            name: format!("e{number}"),
-            source: problem.statements()[edge.source].name.clone(),
-            sink: problem.statements()[edge.sink].name.clone(),
-            kinds: kinds.collect(),
-            polyhedron: edge.relation.to_text()?,
-            h: edge.source_function(problem)?,
-            distance: edge.distance()?,
-        })
-    }
-
-    /// Its kinds, for people.
-    pub(super) fn kind(&self) -> String {
-        if self.kinds.is_empty() { "given".to_owned() } else { self.kinds.join(", ") }
-    }
 }
 
 impl Answer {
@@ -103,7 +66,6 @@ impl Answer {
     fn describe(solved: &Solved, given: &[(String, i64)]) -> polyhedral::Result<Self> {
         let Solved { subject, schedule, .. } = solved;
         let (problem, graph) = (&subject.problem, subject.problem.dependences().polyhedra()?);
-        let edges = graph.edges().iter().enumerate().map(|(number, edge)| Edge::new(number, edge, problem));
         let names = |edges: Vec<usize>| edges.iter().map(|number| format!("e{number}")).collect();
         let (mut steps, mut values) = (None, Vec::new());
         if !given.is_empty() {
@@ -114,13 +76,7 @@ impl Answer {
             function: subject.name.clone(),
             location: place(subject.location),
             algorithm: solved.algorithm.clone(),
-            parameters: subject.parameters.clone(),
-            statements: subject.statements.clone(),
-            arrays: subject.arrays.clone(),
-            context: problem.context().to_text()?,
-            domain: problem.domain(&problem.statement_ids())?.to_text()?,
-            dependences: problem.dependences().to_union_map(&problem.context().space()?)?.coalesce()?.to_text()?,
-            edges: edges.collect::<polyhedral::Result<_>>()?,
+            model: Model::new(subject, &graph)?,
             schedule: schedule.to_union_map(problem)?.to_text()?,
             dimensions: schedule.dimensions(problem)?,
             carried: schedule.carried(problem, &graph)?.into_iter().map(names).collect(),

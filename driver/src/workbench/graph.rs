@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::f64::consts::{PI, TAU};
 
-use super::answer::Edge;
+use super::model::Edge;
 use crate::tools::escape;
 
 const NODE_RADIUS: f64 = 20.0;

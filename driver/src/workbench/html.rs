@@ -2,7 +2,8 @@
 
 use terrace_ir::{Result, counted};
 
-use super::answer::{Answer, Edge, assignments, parameter_values, pieces};
+use super::answer::{Answer, assignments, parameter_values, pieces};
+use super::model::Edge;
 use super::{Solved, graph, space, text};
 use crate::tools::escape;
 
@@ -18,13 +19,15 @@ pub fn page(solved: &[Solved], values: &[(String, i64)], budget: u64) -> Result<
             Ok((space::draw(problem, &solved.schedule, &values)?, assignments(problem, &values)?))
         })?;
         let statements: Vec<&str> = problem.statements().iter().map(|statement| &*statement.name).collect();
-        let places = [&answer.parameters, &answer.arrays, &answer.statements].map(|all| text::places(all)).concat();
+        let places = [&answer.model.parameters, &answer.model.arrays, &answer.model.statements]
+            .map(|all| text::places(all))
+            .concat();
         body += &format!("<section>\n<h1>{}</h1>\n", escape(&answer.title));
-        body += &block("Domain", &[pieces(&answer.domain), places].concat());
+        body += &block("Domain", &[pieces(&answer.model.domain), places].concat());
         body += &format!(
             "<h2>Dependence graph</h2>\n{}\n{}",
-            graph::draw(&statements, &answer.edges),
-            table(&answer.edges)
+            graph::draw(&statements, &answer.model.edges),
+            table(&answer.model.edges)
         );
         let schedule = [answer.outline.clone(), vec![String::new()], text::summary(answer)].concat();
         body += &block(&format!("Schedule by {}", answer.algorithm), &schedule);

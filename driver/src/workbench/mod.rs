@@ -25,6 +25,7 @@
 mod answer;
 mod graph;
 mod html;
+mod model;
 mod solve;
 mod space;
 mod subject;
@@ -32,6 +33,7 @@ mod text;
 
 pub use self::answer::Answer;
 pub use self::html::page;
+pub use self::model::Model;
 pub use self::solve::{Solved, Start, rewrite};
 pub use self::subject::{Selection, Subject};
 pub(crate) use self::text::explain;

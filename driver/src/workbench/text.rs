@@ -4,7 +4,8 @@ use std::fmt;
 
 use terrace_polyhedral::schedulers::Section;
 
-use super::answer::{Answer, Edge, pieces};
+use super::answer::{Answer, pieces};
+use super::model::Edge;
 use super::subject::Named;
 
 impl fmt::Display for Answer {
@@ -15,11 +16,11 @@ impl fmt::Display for Answer {
 
 fn describe(answer: &Answer) -> String {
     let sections: [(&str, Vec<String>); 9] = [
-        ("parameters", places(&answer.parameters)),
-        ("arrays", places(&answer.arrays)),
-        ("statements", places(&answer.statements)),
-        ("domain", pieces(&answer.domain)),
-        ("dependences", answer.edges.iter().flat_map(edge).collect()),
+        ("parameters", places(&answer.model.parameters)),
+        ("arrays", places(&answer.model.arrays)),
+        ("statements", places(&answer.model.statements)),
+        ("domain", pieces(&answer.model.domain)),
+        ("dependences", answer.model.edges.iter().flat_map(edge).collect()),
         (&format!("schedule by {}", answer.algorithm), answer.outline.clone()),
         ("times", pieces(&answer.schedule)),
         ("summary", summary(answer)),

@@ -1,0 +1,230 @@
+//! A function as something to call, and the checks of its arguments.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+
+use terrace_dialects::memref::AssumeAlignment;
+use terrace_ir::prelude::*;
+
+use super::array::{Array, Layout, tuple};
+use super::{bounds, writes};
+
+/// How many sets of sizes an entry remembers to be within bounds.
+const MAX_REMEMBERED: usize = 1024;
+
+/// An argument of a call.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// A number.
+    Number(Datum),
+    /// The elements of a memref.
+    Array(Array),
+}
+
+/// What a function takes at one position.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its attribute [`NAME_ATTR`](Self::NAME_ATTR), or else `arg0`, `arg1` and so on.
+    pub name: String,
+    /// A number, or a memref of numbers that has strides.
+    pub ty: Type,
+    /// Whether the function may write to it.
+    pub is_written: bool,
+    is_unaliased: bool,
+    alignment: usize,
+}
+
+impl Parameter {
+    /// The attribute of a function's argument that names it.
+    pub const NAME_ATTR: &str = "terrace.name";
+}
+
+/// A function of a module that takes numbers and arrays, and returns numbers.
+pub struct Entry {
+    pub(super) module: Ir,
+    pub(super) op: Op,
+    name: Name,
+    parameters: Vec<Parameter>,
+    results: &'static [Type],
+    /// The integers and sizes of calls that stay within bounds.
+    within_bounds: Mutex<HashSet<Vec<i64>>>,
+}
+
+/// Inputs that have passed [`Entry::check`].
+pub struct Arguments<'a> {
+    pub(super) entry: &'a Entry,
+    pub(super) checked: Vec<Checked<'a>>,
+}
+
+pub(super) enum Checked<'a> {
+    Number(&'a Datum),
+    Array(&'a Array, Layout),
+}
+
+impl Entry {
+    /// The function called `name` in the verified `module`. Without a name it is the only public one, or else `main`.
+    pub fn new(module: Ir, name: Option<&str>) -> Result<Self> {
+        let (op, name) = find(&module, name)?;
+        let function = module.nested(op).expect("only functions are found");
+        let signature = function.signature(function.root()).expect("only functions are found");
+        let error = |why: String| Diagnostic::error(module.location(op), format_args!("cannot call '{name}': {why}"));
+        let body = function.body().ok_or_else(|| error("it is only declared".to_owned()))?;
+        let is_number = |ty: Type| Datum::from_bits(0, ty, module.context()).is_some();
+        let is_array = |ty: Type| ty.as_memref().is_some_and(|ty| is_number(ty.element) && ty.strided().is_some());
+        if let Some(ty) = signature.inputs.iter().find(|&&ty| !is_number(ty) && !is_array(ty)) {
+            return Err(error(format!("it takes '{ty}', which is no number and no strided memref of numbers")));
+        }
+        if let Some(ty) = signature.results.iter().find(|&&ty| !is_number(ty)) {
+            return Err(error(format!("it returns '{ty}', but only numbers can be; pass it an array to write to")));
+        }
+        let attrs: Vec<Dictionary> = module.attr(op, "arg_attrs").and_then(Attr::get).unwrap_or_default();
+        let parameter = |(position, &arg): (usize, &Value)| {
+            let (attrs, ty) = (attrs.get(position).copied().unwrap_or_default(), function.ty(arg));
+            let name = attrs.get(Parameter::NAME_ATTR).and_then(Attr::get::<Name>);
+            let promises = function.find_all::<AssumeAlignment>().into_iter();
+            let promises = promises.filter(|promise| promise.source(function) == arg);
+            Parameter {
+                name: name.map_or_else(|| format!("arg{position}"), |name| name.to_string()),
+                ty,
+                is_written: is_array(ty) && writes::may_write(&module, function, arg),
+                is_unaliased: attrs.get("llvm.noalias").is_some(),
+                alignment: promises.map(|promise| promise.alignment(function) as usize).max().unwrap_or(1),
+            }
+        };
+        let parameters = function.args(body).iter().enumerate().map(parameter).collect();
+        Ok(Self { module, op, name, parameters, results: &signature.results, within_bounds: Mutex::default() })
+    }
+
+    /// The function's name.
+    pub fn name(&self) -> &'static str {
+        self.name.as_str()
+    }
+
+    /// What it takes.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// What it returns.
+    pub fn results(&self) -> &'static [Type] {
+        self.results
+    }
+
+    /// The dialects and settings of its module.
+    pub fn context(&self) -> &Context {
+        self.module.context()
+    }
+
+    /// Checks `inputs` against the parameters' types, against what the function writes and takes to be distinct, and
+    /// against every affine subscript that it is sure to use.
+    pub fn check<'a>(&'a self, inputs: &'a [Input]) -> Result<Arguments<'a>, String> {
+        if inputs.len() != self.parameters.len() {
+            let wanted = counted(self.parameters.len(), "argument");
+            return Err(format!("'{}' takes {wanted}, not {}", self.name, inputs.len()));
+        }
+        let checked =
+            self.parameters.iter().zip(inputs).map(|(parameter, input)| {
+                self.check_one(parameter, input).map_err(|why| self.complaint(parameter, &why))
+            });
+        let checked = checked.collect::<Result<_, _>>()?;
+        self.check_overlap(inputs)?;
+        self.check_bounds(inputs)?;
+        Ok(Arguments { entry: self, checked })
+    }
+
+    /// A sentence about the argument for `parameter` that ends in `why`.
+    pub fn complaint(&self, parameter: &Parameter, why: &str) -> String {
+        format!("the argument '{}' of '{}', of type {}, {why}", parameter.name, self.name, parameter.ty)
+    }
+
+    fn check_one<'a>(&self, parameter: &Parameter, input: &'a Input) -> Result<Checked<'a>, String> {
+        let has_type = |number: &Datum| {
+            number.bits().and_then(|bits| Datum::from_bits(bits, parameter.ty, self.context())).as_ref() == Some(number)
+        };
+        match (input, parameter.ty.as_memref()) {
+            (Input::Number(number), None) if has_type(number) => Ok(Checked::Number(number)),
+            (Input::Array(array), Some(ty)) if self.context().size_of(ty.element) == Some(array.element_bytes) => {
+                let layout = array.layout(ty)?;
+                if parameter.is_written && !array.is_writable {
+                    return Err("is read-only, but the function writes to it".to_owned());
+                }
+                if !array.address.is_multiple_of(parameter.alignment) {
+                    return Err(format!(
+                        "is not aligned to the {} bytes that the function assumes",
+                        parameter.alignment
+                    ));
+                }
+                Ok(Checked::Array(array, layout))
+            }
+            _ => Err("is of another type".to_owned()),
+        }
+    }
+
+    fn check_overlap(&self, inputs: &[Input]) -> Result<(), String> {
+        let arrays = || {
+            self.parameters.iter().zip(inputs).enumerate().filter_map(|(position, pair)| match pair {
+                (parameter, Input::Array(array)) => Some((position, parameter, array)),
+                (_, Input::Number(_)) => None,
+            })
+        };
+        for (position, parameter, array) in arrays().filter(|(_, parameter, _)| parameter.is_unaliased) {
+            let mut others =
+                arrays().filter(|&(at, other, _)| at != position && (parameter.is_written || other.is_written));
+            if let Some((_, other, _)) = others.find(|(.., other)| array.may_overlap(other)) {
+                let why = format!("overlaps '{}', but the function takes them to be distinct", other.name);
+                return Err(self.complaint(parameter, &why));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_bounds(&self, inputs: &[Input]) -> Result<(), String> {
+        let mut key = Vec::new();
+        for input in inputs {
+            match input {
+                Input::Number(number) => key.extend(number.int().ok().map(Int::signed)),
+                Input::Array(array) => key.extend(&array.shape),
+            }
+        }
+        let remembered = || self.within_bounds.lock().unwrap_or_else(PoisonError::into_inner);
+        if inputs.iter().all(|input| matches!(input, Input::Number(_))) || remembered().contains(&key) {
+            return Ok(());
+        }
+        let function = self.module.nested(self.op).expect("only functions are found");
+        if let Some(overrun) = bounds::find_overrun(&self.module, function, inputs) {
+            let place = overrun.location.position().map(|position| format!(" at {position}")).unwrap_or_default();
+            let (shape, bounds::Overrun { subscript, dimension, .. }) = (tuple(overrun.shape), overrun);
+            let why =
+                format!("has the shape {shape}, but the access{place} reaches {subscript} in dimension {dimension}");
+            return Err(self.complaint(&self.parameters[overrun.position], &why));
+        }
+        let mut remembered = remembered();
+        if remembered.len() == MAX_REMEMBERED {
+            remembered.clear();
+        }
+        remembered.insert(key);
+        Ok(())
+    }
+}
+
+fn find(module: &Ir, name: Option<&str>) -> Result<(Op, Name)> {
+    let members = module.body().into_iter().flat_map(|body| module.ops(body));
+    let is_function = |&op: &Op| module.nested(op).is_some_and(|it| it.implements::<dyn FunctionLike>(it.root()));
+    let functions: Vec<(Op, Name)> =
+        members.filter(is_function).filter_map(|op| Some((op, module.symbol_name(op)?))).collect();
+    let public: Vec<_> = functions.iter().filter(|&&(op, _)| module.is_public(op)).collect();
+    let wanted = match (name, &public[..]) {
+        (None, &[&only]) => return Ok(only),
+        _ => name.map_or("main", |name| name.trim_start_matches('@')),
+    };
+    functions.iter().copied().find(|(_, name)| name.as_str() == wanted).ok_or_else(|| {
+        let names: Vec<&str> = functions.iter().map(|(_, name)| name.as_str()).collect();
+        let message = match name {
+            None if names.is_empty() => "there is no function".to_owned(),
+            None => format!("name one of the functions: {}", names.join(", ")),
+            Some(_) => format!("there is no function '{wanted}'{}", did_you_mean(wanted, names)),
+        };
+        Diagnostic::error(module.location(module.root()), message)
+    })
+}

@@ -1,0 +1,72 @@
+//! An entry as machine code for this processor.
+
+use terrace_ir::pass::{PassManager, Report};
+use terrace_ir::prelude::*;
+
+use super::entry::Checked;
+use super::{Arguments, Entry, Machine, Program};
+use crate::pipelines::{Level, Optimize};
+
+/// A compiled function that works on the caller's arrays in place.
+pub struct Kernel {
+    entry: Entry,
+    program: Program,
+}
+
+impl Kernel {
+    /// Compiles `entry`, and what it calls, by the pipeline `optimize` at this processor's width of vectors.
+    pub fn compile(entry: Entry, optimize: Optimize, report: &mut Report) -> Result<Self> {
+        let machine = Machine::x86_64(None).map_err(|why| Diagnostic::error(Location::Unknown, why))?;
+        let machine = machine.with_if_conversion(optimize.level >= Level::O2);
+        let optimize = Optimize { vector_bits: machine.vector_bits(), ..optimize };
+        let mut module = entry.module.clone();
+        let functions = module.descendants(module.root()).filter(|&op| module.implements::<dyn FunctionLike>(op));
+        for op in functions.collect::<Vec<_>>() {
+            module.set_attr(op, "sym_visibility", (op != entry.op).then(|| Attr::string("private")));
+        }
+        let mut run = |module: &mut Ir, pipeline: String| {
+            let mut manager = PassManager::default();
+            manager.verify_each = false;
+            manager.run(&Pipeline::parse(module.context(), &pipeline)?, module, report)?;
+            module.verify()
+        };
+        run(&mut module, format!("symbol-dce,{}", optimize.expand()))?;
+        // By now each memref is passed as the fields of its descriptor.
+        machine.prepare_call(&mut module, entry.name())?;
+        let signature = module.symbols().get(Name::new(entry.name())).and_then(|op| module.signature(op));
+        run(&mut module, format!("convert-to-cfg,{}", machine.pipeline()))?;
+        let program = machine.load(&module, signature.expect("the call was prepared"))?;
+        Ok(Self { entry, program })
+    }
+
+    /// The function, which [checks](Entry::check) arguments.
+    pub fn entry(&self) -> &Entry {
+        &self.entry
+    }
+
+    /// Calls the function. A fault comes back as an error at the op that caused it.
+    ///
+    /// # Safety
+    /// Each array is what it says it is, until the call ends. The program is trusted as one in C would be.
+    ///
+    /// # Panics
+    /// If the `arguments` were checked by another entry.
+    #[allow(unsafe_code)]
+    pub unsafe fn call(&self, arguments: &Arguments<'_>) -> Result<Data> {
+        assert!(std::ptr::eq(arguments.entry, &self.entry), "arguments are checked by the entry that takes them");
+        let mut fields = Vec::new();
+        for argument in &arguments.checked {
+            match argument {
+                Checked::Number(number) => fields.push((*number).clone()),
+                Checked::Array(array, layout) => {
+                    let aligned =
+                        (array.address as i64).wrapping_sub(layout.offset.wrapping_mul(array.element_bytes as i64));
+                    // With no allocation to give to `free`, a `memref.dealloc` leaves the caller's memory alone.
+                    let words = [&[0, aligned, layout.offset], &array.shape[..], &layout.strides].concat();
+                    fields.extend(words.into_iter().map(|word| Datum::from(Int::new(word, i64::BITS))));
+                }
+            }
+        }
+        self.program.call(&fields)
+    }
+}

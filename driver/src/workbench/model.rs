@@ -1,0 +1,75 @@
+//! All that is reported of one problem, as plain data.
+
+use serde::Serialize;
+use terrace_ir::Result;
+use terrace_polyhedral::{self as polyhedral, Dependence, Graph, Problem};
+
+use super::subject::{Named, Subject};
+
+/// A subject's statements and dependences. It serialises with isl's notation.
+#[derive(Serialize)]
+pub struct Model {
+    pub(super) parameters: Vec<Named>,
+    pub(super) statements: Vec<Named>,
+    pub(super) arrays: Vec<Named>,
+    context: String,
+    pub(super) domain: String,
+    dependences: String,
+    pub(super) edges: Vec<Edge>,
+}
+
+impl Subject {
+    /// What it asks of a scheduler.
+    pub fn model(&self, budget: u64) -> Result<Model> {
+        self.attempt(budget, || Model::new(self, &self.problem.dependences().polyhedra()?))
+    }
+}
+
+impl Model {
+    /// `graph` has the subject's dependences, one polyhedron an edge.
+    pub(super) fn new(subject: &Subject, graph: &Graph) -> polyhedral::Result<Self> {
+        let problem = &subject.problem;
+        let edges = graph.edges().iter().enumerate().map(|(number, edge)| Edge::new(number, edge, problem));
+        Ok(Self {
+            parameters: subject.parameters.clone(),
+            statements: subject.statements.clone(),
+            arrays: subject.arrays.clone(),
+            context: problem.context().to_text()?,
+            domain: problem.domain(&problem.statement_ids())?.to_text()?,
+            dependences: problem.dependences().to_union_map(&problem.context().space()?)?.coalesce()?.to_text()?,
+            edges: edges.collect::<polyhedral::Result<_>>()?,
+        })
+    }
+}
+
+/// An edge of the generalised dependence graph.
+#[derive(Serialize)]
+pub(super) struct Edge {
+    pub(super) name: String,
+    pub(super) source: String,
+    pub(super) sink: String,
+    pub(super) kinds: Vec<String>,
+    pub(super) polyhedron: String,
+    pub(super) h: Option<String>,
+    pub(super) distance: Option<Vec<i64>>,
+}
+
+impl Edge {
+    fn new(number: usize, edge: &Dependence, problem: &Problem) -> polyhedral::Result<Self> {
+        let kinds = edge.kinds(problem)?.into_iter().map(|(kind, array)| format!("{kind} on A{array}"));
+        Ok(Self {
+            name: format!("e{number}"),
+            source: problem.statements()[edge.source].name.clone(),
+            sink: problem.statements()[edge.sink].name.clone(),
+            kinds: kinds.collect(),
+            polyhedron: edge.relation.to_text()?,
+            h: edge.source_function(problem)?,
+            distance: edge.distance()?,
+        })
+    }
+
+    /// Its kinds, for people.
+    pub(super) fn kind(&self) -> String {
+        if self.kinds.is_empty() { "given".to_owned() } else { self.kinds.join(", ") }
+    }
+}
