@@ -1,0 +1,245 @@
+//! `terrace.Kernel`, and Python's numbers and buffers as the arguments of a call.
+
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use pyo3::IntoPyObjectExt;
+use pyo3::buffer::PyUntypedBuffer;
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyMemoryView, PyTuple};
+use terrace::ir::{Data, Datum, FloatKind, Result, Signedness, Source, Type, TypeKind, counted, did_you_mean};
+use terrace::native::{Arguments, Array, Entry, Input, Kernel, Parameter};
+
+use crate::errors::{guard, raise};
+use crate::types::PyType;
+
+/// A compiled function. Call it with numbers and arrays, by position or by name.
+///
+/// An array is anything with the buffer protocol, and is used in place. The call does not hold the GIL. It returns
+/// `None`, a number or a tuple of numbers.
+#[pyclass(name = "Kernel", frozen, module = "terrace")]
+pub struct PyKernel {
+    kernel: Kernel,
+    sources: Arc<[Source]>,
+}
+
+/// What a `Kernel` takes at one position.
+#[pyclass(name = "Parameter", frozen, module = "terrace")]
+pub struct PyParameter(Parameter);
+
+#[pymethods]
+impl PyParameter {
+    /// Its name in C or its attribute `terrace.name`, or else `arg0`, `arg1` and so on.
+    #[getter]
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its type.
+    #[getter]
+    fn r#type(&self) -> PyType {
+        PyType(self.0.ty)
+    }
+
+    /// Whether the function may write to it, so that it cannot be read-only.
+    #[getter]
+    fn is_written(&self) -> bool {
+        self.0.is_written
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Parameter {}: {}>", self.0.name, self.0.ty)
+    }
+}
+
+impl PyKernel {
+    pub fn new(kernel: Kernel, sources: Arc<[Source]>) -> Self {
+        Self { kernel, sources }
+    }
+}
+
+#[pymethods]
+impl PyKernel {
+    /// What it takes, in order.
+    #[getter]
+    fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.kernel.entry().parameters().iter().cloned().map(PyParameter))
+    }
+
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        // SAFETY: `call` holds each array's buffer until this returns.
+        call(self.kernel.entry(), &self.sources, args, kwargs, |arguments| unsafe { self.kernel.call(arguments) })
+    }
+
+    fn __repr__(&self) -> String {
+        let entry = self.kernel.entry();
+        let parameters: Vec<_> = entry.parameters().iter().map(|it| format!("{}: {}", it.name, it.ty)).collect();
+        let results: Vec<_> = entry.results().iter().map(Type::to_string).collect();
+        let arrow = if results.is_empty() { "" } else { " -> " };
+        format!("<Kernel {}({}){arrow}{}>", entry.name(), parameters.join(", "), results.join(", "))
+    }
+}
+
+pub fn interpret<'py>(
+    entry: &Entry,
+    sources: &[Source],
+    args: &Bound<'py, PyTuple>,
+    kwargs: &Bound<'py, PyDict>,
+) -> PyResult<Bound<'py, PyAny>> {
+    // SAFETY: `call` holds each array's buffer until this returns.
+    call(entry, sources, args, Some(kwargs), |arguments| unsafe { arguments.interpret() })
+}
+
+fn call<'py>(
+    entry: &Entry,
+    sources: &[Source],
+    args: &Bound<'py, PyTuple>,
+    kwargs: Option<&Bound<'py, PyDict>>,
+    engine: impl FnOnce(&Arguments<'_>) -> Result<Data> + Send,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = args.py();
+    // While its buffer is held, an array can be neither freed nor resized.
+    let (mut inputs, mut buffers) = (Vec::new(), Vec::new());
+    for (parameter, given) in entry.parameters().iter().zip(bind(entry, args, kwargs)?) {
+        inputs.push(match parameter.ty.as_memref() {
+            Some(memref) => {
+                let (array, buffer) = to_array(entry, parameter, memref.element, &given)?;
+                buffers.push(buffer);
+                Input::Array(array)
+            }
+            None => Input::Number(to_number(entry, parameter, &given)?),
+        });
+    }
+    let results = py.detach(|| {
+        guard(|| engine(&entry.check(&inputs).map_err(PyValueError::new_err)?).map_err(|error| raise(&error, sources)))
+    })?;
+    let results = results.iter().zip(entry.results()).map(|(result, &ty)| to_python(py, result, ty));
+    match &results.collect::<PyResult<Vec<_>>>()?[..] {
+        [] => Ok(py.None().into_bound(py)),
+        [only] => Ok(only.clone()),
+        several => PyTuple::new(py, several).map(Bound::into_any),
+    }
+}
+
+/// The argument for each parameter.
+fn bind<'py>(
+    entry: &Entry,
+    args: &Bound<'py, PyTuple>,
+    kwargs: Option<&Bound<'py, PyDict>>,
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let names: Vec<&str> = entry.parameters().iter().map(|parameter| &*parameter.name).collect();
+    let refuse = |why: String| PyTypeError::new_err(format!("{}({}) {why}", entry.name(), names.join(", ")));
+    if args.len() > names.len() {
+        return Err(refuse(format!("takes {}, not {}", counted(names.len(), "argument"), args.len())));
+    }
+    let mut slots: Vec<_> = args.iter().map(Some).collect();
+    slots.resize(names.len(), None);
+    for (name, given) in kwargs.into_iter().flatten() {
+        let name: &str = name.extract()?;
+        let unknown = || refuse(format!("has no argument '{name}'{}", did_you_mean(name, names.iter().copied())));
+        if slots[names.iter().position(|&other| other == name).ok_or_else(unknown)?].replace(given).is_some() {
+            return Err(refuse(format!("got '{name}' twice")));
+        }
+    }
+    slots.into_iter().zip(&names).map(|(slot, name)| slot.ok_or_else(|| refuse(format!("needs '{name}'")))).collect()
+}
+
+fn wrong_class(entry: &Entry, parameter: &Parameter, given: &Bound<'_, PyAny>, wanted: &str) -> PyErr {
+    let class = given.get_type().name().map(|name| name.to_string()).unwrap_or_default();
+    PyTypeError::new_err(entry.complaint(parameter, &format!("has to be {wanted}, not {class}")))
+}
+
+fn to_number(entry: &Entry, parameter: &Parameter, given: &Bound<'_, PyAny>) -> PyResult<Datum> {
+    let wrong = |error: PyErr, wanted| match error.is_instance_of::<PyTypeError>(given.py()) {
+        true => wrong_class(entry, parameter, given, wanted),
+        false => error,
+    };
+    let zero = match Datum::from_bits(0, parameter.ty, entry.context()) {
+        Some(Datum::Float(zero)) => {
+            return Ok(zero.with_value(given.extract().map_err(|error| wrong(error, "a number"))?).into());
+        }
+        Some(Datum::Int(zero)) => zero,
+        _ => unreachable!("an entry takes only numbers and arrays"),
+    };
+    let value = given.extract::<bool>().map(i128::from).or_else(|_| given.extract::<i128>());
+    let (value, half) = (value.map_err(|error| wrong(error, "an integer"))?, 1 << (zero.width() - 1));
+    let range = match parameter.ty.kind() {
+        TypeKind::Int(_, Signedness::Signless) => -half..2 * half,
+        TypeKind::Int(_, Signedness::Unsigned) => 0..2 * half,
+        _ => -half..half,
+    };
+    let overflow = || PyOverflowError::new_err(entry.complaint(parameter, &format!("cannot be {value}")));
+    range.contains(&value).then(|| zero.with_value(value).into()).ok_or_else(overflow)
+}
+
+/// What NumPy calls the elements of a buffer with this `format` of the `struct` module.
+fn dtype(format: &str, bytes: usize) -> String {
+    let family = match format.strip_prefix(['@', '=', '<']).unwrap_or(format) {
+        "?" => return "bool".to_owned(),
+        "b" | "h" | "i" | "l" | "q" | "n" => "int",
+        "B" | "H" | "I" | "L" | "Q" | "N" => "uint",
+        "e" | "f" | "d" => "float",
+        "Zf" | "Zd" => "complex",
+        _ => return format!("'{format}'"),
+    };
+    format!("{family}{}", 8 * bytes)
+}
+
+/// The dtypes that can stand for `element`.
+fn dtypes(element: Type) -> Vec<String> {
+    match *element.kind() {
+        TypeKind::Index => vec!["int64".to_owned()],
+        // The buffer protocol has no such format, so it takes the bits.
+        TypeKind::Float(FloatKind::BF16) => vec!["uint16".to_owned()],
+        TypeKind::Float(kind) => vec![format!("float{}", kind.width())],
+        TypeKind::Int(1, _) => vec!["bool".to_owned()],
+        TypeKind::Int(width, Signedness::Signed) => vec![format!("int{width}")],
+        TypeKind::Int(width, Signedness::Unsigned) => vec![format!("uint{width}")],
+        TypeKind::Int(width, Signedness::Signless) => vec![format!("int{width}"), format!("uint{width}")],
+        _ => unreachable!("an entry takes only arrays of numbers"),
+    }
+}
+
+fn to_array(
+    entry: &Entry,
+    parameter: &Parameter,
+    element: Type,
+    given: &Bound<'_, PyAny>,
+) -> PyResult<(Array, PyUntypedBuffer)> {
+    let view = PyMemoryView::from(given).map_err(|_| wrong_class(entry, parameter, given, "an array of numbers"))?;
+    let element_bytes = view.getattr("itemsize")?.extract()?;
+    let (found, wanted) = (dtype(view.getattr("format")?.extract()?, element_bytes), dtypes(element));
+    if !wanted.contains(&found) {
+        let why = format!("has the dtype {found}, not {}", wanted.join(" or "));
+        return Err(PyTypeError::new_err(entry.complaint(parameter, &why)));
+    }
+    let (shape, strides): (Vec<i64>, _) = (view.getattr("shape")?.extract()?, view.getattr("strides")?.extract()?);
+    // PyO3 takes no buffer without dimensions.
+    let buffer =
+        PyUntypedBuffer::get(&if shape.is_empty() { view.call_method1("cast", ("B",))? } else { view.into_any() })?;
+    if buffer.suboffsets().is_some() {
+        return Err(PyValueError::new_err(entry.complaint(parameter, "is an array of pointers")));
+    }
+    Ok((
+        Array { address: buffer.buf_ptr() as usize, element_bytes, shape, strides, is_writable: !buffer.readonly() },
+        buffer,
+    ))
+}
+
+/// A number of type `ty` as Python's own. Poison is `None`.
+pub fn to_python<'py>(py: Python<'py>, datum: &Datum, ty: Type) -> PyResult<Bound<'py, PyAny>> {
+    match (datum, ty.kind()) {
+        (Datum::Int(value), TypeKind::Int(1, _)) => (!value.is_zero()).into_bound_py_any(py),
+        (Datum::Int(value), TypeKind::Int(_, Signedness::Unsigned)) => value.unsigned().into_bound_py_any(py),
+        (Datum::Int(value), _) => value.signed().into_bound_py_any(py),
+        (Datum::Float(value), _) => value.to_f64().into_bound_py_any(py),
+        _ => Ok(py.None().into_bound(py)),
+    }
+}

@@ -1,0 +1,168 @@
+//! The work behind `terrace.Region` and `terrace.Schedule`.
+//!
+//! isl's objects belong to one thread and do not pickle. So Python keeps only what it takes to make them again, and
+//! each call here does that.
+
+use pyo3::prelude::*;
+use terrace::ir::pass::Report;
+use terrace::ir::{Diagnostic, Ir, Location, Source};
+use terrace::polyhedral::schedulers::Explanation;
+use terrace::polyhedral::transform::Script;
+use terrace::polyhedral::{self, Schedulers};
+use terrace::workbench::{self, Answer, Selection, Solved, Start, Subject};
+
+use crate::errors::{self, Error, IllegalScheduleError};
+use crate::storage::Storage;
+use crate::threads::{work, work_with_callbacks};
+
+/// Which region, or which problem in isl's notation.
+#[derive(FromPyObject)]
+pub struct Origin {
+    storage: Storage,
+    /// JSON, in place of a region of the module.
+    problem: Option<String>,
+    function: String,
+    index: usize,
+    /// How many regions before it have the same function name and index, as nested modules may.
+    namesakes: usize,
+    value_based: bool,
+    budget: u64,
+}
+
+/// How a schedule comes about.
+#[derive(FromPyObject)]
+pub struct Recipe {
+    origin: Origin,
+    algorithm: String,
+    /// What the algorithm gave, if it need not run again.
+    start: Option<String>,
+    steps: String,
+}
+
+impl Origin {
+    fn raise(&self, diagnostic: &Diagnostic) -> PyErr {
+        self.storage.0.raise(diagnostic)
+    }
+
+    /// The module, which [`find_regions`] has verified and nothing can change.
+    fn module(&self) -> PyResult<std::sync::Arc<Ir>> {
+        self.storage.0.snapshot()
+    }
+
+    fn subject(&self, module: &Ir) -> PyResult<Subject> {
+        if let Some(json) = &self.problem {
+            let subject = Subject::from_json(&Source::new(&self.function, json), self.budget);
+            return subject.map_err(|error| Error::new_err(error.message().to_owned()));
+        }
+        let selection = Selection {
+            function: Some(self.function.clone()),
+            region: Some(self.index),
+            is_value_based: self.value_based,
+        };
+        let found =
+            selection.regions(module, self.budget, &mut Report::default()).map_err(|error| self.raise(&error))?;
+        found.into_iter().nth(self.namesakes).ok_or_else(|| Error::new_err("the module has no such region"))
+    }
+}
+
+impl Recipe {
+    fn solve<'a>(&self, subject: &'a Subject) -> PyResult<Solved<'a>> {
+        let (store, budget) = (&self.origin.storage.0, self.origin.budget);
+        let invalid = |why| store.raise(&Diagnostic::error(Location::Unknown, why));
+        let (steps, scheduler): (Script, _);
+        steps = self.steps.parse().map_err(invalid)?;
+        let start = match &self.start {
+            Some(text) => Start::Text(text),
+            None => {
+                scheduler =
+                    Schedulers::find(store.environment.context().registry(), &self.algorithm).map_err(invalid)?;
+                Start::Scheduler(&*scheduler)
+            }
+        };
+        subject.solve(&self.algorithm, start, &steps, &mut Explanation::default(), budget).map_err(|error| {
+            let message = errors::render(&subject.refusal(&error), &store.sources);
+            match error {
+                polyhedral::Error::Illegal(witness) => IllegalScheduleError::new_err((message, witness)),
+                _ => Error::new_err(message),
+            }
+        })
+    }
+
+    fn with_solved<T>(&self, job: impl FnOnce(Solved<'_>, u64) -> terrace::ir::Result<T>) -> PyResult<T> {
+        let subject = self.origin.subject(&*self.origin.module()?)?;
+        job(self.solve(&subject)?, self.origin.budget).map_err(|error| self.origin.raise(&error))
+    }
+}
+
+fn bad_json(error: serde_json::Error) -> PyErr {
+    Error::new_err(error.to_string())
+}
+
+/// A region's function, index and location.
+type Found = (String, usize, Option<String>);
+
+/// The regions of a module, and a remark for each loop that is left out.
+#[pyfunction]
+pub fn find_regions(
+    py: Python<'_>,
+    storage: Storage,
+    function: Option<String>,
+    budget: u64,
+) -> PyResult<(Vec<Found>, Vec<String>)> {
+    let (store, mut report) = (&storage.0, Report::default());
+    let found = work(py, || {
+        let (module, selection) = (store.snapshot()?, Selection { function, ..Selection::default() });
+        let subjects = module.verify().and_then(|()| selection.regions(&module, budget, &mut report));
+        let describe =
+            |it: Subject| (it.name, it.position, it.location.position().map(|position| position.to_string()));
+        Ok(subjects.map_err(|error| store.raise(&error))?.into_iter().map(describe).collect())
+    })?;
+    Ok((found, errors::deliver(py, &report.diagnostics, &store.sources)?))
+}
+
+/// The region's statements and dependences, in JSON.
+#[pyfunction]
+pub fn describe_region(py: Python<'_>, origin: Origin) -> PyResult<String> {
+    work(py, || {
+        let model = origin.subject(&*origin.module()?)?.model(origin.budget).map_err(|error| origin.raise(&error))?;
+        serde_json::to_string(&model).map_err(bad_json)
+    })
+}
+
+/// Checks the schedule, and returns it as a union map.
+#[pyfunction]
+pub fn solve(context: &Bound<'_, PyAny>, recipe: Recipe) -> PyResult<String> {
+    let named = if recipe.start.is_none() { &*recipe.algorithm } else { "" };
+    work_with_callbacks(context, &recipe.origin.storage.0, named, || {
+        recipe.with_solved(|solved, budget| solved.to_map_text(budget))
+    })
+}
+
+/// What `terrace schedule` says of the schedule in JSON and as text, and its loops.
+#[pyfunction]
+pub fn describe_schedule(py: Python<'_>, recipe: Recipe) -> PyResult<(String, String, String)> {
+    work(py, || {
+        let answer = recipe.with_solved(|solved, budget| Answer::new(&solved, &[], true, budget))?;
+        Ok((serde_json::to_string(&answer).map_err(bad_json)?, answer.to_string(), answer.loops().join("\n")))
+    })
+}
+
+/// The schedule as a page of HTML.
+#[pyfunction]
+pub fn draw(py: Python<'_>, recipe: Recipe, parameters: Vec<(String, i64)>) -> PyResult<String> {
+    work(py, || recipe.with_solved(|solved, budget| workbench::page(&[solved], &parameters, budget)))
+}
+
+/// A copy of the module with new loops for some of its regions, which come in the order of the text.
+#[pyfunction]
+pub fn rewrite(py: Python<'_>, storage: Storage, recipes: Vec<Recipe>) -> PyResult<Storage> {
+    work(py, || {
+        let mut module = storage.0.verified_copy(&*storage.0.snapshot()?)?;
+        let subjects = recipes.iter().map(|recipe| recipe.origin.subject(&module)).collect::<PyResult<Vec<_>>>()?;
+        let solved = recipes.iter().zip(&subjects).map(|(recipe, subject)| recipe.solve(subject));
+        let budget = recipes.first().map_or(0, |recipe| recipe.origin.budget);
+        workbench::rewrite(&mut module, &solved.collect::<PyResult<Vec<_>>>()?, budget)
+            .map_err(|error| storage.0.raise(&error))?;
+        Ok(Storage(storage.0.sibling(module)))
+    })
+}
