@@ -1,7 +1,7 @@
 // RUN: terrace compile %s -O0 --cpu x86-64-v3 --emit asm
 
 // A loop that tests at its top takes one branch an iteration, and moves nothing.
-// CHECK: .p2align 5
+// CHECK: .p2align 6
 // CHECK: [[TOP:\.L0_[0-9]+]]:
 // CHECK-NEXT: vbroadcastsd (%rdx), [[A:%ymm[0-9]+]]
 // CHECK-NEXT: vmovups (%rsi,[[I:%r[a-z0-9]+]],8), [[Y:%ymm[0-9]+]]

@@ -3,7 +3,7 @@
 use iced_x86::{Code, Encoder, Instruction};
 use terrace_ir::prelude::*;
 
-use super::listing::{CODE_ALIGNMENT, Line, Listing, Reference};
+use super::listing::{Line, Listing, Reference};
 use crate::object::{Definition, Relocation, Section, Site, Symbol};
 
 const SHORT_BRANCH_BYTES: usize = 2;
@@ -50,7 +50,7 @@ pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
             }
             Line::Branch(..) => span.length = SHORT_BRANCH_BYTES,
             Line::TableEntry { .. } => span.length = FIELD_BYTES,
-            Line::Label(_) | Line::Align | Line::Origin(..) => {}
+            Line::Label(_) | Line::Align(_) | Line::Origin(..) => {}
         }
         spans.push(span);
     }
@@ -61,7 +61,7 @@ pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
         let distance = |from: usize, to: usize| (to.wrapping_sub(from) as i32).to_le_bytes();
         match *line {
             Line::Label(_) => {}
-            Line::Align => {
+            Line::Align(_) => {
                 bytes.extend((0..length).step_by(NOPS.len()).flat_map(|done| NOPS[(length - done).min(NOPS.len()) - 1]))
             }
             Line::Origin(location, message) => sites.push(Site { offset: offset as u64, location, message }),
@@ -100,7 +100,7 @@ pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
         location: function.location(function.root()),
         section: Section::Code,
         is_public: function.is_public(function.root()),
-        alignment: CODE_ALIGNMENT as u64,
+        alignment: listing.alignment() as u64,
         size: bytes.len() as u64,
         bytes,
         relocations,
@@ -116,7 +116,7 @@ fn place(listing: &Listing, spans: &mut [Span]) -> Vec<usize> {
         for (line, span) in listing.lines.iter().zip(&mut *spans) {
             match *line {
                 Line::Label(label) => labels[label] = end,
-                Line::Align => span.length = end.next_multiple_of(CODE_ALIGNMENT) - end,
+                Line::Align(bytes) => span.length = end.next_multiple_of(bytes) - end,
                 _ => {}
             }
             span.offset = end;

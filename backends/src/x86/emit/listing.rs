@@ -3,6 +3,7 @@
 use iced_x86::{Code, Instruction, MemoryOperand, Register as Named};
 use terrace_dialects::x86::{Address, Base, Condition, Inst, Opcode, Operand, Reg, Register, Shape, Size};
 use terrace_ir::prelude::*;
+use terrace_passes::analysis::NaturalLoops;
 
 use super::Failures;
 use super::encoding::{encode, named, short_branch};
@@ -12,7 +13,11 @@ use crate::x86::frame::PAGE_BYTES;
 use crate::x86::{Cpu, instruction};
 
 /// The alignment of functions and of inner loops: a block that the processor fetches at once.
-pub(super) const CODE_ALIGNMENT: usize = 32;
+const FETCH_BYTES: usize = 32;
+/// The alignment of an inner loop whose padding never runs: a cache line, within which branches are predicted faster.
+const LINE_BYTES: usize = 64;
+/// The most ops, its branch included, of a block that is copied in place of a jump to it.
+const MAX_COPIED_TEST: usize = 3;
 const WRITE_SYSTEM_CALL: i64 = 1;
 const STANDARD_ERROR: i64 = 2;
 
@@ -28,8 +33,8 @@ pub(super) enum Reference {
 
 pub(super) enum Line {
     Label(Label),
-    /// Pads to [`CODE_ALIGNMENT`].
-    Align,
+    /// Pads to a multiple of this many bytes.
+    Align(usize),
     /// Says where the next lines come from, and what to report if they trap.
     Origin(Location, Option<Name>),
     Instruction(Instruction, Option<Reference>),
@@ -56,9 +61,14 @@ impl Listing {
         let mut lister = Lister { module, ir, cpu: Cpu::of(ir)?, failures, listing, checks: Vec::new() };
         let loop_tops = inner_loop_tops(ir);
         for (label, &block) in blocks.iter().enumerate() {
-            lister.listing.lines.extend(loop_tops[block].then_some(Line::Align));
+            if loop_tops[block] {
+                let is_fallen_into = label == 0 || ir.block_successors(blocks[label - 1]).contains(&block);
+                lister.push(Line::Align(if is_fallen_into { FETCH_BYTES } else { LINE_BYTES }));
+            }
             lister.push(Line::Label(label));
-            for op in ir.ops(block) {
+            let test = loop_test_after(ir, block).filter(|&test| labels[test] != label + 1);
+            let own_ops = ir.ops(block).filter(|&op| test.is_none() || Some(op) != ir.last_op(block));
+            for op in own_ops.chain(test.into_iter().flat_map(|test| ir.ops(test))) {
                 let targets: Vec<Label> = ir.successors(op).iter().map(|&target| labels[target]).collect();
                 lister.push(Line::Origin(ir.location(op), None));
                 lister.op(op, &instruction(ir, op)?, &targets, label + 1).ok_or_else(|| {
@@ -72,6 +82,25 @@ impl Listing {
         }
         Ok(lister.listing)
     }
+
+    /// What the address of the function has to be a multiple of.
+    pub fn alignment(&self) -> usize {
+        let wanted =
+            self.lines.iter().filter_map(|line| if let Line::Align(bytes) = *line { Some(bytes) } else { None });
+        wanted.fold(FETCH_BYTES, usize::max)
+    }
+}
+
+/// The block that `block` jumps to, if that only tests for the end of their loop. A copy of it saves the jump.
+fn loop_test_after(ir: &Ir, block: Block) -> Option<Block> {
+    let (&[test], loops) = (ir.block_successors(block), ir.analysis::<NaturalLoops>()) else { return None };
+    let ends_in = |block, opcode: Opcode| ir.last_op(block).is_some_and(|op| ir.kind(op) == opcode.kind());
+    let header = loops.innermost(block).filter(|&header| loops.innermost(test) == Some(header))?;
+    let is_test = ends_in(block, Opcode::Jmp)
+        && ends_in(test, Opcode::J)
+        && ir.ops(test).nth(MAX_COPIED_TEST).is_none()
+        && ir.block_successors(test).iter().any(|&next| !loops.contains(header, next));
+    is_test.then_some(test)
 }
 
 struct Lister<'a> {

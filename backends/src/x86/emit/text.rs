@@ -3,7 +3,7 @@
 use iced_x86::{Formatter, GasFormatter, Instruction, OpKind, SymbolResolver, SymbolResult};
 use rustc_hash::FxHashSet;
 
-use super::listing::{CODE_ALIGNMENT, Label, Line, Listing, Reference};
+use super::listing::{Label, Line, Listing, Reference};
 use crate::object::{Names, Reach};
 
 /// What the formatter prints where a reference goes.
@@ -56,7 +56,7 @@ pub(super) fn print(listing: &Listing, number: usize, names: &Names) -> String {
     let lines = listing.lines.iter().map(|line| match *line {
         Line::Label(at) if targets.contains(&at) => format!("{}:\n", label(at)),
         Line::Label(_) | Line::Origin(..) => String::new(),
-        Line::Align => format!("\t.p2align {}\n", CODE_ALIGNMENT.ilog2()),
+        Line::Align(bytes) => format!("\t.p2align {}\n", bytes.ilog2()),
         Line::TableEntry { table, target } => format!("\t.long {} - {}\n", label(target), label(table)),
         Line::Instruction(ref instruction, reference) => format(instruction, reference),
         Line::Branch(code, target) => {

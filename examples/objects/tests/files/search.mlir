@@ -2,14 +2,15 @@
 // RUN: terrace opt %S/../../search.mlir --convert-scf-to-cf --inline --thread-jumps | FileCheck %s --check-prefix=IR
 // RUN: terrace compile %S/../../search.mlir -O2 --emit asm | FileCheck %s --check-prefix=ASM
 // IR-NOT: {{objects\.|call}}
-// ASM: .p2align 5
+// ASM: .p2align 6
 // ASM-NOT: call
 // ASM: jae [[FAIL:.L[0-9_]+]]
 // ASM-NEXT: mov ({{.*}},8), [[ELEMENT:%[a-z0-9]+]]
 // ASM-NEXT: cmp {{.*}}[[ELEMENT]]
 // ASM-NEXT: jge
 // ASM-NEXT: lea
-// ASM-NEXT: jmp
+// ASM-NEXT: cmp
+// ASM-NEXT: jl
 // ASM-NOT: {{call|cmp}}
 // ASM: ret
 // ASM: [[FAIL]]:
