@@ -73,9 +73,12 @@ impl Planner<'_> {
     fn best_with_innermost(&self, inner: usize) -> Option<((usize, Shape), f64)> {
         let (ir, loops, depth) = (self.ir, &self.band.loops, self.trips.len());
         let profile = Profile::new(ir, loops, self.trips.clone(), inner, &self.dependences);
-        let cells = Held::find(ir, loops, inner, &self.dependences).cells;
+        let Held { cells, relays } = Held::find(ir, loops, inner, &self.dependences);
+        // Even without a dependence, as in a loop that runs once, what is held and written is carried in order.
+        let carries = !relays.is_empty() || cells.iter().flatten().any(|&access| ir.results(access).is_empty());
         let lanes = self.machine.lanes(&profile).filter(|_| has_only_numbers(ir, loops[0]));
-        let has_lanes = |level: usize| self.dependences.against_lanes(level).next().is_none();
+        let has_lanes =
+            |level: usize| !(level == inner && carries) && self.dependences.against_lanes(level).next().is_none();
         let vectors = (0..depth).filter(|&level| has_lanes(level)).filter_map(|level| Some((level, lanes?)));
         let mut shapes = Vec::new();
         for vector in [None].into_iter().chain(vectors.map(Some)) {
