@@ -1,0 +1,167 @@
+//! The ways from a program to its result.
+
+use std::fmt;
+
+use fastrand::Rng;
+use terrace::backends::x86::Cpu;
+use terrace::ir::pass::{PassManager, Report};
+use terrace::native::Machine;
+use terrace::prelude::*;
+
+use crate::programs::Family;
+
+/// Far more than any program needs. A reduction may make one endless.
+const MAX_STEPS: u64 = 20_000_000;
+
+pub const SCHEDULERS: [&str; 9] = [
+    "isl",
+    "isl",
+    "isl",
+    "pluto",
+    "pluto:max-fusion:wavefront",
+    "feautrier",
+    "feautrier-1d",
+    "piecewise",
+    "isl-feautrier",
+];
+
+/// Passes that take any IR.
+const GENERAL_PASSES: [&str; 24] = [
+    "canonicalize",
+    "canonicalize",
+    "cse",
+    "dce",
+    "egraph",
+    "egraph{target=hexagon}",
+    "fold-ranges",
+    "forward-loads",
+    "hoist-deallocs",
+    "inline",
+    "inline{threshold=1000}",
+    "loop-invariant-code-motion",
+    "mem2reg",
+    "rotate-loops",
+    "sccp",
+    "sccp-calls",
+    "simplify-cfg",
+    "strength-reduce",
+    "symbol-dce",
+    "thread-jumps",
+    "arith-expand",
+    "if-convert,psi-optimize,psi-eliminate",
+    "if-convert{force},psi-eliminate",
+    "if-convert{target=hexagon force},psi-optimize,sccp,psi-eliminate",
+];
+
+const LOOP_PASSES: [&str; 7] = [
+    "affine-unroll-short",
+    "affine-tile{size=3}",
+    "affine-schedule{expand tile=4}",
+    "affine-vectorize{bits=256 masks}",
+    "affine-vectorize{bits=128 masks register-tile}",
+    "affine-vectorize{bits=256 register-tile}",
+    "canonicalize,cse,forward-loads",
+];
+
+#[derive(Clone, Copy, Debug)]
+enum Engine {
+    Interpreter,
+    X86(Cpu),
+    Hexagon,
+}
+
+/// Some passes, and what runs their output.
+pub struct Route {
+    passes: String,
+    engine: Engine,
+    converts_ifs: bool,
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "'{}', then {:?}, if-converted: {}", self.passes, self.engine, self.converts_ifs)
+    }
+}
+
+pub fn interpret(module: &Ir, entry: &str) -> Result<i64> {
+    let results = Interpreter::new(module).with_step_limit(MAX_STEPS).call(entry, &[])?;
+    checksum(&results)
+}
+
+fn checksum(results: &[Datum]) -> Result<i64> {
+    let number = results.first().and_then(|result| result.int().ok());
+    number.map(Int::signed).ok_or_else(|| Diagnostic::error(Location::Unknown, "there is no checksum"))
+}
+
+/// The options of `optimize` for a random scheduler, with tiles small enough for the programs.
+pub fn scheduling(rng: &mut Rng) -> String {
+    let tiles = rng.choice(["", "tile=0", "tile=2", "tile=4", "tile=3 inner-tile=8"]).unwrap();
+    format!("level=3 schedule={} {tiles}", rng.choice(SCHEDULERS).unwrap())
+}
+
+fn some_of(rng: &mut Rng, passes: &[&'static str], most: usize) -> Vec<&'static str> {
+    (0..rng.usize(..=most)).map(|_| *rng.choice(passes).unwrap()).collect()
+}
+
+/// General passes at each stage of the lowering.
+fn random_order(rng: &mut Rng, family: Family) -> String {
+    let mut passes = some_of(rng, &GENERAL_PASSES, 2);
+    if family == Family::Nests {
+        passes.extend(rng.bool().then_some("affine-parallelize{min-iterations=4}").filter(|_| rng.u8(..3) == 0));
+        passes.extend(some_of(rng, &LOOP_PASSES, 3));
+    }
+    for lowering in ["lower-affine", "arith-expand,memref-expand,convert-scf-to-cf", "convert-to-cfg"] {
+        passes.push(lowering);
+        passes.extend(some_of(rng, &GENERAL_PASSES, 5));
+    }
+    passes.join(",")
+}
+
+impl Route {
+    /// One route for each engine. Among them are a low level, `-O2`, `-O3` and a random order of passes.
+    pub fn sample(family: Family, seed: u64) -> Vec<Self> {
+        let mut rng = Rng::with_seed(!seed);
+        let mut engines = [Engine::Interpreter, Engine::X86(Cpu::V1), Engine::X86(Cpu::host()), Engine::Hexagon];
+        rng.shuffle(&mut engines);
+        let route = |(kind, engine): (usize, Engine)| {
+            let bits = if let Engine::X86(Cpu::V1) = engine { 128 } else { 256 };
+            let target = match engine {
+                Engine::Hexagon => "vector-bits=0 costs=hexagon".to_owned(),
+                _ => format!("vector-bits={bits} parallel={}", rng.u8(..4) == 0),
+            };
+            let mut passes = match kind {
+                0 => format!("optimize{{level={} {target}}}", rng.u8(..2)),
+                1 => format!("optimize{{level=2 {target}}}"),
+                2 => format!("optimize{{{} {target}}}", scheduling(&mut rng)),
+                _ => random_order(&mut rng, family),
+            };
+            if let Engine::Hexagon = engine {
+                passes = passes.replace("affine-parallelize{min-iterations=4},", "");
+            }
+            Self { passes, engine, converts_ifs: kind > 0 && rng.u8(..4) > 0 }
+        };
+        engines.into_iter().enumerate().map(route).collect()
+    }
+
+    /// The checksum of the program `text`. What the passes did is added to `report`.
+    pub fn run(&self, context: &Context, text: &str, entry: &str, report: &mut Report) -> Result<i64> {
+        let machine = match self.engine {
+            Engine::Interpreter => None,
+            Engine::X86(cpu) => Machine::x86_64(Some(cpu.keyword())).ok(),
+            Engine::Hexagon => Machine::hexagon(None).ok(),
+        };
+        let context = context.clone().with_index_width(machine.as_ref().map_or(64, Machine::pointer_bits));
+        let mut module = Ir::parse(&context, &Source::new("program.mlir", text))?;
+        let mut run = |passes: &str, module: &mut Ir| {
+            PassManager::default().run(&Pipeline::parse(&context, passes)?, module, report)
+        };
+        run(&self.passes, &mut module)?;
+        let Some(machine) = machine.map(|machine| machine.with_if_conversion(self.converts_ifs)) else {
+            return interpret(&module, entry);
+        };
+        machine.prepare_call(&mut module, entry)?;
+        run(&machine.pipeline(), &mut module)?;
+        let signature = FunctionType { inputs: Default::default(), results: [Type::i64()].into() };
+        checksum(&machine.load(&module, &signature)?.call(&[])?)
+    }
+}
