@@ -19,6 +19,8 @@ struct Generator {
     names: usize,
     /// How likely a load is to read an array that the nest writes.
     feedback: f32,
+    /// Whether there are conditions on loaded values. Subscripts then mostly allow masks.
+    branches: bool,
 }
 
 impl Generator {
@@ -49,6 +51,10 @@ impl Generator {
 
     fn place(&mut self, arrays: &[&str]) -> String {
         let array = self.rng.choice(arrays).unwrap();
+        if self.branches && self.rng.usize(..8) > 0 {
+            let (row, column) = (self.rng.usize(..3), self.counters.last().unwrap());
+            return format!("{array}[{row}, {column} + {}] : memref<?x?x{}>", self.rng.usize(..2), self.ty);
+        }
         format!("{array}[{}, {}] : memref<?x?x{}>", self.subscript(), self.subscript(), self.ty)
     }
 
@@ -66,6 +72,15 @@ impl Generator {
                 let counter = self.rng.choice(&self.counters).unwrap().clone();
                 self.define(&format!("arith.index_cast {counter} : index to {}", self.ty))
             }
+            2 if depth > 0 && self.branches => {
+                let (condition, ty) = (self.condition(), self.ty);
+                let chosen = self.define(&format!("scf.if {condition} -> {ty} {{"));
+                for end in ["} else {", "}"] {
+                    let value = self.expression(depth - 1);
+                    writeln!(self.text, "scf.yield {value} : {ty}\n{end}").unwrap();
+                }
+                chosen
+            }
             2..=8 if depth > 0 => {
                 let (lhs, rhs) = (self.expression(depth - 1), self.expression(depth - 1));
                 self.combine(&lhs, &rhs)
@@ -76,6 +91,12 @@ impl Generator {
                 self.define(&format!("affine.load {place}"))
             }
         }
+    }
+
+    fn condition(&mut self) -> String {
+        let (lhs, rhs) = (self.expression(0), self.expression(1));
+        let compare = if self.ty.starts_with('f') { "cmpf olt" } else { "cmpi slt" };
+        self.define(&format!("arith.{compare}, {lhs}, {rhs} : {}", self.ty))
     }
 
     fn assign(&mut self, mut value: String) {
@@ -101,6 +122,16 @@ impl Generator {
     }
 
     fn statement(&mut self, loops: usize) {
+        if loops == 0 && self.branches && self.rng.usize(..5) < 2 {
+            let condition = self.condition();
+            writeln!(self.text, "scf.if {condition} {{").unwrap();
+            self.statement(0);
+            if self.rng.usize(..3) == 0 {
+                self.text.push_str("} else {\n");
+                self.statement(0);
+            }
+            return self.text.push_str("}\n");
+        }
         if loops == 0 {
             let value = self.expression(2);
             return self.assign(value);
@@ -143,7 +174,8 @@ fn program(seed: u64) -> (String, &'static str) {
         "func.func @f({arrays}, %m: index, %n: index) {{\n%x = arith.constant 3{} : {ty}\n",
         if ty.starts_with('f') { ".0" } else { "" }
     );
-    let mut generator = Generator { rng, text, ty, counters: Vec::new(), names: 0, feedback };
+    let mut generator =
+        Generator { rng, text, ty, counters: Vec::new(), names: 0, feedback, branches: seed.is_multiple_of(3) };
     generator.statement(loops);
     (generator.text + "return\n}\n", ty)
 }
@@ -173,7 +205,7 @@ fn run(module: &Ir, ty: Type, (m, n, overlaps): (i64, i64, bool)) -> Vec<String>
 fn random_nests_keep_their_results() {
     let context = Context::new(terrace::registry());
     let programs = std::env::var("TERRACE_PROGRAMS").map_or(250, |count| count.parse().unwrap());
-    let mut report = Report::default();
+    let (mut report, mut masked) = (Report::default(), 0);
     for seed in 0..programs {
         let (text, ty) = program(seed);
         let source = Source::new("nest.mlir", &text);
@@ -185,16 +217,18 @@ fn random_nests_keep_their_results() {
             "affine-tile{size=4},affine-parallelize{min-iterations=4},",
         ];
         let (before, bits) = (before.get(seed as usize % 7).unwrap_or(&""), 128 << (seed % 2));
-        let pipeline = format!("{before}affine-vectorize{{bits={bits} register-tile={}}}", seed % 5 != 0);
+        let pipeline = format!("{before}affine-vectorize{{bits={bits} masks register-tile={}}}", seed % 5 != 0);
         let outcome =
             PassManager::default().run(&Pipeline::parse(&context, &pipeline).unwrap(), &mut changed, &mut report);
         outcome.unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
+        masked += u64::from(changed.to_string().contains("vector.maskedstore"));
         let ty = Parser::new(&context, &Source::new("type", ty)).ty().unwrap();
         for inputs in [(0, EXTENT, false), (seed as i64 % 7, seed as i64 % EXTENT, false), (2, 9, true)] {
             let is_same = run(&original, ty, inputs) == run(&changed, ty, inputs);
             assert!(is_same, "seed {seed}, {pipeline}, inputs {inputs:?}\n{original}\n{changed}");
         }
     }
+    assert!(masked * 50 >= programs, "only {masked} programs store under a mask");
     for what in [
         "loops vectorised",
         "loops jammed",

@@ -9,6 +9,7 @@ pub mod func;
 pub mod hexagon;
 pub mod irdl;
 pub mod llvm;
+mod masked;
 pub mod math;
 pub mod memref;
 mod mixed;

@@ -45,7 +45,7 @@ pub struct Optimize {
     pub parallel: bool,
     /// Whether to stop at structured loops on scalars, from which C is written.
     pub structured: bool,
-    /// The width in bits of the target's vector registers, or zero if it has none.
+    /// The width in bits of the target's vector registers, or zero if it has none. From 256 on it has masks too.
     #[default(128)]
     pub vector_bits: u32,
     /// The target whose costs choose between equivalent ops.
@@ -59,8 +59,8 @@ impl NamedPipeline for Optimize {
         let tiles = self.tile.map_or("caches=32,512".to_owned(), |tile| format!("tile={tile}"));
         let inner_tiles = self.inner_tile.map(|size| format!(" inner-tile={size}")).unwrap_or_default();
         let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} expand {tiles}{inner_tiles}}}");
-        let vectorize =
-            format!("affine-vectorize{{bits={} register-tile={}}}", self.vector_bits, self.level == Level::O3);
+        let (bits, is_highest) = (self.vector_bits, self.level == Level::O3);
+        let vectorize = format!("affine-vectorize{{bits={bits} masks={} register-tile={is_highest}}}", bits >= 256);
         let simplify = format!("egraph{{target={}}},fold-ranges,canonicalize", self.costs);
         let relax_floats = match (self.fast_math, self.fp_contract) {
             (true, _) => "relax-floats{fast=true}",

@@ -50,6 +50,11 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
             math::PowF::build(b, base, power)
         }
         [base, power] if kind == math::IPowI::kind() => integer_power(b, base, power),
+        [condition, x, y] if kind == Select::kind() => {
+            let opposite = with(b, XOrI::build, condition, -1);
+            let (first, second) = (AndI::build(b, condition, x), AndI::build(b, opposite, y));
+            if splat_int(b, y) == Some(0) { first } else { OrI::build(b, first, second) }
+        }
         [x, y, z] if kind == vector::Fma::kind() => math::Fma::build(b, x, y, z),
         [source, position] if kind == vector::Extract::kind() => {
             let first = vector::Extract::create(b, source, 0);

@@ -3,6 +3,7 @@
 mod contract;
 mod divide;
 mod expand;
+mod masked;
 mod pieces;
 mod reduce;
 mod split;
@@ -12,6 +13,7 @@ use terrace_dialects::{cfg, func, vector};
 use terrace_ir::builtin::UnrealizedConversionCast;
 use terrace_ir::prelude::*;
 
+pub(crate) use self::masked::is_mask_test;
 pub(crate) use self::switch::is_table;
 use crate::layout::erase_unreachable_blocks;
 
@@ -28,6 +30,11 @@ pub(crate) trait Target {
 
     /// Whether an op has to be spelled out in simpler ones.
     fn lacks(&self, ir: &Ir, op: Op) -> bool;
+
+    /// Whether one instruction loads or stores this many lanes of `element` under a mask, and one tests that mask.
+    fn masks(&self, _element: Type, _lanes: usize) -> bool {
+        false
+    }
 
     /// Whether `math.fma` is as fast as a multiplication.
     fn has_fused_multiply_add(&self) -> bool;
@@ -83,7 +90,9 @@ pub(crate) fn legalize(ir: &mut Ir, target: &impl Target) -> Result {
     let has_vectors = check_types(ir)?;
     if has_vectors {
         // A reduction leaves ops that may have to be spelled out in turn.
-        for reduce in ir.find_all::<vector::Reduce>() {
+        let mut reductions = ir.find_all::<vector::Reduce>();
+        reductions.retain(|&reduce| !is_mask_test(ir, reduce.into()));
+        for reduce in reductions {
             let total = reduce::expand(&mut Builder::before(ir, reduce), reduce);
             ir.replace_op(reduce, &[total])?;
         }

@@ -1,10 +1,11 @@
 //! Rewrites every op on vectors as ops on their pieces.
 
-use terrace_dialects::cfg::{Load, Store};
-use terrace_dialects::vector::{Extract, FromElements, Insert, Shuffle};
+use terrace_dialects::cfg::{Load, MaskedLoad, MaskedStore, Store};
+use terrace_dialects::vector::{Extract, FromElements, Insert, Reduce, Shuffle};
 use terrace_ir::builtin::UnrealizedConversionCast as Cast;
 use terrace_ir::prelude::*;
 
+use super::masked::{self, Masked};
 use super::pieces::{Pieces, is_made_on_demand};
 use super::{Run, Target, is_boundary, lane_count, piece_type, runs};
 use crate::layout::body_of;
@@ -15,7 +16,7 @@ pub(super) fn split_vectors(ir: &mut Ir, target: &impl Target) -> Result {
     let mut ops: Vec<Op> = order.iter().flat_map(|&block| ir.ops(block)).collect();
     ops.retain(|&op| ir.operands(op).iter().chain(ir.results(op)).any(|&value| is_vector(ir, value)));
 
-    let mut splitter = Splitter(Pieces::new(target));
+    let mut splitter = Splitter { pieces: Pieces::new(target), masked: Masked::default() };
     let (args, location) = (ir.args(order[0]).to_vec(), ir.location(ir.root()));
     splitter.receive(&mut Builder::new(ir, InsertPoint::Start(order[0]), location), &args);
     let split_args: Vec<Value> = order[1..].iter().flat_map(|&block| splitter.split_args(ir, block)).collect();
@@ -38,17 +39,22 @@ pub(super) fn split_vectors(ir: &mut Ir, target: &impl Target) -> Result {
     })
 }
 
-struct Splitter<'t, T>(Pieces<'t, T>);
+struct Splitter<'t, T> {
+    pieces: Pieces<'t, T>,
+    masked: Masked,
+}
 
 impl<T: Target> Splitter<'_, T> {
     /// The runs of lanes in which a vector is stored and passed.
     fn runs_of(&self, ty: Type) -> Vec<Run> {
-        runs(lane_count(ty), |lanes| self.0.target.holds(ty.scalar(), lanes))
+        runs(lane_count(ty), |lanes| self.pieces.target.holds(ty.scalar(), lanes))
     }
 
     fn pieces_of(&mut self, b: &mut Builder<'_>, value: Value) -> Vec<Value> {
         match b.ty(value).as_vector() {
-            Some(_) => self.runs_of(b.ty(value)).into_iter().map(|run| self.0.slice(b, value, run, None)).collect(),
+            Some(_) => {
+                self.runs_of(b.ty(value)).into_iter().map(|run| self.pieces.slice(b, value, run, None)).collect()
+            }
             None => vec![value],
         }
     }
@@ -57,12 +63,12 @@ impl<T: Target> Splitter<'_, T> {
     fn receive(&mut self, b: &mut Builder<'_>, values: &[Value]) {
         for &value in values {
             let ty = b.ty(value);
-            let pieces = match self.0.target.splits(ty) {
-                true => Cast::build(b, &[value], &self.0.target.pieces(ty)).outputs(b).to_vec(),
+            let pieces = match self.pieces.target.splits(ty) {
+                true => Cast::build(b, &[value], &self.pieces.target.pieces(ty)).outputs(b).to_vec(),
                 false => vec![value],
             };
             if ty.as_vector().is_some() {
-                self.0.define(b, value, &pieces, None);
+                self.pieces.define(b, value, &pieces, None);
             }
         }
     }
@@ -72,14 +78,14 @@ impl<T: Target> Splitter<'_, T> {
         let mut split = Vec::new();
         for (position, arg) in ir.args(block).to_vec().into_iter().enumerate().rev() {
             let (ty, location) = (ir.ty(arg), ir.value_location(arg));
-            if self.0.target.splits(ty) {
-                let types = self.0.target.pieces(ty).into_iter().zip(position..);
+            if self.pieces.target.splits(ty) {
+                let types = self.pieces.target.pieces(ty).into_iter().zip(position..);
                 let pieces: Vec<Value> =
                     types.map(|(ty, position)| ir.insert_arg(block, position, ty, location)).collect();
-                self.0.define(ir, arg, &pieces, None);
+                self.pieces.define(ir, arg, &pieces, None);
                 split.push(arg);
             } else if ty.as_vector().is_some() {
-                self.0.define(ir, arg, &[arg], None);
+                self.pieces.define(ir, arg, &[arg], None);
             }
         }
         split
@@ -96,7 +102,8 @@ impl<T: Target> Splitter<'_, T> {
     fn cross_boundary(&mut self, b: &mut Builder<'_>, op: Op) {
         for (position, value) in b.operands(op).to_vec().into_iter().enumerate() {
             let (ty, pieces) = (b.ty(value), self.pieces_of(b, value));
-            let whole = if self.0.target.splits(ty) { Cast::build(b, &pieces, &[ty]).outputs(b)[0] } else { pieces[0] };
+            let whole =
+                if self.pieces.target.splits(ty) { Cast::build(b, &pieces, &[ty]).outputs(b)[0] } else { pieces[0] };
             b.set_operand(op, position, whole);
         }
         let results = b.results(op).to_vec();
@@ -109,19 +116,27 @@ impl<T: Target> Splitter<'_, T> {
         } else if let Some(store) = b.cast::<Store>(op) {
             let (value, pointer) = (store.value(b), store.pointer(b));
             for run in self.runs_of(b.ty(value)) {
-                let (offset, piece) = (lane_offset(b, value, store.offset(b), &run), self.0.slice(b, value, run, None));
+                let (offset, piece) =
+                    (lane_offset(b, value, store.offset(b), &run), self.pieces.slice(b, value, run, None));
                 Store::build(b, piece, pointer).set_offset(b, offset);
             }
+        } else if let Some(load) = b.cast::<MaskedLoad>(op) {
+            self.masked.load(b, &mut self.pieces, load);
+        } else if let Some(store) = b.cast::<MaskedStore>(op) {
+            self.masked.store(b, &mut self.pieces, store);
+        } else if let Some(test) = b.cast::<Reduce>(op) {
+            let (old, new) = (test.result(b), masked::test(b, &mut self.pieces, test));
+            b.replace_uses(old, new);
         } else if let Some(extract) = b.cast::<Extract>(op) {
             let (source, lane) =
                 (extract.source(b), extract.position(b).as_static().map_or(0, |lane| lane.max(0) as usize));
-            let (old, new) = (extract.result(b), self.0.slice(b, source, lane..lane + 1, None));
+            let (old, new) = (extract.result(b), self.pieces.slice(b, source, lane..lane + 1, None));
             b.replace_uses(old, new);
         } else if !is_made_on_demand(b, op) {
             ensure!(b, op, ops![Load, FromElements, Insert, Shuffle].contains(&b.kind(op)), "cannot be compiled");
             let result = b.results(op)[0];
             let pieces: Vec<Value> = self.runs_of(b.ty(result)).into_iter().map(|run| self.piece(b, op, run)).collect();
-            self.0.define(b, result, &pieces, None);
+            self.pieces.define(b, result, &pieces, None);
         }
         Ok(())
     }
@@ -137,7 +152,7 @@ impl<T: Target> Splitter<'_, T> {
         } else if let Some(insert) = b.cast::<Insert>(op) {
             let (target, position) =
                 (insert.target(b), insert.position(b).as_static().map_or(0, |lane| lane.max(0) as usize));
-            let old = self.0.slice(b, target, run.clone(), None);
+            let old = self.pieces.slice(b, target, run.clone(), None);
             match run.contains(&position) {
                 true if run.len() == 1 => first,
                 true => Insert::create(b, first, old, position - run.start),
@@ -160,14 +175,15 @@ impl<T: Target> Splitter<'_, T> {
         };
         let (source, start) = locate(picks[0]);
         if picks.iter().zip(start..).all(|(&pick, lane)| locate(pick) == (source, lane)) {
-            return self.0.slice(b, source, start..start + picks.len(), None);
+            return self.pieces.slice(b, source, start..start + picks.len(), None);
         }
-        if sources.iter().all(|&source| !self.0.target.splits(b.ty(source))) {
+        if sources.iter().all(|&source| !self.pieces.target.splits(b.ty(source))) {
             let [first, second] = sources.map(|source| self.pieces_of(b, source)[0]);
             return Shuffle::build(b, first, second, picks.into(), ty);
         }
         let lanes = picks.iter().map(|&pick| locate(pick));
-        let lanes: Vec<Value> = lanes.map(|(source, lane)| self.0.slice(b, source, lane..lane + 1, None)).collect();
+        let lanes: Vec<Value> =
+            lanes.map(|(source, lane)| self.pieces.slice(b, source, lane..lane + 1, None)).collect();
         FromElements::build(b, &lanes, ty)
     }
 
@@ -179,21 +195,24 @@ impl<T: Target> Splitter<'_, T> {
         // A mask is as wide as the numbers beside it. Logic on masks alone keeps the width of an operand.
         let mask_lane = match elements.first() {
             Some(&element) => b.context().width(element).map(Type::int),
-            None => state.operands.iter().find_map(|&mask| self.0.mask_lane(mask)),
+            None => state.operands.iter().find_map(|&mask| self.pieces.mask_lane(mask)),
         };
-        let is_native = mask_lane.is_some() && self.0.target.is_native(b, op);
-        let fits =
-            |lanes| is_native && elements.iter().chain(&mask_lane).all(|&element| self.0.target.holds(element, lanes));
+        let is_native = mask_lane.is_some() && self.pieces.target.is_native(b, op);
+        let fits = |lanes| {
+            is_native && elements.iter().chain(&mask_lane).all(|&element| self.pieces.target.holds(element, lanes))
+        };
         let mut parts = Vec::new();
         for run in runs(lane_count(b.ty(results[0])), fits) {
             let mut part = state.clone();
-            part.operands.iter_mut().for_each(|operand| *operand = self.0.slice(b, *operand, run.clone(), mask_lane));
+            part.operands
+                .iter_mut()
+                .for_each(|operand| *operand = self.pieces.slice(b, *operand, run.clone(), mask_lane));
             part.result_types.iter_mut().for_each(|ty| *ty = piece_type(ty.scalar(), run.len()));
             parts.push(b.insert(part));
         }
         for (position, result) in results.into_iter().enumerate() {
             let pieces: Vec<Value> = parts.iter().map(|&part| b.results(part)[position]).collect();
-            self.0.define(b, result, &pieces, mask_lane);
+            self.pieces.define(b, result, &pieces, mask_lane);
         }
     }
 }

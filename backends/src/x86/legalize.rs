@@ -29,6 +29,12 @@ impl Target for Cpu {
         u32::try_from(lanes).is_ok_and(|lanes| Form::of(element).is_some_and(|lane| Form { lanes, ..lane }.fits(*self)))
     }
 
+    fn masks(&self, element: Type, lanes: usize) -> bool {
+        // In part of a register, the lanes above the mask would be on or off by chance.
+        let fills_register = |lane: Form| lane.bits >= 32 && lane.bits as usize * lanes >= 128;
+        self.has_avx() && self.holds(element, lanes) && Form::of(element).is_some_and(fills_register)
+    }
+
     fn is_native(&self, ir: &Ir, op: Op) -> bool {
         is_native(ir, op, *self)
     }
@@ -37,8 +43,11 @@ impl Target for Cpu {
         let is_among = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
         let has_width = |values: &[Value], bits| ir.ty(values[0]).scalar().width() == Some(bits);
         let on_vectors = || ir.ty(ir.results(op)[0]).as_vector().is_some();
+        let is_masked = || ir.ty(ir.operands(op)[0]).as_vector().is_some();
         is_among(&ops![arith::MinimumF, arith::MaximumF, arith::MinNumF, arith::MaxNumF, arith::AddUIExtended])
-            || is_among(&ops![math::Rsqrt, math::FPowI, math::IPowI, vector::Fma, vector::Reduce, vector::Step])
+            || is_among(&ops![math::Rsqrt, math::FPowI, math::IPowI, vector::Fma, vector::Step])
+            || is_among(&ops![vector::Reduce]) && !legalize::is_mask_test(ir, op)
+            || is_among(&ops![arith::Select]) && has_width(ir.results(op), 1) && is_masked()
             || is_among(&ops![math::IsNaN, math::IsInf, math::IsFinite, math::IsNormal])
             || is_among(&ops![math::CountOnes]) && *self < Cpu::V2
             || is_among(&ops![arith::UIToFP]) && has_width(ir.operands(op), 64)

@@ -86,3 +86,8 @@ pub fn splat_of(ir: &Ir, value: Value) -> Option<Datum> {
 pub fn splat_int(ir: &Ir, value: Value) -> Option<i64> {
     splat_of(ir, value)?.int().ok().map(Int::signed)
 }
+
+/// Builds the zero of an integer, `index` or float type, or of a vector of those.
+pub fn zero(builder: &mut Builder<'_>, ty: Type) -> Value {
+    if ty.scalar().is_float() { float(builder, 0.0, ty) } else { int(builder, 0, ty) }
+}

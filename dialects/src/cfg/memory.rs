@@ -25,7 +25,7 @@ pub fn size_of(context: &Context, ty: Type) -> Option<usize> {
     context.size_of(as_number(ty))
 }
 
-fn address(frame: &Frame<'_, '_>, pointer: Value, offset: i64) -> Result<u64> {
+pub(super) fn address(frame: &Frame<'_, '_>, pointer: Value, offset: i64) -> Result<u64> {
     Ok(frame.int(pointer)?.wrapping_add(frame.index(offset)).unsigned())
 }
 

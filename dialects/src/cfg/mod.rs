@@ -5,11 +5,13 @@
 mod branch;
 mod call;
 mod global;
+mod masked;
 mod memory;
 
 pub use branch::{Br, Check, CmpFBr, CmpIBr, CondBr, Switch, Unreachable, branch_weights};
 pub use call::{Call, CallIndirect, Fork};
 pub use global::{AddressOf, Global};
+pub use masked::{MaskedLoad, MaskedStore};
 pub use memory::{Alloca, IntToPtr, Load, Ptr, PtrAdd, PtrToInt, Store, Undef, size_of};
 use terrace_ir::{Dialect, ops};
 
@@ -18,5 +20,17 @@ pub fn dialect() -> Dialect {
     Dialect::new("cfg", "Terrace's low level: branches, fused compare-and-branch, raw pointers, checks and calls.")
         .with_type::<Ptr>()
         .with_ops(ops![Br, CondBr, CmpIBr, CmpFBr, Switch, Unreachable, Check, Call, CallIndirect, Fork])
-        .with_ops(ops![Load, Store, Alloca, PtrAdd, PtrToInt, IntToPtr, Undef, Global, AddressOf])
+        .with_ops(ops![
+            Load,
+            Store,
+            MaskedLoad,
+            MaskedStore,
+            Alloca,
+            PtrAdd,
+            PtrToInt,
+            IntToPtr,
+            Undef,
+            Global,
+            AddressOf
+        ])
 }

@@ -30,6 +30,11 @@ fn address(frame: &Frame<'_, '_>, memref: Value, indices: &[i64], ty: Type) -> R
     Buffer::of(frame, memref)?.address_of(indices, lanes, element_size(frame, memref)?).map_err(|trap| frame.trap(trap))
 }
 
+/// The address of one element.
+pub(crate) fn element_address(frame: &Frame<'_, '_>, memref: Value, indices: &[i64]) -> Result<u64> {
+    address(frame, memref, indices, memref_type(frame.ir(), memref).element)
+}
+
 /// Runs a load into `result`.
 pub(crate) fn load(frame: &mut Frame<'_, '_>, memref: Value, indices: &[i64], result: Value) -> Result<Flow> {
     let ty = frame.ir().ty(result);

@@ -2,9 +2,11 @@
 
 mod arithmetic;
 mod lanes;
+mod masked;
 
 pub use arithmetic::*;
 pub use lanes::*;
+pub use masked::*;
 use terrace_ir::prelude::*;
 
 use crate::memref::access::indexed_access;
@@ -13,11 +15,12 @@ use crate::memref::access::indexed_access;
 pub fn dialect() -> Dialect {
     Dialect::new("vector", "The part of MLIR's vector dialect that vectorised loops need.")
         .with_ops(ops![Load, Store, Broadcast, FromElements, Step, Extract, Insert, Shuffle, Fma, Reduce])
+        .with_ops(ops![MaskedLoad, MaskedStore])
         .with_attr::<Kind>()
 }
 
 constraints! {
-    Row = "a vector of one dimension", |ty| ty.as_vector().is_some_and(|vector| vector.shape.len() == 1);
+    pub(crate) Row = "a vector of one dimension", |ty| ty.as_vector().is_some_and(|vector| vector.shape.len() == 1);
 }
 
 /// The type of a value that has been verified to be a vector.

@@ -76,6 +76,8 @@ opcodes! {
     Plain "Finds or counts bits.": Bsf Bsr Lzcnt Tzcnt Popcnt;
 
     Vector "Copies a vector register, or part of one.": Movaps Movups Movss Movsd Movd Movq;
+    Plain "Loads or stores the lanes in which the mask's sign is set.": Vmaskmovps Vmaskmovpd;
+    Vector "Collects the signs of 32-bit lanes.": Movmskps;
     VectorTied "Adds floats.": Addss Addsd Addps Addpd;
     VectorTied "Subtracts floats.": Subss Subsd Subps Subpd;
     VectorTied "Multiplies floats.": Mulss Mulsd Mulps Mulpd;

@@ -25,7 +25,7 @@ fn choose(ir: &Ir, outer: For, machine: Machine) -> Option<(usize, usize)> {
     }
     let dependences = Dependences::of(ir, outer, &[]).ok().filter(|dependences| dependences.allows_jamming(ir))?;
     let describe = |&leaf: &For| {
-        let own = Dependences::of(ir, leaf, &[]).ok().filter(|own| meeting_point(ir, leaf, own).is_none())?;
+        let own = Dependences::of(ir, leaf, &[]).ok().filter(|own| meeting_point(ir, leaf, own, machine).is_none())?;
         let (shape, cycles) = best_shape(ir, leaf, &own, machine);
         let trips = vec![most_trips(ir, outer), most_trips(ir, leaf)];
         Some(Inner { profile: Profile::new(ir, &[outer, leaf], trips, 1, &dependences), shape, cycles })

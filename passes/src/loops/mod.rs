@@ -32,6 +32,7 @@ const MAX_TILE_DEPTH: usize = 3;
 struct Machine {
     bits: u32,
     registers: usize,
+    has_masks: bool,
 }
 
 impl Machine {
@@ -51,7 +52,8 @@ fn cheapest<T>(choices: impl Iterator<Item = T>, cost: impl Fn(&T) -> Option<f64
 ///
 /// Iterations that do not fill a vector run in a scalar loop. Where buffers may overlap, the nest runs under a test of
 /// their addresses, with the original for the other case. A loop in which a moving reference meets a fixed one is split
-/// there. Sums of floats get lanes only with the `reassoc` flag.
+/// there. Where lanes disagree on an `scf.if`, both branches run under masks. Sums of floats get lanes only with the
+/// `reassoc` flag.
 #[pass("affine-vectorize", on = function)]
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -62,6 +64,8 @@ pub struct Vectorize {
     /// How many vector registers there are.
     #[default(16)]
     pub registers: u32,
+    /// Whether the target loads and stores lanes of 32 and 64 bits under a mask.
+    pub masks: bool,
     /// Also works on up to two loops around each innermost one: reorders them, takes the lanes from any of them, unrolls
     /// and jams them, and packs what they reuse.
     pub register_tile: bool,
@@ -69,7 +73,7 @@ pub struct Vectorize {
 
 impl Pass for Vectorize {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        let machine = Machine { bits: self.bits, registers: self.registers as usize };
+        let machine = Machine { bits: self.bits, registers: self.registers as usize, has_masks: self.masks };
         steps::remove_unread_buffers(ir)?;
         steps::unswitch(ir)?;
         let mut loops = separate_buffers(ir, context);
@@ -127,7 +131,7 @@ fn tile_perfect_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &
         let (mut next, mut depth_limit) = (Some(op), MAX_TILE_DEPTH);
         while let Some(op) = next {
             let Ok(dependences) = Dependences::of(ir, op, &[]) else { break };
-            if vectorize::meeting_point(ir, op, &dependences).is_some() {
+            if vectorize::meeting_point(ir, op, &dependences, machine).is_some() {
                 break;
             }
             let plans = (2..=depth_limit).filter_map(|depth| Some((depth, Plan::best(ir, op, depth, machine)?)));

@@ -4,20 +4,25 @@ use terrace_dialects::affine::{AppliedMap, For};
 use terrace_dialects::arith::{AddF, SubF};
 use terrace_ir::prelude::*;
 
-use super::analysis::{Accumulation, Band, Dependences, Held, Stride, has_only_numbers, has_uniform_control};
+use super::analysis::{Accumulation, Band, Dependences, Held, Stride, has_maskable_control, has_only_numbers};
 use super::cost::{Profile, Shape};
 use super::{Machine, steps};
 
 /// Holds in registers what `op` can, and returns the loop that takes its place.
 pub(super) fn hold_fixed_elements(ir: &mut Ir, op: For) -> Result<For> {
     let Ok(dependences) = Dependences::of(ir, op, &[]) else { return Ok(op) };
-    let held = Held::find(ir, &[op], 0, &dependences);
+    Ok(hold(ir, op, &dependences)?.unwrap_or(op))
+}
+
+/// The same, or `None` if nothing changes and `dependences` stay true.
+fn hold(ir: &mut Ir, op: For, dependences: &Dependences) -> Result<Option<For>> {
+    let held = Held::find(ir, &[op], 0, dependences);
     if held.is_empty() {
-        return Ok(op);
+        return Ok(None);
     }
     let non_empty: Vec<_> = Band::single(ir, op).bounds[0].non_empty().collect();
     steps::guard(ir, op, &non_empty, false);
-    steps::hold_in_registers(ir, op, &held)
+    steps::hold_in_registers(ir, op, &held).map(Some)
 }
 
 /// How many iterations `op` has at most, if that is known.
@@ -26,10 +31,10 @@ pub(super) fn most_trips(ir: &Ir, op: For) -> Option<i64> {
 }
 
 /// Why an innermost loop cannot have lanes, whatever its dependences.
-pub(super) fn obstacle(ir: &Ir, op: For) -> Option<&'static str> {
+fn obstacle(ir: &Ir, op: For, machine: Machine) -> Option<&'static str> {
     let obstacles = [
         (op.step(ir) != 1, "its step is not 1"),
-        (!has_uniform_control(ir, op), "its iterations take different branches"),
+        (!has_maskable_control(ir, op, machine.has_masks), "its iterations take branches that no mask can stand for"),
         (!has_only_numbers(ir, op), "it has values of a type that does not fit in lanes"),
         (Accumulation::all(ir, op).is_none(), "it carries a value that has to be computed in order"),
     ];
@@ -39,8 +44,9 @@ pub(super) fn obstacle(ir: &Ir, op: For) -> Option<&'static str> {
 /// The best shape for an innermost loop by itself, and the cycles of an iteration in it.
 pub(super) fn best_shape(ir: &Ir, op: For, dependences: &Dependences, machine: Machine) -> (Shape, f64) {
     let profile = Profile::new(ir, &[op], vec![most_trips(ir, op)], 0, dependences);
-    let lanes =
-        machine.lanes(&profile).filter(|_| obstacle(ir, op).is_none() && dependences.against_lanes(0).next().is_none());
+    let lanes = machine
+        .lanes(&profile)
+        .filter(|_| obstacle(ir, op, machine).is_none() && dependences.against_lanes(0).next().is_none());
     let vectors = lanes
         .into_iter()
         .flat_map(|lanes| [1, 2, 4].map(|copies| Shape { copies: vec![copies], vector: Some((0, lanes)), packed: 0 }));
@@ -49,7 +55,7 @@ pub(super) fn best_shape(ir: &Ir, op: For, dependences: &Dependences, machine: M
 }
 
 /// The one iteration at which a moving reference meets a fixed one, if only that keeps the loop from having lanes.
-pub(super) fn meeting_point(ir: &Ir, op: For, dependences: &Dependences) -> Option<AppliedMap> {
+pub(super) fn meeting_point(ir: &Ir, op: For, dependences: &Dependences, machine: Machine) -> Option<AppliedMap> {
     let counter = op.counter(ir);
     let stride = |index: usize| dependences.references[index].stride(ir, counter, |value| ir.is_defined_in(value, op));
     let mut points = dependences.against_lanes(0).map(|edge| {
@@ -61,17 +67,40 @@ pub(super) fn meeting_point(ir: &Ir, op: For, dependences: &Dependences) -> Opti
         dependences.references[moving].meets(&dependences.references[fixed], counter)
     });
     let first = points.next()??;
-    (points.all(|point| point.as_ref() == Some(&first)) && obstacle(ir, op).is_none()).then_some(first)
+    (points.all(|point| point.as_ref() == Some(&first)) && obstacle(ir, op, machine).is_none()).then_some(first)
 }
 
 /// Holds, splits and vectorises an innermost loop, as far as that pays.
 pub(super) fn vectorize(ir: &mut Ir, op: For, machine: Machine, context: &mut PassContext) -> Result {
-    let point = Dependences::of(ir, op, &[]).ok().and_then(|dependences| meeting_point(ir, op, &dependences));
-    let parts = point.map_or(vec![op], |point| steps::split_at(ir, op, &point).into());
-    parts.into_iter().try_for_each(|part| {
-        let part = hold_fixed_elements(ir, part)?;
-        vectorize_whole(ir, part, machine, context)
+    let Some(dependences) = analyze(ir, op, context) else { return Ok(()) };
+    let Some(point) = meeting_point(ir, op, &dependences, machine) else {
+        return hold_and_widen(ir, op, dependences, machine, context);
+    };
+    steps::split_at(ir, op, &point).into_iter().try_for_each(|part| {
+        analyze(ir, part, context).map_or(Ok(()), |dependences| hold_and_widen(ir, part, dependences, machine, context))
     })
+}
+
+/// The dependences of `op`, or a remark on why they are not known.
+fn analyze(ir: &Ir, op: For, context: &mut PassContext) -> Option<Dependences> {
+    let explain = |culprit: Op| {
+        context.remark(ir.location(op), format_args!("not vectorised: what '{}' does is not known", ir.name(culprit)));
+    };
+    Dependences::of(ir, op, &[]).map_err(explain).ok()
+}
+
+fn hold_and_widen(
+    ir: &mut Ir,
+    op: For,
+    dependences: Dependences,
+    machine: Machine,
+    context: &mut PassContext,
+) -> Result {
+    let (op, dependences) = match hold(ir, op, &dependences)? {
+        Some(changed) => (changed, analyze(ir, changed, context)),
+        None => (op, Some(dependences)),
+    };
+    dependences.map_or(Ok(()), |dependences| widen(ir, op, &dependences, machine, context))
 }
 
 /// A loop that carries one sum waits for each addition, which takes longer when a multiplication is fused into it.
@@ -83,20 +112,13 @@ fn unfuse_lone_sum(ir: &mut Ir, op: For) {
     }
 }
 
-fn vectorize_whole(ir: &mut Ir, op: For, machine: Machine, context: &mut PassContext) -> Result {
+fn widen(ir: &mut Ir, op: For, dependences: &Dependences, machine: Machine, context: &mut PassContext) -> Result {
     let location = ir.location(op);
-    let dependences = match Dependences::of(ir, op, &[]) {
-        Ok(dependences) => dependences,
-        Err(culprit) => {
-            context.remark(location, format_args!("not vectorised: what '{}' does is not known", ir.name(culprit)));
-            return Ok(());
-        }
-    };
-    let (shape, _) = best_shape(ir, op, &dependences, machine);
+    let (shape, _) = best_shape(ir, op, dependences, machine);
     let (copies, lanes) = (shape.copies[0], shape.lanes(0));
     if lanes == 1 {
         let depends = || dependences.against_lanes(0).next().map(|_| "an iteration may depend on an earlier one");
-        let why = obstacle(ir, op).or_else(depends).unwrap_or("it would be no faster");
+        let why = obstacle(ir, op, machine).or_else(depends).unwrap_or("it would be no faster");
         context.remark(location, format_args!("not vectorised: {why}"));
         unfuse_lone_sum(ir, op);
         return Ok(());

@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use terrace_dialects::arith::{self, FloatPredicate, IntPredicate};
+use terrace_dialects::vector;
 use terrace_dialects::x86::{Condition, Opcode, Operand, Size};
 use terrace_ir::prelude::*;
 
@@ -10,6 +11,7 @@ use super::{Defs, Rules, Selector, Virtual, read};
 pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<arith::CmpI>(|s, op| s.flag_to_register(op));
     rules.gives::<arith::CmpF>(|s, op| s.flag_to_register(op));
+    rules.gives::<vector::Reduce>(|s, op| s.flag_to_register(op));
     rules.gives::<arith::Select>(|s, op| {
         if s.result_form(op).is_integer() { s.select_integer(op) } else { s.select_float(op) }
     });
@@ -66,9 +68,18 @@ impl Selector<'_> {
         Test::of(Condition::Ne)
     }
 
+    /// Whether any lane is on: the one reduction that the legaliser leaves.
+    fn test_mask(&mut self, mask: Value) -> Test {
+        let mask = self.arg(mask);
+        let signs = self.def(Opcode::Movmskps, Size::Dword, [mask]);
+        self.emit(Opcode::Test, [read(signs, Size::Dword); 2]);
+        Test::of(Condition::Ne)
+    }
+
     fn compare(&mut self, op: Op) -> Option<Test> {
         let ir = self.ir;
         match ir.cast::<arith::CmpI>(op) {
+            None if ir.is::<vector::Reduce>(op) => Some(self.test_mask(ir.operands(op)[0])),
             Some(compare) => Some(self.compare_integers(compare.predicate(ir), self.operands(op))),
             None => {
                 ir.cast::<arith::CmpF>(op).map(|compare| self.compare_floats(compare.predicate(ir), self.operands(op)))

@@ -10,6 +10,7 @@ mod control;
 mod float;
 mod integer;
 mod lanes;
+mod masked;
 mod memory;
 mod operands;
 mod output;
@@ -117,6 +118,7 @@ impl Rules {
                 float::rules,
                 integer::rules,
                 lanes::rules,
+                masked::rules,
                 memory::rules,
                 operands::rules,
             ];

@@ -1,6 +1,6 @@
 //! What the selector has to know before it starts, and the errors for what it cannot compile.
 
-use terrace_dialects::{cfg, func};
+use terrace_dialects::{cfg, func, vector};
 use terrace_ir::prelude::*;
 
 use super::{Rules, call, is_native};
@@ -87,6 +87,10 @@ impl Survey {
                 is_native(ir, op, cpu) && values().all(|value| layout(value) == layout(last))
             }
             true => is_native(ir, op, cpu),
+            false if ops![cfg::MaskedLoad, cfg::MaskedStore, vector::Reduce].contains(&ir.kind(op)) => {
+                let (bits, lanes) = layout(last);
+                cpu.masks(Type::int(bits), lanes as usize) && vectors().all(|value| layout(value) == layout(last))
+            }
             false => !vectors().any(is_boolean),
         };
         fits_op && vectors().all(|value| self.forms[value].fits(cpu))

@@ -15,6 +15,8 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
         .with(|op: memref::Store, converter| access(op.into(), converter))
         .with(|op: vector::Load, converter| access(op.into(), converter))
         .with(|op: vector::Store, converter| access(op.into(), converter))
+        .with(masked_load)
+        .with(masked_store)
         .with(|op: memref::Copy, converter| dense_copy(op, converter, libc))
 }
 
@@ -22,18 +24,43 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
 fn access(op: Op, converter: &mut Converter<'_>) -> Result {
     let (operands, loaded) = (converter.operands(op).to_vec(), converter.results(op).first().copied());
     let (value, operands) = loaded.map_or((operands[0], &operands[1..]), |loaded| (loaded, &operands));
-    let (ty, memref) = (converter.ty(value), converter.ty(operands[0]));
-    let is_run = memref.element() == Some(ty)
-        || ty.as_vector().is_some_and(|vector| matches!(vector.scalable[..], [] | [false]));
-    ensure!(converter, op, is_run, "has no lowering unless its vector has one dimension of a fixed size");
-    let size = element_size(converter, op, memref)?;
-    let address = Descriptor::of(converter, op, operands[0])?.address(converter, &operands[1..], size);
+    let ty = converter.ty(value);
+    let address = address(converter, op, operands[0], &operands[1..], ty)?;
     if loaded.is_none() {
         cfg::Store::build(converter, value, address);
         return converter.replace(op, &[]);
     }
     let loaded = cfg::Load::build(converter, address, ty);
     converter.replace(op, &[loaded])
+}
+
+fn masked_load(op: vector::MaskedLoad, converter: &mut Converter<'_>) -> Result {
+    let (memref, indices) = (op.memref(converter), op.indices(converter).to_vec());
+    let (mask, others) = (op.mask(converter), op.others(converter));
+    let ty = converter.ty(others);
+    let address = address(converter, op.into(), memref, &indices, ty)?;
+    let mut loaded = cfg::MaskedLoad::build(converter, address, mask, ty);
+    if arith::splat_of(converter, others).and_then(|lane| lane.bits()) != Some(0) {
+        loaded = arith::Select::build(converter, mask, loaded, others);
+    }
+    converter.replace(op, &[loaded])
+}
+
+fn masked_store(op: vector::MaskedStore, converter: &mut Converter<'_>) -> Result {
+    let (memref, indices) = (op.memref(converter), op.indices(converter).to_vec());
+    let (mask, value) = (op.mask(converter), op.value(converter));
+    let address = address(converter, op.into(), memref, &indices, converter.ty(value))?;
+    cfg::MaskedStore::build(converter, value, address, mask);
+    converter.replace(op, &[])
+}
+
+/// Where `op` starts to move a `ty`.
+fn address(converter: &mut Converter<'_>, op: Op, memref: Value, indices: &[Value], ty: Type) -> Result<Value> {
+    let is_run = converter.ty(memref).element() == Some(ty)
+        || ty.as_vector().is_some_and(|vector| matches!(vector.scalable[..], [] | [false]));
+    ensure!(converter, op, is_run, "has no lowering unless its vector has one dimension of a fixed size");
+    let size = element_size(converter, op, converter.ty(memref))?;
+    Ok(Descriptor::of(converter, op, memref)?.address(converter, indices, size))
 }
 
 /// Turns each copy between ranked memrefs that is not one run of bytes into loops.

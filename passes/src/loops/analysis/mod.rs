@@ -2,12 +2,14 @@
 
 mod band;
 mod constraints;
+mod control;
 mod dependence;
 mod held;
 mod reduction;
 mod reference;
 
 pub(super) use band::{Band, Span};
+pub(super) use control::{has_maskable_control, has_uniform_control};
 pub(super) use dependence::Dependences;
 pub(super) use held::Held;
 pub(super) use reduction::Accumulation;
@@ -43,24 +45,6 @@ pub(super) fn is_lane_type(ty: Type) -> bool {
 pub(super) fn widens(ir: &Ir, op: Op) -> bool {
     let fits = |&value: &Value| is_lane_type(ir.ty(value)) || ir.ty(value) == Type::i1();
     ir.has_trait(op, Trait::Elementwise) && ir.operands(op).iter().chain(ir.results(op)).all(fits)
-}
-
-/// Whether all iterations of `outer` take one path through its body, so that they can run side by side.
-pub(super) fn has_uniform_control(ir: &Ir, outer: For) -> bool {
-    let mut uniform = SideTable::<Value, bool>::default();
-    ir.descendants(outer).all(|op| {
-        let is_uniform = |value: &Value| uniform[*value] || !ir.is_defined_in(*value, outer);
-        if let Some(inner) = ir.cast::<For>(op) {
-            let has_uniform_bounds = inner.lower_inputs(ir).iter().chain(inner.upper_inputs(ir)).all(is_uniform);
-            uniform[inner.counter(ir)] = true;
-            return has_uniform_bounds;
-        }
-        let has_uniform_operands = ir.operands(op).iter().all(is_uniform);
-        if has_uniform_operands && ir.has_trait(op, Trait::Pure) && ir.regions(op).is_empty() {
-            ir.results(op).iter().for_each(|&result| uniform[result] = true);
-        }
-        has_uniform_operands || ir.regions(op).is_empty()
-    })
 }
 
 /// Whether every value within `outer` can be given one number for each lane.

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use terrace_dialects::affine::{AppliedMap, Apply, ArrayRef};
-use terrace_dialects::vector::{Broadcast, Extract, FromElements, Shuffle};
+use terrace_dialects::arith;
+use terrace_dialects::vector::{Broadcast, Extract, FromElements, MaskedLoad, MaskedStore, Shuffle};
 use terrace_ir::prelude::*;
 
 use crate::loops::analysis::{Reference, Stride, is_lane_type, widens};
@@ -19,6 +20,8 @@ pub(super) struct Lanes {
     counter: Value,
     uniform: Mapping,
     varying: FxHashMap<Value, Varying>,
+    /// The lanes that take the branch that is being copied, unless all do.
+    pub(super) mask: Option<Value>,
 }
 
 impl Lanes {
@@ -26,7 +29,7 @@ impl Lanes {
     pub(super) fn new(builder: &mut Builder<'_>, count: usize, counter: Value, base: Value, offset: usize) -> Self {
         let shifted = |lane: usize| AffineMap::new(1, 0, vec![AffineExpr::dim(0) + (offset + lane) as i64]);
         let counters = (0..count).map(|lane| Apply::build(builder, &[base], shifted(lane))).collect();
-        let mut lanes = Self { count, counter, uniform: Mapping::default(), varying: FxHashMap::default() };
+        let mut lanes = Self { count, counter, uniform: Mapping::default(), varying: FxHashMap::default(), mask: None };
         lanes.define_scalars(counter, counters);
         lanes
     }
@@ -55,6 +58,11 @@ impl Lanes {
         }
     }
 
+    /// Whether `old` may differ between the lanes.
+    pub(super) fn varies(&self, old: Value) -> bool {
+        self.varying.contains_key(&old)
+    }
+
     /// What `old` is in one lane.
     pub(super) fn scalar(&self, builder: &mut Builder<'_>, old: Value, lane: usize) -> Value {
         match self.varying.get(&old) {
@@ -78,7 +86,7 @@ impl Lanes {
     /// Copies an op that has no regions.
     pub(super) fn copy(&mut self, builder: &mut Builder<'_>, op: Op) {
         builder.set_current_location(builder.location(op));
-        if !builder.operands(op).iter().any(|operand| self.varying.contains_key(operand)) {
+        if !builder.operands(op).iter().any(|operand| self.varies(*operand)) {
             builder.insert_clone(op, &mut self.uniform);
         } else if widens(builder, op) {
             self.copy_on_vectors(builder, op);
@@ -92,7 +100,7 @@ impl Lanes {
     /// The reference that `op` is, if its lanes are neighbours in memory, and whether they lie there last to first.
     fn contiguous(&self, ir: &Ir, op: Op) -> Option<(Reference, bool)> {
         let reference = Reference::of(ir, op).filter(|reference| is_lane_type(ir.ty(reference.value)))?;
-        let stride = reference.stride(ir, self.counter, |value| self.varying.contains_key(&value));
+        let stride = reference.stride(ir, self.counter, |value| self.varies(value));
         matches!(stride, Stride::Unit | Stride::Backward).then_some((reference, stride == Stride::Backward))
     }
 
@@ -110,6 +118,9 @@ impl Lanes {
         let operands =
             reference.subscripts.operands.iter().map(|&operand| self.scalar(builder, operand, lowest)).collect();
         let subscripts = AppliedMap { map: reference.subscripts.map, operands };
+        if let Some(mask) = self.mask {
+            return self.copy_masked_access(builder, reference, &subscripts, mask);
+        }
         let turn = |builder: &mut Builder<'_>, vector: Value| match is_backward {
             true => Shuffle::build(builder, vector, vector, (0..=lowest as i64).rev().collect(), ty),
             false => vector,
@@ -121,6 +132,24 @@ impl Lanes {
         } else {
             let loaded = ArrayRef::load(builder, reference.buffer, &subscripts, ty);
             self.define_packed(reference.value, turn(builder, loaded));
+        }
+    }
+
+    fn copy_masked_access(
+        &mut self,
+        builder: &mut Builder<'_>,
+        reference: &Reference,
+        first: &AppliedMap,
+        mask: Value,
+    ) {
+        let subscript = |&result: &AffineExpr| Apply::create(builder, &first.with_results(vec![result]));
+        let indices: Vec<Value> = first.map.results().iter().map(subscript).collect();
+        if reference.is_store {
+            let value = self.packed(builder, reference.value);
+            MaskedStore::build(builder, reference.buffer, &indices, mask, value);
+        } else {
+            let zero = arith::zero(builder, self.packed_type(builder.ty(reference.value)));
+            self.define_packed(reference.value, MaskedLoad::build(builder, reference.buffer, &indices, mask, zero));
         }
     }
 

@@ -2,16 +2,19 @@
 
 use terrace_dialects::affine::{AppliedMap, For, Max, Min};
 use terrace_dialects::arith::{self, Constant, FastMath, Reduction};
+use terrace_dialects::scf;
 use terrace_dialects::vector::{Combiner, Kind, Reduce};
 use terrace_ir::prelude::*;
 
+use super::branches::run_both_branches;
 use super::lanes::Lanes;
 use crate::loops::analysis::Accumulation;
 
 /// Builds, before `op`, a loop that runs `copies` copies of its body, each on `lanes` lanes, and leaves `op` the
 /// iterations that remain. Returns both, but not one that would never run.
 ///
-/// The loop has step 1 and uniform control. It carries values only if there are several lanes and all are accumulations.
+/// The loop has step 1, and uniform control or, with several lanes, maskable control. It carries values only if there
+/// are several lanes and all are accumulations.
 pub(crate) fn run_in_lockstep(ir: &mut Ir, op: For, copies: usize, lanes: usize) -> Result<[Option<For>; 2]> {
     let (width, trips) = ((copies * lanes) as i64, op.trip_count(ir));
     if width == 1 || trips.is_some_and(|trips| trips < width as u64) {
@@ -93,7 +96,7 @@ fn fill(builder: &mut Builder<'_>, op: For, main: For, copies: usize, lanes: usi
 }
 
 /// Gives each copy its share of `new`, which has what [`packed_all`] has.
-fn define_all(copies: &mut [Lanes], old: &[Value], new: &[Value]) {
+pub(super) fn define_all(copies: &mut [Lanes], old: &[Value], new: &[Value]) {
     for (copy, share) in copies.iter_mut().zip(new.chunks(old.len().max(1))) {
         old.iter().zip(share).for_each(|(&old, &new)| copy.define_packed(old, new));
     }
@@ -107,13 +110,18 @@ fn packed_all(builder: &mut Builder<'_>, copies: &[Lanes], values: &[Value]) -> 
 
 /// Copies all but the terminator of `block`, and returns what that yields. The copies take turns at each stretch of plain
 /// ops, and share each loop and conditional.
-fn copy_block(builder: &mut Builder<'_>, block: Block, copies: &mut [Lanes]) -> Vec<Value> {
+pub(super) fn copy_block(builder: &mut Builder<'_>, block: Block, copies: &mut [Lanes]) -> Vec<Value> {
     let mut ops: Vec<Op> = builder.ops(block).collect();
     let exit = ops.pop().expect("a block has a terminator");
     let is_plain = |op: &Op| builder.regions(*op).is_empty();
     let stretches: Vec<_> = ops.chunk_by(|first, second| is_plain(first) && is_plain(second)).collect();
     for stretch in stretches {
         match *stretch {
+            [op] if let Some(choice) = builder.cast::<scf::If>(op)
+                && copies[0].varies(choice.condition(builder)) =>
+            {
+                with_stack(|| run_both_branches(builder, choice, copies));
+            }
             [op] if !builder.regions(op).is_empty() => with_stack(|| share(builder, op, copies)),
             _ => copies.iter_mut().for_each(|copy| stretch.iter().for_each(|&op| copy.copy(builder, op))),
         }

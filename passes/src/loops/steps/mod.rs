@@ -1,5 +1,6 @@
 //! The edits that the loop passes make. None checks that it is legal: the caller has.
 
+mod branches;
 mod hold;
 mod lanes;
 mod lockstep;
