@@ -14,6 +14,7 @@ use super::pages::{PAGE_BYTES, Pages};
 /// The stack of a running program.
 pub(super) const STACK_BYTES: usize = 256 << 20;
 const HANDLER_STACK_BYTES: usize = 256 << 10;
+const GUARD_BYTES: usize = 1 << 20;
 
 /// How a program stopped.
 pub(super) struct Fault {
@@ -28,54 +29,84 @@ pub(super) struct Fault {
 struct Activation {
     stack_pointer: usize,
     resume_at: usize,
+    stack_base: usize,
     code: Range<usize>,
     fault: Option<Fault>,
 }
 
 thread_local! {
     static CURRENT: Cell<*mut Activation> = const { Cell::new(ptr::null_mut()) };
+    static SPARE_STACKS: Cell<Option<Stacks>> = const { Cell::new(None) };
 }
 
-/// Calls `function(argument)`, whose instructions lie in `code`, and says how it failed if it did.
-///
-/// A thread of its own gives it a known stack, and keeps a lock of `malloc` that it abandons from blocking the caller.
+/// The handler's stack, pages that nothing may touch, and the program's stack.
+struct Stacks(Pages);
+
+impl Stacks {
+    fn new() -> io::Result<Self> {
+        let mut pages = Pages::new(HANDLER_STACK_BYTES + GUARD_BYTES + STACK_BYTES)?;
+        let guard = pages.start() + HANDLER_STACK_BYTES;
+        pages.protect(&(guard..guard + GUARD_BYTES), libc::PROT_NONE)?;
+        Ok(Self(pages))
+    }
+
+    fn for_handler(&self) -> libc::stack_t {
+        libc::stack_t { ss_sp: self.0.start() as *mut c_void, ss_flags: 0, ss_size: HANDLER_STACK_BYTES }
+    }
+
+    fn base(&self) -> usize {
+        self.0.start() + HANDLER_STACK_BYTES + GUARD_BYTES + STACK_BYTES
+    }
+}
+
+/// Calls `function(argument)`, whose instructions lie in `code`, on a stack of its own, and says how it failed if it did.
 ///
 /// # Safety
 /// That call is sound, but for faults.
 pub(super) unsafe fn call_guarded(function: usize, argument: usize, code: Range<usize>) -> io::Result<Option<Fault>> {
-    let _handlers = Installed::new(handle);
-    let handler_stack = Pages::new(HANDLER_STACK_BYTES)?;
-    let handler_stack_start = handler_stack.start();
-    let run = move || {
-        let mut activation = Activation { stack_pointer: 0, resume_at: 0, code, fault: None };
-        let stack =
-            libc::stack_t { ss_sp: handler_stack_start as *mut c_void, ss_flags: 0, ss_size: HANDLER_STACK_BYTES };
-        let pointer = &raw mut activation;
-        CURRENT.set(pointer);
-        // SAFETY: the handler's stack outlives the thread, the activation outlives the call, and the caller vouches for
-        // the function. Flushing puts what the program printed before what the caller prints next.
-        unsafe {
-            libc::sigaltstack(&stack, ptr::null_mut());
-            enter(argument, function, pointer);
-            CURRENT.set(ptr::null_mut());
-            libc::fflush(ptr::null_mut());
-        }
-        activation.fault
-    };
-    let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(run)?;
-    thread.join().map_err(|_| io::Error::other("its thread panicked"))
+    let (_handlers, stacks) = (Installed::new(handle), SPARE_STACKS.take().map_or_else(Stacks::new, Ok)?);
+    let mut activation = Activation { stack_pointer: 0, resume_at: 0, stack_base: stacks.base(), code, fault: None };
+    let (pointer, mut callers_stack) = (&raw mut activation, stacks.for_handler());
+    let outer = CURRENT.replace(pointer);
+    // SAFETY: the stacks and the activation outlive their use, and the caller vouches for the function.
+    unsafe {
+        libc::sigaltstack(&stacks.for_handler(), &mut callers_stack);
+        enter(argument, function, pointer, stacks.base());
+        libc::sigaltstack(&callers_stack, ptr::null_mut());
+    }
+    CURRENT.set(outer);
+    // After an overflow, all of the stack is resident.
+    SPARE_STACKS.set(activation.fault.is_none().then_some(stacks));
+    Ok(activation.fault)
 }
 
-/// Calls `function(argument)` with every callee-saved register on the stack, so that it can be resumed from anywhere.
+/// As [`call_guarded`], on a thread of its own, so that a lock of `malloc` that it abandons does not block the caller.
+///
+/// # Safety
+/// That call is sound, but for faults.
+pub(super) unsafe fn call_apart(function: usize, argument: usize, code: Range<usize>) -> io::Result<Option<Fault>> {
+    // SAFETY: passed on to the caller. Flushing puts what the program printed before what the caller prints next.
+    let run = move || unsafe {
+        let outcome = call_guarded(function, argument, code);
+        libc::fflush(ptr::null_mut());
+        outcome
+    };
+    thread::Builder::new().spawn(run)?.join().map_err(|_| io::Error::other("its thread panicked"))?
+}
+
+/// Saves every callee-saved register, so that it can be resumed from anywhere, and calls `function(argument)` on `stack`.
 #[unsafe(naked)]
-unsafe extern "sysv64" fn enter(argument: usize, function: usize, activation: *mut Activation) {
+unsafe extern "sysv64" fn enter(argument: usize, function: usize, activation: *mut Activation, stack: usize) {
     std::arch::naked_asm!(
-        "push rbx; push rbp; push r12; push r13; push r14; push r15; push rax",
+        "push rbx; push rbp; push r12; push r13; push r14; push r15",
         "mov [rdx], rsp",
         "lea rax, [rip + 2f]",
         "mov [rdx + 8], rax",
+        "mov rbx, rsp",
+        "mov rsp, rcx",
         "call rsi",
-        "2: pop rax; pop r15; pop r14; pop r13; pop r12; pop rbp; pop rbx",
+        "mov rsp, rbx",
+        "2: pop r15; pop r14; pop r13; pop r12; pop rbp; pop rbx",
         "ret",
     )
 }
@@ -89,7 +120,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
         let is_near_top = ((*info).si_addr() as usize).abs_diff(top) <= 2 * PAGE_BYTES;
         let overflows_stack = signal == libc::SIGSEGV && is_near_top;
         // In a library, the nearest word on the stack that points into the code is, as a rule, where it was called from.
-        let mut words = (top..activation.stack_pointer).step_by(8).map(|slot| (slot as *const usize).read_unaligned());
+        let mut words = (top..activation.stack_base).step_by(8).map(|slot| (slot as *const usize).read_unaligned());
         let instruction = match activation.code.contains(&at) || is_near_top {
             true => at,
             false => words.find(|word| activation.code.contains(word)).map_or(at, |next| next - 1),

@@ -14,7 +14,8 @@ const STUB_HEAD: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
 const STUB_BYTES: usize = 16;
 /// Code reaches everything by 32-bit distances.
 const MAX_IMAGE_BYTES: usize = i32::MAX as usize;
-const LIBRARIES: [&CStr; 3] = [c"libm.so.6", c"libc.so.6", c"libgomp.so.1"];
+const MATH_LIBRARY: &CStr = c"libm.so.6";
+const LIBRARIES: [&CStr; 3] = [MATH_LIBRARY, c"libc.so.6", c"libgomp.so.1"];
 
 /// Where everything goes, counted from the start of the stubs.
 struct Plan {
@@ -106,4 +107,16 @@ fn find_in_libraries(name: &str) -> Option<usize> {
     let mut handles = opened.filter(|handle| !handle.is_null()).chain([libc::RTLD_DEFAULT]);
     // SAFETY: the handles are open, and stay so.
     handles.find_map(|handle| Some(unsafe { libc::dlsym(handle, name.as_ptr()) } as usize).filter(|&found| found != 0))
+}
+
+/// Whether the imported `symbol` at `address` is one of the math library, or copies or fills memory.
+pub(super) fn only_computes(symbol: Symbol, address: usize) -> bool {
+    let (Symbol::Module(name) | Symbol::Library(name)) = symbol else { return false };
+    // SAFETY: all zeros are a valid `Dl_info`. On success it names a library that stays loaded.
+    let library = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(address as *const _, &mut info) != 0 && !info.dli_fname.is_null();
+        if is_found { CStr::from_ptr(info.dli_fname) } else { c"" }
+    };
+    library.to_bytes().ends_with(MATH_LIBRARY.to_bytes()) || ["memcpy", "memmove", "memset"].contains(&name.as_str())
 }

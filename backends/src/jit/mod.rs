@@ -23,6 +23,8 @@ pub struct Jit {
     object: Object,
     addresses: FxHashMap<Symbol, usize>,
     code: Range<usize>,
+    /// Whether it calls a library function that may take a lock or leave output in a buffer.
+    needs_own_thread: bool,
     _pages: Pages,
 }
 
@@ -30,7 +32,9 @@ impl Jit {
     /// Loads and links `object`.
     pub fn load(object: Object) -> Result<Self> {
         let (pages, addresses, code) = loader::load(&object)?;
-        Ok(Self { object, addresses, code, _pages: pages })
+        let mut imports = addresses.iter().filter(|(_, address)| !pages.holds(&(**address..**address)));
+        let needs_own_thread = imports.any(|(&symbol, &address)| !loader::only_computes(symbol, address));
+        Ok(Self { object, addresses, code, needs_own_thread, _pages: pages })
     }
 
     /// The address of a function or global that the module defines. It is good for as long as `self` lives.
@@ -40,8 +44,8 @@ impl Jit {
         is_defined.then(|| self.addresses[&symbol] as *mut u8)
     }
 
-    /// Calls a function that takes one pointer and returns nothing, on a thread with a large stack. A fault, such as a
-    /// bad access or a failed check, abandons the call and comes back as an error at the op that caused it.
+    /// Calls a function that takes one pointer and returns nothing, on a large stack. A fault, such as a bad
+    /// access or a failed check, abandons the call and comes back as an error at the op that caused it.
     ///
     /// # Safety
     /// The function has that signature, and was compiled for a processor that this one is. Compiled code can reach any
@@ -49,8 +53,9 @@ impl Jit {
     pub unsafe fn call(&self, name: &str, argument: *mut u8) -> Result {
         let missing = || Diagnostic::error(Location::Unknown, format_args!("there is no function @{name}"));
         let function = self.address(name).ok_or_else(missing)?;
+        let call = if self.needs_own_thread { faults::call_apart } else { faults::call_guarded };
         // SAFETY: passed on to the caller.
-        let outcome = unsafe { faults::call_guarded(function as usize, argument as usize, self.code.clone()) };
+        let outcome = unsafe { call(function as usize, argument as usize, self.code.clone()) };
         let refused = |error| Diagnostic::error(Location::Unknown, format_args!("cannot start the program: {error}"));
         outcome.map_err(refused)?.map_or(Ok(()), |fault| Err(self.explain(&fault)))
     }

@@ -44,7 +44,7 @@ impl Pages {
         if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 
-    fn holds(&self, range: &Range<usize>) -> bool {
+    pub fn holds(&self, range: &Range<usize>) -> bool {
         self.start <= range.start && range.end <= self.start + self.length
     }
 }
