@@ -8,9 +8,9 @@ use pyo3::IntoPyObjectExt;
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyMemoryView, PyTuple};
-use terrace::ir::{Data, Datum, FloatKind, Result, Signedness, Source, Type, TypeKind, counted, did_you_mean};
-use terrace::native::{Arguments, Array, Entry, Input, Kernel, Parameter};
+use pyo3::types::{PyByteArray, PyDict, PyMemoryView, PyTuple};
+use terrace::ir::{Datum, FloatKind, Result, Signedness, Source, Type, TypeKind, counted, did_you_mean};
+use terrace::native::{Arguments, Array, Entry, Input, Kernel, Output, Parameter};
 
 use crate::errors::{guard, raise};
 use crate::types::PyType;
@@ -18,7 +18,7 @@ use crate::types::PyType;
 /// A compiled function. Call it with numbers and arrays, by position or by name.
 ///
 /// An array is anything with the buffer protocol, and is used in place. The call does not hold the GIL. It returns
-/// `None`, a number or a tuple of numbers.
+/// `None`, its one result or a tuple of them. A memref comes back as a new NumPy array.
 #[pyclass(name = "Kernel", frozen, module = "terrace")]
 pub struct PyKernel {
     kernel: Kernel,
@@ -102,7 +102,7 @@ fn call<'py>(
     sources: &[Source],
     args: &Bound<'py, PyTuple>,
     kwargs: Option<&Bound<'py, PyDict>>,
-    engine: impl FnOnce(&Arguments<'_>) -> Result<Data> + Send,
+    engine: impl FnOnce(&Arguments<'_>) -> Result<Vec<Output>> + Send,
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = args.py();
     // While its buffer is held, an array can be neither freed nor resized.
@@ -120,7 +120,13 @@ fn call<'py>(
     let results = py.detach(|| {
         guard(|| engine(&entry.check(&inputs).map_err(PyValueError::new_err)?).map_err(|error| raise(&error, sources)))
     })?;
-    let results = results.iter().zip(entry.results()).map(|(result, &ty)| to_python(py, result, ty));
+    let results = results.into_iter().zip(entry.results()).map(|(result, &ty)| match result {
+        Output::Number(number) => to_python(py, &number, ty),
+        Output::Array { shape, bytes } => {
+            let dtype = dtypes(ty.element().unwrap_or(ty)).swap_remove(0);
+            py.import("numpy")?.call_method1("ndarray", (shape, dtype, PyByteArray::new(py, &bytes)))
+        }
+    });
     match &results.collect::<PyResult<Vec<_>>>()?[..] {
         [] => Ok(py.None().into_bound(py)),
         [only] => Ok(only.clone()),

@@ -1,7 +1,9 @@
 import array
+import contextlib
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -132,6 +134,28 @@ def test_a_static_offset_and_rank_zero(function):
     assert out == 2
 
 
+def test_returned_memrefs_are_new_arrays(function):
+    f = function(f"""func.func @f(%a: {STRIDED}) -> (memref<2x3xf64>, i32, memref<2x3xf64>, {STRIDED}) {{
+  %new = memref.alloc() {{alignment = 64}} : memref<2x3xf64>
+  memref.copy %a, %new : {STRIDED} to memref<2x3xf64>
+  %seven = arith.constant 7 : i32
+  return %new, %seven, %new, %a : memref<2x3xf64>, i32, memref<2x3xf64>, {STRIDED}
+}}""")
+    a = read_only(np.arange(6.0).reshape(3, 2).T[::-1])
+    first, seven, second, same = f(a)
+    first += 1
+    assert (seven, (first - 1).tolist(), second.tolist(), same.tolist()) == (7, a.tolist(), a.tolist(), a.tolist())
+
+
+def test_a_returned_global_is_not_freed(function):
+    f = function("""memref.global constant @g : memref<2xi16> = dense<[1, -2]>
+func.func @f() -> memref<2xi16> {
+  %g = memref.get_global @g : memref<2xi16>
+  return %g : memref<2xi16>
+}""")
+    assert (f().tolist(), f().dtype) == ([1, -2], np.int16)
+
+
 def test_overlapping_arrays_mean_what_the_loops_say(function):
     a = np.arange(9.0).reshape(1, 9)
     function(copier("memref<?x?xf64>"))(a[:, :-1], a[:, 1:])
@@ -254,8 +278,12 @@ def test_what_cannot_be_called(square):
         square.compile("sqare")
     with pytest.raises(ValueError, match="level"):
         square.compile(level=4)
-    with pytest.raises(terrace.Error, match="returns 'memref<f32>'"):
-        terrace.parse("func.func @f(%a: memref<f32>) -> memref<f32> { return %a : memref<f32> }").compile()
+    with pytest.raises(terrace.Error, match="'tensor<f32>' is no number"):
+        terrace.parse("func.func @f(%a: tensor<f32>) { return }").compile()
+    with pytest.raises(terrace.Error, match="may return memory of its stack"):
+        terrace.parse(
+            "func.func @f() -> memref<f32> { %a = memref.alloca() : memref<f32> return %a : memref<f32> }"
+        ).compile()
     with pytest.raises(terrace.Error, match="name one of the functions: f, g"):
         terrace.parse("func.func @f() { return }\n func.func @g() { return }").compile()
 
@@ -301,6 +329,23 @@ def test_faults_are_exceptions(function):
 }""")
     with pytest.raises(terrace.Error, match="overflows its stack|calls nest"):
         endless(1)
+
+
+def test_faults_on_several_threads():
+    divide = terrace.parse(DIVIDE).compile()
+
+    def attempt(divisor):
+        with contextlib.suppress(terrace.Error):
+            return divide(6, divisor)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(attempt, [0, 1, 2] * 200)) == [None, 6, 3] * 200
+
+
+def test_a_fault_within_the_c_library():
+    stop = terrace.parse("func.func private @abort()\n func.func @f() { call @abort() : () -> ()\n return }").compile()
+    with pytest.raises(terrace.Error, match="<string>:2:19: error: the program was aborted"):
+        stop()
 
 
 def test_fault_handlers_live_with_pythons(tmp_path):

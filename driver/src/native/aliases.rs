@@ -1,4 +1,4 @@
-//! Whether a function may write to a memref that it is given. In doubt, it may.
+//! Where a memref may go: whether a function may write to it, or return it. In doubt, it may.
 
 use std::collections::HashSet;
 
@@ -6,8 +6,8 @@ use terrace_dialects::cfg::IntToPtr;
 use terrace_dialects::memref::ExtractAlignedPointerAsIndex;
 use terrace_ir::prelude::*;
 
-/// Follows `memref`, an argument of `function`, through views, branches, regions and calls.
-pub(super) fn may_write(module: &Ir, function: &Ir, memref: Value) -> bool {
+/// Follows `memref` through views, branches, regions and calls, and says whether `test` holds of any use.
+fn any_use<'a>(module: &'a Ir, function: &'a Ir, memref: Value, test: impl Fn(&Ir, Op, Value) -> bool) -> bool {
     let (mut pending, mut seen) = (vec![(function, memref)], HashSet::new());
     while let Some((ir, value)) = pending.pop() {
         let is_number = ir.context().size_of(ir.ty(value)).is_some();
@@ -15,19 +15,50 @@ pub(super) fn may_write(module: &Ir, function: &Ir, memref: Value) -> bool {
             continue;
         }
         for Use { user, index } in ir.uses(value) {
-            if let Some(call) = ir.interface::<dyn CallLike>(user) {
-                let Callee::Symbol(symbol) = call.call_target(ir) else { return true };
-                let callee = module.symbols().resolve(symbol).and_then(|(callee, _)| Some((callee, callee.body()?)));
-                let Some((callee, body)) = callee else { return true };
-                let passed = call.call_args(ir).iter().zip(callee.args(body)).filter(|(arg, _)| **arg == value);
-                pending.extend(passed.map(|(_, &parameter)| (callee, parameter)));
-            } else if changes_or_leaks(module, ir, user, value) {
+            if let Some((callee, pairs)) = defined_callee(module, ir, user) {
+                pending.extend(pairs.filter(|&(&arg, _)| arg == value).map(|(_, &parameter)| (callee, parameter)));
+            } else if test(ir, user, value) {
                 return true;
             }
             pending.extend(receivers(ir, user, index).into_iter().map(|alias| (ir, alias)));
         }
     }
     false
+}
+
+/// If `op` calls a function with a body: that, and each argument with its parameter.
+fn defined_callee<'a>(
+    module: &'a Ir,
+    ir: &'a Ir,
+    op: Op,
+) -> Option<(&'a Ir, impl Iterator<Item = (&'a Value, &'a Value)>)> {
+    let call = ir.interface::<dyn CallLike>(op)?;
+    let Callee::Symbol(symbol) = call.call_target(ir) else { return None };
+    let (callee, _) = module.symbols().resolve(symbol)?;
+    Some((callee, call.call_args(ir).iter().zip(callee.args(callee.body()?))))
+}
+
+/// Whether `function` may write to its argument `memref`.
+pub(super) fn may_write(module: &Ir, function: &Ir, memref: Value) -> bool {
+    any_use(module, function, memref, |ir, user, value| changes_or_leaks(module, ir, user, value))
+}
+
+/// An op that `is_source` accepts, and whose result some function of `module` may return.
+pub(super) fn find_returned(module: &Ir, is_source: impl Fn(&Ir, Op) -> bool) -> Option<Location> {
+    let returns = |ir: &Ir, user: Op, _| ir.has_trait(user, Trait::Yields) && ir.parent_op(user) == Some(ir.root());
+    module.children().find_map(|ir| {
+        let is_returned = |&op: &Op| ir.results(op).iter().any(|&result| any_use(module, ir, result, returns));
+        ir.descendants(ir.root()).filter(|&op| is_source(ir, op)).find(is_returned).map(|op| ir.location(op))
+    })
+}
+
+/// Whether all memrefs that functions return are their arguments', or else from the heap.
+pub(super) fn returns_only_heap_memory(module: &Ir) -> bool {
+    let is_foreign = |ir: &Ir, op| {
+        let calls_out = ir.implements::<dyn CallLike>(op) && defined_callee(module, ir, op).is_none();
+        calls_out || ir.has_trait(op, Trait::AddressOfSymbol)
+    };
+    find_returned(module, is_foreign).is_none()
 }
 
 fn changes_or_leaks(module: &Ir, ir: &Ir, user: Op, value: Value) -> bool {

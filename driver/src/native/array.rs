@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use terrace_ir::{Extent, MemRefType, counted};
+use terrace_ir::{Diagnostic, Extent, Location, MemRefType, Result, counted};
+
+use super::Output;
 
 /// Elements in the memory of this process, as NumPy and the like describe them.
 #[derive(Clone, Debug)]
@@ -26,6 +28,32 @@ pub(super) struct Layout {
 }
 
 impl Array {
+    /// The read-only array that a memref's descriptor describes.
+    pub(super) fn of_memref(aligned: u64, offset: i64, shape: &[i64], strides: &[i64], element_bytes: usize) -> Self {
+        let in_bytes = |elements: i64| elements.wrapping_mul(element_bytes as i64);
+        Self {
+            address: aligned.wrapping_add_signed(in_bytes(offset)) as usize,
+            element_bytes,
+            shape: shape.to_vec(),
+            strides: strides.iter().copied().map(in_bytes).collect(),
+            is_writable: false,
+        }
+    }
+
+    /// A copy, for which `read` fills in the element at an address.
+    pub(super) fn copy(&self, mut read: impl FnMut(usize, &mut [u8]) -> Result) -> Result<Output> {
+        let times = |bytes: usize, &size: &i64| bytes.checked_mul(size.try_into().ok()?);
+        let (length, mut bytes) = (self.shape.iter().try_fold(self.element_bytes, times), Vec::new());
+        let length = length.filter(|&length| bytes.try_reserve_exact(length).is_ok()).ok_or_else(|| {
+            Diagnostic::error(Location::Unknown, format_args!("cannot copy a result of shape {}", tuple(&self.shape)))
+        })?;
+        bytes.resize(length, 0);
+        self.addresses()
+            .zip(bytes.chunks_mut(self.element_bytes))
+            .try_for_each(|(address, element)| read(address, element))?;
+        Ok(Output::Array { shape: self.shape.clone(), bytes })
+    }
+
     fn is_empty(&self) -> bool {
         self.shape.contains(&0)
     }

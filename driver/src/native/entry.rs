@@ -7,7 +7,7 @@ use terrace_dialects::memref::AssumeAlignment;
 use terrace_ir::prelude::*;
 
 use super::array::{Array, Layout, tuple};
-use super::{bounds, writes};
+use super::{aliases, bounds};
 
 /// How many sets of sizes an entry remembers to be within bounds.
 const MAX_REMEMBERED: usize = 1024;
@@ -19,6 +19,20 @@ pub enum Input {
     Number(Datum),
     /// The elements of a memref.
     Array(Array),
+}
+
+/// A result of a call.
+#[derive(Clone, Debug)]
+pub enum Output {
+    /// A number.
+    Number(Datum),
+    /// A copy of a memref.
+    Array {
+        /// The size of each dimension.
+        shape: Vec<i64>,
+        /// The elements in row-major order.
+        bytes: Vec<u8>,
+    },
 }
 
 /// What a function takes at one position.
@@ -40,7 +54,7 @@ impl Parameter {
     pub const NAME_ATTR: &str = "terrace.name";
 }
 
-/// A function of a module that takes numbers and arrays, and returns numbers.
+/// A function of a module that takes and returns numbers and arrays.
 pub struct Entry {
     pub(super) module: Ir,
     pub(super) op: Op,
@@ -72,11 +86,14 @@ impl Entry {
         let body = function.body().ok_or_else(|| error("it is only declared".to_owned()))?;
         let is_number = |ty: Type| Datum::from_bits(0, ty, module.context()).is_some();
         let is_array = |ty: Type| ty.as_memref().is_some_and(|ty| is_number(ty.element) && ty.strided().is_some());
-        if let Some(ty) = signature.inputs.iter().find(|&&ty| !is_number(ty) && !is_array(ty)) {
-            return Err(error(format!("it takes '{ty}', which is no number and no strided memref of numbers")));
+        if let Some(ty) = signature.inputs.iter().chain(&signature.results).find(|&&ty| !is_number(ty) && !is_array(ty))
+        {
+            return Err(error(format!("'{ty}' is no number and no strided memref of numbers")));
         }
-        if let Some(ty) = signature.results.iter().find(|&&ty| !is_number(ty)) {
-            return Err(error(format!("it returns '{ty}', but only numbers can be; pass it an array to write to")));
+        if signature.results.iter().any(|&ty| is_array(ty))
+            && let Some(place) = aliases::find_returned(&module, |ir, op| ir.has_trait(op, Trait::AllocatesStack))
+        {
+            return Err(error("it may return memory of its stack".to_owned()).with_note(place, "allocated here"));
         }
         let attrs: Vec<Dictionary> = module.attr(op, "arg_attrs").and_then(Attr::get).unwrap_or_default();
         let parameter = |(position, &arg): (usize, &Value)| {
@@ -87,7 +104,7 @@ impl Entry {
             Parameter {
                 name: name.map_or_else(|| format!("arg{position}"), |name| name.to_string()),
                 ty,
-                is_written: is_array(ty) && writes::may_write(&module, function, arg),
+                is_written: is_array(ty) && aliases::may_write(&module, function, arg),
                 is_unaliased: attrs.get("llvm.noalias").is_some(),
                 alignment: promises.map(|promise| promise.alignment(function) as usize).max().unwrap_or(1),
             }

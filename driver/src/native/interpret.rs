@@ -8,7 +8,7 @@ use terrace_dialects::memref::Buffer;
 use terrace_ir::prelude::*;
 
 use super::entry::Checked;
-use super::{Arguments, Array};
+use super::{Arguments, Array, Output};
 
 /// A copy lies as far past a multiple of this as its original, so that it is aligned alike.
 const ALIGNMENT: usize = 4096;
@@ -40,11 +40,11 @@ impl Arguments<'_> {
     ///
     /// # Safety
     /// Each array is what it says it is, until the call ends.
-    pub unsafe fn interpret(&self) -> Result<Data> {
+    pub unsafe fn interpret(&self) -> Result<Vec<Output>> {
         let entry = self.entry;
         let refused = |trap: Trap| {
             let why = if let Trap::Fault(why) = trap { why } else { "fails".to_owned() };
-            Diagnostic::error(entry.module.location(entry.op), format_args!("the copy of the arguments {why}"))
+            Diagnostic::error(entry.module.location(entry.op), format_args!("the copy of an array {why}"))
         };
         let arrays = || {
             self.checked.iter().zip(entry.parameters()).filter_map(|pair| match pair {
@@ -81,6 +81,16 @@ impl Arguments<'_> {
         };
         let results = interpreter.call(entry.name(), &self.checked.iter().map(datum).collect::<Vec<_>>())?;
 
+        let output = |(result, ty): (Datum, &Type)| {
+            let Some(memref) = ty.as_memref() else { return Ok(Output::Number(result)) };
+            let Buffer { address, offset, sizes, strides } = result.downcast().map_err(refused)?;
+            let element_bytes = entry.context().size_of(memref.element).expect("the elements are numbers");
+            Array::of_memref(*address, *offset, sizes, strides, element_bytes).copy(|address, element| {
+                element.copy_from_slice(interpreter.memory().bytes(address as u64, element_bytes).map_err(refused)?);
+                Ok(())
+            })
+        };
+        let results = results.into_iter().zip(entry.results()).map(output).collect::<Result<_>>()?;
         for (array, _) in arrays().filter(|&(_, is_written)| is_written) {
             for address in array.addresses() {
                 let copy =

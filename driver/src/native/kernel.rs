@@ -1,16 +1,27 @@
 //! An entry as machine code for this processor.
 
+#![allow(unsafe_code)]
+
+use std::collections::BTreeSet;
+use std::ffi::c_void;
+
 use terrace_ir::pass::{PassManager, Report};
 use terrace_ir::prelude::*;
 
 use super::entry::Checked;
-use super::{Arguments, Entry, Machine, Program};
+use super::{Arguments, Array, Entry, Machine, Output, Program, aliases};
 use crate::pipelines::{Level, Optimize};
+
+unsafe extern "C" {
+    fn free(allocation: *mut c_void);
+}
 
 /// A compiled function that works on the caller's arrays in place.
 pub struct Kernel {
     entry: Entry,
     program: Program,
+    /// Whether the memrefs that it returns are known to be for the caller to free.
+    frees_results: bool,
 }
 
 impl Kernel {
@@ -36,7 +47,7 @@ impl Kernel {
         let signature = module.symbols().get(Name::new(entry.name())).and_then(|op| module.signature(op));
         run(&mut module, format!("convert-to-cfg,{}", machine.pipeline()))?;
         let program = machine.load(&module, signature.expect("the call was prepared"))?;
-        Ok(Self { entry, program })
+        Ok(Self { frees_results: aliases::returns_only_heap_memory(&entry.module), entry, program })
     }
 
     /// The function, which [checks](Entry::check) arguments.
@@ -51,8 +62,7 @@ impl Kernel {
     ///
     /// # Panics
     /// If the `arguments` were checked by another entry.
-    #[allow(unsafe_code)]
-    pub unsafe fn call(&self, arguments: &Arguments<'_>) -> Result<Data> {
+    pub unsafe fn call(&self, arguments: &Arguments<'_>) -> Result<Vec<Output>> {
         assert!(std::ptr::eq(arguments.entry, &self.entry), "arguments are checked by the entry that takes them");
         let mut fields = Vec::new();
         for argument in &arguments.checked {
@@ -67,6 +77,25 @@ impl Kernel {
                 }
             }
         }
-        self.program.call(&fields)
+        let (mut fields, mut allocations) = (self.program.call(&fields)?.into_iter(), BTreeSet::new());
+        let output = |ty: &Type| {
+            let Some(memref) = ty.as_memref() else { return Ok(Output::Number(fields.next().unwrap_or_default())) };
+            let words = fields.by_ref().take(3 + 2 * memref.rank()).map(|field| field.bits().unwrap_or(0) as i64);
+            let words: Vec<i64> = words.collect();
+            let (shape, strides) = words[3..].split_at(memref.rank());
+            let element_bytes = self.entry.context().size_of(memref.element).expect("the elements are numbers");
+            allocations.insert(words[0]);
+            Array::of_memref(words[1] as u64, words[2], shape, strides, element_bytes).copy(|address, element| {
+                // SAFETY: the caller vouches for the program, and so for what it returns.
+                unsafe { element.as_mut_ptr().copy_from(address as *const u8, element.len()) };
+                Ok(())
+            })
+        };
+        let outputs = self.entry.results().iter().map(output).collect();
+        for allocation in allocations.into_iter().filter(|_| self.frees_results) {
+            // SAFETY: it is from `malloc`, or for a view of an argument null.
+            unsafe { free(allocation as *mut c_void) }
+        }
+        outputs
     }
 }

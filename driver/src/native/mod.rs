@@ -1,12 +1,12 @@
 //! The way from the `cfg` dialect to machine code, and calls of functions on the caller's own arrays.
 
+mod aliases;
 mod array;
 mod bounds;
 mod entry;
 mod interpret;
 mod kernel;
 mod qemu;
-mod writes;
 
 use terrace_backends::x86::{self, Cpu, Failures};
 use terrace_backends::{Jit, hexagon};
@@ -14,7 +14,7 @@ use terrace_dialects::{cfg, func};
 use terrace_ir::prelude::*;
 
 pub use self::array::Array;
-pub use self::entry::{Arguments, Entry, Input, Parameter};
+pub use self::entry::{Arguments, Entry, Input, Output, Parameter};
 pub use self::kernel::Kernel;
 
 /// The function through which [`Program::call`] calls the entry. It takes a buffer with a slot for each argument, and
@@ -194,6 +194,7 @@ impl Program {
             Code::Emulated(program) => qemu::run(program, &mut buffer, counts_packets.then_some(is_counted))?,
         };
         let read = |(&ty, &start): (&Type, &usize)| {
+            let ty = if ty == cfg::Ptr::ty() { Type::index() } else { ty };
             let mut lanes = lane_bytes(context, ty, start).map(|bytes| {
                 let bits = buffer[bytes].iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte));
                 Datum::from_bits(bits, ty.scalar(), context).unwrap_or_default()
