@@ -68,9 +68,10 @@ def measure(folder: Path, rounds: int) -> None:
     ]
     print_table(["Task", "Peer, seconds", "Terrace, seconds", "Times as fast", "Peer, MB", "Terrace, MB"], rows)
 
-    tenth, whole = cost(to_object(small)), cost(to_object(large))
-    growth = f"{whole.seconds / tenth.seconds:.1f} times the time and {whole.megabytes / tenth.megabytes:.1f} times"
-    print(f"\nAt -O2, ten times the input takes {growth} the memory.")
+    tenth, whole = zip(*((cost(to_object(small)), cost(to_object(large))) for _ in range(rounds)), strict=True)
+    slowdown = Ratio.of([each.seconds for each in whole], [each.seconds for each in tenth])
+    growth = whole[0].megabytes / tenth[0].megabytes
+    print(f"\nAt -O2, ten times the input takes {slowdown} times the time and {growth:.1f} times the memory.")
     flags: Command = ["-O3", "--fp-contract", "-I", BENCH / "kernels/support", "--emit", "obj", "-o", out]
     seconds = [cost([[TERRACE, "compile", path, *flags]]).seconds for path in BENCH.glob("kernels/sources/*.c")]
     print(

@@ -26,7 +26,7 @@ def statement(rng: random.Random, name: str, counters: list[str], matrix: str) -
 def kernel(rng: random.Random, number: int) -> str:
     matrix = MATRIX.format(rng.randrange(200, 2000))
     lines = [f"func.func @kernel{number}(%n: index, %alpha: f64, %A: {matrix}, %B: {matrix}, %C: {matrix}) {{"]
-    for nest in range(rng.randint(2, 3)):
+    for nest in range(rng.choice([2, 3, 3, 3, 3])):
         counters = ["%i", "%j", "%k"][: rng.randint(2, 3)]
         for depth, counter in enumerate(counters, 1):
             lines.append("  " * depth + f"affine.for {counter} = {rng.randint(0, 1)} to %n {{")

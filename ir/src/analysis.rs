@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::Ir;
+use crate::verify::Verdict;
 
 /// Facts that are computed from an [`Ir`] alone. Get them with [`Ir::analysis`].
 pub trait Analysis: Any + Send + Sync {
@@ -34,6 +35,11 @@ impl Clone for AnalysisCache {
 }
 
 impl Ir {
+    /// Frees the cached analyses. The verifier's verdict stays, since it is small and holds no handle.
+    pub(crate) fn forget_analyses(&mut self) {
+        self.analyses.entries().retain(|entry| entry.analysis == TypeId::of::<Verdict>());
+    }
+
     /// The analysis `A` of the IR as it is now.
     ///
     /// The result is shared by all passes until an edit invalidates it. The storage counts its own edits, so no pass

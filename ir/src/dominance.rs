@@ -1,6 +1,6 @@
 //! Control-flow graphs and dominator trees, for every region of an [`Ir`] at once.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::{Analysis, Block, Ir, Op, Region, SideTable, Trait, Value, ValueDef};
 
@@ -18,8 +18,8 @@ pub struct Edge {
 /// The edges into each block, and an order of each region's blocks.
 #[derive(Default)]
 pub struct ControlFlow {
-    predecessors: SideTable<Block, SmallVec<[Edge; 1]>>,
-    orders: SideTable<Region, SmallVec<[Block; 1]>>,
+    predecessors: SideTable<Block, SmallVec<[Edge; 2]>>,
+    orders: SideTable<Region, SmallVec<[Block; 4]>>,
     positions: SideTable<Block, Option<u32>>,
 }
 
@@ -47,7 +47,7 @@ impl ControlFlow {
         }
         let Some(entry) = ir.entry_block(region) else { return };
         let mut order = SmallVec::new();
-        let mut path = vec![(entry, ir.block_successors(entry))];
+        let mut path: SmallVec<[_; 16]> = smallvec![(entry, ir.block_successors(entry))];
         self.positions[entry] = Some(0);
         while let Some((block, unvisited)) = path.last_mut() {
             match unvisited.split_off_last() {
@@ -75,7 +75,7 @@ fn all_regions(ir: &Ir) -> impl Iterator<Item = Region> {
 
 impl Analysis for ControlFlow {
     fn compute(ir: &Ir) -> Self {
-        let mut flow = Self::default();
+        let mut flow = Self { predecessors: ir.block_table(), positions: ir.block_table(), ..Self::default() };
         all_regions(ir).for_each(|region| flow.add_region(ir, region));
         flow
     }
@@ -84,7 +84,7 @@ impl Analysis for ControlFlow {
 #[derive(Default)]
 struct TreeNode {
     parent: Option<Block>,
-    children: Vec<Block>,
+    children: SmallVec<[Block; 4]>,
     /// The pre-order numbers of the block's subtree; empty for an unreachable block.
     subtree: std::ops::Range<u32>,
 }
@@ -137,6 +137,10 @@ impl Dominance {
     }
 
     fn add_region(&mut self, flow: &ControlFlow, order: &[Block]) {
+        if let [only] = *order {
+            self.tree[only].subtree = 0..1;
+            return;
+        }
         let parents = immediate_dominators(flow, order);
         let mut sizes = vec![1; order.len()];
         for node in (1..order.len()).rev() {
@@ -162,15 +166,14 @@ fn immediate_dominators(flow: &ControlFlow, order: &[Block]) -> Vec<usize> {
     const UNKNOWN: usize = usize::MAX;
     let mut parents = vec![UNKNOWN; order.len()];
     parents[0] = 0;
-    let mut changed = true;
+    let (mut changed, mut known) = (true, Vec::new());
     while std::mem::take(&mut changed) {
         for (node, &block) in order.iter().enumerate().skip(1) {
             let sources = flow.predecessors(block).iter().filter_map(|edge| flow.positions[edge.from]);
-            let mut known: Vec<usize> =
-                sources.map(|from| from as usize).filter(|&from| parents[from] != UNKNOWN).collect();
+            known.extend(sources.map(|from| from as usize).filter(|&from| parents[from] != UNKNOWN));
             // Deepest first, so that a block with many predecessors climbs the tree once.
             known.sort_unstable_by(|a, b| b.cmp(a));
-            let common = known.into_iter().reduce(|mut a, mut b| {
+            let common = known.drain(..).reduce(|mut a, mut b| {
                 while a != b {
                     if a > b { a = parents[a] } else { b = parents[b] }
                 }
@@ -186,12 +189,11 @@ fn immediate_dominators(flow: &ControlFlow, order: &[Block]) -> Vec<usize> {
 impl Analysis for Dominance {
     fn compute(ir: &Ir) -> Self {
         let flow = ir.analysis::<ControlFlow>();
-        let mut dominance = Self::default();
-        for order in all_regions(ir).map(|region| flow.reverse_post_order(region)).filter(|order| !order.is_empty()) {
-            dominance.add_region(&flow, order);
-        }
-        for (position, op) in ir.descendants(ir.root()).enumerate() {
-            dominance.op_positions[op] = position as u32;
+        let mut dominance = Self { tree: ir.block_table(), op_positions: ir.op_table() };
+        for (op, position) in std::iter::once(ir.root()).chain(ir.descendants(ir.root())).zip(0..) {
+            dominance.op_positions[op] = position;
+            let orders = ir.regions(op).iter().map(|&region| flow.reverse_post_order(region));
+            orders.filter(|order| !order.is_empty()).for_each(|order| dominance.add_region(&flow, order));
         }
         dominance
     }

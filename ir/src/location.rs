@@ -34,6 +34,34 @@ pub enum Location {
     Composite(CompositeLocation),
 }
 
+/// A [`Location`] as storage keeps it. With two variants it needs no tag, which saves a third.
+#[derive(Clone, Copy)]
+pub(crate) enum PackedLocation {
+    File(Position),
+    Other(Option<CompositeLocation>),
+}
+
+impl From<Location> for PackedLocation {
+    #[inline]
+    fn from(location: Location) -> Self {
+        match location {
+            Location::Unknown => Self::Other(None),
+            Location::File(position) => Self::File(position),
+            Location::Composite(composite) => Self::Other(Some(composite)),
+        }
+    }
+}
+
+impl PackedLocation {
+    #[inline]
+    pub(crate) fn unpack(self) -> Location {
+        match self {
+            Self::File(position) => Location::File(position),
+            Self::Other(composite) => composite.map_or(Location::Unknown, Location::Composite),
+        }
+    }
+}
+
 /// The locations that say more than one [`Position`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -6,6 +6,7 @@ mod check_each;
 mod definitions;
 mod editing;
 mod interpreter;
+mod large_modules;
 mod manager;
 mod pipeline_strings;
 mod ranges;

@@ -185,11 +185,34 @@ pub(super) fn verify_inputs(ir: &Ir, op: impl Into<Op>, map: AffineMap, operands
     Ok(())
 }
 
+/// A quick test for the usual subscripts and bounds: numbers, and distinct opaque values with a number added.
+fn is_plainly_composed(ir: &Ir, map: AffineMap, operands: &[Value]) -> bool {
+    let is_input = |expr: AffineExpr| matches!(expr.kind(), AffineExprKind::Dim(_) | AffineExprKind::Symbol(_));
+    let is_plain = |result: &AffineExpr| match *result.kind() {
+        AffineExprKind::Binary(op, lhs, rhs) => {
+            op == AffineOp::Add && is_input(lhs) && rhs.as_constant().is_some_and(|offset| offset != 0)
+        }
+        _ => true,
+    };
+    let is_needed = |(position, operand): (usize, &Value)| {
+        let input = position.checked_sub(map.dims()).map_or(AffineExprKind::Dim(position), AffineExprKind::Symbol);
+        map.results().iter().any(|result| result.any(&mut |part| part == input))
+            && !operands[..position].contains(operand)
+            && ir.constant(*operand).is_none()
+            && ir.defined_by::<Apply>(*operand).is_none()
+    };
+    map.results().iter().all(is_plain) && operands.iter().enumerate().all(is_needed)
+}
+
 /// Composes the map in the attribute `name`, whose operands are field number `field`, and says whether that changed it.
 pub(super) fn compose_in_place(ir: &mut Ir, op: impl Into<Op>, name: &str, field: usize) -> bool {
     let op = op.into();
     let map = ir.attr(op, name).and_then(Attr::get).expect("a verified op has its map");
-    let applied = AppliedMap::new(map, &ir.operands(op)[ir.operand_range(op, field)]);
+    let operands = &ir.operands(op)[ir.operand_range(op, field)];
+    if is_plainly_composed(ir, map, operands) {
+        return false;
+    }
+    let applied = AppliedMap::new(map, operands);
     let composed = applied.composed(ir);
     if composed != applied {
         ir.set_attr(op, name, composed.map.to_attr());

@@ -1,6 +1,7 @@
 //! `terrace compile`.
 
 use std::io::IsTerminal;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -90,6 +91,8 @@ impl Compile {
         pipeline.append(parse_pipeline(context, &[machine.pipeline()])?);
         self.input.process(context, |mut module, report| {
             self.runner.run(&pipeline, &self.input, &mut module, report)?;
+            // The process is about to end, which frees it faster.
+            let module = ManuallyDrop::new(module);
             match emit {
                 Emit::Obj => machine.emit(&module, Format::Object),
                 Emit::Asm => machine.emit(&module, Format::Assembly),

@@ -90,7 +90,11 @@ impl Input {
             report.diagnostics.iter().for_each(|diagnostic| tell(&diagnostic.render(&sources)));
             outcome = if failed { Err(Stop::Failed) } else { outcome };
         }
-        outcome.map(|()| outputs.join(format!("{SPLIT_MARKER}\n").as_bytes()))
+        let join = |mut whole: Vec<u8>, next: Vec<u8>| {
+            whole.extend(SPLIT_MARKER.bytes().chain([b'\n']).chain(next));
+            whole
+        };
+        outcome.map(|()| outputs.into_iter().reduce(join).unwrap_or_default())
     }
 }
 

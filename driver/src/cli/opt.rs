@@ -1,5 +1,6 @@
 //! `terrace opt`.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -61,6 +62,8 @@ impl Opt {
         }
         let text = self.input.process(&context, |mut module, report| {
             self.runner.run(&pipeline, &self.input, &mut module, report)?;
+            // The process is about to end, which frees it faster.
+            let module = ManuallyDrop::new(module);
             Ok(match self.emit {
                 Emit::Mlir => self.runner.printing.print(&module).into_bytes(),
                 Emit::Dot => control_flow_graph(&module).into_bytes(),

@@ -70,6 +70,7 @@ impl Runner {
 
         let mut manager = PassManager::default();
         (manager.remarks, manager.verify_each) = (self.remarks, self.verify_each.unwrap_or(cfg!(debug_assertions)));
+        manager.compact = true;
         manager.observers.extend(dumper.as_mut().map(|it| it as &mut dyn Observer));
         manager.observers.extend(trace.as_mut().map(|it| it as &mut dyn Observer));
         manager.observers.extend(checker.as_mut().map(|it| it as &mut dyn Observer));

@@ -25,6 +25,7 @@ impl Dictionary {
     }
 
     /// The attribute called `name`.
+    #[inline]
     pub fn get(self, name: &str) -> Option<Attr> {
         self.0.iter().find(|(key, _)| key.as_str() == name).map(|&(_, value)| value)
     }
@@ -47,10 +48,10 @@ impl Default for Dictionary {
 /// Of entries with the same name, the last one wins.
 impl FromIterator<(Name, Attr)> for Dictionary {
     fn from_iter<I: IntoIterator<Item = (Name, Attr)>>(entries: I) -> Self {
-        let mut entries: SmallVec<[(Name, Attr); 8]> = entries.into_iter().collect();
-        if entries.is_empty() {
-            return Self::default();
-        }
+        let mut rest = entries.into_iter();
+        let Some(first) = rest.next() else { return Self::default() };
+        let Some(second) = rest.next() else { return Self::intern(&[first]) };
+        let mut entries: SmallVec<[(Name, Attr); 8]> = [first, second].into_iter().chain(rest).collect();
         entries.reverse();
         entries.sort_by_key(|&(name, _)| name);
         entries.dedup_by_key(|&mut (name, _)| name);

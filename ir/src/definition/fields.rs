@@ -37,6 +37,35 @@ pub(crate) fn group_range(arities: impl Iterator<Item = Arity> + Clone, total: u
     start..start + sizes.next().unwrap_or(0)
 }
 
+/// What is worked out once about the arities of an op's operand or result fields.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Division {
+    /// How many fields vary in size.
+    pub(super) varying: usize,
+    /// The position of the first of those, or else the number of fields.
+    first_varying: usize,
+}
+
+impl Division {
+    pub(super) fn of(specs: &[ValueSpec]) -> Self {
+        let varies = |spec: &ValueSpec| spec.arity != Arity::One;
+        let varying = specs.iter().filter(|spec| varies(spec)).count();
+        Self { varying, first_varying: specs.iter().position(varies).unwrap_or(specs.len()) }
+    }
+
+    /// [`group_range`], which this spares most calls.
+    #[inline]
+    pub(super) fn range(self, specs: &[ValueSpec], total: usize, field: usize) -> Range<usize> {
+        if field < self.first_varying {
+            field..field + 1
+        } else if self.varying == 1 && field + 1 == specs.len() && field == self.first_varying {
+            field..total.max(field)
+        } else {
+            group_range(specs.iter().map(|spec| spec.arity), total, field)
+        }
+    }
+}
+
 /// A [`Constraint`] as data.
 #[derive(Clone, Copy)]
 pub struct TypeTest {

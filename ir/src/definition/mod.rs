@@ -11,10 +11,11 @@ mod parametric;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 pub use constraints::*;
+use fields::Division;
 pub(crate) use fields::group_range;
 pub use fields::{Arity, AttrSpec, PartSpec, TypeRule, TypeTest, TypeVariable, ValueSpec};
 pub use format::{Directive, Field, Format};
@@ -106,7 +107,8 @@ pub struct OpDef {
     pub(crate) eval: Option<Evaluator>,
     /// Derived from the fields above by [`OpKind::new`], because they are asked of every op.
     trait_bits: u32,
-    needs_group_sizes: bool,
+    operand_division: Division,
+    result_division: Division,
     registered: bool,
 }
 
@@ -131,7 +133,8 @@ impl OpDef {
             syntax: None,
             eval: None,
             trait_bits: 0,
-            needs_group_sizes: false,
+            operand_division: Division::default(),
+            result_division: Division::default(),
             registered: true,
         }
     }
@@ -158,7 +161,7 @@ impl OpKind {
             def.traits.push(Trait::Terminator);
         }
         def.trait_bits = def.traits.iter().fold(0, |bits, &marker| bits | 1 << marker as u32);
-        def.needs_group_sizes = def.operands.iter().filter(|spec| spec.arity != Arity::One).count() > 1;
+        (def.operand_division, def.result_division) = (Division::of(&def.operands), Division::of(&def.results));
         Self(Box::leak(Box::new(def)))
     }
 
@@ -170,6 +173,7 @@ impl OpKind {
     }
 
     /// The definition.
+    #[inline]
     pub fn def(self) -> &'static OpDef {
         self.0
     }
@@ -177,10 +181,11 @@ impl OpKind {
     /// The part of the name before the first dot.
     pub fn dialect(self) -> &'static str {
         let name = self.name.as_str();
-        name.split_once('.').map_or(name, |(dialect, _)| dialect)
+        &name[..name.bytes().position(|byte| byte == b'.').unwrap_or(name.len())]
     }
 
     /// Whether a dialect defines the op.
+    #[inline]
     pub fn is_registered(self) -> bool {
         self.0.registered
     }
@@ -207,7 +212,22 @@ impl OpKind {
     }
 
     pub(crate) fn needs_group_sizes(self) -> bool {
-        self.0.needs_group_sizes
+        self.0.operand_division.varying > 1
+    }
+
+    /// Whether each operand field and each result field holds exactly one value.
+    pub(crate) fn has_only_single_values(self) -> bool {
+        self.0.operand_division.varying + self.0.result_division.varying == 0
+    }
+
+    #[inline]
+    pub(crate) fn operand_range(self, total: usize, field: usize) -> Range<usize> {
+        self.0.operand_division.range(&self.0.operands, total, field)
+    }
+
+    #[inline]
+    pub(crate) fn result_range(self, total: usize, field: usize) -> Range<usize> {
+        self.0.result_division.range(&self.0.results, total, field)
     }
 }
 

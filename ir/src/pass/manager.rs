@@ -15,6 +15,8 @@ use crate::{Diagnostic, FunctionLike, Ir, Location, Name, Result, Severity, Trai
 
 /// How often `repeat(...)` goes round before it gives up.
 const MAX_ROUNDS: usize = 32;
+/// The most functions that a thread takes at once, so that threads finish together.
+const MAX_RUN: usize = 16;
 
 /// Watches a pipeline run. Under an observer, each pass finishes on the whole module before the next one starts.
 pub trait Observer {
@@ -44,13 +46,16 @@ pub struct PassManager<'a> {
     pub verify_each: bool,
     /// Whether passes' remarks are kept. The default is no.
     pub remarks: bool,
+    /// Whether functions give back the memory of their erased ops between batches. Handles to the ops and values within
+    /// a function then mean nothing after the run. The default is no.
+    pub compact: bool,
     /// Those who watch.
     pub observers: Vec<&'a mut dyn Observer>,
 }
 
 impl Default for PassManager<'_> {
     fn default() -> Self {
-        Self { verify_each: true, remarks: false, observers: Vec::new() }
+        Self { verify_each: true, remarks: false, compact: false, observers: Vec::new() }
     }
 }
 
@@ -80,7 +85,7 @@ impl PassManager<'_> {
     }
 
     fn executor(&self) -> Executor {
-        Executor { verify_each: self.verify_each, remarks: self.remarks }
+        Executor { verify_each: self.verify_each, remarks: self.remarks, compact: self.compact }
     }
 
     fn run_steps(&mut self, items: &[Item], anchors: &[Option<Name>], ir: &mut Ir, report: &mut Report) -> Result {
@@ -105,6 +110,7 @@ impl PassManager<'_> {
 struct Executor {
     verify_each: bool,
     remarks: bool,
+    compact: bool,
 }
 
 impl Executor {
@@ -128,7 +134,7 @@ impl Executor {
     }
 
     fn run_nested(&self, anchor: Option<Name>, inner: &Pipeline, ir: &mut Ir, report: &mut Report) -> Result {
-        for_each_child(ir, report, |child, report| match anchor {
+        self.for_each_child(ir, report, |child, report| match anchor {
             Some(name) if name != child.kind(child.root()).name => self.run_nested(anchor, inner, child, report),
             _ => self.run_items(&inner.items, child, report),
         })
@@ -136,7 +142,7 @@ impl Executor {
 
     fn run_batch(&self, batch: &[Item], ir: &mut Ir, report: &mut Report) -> Result {
         if is_local(&batch[0]) && !ir.implements::<dyn FunctionLike>(ir.root()) {
-            for_each_child(ir, report, |child, report| self.run_batch(batch, child, report))?;
+            self.for_each_child(ir, report, |child, report| self.run_batch(batch, child, report))?;
         }
         for item in batch {
             let Item::Pass(pass) = item else { continue };
@@ -150,6 +156,30 @@ impl Executor {
             }
         }
         Ok(())
+    }
+
+    /// Runs `job` on the children in parallel, and reports as if it had run on them in order.
+    fn for_each_child(
+        &self,
+        ir: &mut Ir,
+        report: &mut Report,
+        job: impl Fn(&mut Ir, &mut Report) -> Result + Sync,
+    ) -> Result {
+        let run = |(outcome, mut report): (Result, Report), child: &mut &mut Ir| {
+            let version = child.version();
+            let outcome = outcome.and_then(|()| job(child, &mut report));
+            if self.compact && outcome.is_ok() {
+                if child.version() == version { child.forget_analyses() } else { child.compact() }
+            }
+            (outcome, report)
+        };
+        let start = || (Ok(()), Report::default());
+        let runs: Vec<(Result, Report)> =
+            ir.edit_children(|children| children.par_iter_mut().with_max_len(MAX_RUN).fold(start, run).collect());
+        runs.into_iter().try_for_each(|(outcome, later)| {
+            report.append(later);
+            outcome
+        })
     }
 
     fn run_pass(&self, pass: &ConfiguredPass, ir: &mut Ir, report: &mut Report) -> Result {
@@ -193,19 +223,4 @@ fn repeat(
 fn crash(pass: &ConfiguredPass, location: Location, panic: &(dyn Any + Send)) -> Diagnostic {
     let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
     Diagnostic::error(location, format_args!("the pass '{pass}' crashed: {}", message.unwrap_or("no message")))
-}
-
-/// Runs `job` on the children in parallel, and reports as if it had run on them in order.
-fn for_each_child(ir: &mut Ir, report: &mut Report, job: impl Fn(&mut Ir, &mut Report) -> Result + Sync) -> Result {
-    let outcomes: Vec<(Result, Report)> = ir.edit_children(|children| {
-        let run = |child: &mut &mut Ir| {
-            let mut report = Report::default();
-            (job(child, &mut report), report)
-        };
-        children.par_iter_mut().map(run).collect()
-    });
-    outcomes.into_iter().try_for_each(|(outcome, child_report)| {
-        report.append(child_report);
-        outcome
-    })
 }

@@ -116,7 +116,7 @@ impl Ir {
         let arg = self.create_value(ty, ValueDef::Nothing);
         let data = self.block_mut(block);
         data.args.insert(index, arg);
-        data.arg_locations.insert(index, location);
+        data.arg_locations.insert(index, location.into());
         self.renumber_args(block, index);
         arg
     }
@@ -132,6 +132,22 @@ impl Ir {
         data.arg_locations.remove(index);
         self.values[arg.index()].def = ValueDef::Nothing;
         self.renumber_args(block, index);
+        Ok(())
+    }
+
+    /// Removes the arguments that `keep` refuses. If one is still used, that is an error and nothing changes.
+    pub fn retain_args(&mut self, block: Block, keep: impl Fn(Value) -> bool) -> Result {
+        let doomed: Vec<Value> = self.args(block).iter().copied().filter(|&arg| !keep(arg)).collect();
+        if let Some((arg, user)) = doomed.iter().find_map(|&arg| Some((arg, self.users(arg).next()?))) {
+            return Err(self.still_used(arg, user));
+        }
+        if !doomed.is_empty() {
+            let data = self.block_mut(block);
+            let all = data.args.iter().copied().zip(data.arg_locations.iter().copied());
+            (data.args, data.arg_locations) = all.filter(|&(arg, _)| keep(arg)).unzip();
+            doomed.iter().for_each(|arg| self.values[arg.index()].def = ValueDef::Nothing);
+            self.renumber_args(block, 0);
+        }
         Ok(())
     }
 

@@ -2,8 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{Block, GroupSizes, Handle, Ir, Links, Op, OpData, OpState, Span, Successor, UseData, Value, ValueDef};
-use crate::{Attr, Location, Result};
+use super::{
+    Block, GroupSizes, Handle, Ir, Links, Op, OpData, OpState, Slot, Span, Successor, UseData, Value, ValueDef,
+};
+use crate::{Attr, Dictionary, Location, Result};
 
 /// A place between ops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,21 +34,28 @@ impl Ir {
             assert!(previous.is_none(), "a region belongs to one op; move its blocks instead");
         }
         let kind = state.kind;
+        let attrs = match state.attrs[..] {
+            [] => Dictionary::default(),
+            ref all => all.iter().copied().filter(|&(name, value)| !kind.is_default(&name, value)).collect(),
+        };
         self.ops.push(OpData {
             kind,
-            location: state.location,
-            attrs: state.attrs.into_iter().filter(|&(name, value)| !kind.is_default(&name, value)).collect(),
+            location: state.location.into(),
+            attrs,
             operands: Span::default(),
             own_operands: 0,
-            groups: kind.needs_group_sizes().then(|| GroupSizes::intern(&state.groups)),
             results: Span { start: first_result, len: state.result_types.len() as u32 },
-            regions: Span::push(&mut self.region_pool, state.regions),
-            successors: Span::default(),
+            extra: None,
             parent: None,
             links: Links::default(),
             erased: false,
-            nested: None,
         });
+        if kind.needs_group_sizes() {
+            self.extra_mut(op).groups = Some(GroupSizes::intern(&state.groups));
+        }
+        if !state.regions.is_empty() {
+            self.extra_mut(op).regions = Span::push(&mut self.region_pool, state.regions.iter().copied());
+        }
         self.link_operands(op, &state.operands, &state.successors);
         op
     }
@@ -54,7 +63,8 @@ impl Ir {
     /// Creates the stand-in for a function or module, in no block yet.
     pub fn create_nested(&mut self, nested: Ir) -> Op {
         let op = self.create_op(OpState::new(nested.kind(nested.root()), Location::Unknown));
-        self.op_mut(op).nested = Some(Box::new(nested));
+        self.extra_mut(op).nested = Some(Box::new(nested));
+        self.has_nested = true;
         op
     }
 
@@ -113,22 +123,25 @@ impl Ir {
     }
 
     pub(super) fn discard_op(&mut self, op: Op) {
-        let inner: Vec<Op> = self.descendants(op).collect();
+        let inner: Vec<Op> = if self.regions(op).is_empty() { Vec::new() } else { self.descendants(op).collect() };
         self.detach_op(op);
         for dead in inner.into_iter().chain([op]) {
             self.unlink_operands(dead);
             let data = &mut self.ops[dead.index()];
             data.erased = true;
-            data.nested = None;
+            if let Some(extra) = data.extra {
+                self.extras[extra.index()].nested = None;
+            }
         }
     }
 
     /// Sets or, for `None`, removes an attribute.
     pub fn set_attr(&mut self, op: impl Into<Op>, name: &str, value: impl Into<Option<Attr>>) {
-        let data = self.op_mut(op.into());
-        match &mut data.nested {
+        let op = op.into();
+        match self.nested_mut(op) {
             Some(nested) => nested.set_attr(nested.root(), name, value.into()),
             None => {
+                let data = &mut self.ops[op.index()];
                 data.attrs = data.attrs.with(name, value.into().filter(|&value| !data.kind.is_default(name, value)))
             }
         }
@@ -136,10 +149,10 @@ impl Ir {
 
     /// Changes where the op is said to come from.
     pub fn set_location(&mut self, op: impl Into<Op>, location: Location) {
-        let data = self.op_mut(op.into());
-        match &mut data.nested {
+        let op = op.into();
+        match self.nested_mut(op) {
             Some(nested) => nested.set_location(nested.root(), location),
-            None => data.location = location,
+            None => self.ops[op.index()].location = location.into(),
         }
     }
 
@@ -147,8 +160,8 @@ impl Ir {
     pub fn set_operand(&mut self, op: impl Into<Op>, index: usize, value: Value) {
         let op = op.into();
         let slot = self.op_mut(op).operands.range().nth(index).expect("the op has that many operands");
-        self.unlink_use(slot);
-        self.link_use(slot, value);
+        self.unlink_use(Slot::at(slot));
+        self.link_use(Slot::at(slot), value);
     }
 
     /// Replaces the values of the definition's operand field number `field`, whose count may change.
@@ -160,24 +173,34 @@ impl Ir {
         state.operands.insert_from_slice(range.start, values);
         if let Some(size) = state.groups.get_mut(field) {
             *size = values.len() as u32;
-            self.op_mut(op).groups = Some(GroupSizes::intern(&state.groups));
+            self.extra_mut(op).groups = Some(GroupSizes::intern(&state.groups));
         }
         self.unlink_operands(op);
         self.link_operands(op, &state.operands, &state.successors);
     }
 
     /// Replaces successor number `index` and its arguments.
+    ///
+    /// Other arguments take time for each operand and successor of the op, so to change many of a switch's, use
+    /// [`set_successors`](Self::set_successors).
     pub fn set_successor(&mut self, op: impl Into<Op>, index: usize, successor: Successor) {
         let op = op.into();
         if self.successor_args(op, index) == successor.args {
-            let first = self.op_mut(op).successors.start as usize;
+            let first = self.extra_mut(op).successors.start as usize;
             self.successor_pool[first + index] = successor.block;
             return;
         }
-        let mut state = self.state(op);
-        state.successors[index] = successor;
+        let mut successors = self.all_successors(op);
+        successors[index] = successor;
+        self.set_successors(op, &successors);
+    }
+
+    /// Replaces all successors and their arguments.
+    pub fn set_successors(&mut self, op: impl Into<Op>, successors: &[Successor]) {
+        let op = op.into();
+        let own = SmallVec::<[Value; 4]>::from_slice(self.own_operands(op));
         self.unlink_operands(op);
-        self.link_operands(op, &state.operands, &state.successors);
+        self.link_operands(op, &own, successors);
     }
 
     pub(super) fn link_operands(&mut self, op: Op, own: &[Value], successors: &[Successor]) {
@@ -186,22 +209,31 @@ impl Ir {
             self.successor_arg_pool.push(Span { start, len: successor.args.len() as u32 });
             start += successor.args.len() as u32;
         }
-        let blocks = Span::push(&mut self.successor_pool, successors.iter().map(|successor| successor.block));
-        let values = own.iter().chain(successors.iter().flat_map(|successor| &successor.args));
-        let operands = Span::push(&mut self.operand_pool, values.copied());
+        let first = self.operand_pool.len() as u32;
+        for values in std::iter::once(own).chain(successors.iter().map(|successor| &successor.args[..])) {
+            self.operand_pool.extend_from_slice(values);
+        }
+        let operands = Span { start: first, len: start };
         self.use_pool.resize(self.operand_pool.len(), UseData { user: op, prev: None, next: None });
         for slot in operands.range() {
-            self.link_use(slot, self.operand_pool[slot]);
+            self.link_use(Slot::at(slot), self.operand_pool[slot]);
         }
         let data = self.op_mut(op);
-        (data.operands, data.own_operands, data.successors) = (operands, own.len() as u32, blocks);
+        (data.operands, data.own_operands) = (operands, own.len() as u32);
+        if !successors.is_empty() {
+            let blocks = Span::push(&mut self.successor_pool, successors.iter().map(|successor| successor.block));
+            self.extra_mut(op).successors = blocks;
+        }
     }
 
     fn unlink_operands(&mut self, op: Op) {
         let data = &mut self.ops[op.index()];
-        (data.own_operands, data.successors) = (0, Span::default());
+        data.own_operands = 0;
+        if let Some(extra) = data.extra {
+            self.extras[extra.index()].successors = Span::default();
+        }
         for slot in std::mem::take(&mut data.operands).range() {
-            self.unlink_use(slot);
+            self.unlink_use(Slot::at(slot));
         }
     }
 }

@@ -12,12 +12,13 @@ pub trait Handle: Copy {
 }
 
 macro_rules! handles {
-    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+    ($($(#[$doc:meta])* $vis:vis struct $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(NonZeroU32);
+        $vis struct $name(NonZeroU32);
 
         impl $name {
+            #[inline]
             pub(crate) fn at(index: usize) -> Self {
                 Self(u32::try_from(index + 1).ok().and_then(NonZeroU32::new).expect("fewer than 2^32 entities"))
             }
@@ -40,13 +41,17 @@ macro_rules! handles {
 
 handles! {
     /// An operation.
-    Op;
+    pub struct Op;
     /// A list of ops, with arguments.
-    Block;
+    pub struct Block;
     /// A list of blocks that belongs to an op.
-    Region;
+    pub struct Region;
     /// An op's result or a block's argument.
-    Value;
+    pub struct Value;
+    /// An operand's place in the pool of all operands.
+    pub(super) struct Slot;
+    /// The rarer parts of an op.
+    pub(super) struct Extra;
 }
 
 /// A dense map from handles to `V`, in which every key starts out with the default value.
@@ -55,6 +60,18 @@ pub struct SideTable<K, V> {
     entries: Vec<V>,
     default: V,
     key: PhantomData<K>,
+}
+
+impl<K, V: Default> SideTable<K, V> {
+    pub(super) fn with_len(len: usize) -> Self {
+        Self { entries: std::iter::repeat_with(V::default).take(len).collect(), ..Self::default() }
+    }
+
+    /// Keys mostly come in rising order, so it grows ahead of them.
+    #[cold]
+    fn grow_past(&mut self, index: usize) {
+        self.entries.resize_with(index + index / 4 + 16, V::default);
+    }
 }
 
 impl<K, V: Default> Default for SideTable<K, V> {
@@ -66,15 +83,17 @@ impl<K, V: Default> Default for SideTable<K, V> {
 impl<K: Handle, V> Index<K> for SideTable<K, V> {
     type Output = V;
 
+    #[inline]
     fn index(&self, key: K) -> &V {
         self.entries.get(key.index()).unwrap_or(&self.default)
     }
 }
 
 impl<K: Handle, V: Default> IndexMut<K> for SideTable<K, V> {
+    #[inline]
     fn index_mut(&mut self, key: K) -> &mut V {
         if key.index() >= self.entries.len() {
-            self.entries.resize_with(key.index() + 1, V::default);
+            self.grow_past(key.index());
         }
         &mut self.entries[key.index()]
     }

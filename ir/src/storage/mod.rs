@@ -4,10 +4,12 @@
 //! neither operands nor results, such as a function, is the root of an `Ir` of its own; its parent holds a stand-in op
 //! through which [`Ir::nested`] reaches it. Functions therefore share nothing and are transformed on separate threads.
 //!
-//! Slots are never reused, so a stale handle cannot come to mean something else.
+//! Slots are never reused, so a stale handle cannot come to mean something else. Only a pass manager that is told to
+//! [compact](crate::pass::PassManager::compact) storage renumbers them.
 
 mod blocks;
 mod clone;
+mod compact;
 mod edit;
 mod handles;
 mod list;
@@ -21,13 +23,16 @@ use std::ops::Range;
 pub use clone::Mapping;
 pub use edit::InsertPoint;
 pub use handles::{Block, Handle, Op, Region, SideTable, Value};
+use handles::{Extra, Slot};
 use list::{Links, List, Node};
+use smallvec::SmallVec;
 pub use state::{OpState, Successor};
 pub use values::{Use, ValueDef};
 
 use crate::analysis::AnalysisCache;
 use crate::intern::interned;
-use crate::{Context, Dictionary, Location, OpKind, Type};
+use crate::location::PackedLocation;
+use crate::{Context, Dictionary, OpKind, Type};
 
 /// A run of entries in one of the pools.
 #[derive(Clone, Copy, Default)]
@@ -57,25 +62,31 @@ interned! {
 #[derive(Clone)]
 struct OpData {
     kind: OpKind,
-    location: Location,
+    location: PackedLocation,
     attrs: Dictionary,
     /// The op's own operands, followed by the arguments of each successor.
     operands: Span,
     own_operands: u32,
-    groups: Option<GroupSizes>,
     results: Span,
-    regions: Span,
-    successors: Span,
+    extra: Option<Extra>,
     parent: Option<Block>,
     links: Links<Op>,
     erased: bool,
+}
+
+/// The parts that most ops lack, kept apart so that those stay small.
+#[derive(Clone, Default)]
+struct ExtraData {
+    groups: Option<GroupSizes>,
+    regions: Span,
+    successors: Span,
     nested: Option<Box<Ir>>,
 }
 
 #[derive(Clone, Default)]
 struct BlockData {
-    args: Vec<Value>,
-    arg_locations: Vec<Location>,
+    args: SmallVec<[Value; 4]>,
+    arg_locations: SmallVec<[PackedLocation; 1]>,
     ops: List<Op>,
     parent: Option<Region>,
     links: Links<Block>,
@@ -91,15 +102,15 @@ struct RegionData {
 struct ValueData {
     ty: Type,
     def: ValueDef,
-    first_use: Option<u32>,
+    first_use: Option<Slot>,
 }
 
 /// An operand's place in the use list of its value.
 #[derive(Clone, Copy)]
 struct UseData {
     user: Op,
-    prev: Option<u32>,
-    next: Option<u32>,
+    prev: Option<Slot>,
+    next: Option<Slot>,
 }
 
 impl Node<Op> for OpData {
@@ -122,6 +133,7 @@ pub struct Ir {
     context: Context,
     root: Option<Op>,
     ops: Vec<OpData>,
+    extras: Vec<ExtraData>,
     blocks: Vec<BlockData>,
     regions: Vec<RegionData>,
     values: Vec<ValueData>,
@@ -133,6 +145,8 @@ pub struct Ir {
     successor_pool: Vec<Block>,
     /// Parallel to `successor_pool`: where among its op's operands each successor's arguments are.
     successor_arg_pool: Vec<Span>,
+    /// Whether a stand-in was ever created here.
+    has_nested: bool,
     version: u64,
     /// While a rewrite driver listens, the ops that an edit may have made simplifiable.
     journal: Option<Vec<Op>>,
@@ -154,6 +168,7 @@ impl Ir {
             context: context.clone(),
             root: None,
             ops: Vec::new(),
+            extras: Vec::new(),
             blocks: Vec::new(),
             regions: Vec::new(),
             values: Vec::new(),
@@ -163,6 +178,7 @@ impl Ir {
             region_pool: Vec::new(),
             successor_pool: Vec::new(),
             successor_arg_pool: Vec::new(),
+            has_nested: false,
             version: 0,
             journal: None,
             analyses: AnalysisCache::default(),
@@ -203,24 +219,30 @@ impl Ir {
     /// The storage of the function or module that `op` stands for.
     #[inline]
     pub fn nested(&self, op: impl Into<Op>) -> Option<&Ir> {
-        self.op(op.into()).nested.as_deref()
+        self.extra(op.into())?.nested.as_deref()
     }
 
     /// Like [`nested`](Self::nested), for editing.
     pub fn nested_mut(&mut self, op: impl Into<Op>) -> Option<&mut Ir> {
-        self.op_mut(op.into()).nested.as_deref_mut()
+        let extra = self.op_mut(op.into()).extra?;
+        self.extras[extra.index()].nested.as_deref_mut()
     }
 
     /// The storage of each function or module directly in this one, in order.
     pub fn children(&self) -> impl Iterator<Item = &Ir> {
-        self.descendants(self.root()).filter_map(|op| self.nested(op))
+        self.stand_ins().filter_map(|op| self.nested(op))
+    }
+
+    fn stand_ins(&self) -> impl Iterator<Item = Op> {
+        let ops = self.has_nested.then(|| self.descendants(self.root()));
+        ops.into_iter().flatten().filter(|&op| self.nested(op).is_some())
     }
 
     /// Lets `edit` change all [`children`](Self::children) at once, on several threads if it likes.
     pub fn edit_children<T>(&mut self, edit: impl FnOnce(&mut [&mut Ir]) -> T) -> T {
-        let order: Vec<Op> = self.descendants(self.root()).filter(|&op| self.nested(op).is_some()).collect();
-        let mut slots: Vec<Option<&mut Ir>> = self.ops.iter_mut().map(|data| data.nested.as_deref_mut()).collect();
-        let mut children: Vec<&mut Ir> = order.iter().filter_map(|op| slots[op.index()].take()).collect();
+        let order: Vec<Extra> = self.stand_ins().filter_map(|op| self.op(op).extra).collect();
+        let mut slots: Vec<Option<&mut Ir>> = self.extras.iter_mut().map(|data| data.nested.as_deref_mut()).collect();
+        let mut children: Vec<&mut Ir> = order.iter().filter_map(|extra| slots[extra.index()].take()).collect();
         let versions = |children: &[&mut Ir]| children.iter().map(|child| child.version).collect::<Vec<_>>();
         let before = versions(&children);
         let result = edit(&mut children);
@@ -238,6 +260,39 @@ impl Ir {
         &self.ops[op.index()]
     }
 
+    #[inline]
+    fn extra(&self, op: Op) -> Option<&ExtraData> {
+        Some(&self.extras[self.op(op).extra?.index()])
+    }
+
+    fn extra_mut(&mut self, op: Op) -> &mut ExtraData {
+        let next = Extra::at(self.extras.len());
+        let extra = *self.op_mut(op).extra.get_or_insert(next);
+        self.extras.extend((extra == next).then(ExtraData::default));
+        &mut self.extras[extra.index()]
+    }
+
+    /// How many ops were created, the erased ones included.
+    pub(crate) fn op_count(&self) -> usize {
+        self.ops.len()
+    }
+
+    /// A table with room for every op.
+    pub(crate) fn op_table<V: Default>(&self) -> SideTable<Op, V> {
+        SideTable::with_len(self.ops.len())
+    }
+
+    /// A table with room for every block.
+    pub(crate) fn block_table<V: Default>(&self) -> SideTable<Block, V> {
+        SideTable::with_len(self.blocks.len())
+    }
+
+    /// A table with room for every value.
+    pub(crate) fn value_table<V: Default>(&self) -> SideTable<Value, V> {
+        SideTable::with_len(self.values.len())
+    }
+
+    #[inline]
     fn op_mut(&mut self, op: Op) -> &mut OpData {
         self.touch(op);
         &mut self.ops[op.index()]
@@ -248,6 +303,7 @@ impl Ir {
         &mut self.blocks[block.index()]
     }
 
+    #[inline]
     fn touch(&mut self, op: Op) {
         self.version += 1;
         if let Some(journal) = &mut self.journal {

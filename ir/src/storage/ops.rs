@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 
-use super::{Block, Ir, Op, OpState, Region, Successor, Value};
-use crate::definition::{Wrapper, group_range};
+use smallvec::SmallVec;
+
+use super::{Block, Ir, Op, OpData, OpState, Region, Successor, Value};
+use crate::definition::Wrapper;
 use crate::{Attr, Diagnostic, Dictionary, Location, OpKind, OpType, Trait};
 
 impl Ir {
@@ -53,8 +55,13 @@ impl Ir {
 
     /// Where the op comes from.
     pub fn location(&self, op: impl Into<Op>) -> Location {
-        let op = op.into();
-        self.nested(op).map_or(self.op(op).location, |nested| nested.location(nested.root()))
+        self.represented(op.into()).location.unpack()
+    }
+
+    /// The op itself or, for a stand-in, the op that it stands for.
+    #[inline]
+    fn represented(&self, op: Op) -> &OpData {
+        self.nested(op).map_or(self.op(op), |nested| nested.op(nested.root()))
     }
 
     /// An error at the op that starts with its name: `'arith.addi' op ...`.
@@ -66,8 +73,7 @@ impl Ir {
     /// All the op's attributes. A stand-in shows those of the op that it stands for.
     #[inline]
     pub fn attrs(&self, op: impl Into<Op>) -> Dictionary {
-        let data = self.op(op.into());
-        data.nested.as_ref().map_or(data.attrs, |nested| nested.op(nested.root()).attrs)
+        self.represented(op.into()).attrs
     }
 
     /// The attribute called `name`.
@@ -89,20 +95,22 @@ impl Ir {
     }
 
     /// The positions among the operands of the definition's operand field number `field`.
+    #[inline]
     pub fn operand_range(&self, op: impl Into<Op>, field: usize) -> std::ops::Range<usize> {
-        let data = self.op(op.into());
-        match data.groups {
+        let op = op.into();
+        match self.operand_group_sizes(op) {
             Some(sizes) => {
-                let start = sizes.0[..field].iter().sum::<u32>() as usize;
-                start..start + sizes.0[field] as usize
+                let start = sizes[..field].iter().sum::<u32>() as usize;
+                start..start + sizes[field] as usize
             }
-            None => group_range(data.kind.operands.iter().map(|spec| spec.arity), data.own_operands as usize, field),
+            None => self.kind(op).operand_range(self.op(op).own_operands as usize, field),
         }
     }
 
     /// The size of each operand field, for an op whose operand count alone does not tell.
+    #[inline]
     pub(crate) fn operand_group_sizes(&self, op: Op) -> Option<&'static [u32]> {
-        self.op(op).groups.map(|sizes| sizes.0.as_slice())
+        self.extra(op)?.groups.map(|sizes| sizes.0.as_slice())
     }
 
     /// The values that the op defines.
@@ -114,31 +122,38 @@ impl Ir {
     /// The positions among the results of the definition's result field number `field`.
     pub fn result_range(&self, op: impl Into<Op>, field: usize) -> std::ops::Range<usize> {
         let data = self.op(op.into());
-        group_range(data.kind.results.iter().map(|spec| spec.arity), data.results.len as usize, field)
+        data.kind.result_range(data.results.len as usize, field)
     }
 
     /// The op's regions. Those of a stand-in are in its [`nested`](Self::nested) storage instead.
     #[inline]
     pub fn regions(&self, op: impl Into<Op>) -> &[Region] {
-        &self.region_pool[self.op(op.into()).regions.range()]
+        self.extra(op.into()).map_or(&[], |extra| &self.region_pool[extra.regions.range()])
     }
 
     /// The blocks that the op may branch to.
     #[inline]
     pub fn successors(&self, op: impl Into<Op>) -> &[Block] {
-        &self.successor_pool[self.op(op.into()).successors.range()]
+        self.extra(op.into()).map_or(&[], |extra| &self.successor_pool[extra.successors.range()])
     }
 
     /// The values that the op passes to its successor number `index`.
     pub fn successor_args(&self, op: impl Into<Op>, index: usize) -> &[Value] {
         let op = op.into();
-        &self.operands(op)[self.successor_arg_pool[self.op(op).successors.range()][index].range()]
+        let successors = self.extra(op).map(|extra| extra.successors).unwrap_or_default();
+        &self.operands(op)[self.successor_arg_pool[successors.range()][index].range()]
     }
 
     /// A copy of successor number `index` with its arguments.
     pub fn successor(&self, op: impl Into<Op>, index: usize) -> Successor {
         let op = op.into();
         Successor::new(self.successors(op)[index], self.successor_args(op, index))
+    }
+
+    /// A copy of every successor with its arguments.
+    pub fn all_successors(&self, op: impl Into<Op>) -> Vec<Successor> {
+        let op = op.into();
+        (0..self.successors(op).len()).map(|index| self.successor(op, index)).collect()
     }
 
     /// Whether the op has been erased.
@@ -150,11 +165,11 @@ impl Ir {
     pub fn state(&self, op: impl Into<Op>) -> OpState {
         let op = op.into();
         let mut state = OpState::new(self.kind(op), self.location(op));
-        state.operands = self.own_operands(op).into();
+        state.operands = SmallVec::from_slice(self.own_operands(op));
         state.groups = self.operand_group_sizes(op).unwrap_or_default().into();
         state.result_types = self.results(op).iter().map(|&result| self.ty(result)).collect();
         state.attrs = self.attrs(op).entries().into();
-        state.successors = (0..self.successors(op).len()).map(|index| self.successor(op, index)).collect();
+        state.successors = self.all_successors(op);
         state
     }
 }

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use super::{Block, Handle, Ir, Op, UseData, Value, ValueData};
+use super::{Block, Handle, Ir, Op, Slot, UseData, Value, ValueData};
 use crate::{Location, OpType, Type};
 
 /// What defines a value.
@@ -55,6 +55,7 @@ impl Ir {
     }
 
     /// The op that defines the value, unless it is a block argument.
+    #[inline]
     pub fn defining_op(&self, value: Value) -> Option<Op> {
         if let ValueDef::Result(op, _) = self.def(value) { Some(op) } else { None }
     }
@@ -65,6 +66,7 @@ impl Ir {
     }
 
     /// The block in which the value is defined.
+    #[inline]
     pub fn defining_block(&self, value: Value) -> Option<Block> {
         match self.def(value) {
             ValueDef::Result(op, _) => self.parent_block(op),
@@ -77,16 +79,16 @@ impl Ir {
     pub fn value_location(&self, value: Value) -> Location {
         match self.def(value) {
             ValueDef::Result(op, _) => self.location(op),
-            ValueDef::Argument(block, index) => self.blocks[block.index()].arg_locations[index as usize],
+            ValueDef::Argument(block, index) => self.blocks[block.index()].arg_locations[index as usize].unpack(),
             ValueDef::Nothing => Location::Unknown,
         }
     }
 
     /// Every use of the value, the most recently added first.
     pub fn uses(&self, value: Value) -> impl Iterator<Item = Use> {
-        successors(self.values[value.index()].first_use, |&slot| self.use_pool[slot as usize].next).map(|slot| {
-            let user = self.use_pool[slot as usize].user;
-            Use { user, index: (slot - self.op(user).operands.start) as usize }
+        successors(self.values[value.index()].first_use, |&slot| self.use_pool[slot.index()].next).map(|slot| {
+            let user = self.use_pool[slot.index()].user;
+            Use { user, index: slot.index() - self.op(user).operands.start as usize }
         })
     }
 
@@ -96,6 +98,7 @@ impl Ir {
     }
 
     /// Whether any op uses the value.
+    #[inline]
     pub fn is_used(&self, value: Value) -> bool {
         self.values[value.index()].first_use.is_some()
     }
@@ -119,24 +122,25 @@ impl Ir {
         }
     }
 
-    pub(super) fn link_use(&mut self, slot: usize, value: Value) {
-        self.operand_pool[slot] = value;
-        let next = self.values[value.index()].first_use.replace(slot as u32);
-        (self.use_pool[slot].prev, self.use_pool[slot].next) = (None, next);
+    #[inline]
+    pub(super) fn link_use(&mut self, slot: Slot, value: Value) {
+        self.operand_pool[slot.index()] = value;
+        let next = self.values[value.index()].first_use.replace(slot);
+        (self.use_pool[slot.index()].prev, self.use_pool[slot.index()].next) = (None, next);
         if let Some(next) = next {
-            self.use_pool[next as usize].prev = Some(slot as u32);
+            self.use_pool[next.index()].prev = Some(slot);
         }
     }
 
-    pub(super) fn unlink_use(&mut self, slot: usize) {
-        let value = self.operand_pool[slot];
-        let UseData { prev, next, .. } = self.use_pool[slot];
+    pub(super) fn unlink_use(&mut self, slot: Slot) {
+        let value = self.operand_pool[slot.index()];
+        let UseData { prev, next, .. } = self.use_pool[slot.index()];
         match prev {
-            Some(prev) => self.use_pool[prev as usize].next = next,
+            Some(prev) => self.use_pool[prev.index()].next = next,
             None => self.values[value.index()].first_use = next,
         }
         if let Some(next) = next {
-            self.use_pool[next as usize].prev = prev;
+            self.use_pool[next.index()].prev = prev;
         }
         // The definition may have become dead.
         if let Some(definition) = self.defining_op(value) {

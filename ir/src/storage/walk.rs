@@ -2,8 +2,13 @@
 
 use std::iter::successors;
 
+use smallvec::SmallVec;
+
 use super::{Block, Handle, Ir, Op, Region, Value};
 use crate::{OpType, Trait};
+
+/// Where a walk goes on once it has finished a block.
+type Pending = SmallVec<[Op; 16]>;
 
 impl Ir {
     /// The block that holds the op.
@@ -25,6 +30,7 @@ impl Ir {
     }
 
     /// The op whose region holds the block.
+    #[inline]
     pub fn block_owner(&self, block: Block) -> Option<Op> {
         self.region_owner(self.parent_region(block)?)
     }
@@ -69,6 +75,7 @@ impl Ir {
     }
 
     /// The block's last op.
+    #[inline]
     pub fn last_op(&self, block: Block) -> Option<Op> {
         self.blocks[block.index()].ops.last
     }
@@ -95,6 +102,7 @@ impl Ir {
     }
 
     /// The block after this one in its region.
+    #[inline]
     pub fn next_block(&self, block: Block) -> Option<Block> {
         self.blocks[block.index()].links.next
     }
@@ -106,12 +114,13 @@ impl Ir {
 
     /// Every op within `op`, in the order of the text: each before those that it contains.
     pub fn descendants(&self, op: impl Into<Op>) -> impl Iterator<Item = Op> {
-        let mut pending: Vec<Op> = Vec::new();
+        let (mut next, mut pending) = (None, Pending::new());
         self.push_first_ops(op.into(), &mut pending);
         std::iter::from_fn(move || {
-            let op = pending.pop()?;
-            pending.extend(self.next_op(op));
+            let op = next.or_else(|| pending.pop())?;
+            next = self.next_op(op);
             if !self.regions(op).is_empty() {
+                next.take().into_iter().for_each(|later| pending.push(later));
                 self.push_first_ops(op, &mut pending);
             }
             Some(op)
@@ -138,10 +147,10 @@ impl Ir {
     }
 
     /// Pushes the first op of each of `op`'s blocks, so that they pop in order.
-    fn push_first_ops(&self, op: Op, stack: &mut Vec<Op>) {
+    fn push_first_ops(&self, op: Op, stack: &mut Pending) {
         let start = stack.len();
         for &region in self.regions(op) {
-            stack.extend(self.blocks(region).filter_map(|block| self.first_op(block)));
+            self.blocks(region).filter_map(|block| self.first_op(block)).for_each(|first| stack.push(first));
         }
         stack[start..].reverse();
     }

@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::definition::{Arity, TypeRule, ValueSpec};
-use crate::{Ir, Op, Result, Type, Value, counted, ensure};
+use crate::{Ir, Op, Result, Type, counted, ensure};
 
 pub(super) fn verify(ir: &Ir, op: Op) -> Result {
     let kind = ir.kind(op);
@@ -42,6 +42,11 @@ fn verify_count(ir: &Ir, op: Op, what: &str, arities: impl Iterator<Item = Arity
 
 fn verify_counts(ir: &Ir, op: Op) -> Result {
     let (kind, operands) = (ir.kind(op), ir.own_operands(op).len());
+    let is_flat = kind.regions.len() + kind.successors.len() + ir.regions(op).len() + ir.successors(op).len() == 0;
+    let counts_agree = operands == kind.operands.len() && ir.results(op).len() == kind.results.len();
+    if is_flat && counts_agree && kind.has_only_single_values() {
+        return Ok(());
+    }
     match ir.operand_group_sizes(op) {
         Some(sizes) => {
             let fits = sizes.len() == kind.operands.len()
@@ -71,14 +76,17 @@ fn verify_attrs(ir: &Ir, op: Op) -> Result {
 
 fn verify_types(ir: &Ir, op: Op) -> Result {
     let kind = ir.kind(op).def();
-    let operands =
-        kind.operands.iter().enumerate().map(|(at, spec)| (spec, &ir.operands(op)[ir.operand_range(op, at)]));
-    let results = kind.results.iter().enumerate().map(|(at, spec)| (spec, &ir.results(op)[ir.result_range(op, at)]));
-    let fields: SmallVec<[(&ValueSpec, &[Value]); 6]> = operands.chain(results).collect();
-    let typed = || fields.iter().flat_map(|&(spec, values)| values.iter().map(move |&value| (spec, ir.ty(value))));
+    let mut typed = SmallVec::<[(&ValueSpec, Type); 8]>::new();
+    let (operands, results) = (ir.operands(op), ir.results(op));
+    for (at, spec) in kind.operands.iter().enumerate() {
+        operands[ir.operand_range(op, at)].iter().for_each(|&value| typed.push((spec, ir.ty(value))));
+    }
+    for (at, spec) in kind.results.iter().enumerate() {
+        results[ir.result_range(op, at)].iter().for_each(|&value| typed.push((spec, ir.ty(value))));
+    }
 
     let mut variables: SmallVec<[Option<Type>; 2]> = smallvec![None; kind.variables.len()];
-    for (spec, ty) in typed() {
+    for &(spec, ty) in &typed {
         spec.rule.bind(&mut variables, ty);
         let test = match spec.rule {
             TypeRule::Satisfies(test) => test,
@@ -87,7 +95,7 @@ fn verify_types(ir: &Ir, op: Op) -> Result {
         };
         ensure!(ir, op, (test.admits)(ty), "needs '{}' to be {}, but it is '{ty}'", spec.name, test.description);
     }
-    for (spec, ty) in typed() {
+    for &(spec, ty) in &typed {
         match (spec.rule.infer(&variables), spec.rule) {
             (Some(expected), _) => {
                 ensure!(ir, op, ty == expected, "needs '{}' to have type '{expected}', but it is '{ty}'", spec.name);
@@ -99,7 +107,9 @@ fn verify_types(ir: &Ir, op: Op) -> Result {
         }
     }
     for spec in &kind.attrs {
-        if let Some((expected, attr)) = spec.variable.and_then(|at| variables[at]).zip(ir.attr(op, spec.name)) {
+        if let Some(expected) = spec.variable.and_then(|at| variables[at])
+            && let Some(attr) = ir.attr(op, spec.name)
+        {
             ensure!(ir, op, attr.ty() == Some(expected), "needs '{}' to have type '{expected}'", spec.name);
         }
     }

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 
 use crate::{Analysis, Ir, Op, Result, SymbolUser, Symbols, Trait, Verify};
 
-/// The outcome of all checks that need no other storage, and the ops that are left to check against symbols.
+/// The outcome of all checks that need no other storage, and whether ops are left to check against symbols.
 /// As an analysis it is cached, so verifying what a pass did not touch is free.
-struct Verdict(Result<Vec<Op>>);
+pub(crate) struct Verdict(Result<bool>);
 
 impl Analysis for Verdict {
     fn compute(ir: &Ir) -> Self {
@@ -20,15 +20,17 @@ impl Analysis for Verdict {
     }
 }
 
-fn verify_locally(ir: &Ir) -> Result<Vec<Op>> {
-    let ops: Vec<Op> = std::iter::once(ir.root()).chain(ir.descendants(ir.root())).collect();
+fn verify_locally(ir: &Ir) -> Result<bool> {
+    let mut ops: Vec<Op> = Vec::with_capacity(ir.op_count());
+    ops.push(ir.root());
+    ir.descendants(ir.root()).for_each(|op| ops.push(op));
     let stored_here = || ops.iter().copied().filter(|&op| ir.nested(op).is_none());
     stored_here().try_for_each(|op| fields::verify(ir, op))?;
     structure::verify(ir, &ops)?;
     for custom in stored_here().filter_map(|op| ir.interface::<dyn Verify>(op)) {
         custom.verify(ir)?;
     }
-    Ok(stored_here().filter(|&op| ir.implements::<dyn SymbolUser>(op)).collect())
+    Ok(stored_here().any(|op| ir.implements::<dyn SymbolUser>(op)))
 }
 
 impl Ir {
@@ -42,15 +44,23 @@ impl Ir {
 
     fn verify_without_symbols(&self) -> Result {
         let children: Vec<&Self> = self.children().collect();
-        let error = children.par_iter().find_map_first(|child| child.verify_without_symbols().err());
+        let check = |child: &&Self| child.verify_without_symbols().err();
+        let error = if children.len() > 1 {
+            children.par_iter().find_map_first(check)
+        } else {
+            children.first().and_then(check)
+        };
         error.map_or_else(|| self.analysis::<Verdict>().0.as_ref().map(drop).map_err(Clone::clone), Err)
     }
 
     fn verify_symbol_uses(&self, outer: Option<&Symbols<'_>>) -> Result {
         let own = self.has_trait(self.root(), Trait::SymbolTable).then(|| self.symbols());
         let symbols = own.as_ref().or(outer);
-        if let (Some(symbols), Ok(users)) = (symbols, &self.analysis::<Verdict>().0) {
-            for user in users.iter().filter_map(|&op| self.interface::<dyn SymbolUser>(op)) {
+        if let Some(symbols) = symbols.filter(|_| matches!(self.analysis::<Verdict>().0, Ok(true))) {
+            let ops = std::iter::once(self.root()).chain(self.descendants(self.root()));
+            for user in
+                ops.filter(|&op| self.nested(op).is_none()).filter_map(|op| self.interface::<dyn SymbolUser>(op))
+            {
                 user.verify_symbols(self, symbols)?;
             }
         }

@@ -1,9 +1,11 @@
 //! Checking how ops fit together: parents, terminators, branches, symbol tables, dominance and isolation.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 
 use crate::symbols::VISIBILITY_ATTR;
-use crate::{Block, Diagnostic, Dominance, Ir, Name, Op, Result, Trait, Value, counted, ensure};
+use crate::{Block, Diagnostic, Dominance, Ir, Name, Op, Result, SideTable, Trait, Value, counted, ensure};
 
 /// Checks `ops`, which are all those of `ir`.
 pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result {
@@ -14,17 +16,26 @@ pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result {
             verify_regions(ir, op)?;
         }
     }
-    let dominance = ir.analysis::<Dominance>();
+    let (dominance, mut is_passed) = (LazyCell::new(|| ir.analysis::<Dominance>()), ir.op_table());
     for &op in ops {
         for (index, &operand) in ir.operands(op).iter().enumerate() {
-            if !dominance.value_dominates(ir, operand, op) {
+            if !is_defined_above(ir, &is_passed, operand, op) && !dominance.value_dominates(ir, operand, op) {
                 let message = format!("operand #{index} does not dominate this use");
                 return Err(with_definition(ir, Diagnostic::error(ir.location(op), message), operand));
             }
         }
+        is_passed[op] = true;
     }
     let mut isolated = ops.iter().filter(|&&op| op != ir.root() && ir.has_trait(op, Trait::Isolated));
     isolated.try_for_each(|&op| verify_isolation(ir, op))
+}
+
+/// Whether `value` is defined earlier in a block around `user`. Structured code thus needs no dominator tree.
+fn is_defined_above(ir: &Ir, is_passed: &SideTable<Op, bool>, value: Value, user: Op) -> bool {
+    let Some(home) = ir.defining_block(value) else { return false };
+    let holder =
+        std::iter::successors(Some(user), |&op| ir.parent_op(op)).find(|&op| ir.parent_block(op) == Some(home));
+    holder.is_some_and(|holder| ir.defining_op(value).is_none_or(|op| op != holder && is_passed[op]))
 }
 
 fn with_definition(ir: &Ir, error: Diagnostic, value: Value) -> Diagnostic {
@@ -33,8 +44,10 @@ fn with_definition(ir: &Ir, error: Diagnostic, value: Value) -> Diagnostic {
 
 fn verify_placement(ir: &Ir, op: Op) -> Result {
     let kind = ir.kind(op);
-    if let Some(parent) = ir.parent_op(op) {
-        let allowed = kind.parents.is_empty() || kind.parents.contains(&ir.name(parent));
+    if !kind.parents.is_empty()
+        && let Some(parent) = ir.parent_op(op)
+    {
+        let allowed = kind.parents.contains(&ir.name(parent));
         ensure!(ir, op, allowed, "must be directly inside '{}'", kind.parents.join("' or '"));
     }
     let ends_block = kind.has_trait(Trait::Terminator) || !ir.successors(op).is_empty();

@@ -1,5 +1,7 @@
 //! What starts with `#` or `!`: aliases, and the attributes and types of dialects.
 
+use std::sync::{Arc, OnceLock};
+
 use rustc_hash::FxHashMap;
 
 use super::{Cursor, Parser};
@@ -23,17 +25,29 @@ struct Alias {
     depth: u32,
 }
 
-#[derive(Default)]
 pub(super) struct Aliases<'a> {
     /// Keyed by the name with its sigil.
-    defined: FxHashMap<&'a str, Alias>,
+    defined: Arc<FxHashMap<&'a str, Alias>>,
+    /// The start of the file.
+    origin: Cursor,
     /// Where each alias of the file is defined, found when a location is first used before its definition.
-    later: Option<FxHashMap<&'a str, Cursor>>,
+    later: Arc<OnceLock<FxHashMap<&'a str, Cursor>>>,
     /// The location aliases that were read ahead of their turn.
     early: FxHashMap<&'a str, Attr>,
     /// The weight of the aliases used since the current definition began.
     expansion: usize,
     depth: u32,
+}
+
+impl Aliases<'_> {
+    pub(super) fn new(origin: Cursor) -> Self {
+        let (defined, later, early) = Default::default();
+        Self { defined, origin, later, early, expansion: 0, depth: 0 }
+    }
+
+    pub(super) fn fork(&self) -> Self {
+        Self { defined: Arc::clone(&self.defined), later: Arc::clone(&self.later), ..Self::new(self.origin) }
+    }
 }
 
 /// A dialect's type or attribute.
@@ -60,7 +74,8 @@ impl<'a> Parser<'a> {
         if self.aliases.expansion > MAX_EXPANSION || alias.depth > super::MAX_NESTING {
             return error("is past the limits on how far aliases may expand");
         }
-        if self.aliases.defined.insert(name, alias).is_some() { error("is defined twice") } else { Ok(()) }
+        let earlier = Arc::make_mut(&mut self.aliases.defined).insert(name, alias);
+        if earlier.is_some() { error("is defined twice") } else { Ok(()) }
     }
 
     /// If the next token is the use of an alias rather than a dialect's own, its name.
@@ -100,10 +115,9 @@ impl<'a> Parser<'a> {
         if let Some(&attr) = self.aliases.early.get(name) {
             return Ok(Some(attr));
         }
-        let (text, here) = (self.text, self.cursor);
-        let Some(&definition) = self.aliases.later.get_or_insert_with(|| find_definitions(text, here)).get(name) else {
-            return Ok(None);
-        };
+        let (here, definitions) =
+            (self.cursor, self.aliases.later.get_or_init(|| find_definitions(self.text, self.aliases.origin)));
+        let Some(&definition) = definitions.get(name) else { return Ok(None) };
         self.cursor = definition;
         self.advance(name.len());
         self.expect("=")?;

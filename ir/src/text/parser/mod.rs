@@ -1,6 +1,7 @@
 //! The parser. It reads characters rather than tokens, since what a token is depends on the dialect being read.
 
 mod affine;
+mod ahead;
 mod aliases;
 mod attrs;
 mod format;
@@ -38,6 +39,7 @@ pub struct Parser<'a> {
     cursor: Cursor,
     depth: u32,
     aliases: aliases::Aliases<'a>,
+    recent_types: types::RecentTypes<'a>,
 }
 
 impl<'a> Parser<'a> {
@@ -45,9 +47,15 @@ impl<'a> Parser<'a> {
     pub fn new(context: &'a Context, source: &'a Source) -> Self {
         let cursor = Cursor { offset: 0, line: source.first_line(), line_start: 0 };
         let (file, text) = (source.name(), source.text());
-        let mut parser = Self { context, file, text, cursor, depth: 0, aliases: aliases::Aliases::default() };
+        let (aliases, recent_types) = (aliases::Aliases::new(cursor), Default::default());
+        let mut parser = Self { context, file, text, cursor, depth: 0, aliases, recent_types };
         parser.advance(0);
         parser
+    }
+
+    /// A second parser, at `cursor`, that knows the same aliases.
+    fn fork(&self, cursor: Cursor) -> Self {
+        Self { cursor, aliases: self.aliases.fork(), ..*self }
     }
 
     /// The dialects in force.
@@ -56,6 +64,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Where the next token starts.
+    #[inline]
     pub fn location(&self) -> Location {
         let column = (self.cursor.offset - self.cursor.line_start + 1) as u32;
         Location::File(Position { file: self.file, line: self.cursor.line, column })
@@ -97,13 +106,13 @@ impl<'a> Parser<'a> {
 impl Ir {
     /// Reads and verifies a file. Unless it holds exactly one module, its ops are put into a new one.
     pub fn parse(context: &Context, source: &Source) -> Result<Self> {
-        let module = Self::parse_unverified(context, source)?;
+        let module = OpParser::new(Parser::new(context, source), true).file()?;
         module.verify()?;
         Ok(module)
     }
 
     /// Like [`parse`](Self::parse), but leaves [verifying](Self::verify) to the caller.
     pub fn parse_unverified(context: &Context, source: &Source) -> Result<Self> {
-        OpParser::new(Parser::new(context, source)).file()
+        OpParser::new(Parser::new(context, source), false).file()
     }
 }

@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::ahead::ReadAhead;
 use super::regions::{self, BlockNames};
 use super::values::ValueNames;
 use super::{OperandRef, Parser};
@@ -27,11 +28,19 @@ impl Storage<'_> {
         Self { ir, values: ValueNames::default(), placeholders: Vec::new() }
     }
 
-    fn finish(mut self) -> Result<Ir> {
+    fn resolve_placeholders(&mut self) -> Result {
         self.values.check_all_defined()?;
-        self.placeholders.into_iter().for_each(|(placeholder, value)| self.ir.replace_uses(placeholder, value));
-        Ok(self.ir)
+        self.placeholders.drain(..).for_each(|(placeholder, value)| self.ir.replace_uses(placeholder, value));
+        Ok(())
     }
+}
+
+/// An op as far as its name.
+#[derive(Clone, Copy)]
+pub(super) struct Head {
+    pub(super) kind: OpKind,
+    location: Location,
+    is_generic: bool,
 }
 
 /// Reads ops. It dereferences to the [`Parser`] for tokens, types and attributes.
@@ -42,6 +51,11 @@ pub struct OpParser<'a> {
     pub(super) default_dialect: Option<&'static str>,
     /// The ops already looked up, by default dialect and name as written.
     kinds: FxHashMap<(Option<&'static str>, &'a str), OpKind>,
+    /// Storage that is empty again, and has room from the function before.
+    spare: Option<Storage<'a>>,
+    /// Whether each function is verified as soon as it is read, while it is in the cache.
+    pub(super) verifies: bool,
+    pub(super) ahead: ReadAhead,
 }
 
 impl<'a> Deref for OpParser<'a> {
@@ -59,10 +73,10 @@ impl DerefMut for OpParser<'_> {
 }
 
 impl<'a> OpParser<'a> {
-    pub(super) fn new(parser: Parser<'a>) -> Self {
+    pub(super) fn new(parser: Parser<'a>, verifies: bool) -> Self {
         let module = Ir::module(parser.context, Location::File(Position { file: parser.file, line: 0, column: 0 }));
-        let (blocks, kinds) = Default::default();
-        Self { parser, storage: Storage::new(module), blocks, default_dialect: None, kinds }
+        let (blocks, kinds, spare, ahead) = Default::default();
+        Self { parser, storage: Storage::new(module), blocks, default_dialect: None, kinds, spare, verifies, ahead }
     }
 
     /// The storage being filled, for syntax that implies ops or blocks.
@@ -74,13 +88,17 @@ impl<'a> OpParser<'a> {
         let body = self.storage.ir.body().expect("a module has a body");
         while !self.is_at_end() {
             match self.peek(0) {
-                b'#' | b'!' => self.alias_definition()?,
+                b'#' | b'!' => {
+                    self.ahead.discard();
+                    self.alias_definition()?;
+                }
                 b'{' if self.at("{-#") => return Err(self.error("a file's resource section cannot be read")),
                 _ => self.op_into(body)?,
             }
         }
         regions::check_all_defined(&self.blocks)?;
-        let mut file = self.storage.finish()?;
+        self.storage.resolve_placeholders()?;
+        let mut file = self.storage.ir;
         let only_module = file.first_op(body).filter(|&op| file.next_op(op).is_none() && file.is::<Module>(op));
         match only_module.and_then(|op| file.nested_mut(op)) {
             Some(module) => Ok(std::mem::replace(module, Ir::rootless(self.parser.context))),
@@ -130,12 +148,15 @@ impl<'a> OpParser<'a> {
         let names = self.result_names()?;
         let op = self.op()?;
         self.storage.ir.move_op(op, InsertPoint::End(block));
-        let results: SmallVec<[Value; 2]> = self.storage.ir.results(op).into();
+        let results = SmallVec::<[Value; 2]>::from_slice(self.storage.ir.results(op));
         let named: u64 = names.iter().map(|&(_, count)| u64::from(count)).sum();
         if let Some((first, _)) = names.first().filter(|_| named != results.len() as u64) {
             let message =
                 format!("'{}' has {}, not {named}", self.storage.ir.name(op), counted(results.len(), "result"));
             return Err(Diagnostic::error(first.location, message));
+        }
+        if let ([(name, _)], [result]) = (&names[..], &results[..]) {
+            return self.define(*name, *result);
         }
         let names = names.iter().flat_map(|&(name, count)| (0..count).map(move |index| OperandRef { index, ..name }));
         names.zip(results).try_for_each(|(name, result)| self.define(name, result))
@@ -155,12 +176,43 @@ impl<'a> OpParser<'a> {
     }
 
     fn op(&mut self) -> Result<Op> {
+        if let Some(nested) = self.take_read_ahead() {
+            return Ok(self.storage.ir.create_nested(nested));
+        }
+        let (start, head) = (self.cursor, self.head()?);
+        if !head.kind.owns_storage() {
+            return self.rest_of_op(head);
+        }
+        let (name_end, nested) = (self.cursor.offset, self.nested_op(head)?);
+        self.read_ahead_like(&self.text[start.line_start..name_end]);
+        Ok(self.storage.ir.create_nested(nested))
+    }
+
+    pub(super) fn head(&mut self) -> Result<Head> {
         let (location, is_generic) = (self.location(), self.at("\""));
         let kind = if is_generic { self.generic_name()? } else { self.custom_name()? };
-        let outer = kind.owns_storage().then(|| {
-            let inner = Storage::new(Ir::rootless(self.context));
-            std::mem::replace(&mut self.storage, inner)
-        });
+        Ok(Head { kind, location, is_generic })
+    }
+
+    /// The rest of an op that has storage of its own.
+    pub(super) fn nested_op(&mut self, head: Head) -> Result<Ir> {
+        let inner = self.spare.take().unwrap_or_else(|| Storage::new(Ir::rootless(self.context)));
+        let outer = std::mem::replace(&mut self.storage, inner);
+        let root = self.rest_of_op(head)?;
+        let mut inner = std::mem::replace(&mut self.storage, outer);
+        inner.ir.set_root(root);
+        inner.resolve_placeholders()?;
+        let mut nested = inner.ir.take_fitted();
+        inner.values.forget_since(0);
+        self.spare = Some(inner);
+        // The verdict is kept, and told once the whole file is known to parse.
+        if self.verifies && nested.is_locally_valid() {
+            nested.forget_analyses();
+        }
+        Ok(nested)
+    }
+
+    fn rest_of_op(&mut self, Head { kind, location, is_generic }: Head) -> Result<Op> {
         let mut state = OpState::new(kind, location);
         match (kind.syntax, &kind.def().format) {
             _ if is_generic => self.generic_op(&mut state)?,
@@ -172,11 +224,7 @@ impl<'a> OpParser<'a> {
             }
         }
         state.location = self.trailing_location(location)?;
-        let op = self.storage.ir.create_op(state);
-        let Some(outer) = outer else { return Ok(op) };
-        let mut inner = std::mem::replace(&mut self.storage, outer);
-        inner.ir.set_root(op);
-        Ok(self.storage.ir.create_nested(inner.finish()?))
+        Ok(self.storage.ir.create_op(state))
     }
 
     fn custom_name(&mut self) -> Result<OpKind> {

@@ -24,8 +24,16 @@ impl<'a> Parser<'a> {
     /// Moves past `length` bytes of one line and the trivia after them, and returns those bytes.
     #[inline]
     pub(super) fn advance(&mut self, length: usize) -> &'a str {
-        let token = &self.rest()[..length];
+        let token = &self.text[self.cursor.offset..self.cursor.offset + length];
         self.cursor.offset += length;
+        self.cursor.offset += usize::from(self.peek(0) == b' ');
+        if self.peek(0) <= b' ' || self.peek(0) == b'/' {
+            self.skip_trivia();
+        }
+        token
+    }
+
+    fn skip_trivia(&mut self) {
         loop {
             match self.peek(0) {
                 b' ' | b'\t' | b'\r' => self.cursor.offset += 1,
@@ -33,7 +41,7 @@ impl<'a> Parser<'a> {
                 b'/' if self.peek(1) == b'/' => {
                     self.cursor.offset += self.rest().find('\n').unwrap_or(self.rest().len())
                 }
-                _ => return token,
+                _ => return,
             }
         }
     }
@@ -47,14 +55,18 @@ impl<'a> Parser<'a> {
     /// The end of the run of bytes from `start` that pass `test`.
     #[inline]
     pub(super) fn run_end(&self, start: usize, test: impl Fn(u8) -> bool) -> usize {
-        start + self.rest().as_bytes().iter().skip(start).take_while(|&&byte| test(byte)).count()
+        let bytes = self.text.as_bytes().get(self.cursor.offset + start..).unwrap_or_default();
+        start + bytes.iter().position(|&byte| !test(byte)).unwrap_or(bytes.len())
     }
 
     /// Whether `token`, a keyword or punctuation, comes next. A keyword has to be a whole word.
     #[inline]
     pub fn at(&self, token: &str) -> bool {
         let follower = || self.peek(token.len());
-        self.text.as_bytes()[self.cursor.offset..].starts_with(token.as_bytes())
+        // Tokens are too short for a call of `memcmp` to pay.
+        let rest = &self.text.as_bytes()[self.cursor.offset..];
+        rest.len() >= token.len()
+            && token.bytes().zip(rest).all(|(wanted, &found)| wanted == found)
             && match token.as_bytes() {
                 b"-" => follower() != b'>',
                 [first, ..] if is_identifier_start(*first) => !is_identifier_part(follower()),

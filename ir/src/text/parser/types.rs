@@ -1,6 +1,6 @@
 //! Types.
 
-use super::Parser;
+use super::{MAX_NESTING, Parser};
 use crate::definition::{AnyBuffer, Constraint};
 use crate::{
     Attr, AttrKind, Diagnostic, Extent, FloatKind, MemRefType, Name, Result, Signedness, TensorType, Type, TypeKind,
@@ -27,6 +27,9 @@ const FOREIGN_FLOATS: [(&str, u32); 14] = [
     ("f6E3M2FN", 6),
     ("f4E2M1FN", 4),
 ];
+
+/// The last few memref, tensor and vector types with their text. A function spells out the same few again and again.
+pub(super) type RecentTypes<'a> = [Option<(&'a str, Type)>; 4];
 
 fn scalar_type(word: &str) -> Option<Type> {
     Some(match word {
@@ -75,8 +78,24 @@ impl Parser<'_> {
             }
             _ => return Err(self.expected("a type")),
         };
+        let (rest, start) = (self.rest(), self.cursor.offset);
+        let known = self.recent_types.iter().flatten().find(|(text, _)| rest.starts_with(text));
+        if let Some(&(text, ty)) = known.filter(|_| self.depth < MAX_NESTING) {
+            self.advance(text.len());
+            return Ok(ty);
+        }
         self.identifier()?;
-        self.nested(|parser| parser.between("<", ">", compound))
+        let ty = self.nested(|parser| parser.between("<", ">", compound))?;
+        // Only plain text is kept: it nests nothing, names no alias and ends no line.
+        let text = rest[..self.cursor.offset - start].trim_end();
+        let inner = text.split_once('<').and_then(|(_, rest)| rest.strip_suffix('>'));
+        if inner.is_some_and(|inner| inner.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'?'))
+            && !text.contains('\n')
+        {
+            self.recent_types.rotate_right(1);
+            self.recent_types[0] = Some((text, ty));
+        }
+        Ok(ty)
     }
 
     /// Any number of types, with commas between.

@@ -97,7 +97,8 @@ impl OpPrinter<'_> {
             self.text(token);
             return Spacing { wanted: false, after_punctuation: true };
         }
-        let is_one_of = |characters: &str| token.len() == 1 && characters.contains(token);
+        let is_one_of =
+            |characters: &str| matches!(*token.as_bytes(), [only] if characters.bytes().any(|byte| byte == only));
         let clings = is_one_of(if spacing.after_punctuation { ">)}]," } else { "<>(){}[]," });
         self.text(if spacing.wanted && !clings { " " } else { "" });
         self.text(token);

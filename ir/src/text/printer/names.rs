@@ -2,6 +2,8 @@
 //!
 //! A region's own values are numbered before those of the regions within it, and sibling regions reuse numbers.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::Writer;
@@ -14,7 +16,7 @@ enum ValueName {
     Unreachable,
     Number(u32),
     Argument(u32),
-    Hinted(String),
+    Hinted(Arc<str>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -29,13 +31,13 @@ pub(super) struct Names {
     /// Of an op's results only the first has an entry.
     values: SideTable<Value, ValueName>,
     blocks: SideTable<Block, u32>,
-    taken: FxHashSet<String>,
+    taken: FxHashSet<Arc<str>>,
     uses_hints: bool,
 }
 
 impl Names {
     pub(super) fn new(ir: &Ir, uses_hints: bool) -> Self {
-        let mut names = Self { uses_hints, ..Self::default() };
+        let mut names = Self { values: ir.value_table(), blocks: ir.block_table(), uses_hints, ..Self::default() };
         ir.regions(ir.root()).iter().for_each(|&region| names.name_region(ir, region, Counters::default()));
         names
     }
@@ -65,7 +67,7 @@ impl Names {
         }
     }
 
-    fn hint(&mut self, ir: &Ir, op: Op, counters: &mut Counters) -> Option<String> {
+    fn hint(&mut self, ir: &Ir, op: Op, counters: &mut Counters) -> Option<Arc<str>> {
         let hint = ir.interface::<dyn NameHint>(op).filter(|_| self.uses_hints)?.name_hint(ir);
         let mut base: String =
             hint.bytes().map(|b| if is_identifier_part(b) || b == b'-' { char::from(b) } else { '_' }).collect();
@@ -73,9 +75,9 @@ impl Names {
         if base.strip_prefix("arg").unwrap_or(&base).bytes().next().is_none_or(|byte| byte.is_ascii_digit()) {
             base.insert(0, '_');
         }
-        let mut name = base.clone();
+        let mut name = Arc::<str>::from(&*base);
         while !self.taken.insert(name.clone()) {
-            name = format!("{base}_{}", next(&mut counters.conflicts));
+            name = format!("{base}_{}", next(&mut counters.conflicts)).into();
         }
         Some(name)
     }

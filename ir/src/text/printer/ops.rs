@@ -1,10 +1,18 @@
 //! Ops, regions, blocks and values.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use rayon::prelude::*;
 
 use super::names::Names;
 use super::{PrintOptions, Writer};
-use crate::{AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Region, Value, with_stack};
+use crate::{AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Region, Trait, Value, with_stack};
+
+/// How many of a module's ops one thread prints at a time.
+const OPS_IN_PART: usize = 16;
+/// How many such parts wait to be joined, at most.
+const PARTS_IN_WAVE: usize = 64;
 
 /// How much of a region the syntax of its op implies.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +27,7 @@ pub(super) enum Form {
 pub struct OpPrinter<'a> {
     writer: Writer,
     ir: &'a Ir,
-    names: Names,
+    names: Arc<Names>,
     options: PrintOptions,
     is_generic: bool,
     indent: usize,
@@ -43,7 +51,7 @@ impl DerefMut for OpPrinter<'_> {
 impl<'a> OpPrinter<'a> {
     pub(super) fn new(ir: &'a Ir, options: PrintOptions, writer: Writer) -> Self {
         let is_generic = options.generic || !ir.is_locally_valid();
-        let names = Names::new(ir, !is_generic);
+        let names = Arc::new(Names::new(ir, !is_generic));
         Self { writer, ir, names, options, is_generic, indent: 0, default_dialect: Some("builtin") }
     }
 
@@ -58,8 +66,10 @@ impl<'a> OpPrinter<'a> {
 
     /// Starts a line at the indentation of the op being printed.
     pub fn newline(&mut self) {
-        self.text("\n");
-        (0..self.indent).for_each(|_| self.text("  "));
+        const LINE_START: &str = "\n                                ";
+        let at_once = self.indent.min(LINE_START.len() / 2);
+        self.text(&LINE_START[..1 + 2 * at_once]);
+        (at_once..self.indent).for_each(|_| self.text("  "));
     }
 
     /// Writes `open item, item close`, like [`Writer::list`] for items that need an `OpPrinter`.
@@ -203,15 +213,44 @@ impl<'a> OpPrinter<'a> {
                 self.label(block);
             }
             self.indent += 1;
-            for op in ir.ops(block).filter(|&op| !(is_implied(op) && ir.next_block(block).is_none())) {
-                self.newline();
-                with_stack(|| self.op(op));
+            let ops = ir.ops(block).filter(|&op| !(is_implied(op) && ir.next_block(block).is_none()));
+            match owner.is_some_and(|kind| kind.has_trait(Trait::SymbolTable)) {
+                true => self.lines_in_parallel(&ops.collect::<Vec<_>>()),
+                false => self.lines(ops),
             }
             self.indent -= 1;
         }
         self.newline();
         self.text("}");
         self.default_dialect = outer_dialect;
+    }
+
+    fn lines(&mut self, ops: impl Iterator<Item = Op>) {
+        with_stack(|| {
+            for op in ops {
+                self.newline();
+                self.op(op);
+            }
+        });
+    }
+
+    fn lines_in_parallel(&mut self, ops: &[Op]) {
+        if ops.len() <= OPS_IN_PART {
+            return self.lines(ops.iter().copied());
+        }
+        let waves = ops.chunks(OPS_IN_PART * PARTS_IN_WAVE);
+        for (position, wave) in waves.clone().enumerate() {
+            let print = |part: &[Op]| {
+                let mut printer = Self { writer: Writer::for_part(), names: Arc::clone(&self.names), ..*self };
+                printer.lines(part.iter().copied());
+                printer.writer
+            };
+            let parts: Vec<Writer> = wave.par_chunks(OPS_IN_PART).with_max_len(1).map(print).collect();
+            if position == 0 {
+                self.reserve_like(&parts, waves.len() + 1);
+            }
+            parts.iter().for_each(|part| self.append(part));
+        }
     }
 
     fn label(&mut self, block: Block) {

@@ -19,17 +19,51 @@ struct Aliases {
 #[derive(Default)]
 pub struct Writer {
     out: String,
-    aliases: Option<Aliases>,
+    naming: Naming,
+}
+
+/// How maps and sets are written.
+#[derive(Default)]
+enum Naming {
+    #[default]
+    InFull,
+    ByAlias(Aliases),
+    /// The text is a part, whose place in the whole decides the names. Each is noted with its offset meanwhile.
+    Later(Vec<(usize, Attr)>),
 }
 
 impl Writer {
     pub(super) fn with_aliases() -> Self {
-        Self { out: String::new(), aliases: Some(Aliases::default()) }
+        Self { out: String::new(), naming: Naming::ByAlias(Aliases::default()) }
+    }
+
+    /// A writer for text that is to be [appended](Self::append) later.
+    pub(super) fn for_part() -> Self {
+        Self { out: String::new(), naming: Naming::Later(Vec::new()) }
+    }
+
+    /// Adds the text of `part`, as if it were written here and now.
+    pub(super) fn append(&mut self, part: &Self) {
+        let mut done = 0;
+        if let Naming::Later(gaps) = &part.naming {
+            for &(offset, attr) in gaps {
+                self.text(&part.out[std::mem::replace(&mut done, offset)..offset]);
+                self.attr(attr);
+            }
+        }
+        self.text(&part.out[done..]);
+    }
+
+    /// Makes room for `count` times as much text as `sample` has.
+    pub(super) fn reserve_like(&mut self, sample: &[Self], count: usize) {
+        let lengths = sample.iter().map(|part| part.out.len());
+        // It is only a guess, so failing to get the room is no error.
+        let _ = self.out.try_reserve(lengths.sum::<usize>().saturating_mul(count));
     }
 
     /// All that was written.
     pub fn finish(mut self) -> String {
-        let Some(aliases) = self.aliases.filter(|aliases| !aliases.numbers.is_empty()) else { return self.out };
+        let Naming::ByAlias(aliases) = self.naming else { return self.out };
         let mut header = Self::default();
         for (prefix, attrs) in [("#map", aliases.maps), ("#set", aliases.sets)] {
             for (number, attr) in attrs.into_iter().enumerate() {
@@ -37,7 +71,9 @@ impl Writer {
                 writeln!(header, " = {attr}");
             }
         }
-        self.out.insert_str(0, &header.out);
+        if !header.out.is_empty() {
+            self.out.insert_str(0, &header.out);
+        }
         self.out
     }
 
@@ -50,12 +86,20 @@ impl Writer {
 
     /// Writes the alias of `attr` if it gets one, and says whether it did.
     pub(super) fn alias(&mut self, attr: Attr) -> bool {
-        let Some(aliases) = &mut self.aliases else { return false };
-        let (prefix, list) = match attr.kind() {
-            AttrKind::AffineMap(_) => ("#map", &mut aliases.maps),
-            AttrKind::IntegerSet(_) => ("#set", &mut aliases.sets),
+        let is_map = match attr.kind() {
+            AttrKind::AffineMap(_) => true,
+            AttrKind::IntegerSet(_) => false,
             _ => return false,
         };
+        let aliases = match &mut self.naming {
+            Naming::InFull => return false,
+            Naming::ByAlias(aliases) => aliases,
+            Naming::Later(gaps) => {
+                gaps.push((self.out.len(), attr));
+                return true;
+            }
+        };
+        let (prefix, list) = if is_map { ("#map", &mut aliases.maps) } else { ("#set", &mut aliases.sets) };
         let number = *aliases.numbers.entry(attr).or_insert_with(|| {
             list.push(attr);
             list.len() - 1
@@ -67,7 +111,12 @@ impl Writer {
     /// Writes `text` as it is.
     #[inline]
     pub fn text(&mut self, text: &str) {
-        self.out.push_str(text);
+        // Most texts are too short for a call of `memcpy` to pay.
+        match *text.as_bytes() {
+            [] => {}
+            [byte] => self.out.push(char::from(byte & 0x7f)),
+            _ => self.out.push_str(text),
+        }
     }
 
     /// Backs `write!`.
