@@ -9,6 +9,7 @@ import compiler
 import kernels
 import matmul
 import packets
+import scaling
 import search
 
 # Each takes a scratch folder and the number of rounds.
@@ -17,6 +18,7 @@ SUITES: dict[str, Callable[[Path, int], None]] = {
     "packets": packets.measure,
     "kernels": kernels.measure,
     "compiler": compiler.measure,
+    "scaling": scaling.measure,
     "search": search.measure,
 }
 

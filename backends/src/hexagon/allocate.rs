@@ -22,7 +22,7 @@ pub(super) struct Allocate {
 }
 
 impl Pass for Allocate {
-    fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let entry = ir.body().and_then(|body| ir.first_op(body)).map(|op| instruction(ir, op)).transpose()?;
         ensure!(ir, ir.root(), entry.is_some_and(|inst| inst.opcode == Opcode::Entry), "has its registers already");
         let args = ir.blocks(body_of(ir)).flat_map(|block| ir.args(block));
@@ -33,7 +33,7 @@ impl Pass for Allocate {
             pairs if pairs * 4 < classes.len() => [10, 26],
             _ => [8, 22],
         };
-        regalloc::allocate(ir, &Division { first_pairs }, self.check)
+        regalloc::allocate(ir, &Division { first_pairs }, self.check, context)
     }
 }
 

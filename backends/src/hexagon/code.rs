@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use rustc_hash::FxHashMap;
 use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit};
 use terrace_ir::prelude::*;
 
@@ -114,7 +115,7 @@ impl CodeBlock {
                 half_written.iter().filter(|later| line.excludes(later)).fold(0, |all, it| all | it.writes());
             let killed = if line.guard().is_some() { writes & completed } else { writes };
             live[position] = live[position + 1] & !killed | reads | RESERVED;
-            half_written.extend(line.guard().map(|_| line));
+            half_written.extend(line.guard().filter(|_| writes != 0).map(|_| line));
             half_written
                 .retain(|it| it.writes() & reads == 0 && it.named(|role| role == Some(Role::Guard)) & writes == 0);
         }
@@ -172,24 +173,30 @@ impl Code {
     pub fn live_in(&self) -> Vec<Registers> {
         let summary = |block: &CodeBlock| [0, Registers::MAX].map(|live_out| block.liveness(live_out)[0]);
         let summaries: Vec<_> = self.blocks.iter().map(summary).collect();
-        let (mut live, mut is_changing) = (vec![0; self.blocks.len()], true);
-        while std::mem::take(&mut is_changing) {
-            for (position, &[read, kept]) in summaries.iter().enumerate().rev() {
-                let now = read | kept & self.live_out(position, &live);
-                is_changing |= std::mem::replace(&mut live[position], now) != now;
+        let mut sources = vec![Vec::new(); self.blocks.len()];
+        for (position, block) in self.blocks.iter().enumerate() {
+            block.successors.iter().for_each(|&next| sources[next].push(position));
+        }
+        let (mut live_in, mut live_out) = (vec![0; self.blocks.len()], vec![RESERVED; self.blocks.len()]);
+        let mut pending: Vec<usize> = (0..self.blocks.len()).collect();
+        while let Some(position) = pending.pop() {
+            let [read, kept] = summaries[position];
+            live_in[position] = read | kept & live_out[position];
+            for &source in &sources[position] {
+                let grown = live_out[source] | live_in[position];
+                pending.extend((std::mem::replace(&mut live_out[source], grown) != grown).then_some(source));
             }
         }
-        live
+        live_in
     }
 
     pub fn live_out(&self, position: usize, live_in: &[Registers]) -> Registers {
         self.blocks[position].successors.iter().fold(RESERVED, |all, &next| all | live_in[next])
     }
 
-    /// The block at the top of the hardware loop that `start` sets up.
-    pub fn loop_top(&self, start: &Inst) -> Option<usize> {
-        let ends = |block: &&CodeBlock| block.end().opcode == Opcode::EndLoop;
-        let latch = self.blocks.iter().filter(ends).find(|block| block.end().operands[0] == start.operands[0])?;
-        Some(latch.successors[0])
+    /// The block at the top of each hardware loop, by the first operand of the instruction that sets it up.
+    pub fn loop_tops(&self) -> FxHashMap<Operand, usize> {
+        let latches = self.blocks.iter().rev().filter(|block| block.end().opcode == Opcode::EndLoop);
+        latches.map(|latch| (latch.end().operands[0], latch.successors[0])).collect()
     }
 }

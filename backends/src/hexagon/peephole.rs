@@ -113,25 +113,25 @@ fn remove_dead(block: &mut CodeBlock, live_out: Registers) {
 
 /// Computes a value in the register that it is copied to, if its own is not needed afterwards.
 pub(super) fn coalesce_copies(block: &mut CodeBlock, live_out: Registers) {
-    let mut live = block.liveness(live_out);
-    let mut position = 0;
-    while let Some(line) = block.lines.get(position) {
-        let copy = as_copy(line).filter(|&(class, _, from)| live[position + 1] & mask(from, class) == 0);
-        let start = copy.and_then(|copy| renamable_from(&block.lines[..position], &live, copy));
+    let all_live = block.liveness(live_out);
+    // What is live before each line that stays.
+    let mut live = Vec::with_capacity(all_live.len());
+    for (line, around) in std::mem::take(&mut block.lines).into_iter().zip(all_live.windows(2)) {
+        let copy = as_copy(&line).filter(|&(class, _, from)| around[1] & mask(from, class) == 0);
+        let start = copy.and_then(|copy| renamable_from(&block.lines, &live, copy));
         let Some(((class, to, from), start)) = copy.zip(start) else {
-            position += 1;
+            block.lines.push(line);
+            live.push(around[0]);
             continue;
         };
-        for (at, line) in block.lines[start..position].iter_mut().enumerate() {
+        for (at, line) in block.lines[start..].iter_mut().enumerate() {
             for (operand, register, role) in line.registers().collect::<Vec<_>>() {
                 if register == from && (at > 0 || role.is_some_and(Role::is_written)) {
                     line.operands[operand] = to.into();
                 }
             }
         }
-        block.lines.remove(position);
-        live.remove(position);
-        live[start + 1..position].iter_mut().for_each(|live| *live = *live & !mask(from, class) | mask(to, class));
+        live[start + 1..].iter_mut().for_each(|live| *live = *live & !mask(from, class) | mask(to, class));
     }
 }
 
@@ -158,20 +158,16 @@ fn renamable_from(lines: &[Line], live: &[Registers], (class, to, from): (Class,
 
 /// Joins an access through a pointer and the next addition to that pointer.
 fn fold_steps(block: &mut CodeBlock) {
-    let mut position = 0;
-    while let Some(line) = block.lines.get(position) {
+    for line in std::mem::take(&mut block.lines) {
         let found = match (line.opcode, &line.operands[..]) {
             (Opcode::AddI, &[Operand::Reg(to), Operand::Reg(from), Operand::Imm(step)]) if to == from => {
-                stepping_access(&block.lines[..position], to, step)
+                stepping_access(&block.lines, to, step)
             }
             _ => None,
         };
         match found {
-            Some((access, inst)) => {
-                block.lines[access].inst = inst;
-                block.lines.remove(position);
-            }
-            None => position += 1,
+            Some((access, inst)) => block.lines[access].inst = inst,
+            None => block.lines.push(line),
         }
     }
 }

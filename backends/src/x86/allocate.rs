@@ -18,7 +18,7 @@ pub(super) struct Allocate {
 }
 
 impl Pass for Allocate {
-    fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let mut target = X86 { cpu: Cpu::of(ir)?, vector_size: Size::Xmmword, has_frame_pointer: false };
         for op in ir.descendants(ir.root()) {
             let inst = instruction(ir, op)?;
@@ -28,7 +28,7 @@ impl Pass for Allocate {
             }
             target.has_frame_pointer |= frame::needs_frame_pointer(&inst);
         }
-        regalloc::allocate(ir, &target, self.check)
+        regalloc::allocate(ir, &target, self.check, context)
     }
 }
 

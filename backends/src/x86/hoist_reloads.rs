@@ -1,6 +1,6 @@
 //! Keeping spilled values in the registers that an inner loop leaves free.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_dialects::x86::{Address, Area, Base, Inst, Opcode, Operand, Register, Shape, Size};
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
@@ -29,10 +29,10 @@ impl Pass for HoistReloads {
         if !has_reloads {
             return Ok(());
         }
-        let flow = ir.analysis::<ControlFlow>();
+        let (flow, loops) = (ir.analysis::<ControlFlow>(), ir.analysis::<NaturalLoops>());
         let live = live_registers(ir, &flow, &code);
         for blocks in inner_loops(ir, &flow) {
-            let loops_back = |from: Block| blocks.contains(&from);
+            let loops_back = |from: Block| loops.contains(blocks[0], from);
             let entries = flow.predecessors(blocks[0]).iter().filter(|edge| !loops_back(edge.from));
             if let [entry] = entries.collect::<Vec<_>>()[..]
                 && ir.has_trait(entry.branch, Trait::Jump)
@@ -56,21 +56,18 @@ fn inner_loops(ir: &Ir, flow: &ControlFlow) -> Vec<Vec<Block>> {
 }
 
 fn hoist(ir: &mut Ir, body: &[&(Op, Inst)], entry: Op, mut taken: u32) -> Result<usize> {
-    let mut written = Vec::new();
+    let mut written = FxHashSet::default();
     for (_, inst) in body {
         taken |= named(inst) | destroyed(inst);
-        written.extend(inst.operands.first().and_then(spill_slot));
+        written.extend(inst.operands.first().and_then(spill_slot).into_iter().flat_map(words));
     }
     let (mut homes, mut hoisted) = (FxHashMap::default(), 0);
     for (op, inst) in body {
         let Some((start, size)) = reloaded(inst) else { continue };
-        let overlaps = |&(other, other_size): &(i32, Size)| {
-            other < start + size.bytes() as i32 && start < other + other_size.bytes() as i32
-        };
+        let is_unchanged = words((start, size)).all(|word| !written.contains(&word));
         let mut registers = (0..Register::PER_CLASS).map(|number| Register::new(size.class(), number));
         let free = registers.find(|&register| taken & bit(register) == 0);
-        let Some(home) = homes.get(&(start, size.bytes())).copied().or(free).filter(|_| !written.iter().any(overlaps))
-        else {
+        let Some(home) = homes.get(&(start, size.bytes())).copied().or(free).filter(|_| is_unchanged) else {
             continue;
         };
         let held = Operand::machine(home, size);
@@ -89,6 +86,11 @@ fn hoist(ir: &mut Ir, body: &[&(Op, Inst)], entry: Op, mut taken: u32) -> Result
 fn spill_slot(operand: &Operand) -> Option<(i32, Size)> {
     let Operand::Memory(Address { base: Base::Frame(Area::Spills), offset, .. }, size) = *operand else { return None };
     Some((offset, size))
+}
+
+/// The positions of the 8-byte words that a slot lies in.
+fn words((start, size): (i32, Size)) -> impl Iterator<Item = i32> {
+    start.div_euclid(8)..=start.saturating_add(size.bytes() as i32 - 1).div_euclid(8)
 }
 
 fn reloaded(inst: &Inst) -> Option<(i32, Size)> {
@@ -128,13 +130,15 @@ fn live_registers(ir: &Ir, flow: &ControlFlow, code: &Code) -> SideTable<Block, 
         let registers = inst.regs().into_iter().filter_map(|(reg, _)| reg.register());
         live & !set_of(registers.clone().take(count)) | set_of(registers.skip(count))
     };
-    let (mut live, mut pending) = (SideTable::<Block, u32>::default(), flow.reverse_post_order(body_of(ir)).to_vec());
+    let (mut live_in, mut live_out) = (SideTable::<Block, u32>::default(), SideTable::<Block, u32>::default());
+    let mut pending = flow.reverse_post_order(body_of(ir)).to_vec();
     while let Some(block) = pending.pop() {
-        let after = ir.block_successors(block).iter().fold(0, |set, &next| set | live[next]);
-        let found = code[block].iter().rev().fold(after, before);
-        if std::mem::replace(&mut live[block], found) != found {
-            pending.extend(flow.predecessors(block).iter().map(|edge| edge.from));
+        live_in[block] = code[block].iter().rev().fold(live_out[block], before);
+        // A block comes again only when its set grows, which bounds the visits by the number of registers.
+        for edge in flow.predecessors(block) {
+            let grown = live_out[edge.from] | live_in[block];
+            pending.extend((std::mem::replace(&mut live_out[edge.from], grown) != grown).then_some(edge.from));
         }
     }
-    live
+    live_in
 }

@@ -8,30 +8,43 @@ use terrace_ir::prelude::*;
 pub struct Aliasing {
     /// The allocations that can be reached only through their own value and the views of that.
     private: SideTable<Value, bool>,
+    /// The buffer under each view, so that a long chain of views is not followed for each question.
+    under: SideTable<Value, Option<Value>>,
 }
 
 impl Aliasing {
     /// Whether a write through one of two buffers or pointers may be seen through the other.
     pub fn may_overlap(&self, ir: &Ir, first: Value, second: Value) -> bool {
-        let (first, second) = (ir.underlying_buffer(first), ir.underlying_buffer(second));
+        let (first, second) = (self.buffer_under(ir, first), self.buffer_under(ir, second));
         first == second || !self.private[first] && !self.private[second] && alias::may_overlap(ir, first, second)
     }
 
     /// Whether `buffer` is out of the reach of calls and of all other ops that do not name it.
     pub fn is_private(&self, ir: &Ir, buffer: Value) -> bool {
-        self.private[ir.underlying_buffer(buffer)]
+        self.private[self.buffer_under(ir, buffer)]
+    }
+
+    /// An edit since may have put an equal value in the place of the buffer.
+    fn buffer_under(&self, ir: &Ir, view: Value) -> Value {
+        let known = self.under[view].filter(|&buffer| ir.is_used(buffer));
+        ir.underlying_buffer(known.unwrap_or(view))
     }
 }
 
 impl Analysis for Aliasing {
     fn compute(ir: &Ir) -> Self {
-        let mut private = SideTable::default();
-        for &result in ir.descendants(ir.root()).flat_map(|op| ir.results(op)) {
-            if is_allocation(ir, result) {
-                private[result] = uses_through_views(ir, result).into_iter().all(|found| only_touches(ir, found));
+        let mut aliasing = Self::default();
+        for op in ir.descendants(ir.root()) {
+            if let Some(view) = ir.interface::<dyn ViewLike>(op) {
+                let buffer = aliasing.buffer_under(ir, view.viewed(ir));
+                ir.results(op).iter().for_each(|&result| aliasing.under[result] = Some(buffer));
+            }
+            for &result in ir.results(op).iter().filter(|&&result| is_allocation(ir, result)) {
+                aliasing.private[result] =
+                    uses_through_views(ir, result).into_iter().all(|found| only_touches(ir, found));
             }
         }
-        Self { private }
+        aliasing
     }
 }
 

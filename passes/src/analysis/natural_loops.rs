@@ -1,5 +1,7 @@
 //! The loops of control-flow graphs.
 
+use std::ops::Range;
+
 use terrace_ir::{Analysis, Block, ControlFlow, Dominance, Ir, SideTable};
 
 /// The natural loops of every region. A loop is known by its header, the block that dominates all of it; a cycle with
@@ -9,6 +11,8 @@ pub struct NaturalLoops {
     headers: Vec<Block>,
     innermost: SideTable<Block, Option<Block>>,
     parents: SideTable<Block, Option<Block>>,
+    /// For each header, the pre-order numbers of its loop and of those within it.
+    nests: SideTable<Block, Range<u32>>,
 }
 
 impl NaturalLoops {
@@ -34,12 +38,27 @@ impl NaturalLoops {
 
     /// Whether `block` is in the loop of `header`.
     pub fn contains(&self, header: Block, block: Block) -> bool {
-        self.around(block).any(|found| found == header)
+        self.innermost(block).is_some_and(|inner| self.nests[header].contains(&self.nests[inner].start))
     }
 
     /// Records a new block that lies just outside the loop of `header`.
     pub(crate) fn add_preheader(&mut self, header: Block, preheader: Block) {
         self.innermost[preheader] = self.parent(header);
+    }
+
+    fn number_nests(&mut self) {
+        let mut sizes = SideTable::<Block, u32>::default();
+        for &header in &self.headers {
+            sizes[header] += 1;
+            self.parent(header).into_iter().for_each(|outer| sizes[outer] += sizes[header]);
+        }
+        // The next number that is free within each loop, and outside all.
+        let (mut free_in, mut free) = (SideTable::<Block, u32>::default(), 0);
+        for &header in self.headers.iter().rev() {
+            let next = self.parent(header).map_or(&mut free, |outer| &mut free_in[outer]);
+            let start = std::mem::replace(next, *next + sizes[header]);
+            (self.nests[header], free_in[header]) = (start..start + sizes[header], start + 1);
+        }
     }
 
     /// Walks back from the latches in `pending`. An inner loop is found already, and is stepped over whole.
@@ -73,6 +92,7 @@ impl Analysis for NaturalLoops {
                 }
             }
         }
+        loops.number_nests();
         loops
     }
 }

@@ -1,5 +1,6 @@
 //! The places that loads and stores touch, in a form that can be compared.
 
+use smallvec::SmallVec;
 use terrace_ir::prelude::*;
 
 use super::Aliasing;
@@ -33,7 +34,8 @@ impl Place {
         let distance = |(from, to): (&LinearExpr, &LinearExpr)| {
             (from.terms == to.terms).then(|| to.constant.checked_sub(from.constant)).flatten()
         };
-        let distances: Vec<Option<i64>> = self.subscripts.iter().zip(&other.subscripts).map(distance).collect();
+        let distances: SmallVec<[Option<i64>; 4]> =
+            self.subscripts.iter().zip(&other.subscripts).map(distance).collect();
         let Some((last, rows)) = distances.split_last() else { return false };
         rows.iter().flatten().any(|&row| row != 0)
             || last.is_some_and(|last| last >= self.length || last <= -other.length)

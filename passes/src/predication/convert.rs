@@ -10,6 +10,9 @@ use crate::transforms::dce::{remove_dead_values, remove_unreachable_blocks};
 
 /// The sum of the weights of a branch that joins two.
 const WEIGHT_SCALE: f64 = 10_000.0;
+/// Longer code is no arm, so it is joined to the block before it only at the end. A chain of forks would otherwise
+/// move all that follows at each link.
+const MAX_ARM_OPS: usize = 256;
 
 /// Replaces branches round short pieces of code by predicates, and the values that meet after them by `psi.merge`.
 ///
@@ -34,7 +37,7 @@ impl Pass for IfConvert {
         // In post-order the arms of a fork have been converted before it.
         for &head in order.iter().rev() {
             while !converter.is_gone[head] {
-                converter.absorb_successors(ir, head)?;
+                converter.absorb_successors(ir, head, (!self.force).then_some(MAX_ARM_OPS))?;
                 let Some(shape) = Shape::at(ir, &converter.entries, head) else { break };
                 if let Some(reason) = self.objection(ir, &shape) {
                     context.remark(ir.location(shape.fork), format_args!("the branch stays: {reason}"));
@@ -43,6 +46,11 @@ impl Pass for IfConvert {
                 context.remark(ir.location(shape.fork), "the branch became predicates");
                 converter.convert(ir, &shape)?;
                 count += 1;
+            }
+        }
+        for &head in order {
+            if !converter.is_gone[head] {
+                converter.absorb_successors(ir, head, None)?;
             }
         }
         context.count("branches converted", count);
@@ -79,11 +87,14 @@ struct Converter {
 }
 
 impl Converter {
-    /// Appends to `head` the blocks that only it jumps to.
-    fn absorb_successors(&mut self, ir: &mut Ir, head: Block) -> Result {
+    /// Appends to `head` the blocks that only it jumps to, as far as the first with more than `max_ops`.
+    fn absorb_successors(&mut self, ir: &mut Ir, head: Block, max_ops: Option<usize>) -> Result {
         while let Some(jump) = ir.terminator(head).filter(|&jump| ir.has_trait(jump, Trait::Jump)) {
             let Successor { block, args } = ir.successor(jump, 0);
-            if self.entries[block] != 1 || block == head {
+            if self.entries[block] != 1
+                || block == head
+                || max_ops.is_some_and(|most| ir.ops(block).nth(most).is_some())
+            {
                 break;
             }
             ir.erase_op(jump)?;

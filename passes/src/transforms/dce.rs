@@ -4,7 +4,7 @@
 
 use terrace_ir::prelude::*;
 
-use super::edges::has_plain_edges;
+use super::edges::{EdgeEdits, has_plain_edges};
 use crate::walk;
 
 /// Removes unreachable blocks, and the ops and block arguments that nothing observable depends on.
@@ -38,19 +38,21 @@ pub(crate) fn remove_unreachable_blocks(ir: &mut Ir) -> Result<usize> {
 pub(crate) fn remove_dead_values(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
     let live = Liveness::compute(ir, &flow);
-    let mut dead_args = Vec::new();
-    for block in walk::blocks(ir).into_iter().filter(|&block| has_plain_edges(ir, &flow, block)).collect::<Vec<_>>() {
-        let keep: Vec<bool> = ir.args(block).iter().map(|&arg| live.values[arg]).collect();
-        if !keep.contains(&false) {
+    let (mut edits, mut narrowed, mut dead_args) = (EdgeEdits::default(), Vec::new(), 0);
+    for block in walk::blocks(ir) {
+        if ir.args(block).iter().all(|&arg| live.values[arg]) || !has_plain_edges(ir, &flow, block) {
             continue;
         }
+        let keep: Vec<bool> = ir.args(block).iter().map(|&arg| live.values[arg]).collect();
         for edge in flow.predecessors(block) {
             let args = ir.successor_args(edge.branch, edge.index).iter().zip(&keep);
             let args = args.filter_map(|(&arg, &keep)| keep.then_some(arg)).collect();
-            ir.set_successor(edge.branch, edge.index, Successor { block, args });
+            edits.set(ir, *edge, Successor { block, args });
         }
-        dead_args.extend((0..keep.len()).rev().filter(|&index| !keep[index]).map(|index| (block, index)));
+        dead_args += keep.iter().filter(|&&keep| !keep).count();
+        narrowed.push(block);
     }
+    edits.finish(ir);
     // Dead ops may use each other in any order, so they are gathered in one block and erased together.
     let is_dead = |&op: &Op| !live.ops[op] && ir.parent_op(op).is_some_and(|parent| live.ops[parent]);
     let dead_ops: Vec<Op> = walk::ops(ir).into_iter().filter(is_dead).collect();
@@ -59,8 +61,8 @@ pub(crate) fn remove_dead_values(ir: &mut Ir) -> Result<usize> {
         dead_ops.iter().for_each(|&op| ir.move_op(op, InsertPoint::End(graveyard)));
         ir.erase_blocks(&[graveyard])?;
     }
-    dead_args.iter().try_for_each(|&(block, index)| ir.remove_arg(block, index))?;
-    Ok(dead_ops.len() + dead_args.len())
+    narrowed.into_iter().try_for_each(|block| ir.retain_args(block, |arg| live.values[arg]))?;
+    Ok(dead_ops.len() + dead_args)
 }
 
 #[derive(Default)]
@@ -91,7 +93,7 @@ impl Liveness {
         }
         self.pending_values.extend(ir.own_operands(op));
         for block in ir.regions(op).iter().flat_map(|&region| ir.blocks(region)) {
-            if !has_plain_edges(ir, flow, block) {
+            if !ir.args(block).is_empty() && !has_plain_edges(ir, flow, block) {
                 self.pending_values.extend(ir.args(block));
             }
             self.pending_ops.extend(ir.ops(block).filter(|&inner| !ir.is_removable(inner)));

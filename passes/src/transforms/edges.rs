@@ -1,8 +1,36 @@
 //! Editing the edges of a control-flow graph, whatever dialect its branches are of.
 
+use std::collections::BTreeMap;
+
 use terrace_ir::prelude::*;
 
 use crate::analysis::NaturalLoops;
+
+/// A branch with more successors than this is too costly to rewrite for each edge whose arguments change.
+const MAX_NARROW: usize = 8;
+
+fn is_wide(ir: &Ir, branch: Op) -> bool {
+    ir.successors(branch).len() > MAX_NARROW
+}
+
+/// Changes to many edges. Those of a wide branch are made together, and do not show until then.
+#[derive(Default)]
+pub(crate) struct EdgeEdits(BTreeMap<Op, Vec<Successor>>);
+
+impl EdgeEdits {
+    pub(crate) fn set(&mut self, ir: &mut Ir, Edge { branch, index, .. }: Edge, successor: Successor) {
+        match is_wide(ir, branch) {
+            true => self.0.entry(branch).or_insert_with(|| ir.all_successors(branch))[index] = successor,
+            false => ir.set_successor(branch, index, successor),
+        }
+    }
+
+    /// Makes the changes that are left, and returns how many edges had to be rewritten for them.
+    pub(crate) fn finish(self, ir: &mut Ir) -> usize {
+        self.0.iter().for_each(|(&branch, successors)| ir.set_successors(branch, successors));
+        self.0.values().map(Vec::len).sum()
+    }
+}
 
 /// The unconditional branch that goes with `neighbour`: that of its dialect, or else the first one registered.
 pub(crate) fn jump_kind(ir: &Ir, neighbour: Op) -> Option<OpKind> {
@@ -33,11 +61,36 @@ pub(crate) fn append_edge_arg(ir: &mut Ir, branch: Op, index: usize, value: Valu
 
 /// Puts a new block, which holds only a jump, on `edge`.
 pub(crate) fn split_edge(ir: &mut Ir, edge: Edge) -> Option<Block> {
+    if is_wide(ir, edge.branch) {
+        return join_edges(ir, &[edge]);
+    }
+    let between = block_that_jumps(ir, edge, &[])?;
+    ir.set_successor(edge.branch, edge.index, between.into());
+    Some(between)
+}
+
+/// Leads `edges`, which have one target, through a new block that passes their arguments on.
+fn join_edges(ir: &mut Ir, edges: &[Edge]) -> Option<Block> {
+    let Successor { block: target, args } = ir.successor(edges[0].branch, edges[0].index);
+    let between = block_that_jumps(ir, edges[0], &ir.types(&args))?;
+    ir.set_successor(ir.last_op(between)?, 0, Successor::new(target, ir.args(between)));
+    for edge in edges {
+        ir.set_successor(
+            edge.branch,
+            edge.index,
+            Successor { block: between, ..ir.successor(edge.branch, edge.index) },
+        );
+    }
+    Some(between)
+}
+
+/// A new block, with arguments of these types, that goes where `edge` does.
+fn block_that_jumps(ir: &mut Ir, edge: Edge, arg_types: &[Type]) -> Option<Block> {
     let target = ir.successor(edge.branch, edge.index);
     let (kind, region) = (jump_kind(ir, edge.branch)?, ir.parent_region(edge.from)?);
     let (between, location) = (ir.create_block(&[]), ir.location(edge.branch));
+    arg_types.iter().for_each(|&ty| _ = ir.add_arg(between, ty, location));
     ir.move_block(between, region, Some(target.block));
-    ir.set_successor(edge.branch, edge.index, between.into());
     build_jump(&mut Builder::new(ir, InsertPoint::End(between), location), kind, target);
     Some(between)
 }
@@ -74,20 +127,8 @@ impl Preheaders {
 
     fn insert(&mut self, ir: &mut Ir, header: Block, entries: &[Edge]) -> Option<Op> {
         let first = entries.first().filter(|_| has_plain_edges(ir, &self.flow, header))?;
-        let preheader = split_edge(ir, *first)?;
-        let jump = ir.last_op(preheader)?;
-        if entries.len() > 1 {
-            let first_args = ir.successor_args(jump, 0).to_vec();
-            ir.set_successor(first.branch, first.index, Successor { block: preheader, args: first_args });
-            for edge in &entries[1..] {
-                let successor = Successor { block: preheader, ..ir.successor(edge.branch, edge.index) };
-                ir.set_successor(edge.branch, edge.index, successor);
-            }
-            let location = ir.location(jump);
-            let args = ir.types(ir.args(header)).into_iter().map(|ty| ir.add_arg(preheader, ty, location)).collect();
-            ir.set_successor(jump, 0, Successor { block: header, args });
-        }
+        let preheader = if entries.len() == 1 { split_edge(ir, *first) } else { join_edges(ir, entries) }?;
         self.loops.add_preheader(header, preheader);
-        Some(jump)
+        ir.last_op(preheader)
     }
 }

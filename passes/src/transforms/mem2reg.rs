@@ -1,12 +1,13 @@
 //! Promotion of memory cells to values, with block arguments at the iterated dominance frontiers of their stores.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
 
 use super::dce::{remove_dead_values, remove_unreachable_blocks};
-use super::edges::{append_edge_arg, has_plain_edges};
+use super::edges::has_plain_edges;
 use crate::analysis::{Transfer, is_allocation};
 use crate::walk;
 
@@ -21,7 +22,7 @@ impl Pass for Mem2Reg {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         remove_unreachable_blocks(ir)?;
         let (flow, dominance, order) = (ir.analysis(), ir.analysis(), walk::ops_by_dominance(ir));
-        let mut promoter = Promoter::new(ir, &flow, &dominance);
+        let mut promoter = Promoter::new(&flow, &dominance);
         let promoted = order.iter().filter(|&&op| promoter.plan(ir, op).is_some()).count();
         if promoted > 0 {
             order.iter().try_for_each(|&op| promoter.rename(ir, op))?;
@@ -60,7 +61,8 @@ enum Step {
 struct Promoter<'a> {
     flow: &'a ControlFlow,
     dominance: &'a Dominance,
-    frontiers: SideTable<Block, Vec<Block>>,
+    /// Computed for the first allocation that needs them.
+    frontiers: OnceCell<SideTable<Block, Vec<Block>>>,
     steps: FxHashMap<Op, Step>,
     /// The new arguments of each block, in order.
     joins: SideTable<Block, Vec<(Cell, Value)>>,
@@ -70,9 +72,9 @@ struct Promoter<'a> {
 }
 
 impl<'a> Promoter<'a> {
-    fn new(ir: &Ir, flow: &'a ControlFlow, dominance: &'a Dominance) -> Self {
-        let (steps, joins, versions, entered) = Default::default();
-        Self { flow, dominance, frontiers: dominance_frontiers(ir, flow, dominance), steps, joins, versions, entered }
+    fn new(flow: &'a ControlFlow, dominance: &'a Dominance) -> Self {
+        let (frontiers, steps, joins, versions, entered) = Default::default();
+        Self { flow, dominance, frontiers, steps, joins, versions, entered }
     }
 
     /// If `op` is an allocation that can be promoted, gives its cells their first values and block arguments.
@@ -98,9 +100,10 @@ impl<'a> Promoter<'a> {
     fn joins_of(&self, ir: &Ir, home: Block, cell: &[Transfer]) -> Option<Vec<Block>> {
         let stores = cell.iter().filter(|transfer| transfer.is_store);
         let mut pending: Vec<Block> = stores.filter_map(|store| ir.parent_block(store.op)).collect();
+        let frontiers = self.frontiers.get_or_init(|| dominance_frontiers(ir, self.flow, self.dominance));
         let (mut joins, mut seen) = (Vec::new(), FxHashSet::default());
         while let Some(block) = pending.pop() {
-            for &join in &self.frontiers[block] {
+            for &join in &frontiers[block] {
                 if join != home && self.dominance.block_dominates(home, join) && seen.insert(join) {
                     joins.push(join);
                     pending.push(join);
@@ -117,10 +120,12 @@ impl<'a> Promoter<'a> {
                 self.versions[cell].push((block, arg));
             }
         }
-        for (index, successor) in ir.successors(op).to_vec().into_iter().enumerate() {
-            for (cell, _) in self.joins[successor].clone() {
-                append_edge_arg(ir, op, index, self.value_in(block, cell));
+        if ir.successors(op).iter().any(|&next| !self.joins[next].is_empty()) {
+            let mut successors = ir.all_successors(op);
+            for Successor { block: next, args } in &mut successors {
+                args.extend(self.joins[*next].clone().into_iter().map(|(cell, _)| self.value_in(block, cell)));
             }
+            ir.set_successors(op, &successors);
         }
         match self.steps.get(&op) {
             Some(&Step::Load(cell)) => ir.replace_op(op, &[self.value_in(block, cell)]),

@@ -8,7 +8,7 @@
 
 use terrace_ir::prelude::*;
 
-use super::edges::{Preheaders, append_edge_arg, split_edge};
+use super::edges::{Preheaders, split_edge};
 use super::simplify_cfg;
 use crate::analysis::NaturalLoops;
 
@@ -67,11 +67,13 @@ fn rotate(ir: &mut Ir, dominance: &Dominance, entry: Op) -> Result<bool> {
     let header = ir.successors(entry)[0];
     let ops: Vec<Op> = ir.ops(header).collect();
     let (Some(&test), Some(crossings)) = (ops.last(), crossings(ir, dominance, header)) else { return Ok(false) };
+    let mut successors = ir.all_successors(test);
     for Crossing { value, side, uses } in crossings {
         let arg = ir.add_arg(ir.successors(test)[side], ir.ty(value), ir.value_location(value));
         uses.into_iter().for_each(|found| ir.set_operand(found.user, found.index, arg));
-        append_edge_arg(ir, test, side, value);
+        successors[side].args.push(value);
     }
+    ir.set_successors(test, &successors);
     let mut mapping = Mapping::default();
     mapping.insert_all(ir.args(header), ir.successor_args(entry, 0));
     let mut builder = Builder::before(ir, entry);

@@ -31,10 +31,13 @@ impl Pass for SccpCalls {
         let has_body =
             |&op: &Op| module.signature(op).is_some() && module.nested(op).is_some_and(|it| it.body().is_some());
         let functions: Vec<Op> = members.iter().copied().filter(has_body).collect();
-        let (called, open) = survey(module, &members, &functions);
-        if !functions.iter().filter_map(|&op| module.symbol_name(op)).any(|name| called.contains(&name)) {
+        let calls = functions.iter().filter_map(|&op| module.nested(op)).flat_map(direct_calls);
+        let callees: Vec<Name> = calls.map(|(_, callee)| callee).collect();
+        let defined: FxHashSet<Name> = functions.iter().filter_map(|&op| module.symbol_name(op)).collect();
+        if !callees.iter().any(|callee| defined.contains(callee)) {
             return Ok(());
         }
+        let open = open_names(module, &members, &callees);
         let mut borders = Borders::default();
         for round in 1..=self.max_depth {
             let mut next = Borders::default();
@@ -59,18 +62,14 @@ impl Pass for SccpCalls {
     }
 }
 
-/// The names that `functions` call, and those that may be called in a way that cannot be seen.
-fn survey(module: &Ir, members: &[Op], functions: &[Op]) -> (FxHashSet<Name>, FxHashSet<Name>) {
+/// The names that may be called in a way that cannot be seen. `callees` has an entry for each direct call.
+fn open_names(module: &Ir, members: &[Op], callees: &[Name]) -> FxHashSet<Name> {
     let mut mentions = FxHashMap::<Name, isize>::default();
     for_each_reference(module, module.root(), &mut |name| *mentions.entry(name).or_default() += 1);
-    let mut called = FxHashSet::default();
-    for (_, callee) in functions.iter().filter_map(|&op| module.nested(op)).flat_map(direct_calls) {
-        *mentions.entry(callee).or_default() -= 1;
-        called.insert(callee);
-    }
+    callees.iter().for_each(|&callee| *mentions.entry(callee).or_default() -= 1);
     let public = members.iter().filter(|&&op| module.is_public(op) || is_nested_visible(module, op));
     let mentioned = mentions.into_iter().filter(|&(_, count)| count > 0).map(|(name, _)| name);
-    (called, public.filter_map(|&op| module.symbol_name(op)).chain(mentioned).collect())
+    public.filter_map(|&op| module.symbol_name(op)).chain(mentioned).collect()
 }
 
 fn is_nested_visible(module: &Ir, op: Op) -> bool {

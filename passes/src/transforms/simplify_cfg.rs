@@ -3,7 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::dce::{remove_dead_values, remove_unreachable_blocks};
-use super::edges::{build_jump, has_plain_edges, jump_kind};
+use super::edges::{EdgeEdits, build_jump, has_plain_edges, jump_kind};
 use crate::walk;
 
 /// Simplifies control flow and nothing else.
@@ -73,7 +73,8 @@ fn only_target(ir: &Ir, branch: Op) -> Option<Successor> {
 fn replace_uniform_args(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
     let mut pending = walk::blocks(ir);
-    pending.retain(|&block| flow.is_reachable(block) && has_plain_edges(ir, &flow, block));
+    pending
+        .retain(|&block| !ir.args(block).is_empty() && flow.is_reachable(block) && has_plain_edges(ir, &flow, block));
     let mut replaced = 0;
     for block in pending {
         for (index, arg) in ir.args(block).to_vec().into_iter().enumerate() {
@@ -111,7 +112,7 @@ fn merge_blocks(ir: &mut Ir) -> Result<usize> {
 /// Sends branches straight to where a block that holds nothing but a jump would take them.
 fn bypass_empty_blocks(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
-    let mut bypassed = 0;
+    let (mut edits, mut bypassed) = (EdgeEdits::default(), 0);
     for region in walk::regions(ir) {
         // Later blocks first, so that an edge into a chain goes to its end in one step. A target that is still empty
         // then is part of an endless loop, which has no end to go to.
@@ -125,11 +126,12 @@ fn bypass_empty_blocks(ir: &mut Ir) -> Result<usize> {
                 let mut mapping = Mapping::default();
                 mapping.insert_all(ir.args(block), ir.successor_args(edge.branch, edge.index));
                 let args = mapping.get_all(&onward.args);
-                ir.set_successor(edge.branch, edge.index, Successor { block: onward.block, args });
+                edits.set(ir, *edge, Successor { block: onward.block, args });
                 bypassed += 1;
             }
         }
     }
+    edits.finish(ir);
     Ok(bypassed)
 }
 

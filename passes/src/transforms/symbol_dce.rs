@@ -28,6 +28,9 @@ pub(super) fn remove_dead_symbols(
             || module.results(op).iter().any(|&result| module.is_used(result))
             || module.symbol_name(op).is_some_and(|name| named_outside.contains(&name))
     };
+    if members.iter().all(|op| is_root(op) && !module.has_trait(*op, Trait::SymbolTable)) {
+        return Ok(());
+    }
     let mut pending: Vec<Op> = members.iter().copied().filter(is_root).collect();
     let (mut live, mut named) = (FxHashSet::default(), named_outside.clone());
     let symbols = module.symbols();

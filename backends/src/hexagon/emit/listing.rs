@@ -1,5 +1,6 @@
 //! A function's packets as they will be in memory.
 
+use rustc_hash::FxHashMap;
 use terrace_dialects::hexagon::{Inst, Opcode, Operand, Unit};
 use terrace_ir::prelude::*;
 
@@ -42,6 +43,7 @@ pub(super) fn symbol_of(operand: Operand) -> Option<Symbol> {
 impl Listing {
     pub fn new(function: &Ir) -> Result<Self> {
         let code = Code::read(function)?;
+        let tops = code.loop_tops();
         let block = |position: usize| {
             let block = &code.blocks[position];
             let (end, next) = (block.end(), position + 1);
@@ -49,9 +51,9 @@ impl Listing {
             let lines = &block.lines[..block.lines.len() - usize::from(falls_through)];
             let packets = lines.chunk_by(|_, line| line.joins);
             let mut packets: Vec<Packet> =
-                packets.map(|lines| packet(&code, lines, block.successors.first().copied())).collect::<Result<_>>()?;
+                packets.map(|lines| packet(&tops, lines, block.successors.first().copied())).collect::<Result<_>>()?;
             if let Some(&second) = block.successors.get(1).filter(|&&second| second != next) {
-                packets.push(packet(&code, &[end.with(Inst::new(Opcode::Jump, []))], Some(second))?);
+                packets.push(packet(&tops, &[end.with(Inst::new(Opcode::Jump, []))], Some(second))?);
             }
             packets.retain(|packet| !packet.words.is_empty());
             Ok(packets)
@@ -61,7 +63,7 @@ impl Listing {
 }
 
 /// `successor` is where a jump among the lines goes.
-fn packet(code: &Code, lines: &[Line], successor: Option<usize>) -> Result<Packet> {
+fn packet(loop_tops: &FxHashMap<Operand, usize>, lines: &[Line], successor: Option<usize>) -> Result<Packet> {
     let error = |message| Diagnostic::error(lines[0].location, message);
     if lines.iter().flat_map(|line| &line.operands).any(|operand| matches!(operand, Operand::Frame(..))) {
         return Err(error("this has no place in the frame yet: run 'hexagon-frame' first"));
@@ -75,7 +77,9 @@ fn packet(code: &Code, lines: &[Line], successor: Option<usize>) -> Result<Packe
     let word = |position: usize| {
         let line = lines[position].clone();
         let target = match line.unit() {
-            Unit::Loop => Some(code.loop_top(&line).ok_or_else(|| error("this starts a loop that has no end"))?),
+            Unit::Loop => {
+                Some(*loop_tops.get(&line.operands[0]).ok_or_else(|| error("this starts a loop that has no end"))?)
+            }
             Unit::Jump | Unit::NewJump => successor,
             _ => None,
         };

@@ -30,14 +30,14 @@ impl Pass for Packetize {
         let is_packed = |line: &Line| line.joins || matches!(line.unit(), Unit::NewStore | Unit::NewJump);
         ensure!(ir, ir.root(), !code.lines().any(is_packed), "has its packets already");
         code.blocks.iter_mut().enumerate().for_each(|(position, block)| prefer_falling_through(block, position + 1));
-        let (reach, live_in) = (Reach::of(&code), code.live_in());
+        let (reach, live_in, tops) = (Reach::of(&code), code.live_in(), code.loop_tops());
         for position in 0..code.blocks.len() {
             let mut block = code.blocks[position].clone();
             for line in &mut block.lines {
                 let target =
-                    if line.unit() == Unit::Loop { code.loop_top(line) } else { block.successors.first().copied() };
+                    if line.unit() == Unit::Loop { tops.get(&line.operands[0]) } else { block.successors.first() };
                 line.is_far = line.opcode != Opcode::Jump
-                    && target.is_some_and(|target| !reach.spans(line.opcode, position, target));
+                    && target.is_some_and(|&target| !reach.spans(line.opcode, position, target));
             }
             let is_near = block.successors.first().is_some_and(|&target| reach.spans(Opcode::JumpEq, position, target));
             let packets = pack(&block, position + 1, is_near.then(|| code.live_out(position, &live_in)));

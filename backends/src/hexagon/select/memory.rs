@@ -12,6 +12,8 @@ use crate::hexagon::abi::{STACK_ALIGNMENT, bytes_for};
 const MAX_LOCAL_BYTES: u32 = 1 << 28;
 /// How many block arguments a pointer is followed through.
 const MAX_ORIGINS: usize = 8;
+/// Through how many views a pointer is followed, on the way to each of those.
+const MAX_VIEWS: usize = 32;
 
 pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<cfg::Load>(|s, op| {
@@ -91,11 +93,13 @@ impl Selector<'_> {
 
     fn global_behind(&self, pointer: Value) -> Option<Name> {
         let (ir, mut pending, mut seen, mut found) = (&self.ir, vec![pointer], Vec::new(), None);
-        while let Some(pointer) = pending.pop().map(|pointer| ir.underlying_buffer(pointer)) {
+        let viewed = |&view: &Value| Some(ir.interface::<dyn ViewLike>(ir.defining_op(view)?)?.viewed(ir));
+        while let Some(pointer) = pending.pop() {
+            let pointer = std::iter::successors(Some(pointer), viewed).take(MAX_VIEWS).last()?;
             match ir.def(pointer) {
                 _ if seen.contains(&pointer) => {}
                 ValueDef::Argument(block, position) if ir.body() != Some(block) && seen.len() < MAX_ORIGINS => {
-                    let edges = self.flow.predecessors(block).iter();
+                    let edges = Some(self.flow.predecessors(block)).filter(|edges| edges.len() <= MAX_ORIGINS)?.iter();
                     pending.extend(edges.map(|edge| ir.successor_args(edge.branch, edge.index)[position as usize]));
                     seen.push(pointer);
                 }

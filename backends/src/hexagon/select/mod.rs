@@ -18,7 +18,7 @@ mod values;
 
 use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_dialects::hexagon::{Inst, Opcode, Operand, Role};
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
@@ -132,6 +132,8 @@ struct Selector<'a> {
     computed: FxHashMap<(Block, Opcode, Vec<Operand>), Value>,
     /// The block before the innermost loop around this one, where constants are made.
     before_loop: Option<Block>,
+    /// The constants that each such block makes.
+    hoisted: SideTable<Block, FxHashSet<i64>>,
     guarding: Option<Guarding>,
     local_bytes: u32,
     /// Where the caller wants results that do not fit in registers.
@@ -163,6 +165,7 @@ impl<'a> Selector<'a> {
             is_sign_extended: SideTable::default(),
             computed: FxHashMap::default(),
             before_loop: None,
+            hoisted: SideTable::default(),
             guarding: None,
             local_bytes: 0,
             result_buffer: None,

@@ -28,18 +28,17 @@ pub(super) fn remove_unread(ir: &mut Ir) -> Result {
             ValueDef::Nothing => {}
         }
     }
-    let mut unread_args = Vec::new();
-    for block in ir.blocks(body_of(ir)).skip(1).collect::<Vec<_>>() {
+    let blocks: Vec<Block> = ir.blocks(body_of(ir)).skip(1).collect();
+    for &block in &blocks {
         let params = ir.args(block).to_vec();
         for edge in flow.predecessors(block) {
             let passed = ir.successor_args(edge.branch, edge.index).iter().zip(&params);
             let args = passed.filter_map(|(&arg, &param)| is_read[param].then_some(arg)).collect();
             ir.set_successor(edge.branch, edge.index, Successor { block, args });
         }
-        unread_args.extend((0..params.len()).rev().filter(|&at| !is_read[params[at]]).map(|at| (block, at)));
     }
     idle.retain(|&op| !is_read[ir.results(op)[0]]);
     // Blocks are in reverse post-order, so a user comes after what it uses.
     idle.into_iter().rev().try_for_each(|op| ir.erase_op(op))?;
-    unread_args.into_iter().try_for_each(|(block, position)| ir.remove_arg(block, position))
+    blocks.into_iter().try_for_each(|block| ir.retain_args(block, |arg| is_read[arg]))
 }

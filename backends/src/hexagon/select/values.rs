@@ -8,6 +8,9 @@ use terrace_ir::prelude::*;
 use super::{Rules, Selector};
 use crate::hexagon::abi::{bits_of, class_for};
 
+/// More constants than there are registers would only be spilled, and be alive in every block of their loop.
+const MAX_HOISTED: usize = 32;
+
 pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<arith::ExtSI>(|s, op| s.resize(op, true));
     rules.gives::<arith::IndexCast>(|s, op| s.resize(op, true));
@@ -68,10 +71,13 @@ impl Selector<'_> {
         if self.bits(value) == 1 { self.extended(value, false) } else { self.register(value) }
     }
 
-    /// A register that holds a constant. In a loop, it is set before the loop.
+    /// A register that holds a constant. In a loop, it is set before the loop, as long as it stands a chance of staying.
     pub(super) fn number(&mut self, bits: i64, class: Class) -> Value {
         let here = self.ir.point();
-        if let Some(end) = self.before_loop.and_then(|block| self.ir.last_op(block)) {
+        if let Some((block, end)) = self.before_loop.and_then(|block| Some((block, self.ir.last_op(block)?)))
+            && (self.hoisted[block].contains(&bits) || self.hoisted[block].len() < MAX_HOISTED)
+        {
+            self.hoisted[block].insert(bits);
             self.ir.set_point(InsertPoint::Before(end));
         }
         let register = self.number_here(bits, class);

@@ -61,14 +61,17 @@ pub(super) fn split_constant_exits(ir: &mut Ir) {
     let loops = ir.analysis::<NaturalLoops>();
     for block in ir.blocks(body_of(ir)).collect::<Vec<_>>() {
         let Some((header, branch)) = loops.innermost(block).zip(ir.terminator(block)) else { continue };
-        for index in 0..ir.successors(branch).len() {
-            let exit = ir.successor(branch, index);
-            if exit.args.iter().any(|&arg| ir.constant(arg).is_some()) && !loops.contains(header, exit.block) {
+        let mut successors = ir.all_successors(branch);
+        for exit in successors.iter_mut().filter(|exit| !loops.contains(header, exit.block)) {
+            if exit.args.iter().any(|&arg| ir.constant(arg).is_some()) {
                 let (between, location) = (ir.create_block(&[]), ir.location(branch));
                 ir.move_block(between, body_of(ir), Some(exit.block));
+                let exit = std::mem::replace(exit, between.into());
                 cfg::Br::build(&mut Builder::new(ir, InsertPoint::End(between), location), exit);
-                ir.set_successor(branch, index, between.into());
             }
+        }
+        if !successors.iter().map(|next| &next.block).eq(ir.successors(branch)) {
+            ir.set_successors(branch, &successors);
         }
     }
 }

@@ -57,6 +57,7 @@ struct Summary {
     function: Op,
     size: usize,
     obstacle: Option<&'static str>,
+    needs: splice::Needs,
 }
 
 impl Inliner {
@@ -69,24 +70,41 @@ impl Inliner {
                 module.nested_mut(member).map_or(Ok(()), |nested| self.inline_module(nested, context))?;
             }
         }
+        if references.is_empty() {
+            return Ok(());
+        }
         let mut done = FxHashMap::<Name, Summary>::default();
         let (order, cycles) = callees_first(module, &members);
         for (name, function) in order {
-            // The caller is edited as a copy, because its callees are read from the same module meanwhile.
-            let Some(mut caller) = module.nested(function).cloned() else { continue };
-            let mut trials = Trials::default();
-            for _ in 0..MAX_ROUNDS {
-                if !self.inline_calls(&mut caller, module, &done, &references, &mut trials, context)? {
-                    break;
-                }
-                simplify(&mut caller, context)?;
-            }
-            trials.refusals.into_iter().for_each(|(location, message)| context.remark(location, message));
-            done.insert(name, Summary { function, size: size(&caller), obstacle: obstacle(&caller, &cycles) });
-            if let Some(slot) = module.nested_mut(function) {
-                *slot = caller;
+            self.inline_into(module, function, &done, &references, context)?;
+            if let Some(callee) = module.nested(function).filter(|_| references.contains_key(&name)) {
+                let (size, obstacle, needs) = (size(callee), obstacle(callee, &cycles), splice::Needs::of(callee));
+                done.insert(name, Summary { function, size, obstacle, needs });
             }
         }
+        Ok(())
+    }
+
+    fn inline_into(
+        &self,
+        module: &mut Ir,
+        function: Op,
+        done: &FxHashMap<Name, Summary>,
+        references: &FxHashMap<Name, usize>,
+        context: &mut PassContext,
+    ) -> Result {
+        let has_candidates = |caller: &&Ir| direct_calls(caller).iter().any(|(_, name)| done.contains_key(name));
+        // The caller is edited as a copy, because its callees are read from the same module meanwhile.
+        let Some(mut caller) = module.nested(function).filter(has_candidates).cloned() else { return Ok(()) };
+        let mut trials = Trials::default();
+        for _ in 0..MAX_ROUNDS {
+            if !self.inline_calls(&mut caller, module, done, references, &mut trials, context)? {
+                break;
+            }
+            simplify(&mut caller, context)?;
+        }
+        trials.refusals.into_iter().for_each(|(location, message)| context.remark(location, message));
+        module.nested_mut(function).into_iter().for_each(|slot| std::mem::swap(slot, &mut caller));
         Ok(())
     }
 
@@ -111,7 +129,7 @@ impl Inliner {
             let mut obstacle = (summary.obstacle)
                 .or(caller.attr(call, NO_INLINE).map(|_| "the call is marked no_inline"))
                 .or((caller_size + summary.size > self.max_caller_size).then_some("the caller is too large"))
-                .or_else(|| splice::obstacle(caller, call, callee));
+                .or_else(|| summary.needs.obstacle(caller, call));
             if obstacle.is_none() && summary.size > limit {
                 let size = self.size_at(caller, call, (name, callee, summary.size), trials, context)?;
                 obstacle = (size > self.threshold).then_some("it is too large");

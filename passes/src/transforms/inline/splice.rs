@@ -15,21 +15,38 @@ pub(super) fn has_moving_stack(function: &Ir) -> bool {
     })
 }
 
-/// Why `callee` does not fit in the place of `call`.
-pub(super) fn obstacle(caller: &Ir, call: Op, callee: &Ir) -> Option<&'static str> {
-    let is_nested = caller.parent_op(call) != Some(caller.root());
-    let holds = |marker: Trait| callee.descendants(callee.root()).any(|op| callee.has_trait(op, marker));
-    if is_nested && holds(Trait::ScopedOperands) {
-        Some("it holds ops that are only valid at the top of a function")
-    } else if is_nested && holds(Trait::AllocatesStack) {
-        // In the caller's frame, the iterations of a parallel loop would share the memory.
-        Some("it allocates stack, and the call is in a region")
-    } else if is_straight(callee) {
-        None
-    } else if is_nested {
-        Some("it has several blocks, and the call is in a region")
-    } else {
-        jump_kind(caller, call).is_none().then_some("no dialect has a jump")
+/// What a callee asks of the place of a call.
+pub(super) struct Needs {
+    has_scoped_operands: bool,
+    allocates_stack: bool,
+    is_straight: bool,
+}
+
+impl Needs {
+    pub(super) fn of(callee: &Ir) -> Self {
+        let holds = |marker: Trait| callee.descendants(callee.root()).any(|op| callee.has_trait(op, marker));
+        Self {
+            has_scoped_operands: holds(Trait::ScopedOperands),
+            allocates_stack: holds(Trait::AllocatesStack),
+            is_straight: is_straight(callee),
+        }
+    }
+
+    /// Why the callee does not fit in the place of `call`.
+    pub(super) fn obstacle(&self, caller: &Ir, call: Op) -> Option<&'static str> {
+        let is_nested = caller.parent_op(call) != Some(caller.root());
+        if is_nested && self.has_scoped_operands {
+            Some("it holds ops that are only valid at the top of a function")
+        } else if is_nested && self.allocates_stack {
+            // In the caller's frame, the iterations of a parallel loop would share the memory.
+            Some("it allocates stack, and the call is in a region")
+        } else if self.is_straight {
+            None
+        } else if is_nested {
+            Some("it has several blocks, and the call is in a region")
+        } else {
+            jump_kind(caller, call).is_none().then_some("no dialect has a jump")
+        }
     }
 }
 
@@ -41,7 +58,7 @@ fn return_of(ir: &Ir, block: Block) -> Option<Op> {
     ir.last_op(block).filter(|&op| ir.has_trait(op, Trait::Yields))
 }
 
-/// Replaces `call`, at which there is no [`obstacle`].
+/// Replaces `call`, at which there is no [obstacle](Needs::obstacle).
 pub(super) fn inline_call(caller: &mut Ir, call: Op, callee: &Ir) -> Result {
     let args = caller.interface::<dyn CallLike>(call).map(|call| call.call_args(caller).to_vec()).unwrap_or_default();
     let copy = caller.create_region();

@@ -3,7 +3,10 @@
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
-use crate::transforms::edges::append_edge_arg;
+use crate::transforms::edges::EdgeEdits;
+
+/// Rewriting an edge with this many arguments counts as one more step.
+const ARGS_IN_STEP: usize = 8;
 
 pub(super) struct Graph {
     pub(super) region: Region,
@@ -34,8 +37,8 @@ impl Graph {
         self.ways_in.remove(&block).unwrap_or_default()
     }
 
-    pub(super) fn add_edge(&mut self, ir: &Ir, edge: Edge) {
-        self.ways_in.entry(ir.successors(edge.branch)[edge.index]).or_default().push(edge);
+    pub(super) fn add_edge(&mut self, edge: Edge, target: Block) {
+        self.ways_in.entry(target).or_default().push(edge);
     }
 
     /// How many steps were made since the last call.
@@ -57,12 +60,22 @@ impl Graph {
                 ir.set_operand(found.user, found.index, version);
             }
         }
+        let mut edits = EdgeEdits::default();
         while let Some(block) = versions.unfed.pop() {
             for edge in self.ways_in[&block].clone() {
                 let version = self.version_in(ir, edge.from, &mut versions);
-                append_edge_arg(ir, edge.branch, edge.index, version);
+                let mut successor = ir.successor(edge.branch, edge.index);
+                successor.args.push(version);
+                self.work += successor.args.len() / ARGS_IN_STEP;
+                edits.set(ir, edge, successor);
             }
         }
+        self.finish(ir, edits);
+    }
+
+    /// Makes the last of `edits`, and counts that as work.
+    pub(super) fn finish(&mut self, ir: &mut Ir, edits: EdgeEdits) {
+        self.work += edits.finish(ir);
     }
 
     fn version_in(&mut self, ir: &mut Ir, mut block: Block, versions: &mut Versions) -> Value {

@@ -9,7 +9,7 @@ use terrace_ir::prelude::*;
 
 use super::Canonicalizer;
 use super::dce::remove_unreachable_blocks;
-use super::edges::{build_jump, jump_kind};
+use super::edges::{EdgeEdits, build_jump, jump_kind};
 use crate::analysis::dataflow::Domain;
 use crate::analysis::{Constants, NaturalLoops};
 use crate::walk;
@@ -81,10 +81,10 @@ impl ThreadJumps {
 fn thread(ir: &mut Ir, graph: &mut Graph, block: Block) -> Result<usize> {
     let Some((branch, jump)) = ir.terminator(block).and_then(|op| Some((op, jump_kind(ir, op)?))) else { return Ok(0) };
     let body: Vec<Op> = ir.ops(block).filter(|&op| op != branch).collect();
-    let mut copies = Vec::new();
+    let (mut copies, mut edits) = (Vec::new(), EdgeEdits::default());
     for edge in graph.take_ways_in(block) {
         let Some(index) = decided_successor(ir, edge, &body, branch) else {
-            graph.add_edge(ir, edge);
+            graph.add_edge(edge, block);
             continue;
         };
         let mut mapping = Mapping::default();
@@ -95,11 +95,14 @@ fn thread(ir: &mut Ir, graph: &mut Graph, block: Block) -> Result<usize> {
         body.iter().for_each(|&op| _ = builder.insert_clone(op, &mut mapping));
         let onward = builder.successor(branch, index);
         build_jump(&mut builder, jump, Successor { args: mapping.get_all(&onward.args), ..onward });
-        ir.set_successor(edge.branch, edge.index, copy.into());
-        graph.add_edge(ir, edge);
-        ir.last_op(copy).into_iter().for_each(|branch| graph.add_edge(ir, Edge { from: copy, branch, index: 0 }));
+        edits.set(ir, edge, copy.into());
+        graph.add_edge(edge, copy);
+        ir.last_op(copy)
+            .into_iter()
+            .for_each(|branch| graph.add_edge(Edge { from: copy, branch, index: 0 }, onward.block));
         copies.push((copy, mapping));
     }
+    graph.finish(ir, edits);
     if !copies.is_empty() {
         let results = body.iter().flat_map(|&op| ir.results(op));
         for value in ir.args(block).iter().chain(results).copied().collect::<Vec<_>>() {

@@ -2,10 +2,14 @@
 //!
 //! It takes a function of machine instructions in SSA form, and leaves one without values or block arguments.
 
+mod far;
+
 use regalloc2::checker::Checker;
 use regalloc2::{
-    Allocation, Edit, InstOrEdit, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, RegallocOptions, VReg,
+    Allocation, Edit, InstOrEdit, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, RegallocOptions,
+    SpillSlot, VReg,
 };
+use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
 use crate::layout::{body_of, cold_blocks, erase_unreachable_blocks, loop_order};
@@ -35,10 +39,15 @@ pub(crate) trait Machine {
 }
 
 /// Allocates the function's registers. With `check`, a symbolic run then proves that each read finds the right value.
-pub(crate) fn allocate(ir: &mut Ir, machine: &impl Machine, check: bool) -> Result {
+pub(crate) fn allocate(ir: &mut Ir, machine: &impl Machine, check: bool, context: &mut PassContext) -> Result {
     erase_unreachable_blocks(ir)?;
     split_critical_edges(ir, machine);
     let (problem, registers) = (Problem::new(ir, machine)?, machine.registers());
+    if !problem.far_slots.is_empty() {
+        let count = problem.far_slots.len();
+        context
+            .remark(ir.location(ir.root()), format_args!("{count} values stay in memory: they cross too many blocks"));
+    }
     let failure = |reason: String| ir.error(ir.root(), format_args!("cannot be given registers: {reason}"));
     let options = RegallocOptions { validate_ssa: check, ..RegallocOptions::default() };
     let solution = regalloc2::run(&problem, &registers, &options).map_err(|error| failure(error.to_string()))?;
@@ -77,8 +86,17 @@ struct BlockInfo {
     successor_args: Vec<Vec<VReg>>,
 }
 
+#[derive(Clone, Copy)]
+enum Inst {
+    Op(Op),
+    /// Stores a [far] value to this one of their slots.
+    Store(usize),
+    /// Loads one from there.
+    Load(usize),
+}
+
 struct InstInfo {
-    op: Op,
+    inst: Inst,
     block: usize,
     operands: std::ops::Range<usize>,
     clobbers: PRegSet,
@@ -91,12 +109,16 @@ struct Problem<'m, M> {
     insts: Vec<InstInfo>,
     operands: Vec<Operand>,
     vreg_count: usize,
+    /// The slot of each [far] value, counted from the end of the allocator's own.
+    far_slots: FxHashMap<Value, usize>,
 }
 
 impl<'m, M: Machine> Problem<'m, M> {
     fn new(ir: &Ir, machine: &'m M) -> Result<Self> {
         let (order, flow, cold) = (loop_order(ir), ir.analysis::<ControlFlow>(), cold_blocks(ir));
-        let mut problem = Self { machine, blocks: Vec::new(), insts: Vec::new(), operands: Vec::new(), vreg_count: 0 };
+        let (blocks, insts, operands) = Default::default();
+        let far_slots = far::far_values(ir, &order).into_iter().zip(0..).collect();
+        let mut problem = Self { machine, blocks, insts, operands, vreg_count: 0, far_slots };
         let mut positions = SideTable::<Block, usize>::default();
         order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
         let numbered = |block: Block| regalloc2::Block::new(positions[block]);
@@ -106,18 +128,25 @@ impl<'m, M: Machine> Problem<'m, M> {
             let params = if block == order[0] { &[] } else { ir.args(block) };
             params.iter().try_for_each(|&param| problem.define(ir, param, &mut vregs))?;
             let first = regalloc2::Inst::new(problem.insts.len());
+            problem.store_far(params, &vregs);
+            // The registers that this block has loaded far values into.
+            let mut loaded = FxHashMap::default();
             for op in ir.ops(block) {
                 ir.results(op).iter().try_for_each(|&result| problem.define(ir, result, &mut vregs))?;
                 let is_known = ir.operands(op).iter().all(|&value| vregs[value].is_some());
                 ensure!(ir, op, is_known, "is not ready for register allocation: select instructions first");
+                problem.load_far(ir, op, &mut loaded)?;
                 let start = problem.operands.len();
-                let vreg = |value: Value| vregs[value].expect("checked above");
+                let vreg = |value: Value| loaded.get(&value).copied().or(vregs[value]).expect("checked above");
                 let clobbers = machine.constrain(ir, op, &vreg, &mut problem.operands)?;
                 let operands = start..problem.operands.len();
-                problem.insts.push(InstInfo { op, block: positions[block], operands, clobbers });
+                problem.insts.push(InstInfo { inst: Inst::Op(op), block: positions[block], operands, clobbers });
+                problem.store_far(ir.results(op), &vregs);
             }
             let branch = ir.last_op(block).expect("a function's blocks have terminators");
-            let all = |values: &[Value]| values.iter().filter_map(|&value| vregs[value]).collect();
+            let all = |values: &[Value]| {
+                values.iter().filter_map(|value| loaded.get(value).copied().or(vregs[*value])).collect()
+            };
             let targets = ir.successors(branch);
             problem.blocks.push(BlockInfo {
                 block,
@@ -134,6 +163,11 @@ impl<'m, M: Machine> Problem<'m, M> {
     }
 
     fn define(&mut self, ir: &Ir, value: Value, vregs: &mut SideTable<Value, Option<VReg>>) -> Result {
+        vregs[value] = Some(self.new_vreg(ir, value)?);
+        Ok(())
+    }
+
+    fn new_vreg(&mut self, ir: &Ir, value: Value) -> Result<VReg> {
         let error = |message: String| Diagnostic::error(ir.value_location(value), message);
         let class = self.machine.class(ir.ty(value));
         let class =
@@ -141,30 +175,67 @@ impl<'m, M: Machine> Problem<'m, M> {
         if self.vreg_count >= VReg::MAX {
             return Err(error(format!("a function can have at most {} values in machine code", VReg::MAX)));
         }
-        vregs[value] = Some(VReg::new(self.vreg_count, class));
         self.vreg_count += 1;
+        Ok(VReg::new(self.vreg_count - 1, class))
+    }
+
+    /// Adds a store for each of `defined` that is far.
+    fn store_far(&mut self, defined: &[Value], vregs: &SideTable<Value, Option<VReg>>) {
+        for &value in defined {
+            if let Some((&slot, vreg)) = self.far_slots.get(&value).zip(vregs[value]) {
+                self.add_transfer(Inst::Store(slot), Operand::reg_use(vreg));
+            }
+        }
+    }
+
+    /// Adds a load for each operand of `op` that is far, and from another block.
+    fn load_far(&mut self, ir: &Ir, op: Op, loaded: &mut FxHashMap<Value, VReg>) -> Result {
+        for &value in ir.operands(op) {
+            if let Some(&slot) = self.far_slots.get(&value)
+                && ir.defining_block(value) != ir.parent_block(op)
+                && !loaded.contains_key(&value)
+            {
+                let vreg = self.new_vreg(ir, value)?;
+                loaded.insert(value, vreg);
+                self.add_transfer(Inst::Load(slot), Operand::reg_def(vreg));
+            }
+        }
         Ok(())
     }
 
+    fn add_transfer(&mut self, inst: Inst, operand: Operand) {
+        let (block, operands) = (self.blocks.len(), self.operands.len()..self.operands.len() + 1);
+        self.operands.push(operand);
+        self.insts.push(InstInfo { inst, block, operands, clobbers: PRegSet::empty() });
+    }
+
     fn apply(&self, ir: &mut Ir, solution: &Output) -> Result {
+        let width = self.machine.slot_count(RegClass::Int).max(self.machine.slot_count(RegClass::Float));
+        let far =
+            |slot| Allocation::stack(SpillSlot::new(solution.num_spillslots.next_multiple_of(width) + slot * width));
         for (position, info) in self.blocks.iter().enumerate() {
-            let location = ir.location(self.insts[info.insts.first().index()].op);
+            let location = ir.first_op(info.block).map_or(Location::Unknown, |op| ir.location(op));
             let mut builder = Builder::new(ir, InsertPoint::End(info.block), location);
             for step in solution.block_insts_and_edits(self, regalloc2::Block::new(position)) {
                 match step {
                     InstOrEdit::Edit(&Edit::Move { from, to }) => self.machine.build_move(&mut builder, from, to),
-                    InstOrEdit::Inst(inst) => {
-                        let op = self.insts[inst.index()].op;
-                        builder.set_current_location(builder.location(op));
-                        self.machine.build_allocated(&mut builder, op, solution.inst_allocs(inst));
-                    }
+                    InstOrEdit::Inst(inst) => match (self.insts[inst.index()].inst, solution.inst_allocs(inst)) {
+                        (Inst::Op(op), registers) => {
+                            builder.set_current_location(builder.location(op));
+                            self.machine.build_allocated(&mut builder, op, registers);
+                        }
+                        (Inst::Store(slot), registers) => {
+                            self.machine.build_move(&mut builder, registers[0], far(slot))
+                        }
+                        (Inst::Load(slot), registers) => self.machine.build_move(&mut builder, far(slot), registers[0]),
+                    },
                 }
             }
             ir.move_block(info.block, body_of(ir), None);
         }
-        self.insts.iter().rev().try_for_each(|inst| ir.erase_op(inst.op))?;
-        let mut params = self.blocks.iter().flat_map(|info| (0..info.params.len()).rev().map(|at| (info.block, at)));
-        params.try_for_each(|(block, index)| ir.remove_arg(block, index))
+        let ops = self.insts.iter().filter_map(|info| if let Inst::Op(op) = info.inst { Some(op) } else { None });
+        ops.rev().try_for_each(|op| ir.erase_op(op))?;
+        self.blocks[1..].iter().try_for_each(|info| ir.retain_args(info.block, |_| false))
     }
 
     /// The block that `inst` ends, if it ends one.
