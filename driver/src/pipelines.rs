@@ -45,6 +45,8 @@ pub struct Optimize {
     pub parallel: bool,
     /// Whether to stop at structured loops on scalars, from which C is written.
     pub structured: bool,
+    /// Whether to stop before memrefs become pointers, for another compiler to go on from.
+    pub keep_memrefs: bool,
     /// The width in bits of the target's vector registers, or zero if it has none. From 256 on it has masks too.
     #[default(128)]
     pub vector_bits: u32,
@@ -101,7 +103,8 @@ impl NamedPipeline for Optimize {
             [(Level::O1, "canonicalize"), (Level::O2, if self.parallel { "affine-mark-parallel" } else { "" })];
         let scheduled = stages.iter().position(|&(_, stage)| stage == schedule).map_or(0, |last| last + 1);
         let stages = if self.structured { &[&stages[..scheduled], &for_source].concat() } else { stages };
-        let chosen = stages.iter().filter(|(lowest, stage)| self.level >= *lowest && !stage.is_empty());
+        let stages = stages.iter().take_while(|&&(_, stage)| !(self.keep_memrefs && stage == "convert-to-cfg"));
+        let chosen = stages.filter(|(lowest, stage)| self.level >= *lowest && !stage.is_empty());
         chosen.map(|(_, stage)| *stage).collect::<Vec<_>>().join(",")
     }
 }

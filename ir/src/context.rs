@@ -2,26 +2,38 @@
 
 use std::sync::Arc;
 
-use crate::{Registry, Type};
+use crate::{Name, Registry, Type};
 
 /// A finished [`Registry`] and the settings that change what IR means. Cloning one is cheap.
 #[derive(Clone)]
 pub struct Context {
     registry: Arc<Registry>,
     allows_unregistered: bool,
+    opaque_ops: Arc<[Name]>,
     index_width: u32,
 }
 
 impl Context {
     /// A context for a 64-bit target that refuses unknown ops.
     pub fn new(registry: Registry) -> Self {
-        Self { registry: Arc::new(registry), allows_unregistered: false, index_width: 64 }
+        Self { registry: Arc::new(registry), allows_unregistered: false, opaque_ops: Arc::new([]), index_width: 64 }
     }
 
     /// Chooses whether ops of unknown dialects are read, in generic form.
     #[must_use]
     pub fn with_unregistered(self, allowed: bool) -> Self {
         Self { allows_unregistered: allowed, ..self }
+    }
+
+    /// Has these ops read from their generic form as if they were unregistered. That is for ops of a
+    /// [partial](crate::Dialect::is_partial) dialect, where its owner allows more than the registered definition does.
+    #[must_use]
+    pub fn with_opaque_ops(self, names: &[Name]) -> Self {
+        Self { opaque_ops: names.into(), ..self }
+    }
+
+    pub(crate) fn is_opaque_op(&self, name: Name) -> bool {
+        self.opaque_ops.contains(&name)
     }
 
     /// Sets the width of `index` to that of the target's pointers.

@@ -42,8 +42,20 @@ impl NamedPipeline for Alias {
     }
 }
 
+/// Runs another tool's passes.
+#[pass("tool", on = module)]
+struct Tool {
+    passes: String,
+}
+
+impl Pass for Tool {
+    fn run(&self, _: &mut Ir, _: &mut PassContext) -> Result {
+        Ok(())
+    }
+}
+
 fn read(text: &str) -> Result<String> {
-    let context = crate::context(|registry| registry.add_pass::<Options>().add_pipeline::<Alias>());
+    let context = crate::context(|registry| registry.add_pass::<Options>().add_pass::<Tool>().add_pipeline::<Alias>());
     Pipeline::parse(&context, text).map(|pipeline| pipeline.to_string())
 }
 
@@ -97,4 +109,12 @@ fn errors_point_at_their_cause() {
     ] {
         assert_eq!(read(written).unwrap_err().to_string(), format!("<pipeline>:{expected}"));
     }
+}
+
+#[test]
+fn another_tools_passes_are_written_as_a_nest() {
+    assert_eq!(read("tool( theirs{a=1,2}, their.op(x) ),cse").unwrap(), "tool(theirs{a=1,2}, their.op(x)),cse");
+    assert_eq!(read("tool{passes=a,b}").unwrap(), "tool(a,b)");
+    assert_eq!(read("tool{passes='a b'}").unwrap(), "tool{passes=\"a b\"}");
+    assert!(read("func.func(tool(a))").unwrap_err().message().contains("'tool' runs on modules"));
 }

@@ -11,13 +11,17 @@ use std::path::{Path, PathBuf};
 use case::Case;
 use libtest_mimic::{Arguments, Trial};
 
-/// The command that `terrace` stands for, and its tests. `examples/objects` runs its own with this runner.
-const PROGRAM_AND_FILES: (&str, &str) =
-    match (option_env!("CARGO_BIN_EXE_terrace"), option_env!("CARGO_BIN_EXE_objects")) {
-        (Some(program), _) => (program, "../tests/files"),
-        (_, Some(program)) => (program, "tests/files"),
-        _ => panic!("the package has no command to test"),
-    };
+/// The command that `terrace` stands for, and its tests. `examples/objects` and `bindings/mlir` run their own with this
+/// runner.
+const PROGRAM_AND_FILES: (&str, &str) = match (
+    option_env!("CARGO_BIN_EXE_terrace"),
+    option_env!("CARGO_BIN_EXE_objects"),
+    option_env!("CARGO_BIN_EXE_terrace-mlir"),
+) {
+    (Some(program), _, _) => (program, "../tests/files"),
+    (_, Some(program), _) | (_, _, Some(program)) => (program, "tests/files"),
+    _ => panic!("the package has no command to test"),
+};
 
 /// Why a test failed.
 type Verdict<T = ()> = Result<T, String>;

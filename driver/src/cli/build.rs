@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use terrace_ir::pass::{NamedPipeline, Pipeline};
 use terrace_ir::{Context, Diagnostic, Keyword, Location, Severity};
 
+use super::extensions::Extensions;
 use super::output::tell;
 use super::runner::parse_pipeline;
 use super::tune::Tuning;
@@ -18,6 +19,14 @@ enum Target {
     #[value(name = "x86_64")]
     X86_64,
     Hexagon,
+}
+
+/// Where a level's passes stop.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Loops,
+    MemRefs,
+    Cfg,
 }
 
 #[derive(Args)]
@@ -82,15 +91,24 @@ impl Build {
 
     /// The target-independent passes.
     pub(super) fn pipeline(&self, context: &Context, machine: &Machine) -> Outcome<Pipeline> {
-        self.passes(context, machine, Level::O2, false)
+        self.passes(context, machine, Level::O2, End::Cfg)
+    }
+
+    /// Those of them that come before memrefs become pointers.
+    pub(super) fn memref_pipeline(&self, context: &Context, machine: &Machine) -> Outcome<Pipeline> {
+        self.passes(context, machine, Level::O2, End::MemRefs)
+    }
+
+    pub(super) fn level(&self) -> Level {
+        self.level.unwrap_or(Level::O2)
     }
 
     /// Those that keep the loops structured, at the level `default` unless one was given.
     pub(super) fn structured_pipeline(&self, context: &Context, default: Level) -> Outcome<Pipeline> {
-        self.passes(context, &self.machine()?, default, true)
+        self.passes(context, &self.machine()?, default, End::Loops)
     }
 
-    fn passes(&self, context: &Context, machine: &Machine, default: Level, structured: bool) -> Outcome<Pipeline> {
+    fn passes(&self, context: &Context, machine: &Machine, default: Level, end: End) -> Outcome<Pipeline> {
         let level = self.level.unwrap_or(default);
         if !self.pass_pipeline.is_empty() {
             return parse_pipeline(context, &self.pass_pipeline);
@@ -116,11 +134,13 @@ impl Build {
             parallel,
             fp_contract,
             fast_math,
-            structured,
+            structured: end == End::Loops,
+            keep_memrefs: end == End::MemRefs,
             vector_bits,
             ..Optimize::default()
         }
         .expand();
+        let text = [Extensions::of(context.registry()).first_passes(), &[text]].concat().join(",");
         Pipeline::parse(context, &text).map_err(|error| Stop::Usage.because(error.message()))
     }
 }

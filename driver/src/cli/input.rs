@@ -8,6 +8,7 @@ use terrace_ir::pass::Report;
 use terrace_ir::{Context, Diagnostic, Ir, Location, Name, Position, Result, Source};
 
 use super::cc::{self, SourceFlags};
+use super::extensions::Extensions;
 use super::output::tell;
 use super::{Outcome, Stop, expectations};
 
@@ -73,13 +74,23 @@ impl Input {
             let unit = flags.read(&context, source, false)?;
             return cc::reporting(&unit, |report| unit.module.verify().and_then(|()| job(unit.module.clone(), report)));
         }
-        let whole = read_source(&self.file)?;
+        let reader = Extensions::of(context.registry()).reader();
+        let (name, bytes) = read_bytes(&self.file)?;
+        let (whole, binary) = match reader.is_some_and(|reader| reader.is_binary(&bytes)) {
+            true => (Source::new(&name, ""), Some(bytes)),
+            false => (decode(&name, bytes)?, None),
+        };
         let parts = if self.split_input_file { split(&whole) } else { vec![whole] };
         let mut outputs = Vec::new();
         let mut outcome = Ok(());
         for part in parts {
             let mut report = Report::default();
-            let made = Ir::parse(&context, &part).and_then(|module| job(module, &mut report));
+            let module = match (reader, &binary) {
+                (Some(reader), Some(bytes)) => reader.read_binary(&context, &name, bytes, &mut report),
+                (Some(reader), None) => reader.read_text(&context, &part, &mut report),
+                (None, _) => Ir::parse(&context, &part),
+            };
+            let made = module.and_then(|module| job(module, &mut report));
             let mut failed = made.is_err();
             outputs.push(made.map_err(|error| report.diagnostics.push(error)).unwrap_or_default());
             if self.verify_diagnostics {
@@ -100,6 +111,11 @@ impl Input {
 
 /// Reads a file, or standard input for `-`.
 pub(super) fn read_source(path: &Path) -> Outcome<Source> {
+    read_bytes(path).and_then(|(name, bytes)| decode(&name, bytes))
+}
+
+/// The file's name in messages, and its contents.
+fn read_bytes(path: &Path) -> Outcome<(String, Vec<u8>)> {
     let is_stdin = path == Path::new("-");
     let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
     let read_stdin = || {
@@ -108,12 +124,16 @@ pub(super) fn read_source(path: &Path) -> Outcome<Source> {
     };
     let bytes = if is_stdin { read_stdin() } else { std::fs::read(path) };
     let bytes = bytes.map_err(|error| Stop::Failed.because(format_args!("cannot read '{name}': {error}")))?;
-    String::from_utf8(from_utf16(&bytes).map_or(bytes, String::into_bytes))
-        .map(|text| Source::new(&name, text))
-        .map_err(|error| {
-            tell(&not_text(&name, error.as_bytes(), error.utf8_error().valid_up_to()).render(&[]));
+    Ok((name, bytes))
+}
+
+fn decode(name: &str, bytes: Vec<u8>) -> Outcome<Source> {
+    String::from_utf8(from_utf16(&bytes).map_or(bytes, String::into_bytes)).map(|text| Source::new(name, text)).map_err(
+        |error| {
+            tell(&not_text(name, error.as_bytes(), error.utf8_error().valid_up_to()).render(&[]));
             Stop::Failed
-        })
+        },
+    )
 }
 
 /// The text, if the bytes are UTF-16 with a byte-order mark, which is what PowerShell's `>` writes.
@@ -129,7 +149,7 @@ fn not_text(name: &str, bytes: &[u8], offset: usize) -> Diagnostic {
     let lines = bytes[..offset].split(|&byte| byte == b'\n');
     let (line, column) = lines.fold((0, 0), |(line, _), text| (line + 1, text.len() as u32 + 1));
     let message = match bytes {
-        [b'M', b'L', 0xef, b'R', ..] => "this is MLIR bytecode; convert it to text with mlir-opt",
+        [b'M', b'L', 0xef, b'R', ..] => "this is MLIR bytecode; convert it to text with mlir-opt, or use terrace-mlir",
         _ => "this is not UTF-8 text",
     };
     Diagnostic::error(Location::File(Position { file: Name::new(name), line, column }), message)

@@ -11,6 +11,8 @@
 //!     terrace::cli::main(registry)
 //! }
 //! ```
+//!
+//! [`Extensions`] add what is neither: a reader of other input, or an engine.
 
 mod build;
 mod catalog;
@@ -19,6 +21,7 @@ mod compile;
 mod crash;
 mod dump;
 mod expectations;
+mod extensions;
 mod flags;
 mod input;
 mod opt;
@@ -34,8 +37,10 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use terrace_ir::{Diagnostic, Location, Registry};
+
+pub use extensions::{Call, Engine, Extensions, Reader};
 
 /// A multi-dialect compiler that reads and writes MLIR's text.
 #[derive(Parser)]
@@ -90,8 +95,10 @@ pub fn main(registry: Registry) -> ExitCode {
 }
 
 fn execute(mut registry: Registry) -> Outcome {
-    let arguments = flags::normalize(std::env::args_os().collect(), Arguments::command(), &registry)?;
-    let arguments = Arguments::parse_from(arguments);
+    let syntax = Arguments::command().mut_subcommand("run", |run| run::with_engines(run, &registry));
+    let arguments = flags::normalize(std::env::args_os().collect(), syntax.clone(), &registry)?;
+    let arguments = Arguments::from_arg_matches(&syntax.clone().get_matches_from(arguments));
+    let arguments = arguments.unwrap_or_else(|error| error.exit());
     arguments.irdl_file.iter().try_for_each(|path| load_dialects(path, &mut registry))?;
     let context = |registry| rules::context_with(&arguments.rules, registry);
     match arguments.command {
@@ -104,7 +111,7 @@ fn execute(mut registry: Registry) -> Outcome {
         Command::Reduce(command) => command.execute(context(registry)?),
         Command::Rules(command) => command.execute(&arguments.rules, registry),
         Command::Reference(command) => command.execute(&registry),
-        Command::Completions(command) => command.execute(Arguments::command(), &registry),
+        Command::Completions(command) => command.execute(syntax, &registry),
     }
 }
 

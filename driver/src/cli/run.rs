@@ -3,23 +3,31 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use clap::{Args, ValueEnum};
+use clap::builder::PossibleValue;
+use clap::{Args, Command};
 use terrace_ir::{
-    Context, Data, Datum, Diagnostic, Float, FunctionType, Int, Interpreter, Ir, Name, Result, Type, counted,
+    Context, Data, Datum, Diagnostic, Float, FunctionType, Int, Interpreter, Ir, Name, Registry, Result, Type, counted,
     did_you_mean,
 };
 
 use super::build::Build;
+use super::extensions::{Call, Extensions};
 use super::input::Input;
 use super::runner::{Runner, parse_pipeline};
 use super::{Outcome, Stop, output};
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Engine {
-    /// Compile to machine code, and run that in this process or for Hexagon under qemu
-    Jit,
-    /// Interpret, checking every memory access
-    Interp,
+const JIT: &str = "jit";
+
+/// Lets `--engine` name the built-in engines and those of `registry`.
+pub(super) fn with_engines(run: Command, registry: &Registry) -> Command {
+    let built_in = [
+        (JIT, "Compile to machine code, and run that in this process or for Hexagon under qemu"),
+        ("interp", "Interpret, checking every memory access"),
+    ];
+    let added = Extensions::of(registry).engines().map(|engine| (engine.name(), engine.help()));
+    let engines: Vec<_> =
+        built_in.into_iter().chain(added).map(|(name, help)| PossibleValue::new(name).help(help)).collect();
+    run.mut_args(|flag| if flag.get_id() == "engine" { flag.value_parser(engines.clone()) } else { flag })
 }
 
 /// Run a function, and print each of its results on a line
@@ -29,8 +37,8 @@ pub(super) struct Run {
     #[arg(long, value_name = "NAME", default_value = "main")]
     entry: String,
     /// How to run it
-    #[arg(long, value_enum, default_value = "jit")]
-    engine: Engine,
+    #[arg(long, default_value = JIT)]
+    engine: String,
     /// Write the seconds that loading and running the code take, without the passes, to a file
     #[arg(long, value_name = "FILE")]
     save_seconds: Option<PathBuf>,
@@ -50,33 +58,44 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self, context: Context) -> Outcome {
-        if self.count_packets && (self.engine != Engine::Jit || !self.build.is_for_hexagon()) {
+        let is_jit = self.engine == JIT;
+        if self.count_packets && (!is_jit || !self.build.is_for_hexagon()) {
             return Err(Stop::Usage.because("--count-packets is for machine code with --target hexagon"));
         }
         let context = self.build.context(context)?;
+        let added = Extensions::of(context.registry()).engines().find(|engine| engine.name() == self.engine);
+        if added.is_some() && self.build.is_for_hexagon() {
+            return Err(Stop::Usage.because(format_args!("--engine {} runs on this processor only", self.engine)));
+        }
         self.runner.start(&context)?;
         let machine = self.build.machine()?;
-        let mut pipeline = self.build.pipeline(&context, &machine)?;
-        if self.engine == Engine::Jit {
+        let mut pipeline = match added {
+            Some(_) => self.build.memref_pipeline(&context, &machine)?,
+            None => self.build.pipeline(&context, &machine)?,
+        };
+        if is_jit {
             pipeline.append(parse_pipeline(&context, &[machine.pipeline()])?);
         }
         let entry = self.entry.strip_prefix('@').unwrap_or(&self.entry);
         let mut seconds = 0.0;
         let text = self.input.process(&context, |mut module, report| {
             let (signature, args) = self.bind(&mut module, entry)?;
-            if self.engine == Engine::Jit {
+            if is_jit {
                 machine.prepare_call(&mut module, entry)?;
             }
             self.runner.run(&pipeline, &self.input, &mut module, report)?;
             let start = Instant::now();
-            let results = match self.engine {
-                Engine::Jit if self.count_packets => {
+            let results = match added {
+                Some(engine) => {
+                    engine.call(&module, Call { entry, signature, args: &args, level: self.build.level() }, report)?
+                }
+                None if self.count_packets => {
                     let (results, packets) = machine.load(&module, signature)?.call_counting_packets(&args)?;
                     output::tell(&format!("{packets} packets\n"));
                     results
                 }
-                Engine::Jit => machine.load(&module, signature)?.call(&args)?,
-                Engine::Interp => Interpreter::new(&module).call(entry, &args)?,
+                None if is_jit => machine.load(&module, signature)?.call(&args)?,
+                None => Interpreter::new(&module).call(entry, &args)?,
             };
             seconds = start.elapsed().as_secs_f64();
             Ok(results.iter().flat_map(|result| format!("{result}\n").into_bytes()).collect())

@@ -22,6 +22,11 @@ pub use self::kernel::Kernel;
 const CALLER: &str = "terrace.call";
 const SLOT_BYTES: usize = size_of::<u64>();
 
+/// Whether a function is one of those that [`Machine::prepare_call`] adds to a program.
+pub fn is_harness(function: Name) -> bool {
+    function.as_str() == CALLER || hexagon::is_startup(function)
+}
+
 /// The form in which [`Machine::emit`] gives code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -186,7 +191,7 @@ impl Program {
                 buffer[bytes.clone()].copy_from_slice(&word[..bytes.len()]);
             }
         }
-        let is_counted = |function: Name| function.as_str() != CALLER && !hexagon::is_startup(function);
+        let is_counted = |function: Name| !is_harness(function);
         let packets = match code {
             #[allow(unsafe_code)]
             // SAFETY: `prepare_call` gave the function this signature, and its slots lie in the buffer.

@@ -123,6 +123,11 @@ impl PassContext {
         self.report.diagnostics.push(Diagnostic::new(Severity::Warning, location, message));
     }
 
+    /// Passes on what another tool said, with its notes.
+    pub fn relay(&mut self, diagnostic: Diagnostic) {
+        self.report.diagnostics.push(diagnostic);
+    }
+
     /// Adds to one of the pass's statistics.
     pub fn count(&mut self, what: &'static str, amount: usize) {
         *self.report.statistics.entry((self.pass, what)).or_default() += amount as u64;

@@ -21,6 +21,9 @@ mod grammar {
 /// How deep brackets and named pipelines may nest.
 const MAX_DEPTH: usize = 64;
 
+/// The option that takes the text between the parentheses of `name(...)`.
+const PASSES_OPTION: &str = "passes";
+
 /// A pass with its options set.
 #[derive(Clone)]
 pub struct ConfiguredPass {
@@ -57,6 +60,9 @@ impl Pipeline {
     pub const SOURCE_NAME: &'static str = "<pipeline>";
 
     /// Reads a pipeline string. Named pipelines are expanded.
+    ///
+    /// A pass that runs another tool's pipeline takes it in an option called `passes`. It can then be written as a
+    /// nest: `name(a,b{c=1})` is `name{passes="a,b{c=1}"}`.
     pub fn parse(context: &Context, text: &str) -> Result<Self> {
         Reader { context, text, depth: 0, within_function: None }.pipeline()
     }
@@ -138,17 +144,32 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn items(self, pairs: Pairs<'_, Rule>) -> Result<Pipeline> {
+    fn items<'t>(self, pairs: Pairs<'t, Rule>) -> Result<Pipeline> {
         let mut pipeline = Pipeline::default();
         for item in pairs.filter(|pair| pair.as_rule() == Rule::item) {
             let mut parts = item.into_inner();
             let name = parts.next().expect("an item starts with a name");
             match parts.next() {
+                Some(group) if group.as_rule() == Rule::group && self.takes_passes(name.as_str()) => {
+                    let text = group.as_str();
+                    let passes = (PASSES_OPTION, text[1..text.len() - 1].trim());
+                    pipeline.append(self.pass(&name, &[(group.as_span().start(), passes)])?);
+                }
                 Some(group) if group.as_rule() == Rule::group => pipeline.items.push(self.group(&name, group)?),
-                options => pipeline.append(self.pass(&name, options)?),
+                options => {
+                    let options = options.into_iter().flat_map(Pair::into_inner);
+                    let located = |option: Pair<'t, Rule>| (option.as_span().start(), name_and_value(option));
+                    let options: Vec<_> = options.filter(|pair| pair.as_rule() == Rule::option).map(located).collect();
+                    pipeline.append(self.pass(&name, &options)?);
+                }
             }
         }
         Ok(pipeline)
+    }
+
+    fn takes_passes(&self, name: &str) -> bool {
+        let entry = self.context.registry().pass(name);
+        entry.is_some_and(|entry| entry.options.iter().any(|option| option.name == PASSES_OPTION))
     }
 
     fn group(self, name: &Pair<'_, Rule>, group: Pair<'_, Rule>) -> Result<Item> {
@@ -174,7 +195,8 @@ impl Reader<'_> {
         }
     }
 
-    fn pass(self, name: &Pair<'_, Rule>, options: Option<Pair<'_, Rule>>) -> Result<Pipeline> {
+    /// Each of `options` comes with its offset in the text.
+    fn pass(self, name: &Pair<'_, Rule>, options: &[(usize, (&str, &str))]) -> Result<Pipeline> {
         let (registry, start, name) = (self.context.registry(), name.as_span().start(), name.as_str());
         let entry: &PassEntry = registry.pass(name).ok_or_else(|| {
             let hint = did_you_mean(name, registry.passes().map(|entry| entry.name));
@@ -185,10 +207,8 @@ impl Reader<'_> {
                 self.error(start, format_args!("'{name}' runs on modules, so it cannot be nested in '{function}'"))
             );
         }
-        let options: Vec<_> =
-            options.into_iter().flat_map(Pair::into_inner).filter(|pair| pair.as_rule() == Rule::option).collect();
-        let given: Vec<(&str, &str)> = options.iter().cloned().map(name_and_value).collect();
-        match (entry.instantiate)(&given).map_err(|(index, why)| self.error(options[index].as_span().start(), why))? {
+        let given: Vec<(&str, &str)> = options.iter().map(|&(_, option)| option).collect();
+        match (entry.instantiate)(&given).map_err(|(index, why)| self.error(options[index].0, why))? {
             Instance::Pass(pass) => {
                 pass.pass.check_options(self.context).map_err(|why| self.error(start, why))?;
                 Ok(Pipeline::default().then(pass))
@@ -226,6 +246,11 @@ fn name_and_value(option: Pair<'_, Rule>) -> (&str, &str) {
 impl fmt::Display for ConfiguredPass {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name)?;
+        if let [(PASSES_OPTION, text)] = &self.options[..]
+            && Grammar::parse(Rule::pipeline, text).is_ok()
+        {
+            return write!(f, "({text})");
+        }
         for (position, (name, text)) in self.options.iter().enumerate() {
             let (open, close) = match text {
                 _ if text.contains('"') && text.contains('\'') => ("{", "}"),

@@ -247,7 +247,7 @@ impl<'a> OpParser<'a> {
         let (location, name) = (self.location(), self.string()?);
         let registry = self.context.registry();
         let dialect = registry.dialect(name.split('.').next().unwrap_or_default());
-        match registry.op(&name) {
+        match registry.op(&name).filter(|_| !self.context.is_opaque_op(name)) {
             Some(kind) => Ok(kind),
             None if name.is_empty() || dialect.is_some_and(|dialect| !dialect.is_partial) => {
                 Err(self.unknown_op(location, &name))
