@@ -1,0 +1,82 @@
+//! Upstream's pipeline strings, read as leniently as Terrace reads its own: one may be within `builtin.module(...)`, and
+//! a pass that is not for modules finds its ops by itself.
+
+use melior::Context;
+use melior::ir::Module;
+use melior::pass::PassManager;
+use melior::utility::register_all_passes;
+
+use super::{Message, api};
+
+/// Refuses a pipeline string that names no such pass or option.
+pub(super) fn check(context: &Context, text: &str) -> Result<(), String> {
+    steps(text).into_iter().try_for_each(|step| manager(context, step).map(drop))
+}
+
+/// Runs a pipeline string, and says whether it succeeded. The passes' diagnostics go to `said`.
+pub(super) fn run(
+    context: &Context,
+    text: &str,
+    module: &mut Module<'_>,
+    said: &mut Vec<Message>,
+) -> Result<bool, String> {
+    for step in steps(text) {
+        let mut attempt =
+            |step: &str| manager(context, step).map(|manager| api::collect(context, || manager.run(module).is_ok()));
+        let (mut succeeded, mut messages) = attempt(step)?;
+        // That a pass is for the ops of some interface shows only now, but before anything has changed.
+        let is_misplaced = matches!(&messages[..], [only] if only.text.starts_with("unable to schedule pass"));
+        if is_misplaced && !step.ends_with(')') {
+            (succeeded, messages) = attempt(&format!("any({step})"))?;
+        }
+        said.append(&mut messages);
+        if !succeeded {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn steps(text: &str) -> Vec<&str> {
+    let within_module = match items(text)[..] {
+        [only] => only.strip_prefix("builtin.module(").and_then(|rest| rest.strip_suffix(')')),
+        _ => None,
+    };
+    items(within_module.unwrap_or(text))
+}
+
+fn manager<'c>(context: &'c Context, step: &str) -> Result<PassManager<'c>, String> {
+    register_all_passes();
+    let manager = api::module_pass_manager(context);
+    let added = api::add_passes(&manager, step).or_else(|why| match wanted_anchor(&why) {
+        Some(anchor) if !step.ends_with(')') => api::add_passes(&manager, &format!("{anchor}({step})")),
+        _ => Err(why),
+    });
+    added.map(|()| manager).map_err(|why| gist(&why))
+}
+
+/// The pieces between the commas that are in no brackets or quotes.
+fn items(text: &str) -> Vec<&str> {
+    let (mut depth, mut quote) = (0, None);
+    let separates = |c: char| {
+        match (quote, c) {
+            (Some(open), _) => quote = (open != c).then_some(open),
+            (None, '"' | '\'') => quote = Some(c),
+            (None, '(' | '{') => depth += 1,
+            (None, ')' | '}') => depth -= 1,
+            _ => {}
+        }
+        c == ',' && depth == 0 && quote.is_none()
+    };
+    text.split(separates).map(str::trim).filter(|item| !item.is_empty()).collect()
+}
+
+fn wanted_anchor(complaint: &str) -> Option<&str> {
+    complaint.split_once("restricted to '")?.1.split_once('\'').map(|(anchor, _)| anchor)
+}
+
+/// Upstream's complaint on one line, without its quotation of the text.
+fn gist(complaint: &str) -> String {
+    let line = complaint.lines().next().unwrap_or_default();
+    line.split_once("error: ").map_or(line, |(_, rest)| rest).to_owned()
+}
