@@ -74,6 +74,10 @@ fn replacement(builder: &mut Builder<'_>, op: Op, signatures: &Signatures) -> Re
         let (offset, stored) = (store.offset(builder), stored_type(builder, builder.ty(operands[0])));
         let (value, address) = (reinterpret(builder, operands[0], stored), displace(builder, operands[1], offset));
         foreign(builder, "llvm.store", &[value, address], &[], &[unaligned()]);
+    } else if builder.is::<cfg::MaskedStore>(op) {
+        let stored = stored_type(builder, builder.ty(operands[0]));
+        let value = reinterpret(builder, operands[0], stored);
+        foreign(builder, "llvm.intr.masked.store", &[value, operands[1], operands[2]], &[], &[unaligned_lanes()]);
     } else {
         let result = value(builder, op, &operands, signatures);
         return result.map(|result| vec![result]).ok_or_else(|| builder.error(op, "has no counterpart in LLVM"));
@@ -114,6 +118,11 @@ fn value(builder: &mut Builder<'_>, op: Op, operands: &[Value], signatures: &Sig
         let (offset, stored) = (load.offset(builder), stored_type(builder, ty));
         let address = displace(builder, operands[0], offset);
         let loaded = foreign(builder, "llvm.load", &[address], &[stored], &[unaligned()])?;
+        Some(reinterpret(builder, loaded, ty))
+    } else if builder.is::<cfg::MaskedLoad>(op) {
+        let stored = stored_type(builder, ty);
+        let operands = [operands[0], operands[1], arith::zero(builder, stored)];
+        let loaded = foreign(builder, "llvm.intr.masked.load", &operands, &[stored], &[unaligned_lanes()])?;
         Some(reinterpret(builder, loaded, ty))
     } else if let Some(alloca) = builder.cast::<cfg::Alloca>(op) {
         let attrs = [bytes_as_elements(), ("alignment", alloca.alignment(builder).to_attr())];
@@ -181,6 +190,11 @@ fn llvm_type(name: &str) -> Type {
 /// LLVM would take a vector to be aligned to its whole size.
 fn unaligned() -> (&'static str, Attr) {
     ("alignment", 1_i64.to_attr())
+}
+
+/// The same for the masked accesses, whose attribute is narrower.
+fn unaligned_lanes() -> (&'static str, Attr) {
+    ("alignment", Attr::int(1, Type::i32()))
 }
 
 fn bytes_as_elements() -> (&'static str, Attr) {

@@ -73,6 +73,7 @@ fn crash(job: &Job, status: ExitStatus) -> Diagnostic {
         Some(libc::SIGABRT) => "aborted".to_owned(),
         Some(libc::SIGFPE) => "divided by zero".to_owned(),
         Some(libc::SIGILL | libc::SIGTRAP) => "reached code that cannot be reached".to_owned(),
+        Some(libc::SIGXCPU) => "did not come to an end".to_owned(),
         _ => format!("ended early ({status})"),
     };
     let message = match job {
@@ -103,21 +104,25 @@ pub(crate) fn serve_if_asked() {
 fn serve(folder: &Path) -> io::Result<()> {
     let job: Job = serde_json::from_slice(&fs::read(folder.join(JOB))?)?;
     let input = fs::read(folder.join(INPUT))?;
-    // A damaged count in bytecode can ask for all the memory there is.
-    confine(input.starts_with(BYTECODE_MAGIC).then(|| (3 << 30) + 256 * input.len() as u64));
+    confine(input.starts_with(BYTECODE_MAGIC).then_some(input.len() as u64));
     finish(&job.perform(&input))
 }
 
-/// Has the worker end with the command, leave no core file, and take at most `memory` bytes.
+/// Has the worker end with the command, and leave no core file.
+///
+/// In bytecode, a damaged count can ask for all the memory there is, and an attribute that refers to itself keeps
+/// upstream's reader busy for ever. So reading that has limits, far above what a sound file of its size needs.
 #[allow(unsafe_code)]
-fn confine(memory: Option<u64>) {
-    let limit = |bytes| libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+fn confine(bytecode_size: Option<u64>) {
+    let limit = |soft, hard| libc::rlimit { rlim_cur: soft, rlim_max: hard };
     // SAFETY: these take numbers, and read limits that outlive the call. If one fails, the job runs without it.
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
-        libc::setrlimit(libc::RLIMIT_CORE, &limit(0));
-        if let Some(bytes) = memory {
-            libc::setrlimit(libc::RLIMIT_DATA, &limit(bytes));
+        libc::setrlimit(libc::RLIMIT_CORE, &limit(0, 0));
+        if let Some(size) = bytecode_size {
+            let (bytes, cpu_seconds) = ((3 << 30) + 256 * size, 3 + size / 50_000);
+            libc::setrlimit(libc::RLIMIT_DATA, &limit(bytes, bytes));
+            libc::setrlimit(libc::RLIMIT_CPU, &limit(cpu_seconds, cpu_seconds + 1));
         }
     }
 }

@@ -56,3 +56,20 @@ func.func @main(%which: index) -> (i32, i8, i16, i3) {
 ^never:
   cfg.unreachable
 }
+
+// -----
+
+// RUN: terrace run %s --engine llvm -p ''
+// RUN: terrace run %s --engine interp -p ''
+// CHECK: [1, 0, 7, 4]
+cfg.global @numbers size 16 align 4 = dense<[1, 2, 3, 4]> : tensor<4xi32>
+
+func.func @main() -> vector<4xi32> {
+  %numbers = cfg.address_of @numbers
+  %sevens = arith.constant dense<7> : vector<4xi32>
+  %middle = arith.constant dense<[false, true, true, false]> : vector<4xi1>
+  cfg.masked_store %sevens, %numbers, %middle : vector<4xi1>, vector<4xi32>
+  %most = arith.constant dense<[true, false, true, true]> : vector<4xi1>
+  %loaded = cfg.masked_load %numbers, %most : vector<4xi1>, vector<4xi32>
+  return %loaded : vector<4xi32>
+}
