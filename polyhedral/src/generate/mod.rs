@@ -4,8 +4,7 @@ mod emit;
 mod listing;
 mod plan;
 
-use terrace_dialects::arith::AndI;
-use terrace_dialects::memref::alias::{ByteRange, may_overlap};
+use terrace_dialects::memref::alias::OverlapTest;
 use terrace_dialects::{affine, memref, scf};
 use terrace_ir::{Builder, InsertPoint, Ir, Mapping, Op, Type, Value};
 
@@ -18,8 +17,8 @@ use crate::{AffineRegion, Error, Result, Schedule};
 pub struct Replacement {
     region: AffineRegion,
     steps: Vec<Step>,
-    /// The memrefs that the schedule takes to be distinct, without proof.
-    assumed_apart: Vec<(Value, Value)>,
+    /// For the memrefs that the schedule takes to be distinct, without proof.
+    overlap: OverlapTest,
 }
 
 impl Replacement {
@@ -32,21 +31,18 @@ impl Replacement {
     pub fn with_marks(ir: &Ir, region: &AffineRegion, schedule: &Schedule, marks: &Marks) -> Result<Self> {
         schedule.check(region.problem())?;
         marks.check(schedule, region.problem())?;
-        let assumed_apart = pairs_that_may_overlap(ir, region);
-        if !assumed_apart
-            .iter()
-            .flat_map(|&(a, b)| [a, b])
-            .all(|buffer| ByteRange::can_build(ir.context(), ir.ty(buffer)))
-        {
+        let written = region.scan.written_arrays();
+        let overlap = OverlapTest::new(ir, buffers(region).map(|(array, buffer)| (buffer, written.contains(&array))));
+        if !overlap.can_build(ir) {
             return Err(Error::Unsupported("memrefs may overlap, and their layouts allow no test for it".to_owned()));
         }
         let steps = plan::plan(schedule, marks, region.problem(), ir.context().index_width())?;
-        Ok(Self { region: region.clone(), steps, assumed_apart })
+        Ok(Self { region: region.clone(), steps, overlap })
     }
 
     /// Whether the new loops will run behind a test that memrefs are distinct, with the old ones for when they are not.
     pub fn tests_overlap(&self) -> bool {
-        !self.assumed_apart.is_empty()
+        self.overlap.pairs() > 0
     }
 
     /// How many temporaries the new loops keep in arrays of their own.
@@ -66,48 +62,27 @@ impl Replacement {
         region.scan.invariants.iter().for_each(|&op| ir.move_op(op, start));
         let mut builder = Builder::new(ir, start, region.location());
         let old: Vec<Value> = region.results.iter().map(|&(value, _)| value).collect();
-        if !self.tests_overlap() {
+        let types = builder.types(&old);
+        let Some(versions) = self.overlap.build(&mut builder, &types) else {
             let new = self.build(&mut builder, Mapping::default());
             old.into_iter().zip(new).for_each(|(old, new)| ir.replace_uses(old, new));
             return region.ops.iter().rev().try_for_each(|&op| ir.erase_op(op));
-        }
+        };
 
-        let (are_distinct, types) = (self.build_overlap_test(&mut builder), builder.types(&old));
-        let choice = scf::If::build(&mut builder, are_distinct, &types);
-        let [checked, fallback] =
-            [choice.then_region(&builder), choice.else_region(&builder)].map(|side| builder.append_block(side, &[]));
-
-        builder.set_point(InsertPoint::End(checked));
-        let buffers: Vec<Value> = buffers(region).map(|(_, buffer)| buffer).collect();
-        let types = builder.types(&buffers);
-        let promise = memref::DistinctObjects::build(&mut builder, &buffers, &types);
+        builder.set_point(InsertPoint::Before(versions.checked));
         let mut distinct = Mapping::default();
-        distinct.insert_all(&buffers, promise.results(&builder));
+        for &(buffer, promised) in &versions.distinct {
+            distinct.insert(buffer, promised);
+        }
         let new = self.build(&mut builder, distinct);
-        scf::Yield::build(&mut builder, &new);
+        ir.set_operand_group(versions.checked, 0, &new);
 
-        builder.set_point(InsertPoint::End(fallback));
-        region.ops.iter().for_each(|&op| _ = builder.place(op));
-        scf::Yield::build(&mut builder, &old);
-        for (old, new) in old.into_iter().zip(choice.results(ir).to_vec()) {
-            ir.replace_uses_if(old, new, |ir, found| !ir.is_within(found.user, choice));
+        region.ops.iter().for_each(|&op| ir.move_op(op, InsertPoint::Before(versions.fallback)));
+        ir.set_operand_group(versions.fallback, 0, &old);
+        for (old, new) in old.into_iter().zip(versions.choice.results(ir).to_vec()) {
+            ir.replace_uses_if(old, new, |ir, found| !ir.is_within(found.user, versions.choice));
         }
         Ok(())
-    }
-
-    fn build_overlap_test(&self, builder: &mut Builder<'_>) -> Value {
-        let mut ranges = rustc_hash::FxHashMap::default();
-        let mut all = None;
-        for &(first, second) in &self.assumed_apart {
-            let [first, second] = [first, second].map(|buffer| {
-                *ranges
-                    .entry(buffer)
-                    .or_insert_with(|| ByteRange::build(builder, buffer).expect("the layouts were checked"))
-            });
-            let apart = first.build_disjoint(builder, second);
-            all = Some(all.map_or(apart, |all| AndI::build(builder, all, apart)));
-        }
-        all.expect("there is a pair to test")
     }
 
     /// Builds the loops over the memrefs that `buffers` maps to, and returns the values that are used after them.
@@ -138,16 +113,4 @@ impl Replacement {
 fn buffers(region: &AffineRegion) -> impl Iterator<Item = (usize, Value)> {
     let arrays = region.scan.arrays.iter().enumerate();
     arrays.filter_map(|(number, array)| if let Array::Buffer(buffer) = array { Some((number, *buffer)) } else { None })
-}
-
-fn pairs_that_may_overlap(ir: &Ir, region: &AffineRegion) -> Vec<(Value, Value)> {
-    let written = region.scan.written_arrays();
-    let mut pairs = Vec::new();
-    for (first, a) in buffers(region) {
-        let matter = |&(second, b): &(usize, Value)| {
-            first < second && (written.contains(&first) || written.contains(&second)) && may_overlap(ir, a, b)
-        };
-        pairs.extend(buffers(region).filter(matter).map(|(_, b)| (a, b)));
-    }
-    pairs
 }

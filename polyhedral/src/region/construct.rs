@@ -2,8 +2,7 @@
 
 use terrace_dialects::affine::{self, AppliedMap, Range};
 use terrace_dialects::memref::{self, alias};
-use terrace_dialects::scf;
-use terrace_ir::{Block, Ir, LoopLike, Op, Region, Trait, Value};
+use terrace_ir::{Block, Ir, LoopLike, Op, Trait, Value};
 
 pub(super) enum Construct {
     /// Nested loops, one for each range, whose variables are the first arguments of `body`.
@@ -67,14 +66,6 @@ impl Construct {
 /// Whether `op` is a loop or has one within it.
 pub(crate) fn holds_loop(ir: &Ir, op: Op) -> bool {
     [op].into_iter().chain(ir.descendants(op)).any(|op| ir.implements::<dyn LoopLike>(op))
-}
-
-/// Whether `region` holds the loops that an earlier pass kept for memrefs that turn out to overlap.
-pub(super) fn is_overlap_fallback(ir: &Ir, region: Region) -> bool {
-    let test = ir.region_owner(region).and_then(|owner| ir.cast::<scf::If>(owner));
-    let checked =
-        test.filter(|test| test.else_region(ir) == region).and_then(|test| ir.entry_block(test.then_region(ir)));
-    checked.is_some_and(|block| ir.ops(block).any(|op| ir.is::<memref::DistinctObjects>(op)))
 }
 
 /// Whether different subscripts of `buffer` are sure to be different addresses.

@@ -1,8 +1,9 @@
 //! Finding the largest affine regions of a function.
 
+use terrace_dialects::memref::alias::is_overlap_fallback;
 use terrace_ir::{Block, Ir, LoopLike, Op, Trait};
 
-use super::construct::{holds_loop, is_overlap_fallback};
+use super::construct::holds_loop;
 use super::scan::{Obstacle, Scan};
 
 /// Which loops of a function can be scheduled, and why the others cannot.
@@ -25,8 +26,8 @@ pub fn find_regions(ir: &Ir) -> Regions {
 
 impl Regions {
     fn search_in(&mut self, ir: &Ir, op: Op) {
-        for &region in ir.regions(op).iter().filter(|&&region| !is_overlap_fallback(ir, region)) {
-            for block in ir.blocks(region) {
+        for block in ir.regions(op).iter().flat_map(|&region| ir.blocks(region)) {
+            if ir.first_op(block).is_some_and(|first| !is_overlap_fallback(ir, first)) {
                 terrace_ir::with_stack(|| self.search(ir, block));
             }
         }

@@ -1,10 +1,7 @@
 //! Putting a loop under a test, so that it may assume what was tested.
 
 use terrace_dialects::affine::{self, AppliedMap, For};
-use terrace_dialects::arith::AndI;
-use terrace_dialects::memref::DistinctObjects;
-use terrace_dialects::memref::alias::{self, ByteRange};
-use terrace_dialects::scf;
+use terrace_dialects::memref::alias::OverlapTest;
 use terrace_ir::prelude::*;
 
 use crate::loops::analysis::Reference;
@@ -42,35 +39,14 @@ pub(crate) fn guard(ir: &mut Ir, op: For, conditions: &[AppliedMap], copies: boo
 /// Makes the buffers of `references`, which are those of `op`, known to be distinct in it, with a copy of it for when
 /// they are not. Says whether it did: it does not if there is no need or no way.
 pub(crate) fn version_on_overlap(ir: &mut Ir, op: For, references: &[Reference]) -> bool {
-    let mut buffers = Vec::new();
-    for reference in references {
-        if !buffers.contains(&reference.buffer) {
-            buffers.push(reference.buffer);
-        }
-    }
-    let is_written = |index: usize| references.iter().any(|other| other.is_store && other.buffer == buffers[index]);
-    let pairs: Vec<_> = (0..buffers.len())
-        .flat_map(|second| (0..second).map(move |first| (first, second)))
-        .filter(|&(first, second)| {
-            (is_written(first) || is_written(second)) && alias::may_overlap(ir, buffers[first], buffers[second])
-        })
-        .collect();
-    let is_testable = buffers.iter().all(|&buffer| ByteRange::can_build(ir.context(), ir.ty(buffer)));
-    if !(is_testable && (1..=MAX_TESTED_PAIRS).contains(&pairs.len())) {
+    let test = OverlapTest::new(ir, references.iter().map(|reference| (reference.buffer, reference.is_store)));
+    let results = ir.types(op.results(ir));
+    let is_cheap = test.pairs() <= MAX_TESTED_PAIRS;
+    let Some(versions) = is_cheap.then(|| test.build(&mut Builder::before(ir, op), &results)).flatten() else {
         return false;
-    }
-
-    let builder = &mut Builder::before(ir, op);
-    let ranges: Vec<_> = buffers.iter().filter_map(|&buffer| ByteRange::build(builder, buffer)).collect();
-    let tests: Vec<_> =
-        pairs.iter().map(|&(first, second)| ranges[first].build_disjoint(builder, ranges[second])).collect();
-    let are_disjoint = tests[1..].iter().fold(tests[0], |all, &test| AndI::build(builder, all, test));
-    let (results, types) = (builder.types(op.results(builder)), builder.types(&buffers));
-    let choice = scf::If::build(builder, are_disjoint, &results);
-    let exits = [true, false].map(|holds| choice.add_branch(builder, holds).into());
-    branch_to(ir, op, choice.into(), exits, true);
-    let distinct = DistinctObjects::build(&mut Builder::before(ir, op), &buffers, &types);
-    for (&buffer, promised) in buffers.iter().zip(distinct.results(ir).to_vec()) {
+    };
+    branch_to(ir, op, versions.choice.into(), [versions.checked, versions.fallback], true);
+    for (buffer, promised) in versions.distinct {
         ir.replace_uses_if(buffer, promised, |ir, found| ir.is_within(found.user, op));
     }
     true
