@@ -6,12 +6,15 @@ use terrace_ir::prelude::*;
 use super::Lowering;
 
 impl Lowering<'_> {
-    /// Drops the stores that nothing reads. The `kept` cells are read after the region.
+    /// Drops the cells that only pass a value on within a block, and the stores that nothing reads. The `kept` cells are read after the region.
     pub(super) fn tidy_cells(&mut self, kept: &[Value]) {
         let is_scalar = |(&variable, &cell): (&usize, &Value)| (!self.interface.is_array(variable)).then_some(cell);
         let cells: Vec<Value> = self.memrefs.iter().filter_map(is_scalar).collect();
         let mut last_values = Vec::new();
         for cell in cells {
+            if !kept.contains(&cell) {
+                self.forward(cell);
+            }
             let users: Vec<Op> = self.ir.users(cell).collect();
             if !users.iter().all(|&user| self.ir.is::<affine::Store>(user)) {
                 continue;
@@ -23,6 +26,22 @@ impl Lowering<'_> {
             }
         }
         self.separate(&last_values);
+    }
+
+    /// Replaces the loads of `cell` by what was stored, if each follows a store with no loop or branch between them.
+    fn forward(&mut self, cell: Value) {
+        let ir = &self.ir;
+        let last_store = |load: Op| {
+            let earlier = std::iter::successors(ir.prev_op(load), |&op| ir.prev_op(op));
+            let mut straight = earlier.take_while(|&op| ir.regions(op).is_empty());
+            let store = straight.find(|&op| ir.is::<affine::Store>(op) && ir.operands(op).contains(&cell))?;
+            ir.is::<affine::Load>(load).then_some((load, ir.cast::<affine::Store>(store)?))
+        };
+        let loads = ir.users(cell).filter(|&user| !ir.is::<affine::Store>(user));
+        for (load, store) in loads.map(last_store).collect::<Option<Vec<_>>>().unwrap_or_default() {
+            let value = store.value(&self.ir);
+            self.ir.replace_op(load, &[value]).expect("a load has one result");
+        }
     }
 
     /// A store of a counter's last value would keep the loops around it in order. So these stores move to the end, into
