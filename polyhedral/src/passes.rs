@@ -43,6 +43,8 @@ pub struct AffineSchedule {
     pub caches: Vec<NonZeroU32>,
     /// Whether a scalar or temporary array may get a copy for each iteration, where that gives a band of three loops.
     pub expand: bool,
+    /// Whether statements that take the same integer minimum or maximum of a cell may change places.
+    pub commute: bool,
     /// The most operations that the solver may spend on one region; 0 is any number.
     #[default(DEFAULT_BUDGET)]
     pub budget: u64,
@@ -65,6 +67,7 @@ impl Pass for AffineSchedule {
         Job {
             scheduler,
             expand: self.expand,
+            commute: self.commute,
             tiling: NonZeroU32::new(self.tile).or(caches.and(Some(DEFAULT_TILE))).map(tiling),
             budget: self.budget,
         }
@@ -96,14 +99,21 @@ pub struct AffineTile {
 
 impl Pass for AffineTile {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
-        Job { scheduler: &Original, expand: false, tiling: Some(Tiling::new(self.size)), budget: self.budget }
-            .run(ir, context)
+        Job {
+            scheduler: &Original,
+            expand: false,
+            commute: false,
+            tiling: Some(Tiling::new(self.size)),
+            budget: self.budget,
+        }
+        .run(ir, context)
     }
 }
 
 struct Job<'a> {
     scheduler: &'a dyn Scheduler,
     expand: bool,
+    commute: bool,
     tiling: Option<Tiling>,
     budget: u64,
 }
@@ -145,6 +155,7 @@ impl Job<'_> {
 
     fn plan(&self, ir: &Ir, ops: &[Op]) -> Result<Option<Replacement>> {
         let region = AffineRegion::new(ir, ops)?;
+        let region = if self.commute { region.with_commuting_extremes(ir)? } else { region };
         let (region, untiled) = schedule_region(ir, region, self.scheduler, self.expand)?;
         let problem = region.problem();
         let generate = |schedule: &Schedule| {

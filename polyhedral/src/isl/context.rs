@@ -25,6 +25,8 @@ unsafe extern "C" {
 const ON_ERROR_CONTINUE: c_int = 1;
 const ERROR_NONE: c_int = 0;
 const ERROR_QUOTA: c_int = 6;
+/// The entries that pivots update in the time of an average operation.
+const ENTRIES: u128 = 50;
 
 thread_local! {
     static CURRENT: Cell<*mut c_void> = const { Cell::new(null_mut()) };
@@ -110,10 +112,23 @@ impl Drop for Context {
 /// Refuses a dense linear program that the whole budget would not pay for. isl counts a pivot as one operation however
 /// large the tableau, so its count alone would let such a program run for minutes.
 pub(super) fn afford(rows: usize, columns: usize) -> Result {
-    /// The entries that pivots update in the time of an average operation.
-    const ENTRIES: u128 = 50;
     let (limit, entries) = (u128::from(Context::current().limit()), (rows as u128).pow(2) * columns as u128);
     if limit != 0 && entries > limit * ENTRIES { Err(Error::OutOfBudget) } else { Ok(()) }
+}
+
+/// Takes from the budget what updating so many matrix `entries` is worth, before a step that isl's count underrates.
+pub(crate) fn charge(entries: u128) -> Result {
+    let context = Context::current();
+    let (limit, cost) = (context.limit(), c_ulong::try_from(entries / ENTRIES).unwrap_or(c_ulong::MAX));
+    match limit.saturating_sub(cost) {
+        _ if limit == 0 => Ok(()),
+        0 => Err(Error::OutOfBudget),
+        left => {
+            // SAFETY: the context is alive.
+            unsafe { isl_ctx_set_max_operations(context.raw(), left) };
+            Ok(())
+        }
+    }
 }
 
 /// Runs `job`, in which every call fails with [`Error::OutOfBudget`] once isl has done so many `operations`: its

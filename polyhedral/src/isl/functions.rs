@@ -222,10 +222,15 @@ impl PwAff {
         self.scale_down(&step)?.floor()?.scale(&step)
     }
 
+    /// Its least value, if there is one whatever the parameters.
+    pub(crate) fn minimum(&self) -> Result<Option<i64>> {
+        self.min_val()?.as_i64()
+    }
+
     /// Its least and greatest value, if both exist whatever the parameters.
     pub fn bounds(&self) -> Result<Option<(i64, i64)>> {
         let Some(greatest) = self.max_val()?.as_i64()? else { return Ok(None) };
-        Ok(self.min_val()?.as_i64()?.map(|least| (least, greatest)))
+        Ok(self.minimum()?.map(|least| (least, greatest)))
     }
 }
 

@@ -49,12 +49,18 @@ impl Graph {
         Ok(Self { edges: kept })
     }
 
-    /// The pairs of instances, in both orders, that touch one cell which either of them writes.
-    pub(super) fn conflicts(statements: &[Statement]) -> Result<Self> {
+    /// The pairs of instances, in both orders, that touch one cell which either of them writes. It leaves out the
+    /// accesses that `commute`, each given as a statement and a position among its accesses.
+    pub(super) fn conflicts(
+        statements: &[Statement],
+        commute: impl Fn([(StatementId, usize); 2]) -> bool,
+    ) -> Result<Self> {
         let mut edges = Vec::new();
         for (source, first) in statements.iter().enumerate() {
             for (sink, second) in statements.iter().enumerate().skip(source) {
-                let Some(relation) = conflict(first, second)? else { continue };
+                let Some(relation) = conflict(first, second, |a, b| commute([(source, a), (sink, b)]))? else {
+                    continue;
+                };
                 if source != sink {
                     edges.push(Dependence { source: sink, sink: source, relation: relation.reverse()? });
                 }
@@ -142,10 +148,13 @@ impl Graph {
     }
 }
 
-fn conflict(first: &Statement, second: &Statement) -> Result<Option<Map>> {
+fn conflict(first: &Statement, second: &Statement, commute: impl Fn(usize, usize) -> bool) -> Result<Option<Map>> {
     let mut all: Option<Map> = None;
-    for a in &first.accesses {
-        for b in second.accesses.iter().filter(|b| a.array == b.array && (a.writes || b.writes)) {
+    for (position, a) in first.accesses.iter().enumerate() {
+        for (other, b) in second.accesses.iter().enumerate() {
+            if a.array != b.array || !(a.writes || b.writes) || commute(position, other) {
+                continue;
+            }
             let same_cell = a.cells.apply_range(&b.cells.reverse()?)?;
             all = Some(match all {
                 Some(all) => all.union(&same_cell)?,

@@ -56,8 +56,14 @@ impl Problem {
     /// The problem of a program that runs `statements` in the order `original`. Two instances depend on each other if
     /// they touch the same cell and one of them writes it.
     pub(crate) fn of_program(context: Set, statements: Vec<Statement>, original: Schedule) -> Result<Self> {
-        let dependences = Graph::conflicts(&statements)?.oriented_by(&original)?;
+        let dependences = Graph::conflicts(&statements, |_| false)?.oriented_by(&original)?;
         Ok(Self { context, statements, dependences, original: Some(original), is_value_based: false })
+    }
+
+    /// The same program without the dependences between the accesses that [`commute`](Graph::conflicts).
+    pub(crate) fn with_commuting(&self, commute: impl Fn([(StatementId, usize); 2]) -> bool) -> Result<Self> {
+        let Some(original) = &self.original else { return Ok(self.clone()) };
+        Ok(Self { dependences: Graph::conflicts(&self.statements, commute)?.oriented_by(original)?, ..self.clone() })
     }
 
     /// Reads a problem in isl's notation: a set of parameter values, a union set and a union map.

@@ -2,6 +2,7 @@
 
 mod construct;
 mod expand;
+mod extremes;
 mod find;
 mod notation;
 mod scan;

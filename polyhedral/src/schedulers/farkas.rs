@@ -1,7 +1,7 @@
 //! The affine form of Farkas' lemma, which turns "for all points" into finitely many constraints.
 
-use crate::Result;
-use crate::isl::{Constraints, Dim};
+use crate::isl::{Constraints, Dim, charge};
+use crate::{Graph, Result};
 
 /// The affine functions that are nowhere negative on the non-empty `polyhedron`, as constraints whose variables are a
 /// function's constant and then its coefficients.
@@ -29,10 +29,38 @@ pub fn nonnegative_forms(polyhedron: &Constraints) -> Result<Constraints> {
     Constraints::of(&system.to_set()?.remove_dims(Dim::Out, coefficients, rows.len())?.remove_redundancies()?)
 }
 
+/// Charges the budget for isl's own use of the lemma on `graph`, which it hardly counts. Its elimination leaves a
+/// constraint for each corner of a dependence, and compares those with each other.
+pub(super) fn charge_elimination(graph: &Graph) -> Result {
+    // Within one statement isl works on distances, which have half the dimensions.
+    for edge in graph.edges().iter().filter(|edge| edge.source != edge.sink) {
+        for part in edge.relation.basic_maps()? {
+            let Constraints { variables, equalities, inequalities } = Constraints::of(&part.remove_divs()?.wrap()?)?;
+            let dimensions = variables.saturating_sub(equalities.len());
+            charge(most_corners(inequalities.len(), dimensions).saturating_pow(2).saturating_mul(dimensions as u128))?;
+        }
+    }
+    Ok(())
+}
+
+/// The bound of McMullen's upper bound theorem.
+fn most_corners(faces: usize, dimensions: usize) -> u128 {
+    let choose = |all: usize, taken: usize| {
+        (0..taken).fold(1u128, |ways, at| ways.saturating_mul(all.saturating_sub(at) as u128) / (at as u128 + 1))
+    };
+    let (down, up) = (dimensions / 2, dimensions.div_ceil(2));
+    choose(faces.saturating_sub(up), down).saturating_add(choose(faces.saturating_sub(down + 1), up.saturating_sub(1)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::isl::Set;
+
+    #[test]
+    fn polygons_and_cubes_have_as_many_corners_as_the_bound_allows() {
+        assert_eq!([most_corners(7, 2), most_corners(6, 3)], [7, 8]);
+    }
 
     #[test]
     fn a_function_is_nonnegative_on_a_segment_if_it_is_at_both_ends() -> Result {

@@ -1,6 +1,8 @@
 //! isl's own scheduler, with Terrace's choice of what to fuse.
 
 use super::Scheduler;
+use super::farkas::charge_elimination;
+use super::skewing::skewed_band;
 use crate::isl::Dim;
 use crate::{Graph, Problem, Result, Row, Schedule, StatementId};
 
@@ -44,6 +46,9 @@ fn schedule(
     }
     let schedule_group = |group: &Vec<StatementId>| {
         let graph = graph.among(group);
+        if let Some(band) = skewed_band(problem, group, &graph)? {
+            return Ok(band);
+        }
         let depths =
             group.iter().map(|&id| problem.statements()[id].domain.dim(Dim::Out)).collect::<Result<Vec<_>>>()?;
         let is_large = group.len() > MAX_GROUP || depths.iter().filter(|&&depth| depth > MAX_SHARED_DEPTH).count() > 1;
@@ -61,6 +66,7 @@ fn schedule(
 }
 
 fn ask_isl(problem: &Problem, group: &[StatementId], graph: &Graph, fuse: bool) -> Result<Schedule> {
+    charge_elimination(graph)?;
     let pairs = graph.to_union_map(&problem.context().space()?)?;
     let constraints = problem.domain(group)?.to_schedule_constraints()?.with_context(problem.context())?;
     let constraints = constraints.with_validity(&pairs)?.with_proximity(&pairs)?.with_coincidence(&pairs)?;

@@ -12,6 +12,7 @@ mod polyhedron;
 mod program;
 mod prototype;
 mod registry;
+mod skewing;
 
 use std::sync::Arc;
 
@@ -60,6 +61,7 @@ pub struct IslFeautrier;
 
 impl Scheduler for IslFeautrier {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
+        farkas::charge_elimination(problem.dependences())?;
         let pairs = problem.dependences().to_union_map(&problem.context().space()?)?;
         let constraints = problem.domain(&problem.statement_ids())?.to_schedule_constraints()?;
         let tree = constraints.with_context(problem.context())?.with_validity(&pairs)?.solve_as_feautrier()?;

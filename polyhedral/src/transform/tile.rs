@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use super::scope::Scope;
 use super::sizes::{self, Caches};
 use super::strides::{self, Candidate, Stride};
+use crate::isl::Dim;
 use crate::{Problem, Result, Row, Schedule, StatementId};
 
 /// How to tile the bands of a schedule: its runs of two or more loops that may be nested in any order.
@@ -18,9 +19,9 @@ pub struct Tiling {
     pub size: NonZeroU32,
     /// The same for the loop that goes innermost.
     pub inner_size: NonZeroU32,
-    /// Whether to tile only innermost bands, and only those whose use of the cache gains by it.
+    /// Whether to tile only the bands whose use of the cache gains by it.
     pub selective: bool,
-    /// If given, these decide the sizes of innermost bands.
+    /// If given, these decide the sizes.
     pub(crate) caches: Option<Caches>,
 }
 
@@ -45,7 +46,8 @@ impl Tiling {
         }
         let (mut rows, body) = scope.band(schedule)?;
         let is_innermost = body.depth() == 0;
-        if rows.len() < 2 || (self.selective && !is_innermost) {
+        let wants_tiles = rows.len() > 1 && (is_innermost || !self.selective || rereads_columns(scope, &rows, body)?);
+        if !wants_tiles {
             let body = self.tile(body, &scope.inside(&rows)?)?;
             return Ok(Schedule::nest(rows, body));
         }
@@ -54,7 +56,10 @@ impl Tiling {
         if is_innermost {
             let candidates = strides::candidates(scope, &rows, &statements)?;
             let best = strides::best(&candidates);
-            if self.selective && !gains_from_tiles(&candidates, best) {
+            if self.selective
+                && !gains_from_tiles(&candidates, best)
+                && !sweeps_vectors(scope, &candidates, &statements)?
+            {
                 rows[best..].rotate_left(1);
                 return peel(rows, body, scope);
             }
@@ -62,6 +67,8 @@ impl Tiling {
             if let Some(caches) = self.caches {
                 sizes = sizes::fitting(caches, scope, (&rows, &statements), &candidates, best)?;
             }
+        } else if let Some(caches) = self.caches {
+            sizes = sizes::around_loop(caches, rows.len());
         }
         let mut tiles = Vec::new();
         for (row, size) in rows.iter().zip(sizes) {
@@ -80,6 +87,27 @@ fn gains_from_tiles(candidates: &[Candidate], innermost: usize) -> bool {
     };
     candidates[innermost].strides.contains(&Stride::Far)
         || (candidates.len() > 2 && candidates.iter().enumerate().any(revisits))
+}
+
+/// Whether a band repeats sweeps over vectors, each of which needs the one before. They may be longer than any cache.
+fn sweeps_vectors(scope: &Scope<'_>, candidates: &[Candidate], statements: &[StatementId]) -> Result<bool> {
+    let accesses = statements.iter().flat_map(|&id| &scope.problem.statements()[id].accesses);
+    let ranks = accesses.map(|access| access.cells.dim(Dim::Out)).collect::<Result<Vec<_>>>()?;
+    Ok(candidates.iter().all(|candidate| candidate.carries_dependence) && ranks.iter().all(|&rank| rank <= 1))
+}
+
+/// Whether `body`, within the band `rows`, has a single loop that jumps through cells which a loop of the band returns to.
+fn rereads_columns(scope: &Scope<'_>, rows: &[Row], body: &Schedule) -> Result<bool> {
+    for id in body.statements().into_iter().filter(|_| body.depth() == 1) {
+        let Schedule::Loop(inner, _) = body.restricted_to(&[id]) else { continue };
+        let candidates = strides::candidates(&scope.among(&[id]), &[rows, &[inner]].concat(), &[id])?;
+        let (outer, inner) = (&candidates[..rows.len()], &candidates[rows.len()]);
+        let is_reread = |access: usize| outer.iter().any(|candidate| candidate.strides[access] == Stride::Zero);
+        if inner.strides.iter().enumerate().any(|(access, &stride)| stride == Stride::Far && is_reread(access)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The row that counts tiles of `row`, unless all of its values fit in one.
@@ -110,6 +138,11 @@ fn arrange(schedule: &Schedule, scope: &Scope<'_>) -> Result<Schedule> {
         return Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?));
     }
     let (mut rows, body) = scope.band(&parts[0])?;
+    if rows.len() == 1
+        && let Some(deeper) = sunk(&rows[0], body, scope)?
+    {
+        return arrange(&deeper, scope);
+    }
     if let [only] = statements[..] {
         rows = scope.free_rows(only, rows)?;
     }
@@ -118,6 +151,23 @@ fn arrange(schedule: &Schedule, scope: &Scope<'_>) -> Result<Schedule> {
         rows[best..].rotate_left(1);
     }
     peel(rows, body, scope)
+}
+
+/// A band of `outer` and the one loop in its `body`, if the statements beside that loop can join it. They run on the
+/// diagonal, where a triangle's rows start or end.
+fn sunk(outer: &Row, body: &Schedule, scope: &Scope<'_>) -> Result<Option<Schedule>> {
+    let Schedule::Sequence(parts) = body else { return Ok(None) };
+    if parts.iter().map(Schedule::depth).sum::<usize>() != 1 {
+        return Ok(None);
+    }
+    let (mut row, mut flat) = (Row::new(), Vec::new());
+    for part in parts {
+        let (times, inner) = if let Schedule::Loop(own, inner) = part { (own, &**inner) } else { (outer, part) };
+        row.extend(inner.statements().into_iter().map(|id| (id, times[&id].clone())));
+        flat.push(inner.clone());
+    }
+    let is_band = scope.graph.allows(outer)? && scope.graph.allows(&row)?;
+    Ok(is_band.then(|| Schedule::nest([outer.clone(), row], Schedule::sequence(flat))))
 }
 
 /// Settles the first of `rows` as the outer loop and arranges the rest, which may now come apart.

@@ -7,10 +7,22 @@ const HARNESS: &str = include_str!("harness.mlir");
 
 /// A module whose `@main(%n: index, %same: i1) -> i64` runs a random kernel, on one matrix twice if `%same`.
 pub fn program(seed: u64) -> String {
-    let mut generator = Generator { random: fastrand::Rng::with_seed(seed), text: String::new(), names: 0, stores: 0 };
+    let mut generator = Generator {
+        random: fastrand::Rng::with_seed(seed),
+        text: String::new(),
+        names: 0,
+        stores: 0,
+        is_uniform: false,
+    };
     let mut scope = Scope { counters: Vec::new(), values: vec!["%three".to_owned()], depth: 0 };
-    generator.nest(&mut scope);
-    generator.items(&mut scope);
+    match seed % 7 {
+        0..4 => {
+            generator.nest(&mut scope);
+            generator.items(&mut scope);
+        }
+        4 | 5 => generator.sweep(&scope),
+        _ => generator.repeated_sweeps(&scope),
+    }
     let result = generator.pick(&scope.values);
     format!(
         "func.func @kernel(%n: index, %a: memref<16x16xi64>, %b: memref<16x16xi64>, %v: memref<16xi64>) -> i64 {{
@@ -39,6 +51,8 @@ struct Generator {
     text: String,
     names: usize,
     stores: usize,
+    /// Whether subscripts are just the counters, plus constants.
+    is_uniform: bool,
 }
 
 impl Generator {
@@ -75,6 +89,28 @@ impl Generator {
                 _ => self.statement(scope),
             }
         }
+    }
+
+    /// Two loops whose dependences have constant distances, so that a time of one dimension orders them.
+    fn sweep(&mut self, scope: &Scope) {
+        let mut scope = Scope { counters: vec![self.name(), self.name()], ..scope.clone() };
+        for counter in &scope.counters {
+            let start = self.random.usize(..2);
+            self.line(&format!("affine.for {counter} = {start} to %n {{"));
+        }
+        self.is_uniform = true;
+        for _ in 0..self.random.usize(1..=2) {
+            self.statement(&mut scope);
+        }
+        self.line("}\n}");
+    }
+
+    fn repeated_sweeps(&mut self, scope: &Scope) {
+        self.line("affine.for %step = 0 to %n {");
+        for _ in 0..self.random.usize(1..=2) {
+            self.sweep(scope);
+        }
+        self.line("}");
     }
 
     /// Writes the inside of a loop or branch, which yields `results` values.
@@ -171,6 +207,11 @@ impl Generator {
     }
 
     fn element(&mut self, scope: &Scope) -> String {
+        if self.is_uniform {
+            let name = if self.one_in(3) { "%b" } else { "%a" };
+            let [row, column] = [0, 1].map(|level| format!("{} + {}", scope.counters[level], self.random.usize(..3)));
+            return format!("{name}[{row}, {column}] : memref<16x16xi64>");
+        }
         match self.random.u32(..12) {
             0 => "%s[] : memref<i64>".to_owned(),
             1..3 => format!("%v[{}] : memref<16xi64>", self.subscript(scope)),

@@ -10,7 +10,7 @@ use terrace_ir::pass::{PassManager, Report};
 use terrace_ir::prelude::*;
 
 fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("TERRACE_SEEDS") else { return 0..40 };
+    let Ok(text) = std::env::var("TERRACE_SEEDS") else { return 0..70 };
     let (first, end) = text.split_once("..").expect("TERRACE_SEEDS is FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
@@ -30,7 +30,7 @@ fn keeps_results(pipeline: &str) {
     let pipeline = Pipeline::parse(&context, pipeline).unwrap();
     let mut manager = PassManager::default();
     manager.remarks = true;
-    let (mut reordered, mut solvable) = (0, 0);
+    let mut reordered = 0;
     for seed in seeds() {
         let text = generator::program(seed);
         let before =
@@ -47,10 +47,8 @@ fn keeps_results(pipeline: &str) {
             assert!(!is_fault, "seed {seed}: {remark}\n{before}");
         }
         reordered += usize::from(!report.statistics.is_empty());
-        // Most nests need a time of several dimensions, which is no fault of a scheduler that finds only one.
-        solvable += usize::from(!report.diagnostics.iter().any(|it| it.message().contains("no one-dimensional")));
     }
-    assert!(reordered > 0 && reordered * 5 >= solvable, "only {reordered} of {solvable} programs were changed");
+    assert!(reordered * 5 >= seeds().count(), "only {reordered} programs were changed");
 }
 
 #[test]
@@ -66,6 +64,11 @@ fn feautrier_with_tiles() {
 #[test]
 fn isl_with_tiles() {
     keeps_results("affine-schedule{tile=2 inner-tile=3 budget=2000000}");
+}
+
+#[test]
+fn isl_with_tiles_for_small_caches() {
+    keeps_results("affine-schedule{expand commute caches=1,1 budget=2000000}");
 }
 
 #[test]
