@@ -12,7 +12,7 @@ mod walk;
 
 pub use addresses::StrengthReduce;
 pub use egraph::EGraphRewrite;
-pub use loops::{MarkParallel, Parallelize, UnrollShort, Vectorize};
+pub use loops::{MarkParallel, Parallelize, UnrollShort, UnrollSmall, Vectorize};
 use terrace_ir::Registry;
 
 /// Adds all that this crate defines to `registry`.
@@ -24,5 +24,6 @@ pub fn register(registry: &mut Registry) {
     transforms::register(registry);
     registry.add_pass::<EGraphRewrite>();
     registry.add_pass::<StrengthReduce>();
-    registry.add_pass::<Vectorize>().add_pass::<Parallelize>().add_pass::<UnrollShort>().add_pass::<MarkParallel>();
+    registry.add_pass::<Vectorize>().add_pass::<Parallelize>().add_pass::<MarkParallel>();
+    registry.add_pass::<UnrollShort>().add_pass::<UnrollSmall>();
 }

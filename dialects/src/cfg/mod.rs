@@ -7,19 +7,21 @@ mod call;
 mod global;
 mod masked;
 mod memory;
+mod threads;
 
 pub use branch::{Br, Check, CmpFBr, CmpIBr, CondBr, Switch, Unreachable, branch_weights};
-pub use call::{Call, CallIndirect, Fork};
+pub use call::{Call, CallIndirect};
 pub use global::{AddressOf, Global};
 pub use masked::{MaskedLoad, MaskedStore};
 pub use memory::{Alloca, IntToPtr, Load, Ptr, PtrAdd, PtrToInt, Store, Undef, size_of};
 use terrace_ir::{Dialect, ops};
+pub use threads::{Await, Fork, Post};
 
 /// The dialect.
 pub fn dialect() -> Dialect {
     Dialect::new("cfg", "Terrace's low level: branches, fused compare-and-branch, raw pointers, checks and calls.")
         .with_type::<Ptr>()
-        .with_ops(ops![Br, CondBr, CmpIBr, CmpFBr, Switch, Unreachable, Check, Call, CallIndirect, Fork])
+        .with_ops(ops![Br, CondBr, CmpIBr, CmpFBr, Switch, Unreachable, Check, Call, CallIndirect])
         .with_ops(ops![
             Load,
             Store,
@@ -33,4 +35,5 @@ pub fn dialect() -> Dialect {
             Global,
             AddressOf
         ])
+        .with_ops(ops![Fork, Post, Await])
 }

@@ -1,25 +1,35 @@
 //! From `cfg.fork` to the GNU interface of OpenMP runtimes, which LLVM's has too.
 
-use terrace_dialects::arith::{self, ExtUI, IndexCast, XOrI};
-use terrace_dialects::cfg::{self, AddressOf, Alloca, Call, Fork, Load, Ptr, Store};
+use terrace_dialects::arith::{self, ExtUI, IndexCast, IntPredicate, XOrI};
+use terrace_dialects::cfg::{self, AddressOf, Alloca, Await, Br, Call, CmpIBr, Fork, Load, Post, Ptr, Store};
 use terrace_dialects::func::{Func, Return};
 use terrace_ir::prelude::*;
 
 use super::to_cfg::Libc;
 
 /// Replaces each `cfg.fork` by a call of `GOMP_parallel`. The program then needs `-lgomp`, and obeys `OMP_NUM_THREADS`.
+///
+/// `cfg.post` and `cfg.await` become calls of functions with plain loads and stores, which x86 keeps in order.
 #[pass("convert-fork-to-openmp", on = module)]
 pub struct ConvertForkToOpenMp {}
 
 impl Pass for ConvertForkToOpenMp {
     fn run(&self, module: &mut Ir, _: &mut PassContext) -> Result {
         let Some(body) = module.body() else { return Ok(()) };
-        let has_forks = |&op: &Op| module.nested(op).is_some_and(|function| !function.find_all::<Fork>().is_empty());
-        let members: Vec<Op> = module.ops(body).filter(has_forks).collect();
+        let has_threads = |&op: &Op| {
+            let is_of_threads = |ir: &Ir, op: Op| ops![Fork, Post, Await].contains(&ir.kind(op));
+            module.nested(op).is_some_and(|ir| ir.descendants(ir.root()).any(|op| is_of_threads(ir, op)))
+        };
+        let members: Vec<Op> = module.ops(body).filter(has_threads).collect();
         if members.is_empty() {
             return Ok(());
         }
         let libc = Libc::new(module);
+        replace_by_calls(module, &members, Post::kind(), "thread.post", |builder| {
+            build_post(builder);
+            Ok(())
+        })?;
+        replace_by_calls(module, &members, Await::kind(), "thread.await", |builder| build_await(builder, &libc))?;
         for member in members {
             for fork in module.nested(member).map(Ir::find_all::<Fork>).unwrap_or_default() {
                 let name = module.unused_symbol("thread.start");
@@ -32,6 +42,63 @@ impl Pass for ConvertForkToOpenMp {
         libc.declare(module);
         Ok(())
     }
+}
+
+/// Makes each op of `kind` call one new function, which takes an `index` and a pointer and whose body `build` fills in.
+fn replace_by_calls(
+    module: &mut Ir,
+    members: &[Op],
+    kind: OpKind,
+    name: &str,
+    build: impl FnOnce(&mut Builder<'_>) -> Result,
+) -> Result {
+    let (name, mut first_caller) = (module.unused_symbol(name), None);
+    for &member in members {
+        let Some(ir) = module.nested_mut(member) else { continue };
+        for op in ir.descendants(ir.root()).filter(|&op| ir.kind(op) == kind).collect::<Vec<_>>() {
+            let args = ir.operands(op).to_vec();
+            Call::build(&mut Builder::before(ir, op), name.into(), &args, &[]);
+            ir.erase_op(op)?;
+            first_caller.get_or_insert(member);
+        }
+    }
+    let Some(caller) = first_caller else { return Ok(()) };
+    let location = module.location(caller);
+    let mut function = Func::define(module.context(), location, &name, &[Type::index(), Ptr::ty()], &[]);
+    let (root, body) = (function.root(), function.body().expect("a defined function has a body"));
+    function.set_attr(root, "sym_visibility", Attr::string("private"));
+    build(&mut Builder::new(&mut function, InsertPoint::End(body), location))?;
+    Builder::before(module, caller).insert_nested(function);
+    Ok(())
+}
+
+fn value_and_counter(function: &Ir) -> (Value, Value) {
+    let args = function.args(function.body().expect("a defined function has a body"));
+    (args[0], args[1])
+}
+
+fn build_post(builder: &mut Builder<'_>) {
+    let (value, counter) = value_and_counter(builder);
+    Store::build(builder, value, counter);
+    Return::build(builder, &[]);
+}
+
+/// A waiting thread gives up its processor, which the thread that it waits for may need.
+fn build_await(builder: &mut Builder<'_>, libc: &Libc) -> Result {
+    let ((least, counter), root) = (value_and_counter(builder), builder.root());
+    let region = builder.regions(root)[0];
+    let [look, pause, done] = [(); 3].map(|()| builder.append_block(region, &[]));
+    let to = |block| Successor { block, args: Vec::new() };
+    Br::build(builder, to(look));
+    builder.set_point(InsertPoint::End(look));
+    let posted = Load::build(builder, counter, Type::index());
+    CmpIBr::build(builder, IntPredicate::Slt, posted, least, to(pause), to(done));
+    builder.set_point(InsertPoint::End(pause));
+    libc.call(builder, root, "sched_yield", &[], &[Type::i32()])?;
+    Br::build(builder, to(look));
+    builder.set_point(InsertPoint::End(done));
+    Return::build(builder, &[]);
+    Ok(())
 }
 
 /// Where each argument lies in the record that the threads share, and then the record's size.

@@ -12,15 +12,14 @@ mod unroll;
 mod vectorize;
 
 use terrace_dialects::affine::For;
-use terrace_dialects::memref::DistinctObjects;
-use terrace_dialects::scf;
+use terrace_dialects::memref::alias::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
 use self::analysis::{Dependences, innermost_loops, references};
 use self::cost::Profile;
 pub use self::parallelize::{MarkParallel, Parallelize};
 use self::register_tile::Plan;
-pub use self::unroll::UnrollShort;
+pub use self::unroll::{UnrollShort, UnrollSmall};
 
 /// How much faster a transform of outer loops has to look than that of the innermost alone.
 const MIN_GAIN: f64 = 1.15;
@@ -90,23 +89,10 @@ impl Pass for Vectorize {
     }
 }
 
-/// Whether `op` runs only after a test has found that buffers overlap.
-fn is_overlap_fallback(ir: &Ir, op: For) -> bool {
-    ir.ancestors(op).filter_map(|outer| ir.cast::<scf::If>(outer)).any(|choice| {
-        let checked = ir.entry_block(choice.then_region(ir)).into_iter().flat_map(|block| ir.ops(block));
-        let (mut promises, mut holds_op) = (false, false);
-        for inner in checked {
-            promises |= ir.is::<DistinctObjects>(inner);
-            holds_op |= ir.is_within(op, inner);
-        }
-        promises && !holds_op
-    })
-}
-
 /// Puts each nest whose buffers may overlap under a test. Returns the innermost loops that are worth working on.
 fn separate_buffers(ir: &mut Ir, context: &mut PassContext) -> Vec<For> {
     let mut loops = innermost_loops(ir, ir.root());
-    loops.retain(|&op| !is_overlap_fallback(ir, op));
+    loops.retain(|&op| !is_overlap_fallback(ir, op.into()));
     let mut last_nest = None;
     for &op in &loops {
         if last_nest.is_some_and(|nest| ir.is_within(op, nest)) {

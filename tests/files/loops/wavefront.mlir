@@ -1,11 +1,14 @@
-// Pascal's triangle has no parallel loop, so its tiles run diagonal by diagonal. The corner is 40 choose 20.
+// Pascal's triangle has no parallel loop, so its tiles run as a pipeline, or for C diagonal by diagonal.
+// The corner is 40 choose 20.
 // RUN: terrace opt %s --affine-tile=size=4 --affine-parallelize=min-iterations=9
+// RUN: terrace opt %s --affine-tile=size=4 --affine-mark-parallel | FileCheck %s --check-prefix=DIAGONALS
 // RUN: OMP_NUM_THREADS=2 terrace run %s \
 // RUN:   -p 'affine-tile{size=4},affine-parallelize{min-iterations=9},optimize' | FileCheck %s --check-prefix=THREADS
 // CHECK-LABEL: func.func @pascal(
-// CHECK: affine.for {{.*}} iter_args
-// CHECK: affine.for {{.*}} step 4 {
-// CHECK-NEXT: cfg.fork @pascal.threads.0
+// CHECK: cfg.fork @pascal.threads.0{{.*}} {pipelined}
+// DIAGONALS: affine.for {{.*}} iter_args
+// DIAGONALS: affine.for {{.*}} step 4 {
+// DIAGONALS-NEXT: affine.parallel
 // THREADS: 137846528820
 // RESULT: 137846528820
 func.func @pascal(%m: memref<21x21xi64>) {

@@ -43,7 +43,8 @@ fn fork(op: cfg::Fork, converter: &mut Converter<'_>) -> Result {
     let (callee, is_worthwhile, args) =
         (op.callee(converter), op.is_worthwhile(converter), op.args(converter).to_vec());
     let args = converter.parts_of_all(&args);
-    cfg::Fork::build(converter, callee, is_worthwhile, &args);
+    let pipelined = op.pipelined(converter);
+    cfg::Fork::build(converter, callee, is_worthwhile, &args).set_pipelined(converter, pipelined);
     converter.replace(op, &[])
 }
 

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use terrace_dialects::affine::{AppliedMap, For, If};
 use terrace_dialects::memref::alias;
 use terrace_ir::prelude::*;
+use terrace_ir::{AffineExprKind, AffineOp};
 
 use super::constraints::Constraints;
 use super::loop_of_counter;
@@ -135,10 +136,27 @@ fn counts_in_multiples(ir: &Ir, op: For, unit: i64) -> bool {
                 .find(|&&value| lower.input(value) == Some(term))
                 .and_then(|&value| loop_of_counter(ir, value))
         };
-        coefficient % unit == 0 || outer().is_some_and(|outer| counts_in_multiples(ir, outer, unit))
+        let needed = unit / gcd(unit, coefficient % unit);
+        needed == 1 || outer().is_some_and(|outer| counts_in_multiples(ir, outer, needed))
     };
-    let mut starts = lower.map.results().iter().map(|start| start.linear());
+    let mut starts = lower.map.results().iter().map(|&start| congruent(start, unit).linear());
     op.step(ir) % unit == 0 && starts.all(|start| start.constant % unit == 0 && start.terms.iter().all(is_multiple))
+}
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}
+
+/// An expression that equals `expr` modulo `unit`, without the remainders that do not matter for that.
+fn congruent(expr: AffineExpr, unit: i64) -> AffineExpr {
+    let linear = expr.linear();
+    let plain = |term: AffineExpr| match *term.kind() {
+        AffineExprKind::Binary(AffineOp::Mod, dividend, by) if by.as_constant().is_some_and(|by| by % unit == 0) => {
+            dividend
+        }
+        _ => term,
+    };
+    linear.terms.iter().fold(linear.constant.into(), |sum: AffineExpr, &(term, factor)| sum + plain(term) * factor)
 }
 
 /// What holds whenever `root` starts, given that each result of `assumed` is at least zero.

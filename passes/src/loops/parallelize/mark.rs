@@ -3,23 +3,28 @@
 use terrace_dialects::affine::{For, Parallel, Range};
 use terrace_ir::prelude::*;
 
-use super::{Parallelize, Sharing, sharing, wavefront};
+use super::sharing::is_parallel;
+use super::{Chooser, Sharing, wavefront};
 
 /// Makes an `affine.parallel` of each loop that `affine-parallelize` would share among threads, whatever its size, and
-/// of each innermost loop without dependences.
+/// of each innermost loop without dependences. A pipeline becomes wavefronts.
 #[pass("affine-mark-parallel", on = function)]
 pub struct MarkParallel {}
 
 impl Pass for MarkParallel {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let leaves = crate::loops::separate_buffers(ir, context);
-        let shared = Parallelize { min_iterations: 0 }.choose(ir, &leaves);
-        let is_open = |&leaf: &For| shared.iter().all(|&(op, _)| op != leaf) && sharing(ir, leaf).is_some();
-        let innermost: Vec<_> = leaves.into_iter().filter(is_open).map(|leaf| (leaf, Sharing::Freely)).collect();
-        for (op, sharing) in shared.into_iter().chain(innermost) {
-            if let Sharing::AsWavefronts(inner) = sharing {
+        let chosen = Chooser { min_iterations: 0, declared: &[], has_private_cells: false }.choose(ir, &leaves);
+        let mut shared = Vec::new();
+        for (op, sharing) in chosen {
+            if let Sharing::InTurn(inner) = sharing {
                 wavefront::skew(ir, op, inner);
             }
+            shared.push(if let Sharing::InColumns(inner) = sharing { inner } else { op });
+        }
+        let is_open = |leaf: &For| !shared.contains(leaf) && is_parallel(ir, *leaf);
+        let innermost: Vec<_> = leaves.into_iter().filter(is_open).collect();
+        for op in shared.into_iter().chain(innermost) {
             context.remark(ir.location(op), "is parallel");
             let range = Range { lower: op.lower(ir), upper: op.upper(ir), step: op.step(ir) };
             let parallel = Parallel::create(&mut Builder::before(ir, op), &[range]);
