@@ -17,6 +17,7 @@ const HANDLER_STACK_BYTES: usize = 256 << 10;
 const GUARD_BYTES: usize = 1 << 20;
 
 /// How a program stopped.
+#[derive(Clone, Copy)]
 pub(super) struct Fault {
     pub signal: c_int,
     /// An address in the instruction that failed, or in the call to the library function that did.
@@ -94,6 +95,27 @@ pub(super) unsafe fn call_apart(function: usize, argument: usize, code: Range<us
     thread::Builder::new().spawn(run)?.join().map_err(|_| io::Error::other("its thread panicked"))?
 }
 
+/// Where the instructions lie of the guarded call on this thread, if there is one.
+pub(super) fn guarded_code() -> Option<Range<usize>> {
+    // SAFETY: `CURRENT` is null unless its activation is alive.
+    unsafe { CURRENT.get().as_ref() }.map(|activation| activation.code.clone())
+}
+
+/// Ends the guarded call on this thread, if there is one, with a `fault` from another.
+///
+/// # Safety
+/// No frame within that call needs dropping.
+pub(super) unsafe fn abandon(fault: Fault) {
+    let activation = CURRENT.get();
+    if !activation.is_null() {
+        // SAFETY: the activation is alive, and the handler resumes it.
+        unsafe {
+            (*activation).fault = Some(fault);
+            libc::raise(libc::SIGABRT);
+        }
+    }
+}
+
 /// Saves every callee-saved register, so that it can be resumed from anywhere, and calls `function(argument)` on `stack`.
 #[unsafe(naked)]
 unsafe extern "sysv64" fn enter(argument: usize, function: usize, activation: *mut Activation, stack: usize) {
@@ -125,7 +147,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
             true => at,
             false => words.find(|word| activation.code.contains(word)).map_or(at, |next| next - 1),
         };
-        activation.fault = Some(Fault { signal, instruction, overflows_stack });
+        activation.fault.get_or_insert(Fault { signal, instruction, overflows_stack });
         registers[libc::REG_RIP as usize] = activation.resume_at as i64;
         registers[libc::REG_RSP as usize] = activation.stack_pointer as i64;
     }

@@ -73,7 +73,7 @@ pub(super) fn load(object: &Object) -> Result<(Pages, FxHashMap<Symbol, usize>, 
         {
             let message = format_args!("@{name} is not defined here, nor in the C or math library");
             let address = find_in_libraries(&name).ok_or_else(|| Diagnostic::error(relocation.location, message))?;
-            addresses.insert(relocation.symbol, address);
+            addresses.insert(relocation.symbol, super::team::intercept(&name, address));
         }
     }
     for (symbol, stub) in &stubs {

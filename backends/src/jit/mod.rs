@@ -6,6 +6,7 @@ mod faults;
 mod handlers;
 mod loader;
 mod pages;
+mod team;
 
 use std::ops::Range;
 
