@@ -50,6 +50,12 @@ pub struct Optimize {
     /// The width in bits of the target's vector registers, or zero if it has none. From 256 on it has masks too.
     #[default(128)]
     pub vector_bits: u32,
+    /// The KiB of a core's first data cache, from which level 3 takes its tile sizes.
+    #[default(32)]
+    pub first_cache: u32,
+    /// The same for the second.
+    #[default(512)]
+    pub second_cache: u32,
     /// The target whose costs choose between equivalent ops.
     #[default("x86_64".to_owned())]
     pub costs: String,
@@ -58,9 +64,11 @@ pub struct Optimize {
 impl NamedPipeline for Optimize {
     fn expand(&self) -> String {
         let algorithm = self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT);
-        let tiles = self.tile.map_or("caches=32,512".to_owned(), |tile| format!("tile={tile}"));
+        let caches = format!("caches={},{}", self.first_cache, self.second_cache);
+        let tiles = self.tile.map_or(caches, |tile| format!("tile={tile}"));
         let inner_tiles = self.inner_tile.map(|size| format!(" inner-tile={size}")).unwrap_or_default();
-        let schedule = format!("canonicalize,affine-schedule{{algorithm={algorithm} expand {tiles}{inner_tiles}}}");
+        let schedule =
+            format!("canonicalize,affine-schedule{{algorithm={algorithm} expand commute {tiles}{inner_tiles}}}");
         let (bits, is_highest) = (self.vector_bits, self.level == Level::O3);
         let vectorize = format!("affine-vectorize{{bits={bits} masks={} register-tile={is_highest}}}", bits >= 256);
         let simplify = format!("egraph{{target={}}},fold-ranges,canonicalize", self.costs);
@@ -84,6 +92,7 @@ impl NamedPipeline for Optimize {
             (Level::O2, "loop-invariant-code-motion"),
             (Level::O2, if self.parallel { "affine-parallelize" } else { "" }),
             (Level::O2, if self.vector_bits > 0 { &vectorize } else { "" }),
+            (Level::O3, if self.vector_bits > 0 { "affine-unroll-small" } else { "" }),
             (Level::O2, "canonicalize,cse,forward-loads"),
             (Level::O0, "lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
             (Level::O2, "inline,sccp-calls"),

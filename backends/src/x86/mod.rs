@@ -5,6 +5,7 @@
 
 mod abi;
 mod allocate;
+mod caches;
 mod cpu;
 mod emit;
 mod form;
@@ -17,6 +18,7 @@ mod share_compares;
 use terrace_dialects::x86::Inst;
 use terrace_ir::prelude::*;
 
+pub use self::caches::Caches;
 pub use self::cpu::Cpu;
 pub use self::emit::{Failures, emit_assembly, emit_object};
 

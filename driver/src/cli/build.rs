@@ -125,7 +125,7 @@ impl Build {
             None => (self.schedule.clone(), None, None),
         };
         let Self { parallel, fp_contract, fast_math, .. } = *self;
-        let vector_bits = machine.vector_bits();
+        let (vector_bits, [first_cache, second_cache]) = (machine.vector_bits(), machine.caches());
         let text = Optimize {
             level,
             schedule,
@@ -137,6 +137,8 @@ impl Build {
             structured: end == End::Loops,
             keep_memrefs: end == End::MemRefs,
             vector_bits,
+            first_cache,
+            second_cache,
             ..Optimize::default()
         }
         .expand();

@@ -41,6 +41,7 @@ pub enum Format {
 #[derive(Clone, Debug)]
 pub struct Machine {
     processor: Processor,
+    caches: x86::Caches,
     converts_ifs: bool,
 }
 
@@ -53,13 +54,16 @@ enum Processor {
 impl Machine {
     /// The x86-64 processor called `cpu`, or with `None` the one that this program runs on.
     pub fn x86_64(cpu: Option<&str>) -> Result<Self, String> {
-        Ok(Self { processor: Processor::X86(cpu.map_or(Ok(Cpu::host()), str::parse)?), converts_ifs: false })
+        let name = cpu.unwrap_or("native");
+        Ok(Self { processor: Processor::X86(name.parse()?), caches: x86::Caches::of(name), converts_ifs: false })
     }
 
     /// The Hexagon processor called `cpu`, which can only be v67.
     pub fn hexagon(cpu: Option<&str>) -> Result<Self, String> {
         match cpu {
-            None | Some("v67" | "hexagonv67") => Ok(Self { processor: Processor::Hexagon, converts_ifs: false }),
+            None | Some("v67" | "hexagonv67") => {
+                Ok(Self { processor: Processor::Hexagon, caches: x86::Caches::TYPICAL, converts_ifs: false })
+            }
             Some(other) => Err(format!("the only Hexagon processor is 'v67', not '{other}'")),
         }
     }
@@ -84,6 +88,11 @@ impl Machine {
             Processor::X86(cpu) => cpu.vector_bits(),
             Processor::Hexagon => 0,
         }
+    }
+
+    /// The KiB of a core's first and second data cache.
+    pub fn caches(&self) -> [u32; 2] {
+        [self.caches.first, self.caches.second]
     }
 
     /// The pipeline string that takes what [`Optimize`](crate::pipelines::Optimize) leaves to the machine's dialect.

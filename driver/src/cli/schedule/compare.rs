@@ -111,7 +111,9 @@ fn run(module: &Ir, options: &str) -> Result<(Vec<String>, f64)> {
     let machine = Machine::x86_64(None).map_err(error)?;
     let signature = module.symbols().get(Name::new(ENTRY)).and_then(|op| module.signature(op));
     let signature = signature.ok_or_else(|| error(format!("there is no function @{ENTRY}")))?;
-    let pipeline = format!("optimize{{{options} vector-bits={}}},{}", machine.vector_bits(), machine.pipeline());
+    let ([first, second], bits) = (machine.caches(), machine.vector_bits());
+    let target = format!("vector-bits={bits} first-cache={first} second-cache={second}");
+    let pipeline = format!("optimize{{{options} {target}}},{}", machine.pipeline());
     machine.prepare_call(&mut module, ENTRY)?;
     Pipeline::parse(module.context(), &pipeline)?.run(&mut module)?;
     let program = machine.load(&module, signature)?;

@@ -1,0 +1,35 @@
+// A tile of a transposition fills the first cache of the processor.
+// RUN: terrace compile %s -O3 --cpu znver3 --mlir-print-ir-after affine-schedule -o %t 2>&1
+// RUN: terrace opt %s --affine-schedule=caches=128,1024 | FileCheck %s --check-prefix=LARGE
+// CHECK: step 48
+// LARGE: step 96
+func.func @transpose(%n: index, %a: memref<?x?xf64>, %b: memref<?x?xf64>) {
+  affine.for %i = 0 to %n {
+    affine.for %j = 0 to %n {
+      %x = affine.load %a[%j, %i] : memref<?x?xf64>
+      affine.store %x, %b[%i, %j] : memref<?x?xf64>
+    }
+  }
+  return
+}
+
+// -----
+
+// A product's panel along the sum fills the first cache, which has 48 KiB here.
+// RUN: terrace compile %s -O3 --cpu alderlake --mlir-print-ir-after affine-schedule -o %t 2>&1
+// CHECK: step 384
+func.func @product(%n: index, %a: memref<?x?xf64>, %b: memref<?x?xf64>, %c: memref<?x?xf64>) {
+  affine.for %i = 0 to %n {
+    affine.for %j = 0 to %n {
+      affine.for %k = 0 to %n {
+        %x = affine.load %a[%i, %k] : memref<?x?xf64>
+        %y = affine.load %b[%k, %j] : memref<?x?xf64>
+        %old = affine.load %c[%i, %j] : memref<?x?xf64>
+        %term = arith.mulf %x, %y : f64
+        %new = arith.addf %old, %term : f64
+        affine.store %new, %c[%i, %j] : memref<?x?xf64>
+      }
+    }
+  }
+  return
+}
