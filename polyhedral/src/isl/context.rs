@@ -90,6 +90,25 @@ impl Context {
         unsafe { isl_ctx_get_max_operations(self.raw()) }
     }
 
+    /// About how many operations count against the limit so far. Bisecting on the limit is the only way to ask.
+    fn operations(&self) -> c_ulong {
+        let limit = self.limit();
+        let (mut reached, mut unreached) = (0, limit);
+        while unreached - reached > 1 {
+            let middle = reached + (unreached - reached) / 2;
+            self.move_limit(middle);
+            if self.is_out_of_operations() { reached = middle } else { unreached = middle }
+        }
+        self.move_limit(limit);
+        reached
+    }
+
+    /// Changes a limit that is in force, and keeps the count.
+    fn move_limit(&self, operations: c_ulong) {
+        // SAFETY: `self` keeps the context alive.
+        unsafe { isl_ctx_set_max_operations(self.raw(), operations.max(1)) }
+    }
+
     /// Allows so many operations from now on; zero is any number.
     fn set_limit(&self, operations: c_ulong) {
         // SAFETY: `self` keeps the context alive.
@@ -124,11 +143,27 @@ pub(crate) fn charge(entries: u128) -> Result {
         _ if limit == 0 => Ok(()),
         0 => Err(Error::OutOfBudget),
         left => {
-            // SAFETY: the context is alive.
-            unsafe { isl_ctx_set_max_operations(context.raw(), left) };
+            context.move_limit(left);
             Ok(())
         }
     }
+}
+
+/// Runs `job`, which pivots in a sparse tableau of so many `entries`, with each of its operations counted by that size.
+pub(super) fn pivoting<T>(entries: usize, job: impl FnOnce() -> T) -> T {
+    /// A pivot skips the rows that have a zero in its column.
+    const SPARSITY: u128 = 4;
+    let context = Context::current();
+    let (limit, weight) = (context.limit(), (entries as u128 / (ENTRIES * SPARSITY)) as c_ulong);
+    if limit == 0 || weight <= 1 {
+        return job();
+    }
+    let before = context.operations();
+    context.move_limit(before + (limit - before) / weight);
+    let outcome = job();
+    let spent = context.operations().saturating_sub(before);
+    context.move_limit(limit.saturating_sub(spent.saturating_mul(weight - 1)));
+    outcome
 }
 
 /// Runs `job`, in which every call fails with [`Error::OutOfBudget`] once isl has done so many `operations`: its

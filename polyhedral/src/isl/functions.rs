@@ -38,6 +38,8 @@ methods! {
     impl Set {
         pub(super) fn lower_bound(kind: Dim, position: usize, value: &Val) -> Set = take isl_set_lower_bound_val;
         pub(super) fn upper_bound(kind: Dim, position: usize, value: &Val) -> Set = take isl_set_upper_bound_val;
+        fn min_val(position: usize) -> Val = take isl_set_dim_min_val;
+        fn max_val(position: usize) -> Val = take isl_set_dim_max_val;
     }
 
     impl Map {
@@ -90,8 +92,6 @@ methods! {
         pub fn floor() -> PwAff = take isl_pw_aff_floor;
         fn scale(factor: &Val) -> PwAff = take isl_pw_aff_scale_val;
         fn scale_down(divisor: &Val) -> PwAff = take isl_pw_aff_scale_down_val;
-        fn min_val() -> Val = take isl_pw_aff_min_val;
-        fn max_val() -> Val = take isl_pw_aff_max_val;
     }
 
     impl UnionPwAff {
@@ -224,12 +224,13 @@ impl PwAff {
 
     /// Its least value, if there is one whatever the parameters.
     pub(crate) fn minimum(&self) -> Result<Option<i64>> {
-        self.min_val()?.as_i64()
+        // isl optimises no function with fractions, which the equalities of a domain may bring in.
+        self.to_map()?.range()?.min_val(0)?.as_i64()
     }
 
     /// Its least and greatest value, if both exist whatever the parameters.
     pub fn bounds(&self) -> Result<Option<(i64, i64)>> {
-        let Some(greatest) = self.max_val()?.as_i64()? else { return Ok(None) };
+        let Some(greatest) = self.to_map()?.range()?.max_val(0)?.as_i64()? else { return Ok(None) };
         Ok(self.minimum()?.map(|least| (least, greatest)))
     }
 }

@@ -136,10 +136,10 @@ impl Constraints {
 
     /// The lexicographically least integer solution, if there is any. Every variable must be bounded below.
     pub fn lexmin(&self) -> Result<Option<Vec<i64>>> {
-        // It takes about a pivot for each variable.
-        super::charge((self.equalities.len() + self.inequalities.len()) as u128 * (self.variables as u128).pow(2))?;
         // Naming the domain spares isl from finding it by projecting every variable out.
-        self.to_set()?.partial_lexmin(&self.space(0)?.params()?.basic_universe()?)?.any_point()
+        let (set, domain) = (self.to_set()?, self.space(0)?.params()?.basic_universe()?);
+        let entries = (self.equalities.len() + self.inequalities.len()) * self.variables;
+        super::context::pivoting(entries, || set.partial_lexmin(&domain))?.any_point()
     }
 
     fn space(&self, params: usize) -> Result<Space> {
