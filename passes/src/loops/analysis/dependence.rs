@@ -150,13 +150,15 @@ fn gcd(a: i64, b: i64) -> i64 {
 /// An expression that equals `expr` modulo `unit`, without the remainders that do not matter for that.
 fn congruent(expr: AffineExpr, unit: i64) -> AffineExpr {
     let linear = expr.linear();
-    let plain = |term: AffineExpr| match *term.kind() {
-        AffineExprKind::Binary(AffineOp::Mod, dividend, by) if by.as_constant().is_some_and(|by| by % unit == 0) => {
-            dividend
+    let plain = |&(term, factor): &(AffineExpr, i64)| match *term.kind() {
+        AffineExprKind::Binary(AffineOp::Mod, dividend, by)
+            if by.as_constant().is_some_and(|by| by % (unit / gcd(unit, factor % unit)) == 0) =>
+        {
+            dividend * factor
         }
-        _ => term,
+        _ => term * factor,
     };
-    linear.terms.iter().fold(linear.constant.into(), |sum: AffineExpr, &(term, factor)| sum + plain(term) * factor)
+    linear.terms.iter().map(plain).fold(linear.constant.into(), |sum: AffineExpr, term| sum + term)
 }
 
 /// What holds whenever `root` starts, given that each result of `assumed` is at least zero.

@@ -45,7 +45,8 @@ impl Chooser<'_> {
                 if self.declared.contains(&op) {
                     chosen.push((op, Sharing::Freely));
                 } else if let Ok(dependences) = Dependences::of_outer_loops(ir, op, 1) {
-                    chosen.extend(self.share(ir, op, &dependences));
+                    let parts = keeping_columns(ir, op, chosen.last()).map(|sharing| vec![(op, sharing)]);
+                    chosen.extend(parts.unwrap_or_else(|| self.share(ir, op, &dependences)));
                 }
             }
         }
@@ -67,6 +68,14 @@ impl Chooser<'_> {
             .map(|part| (part, Sharing::Freely))
             .collect()
     }
+}
+
+/// Columns for `op` too, if the nest `before` has them and both are in one loop. The data then stay in each thread's cache.
+fn keeping_columns(ir: &Ir, op: For, before: Option<&(For, Sharing)>) -> Option<Sharing> {
+    let has_columns = |sharing: &Sharing| matches!(sharing, Sharing::InColumns(_));
+    let around = ir.parent_op(op).filter(|&outer| ir.is::<For>(outer))?;
+    before.filter(|(nest, sharing)| has_columns(sharing) && ir.parent_op(*nest) == Some(around))?;
+    with_inner_loop(ir, op).filter(has_columns)
 }
 
 /// The two ends of each dependence between different iterations of the outermost loop.

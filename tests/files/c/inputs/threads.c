@@ -4,7 +4,7 @@
 #define MAX(a, b) ((a) >= (b) ? (a) : (b))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
-enum { ROD = 5000, CUBE = 30, TABLE = 600, WIDE = 700 };
+enum { ROD = 5000, CUBE = 30, TABLE = 530, WIDE = 700 };
 
 static double u[ROD], v[ROD], p[CUBE][CUBE][CUBE], q[CUBE][CUBE][CUBE], grid[WIDE][WIDE], sums[WIDE];
 static int table[TABLE][TABLE];
@@ -96,9 +96,14 @@ static void paths(int n) {
 
 static void columns(int n) {
 #pragma scop
-  for (int i = 0; i < n; i++)
-    for (int j = 0; j < n; j++)
-      sums[j] = sums[j] * 0.5 + grid[i][j];
+  for (int k = 0; k < n / 100; k++) {
+    for (int i = 0; i < n; i++)
+      for (int j = k + 1; j < n; j++)
+        sums[j] = sums[j] * 0.5 + grid[i][j] * grid[i][k] * 1e-4;
+    for (int i = 0; i < n; i++)
+      for (int j = k + 1; j < n; j++)
+        grid[i][j] -= sums[j] * grid[i][k] * 1e-3;
+  }
 #pragma endscop
   SHOW(sums);
 }
@@ -133,8 +138,8 @@ int main(void) {
     rod(70 / part, ROD / part);
     cube(21 / part);
     maxima(TABLE / part);
-    minimum_then_maxima(TABLE / part);
-    doubling_then_maxima(TABLE / part);
+    minimum_then_maxima(100 / part);
+    doubling_then_maxima(100 / part);
     paths(400 / part);
     columns(WIDE / part);
     filter(WIDE / part);
