@@ -8,7 +8,8 @@ use terrace::prelude::*;
 
 use crate::programs::Program;
 
-const UPSTREAM_LOWERING: &str = "--lower-affine --convert-scf-to-cf --expand-strided-metadata --arith-expand \
+/// Not `--arith-expand`, which makes the maximum of -0 and +0 the former.
+const UPSTREAM_LOWERING: &str = "--lower-affine --convert-scf-to-cf --expand-strided-metadata --convert-arith-to-llvm \
                                  --convert-to-llvm --reconcile-unrealized-casts";
 
 /// Prints an `i64` in hexadecimal on a line.

@@ -286,21 +286,25 @@ impl Generator {
             self.out.live.push((input, ty));
         }
         self.out.line(format_args!("%a = memref.alloc() : {array}\n%b = memref.alloca() : {array}"));
-        let places: Vec<String> = (0..2 * ARRAY_LENGTH)
-            .map(|at| format!("{}[{}] : {array}", ["%a", "%b"][at as usize % 2], self.out.index(at / 2)))
-            .collect();
-        for place in &places {
-            let value = self.out.value(self.element);
-            self.out.line(format_args!("memref.store {value}, {place}"));
+        let [zero, one, length] = [0, 1, ARRAY_LENGTH].map(|number| self.out.index(number));
+        let each_element = format!("scf.for %at = {zero} to {length} step {one}");
+        self.out.line(format_args!("{each_element} {{\n%position = arith.index_cast %at : index to i32"));
+        for name in ["%a", "%b"] {
+            let (position, input) = (self.out.convert("%position", I32, self.element), self.out.value(self.element));
+            let value = self.out.combine(self.element, &input, &position);
+            self.out.line(format_args!("memref.store {value}, {name}[%at] : {array}"));
         }
+        self.out.line("}");
         let mut sum = self.out.number(I64, 0);
         for function in (0..self.functions.len()).chain([self.functions.len() - 1]) {
             sum = self.call(function, &sum);
         }
-        for place in &places {
-            let value = self.out.op(format_args!("memref.load {place}"));
-            sum = self.out.mix(&sum, &value, self.element);
-        }
+        sum = self.out.op(format_args!("{each_element} iter_args(%before = {sum}) -> i64 {{"));
+        let after = ["%a", "%b"].into_iter().fold("%before".to_owned(), |before, name| {
+            let value = self.out.op(format_args!("memref.load {name}[%at] : {array}"));
+            self.out.mix(&before, &value, self.element)
+        });
+        self.out.line(format_args!("scf.yield {after} : i64\n}}"));
         self.out.line(format_args!("memref.dealloc %a : {array}\nreturn {sum} : i64\n}}"));
     }
 }
