@@ -1,7 +1,8 @@
 //! Stack frames.
 //!
 //! From the top: the caller's arguments, the return address, saved registers, locals, spills, buffers of a run-time
-//! size, and the arguments of calls. Only a function that has such buffers keeps a frame pointer.
+//! size, and the arguments of calls. Only a function that has such buffers keeps a frame pointer. One that spills
+//! 256-bit registers lowers its stack pointer to a multiple of their size, and keeps the old one above its locals.
 
 use terrace_dialects::x86::{Address, Area, Base, Inst, Opcode, Operand, Reg, Register, Size};
 use terrace_ir::prelude::*;
@@ -15,6 +16,7 @@ pub(super) const LOCALS_ATTR: &str = "x86.locals";
 pub(super) const PAGE_BYTES: i32 = 4096;
 const MAX_AREA_BYTES: i64 = 1 << 29;
 const WORD_BYTES: i32 = 8;
+const YMM_BYTES: i32 = 32;
 
 /// Lays out the stack frame of a function whose registers are allocated, and adds its prologue and epilogues.
 ///
@@ -80,6 +82,8 @@ struct Frame {
     saved: Vec<Register>,
     has_frame_pointer: bool,
     uses_ymm: bool,
+    /// Whether the stack pointer is rounded down, so that no spill straddles two cache lines.
+    is_realigned: bool,
     outgoing: i32,
     spills: i32,
     /// How far the stack pointer is below the saved registers.
@@ -91,7 +95,7 @@ impl Frame {
         let starts = insts.first().is_some_and(|(_, inst)| inst.opcode == Opcode::Entry);
         ensure!(ir, ir.root(), starts, "has to start with 'x86.entry' to be given a frame");
         let mut frame = Self::default();
-        let (mut outgoing, mut spills, mut calls) = (0, 0, false);
+        let (mut outgoing, mut spills, mut calls, mut reads_arguments) = (0, 0, false, false);
         for (op, inst) in insts {
             frame.has_frame_pointer |= needs_frame_pointer(inst);
             calls |= inst.opcode == Opcode::Call;
@@ -106,7 +110,8 @@ impl Frame {
                 match area {
                     Area::Outgoing => outgoing = end.max(outgoing),
                     Area::Spills => spills = end.max(spills),
-                    _ => {}
+                    Area::Locals | Area::Dynamic => {}
+                    _ => reads_arguments = true,
                 }
             }
         }
@@ -116,10 +121,16 @@ impl Frame {
         let sizes = [outgoing, spills, locals];
         let fits = sizes.iter().all(|size| (0..=MAX_AREA_BYTES).contains(size));
         ensure!(ir, ir.root(), fits, "needs a stack frame that is too large");
-        let [outgoing, spills, locals] = sizes.map(|size| (size as u32).next_multiple_of(STACK_ALIGNMENT) as i32);
+        // Arguments on the stack would be at no fixed distance.
+        frame.is_realigned =
+            frame.uses_ymm && spills >= YMM_BYTES.into() && !frame.has_frame_pointer && !reads_arguments;
+        let alignment = if frame.is_realigned { YMM_BYTES as u32 } else { STACK_ALIGNMENT };
+        let [outgoing, spills, locals] = sizes.map(|size| (size as u32).next_multiple_of(alignment) as i32);
         (frame.outgoing, frame.spills, frame.size) = (outgoing, spills, outgoing + spills + locals);
-        // With the return address, an odd number of pushes leaves the stack aligned.
-        if (calls || frame.size > 0 || frame.has_frame_pointer) && frame.saved.len().is_multiple_of(2) {
+        // The word holds the old stack pointer, or makes the words odd, which the return address evens out.
+        if frame.is_realigned
+            || (calls || frame.size > 0 || frame.has_frame_pointer) && frame.saved.len().is_multiple_of(2)
+        {
             frame.size += WORD_BYTES;
         }
         Ok(frame)
@@ -154,18 +165,31 @@ impl Frame {
                 add(Opcode::Mov, &[whole(Register::RBP), stack]);
             }
         }
+        if self.is_realigned {
+            add(Opcode::Mov, &[whole(Register::R10), stack]);
+        }
         if self.size >= PAGE_BYTES {
             add(Opcode::Mov, &[Operand::machine(Register::R11, Size::Dword), size]);
             add(Opcode::Grow, &[Operand::Implicit(Reg::Machine(Register::R11), Size::Qword)]);
         } else if self.size > 0 {
             add(Opcode::Sub, &[stack, stack, size]);
         }
+        if self.is_realigned {
+            add(Opcode::And, &[stack, stack, Operand::Immediate((-YMM_BYTES).into())]);
+            add(Opcode::Mov, &[self.old_stack_pointer(), whole(Register::R10)]);
+        }
+    }
+
+    fn old_stack_pointer(&self) -> Operand {
+        Operand::Memory(based(Register::RSP, self.size - WORD_BYTES), Size::Qword)
     }
 
     fn epilogue(&self, add: &mut impl FnMut(Opcode, &[Operand])) {
         let stack = whole(Register::RSP);
         if self.has_frame_pointer {
             add(Opcode::Lea, &[stack, Operand::Memory(based(Register::RBP, self.size - self.height()), Size::Qword)]);
+        } else if self.is_realigned {
+            add(Opcode::Mov, &[stack, self.old_stack_pointer()]);
         } else if self.size > 0 {
             add(Opcode::Add, &[stack, stack, Operand::Immediate(self.size.into())]);
         }
