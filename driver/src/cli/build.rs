@@ -125,8 +125,7 @@ impl Build {
             None => (self.schedule.clone(), None, None),
         };
         let Self { parallel, fp_contract, fast_math, .. } = *self;
-        let (vector_bits, [first_cache, second_cache]) = (machine.vector_bits(), machine.caches());
-        let text = Optimize {
+        let optimize = Optimize {
             level,
             schedule,
             tile,
@@ -136,12 +135,9 @@ impl Build {
             fast_math,
             structured: end == End::Loops,
             keep_memrefs: end == End::MemRefs,
-            vector_bits,
-            first_cache,
-            second_cache,
             ..Optimize::default()
-        }
-        .expand();
+        };
+        let text = machine.fit(optimize).expand();
         let text = [Extensions::of(context.registry()).first_passes(), &[text]].concat().join(",");
         Pipeline::parse(context, &text).map_err(|error| Stop::Usage.because(error.message()))
     }

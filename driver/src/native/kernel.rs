@@ -29,7 +29,7 @@ impl Kernel {
     pub fn compile(entry: Entry, optimize: Optimize, report: &mut Report) -> Result<Self> {
         let machine = Machine::x86_64(None).map_err(|why| Diagnostic::error(Location::Unknown, why))?;
         let machine = machine.with_if_conversion(optimize.level >= Level::O2);
-        let optimize = Optimize { vector_bits: machine.vector_bits(), ..optimize };
+        let optimize = machine.fit(optimize);
         let mut module = entry.module.clone();
         let functions = module.descendants(module.root()).filter(|&op| module.implements::<dyn FunctionLike>(op));
         for op in functions.collect::<Vec<_>>() {

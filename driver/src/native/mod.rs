@@ -16,6 +16,7 @@ use terrace_ir::prelude::*;
 pub use self::array::Array;
 pub use self::entry::{Arguments, Entry, Input, Output, Parameter};
 pub use self::kernel::Kernel;
+use crate::pipelines::Optimize;
 
 /// The function through which [`Program::call`] calls the entry. It takes a buffer with a slot for each argument, and
 /// then one for each result.
@@ -90,12 +91,17 @@ impl Machine {
         }
     }
 
-    /// The KiB of a core's first and second data cache.
-    pub fn caches(&self) -> [u32; 2] {
-        [self.caches.first, self.caches.second]
+    /// `optimize`, with this machine's vectors, caches and costs.
+    pub fn fit(&self, optimize: Optimize) -> Optimize {
+        let costs = match self.processor {
+            Processor::X86(_) => "x86_64",
+            Processor::Hexagon => "hexagon",
+        };
+        let (first_cache, second_cache) = (self.caches.first, self.caches.second);
+        Optimize { vector_bits: self.vector_bits(), first_cache, second_cache, costs: costs.to_owned(), ..optimize }
     }
 
-    /// The pipeline string that takes what [`Optimize`](crate::pipelines::Optimize) leaves to the machine's dialect.
+    /// The pipeline string that takes what [`Optimize`] leaves to the machine's dialect.
     pub fn pipeline(&self) -> String {
         let convert = if self.converts_ifs { "if-convert{target=x86},psi-optimize," } else { "" };
         match self.processor {

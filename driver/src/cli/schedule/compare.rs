@@ -3,11 +3,12 @@
 use std::time::Instant;
 
 use serde::Serialize;
-use terrace_ir::pass::Pipeline;
+use terrace_ir::pass::{NamedPipeline, Pipeline};
 use terrace_ir::{Context, Diagnostic, Ir, Location, Name, Result};
 use terrace_polyhedral::{Scheduler, Schedulers};
 
 use crate::native::Machine;
+use crate::pipelines::{Level, Optimize};
 use crate::workbench::Subject;
 
 const ENTRY: &str = "main";
@@ -37,7 +38,7 @@ pub(super) fn compare(
     budget: u64,
 ) -> Result<Vec<Row>> {
     let program = module.filter(|module| is_runnable(module));
-    let expected = program.map(|module| run(module, "level=2")).transpose()?;
+    let expected = program.map(|module| run(module, None)).transpose()?;
     let mut rows = Vec::new();
     for algorithm in algorithms {
         let scheduler = Schedulers::find(context.registry(), algorithm);
@@ -46,7 +47,7 @@ pub(super) fn compare(
         let outcome = subjects
             .iter()
             .try_for_each(|subject| row.measure(&*scheduler, subject, budget))
-            .and_then(|()| program.map(|module| run(module, &format!("level=3 schedule={algorithm}"))).transpose());
+            .and_then(|()| program.map(|module| run(module, Some(algorithm))).transpose());
         match outcome {
             Ok(ran) => {
                 row.run_ms = ran.as_ref().map(|(_, milliseconds)| *milliseconds);
@@ -105,15 +106,15 @@ fn is_runnable(module: &Ir) -> bool {
     })
 }
 
-/// Compiles `module` with these options of `optimize`, and calls it once. Returns its results and the time of the call.
-fn run(module: &Ir, options: &str) -> Result<(Vec<String>, f64)> {
+/// Compiles `module` at -O3 with `scheduler`, or else at -O2, and calls it once. Returns its results and the call's time.
+fn run(module: &Ir, scheduler: Option<&str>) -> Result<(Vec<String>, f64)> {
     let (mut module, error) = (module.clone(), |why| Diagnostic::error(Location::Unknown, why));
     let machine = Machine::x86_64(None).map_err(error)?;
     let signature = module.symbols().get(Name::new(ENTRY)).and_then(|op| module.signature(op));
     let signature = signature.ok_or_else(|| error(format!("there is no function @{ENTRY}")))?;
-    let ([first, second], bits) = (machine.caches(), machine.vector_bits());
-    let target = format!("vector-bits={bits} first-cache={first} second-cache={second}");
-    let pipeline = format!("optimize{{{options} {target}}},{}", machine.pipeline());
+    let level = if scheduler.is_some() { Level::O3 } else { Level::O2 };
+    let optimize = Optimize { level, schedule: scheduler.map(str::to_owned), ..Optimize::default() };
+    let pipeline = format!("{},{}", machine.fit(optimize).expand(), machine.pipeline());
     machine.prepare_call(&mut module, ENTRY)?;
     Pipeline::parse(module.context(), &pipeline)?.run(&mut module)?;
     let program = machine.load(&module, signature)?;
