@@ -1,5 +1,6 @@
 //! Finding the largest affine regions of a function.
 
+use rustc_hash::FxHashSet;
 use terrace_dialects::memref::alias::is_overlap_fallback;
 use terrace_ir::{Block, Ir, LoopLike, Op, Trait};
 
@@ -21,6 +22,8 @@ pub struct Regions {
 pub fn find_regions(ir: &Ir) -> Regions {
     let mut found = Regions::default();
     found.search_in(ir, ir.root());
+    let mut seen = FxHashSet::default();
+    found.obstacles.retain(|obstacle| seen.insert(obstacle.clone()));
     found
 }
 
@@ -47,7 +50,7 @@ impl Regions {
                 Ok(()) => run.push(op),
                 Err(obstacle) => {
                     scan = Scan::default();
-                    if ir.implements::<dyn LoopLike>(op) && !self.obstacles.contains(&obstacle) {
+                    if ir.implements::<dyn LoopLike>(op) {
                         self.obstacles.push(obstacle);
                     }
                     if ir.has_trait(op, Trait::RecursiveEffects) {

@@ -9,13 +9,15 @@ use super::{Array, Reference};
 
 /// The deepest nest of loops and conditions in a region. The solver's work grows steeply with it.
 const MAX_NESTING: usize = 16;
+/// The most loads and stores, and the most loops and branches, in a region. Each pair of them costs work.
+const MAX_PARTS: usize = 256;
 /// The most nodes in an expression. Chains of `affine.apply` can double it at each step.
 const MAX_EXPRESSION: usize = 256;
 /// The longest chain of `affine.apply` ops before a region that is looked through.
 const MAX_CHAIN: usize = 4;
 
 /// What keeps a loop from being scheduled.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Obstacle {
     /// Where the op at fault is.
@@ -78,6 +80,11 @@ impl Scan {
         }
         if ir.results(op).iter().any(|&result| ir.context().width(ir.ty(result).scalar()).is_none()) {
             return Err(refuse("gives a value within the loops that is neither a number nor a vector"));
+        }
+        if !is_computation && self.references.len().max(self.guards.len()) >= MAX_PARTS {
+            return Err(refuse(&format!(
+                "is past the limit of {MAX_PARTS} accesses, or loops and branches, in a region"
+            )));
         }
         self.varying.extend(ir.results(op));
         match construct {

@@ -64,7 +64,9 @@ impl Parallelize {
         let declared = declared::make_affine(ir)?;
         let leaves = super::separate_buffers(ir, context);
         let mut starts = ir.find_all::<For>();
-        starts.retain(|op| leaves.contains(op) || declared.contains(op));
+        let mut is_start = SideTable::<Op, bool>::default();
+        leaves.iter().chain(&declared).for_each(|&op| is_start[op.into()] = true);
+        starts.retain(|&op| is_start[op.into()]);
         Ok(Chooser { min_iterations: self.min_iterations, declared: &declared, has_private_cells: true }
             .choose(ir, &starts))
     }

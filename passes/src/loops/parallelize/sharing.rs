@@ -29,7 +29,7 @@ pub(super) struct Chooser<'a> {
 impl Chooser<'_> {
     /// For each of `starts`, which are in the order of the text, the outermost loop around it that can be shared.
     pub(super) fn choose(&self, ir: &mut Ir, starts: &[For]) -> Vec<(For, Sharing)> {
-        let (mut chosen, mut tried): (Vec<(For, Sharing)>, Vec<For>) = Default::default();
+        let (mut chosen, mut tried): (Vec<(For, Sharing)>, SideTable<Op, bool>) = Default::default();
         for &start in starts {
             let itself = self.declared.contains(&start).then_some(start);
             let around: Vec<For> =
@@ -38,10 +38,10 @@ impl Chooser<'_> {
                 if chosen.last().is_some_and(|&(outer, _)| ir.is_within(start, outer)) {
                     break;
                 }
-                if tried.contains(&op) || !op.inits(ir).is_empty() || !size::may_be_large(ir, op, self.min_iterations) {
+                if tried[op.into()] || !op.inits(ir).is_empty() || !size::may_be_large(ir, op, self.min_iterations) {
                     continue;
                 }
-                tried.push(op);
+                tried[op.into()] = true;
                 if self.declared.contains(&op) {
                     chosen.push((op, Sharing::Freely));
                 } else if let Ok(dependences) = Dependences::of_outer_loops(ir, op, 1) {
