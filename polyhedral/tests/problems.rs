@@ -69,3 +69,15 @@ fn the_check_refuses_each_kind_of_wrong_schedule() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn text_that_would_crash_isl_is_refused() -> Result {
+    let problem = problem("S[i] : 0 <= i < 4", "")?;
+    let band = r#"{ domain: "{ S[i] : 0 <= i < 4 }", child: { schedule: "[{ S[i] -> [(i)] }]", permutable: 1"#;
+    Schedule::parse(&format!("{band}, coincident: [ 1 ] }} }}"), &problem)?;
+    let deep = format!("{{ S[i] -> [{}i{}] }}", "(".repeat(100_000), ")".repeat(100_000));
+    for text in [r#"1: "x""#, r#"{ domain: 1, "x" }"#, &format!("{band}, 1 }} }}"), &deep] {
+        assert!(Schedule::parse(text, &problem).is_err());
+    }
+    Ok(())
+}

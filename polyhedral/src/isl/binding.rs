@@ -196,7 +196,7 @@ macro_rules! methods {
 
 /// Gives types `parse` and `to_text`.
 macro_rules! textual {
-    ($($name:ident = $read:ident, $write:ident;)*) => {$(
+    ($($name:ident = $read:ident, $write:ident $(, checked by $check:path)?;)*) => {$(
         impl $name {
             /// Reads isl's notation.
             pub fn parse(text: &str) -> $crate::Result<Self> {
@@ -204,8 +204,10 @@ macro_rules! textual {
                 unsafe extern "C" {
                     fn $read(ctx: *mut c_void, text: *const c_char) -> *mut c_void;
                 }
-                let text = CString::new(text).map_err(|_| $crate::Error::Solver("syntax error".to_owned()))?;
-                // SAFETY: the string is terminated and outlives the call, which gives a new object.
+                let text: CString = super::notation::screen(text)?;
+                $($check(&text)?;)?
+                // SAFETY: the string is terminated, has nothing that isl misreads, and outlives the call, which gives a
+                // new object.
                 unsafe { super::binding::call(|ctx| $read(ctx, text.as_ptr())) }
             }
         }

@@ -25,6 +25,7 @@ mod context;
 mod flow;
 mod functions;
 mod matrix;
+mod notation;
 mod points;
 mod rational;
 mod sets;

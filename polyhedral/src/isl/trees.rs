@@ -14,7 +14,7 @@ objects! {
 }
 
 textual! {
-    ScheduleTree = isl_schedule_read_from_str, isl_schedule_to_str;
+    ScheduleTree = isl_schedule_read_from_str, isl_schedule_to_str, checked by super::notation::check_tree;
 }
 
 methods! {
