@@ -27,7 +27,7 @@ mod tokens;
 mod tree;
 mod types;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use terrace_dialects::func::Func;
 use terrace_ir::prelude::*;
@@ -133,9 +133,10 @@ impl Unit {
         let (mut files, mut callees) = (Files::default(), BTreeMap::new());
         let (mut module, mut regions) = (Ir::module(context, Location::Unknown), Vec::<Region>::new());
         let end_of_module = InsertPoint::End(module.body().expect("a module has a body"));
-        let mut refusals = Vec::new();
+        let (mut refusals, mut taken) = (Vec::new(), BTreeSet::new());
         for start in starts {
-            let length = tokens[start..].iter().position(|token| token.is_pragma("endscop")).unwrap_or(0);
+            let is_boundary = |token: &Token| token.is_pragma("endscop") || token.is_pragma("scop");
+            let length = tokens[start + 1..].iter().position(is_boundary).map_or(0, |between| between + 1);
             files.read(&tokens[start..=start + length]);
             let locate = |at| files.locate(&tokens, at);
             let scop = match &options.obstacle {
@@ -147,7 +148,7 @@ impl Unit {
             let translated = scop.and_then(|scop| {
                 let base = format!("{}{}", options.prefix, scop.function_name);
                 let mut names = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}_{number}")));
-                let name = names.find(|name| regions.iter().all(|region| region.name != *name)).unwrap_or_default();
+                let name = names.find(|name| !taken.contains(name)).unwrap_or_default();
                 let interface = Interface::new(&scop, &variables, &tokens, options);
                 let (mut function, found) = lower::lower(context, &name, &interface, &locate)?;
                 let caller = caller::describe(&interface, &found)?;
@@ -159,6 +160,7 @@ impl Unit {
             match translated {
                 Ok((function, region)) => {
                     Builder::new(&mut module, end_of_module, region.location).insert_nested(function);
+                    taken.insert(region.name.clone());
                     regions.push(region);
                 }
                 Err(Refusal { at, message }) => refusals.push(Diagnostic::error(locate(at), message)),
