@@ -30,12 +30,15 @@ pub struct Dialect {
     pub materializer: Option<Materializer>,
     /// Whether it is only a part of someone else's dialect, whose other types and attributes pass through as text.
     pub is_partial: bool,
+    /// Names of ops that were once written otherwise, each with advice for when it cannot be read.
+    pub changes: Vec<(&'static str, &'static str)>,
 }
 
 impl Dialect {
     /// An empty dialect.
     pub fn new(name: &'static str, doc: &'static str) -> Self {
-        Self { name, doc, ops: Vec::new(), types: Vec::new(), attrs: Vec::new(), materializer: None, is_partial: false }
+        let (ops, types, attrs, changes) = Default::default();
+        Self { name, doc, ops, types, attrs, materializer: None, is_partial: false, changes }
     }
 
     /// Adds ops, usually listed with [`ops!`](crate::ops).
@@ -63,6 +66,13 @@ impl Dialect {
     #[must_use]
     pub fn with_materializer(self, materializer: Materializer) -> Self {
         Self { materializer: Some(materializer), ..self }
+    }
+
+    /// Adds [`changes`](Self::changes). A name is that of an op that is gone, or of one whose syntax has changed.
+    #[must_use]
+    pub fn with_changes(mut self, changes: &[(&'static str, &'static str)]) -> Self {
+        self.changes.extend(changes);
+        self
     }
 
     /// Marks the dialect as [partial](Self::is_partial).

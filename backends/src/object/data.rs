@@ -14,7 +14,7 @@ pub(crate) fn module_parts(module: &Ir) -> Result<(Vec<&Ir>, Vec<Definition>)> {
         let is_usable = module.symbol_name(op).is_none_or(|name| !name.is_empty() && !name.contains(['\0', '\n']));
         ensure!(module, op, is_usable, "cannot be compiled: its name is empty, or has a line break or a zero byte");
         if let Some(global) = module.cast::<Global>(op) {
-            globals.extend(global.external(module).is_none().then(|| define_global(module, global)));
+            globals.extend(global.external(module).is_none().then(|| define_global(module, global)).transpose()?);
         } else {
             ensure!(module, op, module.is::<Func>(op), "cannot be compiled: only functions and globals can be here");
             functions.extend(module.nested(op).filter(|function| function.body().is_some()));
@@ -23,21 +23,21 @@ pub(crate) fn module_parts(module: &Ir) -> Result<(Vec<&Ir>, Vec<Definition>)> {
     Ok((functions, globals))
 }
 
-fn define_global(module: &Ir, global: Global) -> Definition {
-    let bytes = global.initial_bytes(module);
+fn define_global(module: &Ir, global: Global) -> Result<Definition> {
+    let bytes = global.initial_bytes(module)?;
     let section = match (global.constant(module), &bytes) {
         (Some(_), _) => Section::ReadOnly,
         (None, Some(_)) => Section::Data,
         (None, None) => Section::Zeroed,
     };
-    Definition {
+    Ok(Definition {
         location: module.location(global),
         section,
         is_public: module.is_public(global),
         alignment: global.alignment(module) as u64,
         size: global.size(module) as u64,
         ..read_only(Symbol::Module(global.sym_name(module).0), bytes.unwrap_or_default(), 1)
-    }
+    })
 }
 
 fn read_only(symbol: Symbol, bytes: Vec<u8>, alignment: u64) -> Definition {

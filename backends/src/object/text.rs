@@ -107,9 +107,15 @@ fn data(definition: &Definition) -> String {
         return format!("\t.ascii \"{text}\"\n");
     }
     let (words, rest) = definition.bytes.as_chunks::<8>();
-    for line in words.chunks(BYTES_PER_LINE / 8) {
-        let words: Vec<_> = line.iter().map(|&word| format!("{:#018x}", u64::from_le_bytes(word))).collect();
-        text += &format!("\t.quad {}\n", words.join(", "));
+    let lines: Vec<_> = words.chunks(BYTES_PER_LINE / 8).collect();
+    for equal in lines.chunk_by(|first, second| first == second) {
+        let words: Vec<_> = equal[0].iter().map(|&word| format!("{:#018x}", u64::from_le_bytes(word))).collect();
+        let line = format!("\t.quad {}\n", words.join(", "));
+        text += &if equal.len() > 3 {
+            format!("\t.rept {}\n{line}\t.endr\n", equal.len())
+        } else {
+            line.repeat(equal.len())
+        };
     }
     text.extend(rest.iter().map(|byte| format!("\t.byte {byte:#04x}\n")));
     match definition.size - definition.bytes.len() as u64 {

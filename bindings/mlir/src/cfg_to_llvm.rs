@@ -69,7 +69,7 @@ fn replacement(builder: &mut Builder<'_>, op: Op, signatures: &Signatures) -> Re
         let message = check.message(builder);
         cf::Assert::build(builder, operands[0], message);
     } else if let Some(global) = builder.cast::<cfg::Global>(op) {
-        define_global(builder, global);
+        define_global(builder, global)?;
     } else if let Some(store) = builder.cast::<cfg::Store>(op) {
         let (offset, stored) = (store.offset(builder), stored_type(builder, builder.ty(operands[0])));
         let (value, address) = (reinterpret(builder, operands[0], stored), displace(builder, operands[1], offset));
@@ -150,7 +150,7 @@ fn value(builder: &mut Builder<'_>, op: Op, operands: &[Value], signatures: &Sig
     }
 }
 
-fn define_global(builder: &mut Builder<'_>, global: cfg::Global) {
+fn define_global(builder: &mut Builder<'_>, global: cfg::Global) -> Result {
     let (size, is_external) = (global.size(builder).max(1), global.external(builder).is_some());
     let linkage = if is_external || builder.is_public(global) { "external" } else { "internal" };
     let mut state = OpState::new(OpKind::unregistered("llvm.mlir.global"), builder.location(global));
@@ -160,12 +160,13 @@ fn define_global(builder: &mut Builder<'_>, global: cfg::Global) {
     state.add_attr("global_type", llvm_type(&format!("array<{size} x i8>")));
     state.add_attr("linkage", Attr::new(AttrKind::Opaque(Name::new(&format!("#llvm.linkage<{linkage}>")), None)));
     if !is_external {
-        let bytes = global.initial_bytes(builder).filter(|bytes| !bytes.is_empty()).unwrap_or(vec![0]);
+        let bytes = global.initial_bytes(builder)?.filter(|bytes| !bytes.is_empty()).unwrap_or(vec![0]);
         let ty = Type::tensor(&[Some(size)], Type::int(8));
         state.add_attr("value", Attr::dense(ty, bytes.into_iter().map(u64::from).collect()));
     }
     state.regions.push(builder.create_region());
     builder.insert(state);
+    Ok(())
 }
 
 /// Builds an op that only upstream knows, and returns its result if it has one.

@@ -25,7 +25,10 @@ pub fn dialect() -> Dialect {
     Dialect::new("affine", "Loops, conditions and subscripts that are affine functions, as in MLIR.")
         .with_ops(ops![For, Parallel, If, Yield, Apply, Min, Max, LinearizeIndex, DelinearizeIndex])
         .with_ops(ops![Load, Store, VectorLoad, VectorStore, Prefetch])
+        .with_changes(CHANGES)
 }
+
+const CHANGES: &[(&str, &str)] = &[("affine.terminator", "it is now 'affine.yield'")];
 
 /// Leaves a region with the values that its op asks for.
 #[op(

@@ -30,4 +30,24 @@ pub fn dialect() -> Dialect {
         .with_attr::<FastMath>()
         .with_attr::<Overflow>()
         .with_materializer(constant::materialize)
+        .with_changes(CHANGES)
 }
+
+const CHANGES: &[(&str, &str)] = &[
+    ("arith.maxf", "it is now 'arith.maximumf' or 'arith.maxnumf'"),
+    ("arith.minf", "it is now 'arith.minimumf' or 'arith.minnumf'"),
+    ("divi_signed", "it is now 'arith.divsi'"),
+    ("divi_unsigned", "it is now 'arith.divui'"),
+    ("remi_signed", "it is now 'arith.remsi'"),
+    ("remi_unsigned", "it is now 'arith.remui'"),
+    ("sexti", "it is now 'arith.extsi'"),
+    ("zexti", "it is now 'arith.extui'"),
+    ("fpext", "it is now 'arith.extf'"),
+    ("fptrunc", "it is now 'arith.truncf'"),
+    ("shift_left", "it is now 'arith.shli'"),
+    ("shift_right_signed", "it is now 'arith.shrsi'"),
+    ("shift_right_unsigned", "it is now 'arith.shrui'"),
+    ("and", "it is now 'arith.andi'"),
+    ("or", "it is now 'arith.ori'"),
+    ("xor", "it is now 'arith.xori'"),
+];

@@ -27,9 +27,10 @@ pub struct Global {
 }
 
 impl Global {
-    /// What it starts as, or `None` if that is all zeros.
-    pub fn initial_bytes(self, ir: &Ir) -> Option<Vec<u8>> {
-        static_data::bytes_of(ir.context(), self.value(ir)?)
+    /// What it starts as, or `None` if that is all zeros. More than 256 MiB of other data are an error.
+    pub fn initial_bytes(self, ir: &Ir) -> Result<Option<Vec<u8>>> {
+        static_data::check_size(self.size(ir) as u64, self.value(ir)).map_err(|why| ir.error(self, why))?;
+        Ok(self.value(ir).and_then(|value| static_data::bytes_of(ir.context(), value)))
     }
 }
 

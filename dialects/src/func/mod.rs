@@ -16,4 +16,8 @@ pub fn dialect() -> Dialect {
         .with_materializer(|builder, value, ty| {
             Some(Constant::build(builder, value.get().filter(|_| ty.as_function().is_some())?, ty))
         })
+        .with_changes(CHANGES)
 }
+
+const CHANGES: &[(&str, &str)] =
+    &[("builtin.func", "it is now 'func.func'"), ("func.constant", "a number is now an 'arith.constant'")];

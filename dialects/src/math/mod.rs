@@ -16,4 +16,12 @@ pub fn dialect() -> Dialect {
         .with_ops(libm::ops())
         .with_ops(ops![Rsqrt, SinCos, ClampF, FPowI, IsNaN, IsInf, IsFinite, IsNormal])
         .with_ops(ops![AbsI, CountLeadingZeros, CountTrailingZeros, CountOnes, IPowI])
+        .with_changes(CHANGES)
 }
+
+const CHANGES: &[(&str, &str)] = &[
+    ("math.abs", "it is now 'math.absf'"),
+    ("ceilf", "it is now 'math.ceil'"),
+    ("floorf", "it is now 'math.floor'"),
+    ("fmaf", "it is now 'math.fma'"),
+];

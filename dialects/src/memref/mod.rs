@@ -32,7 +32,17 @@ pub fn dialect() -> Dialect {
         .with_ops(ops![Dim, Rank, ExtractStridedMetadata, ExtractAlignedPointerAsIndex])
         .with_ops(ops![Cast, View, AssumeAlignment, DistinctObjects])
         .with_ops(ops![SubView, ReinterpretCast, CollapseShape, ExpandShape, Transpose])
+        .with_changes(CHANGES)
 }
+
+const CHANGES: &[(&str, &str)] = &[
+    ("memref_cast", "it is now 'memref.cast'"),
+    ("memref_reinterpret_cast", "it is now 'memref.reinterpret_cast'"),
+    ("global_memref", "it is now 'memref.global'"),
+    ("get_global_memref", "it is now 'memref.get_global'"),
+    ("memref.dim", "the dimension is now a value of type 'index'"),
+    ("memref.expand_shape", "it now needs 'output_shape [SIZES]' before its types"),
+];
 
 /// The type of a value that has been verified to be a ranked memref.
 fn memref_type(ir: &Ir, value: Value) -> &'static MemRefType {

@@ -16,7 +16,17 @@ pub fn dialect() -> Dialect {
     Dialect::new("scf", "Loops and conditionals over any values, as in MLIR.")
         .with_ops(ops![For, While, Condition, Parallel, Reduce, ReduceReturn, Forall, InParallel])
         .with_ops(ops![If, IndexSwitch, ExecuteRegion, Yield])
+        .with_changes(CHANGES)
 }
+
+const CHANGES: &[(&str, &str)] = &[
+    ("loop.for", "it is now 'scf.for'"),
+    ("loop.if", "it is now 'scf.if'"),
+    ("loop.parallel", "it is now 'scf.parallel'"),
+    ("loop.yield", "it is now 'scf.yield'"),
+    ("scf.foreach_thread", "it is now 'scf.forall'"),
+    ("scf.reduce", "it now ends its 'scf.parallel', as in 'scf.reduce(%a, %b : f32, i32) {...}, {...}'"),
+];
 
 /// Leaves a region with the values that its op asks for.
 #[op(

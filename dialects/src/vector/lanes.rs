@@ -45,6 +45,9 @@ impl Eval for FromElements {
     }
 }
 
+/// Its constant is spelled out whenever a pass asks for it.
+const MAX_STEP_LANES: usize = 1 << 16;
+
 /// The vector of indices 0, 1, 2 and so on.
 #[op("vector.step", format = "attr-dict `:` type($result)", is(Pure))]
 pub struct Step {
@@ -54,6 +57,8 @@ pub struct Step {
 impl Verify for Step {
     fn verify(&self, ir: &Ir) -> Result {
         ensure!(ir, *self, ir.ty(self.result(ir)).scalar().is_index(), "gives a vector of 'index'");
+        let lanes = lane_count(ir.ty(self.result(ir)));
+        ensure!(ir, *self, lanes <= MAX_STEP_LANES, "has more than {MAX_STEP_LANES} lanes, its limit");
         Ok(())
     }
 }

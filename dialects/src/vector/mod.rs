@@ -17,7 +17,17 @@ pub fn dialect() -> Dialect {
         .with_ops(ops![Load, Store, Broadcast, FromElements, Step, Extract, Insert, Shuffle, Fma, Reduce])
         .with_ops(ops![MaskedLoad, MaskedStore])
         .with_attr::<Kind>()
+        .with_changes(CHANGES)
 }
+
+const CHANGES: &[(&str, &str)] = &[
+    ("vector.splat", "it is now 'vector.broadcast'"),
+    ("splat", "it is now 'vector.broadcast'"),
+    ("vector.extractelement", "it is now 'vector.extract'"),
+    ("vector.insertelement", "it is now 'vector.insert'"),
+    ("vector.extract", "its types are now written ': ELEMENT from VECTOR'"),
+    ("vector.reduction", "its kind is now written as in '<add>'; 'minf' and 'maxf' are 'minnumf' and 'maxnumf'"),
+];
 
 constraints! {
     pub(crate) Row = "a vector of one dimension", |ty| ty.as_vector().is_some_and(|vector| vector.shape.len() == 1);

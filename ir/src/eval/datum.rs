@@ -10,7 +10,7 @@ use super::{Float, Int, Trap};
 use crate::{Attr, AttrKind, Context, Type};
 
 /// The largest vector that is spelled out lane by lane; a larger splat constant stays small and unevaluated.
-pub(super) const MAX_LANES: usize = 1 << 16;
+pub(crate) const MAX_LANES: usize = 1 << 16;
 
 /// A short list of data, such as an op's results.
 pub type Data = SmallVec<[Datum; 2]>;

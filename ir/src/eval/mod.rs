@@ -1,7 +1,7 @@
 //! The meaning of pure ops, stated once for the interpreter, constant folding and every analysis.
 
 pub(crate) mod binding;
-mod datum;
+pub(crate) mod datum;
 mod float;
 mod int;
 
@@ -68,6 +68,9 @@ impl<'a> EvalInputs<'a> {
     pub fn evaluate(&self) -> Option<Result<Data, String>> {
         let evaluator = self.kind.eval?;
         let lanes = self.result_types.first().and_then(|ty| ty.as_vector());
+        if lanes.is_some_and(|vector| vector.lanes() > datum::MAX_LANES) {
+            return Some(Err(format!("has more than {} lanes, the limit for evaluation", datum::MAX_LANES)));
+        }
         Some(match lanes.filter(|_| self.kind.has_trait(Trait::Elementwise)) {
             Some(vector) => self.evaluate_lanes(evaluator, vector.lanes()),
             None => self.evaluate_once(evaluator),
@@ -82,9 +85,6 @@ impl<'a> EvalInputs<'a> {
     }
 
     fn evaluate_lanes(&self, evaluator: Evaluator, lanes: usize) -> Result<Data, String> {
-        if lanes > datum::MAX_LANES {
-            return Err(format!("has more than {} lanes, the limit for evaluation", datum::MAX_LANES));
-        }
         let result_types: Vec<Type> = self.result_types.iter().map(|ty| ty.scalar()).collect();
         let mut columns = vec![Vec::with_capacity(lanes); result_types.len()];
         for lane in 0..lanes {

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 use super::{Flow, Interpret, Interpreter, Memory, Storage};
+use crate::eval::datum::MAX_LANES;
 use crate::{
     ConstantLike, Data, Datum, Diagnostic, Float, Int, Ir, Name, Op, Region, Result, SideTable, SymbolRef, Symbols,
     Trait, Trap, Value, with_stack,
@@ -14,6 +15,7 @@ use crate::{
 pub(super) enum Step {
     #[default]
     Unsupported,
+    TooManyLanes,
     Constant(Datum),
     Custom(Box<dyn Interpret>),
     Evaluate,
@@ -25,6 +27,11 @@ pub(super) type Plan = Rc<SideTable<Op, Step>>;
 fn plan(ir: &Ir) -> Plan {
     let mut steps = SideTable::<Op, Step>::default();
     for op in ir.descendants(ir.root()) {
+        let is_too_long = |&result: &Value| ir.ty(result).as_vector().is_some_and(|vector| vector.lanes() > MAX_LANES);
+        if ir.results(op).iter().any(is_too_long) {
+            steps[op] = Step::TooManyLanes;
+            continue;
+        }
         let constant = ir.interface::<dyn ConstantLike>(op).map(|constant| constant.constant_value(ir));
         steps[op] = if let Some(custom) = ir.interface::<dyn Interpret>(op) {
             Step::Custom(custom)
@@ -212,6 +219,9 @@ impl<'run, 'ir> Frame<'run, 'ir> {
             Step::Evaluate if let Some(outcome) = self.ir.evaluate(self.op, &operands(self)) => {
                 let results = outcome.map_err(|message| self.error(message))?;
                 self.finish(results)
+            }
+            Step::TooManyLanes => {
+                Err(self.error(format_args!("has more than {MAX_LANES} lanes, the limit for evaluation")))
             }
             Step::Evaluate | Step::Unsupported => Err(self.error("cannot be interpreted")),
         }

@@ -1,7 +1,7 @@
 // RUN: terrace opt %s --allow-unregistered-dialect
 // RUN: not mlir-opt-22 %s --allow-unregistered-dialect
 
-// expected-error @+1 {{expected a type, found 'i16777216'}}
+// expected-error @+1 {{the width is above the limit of 16777215 bits}}
 func.func private @f(i16777216)
 
 // -----

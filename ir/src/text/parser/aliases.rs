@@ -66,6 +66,9 @@ impl<'a> Parser<'a> {
             return error("cannot have a '.' in its name");
         }
         self.expect("=")?;
+        if self.at("type") {
+            return error("is now defined without the word 'type'");
+        }
         (self.aliases.expansion, self.aliases.depth) = (0, 0);
         let definition =
             if name.starts_with('#') { Definition::Attr(self.attr()?) } else { Definition::Type(self.ty()?) };

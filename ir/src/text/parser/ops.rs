@@ -216,8 +216,12 @@ impl<'a> OpParser<'a> {
         let mut state = OpState::new(kind, location);
         match (kind.syntax, &kind.def().format) {
             _ if is_generic => self.generic_op(&mut state)?,
-            (Some(syntax), _) => (syntax.parse)(self, &mut state)?,
-            (None, Some(format)) => self.formatted_op(format, &mut state)?,
+            (Some(syntax), _) => {
+                (syntax.parse)(self, &mut state).map_err(|error| self.with_advice(error, kind, location))?
+            }
+            (None, Some(format)) => {
+                self.formatted_op(format, &mut state).map_err(|error| self.with_advice(error, kind, location))?
+            }
             (None, None) => {
                 let message = format!("'{kind:?}' has no custom form; write it as \"{kind:?}\"(...) : (...) -> (...)");
                 return Err(Diagnostic::error(location, message));
@@ -260,12 +264,27 @@ impl<'a> OpParser<'a> {
         }
     }
 
+    fn advice_on(&self, name: &str) -> Option<&'static str> {
+        let mut changes = self.context.registry().dialects().flat_map(|dialect| &dialect.changes);
+        changes.find(|(changed, _)| *changed == name).map(|&(_, advice)| advice)
+    }
+
+    /// `error`, with a note if the op at `location` may be in an older syntax.
+    #[cold]
+    fn with_advice(&self, error: Diagnostic, kind: OpKind, location: Location) -> Diagnostic {
+        match self.advice_on(kind.name.as_str()) {
+            Some(advice) => error.with_note(location, format_args!("if this is older MLIR: {advice}")),
+            None => error,
+        }
+    }
+
     fn unknown_op(&self, location: Location, name: &str) -> Diagnostic {
         let known =
             || self.context.registry().dialects().flat_map(|dialect| &dialect.ops).map(|kind| kind.name.as_str());
         // Older files spell ops without their dialect, or with `std`.
         let bare = name.strip_prefix("std.").unwrap_or(name);
         let hint = match known().find(|full| full.split_once('.').is_some_and(|(_, rest)| rest == bare)) {
+            _ if let Some(advice) = self.advice_on(bare) => format!("; {advice}"),
             Some(full) => format!("; did you mean '{full}'?"),
             None => did_you_mean(name, known()),
         };

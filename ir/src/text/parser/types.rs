@@ -54,6 +54,11 @@ fn scalar_type(word: &str) -> Option<Type> {
     })
 }
 
+fn is_integer_name(word: &str) -> bool {
+    let width = ["i", "si", "ui"].into_iter().find_map(|prefix| word.strip_prefix(prefix));
+    width.is_some_and(|width| !width.is_empty() && width.bytes().all(|digit| digit.is_ascii_digit()))
+}
+
 impl Parser<'_> {
     /// Whether a type comes next.
     pub fn at_type(&self) -> bool {
@@ -75,6 +80,9 @@ impl Parser<'_> {
             Some(word) if let Some(ty) = scalar_type(word) => {
                 self.advance(word.len());
                 return Ok(ty);
+            }
+            Some(word) if is_integer_name(word) => {
+                return Err(self.error(format_args!("the width is above the limit of {MAX_INT_WIDTH} bits")));
             }
             _ => return Err(self.expected("a type")),
         };
@@ -197,6 +205,9 @@ impl Parser<'_> {
         let element = self.element_type("memref", |ty| is_storable(ty) || AnyBuffer::admits(ty))?;
         let (mut layout, mut space): (Option<Attr>, Option<Attr>) = (None, None);
         while space.is_none() && self.eat(",") {
+            if self.at("offset") {
+                return Err(self.error("this layout is now written 'strided<[STRIDES], offset: OFFSET>'"));
+            }
             let (location, attr) = (self.location(), self.attr()?);
             let rank = match attr.kind() {
                 AttrKind::AffineMap(map) => map.dims(),

@@ -1,6 +1,6 @@
 //! Heap, stack and static buffers.
 
-use terrace_dialects::arith::{self, AndI, MaxSI, SubI};
+use terrace_dialects::arith::{self, AndI, CmpI, IntPredicate, MaxSI, OrI, SubI};
 use terrace_dialects::cfg::{self, Ptr};
 use terrace_dialects::memref;
 use terrace_ir::prelude::*;
@@ -119,7 +119,17 @@ fn heap(op: memref::Alloc, converter: &mut Converter<'_>, libc: &Libc) -> Result
         let rounded = AndI::build(converter, padded, mask);
         libc.call(converter, op, "aligned_alloc", &[alignment, rounded], &[Ptr::ty()])?
     };
+    check_allocated(converter, pointer[0], request.bytes);
     request.fulfil(converter, op, pointer[0])
+}
+
+/// Stops the program if it did not get its `bytes`. For none, C may give a null pointer.
+fn check_allocated(builder: &mut Builder<'_>, pointer: Value, bytes: Value) {
+    let (address, zero) = (cfg::PtrToInt::build(builder, pointer), arith::index(builder, 0));
+    let is_there = CmpI::build(builder, IntPredicate::Ne, address, zero);
+    let is_empty = CmpI::build(builder, IntPredicate::Eq, bytes, zero);
+    let suffices = OrI::build(builder, is_there, is_empty);
+    cfg::Check::build(builder, suffices, Name::new("there is not enough memory"));
 }
 
 fn free(op: memref::Dealloc, converter: &mut Converter<'_>, libc: &Libc) -> Result {
