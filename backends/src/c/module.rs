@@ -66,7 +66,7 @@ fn global(writer: &Writer<'_>, op: Global, name: &str) -> Result<String> {
         Some(initial) => {
             let values = match initial {
                 AttrKind::Dense(all) if let (&[bits @ 1..=u64::MAX], 2..) = (all.bits(), count) => {
-                    vec![Text::atom(&format!("[0 ... {}] = {}", count - 1, literal(bits, element)))]
+                    vec![Text::atom(format!("[0 ... {}] = {}", count - 1, literal(bits, element)))]
                 }
                 AttrKind::Dense(all) if all.bits().iter().any(|&bits| bits != 0) => {
                     (0..count).map(|position| literal(all.get(position), element)).collect()
