@@ -72,7 +72,9 @@ pub struct Vectorize {
 
 impl Pass for Vectorize {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        let machine = Machine { bits: self.bits, registers: self.registers as usize, has_masks: self.masks };
+        // With no register to spare, the allocator tends to spill accumulators within the loop.
+        let registers = self.registers.saturating_sub(1) as usize;
+        let machine = Machine { bits: self.bits, registers, has_masks: self.masks };
         steps::remove_unread_buffers(ir)?;
         steps::unswitch(ir)?;
         let mut loops = separate_buffers(ir, context);
