@@ -38,6 +38,7 @@ impl Pass for PsiEliminate {
             }
             ir.replace_op(merge, &[chain])?;
         }
+        let mut branching = Vec::new();
         for guard in guards {
             let is_safe = ir.descendants(guard).all(|op| ir.is_speculatable(op) || ir.has_trait(op, Trait::Yields));
             let is_overwritten = |found: Use| ir.is::<Guard>(found.user) && found.index == 1;
@@ -46,9 +47,11 @@ impl Pass for PsiEliminate {
             match self.target.predicated_op(ir, guard) {
                 Some(_) if !is_safe || is_in_chain => {}
                 _ if is_safe => speculate(ir, guard)?,
-                _ => branch(ir, guard)?,
+                _ => branching.push(guard),
             }
         }
+        // Last to first, so that a split moves only the ops up to the next guard.
+        branching.into_iter().rev().try_for_each(|guard| branch(ir, guard))?;
         remove_dead_values(ir).map(drop)
     }
 }

@@ -94,7 +94,8 @@ pub(super) fn unavailable(function: &str) -> String {
 
 fn branch_on_checks(ir: &mut Ir) -> Result {
     const PASSING_WEIGHT: i32 = 1000;
-    for check in ir.find_all::<Check>() {
+    // Last to first, so that a split moves only the ops up to the next check.
+    for check in ir.find_all::<Check>().into_iter().rev() {
         let (condition, location) = (check.condition(ir), ir.location(check));
         let message =
             ir.attr(check, MESSAGE_ATTR).unwrap_or(Attr::string(&format!("check failed: {}", check.message(ir))));
