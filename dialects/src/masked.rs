@@ -15,16 +15,12 @@ pub(crate) type LaneAddress<'a> = &'a dyn Fn(&Frame<'_, '_>, usize) -> Result<u6
 /// Each lane that `mask` switches on, with its address.
 fn active_lanes(frame: &Frame<'_, '_>, mask: Value, address: LaneAddress<'_>) -> Result<Vec<(usize, u64)>> {
     let mut active = Vec::new();
-    for lane in 0..lane_count(frame, mask) {
+    for lane in 0..frame.ir().ty(mask).lanes() {
         if !frame.get(mask).lane(lane).int().map_err(|trap| frame.trap(trap))?.is_zero() {
             active.push((lane, address(frame, lane)?));
         }
     }
     Ok(active)
-}
-
-fn lane_count(frame: &Frame<'_, '_>, vector: Value) -> usize {
-    frame.ir().ty(vector).as_vector().map_or(1, VectorType::lanes)
 }
 
 /// Runs a load of `element`s. The lanes that are off come from `others`.
@@ -35,7 +31,7 @@ pub(crate) fn load(
     others: &Datum,
     address: LaneAddress<'_>,
 ) -> Result<Flow> {
-    let mut lanes: Vec<Datum> = (0..lane_count(frame, mask)).map(|lane| others.lane(lane).clone()).collect();
+    let mut lanes: Vec<Datum> = (0..frame.ir().ty(mask).lanes()).map(|lane| others.lane(lane).clone()).collect();
     for (lane, address) in active_lanes(frame, mask, address)? {
         lanes[lane] = frame.memory().load(address, element).map_err(|trap| frame.trap(trap))?;
     }

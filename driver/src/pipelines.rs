@@ -6,6 +6,8 @@ use terrace_ir::pass::NamedPipeline;
 use terrace_ir::{Keyword, Registry, pass};
 use terrace_polyhedral::Schedulers;
 
+use self::Level::{O0, O1, O2, O3};
+
 /// How hard to optimise. Each level does all that the one before does.
 #[derive(Keyword, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -47,9 +49,11 @@ pub struct Optimize {
     pub structured: bool,
     /// Whether to stop before memrefs become pointers, for another compiler to go on from.
     pub keep_memrefs: bool,
-    /// The width in bits of the target's vector registers, or zero if it has none. From 256 on it has masks too.
+    /// The width in bits of the target's vector registers, or zero if it has none.
     #[default(128)]
     pub vector_bits: u32,
+    /// Whether the target loads and stores lanes under a mask.
+    pub masks: bool,
     /// The KiB of a core's first data cache, from which level 3 takes its tile sizes.
     #[default(32)]
     pub first_cache: u32,
@@ -63,58 +67,98 @@ pub struct Optimize {
 
 impl NamedPipeline for Optimize {
     fn expand(&self) -> String {
-        let algorithm = self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT);
-        let caches = format!("caches={},{}", self.first_cache, self.second_cache);
+        let mut stages = self.scheduling();
+        if self.structured {
+            stages.extend(self.marking());
+        } else {
+            stages.extend(self.vectorizing());
+            stages.extend(self.lowering());
+            stages.extend(if self.keep_memrefs { Vec::new() } else { Self::making_pointers() });
+        }
+        stages.retain(|Stage(lowest, passes)| self.level >= *lowest && !passes.is_empty());
+        stages.into_iter().map(|Stage(_, passes)| passes).collect::<Vec<_>>().join(",")
+    }
+}
+
+/// Some passes, after the lowest level that runs them.
+struct Stage(Level, String);
+
+impl Level {
+    fn runs(self, passes: impl Into<String>) -> Stage {
+        Stage(self, passes.into())
+    }
+
+    fn runs_if(self, applies: bool, passes: impl Into<String>) -> Stage {
+        Stage(self, if applies { passes.into() } else { String::new() })
+    }
+}
+
+impl Optimize {
+    fn algorithm(&self) -> &str {
+        self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT)
+    }
+
+    /// Unrolling multiplies statements, which only the default scheduler takes in its stride.
+    fn unrolls_first(&self) -> bool {
+        self.algorithm() == Schedulers::DEFAULT && !self.structured
+    }
+
+    fn scheduling(&self) -> Vec<Stage> {
+        let (algorithm, caches) = (self.algorithm(), format!("caches={},{}", self.first_cache, self.second_cache));
         let tiles = self.tile.map_or(caches, |tile| format!("tile={tile}"));
         let inner_tiles = self.inner_tile.map(|size| format!(" inner-tile={size}")).unwrap_or_default();
-        let schedule =
-            format!("canonicalize,affine-schedule{{algorithm={algorithm} expand commute {tiles}{inner_tiles}}}");
-        let (bits, is_highest) = (self.vector_bits, self.level == Level::O3);
-        let vectorize = format!("affine-vectorize{{bits={bits} masks={} register-tile={is_highest}}}", bits >= 256);
-        let simplify = format!("egraph{{target={}}},fold-ranges,canonicalize", self.costs);
-        let relax_floats = match (self.fast_math, self.fp_contract) {
-            (true, _) => "relax-floats{fast=true}",
-            (false, true) => "relax-floats",
-            (false, false) => "",
-        };
-        // Unrolling multiplies statements, which only the default scheduler takes in its stride.
-        let unrolls_first = algorithm == Schedulers::DEFAULT && !self.structured;
-        // Each stage, in order, with the lowest level that runs it.
-        let stages: &[(Level, &str)] = &[
-            (Level::O0, relax_floats),
+        vec![
+            O0.runs_if(self.fast_math, "relax-floats{fast=true}"),
+            O0.runs_if(self.fp_contract && !self.fast_math, "relax-floats"),
             // Small helpers go first, so that the loops round them can be analysed.
-            (Level::O2, "inline{threshold=16 single-call-threshold=0 trial-budget=0}"),
-            (Level::O2, if unrolls_first { "affine-unroll-short" } else { "" }),
+            O2.runs("inline{threshold=16 single-call-threshold=0 trial-budget=0}"),
+            O2.runs_if(self.unrolls_first(), "affine-unroll-short"),
             // Before loads are forwarded, which would tie statements together by scalars.
-            (Level::O3, &schedule),
-            (Level::O2, if unrolls_first { "" } else { "affine-unroll-short" }),
-            (Level::O1, "canonicalize,cse,forward-loads"),
-            (Level::O2, "loop-invariant-code-motion"),
-            (Level::O2, if self.parallel { "affine-parallelize" } else { "" }),
-            (Level::O2, if self.vector_bits > 0 { &vectorize } else { "" }),
-            (Level::O3, if self.vector_bits > 0 { "affine-unroll-small" } else { "" }),
-            (Level::O2, "canonicalize,cse,forward-loads"),
-            (Level::O0, "lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
-            (Level::O2, "inline,sccp-calls"),
-            // Memory is optimised before memrefs become pointers, of which less is known.
-            (Level::O1, "mem2reg,sccp,canonicalize"),
+            O3.runs(format!(
+                "canonicalize,affine-schedule{{algorithm={algorithm} expand commute {tiles}{inner_tiles}}}"
+            )),
+        ]
+    }
+
+    /// What is left to do when a C compiler goes on.
+    fn marking(&self) -> Vec<Stage> {
+        vec![O1.runs("canonicalize"), O2.runs_if(self.parallel, "affine-mark-parallel")]
+    }
+
+    fn vectorizing(&self) -> Vec<Stage> {
+        let (bits, masks, is_highest) = (self.vector_bits, self.masks, self.level == O3);
+        vec![
+            O2.runs_if(!self.unrolls_first(), "affine-unroll-short"),
+            O1.runs("canonicalize,cse,forward-loads"),
+            O2.runs("loop-invariant-code-motion"),
+            O2.runs_if(self.parallel, "affine-parallelize"),
+            O2.runs_if(bits > 0, format!("affine-vectorize{{bits={bits} masks={masks} register-tile={is_highest}}}")),
+            O3.runs_if(bits > 0, "affine-unroll-small"),
+            O2.runs("canonicalize,cse,forward-loads"),
+        ]
+    }
+
+    /// Memory is optimised here, before memrefs become pointers, of which less is known.
+    fn lowering(&self) -> Vec<Stage> {
+        vec![
+            O0.runs("lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
+            O2.runs("inline,sccp-calls"),
+            O1.runs("mem2reg,sccp,canonicalize"),
             // While each loop's test still dominates its body, and again for the guards that rotation adds.
-            (Level::O2, "thread-jumps,fold-ranges,canonicalize"),
-            (Level::O0, "lower-dialects"),
-            (Level::O1, "rotate-loops,canonicalize"),
-            (Level::O2, &simplify),
-            (Level::O1, "loop-invariant-code-motion,cse,forward-loads"),
-            (Level::O0, "convert-to-cfg"),
-            (Level::O1, "canonicalize,loop-invariant-code-motion,cse"),
-            (Level::O1, "strength-reduce,loop-invariant-code-motion,cse,forward-loads,canonicalize"),
-        ];
-        let for_source =
-            [(Level::O1, "canonicalize"), (Level::O2, if self.parallel { "affine-mark-parallel" } else { "" })];
-        let scheduled = stages.iter().position(|&(_, stage)| stage == schedule).map_or(0, |last| last + 1);
-        let stages = if self.structured { &[&stages[..scheduled], &for_source].concat() } else { stages };
-        let stages = stages.iter().take_while(|&&(_, stage)| !(self.keep_memrefs && stage == "convert-to-cfg"));
-        let chosen = stages.filter(|(lowest, stage)| self.level >= *lowest && !stage.is_empty());
-        chosen.map(|(_, stage)| *stage).collect::<Vec<_>>().join(",")
+            O2.runs("thread-jumps,fold-ranges,canonicalize"),
+            O0.runs("lower-dialects"),
+            O1.runs("rotate-loops,canonicalize"),
+            O2.runs(format!("egraph{{target={}}},fold-ranges,canonicalize", self.costs)),
+            O1.runs("loop-invariant-code-motion,cse,forward-loads"),
+        ]
+    }
+
+    fn making_pointers() -> Vec<Stage> {
+        vec![
+            O0.runs("convert-to-cfg"),
+            O1.runs("canonicalize,loop-invariant-code-motion,cse"),
+            O1.runs("strength-reduce,loop-invariant-code-motion,cse,forward-loads,canonicalize"),
+        ]
     }
 }
 

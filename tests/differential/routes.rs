@@ -127,7 +127,7 @@ impl Route {
             let bits = if let Engine::X86(Cpu::V1) = engine { 128 } else { 256 };
             let target = match engine {
                 Engine::Hexagon => "vector-bits=0 costs=hexagon".to_owned(),
-                _ => format!("vector-bits={bits} parallel={}", rng.u8(..4) == 0),
+                _ => format!("vector-bits={bits} masks={} parallel={}", bits > 128, rng.u8(..4) == 0),
             };
             let mut passes = match kind {
                 0 => format!("optimize{{level={} {target}}}", rng.u8(..2)),

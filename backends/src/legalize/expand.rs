@@ -6,8 +6,6 @@ use terrace_dialects::arith::*;
 use terrace_dialects::{math, vector};
 use terrace_ir::prelude::*;
 
-use super::lane_count;
-
 type Binary = fn(&mut Builder<'_>, Value, Value) -> Value;
 
 /// Builds values that equal the results of `op`, if there is a way.
@@ -58,7 +56,7 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
         [x, y, z] if kind == vector::Fma::kind() => math::Fma::build(b, x, y, z),
         [source, position] if kind == vector::Extract::kind() => {
             let first = vector::Extract::create(b, source, 0);
-            (1..lane_count(b.ty(source))).fold(first, |otherwise, lane| {
+            (1..b.ty(source).lanes()).fold(first, |otherwise, lane| {
                 let (is_here, found) =
                     (compare(b, Eq, position, lane as i64), vector::Extract::create(b, source, lane));
                 Select::build(b, is_here, found, otherwise)
@@ -69,7 +67,7 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
                 let (is_here, old) = (compare(b, Eq, position, lane as i64), vector::Extract::create(b, target, lane));
                 Select::build(b, is_here, value, old)
             };
-            let lanes: Vec<Value> = (0..lane_count(ty)).map(lane).collect();
+            let lanes: Vec<Value> = (0..ty.lanes()).map(lane).collect();
             vector::FromElements::build(b, &lanes, ty)
         }
         _ => return None,

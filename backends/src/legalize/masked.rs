@@ -6,7 +6,7 @@ use terrace_dialects::vector::Reduce;
 use terrace_ir::prelude::*;
 
 use super::pieces::Pieces;
-use super::{Run, Target, lane_count, piece_type, runs};
+use super::{Run, Target, piece_type, runs};
 
 /// The most bytes of one lane.
 const LANE_BYTES: i64 = 8;
@@ -86,7 +86,7 @@ fn parts(
     element: Type,
 ) -> Vec<Part> {
     let (mask_lane, size) = (b.context().width(element).map(Type::int), b.context().size_of(element).unwrap_or(0));
-    let runs = runs(lane_count(b.ty(mask)), |lanes| pieces.target.masks(element, lanes));
+    let runs = runs(b.ty(mask).lanes(), |lanes| pieces.target.masks(element, lanes));
     let part = |run: Run| {
         let offset = arith::index(b, (run.start * size) as i64);
         let pointer = if run.start == 0 { start } else { PtrAdd::build(b, start, offset) };
@@ -99,7 +99,7 @@ fn parts(
 pub(super) fn test(b: &mut Builder<'_>, pieces: &mut Pieces<'_, impl Target>, test: Reduce) -> Value {
     let (mask, kind) = (test.source(b), test.combiner(b));
     let mask_lane = pieces.mask_lane(mask);
-    let runs = runs(lane_count(b.ty(mask)), |lanes| mask_lane.is_some_and(|lane| pieces.target.masks(lane, lanes)));
+    let runs = runs(b.ty(mask).lanes(), |lanes| mask_lane.is_some_and(|lane| pieces.target.masks(lane, lanes)));
     let mut any = None;
     for run in runs {
         let piece = pieces.slice(b, mask, run.clone(), mask_lane);

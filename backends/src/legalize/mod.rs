@@ -74,10 +74,6 @@ fn piece_type(element: Type, lanes: usize) -> Type {
     if lanes == 1 { element } else { Type::vector(&[lanes as i64], element) }
 }
 
-fn lane_count(ty: Type) -> usize {
-    ty.as_vector().map_or(1, VectorType::lanes)
-}
-
 /// Whether `op` may meet vectors that no register holds. Calls and returns keep their types, so that every function
 /// can be legalised alone; a cast joins or parts the pieces.
 pub(crate) fn is_boundary(ir: &Ir, op: Op) -> bool {
@@ -128,7 +124,7 @@ fn check_types(ir: &Ir) -> Result<bool> {
             !matches!(ty.kind(), TypeKind::Tensor(_)) && !matches!(ty.scalar().kind(), TypeKind::ForeignFloat(..));
         let has_width = ty.scalar().width().is_none_or(|bits| (1..=Int::MAX_WIDTH).contains(&bits));
         ensure!(ir, op, is_fixed && is_plain && has_width, "cannot be compiled: machine code has no '{ty}'");
-        ensure!(ir, op, lane_count(ty) <= MAX_LANES, "cannot be compiled: a vector can have at most {MAX_LANES} lanes");
+        ensure!(ir, op, ty.lanes() <= MAX_LANES, "cannot be compiled: a vector can have at most {MAX_LANES} lanes");
         has_vectors |= ty.as_vector().is_some();
     }
     match ir.descendants(root).find(|&op| !ir.regions(op).is_empty()) {

@@ -10,7 +10,7 @@ use terrace_dialects::{cfg, llvm};
 use terrace_ir::prelude::*;
 
 use super::reduce::take_run;
-use super::{Run, Target, lane_count, piece_type};
+use super::{Run, Target, piece_type};
 
 #[derive(Clone)]
 struct Piece {
@@ -42,7 +42,7 @@ impl<'t, T: Target> Pieces<'t, T> {
         let mut end = 0;
         let piece = |&value: &Value| {
             let ty = ir.ty(value);
-            let run = end..end + lane_count(ty);
+            let run = end..end + ty.lanes();
             end = run.end;
             Piece { run, value, held: mask_lane.filter(|_| ty.scalar() == Type::i1()).unwrap_or(ty.scalar()) }
         };

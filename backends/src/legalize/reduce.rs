@@ -4,14 +4,14 @@ use terrace_dialects::arith::{FastMath, Reduction};
 use terrace_dialects::vector::{Extract, Reduce, Shuffle};
 use terrace_ir::prelude::*;
 
-use super::{Run, lane_count};
+use super::Run;
 
 /// Halves the vector while the order does not matter, and then combines the lanes from first to last.
 pub(super) fn expand(builder: &mut Builder<'_>, reduce: Reduce) -> Value {
     let (reduction, mut rest) = (reduce.reduction(builder), reduce.source(builder));
     let rounds = matches!(reduction, Reduction::AddF | Reduction::MulF);
     let is_ordered = rounds && !reduce.fastmath(builder).contains(FastMath::REASSOC);
-    let mut lanes = lane_count(builder.ty(rest));
+    let mut lanes = builder.ty(rest).lanes();
     while !is_ordered && lanes > 2 && lanes.is_multiple_of(2) {
         let [low, high] = [0..lanes / 2, lanes / 2..lanes].map(|half| take_run(builder, rest, half));
         (rest, lanes) = (reduction.build(builder, low, high), lanes / 2);

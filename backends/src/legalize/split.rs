@@ -7,7 +7,7 @@ use terrace_ir::prelude::*;
 
 use super::masked::{self, Masked};
 use super::pieces::{Pieces, is_made_on_demand};
-use super::{Run, Target, is_boundary, lane_count, piece_type, runs};
+use super::{Run, Target, is_boundary, piece_type, runs};
 use crate::layout::body_of;
 
 pub(super) fn split_vectors(ir: &mut Ir, target: &impl Target) -> Result {
@@ -47,7 +47,7 @@ struct Splitter<'t, T> {
 impl<T: Target> Splitter<'_, T> {
     /// The runs of lanes in which a vector is stored and passed.
     fn runs_of(&self, ty: Type) -> Vec<Run> {
-        runs(lane_count(ty), |lanes| self.pieces.target.holds(ty.scalar(), lanes))
+        runs(ty.lanes(), |lanes| self.pieces.target.holds(ty.scalar(), lanes))
     }
 
     fn pieces_of(&mut self, b: &mut Builder<'_>, value: Value) -> Vec<Value> {
@@ -168,7 +168,7 @@ impl<T: Target> Splitter<'_, T> {
     }
 
     fn shuffled(&mut self, b: &mut Builder<'_>, sources: [Value; 2], picks: &[i64], ty: Type) -> Value {
-        let split = lane_count(b.ty(sources[0]));
+        let split = b.ty(sources[0]).lanes();
         let locate = |pick: i64| match pick.max(0) as usize {
             lane if lane < split => (sources[0], lane),
             lane => (sources[1], lane - split),
@@ -202,7 +202,7 @@ impl<T: Target> Splitter<'_, T> {
             is_native && elements.iter().chain(&mask_lane).all(|&element| self.pieces.target.holds(element, lanes))
         };
         let mut parts = Vec::new();
-        for run in runs(lane_count(b.ty(results[0])), fits) {
+        for run in runs(b.ty(results[0]).lanes(), fits) {
             let mut part = state.clone();
             part.operands
                 .iter_mut()

@@ -49,6 +49,11 @@ impl Cpu {
         if self.has_avx() { 256 } else { 128 }
     }
 
+    /// Whether it loads and stores lanes of 32 and 64 bits under a mask.
+    pub fn has_masks(self) -> bool {
+        self.has_avx()
+    }
+
     pub(super) fn has_avx(self) -> bool {
         self >= Self::V3
     }

@@ -27,7 +27,7 @@ impl Form {
 
     /// The form of `ty`, if x86 can compute with its lanes. A vector may still be too long for a register.
     pub fn of(ty: Type) -> Option<Self> {
-        let lanes = Some(ty.as_vector().map_or(1, VectorType::lanes)).filter(|&lanes| lanes <= MAX_LANES)? as u32;
+        let lanes = Some(ty.lanes()).filter(|&lanes| lanes <= MAX_LANES)? as u32;
         let element = ty.as_vector().map_or(ty, |vector| vector.element);
         let (bits, is_float) = match *element.kind() {
             TypeKind::Int(bits @ 1..=64, _) => (bits, false),

@@ -38,7 +38,7 @@ impl Engine for Llvm {
             false => LOWERING.to_owned(),
         };
         let checks = number_assertions(&mut module)?;
-        let lanes = |ty: &Type| ty.as_vector().map_or(1, VectorType::lanes);
+        let lanes = |ty: &Type| ty.lanes();
         let mut slots: Vec<u64> = call.args.iter().map(|arg| arg.bits().unwrap_or(0)).collect();
         slots.resize(slots.len() + call.signature.results.iter().map(lanes).sum::<usize>(), 0);
         let job = Job::Call(Invocation { lowering, caller: caller(call), slots, level: call.level as u8 });

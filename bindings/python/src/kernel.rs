@@ -10,8 +10,8 @@ use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyDict, PyMemoryView, PyTuple};
 use terrace::ir::{Datum, FloatKind, Result, Signedness, Source, Type, TypeKind, counted, did_you_mean};
-use terrace::native::{Arguments, Array, Entry, Input, Kernel, Output, Parameter};
 
+use crate::call::{Arguments, Array, Entry, Input, Kernel, Output, Parameter};
 use crate::errors::{guard, raise};
 use crate::types::PyType;
 

@@ -9,6 +9,7 @@
 mod attrs;
 mod block;
 mod builder;
+mod call;
 mod callbacks;
 mod environment;
 mod errors;

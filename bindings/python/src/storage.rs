@@ -11,9 +11,9 @@ use terrace::frontend::{Options, Unit};
 use terrace::inputs::preprocess_c;
 use terrace::ir::pass::{PassManager, Pipeline, Report};
 use terrace::ir::{AttrValue, Diagnostic, Dictionary, Ir, Keyword, Location, Name, PrintOptions, Severity, Source};
-use terrace::native::{Entry, Kernel, Parameter};
 use terrace::pipelines::{Level, Optimize};
 
+use crate::call::{Entry, Kernel, Parameter};
 use crate::environment::{Environment, File};
 use crate::errors::{Error, deliver, raise, warn};
 use crate::kernel::{self, PyKernel};

@@ -5,10 +5,6 @@ use terrace_ir::prelude::*;
 use super::{Row, vector_type};
 use crate::mixed::{self, MixedIndex};
 
-fn lane_count(ty: Type) -> usize {
-    ty.as_vector().map_or(1, VectorType::lanes)
-}
-
 /// A vector with one number in every lane.
 #[op("vector.broadcast", format = "$source attr-dict `:` type($source) `to` type($result)", is(Pure))]
 pub struct Broadcast<V: AnyVector> {
@@ -19,7 +15,7 @@ pub struct Broadcast<V: AnyVector> {
 #[eval]
 impl Eval for Broadcast {
     fn eval(source: Datum, result: Type) -> Datum {
-        Datum::Vector(std::iter::repeat_n(source, lane_count(result)).collect())
+        Datum::Vector(std::iter::repeat_n(source, result.lanes()).collect())
     }
 }
 
@@ -45,9 +41,6 @@ impl Eval for FromElements {
     }
 }
 
-/// Its constant is spelled out whenever a pass asks for it.
-const MAX_STEP_LANES: usize = 1 << 16;
-
 /// The vector of indices 0, 1, 2 and so on.
 #[op("vector.step", format = "attr-dict `:` type($result)", is(Pure))]
 pub struct Step {
@@ -57,8 +50,9 @@ pub struct Step {
 impl Verify for Step {
     fn verify(&self, ir: &Ir) -> Result {
         ensure!(ir, *self, ir.ty(self.result(ir)).scalar().is_index(), "gives a vector of 'index'");
-        let lanes = lane_count(ir.ty(self.result(ir)));
-        ensure!(ir, *self, lanes <= MAX_STEP_LANES, "has more than {MAX_STEP_LANES} lanes, its limit");
+        // Its constant is spelled out whenever a pass asks for it.
+        let limit = VectorType::MAX_EVALUATED_LANES;
+        ensure!(ir, *self, ir.ty(self.result(ir)).lanes() <= limit, "has more than {limit} lanes, its limit");
         Ok(())
     }
 }
@@ -66,7 +60,7 @@ impl Verify for Step {
 impl ConstantLike for Step {
     fn constant_value(&self, ir: &Ir) -> Attr {
         let ty = ir.ty(self.result(ir));
-        Attr::dense(ty, (0..lane_count(ty) as u64).collect())
+        Attr::dense(ty, (0..ty.lanes() as u64).collect())
     }
 }
 
@@ -189,7 +183,7 @@ impl Eval for Insert {
         static_position: Box<[i64]>,
         result: Type,
     ) -> Datum {
-        let mut lanes: Vec<Datum> = (0..lane_count(result)).map(|lane| target.lane(lane).clone()).collect();
+        let mut lanes: Vec<Datum> = (0..result.lanes()).map(|lane| target.lane(lane).clone()).collect();
         let Some(lane) = lane_at(&static_position, &dynamic_position, &Datum::Vector(lanes.as_slice().into())) else {
             return Datum::Poison;
         };
@@ -243,7 +237,7 @@ impl Interpret for Shuffle {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
         let (first, second, split) =
-            (frame.get(self.first(ir)), frame.get(self.second(ir)), lane_count(ir.ty(self.first(ir))));
+            (frame.get(self.first(ir)), frame.get(self.second(ir)), ir.ty(self.first(ir)).lanes());
         let pick = |&lane: &i64| match usize::try_from(lane) {
             Ok(lane) if lane < split => first.lane(lane).clone(),
             Ok(lane) => second.lane(lane - split).clone(),

@@ -156,6 +156,10 @@ impl Lowering<'_> {
             ExprKind::Convert(inner) if !expr.ty.is_float() && !inner.ty.is_float() && expr.ty.includes(inner.ty) => {
                 this.extremum(inner, is_least)
             }
+            ExprKind::Convert(inner) if !expr.ty.is_float() && !inner.ty.is_float() && expr.ty != Scalar::Bool => {
+                let all = this.extremum(inner, is_least).filter(|all| all.len() > 1)?;
+                all.iter().all(|&one| this.require_fit(one, expr.ty)).then_some(all)
+            }
             ExprKind::Binary(operator @ (Operator::Add | Operator::Sub), sides) if !this.wraps(expr.ty) => {
                 let adds = *operator == Operator::Add;
                 let (left, right) = (this.extremum(&sides[0], is_least)?, this.extremum(&sides[1], is_least == adds)?);

@@ -7,10 +7,13 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Float, Int, Trap};
-use crate::{Attr, AttrKind, Context, Type};
+use crate::{Attr, AttrKind, Context, Type, VectorType};
 
-/// The largest vector that is spelled out lane by lane; a larger splat constant stays small and unevaluated.
-pub(crate) const MAX_LANES: usize = 1 << 16;
+/// Says why a `ty` is too long to be spelled out, if it is.
+pub(crate) fn check_lanes(ty: Type) -> Result<(), String> {
+    const LIMIT: usize = VectorType::MAX_EVALUATED_LANES;
+    if ty.lanes() <= LIMIT { Ok(()) } else { Err(format!("has more than {LIMIT} lanes, the limit for evaluation")) }
+}
 
 /// A short list of data, such as an op's results.
 pub type Data = SmallVec<[Datum; 2]>;
@@ -98,7 +101,7 @@ impl Datum {
             AttrKind::Float(value) => Some(Self::Float(*value)),
             AttrKind::Dense(elements) => {
                 let vector = elements.ty().as_vector().filter(|vector| !vector.scalable.contains(&true))?;
-                let lanes = 0..Some(vector.lanes()).filter(|&lanes| lanes <= MAX_LANES)?;
+                let lanes = 0..Some(vector.lanes()).filter(|&lanes| lanes <= VectorType::MAX_EVALUATED_LANES)?;
                 let lanes = lanes.map(|lane| Self::from_bits(elements.get(lane), vector.element, context));
                 lanes.collect::<Option<_>>().map(Self::Vector)
             }

@@ -67,10 +67,10 @@ impl<'a> EvalInputs<'a> {
     /// The results, or `None` if the op has no [`Eval`]. Poison comes back as data, so an error is a fault's message.
     pub fn evaluate(&self) -> Option<Result<Data, String>> {
         let evaluator = self.kind.eval?;
-        let lanes = self.result_types.first().and_then(|ty| ty.as_vector());
-        if lanes.is_some_and(|vector| vector.lanes() > datum::MAX_LANES) {
-            return Some(Err(format!("has more than {} lanes, the limit for evaluation", datum::MAX_LANES)));
+        if let Err(why) = self.result_types.iter().copied().try_for_each(datum::check_lanes) {
+            return Some(Err(why));
         }
+        let lanes = self.result_types.first().and_then(|ty| ty.as_vector());
         Some(match lanes.filter(|_| self.kind.has_trait(Trait::Elementwise)) {
             Some(vector) => self.evaluate_lanes(evaluator, vector.lanes()),
             None => self.evaluate_once(evaluator),

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 use super::{Flow, Interpret, Interpreter, Memory, Storage};
-use crate::eval::datum::MAX_LANES;
+use crate::eval::datum::check_lanes;
 use crate::{
     ConstantLike, Data, Datum, Diagnostic, Float, Int, Ir, Name, Op, Region, Result, SideTable, SymbolRef, Symbols,
     Trait, Trap, Value, with_stack,
@@ -15,7 +15,7 @@ use crate::{
 pub(super) enum Step {
     #[default]
     Unsupported,
-    TooManyLanes,
+    Refused(Box<str>),
     Constant(Datum),
     Custom(Box<dyn Interpret>),
     Evaluate,
@@ -27,9 +27,8 @@ pub(super) type Plan = Rc<SideTable<Op, Step>>;
 fn plan(ir: &Ir) -> Plan {
     let mut steps = SideTable::<Op, Step>::default();
     for op in ir.descendants(ir.root()) {
-        let is_too_long = |&result: &Value| ir.ty(result).as_vector().is_some_and(|vector| vector.lanes() > MAX_LANES);
-        if ir.results(op).iter().any(is_too_long) {
-            steps[op] = Step::TooManyLanes;
+        if let Err(why) = ir.results(op).iter().try_for_each(|&result| check_lanes(ir.ty(result))) {
+            steps[op] = Step::Refused(why.into());
             continue;
         }
         let constant = ir.interface::<dyn ConstantLike>(op).map(|constant| constant.constant_value(ir));
@@ -220,9 +219,7 @@ impl<'run, 'ir> Frame<'run, 'ir> {
                 let results = outcome.map_err(|message| self.error(message))?;
                 self.finish(results)
             }
-            Step::TooManyLanes => {
-                Err(self.error(format_args!("has more than {MAX_LANES} lanes, the limit for evaluation")))
-            }
+            Step::Refused(why) => Err(self.error(why)),
             Step::Evaluate | Step::Unsupported => Err(self.error("cannot be interpreted")),
         }
     }

@@ -68,6 +68,9 @@ pub struct VectorType {
 }
 
 impl VectorType {
+    /// The largest vector that is spelled out lane by lane. A larger splat constant stays small and unevaluated.
+    pub const MAX_EVALUATED_LANES: usize = 1 << 16;
+
     /// The number of lanes over all dimensions.
     pub fn lanes(&self) -> usize {
         self.shape.iter().fold(1, |lanes: usize, &size| lanes.saturating_mul(size as usize))
@@ -228,6 +231,11 @@ impl Type {
     /// The details, if this is a vector.
     pub fn as_vector(self) -> Option<&'static VectorType> {
         if let TypeKind::Vector(vector) = self.kind() { Some(vector) } else { None }
+    }
+
+    /// The lanes of a vector. Any other type has one.
+    pub fn lanes(self) -> usize {
+        self.as_vector().map_or(1, VectorType::lanes)
     }
 
     /// The details, if this is a ranked memref.

@@ -88,7 +88,8 @@ impl Rewriter<'_> {
         }
         let better = window.extract(self, &mut Builder::before(ir, op))?;
         context.count("ops rewritten", 1);
-        context.remark(ir.location(op), format_args!("rewrote '{}' by {}", ir.name(op), fired.join(", ")));
+        let means = if fired.is_empty() { "folding".to_owned() } else { fired.join(", ") };
+        context.remark(ir.location(op), format_args!("rewrote '{}' by {means}", ir.name(op)));
         Some(better)
     }
 

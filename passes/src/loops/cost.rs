@@ -248,7 +248,10 @@ impl Profile {
         if is_held || node.repeats & inner == 0 {
             let is_store = matches!(node.work, Work::Access { is_store: true, .. });
             totals.live += if !is_store && node.users_repeat & inner != 0 { count } else { 0.0 };
-            totals.extra += LINE_CYCLES * count * shape.copies[self.inner] as f64 / trips(self.inner);
+            let is_gathered = matches!((&node.work, shape.vector), (Work::Access { strides, .. }, Some((level, _)))
+                if strides[level] == Stride::Other);
+            let accesses = if is_gathered { count * lanes } else { count };
+            totals.extra += LINE_CYCLES * accesses * shape.copies[self.inner] as f64 / trips(self.inner);
             return;
         }
         // What the copies of the last loop to be jammed have in common stays in a register for all of them.

@@ -32,6 +32,8 @@ struct Machine {
     bits: u32,
     registers: usize,
     has_masks: bool,
+    /// Whether it is worth a scalar loop before a long vector loop to have its stores aligned.
+    aligns: bool,
 }
 
 impl Machine {
@@ -66,7 +68,7 @@ pub struct Vectorize {
     /// Whether the target loads and stores lanes of 32 and 64 bits under a mask.
     pub masks: bool,
     /// Also works on up to two loops around each innermost one: reorders them, takes the lanes from any of them, unrolls
-    /// and jams them, and packs what they reuse.
+    /// and jams them, and packs what they reuse. Long loops get aligned stores.
     pub register_tile: bool,
 }
 
@@ -74,9 +76,13 @@ impl Pass for Vectorize {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         // With no register to spare, the allocator tends to spill accumulators within the loop.
         let registers = self.registers.saturating_sub(1) as usize;
-        let machine = Machine { bits: self.bits, registers, has_masks: self.masks };
-        steps::remove_unread_buffers(ir)?;
+        let aligns = self.register_tile && self.bits > 128;
+        let machine = Machine { bits: self.bits, registers, has_masks: self.masks, aligns };
+        steps::remove_temporaries(ir)?;
         steps::unswitch(ir)?;
+        if self.register_tile {
+            steps::separate_quiet_runs(ir)?;
+        }
         let mut loops = separate_buffers(ir, context);
         if self.register_tile {
             loops = tile_perfect_nests(ir, loops, machine, context)?;
@@ -137,6 +143,7 @@ fn tile_perfect_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &
 /// Jams the loops just around `loops` where that pays, and returns the innermost loops that are left.
 fn jam_other_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &mut PassContext) -> Result<Vec<For>> {
     let loops = loops.into_iter().map(|op| vectorize::hold_fixed_elements(ir, op)).collect::<Result<Vec<_>>>()?;
+    steps::remove_temporaries(ir)?;
     let outer_of = |ir: &Ir, op: For| ir.ancestors(op).find_map(|outer| ir.cast::<For>(outer));
     let siblings: Vec<&[For]> = loops.chunk_by(|&first, &second| outer_of(ir, first) == outer_of(ir, second)).collect();
     let mut left = Vec::new();

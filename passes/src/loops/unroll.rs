@@ -4,7 +4,7 @@ use terrace_dialects::affine::{AppliedMap, Apply, For};
 use terrace_dialects::memref::alias::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
-use super::analysis::innermost_loops;
+use super::analysis::{innermost_loops, is_innermost};
 
 /// Replaces each short innermost affine loop within another by copies of its body, so that a longer loop gets the lanes.
 #[pass("affine-unroll-short", on = function)]
@@ -27,7 +27,7 @@ impl Pass for UnrollShort {
                 && let Some(trips) = op.trip_count(ir).filter(|trips| (1..=allowed).contains(trips))
                 && op.lower_map(ir).results().len() == 1
                 && trips * ir.descendants(op).count() as u64 <= self.max_ops.into()
-                && !ir.descendants(op).any(|inner| ir.implements::<dyn LoopLike>(inner))
+                && is_innermost(ir, op)
             {
                 write_out(ir, op, trips as i64)?;
                 context.count("loops unrolled", 1);

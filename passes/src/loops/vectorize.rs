@@ -1,12 +1,17 @@
 //! Vectorising one innermost loop.
 
-use terrace_dialects::affine::{AppliedMap, For};
+use terrace_dialects::affine::{AppliedMap, For, Max};
 use terrace_dialects::arith::{AddF, SubF};
 use terrace_ir::prelude::*;
 
-use super::analysis::{Accumulation, Band, Dependences, Held, Stride, has_maskable_control, has_only_numbers};
+use super::analysis::{
+    Accumulation, Band, Dependences, Held, Reference, Stride, has_maskable_control, has_only_numbers,
+};
 use super::cost::{Profile, Shape};
 use super::{Machine, steps};
+
+/// Aligning a shorter loop costs more than it gains.
+const MIN_ALIGNED_VECTORS: i64 = 32;
 
 /// Holds in registers what `op` can, and returns the loop that takes its place.
 pub(super) fn hold_fixed_elements(ir: &mut Ir, op: For) -> Result<For> {
@@ -20,8 +25,12 @@ fn hold(ir: &mut Ir, op: For, dependences: &Dependences) -> Result<Option<For>> 
     if held.is_empty() {
         return Ok(None);
     }
-    let non_empty: Vec<_> = Band::single(ir, op).bounds[0].non_empty().collect();
-    steps::guard(ir, op, &non_empty, false);
+    let is_harmless =
+        |cell: &Vec<Op>| Reference::of(ir, cell[0]).is_some_and(|it| steps::is_stack_scalar(ir, it.buffer));
+    if !(held.relays.is_empty() && held.cells.iter().all(is_harmless)) {
+        let non_empty: Vec<_> = Band::single(ir, op).bounds[0].non_empty().collect();
+        steps::guard(ir, op, &non_empty, false);
+    }
     steps::hold_in_registers(ir, op, &held).map(Some)
 }
 
@@ -112,6 +121,29 @@ fn unfuse_lone_sum(ir: &mut Ir, op: For) {
     }
 }
 
+/// Leaves to a scalar loop the iterations before the first store of `op` is a whole number of vectors into its row.
+/// Most arrays start on a vector's boundary, and then no store crosses a cache line.
+fn align_stores(ir: &mut Ir, op: For, dependences: &Dependences, lanes: i64) {
+    let (counter, lower) = (op.counter(ir), op.lower(ir));
+    let walks = |found: &&Reference| found.stride(ir, counter, |value| ir.is_defined_in(value, op)) == Stride::Unit;
+    let Some(store) = dependences.references.iter().filter(|found| found.is_store).find(walks) else { return };
+    let layout = ir.ty(store.buffer).as_memref().and_then(MemRefType::strided).expect("the store has unit stride");
+    let mut distances = layout.strides.iter().rev().skip(1).chain([&layout.offset]);
+    let is_long = most_trips(ir, op).is_none_or(|trips| trips >= MIN_ALIGNED_VECTORS * lanes);
+    if !(is_long && distances.all(|distance| distance.is_some_and(|distance| distance % lanes == 0))) {
+        return;
+    }
+    let has_one_start = lower.map.results().len() == 1;
+    let start =
+        if has_one_start { lower } else { AppliedMap::symbol(Max::create(&mut Builder::before(ir, op), &lower)) };
+    let both = AppliedMap::concat([&start, &store.at(counter, &start).subscripts]);
+    let &[first, .., column] = both.map.results() else { return };
+    let skipped = (-column % lanes).simplify();
+    if skipped.as_constant() != Some(0) {
+        steps::split_before(ir, op, &both.with_results(vec![first + skipped]));
+    }
+}
+
 fn widen(ir: &mut Ir, op: For, dependences: &Dependences, machine: Machine, context: &mut PassContext) -> Result {
     let location = ir.location(op);
     let (shape, _) = best_shape(ir, op, dependences, machine);
@@ -125,6 +157,9 @@ fn widen(ir: &mut Ir, op: For, dependences: &Dependences, machine: Machine, cont
     }
     context.remark(location, format_args!("vectorised with {lanes} lanes, {copies} at a time"));
     context.count("loops vectorised", 1);
+    if machine.aligns {
+        align_stores(ir, op, dependences, lanes as i64);
+    }
     let [_, rest] = steps::run_in_lockstep(ir, op, copies, lanes)?;
     rest.filter(|_| copies > 1).map_or(Ok(()), |rest| steps::run_in_lockstep(ir, rest, 1, lanes).map(drop))
 }

@@ -208,7 +208,8 @@ macro_rules! textual {
                 $($check(&text)?;)?
                 // SAFETY: the string is terminated, has nothing that isl misreads, and outlives the call, which gives a
                 // new object.
-                unsafe { super::binding::call(|ctx| $read(ctx, text.as_ptr())) }
+                let read = || unsafe { super::binding::call(|ctx| $read(ctx, text.as_ptr())) };
+                super::context::parsing(text.count_bytes(), read)
             }
         }
 

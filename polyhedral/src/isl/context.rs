@@ -150,7 +150,7 @@ pub(crate) fn charge(entries: u128) -> Result {
 }
 
 /// Runs `job`, which pivots in a sparse tableau of so many `entries`, with each of its operations counted by that size.
-pub(super) fn pivoting<T>(entries: usize, job: impl FnOnce() -> T) -> T {
+pub(crate) fn pivoting<T>(entries: usize, job: impl FnOnce() -> T) -> T {
     /// A pivot skips the rows that have a zero in its column.
     const SPARSITY: u128 = 4;
     let context = Context::current();
@@ -164,6 +164,24 @@ pub(super) fn pivoting<T>(entries: usize, job: impl FnOnce() -> T) -> T {
     let spent = context.operations().saturating_sub(before);
     context.move_limit(limit.saturating_sub(spent.saturating_mul(weight - 1)));
     outcome
+}
+
+/// Runs `job`, which parses so many `bytes`, and charges for it only afterwards. isl's parser loses a token when it is
+/// cut short, which now takes a text that is far costlier than it is long.
+pub(super) fn parsing<T>(bytes: usize, job: impl FnOnce() -> Result<T>) -> Result<T> {
+    const OPERATIONS_PER_BYTE: c_ulong = 200;
+    let context = Context::current();
+    let limit = context.limit();
+    if limit == 0 {
+        return job();
+    }
+    if context.is_out_of_operations() {
+        return Err(Error::OutOfBudget);
+    }
+    context.move_limit(limit.saturating_add(bytes as c_ulong * OPERATIONS_PER_BYTE));
+    let outcome = job();
+    context.move_limit(limit);
+    if context.is_out_of_operations() { Err(Error::OutOfBudget) } else { outcome }
 }
 
 /// Runs `job`, in which every call fails with [`Error::OutOfBudget`] once isl has done so many `operations`: its

@@ -13,6 +13,8 @@ const COLUMNS: [c_int; 4] = [0, 1, 3, 4];
 
 /// The most rows that are handed to isl in one matrix.
 const MAX_ROWS: usize = 16;
+/// How many pivots take as long as building a set.
+const PASSES: u128 = 16;
 
 unsafe extern "C" {
     fn isl_mat_alloc(ctx: *mut c_void, rows: c_uint, columns: c_uint) -> *mut c_void;
@@ -112,6 +114,8 @@ impl Constraints {
 
     /// The same with the first variables as parameters, which have no names.
     pub(super) fn to_set_with_params(&self, params: usize) -> Result<BasicSet> {
+        // isl goes over each entry many times, and counts none of that.
+        super::charge(self.entries() as u128 * PASSES)?;
         self.rows_to_set(&self.equalities, &self.inequalities, params)
     }
 
@@ -138,8 +142,11 @@ impl Constraints {
     pub fn lexmin(&self) -> Result<Option<Vec<i64>>> {
         // Naming the domain spares isl from finding it by projecting every variable out.
         let (set, domain) = (self.to_set()?, self.space(0)?.params()?.basic_universe()?);
-        let entries = (self.equalities.len() + self.inequalities.len()) * self.variables;
-        super::context::pivoting(entries, || set.partial_lexmin(&domain))?.any_point()
+        super::pivoting(self.entries(), || set.partial_lexmin(&domain))?.any_point()
+    }
+
+    fn entries(&self) -> usize {
+        (self.equalities.len() + self.inequalities.len()).saturating_mul(self.variables)
     }
 
     fn space(&self, params: usize) -> Result<Space> {

@@ -1,8 +1,10 @@
 use std::ffi::c_int;
+use std::process::Command;
 
 use super::context::Context;
 use super::*;
-use crate::{Error, Problem, Scheduler, schedulers};
+use crate::schedulers::{Feautrier, Isl, IslFeautrier, Piecewise, Pluto};
+use crate::{Error, Problem, Scheduler};
 
 /// How many of isl's own objects refer to the context: the first field of `struct isl_ctx`.
 fn live_objects(context: &Context) -> c_int {
@@ -22,7 +24,8 @@ fn schedule_and_generate(scheduler: &dyn Scheduler) -> crate::Result<AstNode> {
 #[test]
 fn a_budget_that_ends_anywhere_is_an_error_and_leaks_nothing() {
     let context = Context::current();
-    for scheduler in [&schedulers::Feautrier as &dyn Scheduler, &schedulers::Isl] {
+    let all: [&dyn Scheduler; 5] = [&Feautrier, &Isl, &IslFeautrier, &Pluto::default(), &Piecewise];
+    for scheduler in all {
         let mut budget = 1;
         while let Err(error) = with_budget(budget, || schedule_and_generate(scheduler)) {
             assert_eq!((error, live_objects(&context)), (Error::OutOfBudget, 0), "with {budget} operations");
@@ -50,4 +53,16 @@ fn lexmin_is_integral_and_takes_large_coefficients() {
     assert_eq!(program.lexmin(), Ok(Some(vec![1, large + 3])));
     program.inequalities.push(vec![0, -1]);
     assert_eq!(program.lexmin(), Ok(None));
+}
+
+#[test]
+fn valgrind_finds_no_fault_or_leak_in_the_others() {
+    let run = Command::new("valgrind")
+        .args(["--quiet", "--leak-check=full", "--errors-for-leak-kinds=definite,indirect", "--error-exitcode=9"])
+        .arg(std::env::current_exe().unwrap())
+        .args(["isl::", "--skip", "valgrind"])
+        .output()
+        .expect("valgrind is installed");
+    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+    assert!(String::from_utf8_lossy(&run.stdout).contains("leaks_nothing ... ok"));
 }

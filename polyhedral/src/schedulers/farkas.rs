@@ -1,6 +1,6 @@
 //! The affine form of Farkas' lemma, which turns "for all points" into finitely many constraints.
 
-use crate::isl::{Constraints, Dim, charge};
+use crate::isl::{Constraints, Dim, charge, pivoting};
 use crate::{Graph, Result};
 
 /// The affine functions that are nowhere negative on the non-empty `polyhedron`, as constraints whose variables are a
@@ -26,25 +26,32 @@ pub fn nonnegative_forms(polyhedron: &Constraints) -> Result<Constraints> {
     }
     system.inequalities.extend((0..polyhedron.inequalities.len()).map(|row| variable(coefficients + row)));
     // The system is a cone, so isl's rounding for integer points changes nothing.
-    Constraints::of(&system.to_set()?.remove_dims(Dim::Out, coefficients, rows.len())?.remove_redundancies()?)
+    let cone = system.to_set()?;
+    let entries = usize::try_from(most_corners(polyhedron)).unwrap_or(usize::MAX).saturating_mul(coefficients);
+    Constraints::of(&pivoting(entries, || cone.remove_dims(Dim::Out, coefficients, rows.len())?.remove_redundancies())?)
 }
 
 /// Charges the budget for isl's own use of the lemma on `graph`, which it hardly counts. Its elimination leaves a
 /// constraint for each corner of a dependence, and compares those with each other.
 pub(super) fn charge_elimination(graph: &Graph) -> Result {
-    // Within one statement isl works on distances, which have half the dimensions.
-    for edge in graph.edges().iter().filter(|edge| edge.source != edge.sink) {
-        for part in edge.relation.basic_maps()? {
-            let Constraints { variables, equalities, inequalities } = Constraints::of(&part.remove_divs()?.wrap()?)?;
-            let dimensions = variables.saturating_sub(equalities.len());
-            charge(most_corners(inequalities.len(), dimensions).saturating_pow(2).saturating_mul(dimensions as u128))?;
+    for edge in graph.edges() {
+        // Within one statement isl works on distances, which have half the dimensions.
+        let points = if edge.source == edge.sink { edge.relation.deltas()? } else { edge.relation.wrap()? };
+        for part in points.remove_divs()?.basic_sets()? {
+            let part = Constraints::of(&part)?;
+            charge(most_corners(&part).saturating_pow(2).saturating_mul(dimensions(&part) as u128))?;
         }
     }
     Ok(())
 }
 
+fn dimensions(polyhedron: &Constraints) -> usize {
+    polyhedron.variables.saturating_sub(polyhedron.equalities.len())
+}
+
 /// The bound of McMullen's upper bound theorem.
-fn most_corners(faces: usize, dimensions: usize) -> u128 {
+fn most_corners(polyhedron: &Constraints) -> u128 {
+    let (faces, dimensions) = (polyhedron.inequalities.len(), dimensions(polyhedron));
     let choose = |all: usize, taken: usize| {
         (0..taken).fold(1u128, |ways, at| ways.saturating_mul(all.saturating_sub(at) as u128) / (at as u128 + 1))
     };
@@ -59,7 +66,9 @@ mod tests {
 
     #[test]
     fn polygons_and_cubes_have_as_many_corners_as_the_bound_allows() {
-        assert_eq!([most_corners(7, 2), most_corners(6, 3)], [7, 8]);
+        let with =
+            |faces, variables| Constraints { variables, equalities: Vec::new(), inequalities: vec![vec![0]; faces] };
+        assert_eq!([most_corners(&with(7, 2)), most_corners(&with(6, 3))], [7, 8]);
     }
 
     #[test]

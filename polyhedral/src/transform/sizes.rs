@@ -2,7 +2,7 @@
 
 use super::scope::Scope;
 use super::strides::{Candidate, Stride};
-use crate::{Result, Row, StatementId};
+use crate::{Problem, Result, Row, StatementId};
 
 /// The data caches of one core, in bytes.
 #[derive(Clone, Copy, Debug)]
@@ -40,19 +40,24 @@ pub(super) fn fitting(
     let reuses = |candidate: &Candidate| candidate.strides.contains(&Stride::Zero);
     let in_second = caches.second / CELL_BYTES;
     let in_first = caches.first / CELL_BYTES;
-    let along_rows = |length, across| (0..rows.len()).map(|at| if at == inner { length } else { across }).collect();
+    let along_rows = |length, across| {
+        let mut sizes = vec![across; rows.len()];
+        sizes[0] = evened(across, range(scope.problem, &rows[0], statements)?);
+        sizes[inner] = length;
+        Ok(sizes)
+    };
     if rows.len() < 3 {
         // A few vectors stay in the first cache, or a square of a matrix.
         let jumps = candidates[inner].strides.contains(&Stride::Far);
-        return Ok(if jumps {
-            vec![in_grains(in_first.isqrt()); rows.len()]
+        return if jumps {
+            Ok(vec![in_grains(in_first.isqrt()); rows.len()])
         } else {
             along_rows(in_first / 8, REPEATS)
-        });
+        };
     }
     if candidates.iter().filter(|candidate| reuses(candidate)).count() < 2 {
         // A stencil: long rows for the prefetcher, and as many of them as stay in the second cache.
-        return Ok(along_rows(in_second / (8 * REPEATS), if rows.len() > 3 { REPEATS / 2 } else { REPEATS }));
+        return along_rows(in_second / (8 * REPEATS), if rows.len() > 3 { REPEATS / 2 } else { REPEATS });
     }
     if !is_box(scope, rows, statements)? {
         // Only tiles clear of the slanted faces get register tiles, so smaller ones leave less out.
@@ -66,6 +71,25 @@ pub(super) fn fitting(
         false => in_grains(in_second.min(MAX_BLOCK_CELLS) / along_sum),
     };
     Ok(candidates.iter().enumerate().map(size).collect())
+}
+
+/// The least and the greatest value of `row`, or those of an `i64` where there is no constant bound.
+pub(super) fn range(problem: &Problem, row: &Row, statements: &[StatementId]) -> Result<(i64, i64)> {
+    let (mut least, mut greatest) = (i64::MAX, i64::MIN);
+    for id in statements {
+        let bounds = row[id].intersect_domain(&problem.statements()[*id].domain)?.bounds()?;
+        let (low, high) = bounds.unwrap_or((i64::MIN, i64::MAX));
+        (least, greatest) = (least.min(low), greatest.max(high));
+    }
+    Ok((least, greatest))
+}
+
+/// About `size`, such that a short range that starts near zero has an even number of equal tiles. Threads take the
+/// outermost tiles in turn, and one left over would run alone.
+fn evened(size: u64, (least, greatest): (i64, i64)) -> u64 {
+    let length = u64::try_from(greatest).map_or(0, |greatest| greatest + 1);
+    let is_short = (0..2).contains(&least) && (size + 2..size * REPEATS).contains(&length);
+    if is_short { length.div_ceil(length.div_ceil(size).next_multiple_of(2)) } else { size }
 }
 
 /// Whether the range of each row is the same for all values of the others, for each statement.

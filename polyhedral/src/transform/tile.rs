@@ -112,12 +112,7 @@ fn rereads_columns(scope: &Scope<'_>, rows: &[Row], body: &Schedule) -> Result<b
 
 /// The row that counts tiles of `row`, unless all of its values fit in one.
 fn tile_row(problem: &Problem, row: &Row, statements: &[StatementId], size: i64) -> Result<Option<Row>> {
-    let (mut least, mut greatest) = (i64::MAX, i64::MIN);
-    for id in statements {
-        let bounds = row[id].intersect_domain(&problem.statements()[*id].domain)?.bounds()?;
-        let (low, high) = bounds.unwrap_or((i64::MIN, i64::MAX));
-        (least, greatest) = (least.min(low), greatest.max(high));
-    }
+    let (least, greatest) = sizes::range(problem, row, statements)?;
     if greatest.saturating_sub(least) < size {
         return Ok(None);
     }

@@ -30,7 +30,6 @@ struct Generator {
     rng: Rng,
     element: &'static str,
     is_flat: bool,
-    has_narrow_counters: bool,
     depth: usize,
     oddity: u32,
     statements: usize,
@@ -53,8 +52,7 @@ fn program(seed: u64) -> String {
         .map(|start| argument.replace('@', start));
     let shifted = if is_restricted { &second } else { &shifted };
     let scale = if matches!(element, "double" | "float") { "701.0" } else { "1" };
-    let mut generator =
-        Generator { rng, element, is_flat, has_narrow_counters: counter == "short", depth: 0, oddity, statements: 0 };
+    let mut generator = Generator { rng, element, is_flat, depth: 0, oddity, statements: 0 };
     let region = generator.statements(loops);
     format!(
         "__attribute__((noinline)) static unsigned long kernel{seed}(int m, int n, int width, {a}, {b}, {c}) {{
@@ -151,8 +149,6 @@ impl Generator {
 
     fn loop_header(&mut self) -> String {
         let lower = match self.is_odd() {
-            // A region is refused where a narrow counter starts at a maximum.
-            true if self.has_narrow_counters => self.form(&["m", "d", "d + 1", "d / 2"]),
             true => self.form(&["m", "d", "d + 1", "MAX(d - 3, 1)", "d / 2"]),
             false => self.form(&["0", "0", "1"]),
         };

@@ -33,3 +33,20 @@ func.func @product(%n: index, %a: memref<?x?xf64>, %b: memref<?x?xf64>, %c: memr
   }
   return
 }
+
+// -----
+
+// Forty sweeps make four tiles of ten, which two threads share evenly, and not three of up to sixteen.
+// RUN: terrace opt %s --affine-schedule=caches=32,512
+// CHECK: = 0 to 40 step 10
+func.func @sweep(%n: index, %a: memref<?xf64>) {
+  affine.for %step = 0 to 40 {
+    affine.for %i = 1 to %n {
+      %left = affine.load %a[%i - 1] : memref<?xf64>
+      %right = affine.load %a[%i + 1] : memref<?xf64>
+      %sum = arith.addf %left, %right : f64
+      affine.store %sum, %a[%i] : memref<?xf64>
+    }
+  }
+  return
+}

@@ -13,20 +13,19 @@ pub(super) use control::{has_maskable_control, has_uniform_control};
 pub(super) use dependence::Dependences;
 pub(super) use held::Held;
 pub(super) use reduction::Accumulation;
-pub(super) use reference::{Reference, Stride, references};
+pub(super) use reference::{Reference, Stride, references, slope};
 use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
 /// The loops within `op` that hold no other, in order.
 pub(super) fn innermost_loops(ir: &Ir, op: impl Into<Op>) -> Vec<For> {
     let op = op.into();
-    let is_innermost = |&op: &Op| !ir.descendants(op).any(|inner| ir.implements::<dyn LoopLike>(inner));
-    std::iter::once(op)
-        .chain(ir.descendants(op))
-        .filter(|&op| ir.is::<For>(op))
-        .filter(is_innermost)
-        .filter_map(|op| ir.cast(op))
-        .collect()
+    let loops = std::iter::once(op).chain(ir.descendants(op)).filter_map(|op| ir.cast(op));
+    loops.filter(|&op| is_innermost(ir, op)).collect()
+}
+
+pub(super) fn is_innermost(ir: &Ir, op: For) -> bool {
+    !ir.descendants(op).any(|inner| ir.implements::<dyn LoopLike>(inner))
 }
 
 /// The loop whose counter `value` is.

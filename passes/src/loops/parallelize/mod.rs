@@ -60,7 +60,7 @@ impl Pass for Parallelize {
 
 impl Parallelize {
     fn choose(&self, ir: &mut Ir, context: &mut PassContext) -> Result<Vec<(For, Sharing)>> {
-        super::steps::remove_unread_buffers(ir)?;
+        super::steps::remove_temporaries(ir)?;
         let declared = declared::make_affine(ir)?;
         let leaves = super::separate_buffers(ir, context);
         let mut starts = ir.find_all::<For>();

@@ -6,6 +6,7 @@ use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 
 use super::outline::Team;
+use crate::loops::analysis::is_innermost;
 
 /// Several pieces for each thread even out a triangle.
 const PIECES_PER_THREAD: i64 = 4;
@@ -20,7 +21,7 @@ pub(super) fn deal(builder: &mut Builder<'_>, nest: For, op: For, team: Team) {
     let (start, end, mut length) =
         (Max::create(builder, &lower), Min::create(builder, &upper), arith::index(builder, step));
     // A loop with a longer step mostly goes over tiles, and each is a piece.
-    if step == 1 || !holds_loop(builder, op) {
+    if step == 1 || is_innermost(builder, op) {
         let (trips, threads) = ((AffineExpr::dim(1) - AffineExpr::dim(0)).ceil_div(step), AffineExpr::symbol(0));
         // The columns of a nest have the same length, and long rows suit the prefetcher.
         let pieces = if op == nest { PIECES_PER_THREAD } else { 1 };
@@ -41,8 +42,4 @@ pub(super) fn deal(builder: &mut Builder<'_>, nest: For, op: For, team: Team) {
     builder.move_op(nest, inside);
     op.set_lower(builder, &AppliedMap::concat([&lower, &AppliedMap::symbol(from)]));
     op.set_upper(builder, &AppliedMap::concat([&upper, &AppliedMap::symbol(to)]));
-}
-
-fn holds_loop(ir: &Ir, op: For) -> bool {
-    ir.descendants(op).any(|inner| ir.implements::<dyn LoopLike>(inner))
 }

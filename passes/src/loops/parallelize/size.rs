@@ -5,7 +5,7 @@ use terrace_dialects::arith::{self, AndI, CmpI, IntPredicate, MaxSI, MinSI, MulI
 use terrace_ir::prelude::*;
 
 use super::Sharing;
-use crate::loops::analysis::innermost_loops;
+use crate::loops::analysis::{innermost_loops, is_innermost};
 use crate::loops::vectorize::most_trips;
 
 /// What a loop is taken to have when its bounds change within the nest.
@@ -26,7 +26,7 @@ pub(super) fn may_have_columns(ir: &Ir, inner: For) -> bool {
 }
 
 fn fewest_columns(ir: &Ir, inner: For) -> i64 {
-    if innermost_loops(ir, inner) == [inner] { MIN_COLUMNS } else { 2 }
+    if is_innermost(ir, inner) { MIN_COLUMNS } else { 2 }
 }
 
 /// Whether `op` holds a call, or a loop whose length is not known.

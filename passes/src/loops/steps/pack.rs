@@ -60,7 +60,7 @@ fn allocate(builder: &mut Builder<'_>, values: &[Value], inner: &[(For, Span)]) 
         let (element, mut width, mut offsets) = (builder.ty(first).scalar(), 0, Vec::new());
         for &value in values.iter().filter(|&&value| builder.ty(value).scalar() == element) {
             offsets.push((value, width));
-            width += builder.ty(value).as_vector().map_or(1, VectorType::lanes);
+            width += builder.ty(value).lanes();
         }
         // Rows are an odd number of cache lines apart, so that they fall into different sets.
         let per_line = CACHE_LINE_BYTES / builder.context().size_of(element).unwrap_or(1);

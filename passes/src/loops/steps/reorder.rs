@@ -23,17 +23,20 @@ pub(crate) fn permute(ir: &mut Ir, band: &Band, order: &[usize]) {
     }
 }
 
+/// Moves the iterations below `point` of a loop of step 1 into a copy before it, and returns that.
+pub(crate) fn split_before(ir: &mut Ir, op: For, point: &AppliedMap) -> For {
+    let copy = Builder::before(ir, op).insert_clone(op, &mut Mapping::default());
+    let copy: For = ir.cast(copy).expect("a copy of a loop is a loop");
+    copy.set_upper(ir, &AppliedMap::concat([&op.upper(ir), point]));
+    op.set_lower(ir, &AppliedMap::concat([&op.lower(ir), point]));
+    let reached = copy.results(ir).to_vec();
+    op.set_inits(ir, &reached);
+    copy
+}
+
 /// Makes a loop of step 1 into three: below `point`, at it and above it. Returns the first and the last.
 pub(crate) fn split_at(ir: &mut Ir, op: For, point: &AppliedMap) -> [For; 2] {
-    let next = point.with_results(vec![point.map.results()[0] + 1]);
-    let [below, _] = [point, &next].map(|end| {
-        let copy = Builder::before(ir, op).insert_clone(op, &mut Mapping::default());
-        let copy: For = ir.cast(copy).expect("a copy of a loop is a loop");
-        copy.set_upper(ir, &AppliedMap::concat([&op.upper(ir), end]));
-        op.set_lower(ir, &AppliedMap::concat([&op.lower(ir), end]));
-        let reached = copy.results(ir).to_vec();
-        op.set_inits(ir, &reached);
-        copy
-    });
+    let below = split_before(ir, op, point);
+    split_before(ir, op, &point.with_results(vec![point.map.results()[0] + 1]));
     [below, op]
 }

@@ -1,7 +1,10 @@
-//! Moving conditions out of the loops that do not affect them.
+//! Taking conditions out of loops.
 
-use terrace_dialects::affine::{For, If};
+use terrace_dialects::affine::{AppliedMap, For, If};
 use terrace_ir::prelude::*;
+
+use super::reorder::split_before;
+use crate::loops::analysis::{is_innermost, slope};
 
 /// How many times the ops of a function may grow.
 const MAX_GROWTH: usize = 3;
@@ -32,30 +35,82 @@ fn decide(ir: &mut Ir, nest: Op, test: If, holds: bool) -> Result {
     })
 }
 
-/// Gives each loop nest that holds such a condition a copy for either outcome, as far as a budget allows.
+/// Replaces `nest` by a test like `choice`, with a copy of it in each branch, and returns that.
+fn move_out(ir: &mut Ir, choice: If, nest: For) -> Result<Op> {
+    let (inputs, condition) = (choice.inputs(ir).to_vec(), choice.condition(ir));
+    let builder = &mut Builder::before(ir, nest);
+    let test = If::build(builder, &inputs, condition, &[]);
+    for holds in [false, true] {
+        let end = test.add_branch(builder, holds);
+        let copy = builder.at(InsertPoint::Before(end.into())).insert_clone(nest, &mut Mapping::default());
+        decide(builder, copy, test, holds)?;
+    }
+    ir.erase_op(nest).map(|()| test.into())
+}
+
+/// The one place in a loop at which the outcome of a condition in its body changes.
+struct Turn {
+    op: For,
+    /// The first iteration with the other outcome.
+    point: AppliedMap,
+    holds_before: bool,
+}
+
+impl Turn {
+    fn of(ir: &Ir, choice: If) -> Option<Self> {
+        let op = ir.cast::<For>(ir.parent_op(choice)?).filter(|op| op.step(ir) == 1)?;
+        let &[AffineConstraint { is_equality: false, .. }] = choice.condition(ir).constraints() else { return None };
+        let (counter, side) = (op.counter(ir), choice.applied(ir).composed(ir));
+        let slope = slope(side.map.results()[0], side.input(counter))?;
+        let rest = side.substitute(counter, &AppliedMap::constant(0));
+        let point = match (slope, rest.map.results()[0]) {
+            (0, _) => return None,
+            (1.., offset) => (-offset).ceil_div(slope),
+            (_, offset) => offset.floor_div(slope.checked_neg()?) + 1,
+        };
+        let is_fixed = !rest.operands.iter().any(|&operand| ir.is_defined_in(operand, op));
+        is_fixed.then(|| Self { op, point: rest.with_results(vec![point]), holds_before: slope < 0 })
+    }
+
+    /// Cuts the loop in two, and settles `choice` in both.
+    fn cut(self, ir: &mut Ir, choice: If) -> Result<[Op; 2]> {
+        let before = split_before(ir, self.op, &self.point);
+        let mut pairs = ir.ops(self.op.block(ir)).zip(ir.ops(before.block(ir)));
+        let copy = pairs.find(|&(original, _)| original == choice.into()).and_then(|(_, copy)| ir.cast(copy));
+        drop(pairs);
+        decide(ir, before.into(), copy.expect("the copy has each op"), self.holds_before)?;
+        decide(ir, self.op.into(), choice, !self.holds_before)?;
+        Ok([before.into(), self.op.into()])
+    }
+}
+
+/// Gives each loop nest a copy for either outcome of a condition in it, as far as a budget allows. Where the condition
+/// is fixed, a test chooses the copy. Where it changes once in an innermost loop, that is cut there.
 pub(crate) fn unswitch(ir: &mut Ir) -> Result {
     let mut budget = MAX_GROWTH * ir.descendants(ir.root()).count();
+    let mut affords = |ir: &Ir, nest: For| {
+        let size = ir.descendants(nest).take(MAX_NEST_OPS + 1).count();
+        let is_affordable = size <= budget.min(MAX_NEST_OPS);
+        budget -= if is_affordable { size } else { 0 };
+        is_affordable
+    };
     let mut pending = ir.find_all::<If>();
     pending.reverse();
     while let Some(choice) = pending.pop() {
-        let can_move =
-            !ir.is_erased(choice) && choice.applied(ir).map.results().iter().all(|side| side.is_quasi_affine());
-        let Some(nest) = can_move.then(|| outermost_fixed(ir, choice)).flatten() else { continue };
-        let size = ir.descendants(nest).count();
-        if size > budget.min(MAX_NEST_OPS) {
+        if ir.is_erased(choice) || !choice.applied(ir).map.results().iter().all(|side| side.is_quasi_affine()) {
             continue;
         }
-        budget -= size;
-        let (inputs, condition) = (choice.inputs(ir).to_vec(), choice.condition(ir));
-        let builder = &mut Builder::before(ir, nest);
-        let test = If::build(builder, &inputs, condition, &[]);
-        for holds in [false, true] {
-            let end = test.add_branch(builder, holds);
-            let copy = builder.at(InsertPoint::Before(end.into())).insert_clone(nest, &mut Mapping::default());
-            decide(builder, copy, test, holds)?;
-            pending.extend(builder.descendants_post_order(copy).into_iter().filter_map(|op| builder.cast::<If>(op)));
+        let copies = if let Some(nest) = outermost_fixed(ir, choice).filter(|&nest| affords(ir, nest)) {
+            vec![move_out(ir, choice, nest)?]
+        } else if let Some(turn) = Turn::of(ir, choice).filter(|turn| is_innermost(ir, turn.op) && affords(ir, turn.op))
+        {
+            turn.cut(ir, choice)?.into()
+        } else {
+            continue;
+        };
+        for copy in copies {
+            pending.extend(ir.descendants_post_order(copy).into_iter().filter_map(|op| ir.cast::<If>(op)));
         }
-        ir.erase_op(nest)?;
     }
     Ok(())
 }

@@ -30,6 +30,21 @@ static void windows(int n, int m) {
   printf("%d %d\n", i, j);
 }
 
+/* The ends are computed as `int`s, and have to fit the counters. */
+static void narrow_windows(int n, int m) {
+  short i, j = 99;
+  signed char k = 7;
+#pragma scop
+  for (i = 0; i <= n; i++) {
+    for (j = MAX(0, i - 3); j < m; j += 2)
+      grid[i][j] -= a[i + j];
+    for (k = MIN(i + 1, m) - 1; k >= 1; k -= 2)
+      grid[i][k - 1] *= 1.5;
+  }
+#pragma endscop
+  printf("%d %d %d\n", i, j, k);
+}
+
 static void divisions(int n) {
 #pragma scop
   for (int i = 0; i < n / 2; i++)
@@ -98,6 +113,7 @@ int main(void) {
   for (int n = -1; n < 19; n += 3) {
     steps(n, 2);
     windows(n, 11);
+    narrow_windows(n, 11);
     divisions(n + 1);
     conditions(n);
   }

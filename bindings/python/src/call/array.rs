@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use terrace_ir::{Diagnostic, Extent, Location, MemRefType, Result, counted};
+use terrace::ir::{Diagnostic, Extent, Location, MemRefType, Result, counted};
 
 use super::Output;
 

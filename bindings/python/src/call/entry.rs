@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
-use terrace_dialects::memref::AssumeAlignment;
-use terrace_ir::prelude::*;
+use terrace::dialects::memref::AssumeAlignment;
+use terrace::prelude::*;
 
 use super::array::{Array, Layout, tuple};
 use super::{aliases, bounds};
@@ -37,7 +37,6 @@ pub enum Output {
 
 /// What a function takes at one position.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Parameter {
     /// Its attribute [`NAME_ATTR`](Self::NAME_ATTR), or else `arg0`, `arg1` and so on.
     pub name: String,

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use terrace_dialects::memref::Buffer;
-use terrace_ir::prelude::*;
+use terrace::dialects::memref::Buffer;
+use terrace::prelude::*;
 
 use super::entry::Checked;
 use super::{Arguments, Array, Output};

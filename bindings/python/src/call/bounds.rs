@@ -5,11 +5,11 @@
 
 use std::collections::HashMap;
 
-use terrace_dialects::affine::{self, AppliedMap};
-use terrace_dialects::{arith, memref, scf};
-use terrace_ir::prelude::*;
-use terrace_polyhedral::DEFAULT_BUDGET;
-use terrace_polyhedral::isl::{Set, with_budget};
+use terrace::dialects::affine::{self, AppliedMap};
+use terrace::dialects::{arith, memref, scf};
+use terrace::polyhedral::DEFAULT_BUDGET;
+use terrace::polyhedral::isl::{Set, with_budget};
+use terrace::prelude::*;
 
 use super::Input;
 

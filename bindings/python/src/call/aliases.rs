@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use terrace_dialects::cfg::IntToPtr;
-use terrace_dialects::memref::ExtractAlignedPointerAsIndex;
-use terrace_ir::prelude::*;
+use terrace::dialects::cfg::IntToPtr;
+use terrace::dialects::memref::ExtractAlignedPointerAsIndex;
+use terrace::prelude::*;
 
 /// Follows `memref` through views, branches, regions and calls, and says whether `test` holds of any use.
 fn any_use<'a>(module: &'a Ir, function: &'a Ir, memref: Value, test: impl Fn(&Ir, Op, Value) -> bool) -> bool {

@@ -5,12 +5,13 @@
 use std::collections::BTreeSet;
 use std::ffi::c_void;
 
-use terrace_ir::pass::{PassManager, Report};
-use terrace_ir::prelude::*;
+use terrace::ir::pass::{PassManager, Report};
+use terrace::native::{Machine, Program};
+use terrace::prelude::*;
 
 use super::entry::Checked;
-use super::{Arguments, Array, Entry, Machine, Output, Program, aliases};
-use crate::pipelines::{Level, Optimize};
+use super::{Arguments, Array, Entry, Output, aliases};
+use terrace::pipelines::{Level, Optimize};
 
 unsafe extern "C" {
     fn free(allocation: *mut c_void);

@@ -1,0 +1,12 @@
+//! Calls of a function on the caller's own arrays, as machine code or in the interpreter. Nothing here knows of Python.
+
+mod aliases;
+mod array;
+mod bounds;
+mod entry;
+mod interpret;
+mod kernel;
+
+pub use self::array::Array;
+pub use self::entry::{Arguments, Entry, Input, Output, Parameter};
+pub use self::kernel::Kernel;

@@ -1,0 +1,51 @@
+// Each condition changes once, so the loop is cut in three, and all parts get lanes.
+// RUN: terrace opt %s --affine-vectorize
+// CHECK-LABEL: @paint
+// CHECK-NOT: affine.if
+// CHECK: affine.vector_store
+// CHECK-NOT: affine.if
+// CHECK-LABEL: @count
+// With k = 20, 3i >= k for the 33 from 7 on, and 2i <= k for the 11 up to 10. Beyond the ends, one holds for all 40.
+// RESULT: 1133
+// RESULT: 40
+// RESULT: 4000
+func.func @paint(%a: memref<40xi32>, %k: index) attributes {no_inline} {
+  %one = arith.constant 1 : i32
+  %hundred = arith.constant 100 : i32
+  %zero = arith.constant 0 : i32
+  affine.for %i = 0 to 40 {
+    %low = affine.if affine_set<(i)[k] : (3 * i - k >= 0)>(%i)[%k] -> i32 {
+      affine.yield %one : i32
+    } else {
+      affine.yield %zero : i32
+    }
+    affine.store %low, %a[%i] : memref<40xi32>
+    affine.if affine_set<(i)[k] : (k - 2 * i >= 0)>(%i)[%k] {
+      %sum = arith.addi %low, %hundred : i32
+      affine.store %sum, %a[%i] : memref<40xi32>
+    }
+  }
+  return
+}
+
+func.func @count(%k: index) -> i32 {
+  %zero = arith.constant 0 : i32
+  %a = memref.alloca() : memref<40xi32>
+  call @paint(%a, %k) : (memref<40xi32>, index) -> ()
+  %total = affine.for %i = 0 to 40 iter_args(%sum = %zero) -> i32 {
+    %0 = affine.load %a[%i] : memref<40xi32>
+    %1 = arith.addi %sum, %0 : i32
+    affine.yield %1 : i32
+  }
+  return %total : i32
+}
+
+func.func @main() -> (i32, i32, i32) {
+  %within = arith.constant 20 : index
+  %below = arith.constant -1 : index
+  %above = arith.constant 118 : index
+  %0 = call @count(%within) : (index) -> i32
+  %1 = call @count(%below) : (index) -> i32
+  %2 = call @count(%above) : (index) -> i32
+  return %0, %1, %2 : i32, i32, i32
+}
