@@ -12,6 +12,11 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|&byte| !is_word_byte(byte))
 }
 
+/// The preprocessor takes LF, CRLF and CR alike.
+fn ends_line(byte: u8, next: u8) -> bool {
+    byte == b'\n' || byte == b'\r' && next != b'\n'
+}
+
 impl Unit {
     /// Every word of the preprocessed file. New code should declare none of them.
     pub fn words(&self) -> HashSet<&[u8]> {
@@ -43,7 +48,7 @@ impl Unit {
         mut code: impl FnMut(&Region) -> Result<String>,
     ) -> Result<Vec<u8>> {
         let (mark, source) = source.split_at(if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 });
-        let lines: Vec<&[u8]> = source.split_inclusive(|&byte| byte == b'\n').collect();
+        let lines: Vec<&[u8]> = source.chunk_by(|&byte, &next| !ends_line(byte, next)).collect();
         let (mut out, mut done) = (mark.to_vec(), 0);
         for region in &self.regions {
             let find = |pragma: &Token| {
@@ -61,7 +66,8 @@ impl Unit {
             let original = &lines[start + 1..end];
             let first = original.iter().find(|line| !line.trim_ascii().is_empty()).copied().unwrap_or_default();
             let indent = &first[..first.len() - first.trim_ascii_start().len()];
-            let newline: &[u8] = if lines[start].ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
+            let endings: [&[u8]; 2] = [b"\r\n", b"\r"];
+            let newline = endings.into_iter().find(|ending| lines[start].ends_with(ending)).unwrap_or(b"\n");
             // A directive such as `#define` or `#endif` has to stay.
             let is_directive = |line: &&[u8]| line.trim_ascii_start().starts_with(b"#");
             let keeps_original = !region.caller.conditions.is_empty() || original.iter().any(is_directive);

@@ -120,7 +120,8 @@ impl Build {
                     .render(&[]),
             );
         }
-        let (schedule, tile, inner_tile) = match self.tuning.as_deref().map(Tuning::read).transpose()? {
+        let tuning = self.tuning.as_deref().map(|path| Tuning::read(path, context.registry()));
+        let (schedule, tile, inner_tile) = match tuning.transpose()? {
             Some(tuning) => (Some(tuning.schedule), tuning.tile, tuning.inner_tile),
             None => (self.schedule.clone(), None, None),
         };

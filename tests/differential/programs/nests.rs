@@ -22,6 +22,8 @@ struct Generator {
     layout: Layout,
     /// Counters, `%m` and `%n` are at most this, so that subscripts stay below the [size](Self::size).
     extent: i64,
+    /// Whether rows are whole vectors long.
+    is_padded: bool,
     counters: Vec<String>,
     /// One in this many subscripts, bounds and statements is unusual. Plain nests are those that get transformed.
     oddity: u32,
@@ -36,9 +38,10 @@ pub fn program(seed: u64) -> String {
     let (whole, windows) = (Layout::Whole { is_static: rng.bool() }, Layout::Windows { stride: 1 });
     let layout = rng.choice([whole, whole, whole, windows, windows, Layout::Windows { stride: 2 }]).unwrap();
     let (depth, oddity, feedback) = (rng.choice([1, 2, 2, 2, 3, 3]).unwrap(), 2 << rng.u32(..4), 1 << rng.u32(..4));
+    let is_padded = rng.u8(..4) == 0;
     let (out, extent) = (Writer::new(rng, vec![element]), if depth == 3 { 10 } else { 18 });
     let mut generator =
-        Generator { out, element, layout, extent, counters: Vec::new(), oddity, feedback, statements: 0 };
+        Generator { out, element, layout, extent, is_padded, counters: Vec::new(), oddity, feedback, statements: 0 };
     generator.kernel(seed, depth);
     generator.main(seed);
     generator.out.text
@@ -46,7 +49,7 @@ pub fn program(seed: u64) -> String {
 
 impl Generator {
     fn size(&self) -> i64 {
-        2 * self.extent + 1
+        if self.is_padded { self.extent / 4 * 8 + 8 } else { 2 * self.extent + 1 }
     }
 
     fn is_odd(&mut self) -> bool {
@@ -104,7 +107,7 @@ impl Generator {
         }
         let [row, column] = picked.map(|counter| self.subscript(counter));
         match self.out.rng.u8(..10) {
-            0 if may_be_written => format!("%scalar[] : memref<{}>", self.element),
+            0 if may_be_written => format!("{}[] : memref<{}>", self.out.word("%scalar %local"), self.element),
             1 if may_be_written => format!("%row[{column}] : {}", self.row_type()),
             _ => {
                 let matrix = if may_be_written { self.out.word("%A %A %B") } else { "%C" };
@@ -199,6 +202,8 @@ impl Generator {
             "d - e == 0",
             "d mod 2 == 0",
             "n - d - e >= 0",
+            "m - 3 * d + 7 >= 0",
+            "2 * d - n >= 0",
             "d - 1 >= 0, n - e - 3 >= 0",
             "n - 5 >= 0",
         ]);
@@ -271,6 +276,10 @@ impl Generator {
         let names = MATRICES.iter().chain(&["%row", "%scalar", "%m", "%n"]);
         let parameters = join(names.zip(self.parameter_types()).map(|(name, ty)| format!("{name}: {ty}")));
         self.out.line(format_args!("func.func @kernel{seed}({parameters}) attributes {{no_inline}} {{"));
+        let (ty, first) = (self.element, self.out.constant(self.element));
+        self.out.line(format_args!(
+            "%local = memref.alloca() : memref<{ty}>\naffine.store {first}, %local[] : memref<{ty}>"
+        ));
         self.statement(depth);
         if self.statements < 3 && self.out.one_in(3) {
             let depth = self.out.rng.usize(1..=depth);

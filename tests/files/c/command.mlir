@@ -54,3 +54,9 @@
 // CHECK: func.func @product(%{{.*}}: i32, %{{.*}}: i32, %{{[a-z0-9]*}}: memref<?x?xf64>, %
 // CHECK: func.func @box({{.*}}: memref<?x?x?xf64> {llvm.noalias}, %{{.*}}: memref<?x?x?xf64> {llvm.noalias})
 // CHECK: func.func @across_rows(%{{.*}}: memref<?xf64>, %{{.*}}: memref<?x10xf64>)
+
+// -----
+
+// Lines may end in CR alone.
+// RUN: tr '\n' '\r' <%S/../../../examples/kernel.c >old.c && terrace compile old.c --strict -o new.c && cc new.c && ./a.out
+// CHECK: trace 540044

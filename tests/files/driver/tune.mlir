@@ -2,6 +2,9 @@
 // RUN: terrace run %s -O3 --tuning %t
 // RUN: echo '{"version": 1, "schedule": "feautrier", "tile": 4, "inner_tile": 8}' >%t && terrace run %s -O3 --tuning %t
 // RUN: echo '{"version": 9}' >%t && not terrace run %s -O3 --tuning %t 2>&1 | FileCheck %s --check-prefix=NEWER
+// RUN: echo '{"version": 1, "schedule": "isl tile=2"}' >%t && not terrace run %s -O3 --tuning %t 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=UNKNOWN
+// UNKNOWN: unknown scheduling algorithm 'isl tile=2'
 // TUNE: s isl, tiles from the caches
 // TUNE: the budget is spent after 1 of
 // TUNE: saved in

@@ -77,5 +77,16 @@
 // RUN: { yes 'module {' | head -100000; true; } | not terrace opt 2>&1
 // RUN: { echo 'module attributes {a.b = '; yes '[' | head -100000; true; } | not terrace opt 2>&1
 // RUN: { echo 'func.func private @f('; yes 'tuple<' | head -100000; true; } | not terrace opt 2>&1
-// RUN: { echo '#a = affine_map<() -> '; yes '(' | head -100000; true; } | not terrace opt 2>&1
 // CHECK: error: nesting is deeper than the limit of 256
+
+// -----
+
+// RUN: { echo '#a = affine_map<() -> '; yes '(' | head -100000; true; } | not terrace opt 2>&1
+// CHECK: error: an affine expression is limited to 1024 levels
+
+// -----
+
+// The longest expression is printed with a parenthesis for each operator, and still reads back.
+// RUN: { echo 'module attributes {a.b = affine_map<(i) -> (i'; yes 'mod 3' | head -1023; echo ')>} {}'; } >%t \
+// RUN:   && terrace opt %t -o once && terrace opt once | diff once - && cat once
+// CHECK: ((((d0 mod 3) mod 3)

@@ -5,6 +5,8 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use terrace_ir::Registry;
+use terrace_polyhedral::Schedulers;
 
 use crate::cli::input::read_source;
 use crate::cli::{Outcome, Stop};
@@ -27,7 +29,7 @@ impl Tuning {
         Self { version: VERSION, schedule: schedule.to_owned(), tile, inner_tile }
     }
 
-    pub(in crate::cli) fn read(path: &Path) -> Outcome<Self> {
+    pub(in crate::cli) fn read(path: &Path, registry: &Registry) -> Outcome<Self> {
         #[derive(Deserialize)]
         struct Header {
             version: u32,
@@ -36,10 +38,15 @@ impl Tuning {
         let text = source.text().trim_start_matches('\u{feff}');
         let bad =
             |why: &dyn Display| Stop::Failed.because(format_args!("'{}' is no tuning file: {why}", path.display()));
-        match serde_json::from_str(text).map_err(|error| bad(&error))? {
-            Header { version: VERSION } => serde_json::from_str(text).map_err(|error| bad(&error)),
-            Header { version } => Err(bad(&format_args!("its version is {version}, and this Terrace reads {VERSION}"))),
+        let Header { version } = serde_json::from_str(text).map_err(|error| bad(&error))?;
+        if version != VERSION {
+            return Err(bad(&format_args!("its version is {version}, and this Terrace reads {VERSION}")));
         }
+        let tuning: Self = serde_json::from_str(text).map_err(|error| bad(&error))?;
+        // The name goes into a pipeline string, where any other text would be read as options or passes.
+        let unknown = |why| Stop::Failed.because(format_args!("cannot follow '{}': {why}", path.display()));
+        Schedulers::find(registry, &tuning.schedule).map_err(unknown)?;
+        Ok(tuning)
     }
 
     pub(super) fn to_json(&self) -> String {

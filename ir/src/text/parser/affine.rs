@@ -1,7 +1,9 @@
 //! Affine expressions, maps and sets.
 
 use super::{OperandRef, Parser};
-use crate::{AffineConstraint, AffineExpr, AffineExprKind, AffineMap, AffineOp, Diagnostic, IntegerSet, Result};
+use crate::{
+    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, AffineOp, Diagnostic, IntegerSet, Result, with_stack,
+};
 
 /// Expressions are trees that code walks recursively, so their size is bounded.
 const MAX_OPERANDS: usize = 1024;
@@ -14,6 +16,7 @@ struct Names<'a> {
     /// Otherwise: the values met so far as dimensions, then as symbols.
     operands: [Vec<OperandRef<'a>>; 2],
     leaves: usize,
+    depth: usize,
 }
 
 /// Folds constants only: anything else stays as it was written.
@@ -108,13 +111,26 @@ impl<'a> Parser<'a> {
     }
 
     fn factor(&mut self, names: &mut Names<'a>) -> Result<AffineExpr> {
+        // The printer may put each operator in parentheses, so they nest as deep as there can be operands.
+        if names.depth > MAX_OPERANDS {
+            return Err(self.error(format_args!("an affine expression is limited to {MAX_OPERANDS} levels")));
+        }
+        names.depth += 1;
+        let factor = match self.peek(0) {
+            b'(' => with_stack(|| self.between("(", ")", |parser| parser.sum(names))),
+            b'-' if !self.peek(1).is_ascii_digit() && self.eat("-") => with_stack(|| self.factor(names)).map(|it| -it),
+            _ => self.leaf(names),
+        };
+        names.depth -= 1;
+        factor
+    }
+
+    fn leaf(&mut self, names: &mut Names<'a>) -> Result<AffineExpr> {
         names.leaves += 1;
         if names.leaves > MAX_OPERANDS {
             return Err(self.error(format_args!("an affine expression is limited to {MAX_OPERANDS} operands")));
         }
         match self.peek(0) {
-            b'(' => self.nested(|parser| parser.between("(", ")", |parser| parser.sum(names))),
-            b'-' if !self.peek(1).is_ascii_digit() && self.eat("-") => Ok(-self.nested(|parser| parser.factor(names))?),
             b'-' | b'0'..=b'9' => self.integer().map(AffineExpr::constant),
             _ if let Some([dims, symbols]) = &names.declared => {
                 let find = |declared: &[&str]| declared.iter().position(|&name| self.at(name));
