@@ -1,7 +1,9 @@
 /* A matrix product in a region that Terrace takes. The rest of the file goes to the system's compiler. */
 #include <stdio.h>
 
-enum { N = 300 };
+#ifndef N
+#define N 300
+#endif
 static double A[N][N], B[N][N], C[N][N];
 
 int main(void) {

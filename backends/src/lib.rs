@@ -4,6 +4,7 @@
 //! into an [`Object`]. The rest is shared: legalisation, register allocation, block layout, ELF files and the [`Jit`].
 //! The [`c`] back end stands apart: it writes structured IR as source.
 
+mod blocks;
 pub mod c;
 pub mod hexagon;
 mod jit;

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::{Attr, Block, InsertPoint, Ir, Location, Mapping, Op, OpState, Type, Value};
+use crate::{Attr, Block, Datum, InsertPoint, Ir, Location, Mapping, Op, OpKind, OpState, Successor, Type, Value};
 
 /// An [`Ir`] with a place to insert at and a location to give new ops. Ops appear in the order they are built.
 ///
@@ -78,6 +78,20 @@ impl<'a> Builder<'a> {
     pub fn materialize(&mut self, value: Attr, ty: Type) -> Option<Value> {
         let context = self.ir.context().clone();
         context.registry().dialects().find_map(|dialect| dialect.materializer?(self, value, ty))
+    }
+
+    /// [Materialises](Self::materialize) the zero of a number type, or a vector of them.
+    pub fn zero(&mut self, ty: Type) -> Option<Value> {
+        let scalar = Datum::from_bits(0, ty.scalar(), self.context())?;
+        let zero = if ty.scalar() == ty { scalar.to_attr(ty)? } else { Attr::dense(ty, vec![0]) };
+        self.materialize(zero, ty)
+    }
+
+    /// Inserts an unconditional branch of a `kind` that has [`Trait::Jump`](crate::Trait::Jump).
+    pub fn jump(&mut self, kind: OpKind, target: Successor) -> Op {
+        let mut state = OpState::new(kind, self.current_location());
+        state.successors.push(target);
+        self.insert(state)
     }
 
     /// Moves an existing op to the builder's point.

@@ -29,7 +29,7 @@ impl Ir {
     /// An empty module.
     pub fn module(context: &Context, location: Location) -> Self {
         let mut ir = Self::new(context, OpState::new(Module::kind(), location));
-        ir.append_block(ir.regions(ir.root())[0], &[]);
+        ir.append_block(ir.body_region(), &[]);
         ir
     }
 }

@@ -17,7 +17,7 @@ struct Table(FxHashMap<Name, Op>);
 impl Analysis for Table {
     fn compute(ir: &Ir) -> Self {
         let mut table = FxHashMap::default();
-        for op in ir.body().into_iter().flat_map(|body| ir.ops(body)) {
+        for op in ir.members() {
             if let Some(name) = ir.symbol_name(op) {
                 table.entry(name).or_insert(op);
             }

@@ -6,6 +6,7 @@ pub mod conversions;
 mod egraph;
 mod loops;
 pub mod predication;
+mod relax_floats;
 pub mod rules;
 pub mod transforms;
 mod walk;
@@ -13,6 +14,7 @@ mod walk;
 pub use addresses::StrengthReduce;
 pub use egraph::EGraphRewrite;
 pub use loops::{MarkParallel, Parallelize, UnrollShort, UnrollSmall, Vectorize};
+pub use relax_floats::RelaxFloats;
 use terrace_ir::Registry;
 
 /// Adds all that this crate defines to `registry`.
@@ -23,7 +25,7 @@ pub fn register(registry: &mut Registry) {
     rules::register(registry);
     transforms::register(registry);
     registry.add_pass::<EGraphRewrite>();
-    registry.add_pass::<StrengthReduce>();
+    registry.add_pass::<StrengthReduce>().add_pass::<RelaxFloats>();
     registry.add_pass::<Vectorize>().add_pass::<Parallelize>().add_pass::<MarkParallel>();
     registry.add_pass::<UnrollShort>().add_pass::<UnrollSmall>();
 }

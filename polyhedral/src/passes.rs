@@ -35,7 +35,7 @@ pub struct AffineSchedule {
     /// Whether `pluto` skews bands that have no parallel loop.
     pub wavefront: bool,
     /// The size of tiles, for the bands that gain by them. It also reorders loops for the sake of the innermost one.
-    /// With 0 the loops follow the scheduler exactly.
+    /// With 0 and no `caches`, the loops follow the scheduler exactly.
     pub tile: u32,
     /// The size of tiles along the innermost loop, if it is not `tile`.
     pub inner_tile: Option<NonZeroU32>,

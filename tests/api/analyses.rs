@@ -66,7 +66,7 @@ fn dominance_agrees_with_its_definition_on_random_graphs() {
         let body: String = edges.iter().enumerate().map(branch).collect();
         let mut module = crate::parse(&context, &format!("func.func @f(%c: i1) {{\n{body}return\n}}")).unwrap();
         let function = first_function(&mut module);
-        let blocks: Vec<Block> = function.blocks(function.regions(function.root())[0]).collect();
+        let blocks: Vec<Block> = function.blocks(function.body_region()).collect();
         let reached_without = |avoided: usize| {
             let (mut reached, mut pending) = ([false; BLOCKS], vec![0]);
             while let Some(block) = pending.pop() {

@@ -111,6 +111,24 @@ fn context() -> Context {
     crate::context(|registry| registry.add_dialect(dialect).attach::<MulI, dyn Cost>())
 }
 
+#[test]
+fn an_adapter_gives_an_op_an_interface_when_both_are_foreign() {
+    struct FirstOperand(Op);
+
+    impl Fold for FirstOperand {
+        fn fold(&self, ir: &Ir) -> Option<Folded> {
+            Some(ir.operands(self.0)[0].into())
+        }
+    }
+
+    let kind = terrace::dialects::math::Sin::kind();
+    let context = crate::context(|registry| registry.attach_with::<dyn Fold>(kind, |op| Box::new(FirstOperand(op))));
+    let mut module =
+        parse(&context, "func.func @f(%x: f32) -> f32 { %y = math.sin %x : f32 return %y : f32 }").unwrap();
+    Pipeline::parse(&context, "canonicalize").unwrap().run(&mut module).unwrap();
+    crate::assert_holds(module, "return %arg0");
+}
+
 const SENDS: &str = "module {
   func.func @f(%arg0: !my.queue<i32, 2>, %arg1: i32, %arg2: i1) {
     my.send any %arg0[] : !my.queue<i32, 2>, []

@@ -58,7 +58,7 @@ fn barriers_are_where_paths_begin_to_lead_only_to_uses() {
         let module = Ir::parse(&context, &Source::new("random.mlir", text.as_str())).unwrap();
         let ir = module.children().next().unwrap();
         let (flow, entry) = (ir.analysis::<ControlFlow>(), ir.body().unwrap());
-        let blocks = flow.reverse_post_order(ir.regions(ir.root())[0]);
+        let blocks = flow.reverse_post_order(ir.body_region());
         let named = |name| blocks.iter().flat_map(|&block| ir.ops(block)).filter(move |&op| ir.name(op) == name);
 
         let uses: Vec<Op> = named("t.use").collect();

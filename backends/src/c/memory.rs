@@ -157,12 +157,16 @@ impl Writer<'_> {
             });
             self.line(format_args!("{element} *{name} = __builtin_{source};"));
         } else if !stays_in_block || ty.dynamic_dims() > 0 || ty.shape.contains(&Some(0)) {
-            self.line(format_args!("{element} *{name} = __builtin_alloca({bytes});"));
+            // `__builtin_alloca_with_align` would end with the block.
+            let source = alignment.map_or(format!("__builtin_alloca({bytes})"), |to| {
+                format!("(void *)(((unsigned long)__builtin_alloca({bytes} + {to}) + {to} - 1) / {to} * {to})")
+            });
+            self.line(format_args!("{element} *{name} = {source};"));
         } else if ty.rank() == 0 {
-            self.line(format_args!("{element} {name} = 0;"));
+            self.line(format_args!("{element} {name}{} = 0;", alignment_attribute(ir, op)));
             memref = Memref { nested: Some(name.clone()), ..Memref::dense(name.prefixed("&"), Vec::new()) };
         } else {
-            self.line(format_args!("{element} {name}[{count}];"));
+            self.line(format_args!("{element} {name}[{count}]{};", alignment_attribute(ir, op)));
         }
         self.bind_memref(result, memref);
         Ok(())
@@ -224,4 +228,10 @@ impl Writer<'_> {
         self.bind_fields(self.ir.results(op), &chosen);
         true
     }
+}
+
+/// What follows the name of the variable for `op`, if that asks for an alignment.
+pub(super) fn alignment_attribute(ir: &Ir, op: impl Into<Op>) -> String {
+    let alignment = ir.attr(op.into(), "alignment").and_then(Attr::as_int);
+    alignment.map(|bytes| format!(" __attribute__((aligned({bytes})))")).unwrap_or_default()
 }

@@ -36,7 +36,7 @@ fn identifiers(module: &Ir, members: &[Op]) -> BTreeMap<&'static str, String> {
 
 /// Writes a module of functions and globals as a C file.
 pub fn emit_module(module: &Ir) -> Result<String> {
-    let members: Vec<Op> = module.body().into_iter().flat_map(|body| module.ops(body)).collect();
+    let members: Vec<Op> = module.members().collect();
     let names = identifiers(module, &members);
     let symbol = |symbol: &str| names.get(symbol).cloned().unwrap_or_default();
     let is_taken = |name: &str| names.values().any(|other| other == name);
@@ -76,7 +76,11 @@ fn global(writer: &Writer<'_>, op: Global, name: &str) -> Result<String> {
             (if ir.is_public(op) { "" } else { "static " }, format!(" = {{{}}}", list(&values)))
         }
     };
-    Ok(format!("{linkage}{type_name} {name}[{}]{values};\n", count.max(1)))
+    Ok(format!(
+        "{linkage}{type_name} {name}[{}]{}{values};\n",
+        count.max(1),
+        super::memory::alignment_attribute(ir, op)
+    ))
 }
 
 /// The declarations of a function, and its definitions.

@@ -4,12 +4,12 @@
 //! rest are pairs, as many as its code seems to need.
 
 use regalloc2::{Allocation, MachineEnv, PReg, PRegSet, RegClass, VReg};
+use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::hexagon::{Area, Class, Inst, Opcode, Operand, Register};
 use terrace_ir::prelude::*;
 
 use super::abi::{CALLEE_SAVED, SCRATCH, caller_saved};
 use super::instruction;
-use crate::layout::body_of;
 use crate::regalloc::{self, Machine};
 
 const SLOT_BYTES: usize = 4;
@@ -25,7 +25,7 @@ impl Pass for Allocate {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let entry = ir.body().and_then(|body| ir.first_op(body)).map(|op| instruction(ir, op)).transpose()?;
         ensure!(ir, ir.root(), entry.is_some_and(|inst| inst.opcode == Opcode::Entry), "has its registers already");
-        let args = ir.blocks(body_of(ir)).flat_map(|block| ir.args(block));
+        let args = ir.blocks(ir.body_region()).flat_map(|block| ir.args(block));
         let values = args.chain(ir.descendants(ir.root()).flat_map(|op| ir.results(op)));
         let classes: Vec<Class> = values.filter_map(|&value| Class::of(ir.ty(value))).collect();
         let first_pairs = match classes.iter().filter(|&&class| class == Class::Pair).count() {
@@ -181,7 +181,7 @@ impl Machine for Division {
             _ => inst,
         };
         let allocated = inst.build(builder, builder.successors(op).iter().map(|&block| block.into()).collect());
-        let weights = builder.attr(op, "weights");
-        builder.set_attr(allocated, "weights", weights);
+        let weights = builder.attr(op, WEIGHTS_ATTR);
+        builder.set_attr(allocated, WEIGHTS_ATTR, weights);
     }
 }

@@ -3,12 +3,12 @@
 use std::ops::{Deref, DerefMut};
 
 use rustc_hash::FxHashMap;
+use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit};
 use terrace_ir::prelude::*;
 
 use super::abi::caller_saved;
 use super::instruction;
-use crate::layout::body_of;
 
 /// A set of registers, with a bit for each [index](Register::index).
 pub(super) type Registers = u64;
@@ -131,7 +131,7 @@ pub(super) struct Code {
 impl Code {
     pub fn read(ir: &Ir) -> Result<Self> {
         let mut positions = SideTable::<Block, usize>::default();
-        ir.blocks(body_of(ir)).enumerate().for_each(|(position, block)| positions[block] = position);
+        ir.blocks(ir.body_region()).enumerate().for_each(|(position, block)| positions[block] = position);
         let line = |op: Op| {
             let inst = instruction(ir, op)?;
             let is_allocated = ir.operands(op).is_empty() && ir.results(op).is_empty();
@@ -143,23 +143,23 @@ impl Code {
             Ok(CodeBlock {
                 lines: ir.ops(block).map(line).collect::<Result<_>>()?,
                 successors: ir.block_successors(block).iter().map(|&target| positions[target]).collect(),
-                weights: ir.last_op(block).and_then(|end| ir.attr(end, "weights")),
+                weights: ir.last_op(block).and_then(|end| ir.attr(end, WEIGHTS_ATTR)),
             })
         };
-        Ok(Self { blocks: ir.blocks(body_of(ir)).map(block).collect::<Result<_>>()? })
+        Ok(Self { blocks: ir.blocks(ir.body_region()).map(block).collect::<Result<_>>()? })
     }
 
     /// Replaces the function's ops.
     pub fn write(self, ir: &mut Ir) -> Result {
-        let old: Vec<Block> = ir.blocks(body_of(ir)).collect();
+        let old: Vec<Block> = ir.blocks(ir.body_region()).collect();
         let arguments = ir.types(ir.args(old[0]));
         let types = |position| if position == 0 { &arguments[..] } else { &[] };
-        let new: Vec<Block> = (0..self.blocks.len()).map(|at| ir.append_block(body_of(ir), types(at))).collect();
+        let new: Vec<Block> = (0..self.blocks.len()).map(|at| ir.append_block(ir.body_region(), types(at))).collect();
         for (code, &block) in self.blocks.iter().zip(&new) {
             for line in &code.lines {
                 let targets = code.successors.iter().filter(|_| line.unit().is_terminator()).map(|&at| new[at].into());
                 let op = line.build(&mut Builder::new(ir, InsertPoint::End(block), line.location), targets.collect());
-                ir.set_attr(op, "weights", code.weights.filter(|_| line.unit().is_terminator()));
+                ir.set_attr(op, WEIGHTS_ATTR, code.weights.filter(|_| line.unit().is_terminator()));
             }
         }
         ir.erase_blocks(&old)

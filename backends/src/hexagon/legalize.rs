@@ -1,6 +1,6 @@
 //! What Hexagon has instructions for, as the legaliser asks.
 
-use terrace_dialects::{arith, math, vector};
+use terrace_dialects::vector;
 use terrace_ir::prelude::*;
 
 use crate::legalize::{self, Target};
@@ -29,13 +29,8 @@ impl Target for Hexagon {
         false
     }
 
-    fn lacks(&self, ir: &Ir, op: Op) -> bool {
-        let is_among = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
-        is_among(&ops![arith::MinimumF, arith::MaximumF, arith::MinNumF, arith::MaxNumF, arith::AddUIExtended])
-            || is_among(&ops![math::IsNaN, math::IsInf, math::IsFinite, math::IsNormal])
-            || is_among(&ops![math::Rsqrt, math::FPowI, math::IPowI, vector::Fma, vector::Reduce, vector::Step])
-            || ir.is::<vector::Extract>(op) && ir.operands(op).len() > 1
-            || ir.is::<vector::Insert>(op) && ir.operands(op).len() > 2
+    fn needs_expanded(&self, ir: &Ir, op: Op) -> bool {
+        ir.is::<vector::Reduce>(op)
     }
 
     fn has_fused_multiply_add(&self) -> bool {

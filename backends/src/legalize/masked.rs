@@ -66,7 +66,7 @@ impl Masked {
     /// `pointer` if the lane is on, and otherwise the spare place.
     fn place(&mut self, b: &mut Builder<'_>, is_on: Value, pointer: Value) -> Value {
         let spare = *self.spare.get_or_insert_with(|| {
-            let entry = b.entry_block(crate::layout::body_of(b)).expect("the function has a body");
+            let entry = b.entry_block(b.body_region()).expect("the function has a body");
             let b = &mut b.at(InsertPoint::Start(entry));
             let size = arith::index(b, LANE_BYTES);
             let spare = Alloca::build(b, size, LANE_BYTES);

@@ -9,13 +9,13 @@ mod reduce;
 mod split;
 mod switch;
 
-use terrace_dialects::{cfg, func, vector};
+use terrace_dialects::{arith, cfg, func, math, vector};
 use terrace_ir::builtin::UnrealizedConversionCast;
 use terrace_ir::prelude::*;
+use terrace_passes::transforms::remove_unreachable_blocks;
 
 pub(crate) use self::masked::is_mask_test;
 pub(crate) use self::switch::is_table;
-use crate::layout::erase_unreachable_blocks;
 
 /// The most lanes that a vector can have.
 pub(crate) const MAX_LANES: usize = 4096;
@@ -28,8 +28,13 @@ pub(crate) trait Target {
     /// Whether there are instructions for an elementwise op, on any of its vectors that registers hold.
     fn is_native(&self, ir: &Ir, op: Op) -> bool;
 
+    /// Whether this target needs an op spelled out that others have.
+    fn needs_expanded(&self, ir: &Ir, op: Op) -> bool;
+
     /// Whether an op has to be spelled out in simpler ones.
-    fn lacks(&self, ir: &Ir, op: Op) -> bool;
+    fn lacks(&self, ir: &Ir, op: Op) -> bool {
+        is_compound(ir, op) || self.needs_expanded(ir, op)
+    }
 
     /// Whether one instruction loads or stores this many lanes of `element` under a mask, and one tests that mask.
     fn masks(&self, _element: Type, _lanes: usize) -> bool {
@@ -80,9 +85,19 @@ pub(crate) fn is_boundary(ir: &Ir, op: Op) -> bool {
     ir.is::<UnrealizedConversionCast>(op) || ir.is::<func::Return>(op) || ir.implements::<dyn CallLike>(op)
 }
 
+/// Whether `op` is one that no target has instructions for.
+fn is_compound(ir: &Ir, op: Op) -> bool {
+    let is_among = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
+    is_among(&ops![arith::MinimumF, arith::MaximumF, arith::MinNumF, arith::MaxNumF, arith::AddUIExtended])
+        || is_among(&ops![math::IsNaN, math::IsInf, math::IsFinite, math::IsNormal])
+        || is_among(&ops![math::Rsqrt, math::FPowI, math::IPowI, vector::Fma, vector::Step])
+        || ir.is::<vector::Extract>(op) && ir.operands(op).len() > 1
+        || ir.is::<vector::Insert>(op) && ir.operands(op).len() > 2
+}
+
 /// Legalises a function.
 pub(crate) fn legalize(ir: &mut Ir, target: &impl Target) -> Result {
-    erase_unreachable_blocks(ir)?;
+    remove_unreachable_blocks(ir)?;
     let has_vectors = check_types(ir)?;
     if has_vectors {
         // A reduction leaves ops that may have to be spelled out in turn.
@@ -114,7 +129,7 @@ pub(crate) fn legalize(ir: &mut Ir, target: &impl Target) -> Result {
 /// Refuses ops with regions and the types that nothing here can compute with, and says whether there are vectors.
 fn check_types(ir: &Ir) -> Result<bool> {
     let root = ir.root();
-    let args = ir.blocks(ir.regions(root)[0]).flat_map(|block| ir.args(block)).map(|&arg| (root, ir.ty(arg)));
+    let args = ir.blocks(ir.body_region()).flat_map(|block| ir.args(block)).map(|&arg| (root, ir.ty(arg)));
     let returned = ir.signature(root).into_iter().flat_map(|signature| &signature.results).map(|&ty| (root, ty));
     let results = ir.descendants(root).flat_map(|op| ir.results(op).iter().map(move |&result| (op, ir.ty(result))));
     let mut has_vectors = false;

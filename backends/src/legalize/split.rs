@@ -8,10 +8,9 @@ use terrace_ir::prelude::*;
 use super::masked::{self, Masked};
 use super::pieces::{Pieces, is_made_on_demand};
 use super::{Run, Target, is_boundary, piece_type, runs};
-use crate::layout::body_of;
 
 pub(super) fn split_vectors(ir: &mut Ir, target: &impl Target) -> Result {
-    let order = ir.analysis::<ControlFlow>().reverse_post_order(body_of(ir)).to_vec();
+    let order = ir.analysis::<ControlFlow>().reverse_post_order(ir.body_region()).to_vec();
     let is_vector = |ir: &Ir, value: Value| ir.ty(value).as_vector().is_some();
     let mut ops: Vec<Op> = order.iter().flat_map(|&block| ir.ops(block)).collect();
     ops.retain(|&op| ir.operands(op).iter().chain(ir.results(op)).any(|&value| is_vector(ir, value)));

@@ -10,7 +10,7 @@ use super::{Definition, Section, Symbol};
 /// The functions that `module` defines, and its globals.
 pub(crate) fn module_parts(module: &Ir) -> Result<(Vec<&Ir>, Vec<Definition>)> {
     let (mut functions, mut globals) = (Vec::new(), Vec::new());
-    for op in module.body().into_iter().flat_map(|body| module.ops(body)) {
+    for op in module.members() {
         let is_usable = module.symbol_name(op).is_none_or(|name| !name.is_empty() && !name.contains(['\0', '\n']));
         ensure!(module, op, is_usable, "cannot be compiled: its name is empty, or has a line break or a zero byte");
         if let Some(global) = module.cast::<Global>(op) {

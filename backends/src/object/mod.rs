@@ -4,10 +4,11 @@ mod data;
 mod elf;
 mod text;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
-pub(crate) use self::data::{constants, module_parts};
+use self::data::{constants, module_parts};
 pub(crate) use self::elf::ElfTarget;
 pub(crate) use self::text::Names;
 
@@ -85,6 +86,20 @@ pub(crate) struct Site {
 }
 
 impl Object {
+    /// The object of `module`, whose functions come first, and whatever else `compile` gives for each.
+    pub(crate) fn build<T: Send>(
+        module: &Ir,
+        target: &'static ElfTarget,
+        compile: impl Fn(&Ir) -> Result<(Definition, T)> + Send + Sync,
+    ) -> Result<(Self, Vec<T>)> {
+        let (functions, globals) = module_parts(module)?;
+        // All are collected before one is looked at, so that the error is the first at any number of threads.
+        let compiled: Vec<Result<_>> = functions.into_par_iter().map(compile).collect();
+        let (mut definitions, others): (Vec<_>, Vec<_>) = compiled.into_iter().collect::<Result<_>>()?;
+        definitions.extend(constants(&definitions).into_iter().chain(globals));
+        Ok((Self { target, definitions }, others))
+    }
+
     /// A file has one public symbol of each name, so a library call would reach the module's own symbol instead.
     fn check_library_calls(&self) -> Result {
         let public = self.definitions.iter().filter(|definition| definition.is_public);

@@ -11,8 +11,9 @@ use regalloc2::{
 };
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
+use terrace_passes::transforms::remove_unreachable_blocks;
 
-use crate::layout::{body_of, cold_blocks, erase_unreachable_blocks, loop_order};
+use crate::blocks::{cold_blocks, loop_order};
 
 /// What the allocator has to know of a target.
 pub(crate) trait Machine {
@@ -40,7 +41,7 @@ pub(crate) trait Machine {
 
 /// Allocates the function's registers. With `check`, a symbolic run then proves that each read finds the right value.
 pub(crate) fn allocate(ir: &mut Ir, machine: &impl Machine, check: bool, context: &mut PassContext) -> Result {
-    erase_unreachable_blocks(ir)?;
+    remove_unreachable_blocks(ir)?;
     split_critical_edges(ir, machine);
     let (problem, registers) = (Problem::new(ir, machine)?, machine.registers());
     if !problem.far_slots.is_empty() {
@@ -62,11 +63,11 @@ pub(crate) fn allocate(ir: &mut Ir, machine: &impl Machine, check: bool, context
 /// Gives each edge a place of its own for moves.
 fn split_critical_edges(ir: &mut Ir, machine: &impl Machine) {
     let flow = ir.analysis::<ControlFlow>();
-    for &block in flow.reverse_post_order(body_of(ir)) {
+    for &block in flow.reverse_post_order(ir.body_region()) {
         let Some(branch) = ir.terminator(block).filter(|&branch| ir.successors(branch).len() > 1) else { continue };
         let mut state = ir.state(branch);
         for target in state.successors.iter_mut().filter(|target| flow.predecessors(target.block).len() > 1) {
-            let between = ir.append_block(body_of(ir), &[]);
+            let between = ir.append_block(ir.body_region(), &[]);
             let target = std::mem::replace(target, between.into());
             machine.build_jump(&mut Builder::new(ir, InsertPoint::End(between), state.location), target);
         }
@@ -231,7 +232,7 @@ impl<'m, M: Machine> Problem<'m, M> {
                     },
                 }
             }
-            ir.move_block(info.block, body_of(ir), None);
+            ir.move_block(info.block, ir.body_region(), None);
         }
         let ops = self.insts.iter().filter_map(|info| if let Inst::Op(op) = info.inst { Some(op) } else { None });
         ops.rev().try_for_each(|op| ir.erase_op(op))?;

@@ -1,6 +1,6 @@
 //! The System V calling convention. Several results are returned as a C struct of them would be.
 
-use terrace_dialects::x86::{Class, Register, Size};
+use terrace_dialects::x86::{Class, Opcode, Register, Size};
 
 use super::form::Form;
 
@@ -15,6 +15,20 @@ const WORD_BYTES: u32 = 8;
 
 pub(super) fn is_caller_saved(register: Register) -> bool {
     register != Register::RSP && !CALLEE_SAVED.contains(&register)
+}
+
+pub(super) fn caller_saved(class: Class) -> impl Iterator<Item = Register> {
+    (0..Register::PER_CLASS).map(move |number| Register::new(class, number)).filter(|&found| is_caller_saved(found))
+}
+
+/// The registers that an instruction overwrites without naming them.
+pub(super) fn destroyed_by(opcode: Opcode) -> Vec<Register> {
+    match opcode {
+        Opcode::Call => caller_saved(Class::Gpr).chain(caller_saved(Class::Xmm)).collect(),
+        Opcode::Switch => vec![Register::R10, Register::R11],
+        Opcode::Grow => vec![Register::R11],
+        _ => Vec::new(),
+    }
 }
 
 /// Where an argument is.

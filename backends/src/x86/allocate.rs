@@ -1,10 +1,11 @@
 //! x86-64 as the register allocator sees it.
 
 use regalloc2::{Allocation, MachineEnv, PReg, PRegSet, RegClass, VReg};
+use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::x86::{Address, Area, Base, Class, Inst, Opcode, Operand, Reg, Register, Size};
 use terrace_ir::prelude::*;
 
-use super::abi::{CALLEE_SAVED, is_caller_saved};
+use super::abi::{CALLEE_SAVED, caller_saved, destroyed_by};
 use super::{Cpu, frame, instruction};
 use crate::regalloc::{self, Machine};
 
@@ -55,10 +56,6 @@ fn set_of(registers: impl IntoIterator<Item = Register>) -> PRegSet {
     registers.into_iter().map(to_preg).fold(PRegSet::empty(), PRegSet::with)
 }
 
-fn caller_saved(class: Class) -> impl Iterator<Item = Register> {
-    (0..Register::PER_CLASS).map(move |number| Register::new(class, number)).filter(|&found| is_caller_saved(found))
-}
-
 impl Machine for X86 {
     fn registers(&self) -> MachineEnv {
         let saved = CALLEE_SAVED.into_iter().filter(|&register| register != Register::RBP || !self.has_frame_pointer);
@@ -87,12 +84,7 @@ impl Machine for X86 {
         operands: &mut Vec<regalloc2::Operand>,
     ) -> Result<PRegSet> {
         let inst = instruction(ir, op)?;
-        let mut clobbers = match inst.opcode {
-            Opcode::Call => set_of(caller_saved(Class::Gpr).chain(caller_saved(Class::Xmm))),
-            Opcode::Switch => set_of([Register::R10, Register::R11]),
-            Opcode::Grow => set_of([Register::R11]),
-            _ => PRegSet::empty(),
-        };
+        let mut clobbers = set_of(destroyed_by(inst.opcode));
         let mut results = ir.results(op).iter();
         let mut result = || vreg(*results.next().expect("the op has been verified"));
         for (position, (reg, _)) in inst.regs().into_iter().enumerate() {
@@ -135,7 +127,7 @@ impl Machine for X86 {
         let inst = Inst::of(builder, op).expect("`constrain` has read the op");
         let inst = inst.map_regs(|_, _| Reg::Machine(registers.next().expect("each operand asked for a register")));
         let allocated = inst.build(builder, builder.successors(op).iter().map(|&block| block.into()).collect());
-        let weights = builder.attr(op, "weights");
-        builder.set_attr(allocated, "weights", weights);
+        let weights = builder.attr(op, WEIGHTS_ATTR);
+        builder.set_attr(allocated, WEIGHTS_ATTR, weights);
     }
 }

@@ -5,9 +5,8 @@ use terrace_dialects::x86::{Address, Area, Base, Inst, Opcode, Operand, Register
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
 
-use super::abi::is_caller_saved;
+use super::abi::destroyed_by;
 use super::{frame, instruction};
-use crate::layout::body_of;
 
 /// Reloads a spilled value before an inner loop in place of within it, if the loop has a register to spare.
 #[pass("x86-hoist-reloads", on = function)]
@@ -18,7 +17,7 @@ type Code = SideTable<Block, Vec<(Op, Inst)>>;
 impl Pass for HoistReloads {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let (mut code, mut reserved, mut has_reloads) = (Code::default(), bit(Register::RSP), false);
-        for block in ir.blocks(body_of(ir)) {
+        for block in ir.blocks(ir.body_region()) {
             for op in ir.ops(block) {
                 let inst = instruction(ir, op)?;
                 reserved |= if frame::needs_frame_pointer(&inst) { bit(Register::RBP) } else { 0 };
@@ -48,17 +47,17 @@ impl Pass for HoistReloads {
 /// The blocks of each loop that holds no other, the header first.
 fn inner_loops(ir: &Ir, flow: &ControlFlow) -> Vec<Vec<Block>> {
     let (loops, mut members) = (ir.analysis::<NaturalLoops>(), SideTable::<Block, Vec<Block>>::default());
-    for &block in flow.reverse_post_order(body_of(ir)) {
+    for &block in flow.reverse_post_order(ir.body_region()) {
         loops.innermost(block).into_iter().for_each(|header| members[header].push(block));
     }
-    loops.headers().iter().filter_map(|&header| loops.parent(header)).for_each(|outer| members[outer].clear());
-    loops.headers().iter().map(|&header| std::mem::take(&mut members[header])).filter(|it| !it.is_empty()).collect()
+    let inner = loops.headers().iter().filter(|&&header| loops.is_innermost(header));
+    inner.map(|&header| std::mem::take(&mut members[header])).filter(|it| !it.is_empty()).collect()
 }
 
 fn hoist(ir: &mut Ir, body: &[&(Op, Inst)], entry: Op, mut taken: u32) -> Result<usize> {
     let mut written = FxHashSet::default();
     for (_, inst) in body {
-        taken |= named(inst) | destroyed(inst);
+        taken |= named(inst) | set_of(destroyed_by(inst.opcode));
         written.extend(inst.operands.first().and_then(spill_slot).into_iter().flat_map(words));
     }
     let (mut homes, mut hoisted) = (FxHashMap::default(), 0);
@@ -109,17 +108,6 @@ fn named(inst: &Inst) -> u32 {
     set_of(inst.regs().iter().filter_map(|(reg, _)| reg.register()))
 }
 
-/// The registers that `inst` overwrites without naming them.
-fn destroyed(inst: &Inst) -> u32 {
-    let classes = [Size::Qword.class(), Size::Xmmword.class()].into_iter();
-    let all = classes.flat_map(|class| (0..Register::PER_CLASS).map(move |number| Register::new(class, number)));
-    match inst.opcode {
-        Opcode::Call => set_of(all.filter(|&register| is_caller_saved(register))),
-        Opcode::Switch | Opcode::Grow => set_of([Register::R10, Register::R11]),
-        _ => 0,
-    }
-}
-
 /// The registers that may be read before they are written, from the start of each block. In doubt, one is.
 fn live_registers(ir: &Ir, flow: &ControlFlow, code: &Code) -> SideTable<Block, u32> {
     let before = |live: u32, (_, inst): &(Op, Inst)| {
@@ -131,7 +119,7 @@ fn live_registers(ir: &Ir, flow: &ControlFlow, code: &Code) -> SideTable<Block, 
         live & !set_of(registers.clone().take(count)) | set_of(registers.skip(count))
     };
     let (mut live_in, mut live_out) = (SideTable::<Block, u32>::default(), SideTable::<Block, u32>::default());
-    let mut pending = flow.reverse_post_order(body_of(ir)).to_vec();
+    let mut pending = flow.reverse_post_order(ir.body_region()).to_vec();
     while let Some(block) = pending.pop() {
         live_in[block] = code[block].iter().rev().fold(live_out[block], before);
         // A block comes again only when its set grows, which bounds the visits by the number of registers.

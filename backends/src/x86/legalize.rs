@@ -39,16 +39,13 @@ impl Target for Cpu {
         is_native(ir, op, *self)
     }
 
-    fn lacks(&self, ir: &Ir, op: Op) -> bool {
+    fn needs_expanded(&self, ir: &Ir, op: Op) -> bool {
         let is_among = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
         let has_width = |values: &[Value], bits| ir.ty(values[0]).scalar().width() == Some(bits);
         let on_vectors = || ir.ty(ir.results(op)[0]).as_vector().is_some();
         let is_masked = || ir.ty(ir.operands(op)[0]).as_vector().is_some();
-        is_among(&ops![arith::MinimumF, arith::MaximumF, arith::MinNumF, arith::MaxNumF, arith::AddUIExtended])
-            || is_among(&ops![math::Rsqrt, math::FPowI, math::IPowI, vector::Fma, vector::Step])
-            || is_among(&ops![vector::Reduce]) && !legalize::is_mask_test(ir, op)
+        is_among(&ops![vector::Reduce]) && !legalize::is_mask_test(ir, op)
             || is_among(&ops![arith::Select]) && has_width(ir.results(op), 1) && is_masked()
-            || is_among(&ops![math::IsNaN, math::IsInf, math::IsFinite, math::IsNormal])
             || is_among(&ops![math::CountOnes]) && *self < Cpu::V2
             || is_among(&ops![arith::UIToFP]) && has_width(ir.operands(op), 64)
             || is_among(&ops![arith::FPToUI]) && has_width(ir.results(op), 64)
@@ -56,8 +53,6 @@ impl Target for Cpu {
             || is_among(&ops![arith::MinSI, arith::MaxSI, arith::MinUI, arith::MaxUI])
                 && on_vectors()
                 && !is_native(ir, op, *self)
-            || is_among(&ops![vector::Extract]) && ir.operands(op).len() > 1
-            || is_among(&ops![vector::Insert]) && ir.operands(op).len() > 2
             || ir.cast::<cfg::Switch>(op).is_some_and(|switch| !legalize::is_table(ir, switch))
     }
 

@@ -1,10 +1,10 @@
 //! Dropping a compare whose outcome is still in the flags.
 
+use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::x86::{Condition, Inst, Opcode, Operand, Reg};
 use terrace_ir::prelude::*;
 
 use super::instruction;
-use crate::layout::body_of;
 
 /// Lets one compare feed several branches, as in a three-way test. It runs once registers are allocated.
 #[pass("x86-share-compares", on = function)]
@@ -15,7 +15,7 @@ impl Pass for ShareCompares {
         let flow = ir.analysis::<ControlFlow>();
         // The compare that the flags hold at the end of each block, while its operands are unchanged.
         let mut at_end = SideTable::<Block, Option<Inst>>::default();
-        for &block in flow.reverse_post_order(body_of(ir)) {
+        for &block in flow.reverse_post_order(ir.body_region()) {
             let mut held = if let [only] = flow.predecessors(block) { at_end[only.from].clone() } else { None };
             let mut next = ir.first_op(block);
             while let Some(op) = next {
@@ -64,8 +64,8 @@ fn read_swapped(ir: &mut Ir, op: Op, inst: &Inst, held: &Inst) -> bool {
     let pairs = [(E, E), (Ne, Ne), (L, G), (Le, Ge), (B, A), (Be, Ae)].into_iter().flat_map(|(a, b)| [(a, b), (b, a)]);
     let Some((_, swapped)) = pairs.into_iter().find(|&(from, _)| from == condition) else { return false };
     let targets = ir.successors(branch).iter().map(|&block| block.into()).collect();
-    let weights = ir.attr(branch, "weights");
+    let weights = ir.attr(branch, WEIGHTS_ATTR);
     let new = Inst::new(Opcode::J, [Operand::Condition(swapped)]).build(&mut Builder::before(ir, branch), targets);
-    ir.set_attr(new, "weights", weights);
+    ir.set_attr(new, WEIGHTS_ATTR, weights);
     ir.erase_op(branch).is_ok()
 }

@@ -98,7 +98,7 @@ fn transform(module: &mut Ir, passes: &str, context: &mut PassContext) -> Result
 /// Runs `edit` while the functions through which `run` calls the entry are away. They are made of ops that upstream
 /// does not know, at which some of its passes stop.
 fn without_harness(module: &mut Ir, edit: impl FnOnce(&mut Ir) -> Result) -> Result {
-    let members = module.body().into_iter().flat_map(|body| module.ops(body));
+    let members = module.members();
     let harness = members.filter(|&op| module.symbol_name(op).is_some_and(is_harness));
     let harness: Vec<(Op, Ir)> = harness.filter_map(|op| Some((op, module.nested(op)?.clone()))).collect();
     harness.iter().try_for_each(|&(op, _)| module.erase_op(op))?;

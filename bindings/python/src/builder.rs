@@ -277,7 +277,7 @@ impl PyBuilder {
         let needs = Needs { values: given, height: height_of(&parsed, parsed.root()) - 1, ..Needs::default() };
         self.insert(location, &needs, |builder| {
             let region = builder.create_region();
-            builder.clone_region(Some(&parsed), parsed.regions(parsed.root())[0], region, &mut Mapping::default());
+            builder.clone_region(Some(&parsed), parsed.body_region(), region, &mut Mapping::default());
             let ops: Vec<Op> = builder.blocks(region).flat_map(|block| builder.ops(block)).collect();
             let (casts, ops) = ops.split_at(needs.values.len() + 1);
             for (position, &cast) in casts.iter().enumerate() {

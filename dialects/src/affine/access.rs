@@ -90,12 +90,6 @@ impl ArrayRef {
             false => VectorStore::build(builder, value, memref, &subscripts.operands, subscripts.map).into(),
         }
     }
-
-    /// Makes the op access `subscripts` instead.
-    pub fn set_subscripts(&self, ir: &mut Ir, subscripts: &AppliedMap) {
-        ir.set_attr(self.op, "map", subscripts.map.to_attr());
-        ir.set_operand_group(self.op, usize::from(self.is_store) + 1, &subscripts.operands);
-    }
 }
 
 fn parse_access(parser: &mut OpParser<'_>, state: &mut OpState, is_store: bool, is_vector: bool) -> Result {

@@ -119,6 +119,12 @@ impl AppliedMap {
         Self::concat([&Self::new(AffineMap::new(self.map.dims(), self.map.symbols(), results), &self.operands)])
     }
 
+    /// The same with `amount` added to each result.
+    #[must_use]
+    pub fn shifted(&self, amount: i64) -> Self {
+        self.with_results(self.map.results().iter().map(|&result| result + amount).collect())
+    }
+
     /// The same map with the one result of `replacement` in place of the operand `value`.
     #[must_use]
     pub fn substitute(&self, value: Value, replacement: &Self) -> Self {

@@ -71,11 +71,6 @@ impl For {
         self.set_upper_inputs(ir, &upper.operands);
     }
 
-    /// Replaces [`step`](Self::step).
-    pub fn set_step(self, ir: &mut Ir, step: i64) {
-        self.set_step_attr(ir, Attr::index(step));
-    }
-
     /// How many times the body runs, if the bounds are always the same distance apart.
     pub fn trip_count(self, ir: &Ir) -> Option<u64> {
         let bounds = AppliedMap::concat([&self.lower(ir), &self.upper(ir)]).composed(ir);

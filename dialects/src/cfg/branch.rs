@@ -10,10 +10,13 @@ constraints! {
     IntOrPointer = "an integer, index or pointer", |ty| ty.is_signless_or_index() || Ptr::admits(ty);
 }
 
+/// The attribute that [`branch_weights`] reads. The branches of machine dialects have it too.
+pub const WEIGHTS_ATTR: &str = "weights";
+
 /// How often each successor of a `cfg` branch is taken, relative to the others, if that is known.
 pub fn branch_weights(ir: &Ir, branch: impl Into<Op>) -> Option<Box<[i32]>> {
     let branch = branch.into();
-    ir.attr(branch, "weights")?.get::<Box<[i32]>>().filter(|weights| weights.len() == ir.successors(branch).len())
+    ir.attr(branch, WEIGHTS_ATTR)?.get::<Box<[i32]>>().filter(|weights| weights.len() == ir.successors(branch).len())
 }
 
 /// Goes to a block.
@@ -57,8 +60,8 @@ impl Canonicalize for CondBr {
         } else {
             return Ok(false);
         };
-        let weights = builder.attr(*self, "weights");
-        builder.set_attr(fused, "weights", weights);
+        let weights = builder.attr(*self, WEIGHTS_ATTR);
+        builder.set_attr(fused, WEIGHTS_ATTR, weights);
         builder.erase_op(*self).map(|()| true)
     }
 }
@@ -129,6 +132,11 @@ impl Syntax for Switch {
 #[op("cfg.unreachable", format = "attr-dict", is(Terminator))]
 pub struct Unreachable {}
 
+impl Unreachable {
+    /// What machine code says if it gets there after all.
+    pub const FAILURE: &str = "'cfg.unreachable' op was reached";
+}
+
 impl Interpret for Unreachable {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         Err(frame.error("was reached"))
@@ -143,3 +151,10 @@ pub struct Check {
 }
 
 assertion!(Check);
+
+impl Check {
+    /// What machine code says if the condition does not hold.
+    pub fn failure(self, ir: &Ir) -> String {
+        format!("check failed: {}", self.message(ir))
+    }
+}

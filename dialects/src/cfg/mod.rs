@@ -9,7 +9,7 @@ mod masked;
 mod memory;
 mod threads;
 
-pub use branch::{Br, Check, CmpFBr, CmpIBr, CondBr, Switch, Unreachable, branch_weights};
+pub use branch::{Br, Check, CmpFBr, CmpIBr, CondBr, Switch, Unreachable, WEIGHTS_ATTR, branch_weights};
 pub use call::{Call, CallIndirect};
 pub use global::{AddressOf, Global};
 pub use masked::{MaskedLoad, MaskedStore};

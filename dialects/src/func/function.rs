@@ -26,7 +26,7 @@ impl Func {
     /// A public function with an entry block, to fill and then [insert](Builder::insert_nested) into a module.
     pub fn define(context: &Context, location: Location, name: &str, inputs: &[Type], results: &[Type]) -> Ir {
         let mut function = Self::bodiless(context, location, name, Type::function(inputs, results));
-        function.append_block(function.regions(function.root())[0], inputs);
+        function.append_block(function.body_region(), inputs);
         function
     }
 

@@ -23,8 +23,6 @@ impl Register {
     pub const SP: Self = Self(29);
     /// The frame pointer.
     pub const FP: Self = Self(30);
-    /// The return address.
-    pub const LR: Self = Self(31);
     /// How many registers there are.
     pub const COUNT: usize = 36;
 

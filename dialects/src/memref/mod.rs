@@ -7,6 +7,7 @@ mod atomic;
 mod buffer;
 mod global;
 mod metadata;
+pub mod overlap;
 mod reshape;
 mod resize;
 mod slice;

@@ -94,7 +94,14 @@ impl Build {
         self.passes(context, machine, Level::O2, End::Cfg)
     }
 
-    /// Those of them that come before memrefs become pointers.
+    /// The same, and then the machine's.
+    pub(super) fn native_pipeline(&self, context: &Context, machine: &Machine) -> Outcome<Pipeline> {
+        let mut pipeline = self.pipeline(context, machine)?;
+        pipeline.append(parse_pipeline(context, &[machine.pipeline()])?);
+        Ok(pipeline)
+    }
+
+    /// The target-independent passes that come before memrefs become pointers.
     pub(super) fn memref_pipeline(&self, context: &Context, machine: &Machine) -> Outcome<Pipeline> {
         self.passes(context, machine, Level::O2, End::MemRefs)
     }
@@ -138,8 +145,7 @@ impl Build {
             keep_memrefs: end == End::MemRefs,
             ..Optimize::default()
         };
-        let text = machine.fit(optimize).expand();
-        let text = [Extensions::of(context.registry()).first_passes(), &[text]].concat().join(",");
+        let text = Extensions::of(context.registry()).after_first_passes(machine.fit(optimize).expand());
         Pipeline::parse(context, &text).map_err(|error| Stop::Usage.because(error.message()))
     }
 }

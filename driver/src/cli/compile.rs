@@ -10,7 +10,7 @@ use terrace_ir::{Context, Ir, Result};
 
 use super::build::Build;
 use super::input::Input;
-use super::runner::{Runner, parse_pipeline};
+use super::runner::Runner;
 use super::{Outcome, Stop, cc, output};
 use crate::native::Format;
 use crate::pipelines::Level;
@@ -57,8 +57,8 @@ impl Compile {
         if emit == Emit::Obj && self.output.is_none() && std::io::stdout().is_terminal() {
             return Err(Stop::Usage.because("an object is not for the terminal; give -o FILE or --emit asm"));
         }
-        if let Some(((source, _), output)) = self.input.as_c().zip(self.output.as_deref()) {
-            cc::spare_input(source, output)?;
+        if let Some(output) = &self.output {
+            output::spare_input(self.input.path(), output)?;
         }
         let bytes = match (emit, self.input.as_c()) {
             (Emit::C, Some(source)) => {
@@ -87,8 +87,7 @@ impl Compile {
 
     fn native(&self, context: &Context, emit: Emit) -> Outcome<Vec<u8>> {
         let machine = self.build.machine()?;
-        let mut pipeline = self.build.pipeline(context, &machine)?;
-        pipeline.append(parse_pipeline(context, &[machine.pipeline()])?);
+        let pipeline = self.build.native_pipeline(context, &machine)?;
         self.input.process(context, |mut module, report| {
             self.runner.run(&pipeline, &self.input, &mut module, report)?;
             // The process is about to end, which frees it faster.

@@ -84,7 +84,7 @@ impl Extensions {
         self.engines.iter().map(Box::as_ref)
     }
 
-    pub(super) fn first_passes(&self) -> &[String] {
-        &self.first_passes
+    pub(super) fn after_first_passes(&self, pipeline: String) -> String {
+        [&self.first_passes[..], &[pipeline]].concat().join(",")
     }
 }

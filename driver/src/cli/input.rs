@@ -31,10 +31,24 @@ pub(super) struct Input {
     verify_diagnostics: bool,
     #[command(flatten)]
     c: SourceFlags,
+    #[command(flatten)]
+    definitions: Definitions,
+}
+
+// The files of dialects and rules, for a command that passes them on. A doc comment would become its help text.
+#[derive(Args, Default)]
+pub(super) struct Definitions {
     #[arg(from_global)]
     irdl_file: Vec<PathBuf>,
     #[arg(from_global)]
     rules: Vec<PathBuf>,
+}
+
+impl Definitions {
+    pub(super) fn flags(&self) -> impl Iterator<Item = String> {
+        let dialects = self.irdl_file.iter().map(|path| format!("--irdl-file={}", path.display()));
+        dialects.chain(self.rules.iter().map(|path| format!("--rules={}", path.display())))
+    }
 }
 
 impl Input {
@@ -55,12 +69,8 @@ impl Input {
 
     /// The flags that it takes to read IR like this input's.
     pub(super) fn flags(&self) -> Vec<String> {
-        let dialects = self.irdl_file.iter().map(|path| format!("--irdl-file={}", path.display()));
-        let rules = self.rules.iter().map(|path| format!("--rules={}", path.display()));
-        dialects
-            .chain(rules)
-            .chain(self.allow_unregistered_dialect.then(|| "--allow-unregistered-dialect".to_owned()))
-            .collect()
+        let unregistered = self.allow_unregistered_dialect.then(|| "--allow-unregistered-dialect".to_owned());
+        self.definitions.flags().chain(unregistered).collect()
     }
 
     /// Parses the input and hands the module to `job`, then shows the diagnostics. Returns what `job` made.
@@ -116,15 +126,20 @@ pub(super) fn read_source(path: &Path) -> Outcome<Source> {
 
 /// The file's name in messages, and its contents.
 fn read_bytes(path: &Path) -> Outcome<(String, Vec<u8>)> {
-    let is_stdin = path == Path::new("-");
-    let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
-    let read_stdin = || {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-    };
-    let bytes = if is_stdin { read_stdin() } else { std::fs::read(path) };
-    let bytes = bytes.map_err(|error| Stop::Failed.because(format_args!("cannot read '{name}': {error}")))?;
+    if path != Path::new("-") {
+        return Ok((path.display().to_string(), read_file(path)?));
+    }
+    let (name, mut bytes) = ("<stdin>".to_owned(), Vec::new());
+    io::stdin().read_to_end(&mut bytes).map_err(|error| unreadable(&name, &error))?;
     Ok((name, bytes))
+}
+
+pub(super) fn read_file(path: &Path) -> Outcome<Vec<u8>> {
+    std::fs::read(path).map_err(|error| unreadable(path.display(), &error))
+}
+
+fn unreadable(name: impl std::fmt::Display, error: &io::Error) -> Stop {
+    Stop::Failed.because(format_args!("cannot read '{name}': {error}"))
 }
 
 fn decode(name: &str, bytes: Vec<u8>) -> Outcome<Source> {

@@ -50,3 +50,18 @@ pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     fresh.persist(path).map(drop).map_err(|failure| failure.error)
 }
+
+pub(super) fn temporary_folder() -> Outcome<tempfile::TempDir> {
+    let folder = tempfile::Builder::new().prefix("terrace").tempdir();
+    folder.map_err(|error| Stop::Failed.because(format_args!("cannot make a temporary folder: {error}")))
+}
+
+/// Refuses an `output` that is the file `source`.
+pub(super) fn spare_input(source: &Path, output: &Path) -> Outcome {
+    match (source.canonicalize(), output.canonicalize()) {
+        (Ok(read), Ok(written)) if read == written => {
+            Err(Stop::Usage.because(format_args!("the output would overwrite the input '{}'", source.display())))
+        }
+        _ => Ok(()),
+    }
+}

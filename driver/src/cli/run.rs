@@ -13,7 +13,7 @@ use terrace_ir::{
 use super::build::Build;
 use super::extensions::{Call, Extensions};
 use super::input::Input;
-use super::runner::{Runner, parse_pipeline};
+use super::runner::Runner;
 use super::{Outcome, Stop, output};
 
 const JIT: &str = "jit";
@@ -69,13 +69,11 @@ impl Run {
         }
         self.runner.start(&context)?;
         let machine = self.build.machine()?;
-        let mut pipeline = match added {
+        let pipeline = match added {
             Some(_) => self.build.memref_pipeline(&context, &machine)?,
+            None if is_jit => self.build.native_pipeline(&context, &machine)?,
             None => self.build.pipeline(&context, &machine)?,
         };
-        if is_jit {
-            pipeline.append(parse_pipeline(&context, &[machine.pipeline()])?);
-        }
         let entry = self.entry.strip_prefix('@').unwrap_or(&self.entry);
         let mut seconds = 0.0;
         let text = self.input.process(&context, |mut module, report| {

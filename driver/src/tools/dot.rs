@@ -18,7 +18,7 @@ fn collect<'a>(ir: &'a Ir, functions: &mut Vec<&'a Ir>) {
 fn cluster(number: usize, function: &Ir) -> String {
     let name = function.symbol_name(function.root()).map_or(String::new(), |name| escape(&name));
     let mut dot = format!("  subgraph cluster{number} {{\n    label=\"@{name}\";\n");
-    let blocks: Vec<_> = function.blocks(function.regions(function.root())[0]).collect();
+    let blocks: Vec<_> = function.blocks(function.body_region()).collect();
     let text = function.print_op(function.root());
     let mut lines: Vec<&str> = text.lines().collect();
     lines.pop();

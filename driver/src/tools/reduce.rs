@@ -4,9 +4,10 @@
 //! traits alone. Many edits are tried at once, then half as many, down to one at a time.
 
 use terrace_ir::{
-    Attr, AttrKind, AttrValue, Builder, ConstantLike, ControlFlow, Datum, InsertPoint, Ir, Op, OpState, Region, Trait,
-    Type, Value, with_stack,
+    Attr, AttrKind, AttrValue, Builder, ConstantLike, ControlFlow, InsertPoint, Ir, Op, Region, Trait, Type, Value,
+    with_stack,
 };
+use terrace_passes::transforms::remove_unreachable_blocks;
 
 #[derive(Clone, Copy)]
 enum Edit {
@@ -156,11 +157,7 @@ impl Candidate {
 
 /// One of `choices` that has type `ty`, or else a zero built before `op`.
 fn stand_in(ir: &mut Ir, op: Op, ty: Type, choices: &[Value]) -> Option<Value> {
-    choices.iter().copied().find(|&choice| ir.ty(choice) == ty).or_else(|| {
-        let scalar = Datum::from_bits(0, ty.scalar(), ir.context())?;
-        let zero = if ty.as_vector().is_some() { Attr::dense(ty, vec![0]) } else { scalar.to_attr(ty)? };
-        Builder::before(ir, op).materialize(zero, ty)
-    })
+    choices.iter().copied().find(|&choice| ir.ty(choice) == ty).or_else(|| Builder::before(ir, op).zero(ty))
 }
 
 fn replace(ir: &mut Ir, op: Op, choices: Vec<Value>) -> Option<()> {
@@ -189,13 +186,10 @@ fn unwrap(ir: &mut Ir, op: Op, region: Region) -> Option<()> {
 
 fn jump(ir: &mut Ir, op: Op, position: usize) -> Option<()> {
     let dialect = ir.context().registry().dialect(ir.kind(op).dialect())?;
-    let mut state = OpState::new(*dialect.ops.iter().find(|kind| kind.has_trait(Trait::Jump))?, ir.location(op));
-    state.successors.push(ir.successor(op, position));
-    let region = ir.parent_region(ir.parent_block(op)?)?;
-    Builder::before(ir, op).insert(state);
+    let (kind, target) = (*dialect.ops.iter().find(|kind| kind.has_trait(Trait::Jump))?, ir.successor(op, position));
+    Builder::before(ir, op).jump(kind, target);
     ir.erase_op(op).ok()?;
-    let flow = ir.analysis::<ControlFlow>();
-    ir.erase_blocks(&ir.blocks(region).filter(|&block| !flow.is_reachable(block)).collect::<Vec<_>>()).ok()
+    remove_unreachable_blocks(ir).ok().map(drop)
 }
 
 fn merge(ir: &mut Ir, jump: Op) -> Option<()> {
@@ -210,8 +204,7 @@ fn merge(ir: &mut Ir, jump: Op) -> Option<()> {
 
 fn drop_result(function: &mut Ir) -> Option<()> {
     let (_, results) = function.signature(function.root())?.results.split_last()?;
-    let terminators =
-        function.blocks(function.regions(function.root())[0]).filter_map(|block| function.terminator(block));
+    let terminators = function.blocks(function.body_region()).filter_map(|block| function.terminator(block));
     let returns: Vec<Op> = terminators.filter(|&op| function.has_trait(op, Trait::Yields)).collect();
     for op in returns {
         let kept = function.operands(op).get(..results.len())?.to_vec();

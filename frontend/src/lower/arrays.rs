@@ -228,6 +228,7 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, value: Value, element: &Element) -> Op {
         match element {
             Element::Affine(variable, subscripts) => {
+                self.scope.stored.extend((!subscripts.is_empty()).then(|| (*variable, subscripts.clone())));
                 let (buffer, subscripts) = (self.memrefs[variable], self.shifted(*variable, subscripts));
                 ArrayRef::store(&mut self.builder(), value, buffer, &subscripts)
             }

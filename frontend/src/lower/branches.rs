@@ -259,8 +259,12 @@ impl<'a> Lowering<'a> {
         }
         if let Some(place) = expr.place().filter(|place| !place.subscripts.is_empty()) {
             let Some(element) = self.identify(place)? else { return Ok(false) };
-            if !(self.scope.touched.contains(&element) || !assigns && self.is_within_object(place.variable, &element.1))
-            {
+            let is_touched = self.scope.touched.contains(&element);
+            let cannot_fault = match assigns {
+                true => self.scope.stored.contains(&element) || is_touched && self.is_object(place.variable),
+                false => is_touched || self.is_within_object(place.variable, &element.1),
+            };
+            if !cannot_fault {
                 return Ok(false);
             }
         }
@@ -271,16 +275,20 @@ impl<'a> Lowering<'a> {
         exprs.try_fold(true, |all, expr| Ok(all && self.is_safe(expr, false)?))
     }
 
+    /// Whether `variable` is an array itself, and no pointer to one.
+    fn is_object(&self, variable: usize) -> bool {
+        matches!(self.interface.variables[variable].ty, CType::Array { .. })
+    }
+
     /// Whether the subscripts are proven to lie in an array whose definition gives its size.
     fn is_within_object(&self, variable: usize, subscripts: &[AffineExpr]) -> bool {
-        let is_object = matches!(self.interface.variables[variable].ty, CType::Array { .. });
         let is_within = |(&subscript, length): (&AffineExpr, Option<&Expr>)| {
             let length = length.and_then(|length| i64::try_from(length.as_int()?).ok());
             length.is_some_and(|length| {
                 self.is_never_negative(subscript) && self.is_never_negative(-subscript + length - 1)
             })
         };
-        is_object
+        self.is_object(variable)
             && self.found.arrays[&variable].layout == Layout::Declared
             && subscripts.iter().zip(self.interface.shape(variable).1).all(is_within)
     }

@@ -134,22 +134,13 @@ impl Lowering<'_> {
 
     /// A loop whose bounds depend on data.
     fn general_loop(&mut self, counted: &Loop, start: Value) -> Step {
-        let (sign, mut ends) = (counted.step.signum(), Vec::new());
-        for (relation, bound) in &counted.tests {
-            let mut bound_value = self.value_as_index(bound)?;
-            let builder = &mut self.builder();
-            if bound.ty == Scalar::Unsigned(64) {
-                // A bound such as `SIZE_MAX` must not turn negative.
-                let greatest = arith::index(builder, i64::MAX / 2);
-                bound_value = arith::MinUI::build(builder, bound_value, greatest);
-            }
-            let (directed, past) = (times(builder, bound_value, sign), arith::index(builder, overshoot(*relation)));
-            ends.push(AddI::build(builder, directed, past));
-        }
+        let bounds = counted.tests.iter().map(|(_, bound)| self.value_as_index(bound)).collect::<Step<Vec<_>>>()?;
         self.location = (self.locate)(counted.at);
         let builder = &mut self.builder();
-        let start = times(builder, start, sign);
-        let count = iterations(builder, start, ends, counted.step.abs());
+        let allowed = |(test, bound)| iterations_before(builder, test, [start, bound], counted.step);
+        let counts: Vec<Value> = counted.tests.iter().zip(bounds).map(allowed).collect();
+        let count = counts.into_iter().reduce(|a, b| MinSI::build(builder, a, b)).expect("a loop has a test");
+        let start = times(builder, start, counted.step.signum());
         let [zero, one] = [0, 1].map(|number| arith::index(builder, number));
         let op = scf::For::create(builder, zero, count, one, &[]);
         let last = counter_after(builder, counted, start, count);
@@ -172,6 +163,27 @@ fn times(builder: &mut Builder<'_>, value: Value, factor: i64) -> Value {
     }
     let factor = arith::index(builder, factor);
     MulI::build(builder, value, factor)
+}
+
+/// How many iterations one test allows. Data may be anywhere in the range of their type, so no step here may overflow.
+fn iterations_before(
+    builder: &mut Builder<'_>,
+    (relation, bound): &(Relation, Expr),
+    ends: [Value; 2],
+    step: i64,
+) -> Value {
+    use arith::IntPredicate::{Sle, Slt, Ule, Ult};
+    let [low, high] = if step > 0 { ends } else { [ends[1], ends[0]] };
+    let order = if bound.ty == Scalar::Unsigned(64) { [Ult, Ule] } else { [Slt, Sle] };
+    let is_entered = arith::CmpI::build(builder, order[overshoot(*relation) as usize], low, high);
+    let [zero, one, excluded, stride, most] =
+        [0, 1, 1 - overshoot(*relation), step.abs(), i64::MAX - 1].map(|number| arith::index(builder, number));
+    let distance = SubI::build(builder, high, low);
+    let to_last = SubI::build(builder, distance, excluded);
+    let steps = arith::DivUI::build(builder, to_last, stride);
+    let steps = if bound.ty.bits() == 64 { arith::MinUI::build(builder, steps, most) } else { steps };
+    let count = AddI::build(builder, steps, one);
+    arith::Select::build(builder, is_entered, count, zero)
 }
 
 fn iterations(builder: &mut Builder<'_>, start: Value, ends: Vec<Value>, stride: i64) -> Value {

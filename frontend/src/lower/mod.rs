@@ -24,6 +24,9 @@ use crate::interface::{Interface, Passing};
 use crate::libm::Function;
 use crate::tree::{Refusal, Statement, Taken, VariableId};
 
+/// Of the widest elements, so many take half the usual stack.
+const MAX_VARIABLE_ELEMENTS: f64 = 524_288.0;
+
 /// What lowering finds out. It lasts from one attempt to the next.
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -97,8 +100,10 @@ struct Scope {
     facts: Vec<AffineExpr>,
     /// Those of the facts that are conditions on parameters alone.
     premises: Vec<AffineExpr>,
-    /// Elements that have been accessed for certain, so that another access cannot fault.
+    /// Elements that have been accessed for certain, so that a load cannot fault.
     touched: Vec<(VariableId, Vec<AffineExpr>)>,
+    /// Those that have been written for certain. The others may lie in memory that can only be read.
+    stored: Vec<(VariableId, Vec<AffineExpr>)>,
     /// Within an `if` that has become selects, whether its stores take effect.
     predicate: Option<Value>,
     /// Whether data decide if this point is reached.
@@ -188,8 +193,15 @@ impl Lowering<'_> {
     fn allocate(&mut self, variable: VariableId) -> Value {
         let sizes = self.found.arrays.get(&variable).map(|array| array.sizes.clone()).unwrap_or_default();
         let shape: Vec<Extent> = sizes.iter().map(|size| size.and_then(AffineExpr::as_constant)).collect();
-        let dynamic = sizes.into_iter().flatten().filter(|size| size.as_constant().is_none());
-        let dynamic: Vec<Value> = dynamic.map(|size| self.index(size)).collect();
+        let dynamic: Vec<_> = sizes.into_iter().flatten().filter(|size| size.as_constant().is_none()).collect();
+        // This runs even where C would never reach the declaration, so the lengths have to be harmless.
+        let fixed: f64 = shape.iter().flatten().map(|&size| size.max(1) as f64).product();
+        let longest = (MAX_VARIABLE_ELEMENTS / fixed).powf(1.0 / dynamic.len().max(1) as f64) as i64;
+        for &size in &dynamic {
+            self.add_requirement(vec![size]);
+            self.add_requirement(vec![(-size + longest).simplify()]);
+        }
+        let dynamic: Vec<Value> = dynamic.into_iter().map(|size| self.index(size)).collect();
         let ty = Type::memref(&shape, self.interface.shape(variable).0.ir());
         memref::Alloca::build(&mut self.builder(), &dynamic, &[], ty)
     }

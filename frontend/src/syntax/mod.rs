@@ -154,7 +154,10 @@ impl<'a> Parser<'a> {
     /// Counts a level of the tree, up to the end of the enclosing [`nested`](Self::nested).
     fn deepen(&mut self) -> Taken {
         self.depth += 1;
-        if self.depth > MAX_DEPTH { refuse(self.at, "this code", "it is nested too deeply") } else { Ok(()) }
+        if self.depth > MAX_DEPTH {
+            return refuse(self.at, "this code", &format!("it nests deeper than the limit of {MAX_DEPTH}"));
+        }
+        Ok(())
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Taken<T>) -> Taken<T> {

@@ -62,6 +62,12 @@ impl AffineMap {
         self.symbols() == 0 && self.results().iter().map(|result| *result.kind()).eq(dims)
     }
 
+    /// Each result with `inputs` in place of the dimensions and then the symbols.
+    pub fn substitute(self, inputs: &[AffineExpr]) -> impl Iterator<Item = AffineExpr> {
+        let (dims, symbols) = inputs.split_at(self.dims());
+        self.results().iter().map(move |result| result.substitute(dims, symbols))
+    }
+
     /// Each result at the point `inputs`, or `None` where it divides by zero.
     pub fn eval(self, inputs: &[i64]) -> impl Iterator<Item = Option<i64>> {
         let (dims, symbols) = inputs.split_at(self.dims());

@@ -68,7 +68,7 @@ impl<'run, 'ir> Frame<'run, 'ir> {
         let plan = Rc::clone(interpreter.plans.entry(ir).or_insert_with(|| plan(ir)));
         let mut frame =
             Self { interpreter, module, ir, plan, values: SideTable::default(), op: ir.root(), stack: Vec::new() };
-        frame.with_stack_scope(|frame| frame.run_region(ir.regions(ir.root())[0], args))
+        frame.with_stack_scope(|frame| frame.run_region(ir.body_region(), args))
     }
 
     /// The function.

@@ -211,6 +211,19 @@ impl Ir {
         self.entry_block(*self.regions(self.root()).first()?)
     }
 
+    /// The root's first region, which holds the [`body`](Self::body).
+    ///
+    /// # Panics
+    /// If the root has no region. A module has one, and so has a function, even if it is only declared.
+    pub fn body_region(&self) -> Region {
+        self.regions(self.root())[0]
+    }
+
+    /// The ops of the [`body`](Self::body): a module's functions and globals.
+    pub fn members(&self) -> impl Iterator<Item = Op> {
+        self.body().into_iter().flat_map(|body| self.ops(body))
+    }
+
     /// A number that grows with every edit, those in nested storage included.
     pub fn version(&self) -> u64 {
         self.version

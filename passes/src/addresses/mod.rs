@@ -45,10 +45,8 @@ impl Pass for StrengthReduce {
                 by_loop.entry(preheaders.loops.innermost(address.block)).or_default().push(address);
             }
         }
-        let loops = &preheaders.loops;
-        let outer: FxHashSet<Block> = loops.headers().iter().filter_map(|&header| loops.parent(header)).collect();
         for (header, mut addresses) in by_loop {
-            let innermost = header.filter(|header| !outer.contains(header));
+            let innermost = header.filter(|&header| preheaders.loops.is_innermost(header));
             if let Some(counted) =
                 innermost.and_then(|header| CountedLoop::new(ir, &mut preheaders, &polynomials, header))
             {

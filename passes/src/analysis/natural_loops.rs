@@ -41,6 +41,11 @@ impl NaturalLoops {
         self.innermost(block).is_some_and(|inner| self.nests[header].contains(&self.nests[inner].start))
     }
 
+    /// Whether the loop of `header` holds no other.
+    pub fn is_innermost(&self, header: Block) -> bool {
+        self.nests[header].len() == 1
+    }
+
     /// Records a new block that lies just outside the loop of `header`.
     pub(crate) fn add_preheader(&mut self, header: Block, preheader: Block) {
         self.innermost[preheader] = self.parent(header);

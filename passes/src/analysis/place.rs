@@ -57,8 +57,7 @@ impl Transfer {
         let input =
             |&value: &Value| ir.constant_int(value).map_or_else(|| AffineExpr::symbol(value.index()), Into::into);
         let inputs: Vec<AffineExpr> = operands.iter().map(input).collect();
-        let (dims, symbols) = inputs.split_at(map.dims());
-        let subscripts = map.results().iter().map(|result| result.substitute(dims, symbols).linear()).collect();
+        let subscripts = map.substitute(&inputs).map(AffineExpr::linear).collect();
         let place = Place { buffer, ty: ir.ty(value), subscripts, length };
         Some(Self { op, place, value, is_store: ir.defining_op(value) != Some(op) })
     }

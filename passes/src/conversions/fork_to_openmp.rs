@@ -86,7 +86,7 @@ fn build_post(builder: &mut Builder<'_>) {
 /// A waiting thread gives up its processor, which the thread that it waits for may need.
 fn build_await(builder: &mut Builder<'_>, libc: &Libc) -> Result {
     let ((least, counter), root) = (value_and_counter(builder), builder.root());
-    let region = builder.regions(root)[0];
+    let region = builder.body_region();
     let [look, pause, done] = [(); 3].map(|()| builder.append_block(region, &[]));
     let to = |block| Successor { block, args: Vec::new() };
     Br::build(builder, to(look));

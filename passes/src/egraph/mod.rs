@@ -11,6 +11,7 @@ mod window;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::{arith, cfg};
 use terrace_ir::prelude::*;
 use window::Window;
@@ -55,10 +56,10 @@ impl Pass for EGraphRewrite {
         // Only now, because the ranges refer to the branches.
         for (branch, test) in tests {
             let (if_true, if_false, weights) =
-                (ir.successor(branch, 0), ir.successor(branch, 1), ir.attr(branch, "weights"));
+                (ir.successor(branch, 0), ir.successor(branch, 1), ir.attr(branch, WEIGHTS_ATTR));
             let condition = ir.operands(test)[0];
             let plain = cfg::CondBr::build(&mut Builder::before(ir, branch), condition, if_true, if_false);
-            ir.set_attr(plain, "weights", weights);
+            ir.set_attr(plain, WEIGHTS_ATTR, weights);
             ir.erase_op(test)?;
             rewriter.erase_unused(ir, branch)?;
         }

@@ -3,9 +3,9 @@
 use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
-use super::analysis::{Dependences, has_only_numbers, has_uniform_control, innermost_loops};
+use super::analysis::{Dependences, has_only_numbers, has_uniform_control, innermost_loops, most_trips};
 use super::cost::{Profile, Shape};
-use super::vectorize::{best_shape, meeting_point, most_trips};
+use super::innermost::{best_shape, meeting_point};
 use super::{MIN_GAIN, Machine, cheapest, steps};
 
 /// One of the innermost loops within the outer one.

@@ -4,6 +4,7 @@
 
 mod analysis;
 mod cost;
+mod innermost;
 mod jam;
 mod parallelize;
 mod register_tile;
@@ -11,20 +12,13 @@ mod steps;
 mod unroll;
 mod vectorize;
 
-use terrace_dialects::affine::For;
-use terrace_dialects::memref::alias::is_overlap_fallback;
-use terrace_ir::prelude::*;
-
-use self::analysis::{Dependences, innermost_loops, references};
 use self::cost::Profile;
 pub use self::parallelize::{MarkParallel, Parallelize};
-use self::register_tile::Plan;
 pub use self::unroll::{UnrollShort, UnrollSmall};
+pub use self::vectorize::Vectorize;
 
 /// How much faster a transform of outer loops has to look than that of the innermost alone.
 const MIN_GAIN: f64 = 1.15;
-/// The most loops that a register tile spans.
-const MAX_TILE_DEPTH: usize = 3;
 
 /// The vector registers of the target.
 #[derive(Clone, Copy)]
@@ -47,110 +41,4 @@ fn cheapest<T>(choices: impl Iterator<Item = T>, cost: impl Fn(&T) -> Option<f64
     choices
         .filter_map(|choice| cost(&choice).map(|cost| (choice, cost)))
         .min_by(|first, second| first.1.total_cmp(&second.1))
-}
-
-/// Gives affine loops vector lanes, and keeps the elements that they come back to in registers.
-///
-/// Iterations that do not fill a vector run in a scalar loop. Where buffers may overlap, the nest runs under a test of
-/// their addresses, with the original for the other case. A loop in which a moving reference meets a fixed one is split
-/// there. Where lanes disagree on an `scf.if`, both branches run under masks. Sums of floats get lanes only with the
-/// `reassoc` flag.
-#[pass("affine-vectorize", on = function)]
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Vectorize {
-    /// The width of a vector register in bits; 0 for none.
-    #[default(128)]
-    pub bits: u32,
-    /// How many vector registers there are.
-    #[default(16)]
-    pub registers: u32,
-    /// Whether the target loads and stores lanes of 32 and 64 bits under a mask.
-    pub masks: bool,
-    /// Also works on up to two loops around each innermost one: reorders them, takes the lanes from any of them, unrolls
-    /// and jams them, and packs what they reuse. Long loops get aligned stores.
-    pub register_tile: bool,
-}
-
-impl Pass for Vectorize {
-    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        // With no register to spare, the allocator tends to spill accumulators within the loop.
-        let registers = self.registers.saturating_sub(1) as usize;
-        let aligns = self.register_tile && self.bits > 128;
-        let machine = Machine { bits: self.bits, registers, has_masks: self.masks, aligns };
-        steps::remove_temporaries(ir)?;
-        steps::unswitch(ir)?;
-        if self.register_tile {
-            steps::separate_quiet_runs(ir)?;
-        }
-        let mut loops = separate_buffers(ir, context);
-        if self.register_tile {
-            loops = tile_perfect_nests(ir, loops, machine, context)?;
-            loops = jam_other_nests(ir, loops, machine, context)?;
-        }
-        loops.into_iter().try_for_each(|op| vectorize::vectorize(ir, op, machine, context))
-    }
-
-    fn check_options(&self, _: &Context) -> Result<(), String> {
-        let is_valid = self.bits == 0 || self.bits.is_power_of_two() && self.bits <= 2048;
-        is_valid.then_some(()).ok_or_else(|| "'bits' has to be 0 or a power of two up to 2048".to_owned())
-    }
-}
-
-/// Puts each nest whose buffers may overlap under a test. Returns the innermost loops that are worth working on.
-fn separate_buffers(ir: &mut Ir, context: &mut PassContext) -> Vec<For> {
-    let mut loops = innermost_loops(ir, ir.root());
-    loops.retain(|&op| !is_overlap_fallback(ir, op.into()));
-    let mut last_nest = None;
-    for &op in &loops {
-        if last_nest.is_some_and(|nest| ir.is_within(op, nest)) {
-            continue;
-        }
-        let around =
-            std::iter::successors(Some(Op::from(op)), |&inner| ir.parent_op(inner)).filter_map(|outer| ir.cast(outer));
-        let Some((nest, references)) = around.map_while(|outer| Some((outer, references(ir, outer).ok()?))).last()
-        else {
-            continue;
-        };
-        context.count("nests tested for overlap", steps::version_on_overlap(ir, nest, &references).into());
-        last_nest = Some(nest);
-    }
-    loops
-}
-
-/// Register-tiles the nests around `loops` where that pays, and returns the innermost loops that are left.
-fn tile_perfect_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &mut PassContext) -> Result<Vec<For>> {
-    let mut left = Vec::new();
-    for op in loops {
-        let (mut next, mut depth_limit) = (Some(op), MAX_TILE_DEPTH);
-        while let Some(op) = next {
-            let Ok(dependences) = Dependences::of(ir, op, &[]) else { break };
-            if vectorize::meeting_point(ir, op, &dependences, machine).is_some() {
-                break;
-            }
-            let plans = (2..=depth_limit).filter_map(|depth| Some((depth, Plan::best(ir, op, depth, machine)?)));
-            let Some(((depth, plan), cycles)) = cheapest(plans, |(_, plan)| Some(plan.cycles)) else { break };
-            if cycles * MIN_GAIN >= vectorize::best_shape(ir, op, &dependences, machine).1 {
-                break;
-            }
-            (next, depth_limit) = (plan.apply(ir, context)?, depth - 1);
-        }
-        left.extend(next);
-    }
-    Ok(left)
-}
-
-/// Jams the loops just around `loops` where that pays, and returns the innermost loops that are left.
-fn jam_other_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &mut PassContext) -> Result<Vec<For>> {
-    let loops = loops.into_iter().map(|op| vectorize::hold_fixed_elements(ir, op)).collect::<Result<Vec<_>>>()?;
-    steps::remove_temporaries(ir)?;
-    let outer_of = |ir: &Ir, op: For| ir.ancestors(op).find_map(|outer| ir.cast::<For>(outer));
-    let siblings: Vec<&[For]> = loops.chunk_by(|&first, &second| outer_of(ir, first) == outer_of(ir, second)).collect();
-    let mut left = Vec::new();
-    for siblings in siblings {
-        let outer = outer_of(ir, siblings[0]).filter(|&outer| innermost_loops(ir, outer) == siblings);
-        let jammed = outer.map(|outer| jam::jam(ir, outer, machine, context)).transpose()?.flatten();
-        left.extend(jammed.unwrap_or_else(|| siblings.to_vec()));
-    }
-    Ok(left)
 }

@@ -8,7 +8,8 @@ use super::analysis::{Band, Dependences, Held, Span, has_only_numbers, innermost
 use super::cost::{Profile, Shape};
 use super::{Machine, cheapest, steps};
 
-/// What is packed for the middle loop has to stay in the first cache, and for the outer loop in the second.
+/// What is packed for the middle loop has to stay in the first cache, and for the outer loop in the second. The
+/// scheduler's tile sizes keep within the same two limits.
 const MAX_PANEL_ROWS: i64 = 512;
 const MAX_BLOCK_ELEMENTS: i64 = 64 << 10;
 

@@ -1,7 +1,7 @@
 //! Writing out inner loops: short ones whole, and those with small bodies in part.
 
 use terrace_dialects::affine::{AppliedMap, Apply, For};
-use terrace_dialects::memref::alias::is_overlap_fallback;
+use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
 use super::analysis::{innermost_loops, is_innermost};

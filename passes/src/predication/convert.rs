@@ -30,7 +30,7 @@ impl Pass for IfConvert {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         remove_unreachable_blocks(ir)?;
         let (flow, mut entries) = (ir.analysis::<ControlFlow>(), Entries::default());
-        let order = flow.reverse_post_order(ir.regions(ir.root())[0]);
+        let order = flow.reverse_post_order(ir.body_region());
         order.iter().for_each(|&block| entries[block] = flow.predecessors(block).len());
         let mut converter = Converter { target: self.target, entries, is_gone: SideTable::default() };
         let mut count = 0;
@@ -124,9 +124,7 @@ impl Converter {
             Ending::Join(join) => {
                 let mut arms = shape.arms.iter().flatten();
                 let jump = arms.find_map(|&arm| builder.terminator(arm)).map_or(cfg::Br::kind(), |it| builder.kind(it));
-                let mut state = OpState::new(jump, builder.current_location());
-                state.successors.push(Successor::new(join, &merged));
-                builder.insert(state);
+                builder.jump(jump, Successor::new(join, &merged));
                 self.entries[join] -= 1;
             }
             Ending::Shared(position) => {

@@ -40,7 +40,7 @@ impl Pass for PsiEliminate {
         }
         let mut branching = Vec::new();
         for guard in guards {
-            let is_safe = ir.descendants(guard).all(|op| ir.is_speculatable(op) || ir.has_trait(op, Trait::Yields));
+            let is_safe = super::can_run_unguarded(ir, guard);
             let is_overwritten = |found: Use| ir.is::<Guard>(found.user) && found.index == 1;
             let is_in_chain = guard.otherwise(ir).is_some()
                 || guard.results(ir).iter().any(|&result| ir.only_use(result).is_some_and(is_overwritten));

@@ -102,7 +102,7 @@ fn project(ir: &mut Ir, guard: Guard) -> usize {
 }
 
 fn is_needless(ir: &Ir, guard: Guard) -> bool {
-    let is_safe = ir.descendants(guard).all(|op| ir.is_speculatable(op) || ir.has_trait(op, Trait::Yields));
+    let is_safe = super::can_run_unguarded(ir, guard);
     let is_merged = |found: Use| {
         ir.cast::<Merge>(found.user).is_some_and(|merge| {
             let under = merge.arguments(ir)[found.index / 2][0];

@@ -10,7 +10,7 @@
 use terrace_dialects::{arith, cf, cfg};
 use terrace_ir::prelude::*;
 
-/// The blocks that lead to each block, kept up to date as blocks are joined.
+/// How many edges lead to each block, kept up to date as blocks are joined.
 pub(super) type Entries = SideTable<Block, usize>;
 
 pub(super) fn is_fork(ir: &Ir, op: Op) -> bool {

@@ -19,8 +19,8 @@ impl Pass for Dce {
     }
 }
 
-/// Returns how many blocks went.
-pub(crate) fn remove_unreachable_blocks(ir: &mut Ir) -> Result<usize> {
+/// Erases the blocks that no path from their region's entry reaches, and returns how many those were.
+pub fn remove_unreachable_blocks(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
     let mut removed = 0;
     for region in walk::regions(ir) {

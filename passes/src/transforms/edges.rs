@@ -39,13 +39,6 @@ pub(crate) fn jump_kind(ir: &Ir, neighbour: Op) -> Option<OpKind> {
     dialects.flat_map(|dialect| &dialect.ops).copied().find(|kind| kind.has_trait(Trait::Jump))
 }
 
-/// Builds a jump of a kind that [`jump_kind`] found.
-pub(crate) fn build_jump(builder: &mut Builder<'_>, kind: OpKind, target: Successor) {
-    let mut state = OpState::new(kind, builder.current_location());
-    state.successors.push(target);
-    builder.insert(state);
-}
-
 /// Whether `block` is entered only by branches, which are known to do nothing but pass their arguments on.
 pub(crate) fn has_plain_edges(ir: &Ir, flow: &ControlFlow, block: Block) -> bool {
     let edges = flow.predecessors(block);
@@ -91,7 +84,7 @@ fn block_that_jumps(ir: &mut Ir, edge: Edge, arg_types: &[Type]) -> Option<Block
     let (between, location) = (ir.create_block(&[]), ir.location(edge.branch));
     arg_types.iter().for_each(|&ty| _ = ir.add_arg(between, ty, location));
     ir.move_block(between, region, Some(target.block));
-    build_jump(&mut Builder::new(ir, InsertPoint::End(between), location), kind, target);
+    Builder::new(ir, InsertPoint::End(between), location).jump(kind, target);
     Some(between)
 }
 

@@ -3,7 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::dce::remove_unreachable_blocks;
-use super::edges::{build_jump, jump_kind};
+use super::edges::jump_kind;
 use super::sccp::replace_by_constant;
 use crate::analysis::{Ranges, Tests};
 use crate::walk;
@@ -39,7 +39,7 @@ pub(super) fn fold_ranges(ir: &mut Ir, ranges: &Ranges, context: &mut PassContex
             ir.erase_op(op)?;
         } else if let Some(kind) = jump_kind(ir, op).filter(|_| !ir.successors(op).is_empty()) {
             let target = ir.successor(op, usize::from(!holds));
-            build_jump(&mut Builder::before(ir, op), kind, target);
+            Builder::before(ir, op).jump(kind, target);
             context.count("branches removed", 1);
             ir.erase_op(op)?;
         }

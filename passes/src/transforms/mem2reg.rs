@@ -82,7 +82,7 @@ impl<'a> Promoter<'a> {
         let (home, (cells, frees)) = (ir.parent_block(op)?, cells_of(ir, op)?);
         let joins: Vec<Vec<Block>> = cells.iter().map(|cell| self.joins_of(ir, home, cell)).collect::<Option<_>>()?;
         let zeros: Vec<Value> =
-            cells.iter().map(|cell| zero(&mut Builder::before(ir, op), cell[0].place.ty)).collect::<Option<_>>()?;
+            cells.iter().map(|cell| Builder::before(ir, op).zero(cell[0].place.ty)).collect::<Option<_>>()?;
         for ((transfers, joins), zero) in cells.iter().zip(joins).zip(zeros) {
             let cell = self.versions.len();
             self.versions.push(vec![(home, zero)]);
@@ -168,10 +168,4 @@ fn cells_of(ir: &Ir, op: Op) -> Option<(Vec<Vec<Transfer>>, Vec<Op>)> {
     let are_whole = cells.iter().all(|cell| cell.iter().all(|transfer| transfer.place == cell[0].place));
     let are_apart = cells.windows(2).all(|pair| pair[0][0].place.is_beside(&pair[1][0].place));
     (are_whole && are_apart).then_some((cells, frees))
-}
-
-fn zero(builder: &mut Builder<'_>, ty: Type) -> Option<Value> {
-    let scalar = Datum::from_bits(0, ty.scalar(), builder.context())?;
-    let zero = if ty.scalar() == ty { scalar.to_attr(ty)? } else { Attr::dense(ty, vec![0]) };
-    builder.materialize(zero, ty)
 }

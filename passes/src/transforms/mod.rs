@@ -10,7 +10,6 @@ mod hoist;
 mod inline;
 mod licm;
 mod mem2reg;
-mod relax_floats;
 mod rotate_loops;
 mod sccp;
 mod sccp_calls;
@@ -20,14 +19,13 @@ mod thread_jumps;
 
 pub use canonicalize::Canonicalizer;
 pub use cse::Cse;
-pub use dce::Dce;
+pub use dce::{Dce, remove_unreachable_blocks};
 pub use fold_ranges::FoldRanges;
 pub use forward_loads::ForwardLoads;
 pub use hoist::{HoistDeallocs, Hoists};
 pub use inline::Inliner;
 pub use licm::LoopInvariantCodeMotion;
 pub use mem2reg::Mem2Reg;
-pub use relax_floats::RelaxFloats;
 pub use rotate_loops::RotateLoops;
 pub use sccp::Sccp;
 pub use sccp_calls::SccpCalls;
@@ -41,5 +39,5 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_pass::<Dce>().add_pass::<SymbolDce>().add_pass::<Inliner>();
     registry.add_pass::<SccpCalls>().add_pass::<FoldRanges>().add_pass::<ThreadJumps>().add_pass::<HoistDeallocs>();
     registry.add_pass::<Mem2Reg>().add_pass::<ForwardLoads>();
-    registry.add_pass::<LoopInvariantCodeMotion>().add_pass::<RotateLoops>().add_pass::<RelaxFloats>();
+    registry.add_pass::<LoopInvariantCodeMotion>().add_pass::<RotateLoops>();
 }

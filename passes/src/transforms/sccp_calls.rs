@@ -27,7 +27,7 @@ struct Borders {
 
 impl Pass for SccpCalls {
     fn run(&self, module: &mut Ir, context: &mut PassContext) -> Result {
-        let members: Vec<Op> = module.body().into_iter().flat_map(|body| module.ops(body)).collect();
+        let members: Vec<Op> = module.members().collect();
         let has_body =
             |&op: &Op| module.signature(op).is_some() && module.nested(op).is_some_and(|it| it.body().is_some());
         let functions: Vec<Op> = members.iter().copied().filter(has_body).collect();

@@ -3,7 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::dce::{remove_dead_values, remove_unreachable_blocks};
-use super::edges::{EdgeEdits, build_jump, has_plain_edges, jump_kind};
+use super::edges::{EdgeEdits, has_plain_edges, jump_kind};
 use crate::walk;
 
 /// Simplifies control flow and nothing else.
@@ -52,7 +52,7 @@ pub(super) fn take_known_branches(ir: &mut Ir) -> Result<usize> {
         let Some(branch) = ir.terminator(block).filter(|&op| !ir.has_trait(op, Trait::Jump)) else { continue };
         let Some(target) = only_target(ir, branch) else { continue };
         let Some(kind) = jump_kind(ir, branch) else { continue };
-        build_jump(&mut Builder::before(ir, branch), kind, target);
+        Builder::before(ir, branch).jump(kind, target);
         ir.erase_op(branch)?;
         taken += 1;
     }

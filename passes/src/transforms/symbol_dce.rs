@@ -21,7 +21,7 @@ pub(super) fn remove_dead_symbols(
     may_go: fn(&Ir, Op) -> bool,
     context: &mut PassContext,
 ) -> Result {
-    let members: Vec<Op> = module.body().into_iter().flat_map(|body| module.ops(body)).collect();
+    let members: Vec<Op> = module.members().collect();
     let is_root = |&op: &Op| {
         let is_private = module.has_trait(op, Trait::Symbol) && !module.is_public(op) && may_go(module, op);
         !is_private

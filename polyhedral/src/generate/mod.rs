@@ -4,9 +4,9 @@ mod emit;
 mod listing;
 mod plan;
 
-use terrace_dialects::memref::alias::OverlapTest;
+use terrace_dialects::memref::overlap::OverlapTest;
 use terrace_dialects::{affine, memref, scf};
-use terrace_ir::{Builder, InsertPoint, Ir, Mapping, Op, Type, Value};
+use terrace_ir::{Builder, InsertPoint, Ir, LoopLike, Mapping, Op, Type, Value, ops};
 
 use self::plan::Step;
 use crate::region::Array;
@@ -89,8 +89,9 @@ impl Replacement {
     fn build(&self, builder: &mut Builder<'_>, buffers: Mapping) -> Vec<Value> {
         let region = &self.region;
         // The stack has one place for each cell, which iterations of an enclosing parallel loop must not share.
-        let is_parallel = |op: Op| builder.is::<affine::Parallel>(op) || builder.is::<scf::Parallel>(op);
-        let on_heap = builder.ancestors(region.ops[0]).any(is_parallel);
+        let is_in_order = |op: Op| ops![affine::For, scf::For, scf::While].contains(&builder.kind(op));
+        let may_be_parallel = |op: Op| builder.implements::<dyn LoopLike>(op) && !is_in_order(op);
+        let on_heap = builder.ancestors(region.ops[0]).any(may_be_parallel);
         let entry = InsertPoint::Start(builder.body().expect("the region is in a function's body"));
         let mut temporaries = Vec::new();
         let mut place = |array: &Array| match *array {

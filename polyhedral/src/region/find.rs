@@ -1,7 +1,7 @@
 //! Finding the largest affine regions of a function.
 
 use rustc_hash::FxHashSet;
-use terrace_dialects::memref::alias::is_overlap_fallback;
+use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::{Block, Ir, LoopLike, Op, Trait};
 
 use super::construct::holds_loop;

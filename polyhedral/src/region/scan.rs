@@ -201,9 +201,8 @@ impl Scan {
 }
 
 fn substitute(map: AffineMap, inputs: &[AffineExpr]) -> Result<Vec<AffineExpr>, &'static str> {
-    let (dims, symbols) = inputs.split_at(map.dims());
-    let result = |expr: &AffineExpr| {
-        let expr = expr.substitute(dims, symbols).simplify();
+    let result = |expr: AffineExpr| {
+        let expr = expr.simplify();
         let mut nodes = 0;
         if expr.any(&mut |_| {
             nodes += 1;
@@ -213,5 +212,5 @@ fn substitute(map: AffineMap, inputs: &[AffineExpr]) -> Result<Vec<AffineExpr>, 
         }
         if expr.is_quasi_affine() { Ok(expr) } else { Err("multiplies or divides by something other than a constant") }
     };
-    map.results().iter().map(result).collect()
+    map.substitute(inputs).map(result).collect()
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use num_integer::gcd;
+
 use super::form::{Form, narrow};
 use crate::Result;
 use crate::isl::{Chamber, Constraints};
@@ -43,10 +45,6 @@ impl Solution {
     pub fn denominator(&self) -> i64 {
         self.denominator
     }
-}
-
-pub(super) fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 impl Program {

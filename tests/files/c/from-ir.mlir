@@ -63,3 +63,26 @@ func.func @smooth(%m: memref<?x?xf64>) -> f64 attributes {llvm.emit_c_interface}
 func.func @half(%x: f16) {
   return
 }
+
+// -----
+
+// Alignments hold in C too. The exit status says whether an address is off.
+// RUN: terrace compile %s -O0 -o %t.c && cc %t.c -o %t && %t && echo aligned
+// CHECK: aligned
+memref.global "private" @table : memref<3xi8> = dense<1> {alignment = 4096 : i64}
+func.func @main() -> i32 {
+  %three = arith.constant 3 : index
+  %page = arith.constant 4096 : index
+  %table = memref.get_global @table : memref<3xi8>
+  %fixed = memref.alloca() {alignment = 4096 : i64} : memref<3xi8>
+  %sized = memref.alloca(%three) {alignment = 4096 : i64} : memref<?xi8>
+  %0 = memref.extract_aligned_pointer_as_index %table : memref<3xi8> -> index
+  %1 = memref.extract_aligned_pointer_as_index %fixed : memref<3xi8> -> index
+  %2 = memref.extract_aligned_pointer_as_index %sized : memref<?xi8> -> index
+  %3 = arith.ori %0, %1 : index
+  %4 = arith.ori %3, %2 : index
+  %rest = arith.remui %4, %page : index
+  %is_off = arith.cmpi uge, %rest, %three : index
+  %status = arith.extui %is_off : i1 to i32
+  return %status : i32
+}

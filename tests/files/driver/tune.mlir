@@ -21,3 +21,15 @@ func.func @main() -> index {
   %last = affine.load %m[19, 19] : memref<20x20xindex>
   return %last : index
 }
+
+// -----
+
+// The program is not overwritten, and is built with the rules that `tune` is given.
+// RUN: cp %s own.mlir && not terrace tune own.mlir -o own.mlir 2>&1 && cmp %s own.mlir
+// RUN: cp %s own.mlir && not terrace compile own.mlir --emit obj -o own.mlir 2>&1 && cmp %s own.mlir
+// RUN: not terrace tune %s --rules missing.rules -o %t 2>&1 | FileCheck %s --check-prefix=RULES
+// CHECK: the output would overwrite the input
+// RULES: cannot read 'missing.rules'
+func.func @main() {
+  return
+}

@@ -49,3 +49,29 @@ func.func @main() -> (i32, i32, i32) {
   %2 = call @count(%above) : (index) -> i32
   return %0, %1, %2 : i32, i32, i32
 }
+
+// -----
+
+// The ends of the range stand for "always" and "never".
+// RUN: terrace run %s -- 9223372036854775807 -9223372036854775808
+// RUN: terrace run %s --engine interp -p '' -- 9223372036854775807 -9223372036854775808
+// CHECK: {{^}}10{{$}}
+func.func @main(%always: index, %never: index) -> i32 {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %total = affine.for %i = 0 to 10 iter_args(%sum = %zero) -> i32 {
+    %0 = affine.if affine_set<(i)[last] : (last - i >= 0)>(%i)[%always] -> i32 {
+      affine.yield %one : i32
+    } else {
+      affine.yield %zero : i32
+    }
+    %1 = affine.if affine_set<(i)[lead] : (i + lead >= 0)>(%i)[%never] -> i32 {
+      affine.yield %zero : i32
+    } else {
+      affine.yield %0 : i32
+    }
+    %2 = arith.addi %sum, %1 : i32
+    affine.yield %2 : i32
+  }
+  return %total : i32
+}

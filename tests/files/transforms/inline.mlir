@@ -95,3 +95,37 @@ func.func @caller(%n: index, %byte: i8) {
   }
   return
 }
+
+// -----
+
+// A large buffer stays out of a caller that recurses, in which every frame would have it.
+// RUN: terrace opt %s --inline
+// CHECK: call @leaf
+// RESULT: 50005000
+func.func private @leaf(%x: index) -> index {
+  %buffer = memref.alloca() : memref<8192xindex>
+  memref.store %x, %buffer[%x] : memref<8192xindex>
+  %first = affine.load %buffer[0] : memref<8192xindex>
+  return %first : index
+}
+
+func.func @sum(%n: index) -> index {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %is_last = arith.cmpi eq, %n, %zero : index
+  cf.cond_br %is_last, ^last, ^more
+^last:
+  %nothing = call @leaf(%n) : (index) -> index
+  return %nothing : index
+^more:
+  %less = arith.subi %n, %one : index
+  %rest = call @sum(%less) : (index) -> index
+  %total = arith.addi %rest, %n : index
+  return %total : index
+}
+
+func.func @main() -> index {
+  %n = arith.constant 10000 : index
+  %total = call @sum(%n) : (index) -> index
+  return %total : index
+}

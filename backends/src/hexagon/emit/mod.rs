@@ -6,12 +6,11 @@ mod listing;
 mod text;
 
 use object::{Architecture, elf};
-use rayon::prelude::*;
 use terrace_ir::prelude::*;
 
 pub use self::executable::Executable;
 use self::listing::Listing;
-use crate::object::{ElfTarget, Object, Reach, constants, module_parts};
+use crate::object::{ElfTarget, Object, Reach};
 
 /// The flags of an ELF header that say v67.
 const V67_FLAGS: u32 = 0x67;
@@ -44,13 +43,8 @@ pub fn emit_assembly(module: &Ir) -> Result<String> {
 
 /// The object, whose functions come first, and the listing of each.
 fn emit(module: &Ir) -> Result<(Object, Vec<Listing>)> {
-    let (functions, globals) = module_parts(module)?;
-    let compile = |function: &Ir| {
+    Object::build(module, &ELF, |function| {
         let listing = Listing::new(function)?;
         Ok((encode::define(function, &listing)?, listing))
-    };
-    let compiled: Vec<Result<_>> = functions.into_par_iter().map(compile).collect();
-    let (mut definitions, listings): (Vec<_>, Vec<_>) = compiled.into_iter().collect::<Result<_>>()?;
-    definitions.extend(constants(&definitions).into_iter().chain(globals));
-    Ok((Object { target: &ELF, definitions }, listings))
+    })
 }

@@ -11,8 +11,6 @@ use terrace_dialects::cfg::{AddressOf, Call, Check, CondBr, Ptr, Unreachable};
 use terrace_dialects::func::{Func, Return};
 use terrace_ir::prelude::*;
 
-use crate::layout::body_of;
-
 /// What the names of the runtime's symbols start with.
 const PREFIX: &str = "__terrace_";
 /// The function whose calls are system calls: it takes their number and three words.
@@ -97,9 +95,9 @@ fn branch_on_checks(ir: &mut Ir) -> Result {
     // Last to first, so that a split moves only the ops up to the next check.
     for check in ir.find_all::<Check>().into_iter().rev() {
         let (condition, location) = (check.condition(ir), ir.location(check));
-        let message =
-            ir.attr(check, MESSAGE_ATTR).unwrap_or(Attr::string(&format!("check failed: {}", check.message(ir))));
-        let (rest, failure) = (ir.split_block(InsertPoint::After(check.into())), ir.append_block(body_of(ir), &[]));
+        let message = ir.attr(check, MESSAGE_ATTR).unwrap_or(Attr::string(&check.failure(ir)));
+        let (rest, failure) =
+            (ir.split_block(InsertPoint::After(check.into())), ir.append_block(ir.body_region(), &[]));
         let stop = Unreachable::build(&mut Builder::new(ir, InsertPoint::End(failure), location));
         ir.set_attr(stop, MESSAGE_ATTR, message);
         let branch = CondBr::build(&mut Builder::before(ir, check), condition, rest, failure);

@@ -176,7 +176,7 @@ impl Selector<'_> {
     /// Writes a message to standard error, and ends the process with status 1.
     fn fail(&mut self, op: Op) -> Result {
         let message = self.ir.attr(op, MESSAGE_ATTR).and_then(Attr::get::<Name>);
-        let text = failure_text(self.ir.location(op), message.map_or("'cfg.unreachable' op was reached", Name::as_str));
+        let text = failure_text(self.ir.location(op), message.map_or(cfg::Unreachable::FAILURE, Name::as_str));
         let address = self.compute(Opcode::Set, [Operand::Text(Name::new(&text))]);
         let [write, file, length] =
             [WRITE_CALL, STANDARD_ERROR, text.len() as i64].map(|number| self.number_here(number, Class::Word));

@@ -1,5 +1,6 @@
 //! Branches and guards.
 
+use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::hexagon::{Inst, Opcode, Operand};
 use terrace_dialects::{cfg, psi};
 use terrace_ir::prelude::*;
@@ -58,8 +59,8 @@ impl Selector<'_> {
     fn branch(&mut self, op: Op, test: impl FnOnce(&mut Self) -> Test) -> Result {
         let (targets, test) = ([0, 1].map(|index| self.target(op, index)), test(self));
         let inst = Inst { is_negated: test.is_negated, ..Inst::new(Opcode::JumpIf, [test.predicate.into()]) };
-        let (branch, weights) = (inst.build(&mut self.ir, targets.into()), self.ir.attr(op, "weights"));
-        self.ir.set_attr(branch, "weights", weights);
+        let (branch, weights) = (inst.build(&mut self.ir, targets.into()), self.ir.attr(op, WEIGHTS_ATTR));
+        self.ir.set_attr(branch, WEIGHTS_ATTR, weights);
         Ok(())
     }
 

@@ -6,8 +6,6 @@ use terrace_dialects::cfg::{Br, CmpIBr};
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
 
-use crate::layout::body_of;
-
 /// Each has a number, by which its start finds its end.
 #[derive(Default)]
 pub(super) struct HardwareLoops {
@@ -22,12 +20,13 @@ impl HardwareLoops {
     pub fn prepare(ir: &mut Ir) -> Self {
         let (flow, loops) = (ir.analysis::<ControlFlow>(), ir.analysis::<NaturalLoops>());
         // There is one counter, which an inner loop or a callee would overwrite.
-        let mut is_unfit = SideTable::<Block, bool>::default();
-        loops.headers().iter().filter_map(|&header| loops.parent(header)).for_each(|outer| is_unfit[outer] = true);
-        for block in ir.blocks(body_of(ir)).filter(|&block| ir.ops(block).any(|op| ir.implements::<dyn CallLike>(op))) {
-            loops.innermost(block).into_iter().for_each(|header| is_unfit[header] = true);
+        let mut has_call = SideTable::<Block, bool>::default();
+        for block in
+            ir.blocks(ir.body_region()).filter(|&block| ir.ops(block).any(|op| ir.implements::<dyn CallLike>(op)))
+        {
+            loops.innermost(block).into_iter().for_each(|header| has_call[header] = true);
         }
-        let headers = loops.headers().iter().filter(|&&header| !is_unfit[header]);
+        let headers = loops.headers().iter().filter(|&&header| loops.is_innermost(header) && !has_call[header]);
         let counted: Vec<Counted> = headers.filter_map(|&header| Counted::find(ir, &flow, &loops, header)).collect();
         let mut found = Self::default();
         for (counted, number) in counted.into_iter().zip(0..) {
@@ -109,7 +108,7 @@ impl Counted {
             return branch;
         }
         let (between, target, location) =
-            (ir.append_block(body_of(ir), &[]), ir.successor(branch, index), ir.location(branch));
+            (ir.append_block(ir.body_region(), &[]), ir.successor(branch, index), ir.location(branch));
         ir.set_successor(branch, index, between.into());
         Br::build(&mut Builder::new(ir, InsertPoint::End(between), location), target).into()
     }

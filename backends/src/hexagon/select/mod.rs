@@ -22,12 +22,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_dialects::hexagon::{Inst, Opcode, Operand, Role};
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
+use terrace_passes::transforms::remove_unreachable_blocks;
 
 use self::compare::Test;
 use self::loops::HardwareLoops;
 use super::abi::{bits_of, class_for};
 use super::frame::LOCALS_ATTR;
-use crate::layout::{body_of, erase_unreachable_blocks};
 
 /// Replaces the ops that `hexagon-runtime` and `psi-eliminate` leave by Hexagon instructions on SSA values.
 ///
@@ -38,11 +38,11 @@ pub(super) struct Select {}
 impl Pass for Select {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         super::check_index_width(ir)?;
-        erase_unreachable_blocks(ir)?;
+        remove_unreachable_blocks(ir)?;
         check_types(ir)?;
         let hardware_loops = HardwareLoops::prepare(ir);
         context.count("hardware loops", hardware_loops.ends.len());
-        let order = ir.analysis::<ControlFlow>().reverse_post_order(body_of(ir)).to_vec();
+        let order = ir.analysis::<ControlFlow>().reverse_post_order(ir.body_region()).to_vec();
         let (loops, dominance) = (ir.analysis::<NaturalLoops>(), ir.analysis::<Dominance>());
         let mut selector = Selector::new(ir, &order, hardware_loops);
         for &block in &order {
@@ -65,7 +65,7 @@ fn check_types(ir: &Ir) -> Result {
         Ok(())
     };
     signature.inputs.iter().chain(&signature.results).try_for_each(|&ty| check(root, ty))?;
-    for &arg in ir.blocks(body_of(ir)).skip(1).flat_map(|block| ir.args(block)) {
+    for &arg in ir.blocks(ir.body_region()).skip(1).flat_map(|block| ir.args(block)) {
         ensure!(ir, root, bits_of(ir.ty(arg)).is_some(), "cannot pass '{}' to a block on Hexagon", ir.ty(arg));
     }
     for op in ir.descendants(root).filter(|&op| !ir.is_dead(op)) {
@@ -144,7 +144,7 @@ impl<'a> Selector<'a> {
     fn new(ir: &'a mut Ir, order: &[Block], hardware_loops: HardwareLoops) -> Self {
         let (flow, mut copies, mut registers) = (ir.analysis(), SideTable::default(), SideTable::default());
         for &block in order {
-            let copy = ir.append_block(body_of(ir), &[]);
+            let copy = ir.append_block(ir.body_region(), &[]);
             copies[block] = Some(copy);
             for arg in ir.args(block).to_vec() {
                 // The entry keeps the function's own types. Its arguments are read by 'hexagon.entry'.

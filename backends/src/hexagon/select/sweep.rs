@@ -3,8 +3,6 @@
 use terrace_dialects::hexagon::{Opcode, Unit};
 use terrace_ir::prelude::*;
 
-use crate::layout::body_of;
-
 fn matters_only_for_results(ir: &Ir, op: Op) -> bool {
     let is_idle = |opcode: Opcode| {
         opcode.unit().only_computes() || opcode.unit() == Unit::Load || matches!(opcode, Opcode::Low | Opcode::High)
@@ -28,7 +26,7 @@ pub(super) fn remove_unread(ir: &mut Ir) -> Result {
             ValueDef::Nothing => {}
         }
     }
-    let blocks: Vec<Block> = ir.blocks(body_of(ir)).skip(1).collect();
+    let blocks: Vec<Block> = ir.blocks(ir.body_region()).skip(1).collect();
     for &block in &blocks {
         let params = ir.args(block).to_vec();
         for edge in flow.predecessors(block) {

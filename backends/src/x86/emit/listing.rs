@@ -7,7 +7,7 @@ use terrace_passes::analysis::NaturalLoops;
 
 use super::Failures;
 use super::encoding::{encode, named, short_branch};
-use crate::layout::{body_of, inner_loop_tops};
+use crate::blocks::inner_loop_tops;
 use crate::object::{Reach, Symbol};
 use crate::x86::frame::PAGE_BYTES;
 use crate::x86::{Cpu, instruction};
@@ -54,7 +54,7 @@ pub(super) struct Listing {
 
 impl Listing {
     pub fn new(module: &Ir, ir: &Ir, failures: Failures) -> Result<Self> {
-        let blocks: Vec<Block> = ir.blocks(body_of(ir)).collect();
+        let blocks: Vec<Block> = ir.blocks(ir.body_region()).collect();
         let mut labels = SideTable::<Block, Label>::default();
         blocks.iter().enumerate().for_each(|(label, &block)| labels[block] = label);
         let listing = Self { lines: Vec::new(), label_count: blocks.len() };

@@ -6,11 +6,10 @@ mod listing;
 mod text;
 
 use object::{Architecture, elf};
-use rayon::prelude::*;
 use terrace_ir::prelude::*;
 
 use self::listing::Listing;
-use crate::object::{ElfTarget, Object, Reach, constants, module_parts};
+use crate::object::{ElfTarget, Object, Reach};
 
 static ELF: ElfTarget = ElfTarget {
     architecture: Architecture::X86_64,
@@ -46,15 +45,8 @@ pub fn emit_assembly(module: &Ir) -> Result<String> {
 
 /// The object, whose functions come first, and what `keep` makes of the listing of each.
 fn emit<T: Send>(module: &Ir, failures: Failures, keep: fn(Listing) -> T) -> Result<(Object, Vec<T>)> {
-    let (functions, globals) = module_parts(module)?;
-    let compile = |function: &Ir| {
+    Object::build(module, &ELF, |function| {
         let listing = Listing::new(module, function, failures)?;
         Ok((assemble::assemble(function, &listing)?, keep(listing)))
-    };
-    // All are collected before one is looked at, so that the error is the first at any number of threads.
-    let compiled: Vec<Result<_>> = functions.into_par_iter().map(compile).collect();
-    let (mut definitions, kept): (Vec<_>, Vec<_>) = compiled.into_iter().collect::<Result<_>>()?;
-    definitions.extend(constants(&definitions));
-    definitions.extend(globals);
-    Ok((Object { target: &ELF, definitions }, kept))
+    })
 }

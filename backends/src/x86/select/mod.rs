@@ -15,6 +15,7 @@ mod memory;
 mod operands;
 mod output;
 mod packed;
+mod prepare;
 mod survey;
 
 use std::sync::{Arc, LazyLock};
@@ -24,13 +25,13 @@ use smallvec::SmallVec;
 use terrace_dialects::x86::{Inst, Opcode, Operand, Reg, Register, Size};
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
+use terrace_passes::transforms::remove_unreachable_blocks;
 
 use self::output::{Step, Target};
 pub(super) use self::packed::is_native;
 use self::survey::Survey;
 use super::Cpu;
 use super::form::Form;
-use crate::layout::{body_of, erase_unreachable_blocks};
 
 /// Replaces the ops that `x86-legalize` leaves by x86 instructions on SSA values.
 #[pass("x86-select", on = function)]
@@ -42,10 +43,10 @@ pub(super) struct Select {
 impl Pass for Select {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         ensure!(ir, ir.root(), ir.context().index_width() == 64, "needs a 64-bit 'index' to be compiled for x86-64");
-        erase_unreachable_blocks(ir)?;
-        control::sink_increments(ir);
-        control::split_constant_exits(ir);
-        let order = ir.analysis::<ControlFlow>().reverse_post_order(body_of(ir)).to_vec();
+        remove_unreachable_blocks(ir)?;
+        prepare::sink_increments(ir);
+        prepare::split_constant_exits(ir);
+        let order = ir.analysis::<ControlFlow>().reverse_post_order(ir.body_region()).to_vec();
         let mut selector = Selector::new(ir, self.cpu, Survey::new(ir, &order, self.cpu)?);
         let entry = selector.enter();
         let mut blocks: Vec<_> = order.iter().rev().map(|&block| (block, selector.select_block(block))).collect();

@@ -1,11 +1,11 @@
 //! Puts the selected instructions in place of a function's ops.
 
+use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::cfg::{self, branch_weights};
 use terrace_dialects::x86::{Inst, Reg};
 use terrace_ir::prelude::*;
 
 use super::{Survey, Virtual};
-use crate::layout::body_of;
 use crate::x86::frame::LOCALS_ATTR;
 
 /// The weight of an edge that nothing is known of, beside one that leads to `cfg.unreachable`.
@@ -43,7 +43,7 @@ pub(super) fn replace_body(ir: &mut Ir, blocks: Vec<(Block, Vec<Step>)>, survey:
     let old: Vec<Block> = blocks.iter().map(|&(block, _)| block).collect();
     let (mut values, mut copies) = (Values::default(), SideTable::<Block, Option<Block>>::default());
     for &block in &old {
-        let copy = ir.append_block(body_of(ir), &[]);
+        let copy = ir.append_block(ir.body_region(), &[]);
         copies[block] = Some(copy);
         for arg in ir.args(block).to_vec() {
             // The entry keeps the function's own types. Its arguments are read by 'x86.entry'.
@@ -76,7 +76,7 @@ pub(super) fn replace_body(ir: &mut Ir, blocks: Vec<(Block, Vec<Step>)>, survey:
                     .zip(&mut values.temps[first_temp..])
                     .for_each(|(&result, temp)| *temp = Some(result));
                 if let Some(weights) = weights(ir, origin, &targets) {
-                    ir.set_attr(op, "weights", weights.to_attr());
+                    ir.set_attr(op, WEIGHTS_ATTR, weights.to_attr());
                 }
             }
         }

@@ -221,7 +221,7 @@ pub(super) fn find_overrun<'a>(module: &'a Ir, function: &'a Ir, inputs: &'a [In
 impl<'a> Search<'a> {
     fn function(&mut self, ir: &'a Ir, args: Vec<Option<Known<'a>>>, domain: &Domain) -> Option<Overrun<'a>> {
         let known = ir.args(ir.body()?).iter().zip(args).filter_map(|(&arg, known)| Some((arg, known?))).collect();
-        self.region(&mut Values { ir, known }, ir.regions(ir.root())[0], domain)
+        self.region(&mut Values { ir, known }, ir.body_region(), domain)
     }
 
     fn region(&mut self, values: &mut Values<'a>, region: Region, domain: &Domain) -> Option<Overrun<'a>> {

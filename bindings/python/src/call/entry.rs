@@ -225,7 +225,7 @@ impl Entry {
 }
 
 fn find(module: &Ir, name: Option<&str>) -> Result<(Op, Name)> {
-    let members = module.body().into_iter().flat_map(|body| module.ops(body));
+    let members = module.members();
     let is_function = |&op: &Op| module.nested(op).is_some_and(|it| it.implements::<dyn FunctionLike>(it.root()));
     let functions: Vec<(Op, Name)> =
         members.filter(is_function).filter_map(|op| Some((op, module.symbol_name(op)?))).collect();

@@ -18,6 +18,8 @@ pub(super) use self::source::{SourceFlags, reporting};
 pub(super) use self::translate::translate;
 use self::unit::Compiler;
 use super::build::Build;
+use super::input::read_file;
+use super::output::{spare_input, temporary_folder};
 use super::runner::Runner;
 use super::{Outcome, Stop};
 use crate::native::{Format, Machine};
@@ -37,6 +39,7 @@ pub(super) struct Cc {
 /// -O, -march, -ffp-contract and -ffast-math also hold for the regions.
 #[derive(Parser)]
 #[command(name = "terrace cc", no_binary_name = true, args_override_self = true)]
+#[command(mut_arg("pass_pipeline", |flag| flag.short(None)))]
 #[command(override_usage = "terrace cc [OPTIONS] [THE C COMPILER'S ARGUMENTS]...")]
 struct Own {
     /// Fail on a region that Terrace cannot take
@@ -82,7 +85,7 @@ pub(super) fn compile(
     let output = folder.path().join("output");
     Compiler { context, arguments: &arguments, build, runner, strict: flags.strict }
         .compile(source, format, &output)?;
-    unit::read(&output)
+    read_file(&output)
 }
 
 fn is_fast(arguments: &Arguments) -> bool {
@@ -127,11 +130,6 @@ fn implied_flags(arguments: &Arguments, has_own_pipeline: bool) -> Vec<String> {
     flags
 }
 
-fn temporary_folder() -> Outcome<tempfile::TempDir> {
-    let folder = tempfile::Builder::new().prefix("terrace").tempdir();
-    folder.map_err(|error| Stop::Failed.because(format_args!("cannot make a temporary folder: {error}")))
-}
-
 /// Compiles each C file, and leaves the other inputs and the linking to the system compiler.
 fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
     let arguments = compiler.arguments;
@@ -172,13 +170,4 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
     }
     outcome?;
     if stage.is_some() && others.is_empty() { Ok(()) } else { system::run(rest.args(runtime)) }
-}
-
-pub(super) fn spare_input(source: &Path, output: &Path) -> Outcome {
-    match (source.canonicalize(), output.canonicalize()) {
-        (Ok(read), Ok(written)) if read == written => {
-            Err(Stop::Usage.because(format_args!("the output would overwrite the input '{}'", source.display())))
-        }
-        _ => Ok(()),
-    }
 }

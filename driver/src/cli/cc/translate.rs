@@ -18,7 +18,7 @@ pub(in crate::cli) fn translate(
     pipeline: &Pipeline,
     runner: &Runner,
 ) -> Outcome<Vec<u8>> {
-    let (unit, original) = (flags.read(context, source, true)?, super::unit::read(source)?);
+    let (unit, original) = (flags.read(context, source, true)?, crate::cli::input::read_file(source)?);
     reporting(&unit, |report| {
         let mut module = unit.module.clone();
         module.verify()?;

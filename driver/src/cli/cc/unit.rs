@@ -7,8 +7,8 @@ use terrace_frontend::{Options, Unit};
 use terrace_ir::Context;
 
 use super::super::build::Build;
-use super::super::input::Input;
-use super::super::runner::{Runner, parse_pipeline};
+use super::super::input::{Input, read_file};
+use super::super::runner::Runner;
 use super::super::{Outcome, Stop, output};
 use super::arguments::{Arguments, Kind};
 use super::source::{report_refusals, reporting, symbol_prefix};
@@ -67,7 +67,10 @@ impl Compiler<'_> {
             system::run(compiler.arg(&joined))?;
             // Both compilers number their local labels from zero.
             let code = String::from_utf8_lossy(&code).replace(".L", ".Lterrace");
-            return output::write(Some(target), &[&read(&joined)?, &b"\t.att_syntax\n"[..], code.as_bytes()].concat());
+            return output::write(
+                Some(target),
+                &[&read_file(&joined)?, &b"\t.att_syntax\n"[..], code.as_bytes()].concat(),
+            );
         }
         // The compiler names its side files, such as those for coverage, after its output.
         system::run(compiler.arg(target))?;
@@ -77,7 +80,7 @@ impl Compiler<'_> {
         let join = || {
             output::write(Some(&regions), &code)?;
             system::run(system::compiler().args(["-r", "-nostdlib", "-o"]).args([&joined, target, &regions]))?;
-            output::write(Some(target), &read(&joined)?)
+            output::write(Some(target), &read_file(&joined)?)
         };
         // Half an object would look up to date to make.
         join().inspect_err(|_| _ = std::fs::remove_file(target))
@@ -88,8 +91,7 @@ impl Compiler<'_> {
             return Err(Stop::Usage.because("C is compiled for this machine only; give IR for --target hexagon"));
         }
         let machine = self.build.machine()?;
-        let mut pipeline = self.build.pipeline(self.context, &machine)?;
-        pipeline.append(parse_pipeline(self.context, &[machine.pipeline()])?);
+        let pipeline = self.build.native_pipeline(self.context, &machine)?;
         reporting(unit, |report| {
             let mut module = unit.module.clone();
             module.verify()?;
@@ -128,8 +130,4 @@ impl Compiler<'_> {
         }
         flags
     }
-}
-
-pub(super) fn read(path: &Path) -> Outcome<Vec<u8>> {
-    std::fs::read(path).map_err(|error| Stop::Failed.because(format_args!("cannot read '{}': {error}", path.display())))
 }

@@ -7,6 +7,7 @@ use terrace_ir::pass::{NamedPipeline, Pipeline};
 use terrace_ir::{Context, Diagnostic, Ir, Location, Name, Result};
 use terrace_polyhedral::{Scheduler, Schedulers};
 
+use crate::cli::Extensions;
 use crate::native::Machine;
 use crate::pipelines::{Level, Optimize};
 use crate::workbench::Subject;
@@ -115,6 +116,7 @@ fn run(module: &Ir, scheduler: Option<&str>) -> Result<(Vec<String>, f64)> {
     let level = if scheduler.is_some() { Level::O3 } else { Level::O2 };
     let optimize = Optimize { level, schedule: scheduler.map(str::to_owned), ..Optimize::default() };
     let pipeline = format!("{},{}", machine.fit(optimize).expand(), machine.pipeline());
+    let pipeline = Extensions::of(module.context().registry()).after_first_passes(pipeline);
     machine.prepare_call(&mut module, ENTRY)?;
     Pipeline::parse(module.context(), &pipeline)?.run(&mut module)?;
     let program = machine.load(&module, signature)?;

@@ -14,6 +14,7 @@ use terrace_polyhedral::Schedulers;
 
 pub(super) use self::file::Tuning;
 use super::cc::is_c;
+use super::input::Definitions;
 use super::output::{self, tell};
 use super::{Outcome, Stop};
 
@@ -44,6 +45,8 @@ pub(super) struct Tune {
     /// More flags for `terrace run` or, for C, `terrace cc`, such as --fp-contract or -lm
     #[arg(last = true, value_name = "FLAG")]
     flags: Vec<OsString>,
+    #[command(flatten)]
+    definitions: Definitions,
 }
 
 /// What one build of the program does.
@@ -64,8 +67,12 @@ fn capture(command: &mut Command) -> Result<[Vec<u8>; 2], String> {
 impl Tune {
     pub(super) fn execute(self) -> Outcome {
         let start = Instant::now();
-        let folder = tempfile::tempdir()
-            .map_err(|error| Stop::Failed.because(format_args!("cannot make a temporary folder: {error}")))?;
+        if self.file == Path::new("-") {
+            return Err(Stop::Usage.because("the program is built many times, so it has to be a file"));
+        }
+        let path = self.output.clone().unwrap_or_else(|| self.file.with_extension("tuning"));
+        output::spare_input(&self.file, &path)?;
+        let folder = output::temporary_folder()?;
         let reference = self.try_out(folder.path(), None);
         let reference =
             reference.map_err(|why| Stop::Failed.because(format_args!("the program fails at -O0: {why}")))?;
@@ -96,7 +103,6 @@ impl Tune {
         }
         let (winner, _) =
             best.ok_or_else(|| Stop::Failed.because("no candidate printed what the program prints at -O0"))?;
-        let path = self.output.clone().unwrap_or_else(|| self.file.with_extension("tuning"));
         output::write(Some(&path), winner.to_json().as_bytes())?;
         tell(&format!("saved in {}: {winner}\n", path.display()));
         Ok(())
@@ -107,11 +113,8 @@ impl Tune {
         let (saved, program, timing) =
             (folder.join("candidate.tuning"), folder.join("program"), folder.join("seconds"));
         let mut terrace = Command::new(std::env::current_exe().map_err(|error| error.to_string())?);
-        terrace.arg(if is_c(&self.file) { "cc" } else { "run" }).arg(&self.file).arg(if tuning.is_some() {
-            "-O3"
-        } else {
-            "-O0"
-        });
+        terrace.args(self.definitions.flags()).arg(if is_c(&self.file) { "cc" } else { "run" });
+        terrace.arg(&self.file).arg(if tuning.is_some() { "-O3" } else { "-O0" });
         if let Some(tuning) = tuning {
             output::replace(&saved, tuning.to_json().as_bytes()).map_err(|error| error.to_string())?;
             terrace.arg("--tuning").arg(&saved);

@@ -46,7 +46,8 @@ type Legality<'a> = Box<dyn Fn(&Ir, Op) -> Option<bool> + Send + Sync + 'a>;
 /// registry.add_dialect(Dialect::new("wide", "").with_ops(ops![ReadWide]));
 /// let mut module = Ir::parse(&Context::new(registry), &Source::new("example.mlir", "%x = wide.read"))?;
 /// Conversion::default()
-///     .illegal_dialect("wide")
+///     .illegal_by_default()
+///     .legal_dialect("narrow")
 ///     .with_type(|ty| (ty == Type::i64()).then(|| vec![Type::i32(); 2]))
 ///     .with(|read: ReadWide, converter| {
 ///         let halves = [ReadHalf::build(converter), ReadHalf::build(converter)];

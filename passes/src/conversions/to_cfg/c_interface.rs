@@ -53,7 +53,7 @@ impl CInterface {
         module.set_attr(self.function, REQUEST, None);
         let c_function = match module.nested_mut(self.function).filter(|function| function.body().is_none()) {
             Some(declaration) => {
-                let entry = declaration.append_block(declaration.regions(declaration.root())[0], &self.inputs.concat());
+                let entry = declaration.append_block(declaration.body_region(), &self.inputs.concat());
                 self.call_c(&mut Builder::new(declaration, InsertPoint::End(entry), location), c_name)?;
                 Func::declare(&context, location, &c_name, &inputs, &results)
             }

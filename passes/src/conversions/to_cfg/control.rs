@@ -1,5 +1,6 @@
 //! Branches, calls, and the ops that only choose among values.
 
+use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::{arith, cf, cfg, func, llvm};
 use terrace_ir::prelude::*;
 use terrace_ir::rewrite::{Conversion, Converter};
@@ -60,7 +61,7 @@ fn conditional_branch(op: cf::CondBr, converter: &mut Converter<'_>) -> Result {
     let weights = converter.attr(op, "branch_weights");
     let branch = converter.retype_as(op, cfg::CondBr::kind())?;
     converter.set_attr(branch, "branch_weights", None);
-    converter.set_attr(branch, "weights", weights);
+    converter.set_attr(branch, WEIGHTS_ATTR, weights);
     Ok(())
 }
 

@@ -16,7 +16,7 @@ pub(in crate::conversions) struct Libc {
 
 impl Libc {
     pub(in crate::conversions) fn new(module: &Ir) -> Self {
-        let members = module.body().into_iter().flat_map(|body| module.ops(body));
+        let members = module.members();
         let entry = |op: Op| {
             let is_local = !module.is_public(op) && module.nested(op).is_some_and(|function| function.body().is_some());
             Some((module.symbol_name(op)?.as_str(), module.signature(op).filter(|_| !is_local)))

@@ -38,7 +38,7 @@ impl Pass for ConvertToCfg {
 }
 
 fn convert_module(module: &mut Ir, convention: Convention) -> Result {
-    let members: Vec<Op> = module.body().into_iter().flat_map(|body| module.ops(body)).collect();
+    let members: Vec<Op> = module.members().collect();
     let c_interfaces = CInterface::requested(module, &members, convention)?;
     let libc = Libc::new(module);
     let conversion = conversion(convention, &libc);

@@ -122,6 +122,11 @@ impl Band {
     }
 }
 
+/// How many iterations `op` has at most, if that is known.
+pub(crate) fn most_trips(ir: &Ir, op: For) -> Option<i64> {
+    Bounds::of(ir, op).span().map(|span| num_integer::div_ceil(span.length.max(0), op.step(ir)))
+}
+
 /// The loop around `inner`, if it holds nothing else but pure ops before it.
 fn only_parent(ir: &Ir, inner: For) -> Option<For> {
     let outer = ir.cast::<For>(ir.parent_op(inner)?)?;

@@ -75,13 +75,7 @@ impl Constraints {
 }
 
 fn divisor_of(row: &[i64]) -> Option<i64> {
-    let gcd = |mut a: u64, mut b: u64| {
-        while b != 0 {
-            (a, b) = (b, a % b);
-        }
-        a
-    };
-    row[1..].iter().map(|coefficient| coefficient.unsigned_abs()).fold(0, gcd).try_into().ok()
+    row[1..].iter().map(|coefficient| coefficient.unsigned_abs()).fold(0, num_integer::gcd).try_into().ok()
 }
 
 /// A positive multiple of `row` plus a multiple of `pivot`, in which `column` cancels.

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
+use num_integer::gcd;
 use smallvec::SmallVec;
 use terrace_dialects::affine::{AppliedMap, For, If};
 use terrace_dialects::memref::alias;
@@ -141,10 +142,6 @@ fn counts_in_multiples(ir: &Ir, op: For, unit: i64) -> bool {
     };
     let mut starts = lower.map.results().iter().map(|&start| congruent(start, unit).linear());
     op.step(ir) % unit == 0 && starts.all(|start| start.constant % unit == 0 && start.terms.iter().all(is_multiple))
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 /// An expression that equals `expr` modulo `unit`, without the remainders that do not matter for that.

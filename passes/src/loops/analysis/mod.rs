@@ -8,7 +8,7 @@ mod held;
 mod reduction;
 mod reference;
 
-pub(super) use band::{Band, Span};
+pub(super) use band::{Band, Span, most_trips};
 pub(super) use control::{has_maskable_control, has_uniform_control};
 pub(super) use dependence::Dependences;
 pub(super) use held::Held;

@@ -55,8 +55,7 @@ pub(super) fn resolve(ir: &Ir, applied: &AppliedMap) -> AppliedMap {
 /// The results of `applied`, with `name(value)` for each operand.
 pub(super) fn named_results(applied: &AppliedMap, name: impl Fn(Value) -> AffineExpr) -> Vec<AffineExpr> {
     let inputs: Vec<_> = applied.operands.iter().copied().map(name).collect();
-    let (dims, symbols) = inputs.split_at(applied.map.dims());
-    applied.map.results().iter().map(|result| result.substitute(dims, symbols).simplify()).collect()
+    applied.map.substitute(&inputs).map(AffineExpr::simplify).collect()
 }
 
 /// The multiple of `input` in `expr`, unless it also stands in a division or a product.

@@ -13,7 +13,7 @@ pub struct MarkParallel {}
 
 impl Pass for MarkParallel {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        let leaves = crate::loops::separate_buffers(ir, context);
+        let leaves = crate::loops::steps::separate_buffers(ir, context);
         let chosen = Chooser { min_iterations: 0, declared: &[], has_private_cells: false }.choose(ir, &leaves);
         let mut shared = Vec::new();
         for (op, sharing) in chosen {

@@ -34,9 +34,7 @@ pub struct Parallelize {
 impl Pass for Parallelize {
     fn run(&self, module: &mut Ir, context: &mut PassContext) -> Result {
         let is_function = |&op: &Op| module.is::<Func>(op);
-        for member in
-            module.body().into_iter().flat_map(|body| module.ops(body)).filter(is_function).collect::<Vec<_>>()
-        {
+        for member in module.members().filter(is_function).collect::<Vec<_>>() {
             let base = format!("{}.threads", module.symbol_name(member).map_or("", Name::as_str));
             let Some(function) = module.nested_mut(member) else { continue };
             for (op, sharing) in self.choose(function, context)? {
@@ -62,7 +60,7 @@ impl Parallelize {
     fn choose(&self, ir: &mut Ir, context: &mut PassContext) -> Result<Vec<(For, Sharing)>> {
         super::steps::remove_temporaries(ir)?;
         let declared = declared::make_affine(ir)?;
-        let leaves = super::separate_buffers(ir, context);
+        let leaves = super::steps::separate_buffers(ir, context);
         let mut starts = ir.find_all::<For>();
         let mut is_start = SideTable::<Op, bool>::default();
         leaves.iter().chain(&declared).for_each(|&op| is_start[op.into()] = true);

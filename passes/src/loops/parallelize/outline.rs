@@ -77,7 +77,7 @@ pub(super) fn fork(ir: &mut Ir, op: For, sharing: Sharing, name: Name, is_worthw
         ir.replace_uses_if(value, inner, |ir, found| ir.is_within(found.user, holder));
     }
     let mut function = Func::declare(ir.context(), location, &name, &ir.types(ir.args(block)), &[]);
-    function.clone_region(Some(ir), region, function.regions(function.root())[0], &mut Mapping::default());
+    function.clone_region(Some(ir), region, function.body_region(), &mut Mapping::default());
     let fork = Fork::build(&mut Builder::before(ir, holder), name.into(), is_worthwhile, &args);
     fork.set_pipelined(ir, counters.map(|_| Flag));
     ir.erase_op(holder).map(|()| function)

@@ -123,7 +123,7 @@ fn meeting_point(ir: &Ir, op: For, [first, second]: [&Reference; 2]) -> Option<A
 
 /// Whether the iterations of `op` below `point` are parallel, and those above it too.
 fn is_parallel_beside(ir: &mut Ir, op: For, point: &AppliedMap) -> bool {
-    let (lower, upper, next) = (op.lower(ir), op.upper(ir), point.with_results(vec![point.map.results()[0] + 1]));
+    let (lower, upper, next) = (op.lower(ir), op.upper(ir), point.shifted(1));
     op.set_upper(ir, &AppliedMap::concat([&upper, point]));
     let below = is_parallel(ir, op);
     op.set_upper(ir, &upper);

@@ -5,8 +5,7 @@ use terrace_dialects::arith::{self, AndI, CmpI, IntPredicate, MaxSI, MinSI, MulI
 use terrace_ir::prelude::*;
 
 use super::Sharing;
-use crate::loops::analysis::{innermost_loops, is_innermost};
-use crate::loops::vectorize::most_trips;
+use crate::loops::analysis::{innermost_loops, is_innermost, most_trips};
 
 /// What a loop is taken to have when its bounds change within the nest.
 const ASSUMED_TRIPS: i64 = 100;

@@ -3,7 +3,7 @@
 use terrace_dialects::affine::{AppliedMap, For, Max, Min};
 use terrace_dialects::arith::{self, Constant, FastMath, Reduction};
 use terrace_dialects::scf;
-use terrace_dialects::vector::{Combiner, Kind, Reduce};
+use terrace_dialects::vector::{Broadcast, Combiner, Kind, Reduce};
 use terrace_ir::prelude::*;
 
 use super::branches::run_both_branches;
@@ -26,7 +26,7 @@ pub(crate) fn run_in_lockstep(ir: &mut Ir, op: For, copies: usize, lanes: usize)
 
     let (lower, upper) = (op.lower(ir), op.upper(ir));
     let builder = &mut Builder::before(ir, op);
-    let last_start = upper.with_results(upper.map.results().iter().map(|&end| end - (width - 1)).collect());
+    let last_start = upper.shifted(1 - width);
     let partials = identities(builder, op, &accumulations, lanes).repeat(copies);
     let main = For::create(builder, &lower, &last_start, width, &partials);
     fill(builder, op, main, copies, lanes);
@@ -54,16 +54,23 @@ fn one_result(
 
 /// What each partial result of one copy starts from.
 fn identities(builder: &mut Builder<'_>, op: For, accumulations: &[Accumulation], lanes: usize) -> Vec<Value> {
-    let types = builder.types(op.inits(builder)).into_iter().map(|ty| Type::vector(&[lanes as i64], ty));
-    let identity = |(accumulation, ty): (&Accumulation, Type)| match accumulation.reduction {
-        // Adding +0 would change a sum of -0.
-        Reduction::AddF => arith::float(builder, -0.0, ty),
-        other => {
-            let identity = other.identity(builder.context(), ty).expect("an accumulation has an identity");
-            Constant::build(builder, identity)
+    let inits = op.inits(builder).to_vec();
+    let identity = |(accumulation, init): (&Accumulation, Value)| {
+        let ty = Type::vector(&[lanes as i64], builder.ty(init));
+        match accumulation.reduction {
+            // Adding +0 would change a sum of -0.
+            Reduction::AddF => arith::float(builder, -0.0, ty),
+            // Their identities are NaN and infinities, which the flags of the ops may rule out.
+            Reduction::MaximumF | Reduction::MinimumF | Reduction::MaxNumF | Reduction::MinNumF => {
+                Broadcast::build(builder, init, ty)
+            }
+            other => {
+                let identity = other.identity(builder.context(), ty).expect("an accumulation has an identity");
+                Constant::build(builder, identity)
+            }
         }
     };
-    accumulations.iter().zip(types).map(identity).collect()
+    accumulations.iter().zip(inits).map(identity).collect()
 }
 
 /// Combines the partial results of `main` with what `op` starts from.

@@ -1,4 +1,5 @@
-//! The edits that the loop passes make. None checks that it is legal: the caller has.
+//! The edits that the loop passes make. Those that take a whole function find their own cases. The others check
+//! nothing: the caller has.
 
 mod branches;
 mod hold;
@@ -18,4 +19,4 @@ pub(super) use quiet::separate_quiet_runs;
 pub(super) use reorder::{permute, split_at, split_before};
 pub(super) use scalars::{is_stack_scalar, remove_temporaries};
 pub(super) use unswitch::unswitch;
-pub(super) use version::{guard, version_on_overlap};
+pub(super) use version::{guard, separate_buffers};

@@ -11,14 +11,17 @@ const MAX_NEST_OPS: usize = 256;
 /// Gives each such nest of three loops a copy without its conditionals, under a test that none would be taken.
 pub(crate) fn separate_quiet_runs(ir: &mut Ir) -> Result {
     for leaf in innermost_loops(ir, ir.root()) {
+        // It may have been in a conditional beside an earlier one.
+        if ir.is_erased(leaf) {
+            continue;
+        }
         let parent = |op: For| ir.cast::<For>(ir.parent_op(op)?).filter(|op| op.step(ir) == 1);
         let nest = parent(leaf).filter(|&middle| ir.descendants(middle).find_map(|op| ir.cast(op)) == Some(leaf));
         let Some((outer, middle)) = nest.and_then(|middle| Some((parent(middle)?, middle))) else { continue };
         let Some(choices) = conditionals_beside(ir, outer, middle) else { continue };
         let (lower, upper) = (outer.lower(ir), outer.upper(ir));
         let builder = &mut Builder::before(ir, outer);
-        let last = upper.with_results(upper.map.results().iter().map(|&end| end - 1).collect());
-        let ends = [Max::create(builder, &lower), Min::create(builder, &last)].map(AppliedMap::symbol);
+        let ends = [Max::create(builder, &lower), Min::create(builder, &upper.shifted(-1))].map(AppliedMap::symbol);
         let never: Vec<_> = choices.iter().map(|&choice| build_never_taken(builder, choice, outer, &ends)).collect();
         guard(ir, outer, &never, true);
         choices.into_iter().try_for_each(|choice| ir.erase_op(choice))?;

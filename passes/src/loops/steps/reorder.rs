@@ -37,6 +37,6 @@ pub(crate) fn split_before(ir: &mut Ir, op: For, point: &AppliedMap) -> For {
 /// Makes a loop of step 1 into three: below `point`, at it and above it. Returns the first and the last.
 pub(crate) fn split_at(ir: &mut Ir, op: For, point: &AppliedMap) -> [For; 2] {
     let below = split_before(ir, op, point);
-    split_before(ir, op, &point.with_results(vec![point.map.results()[0] + 1]));
+    split_before(ir, op, &point.shifted(1));
     [below, op]
 }

@@ -1,10 +1,10 @@
 //! Taking conditions out of loops.
 
-use terrace_dialects::affine::{AppliedMap, For, If};
+use terrace_dialects::affine::{AppliedMap, For, If, Max, Min};
 use terrace_ir::prelude::*;
 
 use super::reorder::split_before;
-use crate::loops::analysis::{is_innermost, slope};
+use crate::loops::analysis::{is_innermost, loop_of_counter, slope};
 
 /// How many times the ops of a function may grow.
 const MAX_GROWTH: usize = 3;
@@ -48,12 +48,11 @@ fn move_out(ir: &mut Ir, choice: If, nest: For) -> Result<Op> {
     ir.erase_op(nest).map(|()| test.into())
 }
 
-/// The one place in a loop at which the outcome of a condition in its body changes.
+/// A condition in the body of a loop that is `slope * counter + offset >= 0`, and so changes its outcome once.
 struct Turn {
     op: For,
-    /// The first iteration with the other outcome.
-    point: AppliedMap,
-    holds_before: bool,
+    slope: i64,
+    offset: AppliedMap,
 }
 
 impl Turn {
@@ -61,25 +60,39 @@ impl Turn {
         let op = ir.cast::<For>(ir.parent_op(choice)?).filter(|op| op.step(ir) == 1)?;
         let &[AffineConstraint { is_equality: false, .. }] = choice.condition(ir).constraints() else { return None };
         let (counter, side) = (op.counter(ir), choice.applied(ir).composed(ir));
-        let slope = slope(side.map.results()[0], side.input(counter))?;
-        let rest = side.substitute(counter, &AppliedMap::constant(0));
-        let point = match (slope, rest.map.results()[0]) {
-            (0, _) => return None,
-            (1.., offset) => (-offset).ceil_div(slope),
-            (_, offset) => offset.floor_div(slope.checked_neg()?) + 1,
-        };
-        let is_fixed = !rest.operands.iter().any(|&operand| ir.is_defined_in(operand, op));
-        is_fixed.then(|| Self { op, point: rest.with_results(vec![point]), holds_before: slope < 0 })
+        let slope =
+            slope(side.map.results()[0], side.input(counter)).filter(|&slope| slope != 0 && slope != i64::MIN)?;
+        let offset = side.substitute(counter, &AppliedMap::constant(0));
+        let is_fixed = !offset.operands.iter().any(|&operand| ir.is_defined_in(operand, op));
+        is_fixed.then_some(Self { op, slope, offset })
+    }
+
+    /// The first iteration with the other outcome.
+    fn build_point(&self, builder: &mut Builder<'_>) -> AppliedMap {
+        let (rises, greatest) = (self.slope > 0, i64::MAX >> (64 - builder.context().index_width()));
+        let mut quotient = self.offset.with_results(vec![self.offset.map.results()[0].floor_div(self.slope.abs())]);
+        // The last step must not overflow where a program passes the end of the range for "always" or "never".
+        let is_modest = |&operand: &Value| loop_of_counter(builder, operand).is_some();
+        if !quotient.operands.iter().all(is_modest)
+            || quotient.map.results()[0].linear().constant.unsigned_abs() > greatest as u64 / 2
+        {
+            let both =
+                AppliedMap::concat([&quotient, &AppliedMap::constant(if rises { -greatest } else { greatest - 1 })]);
+            quotient =
+                AppliedMap::symbol(if rises { Max::create(builder, &both) } else { Min::create(builder, &both) });
+        }
+        if rises { quotient.with_results(vec![-quotient.map.results()[0]]) } else { quotient.shifted(1) }
     }
 
     /// Cuts the loop in two, and settles `choice` in both.
     fn cut(self, ir: &mut Ir, choice: If) -> Result<[Op; 2]> {
-        let before = split_before(ir, self.op, &self.point);
+        let point = self.build_point(&mut Builder::before(ir, self.op));
+        let before = split_before(ir, self.op, &point);
         let mut pairs = ir.ops(self.op.block(ir)).zip(ir.ops(before.block(ir)));
         let copy = pairs.find(|&(original, _)| original == choice.into()).and_then(|(_, copy)| ir.cast(copy));
         drop(pairs);
-        decide(ir, before.into(), copy.expect("the copy has each op"), self.holds_before)?;
-        decide(ir, self.op.into(), choice, !self.holds_before)?;
+        decide(ir, before.into(), copy.expect("the copy has each op"), self.slope < 0)?;
+        decide(ir, self.op.into(), choice, self.slope > 0)?;
         Ok([before.into(), self.op.into()])
     }
 }

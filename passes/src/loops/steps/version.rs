@@ -1,10 +1,10 @@
 //! Putting a loop under a test, so that it may assume what was tested.
 
 use terrace_dialects::affine::{self, AppliedMap, For};
-use terrace_dialects::memref::alias::OverlapTest;
+use terrace_dialects::memref::overlap::{OverlapTest, is_overlap_fallback};
 use terrace_ir::prelude::*;
 
-use crate::loops::analysis::Reference;
+use crate::loops::analysis::{Reference, innermost_loops, references};
 
 /// A test costs two compares for each pair.
 const MAX_TESTED_PAIRS: usize = 48;
@@ -38,7 +38,7 @@ pub(crate) fn guard(ir: &mut Ir, op: For, conditions: &[AppliedMap], copies: boo
 
 /// Makes the buffers of `references`, which are those of `op`, known to be distinct in it, with a copy of it for when
 /// they are not. Says whether it did: it does not if there is no need or no way.
-pub(crate) fn version_on_overlap(ir: &mut Ir, op: For, references: &[Reference]) -> bool {
+fn version_on_overlap(ir: &mut Ir, op: For, references: &[Reference]) -> bool {
     let test = OverlapTest::new(ir, references.iter().map(|reference| (reference.buffer, reference.is_store)));
     let results = ir.types(op.results(ir));
     let is_cheap = test.pairs() <= MAX_TESTED_PAIRS;
@@ -50,4 +50,25 @@ pub(crate) fn version_on_overlap(ir: &mut Ir, op: For, references: &[Reference])
         ir.replace_uses_if(buffer, promised, |ir, found| ir.is_within(found.user, op));
     }
     true
+}
+
+/// Puts each nest whose buffers may overlap under a test. Returns the innermost loops that are worth working on.
+pub(crate) fn separate_buffers(ir: &mut Ir, context: &mut PassContext) -> Vec<For> {
+    let mut loops = innermost_loops(ir, ir.root());
+    loops.retain(|&op| !is_overlap_fallback(ir, op.into()));
+    let mut last_nest = None;
+    for &op in &loops {
+        if last_nest.is_some_and(|nest| ir.is_within(op, nest)) {
+            continue;
+        }
+        let around =
+            std::iter::successors(Some(Op::from(op)), |&inner| ir.parent_op(inner)).filter_map(|outer| ir.cast(outer));
+        let Some((nest, references)) = around.map_while(|outer| Some((outer, references(ir, outer).ok()?))).last()
+        else {
+            continue;
+        };
+        context.count("nests tested for overlap", version_on_overlap(ir, nest, &references).into());
+        last_nest = Some(nest);
+    }
+    loops
 }

@@ -16,7 +16,7 @@ use crate::analysis::Ranges;
 ///
 /// A callee is judged by its size once it is simplified for the constants, ranges and pure ops that the call passes.
 /// Calls that inlining makes direct are inlined in turn. A recursive function, and a function or call marked
-/// `no_inline`, is left alone. Sizes count ops other than constants.
+/// `no_inline`, is left alone, and so is one with more than 1 KiB of stack buffers. Sizes count ops other than constants.
 #[pass("inline", on = module)]
 pub struct Inliner {
     /// The largest callee that is inlined at every call.
@@ -62,7 +62,7 @@ struct Summary {
 
 impl Inliner {
     fn inline_module(&self, module: &mut Ir, context: &mut PassContext) -> Result {
-        let members: Vec<Op> = module.body().into_iter().flat_map(|body| module.ops(body)).collect();
+        let members: Vec<Op> = module.members().collect();
         let mut references = FxHashMap::<Name, usize>::default();
         for &member in &members {
             for_each_reference(module, member, &mut |name| *references.entry(name).or_default() += 1);
@@ -195,7 +195,7 @@ fn obstacle(function: &Ir, cycles: &FxHashSet<Name>) -> Option<&'static str> {
     } else if function.descendants(root).any(is_opaque) {
         Some("it holds an unknown op or a symbol")
     } else {
-        splice::has_moving_stack(function).then_some("it would take more stack at every call")
+        splice::has_unfit_stack(function).then_some("it would take more stack at every call")
     }
 }
 

@@ -2,17 +2,28 @@
 
 use terrace_ir::prelude::*;
 
-use crate::transforms::edges::{build_jump, jump_kind};
+use crate::transforms::edges::jump_kind;
 use crate::walk;
 
+/// A callee's stack becomes part of each frame of its caller, which may recurse or may hardly ever make the call.
+const MAX_STACK_BYTES: u64 = 1024;
+
 /// Whether the function allocates stack that cannot simply become part of its caller's frame.
-pub(super) fn has_moving_stack(function: &Ir) -> bool {
+pub(super) fn has_unfit_stack(function: &Ir) -> bool {
     let mut allocations =
         function.descendants(function.root()).filter(|&op| function.has_trait(op, Trait::AllocatesStack));
-    allocations.any(|op| {
-        function.parent_block(op) != function.body()
-            || function.operands(op).iter().any(|&size| function.constant(size).is_none())
-    })
+    let total = allocations.try_fold(0, |total: u64, op| total.checked_add(fixed_bytes(function, op)?));
+    total.is_none_or(|total| total > MAX_STACK_BYTES)
+}
+
+/// The size of a stack allocation that runs once and whose operands, which are lengths, are constants.
+fn fixed_bytes(function: &Ir, allocation: Op) -> Option<u64> {
+    let memref = function.results(allocation).first().and_then(|&result| function.ty(result).as_memref());
+    let element = memref.and_then(|ty| function.context().size_of(ty.element)).unwrap_or(1);
+    let known = memref.into_iter().flat_map(|ty| ty.shape.iter().flatten()).map(|&size| Some(size));
+    let given = function.operands(allocation).iter().map(|&size| function.constant_int(size));
+    let bytes = known.chain(given).try_fold(element as u64, |bytes, size| bytes.checked_mul(size?.try_into().ok()?));
+    bytes.filter(|_| function.parent_block(allocation) == function.body())
 }
 
 /// What a callee asks of the place of a call.
@@ -62,7 +73,7 @@ fn return_of(ir: &Ir, block: Block) -> Option<Op> {
 pub(super) fn inline_call(caller: &mut Ir, call: Op, callee: &Ir) -> Result {
     let args = caller.interface::<dyn CallLike>(call).map(|call| call.call_args(caller).to_vec()).unwrap_or_default();
     let copy = caller.create_region();
-    caller.clone_region(Some(callee), callee.regions(callee.root())[0], copy, &mut Mapping::default());
+    caller.clone_region(Some(callee), callee.body_region(), copy, &mut Mapping::default());
     let blocks: Vec<Block> = caller.blocks(copy).collect();
     hoist_stack(caller, call, blocks[0]);
     match return_of(caller, blocks[0]).filter(|_| blocks.len() == 1) {
@@ -89,7 +100,7 @@ fn hoist_stack(caller: &mut Ir, call: Op, entry: Block) {
 }
 
 fn splice_blocks(caller: &mut Ir, call: Op, blocks: &[Block], args: &[Value]) -> Result {
-    let (Some(jump), region) = (jump_kind(caller, call), caller.regions(caller.root())[0]) else {
+    let (Some(jump), region) = (jump_kind(caller, call), caller.body_region()) else {
         return Err(caller.error(call, "cannot be inlined without a jump"));
     };
     let after = caller.split_block(InsertPoint::After(call));
@@ -100,7 +111,7 @@ fn splice_blocks(caller: &mut Ir, call: Op, blocks: &[Block], args: &[Value]) ->
         caller.move_block(block, region, Some(after));
         if let Some(exit) = return_of(caller, block) {
             let target = Successor::new(after, caller.operands(exit));
-            build_jump(&mut Builder::before(caller, exit), jump, target);
+            Builder::before(caller, exit).jump(jump, target);
             caller.erase_op(exit)?;
         }
     }

@@ -9,7 +9,7 @@ use terrace_ir::prelude::*;
 
 use super::Canonicalizer;
 use super::dce::remove_unreachable_blocks;
-use super::edges::{EdgeEdits, build_jump, jump_kind};
+use super::edges::{EdgeEdits, jump_kind};
 use crate::analysis::dataflow::Domain;
 use crate::analysis::{Constants, NaturalLoops};
 use crate::walk;
@@ -94,7 +94,7 @@ fn thread(ir: &mut Ir, graph: &mut Graph, block: Block) -> Result<usize> {
         let mut builder = Builder::new(ir, InsertPoint::End(copy), location);
         body.iter().for_each(|&op| _ = builder.insert_clone(op, &mut mapping));
         let onward = builder.successor(branch, index);
-        build_jump(&mut builder, jump, Successor { args: mapping.get_all(&onward.args), ..onward });
+        builder.jump(jump, Successor { args: mapping.get_all(&onward.args), ..onward });
         edits.set(ir, edge, copy.into());
         graph.add_edge(edge, copy);
         ir.last_op(copy)

@@ -1,6 +1,6 @@
 //! Linear independence of a statement's rows.
 
-use crate::schedulers::program::gcd;
+use num_integer::gcd;
 
 /// The vectors that are orthogonal to all rows of a statement so far. A new row is independent of those unless it is
 /// orthogonal to all of these.
