@@ -128,6 +128,7 @@ impl<'a> Interface<'a> {
             (true, true) => match (is_restrict(a), is_restrict(b)) {
                 (false, false) => true,
                 (true, true) => false,
+                _ if [a, b].iter().any(|&id| is_restrict(id) && self.variables[id].storage == Storage::Static) => true,
                 _ => !self.is_untouched_parameter(a) && !self.is_untouched_parameter(b),
             },
         };

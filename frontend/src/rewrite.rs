@@ -40,6 +40,17 @@ impl Unit {
         out
     }
 
+    /// Whether `name` stands for something else where `region` starts, as far as the file has kept its definitions.
+    fn is_macro_at(&self, region: &Region, name: &str) -> bool {
+        let before = self.preprocessed[..region.pragmas[0].bytes.start].rsplit(|&byte| byte == b'\n');
+        let verdict = |line: &[u8]| match line.trim_ascii().splitn(3, |&byte| byte == b' ').collect::<Vec<_>>()[..] {
+            [b"#define", defined, meaning] if defined == name.as_bytes() => Some(meaning != defined),
+            [b"#undef", removed] if removed == name.as_bytes() => Some(false),
+            _ => None,
+        };
+        before.filter(|line| line.starts_with(b"#")).find_map(verdict).unwrap_or(false)
+    }
+
     /// The user's file `source`, which is called `name`, with the lines that `code` gives in place of each region.
     pub fn with_code(
         &self,
@@ -63,6 +74,11 @@ impl Unit {
                 let message = format_args!("cannot replace this region: its pragmas are not plain lines of '{name}'");
                 return Err(Diagnostic::error(region.location, message));
             };
+            if let Some(name) = region.arguments().iter().map(|it| &it.name).find(|name| self.is_macro_at(region, name))
+            {
+                let message = format_args!("cannot replace this region: '{name}' is a macro as well as a variable");
+                return Err(Diagnostic::error(region.location, message));
+            }
             let original = &lines[start + 1..end];
             let first = original.iter().find(|line| !line.trim_ascii().is_empty()).copied().unwrap_or_default();
             let indent = &first[..first.len() - first.trim_ascii_start().len()];

@@ -112,7 +112,11 @@ impl Expr {
     pub fn as_variable(&self) -> Option<VariableId> {
         match &self.kind {
             ExprKind::Read(place) if place.subscripts.is_empty() => Some(place.variable),
-            ExprKind::Convert(inner) if !self.ty.is_float() && self.ty.bits() >= inner.ty.bits() => inner.as_variable(),
+            ExprKind::Convert(inner) if !self.ty.is_float() && self.ty.bits() >= inner.ty.bits() => {
+                // A caller sees only the last type, so no conversion before that may change a value.
+                let changes = matches!(&inner.kind, ExprKind::Convert(first) if !inner.ty.includes(first.ty));
+                inner.as_variable().filter(|_| !changes)
+            }
             _ => None,
         }
     }

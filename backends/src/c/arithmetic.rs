@@ -223,6 +223,10 @@ impl Writer<'_> {
             }
             [a, b] if let Some(op) = ir.cast::<CmpI>(op) => Some(compare_integers(op.predicate(ir), from, a, b)),
             [a, b] if let Some(op) = ir.cast::<CmpF>(op) => Some(compare_floats(op.predicate(ir), a, b)),
+            // The constants of an `index` are written as `int`s, which a product could overflow.
+            [condition, a, b] if name == "arith.select" && ty.is_index() => {
+                Some(condition.choose(a, b).prefixed("(long)"))
+            }
             [condition, a, b] if name == "arith.select" => Some(condition.choose(a, b)),
             [a] => unary(name, from, ty, a),
             [a, b] => binary(name, ty, a, b),

@@ -148,15 +148,16 @@ impl Writer<'_> {
         let bytes = Text::atom(format_args!("sizeof({element})")).times(&count);
         let alignment = ir.attr(op, "alignment").and_then(Attr::as_int);
         // A C variable ends with its block, and an `alloca` with the function.
-        let stays_in_block =
-            ir.users(result).all(|user| ir.implements::<dyn MemoryAccess>(user)) || ir.parent_block(op) == ir.body();
+        let stays_in_block = ir.users(result).all(|user| ir.implements::<dyn MemoryAccess>(user))
+            || ir.parent_block(op) == ir.body()
+            || ir.parent_op(op).is_some_and(|outer| ir.is::<memref::AllocaScope>(outer));
         let mut memref = Memref::dense(name.clone(), sizes);
         if ir.is::<memref::Alloc>(op) {
             let source = alignment.map_or(format!("malloc({bytes})"), |to| {
                 format!("aligned_alloc({to}, ({bytes} + {to} - 1) / {to} * {to})")
             });
             self.line(format_args!("{element} *{name} = __builtin_{source};"));
-        } else if !stays_in_block || ty.dynamic_dims() > 0 || ty.shape.contains(&Some(0)) {
+        } else if !stays_in_block {
             // `__builtin_alloca_with_align` would end with the block.
             let source = alignment.map_or(format!("__builtin_alloca({bytes})"), |to| {
                 format!("(void *)(((unsigned long)__builtin_alloca({bytes} + {to}) + {to} - 1) / {to} * {to})")
@@ -166,6 +167,9 @@ impl Writer<'_> {
             self.line(format_args!("{element} {name}{} = 0;", alignment_attribute(ir, op)));
             memref = Memref { nested: Some(name.clone()), ..Memref::dense(name.prefixed("&"), Vec::new()) };
         } else {
+            // An array of C cannot be empty.
+            let may_be_empty = ty.dynamic_dims() > 0 || ty.shape.contains(&Some(0));
+            let count = if may_be_empty { count.infix("+", &1.into()) } else { count };
             self.line(format_args!("{element} {name}[{count}]{};", alignment_attribute(ir, op)));
         }
         self.bind_memref(result, memref);

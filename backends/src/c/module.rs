@@ -1,6 +1,6 @@
 //! A module as a C file. Its functions have the signatures that they have in an object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use terrace_dialects::func::Func;
@@ -41,7 +41,7 @@ pub fn emit_module(module: &Ir) -> Result<String> {
     let symbol = |symbol: &str| names.get(symbol).cloned().unwrap_or_default();
     let is_taken = |name: &str| names.values().any(|other| other == name);
     let (mut declarations, mut definitions) = (String::new(), String::new());
-    for op in members {
+    for &op in &members {
         let name = module.symbol_name(op).map(|name| symbol(&name)).unwrap_or_default();
         match (module.nested(op).filter(|_| module.is::<Func>(op)), module.cast::<Global>(op)) {
             (Some(function), _) => {
@@ -54,7 +54,19 @@ pub fn emit_module(module: &Ir) -> Result<String> {
             _ => return Err(module.error(op, "cannot be written in C outside a function")),
         }
     }
+    check_builtins(module, &names, &definitions)?;
     Ok(macros_for(&definitions) + &declarations + &definitions)
+}
+
+/// `__builtin_exp` may become a call of `exp`, which would reach the module's own symbol of that name.
+fn check_builtins(module: &Ir, names: &BTreeMap<&str, String>, code: &str) -> Result {
+    let used: BTreeSet<&str> = code.split("__builtin_").skip(1).filter_map(|rest| rest.split('(').next()).collect();
+    for op in module.members().filter(|&op| module.nested(op).is_none_or(|function| function.body().is_some())) {
+        if let Some(name) = module.symbol_name(op).and_then(|symbol| names.get(symbol.as_str())) {
+            ensure!(module, op, !used.contains(name.as_str()), "hides C's '{name}', which the code needs: rename it");
+        }
+    }
+    Ok(())
 }
 
 fn global(writer: &Writer<'_>, op: Global, name: &str) -> Result<String> {

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use super::specifiers::{ALTERED, Role, VOLATILE, role};
 use super::{Meaning, Parser};
+use crate::libm::Function;
 use crate::tokens::Kind;
 use crate::tree::{Expr, Storage, Taken, Variable, VariableId};
-use crate::types::CType;
+use crate::types::{CType, Scalar};
 
 pub(super) struct Declarator {
     /// The token of the name.
@@ -14,6 +15,8 @@ pub(super) struct Declarator {
     pub ty: CType,
     /// The scope of the parameters, if it declares a function.
     pub parameters: HashMap<String, Meaning>,
+    /// The types of its result and parameters, if it declares a function of numbers.
+    numbers: Option<Vec<Scalar>>,
     /// Whether its first brackets hold `restrict`.
     is_restrict_array: bool,
 }
@@ -22,7 +25,7 @@ pub(super) struct Declarator {
 enum Derivation {
     Pointer { is_restrict: bool, is_volatile: bool },
     Array { is_restrict: bool, length: Option<Expr> },
-    Function(HashMap<String, Meaning>),
+    Function(HashMap<String, Meaning>, Vec<CType>),
     Altered,
 }
 
@@ -31,20 +34,22 @@ impl Parser<'_> {
         let mut steps = Vec::new();
         let name = self.derivations(&mut steps)?;
         let is_restrict_array = matches!(steps.first(), Some(Derivation::Array { is_restrict: true, .. }));
-        let (mut ty, mut parameters) = (base.clone(), HashMap::new());
+        let (mut ty, mut parameters, mut numbers) = (base.clone(), HashMap::new(), None);
         for step in steps.into_iter().rev() {
             ty = match step {
                 Derivation::Pointer { is_volatile: true, .. } => VOLATILE,
                 Derivation::Pointer { is_restrict, .. } => CType::Pointer { to: ty.into(), is_restrict },
                 Derivation::Array { length, .. } => CType::Array { of: ty.into(), length },
-                Derivation::Function(scope) => {
+                Derivation::Function(scope, types) => {
+                    let as_number = |ty| if let CType::Number(number) = ty { Some(number) } else { None };
+                    numbers = [ty].into_iter().chain(types).map(as_number).collect();
                     parameters = scope;
                     CType::Function
                 }
                 Derivation::Altered => ALTERED,
             };
         }
-        Ok(Declarator { name, ty, parameters, is_restrict_array })
+        Ok(Declarator { name, ty, parameters, numbers, is_restrict_array })
     }
 
     /// Adds the steps, nearest to the name first, and returns the name.
@@ -74,7 +79,7 @@ impl Parser<'_> {
                     steps.push(Derivation::Array { is_restrict, length: parser.expression_before(&["]"]) });
                     parser.expect("]")?;
                 } else if parser.eat("(") {
-                    steps.push(Derivation::Function(parser.parameters()?));
+                    steps.push(parser.parameters()?);
                 } else {
                     steps.extend(is_altered.then_some(Derivation::Altered));
                     return Ok(name);
@@ -98,17 +103,19 @@ impl Parser<'_> {
         }
     }
 
-    fn parameters(&mut self) -> Taken<HashMap<String, Meaning>> {
+    fn parameters(&mut self) -> Taken<Derivation> {
         self.scoped(|parser| {
+            let mut types = Vec::new();
             loop {
                 let specifiers = parser.specifiers();
                 let declarator = parser.declarator(&specifiers.ty)?;
+                types.push(declarator.ty.clone());
                 parser.declare_parameter(declarator, specifiers.storage);
                 parser.skip_to(&[","]);
                 if !parser.eat(",") {
-                    return parser
-                        .expect(")")
-                        .map(|()| parser.scopes.last_mut().map(std::mem::take).unwrap_or_default());
+                    parser.expect(")")?;
+                    let scope = parser.scopes.last_mut().map(std::mem::take).unwrap_or_default();
+                    return Ok(Derivation::Function(scope, types));
                 }
             }
         })
@@ -129,11 +136,13 @@ impl Parser<'_> {
     pub(super) fn declare(&mut self, declarator: &Declarator, storage: &str) -> Option<VariableId> {
         let (at, ty) = (declarator.name?, declarator.ty.clone());
         let name = &self.tokens[at].text;
+        let is_unlike = |known: Function| declarator.numbers != Some([vec![known.result], known.parameters].concat());
         let meaning = match ty {
             _ if storage == "typedef" => Meaning::Type(ty),
             CType::Function => match self.meaning(name) {
                 Some(Meaning::Opaque(what)) => Meaning::Opaque(what),
                 _ if storage == "static" || self.peek() == "{" && storage != "extern" => Meaning::Opaque("a function"),
+                _ if Function::named(name).is_some_and(is_unlike) => Meaning::Opaque("a function"),
                 _ => Meaning::External,
             },
             _ => {

@@ -158,7 +158,8 @@ impl Parser<'_> {
                 count += 1;
             }
         }
-        if !is_in_block && count != 1 || self.ahead(1).spelling() == "else" && is_in_block {
+        let may_own_else = is_in_block || self.tokens[start..self.at].iter().any(|token| token.spelling() == "if");
+        if !is_in_block && count != 1 || self.ahead(1).spelling() == "else" && may_own_else {
             return refuse(start, "this region", "it is not a run of whole statements of one block");
         }
         let (function_name, function) = self.function.clone();

@@ -1,7 +1,9 @@
 //! The part of a declaration before the declarators.
 
+use terrace_ir::with_stack;
+
 use super::{Meaning, Parser};
-use crate::tokens::Kind;
+use crate::tokens::{Kind, Token};
 use crate::types::{CType, Scalar};
 
 /// What a keyword does among the specifiers.
@@ -9,6 +11,7 @@ use crate::types::{CType, Scalar};
 pub(super) enum Role {
     Arithmetic,
     Storage,
+    ThreadLocal,
     Restrict,
     Volatile,
     Ignored,
@@ -24,7 +27,8 @@ pub(super) fn role(word: &str) -> Option<Role> {
     let gnu = word.strip_prefix("__").map(|rest| rest.trim_end_matches("__"));
     Some(match gnu.unwrap_or(word) {
         "char" | "short" | "int" | "long" | "signed" | "unsigned" | "float" | "double" | "_Bool" => Role::Arithmetic,
-        "typedef" | "extern" | "static" | "register" | "_Thread_local" => Role::Storage,
+        "typedef" | "extern" | "static" | "register" => Role::Storage,
+        "_Thread_local" => Role::ThreadLocal,
         "restrict" => Role::Restrict,
         "volatile" | "_Atomic" => Role::Volatile,
         "const" | "inline" | "auto" | "_Noreturn" | "_Nullable" | "_Nonnull" => Role::Ignored,
@@ -35,7 +39,7 @@ pub(super) fn role(word: &str) -> Option<Role> {
         "_Complex" => Role::Unsupported("complex"),
         "_Float16" | "_Float32" | "_Float64" | "_Float128" | "_Float32x" | "_Float64x" => Role::Unsupported(EXTENDED),
         _ => match gnu? {
-            "thread" => Role::Storage,
+            "thread" => Role::ThreadLocal,
             "extension" => Role::Ignored,
             "attribute" => Role::Attribute,
             "complex" => Role::Unsupported("complex"),
@@ -47,6 +51,7 @@ pub(super) fn role(word: &str) -> Option<Role> {
 }
 
 const EXTENDED: &str = "of a type that only the system compiler knows";
+const THREAD_LOCAL: CType = CType::Opaque("thread-local, so other threads would name another variable");
 pub(super) const VOLATILE: CType = CType::Opaque("volatile or atomic, so its accesses cannot be reordered");
 pub(super) const ALTERED: CType = CType::Opaque("declared with an attribute that changes its meaning");
 
@@ -60,6 +65,15 @@ impl<'a> Parser<'a> {
         let word = self.ahead(distance).spelling();
         match word {
             "__extension__" => self.is_type_at(distance + 1),
+            "[" if self.ahead(distance + 1).spelling() == "[" => {
+                let mut depth = 0;
+                let closes = |token: &Token| {
+                    depth += i32::from(token.spelling() == "[") - i32::from(token.spelling() == "]");
+                    depth == 0
+                };
+                let length = self.tokens[self.at + distance..].iter().position(closes);
+                length.is_some_and(|length| with_stack(|| self.is_type_at(distance + length + 1)))
+            }
             "asm" | "__asm" | "__asm__" => false,
             _ => role(word).is_some() || matches!(self.meaning(word), Some(Meaning::Type(_))),
         }
@@ -107,6 +121,7 @@ impl<'a> Parser<'a> {
             match role {
                 Role::Arithmetic => words.push(word.trim_matches('_')),
                 Role::Storage => storage = word,
+                Role::ThreadLocal => (storage, unsupported) = (word, Some(THREAD_LOCAL)),
                 Role::Restrict => restricts = true,
                 Role::Volatile => {
                     unsupported = Some(VOLATILE);

@@ -112,6 +112,9 @@ impl Parser<'_> {
             if lengths.iter().any(|length| length.is_none_or(Expr::has_effects)) {
                 return refuse(at, construct, "its length is not given, or not a plain number");
             }
+            if lengths.iter().flatten().any(|length| length.as_int().is_none() && length.at < start) {
+                return refuse(at, construct, "its length was computed before, for another declaration");
+            }
             if self.eat("=") {
                 let counts: Option<Vec<i128>> = lengths.iter().map(|length| (*length)?.as_int()).collect();
                 let is_small = |counts: &Vec<i128>| {

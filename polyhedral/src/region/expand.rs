@@ -3,7 +3,7 @@
 //! The statements that pass values to each other through one array form a web. If no value enters a web from before the
 //! region, and none passes between iterations of its outer loops, each of those iterations can have its own cells.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::unionfind::UnionFind;
 use terrace_ir::{AffineExpr, Ir, Type};
@@ -92,11 +92,7 @@ impl AffineRegion {
             let own = accesses.iter().find(|access| access.array == array);
             let rank = own.map_or(Ok(0), |access| moving_subscripts(&access.cells))?;
             for access in accesses.iter().filter(|access| access.array != array) {
-                let (instances, mut fixed) = (access.cells.reverse()?, Vec::new());
-                for position in 0..domain.dim(Dim::Out)? {
-                    let iterator = PwAff::coordinate(&domain.space()?, position)?.to_map()?;
-                    fixed.extend(instances.apply_range(&iterator)?.is_single_valued()?.then_some(position));
-                }
+                let mut fixed = subscripting_loops(&access.cells, domain)?;
                 let room = fixed.len().saturating_sub(rank);
                 fixed.retain(|&position| position < depth);
                 let loops = fixed.split_off(fixed.len().saturating_sub(room));
@@ -199,6 +195,22 @@ impl Web {
         }
         Ok(Some(bounds))
     }
+}
+
+/// The loops of `domain` that each have a subscript to themselves, so that their box is no larger than the array. In a
+/// band such as `a[i][j - i]`, the box of `i` and `j` would be.
+fn subscripting_loops(cells: &Map, domain: &Set) -> Result<Vec<usize>> {
+    let (array, mut loops) = (cells.range()?.space()?, BTreeSet::new());
+    for at in 0..cells.dim(Dim::Out)? {
+        let instances = cells.apply_range(&PwAff::coordinate(&array, at)?.to_map()?)?.reverse()?;
+        for position in (0..domain.dim(Dim::Out)?).rev() {
+            let iterator = PwAff::coordinate(&domain.space()?, position)?.to_map()?;
+            if instances.apply_range(&iterator)?.is_single_valued()? && loops.insert(position) {
+                break;
+            }
+        }
+    }
+    Ok(loops.into_iter().collect())
 }
 
 /// How many subscripts of an access are not constants.

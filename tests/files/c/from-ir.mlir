@@ -86,3 +86,31 @@ func.func @main() -> i32 {
   %status = arith.extui %is_off : i1 to i32
   return %status : i32
 }
+
+// -----
+
+// RUN: not terrace compile %s --emit c 2>&1
+// CHECK: hides C's 'exp'
+func.func private @exp(%x: f64) -> f64 attributes {no_inline} {
+  return %x : f64
+}
+
+func.func @f(%x: f64) -> f64 {
+  %own = call @exp(%x) : (f64) -> f64
+  %library = math.exp %own : f64
+  return %library : f64
+}
+
+// -----
+
+// A choice of two small constants is still 64 bits wide.
+// RUN: terrace compile %s -O0 -o f.c && printf '#include <stdio.h>\nlong f(_Bool);\nint main() { printf("%%ld", f(1)); }' >main.c \
+// RUN:   && cc f.c main.c && ./a.out
+// CHECK: 2147483800
+func.func @f(%is_last: i1) -> index {
+  %zero = arith.constant 0 : index
+  %two = arith.constant 2 : index
+  %row = arith.select %is_last, %two, %zero : index
+  %start = affine.apply affine_map<(row) -> (row * 1073741900)>(%row)
+  return %start : index
+}

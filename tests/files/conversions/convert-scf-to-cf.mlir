@@ -144,3 +144,27 @@ func.func @too_early(%c: i1) {
   }
   return
 }
+
+// -----
+
+// A step past the end of the range does not wrap round to below the bound.
+// RUN: terrace run %s --target hexagon -- 0 2000000000 1500000000
+// RUN: terrace run %s -- 0 2000000000 1500000000
+// CHECK: {{^}}2{{$}}
+// CHECK-NEXT: {{^}}3{{$}}
+func.func @main(%lower: index, %upper: index, %step: index) -> (i32, i32) {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %signed = scf.for %i = %lower to %upper step %step iter_args(%count = %zero) -> i32 {
+    %next = arith.addi %count, %one : i32
+    scf.yield %next : i32
+  }
+  %near_end = arith.constant -10000 : index
+  %end = arith.constant -1 : index
+  %page = arith.constant 4096 : index
+  %unsigned = scf.for unsigned %i = %near_end to %end step %page iter_args(%count = %zero) -> i32 {
+    %next = arith.addi %count, %one : i32
+    scf.yield %next : i32
+  }
+  return %signed, %unsigned : i32, i32
+}

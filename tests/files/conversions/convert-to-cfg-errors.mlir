@@ -45,3 +45,11 @@ func.func private @_mlir_ciface_f()
 func.func @f() attributes {llvm.emit_c_interface} {
   return
 }
+
+// -----
+
+func.func @free(%buffer: memref<?xi32>) {
+  // expected-error @below {{needs C's 'free', but the module's own @free hides that}}
+  memref.dealloc %buffer : memref<?xi32>
+  return
+}

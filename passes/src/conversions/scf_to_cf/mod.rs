@@ -102,14 +102,19 @@ fn for_loop(op: scf::For, builder: &mut Builder<'_>) -> Result<bool> {
 
     let latch = last_op(builder, body);
     builder.set_point(InsertPoint::Before(latch));
-    let args = [&[advance(builder, counter, step, upper)], builder.successor_args(latch, 0)].concat();
+    let args = [&[advance(builder, counter, step, upper, predicate)], builder.successor_args(latch, 0)].concat();
     builder.set_successor(latch, 0, Successor { block: header, args });
     site.close(builder)
 }
 
-/// A narrow counter stops at `upper`, since a whole step might wrap round to below it.
-fn advance(builder: &mut Builder<'_>, counter: Value, mut step: Value, upper: Value) -> Value {
-    if !builder.ty(counter).is_index() && builder.constant_int(step) != Some(1) {
+/// The counter stops at `upper`, since a whole step might wrap round to below it. A signed `index` is spared that if it
+/// has 64 bits or the step is short, since its bounds are taken to be far from the ends of its range.
+fn advance(builder: &mut Builder<'_>, counter: Value, mut step: Value, upper: Value, order: IntPredicate) -> Value {
+    const MAX_SHORT_STEP: i64 = 1 << 20;
+    let is_short = builder.constant_int(step).is_some_and(|step| step <= MAX_SHORT_STEP);
+    let is_signed_index = builder.ty(counter).is_index() && order == IntPredicate::Slt;
+    let has_room = is_signed_index && (is_short || builder.context().index_width() == 64);
+    if !has_room && builder.constant_int(step) != Some(1) {
         let remaining = SubI::build(builder, upper, counter);
         step = MinUI::build(builder, step, remaining);
     }
