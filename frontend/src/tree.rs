@@ -150,6 +150,11 @@ impl Expr {
         is_scalar && !self.may_trap() && with_stack(|| self.operands().all(Self::is_harmless))
     }
 
+    /// The number of its nodes.
+    pub fn size(&self) -> usize {
+        1 + with_stack(|| self.operands().map(Self::size).sum::<usize>())
+    }
+
     pub fn has_effects(&self) -> bool {
         matches!(self.kind, ExprKind::Assign { .. }) || with_stack(|| self.operands().any(Self::has_effects))
     }
@@ -169,6 +174,8 @@ pub(crate) struct Loop {
     pub start: Expr,
     /// The loop runs while the counter stands in each relation to its bound, compared in the bound's type.
     pub tests: Vec<(Relation, Expr)>,
+    /// Whether a term of 64 bits has moved from the counter to a bound, where it could overflow.
+    pub has_wide_sum: bool,
     pub step: i64,
     pub body: Vec<Statement>,
     pub at: usize,

@@ -130,6 +130,14 @@ impl CType {
         }
     }
 
+    /// How many pointers and arrays lie around its innermost type.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::Pointer { to: inner, .. } | Self::Array { of: inner, .. } => 1 + inner.depth(),
+            _ => 0,
+        }
+    }
+
     /// The size in bytes, if it is a constant.
     pub fn size(&self) -> Option<i128> {
         match self {

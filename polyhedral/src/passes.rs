@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use terrace_ir::pass::{Pass, PassContext};
-use terrace_ir::{Context, Diagnostic, Ir, Op, pass};
+use terrace_ir::{Context, Diagnostic, Ir, LoopLike, Op, Trait, pass};
 
 use crate::expansion::schedule_region;
 use crate::generate::Replacement;
@@ -16,6 +16,9 @@ use crate::transform::sizes::Caches;
 use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Schedule, Scheduler, Schedulers, find_regions};
 
 const DEFAULT_TILE: NonZeroU32 = NonZeroU32::new(32).unwrap();
+
+/// A region that is no deeper than this gets the whole budget.
+const USUAL_DEPTH: u64 = 6;
 
 /// Tiles that were not insisted on are given up if their edge cases need more copies of the average statement.
 const MAX_COPIES: usize = 12;
@@ -130,7 +133,7 @@ impl Job<'_> {
     fn run_on(&self, ir: &mut Ir, ops: &[Op], context: &mut PassContext) -> terrace_ir::Result {
         let nests: Vec<Op> = ops.iter().copied().filter(|&op| holds_loop(ir, op)).collect();
         let location = ir.location(nests[0]);
-        match with_budget(self.budget, || self.plan(ir, ops)) {
+        match with_budget(self.budget_for(ir, &nests), || self.plan(ir, ops)) {
             Ok(Some(replacement)) => {
                 let test =
                     if replacement.tests_overlap() { ", if a run-time test finds the memrefs distinct" } else { "" };
@@ -151,6 +154,17 @@ impl Job<'_> {
             Err(error) => context.remark(location, format_args!("loops left as they are: {error}")),
         }
         Ok(())
+    }
+
+    /// An operation of the solver takes longer the more dimensions there are, so a deep region gets fewer.
+    fn budget_for(&self, ir: &Ir, nests: &[Op]) -> u64 {
+        let is_loop = |&op: &Op| ir.implements::<dyn LoopLike>(op);
+        let depth = |&nest: &Op| {
+            let around = |op| ir.ancestors(op).take_while(|&outer| ir.is_within(outer, nest)).filter(is_loop).count();
+            ir.descendants(nest).filter(|&op| ir.has_trait(op, Trait::Terminator)).map(around).max()
+        };
+        let depth = nests.iter().filter_map(depth).max().unwrap_or(0) as u64;
+        self.budget.div_ceil((depth.pow(3) / USUAL_DEPTH.pow(3)).max(1))
     }
 
     fn plan(&self, ir: &Ir, ops: &[Op]) -> Result<Option<Replacement>> {

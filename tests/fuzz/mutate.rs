@@ -3,6 +3,9 @@
 use fastrand::Rng;
 
 /// Numbers at the edges of types, and characters that lexers stumble on.
+/// Without it, a run that is repeated twice over takes gigabytes, and shows nothing new.
+const MAX_RUN_BYTES: usize = 100_000;
+
 const ODDITIES: [&str; 32] = [
     "0",
     "1",
@@ -74,7 +77,7 @@ pub fn mutate(rng: &mut Rng, original: &[String], other: &[String]) -> String {
             3 => drop(tokens.splice(at..at, other[from..other_end].iter().cloned())),
             4 => {
                 let (run, times) = (tokens[at..end].concat(), rng.choice([1, 1, 2, 3, 70, 300, 1100]).unwrap());
-                tokens.insert(at, run.repeat(times));
+                tokens.insert(at, run.repeat(times.min(MAX_RUN_BYTES / run.len().max(1))));
             }
             5 => tokens.insert(at, rng.choice(ODDITIES).unwrap().to_owned()),
             6 if rng.u8(..4) == 0 => tokens.truncate(at),

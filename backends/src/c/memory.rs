@@ -200,9 +200,11 @@ impl Writer<'_> {
             let (source, kept) = (self.memref(slice.source(ir)), slice.kept_dims(ir));
             let [offsets, sizes, steps] =
                 [slice.offsets(ir), slice.sizes(ir), slice.strides(ir)].map(|list| self.mixed(list));
-            let strides = kept.iter().map(|&dimension| source.strides[dimension].times(&steps[dimension])).collect();
+            let strides: Vec<Text> =
+                kept.iter().map(|&dimension| source.strides[dimension].times(&steps[dimension])).collect();
             let sizes = kept.iter().map(|&dimension| sizes[dimension].clone()).collect();
-            Memref { offset: source.position(&offsets), sizes, strides, nested: None, ..source }
+            let strides = strides.into_iter().map(|stride| self.shortened("long", stride)).collect();
+            Memref { offset: self.shortened("long", source.position(&offsets)), sizes, strides, nested: None, ..source }
         } else if let Some(cast) = ir.cast::<ReinterpretCast>(op) {
             let [offsets, sizes, strides] =
                 [cast.offsets(ir), cast.sizes(ir), cast.strides(ir)].map(|list| self.mixed(list));
@@ -228,7 +230,9 @@ impl Writer<'_> {
         let operands = self.ir.operands(op);
         let (condition, then, otherwise) =
             (self.named(operands[0]), self.fields(&operands[1..2]), self.fields(&operands[2..]));
-        let chosen: Vec<Text> = then.iter().zip(&otherwise).map(|(a, b)| condition.choose(a, b)).collect();
+        let Ok(types) = self.field_types(op, &[self.ir.ty(operands[1])]) else { return false };
+        let choose = |((a, b), ty): ((&Text, &Text), &String)| self.shortened(ty, condition.choose(a, b));
+        let chosen: Vec<Text> = then.iter().zip(&otherwise).zip(&types).map(choose).collect();
         self.bind_fields(self.ir.results(op), &chosen);
         true
     }

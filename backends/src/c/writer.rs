@@ -99,6 +99,11 @@ impl<'a> Writer<'a> {
         name
     }
 
+    /// `text`, which never changes, or a variable for it if it is too long to repeat.
+    pub fn shortened(&mut self, ty: &str, text: Text) -> Text {
+        if text.to_string().len() <= LONGEST_INLINED { text } else { self.constant(ty, &text) }
+    }
+
     fn name(&mut self, value: Value) {
         let ty = type_name(self.ir.ty(value)).expect("only numbers have expressions");
         let name = self.constant(ty, &self.numbers[&value].clone());

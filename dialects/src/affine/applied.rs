@@ -74,14 +74,6 @@ impl Inputs {
     }
 }
 
-fn is_small(expr: AffineExpr) -> bool {
-    let mut nodes = 0;
-    !expr.any(&mut |_| {
-        nodes += 1;
-        nodes > MAX_COMPOSED_NODES
-    })
-}
-
 impl AppliedMap {
     /// `map` applied to `operands`.
     pub fn new(map: AffineMap, operands: &[Value]) -> Self {
@@ -153,7 +145,7 @@ impl AppliedMap {
                 break;
             }
             let next = composed.replace_operands(definition);
-            if !next.map.results().iter().copied().all(is_small) {
+            if !next.map.results().iter().all(|result| result.fits(MAX_COMPOSED_NODES)) {
                 break;
             }
             composed = next;

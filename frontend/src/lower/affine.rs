@@ -10,6 +10,9 @@ use crate::types::Scalar;
 /// Constants and 64-bit parameters stay below this, so that sums of them cannot overflow an `index`.
 const MAGNITUDE: i64 = 1 << 40;
 
+/// An expression can double with each assignment or loop.
+pub(super) const MAX_NODES: usize = 128;
+
 /// An integer that is the same throughout the region.
 pub(crate) struct Symbol {
     /// Its value in C, as a `long`.
@@ -106,7 +109,10 @@ impl Lowering<'_> {
             let is_below = |number: i64, limit: i64| (-limit..limit).contains(&number);
             is_below(linear.constant, MAGNITUDE) && linear.terms.iter().all(|&(_, factor)| is_below(factor, 1 << 22))
         };
-        value.filter(is_modest).map(AffineExpr::simplify).or_else(|| self.as_symbol(expr))
+        value
+            .filter(|value| value.fits(MAX_NODES) && is_modest(value))
+            .map(AffineExpr::simplify)
+            .or_else(|| self.as_symbol(expr))
     }
 
     fn binary_form(&mut self, operator: Operator, [left, right]: &[Expr; 2]) -> Option<AffineExpr> {

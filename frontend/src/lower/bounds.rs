@@ -3,6 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::Lowering;
+use super::affine::MAX_NODES;
 use crate::types::Scalar;
 
 /// How many bounds of one expression are followed. Each is right; dropping some only loses precision.
@@ -16,7 +17,7 @@ pub(super) fn is_at_least(a: AffineExpr, b: AffineExpr) -> bool {
 /// Upper bounds without those that another one improves on.
 fn pruned(bounds: impl IntoIterator<Item = AffineExpr>) -> Vec<AffineExpr> {
     let mut kept: Vec<AffineExpr> = Vec::new();
-    for bound in bounds.into_iter().map(AffineExpr::simplify) {
+    for bound in bounds.into_iter().filter(|bound| bound.fits(MAX_NODES)).map(AffineExpr::simplify) {
         if !kept.iter().any(|&other| is_at_least(bound, other)) {
             kept.retain(|&other| !is_at_least(other, bound));
             kept.push(bound);

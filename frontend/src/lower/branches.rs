@@ -10,6 +10,8 @@ use crate::types::CType;
 
 /// A condition that is no conjunction repeats its branches, once for each part. This many parts are allowed.
 const MAX_PARTS: usize = 4;
+/// Such conditions within each other multiply the copies.
+const MAX_COPIES: usize = 16;
 
 /// Builds one side of a choice, and returns what that gives.
 type Arm<'a, 'b> = &'a dyn Fn(&mut Lowering<'b>, bool) -> Step<Vec<Value>>;
@@ -66,7 +68,7 @@ impl<'a> Lowering<'a> {
             }
             _ => this.affine(condition).map(|value| this.comparison(Relation::Ne, value)),
         });
-        test.filter(|test| test.parts() <= MAX_PARTS)
+        test.filter(|test| test.parts() <= MAX_PARTS && self.scope.copies * test.parts() <= MAX_COPIES)
     }
 
     fn comparison(&self, relation: Relation, difference: AffineExpr) -> Test {
@@ -135,7 +137,11 @@ impl<'a> Lowering<'a> {
     fn branch(&mut self, condition: &Expr, types: &[Type], arm: Arm<'_, 'a>) -> Step<Vec<Value>> {
         if let Some(test) = self.affine_test(condition) {
             self.location = (self.locate)(condition.at);
-            return self.affine_branch(&test, types, arm);
+            let copies = self.scope.copies;
+            self.scope.copies *= test.parts();
+            let results = self.affine_branch(&test, types, arm);
+            self.scope.copies = copies;
+            return results;
         }
         let holds = self.truth(condition)?;
         self.data_branch(holds, types, arm)

@@ -126,6 +126,9 @@ impl Lowering<'_> {
         if !counted.tests.iter().all(ends_in_time) {
             return unfit("its counter may wrap around before it reaches the bound");
         }
+        if counted.has_wide_sum {
+            return unfit("its condition adds to a counter of 64 bits, and its bound depends on data");
+        }
         if counted.tests[1..].iter().any(|(_, bound)| !bound.is_harmless()) {
             return unfit("a later part of its condition is safe only after an earlier one");
         }

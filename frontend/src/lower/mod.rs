@@ -80,7 +80,7 @@ pub(crate) fn lower(
             memrefs: BTreeMap::new(),
             symbol_values: HashMap::new(),
             counters: Vec::new(),
-            scope: Scope::default(),
+            scope: Scope { copies: 1, ..Scope::default() },
             movable_stores: Vec::new(),
         };
         match lowering.function() {
@@ -106,6 +106,8 @@ struct Scope {
     stored: Vec<(VariableId, Vec<AffineExpr>)>,
     /// Within an `if` that has become selects, whether its stores take effect.
     predicate: Option<Value>,
+    /// How often the conditions around this point have it written out, at most.
+    copies: usize,
     /// Whether data decide if this point is reached.
     depends_on_data: bool,
 }

@@ -9,6 +9,10 @@ use crate::tokens::Kind;
 use crate::tree::{Expr, Storage, Taken, Variable, VariableId};
 use crate::types::{CType, Scalar};
 
+/// Through typedefs, a type could nest without end.
+const MAX_TYPE_DEPTH: usize = 32;
+const TOO_DEEP: CType = CType::Opaque("of a type that nests deeper than the limit of 32");
+
 pub(super) struct Declarator {
     /// The token of the name.
     pub name: Option<usize>,
@@ -38,6 +42,7 @@ impl Parser<'_> {
         for step in steps.into_iter().rev() {
             ty = match step {
                 Derivation::Pointer { is_volatile: true, .. } => VOLATILE,
+                Derivation::Pointer { .. } | Derivation::Array { .. } if ty.depth() == MAX_TYPE_DEPTH => TOO_DEEP,
                 Derivation::Pointer { is_restrict, .. } => CType::Pointer { to: ty.into(), is_restrict },
                 Derivation::Array { length, .. } => CType::Array { of: ty.into(), length },
                 Derivation::Function(scope, types) => {

@@ -278,7 +278,8 @@ impl Parser<'_> {
                 let ty = Scalar::Float(if matches!(name, "inff" | "huge_valf") { 32 } else { 64 });
                 Ok(Expr { kind: ExprKind::Float(f64::INFINITY), ty, at })
             }
-            (None, [x]) if !is_infinity && !x.has_effects() => {
+            // It is written twice, so calls within each other must not double without end.
+            (None, [x]) if !is_infinity && !x.has_effects() && x.size() <= 256 => {
                 Ok(Expr::compare(Relation::Ne, x.clone(), x.clone(), at))
             }
             _ => unfit("its arguments do not fit"),

@@ -49,6 +49,9 @@ impl Parser<'_> {
                     }
                 }
             }
+            if parser.peek() != "{" {
+                return parser.unexpected("the body of a function");
+            }
             let start = parser.at;
             parser.skip();
             let body = start..parser.at;
@@ -163,6 +166,9 @@ impl Parser<'_> {
             return refuse(start, "this region", "it is not a run of whole statements of one block");
         }
         let (function_name, function) = self.function.clone();
+        if self.at > function.end {
+            return refuse(start, "this region", "its function ends before a '#pragma endscop'");
+        }
         let is_used_later =
             |name: &str| self.tokens[self.at..function.end].iter().any(|token| token.spelling() == name);
         let is_lasting = |&id: &usize| {

@@ -163,6 +163,9 @@ impl<'a> Parser<'a> {
     }
 
     fn type_of(&mut self) -> CType {
+        if self.peek() != "(" {
+            return CType::Opaque(EXTENDED);
+        }
         let start = self.at;
         let ty = self.nested(Self::parenthesized_type);
         self.at = start;

@@ -1,5 +1,7 @@
 //! The statements of a region.
 
+use std::cell::Cell;
+
 use super::Parser;
 use crate::tokens::Kind;
 use crate::tree::{Expr, ExprKind, Loop, Operator, Place, Relation, Statement, Taken, Uses, VariableId, refuse};
@@ -175,6 +177,7 @@ impl Parser<'_> {
         self.expect(")")?;
         let mut body = self.body()?;
 
+        let has_wide_sum = Cell::new(false);
         let counts = |(position, update)| {
             let (counter, ty, step) = as_step(update)?;
             let starts_low = start_of(&first, counter).and_then(Expr::as_int).is_some_and(|start| start >> 30 == 0);
@@ -184,7 +187,12 @@ impl Parser<'_> {
                 // Such a sum cannot wrap before it reaches the bound. In 64 bits the test of the parameters sees to it.
                 _ => step > 0 && (ty.bits() == 64 || starts_low && step == 1 && relation == Relation::Lt),
             };
-            Some((position, counter, ty, step, tests_of(&condition, counter, &can_move)?))
+            let moves = |relation, sum: &Expr, term: &Expr| {
+                let moves_counter = sum.operands().any(|side| mentions(side, counter));
+                has_wide_sum.set(has_wide_sum.get() || moves_counter && sum.ty.bits() == 64);
+                can_move(relation, sum, term)
+            };
+            Some((position, counter, ty, step, tests_of(&condition, counter, &moves)?))
         };
         let Some((position, counter, ty, step, tests)) = updates.iter().enumerate().find_map(counts) else {
             return match updates.iter().find_map(as_step) {
@@ -217,9 +225,15 @@ impl Parser<'_> {
             None => Expr { kind: ExprKind::Read(Place { variable: counter, subscripts: Vec::new() }), ty, at },
         };
         into.extend(first);
-        into.push(Statement::For(Loop { counter, start, tests, step, body, at }));
+        into.push(Statement::For(Loop { counter, start, tests, has_wide_sum: has_wide_sum.get(), step, body, at }));
         Ok(())
     }
+}
+
+fn mentions(expr: &Expr, variable: VariableId) -> bool {
+    let mut uses = Uses::default();
+    uses.add(expr);
+    uses.all.contains(&variable)
 }
 
 fn push_evaluation(expr: Expr, into: &mut Vec<Statement>) {

@@ -117,6 +117,12 @@ impl AffineExpr {
             || matches!(self.kind(), AffineExprKind::Binary(_, lhs, rhs) if lhs.any(test) || rhs.any(test))
     }
 
+    /// Whether it has at most so many `nodes`, once written out. That takes no longer for a larger one, whose parts may be
+    /// shared exponentially often.
+    pub fn fits(self, mut nodes: usize) -> bool {
+        !self.any(&mut |_| nodes.checked_sub(1).map(|left| nodes = left).is_none())
+    }
+
     /// Whether `part` occurs in the expression.
     pub fn contains(self, part: Self) -> bool {
         self.any(&mut |kind| kind == *part.kind())

@@ -151,15 +151,26 @@ pub(crate) fn charge(entries: u128) -> Result {
 
 /// Runs `job`, which pivots in a sparse tableau of so many `entries`, with each of its operations counted by that size.
 pub(crate) fn pivoting<T>(entries: usize, job: impl FnOnce() -> T) -> T {
+    pivoting_at_most(entries, c_ulong::MAX, job)
+}
+
+/// The same for an integer program of so many `rows`. isl may add cuts for ever, and each is one more row. That takes time
+/// as the square of the operations, so beyond setting up, it gets only about the root of the budget.
+pub(super) fn cutting<T>(entries: usize, rows: usize, job: impl FnOnce() -> T) -> T {
+    const SETUP_PER_ROW: c_ulong = 8;
+    pivoting_at_most(entries, rows as c_ulong * SETUP_PER_ROW + 2 * Context::current().limit().isqrt(), job)
+}
+
+fn pivoting_at_most<T>(entries: usize, most: c_ulong, job: impl FnOnce() -> T) -> T {
     /// A pivot skips the rows that have a zero in its column.
     const SPARSITY: u128 = 4;
     let context = Context::current();
-    let (limit, weight) = (context.limit(), (entries as u128 / (ENTRIES * SPARSITY)) as c_ulong);
-    if limit == 0 || weight <= 1 {
+    let (limit, weight) = (context.limit(), (entries as u128 / (ENTRIES * SPARSITY)).max(1) as c_ulong);
+    if limit == 0 || weight == 1 && most >= limit {
         return job();
     }
     let before = context.operations();
-    context.move_limit(before + (limit - before) / weight);
+    context.move_limit(before + ((limit - before) / weight).min(most));
     let outcome = job();
     let spent = context.operations().saturating_sub(before);
     context.move_limit(limit.saturating_sub(spent.saturating_mul(weight - 1)));

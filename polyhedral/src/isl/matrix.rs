@@ -142,7 +142,8 @@ impl Constraints {
     pub fn lexmin(&self) -> Result<Option<Vec<i64>>> {
         // Naming the domain spares isl from finding it by projecting every variable out.
         let (set, domain) = (self.to_set()?, self.space(0)?.params()?.basic_universe()?);
-        super::pivoting(self.entries(), || set.partial_lexmin(&domain))?.any_point()
+        let rows = self.equalities.len() + self.inequalities.len();
+        super::context::cutting(self.entries(), rows, || set.partial_lexmin(&domain))?.any_point()
     }
 
     fn entries(&self) -> usize {

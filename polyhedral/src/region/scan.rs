@@ -2,13 +2,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_dialects::affine::AppliedMap;
-use terrace_ir::{AffineConstraint, AffineExpr, AffineMap, Block, Ir, Location, Op, Value};
+use terrace_ir::{AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Value};
 
 use super::construct::{Construct, has_distinct_cells};
 use super::{Array, Reference};
 
 /// The deepest nest of loops and conditions in a region. The solver's work grows steeply with it.
 const MAX_NESTING: usize = 16;
+/// The most that the bounds of a nest may [tie](Guard::ties) its loops together. Eliminating a variable multiplies the
+/// bounds that have it, in steps that the solver's budget hardly counts.
+const MAX_TIES: usize = 15;
 /// The most loads and stores, and the most loops and branches, in a region. Each pair of them costs work.
 const MAX_PARTS: usize = 256;
 /// The most nodes in an expression. Chains of `affine.apply` can double it at each step.
@@ -33,6 +36,19 @@ pub(crate) enum Guard {
     Branch { constraints: Vec<AffineConstraint>, holds: bool },
 }
 
+impl Guard {
+    /// One for each bound of a loop that depends on outer loops, and for each division of their variables.
+    fn ties(&self) -> usize {
+        let Self::Loop { lower, upper, .. } = self else { return 0 };
+        let divisions = |bound: &AffineExpr| {
+            let is_division =
+                |term: &AffineExpr| matches!(term.kind(), AffineExprKind::Binary(..)) && !term.is_symbolic();
+            bound.linear().terms.iter().filter(|(term, _)| is_division(term)).count()
+        };
+        lower.iter().chain(upper).filter(|bound| !bound.is_symbolic()).map(|bound| 1 + divisions(bound)).sum()
+    }
+}
+
 /// What is known of the ops admitted so far. After a refusal it is of no further use.
 #[derive(Clone, Default)]
 pub(crate) struct Scan {
@@ -49,6 +65,7 @@ pub(crate) struct Scan {
     indices: FxHashMap<Value, AffineExpr>,
     loops: usize,
     nesting: usize,
+    ties: usize,
 }
 
 impl Scan {
@@ -155,10 +172,17 @@ impl Scan {
         if self.nesting + levels > MAX_NESTING {
             return Err(refuse(&format!("is nested more than {MAX_NESTING} deep")));
         }
+        let outer_ties = self.ties;
+        self.ties += guards.iter().map(Guard::ties).sum::<usize>();
+        if self.ties > MAX_TIES {
+            return Err(refuse(&format!(
+                "is past the limit of {MAX_TIES} bounds and divisions that depend on outer loops"
+            )));
+        }
         self.guards.insert(body, guards);
         (self.loops, self.nesting) = (self.loops + loops, self.nesting + levels);
         ir.ops(body).filter(|&op| Some(op) != ir.terminator(body)).try_for_each(|op| self.admit(ir, op))?;
-        (self.loops, self.nesting) = (self.loops - loops, self.nesting - levels);
+        (self.loops, self.nesting, self.ties) = (self.loops - loops, self.nesting - levels, outer_ties);
         Ok(())
     }
 
@@ -203,11 +227,7 @@ impl Scan {
 fn substitute(map: AffineMap, inputs: &[AffineExpr]) -> Result<Vec<AffineExpr>, &'static str> {
     let result = |expr: AffineExpr| {
         let expr = expr.simplify();
-        let mut nodes = 0;
-        if expr.any(&mut |_| {
-            nodes += 1;
-            nodes > MAX_EXPRESSION
-        }) {
+        if !expr.fits(MAX_EXPRESSION) {
             return Err("is too long");
         }
         if expr.is_quasi_affine() { Ok(expr) } else { Err("multiplies or divides by something other than a constant") }
