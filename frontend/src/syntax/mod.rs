@@ -155,7 +155,7 @@ impl<'a> Parser<'a> {
     fn deepen(&mut self) -> Taken {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return refuse(self.at, "this code", &format!("it nests deeper than the limit of {MAX_DEPTH}"));
+            return refuse(self.at, "this code", format_args!("it nests deeper than the limit of {MAX_DEPTH}"));
         }
         Ok(())
     }
