@@ -39,6 +39,10 @@ impl Pages {
     /// Sets the `PROT_` flags of whole pages.
     pub fn protect(&mut self, range: &Range<usize>, access: i32) -> io::Result<()> {
         assert!(self.holds(range), "a protected range stays within its pages");
+        // Emulators such as qemu refuse an empty range.
+        if range.is_empty() {
+            return Ok(());
+        }
         // SAFETY: the range lies in this mapping, to which there is no reference.
         let status = unsafe { libc::mprotect(range.start as *mut libc::c_void, range.len(), access) };
         if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
