@@ -100,6 +100,10 @@ fn errors_point_at_their_cause() {
         ("options{loud siz=1}", "1:14: error: 'options' has no option 'siz'; did you mean 'size'?"),
         ("options{size=-1}", "1:9: error: the option 'size' takes a whole number, not '-1'"),
         ("options{size=1,loud}", "1:9: error: the option 'size' takes a whole number, not '1,loud'"),
+        (
+            "affine-shift{statements=S0,,}",
+            "1:14: error: the option 'statements' takes a list with commas, each text, not 'S0,,'",
+        ),
         ("options{mode=slow}", "1:9: error: the option 'mode' takes one of fast, very_slow, not 'slow'"),
         ("options{size=0}", "1:1: error: the size cannot be 0"),
         ("options{size=1", "1:15: error: expected '}' or a name"),

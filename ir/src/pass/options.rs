@@ -104,14 +104,14 @@ impl<T: OptionValue> OptionValue for Option<T> {
     }
 }
 
-/// `a,b,c`.
+/// `a,b,c`, where no item is empty.
 impl<T: OptionValue> OptionValue for Vec<T> {
     fn describe() -> String {
         format!("a list with commas, each {}", T::describe())
     }
 
     fn parse(text: &str) -> Option<Self> {
-        text.split_terminator(',').map(|item| T::parse(item.trim())).collect()
+        text.split_terminator(',').map(str::trim).map(|item| T::parse(item).filter(|_| !item.is_empty())).collect()
     }
 
     fn print(&self) -> String {

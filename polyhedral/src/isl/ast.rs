@@ -133,9 +133,9 @@ impl ScheduleTree {
         unsafe extern "C" {
             fn isl_ast_build_node_from_schedule(build: *mut c_void, tree: *mut c_void) -> *mut c_void;
         }
-        let build = context.to_build()?;
+        let (build, tree) = (context.to_build()?, self.without_shifts()?);
         // SAFETY: the function keeps the build, takes the tree and gives a new node.
-        let root: Node = unsafe { call(|_| isl_ast_build_node_from_schedule(build.keep(), self.take()))? };
+        let root: Node = unsafe { call(|_| isl_ast_build_node_from_schedule(build.keep(), tree.take()))? };
         root.read()
     }
 }

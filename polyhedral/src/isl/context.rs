@@ -149,9 +149,11 @@ pub(crate) fn charge(entries: u128) -> Result {
     }
 }
 
-/// Runs `job`, which pivots in a sparse tableau of so many `entries`, with each of its operations counted by that size.
-pub(crate) fn pivoting<T>(entries: usize, job: impl FnOnce() -> T) -> T {
-    pivoting_at_most(entries, c_ulong::MAX, job)
+/// Runs `job`, which eliminates variables into a sparse tableau of so many `entries`, with each of its operations counted
+/// by that size. The rows on the way may be far more, so it gets only a multiple of the root of the budget.
+pub(crate) fn eliminating<T>(entries: usize, job: impl FnOnce() -> T) -> T {
+    const ROOTS: c_ulong = 3;
+    pivoting_at_most(entries, ROOTS * Context::current().limit().isqrt(), job)
 }
 
 /// The same for an integer program of so many `rows`. isl may add cuts for ever, and each is one more row. That takes time
@@ -178,7 +180,7 @@ fn pivoting_at_most<T>(entries: usize, most: c_ulong, job: impl FnOnce() -> T) -
 }
 
 /// Runs `job`, which parses so many `bytes`, and charges for it only afterwards. isl's parser loses a token when it is
-/// cut short, which now takes a text that is far costlier than it is long.
+/// cut short, and so only a text that is far costlier than it is long is cut short.
 pub(super) fn parsing<T>(bytes: usize, job: impl FnOnce() -> Result<T>) -> Result<T> {
     const OPERATIONS_PER_BYTE: c_ulong = 200;
     let context = Context::current();

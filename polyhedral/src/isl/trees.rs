@@ -35,6 +35,7 @@ methods! {
     impl ScheduleNode {
         pub(crate) fn child_count() -> usize = keep isl_schedule_node_n_children;
         pub(crate) fn child(position: usize) -> ScheduleNode = keep isl_schedule_node_get_child;
+        fn parent() -> ScheduleNode = take isl_schedule_node_parent;
         /// The spaces of the instances that reach the node.
         pub(crate) fn universe_domain() -> UnionSet = keep isl_schedule_node_get_universe_domain;
         pub(crate) fn band_rows() -> MultiUnionPwAff = keep isl_schedule_node_band_get_partial_schedule;
@@ -42,6 +43,8 @@ methods! {
         fn tree() -> ScheduleTree = keep isl_schedule_node_get_schedule;
         fn with_loop_type(row: usize, code: usize) -> ScheduleNode
             = take isl_schedule_node_band_member_set_ast_loop_type;
+        fn loop_type(row: usize) -> usize = keep isl_schedule_node_band_member_get_ast_loop_type;
+        fn with_options(options: &UnionSet) -> ScheduleNode = take isl_schedule_node_band_set_ast_build_options;
     }
 
     impl ScheduleConstraints {
@@ -55,6 +58,9 @@ methods! {
         fn compute() -> ScheduleTree = take isl_schedule_constraints_compute_schedule;
     }
 }
+
+/// The code of `isl_ast_loop_atomic`.
+const ATOMIC: usize = 1;
 
 /// What a node of a computed tree does.
 pub(crate) enum NodeKind {
@@ -72,13 +78,32 @@ impl ScheduleNode {
             _ => NodeKind::Other,
         })
     }
+
+    /// See [`ScheduleTree::without_shifts`]. Bands have one row.
+    fn without_shifts(mut self) -> Result<Self> {
+        if self.universe_domain()?.sets()?.len() < 2 {
+            return Ok(self);
+        }
+        if let NodeKind::Band = self.kind()? {
+            // Options replace the loop type, and setting that afterwards would make isl forget the `isolate`.
+            let loop_type = if self.loop_type(0)? == ATOMIC { "atomic[x]" } else { "" };
+            self = self.with_options(&UnionSet::parse(&format!("{{ isolate[[] -> []]; {loop_type} }}"))?)?;
+        }
+        (0..self.child_count()?).try_fold(self, |node, position| node.child(position)?.without_shifts()?.parent())
+    }
 }
 
 impl ScheduleTree {
     /// Asks that the outermost row become a single loop, with guards inside it rather than copies of its body.
     pub(crate) fn with_atomic_outer_loop(&self) -> Result<Self> {
-        const ATOMIC: usize = 1;
         self.root()?.child(0)?.with_loop_type(0, ATOMIC)?.tree()
+    }
+
+    /// Keeps the loop generator from shifting strided statements against each other. It checks their offsets against one
+    /// of them alone, and so can swap two others; and a shift renumbers the inner iterators, by which marks find their
+    /// loops. It does not shift a band with an `isolate` option. This one fits no band, so it does nothing else.
+    pub(super) fn without_shifts(&self) -> Result<Self> {
+        self.root()?.child(0)?.without_shifts()?.tree()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The affine form of Farkas' lemma, which turns "for all points" into finitely many constraints.
 
-use crate::isl::{Constraints, Dim, charge, pivoting};
+use crate::isl::{Constraints, Dim, charge, eliminating};
 use crate::{Graph, Result};
 
 /// The affine functions that are nowhere negative on the non-empty `polyhedron`, as constraints whose variables are a
@@ -28,7 +28,9 @@ pub fn nonnegative_forms(polyhedron: &Constraints) -> Result<Constraints> {
     // The system is a cone, so isl's rounding for integer points changes nothing.
     let cone = system.to_set()?;
     let entries = usize::try_from(most_corners(polyhedron)).unwrap_or(usize::MAX).saturating_mul(coefficients);
-    Constraints::of(&pivoting(entries, || cone.remove_dims(Dim::Out, coefficients, rows.len())?.remove_redundancies())?)
+    Constraints::of(&eliminating(entries, || {
+        cone.remove_dims(Dim::Out, coefficients, rows.len())?.remove_redundancies()
+    })?)
 }
 
 /// Charges the budget for isl's own use of the lemma on `graph`, which it hardly counts. Its elimination leaves a

@@ -3,7 +3,7 @@
 use super::form::row_text;
 use super::{Form, Program, nonnegative_forms};
 use crate::isl::{Constraints, Dim};
-use crate::{Dependence, Problem, Result, StatementId};
+use crate::{Dependence, Error, Problem, Result, StatementId};
 
 /// The most faces and variables of a polyhedron that is sure to have few corners.
 const FEW_FACES: usize = 14;
@@ -88,15 +88,17 @@ impl Polyhedron {
     }
 
     /// The same for each of `functions`, with the multipliers eliminated. That suits integer programs, in which they
-    /// have to be integers too. A polyhedron with very many faces keeps them all the same.
+    /// have to be integers too. A polyhedron for which that takes too long keeps them all the same.
     pub fn require_nonnegative_eliminated(&self, functions: &[&[Form]], program: &mut Program) -> Result {
-        if self.has_many_corners() {
-            for function in functions {
-                self.require_nonnegative(function, &format!("λ{}", program.unknowns()), program);
+        let cone = match (!self.has_many_corners()).then(|| nonnegative_forms(&self.constraints)) {
+            None | Some(Err(Error::OutOfBudget)) => {
+                for function in functions {
+                    self.require_nonnegative(function, &format!("λ{}", program.unknowns()), program);
+                }
+                return Ok(());
             }
-            return Ok(());
-        }
-        let cone = nonnegative_forms(&self.constraints)?;
+            Some(cone) => cone?,
+        };
         for function in functions {
             program.note(format!("  {} ≡ {}", self.text(function, program), self.combination_text("λ")));
             program.note("  which, with λ eliminated, is:");
