@@ -40,7 +40,7 @@ pub(crate) fn plan(schedule: &Schedule, marks: &Marks, problem: &Problem, index_
     let param = |at| Ok((space.dim_name(Dim::Param, at)?.unwrap_or_default(), AffineExpr::symbol(at)));
     let names = (0..space.dim(Dim::Param)?).map(param).collect::<Result<_>>()?;
     let mut planner = Planner { problem, marks, index_width, names, depth: 0, assumed: Vec::new(), nodes: 0 };
-    planner.node(&schedule.to_isl(problem)?.generate(problem.context())?)
+    planner.node(&schedule.generate(problem)?)
 }
 
 /// Why a node has no direct translation.

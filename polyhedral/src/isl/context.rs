@@ -166,8 +166,17 @@ pub(super) fn cutting<T>(entries: usize, rows: usize, job: impl FnOnce() -> T) -
 fn pivoting_at_most<T>(entries: usize, most: c_ulong, job: impl FnOnce() -> T) -> T {
     /// A pivot skips the rows that have a zero in its column.
     const SPARSITY: u128 = 4;
+    weighted_at_most((entries as u128 / (ENTRIES * SPARSITY)) as c_ulong, most, job)
+}
+
+/// Runs `job`, with each of its operations counted `weight` times, and at least once.
+pub(crate) fn weighted<T>(weight: u64, job: impl FnOnce() -> T) -> T {
+    weighted_at_most(c_ulong::try_from(weight).unwrap_or(c_ulong::MAX), c_ulong::MAX, job)
+}
+
+fn weighted_at_most<T>(weight: c_ulong, most: c_ulong, job: impl FnOnce() -> T) -> T {
     let context = Context::current();
-    let (limit, weight) = (context.limit(), (entries as u128 / (ENTRIES * SPARSITY)).max(1) as c_ulong);
+    let (limit, weight) = (context.limit(), weight.max(1));
     if limit == 0 || weight == 1 && most >= limit {
         return job();
     }

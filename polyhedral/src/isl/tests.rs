@@ -18,7 +18,7 @@ fn schedule_and_generate(scheduler: &dyn Scheduler) -> crate::Result<AstNode> {
         "[n] -> { S[i, j] : 0 <= i, j < n }",
         "[n] -> { S[i, j] -> S[i, j + 1]; S[i, j] -> S[i + 1, j - 1] }",
     )?;
-    problem.solve(scheduler)?.to_isl(&problem)?.generate(problem.context())
+    problem.solve(scheduler)?.generate(&problem)
 }
 
 #[test]

@@ -2,9 +2,36 @@
 
 use super::{Problem, Row, Schedule, StatementId};
 use crate::Result;
-use crate::isl::{Dim, MultiUnionPwAff, NodeKind, ScheduleNode, ScheduleTree};
+use crate::isl::{AstNode, Dim, MultiUnionPwAff, NodeKind, ScheduleNode, ScheduleTree, weighted};
 
 impl Schedule {
+    /// The loops that run in this order.
+    pub(crate) fn generate(&self, problem: &Problem) -> Result<AstNode> {
+        /// Skewing stays within this, at no extra cost.
+        const USUAL_STEEPNESS: u64 = 4;
+        const MOST_WEIGHT: u64 = 50;
+        // Undoing a row like `158i + 25j` takes many cuts, with numbers that outgrow a word.
+        let weight = (self.steepness(problem.context().dim(Dim::Param)?)? / USUAL_STEEPNESS).saturating_pow(2);
+        let tree = self.to_isl(problem)?;
+        weighted(weight.min(MOST_WEIGHT), || tree.generate(problem.context()))
+    }
+
+    /// The greatest magnitude that two iterators' coefficients reach in one affine row.
+    fn steepness(&self, params: usize) -> Result<u64> {
+        match self {
+            Self::Leaf(_) => Ok(0),
+            Self::Loop(row, body) => row.values().try_fold(body.steepness(params)?, |steepest, time| {
+                let row = time.to_row()?.unwrap_or_default();
+                let mut sizes: Vec<u64> = row.iter().skip(1 + params).map(|factor| factor.unsigned_abs()).collect();
+                sizes.sort_unstable();
+                Ok(steepest.max(sizes.into_iter().nth_back(1).unwrap_or(0)))
+            }),
+            Self::Sequence(parts) => {
+                parts.iter().try_fold(0, |steepest, part| Ok(part.steepness(params)?.max(steepest)))
+            }
+        }
+    }
+
     /// The tree from which to generate loops.
     pub(crate) fn to_isl(&self, problem: &Problem) -> Result<ScheduleTree> {
         match self {
@@ -46,5 +73,23 @@ impl Schedule {
                 Ok(Self::sequence(parts.collect::<Result<Vec<_>>>()?))
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Error;
+    use crate::isl::with_budget;
+
+    #[test]
+    fn a_row_with_two_large_coefficients_spends_the_budget_sooner() -> Result {
+        let problem = Problem::parse("[n] -> { : }", "[n] -> { S[i, j] : 0 <= i < n and 0 <= j < 6 }", "{}")?;
+        let generate = |row: &str| {
+            let schedule = Schedule::parse(&format!("[n] -> {{ S[i, j] -> [{row}, j] }}"), &problem)?;
+            with_budget(30_000, || schedule.generate(&problem)).map(drop)
+        };
+        assert_eq!([generate("158i + j + 25n"), generate("158i + 29j")], [Ok(()), Err(Error::OutOfBudget)]);
+        Ok(())
     }
 }
