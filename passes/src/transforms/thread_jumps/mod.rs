@@ -83,7 +83,10 @@ fn thread(ir: &mut Ir, graph: &mut Graph, block: Block) -> Result<usize> {
     let body: Vec<Op> = ir.ops(block).filter(|&op| op != branch).collect();
     let (mut copies, mut edits) = (Vec::new(), EdgeEdits::default());
     for edge in graph.take_ways_in(block) {
-        let Some(index) = decided_successor(ir, edge, &body, branch) else {
+        // Earlier threading can make the block a loop's header, and a copy cannot tell its values from the last turn's.
+        let comes_round =
+            ir.successor_args(edge.branch, edge.index).iter().any(|&value| ir.defining_block(value) == Some(block));
+        let Some(index) = decided_successor(ir, edge, &body, branch).filter(|_| !comes_round) else {
             graph.add_edge(edge, block);
             continue;
         };
