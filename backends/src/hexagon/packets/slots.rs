@@ -67,9 +67,13 @@ fn fill(packet: &[&Inst], waiting: &[usize], limit: usize) -> Option<SmallVec<[u
     let is_store = |position: &usize| unit(*position) == Unit::Store;
     let taking = waiting.iter().filter(|&&position| slots(unit(position)) >> slot & 1 == 1).find_map(|&position| {
         let rest: SmallVec<[usize; 4]> = waiting.iter().copied().filter(|&other| other != position).collect();
-        // Slot 1 stores only beside a store in slot 0, and does so first.
-        let is_allowed =
-            slot == 0 || !is_store(&position) || rest.iter().any(|next| is_store(next) && *next > position);
+        let is_allowed = match unit(position) {
+            // Slot 1 stores only beside a store in slot 0, and does so first.
+            Unit::Store if slot == 1 => rest.iter().any(|next| is_store(next) && *next > position),
+            // A lone load goes in slot 0. qemu takes it to be there, and would cancel that slot's instruction with it.
+            Unit::Load if slot == 1 => rest.iter().all(|&next| unit(next) != Unit::Alu),
+            _ => true,
+        };
         let mut order = fill(packet, &rest, slot).filter(|_| is_allowed)?;
         order.insert(0, position);
         Some(order)
