@@ -1,6 +1,6 @@
 //! Building `index` arithmetic that leaves out what is known, so that even unoptimised code is not full of `x * 1`.
 
-use terrace_dialects::arith::{self, AddI, MulI};
+use terrace_dialects::arith::{self, AddI, CmpI, DivUI, IntPredicate, MaxUI, MulI, OrI};
 use terrace_ir::prelude::*;
 
 pub(super) fn add(builder: &mut Builder<'_>, lhs: Value, rhs: Value) -> Value {
@@ -29,6 +29,31 @@ pub(super) fn scale(builder: &mut Builder<'_>, value: Value, factor: i64) -> Val
 pub(super) fn product(builder: &mut Builder<'_>, factors: &[Value]) -> Value {
     let one = arith::index(builder, 1);
     factors.iter().fold(one, |product, &factor| mul(builder, product, factor))
+}
+
+/// Whether the product of unsigned `factors` is at most `limit`, however much it would wrap. `None` if it always is.
+pub(super) fn product_is_within(builder: &mut Builder<'_>, factors: &[Value], limit: i64) -> Option<Value> {
+    let (mut room, mut unknown) = (limit.cast_unsigned(), Vec::new());
+    for &factor in factors {
+        match builder.constant_int(factor) {
+            Some(known) => room = room.checked_div(known.cast_unsigned())?,
+            None => unknown.push(factor),
+        }
+    }
+    if unknown.is_empty() && room > 0 {
+        return None;
+    }
+    let [mut room, zero, one] = [room.cast_signed(), 0, 1].map(|number| arith::index(builder, number));
+    let last = unknown.pop().unwrap_or(one);
+    for &factor in &unknown {
+        let divisor = MaxUI::build(builder, factor, one);
+        room = DivUI::build(builder, room, divisor);
+    }
+    let fits = CmpI::build(builder, IntPredicate::Ule, last, room);
+    Some(unknown.into_iter().fold(fits, |fits, factor| {
+        let is_empty = CmpI::build(builder, IntPredicate::Eq, factor, zero);
+        OrI::build(builder, fits, is_empty)
+    }))
 }
 
 /// `start + Σ lhs × rhs`.

@@ -72,6 +72,31 @@ func.func @main() -> index {
 
 // -----
 
+// A size in bytes that wraps to a small one is refused too. With no elements, the other sizes do not matter.
+// RUN: not terrace run %s -- 1 2305843009213693952 2>&1
+// RUN: not terrace run %s -O0 -- 4294967296 4294967296 2>&1
+// RUN: not terrace run %s --target hexagon -- 65536 8192 2>&1
+// RUN: not terrace run %s --entry strided -- 1152921504606846977 2>&1
+// RUN: terrace run %s -- 0 2305843009213693952 | FileCheck %s --check-prefix=FITS
+// RUN: terrace run %s -- 2305843009213693952 0 | FileCheck %s --check-prefix=FITS
+// RUN: terrace run %s --target hexagon -- 30 40 | FileCheck %s --check-prefix=FITS
+// RUN: terrace run %s --entry strided -- 30 | FileCheck %s --check-prefix=FITS
+// CHECK: error: check failed: there is not enough memory
+// FITS: {{^[0-9]+$}}
+func.func @main(%rows: index, %columns: index) -> index {
+  %buffer = memref.alloc(%rows, %columns) : memref<?x?xf64>
+  %address = memref.extract_aligned_pointer_as_index %buffer : memref<?x?xf64> -> index
+  return %address : index
+}
+
+func.func @strided(%size: index) -> index {
+  %buffer = memref.alloc(%size) : memref<?xf64, strided<[2]>>
+  %address = memref.extract_aligned_pointer_as_index %buffer : memref<?xf64, strided<[2]>> -> index
+  return %address : index
+}
+
+// -----
+
 // A full disk is an error, and leaves the old file and nothing else.
 // RUN: not terrace opt %s -o /dev/full 2>&1
 // RUN: not terrace opt %s 2>&1 >/dev/full

@@ -17,6 +17,7 @@ const CACHE_LINE_BYTES: i64 = 64;
 const LARGE_BYTES: i64 = 256;
 /// What `malloc` promises on every target.
 const MALLOC_ALIGNMENT: i64 = 8;
+const NO_MEMORY: &str = "there is not enough memory";
 
 pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> Conversion<'a> {
     conversion
@@ -62,9 +63,12 @@ impl Request {
         let sizes = sizes_of(builder, memref, dynamic_sizes);
         let (offset, strides, count) = match layout.offset.zip(layout.strides.into_iter().collect::<Option<Vec<i64>>>())
         {
-            _ if memref.layout.is_none() => (arith::index(builder, 0), None, index::product(builder, &sizes)),
+            _ if memref.layout.is_none() => {
+                check_addressable(builder, &sizes, size);
+                (arith::index(builder, 0), None, index::product(builder, &sizes))
+            }
             Some((offset, strides)) => {
-                let count = extent(builder, offset, &sizes, &strides);
+                let count = extent(builder, offset, &sizes, &strides, size);
                 let strides = strides.into_iter().map(|stride| arith::index(builder, stride)).collect();
                 (arith::index(builder, offset), Some(strides), count)
             }
@@ -83,7 +87,7 @@ impl Request {
 }
 
 /// How many elements there are from the start of an allocation to the end of a strided buffer in it.
-fn extent(builder: &mut Builder<'_>, offset: i64, sizes: &[Value], strides: &[i64]) -> Value {
+fn extent(builder: &mut Builder<'_>, offset: i64, sizes: &[Value], strides: &[i64], element_size: i64) -> Value {
     let mut end = arith::index(builder, offset.saturating_add(1));
     for (&size, &stride) in sizes.iter().zip(strides) {
         let one = arith::index(builder, 1);
@@ -96,8 +100,19 @@ fn extent(builder: &mut Builder<'_>, offset: i64, sizes: &[Value], strides: &[i6
         };
         let reach = index::scale(builder, last, stride.max(0));
         end = index::add(builder, end, reach);
+        // With both terms addressable, their sum has not wrapped.
+        check_addressable(builder, &[last], stride.max(0).saturating_mul(element_size));
+        check_addressable(builder, &[end], element_size);
     }
     end
+}
+
+/// Stops the program if `unit` bytes times all `counts` are more than an `index` holds, and so would wrap to fewer.
+fn check_addressable(builder: &mut Builder<'_>, counts: &[Value], unit: i64) {
+    let largest = i64::MAX >> (i64::BITS - builder.context().index_width());
+    if let Some(fits) = largest.checked_div(unit).and_then(|most| index::product_is_within(builder, counts, most)) {
+        cfg::Check::build(builder, fits, Name::new(NO_MEMORY));
+    }
 }
 
 fn choose_alignment(asked: Option<i64>, element_size: i64, bytes: Option<i64>) -> i64 {
@@ -129,7 +144,7 @@ fn check_allocated(builder: &mut Builder<'_>, pointer: Value, bytes: Value) {
     let is_there = CmpI::build(builder, IntPredicate::Ne, address, zero);
     let is_empty = CmpI::build(builder, IntPredicate::Eq, bytes, zero);
     let suffices = OrI::build(builder, is_there, is_empty);
-    cfg::Check::build(builder, suffices, Name::new("there is not enough memory"));
+    cfg::Check::build(builder, suffices, Name::new(NO_MEMORY));
 }
 
 fn free(op: memref::Dealloc, converter: &mut Converter<'_>, libc: &Libc) -> Result {
