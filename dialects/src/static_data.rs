@@ -33,7 +33,7 @@ pub(crate) fn allocate(
     value: Option<Attr>,
     is_constant: bool,
 ) -> Result<u64> {
-    check_size(size, value).map_err(|why| frame.error(format_args!("uses a global that {why}")))?;
+    check_size(size, value).map_err(|why| frame.unsupported(format_args!("uses a global that {why}")))?;
     let address = frame.allocate(size, alignment, Storage::Static)?;
     fill(frame, address, &value.and_then(|value| bytes_of(frame.ir().context(), value)).unwrap_or_default())?;
     if is_constant {
@@ -48,5 +48,5 @@ pub(crate) fn fill(frame: &mut Frame<'_, '_>, address: u64, bytes: &[u8]) -> Res
 }
 
 pub(crate) fn external(frame: &Frame<'_, '_>) -> Diagnostic {
-    frame.error("refers to an external global, which the interpreter does not have")
+    frame.unsupported("refers to an external global, which the interpreter does not have")
 }

@@ -13,6 +13,40 @@ fn a_step_limit_ends_an_endless_loop() {
 }
 
 #[test]
+fn a_fault_of_the_program_is_told_from_a_limit() {
+    let module = module(
+        r#"func.func private @missing()
+         func.func @calls_missing() {
+           call @missing() : () -> ()
+           return
+         }
+         func.func @recurs() {
+           call @recurs() : () -> ()
+           return
+         }
+         func.func @is_wide() {
+           %narrow = arith.constant 1 : i8
+           %wide = arith.extsi %narrow : i8 to i128
+           return
+         }
+         func.func @is_huge() {
+           %m = memref.alloc() : memref<1000000000000xf64>
+           return
+         }
+         func.func @asserts() {
+           %false = arith.constant false
+           cf.assert %false, "cannot be interpreted"
+           return
+         }"#,
+    );
+    let mut interpreter = Interpreter::new(&module);
+    for name in ["calls_missing", "recurs", "is_wide", "is_huge", "asserts"] {
+        let error = interpreter.call(name, &[]).unwrap_err();
+        assert_eq!(interpreter.gave_up(), name != "asserts", "{error}");
+    }
+}
+
+#[test]
 fn globals_outlive_a_call() {
     let module = module(
         "memref.global @count : memref<i8> = dense<126>

@@ -148,7 +148,8 @@ impl Interpret for Parallel {
         };
         let ranges = self.ranges(ir).iter().map(evaluate).collect::<Result<Vec<_>>>()?;
         let identities = self.identities(ir).into_iter().map(|identity| Datum::from_attr(identity, ir.context()));
-        let mut totals: Data = identities.collect::<Option<_>>().ok_or_else(|| frame.error("cannot be interpreted"))?;
+        let mut totals: Data =
+            identities.collect::<Option<_>>().ok_or_else(|| frame.unsupported("cannot be interpreted"))?;
         let reductions: Vec<_> = self.reductions(ir).into_iter().zip(ir.types(self.results(ir))).collect();
         structured::for_each_point(&ranges, |point| {
             let parts = structured::run_at(frame, self.body(ir), point)?;

@@ -144,7 +144,7 @@ meanings! {
 }
 
 fn format_of(ty: Type) -> Result<FloatKind, Trap> {
-    ty.as_float().ok_or_else(|| Trap::fault(format_args!("gives '{ty}', which cannot be computed with")))
+    ty.as_float().ok_or_else(|| Trap::unsupported(format_args!("gives '{ty}', which cannot be computed with")))
 }
 
 /// Rounds towards zero, into the range of `width` bits that starts at `least`.

@@ -118,6 +118,6 @@ impl Reduction {
     pub(crate) fn apply(self, context: &Context, ty: Type, lhs: Datum, rhs: Datum) -> Result<Datum, Trap> {
         let Some(kind) = self.op_kind() else { return Ok(rhs) };
         let outcome = EvalInputs::new(context, kind, Dictionary::default(), &[lhs, rhs], &[ty]).evaluate();
-        Ok(outcome.expect("every arith op has an eval").map_err(Trap::fault)?.swap_remove(0))
+        Ok(outcome.expect("every arith op has an eval")?.swap_remove(0))
     }
 }

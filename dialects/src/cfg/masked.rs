@@ -10,7 +10,7 @@ use crate::vector::Row;
 fn lane_address(frame: &Frame<'_, '_>, pointer: Value, vector: Value, lane: usize) -> Result<u64> {
     let element = frame.ir().ty(vector).scalar();
     let size = frame.ir().context().size_of(element);
-    let size = size.ok_or_else(|| frame.error(format_args!("cannot keep '{element}' in memory")))?;
+    let size = size.ok_or_else(|| frame.unsupported(format_args!("cannot keep '{element}' in memory")))?;
     address(frame, pointer, (lane * size) as i64)
 }
 

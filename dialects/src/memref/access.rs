@@ -23,7 +23,7 @@ pub(crate) fn verify(ir: &Ir, op: impl Into<Op>, memref: Value, subscripts: usiz
 fn address(frame: &Frame<'_, '_>, memref: Value, indices: &[i64], ty: Type) -> Result<u64> {
     let lanes = match ty.as_vector().filter(|_| frame.ir().ty(memref).element() != Some(ty)) {
         Some(vector) if vector.shape.len() > 1 => {
-            return Err(frame.error("of several dimensions cannot be interpreted"));
+            return Err(frame.unsupported("of several dimensions cannot be interpreted"));
         }
         vector => vector.map_or(1, VectorType::lanes),
     };

@@ -27,7 +27,8 @@ fn lay_out(frame: &Frame<'_, '_>, op: Op, memref: Value, sizes: &[Value]) -> Res
     if ty.layout.is_some() {
         let layout = strided(frame.ir(), op, memref)?;
         let known = layout.offset.zip(layout.strides.into_iter().collect());
-        (buffer.offset, buffer.strides) = known.ok_or_else(|| frame.error("with symbols cannot be interpreted"))?;
+        (buffer.offset, buffer.strides) =
+            known.ok_or_else(|| frame.unsupported("with symbols cannot be interpreted"))?;
     }
     Ok(buffer)
 }

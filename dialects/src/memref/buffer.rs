@@ -61,7 +61,9 @@ impl Buffer {
 pub(super) fn element_size(frame: &Frame<'_, '_>, memref: Value) -> Result<usize> {
     let (ir, ty) = (frame.ir(), frame.ir().ty(memref));
     let size = ty.element().and_then(|element| ir.context().size_of(element));
-    size.ok_or_else(|| frame.error(format_args!("uses '{ty}', whose elements the interpreter cannot keep in memory")))
+    size.ok_or_else(|| {
+        frame.unsupported(format_args!("uses '{ty}', whose elements the interpreter cannot keep in memory"))
+    })
 }
 
 /// The sizes of `ty`, with what `dynamic` holds for each `?`.

@@ -111,7 +111,7 @@ impl Interpret for GetGlobal {
             let (ty, size) = (super::memref_type(ir, self.result(ir)), element_size(frame, self.result(ir))?);
             let value = global.initial_value(module).ok_or_else(|| static_data::external(frame))?;
             if ty.layout.is_some() {
-                return Err(frame.error("of a global with a layout cannot be interpreted"));
+                return Err(frame.unsupported("of a global with a layout cannot be interpreted"));
             }
             let bytes = global.ty(module).element_count().unwrap_or(usize::MAX).saturating_mul(size) as u64;
             let alignment = global.alignment(module).unwrap_or(1) as u64;

@@ -127,9 +127,9 @@ impl Trial {
         let data =
             if parameters == self.types { Some(data) } else { self.lowered(&data, parameters, module.context()) };
         let data = data.ok_or_else(|| Failure::Unknown("its signature changed".to_owned()))?;
-        let results = interpreter.call(name, &data).map_err(|error| match error.message() {
+        let results = interpreter.call(name, &data).map_err(|error| match error {
             _ if interpreter.is_out_of_steps() => Failure::Unknown(format!("it runs more than {steps} ops")),
-            message if blames_interpreter(message) => Failure::Unknown(message.to_owned()),
+            _ if interpreter.gave_up() => Failure::Unknown(error.message().to_owned()),
             _ => Failure::Fault(error),
         })?;
         let read =
@@ -214,22 +214,5 @@ impl Observation {
 impl fmt::Display for Observation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "returns ({})", self.results.iter().map(Datum::to_string).collect::<Vec<_>>().join(", "))
-    }
-}
-
-/// Whether an error is about what the interpreter lacks, and so says nothing of the program. Those errors name it.
-fn blames_interpreter(message: &str) -> bool {
-    message.split([' ', '\'']).any(|word| matches!(word, "interpreter" | "interpreted"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::blames_interpreter;
-
-    #[test]
-    fn a_fault_in_a_reinterpret_cast_is_the_programs_own() {
-        assert!(blames_interpreter("'x.y' op cannot be interpreted"));
-        assert!(blames_interpreter("calls nest more than 9 deep, the interpreter's limit"));
-        assert!(!blames_interpreter("'memref.reinterpret_cast' op has a negative size"));
     }
 }

@@ -80,7 +80,7 @@ impl Bind<Width> for ResultSlot {
     fn bind(self, inputs: &EvalInputs<'_>) -> Result<Width, Trap> {
         let ty: Type = self.bind(inputs)?;
         let width = inputs.context.width(ty).filter(|width| (1..=Int::MAX_WIDTH).contains(width));
-        width.map(Width).ok_or_else(|| Trap::fault(format_args!("gives '{ty}', which cannot be computed with")))
+        width.map(Width).ok_or_else(|| Trap::unsupported(format_args!("gives '{ty}', which cannot be computed with")))
     }
 }
 

@@ -18,14 +18,30 @@ use crate::{Context, Dictionary, Ir, Op, OpKind, OpType, Trait, Type};
 pub enum Trap {
     /// The results are [`Datum::Poison`]: harmless until something depends on them.
     Poison,
-    /// The program is wrong here, or Terrace cannot compute this. The text says which.
+    /// The program is wrong here.
     Fault(String),
+    /// The program may be right, but Terrace cannot compute this.
+    Unsupported(String),
 }
 
 impl Trap {
     /// A [`Fault`](Self::Fault). The message follows the op's name, as in "divides by zero".
     pub fn fault(message: impl fmt::Display) -> Self {
         Self::Fault(message.to_string())
+    }
+
+    /// An [`Unsupported`](Self::Unsupported). The message follows the op's name.
+    pub fn unsupported(message: impl fmt::Display) -> Self {
+        Self::Unsupported(message.to_string())
+    }
+}
+
+impl fmt::Display for Trap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Poison => "depends on an undefined value",
+            Self::Fault(message) | Self::Unsupported(message) => message,
+        })
     }
 }
 
@@ -64,11 +80,11 @@ impl<'a> EvalInputs<'a> {
         Self { context, kind, attrs, operands, groups: None, result_types }
     }
 
-    /// The results, or `None` if the op has no [`Eval`]. Poison comes back as data, so an error is a fault's message.
-    pub fn evaluate(&self) -> Option<Result<Data, String>> {
+    /// The results, or `None` if the op has no [`Eval`]. Poison comes back as data, never as a trap.
+    pub fn evaluate(&self) -> Option<Result<Data, Trap>> {
         let evaluator = self.kind.eval?;
         if let Err(why) = self.result_types.iter().copied().try_for_each(datum::check_lanes) {
-            return Some(Err(why));
+            return Some(Err(Trap::Unsupported(why)));
         }
         let lanes = self.result_types.first().and_then(|ty| ty.as_vector());
         Some(match lanes.filter(|_| self.kind.has_trait(Trait::Elementwise)) {
@@ -77,14 +93,14 @@ impl<'a> EvalInputs<'a> {
         })
     }
 
-    fn evaluate_once(&self, evaluator: Evaluator) -> Result<Data, String> {
+    fn evaluate_once(&self, evaluator: Evaluator) -> Result<Data, Trap> {
         evaluator(self).or_else(|trap| match trap {
             Trap::Poison => Ok(self.result_types.iter().map(|_| Datum::Poison).collect()),
-            Trap::Fault(message) => Err(message),
+            trap => Err(trap),
         })
     }
 
-    fn evaluate_lanes(&self, evaluator: Evaluator, lanes: usize) -> Result<Data, String> {
+    fn evaluate_lanes(&self, evaluator: Evaluator, lanes: usize) -> Result<Data, Trap> {
         let result_types: Vec<Type> = self.result_types.iter().map(|ty| ty.scalar()).collect();
         let mut columns = vec![Vec::with_capacity(lanes); result_types.len()];
         for lane in 0..lanes {
@@ -105,7 +121,7 @@ impl OpKind {
 
 impl Ir {
     /// What `op` gives for `operands`; see [`EvalInputs::evaluate`].
-    pub fn evaluate(&self, op: impl Into<Op>, operands: &[Datum]) -> Option<Result<Data, String>> {
+    pub fn evaluate(&self, op: impl Into<Op>, operands: &[Datum]) -> Option<Result<Data, Trap>> {
         let op = op.into();
         let types: smallvec::SmallVec<[Type; 2]> = self.results(op).iter().map(|&result| self.ty(result)).collect();
         let inputs = EvalInputs::new(self.context(), self.kind(op), self.attrs(op), operands, &types);

@@ -135,13 +135,15 @@ impl<'run, 'ir> Frame<'run, 'ir> {
         self.ir.error(self.op, message)
     }
 
+    /// As [`error`](Self::error), for what the interpreter cannot do though the program may be right.
+    pub fn unsupported(&self, message: impl Display) -> Diagnostic {
+        self.interpreter.give_up(self.error(message))
+    }
+
     /// The error for a trap in the running op.
     #[cold]
     pub fn trap(&self, trap: Trap) -> Diagnostic {
-        match trap {
-            Trap::Poison => self.error("depends on an undefined value"),
-            Trap::Fault(message) => self.error(message),
-        }
+        if let Trap::Unsupported(message) = trap { self.unsupported(message) } else { self.error(trap) }
     }
 
     /// Calls a function of the module.
@@ -207,7 +209,7 @@ impl<'run, 'ir> Frame<'run, 'ir> {
 
     fn step(&mut self, step: &Step) -> Result<Flow> {
         if self.interpreter.steps_left == 0 {
-            return Err(self.error("is past the interpreter's step limit"));
+            return Err(self.unsupported("is past the interpreter's step limit"));
         }
         self.interpreter.steps_left -= 1;
         let operands = |frame: &Self| frame.get_all(frame.ir.operands(frame.op));
@@ -216,11 +218,11 @@ impl<'run, 'ir> Frame<'run, 'ir> {
             Step::Constant(datum) => self.finish([datum.clone()]),
             Step::Yield => Ok(Flow::Exit(operands(self))),
             Step::Evaluate if let Some(outcome) = self.ir.evaluate(self.op, &operands(self)) => {
-                let results = outcome.map_err(|message| self.error(message))?;
+                let results = outcome.map_err(|trap| self.trap(trap))?;
                 self.finish(results)
             }
-            Step::Refused(why) => Err(self.error(why)),
-            Step::Evaluate | Step::Unsupported => Err(self.error("cannot be interpreted")),
+            Step::Refused(why) => Err(self.unsupported(why)),
+            Step::Evaluate | Step::Unsupported => Err(self.unsupported("cannot be interpreted")),
         }
     }
 }

@@ -48,12 +48,16 @@ impl Memory {
 
     /// Allocates `size` bytes and returns their address.
     pub fn allocate(&mut self, size: u64, alignment: u64, storage: Storage) -> Result<u64, Trap> {
-        let failure = || Trap::fault(format_args!("cannot allocate {size} bytes"));
+        if size > MAX_LIVE_BYTES - self.live_bytes {
+            let limit = format_args!("the interpreter's limit is {} GiB at once", MAX_LIVE_BYTES >> 30);
+            return Err(Trap::unsupported(format_args!("cannot allocate {size} bytes: {limit}")));
+        }
+        let failure = || Trap::unsupported(format_args!("cannot allocate {size} bytes"));
         let free = self.allocations.last().map_or(0, |last| last.base + last.size) + GAP_BYTES;
         let base = free.checked_next_multiple_of(alignment.max(16)).ok_or_else(failure)?;
         let addressable = base.checked_add(size).is_some_and(|end| end >> (self.context.index_width() - 1) == 0);
         let mut bytes = Vec::new();
-        if !addressable || size > MAX_LIVE_BYTES - self.live_bytes || bytes.try_reserve_exact(size as usize).is_err() {
+        if !addressable || bytes.try_reserve_exact(size as usize).is_err() {
             return Err(failure());
         }
         bytes.resize(size as usize, 0);
@@ -146,5 +150,5 @@ fn lane_address(address: u64, lane: usize, size: usize) -> u64 {
 }
 
 fn unsupported(ty: Type) -> Trap {
-    Trap::fault(format_args!("keeps '{ty}' in memory, which the interpreter cannot do"))
+    Trap::unsupported(format_args!("keeps '{ty}' in memory, which the interpreter cannot do"))
 }

@@ -3,6 +3,8 @@
 mod frame;
 mod memory;
 
+use std::cell::Cell;
+
 pub use frame::Frame;
 pub use memory::{Memory, Storage};
 use rustc_hash::FxHashMap;
@@ -56,6 +58,7 @@ pub struct Interpreter<'ir> {
     plans: FxHashMap<*const Ir, frame::Plan>,
     steps_left: u64,
     depth: usize,
+    gave_up: Cell<bool>,
 }
 
 impl<'ir> Interpreter<'ir> {
@@ -68,6 +71,7 @@ impl<'ir> Interpreter<'ir> {
             plans: FxHashMap::default(),
             steps_left: u64::MAX,
             depth: 0,
+            gave_up: Cell::new(false),
         }
     }
 
@@ -82,6 +86,17 @@ impl<'ir> Interpreter<'ir> {
         self.steps_left == 0
     }
 
+    /// Whether the last call failed at a limit, or at something that cannot be interpreted. That says nothing of the
+    /// program.
+    pub fn gave_up(&self) -> bool {
+        self.gave_up.get()
+    }
+
+    fn give_up(&self, error: Diagnostic) -> Diagnostic {
+        self.gave_up.set(true);
+        error
+    }
+
     /// The program's memory.
     pub fn memory(&mut self) -> &mut Memory {
         &mut self.memory
@@ -90,6 +105,7 @@ impl<'ir> Interpreter<'ir> {
     /// Runs the function called `name`.
     pub fn call(&mut self, name: &str, args: &[Datum]) -> Result<Data> {
         let module = self.module;
+        self.gave_up.set(false);
         if module.symbols().get(Name::new(name)).is_none() {
             let names = module.children().filter_map(|child| child.symbol_name(child.root())).map(Name::as_str);
             let message = format!("there is no function '{name}'{}", did_you_mean(name, names));
@@ -123,14 +139,17 @@ impl<'ir> Interpreter<'ir> {
         if function.body().is_none() {
             let externals = module.context().registry().extension::<Externals>();
             let external = externals.and_then(|externals| externals.0.get(&name));
-            let external = external.ok_or_else(|| error(format!("the interpreter has no body for '{name}'")))?;
+            let external =
+                external.ok_or_else(|| self.give_up(error(format!("the interpreter has no body for '{name}'"))))?;
             return external(&mut self.memory, args).or_else(|trap| match trap {
                 Trap::Poison => Ok(signature.results.iter().map(|_| Datum::Poison).collect()),
                 Trap::Fault(message) => Err(error(format!("'{name}' {message}"))),
+                Trap::Unsupported(message) => Err(self.give_up(error(format!("'{name}' {message}")))),
             });
         }
         if self.depth == MAX_CALL_DEPTH {
-            return Err(error(format!("calls nest more than {MAX_CALL_DEPTH} deep, the interpreter's limit")));
+            let message = format!("calls nest more than {MAX_CALL_DEPTH} deep, the interpreter's limit");
+            return Err(self.give_up(error(message)));
         }
         self.depth += 1;
         let results = Frame::run_function(self, module, function, args);

@@ -200,7 +200,7 @@ impl Checker<'_> {
         }
         let results = EvalInputs::new(self.context, kind, attrs, &inputs, &ty).evaluate();
         let results = results.ok_or_else(|| Verdict::Untested(format!("'{}' has no eval", kind.name)))?;
-        Ok(results.map(|mut results| results.swap_remove(0)))
+        Ok(results.map(|mut results| results.swap_remove(0)).map_err(|trap| trap.to_string()))
     }
 }
 

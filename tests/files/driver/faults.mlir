@@ -140,7 +140,7 @@ func.func @main() {
 
 // RUN: terrace run %s --engine interp -p ''
 func.func @main() {
-  // expected-error @+1 {{cannot allocate}}
+  // expected-error @+1 {{cannot allocate 8000000000000 bytes: the interpreter's limit is 4 GiB at once}}
   %m = memref.alloc() : memref<1000000000000xf64>
   return
 }

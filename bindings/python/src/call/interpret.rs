@@ -43,8 +43,7 @@ impl Arguments<'_> {
     pub unsafe fn interpret(&self) -> Result<Vec<Output>> {
         let entry = self.entry;
         let refused = |trap: Trap| {
-            let why = if let Trap::Fault(why) = trap { why } else { "fails".to_owned() };
-            Diagnostic::error(entry.module.location(entry.op), format_args!("the copy of an array {why}"))
+            Diagnostic::error(entry.module.location(entry.op), format_args!("the copy of an array {trap}"))
         };
         let arrays = || {
             self.checked.iter().zip(entry.parameters()).filter_map(|pair| match pair {
