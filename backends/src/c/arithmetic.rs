@@ -5,21 +5,21 @@ use terrace_dialects::arith::{CmpF, CmpI, FloatPredicate, IntPredicate};
 use terrace_dialects::math::LibmFunction;
 use terrace_ir::prelude::*;
 
-use super::{Text, Writer, type_name};
+use super::{Text, Writer, compound, type_name};
 
-fn bits(ty: Type) -> u32 {
+pub(super) fn bits(ty: Type) -> u32 {
     ty.width().unwrap_or(64)
 }
 
-fn name_of(ty: Type) -> &'static str {
+pub(super) fn name_of(ty: Type) -> &'static str {
     type_name(ty).expect("the types of results have been checked")
 }
 
-fn signed(text: &Text, ty: Type) -> Text {
+pub(super) fn signed(text: &Text, ty: Type) -> Text {
     if bits(ty) == 1 { text.prefixed("-") } else { text.clone() }
 }
 
-fn unsigned(text: &Text, ty: Type) -> Text {
+pub(super) fn unsigned(text: &Text, ty: Type) -> Text {
     match bits(ty) {
         1 => text.clone(),
         8 => text.cast("unsigned char"),
@@ -33,7 +33,7 @@ fn wrapping(text: &Text, ty: Type) -> Text {
     text.cast(if bits(ty) == 64 { "unsigned long" } else { "unsigned" })
 }
 
-fn narrowed(text: &Text, ty: Type) -> Text {
+pub(super) fn narrowed(text: &Text, ty: Type) -> Text {
     if bits(ty) == 1 { text.infix("&", &1.into()).cast("_Bool") } else { text.cast(name_of(ty)) }
 }
 
@@ -41,7 +41,7 @@ fn reinterpreted(text: &Text, from: &str, to: &str) -> Text {
     Text::atom(format_args!("((union {{ {from} from; {to} to; }}){{{text}}}).to"))
 }
 
-fn builtin(function: &str, ty: Type, arguments: &[Text]) -> Text {
+pub(super) fn builtin(function: &str, ty: Type, arguments: &[Text]) -> Text {
     Text::call(&format!("__builtin_{function}{}", if bits(ty) == 32 { "f" } else { "" }), arguments)
 }
 
@@ -75,7 +75,7 @@ pub(super) fn constant(value: Attr, ty: Type) -> Option<Text> {
 
 /// Whether the C of the op called `name` has an operand more than once.
 fn repeats_operands(name: &str) -> bool {
-    ["min", "max", "ceildiv", "floordiv", "absi", "ctlz", "cttz"].iter().any(|part| name.contains(part))
+    ["min", "max", "ceildiv", "floordiv", "remsi", "absi", "ctlz", "cttz"].iter().any(|part| name.contains(part))
 }
 
 /// The C of an op of two operands, whose type is that of its result.
@@ -112,7 +112,9 @@ pub(super) fn binary(name: &str, ty: Type, a: &Text, b: &Text) -> Option<Text> {
         "ori" => a.infix("|", b),
         "xori" => a.infix("^", b),
         "divsi" => on_signed("/"),
-        "remsi" => on_signed("%"),
+        "remsi" if bits(ty) < 32 || b.is_natural_literal() => on_signed("%"),
+        // The least number by -1 leaves 0, where C traps.
+        "remsi" => b.infix("==", &(-1).into()).choose(&0.into(), &on_signed("%")),
         "shrsi" if ty.is_index() => a.cast("long").infix(">>", b),
         "shrsi" => on_signed(">>"),
         "divui" => on_unsigned("/"),
@@ -188,13 +190,18 @@ impl Writer<'_> {
     /// Writes `op` if it computes a number.
     pub(super) fn arithmetic(&mut self, op: Op) -> bool {
         let (ir, name) = (self.ir, self.ir.name(op));
-        let &[result] = ir.results(op) else { return false };
+        let Some(&result) = ir.results(op).first() else { return false };
         let ty = ir.ty(result);
         if name == "arith.select" && ty.as_memref().is_some() {
             return self.select_memref(op);
         }
         if [result].iter().chain(ir.operands(op)).any(|&value| type_name(ir.ty(value)).is_none()) {
             return false;
+        }
+        if compound::OPS.contains(&name) {
+            let Some(texts) = self.compound(op, ty) else { return false };
+            ir.results(op).iter().zip(texts).for_each(|(&result, text)| self.define(result, text));
+            return true;
         }
         let known = if name == "llvm.mlir.undef" {
             Some(literal(0, ty))

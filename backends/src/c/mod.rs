@@ -1,9 +1,10 @@
 //! C from structured IR: `func`, `affine`, `scf`, `memref`, `arith` and `math` on scalars.
 //!
-//! The C is C99 with the `__builtin_` functions and ranges in initialisers of gcc and clang, so it needs no header and
-//! fits within any function. Floats keep their bits if it is compiled with `-ffp-contract=off`.
+//! The C is C99 with the `__builtin_` functions, `__int128` and ranges in initialisers of gcc and clang, so it needs no
+//! header and fits within any function. Floats keep their bits if it is compiled with `-ffp-contract=off`.
 
 mod arithmetic;
+mod compound;
 mod control;
 mod memory;
 mod module;

@@ -91,6 +91,11 @@ impl Text {
         }
     }
 
+    /// Whether it is a number without a sign.
+    pub fn is_natural_literal(&self) -> bool {
+        self.looseness == Looseness::Atom && self.text.starts_with(|first: char| first.is_ascii_digit())
+    }
+
     fn within(&self, loosest: Looseness) -> String {
         if self.looseness > loosest { format!("({self})") } else { self.text.clone() }
     }

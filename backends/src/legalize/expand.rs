@@ -43,10 +43,7 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
             let sum = AddI::build(b, x, y);
             return Some(vec![sum, CmpI::build(b, Ult, sum, x)]);
         }
-        [base, power] if kind == math::FPowI::kind() => {
-            let power = SIToFP::build(b, power, ty);
-            math::PowF::build(b, base, power)
-        }
+        [base, power] if kind == math::FPowI::kind() => float_power(b, base, power),
         [base, power] if kind == math::IPowI::kind() => integer_power(b, base, power),
         [condition, x, y] if kind == Select::kind() => {
             let opposite = with(b, XOrI::build, condition, -1);
@@ -166,6 +163,14 @@ fn float_to_unsigned(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
 }
 
 /// Squares and multiplies for each bit that the power can have.
+fn float_power(b: &mut Builder<'_>, base: Value, power: Value) -> Value {
+    let converted = SIToFP::build(b, power, b.ty(base));
+    let raised = math::PowF::build(b, base, converted);
+    let (with_sign, low_bit) = (math::CopySign::build(b, raised, base), with(b, AndI::build, power, 1));
+    let is_odd = compare(b, Ne, low_bit, 0);
+    Select::build(b, is_odd, with_sign, raised)
+}
+
 fn integer_power(b: &mut Builder<'_>, base: Value, power: Value) -> Value {
     let (ty, known) = (b.ty(base), splat_int(b, power).filter(|&power| power >= 0));
     let bits = known.map_or(width_of(b, power), |power| i64::BITS - power.leading_zeros());

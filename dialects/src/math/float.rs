@@ -65,6 +65,8 @@ impl Eval for ClampF {
 }
 
 /// A float to a signed integer power: `math.powf` of the power converted to the float's type.
+///
+/// An odd power keeps the sign of `lhs`, even if the conversion rounds it to an even one.
 #[op(
     "math.fpowi",
     format = "$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs) `,` type($rhs)",
@@ -82,11 +84,9 @@ pub struct FPowI<T: FloatLike> {
 impl Eval for FPowI {
     fn eval(lhs: Float, rhs: Int) -> Float {
         let (base, power) = (lhs.to_f64(), Float::from_int(rhs.signed().into(), lhs.kind()).to_f64());
-        lhs.with_value(if lhs.kind() == FloatKind::F64 {
-            base.powf(power)
-        } else {
-            (base as f32).powf(power as f32).into()
-        })
+        let raised =
+            if lhs.kind() == FloatKind::F64 { base.powf(power) } else { (base as f32).powf(power as f32).into() };
+        lhs.with_value(if rhs.signed() & 1 == 1 { raised.copysign(base) } else { raised })
     }
 }
 
