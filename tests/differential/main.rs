@@ -5,7 +5,11 @@
 mod outside;
 mod programs;
 mod routes;
+#[path = "../shared/seeds.rs"]
+mod seeds;
 mod tally;
+#[path = "../shared/writer.rs"]
+mod writer;
 
 use std::ops::Range;
 
@@ -24,10 +28,7 @@ const BATCH: u64 = 20;
 const MAX_REDUCED: usize = 5;
 
 fn batches(usual: Range<u64>) -> impl Iterator<Item = Range<u64>> {
-    let seeds = std::env::var("TERRACE_SEEDS").map_or(usual, |text| {
-        let (first, end) = text.split_once("..").expect("TERRACE_SEEDS is FIRST..END");
-        first.parse().unwrap()..end.parse().unwrap()
-    });
+    let seeds = seeds::seeds(usual);
     seeds.clone().step_by(BATCH as usize).map(move |first| first..seeds.end.min(first + BATCH))
 }
 

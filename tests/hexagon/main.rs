@@ -1,14 +1,16 @@
 //! The Hexagon back end against the interpreter under `qemu-hexagon`, and its encoder against `llvm-mc`.
-//!
-//! The programs are those that test the x86 back end.
 
-#[path = "../x86/edges.rs"]
+#[path = "../shared/edges.rs"]
 mod edges;
-#[path = "../x86/every_op.rs"]
+#[path = "../shared/every_op.rs"]
 mod every_op;
 mod oracle;
-#[path = "../x86/random.rs"]
-mod random;
+#[path = "../shared/seeds.rs"]
+mod seeds;
+#[path = "../shared/vector_programs.rs"]
+mod vector_programs;
+#[path = "../shared/writer.rs"]
+mod writer;
 
 use terrace::native::Machine;
 use terrace::prelude::*;
@@ -27,6 +29,10 @@ struct Subject {
 }
 
 impl Subject {
+    fn takes(_element: &str, _lanes: Option<usize>) -> bool {
+        true
+    }
+
     fn new(text: String) -> Self {
         Self { source: Source::new("subject.mlir", text) }
     }

@@ -1,8 +1,15 @@
 //! The x86 back end against the interpreter, on every processor level that this machine runs.
 
+#[path = "../shared/edges.rs"]
 mod edges;
+#[path = "../shared/every_op.rs"]
 mod every_op;
-mod random;
+#[path = "../shared/seeds.rs"]
+mod seeds;
+#[path = "../shared/vector_programs.rs"]
+mod vector_programs;
+#[path = "../shared/writer.rs"]
+mod writer;
 
 use terrace::backends::x86::Cpu;
 use terrace::native::Machine;
@@ -22,6 +29,10 @@ struct Subject {
 }
 
 impl Subject {
+    fn takes(_element: &str, _lanes: Option<usize>) -> bool {
+        true
+    }
+
     fn new(text: String) -> Self {
         let source = Source::new("subject.mlir", text.clone());
         let module = Ir::parse(&Context::new(terrace::registry()), &source);

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::join;
-use super::writer::{BOOL, I32, I64, Ty, Typed, Writer, declarations, with_types};
+use super::numbers::{BOOL, I32, I64, Ty, Typed, Writer};
+use crate::writer::{declarations, join, with_types};
 
 const ARRAY_LENGTH: i64 = 8;
 const INPUTS: usize = 6;

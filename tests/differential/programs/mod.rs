@@ -4,7 +4,6 @@ mod graphs;
 mod nests;
 mod numbers;
 pub mod regions;
-mod writer;
 
 /// The kinds of program that are written in IR.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,8 +32,4 @@ impl Program {
     pub fn entry(&self) -> String {
         format!("main{}", self.seed)
     }
-}
-
-fn join<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }

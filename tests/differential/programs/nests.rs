@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 
-use super::join;
-use super::writer::{I32, I64, Ty, Writer};
+use super::numbers::{I32, I64, Ty, Writer};
+use crate::writer::join;
 
 const MATRICES: [&str; 3] = ["%A", "%B", "%C"];
 

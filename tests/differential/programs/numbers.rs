@@ -1,6 +1,36 @@
 //! Arithmetic whose every bit is defined, apart from those of a NaN, which nothing looks at.
 
-use super::writer::{BOOL, I64, Ty, Writer};
+use std::fmt;
+
+use crate::writer::{self, ValueType};
+
+pub type Writer = writer::Writer<Ty>;
+pub type Typed = writer::Typed<Ty>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ty {
+    Int(u32),
+    Float(u32),
+}
+
+pub const BOOL: Ty = Ty::Int(1);
+pub const I32: Ty = Ty::Int(32);
+pub const I64: Ty = Ty::Int(64);
+
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(bits) => write!(f, "i{bits}"),
+            Self::Float(bits) => write!(f, "f{bits}"),
+        }
+    }
+}
+
+impl ValueType for Ty {
+    fn constant(self, out: &mut Writer) -> String {
+        out.constant(self)
+    }
+}
 
 const FLOATS: [f64; 10] = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, 0.1, -3.25, 1e6, 7.0];
 

@@ -23,6 +23,10 @@ impl Sheet {
         shaped(self.element, self.lanes)
     }
 
+    fn splat(&self, number: &str) -> String {
+        self.lanes.map_or(number.to_owned(), |_| format!("dense<{number}>"))
+    }
+
     /// Adds an op whose results have these element types.
     fn add(&mut self, text: &str, elements: &[&str]) {
         let first = self.results.len();
@@ -45,7 +49,7 @@ impl Sheet {
     fn constants(&mut self, keep: impl Fn(&Datum) -> bool) -> Vec<String> {
         let edges = edges(self.element);
         let define = |(number, edge): (usize, Datum)| {
-            let value = self.lanes.map_or(literal(&edge), |_| format!("dense<{}>", literal(&edge)));
+            let value = self.splat(&literal(&edge));
             self.body += &format!("  %c{number} = arith.constant {value} : {}\n", self.ty());
             format!("%c{number}")
         };
@@ -85,7 +89,7 @@ fn check(
 ) {
     for (&element, &lanes) in elements.iter().flat_map(|element| shapes.iter().map(move |lanes| (element, lanes))) {
         // Lanes of odd widths are computed one by one, as numbers are.
-        if lanes.is_none() || width(element).is_power_of_two() {
+        if Subject::takes(element, lanes) && (lanes.is_none() || width(element).is_power_of_two()) {
             let mut sheet = Sheet { element, lanes, body: String::new(), results: Vec::new() };
             fill(&mut sheet);
             sheet.run(accepts);
@@ -178,11 +182,18 @@ fn float_arithmetic() {
         if HAS_LIBM {
             sheet.add_all("arith.remf math.powf math.atan2", "%a, %b", element);
             sheet.add_all("math.exp math.erf", "%a", element);
+            sheet.add(&format!("math.sincos %a : {}", sheet.ty()), &[element; 2]);
+            for (number, power) in [0, 2, -3, (1_i64 << 60) + 1].into_iter().enumerate() {
+                let (ty, power) = (shaped("i64", sheet.lanes), sheet.splat(&power.to_string()));
+                sheet.body += &format!("  %p{number} = arith.constant {power} : {ty}\n");
+                sheet.add(&format!("math.fpowi %a, %p{number} : {}, {ty}", sheet.ty()), &[element]);
+            }
         }
         sheet.add_all("math.floor math.ceil math.trunc math.round math.roundeven", "%a", element);
         sheet.add_all("math.isnan math.isinf math.isfinite math.isnormal", "%a", "i1");
         let negated = format!("%r{}", sheet.results.len());
         sheet.add_all("arith.negf", "%b", element);
+        sheet.add_all("math.clampf", &format!("%a to [{negated}, %b]"), element);
         for operands in ["%a, %b, %a".to_owned(), format!("{negated}, %a, %b"), format!("%a, %a, {negated}")] {
             if HAS_LIBM || element == "f32" {
                 sheet.add_all("math.fma", &operands, element);
@@ -195,7 +206,7 @@ fn float_arithmetic() {
 fn casts() {
     check(&[&INTEGERS[..], &FLOATS].concat(), &SHAPES, alike, |sheet| {
         let from = sheet.element;
-        for to in INTEGERS.into_iter().chain(FLOATS).filter(|&to| to != from) {
+        for to in INTEGERS.into_iter().chain(FLOATS).filter(|&to| to != from && Subject::takes(to, None)) {
             let names: &[&str] = match (is_float(from), is_float(to), width(from) < width(to)) {
                 (false, false, _) if [from, to].contains(&"index") => &["index_cast", "index_castui"],
                 _ if [from, to].contains(&"index") => continue,

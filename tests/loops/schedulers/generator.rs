@@ -1,5 +1,9 @@
 //! Random affine programs whose result depends on the order of nearly everything in them.
 
+use fastrand::Rng;
+
+use crate::writer::Writer;
+
 /// Loop variables and `%n` stay in `0..=LIMIT`, which keeps every subscript below 16.
 const LIMIT: usize = 7;
 
@@ -7,13 +11,7 @@ const HARNESS: &str = include_str!("harness.mlir");
 
 /// A module whose `@main(%n: index, %same: i1) -> i64` runs a random kernel, on one matrix twice if `%same`.
 pub fn program(seed: u64) -> String {
-    let mut generator = Generator {
-        random: fastrand::Rng::with_seed(seed),
-        text: String::new(),
-        names: 0,
-        stores: 0,
-        is_uniform: false,
-    };
+    let mut generator = Generator { out: Writer::new(Rng::with_seed(seed), Vec::new()), stores: 0, is_uniform: false };
     let mut scope = Scope { counters: Vec::new(), values: vec!["%three".to_owned()], depth: 0 };
     match seed % 7 {
         0..4 => {
@@ -23,7 +21,7 @@ pub fn program(seed: u64) -> String {
         4 | 5 => generator.sweep(&scope),
         _ => generator.repeated_sweeps(&scope),
     }
-    let result = generator.pick(&scope.values);
+    let result = generator.out.one_of(&scope.values);
     format!(
         "func.func @kernel(%n: index, %a: memref<16x16xi64>, %b: memref<16x16xi64>, %v: memref<16xi64>) -> i64 {{
            %three = arith.constant 3 : i64
@@ -35,7 +33,7 @@ pub fn program(seed: u64) -> String {
            return %result : i64
          }}
          {HARNESS}",
-        generator.text
+        generator.out.text
     )
 }
 
@@ -47,42 +45,16 @@ struct Scope {
 }
 
 struct Generator {
-    random: fastrand::Rng,
-    text: String,
-    names: usize,
+    out: Writer,
     stores: usize,
     /// Whether subscripts are just the counters, plus constants.
     is_uniform: bool,
 }
 
 impl Generator {
-    fn pick(&mut self, choices: &[String]) -> String {
-        choices[self.random.usize(..choices.len())].clone()
-    }
-
-    fn one_in(&mut self, odds: u32) -> bool {
-        self.random.u32(..odds) == 0
-    }
-
-    fn name(&mut self) -> String {
-        self.names += 1;
-        format!("%x{}", self.names)
-    }
-
-    fn line(&mut self, line: &str) {
-        self.text += line;
-        self.text.push('\n');
-    }
-
-    fn define(&mut self, definition: &str) -> String {
-        let name = self.name();
-        self.line(&format!("{name} = {definition}"));
-        name
-    }
-
     fn items(&mut self, scope: &mut Scope) {
-        for _ in 0..self.random.usize(1..=2) {
-            match self.random.u32(..10) {
+        for _ in 0..self.out.rng.usize(1..=2) {
+            match self.out.rng.u32(..10) {
                 _ if scope.depth >= 3 || self.stores >= 3 => self.statement(scope),
                 0..5 => self.nest(scope),
                 5 if !scope.counters.is_empty() => self.branch(scope),
@@ -93,24 +65,24 @@ impl Generator {
 
     /// Two loops whose dependences have constant distances, so that a time of one dimension orders them.
     fn sweep(&mut self, scope: &Scope) {
-        let mut scope = Scope { counters: vec![self.name(), self.name()], ..scope.clone() };
+        let mut scope = Scope { counters: vec![self.out.name(), self.out.name()], ..scope.clone() };
         for counter in &scope.counters {
-            let start = self.random.usize(..2);
-            self.line(&format!("affine.for {counter} = {start} to %n {{"));
+            let start = self.out.rng.usize(..2);
+            self.out.line(format!("affine.for {counter} = {start} to %n {{"));
         }
         self.is_uniform = true;
-        for _ in 0..self.random.usize(1..=2) {
+        for _ in 0..self.out.rng.usize(1..=2) {
             self.statement(&mut scope);
         }
-        self.line("}\n}");
+        self.out.line("}\n}");
     }
 
     fn repeated_sweeps(&mut self, scope: &Scope) {
-        self.line("affine.for %step = 0 to %n {");
-        for _ in 0..self.random.usize(1..=2) {
+        self.out.line("affine.for %step = 0 to %n {");
+        for _ in 0..self.out.rng.usize(1..=2) {
             self.sweep(scope);
         }
-        self.line("}");
+        self.out.line("}");
     }
 
     /// Writes the inside of a loop or branch, which yields `results` values.
@@ -118,21 +90,21 @@ impl Generator {
         scope.depth += 1;
         self.items(&mut scope);
         if results > 0 {
-            let values: Vec<_> = (0..results).map(|_| self.pick(&scope.values)).collect();
-            self.line(&format!("affine.yield {} : {}", values.join(", "), types(results)));
+            let values: Vec<_> = (0..results).map(|_| self.out.one_of(&scope.values)).collect();
+            self.out.line(format!("affine.yield {} : {}", values.join(", "), types(results)));
         }
     }
 
     /// Names `count` results, and returns them with the text that goes before their op.
     fn results(&mut self, count: usize) -> (Vec<String>, String) {
-        let names: Vec<_> = (0..count).map(|_| self.name()).collect();
+        let names: Vec<_> = (0..count).map(|_| self.out.name()).collect();
         let prefix = if count == 0 { String::new() } else { format!("{} = ", names.join(", ")) };
         (names, prefix)
     }
 
     fn nest(&mut self, scope: &mut Scope) {
-        let (mut lower, mut upper) = (vec![self.random.usize(..2).to_string()], vec!["s0".to_owned()]);
-        match self.random.u32(..10) {
+        let (mut lower, mut upper) = (vec![self.out.rng.usize(..2).to_string()], vec!["s0".to_owned()]);
+        match self.out.rng.u32(..10) {
             0 => upper = vec![LIMIT.to_string()],
             _ if scope.counters.is_empty() => {}
             1 => lower = vec!["d0 + 1".to_owned()],
@@ -141,15 +113,15 @@ impl Generator {
             4 => upper.push("d0 + 3".to_owned()),
             _ => {}
         }
-        let outer = if scope.counters.is_empty() { "%n".to_owned() } else { self.pick(&scope.counters) };
+        let outer = if scope.counters.is_empty() { "%n".to_owned() } else { self.out.one_of(&scope.counters) };
         let bound = |results: Vec<String>| format!("affine_map<(d0)[s0] -> ({})>({outer})[%n]", results.join(", "));
-        let (counter, step) = (self.name(), if self.one_in(8) { self.random.usize(2..4) } else { 1 });
-        let count = if self.one_in(6) { self.random.usize(1..3) } else { 0 };
+        let (counter, step) = (self.out.name(), if self.out.one_in(8) { self.out.rng.usize(2..4) } else { 1 });
+        let count = if self.out.one_in(6) { self.out.rng.usize(1..3) } else { 0 };
         let ((results, prefix), (carried, _)) = (self.results(count), self.results(count));
-        let inits: Vec<_> = carried.iter().map(|name| format!("{name} = {}", self.pick(&scope.values))).collect();
+        let inits: Vec<_> = carried.iter().map(|name| format!("{name} = {}", self.out.one_of(&scope.values))).collect();
         let carry =
             if count == 0 { String::new() } else { format!("iter_args({}) -> ({})", inits.join(", "), types(count)) };
-        self.line(&format!(
+        self.out.line(format!(
             "{prefix}affine.for {counter} = max {} to min {} step {step} {carry} {{",
             bound(lower),
             bound(upper)
@@ -158,61 +130,61 @@ impl Generator {
         inner.counters.push(counter);
         inner.values.extend(carried);
         self.body(inner, count);
-        self.line("}");
+        self.out.line("}");
         scope.values.extend(results);
     }
 
     fn branch(&mut self, scope: &mut Scope) {
         let conditions =
             ["d0 - 2 >= 0", "d0 + d1 - s0 >= 0", "d0 mod 2 == 0", "d0 - d1 == 0", "d0 - 1 >= 0, 4 - d1 >= 0"];
-        let condition = conditions[self.random.usize(..conditions.len())];
+        let condition = conditions[self.out.rng.usize(..conditions.len())];
         let (first, second, count) =
-            (self.pick(&scope.counters), self.pick(&scope.counters), usize::from(self.one_in(3)));
+            (self.out.one_of(&scope.counters), self.out.one_of(&scope.counters), usize::from(self.out.one_in(3)));
         let (results, prefix) = self.results(count);
         let arrow = if count == 0 { "" } else { "-> i64" };
-        self.line(&format!(
+        self.out.line(format!(
             "{prefix}affine.if affine_set<(d0, d1)[s0] : ({condition})>({first}, {second})[%n] {arrow} {{"
         ));
         self.body(scope.clone(), count);
-        if count > 0 || self.one_in(2) {
-            self.line("} else {");
+        if count > 0 || self.out.one_in(2) {
+            self.out.line("} else {");
             self.body(scope.clone(), count);
         }
-        self.line("}");
+        self.out.line("}");
         scope.values.extend(results);
     }
 
     fn statement(&mut self, scope: &mut Scope) {
         let target = self.element(scope);
-        let first = if self.one_in(2) { target.clone() } else { self.element(scope) };
-        let first = self.define(&format!("affine.load {first}"));
-        let second = match self.random.u32(..6) {
-            0 | 1 => self.pick(&scope.values),
+        let first = if self.out.one_in(2) { target.clone() } else { self.element(scope) };
+        let first = self.out.op(format!("affine.load {first}"));
+        let second = match self.out.rng.u32(..6) {
+            0 | 1 => self.out.one_of(&scope.values),
             2 if !scope.counters.is_empty() => {
-                let counter = self.pick(&scope.counters);
-                self.define(&format!("arith.index_cast {counter} : index to i64"))
+                let counter = self.out.one_of(&scope.counters);
+                self.out.op(format!("arith.index_cast {counter} : index to i64"))
             }
             _ => {
                 let element = self.element(scope);
-                self.define(&format!("affine.load {element}"))
+                self.out.op(format!("affine.load {element}"))
             }
         };
-        let scaled = self.define(&format!("arith.muli {first}, %three : i64"));
-        let sum = self.define(&format!("arith.addi {scaled}, {second} : i64"));
-        if !self.one_in(8) {
+        let scaled = self.out.op(format!("arith.muli {first}, %three : i64"));
+        let sum = self.out.op(format!("arith.addi {scaled}, {second} : i64"));
+        if !self.out.one_in(8) {
             self.stores += 1;
-            self.line(&format!("affine.store {sum}, {target}"));
+            self.out.line(format!("affine.store {sum}, {target}"));
         }
         scope.values.extend([first, sum]);
     }
 
     fn element(&mut self, scope: &Scope) -> String {
         if self.is_uniform {
-            let name = if self.one_in(3) { "%b" } else { "%a" };
-            let [row, column] = [0, 1].map(|level| format!("{} + {}", scope.counters[level], self.random.usize(..3)));
+            let name = if self.out.one_in(3) { "%b" } else { "%a" };
+            let [row, column] = [0, 1].map(|level| format!("{} + {}", scope.counters[level], self.out.rng.usize(..3)));
             return format!("{name}[{row}, {column}] : memref<16x16xi64>");
         }
-        match self.random.u32(..12) {
+        match self.out.rng.u32(..12) {
             0 => "%s[] : memref<i64>".to_owned(),
             1..3 => format!("%v[{}] : memref<16xi64>", self.subscript(scope)),
             matrix => {
@@ -224,17 +196,17 @@ impl Generator {
 
     fn subscript(&mut self, scope: &Scope) -> String {
         if scope.counters.is_empty() {
-            return self.random.usize(..3).to_string();
+            return self.out.rng.usize(..3).to_string();
         }
-        let (counter, other) = (self.pick(&scope.counters), self.pick(&scope.counters));
-        match self.random.u32(..24) {
+        let (counter, other) = (self.out.one_of(&scope.counters), self.out.one_of(&scope.counters));
+        match self.out.rng.u32(..24) {
             0 => format!("{counter} + {other}"),
             1 => format!("{counter} * 2"),
             2 => format!("symbol(%n) - {counter} + {LIMIT}"),
             3 => format!("({counter} - 3) floordiv 2 + 2"),
             4 => format!("({counter} - 4) mod 3"),
             5 => format!("({counter} - 3) ceildiv 2 + 1"),
-            6..12 => format!("{counter} + {}", self.random.usize(1..3)),
+            6..12 => format!("{counter} + {}", self.out.rng.usize(1..3)),
             _ => counter,
         }
     }

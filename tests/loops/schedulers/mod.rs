@@ -1,19 +1,11 @@
-//! Every scheduler and tiling on seeded random loop nests, against the interpreter.
-//!
-//! `TERRACE_SEEDS=100..5000` tries other programs.
+//! Every scheduler and tiling keeps the results of a nest.
 
 mod generator;
 
-use std::ops::Range;
+use terrace::ir::pass::{PassManager, Report};
+use terrace::prelude::*;
 
-use terrace_ir::pass::{PassManager, Report};
-use terrace_ir::prelude::*;
-
-fn seeds() -> Range<u64> {
-    let Ok(text) = std::env::var("TERRACE_SEEDS") else { return 0..70 };
-    let (first, end) = text.split_once("..").expect("TERRACE_SEEDS is FIRST..END");
-    first.parse().unwrap()..end.parse().unwrap()
-}
+use crate::seeds::seeds;
 
 fn results(module: &Ir) -> Result<Vec<String>> {
     let run = |(n, same): (i64, i64)| {
@@ -23,15 +15,12 @@ fn results(module: &Ir) -> Result<Vec<String>> {
 }
 
 fn keeps_results(pipeline: &str) {
-    let mut registry = Registry::default();
-    terrace_dialects::register(&mut registry);
-    terrace_polyhedral::register(&mut registry);
-    let context = Context::new(registry);
+    let (context, seeds) = (Context::new(terrace::registry()), seeds(0..70));
     let pipeline = Pipeline::parse(&context, pipeline).unwrap();
     let mut manager = PassManager::default();
     manager.remarks = true;
     let mut reordered = 0;
-    for seed in seeds() {
+    for seed in seeds.clone() {
         let text = generator::program(seed);
         let before =
             Ir::parse(&context, &Source::new("random.mlir", &*text)).unwrap_or_else(|error| panic!("{error}\n{text}"));
@@ -48,7 +37,7 @@ fn keeps_results(pipeline: &str) {
         }
         reordered += usize::from(!report.statistics.is_empty());
     }
-    assert!(reordered * 5 >= seeds().count(), "only {reordered} programs were changed");
+    assert!(reordered * 5 >= seeds.count(), "only {reordered} programs were changed");
 }
 
 #[test]
