@@ -114,6 +114,9 @@ const TOTAL: &str = "arith.addi arith.subi arith.muli arith.andi arith.ori arith
                      arith.minsi arith.maxsi arith.minui arith.maxui";
 const DIVISIONS: &str =
     "arith.divsi arith.divui arith.remsi arith.remui arith.floordivsi arith.ceildivsi arith.ceildivui";
+const TRANSCENDENTAL: &str = "math.cbrt math.exp math.exp2 math.expm1 math.log math.log2 math.log10 math.log1p math.sin \
+                              math.cos math.tan math.asin math.acos math.atan math.sinh math.cosh math.tanh math.asinh \
+                              math.acosh math.atanh math.erf math.erfc";
 
 #[test]
 fn integer_arithmetic() {
@@ -181,7 +184,7 @@ fn float_arithmetic() {
         sheet.add_all("arith.negf math.absf math.sqrt math.rsqrt", "%a", element);
         if HAS_LIBM {
             sheet.add_all("arith.remf math.powf math.atan2", "%a, %b", element);
-            sheet.add_all("math.exp math.erf", "%a", element);
+            sheet.add_all(TRANSCENDENTAL, "%a", element);
             sheet.add(&format!("math.sincos %a : {}", sheet.ty()), &[element; 2]);
             for (number, power) in [0, 2, -3, (1_i64 << 60) + 1].into_iter().enumerate() {
                 let (ty, power) = (shaped("i64", sheet.lanes), sheet.splat(&power.to_string()));
@@ -196,7 +199,11 @@ fn float_arithmetic() {
         sheet.add_all("math.clampf", &format!("%a to [{negated}, %b]"), element);
         for operands in ["%a, %b, %a".to_owned(), format!("{negated}, %a, %b"), format!("%a, %a, {negated}")] {
             if HAS_LIBM || element == "f32" {
-                sheet.add_all("math.fma", &operands, element);
+                sheet.add_all(
+                    if sheet.lanes.is_some() { "math.fma vector.fma" } else { "math.fma" },
+                    &operands,
+                    element,
+                );
             }
         }
     });
