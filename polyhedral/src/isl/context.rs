@@ -149,23 +149,14 @@ pub(crate) fn charge(entries: u128) -> Result {
     }
 }
 
-/// Runs `job`, which eliminates variables into a sparse tableau of so many `entries`, with each of its operations counted
-/// by that size. The rows on the way may be far more, so it gets only a multiple of the root of the budget.
-pub(crate) fn eliminating<T>(entries: usize, job: impl FnOnce() -> T) -> T {
-    const ROOTS: c_ulong = 3;
-    pivoting_at_most(entries, ROOTS * Context::current().limit().isqrt(), job)
-}
-
-/// The same for an integer program of so many `rows`. isl may add cuts for ever, and each is one more row. That takes time
-/// as the square of the operations, so beyond setting up, it gets only about the root of the budget.
+/// Runs `job`, which solves an integer program of so many `rows` and `entries`, with each operation counted by that size.
+/// isl may add cuts for ever, and each is one more row. That takes time as the square of the operations, so beyond
+/// setting up, it gets only about the root of the budget.
 pub(super) fn cutting<T>(entries: usize, rows: usize, job: impl FnOnce() -> T) -> T {
     const SETUP_PER_ROW: c_ulong = 8;
-    pivoting_at_most(entries, rows as c_ulong * SETUP_PER_ROW + 2 * Context::current().limit().isqrt(), job)
-}
-
-fn pivoting_at_most<T>(entries: usize, most: c_ulong, job: impl FnOnce() -> T) -> T {
     /// A pivot skips the rows that have a zero in its column.
     const SPARSITY: u128 = 4;
+    let most = rows as c_ulong * SETUP_PER_ROW + 2 * Context::current().limit().isqrt();
     weighted_at_most((entries as u128 / (ENTRIES * SPARSITY)) as c_ulong, most, job)
 }
 

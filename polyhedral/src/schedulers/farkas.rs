@@ -1,77 +1,40 @@
 //! The affine form of Farkas' lemma, which turns "for all points" into finitely many constraints.
 
-use crate::isl::{Constraints, Dim, charge, eliminating};
+use super::cone::Cone;
+use crate::isl::{Constraints, charge};
 use crate::{Graph, Result};
 
 /// The affine functions that are nowhere negative on the non-empty `polyhedron`, as constraints whose variables are a
 /// function's constant and then its coefficients.
 ///
 /// By the lemma, those functions are the sums `λ₀ + Σ λₖ rowₖ` over the polyhedron's rows, where `λ₀` and the
-/// multipliers of inequalities are not negative. What remains is to equate coefficients and eliminate the multipliers.
+/// multipliers of inequalities are not negative. Eliminating the multipliers leaves one constraint for each corner and
+/// direction of the polyhedron, so those are found instead.
 pub fn nonnegative_forms(polyhedron: &Constraints) -> Result<Constraints> {
-    let coefficients = polyhedron.variables + 1;
-    let rows: Vec<&Vec<i64>> = polyhedron.inequalities.iter().chain(&polyhedron.equalities).collect();
-    let mut system = Constraints { variables: coefficients + rows.len(), ..Constraints::default() };
-    let variable = |position: usize| {
-        let mut row = vec![0; position + 1];
-        row.push(1);
-        row
-    };
-    for column in 0..coefficients {
-        let mut difference = variable(column);
-        difference.resize(1 + coefficients, 0);
-        difference.extend(rows.iter().map(|row| -row.get(column).unwrap_or(&0)));
-        // What the constants differ by is λ₀.
-        if column == 0 { &mut system.inequalities } else { &mut system.equalities }.push(difference);
-    }
-    system.inequalities.extend((0..polyhedron.inequalities.len()).map(|row| variable(coefficients + row)));
-    // The system is a cone, so isl's rounding for integer points changes nothing.
-    let cone = system.to_set()?;
-    let entries = usize::try_from(most_corners(polyhedron)).unwrap_or(usize::MAX).saturating_mul(coefficients);
-    Constraints::of(&eliminating(entries, || {
-        cone.remove_dims(Dim::Out, coefficients, rows.len())?.remove_redundancies()
-    })?)
+    Cone::over(polyhedron)?.dual(polyhedron.variables + 1)
 }
 
-/// Charges the budget for isl's own use of the lemma on `graph`, which it hardly counts. Its elimination leaves a
-/// constraint for each corner of a dependence, and compares those with each other.
+/// Charges the budget for isl's own use of the lemma on `graph`, which it hardly counts. It eliminates a multiplier by
+/// combining all pairs of constraints, and then tests each result against all the others.
 pub(super) fn charge_elimination(graph: &Graph) -> Result {
+    /// One test against one other constraint takes as long as a pivot does on so many rows, as the numbers grow large.
+    const PIVOTED_ROWS: u128 = 200;
     for edge in graph.edges() {
         // Within one statement isl works on distances, which have half the dimensions.
         let points = if edge.source == edge.sink { edge.relation.deltas()? } else { edge.relation.wrap()? };
         for part in points.remove_divs()?.basic_sets()? {
             let part = Constraints::of(&part)?;
-            charge(most_corners(&part).saturating_pow(2).saturating_mul(dimensions(&part) as u128))?;
+            let tests: u128 = Cone::over(&part)?.naive_sizes.iter().map(|&rows| (rows as u128).pow(2)).sum();
+            charge(tests.saturating_mul(part.variables as u128 * PIVOTED_ROWS))?;
         }
     }
     Ok(())
 }
 
-fn dimensions(polyhedron: &Constraints) -> usize {
-    polyhedron.variables.saturating_sub(polyhedron.equalities.len())
-}
-
-/// The bound of McMullen's upper bound theorem.
-fn most_corners(polyhedron: &Constraints) -> u128 {
-    let (faces, dimensions) = (polyhedron.inequalities.len(), dimensions(polyhedron));
-    let choose = |all: usize, taken: usize| {
-        (0..taken).fold(1u128, |ways, at| ways.saturating_mul(all.saturating_sub(at) as u128) / (at as u128 + 1))
-    };
-    let (down, up) = (dimensions / 2, dimensions.div_ceil(2));
-    choose(faces.saturating_sub(up), down).saturating_add(choose(faces.saturating_sub(down + 1), up.saturating_sub(1)))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::isl::Set;
-
-    #[test]
-    fn polygons_and_cubes_have_as_many_corners_as_the_bound_allows() {
-        let with =
-            |faces, variables| Constraints { variables, equalities: Vec::new(), inequalities: vec![vec![0]; faces] };
-        assert_eq!([most_corners(&with(7, 2)), most_corners(&with(6, 3))], [7, 8]);
-    }
+    use crate::isl::{Dim, Set};
 
     #[test]
     fn a_function_is_nonnegative_on_a_segment_if_it_is_at_both_ends() -> Result {
@@ -79,6 +42,38 @@ mod tests {
             Constraints { variables: 1, equalities: Vec::new(), inequalities: vec![vec![-2, 1], vec![5, -1]] };
         let expected = Set::parse("{ [c, a] : c + 2a >= 0 and c + 5a >= 0 }")?;
         assert!(nonnegative_forms(&segment)?.to_set()?.to_set()?.is_equal(&expected)?);
+        Ok(())
+    }
+
+    /// The lemma as it is stated, with isl to eliminate the multipliers.
+    fn by_elimination(polyhedron: &Constraints) -> Result<Set> {
+        let coefficients = polyhedron.variables + 1;
+        let rows: Vec<&Vec<i64>> = polyhedron.inequalities.iter().chain(&polyhedron.equalities).collect();
+        let mut system = Constraints { variables: coefficients + rows.len(), ..Constraints::default() };
+        let variable = |position: usize| [vec![0; position + 1], vec![1]].concat();
+        for column in 0..coefficients {
+            let mut difference = variable(column);
+            difference.resize(1 + coefficients, 0);
+            difference.extend(rows.iter().map(|row| -row[column]));
+            // What the constants differ by is λ₀.
+            if column == 0 { &mut system.inequalities } else { &mut system.equalities }.push(difference);
+        }
+        system.inequalities.extend((0..polyhedron.inequalities.len()).map(|row| variable(coefficients + row)));
+        // The system is a cone, so isl's rounding for integer points changes nothing.
+        system.to_set()?.remove_dims(Dim::Out, coefficients, rows.len())?.to_set()
+    }
+
+    #[test]
+    fn corners_give_what_eliminating_the_multipliers_gives() -> Result {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for _ in 0..500 {
+            let (variables, counts) = (rng.usize(1..=4), [rng.usize(..5) / 2, rng.usize(..8)]);
+            let mut row = |_| (0..=variables).map(|at| rng.i64(-2..=if at == 0 { 6 } else { 2 })).collect();
+            let [equalities, inequalities] = counts.map(|count| (0..count).map(&mut row).collect());
+            let polyhedron = Constraints { variables, equalities, inequalities };
+            let found = nonnegative_forms(&polyhedron)?.to_set()?.to_set()?;
+            assert!(found.is_equal(&by_elimination(&polyhedron)?)?, "{polyhedron:?}");
+        }
         Ok(())
     }
 }

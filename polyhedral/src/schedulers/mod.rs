@@ -1,5 +1,6 @@
 //! Scheduling algorithms, what they are built from, and the open sets that name them.
 
+mod cone;
 mod explanation;
 mod farkas;
 mod feautrier;

@@ -88,10 +88,10 @@ impl Polyhedron {
     }
 
     /// The same for each of `functions`, with the multipliers eliminated. That suits integer programs, in which they
-    /// have to be integers too. A polyhedron for which that takes too long keeps them all the same.
+    /// have to be integers too. A polyhedron with too many corners, or too distant ones, keeps them all the same.
     pub fn require_nonnegative_eliminated(&self, functions: &[&[Form]], program: &mut Program) -> Result {
         let cone = match (!self.has_many_corners()).then(|| nonnegative_forms(&self.constraints)) {
-            None | Some(Err(Error::OutOfBudget)) => {
+            None | Some(Err(Error::OutOfBudget | Error::Unsupported(_))) => {
                 for function in functions {
                     self.require_nonnegative(function, &format!("λ{}", program.unknowns()), program);
                 }
@@ -107,8 +107,8 @@ impl Polyhedron {
         Ok(())
     }
 
-    /// Whether eliminating its multipliers, which leaves a constraint for each corner, may take too long. Constant
-    /// bounds make the most corners.
+    /// Whether eliminating its multipliers, which leaves a constraint for each corner, may swell the program.
+    /// Constant bounds make the most corners.
     fn has_many_corners(&self) -> bool {
         let Constraints { variables, inequalities, .. } = &self.constraints;
         let is_constant = |row: &&Vec<i64>| row[1..=self.params].iter().all(|&factor| factor == 0);

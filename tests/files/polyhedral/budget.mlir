@@ -15,3 +15,32 @@
 // isl's cuts never bring one of these integer programs to an end.
 // RUN: terrace compile %S/inputs/cuts.c -O3 --schedule pluto --remarks -o new.c 2>&1
 // CHECK: the solver's budget is spent
+
+// -----
+
+// These dependences have few faces, but isl would combine them into thousands of constraints on the way to their corners.
+// RUN: terrace opt %s --affine-schedule --remarks 2>&1
+// CHECK: loops left as they are: the solver's budget is spent
+func.func @f(%a: memref<21x21xf64>, %sum: memref<f64>, %m: index, %n: index) {
+  %one = arith.constant 1.0 : f64
+  affine.for %i = 1 to min affine_map<()[m, n] -> (m + 8, n)>()[%m, %n] {
+    %0 = affine.load %a[%i + 3, symbol(%m)] : memref<21x21xf64>
+    %1 = affine.load %a[%i + 1, %i] : memref<21x21xf64>
+    %2 = arith.mulf %1, %0 : f64
+    affine.store %2, %a[%i + 1, %i] : memref<21x21xf64>
+    affine.for %j = max affine_map<(i)[n] -> (i * 2 - n, 0)>(%i)[%n] to min affine_map<(i)[n] -> (i + 5, n)>(%i)[%n] {
+      affine.for %k = max affine_map<(i)[m, n] -> (n - i, m)>(%i)[%m, %n] to 9 step 3 {
+        affine.store %one, %a[10 - %j, 10 - %k] : memref<21x21xf64>
+        %3 = affine.load %a[10 - %i, 10 - %k] : memref<21x21xf64>
+        %4 = affine.load %sum[] : memref<f64>
+        %5 = arith.addf %4, %3 : f64
+        affine.store %5, %sum[] : memref<f64>
+        %6 = affine.load %a[%i, %i + %k] : memref<21x21xf64>
+        %7 = affine.load %a[%i * 2, %j] : memref<21x21xf64>
+        %8 = arith.mulf %7, %6 : f64
+        affine.store %8, %a[%i * 2, %j] : memref<21x21xf64>
+      }
+    }
+  }
+  return
+}
