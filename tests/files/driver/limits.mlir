@@ -104,3 +104,12 @@ func.func @strided(%size: index) -> index {
 // RUN:   && not terrace opt long.mlir -o kept 2>&1 && test "$(cat kept)" = old && ! ls -A | grep terrace
 // CHECK: error: cannot write
 func.func private @f()
+
+// -----
+
+// Brackets that never close are refused at once, also after what looks like a comment.
+// RUN: { printf 'r: arith.cmpi'; printf '<a%.0s' {1..45}; echo '(x, y) => x'; } > open.rules
+// RUN: not terrace opt %s --rules open.rules --egraph 2>&1
+// RUN: { printf 'r: arith.cmpi<a//'; printf '<a%.0s' {1..100000}; echo '(x, y) => x'; } > open.rules
+// RUN: not terrace opt %s --rules open.rules --egraph 2>&1 | cut -c1-80
+// CHECK: open.rules:1:{{[0-9]+}}: error: expected
