@@ -33,12 +33,19 @@ fn batches(usual: Range<u64>) -> impl Iterator<Item = Range<u64>> {
 }
 
 /// The smallest program on which `route` still disagrees with the interpreter in the same way.
-fn reduced(module: &Ir, entry: &str, route: &Route, is_error: bool) -> Ir {
+fn reduced(module: &Ir, family: Family, entry: &str, route: &Route, is_error: bool) -> Ir {
+    // The entry of a nest fills the arrays. Without that, any program would disagree on what fresh memory holds.
+    let harness = |module: &Ir| {
+        let found = module.symbols().resolve(Name::new(entry)).filter(|_| family == Family::Nests && !is_error);
+        found.map(|(function, _)| function.to_string())
+    };
+    let whole = harness(module);
     reduce(module.clone(), |smaller| {
-        interpret(smaller, entry).is_ok_and(|expected| {
-            let found = route.run(smaller.context(), &smaller.to_string(), entry, &mut Report::default());
-            found.is_err() == is_error && found.ok() != Some(expected)
-        })
+        harness(smaller) == whole
+            && interpret(smaller, entry).is_ok_and(|expected| {
+                let found = route.run(smaller.context(), &smaller.to_string(), entry, &mut Report::default());
+                found.is_err() == is_error && found.ok() != Some(expected)
+            })
     })
 }
 
@@ -57,7 +64,7 @@ fn check_family(family: Family, usual: Range<u64>) -> Tally {
             for route in Route::sample(family, *seed) {
                 let found = route.run(&context, text, &entry, &mut report).map_err(|error| error.to_string());
                 if found != Ok(expected) {
-                    let smaller = reductions.next().map(|_| reduced(&module, &entry, &route, found.is_err()));
+                    let smaller = reductions.next().map(|_| reduced(&module, family, &entry, &route, found.is_err()));
                     let what = format!("{route}: {found:?}, not {expected}");
                     tally.fail(
                         &format!("{family:?}{seed}.mlir"),
