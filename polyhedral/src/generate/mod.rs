@@ -3,15 +3,17 @@
 mod emit;
 mod listing;
 mod plan;
+mod validate;
 
 use terrace_dialects::memref::overlap::OverlapTest;
 use terrace_dialects::{affine, memref, scf};
 use terrace_ir::{Builder, InsertPoint, Ir, LoopLike, Mapping, Op, Type, Value, ops};
 
 use self::plan::Step;
+use crate::isl::apart;
 use crate::region::Array;
 use crate::transform::Marks;
-use crate::{AffineRegion, Error, Result, Schedule};
+use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Schedule};
 
 /// New loops for a region, ready to take its place.
 pub struct Replacement {
@@ -22,7 +24,7 @@ pub struct Replacement {
 }
 
 impl Replacement {
-    /// [Checks](Schedule::check) `schedule` and works out its loops.
+    /// [Checks](Schedule::check) `schedule`, works out its loops, and checks those too.
     pub fn new(ir: &Ir, region: &AffineRegion, schedule: &Schedule) -> Result<Self> {
         Self::with_marks(ir, region, schedule, &Marks::default())
     }
@@ -37,6 +39,7 @@ impl Replacement {
             return Err(Error::Unsupported("memrefs may overlap, and their layouts allow no test for it".to_owned()));
         }
         let steps = plan::plan(schedule, marks, region.problem(), ir.context().index_width())?;
+        apart(DEFAULT_BUDGET, || validate::validate(&steps, region.problem()))?;
         Ok(Self { region: region.clone(), steps, overlap })
     }
 

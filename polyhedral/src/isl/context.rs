@@ -179,6 +179,20 @@ fn weighted_at_most<T>(weight: c_ulong, most: c_ulong, job: impl FnOnce() -> T) 
     outcome
 }
 
+/// Runs `job` on an `allowance` of its own, and leaves the budget as it was. Without a budget there is no limit.
+pub(crate) fn apart<T>(allowance: u64, job: impl FnOnce() -> T) -> T {
+    let context = Context::current();
+    let limit = context.limit();
+    if limit == 0 {
+        return job();
+    }
+    let left = limit - context.operations();
+    context.set_limit(c_ulong::try_from(allowance).unwrap_or(c_ulong::MAX));
+    let outcome = job();
+    context.set_limit(left);
+    outcome
+}
+
 /// Runs `job`, which parses so many `bytes`, and charges for it only afterwards. isl's parser loses a token when it is
 /// cut short, and so only a text that is far costlier than it is long is cut short.
 pub(super) fn parsing<T>(bytes: usize, job: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -34,7 +34,7 @@ mod trees;
 pub(crate) use self::ast::{AstExpr, AstNode, AstOp, schedule_depth};
 pub use self::binding::Dim;
 pub use self::context::with_budget;
-pub(crate) use self::context::{charge, weighted};
+pub(crate) use self::context::{apart, charge, weighted};
 pub(crate) use self::functions::MultiUnionPwAff;
 pub use self::functions::PwAff;
 pub use self::matrix::Constraints;

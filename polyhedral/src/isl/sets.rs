@@ -147,6 +147,10 @@ methods! {
         pub fn intersect(other: &Map) -> Map = take isl_map_intersect;
         /// The pairs in either.
         pub fn union(other: &Map) -> Map = take isl_map_union;
+        /// The pairs for the parameter values in `context`.
+        pub(crate) fn intersect_params(context: &Set) -> Map = take isl_map_intersect_params;
+        /// The pairs of an input of this and one of `other` whose output is lexicographically no greater.
+        pub(crate) fn lex_ge_map(other: &Map) -> Map = take isl_map_lex_ge_map;
         /// The pairs whose input is in `set`.
         pub fn intersect_domain(set: &Set) -> Map = take isl_map_intersect_domain;
         /// The pairs whose output is in `set`.

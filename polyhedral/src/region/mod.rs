@@ -4,7 +4,7 @@ mod construct;
 mod expand;
 mod extremes;
 mod find;
-mod notation;
+pub(crate) mod notation;
 mod scan;
 mod statements;
 
@@ -13,6 +13,7 @@ use terrace_ir::{AffineExpr, Ir, Location, Op, Type, Value};
 pub(crate) use self::construct::holds_loop;
 pub(crate) use self::expand::Web;
 pub use self::find::{Regions, find_regions};
+pub(crate) use self::scan::Guard;
 pub use self::scan::Obstacle;
 use self::scan::Scan;
 pub(crate) use self::statements::Body;

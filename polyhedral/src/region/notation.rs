@@ -58,7 +58,8 @@ fn source_order(nest: &[Nest], depth: usize, ids: &[Option<StatementId>], all: &
     Ok(Schedule::sequence(parts))
 }
 
-fn conditions(guards: &[Guard]) -> String {
+/// What holds under `guards`.
+pub(crate) fn conditions(guards: &[Guard]) -> String {
     let mut all = Vec::new();
     let mut depth = 0;
     for guard in guards {
@@ -87,7 +88,7 @@ fn conjunction(parts: Vec<String>) -> String {
     if parts.is_empty() { "true".to_owned() } else { parts.join(" and ") }
 }
 
-fn list(exprs: impl IntoIterator<Item = AffineExpr>) -> String {
+pub(crate) fn list(exprs: impl IntoIterator<Item = AffineExpr>) -> String {
     exprs.into_iter().map(text).collect::<Vec<_>>().join(", ")
 }
 

@@ -46,3 +46,41 @@ func.func @main() -> i64 {
   }
   return %sum : i64
 }
+
+// -----
+
+// RUN: terrace opt %s --affine-schedule='algorithm=isl-feautrier tile=3'
+// RESULT: 6
+
+// A tile of three holds one or two values of %j. isl's generator writes code for the first alone.
+// CHECK-LABEL: func.func @kernel
+func.func @kernel(%a: memref<24x24xi64>, %m: index, %n: index) {
+  %one = arith.constant 1 : i64
+  affine.for %i = %m to %n step 3 {
+    affine.for %j = affine_map<(i) -> (i)>(%i) to 10 step 2 {
+      affine.for %k = affine_map<(j) -> (j)>(%j) to affine_map<(i)[n] -> (n - i)>(%i)[%n] {
+        %old = affine.load %a[%i, %k] : memref<24x24xi64>
+        %new = arith.addi %old, %one : i64
+        affine.store %new, %a[%i, %k] : memref<24x24xi64>
+      }
+    }
+  }
+  return
+}
+
+func.func @main() -> i64 {
+  %zero = arith.constant 0 : i64
+  %m = arith.constant 3 : index
+  %n = arith.constant 10 : index
+  %a = memref.alloca() : memref<24x24xi64>
+  affine.for %k = 0 to 24 {
+    affine.store %zero, %a[3, %k] : memref<24x24xi64>
+  }
+  call @kernel(%a, %m, %n) : (memref<24x24xi64>, index, index) -> ()
+  %total = affine.for %k = 0 to 24 iter_args(%sum = %zero) -> i64 {
+    %count = affine.load %a[3, %k] : memref<24x24xi64>
+    %next = arith.addi %sum, %count : i64
+    affine.yield %next : i64
+  }
+  return %total : i64
+}
