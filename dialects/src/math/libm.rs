@@ -2,6 +2,9 @@
 //!
 //! They are evaluated by that very library, so that a folded constant, the interpreter and native code agree in every
 //! bit. The standard library has no binding for some of them, and computes others by formulas of its own.
+//!
+//! Rust also links its own `cbrt`, which rounds differently, ahead of the library's. So glibc's functions go by their
+//! aliases, such as `cbrtf64`.
 
 use smallvec::smallvec;
 use terrace_ir::prelude::*;
@@ -45,7 +48,9 @@ macro_rules! functions {
     (@declare $double:ident $single:ident ($($param:ident),*)) => {
         // SAFETY: these are the functions' C signatures, and they accept any floats and touch no memory of ours.
         unsafe extern "C" {
+            #[cfg_attr(target_env = "gnu", link_name = concat!(stringify!($double), "f64"))]
             pub(super) safe fn $double($($param: f64),*) -> f64;
+            #[cfg_attr(target_env = "gnu", link_name = concat!(stringify!($double), "f32"))]
             pub(super) safe fn $single($($param: f32),*) -> f32;
         }
     };
