@@ -149,30 +149,15 @@ pub(crate) fn charge(entries: u128) -> Result {
     }
 }
 
-/// Runs `job`, which solves an integer program of so many `rows` and `entries`, with each operation counted by that size.
-/// isl may add cuts for ever, and each is one more row. That takes time as the square of the operations, so beyond
-/// setting up, it gets only about the root of the budget.
-pub(super) fn cutting<T>(entries: usize, rows: usize, job: impl FnOnce() -> T) -> T {
-    const SETUP_PER_ROW: c_ulong = 8;
-    /// A pivot skips the rows that have a zero in its column.
-    const SPARSITY: u128 = 4;
-    let most = rows as c_ulong * SETUP_PER_ROW + 2 * Context::current().limit().isqrt();
-    weighted_at_most((entries as u128 / (ENTRIES * SPARSITY)) as c_ulong, most, job)
-}
-
 /// Runs `job`, with each of its operations counted `weight` times, and at least once.
 pub(crate) fn weighted<T>(weight: u64, job: impl FnOnce() -> T) -> T {
-    weighted_at_most(c_ulong::try_from(weight).unwrap_or(c_ulong::MAX), c_ulong::MAX, job)
-}
-
-fn weighted_at_most<T>(weight: c_ulong, most: c_ulong, job: impl FnOnce() -> T) -> T {
     let context = Context::current();
-    let (limit, weight) = (context.limit(), weight.max(1));
-    if limit == 0 || weight == 1 && most >= limit {
+    let (limit, weight) = (context.limit(), c_ulong::try_from(weight).unwrap_or(c_ulong::MAX));
+    if limit == 0 || weight <= 1 {
         return job();
     }
     let before = context.operations();
-    context.move_limit(before + ((limit - before) / weight).min(most));
+    context.move_limit(before + (limit - before) / weight);
     let outcome = job();
     let spent = context.operations().saturating_sub(before);
     context.move_limit(limit.saturating_sub(spent.saturating_mul(weight - 1)));

@@ -1,4 +1,4 @@
-//! Polyhedra as rows of integers, and integer programs over them.
+//! Polyhedra as rows of integers.
 
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr::null_mut;
@@ -44,10 +44,6 @@ methods! {
         fn rows() -> usize = keep isl_mat_rows;
         fn columns() -> usize = keep isl_mat_cols;
         fn get(row: usize, column: usize) -> Val = keep isl_mat_get_element_val;
-    }
-
-    impl Space {
-        fn basic_universe() -> BasicSet = take isl_basic_set_universe;
     }
 }
 
@@ -136,14 +132,6 @@ impl Constraints {
                 isl_basic_set_from_constraint_matrices(space.take(), equalities.take(), inequalities.take(), a, b, c, d)
             })
         }
-    }
-
-    /// The lexicographically least integer solution, if there is any. Every variable must be bounded below.
-    pub fn lexmin(&self) -> Result<Option<Vec<i64>>> {
-        // Naming the domain spares isl from finding it by projecting every variable out.
-        let (set, domain) = (self.to_set()?, self.space(0)?.params()?.basic_universe()?);
-        let rows = self.equalities.len() + self.inequalities.len();
-        super::context::cutting(self.entries(), rows, || set.partial_lexmin(&domain))?.any_point()
     }
 
     fn entries(&self) -> usize {

@@ -38,7 +38,6 @@ pub(crate) use self::context::{apart, charge, weighted};
 pub(crate) use self::functions::MultiUnionPwAff;
 pub use self::functions::PwAff;
 pub use self::matrix::Constraints;
-pub(crate) use self::rational::Chamber;
 pub use self::sets::{BasicMap, BasicSet, Map, Set, Space, UnionMap, UnionSet};
 pub(crate) use self::trees::{NodeKind, ScheduleNode, ScheduleTree};
 

@@ -46,13 +46,10 @@ fn an_error_does_not_reach_the_next_call() {
 }
 
 #[test]
-fn lexmin_is_integral_and_takes_large_coefficients() {
+fn constraints_take_large_coefficients() {
     let large = 1 << 40;
-    let mut program =
-        Constraints { variables: 2, equalities: vec![vec![-large, -3, 1]], inequalities: vec![vec![-1, 2]] };
-    assert_eq!(program.lexmin(), Ok(Some(vec![1, large + 3])));
-    program.inequalities.push(vec![0, -1]);
-    assert_eq!(program.lexmin(), Ok(None));
+    let line = Constraints { variables: 2, equalities: vec![vec![-large, -3, 1], vec![-1, 1]], inequalities: vec![] };
+    assert_eq!(line.to_set().unwrap().to_set().unwrap().any_point(), Ok(Some(vec![1, large + 3])));
 }
 
 #[test]

@@ -16,14 +16,12 @@ pub struct Form {
 }
 
 impl Form {
-    /// The constraint row, with `skipped` more variables before the unknowns.
-    pub(super) fn to_row(&self, skipped: usize) -> Result<Vec<i64>> {
-        let mut row = vec![self.constant];
-        for (&unknown, &factor) in &self.terms {
-            row.resize(1 + skipped + unknown, 0);
-            row.push(factor);
-        }
-        row.into_iter().map(narrow).collect()
+    pub(super) fn of_unknown(unknown: usize) -> Self {
+        Self { constant: 0, terms: [(unknown, 1)].into() }
+    }
+
+    pub(super) fn factor(&self, unknown: usize) -> i128 {
+        self.terms.get(&unknown).copied().unwrap_or(0)
     }
 
     pub(super) fn to_text(&self, names: &[String]) -> String {

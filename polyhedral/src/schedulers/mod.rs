@@ -13,6 +13,7 @@ mod polyhedron;
 mod program;
 mod prototype;
 mod registry;
+mod simplex;
 mod skewing;
 
 use std::sync::Arc;

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use num_integer::gcd;
 
 use super::form::{Form, narrow};
+use super::simplex::{Domain, Task};
 use crate::Result;
-use crate::isl::{Chamber, Constraints};
+use crate::isl::Constraints;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Line {
@@ -25,8 +26,8 @@ pub struct Program {
 /// A value for each unknown of a [`Program`].
 #[derive(Clone, Debug)]
 pub struct Solution {
-    numerators: Vec<i64>,
-    denominator: i64,
+    pub(super) numerators: Vec<i64>,
+    pub(super) denominator: i64,
 }
 
 impl Solution {
@@ -51,7 +52,7 @@ impl Program {
     /// Adds an unknown. Between solutions that the objectives cannot tell apart, earlier unknowns are kept smaller.
     pub fn unknown(&mut self, name: impl Into<String>) -> Form {
         self.names.push(name.into());
-        Form { constant: 0, terms: [(self.names.len() - 1, 1)].into() }
+        Form::of_unknown(self.names.len() - 1)
     }
 
     /// Adds an unknown of either sign as the difference of two. Returns it and the sum of the two, which is its
@@ -97,56 +98,32 @@ impl Program {
     /// The integers that minimise the first objective, then the second, and so on; `None` if there is no solution.
     /// Every objective must be bounded below.
     pub fn minimize(&self, objectives: &[Form]) -> Result<Option<Solution>> {
-        let least = self.constraints(objectives)?.lexmin()?;
-        Ok(least.map(|mut values| Solution { numerators: values.split_off(objectives.len()), denominator: 1 }))
+        self.solve(objectives, Domain::Integers)
     }
 
     /// As [`minimize`](Self::minimize), over the rationals.
     pub fn minimize_rational(&self, objectives: &[Form]) -> Result<Option<Solution>> {
-        let chamber = self.constraints(objectives)?.rational_lexmin(&Constraints::default())?.pop();
-        let Some(Chamber { values, .. }) = chamber else { return Ok(None) };
-        let values = &values[objectives.len()..];
-        let denominator = values.iter().try_fold(1, |common, value| {
-            narrow(i128::from(common / gcd(common, value.denominator)) * i128::from(value.denominator))
-        })?;
-        let scaled =
-            values.iter().map(|value| i128::from(value.numerator[0]) * i128::from(denominator / value.denominator));
-        Ok(Some(Solution { numerators: scaled.map(narrow).collect::<Result<_>>()?, denominator }))
+        self.solve(objectives, Domain::Rationals)
     }
 
-    /// The constraints over the values of `objectives` and then the unknowns.
-    fn constraints(&self, objectives: &[Form]) -> Result<Constraints> {
-        let skipped = objectives.len();
-        let mut all = Constraints { variables: skipped + self.names.len(), ..Constraints::default() };
-        for line in BTreeSet::from_iter(&self.lines) {
-            match line {
-                Line::Zero(form) => all.equalities.push(form.to_row(skipped)?),
-                Line::Nonnegative(form) => all.inequalities.push(form.to_row(skipped)?),
-                Line::Note(_) => {}
-            }
-        }
-        all.inequalities.extend((skipped..all.variables).map(|unknown| [vec![0; 1 + unknown], vec![1]].concat()));
-        all.inequalities.sort();
-        for (position, objective) in objectives.iter().enumerate() {
-            let mut definition = objective.to_row(skipped)?;
-            definition.resize(definition.len().max(1 + skipped), 0);
-            definition[1 + position] = -1;
-            all.equalities.push(definition);
-        }
-        Ok(all)
+    fn solve(&self, objectives: &[Form], domain: Domain) -> Result<Option<Solution>> {
+        Task { unknowns: self.unknowns(), constraints: self.inequalities(), objectives, domain }.solve()
+    }
+
+    /// The forms that must not be negative, with two for each equality.
+    fn inequalities(&self) -> Vec<Form> {
+        let forms = |line: &Line| match line {
+            Line::Zero(form) => vec![form.clone(), form * -1],
+            Line::Nonnegative(form) => vec![form.clone()],
+            Line::Note(_) => Vec::new(),
+        };
+        BTreeSet::from_iter(&self.lines).into_iter().flat_map(forms).collect()
     }
 
     /// The dual of minimising `costs[0] + Σ xₖ costs[k]`, in which the `xₖ` occur only on the right-hand side. Its
     /// variables are the `xₖ`, the optimum's negative, and a multiplier for each inequality and each side of an equality.
     pub(super) fn dual(&self, costs: &[Form]) -> Result<Constraints> {
-        let mut rows = Vec::new();
-        for line in BTreeSet::from_iter(&self.lines) {
-            match line {
-                Line::Zero(form) => rows.extend([form.clone(), form * -1]),
-                Line::Nonnegative(form) => rows.push(form.clone()),
-                Line::Note(_) => {}
-            }
-        }
+        let rows = self.inequalities();
         let column = |part: &dyn Fn(&Form) -> i128, optimum: i128| {
             let entries = costs.iter().map(part).chain([optimum]).chain(rows.iter().map(|row| -part(row)));
             entries.map(narrow).collect::<Result<Vec<i64>>>()
@@ -154,7 +131,7 @@ impl Program {
         let mut dual = Constraints { variables: costs.len() + rows.len(), ..Constraints::default() };
         dual.equalities.push(column(&|form| form.constant, 1)?);
         for unknown in 0..self.names.len() {
-            dual.inequalities.push(column(&|form| form.terms.get(&unknown).copied().unwrap_or(0), 0)?);
+            dual.inequalities.push(column(&|form| form.factor(unknown), 0)?);
         }
         dual.inequalities.extend((0..rows.len()).map(|row| [vec![0; 1 + costs.len() + row], vec![1]].concat()));
         Ok(dual)

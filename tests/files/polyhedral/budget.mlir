@@ -12,9 +12,43 @@
 
 // -----
 
-// isl's cuts never bring one of these integer programs to an end.
+// One of these integer programs needs cuts, and isl's never bring it to an end.
 // RUN: terrace compile %S/inputs/cuts.c -O3 --schedule pluto --remarks -o new.c 2>&1
-// CHECK: the solver's budget is spent
+// CHECK: remark: loops reordered
+
+// -----
+
+// isl's simplex method would spend minutes on one of these integer programs, in few pivots on very long numbers.
+// RUN: terrace opt %s -p 'affine-schedule{algorithm=piecewise}' --remarks 2>&1
+// CHECK: remark: loops reordered
+func.func @f(%a: memref<?x?xf64>, %b: memref<?x?xf64>, %m: index, %n: index) {
+  %two = arith.constant 2.0 : f64
+  %scale = memref.alloca() : memref<f64>
+  affine.store %two, %scale[] : memref<f64>
+  affine.for %i = max affine_map<()[m, n] -> (n - m, m)>()[%m, %n] to 9 {
+    affine.for %j = 0 to %n {
+      affine.store %two, %a[%i + 2, %j] : memref<?x?xf64>
+      affine.for %k = max affine_map<(j)[n] -> (j * 2 - n, 0)>(%j)[%n] to affine_map<()[n] -> (n - 1)>()[%n] {
+        %0 = affine.load %a[%i, %j] : memref<?x?xf64>
+        affine.store %0, %a[%j + 2, %k] : memref<?x?xf64>
+      }
+    }
+    affine.for %j = 1 to %n {
+      %0 = affine.load %scale[] : memref<f64>
+      %1 = arith.subf %two, %0 : f64
+      affine.for %k = 1 to %n {
+        %2 = affine.load %b[%i + 2, %k + 2] : memref<?x?xf64>
+        %3 = arith.subf %2, %1 : f64
+        affine.store %3, %a[%j, %k] : memref<?x?xf64>
+        %4 = affine.load %a[10, %k] : memref<?x?xf64>
+        %5 = affine.load %a[%j, %k] : memref<?x?xf64>
+        %6 = arith.mulf %5, %4 : f64
+        affine.store %6, %a[%j, %k] : memref<?x?xf64>
+      }
+    }
+  }
+  return
+}
 
 // -----
 
