@@ -1,8 +1,9 @@
 //! Stack frames.
 //!
 //! From the top: the caller's arguments, the return address, saved registers, locals, spills, buffers of a run-time
-//! size, and the arguments of calls. Only a function that has such buffers keeps a frame pointer. One that spills
-//! 256-bit registers lowers its stack pointer to a multiple of their size, and keeps the old one above its locals.
+//! size, and the arguments of calls. Only a function that has such buffers, or that passes 256-bit arguments on the
+//! stack, keeps a frame pointer. One that spills 256-bit registers lowers its stack pointer to a multiple of their
+//! size, and keeps the old one above its locals.
 
 use terrace_dialects::x86::{Address, Area, Base, Inst, Opcode, Operand, Reg, Register, Size};
 use terrace_ir::prelude::*;
@@ -42,6 +43,14 @@ impl Pass for LayOutFrame {
                     frame.epilogue(&mut add);
                     continue;
                 }
+                Opcode::Shrink => {
+                    let below_mark = Operand::Memory(based(Register::R11, -frame.outgoing), Size::Qword);
+                    add(Opcode::Lea, &[whole(Register::RSP), below_mark]);
+                }
+                Opcode::Grow if frame.aligns_calls => {
+                    add(Opcode::Grow, &inst.operands);
+                    align_stack_pointer(&mut add);
+                }
                 _ if inst.operands.iter().all(|operand| frame_access(operand).is_none()) => continue,
                 opcode => add(opcode, &inst.operands.iter().map(|&operand| frame.resolve(operand)).collect::<Vec<_>>()),
             }
@@ -53,7 +62,19 @@ impl Pass for LayOutFrame {
 }
 
 pub(super) fn needs_frame_pointer(inst: &Inst) -> bool {
-    inst.opcode == Opcode::Grow
+    matches!(inst.opcode, Opcode::Grow | Opcode::Shrink) || stores_ymm_argument(inst)
+}
+
+/// For such an argument the psABI wants the stack pointer to be a multiple of 32 at the call.
+fn stores_ymm_argument(inst: &Inst) -> bool {
+    inst.operands.iter().any(|operand| {
+        matches!(operand, Operand::Memory(Address { base: Base::Frame(Area::Outgoing), .. }, Size::Ymmword))
+    })
+}
+
+fn align_stack_pointer(add: &mut impl FnMut(Opcode, &[Operand])) {
+    let stack = whole(Register::RSP);
+    add(Opcode::And, &[stack, stack, Operand::Immediate((-YMM_BYTES).into())]);
 }
 
 /// Whether a call or return hands over a 256-bit register. A call lists its arguments, then its target, then results.
@@ -84,6 +105,8 @@ struct Frame {
     uses_ymm: bool,
     /// Whether the stack pointer is rounded down, so that no spill straddles two cache lines.
     is_realigned: bool,
+    /// Whether it is rounded down under a frame pointer, for the 256-bit arguments of calls.
+    aligns_calls: bool,
     outgoing: i32,
     spills: i32,
     /// How far the stack pointer is below the saved registers.
@@ -98,6 +121,7 @@ impl Frame {
         let (mut outgoing, mut spills, mut calls, mut reads_arguments) = (0, 0, false, false);
         for (op, inst) in insts {
             frame.has_frame_pointer |= needs_frame_pointer(inst);
+            frame.aligns_calls |= stores_ymm_argument(inst);
             calls |= inst.opcode == Opcode::Call;
             for (reg, size) in inst.regs() {
                 let Reg::Machine(register) = reg else { return Err(ir.error(*op, "needs its registers allocated")) };
@@ -124,7 +148,7 @@ impl Frame {
         // Arguments on the stack would be at no fixed distance.
         frame.is_realigned =
             frame.uses_ymm && spills >= YMM_BYTES.into() && !frame.has_frame_pointer && !reads_arguments;
-        let alignment = if frame.is_realigned { YMM_BYTES as u32 } else { STACK_ALIGNMENT };
+        let alignment = if frame.is_realigned || frame.aligns_calls { YMM_BYTES as u32 } else { STACK_ALIGNMENT };
         let [outgoing, spills, locals] = sizes.map(|size| (size as u32).next_multiple_of(alignment) as i32);
         (frame.outgoing, frame.spills, frame.size) = (outgoing, spills, outgoing + spills + locals);
         // The word holds the old stack pointer, or makes the words odd, which the return address evens out.
@@ -174,8 +198,10 @@ impl Frame {
         } else if self.size > 0 {
             add(Opcode::Sub, &[stack, stack, size]);
         }
+        if self.is_realigned || self.aligns_calls {
+            align_stack_pointer(add);
+        }
         if self.is_realigned {
-            add(Opcode::And, &[stack, stack, Operand::Immediate((-YMM_BYTES).into())]);
             add(Opcode::Mov, &[self.old_stack_pointer(), whole(Register::R10)]);
         }
     }

@@ -74,6 +74,14 @@ fn replacement(builder: &mut Builder<'_>, op: Op, signatures: &Signatures) -> Re
         let (offset, stored) = (store.offset(builder), stored_type(builder, builder.ty(operands[0])));
         let (value, address) = (reinterpret(builder, operands[0], stored), displace(builder, operands[1], offset));
         foreign(builder, "llvm.store", &[value, address], &[], &[unaligned()]);
+    } else if builder.is::<cfg::StackRestore>(op) {
+        foreign(builder, "llvm.intr.stackrestore", &operands, &[], &[]);
+    } else if builder.is::<cfg::StackRelease>(op) {
+        // LLVM makes only the buffers of the entry block part of the frame. Elsewhere a loop would pile them up.
+        let alloca = builder.defining_op(operands[0]).filter(|&alloca| builder.operands(alloca).is_empty());
+        if let Some((alloca, entry)) = alloca.zip(builder.body()) {
+            builder.move_op(alloca, InsertPoint::Start(entry));
+        }
     } else if builder.is::<cfg::MaskedStore>(op) {
         let stored = stored_type(builder, builder.ty(operands[0]));
         let value = reinterpret(builder, operands[0], stored);
@@ -143,6 +151,8 @@ fn value(builder: &mut Builder<'_>, op: Op, operands: &[Value], signatures: &Sig
     } else if builder.is::<cfg::IntToPtr>(op) {
         let address = to_integer(builder, operands[0]);
         foreign(builder, "llvm.inttoptr", &[address], &[ty], &[])
+    } else if builder.is::<cfg::StackSave>(op) {
+        foreign(builder, "llvm.intr.stacksave", &[], &[ty], &[])
     } else if builder.is::<cfg::Undef>(op) {
         foreign(builder, "ub.poison", &[], &[ty], &[])
     } else {

@@ -84,7 +84,8 @@ impl Interpret for Store {
     }
 }
 
-/// Takes `size` bytes of stack until the function returns. In the entry block, with a constant size, it costs nothing.
+/// Takes `size` bytes of stack until the function returns or restores the stack. In the entry block, with a constant
+/// size, it costs nothing.
 #[op("cfg.alloca", format = "$size `align` $alignment attr-dict", is(AllocatesStack))]
 pub struct Alloca {
     size: Operand<Index>,

@@ -7,6 +7,7 @@ mod call;
 mod global;
 mod masked;
 mod memory;
+mod stack;
 mod threads;
 
 pub use branch::{Br, Check, CmpFBr, CmpIBr, CondBr, Switch, Unreachable, WEIGHTS_ATTR, branch_weights};
@@ -14,6 +15,7 @@ pub use call::{Call, CallIndirect};
 pub use global::{AddressOf, Global};
 pub use masked::{MaskedLoad, MaskedStore};
 pub use memory::{Alloca, IntToPtr, Load, Ptr, PtrAdd, PtrToInt, Store, Undef, size_of};
+pub use stack::{StackRelease, StackRestore, StackSave};
 use terrace_ir::{Dialect, ops};
 pub use threads::{Await, Fork, Post};
 
@@ -35,5 +37,6 @@ pub fn dialect() -> Dialect {
             Global,
             AddressOf
         ])
+        .with_ops(ops![StackRelease, StackSave, StackRestore])
         .with_ops(ops![Fork, Post, Await])
 }

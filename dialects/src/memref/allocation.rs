@@ -76,8 +76,11 @@ macro_rules! allocations {
                 let buffer = lay_out(frame, (*self).into(), self.result(ir), self.sizes(ir))?;
                 let size = element_size(frame, self.result(ir))? as u64;
                 let bytes = extent(&buffer).and_then(|elements| elements.checked_mul(size));
-                let bytes = bytes.ok_or_else(|| frame.error("asks for more memory than there are addresses"))?;
-                let address = frame.allocate(bytes, self.alignment(ir).unwrap_or(1) as u64, Storage::$storage)?;
+                let address = bytes
+                    .ok_or_else(|| frame.error("asks for more memory than there are addresses"))
+                    .and_then(|bytes| frame.allocate(bytes, self.alignment(ir).unwrap_or(1) as u64, Storage::$storage));
+                let may_fail = ir.cast::<Alloc>(Op::from(*self)).is_some_and(|alloc| alloc.may_fail(ir));
+                let address = if may_fail { address.unwrap_or(0) } else { address? };
                 Buffer { address, ..buffer }.finish(frame)
             }
         }
@@ -86,6 +89,8 @@ macro_rules! allocations {
 
 allocations! {
     /// Obtains a buffer on the heap. Its contents are undefined.
+    ///
+    /// If there is not enough memory the program stops, or with the attribute `terrace.may_fail` the address is zero.
     Alloc "memref.alloc" "alloc" Heap;
     /// Obtains a buffer that lasts until the function, or the nearest `alloca_scope`, ends. Its contents are undefined.
     Alloca "memref.alloca" "alloca" Stack AllocatesStack;

@@ -10,6 +10,7 @@ mod metadata;
 pub mod overlap;
 mod reshape;
 mod resize;
+mod scratch;
 mod slice;
 mod view;
 
@@ -21,6 +22,7 @@ pub use global::*;
 pub use metadata::*;
 pub use reshape::*;
 pub use resize::*;
+pub use scratch::Scratch;
 pub use slice::*;
 use terrace_ir::prelude::*;
 pub use view::*;

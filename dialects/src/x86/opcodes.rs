@@ -52,6 +52,7 @@ opcodes! {
     Pseudo "Calls a symbol or a register. The System V caller-saved registers do not survive.": Call;
     Pseudo "Stops the program with a message if a condition holds.": Check;
     Pseudo "Lowers the stack pointer by `r11` bytes, touching each page on the way. Destroys `r11`.": Grow;
+    Pseudo "Raises the stack pointer, so that the buffers of a run-time size start at `r11` again.": Shrink;
     Terminator "Jumps.": Jmp;
     Terminator "Goes to the first successor if any of the conditions holds, and otherwise to the second.": J;
     Terminator "Goes to the successor that `r11` numbers, through a table. Destroys `r10` and `r11`.": Switch;

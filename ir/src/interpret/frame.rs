@@ -175,8 +175,25 @@ impl<'run, 'ir> Frame<'run, 'ir> {
     pub fn with_stack_scope<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.stack.len();
         let result = body(self);
-        self.stack.drain(outer..).for_each(|address| self.interpreter.memory.release(address));
+        self.release_stack_above(outer.min(self.stack.len()));
         result
+    }
+
+    /// Releases the stack memory that this function allocated at `address`.
+    pub fn release_stack_buffer(&mut self, address: u64) {
+        if let Ok(position) = self.stack.binary_search(&address) {
+            self.stack.remove(position);
+            self.interpreter.memory.release(address);
+        }
+    }
+
+    /// Releases the stack memory that this function allocated at `address`, and all that it allocated later.
+    pub fn release_stack_from(&mut self, address: u64) {
+        self.release_stack_above(self.stack.partition_point(|&earlier| earlier < address));
+    }
+
+    fn release_stack_above(&mut self, height: usize) {
+        self.stack.drain(height..).for_each(|address| self.interpreter.memory.release(address));
     }
 
     /// Runs `region` from its entry, and returns the values that leave it. An empty region gives none.

@@ -108,8 +108,8 @@ func.func @main() -> i32 {
 // A stack scope that runs again takes no more memory.
 // CHECK: memref.alloca()
 // CHECK: cf.br
-// CHECK: memref.alloc(
-// CHECK: memref.dealloc
+// CHECK: cfg.stack_save
+// CHECK: cfg.stack_restore
 // RESULT: 6
 func.func @main() -> index {
   %c0 = arith.constant 0 : index

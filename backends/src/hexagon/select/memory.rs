@@ -35,6 +35,15 @@ pub(super) fn rules(rules: &mut Rules) {
         Ok(())
     });
     rules.gives::<cfg::Alloca>(|s, op| s.take_stack(cfg::Alloca::from_op_unchecked(op)));
+    rules.gives::<cfg::StackSave>(|s, _| {
+        let copy = s.emit(AddI, [Operand::Def(None), Register::SP.into(), Operand::Imm(0)]);
+        s.result(copy)
+    });
+    rules.does::<cfg::StackRestore>(|s, op| {
+        let mark = s.register(cfg::StackRestore::from_op_unchecked(op).mark(&s.ir));
+        s.emit(AddI, [Register::SP.into(), mark.into(), Operand::Imm(0)]);
+        Ok(())
+    });
 }
 
 #[derive(Clone, Copy)]

@@ -20,6 +20,14 @@ pub(super) fn rules(rules: &mut Rules) {
         s.store(store.value(s.ir), address);
     });
     rules.gives::<cfg::Alloca>(|s, op| s.alloca(cfg::Alloca::from_op_unchecked(op)));
+    rules.gives::<cfg::StackSave>(|s, _| {
+        let top = Address::new(Base::Frame(Area::Dynamic), 0);
+        s.def(Opcode::Lea, Size::Qword, [Operand::Memory(top, Size::Qword)])
+    });
+    rules.does::<cfg::StackRestore>(|s, op| {
+        let mark = s.reg(cfg::StackRestore::from_op_unchecked(op).mark(s.ir));
+        s.emit(Opcode::Shrink, [read_in(mark, Register::R11, Size::Qword)]);
+    });
     rules.gives::<cfg::AddressOf>(|s, op| s.address_of(cfg::AddressOf::from_op_unchecked(op).symbol(s.ir)));
     rules.gives::<func::Constant>(|s, op| s.address_of(func::Constant::from_op_unchecked(op).value(s.ir)));
 }

@@ -24,12 +24,14 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
         .with(|op: memref::Alloc, converter| heap(op, converter, libc))
         .with(|op: memref::Dealloc, converter| free(op, converter, libc))
         .with(stack)
+        .with(release)
+        .legal_op::<cfg::StackRelease>()
         .with(global)
         .with(get_global)
 }
 
 /// Moves each stack buffer of a fixed size to the entry block, where it costs nothing and a loop cannot repeat it,
-/// unless it may be passed on to meet a later buffer from the same op.
+/// unless it may be passed on to meet a later buffer from the same op. One that is released stays, to get a shared slot.
 pub(super) fn hoist_into_frame(function: &mut Ir) {
     let Some(entry) = function.body() else { return };
     for alloca in function.find_all::<memref::Alloca>() {
@@ -40,6 +42,7 @@ pub(super) fn hoist_into_frame(function: &mut Ir) {
         if function.parent_block(alloca) != Some(entry)
             && function.parent_op(alloca) == Some(function.root())
             && function.operands(alloca).is_empty()
+            && !function.users(alloca.result(function)).any(|user| function.is::<cfg::StackRelease>(user))
             && !uses_through_views(function, alloca.result(function)).iter().any(passes_on)
         {
             function.move_op(alloca, InsertPoint::Start(entry));
@@ -54,6 +57,8 @@ struct Request {
     strides: Option<Vec<Value>>,
     bytes: Value,
     alignment: i64,
+    /// What has to hold for `bytes` not to have wrapped.
+    conditions: Vec<Value>,
 }
 
 impl Request {
@@ -61,14 +66,15 @@ impl Request {
         let ty = builder.ty(builder.results(op)[0]);
         let ((memref, layout), size) = (strided(builder, op, ty)?, element_size(builder, op, ty)?);
         let sizes = sizes_of(builder, memref, dynamic_sizes);
+        let mut conditions = Vec::new();
         let (offset, strides, count) = match layout.offset.zip(layout.strides.into_iter().collect::<Option<Vec<i64>>>())
         {
             _ if memref.layout.is_none() => {
-                check_addressable(builder, &sizes, size);
+                conditions.extend(is_addressable(builder, &sizes, size));
                 (arith::index(builder, 0), None, index::product(builder, &sizes))
             }
             Some((offset, strides)) => {
-                let count = extent(builder, offset, &sizes, &strides, size);
+                let count = extent(builder, offset, &sizes, &strides, size, &mut conditions);
                 let strides = strides.into_iter().map(|stride| arith::index(builder, stride)).collect();
                 (arith::index(builder, offset), Some(strides), count)
             }
@@ -76,7 +82,24 @@ impl Request {
         };
         let bytes = index::scale(builder, count, size);
         let alignment = choose_alignment(alignment, size, builder.constant_int(bytes));
-        Ok(Self { offset, sizes, strides, bytes, alignment })
+        Ok(Self { offset, sizes, strides, bytes, alignment, conditions })
+    }
+
+    /// Stops the program if the size has wrapped.
+    fn check_size(&self, builder: &mut Builder<'_>) {
+        for &condition in &self.conditions {
+            cfg::Check::build(builder, condition, Name::new(NO_MEMORY));
+        }
+    }
+
+    /// The size, or one that no allocator grants if it has wrapped.
+    fn saturated_size(&self, builder: &mut Builder<'_>) -> Value {
+        let mut bytes = self.bytes;
+        for &condition in &self.conditions {
+            let too_many = arith::index(builder, -self.alignment);
+            bytes = arith::Select::build(builder, condition, bytes, too_many);
+        }
+        bytes
     }
 
     fn fulfil(self, converter: &mut Converter<'_>, op: impl Into<Op>, pointer: Value) -> Result {
@@ -87,7 +110,14 @@ impl Request {
 }
 
 /// How many elements there are from the start of an allocation to the end of a strided buffer in it.
-fn extent(builder: &mut Builder<'_>, offset: i64, sizes: &[Value], strides: &[i64], element_size: i64) -> Value {
+fn extent(
+    builder: &mut Builder<'_>,
+    offset: i64,
+    sizes: &[Value],
+    strides: &[i64],
+    element_size: i64,
+    conditions: &mut Vec<Value>,
+) -> Value {
     let mut end = arith::index(builder, offset.saturating_add(1));
     for (&size, &stride) in sizes.iter().zip(strides) {
         let one = arith::index(builder, 1);
@@ -101,18 +131,16 @@ fn extent(builder: &mut Builder<'_>, offset: i64, sizes: &[Value], strides: &[i6
         let reach = index::scale(builder, last, stride.max(0));
         end = index::add(builder, end, reach);
         // With both terms addressable, their sum has not wrapped.
-        check_addressable(builder, &[last], stride.max(0).saturating_mul(element_size));
-        check_addressable(builder, &[end], element_size);
+        conditions.extend(is_addressable(builder, &[last], stride.max(0).saturating_mul(element_size)));
+        conditions.extend(is_addressable(builder, &[end], element_size));
     }
     end
 }
 
-/// Stops the program if `unit` bytes times all `counts` are more than an `index` holds, and so would wrap to fewer.
-fn check_addressable(builder: &mut Builder<'_>, counts: &[Value], unit: i64) {
+/// Whether an `index` holds `unit` bytes times all `counts`. `None` if it always does.
+fn is_addressable(builder: &mut Builder<'_>, counts: &[Value], unit: i64) -> Option<Value> {
     let largest = i64::MAX >> (i64::BITS - builder.context().index_width());
-    if let Some(fits) = largest.checked_div(unit).and_then(|most| index::product_is_within(builder, counts, most)) {
-        cfg::Check::build(builder, fits, Name::new(NO_MEMORY));
-    }
+    index::product_is_within(builder, counts, largest.checked_div(unit)?)
 }
 
 fn choose_alignment(asked: Option<i64>, element_size: i64, bytes: Option<i64>) -> i64 {
@@ -122,8 +150,17 @@ fn choose_alignment(asked: Option<i64>, element_size: i64, bytes: Option<i64>) -
 }
 
 fn heap(op: memref::Alloc, converter: &mut Converter<'_>, libc: &Libc) -> Result {
-    let (sizes, alignment) = (op.sizes(converter).to_vec(), op.alignment(converter));
-    let request = Request::new(converter, op.into(), &sizes, alignment)?;
+    let sizes = op.sizes(converter).to_vec();
+    let asked_alignment = op.alignment(converter);
+    let mut request = Request::new(converter, op.into(), &sizes, asked_alignment)?;
+    let may_fail = op.may_fail(converter);
+    if may_fail {
+        // Scratch memory is taken and freed often, and `aligned_alloc` is several times slower than `malloc`.
+        request.alignment = asked_alignment.unwrap_or(1);
+        request.bytes = request.saturated_size(converter);
+    } else {
+        request.check_size(converter);
+    }
     let pointer = if request.alignment <= MALLOC_ALIGNMENT {
         libc.call(converter, op, "malloc", &[request.bytes], &[Ptr::ty()])?
     } else {
@@ -134,7 +171,9 @@ fn heap(op: memref::Alloc, converter: &mut Converter<'_>, libc: &Libc) -> Result
         let rounded = AndI::build(converter, padded, mask);
         libc.call(converter, op, "aligned_alloc", &[alignment, rounded], &[Ptr::ty()])?
     };
-    check_allocated(converter, pointer[0], request.bytes);
+    if !may_fail {
+        check_allocated(converter, pointer[0], request.bytes);
+    }
     request.fulfil(converter, op, pointer[0])
 }
 
@@ -157,8 +196,16 @@ fn free(op: memref::Dealloc, converter: &mut Converter<'_>, libc: &Libc) -> Resu
 fn stack(op: memref::Alloca, converter: &mut Converter<'_>) -> Result {
     let (sizes, alignment) = (op.sizes(converter).to_vec(), op.alignment(converter));
     let request = Request::new(converter, op.into(), &sizes, alignment)?;
+    request.check_size(converter);
     let pointer = cfg::Alloca::build(converter, request.bytes, request.alignment);
     request.fulfil(converter, op, pointer)
+}
+
+fn release(op: cfg::StackRelease, converter: &mut Converter<'_>) -> Result {
+    let buffer = op.buffer(converter);
+    let [allocated, _] = unranked::pointers(converter, op, buffer)?;
+    cfg::StackRelease::build(converter, allocated);
+    converter.replace(op, &[])
 }
 
 fn global(op: memref::Global, converter: &mut Converter<'_>) -> Result {

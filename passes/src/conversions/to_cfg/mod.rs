@@ -10,6 +10,7 @@ mod control;
 mod descriptor;
 mod libc;
 mod record;
+mod stack_slots;
 mod unranked;
 mod views;
 
@@ -45,7 +46,7 @@ fn convert_module(module: &mut Ir, convention: Convention) -> Result {
     module.edit_children(|children| {
         children.iter_mut().try_for_each(|child| match child.has_trait(child.root(), Trait::SymbolTable) {
             true => convert_module(child, convention),
-            false => prepare(child).and_then(|()| conversion.apply(child)),
+            false => prepare(child).and_then(|()| conversion.apply(child)).and_then(|()| stack_slots::assign(child)),
         })
     })?;
     conversion.apply_shallow(module)?;

@@ -1,6 +1,7 @@
 //! Perfect nests, and the conditions under which they are boxes.
 
-use terrace_dialects::affine::{AppliedMap, For};
+use terrace_dialects::affine::{AppliedMap, For, Min};
+use terrace_dialects::arith;
 use terrace_ir::prelude::*;
 
 use super::reference::{resolve, slope};
@@ -107,6 +108,34 @@ impl Band {
             band.bounds.push(fixed);
         }
         (band.conditions.is_empty() || dependence::may_hold(ir, band.loops[0], &band.conditions)).then_some(band)
+    }
+
+    /// Whether no bound depends on the program's input, other than through the counters of such loops.
+    pub(crate) fn has_constant_size(&self, ir: &Ir) -> bool {
+        let mut pending = self.loops.clone();
+        let mut seen = pending.clone();
+        while let Some(op) = pending.pop() {
+            let bounds = Bounds::of(ir, op);
+            for value in bounds.lower().operands.into_iter().chain(bounds.upper().operands) {
+                let Some(outer) = loop_of_counter(ir, value) else { return false };
+                if !seen.contains(&outer) {
+                    seen.push(outer);
+                    pending.push(outer);
+                }
+            }
+        }
+        true
+    }
+
+    /// Builds the number of iterations of the box, which is not empty.
+    pub(crate) fn build_volume(&self, builder: &mut Builder<'_>) -> Value {
+        let mut volume = arith::index(builder, 1);
+        for Bounds { lowers, uppers } in &self.bounds {
+            let gaps = lowers.iter().flat_map(|lower| uppers.iter().map(move |upper| difference(upper, lower, 0)));
+            let trips = Min::create(builder, &AppliedMap::concat(&gaps.collect::<Vec<_>>()));
+            volume = arith::MulI::build(builder, volume, trips);
+        }
+        volume
     }
 
     /// A bound from below on `expr` over the part of the box that is known so far.

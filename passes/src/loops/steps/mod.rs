@@ -11,6 +11,7 @@ mod reorder;
 mod scalars;
 mod unswitch;
 mod version;
+mod workspace;
 
 pub(super) use hold::hold_in_registers;
 pub(super) use lockstep::run_in_lockstep;
@@ -20,3 +21,4 @@ pub(super) use reorder::{permute, split_at, split_before};
 pub(super) use scalars::{is_stack_scalar, remove_temporaries};
 pub(super) use unswitch::unswitch;
 pub(super) use version::{guard, separate_buffers};
+pub(crate) use workspace::Workspace;

@@ -8,7 +8,7 @@ use terrace_ir::prelude::*;
 
 use crate::loops::analysis::{Span, is_lane_type};
 
-const CACHE_LINE_BYTES: usize = 64;
+pub(super) const CACHE_LINE_BYTES: usize = 64;
 
 /// The ops of the innermost loop that `outer` does not affect, in order, and the loaded values that they give to the rest.
 fn invariant_work(ir: &Ir, outer: For, inner: &[(For, Span)]) -> (Vec<Op>, Vec<Value>) {
@@ -50,7 +50,7 @@ impl Slot {
     }
 }
 
-/// Gives each of `values` a slot. Those of one element type share a buffer, which lasts as long as the function.
+/// Gives each of `values` a slot. Those of one element type share a buffer.
 fn allocate(builder: &mut Builder<'_>, values: &[Value], inner: &[(For, Span)]) -> Vec<Slot> {
     let mut slots: Vec<Slot> = Vec::new();
     for &first in values {
@@ -78,16 +78,14 @@ fn allocate(builder: &mut Builder<'_>, values: &[Value], inner: &[(For, Span)]) 
 /// Packs for `outer`, which runs at least once, what the nest `inner` within it loads.
 ///
 /// The bounds of `inner` are fixed while `outer` runs, and the innermost loop only loads, from memory that is too.
-pub(crate) fn pack(ir: &mut Ir, outer: For, inner: &[(For, Span)]) -> Result {
+/// The buffers are allocated at the start of the block `home`.
+pub(crate) fn pack(ir: &mut Ir, outer: For, inner: &[(For, Span)], home: Block) -> Result {
     let (ops, values) = invariant_work(ir, outer, inner);
-    let Some(entry) = ir.body().filter(|_| values.iter().all(|&value| is_lane_type(ir.ty(value).scalar()))) else {
-        return Ok(());
-    };
-    if values.is_empty() {
+    if values.is_empty() || !values.iter().all(|&value| is_lane_type(ir.ty(value).scalar())) {
         return Ok(());
     }
     let builder = &mut Builder::before(ir, outer);
-    let slots = allocate(&mut builder.at(InsertPoint::Start(entry)), &values, inner);
+    let slots = allocate(&mut builder.at(InsertPoint::Start(home)), &values, inner);
 
     let (old_counters, mut mapping): (Vec<_>, _) =
         (inner.iter().map(|(op, _)| op.counter(builder)).collect(), Mapping::default());

@@ -16,7 +16,8 @@ use crate::analysis::Ranges;
 ///
 /// A callee is judged by its size once it is simplified for the constants, ranges and pure ops that the call passes.
 /// Calls that inlining makes direct are inlined in turn. A recursive function, and a function or call marked
-/// `no_inline`, is left alone, and so is one with more than 1 KiB of stack buffers. Sizes count ops other than constants.
+/// `no_inline`, is left alone. A caller takes over at most 1 KiB of stack buffers from all its callees, and 64 bytes if
+/// it may recurse. Sizes count ops other than constants.
 #[pass("inline", on = module)]
 pub struct Inliner {
     /// The largest callee that is inlined at every call.
@@ -35,12 +36,18 @@ pub struct Inliner {
 
 /// How many times in a row inlining may uncover more calls.
 const MAX_ROUNDS: usize = 8;
+/// The stack buffers of callees add up in the caller's frame, although they never lived together.
+const MAX_STACK_BYTES: u64 = 1024;
+/// Recursion multiplies that by its depth.
+const MAX_RECURSIVE_STACK_BYTES: u64 = 64;
 
 /// What has been tried for one caller.
 #[derive(Default)]
 struct Trials {
     sizes: FxHashMap<(Name, Vec<Knowledge>), usize>,
     spent: usize,
+    /// The bytes of stack that the caller may still take over.
+    stack_room: u64,
     /// The calls that were left in the last round, and why.
     refusals: Vec<(Location, String)>,
 }
@@ -56,6 +63,7 @@ impl Pass for Inliner {
 struct Summary {
     function: Op,
     size: usize,
+    stack_bytes: Option<u64>,
     obstacle: Option<&'static str>,
     needs: splice::Needs,
 }
@@ -75,11 +83,18 @@ impl Inliner {
         }
         let mut done = FxHashMap::<Name, Summary>::default();
         let (order, cycles) = callees_first(module, &members);
+        let mut may_recurse = cycles.clone();
         for (name, function) in order {
-            self.inline_into(module, function, &done, &references, context)?;
+            // Callees come first, so this reaches every function of a cycle, and also those that only call into one.
+            let mut reaches_cycle = false;
+            for_each_reference(module, function, &mut |callee| reaches_cycle |= may_recurse.contains(&callee));
+            may_recurse.extend(reaches_cycle.then_some(name));
+            let stack_room = if reaches_cycle { MAX_RECURSIVE_STACK_BYTES } else { MAX_STACK_BYTES };
+            self.inline_into(module, function, stack_room, &done, &references, context)?;
             if let Some(callee) = module.nested(function).filter(|_| references.contains_key(&name)) {
                 let (size, obstacle, needs) = (size(callee), obstacle(callee, &cycles), splice::Needs::of(callee));
-                done.insert(name, Summary { function, size, obstacle, needs });
+                let stack_bytes = splice::stack_bytes(callee);
+                done.insert(name, Summary { function, size, stack_bytes, obstacle, needs });
             }
         }
         Ok(())
@@ -89,6 +104,7 @@ impl Inliner {
         &self,
         module: &mut Ir,
         function: Op,
+        stack_room: u64,
         done: &FxHashMap<Name, Summary>,
         references: &FxHashMap<Name, usize>,
         context: &mut PassContext,
@@ -96,7 +112,7 @@ impl Inliner {
         let has_candidates = |caller: &&Ir| direct_calls(caller).iter().any(|(_, name)| done.contains_key(name));
         // The caller is edited as a copy, because its callees are read from the same module meanwhile.
         let Some(mut caller) = module.nested(function).filter(has_candidates).cloned() else { return Ok(()) };
-        let mut trials = Trials::default();
+        let mut trials = Trials { stack_room, ..Trials::default() };
         for _ in 0..MAX_ROUNDS {
             if !self.inline_calls(&mut caller, module, done, references, &mut trials, context)? {
                 break;
@@ -126,7 +142,9 @@ impl Inliner {
             let Some(callee) = module.nested(summary.function) else { continue };
             let is_only_call = !module.is_public(summary.function) && references.get(&name) == Some(&1);
             let limit = if is_only_call { self.threshold.max(self.single_call_threshold) } else { self.threshold };
+            let stack_room = summary.stack_bytes.and_then(|bytes| trials.stack_room.checked_sub(bytes));
             let mut obstacle = (summary.obstacle)
+                .or(stack_room.is_none().then_some("it would take more stack at every call"))
                 .or(caller.attr(call, NO_INLINE).map(|_| "the call is marked no_inline"))
                 .or((caller_size + summary.size > self.max_caller_size).then_some("the caller is too large"))
                 .or_else(|| summary.needs.obstacle(caller, call));
@@ -142,6 +160,7 @@ impl Inliner {
             context.count("calls inlined", 1);
             chosen.push((call, callee));
             caller_size += summary.size;
+            trials.stack_room = stack_room.unwrap_or(0);
         }
         chosen.iter().try_for_each(|&(call, callee)| splice::inline_call(caller, call, callee))?;
         Ok(!chosen.is_empty())
@@ -195,7 +214,7 @@ fn obstacle(function: &Ir, cycles: &FxHashSet<Name>) -> Option<&'static str> {
     } else if function.descendants(root).any(is_opaque) {
         Some("it holds an unknown op or a symbol")
     } else {
-        splice::has_unfit_stack(function).then_some("it would take more stack at every call")
+        None
     }
 }
 

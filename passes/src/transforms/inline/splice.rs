@@ -5,25 +5,27 @@ use terrace_ir::prelude::*;
 use crate::transforms::edges::jump_kind;
 use crate::walk;
 
-/// A callee's stack becomes part of each frame of its caller, which may recurse or may hardly ever make the call.
-const MAX_STACK_BYTES: u64 = 1024;
-
-/// Whether the function allocates stack that cannot simply become part of its caller's frame.
-pub(super) fn has_unfit_stack(function: &Ir) -> bool {
+/// The stack that the function allocates, if all of it can simply become part of a caller's frame.
+pub(super) fn stack_bytes(function: &Ir) -> Option<u64> {
     let mut allocations =
         function.descendants(function.root()).filter(|&op| function.has_trait(op, Trait::AllocatesStack));
-    let total = allocations.try_fold(0, |total: u64, op| total.checked_add(fixed_bytes(function, op)?));
-    total.is_none_or(|total| total > MAX_STACK_BYTES)
+    allocations.try_fold(0, |total: u64, op| total.checked_add(fixed_bytes(function, op)?))
 }
 
-/// The size of a stack allocation that runs once and whose operands, which are lengths, are constants.
+/// Whether the function ends the life of the allocation before it returns.
+fn is_released(ir: &Ir, allocation: Op) -> bool {
+    let frees = |user: Op| ir.own_effects(user).is_some_and(|all| all.iter().any(|one| one.kind == EffectKind::Free));
+    ir.results(allocation).iter().flat_map(|&buffer| ir.users(buffer)).any(frees)
+}
+
+/// The size of a stack allocation that does not pile up and whose operands, which are lengths, are constants.
 fn fixed_bytes(function: &Ir, allocation: Op) -> Option<u64> {
     let memref = function.results(allocation).first().and_then(|&result| function.ty(result).as_memref());
     let element = memref.and_then(|ty| function.context().size_of(ty.element)).unwrap_or(1);
     let known = memref.into_iter().flat_map(|ty| ty.shape.iter().flatten()).map(|&size| Some(size));
     let given = function.operands(allocation).iter().map(|&size| function.constant_int(size));
     let bytes = known.chain(given).try_fold(element as u64, |bytes, size| bytes.checked_mul(size?.try_into().ok()?));
-    bytes.filter(|_| function.parent_block(allocation) == function.body())
+    bytes.filter(|_| function.parent_block(allocation) == function.body() || is_released(function, allocation))
 }
 
 /// What a callee asks of the place of a call.
@@ -90,7 +92,8 @@ pub(super) fn inline_call(caller: &mut Ir, call: Op, callee: &Ir) -> Result {
 /// Moves the callee's stack allocations to the start of the caller, where a loop round the call cannot repeat them.
 fn hoist_stack(caller: &mut Ir, call: Op, entry: Block) {
     let Some(frame) = walk::outermost_entry(caller, call) else { return };
-    let allocations: Vec<Op> = caller.ops(entry).filter(|&op| caller.has_trait(op, Trait::AllocatesStack)).collect();
+    let lasts_until_return = |&op: &Op| caller.has_trait(op, Trait::AllocatesStack) && !is_released(caller, op);
+    let allocations: Vec<Op> = caller.ops(entry).filter(lasts_until_return).collect();
     for allocation in allocations {
         let sizes = caller.operands(allocation).iter().filter_map(|&size| caller.defining_op(size));
         for op in std::iter::once(allocation).chain(sizes).collect::<Vec<_>>() {
