@@ -1,6 +1,8 @@
 //! From `cfg.fork` to the GNU interface of OpenMP runtimes, which LLVM's has too.
 
-use terrace_dialects::arith::{self, ExtUI, IndexCast, IntPredicate, XOrI};
+mod lost_pool;
+
+use terrace_dialects::arith::{self, ExtUI, IndexCast, IntPredicate, OrI, XOrI};
 use terrace_dialects::cfg::{self, AddressOf, Alloca, Await, Br, Call, CmpIBr, Fork, Load, Post, Ptr, Store};
 use terrace_dialects::func::{Func, Return};
 use terrace_ir::prelude::*;
@@ -8,6 +10,7 @@ use terrace_ir::prelude::*;
 use super::to_cfg::Libc;
 
 /// Replaces each `cfg.fork` by a call of `GOMP_parallel`. The program then needs `-lgomp`, and obeys `OMP_NUM_THREADS`.
+/// In a forked process, the thread that called `fork` gets a team of one, since its workers are gone.
 ///
 /// `cfg.post` and `cfg.await` become calls of functions with plain loads and stores, which x86 keeps in order.
 #[pass("convert-fork-to-openmp", on = module)]
@@ -21,10 +24,9 @@ impl Pass for ConvertForkToOpenMp {
             module.nested(op).is_some_and(|ir| ir.descendants(ir.root()).any(|op| is_of_threads(ir, op)))
         };
         let members: Vec<Op> = module.ops(body).filter(has_threads).collect();
-        if members.is_empty() {
-            return Ok(());
-        }
+        let Some(&first) = members.first() else { return Ok(()) };
         let libc = Libc::new(module);
+        let pool_is_lost = lost_pool::define(module, first, &libc)?;
         replace_by_calls(module, &members, Post::kind(), "thread.post", |builder| {
             build_post(builder);
             Ok(())
@@ -35,7 +37,7 @@ impl Pass for ConvertForkToOpenMp {
                 let name = module.unused_symbol("thread.start");
                 let Some(function) = module.nested_mut(member) else { continue };
                 let start = start_function(function, fork, name, &libc)?;
-                call_runtime(function, fork, name, &libc)?;
+                call_runtime(function, fork, name, pool_is_lost, &libc)?;
                 Builder::before(module, member).insert_nested(start);
             }
         }
@@ -63,8 +65,20 @@ fn replace_by_calls(
         }
     }
     let Some(caller) = first_caller else { return Ok(()) };
+    add_function(module, caller, name, &[Type::index(), Ptr::ty()], &[], build)
+}
+
+/// Adds a private function before `caller`, whose body `build` fills in.
+fn add_function(
+    module: &mut Ir,
+    caller: Op,
+    name: Name,
+    inputs: &[Type],
+    results: &[Type],
+    build: impl FnOnce(&mut Builder<'_>) -> Result,
+) -> Result {
     let location = module.location(caller);
-    let mut function = Func::define(module.context(), location, &name, &[Type::index(), Ptr::ty()], &[]);
+    let mut function = Func::define(module.context(), location, &name, inputs, results);
     let (root, body) = (function.root(), function.body().expect("a defined function has a body"));
     function.set_attr(root, "sym_visibility", Attr::string("private"));
     build(&mut Builder::new(&mut function, InsertPoint::End(body), location))?;
@@ -133,7 +147,7 @@ fn start_function(ir: &Ir, fork: Fork, name: Name, libc: &Libc) -> Result<Ir> {
     Ok(start)
 }
 
-fn call_runtime(ir: &mut Ir, fork: Fork, start: Name, libc: &Libc) -> Result {
+fn call_runtime(ir: &mut Ir, fork: Fork, start: Name, pool_is_lost: Name, libc: &Libc) -> Result {
     let (offsets, entry) = (offsets(ir, fork)?, ir.body().expect("the fork is in a body"));
     let builder = &mut Builder::before(ir, fork);
     let frame = &mut builder.at(InsertPoint::Start(entry));
@@ -142,10 +156,14 @@ fn call_runtime(ir: &mut Ir, fork: Fork, start: Name, libc: &Libc) -> Result {
     for (arg, offset) in fork.args(builder).to_vec().into_iter().zip(offsets) {
         Store::build(builder, arg, record).set_offset(builder, offset);
     }
+    let is_worthwhile = fork.is_worthwhile(builder);
+    let yes = arith::int(builder, 1, Type::i1());
+    let is_small = XOrI::build(builder, is_worthwhile, yes);
+    let is_lost = Call::build(builder, pool_is_lost.into(), &[], &[Type::i1()]).results(builder)[0];
+    let is_serial = OrI::build(builder, is_small, is_lost);
     // The runtime takes 0 for its own choice of threads.
-    let (is_worthwhile, yes) = (fork.is_worthwhile(builder), arith::int(builder, 1, Type::i1()));
-    let is_serial = XOrI::build(builder, is_worthwhile, yes);
-    let (threads, flags) = (ExtUI::build(builder, is_serial, Type::i32()), arith::int(builder, 0, Type::i32()));
+    let threads = ExtUI::build(builder, is_serial, Type::i32());
+    let flags = arith::int(builder, 0, Type::i32());
     let start = AddressOf::build(builder, start.into());
     libc.call(builder, fork, "GOMP_parallel", &[start, record, threads, flags], &[])?;
     ir.erase_op(fork)
