@@ -53,7 +53,7 @@ def measure(folder: Path, rounds: int) -> None:
         return compare(task, [[TERRACE, "opt", *arguments]], [["mlir-opt-22", *arguments]], rounds)
 
     def to_object(source: Path) -> list[Command]:
-        return [[TERRACE, "compile", source, "-O2", "--emit", "obj", "-o", out]]
+        return [[TERRACE, "compile", source, "-O2", "--cpu", "native", "--emit", "obj", "-o", out]]
 
     lowered, bitcode = folder / "lowered.mlir", folder / "lowered.ll"
     through_llvm: list[Command] = [
@@ -72,7 +72,7 @@ def measure(folder: Path, rounds: int) -> None:
     slowdown = Ratio.of([each.seconds for each in whole], [each.seconds for each in tenth])
     growth = whole[0].megabytes / tenth[0].megabytes
     print(f"\nAt -O2, ten times the input takes {slowdown} times the time and {growth:.1f} times the memory.")
-    flags: Command = ["-O3", "--fp-contract", "-I", BENCH / "kernels/support", "--emit", "obj", "-o", out]
+    flags: Command = ["-O3", "--cpu=native", "--fp-contract", "-I", BENCH / "kernels/support", "-o", out]
     seconds = [cost([[TERRACE, "compile", path, *flags]]).seconds for path in BENCH.glob("kernels/sources/*.c")]
     print(
         f"At -O3, a C kernel takes {statistics.median(seconds):.2f} s in the median and {max(seconds):.2f} s at worst."

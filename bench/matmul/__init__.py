@@ -17,7 +17,7 @@ def measure(folder: Path, rounds: int) -> None:
     run("gcc", "-O3", "-march=native", "-c", SOURCES / "matmul.c", "-o", peer)
     rows = []
     for flags in FLAG_SETS:
-        run(TERRACE, "compile", SOURCES / "matmul.mlir", *flags, "-o", ours)
+        run(TERRACE, "compile", SOURCES / "matmul.mlir", "--cpu", "native", *flags, "-o", ours)
         run("gcc", "-O1", SOURCES / "main.c", peer, ours, "-o", program)
         times = [[float(word) for word in line.split()] for line in run(program, str(rounds)).splitlines()]
         peer_seconds, seconds = zip(*times, strict=True)

@@ -22,8 +22,9 @@ def expand(shape: str, reduction: int) -> str:
 
 
 def seconds(source: Path, flags: str) -> float:
+    cpu = [] if "hexagon" in flags else ["--cpu", "native"]
     start = time.perf_counter()
-    run(TERRACE, "compile", source, *flags.split(), "-o", source.with_suffix(".o"))
+    run(TERRACE, "compile", source, *flags.split(), *cpu, "-o", source.with_suffix(".o"))
     return time.perf_counter() - start
 
 

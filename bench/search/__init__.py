@@ -15,8 +15,8 @@ def measure(folder: Path, rounds: int) -> None:
     """Prints a row for each length of the array and number of distinct keys."""
     objects = [folder / f"{name}.o" for name in ("generic", "specialised", "clang", "rustc")]
     program = folder / "search"
-    run(TERRACE.with_name("objects"), "compile", EXAMPLE, "-O2", "-o", objects[0])
-    run(TERRACE, "compile", SOURCES / "search.mlir", "-O2", "-o", objects[1])
+    run(TERRACE.with_name("objects"), "compile", EXAMPLE, "-O2", "--cpu", "native", "-o", objects[0])
+    run(TERRACE, "compile", SOURCES / "search.mlir", "-O2", "--cpu", "native", "-o", objects[1])
     run("clang-22", "-O2", "-c", SOURCES / "search.c", "-o", objects[2])
     run("rustc", "-O", "--edition=2024", "--crate-type=lib", "--emit=obj", SOURCES / "search.rs", "-o", objects[3])
     run("gcc", "-O1", SOURCES / "main.c", *objects, "-o", program)

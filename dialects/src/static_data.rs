@@ -1,28 +1,42 @@
 //! What the globals of `memref` and `cfg` share.
 
+use std::borrow::Cow;
+
+use terrace_ir::Elements;
 use terrace_ir::prelude::*;
 
-/// The most bytes of a global that does not start as zeros. They are spelled out, even if all elements are equal.
-const MAX_DATA_BYTES: u64 = 1 << 28;
+/// The most bytes of a global that repeats one element other than zero. They are spelled out, so a short text could
+/// otherwise ask for any amount of memory.
+const MAX_REPEATED_BYTES: u64 = 1 << 28;
 
-fn has_data(value: Attr) -> bool {
-    matches!(value.kind(), AttrKind::Dense(elements) if elements.bits().iter().any(|&bits| bits != 0))
+/// The elements of a dense constant, unless they are all zero.
+fn data_of(value: Attr) -> Option<&'static Elements> {
+    let AttrKind::Dense(elements) = value.kind() else { return None };
+    (!elements.is_zero()).then_some(elements)
 }
 
 /// Says why a global of `size` bytes cannot start as `value`.
 pub(crate) fn check_size(size: u64, value: Option<Attr>) -> Result<(), String> {
-    match size > MAX_DATA_BYTES && value.is_some_and(has_data) {
-        true => Err(format!("has {size} bytes of initial data, above the limit of {} MiB", MAX_DATA_BYTES >> 20)),
-        false => Ok(()),
+    let is_repeated = value.and_then(data_of).is_some_and(|elements| elements.splat().is_some());
+    if is_repeated && size > MAX_REPEATED_BYTES {
+        return Err(format!("has {size} bytes of initial data, above the limit of {} MiB", MAX_REPEATED_BYTES >> 20));
     }
+    Ok(())
 }
 
 /// The bytes of a dense constant, or `None` if they are all zero or `value` is no such constant.
-pub(crate) fn bytes_of(context: &Context, value: Attr) -> Option<Vec<u8>> {
-    let AttrKind::Dense(elements) = value.kind() else { return None };
-    let (size, count) = (context.size_of(elements.ty().scalar())?, elements.ty().element_count()?);
-    let given = elements.bits().iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size));
-    has_data(value).then(|| given.collect::<Vec<u8>>().repeat(count / elements.bits().len()))
+pub(crate) fn bytes_of(context: &Context, value: Attr) -> Option<Cow<'static, [u8]>> {
+    let elements = data_of(value)?;
+    let size = context.size_of(elements.ty().scalar())?;
+    let stored: Cow<'static, [u8]> = if size == elements.element_bytes() {
+        elements.bytes().into()
+    } else {
+        elements.stored().flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect()
+    };
+    match elements.splat() {
+        Some(_) => Some(stored.repeat(elements.ty().element_count()?).into()),
+        None => Some(stored),
+    }
 }
 
 /// Allocates a global that starts as `value`, or as zeros, and returns its address.

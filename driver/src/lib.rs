@@ -15,6 +15,8 @@
 //! # Ok::<(), Diagnostic>(())
 //! ```
 
+mod c_compiler;
+pub mod cleanup;
 pub mod cli;
 pub mod inputs;
 pub mod native;

@@ -1,5 +1,6 @@
 //! Errors, warnings and remarks, and their rendering with source lines.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use crate::{Location, Name, Position};
@@ -127,6 +128,24 @@ impl Source {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         Self { name: Name::new(name), text, first_line: 1 }
+    }
+
+    /// A whole file from its bytes, which are UTF-8, or UTF-16 with a byte-order mark.
+    pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Self> {
+        let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+            let line = before.matches('\n').count() as u32 + 1;
+            let column = before.rsplit('\n').next().unwrap_or_default().len() as u32 + 1;
+            let location = Location::File(Position { file: Name::new(name), line, column });
+            return Err(Diagnostic::error(location, format_args!("this is not {} text", encoding.name())));
+        }
+        let text = match text {
+            Cow::Owned(converted) => converted,
+            // The file may be most of the memory in use, so it is not copied.
+            Cow::Borrowed(_) => String::from_utf8(bytes).expect("only valid UTF-8 is borrowed"),
+        };
+        Ok(Self::new(name, text))
     }
 
     /// Marks the text as the part of its file that starts on `line`.

@@ -58,7 +58,9 @@ pub use terrace_macros::{Keyword, dialect_attr, dialect_type, eval, interface, o
 
 pub use self::affine::{AffineConstraint, AffineExpr, AffineExprKind, AffineMap, AffineOp, IntegerSet, LinearExpr};
 pub use self::analysis::Analysis;
-pub use self::attrs::{Attr, AttrKind, AttrValue, Dictionary, Elements, Flag, Keyword, SymbolName, SymbolRef};
+pub use self::attrs::{
+    ArrayElements, Attr, AttrKind, AttrValue, Dictionary, Elements, Flag, Keyword, SymbolName, SymbolRef,
+};
 pub use self::builder::Builder;
 pub use self::context::Context;
 pub use self::definition::{OpKind, OpType, Parametric, Trait};

@@ -47,7 +47,11 @@ impl Pass for AffineTransform {
 }
 
 fn read(path: &Path) -> Result<String, String> {
-    std::fs::read_to_string(path).map_err(|error| format!("cannot read '{}': {error}", path.display()))
+    let unreadable = |why: &dyn std::fmt::Display| format!("cannot read '{}': {why}", path.display());
+    let bytes = std::fs::read(path).map_err(|error| unreadable(&error))?;
+    let source =
+        terrace_ir::Source::decode(&path.to_string_lossy(), bytes).map_err(|error| unreadable(&error.message()))?;
+    Ok(source.text().to_owned())
 }
 
 /// Declares a pass for each action, and the function that registers them.

@@ -77,10 +77,10 @@ fn global(writer: &Writer<'_>, op: Global, name: &str) -> Result<String> {
         None => ("extern ", String::new()),
         Some(initial) => {
             let values = match initial {
-                AttrKind::Dense(all) if let (&[bits @ 1..=u64::MAX], 2..) = (all.bits(), count) => {
+                AttrKind::Dense(all) if let (Some(bits @ 1..), 2..) = (all.splat(), count) => {
                     vec![Text::atom(format!("[0 ... {}] = {}", count - 1, literal(bits, element)))]
                 }
-                AttrKind::Dense(all) if all.bits().iter().any(|&bits| bits != 0) => {
+                AttrKind::Dense(all) if !all.is_zero() => {
                     (0..count).map(|position| literal(all.get(position), element)).collect()
                 }
                 _ => vec![Text::from(0)],

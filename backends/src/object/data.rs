@@ -1,5 +1,7 @@
 //! Globals and constants.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashSet;
 use terrace_dialects::cfg::Global;
 use terrace_dialects::func::Func;
@@ -40,7 +42,7 @@ fn define_global(module: &Ir, global: Global) -> Result<Definition> {
     })
 }
 
-fn read_only(symbol: Symbol, bytes: Vec<u8>, alignment: u64) -> Definition {
+fn read_only(symbol: Symbol, bytes: Cow<'static, [u8]>, alignment: u64) -> Definition {
     Definition {
         symbol,
         location: Location::Unknown,
@@ -63,9 +65,9 @@ pub(crate) fn constants(code: &[Definition]) -> Vec<Definition> {
         Symbol::Constant(attr) if let AttrKind::DenseArray(words) = attr.kind() => {
             let bytes: Vec<u8> = words.bits().iter().flat_map(|word| word.to_le_bytes()).collect();
             let alignment = (bytes.len() as u64).next_power_of_two().min(WIDEST_LOAD);
-            Some(read_only(symbol, bytes, alignment))
+            Some(read_only(symbol, bytes.into(), alignment))
         }
-        Symbol::Constant(attr) => attr.get::<Name>().map(|text| read_only(symbol, text.as_bytes().to_vec(), 1)),
+        Symbol::Constant(attr) => attr.get::<Name>().map(|text| read_only(symbol, text.as_str().as_bytes().into(), 1)),
         Symbol::Module(_) | Symbol::Library(_) => None,
     };
     symbols.filter(|&symbol| seen.insert(symbol)).filter_map(define).collect()

@@ -11,6 +11,8 @@ use super::{Definition, Names, Object, Reach, Section};
 
 /// The most data that a file spells out.
 const MAX_FILE_BYTES: u64 = 1 << 31;
+/// Data of this size gets a section to itself.
+const MIN_OWN_SECTION_BYTES: usize = 64 << 10;
 
 /// What ELF has to know of a target.
 pub(crate) struct ElfTarget {
@@ -30,6 +32,9 @@ impl Object {
         file.flags = object::FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags };
         // Without this section, the linker makes the stack executable.
         file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+        if let Some(property) = self.property {
+            file.add_elf_gnu_property_u32(elf::GnuPropertyType(property.kind), property.bits);
+        }
         let mut ids = FxHashMap::default();
         for definition in &self.definitions {
             ids.insert(definition.symbol, define(&mut file, definition, &names.plain(definition.symbol))?);
@@ -63,23 +68,34 @@ fn undefined(name: &str) -> write::Symbol {
     }
 }
 
-fn define(file: &mut write::Object<'_>, definition: &Definition, name: &str) -> Result<SymbolId> {
+fn define<'a>(file: &mut write::Object<'a>, definition: &'a Definition, name: &str) -> Result<SymbolId> {
     let &Definition { size, alignment, .. } = definition;
-    let section = file.section_id(match definition.section {
+    let standard = match definition.section {
         Section::Code => StandardSection::Text,
         Section::ReadOnly => StandardSection::ReadOnlyData,
         Section::Data => StandardSection::Data,
         Section::Zeroed => StandardSection::UninitializedData,
-    });
+    };
+    // The writer copies what is appended to a section, but can borrow the contents of a whole one.
+    let is_borrowed = definition.section != Section::Code && definition.bytes.len() >= MIN_OWN_SECTION_BYTES;
+    let section = if is_borrowed {
+        file.add_subsection(standard, format!("large.{name}").as_bytes())
+    } else {
+        file.section_id(standard)
+    };
     if size.max(alignment) >= MAX_FILE_BYTES {
         return Err(Diagnostic::error(definition.location, "a global of 2 GiB or more cannot be compiled"));
     }
     let value = match definition.section {
         Section::Zeroed => file.append_section_bss(section, size, alignment),
+        _ if is_borrowed => {
+            file.set_section_data(section, &definition.bytes[..], alignment);
+            0
+        }
         _ => {
-            let mut bytes = definition.bytes.clone();
-            bytes.resize(size as usize, 0);
-            file.append_section_data(section, &bytes, alignment)
+            let start = file.append_section_data(section, &definition.bytes, alignment);
+            file.append_section_data(section, &vec![0; size as usize - definition.bytes.len()], 1);
+            start
         }
     };
     Ok(file.add_symbol(write::Symbol {

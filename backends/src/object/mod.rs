@@ -4,6 +4,8 @@ mod data;
 mod elf;
 mod text;
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
@@ -16,6 +18,14 @@ pub(crate) use self::text::Names;
 pub struct Object {
     pub(crate) target: &'static ElfTarget,
     pub(crate) definitions: Vec<Definition>,
+    pub(crate) property: Option<Property>,
+}
+
+/// An entry of the note `.note.gnu.property`, which tells the linker what the code is fit for.
+#[derive(Clone, Copy)]
+pub(crate) struct Property {
+    pub kind: u32,
+    pub bits: u32,
 }
 
 /// Something that has an address.
@@ -48,7 +58,7 @@ pub(crate) struct Definition {
     pub alignment: u64,
     pub size: u64,
     /// Its first bytes. The rest are zeros.
-    pub bytes: Vec<u8>,
+    pub bytes: Cow<'static, [u8]>,
     pub relocations: Vec<Relocation>,
     pub sites: Vec<Site>,
 }
@@ -97,7 +107,7 @@ impl Object {
         let compiled: Vec<Result<_>> = functions.into_par_iter().map(compile).collect();
         let (mut definitions, others): (Vec<_>, Vec<_>) = compiled.into_iter().collect::<Result<_>>()?;
         definitions.extend(constants(&definitions).into_iter().chain(globals));
-        Ok((Self { target, definitions }, others))
+        Ok((Self { target, definitions, property: None }, others))
     }
 
     /// A file has one public symbol of each name, so a library call would reach the module's own symbol instead.

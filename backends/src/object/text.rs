@@ -5,9 +5,13 @@ use std::fmt::Write;
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
 
-use super::{Definition, Object, Section, Symbol};
+use super::{Definition, Object, Property, Section, Symbol};
 
 const BYTES_PER_LINE: usize = 32;
+/// A bound on the length of the text for a byte of data.
+const TEXT_PER_BYTE: usize = 3;
+/// This many equal lines are written as one that is repeated.
+const MIN_REPEATS: usize = 4;
 
 /// The names that symbols have in a file.
 pub(crate) struct Names {
@@ -70,6 +74,9 @@ impl Object {
     pub(crate) fn to_assembly(&self, mut code: impl FnMut(usize, &Names) -> String) -> Result<String> {
         self.check_library_calls()?;
         let (names, mut text, mut section) = (Names::new(self), String::new(), None);
+        // Growing would copy all of it. Room that is never used costs no memory, and failing to get it is no error.
+        let bytes: usize = self.definitions.iter().map(|definition| definition.bytes.len()).sum();
+        let _ = text.try_reserve(bytes * TEXT_PER_BYTE);
         for (position, definition) in self.definitions.iter().enumerate() {
             names.check_quotable(definition.symbol, definition.location)?;
             definition.relocations.iter().try_for_each(|used| names.check_quotable(used.symbol, used.location))?;
@@ -81,45 +88,73 @@ impl Object {
                     Section::Zeroed => "\t.bss\n",
                 };
             }
-            let (kind, contents) = match definition.section {
-                Section::Code => ("function", code(position, &names)),
-                _ => ("object", data(definition)),
-            };
             let name = names.quoted(definition.symbol);
-            let visibility = if definition.is_public { format!("\t.globl {name}\n") } else { String::new() };
+            let is_symbol = !matches!(definition.symbol, Symbol::Constant(_));
+            let is_code = definition.section == Section::Code;
             text += &format!("\t.p2align {}\n", definition.alignment.ilog2());
-            text += &match definition.symbol {
-                Symbol::Constant(_) => format!("{name}:\n{contents}"),
-                _ => format!("{visibility}\t.type {name}, @{kind}\n{name}:\n{contents}\t.size {name}, . - {name}\n\n"),
-            };
+            if definition.is_public {
+                text += &format!("\t.globl {name}\n");
+            }
+            if is_symbol {
+                text += &format!("\t.type {name}, @{}\n", if is_code { "function" } else { "object" });
+            }
+            text += &format!("{name}:\n");
+            if is_code {
+                text += &code(position, &names);
+            } else {
+                write_data(&mut text, definition);
+            }
+            if is_symbol {
+                text += &format!("\t.size {name}, . - {name}\n\n");
+            }
         }
+        text.extend(self.property.map(property_note));
         Ok(text + "\t.section .note.GNU-stack,\"\",@progbits\n")
     }
 }
 
-fn data(definition: &Definition) -> String {
-    let mut text = String::new();
+/// The sizes of the owner's name and of the contents, the note's type, the owner, and one property of four bytes.
+fn property_note(Property { kind, bits }: Property) -> String {
+    let header = "\t.section .note.gnu.property,\"a\",@note\n\t.p2align 3\n\t.long 4, 16, 5\n\t.asciz \"GNU\"\n";
+    format!("{header}\t.long {kind:#x}, 4, {bits}, 0\n")
+}
+
+fn write_data(text: &mut String, definition: &Definition) {
     if matches!(definition.symbol, Symbol::Constant(attr) if attr.get::<Name>().is_some()) {
-        for &byte in &definition.bytes {
-            let is_plain = (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte);
-            let _ = if is_plain { text.write_char(byte.into()) } else { write!(text, "\\{byte:03o}") };
-        }
-        return format!("\t.ascii \"{text}\"\n");
+        return write_string(text, &definition.bytes);
     }
     let (words, rest) = definition.bytes.as_chunks::<8>();
-    let lines: Vec<_> = words.chunks(BYTES_PER_LINE / 8).collect();
-    for equal in lines.chunk_by(|first, second| first == second) {
-        let words: Vec<_> = equal[0].iter().map(|&word| format!("{:#018x}", u64::from_le_bytes(word))).collect();
-        let line = format!("\t.quad {}\n", words.join(", "));
-        text += &if equal.len() > 3 {
-            format!("\t.rept {}\n{line}\t.endr\n", equal.len())
+    let mut lines = words.chunks(BYTES_PER_LINE / 8).peekable();
+    while let Some(line) = lines.next() {
+        let repeats = 1 + std::iter::from_fn(|| lines.next_if_eq(&line)).count();
+        if repeats < MIN_REPEATS {
+            (0..repeats).for_each(|_| write_words(text, line));
         } else {
-            line.repeat(equal.len())
-        };
+            *text += &format!("\t.rept {repeats}\n");
+            write_words(text, line);
+            *text += "\t.endr\n";
+        }
     }
     text.extend(rest.iter().map(|byte| format!("\t.byte {byte:#04x}\n")));
-    match definition.size - definition.bytes.len() as u64 {
-        0 => text,
-        zeros => text + &format!("\t.zero {zeros}\n"),
+    let zeros = definition.size - definition.bytes.len() as u64;
+    if zeros > 0 {
+        *text += &format!("\t.zero {zeros}\n");
     }
+}
+
+fn write_words(text: &mut String, words: &[[u8; 8]]) {
+    for (position, &word) in words.iter().enumerate() {
+        let separator = if position == 0 { "\t.quad " } else { ", " };
+        let _ = write!(text, "{separator}{:#018x}", u64::from_le_bytes(word));
+    }
+    text.push('\n');
+}
+
+fn write_string(text: &mut String, bytes: &[u8]) {
+    *text += "\t.ascii \"";
+    for &byte in bytes {
+        let is_plain = (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte);
+        let _ = if is_plain { text.write_char(byte.into()) } else { write!(text, "\\{byte:03o}") };
+    }
+    *text += "\"\n";
 }

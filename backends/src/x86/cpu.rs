@@ -5,7 +5,7 @@ use terrace_ir::prelude::*;
 /// The attribute in which a function of x86 instructions names its processor.
 const ATTR: &str = "x86.cpu";
 
-/// A level of the x86-64 psABI. Each has all that those before it have.
+/// A level of the x86-64 psABI, or a step between two of them. Each has all that those before it have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Keyword)]
 #[non_exhaustive]
 pub enum Cpu {
@@ -16,7 +16,13 @@ pub enum Cpu {
     /// SSE4.2 and `popcnt`.
     #[keyword("x86-64-v2")]
     V2,
-    /// AVX2, FMA, BMI1, BMI2 and `lzcnt`.
+    /// AVX2, as a C compiler's `-mavx2` gives it.
+    #[keyword("x86-64-v2-avx2")]
+    Avx2,
+    /// FMA.
+    #[keyword("x86-64-v2-avx2-fma")]
+    Avx2Fma,
+    /// BMI1, BMI2 and `lzcnt`.
     #[keyword("x86-64-v3")]
     V3,
 }
@@ -55,7 +61,7 @@ impl Cpu {
     }
 
     pub(super) fn has_avx(self) -> bool {
-        self >= Self::V3
+        self >= Self::Avx2
     }
 
     /// The processor that a function's instructions were selected for.

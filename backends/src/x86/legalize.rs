@@ -57,6 +57,6 @@ impl Target for Cpu {
     }
 
     fn has_fused_multiply_add(&self) -> bool {
-        *self >= Cpu::V3
+        *self >= Cpu::Avx2Fma
     }
 }

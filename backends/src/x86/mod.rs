@@ -20,7 +20,7 @@ use terrace_ir::prelude::*;
 
 pub use self::caches::Caches;
 pub use self::cpu::Cpu;
-pub use self::emit::{Failures, emit_assembly, emit_object};
+pub use self::emit::{Failures, Protection, emit_assembly, emit_object};
 
 /// Takes functions of `cfg`, `arith`, `math` and `vector` ops to x86 instructions that are ready to encode.
 #[pass("lower-to-x86")]

@@ -170,9 +170,9 @@ fn define_global(builder: &mut Builder<'_>, global: cfg::Global) -> Result {
     state.add_attr("global_type", llvm_type(&format!("array<{size} x i8>")));
     state.add_attr("linkage", Attr::new(AttrKind::Opaque(Name::new(&format!("#llvm.linkage<{linkage}>")), None)));
     if !is_external {
-        let bytes = global.initial_bytes(builder)?.filter(|bytes| !bytes.is_empty()).unwrap_or(vec![0]);
+        let bytes = global.initial_bytes(builder)?.filter(|bytes| !bytes.is_empty()).unwrap_or(vec![0].into());
         let ty = Type::tensor(&[Some(size)], Type::int(8));
-        state.add_attr("value", Attr::dense(ty, bytes.into_iter().map(u64::from).collect()));
+        state.add_attr("value", Attr::dense(ty, bytes.iter().copied().map(u64::from).collect()));
     }
     state.regions.push(builder.create_region());
     builder.insert(state);

@@ -18,6 +18,7 @@ mod op;
 mod placement;
 mod storage;
 mod store;
+mod text;
 mod threads;
 mod types;
 mod value;
@@ -35,6 +36,7 @@ mod _core {
         kernel::{PyKernel, PyParameter},
         op::PyOp,
         storage::Storage,
+        text::decode,
         types::PyType,
         value::PyValue,
         workbench::{describe_region, describe_schedule, draw, find_regions, rewrite, solve},

@@ -19,7 +19,7 @@ impl Verify for Constant {
         ensure!(ir, *self, is_signless(ir.ty(self.result(ir))), "needs a signless integer type");
         if let AttrKind::Dense(elements) = self.value(ir).kind() {
             let is_scalable = elements.ty().as_vector().is_some_and(|vector| vector.scalable.contains(&true));
-            ensure!(ir, *self, !is_scalable || elements.bits().len() == 1, "needs one value for a scalable vector");
+            ensure!(ir, *self, !is_scalable || elements.splat().is_some(), "needs one value for a scalable vector");
         }
         Ok(())
     }
@@ -74,7 +74,7 @@ pub fn float(builder: &mut Builder<'_>, value: f64, ty: Type) -> Value {
 pub fn splat_of(ir: &Ir, value: Value) -> Option<Datum> {
     let constant = ir.constant(value)?;
     match constant.kind() {
-        AttrKind::Dense(elements) if let &[bits] = elements.bits() => {
+        AttrKind::Dense(elements) if let Some(bits) = elements.splat() => {
             Datum::from_bits(bits, elements.ty().scalar(), ir.context())
         }
         AttrKind::Int(..) | AttrKind::Float(_) => Datum::from_attr(constant, ir.context()),

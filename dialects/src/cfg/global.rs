@@ -1,5 +1,7 @@
 //! Static memory, and the addresses of symbols.
 
+use std::borrow::Cow;
+
 use terrace_ir::prelude::*;
 
 use super::Ptr;
@@ -27,8 +29,8 @@ pub struct Global {
 }
 
 impl Global {
-    /// What it starts as, or `None` if that is all zeros. More than 256 MiB of other data are an error.
-    pub fn initial_bytes(self, ir: &Ir) -> Result<Option<Vec<u8>>> {
+    /// What it starts as, or `None` if that is all zeros. More than 256 MiB of one other value are an error.
+    pub fn initial_bytes(self, ir: &Ir) -> Result<Option<Cow<'static, [u8]>>> {
         static_data::check_size(self.size(ir) as u64, self.value(ir)).map_err(|why| ir.error(self, why))?;
         Ok(self.value(ir).and_then(|value| static_data::bytes_of(ir.context(), value)))
     }

@@ -14,6 +14,9 @@ use super::{Outcome, Stop};
 use crate::native::Machine;
 use crate::pipelines::{Level, Optimize};
 
+/// Code in a file may run on any machine.
+const BASELINE: &str = "x86-64";
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Target {
     #[value(name = "x86_64")]
@@ -60,7 +63,7 @@ pub(super) struct Build {
     /// The instruction set
     #[arg(long, value_enum, default_value = "x86_64")]
     target: Target,
-    /// The processor [default: this one, or v67]
+    /// The processor [default: x86-64, but native for `run`; v67 for Hexagon]
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
 }
@@ -70,9 +73,16 @@ fn level(text: &str) -> Result<Level, String> {
 }
 
 impl Build {
+    /// Takes `cpu` for the x86-64 processor, unless `--cpu` names one.
+    pub(super) fn assume_cpu(&mut self, cpu: &str) {
+        if !self.is_for_hexagon() {
+            self.cpu.get_or_insert_with(|| cpu.to_owned());
+        }
+    }
+
     pub(super) fn machine(&self) -> Outcome<Machine> {
         let machine = match self.target {
-            Target::X86_64 => Machine::x86_64(self.cpu.as_deref()),
+            Target::X86_64 => Machine::x86_64(Some(self.cpu.as_deref().unwrap_or(BASELINE))),
             Target::Hexagon if self.parallel => Err("--parallel needs threads, which Hexagon code has not".to_owned()),
             Target::Hexagon => Machine::hexagon(self.cpu.as_deref()),
         };

@@ -13,6 +13,9 @@ use super::output::tell;
 use super::{Outcome, Stop, expectations};
 
 const SPLIT_MARKER: &str = "// -----";
+const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
+/// A file of this size is not kept in memory once it is parsed.
+const LARGE_FILE_BYTES: usize = 16 << 20;
 
 /// The flags that say what to read, and how.
 #[derive(Args, Default)]
@@ -93,19 +96,27 @@ impl Input {
         let parts = if self.split_input_file { split(&whole) } else { vec![whole] };
         let mut outputs = Vec::new();
         let mut outcome = Ok(());
-        for part in parts {
+        for mut part in parts {
             let mut report = Report::default();
             let module = match (reader, &binary) {
                 (Some(reader), Some(bytes)) => reader.read_binary(&context, &name, bytes, &mut report),
                 (Some(reader), None) => reader.read_text(&context, &part, &mut report),
                 (None, _) => Ir::parse(&context, &part),
             };
+            let is_whole_file = !self.split_input_file && self.file != Path::new("-") && self.file.is_file();
+            let is_released = is_whole_file && !self.verify_diagnostics && part.text().len() >= LARGE_FILE_BYTES;
+            if is_released {
+                part = Source::new(&name, "");
+            }
             let made = module.and_then(|module| job(module, &mut report));
             let mut failed = made.is_err();
             outputs.push(made.map_err(|error| report.diagnostics.push(error)).unwrap_or_default());
             if self.verify_diagnostics {
                 report.diagnostics = expectations::mismatches(&part, &report.diagnostics);
                 failed = !report.diagnostics.is_empty();
+            }
+            if is_released && !report.diagnostics.is_empty() {
+                part = read_source(&self.file).unwrap_or(part);
             }
             let sources = [part];
             report.diagnostics.iter().for_each(|diagnostic| tell(&diagnostic.render(&sources)));
@@ -143,31 +154,16 @@ fn unreadable(name: impl std::fmt::Display, error: &io::Error) -> Stop {
 }
 
 fn decode(name: &str, bytes: Vec<u8>) -> Outcome<Source> {
-    String::from_utf8(from_utf16(&bytes).map_or(bytes, String::into_bytes)).map(|text| Source::new(name, text)).map_err(
-        |error| {
-            tell(&not_text(name, error.as_bytes(), error.utf8_error().valid_up_to()).render(&[]));
-            Stop::Failed
-        },
-    )
-}
-
-/// The text, if the bytes are UTF-16 with a byte-order mark, which is what PowerShell's `>` writes.
-fn from_utf16(bytes: &[u8]) -> Option<String> {
-    let (units, []) = bytes.as_chunks() else { return None };
-    let decode = [u16::from_le_bytes, u16::from_be_bytes]
-        .into_iter()
-        .find(|decode| units.first().is_some_and(|&first| decode(first) == 0xfeff))?;
-    char::decode_utf16(units.iter().copied().map(decode)).collect::<Result<_, _>>().ok()
-}
-
-fn not_text(name: &str, bytes: &[u8], offset: usize) -> Diagnostic {
-    let lines = bytes[..offset].split(|&byte| byte == b'\n');
-    let (line, column) = lines.fold((0, 0), |(line, _), text| (line + 1, text.len() as u32 + 1));
-    let message = match bytes {
-        [b'M', b'L', 0xef, b'R', ..] => "this is MLIR bytecode; convert it to text with mlir-opt, or use terrace-mlir",
-        _ => "this is not UTF-8 text",
+    let source = if bytes.starts_with(BYTECODE_MAGIC) {
+        let start = Location::File(Position { file: Name::new(name), line: 1, column: 1 });
+        Err(Diagnostic::error(start, "this is MLIR bytecode; convert it to text with mlir-opt, or use terrace-mlir"))
+    } else {
+        Source::decode(name, bytes)
     };
-    Diagnostic::error(Location::File(Position { file: Name::new(name), line, column }), message)
+    source.map_err(|error| {
+        tell(&error.render(&[]));
+        Stop::Failed
+    })
 }
 
 fn split(whole: &Source) -> Vec<Source> {

@@ -40,6 +40,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use terrace_ir::{Diagnostic, Location, Registry};
 
+use crate::cleanup;
+
 pub use extensions::{Call, Engine, Extensions, Reader};
 
 /// A multi-dialect compiler that reads and writes MLIR's text.
@@ -91,7 +93,10 @@ impl Stop {
 
 /// Runs the command that the process's arguments give, with the dialects and passes of `registry`.
 pub fn main(registry: Registry) -> ExitCode {
-    crash::guard(|| execute(registry)).map_or_else(|stop| ExitCode::from(stop as u8), |()| ExitCode::SUCCESS)
+    cleanup::handle_signals();
+    let outcome = crash::guard(|| execute(registry));
+    cleanup::yield_to_signal();
+    outcome.map_or_else(|stop| ExitCode::from(stop as u8), |()| ExitCode::SUCCESS)
 }
 
 fn execute(mut registry: Registry) -> Outcome {

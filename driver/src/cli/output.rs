@@ -5,9 +5,11 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::{Outcome, Stop};
+use crate::cleanup::{self, TemporaryFolder};
 
 /// Writes to standard error. If that fails there is nowhere to say so.
 pub(super) fn tell(text: &str) {
+    cleanup::yield_to_signal();
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
@@ -41,19 +43,15 @@ pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         fs::File::options().write(true).open(path)?;
     }
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    // Unlike a plain temporary file, which is private, this one gets the permissions of any new file.
-    let mut fresh = tempfile::Builder::new().prefix(".terrace").make_in(folder, |name| fs::File::create_new(name))?;
-    fresh.write_all(bytes)?;
-    if let Some(existing) = existing {
-        fresh.as_file().set_permissions(existing.permissions())?;
-    }
-    fresh.persist(path).map(drop).map_err(|failure| failure.error)
+    cleanup::replace_file(&path, |fresh| {
+        fresh.write_all(bytes)?;
+        existing.map_or(Ok(()), |existing| fresh.set_permissions(existing.permissions()))
+    })
 }
 
-pub(super) fn temporary_folder() -> Outcome<tempfile::TempDir> {
-    let folder = tempfile::Builder::new().prefix("terrace").tempdir();
-    folder.map_err(|error| Stop::Failed.because(format_args!("cannot make a temporary folder: {error}")))
+pub(super) fn temporary_folder() -> Outcome<TemporaryFolder> {
+    TemporaryFolder::new()
+        .map_err(|error| Stop::Failed.because(format_args!("cannot make a temporary folder: {error}")))
 }
 
 /// Refuses an `output` that is the file `source`.

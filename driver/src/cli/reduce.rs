@@ -13,6 +13,7 @@ use terrace_ir::{Context, Diagnostic, Ir, Location, Result};
 use super::input::Input;
 use super::output::tell;
 use super::{Outcome, output};
+use crate::cleanup::{Process, TemporaryFolder};
 use crate::tools::reduce;
 
 /// A smaller module may loop for ever, so a test gets this many times what it took on the input, and two seconds more.
@@ -39,7 +40,7 @@ impl Reduce {
 
     fn shrink(&self, module: Ir) -> Result<Vec<u8>> {
         let broken = |error: io::Error| Diagnostic::error(Location::Unknown, format!("cannot run the test: {error}"));
-        let folder = tempfile::tempdir().map_err(broken)?;
+        let folder = TemporaryFolder::new().map_err(broken)?;
         let file = folder.path().join("reduced.mlir");
         let (lines, start) = (module.to_string().lines().count(), Instant::now());
         if !self.passes(&module, &file, Duration::MAX).map_err(broken)? {
@@ -67,9 +68,10 @@ impl Reduce {
         if limit < Duration::MAX {
             command.process_group(0);
         }
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let (group, (sender, receiver)) = (child.id(), mpsc::channel());
-        std::thread::spawn(move || sender.send(child.wait()));
+        let mut test = Process::spawn(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()))?;
+        let group = test.child().id();
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || sender.send(test.wait()));
         match receiver.recv_timeout(limit) {
             Ok(status) => Ok(status?.success()),
             Err(_) => Command::new("sh").args(["-c", &format!("kill -s KILL -- -{group}")]).output().map(|_| false),

@@ -57,7 +57,8 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) fn execute(self, context: Context) -> Outcome {
+    pub(super) fn execute(mut self, context: Context) -> Outcome {
+        self.build.assume_cpu("native");
         let is_jit = self.engine == JIT;
         if self.count_packets && (!is_jit || !self.build.is_for_hexagon()) {
             return Err(Stop::Usage.because("--count-packets is for machine code with --target hexagon"));

@@ -4,7 +4,7 @@ mod program;
 mod qemu;
 
 use terrace_backends::hexagon;
-use terrace_backends::x86::{self, Cpu, Failures};
+use terrace_backends::x86::{self, Cpu, Failures, Protection};
 use terrace_ir::prelude::*;
 
 pub use self::program::{Program, is_harness};
@@ -25,6 +25,7 @@ pub enum Format {
 pub struct Machine {
     processor: Processor,
     caches: x86::Caches,
+    protection: Protection,
     converts_ifs: bool,
 }
 
@@ -35,18 +36,21 @@ enum Processor {
 }
 
 impl Machine {
-    /// The x86-64 processor called `cpu`, or with `None` the one that this program runs on.
+    fn new(processor: Processor, caches: x86::Caches) -> Self {
+        Self { processor, caches, protection: Protection::default(), converts_ifs: false }
+    }
+
+    /// The x86-64 processor called `cpu`, or with `None` the one that this program runs on. Code that is to
+    /// run on any machine is for `"x86-64"`.
     pub fn x86_64(cpu: Option<&str>) -> Result<Self, String> {
         let name = cpu.unwrap_or("native");
-        Ok(Self { processor: Processor::X86(name.parse()?), caches: x86::Caches::of(name), converts_ifs: false })
+        Ok(Self::new(Processor::X86(name.parse()?), x86::Caches::of(name)))
     }
 
     /// The Hexagon processor called `cpu`, which can only be v67.
     pub fn hexagon(cpu: Option<&str>) -> Result<Self, String> {
         match cpu {
-            None | Some("v67" | "hexagonv67") => {
-                Ok(Self { processor: Processor::Hexagon, caches: x86::Caches::TYPICAL, converts_ifs: false })
-            }
+            None | Some("v67" | "hexagonv67") => Ok(Self::new(Processor::Hexagon, x86::Caches::TYPICAL)),
             Some(other) => Err(format!("the only Hexagon processor is 'v67', not '{other}'")),
         }
     }
@@ -55,6 +59,18 @@ impl Machine {
     #[must_use]
     pub fn with_if_conversion(self, converts_ifs: bool) -> Self {
         Self { converts_ifs, ..self }
+    }
+
+    /// Has loops tiled for these caches.
+    #[must_use]
+    pub fn with_caches(self, caches: x86::Caches) -> Self {
+        Self { caches, ..self }
+    }
+
+    /// Has [`emit`](Self::emit) make x86 code fit for control-flow enforcement.
+    #[must_use]
+    pub fn with_protection(self, protection: Protection) -> Self {
+        Self { protection, ..self }
     }
 
     /// The width in bits of its pointers, which `index` has to have: see [`Context::with_index_width`].
@@ -103,8 +119,12 @@ impl Machine {
     /// Encodes a module that has been through the machine's [`pipeline`](Self::pipeline).
     pub fn emit(&self, module: &Ir, format: Format) -> Result<Vec<u8>> {
         match (self.processor, format) {
-            (Processor::X86(_), Format::Object) => x86::emit_object(module, Failures::Printed)?.to_elf(),
-            (Processor::X86(_), Format::Assembly) => x86::emit_assembly(module).map(String::into_bytes),
+            (Processor::X86(_), Format::Object) => {
+                x86::emit_object(module, Failures::Printed, self.protection)?.to_elf()
+            }
+            (Processor::X86(_), Format::Assembly) => {
+                x86::emit_assembly(module, self.protection).map(String::into_bytes)
+            }
             (Processor::Hexagon, Format::Object) => hexagon::emit_object(module),
             (Processor::Hexagon, Format::Assembly) => hexagon::emit_assembly(module).map(String::into_bytes),
         }

@@ -1,6 +1,6 @@
 //! Calling a compiled function: in the JIT, or under an emulator.
 
-use terrace_backends::x86::{self, Cpu, Failures};
+use terrace_backends::x86::{self, Cpu, Failures, Protection};
 use terrace_backends::{Jit, hexagon};
 use terrace_dialects::{cfg, func};
 use terrace_ir::prelude::*;
@@ -59,7 +59,9 @@ impl Machine {
                 let message = format_args!("cannot run code for {cpu}: this processor is {}", Cpu::host());
                 return Err(Diagnostic::error(Location::Unknown, message));
             }
-            Processor::X86(_) => Code::Loaded(Jit::load(x86::emit_object(module, Failures::Trapped)?)?),
+            Processor::X86(_) => {
+                Code::Loaded(Jit::load(x86::emit_object(module, Failures::Trapped, Protection::default())?)?)
+            }
             Processor::Hexagon => Code::Emulated(hexagon::Executable::link(module)?),
         };
         Ok(Program { code, context: module.context().clone(), signature: signature.clone() })

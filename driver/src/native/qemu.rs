@@ -10,6 +10,8 @@ use std::process::{Command, Stdio};
 use terrace_backends::hexagon::Executable;
 use terrace_ir::prelude::*;
 
+use crate::cleanup::{Process, TemporaryFolder};
+
 const EMULATOR: &str = "qemu-hexagon";
 const STACK_SIZE: &str = "256M";
 /// With these, the emulator writes a line to standard error for each packet that it runs.
@@ -20,20 +22,22 @@ const TRACE_FLAGS: [&str; 3] = ["-singlestep", "-d", "exec,nochain"];
 pub(super) fn run(program: &Executable, buffer: &mut Vec<u8>, is_counted: Option<fn(Name) -> bool>) -> Result<u64> {
     let error = |message: String| Diagnostic::error(Location::Unknown, message);
     let failed = |reason: io::Error| error(format!("cannot run {EMULATOR}: {reason}"));
-    let folder = tempfile::tempdir().map_err(failed)?;
+    let folder = TemporaryFolder::new().map_err(failed)?;
     let mut command = prepare(folder.path(), program, buffer, is_counted.is_some()).map_err(failed)?;
-    let mut child = command.spawn().map_err(|reason| match reason.kind() {
+    let mut emulator = Process::spawn(&mut command).map_err(|reason| match reason.kind() {
         io::ErrorKind::NotFound => error(format!("running Hexagon code needs '{EMULATOR}': install qemu-user")),
         _ => failed(reason),
     })?;
     let (mut packets, mut complaints) = (0, String::new());
-    for line in BufReader::new(child.stderr.take().expect("standard error is piped")).lines().map_while(Result::ok) {
+    for line in
+        BufReader::new(emulator.child().stderr.take().expect("standard error is piped")).lines().map_while(Result::ok)
+    {
         match traced_address(&line).zip(is_counted) {
             Some((address, is_counted)) => packets += u64::from(program.function_at(address).is_some_and(is_counted)),
             None => complaints += &format!("{line}\n"),
         }
     }
-    let status = child.wait().map_err(failed)?;
+    let status = emulator.wait().map_err(failed)?;
     let output = fs::read(folder.path().join("output")).map_err(failed)?;
     if status.success() && output.len() == buffer.len() {
         *buffer = output;

@@ -129,7 +129,7 @@ impl Subject {
         let at = |line: usize, column: usize| {
             Location::File(Position { file: source.name(), line: line.max(1) as u32, column: column.max(1) as u32 })
         };
-        let stated: Stated = serde_json::from_str(source.text().trim_start_matches('\u{feff}')).map_err(|error| {
+        let stated: Stated = serde_json::from_str(source.text()).map_err(|error| {
             let message = error.to_string();
             let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
             Diagnostic::error(at(error.line(), error.column()), format_args!("this is not a problem: {message}"))

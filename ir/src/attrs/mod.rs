@@ -1,9 +1,12 @@
 //! Attributes: the compile-time data of ops and types.
 
 mod dictionary;
+mod elements;
 mod value;
 
 pub use dictionary::Dictionary;
+pub(crate) use elements::from_little_endian;
+pub use elements::{ArrayElements, Elements};
 pub use value::{AttrValue, Flag, Keyword, SymbolName};
 
 use crate::intern::interned;
@@ -21,30 +24,6 @@ pub struct SymbolRef {
 impl From<Name> for SymbolRef {
     fn from(root: Name) -> Self {
         Self { root, nested: None }
-    }
-}
-
-/// The elements of a `dense<...>` or `array<...>` attribute, as bit patterns.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Elements {
-    ty: Type,
-    bits: Vec<u64>,
-}
-
-impl Elements {
-    /// The whole constant's type for `dense`; one element's for `array`.
-    pub fn ty(&self) -> Type {
-        self.ty
-    }
-
-    /// The stored elements in row-major order, zero-extended. A splat stores one, whatever its shape.
-    pub fn bits(&self) -> &[u64] {
-        &self.bits
-    }
-
-    /// The element at a row-major `index`, of a splat too.
-    pub fn get(&self, index: usize) -> u64 {
-        if let [splat] = self.bits[..] { splat } else { self.bits[index] }
     }
 }
 
@@ -75,7 +54,7 @@ pub enum AttrKind {
     /// `dense<...> : type`.
     Dense(Elements),
     /// `array<i32: 1, 2>`.
-    DenseArray(Elements),
+    DenseArray(ArrayElements),
     /// `strided<...>`.
     Strided(StridedLayout),
     /// `loc(...)`.
@@ -123,16 +102,15 @@ impl Attr {
     }
 
     /// A constant of the vector or tensor type `ty`, from the bits of every element or of one to repeat.
-    pub fn dense(ty: Type, mut bits: Vec<u64>) -> Self {
-        if bits.iter().all(|&element| element == bits[0]) {
-            bits.truncate(1);
-        }
-        Self::new(AttrKind::Dense(Elements { ty, bits: zero_extended(bits, ty.scalar()) }))
+    pub fn dense(ty: Type, bits: Vec<u64>) -> Self {
+        let mut bytes = Vec::new();
+        bits.into_iter().for_each(|bits| Elements::push(&mut bytes, bits, ty.scalar()));
+        Self::new(AttrKind::Dense(Elements::new(ty, bytes)))
     }
 
     /// `array<element: ...>`, from the bits of every element.
     pub fn dense_array(element: Type, bits: Vec<u64>) -> Self {
-        Self::new(AttrKind::DenseArray(Elements { ty: element, bits: zero_extended(bits, element) }))
+        Self::new(AttrKind::DenseArray(ArrayElements::new(element, bits)))
     }
 
     /// The attribute's structure.
@@ -145,7 +123,7 @@ impl Attr {
         match self.kind() {
             AttrKind::Int(_, ty) => Some(*ty),
             AttrKind::Float(value) => Some(Type::float(value.kind())),
-            AttrKind::Dense(elements) => Some(elements.ty),
+            AttrKind::Dense(elements) => Some(elements.ty()),
             AttrKind::Opaque(_, ty) => *ty,
             _ => None,
         }
@@ -160,10 +138,4 @@ impl Attr {
     pub fn get<T: AttrValue>(self) -> Option<T> {
         T::from_attr(self)
     }
-}
-
-fn zero_extended(mut bits: Vec<u64>, element: Type) -> Vec<u64> {
-    let mask = u64::MAX.unbounded_shr(64 - element.width().unwrap_or(64).min(64));
-    bits.iter_mut().for_each(|element| *element &= mask);
-    bits
 }

@@ -27,7 +27,7 @@ const MAX_BRACKETS: usize = 48;
 
 pub(super) fn read_file(context: &Context, files: &RuleFiles, source: &Source, set: &mut RuleSet) -> Result {
     let mut reader = Reader { context, files, set, file: source.name(), line: 0, dialects: Vec::new() };
-    for (text, line) in source.text().trim_start_matches('\u{feff}').lines().zip(source.first_line()..) {
+    for (text, line) in source.text().lines().zip(source.first_line()..) {
         reader.line = line;
         reader.statement(text)?;
     }

@@ -59,7 +59,7 @@
 // OUT: 1
 // OUT: <stdin>:2:7: error: this is not UTF-8 text
 // OUT: 1
-// OUT: <stdin>:1:3: error: this is MLIR bytecode; convert it to text with mlir-opt, or use terrace-mlir
+// OUT: <stdin>:1:1: error: this is MLIR bytecode; convert it to text with mlir-opt, or use terrace-mlir
 // OUT: 1
 // OUT: <stdin>:2:15: error: expected a type, found the end of the input
 // OUT: 	func.func @f(

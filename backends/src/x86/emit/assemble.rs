@@ -102,7 +102,7 @@ pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
         is_public: function.is_public(function.root()),
         alignment: listing.alignment() as u64,
         size: bytes.len() as u64,
-        bytes,
+        bytes: bytes.into(),
         relocations,
         sites,
     })

@@ -5,8 +5,8 @@ use terrace_dialects::x86::{Address, Base, Condition, Inst, Opcode, Operand, Reg
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
 
-use super::Failures;
 use super::encoding::{encode, named, short_branch};
+use super::{Failures, Protection};
 use crate::blocks::inner_loop_tops;
 use crate::object::{Reach, Symbol};
 use crate::x86::frame::PAGE_BYTES;
@@ -53,12 +53,15 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn new(module: &Ir, ir: &Ir, failures: Failures) -> Result<Self> {
+    pub fn new(module: &Ir, ir: &Ir, failures: Failures, protection: Protection) -> Result<Self> {
         let blocks: Vec<Block> = ir.blocks(ir.body_region()).collect();
         let mut labels = SideTable::<Block, Label>::default();
         blocks.iter().enumerate().for_each(|(label, &block)| labels[block] = label);
         let listing = Self { lines: Vec::new(), label_count: blocks.len() };
-        let mut lister = Lister { module, ir, cpu: Cpu::of(ir)?, failures, listing, checks: Vec::new() };
+        let mut lister = Lister { module, ir, cpu: Cpu::of(ir)?, failures, protection, listing, checks: Vec::new() };
+        if protection.branches {
+            lister.push(Line::Instruction(Instruction::with(Code::Endbr64), None));
+        }
         let loop_tops = inner_loop_tops(ir);
         for (label, &block) in blocks.iter().enumerate() {
             if loop_tops[block] {
@@ -108,6 +111,7 @@ struct Lister<'a> {
     ir: &'a Ir,
     cpu: Cpu,
     failures: Failures,
+    protection: Protection,
     listing: Listing,
     /// The failing paths of checks, which follow the function's blocks.
     checks: Vec<(Label, Location, Name)>,
@@ -228,7 +232,12 @@ impl Lister<'_> {
         self.add_relative(Code::Lea_r64_m, base, Reference::Label(table))?;
         self.add("movsxd", &[whole(index), Operand::Memory(entry, Size::Dword)])?;
         self.add("add", &[whole(index), whole(base)])?;
-        self.add("jmp", &[whole(index)])?;
+        let mut jump = encode("jmp", &[whole(index)])?;
+        if self.protection.branches {
+            // This prefix is `notrack`: the table is read-only, so its targets need no `endbr64`.
+            jump.set_segment_prefix(Named::DS);
+        }
+        self.push(Line::Instruction(jump, None));
         self.push(Line::Label(table));
         targets.iter().for_each(|&target| self.push(Line::TableEntry { table, target }));
         Some(())

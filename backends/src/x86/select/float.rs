@@ -46,7 +46,7 @@ pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<math::Floor>(|s, op| s.round(op, DOWN));
     rules.gives::<math::Ceil>(|s, op| s.round(op, UP));
     rules.gives::<math::Trunc>(|s, op| s.round(op, TO_ZERO));
-    rules.gives::<math::Fma>(|s, op| if s.cpu >= Cpu::V3 { s.multiply_add(op) } else { s.call_libm(op) });
+    rules.gives::<math::Fma>(|s, op| if s.cpu >= Cpu::Avx2Fma { s.multiply_add(op) } else { s.call_libm(op) });
     rules.gives::<arith::ExtF>(|s, op| s.float_unary(op, [Cvtss2sd, Cvtss2sd, Cvtps2pd, Cvtps2pd], None));
     rules.gives::<arith::TruncF>(|s, op| s.float_unary(op, [Cvtsd2ss, Cvtsd2ss, Cvtpd2ps, Cvtpd2ps], None));
     rules.gives::<arith::SIToFP>(|s, op| s.integer_to_float(op, true));

@@ -28,7 +28,7 @@ pub(super) fn pooled(size: Size, bits: u32, lane: impl Fn(usize) -> u64) -> Arg 
 #[derive(Clone, Copy)]
 enum Known {
     Splat(u64),
-    Lanes(&'static [u64]),
+    Lanes(&'static terrace_ir::Elements),
 }
 
 impl Selector<'_> {
@@ -43,8 +43,7 @@ impl Selector<'_> {
         Some(match constant.value(self.ir).kind() {
             AttrKind::Int(number, _) => Known::Splat(*number as u64),
             AttrKind::Float(number) => Known::Splat(number.bits()),
-            AttrKind::Dense(elements) if elements.bits().len() > 1 => Known::Lanes(elements.bits()),
-            AttrKind::Dense(elements) => Known::Splat(elements.get(0)),
+            AttrKind::Dense(elements) => elements.splat().map_or(Known::Lanes(elements), Known::Splat),
             _ => return None,
         })
     }
@@ -66,7 +65,7 @@ impl Selector<'_> {
     fn pooled_constant(&self, value: Value, size: Size) -> Option<Arg> {
         Some(match self.known(value)? {
             Known::Splat(bits) => pooled(size, self.form(value).bits, |_| bits),
-            Known::Lanes(lanes) => pooled(size, self.form(value).bits, |lane| lanes[lane % lanes.len()]),
+            Known::Lanes(lanes) => pooled(size, self.form(value).bits, |lane| lanes.get(lane % lanes.stored().len())),
         })
     }
 

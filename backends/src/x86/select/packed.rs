@@ -8,7 +8,7 @@ use terrace_ir::prelude::*;
 
 use super::operands::pooled;
 use super::{Rule, Rules, Selector, Virtual, read};
-use crate::x86::Cpu::{self, V1, V2, V3};
+use crate::x86::Cpu::{self, Avx2, Avx2Fma, V1, V2};
 use crate::x86::form::Form;
 
 /// An instruction for lanes of 8, 16, 32 and 64 bits, with the first processor to have it.
@@ -29,9 +29,9 @@ fn direct() -> [(OpKind, Variants); 14] {
         (arith::MinUI::kind(), [Some((Pminub, V1)), Some((Pminuw, V2)), Some((Pminud, V2)), None]),
         (arith::MaxUI::kind(), [Some((Pmaxub, V1)), Some((Pmaxuw, V2)), Some((Pmaxud, V2)), None]),
         (math::AbsI::kind(), [Some((Pabsb, V2)), Some((Pabsw, V2)), Some((Pabsd, V2)), None]),
-        (arith::ShLI::kind(), [None, None, Some((Vpsllvd, V3)), Some((Vpsllvq, V3))]),
-        (arith::ShRUI::kind(), [None, None, Some((Vpsrlvd, V3)), Some((Vpsrlvq, V3))]),
-        (arith::ShRSI::kind(), [None, None, Some((Vpsravd, V3)), None]),
+        (arith::ShLI::kind(), [None, None, Some((Vpsllvd, Avx2)), Some((Vpsllvq, Avx2))]),
+        (arith::ShRUI::kind(), [None, None, Some((Vpsrlvd, Avx2)), Some((Vpsrlvq, Avx2))]),
+        (arith::ShRSI::kind(), [None, None, Some((Vpsravd, Avx2)), None]),
     ]
 }
 
@@ -62,7 +62,7 @@ pub(in crate::x86) fn is_native(ir: &Ir, op: Op, cpu: Cpu) -> bool {
     is_among(&ops![arith::AddF, arith::SubF, arith::MulF, arith::DivF, arith::NegF, math::AbsF, math::CopySign])
         || is_among(&ops![math::Sqrt, arith::ExtF, arith::TruncF, arith::CmpF, arith::Select, arith::Bitcast])
         || is_among(&ops![math::Floor, math::Ceil, math::Trunc, math::RoundEven]) && cpu >= V2
-        || is_among(&ops![math::Fma]) && cpu >= V3
+        || is_among(&ops![math::Fma]) && cpu >= Avx2Fma
         || is_among(&ops![arith::SIToFP]) && from.bits == 32
         || is_among(&ops![arith::FPToSI]) && to.bits == 32
         || is_among(&ops![arith::CmpI]) && (from.bits < 64 || cpu >= V2 || tests_sign(ir, op))

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::OnceLock;
 
+use terrace::cleanup::{Process, TemporaryFolder};
 use terrace::ir::{Diagnostic, Location, Registry, Result};
 
 use super::{Answer, BYTECODE_MAGIC, Gravity, Job, Message, Reply};
@@ -57,12 +58,12 @@ pub(super) fn submit(job: &Job, input: &[u8]) -> Result<Reply> {
 
 /// The worker's reply if it lived to give one, how it ended, and its standard error.
 fn start(job: &Job, input: &[u8]) -> io::Result<(Option<Reply>, ExitStatus, String)> {
-    let folder = tempfile::Builder::new().prefix("terrace-mlir-").tempdir()?;
+    let folder = TemporaryFolder::new()?;
     let path = |name| folder.path().join(name);
     fs::write(path(JOB), serde_json::to_vec(job)?)?;
     fs::write(path(INPUT), input)?;
     let mut command = Command::new(std::env::current_exe()?);
-    let status = command.arg(FLAG).arg(folder.path()).stderr(File::create(path(LOG))?).status()?;
+    let status = Process::spawn(command.arg(FLAG).arg(folder.path()).stderr(File::create(path(LOG))?))?.wait()?;
     let reply = fs::read(path(REPLY)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     Ok((reply, status, String::from_utf8_lossy(&fs::read(path(LOG))?).into_owned()))
 }

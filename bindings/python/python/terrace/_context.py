@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from terrace import _core
-from terrace._errors import Error
 from terrace._objective import Objective, System
 
 StrPath: TypeAlias = str | os.PathLike[str]
@@ -20,10 +19,8 @@ _ObjectiveT = TypeVar("_ObjectiveT", bound=Objective)
 
 def read_file(path: StrPath) -> tuple[str, str]:
     """The name and text of a file."""
-    try:
-        return str(Path(path)), Path(path).read_text(encoding="utf-8")
-    except UnicodeDecodeError:
-        raise Error(f"{Path(path)}: error: this is not UTF-8 text") from None
+    name = str(Path(path))
+    return name, _core.decode(name, Path(path).read_bytes())
 
 
 def _file_or_text(path: StrPath | None, text: str | None) -> tuple[str, str]:

@@ -1,9 +1,11 @@
 //! Sorting a C compiler's command line by the step that each argument is for.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::super::{Outcome, Stop};
+use super::{flag_table, response_files};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -24,29 +26,39 @@ pub(super) enum Kind {
     General,
 }
 
-/// The flags whose value is attached or is the next argument.
-const WITH_VALUE: &[(Kind, &str)] = &[
-    (Kind::Dependencies, "-MF -MT -MQ"),
-    (Kind::Preprocessor, "-I -D -U -include -imacros -isystem -iquote -idirafter -iprefix -iwithprefix -isysroot"),
-    (Kind::Preprocessor, "-Xpreprocessor"),
-    (Kind::Linker, "-l -L -T -z -u -e -Xlinker"),
-    (Kind::General, "-B -Xassembler -Xclang -mllvm -target --param --sysroot -aux-info -dumpbase -dumpdir"),
-    (Kind::Language, "-x"),
-    (Kind::Output, "-o"),
-];
-
 pub(super) struct Argument {
     pub kind: Kind,
-    /// A flag and perhaps its value, or a file.
+    /// A flag and perhaps its value, or a file, as they were given.
     pub words: Vec<OsString>,
+    /// A flag in one word and in its short form: `-DN=1` for `--define-macro N=1`.
+    flag: Option<String>,
+    /// The value of a flag that takes one.
+    value: OsString,
 }
 
 impl Argument {
-    fn value(&self) -> &OsStr {
-        match &self.words[..] {
-            [attached] => std::os::unix::ffi::OsStrExt::from_bytes(&attached.as_encoded_bytes()[2..]),
-            words => &words[words.len() - 1],
-        }
+    fn file(name: OsString, language: &OsStr) -> Self {
+        let is_source = language == "c" || language == "none" && is_c(Path::new(&name));
+        let kind = if is_source { Kind::Source } else { Kind::File };
+        Self { kind, words: vec![name], flag: None, value: OsString::new() }
+    }
+
+    /// Takes the flag's value from `rest`, if that is where it stands.
+    fn flag(word: OsString, rest: &mut impl Iterator<Item = OsString>) -> Outcome<Self> {
+        // One letter for each byte keeps the offsets right in a word that is not UTF-8.
+        let ascii = |&byte: &u8| if byte.is_ascii() { char::from(byte) } else { '?' };
+        let text: String = word.as_bytes().iter().map(ascii).collect();
+        let flag = flag_table::look_up(&text);
+        let mut words = vec![word];
+        let value = match flag.value_start {
+            Some(start) => OsStr::from_bytes(&words[0].as_bytes()[start..]).to_owned(),
+            None => {
+                let value = rest.next().ok_or_else(|| Stop::Usage.because(format_args!("'{text}' needs a value")))?;
+                words.push(value.clone());
+                value
+            }
+        };
+        Ok(Self { kind: flag.kind, words, flag: Some(flag.name + &value.to_string_lossy()), value })
     }
 }
 
@@ -56,50 +68,39 @@ pub(super) struct Arguments(pub Vec<Argument>);
 impl Arguments {
     /// Also returns the flags that `own` knows, which are Terrace's.
     pub fn sort(words: Vec<OsString>, own: &clap::Command) -> Outcome<(Self, Vec<OsString>)> {
-        let (mut sorted, mut ours, mut language) = (Vec::new(), Vec::new(), OsString::from("none"));
-        let mut words = words.into_iter();
+        let mut sorted = Vec::new();
+        let mut ours = Vec::new();
+        let mut language = OsString::from("none");
+        let mut words = response_files::expand(words)?.into_iter();
         while let Some(word) = words.next() {
-            let text = word.to_string_lossy().into_owned();
-            let name = text.strip_prefix("--").and_then(|flag| flag.split('=').next());
-            if let Some(flag) = own.get_arguments().find(|flag| name.is_some() && flag.get_long() == name) {
-                let has_value =
-                    flag.get_action().takes_values() && !flag.is_require_equals_set() && !text.contains('=');
-                ours.extend([word].into_iter().chain(has_value.then(|| words.next()).flatten()));
+            if let Some(count) = own_word_count(&word, own) {
+                ours.push(word);
+                ours.extend(words.by_ref().take(count - 1));
                 continue;
             }
-            let flags = || WITH_VALUE.iter().flat_map(|&(kind, flags)| flags.split(' ').map(move |flag| (kind, flag)));
-            let mut argument = Argument { kind: Kind::General, words: vec![word] };
-            if flags().any(|(_, flag)| flag == text) {
-                let missing = || Stop::Usage.because(format_args!("'{text}' needs a value"));
-                argument.words.push(words.next().ok_or_else(missing)?);
-            }
-            argument.kind = match text.as_str() {
-                "-c" | "-S" => Kind::Stage,
-                "-MD" | "-MMD" | "-MP" => Kind::Dependencies,
-                "-undef" | "-nostdinc" | "-P" => Kind::Preprocessor,
-                "-shared" | "-static" | "-rdynamic" | "-pie" | "-no-pie" | "-s" | "-r" => Kind::Linker,
-                _ if text.starts_with("-Wl,") => Kind::Linker,
-                _ if text.starts_with("-Wp,") => Kind::Preprocessor,
-                _ if text.starts_with('-') && text != "-" => {
-                    flags().find(|(_, flag)| text.starts_with(flag)).map_or(Kind::General, |(kind, _)| kind)
-                }
-                _ if language == "c" || language == "none" && is_c(Path::new(&text)) => Kind::Source,
-                _ => Kind::File,
-            };
+            let is_flag = word.as_bytes().starts_with(b"-") && word != "-";
+            let argument = if is_flag { Argument::flag(word, &mut words)? } else { Argument::file(word, &language) };
             if argument.kind == Kind::Language {
-                language = argument.value().to_owned();
+                language.clone_from(&argument.value);
             }
             sorted.push(argument);
         }
         Ok((Self(sorted), ours))
     }
 
+    /// Adds a flag for every step, where any of the user's overrides it.
+    pub fn prepend(&mut self, flag: &str) {
+        let words = vec![flag.into()];
+        self.0.insert(0, Argument { kind: Kind::General, words, flag: Some(flag.to_owned()), value: OsString::new() });
+    }
+
     pub fn of(&self, kinds: &[Kind]) -> Vec<OsString> {
         self.0.iter().filter(|argument| kinds.contains(&argument.kind)).flat_map(|it| it.words.clone()).collect()
     }
 
+    /// Each flag in its short form, with its value attached.
     pub fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.0.iter().filter_map(|argument| argument.words[0].to_str())
+        self.0.iter().filter_map(|argument| argument.flag.as_deref())
     }
 
     pub fn has(&self, wanted: &[&str]) -> bool {
@@ -117,8 +118,22 @@ impl Arguments {
     }
 
     pub fn output(&self) -> Option<PathBuf> {
-        self.0.iter().rfind(|argument| argument.kind == Kind::Output).map(|argument| argument.value().into())
+        self.0.iter().rfind(|argument| argument.kind == Kind::Output).map(|argument| argument.value.clone().into())
     }
+}
+
+/// How many words the flag of Terrace's has that starts with `word`, if it is one.
+fn own_word_count(word: &OsStr, own: &clap::Command) -> Option<usize> {
+    let text = word.to_string_lossy();
+    let long = text.strip_prefix("--")?;
+    let (name, value) = long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value)));
+    // clang has a `--target` too, whose value is a triple.
+    if name == "target" && value.is_some_and(|value| value.contains('-')) {
+        return None;
+    }
+    let flag = own.get_arguments().find(|flag| flag.get_long() == Some(name))?;
+    let takes_next = flag.get_action().takes_values() && !flag.is_require_equals_set() && value.is_none();
+    Some(if takes_next { 2 } else { 1 })
 }
 
 pub(in crate::cli) fn is_c(path: &Path) -> bool {

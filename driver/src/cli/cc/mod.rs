@@ -1,6 +1,9 @@
 //! `terrace cc`.
 
 mod arguments;
+mod flag_table;
+mod platform;
+mod response_files;
 mod source;
 mod system;
 mod translate;
@@ -10,10 +13,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory, Parser};
-use terrace_ir::Context;
+use terrace_ir::{Context, Keyword};
 
 pub(super) use self::arguments::is_c;
 use self::arguments::{Arguments, Kind};
+use self::platform::Platform;
 pub(super) use self::source::{SourceFlags, reporting};
 pub(super) use self::translate::translate;
 use self::unit::Compiler;
@@ -22,7 +26,8 @@ use super::input::read_file;
 use super::output::{spare_input, temporary_folder};
 use super::runner::Runner;
 use super::{Outcome, Stop};
-use crate::native::{Format, Machine};
+use crate::cleanup::with_rollback;
+use crate::native::Format;
 
 /// Stand in for the C compiler, and optimise what lies between `#pragma scop` and `#pragma endscop`
 #[derive(Args)]
@@ -36,7 +41,7 @@ pub(super) struct Cc {
 /// Stand in for the C compiler, and optimise what lies between `#pragma scop` and `#pragma endscop`
 ///
 /// All arguments but the long flags below go to the system compiler, which is `cc` or what TERRACE_CC names. Of those,
-/// -O, -march, -ffp-contract and -ffast-math also hold for the regions.
+/// -O, -march, -mtune, -ffp-contract, -ffast-math and the like also hold for the regions.
 #[derive(Parser)]
 #[command(name = "terrace cc", no_binary_name = true, args_override_self = true)]
 #[command(mut_arg("pass_pipeline", |flag| flag.short(None)))]
@@ -58,15 +63,36 @@ impl Cc {
         let (mut arguments, ours) = Arguments::sort(self.arguments, &known)?;
         let is_custom = ours.iter().any(|flag| flag.to_string_lossy().starts_with("--pass-pipeline"));
         let implied = implied_flags(&arguments, is_custom).into_iter().map(OsString::from);
-        let Own { strict, build, runner } = Own::parse_from(implied.chain(ours.iter().cloned()));
+        let Own { strict, mut build, runner } = Own::parse_from(implied.chain(ours.iter().cloned()));
         runner.start(&context)?;
         // Regions and the code around them round alike, although the system compiler's default may be to fuse.
         let is_fused = ours.iter().any(|flag| flag == "--fp-contract" || flag == "--fast-math") || is_fast(&arguments);
         if !is_fused && !arguments.of(&[Kind::Source]).is_empty() {
-            arguments.0.insert(0, arguments::Argument { kind: Kind::General, words: vec![NO_FUSING.into()] });
+            arguments.prepend(NO_FUSING);
         }
-        let runtime = ours.iter().any(|flag| flag == "--parallel").then_some("-lgomp");
-        drive(&Compiler { context: &context, arguments: &arguments, build: &build, runner: &runner, strict }, runtime)
+        let has_inputs = !arguments.of(&[Kind::Source, Kind::File]).is_empty();
+        let links = has_inputs && makes_code(&arguments) && stage(&arguments).is_none();
+        let runtime = (links && ours.iter().any(|flag| flag == "--parallel")).then_some("-lgomp");
+        if arguments.of(&[Kind::Source]).is_empty() || !makes_code(&arguments) {
+            let words = arguments.0.iter().flat_map(|argument| &argument.words);
+            let run = || system::run(system::compiler().args(words).args(runtime));
+            return if links { link(&arguments, run) } else { run() };
+        }
+        let platform = Platform::of(&arguments)?;
+        if platform.is_clang() {
+            // Each step gets flags that only another uses, which with `-Werror` would be an error.
+            arguments.prepend("-Qunused-arguments");
+        }
+        build.assume_cpu(platform.cpu().keyword());
+        let compiler = Compiler {
+            context: &context,
+            arguments: &arguments,
+            platform: &platform,
+            build: &build,
+            runner: &runner,
+            strict,
+        };
+        drive(&compiler, runtime)
     }
 }
 
@@ -83,7 +109,8 @@ pub(super) fn compile(
     let (arguments, _) = Arguments::sort(words, &clap::Command::default())?;
     let folder = temporary_folder()?;
     let output = folder.path().join("output");
-    Compiler { context, arguments: &arguments, build, runner, strict: flags.strict }
+    let platform = Platform::of(&arguments)?;
+    Compiler { context, arguments: &arguments, platform: &platform, build, runner, strict: flags.strict }
         .compile(source, format, &output)?;
     read_file(&output)
 }
@@ -95,28 +122,7 @@ fn is_fast(arguments: &Arguments) -> bool {
 
 /// Terrace's spelling of what the C compiler's flags ask for.
 fn implied_flags(arguments: &Arguments, has_own_pipeline: bool) -> Vec<String> {
-    const BASELINE: &str = "x86-64";
-    let drops_extension = |flag: &str| {
-        let extension = flag.strip_prefix("-mno-").unwrap_or_default();
-        matches!(
-            extension,
-            "sse3"
-                | "ssse3"
-                | "sse4"
-                | "sse4.1"
-                | "sse4.2"
-                | "popcnt"
-                | "avx"
-                | "avx2"
-                | "fma"
-                | "bmi"
-                | "bmi2"
-                | "lzcnt"
-        )
-    };
-    let known = arguments.last("-march=").map(|cpu| if Machine::x86_64(Some(cpu)).is_ok() { cpu } else { BASELINE });
-    let cpu = if arguments.flags().any(drops_extension) { Some(BASELINE) } else { known };
-    let mut flags: Vec<String> = cpu.map(|cpu| format!("--cpu={cpu}")).into_iter().collect();
+    let mut flags = Vec::new();
     if !has_own_pipeline {
         let level = arguments.last("-O").map(|level| match level {
             "" | "g" => 1,
@@ -130,17 +136,42 @@ fn implied_flags(arguments: &Arguments, has_own_pipeline: bool) -> Vec<String> {
     flags
 }
 
+/// Whether the command goes past preprocessing and checking.
+fn makes_code(arguments: &Arguments) -> bool {
+    !arguments.has(&["-E", "-M", "-MM", "-fsyntax-only", "-###", "-emit-ast", "--analyze"])
+}
+
+/// What the command makes of each file, unless it links.
+fn stage(arguments: &Arguments) -> Option<Format> {
+    if arguments.has(&["-S"]) { Some(Format::Assembly) } else { arguments.has(&["-c"]).then_some(Format::Object) }
+}
+
+/// The file that `-c` or `-S` makes of `source` when there is no `-o`.
+fn default_output(source: &Path, format: Format, arguments: &Arguments) -> PathBuf {
+    let extension = match (format, arguments.has(&["-emit-llvm"])) {
+        (Format::Assembly, false) => "s",
+        (Format::Assembly, true) => "ll",
+        (_, false) => "o",
+        (_, true) => "bc",
+    };
+    PathBuf::from(source.file_name().unwrap_or_default()).with_extension(extension)
+}
+
+/// Runs `linker`. If that fails or is interrupted, an existing program stays as it was.
+fn link(arguments: &Arguments, linker: impl FnOnce() -> Outcome) -> Outcome {
+    let program = arguments.output().unwrap_or_else(|| "a.out".into());
+    for input in arguments.of(&[Kind::Source, Kind::File]) {
+        spare_input(input.as_ref(), &program)?;
+    }
+    with_rollback(&program, linker)
+}
+
 /// Compiles each C file, and leaves the other inputs and the linking to the system compiler.
 fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
     let arguments = compiler.arguments;
-    let stage =
-        if arguments.has(&["-S"]) { Some(Format::Assembly) } else { arguments.has(&["-c"]).then_some(Format::Object) };
-    let makes_no_code = arguments.has(&["-E", "-M", "-MM", "-fsyntax-only", "-###"]);
-    let (sources, others) = (arguments.of(&[Kind::Source]), arguments.of(&[Kind::File]));
-    let runtime = runtime.filter(|_| stage.is_none() && !makes_no_code && sources.len() + others.len() > 0);
-    if sources.is_empty() || makes_no_code {
-        return system::run(system::compiler().args(arguments.0.iter().flat_map(|it| &it.words)).args(runtime));
-    }
+    let stage = stage(arguments);
+    let sources = arguments.of(&[Kind::Source]);
+    let others = arguments.of(&[Kind::File]);
     let output = arguments.output();
     if stage.is_some() && output.is_some() && sources.len() + others.len() > 1 {
         return Err(Stop::Usage.because("with -c or -S, -o can name the output of one file only"));
@@ -148,26 +179,32 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
     if let Some(output) = &output {
         sources.iter().try_for_each(|source| spare_input(source.as_ref(), output))?;
     }
-    let (folder, mut rest, mut outcome) = (temporary_folder()?, system::compiler(), Ok(()));
+    let folder = temporary_folder()?;
+    let mut rest = system::compiler();
+    let mut outcome = Ok(());
     for (position, argument) in arguments.0.iter().enumerate() {
         if argument.kind != Kind::Source {
             rest.args(&argument.words);
             continue;
         }
         let source = Path::new(&argument.words[0]);
-        let beside = |extension| PathBuf::from(source.file_name().unwrap_or_default()).with_extension(extension);
         let target = match stage {
-            Some(Format::Assembly) => output.clone().unwrap_or_else(|| beside("s")),
-            Some(_) => output.clone().unwrap_or_else(|| beside("o")),
+            Some(format) => output.clone().unwrap_or_else(|| default_output(source, format, arguments)),
             None => folder.path().join(format!("{position}.o")),
         };
+        // Half an object would look up to date to make.
+        let compiled = with_rollback(&target, || compiler.compile(source, stage.unwrap_or(Format::Object), &target));
         // As with cc, a file that fails does not keep the others from being compiled.
-        outcome = outcome.and(compiler.compile(source, stage.unwrap_or(Format::Object), &target));
+        outcome = outcome.and(compiled);
         if stage.is_none() {
             let language = arguments.0[..position].iter().rfind(|it| it.kind == Kind::Language);
             rest.args(language.map(|_| "-xnone")).arg(target).args(language.iter().flat_map(|it| &it.words));
         }
     }
     outcome?;
-    if stage.is_some() && others.is_empty() { Ok(()) } else { system::run(rest.args(runtime)) }
+    match stage {
+        None => link(arguments, || system::run(rest.args(runtime))),
+        Some(_) if others.is_empty() => Ok(()),
+        Some(_) => system::run(&rest),
+    }
 }

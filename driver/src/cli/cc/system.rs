@@ -3,15 +3,19 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
-use std::process::Command;
+use std::process::Stdio;
 
 use super::super::{Outcome, Stop};
-pub(super) use crate::inputs::c_compiler as compiler;
-use crate::inputs::{cannot_start, preprocess_c};
+use crate::c_compiler::CCompiler;
+use crate::inputs::preprocess_c;
+
+pub(super) fn compiler() -> CCompiler {
+    CCompiler::new()
+}
 
 /// The compiler gives its own messages.
-pub(super) fn run(command: &mut Command) -> Outcome {
-    let status = command.status().map_err(|error| Stop::Failed.because(cannot_start(command, &error).message()))?;
+pub(super) fn run(command: &CCompiler) -> Outcome {
+    let status = command.run(Stdio::inherit).map_err(|error| Stop::Failed.because(error.message()))?.status;
     match status.code() {
         Some(0) => Ok(()),
         Some(_) => Err(Stop::Failed),

@@ -11,28 +11,15 @@ use super::super::input::{Input, read_file};
 use super::super::runner::Runner;
 use super::super::{Outcome, Stop, output};
 use super::arguments::{Arguments, Kind};
+use super::platform::Platform;
 use super::source::{report_refusals, reporting, symbol_prefix};
 use super::system::{self, Preprocessed};
 use crate::native::Format;
 
-/// Flags under which Terrace's code would not do what the system compiler's does.
-const UNSUPPORTED: &[&str] = &[
-    "-m16",
-    "-m32",
-    "-mx32",
-    "-mabi=ms",
-    "-mfpmath=387",
-    "-mgeneral-regs-only",
-    "-mno-sse",
-    "-mno-sse2",
-    "-fsingle-precision-constant",
-    "-frounding-math",
-    "-ftrapv",
-];
-
 pub(super) struct Compiler<'a> {
     pub context: &'a Context,
     pub arguments: &'a Arguments,
+    pub platform: &'a Platform,
     pub build: &'a Build,
     pub runner: &'a Runner,
     pub strict: bool,
@@ -77,20 +64,16 @@ impl Compiler<'_> {
         if !target.is_file() || unit.regions.is_empty() {
             return Ok(());
         }
-        let join = || {
-            output::write(Some(&regions), &code)?;
-            system::run(system::compiler().args(["-r", "-nostdlib", "-o"]).args([&joined, target, &regions]))?;
-            output::write(Some(target), &read_file(&joined)?)
-        };
-        // Half an object would look up to date to make.
-        join().inspect_err(|_| _ = std::fs::remove_file(target))
+        output::write(Some(&regions), &code)?;
+        system::run(system::compiler().args(["-r", "-nostdlib", "-o"]).args([&joined, target, &regions]))?;
+        output::write(Some(target), &read_file(&joined)?)
     }
 
     fn regions(&self, unit: &Unit, format: Format) -> Outcome<Vec<u8>> {
         if self.build.is_for_hexagon() {
             return Err(Stop::Usage.because("C is compiled for this machine only; give IR for --target hexagon"));
         }
-        let machine = self.build.machine()?;
+        let machine = self.platform.adapt(self.build.machine()?, self.arguments);
         let pipeline = self.build.native_pipeline(self.context, &machine)?;
         reporting(unit, |report| {
             let mut module = unit.module.clone();
@@ -102,15 +85,13 @@ impl Compiler<'_> {
 
     fn options(&self, preprocessed: &[u8]) -> Options {
         let (arguments, mut options) = (self.arguments, Options::default());
-        options.unsigned_char =
-            arguments.is_on(&["-funsigned-char", "-fno-signed-char"], &["-fsigned-char", "-fno-unsigned-char"]);
+        options.unsigned_char = self.platform.has_unsigned_char();
         options.short_enums = arguments.is_on(&["-fshort-enums"], &["-fno-short-enums"]);
         options.wrapping = arguments.is_on(&["-fwrapv", "-fno-strict-overflow"], &["-fno-wrapv"]);
         options.loose_aliasing = arguments.is_on(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]);
         options.tests_overlap = true;
         options.prefix = symbol_prefix(preprocessed, arguments.output().as_deref());
-        let unsupported = arguments.flags().find(|flag| UNSUPPORTED.contains(flag));
-        options.obstacle = unsupported.map(|flag| format!("Terrace makes no code for '{flag}'"));
+        options.obstacle = self.platform.obstacle(arguments);
         options
     }
 

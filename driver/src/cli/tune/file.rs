@@ -35,7 +35,7 @@ impl Tuning {
             version: u32,
         }
         let source = read_source(path)?;
-        let text = source.text().trim_start_matches('\u{feff}');
+        let text = source.text();
         let bad =
             |why: &dyn Display| Stop::Failed.because(format_args!("'{}' is no tuning file: {why}", path.display()));
         let Header { version } = serde_json::from_str(text).map_err(|error| bad(&error))?;

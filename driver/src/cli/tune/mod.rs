@@ -17,6 +17,7 @@ use super::cc::is_c;
 use super::input::Definitions;
 use super::output::{self, tell};
 use super::{Outcome, Stop};
+use crate::cleanup::Process;
 
 const SCHEDULERS: [&str; 4] = [Schedulers::DEFAULT, "pluto", "feautrier", "original"];
 /// Each size with that of the innermost loop, the likeliest first.
@@ -57,7 +58,8 @@ struct Trial {
 
 /// Runs a command to its end, and returns what it printed to standard output and error, or else its complaint.
 fn capture(command: &mut Command) -> Result<[Vec<u8>; 2], String> {
-    let output = command.stdin(Stdio::null()).output().map_err(|error| error.to_string())?;
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let output = Process::spawn(command).and_then(Process::wait_with_output).map_err(|error| error.to_string())?;
     match output.status.success() {
         true => Ok([output.stdout, output.stderr]),
         false => Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr).trim_end())),

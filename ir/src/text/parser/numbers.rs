@@ -2,7 +2,8 @@
 
 use super::Parser;
 use super::tokens::hex_byte;
-use crate::{Attr, AttrKind, Diagnostic, Float, Int, Location, Name, Result, Signedness, Type, TypeKind};
+use crate::attrs::from_little_endian;
+use crate::{Attr, AttrKind, Diagnostic, Elements, Float, Int, Location, Name, Result, Signedness, Type, TypeKind};
 
 /// A number as it is written, before its type is known.
 #[derive(Clone, Copy)]
@@ -155,27 +156,33 @@ impl<'a> Parser<'a> {
             return Ok(Attr::new(AttrKind::Opaque(Name::new(&format!("dense{text}")), Some(ty))));
         }
         let end = std::mem::replace(&mut self.cursor, elements);
-        let mut bits = Vec::new();
+        let mut bytes = Vec::new();
         self.expect("<")?;
         match self.peek(0) {
             b'>' if count == 0 => {}
-            b'"' => bits = self.hex_elements(element, count)?,
-            b'[' => self.nested_elements(&shape, element, &mut bits)?,
-            _ => bits.push(self.element_bits(element)?),
+            b'"' => bytes = self.hex_elements(element, count)?,
+            b'[' => {
+                // The type may promise more elements than the text has room for.
+                bytes.reserve_exact(count.min(text.len() / 2) * Elements::bytes_for(element));
+                self.nested_elements(&shape, element, &mut bytes)?;
+            }
+            _ => Elements::push(&mut bytes, self.element_bits(element)?, element),
         }
         self.expect(">")?;
         self.cursor = end;
-        bits.truncate(count);
-        Ok(Attr::dense(ty, bits))
+        if count == 0 {
+            bytes.clear();
+        }
+        Ok(Attr::new(AttrKind::Dense(Elements::new(ty, bytes))))
     }
 
-    fn nested_elements(&mut self, shape: &[Option<i64>], element: Type, bits: &mut Vec<u64>) -> Result {
+    fn nested_elements(&mut self, shape: &[Option<i64>], element: Type, bytes: &mut Vec<u8>) -> Result {
         let Some((&Some(size), inner)) = shape.split_first() else {
-            return self.element_bits(element).map(|value| bits.push(value));
+            return self.element_bits(element).map(|bits| Elements::push(bytes, bits, element));
         };
         let location = self.location();
         let found =
-            self.nested(|parser| parser.list("[", "]", |parser| parser.nested_elements(inner, element, bits)))?;
+            self.nested(|parser| parser.list("[", "]", |parser| parser.nested_elements(inner, element, bytes)))?;
         if found.len() as i64 != size {
             let message = format!("this list has {} elements, but the type says {size}", found.len());
             return Err(Diagnostic::error(location, message));
@@ -184,26 +191,37 @@ impl<'a> Parser<'a> {
     }
 
     /// `"0x..."`: the little-endian bytes of all elements or of one to repeat. `i1`s are packed eight to a byte.
-    fn hex_elements(&mut self, element: Type, count: usize) -> Result<Vec<u64>> {
+    fn hex_elements(&mut self, element: Type, count: usize) -> Result<Vec<u8>> {
         let location = self.location();
-        let text = self.bytes()?;
-        let pairs = text.strip_prefix(b"0x").map(|digits| digits.chunks(2));
-        let bytes: Option<Vec<u8>> =
-            pairs.and_then(|pairs| pairs.map(|pair| hex_byte(pair[0], *pair.get(1)?)).collect());
+        let length = self.string_length()?;
+        let digits = self.advance(length)[1..length - 1].strip_prefix("0x");
+        let bytes = digits.and_then(decode_hex);
         let bytes =
             bytes.ok_or_else(|| Diagnostic::error(location, "expected \"0x\" and pairs of hexadecimal digits"))?;
         let width = element.width().unwrap_or(64) as usize;
         let size = width.div_ceil(8).max(1);
+        let has_right_length = width != 1 && (bytes.len() == size || Some(bytes.len()) == count.checked_mul(size));
         match bytes[..] {
-            [splat @ (0 | 0xFF)] if width == 1 => Ok(vec![splat.into()]),
+            [splat @ (0 | 0xFF)] if width == 1 => Ok(vec![splat & 1]),
             _ if width == 1 && bytes.len() == count.div_ceil(8) => {
-                Ok((0..count).map(|bit| u64::from(bytes[bit / 8] >> (bit % 8))).map(|bit| bit & 1).collect())
+                Ok((0..count).map(|bit| bytes[bit / 8] >> (bit % 8) & 1).collect())
             }
-            _ if width != 1 && (bytes.len() == size || Some(bytes.len()) == count.checked_mul(size)) => Ok(bytes
-                .chunks(size)
-                .map(|word| word.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-                .collect()),
+            _ if has_right_length && width == 8 * Elements::bytes_for(element) => Ok(bytes),
+            _ if has_right_length => {
+                let mut padded = Vec::new();
+                bytes.chunks(size).for_each(|word| Elements::push(&mut padded, from_little_endian(word), element));
+                Ok(padded)
+            }
             _ => Err(Diagnostic::error(location, format_args!("{} bytes are not {count} of '{element}'", bytes.len()))),
         }
     }
+}
+
+fn decode_hex(digits: &str) -> Option<Vec<u8>> {
+    let (pairs, []) = digits.as_bytes().as_chunks() else { return None };
+    let mut bytes = Vec::with_capacity(pairs.len());
+    for &[high, low] in pairs {
+        bytes.push(hex_byte(high, low)?);
+    }
+    Some(bytes)
 }

@@ -148,6 +148,7 @@ impl<'a> Parser<'a> {
         }
         let mut length = 1;
         loop {
+            length = self.run_end(length, |byte| !matches!(byte, b'"' | b'\\' | b'\n'));
             match self.rest().as_bytes().get(length) {
                 Some(b'"') => return Ok(length + 1),
                 None | Some(b'\n') => return Err(self.error("this string is not closed")),
@@ -238,5 +239,20 @@ impl<'a> Parser<'a> {
 }
 
 pub(super) fn hex_byte(high: u8, low: u8) -> Option<u8> {
-    Some((char::from(high).to_digit(16)? << 4 | char::from(low).to_digit(16)?) as u8)
+    // A table has no branches, which the digits of random data would defeat.
+    const NO_DIGIT: u8 = u8::MAX;
+    static VALUES: [u8; 256] = {
+        let mut table = [NO_DIGIT; 256];
+        let mut byte = 0_u8;
+        while byte.is_ascii() {
+            if let Some(value) = (byte as char).to_digit(16) {
+                table[byte as usize] = value as u8;
+            }
+            byte += 1;
+        }
+        table
+    };
+    let high = VALUES[usize::from(high)];
+    let low = VALUES[usize::from(low)];
+    (high | low != NO_DIGIT).then_some(high << 4 | low)
 }

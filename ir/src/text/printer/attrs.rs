@@ -121,17 +121,27 @@ impl Writer {
     }
 
     fn dense_elements(&mut self, elements: &Elements) {
-        let (ty, bits) = (elements.ty(), elements.bits());
-        let shape = if bits.len() > 1 { ty.shape().unwrap_or_default() } else { Vec::new() };
-        if !bits.is_empty() {
-            self.nested_elements(&shape, bits, ty.element().unwrap_or(ty));
+        /// As in MLIR, a longer constant is written as its bytes.
+        const MAX_LISTED: usize = 100;
+        let element = elements.ty().scalar();
+        let count = elements.stored().len();
+        let fills_bytes = element.width().unwrap_or(u64::BITS) as usize == 8 * elements.element_bytes();
+        if let Some(bits) = elements.splat() {
+            self.element(bits, element);
+        } else if count > MAX_LISTED && fills_bytes {
+            self.hex_string(elements.bytes());
+        } else if count > 0 {
+            self.nested_elements(&elements.ty().shape().unwrap_or_default(), &mut elements.stored(), element);
         }
     }
 
-    fn nested_elements(&mut self, shape: &[Option<i64>], bits: &[u64], element: Type) {
-        let Some((&Some(size), inner)) = shape.split_first() else { return self.element(bits[0], element) };
-        let rows = bits.chunks((bits.len() / size.max(1) as usize).max(1));
-        self.list("[", "]", rows, |writer, row| writer.nested_elements(inner, row, element));
+    fn nested_elements(&mut self, shape: &[Option<i64>], stored: &mut impl Iterator<Item = u64>, element: Type) {
+        match shape.split_first() {
+            Some((&Some(size), inner)) => {
+                self.list("[", "]", 0..size, |writer, _| writer.nested_elements(inner, stored, element));
+            }
+            _ => self.element(stored.next().unwrap_or(0), element),
+        }
     }
 
     /// Writes `loc(...)`.

@@ -61,6 +61,19 @@ impl Writer {
         let _ = self.out.try_reserve(lengths.sum::<usize>().saturating_mul(count));
     }
 
+    /// Writes `"0x..."`.
+    pub(super) fn hex_string(&mut self, bytes: &[u8]) {
+        const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
+        // Room for what follows saves moving all this text once more. It costs no memory until it is used.
+        self.out.reserve(3 * bytes.len());
+        self.out.push_str("\"0x");
+        for &byte in bytes {
+            self.out.push(DIGITS[usize::from(byte >> 4)].into());
+            self.out.push(DIGITS[usize::from(byte & 0xf)].into());
+        }
+        self.out.push('"');
+    }
+
     /// All that was written.
     pub fn finish(mut self) -> String {
         let Naming::ByAlias(aliases) = self.naming else { return self.out };

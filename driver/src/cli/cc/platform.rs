@@ -1,0 +1,159 @@
+//! What the system compiler makes code for, so that the regions are compiled for the same or are left to it.
+//!
+//! Its predefined macros say most of that. They cover every spelling of a flag, every name of a processor, and the
+//! defaults that the compiler was built with.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use terrace_backends::x86::{Caches, Cpu, Protection};
+
+use super::super::Outcome;
+use super::arguments::{Arguments, Kind};
+use super::system;
+use crate::native::Machine;
+
+/// The macros that tell of another platform: each with its value on x86-64 Linux, and what any other value means.
+const REQUIRED_MACROS: &[(&str, &str, &str)] = &[
+    ("__x86_64__", "1", "a target other than x86-64"),
+    ("__linux__", "1", "a system other than Linux"),
+    ("__SIZEOF_POINTER__", "8", "pointers of 32 bits"),
+    ("__SSE2_MATH__", "1", "floats outside the SSE registers"),
+    ("__SIZEOF_WCHAR_T__", "4", "a short wchar_t"),
+    ("__SIZEOF_LONG_DOUBLE__", "16", "a short long double"),
+];
+
+/// Flags under which Terrace's code would not do what the system compiler's does. Each comes with the flags that undo
+/// it. A `*` stands for any ending.
+const UNSUPPORTED: &[(&str, &str)] = &[
+    // Another kind of output.
+    ("-emit-llvm", ""),
+    // Another meaning of C.
+    ("-ftrapv", "-fno-trapv -fwrapv"),
+    ("-frounding-math", "-fno-rounding-math"),
+    ("-fsingle-precision-constant", "-fno-single-precision-constant"),
+    ("-mfpmath=*", "-mfpmath=sse"),
+    ("-ffp-eval-method=*", "-ffp-eval-method=source"),
+    ("-fexec-charset=*", "-fexec-charset=UTF-8 -fexec-charset=utf-8"),
+    ("-fpack-struct*", "-fno-pack-struct"),
+    ("-fsso-struct=big-endian", "-fsso-struct=*"),
+    ("-fnon-call-exceptions", "-fno-non-call-exceptions"),
+    // Terrace takes library functions for what their names say, and adds calls of its own.
+    ("-ffreestanding", "-fhosted"),
+    ("-fno-hosted", "-fhosted"),
+    ("-fno-builtin", "-fbuiltin"),
+    // Another ABI.
+    ("-m16", "-m64"),
+    ("-m32", "-m64"),
+    ("-mx32", "-m64"),
+    ("-mabi=ms", "-mabi=sysv"),
+    ("-mgeneral-regs-only", ""),
+    ("-msoft-float", "-mhard-float -mno-soft-float"),
+    ("-mcmodel=*", "-mcmodel=small -mcmodel=medium"),
+    ("-mpreferred-stack-boundary=3", "-mpreferred-stack-boundary=*"),
+    ("-mincoming-stack-boundary=3", "-mincoming-stack-boundary=*"),
+    ("-mstack-alignment=8", "-mstack-alignment=*"),
+    ("-ffixed-*", ""),
+    ("-fcall-saved-*", ""),
+    ("-fleading-underscore", "-fno-leading-underscore"),
+    ("-fsplit-stack", "-fno-split-stack"),
+    ("-fstack-limit-*", "-fno-stack-limit"),
+    // Checks, counters and hardening, which would stop at the edge of a region.
+    ("-fsanitize=*", "-fno-sanitize=all"),
+    ("-fsanitize-coverage=*", ""),
+    ("-coverage", ""),
+    ("--coverage", ""),
+    ("-ftest-coverage", "-fno-test-coverage"),
+    ("-fcoverage-mapping", "-fno-coverage-mapping"),
+    ("-mindirect-branch=*", "-mindirect-branch=keep"),
+    ("-mfunction-return=*", "-mfunction-return=keep"),
+    ("-mharden-sls=*", "-mharden-sls=none"),
+    ("-mretpoline*", "-mno-retpoline"),
+    ("-mlvi-*", ""),
+    ("-mspeculative-load-hardening", "-mno-speculative-load-hardening"),
+    ("-fzero-call-used-regs=*", "-fzero-call-used-regs=skip"),
+];
+
+/// What each level adds to the one before it.
+const LEVELS: &[(Cpu, &[&str])] = &[
+    (Cpu::V2, &["__SSE4_2__", "__POPCNT__"]),
+    (Cpu::Avx2, &["__AVX2__"]),
+    (Cpu::Avx2Fma, &["__FMA__"]),
+    (Cpu::V3, &["__BMI__", "__BMI2__", "__LZCNT__"]),
+];
+
+pub(super) struct Platform {
+    macros: HashMap<String, String>,
+}
+
+impl Platform {
+    /// Asks the system compiler.
+    pub fn of(arguments: &Arguments) -> Outcome<Self> {
+        let mut flags = arguments.of(&[Kind::General]);
+        // clang would write an entry of a compilation database for the empty file.
+        if let Some(position) = flags.iter().position(|flag| flag == "-MJ") {
+            flags.drain(position..position + 2);
+        }
+        flags.extend(["-dM".into(), "-w".into()]);
+        let listing = system::preprocess(&flags, Path::new("/dev/null"))?.text;
+        let listing = String::from_utf8_lossy(&listing);
+        let definitions = listing.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
+        Ok(Self { macros: definitions.map(|(name, value)| (name.to_owned(), value.to_owned())).collect() })
+    }
+
+    fn defines(&self, name: &str) -> bool {
+        self.macros.contains_key(name)
+    }
+
+    pub fn is_clang(&self) -> bool {
+        self.defines("__clang__")
+    }
+
+    pub fn has_unsigned_char(&self) -> bool {
+        self.defines("__CHAR_UNSIGNED__")
+    }
+
+    /// The best level all of whose instructions the system compiler may use.
+    pub fn cpu(&self) -> Cpu {
+        let reached = LEVELS.iter().take_while(|(_, macros)| macros.iter().all(|name| self.defines(name)));
+        reached.last().map_or(Cpu::V1, |&(cpu, _)| cpu)
+    }
+
+    /// `machine`, with the caches of `-mtune` or `-march` and the protection of `-fcf-protection`.
+    pub fn adapt(&self, machine: Machine, arguments: &Arguments) -> Machine {
+        let bits: u32 = self.macros.get("__CET__").and_then(|bits| bits.parse().ok()).unwrap_or(0);
+        let machine = machine.with_protection(Protection { branches: bits & 1 != 0, returns: bits & 2 != 0 });
+        match arguments.last("-mtune=").or(arguments.last("-march=")) {
+            Some(processor) => machine.with_caches(Caches::of(processor)),
+            None => machine,
+        }
+    }
+
+    /// Why all regions have to be left to the system compiler, if they do.
+    pub fn obstacle(&self, arguments: &Arguments) -> Option<String> {
+        let unsupported = UNSUPPORTED.iter().find_map(|&(flag, undoers)| in_force(arguments, flag, undoers));
+        if let Some(flag) = unsupported.or_else(|| arguments.flags().find(|flag| redefines_math(flag))) {
+            return Some(format!("Terrace makes no code for '{flag}'"));
+        }
+        let differs = |name: &str, value: &str| self.macros.get(name).is_none_or(|defined| defined != value);
+        let (.., meaning) = REQUIRED_MACROS.iter().find(|(name, value, _)| differs(name, value))?;
+        Some(format!("Terrace makes no code for {meaning}"))
+    }
+}
+
+/// The last flag that matches `pattern`, unless one of `undoers` follows it. A flag that is named in full counts as
+/// what it is named as, and not as a match of a `*`.
+fn in_force<'a>(arguments: &'a Arguments, pattern: &str, undoers: &str) -> Option<&'a str> {
+    let matches =
+        |flag: &str, pattern: &str| pattern.strip_suffix('*').map_or(flag == pattern, |it| flag.starts_with(it));
+    let undoes = |flag: &str| flag != pattern && undoers.split_whitespace().any(|undoer| matches(flag, undoer));
+    let last = arguments.flags().rfind(|flag| matches(flag, pattern) || undoes(flag))?;
+    (!undoes(last)).then_some(last)
+}
+
+/// Whether `flag` is a `-fno-builtin-NAME` for what may be a function of the math library.
+fn redefines_math(flag: &str) -> bool {
+    const OTHER_FAMILIES: [&str; 9] = ["mem", "str", "bcmp", "bzero", "bcopy", "printf", "put", "alloc", "free"];
+    let Some(function) = flag.strip_prefix("-fno-builtin-") else { return false };
+    !OTHER_FAMILIES.iter().any(|family| function.contains(family))
+}
