@@ -254,7 +254,7 @@ pub(crate) fn for_each_point(ranges: &[[i64; 3]], mut visit: impl FnMut(&[i64]) 
 
 /// Gives a loop whose block takes one counter and then what it carries its accessors.
 macro_rules! counted_loop {
-    ($op:ident) => {
+    ($op:ident, always_iterates = $always_iterates:ident) => {
         impl $op {
             /// The block of its body.
             pub fn block(self, ir: &Ir) -> Block {
@@ -285,6 +285,10 @@ macro_rules! counted_loop {
         impl LoopLike for $op {
             fn loop_regions(&self, ir: &Ir) -> Vec<Region> {
                 vec![self.body(ir)]
+            }
+
+            fn always_iterates(&self, ir: &Ir) -> bool {
+                $always_iterates(*self, ir)
             }
         }
     };

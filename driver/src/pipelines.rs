@@ -141,7 +141,7 @@ impl Optimize {
     /// Memory is optimised here, before memrefs become pointers, of which less is known.
     fn lowering(&self) -> Vec<Stage> {
         vec![
-            O0.runs("lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
+            O0.runs("set-sqrt-errno,lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
             O2.runs("inline,sccp-calls"),
             O1.runs("mem2reg,sccp,canonicalize"),
             // While each loop's test still dominates its body, and again for the guards that rotation adds.

@@ -34,6 +34,26 @@ pub trait Effects {
     fn effects(&self, ir: &Ir) -> Vec<Effect>;
 }
 
+/// The operand with which an op raises no floating-point exception.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HarmlessOperand {
+    /// A quiet NaN, which makes the result one too.
+    PropagatedNan,
+    /// A quiet NaN, although the result may be a number.
+    Nan,
+    /// Zero.
+    Zero,
+}
+
+/// A pure op that may raise a floating-point exception, and so trap or set `errno`.
+///
+/// It may be removed, merged and reordered, but must not run on operands that its source never gave it.
+#[interface]
+pub trait FloatExceptions {
+    /// What to give it where its result is not needed, or `None` if its types or flags rule exceptions out.
+    fn harmless_operand(&self, ir: &Ir) -> Option<HarmlessOperand>;
+}
+
 impl Ir {
     /// What the op does, not counting the ops in its regions. `None` means that it may do anything.
     pub fn own_effects(&self, op: impl Into<Op>) -> Option<SmallVec<[Effect; 2]>> {
@@ -91,8 +111,25 @@ impl Ir {
             && (!self.has_trait(op, Trait::RecursiveEffects) || self.descendants(op).all(unnoticed))
     }
 
-    /// Whether the op can run where it did not before: it is pure, cannot trap and has no regions.
+    /// See [`FloatExceptions::harmless_operand`].
+    pub fn harmless_operand(&self, op: impl Into<Op>) -> Option<HarmlessOperand> {
+        self.interface::<dyn FloatExceptions>(op.into())?.harmless_operand(self)
+    }
+
+    /// Whether the op may raise a floating-point exception.
+    pub fn may_raise(&self, op: impl Into<Op>) -> bool {
+        self.harmless_operand(op).is_some()
+    }
+
+    /// Whether the op can run where it did not before: it is [total](Self::is_total) and raises no exception.
     pub fn is_speculatable(&self, op: impl Into<Op>) -> bool {
+        let op = op.into();
+        self.is_total(op) && !self.may_raise(op)
+    }
+
+    /// Whether the op is pure, has no regions and is defined for all operands. It can then be repeated, or moved to
+    /// where it runs on no new operands.
+    pub fn is_total(&self, op: impl Into<Op>) -> bool {
         let op = op.into();
         let is_safe = || self.interface::<dyn Speculate>(op).is_some_and(|op| op.cannot_trap(self));
         self.has_trait(op, Trait::Pure)

@@ -93,6 +93,11 @@ pub trait FunctionLike {
 pub trait LoopLike {
     /// The regions that repeat.
     fn loop_regions(&self, ir: &Ir) -> Vec<Region>;
+
+    /// Whether they are known to run at least once.
+    fn always_iterates(&self, _ir: &Ir) -> bool {
+        false
+    }
 }
 
 /// An op whose first result refers to the same memory as one of its operands.

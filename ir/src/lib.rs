@@ -66,7 +66,7 @@ pub use self::context::Context;
 pub use self::definition::{OpKind, OpType, Parametric, Trait};
 pub use self::diagnostic::{Diagnostic, Result, Severity, Source, counted, did_you_mean};
 pub use self::dominance::{ControlFlow, Dominance, Edge};
-pub use self::effects::{Effect, EffectKind, Effects};
+pub use self::effects::{Effect, EffectKind, Effects, FloatExceptions, HarmlessOperand};
 pub use self::eval::{Data, Datum, Eval, EvalInputs, Float, Int, Trap, Width};
 pub use self::interfaces::*;
 pub use self::intern::Name;

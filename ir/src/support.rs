@@ -69,7 +69,7 @@ macro_rules! __detect_interfaces {
     ($def:ident, $op:ty) => {
         $crate::__detect_interfaces!(
             $def, $op: Verify SymbolUser Fold Canonicalize ConstantLike Effects CallLike FunctionLike LoopLike ViewLike
-            BranchLike NameHint Interpret MemoryAccess Speculate
+            BranchLike NameHint Interpret MemoryAccess Speculate FloatExceptions
         )
     };
     ($def:ident, $op:ty: $($interface:ident)*) => {{

@@ -8,6 +8,7 @@ mod loops;
 pub mod predication;
 mod relax_floats;
 pub mod rules;
+mod sqrt_errno;
 pub mod transforms;
 mod walk;
 
@@ -15,6 +16,7 @@ pub use addresses::StrengthReduce;
 pub use egraph::EGraphRewrite;
 pub use loops::{MarkParallel, Parallelize, UnrollShort, UnrollSmall, Vectorize};
 pub use relax_floats::RelaxFloats;
+pub use sqrt_errno::SetSqrtErrno;
 use terrace_ir::Registry;
 
 /// Adds all that this crate defines to `registry`.
@@ -25,7 +27,7 @@ pub fn register(registry: &mut Registry) {
     rules::register(registry);
     transforms::register(registry);
     registry.add_pass::<EGraphRewrite>();
-    registry.add_pass::<StrengthReduce>().add_pass::<RelaxFloats>();
+    registry.add_pass::<StrengthReduce>().add_pass::<RelaxFloats>().add_pass::<SetSqrtErrno>();
     registry.add_pass::<Vectorize>().add_pass::<Parallelize>().add_pass::<MarkParallel>();
     registry.add_pass::<UnrollShort>().add_pass::<UnrollSmall>();
 }

@@ -114,10 +114,18 @@ fn float_extremum(b: &mut Builder<'_>, op: Op, x: Value, y: Value) -> Value {
     let is_greater = b.is::<MaximumF>(op) || b.is::<MaxNumF>(op);
     let nan_wins = b.is::<MaximumF>(op) || b.is::<MinimumF>(op);
     let order = if is_greater { Ogt } else { Olt };
-    let mut result = select_if(b, order, [x, y], x, y);
+    // C's `fmax` and `fmin` raise no exception for a NaN, whereas comparing one does.
+    let [lhs, rhs] = if nan_wins || flags.contains(FastMath::NO_NAN) {
+        [x, y]
+    } else {
+        let has_nan = CmpF::build(b, Uno, x, y);
+        let harmless = zero(b, ty);
+        [x, y].map(|operand| Select::build(b, has_nan, harmless, operand))
+    };
+    let mut result = select_if(b, order, [lhs, rhs], lhs, rhs);
     if !flags.contains(FastMath::NO_SIGNED_ZERO) {
         // The two orders of the operands differ only for zeros of both signs, and for NaNs.
-        let (reversed, bits) = (select_if(b, order, [y, x], y, x), ty.with_scalar(Type::int(width_of(b, x))));
+        let (reversed, bits) = (select_if(b, order, [rhs, lhs], rhs, lhs), ty.with_scalar(Type::int(width_of(b, x))));
         let [first, second] = [result, reversed].map(|value| Bitcast::build(b, value, bits));
         let merged = if is_greater { AndI::build(b, first, second) } else { OrI::build(b, first, second) };
         result = Bitcast::build(b, merged, ty);
@@ -154,11 +162,15 @@ fn unsigned_to_float(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
     Select::build(b, is_large, doubled, converted)
 }
 
+/// Takes the top bit off before the one conversion, so that a number in range raises no exception.
 fn float_to_unsigned(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
     let top_bit = float(b, -(i64::MIN as f64), b.ty(value));
-    let (rest, is_small) = (SubF::build(b, value, top_bit), CmpF::build(b, Olt, value, top_bit));
-    let [small, rest] = [value, rest].map(|part| FPToSI::build(b, part, ty));
-    let large = with(b, XOrI::build, rest, i64::MIN);
+    let nothing = zero(b, b.ty(value));
+    let is_small = CmpF::build(b, Olt, value, top_bit);
+    let excess = Select::build(b, is_small, nothing, top_bit);
+    let rest = SubF::build(b, value, excess);
+    let small = FPToSI::build(b, rest, ty);
+    let large = with(b, XOrI::build, small, i64::MIN);
     Select::build(b, is_small, small, large)
 }
 

@@ -27,7 +27,11 @@ pub struct For {
     body: Region,
 }
 
-counted_loop!(For);
+counted_loop!(For, always_iterates = has_trips);
+
+fn has_trips(op: For, ir: &Ir) -> bool {
+    op.trip_count(ir).is_some_and(|trips| trips > 0)
+}
 
 impl For {
     /// Inserts a loop whose body passes on what it carries. Fill it at [`inside`](Self::inside).

@@ -65,6 +65,9 @@ fn flag_names(mut bits: i32, known: &[(&'static str, i32)]) -> Vec<&'static str>
     names
 }
 
+/// Marks a float op whose source forbids relaxing it, whatever the command line allows.
+pub const EXACT_ATTR: &str = "terrace.exact";
+
 /// What a float op may assume or approximate.
 #[dialect_attr("arith.fastmath")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

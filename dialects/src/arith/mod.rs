@@ -3,6 +3,7 @@
 mod cast;
 mod compare;
 mod constant;
+mod exceptions;
 mod flags;
 mod float;
 mod integer;
@@ -11,7 +12,8 @@ mod reduction;
 pub use cast::*;
 pub use compare::*;
 pub use constant::*;
-pub use flags::{FastMath, Overflow};
+pub use exceptions::mask_exceptions;
+pub use flags::{EXACT_ATTR, FastMath, Overflow};
 pub use float::*;
 pub use integer::*;
 pub use reduction::Reduction;

@@ -99,7 +99,8 @@ functions! {
         Trunc "math.trunc" trunc truncf;
         /// Rounds to the nearest whole number, halves away from zero.
         Round "math.round" round roundf;
-        /// Rounds to the nearest whole number, halves to the even one.
+        /// Rounds to the nearest whole number, halves to the even one. Like `arith.addf`, it follows another rounding mode
+        /// if the program has set one.
         RoundEven "math.roundeven" nearbyint nearbyintf;
         /// e to the power of the operand.
         Exp "math.exp" exp expf;

@@ -10,6 +10,9 @@ pub(crate) use libm::fused_multiply_add;
 pub use libm::*;
 use terrace_ir::{Dialect, ops};
 
+/// Marks a `math.sqrt` that has to set `errno` as C's function does. Its value is the symbol of that function.
+pub const ERRNO_ATTR: &str = "terrace.errno";
+
 /// The dialect.
 pub fn dialect() -> Dialect {
     Dialect::new("math", "The functions of C's math library, and counts of bits, as in MLIR.")

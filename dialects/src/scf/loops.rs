@@ -23,7 +23,14 @@ pub struct For<T: IntOrIndex> {
     body: Region,
 }
 
-counted_loop!(For);
+counted_loop!(For, always_iterates = has_trips);
+
+/// Bounds that are not negative compare alike, signed or not.
+fn has_trips(op: For, ir: &Ir) -> bool {
+    let lower = ir.constant_int(ir.operands(op)[0]);
+    let upper = ir.constant_int(ir.operands(op)[1]);
+    lower.zip(upper).is_some_and(|(lower, upper)| 0 <= lower && lower < upper)
+}
 
 impl For {
     /// Inserts a loop whose body passes on what it carries. Fill it at [`inside`](Self::inside).

@@ -1,7 +1,7 @@
 //! If-conversion, after Stoutchinin and Gao, with de Ferrière's partial predication.
 
 use terrace_dialects::psi::{Guard, Merge};
-use terrace_dialects::{cfg, func};
+use terrace_dialects::{arith, cfg, func};
 use terrace_ir::prelude::*;
 
 use super::shape::{Ending, Entries, Shape, condition, probabilities};
@@ -17,7 +17,8 @@ const MAX_ARM_OPS: usize = 256;
 /// Replaces branches round short pieces of code by predicates, and the values that meet after them by `psi.merge`.
 ///
 /// It takes triangles, diamonds and short-circuit conditions, from the innermost outwards. What the target can
-/// predicate goes under a `psi.guard`, and what is safe to run in any case is speculated. Any other op keeps its branch.
+/// predicate goes under a `psi.guard`, and what is safe to run in any case is speculated. A float op gets harmless
+/// operands where the source skips it. Any other op keeps its branch.
 #[pass("if-convert", on = function)]
 pub struct IfConvert {
     /// Whose instructions and costs decide.
@@ -62,7 +63,7 @@ impl IfConvert {
     fn objection(&self, ir: &Ir, shape: &Shape) -> Option<String> {
         let can_move = |op: Op| {
             let can_guard = self.force && ir.regions(op).is_empty() && !ir.has_trait(op, Trait::AllocatesStack);
-            ir.is::<Guard>(op) || ir.is_speculatable(op) || self.target.can_predicate(ir, op) || can_guard
+            ir.is::<Guard>(op) || ir.is_total(op) || self.target.can_predicate(ir, op) || can_guard
         };
         if let Some(op) = (0..2).flat_map(|side| shape.ops(ir, side)).find(|&op| !can_move(op)) {
             return Some(format!("'{}' can be neither predicated nor speculated", ir.name(op)));
@@ -74,7 +75,9 @@ impl IfConvert {
         }
         let likelihoods = probabilities(ir, shape.fork).unwrap_or([0.5; 2]);
         let arms = [0, 1].map(|side| shape.ops(ir, side).map(|op| self.target.cycles(ir, op)).sum::<f64>());
-        let straight = arms[0] + arms[1] + merged.len() as f64 / 3.0;
+        let masking: f64 =
+            (0..2).flat_map(|side| shape.ops(ir, side)).map(|op| self.target.masking_cycles(ir, op)).sum();
+        let straight = arms[0] + arms[1] + masking + merged.len() as f64 / 3.0;
         let branching = likelihoods[0] * arms[0] + likelihoods[1] * arms[1] + self.target.branch_cycles(likelihoods[0]);
         (!self.force && straight > branching).then(|| format!("it takes {branching:.1} cycles, against {straight:.1}"))
     }
@@ -151,8 +154,10 @@ impl Converter {
                 guard.set_predicate(builder, both);
             }
             builder.place(op);
-            if !builder.is::<Guard>(op) && (self.target.can_predicate(builder, op) || !builder.is_speculatable(op)) {
+            if !builder.is::<Guard>(op) && (self.target.can_predicate(builder, op) || !builder.is_total(op)) {
                 Guard::wrap(builder, op, predicate, None);
+            } else if self.target.needs_mask(builder, op) {
+                arith::mask_exceptions(builder, op, predicate);
             }
         }
     }

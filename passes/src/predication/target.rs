@@ -39,6 +39,13 @@ impl Target {
         (is_alone && guard.yielded(ir) == ir.results(op) && self.can_predicate(ir, op)).then_some(op)
     }
 
+    /// Whether `op` needs harmless operands to run unguarded. Hexagon's arithmetic cannot trap, but its library
+    /// sets `errno`.
+    pub(super) fn needs_mask(self, ir: &Ir, op: Op) -> bool {
+        let is_call = ir.implements::<dyn LibmFunction>(op) || ir.is::<arith::RemF>(op);
+        ir.may_raise(op) && (self == Self::X86 || is_call)
+    }
+
     /// Whether it picks one of two such values without a branch.
     pub(super) fn can_merge(self, ty: Type) -> bool {
         ty.width().is_some() || ty.is_index() || ty == cfg::Ptr::ty()
@@ -56,6 +63,15 @@ impl Target {
             None => 1,
         };
         instructions as f64 / 3.0
+    }
+
+    /// The cycles that it takes to give `op` harmless operands, at most.
+    pub(super) fn masking_cycles(self, ir: &Ir, op: Op) -> f64 {
+        if !self.needs_mask(ir, op) {
+            return 0.0;
+        }
+        let is_computed = |&&operand: &&Value| ir.constant(operand).is_none();
+        ir.operands(op).iter().filter(is_computed).count() as f64 / 3.0
     }
 
     /// The cycles that a branch takes on average, if it goes one way with this probability.

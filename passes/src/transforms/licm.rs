@@ -5,29 +5,73 @@ use terrace_ir::prelude::*;
 use super::edges::Preheaders;
 use crate::walk;
 
+/// With more exits and back edges than this, only a loop's header is taken to run in every iteration.
+const MAX_ENDS: usize = 8;
+
 /// Moves each op that cannot trap or touch memory out of all the loops in which its operands do not change.
+///
+/// An op that may raise a floating-point exception leaves a loop only if it is sure to run once that is entered.
 #[pass("loop-invariant-code-motion")]
 pub struct LoopInvariantCodeMotion {}
 
 impl Pass for LoopInvariantCodeMotion {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let mut preheaders = Preheaders::new(ir);
+        let is_certain = certain_blocks(ir, &preheaders);
         // Definitions come before their uses in this order, so a whole chain leaves in one sweep.
         for op in walk::ops_by_dominance(ir) {
-            if ir.is_speculatable(op) {
-                let start = ir.parent_block(op);
-                while let Some(next) = exit(ir, &mut preheaders, op) {
-                    ir.move_op(op, InsertPoint::Before(next));
-                }
-                context.count("ops hoisted", usize::from(ir.parent_block(op) != start));
+            if !ir.is_total(op) {
+                continue;
             }
+            let start = ir.parent_block(op);
+            while !ir.may_raise(op) || runs_on_entry(ir, &is_certain, op) {
+                let Some(next) = exit(ir, &mut preheaders, op) else { break };
+                ir.move_op(op, InsertPoint::Before(next));
+            }
+            context.count("ops hoisted", usize::from(ir.parent_block(op) != start));
         }
         Ok(())
     }
 }
 
-/// The op before which `op` would be out of its innermost loop, if it may go there. Since `op` is safe to run
-/// anywhere, it also leaves the conditionals that lie between.
+/// The blocks that each iteration of their innermost loop passes: those that dominate all its exits and back edges.
+fn certain_blocks(ir: &Ir, preheaders: &Preheaders) -> SideTable<Block, bool> {
+    let mut is_certain = SideTable::<Block, bool>::default();
+    let loops = &preheaders.loops;
+    if loops.headers().is_empty() {
+        return is_certain;
+    }
+    let blocks = walk::blocks(ir);
+    let mut ends = SideTable::<Block, Vec<Block>>::default();
+    for &block in &blocks {
+        for &next in ir.block_successors(block) {
+            let left = loops.around(block).take_while(|&header| !loops.contains(header, next));
+            let repeated = (loops.innermost(next) == Some(next) && loops.contains(next, block)).then_some(next);
+            for header in left.chain(repeated) {
+                ends[header].push(block);
+            }
+        }
+    }
+    let dominance = ir.analysis::<Dominance>();
+    for block in blocks {
+        let Some(header) = loops.innermost(block) else { continue };
+        let ends = &ends[header];
+        is_certain[block] =
+            block == header || ends.len() <= MAX_ENDS && ends.iter().all(|&end| dominance.block_dominates(block, end));
+    }
+    is_certain
+}
+
+/// Whether `op` runs whenever its innermost loop is reached.
+fn runs_on_entry(ir: &Ir, is_certain: &SideTable<Block, bool>, op: Op) -> bool {
+    let Some(block) = ir.parent_block(op) else { return false };
+    let is_entry = ir.parent_region(block).and_then(|region| ir.entry_block(region)) == Some(block);
+    let holder = ir.block_owner(block).and_then(|owner| ir.interface::<dyn LoopLike>(owner));
+    is_certain[block] || is_entry && holder.is_some_and(|holder| holder.always_iterates(ir))
+}
+
+/// The op before which `op` would be out of its innermost loop, if its operands let it go there. It also leaves the
+/// conditionals that lie between.
 fn exit(ir: &mut Ir, preheaders: &mut Preheaders, op: Op) -> Option<Op> {
     let mut holder = op;
     loop {

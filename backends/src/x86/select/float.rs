@@ -12,10 +12,11 @@ use crate::x86::Cpu;
 use crate::x86::form::Form;
 
 /// The immediates of `round`, which also say not to raise the inexact flag.
-const TO_EVEN: i64 = 8;
 const DOWN: i64 = 9;
 const UP: i64 = 10;
 const TO_ZERO: i64 = 11;
+/// To even, unless the program has set another mode, which C's `nearbyint` follows.
+const CURRENT_MODE: i64 = 12;
 
 /// A fused multiply-add that overwrites its addend, and one that overwrites a factor.
 type Fused = [[Opcode; 4]; 2];
@@ -42,7 +43,7 @@ pub(super) fn rules(rules: &mut Rules) {
         s.combine(Orps, s.result_form(op).size(), parts[0], parts[1])
     });
     rules.gives::<math::Sqrt>(|s, op| s.float_unary(op, [Sqrtss, Sqrtsd, Sqrtps, Sqrtpd], None));
-    rules.gives::<math::RoundEven>(|s, op| s.round(op, TO_EVEN));
+    rules.gives::<math::RoundEven>(|s, op| s.round(op, CURRENT_MODE));
     rules.gives::<math::Floor>(|s, op| s.round(op, DOWN));
     rules.gives::<math::Ceil>(|s, op| s.round(op, UP));
     rules.gives::<math::Trunc>(|s, op| s.round(op, TO_ZERO));
@@ -94,12 +95,36 @@ impl Selector<'_> {
 
     pub(super) fn apply(&mut self, opcode: Opcode, [lhs, rhs]: [Value; 2]) -> Virtual {
         let form = self.form(lhs);
-        let sources = [self.arg(lhs), self.source(rhs, operand_size(form))];
+        let sources = [self.float_arg(lhs), self.float_source(rhs, operand_size(form))];
         self.def(opcode, form.size(), sources)
     }
 
+    /// Whether the present op would compute on the undefined upper half of the register of `value`, and might raise an
+    /// exception there.
+    fn has_spare_lanes(&self, value: Value) -> bool {
+        let form = self.form(value);
+        let widens = self.ir.results(self.op).first().is_some_and(|&result| self.ir.ty(result).scalar() == Type::f64());
+        // A select of floats that comes here has become a minimum or a maximum.
+        let may_raise = self.ir.may_raise(self.op) || self.ir.is::<arith::Select>(self.op);
+        form.lanes == 2 && form.bits == 32 && !widens && may_raise
+    }
+
+    /// The register of `value`, with copies of its lanes in any spare ones.
+    pub(super) fn float_arg(&mut self, value: Value) -> Arg {
+        if !self.has_spare_lanes(value) {
+            return self.arg(value);
+        }
+        let register = self.reg(value);
+        read(self.with_immediate(Pshufd, Size::Xmmword, register, 0b01_00_01_00), Size::Xmmword)
+    }
+
+    /// The same, or memory that holds `value`.
+    fn float_source(&mut self, value: Value, size: Size) -> Arg {
+        if self.has_spare_lanes(value) { self.float_arg(value) } else { self.source(value, size) }
+    }
+
     fn float_unary(&mut self, op: Op, variants: [Opcode; 4], mode: Option<i64>) -> Virtual {
-        let (form, operand) = (self.result_form(op), self.arg(self.ir.operands(op)[0]));
+        let (form, operand) = (self.result_form(op), self.float_arg(self.ir.operands(op)[0]));
         // A scalar instruction keeps the other lanes of some register. Taking the operand's adds no dependence.
         let sources = std::iter::repeat_n(operand, if form.is_vector() { 1 } else { 2 });
         self.def(form.float_variant(variants), form.size(), sources.chain(mode.map(Operand::Immediate)))
@@ -136,7 +161,7 @@ impl Selector<'_> {
             true => (into_factor, [a, b, c]),
             false => (into_addend, [c, a, b]),
         };
-        let sources = [self.arg(first), self.arg(second), self.source(third, size)];
+        let sources = [self.float_arg(first), self.float_arg(second), self.float_source(third, size)];
         self.def(form.float_variant(variants), form.size(), sources)
     }
 
@@ -181,7 +206,7 @@ impl Selector<'_> {
             Ugt => 6,
             Ord => 7,
         };
-        let sources = [self.arg(lhs), self.source(rhs, operand_size(form)), Operand::Immediate(code)];
+        let sources = [self.float_arg(lhs), self.float_source(rhs, operand_size(form)), Operand::Immediate(code)];
         self.def(form.float_variant([Cmpss, Cmpsd, Cmpps, Cmppd]), form.size(), sources)
     }
 

@@ -97,7 +97,7 @@ pub(super) fn rules(rules: &mut Rules) {
 
 impl Selector<'_> {
     fn unary(&mut self, opcode: Opcode, op: Op) -> Virtual {
-        let operand = self.arg(self.ir.operands(op)[0]);
+        let operand = self.float_arg(self.ir.operands(op)[0]);
         self.def(opcode, self.result_form(op).size(), [operand])
     }
 

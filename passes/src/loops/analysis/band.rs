@@ -161,5 +161,5 @@ fn only_parent(ir: &Ir, inner: For) -> Option<For> {
     let outer = ir.cast::<For>(ir.parent_op(inner)?)?;
     let is_last = ir.next_op(inner) == Some(outer.terminator(ir).into());
     let mut before = ir.ops(outer.block(ir)).take_while(|&op| op != inner.into());
-    (is_last && before.all(|op| ir.is_speculatable(op))).then_some(outer)
+    (is_last && before.all(|op| ir.is_total(op))).then_some(outer)
 }

@@ -42,7 +42,7 @@ pub(crate) fn has_maskable_control(ir: &Ir, outer: For, has_masks: bool) -> bool
                 Stride::Backward | Stride::Other => false,
             }
         }
-        None => ir.is_speculatable(op) || ir.has_trait(op, Trait::Terminator) || !ir.regions(op).is_empty(),
+        None => ir.is_total(op) || ir.has_trait(op, Trait::Terminator) || !ir.regions(op).is_empty(),
     };
     divergent_ops(ir, outer).all(|op| ir.is::<scf::If>(op) && ir.descendants(op).all(is_maskable))
 }

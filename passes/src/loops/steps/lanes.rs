@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 use terrace_dialects::affine::{AppliedMap, Apply, ArrayRef};
 use terrace_dialects::arith;
-use terrace_dialects::vector::{Broadcast, Extract, FromElements, MaskedLoad, MaskedStore, Shuffle};
+use terrace_dialects::vector::{
+    Broadcast, Combiner, Extract, FromElements, Kind, MaskedLoad, MaskedStore, Reduce, Shuffle,
+};
 use terrace_ir::prelude::*;
 
 use crate::loops::analysis::{Reference, Stride, is_lane_type, widens};
@@ -87,13 +89,23 @@ impl Lanes {
     pub(super) fn copy(&mut self, builder: &mut Builder<'_>, op: Op) {
         builder.set_current_location(builder.location(op));
         if !builder.operands(op).iter().any(|operand| self.varies(*operand)) {
-            builder.insert_clone(op, &mut self.uniform);
+            self.copy_once(builder, op);
         } else if widens(builder, op) {
             self.copy_on_vectors(builder, op);
         } else if let Some((reference, is_backward)) = self.contiguous(builder, op) {
             self.copy_access(builder, &reference, is_backward);
         } else {
             self.copy_for_each_lane(builder, op);
+        }
+    }
+
+    /// Copies an op that is the same in all lanes. Under a mask, it may run although no lane takes its branch.
+    fn copy_once(&mut self, builder: &mut Builder<'_>, op: Op) {
+        let mask = self.mask.filter(|_| builder.may_raise(op));
+        let is_taken = mask.map(|mask| Reduce::build(builder, Kind(Combiner::Or), mask, None));
+        let copy = builder.insert_clone(op, &mut self.uniform);
+        if let Some(is_taken) = is_taken {
+            arith::mask_exceptions(builder, copy, is_taken);
         }
     }
 
@@ -109,6 +121,9 @@ impl Lanes {
         state.operands.iter_mut().for_each(|operand| *operand = self.packed(builder, *operand));
         state.result_types.iter_mut().for_each(|ty| *ty = self.packed_type(*ty));
         let copy = builder.insert(state);
+        if let Some(mask) = self.mask {
+            arith::mask_exceptions(builder, copy, mask);
+        }
         builder.results(op).iter().zip(builder.results(copy)).for_each(|(&old, &new)| self.define_packed(old, new));
     }
 

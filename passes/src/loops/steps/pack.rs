@@ -17,7 +17,7 @@ fn invariant_work(ir: &Ir, outer: For, inner: &[(For, Span)]) -> (Vec<Op>, Vec<V
     for op in ir.ops(inner[inner.len() - 1].0.block(ir)) {
         let is_load = ir.implements::<dyn MemoryAccess>(op);
         let is_invariant = |value: &Value| invariant.contains(value) || !ir.is_defined_in(*value, outer);
-        if (is_load || ir.is_speculatable(op)) && ir.operands(op).iter().all(is_invariant) {
+        if (is_load || ir.is_total(op)) && ir.operands(op).iter().all(is_invariant) {
             ops.push(op);
             invariant.extend(ir.results(op));
             if is_load || ir.operands(op).iter().any(|operand| loaded.contains(operand)) {

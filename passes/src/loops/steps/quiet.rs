@@ -42,7 +42,7 @@ fn conditionals_beside(ir: &Ir, outer: For, middle: For) -> Option<Vec<If>> {
             && !sides.map.results().is_empty()
             && sides.map.results().iter().all(is_linear)
     };
-    let choices = others.filter(|&op| !ir.is_speculatable(op)).map(|op| ir.cast(op).filter(is_foreseeable));
+    let choices = others.filter(|&op| !ir.is_total(op)).map(|op| ir.cast(op).filter(is_foreseeable));
     (is_small && outer.inits(ir).is_empty()).then(|| choices.collect::<Option<Vec<_>>>())?.filter(|all| !all.is_empty())
 }
 

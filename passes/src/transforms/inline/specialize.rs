@@ -30,7 +30,7 @@ impl Knowledge {
             let is_number = any.is_some() || ty.is_float();
             let is_simple = ir.kind(op).operands.iter().all(|spec| spec.arity == definition::Arity::One);
             ir.constant(value).is_some()
-                || depth > 0 && !is_number && is_simple && ir.results(op).len() == 1 && ir.is_speculatable(op)
+                || depth > 0 && !is_number && is_simple && ir.results(op).len() == 1 && ir.is_total(op)
         };
         let Some(op) = ir.defining_op(value).filter(is_telling) else {
             return Self::Opaque(ty, range(value).filter(|&range| Some(range) != any));
