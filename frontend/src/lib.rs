@@ -18,6 +18,7 @@
 
 mod caller;
 mod files;
+mod floats;
 mod interface;
 mod libm;
 mod lower;
@@ -34,6 +35,7 @@ use terrace_ir::prelude::*;
 
 use self::caller::Caller;
 use self::files::Files;
+pub use self::floats::FloatRules;
 use self::interface::Interface;
 use self::tokens::Token;
 use self::tree::{Refusal, refuse};
@@ -46,6 +48,12 @@ pub struct Options {
     pub unsigned_char: bool,
     /// `-fshort-enums`.
     pub short_enums: bool,
+    /// `-ffast-math` and its kin.
+    pub floats: FloatRules,
+    /// Whether the file is known to be compiled without OpenMP, so that its pragmas mean nothing.
+    pub ignores_openmp: bool,
+    /// The same for OpenACC.
+    pub ignores_openacc: bool,
     /// `-fwrapv`.
     pub wrapping: bool,
     /// `-fno-strict-aliasing`.

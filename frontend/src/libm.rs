@@ -1,4 +1,6 @@
 //! The functions of the C library that a region may call.
+//!
+//! None of them touches a variable that a region could name. That rules out `lgamma`, which sets `signgam`.
 
 use crate::types::Scalar;
 
@@ -23,7 +25,6 @@ const OTHERS: &[(&str, usize, Option<&str>)] = &[
     ("remainder", 2, None),
     ("nextafter", 2, None),
     ("tgamma", 1, None),
-    ("lgamma", 1, None),
     ("logb", 1, None),
     ("exp10", 1, None),
     ("j0", 1, None),
@@ -32,7 +33,7 @@ const OTHERS: &[(&str, usize, Option<&str>)] = &[
     ("y1", 1, None),
 ];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Function {
     pub name: String,
     /// The op that computes it. Without one, it is called.

@@ -56,6 +56,7 @@ pub(crate) fn tokenize(text: &[u8]) -> Vec<Token> {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Some(Kind::Number), number_length(rest)),
             [b'"', ..] => (Some(Kind::String), quoted_length(rest)),
             [b'\'', ..] => (Some(Kind::Character), quoted_length(rest)),
+            _ if let Some(length) = raw_string_length(rest) => (Some(Kind::String), length),
             _ if first.is_ascii_whitespace() || first == 0x0b => (None, 1),
             _ if is_word_byte(first) => (Some(Kind::Word), rest.iter().take_while(|&&byte| is_word_byte(byte)).count()),
             _ => {
@@ -81,7 +82,10 @@ pub(crate) fn tokenize(text: &[u8]) -> Vec<Token> {
                     _ => {}
                 }
             }
-            Some(kind) => tokens.push(Token { kind, text: without_digraph(&spelling).to_owned(), bytes, file, line }),
+            Some(kind) => {
+                tokens.push(Token { kind, text: without_digraph(&spelling).to_owned(), bytes, file, line });
+                line = line.wrapping_add(spelling.matches('\n').count() as u32);
+            }
         }
     }
     tokens.push(Token { kind: Kind::End, text: "the end of the file".to_owned(), bytes: at..at, file, line });
@@ -115,6 +119,17 @@ fn quoted_length(text: &[u8]) -> usize {
         }
     }
     at.min(text.len())
+}
+
+/// The length of GNU C's `R"tag(...)tag"`, if `text` starts with one.
+fn raw_string_length(text: &[u8]) -> Option<usize> {
+    const MAX_TAG: usize = 16;
+    let openings: [&[u8]; 5] = [b"R\"", b"LR\"", b"uR\"", b"UR\"", b"u8R\""];
+    let rest = openings.iter().find_map(|opening| text.strip_prefix(*opening))?;
+    let tag = &rest[..rest.iter().take(MAX_TAG + 1).position(|&byte| byte == b'(')?];
+    let closing = [b")", tag, b"\""].concat();
+    let end = rest.windows(closing.len()).position(|window| window == closing)?;
+    Some(text.len() - rest.len() + end + closing.len())
 }
 
 /// The file that a line marker names.

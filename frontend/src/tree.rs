@@ -29,7 +29,7 @@ pub(crate) struct Variable {
 }
 
 /// A scalar variable, or an element of an array.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Place {
     pub variable: VariableId,
     pub subscripts: Vec<Expr>,
@@ -77,7 +77,14 @@ pub(crate) struct Expr {
     pub at: usize,
 }
 
-#[derive(Clone, Debug)]
+/// Expressions are equal if they are written alike, wherever they stand.
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        self.ty == other.ty && with_stack(|| self.kind == other.kind)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ExprKind {
     Int(i128),
     Float(f64),
@@ -144,10 +151,37 @@ impl Expr {
         !self.ty.is_float() && matches!(sides[1].as_int(), None | Some(0 | -1))
     }
 
+    /// Whether its outermost operator computes with floats, or tests one, and so may raise an exception.
+    pub fn may_raise(&self) -> bool {
+        use ExprKind::*;
+        match &self.kind {
+            Int(_) | Float(_) | Read(_) | Negate(_) | Comma(_) | Assign { .. } => false,
+            Choose(parts) => parts[0].ty.is_float(),
+            Convert(_) | Binary(..) | Compare(..) | Not(_) | Both(_) | Either(_) | Call(..) => {
+                self.ty.is_float() || self.operands().any(|operand| operand.ty.is_float())
+            }
+        }
+    }
+
+    /// Adds to `found` this expression and each part of it that is evaluated whenever it is.
+    pub fn certain_parts<'e>(&'e self, found: &mut Vec<&'e Self>) {
+        found.push(self);
+        let short_circuits = matches!(self.kind, ExprKind::Both(_) | ExprKind::Either(_) | ExprKind::Choose(_));
+        for operand in self.operands().take(if short_circuits { 1 } else { usize::MAX }) {
+            with_stack(|| operand.certain_parts(found));
+        }
+    }
+
+    /// Whether it may raise an exception that the expressions in `evaluated` have not raised already.
+    pub fn may_raise_beyond(&self, evaluated: &[&Self]) -> bool {
+        !evaluated.contains(&self)
+            && (self.may_raise() || with_stack(|| self.operands().any(|operand| operand.may_raise_beyond(evaluated))))
+    }
+
     /// Whether it neither touches an array nor may trap.
     pub fn is_harmless(&self) -> bool {
         let is_scalar = self.place().is_none_or(|place| place.subscripts.is_empty());
-        is_scalar && !self.may_trap() && with_stack(|| self.operands().all(Self::is_harmless))
+        is_scalar && !self.may_trap() && !self.may_raise() && with_stack(|| self.operands().all(Self::is_harmless))
     }
 
     /// The number of its nodes.

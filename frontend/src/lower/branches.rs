@@ -1,6 +1,9 @@
 //! `if`, `?:`, `&&` and `||`: affine conditions, selects where both sides are safe to run, and otherwise `scf.if`.
+//!
+//! Only selects can be rescheduled. Both their sides run, so each is built under a predicate that says whether C would
+//! run it. Where that is false, float ops get harmless operands, and a store writes back what it has just loaded.
 
-use terrace_dialects::arith::{self, AndI, Select, XOrI};
+use terrace_dialects::arith::{self, Select, XOrI};
 use terrace_dialects::{affine, scf};
 use terrace_ir::prelude::*;
 
@@ -12,6 +15,9 @@ use crate::types::CType;
 const MAX_PARTS: usize = 4;
 /// Such conditions within each other multiply the copies.
 const MAX_COPIES: usize = 16;
+
+/// In a larger condition, no subexpression of the arms is looked for.
+const MAX_SEARCHED_NODES: usize = 256;
 
 /// Builds one side of a choice, and returns what that gives.
 type Arm<'a, 'b> = &'a dyn Fn(&mut Lowering<'b>, bool) -> Step<Vec<Value>>;
@@ -159,18 +165,50 @@ impl<'a> Lowering<'a> {
         Ok(self.ir.results(op).to_vec())
     }
 
-    /// The value of one of two arms, which evaluate `optional` between them.
-    pub(super) fn choice(&mut self, condition: &Expr, optional: &[Expr], ty: Type, arm: Arm<'_, 'a>) -> Step<Value> {
-        let are_safe = |this: &mut Self| this.are_safe(optional.iter());
+    /// The value of one of two arms. `optional` has what the first evaluates, and what the second does.
+    pub(super) fn choice(
+        &mut self,
+        condition: &Expr,
+        optional: [Option<&Expr>; 2],
+        ty: Type,
+        arm: Arm<'_, 'a>,
+    ) -> Step<Value> {
+        let are_safe = |this: &mut Self| this.are_safe(optional.into_iter().flatten());
         if !are_safe(self)? && self.probe(|this| this.affine_test(condition)).is_some() {
             return Ok(self.branch(condition, &[ty], arm)?[0]);
         }
         let holds = self.truth(condition)?;
-        if are_safe(self)? {
-            let (then, otherwise) = (arm(self, true)?, arm(self, false)?);
-            return Ok(Select::build(&mut self.builder(), holds, then[0], otherwise[0]));
+        if !are_safe(self)? {
+            return Ok(self.data_branch(holds, &[ty], arm)?[0]);
         }
-        Ok(self.data_branch(holds, &[ty], arm)?[0])
+
+        // In `a + b < c ? a + b : c` the sum has been computed anyway, and masking it would hide the minimum.
+        let mut evaluated = Vec::new();
+        if !condition.has_effects() && condition.size() <= MAX_SEARCHED_NODES {
+            condition.certain_parts(&mut evaluated);
+        }
+        let mut values = Vec::new();
+        for (side, expr) in [true, false].into_iter().zip(optional) {
+            // The right side of `&&` or `||` is compared with zero.
+            let is_tested = |expr: &Expr| ty == Type::i1() && expr.ty.is_float();
+            let needs_predicate = expr.is_some_and(|expr| is_tested(expr) || expr.may_raise_beyond(&evaluated));
+            values.extend(if needs_predicate { self.predicated(holds, side, arm)? } else { arm(self, side)? });
+        }
+        Ok(Select::build(&mut self.builder(), holds, values[0], values[1]))
+    }
+
+    /// Builds an arm that always runs, but has an effect only where `condition` is `side`.
+    fn predicated(&mut self, condition: Value, side: bool, arm: Arm<'_, 'a>) -> Step<Vec<Value>> {
+        let outer = self.scope.predicate;
+        let builder = &mut self.builder();
+        let [never, always] = [0, -1].map(|bit| arith::int(builder, bit, Type::i1()));
+        let own = if side { condition } else { XOrI::build(builder, condition, always) };
+        // Not an `and`: the condition may be poison where the outer predicate is false.
+        let predicate = outer.map_or(own, |outer| Select::build(builder, outer, own, never));
+        self.inside(self.point, |this| {
+            this.scope.predicate = Some(predicate);
+            arm(this, side)
+        })
     }
 
     pub(super) fn conditional(&mut self, condition: &Expr, then: &[Statement], otherwise: &[Statement]) -> Step {
@@ -196,14 +234,7 @@ impl<'a> Lowering<'a> {
             return self.data_branch(holds, &[], &arm).map(drop);
         }
         for side in [true, false] {
-            let (outer, builder) = (self.scope.predicate, &mut self.builder());
-            let flip = arith::int(builder, -1, Type::i1());
-            let own = if side { holds } else { XOrI::build(builder, holds, flip) };
-            let predicate = outer.map_or(own, |outer| AndI::build(builder, outer, own));
-            self.inside(self.point, |this| {
-                this.scope.predicate = Some(predicate);
-                arm(this, side)
-            })?;
+            self.predicated(holds, side, &arm)?;
         }
         Ok(())
     }
@@ -260,21 +291,37 @@ impl<'a> Lowering<'a> {
     /// Whether `expr` may be evaluated where C would not. With `may_assign` it may be an assignment as a whole.
     fn is_safe(&mut self, expr: &Expr, may_assign: bool) -> Step<bool> {
         let assigns = matches!(expr.kind, ExprKind::Assign { .. });
-        if expr.may_trap() || assigns && !may_assign {
+        let calls = matches!(&expr.kind, ExprKind::Call(function, _) if function.op.is_none());
+        if expr.may_trap() || calls || assigns && !may_assign {
             return Ok(false);
         }
-        if let Some(place) = expr.place().filter(|place| !place.subscripts.is_empty()) {
-            let Some(element) = self.identify(place)? else { return Ok(false) };
-            let is_touched = self.scope.touched.contains(&element);
-            let cannot_fault = match assigns {
-                true => self.scope.stored.contains(&element) || is_touched && self.is_object(place.variable),
-                false => is_touched || self.is_within_object(place.variable, &element.1),
-            };
-            if !cannot_fault {
+        if let Some(place) = expr.place() {
+            let can_access = if assigns { self.can_store_back(place)? } else { self.can_load(place)? };
+            if !can_access {
                 return Ok(false);
             }
         }
         with_stack(|| self.are_safe(expr.operands()))
+    }
+
+    /// Whether a load from `place` cannot fault.
+    fn can_load(&mut self, place: &Place) -> Step<bool> {
+        if place.subscripts.is_empty() {
+            return Ok(true);
+        }
+        let Some(element) = self.identify(place)? else { return Ok(false) };
+        Ok(self.scope.touched.contains(&element) || self.is_within_object(place.variable, &element.1))
+    }
+
+    /// Whether nothing could notice if the value of `place` were loaded and stored again. Another thread could, by
+    /// losing a store of its own, unless it cannot reach the variable or would race with a store that C does make.
+    fn can_store_back(&mut self, place: &Place) -> Step<bool> {
+        // A scalar is a cell of the function's own.
+        if place.subscripts.is_empty() {
+            return Ok(true);
+        }
+        let Some(element) = self.identify(place)? else { return Ok(false) };
+        Ok(self.scope.stored.contains(&element) || self.interface.is_local(place.variable) && self.can_load(place)?)
     }
 
     fn are_safe<'e>(&mut self, mut exprs: impl Iterator<Item = &'e Expr>) -> Step<bool> {

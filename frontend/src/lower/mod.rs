@@ -9,6 +9,7 @@ mod bounds;
 mod branches;
 mod cells;
 mod flat;
+mod floats;
 mod loops;
 mod values;
 

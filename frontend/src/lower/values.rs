@@ -28,7 +28,8 @@ impl Lowering<'_> {
             ExprKind::Read(place) => self.read(place, expr)?,
             ExprKind::Convert(inner) if expr.ty != Scalar::Bool => {
                 let value = self.value(inner)?;
-                convert(&mut self.builder(), value, inner.ty, expr.ty)
+                let converted = convert(&mut self.builder(), value, inner.ty, expr.ty);
+                if converted == value { value } else { self.apply_float_rules(converted) }
             }
             ExprKind::Convert(inner) => self.truth_as(inner, ty)?,
             ExprKind::Compare(..) | ExprKind::Not(_) | ExprKind::Both(_) | ExprKind::Either(_) => {
@@ -38,18 +39,26 @@ impl Lowering<'_> {
                 let value = self.value(inner)?;
                 NegF::build(&mut self.builder(), value)
             }
-            ExprKind::Binary(operator, sides) => {
-                let (left, right) = (self.value(&sides[0])?, self.value(&sides[1])?);
-                arithmetic(*operator, expr.ty)(&mut self.builder(), left, right)
-            }
+            ExprKind::Binary(operator, sides) => self.binary(*operator, sides, expr.ty)?,
             ExprKind::Choose(parts) => {
                 let arm = |this: &mut Self, holds| Ok(vec![this.value(&parts[if holds { 1 } else { 2 }])?]);
-                self.choice(&parts[0], &parts[1..], ty, &arm)?
+                self.choice(&parts[0], [Some(&parts[1]), Some(&parts[2])], ty, &arm)?
             }
             ExprKind::Comma(parts) => self.value(&parts[0]).and_then(|_| self.value(&parts[1]))?,
             ExprKind::Assign { place, value, gives_old } => self.assign(place, value, *gives_old, expr)?,
             ExprKind::Call(function, arguments) => self.call(function, arguments)?,
         })
+    }
+
+    fn binary(&mut self, operator: Operator, sides: &[Expr; 2], ty: Scalar) -> Step<Value> {
+        let left = self.value(&sides[0])?;
+        let right = self.value(&sides[1])?;
+        let result = arithmetic(operator, ty)(&mut self.builder(), left, right);
+        if ty.is_float() && matches!(operator, Operator::Add | Operator::Sub) {
+            let is_product = |(side, _): &(&Expr, Value)| matches!(side.kind, ExprKind::Binary(Operator::Mul, _));
+            self.contract(result, sides.iter().zip([left, right]).filter(is_product).map(|(_, value)| value));
+        }
+        Ok(self.apply_float_rules(result))
     }
 
     fn read(&mut self, place: &Place, expr: &Expr) -> Step<Value> {
@@ -86,19 +95,19 @@ impl Lowering<'_> {
     fn call(&mut self, function: &Function, arguments: &[Expr]) -> Step<Value> {
         let values = arguments.iter().map(|argument| self.value(argument)).collect::<Step<Vec<_>>>()?;
         let result = function.result.ir();
-        let op = match function.op.as_deref().and_then(|name| self.ir.context().registry().op(name)) {
-            Some(kind) => {
-                let mut state = OpState::new(kind, self.location);
-                values.iter().for_each(|&value| state.add_operands(&[value]));
-                state.result_types.push(result);
-                self.builder().insert(state)
+        if let Some(kind) = function.op.as_deref().and_then(|name| self.ir.context().registry().op(name)) {
+            let mut state = OpState::new(kind, self.location);
+            values.iter().for_each(|&value| state.add_operands(&[value]));
+            state.result_types.push(result);
+            let op = self.builder().insert(state);
+            if !self.folds_an_error(op) {
+                return Ok(self.apply_float_rules(self.ir.results(op)[0]));
             }
-            None => {
-                self.found.callees.insert(function.name.clone(), function.clone());
-                func::Call::build(&mut self.builder(), Name::new(&function.name).into(), &values, &[result]).into()
-            }
-        };
-        Ok(self.ir.results(op)[0])
+            self.ir.erase_op(op).expect("its result has no use yet");
+        }
+        self.found.callees.insert(function.name.clone(), function.clone());
+        let call = func::Call::build(&mut self.builder(), Name::new(&function.name).into(), &values, &[result]);
+        Ok(self.ir.results(call)[0])
     }
 
     pub(super) fn value_as_index(&mut self, expr: &Expr) -> Step<Value> {
@@ -117,7 +126,8 @@ impl Lowering<'_> {
         with_stack(|| match &expr.kind {
             ExprKind::Compare(relation, sides) => {
                 let (left, right) = (self.value(&sides[0])?, self.value(&sides[1])?);
-                Ok(compare(&mut self.builder(), *relation, sides[0].ty, left, right))
+                let holds = compare(&mut self.builder(), *relation, sides[0].ty, left, right);
+                Ok(self.apply_float_rules(holds))
             }
             ExprKind::Not(inner) => {
                 let (holds, builder) = (self.truth(inner)?, &mut self.builder());
@@ -130,11 +140,13 @@ impl Lowering<'_> {
                     true => Ok(vec![this.truth(&sides[1])?]),
                     false => Ok(vec![arith::int(&mut this.builder(), -i64::from(holds), Type::i1())]),
                 };
-                self.choice(&sides[0], &sides[1..], Type::i1(), &arm)
+                let optional = if goes_on_if { [Some(&sides[1]), None] } else { [None, Some(&sides[1])] };
+                self.choice(&sides[0], optional, Type::i1(), &arm)
             }
             _ => {
                 let (value, zero) = (self.value(expr)?, self.value(&Expr::int(0, expr.ty, expr.at))?);
-                Ok(compare(&mut self.builder(), Relation::Ne, expr.ty, value, zero))
+                let holds = compare(&mut self.builder(), Relation::Ne, expr.ty, value, zero);
+                Ok(self.apply_float_rules(holds))
             }
         })
     }

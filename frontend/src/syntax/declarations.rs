@@ -25,9 +25,18 @@ pub(super) struct Declarator {
     is_restrict_array: bool,
 }
 
+/// What follows a `*`, or the `[` of a parameter.
+#[derive(Clone, Copy, Default)]
+struct Qualifiers {
+    is_restrict: bool,
+    is_volatile: bool,
+    /// Whether an attribute may change its meaning.
+    is_altered: bool,
+}
+
 /// One step from a declared name towards its specifiers.
 enum Derivation {
-    Pointer { is_restrict: bool, is_volatile: bool },
+    Pointer(Qualifiers),
     Array { is_restrict: bool, length: Option<Expr> },
     Function(HashMap<String, Meaning>, Vec<CType>),
     Altered,
@@ -41,9 +50,10 @@ impl Parser<'_> {
         let (mut ty, mut parameters, mut numbers) = (base.clone(), HashMap::new(), None);
         for step in steps.into_iter().rev() {
             ty = match step {
-                Derivation::Pointer { is_volatile: true, .. } => VOLATILE,
-                Derivation::Pointer { .. } | Derivation::Array { .. } if ty.depth() == MAX_TYPE_DEPTH => TOO_DEEP,
-                Derivation::Pointer { is_restrict, .. } => CType::Pointer { to: ty.into(), is_restrict },
+                Derivation::Pointer(Qualifiers { is_volatile: true, .. }) => VOLATILE,
+                Derivation::Pointer(Qualifiers { is_altered: true, .. }) => ALTERED,
+                Derivation::Pointer(_) | Derivation::Array { .. } if ty.depth() == MAX_TYPE_DEPTH => TOO_DEEP,
+                Derivation::Pointer(Qualifiers { is_restrict, .. }) => CType::Pointer { to: ty.into(), is_restrict },
                 Derivation::Array { length, .. } => CType::Array { of: ty.into(), length },
                 Derivation::Function(scope, types) => {
                     let as_number = |ty| if let CType::Number(number) = ty { Some(number) } else { None };
@@ -62,9 +72,10 @@ impl Parser<'_> {
         self.nested(|parser| {
             let mut is_altered = parser.attributes();
             if parser.eat("*") {
-                let (is_restrict, is_volatile) = parser.qualifiers();
+                let qualifiers = parser.qualifiers();
                 let name = parser.derivations(steps)?;
-                steps.push(Derivation::Pointer { is_restrict, is_volatile });
+                steps.push(Derivation::Pointer(qualifiers));
+                steps.extend(is_altered.then_some(Derivation::Altered));
                 return Ok(name);
             }
             let mut name = None;
@@ -80,7 +91,8 @@ impl Parser<'_> {
                 parser.deepen()?;
                 is_altered |= parser.attributes();
                 if parser.eat("[") {
-                    let (is_restrict, _) = parser.qualifiers();
+                    let Qualifiers { is_restrict, is_volatile, .. } = parser.qualifiers();
+                    is_altered |= is_volatile;
                     steps.push(Derivation::Array { is_restrict, length: parser.expression_before(&["]"]) });
                     parser.expect("]")?;
                 } else if parser.eat("(") {
@@ -93,14 +105,13 @@ impl Parser<'_> {
         })
     }
 
-    /// Whether they hold `restrict`, and whether `volatile`.
-    fn qualifiers(&mut self) -> (bool, bool) {
-        let mut found = (false, false);
+    fn qualifiers(&mut self) -> Qualifiers {
+        let mut found = Qualifiers::default();
         loop {
-            self.attributes();
+            found.is_altered |= self.attributes();
             match role(self.peek()) {
-                Some(Role::Restrict) => found.0 = true,
-                Some(Role::Volatile) => found.1 = true,
+                Some(Role::Restrict) => found.is_restrict = true,
+                Some(Role::Volatile) => found.is_volatile = true,
                 Some(Role::Ignored | Role::Storage) => {}
                 _ => return found,
             }
@@ -116,7 +127,7 @@ impl Parser<'_> {
                 let declarator = parser.declarator(&specifiers.ty)?;
                 types.push(declarator.ty.clone());
                 parser.declare_parameter(declarator, specifiers.storage);
-                parser.skip_to(&[","]);
+                parser.skip_unknown_parameter();
                 if !parser.eat(",") {
                     parser.expect(")")?;
                     let scope = parser.scopes.last_mut().map(std::mem::take).unwrap_or_default();
@@ -124,6 +135,15 @@ impl Parser<'_> {
                 }
             }
         })
+    }
+
+    /// Steps over what is left of a parameter that is not understood. Any word of it may be its name.
+    fn skip_unknown_parameter(&mut self) {
+        let start = self.at;
+        self.skip_to(&[","]);
+        for token in self.tokens[start..self.at].iter().filter(|token| token.kind == Kind::Word) {
+            self.define(&token.text, Meaning::Opaque("declared in a way that only the system compiler knows"));
+        }
     }
 
     pub(super) fn declare_parameter(&mut self, mut declarator: Declarator, storage: &str) {
@@ -142,14 +162,20 @@ impl Parser<'_> {
         let (at, ty) = (declarator.name?, declarator.ty.clone());
         let name = &self.tokens[at].text;
         let is_unlike = |known: Function| declarator.numbers != Some([vec![known.result], known.parameters].concat());
+        let has_linkage = self.scopes.len() == 1 || storage == "extern" || matches!(ty, CType::Function);
         let meaning = match ty {
             _ if storage == "typedef" => Meaning::Type(ty),
+            _ if let Some(what) = self.special_symbols.get(name).filter(|_| has_linkage) => Meaning::Opaque(what),
             CType::Function => match self.meaning(name) {
                 Some(Meaning::Opaque(what)) => Meaning::Opaque(what),
                 _ if storage == "static" || self.peek() == "{" && storage != "extern" => Meaning::Opaque("a function"),
                 _ if Function::named(name).is_some_and(is_unlike) => Meaning::Opaque("a function"),
                 _ => Meaning::External,
             },
+            // An attribute of an earlier declaration still holds.
+            _ if has_linkage && self.is_altered_symbol(name) => {
+                Meaning::Opaque("declared earlier with a type or an attribute that a region cannot have")
+            }
             _ => {
                 let is_automatic = self.scopes.len() > 1 && matches!(storage, "" | "register");
                 self.variables.push(Variable {
@@ -166,6 +192,13 @@ impl Parser<'_> {
         };
         self.define(name, meaning);
         None
+    }
+
+    fn is_altered_symbol(&self, name: &str) -> bool {
+        match self.scopes[0].get(name) {
+            Some(&Meaning::Variable(id)) => self.variables[id].ty.shape().is_err(),
+            other => matches!(other, Some(Meaning::Opaque(_))),
+        }
     }
 
     pub(super) fn type_name(&mut self) -> Taken<CType> {

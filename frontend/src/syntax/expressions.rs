@@ -247,6 +247,10 @@ impl Parser<'_> {
             (_, Some(&Meaning::Constant(value))) => Expr::int(value, Scalar::INT, at),
             (_, Some(Meaning::Opaque(what))) => return unfit(&format!("it is {what}")),
             (_, Some(_)) => return unfit("it is not a variable"),
+            // Before C23 these are macros, or declared.
+            (_, None) if matches!(token.spelling(), "true" | "false") => {
+                Expr::int((token.spelling() == "true").into(), Scalar::Bool, at)
+            }
             (_, None) => return unfit("it is not declared"),
         }))
     }

@@ -1,17 +1,22 @@
 //! Parsing. Outside regions only declarations matter, and whatever else a compiler's dialect allows is stepped over.
 //! Within a region everything has to be understood.
 
+mod attributes;
 mod declarations;
+mod directives;
 mod expressions;
 mod literals;
 mod outline;
+mod pragmas;
 mod specifiers;
 mod statements;
 mod typing;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use self::directives::ParallelLoop;
+use self::pragmas::{Effect, Settings};
 use crate::Options;
 use crate::tokens::{Kind, Token};
 use crate::tree::{Statement, Taken, Variable, VariableId, refuse};
@@ -29,6 +34,8 @@ pub(crate) struct Scop {
     pub function: Range<usize>,
     /// Whether one call of the function may run it more than once.
     pub may_repeat: bool,
+    /// Whether a pragma or an attribute forbids fusing and relaxing its float ops.
+    pub has_exact_floats: bool,
     pub body: Vec<Statement>,
     /// What it declares that is still in scope after it.
     pub lasting: Vec<VariableId>,
@@ -45,9 +52,16 @@ pub(crate) fn parse(tokens: &[Token], options: &Options) -> (Vec<Variable>, Hash
         variables: Vec::new(),
         function: (String::new(), 0..0),
         loop_depth: 0,
+        claimed_depth: 0,
+        settings: Settings::default(),
+        function_effects: HashMap::new(),
+        defined_functions: HashSet::new(),
+        special_symbols: HashMap::new(),
+        parallel_loops: Vec::new(),
         scops: HashMap::new(),
     };
     parser.file();
+    parser.refuse_calls_of_own_functions();
     (parser.variables, parser.scops)
 }
 
@@ -73,6 +87,17 @@ struct Parser<'a> {
     /// The name and body of the function that is being read.
     function: (String, Range<usize>),
     loop_depth: usize,
+    /// Within fewer loops than this, an OpenMP or OpenACC construct needs the code as it is written.
+    claimed_depth: usize,
+    settings: Settings,
+    /// What the attributes of each function mean for its regions.
+    function_effects: HashMap<String, Effect>,
+    /// The functions whose bodies the file supplies, and not the C library.
+    defined_functions: HashSet<String>,
+    /// The symbols that a pragma has made something else, with the words that complete "it is ...".
+    special_symbols: HashMap<String, &'static str>,
+    /// Those of the region that is being read.
+    parallel_loops: Vec<ParallelLoop>,
     scops: HashMap<usize, Taken<Scop>>,
 }
 

@@ -14,6 +14,8 @@ pub(super) enum Role {
     ThreadLocal,
     Restrict,
     Volatile,
+    /// A storage class before C23, and since then also a request to infer the type.
+    Auto,
     Ignored,
     /// It is followed by parentheses.
     Attribute,
@@ -31,17 +33,21 @@ pub(super) fn role(word: &str) -> Option<Role> {
         "_Thread_local" => Role::ThreadLocal,
         "restrict" => Role::Restrict,
         "volatile" | "_Atomic" => Role::Volatile,
-        "const" | "inline" | "auto" | "_Noreturn" | "_Nullable" | "_Nonnull" => Role::Ignored,
+        "auto" => Role::Auto,
+        "const" | "inline" | "_Noreturn" | "_Nullable" | "_Nonnull" | "_Null_unspecified" => Role::Ignored,
         "asm" | "_Alignas" => Role::Attribute,
         "typeof" | "typeof_unqual" => Role::TypeOf,
         "struct" | "union" | "enum" => Role::Tagged,
         "void" => Role::Unsupported("void, or a pointer to void"),
         "_Complex" => Role::Unsupported("complex"),
         "_Float16" | "_Float32" | "_Float64" | "_Float128" | "_Float32x" | "_Float64x" => Role::Unsupported(EXTENDED),
+        "_Decimal32" | "_Decimal64" | "_Decimal128" | "_BitInt" | "_ExtInt" => Role::Unsupported(EXTENDED),
+        "_Fract" | "_Accum" | "_Sat" | "_Imaginary" => Role::Unsupported(EXTENDED),
         _ => match gnu? {
             "thread" => Role::ThreadLocal,
             "extension" => Role::Ignored,
             "attribute" => Role::Attribute,
+            "seg_fs" | "seg_gs" => Role::Volatile,
             "complex" => Role::Unsupported("complex"),
             "int128" | "int128_t" | "uint128_t" | "float128" | "float80" | "bf16" | "fp16" | "auto_type"
             | "builtin_va_list" => Role::Unsupported(EXTENDED),
@@ -51,6 +57,7 @@ pub(super) fn role(word: &str) -> Option<Role> {
 }
 
 const EXTENDED: &str = "of a type that only the system compiler knows";
+const INFERRED: CType = CType::Opaque("declared with 'auto' and no type, which means int or, in C23, any type");
 const THREAD_LOCAL: CType = CType::Opaque("thread-local, so other threads would name another variable");
 pub(super) const VOLATILE: CType = CType::Opaque("volatile or atomic, so its accesses cannot be reordered");
 pub(super) const ALTERED: CType = CType::Opaque("declared with an attribute that changes its meaning");
@@ -60,7 +67,37 @@ pub(super) struct Specifiers<'a> {
     pub storage: &'a str,
 }
 
+/// The type of an enum's constants.
+#[derive(Clone, Copy, PartialEq)]
+enum Enumerators {
+    Int,
+    /// In C23, if the enum names its type or has a value that is no `int`.
+    OfTheEnum,
+}
+
 impl<'a> Parser<'a> {
+    /// The role of a word here. C23's new keywords are names in older C, where they are declared before use.
+    pub(super) fn role(&self, word: &str) -> Option<Role> {
+        let new_role = match word {
+            "bool" => Role::Arithmetic,
+            "thread_local" => Role::ThreadLocal,
+            "alignas" => Role::Attribute,
+            // Such a variable has the value of its initialiser, like any constant one.
+            "constexpr" => Role::Ignored,
+            _ => return role(word),
+        };
+        self.meaning(word).is_none().then_some(new_role)
+    }
+
+    /// Whether a statement starts with a type that only the system compiler knows, as in `__vector4 x` or `__m512 *p`.
+    pub(super) fn is_unknown_type(&self) -> bool {
+        const STATEMENTS: &[&str] = &["return", "goto", "else", "sizeof", "_Alignof", "alignof", "asm", "real", "imag"];
+        let word = self.peek();
+        let is_keyword = STATEMENTS.contains(&word) || STATEMENTS.contains(&word.trim_matches('_'));
+        let declares = self.ahead(1).kind == Kind::Word || self.ahead(1).spelling() == "*";
+        self.token().kind == Kind::Word && !is_keyword && self.meaning(word).is_none() && declares
+    }
+
     pub(super) fn is_type_at(&self, distance: usize) -> bool {
         let word = self.ahead(distance).spelling();
         match word {
@@ -75,41 +112,26 @@ impl<'a> Parser<'a> {
                 length.is_some_and(|length| with_stack(|| self.is_type_at(distance + length + 1)))
             }
             "asm" | "__asm" | "__asm__" => false,
-            _ => role(word).is_some() || matches!(self.meaning(word), Some(Meaning::Type(_))),
+            _ => self.role(word).is_some() || matches!(self.meaning(word), Some(Meaning::Type(_))),
         }
-    }
-
-    /// Steps over attributes, and says whether one of them changes what a type or a name means.
-    pub(super) fn attributes(&mut self) -> bool {
-        let start = self.at;
-        loop {
-            match (self.peek(), self.ahead(1).spelling()) {
-                (word, "(") if role(word) == Some(Role::Attribute) => self.at += 1,
-                ("[", "[") => {}
-                _ => break,
-            }
-            self.skip();
-        }
-        let alters =
-            |word: &str| matches!(word, "mode" | "vector_size" | "ext_vector_type" | "cleanup" | "alias" | "packed");
-        self.tokens[start..self.at].iter().any(|token| alters(token.spelling().trim_matches('_')))
     }
 
     pub(super) fn specifiers(&mut self) -> Specifiers<'a> {
         let (mut words, mut named, mut unsupported, mut storage, mut restricts) = (Vec::new(), None, None, "", false);
         let mut has_type = false;
+        let mut has_auto = false;
         loop {
             if self.attributes() {
                 unsupported = Some(ALTERED);
             }
             let word = self.peek();
-            let Some(role) = role(word) else {
+            // After a type, one of C23's keywords is more likely a name that older C declares, as in `typedef int bool`.
+            let is_declared_here = has_type && role(word).is_none() && self.ahead(1).kind != Kind::Word;
+            let Some(role) = self.role(word).filter(|_| !is_declared_here) else {
                 named = match self.meaning(word) {
                     _ if has_type => break,
                     Some(Meaning::Type(ty)) => Some(ty.clone()),
-                    None if self.token().kind == Kind::Word && self.ahead(1).kind == Kind::Word => {
-                        Some(CType::Opaque(EXTENDED))
-                    }
+                    None if self.is_unknown_type() => Some(CType::Opaque(EXTENDED)),
                     _ => break,
                 };
                 has_type = true;
@@ -130,11 +152,20 @@ impl<'a> Parser<'a> {
                         self.skip();
                     }
                 }
+                Role::Auto => has_auto = true,
                 Role::Ignored | Role::Attribute => {}
                 Role::TypeOf => named = Some(self.type_of()),
                 Role::Tagged => named = Some(self.tagged(word)),
-                Role::Unsupported(what) => unsupported = Some(CType::Opaque(what)),
+                Role::Unsupported(what) => {
+                    unsupported = Some(CType::Opaque(what));
+                    if word.ends_with("Int") && self.peek() == "(" {
+                        self.skip();
+                    }
+                }
             }
+        }
+        if has_auto && !has_type {
+            unsupported = Some(INFERRED);
         }
         let mut ty = unsupported.or(named).unwrap_or_else(|| self.arithmetic(&words));
         if let CType::Pointer { is_restrict, .. } = &mut ty {
@@ -155,7 +186,7 @@ impl<'a> Parser<'a> {
             _ if has("double") && has("long") => return CType::Opaque("a long double"),
             ["double"] => Scalar::DOUBLE,
             ["float"] => Scalar::Float(32),
-            ["Bool"] => Scalar::Bool,
+            ["Bool" | "bool"] => Scalar::Bool,
             ["char"] => self.plain_char(),
             _ if has("unsigned") => Scalar::Unsigned(bits),
             _ => Scalar::Signed(bits),
@@ -183,17 +214,18 @@ impl<'a> Parser<'a> {
             }
             return CType::Opaque("a struct or union, whose fields are not modelled");
         }
-        if self.peek() == ":" && self.is_type_at(1) {
+        let has_fixed_type = self.peek() == ":" && self.is_type_at(1);
+        if has_fixed_type {
             is_altered = true;
             self.skip_to(&["{", ";"]);
         }
         if !self.eat("{") {
             return match tag.and_then(|tag| self.meaning(&tag)) {
-                Some(Meaning::Type(ty)) => ty.clone(),
+                Some(Meaning::Type(ty)) if !has_fixed_type => ty.clone(),
                 _ => CType::Opaque(EXTENDED),
             };
         }
-        let ty = self.enumerators();
+        let ty = self.enumerators(if has_fixed_type { Enumerators::OfTheEnum } else { Enumerators::Int });
         let ty = if self.attributes() || is_altered { CType::Opaque("an enum of unknown size") } else { ty };
         tag.inspect(|tag| self.define(tag, Meaning::Type(ty.clone())));
         ty
@@ -212,7 +244,8 @@ impl<'a> Parser<'a> {
         self.at = end;
     }
 
-    fn enumerators(&mut self) -> CType {
+    fn enumerators(&mut self, mut kind: Enumerators) -> CType {
+        let mut names = Vec::new();
         let (mut next, mut values) = (Some(0), Vec::new());
         while self.token().kind == Kind::Word {
             let name = &self.advance().text;
@@ -221,6 +254,10 @@ impl<'a> Parser<'a> {
                 next = self.expression_before(&[",", "}"]).and_then(|value| value.as_int());
             }
             let value = next.filter(|value| Scalar::INT.range().contains(value));
+            if value != next {
+                kind = Enumerators::OfTheEnum;
+            }
+            names.push(name);
             self.define(name, value.map_or(Meaning::Opaque("an enumerator of unknown value"), Meaning::Constant));
             values.push(value);
             next = value.map(|value| value + 1);
@@ -228,6 +265,11 @@ impl<'a> Parser<'a> {
         }
         self.skip_to(&[]);
         self.eat("}");
+        if kind == Enumerators::OfTheEnum {
+            for name in names {
+                self.define(name, Meaning::Opaque("an enumerator whose type may not be int"));
+            }
+        }
         match values.into_iter().min().flatten() {
             Some(0..) => CType::Number(Scalar::Unsigned(32)),
             Some(_) => CType::Number(Scalar::INT),

@@ -3,13 +3,10 @@
 use std::cell::Cell;
 
 use super::Parser;
+use super::pragmas::is_loop_hint;
 use crate::tokens::Kind;
 use crate::tree::{Expr, ExprKind, Loop, Operator, Place, Relation, Statement, Taken, Uses, VariableId, refuse};
 use crate::types::{CType, Scalar};
-
-/// Pragmas that only advise on how to run a loop, which is for the scheduler to decide.
-const HINTS: &[&str] =
-    &["omp parallel for", "omp simd", "GCC ivdep", "GCC unroll", "clang loop", "unroll", "nounroll", "ivdep", "vector"];
 
 /// The most elements that an initialiser may fill.
 const MAX_INITIALIZED: i128 = 256;
@@ -25,16 +22,25 @@ impl Parser<'_> {
         match token.text.as_str() {
             "scop" => refuse(self.at, construct, "regions do not nest"),
             "endscop" => refuse(self.at, construct, "it is not in the block of its '#pragma scop'"),
-            text if HINTS.iter().any(|hint| text.starts_with(hint)) && !text.contains("firstprivate") => {
+            text if is_loop_hint(text) || self.is_ignored_directive(text) => {
                 self.advance();
                 Ok(true)
             }
+            _ if self.parallel_loop().is_some() => Ok(false),
             _ => refuse(self.at, construct, "it may change what the code means"),
         }
     }
 
     pub(super) fn statement(&mut self, into: &mut Vec<Statement>) -> Taken {
         while self.ignored_pragma()? {}
+        if self.token().kind == Kind::Pragma
+            && let Some(directive) = self.parallel_loop()
+        {
+            self.advance();
+            self.nested(|parser| parser.statement(into))?;
+            self.finish_parallel_loop(directive, into);
+            return Ok(());
+        }
         let (at, word) = (self.at, self.peek());
         let keyword = |reason| refuse(at, format_args!("'{word}'"), reason);
         self.nested(|parser| match word {
@@ -48,14 +54,17 @@ impl Parser<'_> {
             "{" => parser.scoped(|parser| {
                 parser.advance();
                 while !parser.eat("}") {
-                    parser.statement(into)?;
+                    if !parser.ignored_pragma()? {
+                        parser.statement(into)?;
+                    }
                 }
                 Ok(())
             }),
             _ if parser.token().kind == Kind::Word && parser.ahead(1).spelling() == ":" => {
                 let function = &parser.tokens[parser.function.1.clone()];
                 let jumps_here = |pair: &[crate::tokens::Token]| {
-                    matches!(pair[0].spelling(), "goto" | "&&") && pair[1].spelling() == word
+                    let is_asm_goto = pair[0].spelling() == "goto" && pair[1].spelling() == "(";
+                    is_asm_goto || matches!(pair[0].spelling(), "goto" | "&&") && pair[1].spelling() == word
                 };
                 if let Some(jump) = function.windows(2).position(jumps_here) {
                     return refuse(
@@ -69,7 +78,11 @@ impl Parser<'_> {
             }
             _ if parser.is_type_at(0) => parser.local_declaration(into),
             _ => {
-                push_evaluation(parser.expression()?, into);
+                let expr = parser.expression()?;
+                if !expr.has_effects() && expr.may_raise_beyond(&[]) {
+                    return refuse(at, "this statement", "all that it can do is to set errno or raise an exception");
+                }
+                push_evaluation(expr, into);
                 parser.expect(";")
             }
         })

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod flag_table;
+mod float_flags;
 mod platform;
 mod response_files;
 mod source;
@@ -17,6 +18,7 @@ use terrace_ir::{Context, Keyword};
 
 pub(super) use self::arguments::is_c;
 use self::arguments::{Arguments, Kind};
+use self::float_flags::FloatFlags;
 use self::platform::Platform;
 pub(super) use self::source::{SourceFlags, reporting};
 pub(super) use self::translate::translate;
@@ -66,7 +68,8 @@ impl Cc {
         let Own { strict, mut build, runner } = Own::parse_from(implied.chain(ours.iter().cloned()));
         runner.start(&context)?;
         // Regions and the code around them round alike, although the system compiler's default may be to fuse.
-        let is_fused = ours.iter().any(|flag| flag == "--fp-contract" || flag == "--fast-math") || is_fast(&arguments);
+        let is_fused = ours.iter().any(|flag| flag == "--fp-contract" || flag == "--fast-math")
+            || FloatFlags::read(arguments.flags()).contracts();
         if !is_fused && !arguments.of(&[Kind::Source]).is_empty() {
             arguments.prepend(NO_FUSING);
         }
@@ -115,11 +118,6 @@ pub(super) fn compile(
     read_file(&output)
 }
 
-fn is_fast(arguments: &Arguments) -> bool {
-    let by_level = arguments.last("-O") == Some("fast") && !arguments.has(&["-fno-fast-math"]);
-    by_level || arguments.is_on(&["-ffast-math"], &["-fno-fast-math"])
-}
-
 /// Terrace's spelling of what the C compiler's flags ask for.
 fn implied_flags(arguments: &Arguments, has_own_pipeline: bool) -> Vec<String> {
     let mut flags = Vec::new();
@@ -130,8 +128,6 @@ fn implied_flags(arguments: &Arguments, has_own_pipeline: bool) -> Vec<String> {
             _ => level.parse().map_or(2, |level: u32| level.min(3)),
         });
         flags.extend(level.map(|level| format!("-O{level}")));
-        flags.extend(matches!(arguments.last("-ffp-contract="), Some("fast" | "on")).then(|| "--fp-contract".into()));
-        flags.extend(is_fast(arguments).then(|| "--fast-math".into()));
     }
     flags
 }

@@ -10,6 +10,7 @@ use terrace_backends::x86::{Caches, Cpu, Protection};
 
 use super::super::Outcome;
 use super::arguments::{Arguments, Kind};
+use super::float_flags::FloatFlags;
 use super::system;
 use crate::native::Machine;
 
@@ -30,10 +31,8 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("-emit-llvm", ""),
     // Another meaning of C.
     ("-ftrapv", "-fno-trapv -fwrapv"),
-    ("-frounding-math", "-fno-rounding-math"),
     ("-fsingle-precision-constant", "-fno-single-precision-constant"),
     ("-mfpmath=*", "-mfpmath=sse"),
-    ("-ffp-eval-method=*", "-ffp-eval-method=source"),
     ("-fexec-charset=*", "-fexec-charset=UTF-8 -fexec-charset=utf-8"),
     ("-fpack-struct*", "-fno-pack-struct"),
     ("-fsso-struct=big-endian", "-fsso-struct=*"),
@@ -113,6 +112,15 @@ impl Platform {
         self.defines("__CHAR_UNSIGNED__")
     }
 
+    /// `-fopenmp-simd` defines no macro.
+    pub fn follows_openmp(&self, arguments: &Arguments) -> bool {
+        self.defines("_OPENMP") || arguments.is_on(&["-fopenmp-simd"], &["-fno-openmp-simd"])
+    }
+
+    pub fn follows_openacc(&self) -> bool {
+        self.defines("_OPENACC")
+    }
+
     /// The best level all of whose instructions the system compiler may use.
     pub fn cpu(&self) -> Cpu {
         let reached = LEVELS.iter().take_while(|(_, macros)| macros.iter().all(|name| self.defines(name)));
@@ -132,6 +140,7 @@ impl Platform {
     /// Why all regions have to be left to the system compiler, if they do.
     pub fn obstacle(&self, arguments: &Arguments) -> Option<String> {
         let unsupported = UNSUPPORTED.iter().find_map(|&(flag, undoers)| in_force(arguments, flag, undoers));
+        let unsupported = unsupported.or(FloatFlags::read(arguments.flags()).unsupported());
         if let Some(flag) = unsupported.or_else(|| arguments.flags().find(|flag| redefines_math(flag))) {
             return Some(format!("Terrace makes no code for '{flag}'"));
         }

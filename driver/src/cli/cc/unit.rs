@@ -11,6 +11,7 @@ use super::super::input::{Input, read_file};
 use super::super::runner::Runner;
 use super::super::{Outcome, Stop, output};
 use super::arguments::{Arguments, Kind};
+use super::float_flags::FloatFlags;
 use super::platform::Platform;
 use super::source::{report_refusals, reporting, symbol_prefix};
 use super::system::{self, Preprocessed};
@@ -90,6 +91,9 @@ impl Compiler<'_> {
         options.wrapping = arguments.is_on(&["-fwrapv", "-fno-strict-overflow"], &["-fno-wrapv"]);
         options.loose_aliasing = arguments.is_on(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]);
         options.tests_overlap = true;
+        options.floats = FloatFlags::read(arguments.flags()).rules();
+        options.ignores_openmp = !self.platform.follows_openmp(arguments);
+        options.ignores_openacc = !self.platform.follows_openacc();
         options.prefix = symbol_prefix(preprocessed, arguments.output().as_deref());
         options.obstacle = self.platform.obstacle(arguments);
         options

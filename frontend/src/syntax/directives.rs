@@ -1,0 +1,184 @@
+//! OpenMP and OpenACC. A region runs as plain C, so it is taken only where their directives make no difference to it.
+
+use std::ops::Range;
+
+use super::pragmas::words;
+use super::{Meaning, Parser};
+use crate::tokens::is_word_byte;
+use crate::tree::{Statement, Storage, Taken, Uses, VariableId, refuse};
+
+/// The clauses that say only how the iterations are shared out.
+const ADVISORY_CLAUSES: &[&str] =
+    &["schedule", "num_threads", "proc_bind", "shared", "simdlen", "safelen", "aligned", "nontemporal", "order", "if"];
+
+/// What may follow `omp` in a directive that governs no statement.
+const STAND_ALONE: &[&str] = &["barrier", "flush", "taskwait", "taskyield", "threadprivate", "cancel", "cancellation"];
+
+/// A loop of a region that OpenMP would run in parallel, and the variables of which each thread would have a copy.
+pub(super) struct ParallelLoop {
+    /// From the directive to the end of the loop.
+    tokens: Range<usize>,
+    private: Vec<VariableId>,
+    /// How many loops, from this one inwards, get a private counter without a clause.
+    private_counters: usize,
+}
+
+/// Each word of a directive, with the text in the parentheses after it.
+fn clauses(directive: &str) -> Vec<(&str, &str)> {
+    let mut clauses = Vec::new();
+    let mut rest = directive;
+    while !rest.is_empty() {
+        let (name, tail) = rest.split_at(rest.find([' ', ',', '(']).unwrap_or(rest.len()));
+        let tail = tail.trim_start();
+        let mut depth = 0;
+        let closes = |letter: char| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            depth == 0
+        };
+        let length = if tail.starts_with('(') { tail.find(closes).map_or(tail.len(), |end| end + 1) } else { 0 };
+        clauses.push((name, &tail[..length]));
+        rest = tail[length..].trim_start_matches([' ', ',']);
+    }
+    clauses
+}
+
+/// The number in `collapse(2)`.
+fn count(argument: &str) -> Option<usize> {
+    argument.trim_matches(['(', ')', ' ']).parse().ok()
+}
+
+impl Parser<'_> {
+    /// Whether `pragma` is a directive that the system compiler ignores, because its flag is not given.
+    pub(super) fn is_ignored_directive(&self, pragma: &str) -> bool {
+        match words(pragma).first() {
+            Some(&"omp") => self.options.ignores_openmp,
+            Some(&"acc") => self.options.ignores_openacc,
+            _ => false,
+        }
+    }
+
+    /// Whether `pragma` is a directive that governs the statement after it.
+    pub(super) fn is_construct(&self, pragma: &str) -> bool {
+        let governs = match words(pragma)[..] {
+            ["omp", kind, ..] => !STAND_ALONE.contains(&kind),
+            ["acc", ..] => true,
+            _ => false,
+        };
+        governs && !self.is_ignored_directive(pragma)
+    }
+
+    /// Within how many loops of its statement a construct needs the code as it is written. That is all of them if
+    /// the code runs on another device, where a region's function is not.
+    pub(super) fn loops_claimed_by(&self, pragma: &str) -> usize {
+        if !self.is_construct(pragma) {
+            return 0;
+        }
+        let claim = |(name, argument): (&str, &str)| match name {
+            "acc" | "target" | "atomic" | "tile" | "interchange" | "fuse" | "metadirective" => usize::MAX,
+            "collapse" => count(argument).unwrap_or(usize::MAX),
+            "ordered" if !argument.is_empty() => count(argument).unwrap_or(usize::MAX),
+            _ => 0,
+        };
+        clauses(pragma).into_iter().map(claim).max().unwrap_or(0)
+    }
+
+    /// Reads the directive at the cursor, within a region. `None` unless it is one on a loop, all of whose clauses
+    /// are understood.
+    pub(super) fn parallel_loop(&self) -> Option<ParallelLoop> {
+        let clauses = clauses(&self.token().text);
+        let names: Vec<&str> = clauses.iter().map(|&(name, _)| name).collect();
+        // The counter of a `simd` loop ends as it does in plain C.
+        let (length, mut private_counters) = match names[..] {
+            ["omp", "parallel", "for", "simd", ..] => (4, 1),
+            ["omp", "parallel", "for", ..] => (3, 1),
+            ["omp", "simd", ..] => (2, 0),
+            _ => return None,
+        };
+        let mut private = Vec::new();
+        for &(name, argument) in &clauses[length..] {
+            match name {
+                "private" => {
+                    for name in words(argument) {
+                        let &Meaning::Variable(variable) = self.meaning(name)? else { return None };
+                        private.push(variable);
+                    }
+                }
+                "collapse" => private_counters = count(argument)?,
+                "default" if matches!(words(argument)[..], ["shared" | "none"]) => {}
+                _ if ADVISORY_CLAUSES.contains(&name) && !may_have_effects(argument) => {}
+                _ => return None,
+            }
+        }
+        Some(ParallelLoop { tokens: self.at..self.at, private, private_counters })
+    }
+
+    /// Completes `directive` with the loop that has just been read, which is the last of `statements`.
+    pub(super) fn finish_parallel_loop(&mut self, mut directive: ParallelLoop, mut statements: &[Statement]) {
+        for _ in 0..directive.private_counters {
+            let Some(Statement::For(counted)) = statements.last() else { break };
+            directive.private.push(counted.counter);
+            statements = &counted.body;
+        }
+        directive.tokens.end = self.at;
+        self.parallel_loops.push(directive);
+    }
+
+    /// In plain C a loop changes the variables of which OpenMP makes copies. Refuses the region, which has the tokens
+    /// `region` and the statements `body`, if any code could tell.
+    pub(super) fn check_private_variables(&mut self, region: Range<usize>, body: &[Statement]) -> Taken {
+        for directive in std::mem::take(&mut self.parallel_loops) {
+            for &id in &directive.private {
+                let variable = &self.variables[id];
+                let is_mention = |&at: &usize| at != variable.at && self.tokens[at].spelling() == variable.name;
+                let is_only_within =
+                    |part: &Range<usize>| self.function.1.clone().filter(is_mention).all(|at| part.contains(&at));
+                let is_unseen =
+                    is_only_within(&directive.tokens) || is_only_within(&region) && is_only_counter(id, body);
+                if directive.tokens.contains(&variable.at) || variable.storage != Storage::Static && is_unseen {
+                    continue;
+                }
+                let at = directive.tokens.start;
+                return refuse(
+                    at,
+                    format_args!("'#pragma {}'", self.tokens[at].text),
+                    format_args!("it makes '{}' private, and other code uses that variable", variable.name),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether the argument of a clause may call a function or assign.
+fn may_have_effects(argument: &str) -> bool {
+    let text: String = argument.split_whitespace().collect();
+    let assigns = text.split("==").flat_map(|part| part.split_inclusive('=')).any(|part| {
+        let Some(before) = part.strip_suffix('=') else { return false };
+        !before.ends_with(['!', '<', '>']) || before.ends_with("<<") || before.ends_with(">>")
+    });
+    let calls = text.as_bytes().windows(2).any(|pair| is_word_byte(pair[0]) && pair[1] == b'(');
+    assigns || calls || text.contains("++") || text.contains("--")
+}
+
+/// Whether `statements` use `variable` only within loops that start it afresh as their counter.
+fn is_only_counter(variable: VariableId, statements: &[Statement]) -> bool {
+    statements.iter().all(|statement| {
+        let mut uses = Uses::default();
+        let rest_agrees = match statement {
+            Statement::Evaluate(expr) => {
+                uses.add(expr);
+                true
+            }
+            Statement::If { condition, then, otherwise } => {
+                uses.add(condition);
+                is_only_counter(variable, then) && is_only_counter(variable, otherwise)
+            }
+            Statement::For(counted) => {
+                uses.add(&counted.start);
+                counted.tests.iter().for_each(|(_, bound)| uses.add(bound));
+                counted.counter == variable || is_only_counter(variable, &counted.body)
+            }
+        };
+        rest_agrees && !uses.all.contains(&variable)
+    })
+}
