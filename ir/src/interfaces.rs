@@ -86,6 +86,16 @@ pub trait CallLike {
 pub trait FunctionLike {
     /// The types that it takes and returns.
     fn signature(&self, ir: &Ir) -> &'static FunctionType;
+
+    /// Whether other files can call it, whatever its visibility.
+    fn is_entry_point(&self, _ir: &Ir) -> bool {
+        false
+    }
+
+    /// Whether the linker may put another definition in its place, so that its body says nothing about a call.
+    fn is_replaceable(&self, _ir: &Ir) -> bool {
+        false
+    }
 }
 
 /// A loop, whose regions may run any number of times.
@@ -165,6 +175,18 @@ impl Ir {
     /// The signature of the op, if it is a function or a function's stand-in.
     pub fn signature(&self, op: impl Into<Op>) -> Option<&'static FunctionType> {
         Some(self.interface::<dyn FunctionLike>(op)?.signature(self))
+    }
+
+    /// Whether code in other files can reach the symbol: it is public, or an [entry point](FunctionLike::is_entry_point).
+    pub fn is_reachable_from_outside(&self, op: impl Into<Op>) -> bool {
+        let op = op.into();
+        let (storage, op) = self.nested(op).map_or((self, op), |nested| (nested, nested.root()));
+        storage.is_public(op) || storage.interface::<dyn FunctionLike>(op).is_some_and(|it| it.is_entry_point(storage))
+    }
+
+    /// Whether `op` is a function that is [replaceable](FunctionLike::is_replaceable).
+    pub fn is_replaceable(&self, op: impl Into<Op>) -> bool {
+        self.interface::<dyn FunctionLike>(op).is_some_and(|function| function.is_replaceable(self))
     }
 
     /// The buffer that `value` is a view of, through any number of views; otherwise `value` itself.

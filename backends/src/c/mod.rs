@@ -3,6 +3,7 @@
 //! The C is C99 with the `__builtin_` functions, `__int128` and ranges in initialisers of gcc and clang, so it needs no
 //! header and fits within any function. Floats keep their bits if it is compiled with `-ffp-contract=off`.
 
+mod abi;
 mod arithmetic;
 mod compound;
 mod control;

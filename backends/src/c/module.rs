@@ -42,11 +42,15 @@ pub fn emit_module(module: &Ir) -> Result<String> {
     let is_taken = |name: &str| names.values().any(|other| other == name);
     let (mut declarations, mut definitions) = (String::new(), String::new());
     for &op in &members {
+        super::abi::check(module, op)?;
         let name = module.symbol_name(op).map(|name| symbol(&name)).unwrap_or_default();
         match (module.nested(op).filter(|_| module.is::<Func>(op)), module.cast::<Global>(op)) {
             (Some(function), _) => {
-                let (declared, defined) =
-                    self::function(Writer::new(function, &is_taken, &symbol), &name, module.is_public(op))?;
+                let (declared, defined) = self::function(
+                    Writer::new(function, &is_taken, &symbol),
+                    &name,
+                    super::abi::is_exported(module, op),
+                )?;
                 declarations += &declared;
                 definitions += &defined;
             }
@@ -114,7 +118,8 @@ fn function(mut writer: Writer<'_>, name: &str, is_public: bool) -> Result<(Stri
     let linkage = if !is_public && (has_body || has_c_interface) { "static " } else { "" };
     let parameters: Vec<String> = inputs.iter().zip(&names).map(|(ty, name)| declaration(ty, name)).collect();
     let head = format!("{linkage}{result} {name}({})", or_void(&parameters));
-    let _ = writeln!(declared, "{head};");
+    let binding = if ir.is_replaceable(op) { " __attribute__((weak))" } else { "" };
+    let _ = writeln!(declared, "{head}{binding};");
     let interface = Interface { name, signature, fields: &inputs, result: &result };
     let mut defined = String::new();
     if has_body {

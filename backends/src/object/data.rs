@@ -48,6 +48,7 @@ fn read_only(symbol: Symbol, bytes: Cow<'static, [u8]>, alignment: u64) -> Defin
         location: Location::Unknown,
         section: Section::ReadOnly,
         is_public: false,
+        is_weak: false,
         alignment,
         size: bytes.len() as u64,
         bytes,

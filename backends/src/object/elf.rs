@@ -103,6 +103,7 @@ fn define<'a>(file: &mut write::Object<'a>, definition: &'a Definition, name: &s
         size,
         kind: if definition.section == Section::Code { SymbolKind::Text } else { SymbolKind::Data },
         scope: if definition.is_public { SymbolScope::Dynamic } else { SymbolScope::Compilation },
+        weak: definition.is_weak,
         section: SymbolSection::Section(section),
         ..undefined(name)
     }))

@@ -55,6 +55,8 @@ pub(crate) struct Definition {
     pub location: Location,
     pub section: Section,
     pub is_public: bool,
+    /// Whether it gives way to another definition of its name.
+    pub is_weak: bool,
     pub alignment: u64,
     pub size: u64,
     /// Its first bytes. The rest are zeros.

@@ -93,7 +93,7 @@ impl Object {
             let is_code = definition.section == Section::Code;
             text += &format!("\t.p2align {}\n", definition.alignment.ilog2());
             if definition.is_public {
-                text += &format!("\t.globl {name}\n");
+                text += &format!("\t.{} {name}\n", if definition.is_weak { "weak" } else { "globl" });
             }
             if is_symbol {
                 text += &format!("\t.type {name}, @{}\n", if is_code { "function" } else { "object" });

@@ -10,7 +10,7 @@ pub(super) const CALLEE_SAVED: [Register; 6] =
 const INTEGER_ARGUMENTS: [Register; 6] =
     [Register::RDI, Register::RSI, Register::RDX, Register::RCX, Register::R8, Register::R9];
 const INTEGER_RESULTS: [Register; 2] = [Register::RAX, Register::RDX];
-const VECTOR_ARGUMENTS: u8 = 8;
+pub(super) const VECTOR_ARGUMENTS: u8 = 8;
 const WORD_BYTES: u32 = 8;
 
 pub(super) fn is_caller_saved(register: Register) -> bool {

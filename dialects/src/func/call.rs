@@ -3,6 +3,7 @@
 use terrace_ir::prelude::*;
 
 use crate::common::{callee_signature, direct_call, interpret_call, verify_call};
+use crate::llvm::abi::ARGUMENT_ATTRS;
 
 /// Calls a function by name.
 #[op("func.call", format = "$callee `(` $args `)` attr-dict `:` functional-type($args, $results)")]
@@ -80,7 +81,10 @@ impl Canonicalize for CallIndirect {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let Some(callee) = builder.constant(self.callee(builder)).and_then(Attr::get) else { return Ok(false) };
         let (args, types) = (self.args(builder).to_vec(), builder.types(self.results(builder)));
-        let results = Call::build(builder, callee, &args, &types).results(builder).to_vec();
+        let call = Call::build(builder, callee, &args, &types);
+        let arg_attrs = builder.attr(*self, ARGUMENT_ATTRS).filter(|attrs| attrs.get::<Vec<Dictionary>>().is_some());
+        builder.set_attr(call, ARGUMENT_ATTRS, arg_attrs);
+        let results = call.results(builder).to_vec();
         builder.replace_op(*self, &results).map(|()| true)
     }
 }

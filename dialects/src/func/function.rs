@@ -3,6 +3,7 @@
 use terrace_ir::prelude::*;
 
 use crate::common::verify_types;
+use crate::llvm::abi::{C_INTERFACE_ATTR, Linkage};
 
 const VISIBILITIES: [&str; 3] = ["public", "private", "nested"];
 const SHOWN_ATTRS: [&str; 5] = ["sym_name", "function_type", "sym_visibility", "arg_attrs", "res_attrs"];
@@ -49,6 +50,15 @@ impl FunctionLike for Func {
     fn signature(&self, ir: &Ir) -> &'static FunctionType {
         static UNVERIFIED: FunctionType = FunctionType { inputs: Vec::new(), results: Vec::new() };
         self.function_type(ir).as_function().unwrap_or(&UNVERIFIED)
+    }
+
+    fn is_entry_point(&self, ir: &Ir) -> bool {
+        let is_exported = matches!(Linkage::of(ir, (*self).into()), Some(Linkage::External | Linkage::Weak));
+        (is_exported || ir.attr(*self, C_INTERFACE_ATTR).is_some()) && ir.entry_block(self.body(ir)).is_some()
+    }
+
+    fn is_replaceable(&self, ir: &Ir) -> bool {
+        Linkage::of(ir, (*self).into()) == Some(Linkage::Weak)
     }
 }
 

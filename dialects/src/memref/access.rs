@@ -3,7 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::buffer::{Buffer, element_size};
-use super::{Cast, may_agree, memref_type};
+use super::{Cast, VectorLayout, may_agree, memref_type};
 use crate::prefetch::{parse_hints, prefetch};
 use crate::structured::for_each_point;
 
@@ -39,7 +39,11 @@ pub(crate) fn element_address(frame: &Frame<'_, '_>, memref: Value, indices: &[i
 pub(crate) fn load(frame: &mut Frame<'_, '_>, memref: Value, indices: &[i64], result: Value) -> Result<Flow> {
     let ty = frame.ir().ty(result);
     let address = address(frame, memref, indices, ty)?;
-    let loaded = frame.memory().load(address, ty).map_err(|trap| frame.trap(trap))?;
+    let loaded = match VectorLayout::if_irregular(frame.ir(), memref, ty) {
+        Some(layout) => layout.load(frame, address, ty),
+        None => frame.memory().load(address, ty),
+    };
+    let loaded = loaded.map_err(|trap| frame.trap(trap))?;
     frame.finish([loaded])
 }
 
@@ -47,7 +51,11 @@ pub(crate) fn load(frame: &mut Frame<'_, '_>, memref: Value, indices: &[i64], re
 pub(crate) fn store(frame: &mut Frame<'_, '_>, memref: Value, indices: &[i64], value: Value) -> Result<Flow> {
     let (ty, datum) = (frame.ir().ty(value), frame.get(value).clone());
     let address = address(frame, memref, indices, ty)?;
-    frame.memory().store(address, ty, &datum).map_err(|trap| frame.trap(trap)).map(|()| Flow::Next)
+    let stored = match VectorLayout::if_irregular(frame.ir(), memref, ty) {
+        Some(layout) => layout.store(frame, address, &datum),
+        None => frame.memory().store(address, ty, &datum),
+    };
+    stored.map_err(|trap| frame.trap(trap)).map(|()| Flow::Next)
 }
 
 /// What an access that moves `value` touches, unless different subscripts may reach one element.

@@ -60,7 +60,7 @@ impl Buffer {
 /// The bytes that an element of the ranked or unranked memref `memref` takes.
 pub(super) fn element_size(frame: &Frame<'_, '_>, memref: Value) -> Result<usize> {
     let (ir, ty) = (frame.ir(), frame.ir().ty(memref));
-    let size = ty.element().and_then(|element| ir.context().size_of(element));
+    let size = ty.element().and_then(|element| super::element_bytes(ir.context(), element));
     size.ok_or_else(|| {
         frame.unsupported(format_args!("uses '{ty}', whose elements the interpreter cannot keep in memory"))
     })

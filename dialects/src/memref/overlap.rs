@@ -24,7 +24,8 @@ impl ByteRange {
     /// Builds the range of all elements of `memref`, unless it is unranked or has no strides.
     fn build(builder: &mut Builder<'_>, memref: Value) -> Option<Self> {
         let ty = builder.ty(memref);
-        let size = builder.context().size_of(ty.element()?).filter(|_| Self::can_build(builder.context(), ty))?;
+        let size = super::element_bytes(builder.context(), ty.element()?)
+            .filter(|_| Self::can_build(builder.context(), ty))?;
         let [zero, one, size] = [0, 1, size as i64].map(|number| arith::index(builder, number));
         let parts = ExtractStridedMetadata::create(builder, memref);
         let mut first = parts.offset(builder);

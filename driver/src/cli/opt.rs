@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use terrace_ir::Context;
+use terrace_ir::pass::Pipeline;
+use terrace_passes::conversions::AffineConform;
 
 use super::catalog::Queries;
 use super::input::Input;
@@ -62,6 +64,10 @@ impl Opt {
         }
         let text = self.input.process(&context, |mut module, report| {
             self.runner.run(&pipeline, &self.input, &mut module, report)?;
+            if !pipeline.is_empty() {
+                // So that `mlir-opt` reads the result.
+                Pipeline::default().then(AffineConform {}).run(&mut module)?;
+            }
             // The process is about to end, which frees it faster.
             let module = ManuallyDrop::new(module);
             Ok(match self.emit {

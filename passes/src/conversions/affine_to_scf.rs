@@ -17,26 +17,27 @@ pub struct LowerAffine {}
 
 impl Pass for LowerAffine {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        Conversion::default()
-            .illegal_dialect("affine")
-            .with(|op: affine::Apply, converter| {
-                computation(op.into(), &op.applied(converter), MinSI::build, converter)
-            })
-            .with(|op: affine::Min, converter| computation(op.into(), &op.applied(converter), MinSI::build, converter))
-            .with(|op: affine::Max, converter| computation(op.into(), &op.applied(converter), MaxSI::build, converter))
-            .with(|op: affine::Load, converter| access(op.into(), converter))
-            .with(|op: affine::Store, converter| access(op.into(), converter))
-            .with(|op: affine::VectorLoad, converter| access(op.into(), converter))
-            .with(|op: affine::VectorStore, converter| access(op.into(), converter))
-            .with(|op: affine::Yield, converter| converter.retype_as(op, scf::Yield::kind()).map(drop))
-            .with(|op: affine::Prefetch, converter| converter.replace(op, &[]))
-            .with(linearize)
-            .with(delinearize)
-            .with(sequential_loop)
-            .with(parallel_loop)
-            .with(condition)
-            .apply_shallow(ir)
+        lowerings().illegal_dialect("affine").apply_shallow(ir)
     }
+}
+
+/// A conversion with a lowering for each affine op.
+pub(super) fn lowerings() -> Conversion<'static> {
+    Conversion::default()
+        .with(|op: affine::Apply, converter| computation(op.into(), &op.applied(converter), MinSI::build, converter))
+        .with(|op: affine::Min, converter| computation(op.into(), &op.applied(converter), MinSI::build, converter))
+        .with(|op: affine::Max, converter| computation(op.into(), &op.applied(converter), MaxSI::build, converter))
+        .with(|op: affine::Load, converter| access(op.into(), converter))
+        .with(|op: affine::Store, converter| access(op.into(), converter))
+        .with(|op: affine::VectorLoad, converter| access(op.into(), converter))
+        .with(|op: affine::VectorStore, converter| access(op.into(), converter))
+        .with(|op: affine::Yield, converter| converter.retype_as(op, scf::Yield::kind()).map(drop))
+        .with(|op: affine::Prefetch, converter| converter.replace(op, &[]))
+        .with(linearize)
+        .with(delinearize)
+        .with(sequential_loop)
+        .with(parallel_loop)
+        .with(condition)
 }
 
 type Combine = fn(&mut Builder<'_>, Value, Value) -> Value;

@@ -1,5 +1,6 @@
 //! The lowerings from `affine` down to `cfg`.
 
+mod affine_conform;
 mod affine_to_scf;
 mod arith_expand;
 mod fork_to_openmp;
@@ -9,6 +10,7 @@ mod registered;
 mod scf_to_cf;
 mod to_cfg;
 
+pub use affine_conform::AffineConform;
 pub use affine_to_scf::LowerAffine;
 pub use arith_expand::ArithExpand;
 pub use fork_to_openmp::ConvertForkToOpenMp;
@@ -21,6 +23,7 @@ pub use to_cfg::ConvertToCfg;
 pub(crate) fn register(registry: &mut Registry) {
     registry.add_pass::<LowerDialects>();
     registry
+        .add_pass::<AffineConform>()
         .add_pass::<LowerAffine>()
         .add_pass::<ConvertScfToCf>()
         .add_pass::<ArithExpand>()

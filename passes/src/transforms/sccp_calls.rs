@@ -67,7 +67,7 @@ fn open_names(module: &Ir, members: &[Op], callees: &[Name]) -> FxHashSet<Name> 
     let mut mentions = FxHashMap::<Name, isize>::default();
     for_each_reference(module, module.root(), &mut |name| *mentions.entry(name).or_default() += 1);
     callees.iter().for_each(|&callee| *mentions.entry(callee).or_default() -= 1);
-    let public = members.iter().filter(|&&op| module.is_public(op) || is_nested_visible(module, op));
+    let public = members.iter().filter(|&&op| module.is_reachable_from_outside(op) || is_nested_visible(module, op));
     let mentioned = mentions.into_iter().filter(|&(_, count)| count > 0).map(|(name, _)| name);
     public.filter_map(|&op| module.symbol_name(op)).chain(mentioned).collect()
 }
@@ -109,6 +109,9 @@ impl Borders {
                 // It may return in a way of its own.
                 meet(&mut self.results, name, Vec::new());
             }
+        }
+        if function.is_replaceable(function.root()) {
+            self.results.remove(&name);
         }
     }
 }

@@ -23,7 +23,8 @@ pub(super) fn remove_dead_symbols(
 ) -> Result {
     let members: Vec<Op> = module.members().collect();
     let is_root = |&op: &Op| {
-        let is_private = module.has_trait(op, Trait::Symbol) && !module.is_public(op) && may_go(module, op);
+        let is_private =
+            module.has_trait(op, Trait::Symbol) && !module.is_reachable_from_outside(op) && may_go(module, op);
         !is_private
             || module.results(op).iter().any(|&result| module.is_used(result))
             || module.symbol_name(op).is_some_and(|name| named_outside.contains(&name))

@@ -1,7 +1,8 @@
 // C[i][j] += 3 A[i][k] A[j][k] over one tile: both factors are packed, and the sums stay in registers.
 // RUN: terrace opt %s --affine-vectorize='bits=256 register-tile=true' --canonicalize
 // CHECK-LABEL: @update
-// CHECK-COUNT-2: memref.alloca
+// CHECK: memref.alloc() {terrace.may_fail}
+// CHECK-COUNT-2: memref.view
 // CHECK: vector.from_elements
 // CHECK: iter_args({{.*}}) -> (vector<4xf64>, vector<4xf64>, vector<4xf64>, vector<4xf64>
 // RESULT: 10187474

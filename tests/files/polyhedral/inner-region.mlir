@@ -2,13 +2,14 @@
 // RESULT: -1920638836476862814
 
 // The outer loop loads a bound, so it stays. The nest within it is still interchanged, with that bound as a parameter,
-// and its cell is not shared between the parallel iterations.
+// and its cell is not shared between the parallel iterations. To MLIR that bound is no symbol, so its loop is printed as `scf`.
 // CHECK-LABEL: func.func @kernel
 // CHECK:         affine.parallel (%[[T:.*]]) =
 // CHECK:           %[[CELL:.*]] = memref.alloc() : memref<i64>
 // CHECK:           affine.for %[[J:.*]] = 0 to 5
-// CHECK-NEXT:        affine.for %[[I:.*]] = 0 to
-// CHECK:               affine.store %{{.*}}[%[[J]] + %[[T]] * 5, %[[I]]]
+// CHECK:             scf.for %[[I:[a-z0-9]*]] =
+// CHECK:               arith.addi %[[J]],
+// CHECK:               memref.store %{{.*}}[%{{.*}}, %[[I]]]
 // CHECK:           memref.dealloc %[[CELL]]
 func.func @kernel(%n: index, %a: memref<10x10xi64>, %b: memref<10x10xi64>) {
   %ten = arith.constant 10 : i64

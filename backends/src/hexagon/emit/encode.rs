@@ -32,6 +32,7 @@ pub(super) fn define(function: &Ir, listing: &Listing) -> Result<Definition> {
         location: function.location(root),
         section: Section::Code,
         is_public: function.is_public(root),
+        is_weak: function.is_replaceable(root),
         alignment: FUNCTION_ALIGNMENT,
         size: 4 * encoder.words.len() as u64,
         bytes: encoder.words.iter().flat_map(|word| word.to_le_bytes()).collect(),

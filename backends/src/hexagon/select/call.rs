@@ -4,6 +4,7 @@
 //! because the allocator keeps the registers of arguments for words.
 
 use terrace_dialects::hexagon::{Area, Class, Opcode, Operand, Register};
+use terrace_dialects::llvm::abi::Extension;
 use terrace_dialects::{cfg, func};
 use terrace_ir::builtin::UnrealizedConversionCast as Cast;
 use terrace_ir::prelude::*;
@@ -26,7 +27,7 @@ pub(super) fn rules(rules: &mut Rules) {
         let (inputs, outputs) = (s.ir.operands(op).to_vec(), s.ir.results(op).to_vec());
         let is_same = s.widths(&s.ir.types(&inputs)) == s.widths(&s.ir.types(&outputs));
         ensure!(s.ir, op, is_same, "cannot be compiled for Hexagon");
-        let registers = s.outgoing(&inputs, true);
+        let registers = s.outgoing(&inputs, &[]);
         s.receive(&outputs, registers);
         Ok(())
     });
@@ -42,13 +43,20 @@ impl Selector<'_> {
         types.iter().flat_map(|&ty| Hexagon.pieces(ty)).filter_map(bits_of).collect()
     }
 
-    /// A word or pair for each number and lane. An `i1` is 0 or 1, and other narrow integers are extended.
-    fn outgoing(&mut self, values: &[Value], is_signed: bool) -> Vec<Value> {
-        let parts = |&value: &Value| match self.lanes.get(&value) {
-            Some(lanes) => lanes.clone(),
-            None => vec![self.extended(value, is_signed && self.bits(value) > 1)],
-        };
-        values.iter().flat_map(parts).collect()
+    /// A word or pair for each number and lane. Unless its entry in `extensions` says otherwise, an `i1` is 0 or 1, and
+    /// other narrow integers are sign-extended.
+    fn outgoing(&mut self, values: &[Value], extensions: &[Option<Extension>]) -> Vec<Value> {
+        let mut registers = Vec::new();
+        for (position, &value) in values.iter().enumerate() {
+            if let Some(lanes) = self.lanes.get(&value) {
+                registers.extend(lanes);
+                continue;
+            }
+            let extension = extensions.get(position).copied().flatten();
+            let is_signed = extension.map_or(self.bits(value) > 1, |extension| extension == Extension::Sign);
+            registers.push(self.extended(value, is_signed));
+        }
+        registers
     }
 
     fn receive(&mut self, values: &[Value], registers: Vec<Value>) {
@@ -103,7 +111,11 @@ impl Selector<'_> {
         let values = self.ir.operands(op).to_vec();
         let widths = self.widths(&self.ir.types(&values));
         let record = Record::of(&widths);
-        let mut registers = self.outgoing(&values, record.is_none());
+        let extension = match record {
+            Some(_) => Some(Extension::Zero),
+            None => Extension::of_result(&self.ir, self.ir.root(), 0),
+        };
+        let mut registers = self.outgoing(&values, &vec![extension; values.len()]);
         if let Some(record) = record {
             let buffer = self.result_buffer.unwrap_or_else(|| self.reserve(8));
             for ((register, bits), &offset) in
@@ -121,7 +133,9 @@ impl Selector<'_> {
     fn call(&mut self, op: Op) -> Result {
         let call = self.ir.interface::<dyn CallLike>(op).expect("the op is a call");
         let (args, results) = (call.call_args(&self.ir).to_vec(), self.ir.results(op).to_vec());
-        let (mut registers, widths) = (self.outgoing(&args, true), self.widths(&self.ir.types(&results)));
+        let extensions: Vec<_> = (0..args.len()).map(|arg| Extension::of_argument(&self.ir, op, arg)).collect();
+        let mut registers = self.outgoing(&args, &extensions);
+        let widths = self.widths(&self.ir.types(&results));
         let (opcode, target) = match call.call_target(&self.ir) {
             Callee::Symbol(symbol) if symbol.root.as_str() == SYSTEM_CALL => {
                 let are_words = self.widths(&self.ir.types(&args)) == [32; 4] && results.is_empty();

@@ -100,6 +100,7 @@ pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
         location: function.location(function.root()),
         section: Section::Code,
         is_public: function.is_public(function.root()),
+        is_weak: function.is_replaceable(function.root()),
         alignment: listing.alignment() as u64,
         size: bytes.len() as u64,
         bytes: bytes.into(),

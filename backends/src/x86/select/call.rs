@@ -2,6 +2,7 @@
 //!
 //! A vector that no register holds is passed as its pieces. The legaliser puts a cast between it and them.
 
+use terrace_dialects::llvm::abi::{self, Extension};
 use terrace_dialects::x86::{Address, Area, Base, Class, Opcode, Operand, Register, Size};
 use terrace_dialects::{cfg, func};
 use terrace_ir::builtin::UnrealizedConversionCast as Cast;
@@ -11,7 +12,7 @@ use super::address::past;
 use super::{Arg, Rule, Rules, Selector, Step, Virtual, read, read_in, write_in};
 use crate::legalize::{Target, is_boundary};
 use crate::x86::Cpu;
-use crate::x86::abi::{Place, ResultRegister, Results, place_arguments, place_results};
+use crate::x86::abi::{Place, ResultRegister, Results, VECTOR_ARGUMENTS, place_arguments, place_results};
 use crate::x86::form::Form;
 
 pub(super) fn rules(rules: &mut Rules) {
@@ -19,6 +20,13 @@ pub(super) fn rules(rules: &mut Rules) {
     rules.0.extend(calls.map(|kind| (kind, Rule::Does(|s, op| s.call_op(op)))));
     rules.0.insert(Cast::kind(), Rule::Remade);
     rules.does::<func::Return>(|s, op| s.leave(op));
+}
+
+/// What a call passes.
+struct Arguments {
+    values: Vec<(Value, Option<Extension>)>,
+    /// Whether `al` has to say how many of them are in vector registers.
+    may_be_variadic: bool,
 }
 
 /// The values that a split vector is made of, to be passed on.
@@ -116,16 +124,18 @@ impl Selector<'_> {
         self.emit(Opcode::Ret, operands);
     }
 
-    /// A value as C expects it in a register: an `i1` is 0 or 1, and other narrow integers are sign-extended.
-    fn promoted(&mut self, value: Value) -> Virtual {
+    /// A value as C expects it in a register. Unless an `extension` is asked for, an `i1` is 0 or 1, and other narrow
+    /// integers are sign-extended.
+    fn promoted(&mut self, value: Value, extension: Option<Extension>) -> Virtual {
         let form = self.form(value);
-        if form.is_integer() { self.extended(value, form.bits > 1, form.size()) } else { self.reg(value) }
+        let is_signed = extension.map_or(form.bits > 1, |extension| extension == Extension::Sign);
+        if form.is_integer() { self.extended(value, is_signed, form.size()) } else { self.reg(value) }
     }
 
     /// Puts the results that share a register side by side.
     fn pack(&mut self, held: &ResultRegister, values: &[Value]) -> Virtual {
         if let [(only, _)] = held.fields[..] {
-            return self.promoted(values[only]);
+            return self.promoted(values[only], Extension::of_result(self.ir, self.ir.root(), only));
         }
         let mut word = None;
         for &(position, shift) in &held.fields {
@@ -162,8 +172,15 @@ impl Selector<'_> {
             Callee::Symbol(symbol) => Operand::Symbol(symbol.root),
             Callee::Value(pointer) => self.arg(pointer),
         };
-        let results =
-            self.call(target, &self.outgoing(call.call_args(ir)), &self.piece_forms(&ir.types(ir.results(op))));
+        let mut args = Arguments { values: Vec::new(), may_be_variadic: abi::is_variadic(ir, op) };
+        for (position, &arg) in call.call_args(ir).iter().enumerate() {
+            let extension = Extension::of_argument(ir, op, position);
+            args.values.extend(self.outgoing(&[arg]).into_iter().map(|piece| (piece, extension)));
+        }
+        // The type of a pointer does not say. A variadic callee saves vector registers only if it is told of some.
+        let has_vectors = args.values.iter().any(|&(value, _)| !self.form(value).is_integer());
+        args.may_be_variadic |= has_vectors && matches!(call.call_target(ir), Callee::Value(_));
+        let results = self.call_with(target, &args, &self.piece_forms(&ir.types(ir.results(op))));
         for (result, register) in self.incoming(ir.results(op)).into_iter().zip(results) {
             result.into_iter().for_each(|result| self.bind(result, register));
         }
@@ -171,6 +188,11 @@ impl Selector<'_> {
 
     /// Calls `target`, and returns a register for each of the `results`.
     pub(super) fn call(&mut self, target: Arg, args: &[Value], results: &[Form]) -> Vec<Virtual> {
+        let values = args.iter().map(|&arg| (arg, None)).collect();
+        self.call_with(target, &Arguments { values, may_be_variadic: false }, results)
+    }
+
+    fn call_with(&mut self, target: Arg, args: &Arguments, results: &[Form]) -> Vec<Virtual> {
         match place_results(results) {
             Results::Registers(held) => {
                 let defs = held.iter().map(|held| write_in(held.register, held.size));
@@ -190,9 +212,12 @@ impl Selector<'_> {
     }
 
     /// Stores the arguments that go on the stack, and returns the call's operands for the others.
-    fn pass_arguments(&mut self, buffer: Option<Virtual>, args: &[Value]) -> Vec<Arg> {
-        let forms: Vec<Form> =
-            buffer.map(|_| Form::POINTER).into_iter().chain(args.iter().map(|&arg| self.form(arg))).collect();
+    fn pass_arguments(&mut self, buffer: Option<Virtual>, args: &Arguments) -> Vec<Arg> {
+        let forms: Vec<Form> = buffer
+            .map(|_| Form::POINTER)
+            .into_iter()
+            .chain(args.values.iter().map(|&(arg, _)| self.form(arg)))
+            .collect();
         let mut places = place_arguments(&forms).into_iter();
         let mut uses = Vec::new();
         let mut pass = |selector: &mut Self, register, form: Form| match places.next().expect("a place for each") {
@@ -203,9 +228,14 @@ impl Selector<'_> {
             }
         };
         buffer.into_iter().for_each(|buffer| pass(self, buffer, Form::POINTER));
-        for &arg in args {
-            let (register, form) = (self.promoted(arg), self.form(arg));
-            pass(self, register, form);
+        for &(arg, extension) in &args.values {
+            let register = self.promoted(arg, extension);
+            pass(self, register, self.form(arg));
+        }
+        if args.may_be_variadic {
+            let vectors = forms.iter().filter(|form| !form.is_integer()).count().min(VECTOR_ARGUMENTS.into());
+            let count = self.number(vectors as i64, Size::Dword);
+            uses.push(read_in(count, Register::RAX, Size::Dword));
         }
         uses
     }

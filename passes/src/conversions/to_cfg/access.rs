@@ -1,12 +1,14 @@
 //! Loads, stores and copies.
 
 use terrace_dialects::cfg::{self, Ptr};
+use terrace_dialects::memref::VectorLayout;
 use terrace_dialects::{arith, memref, scf, vector};
 use terrace_ir::prelude::*;
 use terrace_ir::rewrite::{Conversion, Converter};
 
 use super::descriptor::{Descriptor, element_size};
 use super::libc::Libc;
+use super::packed_vectors::PackedVector;
 use crate::conversions::index;
 
 pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> Conversion<'a> {
@@ -26,6 +28,15 @@ fn access(op: Op, converter: &mut Converter<'_>) -> Result {
     let (value, operands) = loaded.map_or((operands[0], &operands[1..]), |loaded| (loaded, &operands));
     let ty = converter.ty(value);
     let address = address(converter, op, operands[0], &operands[1..], ty)?;
+    if let Some(layout) = VectorLayout::if_irregular(converter, operands[0], ty) {
+        let place = PackedVector::new(converter, op, address, ty, layout)?;
+        if loaded.is_none() {
+            place.store(converter, value);
+            return converter.replace(op, &[]);
+        }
+        let loaded = place.load(converter);
+        return converter.replace(op, &[loaded]);
+    }
     if loaded.is_none() {
         cfg::Store::build(converter, value, address);
         return converter.replace(op, &[]);

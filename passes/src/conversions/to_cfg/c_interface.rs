@@ -2,12 +2,13 @@
 
 use terrace_dialects::cfg::{Call, Ptr};
 use terrace_dialects::func::{Func, Return};
+use terrace_dialects::llvm::abi::{ARGUMENT_ATTRS, C_INTERFACE_ATTR, Extension, LINKAGE_ATTR, Linkage, RESULT_ATTRS};
 use terrace_ir::prelude::*;
 
+use super::callees::argument_attrs;
 use super::descriptor::Convention;
 use super::record::Record;
 
-const REQUEST: &str = "llvm.emit_c_interface";
 const PREFIX: &str = "_mlir_ciface_";
 
 /// A function that asks for a C interface. It is noted before its signature is converted, and built after.
@@ -17,6 +18,8 @@ pub(super) struct CInterface {
     /// The converted types of each argument.
     inputs: Vec<Vec<Type>>,
     results: Vec<Type>,
+    /// How each argument is extended.
+    extensions: Vec<Option<Extension>>,
 }
 
 impl CInterface {
@@ -35,14 +38,16 @@ impl CInterface {
     }
 
     fn of(module: &Ir, function: Op, convention: Convention) -> Option<Self> {
-        module.attr(function, REQUEST)?;
+        module.attr(function, C_INTERFACE_ATTR)?;
         let signature = module.signature(function)?;
         let convert = |&ty: &Type| {
             convention.types(ty).unwrap_or_else(|| vec![if ty.as_function().is_some() { Ptr::ty() } else { ty }])
         };
         let (inputs, results) =
             (signature.inputs.iter().map(convert).collect(), signature.results.iter().flat_map(convert).collect());
-        Some(Self { function, name: module.symbol_name(function)?, inputs, results })
+        let positions = 0..signature.inputs.len();
+        let extensions = positions.map(|position| Extension::of_argument(module, function, position)).collect();
+        Some(Self { function, name: module.symbol_name(function)?, inputs, results, extensions })
     }
 
     /// A function with a body gets a wrapper that C calls. A declaration gets a body that calls C.
@@ -50,8 +55,8 @@ impl CInterface {
         let c_name = self.c_name();
         let (location, (inputs, results)) = (module.location(self.function), self.c_signature());
         let context = module.context().clone();
-        module.set_attr(self.function, REQUEST, None);
-        let c_function = match module.nested_mut(self.function).filter(|function| function.body().is_none()) {
+        module.set_attr(self.function, C_INTERFACE_ATTR, None);
+        let mut c_function = match module.nested_mut(self.function).filter(|function| function.body().is_none()) {
             Some(declaration) => {
                 let entry = declaration.append_block(declaration.body_region(), &self.inputs.concat());
                 self.call_c(&mut Builder::new(declaration, InsertPoint::End(entry), location), c_name)?;
@@ -64,8 +69,23 @@ impl CInterface {
                 wrapper
             }
         };
+        self.pass_on_attributes(module, &mut c_function);
         Builder::new(module, InsertPoint::After(self.function), location).insert_nested(c_function);
         Ok(())
+    }
+
+    /// Gives the C function the extensions of the original. It is weak if that is, so that it does not clash either.
+    fn pass_on_attributes(&self, module: &Ir, c_function: &mut Ir) {
+        let root = c_function.root();
+        let destination = self.returns_in_memory().then_some(None);
+        let extensions: Vec<_> = destination.into_iter().chain(self.extensions.iter().copied()).collect();
+        c_function.set_attr(root, ARGUMENT_ATTRS, argument_attrs(&extensions));
+        if !self.returns_in_memory() {
+            c_function.set_attr(root, RESULT_ATTRS, module.attr(self.function, RESULT_ATTRS));
+        }
+        if Linkage::of(module, self.function) == Some(Linkage::Weak) {
+            c_function.set_attr(root, LINKAGE_ATTR, module.attr(self.function, LINKAGE_ATTR));
+        }
     }
 
     fn returns_in_memory(&self) -> bool {

@@ -1,10 +1,12 @@
 //! Branches, calls, and the ops that only choose among values.
 
 use terrace_dialects::cfg::WEIGHTS_ATTR;
+use terrace_dialects::llvm::abi::{self, ARGUMENT_ATTRS, Extension};
 use terrace_dialects::{arith, cf, cfg, func, llvm};
 use terrace_ir::prelude::*;
 use terrace_ir::rewrite::{Conversion, Converter};
 
+use super::callees;
 use super::libc::Libc;
 use super::unranked::{self, Trip};
 
@@ -36,8 +38,22 @@ fn call(op: Op, converter: &mut Converter<'_>, libc: &Libc) -> Result {
     };
     let (no_inline, mut results) = (converter.attr(op, "no_inline"), converter.results(call).to_vec());
     converter.set_attr(call, "no_inline", no_inline);
+    let arg_attrs = converted_argument_attrs(converter, op)?;
+    converter.set_attr(call, ARGUMENT_ATTRS, arg_attrs);
     unranked::relocate(converter, op, libc, Trip::FromHeap, &types, &mut results)?;
     converter.replace(op, &results)
+}
+
+/// The extensions that `call` itself asks for, at the positions that its arguments have once they are converted.
+fn converted_argument_attrs(converter: &Converter<'_>, call: Op) -> Result<Option<Attr>> {
+    abi::check_attributes(converter, call)?;
+    let args = converter.interface::<dyn CallLike>(call).expect("the op is a call").call_args(converter);
+    let mut extensions = Vec::new();
+    for (position, &arg) in args.iter().enumerate() {
+        let parts = converter.converted_types(&[converter.ty(arg)]).len();
+        extensions.extend(std::iter::repeat_n(Extension::of_argument(converter, call, position), parts));
+    }
+    Ok(callees::argument_attrs(&extensions))
 }
 
 fn fork(op: cfg::Fork, converter: &mut Converter<'_>) -> Result {

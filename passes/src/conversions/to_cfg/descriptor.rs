@@ -1,7 +1,7 @@
 //! The values that stand for a memref.
 
-use terrace_dialects::arith;
-use terrace_dialects::cfg::{self, Ptr, PtrAdd};
+use terrace_dialects::cfg::{Ptr, PtrAdd};
+use terrace_dialects::{arith, memref};
 use terrace_ir::prelude::*;
 use terrace_ir::rewrite::Converter;
 
@@ -28,7 +28,8 @@ impl Convention {
     }
 }
 
-fn is_bare(memref: &MemRefType) -> bool {
+/// Whether the type tells all but the address.
+pub(super) fn is_bare(memref: &MemRefType) -> bool {
     let is_static = |layout: StridedLayout| layout.offset.is_some() && !layout.strides.contains(&None);
     memref.dynamic_dims() == 0 && memref.strided().is_some_and(is_static)
 }
@@ -120,6 +121,6 @@ pub(super) fn sizes_of(builder: &mut Builder<'_>, ty: &MemRefType, dynamic: &[Va
 
 /// The bytes between neighbouring elements of the memref type `ty`.
 pub(super) fn element_size(ir: &Ir, op: impl Into<Op>, ty: Type) -> Result<i64> {
-    let size = ty.element().and_then(|element| cfg::size_of(ir.context(), element)?.try_into().ok());
+    let size = ty.element().and_then(|element| memref::element_bytes(ir.context(), element)?.try_into().ok());
     size.ok_or_else(|| ir.error(op, format_args!("has no lowering for the elements of '{ty}'")))
 }

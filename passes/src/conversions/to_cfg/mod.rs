@@ -5,15 +5,19 @@
 
 mod access;
 mod allocation;
+mod bare_pointers;
 mod c_interface;
+mod callees;
 mod control;
 mod descriptor;
 mod libc;
+mod packed_vectors;
 mod record;
 mod stack_slots;
 mod unranked;
 mod views;
 
+use bare_pointers::BareFunctions;
 use c_interface::CInterface;
 use descriptor::Convention;
 pub(super) use libc::Libc;
@@ -25,7 +29,8 @@ use super::scf_to_cf;
 /// Lowers control flow, calls, memrefs and vector accesses to `cfg`. Affine ops have to be lowered first.
 ///
 /// A function takes and returns each memref as the fields of MLIR's descriptor. One with the attribute
-/// `llvm.emit_c_interface` also gets a `_mlir_ciface_` twin that takes pointers to descriptors.
+/// `llvm.emit_c_interface` also gets a `_mlir_ciface_` twin that takes pointers to descriptors, and one with
+/// `llvm.bareptr` takes single pointers. An attribute that would change the ABI and that Terrace lacks is an error.
 #[pass("convert-to-cfg", on = module)]
 pub struct ConvertToCfg {
     /// Passes a memref whose sizes, strides and offset are all in its type as a single pointer.
@@ -40,6 +45,16 @@ impl Pass for ConvertToCfg {
 
 fn convert_module(module: &mut Ir, convention: Convention) -> Result {
     let members: Vec<Op> = module.members().collect();
+    for &member in &members {
+        if let Some(function) = module.nested_mut(member) {
+            if function.signature(function.root()).is_some() {
+                callees::settle_symbol(function, function.root())?;
+            }
+        } else if module.has_trait(member, Trait::Symbol) {
+            callees::settle_symbol(module, member)?;
+        }
+    }
+    let bare_functions = BareFunctions::take(module, &members, convention)?;
     let c_interfaces = CInterface::requested(module, &members, convention)?;
     let libc = Libc::new(module);
     let conversion = conversion(convention, &libc);
@@ -52,7 +67,10 @@ fn convert_module(module: &mut Ir, convention: Convention) -> Result {
     conversion.apply_shallow(module)?;
     drop(conversion);
     libc.declare(module);
-    c_interfaces.iter().try_for_each(|c_interface| c_interface.build(module))
+    bare_functions.narrow(module)?;
+    c_interfaces.iter().try_for_each(|c_interface| c_interface.build(module))?;
+    callees::annotate_calls(module);
+    Ok(())
 }
 
 /// The steps that make blocks, or that need to see memrefs whole.

@@ -140,7 +140,7 @@ impl Inliner {
         for (call, name) in direct_calls(caller).into_iter().rev() {
             let Some(summary) = done.get(&name) else { continue };
             let Some(callee) = module.nested(summary.function) else { continue };
-            let is_only_call = !module.is_public(summary.function) && references.get(&name) == Some(&1);
+            let is_only_call = !module.is_reachable_from_outside(summary.function) && references.get(&name) == Some(&1);
             let limit = if is_only_call { self.threshold.max(self.single_call_threshold) } else { self.threshold };
             let stack_room = summary.stack_bytes.and_then(|bytes| trials.stack_room.checked_sub(bytes));
             let mut obstacle = (summary.obstacle)
@@ -209,6 +209,8 @@ fn obstacle(function: &Ir, cycles: &FxHashSet<Name>) -> Option<&'static str> {
     let is_opaque = |op: Op| !function.kind(op).is_registered() || function.has_trait(op, Trait::Symbol);
     if function.attr(root, NO_INLINE).is_some() {
         Some("it is marked no_inline")
+    } else if function.is_replaceable(root) {
+        Some("the linker may replace it")
     } else if function.symbol_name(root).is_some_and(|name| cycles.contains(&name)) {
         Some("it is recursive")
     } else if function.descendants(root).any(is_opaque) {
