@@ -98,7 +98,7 @@ impl Failures {
 
         let builder = &mut Builder::before(builder, end);
         let negative = arith::float(builder, -1.0, Type::f64());
-        func::Call::build(builder, self.library_function.clone(), &[negative], &[Type::f64()]);
+        func::Call::build(builder, self.library_function, &[negative], &[Type::f64()]);
     }
 }
 
