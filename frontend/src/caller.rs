@@ -1,30 +1,35 @@
-//! The C that stands before a region's function: its arguments, and the test that it may be used.
+//! The C around a region's function: its arguments, and the variables that have to be copied.
 
 use terrace_ir::prelude::*;
 
-use crate::interface::{Interface, Passing};
-use crate::lower::{Array, Findings, Layout};
-use crate::tree::{Taken, VariableId, refuse};
+use crate::declaration::redeclaration;
+use crate::interface::{Interface, Passing, WriteBack};
+use crate::lower::{Findings, Layout};
+use crate::tree::{Taken, VariableId};
 use crate::{Argument, Form};
 
-/// More bytes than a process has addresses, so that an array of this size overlaps every other.
+/// More bytes than a process has addresses. C does not say where an array ends, so this is the size of its memref.
 const UNBOUNDED_BYTES: &str = "0x800000000000L";
 
-/// What has to happen in C before a region's function runs.
+/// What has to happen in C around a region's function.
+#[derive(Default)]
 pub(crate) struct Caller {
-    /// The declarations of the region that outlive it, as type and name.
-    pub lasting: Vec<(&'static str, String)>,
-    /// Variables for the sizes of arrays, each the greatest of zero and some expressions.
-    pub sizes: Vec<(String, Vec<String>)>,
-    /// The function does what the region does if all of these hold.
-    pub conditions: Vec<String>,
+    /// The declarations of the region that outlive it.
+    pub lasting: Vec<Lasting>,
     /// Statements just before the function's code.
-    pub before: String,
+    pub before: Vec<String>,
     /// Statements just after it.
-    pub after: String,
+    pub after: Vec<String>,
     pub arguments: Vec<Argument>,
-    /// For each argument, whether it is known to overlap no other.
-    pub unaliased: Vec<bool>,
+    pub declares_counters: bool,
+}
+
+/// A scalar that the region declares and later code uses. The function writes a copy, from which the variable is
+/// initialised after the region.
+pub(crate) struct Lasting {
+    pub name: String,
+    pub copy_declaration: String,
+    pub declaration: String,
 }
 
 struct Writer<'a> {
@@ -34,54 +39,49 @@ struct Writer<'a> {
 
 pub(crate) fn describe(interface: &Interface<'_>, found: &Findings) -> Taken<Caller> {
     let writer = Writer { interface, found };
-    let parameters = || interface.parameters.keys().copied();
-    let is_bounded = |id: VariableId| found.arrays.get(&id).is_none_or(|array| array.rows.is_some());
-    let conflicts = |a: VariableId| parameters().filter(move |&b| interface.may_conflict(a, b));
-    let lasting = interface.scop.lasting.iter().map(|&id| (interface.shape(id).0.name(), writer.name(id).to_owned()));
-    let mut caller = Caller {
-        lasting: lasting.collect(),
-        sizes: Vec::new(),
-        conditions: found.requirements.iter().map(|choices| writer.any_not_negative(choices)).collect(),
-        before: String::new(),
-        after: String::new(),
-        arguments: Vec::new(),
-        unaliased: Vec::new(),
-    };
-    for (a, b) in parameters().flat_map(|a| conflicts(a).map(move |b| (a, b))).filter(|(a, b)| a < b) {
-        if is_bounded(a) && is_bounded(b) {
-            let ([start_a, end_a], [start_b, end_b]) = (writer.bytes(a), writer.bytes(b));
-            caller.conditions.push(format!("({end_a} <= {start_b} || {end_b} <= {start_a})"));
-        } else if let Some(scalar) =
-            [a, b].into_iter().find(|&id| !interface.is_array(id) && interface.may_clobber(a, b))
-        {
-            let construct = format_args!("the subscripts of '{}'", writer.name(a + b - scalar));
-            let reason = format_args!("they are not affine, and may reach the variable '{}'", writer.name(scalar));
-            return refuse(interface.scop.tokens.start, construct, reason);
-        }
+    let mut caller = Caller { declares_counters: declares_counters(interface), ..Caller::default() };
+    for &id in &interface.scop.lasting {
+        let copy = writer.copy_name(id);
+        caller.lasting.push(Lasting {
+            name: writer.name(id).to_owned(),
+            copy_declaration: format!("{} {copy} = 0;", interface.shape(id).0.name()),
+            declaration: format!("{} = {copy};", redeclaration(interface, id)?),
+        });
     }
-    let is_untested =
-        |a| conflicts(a).any(|b| interface.is_array(a) && interface.is_array(b) && !(is_bounded(a) && is_bounded(b)));
     for (&id, &passing) in &interface.parameters {
-        let (mut name, element) = (writer.name(id).to_owned(), interface.shape(id).0);
+        let name = writer.name(id).to_owned();
+        let element = interface.shape(id).0.name();
         let form = match passing {
             Passing::Value => Form::Value,
-            // A register variable has no address, so the function gets a copy.
-            Passing::Address { is_read, .. } if interface.variables[id].is_register && !interface.is_local(id) => {
-                let (copy, initial) = (format!("terrace_copy_{name}"), if is_read { &name } else { "0" });
-                caller.before += &format!("{} {copy} = {initial};\n", element.name());
-                caller.after += &format!("{name} = {copy};\n");
-                name = copy;
-                Form::Variable
+            Passing::Array => writer.array(id),
+            Passing::Reference => Form::Variable { name: name.clone(), is_shared: false },
+            Passing::Address { .. } if interface.is_local(id) => {
+                Form::Variable { name: writer.copy_name(id), is_shared: false }
             }
-            Passing::Address { .. } => Form::Variable,
-            Passing::Array => writer.array(id, is_untested(id), &mut caller),
+            // A register variable has no address, so the function gets a copy.
+            Passing::Address { is_read, .. } if interface.variables[id].is_register => {
+                let copy = writer.copy_name(id);
+                let initial = if is_read { &name } else { "0" };
+                caller.before.push(format!("{element} {copy} = {initial};"));
+                caller.after.push(format!("{name} = {copy};"));
+                Form::Variable { name: copy, is_shared: false }
+            }
+            Passing::Address { write_back, .. } => {
+                Form::Variable { name: name.clone(), is_shared: write_back == WriteBack::IfChanged }
+            }
         };
-        caller.arguments.push(Argument { name, element: element.name(), form });
-        let is_tested = interface.options.tests_overlap && !is_untested(id);
-        let is_apart = passing != Passing::Array || is_tested || conflicts(id).all(|other| !interface.is_array(other));
-        caller.unaliased.push(passing != Passing::Value && is_apart);
+        caller.arguments.push(Argument { name, element, form });
     }
     Ok(caller)
+}
+
+/// Whether a variable of the region is declared as in `for (int i`.
+fn declares_counters(interface: &Interface<'_>) -> bool {
+    let mut locals = interface.uses.all.iter().filter(|&&id| interface.is_local(id));
+    locals.any(|&id| {
+        let earlier = interface.tokens[..interface.variables[id].at].iter().rev().map(|token| token.spelling());
+        earlier.take_while(|word| !matches!(*word, ";" | "{" | "}" | ")")).any(|word| word == "for")
+    })
 }
 
 impl Writer<'_> {
@@ -89,80 +89,28 @@ impl Writer<'_> {
         &self.interface.variables[id].name
     }
 
-    fn rows(&self, id: VariableId) -> String {
-        format!("terrace_rows_{}", self.name(id))
+    fn copy_name(&self, id: VariableId) -> String {
+        format!("terrace_copy_{}", self.name(id))
     }
 
-    fn inner_sizes(&self, array: &Array) -> Vec<String> {
-        array.sizes[1..].iter().flatten().map(|&size| self.operand(size)).collect()
-    }
+    fn array(&self, id: VariableId) -> Form {
+        let array = &self.found.arrays[&id];
+        let (element, lengths) = self.interface.shape(id);
+        let is_flat = array.layout == Layout::Split;
+        let inner: Vec<String> = array.sizes[1..].iter().flatten().map(|&size| self.operand(size)).collect();
 
-    /// The memref's first row, or for a layout that C does not know its first element.
-    fn base(&self, id: VariableId) -> String {
-        let (array, (element, lengths)) = (&self.found.arrays[&id], self.interface.shape(id));
-        let is_merged = array.layout == Layout::Linear && lengths.len() > 1;
-        let pointer =
-            if is_merged { format!("(({} *){})", element.name(), self.name(id)) } else { self.name(id).to_owned() };
-        if array.shift == 0 { pointer } else { format!("({pointer} - {})", self.steps(array, array.shift.to_string())) }
-    }
-
-    /// What is added to the base to move by `rows`.
-    fn steps(&self, array: &Array, rows: String) -> String {
-        let row = if array.layout == Layout::Split { self.inner_sizes(array) } else { Vec::new() };
-        [vec![rows], row].concat().join(" * ")
-    }
-
-    /// The addresses between which the accesses to a variable lie.
-    fn bytes(&self, id: VariableId) -> [String; 2] {
-        let (start, length) = match self.found.arrays.get(&id) {
-            Some(array) => (self.base(id), self.steps(array, self.rows(id))),
-            None => (format!("&{}", self.name(id)), "1".to_owned()),
-        };
-        [format!("(unsigned long){start}"), format!("(unsigned long)({start} + {length})")]
-    }
-
-    /// An array that may overlap one of unknown extent gets a size that fails the optimiser's own tests.
-    fn array(&self, id: VariableId, is_untested: bool, caller: &mut Caller) -> Form {
-        let (array, rows) = (&self.found.arrays[&id], self.rows(id));
-        let inner = self.inner_sizes(array);
-        if let Some(accesses) = &array.rows {
-            let least = |enough: &Vec<AffineExpr>| {
-                let bounds = enough.iter().take(3).map(|&bound| self.operand(bound));
-                bounds.reduce(|a, b| format!("({a} < {b} ? {a} : {b})"))
-            };
-            caller.sizes.push((rows.clone(), accesses.iter().filter_map(least).collect()));
+        let mut base = self.name(id).to_owned();
+        if array.layout == Layout::Linear && lengths.len() > 1 {
+            base = format!("((__typeof__({base}{}) *){base})", "[0]".repeat(lengths.len()));
         }
-        if let Some(capacity) = array.capacity {
-            let is_countable = array.rows.is_some() && array.shift == 0;
-            let elements = self.steps(array, format!("(double){rows}"));
-            caller.conditions.push(if is_countable { format!("{elements} <= {capacity}.0") } else { "0".to_owned() });
+        if array.shift != 0 {
+            let row: String = inner.iter().filter(|_| is_flat).map(|size| format!(" * {size}")).collect();
+            base = format!("({base} - {}{row})", array.shift);
         }
-        let outer = if array.rows.is_some() && !is_untested {
-            rows
-        } else {
-            let element = (self.interface.shape(id).0.bits() / 8).to_string();
-            let divisors = inner.iter().map(|size| format!(" / ({size} > 0 ? {size} : 1)"));
-            format!("({UNBOUNDED_BYTES} / {element}{})", divisors.collect::<String>())
-        };
-        Form::Array {
-            base: self.base(id),
-            sizes: [vec![outer], inner].concat(),
-            is_flat: array.layout == Layout::Split,
-        }
-    }
 
-    fn any_not_negative(&self, choices: &[AffineExpr]) -> String {
-        let comparison = |choice: &AffineExpr| {
-            let linear = choice.linear();
-            let side = |sign: i64| {
-                let terms =
-                    linear.terms.iter().map(|&(term, factor)| (term, factor * sign)).filter(|(_, factor)| *factor > 0);
-                self.sum(&LinearExpr { terms: terms.collect(), constant: (linear.constant * sign).max(0) })
-            };
-            format!("{} <= {}", side(-1), side(1))
-        };
-        let text = choices.iter().map(comparison).collect::<Vec<_>>().join(" || ");
-        if choices.len() > 1 { format!("({text})") } else { text }
+        let divisors: String = inner.iter().map(|size| format!(" / ({size} > 0 ? {size} : 1)")).collect();
+        let outer = format!("({UNBOUNDED_BYTES} / {}{divisors})", element.bits() / 8);
+        Form::Array { base, sizes: [vec![outer], inner].concat(), is_flat }
     }
 
     fn sum(&self, linear: &LinearExpr) -> String {

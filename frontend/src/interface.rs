@@ -1,76 +1,132 @@
 //! What a region shares with the code around it: which variables, in which direction, and which may overlap.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::Options;
 use crate::syntax::Scop;
-use crate::tokens::Token;
-use crate::tree::{Expr, Storage, Uses, Variable, VariableId};
+use crate::tokens::{Kind, Token};
+use crate::tree::{Expr, ExprKind, Statement, Storage, Uses, Variable, VariableId};
 use crate::types::{CType, Scalar};
 
+/// How a variable reaches the region's function.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Passing {
     /// A scalar that the region only reads.
     Value,
+    /// The same by its address, since a store through a pointer may change it.
+    Reference,
     /// A scalar that it writes, and that has a value before it, or whose value is needed after it.
     Address {
         is_read: bool,
-        is_kept: bool,
+        write_back: WriteBack,
     },
     Array,
+}
+
+/// When a scalar's last value is stored in its variable.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum WriteBack {
+    Never,
+    Always,
+    /// Another thread may write the variable, and the region perhaps does not. If the value has changed, it did.
+    IfChanged,
 }
 
 pub(crate) struct Interface<'a> {
     pub scop: &'a Scop,
     pub variables: &'a [Variable],
     pub options: &'a Options,
+    pub tokens: &'a [Token],
     pub uses: Uses,
     /// In the order of their declarations.
     pub parameters: BTreeMap<VariableId, Passing>,
-    tokens: &'a [Token],
+    /// The parameters that are passed by address and may conflict with another such.
+    pub aliased: BTreeSet<VariableId>,
+    /// Where each word stands in the function, outside the region.
+    outer_words: HashMap<&'a str, Vec<usize>>,
+    /// Whether the region may be part of an OpenMP or OpenACC construct, whose threads share the function's variables.
+    follows_openmp: bool,
 }
 
 impl<'a> Interface<'a> {
     pub fn new(scop: &'a Scop, variables: &'a [Variable], tokens: &'a [Token], options: &'a Options) -> Self {
-        let mut this =
-            Self { scop, variables, options, tokens, uses: Uses::of(&scop.body), parameters: BTreeMap::new() };
-        let local_arrays: Vec<_> = this.uses.all.iter().copied().filter(|&variable| this.is_local(variable)).collect();
-        for length in local_arrays.into_iter().flat_map(|variable| this.shape(variable).1).flatten().collect::<Vec<_>>()
-        {
+        let mut outer_words: HashMap<&str, Vec<usize>> = HashMap::new();
+        for at in scop.function.clone().filter(|at| tokens[*at].kind == Kind::Word && !scop.tokens.contains(at)) {
+            outer_words.entry(&tokens[at].text).or_default().push(at);
+        }
+        let is_openmp =
+            |token: &Token| token.kind == Kind::Pragma && matches!(token.text.split(' ').next(), Some("omp" | "acc"));
+        let mut this = Self {
+            scop,
+            variables,
+            options,
+            tokens,
+            uses: Uses::of(&scop.body),
+            parameters: BTreeMap::new(),
+            aliased: BTreeSet::new(),
+            outer_words,
+            follows_openmp: tokens[scop.function.start..scop.tokens.start].iter().any(is_openmp),
+        };
+        let locals = this.uses.all.iter().filter(|&&variable| this.is_local(variable));
+        let lengths: Vec<&Expr> = locals.flat_map(|&variable| this.shape(variable).1).flatten().collect();
+        for length in lengths {
             this.uses.add(length);
         }
         this.parameters =
             this.uses.all.iter().filter_map(|&variable| Some((variable, this.passing(variable)?))).collect();
+        this.aliased = this.in_memory().filter(|&a| this.in_memory().any(|b| this.may_conflict(a, b))).collect();
         this
     }
 
     fn passing(&self, id: VariableId) -> Option<Passing> {
-        let (variable, scop) = (&self.variables[id], self.scop);
+        let variable = &self.variables[id];
         if self.is_local(id) {
-            return scop.lasting.contains(&id).then_some(Passing::Address { is_read: false, is_kept: true });
+            let result = Passing::Address { is_read: false, write_back: WriteBack::Always };
+            return self.scop.lasting.contains(&id).then_some(result);
         }
         if self.is_array(id) {
             return Some(Passing::Array);
         }
         if !self.uses.written.contains(&id) {
-            return Some(Passing::Value);
+            let may_change = self.options.embedded
+                && self.is_exposed(id)
+                && self.uses.written.iter().any(|&other| self.may_conflict(id, other));
+            return Some(if may_change { Passing::Reference } else { Passing::Value });
         }
-        let is_shared = self.is_exposed(id) || scop.may_repeat;
+        let is_shared = self.is_exposed(id) || self.follows_openmp;
+        let is_live = is_shared || self.scop.may_repeat;
         let is_set = variable.is_initialized || variable.storage == Storage::Parameter;
-        let is_read = is_shared || is_set || self.mentions(id, scop.function.start..scop.tokens.start).next().is_some();
-        let is_kept = is_shared || self.mentions(id, scop.tokens.end..scop.function.end).next().is_some();
-        (is_read || is_kept).then_some(Passing::Address { is_read, is_kept })
+        let is_read = is_live || is_set || self.outer_mentions(id).any(|at| at < self.scop.tokens.start);
+        let is_kept = is_live || self.outer_mentions(id).any(|at| at >= self.scop.tokens.end);
+        let write_back = if is_shared && !self.is_always_written(id) {
+            WriteBack::IfChanged
+        } else if is_kept {
+            WriteBack::Always
+        } else {
+            WriteBack::Never
+        };
+        (is_read || is_kept).then_some(Passing::Address { is_read, write_back })
     }
 
-    /// The tokens that may name the variable, its declaration aside.
-    fn mentions(&self, id: VariableId, among: Range<usize>) -> impl Iterator<Item = usize> {
-        let variable = &self.variables[id];
-        among.filter(move |&at| at != variable.at && self.tokens[at].spelling() == variable.name)
+    /// Whether every run of the region assigns to the scalar.
+    fn is_always_written(&self, id: VariableId) -> bool {
+        self.scop.body.iter().any(|statement| match statement {
+            Statement::Evaluate(Expr { kind: ExprKind::Assign { place, .. }, .. }) => place.variable == id,
+            // A loop that does not set its counter starts from a read of it.
+            Statement::For(counted) => counted.counter == id && counted.start.as_variable() != Some(id),
+            _ => false,
+        })
     }
 
+    /// The parameters that the function gets the address of.
+    pub fn in_memory(&self) -> impl Iterator<Item = VariableId> {
+        self.parameters.iter().filter(|(_, passing)| **passing != Passing::Value).map(|(&id, _)| id)
+    }
+
+    /// The tokens outside the region that may name the variable, its declaration aside.
     fn outer_mentions(&self, id: VariableId) -> impl Iterator<Item = usize> {
-        self.mentions(id, self.scop.function.clone()).filter(|at| !self.scop.tokens.contains(at))
+        let variable = &self.variables[id];
+        self.outer_words.get(variable.name.as_str()).into_iter().flatten().copied().filter(|&at| at != variable.at)
     }
 
     pub fn shape(&self, id: VariableId) -> (Scalar, Vec<Option<&'a Expr>>) {
@@ -86,9 +142,9 @@ impl<'a> Interface<'a> {
         self.scop.tokens.contains(&self.variables[id].at)
     }
 
-    /// Whether it is a scalar with one value throughout the region.
-    pub fn is_constant(&self, id: VariableId) -> bool {
-        self.parameters.get(&id) == Some(&Passing::Value)
+    /// Whether it is a scalar that the region does not assign to.
+    pub fn is_only_read(&self, id: VariableId) -> bool {
+        matches!(self.parameters.get(&id), Some(Passing::Value | Passing::Reference))
     }
 
     fn is_pointer(&self, id: VariableId) -> bool {

@@ -1,5 +1,5 @@
 //! Terrace's front end for C: each region between `#pragma scop` and `#pragma endscop` becomes a function of affine
-//! loops.
+//! loops. Where those assume more than C promises, the function tests that first, and has a fallback.
 //!
 //! The input is what a C compiler's preprocessor writes, line markers included. The rest of the file stays C.
 //!
@@ -17,11 +17,13 @@
 //! ```
 
 mod caller;
+mod declaration;
 mod files;
 mod floats;
 mod interface;
 mod libm;
 mod lower;
+mod quiet;
 mod rewrite;
 mod syntax;
 mod tokens;
@@ -58,9 +60,9 @@ pub struct Options {
     pub wrapping: bool,
     /// `-fno-strict-aliasing`.
     pub loose_aliasing: bool,
-    /// Whether the functions run only behind the tests that [`Unit::with_calls`] and [`Unit::with_code`] write. Arrays
-    /// that those find apart are then marked `llvm.noalias`.
-    pub tests_overlap: bool,
+    /// Whether the functions go back into the C file, by [`Unit::with_calls`] or [`Unit::with_code`]. They then take the
+    /// address of a scalar that a pointer may reach, and an array with negative subscripts from its first row in use.
+    pub embedded: bool,
     /// What the names of the functions start with.
     pub prefix: String,
     /// A reason to refuse every region.
@@ -95,6 +97,11 @@ impl Region {
         &self.name
     }
 
+    /// Whether its text declares a variable in a `for`, which shows that the file is not meant for C89.
+    pub fn declares_counters(&self) -> bool {
+        self.caller.declares_counters
+    }
+
     /// What each argument of the function is in C.
     pub fn arguments(&self) -> &[Argument] {
         &self.caller.arguments
@@ -119,7 +126,12 @@ pub enum Form {
     /// As a number.
     Value,
     /// As a memref of rank 0.
-    Variable,
+    Variable {
+        /// The C variable that it stands for: the region's own, or a copy of one that has no address.
+        name: String,
+        /// Whether another thread may write the variable while the function runs.
+        is_shared: bool,
+    },
     /// As a memref with dimensions.
     Array {
         /// The C expression that subscripts are applied to.
@@ -158,9 +170,8 @@ impl Unit {
                 let mut names = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}_{number}")));
                 let name = names.find(|name| !taken.contains(name)).unwrap_or_default();
                 let interface = Interface::new(&scop, &variables, &tokens, options);
-                let (mut function, found) = lower::lower(context, &name, &interface, &locate)?;
+                let (function, found) = lower::lower(context, &name, &interface, &locate)?;
                 let caller = caller::describe(&interface, &found)?;
-                mark_unaliased(&mut function, &caller.unaliased);
                 callees.extend(found.callees);
                 let pragmas = [start, scop.tokens.end].map(|at| tokens[at].clone());
                 Ok((function, Region { name, location: locate(start), pragmas, caller }))
@@ -180,13 +191,5 @@ impl Unit {
             Builder::new(&mut module, end_of_module, Location::Unknown).insert_nested(declaration);
         }
         Self { module, regions, refusals, sources: files.into_sources(), preprocessed }
-    }
-}
-
-fn mark_unaliased(function: &mut Ir, unaliased: &[bool]) {
-    if unaliased.contains(&true) {
-        let attrs =
-            |&is_unaliased: &bool| Dictionary::default().with("llvm.noalias", is_unaliased.then(|| Flag.to_attr()));
-        function.set_attr(function.root(), "arg_attrs", unaliased.iter().map(attrs).collect::<Vec<_>>().to_attr());
     }
 }

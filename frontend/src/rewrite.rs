@@ -1,4 +1,13 @@
 //! Putting other code in the place of regions.
+//!
+//! A region's own text stays, as the operand of a `sizeof`. So the compiler still checks it, finds the variables that it
+//! names in use, and sees its directives. Under `if (0)`, gcc at `-O0` would set stack aside for its arrays.
+//!
+//! ```text
+//! #pragma scop            { NEW CODE
+//! TEXT              =>      (void)sizeof(({ TEXT 0; }));
+//! #pragma endscop         }
+//! ```
 
 use std::collections::HashSet;
 use std::fmt::Write;
@@ -6,7 +15,7 @@ use std::fmt::Write;
 use terrace_ir::{Diagnostic, Result};
 
 use crate::tokens::{Token, is_word_byte};
-use crate::{Form, Region, Unit};
+use crate::{Form, Region, Unit, quiet};
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|&byte| !is_word_byte(byte))
@@ -15,6 +24,25 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// The preprocessor takes LF, CRLF and CR alike.
 fn ends_line(byte: u8, next: u8) -> bool {
     byte == b'\n' || byte == b'\r' && next != b'\n'
+}
+
+/// The name of the token's file as a string literal.
+fn file_literal(token: &Token) -> String {
+    let mut literal = String::from('"');
+    for byte in token.file.as_str().bytes() {
+        match byte {
+            // A question mark could start a trigraph.
+            b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => _ = write!(literal, "\\{byte:03o}"),
+            _ => literal.push(byte.into()),
+        }
+    }
+    literal + "\""
+}
+
+/// Preprocessed `code` on the line of `pragma`. It is marked as part of a system header, which gets no warnings.
+fn in_place_of(pragma: &Token, code: &[String]) -> String {
+    let marker = format!("# {} {}", pragma.line, file_literal(pragma));
+    format!("{marker} 3\n{}\n{marker}\n", code.join(" "))
 }
 
 impl Unit {
@@ -28,12 +56,11 @@ impl Unit {
         let (mut out, mut done) = (Vec::new(), 0);
         for region in &self.regions {
             let [start, end] = &region.pragmas;
-            // It all goes on the lines of the two pragmas, so that the compiler's messages keep their places.
-            let (before, after) = region.wrapping(&region.call(), true);
+            let (before, after) = region.wrapping(&region.call(), &|code| code, None);
             out.extend(&self.preprocessed[done..start.bytes.start]);
-            out.extend(before.join(" ").bytes());
+            out.extend(in_place_of(start, &before).bytes());
             out.extend(&self.preprocessed[start.bytes.end..end.bytes.start]);
-            out.extend(after.join(" ").bytes());
+            out.extend(in_place_of(end, &after).bytes());
             done = end.bytes.end;
         }
         out.extend(&self.preprocessed[done..]);
@@ -51,6 +78,20 @@ impl Unit {
         before.filter(|line| line.starts_with(b"#")).find_map(verdict).unwrap_or(false)
     }
 
+    /// The names that `-D` has defined, as far as the file has kept its definitions.
+    fn command_line_macros(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        let mut is_command_line = false;
+        for line in self.preprocessed.split(|&byte| byte == b'\n').map(String::from_utf8_lossy) {
+            if line.starts_with("# ") {
+                is_command_line = line.contains("\"<command");
+            } else if let Some(definition) = line.strip_prefix("#define ").filter(|_| is_command_line) {
+                names.extend(definition.split([' ', '(']).next().map(str::to_owned));
+            }
+        }
+        names
+    }
+
     /// The user's file `source`, which is called `name`, with the lines that `code` gives in place of each region.
     pub fn with_code(
         &self,
@@ -61,6 +102,8 @@ impl Unit {
         let (mark, source) = source.split_at(if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 });
         let lines: Vec<&[u8]> = source.chunk_by(|&byte, &next| !ends_line(byte, next)).collect();
         let (mut out, mut done) = (mark.to_vec(), 0);
+        let tests = self.command_line_macros().into_iter().map(|name| format!("defined {name}"));
+        let has_same_macros = tests.reduce(|all, test| format!("{all} && {test}"));
         for region in &self.regions {
             let find = |pragma: &Token| {
                 let line =
@@ -84,16 +127,22 @@ impl Unit {
             let indent = &first[..first.len() - first.trim_ascii_start().len()];
             let endings: [&[u8]; 2] = [b"\r\n", b"\r"];
             let newline = endings.into_iter().find(|ending| lines[start].ends_with(ending)).unwrap_or(b"\n");
-            // A directive such as `#define` or `#endif` has to stay.
-            let is_directive = |line: &&[u8]| line.trim_ascii_start().starts_with(b"#");
-            let keeps_original = !region.caller.conditions.is_empty() || original.iter().any(is_directive);
-            let (before, after) = region.wrapping(&code(region)?, keeps_original);
+            // The new code needs no `-D`, so the old text must not either. But a directive in it has to take effect.
+            let has_directives = original.iter().any(|line| line.trim_ascii_start().starts_with(b"#"));
+            let condition = has_same_macros.as_deref().filter(|_| !has_directives);
+            let (mut before, mut after) = region.wrapping(&code(region)?, &quiet::without_warnings, condition);
+            if done == 0 {
+                before.splice(..0, quiet::definitions());
+            }
+            for (lines, pragma) in [&mut before, &mut after].into_iter().zip(&region.pragmas) {
+                lines.push(format!("#line {} {}", pragma.line + 1, file_literal(pragma)));
+            }
             let laid_out = |lines: &[String]| {
                 lines.iter().flat_map(|line| [indent, line.as_bytes(), newline].concat()).collect::<Vec<u8>>()
             };
             out.extend(lines[done..start].concat());
             out.extend(laid_out(&before));
-            out.extend(if keeps_original { original.concat() } else { Vec::new() });
+            out.extend(original.concat());
             out.extend(laid_out(&after));
             done = end + 1;
         }
@@ -112,7 +161,7 @@ impl Region {
                     fields.push((argument.element, argument.name.clone()));
                     continue;
                 }
-                Form::Variable => (format!("&{}", argument.name), &[][..]),
+                Form::Variable { name, .. } => (format!("&{name}"), &[][..]),
                 Form::Array { base, sizes, .. } => (base.clone(), &sizes[..]),
             };
             let stride =
@@ -129,34 +178,40 @@ impl Region {
         )
     }
 
-    /// The lines before and after the region's own text, which runs if a condition of `code` fails.
-    fn wrapping(&self, code: &str, keeps_original: bool) -> (Vec<String>, Vec<String>) {
+    /// The lines before and after the region's own text. `shield` keeps warnings from new lines. The text is left
+    /// out unless the preprocessor finds that `condition` holds.
+    fn wrapping(
+        &self,
+        code: &str,
+        shield: &dyn Fn(Vec<String>) -> Vec<String>,
+        condition: Option<&str>,
+    ) -> (Vec<String>, Vec<String>) {
         let caller = &self.caller;
-        let code = [&caller.before, code, &caller.after].concat();
-        let (mut before, mut after) = (String::new(), String::new());
-        caller.lasting.iter().for_each(|(ty, name)| _ = writeln!(before, "{ty} {name};"));
-        before.push_str("{\n");
-        // The original text declares these again, within its own braces.
-        for (ty, name) in caller.lasting.iter().filter(|_| keeps_original) {
-            _ = writeln!(before, "  {ty} *terrace_outer_{name} = &{name};");
-            _ = writeln!(after, "    *terrace_outer_{name} = {name};");
+        let mut before = Vec::new();
+        let mut after = Vec::new();
+        if !caller.lasting.is_empty() {
+            // A label before the region needs a statement.
+            let copies = caller.lasting.iter().map(|lasting| lasting.copy_declaration.clone());
+            before.extend(shield([";".to_owned()].into_iter().chain(copies).collect()));
         }
-        let tests = caller.conditions.join("\n      && ");
-        let used: HashSet<&[u8]> = words(tests.as_bytes()).chain(words(code.as_bytes())).collect();
-        let sizes = || caller.sizes.iter().filter(|(name, _)| used.contains(name.as_bytes()));
-        sizes().for_each(|(name, _)| _ = writeln!(before, "  long {name} = 0;"));
-        for (name, candidates) in sizes() {
-            candidates.iter().for_each(|size| _ = writeln!(before, "  if ({name} < {size}) {name} = {size};"));
+
+        let mut lines = caller.before.clone();
+        lines.extend(code.lines().map(str::to_owned));
+        lines.extend(caller.after.iter().cloned());
+        lines.push("(void)sizeof(__extension__({".to_owned());
+        before.push("{".to_owned());
+        before.extend(shield(lines).into_iter().map(|line| format!("  {line}")));
+        before.extend(condition.map(|condition| format!("#if {condition}")));
+
+        // No compiler finds the indentation of an empty statement misleading.
+        let uses = caller.lasting.iter().map(|lasting| format!("(void){};", lasting.name));
+        let ending = shield([";".to_owned()].into_iter().chain(uses).collect());
+        after.extend(ending.into_iter().map(|line| format!("  {line}")));
+        after.extend(condition.map(|_| "#endif".to_owned()));
+        after.extend(["  0; }));", "}"].map(str::to_owned));
+        if !caller.lasting.is_empty() {
+            after.extend(shield(caller.lasting.iter().map(|lasting| lasting.declaration.clone()).collect()));
         }
-        if keeps_original {
-            _ = writeln!(before, "  if ({}) {{", if tests.is_empty() { "1" } else { &tests });
-            code.lines().for_each(|line| _ = writeln!(before, "    {line}"));
-            before.push_str("  } else {\n");
-            after.push_str("  }\n");
-        } else {
-            code.lines().for_each(|line| _ = writeln!(before, "  {line}"));
-        }
-        after.push('}');
-        (before.lines().map(str::to_owned).collect(), after.lines().map(str::to_owned).collect())
+        (before, after)
     }
 }

@@ -206,6 +206,8 @@ pub(crate) struct Loop {
     pub counter: VariableId,
     /// The first value, in the counter's type.
     pub start: Expr,
+    /// The condition as it is written.
+    pub condition: Expr,
     /// The loop runs while the counter stands in each relation to its bound, compared in the bound's type.
     pub tests: Vec<(Relation, Expr)>,
     /// Whether a term of 64 bits has moved from the counter to a bound, where it could overflow.

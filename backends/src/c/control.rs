@@ -6,7 +6,7 @@ use terrace_ir::prelude::*;
 
 use super::arithmetic::{binary, constant};
 use super::text::{declaration, list};
-use super::{Text, Writer};
+use super::{Standard, Text, Writer};
 
 /// Whether `op` is a loop whose iterations may run at once.
 fn is_parallel(ir: &Ir, op: Op) -> bool {
@@ -63,18 +63,29 @@ impl Writer<'_> {
         [lower, Text::extremum("terrace_min", &self.results_of(&range.upper)), range.step.into()]
     }
 
-    /// Writes a loop from a start to before an end, by a step.
+    /// Writes a loop from a start to before an end, by a step. It follows `pragma`, if there is one.
     pub(super) fn counted(
         &mut self,
         [from, to, step]: [&Text; 3],
+        pragma: Option<String>,
         body: impl FnOnce(&mut Self, Text) -> Result,
     ) -> Result {
         self.reusing("c", |this| {
             let counter = this.fresh("c");
             let advance = if *step == 1.into() { format!("{counter}++") } else { format!("{counter} += {step}") };
-            this.line(format_args!("for (long {counter} = {from}; {}; {advance}) {{", counter.infix("<", to)));
+            let (declared, end) = match this.standard {
+                Standard::C99 => ("long ", "}"),
+                Standard::C89 => {
+                    this.line(format_args!("{{ long {counter};"));
+                    ("", "} }")
+                }
+            };
+            if let Some(pragma) = pragma {
+                this.line(pragma);
+            }
+            this.line(format_args!("for ({declared}{counter} = {from}; {}; {advance}) {{", counter.infix("<", to)));
             this.indented(|this| body(this, counter))?;
-            this.line("}");
+            this.line(end);
             Ok(())
         })
     }
@@ -107,7 +118,7 @@ impl Writer<'_> {
         let carried = self.variables(op, ir.results(op), Some(initial))?;
         self.bind_fields(&ir.args(block)[1..], &carried);
         let own = self.type_of(op, ir.ty(ir.args(block)[0]))?;
-        self.counted(range.each_ref(), |this, counter| {
+        self.counted(range.each_ref(), None, |this, counter| {
             // A narrow counter could overflow on its last step.
             this.bind(ir.args(block)[0], if own == "long" { counter } else { counter.cast(own) });
             let next = this.block(block)?;
@@ -147,11 +158,11 @@ impl Writer<'_> {
         let has_threads = depth == 0
             && !ir.ancestors(op).any(|outer| is_parallel(ir, outer))
             && !(is_innermost && ir.ancestors(op).any(is_loop));
-        if is_parallel(ir, op) && (has_threads || is_innermost) {
+        let pragma = (is_parallel(ir, op) && (has_threads || is_innermost)).then(|| {
             let threads = if has_threads { " parallel for" } else { "" };
-            self.line(format_args!("#pragma omp{threads}{}", if is_innermost { " simd" } else { "" }));
-        }
-        self.counted(range.each_ref(), |this, counter| {
+            format!("#pragma omp{threads}{}", if is_innermost { " simd" } else { "" })
+        });
+        self.counted(range.each_ref(), pragma, |this, counter| {
             this.bind(ir.args(block)[depth], counter);
             this.nest(op, ranges, depth + 1, reduce)
         })

@@ -35,12 +35,21 @@ impl Memref {
         }
     }
 
-    pub fn bound(binding: Binding<'_>, element: &str, is_foreign: bool) -> Self {
+    pub fn bound(binding: Binding<'_>, is_foreign: bool) -> Self {
         let texts = |sizes: &[String]| sizes.iter().map(|size| Text::given(size)).collect();
-        let pointer = |text: Text| text.cast(&format!("{element} *"));
         let (start, sizes, nested) = match binding {
-            Binding::Variable(name) => (pointer(Text::atom(name).prefixed("&")), Vec::new(), Some(Text::atom(name))),
-            Binding::Nested(array, sizes) => (pointer(Text::atom(array)), texts(sizes), Some(Text::atom(array))),
+            Binding::Variable(name) => (Text::atom(name).prefixed("&"), Vec::new(), Some(Text::atom(name))),
+            Binding::Shared(name) => {
+                let address = Text::atom(name).prefixed("&");
+                let variable = address.cast(&format!("volatile __typeof__({name}) *")).prefixed("*");
+                (address, Vec::new(), Some(variable))
+            }
+            Binding::Nested(array, sizes @ [_]) => (Text::atom(array), texts(sizes), Some(Text::atom(array))),
+            Binding::Nested(array, sizes) => {
+                // Only the array's own type may access it: `long` must not stand for `long long`.
+                let pointer = format!("__typeof__({array}{}) *", "[0]".repeat(sizes.len()));
+                (Text::atom(array).cast(&pointer), texts(sizes), Some(Text::atom(array)))
+            }
             Binding::Flat(start, sizes) => (Text::atom(start), texts(sizes), None),
         };
         Self { nested, is_foreign, ..Self::dense(start, sizes) }
@@ -181,7 +190,7 @@ impl Writer<'_> {
             self.line(format_args!("{} = {};", target.element(&subscripts), source.element(&subscripts)));
             return Ok(());
         };
-        self.counted([&0.into(), size, &1.into()], |this, counter| {
+        self.counted([&0.into(), size, &1.into()], None, |this, counter| {
             this.copy(source, target, [subscripts, vec![counter]].concat())
         })
     }

@@ -25,17 +25,35 @@ use self::writer::Writer;
 pub enum Binding<'a> {
     /// A number, or the variable that a memref of rank 0 stands for.
     Variable(&'a str),
+    /// The same for a variable that another thread may write, or that may have no value yet. The C compiler must read it
+    /// exactly where the function does, and conclude nothing from that.
+    Shared(&'a str),
     /// An array that takes a subscript for each dimension, and its sizes.
     Nested(&'a str, &'a [String]),
     /// A pointer to the first element, and the sizes.
     Flat(&'a str, &'a [String]),
 }
 
+/// The oldest C that the code has to be accepted as, with the extensions of gcc and clang.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standard {
+    /// A `for` cannot declare its counter.
+    C89,
+    /// It can.
+    C99,
+}
+
 /// The statements of a function without results, to stand within other C.
 ///
 /// Each argument has a binding and the C type of its numbers. No name that `is_taken` holds for is declared.
-pub fn emit_body(function: &Ir, arguments: &[(Binding<'_>, &str)], is_taken: &dyn Fn(&str) -> bool) -> Result<String> {
+pub fn emit_body(
+    function: &Ir,
+    arguments: &[(Binding<'_>, &str)],
+    standard: Standard,
+    is_taken: &dyn Fn(&str) -> bool,
+) -> Result<String> {
     let mut writer = Writer::new(function, is_taken, &str::to_owned);
+    writer.standard = standard;
     let body = writer.only_block(function.root(), 0)?;
     for (&argument, &(binding, element)) in function.args(body).iter().zip(arguments) {
         let ty = function.ty(argument);
@@ -45,7 +63,7 @@ pub fn emit_body(function: &Ir, arguments: &[(Binding<'_>, &str)], is_taken: &dy
                 let name = Text::atom(name);
                 writer.bind(argument, if own == element { name } else { name.cast(own) });
             }
-            _ => writer.bind_memref(argument, Memref::bound(binding, own, own != element)),
+            _ => writer.bind_memref(argument, Memref::bound(binding, own != element)),
         }
     }
     writer.block(body)?;

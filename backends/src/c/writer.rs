@@ -7,7 +7,7 @@ use terrace_dialects::affine::AppliedMap;
 use terrace_ir::prelude::*;
 
 use super::text::declaration;
-use super::{Memref, Text, type_name};
+use super::{Memref, Standard, Text, type_name};
 
 /// An expression that is longer than this gets a name.
 const LONGEST_INLINED: usize = 160;
@@ -16,6 +16,7 @@ pub(super) struct Writer<'a> {
     pub ir: &'a Ir,
     /// The C name of a symbol.
     pub symbol: &'a dyn Fn(&str) -> String,
+    pub standard: Standard,
     is_taken: &'a dyn Fn(&str) -> bool,
     code: String,
     indent: usize,
@@ -29,7 +30,18 @@ pub(super) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(ir: &'a Ir, is_taken: &'a dyn Fn(&str) -> bool, symbol: &'a dyn Fn(&str) -> String) -> Self {
         let (numbers, memrefs, pending, next_numbers) = Default::default();
-        Self { ir, symbol, is_taken, code: String::new(), indent: 0, numbers, memrefs, pending, next_numbers }
+        Self {
+            ir,
+            symbol,
+            standard: Standard::C99,
+            is_taken,
+            code: String::new(),
+            indent: 0,
+            numbers,
+            memrefs,
+            pending,
+            next_numbers,
+        }
     }
 
     pub fn finish(self) -> String {

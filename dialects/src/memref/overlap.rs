@@ -1,18 +1,30 @@
 //! Testing at run time that memrefs share no memory.
 
+use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
 use super::alias::may_overlap;
-use super::{DistinctObjects, ExtractAlignedPointerAsIndex, ExtractStridedMetadata};
+use super::{
+    Alloca, AllocaScope, AllocaScopeReturn, DistinctObjects, ExtractAlignedPointerAsIndex, ExtractStridedMetadata,
+    Load, Store,
+};
 use crate::arith::{self, AddI, AndI, CmpI, IntPredicate, MaxSI, MinSI, MulI, OrI, SubI};
 use crate::scf;
 
+/// The attribute of an `scf.if` whose second branch is the fallback for when a run-time test fails, and of an op that
+/// holds the loops of such a test. Loop transforms pass over both.
+pub const RUN_TIME_TEST: &str = "terrace.run_time_test";
+
+/// The most pairs that are compared in straight-line code.
+const MAX_PAIRS: usize = 48;
+
 /// The addresses, as `index` values, between which some memory lies.
-#[derive(Clone, Copy)]
-struct ByteRange {
-    start: Value,
+#[derive(Clone, Copy, Debug)]
+pub struct ByteRange {
+    /// The first.
+    pub start: Value,
     /// One past the last.
-    end: Value,
+    pub end: Value,
 }
 
 impl ByteRange {
@@ -56,12 +68,136 @@ impl ByteRange {
     }
 }
 
+/// Which of some numbered buffers have to be compared, and how.
+#[derive(Clone, Debug)]
+pub enum Comparisons {
+    /// These pairs, one after another.
+    Pairs(Vec<(usize, usize)>),
+    /// Each buffer that is written with all later ones, by loops over a table. The code grows with the number of
+    /// buffers, and not with that of pairs.
+    Table {
+        /// The buffers, of which those that are written come first.
+        buffers: Vec<usize>,
+        /// How many are written.
+        written: usize,
+    },
+}
+
+impl Comparisons {
+    /// The comparisons which show that no buffer that `is_written` shares memory with one that it `may_overlap`.
+    pub fn new(is_written: &[bool], may_overlap: impl Fn(usize, usize) -> bool) -> Self {
+        let count = is_written.len();
+        let conflict = |a: usize, b: usize| a != b && (is_written[a] || is_written[b]) && may_overlap(a, b);
+        let all_pairs = (0..count).flat_map(|second| (0..second).map(move |first| (first, second)));
+        let pairs: Vec<_> = all_pairs.filter(|&(a, b)| conflict(a, b)).take(MAX_PAIRS + 1).collect();
+        if pairs.len() <= MAX_PAIRS {
+            return Self::Pairs(pairs);
+        }
+        let mut buffers: Vec<usize> = (0..count).filter(|&a| (0..count).any(|b| conflict(a, b))).collect();
+        buffers.sort_by_key(|&buffer| !is_written[buffer]);
+        let written = buffers.partition_point(|&buffer| is_written[buffer]);
+        Self::Table { buffers, written }
+    }
+
+    /// How many pairs are compared at run time.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Pairs(pairs) => pairs.len(),
+            Self::Table { buffers, written } => (1..=*written).map(|done| buffers.len() - done).sum(),
+        }
+    }
+
+    /// The buffers that take part, each once and in order.
+    pub fn buffers(&self) -> Vec<usize> {
+        let mut buffers: Vec<usize> = match self {
+            Self::Pairs(pairs) => pairs.iter().flat_map(|&(first, second)| [first, second]).collect(),
+            Self::Table { buffers, .. } => buffers.clone(),
+        };
+        buffers.sort_unstable();
+        buffers.dedup();
+        buffers
+    }
+
+    /// Builds the `i1` that says whether all are apart, unless there is nothing to compare. `range` is called once for
+    /// each of the [buffers](Self::buffers).
+    pub fn build(
+        &self,
+        builder: &mut Builder<'_>,
+        mut range: impl FnMut(&mut Builder<'_>, usize) -> ByteRange,
+    ) -> Option<Value> {
+        let pairs = match self {
+            Self::Pairs(pairs) => pairs,
+            Self::Table { buffers, written } => return Some(build_table_test(builder, buffers, *written, range)),
+        };
+        let mut ranges = FxHashMap::default();
+        let mut all_apart = None;
+        for &(first, second) in pairs {
+            let first = *ranges.entry(first).or_insert_with(|| range(builder, first));
+            let second = *ranges.entry(second).or_insert_with(|| range(builder, second));
+            let apart = first.build_disjoint(builder, second);
+            all_apart = Some(all_apart.map_or(apart, |others| AndI::build(builder, others, apart)));
+        }
+        all_apart
+    }
+}
+
+/// Builds `for i in 0..written { for j in i + 1..count { apart &= disjoint(table[i], table[j]) } }`.
+fn build_table_test(
+    builder: &mut Builder<'_>,
+    buffers: &[usize],
+    written: usize,
+    mut range: impl FnMut(&mut Builder<'_>, usize) -> ByteRange,
+) -> Value {
+    let scope = AllocaScope::build(builder, &[Type::i1()]);
+    builder.set_attr(scope, RUN_TIME_TEST, Flag.to_attr());
+    let region = scope.body(builder);
+    let body = builder.append_block(region, &[]);
+    let builder = &mut builder.at(InsertPoint::End(body));
+
+    let count = buffers.len() as i64;
+    let [zero, one, written, end] = [0, 1, written as i64, count].map(|number| arith::index(builder, number));
+    let table = Alloca::build(builder, &[], &[], Type::memref(&[Some(count), Some(2)], Type::index()));
+    for (row, &buffer) in (0..).zip(buffers) {
+        let bytes = range(builder, buffer);
+        let row = arith::index(builder, row);
+        Store::build(builder, bytes.start, table, &[row, zero]);
+        Store::build(builder, bytes.end, table, &[row, one]);
+    }
+    let read_row = |builder: &mut Builder<'_>, row| ByteRange {
+        start: Load::build(builder, table, &[row, zero]),
+        end: Load::build(builder, table, &[row, one]),
+    };
+
+    let initial = arith::int(builder, -1, Type::i1());
+    let outer = scf::For::create(builder, zero, written, one, &[initial]);
+    let all_apart = builder.results(outer)[0];
+    AllocaScopeReturn::build(builder, &[all_apart]);
+
+    builder.set_point(outer.inside(builder));
+    let row = outer.counter(builder);
+    let first = read_row(builder, row);
+    let next_row = AddI::build(builder, row, one);
+    let so_far = outer.carried(builder)[0];
+    let inner = scf::For::create(builder, next_row, end, one, &[so_far]);
+    let row_apart = builder.results(inner)[0];
+    outer.terminator(builder).set_values(builder, &[row_apart]);
+
+    builder.set_point(inner.inside(builder));
+    let other_row = inner.counter(builder);
+    let second = read_row(builder, other_row);
+    let apart = first.build_disjoint(builder, second);
+    let so_far = inner.carried(builder)[0];
+    let still_apart = AndI::build(builder, so_far, apart);
+    inner.terminator(builder).set_values(builder, &[still_apart]);
+
+    builder.results(scope)[0]
+}
+
 /// What has to be tested at run time before some memrefs can be taken to be distinct.
 #[derive(Clone, Debug)]
 pub struct OverlapTest {
     memrefs: Vec<Value>,
-    /// The positions of those that may overlap while one is written.
-    pairs: Vec<(usize, usize)>,
+    comparisons: Comparisons,
 }
 
 /// An `scf.if` on an [`OverlapTest`], whose branches are still to be filled.
@@ -80,20 +216,19 @@ pub struct Versions {
 impl OverlapTest {
     /// The test for code that makes these `accesses`: each a memref, and whether it is written.
     pub fn new(ir: &Ir, accesses: impl IntoIterator<Item = (Value, bool)>) -> Self {
-        let (mut memrefs, mut written) = (Vec::new(), Vec::new());
+        let mut memrefs = Vec::new();
+        let mut is_written = Vec::new();
+        let mut positions = FxHashMap::default();
         for (memref, writes) in accesses {
-            if let Some(position) = memrefs.iter().position(|&known| known == memref) {
-                written[position] |= writes;
-            } else {
+            let position = *positions.entry(memref).or_insert(memrefs.len());
+            if position == memrefs.len() {
                 memrefs.push(memref);
-                written.push(writes);
+                is_written.push(false);
             }
+            is_written[position] |= writes;
         }
-        let pairs = (0..memrefs.len())
-            .flat_map(|second| (0..second).map(move |first| (first, second)))
-            .filter(|&(a, b)| (written[a] || written[b]) && may_overlap(ir, memrefs[a], memrefs[b]))
-            .collect();
-        Self { memrefs, pairs }
+        let comparisons = Comparisons::new(&is_written, |a, b| may_overlap(ir, memrefs[a], memrefs[b]));
+        Self { memrefs, comparisons }
     }
 
     /// The memrefs, each once.
@@ -103,12 +238,12 @@ impl OverlapTest {
 
     /// How many pairs it compares. With none, no test is needed.
     pub fn pairs(&self) -> usize {
-        self.pairs.len()
+        self.comparisons.count()
     }
 
     /// Whether the layouts allow it.
     pub fn can_build(&self, ir: &Ir) -> bool {
-        let mut tested = self.pairs.iter().flat_map(|&(first, second)| [first, second]);
+        let mut tested = self.comparisons.buffers().into_iter();
         tested.all(|position| ByteRange::can_build(ir.context(), ir.ty(self.memrefs[position])))
     }
 
@@ -117,15 +252,10 @@ impl OverlapTest {
         if !self.can_build(builder) {
             return None;
         }
-        let (mut ranges, mut all_apart) = (vec![None; self.memrefs.len()], None);
-        for &(first, second) in &self.pairs {
-            for position in [first, second] {
-                ranges[position] = ranges[position].or_else(|| ByteRange::build(builder, self.memrefs[position]));
-            }
-            let apart = ranges[first]?.build_disjoint(builder, ranges[second]?);
-            all_apart = Some(all_apart.map_or(apart, |others| AndI::build(builder, others, apart)));
-        }
-        let choice = scf::If::build(builder, all_apart?, results);
+        let all_apart = self.comparisons.build(builder, |builder, position| {
+            ByteRange::build(builder, self.memrefs[position]).expect("the layouts have been checked")
+        })?;
+        let choice = scf::If::build(builder, all_apart, results);
         let [checked, fallback] = [true, false].map(|holds| Op::from(choice.add_branch(builder, holds)));
         let types = builder.types(&self.memrefs);
         let promise = DistinctObjects::build(&mut builder.at(InsertPoint::Before(checked)), &self.memrefs, &types);
@@ -134,10 +264,18 @@ impl OverlapTest {
     }
 }
 
-/// Whether `op` runs only after an [`OverlapTest`] has failed. Such code is rarely worth optimising.
+/// Whether `op` is part of a run-time test, or runs only after one has failed. Such code is rarely worth optimising.
 pub fn is_overlap_fallback(ir: &Ir, op: Op) -> bool {
-    ir.ancestors(op).filter_map(|outer| ir.cast::<scf::If>(outer)).any(|choice| {
-        let checked = || ir.entry_block(choice.then_region(ir)).into_iter().flat_map(|block| ir.ops(block));
-        checked().any(|inner| ir.is::<DistinctObjects>(inner)) && !checked().any(|inner| ir.is_within(op, inner))
-    })
+    let mut blocks = std::iter::once(op).chain(ir.ancestors(op)).filter_map(|inner| ir.parent_block(inner));
+    blocks.any(|block| is_fallback_block(ir, block))
+}
+
+fn is_fallback_block(ir: &Ir, block: Block) -> bool {
+    let Some(owner) = ir.first_op(block).and_then(|op| ir.parent_op(op)) else { return false };
+    let is_marked = ir.attr(owner, RUN_TIME_TEST).is_some();
+    let Some(choice) = ir.cast::<scf::If>(owner) else { return is_marked };
+    let Some(checked) = ir.entry_block(choice.then_region(ir)).filter(|&checked| checked != block) else {
+        return false;
+    };
+    is_marked || ir.ops(checked).any(|inner| ir.is::<DistinctObjects>(inner))
 }

@@ -3,8 +3,9 @@
 use terrace_dialects::affine::{AppliedMap, Apply};
 use terrace_ir::prelude::*;
 
-use super::Lowering;
-use crate::tree::{Expr, ExprKind, Operator, Relation};
+use super::arrays::size_of_dimension;
+use super::{Lowering, Version};
+use crate::tree::{Expr, ExprKind, Operator, Relation, VariableId};
 use crate::types::Scalar;
 
 /// Constants and 64-bit parameters stay below this, so that sums of them cannot overflow an `index`.
@@ -17,23 +18,43 @@ pub(super) const MAX_NODES: usize = 128;
 pub(crate) struct Symbol {
     /// Its value in C, as a `long`.
     pub text: String,
-    /// How to compute it. The length of a variable-length array has none, and appears only in tests.
-    source: Option<Expr>,
+    source: Source,
+}
+
+/// How a symbol is computed.
+#[derive(Clone)]
+pub(super) enum Source {
+    Expr(Expr),
+    /// It is the length of a dimension of a variable-length array, which C fixed at its declaration.
+    Length {
+        array: VariableId,
+        dimension: usize,
+    },
 }
 
 impl Symbol {
     pub(super) fn is_product(&self) -> bool {
-        matches!(self.source, Some(Expr { kind: ExprKind::Binary(Operator::Mul, _), .. }))
+        matches!(self.source, Source::Expr(Expr { kind: ExprKind::Binary(Operator::Mul, _), .. }))
     }
 }
 
 impl Lowering<'_> {
-    pub(super) fn symbol(&mut self, text: String, source: Option<&Expr>) -> AffineExpr {
+    pub(super) fn symbol(&mut self, text: String, source: Source) -> AffineExpr {
         let symbols = &mut self.found.symbols;
         AffineExpr::symbol(symbols.iter().position(|symbol| symbol.text == text).unwrap_or_else(|| {
-            symbols.push(Symbol { text, source: source.cloned() });
+            symbols.push(Symbol { text, source });
             symbols.len() - 1
         }))
+    }
+
+    /// Whether `variable` is a scalar with one value throughout the region.
+    fn is_constant(&self, variable: VariableId) -> bool {
+        self.interface.is_only_read(variable) && !self.is_in_place(variable)
+    }
+
+    /// Whether `expr` is an integer that can be computed before the region.
+    pub(super) fn is_invariant(&self, expr: &Expr) -> bool {
+        self.invariant_text(expr).is_some()
     }
 
     /// The C of an integer expression that the region does not change, and that can be computed before it.
@@ -46,7 +67,7 @@ impl Lowering<'_> {
             _ if expr.ty.is_float() => None,
             ExprKind::Int(value @ 0..) if expr.ty == Scalar::INT => Some(value.to_string()),
             ExprKind::Int(value) => Some(format!("({}){}UL", expr.ty.name(), *value as u64)),
-            ExprKind::Read(place) if place.subscripts.is_empty() && self.interface.is_constant(place.variable) => {
+            ExprKind::Read(place) if place.subscripts.is_empty() && self.is_constant(place.variable) => {
                 Some(self.interface.variables[place.variable].name.clone())
             }
             ExprKind::Convert(inner) => Some(format!("({}){}", expr.ty.name(), text(inner)?)),
@@ -58,8 +79,12 @@ impl Lowering<'_> {
     }
 
     fn as_symbol(&mut self, expr: &Expr) -> Option<AffineExpr> {
-        let symbol = self.symbol(format!("(long){}", self.invariant_text(expr)?), Some(expr));
-        if expr.ty.bits() == 64 {
+        let is_wide = expr.ty.bits() == 64;
+        if is_wide && self.version == Version::Fallback {
+            return None;
+        }
+        let symbol = self.symbol(format!("(long){}", self.invariant_text(expr)?), Source::Expr(expr.clone()));
+        if is_wide {
             let least = if expr.ty.is_signed() { -MAGNITUDE } else { 0 };
             self.add_requirement(vec![symbol - least]);
             self.add_requirement(vec![-symbol + MAGNITUDE]);
@@ -136,7 +161,7 @@ impl Lowering<'_> {
             Operator::Div | Operator::Rem => {
                 let (dividend, divisor) = (self.affine(left)?, constant(right).filter(|&divisor| divisor != 0)?);
                 // C rounds towards zero, which is downwards only for what is not negative.
-                let is_computed_before = dividend.is_symbolic() && self.invariant_text(left).is_some();
+                let is_computed_before = dividend.is_symbolic() && self.is_invariant(left);
                 (!is_computed_before && self.require_if_likely(dividend)).then(|| match operator {
                     Operator::Div => dividend.floor_div(divisor.abs()) * divisor.signum(),
                     _ => dividend % divisor.abs(),
@@ -206,8 +231,14 @@ impl Lowering<'_> {
         if let Some(&value) = self.symbol_values.get(&position) {
             return value;
         }
-        let source = self.found.symbols[position].source.clone().expect("lengths appear only in tests");
-        let value = self.inside(self.prologue, |this| this.value_as_index(&source).ok());
+        let source = self.found.symbols[position].source.clone();
+        let value = self.inside(self.prologue, |this| match source {
+            Source::Expr(expr) => this.value_as_index(&expr).ok(),
+            Source::Length { array, dimension } => {
+                let array = this.arguments[&array];
+                Some(size_of_dimension(&mut this.builder(), array, dimension))
+            }
+        });
         *self.symbol_values.entry(position).or_insert(value.expect("an invariant has no arrays to refuse"))
     }
 }

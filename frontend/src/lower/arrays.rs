@@ -1,11 +1,12 @@
 //! Arrays as memrefs, and how far into each the region reaches.
 
 use terrace_dialects::affine::ArrayRef;
-use terrace_dialects::memref;
+use terrace_dialects::{arith, memref};
 use terrace_ir::prelude::*;
 
+use super::affine::Source;
 use super::bounds::is_at_least;
-use super::{Lowering, Step, Stop};
+use super::{Lowering, Step, Stop, Version};
 use crate::tree::{Place, VariableId, refuse};
 use crate::types::Scalar;
 
@@ -23,13 +24,15 @@ pub(crate) struct Array {
     pub layout: Layout,
     /// The size of each dimension. The first is known only if the region declares the array.
     pub sizes: Vec<Option<AffineExpr>>,
-    /// How many rows before the C array the memref starts, for negative subscripts.
+    /// How many rows before the C array the memref starts, for negative subscripts. Only a caller that Terrace writes
+    /// can arrange that.
     pub shift: i64,
     /// For each access, numbers of rows any of which is enough. `None` if some subscript is not affine.
-    pub rows: Option<Vec<Vec<AffineExpr>>>,
+    pub(super) rows: Option<Vec<Vec<AffineExpr>>>,
     /// The most elements that its subscripts can count before they wrap.
-    pub capacity: Option<i128>,
-    least_row: i64,
+    pub(super) capacity: Option<i128>,
+    /// The first row of the C array that is reached, or zero.
+    pub(super) least_row: i64,
 }
 
 impl Array {
@@ -37,6 +40,15 @@ impl Array {
         let shape: Vec<Extent> = self.sizes.iter().map(|size| size.and_then(AffineExpr::as_constant)).collect();
         Type::memref(&shape, element.ir())
     }
+}
+
+/// Builds the size of a dimension of `array`.
+pub(super) fn size_of_dimension(builder: &mut Builder<'_>, array: Value, dimension: usize) -> Value {
+    if let Some(size) = builder.ty(array).as_memref().and_then(|ty| ty.shape[dimension]) {
+        return arith::index(builder, size);
+    }
+    let dimension = arith::index(builder, dimension as i64);
+    memref::Dim::build(builder, array, dimension)
 }
 
 /// An element whose subscripts have been computed.
@@ -54,6 +66,7 @@ impl Lowering<'_> {
             let (mut sizes, rank) = (Vec::new(), interface.shape(variable).1.len());
             for (dimension, length) in interface.shape(variable).1.into_iter().enumerate() {
                 let row = format!("{}{}", declaration.name, "[0]".repeat(dimension));
+                let source = Source::Length { array: variable, dimension };
                 sizes.push(match length.and_then(|length| i64::try_from(length.as_int()?).ok()) {
                     _ if is_local => match length.and_then(|length| self.affine(length)) {
                         Some(size) if self.require(size) => Some(size),
@@ -62,12 +75,12 @@ impl Lowering<'_> {
                     _ if dimension == 0 => None,
                     Some(size @ 0..) => Some(size.into()),
                     _ if dimension + 1 == rank => {
-                        Some(self.symbol(format!("(long)(sizeof {row} / sizeof {row}[0])"), None))
+                        Some(self.symbol(format!("(long)(sizeof {row} / sizeof {row}[0])"), source))
                     }
                     // Rows within it may be empty.
-                    _ => {
-                        Some(self.symbol(format!("(long)(sizeof {row} / (sizeof {row}[0] + !sizeof {row}[0]))"), None))
-                    }
+                    _ => Some(
+                        self.symbol(format!("(long)(sizeof {row} / (sizeof {row}[0] + !sizeof {row}[0]))"), source),
+                    ),
                 });
             }
             let fresh = Array { layout: Layout::Declared, sizes, shift: 0, rows: None, capacity: None, least_row: 0 };
@@ -91,6 +104,9 @@ impl Lowering<'_> {
     /// Starts again if some array is reached before its first row.
     pub(super) fn shift_arrays(&mut self) -> Step {
         let mut outcome = Ok(());
+        if !self.interface.options.embedded {
+            return outcome;
+        }
         for array in self.found.arrays.values_mut().filter(|array| array.least_row < -array.shift) {
             (array.shift, outcome) = (-array.least_row, Err(Stop::Retry));
         }
@@ -99,6 +115,9 @@ impl Lowering<'_> {
 
     /// The subscripts into the memref before any shift, if they are affine.
     pub(super) fn subscripts(&mut self, place: &Place) -> Step<Option<Vec<AffineExpr>>> {
+        if self.version == Version::Fallback {
+            return Ok(place.subscripts.is_empty().then(Vec::new));
+        }
         if let [only] = &place.subscripts[..]
             && !self.interface.is_local(place.variable)
         {
@@ -115,7 +134,7 @@ impl Lowering<'_> {
     }
 
     /// The strides of the declared dimensions, if they have been merged.
-    fn strides(&self, variable: VariableId) -> Option<Vec<i64>> {
+    pub(super) fn strides(&self, variable: VariableId) -> Option<Vec<i64>> {
         self.found.arrays.get(&variable).filter(|array| array.layout == Layout::Linear)?;
         self.declared_strides(variable)
     }
@@ -130,6 +149,13 @@ impl Lowering<'_> {
 
     pub(super) fn element(&mut self, place: &Place, at: usize) -> Step<Element> {
         let variable = place.variable;
+        if !self.memrefs.contains_key(&variable) {
+            // An arm of an `if` that has become an expression has no statements for a scope to hold.
+            self.allocate_array(variable, None)?;
+        }
+        if self.version == Version::Fallback && !place.subscripts.is_empty() {
+            return self.flat_element(place);
+        }
         let Some(subscripts) = self.subscripts(place)? else { return self.computed_element(place) };
         if !subscripts.is_empty() {
             self.stay_in_rows(variable, &subscripts, at)?;

@@ -2,8 +2,8 @@
 
 use terrace_ir::prelude::*;
 
-use super::Lowering;
 use super::affine::MAX_NODES;
+use super::{Lowering, Version};
 use crate::types::Scalar;
 
 /// How many bounds of one expression are followed. Each is right; dropping some only loses precision.
@@ -100,6 +100,9 @@ impl Lowering<'_> {
     fn require_unless(&mut self, expr: AffineExpr, is_hopeless: fn(&Self, AffineExpr) -> bool) -> bool {
         if self.is_never_negative(expr) {
             return true;
+        }
+        if self.version == Version::Fallback {
+            return false;
         }
         let mut choices = self.lower_bounds(expr);
         choices.retain(|&bound| !is_hopeless(self, bound));

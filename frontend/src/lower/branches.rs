@@ -316,9 +316,9 @@ impl<'a> Lowering<'a> {
     /// Whether nothing could notice if the value of `place` were loaded and stored again. Another thread could, by
     /// losing a store of its own, unless it cannot reach the variable or would race with a store that C does make.
     fn can_store_back(&mut self, place: &Place) -> Step<bool> {
-        // A scalar is a cell of the function's own.
+        // Any other scalar is a cell of the function's own.
         if place.subscripts.is_empty() {
-            return Ok(true);
+            return Ok(!self.is_in_place(place.variable));
         }
         let Some(element) = self.identify(place)? else { return Ok(false) };
         Ok(self.scope.stored.contains(&element) || self.interface.is_local(place.variable) && self.can_load(place)?)

@@ -1,31 +1,124 @@
-//! Keeping the cells of scalars out of the scheduler's way.
+//! The scalars that a region writes. Each lives in a cell of its own, which is filled from the variable before the region
+//! and written back after it, and which is kept out of the scheduler's way.
 
+use std::collections::HashSet;
+
+use terrace_dialects::affine::{AppliedMap, ArrayRef};
+use terrace_dialects::arith::{Bitcast, CmpI, IntPredicate};
 use terrace_dialects::{affine, memref, scf};
 use terrace_ir::prelude::*;
 
-use super::Lowering;
+use super::{Lowering, Version};
+use crate::interface::{Passing, WriteBack};
+use crate::tree::VariableId;
+
+/// The private copy of a scalar.
+pub(super) struct Cell {
+    variable: VariableId,
+    memref: Value,
+    /// What the variable held before the region, if that matters.
+    initial: Option<Value>,
+    write_back: WriteBack,
+}
+
+fn load(builder: &mut Builder<'_>, scalar: Value) -> Value {
+    affine::Load::build(builder, scalar, &[], AppliedMap::identity(&[]).map)
+}
+
+fn store(builder: &mut Builder<'_>, value: Value, scalar: Value) -> Op {
+    ArrayRef::store(builder, value, scalar, &AppliedMap::identity(&[]))
+}
+
+/// Builds the `i1` that says whether two numbers differ in any bit.
+fn differ(builder: &mut Builder<'_>, numbers: [Value; 2]) -> Value {
+    let ty = builder.ty(numbers[0]);
+    let [first, second] = match ty.width().filter(|_| ty.as_float().is_some()) {
+        Some(bits) => numbers.map(|number| Bitcast::build(builder, number, Type::int(bits))),
+        None => numbers,
+    };
+    CmpI::build(builder, IntPredicate::Ne, first, second)
+}
 
 impl Lowering<'_> {
-    /// Drops the cells that only pass a value on within a block, and the stores that nothing reads. The `kept` cells are read after the region.
-    pub(super) fn tidy_cells(&mut self, kept: &[Value]) {
-        let is_scalar = |(&variable, &cell): (&usize, &Value)| (!self.interface.is_array(variable)).then_some(cell);
-        let cells: Vec<Value> = self.memrefs.iter().filter_map(is_scalar).collect();
-        let mut last_values = Vec::new();
-        for cell in cells {
-            if !kept.contains(&cell) {
-                self.forward(cell);
+    /// Whether each access to the scalar goes to the variable itself, since a pointer may reach it too.
+    pub(super) fn is_in_place(&self, variable: VariableId) -> bool {
+        self.version == Version::Fallback && self.interface.aliased.contains(&variable)
+    }
+
+    /// Gives each scalar its value or its memref, and returns the cells among those.
+    pub(super) fn enter_scalars(&mut self) -> Vec<Cell> {
+        let interface = self.interface;
+        let mut cells = Vec::new();
+        self.values.clear();
+        for &variable in interface.uses.all.iter().filter(|&&variable| !interface.is_array(variable)) {
+            match interface.parameters.get(&variable) {
+                _ if self.is_in_place(variable) => _ = self.memrefs.insert(variable, self.arguments[&variable]),
+                Some(Passing::Value) => _ = self.values.insert(variable, self.arguments[&variable]),
+                Some(Passing::Reference) => {
+                    let value =
+                        load(&mut Builder::new(&mut self.ir, self.prologue, self.location), self.arguments[&variable]);
+                    self.values.insert(variable, value);
+                }
+                Some(&Passing::Address { is_read, write_back }) => {
+                    let address = is_read.then(|| self.arguments[&variable]);
+                    cells.push(self.new_cell(variable, address, write_back));
+                }
+                _ => cells.push(self.new_cell(variable, None, WriteBack::Never)),
             }
-            let users: Vec<Op> = self.ir.users(cell).collect();
+        }
+        cells
+    }
+
+    /// A cell that starts with what `source` holds.
+    fn new_cell(&mut self, variable: VariableId, source: Option<Value>, write_back: WriteBack) -> Cell {
+        let ty = Type::memref(&[], self.interface.shape(variable).0.ir());
+        let memref = memref::Alloca::build(&mut Builder::new(&mut self.ir, self.prologue, self.location), &[], &[], ty);
+        self.memrefs.insert(variable, memref);
+        let initial = source.map(|source| load(&mut self.builder(), source));
+        if let Some(initial) = initial {
+            let first_store = store(&mut self.builder(), initial, memref);
+            self.movable_stores.insert(first_store);
+        }
+        Cell { variable, memref, initial, write_back }
+    }
+
+    /// Writes the cells back, before the terminator `end` of the version that they belong to.
+    pub(super) fn leave_scalars(&mut self, cells: &[Cell], end: Op) {
+        self.tidy_cells(cells, end);
+        for cell in cells.iter().filter(|cell| cell.write_back != WriteBack::Never) {
+            let address = self.arguments[&cell.variable];
+            let builder = &mut self.builder();
+            let last = load(builder, cell.memref);
+            if let (WriteBack::IfChanged, Some(initial)) = (cell.write_back, cell.initial) {
+                let has_changed = differ(builder, [initial, last]);
+                let branch_end = scf::If::build(builder, has_changed, &[]).add_branch(builder, true);
+                builder.set_point(InsertPoint::Before(branch_end.into()));
+            }
+            store(builder, last, address);
+        }
+    }
+
+    /// Drops the cells that only pass a value on within a block, and the stores that nothing reads.
+    fn tidy_cells(&mut self, cells: &[Cell], end: Op) {
+        let mut last_values = HashSet::new();
+        for cell in cells {
+            let is_kept = cell.write_back != WriteBack::Never;
+            if !is_kept {
+                self.forward(cell.memref);
+            }
+            let users: Vec<Op> = self.ir.users(cell.memref).collect();
             if !users.iter().all(|&user| self.ir.is::<affine::Store>(user)) {
                 continue;
             }
-            if !kept.contains(&cell) {
+            if !is_kept {
                 users.into_iter().for_each(|store| self.erase(store));
             } else if users.iter().all(|store| self.movable_stores.contains(store)) {
                 last_values.extend(users);
             }
         }
-        self.separate(&last_values);
+        if self.version == Version::Fast {
+            self.separate(&last_values, end);
+        }
     }
 
     /// Replaces the loads of `cell` by what was stored, if each follows a store with no loop or branch between them.
@@ -46,8 +139,8 @@ impl Lowering<'_> {
 
     /// A store of a counter's last value would keep the loops around it in order. So these stores move to the end, into
     /// copies of those loops that hold nothing else.
-    fn separate(&mut self, stores: &[Op]) {
-        let body = self.ir.body().expect("a defined function has a body");
+    fn separate(&mut self, stores: &HashSet<Op>, end: Op) {
+        let body = self.ir.parent_block(end).expect("a terminator is in a block");
         for outer in self.ir.ops(body).collect::<Vec<_>>() {
             let within = |ir: &Ir, op| [op].into_iter().chain(ir.descendants(op)).collect::<Vec<Op>>();
             let originals = within(&self.ir, outer);
@@ -65,7 +158,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn erase(&mut self, op: Op) {
+    pub(super) fn erase(&mut self, op: Op) {
         self.ir.erase_op(op).expect("the op has no used results");
     }
 

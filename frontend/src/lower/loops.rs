@@ -5,7 +5,7 @@ use terrace_dialects::{affine, scf};
 use terrace_ir::prelude::*;
 
 use super::arrays::Element;
-use super::{Lowering, Step};
+use super::{Lowering, Step, Version};
 use crate::tree::{Expr, Loop, Relation, Uses, refuse};
 use crate::types::Scalar;
 
@@ -24,6 +24,9 @@ impl Lowering<'_> {
     pub(super) fn counted_loop(&mut self, counted: &Loop) -> Step {
         let mut written = Uses::of(&counted.body).written;
         written.insert(counted.counter);
+        if self.version == Version::Fallback && self.may_be_disturbed(counted, &written) {
+            return self.while_loop(counted, &written);
+        }
         let before = self.scope.clone();
         let starts = self.extremum(&counted.start, counted.step < 0);
         self.scope.known.retain(|variable, _| !written.contains(variable));
@@ -31,6 +34,9 @@ impl Lowering<'_> {
             Some(span) => self.affine_loop(counted, &span),
             None => {
                 let during = std::mem::replace(&mut self.scope, before);
+                if self.version == Version::Fallback && self.check_invariance(counted, &written).is_err() {
+                    return self.while_loop(counted, &written);
+                }
                 let start = self.value_as_index(&counted.start)?;
                 self.scope = during;
                 self.check_invariance(counted, &written)?;

@@ -1,32 +1,38 @@
 //! From the tree of a region to a function of affine loops.
 //!
 //! C promises less than the affine dialect assumes. Where the difference depends on values, it becomes a requirement on
-//! the region's parameters, which the code around the function tests.
+//! the region's parameters. The function then has two versions of the region:
+//!
+//! ```text
+//! if requirements hold and the arrays are apart { affine loops } else { the same statements, assuming nothing }
+//! ```
 
 mod affine;
 mod arrays;
 mod bounds;
 mod branches;
 mod cells;
+mod fallback;
 mod flat;
 mod floats;
+mod locals;
 mod loops;
+mod test;
 mod values;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use terrace_dialects::affine::{AppliedMap, ArrayRef};
-use terrace_dialects::{arith, func, memref};
+use terrace_dialects::memref::overlap::RUN_TIME_TEST;
+use terrace_dialects::{arith, func, scf};
 use terrace_ir::prelude::*;
 
 pub(crate) use self::affine::Symbol;
 pub(crate) use self::arrays::{Array, Layout};
+use self::fallback::Addressing;
+use self::locals::Lifetimes;
 use crate::interface::{Interface, Passing};
 use crate::libm::Function;
 use crate::tree::{Refusal, Statement, Taken, VariableId};
-
-/// Of the widest elements, so many take half the usual stack.
-const MAX_VARIABLE_ELEMENTS: f64 = 524_288.0;
 
 /// What lowering finds out. It lasts from one attempt to the next.
 #[derive(Default)]
@@ -35,9 +41,18 @@ pub(crate) struct Findings {
     pub symbols: Vec<Symbol>,
     pub arrays: BTreeMap<VariableId, Array>,
     /// Of each list of expressions, at least one must not be negative.
-    pub requirements: Vec<Vec<AffineExpr>>,
+    requirements: Vec<Vec<AffineExpr>>,
     /// The library functions that are called.
     pub callees: BTreeMap<String, Function>,
+}
+
+/// Which of the two versions of the region is being built.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Version {
+    /// It may require things of the parameters, and takes different variables to be different memory.
+    Fast,
+    /// It does what C does for any parameters.
+    Fallback,
 }
 
 enum Stop {
@@ -62,6 +77,7 @@ pub(crate) fn lower(
     locate: &dyn Fn(usize) -> Location,
 ) -> Taken<(Ir, Findings)> {
     let mut found = Findings::default();
+    let lifetimes = Lifetimes::new(interface)?;
     loop {
         (found.requirements, found.callees) = Default::default();
         let location = locate(interface.scop.tokens.start);
@@ -77,12 +93,16 @@ pub(crate) fn lower(
             point,
             prologue,
             location,
+            version: Version::Fast,
+            lifetimes: &lifetimes,
+            arguments: BTreeMap::new(),
+            addressing: HashMap::new(),
             values: HashMap::new(),
             memrefs: BTreeMap::new(),
             symbol_values: HashMap::new(),
             counters: Vec::new(),
             scope: Scope { copies: 1, ..Scope::default() },
-            movable_stores: Vec::new(),
+            movable_stores: HashSet::new(),
         };
         match lowering.function() {
             Ok(()) => return Ok((lowering.ir, found)),
@@ -122,6 +142,12 @@ struct Lowering<'a> {
     /// Where values go that hold throughout the function.
     prologue: InsertPoint,
     location: Location,
+    version: Version,
+    lifetimes: &'a Lifetimes,
+    /// The function's argument for each parameter.
+    arguments: BTreeMap<VariableId, Value>,
+    /// In the fallback, how the subscripts of each array give a position in its memref.
+    addressing: HashMap<VariableId, Addressing>,
     /// The scalars that are never written, and the counters of loops that are not affine.
     values: HashMap<VariableId, Value>,
     /// The arrays, and a cell of rank 0 for each scalar that is written.
@@ -131,7 +157,7 @@ struct Lowering<'a> {
     counters: Vec<Value>,
     scope: Scope,
     /// The stores of cells' first values, and of counters' last values that no data decide on.
-    movable_stores: Vec<Op>,
+    movable_stores: HashSet<Op>,
 }
 
 impl Lowering<'_> {
@@ -150,76 +176,91 @@ impl Lowering<'_> {
     }
 
     fn function(&mut self) -> Step {
-        let (interface, location) = (self.interface, self.location);
-        let body = self.ir.body().expect("a defined function has a body");
+        let location = self.location;
         self.describe_arrays()?;
-        let mut addresses = Vec::new();
-        for (&variable, passing) in &interface.parameters {
-            let (element, _) = interface.shape(variable);
-            let ty = match passing {
-                Passing::Value => element.ir(),
-                Passing::Address { .. } => Type::memref(&[], element.ir()),
-                Passing::Array => self.found.arrays[&variable].ty(element),
-            };
-            let argument = self.ir.add_arg(body, ty, location);
-            match *passing {
-                Passing::Value => _ = self.values.insert(variable, argument),
-                Passing::Array => _ = self.memrefs.insert(variable, argument),
-                Passing::Address { is_read, is_kept } => addresses.push((variable, argument, is_read, is_kept)),
-            }
-        }
-        for &variable in &interface.uses.all {
-            if !self.values.contains_key(&variable) && !self.memrefs.contains_key(&variable) {
-                let local = self.allocate(variable);
-                self.memrefs.insert(variable, local);
-            }
-        }
-        for &(variable, address, ..) in addresses.iter().filter(|(_, _, is_read, _)| *is_read) {
-            let store = self.copy_cell(address, self.memrefs[&variable]);
-            self.movable_stores.push(store);
-        }
-        self.statements(&interface.scop.body)?;
+        self.add_arguments();
+
+        // The condition is known only once the fast version has said what it requires.
+        let undecided = arith::int(&mut self.builder(), -1, Type::i1());
+        let choice = scf::If::build(&mut self.builder(), undecided, &[]);
+        let fast_end = Op::from(choice.add_branch(&mut self.builder(), true));
+        self.build_version(Version::Fast, fast_end)?;
         self.shift_arrays()?;
+
         self.location = location;
-        self.tidy_cells(&addresses.iter().filter(|it| it.3).map(|it| self.memrefs[&it.0]).collect::<Vec<_>>());
-        for &(variable, address, ..) in addresses.iter().filter(|(.., is_kept)| *is_kept) {
-            self.copy_cell(self.memrefs[&variable], address);
+        match self.inside(InsertPoint::Before(choice.into()), |this| this.run_time_test(fast_end))? {
+            None => self.keep_only(choice, fast_end),
+            Some(passes) => {
+                let fallback_end = Op::from(choice.add_branch(&mut self.builder(), false));
+                self.build_version(Version::Fallback, fallback_end)?;
+                self.ir.set_operand(choice, 0, passes);
+                self.ir.set_attr(choice, RUN_TIME_TEST, Flag.to_attr());
+                // Without a loop, the test would cost more than the fast version gains.
+                if !self.ir.descendants(choice).any(|op| self.ir.implements::<dyn LoopLike>(op)) {
+                    self.keep_only(choice, fallback_end);
+                }
+            }
         }
+        self.location = location;
         func::Return::build(&mut self.builder(), &[]);
         self.remove_dead_ops();
-        let signature = Type::function(&self.ir.types(self.ir.args(body)), &[]);
-        self.ir.set_attr(self.ir.root(), "function_type", signature.to_attr());
         Ok(())
     }
 
-    /// Storage for a scalar that is written, or for an array that the region declares.
-    fn allocate(&mut self, variable: VariableId) -> Value {
-        let sizes = self.found.arrays.get(&variable).map(|array| array.sizes.clone()).unwrap_or_default();
-        let shape: Vec<Extent> = sizes.iter().map(|size| size.and_then(AffineExpr::as_constant)).collect();
-        let dynamic: Vec<_> = sizes.into_iter().flatten().filter(|size| size.as_constant().is_none()).collect();
-        // This runs even where C would never reach the declaration, so the lengths have to be harmless.
-        let fixed: f64 = shape.iter().flatten().map(|&size| size.max(1) as f64).product();
-        let longest = (MAX_VARIABLE_ELEMENTS / fixed).powf(1.0 / dynamic.len().max(1) as f64) as i64;
-        for &size in &dynamic {
-            self.add_requirement(vec![size]);
-            self.add_requirement(vec![(-size + longest).simplify()]);
+    fn add_arguments(&mut self) {
+        let interface = self.interface;
+        let body = self.ir.body().expect("a defined function has a body");
+        let mut all_attrs = Vec::new();
+        for (&variable, &passing) in &interface.parameters {
+            let (element, _) = interface.shape(variable);
+            let ty = match passing {
+                Passing::Value => element.ir(),
+                Passing::Reference | Passing::Address { .. } => Type::memref(&[], element.ir()),
+                Passing::Array => self.found.arrays[&variable].ty(element),
+            };
+            self.arguments.insert(variable, self.ir.add_arg(body, ty, self.location));
+            let is_unaliased = passing != Passing::Value && !interface.aliased.contains(&variable);
+            all_attrs.push(Dictionary::default().with("llvm.noalias", is_unaliased.then(|| Flag.to_attr())));
         }
-        let dynamic: Vec<Value> = dynamic.into_iter().map(|size| self.index(size)).collect();
-        let ty = Type::memref(&shape, self.interface.shape(variable).0.ir());
-        memref::Alloca::build(&mut self.builder(), &dynamic, &[], ty)
+        let signature = Type::function(&self.ir.types(self.ir.args(body)), &[]);
+        self.ir.set_attr(self.ir.root(), "function_type", signature.to_attr());
+        if all_attrs.iter().any(|attrs| *attrs != Dictionary::default()) {
+            self.ir.set_attr(self.ir.root(), "arg_attrs", all_attrs.to_attr());
+        }
     }
 
-    fn copy_cell(&mut self, from: Value, to: Value) -> Op {
-        let (builder, whole) = (&mut self.builder(), AppliedMap::identity(&[]));
-        let value = terrace_dialects::affine::Load::build(builder, from, &[], whole.map);
-        ArrayRef::store(builder, value, to, &whole)
+    /// Builds the whole region before the terminator `end`.
+    fn build_version(&mut self, version: Version, end: Op) -> Step {
+        let interface = self.interface;
+        let location = self.location;
+        self.version = version;
+        self.memrefs.clear();
+        self.inside(InsertPoint::Before(end), |this| {
+            let cells = this.enter_scalars();
+            for (&variable, _) in interface.parameters.iter().filter(|(_, passing)| **passing == Passing::Array) {
+                this.bind_array(variable, this.arguments[&variable]);
+            }
+            this.allocate_small_arrays()?;
+            this.whole_region()?;
+            this.location = location;
+            this.leave_scalars(&cells, end);
+            Ok(())
+        })
     }
 
-    fn statements(&mut self, statements: &[Statement]) -> Step {
-        statements.iter().try_for_each(|statement| match statement {
+    /// Replaces `choice` by its branch that ends in `end`.
+    fn keep_only(&mut self, choice: scf::If, end: Op) {
+        let branch = self.ir.parent_block(end).expect("a terminator is in a block");
+        self.erase(end);
+        self.ir.inline_block(branch, InsertPoint::Before(choice.into()), &[]);
+        self.erase(choice.into());
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Step {
+        match statement {
             Statement::Evaluate(expr) => self.value(expr).map(drop),
             Statement::If { condition, then, otherwise } => self.conditional(condition, then, otherwise),
             Statement::For(counted) => self.counted_loop(counted),
-        })
+        }
     }
 }

@@ -74,7 +74,8 @@ impl Lowering<'_> {
 
     fn assign(&mut self, place: &Place, source: &Expr, gives_old: bool, whole: &Expr) -> Step<Value> {
         // An affine value is remembered for later subscripts, unless that alone would need a test.
-        let may_be_known = place.subscripts.is_empty() && self.scope.predicate.is_none();
+        let may_be_known =
+            place.subscripts.is_empty() && self.scope.predicate.is_none() && !self.is_in_place(place.variable);
         let known = self.probe(|this| {
             let before = this.found.requirements.clone();
             may_be_known.then(|| this.affine(source))?.filter(|_| this.found.requirements == before)

@@ -238,7 +238,16 @@ impl Parser<'_> {
             None => Expr { kind: ExprKind::Read(Place { variable: counter, subscripts: Vec::new() }), ty, at },
         };
         into.extend(first);
-        into.push(Statement::For(Loop { counter, start, tests, has_wide_sum: has_wide_sum.get(), step, body, at }));
+        into.push(Statement::For(Loop {
+            counter,
+            start,
+            condition,
+            tests,
+            has_wide_sum: has_wide_sum.get(),
+            step,
+            body,
+            at,
+        }));
         Ok(())
     }
 }

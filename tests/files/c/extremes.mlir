@@ -1,5 +1,5 @@
-// RUN: bash %S/inputs/compare.sh %S/inputs/extremes.c 3 -O3
-// RUN: bash %S/inputs/compare.sh %S/inputs/extremes.c 3 -O0
+// RUN: bash %S/inputs/compare.sh %S/inputs/extremes.c 2 -O3
+// RUN: bash %S/inputs/compare.sh %S/inputs/extremes.c 2 -O0
 
 // -----
 

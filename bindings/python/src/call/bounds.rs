@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use terrace::dialects::affine::{self, AppliedMap};
+use terrace::dialects::memref::overlap::RUN_TIME_TEST;
 use terrace::dialects::{arith, memref, scf};
 use terrace::polyhedral::DEFAULT_BUDGET;
 use terrace::polyhedral::isl::{Set, with_budget};
@@ -75,6 +76,8 @@ enum Known<'a> {
     Index(Term),
     /// The argument at a position, with its shape.
     Array(usize, &'a [i64]),
+    /// All elements of such an argument in one dimension, as the fallback of a C region sees them.
+    Flat(usize, &'a [i64]),
 }
 
 /// What is known of one function's values.
@@ -88,7 +91,7 @@ impl<'a> Values<'a> {
         match self.known.get(&value)? {
             Known::Number(number) => Some(Term::Constant(number.int().ok()?.signed())),
             Known::Index(term) => Some(term.clone()),
-            Known::Array(..) => None,
+            Known::Array(..) | Known::Flat(..) => None,
         }
     }
 
@@ -122,6 +125,8 @@ impl<'a> Values<'a> {
             for (&result, source) in ir.results(op).iter().zip(ir.operands(op)) {
                 self.known.extend(self.known.get(source).cloned().map(|known| (result, known)));
             }
+        } else if let Some(view) = ir.cast::<memref::ReinterpretCast>(op) {
+            self.known.extend(self.flattened(view).map(|known| (ir.results(op)[0], known)));
         } else if let &[result] = ir.results(op) {
             let known = self.number(op).map(Known::Number).or_else(|| match self.index(op)? {
                 Term::Constant(value) => Datum::from_bits(value as u64, ir.ty(result), ir.context()).map(Known::Number),
@@ -129,6 +134,39 @@ impl<'a> Values<'a> {
             });
             self.known.extend(known.map(|known| (result, known)));
         }
+    }
+
+    /// The constraint under which the expression for the result of `op` is right, if it may wrap around.
+    fn without_wrapping(&self, op: Op) -> Option<String> {
+        let ir = self.ir;
+        let &[result] = ir.results(op) else { return None };
+        let Known::Index(term) = self.known.get(&result)? else { return None };
+        if ir.is::<arith::IndexCastUI>(op) || ir.is::<arith::ExtUI>(op) {
+            return Some(format!("0 <= {term}"));
+        }
+        (ir.ty(result) == Type::i32()).then(|| format!("{} <= {term} <= {}", i32::MIN, i32::MAX))
+    }
+
+    fn flattened(&self, view: memref::ReinterpretCast) -> Option<Known<'a>> {
+        let ir = self.ir;
+        let &Known::Array(position, shape) = self.known.get(&view.source(ir))? else { return None };
+        let is_dense = |value: Value| ir.ty(value).as_memref().is_some_and(|ty| ty.layout.is_none());
+        let is_flat = view.sizes(ir).len() == 1 && is_dense(view.source(ir)) && is_dense(ir.results(view)[0]);
+        is_flat.then_some(Known::Flat(position, shape))
+    }
+
+    /// Whether `condition` is known to be false, or is a conjunction with a part that is.
+    fn fails(&self, condition: Value) -> bool {
+        let mut parts = vec![condition];
+        for _ in 0..MAX_OPS {
+            let Some(part) = parts.pop() else { break };
+            if matches!(self.term(part), Some(Term::Constant(0))) {
+                return true;
+            }
+            let conjunction = self.ir.defining_op(part).filter(|&op| self.ir.is::<arith::AndI>(op));
+            parts.extend(conjunction.into_iter().flat_map(|op| self.ir.operands(op)));
+        }
+        false
     }
 
     fn number(&self, op: Op) -> Option<Datum> {
@@ -143,7 +181,7 @@ impl<'a> Values<'a> {
         let ir = self.ir;
         let operand = |position: usize| self.term(ir.operands(op)[position]);
         match ir.kind(op) {
-            _ if !ir.ty(ir.results(op)[0]).is_index() => None,
+            _ if !is_countable(ir.ty(ir.results(op)[0])) => None,
             _ if let Some(apply) = ir.cast::<affine::Apply>(op) => self.least(&apply.applied(ir)),
             _ if let Some(min) = ir.cast::<affine::Min>(op) => self.least(&min.applied(ir)),
             _ if let Some(max) = ir.cast::<affine::Max>(op) => self.greatest(&max.applied(ir)),
@@ -151,7 +189,8 @@ impl<'a> Values<'a> {
                 (Known::Array(_, shape), Term::Constant(at)) => shape.get(at as usize).copied().map(Term::Constant),
                 _ => None,
             },
-            kind if kind == arith::IndexCast::kind() => operand(0),
+            kind if kind == arith::IndexCast::kind() || kind == arith::ExtSI::kind() => operand(0),
+            kind if kind == arith::IndexCastUI::kind() || kind == arith::ExtUI::kind() => operand(0),
             kind if kind == arith::AddI::kind() => Term::binary(AffineOp::Add, &operand(0)?, &operand(1)?),
             kind if kind == arith::MulI::kind() => Term::binary(AffineOp::Mul, &operand(0)?, &operand(1)?),
             kind if kind == arith::SubI::kind() => Term::binary(
@@ -189,6 +228,10 @@ impl<'a> Values<'a> {
     }
 }
 
+fn is_countable(ty: Type) -> bool {
+    ty.is_index() || ty == Type::i64() || ty == Type::i32()
+}
+
 /// The iterations that reach some place.
 #[derive(Clone, Default)]
 struct Domain {
@@ -205,6 +248,8 @@ impl Domain {
 struct Search<'a> {
     module: &'a Ir,
     ops_left: usize,
+    /// Whether this is the fallback of a C region, which computes subscripts in the types of C.
+    is_in_fallback: bool,
 }
 
 /// The first access that `function` is sure to make outside one of `inputs`, which fit its signature.
@@ -214,7 +259,7 @@ pub(super) fn find_overrun<'a>(module: &'a Ir, function: &'a Ir, inputs: &'a [In
         Input::Number(number) => number.int().ok().map(|_| Known::Number(number.clone())),
         Input::Array(array) => Some(Known::Array(position, &array.shape)),
     });
-    let mut search = Search { module, ops_left: MAX_OPS };
+    let mut search = Search { module, ops_left: MAX_OPS, is_in_fallback: false };
     with_budget(DEFAULT_BUDGET, || search.function(function, args.collect(), &Domain::default()))
 }
 
@@ -226,12 +271,19 @@ impl<'a> Search<'a> {
 
     fn region(&mut self, values: &mut Values<'a>, region: Region, domain: &Domain) -> Option<Overrun<'a>> {
         let ir = values.ir;
+        let mut domain = domain.clone();
         for op in ir.ops(ir.entry_block(region)?) {
             self.ops_left = self.ops_left.checked_sub(1)?;
-            if let Some(overrun) = with_stack(|| self.op(values, op, domain)) {
+            if let Some(overrun) = with_stack(|| self.op(values, op, &domain)) {
                 return Some(overrun);
             }
             values.learn(op);
+            match values.without_wrapping(op) {
+                Some(constraint) if self.is_in_fallback => domain = domain.and(&constraint),
+                // Elsewhere such values are data, and constraints on them would hide iterations from the search.
+                Some(_) => _ = values.known.remove(&ir.results(op)[0]),
+                None => {}
+            }
         }
         None
     }
@@ -249,7 +301,18 @@ impl<'a> Search<'a> {
             self.region(values, regions[0], &domain.and(&condition))
                 .or_else(|| self.region(values, regions[1], &domain.and(&format!("(not ({condition}))"))))
         } else if let Some(branch) = ir.cast::<scf::If>(op) {
+            let is_c_region = ir.attr(op, RUN_TIME_TEST).is_some();
             match values.term(branch.condition(ir)) {
+                // The fast version tells better where the call goes astray, but only the fallback whether it does.
+                _ if is_c_region && values.fails(branch.condition(ir)) => {
+                    self.is_in_fallback = true;
+                    let overrun = self.region(values, regions[1], domain);
+                    self.is_in_fallback = false;
+                    let overrun = overrun?;
+                    self.region(values, regions[0], domain).or(Some(overrun))
+                }
+                // At most the test for overlap fails, and then both versions access the same elements.
+                _ if is_c_region => self.region(values, regions[0], domain),
                 Some(Term::Constant(holds)) => self.region(values, regions[usize::from(holds == 0)], domain),
                 // As behind a test for overlap: one side runs, so it is enough that both go astray.
                 _ if domain.counters == 0 => {
@@ -257,6 +320,8 @@ impl<'a> Search<'a> {
                 }
                 _ => None,
             }
+        } else if ir.is::<memref::AllocaScope>(op) {
+            self.region(values, regions[0], domain)
         } else {
             let mut inner = domain.clone();
             for (value, start, end, step) in values.loops(op)? {
@@ -274,16 +339,27 @@ impl<'a> Search<'a> {
 }
 
 fn overrun<'a>(values: &Values<'a>, access: &Access, domain: &Domain, location: Location) -> Option<Overrun<'a>> {
-    let &Known::Array(position, shape) = values.known.get(&access.buffer)? else { return None };
     let counters: String = (0..domain.counters).map(|depth| format!(", i{depth}")).collect();
-    access.map.results().iter().zip(shape).enumerate().find_map(|(dimension, (&expr, size))| {
-        let first = values.expression(expr, access.map, &access.operands)?;
-        let length = if dimension + 1 == shape.len() { access.length } else { 1 };
+    let rank = access.map.results().len();
+    let outside = |dimension: usize, size: i64| {
+        let first = values.expression(access.map.results()[dimension], access.map, &access.operands)?;
+        let length = if dimension + 1 == rank { access.length } else { 1 };
         let Domain { constraints, .. } = domain;
         let text = format!(
             "{{ [at{counters}] : at >= {first} and at < {first} + {length} and (at < 0 or at >= {size}){constraints} }}"
         );
         let point = Set::parse(&text).and_then(|outside| outside.any_point()).ok()??;
-        Some(Overrun { position, shape, dimension, subscript: point[0], location })
-    })
+        Some(point[0])
+    };
+    match *values.known.get(&access.buffer)? {
+        Known::Array(position, shape) => shape.iter().enumerate().find_map(|(dimension, &size)| {
+            Some(Overrun { position, shape, dimension, subscript: outside(dimension, size)?, location })
+        }),
+        Known::Flat(position, shape) => {
+            let element = outside(0, shape.iter().product())?;
+            let row_length: i64 = shape.iter().skip(1).product();
+            Some(Overrun { position, shape, dimension: 0, subscript: element.div_euclid(row_length.max(1)), location })
+        }
+        Known::Number(_) | Known::Index(_) => None,
+    }
 }

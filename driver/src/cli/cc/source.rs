@@ -41,13 +41,13 @@ impl SourceFlags {
             .collect()
     }
 
-    pub fn read(&self, context: &Context, source: &Path, tests_overlap: bool) -> Outcome<Unit> {
+    pub fn read(&self, context: &Context, source: &Path, embedded: bool) -> Outcome<Unit> {
         // With the definitions of macros kept, generated names can avoid them.
         let flags = [self.words(), vec!["-dD".into()]].concat();
         let Preprocessed { text, warnings } = system::preprocess(&flags, source)?;
         tell(&warnings);
         let mut options = Options::default();
-        options.tests_overlap = tests_overlap;
+        options.embedded = embedded;
         let unit = Unit::read(context, text, &options);
         if unit.regions.is_empty() && unit.refusals.is_empty() {
             let message = format_args!("'{}' has no '#pragma scop'", source.display());

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use terrace_backends::c::{Binding, emit_body};
+use terrace_backends::c::{Binding, Standard, emit_body};
 use terrace_frontend::{Argument, Form};
 use terrace_ir::pass::Pipeline;
 use terrace_ir::{Context, Diagnostic, Location, Name};
@@ -29,14 +29,17 @@ pub(in crate::cli) fn translate(
             let function =
                 function.ok_or_else(|| Diagnostic::error(Location::Unknown, "the passes removed a region"))?;
             let arguments: Vec<_> = region.arguments().iter().map(|it| (binding(it), it.element)).collect();
-            emit_body(function, &arguments, &|name| words.contains(name.as_bytes()))
+            let standard = if region.declares_counters() { Standard::C99 } else { Standard::C89 };
+            emit_body(function, &arguments, standard, &|name| words.contains(name.as_bytes()))
         })
     })
 }
 
 fn binding(argument: &Argument) -> Binding<'_> {
     match &argument.form {
-        Form::Value | Form::Variable => Binding::Variable(&argument.name),
+        Form::Value => Binding::Variable(&argument.name),
+        Form::Variable { name, is_shared: false } => Binding::Variable(name),
+        Form::Variable { name, is_shared: true } => Binding::Shared(name),
         Form::Array { base, sizes, is_flat: true } => Binding::Flat(base, sizes),
         Form::Array { base, sizes, is_flat: false } => Binding::Nested(base, sizes),
     }

@@ -90,7 +90,7 @@ impl Compiler<'_> {
         options.short_enums = arguments.is_on(&["-fshort-enums"], &["-fno-short-enums"]);
         options.wrapping = arguments.is_on(&["-fwrapv", "-fno-strict-overflow"], &["-fno-wrapv"]);
         options.loose_aliasing = arguments.is_on(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]);
-        options.tests_overlap = true;
+        options.embedded = true;
         options.floats = FloatFlags::read(arguments.flags()).rules();
         options.ignores_openmp = !self.platform.follows_openmp(arguments);
         options.ignores_openacc = !self.platform.follows_openacc();

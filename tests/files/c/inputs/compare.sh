@@ -1,7 +1,7 @@
 #!/bin/bash
 # compare.sh KERNELS.c FALLBACKS [FLAG]...
 # Terrace has to take every region, and both its object and its C have to print what the system compiler's code does.
-# The program may fall back to a region's own text exactly FALLBACKS times.
+# The program may take the fallback of a region exactly FALLBACKS times.
 set -euo pipefail
 source=$1 fallbacks=$2
 shift 2

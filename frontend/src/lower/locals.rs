@@ -1,0 +1,249 @@
+//! The arrays that a region declares. They take no more stack than in C, but for a few small ones.
+//!
+//! Each gets a `memref.alloca_scope` around the statements of its block. Such a scope would split a nest of loops for the
+//! scheduler, so it moves out of the loops where that takes no more stack:
+//!
+//! ```text
+//! for i in 0..n { double t[m]; BODY }   =>   scope { t = alloca(0 < n ? m : 0); for i in 0..n { BODY } }
+//! ```
+
+use std::ops::Range;
+
+use terrace_dialects::arith::{self, AndI, Select};
+use terrace_dialects::memref::{Alloca, AllocaScope, AllocaScopeReturn};
+use terrace_ir::prelude::*;
+
+use super::{Lowering, Step, Version};
+use crate::interface::Interface;
+use crate::tree::{Expr, ExprKind, Loop, Statement, Taken, Uses, VariableId, refuse};
+use crate::types::Scalar;
+
+/// Arrays of a fixed size last for the whole region, and so need no scope, until together they have this many bytes.
+const SMALL_ARRAYS_BYTES: i128 = 2048;
+
+/// How long each of the region's own arrays lasts.
+pub(super) struct Lifetimes {
+    small: Vec<VariableId>,
+    /// In the order of their declarations.
+    scoped: Vec<ScopedArray>,
+}
+
+#[derive(Clone)]
+struct ScopedArray {
+    variable: VariableId,
+    /// The tokens of the statements during which it is allocated.
+    extent: Range<usize>,
+    is_fixed: bool,
+}
+
+impl Lifetimes {
+    pub fn new(interface: &Interface<'_>) -> Taken<Self> {
+        let mut lifetimes = Self { small: Vec::new(), scoped: Vec::new() };
+        let mut small_bytes = 0;
+        for &variable in interface.uses.all.iter().filter(|&&id| interface.is_local(id) && interface.is_array(id)) {
+            check_lengths(interface, variable)?;
+            let bytes = interface.variables[variable].ty.size();
+            if let Some(bytes) = bytes.filter(|&bytes| bytes <= SMALL_ARRAYS_BYTES - small_bytes) {
+                small_bytes += bytes;
+                lifetimes.small.push(variable);
+                continue;
+            }
+            // From the start of its block, so as not to part the loops there, unless another array ends in between.
+            let declared = interface.variables[variable].at;
+            let block = block_around(interface, declared);
+            let follows_another =
+                lifetimes.scoped.iter().any(|other| (block.start..declared).contains(&other.extent.end));
+            let start = if follows_another { declared } else { block.start };
+            lifetimes.scoped.push(ScopedArray { variable, extent: start..block.end, is_fixed: bytes.is_some() });
+        }
+        Ok(lifetimes)
+    }
+}
+
+/// An array is not allocated exactly where it is declared, so its lengths must be the same throughout.
+fn check_lengths(interface: &Interface<'_>, array: VariableId) -> Taken {
+    let mut read = Uses::default();
+    interface.shape(array).1.into_iter().flatten().for_each(|length| read.add(length));
+    for &scalar in read.all.intersection(&interface.aliased) {
+        if interface.uses.written.iter().any(|&written| interface.may_clobber(scalar, written)) {
+            let [array, scalar] = [array, scalar].map(|id| &interface.variables[id]);
+            let reason = format_args!("its length reads '{}', which the region may change", scalar.name);
+            return refuse(array.at, format_args!("'{}'", array.name), reason);
+        }
+    }
+    Ok(())
+}
+
+/// The tokens of the innermost block around the token `at`, or else those of the region.
+fn block_around(interface: &Interface<'_>, at: usize) -> Range<usize> {
+    let unmatched = |tokens: &mut dyn Iterator<Item = usize>, opening: &str, closing: &str| {
+        let mut depth = 0;
+        for at in tokens {
+            let word = interface.tokens[at].spelling();
+            depth += i32::from(word == opening) - i32::from(word == closing);
+            if depth < 0 {
+                return Some(at);
+            }
+        }
+        None
+    };
+    let region = &interface.scop.tokens;
+    let start = unmatched(&mut (region.start..at).rev(), "}", "{").unwrap_or(region.start);
+    let end = unmatched(&mut (at..region.end), "{", "}").unwrap_or(region.end);
+    start..end
+}
+
+/// A token of the statement that is in none of its blocks.
+fn position(statement: &Statement) -> usize {
+    match statement {
+        Statement::Evaluate(expr) | Statement::If { condition: expr, .. } => expr.at,
+        Statement::For(counted) => counted.at,
+    }
+}
+
+/// Whether C has all of `arrays`, which are in the order of their declarations, on the stack at some one time.
+fn coexist(arrays: &[ScopedArray]) -> bool {
+    arrays.windows(2).all(|pair| pair[0].extent.contains(&pair[1].extent.start))
+}
+
+impl Lowering<'_> {
+    pub(super) fn allocate_small_arrays(&mut self) -> Step {
+        let lifetimes = self.lifetimes;
+        self.inside(self.prologue, |this| {
+            lifetimes.small.iter().try_for_each(|&array| this.allocate_array(array, None))
+        })
+    }
+
+    /// Allocates the array here. If `is_reached` is false at run time, C would not, so the array is empty.
+    pub(super) fn allocate_array(&mut self, variable: VariableId, is_reached: Option<Value>) -> Step {
+        let (element, lengths) = self.interface.shape(variable);
+        let mut dynamic = Vec::new();
+        for (length, size) in lengths.into_iter().flatten().zip(self.found.arrays[&variable].sizes.clone()) {
+            let Some(size) = size.filter(|size| size.as_constant().is_none()) else { continue };
+            let mut size = match self.version {
+                Version::Fast => self.index(size),
+                Version::Fallback => self.value_as_index(length)?,
+            };
+            if let Some(is_reached) = is_reached {
+                let builder = &mut self.builder();
+                let zero = arith::index(builder, 0);
+                size = Select::build(builder, is_reached, size, zero);
+            }
+            dynamic.push(size);
+        }
+        let ty = self.found.arrays[&variable].ty(element);
+        let array = Alloca::build(&mut self.builder(), &dynamic, &[], ty);
+        self.bind_array(variable, array);
+        Ok(())
+    }
+
+    /// Lowers the region's statements. If its arrays are of fixed sizes and coexist, one scope holds them all.
+    pub(super) fn whole_region(&mut self) -> Step {
+        let body = &self.interface.scop.body;
+        let arrays = &self.lifetimes.scoped;
+        if arrays.is_empty() || !coexist(arrays) || !arrays.iter().all(|array| array.is_fixed) {
+            return self.statements(body);
+        }
+        let all: Vec<_> = arrays.iter().map(|array| (array.variable, None)).collect();
+        self.in_scope(&all, |this| this.statements(body))
+    }
+
+    /// Lowers `statements`, with a scope around those in the extent of an array.
+    pub(super) fn statements(&mut self, mut statements: &[Statement]) -> Step {
+        while let Some(first) = statements.first() {
+            let starting = self.unallocated().filter(|array| array.extent.contains(&position(first)));
+            let outermost = starting.max_by_key(|array| array.extent.end).cloned();
+            let Some(ScopedArray { extent, .. }) = outermost else {
+                self.statement_with_arrays(first)?;
+                statements = &statements[1..];
+                continue;
+            };
+            let length = statements.iter().take_while(|statement| extent.contains(&position(statement))).count();
+            let (within, later) = statements.split_at(length);
+            let alike = self.unallocated().filter(|array| array.extent == extent);
+            let arrays: Vec<_> = alike.map(|array| (array.variable, None)).collect();
+            self.in_scope(&arrays, |this| this.statements(within))?;
+            statements = later;
+        }
+        Ok(())
+    }
+
+    fn unallocated(&self) -> impl Iterator<Item = &ScopedArray> {
+        self.lifetimes.scoped.iter().filter(|array| !self.memrefs.contains_key(&array.variable))
+    }
+
+    /// Lowers `statement`. If it is a loop, the arrays of its body are allocated before it where they can be.
+    fn statement_with_arrays(&mut self, statement: &Statement) -> Step {
+        let may_lift = self.version == Version::Fast && self.unallocated().next().is_some();
+        let (Statement::For(counted), true) = (statement, may_lift) else { return self.statement(statement) };
+        let used = Uses::of(std::slice::from_ref(statement)).all;
+        let inner: Vec<ScopedArray> =
+            self.unallocated().filter(|array| used.contains(&array.variable)).cloned().collect();
+        let loops_around = |array: &ScopedArray| match array.is_fixed {
+            true => Some(Vec::new()),
+            false => self.invariant_loops_around(counted, array),
+        };
+        let nests: Option<Vec<Vec<&Loop>>> = inner.iter().map(loops_around).collect();
+        let Some(nests) = nests.filter(|_| !inner.is_empty() && coexist(&inner)) else {
+            return self.statement(statement);
+        };
+
+        let mut arrays = Vec::new();
+        for (array, nest) in inner.iter().zip(nests) {
+            arrays.push((array.variable, self.all_entered(&nest)?));
+        }
+        self.in_scope(&arrays, |this| this.statement(statement))
+    }
+
+    /// The loops from `outer` to the block of `array`, if only loops lie between and their bounds are known beforehand.
+    fn invariant_loops_around<'t>(&self, outer: &'t Loop, array: &ScopedArray) -> Option<Vec<&'t Loop>> {
+        let mut nest = vec![outer];
+        loop {
+            let innermost = nest[nest.len() - 1];
+            let mut bounds = innermost.tests.iter().map(|(_, bound)| bound);
+            if !self.is_invariant(&innermost.start) || !bounds.all(|bound| self.is_invariant(bound)) {
+                return None;
+            }
+            if innermost.body.iter().any(|statement| array.extent.contains(&position(statement))) {
+                return Some(nest);
+            }
+            nest.push(innermost.body.iter().find_map(|statement| match statement {
+                Statement::For(inner) if Uses::of(&inner.body).all.contains(&array.variable) => Some(inner),
+                _ => None,
+            })?);
+        }
+    }
+
+    /// Builds the `i1` that says whether each of the loops, if there are any, has an iteration.
+    fn all_entered(&mut self, nest: &[&Loop]) -> Step<Option<Value>> {
+        let mut all = None;
+        for counted in nest {
+            for (relation, bound) in &counted.tests {
+                let sides = [counted.start.clone().converted(bound.ty), bound.clone()];
+                let first_test =
+                    Expr { kind: ExprKind::Compare(*relation, sides.into()), ty: Scalar::INT, at: counted.at };
+                let passes = self.truth(&first_test)?;
+                all = Some(all.map_or(passes, |others| AndI::build(&mut self.builder(), others, passes)));
+            }
+        }
+        Ok(all)
+    }
+
+    /// Builds a scope that holds `arrays`, each with the condition under which C reaches it.
+    fn in_scope(&mut self, arrays: &[(VariableId, Option<Value>)], build: impl FnOnce(&mut Self) -> Step) -> Step {
+        let scope = AllocaScope::build(&mut self.builder(), &[]);
+        let body = self.ir.append_block(scope.body(&self.ir), &[]);
+        let end = AllocaScopeReturn::build(&mut Builder::new(&mut self.ir, InsertPoint::End(body), self.location), &[]);
+        // What is known of scalars in the scope holds after it too, which `inside` would forget.
+        let outer_point = std::mem::replace(&mut self.point, InsertPoint::Before(end.into()));
+        for &(variable, is_reached) in arrays {
+            self.allocate_array(variable, is_reached)?;
+        }
+        with_stack(|| build(self))?;
+        self.point = outer_point;
+        for (variable, _) in arrays {
+            self.memrefs.remove(variable);
+        }
+        Ok(())
+    }
+}
