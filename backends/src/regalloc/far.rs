@@ -4,6 +4,10 @@
 //! many blocks. So is coalescing a value that very many blocks read. Such a value is stored where it is defined and
 //! loaded in each other block that reads it, and the allocator sees only these short lives.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
 /// How many pairs of a value and a block that it crosses a function may have for each op, and besides.
@@ -21,8 +25,8 @@ struct Life {
     readers: usize,
 }
 
-/// The values to keep in memory when the blocks are in this order.
-pub(super) fn far_values(ir: &Ir, order: &[Block]) -> Vec<Value> {
+/// The values to keep in memory when the blocks are in this order, each with the number of its slot.
+pub(super) fn far_slots(ir: &Ir, order: &[Block]) -> FxHashMap<Value, usize> {
     let (mut lives, mut defined, mut op_count) = (SideTable::<Value, Life>::default(), Vec::new(), 0);
     for (position, &block) in order.iter().enumerate() {
         let params = if position == 0 { &[] } else { ir.args(block) };
@@ -41,5 +45,45 @@ pub(super) fn far_values(ir: &Ir, order: &[Block]) -> Vec<Value> {
     let crossings: usize = defined.iter().map(|&value| lives[value].blocks.len()).sum();
     let is_too_many = crossings > SPARE_CROSSINGS + CROSSINGS_PER_OP * op_count;
     defined.retain(|&value| is_too_many && lives[value].blocks.len() > MAX_NEAR || lives[value].readers > MAX_READERS);
-    defined
+    share_slots(&defined, &lives, &cycle_ends(ir, order))
+}
+
+/// For each position, the last one from which control can come back to it or to before it.
+fn cycle_ends(ir: &Ir, order: &[Block]) -> Vec<usize> {
+    let mut positions = SideTable::<Block, usize>::default();
+    order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
+    let mut ends: Vec<usize> = (0..order.len()).collect();
+    for (position, &block) in order.iter().enumerate() {
+        for &next in ir.block_successors(block) {
+            ends[positions[next]] = ends[positions[next]].max(position);
+        }
+    }
+    // First one step back, from anywhere; then any number of steps.
+    for position in 1..ends.len() {
+        ends[position] = ends[position].max(ends[position - 1]);
+    }
+    for position in (0..ends.len()).rev() {
+        ends[position] = ends[ends[position]];
+    }
+    ends
+}
+
+/// Linear scan over `values`, which are in the order of their definitions. One that is last read in a loop keeps its
+/// slot to the end of the outermost loop.
+fn share_slots(values: &[Value], lives: &SideTable<Value, Life>, cycle_ends: &[usize]) -> FxHashMap<Value, usize> {
+    let mut slots = FxHashMap::default();
+    let mut busy_until = BinaryHeap::<Reverse<(usize, usize)>>::new();
+    for &value in values {
+        let blocks = &lives[value].blocks;
+        let slot = match busy_until.peek() {
+            Some(&Reverse((end, slot))) if end < blocks.start => {
+                busy_until.pop();
+                slot
+            }
+            _ => busy_until.len(),
+        };
+        busy_until.push(Reverse((cycle_ends[blocks.end.max(blocks.start)], slot)));
+        slots.insert(value, slot);
+    }
+    slots
 }

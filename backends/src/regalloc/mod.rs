@@ -118,7 +118,7 @@ impl<'m, M: Machine> Problem<'m, M> {
     fn new(ir: &Ir, machine: &'m M) -> Result<Self> {
         let (order, flow, cold) = (loop_order(ir), ir.analysis::<ControlFlow>(), cold_blocks(ir));
         let (blocks, insts, operands) = Default::default();
-        let far_slots = far::far_values(ir, &order).into_iter().zip(0..).collect();
+        let far_slots = far::far_slots(ir, &order);
         let mut problem = Self { machine, blocks, insts, operands, vreg_count: 0, far_slots };
         let mut positions = SideTable::<Block, usize>::default();
         order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
