@@ -1,5 +1,6 @@
 //! Memrefs. A view costs nothing in C: it is other text for the same pointer.
 
+use rustc_hash::FxHashSet;
 use terrace_dialects::MixedIndex;
 use terrace_dialects::affine::ArrayRef;
 use terrace_dialects::memref::{self, ExtractStridedMetadata, GetGlobal, ReinterpretCast, SubView};
@@ -157,16 +158,26 @@ impl Writer<'_> {
         let bytes = Text::atom(format_args!("sizeof({element})")).times(&count);
         let alignment = ir.attr(op, "alignment").and_then(Attr::as_int);
         // A C variable ends with its block, and an `alloca` with the function.
-        let stays_in_block = ir.users(result).all(|user| ir.implements::<dyn MemoryAccess>(user))
+        let stays_in_block = !may_leave_block(ir, result)
             || ir.parent_block(op) == ir.body()
             || ir.parent_op(op).is_some_and(|outer| ir.is::<memref::AllocaScope>(outer));
+        // A product of doubles does not wrap.
+        let factors = sizes.iter().map(|size| size.cast("unsigned long"));
+        let true_bytes =
+            factors.fold(Text::atom(format_args!("sizeof({element})")).cast("double"), |all, size| all.times(&size));
         let mut memref = Memref::dense(name.clone(), sizes);
-        if ir.is::<memref::Alloc>(op) {
+        if let Some(alloc) = ir.cast::<memref::Alloc>(op) {
             let source = alignment.map_or(format!("malloc({bytes})"), |to| {
                 format!("aligned_alloc({to}, ({bytes} + {to} - 1) / {to} * {to})")
             });
-            self.line(format_args!("{element} *{name} = __builtin_{source};"));
+            self.line(format_args!("{element} *{name} = {true_bytes} > __PTRDIFF_MAX__ / 2 ? 0 : __builtin_{source};"));
+            if !alloc.may_fail(ir) {
+                self.line(format_args!("if (!{name} && {true_bytes} > 0) __builtin_trap();"));
+            }
         } else if !stays_in_block {
+            let mut around_scope = ir.ancestors(op).skip_while(|&outer| !ir.is::<memref::AllocaScope>(outer));
+            let piles_up = around_scope.any(|outer| ir.implements::<dyn LoopLike>(outer));
+            ensure!(ir, op, !piles_up, "cannot be written in C, which cannot free it at the end of its scope");
             // `__builtin_alloca_with_align` would end with the block.
             let source = alignment.map_or(format!("__builtin_alloca({bytes})"), |to| {
                 format!("(void *)(((unsigned long)__builtin_alloca({bytes} + {to}) + {to} - 1) / {to} * {to})")
@@ -251,4 +262,19 @@ impl Writer<'_> {
 pub(super) fn alignment_attribute(ir: &Ir, op: impl Into<Op>) -> String {
     let alignment = ir.attr(op.into(), "alignment").and_then(Attr::as_int);
     alignment.map(|bytes| format!(" __attribute__((aligned({bytes})))")).unwrap_or_default()
+}
+
+/// Whether a terminator may pass `buffer`, or a memref that is made from it, out of its block.
+fn may_leave_block(ir: &Ir, buffer: Value) -> bool {
+    let mut seen = FxHashSet::default();
+    let mut pending = vec![buffer];
+    while let Some(memref) = pending.pop() {
+        for user in ir.users(memref).filter(|&user| seen.insert(user)) {
+            if ir.has_trait(user, Trait::Terminator) {
+                return true;
+            }
+            pending.extend(ir.results(user).iter().filter(|&&result| ir.ty(result).as_memref().is_some()));
+        }
+    }
+    false
 }
