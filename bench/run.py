@@ -9,6 +9,7 @@ import compiler
 import kernels
 import matmul
 import packets
+import regions
 import scaling
 import search
 
@@ -18,6 +19,7 @@ SUITES: dict[str, Callable[[Path, int], None]] = {
     "packets": packets.measure,
     "kernels": kernels.measure,
     "compiler": compiler.measure,
+    "regions": regions.measure,
     "scaling": scaling.measure,
     "search": search.measure,
 }

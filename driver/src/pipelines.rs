@@ -115,7 +115,7 @@ impl Optimize {
             O2.runs_if(self.unrolls_first(), "affine-unroll-short"),
             // Before loads are forwarded, which would tie statements together by scalars.
             O3.runs(format!(
-                "canonicalize,affine-schedule{{algorithm={algorithm} expand commute {tiles}{inner_tiles}}}"
+                "canonicalize,affine-schedule{{algorithm={algorithm} expand commute merge {tiles}{inner_tiles}}}"
             )),
         ]
     }

@@ -2,44 +2,74 @@
 
 use terrace_ir::Ir;
 
-use crate::transform::complete;
-use crate::{AffineRegion, Error, Result, Schedule, Scheduler};
+use crate::isl::{Part, weighted, with_part_of_budget};
+use crate::region::Web;
+use crate::{AffineRegion, Error, Result, Schedule};
 
 /// The shallowest band that pays for an array in place of a register: tiles of fewer loops have little to reuse.
 const MIN_BAND: usize = 3;
+/// Finding the last write for each read is parametric integer programming, whose pivots are slow.
+const FLOW_WEIGHT: u64 = 3;
 
-/// `region` with its complete schedule. If it may, it expands the temporaries that keep a statement out of a deep band.
-pub(crate) fn schedule_region(
+/// What expansion can do for a region.
+pub(crate) enum Choice {
+    Nothing,
+    /// The region with its temporaries expanded, and the schedule for that.
+    Expand(Box<AffineRegion>, Schedule),
+    /// It would gain, but the memory can be bounded only for each of the nests in it.
+    ExpandInParts,
+}
+
+/// Expands the temporaries that keep a statement out of a deep band under the region's `plain` schedule.
+pub(crate) fn choose(
     ir: &Ir,
-    region: AffineRegion,
-    scheduler: &dyn Scheduler,
-    may_expand: bool,
-) -> Result<(AffineRegion, Schedule)> {
-    let solve = |region: &AffineRegion| complete(&region.problem().solve(scheduler)?, region.problem());
-    let plain = solve(&region)?;
-    let loops = |id: usize| region.bodies[id].iterators.len();
-    let mut webs = if may_expand && (0..region.bodies.len()).any(|id| loops(id) >= MIN_BAND) {
-        region.webs(ir)?
-    } else {
-        Vec::new()
+    region: &AffineRegion,
+    plain: &Schedule,
+    solve: impl Fn(&AffineRegion) -> Result<Schedule>,
+) -> Result<Choice> {
+    let attempt = || {
+        let Some((expanded, schedule)) = expand_for_deeper_bands(ir, region, plain, &solve)? else {
+            return Ok(Choice::Nothing);
+        };
+        if expanded.fits_without_strips() {
+            return Ok(Choice::Expand(Box::new(expanded), schedule));
+        }
+        let Some(stripped) = expanded.in_strips()? else { return Ok(Choice::ExpandInParts) };
+        let schedule = solve(&stripped)?;
+        Ok(Choice::Expand(Box::new(stripped), schedule))
     };
+    match with_part_of_budget(Part::Half, attempt) {
+        Err(Error::Unsupported(_) | Error::OutOfBudget) => Ok(Choice::Nothing),
+        outcome => outcome,
+    }
+}
+
+fn expand_for_deeper_bands(
+    ir: &Ir,
+    region: &AffineRegion,
+    plain: &Schedule,
+    solve: impl Fn(&AffineRegion) -> Result<Schedule>,
+) -> Result<Option<(AffineRegion, Schedule)>> {
+    let loops = |id: usize| region.bodies[id].iterators.len();
+    if (0..region.bodies.len()).all(|id| loops(id) < MIN_BAND) {
+        return Ok(None);
+    }
+    let mut webs = weighted(FLOW_WEIGHT, || region.webs(ir))?;
     if webs.is_empty() {
-        return Ok((region, plain));
+        return Ok(None);
     }
     let before = plain.shape(region.problem())?.deepest_bands;
-    webs.retain(|web| web.statements.iter().any(|&id| loops(id) >= MIN_BAND && before[id] < loops(id)));
+    let could_gain = |web: &Web| web.statements.iter().any(|&id| loops(id) >= MIN_BAND && before[id] < loops(id));
+    webs.retain(could_gain);
     while !webs.is_empty() {
         let expanded = region.expanded(&webs)?;
-        let schedule = match solve(&expanded) {
-            Err(Error::Unsupported(_)) => break,
-            outcome => outcome?,
-        };
+        let schedule = solve(&expanded)?;
         let after = schedule.shape(expanded.problem())?.deepest_bands;
         let gains = |&id: &usize| after[id].min(loops(id)) >= MIN_BAND.max(before[id] + 1);
         webs.retain(|web| web.statements.iter().any(gains));
         if webs.len() == expanded.webs.len() {
-            return Ok((expanded, schedule));
+            return Ok(Some((expanded, schedule)));
         }
     }
-    Ok((region, plain))
+    Ok(None)
 }

@@ -21,6 +21,7 @@ mod error;
 mod expansion;
 mod generate;
 pub mod isl;
+mod job;
 mod manual;
 mod model;
 mod passes;
@@ -51,6 +52,7 @@ pub fn register(registry: &mut Registry) {
         .add("feautrier-1d", schedulers::Feautrier1d::new(schedulers::Latency))
         .add("isl", schedulers::Isl)
         .add("isl-feautrier", schedulers::IslFeautrier)
+        .add("locality", schedulers::Locality)
         .add("original", schedulers::Original)
         .add("piecewise", schedulers::Piecewise)
         .add("pluto", schedulers::Pluto::default());

@@ -4,31 +4,23 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use terrace_ir::pass::{Pass, PassContext};
-use terrace_ir::{Context, Diagnostic, Ir, LoopLike, Op, Trait, pass};
+use terrace_ir::{Context, Diagnostic, Ir, pass};
 
-use crate::expansion::schedule_region;
-use crate::generate::Replacement;
-use crate::isl::with_budget;
-use crate::region::holds_loop;
+use crate::job::Job;
+use crate::region::Granularity;
 use crate::schedulers::{Fusion, Original};
 use crate::transform::Tiling;
 use crate::transform::sizes::Caches;
-use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Schedule, Scheduler, Schedulers, find_regions};
+use crate::{DEFAULT_BUDGET, Scheduler, Schedulers};
 
 const DEFAULT_TILE: NonZeroU32 = NonZeroU32::new(32).unwrap();
-
-/// A region that is no deeper than this gets the whole budget.
-const USUAL_DEPTH: u64 = 6;
-
-/// Tiles that were not insisted on are given up if their edge cases need more copies of the average statement.
-const MAX_COPIES: usize = 12;
 
 /// Reorders the iterations of affine loops, as a scheduling algorithm chooses.
 #[pass("affine-schedule", on = function)]
 #[non_exhaustive]
 pub struct AffineSchedule {
-    /// The scheduler: `isl`, `pluto`, `feautrier`, `feautrier-1d`, `piecewise`, `isl-feautrier`, `original` or one that
-    /// was registered.
+    /// The scheduler: `locality`, `isl`, `pluto`, `feautrier`, `feautrier-1d`, `piecewise`, `isl-feautrier`, `original` or
+    /// one that was registered.
     #[default(Schedulers::DEFAULT.to_owned())]
     pub algorithm: String,
     /// What `feautrier-1d` optimises: `latency`, `lexmin`, `bounded-delay`, `dual` or one that was registered.
@@ -48,6 +40,8 @@ pub struct AffineSchedule {
     pub expand: bool,
     /// Whether statements that take the same integer minimum or maximum of a cell may change places.
     pub commute: bool,
+    /// Whether consecutive stores to one array at constant distances, as in an unrolled loop, are scheduled as one statement.
+    pub merge: bool,
     /// The most operations that the solver may spend on one region; 0 is any number.
     #[default(DEFAULT_BUDGET)]
     pub budget: u64,
@@ -69,8 +63,9 @@ impl Pass for AffineSchedule {
         let tiling = |size| Tiling { size, inner_size: self.inner_tile.unwrap_or(size), selective: true, caches };
         Job {
             scheduler,
-            expand: self.expand,
-            commute: self.commute,
+            granularity: if self.merge { Granularity::Unrolled } else { Granularity::Store },
+            may_expand: self.expand,
+            may_commute: self.commute,
             tiling: NonZeroU32::new(self.tile).or(caches.and(Some(DEFAULT_TILE))).map(tiling),
             budget: self.budget,
         }
@@ -104,84 +99,12 @@ impl Pass for AffineTile {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
         Job {
             scheduler: &Original,
-            expand: false,
-            commute: false,
+            granularity: Granularity::Store,
+            may_expand: false,
+            may_commute: false,
             tiling: Some(Tiling::new(self.size)),
             budget: self.budget,
         }
         .run(ir, context)
-    }
-}
-
-struct Job<'a> {
-    scheduler: &'a dyn Scheduler,
-    expand: bool,
-    commute: bool,
-    tiling: Option<Tiling>,
-    budget: u64,
-}
-
-impl Job<'_> {
-    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
-        let found = find_regions(ir);
-        for obstacle in found.obstacles {
-            context.remark(obstacle.location, format_args!("loop left as it is: {}", obstacle.reason));
-        }
-        found.runs.iter().try_for_each(|ops| self.run_on(ir, ops, context))
-    }
-
-    fn run_on(&self, ir: &mut Ir, ops: &[Op], context: &mut PassContext) -> terrace_ir::Result {
-        let nests: Vec<Op> = ops.iter().copied().filter(|&op| holds_loop(ir, op)).collect();
-        let location = ir.location(nests[0]);
-        match with_budget(self.budget_for(ir, &nests), || self.plan(ir, ops)) {
-            Ok(Some(replacement)) => {
-                let test =
-                    if replacement.tests_overlap() { ", if a run-time test finds the memrefs distinct" } else { "" };
-                context.remark(location, format_args!("loops reordered{test}"));
-                context.count("regions reordered", 1);
-                if replacement.expansions() > 0 {
-                    context.remark(location, format_args!("temporaries expanded: {}", replacement.expansions()));
-                }
-                return replacement.apply(ir);
-            }
-            Ok(None) => context.remark(location, "loops left as they are: the schedule keeps their order"),
-            Err(Error::OutOfBudget) if nests.len() > 1 => {
-                context.remark(location, format_args!("loop nests taken one by one: {}", Error::OutOfBudget));
-                return nests.iter().try_for_each(|&nest| self.run_on(ir, &[nest], context));
-            }
-            // A scheduler's fault, which its author wants to hear of even without remarks.
-            Err(error @ Error::Illegal(_)) => context.warn(location, format_args!("loops left as they are: {error}")),
-            Err(error) => context.remark(location, format_args!("loops left as they are: {error}")),
-        }
-        Ok(())
-    }
-
-    /// An operation of the solver takes longer the more dimensions there are, so a deep region gets fewer.
-    fn budget_for(&self, ir: &Ir, nests: &[Op]) -> u64 {
-        let is_loop = |&op: &Op| ir.implements::<dyn LoopLike>(op);
-        let depth = |&nest: &Op| {
-            let around = |op| ir.ancestors(op).take_while(|&outer| ir.is_within(outer, nest)).filter(is_loop).count();
-            ir.descendants(nest).filter(|&op| ir.has_trait(op, Trait::Terminator)).map(around).max()
-        };
-        let depth = nests.iter().filter_map(depth).max().unwrap_or(0) as u64;
-        self.budget.div_ceil((depth.pow(3) / USUAL_DEPTH.pow(3)).max(1))
-    }
-
-    fn plan(&self, ir: &Ir, ops: &[Op]) -> Result<Option<Replacement>> {
-        let region = AffineRegion::new(ir, ops)?;
-        let region = if self.commute { region.with_commuting_extremes(ir)? } else { region };
-        let (region, untiled) = schedule_region(ir, region, self.scheduler, self.expand)?;
-        let problem = region.problem();
-        let generate = |schedule: &Schedule| {
-            let is_new = !schedule.keeps_original_order(problem)?;
-            is_new.then(|| Replacement::new(ir, &region, schedule)).transpose()
-        };
-        let Some(tiling) = self.tiling else { return generate(&untiled) };
-        let most_copies = MAX_COPIES * problem.statements().len();
-        match generate(&tiling.apply(&untiled, problem)?) {
-            Ok(Some(tiled)) if tiling.selective && tiled.statement_copies() > most_copies => generate(&untiled),
-            Err(Error::Unsupported(_)) if tiling.selective => generate(&untiled),
-            outcome => outcome,
-        }
     }
 }

@@ -7,12 +7,13 @@ use terrace_polyhedral::isl::{Dim, Map};
 use terrace_polyhedral::{AffineRegion, Error, Problem, Result, Schedule, Schedulers, find_regions};
 
 /// Each scheduler, and whether it may find that there is no schedule of its kind.
-const SCHEDULERS: [(&str, bool); 12] = [
+const SCHEDULERS: [(&str, bool); 13] = [
     ("feautrier", false),
     ("feautrier-1d:bounded-delay", true),
     ("feautrier-1d:dual", true),
     ("feautrier-1d:latency", true),
     ("feautrier-1d:lexmin", true),
+    ("locality", false),
     ("isl", false),
     ("isl-feautrier", false),
     ("original", false),

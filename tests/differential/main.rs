@@ -11,14 +11,16 @@ mod tally;
 #[path = "../shared/writer.rs"]
 mod writer;
 
+use std::fs;
 use std::ops::Range;
+use std::path::PathBuf;
 
 use fastrand::Rng;
 use terrace::ir::pass::Report;
 use terrace::prelude::*;
 use terrace::tools::reduce;
 
-use self::programs::{Family, Program, regions};
+use self::programs::{Family, Program, Sizes, nests, regions};
 use self::routes::{Route, SCHEDULERS, interpret};
 use self::tally::Tally;
 
@@ -119,7 +121,7 @@ fn nests() {
 fn c_regions() {
     let mut tally = Tally::default();
     for seeds in batches(0..40) {
-        let (text, mut rng) = (regions::file(seeds.clone()), Rng::with_seed(seeds.start));
+        let (text, mut rng) = (regions::file(seeds.clone(), Sizes::Small), Rng::with_seed(seeds.start));
         let run = |build: &str| outside::shell("all.c", &text, &format!("{build} && ./a.out"));
         let expected = run("cc -w -ffp-contract=off all.c").unwrap();
         let level = match seeds.start / BATCH % 3 {
@@ -135,7 +137,7 @@ fn c_regions() {
         for (at, seed) in seeds.clone().enumerate() {
             if found.as_ref().map_or(at == 0, |found| found.get(at) != Some(&expected[at])) {
                 let (file, what) = match &found {
-                    Ok(_) => (regions::file(seed..seed + 1), format!("{build}: gives another checksum")),
+                    Ok(_) => (regions::file(seed..seed + 1, Sizes::Small), format!("{build}: gives another checksum")),
                     Err(error) => (text.clone(), error.clone()),
                 };
                 tally.fail(&format!("Regions{seed}.c"), &file, &what);
@@ -145,4 +147,28 @@ fn c_regions() {
     }
     // With `--strict`, each region has been taken.
     tally.finish("C regions", &[]);
+}
+
+/// Nests of real sizes compile, and most are within the solver's budget. `TERRACE_PROGRAMS` names a folder in which to
+/// keep them, for the benchmark that times this.
+#[test]
+fn real_sizes() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = std::env::var_os("TERRACE_PROGRAMS").map_or(scratch.path().to_owned(), PathBuf::from);
+    let mut tally = Tally::default();
+    for seed in seeds::seeds(0..20) {
+        let nest = (format!("nest{seed}.mlir"), nests::program(seed, Sizes::Real));
+        let region = (format!("region{seed}.c"), regions::file(seed..seed + 1, Sizes::Real));
+        for (name, text) in [nest, region] {
+            fs::write(folder.join(&name), &text).unwrap();
+            match outside::shell(&name, &text, &format!("terrace compile -O3 --remarks {name} -o new.o 2>&1")) {
+                Ok(remarks) => {
+                    let is_within_budget = !remarks.iter().any(|remark| remark.contains("solver's budget"));
+                    tally.count_fired(is_within_budget.then_some("enough budget"));
+                }
+                Err(error) => tally.fail(&name, &text, &error),
+            }
+        }
+    }
+    tally.finish("programs of real sizes", &[("enough budget", 90)]);
 }

@@ -14,8 +14,8 @@ use crate::programs::Family;
 const MAX_STEPS: u64 = 20_000_000;
 
 pub const SCHEDULERS: [&str; 9] = [
-    "isl",
-    "isl",
+    "locality",
+    "locality",
     "isl",
     "pluto",
     "pluto:max-fusion:wavefront",

@@ -1,21 +1,26 @@
 //! Building planned loops as `affine` ops.
 
 use terrace_dialects::affine::{self, AppliedMap, Apply, ArrayRef};
-use terrace_dialects::memref;
 use terrace_ir::{
-    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Builder, InsertPoint, IntegerSet, Ir, Mapping, Type, Value,
+    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Builder, InsertPoint, IntegerSet, Ir, Mapping, Value,
 };
 
 use super::plan::Step;
+use super::temporaries::Temporaries;
 use crate::AffineRegion;
-use crate::region::{Body, Web};
+use crate::region::{Body, Web, within_strips};
 
 /// Builds `steps`, with the given memref for each of the region's arrays.
-pub(super) fn emit(builder: &mut Builder<'_>, region: &AffineRegion, arrays: &[Value], steps: &[Step]) {
-    let mut emitter = Emitter { region, arrays, expanded: Vec::new(), counters: Vec::new() };
-    emitter.expanded = region.webs.iter().map(|web| emitter.allocate(builder, web)).collect();
-    emitter.steps(builder, steps);
-    emitter.expanded.into_iter().for_each(|buffer| _ = memref::Dealloc::build(builder, buffer));
+pub(super) fn emit(
+    builder: &mut Builder<'_>,
+    region: &AffineRegion,
+    arrays: &[Value],
+    temporaries: &Temporaries,
+    steps: &[Step],
+) {
+    let builder = &mut builder.at(builder.point());
+    let params = temporaries.enter_strips(builder, region);
+    Emitter { region, params, arrays, expanded: temporaries.buffers(), counters: Vec::new() }.steps(builder, steps);
 }
 
 pub(super) fn read_cell(builder: &mut Builder<'_>, cell: Value) -> Value {
@@ -24,6 +29,8 @@ pub(super) fn read_cell(builder: &mut Builder<'_>, cell: Value) -> Value {
 
 struct Emitter<'a> {
     region: &'a AffineRegion,
+    /// The value of each of its problem's parameters.
+    params: Vec<Value>,
     arrays: &'a [Value],
     /// The memref of each of the region's webs.
     expanded: Vec<Value>,
@@ -50,6 +57,7 @@ impl Emitter<'_> {
                 }
                 Step::If { constraints, then, otherwise } => self.branch(builder, constraints, then, otherwise),
                 Step::Instance { statement, coordinates } => {
+                    let coordinates = &within_strips(&self.region.strips, coordinates);
                     self.instance(builder, &self.region.bodies[*statement], coordinates);
                 }
             }
@@ -77,7 +85,7 @@ impl Emitter<'_> {
 
     fn instance(&self, builder: &mut Builder<'_>, body: &Body, coordinates: &[AffineExpr]) {
         let builder = &mut builder.at(builder.point());
-        let params: Vec<_> = (0..self.region.parameters().len()).map(AffineExpr::symbol).collect();
+        let params: Vec<_> = (0..self.params.len()).map(AffineExpr::symbol).collect();
         let mut mapping = Mapping::default();
         builder.set_current_location(body.location);
         if let Some(position) = body.copies_back {
@@ -143,42 +151,40 @@ impl Emitter<'_> {
     }
 
     fn within_box(&self, ir: &Ir, web: &Web, cell: &[AffineExpr]) -> AppliedMap {
-        let offsets = cell.iter().zip(&web.bounds).map(|(&subscript, &(least, _))| (subscript - least).simplify());
-        self.applied(ir, &offsets.collect::<Vec<_>>())
-    }
-
-    fn allocate(&self, builder: &mut Builder<'_>, web: &Web) -> Value {
-        let (mut shape, mut sizes) = (Vec::new(), Vec::new());
-        for &(least, greatest) in &web.bounds {
-            let extent = (greatest - least + 1).simplify();
-            shape.push(extent.as_constant().map(|extent| extent.max(0)));
-            if extent.as_constant().is_none() {
-                sizes.push(affine::Max::create(builder, &self.applied(builder, &[extent, 0.into()])));
-            }
+        let mut offsets = Vec::new();
+        for (position, (&subscript, extent)) in cell.iter().zip(&web.extents).enumerate() {
+            let first = self.region.strips.get(position).map_or(extent.least, |strip| strip.start);
+            offsets.push((subscript - first).simplify());
         }
-        memref::Alloc::build(builder, &sizes, &[], Type::memref(&shape, web.element))
+        self.applied(ir, &offsets)
     }
 
-    /// `results` over the values that they use. A parameter that counts a loop around the region must be a dimension.
     fn applied(&self, ir: &Ir, results: &[AffineExpr]) -> AppliedMap {
-        let counts_loop = |value: Value| {
-            let owner = ir
-                .defining_block(value)
-                .filter(|_| ir.defining_op(value).is_none())
-                .and_then(|block| ir.block_owner(block));
-            owner.is_some_and(|owner| ir.is::<affine::For>(owner) || ir.is::<affine::Parallel>(owner))
-        };
-        let (mut dims, mut symbols) = (self.counters.clone(), Vec::new());
-        let counters: Vec<_> = (0..dims.len()).map(AffineExpr::dim).collect();
-        let mut input = |&param: &Value| {
-            let (list, expr): (_, fn(_) -> _) =
-                if counts_loop(param) { (&mut dims, AffineExpr::dim) } else { (&mut symbols, AffineExpr::symbol) };
-            list.push(param);
-            expr(list.len() - 1)
-        };
-        let params: Vec<_> = self.region.parameters().iter().map(&mut input).collect();
-        let results = results.iter().map(|result| result.substitute(&counters, &params)).collect();
-        let map = AffineMap::new(dims.len(), symbols.len(), results);
-        AppliedMap::concat([&AppliedMap::new(map, &[dims, symbols].concat())])
+        applied(ir, &self.counters, &self.params, results)
     }
+}
+
+/// `results` over the values that they use. A parameter that counts a loop around the region must be a dimension.
+pub(super) fn applied(ir: &Ir, counters: &[Value], params: &[Value], results: &[AffineExpr]) -> AppliedMap {
+    let counts_loop = |value: Value| {
+        let block = ir.defining_block(value).filter(|_| ir.defining_op(value).is_none());
+        let owner = block.and_then(|block| ir.block_owner(block));
+        owner.is_some_and(|owner| ir.is::<affine::For>(owner) || ir.is::<affine::Parallel>(owner))
+    };
+    let mut dims = counters.to_vec();
+    let mut symbols = Vec::new();
+    let mut param_inputs = Vec::new();
+    for &param in params {
+        if counts_loop(param) {
+            param_inputs.push(AffineExpr::dim(dims.len()));
+            dims.push(param);
+        } else {
+            param_inputs.push(AffineExpr::symbol(symbols.len()));
+            symbols.push(param);
+        }
+    }
+    let counter_inputs: Vec<_> = (0..counters.len()).map(AffineExpr::dim).collect();
+    let results = results.iter().map(|result| result.substitute(&counter_inputs, &param_inputs)).collect();
+    let map = AffineMap::new(dims.len(), symbols.len(), results);
+    AppliedMap::concat([&AppliedMap::new(map, &[dims, symbols].concat())])
 }

@@ -3,17 +3,19 @@
 mod emit;
 mod listing;
 mod plan;
+mod temporaries;
 mod validate;
 
-use terrace_dialects::memref::overlap::OverlapTest;
-use terrace_dialects::{affine, memref, scf};
-use terrace_ir::{Builder, InsertPoint, Ir, LoopLike, Mapping, Op, Type, Value, ops};
+use terrace_dialects::memref::overlap::{OverlapTest, RUN_TIME_TEST, Versions};
+use terrace_dialects::{affine, arith, memref, scf};
+use terrace_ir::prelude::*;
 
 use self::plan::Step;
-use crate::isl::apart;
+use self::temporaries::Temporaries;
+use crate::isl::weighted;
 use crate::region::Array;
 use crate::transform::Marks;
-use crate::{AffineRegion, DEFAULT_BUDGET, Error, Result, Schedule};
+use crate::{AffineRegion, Error, Result, Schedule};
 
 /// New loops for a region, ready to take its place.
 pub struct Replacement {
@@ -39,7 +41,7 @@ impl Replacement {
             return Err(Error::Unsupported("memrefs may overlap, and their layouts allow no test for it".to_owned()));
         }
         let steps = plan::plan(schedule, marks, region.problem(), ir.context().index_width())?;
-        apart(DEFAULT_BUDGET, || validate::validate(&steps, region.problem()))?;
+        weighted(schedule.weight(region.problem())?, || validate::validate(&steps, region.problem()))?;
         Ok(Self { region: region.clone(), steps, overlap })
     }
 
@@ -66,8 +68,9 @@ impl Replacement {
         let mut builder = Builder::new(ir, start, region.location());
         let old: Vec<Value> = region.results.iter().map(|&(value, _)| value).collect();
         let types = builder.types(&old);
-        let Some(versions) = self.overlap.build(&mut builder, &types) else {
-            let new = self.build(&mut builder, Mapping::default());
+        let temporaries = Temporaries::allocate(&mut builder, region);
+        let Some(versions) = self.build_choice(&mut builder, temporaries.are_usable, &types) else {
+            let new = self.build(&mut builder, Mapping::default(), &temporaries);
             old.into_iter().zip(new).for_each(|(old, new)| ir.replace_uses(old, new));
             return region.ops.iter().rev().try_for_each(|&op| ir.erase_op(op));
         };
@@ -77,7 +80,9 @@ impl Replacement {
         for &(buffer, promised) in &versions.distinct {
             distinct.insert(buffer, promised);
         }
-        let new = self.build(&mut builder, distinct);
+        let new = self.build(&mut builder, distinct, &temporaries);
+        builder.set_point(start);
+        temporaries.free(&mut builder);
         ir.set_operand_group(versions.checked, 0, &new);
 
         region.ops.iter().for_each(|&op| ir.move_op(op, InsertPoint::Before(versions.fallback)));
@@ -88,8 +93,25 @@ impl Replacement {
         Ok(())
     }
 
+    /// Builds the choice between the new loops and the old, unless the new ones can always run.
+    fn build_choice(&self, builder: &mut Builder<'_>, has_memory: Option<Value>, results: &[Type]) -> Option<Versions> {
+        let versions = self.overlap.build(builder, results);
+        let Some(has_memory) = has_memory else { return versions };
+        if let Some(Versions { choice, .. }) = versions {
+            let are_apart = choice.condition(builder);
+            let both = arith::AndI::build(&mut builder.at(InsertPoint::Before(choice.into())), are_apart, has_memory);
+            builder.set_operand_group(choice, 0, &[both]);
+            return versions;
+        }
+        let choice = scf::If::build(builder, has_memory, results);
+        builder.set_attr(choice, RUN_TIME_TEST, Flag.to_attr());
+        let checked = choice.add_branch(builder, true).into();
+        let fallback = choice.add_branch(builder, false).into();
+        Some(Versions { choice, checked, fallback, distinct: Vec::new() })
+    }
+
     /// Builds the loops over the memrefs that `buffers` maps to, and returns the values that are used after them.
-    fn build(&self, builder: &mut Builder<'_>, buffers: Mapping) -> Vec<Value> {
+    fn build(&self, builder: &mut Builder<'_>, buffers: Mapping, expanded: &Temporaries) -> Vec<Value> {
         let region = &self.region;
         // The stack has one place for each cell, which iterations of an enclosing parallel loop must not share.
         let is_in_order = |op: Op| ops![affine::For, scf::For, scf::While].contains(&builder.kind(op));
@@ -106,7 +128,7 @@ impl Replacement {
             Array::Cell(ty) => memref::Alloca::build(&mut builder.at(entry), &[], &[], Type::memref(&[], ty)),
         };
         let arrays: Vec<Value> = region.scan.arrays.iter().map(&mut place).collect();
-        emit::emit(builder, region, &arrays, &self.steps);
+        emit::emit(builder, region, &arrays, expanded, &self.steps);
         let results = region.results.iter().map(|&(_, cell)| emit::read_cell(builder, arrays[cell])).collect();
         temporaries.into_iter().for_each(|cell| _ = memref::Dealloc::build(builder, cell));
         results

@@ -25,7 +25,7 @@ pub(super) fn validate(steps: &[Step], problem: &Problem) -> Result {
         times.push(time);
     }
     // The rest would double the time of compiling a tiled stencil.
-    if !has_strides(problem)? {
+    if !problem.has_strides()? {
         return Ok(());
     }
     for time in &times {
@@ -39,15 +39,6 @@ pub(super) fn validate(steps: &[Step], problem: &Problem) -> Result {
         }
     }
     Ok(())
-}
-
-fn has_strides(problem: &Problem) -> Result<bool> {
-    for statement in problem.statements() {
-        if !statement.domain.remove_divs()?.is_subset(&statement.domain)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 /// One place where a statement runs.

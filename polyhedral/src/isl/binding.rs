@@ -209,7 +209,7 @@ macro_rules! textual {
                 // SAFETY: the string is terminated, has nothing that isl misreads, and outlives the call, which gives a
                 // new object.
                 let read = || unsafe { super::binding::call(|ctx| $read(ctx, text.as_ptr())) };
-                super::context::parsing(text.count_bytes(), read)
+                super::budget::parsing(text.count_bytes(), read)
             }
         }
 

@@ -1,4 +1,4 @@
-//! The thread's isl context, its errors and its budget.
+//! The thread's isl context, its errors and its count of operations.
 //!
 //! The context lives exactly as long as something refers to it. So all objects on a thread share one context, none
 //! outlives it, and each job starts with a fresh one, whose count of operations cannot depend on earlier jobs.
@@ -25,8 +25,6 @@ unsafe extern "C" {
 const ON_ERROR_CONTINUE: c_int = 1;
 const ERROR_NONE: c_int = 0;
 const ERROR_QUOTA: c_int = 6;
-/// The entries that pivots update in the time of an average operation.
-const ENTRIES: u128 = 50;
 
 thread_local! {
     static CURRENT: Cell<*mut c_void> = const { Cell::new(null_mut()) };
@@ -71,7 +69,7 @@ impl Context {
     }
 
     /// isl does not show its counter, but every allocation fails once that has reached the limit.
-    fn is_out_of_operations(&self) -> bool {
+    pub(super) fn is_out_of_operations(&self) -> bool {
         unsafe extern "C" {
             fn isl_val_zero(ctx: *mut c_void) -> *mut c_void;
             fn isl_val_free(value: *mut c_void) -> *mut c_void;
@@ -85,13 +83,13 @@ impl Context {
         }
     }
 
-    fn limit(&self) -> c_ulong {
+    pub(super) fn limit(&self) -> c_ulong {
         // SAFETY: `self` keeps the context alive.
         unsafe { isl_ctx_get_max_operations(self.raw()) }
     }
 
     /// About how many operations count against the limit so far. Bisecting on the limit is the only way to ask.
-    fn operations(&self) -> c_ulong {
+    pub(super) fn operations(&self) -> c_ulong {
         let limit = self.limit();
         let (mut reached, mut unreached) = (0, limit);
         while unreached - reached > 1 {
@@ -104,13 +102,13 @@ impl Context {
     }
 
     /// Changes a limit that is in force, and keeps the count.
-    fn move_limit(&self, operations: c_ulong) {
+    pub(super) fn move_limit(&self, operations: c_ulong) {
         // SAFETY: `self` keeps the context alive.
         unsafe { isl_ctx_set_max_operations(self.raw(), operations.max(1)) }
     }
 
     /// Allows so many operations from now on; zero is any number.
-    fn set_limit(&self, operations: c_ulong) {
+    pub(super) fn set_limit(&self, operations: c_ulong) {
         // SAFETY: `self` keeps the context alive.
         unsafe {
             isl_ctx_reset_operations(self.raw());
@@ -126,92 +124,4 @@ impl Drop for Context {
             unsafe { isl_ctx_free(CURRENT.replace(null_mut())) }
         }
     }
-}
-
-/// Refuses a dense linear program that the whole budget would not pay for. isl counts a pivot as one operation however
-/// large the tableau, so its count alone would let such a program run for minutes.
-pub(super) fn afford(rows: usize, columns: usize) -> Result {
-    let (limit, entries) = (u128::from(Context::current().limit()), (rows as u128).pow(2) * columns as u128);
-    if limit != 0 && entries > limit * ENTRIES { Err(Error::OutOfBudget) } else { Ok(()) }
-}
-
-/// Takes from the budget what updating so many matrix `entries` is worth, before a step that isl's count underrates.
-pub(crate) fn charge(entries: u128) -> Result {
-    let context = Context::current();
-    let (limit, cost) = (context.limit(), c_ulong::try_from(entries / ENTRIES).unwrap_or(c_ulong::MAX));
-    match limit.saturating_sub(cost) {
-        _ if limit == 0 => Ok(()),
-        0 => Err(Error::OutOfBudget),
-        left => {
-            context.move_limit(left);
-            Ok(())
-        }
-    }
-}
-
-/// Runs `job`, with each of its operations counted `weight` times, and at least once.
-pub(crate) fn weighted<T>(weight: u64, job: impl FnOnce() -> T) -> T {
-    let context = Context::current();
-    let (limit, weight) = (context.limit(), c_ulong::try_from(weight).unwrap_or(c_ulong::MAX));
-    if limit == 0 || weight <= 1 {
-        return job();
-    }
-    let before = context.operations();
-    context.move_limit(before + (limit - before) / weight);
-    let outcome = job();
-    let spent = context.operations().saturating_sub(before);
-    context.move_limit(limit.saturating_sub(spent.saturating_mul(weight - 1)));
-    outcome
-}
-
-/// Runs `job` on an `allowance` of its own, and leaves the budget as it was. Without a budget there is no limit.
-pub(crate) fn apart<T>(allowance: u64, job: impl FnOnce() -> T) -> T {
-    let context = Context::current();
-    let limit = context.limit();
-    if limit == 0 {
-        return job();
-    }
-    let left = limit - context.operations();
-    context.set_limit(c_ulong::try_from(allowance).unwrap_or(c_ulong::MAX));
-    let outcome = job();
-    context.set_limit(left);
-    outcome
-}
-
-/// Runs `job`, which parses so many `bytes`, and charges for it only afterwards. isl's parser loses a token when it is
-/// cut short, and so only a text that is far costlier than it is long is cut short.
-pub(super) fn parsing<T>(bytes: usize, job: impl FnOnce() -> Result<T>) -> Result<T> {
-    const OPERATIONS_PER_BYTE: c_ulong = 200;
-    let context = Context::current();
-    let limit = context.limit();
-    if limit == 0 {
-        return job();
-    }
-    if context.is_out_of_operations() {
-        return Err(Error::OutOfBudget);
-    }
-    context.move_limit(limit.saturating_add(bytes as c_ulong * OPERATIONS_PER_BYTE));
-    let outcome = job();
-    context.move_limit(limit);
-    if context.is_out_of_operations() { Err(Error::OutOfBudget) } else { outcome }
-}
-
-/// Runs `job`, in which every call fails with [`Error::OutOfBudget`] once isl has done so many `operations`: its
-/// allocations and pivots. Zero sets no limit. Within another budget, the outer one alone counts.
-pub fn with_budget<T>(operations: u64, job: impl FnOnce() -> T) -> T {
-    struct Budget(Context);
-
-    impl Drop for Budget {
-        fn drop(&mut self) {
-            self.0.set_limit(0);
-        }
-    }
-
-    let context = Context::current();
-    if context.limit() != 0 {
-        return job();
-    }
-    context.set_limit(c_ulong::try_from(operations).unwrap_or(c_ulong::MAX));
-    let _budget = Budget(context);
-    job()
 }

@@ -47,6 +47,7 @@ methods! {
         pub fn least(position: usize) -> PwAff = take isl_map_dim_min;
         /// For each input, the greatest value of one coordinate of its outputs.
         pub fn greatest(position: usize) -> PwAff = take isl_map_dim_max;
+        fn fix_val(kind: Dim, position: usize, value: &Val) -> Map = take isl_map_fix_val;
         fn to_function() -> PwMultiAff = take isl_pw_multi_aff_from_map;
     }
 
@@ -183,6 +184,12 @@ impl PwAff {
     /// Its value, if it has the same everywhere.
     pub fn to_constant(&self) -> Result<Option<i64>> {
         Ok(self.to_row()?.filter(|row| row[1..].iter().all(|&factor| factor == 0)).map(|row| row[0]))
+    }
+
+    /// The function with `value` in place of the parameter at `position`.
+    pub(crate) fn with_parameter_fixed(&self, position: usize, value: i64) -> Result<Self> {
+        let fixed = self.to_map()?.fix_val(Dim::Param, position, &Val::new(value)?)?;
+        fixed.project_out(Dim::Param, position, 1)?.output(0)
     }
 
     /// The function plus a constant.

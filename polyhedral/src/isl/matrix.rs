@@ -110,22 +110,26 @@ impl Constraints {
 
     /// The same with the first variables as parameters, which have no names.
     pub(super) fn to_set_with_params(&self, params: usize) -> Result<BasicSet> {
-        // isl goes over each entry many times, and counts none of that.
-        super::charge(self.entries() as u128 * PASSES)?;
-        self.rows_to_set(&self.equalities, &self.inequalities, params)
+        self.to_set_in(&self.space(params)?)
     }
 
-    fn rows_to_set(&self, equalities: &[Vec<i64>], inequalities: &[Vec<i64>], params: usize) -> Result<BasicSet> {
+    /// The same in `space`, whose parameters and coordinates are the variables.
+    pub(crate) fn to_set_in(&self, space: &Space) -> Result<BasicSet> {
+        // isl goes over each entry many times, and counts none of that.
+        super::charge(self.entries() as u128 * PASSES)?;
+        self.rows_to_set(&self.equalities, &self.inequalities, space)
+    }
+
+    fn rows_to_set(&self, equalities: &[Vec<i64>], inequalities: &[Vec<i64>], space: &Space) -> Result<BasicSet> {
         // isl takes cubic time in the rows of a matrix, and far less to intersect two sets.
         if equalities.len() + inequalities.len() > MAX_ROWS {
             let [(first, second), (third, fourth)] =
                 [equalities, inequalities].map(|rows| rows.split_at(rows.len() / 2));
-            return self.rows_to_set(first, third, params)?.intersect(&self.rows_to_set(second, fourth, params)?);
+            return self.rows_to_set(first, third, space)?.intersect(&self.rows_to_set(second, fourth, space)?);
         }
         let [a, b, c, d] = COLUMNS;
         let equalities = Matrix::new(equalities, self.variables + 1)?;
         let inequalities = Matrix::new(inequalities, self.variables + 1)?;
-        let space = self.space(params)?;
         // SAFETY: the function takes all three objects and gives a new one.
         unsafe {
             call(|_| {

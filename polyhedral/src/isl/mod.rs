@@ -21,6 +21,7 @@ use isl_rs as _;
 
 mod ast;
 mod binding;
+mod budget;
 mod context;
 mod flow;
 mod functions;
@@ -33,8 +34,8 @@ mod trees;
 
 pub(crate) use self::ast::{AstExpr, AstNode, AstOp, schedule_depth};
 pub use self::binding::Dim;
-pub use self::context::with_budget;
-pub(crate) use self::context::{apart, charge, weighted};
+pub use self::budget::with_budget;
+pub(crate) use self::budget::{Part, charge, operations_left, weighted, with_part_of_budget};
 pub(crate) use self::functions::MultiUnionPwAff;
 pub use self::functions::PwAff;
 pub use self::matrix::Constraints;

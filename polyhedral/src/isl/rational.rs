@@ -33,7 +33,7 @@ impl Constraints {
     /// The lexicographically least rational solution, wherever there is one. The first variables are parameters, which
     /// range over the integer points of `context`.
     pub(crate) fn rational_lexmin(&self, context: &Self) -> Result<Vec<Chamber>> {
-        super::context::afford(self.equalities.len() + self.inequalities.len(), self.variables)?;
+        super::budget::afford(self.equalities.len() + self.inequalities.len(), self.variables)?;
         let (params, unknowns) = (context.variables, self.variables - context.variables);
         // isl rounds constants as it builds a set, so they go in as multiples of a last variable, which is then set to
         // 1 in a set that is known to be rational.

@@ -1,6 +1,6 @@
 //! Sets and relations.
 
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 
 use super::binding::{Argument, Dim, call, lists, methods, objects, shared, textual};
 use crate::{Error, Result};
@@ -54,6 +54,8 @@ methods! {
         pub fn add_dims(kind: Dim, count: usize) -> Space = take isl_space_add_dims;
         /// Every point of the space.
         pub fn universe() -> Set = take isl_set_universe;
+        /// No point of the space.
+        pub fn empty() -> Set = take isl_set_empty;
         /// No point, with these parameters.
         pub fn empty_union_set() -> UnionSet = take isl_union_set_empty;
         /// No pair, with these parameters.
@@ -65,6 +67,8 @@ methods! {
         pub fn remove_dims(kind: Dim, first: usize, count: usize) -> BasicSet = take isl_basic_set_remove_dims;
         /// Drops the constraints that others imply.
         pub fn remove_redundancies() -> BasicSet = take isl_basic_set_remove_redundancies;
+        /// A superset without existential variables.
+        pub fn remove_divs() -> BasicSet = take isl_basic_set_remove_divs;
         /// The same points as a [`Set`].
         pub fn to_set() -> Set = take isl_set_from_basic_set;
         /// The values of the parameters for which it has a point.
@@ -109,6 +113,10 @@ methods! {
         pub fn as_set() -> Set = take isl_set_from_params;
         /// The points in both.
         pub fn intersect(other: &Set) -> Set = take isl_set_intersect;
+        /// The points in either.
+        pub fn union(other: &Set) -> Set = take isl_set_union;
+        /// Undoes [`Map::wrap`].
+        pub fn unwrap() -> Map = take isl_set_unwrap;
         /// The points that `other` lacks.
         pub fn subtract(other: &Set) -> Set = take isl_set_subtract;
         /// Whether it has finitely many points at each value of the parameters.
@@ -165,6 +173,10 @@ methods! {
         pub fn apply_domain(map: &Map) -> Map = take isl_map_apply_domain;
         /// The relation of each input to its outputs under both, joined into one tuple.
         pub fn flat_range_product(other: &Map) -> Map = take isl_map_flat_range_product;
+        /// Its shadow without some dimensions.
+        pub fn project_out(kind: Dim, first: usize, count: usize) -> Map = take isl_map_project_out;
+        /// Whether both are written alike. If not, they may still be equal.
+        pub(crate) fn is_plainly_equal(other: &Map) -> bool = keep isl_map_plain_is_equal;
         /// Its outputs.
         pub fn range() -> Set = take isl_map_range;
         /// The differences of output and input.
@@ -206,6 +218,20 @@ methods! {
         /// The pairs whose input is in `set`.
         pub fn intersect_domain(set: &UnionSet) -> UnionMap = take isl_union_map_intersect_domain_union_set;
         fn map_list() -> MapList = keep isl_union_map_get_map_list;
+    }
+}
+
+impl Space {
+    /// The space with one more parameter, called `name`.
+    pub(crate) fn with_parameter(&self, name: &str) -> Result<Self> {
+        unsafe extern "C" {
+            fn isl_space_set_dim_name(space: *mut c_void, kind: Dim, at: c_int, name: *const c_char) -> *mut c_void;
+        }
+        let name = CString::new(name).map_err(|_| Error::Solver("invalid name".to_owned()))?;
+        let position = self.dim(Dim::Param)?;
+        let wider = self.add_dims(Dim::Param, 1)?;
+        // SAFETY: the function takes the space, copies the terminated string and gives a new space.
+        unsafe { call(|_| isl_space_set_dim_name(wider.take(), Dim::Param, position.keep(), name.as_ptr())) }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
+use petgraph::unionfind::UnionFind;
 
 use super::{Row, Statement, StatementId};
 use crate::Result;
@@ -124,6 +125,22 @@ impl Graph {
         Ok(None)
     }
 
+    /// The groups of `statements` that dependences in either direction join, in the order of their first statements.
+    pub(crate) fn connected_components(&self, statements: &[StatementId]) -> Vec<Vec<StatementId>> {
+        let mut sets = UnionFind::new(statements.iter().max().map_or(0, |last| last + 1));
+        for edge in &self.among(statements).edges {
+            sets.union(edge.source, edge.sink);
+        }
+        let mut components: Vec<Vec<StatementId>> = Vec::new();
+        for &id in statements {
+            match components.iter_mut().find(|component| sets.equiv(component[0], id)) {
+                Some(component) => component.push(id),
+                None => components.push(vec![id]),
+            }
+        }
+        components
+    }
+
     /// The strongly connected components of `statements`, each after those that it depends on and otherwise in the
     /// order of their first statements.
     pub fn components(&self, statements: &[StatementId]) -> Vec<Vec<StatementId>> {
@@ -149,18 +166,26 @@ impl Graph {
 }
 
 fn conflict(first: &Statement, second: &Statement, commute: impl Fn(usize, usize) -> bool) -> Result<Option<Map>> {
-    let mut all: Option<Map> = None;
+    let mut seen = BTreeSet::new();
+    let mut pairs = Vec::new();
+    let first_classes = first.first_equal_accesses()?;
+    let second_classes = second.first_equal_accesses()?;
     for (position, a) in first.accesses.iter().enumerate() {
         for (other, b) in second.accesses.iter().enumerate() {
-            if a.array != b.array || !(a.writes || b.writes) || commute(position, other) {
-                continue;
+            let may_conflict = a.array == b.array && (a.writes || b.writes) && !commute(position, other);
+            // An unrolled sum has the same pair of accesses many times over.
+            if may_conflict && seen.insert((first_classes[position], second_classes[other])) {
+                pairs.push([&a.cells, &b.cells]);
             }
-            let same_cell = a.cells.apply_range(&b.cells.reverse()?)?;
-            all = Some(match all {
-                Some(all) => all.union(&same_cell)?,
-                None => same_cell,
-            });
         }
+    }
+    let mut all: Option<Map> = None;
+    for [a, b] in pairs {
+        let same_cell = a.apply_range(&b.reverse()?)?;
+        all = Some(match all {
+            Some(all) => all.union(&same_cell)?,
+            None => same_cell,
+        });
     }
     all.map(|all| all.coalesce()?.intersect_domain(&first.domain)?.intersect_range(&second.domain)).transpose()
 }

@@ -55,6 +55,9 @@ impl Schedule {
     /// Whether all instances run in the order of the source, so that nothing would come of generating code.
     pub(crate) fn keeps_original_order(&self, problem: &Problem) -> Result<bool> {
         let Some(original) = problem.original() else { return Ok(false) };
+        if self.is_plainly_equal(original)? {
+            return Ok(true);
+        }
         let statements = problem.statements();
         // Pair by pair, since most schedules differ at once.
         for (source, sink) in (0..statements.len()).flat_map(|a| (0..statements.len()).map(move |b| (a, b))) {
@@ -66,6 +69,30 @@ impl Schedule {
         }
         Ok(true)
     }
+
+    /// Whether both are the same tree with the same rows.
+    fn is_plainly_equal(&self, other: &Self) -> Result<bool> {
+        match (self, other) {
+            (Self::Leaf(own), Self::Leaf(others)) => Ok(own == others),
+            (Self::Loop(row, body), Self::Loop(other_row, other_body)) if body.is_plainly_equal(other_body)? => {
+                for id in body.statements() {
+                    if !row[&id].to_map()?.is_plainly_equal(&other_row[&id].to_map()?)? {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            }
+            (Self::Sequence(parts), Self::Sequence(other_parts)) if parts.len() == other_parts.len() => {
+                for (part, other_part) in parts.iter().zip(other_parts) {
+                    if !part.is_plainly_equal(other_part)? {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
+    }
 }
 
 impl Graph {
@@ -73,7 +100,7 @@ impl Graph {
     ///
     /// Those edges must not be merged: while they are apart, some row of `order` satisfies one of them whole, so a
     /// greedy scheduler always advances.
-    pub(super) fn oriented_by(&self, order: &Schedule) -> Result<Self> {
+    pub(crate) fn oriented_by(&self, order: &Schedule) -> Result<Self> {
         let mut edges = Vec::new();
         self.collect_ordered(order, &mut edges)?;
         let mut graph = Self::new(edges)?;

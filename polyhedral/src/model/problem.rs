@@ -3,7 +3,7 @@
 use terrace_ir::counted;
 
 use super::{Dependence, Graph, Schedule};
-use crate::isl::{Dim, Map, Set, Space, UnionMap, UnionSet};
+use crate::isl::{Constraints, Dim, Map, Set, Space, UnionMap, UnionSet};
 use crate::{Error, Result, Scheduler};
 
 /// A statement's position in [`Problem::statements`].
@@ -32,6 +32,19 @@ pub struct Statement {
 }
 
 impl Statement {
+    /// For each access, the position of the first that touches the same cells.
+    pub(super) fn first_equal_accesses(&self) -> Result<Vec<usize>> {
+        let mut firsts = Vec::new();
+        for (position, access) in self.accesses.iter().enumerate() {
+            let mut first = 0;
+            while first < position && !self.accesses[first].cells.is_plainly_equal(&access.cells)? {
+                first += 1;
+            }
+            firsts.push(first);
+        }
+        Ok(firsts)
+    }
+
     /// The names of its domain's coordinates.
     pub fn iterator_names(&self) -> Result<Vec<String>> {
         dimension_names(&self.domain.space()?, Dim::Out, 'i')
@@ -58,6 +71,19 @@ impl Problem {
     pub(crate) fn of_program(context: Set, statements: Vec<Statement>, original: Schedule) -> Result<Self> {
         let dependences = Graph::conflicts(&statements, |_| false)?.oriented_by(&original)?;
         Ok(Self { context, statements, dependences, original: Some(original), is_value_based: false })
+    }
+
+    /// The problem of `statements` that have no source. They and `graph` get the parameters of `context`.
+    pub(crate) fn of_graph(context: Set, mut statements: Vec<Statement>, graph: &Graph) -> Result<Self> {
+        let params = context.space()?;
+        for statement in &mut statements {
+            statement.domain = statement.domain.align_params(&params)?;
+        }
+        let mut dependences = graph.clone();
+        for edge in &mut dependences.edges {
+            edge.relation = edge.relation.align_params(&params)?;
+        }
+        Ok(Self { context, statements, dependences, original: None, is_value_based: false })
     }
 
     /// The same program without the dependences between the accesses that [`commute`](Graph::conflicts).
@@ -154,6 +180,30 @@ impl Problem {
         }
         let (context, dependences) = (self.context.clone(), Graph::new(edges)?);
         Ok(Self { context, statements, dependences, original: None, is_value_based: false })
+    }
+
+    /// Whether some domain has holes, as that of a loop with a step has.
+    pub(crate) fn has_strides(&self) -> Result<bool> {
+        for statement in &self.statements {
+            if !statement.domain.remove_divs()?.is_subset(&statement.domain)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether some loop's bound is a large multiple of another's variable, as in a nest that has been tiled.
+    pub(crate) fn has_tiles(&self) -> Result<bool> {
+        const LEAST_TILE: u64 = 8;
+        for statement in &self.statements {
+            for part in statement.domain.basic_sets()? {
+                let bounds = Constraints::of(&part)?.inequalities;
+                if bounds.iter().flat_map(|row| &row[1..]).any(|factor| factor.unsigned_abs() >= LEAST_TILE) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// The names of the parameters.

@@ -75,6 +75,20 @@ impl Schedule {
         }
     }
 
+    /// The same tree, with what `replace` gives for each statement's time in each row.
+    pub(crate) fn with_times(&self, replace: &dyn Fn(StatementId, &PwAff) -> Result<PwAff>) -> Result<Self> {
+        Ok(match self {
+            Self::Leaf(_) => self.clone(),
+            Self::Loop(row, body) => {
+                let row = row.iter().map(|(&id, time)| Ok((id, replace(id, time)?))).collect::<Result<_>>()?;
+                Self::Loop(row, Box::new(body.with_times(replace)?))
+            }
+            Self::Sequence(parts) => {
+                Self::Sequence(parts.iter().map(|part| part.with_times(replace)).collect::<Result<_>>()?)
+            }
+        })
+    }
+
     /// The schedule as dimensions of time for all its statements, ordered lexicographically. A sequence becomes a row of
     /// constants, and shorter times are padded with zeros.
     pub fn rows(&self, problem: &Problem) -> Result<Vec<Row>> {

@@ -7,13 +7,23 @@ use crate::isl::{AstNode, Dim, MultiUnionPwAff, NodeKind, ScheduleNode, Schedule
 impl Schedule {
     /// The loops that run in this order.
     pub(crate) fn generate(&self, problem: &Problem) -> Result<AstNode> {
+        let tree = self.to_isl(problem)?;
+        weighted(self.weight(problem)?, || tree.generate(problem.context()))
+    }
+
+    /// How many ordinary operations of isl one counts as that works on the loops of this schedule.
+    pub(crate) fn weight(&self, problem: &Problem) -> Result<u64> {
         /// Skewing stays within this, at no extra cost.
         const USUAL_STEEPNESS: u64 = 4;
         const MOST_WEIGHT: u64 = 50;
+        // A tableau has a column for each loop, and a row for each of their bounds.
+        let of_depth = ((self.depth() as u64).pow(2) / 12).max(2);
         // Undoing a row like `158i + 25j` takes many cuts, with numbers that outgrow a word.
-        let weight = (self.steepness(problem.context().dim(Dim::Param)?)? / USUAL_STEEPNESS).saturating_pow(2);
-        let tree = self.to_isl(problem)?;
-        weighted(weight.min(MOST_WEIGHT), || tree.generate(problem.context()))
+        let steepness = self.steepness(problem.context().dim(Dim::Param)?)?;
+        let of_steepness = (steepness / USUAL_STEEPNESS).saturating_pow(2).max(1);
+        // A source that has been tiled, or that skips iterations, brings divisions of its own.
+        let of_domains = if problem.has_strides()? || problem.has_tiles()? { 3 } else { 1 };
+        Ok(of_steepness.saturating_mul(of_depth * of_domains).min(MOST_WEIGHT))
     }
 
     /// The greatest magnitude that two iterators' coefficients reach in one affine row.

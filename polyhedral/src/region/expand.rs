@@ -17,15 +17,30 @@ use crate::{Access, Graph, Problem, Result, Row, Schedule, Statement, StatementI
 pub(crate) struct Web {
     pub(crate) array: usize,
     pub(crate) element: Type,
+    pub(crate) element_bytes: i64,
     pub(crate) statements: Vec<StatementId>,
     /// The depths of the loops whose variables come before the old subscripts.
     pub(crate) loops: Vec<usize>,
-    /// For each subscript of the new array, its least and greatest value in terms of the parameters.
-    pub(crate) bounds: Vec<(AffineExpr, AffineExpr)>,
+    /// The values of each subscript of the new array.
+    pub(crate) extents: Vec<Extent>,
+}
+
+/// A range of integers, in terms of the parameters.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    pub(crate) least: AffineExpr,
+    pub(crate) greatest: AffineExpr,
+}
+
+impl Extent {
+    /// How many integers it has, unless that is less than one.
+    pub(crate) fn length(&self) -> AffineExpr {
+        (self.greatest - self.least + 1).simplify()
+    }
 }
 
 impl AffineRegion {
-    /// The webs that can be expanded without taking much more memory than the region touches anyway.
+    /// The webs that can be expanded.
     pub(crate) fn webs(&self, ir: &Ir) -> Result<Vec<Web>> {
         let mut webs = Vec::new();
         for (array, kind) in self.scan.arrays.iter().enumerate() {
@@ -34,6 +49,7 @@ impl AffineRegion {
                 Array::Cell(ty) => Some(ty),
             };
             let Some(element) = element.filter(|element| element.as_vector().is_none()) else { continue };
+            let Some(element_bytes) = ir.context().size_of(element).map(|bytes| bytes as i64) else { continue };
             if !self.is_overwritten(array)? {
                 continue;
             }
@@ -45,9 +61,9 @@ impl AffineRegion {
             for statements in groups.into_values() {
                 if statements.len() > 1 && !statements.iter().any(|id| live_in.contains(id)) {
                     let loops = self.private_loops(array, &statements, &flow.among(&statements))?;
-                    let mut web = Web { array, element, statements, loops, bounds: Vec::new() };
-                    if let Some(bounds) = web.find_bounds(&self.problem)? {
-                        web.bounds = bounds;
+                    let mut web = Web { array, element, element_bytes, statements, loops, extents: Vec::new() };
+                    if let Some(extents) = web.find_extents(&self.problem)? {
+                        web.extents = extents;
                         webs.push(web);
                     }
                 }
@@ -75,8 +91,8 @@ impl AffineRegion {
         Ok(false)
     }
 
-    /// Those loops around all `statements` that `flow` does not cross and that subscript one other array, which so
-    /// bounds the size of the new one.
+    /// Those loops around all `statements` that `flow` does not cross and that subscript one other array.
+    /// Expanding along others would add traffic to memory, and give nothing to reuse.
     fn private_loops(&self, array: usize, statements: &[StatementId], flow: &Graph) -> Result<Vec<usize>> {
         let Some(source) = self.problem.original().map(|source| source.restricted_to(statements)) else {
             return Ok(Vec::new());
@@ -125,7 +141,7 @@ impl AffineRegion {
                 statements.push(copy_statement(format!("S{id}"), &last, array, web)?);
                 bodies.push(Body::copy_back(self.location, position));
                 let space = statements[id].domain.space()?;
-                let rows = (0..web.bounds.len()).map(|at| Ok(Row::from([(id, PwAff::coordinate(&space, at)?)])));
+                let rows = (0..web.extents.len()).map(|at| Ok(Row::from([(id, PwAff::coordinate(&space, at)?)])));
                 order.push(Schedule::nest(rows.collect::<Result<Vec<_>>>()?, Schedule::Leaf(vec![id])));
             }
         }
@@ -166,35 +182,41 @@ impl Web {
     }
 
     /// A box around the cells that the web writes, if it has loops to expand over and there is such a box.
-    fn find_bounds(&self, problem: &Problem) -> Result<Option<Vec<(AffineExpr, AffineExpr)>>> {
+    fn find_extents(&self, problem: &Problem) -> Result<Option<Vec<Extent>>> {
         let statements = self.statements.iter().filter(|_| !self.loops.is_empty()).map(|&id| &problem.statements()[id]);
         let written = statements.flat_map(|Statement { domain, accesses, .. }| {
             let writes = accesses.iter().filter(|access| access.array == self.array && access.writes);
             writes.map(|access| domain.apply(&self.cells(&access.cells)?)?.as_range())
         });
         let Some(written) = union(written)? else { return Ok(None) };
-        let (cells, params) = (written.range()?.remove_divs()?, written.dim(Dim::Param)?);
+        let cells = written.range()?.remove_divs()?;
         let rank = cells.dim(Dim::Out)?;
-        let mut bounds = Vec::new();
+        let mut extents = Vec::new();
         for position in 0..rank {
             let values =
                 cells.project_out(Dim::Out, position + 1, rank - position - 1)?.project_out(Dim::Out, 0, position)?;
-            let Constraints { equalities, mut inequalities, .. } =
-                Constraints::of(&values.remove_divs()?.polyhedral_hull()?)?;
-            inequalities
-                .extend(equalities.iter().flat_map(|row| [row.clone(), row.iter().map(|entry| -entry).collect()]));
-            // A row says `rest + factor * value >= 0`.
-            let side = |sign: i64| {
-                let row = inequalities.iter().find(|row| row[1 + params].signum() == sign)?;
-                let rest = (0..params)
-                    .fold(AffineExpr::constant(row[0]), |sum, at| sum + AffineExpr::symbol(at) * row[1 + at]);
-                Some((rest.floor_div(row[1 + params].abs()) * -sign).simplify())
-            };
-            let Some(pair) = side(1).zip(side(-1)) else { return Ok(None) };
-            bounds.push(pair);
+            let Some(extent) = extent_of(&values)? else { return Ok(None) };
+            extents.push(extent);
         }
-        Ok(Some(bounds))
+        Ok(Some(extents))
     }
+}
+
+/// A range that holds `values`, a set of one dimension, if there is one.
+pub(super) fn extent_of(values: &Set) -> Result<Option<Extent>> {
+    let params = values.dim(Dim::Param)?;
+    let Constraints { equalities, mut inequalities, .. } = Constraints::of(&values.remove_divs()?.polyhedral_hull()?)?;
+    for row in equalities {
+        inequalities.push(row.iter().map(|entry| -entry).collect());
+        inequalities.push(row);
+    }
+    // A row says `rest + factor * value >= 0`.
+    let bound = |sign: i64| {
+        let row = inequalities.iter().find(|row| row[1 + params].signum() == sign)?;
+        let rest = (0..params).fold(AffineExpr::constant(row[0]), |sum, at| sum + AffineExpr::symbol(at) * row[1 + at]);
+        Some((rest.floor_div(row[1 + params].abs()) * -sign).simplify())
+    };
+    Ok(bound(1).zip(bound(-1)).map(|(least, greatest)| Extent { least, greatest }))
 }
 
 /// The loops of `domain` that each have a subscript to themselves, so that their box is no larger than the array. In a
@@ -222,7 +244,7 @@ fn moving_subscripts(cells: &Map) -> Result<usize> {
 fn copy_statement(name: String, cells: &Set, array: usize, web: &Web) -> Result<Statement> {
     let read = cells.identity()?.renamed_input(&name)?;
     let (domain, read) = (read.domain()?, cells.space()?.universe()?.identity()?.renamed_input(&name)?);
-    let subscripts: Vec<String> = (0..web.bounds.len()).map(|position| format!("i{position}")).collect();
+    let subscripts: Vec<String> = (0..web.extents.len()).map(|position| format!("i{position}")).collect();
     let (all, old) = (subscripts.join(", "), subscripts[web.loops.len()..].join(", "));
     let write = Map::parse(&format!("{{ {name}[{all}] -> A{}[{old}] }}", web.array))?.align_params(&domain.space()?)?;
     let accesses =

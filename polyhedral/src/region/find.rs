@@ -20,14 +20,20 @@ pub struct Regions {
 /// Finds the affine regions of the function `ir`. Within a loop that is not affine it looks for smaller ones, to which
 /// that loop's variable is a parameter.
 pub fn find_regions(ir: &Ir) -> Regions {
-    let mut found = Regions::default();
-    found.search_in(ir, ir.root());
+    let mut found = Regions::within(ir, ir.root());
     let mut seen = FxHashSet::default();
     found.obstacles.retain(|obstacle| seen.insert(obstacle.clone()));
     found
 }
 
 impl Regions {
+    /// The regions in the bodies of `op`.
+    pub(crate) fn within(ir: &Ir, op: Op) -> Self {
+        let mut found = Self::default();
+        found.search_in(ir, op);
+        found
+    }
+
     fn search_in(&mut self, ir: &Ir, op: Op) {
         for block in ir.regions(op).iter().flat_map(|&region| ir.blocks(region)) {
             if ir.first_op(block).is_some_and(|first| !is_overlap_fallback(ir, first)) {

@@ -7,6 +7,7 @@ mod find;
 pub(crate) mod notation;
 mod scan;
 mod statements;
+mod strips;
 
 use terrace_ir::{AffineExpr, Ir, Location, Op, Type, Value};
 
@@ -16,7 +17,9 @@ pub use self::find::{Regions, find_regions};
 pub(crate) use self::scan::Guard;
 pub use self::scan::Obstacle;
 use self::scan::Scan;
-pub(crate) use self::statements::Body;
+pub(crate) use self::statements::{Body, Granularity};
+use self::strips::Strip;
+pub(crate) use self::strips::{MAX_EXPANDED_BYTES, STRIP_WIDTH, within_strips};
 use crate::{Error, Problem, Result, StatementId};
 
 /// Memory that a region uses.
@@ -37,6 +40,14 @@ pub(crate) struct Reference {
     pub(crate) stored: Option<Value>,
 }
 
+impl Reference {
+    /// Whether the cells that both touch in one iteration are a constant distance apart.
+    fn moves_with(&self, other: &Self) -> bool {
+        let mut distances = self.subscripts.iter().zip(&other.subscripts).map(|(&own, &others)| own - others);
+        self.array == other.array && distances.all(|distance| distance.simplify().as_constant().is_some())
+    }
+}
+
 /// Consecutive ops whose loops, conditions and subscripts are all affine, and the problem of scheduling them.
 ///
 /// The problem takes different memref values to be different memory. Code that is generated from it tests that first.
@@ -53,19 +64,34 @@ pub struct AffineRegion {
     pub(crate) results: Vec<(Value, usize)>,
     /// The temporaries that are expanded. Their arrays are numbered after those of `scan`.
     pub(crate) webs: Vec<Web>,
+    /// How the outer loops are cut, if the problem is that of one strip.
+    pub(crate) strips: Vec<Strip>,
 }
 
 impl AffineRegion {
     /// Models `ops`, which are one of the runs that [`find_regions`] gives or a part of one.
     pub fn new(ir: &Ir, ops: &[Op]) -> Result<Self> {
+        Self::with_granularity(ir, ops, Granularity::Store)
+    }
+
+    pub(crate) fn with_granularity(ir: &Ir, ops: &[Op], granularity: Granularity) -> Result<Self> {
         let mut scan = Scan::default();
         ops.iter().try_for_each(|&op| scan.admit(ir, op)).map_err(|obstacle| Error::Unsupported(obstacle.reason))?;
         let ops: Vec<Op> = ops.iter().copied().filter(|&op| !scan.is_invariant(op)).collect();
         let first_loop = ops.iter().find(|&&op| holds_loop(ir, op));
         let location = ir.location(*first_loop.ok_or_else(|| Error::Unsupported("there is no loop".to_owned()))?);
-        let program = statements::group(ir, &ops, &mut scan);
+        let program = statements::group(ir, &ops, &mut scan, granularity);
         let (problem, bodies) = notation::problem(&scan, program.bodies, &program.nest)?;
-        Ok(Self { location, problem, ops, scan, bodies, results: program.results, webs: Vec::new() })
+        Ok(Self {
+            location,
+            problem,
+            ops,
+            scan,
+            bodies,
+            results: program.results,
+            webs: Vec::new(),
+            strips: Vec::new(),
+        })
     }
 
     /// Where its first loop is.

@@ -49,11 +49,22 @@ pub(super) struct Program {
     pub(super) results: Vec<(Value, usize)>,
 }
 
-pub(super) fn group(ir: &Ir, ops: &[Op], scan: &mut Scan) -> Program {
+/// How much code one statement holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Granularity {
+    /// A store and the ops that feed it.
+    Store,
+    /// Consecutive stores to one array at constant distances, as the copies of an unrolled loop's body make. They gain
+    /// nothing by being scheduled apart, and each pair of them would cost work.
+    Unrolled,
+}
+
+pub(super) fn group(ir: &Ir, ops: &[Op], scan: &mut Scan, granularity: Granularity) -> Program {
     let written = scan.written_arrays();
     let mut grouper = Grouper {
         ir,
         scan,
+        granularity,
         written,
         bodies: Vec::new(),
         iterators: Vec::new(),
@@ -75,6 +86,7 @@ pub(super) fn group(ir: &Ir, ops: &[Op], scan: &mut Scan) -> Program {
 struct Grouper<'a> {
     ir: &'a Ir,
     scan: &'a mut Scan,
+    granularity: Granularity,
     written: FxHashSet<usize>,
     bodies: Vec<Body>,
     iterators: Vec<Value>,
@@ -156,7 +168,7 @@ impl Grouper<'_> {
             }
             needed_until =
                 ir.results(op).iter().filter_map(|result| last_use.get(result)).fold(needed_until, |a, &b| a.max(b));
-            if self.is_store(op) && needed_until <= position {
+            if self.is_store(op) && needed_until <= position && !self.joins_next_store(op, &ops[position + 1..]) {
                 self.add_body(&ops[start..=position], Vec::new(), nest);
                 start = position + 1;
             }
@@ -164,6 +176,14 @@ impl Grouper<'_> {
         if start < ops.len() || !outputs.is_empty() {
             self.add_body(&ops[start..], outputs, nest);
         }
+    }
+
+    /// Whether `store` belongs to one statement with the first store among the `following` ops.
+    fn joins_next_store(&self, store: Op, following: &[Op]) -> bool {
+        let next = following.iter().find(|&&op| self.is_store(op));
+        let references = &self.scan.references;
+        self.granularity == Granularity::Unrolled
+            && next.is_some_and(|next| references[next].moves_with(&references[&store]))
     }
 
     fn add_body(&mut self, ops: &[Op], outputs: Vec<(Value, usize)>, nest: &mut Vec<Nest>) {

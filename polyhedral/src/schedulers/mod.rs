@@ -13,6 +13,7 @@ mod polyhedron;
 mod program;
 mod prototype;
 mod registry;
+mod relaxation;
 mod simplex;
 mod skewing;
 
@@ -24,13 +25,18 @@ pub use self::feautrier::Feautrier;
 pub use self::form::Form;
 pub(crate) use self::form::row_text;
 pub use self::linear::{BoundedDelay, Dual, Feautrier1d, Latency, Lexmin, Objective, System};
-pub use self::locality::Isl;
+pub use self::locality::{Isl, Locality};
 pub use self::piecewise::Piecewise;
 pub use self::pluto::{Fusion, Pluto};
 pub use self::polyhedron::Polyhedron;
 pub use self::program::{Program, Solution};
 pub use self::registry::{Objectives, Options, Schedulers};
+use crate::isl::weighted;
 use crate::{Error, Problem, Result, Schedule};
+
+/// How many ordinary operations one of isl's schedulers counts as. Its tableau has a column for every coefficient of every
+/// statement, and a row for every corner of every dependence.
+const ISL_SCHEDULER_WEIGHT: u64 = 4;
 
 /// An algorithm that orders the instances of a problem. Its answer is checked before anything uses it.
 pub trait Scheduler: Send + Sync + 'static {
@@ -40,6 +46,12 @@ pub trait Scheduler: Send + Sync + 'static {
     /// The same schedule, with the reasons for it if the algorithm can give any.
     fn explain(&self, problem: &Problem, _explanation: &mut Explanation) -> Result<Schedule> {
         self.schedule(problem)
+    }
+
+    /// Whether statements of different loop nests may come to share a loop. If not, a pass gives it one nest at a time,
+    /// which spares finding the dependences between nests.
+    fn fuses_nests(&self) -> bool {
+        true
     }
 
     /// Takes out of `options` those that it understands, and returns a scheduler that follows them, unless that is
@@ -56,6 +68,10 @@ impl Scheduler for Original {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
         problem.original().cloned().ok_or_else(|| Error::Unsupported("the problem has no source order".to_owned()))
     }
+
+    fn fuses_nests(&self) -> bool {
+        false
+    }
 }
 
 /// isl's version of Feautrier's algorithm, for comparison.
@@ -63,10 +79,14 @@ pub struct IslFeautrier;
 
 impl Scheduler for IslFeautrier {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
-        farkas::charge_elimination(problem.dependences())?;
-        let pairs = problem.dependences().to_union_map(&problem.context().space()?)?;
-        let constraints = problem.domain(&problem.statement_ids())?.to_schedule_constraints()?;
-        let tree = constraints.with_context(problem.context())?.with_validity(&pairs)?.solve_as_feautrier()?;
-        Schedule::from_isl(&tree.root()?, problem)
+        let statements = problem.statement_ids();
+        relaxation::solve_relaxed(problem, &statements, problem.dependences(), |problem, graph| {
+            farkas::charge_elimination(graph)?;
+            let pairs = graph.to_union_map(&problem.context().space()?)?;
+            let constraints = problem.domain(&statements)?.to_schedule_constraints()?;
+            let constraints = constraints.with_context(problem.context())?.with_validity(&pairs)?;
+            let tree = weighted(ISL_SCHEDULER_WEIGHT, || constraints.solve_as_feautrier())?;
+            Schedule::from_isl(&tree.root()?, problem)
+        })
     }
 }

@@ -25,7 +25,7 @@ pub struct Schedulers(BTreeMap<&'static str, Arc<dyn Scheduler>>);
 
 impl Schedulers {
     /// The name of the one to use when none is asked for.
-    pub const DEFAULT: &str = "isl";
+    pub const DEFAULT: &str = "locality";
 
     /// Adds a scheduler, in place of any other called `name`.
     pub fn add(&mut self, name: &'static str, scheduler: impl Scheduler) -> &mut Self {

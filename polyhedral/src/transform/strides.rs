@@ -1,8 +1,8 @@
 //! How the loops of a band move through memory, and so which of them is best innermost.
 
 use super::scope::Scope;
-use crate::isl::{Dim, Map};
-use crate::{Result, Row, StatementId};
+use crate::isl::{Constraints, Dim, Map};
+use crate::{Result, Row, Statement, StatementId};
 
 /// How far an access moves from one iteration of a loop to the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl Stride {
     }
 }
 
-/// What a loop that cannot be vectorised costs for each statement: more than a few unit strides, less than a far one.
+/// What a loop that cannot be vectorised costs for each store: more than a few unit strides, less than a far one.
 const SERIAL_COST: usize = 4;
 
 /// What one row of a band would be like as the innermost loop.
@@ -39,23 +39,53 @@ pub(super) struct Candidate {
 /// A candidate for each of `rows`, which are permutable and enclose `statements` and no other loop.
 pub(super) fn candidates(scope: &Scope<'_>, rows: &[Row], statements: &[StatementId]) -> Result<Vec<Candidate>> {
     let times = statements.iter().map(|&id| scope.time(id, rows)).collect::<Result<Vec<_>>>()?;
+    let leaders = statements.iter().map(|&id| leaders(&scope.problem.statements()[id])).collect::<Result<Vec<_>>>()?;
+    let accesses = statements.iter().flat_map(|&id| &scope.problem.statements()[id].accesses);
+    let stores = accesses.filter(|access| access.writes).count();
     let mut candidates = Vec::new();
     for (position, row) in rows.iter().enumerate() {
         let mut strides = Vec::new();
-        for (&id, time) in statements.iter().zip(&times) {
+        for ((&id, time), leaders) in statements.iter().zip(&times).zip(&leaders) {
+            let first = strides.len();
             let length = time.dim(Dim::Out)?;
             let tick = increment(length, length - rows.len() + position)?;
             let next = time.apply_range(&tick)?.apply_range(&time.reverse()?)?;
-            for access in &scope.problem.statements()[id].accesses {
-                strides.push(stride(&next, &access.cells)?);
+            for (access, &leader) in leaders.iter().enumerate() {
+                let cells = &scope.problem.statements()[id].accesses[access].cells;
+                strides.push(if leader == access { stride(&next, cells)? } else { strides[first + leader] });
             }
         }
         let others = [&rows[..position], &rows[position + 1..]].concat();
-        let serial = if scope.inside(&others)?.graph.is_parallel(row)? { 0 } else { SERIAL_COST * statements.len() };
+        let serial = if scope.inside(&others)?.graph.is_parallel(row)? { 0 } else { SERIAL_COST * stores };
         let cost = serial + strides.iter().map(|stride| stride.cost()).sum::<usize>();
         candidates.push(Candidate { strides, carries_dependence: !scope.graph.is_parallel(row)?, cost });
     }
     Ok(candidates)
+}
+
+/// For each access, the position of the first whose subscripts differ from its own only by constants, and which
+/// therefore has the same strides.
+fn leaders(statement: &Statement) -> Result<Vec<usize>> {
+    let mut linear_parts = Vec::new();
+    for access in &statement.accesses {
+        linear_parts.push(linear_part(&access.cells)?);
+    }
+    let leader = |(position, part): (usize, &Option<_>)| match part {
+        Some(_) => linear_parts.iter().position(|other| other == part).unwrap_or(position),
+        None => position,
+    };
+    Ok(linear_parts.iter().enumerate().map(leader).collect())
+}
+
+/// The equations of `cells` without their constants, if it is an affine function.
+fn linear_part(cells: &Map) -> Result<Option<Vec<Vec<i64>>>> {
+    let [part] = &cells.basic_maps()?[..] else { return Ok(None) };
+    let Constraints { variables, equalities, inequalities } = Constraints::of(&part.wrap()?)?;
+    let has_divisions = variables > cells.dim(Dim::Param)? + cells.dim(Dim::In)? + cells.dim(Dim::Out)?;
+    if has_divisions || !inequalities.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(equalities.into_iter().map(|row| row[1..].to_vec()).collect()))
 }
 
 /// The position of the cheapest candidate; of equals, the one that is innermost already.

@@ -1,9 +1,11 @@
 //! Seeded programs without undefined behaviour. Each has a function without arguments that returns a checksum.
 
 mod graphs;
-mod nests;
+pub mod nests;
 mod numbers;
 pub mod regions;
+
+use fastrand::Rng;
 
 /// The kinds of program that are written in IR.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,6 +14,34 @@ pub enum Family {
     Graphs,
     /// Affine nests over buffers that may overlap.
     Nests,
+}
+
+/// How long the loops of a program are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sizes {
+    /// Short enough for the interpreter.
+    Small,
+    /// Those of images and signals, mostly as constants. Such a program is for compiling only.
+    Real,
+}
+
+impl Sizes {
+    /// The most iterations of a loop in a nest of this `depth`. `small` is that of a program that runs.
+    fn extent(self, rng: &mut Rng, depth: usize, small: i64) -> i64 {
+        match self {
+            Self::Small => small,
+            Self::Real if depth == 1 => rng.choice([1920, 10_000, 30_000]).unwrap(),
+            Self::Real => rng.choice([224, 480, 1000, 1080, 1920]).unwrap(),
+        }
+    }
+
+    /// The upper bound of a loop: `usual`, or for real sizes mostly a constant of at most `extent`.
+    fn bound(self, rng: &mut Rng, extent: i64, usual: String) -> String {
+        if self == Self::Small || rng.u8(..4) == 0 {
+            return usual;
+        }
+        rng.choice([extent, extent, extent - 1, extent * 9 / 16, extent / 4]).unwrap().to_string()
+    }
 }
 
 /// A module. Its symbols carry its seed, so several can be joined.
@@ -24,7 +54,7 @@ impl Program {
     pub fn new(family: Family, seed: u64) -> Self {
         let text = match family {
             Family::Graphs => graphs::program(seed),
-            Family::Nests => nests::program(seed),
+            Family::Nests => nests::program(seed, Sizes::Small),
         };
         Self { seed, text }
     }

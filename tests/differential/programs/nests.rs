@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::Sizes;
 use super::numbers::{I32, I64, Ty, Writer};
 use crate::writer::join;
 
@@ -20,6 +21,7 @@ struct Generator {
     out: Writer,
     element: Ty,
     layout: Layout,
+    sizes: Sizes,
     /// Counters, `%m` and `%n` are at most this, so that subscripts stay below the [size](Self::size).
     extent: i64,
     /// Whether rows are whole vectors long.
@@ -32,16 +34,27 @@ struct Generator {
     statements: usize,
 }
 
-pub fn program(seed: u64) -> String {
+pub fn program(seed: u64, sizes: Sizes) -> String {
     let mut rng = Rng::with_seed(seed);
     let element = rng.choice([Ty::Float(64), Ty::Float(64), Ty::Float(32), I32, I64, Ty::Int(16), Ty::Int(8)]).unwrap();
     let (whole, windows) = (Layout::Whole { is_static: rng.bool() }, Layout::Windows { stride: 1 });
     let layout = rng.choice([whole, whole, whole, windows, windows, Layout::Windows { stride: 2 }]).unwrap();
     let (depth, oddity, feedback) = (rng.choice([1, 2, 2, 2, 3, 3]).unwrap(), 2 << rng.u32(..4), 1 << rng.u32(..4));
     let is_padded = rng.u8(..4) == 0;
-    let (out, extent) = (Writer::new(rng, vec![element]), if depth == 3 { 10 } else { 18 });
-    let mut generator =
-        Generator { out, element, layout, extent, is_padded, counters: Vec::new(), oddity, feedback, statements: 0 };
+    let extent = sizes.extent(&mut rng, depth, if depth == 3 { 10 } else { 18 });
+    let out = Writer::new(rng, vec![element]);
+    let mut generator = Generator {
+        out,
+        element,
+        layout,
+        sizes,
+        extent,
+        is_padded,
+        counters: Vec::new(),
+        oddity,
+        feedback,
+        statements: 0,
+    };
     generator.kernel(seed, depth);
     generator.main(seed);
     generator.out.text
@@ -187,11 +200,14 @@ impl Generator {
         };
         let fixed = (self.extent - self.out.rng.i64(0..2)).to_string();
         let upper = match self.is_odd() {
-            true => self.out.one_of(&["d", "d + 1, n", "d + 5, n", "n - d", "n ceildiv 2", "m + 8, n", "3"]),
-            false => self.out.one_of(&["n", "n", "n - 1", &fixed]),
+            true => self.out.one_of(&["d", "d + 1, n", "d + 5, n", "n - d", "n ceildiv 2", "m + 8, n", "3"]).to_owned(),
+            false => {
+                let usual = self.out.one_of(&["n", "n", "n - 1", &fixed]).to_owned();
+                self.sizes.bound(&mut self.out.rng, self.extent, usual)
+            }
         };
         let step = if self.is_odd() { self.out.rng.u8(1..4) } else { 1 };
-        format!("max {} to min {} step {step}", self.applied("map", lower), self.applied("map", upper))
+        format!("max {} to min {} step {step}", self.applied("map", lower), self.applied("map", &upper))
     }
 
     /// Opens an `affine.if`.

@@ -2,15 +2,16 @@
 
 use fastrand::Rng;
 
-/// Counters and `n` are at most this, and subscripts below `2 * EXTENT + 4`.
-const EXTENT: i64 = 12;
+use super::Sizes;
+
+/// The extent of a program that runs.
+const SMALL_EXTENT: i64 = 12;
 const ELEMENTS: [&str; 9] =
     ["double", "double", "float", "float", "unsigned", "unsigned long", "short", "signed char", "unsigned char"];
 const COUNTERS: [&str; 3] = ["i", "j", "k"];
 
 /// What the programs of one file share.
 const PRELUDE: &str = "#include <stdio.h>
-#define SIZE 28
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 static unsigned long mix(unsigned long sum, long double value) {
@@ -20,14 +21,17 @@ static unsigned long mix(unsigned long sum, long double value) {
 ";
 
 /// A C file that prints the checksum of each seed's program on a line.
-pub fn file(seeds: impl Iterator<Item = u64> + Clone) -> String {
-    let programs: String = seeds.clone().map(program).collect();
+pub fn file(seeds: impl Iterator<Item = u64> + Clone, sizes: Sizes) -> String {
+    let programs: String = seeds.clone().map(|seed| program(seed, sizes)).collect();
     let calls: String = seeds.map(|seed| format!("  printf(\"%lu\\n\", main{seed}());\n")).collect();
     format!("{PRELUDE}{programs}int main(void) {{\n{calls}}}\n")
 }
 
 struct Generator {
     rng: Rng,
+    sizes: Sizes,
+    /// Counters and `n` are at most this, and subscripts below `2 * extent + 4`.
+    extent: i64,
     element: &'static str,
     is_flat: bool,
     depth: usize,
@@ -35,13 +39,15 @@ struct Generator {
     statements: usize,
 }
 
-fn program(seed: u64) -> String {
+fn program(seed: u64, sizes: Sizes) -> String {
     let mut rng = Rng::with_seed(seed);
     let (element, is_flat, oddity) = (rng.choice(ELEMENTS).unwrap(), rng.u8(..4) == 0, 2 << rng.u32(..4));
     let counter = rng.choice(["int", "int", "int", "long", "short"]).unwrap();
     let (loops, is_restricted) = (rng.choice([1, 2, 2, 3]).unwrap(), rng.u8(..3) == 0);
+    let extent = sizes.extent(&mut rng, loops, SMALL_EXTENT);
+    let size = 2 * extent + 4;
     let (overlap, [m, n]) =
-        (rng.choice([0, 1, 3, 28, 29]).unwrap(), [EXTENT / 2, EXTENT].map(|most| rng.i64(0..=most)));
+        (rng.choice([0, 1, 3, 28, 29]).unwrap(), [extent / 2, extent].map(|most| rng.i64(0..=most)));
     let restrict = if is_restricted { "restrict" } else { "" };
     let (parameter, argument) = match is_flat {
         true => (format!("{element} *{restrict} @"), "@".to_owned()),
@@ -52,10 +58,12 @@ fn program(seed: u64) -> String {
         .map(|start| argument.replace('@', start));
     let shifted = if is_restricted { &second } else { &shifted };
     let scale = if matches!(element, "double" | "float") { "701.0" } else { "1" };
-    let mut generator = Generator { rng, element, is_flat, depth: 0, oddity, statements: 0 };
+    let mut generator = Generator { rng, sizes, extent, element, is_flat, depth: 0, oddity, statements: 0 };
     let region = generator.statements(loops);
     format!(
-        "__attribute__((noinline)) static unsigned long kernel{seed}(int m, int n, int width, {a}, {b}, {c}) {{
+        "#undef SIZE
+#define SIZE {size}L
+__attribute__((noinline)) static unsigned long kernel{seed}(int m, int n, int width, {a}, {b}, {c}) {{
   {counter} i = -1, j = -1, k = -1;
   {element} s = 1, t = 2, row[SIZE] = {{3}};
 #pragma scop
@@ -68,9 +76,9 @@ static unsigned long main{seed}(void) {{
   static {element} pool[3 * SIZE * SIZE];
   int overlap = {overlap};
   for (int at = 0; at < 3 * SIZE * SIZE; at++) pool[at] = (at * 37 % 1009 - 400) / {scale};
-  unsigned long sum = kernel{seed}({m}, {EXTENT}, SIZE, {first}, {second}, {third});
+  unsigned long sum = kernel{seed}({m}, {extent}, SIZE, {first}, {second}, {third});
   sum += 3 * kernel{seed}(1, {n}, SIZE, {first}, {second}, {third});
-  sum += 5 * kernel{seed}({m}, {EXTENT} - 1, SIZE, {first}, {shifted}, {third});
+  sum += 5 * kernel{seed}({m}, {extent} - 1, SIZE, {first}, {shifted}, {third});
   for (int at = 0; at < 3 * SIZE * SIZE; at++) sum = mix(sum, pool[at]);
   return sum;
 }}
@@ -98,7 +106,7 @@ impl Generator {
     /// One of the `forms`, with counters for its `d` and `e`, and the extent for its `E`.
     fn form(&mut self, forms: &[&str]) -> String {
         let (first, second) = (self.counter(), self.counter());
-        self.pick(forms).replace('d', first).replace('e', second).replace('E', &EXTENT.to_string())
+        self.pick(forms).replace('d', first).replace('e', second).replace('E', &self.extent.to_string())
     }
 
     fn subscript(&mut self) -> String {
@@ -154,7 +162,10 @@ impl Generator {
         };
         let upper = match self.is_odd() {
             true => self.form(&["d", "MIN(d + 5, n)", "n - d", "(n + 1) / 2", "3"]),
-            false => self.form(&["n", "n", "n - 1", "E"]),
+            false => {
+                let usual = self.form(&["n", "n", "n - 1", "E"]);
+                self.sizes.bound(&mut self.rng, self.extent, usual)
+            }
         };
         let (counter, step) = (COUNTERS[self.depth], if self.is_odd() { self.rng.u8(1..4) } else { 1 });
         match self.rng.u8(..8) {

@@ -53,7 +53,7 @@ func.func @f(%a: memref<?x?xf64>, %b: memref<?x?xf64>, %m: index, %n: index) {
 // -----
 
 // These dependences have few faces, but isl would combine them into thousands of constraints on the way to their corners.
-// RUN: terrace opt %s --affine-schedule --remarks 2>&1
+// RUN: terrace opt %s --affine-schedule=algorithm=isl --remarks 2>&1
 // CHECK: loops left as they are: the solver's budget is spent
 func.func @f(%a: memref<21x21xf64>, %sum: memref<f64>, %m: index, %n: index) {
   %one = arith.constant 1.0 : f64

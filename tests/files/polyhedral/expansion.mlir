@@ -9,7 +9,7 @@
 // TILED-LABEL: func.func @scalar
 
 // CHECK-LABEL: func.func @carried
-// CHECK:         memref.alloc({{.*}}) : memref<?x?xi64>
+// CHECK:         memref.alloc({{.*}}) {terrace.may_fail} : memref<?x?xi64>
 // CHECK:         memref.dealloc
 func.func @carried(%n: index, %a: memref<10x10xi64>, %c: memref<10x10xi64>) {
   %one = arith.constant 1 : i64
@@ -30,7 +30,7 @@ func.func @carried(%n: index, %a: memref<10x10xi64>, %c: memref<10x10xi64>) {
 
 // The scalar keeps its last value, or its old one if no iteration runs. The loops start at neither 0 nor a constant.
 // CHECK-LABEL: func.func @scalar
-// CHECK:         memref.alloc({{.*}}) : memref<?x?xi64>
+// CHECK:         memref.alloc({{.*}}) {terrace.may_fail} : memref<?x?xi64>
 func.func @scalar(%n: index, %a: memref<10x10xi64>, %c: memref<10x10xi64>, %s: memref<i64>) {
   affine.for %i = 2 to %n {
     affine.for %j = affine_map<(i) -> (i - 1)>(%i) to %n {
@@ -53,7 +53,7 @@ func.func @scalar(%n: index, %a: memref<10x10xi64>, %c: memref<10x10xi64>, %s: m
 
 // A row that each iteration fills and then uses.
 // CHECK-LABEL: func.func @row
-// CHECK:         memref.alloc({{.*}}) : memref<?x1x?xi64>
+// CHECK:         memref.alloc({{.*}}) {terrace.may_fail} : memref<?x1x?xi64>
 func.func @row(%n: index, %a: memref<10x10xi64>, %c: memref<10x10xi64>, %t: memref<10x10xi64>) {
   %one = arith.constant 1 : i64
   affine.for %i = 0 to %n {

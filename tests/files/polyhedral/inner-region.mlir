@@ -1,4 +1,4 @@
-// RUN: terrace opt %s --affine-schedule=tile=32
+// RUN: terrace opt %s --affine-schedule='algorithm=pluto:min-fusion tile=32'
 // RESULT: -1920638836476862814
 
 // The outer loop loads a bound, so it stays. The nest within it is still interchanged, with that bound as a parameter,

@@ -5,7 +5,7 @@
 // RUN: not terrace schedule %s --budget 50 2>&1 | FileCheck %s --check-prefix=BUDGET
 // RUN: not terrace opt %s --affine-tile=size=0 2>&1 | FileCheck %s --check-prefix=SIZE
 
-// ALGORITHM: unknown scheduling algorithm 'feautrir' (there are feautrier, feautrier-1d, isl, isl-feautrier, original, piecewise, pluto); did you mean 'feautrier'?
+// ALGORITHM: unknown scheduling algorithm 'feautrir' (there are feautrier, feautrier-1d, isl, isl-feautrier, locality, original, piecewise, pluto); did you mean 'feautrier'?
 // FUNCTION: error: no function 'claer'; did you mean 'clear'?
 // BUDGET: error: cannot schedule this region: the solver's budget is spent; raise --budget
 // SIZE: a positive whole number

@@ -148,8 +148,8 @@ class Region:
         """The order of the source."""
         return self.schedule(_SOURCE_ORDER)
 
-    def schedule(self, algorithm: str = "isl") -> Schedule:
-        """Runs a scheduler: `isl`, `pluto`, `feautrier`, `feautrier-1d`, `piecewise`, `isl-feautrier` or `original`.
+    def schedule(self, algorithm: str = "locality") -> Schedule:
+        """Runs a scheduler: `locality`, `pluto`, `feautrier`, `feautrier-1d`, `piecewise`, one of isl's or `original`.
 
         Options and objectives follow colons, as in `pluto:max-fusion:wavefront` or `feautrier-1d:bounded-delay`.
         """

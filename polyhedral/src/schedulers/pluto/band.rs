@@ -1,5 +1,6 @@
 //! The integer program whose solutions are the rows of one band.
 
+use super::Progress;
 use super::kernel::Kernel;
 use crate::schedulers::polyhedron::difference;
 use crate::schedulers::prototype::Prototype;
@@ -54,10 +55,11 @@ impl<'a> Band<'a> {
         Ok(Self { problem, statements, program, times, objectives })
     }
 
-    /// The best row that is new to every statement that needs one, or failing that to those that need the most.
+    /// The best row that makes the wanted `progress`, or failing that is new to the statements that need the most rows.
     pub(super) fn next_row(
         &self,
         kernels: &mut [Kernel],
+        progress: Progress,
         depth: usize,
         explanation: &mut Explanation,
     ) -> Result<Option<Row>> {
@@ -67,8 +69,11 @@ impl<'a> Band<'a> {
             let chosen = self.statements.iter().filter(|&&id| needs(id) >= least);
             chosen.map(|&id| (id, &kernels[id])).collect::<Vec<_>>()
         });
-        let mut best = self.search(&all)?;
-        if best.is_none() && deepest.len() < all.len() {
+        let mut best = None;
+        if progress == Progress::All && deepest.len() < all.len() {
+            best = self.search(&all)?;
+        }
+        if best.is_none() {
             best = self.search(&deepest)?;
         }
         explanation.add(format!("loop {depth} of {}", self.problem.names(self.statements)), || {

@@ -29,6 +29,15 @@ pub enum Fusion {
     Max,
 }
 
+/// To which statements each row of a band has to be new.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Progress {
+    /// To all that need a row, if there is such a one.
+    All,
+    /// To those that need the most rows. Their loops then keep their order, whatever lies beside them.
+    Deepest,
+}
+
 /// Finds row after row, each independent of those before, that reverses no dependence and has the least bound on their
 /// distances. The rows of a band may then be nested in any order, and so tiled.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,9 +55,7 @@ impl Scheduler for Pluto {
     }
 
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
-        let kernels = problem.statements().iter().map(|statement| statement.domain.dim(Dim::Out).map(Kernel::whole));
-        let mut search = Search { options: *self, problem, explanation, kernels: kernels.collect::<Result<_>>()? };
-        search.schedule(&problem.statement_ids(), &problem.dependences().polyhedra()?, 0)
+        self.schedule_part(problem, &problem.statement_ids(), problem.dependences(), Progress::All, explanation)
     }
 
     fn configure(&self, options: &mut Options) -> Option<Arc<dyn Scheduler>> {
@@ -57,8 +64,26 @@ impl Scheduler for Pluto {
     }
 }
 
+impl Pluto {
+    /// A schedule for some of a problem's `statements`, which keeps the dependences in `graph`.
+    pub(super) fn schedule_part(
+        self,
+        problem: &Problem,
+        statements: &[StatementId],
+        graph: &Graph,
+        progress: Progress,
+        explanation: &mut Explanation,
+    ) -> Result<Schedule> {
+        let kernels = problem.statements().iter().map(|statement| statement.domain.dim(Dim::Out).map(Kernel::whole));
+        let mut search =
+            Search { options: self, progress, problem, explanation, kernels: kernels.collect::<Result<_>>()? };
+        search.schedule(statements, &graph.polyhedra()?, 0)
+    }
+}
+
 struct Search<'a> {
     options: Pluto,
+    progress: Progress,
     problem: &'a Problem,
     explanation: &'a mut Explanation,
     /// For each statement, the directions that its rows so far do not tell apart.
@@ -105,7 +130,8 @@ impl Search<'_> {
         if self.loops_left(statements) > 0 {
             let band = Band::new(self.problem, statements, graph)?;
             while self.loops_left(statements) > 0
-                && let Some(row) = band.next_row(&mut self.kernels, depth + rows.len(), self.explanation)?
+                && let Some(row) =
+                    band.next_row(&mut self.kernels, self.progress, depth + rows.len(), self.explanation)?
             {
                 rows.push(row);
             }

@@ -1,0 +1,181 @@
+//! Strip-mining, which bounds the memory of expanded temporaries.
+//!
+//! ```text
+//! t = alloc(n)                          t = alloc(height)
+//! for i in 0..n { S(i, t[i]) }    =>    for start in 0..n step height {
+//!                                         length = min(height, n - start)
+//!                                         for i in 0..length { S(start + i, t[i]) }
+//!                                       }
+//! ```
+//!
+//! The problem is that of one strip, with `start` and `length` as further parameters. The scheduler may reorder it at will.
+
+use terrace_ir::AffineExpr;
+
+use super::expand::{Extent, extent_of};
+use super::{AffineRegion, notation};
+use crate::isl::{Dim, Map, PwAff, Set};
+use crate::{Access, Problem, Result, Row, Schedule, Statement};
+
+/// The most bytes that the expanded temporaries of one nest take together.
+pub(crate) const MAX_EXPANDED_BYTES: i64 = 4 << 20;
+/// The length of strips along the second loop. It leaves room for a thousand rows, so that threads get several tiles.
+pub(crate) const STRIP_WIDTH: i64 = 480;
+
+/// How the loop at one depth is cut. A region cuts its outermost loop and perhaps the next.
+#[derive(Clone)]
+pub(crate) struct Strip {
+    /// The values of the loop's variable.
+    pub(crate) extent: Extent,
+    /// The parameter that is the first of them in the current strip.
+    pub(crate) start: AffineExpr,
+}
+
+impl AffineRegion {
+    /// Whether the expanded temporaries are small whatever the parameters.
+    pub(crate) fn fits_without_strips(&self) -> bool {
+        self.constant_bytes(&[]).is_some_and(|bytes| bytes <= MAX_EXPANDED_BYTES)
+    }
+
+    /// The size of the temporaries if their first dimensions have these `lengths` and the others are constant.
+    fn constant_bytes(&self, lengths: &[i64]) -> Option<i64> {
+        let mut total: i64 = 0;
+        for web in &self.webs {
+            let mut bytes = web.element_bytes;
+            for (position, extent) in web.extents.iter().enumerate() {
+                let length = lengths.get(position).copied().or(extent.length().as_constant())?;
+                bytes = bytes.saturating_mul(length);
+            }
+            total = total.saturating_add(bytes);
+        }
+        Some(total)
+    }
+
+    /// One strip of this expanded region, if cutting its outer loops can bound the temporaries.
+    pub(crate) fn in_strips(&self) -> Result<Option<Self>> {
+        let Some(rows) = self.extent_if_cuttable(0)? else { return Ok(None) };
+        let is_wide = |columns: &Extent| columns.length().as_constant().is_none_or(|length| length > STRIP_WIDTH);
+        let columns = self.extent_if_cuttable(1)?.filter(is_wide);
+        let least_lengths: &[i64] = if columns.is_some() { &[1, STRIP_WIDTH] } else { &[1] };
+        if self.constant_bytes(least_lengths).is_some_and(|bytes| bytes > MAX_EXPANDED_BYTES) {
+            return Ok(None);
+        }
+
+        let mut strips = Vec::new();
+        for extent in [rows].into_iter().chain(columns) {
+            let start = AffineExpr::symbol(self.parameters().len() + 2 * strips.len());
+            strips.push(Strip { extent, start });
+        }
+        let problem = Cutter::new(self.parameters().len(), &strips).problem(&self.problem)?;
+        Ok(Some(Self { problem, strips, ..self.clone() }))
+    }
+
+    /// The values of the loop at `depth`, if it is around every statement, subscripts every temporary, and may go
+    /// outermost.
+    fn extent_if_cuttable(&self, depth: usize) -> Result<Option<Extent>> {
+        let mut counters =
+            self.bodies.iter().filter(|body| body.copies_back.is_none()).map(|body| body.iterators.get(depth));
+        let first = counters.next().flatten();
+        let is_shared = first.is_some() && counters.all(|counter| counter == first);
+        if !is_shared || self.webs.iter().any(|web| web.loops.get(depth) != Some(&depth)) {
+            return Ok(None);
+        }
+        let mut row = Row::new();
+        let mut values: Option<Set> = None;
+        for (id, statement) in self.problem.statements().iter().enumerate() {
+            let coordinate = PwAff::coordinate(&statement.domain.space()?, depth)?;
+            let own_values = statement.domain.apply(&coordinate.to_map()?)?;
+            values = Some(match values {
+                Some(others) => others.union(&own_values)?,
+                None => own_values,
+            });
+            row.insert(id, coordinate);
+        }
+        match values {
+            Some(values) if self.problem.dependences().allows(&row)? => extent_of(&values),
+            _ => Ok(None),
+        }
+    }
+}
+
+/// Restates a problem for one strip.
+struct Cutter<'a> {
+    strips: &'a [Strip],
+    /// How many parameters the whole problem has. A start and a length for each strip follow them.
+    old_params: usize,
+    /// All parameters, in isl's notation.
+    params: String,
+}
+
+impl<'a> Cutter<'a> {
+    fn new(old_params: usize, strips: &'a [Strip]) -> Self {
+        let params = notation::list((0..old_params + 2 * strips.len()).map(AffineExpr::symbol));
+        Self { strips, old_params, params }
+    }
+
+    fn length(&self, depth: usize) -> AffineExpr {
+        AffineExpr::symbol(self.old_params + 2 * depth + 1)
+    }
+
+    fn problem(&self, whole: &Problem) -> Result<Problem> {
+        let context = self.context()?;
+        let mut statements = Vec::new();
+        for statement in whole.statements() {
+            statements.push(self.statement(statement, &context)?);
+        }
+        let source = self.order(whole.original().expect("a region has a source"), &statements)?;
+        Problem::of_program(context, statements, source)
+    }
+
+    /// A strip is not empty, and lies within its loop's extent.
+    fn context(&self) -> Result<Set> {
+        let mut nonnegative = Vec::new();
+        for (depth, Strip { extent, start }) in self.strips.iter().enumerate() {
+            let length = self.length(depth);
+            nonnegative.extend([length - 1, *start - extent.least, extent.greatest + 1 - *start - length]);
+            if depth > 0 {
+                nonnegative.push(-length + STRIP_WIDTH);
+            }
+        }
+        let nonnegative = notation::list(nonnegative.into_iter().map(AffineExpr::simplify));
+        Set::parse(&format!("[{}] -> {{ : 0 <= {nonnegative} }}", self.params))
+    }
+
+    fn statement(&self, whole: &Statement, context: &Set) -> Result<Statement> {
+        let Statement { name, domain, .. } = whole;
+        let params = &self.params;
+        let offsets: Vec<AffineExpr> = (0..domain.dim(Dim::Out)?).map(AffineExpr::dim).collect();
+        let tuple = format!("{name}[{}]", notation::list(offsets.iter().copied()));
+        let coordinates = notation::list(within_strips(self.strips, &offsets));
+        let shift = Map::parse(&format!("[{params}] -> {{ {tuple} -> {name}[{coordinates}] }}"))?;
+
+        let mut domain = domain.align_params(&context.space()?)?.apply(&shift.reverse()?)?.intersect_params(context)?;
+        for depth in 0..self.strips.len() {
+            let length = notation::list([self.length(depth)]);
+            domain =
+                domain.intersect(&Set::parse(&format!("[{params}] -> {{ {tuple} : 0 <= i{depth} < {length} }}"))?)?;
+        }
+        let mut accesses = Vec::new();
+        for access in &whole.accesses {
+            accesses.push(Access { cells: shift.apply_range(&access.cells)?, ..*access });
+        }
+        Ok(Statement { name: name.clone(), domain: domain.coalesce()?, accesses })
+    }
+
+    /// The source's order for the new `statements`. Its rows are coordinates, whose order a shift does not change.
+    fn order(&self, source: &Schedule, statements: &[Statement]) -> Result<Schedule> {
+        source.with_times(&|id, time| {
+            let row = time.to_row()?.expect("a coordinate is affine");
+            PwAff::linear(&statements[id].domain.space()?, 0, &[], &row[1 + self.old_params..])
+        })
+    }
+}
+
+/// The coordinates of the instance that is at `offsets` in the current strip.
+pub(crate) fn within_strips(strips: &[Strip], offsets: &[AffineExpr]) -> Vec<AffineExpr> {
+    let mut coordinates = offsets.to_vec();
+    for (coordinate, strip) in coordinates.iter_mut().zip(strips) {
+        *coordinate = (*coordinate + strip.start).simplify();
+    }
+    coordinates
+}
