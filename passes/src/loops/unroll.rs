@@ -22,6 +22,9 @@ pub struct UnrollShort {
 impl Pass for UnrollShort {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         for mut op in innermost_loops(ir, ir.root()) {
+            if is_overlap_fallback(ir, op.into()) {
+                continue;
+            }
             let mut allowed = u64::from(self.max_copies);
             while let Some(outer) = ir.parent_op(op).and_then(|outer| ir.cast::<For>(outer))
                 && let Some(trips) = op.trip_count(ir).filter(|trips| (1..=allowed).contains(trips))
