@@ -14,7 +14,7 @@ use std::fmt;
 pub use ops::OpPrinter;
 pub use writer::Writer;
 
-use crate::{AffineExpr, AffineMap, Attr, IntegerSet, Ir, Op, Type};
+use crate::{AffineExpr, AffineMap, Attr, AttrKind, IntegerSet, Ir, Op, Type};
 
 /// How to print IR.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,10 +29,18 @@ pub struct PrintOptions {
 impl Ir {
     /// The text of the root op, after the aliases that it uses.
     pub fn print(&self, options: PrintOptions) -> String {
-        let mut printer = OpPrinter::new(self, options, Writer::with_aliases());
+        let mut writer = Writer::with_aliases();
+        writer.reserve_for_data(self.global_data_bytes());
+        let mut printer = OpPrinter::new(self, options, writer);
         printer.op(self.root());
         printer.text("\n");
         printer.into_writer().finish()
+    }
+
+    /// The size of the dense constants that the members hold themselves, as globals do.
+    fn global_data_bytes(&self) -> usize {
+        let attrs = self.members().flat_map(|op| self.attrs(op).entries());
+        attrs.map(|(_, attr)| if let AttrKind::Dense(elements) = attr.kind() { elements.bytes().len() } else { 0 }).sum()
     }
 
     /// The text of one op, with its values named as in the whole function.

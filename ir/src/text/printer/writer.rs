@@ -61,11 +61,15 @@ impl Writer {
         let _ = self.out.try_reserve(lengths.sum::<usize>().saturating_mul(count));
     }
 
+    /// Makes room for `bytes` of dense constants and the text around them. It costs no memory until it is used.
+    pub(super) fn reserve_for_data(&mut self, bytes: usize) {
+        // Each byte takes two digits. Without the room the text only grows as usual, so failing is no error.
+        let _ = self.out.try_reserve(3 * bytes);
+    }
+
     /// Writes `"0x..."`.
     pub(super) fn hex_string(&mut self, bytes: &[u8]) {
         const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
-        // Room for what follows saves moving all this text once more. It costs no memory until it is used.
-        self.out.reserve(3 * bytes.len());
         self.out.push_str("\"0x");
         for &byte in bytes {
             self.out.push(DIGITS[usize::from(byte >> 4)].into());
