@@ -93,17 +93,20 @@ impl Unit {
     }
 
     /// The user's file `source`, which is called `name`, with the lines that `code` gives in place of each region.
+    /// `preamble_for` says what those lines need at the top of the file.
     pub fn with_code(
         &self,
         name: &str,
         source: &[u8],
         mut code: impl FnMut(&Region) -> Result<String>,
+        preamble_for: fn(&str) -> Option<&'static str>,
     ) -> Result<Vec<u8>> {
         let (mark, source) = source.split_at(if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 });
         let lines: Vec<&[u8]> = source.chunk_by(|&byte, &next| !ends_line(byte, next)).collect();
         let (mut out, mut done) = (mark.to_vec(), 0);
         let tests = self.command_line_macros().into_iter().map(|name| format!("defined {name}"));
         let has_same_macros = tests.reduce(|all, test| format!("{all} && {test}"));
+        let mut has_preamble = false;
         for region in &self.regions {
             let find = |pragma: &Token| {
                 let line =
@@ -130,7 +133,14 @@ impl Unit {
             // The new code needs no `-D`, so the old text must not either. But a directive in it has to take effect.
             let has_directives = original.iter().any(|line| line.trim_ascii_start().starts_with(b"#"));
             let condition = has_same_macros.as_deref().filter(|_| !has_directives);
-            let (mut before, mut after) = region.wrapping(&code(region)?, &quiet::without_warnings, condition);
+            let new_code = code(region)?;
+            if let Some(preamble) = preamble_for(&new_code).filter(|_| !has_preamble) {
+                let reset = format!("#line 1 {}", file_literal(&region.pragmas[0]));
+                let lines = preamble.lines().chain([reset.as_str()]);
+                out.splice(mark.len()..mark.len(), lines.flat_map(|line| [line.as_bytes(), newline].concat()));
+                has_preamble = true;
+            }
+            let (mut before, mut after) = region.wrapping(&new_code, &quiet::without_warnings, condition);
             if done == 0 {
                 before.splice(..0, quiet::definitions());
             }

@@ -160,7 +160,9 @@ impl Writer<'_> {
             && !(is_innermost && ir.ancestors(op).any(is_loop));
         let pragma = (is_parallel(ir, op) && (has_threads || is_innermost)).then(|| {
             let threads = if has_threads { " parallel for" } else { "" };
-            format!("#pragma omp{threads}{}", if is_innermost { " simd" } else { "" })
+            let lanes = if is_innermost { " simd" } else { "" };
+            let clause = if has_threads { format!(" {}", super::workers::CLAUSE) } else { String::new() };
+            format!("#pragma omp{threads}{lanes}{clause}")
         });
         self.counted(range.each_ref(), pragma, |this, counter| {
             this.bind(ir.args(block)[depth], counter);

@@ -10,6 +10,7 @@ mod control;
 mod memory;
 mod module;
 mod text;
+mod workers;
 mod writer;
 
 use terrace_ir::prelude::*;
@@ -17,6 +18,7 @@ use terrace_ir::prelude::*;
 use self::memory::Memref;
 pub use self::module::emit_module;
 use self::text::{Text, type_name};
+pub use self::workers::preamble_for;
 use self::writer::Writer;
 
 /// What an argument is in the C around a function's [body](emit_body).
@@ -45,7 +47,8 @@ pub enum Standard {
 
 /// The statements of a function without results, to stand within other C.
 ///
-/// Each argument has a binding and the C type of its numbers. No name that `is_taken` holds for is declared.
+/// Each argument has a binding and the C type of its numbers. No name that `is_taken` holds for is declared. The
+/// file may need a [preamble](preamble_for).
 pub fn emit_body(
     function: &Ir,
     arguments: &[(Binding<'_>, &str)],

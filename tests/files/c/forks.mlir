@@ -12,3 +12,14 @@
 // RUN: cc -fopenmp %S/inputs/forks.c && OMP_NUM_THREADS=2 ./a.out openmp
 // OUT: child: 1198 on 1
 // OUT: new thread: 1198 on 3
+
+// -----
+
+// RUN: terrace compile --parallel --strict -DKERNEL %S/inputs/forks.c -o kernel.c
+// RUN: cc -fopenmp -Wall -Wextra -Werror -DKERNEL -shared -fPIC kernel.c -o kernel.so && clang-22 -fopenmp -DKERNEL -c kernel.c
+// RUN: cc -fopenmp %S/inputs/forks.c && OMP_NUM_THREADS=2 ./a.out kernel && OMP_NUM_THREADS=2 ./a.out openmp
+// OUT: parent: 1198 on 2
+// OUT: child: 1198 on 1
+// OUT: new thread: 1198 on 3
+// OUT: child: 1198 on 1
+// OUT: new thread: 1198 on 3

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use terrace_backends::c::{Binding, Standard, emit_body};
-use terrace_frontend::{Argument, Form};
+use terrace_backends::c::{Binding, Standard, emit_body, preamble_for};
+use terrace_frontend::{Argument, Form, Region};
 use terrace_ir::pass::Pipeline;
 use terrace_ir::{Context, Diagnostic, Location, Name};
 
@@ -24,14 +24,15 @@ pub(in crate::cli) fn translate(
         module.verify()?;
         runner.run(pipeline, &Input::default(), &mut module, report)?;
         let words = unit.words();
-        unit.with_code(&source.to_string_lossy(), &original, |region| {
+        let code = |region: &Region| {
             let function = module.symbols().get(Name::new(region.name())).and_then(|op| module.nested(op));
             let function =
                 function.ok_or_else(|| Diagnostic::error(Location::Unknown, "the passes removed a region"))?;
             let arguments: Vec<_> = region.arguments().iter().map(|it| (binding(it), it.element)).collect();
             let standard = if region.declares_counters() { Standard::C99 } else { Standard::C89 };
             emit_body(function, &arguments, standard, &|name| words.contains(name.as_bytes()))
-        })
+        };
+        unit.with_code(&source.to_string_lossy(), &original, code, preamble_for)
     })
 }
 

@@ -40,7 +40,9 @@ impl Ir {
     /// The size of the dense constants that the members hold themselves, as globals do.
     fn global_data_bytes(&self) -> usize {
         let attrs = self.members().flat_map(|op| self.attrs(op).entries());
-        attrs.map(|(_, attr)| if let AttrKind::Dense(elements) = attr.kind() { elements.bytes().len() } else { 0 }).sum()
+        attrs
+            .map(|(_, attr)| if let AttrKind::Dense(elements) = attr.kind() { elements.bytes().len() } else { 0 })
+            .sum()
     }
 
     /// The text of one op, with its values named as in the whole function.
