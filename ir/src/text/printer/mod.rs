@@ -30,19 +30,17 @@ impl Ir {
     /// The text of the root op, after the aliases that it uses.
     pub fn print(&self, options: PrintOptions) -> String {
         let mut writer = Writer::with_aliases();
-        writer.reserve_for_data(self.global_data_bytes());
+        writer.reserve_for_data(self.data_bytes(self.members()));
         let mut printer = OpPrinter::new(self, options, writer);
         printer.op(self.root());
         printer.text("\n");
         printer.into_writer().finish()
     }
 
-    /// The size of the dense constants that the members hold themselves, as globals do.
-    fn global_data_bytes(&self) -> usize {
-        let attrs = self.members().flat_map(|op| self.attrs(op).entries());
-        attrs
-            .map(|(_, attr)| if let AttrKind::Dense(elements) = attr.kind() { elements.bytes().len() } else { 0 })
-            .sum()
+    /// The size of the dense constants that `ops` hold themselves, as globals do.
+    fn data_bytes(&self, ops: impl Iterator<Item = Op>) -> usize {
+        let size = |attr: Attr| if let AttrKind::Dense(elements) = attr.kind() { elements.bytes().len() } else { 0 };
+        ops.flat_map(|op| self.attrs(op).entries()).map(|&(_, attr)| size(attr)).sum()
     }
 
     /// The text of one op, with its values named as in the whole function.

@@ -13,6 +13,7 @@ use crate::{AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Regi
 const OPS_IN_PART: usize = 16;
 /// How many such parts wait to be joined, at most.
 const PARTS_IN_WAVE: usize = 64;
+const MAX_DATA_BYTES_IN_WAVE: usize = 1 << 20;
 
 /// How much of a region the syntax of its op implies.
 #[derive(Clone, Copy, PartialEq)]
@@ -240,6 +241,11 @@ impl<'a> OpPrinter<'a> {
         }
         let waves = ops.chunks(OPS_IN_PART * PARTS_IN_WAVE);
         for (position, wave) in waves.clone().enumerate() {
+            // Parts are copied into the whole, which would double the memory for the text of large constants.
+            if self.ir.data_bytes(wave.iter().copied()) > MAX_DATA_BYTES_IN_WAVE {
+                self.lines(wave.iter().copied());
+                continue;
+            }
             let print = |part: &[Op]| {
                 let mut printer = Self { writer: Writer::for_part(), names: Arc::clone(&self.names), ..*self };
                 printer.lines(part.iter().copied());
