@@ -5,7 +5,7 @@
 // RESULT: 2883735885628765088
 
 // TILED-LABEL: func.func @carried
-// TILED-COUNT-3: step 4
+// TILED-COUNT-3: step {{4|%c4}}
 // TILED-LABEL: func.func @scalar
 
 // CHECK-LABEL: func.func @carried
