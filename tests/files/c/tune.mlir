@@ -3,6 +3,6 @@
 // RUN: cc -DN=40 -ffp-contract=off %S/inputs/tuned.c -o plain && terrace cc -O3 --tuning %t -DN=40 %S/inputs/tuned.c -o tuned \
 // RUN:   && diff <(./plain) <(./tuned)
 // CHECK-NOT: refused
-// CHECK: s isl, tiles from the caches
+// CHECK: s locality, tiles from the caches
 // CHECK-COUNT-12: {{^ *[0-9.]+}} s
 // CHECK-NEXT: saved in

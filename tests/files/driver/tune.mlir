@@ -5,7 +5,7 @@
 // RUN: echo '{"version": 1, "schedule": "isl tile=2"}' >%t && not terrace run %s -O3 --tuning %t 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=UNKNOWN
 // UNKNOWN: unknown scheduling algorithm 'isl tile=2'
-// TUNE: s isl, tiles from the caches
+// TUNE: s locality, tiles from the caches
 // TUNE: the budget is spent after 1 of
 // TUNE: saved in
 // CHECK: 399
