@@ -112,7 +112,7 @@ impl Optimize {
             O0.runs_if(self.fp_contract && !self.fast_math, "relax-floats"),
             // Small helpers go first, so that the loops round them can be analysed.
             O2.runs("inline{threshold=16 single-call-threshold=0 trial-budget=0}"),
-            O2.runs_if(self.unrolls_first(), "affine-unroll-short"),
+            O3.runs_if(self.unrolls_first(), "affine-unroll-short{conditional=false}"),
             // Before loads are forwarded, which would tie statements together by scalars.
             O3.runs(format!(
                 "canonicalize,affine-schedule{{algorithm={algorithm} expand commute merge {tiles}{inner_tiles}}}"
@@ -128,7 +128,7 @@ impl Optimize {
     fn vectorizing(&self) -> Vec<Stage> {
         let (bits, masks, is_highest) = (self.vector_bits, self.masks, self.level == O3);
         vec![
-            O2.runs_if(!self.unrolls_first(), "affine-unroll-short"),
+            O2.runs("affine-unroll-short"),
             O1.runs("canonicalize,cse,forward-loads"),
             O2.runs("loop-invariant-code-motion"),
             O2.runs_if(self.parallel, "affine-parallelize"),

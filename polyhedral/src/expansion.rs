@@ -14,6 +14,8 @@ const FLOW_WEIGHT: u64 = 3;
 /// What expansion can do for a region.
 pub(crate) enum Choice {
     Nothing,
+    /// The budget did not suffice to find out.
+    TooCostly,
     /// The region with its temporaries expanded, and the schedule for that.
     Expand(Box<AffineRegion>, Schedule),
     /// It would gain, but the memory can be bounded only for each of the nests in it.
@@ -39,7 +41,8 @@ pub(crate) fn choose(
         Ok(Choice::Expand(Box::new(stripped), schedule))
     };
     match with_part_of_budget(Part::Half, attempt) {
-        Err(Error::Unsupported(_) | Error::OutOfBudget) => Ok(Choice::Nothing),
+        Err(Error::Unsupported(_)) => Ok(Choice::Nothing),
+        Err(Error::OutOfBudget) => Ok(Choice::TooCostly),
         outcome => outcome,
     }
 }

@@ -1,17 +1,15 @@
 //! Scheduling the regions of a function: which parts go to the scheduler together, and what each may spend.
 
 use terrace_ir::pass::PassContext;
-use terrace_ir::{Ir, LoopLike, Op, Trait};
+use terrace_ir::{Ir, Op};
 
 use crate::expansion::{self, Choice};
 use crate::generate::Replacement;
 use crate::isl::{Part, operations_left, weighted, with_budget, with_part_of_budget};
-use crate::region::{Granularity, Regions, holds_loop};
+use crate::region::{Granularity, Regions, holds_loop, weight};
 use crate::transform::{Tiling, complete};
 use crate::{AffineRegion, Error, Result, Schedule, Scheduler, find_regions};
 
-/// The operations of a region that is no deeper than this count once.
-const USUAL_DEPTH: u64 = 6;
 /// Tiles that were not insisted on are given up if their edge cases need more copies of the average statement.
 const MAX_COPIES: usize = 12;
 /// Each further nest of a region adds this part of the budget, which is enough for an ordinary nest.
@@ -56,11 +54,15 @@ impl Job<'_> {
             return self.run_on_each(ir, &nests, left, context);
         }
         let location = ir.location(nests[0]);
+        let mut shortfalls = Vec::new();
         let plan = with_budget(*left, || {
-            let plan = weighted(weight_of_depth(ir, &nests), || self.plan(ir, ops));
-            *left = operations_left();
+            let plan = weighted(weight(ir, ops), || self.plan(ir, ops, &mut shortfalls));
+            *left = operations_left().unwrap_or(0);
             plan
         });
+        for step in shortfalls {
+            context.remark(location, format_args!("no {step}: {}", Error::OutOfBudget));
+        }
         match plan {
             Ok(Plan::Keep) => context.remark(location, "loops left as they are: the schedule keeps their order"),
             Ok(Plan::Replace(replacement)) => {
@@ -98,7 +100,8 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn plan(&self, ir: &Ir, ops: &[Op]) -> Result<Plan> {
+    /// `shortfalls` gets the steps that were left out for lack of budget.
+    fn plan(&self, ir: &Ir, ops: &[Op], shortfalls: &mut Vec<&'static str>) -> Result<Plan> {
         let mut region = AffineRegion::with_granularity(ir, ops, self.granularity)?;
         if self.may_commute {
             region = region.with_commuting_extremes(ir)?;
@@ -107,6 +110,7 @@ impl Job<'_> {
         if self.may_expand {
             match expansion::choose(ir, &region, &schedule, |region| self.solve(region))? {
                 Choice::Nothing => {}
+                Choice::TooCostly => shortfalls.push("expansion"),
                 Choice::Expand(expanded, its_schedule) => (region, schedule) = (*expanded, its_schedule),
                 Choice::ExpandInParts => return Ok(Plan::Split),
             }
@@ -119,7 +123,11 @@ impl Job<'_> {
         let most_copies = MAX_COPIES * region.problem().statements().len();
         match with_part_of_budget(Part::ThreeQuarters, generate_tiled) {
             Ok(Plan::Replace(tiled)) if tiled.statement_copies() > most_copies => generate(ir, &region, &schedule),
-            Err(Error::Unsupported(_) | Error::OutOfBudget) => generate(ir, &region, &schedule),
+            Err(Error::Unsupported(_)) => generate(ir, &region, &schedule),
+            Err(Error::OutOfBudget) => {
+                shortfalls.push("tiles");
+                generate(ir, &region, &schedule)
+            }
             outcome => outcome,
         }
     }
@@ -134,16 +142,4 @@ fn generate(ir: &Ir, region: &AffineRegion, schedule: &Schedule) -> Result<Plan>
         return Ok(Plan::Keep);
     }
     Ok(Plan::Replace(Box::new(Replacement::new(ir, region, schedule)?)))
-}
-
-/// An operation of the solver takes longer the more dimensions there are, so it counts for more in a deep nest.
-fn weight_of_depth(ir: &Ir, nests: &[Op]) -> u64 {
-    let mut depth = 0;
-    for &nest in nests {
-        for end in ir.descendants(nest).filter(|&op| ir.has_trait(op, Trait::Terminator)) {
-            let around = ir.ancestors(end).take_while(|&outer| ir.is_within(outer, nest));
-            depth = depth.max(around.filter(|&op| ir.implements::<dyn LoopLike>(op)).count() as u64);
-        }
-    }
-    depth.pow(3) / USUAL_DEPTH.pow(3)
 }

@@ -1,6 +1,6 @@
 //! Writing out inner loops: short ones whole, and those with small bodies in part.
 
-use terrace_dialects::affine::{AppliedMap, Apply, For};
+use terrace_dialects::affine::{AppliedMap, Apply, For, If};
 use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
@@ -17,6 +17,9 @@ pub struct UnrollShort {
     /// The most ops that the copies may have together.
     #[default(128)]
     pub max_ops: u32,
+    /// Whether to take loops that hold an `affine.if`. Each copy has a condition of its own, which makes scheduling slow.
+    #[default(true)]
+    pub conditional: bool,
 }
 
 impl Pass for UnrollShort {
@@ -31,6 +34,7 @@ impl Pass for UnrollShort {
                 && op.lower_map(ir).results().len() == 1
                 && trips * ir.descendants(op).count() as u64 <= self.max_ops.into()
                 && is_innermost(ir, op)
+                && (self.conditional || !ir.descendants(op).any(|inner| ir.is::<If>(inner)))
             {
                 write_out(ir, op, trips as i64)?;
                 context.count("loops unrolled", 1);

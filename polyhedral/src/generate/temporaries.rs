@@ -1,6 +1,6 @@
 //! The memory of expanded temporaries, and the loops over the strips that share it.
 
-use terrace_dialects::affine::{AppliedMap, Apply};
+use terrace_dialects::affine::{Apply, Max, Min};
 use terrace_dialects::arith::{self, AddI, AndI, CmpI, DivSI, IntPredicate, MaxSI, MinSI, MulI, RemSI, Select, SubI};
 use terrace_dialects::memref::{Dealloc, Scratch};
 use terrace_dialects::scf;
@@ -12,6 +12,9 @@ use crate::region::{MAX_EXPANDED_BYTES, STRIP_WIDTH};
 
 /// The usual heights of tiles and of register tiles are multiples or divisors of this.
 const HEIGHT_GRAIN: i64 = 96;
+
+/// So many bytes do not fit, and nor do so many cells. Sizes are capped here, so that nothing overflows.
+const TOO_MANY: i64 = MAX_EXPANDED_BYTES + 1;
 
 /// The arrays of a region's webs.
 pub(super) struct Temporaries {
@@ -28,10 +31,11 @@ impl Temporaries {
         let mut strip_lengths = Vec::new();
         let mut conditions = Vec::new();
         if let Some((rows, others)) = region.strips.split_first() {
-            let width =
-                others.first().map(|columns| length_up_to(builder, region, columns.extent.length(), STRIP_WIDTH));
+            let width = others
+                .first()
+                .map(|columns| length_up_to(builder, region, columns.bounds.simplest().length(), STRIP_WIDTH));
             let rows_that_fit = rows_that_fit(builder, region, width);
-            let all_rows = length_up_to(builder, region, rows.extent.length(), MAX_EXPANDED_BYTES);
+            let all_rows = length_up_to(builder, region, rows.bounds.simplest().length(), TOO_MANY);
             let height = MinSI::build(builder, rows_that_fit, all_rows);
             let zero = arith::index(builder, 0);
             conditions.push(CmpI::build(builder, IntPredicate::Sgt, height, zero));
@@ -46,7 +50,7 @@ impl Temporaries {
                 let constant = extent.length().as_constant();
                 shape.push(constant.map(|length| length.max(1)));
                 if constant.is_none() {
-                    sizes.push(length_up_to(builder, region, extent.length(), MAX_EXPANDED_BYTES + 1));
+                    sizes.push(length_up_to(builder, region, extent.length(), TOO_MANY));
                 }
             }
             let array = Scratch::build(builder, Type::memref(&shape, web.element), &sizes);
@@ -66,8 +70,10 @@ impl Temporaries {
     pub(super) fn enter_strips(&self, builder: &mut Builder<'_>, region: &AffineRegion) -> Vec<Value> {
         let mut params = region.parameters().to_vec();
         for (strip, &most) in region.strips.iter().zip(&self.strip_lengths) {
-            let first = evaluate(builder, region, strip.extent.least);
-            let end = evaluate(builder, region, strip.extent.greatest + 1);
+            let lower = applied(builder, &[], region.parameters(), &strip.bounds.lower);
+            let upper = applied(builder, &[], region.parameters(), &strip.bounds.upper);
+            let first = Max::create(builder, &lower);
+            let end = Min::create(builder, &upper.shifted(1));
             let strips = scf::For::create(builder, first, end, most, &[]);
             builder.set_point(strips.inside(builder));
             let start = strips.counter(builder);
@@ -88,13 +94,12 @@ impl Temporaries {
 
 /// Builds the number of iterations of the outermost loop for which there is memory, if strips have this `width`.
 fn rows_that_fit(builder: &mut Builder<'_>, region: &AffineRegion, width: Option<Value>) -> Value {
-    // Products are capped here, so that none overflows.
-    let too_many = arith::index(builder, MAX_EXPANDED_BYTES + 1);
+    let too_many = arith::index(builder, TOO_MANY);
     let mut row_bytes = arith::index(builder, 0);
     for web in &region.webs {
         let mut lengths: Vec<Value> = width.into_iter().collect();
         for extent in &web.extents[region.strips.len()..] {
-            lengths.push(length_up_to(builder, region, extent.length(), MAX_EXPANDED_BYTES + 1));
+            lengths.push(length_up_to(builder, region, extent.length(), TOO_MANY));
         }
         let mut bytes = arith::index(builder, web.element_bytes);
         for length in lengths {
@@ -117,15 +122,10 @@ fn rows_that_fit(builder: &mut Builder<'_>, region: &AffineRegion, width: Option
 
 /// Builds `length`, brought into the range from 1 to `most`.
 fn length_up_to(builder: &mut Builder<'_>, region: &AffineRegion, length: AffineExpr, most: i64) -> Value {
-    let length = evaluate(builder, region, length);
+    let length = applied(builder, &[], region.parameters(), &[length]);
+    let length = Apply::create(builder, &length);
     let one = arith::index(builder, 1);
     let most = arith::index(builder, most);
     let positive = MaxSI::build(builder, length, one);
     MinSI::build(builder, positive, most)
-}
-
-/// Builds an expression of the region's parameters.
-fn evaluate(builder: &mut Builder<'_>, region: &AffineRegion, expr: AffineExpr) -> Value {
-    let map: AppliedMap = applied(builder, &[], region.parameters(), &[expr.simplify()]);
-    Apply::create(builder, &map)
 }

@@ -32,13 +32,11 @@ pub fn with_budget<T>(operations: u64, job: impl FnOnce() -> T) -> T {
     job()
 }
 
-/// The operations that are left, or zero if there is no limit.
-pub(crate) fn operations_left() -> u64 {
+/// The operations that are left, unless there is no limit.
+pub(crate) fn operations_left() -> Option<u64> {
     let context = Context::current();
-    match context.limit() {
-        0 => 0,
-        limit => limit - context.operations(),
-    }
+    let limit = context.limit();
+    (limit != 0).then(|| limit - context.operations())
 }
 
 /// Refuses a dense linear program that the whole budget would not pay for.
@@ -64,16 +62,14 @@ pub(crate) fn charge(entries: u128) -> Result {
     if cost > 0 && context.is_out_of_operations() { Err(Error::OutOfBudget) } else { Ok(()) }
 }
 
-/// Runs `job`, with each of its operations counted `weight` times, and at least once.
+/// Runs `job`, with each of its operations counted `weight` times.
 pub(crate) fn weighted<T>(weight: u64, job: impl FnOnce() -> T) -> T {
-    let weight = weight.max(1);
-    scaled(operations_left() / weight, weight, job)
+    scaled(|left| left / weight, weight, job)
 }
 
 /// Runs `job` on at most a `part` of what is left, so that the caller has the rest for something cheaper.
 pub(crate) fn with_part_of_budget<T>(part: Part, job: impl FnOnce() -> T) -> T {
-    let left = operations_left();
-    let allowance = match part {
+    let allowance = |left| match part {
         Part::Half => left / 2,
         Part::ThreeQuarters => left - left / 4,
     };
@@ -87,18 +83,20 @@ pub(crate) enum Part {
     ThreeQuarters,
 }
 
-/// Runs `job` on an `allowance`, and takes `weight` times what it spends from the budget.
-fn scaled<T>(allowance: u64, weight: u64, job: impl FnOnce() -> T) -> T {
-    let context = Context::current();
-    if context.limit() == 0 {
-        return job();
-    }
-    let left = operations_left();
-    context.set_limit(allowance.max(1));
+/// Runs `job` on an `allowance` out of what is left, and takes `weight` times what it spends from the budget.
+fn scaled<T>(allowance: impl FnOnce(u64) -> u64, weight: u64, job: impl FnOnce() -> T) -> T {
+    let Some(left) = operations_left() else { return job() };
+    let allowance = allowance(left);
+    restart_with(allowance);
     let outcome = job();
-    let spent = allowance.saturating_sub(operations_left());
-    context.set_limit(left.saturating_sub(spent.saturating_mul(weight)).max(1));
+    let spent = allowance.saturating_sub(operations_left().unwrap_or(0));
+    restart_with(left.saturating_sub(spent.saturating_mul(weight)));
     outcome
+}
+
+fn restart_with(operations: u64) {
+    // To isl, a limit of zero is no limit.
+    Context::current().set_limit(operations.max(1));
 }
 
 /// Runs `job`, which parses so many `bytes`, and charges for it only afterwards. isl's parser loses a token when it is

@@ -6,10 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::unionfind::UnionFind;
-use terrace_ir::{AffineExpr, Ir, Type};
+use terrace_ir::{Ir, Type};
 
+use super::extent::{Bounds, Extent};
 use super::{AffineRegion, Array, Body};
-use crate::isl::{Constraints, Dim, Map, PwAff, Set};
+use crate::isl::{Dim, Map, PwAff, Set};
 use crate::{Access, Graph, Problem, Result, Row, Schedule, Statement, StatementId};
 
 /// Statements that can have an array of their own in place of one that they share with others.
@@ -23,20 +24,6 @@ pub(crate) struct Web {
     pub(crate) loops: Vec<usize>,
     /// The values of each subscript of the new array.
     pub(crate) extents: Vec<Extent>,
-}
-
-/// A range of integers, in terms of the parameters.
-#[derive(Clone, Copy)]
-pub(crate) struct Extent {
-    pub(crate) least: AffineExpr,
-    pub(crate) greatest: AffineExpr,
-}
-
-impl Extent {
-    /// How many integers it has, unless that is less than one.
-    pub(crate) fn length(&self) -> AffineExpr {
-        (self.greatest - self.least + 1).simplify()
-    }
 }
 
 impl AffineRegion {
@@ -195,28 +182,11 @@ impl Web {
         for position in 0..rank {
             let values =
                 cells.project_out(Dim::Out, position + 1, rank - position - 1)?.project_out(Dim::Out, 0, position)?;
-            let Some(extent) = extent_of(&values)? else { return Ok(None) };
-            extents.push(extent);
+            let Some(bounds) = Bounds::of(&values)? else { return Ok(None) };
+            extents.push(bounds.simplest());
         }
         Ok(Some(extents))
     }
-}
-
-/// A range that holds `values`, a set of one dimension, if there is one.
-pub(super) fn extent_of(values: &Set) -> Result<Option<Extent>> {
-    let params = values.dim(Dim::Param)?;
-    let Constraints { equalities, mut inequalities, .. } = Constraints::of(&values.remove_divs()?.polyhedral_hull()?)?;
-    for row in equalities {
-        inequalities.push(row.iter().map(|entry| -entry).collect());
-        inequalities.push(row);
-    }
-    // A row says `rest + factor * value >= 0`.
-    let bound = |sign: i64| {
-        let row = inequalities.iter().find(|row| row[1 + params].signum() == sign)?;
-        let rest = (0..params).fold(AffineExpr::constant(row[0]), |sum, at| sum + AffineExpr::symbol(at) * row[1 + at]);
-        Some((rest.floor_div(row[1 + params].abs()) * -sign).simplify())
-    };
-    Ok(bound(1).zip(bound(-1)).map(|(least, greatest)| Extent { least, greatest }))
 }
 
 /// The loops of `domain` that each have a subscript to themselves, so that their box is no larger than the array. In a

@@ -2,12 +2,14 @@
 
 mod construct;
 mod expand;
+mod extent;
 mod extremes;
 mod find;
 pub(crate) mod notation;
 mod scan;
 mod statements;
 mod strips;
+mod weight;
 
 use terrace_ir::{AffineExpr, Ir, Location, Op, Type, Value};
 
@@ -20,6 +22,7 @@ use self::scan::Scan;
 pub(crate) use self::statements::{Body, Granularity};
 use self::strips::Strip;
 pub(crate) use self::strips::{MAX_EXPANDED_BYTES, STRIP_WIDTH, within_strips};
+pub(crate) use self::weight::weight;
 use crate::{Error, Problem, Result, StatementId};
 
 /// Memory that a region uses.

@@ -12,7 +12,7 @@
 
 use terrace_ir::AffineExpr;
 
-use super::expand::{Extent, extent_of};
+use super::extent::Bounds;
 use super::{AffineRegion, notation};
 use crate::isl::{Dim, Map, PwAff, Set};
 use crate::{Access, Problem, Result, Row, Schedule, Statement};
@@ -26,7 +26,7 @@ pub(crate) const STRIP_WIDTH: i64 = 480;
 #[derive(Clone)]
 pub(crate) struct Strip {
     /// The values of the loop's variable.
-    pub(crate) extent: Extent,
+    pub(crate) bounds: Bounds,
     /// The parameter that is the first of them in the current strip.
     pub(crate) start: AffineExpr,
 }
@@ -53,18 +53,19 @@ impl AffineRegion {
 
     /// One strip of this expanded region, if cutting its outer loops can bound the temporaries.
     pub(crate) fn in_strips(&self) -> Result<Option<Self>> {
-        let Some(rows) = self.extent_if_cuttable(0)? else { return Ok(None) };
-        let is_wide = |columns: &Extent| columns.length().as_constant().is_none_or(|length| length > STRIP_WIDTH);
-        let columns = self.extent_if_cuttable(1)?.filter(is_wide);
+        let Some(rows) = self.bounds_if_cuttable(0)? else { return Ok(None) };
+        let is_wide =
+            |columns: &Bounds| columns.simplest().length().as_constant().is_none_or(|length| length > STRIP_WIDTH);
+        let columns = self.bounds_if_cuttable(1)?.filter(is_wide);
         let least_lengths: &[i64] = if columns.is_some() { &[1, STRIP_WIDTH] } else { &[1] };
         if self.constant_bytes(least_lengths).is_some_and(|bytes| bytes > MAX_EXPANDED_BYTES) {
             return Ok(None);
         }
 
         let mut strips = Vec::new();
-        for extent in [rows].into_iter().chain(columns) {
+        for bounds in [rows].into_iter().chain(columns) {
             let start = AffineExpr::symbol(self.parameters().len() + 2 * strips.len());
-            strips.push(Strip { extent, start });
+            strips.push(Strip { bounds, start });
         }
         let problem = Cutter::new(self.parameters().len(), &strips).problem(&self.problem)?;
         Ok(Some(Self { problem, strips, ..self.clone() }))
@@ -72,7 +73,7 @@ impl AffineRegion {
 
     /// The values of the loop at `depth`, if it is around every statement, subscripts every temporary, and may go
     /// outermost.
-    fn extent_if_cuttable(&self, depth: usize) -> Result<Option<Extent>> {
+    fn bounds_if_cuttable(&self, depth: usize) -> Result<Option<Bounds>> {
         let mut counters =
             self.bodies.iter().filter(|body| body.copies_back.is_none()).map(|body| body.iterators.get(depth));
         let first = counters.next().flatten();
@@ -92,7 +93,7 @@ impl AffineRegion {
             row.insert(id, coordinate);
         }
         match values {
-            Some(values) if self.problem.dependences().allows(&row)? => extent_of(&values),
+            Some(values) if self.problem.dependences().allows(&row)? => Bounds::of(&values),
             _ => Ok(None),
         }
     }
@@ -130,8 +131,9 @@ impl<'a> Cutter<'a> {
     /// A strip is not empty, and lies within its loop's extent.
     fn context(&self) -> Result<Set> {
         let mut nonnegative = Vec::new();
-        for (depth, Strip { extent, start }) in self.strips.iter().enumerate() {
+        for (depth, Strip { bounds, start }) in self.strips.iter().enumerate() {
             let length = self.length(depth);
+            let extent = bounds.simplest();
             nonnegative.extend([length - 1, *start - extent.least, extent.greatest + 1 - *start - length]);
             if depth > 0 {
                 nonnegative.push(-length + STRIP_WIDTH);

@@ -4,7 +4,8 @@
 //! Fusing nests of different shapes would leave shallower bands. Each group that shares loops goes to a solver.
 
 use super::farkas::charge_elimination;
-use super::pluto::Progress;
+use super::permutation::permuted_loops;
+use super::pluto::Effort;
 use super::relaxation::solve_relaxed;
 use super::skewing::skewed_band;
 use super::{Explanation, Fusion, Pluto, Scheduler};
@@ -14,8 +15,9 @@ use crate::{Graph, Problem, Result, Row, Schedule, StatementId};
 /// The most statements that a solver gets together: its search for a further row of a band is exponential in their
 /// number. A larger group keeps the source's outer loop, within which it may come apart.
 const MAX_GROUP: usize = 5;
-/// The same holds for a group with two statements deeper than this, as the dependences between them have many corners.
-const MAX_SHARED_DEPTH: usize = 3;
+/// The same holds for a group whose statements together have two loops beyond this depth, as the dependences between
+/// them have many corners.
+const USUAL_DEPTH: usize = 3;
 
 /// Schedules for locality, with [`Pluto`]'s method as the solver. This is the default.
 pub struct Locality;
@@ -27,7 +29,7 @@ impl Scheduler for Locality {
 
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
         let solve = &mut |problem: &Problem, group: &[StatementId], graph: &Graph, fusion| {
-            Pluto { fusion, wavefront: false }.schedule_part(problem, group, graph, Progress::Deepest, explanation)
+            Pluto { fusion, wavefront: false }.schedule_part(problem, group, graph, Effort::Quick, explanation)
         };
         Grouping { problem, solve }.schedule(&problem.statement_ids(), problem.dependences(), problem.original())
     }
@@ -81,8 +83,7 @@ impl Grouping<'_> {
         }
         let mut parts = Vec::new();
         for group in &groups {
-            let fusion = if bodies.one_holds(group) { Fusion::Max } else { Fusion::Min };
-            parts.push(self.schedule_group(group, &graph.among(group), source, fusion)?);
+            parts.push(self.schedule_group(group, &graph.among(group), source, &bodies)?);
         }
         Ok(Schedule::sequence(parts))
     }
@@ -92,16 +93,23 @@ impl Grouping<'_> {
         group: &[StatementId],
         graph: &Graph,
         source: Option<&Schedule>,
-        fusion: Fusion,
+        bodies: &InnermostBodies,
     ) -> Result<Schedule> {
+        let shares_body = bodies.one_holds(group);
         if let Some(band) = skewed_band(self.problem, group, graph)? {
             return Ok(band);
+        }
+        if let [only] = *group
+            && self.depth(only)? > USUAL_DEPTH
+            && let Some(bands) = permuted_loops(self.problem, only, graph)?
+        {
+            return Ok(bands);
         }
         if let Some(source) = source
             && self.is_large(group)?
         {
             let source = source.restricted_to(group);
-            if fusion == Fusion::Max {
+            if shares_body {
                 return Ok(source);
             }
             if let Schedule::Loop(row, body) = source {
@@ -111,6 +119,7 @@ impl Grouping<'_> {
             }
         }
         // A solver would fuse unrelated statements in any of many ways that are equally good to it.
+        let fusion = if shares_body { Fusion::Max } else { Fusion::Min };
         let mut parts = Vec::new();
         for part in graph.connected_components(group) {
             let solve = |problem: &Problem, graph: &Graph| (self.solve)(problem, &part, graph, fusion);
@@ -119,14 +128,16 @@ impl Grouping<'_> {
         Ok(Schedule::sequence(parts))
     }
 
+    fn depth(&self, id: StatementId) -> Result<usize> {
+        self.problem.statements()[id].domain.dim(Dim::Out)
+    }
+
     fn is_large(&self, group: &[StatementId]) -> Result<bool> {
-        let mut deep_statements = 0;
+        let mut excess_loops = 0;
         for &id in group {
-            if self.problem.statements()[id].domain.dim(Dim::Out)? > MAX_SHARED_DEPTH {
-                deep_statements += 1;
-            }
+            excess_loops += self.depth(id)?.saturating_sub(USUAL_DEPTH);
         }
-        Ok(group.len() > MAX_GROUP || deep_statements > 1)
+        Ok(group.len() > MAX_GROUP || excess_loops > 1)
     }
 }
 

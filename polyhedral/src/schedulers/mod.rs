@@ -7,6 +7,7 @@ mod feautrier;
 mod form;
 mod linear;
 mod locality;
+mod permutation;
 mod piecewise;
 mod pluto;
 mod polyhedron;

@@ -35,3 +35,28 @@ func.func @f(%n: index, %in: memref<?x64x58x58xf32>, %w: memref<64x64x3x3xf32>, 
   }
   return
 }
+
+// -----
+
+// Large divisors make each of isl's operations slow, so few are allowed.
+// RUN: terrace opt %s --affine-schedule --remarks 2>&1
+// CHECK: loops left as they are: the solver's budget is spent
+func.func @f(%a: memref<2000xf32>) {
+  affine.for %i = 0 to 1080 {
+    affine.for %j = 0 to 1920 {
+      affine.if affine_set<(i, j) : (4 - (i * 7 + j * 11) mod 17 >= 0, (i + j * 3) mod 19 - 3 >= 0)>(%i, %j) {
+        %0 = affine.load %a[(%i * 101 + %j * 7) mod 997 + %j floordiv 13] : memref<2000xf32>
+        affine.store %0, %a[(%i * 37 + %j * 41) mod 1009] : memref<2000xf32>
+      }
+    }
+  }
+  return
+}
+
+// -----
+
+// The strips start at the first row, though the condition alone would allow one as early as 2 - m.
+// RUN: terrace opt %S/inputs/sparse-rows.c -p 'canonicalize,affine-schedule{expand tile=4},canonicalize'
+// CHECK: terrace.may_fail
+// CHECK: %[[FIRST:.*]] = affine.max
+// CHECK: scf.for %{{.*}} = %[[FIRST]] to

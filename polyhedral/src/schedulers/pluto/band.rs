@@ -1,6 +1,6 @@
 //! The integer program whose solutions are the rows of one band.
 
-use super::Progress;
+use super::Effort;
 use super::kernel::Kernel;
 use crate::schedulers::polyhedron::difference;
 use crate::schedulers::prototype::Prototype;
@@ -55,11 +55,11 @@ impl<'a> Band<'a> {
         Ok(Self { problem, statements, program, times, objectives })
     }
 
-    /// The best row that makes the wanted `progress`, or failing that is new to the statements that need the most rows.
+    /// The best row that is new to the statements that need the most rows, and perhaps to the others too.
     pub(super) fn next_row(
         &self,
         kernels: &mut [Kernel],
-        progress: Progress,
+        effort: Effort,
         depth: usize,
         explanation: &mut Explanation,
     ) -> Result<Option<Row>> {
@@ -70,11 +70,11 @@ impl<'a> Band<'a> {
             chosen.map(|&id| (id, &kernels[id])).collect::<Vec<_>>()
         });
         let mut best = None;
-        if progress == Progress::All && deepest.len() < all.len() {
-            best = self.search(&all)?;
+        if effort == Effort::Thorough && deepest.len() < all.len() {
+            best = self.search(&all, effort)?;
         }
         if best.is_none() {
-            best = self.search(&deepest)?;
+            best = self.search(&deepest, effort)?;
         }
         explanation.add(format!("loop {depth} of {}", self.problem.names(self.statements)), || {
             Ok(match &best {
@@ -91,7 +91,7 @@ impl<'a> Band<'a> {
 
     /// Independence is not convex. One orthant of each kernel nearly always holds the best row, so the others are
     /// searched only if it has none, or none with constant distances.
-    fn search(&self, kernels: &[(StatementId, &Kernel)]) -> Result<Option<Candidate>> {
+    fn search(&self, kernels: &[(StatementId, &Kernel)], effort: Effort) -> Result<Option<Candidate>> {
         let mut orthant = self.program.clone();
         for &(id, kernel) in kernels {
             let components = self.components(id, kernel);
@@ -99,7 +99,7 @@ impl<'a> Band<'a> {
             orthant.require_nonnegative(components.into_iter().sum::<Form>() - &1.into());
         }
         let mut best = self.solve(orthant)?;
-        if best.as_ref().is_some_and(|best| best.growth == 0) {
+        if best.as_ref().is_some_and(|best| best.growth == 0 || effort == Effort::Quick) {
             return Ok(best);
         }
         let mut open = vec![self.program.clone()];

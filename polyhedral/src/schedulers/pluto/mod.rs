@@ -29,13 +29,14 @@ pub enum Fusion {
     Max,
 }
 
-/// To which statements each row of a band has to be new.
+/// How far the search for each row of a band goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Progress {
-    /// To all that need a row, if there is such a one.
-    All,
-    /// To those that need the most rows. Their loops then keep their order, whatever lies beside them.
-    Deepest,
+pub(super) enum Effort {
+    /// It prefers a row that is new to every statement, and tries negative coefficients for shorter distances.
+    Thorough,
+    /// It takes a row that is new to the statements that need the most, whose loops then keep their order whatever lies
+    /// beside them. It tries negative coefficients only if there is no row without them.
+    Quick,
 }
 
 /// Finds row after row, each independent of those before, that reverses no dependence and has the least bound on their
@@ -55,7 +56,7 @@ impl Scheduler for Pluto {
     }
 
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
-        self.schedule_part(problem, &problem.statement_ids(), problem.dependences(), Progress::All, explanation)
+        self.schedule_part(problem, &problem.statement_ids(), problem.dependences(), Effort::Thorough, explanation)
     }
 
     fn configure(&self, options: &mut Options) -> Option<Arc<dyn Scheduler>> {
@@ -71,19 +72,19 @@ impl Pluto {
         problem: &Problem,
         statements: &[StatementId],
         graph: &Graph,
-        progress: Progress,
+        effort: Effort,
         explanation: &mut Explanation,
     ) -> Result<Schedule> {
         let kernels = problem.statements().iter().map(|statement| statement.domain.dim(Dim::Out).map(Kernel::whole));
         let mut search =
-            Search { options: self, progress, problem, explanation, kernels: kernels.collect::<Result<_>>()? };
+            Search { options: self, effort, problem, explanation, kernels: kernels.collect::<Result<_>>()? };
         search.schedule(statements, &graph.polyhedra()?, 0)
     }
 }
 
 struct Search<'a> {
     options: Pluto,
-    progress: Progress,
+    effort: Effort,
     problem: &'a Problem,
     explanation: &'a mut Explanation,
     /// For each statement, the directions that its rows so far do not tell apart.
@@ -131,7 +132,7 @@ impl Search<'_> {
             let band = Band::new(self.problem, statements, graph)?;
             while self.loops_left(statements) > 0
                 && let Some(row) =
-                    band.next_row(&mut self.kernels, self.progress, depth + rows.len(), self.explanation)?
+                    band.next_row(&mut self.kernels, self.effort, depth + rows.len(), self.explanation)?
             {
                 rows.push(row);
             }

@@ -40,6 +40,8 @@ impl Task<'_> {
     /// The one least solution, if there is any.
     pub(super) fn solve(mut self) -> Result<Option<Solution>> {
         charge(SETUP_PER_ENTRY * self.unknowns as u128 * (self.unknowns + self.objectives.len()) as u128)?;
+        let terms: usize = self.constraints.iter().map(|form| form.terms.len()).sum();
+        charge(SETUP_PER_ENTRY * terms as u128)?;
         self.constraints.extend((0..self.unknowns).map(Form::of_unknown));
         if self.domain == Domain::Integers {
             self.constraints.iter_mut().for_each(tighten);
