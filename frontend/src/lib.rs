@@ -25,6 +25,7 @@ mod libm;
 mod lower;
 mod quiet;
 mod rewrite;
+mod source_lines;
 mod syntax;
 mod tokens;
 mod tree;
@@ -39,6 +40,7 @@ use self::caller::Caller;
 use self::files::Files;
 pub use self::floats::FloatRules;
 use self::interface::Interface;
+pub use self::libm::is_library_function;
 use self::tokens::Token;
 use self::tree::{Refusal, refuse};
 

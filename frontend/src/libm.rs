@@ -64,3 +64,8 @@ impl Function {
         }
     }
 }
+
+/// Whether a region takes a call of `name` for what the C library means by it.
+pub fn is_library_function(name: &str) -> bool {
+    Function::named(name).is_some()
+}

@@ -14,8 +14,40 @@ use std::fmt::Write;
 
 use terrace_ir::{Diagnostic, Result};
 
+use crate::source_lines::SourceLines;
 use crate::tokens::{Token, is_word_byte};
 use crate::{Form, Region, Unit, quiet};
+
+/// The kind of file that new code goes into.
+#[derive(Clone, Copy)]
+enum Destination<'a> {
+    /// The preprocessor's output, in which line markers keep warnings from new lines.
+    Preprocessed,
+    /// The user's source. The region's own text is left out unless the preprocessor finds that `condition` holds.
+    Source { condition: Option<&'a str> },
+}
+
+impl<'a> Destination<'a> {
+    fn without_warnings(self, lines: Vec<String>) -> Vec<String> {
+        match self {
+            Self::Preprocessed => lines,
+            Self::Source { .. } => quiet::without_warnings(lines),
+        }
+    }
+
+    fn condition(self) -> Option<&'a str> {
+        match self {
+            Self::Preprocessed => None,
+            Self::Source { condition } => condition,
+        }
+    }
+}
+
+/// The new lines on either side of a region's own text.
+struct Wrapping {
+    before: Vec<String>,
+    after: Vec<String>,
+}
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|&byte| !is_word_byte(byte))
@@ -26,10 +58,15 @@ fn ends_line(byte: u8, next: u8) -> bool {
     byte == b'\n' || byte == b'\r' && next != b'\n'
 }
 
-/// The name of the token's file as a string literal.
-fn file_literal(token: &Token) -> String {
+fn line_ending(line: &[u8]) -> &'static [u8] {
+    let endings: [&[u8]; 2] = [b"\r\n", b"\r"];
+    endings.into_iter().find(|ending| line.ends_with(ending)).unwrap_or(b"\n")
+}
+
+/// The name of a file as a string literal.
+fn file_literal(name: &str) -> String {
     let mut literal = String::from('"');
-    for byte in token.file.as_str().bytes() {
+    for byte in name.bytes() {
         match byte {
             // A question mark could start a trigraph.
             b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => _ = write!(literal, "\\{byte:03o}"),
@@ -41,7 +78,7 @@ fn file_literal(token: &Token) -> String {
 
 /// Preprocessed `code` on the line of `pragma`. It is marked as part of a system header, which gets no warnings.
 fn in_place_of(pragma: &Token, code: &[String]) -> String {
-    let marker = format!("# {} {}", pragma.line, file_literal(pragma));
+    let marker = format!("# {} {}", pragma.line, file_literal(&pragma.file));
     format!("{marker} 3\n{}\n{marker}\n", code.join(" "))
 }
 
@@ -56,7 +93,7 @@ impl Unit {
         let (mut out, mut done) = (Vec::new(), 0);
         for region in &self.regions {
             let [start, end] = &region.pragmas;
-            let (before, after) = region.wrapping(&region.call(), &|code| code, None);
+            let Wrapping { before, after } = region.wrapping(&region.call(), Destination::Preprocessed);
             out.extend(&self.preprocessed[done..start.bytes.start]);
             out.extend(in_place_of(start, &before).bytes());
             out.extend(&self.preprocessed[start.bytes.end..end.bytes.start]);
@@ -93,30 +130,26 @@ impl Unit {
     }
 
     /// The user's file `source`, which is called `name`, with the lines that `code` gives in place of each region.
-    /// `preamble_for` says what those lines need at the top of the file.
+    /// `preambles_for` says what those lines need at the top of the file.
     pub fn with_code(
         &self,
         name: &str,
         source: &[u8],
         mut code: impl FnMut(&Region) -> Result<String>,
-        preamble_for: fn(&str) -> Option<&'static str>,
+        preambles_for: fn(&str) -> Vec<&'static str>,
     ) -> Result<Vec<u8>> {
         let (mark, source) = source.split_at(if source.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 });
         let lines: Vec<&[u8]> = source.chunk_by(|&byte, &next| !ends_line(byte, next)).collect();
         let (mut out, mut done) = (mark.to_vec(), 0);
         let tests = self.command_line_macros().into_iter().map(|name| format!("defined {name}"));
         let has_same_macros = tests.reduce(|all, test| format!("{all} && {test}"));
-        let mut has_preamble = false;
+        let source_lines = SourceLines::new(name, &lines);
+        let mut preambles = Vec::new();
         for region in &self.regions {
-            let find = |pragma: &Token| {
-                let line =
-                    (pragma.line as usize).checked_sub(1).filter(|&line| line >= done && *pragma.file == *name)?;
-                let words: String = String::from_utf8_lossy(lines.get(line)?).split_whitespace().collect();
-                let rest = words.strip_prefix("#pragma")?.strip_prefix(&pragma.text)?;
-                (rest.is_empty() || rest.starts_with("//") || rest.starts_with("/*") && rest.ends_with("*/"))
-                    .then_some(line)
-            };
-            let [Some(start), Some(end)] = region.pragmas.each_ref().map(find) else {
+            let [opening, closing] = &region.pragmas;
+            let start = source_lines.find(opening, done);
+            let end = start.and_then(|start| source_lines.find(closing, start + 1));
+            let Some((start, end)) = start.zip(end) else {
                 let message = format_args!("cannot replace this region: its pragmas are not plain lines of '{name}'");
                 return Err(Diagnostic::error(region.location, message));
             };
@@ -128,24 +161,22 @@ impl Unit {
             let original = &lines[start + 1..end];
             let first = original.iter().find(|line| !line.trim_ascii().is_empty()).copied().unwrap_or_default();
             let indent = &first[..first.len() - first.trim_ascii_start().len()];
-            let endings: [&[u8]; 2] = [b"\r\n", b"\r"];
-            let newline = endings.into_iter().find(|ending| lines[start].ends_with(ending)).unwrap_or(b"\n");
+            let newline = line_ending(lines[start]);
             // The new code needs no `-D`, so the old text must not either. But a directive in it has to take effect.
             let has_directives = original.iter().any(|line| line.trim_ascii_start().starts_with(b"#"));
             let condition = has_same_macros.as_deref().filter(|_| !has_directives);
             let new_code = code(region)?;
-            if let Some(preamble) = preamble_for(&new_code).filter(|_| !has_preamble) {
-                let reset = format!("#line 1 {}", file_literal(&region.pragmas[0]));
-                let lines = preamble.lines().chain([reset.as_str()]);
-                out.splice(mark.len()..mark.len(), lines.flat_map(|line| [line.as_bytes(), newline].concat()));
-                has_preamble = true;
+            for preamble in preambles_for(&new_code) {
+                if !preambles.contains(&preamble) {
+                    preambles.push(preamble);
+                }
             }
-            let (mut before, mut after) = region.wrapping(&new_code, &quiet::without_warnings, condition);
+            let Wrapping { mut before, mut after } = region.wrapping(&new_code, Destination::Source { condition });
             if done == 0 {
                 before.splice(..0, quiet::definitions());
             }
             for (lines, pragma) in [&mut before, &mut after].into_iter().zip(&region.pragmas) {
-                lines.push(format!("#line {} {}", pragma.line + 1, file_literal(pragma)));
+                lines.push(format!("#line {} {}", pragma.line + 1, file_literal(&pragma.file)));
             }
             let laid_out = |lines: &[String]| {
                 lines.iter().flat_map(|line| [indent, line.as_bytes(), newline].concat()).collect::<Vec<u8>>()
@@ -157,6 +188,11 @@ impl Unit {
             done = end + 1;
         }
         out.extend(lines[done..].concat());
+        if !preambles.is_empty() {
+            let text = format!("{}#line 1 {}", preambles.concat(), file_literal(name));
+            let newline = line_ending(lines[0]);
+            out.splice(mark.len()..mark.len(), text.lines().flat_map(|line| [line.as_bytes(), newline].concat()));
+        }
         Ok(out)
     }
 }
@@ -188,21 +224,19 @@ impl Region {
         )
     }
 
-    /// The lines before and after the region's own text. `shield` keeps warnings from new lines. The text is left
-    /// out unless the preprocessor finds that `condition` holds.
-    fn wrapping(
-        &self,
-        code: &str,
-        shield: &dyn Fn(Vec<String>) -> Vec<String>,
-        condition: Option<&str>,
-    ) -> (Vec<String>, Vec<String>) {
+    /// The lines that run `code` in place of the region's own text.
+    fn wrapping(&self, code: &str, destination: Destination<'_>) -> Wrapping {
+        Wrapping { before: self.lines_before(code, destination), after: self.lines_after(destination) }
+    }
+
+    fn lines_before(&self, code: &str, destination: Destination<'_>) -> Vec<String> {
         let caller = &self.caller;
         let mut before = Vec::new();
-        let mut after = Vec::new();
         if !caller.lasting.is_empty() {
             // A label before the region needs a statement.
-            let copies = caller.lasting.iter().map(|lasting| lasting.copy_declaration.clone());
-            before.extend(shield([";".to_owned()].into_iter().chain(copies).collect()));
+            let mut copies = vec![";".to_owned()];
+            copies.extend(caller.lasting.iter().map(|lasting| lasting.copy_declaration.clone()));
+            before.extend(destination.without_warnings(copies));
         }
 
         let mut lines = caller.before.clone();
@@ -210,18 +244,27 @@ impl Region {
         lines.extend(caller.after.iter().cloned());
         lines.push("(void)sizeof(__extension__({".to_owned());
         before.push("{".to_owned());
-        before.extend(shield(lines).into_iter().map(|line| format!("  {line}")));
-        before.extend(condition.map(|condition| format!("#if {condition}")));
-
-        // No compiler finds the indentation of an empty statement misleading.
-        let uses = caller.lasting.iter().map(|lasting| format!("(void){};", lasting.name));
-        let ending = shield([";".to_owned()].into_iter().chain(uses).collect());
-        after.extend(ending.into_iter().map(|line| format!("  {line}")));
-        after.extend(condition.map(|_| "#endif".to_owned()));
-        after.extend(["  0; }));", "}"].map(str::to_owned));
-        if !caller.lasting.is_empty() {
-            after.extend(shield(caller.lasting.iter().map(|lasting| lasting.declaration.clone()).collect()));
+        before.extend(destination.without_warnings(lines).into_iter().map(|line| format!("  {line}")));
+        if let Some(condition) = destination.condition() {
+            before.push(format!("#if {condition}"));
         }
-        (before, after)
+        before
+    }
+
+    fn lines_after(&self, destination: Destination<'_>) -> Vec<String> {
+        let lasting = &self.caller.lasting;
+        // No compiler finds the indentation of an empty statement misleading.
+        let mut uses = vec![";".to_owned()];
+        uses.extend(lasting.iter().map(|variable| format!("(void){};", variable.name)));
+        let mut after: Vec<_> = destination.without_warnings(uses).iter().map(|line| format!("  {line}")).collect();
+        if destination.condition().is_some() {
+            after.push("#endif".to_owned());
+        }
+        after.extend(["  0; }));", "}"].map(str::to_owned));
+        if !lasting.is_empty() {
+            let declarations = lasting.iter().map(|variable| variable.declaration.clone()).collect();
+            after.extend(destination.without_warnings(declarations));
+        }
+        after
     }
 }

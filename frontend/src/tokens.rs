@@ -133,7 +133,7 @@ fn raw_string_length(text: &[u8]) -> Option<usize> {
 }
 
 /// The file that a line marker names.
-fn marked_file(marker: &[u8]) -> Option<Name> {
+pub(crate) fn marked_file(marker: &[u8]) -> Option<Name> {
     let quoted = &marker[marker.iter().position(|&byte| byte == b'"')?..];
     let name = unescape(quoted.get(1..quoted_length(quoted) - 1)?)?;
     Some(Name::new(&String::from_utf8_lossy(&name)))

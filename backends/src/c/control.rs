@@ -158,16 +158,25 @@ impl Writer<'_> {
         let has_threads = depth == 0
             && !ir.ancestors(op).any(|outer| is_parallel(ir, outer))
             && !(is_innermost && ir.ancestors(op).any(is_loop));
+        let iteration = |this: &mut Self, counter| {
+            this.bind(ir.args(block)[depth], counter);
+            this.nest(op, ranges, depth + 1, reduce)
+        };
+        if is_parallel(ir, op) && has_threads && super::errno::may_be_set(ir, op) {
+            return self.gathering_errno(|this, gathered| {
+                let pragma = format!("#pragma omp parallel for {} reduction(max: {gathered})", super::workers::CLAUSE);
+                this.counted(range.each_ref(), Some(pragma), |this, counter| {
+                    this.reporting_errno(gathered, |this| iteration(this, counter))
+                })
+            });
+        }
         let pragma = (is_parallel(ir, op) && (has_threads || is_innermost)).then(|| {
             let threads = if has_threads { " parallel for" } else { "" };
             let lanes = if is_innermost { " simd" } else { "" };
             let clause = if has_threads { format!(" {}", super::workers::CLAUSE) } else { String::new() };
             format!("#pragma omp{threads}{lanes}{clause}")
         });
-        self.counted(range.each_ref(), pragma, |this, counter| {
-            this.bind(ir.args(block)[depth], counter);
-            this.nest(op, ranges, depth + 1, reduce)
-        })
+        self.counted(range.each_ref(), pragma, iteration)
     }
 
     fn condition(&mut self, choice: affine::If) -> String {

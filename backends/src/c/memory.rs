@@ -108,7 +108,7 @@ impl Writer<'_> {
                 self.access(op, buffer, &subscripts)?;
             }
             "memref.alloc" | "memref.alloca" => self.allocate(op)?,
-            "memref.dealloc" => self.line(format_args!("__builtin_free({});", self.memref(operands[0]).allocated)),
+            "memref.dealloc" => self.free(operands[0]),
             "memref.copy" => self.copy(&self.memref(operands[0]), &self.memref(operands[1]), Vec::new())?,
             "memref.cast" | "memref.assume_alignment" | "memref.distinct_objects" | "memref.memory_space_cast" => {
                 operands
@@ -170,8 +170,11 @@ impl Writer<'_> {
             let source = alignment.map_or(format!("malloc({bytes})"), |to| {
                 format!("aligned_alloc({to}, ({bytes} + {to} - 1) / {to} * {to})")
             });
+            let saved_errno = alloc.may_fail(ir).then(|| self.save_errno());
             self.line(format_args!("{element} *{name} = {true_bytes} > __PTRDIFF_MAX__ / 2 ? 0 : __builtin_{source};"));
-            if !alloc.may_fail(ir) {
+            if let Some(saved) = saved_errno {
+                self.set_errno(&saved);
+            } else {
                 self.line(format_args!("if (!{name} && {true_bytes} > 0) __builtin_trap();"));
             }
         } else if !stays_in_block {
@@ -194,6 +197,15 @@ impl Writer<'_> {
         }
         self.bind_memref(result, memref);
         Ok(())
+    }
+
+    fn free(&mut self, buffer: Value) {
+        let is_scratch = self.ir.defined_by::<memref::Alloc>(buffer).is_some_and(|alloc| alloc.may_fail(self.ir));
+        let saved_errno = is_scratch.then(|| self.save_errno());
+        self.line(format_args!("__builtin_free({});", self.memref(buffer).allocated));
+        if let Some(saved) = saved_errno {
+            self.set_errno(&saved);
+        }
     }
 
     fn copy(&mut self, source: &Memref, target: &Memref, subscripts: Vec<Text>) -> Result {

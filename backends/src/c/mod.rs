@@ -7,6 +7,7 @@ mod abi;
 mod arithmetic;
 mod compound;
 mod control;
+mod errno;
 mod memory;
 mod module;
 mod text;
@@ -18,8 +19,19 @@ use terrace_ir::prelude::*;
 use self::memory::Memref;
 pub use self::module::emit_module;
 use self::text::{Text, type_name};
-pub use self::workers::preamble_for;
 use self::writer::Writer;
+
+/// The definitions that have to stand at the top of the file that holds `code`.
+pub fn preambles_for(code: &str) -> Vec<&'static str> {
+    let mut preambles = Vec::new();
+    if code.contains(workers::CLAUSE) {
+        preambles.push(workers::DEFINITION);
+    }
+    if code.contains(errno::ERRNO) {
+        preambles.push(errno::DEFINITION);
+    }
+    preambles
+}
 
 /// What an argument is in the C around a function's [body](emit_body).
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +60,7 @@ pub enum Standard {
 /// The statements of a function without results, to stand within other C.
 ///
 /// Each argument has a binding and the C type of its numbers. No name that `is_taken` holds for is declared. The
-/// file may need a [preamble](preamble_for).
+/// file may need [preambles](preambles_for).
 pub fn emit_body(
     function: &Ir,
     arguments: &[(Binding<'_>, &str)],

@@ -9,7 +9,7 @@ use terrace_ir::prelude::*;
 
 use super::arithmetic::literal;
 use super::text::{declaration, list, macros_for};
-use super::{Text, Writer, preamble_for};
+use super::{Text, Writer, preambles_for};
 
 const KEYWORDS: &str = "asm auto bool break case char const continue default do double else enum extern false float for \
                         goto if inline int long register restrict return short signed sizeof static struct switch true \
@@ -59,8 +59,8 @@ pub fn emit_module(module: &Ir) -> Result<String> {
         }
     }
     check_builtins(module, &names, &definitions)?;
-    let preamble = preamble_for(&definitions).unwrap_or_default();
-    Ok(macros_for(&definitions) + preamble + &declarations + &definitions)
+    let preamble = preambles_for(&definitions).concat();
+    Ok(macros_for(&definitions) + &preamble + &declarations + &definitions)
 }
 
 /// `__builtin_exp` may become a call of `exp`, which would reach the module's own symbol of that name.

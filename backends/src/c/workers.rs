@@ -6,7 +6,7 @@
 /// The clause for a `#pragma omp parallel`.
 pub(super) const CLAUSE: &str = "if (parallel: TERRACE_HAS_WORKERS)";
 
-const DEFINITION: &str = r#"#ifndef TERRACE_HAS_WORKERS
+pub(super) const DEFINITION: &str = r#"#ifndef TERRACE_HAS_WORKERS
 #if defined _OPENMP && defined __linux__
 /* The thread that calls fork loses its OpenMP workers, and has to run loops alone. */
 extern int terrace_getpid(void) __asm__("getpid");
@@ -26,8 +26,3 @@ __attribute__((__unused__)) static int terrace_has_workers(void) {
 #endif
 #endif
 "#;
-
-/// What has to stand at the top of the file that holds `code`, if anything.
-pub fn preamble_for(code: &str) -> Option<&'static str> {
-    code.contains(CLAUSE).then_some(DEFINITION)
-}

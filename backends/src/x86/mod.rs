@@ -8,6 +8,7 @@ mod allocate;
 mod caches;
 mod cpu;
 mod emit;
+mod foreign_vectors;
 mod form;
 mod frame;
 mod hoist_reloads;
@@ -35,14 +36,15 @@ impl NamedPipeline for LowerToX86 {
     fn expand(&self) -> String {
         let Self { cpu, check } = self;
         format!(
-            "convert-fork-to-openmp,arith-expand,x86-legalize{{cpu={cpu}}},x86-select{{cpu={cpu}}},x86-allocate{{check={check}}},\
+            "convert-fork-to-openmp,keep-errno,x86-check-vectors{{cpu={cpu}}},arith-expand,x86-legalize{{cpu={cpu}}},\
+             x86-select{{cpu={cpu}}},x86-allocate{{check={check}}},\
              x86-hoist-reloads,x86-frame,layout-blocks,x86-share-compares"
         )
     }
 }
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.add_pass::<legalize::Legalize>().add_pass::<select::Select>();
+    registry.add_pass::<foreign_vectors::CheckVectors>().add_pass::<legalize::Legalize>().add_pass::<select::Select>();
     registry.add_pass::<allocate::Allocate>().add_pass::<frame::LayOutFrame>();
     registry.add_pass::<hoist_reloads::HoistReloads>().add_pass::<share_compares::ShareCompares>();
     registry.add_pipeline::<LowerToX86>();

@@ -94,6 +94,13 @@ pub struct Alloca {
     result: Def<Ptr>,
 }
 
+impl Alloca {
+    /// Whether a back end may set its stack aside as the function starts, given that its size is a constant.
+    pub fn may_be_in_frame(self, ir: &Ir) -> bool {
+        ir.parent_block(self) == ir.body() && ir.attr(self, super::ON_DEMAND_ATTR).is_none()
+    }
+}
+
 impl Verify for Alloca {
     fn verify(&self, ir: &Ir) -> Result {
         let alignment = self.alignment(ir);

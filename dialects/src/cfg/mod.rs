@@ -15,7 +15,7 @@ pub use call::{Call, CallIndirect};
 pub use global::{AddressOf, Global};
 pub use masked::{MaskedLoad, MaskedStore};
 pub use memory::{Alloca, IntToPtr, Load, Ptr, PtrAdd, PtrToInt, Store, Undef, size_of};
-pub use stack::{StackRelease, StackRestore, StackSave};
+pub use stack::{ON_DEMAND_ATTR, StackRelease, StackRestore, StackSave};
 use terrace_ir::{Dialect, ops};
 pub use threads::{Await, Fork, Post};
 

@@ -4,6 +4,9 @@ use terrace_ir::prelude::*;
 
 use super::Ptr;
 
+/// Marks an `alloca` that takes its stack only when it runs, and is no part of the frame although its size is fixed.
+pub const ON_DEMAND_ATTR: &str = "terrace.on_demand";
+
 /// Ends the life of a stack buffer of a fixed size. `convert-to-cfg` gives buffers that never live together the same
 /// place in the frame, and removes this op.
 #[op("cfg.stack_release", format = "$buffer attr-dict `:` type($buffer)")]

@@ -6,6 +6,8 @@ use terrace_ir::prelude::*;
 
 /// Asks for a `_mlir_ciface_` twin of a function.
 pub const C_INTERFACE_ATTR: &str = "llvm.emit_c_interface";
+/// What the name of that twin starts with.
+pub const C_INTERFACE_PREFIX: &str = "_mlir_ciface_";
 /// Has a function take and return each memref as a single pointer.
 pub const BARE_POINTERS_ATTR: &str = "llvm.bareptr";
 /// Marks a function, or a call of one, that is variadic in C.

@@ -13,6 +13,17 @@ use terrace_ir::{Dialect, ops};
 /// Marks a `math.sqrt` that has to set `errno` as C's function does. Its value is the symbol of that function.
 pub const ERRNO_ATTR: &str = "terrace.errno";
 
+/// Whether compiled code may compute `op` by a function of the C library that sets `errno`.
+pub fn may_set_errno(ir: &terrace_ir::Ir, op: terrace_ir::Op) -> bool {
+    const WITHOUT_ERRORS: &[&str] = &["absf", "ceil", "copysign", "floor", "fma", "round", "roundeven", "trunc"];
+    match ir.name(op).split_once('.') {
+        Some(("math", "sqrt")) => ir.attr(op, ERRNO_ATTR).is_some(),
+        Some(("math", name)) => ir.may_raise(op) && !WITHOUT_ERRORS.contains(&name),
+        Some(("arith", "remf")) => true,
+        _ => false,
+    }
+}
+
 /// The dialect.
 pub fn dialect() -> Dialect {
     Dialect::new("math", "The functions of C's math library, and counts of bits, as in MLIR.")

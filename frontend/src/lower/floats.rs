@@ -57,12 +57,13 @@ impl Lowering<'_> {
     /// Whether `op`, which stands for a call, would be folded although the call may set `errno`, as `log(0.0)` does.
     pub(super) fn folds_an_error(&self, op: Op) -> bool {
         let is_observable = !self.interface.options.floats.ignores_errno && self.scope.predicate.is_none();
-        is_observable && self.constant_result(op).is_some_and(|result| !is_finite(&result))
+        is_observable && self.constant_result(op).is_some_and(|result| is_infinite_or_nan(&result))
     }
 
     /// The result of `op`, if its operands are constants and it gives an ordinary number.
     fn harmless_constant(&self, op: Op) -> Option<Attr> {
-        self.constant_result(op).filter(is_finite)?.to_attr(self.ir.ty(self.ir.results(op)[0]))
+        let result = self.constant_result(op).filter(|result| !is_infinite_or_nan(result))?;
+        result.to_attr(self.ir.ty(self.ir.results(op)[0]))
     }
 
     fn constant_result(&self, op: Op) -> Option<Datum> {
@@ -73,6 +74,6 @@ impl Lowering<'_> {
     }
 }
 
-fn is_finite(number: &Datum) -> bool {
-    !number.float().is_ok_and(|number| !number.to_f64().is_finite())
+fn is_infinite_or_nan(number: &Datum) -> bool {
+    number.float().is_ok_and(|float| !float.to_f64().is_finite())
 }

@@ -33,7 +33,13 @@ struct ScopedArray {
     variable: VariableId,
     /// The tokens of the statements during which it is allocated.
     extent: Range<usize>,
-    is_fixed: bool,
+}
+
+/// An array that is allocated before the loops around its block.
+struct LiftedArray<'t> {
+    variable: VariableId,
+    /// C reaches the array only if each of these has an iteration.
+    loops: Vec<&'t Loop>,
 }
 
 impl Lifetimes {
@@ -54,7 +60,7 @@ impl Lifetimes {
             let follows_another =
                 lifetimes.scoped.iter().any(|other| (block.start..declared).contains(&other.extent.end));
             let start = if follows_another { declared } else { block.start };
-            lifetimes.scoped.push(ScopedArray { variable, extent: start..block.end, is_fixed: bytes.is_some() });
+            lifetimes.scoped.push(ScopedArray { variable, extent: start..block.end });
         }
         Ok(lifetimes)
     }
@@ -117,9 +123,16 @@ impl Lowering<'_> {
     /// Allocates the array here. If `is_reached` is false at run time, C would not, so the array is empty.
     pub(super) fn allocate_array(&mut self, variable: VariableId, is_reached: Option<Value>) -> Step {
         let (element, lengths) = self.interface.shape(variable);
+        let sizes = self.found.arrays[&variable].sizes.clone();
+        let mut shape = Vec::new();
         let mut dynamic = Vec::new();
-        for (length, size) in lengths.into_iter().flatten().zip(self.found.arrays[&variable].sizes.clone()) {
-            let Some(size) = size.filter(|size| size.as_constant().is_none()) else { continue };
+        for (length, size) in lengths.into_iter().flatten().zip(sizes.into_iter().flatten()) {
+            let may_have_no_rows = shape.is_empty() && is_reached.is_some();
+            let fixed = size.as_constant().filter(|_| !may_have_no_rows);
+            shape.push(fixed);
+            if fixed.is_some() {
+                continue;
+            }
             let mut size = match self.version {
                 Version::Fast => self.index(size),
                 Version::Fallback => self.value_as_index(length)?,
@@ -131,21 +144,9 @@ impl Lowering<'_> {
             }
             dynamic.push(size);
         }
-        let ty = self.found.arrays[&variable].ty(element);
-        let array = Alloca::build(&mut self.builder(), &dynamic, &[], ty);
+        let array = Alloca::build(&mut self.builder(), &dynamic, &[], Type::memref(&shape, element.ir()));
         self.bind_array(variable, array);
         Ok(())
-    }
-
-    /// Lowers the region's statements. If its arrays are of fixed sizes and coexist, one scope holds them all.
-    pub(super) fn whole_region(&mut self) -> Step {
-        let body = &self.interface.scop.body;
-        let arrays = &self.lifetimes.scoped;
-        if arrays.is_empty() || !coexist(arrays) || !arrays.iter().all(|array| array.is_fixed) {
-            return self.statements(body);
-        }
-        let all: Vec<_> = arrays.iter().map(|array| (array.variable, None)).collect();
-        self.in_scope(&all, |this| this.statements(body))
     }
 
     /// Lowers `statements`, with a scope around those in the extent of an array.
@@ -174,25 +175,31 @@ impl Lowering<'_> {
 
     /// Lowers `statement`. If it is a loop, the arrays of its body are allocated before it where they can be.
     fn statement_with_arrays(&mut self, statement: &Statement) -> Step {
-        let may_lift = self.version == Version::Fast && self.unallocated().next().is_some();
-        let (Statement::For(counted), true) = (statement, may_lift) else { return self.statement(statement) };
-        let used = Uses::of(std::slice::from_ref(statement)).all;
-        let inner: Vec<ScopedArray> =
-            self.unallocated().filter(|array| used.contains(&array.variable)).cloned().collect();
-        let loops_around = |array: &ScopedArray| match array.is_fixed {
-            true => Some(Vec::new()),
-            false => self.invariant_loops_around(counted, array),
-        };
-        let nests: Option<Vec<Vec<&Loop>>> = inner.iter().map(loops_around).collect();
-        let Some(nests) = nests.filter(|_| !inner.is_empty() && coexist(&inner)) else {
-            return self.statement(statement);
-        };
-
+        let Statement::For(counted) = statement else { return self.statement(statement) };
+        let Some(lifted) = self.liftable_arrays(statement, counted) else { return self.statement(statement) };
         let mut arrays = Vec::new();
-        for (array, nest) in inner.iter().zip(nests) {
-            arrays.push((array.variable, self.all_entered(&nest)?));
+        for LiftedArray { variable, loops } in lifted {
+            arrays.push((variable, self.all_entered(&loops)?));
         }
         self.in_scope(&arrays, |this| this.statement(statement))
+    }
+
+    /// The arrays within `statement`, which is the loop `outer`, if it has some and all can be allocated before it.
+    fn liftable_arrays<'t>(&self, statement: &Statement, outer: &'t Loop) -> Option<Vec<LiftedArray<'t>>> {
+        if self.version == Version::Fallback || self.unallocated().next().is_none() {
+            return None;
+        }
+        let used = Uses::of(std::slice::from_ref(statement)).all;
+        let inner: Vec<_> = self.unallocated().filter(|array| used.contains(&array.variable)).cloned().collect();
+        if inner.is_empty() || !coexist(&inner) {
+            return None;
+        }
+        let mut lifted = Vec::new();
+        for array in &inner {
+            let loops = self.invariant_loops_around(outer, array)?;
+            lifted.push(LiftedArray { variable: array.variable, loops });
+        }
+        Some(lifted)
     }
 
     /// The loops from `outer` to the block of `array`, if only loops lie between and their bounds are known beforehand.

@@ -241,7 +241,7 @@ impl Lowering<'_> {
                 this.bind_array(variable, this.arguments[&variable]);
             }
             this.allocate_small_arrays()?;
-            this.whole_region()?;
+            this.statements(&interface.scop.body)?;
             this.location = location;
             this.leave_scalars(&cells, end);
             Ok(())

@@ -87,15 +87,16 @@ impl Parser<'_> {
     pub(super) fn parallel_loop(&self) -> Option<ParallelLoop> {
         let clauses = clauses(&self.token().text);
         let names: Vec<&str> = clauses.iter().map(|&(name, _)| name).collect();
-        // The counter of a `simd` loop ends as it does in plain C.
-        let (length, mut private_counters) = match names[..] {
-            ["omp", "parallel", "for", "simd", ..] => (4, 1),
-            ["omp", "parallel", "for", ..] => (3, 1),
-            ["omp", "simd", ..] => (2, 0),
+        let is_construct_word = |name: &&str| ["omp", "parallel", "for", "simd"].contains(name);
+        let construct_words = names.iter().copied().take_while(is_construct_word).count();
+        let mut private_counters = match names[..construct_words] {
+            ["omp", "parallel", "for"] | ["omp", "parallel", "for", "simd"] => 1,
+            // The counter of a `simd` loop ends as it does in plain C.
+            ["omp", "simd"] => 0,
             _ => return None,
         };
         let mut private = Vec::new();
-        for &(name, argument) in &clauses[length..] {
+        for &(name, argument) in &clauses[construct_words..] {
             match name {
                 "private" => {
                     for name in words(argument) {
@@ -131,7 +132,7 @@ impl Parser<'_> {
                 let variable = &self.variables[id];
                 let is_mention = |&at: &usize| at != variable.at && self.tokens[at].spelling() == variable.name;
                 let is_only_within =
-                    |part: &Range<usize>| self.function.1.clone().filter(is_mention).all(|at| part.contains(&at));
+                    |part: &Range<usize>| self.function_body.clone().filter(is_mention).all(|at| part.contains(&at));
                 let is_unseen =
                     is_only_within(&directive.tokens) || is_only_within(&region) && is_only_counter(id, body);
                 if directive.tokens.contains(&variable.at) || variable.storage != Storage::Static && is_unseen {

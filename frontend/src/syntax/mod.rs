@@ -50,7 +50,8 @@ pub(crate) fn parse(tokens: &[Token], options: &Options) -> (Vec<Variable>, Hash
         depth: 0,
         scopes: vec![HashMap::new()],
         variables: Vec::new(),
-        function: (String::new(), 0..0),
+        function_name: String::new(),
+        function_body: 0..0,
         loop_depth: 0,
         claimed_depth: 0,
         settings: Settings::default(),
@@ -84,8 +85,10 @@ struct Parser<'a> {
     /// The tag of an enum is kept as `enum TAG`.
     scopes: Vec<HashMap<String, Meaning>>,
     variables: Vec<Variable>,
-    /// The name and body of the function that is being read.
-    function: (String, Range<usize>),
+    /// The name of the function that is being read.
+    function_name: String,
+    /// The tokens of its body.
+    function_body: Range<usize>,
     loop_depth: usize,
     /// Within fewer loops than this, an OpenMP or OpenACC construct needs the code as it is written.
     claimed_depth: usize,

@@ -89,7 +89,9 @@ impl Parser<'_> {
             }
             if parser.tokens[body.clone()].iter().any(|token| token.is_pragma("scop")) {
                 let name = declarator.name.map(|name| parser.tokens[name].text.clone());
-                (parser.function, parser.at) = ((name.unwrap_or_default(), body.clone()), start);
+                parser.function_name = name.unwrap_or_default();
+                parser.function_body = body.clone();
+                parser.at = start;
                 // After a declaration that is not understood, no name can be trusted.
                 if let Err(refusal) =
                     parser.check_enums(body.clone()).and_then(|()| parser.outer_statement(Position::Body))
@@ -211,7 +213,7 @@ impl Parser<'_> {
         if self.loop_depth < self.claimed_depth {
             return Effect::Obstacle("an OpenMP or OpenACC construct around it needs the code as it is".to_owned());
         }
-        let of_function = self.function_effects.get(&self.function.0).cloned().unwrap_or_default();
+        let of_function = self.function_effects.get(&self.function_name).cloned().unwrap_or_default();
         of_function.max(self.settings.effect())
     }
 
@@ -239,7 +241,8 @@ impl Parser<'_> {
         if !is_in_block && count != 1 || self.ahead(1).spelling() == "else" && may_own_else {
             return refuse(start, "this region", "it is not a run of whole statements of one block");
         }
-        let (function_name, function) = self.function.clone();
+        let function_name = self.function_name.clone();
+        let function = self.function_body.clone();
         if self.at > function.end {
             return refuse(start, "this region", "its function ends before a '#pragma endscop'");
         }

@@ -61,14 +61,14 @@ impl Parser<'_> {
                 Ok(())
             }),
             _ if parser.token().kind == Kind::Word && parser.ahead(1).spelling() == ":" => {
-                let function = &parser.tokens[parser.function.1.clone()];
+                let function = &parser.tokens[parser.function_body.clone()];
                 let jumps_here = |pair: &[crate::tokens::Token]| {
                     let is_asm_goto = pair[0].spelling() == "goto" && pair[1].spelling() == "(";
                     is_asm_goto || matches!(pair[0].spelling(), "goto" | "&&") && pair[1].spelling() == word
                 };
                 if let Some(jump) = function.windows(2).position(jumps_here) {
                     return refuse(
-                        parser.function.1.start + jump,
+                        parser.function_body.start + jump,
                         "'goto'",
                         format_args!("it jumps to '{word}', in a region"),
                     );

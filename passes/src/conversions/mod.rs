@@ -3,8 +3,10 @@
 mod affine_conform;
 mod affine_to_scf;
 mod arith_expand;
+mod errno;
 mod fork_to_openmp;
 mod index;
+mod keep_errno;
 mod memref_expand;
 mod registered;
 mod scf_to_cf;
@@ -14,6 +16,7 @@ pub use affine_conform::AffineConform;
 pub use affine_to_scf::LowerAffine;
 pub use arith_expand::ArithExpand;
 pub use fork_to_openmp::ConvertForkToOpenMp;
+pub use keep_errno::KeepErrno;
 pub use memref_expand::MemRefExpand;
 pub use registered::{LowerDialects, Lowerings};
 pub use scf_to_cf::ConvertScfToCf;
@@ -28,6 +31,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .add_pass::<ConvertScfToCf>()
         .add_pass::<ArithExpand>()
         .add_pass::<ConvertForkToOpenMp>()
+        .add_pass::<KeepErrno>()
         .add_pass::<MemRefExpand>()
         .add_pass::<ConvertToCfg>();
 }

@@ -48,6 +48,8 @@
 // RUN:   not terrace cc --strict $flag -c %S/inputs/words.c 2>&1 | grep -o 'Terrace makes no code.*'; done
 // RUN: not env TERRACE_CC=clang-22 terrace cc --strict --target=aarch64-linux-gnu -DFACTOR=3 -c %S/inputs/scale.c 2>&1 | grep -o 'Terrace makes.*'
 // RUN: terrace cc --strict -ftrapv -fno-trapv -m32 -m64 -mcmodel=medium -mfpmath=sse -fno-builtin-memcmp -mno-red-zone -c %S/inputs/words.c
+// RUN: terrace cc --strict -fno-builtin-exit -fsanitize=undefined,address -fno-sanitize=address -fno-sanitize=undefined -c %S/inputs/words.c
+// RUN: ! terrace cc --strict -fsanitize=undefined,address -fno-sanitize=undefined -c %S/inputs/words.c 2> /dev/null
 // OUT: Terrace makes no code for '-fsanitize=address'
 // OUT: Terrace makes no code for '-mcmodel=large'
 // OUT: Terrace makes no code for '-fpack-struct=2'

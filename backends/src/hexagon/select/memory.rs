@@ -161,8 +161,8 @@ impl Selector<'_> {
         let alignment = alloca.alignment(&self.ir).min(1 << 30) as i32;
         let (size, slack) = (alloca.size(&self.ir), (alignment - STACK_ALIGNMENT as i32).max(0));
         let room = 0..i64::from(MAX_LOCAL_BYTES) - i64::from(self.local_bytes) - i64::from(slack);
-        let is_in_entry = self.ir.parent_block(alloca) == self.ir.body();
-        let start = match self.constant_bits(size).filter(|size| is_in_entry && room.contains(size)) {
+        let may_be_in_frame = alloca.may_be_in_frame(&self.ir);
+        let start = match self.constant_bits(size).filter(|size| may_be_in_frame && room.contains(size)) {
             Some(size) => self.reserve(size as u32 + slack as u32),
             None => {
                 let size = self.register(size);

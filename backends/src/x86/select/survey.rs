@@ -47,7 +47,7 @@ impl Survey {
                 if has_effect(ir, op) || ir.results(op).iter().any(|&result| ir.is_used(result)) {
                     survey.check(ir, op, cpu)?;
                 }
-                if let Some(alloca) = ir.cast::<cfg::Alloca>(op).filter(|_| block == order[0]) {
+                if let Some(alloca) = ir.cast::<cfg::Alloca>(op).filter(|alloca| alloca.may_be_in_frame(ir)) {
                     survey.place_buffer(ir, alloca);
                 }
             }

@@ -178,10 +178,25 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
     let folder = temporary_folder()?;
     let mut rest = system::compiler();
     let mut outcome = Ok(());
+    let mut language: &[OsString] = &[];
+    let mut is_language_set = false;
     for (position, argument) in arguments.0.iter().enumerate() {
-        if argument.kind != Kind::Source {
-            rest.args(&argument.words);
-            continue;
+        match argument.kind {
+            Kind::Source => {}
+            // The compiler warns of a `-x` that no input follows, so each goes with the inputs that it governs.
+            Kind::Language => {
+                language = &argument.words;
+                continue;
+            }
+            Kind::File if !language.is_empty() => {
+                rest.args(language).args(&argument.words);
+                is_language_set = true;
+                continue;
+            }
+            _ => {
+                rest.args(&argument.words);
+                continue;
+            }
         }
         let source = Path::new(&argument.words[0]);
         let target = match stage {
@@ -193,8 +208,8 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
         // As with cc, a file that fails does not keep the others from being compiled.
         outcome = outcome.and(compiled);
         if stage.is_none() {
-            let language = arguments.0[..position].iter().rfind(|it| it.kind == Kind::Language);
-            rest.args(language.map(|_| "-xnone")).arg(target).args(language.iter().flat_map(|it| &it.words));
+            rest.args(is_language_set.then_some("-xnone")).arg(target);
+            is_language_set = false;
         }
     }
     outcome?;

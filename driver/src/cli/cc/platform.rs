@@ -58,7 +58,6 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("-fsplit-stack", "-fno-split-stack"),
     ("-fstack-limit-*", "-fno-stack-limit"),
     // Checks, counters and hardening, which would stop at the edge of a region.
-    ("-fsanitize=*", "-fno-sanitize=all"),
     ("-fsanitize-coverage=*", ""),
     ("-coverage", ""),
     ("--coverage", ""),
@@ -140,7 +139,8 @@ impl Platform {
     /// Why all regions have to be left to the system compiler, if they do.
     pub fn obstacle(&self, arguments: &Arguments) -> Option<String> {
         let unsupported = UNSUPPORTED.iter().find_map(|&(flag, undoers)| in_force(arguments, flag, undoers));
-        let unsupported = unsupported.or(FloatFlags::read(arguments.flags()).unsupported());
+        let unsupported =
+            unsupported.or(sanitizer_in_force(arguments)).or(FloatFlags::read(arguments.flags()).unsupported());
         if let Some(flag) = unsupported.or_else(|| arguments.flags().find(|flag| redefines_math(flag))) {
             return Some(format!("Terrace makes no code for '{flag}'"));
         }
@@ -160,9 +160,23 @@ fn in_force<'a>(arguments: &'a Arguments, pattern: &str, undoers: &str) -> Optio
     (!undoes(last)).then_some(last)
 }
 
-/// Whether `flag` is a `-fno-builtin-NAME` for what may be a function of the math library.
+/// A `-fsanitize=` flag with a check that no later `-fno-sanitize=` turns off, by its name or by `all`.
+fn sanitizer_in_force(arguments: &Arguments) -> Option<&str> {
+    let mut turned_off = Vec::new();
+    for flag in arguments.flags().rev() {
+        if let Some(checks) = flag.strip_prefix("-fno-sanitize=") {
+            turned_off.extend(checks.split(','));
+        } else if let Some(checks) = flag.strip_prefix("-fsanitize=")
+            && !turned_off.contains(&"all")
+            && checks.split(',').any(|check| !turned_off.contains(&check))
+        {
+            return Some(flag);
+        }
+    }
+    None
+}
+
+/// Whether `flag` is a `-fno-builtin-NAME` for a function that a region may call.
 fn redefines_math(flag: &str) -> bool {
-    const OTHER_FAMILIES: [&str; 9] = ["mem", "str", "bcmp", "bzero", "bcopy", "printf", "put", "alloc", "free"];
-    let Some(function) = flag.strip_prefix("-fno-builtin-") else { return false };
-    !OTHER_FAMILIES.iter().any(|family| function.contains(family))
+    flag.strip_prefix("-fno-builtin-").is_some_and(terrace_frontend::is_library_function)
 }

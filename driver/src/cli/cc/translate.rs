@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use terrace_backends::c::{Binding, Standard, emit_body, preamble_for};
+use terrace_backends::c::{Binding, Standard, emit_body, preambles_for};
 use terrace_frontend::{Argument, Form, Region};
 use terrace_ir::pass::Pipeline;
 use terrace_ir::{Context, Diagnostic, Location, Name};
@@ -32,7 +32,7 @@ pub(in crate::cli) fn translate(
             let standard = if region.declares_counters() { Standard::C99 } else { Standard::C89 };
             emit_body(function, &arguments, standard, &|name| words.contains(name.as_bytes()))
         };
-        unit.with_code(&source.to_string_lossy(), &original, code, preamble_for)
+        unit.with_code(&source.to_string_lossy(), &original, code, preambles_for)
     })
 }
 

@@ -12,11 +12,14 @@
 //! Saving and restoring hinder other passes and need a frame pointer, so a scope has them only if it moves the stack
 //! pointer.
 
-use terrace_dialects::cfg::{StackRelease, StackRestore, StackSave};
+use terrace_dialects::cfg::{ON_DEMAND_ATTR, StackRelease, StackRestore, StackSave};
 use terrace_dialects::memref::{Alloca, AllocaScope};
 use terrace_ir::prelude::*;
 
 use crate::walk;
+
+/// A larger buffer is no part of the frame, which every call pays for even if it never enters the scope.
+const MAX_FRAME_BUFFER_BYTES: usize = 8 << 10;
 
 pub(super) fn dissolve(scope: AllocaScope, builder: &mut Builder<'_>) -> Result<bool> {
     let Some(body) = builder.entry_block(scope.body(builder)) else { return Ok(false) };
@@ -59,10 +62,14 @@ fn makes_unranked_descriptor(ir: &Ir, op: Op) -> bool {
     ir.results(op).iter().any(|&result| matches!(ir.ty(result).kind(), TypeKind::UnrankedMemRef(..)))
 }
 
-/// Arranges for the buffer to become part of the frame, if it has a fixed size and never meets another buffer from the
+/// Arranges for the buffer to become part of the frame, if it has a small fixed size and never meets another buffer from the
 /// same op. Says whether it did.
 fn give_fixed_place(ir: &mut Ir, alloca: Alloca, scope: AllocaScope, body: Block) -> bool {
     if !ir.operands(alloca).is_empty() {
+        return false;
+    }
+    if is_large(ir, alloca) {
+        ir.set_attr(alloca, ON_DEMAND_ATTR, Flag.to_attr());
         return false;
     }
     let mut home = ir.parent_block(alloca).expect("it is within the scope");
@@ -84,6 +91,13 @@ fn give_fixed_place(ir: &mut Ir, alloca: Alloca, scope: AllocaScope, body: Block
         StackRelease::build(&mut Builder::before(ir, end), buffer);
     }
     true
+}
+
+fn is_large(ir: &Ir, alloca: Alloca) -> bool {
+    let ty = ir.ty(alloca.result(ir));
+    let element_bytes = ty.element().and_then(|element| ir.context().size_of(element)).unwrap_or(1);
+    let count = ty.element_count().unwrap_or(usize::MAX);
+    count.saturating_mul(element_bytes) > MAX_FRAME_BUFFER_BYTES
 }
 
 fn runs_once(ir: &Ir, alloca: Alloca, scope: AllocaScope) -> bool {

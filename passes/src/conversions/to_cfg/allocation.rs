@@ -11,6 +11,7 @@ use super::libc::Libc;
 use super::unranked;
 use crate::analysis::uses_through_views;
 use crate::conversions::index;
+use crate::conversions::keep_errno::SCRATCH_ATTR;
 
 /// Large buffers start on a cache line, so that no aligned vector in them straddles two.
 const CACHE_LINE_BYTES: i64 = 64;
@@ -42,6 +43,7 @@ pub(super) fn hoist_into_frame(function: &mut Ir) {
         if function.parent_block(alloca) != Some(entry)
             && function.parent_op(alloca) == Some(function.root())
             && function.operands(alloca).is_empty()
+            && function.attr(alloca, cfg::ON_DEMAND_ATTR).is_none()
             && !function.users(alloca.result(function)).any(|user| function.is::<cfg::StackRelease>(user))
             && !uses_through_views(function, alloca.result(function)).iter().any(passes_on)
         {
@@ -171,7 +173,10 @@ fn heap(op: memref::Alloc, converter: &mut Converter<'_>, libc: &Libc) -> Result
         let rounded = AndI::build(converter, padded, mask);
         libc.call(converter, op, "aligned_alloc", &[alignment, rounded], &[Ptr::ty()])?
     };
-    if !may_fail {
+    if may_fail {
+        let call = converter.defining_op(pointer[0]).expect("it was just built");
+        converter.set_attr(call, SCRATCH_ATTR, Flag.to_attr());
+    } else {
         check_allocated(converter, pointer[0], request.bytes);
     }
     request.fulfil(converter, op, pointer[0])
@@ -198,6 +203,9 @@ fn stack(op: memref::Alloca, converter: &mut Converter<'_>) -> Result {
     let request = Request::new(converter, op.into(), &sizes, alignment)?;
     request.check_size(converter);
     let pointer = cfg::Alloca::build(converter, request.bytes, request.alignment);
+    let lowered = converter.defining_op(pointer).expect("it was just built");
+    let on_demand = converter.attr(op, cfg::ON_DEMAND_ATTR);
+    converter.set_attr(lowered, cfg::ON_DEMAND_ATTR, on_demand);
     request.fulfil(converter, op, pointer)
 }
 

@@ -2,14 +2,14 @@
 
 use terrace_dialects::cfg::{Call, Ptr};
 use terrace_dialects::func::{Func, Return};
-use terrace_dialects::llvm::abi::{ARGUMENT_ATTRS, C_INTERFACE_ATTR, Extension, LINKAGE_ATTR, Linkage, RESULT_ATTRS};
+use terrace_dialects::llvm::abi::{
+    ARGUMENT_ATTRS, C_INTERFACE_ATTR, C_INTERFACE_PREFIX, Extension, LINKAGE_ATTR, Linkage, RESULT_ATTRS,
+};
 use terrace_ir::prelude::*;
 
 use super::callees::argument_attrs;
 use super::descriptor::Convention;
 use super::record::Record;
-
-const PREFIX: &str = "_mlir_ciface_";
 
 /// A function that asks for a C interface. It is noted before its signature is converted, and built after.
 pub(super) struct CInterface {
@@ -34,7 +34,7 @@ impl CInterface {
     }
 
     fn c_name(&self) -> Name {
-        Name::new(&format!("{PREFIX}{}", self.name))
+        Name::new(&format!("{C_INTERFACE_PREFIX}{}", self.name))
     }
 
     fn of(module: &Ir, function: Op, convention: Convention) -> Option<Self> {
