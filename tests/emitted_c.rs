@@ -42,23 +42,45 @@ impl Subject {
     }
 
     fn new(text: String) -> Self {
-        Self { text: text.replace("@main", "@subject") }
+        Self {
+            text: text.replace("@main", "@subject"),
+        }
     }
 
     /// Runs the function on each list of arguments that the interpreter accepts, and returns how many those were.
     fn compare(&self, inputs: &[Vec<Datum>]) -> usize {
-        let (context, source) = (Context::new(terrace::registry()), Source::new("subject.mlir", self.text.clone()));
-        let fail = |error: Diagnostic| -> ! { panic!("{}", error.render(std::slice::from_ref(&source))) };
+        let (context, source) = (
+            Context::new(terrace::registry()),
+            Source::new("subject.mlir", self.text.clone()),
+        );
+        let fail =
+            |error: Diagnostic| -> ! { panic!("{}", error.render(std::slice::from_ref(&source))) };
         let module = Ir::parse(&context, &source).unwrap_or_else(|error| fail(error));
-        let signature = module.symbols().get(Name::new("subject")).and_then(|op| module.signature(op)).unwrap();
-        let interpret = |args| Some((args, Interpreter::new(&module).call("subject", Vec::as_slice(args)).ok()?));
+        let signature = module
+            .symbols()
+            .get(Name::new("subject"))
+            .and_then(|op| module.signature(op))
+            .unwrap();
+        let interpret = |args| {
+            Some((
+                args,
+                Interpreter::new(&module)
+                    .call("subject", Vec::as_slice(args))
+                    .ok()?,
+            ))
+        };
         let cases: Vec<_> = inputs.iter().filter_map(interpret).collect();
         let code = terrace::backends::c::emit_module(&module).unwrap_or_else(|error| fail(error));
-        let output = run(&format!("{code}{}", harness(signature, cases.iter().map(|case| case.0))));
+        let output = run(&format!(
+            "{code}{}",
+            harness(signature, cases.iter().map(|case| case.0))
+        ));
         assert_eq!(output.lines().count(), cases.len());
         for ((args, expected), line) in cases.iter().zip(output.lines()) {
             for (position, bits) in line.split_whitespace().enumerate() {
-                let found = Datum::from_bits(bits.parse().unwrap(), signature.results[position], &context).unwrap();
+                let found =
+                    Datum::from_bits(bits.parse().unwrap(), signature.results[position], &context)
+                        .unwrap();
                 let (expected, text) = (&expected[position], &self.text);
                 assert!(
                     agrees(expected, &found),
@@ -71,24 +93,44 @@ impl Subject {
 }
 
 fn harness<'a>(signature: &FunctionType, inputs: impl Iterator<Item = &'a Vec<Datum>>) -> String {
-    let pair = |args: &Vec<Datum>| format!("{{{}UL, {}UL}}, ", args[0].bits().unwrap(), args[1].bits().unwrap());
+    let pair = |args: &Vec<Datum>| {
+        format!(
+            "{{{}UL, {}UL}}, ",
+            args[0].bits().unwrap(),
+            args[1].bits().unwrap()
+        )
+    };
     let results = match signature.results.len() {
         1 => "SHOW(found)".to_owned(),
-        count => (0..count).map(|position| format!("SHOW(found.f{position}) ")).collect(),
+        count => (0..count)
+            .map(|position| format!("SHOW(found.f{position}) "))
+            .collect(),
     };
     let ty = match signature.inputs[0].to_string().as_str() {
         "f32" => "float",
         "f64" => "double",
         _ => "long",
     };
-    HARNESS.replace("INPUTS", &inputs.map(pair).collect::<String>()).replace("RESULTS", &results).replace("TYPE", ty)
+    HARNESS
+        .replace("INPUTS", &inputs.map(pair).collect::<String>())
+        .replace("RESULTS", &results)
+        .replace("TYPE", ty)
 }
 
 fn run(program: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("subject.c"), program).unwrap();
     let script = "cc -w -ffp-contract=off subject.c -lm && ./a.out";
-    let done = Command::new("sh").args(["-c", script]).current_dir(&folder).output().unwrap();
-    assert!(done.status.success(), "{program}{}\n{}", done.status, String::from_utf8_lossy(&done.stderr));
+    let done = Command::new("sh")
+        .args(["-c", script])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    assert!(
+        done.status.success(),
+        "{program}{}\n{}",
+        done.status,
+        String::from_utf8_lossy(&done.stderr)
+    );
     String::from_utf8(done.stdout).unwrap()
 }

@@ -31,7 +31,9 @@ pub(crate) fn inner_loop_tops(ir: &Ir) -> SideTable<Block, bool> {
     let loops = ir.analysis::<NaturalLoops>();
     let (mut has_top, mut tops) = (SideTable::<Block, bool>::default(), SideTable::default());
     for block in ir.blocks(ir.body_region()) {
-        let header = loops.innermost(block).filter(|&header| loops.is_innermost(header));
+        let header = loops
+            .innermost(block)
+            .filter(|&header| loops.is_innermost(header));
         tops[block] = header.is_some_and(|header| !std::mem::replace(&mut has_top[header], true));
     }
     tops
@@ -45,14 +47,20 @@ pub(crate) fn cold_blocks(ir: &Ir) -> SideTable<Block, bool> {
     let loops = ir.analysis::<NaturalLoops>();
     is_warm[order[0]] = true;
     for &block in order {
-        let Some(branch) = ir.terminator(block) else { continue };
+        let Some(branch) = ir.terminator(block) else {
+            continue;
+        };
         is_cold[block] = !is_warm[block];
         let weights = branch_weights(ir, branch).unwrap_or_default();
         let total: i64 = weights.iter().map(|&weight| i64::from(weight)).sum();
         for (index, &target) in ir.successors(branch).iter().enumerate() {
             // However seldom a loop is left, it is left as often as it is entered.
-            let leaves_loop = loops.innermost(block).is_some_and(|header| !loops.contains(header, target));
-            let is_rare = weights.get(index).is_some_and(|&weight| i64::from(weight) * COLD_RATIO < total);
+            let leaves_loop = loops
+                .innermost(block)
+                .is_some_and(|header| !loops.contains(header, target));
+            let is_rare = weights
+                .get(index)
+                .is_some_and(|&weight| i64::from(weight) * COLD_RATIO < total);
             is_warm[target] |= !is_cold[block] && (leaves_loop || !is_rare);
         }
     }

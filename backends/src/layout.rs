@@ -18,7 +18,8 @@ impl Pass for LayoutBlocks {
         skip_empty_blocks(ir);
         remove_unreachable_blocks(ir)?;
         let cold = cold_blocks(ir);
-        let (rare, mut order): (Vec<_>, Vec<_>) = loop_order(ir).into_iter().partition(|&block| cold[block]);
+        let (rare, mut order): (Vec<_>, Vec<_>) =
+            loop_order(ir).into_iter().partition(|&block| cold[block]);
         rotate_forked_loops(ir, &mut order);
         rotate_loops(ir, &mut order);
         for block in order.into_iter().chain(rare) {
@@ -30,8 +31,11 @@ impl Pass for LayoutBlocks {
 
 /// Where `block` goes, if it does nothing else.
 fn forwarded(ir: &Ir, block: Block) -> Option<Block> {
-    let jump = ir.first_op(block).filter(|&op| ir.operands(op).is_empty() && ir.args(block).is_empty())?;
-    ir.has_trait(jump, Trait::Jump).then(|| ir.successors(jump)[0])
+    let jump = ir
+        .first_op(block)
+        .filter(|&op| ir.operands(op).is_empty() && ir.args(block).is_empty())?;
+    ir.has_trait(jump, Trait::Jump)
+        .then(|| ir.successors(jump)[0])
 }
 
 fn skip_empty_blocks(ir: &mut Ir) {
@@ -50,7 +54,9 @@ fn skip_empty_blocks(ir: &mut Ir) {
 /// then takes one branch in an iteration.
 fn rotate_forked_loops(ir: &Ir, order: &mut [Block]) {
     let loops = ir.analysis::<NaturalLoops>();
-    for run in order.chunk_by_mut(|&first, &second| loops.innermost(first) == loops.innermost(second)) {
+    for run in
+        order.chunk_by_mut(|&first, &second| loops.innermost(first) == loops.innermost(second))
+    {
         let (header, last) = (run[0], run.len() - 1);
         let jumps_back = |&block: &Block| ir.block_successors(block) == [header];
         if loops.innermost(header) == Some(header)
@@ -68,16 +74,23 @@ fn rotate_loops(ir: &Ir, order: &mut Vec<Block>) {
     let mut follower = SideTable::<Block, Option<Block>>::default();
     let mut is_moved = SideTable::<Block, bool>::default();
     let mut is_fallen_into = SideTable::<Block, bool>::default();
-    order.windows(2).for_each(|pair| is_fallen_into[pair[1]] = loops.innermost(pair[0]) == Some(pair[1]));
+    order
+        .windows(2)
+        .for_each(|pair| is_fallen_into[pair[1]] = loops.innermost(pair[0]) == Some(pair[1]));
     for (position, &latch) in order.iter().enumerate() {
-        let &[header] = ir.block_successors(latch) else { continue };
+        let &[header] = ir.block_successors(latch) else {
+            continue;
+        };
         let is_inside = |block: &Block| loops.contains(header, *block);
         let is_last = is_inside(&latch) && !order.get(position + 1).is_some_and(is_inside);
         // With the header in the middle of its loop, a path falls into it already.
-        if is_last && !is_fallen_into[header] && !ir.block_successors(header).iter().all(is_inside) {
+        if is_last && !is_fallen_into[header] && !ir.block_successors(header).iter().all(is_inside)
+        {
             (follower[latch], is_moved[header]) = (Some(header), true);
         }
     }
     let staying = order.iter().filter(|&&block| !is_moved[block]);
-    *order = staying.flat_map(|&block| std::iter::once(block).chain(follower[block])).collect();
+    *order = staying
+        .flat_map(|&block| std::iter::once(block).chain(follower[block]))
+        .collect();
 }

@@ -5,7 +5,12 @@ use terrace_ir::prelude::*;
 /// Checks that `mask` has an `i1` for each lane of `vector`.
 pub(crate) fn verify(ir: &Ir, op: impl Into<Op>, mask: Value, vector: Value) -> Result {
     let wanted = ir.ty(vector).with_scalar(Type::i1());
-    ensure!(ir, op.into(), ir.ty(mask) == wanted, "needs a mask of type '{wanted}'");
+    ensure!(
+        ir,
+        op.into(),
+        ir.ty(mask) == wanted,
+        "needs a mask of type '{wanted}'"
+    );
     Ok(())
 }
 
@@ -13,10 +18,20 @@ pub(crate) fn verify(ir: &Ir, op: impl Into<Op>, mask: Value, vector: Value) -> 
 pub(crate) type LaneAddress<'a> = &'a dyn Fn(&Frame<'_, '_>, usize) -> Result<u64>;
 
 /// Each lane that `mask` switches on, with its address.
-fn active_lanes(frame: &Frame<'_, '_>, mask: Value, address: LaneAddress<'_>) -> Result<Vec<(usize, u64)>> {
+fn active_lanes(
+    frame: &Frame<'_, '_>,
+    mask: Value,
+    address: LaneAddress<'_>,
+) -> Result<Vec<(usize, u64)>> {
     let mut active = Vec::new();
     for lane in 0..frame.ir().ty(mask).lanes() {
-        if !frame.get(mask).lane(lane).int().map_err(|trap| frame.trap(trap))?.is_zero() {
+        if !frame
+            .get(mask)
+            .lane(lane)
+            .int()
+            .map_err(|trap| frame.trap(trap))?
+            .is_zero()
+        {
             active.push((lane, address(frame, lane)?));
         }
     }
@@ -31,18 +46,31 @@ pub(crate) fn load(
     others: &Datum,
     address: LaneAddress<'_>,
 ) -> Result<Flow> {
-    let mut lanes: Vec<Datum> = (0..frame.ir().ty(mask).lanes()).map(|lane| others.lane(lane).clone()).collect();
+    let mut lanes: Vec<Datum> = (0..frame.ir().ty(mask).lanes())
+        .map(|lane| others.lane(lane).clone())
+        .collect();
     for (lane, address) in active_lanes(frame, mask, address)? {
-        lanes[lane] = frame.memory().load(address, element).map_err(|trap| frame.trap(trap))?;
+        lanes[lane] = frame
+            .memory()
+            .load(address, element)
+            .map_err(|trap| frame.trap(trap))?;
     }
     frame.finish([Datum::Vector(lanes.into())])
 }
 
 /// Runs a store of `vector`.
-pub(crate) fn store(frame: &mut Frame<'_, '_>, mask: Value, vector: Value, address: LaneAddress<'_>) -> Result<Flow> {
+pub(crate) fn store(
+    frame: &mut Frame<'_, '_>,
+    mask: Value,
+    vector: Value,
+    address: LaneAddress<'_>,
+) -> Result<Flow> {
     let (element, lanes) = (frame.ir().ty(vector).scalar(), frame.get(vector).clone());
     for (lane, address) in active_lanes(frame, mask, address)? {
-        frame.memory().store(address, element, lanes.lane(lane)).map_err(|trap| frame.trap(trap))?;
+        frame
+            .memory()
+            .store(address, element, lanes.lane(lane))
+            .map_err(|trap| frame.trap(trap))?;
     }
     Ok(Flow::Next)
 }

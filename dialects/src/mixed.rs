@@ -19,7 +19,11 @@ pub enum MixedIndex {
 impl MixedIndex {
     /// The number, if it is one.
     pub fn as_static(self) -> Option<i64> {
-        if let Self::Static(number) = self { Some(number) } else { None }
+        if let Self::Static(number) = self {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     /// The value, or a new constant.
@@ -35,22 +39,55 @@ impl MixedIndex {
 pub(crate) fn join(numbers: &[i64], values: &[Value]) -> Vec<MixedIndex> {
     let mut values = values.iter().copied();
     let index = |&number: &i64| {
-        if number == DYNAMIC { values.next().map(MixedIndex::Dynamic) } else { Some(MixedIndex::Static(number)) }
+        if number == DYNAMIC {
+            values.next().map(MixedIndex::Dynamic)
+        } else {
+            Some(MixedIndex::Static(number))
+        }
     };
     numbers.iter().filter_map(index).collect()
 }
 
 /// Undoes [`join`].
 pub(crate) fn split(list: &[MixedIndex]) -> (Box<[i64]>, Vec<Value>) {
-    let value = |&index: &MixedIndex| if let MixedIndex::Dynamic(value) = index { Some(value) } else { None };
-    (list.iter().map(|index| index.as_static().unwrap_or(DYNAMIC)).collect(), list.iter().filter_map(value).collect())
+    let value = |&index: &MixedIndex| {
+        if let MixedIndex::Dynamic(value) = index {
+            Some(value)
+        } else {
+            None
+        }
+    };
+    (
+        list.iter()
+            .map(|index| index.as_static().unwrap_or(DYNAMIC))
+            .collect(),
+        list.iter().filter_map(value).collect(),
+    )
 }
 
 /// Checks that the array, described as `what`, has `length` entries, and that there is an operand for each marker.
-pub(crate) fn verify(ir: &Ir, op: Op, what: &str, (numbers, values): (&[i64], &[Value]), length: usize) -> Result {
-    ensure!(ir, op, numbers.len() == length, "needs {length} {what}, not {}", numbers.len());
+pub(crate) fn verify(
+    ir: &Ir,
+    op: Op,
+    what: &str,
+    (numbers, values): (&[i64], &[Value]),
+    length: usize,
+) -> Result {
+    ensure!(
+        ir,
+        op,
+        numbers.len() == length,
+        "needs {length} {what}, not {}",
+        numbers.len()
+    );
     let markers = numbers.iter().filter(|&&number| number == DYNAMIC).count();
-    ensure!(ir, op, values.len() == markers, "needs {markers} values for its {what}, not {}", values.len());
+    ensure!(
+        ir,
+        op,
+        values.len() == markers,
+        "needs {markers} values for its {what}, not {}",
+        values.len()
+    );
     Ok(())
 }
 
@@ -63,7 +100,11 @@ pub(crate) fn evaluate(frame: &Frame<'_, '_>, list: &[MixedIndex]) -> Result<Sma
 }
 
 /// Parses `[4, %n]` into the attribute `name`, and returns the operands.
-pub(crate) fn parse(parser: &mut OpParser<'_>, state: &mut OpState, name: &str) -> Result<Vec<Value>> {
+pub(crate) fn parse(
+    parser: &mut OpParser<'_>,
+    state: &mut OpState,
+    name: &str,
+) -> Result<Vec<Value>> {
     parse_between(parser, state, name, ["[", "]"])
 }
 
@@ -89,7 +130,11 @@ pub(crate) fn print(printer: &mut OpPrinter<'_>, before: &str, list: &[MixedInde
     print_between(printer, ["[", "]"], list);
 }
 
-pub(crate) fn print_between(printer: &mut OpPrinter<'_>, [open, close]: [&str; 2], list: &[MixedIndex]) {
+pub(crate) fn print_between(
+    printer: &mut OpPrinter<'_>,
+    [open, close]: [&str; 2],
+    list: &[MixedIndex],
+) {
     printer.op_list(open, close, list, |printer, &index| match index {
         MixedIndex::Static(number) => write!(printer, "{number}"),
         MixedIndex::Dynamic(value) => printer.value(value),
@@ -113,7 +158,12 @@ pub(crate) fn parse_conversion<'a>(
 }
 
 /// Prints what [`parse_conversion`] reads.
-pub(crate) fn print_conversion(printer: &mut OpPrinter<'_>, op: Op, shown: &[&str], separator: &str) {
+pub(crate) fn print_conversion(
+    printer: &mut OpPrinter<'_>,
+    op: Op,
+    shown: &[&str],
+    separator: &str,
+) {
     let ir = printer.ir();
     printer.attr_dict(op, shown);
     printer.list(" : ", "", [ir.ty(ir.operands(op)[0])], Writer::ty);

@@ -12,11 +12,17 @@ pub(crate) fn parse_hints<'a>(
     let choose = |parser: &mut Parser<'_>, [no, yes]: [&str; 2]| {
         parser.expect(",")?;
         let word = [no, yes].into_iter().find(|word| parser.eat(word));
-        word.map(|word| word == yes).ok_or_else(|| parser.expected(format_args!("'{no}' or '{yes}'")))
+        word.map(|word| word == yes)
+            .ok_or_else(|| parser.expected(format_args!("'{no}' or '{yes}'")))
     };
     state.add_attr("isWrite", choose(parser, ["read", "write"])?);
-    [",", "locality"].into_iter().try_for_each(|token| parser.expect(token))?;
-    state.add_attr("localityHint", parser.between("<", ">", Parser::integer::<i32>)?);
+    [",", "locality"]
+        .into_iter()
+        .try_for_each(|token| parser.expect(token))?;
+    state.add_attr(
+        "localityHint",
+        parser.between("<", ">", Parser::integer::<i32>)?,
+    );
     state.add_attr("isDataCache", choose(parser, ["instr", "data"])?);
     parser.attr_dict(state)?;
     let ty = parser.colon_type()?;

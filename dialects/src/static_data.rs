@@ -11,15 +11,22 @@ const MAX_REPEATED_BYTES: u64 = 1 << 28;
 
 /// The elements of a dense constant, unless they are all zero.
 fn data_of(value: Attr) -> Option<&'static Elements> {
-    let AttrKind::Dense(elements) = value.kind() else { return None };
+    let AttrKind::Dense(elements) = value.kind() else {
+        return None;
+    };
     (!elements.is_zero()).then_some(elements)
 }
 
 /// Says why a global of `size` bytes cannot start as `value`.
 pub(crate) fn check_size(size: u64, value: Option<Attr>) -> Result<(), String> {
-    let is_repeated = value.and_then(data_of).is_some_and(|elements| elements.splat().is_some());
+    let is_repeated = value
+        .and_then(data_of)
+        .is_some_and(|elements| elements.splat().is_some());
     if is_repeated && size > MAX_REPEATED_BYTES {
-        return Err(format!("has {size} bytes of initial data, above the limit of {} MiB", MAX_REPEATED_BYTES >> 20));
+        return Err(format!(
+            "has {size} bytes of initial data, above the limit of {} MiB",
+            MAX_REPEATED_BYTES >> 20
+        ));
     }
     Ok(())
 }
@@ -31,7 +38,10 @@ pub(crate) fn bytes_of(context: &Context, value: Attr) -> Option<Cow<'static, [u
     let stored: Cow<'static, [u8]> = if size == elements.element_bytes() {
         elements.bytes().into()
     } else {
-        elements.stored().flat_map(|bits| bits.to_le_bytes().into_iter().take(size)).collect()
+        elements
+            .stored()
+            .flat_map(|bits| bits.to_le_bytes().into_iter().take(size))
+            .collect()
     };
     match elements.splat() {
         Some(_) => Some(stored.repeat(elements.ty().element_count()?).into()),
@@ -47,9 +57,16 @@ pub(crate) fn allocate(
     value: Option<Attr>,
     is_constant: bool,
 ) -> Result<u64> {
-    check_size(size, value).map_err(|why| frame.unsupported(format_args!("uses a global that {why}")))?;
+    check_size(size, value)
+        .map_err(|why| frame.unsupported(format_args!("uses a global that {why}")))?;
     let address = frame.allocate(size, alignment, Storage::Static)?;
-    fill(frame, address, &value.and_then(|value| bytes_of(frame.ir().context(), value)).unwrap_or_default())?;
+    fill(
+        frame,
+        address,
+        &value
+            .and_then(|value| bytes_of(frame.ir().context(), value))
+            .unwrap_or_default(),
+    )?;
     if is_constant {
         frame.memory().make_read_only(address);
     }
@@ -57,7 +74,10 @@ pub(crate) fn allocate(
 }
 
 pub(crate) fn fill(frame: &mut Frame<'_, '_>, address: u64, bytes: &[u8]) -> Result {
-    let written = frame.memory().bytes_mut(address, bytes.len()).map(|target| target.copy_from_slice(bytes));
+    let written = frame
+        .memory()
+        .bytes_mut(address, bytes.len())
+        .map(|target| target.copy_from_slice(bytes));
     written.map_err(|trap| frame.trap(trap))
 }
 

@@ -6,32 +6,62 @@ use crate::common::verify_types;
 
 /// The one block of a region that has been verified to have one.
 pub(crate) fn only_block(ir: &Ir, region: Region) -> Block {
-    ir.entry_block(region).expect("a verified region has a block")
+    ir.entry_block(region)
+        .expect("a verified region has a block")
 }
 
 /// The op that ends the one block of `region`.
 pub(crate) fn terminator(ir: &Ir, region: Region) -> Op {
-    ir.last_op(only_block(ir, region)).expect("a verified block has a terminator")
+    ir.last_op(only_block(ir, region))
+        .expect("a verified block has a terminator")
 }
 
 /// Checks that `region`, described as `what`, has a block whose arguments have the types `args`.
-pub(crate) fn verify_args(ir: &Ir, op: impl Into<Op>, region: Region, what: &str, args: &[Type]) -> Result {
+pub(crate) fn verify_args(
+    ir: &Ir,
+    op: impl Into<Op>,
+    region: Region,
+    what: &str,
+    args: &[Type],
+) -> Result {
     let op = op.into();
-    let block = ir.entry_block(region).ok_or_else(|| ir.error(op, format_args!("needs {what} to have a block")))?;
-    verify_types(ir, op, &format!("the arguments of {what}"), ir.args(block), args)
+    let block = ir
+        .entry_block(region)
+        .ok_or_else(|| ir.error(op, format_args!("needs {what} to have a block")))?;
+    verify_types(
+        ir,
+        op,
+        &format!("the arguments of {what}"),
+        ir.args(block),
+        args,
+    )
 }
 
 /// Checks that every block that leaves `region` ends in a `Y` that gives `types`.
 pub(crate) fn verify_yields<Y: OpType>(ir: &Ir, region: Region, types: &[Type]) -> Result {
-    let exits = ir.blocks(region).filter_map(|block| ir.last_op(block)).filter(|&last| ir.successors(last).is_empty());
+    let exits = ir
+        .blocks(region)
+        .filter_map(|block| ir.last_op(block))
+        .filter(|&last| ir.successors(last).is_empty());
     exits.into_iter().try_for_each(|exit| {
-        ensure!(ir, exit, ir.is::<Y>(exit), "ends a region that has to end in '{:?}'", Y::kind());
+        ensure!(
+            ir,
+            exit,
+            ir.is::<Y>(exit),
+            "ends a region that has to end in '{:?}'",
+            Y::kind()
+        );
         verify_types(ir, exit, "what it gives", ir.operands(exit), types)
     })
 }
 
 /// Checks a loop whose body takes `counters` and then what it carries, which starts as `inits`.
-pub(crate) fn verify_loop<Y: OpType>(ir: &Ir, op: Op, counters: &[Type], inits: &[Value]) -> Result {
+pub(crate) fn verify_loop<Y: OpType>(
+    ir: &Ir,
+    op: Op,
+    counters: &[Type],
+    inits: &[Value],
+) -> Result {
     let (body, carried) = (ir.regions(op)[0], ir.types(inits));
     verify_types(ir, op, "its results", ir.results(op), &carried)?;
     verify_args(ir, op, body, "its body", &[counters, &carried].concat())?;
@@ -45,9 +75,16 @@ pub(crate) fn verify_branches<Y: OpType>(ir: &Ir, op: Op) -> Result {
     if ir.entry_block(regions[1]).is_some() {
         verify_args(ir, op, regions[1], "its second branch", &[])?;
     } else {
-        ensure!(ir, op, results.is_empty(), "has results, so it needs an 'else'");
+        ensure!(
+            ir,
+            op,
+            results.is_empty(),
+            "has results, so it needs an 'else'"
+        );
     }
-    regions.iter().try_for_each(|&region| verify_yields::<Y>(ir, region, &results))
+    regions
+        .iter()
+        .try_for_each(|&region| verify_yields::<Y>(ir, region, &results))
 }
 
 /// `-> type` or `-> (type, type)`, if it comes next.
@@ -88,20 +125,35 @@ impl<'a> Assignments<'a> {
     ) -> Result<Vec<Argument<'a>>> {
         let (mut args, values): (Vec<_>, Vec<_>) = self.0.into_iter().unzip();
         state.add_operands(&parser.resolve_each(&values, types)?);
-        args.iter_mut().zip(types).for_each(|(arg, &ty)| arg.ty = ty);
+        args.iter_mut()
+            .zip(types)
+            .for_each(|(arg, &ty)| arg.ty = ty);
         Ok(args)
     }
 }
 
-pub(crate) fn print_assignments(printer: &mut OpPrinter<'_>, open: &str, args: &[Value], values: &[Value]) {
-    printer.op_list(open, ")", args.iter().zip(values), |printer, (&arg, &value)| {
-        printer.values("", " = ", &[arg]);
-        printer.value(value);
-    });
+pub(crate) fn print_assignments(
+    printer: &mut OpPrinter<'_>,
+    open: &str,
+    args: &[Value],
+    values: &[Value],
+) {
+    printer.op_list(
+        open,
+        ")",
+        args.iter().zip(values),
+        |printer, (&arg, &value)| {
+            printer.values("", " = ", &[arg]);
+            printer.value(value);
+        },
+    );
 }
 
 /// `iter_args(%a = %x) -> (type)`, if it comes next.
-pub(crate) fn parse_iter_args<'a>(parser: &mut Parser<'a>, state: &mut OpState) -> Result<Assignments<'a>> {
+pub(crate) fn parse_iter_args<'a>(
+    parser: &mut Parser<'a>,
+    state: &mut OpState,
+) -> Result<Assignments<'a>> {
     if !parser.eat("iter_args") {
         return Ok(Assignments::default());
     }
@@ -110,7 +162,12 @@ pub(crate) fn parse_iter_args<'a>(parser: &mut Parser<'a>, state: &mut OpState) 
     Ok(assignments)
 }
 
-pub(crate) fn print_iter_args(printer: &mut OpPrinter<'_>, op: Op, carried: &[Value], inits: &[Value]) {
+pub(crate) fn print_iter_args(
+    printer: &mut OpPrinter<'_>,
+    op: Op,
+    carried: &[Value],
+    inits: &[Value],
+) {
     if !inits.is_empty() {
         print_assignments(printer, " iter_args(", carried, inits);
         print_result_types(printer, op);
@@ -161,7 +218,12 @@ pub(crate) fn print_branches(printer: &mut OpPrinter<'_>, op: Op, shown: &[&str]
 }
 
 /// Gives `region` a block that takes `counters` and then `carried`, and ends in a `Y` that passes the latter on.
-pub(crate) fn add_body<Y: OpType>(builder: &mut Builder<'_>, region: Region, counters: &[Type], carried: &[Type]) {
+pub(crate) fn add_body<Y: OpType>(
+    builder: &mut Builder<'_>,
+    region: Region,
+    counters: &[Type],
+    carried: &[Type],
+) {
     let block = builder.append_block(region, &[counters, carried].concat());
     let mut state = OpState::new(Y::kind(), builder.current_location());
     state.add_operands(&builder.args(block)[counters.len()..]);
@@ -169,8 +231,15 @@ pub(crate) fn add_body<Y: OpType>(builder: &mut Builder<'_>, region: Region, cou
 }
 
 /// Replaces `op` by the contents of `region`, which has at most one block, run once on `args`.
-pub(crate) fn replace_by_region(builder: &mut Builder<'_>, op: Op, region: Region, args: &[Value]) -> Result<bool> {
-    let Some(block) = builder.entry_block(region) else { return builder.erase_op(op).map(|()| true) };
+pub(crate) fn replace_by_region(
+    builder: &mut Builder<'_>,
+    op: Op,
+    region: Region,
+    args: &[Value],
+) -> Result<bool> {
+    let Some(block) = builder.entry_block(region) else {
+        return builder.erase_op(op).map(|()| true);
+    };
     let exit = terminator(builder, region);
     builder.inline_block(block, InsertPoint::Before(op), args);
     let results = builder.operands(exit).to_vec();
@@ -184,10 +253,14 @@ pub(crate) fn replace_by_region(builder: &mut Builder<'_>, op: Op, region: Regio
 pub(crate) fn forward_unchanged_values(builder: &mut Builder<'_>, op: Op) -> Result<bool> {
     let (body, field) = (builder.regions(op)[0], builder.kind(op).operands.len() - 1);
     let (block, exit) = (only_block(builder, body), terminator(builder, body));
-    let (mut inits, mut given) =
-        (builder.operands(op)[builder.operand_range(op, field)].to_vec(), builder.operands(exit).to_vec());
+    let (mut inits, mut given) = (
+        builder.operands(op)[builder.operand_range(op, field)].to_vec(),
+        builder.operands(exit).to_vec(),
+    );
     let carried = &builder.args(block)[1..];
-    let Some(index) = (0..inits.len()).find(|&index| [carried[index], inits[index]].contains(&given[index])) else {
+    let Some(index) =
+        (0..inits.len()).find(|&index| [carried[index], inits[index]].contains(&given[index]))
+    else {
         return Ok(false);
     };
     let (arg, init) = (carried[index], inits.remove(index));
@@ -224,17 +297,24 @@ pub(crate) fn run_loop(
 
 /// Runs `body` with the coordinates of `point` as its counters.
 pub(crate) fn run_at(frame: &mut Frame<'_, '_>, body: Region, point: &[i64]) -> Result<Data> {
-    let counters: Data = point.iter().map(|&counter| frame.index(counter).into()).collect();
+    let counters: Data = point
+        .iter()
+        .map(|&counter| frame.index(counter).into())
+        .collect();
     frame.run_region(body, &counters)
 }
 
 /// `start`, `start + step` and so on, below `end`. The step is positive.
 pub(crate) fn count(start: i128, end: i128, step: i128) -> impl Iterator<Item = i128> {
-    std::iter::successors(Some(start), move |counter| Some(counter + step)).take_while(move |&counter| counter < end)
+    std::iter::successors(Some(start), move |counter| Some(counter + step))
+        .take_while(move |&counter| counter < end)
 }
 
 /// Calls `visit` on each point of a box, given as each dimension's start, end and positive step, last dimension fastest.
-pub(crate) fn for_each_point(ranges: &[[i64; 3]], mut visit: impl FnMut(&[i64]) -> Result) -> Result {
+pub(crate) fn for_each_point(
+    ranges: &[[i64; 3]],
+    mut visit: impl FnMut(&[i64]) -> Result,
+) -> Result {
     if ranges.iter().any(|&[start, end, _]| start >= end) {
         return Ok(());
     }
@@ -273,7 +353,8 @@ macro_rules! counted_loop {
 
             /// The op that ends an iteration.
             pub fn terminator(self, ir: &Ir) -> Yield {
-                ir.cast($crate::structured::terminator(ir, self.body(ir))).expect("a verified loop ends in a yield")
+                ir.cast($crate::structured::terminator(ir, self.body(ir)))
+                    .expect("a verified loop ends in a yield")
             }
 
             /// The end of its body, just before the terminator.
@@ -301,7 +382,11 @@ macro_rules! conditional {
         impl $op {
             /// The branch that runs if the condition is `holds`. The second may have no block.
             pub fn branch(self, ir: &Ir, holds: bool) -> Region {
-                if holds { self.then_region(ir) } else { self.else_region(ir) }
+                if holds {
+                    self.then_region(ir)
+                } else {
+                    self.else_region(ir)
+                }
             }
 
             /// Gives that branch a block that yields nothing, and returns the yield: build before it, and set its values.

@@ -24,12 +24,21 @@ pub(crate) struct CCompiler {
 
 impl CCompiler {
     pub fn new() -> Self {
-        let line = std::env::var_os(VARIABLE).filter(|line| !line.is_empty()).unwrap_or_else(|| "cc".into());
-        let mut name: Vec<OsString> = line.to_string_lossy().split_whitespace().map(Into::into).collect();
+        let line = std::env::var_os(VARIABLE)
+            .filter(|line| !line.is_empty())
+            .unwrap_or_else(|| "cc".into());
+        let mut name: Vec<OsString> = line
+            .to_string_lossy()
+            .split_whitespace()
+            .map(Into::into)
+            .collect();
         if name.is_empty() || Path::new(&line).is_file() {
             name = vec![line];
         }
-        Self { name, arguments: Vec::new() }
+        Self {
+            name,
+            arguments: Vec::new(),
+        }
     }
 
     pub fn arg(&mut self, argument: impl AsRef<OsStr>) -> &mut Self {
@@ -38,7 +47,11 @@ impl CCompiler {
     }
 
     pub fn args(&mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
-        self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+        self.arguments.extend(
+            arguments
+                .into_iter()
+                .map(|argument| argument.as_ref().to_owned()),
+        );
         self
     }
 
@@ -46,15 +59,24 @@ impl CCompiler {
     pub fn run(&self, streams: fn() -> Stdio) -> Result<Output> {
         self.start_and_wait(streams).map_err(|error| {
             let program = self.name[0].display();
-            let message = format_args!("cannot run the C compiler '{program}': {error}; {VARIABLE} names another");
+            let message = format_args!(
+                "cannot run the C compiler '{program}': {error}; {VARIABLE} names another"
+            );
             Diagnostic::error(Location::Unknown, message)
         })
     }
 
     fn start_and_wait(&self, streams: fn() -> Stdio) -> io::Result<Output> {
         let mut command = Command::new(&self.name[0]);
-        command.args(&self.name[1..]).stdout(streams()).stderr(streams());
-        let bytes: usize = self.arguments.iter().map(|argument| argument.len() + size_of::<usize>()).sum();
+        command
+            .args(&self.name[1..])
+            .stdout(streams())
+            .stderr(streams());
+        let bytes: usize = self
+            .arguments
+            .iter()
+            .map(|argument| argument.len() + size_of::<usize>())
+            .sum();
         if bytes <= MAX_COMMAND_BYTES {
             return Process::spawn(command.args(&self.arguments))?.wait_with_output();
         }

@@ -15,7 +15,11 @@ pub fn preprocess_c(flags: &[OsString], source: &Path) -> Result<Output> {
     let mut command = CCompiler::new();
     // Without line markers no message could point into the user's file.
     command
-        .args(flags.iter().filter(|&flag| flag != "-P" && flag != "--no-line-commands"))
+        .args(
+            flags
+                .iter()
+                .filter(|&flag| flag != "-P" && flag != "--no-line-commands"),
+        )
         .args(["-E", "-x", "c"])
         .arg(source);
     command.run(Stdio::piped)

@@ -73,10 +73,18 @@ impl NamedPipeline for Optimize {
         } else {
             stages.extend(self.vectorizing());
             stages.extend(self.lowering());
-            stages.extend(if self.keep_memrefs { Vec::new() } else { Self::making_pointers() });
+            stages.extend(if self.keep_memrefs {
+                Vec::new()
+            } else {
+                Self::making_pointers()
+            });
         }
         stages.retain(|Stage(lowest, passes)| self.level >= *lowest && !passes.is_empty());
-        stages.into_iter().map(|Stage(_, passes)| passes).collect::<Vec<_>>().join(",")
+        stages
+            .into_iter()
+            .map(|Stage(_, passes)| passes)
+            .collect::<Vec<_>>()
+            .join(",")
     }
 }
 
@@ -89,7 +97,14 @@ impl Level {
     }
 
     fn runs_if(self, applies: bool, passes: impl Into<String>) -> Stage {
-        Stage(self, if applies { passes.into() } else { String::new() })
+        Stage(
+            self,
+            if applies {
+                passes.into()
+            } else {
+                String::new()
+            },
+        )
     }
 }
 
@@ -104,9 +119,15 @@ impl Optimize {
     }
 
     fn scheduling(&self) -> Vec<Stage> {
-        let (algorithm, caches) = (self.algorithm(), format!("caches={},{}", self.first_cache, self.second_cache));
+        let (algorithm, caches) = (
+            self.algorithm(),
+            format!("caches={},{}", self.first_cache, self.second_cache),
+        );
         let tiles = self.tile.map_or(caches, |tile| format!("tile={tile}"));
-        let inner_tiles = self.inner_tile.map(|size| format!(" inner-tile={size}")).unwrap_or_default();
+        let inner_tiles = self
+            .inner_tile
+            .map(|size| format!(" inner-tile={size}"))
+            .unwrap_or_default();
         vec![
             O0.runs_if(self.fast_math, "relax-floats{fast=true}"),
             O0.runs_if(self.fp_contract && !self.fast_math, "relax-floats"),
@@ -122,7 +143,10 @@ impl Optimize {
 
     /// What is left to do when a C compiler goes on.
     fn marking(&self) -> Vec<Stage> {
-        vec![O1.runs("canonicalize"), O2.runs_if(self.parallel, "affine-mark-parallel")]
+        vec![
+            O1.runs("canonicalize"),
+            O2.runs_if(self.parallel, "affine-mark-parallel"),
+        ]
     }
 
     fn vectorizing(&self) -> Vec<Stage> {
@@ -132,7 +156,10 @@ impl Optimize {
             O1.runs("canonicalize,cse,forward-loads"),
             O2.runs("loop-invariant-code-motion"),
             O2.runs_if(self.parallel, "affine-parallelize"),
-            O2.runs_if(bits > 0, format!("affine-vectorize{{bits={bits} masks={masks} register-tile={is_highest}}}")),
+            O2.runs_if(
+                bits > 0,
+                format!("affine-vectorize{{bits={bits} masks={masks} register-tile={is_highest}}}"),
+            ),
             O3.runs_if(bits > 0, "affine-unroll-small"),
             O2.runs("canonicalize,cse,forward-loads"),
         ]
@@ -148,7 +175,10 @@ impl Optimize {
             O2.runs("thread-jumps,fold-ranges,canonicalize"),
             O0.runs("lower-dialects"),
             O1.runs("rotate-loops,canonicalize"),
-            O2.runs(format!("egraph{{target={}}},fold-ranges,canonicalize", self.costs)),
+            O2.runs(format!(
+                "egraph{{target={}}},fold-ranges,canonicalize",
+                self.costs
+            )),
             O1.runs("loop-invariant-code-motion,cse,forward-loads"),
         ]
     }

@@ -39,7 +39,10 @@ struct Writer<'a> {
 
 pub(crate) fn describe(interface: &Interface<'_>, found: &Findings) -> Taken<Caller> {
     let writer = Writer { interface, found };
-    let mut caller = Caller { declares_counters: declares_counters(interface), ..Caller::default() };
+    let mut caller = Caller {
+        declares_counters: declares_counters(interface),
+        ..Caller::default()
+    };
     for &id in &interface.scop.lasting {
         let copy = writer.copy_name(id);
         caller.lasting.push(Lasting {
@@ -54,33 +57,54 @@ pub(crate) fn describe(interface: &Interface<'_>, found: &Findings) -> Taken<Cal
         let form = match passing {
             Passing::Value => Form::Value,
             Passing::Array => writer.array(id),
-            Passing::Reference => Form::Variable { name: name.clone(), is_shared: false },
-            Passing::Address { .. } if interface.is_local(id) => {
-                Form::Variable { name: writer.copy_name(id), is_shared: false }
-            }
+            Passing::Reference => Form::Variable {
+                name: name.clone(),
+                is_shared: false,
+            },
+            Passing::Address { .. } if interface.is_local(id) => Form::Variable {
+                name: writer.copy_name(id),
+                is_shared: false,
+            },
             // A register variable has no address, so the function gets a copy.
             Passing::Address { is_read, .. } if interface.variables[id].is_register => {
                 let copy = writer.copy_name(id);
                 let initial = if is_read { &name } else { "0" };
                 caller.before.push(format!("{element} {copy} = {initial};"));
                 caller.after.push(format!("{name} = {copy};"));
-                Form::Variable { name: copy, is_shared: false }
+                Form::Variable {
+                    name: copy,
+                    is_shared: false,
+                }
             }
-            Passing::Address { write_back, .. } => {
-                Form::Variable { name: name.clone(), is_shared: write_back == WriteBack::IfChanged }
-            }
+            Passing::Address { write_back, .. } => Form::Variable {
+                name: name.clone(),
+                is_shared: write_back == WriteBack::IfChanged,
+            },
         };
-        caller.arguments.push(Argument { name, element, form });
+        caller.arguments.push(Argument {
+            name,
+            element,
+            form,
+        });
     }
     Ok(caller)
 }
 
 /// Whether a variable of the region is declared as in `for (int i`.
 fn declares_counters(interface: &Interface<'_>) -> bool {
-    let mut locals = interface.uses.all.iter().filter(|&&id| interface.is_local(id));
+    let mut locals = interface
+        .uses
+        .all
+        .iter()
+        .filter(|&&id| interface.is_local(id));
     locals.any(|&id| {
-        let earlier = interface.tokens[..interface.variables[id].at].iter().rev().map(|token| token.spelling());
-        earlier.take_while(|word| !matches!(*word, ";" | "{" | "}" | ")")).any(|word| word == "for")
+        let earlier = interface.tokens[..interface.variables[id].at]
+            .iter()
+            .rev()
+            .map(|token| token.spelling());
+        earlier
+            .take_while(|word| !matches!(*word, ";" | "{" | "}" | ")"))
+            .any(|word| word == "for")
     })
 }
 
@@ -97,20 +121,38 @@ impl Writer<'_> {
         let array = &self.found.arrays[&id];
         let (element, lengths) = self.interface.shape(id);
         let is_flat = array.layout == Layout::Split;
-        let inner: Vec<String> = array.sizes[1..].iter().flatten().map(|&size| self.operand(size)).collect();
+        let inner: Vec<String> = array.sizes[1..]
+            .iter()
+            .flatten()
+            .map(|&size| self.operand(size))
+            .collect();
 
         let mut base = self.name(id).to_owned();
         if array.layout == Layout::Linear && lengths.len() > 1 {
-            base = format!("((__typeof__({base}{}) *){base})", "[0]".repeat(lengths.len()));
+            base = format!(
+                "((__typeof__({base}{}) *){base})",
+                "[0]".repeat(lengths.len())
+            );
         }
         if array.shift != 0 {
-            let row: String = inner.iter().filter(|_| is_flat).map(|size| format!(" * {size}")).collect();
+            let row: String = inner
+                .iter()
+                .filter(|_| is_flat)
+                .map(|size| format!(" * {size}"))
+                .collect();
             base = format!("({base} - {}{row})", array.shift);
         }
 
-        let divisors: String = inner.iter().map(|size| format!(" / ({size} > 0 ? {size} : 1)")).collect();
+        let divisors: String = inner
+            .iter()
+            .map(|size| format!(" / ({size} > 0 ? {size} : 1)"))
+            .collect();
         let outer = format!("({UNBOUNDED_BYTES} / {}{divisors})", element.bits() / 8);
-        Form::Array { base, sizes: [vec![outer], inner].concat(), is_flat }
+        Form::Array {
+            base,
+            sizes: [vec![outer], inner].concat(),
+            is_flat,
+        }
     }
 
     fn sum(&self, linear: &LinearExpr) -> String {
@@ -118,7 +160,8 @@ impl Writer<'_> {
             1 => self.operand(term),
             _ => format!("{factor} * {}", self.operand(term)),
         };
-        let constant = (linear.constant != 0 || linear.terms.is_empty()).then(|| linear.constant.to_string());
+        let constant =
+            (linear.constant != 0 || linear.terms.is_empty()).then(|| linear.constant.to_string());
         linear
             .terms
             .iter()
@@ -141,7 +184,11 @@ impl Writer<'_> {
             AffineExprKind::Binary(op @ (AffineOp::FloorDiv | AffineOp::Mod), value, divisor) => {
                 let (value, divisor) = (self.operand(value), self.operand(divisor));
                 let modulo = format!("({value} % {divisor} + {divisor}) % {divisor}");
-                if op == AffineOp::Mod { format!("({modulo})") } else { format!("(({value} - {modulo}) / {divisor})") }
+                if op == AffineOp::Mod {
+                    format!("({modulo})")
+                } else {
+                    format!("(({value} - {modulo}) / {divisor})")
+                }
             }
             _ => format!("({})", self.sum(&expr.linear())),
         }

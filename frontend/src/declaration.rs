@@ -18,7 +18,8 @@ pub(crate) fn redeclaration(interface: &Interface<'_>, id: VariableId) -> Taken<
     for at in outermost(tokens, region_start).take_while(|&at| at < variable.at) {
         let is_label = tokens[at].spelling() == ":" && at == start + 1;
         // The brace of an initialiser has the rest of its declaration after it.
-        let ends_block = tokens[at].spelling() == "}" && !matches!(tokens[at + 1].spelling(), "," | ";");
+        let ends_block =
+            tokens[at].spelling() == "}" && !matches!(tokens[at + 1].spelling(), "," | ";");
         if ends_statement(&tokens[at]) || is_label || ends_block {
             start = at + 1;
             last_comma = None;
@@ -27,18 +28,32 @@ pub(crate) fn redeclaration(interface: &Interface<'_>, id: VariableId) -> Taken<
         }
     }
 
-    let first_name = interface.variables.iter().map(|other| other.at).filter(|&at| at >= start).min();
+    let first_name = interface
+        .variables
+        .iter()
+        .map(|other| other.at)
+        .filter(|&at| at >= start)
+        .min();
     let mut specifiers_end = first_name.unwrap_or(variable.at);
     while tokens[specifiers_end - 1].spelling() == "(" {
         specifiers_end -= 1;
     }
     let declarator_start = last_comma.map_or(specifiers_end, |comma| comma + 1);
     let is_end = |&at: &usize| matches!(tokens[at].spelling(), "=" | "," | ";");
-    let declarator_end = outermost(tokens, declarator_start).find(is_end).unwrap_or(variable.at + 1);
+    let declarator_end = outermost(tokens, declarator_start)
+        .find(is_end)
+        .unwrap_or(variable.at + 1);
 
     let specifiers = &tokens[start..specifiers_end];
-    let mut locals = interface.variables.iter().filter(|other| interface.scop.tokens.contains(&other.at));
-    if locals.any(|local| specifiers.iter().any(|token| token.spelling() == local.name)) {
+    let mut locals = interface
+        .variables
+        .iter()
+        .filter(|other| interface.scop.tokens.contains(&other.at));
+    if locals.any(|local| {
+        specifiers
+            .iter()
+            .any(|token| token.spelling() == local.name)
+    }) {
         let construct = format_args!("the declaration of '{}'", variable.name);
         return refuse(
             variable.at,
@@ -46,7 +61,10 @@ pub(crate) fn redeclaration(interface: &Interface<'_>, id: VariableId) -> Taken<
             "it is used after the region, and its type names a variable of the region",
         );
     }
-    let words = specifiers.iter().chain(&tokens[declarator_start..declarator_end]).map(|token| token.text.as_str());
+    let words = specifiers
+        .iter()
+        .chain(&tokens[declarator_start..declarator_end])
+        .map(|token| token.text.as_str());
     Ok(words.collect::<Vec<_>>().join(" "))
 }
 

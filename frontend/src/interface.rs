@@ -49,13 +49,24 @@ pub(crate) struct Interface<'a> {
 }
 
 impl<'a> Interface<'a> {
-    pub fn new(scop: &'a Scop, variables: &'a [Variable], tokens: &'a [Token], options: &'a Options) -> Self {
+    pub fn new(
+        scop: &'a Scop,
+        variables: &'a [Variable],
+        tokens: &'a [Token],
+        options: &'a Options,
+    ) -> Self {
         let mut outer_words: HashMap<&str, Vec<usize>> = HashMap::new();
-        for at in scop.function.clone().filter(|at| tokens[*at].kind == Kind::Word && !scop.tokens.contains(at)) {
+        for at in scop
+            .function
+            .clone()
+            .filter(|at| tokens[*at].kind == Kind::Word && !scop.tokens.contains(at))
+        {
             outer_words.entry(&tokens[at].text).or_default().push(at);
         }
-        let is_openmp =
-            |token: &Token| token.kind == Kind::Pragma && matches!(token.text.split(' ').next(), Some("omp" | "acc"));
+        let is_openmp = |token: &Token| {
+            token.kind == Kind::Pragma
+                && matches!(token.text.split(' ').next(), Some("omp" | "acc"))
+        };
         let mut this = Self {
             scop,
             variables,
@@ -65,23 +76,42 @@ impl<'a> Interface<'a> {
             parameters: BTreeMap::new(),
             aliased: BTreeSet::new(),
             outer_words,
-            follows_openmp: tokens[scop.function.start..scop.tokens.start].iter().any(is_openmp),
+            follows_openmp: tokens[scop.function.start..scop.tokens.start]
+                .iter()
+                .any(is_openmp),
         };
-        let locals = this.uses.all.iter().filter(|&&variable| this.is_local(variable));
-        let lengths: Vec<&Expr> = locals.flat_map(|&variable| this.shape(variable).1).flatten().collect();
+        let locals = this
+            .uses
+            .all
+            .iter()
+            .filter(|&&variable| this.is_local(variable));
+        let lengths: Vec<&Expr> = locals
+            .flat_map(|&variable| this.shape(variable).1)
+            .flatten()
+            .collect();
         for length in lengths {
             this.uses.add(length);
         }
-        this.parameters =
-            this.uses.all.iter().filter_map(|&variable| Some((variable, this.passing(variable)?))).collect();
-        this.aliased = this.in_memory().filter(|&a| this.in_memory().any(|b| this.may_conflict(a, b))).collect();
+        this.parameters = this
+            .uses
+            .all
+            .iter()
+            .filter_map(|&variable| Some((variable, this.passing(variable)?)))
+            .collect();
+        this.aliased = this
+            .in_memory()
+            .filter(|&a| this.in_memory().any(|b| this.may_conflict(a, b)))
+            .collect();
         this
     }
 
     fn passing(&self, id: VariableId) -> Option<Passing> {
         let variable = &self.variables[id];
         if self.is_local(id) {
-            let result = Passing::Address { is_read: false, write_back: WriteBack::Always };
+            let result = Passing::Address {
+                is_read: false,
+                write_back: WriteBack::Always,
+            };
             return self.scop.lasting.contains(&id).then_some(result);
         }
         if self.is_array(id) {
@@ -90,13 +120,25 @@ impl<'a> Interface<'a> {
         if !self.uses.written.contains(&id) {
             let may_change = self.options.embedded
                 && self.is_exposed(id)
-                && self.uses.written.iter().any(|&other| self.may_conflict(id, other));
-            return Some(if may_change { Passing::Reference } else { Passing::Value });
+                && self
+                    .uses
+                    .written
+                    .iter()
+                    .any(|&other| self.may_conflict(id, other));
+            return Some(if may_change {
+                Passing::Reference
+            } else {
+                Passing::Value
+            });
         }
         let is_shared = self.is_exposed(id) || self.follows_openmp;
         let is_live = is_shared || self.scop.may_repeat;
         let is_set = variable.is_initialized || variable.storage == Storage::Parameter;
-        let is_read = is_live || is_set || self.outer_mentions(id).any(|at| at < self.scop.tokens.start);
+        let is_read = is_live
+            || is_set
+            || self
+                .outer_mentions(id)
+                .any(|at| at < self.scop.tokens.start);
         let is_kept = is_live || self.outer_mentions(id).any(|at| at >= self.scop.tokens.end);
         let write_back = if is_shared && !self.is_always_written(id) {
             WriteBack::IfChanged
@@ -105,32 +147,51 @@ impl<'a> Interface<'a> {
         } else {
             WriteBack::Never
         };
-        (is_read || is_kept).then_some(Passing::Address { is_read, write_back })
+        (is_read || is_kept).then_some(Passing::Address {
+            is_read,
+            write_back,
+        })
     }
 
     /// Whether every run of the region assigns to the scalar.
     fn is_always_written(&self, id: VariableId) -> bool {
         self.scop.body.iter().any(|statement| match statement {
-            Statement::Evaluate(Expr { kind: ExprKind::Assign { place, .. }, .. }) => place.variable == id,
+            Statement::Evaluate(Expr {
+                kind: ExprKind::Assign { place, .. },
+                ..
+            }) => place.variable == id,
             // A loop that does not set its counter starts from a read of it.
-            Statement::For(counted) => counted.counter == id && counted.start.as_variable() != Some(id),
+            Statement::For(counted) => {
+                counted.counter == id && counted.start.as_variable() != Some(id)
+            }
             _ => false,
         })
     }
 
     /// The parameters that the function gets the address of.
     pub fn in_memory(&self) -> impl Iterator<Item = VariableId> {
-        self.parameters.iter().filter(|(_, passing)| **passing != Passing::Value).map(|(&id, _)| id)
+        self.parameters
+            .iter()
+            .filter(|(_, passing)| **passing != Passing::Value)
+            .map(|(&id, _)| id)
     }
 
     /// The tokens outside the region that may name the variable, its declaration aside.
     fn outer_mentions(&self, id: VariableId) -> impl Iterator<Item = usize> {
         let variable = &self.variables[id];
-        self.outer_words.get(variable.name.as_str()).into_iter().flatten().copied().filter(|&at| at != variable.at)
+        self.outer_words
+            .get(variable.name.as_str())
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(|&at| at != variable.at)
     }
 
     pub fn shape(&self, id: VariableId) -> (Scalar, Vec<Option<&'a Expr>>) {
-        self.variables[id].ty.shape().expect("a region names only numbers and arrays of them")
+        self.variables[id]
+            .ty
+            .shape()
+            .expect("a region names only numbers and arrays of them")
     }
 
     pub fn is_array(&self, id: VariableId) -> bool {
@@ -144,7 +205,10 @@ impl<'a> Interface<'a> {
 
     /// Whether it is a scalar that the region does not assign to.
     pub fn is_only_read(&self, id: VariableId) -> bool {
-        matches!(self.parameters.get(&id), Some(Passing::Value | Passing::Reference))
+        matches!(
+            self.parameters.get(&id),
+            Some(Passing::Value | Passing::Reference)
+        )
     }
 
     fn is_pointer(&self, id: VariableId) -> bool {
@@ -154,10 +218,17 @@ impl<'a> Interface<'a> {
     /// Whether a pointer may hold the address of this scalar or array.
     fn is_exposed(&self, id: VariableId) -> bool {
         let follows_ampersand = |at: usize| {
-            self.tokens[..at].iter().rev().find(|token| token.text != "(").is_some_and(|token| token.text == "&")
+            self.tokens[..at]
+                .iter()
+                .rev()
+                .find(|token| token.text != "(")
+                .is_some_and(|token| token.text == "&")
         };
         let variable = &self.variables[id];
-        let escapes = || self.outer_mentions(id).any(|at| self.is_array(id) || follows_ampersand(at));
+        let escapes = || {
+            self.outer_mentions(id)
+                .any(|at| self.is_array(id) || follows_ampersand(at))
+        };
         variable.storage == Storage::Static || !variable.is_register && escapes()
     }
 
@@ -168,10 +239,18 @@ impl<'a> Interface<'a> {
 
     /// Whether the region may write through one of two different variables what it accesses through the other.
     pub fn may_conflict(&self, a: VariableId, b: VariableId) -> bool {
-        let is_restrict = |id: VariableId| matches!(self.variables[id].ty, CType::Pointer { is_restrict: true, .. });
+        let is_restrict = |id: VariableId| {
+            matches!(
+                self.variables[id].ty,
+                CType::Pointer {
+                    is_restrict: true,
+                    ..
+                }
+            )
+        };
         let may_reach = |pointer, object: VariableId| {
-            let is_out_of_reach =
-                self.variables[object].storage != Storage::Static && self.is_untouched_parameter(pointer);
+            let is_out_of_reach = self.variables[object].storage != Storage::Static
+                && self.is_untouched_parameter(pointer);
             self.is_exposed(object) && !is_restrict(pointer) && !is_out_of_reach
         };
         let is_shared = [a, b].iter().all(|&id| !self.is_local(id));
@@ -184,7 +263,12 @@ impl<'a> Interface<'a> {
             (true, true) => match (is_restrict(a), is_restrict(b)) {
                 (false, false) => true,
                 (true, true) => false,
-                _ if [a, b].iter().any(|&id| is_restrict(id) && self.variables[id].storage == Storage::Static) => true,
+                _ if [a, b].iter().any(|&id| {
+                    is_restrict(id) && self.variables[id].storage == Storage::Static
+                }) =>
+                {
+                    true
+                }
                 _ => !self.is_untouched_parameter(a) && !self.is_untouched_parameter(b),
             },
         };
@@ -195,6 +279,7 @@ impl<'a> Interface<'a> {
     pub fn may_clobber(&self, a: VariableId, b: VariableId) -> bool {
         let (first, second) = (self.shape(a).0.ir(), self.shape(b).0.ir());
         let is_byte = |id| self.is_pointer(id) && self.shape(id).0.bits() == 8;
-        self.may_conflict(a, b) && (first == second || is_byte(a) || is_byte(b) || self.options.loose_aliasing)
+        self.may_conflict(a, b)
+            && (first == second || is_byte(a) || is_byte(b) || self.options.loose_aliasing)
     }
 }

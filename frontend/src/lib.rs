@@ -149,49 +149,83 @@ impl Unit {
     /// Translates the regions of a preprocessed file. The files that its line markers name are read for columns.
     pub fn read(context: &Context, preprocessed: Vec<u8>, options: &Options) -> Self {
         let tokens = tokens::tokenize(&preprocessed);
-        let starts: Vec<usize> = (0..tokens.len()).filter(|&at| tokens[at].is_pragma("scop")).collect();
-        let (variables, mut scops) =
-            if starts.is_empty() { Default::default() } else { syntax::parse(&tokens, options) };
+        let starts: Vec<usize> = (0..tokens.len())
+            .filter(|&at| tokens[at].is_pragma("scop"))
+            .collect();
+        let (variables, mut scops) = if starts.is_empty() {
+            Default::default()
+        } else {
+            syntax::parse(&tokens, options)
+        };
         let (mut files, mut callees) = (Files::default(), BTreeMap::new());
-        let (mut module, mut regions) = (Ir::module(context, Location::Unknown), Vec::<Region>::new());
+        let (mut module, mut regions) =
+            (Ir::module(context, Location::Unknown), Vec::<Region>::new());
         let end_of_module = InsertPoint::End(module.body().expect("a module has a body"));
         let (mut refusals, mut taken) = (Vec::new(), BTreeSet::new());
         for start in starts {
             let is_boundary = |token: &Token| token.is_pragma("endscop") || token.is_pragma("scop");
-            let length = tokens[start + 1..].iter().position(is_boundary).map_or(0, |between| between + 1);
+            let length = tokens[start + 1..]
+                .iter()
+                .position(is_boundary)
+                .map_or(0, |between| between + 1);
             files.read(&tokens[start..=start + length]);
             let locate = |at| files.locate(&tokens, at);
             let scop = match &options.obstacle {
                 Some(obstacle) => refuse(start, "this region", obstacle),
-                None => {
-                    scops.remove(&start).unwrap_or_else(|| refuse(start, "this region", "no statement can start here"))
-                }
+                None => scops
+                    .remove(&start)
+                    .unwrap_or_else(|| refuse(start, "this region", "no statement can start here")),
             };
             let translated = scop.and_then(|scop| {
                 let base = format!("{}{}", options.prefix, scop.function_name);
-                let mut names = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}_{number}")));
+                let mut names = [base.clone()]
+                    .into_iter()
+                    .chain((2..).map(|number| format!("{base}_{number}")));
                 let name = names.find(|name| !taken.contains(name)).unwrap_or_default();
                 let interface = Interface::new(&scop, &variables, &tokens, options);
                 let (function, found) = lower::lower(context, &name, &interface, &locate)?;
                 let caller = caller::describe(&interface, &found)?;
                 callees.extend(found.callees);
                 let pragmas = [start, scop.tokens.end].map(|at| tokens[at].clone());
-                Ok((function, Region { name, location: locate(start), pragmas, caller }))
+                Ok((
+                    function,
+                    Region {
+                        name,
+                        location: locate(start),
+                        pragmas,
+                        caller,
+                    },
+                ))
             });
             match translated {
                 Ok((function, region)) => {
-                    Builder::new(&mut module, end_of_module, region.location).insert_nested(function);
+                    Builder::new(&mut module, end_of_module, region.location)
+                        .insert_nested(function);
                     taken.insert(region.name.clone());
                     regions.push(region);
                 }
-                Err(Refusal { at, message }) => refusals.push(Diagnostic::error(locate(at), message)),
+                Err(Refusal { at, message }) => {
+                    refusals.push(Diagnostic::error(locate(at), message))
+                }
             }
         }
         for (name, callee) in callees {
             let inputs: Vec<Type> = callee.parameters.iter().map(|ty| ty.ir()).collect();
-            let declaration = Func::declare(context, Location::Unknown, &name, &inputs, &[callee.result.ir()]);
+            let declaration = Func::declare(
+                context,
+                Location::Unknown,
+                &name,
+                &inputs,
+                &[callee.result.ir()],
+            );
             Builder::new(&mut module, end_of_module, Location::Unknown).insert_nested(declaration);
         }
-        Self { module, regions, refusals, sources: files.into_sources(), preprocessed }
+        Self {
+            module,
+            regions,
+            refusals,
+            sources: files.into_sources(),
+            preprocessed,
+        }
     }
 }

@@ -44,7 +44,14 @@ pub(crate) struct Function {
 
 impl Function {
     pub fn named(name: &str) -> Option<Self> {
-        let function = |op, parameters, result| Some(Self { name: name.to_owned(), op, parameters, result });
+        let function = |op, parameters, result| {
+            Some(Self {
+                name: name.to_owned(),
+                op,
+                parameters,
+                result,
+            })
+        };
         let of_floats = |base: &str, ty: Scalar| match base {
             "ldexp" | "scalbn" => function(None, vec![ty, Scalar::INT], ty),
             "lround" | "llround" | "lrint" | "llrint" => function(None, vec![ty], Scalar::LONG),
@@ -60,7 +67,8 @@ impl Function {
         match name {
             "abs" => magnitude(Scalar::INT),
             "labs" | "llabs" => magnitude(Scalar::LONG),
-            _ => of_floats(name, Scalar::DOUBLE).or_else(|| of_floats(name.strip_suffix('f')?, Scalar::Float(32))),
+            _ => of_floats(name, Scalar::DOUBLE)
+                .or_else(|| of_floats(name.strip_suffix('f')?, Scalar::Float(32))),
         }
     }
 }

@@ -19,7 +19,8 @@ pub(crate) fn definitions() -> Vec<String> {
     let for_gcc: Vec<String> = GCC_WARNINGS.split(' ').map(ignore).collect();
     vec![
         "#ifdef __clang__".to_owned(),
-        "#define TERRACE_NO_WARNINGS _Pragma(\"clang diagnostic ignored \\\"-Weverything\\\"\")".to_owned(),
+        "#define TERRACE_NO_WARNINGS _Pragma(\"clang diagnostic ignored \\\"-Weverything\\\"\")"
+            .to_owned(),
         "#else".to_owned(),
         format!("#define TERRACE_NO_WARNINGS {}", for_gcc.join(" ")),
         "#endif".to_owned(),
@@ -28,7 +29,10 @@ pub(crate) fn definitions() -> Vec<String> {
 
 /// `lines` between directives that turn warnings off and on again.
 pub(crate) fn without_warnings(mut lines: Vec<String>) -> Vec<String> {
-    lines.splice(..0, ["#pragma GCC diagnostic push", "TERRACE_NO_WARNINGS"].map(str::to_owned));
+    lines.splice(
+        ..0,
+        ["#pragma GCC diagnostic push", "TERRACE_NO_WARNINGS"].map(str::to_owned),
+    );
     lines.push("#pragma GCC diagnostic pop".to_owned());
     lines
 }

@@ -20,8 +20,17 @@ pub(crate) struct SourceLines<'a> {
 
 impl<'a> SourceLines<'a> {
     pub fn new(name: &str, lines: &'a [&'a [u8]]) -> Self {
-        let mut numberings = vec![Numbering { start: 0, first_number: 1, file: Some(name.to_owned()) }];
-        numberings.extend(lines.iter().enumerate().filter_map(|(index, line)| read_directive(index, line)));
+        let mut numberings = vec![Numbering {
+            start: 0,
+            first_number: 1,
+            file: Some(name.to_owned()),
+        }];
+        numberings.extend(
+            lines
+                .iter()
+                .enumerate()
+                .filter_map(|(index, line)| read_directive(index, line)),
+        );
         Self { lines, numberings }
     }
 
@@ -30,14 +39,29 @@ impl<'a> SourceLines<'a> {
         let mut has_seen_file = false;
         let mut beyond_directives = None;
         for (position, numbering) in self.numberings.iter().enumerate() {
-            let is_of_file = numbering.file.as_ref().map_or(has_seen_file, |file| file == pragma.file.as_str());
+            let is_of_file = numbering
+                .file
+                .as_ref()
+                .map_or(has_seen_file, |file| file == pragma.file.as_str());
             has_seen_file |= is_of_file;
-            let Some(distance) = (pragma.line as usize).checked_sub(numbering.first_number) else { continue };
+            let Some(distance) = (pragma.line as usize).checked_sub(numbering.first_number) else {
+                continue;
+            };
             let index = numbering.start + distance;
-            if !is_of_file || index < first || !self.lines.get(index).is_some_and(|line| spells(line, pragma)) {
+            if !is_of_file
+                || index < first
+                || !self
+                    .lines
+                    .get(index)
+                    .is_some_and(|line| spells(line, pragma))
+            {
                 continue;
             }
-            if self.numberings.get(position + 1).is_none_or(|next| index < next.start) {
+            if self
+                .numberings
+                .get(position + 1)
+                .is_none_or(|next| index < next.start)
+            {
                 return Some(index);
             }
             // Right only if the directives in between are skipped.
@@ -50,17 +74,31 @@ impl<'a> SourceLines<'a> {
 /// What the line at `index` sets, if it is `#line 7 "name"` or `# 7 "name"`.
 fn read_directive(index: usize, line: &[u8]) -> Option<Numbering> {
     let rest = line.trim_ascii().strip_prefix(b"#")?.trim_ascii_start();
-    let rest = rest.strip_prefix(b"line").unwrap_or(rest).trim_ascii_start();
+    let rest = rest
+        .strip_prefix(b"line")
+        .unwrap_or(rest)
+        .trim_ascii_start();
     let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let first_number = str::from_utf8(&rest[..digits]).ok()?.parse::<u32>().ok()? as usize;
     let name = rest[digits..].trim_ascii_start();
-    let file = if name.starts_with(b"\"") { Some(marked_file(name)?.as_str().to_owned()) } else { None };
-    Some(Numbering { start: index + 1, first_number, file })
+    let file = if name.starts_with(b"\"") {
+        Some(marked_file(name)?.as_str().to_owned())
+    } else {
+        None
+    };
+    Some(Numbering {
+        start: index + 1,
+        first_number,
+        file,
+    })
 }
 
 fn spells(line: &[u8], pragma: &Token) -> bool {
     let words: String = String::from_utf8_lossy(line).split_whitespace().collect();
-    let Some(rest) = words.strip_prefix("#pragma").and_then(|rest| rest.strip_prefix(&pragma.text)) else {
+    let Some(rest) = words
+        .strip_prefix("#pragma")
+        .and_then(|rest| rest.strip_prefix(&pragma.text))
+    else {
         return false;
     };
     rest.is_empty() || rest.starts_with("//") || rest.starts_with("/*") && rest.ends_with("*/")

@@ -32,12 +32,17 @@ impl Token {
 
     /// The spelling of a word or punctuator, and nothing for other tokens.
     pub fn spelling(&self) -> &str {
-        if matches!(self.kind, Kind::Word | Kind::Punctuator) { &self.text } else { "" }
+        if matches!(self.kind, Kind::Word | Kind::Punctuator) {
+            &self.text
+        } else {
+            ""
+        }
     }
 }
 
 /// Longer ones come first.
-const PUNCTUATORS: &str = "<<= >>= ... -> ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= <% %> <: :>";
+const PUNCTUATORS: &str =
+    "<<= >>= ... -> ++ -- << >> <= >= == != && || += -= *= /= %= &= |= ^= <% %> <: :>";
 
 pub(crate) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'\\' | 0x80..)
@@ -48,19 +53,30 @@ pub(crate) fn tokenize(text: &[u8]) -> Vec<Token> {
     let (mut tokens, mut file, mut line, mut at) = (Vec::new(), Name::new("<input>"), 1_u32, 0);
     while let Some(&first) = text.get(at) {
         let rest = &text[at..];
-        let until = |end: &[u8]| rest.windows(end.len()).position(|window| window == end).unwrap_or(rest.len());
+        let until = |end: &[u8]| {
+            rest.windows(end.len())
+                .position(|window| window == end)
+                .unwrap_or(rest.len())
+        };
         let (kind, length) = match rest {
             [b'/', b'/', ..] => (None, until(b"\n")),
             [b'/', b'*', ..] => (None, (until(b"*/") + 2).min(rest.len())),
             [b'#', ..] => (Some(Kind::Pragma), until(b"\n")),
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Some(Kind::Number), number_length(rest)),
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+                (Some(Kind::Number), number_length(rest))
+            }
             [b'"', ..] => (Some(Kind::String), quoted_length(rest)),
             [b'\'', ..] => (Some(Kind::Character), quoted_length(rest)),
             _ if let Some(length) = raw_string_length(rest) => (Some(Kind::String), length),
             _ if first.is_ascii_whitespace() || first == 0x0b => (None, 1),
-            _ if is_word_byte(first) => (Some(Kind::Word), rest.iter().take_while(|&&byte| is_word_byte(byte)).count()),
+            _ if is_word_byte(first) => (
+                Some(Kind::Word),
+                rest.iter().take_while(|&&byte| is_word_byte(byte)).count(),
+            ),
             _ => {
-                let long = PUNCTUATORS.split(' ').find(|long| rest.starts_with(long.as_bytes()));
+                let long = PUNCTUATORS
+                    .split(' ')
+                    .find(|long| rest.starts_with(long.as_bytes()));
                 (Some(Kind::Punctuator), long.map_or(1, str::len))
             }
         };
@@ -69,11 +85,19 @@ pub(crate) fn tokenize(text: &[u8]) -> Vec<Token> {
         match kind {
             None => line = line.wrapping_add(spelling.matches('\n').count() as u32),
             Some(Kind::Pragma) => {
-                let mut words = spelling[1..].split_whitespace().skip_while(|&word| word == "line");
+                let mut words = spelling[1..]
+                    .split_whitespace()
+                    .skip_while(|&word| word == "line");
                 match words.next() {
                     Some("pragma") => {
                         let text = words.collect::<Vec<_>>().join(" ");
-                        tokens.push(Token { kind: Kind::Pragma, text, bytes, file, line });
+                        tokens.push(Token {
+                            kind: Kind::Pragma,
+                            text,
+                            bytes,
+                            file,
+                            line,
+                        });
                     }
                     Some(number) if let Ok(next) = number.parse::<u32>() => {
                         line = next.wrapping_sub(1);
@@ -83,12 +107,24 @@ pub(crate) fn tokenize(text: &[u8]) -> Vec<Token> {
                 }
             }
             Some(kind) => {
-                tokens.push(Token { kind, text: without_digraph(&spelling).to_owned(), bytes, file, line });
+                tokens.push(Token {
+                    kind,
+                    text: without_digraph(&spelling).to_owned(),
+                    bytes,
+                    file,
+                    line,
+                });
                 line = line.wrapping_add(spelling.matches('\n').count() as u32);
             }
         }
     }
-    tokens.push(Token { kind: Kind::End, text: "the end of the file".to_owned(), bytes: at..at, file, line });
+    tokens.push(Token {
+        kind: Kind::End,
+        text: "the end of the file".to_owned(),
+        bytes: at..at,
+        file,
+        line,
+    });
     tokens
 }
 
@@ -125,10 +161,17 @@ fn quoted_length(text: &[u8]) -> usize {
 fn raw_string_length(text: &[u8]) -> Option<usize> {
     const MAX_TAG: usize = 16;
     let openings: [&[u8]; 5] = [b"R\"", b"LR\"", b"uR\"", b"UR\"", b"u8R\""];
-    let rest = openings.iter().find_map(|opening| text.strip_prefix(*opening))?;
-    let tag = &rest[..rest.iter().take(MAX_TAG + 1).position(|&byte| byte == b'(')?];
+    let rest = openings
+        .iter()
+        .find_map(|opening| text.strip_prefix(*opening))?;
+    let tag = &rest[..rest
+        .iter()
+        .take(MAX_TAG + 1)
+        .position(|&byte| byte == b'(')?];
     let closing = [b")", tag, b"\""].concat();
-    let end = rest.windows(closing.len()).position(|window| window == closing)?;
+    let end = rest
+        .windows(closing.len())
+        .position(|window| window == closing)?;
     Some(text.len() - rest.len() + end + closing.len())
 }
 
@@ -144,15 +187,26 @@ pub(crate) fn unescape(mut text: &[u8]) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     while !text.is_empty() {
         let number = |start: usize, radix: u32, most: usize| {
-            let count = text[start..].iter().take(most).take_while(|&&byte| char::from(byte).is_digit(radix)).count();
-            Some((u8::from_str_radix(str::from_utf8(&text[start..start + count]).ok()?, radix).ok()?, start + count))
+            let count = text[start..]
+                .iter()
+                .take(most)
+                .take_while(|&&byte| char::from(byte).is_digit(radix))
+                .count();
+            Some((
+                u8::from_str_radix(str::from_utf8(&text[start..start + count]).ok()?, radix)
+                    .ok()?,
+                start + count,
+            ))
         };
         let (byte, length) = match *text {
             [b'\\', b'0'..=b'7', ..] => number(1, 8, 3)?,
             [b'\\', b'x', ..] => number(2, 16, usize::MAX)?,
-            [b'\\', letter, ..] => {
-                (b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\"?"[b"abefnrtv\\'\"?".iter().position(|&known| known == letter)?], 2)
-            }
+            [b'\\', letter, ..] => (
+                b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\"?"[b"abefnrtv\\'\"?"
+                    .iter()
+                    .position(|&known| known == letter)?],
+                2,
+            ),
             _ => (text[0], 1),
         };
         bytes.push(byte);

@@ -112,16 +112,23 @@ pub(crate) enum ExprKind {
 
 impl Expr {
     pub fn as_int(&self) -> Option<i128> {
-        if let ExprKind::Int(value) = self.kind { Some(value) } else { None }
+        if let ExprKind::Int(value) = self.kind {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     /// The scalar variable that this reads, perhaps converted to another integer type that is no narrower.
     pub fn as_variable(&self) -> Option<VariableId> {
         match &self.kind {
             ExprKind::Read(place) if place.subscripts.is_empty() => Some(place.variable),
-            ExprKind::Convert(inner) if !self.ty.is_float() && self.ty.bits() >= inner.ty.bits() => {
+            ExprKind::Convert(inner)
+                if !self.ty.is_float() && self.ty.bits() >= inner.ty.bits() =>
+            {
                 // A caller sees only the last type, so no conversion before that may change a value.
-                let changes = matches!(&inner.kind, ExprKind::Convert(first) if !inner.ty.includes(first.ty));
+                let changes =
+                    matches!(&inner.kind, ExprKind::Convert(first) if !inner.ty.includes(first.ty));
                 inner.as_variable().filter(|_| !changes)
             }
             _ => None,
@@ -130,24 +137,35 @@ impl Expr {
 
     /// The place that this expression itself reads or writes.
     pub fn place(&self) -> Option<&Place> {
-        if let ExprKind::Read(place) | ExprKind::Assign { place, .. } = &self.kind { Some(place) } else { None }
+        if let ExprKind::Read(place) | ExprKind::Assign { place, .. } = &self.kind {
+            Some(place)
+        } else {
+            None
+        }
     }
 
     pub fn operands(&self) -> impl Iterator<Item = &Expr> {
         use ExprKind::*;
         let own: &[Expr] = match &self.kind {
             Int(_) | Float(_) | Read(_) => &[],
-            Convert(one) | Negate(one) | Not(one) | Assign { value: one, .. } => std::slice::from_ref(one),
+            Convert(one) | Negate(one) | Not(one) | Assign { value: one, .. } => {
+                std::slice::from_ref(one)
+            }
             Binary(_, two) | Compare(_, two) | Both(two) | Either(two) | Comma(two) => &two[..],
             Choose(three) => &three[..],
             Call(_, all) => all,
         };
-        self.place().into_iter().flat_map(|place| &place.subscripts).chain(own)
+        self.place()
+            .into_iter()
+            .flat_map(|place| &place.subscripts)
+            .chain(own)
     }
 
     /// Whether its outermost operator may divide by zero, or the least integer by -1.
     pub fn may_trap(&self) -> bool {
-        let ExprKind::Binary(Operator::Div | Operator::Rem, sides) = &self.kind else { return false };
+        let ExprKind::Binary(Operator::Div | Operator::Rem, sides) = &self.kind else {
+            return false;
+        };
         !self.ty.is_float() && matches!(sides[1].as_int(), None | Some(0 | -1))
     }
 
@@ -166,8 +184,14 @@ impl Expr {
     /// Adds to `found` this expression and each part of it that is evaluated whenever it is.
     pub fn certain_parts<'e>(&'e self, found: &mut Vec<&'e Self>) {
         found.push(self);
-        let short_circuits = matches!(self.kind, ExprKind::Both(_) | ExprKind::Either(_) | ExprKind::Choose(_));
-        for operand in self.operands().take(if short_circuits { 1 } else { usize::MAX }) {
+        let short_circuits = matches!(
+            self.kind,
+            ExprKind::Both(_) | ExprKind::Either(_) | ExprKind::Choose(_)
+        );
+        for operand in self
+            .operands()
+            .take(if short_circuits { 1 } else { usize::MAX })
+        {
             with_stack(|| operand.certain_parts(found));
         }
     }
@@ -175,13 +199,20 @@ impl Expr {
     /// Whether it may raise an exception that the expressions in `evaluated` have not raised already.
     pub fn may_raise_beyond(&self, evaluated: &[&Self]) -> bool {
         !evaluated.contains(&self)
-            && (self.may_raise() || with_stack(|| self.operands().any(|operand| operand.may_raise_beyond(evaluated))))
+            && (self.may_raise()
+                || with_stack(|| {
+                    self.operands()
+                        .any(|operand| operand.may_raise_beyond(evaluated))
+                }))
     }
 
     /// Whether it neither touches an array nor may trap.
     pub fn is_harmless(&self) -> bool {
         let is_scalar = self.place().is_none_or(|place| place.subscripts.is_empty());
-        is_scalar && !self.may_trap() && !self.may_raise() && with_stack(|| self.operands().all(Self::is_harmless))
+        is_scalar
+            && !self.may_trap()
+            && !self.may_raise()
+            && with_stack(|| self.operands().all(Self::is_harmless))
     }
 
     /// The number of its nodes.
@@ -190,14 +221,19 @@ impl Expr {
     }
 
     pub fn has_effects(&self) -> bool {
-        matches!(self.kind, ExprKind::Assign { .. }) || with_stack(|| self.operands().any(Self::has_effects))
+        matches!(self.kind, ExprKind::Assign { .. })
+            || with_stack(|| self.operands().any(Self::has_effects))
     }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Statement {
     Evaluate(Expr),
-    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    If {
+        condition: Expr,
+        then: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
     For(Loop),
 }
 
@@ -235,9 +271,15 @@ impl Uses {
         for statement in statements {
             match statement {
                 Statement::Evaluate(expr) => self.add(expr),
-                Statement::If { condition, then, otherwise } => {
+                Statement::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => {
                     self.add(condition);
-                    [then, otherwise].into_iter().for_each(|branch| self.add_statements(branch));
+                    [then, otherwise]
+                        .into_iter()
+                        .for_each(|branch| self.add_statements(branch));
                 }
                 Statement::For(counted) => {
                     self.all.insert(counted.counter);
@@ -269,6 +311,13 @@ pub(crate) struct Refusal {
 
 pub(crate) type Taken<T = ()> = Result<T, Refusal>;
 
-pub(crate) fn refuse<T>(at: usize, construct: impl std::fmt::Display, reason: impl std::fmt::Display) -> Taken<T> {
-    Err(Refusal { at, message: format!("cannot take {construct}: {reason}") })
+pub(crate) fn refuse<T>(
+    at: usize,
+    construct: impl std::fmt::Display,
+    reason: impl std::fmt::Display,
+) -> Taken<T> {
+    Err(Refusal {
+        at,
+        message: format!("cannot take {construct}: {reason}"),
+    })
 }

@@ -37,7 +37,9 @@ impl Clone for AnalysisCache {
 impl Ir {
     /// Frees the cached analyses. The verifier's verdict stays, since it is small and holds no handle.
     pub(crate) fn forget_analyses(&mut self) {
-        self.analyses.entries().retain(|entry| entry.analysis == TypeId::of::<Verdict>());
+        self.analyses
+            .entries()
+            .retain(|entry| entry.analysis == TypeId::of::<Verdict>());
     }
 
     /// The analysis `A` of the IR as it is now.
@@ -50,12 +52,21 @@ impl Ir {
         let cached = {
             let mut entries = self.analyses.entries();
             entries.retain(|entry| entry.version == version);
-            entries.iter().find(|entry| entry.analysis == analysis).map(|entry| Arc::clone(&entry.result))
+            entries
+                .iter()
+                .find(|entry| entry.analysis == analysis)
+                .map(|entry| Arc::clone(&entry.result))
         };
-        cached.and_then(|result| result.downcast().ok()).unwrap_or_else(|| {
-            let result = Arc::new(A::compute(self));
-            self.analyses.entries().push(Entry { analysis, version, result: result.clone() });
-            result
-        })
+        cached
+            .and_then(|result| result.downcast().ok())
+            .unwrap_or_else(|| {
+                let result = Arc::new(A::compute(self));
+                self.analyses.entries().push(Entry {
+                    analysis,
+                    version,
+                    result: result.clone(),
+                });
+                result
+            })
     }
 }

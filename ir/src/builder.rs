@@ -2,7 +2,10 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::{Attr, Block, Datum, InsertPoint, Ir, Location, Mapping, Op, OpKind, OpState, Successor, Type, Value};
+use crate::{
+    Attr, Block, Datum, InsertPoint, Ir, Location, Mapping, Op, OpKind, OpState, Successor, Type,
+    Value,
+};
 
 /// An [`Ir`] with a place to insert at and a location to give new ops. Ops appear in the order they are built.
 ///
@@ -16,7 +19,11 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// A builder at `point`.
     pub fn new(ir: &'a mut Ir, point: InsertPoint, location: Location) -> Self {
-        Self { ir, point, location }
+        Self {
+            ir,
+            point,
+            location,
+        }
     }
 
     /// A builder just before `op`, with its location.
@@ -77,13 +84,20 @@ impl<'a> Builder<'a> {
     /// Inserts the constant op of whichever registered dialect can give `value` the type `ty`.
     pub fn materialize(&mut self, value: Attr, ty: Type) -> Option<Value> {
         let context = self.ir.context().clone();
-        context.registry().dialects().find_map(|dialect| dialect.materializer?(self, value, ty))
+        context
+            .registry()
+            .dialects()
+            .find_map(|dialect| dialect.materializer?(self, value, ty))
     }
 
     /// [Materialises](Self::materialize) the zero of a number type, or a vector of them.
     pub fn zero(&mut self, ty: Type) -> Option<Value> {
         let scalar = Datum::from_bits(0, ty.scalar(), self.context())?;
-        let zero = if ty.scalar() == ty { scalar.to_attr(ty)? } else { Attr::dense(ty, vec![0]) };
+        let zero = if ty.scalar() == ty {
+            scalar.to_attr(ty)?
+        } else {
+            Attr::dense(ty, vec![0])
+        };
         self.materialize(zero, ty)
     }
 

@@ -1,7 +1,8 @@
 //! The `builtin` dialect.
 
 use crate::{
-    Context, Dialect, Fold, Folded, Ir, Location, Name, OpState, OpType, Result, SymbolName, Verify, ensure, op, ops,
+    Context, Dialect, Fold, Folded, Ir, Location, Name, OpState, OpType, Result, SymbolName,
+    Verify, ensure, op, ops,
 };
 
 /// Holds functions, globals and other modules.
@@ -20,7 +21,12 @@ pub struct Module {
 impl Verify for Module {
     fn verify(&self, ir: &Ir) -> Result {
         let body = ir.entry_block(self.body(ir));
-        ensure!(ir, *self, body.is_some_and(|body| ir.args(body).is_empty()), "needs one block without arguments");
+        ensure!(
+            ir,
+            *self,
+            body.is_some_and(|body| ir.args(body).is_empty()),
+            "needs one block without arguments"
+        );
         Ok(())
     }
 }
@@ -48,16 +54,27 @@ pub struct UnrealizedConversionCast {
 /// A cast to the type that a value has, or had before an earlier cast, is that value.
 impl Fold for UnrealizedConversionCast {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
-        let (&[input], &[output]) = (self.inputs(ir), self.outputs(ir)) else { return None };
-        let earlier = ir.defined_by::<Self>(input).and_then(|cast| match (cast.inputs(ir), cast.outputs(ir)) {
-            (&[original], [_]) => Some(original),
-            _ => None,
+        let (&[input], &[output]) = (self.inputs(ir), self.outputs(ir)) else {
+            return None;
+        };
+        let earlier = ir.defined_by::<Self>(input).and_then(|cast| {
+            match (cast.inputs(ir), cast.outputs(ir)) {
+                (&[original], [_]) => Some(original),
+                _ => None,
+            }
         });
-        [Some(input), earlier].into_iter().flatten().find(|&value| ir.ty(value) == ir.ty(output)).map(Folded::Value)
+        [Some(input), earlier]
+            .into_iter()
+            .flatten()
+            .find(|&value| ir.ty(value) == ir.ty(output))
+            .map(Folded::Value)
     }
 }
 
 pub(crate) fn dialect() -> Dialect {
-    Dialect::new("builtin", "Modules, and the cast that conversions leave between types.")
-        .with_ops(ops![Module, UnrealizedConversionCast])
+    Dialect::new(
+        "builtin",
+        "Modules, and the cast that conversions leave between types.",
+    )
+    .with_ops(ops![Module, UnrealizedConversionCast])
 }

@@ -16,20 +16,31 @@ pub struct Context {
 impl Context {
     /// A context for a 64-bit target that refuses unknown ops.
     pub fn new(registry: Registry) -> Self {
-        Self { registry: Arc::new(registry), allows_unregistered: false, opaque_ops: Arc::new([]), index_width: 64 }
+        Self {
+            registry: Arc::new(registry),
+            allows_unregistered: false,
+            opaque_ops: Arc::new([]),
+            index_width: 64,
+        }
     }
 
     /// Chooses whether ops of unknown dialects are read, in generic form.
     #[must_use]
     pub fn with_unregistered(self, allowed: bool) -> Self {
-        Self { allows_unregistered: allowed, ..self }
+        Self {
+            allows_unregistered: allowed,
+            ..self
+        }
     }
 
     /// Has these ops read from their generic form as if they were unregistered. That is for ops of a
     /// [partial](crate::Dialect::is_partial) dialect, where its owner allows more than the registered definition does.
     #[must_use]
     pub fn with_opaque_ops(self, names: &[Name]) -> Self {
-        Self { opaque_ops: names.into(), ..self }
+        Self {
+            opaque_ops: names.into(),
+            ..self
+        }
     }
 
     pub(crate) fn is_opaque_op(&self, name: Name) -> bool {
@@ -39,8 +50,14 @@ impl Context {
     /// Sets the width of `index` to that of the target's pointers.
     #[must_use]
     pub fn with_index_width(self, bits: u32) -> Self {
-        assert!((1..=64).contains(&bits), "`index` has between 1 and 64 bits");
-        Self { index_width: bits, ..self }
+        assert!(
+            (1..=64).contains(&bits),
+            "`index` has between 1 and 64 bits"
+        );
+        Self {
+            index_width: bits,
+            ..self
+        }
     }
 
     /// The dialects and passes.
@@ -60,7 +77,11 @@ impl Context {
 
     /// The width in bits of an integer, float or `index`.
     pub fn width(&self, ty: Type) -> Option<u32> {
-        if ty.is_index() { Some(self.index_width) } else { ty.width() }
+        if ty.is_index() {
+            Some(self.index_width)
+        } else {
+            ty.width()
+        }
     }
 
     /// The bytes that a number or a vector of numbers takes in memory. A number takes a power of two.

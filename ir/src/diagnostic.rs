@@ -47,7 +47,12 @@ struct Message {
 impl Diagnostic {
     /// A diagnostic of any severity.
     pub fn new(severity: Severity, location: Location, message: impl fmt::Display) -> Self {
-        Self(Box::new(Message { severity, location, text: message.to_string(), notes: Vec::new() }))
+        Self(Box::new(Message {
+            severity,
+            location,
+            text: message.to_string(),
+            notes: Vec::new(),
+        }))
     }
 
     /// An error.
@@ -58,7 +63,9 @@ impl Diagnostic {
     /// Adds a note.
     #[must_use]
     pub fn with_note(mut self, location: Location, message: impl fmt::Display) -> Self {
-        self.0.notes.push(Self::new(Severity::Note, location, message));
+        self.0
+            .notes
+            .push(Self::new(Severity::Note, location, message));
         self
     }
 
@@ -87,9 +94,18 @@ impl Diagnostic {
         let mut out = String::new();
         let position = self.location().position();
         // Line 0 stands for a file as a whole, such as the module that its ops are put into.
-        out.extend(position.map(|at| if at.line == 0 { format!("{}: ", at.file) } else { format!("{at}: ") }));
+        out.extend(position.map(|at| {
+            if at.line == 0 {
+                format!("{}: ", at.file)
+            } else {
+                format!("{at}: ")
+            }
+        }));
         let _ = writeln!(out, "{}: {}", self.severity(), self.message());
-        out.extend(position.and_then(|position| sources.iter().find_map(|source| source.excerpt(position))));
+        out.extend(
+            position
+                .and_then(|position| sources.iter().find_map(|source| source.excerpt(position))),
+        );
         out.extend(self.notes().iter().map(|note| note.render(sources)));
         out
     }
@@ -127,18 +143,32 @@ impl Source {
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
-        Self { name: Name::new(name), text, first_line: 1 }
+        Self {
+            name: Name::new(name),
+            text,
+            first_line: 1,
+        }
     }
 
     /// A whole file from its bytes, which are UTF-8, or UTF-16 with a byte-order mark.
     pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Self> {
         let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         if is_malformed {
-            let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+            let before = text
+                .split(char::REPLACEMENT_CHARACTER)
+                .next()
+                .unwrap_or_default();
             let line = before.matches('\n').count() as u32 + 1;
             let column = before.rsplit('\n').next().unwrap_or_default().len() as u32 + 1;
-            let location = Location::File(Position { file: Name::new(name), line, column });
-            return Err(Diagnostic::error(location, format_args!("this is not {} text", encoding.name())));
+            let location = Location::File(Position {
+                file: Name::new(name),
+                line,
+                column,
+            });
+            return Err(Diagnostic::error(
+                location,
+                format_args!("this is not {} text", encoding.name()),
+            ));
         }
         let text = match text {
             Cow::Owned(converted) => converted,
@@ -151,7 +181,10 @@ impl Source {
     /// Marks the text as the part of its file that starts on `line`.
     #[must_use]
     pub fn starting_at_line(self, line: u32) -> Self {
-        Self { first_line: line, ..self }
+        Self {
+            first_line: line,
+            ..self
+        }
     }
 
     /// The file's name.
@@ -175,13 +208,25 @@ impl Source {
         if position.file != self.name {
             return None;
         }
-        let line = self.text.lines().nth(position.line.checked_sub(self.first_line)? as usize)?;
+        let line = self
+            .text
+            .lines()
+            .nth(position.line.checked_sub(self.first_line)? as usize)?;
         let caret = line.floor_char_boundary(position.column.saturating_sub(1) as usize);
         let start = line.floor_char_boundary(caret.saturating_sub(CONTEXT_BYTES));
         let end = line.floor_char_boundary(caret + CONTEXT_BYTES);
-        let visible = |c: char| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
+        let visible = |c: char| {
+            if c.is_control() && c != '\t' {
+                char::REPLACEMENT_CHARACTER
+            } else {
+                c
+            }
+        };
         let shown: String = line[start..end].chars().map(visible).collect();
-        let padding: String = line[start..caret].chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
+        let padding: String = line[start..caret]
+            .chars()
+            .map(|c| if c == '\t' { c } else { ' ' })
+            .collect();
         Some(format!("{shown}\n{padding}^\n"))
     }
 }
@@ -189,7 +234,9 @@ impl Source {
 /// Returns `"; did you mean 'x'?"` if one of `candidates` is close to `given`, and otherwise nothing.
 pub fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let tolerance = (given.len() / 3).clamp(1, 4);
-    let scored = candidates.into_iter().map(|candidate| (strsim::damerau_levenshtein(given, candidate), candidate));
+    let scored = candidates
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(given, candidate), candidate));
     match scored.min() {
         Some((distance, best)) if distance <= tolerance => format!("; did you mean '{best}'?"),
         _ => String::new(),

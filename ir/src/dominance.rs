@@ -40,12 +40,21 @@ impl ControlFlow {
     }
 
     fn add_region(&mut self, ir: &Ir, region: Region) {
-        for (from, branch) in ir.blocks(region).filter_map(|block| Some((block, ir.last_op(block)?))) {
+        for (from, branch) in ir
+            .blocks(region)
+            .filter_map(|block| Some((block, ir.last_op(block)?)))
+        {
             for (index, &target) in ir.successors(branch).iter().enumerate() {
-                self.predecessors[target].push(Edge { from, branch, index });
+                self.predecessors[target].push(Edge {
+                    from,
+                    branch,
+                    index,
+                });
             }
         }
-        let Some(entry) = ir.entry_block(region) else { return };
+        let Some(entry) = ir.entry_block(region) else {
+            return;
+        };
         let mut order = SmallVec::new();
         let mut path: SmallVec<[_; 16]> = smallvec![(entry, ir.block_successors(entry))];
         self.positions[entry] = Some(0);
@@ -70,12 +79,19 @@ impl ControlFlow {
 }
 
 fn all_regions(ir: &Ir) -> impl Iterator<Item = Region> {
-    ir.descendants(ir.root()).chain([ir.root()]).flat_map(|op| ir.regions(op)).copied()
+    ir.descendants(ir.root())
+        .chain([ir.root()])
+        .flat_map(|op| ir.regions(op))
+        .copied()
 }
 
 impl Analysis for ControlFlow {
     fn compute(ir: &Ir) -> Self {
-        let mut flow = Self { predecessors: ir.block_table(), positions: ir.block_table(), ..Self::default() };
+        let mut flow = Self {
+            predecessors: ir.block_table(),
+            positions: ir.block_table(),
+            ..Self::default()
+        };
         all_regions(ir).for_each(|region| flow.add_region(ir, region));
         flow
     }
@@ -120,14 +136,22 @@ impl Dominance {
 
     /// Whether `value` is available to `user`.
     pub fn value_dominates(&self, ir: &Ir, value: Value, user: Op) -> bool {
-        let Some(home) = ir.defining_block(value) else { return false };
+        let Some(home) = ir.defining_block(value) else {
+            return false;
+        };
         let region = ir.parent_region(home);
-        let mut enclosing =
-            std::iter::once(user).chain(ir.ancestors(user)).filter_map(|op| Some((op, ir.parent_block(op)?)));
-        let Some((user, block)) = enclosing.find(|&(_, block)| ir.parent_region(block) == region) else { return false };
+        let mut enclosing = std::iter::once(user)
+            .chain(ir.ancestors(user))
+            .filter_map(|op| Some((op, ir.parent_block(op)?)));
+        let Some((user, block)) = enclosing.find(|&(_, block)| ir.parent_region(block) == region)
+        else {
+            return false;
+        };
         match ir.def(value) {
             ValueDef::Result(definition, _) if block == home => {
-                let unordered = |owner| ir.has_trait(owner, Trait::GraphRegions) || !ir.kind(owner).is_registered();
+                let unordered = |owner| {
+                    ir.has_trait(owner, Trait::GraphRegions) || !ir.kind(owner).is_registered()
+                };
                 self.precedes(definition, user)
                     || self.tree[block].subtree.is_empty()
                     || ir.block_owner(block).is_some_and(unordered)
@@ -169,13 +193,24 @@ fn immediate_dominators(flow: &ControlFlow, order: &[Block]) -> Vec<usize> {
     let (mut changed, mut known) = (true, Vec::new());
     while std::mem::take(&mut changed) {
         for (node, &block) in order.iter().enumerate().skip(1) {
-            let sources = flow.predecessors(block).iter().filter_map(|edge| flow.positions[edge.from]);
-            known.extend(sources.map(|from| from as usize).filter(|&from| parents[from] != UNKNOWN));
+            let sources = flow
+                .predecessors(block)
+                .iter()
+                .filter_map(|edge| flow.positions[edge.from]);
+            known.extend(
+                sources
+                    .map(|from| from as usize)
+                    .filter(|&from| parents[from] != UNKNOWN),
+            );
             // Deepest first, so that a block with many predecessors climbs the tree once.
             known.sort_unstable_by(|a, b| b.cmp(a));
             let common = known.drain(..).reduce(|mut a, mut b| {
                 while a != b {
-                    if a > b { a = parents[a] } else { b = parents[b] }
+                    if a > b {
+                        a = parents[a]
+                    } else {
+                        b = parents[b]
+                    }
                 }
                 a
             });
@@ -189,11 +224,22 @@ fn immediate_dominators(flow: &ControlFlow, order: &[Block]) -> Vec<usize> {
 impl Analysis for Dominance {
     fn compute(ir: &Ir) -> Self {
         let flow = ir.analysis::<ControlFlow>();
-        let mut dominance = Self { tree: ir.block_table(), op_positions: ir.op_table() };
-        for (op, position) in std::iter::once(ir.root()).chain(ir.descendants(ir.root())).zip(0..) {
+        let mut dominance = Self {
+            tree: ir.block_table(),
+            op_positions: ir.op_table(),
+        };
+        for (op, position) in std::iter::once(ir.root())
+            .chain(ir.descendants(ir.root()))
+            .zip(0..)
+        {
             dominance.op_positions[op] = position;
-            let orders = ir.regions(op).iter().map(|&region| flow.reverse_post_order(region));
-            orders.filter(|order| !order.is_empty()).for_each(|order| dominance.add_region(&flow, order));
+            let orders = ir
+                .regions(op)
+                .iter()
+                .map(|&region| flow.reverse_post_order(region));
+            orders
+                .filter(|order| !order.is_empty())
+                .for_each(|order| dominance.add_region(&flow, order));
         }
         dominance
     }

@@ -69,13 +69,33 @@ impl Ir {
         let mut declared = kind.has_trait(Trait::RecursiveEffects);
         let mut add = |kinds: &[EffectKind], values: &[Value]| {
             declared = true;
-            effects.extend(values.iter().flat_map(|&on| kinds.iter().map(move |&kind| Effect { kind, on: Some(on) })));
+            effects.extend(
+                values
+                    .iter()
+                    .flat_map(|&on| kinds.iter().map(move |&kind| Effect { kind, on: Some(on) })),
+            );
         };
-        for (field, spec) in kind.operands.iter().enumerate().filter(|(_, spec)| !spec.effects.is_empty()) {
-            add(spec.effects, &self.operands(op)[self.operand_range(op, field)]);
+        for (field, spec) in kind
+            .operands
+            .iter()
+            .enumerate()
+            .filter(|(_, spec)| !spec.effects.is_empty())
+        {
+            add(
+                spec.effects,
+                &self.operands(op)[self.operand_range(op, field)],
+            );
         }
-        for (field, spec) in kind.results.iter().enumerate().filter(|(_, spec)| !spec.effects.is_empty()) {
-            add(spec.effects, &self.results(op)[self.result_range(op, field)]);
+        for (field, spec) in kind
+            .results
+            .iter()
+            .enumerate()
+            .filter(|(_, spec)| !spec.effects.is_empty())
+        {
+            add(
+                spec.effects,
+                &self.results(op)[self.result_range(op, field)],
+            );
         }
         declared.then_some(effects)
     }
@@ -102,8 +122,10 @@ impl Ir {
     pub fn is_removable(&self, op: impl Into<Op>) -> bool {
         let op = op.into();
         let unnoticed = |inner: Op| {
-            let harmless = |effect: &Effect| matches!(effect.kind, EffectKind::Read | EffectKind::Allocate);
-            self.own_effects(inner).is_some_and(|effects| effects.iter().all(harmless))
+            let harmless =
+                |effect: &Effect| matches!(effect.kind, EffectKind::Read | EffectKind::Allocate);
+            self.own_effects(inner)
+                .is_some_and(|effects| effects.iter().all(harmless))
         };
         !self.has_trait(op, Trait::Terminator)
             && !self.has_trait(op, Trait::Symbol)
@@ -113,7 +135,8 @@ impl Ir {
 
     /// See [`FloatExceptions::harmless_operand`].
     pub fn harmless_operand(&self, op: impl Into<Op>) -> Option<HarmlessOperand> {
-        self.interface::<dyn FloatExceptions>(op.into())?.harmless_operand(self)
+        self.interface::<dyn FloatExceptions>(op.into())?
+            .harmless_operand(self)
     }
 
     /// Whether the op may raise a floating-point exception.
@@ -131,7 +154,10 @@ impl Ir {
     /// where it runs on no new operands.
     pub fn is_total(&self, op: impl Into<Op>) -> bool {
         let op = op.into();
-        let is_safe = || self.interface::<dyn Speculate>(op).is_some_and(|op| op.cannot_trap(self));
+        let is_safe = || {
+            self.interface::<dyn Speculate>(op)
+                .is_some_and(|op| op.cannot_trap(self))
+        };
         self.has_trait(op, Trait::Pure)
             && (!self.has_trait(op, Trait::MayTrap) || is_safe())
             && !self.has_trait(op, Trait::Terminator)

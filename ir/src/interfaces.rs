@@ -3,7 +3,10 @@
 //! Implementing one of these for an op is enough: its definition finds the implementation by itself. An interface of
 //! your own is listed in `implements(...)`, or attached with [`Registry::attach`](crate::Registry::attach).
 
-use crate::{AffineMap, Attr, Builder, FunctionType, Ir, Op, Region, Result, SymbolRef, Symbols, Value, interface};
+use crate::{
+    AffineMap, Attr, Builder, FunctionType, Ir, Op, Region, Result, SymbolRef, Symbols, Value,
+    interface,
+};
 
 /// The checks that a definition's fields cannot state.
 #[interface]
@@ -163,7 +166,9 @@ pub trait NameHint {
 impl Ir {
     /// The constant that `value` is defined as, if any.
     pub fn constant(&self, value: Value) -> Option<Attr> {
-        let op = self.defining_op(value).filter(|&op| self.operands(op).is_empty())?;
+        let op = self
+            .defining_op(value)
+            .filter(|&op| self.operands(op).is_empty())?;
         Some(self.interface::<dyn ConstantLike>(op)?.constant_value(self))
     }
 
@@ -180,18 +185,27 @@ impl Ir {
     /// Whether code in other files can reach the symbol: it is public, or an [entry point](FunctionLike::is_entry_point).
     pub fn is_reachable_from_outside(&self, op: impl Into<Op>) -> bool {
         let op = op.into();
-        let (storage, op) = self.nested(op).map_or((self, op), |nested| (nested, nested.root()));
-        storage.is_public(op) || storage.interface::<dyn FunctionLike>(op).is_some_and(|it| it.is_entry_point(storage))
+        let (storage, op) = self
+            .nested(op)
+            .map_or((self, op), |nested| (nested, nested.root()));
+        storage.is_public(op)
+            || storage
+                .interface::<dyn FunctionLike>(op)
+                .is_some_and(|it| it.is_entry_point(storage))
     }
 
     /// Whether `op` is a function that is [replaceable](FunctionLike::is_replaceable).
     pub fn is_replaceable(&self, op: impl Into<Op>) -> bool {
-        self.interface::<dyn FunctionLike>(op).is_some_and(|function| function.is_replaceable(self))
+        self.interface::<dyn FunctionLike>(op)
+            .is_some_and(|function| function.is_replaceable(self))
     }
 
     /// The buffer that `value` is a view of, through any number of views; otherwise `value` itself.
     pub fn underlying_buffer(&self, mut value: Value) -> Value {
-        while let Some(view) = self.defining_op(value).and_then(|op| self.interface::<dyn ViewLike>(op)) {
+        while let Some(view) = self
+            .defining_op(value)
+            .and_then(|op| self.interface::<dyn ViewLike>(op))
+        {
             value = view.viewed(self);
         }
         value

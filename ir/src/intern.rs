@@ -34,11 +34,18 @@ pub(crate) struct Interner<T: 'static> {
 
 impl<T: Hash + Eq> Interner<T> {
     pub(crate) const fn new() -> Self {
-        Self { shards: [const { RwLock::new(HashTable::new()) }; SHARDS] }
+        Self {
+            shards: [const { RwLock::new(HashTable::new()) }; SHARDS],
+        }
     }
 
     /// Returns the unique value equal to `key`, calling `make` only if there is none yet.
-    pub(crate) fn intern<K>(&self, recent: &Recent<T>, key: &K, make: impl FnOnce() -> T) -> &'static T
+    pub(crate) fn intern<K>(
+        &self,
+        recent: &Recent<T>,
+        key: &K,
+        make: impl FnOnce() -> T,
+    ) -> &'static T
     where
         K: Hash + Eq + ?Sized,
         T: Borrow<K>,
@@ -46,7 +53,10 @@ impl<T: Hash + Eq> Interner<T> {
         let hash = FxBuildHasher.hash_one(key);
         let matches = |stored: &&'static T| T::borrow(stored) == key;
         let slot = &recent[hash as usize % RECENT];
-        let found = slot.get().filter(matches).unwrap_or_else(|| self.find_or_insert(hash, matches, make));
+        let found = slot
+            .get()
+            .filter(matches)
+            .unwrap_or_else(|| self.find_or_insert(hash, matches, make));
         slot.set(Some(found));
         found
     }
@@ -58,12 +68,18 @@ impl<T: Hash + Eq> Interner<T> {
         make: impl FnOnce() -> T,
     ) -> &'static T {
         let shard = &self.shards[(hash >> 32) as usize % SHARDS];
-        if let Some(found) = shard.read().unwrap_or_else(PoisonError::into_inner).find(hash, matches) {
+        if let Some(found) = shard
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .find(hash, matches)
+        {
             return found;
         }
         let mut table = shard.write().unwrap_or_else(PoisonError::into_inner);
         let entry = table.entry(hash, matches, |stored| FxBuildHasher.hash_one(stored));
-        entry.or_insert_with(|| ARENA.with(|arena| &*arena.alloc(make()))).get()
+        entry
+            .or_insert_with(|| ARENA.with(|arena| &*arena.alloc(make())))
+            .get()
     }
 }
 

@@ -56,10 +56,13 @@ mod verify;
 
 pub use terrace_macros::{Keyword, dialect_attr, dialect_type, eval, interface, op, pass};
 
-pub use self::affine::{AffineConstraint, AffineExpr, AffineExprKind, AffineMap, AffineOp, IntegerSet, LinearExpr};
+pub use self::affine::{
+    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, AffineOp, IntegerSet, LinearExpr,
+};
 pub use self::analysis::Analysis;
 pub use self::attrs::{
-    ArrayElements, Attr, AttrKind, AttrValue, Dictionary, Elements, Flag, Keyword, SymbolName, SymbolRef,
+    ArrayElements, Attr, AttrKind, AttrValue, Dictionary, Elements, Flag, Keyword, SymbolName,
+    SymbolRef,
 };
 pub use self::builder::Builder;
 pub use self::context::Context;
@@ -70,24 +73,30 @@ pub use self::effects::{Effect, EffectKind, Effects, FloatExceptions, HarmlessOp
 pub use self::eval::{Data, Datum, Eval, EvalInputs, Float, Int, Trap, Width};
 pub use self::interfaces::*;
 pub use self::intern::Name;
-pub use self::interpret::{External, Externals, Flow, Frame, Interpret, Interpreter, Memory, Storage};
+pub use self::interpret::{
+    External, Externals, Flow, Frame, Interpret, Interpreter, Memory, Storage,
+};
 pub use self::location::{CompositeLocation, CompositeLocationKind, Location, Position};
 pub use self::registry::{Dialect, Materializer, Registry};
 pub use self::storage::{
-    Block, Handle, InsertPoint, Ir, Mapping, Op, OpState, Region, SideTable, Successor, Use, Value, ValueDef,
+    Block, Handle, InsertPoint, Ir, Mapping, Op, OpState, Region, SideTable, Successor, Use, Value,
+    ValueDef,
 };
 pub use self::symbols::Symbols;
-pub use self::text::{Argument, MAX_NESTING, OpParser, OpPrinter, OperandRef, Parser, PrintOptions, Syntax, Writer};
+pub use self::text::{
+    Argument, MAX_NESTING, OpParser, OpPrinter, OperandRef, Parser, PrintOptions, Syntax, Writer,
+};
 pub use self::types::{
-    Extent, FloatKind, FunctionType, MemRefType, Signedness, StridedLayout, TensorType, Type, TypeKind, VectorType,
+    Extent, FloatKind, FunctionType, MemRefType, Signedness, StridedLayout, TensorType, Type,
+    TypeKind, VectorType,
 };
 
 /// All that a dialect or a pass usually needs: `use terrace_ir::prelude::*`.
 pub mod prelude {
     pub use crate::definition::{
-        AnyBuffer, AnyFloat, AnyFunction, AnyInt, AnyMemRef, AnyType, AnyVector, BoolLike, Constraint, ElementOf,
-        ExactType, F32, F64, FixedIntLike, FloatLike, I1, I8, I32, I64, Index, IntLike, IntOrIndex, MaskOf,
-        ParameterSyntax, TypeFunction, Validate,
+        AnyBuffer, AnyFloat, AnyFunction, AnyInt, AnyMemRef, AnyType, AnyVector, BoolLike,
+        Constraint, ElementOf, ExactType, F32, F64, FixedIntLike, FloatLike, I1, I8, I32, I64,
+        Index, IntLike, IntOrIndex, MaskOf, ParameterSyntax, TypeFunction, Validate,
     };
     pub use crate::pass::{NamedPipeline, Pass, PassContext, Pipeline};
     pub use crate::rewrite::Patterns;

@@ -104,8 +104,12 @@ impl Location {
             Self::Composite(composite) => match composite.kind() {
                 CompositeLocationKind::Range(start, ..) => Some(*start),
                 CompositeLocationKind::Named(_, inner) => inner.position(),
-                CompositeLocationKind::CallSite(callee, caller) => callee.position().or(caller.position()),
-                CompositeLocationKind::Fused(parts, _) => parts.iter().find_map(|part| part.position()),
+                CompositeLocationKind::CallSite(callee, caller) => {
+                    callee.position().or(caller.position())
+                }
+                CompositeLocationKind::Fused(parts, _) => {
+                    parts.iter().find_map(|part| part.position())
+                }
             },
         }
     }

@@ -38,7 +38,16 @@ impl Dialect {
     /// An empty dialect.
     pub fn new(name: &'static str, doc: &'static str) -> Self {
         let (ops, types, attrs, changes) = Default::default();
-        Self { name, doc, ops, types, attrs, materializer: None, is_partial: false, changes }
+        Self {
+            name,
+            doc,
+            ops,
+            types,
+            attrs,
+            materializer: None,
+            is_partial: false,
+            changes,
+        }
     }
 
     /// Adds ops, usually listed with [`ops!`](crate::ops).
@@ -65,7 +74,10 @@ impl Dialect {
     /// Sets the [`materializer`](Self::materializer).
     #[must_use]
     pub fn with_materializer(self, materializer: Materializer) -> Self {
-        Self { materializer: Some(materializer), ..self }
+        Self {
+            materializer: Some(materializer),
+            ..self
+        }
     }
 
     /// Adds [`changes`](Self::changes). A name is that of an op that is gone, or of one whose syntax has changed.
@@ -78,7 +90,10 @@ impl Dialect {
     /// Marks the dialect as [partial](Self::is_partial).
     #[must_use]
     pub fn partial(self) -> Self {
-        Self { is_partial: true, ..self }
+        Self {
+            is_partial: true,
+            ..self
+        }
     }
 }
 
@@ -111,13 +126,24 @@ impl Registry {
     /// # Panics
     /// If the name of one of its ops, types or attributes does not start with the dialect's.
     pub fn add_dialect(&mut self, dialect: Dialect) -> &mut Self {
-        let parametrics = dialect.types.iter().chain(&dialect.attrs).map(|def| def.name);
+        let parametrics = dialect
+            .types
+            .iter()
+            .chain(&dialect.attrs)
+            .map(|def| def.name);
         for name in dialect.ops.iter().map(|kind| kind.name).chain(parametrics) {
-            let prefixed = name.strip_prefix(dialect.name).is_some_and(|rest| rest.starts_with('.'));
-            assert!(prefixed, "'{name}' cannot be in the dialect '{}'", dialect.name);
+            let prefixed = name
+                .strip_prefix(dialect.name)
+                .is_some_and(|rest| rest.starts_with('.'));
+            assert!(
+                prefixed,
+                "'{name}' cannot be in the dialect '{}'",
+                dialect.name
+            );
         }
         self.ops.retain(|_, kind| kind.dialect() != dialect.name);
-        self.ops.extend(dialect.ops.iter().map(|&kind| (kind.name.as_str(), kind)));
+        self.ops
+            .extend(dialect.ops.iter().map(|&kind| (kind.name.as_str(), kind)));
         self.dialects.insert(dialect.name, dialect);
         self
     }
@@ -192,7 +218,12 @@ impl Registry {
 
     /// Like [`extension`](Self::extension), for adding to it.
     pub fn extension_mut<T: Any + Default + Send + Sync>(&mut self) -> &mut T {
-        let entry = self.extensions.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
-        entry.downcast_mut().expect("an extension is stored under its own type")
+        let entry = self
+            .extensions
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Box::new(T::default()));
+        entry
+            .downcast_mut()
+            .expect("an extension is stored under its own type")
     }
 }

@@ -4,11 +4,14 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::definition::{
-    ImplementedBy, OpDef, ParameterSyntax, Parameters, ParametricDef, PartSpec, TypeFunction, Validate, group_range,
+    ImplementedBy, OpDef, ParameterSyntax, Parameters, ParametricDef, PartSpec, TypeFunction,
+    Validate, group_range,
 };
 pub use crate::eval::binding::{AttrSlot, Bind, OperandSlot, Outputs, ResultSlot};
 use crate::text::CustomSyntax;
-use crate::{AttrValue, Diagnostic, Dictionary, Eval, OpType, Parser, Result, Syntax, Type, TypeKind};
+use crate::{
+    AttrValue, Diagnostic, Dictionary, Eval, OpType, Parser, Result, Syntax, Type, TypeKind,
+};
 
 /// Asks whether `T` implements `I`. Method lookup prefers an inherent method, which exists only if it does, to the
 /// one from [`Absent`].
@@ -47,14 +50,22 @@ impl<T: ParameterSyntax> Probe<T, ()> {
     pub fn record_parameter_syntax(&self, def: &mut ParametricDef) {
         def.syntax = Some((
             |parser| T::parse_parameters(parser).map(|value| value.to_parametric().parameters),
-            |parameters, writer| T::from_parameters(parameters).iter().for_each(|value| value.print_parameters(writer)),
+            |parameters, writer| {
+                T::from_parameters(parameters)
+                    .iter()
+                    .for_each(|value| value.print_parameters(writer))
+            },
         ));
     }
 }
 
 impl<T: Validate + 'static> Probe<T, ()> {
     pub fn record_validator(&self, def: &mut ParametricDef) {
-        def.validator = Some(Box::new(|parameters| T::from_parameters(parameters).ok_or("bad parameters")?.validate()));
+        def.validator = Some(Box::new(|parameters| {
+            T::from_parameters(parameters)
+                .ok_or("bad parameters")?
+                .validate()
+        }));
     }
 }
 
@@ -93,7 +104,8 @@ pub fn optional_attr<T: AttrValue>(attrs: Dictionary, name: &str) -> Option<T> {
 #[inline]
 #[track_caller]
 pub fn required_attr<T: AttrValue>(attrs: Dictionary, name: &str) -> T {
-    optional_attr(attrs, name).unwrap_or_else(|| panic!("the attribute '{name}' of an unverified op is not valid"))
+    optional_attr(attrs, name)
+        .unwrap_or_else(|| panic!("the attribute '{name}' of an unverified op is not valid"))
 }
 
 /// A type that cannot be inferred becomes `none`, which the verifier then reports with a location.
@@ -108,6 +120,10 @@ pub fn derived<F: TypeFunction>(from: Type) -> Type {
 /// A dialect's attribute, with or without its name.
 pub fn parse_stripped<T: Parameters + AttrValue>(parser: &mut Parser<'_>) -> Result<T> {
     let start = parser.location();
-    let value = if parser.at("#") { parser.attr()?.get() } else { T::def().parse(parser)?.get() };
+    let value = if parser.at("#") {
+        parser.attr()?.get()
+    } else {
+        T::def().parse(parser)?.get()
+    };
     value.ok_or_else(|| Diagnostic::error(start, format_args!("expected {}", T::describe())))
 }

@@ -55,7 +55,10 @@ impl<'a> Symbols<'a> {
 impl Ir {
     /// The symbols that the root's body defines.
     pub fn symbols(&self) -> Symbols<'_> {
-        Symbols { module: self, table: self.analysis() }
+        Symbols {
+            module: self,
+            table: self.analysis(),
+        }
     }
 
     /// The name that the op defines, if it is a symbol.
@@ -65,13 +68,17 @@ impl Ir {
 
     /// Whether the symbol can be referred to from outside the file.
     pub fn is_public(&self, op: impl Into<Op>) -> bool {
-        let visibility = self.attr(op, VISIBILITY_ATTR).and_then(|attr| attr.get::<Name>());
+        let visibility = self
+            .attr(op, VISIBILITY_ATTR)
+            .and_then(|attr| attr.get::<Name>());
         visibility.is_none_or(|visibility| &*visibility == "public")
     }
 
     /// A name that starts with `base` and that no symbol of this module has.
     pub fn unused_symbol(&self, base: &str) -> Name {
         let mut names = (0..).map(|number: u64| Name::new(&format!("{base}.{number}")));
-        names.find(|&name| self.symbols().get(name).is_none()).expect("there is no end to numbers")
+        names
+            .find(|&name| self.symbols().get(name).is_none())
+            .expect("there is no end to numbers")
     }
 }

@@ -27,7 +27,13 @@ pub fn register(registry: &mut Registry) {
     rules::register(registry);
     transforms::register(registry);
     registry.add_pass::<EGraphRewrite>();
-    registry.add_pass::<StrengthReduce>().add_pass::<RelaxFloats>().add_pass::<SetSqrtErrno>();
-    registry.add_pass::<Vectorize>().add_pass::<Parallelize>().add_pass::<MarkParallel>();
+    registry
+        .add_pass::<StrengthReduce>()
+        .add_pass::<RelaxFloats>()
+        .add_pass::<SetSqrtErrno>();
+    registry
+        .add_pass::<Vectorize>()
+        .add_pass::<Parallelize>()
+        .add_pass::<MarkParallel>();
     registry.add_pass::<UnrollShort>().add_pass::<UnrollSmall>();
 }

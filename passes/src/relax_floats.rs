@@ -14,13 +14,22 @@ pub struct RelaxFloats {
 
 impl Pass for RelaxFloats {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        let added = if self.fast { FastMath::FAST } else { FastMath::CONTRACT };
+        let added = if self.fast {
+            FastMath::FAST
+        } else {
+            FastMath::CONTRACT
+        };
         for op in crate::walk::ops(ir) {
             if ir.attr(op, EXACT_ATTR).is_some() {
                 continue;
             }
             let is_flags = |default: Attr| default.get::<FastMath>().is_some();
-            if ir.kind(op).attrs.iter().any(|spec| spec.name == "fastmath" && spec.default.is_some_and(is_flags)) {
+            if ir
+                .kind(op)
+                .attrs
+                .iter()
+                .any(|spec| spec.name == "fastmath" && spec.default.is_some_and(is_flags))
+            {
                 ir.set_attr(op, "fastmath", (fastmath_of(ir, op) | added).to_attr());
             }
         }

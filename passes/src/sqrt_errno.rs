@@ -6,7 +6,9 @@
 //!
 //! No call enters the loops, so they keep their lanes and registers.
 
-use terrace_dialects::arith::{self, AddF, AndI, CmpF, CmpI, ExtSI, FloatPredicate, IntPredicate, MulF, OrI};
+use terrace_dialects::arith::{
+    self, AddF, AndI, CmpF, CmpI, ExtSI, FloatPredicate, IntPredicate, MulF, OrI,
+};
 use terrace_dialects::math::{self, ERRNO_ATTR};
 use terrace_dialects::vector::{Combiner, Kind, Reduce};
 use terrace_dialects::{func, memref, scf};
@@ -33,18 +35,25 @@ impl Pass for SetSqrtErrno {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         let mut records: Vec<Failures> = Vec::new();
         for root in ir.find_all::<math::Sqrt>() {
-            let Some(library_function) = ir.attr(root, ERRNO_ATTR).and_then(Attr::get) else { continue };
+            let Some(library_function) = ir.attr(root, ERRNO_ATTR).and_then(Attr::get) else {
+                continue;
+            };
             ir.set_attr(root, ERRNO_ATTR, None);
             if !ir.may_raise(root) || is_never_negative(ir, root.operand(ir), MAX_DEPTH) {
                 continue;
             }
             let floats = ir.ty(root.result(ir));
-            let Some(bits) = floats.scalar().width() else { continue };
+            let Some(bits) = floats.scalar().width() else {
+                continue;
+            };
             let ty = floats.with_scalar(Type::int(bits));
-            let position = records.iter().position(|failures| failures.ty == ty).unwrap_or_else(|| {
-                records.push(Failures::allocate(ir, ty, library_function));
-                records.len() - 1
-            });
+            let position = records
+                .iter()
+                .position(|failures| failures.ty == ty)
+                .unwrap_or_else(|| {
+                    records.push(Failures::allocate(ir, ty, library_function));
+                    records.len() - 1
+                });
             records[position].note(ir, root);
         }
         for failures in &records {
@@ -64,11 +73,17 @@ impl Failures {
         let cell = memref::Alloca::build(builder, &[], &[], Type::memref(&[], ty));
 
         let allocation = builder.defining_op(cell).expect("it was just built");
-        let next = builder.next_op(allocation).expect("a block has a terminator");
+        let next = builder
+            .next_op(allocation)
+            .expect("a block has a terminator");
         let builder = &mut Builder::before(builder, next);
         let none = arith::zero(builder, ty);
         memref::Store::build(builder, none, cell, &[]);
-        Self { cell, ty, library_function }
+        Self {
+            cell,
+            ty,
+            library_function,
+        }
     }
 
     /// A root has failed if it makes a NaN of a number. Unlike `x < 0`, that test raises no exception of its own.
@@ -105,13 +120,19 @@ impl Failures {
 /// Whether `value` is a magnitude, a square, or a sum of such.
 fn is_never_negative(ir: &Ir, value: Value, depth: usize) -> bool {
     if let Some(constant) = arith::splat_of(ir, value) {
-        return constant.float().is_ok_and(|number| !number.is_sign_negative());
+        return constant
+            .float()
+            .is_ok_and(|number| !number.is_sign_negative());
     }
     if let Some(product) = ir.defined_by::<MulF>(value) {
         return product.lhs(ir) == product.rhs(ir);
     }
     if let Some(sum) = ir.defined_by::<AddF>(value) {
-        return depth > 0 && ir.operands(sum).iter().all(|&term| is_never_negative(ir, term, depth - 1));
+        return depth > 0
+            && ir
+                .operands(sum)
+                .iter()
+                .all(|&term| is_never_negative(ir, term, depth - 1));
     }
     ir.defined_by::<math::AbsF>(value).is_some()
 }

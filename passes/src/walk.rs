@@ -9,12 +9,19 @@ pub(crate) fn ops(ir: &Ir) -> Vec<Op> {
 
 /// Every region, each before those within it.
 pub(crate) fn regions(ir: &Ir) -> Vec<Region> {
-    std::iter::once(ir.root()).chain(ir.descendants(ir.root())).flat_map(|op| ir.regions(op)).copied().collect()
+    std::iter::once(ir.root())
+        .chain(ir.descendants(ir.root()))
+        .flat_map(|op| ir.regions(op))
+        .copied()
+        .collect()
 }
 
 /// Every block, region by region.
 pub(crate) fn blocks(ir: &Ir) -> Vec<Block> {
-    regions(ir).into_iter().flat_map(|region| ir.blocks(region)).collect()
+    regions(ir)
+        .into_iter()
+        .flat_map(|region| ir.blocks(region))
+        .collect()
 }
 
 /// Every op that can run, in a pre-order of the dominator trees: all that an op dominates follows it without a gap.
@@ -24,12 +31,25 @@ pub(crate) fn ops_by_dominance(ir: &Ir) -> Vec<Op> {
         Op(Op),
     }
     let dominance = ir.analysis::<Dominance>();
-    let entries = |op: Op| ir.regions(op).iter().rev().filter_map(|&region| ir.entry_block(region)).map(Step::Block);
+    let entries = |op: Op| {
+        ir.regions(op)
+            .iter()
+            .rev()
+            .filter_map(|&region| ir.entry_block(region))
+            .map(Step::Block)
+    };
     let (mut order, mut pending) = (Vec::new(), Vec::from_iter(entries(ir.root())));
     while let Some(step) = pending.pop() {
         match step {
             Step::Block(block) => {
-                pending.extend(dominance.children(block).iter().rev().copied().map(Step::Block));
+                pending.extend(
+                    dominance
+                        .children(block)
+                        .iter()
+                        .rev()
+                        .copied()
+                        .map(Step::Block),
+                );
                 pending.extend(ir.first_op(block).map(Step::Op));
             }
             Step::Op(op) => {
@@ -45,7 +65,10 @@ pub(crate) fn ops_by_dominance(ir: &Ir) -> Vec<Op> {
 pub(crate) fn outermost_entry(ir: &Ir, mut op: Op) -> Option<Block> {
     loop {
         let parent = ir.parent_op(op)?;
-        if parent == ir.root() || ir.has_trait(parent, Trait::Isolated) || !ir.kind(parent).is_registered() {
+        if parent == ir.root()
+            || ir.has_trait(parent, Trait::Isolated)
+            || !ir.kind(parent).is_registered()
+        {
             return ir.entry_block(ir.parent_region(ir.parent_block(op)?)?);
         }
         op = parent;

@@ -42,7 +42,13 @@ pub struct Set {
 }
 
 fn whole_cell(buffer: Value, value: Value) -> Option<Access> {
-    Some(Access { buffer, map: AffineMap::constant(0), operands: Vec::new(), length: 1, value })
+    Some(Access {
+        buffer,
+        map: AffineMap::constant(0),
+        operands: Vec::new(),
+        length: 1,
+        value,
+    })
 }
 
 impl MemoryAccess for Get {
@@ -93,15 +99,19 @@ fn function(module: &Ir) -> &Ir {
 }
 
 fn result_for_three(module: &Ir) -> Result<Datum> {
-    Ok(Interpreter::new(module).call("f", &[Int::new(3, 64).into()])?.swap_remove(0))
+    Ok(Interpreter::new(module)
+        .call("f", &[Int::new(3, 64).into()])?
+        .swap_remove(0))
 }
 
 fn lower_squares<'a>() -> Conversion<'a> {
-    Conversion::default().illegal_dialect("toy").with(|square: Square, converter| {
-        let input = square.input(converter);
-        let product = arith::MulI::build(converter, input, input);
-        converter.replace(square, &[product])
-    })
+    Conversion::default()
+        .illegal_dialect("toy")
+        .with(|square: Square, converter| {
+            let input = square.input(converter);
+            let product = arith::MulI::build(converter, input, input);
+            converter.replace(square, &[product])
+        })
 }
 
 #[test]
@@ -109,7 +119,14 @@ fn cells_become_values_and_the_invariant_square_is_computed_once() -> Result {
     let module = transformed("mem2reg,cse,loop-invariant-code-motion")?;
     let function = function(&module);
     let is_before_loop = |&square: &Square| function.parent_block(square) == function.body();
-    assert_eq!(function.find_all::<Square>().iter().map(is_before_loop).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(
+        function
+            .find_all::<Square>()
+            .iter()
+            .map(is_before_loop)
+            .collect::<Vec<_>>(),
+        [true, false]
+    );
     assert_eq!(result_for_three(&module)?, Int::new(90, 64).into());
     Ok(())
 }
@@ -123,17 +140,32 @@ fn loads_are_forwarded_out_of_and_round_the_loop() -> Result {
         let zero = arith::index(converter, 0);
         converter.replace(cell, &[zero])
     };
-    lower_squares().with(|set: Set, converter| erase(set.into(), converter)).with(zero_for_cell).apply(&mut module)?;
+    lower_squares()
+        .with(|set: Set, converter| erase(set.into(), converter))
+        .with(zero_for_cell)
+        .apply(&mut module)?;
     assert_eq!(result_for_three(&module)?, Int::new(90, 64).into());
     Ok(())
 }
 
 #[test]
 fn a_conversion_names_every_op_that_stays_illegal() -> Result {
-    let error = lower_squares().apply(&mut transformed("dce")?).expect_err("cells have no lowering");
+    let error = lower_squares()
+        .apply(&mut transformed("dce")?)
+        .expect_err("cells have no lowering");
     assert_eq!(error.message(), "'toy.cell' op has no lowering");
-    assert_eq!(error.location().position().map(|position| position.line), Some(3));
+    assert_eq!(
+        error.location().position().map(|position| position.line),
+        Some(3)
+    );
     let others: Vec<&str> = error.notes().iter().map(Diagnostic::message).collect();
-    assert_eq!(others, ["'toy.set' op has no lowering", "'toy.get' op has no lowering"].repeat(2));
+    assert_eq!(
+        others,
+        [
+            "'toy.set' op has no lowering",
+            "'toy.get' op has no lowering"
+        ]
+        .repeat(2)
+    );
     Ok(())
 }

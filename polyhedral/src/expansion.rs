@@ -36,7 +36,9 @@ pub(crate) fn choose(
         if expanded.fits_without_strips() {
             return Ok(Choice::Expand(Box::new(expanded), schedule));
         }
-        let Some(stripped) = expanded.in_strips()? else { return Ok(Choice::ExpandInParts) };
+        let Some(stripped) = expanded.in_strips()? else {
+            return Ok(Choice::ExpandInParts);
+        };
         let schedule = solve(&stripped)?;
         Ok(Choice::Expand(Box::new(stripped), schedule))
     };
@@ -62,7 +64,11 @@ fn expand_for_deeper_bands(
         return Ok(None);
     }
     let before = plain.shape(region.problem())?.deepest_bands;
-    let could_gain = |web: &Web| web.statements.iter().any(|&id| loops(id) >= MIN_BAND && before[id] < loops(id));
+    let could_gain = |web: &Web| {
+        web.statements
+            .iter()
+            .any(|&id| loops(id) >= MIN_BAND && before[id] < loops(id))
+    };
     webs.retain(could_gain);
     while !webs.is_empty() {
         let expanded = region.expanded(&webs)?;

@@ -38,7 +38,10 @@ impl Job<'_> {
     pub(crate) fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
         let found = find_regions(ir);
         for obstacle in found.obstacles {
-            context.remark(obstacle.location, format_args!("loop left as it is: {}", obstacle.reason));
+            context.remark(
+                obstacle.location,
+                format_args!("loop left as it is: {}", obstacle.reason),
+            );
         }
         for ops in &found.runs {
             let mut left = self.budget;
@@ -48,8 +51,18 @@ impl Job<'_> {
     }
 
     /// Schedules `ops`, and takes the work from the operations that are `left`.
-    fn run_on(&self, ir: &mut Ir, ops: &[Op], left: &mut u64, context: &mut PassContext) -> terrace_ir::Result {
-        let nests: Vec<Op> = ops.iter().copied().filter(|&op| holds_loop(ir, op)).collect();
+    fn run_on(
+        &self,
+        ir: &mut Ir,
+        ops: &[Op],
+        left: &mut u64,
+        context: &mut PassContext,
+    ) -> terrace_ir::Result {
+        let nests: Vec<Op> = ops
+            .iter()
+            .copied()
+            .filter(|&op| holds_loop(ir, op))
+            .collect();
         if ops.len() > 1 && !self.scheduler.fuses_nests() {
             return self.run_on_each(ir, &nests, left, context);
         }
@@ -64,35 +77,56 @@ impl Job<'_> {
             context.remark(location, format_args!("no {step}: {}", Error::OutOfBudget));
         }
         match plan {
-            Ok(Plan::Keep) => context.remark(location, "loops left as they are: the schedule keeps their order"),
+            Ok(Plan::Keep) => context.remark(
+                location,
+                "loops left as they are: the schedule keeps their order",
+            ),
             Ok(Plan::Replace(replacement)) => {
-                let test =
-                    if replacement.tests_overlap() { ", if a run-time test finds the memrefs distinct" } else { "" };
+                let test = if replacement.tests_overlap() {
+                    ", if a run-time test finds the memrefs distinct"
+                } else {
+                    ""
+                };
                 context.remark(location, format_args!("loops reordered{test}"));
                 context.count("regions reordered", 1);
                 if replacement.expansions() > 0 {
-                    context.remark(location, format_args!("temporaries expanded: {}", replacement.expansions()));
+                    context.remark(
+                        location,
+                        format_args!("temporaries expanded: {}", replacement.expansions()),
+                    );
                 }
                 replacement.apply(ir)?;
             }
             Ok(Plan::Split) if ops.len() > 1 => self.run_on_each(ir, &nests, left, context)?,
             Ok(Plan::Split) => {
                 let inner = Regions::within(ir, nests[0]).runs.concat();
-                let inner_nests: Vec<Op> = inner.into_iter().filter(|&op| holds_loop(ir, op)).collect();
+                let inner_nests: Vec<Op> =
+                    inner.into_iter().filter(|&op| holds_loop(ir, op)).collect();
                 self.run_on_each(ir, &inner_nests, left, context)?;
             }
             Err(Error::OutOfBudget) if nests.len() > 1 => {
-                context.remark(location, format_args!("loop nests taken one by one: {}", Error::OutOfBudget));
+                context.remark(
+                    location,
+                    format_args!("loop nests taken one by one: {}", Error::OutOfBudget),
+                );
                 self.run_on_each(ir, &nests, left, context)?;
             }
             // A scheduler's fault, which its author wants to hear of even without remarks.
-            Err(error @ Error::Illegal(_)) => context.warn(location, format_args!("loops left as they are: {error}")),
+            Err(error @ Error::Illegal(_)) => {
+                context.warn(location, format_args!("loops left as they are: {error}"))
+            }
             Err(error) => context.remark(location, format_args!("loops left as they are: {error}")),
         }
         Ok(())
     }
 
-    fn run_on_each(&self, ir: &mut Ir, nests: &[Op], left: &mut u64, context: &mut PassContext) -> terrace_ir::Result {
+    fn run_on_each(
+        &self,
+        ir: &mut Ir,
+        nests: &[Op],
+        left: &mut u64,
+        context: &mut PassContext,
+    ) -> terrace_ir::Result {
         for &nest in nests {
             *left = self.budget.min(*left + self.budget / PART_PER_NEST);
             self.run_on(ir, &[nest], left, context)?;
@@ -111,18 +145,24 @@ impl Job<'_> {
             match expansion::choose(ir, &region, &schedule, |region| self.solve(region))? {
                 Choice::Nothing => {}
                 Choice::TooCostly => shortfalls.push("expansion"),
-                Choice::Expand(expanded, its_schedule) => (region, schedule) = (*expanded, its_schedule),
+                Choice::Expand(expanded, its_schedule) => {
+                    (region, schedule) = (*expanded, its_schedule)
+                }
                 Choice::ExpandInParts => return Ok(Plan::Split),
             }
         }
-        let Some(tiling) = self.tiling else { return generate(ir, &region, &schedule) };
+        let Some(tiling) = self.tiling else {
+            return generate(ir, &region, &schedule);
+        };
         let generate_tiled = || generate(ir, &region, &tiling.apply(&schedule, region.problem())?);
         if !tiling.selective {
             return generate_tiled();
         }
         let most_copies = MAX_COPIES * region.problem().statements().len();
         match with_part_of_budget(Part::ThreeQuarters, generate_tiled) {
-            Ok(Plan::Replace(tiled)) if tiled.statement_copies() > most_copies => generate(ir, &region, &schedule),
+            Ok(Plan::Replace(tiled)) if tiled.statement_copies() > most_copies => {
+                generate(ir, &region, &schedule)
+            }
             Err(Error::Unsupported(_)) => generate(ir, &region, &schedule),
             Err(Error::OutOfBudget) => {
                 shortfalls.push("tiles");
@@ -141,5 +181,7 @@ fn generate(ir: &Ir, region: &AffineRegion, schedule: &Schedule) -> Result<Plan>
     if schedule.keeps_original_order(region.problem())? {
         return Ok(Plan::Keep);
     }
-    Ok(Plan::Replace(Box::new(Replacement::new(ir, region, schedule)?)))
+    Ok(Plan::Replace(Box::new(Replacement::new(
+        ir, region, schedule,
+    )?)))
 }

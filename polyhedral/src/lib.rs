@@ -34,7 +34,9 @@ use terrace_ir::Registry;
 pub use self::error::{Error, Result};
 pub use self::generate::Replacement;
 pub use self::manual::AffineTransform;
-pub use self::model::{Access, Dependence, Graph, Kind, Problem, Row, Schedule, Shape, Statement, StatementId};
+pub use self::model::{
+    Access, Dependence, Graph, Kind, Problem, Row, Schedule, Shape, Statement, StatementId,
+};
 pub use self::passes::{AffineSchedule, AffineTile};
 pub use self::region::{AffineRegion, Obstacle, Regions, find_regions};
 pub use self::schedulers::{Objective, Objectives, Scheduler, Schedulers};
@@ -44,12 +46,17 @@ pub const DEFAULT_BUDGET: u64 = 5_000_000;
 
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {
-    registry.add_pass::<AffineSchedule>().add_pass::<AffineTile>();
+    registry
+        .add_pass::<AffineSchedule>()
+        .add_pass::<AffineTile>();
     manual::register(registry);
     registry
         .extension_mut::<Schedulers>()
         .add("feautrier", schedulers::Feautrier)
-        .add("feautrier-1d", schedulers::Feautrier1d::new(schedulers::Latency))
+        .add(
+            "feautrier-1d",
+            schedulers::Feautrier1d::new(schedulers::Latency),
+        )
         .add("isl", schedulers::Isl)
         .add("isl-feautrier", schedulers::IslFeautrier)
         .add("locality", schedulers::Locality)

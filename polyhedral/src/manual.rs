@@ -8,7 +8,9 @@ use terrace_ir::{Context, Diagnostic, Ir, Location, Op, Registry, pass};
 use crate::isl::with_budget;
 use crate::schedulers::Original;
 use crate::transform::{Action, Script, Step};
-use crate::{AffineRegion, DEFAULT_BUDGET, Error, Replacement, Result, Schedule, Scheduler, find_regions};
+use crate::{
+    AffineRegion, DEFAULT_BUDGET, Error, Replacement, Result, Schedule, Scheduler, find_regions,
+};
 
 /// Reorders affine loops by a schedule from a file, by a list of steps, or by both.
 ///
@@ -32,10 +34,19 @@ pub struct AffineTransform {
 impl Pass for AffineTransform {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
         let invalid = |why| Diagnostic::error(Location::Unknown, why);
-        let (script, import) = (self.steps.parse().map_err(invalid)?, self.import.as_deref().map(read).transpose());
+        let (script, import) = (
+            self.steps.parse().map_err(invalid)?,
+            self.import.as_deref().map(read).transpose(),
+        );
         let import = import.map_err(invalid)?;
-        Job { script, import, function: self.function.as_deref(), region: self.region, budget: self.budget }
-            .run(ir, context)
+        Job {
+            script,
+            import,
+            function: self.function.as_deref(),
+            region: self.region,
+            budget: self.budget,
+        }
+        .run(ir, context)
     }
 
     fn check_options(&self, _: &Context) -> Result<(), String> {
@@ -47,10 +58,11 @@ impl Pass for AffineTransform {
 }
 
 fn read(path: &Path) -> Result<String, String> {
-    let unreadable = |why: &dyn std::fmt::Display| format!("cannot read '{}': {why}", path.display());
+    let unreadable =
+        |why: &dyn std::fmt::Display| format!("cannot read '{}': {why}", path.display());
     let bytes = std::fs::read(path).map_err(|error| unreadable(&error))?;
-    let source =
-        terrace_ir::Source::decode(&path.to_string_lossy(), bytes).map_err(|error| unreadable(&error.message()))?;
+    let source = terrace_ir::Source::decode(&path.to_string_lossy(), bytes)
+        .map_err(|error| unreadable(&error.message()))?;
     Ok(source.text().to_owned())
 }
 
@@ -127,17 +139,27 @@ struct Job<'a> {
 impl Job<'_> {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
         let name = ir.symbol_name(ir.root()).map(|name| name.as_str());
-        if self.function.is_some_and(|wanted| Some(wanted.trim_start_matches('@')) != name) {
+        if self
+            .function
+            .is_some_and(|wanted| Some(wanted.trim_start_matches('@')) != name)
+        {
             return Ok(());
         }
         let found = find_regions(ir);
         for obstacle in found.obstacles {
-            context.remark(obstacle.location, format_args!("loop left as it is: {}", obstacle.reason));
+            context.remark(
+                obstacle.location,
+                format_args!("loop left as it is: {}", obstacle.reason),
+            );
         }
-        let is_wanted = |(position, _): &(usize, _)| self.region.is_none_or(|wanted| wanted == *position);
+        let is_wanted =
+            |(position, _): &(usize, _)| self.region.is_none_or(|wanted| wanted == *position);
         let runs: Vec<_> = found.runs.iter().enumerate().filter(is_wanted).collect();
         if runs.is_empty() && self.function.is_some() {
-            return Err(Diagnostic::error(ir.location(ir.root()), "the function has no such affine region"));
+            return Err(Diagnostic::error(
+                ir.location(ir.root()),
+                "the function has no such affine region",
+            ));
         }
         for (_, ops) in runs {
             let location = ir.location(ops[0]);
@@ -155,8 +177,10 @@ impl Job<'_> {
     fn plan(&self, ir: &Ir, ops: &[Op]) -> Result<Replacement> {
         let region = AffineRegion::new(ir, ops)?;
         let problem = region.problem();
-        let start =
-            self.import.as_ref().map_or_else(|| Original.schedule(problem), |text| Schedule::parse(text, problem));
+        let start = self.import.as_ref().map_or_else(
+            || Original.schedule(problem),
+            |text| Schedule::parse(text, problem),
+        );
         let (schedule, marks) = self.script.apply(&start?, problem)?;
         Replacement::with_marks(ir, &region, &schedule, &marks)
     }

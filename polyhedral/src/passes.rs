@@ -49,24 +49,44 @@ pub struct AffineSchedule {
 
 impl AffineSchedule {
     fn scheduler(&self, context: &Context) -> Result<Arc<dyn Scheduler>, String> {
-        let name = Schedulers::spell(&self.algorithm, self.objective.as_deref(), self.fusion, self.wavefront);
+        let name = Schedulers::spell(
+            &self.algorithm,
+            self.objective.as_deref(),
+            self.fusion,
+            self.wavefront,
+        );
         Schedulers::find(context.registry(), &name)
     }
 }
 
 impl Pass for AffineSchedule {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
-        let scheduler = &*self.scheduler(ir.context()).map_err(|why| Diagnostic::error(ir.location(ir.root()), why))?;
+        let scheduler = &*self
+            .scheduler(ir.context())
+            .map_err(|why| Diagnostic::error(ir.location(ir.root()), why))?;
         let bytes = |kib: NonZeroU32| u64::from(kib.get()) << 10;
-        let caches =
-            self.caches.as_array().map(|&[first, second]| Caches { first: bytes(first), second: bytes(second) });
-        let tiling = |size| Tiling { size, inner_size: self.inner_tile.unwrap_or(size), selective: true, caches };
+        let caches = self.caches.as_array().map(|&[first, second]| Caches {
+            first: bytes(first),
+            second: bytes(second),
+        });
+        let tiling = |size| Tiling {
+            size,
+            inner_size: self.inner_tile.unwrap_or(size),
+            selective: true,
+            caches,
+        };
         Job {
             scheduler,
-            granularity: if self.merge { Granularity::Unrolled } else { Granularity::Store },
+            granularity: if self.merge {
+                Granularity::Unrolled
+            } else {
+                Granularity::Store
+            },
             may_expand: self.expand,
             may_commute: self.commute,
-            tiling: NonZeroU32::new(self.tile).or(caches.and(Some(DEFAULT_TILE))).map(tiling),
+            tiling: NonZeroU32::new(self.tile)
+                .or(caches.and(Some(DEFAULT_TILE)))
+                .map(tiling),
             budget: self.budget,
         }
         .run(ir, context)

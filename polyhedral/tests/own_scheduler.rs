@@ -19,7 +19,11 @@ impl Scheduler for Distribute {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
         let source = Original.schedule(problem)?;
         let components = problem.dependences().components(&problem.statement_ids());
-        Ok(Schedule::sequence(components.iter().map(|component| source.restricted_to(component))))
+        Ok(Schedule::sequence(
+            components
+                .iter()
+                .map(|component| source.restricted_to(component)),
+        ))
     }
 }
 
@@ -36,7 +40,9 @@ fn schedule_with(scheduler: impl Scheduler) -> terrace_ir::Result<(usize, Report
     let mut registry = Registry::default();
     terrace_dialects::register(&mut registry);
     terrace_polyhedral::register(&mut registry);
-    registry.extension_mut::<Schedulers>().add("mine", scheduler);
+    registry
+        .extension_mut::<Schedulers>()
+        .add("mine", scheduler);
     let context = Context::new(registry);
     let mut module = Ir::parse(&context, &Source::new("f.mlir", FUNCTION))?;
     let report = Pipeline::parse(&context, "affine-schedule{algorithm=mine}")?.run(&mut module)?;
@@ -52,8 +58,15 @@ fn a_legal_answer_is_used() -> terrace_ir::Result {
 #[test]
 fn an_illegal_answer_is_a_warning_with_a_witness() -> terrace_ir::Result {
     let (loops, report) = schedule_with(AllAtOnce)?;
-    let [warning] = &report.diagnostics[..] else { panic!("{:?}", report.diagnostics) };
+    let [warning] = &report.diagnostics[..] else {
+        panic!("{:?}", report.diagnostics)
+    };
     assert_eq!((loops, warning.severity()), (1, Severity::Warning));
-    assert!(warning.message().contains("S1[0] must run before S1[1], since it writes A0[1, 0]"), "{warning}");
+    assert!(
+        warning
+            .message()
+            .contains("S1[0] must run before S1[1], since it writes A0[1, 0]"),
+        "{warning}"
+    );
     Ok(())
 }

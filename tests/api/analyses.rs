@@ -11,7 +11,12 @@ struct OpCount(usize);
 
 impl Analysis for OpCount {
     fn compute(ir: &Ir) -> Self {
-        Self(ir.descendants(ir.root()).count() + ir.children().map(|child| child.analysis::<Self>().0).sum::<usize>())
+        Self(
+            ir.descendants(ir.root()).count()
+                + ir.children()
+                    .map(|child| child.analysis::<Self>().0)
+                    .sum::<usize>(),
+        )
     }
 }
 
@@ -22,14 +27,26 @@ func.func @clean() { return }";
 #[test]
 fn a_result_lasts_until_its_own_storage_changes() {
     let mut module = module(TWO_FUNCTIONS);
-    let counts =
-        |module: &Ir| [module].into_iter().chain(module.children()).map(Ir::analysis::<OpCount>).collect::<Vec<_>>();
+    let counts = |module: &Ir| {
+        [module]
+            .into_iter()
+            .chain(module.children())
+            .map(Ir::analysis::<OpCount>)
+            .collect::<Vec<_>>()
+    };
     let mut after = |pipeline| {
-        Pipeline::parse(module.context(), pipeline).unwrap().run(&mut module).unwrap();
+        Pipeline::parse(module.context(), pipeline)
+            .unwrap()
+            .run(&mut module)
+            .unwrap();
         counts(&module)
     };
-    let shared =
-        |a: &[Arc<OpCount>], b: &[Arc<OpCount>]| a.iter().zip(b).map(|(a, b)| Arc::ptr_eq(a, b)).collect::<Vec<_>>();
+    let shared = |a: &[Arc<OpCount>], b: &[Arc<OpCount>]| {
+        a.iter()
+            .zip(b)
+            .map(|(a, b)| Arc::ptr_eq(a, b))
+            .collect::<Vec<_>>()
+    };
     let (start, idle, changed) = (after(""), after("symbol-dce"), after("dce"));
     assert_eq!(shared(&start, &idle), [true, true, true]);
     assert_eq!(shared(&idle, &changed), [false, false, true]);
@@ -49,7 +66,11 @@ fn every_kind_of_edit_invalidates() {
     for (number, edit) in edits.into_iter().enumerate() {
         let mut module = module(TWO_FUNCTIONS);
         let function = first_function(&mut module);
-        let (before, add, entry) = (function.analysis::<OpCount>(), function.find_all()[0], function.body().unwrap());
+        let (before, add, entry) = (
+            function.analysis::<OpCount>(),
+            function.find_all()[0],
+            function.body().unwrap(),
+        );
         edit(function, add, entry);
         assert!(!Arc::ptr_eq(&before, &function.analysis()), "edit {number}");
     }
@@ -59,12 +80,23 @@ fn every_kind_of_edit_invalidates() {
 #[test]
 fn dominance_agrees_with_its_definition_on_random_graphs() {
     const BLOCKS: usize = 9;
-    let (context, mut rng) = (crate::context(|registry| registry), fastrand::Rng::with_seed(1));
+    let (context, mut rng) = (
+        crate::context(|registry| registry),
+        fastrand::Rng::with_seed(1),
+    );
     for _ in 0..200 {
-        let edges: Vec<[usize; 2]> = (0..BLOCKS).map(|_| [rng.usize(1..BLOCKS), rng.usize(1..BLOCKS)]).collect();
-        let branch = |(at, [a, b]): (usize, &[usize; 2])| format!("cf.cond_br %c, ^b{a}, ^b{b}\n^b{}:\n", at + 1);
+        let edges: Vec<[usize; 2]> = (0..BLOCKS)
+            .map(|_| [rng.usize(1..BLOCKS), rng.usize(1..BLOCKS)])
+            .collect();
+        let branch = |(at, [a, b]): (usize, &[usize; 2])| {
+            format!("cf.cond_br %c, ^b{a}, ^b{b}\n^b{}:\n", at + 1)
+        };
         let body: String = edges.iter().enumerate().map(branch).collect();
-        let mut module = crate::parse(&context, &format!("func.func @f(%c: i1) {{\n{body}return\n}}")).unwrap();
+        let mut module = crate::parse(
+            &context,
+            &format!("func.func @f(%c: i1) {{\n{body}return\n}}"),
+        )
+        .unwrap();
         let function = first_function(&mut module);
         let blocks: Vec<Block> = function.blocks(function.body_region()).collect();
         let reached_without = |avoided: usize| {
@@ -77,7 +109,10 @@ fn dominance_agrees_with_its_definition_on_random_graphs() {
             reached
         };
         let (dominance, reachable) = (function.analysis::<Dominance>(), reached_without(BLOCKS));
-        for (a, b) in (0..BLOCKS).flat_map(|a| (0..BLOCKS).map(move |b| (a, b))).filter(|&(_, b)| reachable[b]) {
+        for (a, b) in (0..BLOCKS)
+            .flat_map(|a| (0..BLOCKS).map(move |b| (a, b)))
+            .filter(|&(_, b)| reachable[b])
+        {
             assert_eq!(
                 dominance.block_dominates(blocks[a], blocks[b]),
                 !reached_without(a)[b],

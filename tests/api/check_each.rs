@@ -30,18 +30,25 @@ struct LoadEarly {}
 impl Pass for LoadEarly {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         let entry = ir.body().unwrap();
-        ir.find_all::<Load>().into_iter().for_each(|load| ir.move_op(load, InsertPoint::Start(entry)));
+        ir.find_all::<Load>()
+            .into_iter()
+            .for_each(|load| ir.move_op(load, InsertPoint::Start(entry)));
         Ok(())
     }
 }
 
 /// The warnings about what was not checked, or the error.
 fn check(text: &str, pipeline: &str) -> Result<Vec<String>> {
-    let context = crate::context(|registry| registry.add_pass::<ShiftToHalve>().add_pass::<LoadEarly>());
+    let context =
+        crate::context(|registry| registry.add_pass::<ShiftToHalve>().add_pass::<LoadEarly>());
     let mut checker = CheckEach::new(0);
     let mut manager = PassManager::default();
     manager.observers.push(&mut checker);
-    manager.run(&Pipeline::parse(&context, pipeline)?, &mut parse(&context, text)?, &mut Report::default())?;
+    manager.run(
+        &Pipeline::parse(&context, pipeline)?,
+        &mut parse(&context, text)?,
+        &mut Report::default(),
+    )?;
     Ok(checker.gaps().map(|gap| gap.message().to_owned()).collect())
 }
 
@@ -62,11 +69,23 @@ const COPY: &str = "func.func @copy(%to: memref<i8>, %from: memref<i8>, %x: i8) 
 fn it_names_the_pass_the_function_the_input_and_both_results() {
     for pipeline in ["cse,shift-to-halve,dce", "convert-to-cfg,shift-to-halve"] {
         let error = check(HALVE, pipeline).unwrap_err();
-        assert_holds(&error, "test.mlir:1:1: error: the pass 'shift-to-halve' changed what 'halve' does");
-        let input = error.notes()[0].message().strip_prefix("the arguments are (").unwrap();
+        assert_holds(
+            &error,
+            "test.mlir:1:1: error: the pass 'shift-to-halve' changed what 'halve' does",
+        );
+        let input = error.notes()[0]
+            .message()
+            .strip_prefix("the arguments are (")
+            .unwrap();
         let x: i32 = input.split_once(',').unwrap().0.parse().unwrap();
-        assert_eq!(error.notes()[1].message(), format!("before the pass it returns ({})", x / 2));
-        assert_eq!(error.notes()[2].message(), format!("after the pass it returns ({})", x >> 1));
+        assert_eq!(
+            error.notes()[1].message(),
+            format!("before the pass it returns ({})", x / 2)
+        );
+        assert_eq!(
+            error.notes()[2].message(),
+            format!("after the pass it returns ({})", x >> 1)
+        );
     }
 }
 
@@ -98,7 +117,10 @@ fn a_new_fault_is_a_difference() {
 
 #[test]
 fn correct_passes_are_followed_through_lowering() {
-    for pipeline in ["optimize{level=3}", "convert-to-cfg{bare-pointers},canonicalize"] {
+    for pipeline in [
+        "optimize{level=3}",
+        "convert-to-cfg{bare-pointers},canonicalize",
+    ] {
         assert_eq!(check(&[HALVE, COPY].join("\n"), pipeline).unwrap(), [""; 0]);
     }
 }

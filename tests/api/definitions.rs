@@ -6,7 +6,11 @@ use terrace::prelude::*;
 use crate::{assert_holds, first_function, parse};
 
 /// The distance between two unsigned integers.
-#[op("my.dist", format = "$lhs `,` $rhs attr-dict `:` type($result)", is(Pure, Commutative, Elementwise))]
+#[op(
+    "my.dist",
+    format = "$lhs `,` $rhs attr-dict `:` type($result)",
+    is(Pure, Commutative, Elementwise)
+)]
 struct Dist<T: IntLike> {
     lhs: Operand<T>,
     rhs: Operand<T>,
@@ -36,7 +40,11 @@ struct Queue {
 
 impl Validate for Queue {
     fn validate(&self) -> Result<(), String> {
-        if self.capacity > 0 { Ok(()) } else { Err("a queue needs room".to_owned()) }
+        if self.capacity > 0 {
+            Ok(())
+        } else {
+            Err("a queue needs room".to_owned())
+        }
     }
 }
 
@@ -71,8 +79,16 @@ struct Send {
 
 impl Verify for Send {
     fn verify(&self, ir: &Ir) -> Result {
-        let capacity = ir.ty(self.queue(ir)).get::<Queue>().map_or(0, |queue| queue.capacity);
-        ensure!(ir, *self, self.items(ir).len() as i64 <= capacity, "overfills its queue");
+        let capacity = ir
+            .ty(self.queue(ir))
+            .get::<Queue>()
+            .map_or(0, |queue| queue.capacity);
+        ensure!(
+            ir,
+            *self,
+            self.items(ir).len() as i64 <= capacity,
+            "overfills its queue"
+        );
         Ok(())
     }
 }
@@ -82,7 +98,11 @@ impl Verify for Send {
 struct Done {}
 
 /// Goes to any of some blocks.
-#[op("my.choose", format = "$fallback `or` `[` $choices `]` attr-dict", is(Terminator))]
+#[op(
+    "my.choose",
+    format = "$fallback `or` `[` $choices `]` attr-dict",
+    is(Terminator)
+)]
 struct Choose {
     fallback: Successor,
     choices: Vec<Successor>,
@@ -106,8 +126,10 @@ impl Cost for MulI {
 }
 
 fn context() -> Context {
-    let dialect =
-        Dialect::new("my", "").with_ops(ops![Dist, Send, Done, Choose]).with_type::<Queue>().with_attr::<Priority>();
+    let dialect = Dialect::new("my", "")
+        .with_ops(ops![Dist, Send, Done, Choose])
+        .with_type::<Queue>()
+        .with_attr::<Priority>();
     crate::context(|registry| registry.add_dialect(dialect).attach::<MulI, dyn Cost>())
 }
 
@@ -122,10 +144,18 @@ fn an_adapter_gives_an_op_an_interface_when_both_are_foreign() {
     }
 
     let kind = terrace::dialects::math::Sin::kind();
-    let context = crate::context(|registry| registry.attach_with::<dyn Fold>(kind, |op| Box::new(FirstOperand(op))));
-    let mut module =
-        parse(&context, "func.func @f(%x: f32) -> f32 { %y = math.sin %x : f32 return %y : f32 }").unwrap();
-    Pipeline::parse(&context, "canonicalize").unwrap().run(&mut module).unwrap();
+    let context = crate::context(|registry| {
+        registry.attach_with::<dyn Fold>(kind, |op| Box::new(FirstOperand(op)))
+    });
+    let mut module = parse(
+        &context,
+        "func.func @f(%x: f32) -> f32 { %y = math.sin %x : f32 return %y : f32 }",
+    )
+    .unwrap();
+    Pipeline::parse(&context, "canonicalize")
+        .unwrap()
+        .run(&mut module)
+        .unwrap();
     crate::assert_holds(module, "return %arg0");
 }
 
@@ -151,39 +181,85 @@ fn both_forms_read_back() {
     assert_eq!(module.to_string(), SENDS);
     let mut options = PrintOptions::default();
     options.generic = true;
-    assert_eq!(parse(&context, &module.print(options)).unwrap().to_string(), SENDS);
+    assert_eq!(
+        parse(&context, &module.print(options)).unwrap().to_string(),
+        SENDS
+    );
 }
 
 #[test]
 fn accessors_and_setters_keep_the_fields_apart() {
     let mut module = parse(&context(), SENDS).unwrap();
     let ir = first_function(&mut module);
-    let (&[bare, full], &[_, item, guard]) = (&ir.find_all::<Send>()[..], ir.args(ir.body().unwrap())) else {
+    let (&[bare, full], &[_, item, guard]) =
+        (&ir.find_all::<Send>()[..], ir.args(ir.body().unwrap()))
+    else {
         panic!()
     };
     assert_eq!(
-        (bare.order(ir), bare.guard(ir), bare.priority(ir), bare.retries(ir)),
+        (
+            bare.order(ir),
+            bare.guard(ir),
+            bare.priority(ir),
+            bare.retries(ir)
+        ),
         (Order::Unordered, None, None, 3)
     );
-    assert_eq!((full.items(ir), full.guard(ir), full.retries(ir)), (&[item, item][..], Some(guard), 0));
-    assert_eq!(full.priority(ir), Some(Priority { level: 7, order: Order::Unordered }));
-    assert_eq!((bare.receipt(ir), full.receipt(ir).map(|receipt| ir.ty(receipt))), (None, Some(Type::i64())));
+    assert_eq!(
+        (full.items(ir), full.guard(ir), full.retries(ir)),
+        (&[item, item][..], Some(guard), 0)
+    );
+    assert_eq!(
+        full.priority(ir),
+        Some(Priority {
+            level: 7,
+            order: Order::Unordered
+        })
+    );
+    assert_eq!(
+        (
+            bare.receipt(ir),
+            full.receipt(ir).map(|receipt| ir.ty(receipt))
+        ),
+        (None, Some(Type::i64()))
+    );
     full.set_items(ir, &[item]);
     bare.set_guard(ir, Some(guard));
     full.set_retries(ir, 3);
     assert_holds(ir.print_op(bare), "any %arg0[] if %arg2 :");
-    assert_holds(ir.print_op(full), "in_order %arg0[%arg1] if %arg2 at<7, any> {note}");
+    assert_holds(
+        ir.print_op(full),
+        "in_order %arg0[%arg1] if %arg2 at<7, any> {note}",
+    );
 }
 
 #[test]
 fn mistakes_are_refused() {
     for (op, expected) in [
-        ("%0 = my.dist %x, %x : f32", "needs 'lhs' to be a signless integer or index"),
-        ("my.send any %x[] : f32, []", "needs 'queue' to be a `!my.queue`, but it is 'f32'"),
-        ("my.send any %q[%x, %x] : !my.queue<f32, 1>, [f32, f32]", "'my.send' op overfills its queue"),
-        ("my.send any %q[] : !my.queue<f32, 0>, []", "a queue needs room"),
-        ("my.send some %q[] : !my.queue<f32, 1>, []", "expected one of in_order, any, found 'some'"),
-        ("my.send any %q[] : !my.queu<f32, 1>, []", "there is no type '!my.queu'; did you mean 'my.queue'?"),
+        (
+            "%0 = my.dist %x, %x : f32",
+            "needs 'lhs' to be a signless integer or index",
+        ),
+        (
+            "my.send any %x[] : f32, []",
+            "needs 'queue' to be a `!my.queue`, but it is 'f32'",
+        ),
+        (
+            "my.send any %q[%x, %x] : !my.queue<f32, 1>, [f32, f32]",
+            "'my.send' op overfills its queue",
+        ),
+        (
+            "my.send any %q[] : !my.queue<f32, 0>, []",
+            "a queue needs room",
+        ),
+        (
+            "my.send some %q[] : !my.queue<f32, 1>, []",
+            "expected one of in_order, any, found 'some'",
+        ),
+        (
+            "my.send any %q[] : !my.queu<f32, 1>, []",
+            "there is no type '!my.queu'; did you mean 'my.queue'?",
+        ),
         ("my.done", "must be directly inside 'my.send'"),
     ] {
         let text = format!("func.func @f(%q: !my.queue<f32, 1>, %x: f32) {{ {op} \n return }}");
@@ -195,11 +271,14 @@ fn mistakes_are_refused() {
 fn an_interface_reaches_own_and_foreign_ops() {
     let mut module = parse(&context(), SENDS).unwrap();
     let ir = first_function(&mut module);
-    let costs = ir.descendants(ir.root()).filter_map(|op| Some(ir.interface::<dyn Cost>(op)?.cost(ir)));
+    let costs = ir
+        .descendants(ir.root())
+        .filter_map(|op| Some(ir.interface::<dyn Cost>(op)?.cost(ir)));
     assert_eq!(costs.collect::<Vec<_>>(), [0, 2, 30]);
 }
 
-const DISTANCES: &str = "func.func @f(%x: i8, %y: i8, %q: !my.queue<i8, 1>) -> (vector<2xi8>, i8, i8) {
+const DISTANCES: &str =
+    "func.func @f(%x: i8, %y: i8, %q: !my.queue<i8, 1>) -> (vector<2xi8>, i8, i8) {
   %a = arith.constant dense<[3, 200]> : vector<2xi8>
   %b = arith.constant dense<100> : vector<2xi8>
   %folded = my.dist %a, %b : vector<2xi8>
@@ -215,9 +294,15 @@ fn the_general_passes_work_on_a_new_op() {
     let context = context();
     let after = |pipeline| {
         let mut module = parse(&context, DISTANCES).unwrap();
-        Pipeline::parse(&context, pipeline).unwrap().run(&mut module).map(|_| module.to_string())
+        Pipeline::parse(&context, pipeline)
+            .unwrap()
+            .run(&mut module)
+            .map(|_| module.to_string())
     };
-    assert_holds(after("canonicalize").unwrap(), "arith.constant dense<[97, 100]>");
+    assert_holds(
+        after("canonicalize").unwrap(),
+        "arith.constant dense<[97, 100]>",
+    );
     assert_holds(after("cse").unwrap(), "return %0, %1, %1");
     assert_eq!(after("dce").unwrap().matches("my.dist").count(), 3);
     assert_holds(after("canonicalize,cse,dce").unwrap(), "my.send");
@@ -226,9 +311,17 @@ fn the_general_passes_work_on_a_new_op() {
 #[test]
 fn a_built_op_infers_its_type_and_is_interpreted() {
     let (context, types) = (context(), [Type::int(8); 2]);
-    let mut function = terrace::dialects::func::Func::define(&context, Location::Unknown, "f", &types, &types[..1]);
+    let mut function = terrace::dialects::func::Func::define(
+        &context,
+        Location::Unknown,
+        "f",
+        &types,
+        &types[..1],
+    );
     let entry = function.body().unwrap();
-    let &[x, y] = function.args(entry) else { panic!() };
+    let &[x, y] = function.args(entry) else {
+        panic!()
+    };
     let mut builder = Builder::new(&mut function, InsertPoint::End(entry), Location::Unknown);
     let distance = Dist::build(&mut builder, x, y);
     terrace::dialects::func::Return::build(&mut builder, &[distance]);
@@ -236,6 +329,8 @@ fn a_built_op_infers_its_type_and_is_interpreted() {
     let body = module.body().unwrap();
     Builder::new(&mut module, InsertPoint::End(body), Location::Unknown).insert_nested(function);
     module.verify().unwrap();
-    let results = Interpreter::new(&module).call("f", &[Int::new(5, 8).into(), Int::new(12, 8).into()]).unwrap();
+    let results = Interpreter::new(&module)
+        .call("f", &[Int::new(5, 8).into(), Int::new(12, 8).into()])
+        .unwrap();
     assert_eq!(results[0], Int::new(7, 8).into());
 }

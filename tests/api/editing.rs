@@ -19,8 +19,15 @@ const LOOP: &str = "func.func @f(%n: index, %x: i32) -> i32 {
 fn erasing_what_is_still_used_is_an_error_that_changes_nothing() {
     let mut module = module(LOOP);
     let function = first_function(&mut module);
-    let (before, add, entry) = (function.to_string(), function.find_all::<AddI>()[0], function.body().unwrap());
-    assert_holds(function.erase_op(add).unwrap_err(), "test.mlir:2:10: error: 'arith.addi' op");
+    let (before, add, entry) = (
+        function.to_string(),
+        function.find_all::<AddI>()[0],
+        function.body().unwrap(),
+    );
+    assert_holds(
+        function.erase_op(add).unwrap_err(),
+        "test.mlir:2:10: error: 'arith.addi' op",
+    );
     function.remove_arg(entry, 1).unwrap_err();
     function.replace_op(add, &[]).unwrap_err();
     assert_eq!(function.to_string(), before);
@@ -31,8 +38,11 @@ fn erasing_what_is_still_used_is_an_error_that_changes_nothing() {
 fn erasing_an_op_drops_the_uses_within_it() {
     let mut module = module(LOOP);
     let function = first_function(&mut module);
-    let (add, outer, inner) =
-        (function.find_all::<AddI>()[0], function.find_all::<For>()[0], function.find_all::<MulI>()[0]);
+    let (add, outer, inner) = (
+        function.find_all::<AddI>()[0],
+        function.find_all::<For>()[0],
+        function.find_all::<MulI>()[0],
+    );
     function.replace_op(outer, &[add.lhs(function)]).unwrap();
     assert!(function.is_erased(inner) && !function.is_used(add.result(function)));
     assert_eq!(function.uses(add.lhs(function)).count(), 3);
@@ -43,9 +53,14 @@ fn erasing_an_op_drops_the_uses_within_it() {
 fn a_clone_has_values_of_its_own_and_shares_those_from_outside() {
     let mut module = module(LOOP);
     let function = first_function(&mut module);
-    let (add, original) = (function.find_all::<AddI>()[0], function.find_all::<For>()[0]);
+    let (add, original) = (
+        function.find_all::<AddI>()[0],
+        function.find_all::<For>()[0],
+    );
     Builder::before(function, original).insert_clone(original, &mut Mapping::default());
-    let &[first, second] = &function.find_all::<MulI>()[..] else { panic!("there are two loops") };
+    let &[first, second] = &function.find_all::<MulI>()[..] else {
+        panic!("there are two loops")
+    };
     assert_ne!(first.lhs(function), second.lhs(function));
     assert_eq!(function.uses(add.result(function)).count(), 2);
     function.verify().unwrap();

@@ -8,7 +8,10 @@ use crate::{assert_holds, module, parse};
 fn a_step_limit_ends_an_endless_loop() {
     let module = module("func.func @spin() { cf.br ^again \n ^again: cf.br ^again }");
     let mut interpreter = Interpreter::new(&module).with_step_limit(1000);
-    assert_holds(interpreter.call("spin", &[]).unwrap_err(), "is past the interpreter's step limit");
+    assert_holds(
+        interpreter.call("spin", &[]).unwrap_err(),
+        "is past the interpreter's step limit",
+    );
     assert!(interpreter.is_out_of_steps());
 }
 
@@ -59,18 +62,36 @@ fn globals_outlive_a_call() {
          }",
     );
     let mut interpreter = Interpreter::new(&module);
-    let counts = [(); 2].map(|()| interpreter.call("next", &[Int::new(1, 8).into()]).unwrap()[0].to_string());
+    let counts = [(); 2]
+        .map(|()| interpreter.call("next", &[Int::new(1, 8).into()]).unwrap()[0].to_string());
     assert_eq!(counts, ["127", "-128"]);
 }
 
 #[test]
 fn arguments_have_to_fit() {
-    let module = module("func.func @double(%x: i32) -> i32 { %y = arith.addi %x, %x : i32 \n return %y : i32 }");
-    let error = |name, args: &[Datum]| Interpreter::new(&module).call(name, args).unwrap_err().message().to_owned();
-    assert_eq!(error("duoble", &[]), "there is no function 'duoble'; did you mean 'double'?");
+    let module = module(
+        "func.func @double(%x: i32) -> i32 { %y = arith.addi %x, %x : i32 \n return %y : i32 }",
+    );
+    let error = |name, args: &[Datum]| {
+        Interpreter::new(&module)
+            .call(name, args)
+            .unwrap_err()
+            .message()
+            .to_owned()
+    };
+    assert_eq!(
+        error("duoble", &[]),
+        "there is no function 'duoble'; did you mean 'double'?"
+    );
     assert_eq!(error("double", &[]), "'double' takes 1 argument, not 0");
-    assert_eq!(error("double", &[Int::new(1, 64).into()]), "'double' takes 'i32' as argument #0, which 1 is not");
-    assert_eq!(error("double", &[Float::from(1.0).into()]), "'double' takes 'i32' as argument #0, which 1.0 is not");
+    assert_eq!(
+        error("double", &[Int::new(1, 64).into()]),
+        "'double' takes 'i32' as argument #0, which 1 is not"
+    );
+    assert_eq!(
+        error("double", &[Float::from(1.0).into()]),
+        "'double' takes 'i32' as argument #0, which 1.0 is not"
+    );
 }
 
 #[test]
@@ -81,8 +102,15 @@ fn index_has_the_width_of_the_context() {
       return %b : index
     }";
     for (width, expected) in [(32, "0"), (64, "4294967296")] {
-        let module = parse(&crate::context(|registry| registry).with_index_width(width), text).unwrap();
-        assert_eq!(Interpreter::new(&module).call("f", &[]).unwrap()[0].to_string(), expected);
+        let module = parse(
+            &crate::context(|registry| registry).with_index_width(width),
+            text,
+        )
+        .unwrap();
+        assert_eq!(
+            Interpreter::new(&module).call("f", &[]).unwrap()[0].to_string(),
+            expected
+        );
     }
 }
 
@@ -91,9 +119,14 @@ fn a_declared_function_can_be_supplied() {
     let context = crate::context(|registry| {
         registry
             .extension_mut::<Externals>()
-            .define("answer", |_, _| Ok([Int::new(42, 32).into()].into_iter().collect()));
+            .define("answer", |_, _| {
+                Ok([Int::new(42, 32).into()].into_iter().collect())
+            });
         registry
     });
     let module = parse(&context, "func.func private @answer() -> i32").unwrap();
-    assert_eq!(Interpreter::new(&module).call("answer", &[]).unwrap()[0].to_string(), "42");
+    assert_eq!(
+        Interpreter::new(&module).call("answer", &[]).unwrap()[0].to_string(),
+        "42"
+    );
 }

@@ -38,5 +38,8 @@ fn first_function(module: &mut Ir) -> &mut Ir {
 #[track_caller]
 fn assert_holds(text: impl ToString, expected: &str) {
     let text = text.to_string();
-    assert!(text.contains(expected), "there is no {expected:?} in:\n{text}");
+    assert!(
+        text.contains(expected),
+        "there is no {expected:?} in:\n{text}"
+    );
 }

@@ -66,7 +66,10 @@ struct Count {
 
 impl Pass for Count {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        let count = ir.attr(ir.root(), "my.count").and_then(Attr::as_int).unwrap_or(0);
+        let count = ir
+            .attr(ir.root(), "my.count")
+            .and_then(Attr::as_int)
+            .unwrap_or(0);
         ir.set_attr(ir.root(), "my.count", (count + 1).min(self.to).to_attr());
         Ok(())
     }
@@ -98,10 +101,22 @@ fn run(text: &str, pipeline: &str, observer: Option<&mut Steps>) -> Result<(Ir, 
             .add_pass::<Faulty>()
             .add_pass::<Count>()
     });
-    let (mut module, mut report, mut manager) = (parse(&context, text)?, Report::default(), PassManager::default());
+    let (mut module, mut report, mut manager) = (
+        parse(&context, text)?,
+        Report::default(),
+        PassManager::default(),
+    );
     manager.remarks = true;
-    manager.observers.extend(observer.map(|it| it as &mut dyn Observer));
-    manager.run(&Pipeline::parse(&context, pipeline)?, &mut module, &mut report).map(|()| (module, report))
+    manager
+        .observers
+        .extend(observer.map(|it| it as &mut dyn Observer));
+    manager
+        .run(
+            &Pipeline::parse(&context, pipeline)?,
+            &mut module,
+            &mut report,
+        )
+        .map(|()| (module, report))
 }
 
 #[test]
@@ -119,8 +134,19 @@ fn anchors_choose_what_a_pass_runs_on() {
     ] {
         for observer in [None, Some(&mut Steps::default())] {
             let (_, report) = run(NESTED, pipeline, observer).unwrap();
-            assert_eq!(report.diagnostics.iter().map(Diagnostic::message).collect::<Vec<_>>().join(" "), expected);
-            assert_eq!(report.statistics.values().sum::<u64>() as usize, report.diagnostics.len());
+            assert_eq!(
+                report
+                    .diagnostics
+                    .iter()
+                    .map(Diagnostic::message)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+                expected
+            );
+            assert_eq!(
+                report.statistics.values().sum::<u64>() as usize,
+                report.diagnostics.len()
+            );
         }
     }
 }
@@ -128,9 +154,22 @@ fn anchors_choose_what_a_pass_runs_on() {
 #[test]
 fn each_step_is_a_pipeline_of_its_own() {
     let mut steps = Steps::default();
-    run(NESTED, "func.func(cse,dce),repeat(count{to=1})", Some(&mut steps)).unwrap();
-    let expected = ["func.func(cse)", "func.func(dce)", "count{to=1}", "count{to=1}"];
-    assert_eq!(steps.0, expected.map(|step| format!("builtin.module({step})")));
+    run(
+        NESTED,
+        "func.func(cse,dce),repeat(count{to=1})",
+        Some(&mut steps),
+    )
+    .unwrap();
+    let expected = [
+        "func.func(cse)",
+        "func.func(dce)",
+        "count{to=1}",
+        "count{to=1}",
+    ];
+    assert_eq!(
+        steps.0,
+        expected.map(|step| format!("builtin.module({step})"))
+    );
 }
 
 #[test]
@@ -139,18 +178,27 @@ fn repeat_stops_at_a_fixed_point_or_warns() {
     assert_holds(module, "my.count = 5");
     assert_eq!(report.diagnostics, []);
     let (_, report) = run(NESTED, "repeat(count{to=1000})", None).unwrap();
-    assert_holds(&report.diagnostics[0], "repeat(count{to=1000}) still changed the IR after 32 rounds");
+    assert_holds(
+        &report.diagnostics[0],
+        "repeat(count{to=1000}) still changed the IR after 32 rounds",
+    );
 }
 
 #[test]
 fn a_faulty_pass_is_named() {
     let error = |pipeline| run(NESTED, pipeline, None).unwrap_err();
-    assert_eq!(error("faulty").to_string(), "test.mlir:2:3: error: 'func.func' op is refused");
+    assert_eq!(
+        error("faulty").to_string(),
+        "test.mlir:2:3: error: 'func.func' op is refused"
+    );
     assert_eq!(
         error("faulty{by=panic}").to_string(),
         "test.mlir:2:3: error: the pass 'faulty{by=panic}' crashed: out of ideas"
     );
-    assert_holds(error("cse,faulty{by=corrupt},dce"), "note: the pass 'faulty{by=corrupt}' made this IR");
+    assert_holds(
+        error("cse,faulty{by=corrupt},dce"),
+        "note: the pass 'faulty{by=corrupt}' made this IR",
+    );
     assert_holds(
         error("faulty{by=rename}"),
         "refers to @g, which is not a function\nnote: 'faulty{by=rename}' made this IR",
@@ -174,8 +222,13 @@ fn output_does_not_depend_on_threads_or_observers() {
     };
     let text: String = (0..24).map(function).collect();
     let compile = |threads, observer: Option<&mut Steps>| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let (module, report) = pool.install(|| run(&text, "on-any,optimize{level=3}", observer)).unwrap();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
+        let (module, report) = pool
+            .install(|| run(&text, "on-any,optimize{level=3}", observer))
+            .unwrap();
         (module.to_string(), report.statistics, report.diagnostics)
     };
     let serial = compile(1, None);

@@ -4,10 +4,23 @@ use std::fmt::Write;
 
 use terrace::prelude::*;
 
-const BINARY: &[&str] = &["addi", "addi", "subi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui"];
+const BINARY: &[&str] = &[
+    "addi", "addi", "subi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui",
+];
 /// These get a second operand from 1 to 3, for which they are defined.
-const PARTIAL: &[&str] = &["divsi", "divui", "floordivsi", "remsi", "remui", "shli", "shrsi", "shrui"];
-const PREDICATES: &[&str] = &["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
+const PARTIAL: &[&str] = &[
+    "divsi",
+    "divui",
+    "floordivsi",
+    "remsi",
+    "remui",
+    "shli",
+    "shrsi",
+    "shrui",
+];
+const PREDICATES: &[&str] = &[
+    "eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge",
+];
 
 /// Blocks of `i4` arithmetic that branch anywhere, until a count runs out.
 fn random_function(random: &mut fastrand::Rng) -> String {
@@ -24,8 +37,12 @@ fn random_function(random: &mut fastrand::Rng) -> String {
             _ => random.choice(values).unwrap().clone(),
         };
         for step in 0..random.usize(..4) {
-            let ([a, b, c], name) = ([(); 3].map(|()| pick(random, &values)), format!("%v{block}_{step}"));
-            let [predicate, binary, partial] = [PREDICATES, BINARY, PARTIAL].map(|all| random.choice(all).unwrap());
+            let ([a, b, c], name) = (
+                [(); 3].map(|()| pick(random, &values)),
+                format!("%v{block}_{step}"),
+            );
+            let [predicate, binary, partial] =
+                [PREDICATES, BINARY, PARTIAL].map(|all| random.choice(all).unwrap());
             match random.usize(..4) {
                 0 => writeln!(
                     text,
@@ -42,7 +59,10 @@ fn random_function(random: &mut fastrand::Rng) -> String {
             .unwrap();
             values.extend([name.clone(), name]);
         }
-        let ([a, b, c, d], predicate) = ([(); 4].map(|()| pick(random, &values)), random.choice(PREDICATES).unwrap());
+        let ([a, b, c, d], predicate) = (
+            [(); 4].map(|()| pick(random, &values)),
+            random.choice(PREDICATES).unwrap(),
+        );
         let [first, second] = [c, d].map(|passed| match random.usize(block + 1..=count + 1) {
             next if next < count => format!("^b{next}({passed}, %n{block} : i4, i4)"),
             next if next == count => format!("^done({passed} : i4)"),
@@ -64,18 +84,21 @@ fn random_function(random: &mut fastrand::Rng) -> String {
 #[test]
 fn optimised_functions_give_what_the_originals_do() {
     let context = Context::new(terrace::registry());
-    let passes =
-        "thread-jumps,fold-ranges,canonicalize,egraph,sccp,rotate-loops,fold-ranges,convert-to-cfg,canonicalize,egraph";
+    let passes = "thread-jumps,fold-ranges,canonicalize,egraph,sccp,rotate-loops,fold-ranges,convert-to-cfg,canonicalize,egraph";
     let pipeline = Pipeline::parse(&context, passes).unwrap();
     for seed in 0..250 {
         let text = random_function(&mut fastrand::Rng::with_seed(seed));
         let original = Ir::parse(&context, &Source::new("random.mlir", text.as_str())).unwrap();
         let mut optimised = original.clone();
-        pipeline.run(&mut optimised).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        pipeline
+            .run(&mut optimised)
+            .unwrap_or_else(|error| panic!("{error}\n{text}"));
         let mut interpreters = [&original, &optimised].map(Interpreter::new);
         for bits in 0..256 {
             let args = [Int::new(bits, 4).into(), Int::new(bits >> 4, 4).into()];
-            let [wanted, found] = interpreters.each_mut().map(|it| it.call("f", &args).unwrap());
+            let [wanted, found] = interpreters
+                .each_mut()
+                .map(|it| it.call("f", &args).unwrap());
             assert_eq!(wanted, found, "for {args:?} in\n{text}");
         }
     }

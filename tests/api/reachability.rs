@@ -28,12 +28,21 @@ fn random_function(random: &mut fastrand::Rng) -> String {
 
 /// Lists the last op of each path that starts with `op` and goes on until it is stopped or about to repeat itself.
 fn follow_paths(ir: &Ir, op: Op, path: &mut Vec<Op>, ends: &mut HashSet<Op>) {
-    if path.contains(&op) || matches!(ir.name(op), "t.use" | "t.barrier" | "t.late" | "func.return") {
+    if path.contains(&op)
+        || matches!(
+            ir.name(op),
+            "t.use" | "t.barrier" | "t.late" | "func.return"
+        )
+    {
         ends.insert(op);
         return;
     }
     path.push(op);
-    for next in ir.next_op(op).into_iter().chain(ir.successors(op).iter().filter_map(|&block| ir.first_op(block))) {
+    for next in ir.next_op(op).into_iter().chain(
+        ir.successors(op)
+            .iter()
+            .filter_map(|&block| ir.first_op(block)),
+    ) {
         follow_paths(ir, next, path, ends);
     }
     path.pop();
@@ -59,11 +68,17 @@ fn barriers_are_where_paths_begin_to_lead_only_to_uses() {
         let ir = module.children().next().unwrap();
         let (flow, entry) = (ir.analysis::<ControlFlow>(), ir.body().unwrap());
         let blocks = flow.reverse_post_order(ir.body_region());
-        let named = |name| blocks.iter().flat_map(|&block| ir.ops(block)).filter(move |&op| ir.name(op) == name);
+        let named = |name| {
+            blocks
+                .iter()
+                .flat_map(|&block| ir.ops(block))
+                .filter(move |&op| ir.name(op) == name)
+        };
 
         let uses: Vec<Op> = named("t.use").collect();
         let is_barrier = |op| ir.name(op) == "t.barrier";
-        let mut analysis = BackwardReachability::discover(ir, &flow, ir.args(entry)[0], &uses, is_barrier);
+        let mut analysis =
+            BackwardReachability::discover(ir, &flow, ir.args(entry)[0], &uses, is_barrier);
         let mut certain = Vec::new();
         analysis.visit_depth_first(|op, is_certain, added| match ir.name(op) {
             "t.late" => added.push(op),
@@ -73,22 +88,46 @@ fn barriers_are_where_paths_begin_to_lead_only_to_uses() {
 
         let is_reached = |op: Op| is_reached(ir, op);
         assert!(certain.into_iter().all(is_reached), "{text}");
-        let stops = uses.iter().copied().chain(named("t.barrier")).chain(named("t.late"));
-        let ops: HashSet<Op> = stops.filter(|&op| ir.next_op(op).is_some_and(is_reached)).collect();
-        assert_eq!((found.ops.len(), found.ops.iter().copied().collect()), (ops.len(), ops), "{text}");
+        let stops = uses
+            .iter()
+            .copied()
+            .chain(named("t.barrier"))
+            .chain(named("t.late"));
+        let ops: HashSet<Op> = stops
+            .filter(|&op| ir.next_op(op).is_some_and(is_reached))
+            .collect();
+        assert_eq!(
+            (found.ops.len(), found.ops.iter().copied().collect()),
+            (ops.len(), ops),
+            "{text}"
+        );
         let (mut starts, mut edges) = (0, 0);
-        for &block in blocks.iter().filter(|&&block| ir.first_op(block).is_some_and(is_reached)) {
-            let ways_in = flow.predecessors(block).iter().filter(|edge| flow.is_reachable(edge.from));
-            let (inside, outside): (Vec<Edge>, Vec<Edge>) = ways_in.partition(|edge| is_reached(edge.branch));
+        for &block in blocks
+            .iter()
+            .filter(|&&block| ir.first_op(block).is_some_and(is_reached))
+        {
+            let ways_in = flow
+                .predecessors(block)
+                .iter()
+                .filter(|edge| flow.is_reachable(edge.from));
+            let (inside, outside): (Vec<Edge>, Vec<Edge>) =
+                ways_in.partition(|edge| is_reached(edge.branch));
             if inside.is_empty() {
                 assert!(found.blocks.contains(&block), "{text}");
                 starts += 1;
             } else {
-                assert!(outside.iter().all(|edge| found.edges.contains(edge)), "{text}");
+                assert!(
+                    outside.iter().all(|edge| found.edges.contains(edge)),
+                    "{text}"
+                );
                 edges += outside.len();
             }
         }
-        assert_eq!((found.blocks.len(), found.edges.len()), (starts, edges), "{text}");
+        assert_eq!(
+            (found.blocks.len(), found.edges.len()),
+            (starts, edges),
+            "{text}"
+        );
         edges_seen += edges;
     }
     assert!(edges_seen > 50);

@@ -49,10 +49,16 @@ fn only_what_the_test_needs_is_left() {
 
 #[test]
 fn a_test_that_accepts_nothing_leaves_the_input() {
-    assert_eq!(reduce(module(PROGRAM), |_| false).to_string(), module(PROGRAM).to_string());
+    assert_eq!(
+        reduce(module(PROGRAM), |_| false).to_string(),
+        module(PROGRAM).to_string()
+    );
 }
 
 #[test]
 fn a_test_that_accepts_anything_leaves_nothing() {
-    assert_eq!(reduce(module(PROGRAM), |_| true).to_string(), "module {\n}\n");
+    assert_eq!(
+        reduce(module(PROGRAM), |_| true).to_string(),
+        "module {\n}\n"
+    );
 }

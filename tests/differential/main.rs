@@ -31,42 +31,70 @@ const MAX_REDUCED: usize = 5;
 
 fn batches(usual: Range<u64>) -> impl Iterator<Item = Range<u64>> {
     let seeds = seeds::seeds(usual);
-    seeds.clone().step_by(BATCH as usize).map(move |first| first..seeds.end.min(first + BATCH))
+    seeds
+        .clone()
+        .step_by(BATCH as usize)
+        .map(move |first| first..seeds.end.min(first + BATCH))
 }
 
 /// The smallest program on which `route` still disagrees with the interpreter in the same way.
 fn reduced(module: &Ir, family: Family, entry: &str, route: &Route, is_error: bool) -> Ir {
     // The entry of a nest fills the arrays. Without that, any program would disagree on what fresh memory holds.
     let harness = |module: &Ir| {
-        let found = module.symbols().resolve(Name::new(entry)).filter(|_| family == Family::Nests && !is_error);
+        let found = module
+            .symbols()
+            .resolve(Name::new(entry))
+            .filter(|_| family == Family::Nests && !is_error);
         found.map(|(function, _)| function.to_string())
     };
     let whole = harness(module);
     reduce(module.clone(), |smaller| {
         harness(smaller) == whole
             && interpret(smaller, entry).is_ok_and(|expected| {
-                let found = route.run(smaller.context(), &smaller.to_string(), entry, &mut Report::default());
+                let found = route.run(
+                    smaller.context(),
+                    &smaller.to_string(),
+                    entry,
+                    &mut Report::default(),
+                );
                 found.is_err() == is_error && found.ok() != Some(expected)
             })
     })
 }
 
 fn check_family(family: Family, usual: Range<u64>) -> Tally {
-    let (context, mut tally, mut reductions) = (Context::new(terrace::registry()), Tally::default(), 0..MAX_REDUCED);
+    let (context, mut tally, mut reductions) = (
+        Context::new(terrace::registry()),
+        Tally::default(),
+        0..MAX_REDUCED,
+    );
     for seeds in batches(usual) {
-        let programs: Vec<Program> = seeds.clone().map(|seed| Program::new(family, seed)).collect();
+        let programs: Vec<Program> = seeds
+            .clone()
+            .map(|seed| Program::new(family, seed))
+            .collect();
         let mut checksums = Vec::new();
         for program @ Program { seed, text } in &programs {
             let (source, entry) = (Source::new("program.mlir", &**text), program.entry());
-            let ill_defined =
-                |error: Diagnostic| format!("seed {seed}: {}", error.render(std::slice::from_ref(&source)));
-            let module = Ir::parse(&context, &source).unwrap_or_else(|error| panic!("{}", ill_defined(error)));
-            let expected = interpret(&module, &entry).unwrap_or_else(|error| panic!("{}", ill_defined(error)));
+            let ill_defined = |error: Diagnostic| {
+                format!(
+                    "seed {seed}: {}",
+                    error.render(std::slice::from_ref(&source))
+                )
+            };
+            let module = Ir::parse(&context, &source)
+                .unwrap_or_else(|error| panic!("{}", ill_defined(error)));
+            let expected =
+                interpret(&module, &entry).unwrap_or_else(|error| panic!("{}", ill_defined(error)));
             let mut report = Report::default();
             for route in Route::sample(family, *seed) {
-                let found = route.run(&context, text, &entry, &mut report).map_err(|error| error.to_string());
+                let found = route
+                    .run(&context, text, &entry, &mut report)
+                    .map_err(|error| error.to_string());
                 if found != Ok(expected) {
-                    let smaller = reductions.next().map(|_| reduced(&module, family, &entry, &route, found.is_err()));
+                    let smaller = reductions
+                        .next()
+                        .map(|_| reduced(&module, family, &entry, &route, found.is_err()));
                     let what = format!("{route}: {found:?}, not {expected}");
                     tally.fail(
                         &format!("{family:?}{seed}.mlir"),
@@ -81,15 +109,35 @@ fn check_family(family: Family, usual: Range<u64>) -> Tally {
         let mut judges = vec![("mlir-runner".to_owned(), outside::run_upstream(&programs))];
         if family == Family::Nests {
             let mut rng = Rng::with_seed(seeds.start);
-            let level = if rng.bool() { routes::scheduling(&mut rng) } else { format!("level={}", rng.u8(..3)) };
+            let level = if rng.bool() {
+                routes::scheduling(&mut rng)
+            } else {
+                format!("level={}", rng.u8(..3))
+            };
             let passes = format!("optimize{{{level} structured parallel={}}}", rng.bool());
-            judges.push((format!("C after '{passes}'"), outside::run_emitted_c(&context, &programs, &passes)));
+            judges.push((
+                format!("C after '{passes}'"),
+                outside::run_emitted_c(&context, &programs, &passes),
+            ));
         }
         for (judge, found) in judges {
-            let differs = |&at: &usize| found.as_ref().map_or(at == 0, |found| found.get(at) != Some(&checksums[at]));
-            for Program { seed, text } in (0..programs.len()).filter(differs).map(|at| &programs[at]) {
-                let what = found.as_ref().err().map_or("gives another checksum".to_owned(), String::clone);
-                tally.fail(&format!("{family:?}{seed}-outside.mlir"), text, &format!("{judge}, on {seeds:?}: {what}"));
+            let differs = |&at: &usize| {
+                found
+                    .as_ref()
+                    .map_or(at == 0, |found| found.get(at) != Some(&checksums[at]))
+            };
+            for Program { seed, text } in
+                (0..programs.len()).filter(differs).map(|at| &programs[at])
+            {
+                let what = found
+                    .as_ref()
+                    .err()
+                    .map_or("gives another checksum".to_owned(), String::clone);
+                tally.fail(
+                    &format!("{family:?}{seed}-outside.mlir"),
+                    text,
+                    &format!("{judge}, on {seeds:?}: {what}"),
+                );
             }
         }
     }
@@ -112,8 +160,12 @@ fn graphs() {
 
 #[test]
 fn nests() {
-    let expected =
-        [("loops vectorised", 10), ("nests tested for overlap", 20), ("regions reordered", 10), ("loops unrolled", 2)];
+    let expected = [
+        ("loops vectorised", 10),
+        ("nests tested for overlap", 20),
+        ("regions reordered", 10),
+        ("loops unrolled", 2),
+    ];
     check_family(Family::Nests, 0..60).finish("nests", &expected);
 }
 
@@ -121,23 +173,37 @@ fn nests() {
 fn c_regions() {
     let mut tally = Tally::default();
     for seeds in batches(0..40) {
-        let (text, mut rng) = (regions::file(seeds.clone(), Sizes::Small), Rng::with_seed(seeds.start));
+        let (text, mut rng) = (
+            regions::file(seeds.clone(), Sizes::Small),
+            Rng::with_seed(seeds.start),
+        );
         let run = |build: &str| outside::shell("all.c", &text, &format!("{build} && ./a.out"));
         let expected = run("cc -w -ffp-contract=off all.c").unwrap();
         let level = match seeds.start / BATCH % 3 {
             2 => format!("-O{}", rng.u8(..3)),
             _ => format!("-O3 --schedule {}", rng.choice(SCHEDULERS).unwrap()),
         };
-        let flags = format!("--strict {level} {}", rng.choice(["", "", "--parallel", "--cpu x86-64"]).unwrap());
+        let flags = format!(
+            "--strict {level} {}",
+            rng.choice(["", "", "--parallel", "--cpu x86-64"]).unwrap()
+        );
         let build = match seeds.start / BATCH % 4 {
-            1 => format!("terrace compile all.c {flags} -o new.c && cc -w -fopenmp -ffp-contract=off new.c -lm"),
+            1 => format!(
+                "terrace compile all.c {flags} -o new.c && cc -w -fopenmp -ffp-contract=off new.c -lm"
+            ),
             _ => format!("terrace cc -w {flags} all.c"),
         };
         let found = run(&build);
         for (at, seed) in seeds.clone().enumerate() {
-            if found.as_ref().map_or(at == 0, |found| found.get(at) != Some(&expected[at])) {
+            if found
+                .as_ref()
+                .map_or(at == 0, |found| found.get(at) != Some(&expected[at]))
+            {
                 let (file, what) = match &found {
-                    Ok(_) => (regions::file(seed..seed + 1, Sizes::Small), format!("{build}: gives another checksum")),
+                    Ok(_) => (
+                        regions::file(seed..seed + 1, Sizes::Small),
+                        format!("{build}: gives another checksum"),
+                    ),
                     Err(error) => (text.clone(), error.clone()),
                 };
                 tally.fail(&format!("Regions{seed}.c"), &file, &what);
@@ -154,16 +220,29 @@ fn c_regions() {
 #[test]
 fn real_sizes() {
     let scratch = tempfile::tempdir().unwrap();
-    let folder = std::env::var_os("TERRACE_PROGRAMS").map_or(scratch.path().to_owned(), PathBuf::from);
+    let folder =
+        std::env::var_os("TERRACE_PROGRAMS").map_or(scratch.path().to_owned(), PathBuf::from);
     let mut tally = Tally::default();
     for seed in seeds::seeds(0..20) {
-        let nest = (format!("nest{seed}.mlir"), nests::program(seed, Sizes::Real));
-        let region = (format!("region{seed}.c"), regions::file(seed..seed + 1, Sizes::Real));
+        let nest = (
+            format!("nest{seed}.mlir"),
+            nests::program(seed, Sizes::Real),
+        );
+        let region = (
+            format!("region{seed}.c"),
+            regions::file(seed..seed + 1, Sizes::Real),
+        );
         for (name, text) in [nest, region] {
             fs::write(folder.join(&name), &text).unwrap();
-            match outside::shell(&name, &text, &format!("terrace compile -O3 --remarks {name} -o new.o 2>&1")) {
+            match outside::shell(
+                &name,
+                &text,
+                &format!("terrace compile -O3 --remarks {name} -o new.o 2>&1"),
+            ) {
                 Ok(remarks) => {
-                    let is_within_budget = !remarks.iter().any(|remark| remark.contains("solver's budget"));
+                    let is_within_budget = !remarks
+                        .iter()
+                        .any(|remark| remark.contains("solver's budget"));
                     tally.count_fired(is_within_budget.then_some("enough budget"));
                 }
                 Err(error) => tally.fail(&name, &text, &error),

@@ -37,18 +37,36 @@ func.func @print(%number: i64) {
 pub fn shell(file: &str, contents: &str, script: &str) -> Result<Vec<String>, String> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(file), contents).unwrap();
-    let own = Path::new(env!("CARGO_BIN_EXE_terrace")).parent().unwrap().display();
+    let own = Path::new(env!("CARGO_BIN_EXE_terrace"))
+        .parent()
+        .unwrap()
+        .display();
     let mut command = Command::new("bash");
-    command.args(["-eo", "pipefail", "-c", script]).current_dir(&folder);
-    let done = command.env("PATH", format!("{own}:{}", std::env::var("PATH").unwrap())).output().unwrap();
+    command
+        .args(["-eo", "pipefail", "-c", script])
+        .current_dir(&folder);
+    let done = command
+        .env("PATH", format!("{own}:{}", std::env::var("PATH").unwrap()))
+        .output()
+        .unwrap();
     match done.status.success() {
-        true => Ok(String::from_utf8_lossy(&done.stdout).lines().map(str::to_owned).collect()),
-        false => Err(format!("{script}: {}\n{}", done.status, String::from_utf8_lossy(&done.stderr))),
+        true => Ok(String::from_utf8_lossy(&done.stdout)
+            .lines()
+            .map(str::to_owned)
+            .collect()),
+        false => Err(format!(
+            "{script}: {}\n{}",
+            done.status,
+            String::from_utf8_lossy(&done.stderr)
+        )),
     }
 }
 
 fn checksums(lines: Vec<String>) -> Vec<i64> {
-    lines.iter().map(|line| u64::from_str_radix(line, 16).unwrap() as i64).collect()
+    lines
+        .iter()
+        .map(|line| u64::from_str_radix(line, 16).unwrap() as i64)
+        .collect()
 }
 
 fn joined(programs: &[Program]) -> String {
@@ -62,20 +80,42 @@ pub fn run_upstream(programs: &[Program]) -> Result<Vec<i64>, String> {
         format!("%{entry} = call @{entry}() : () -> i64\ncall @print(%{entry}) : (i64) -> ()\n")
     };
     let calls: String = programs.iter().map(call).collect();
-    let text = format!("{}{PRINT}func.func @all() {{\n{calls}return\n}}\n", joined(programs));
-    let script = format!("mlir-opt-22 all.mlir {UPSTREAM_LOWERING} | mlir-runner-22 -e all -entry-point-result=void");
+    let text = format!(
+        "{}{PRINT}func.func @all() {{\n{calls}return\n}}\n",
+        joined(programs)
+    );
+    let script = format!(
+        "mlir-opt-22 all.mlir {UPSTREAM_LOWERING} | mlir-runner-22 -e all -entry-point-result=void"
+    );
     shell("all.mlir", &text, &script).map(checksums)
 }
 
 /// What the C compiler makes of the C that is written after `passes`.
-pub fn run_emitted_c(context: &Context, programs: &[Program], passes: &str) -> Result<Vec<i64>, String> {
+pub fn run_emitted_c(
+    context: &Context,
+    programs: &[Program],
+    passes: &str,
+) -> Result<Vec<i64>, String> {
     let emit = || {
         let mut module = Ir::parse(context, &Source::new("all.mlir", joined(programs)))?;
         Pipeline::parse(context, passes)?.run(&mut module)?;
         terrace::backends::c::emit_module(&module)
     };
     let code = emit().map_err(|error| error.to_string())?;
-    let call = |program: &Program| format!("  __builtin_printf(\"%lx\\n\", (long){}());\n", program.entry());
-    let text = format!("{code}int main(void) {{\n{}}}\n", programs.iter().map(call).collect::<String>());
-    shell("all.c", &text, "cc -fopenmp -ffp-contract=off all.c -lm && ./a.out").map(checksums)
+    let call = |program: &Program| {
+        format!(
+            "  __builtin_printf(\"%lx\\n\", (long){}());\n",
+            program.entry()
+        )
+    };
+    let text = format!(
+        "{code}int main(void) {{\n{}}}\n",
+        programs.iter().map(call).collect::<String>()
+    );
+    shell(
+        "all.c",
+        &text,
+        "cc -fopenmp -ffp-contract=off all.c -lm && ./a.out",
+    )
+    .map(checksums)
 }

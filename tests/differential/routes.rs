@@ -79,38 +79,61 @@ pub struct Route {
 
 impl fmt::Display for Route {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "'{}', then {:?}, if-converted: {}", self.passes, self.engine, self.converts_ifs)
+        write!(
+            f,
+            "'{}', then {:?}, if-converted: {}",
+            self.passes, self.engine, self.converts_ifs
+        )
     }
 }
 
 pub fn interpret(module: &Ir, entry: &str) -> Result<i64> {
-    let results = Interpreter::new(module).with_step_limit(MAX_STEPS).call(entry, &[])?;
+    let results = Interpreter::new(module)
+        .with_step_limit(MAX_STEPS)
+        .call(entry, &[])?;
     checksum(&results)
 }
 
 fn checksum(results: &[Datum]) -> Result<i64> {
     let number = results.first().and_then(|result| result.int().ok());
-    number.map(Int::signed).ok_or_else(|| Diagnostic::error(Location::Unknown, "there is no checksum"))
+    number
+        .map(Int::signed)
+        .ok_or_else(|| Diagnostic::error(Location::Unknown, "there is no checksum"))
 }
 
 /// The options of `optimize` for a random scheduler, with tiles small enough for the programs.
 pub fn scheduling(rng: &mut Rng) -> String {
-    let tiles = rng.choice(["", "tile=0", "tile=2", "tile=4", "tile=3 inner-tile=8"]).unwrap();
-    format!("level=3 schedule={} {tiles}", rng.choice(SCHEDULERS).unwrap())
+    let tiles = rng
+        .choice(["", "tile=0", "tile=2", "tile=4", "tile=3 inner-tile=8"])
+        .unwrap();
+    format!(
+        "level=3 schedule={} {tiles}",
+        rng.choice(SCHEDULERS).unwrap()
+    )
 }
 
 fn some_of(rng: &mut Rng, passes: &[&'static str], most: usize) -> Vec<&'static str> {
-    (0..rng.usize(..=most)).map(|_| *rng.choice(passes).unwrap()).collect()
+    (0..rng.usize(..=most))
+        .map(|_| *rng.choice(passes).unwrap())
+        .collect()
 }
 
 /// General passes at each stage of the lowering.
 fn random_order(rng: &mut Rng, family: Family) -> String {
     let mut passes = some_of(rng, &GENERAL_PASSES, 2);
     if family == Family::Nests {
-        passes.extend(rng.bool().then_some("affine-parallelize{min-iterations=4}").filter(|_| rng.u8(..3) == 0));
+        passes.extend(
+            rng.bool()
+                .then_some("affine-parallelize{min-iterations=4}")
+                .filter(|_| rng.u8(..3) == 0),
+        );
         passes.extend(some_of(rng, &LOOP_PASSES, 3));
     }
-    for lowering in ["lower-affine", "arith-expand,memref-expand,convert-scf-to-cf", "convert-to-cfg"] {
+    for lowering in [
+        "lower-affine",
+        "arith-expand,memref-expand,convert-scf-to-cf",
+        "convert-to-cfg",
+    ] {
         passes.push(lowering);
         passes.extend(some_of(rng, &GENERAL_PASSES, 5));
     }
@@ -121,13 +144,26 @@ impl Route {
     /// One route for each engine. Among them are a low level, `-O2`, `-O3` and a random order of passes.
     pub fn sample(family: Family, seed: u64) -> Vec<Self> {
         let mut rng = Rng::with_seed(!seed);
-        let mut engines = [Engine::Interpreter, Engine::X86(Cpu::V1), Engine::X86(Cpu::host()), Engine::Hexagon];
+        let mut engines = [
+            Engine::Interpreter,
+            Engine::X86(Cpu::V1),
+            Engine::X86(Cpu::host()),
+            Engine::Hexagon,
+        ];
         rng.shuffle(&mut engines);
         let route = |(kind, engine): (usize, Engine)| {
-            let bits = if let Engine::X86(Cpu::V1) = engine { 128 } else { 256 };
+            let bits = if let Engine::X86(Cpu::V1) = engine {
+                128
+            } else {
+                256
+            };
             let target = match engine {
                 Engine::Hexagon => "vector-bits=0 costs=hexagon".to_owned(),
-                _ => format!("vector-bits={bits} masks={} parallel={}", bits > 128, rng.u8(..4) == 0),
+                _ => format!(
+                    "vector-bits={bits} masks={} parallel={}",
+                    bits > 128,
+                    rng.u8(..4) == 0
+                ),
             };
             let mut passes = match kind {
                 0 => format!("optimize{{level={} {target}}}", rng.u8(..2)),
@@ -138,30 +174,46 @@ impl Route {
             if let Engine::Hexagon = engine {
                 passes = passes.replace("affine-parallelize{min-iterations=4},", "");
             }
-            Self { passes, engine, converts_ifs: kind > 0 && rng.u8(..4) > 0 }
+            Self {
+                passes,
+                engine,
+                converts_ifs: kind > 0 && rng.u8(..4) > 0,
+            }
         };
         engines.into_iter().enumerate().map(route).collect()
     }
 
     /// The checksum of the program `text`. What the passes did is added to `report`.
-    pub fn run(&self, context: &Context, text: &str, entry: &str, report: &mut Report) -> Result<i64> {
+    pub fn run(
+        &self,
+        context: &Context,
+        text: &str,
+        entry: &str,
+        report: &mut Report,
+    ) -> Result<i64> {
         let machine = match self.engine {
             Engine::Interpreter => None,
             Engine::X86(cpu) => Machine::x86_64(Some(cpu.keyword())).ok(),
             Engine::Hexagon => Machine::hexagon(None).ok(),
         };
-        let context = context.clone().with_index_width(machine.as_ref().map_or(64, Machine::pointer_bits));
+        let context = context
+            .clone()
+            .with_index_width(machine.as_ref().map_or(64, Machine::pointer_bits));
         let mut module = Ir::parse(&context, &Source::new("program.mlir", text))?;
         let mut run = |passes: &str, module: &mut Ir| {
             PassManager::default().run(&Pipeline::parse(&context, passes)?, module, report)
         };
         run(&self.passes, &mut module)?;
-        let Some(machine) = machine.map(|machine| machine.with_if_conversion(self.converts_ifs)) else {
+        let Some(machine) = machine.map(|machine| machine.with_if_conversion(self.converts_ifs))
+        else {
             return interpret(&module, entry);
         };
         machine.prepare_call(&mut module, entry)?;
         run(&machine.pipeline(), &mut module)?;
-        let signature = FunctionType { inputs: Default::default(), results: [Type::i64()].into() };
+        let signature = FunctionType {
+            inputs: Default::default(),
+            results: [Type::i64()].into(),
+        };
         checksum(&machine.load(&module, &signature)?.call(&[])?)
     }
 }

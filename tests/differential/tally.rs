@@ -24,7 +24,9 @@ impl Tally {
 
     pub fn count_fired<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
         self.programs += 1;
-        names.into_iter().for_each(|name| *self.fired.entry(name.to_owned()).or_default() += 1);
+        names
+            .into_iter()
+            .for_each(|name| *self.fired.entry(name.to_owned()).or_default() += 1);
     }
 
     /// Notes a failure, and saves its program as `file`.
@@ -39,11 +41,20 @@ impl Tally {
     /// Checks that nothing failed, and that each of `expected` fired in at least its percentage of the programs.
     pub fn finish(self, family: &str, expected: &[(&str, u64)]) {
         println!("{} {family}, of which:", self.programs);
-        self.fired.iter().for_each(|(name, count)| println!("{count:8} {name}"));
-        assert!(self.failures.is_empty(), "these failed: {:?}", self.failures);
+        self.fired
+            .iter()
+            .for_each(|(name, count)| println!("{count:8} {name}"));
+        assert!(
+            self.failures.is_empty(),
+            "these failed: {:?}",
+            self.failures
+        );
         for &(name, percent) in expected {
             let count = self.fired.get(name).copied().unwrap_or(0);
-            assert!(count * 100 >= percent * self.programs, "only {count} programs had {name}");
+            assert!(
+                count * 100 >= percent * self.programs,
+                "only {count} programs had {name}"
+            );
         }
     }
 }

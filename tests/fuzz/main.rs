@@ -54,7 +54,10 @@ fn refusal(error: &Diagnostic, source: Source) -> String {
 fn run(pipeline: &Pipeline, module: &mut Ir) -> Result<(), String> {
     pipeline.run(module).map(drop).map_err(|error| {
         let text = error.render(&[]);
-        assert!(!text.contains("' crashed: ") && !text.contains("' made this IR"), "{text}");
+        assert!(
+            !text.contains("' crashed: ") && !text.contains("' made this IR"),
+            "{text}"
+        );
         error.message().to_owned()
     })
 }
@@ -62,7 +65,9 @@ fn run(pipeline: &Pipeline, module: &mut Ir) -> Result<(), String> {
 #[test]
 fn ir() {
     let context = Context::new(terrace::registry()).with_unregistered(true);
-    let machine = Machine::x86_64(Some("x86-64-v3")).unwrap().with_if_conversion(true);
+    let machine = Machine::x86_64(Some("x86-64-v3"))
+        .unwrap()
+        .with_if_conversion(true);
     let compile = Pipeline::parse(&context, &format!("optimize,{}", machine.pipeline())).unwrap();
     fuzz("ir", seeds::modules(), 3000, |text| {
         let mut module = parse(&context, text)?;
@@ -70,8 +75,12 @@ fn ir() {
             let mut options = PrintOptions::default();
             (options.generic, options.locations) = (generic, locations);
             let printed = module.print(options);
-            let again = parse(&context, &printed).unwrap_or_else(|error| panic!("it cannot be read back: {error}"));
-            assert!(again.print(options) == printed, "it changes when it is read back");
+            let again = parse(&context, &printed)
+                .unwrap_or_else(|error| panic!("it cannot be read back: {error}"));
+            assert!(
+                again.print(options) == printed,
+                "it changes when it is read back"
+            );
             assert!(again.to_string() == module.to_string(), "its forms differ");
         }
         if run(&compile, &mut module).is_ok() {
@@ -96,13 +105,21 @@ fn pipelines() {
         "optimize{level=0},if-convert{target=hexagon force},psi-eliminate,lower-to-x86{cpu=x86-64-v2 check}",
     ];
     fuzz("pipelines", seeds.map(str::to_owned).into(), 1500, |text| {
-        let pipeline = Pipeline::parse(&context, text).map_err(|error| error.message().to_owned())?;
+        let pipeline =
+            Pipeline::parse(&context, text).map_err(|error| error.message().to_owned())?;
         let printed = pipeline.to_string();
-        let again =
-            Pipeline::parse(&context, &printed).unwrap_or_else(|error| panic!("it cannot be read back: {error}"));
-        assert!(again.to_string() == printed, "it changes when it is read back");
+        let again = Pipeline::parse(&context, &printed)
+            .unwrap_or_else(|error| panic!("it cannot be read back: {error}"));
+        assert!(
+            again.to_string() == printed,
+            "it changes when it is read back"
+        );
         // Hundreds of passes in a row take long, and show nothing new.
-        if text.len() < 200 { run(&pipeline, &mut kernel.clone()) } else { Ok(()) }
+        if text.len() < 200 {
+            run(&pipeline, &mut kernel.clone())
+        } else {
+            Ok(())
+        }
     });
 }
 
@@ -113,7 +130,10 @@ fn rules() {
         registry.extension_mut::<RuleFiles>().add(source.clone());
         let context = Context::new(registry);
         RuleSet::of(&context).map_err(|error| refusal(&error, source))?;
-        run(&Pipeline::parse(&context, "egraph").unwrap(), &mut parse(&context, KERNEL).unwrap())
+        run(
+            &Pipeline::parse(&context, "egraph").unwrap(),
+            &mut parse(&context, KERNEL).unwrap(),
+        )
     });
 }
 
@@ -122,8 +142,12 @@ fn c() {
     let context = Context::new(terrace::registry());
     fuzz("c", seeds::c_files(), 2000, |text| {
         let unit = Unit::read(&context, text.into(), &Options::default());
-        unit.module.verify().unwrap_or_else(|error| panic!("invalid IR: {}", error.message()));
-        unit.refusals.first().map_or(Ok(()), |error| Err(refusal(error, Source::new("input.c", text))))
+        unit.module
+            .verify()
+            .unwrap_or_else(|error| panic!("invalid IR: {}", error.message()));
+        unit.refusals.first().map_or(Ok(()), |error| {
+            Err(refusal(error, Source::new("input.c", text)))
+        })
     });
 }
 
@@ -138,18 +162,25 @@ fn schedules() {
         "steps interchange(0, 1) skew(0, 1, by=-2, S1) tile(0, 1, by=16) fuse(0) vectorise(1) unroll(1, by=4) parallel(0)",
         &format!("problem {}", PROBLEM.join("\n")),
     ];
-    fuzz("schedules", seeds.map(str::to_owned).into(), 1500, |input| {
-        let (kind, text) = input.split_once(' ').unwrap_or_default();
-        if kind == "steps" {
-            return text.parse::<Script>().map(drop);
-        }
-        let read = || match (kind, &text.splitn(3, '\n').collect::<Vec<_>>()[..]) {
-            ("problem", [context, domain, dependences]) => Problem::parse(context, domain, dependences).map(drop),
-            _ => {
-                let problem = Problem::parse(PROBLEM[0], PROBLEM[1], PROBLEM[2])?;
-                Schedule::parse(text, &problem)?.check(&problem)
+    fuzz(
+        "schedules",
+        seeds.map(str::to_owned).into(),
+        1500,
+        |input| {
+            let (kind, text) = input.split_once(' ').unwrap_or_default();
+            if kind == "steps" {
+                return text.parse::<Script>().map(drop);
             }
-        };
-        isl::with_budget(SOLVER_BUDGET, read).map_err(|error| error.to_string())
-    });
+            let read = || match (kind, &text.splitn(3, '\n').collect::<Vec<_>>()[..]) {
+                ("problem", [context, domain, dependences]) => {
+                    Problem::parse(context, domain, dependences).map(drop)
+                }
+                _ => {
+                    let problem = Problem::parse(PROBLEM[0], PROBLEM[1], PROBLEM[2])?;
+                    Schedule::parse(text, &problem)?.check(&problem)
+                }
+            };
+            isl::with_budget(SOLVER_BUDGET, read).map_err(|error| error.to_string())
+        },
+    );
 }

@@ -43,11 +43,21 @@ const ODDITIES: [&str; 32] = [
 
 /// Runs of letters, runs of digits and single other characters, each with the blanks before it.
 pub fn tokens(text: &str) -> Vec<String> {
-    let class = |c: char| if c.is_ascii_digit() { 1 } else { 2 * u8::from(c.is_alphabetic() || c == '_') };
+    let class = |c: char| {
+        if c.is_ascii_digit() {
+            1
+        } else {
+            2 * u8::from(c.is_alphabetic() || c == '_')
+        }
+    };
     let (mut tokens, mut previous) = (Vec::<String>::new(), '\0');
     for c in text.chars() {
         match tokens.last_mut() {
-            Some(token) if previous.is_whitespace() || class(c) != 0 && class(c) == class(previous) => token.push(c),
+            Some(token)
+                if previous.is_whitespace() || class(c) != 0 && class(c) == class(previous) =>
+            {
+                token.push(c)
+            }
             _ => tokens.push(c.into()),
         }
         previous = c;
@@ -67,8 +77,8 @@ pub fn mutate(rng: &mut Rng, original: &[String], other: &[String]) -> String {
             break;
         }
         let (at, from) = (rng.usize(..tokens.len()), rng.usize(..other.len()));
-        let [end, other_end] =
-            [(at, tokens.len()), (from, other.len())].map(|(at, end)| end.min(at + rng.usize(1..12)));
+        let [end, other_end] = [(at, tokens.len()), (from, other.len())]
+            .map(|(at, end)| end.min(at + rng.usize(1..12)));
         let blanks = |token: &str| token[..token.len() - token.trim_start().len()].to_owned();
         match rng.u8(..12) {
             0 => drop(tokens.remove(at)),
@@ -76,20 +86,30 @@ pub fn mutate(rng: &mut Rng, original: &[String], other: &[String]) -> String {
             2 => drop(tokens.splice(at..end, other[from..other_end].iter().cloned())),
             3 => drop(tokens.splice(at..at, other[from..other_end].iter().cloned())),
             4 => {
-                let (run, times) = (tokens[at..end].concat(), rng.choice([1, 1, 2, 3, 70, 300, 1100]).unwrap());
+                let (run, times) = (
+                    tokens[at..end].concat(),
+                    rng.choice([1, 1, 2, 3, 70, 300, 1100]).unwrap(),
+                );
                 tokens.insert(at, run.repeat(times.min(MAX_RUN_BYTES / run.len().max(1))));
             }
             5 => tokens.insert(at, rng.choice(ODDITIES).unwrap().to_owned()),
             6 if rng.u8(..4) == 0 => tokens.truncate(at),
             // Like for like, which most often still parses.
             6..=8 => {
-                if let Some(number) = tokens[at..].iter_mut().find(|token| first_char(token).is_ascii_digit()) {
+                if let Some(number) = tokens[at..]
+                    .iter_mut()
+                    .find(|token| first_char(token).is_ascii_digit())
+                {
                     *number = blanks(number) + rng.choice(&ODDITIES[..21]).unwrap();
                 }
             }
             _ => {
                 let is_word = |token: &&String| first_char(token).is_alphabetic();
-                let source = if rng.bool() { &other[from..] } else { &original[rng.usize(..original.len())..] };
+                let source = if rng.bool() {
+                    &other[from..]
+                } else {
+                    &original[rng.usize(..original.len())..]
+                };
                 let word = tokens[at..].iter_mut().find(|token| is_word(&&**token));
                 if let Some((word, new)) = word.zip(source.iter().find(is_word)) {
                     *word = blanks(word) + new.trim_start();

@@ -34,30 +34,55 @@ impl Subject {
     }
 
     fn new(text: String) -> Self {
-        Self { source: Source::new("subject.mlir", text) }
+        Self {
+            source: Source::new("subject.mlir", text),
+        }
     }
 
     /// Runs `@main` on lists of arguments that the interpreter accepts, and returns how many it accepts.
     fn compare(&self, inputs: &[Vec<Datum>]) -> usize {
         let rendered = |error: Diagnostic| error.render(std::slice::from_ref(&self.source));
-        self.try_compare(inputs).unwrap_or_else(|error| panic!("{}\n{}", self.source.text(), rendered(error)))
+        self.try_compare(inputs)
+            .unwrap_or_else(|error| panic!("{}\n{}", self.source.text(), rendered(error)))
     }
 
     fn try_compare(&self, inputs: &[Vec<Datum>]) -> Result<usize> {
         let context = Context::new(terrace::registry()).with_index_width(INDEX_BITS);
-        let (mut module, machine) = (Ir::parse(&context, &self.source)?, Machine::hexagon(None).expect("it exists"));
-        let signature = module.symbols().get(Name::new("main")).and_then(|main| module.signature(main));
-        let interpret = |args| Some((args, Interpreter::new(&module).call("main", Vec::as_slice(args)).ok()?));
+        let (mut module, machine) = (
+            Ir::parse(&context, &self.source)?,
+            Machine::hexagon(None).expect("it exists"),
+        );
+        let signature = module
+            .symbols()
+            .get(Name::new("main"))
+            .and_then(|main| module.signature(main));
+        let interpret = |args| {
+            Some((
+                args,
+                Interpreter::new(&module)
+                    .call("main", Vec::as_slice(args))
+                    .ok()?,
+            ))
+        };
         let cases: Vec<_> = inputs.iter().filter_map(interpret).collect();
         machine.prepare_call(&mut module, "main")?;
         Pipeline::parse(&context, "lower-to-hexagon{if-convert check}")?.run(&mut module)?;
         oracle::check_encoding(&machine, &module)?;
         let program = machine.load(&module, signature.expect("there is a function @main"))?;
-        let runs = if std::env::var_os("TERRACE_ALL_INPUTS").is_some() { cases.len() } else { MAX_RUNS };
+        let runs = if std::env::var_os("TERRACE_ALL_INPUTS").is_some() {
+            cases.len()
+        } else {
+            MAX_RUNS
+        };
         for (args, expected) in fastrand::Rng::with_seed(0).choose_multiple(&cases, runs) {
-            for (position, (expected, found)) in expected.iter().zip(&program.call(args)?).enumerate() {
+            for (position, (expected, found)) in
+                expected.iter().zip(&program.call(args)?).enumerate()
+            {
                 let text = self.source.text();
-                assert!(agrees(expected, found), "{text}\n{args:?}: result {position} is {found}, not {expected}");
+                assert!(
+                    agrees(expected, found),
+                    "{text}\n{args:?}: result {position} is {found}, not {expected}"
+                );
             }
         }
         Ok(cases.len())

@@ -10,11 +10,22 @@ use terrace::prelude::*;
 pub fn check_encoding(machine: &Machine, module: &Ir) -> Result {
     let folder = tempfile::tempdir().expect("there is room for files");
     for (name, format) in [("code.s", Format::Assembly), ("code.o", Format::Object)] {
-        fs::write(folder.path().join(name), machine.emit(module, format)?).expect("the file can be written");
+        fs::write(folder.path().join(name), machine.emit(module, format)?)
+            .expect("the file can be written");
     }
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/files/hexagon/inputs/agree.sh");
-    let done =
-        Command::new("bash").args([script, "code.s", "code.o"]).current_dir(&folder).output().expect("bash runs");
-    assert!(done.status.success(), "{}", String::from_utf8_lossy(&[done.stdout, done.stderr].concat()));
+    let script = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../tests/files/hexagon/inputs/agree.sh"
+    );
+    let done = Command::new("bash")
+        .args([script, "code.s", "code.o"])
+        .current_dir(&folder)
+        .output()
+        .expect("bash runs");
+    assert!(
+        done.status.success(),
+        "{}",
+        String::from_utf8_lossy(&[done.stdout, done.stderr].concat())
+    );
     Ok(())
 }

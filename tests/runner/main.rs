@@ -27,15 +27,25 @@ const PROGRAM_AND_FILES: (&str, &str) = match (
 type Verdict<T = ()> = Result<T, String>;
 
 fn main() -> std::io::Result<std::process::ExitCode> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(PROGRAM_AND_FILES.1).canonicalize()?;
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(PROGRAM_AND_FILES.1)
+        .canonicalize()?;
     let mut files = Vec::new();
     collect(&root, &mut files)?;
     files.sort();
     let trial = |path: PathBuf| {
-        let name = path.strip_prefix(&root).unwrap_or(&path).display().to_string();
+        let name = path
+            .strip_prefix(&root)
+            .unwrap_or(&path)
+            .display()
+            .to_string();
         Trial::test(name, move || Ok(test(&path)?))
     };
-    let trials = files.into_iter().map(trial).chain(check::self_tests()).collect();
+    let trials = files
+        .into_iter()
+        .map(trial)
+        .chain(check::self_tests())
+        .collect();
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 
@@ -43,7 +53,12 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
     for entry in fs::read_dir(folder)? {
         match entry?.path() {
             path if path.is_dir() && !path.ends_with("inputs") => collect(&path, files)?,
-            path if path.extension().is_some_and(|extension| extension == "mlir") => files.push(path),
+            path if path
+                .extension()
+                .is_some_and(|extension| extension == "mlir") =>
+            {
+                files.push(path)
+            }
             _ => {}
         }
     }
@@ -57,20 +72,32 @@ fn test(path: &Path) -> Verdict {
     }
     let text = read(path)?;
     let cases = Case::split(path, &text);
-    let failures: Vec<String> = cases.iter().filter_map(|case| case.test(&cases[0]).err()).collect();
-    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n\n")) }
+    let failures: Vec<String> = cases
+        .iter()
+        .filter_map(|case| case.test(&cases[0]).err())
+        .collect();
+    if failures.is_empty() {
+        Ok(())
+    } else {
+        Err(failures.join("\n\n"))
+    }
 }
 
 /// Rewrites the file's `OUT` lines, and says whether they changed.
 fn bless(path: &Path) -> Verdict<bool> {
     let text = read(path)?;
     let cases = Case::split(path, &text);
-    let blessed = cases.iter().map(|case| case.blessed(&cases[0])).collect::<Verdict<Vec<_>>>()?;
+    let blessed = cases
+        .iter()
+        .map(|case| case.blessed(&cases[0]))
+        .collect::<Verdict<Vec<_>>>()?;
     let blessed = blessed.join(&format!("{}\n", case::SPLIT_MARKER));
     if blessed.lines().eq(text.lines()) {
         Ok(false)
     } else {
-        fs::write(path, blessed).map(|()| true).map_err(|error| error.to_string())
+        fs::write(path, blessed)
+            .map(|()| true)
+            .map_err(|error| error.to_string())
     }
 }
 

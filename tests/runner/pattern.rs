@@ -28,7 +28,9 @@ pub fn find(
     variables: &mut Variables,
 ) -> Verdict<Option<Range<usize>>> {
     let regex = Regex::new(&translate(pattern, variables)?).map_err(|error| error.to_string())?;
-    let Some(captures) = regex.captures_at(&text[..within.end], within.start) else { return Ok(None) };
+    let Some(captures) = regex.captures_at(&text[..within.end], within.start) else {
+        return Ok(None);
+    };
     for name in regex.capture_names().flatten() {
         variables.insert(name.to_owned(), captures[name].to_owned());
     }
@@ -52,8 +54,14 @@ fn translate(pattern: &str, variables: &Variables) -> Verdict<String> {
             let group = format!("(?P<{name}>");
             regex += &match definition {
                 Some(definition) => format!("{group}{definition})"),
-                None if regex.contains(&group) => return Err(format!("{name} is used on the line that defines it")),
-                None => escape(variables.get(name).ok_or_else(|| format!("{name} is not defined"))?),
+                None if regex.contains(&group) => {
+                    return Err(format!("{name} is used on the line that defines it"));
+                }
+                None => escape(
+                    variables
+                        .get(name)
+                        .ok_or_else(|| format!("{name} is not defined"))?,
+                ),
             };
             rest = after;
         } else {
@@ -67,11 +75,20 @@ fn translate(pattern: &str, variables: &Variables) -> Verdict<String> {
 /// The name and regex of the variable that `text` starts with, and the text after it.
 fn variable(text: &str) -> Option<(&str, Option<&str>, &str)> {
     let inner = text.strip_prefix("[[")?.trim_start_matches('$');
-    let (name, rest) = inner.split_at(inner.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')?);
-    name.chars().next().filter(|first| !first.is_ascii_digit())?;
-    let Some(rest) = rest.strip_prefix(':') else { return Some((name, None, rest.strip_prefix("]]")?)) };
-    let is_balanced = |end: &usize| rest[..*end].matches('[').count() <= rest[..*end].matches(']').count();
-    let end =
-        rest.match_indices(']').map(|(end, _)| end).filter(|&end| rest[end..].starts_with("]]")).find(is_balanced)?;
+    let (name, rest) =
+        inner.split_at(inner.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')?);
+    name.chars()
+        .next()
+        .filter(|first| !first.is_ascii_digit())?;
+    let Some(rest) = rest.strip_prefix(':') else {
+        return Some((name, None, rest.strip_prefix("]]")?));
+    };
+    let is_balanced =
+        |end: &usize| rest[..*end].matches('[').count() <= rest[..*end].matches(']').count();
+    let end = rest
+        .match_indices(']')
+        .map(|(end, _)| end)
+        .filter(|&end| rest[end..].starts_with("]]"))
+        .find(is_balanced)?;
     Some((name, Some(&rest[..end]), &rest[end + 2..]))
 }

@@ -9,7 +9,8 @@ use tempfile::TempDir;
 use crate::Verdict;
 
 /// `not` accepts only the statuses of an orderly failure, so that a crash never passes for one.
-const PRELUDE: &str = r#"set -o pipefail; not() { "$@"; case $? in 1|2) return 0;; *) return 1;; esac; }; "#;
+const PRELUDE: &str =
+    r#"set -o pipefail; not() { "$@"; case $? in 1|2) return 0;; *) return 1;; esac; }; "#;
 
 pub struct Shell<'a> {
     original: &'a Path,
@@ -20,20 +21,36 @@ impl<'a> Shell<'a> {
     /// A shell in which `%s` is a file that holds `text` and has the name of `original`.
     pub fn new(original: &'a Path, text: &str) -> Verdict<Self> {
         let folder = TempDir::new().map_err(|error| error.to_string())?;
-        fs::write(folder.path().join(original.file_name().unwrap_or_default()), text)
-            .map_err(|error| error.to_string())?;
+        fs::write(
+            folder.path().join(original.file_name().unwrap_or_default()),
+            text,
+        )
+        .map_err(|error| error.to_string())?;
         Ok(Self { original, folder })
     }
 
     /// Runs `command`, which must succeed, and returns its standard output.
     pub fn run(&self, command: &str, input: &str) -> Verdict<String> {
-        let name = self.original.file_name().unwrap_or_default().to_string_lossy();
-        let script = command.replace("%s", &name).replace("%S", "\"$SOURCE_FOLDER\"").replace("%t", "./temporary");
-        let output = self.spawn(&script, input).map_err(|error| format!("cannot run `{script}`: {error}"))?;
-        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        let name = self
+            .original
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let script = command
+            .replace("%s", &name)
+            .replace("%S", "\"$SOURCE_FOLDER\"")
+            .replace("%t", "./temporary");
+        let output = self
+            .spawn(&script, input)
+            .map_err(|error| format!("cannot run `{script}`: {error}"))?;
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         match output.status.success() {
             true => Ok(stdout.into_owned()),
-            false => Err(format!("`{script}` failed ({})\n{stderr}{stdout}", output.status)),
+            false => Err(format!(
+                "`{script}` failed ({})\n{stderr}{stdout}",
+                output.status
+            )),
         }
     }
 
@@ -42,13 +59,27 @@ impl<'a> Shell<'a> {
         fs::write(&stdin, input)?;
         let program = Path::new(crate::PROGRAM_AND_FILES.0);
         let binaries = program.with_file_name("");
-        let alias = if program.ends_with("terrace") { "" } else { r#"terrace() { "$PROGRAM" "$@"; }; "# };
+        let alias = if program.ends_with("terrace") {
+            ""
+        } else {
+            r#"terrace() { "$PROGRAM" "$@"; }; "#
+        };
         Command::new("bash")
             .args(["-c", &format!("{PRELUDE}{alias}{script}")])
             .env("PROGRAM", program)
             .current_dir(self.folder.path())
-            .env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap_or_default()))
-            .env("SOURCE_FOLDER", self.original.parent().unwrap_or(self.original))
+            .env(
+                "PATH",
+                format!(
+                    "{}:{}",
+                    binaries.display(),
+                    std::env::var("PATH").unwrap_or_default()
+                ),
+            )
+            .env(
+                "SOURCE_FOLDER",
+                self.original.parent().unwrap_or(self.original),
+            )
             .env("TMPDIR", self.folder.path())
             .stdin(File::open(stdin)?)
             .output()

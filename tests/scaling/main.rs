@@ -21,12 +21,20 @@ const EXCUSED_PART: u64 = 400;
 /// A shape's text, with each part between `REPEAT` and `END` written once for each `$i`. `$j` is the next number and
 /// `$n` their count.
 fn expand(shape: &str, reduction: usize) -> String {
-    let size = shape.lines().find_map(|line| line.strip_prefix("// FULL SIZE: ")).expect("a shape has a size");
-    let count = size.parse::<usize>().unwrap().div_ceil(REDUCTION * GROWTH) * (REDUCTION * GROWTH / reduction);
+    let size = shape
+        .lines()
+        .find_map(|line| line.strip_prefix("// FULL SIZE: "))
+        .expect("a shape has a size");
+    let count = size.parse::<usize>().unwrap().div_ceil(REDUCTION * GROWTH)
+        * (REDUCTION * GROWTH / reduction);
     let mut text = String::new();
     for part in shape.split("// REPEAT\n") {
         let (repeated, rest) = part.split_once("// END\n").unwrap_or(("", part));
-        text.extend((0..count).map(|i| repeated.replace("$i", &i.to_string()).replace("$j", &(i + 1).to_string())));
+        text.extend((0..count).map(|i| {
+            repeated
+                .replace("$i", &i.to_string())
+                .replace("$j", &(i + 1).to_string())
+        }));
         text += rest;
     }
     text.replace("$n", &count.to_string())
@@ -37,9 +45,15 @@ fn folder() -> PathBuf {
 }
 
 fn all_shapes(reduction: usize) -> String {
-    let mut paths: Vec<_> = fs::read_dir(folder().join("shapes")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> = fs::read_dir(folder().join("shapes"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
-    paths.iter().map(|path| expand(&fs::read_to_string(path).unwrap(), reduction)).collect()
+    paths
+        .iter()
+        .map(|path| expand(&fs::read_to_string(path).unwrap(), reduction))
+        .collect()
 }
 
 /// The instructions that each function runs when `terrace` is given these arguments.
@@ -47,20 +61,39 @@ fn work(arguments: &[&str], reduction: usize) -> HashMap<String, u64> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("shapes.mlir"), all_shapes(reduction)).unwrap();
     let run = Command::new("valgrind")
-        .args(["--quiet", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=counts"])
+        .args([
+            "--quiet",
+            "--tool=cachegrind",
+            "--cache-sim=no",
+            "--cachegrind-out-file=counts",
+        ])
         .arg(env!("CARGO_BIN_EXE_terrace"))
         .args(arguments)
-        .args(["shapes.mlir", "-o", "output", "--mlir-disable-threading", "--verify-each=false"])
+        .args([
+            "shapes.mlir",
+            "-o",
+            "output",
+            "--mlir-disable-threading",
+            "--verify-each=false",
+        ])
         .current_dir(&folder)
         .output()
         .expect("valgrind is installed");
-    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+    assert!(
+        run.status.success(),
+        "{}",
+        String::from_utf8_lossy(&run.stderr)
+    );
     let (mut counts, mut function) = (HashMap::new(), String::new());
-    for line in fs::read_to_string(folder.path().join("counts")).unwrap().lines() {
+    for line in fs::read_to_string(folder.path().join("counts"))
+        .unwrap()
+        .lines()
+    {
         if let Some(name) = line.strip_prefix("fn=") {
             function = name.to_owned();
-        } else if let Some((_, count)) =
-            line.split_once(' ').filter(|(source_line, _)| source_line.parse::<u32>().is_ok())
+        } else if let Some((_, count)) = line
+            .split_once(' ')
+            .filter(|(source_line, _)| source_line.parse::<u32>().is_ok())
         {
             *counts.entry(function.clone()).or_default() += count.parse::<u64>().unwrap();
         }
@@ -69,9 +102,15 @@ fn work(arguments: &[&str], reduction: usize) -> HashMap<String, u64> {
 }
 
 fn assert_scales(arguments: &[&str]) {
-    let (small, large) = (work(arguments, REDUCTION * GROWTH), work(arguments, REDUCTION));
+    let (small, large) = (
+        work(arguments, REDUCTION * GROWTH),
+        work(arguments, REDUCTION),
+    );
     let excused = large.values().sum::<u64>() / EXCUSED_PART;
-    assert!(large.keys().any(|function| function.contains("terrace_ir")), "valgrind has to know the functions");
+    assert!(
+        large.keys().any(|function| function.contains("terrace_ir")),
+        "valgrind has to know the functions"
+    );
     let mut faults = Vec::new();
     for (function, &after) in &large {
         let before = small.get(function).copied().unwrap_or(0);
@@ -80,7 +119,11 @@ fn assert_scales(arguments: &[&str]) {
         }
     }
     faults.sort();
-    assert!(faults.is_empty(), "with {GROWTH} times the input, these grow too fast:\n{}", faults.join("\n"));
+    assert!(
+        faults.is_empty(),
+        "with {GROWTH} times the input, these grow too fast:\n{}",
+        faults.join("\n")
+    );
 }
 
 #[test]
@@ -95,28 +138,49 @@ fn compiling_for_hexagon() {
 
 #[test]
 fn printing_and_the_passes_of_no_level() {
-    assert_scales(&["opt", "-p", "relax-floats,hoist-deallocs,dce,simplify-cfg,symbol-dce,affine-mark-parallel"]);
+    assert_scales(&[
+        "opt",
+        "-p",
+        "relax-floats,hoist-deallocs,dce,simplify-cfg,symbol-dce,affine-mark-parallel",
+    ]);
 }
 
 #[test]
 fn large_functions_keep_their_meaning() {
     let read = |name: &str| fs::read_to_string(folder().join(name).with_extension("mlir")).unwrap();
-    let called = ["switch", "entries", "dispatch", "crossing", "diamonds", "exits", "flags", "cells"];
+    let called = [
+        "switch", "entries", "dispatch", "crossing", "diamonds", "exits", "flags", "cells",
+    ];
     let shapes = called.map(|name| expand(&read(&format!("shapes/{name}")), REDUCTION / 2));
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, shapes.concat() + &read("caller")).unwrap();
     let run = |flags: &[&str]| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_terrace"));
-        let output = command.arg("run").arg(file.path()).args(flags).arg("--remarks").output().unwrap();
-        let [results, remarks] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let output = command
+            .arg("run")
+            .arg(file.path())
+            .args(flags)
+            .arg("--remarks")
+            .output()
+            .unwrap();
+        let [results, remarks] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(output.status.success(), "{flags:?}: {remarks}");
         (results, remarks)
     };
     let (expected, _) = run(&["--engine", "interp", "-O0"]);
     assert_eq!(expected.lines().count(), 7);
-    for (target, level) in [("x86_64", "-O0"), ("x86_64", "-O2"), ("hexagon", "-O0"), ("hexagon", "-O2")] {
+    for (target, level) in [
+        ("x86_64", "-O0"),
+        ("x86_64", "-O2"),
+        ("hexagon", "-O0"),
+        ("hexagon", "-O2"),
+    ] {
         let (results, remarks) = run(&["--target", target, level]);
         assert_eq!(results, expected, "for {target} at {level}");
-        assert!(level != "-O0" || remarks.contains("values stay in memory"), "for {target}");
+        assert!(
+            level != "-O0" || remarks.contains("values stay in memory"),
+            "for {target}"
+        );
     }
 }

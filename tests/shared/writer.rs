@@ -13,14 +13,22 @@ pub trait ValueType: Copy + PartialEq + fmt::Display {
 }
 
 pub fn join<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub type Typed<T> = (String, T);
 
 /// `%a, %b : i8, f32`.
 pub fn with_types<T: ValueType>(values: &[Typed<T>]) -> String {
-    format!("{} : {}", join(values.iter().map(|value| &value.0)), join(values.iter().map(|value| value.1)))
+    format!(
+        "{} : {}",
+        join(values.iter().map(|value| &value.0)),
+        join(values.iter().map(|value| value.1))
+    )
 }
 
 /// `%a: i8, %b: f32`.
@@ -40,7 +48,13 @@ pub struct Writer<T = ()> {
 
 impl<T: Copy> Writer<T> {
     pub fn new(rng: Rng, types: Vec<T>) -> Self {
-        Self { rng, text: String::new(), types, live: Vec::new(), names: 0 }
+        Self {
+            rng,
+            text: String::new(),
+            types,
+            live: Vec::new(),
+            names: 0,
+        }
     }
 
     pub fn one_in(&mut self, count: u32) -> bool {
@@ -94,7 +108,12 @@ impl<T: Copy> Writer<T> {
 impl<T: ValueType> Writer<T> {
     /// A live value, most often a recent one, or a constant.
     pub fn value(&mut self, ty: T) -> String {
-        let found: Vec<String> = self.live.iter().filter(|value| value.1 == ty).map(|value| value.0.clone()).collect();
+        let found: Vec<String> = self
+            .live
+            .iter()
+            .filter(|value| value.1 == ty)
+            .map(|value| value.0.clone())
+            .collect();
         match self.rng.u8(..8) {
             2..=4 if !found.is_empty() => found[found.len() - 1].clone(),
             5.. if !found.is_empty() => self.one_of(&found),

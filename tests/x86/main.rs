@@ -36,19 +36,40 @@ impl Subject {
     fn new(text: String) -> Self {
         let source = Source::new("subject.mlir", text.clone());
         let module = Ir::parse(&Context::new(terrace::registry()), &source);
-        Self { module: module.unwrap_or_else(|error| panic!("{}", error.render(&[source]))), text }
+        Self {
+            module: module.unwrap_or_else(|error| panic!("{}", error.render(&[source]))),
+            text,
+        }
     }
 
     /// Runs `@main` on each list of arguments that the interpreter accepts, and returns how many those were.
     fn compare(&self, inputs: &[Vec<Datum>]) -> usize {
-        let main = self.module.symbols().get(Name::new("main")).expect("there is a @main");
+        let main = self
+            .module
+            .symbols()
+            .get(Name::new("main"))
+            .expect("there is a @main");
         let signature = self.module.signature(main).expect("@main is a function");
-        let interpret = |args| Some((args, Interpreter::new(&self.module).call("main", Vec::as_slice(args)).ok()?));
+        let interpret = |args| {
+            Some((
+                args,
+                Interpreter::new(&self.module)
+                    .call("main", Vec::as_slice(args))
+                    .ok()?,
+            ))
+        };
         let cases: Vec<_> = inputs.iter().filter_map(interpret).collect();
-        for cpu in Cpu::ALL.iter().map(|&(_, cpu)| cpu).filter(|&cpu| cpu <= Cpu::host()) {
+        for cpu in Cpu::ALL
+            .iter()
+            .map(|&(_, cpu)| cpu)
+            .filter(|&cpu| cpu <= Cpu::host())
+        {
             let machine = Machine::x86_64(Some(cpu.keyword())).expect("the level has a name");
-            let program =
-                self.expect(cpu, self.compile(&machine, cpu).and_then(|module| machine.load(&module, signature)));
+            let program = self.expect(
+                cpu,
+                self.compile(&machine, cpu)
+                    .and_then(|module| machine.load(&module, signature)),
+            );
             for (args, expected) in &cases {
                 let found = self.expect(cpu, program.call(args));
                 for (position, (expected, found)) in expected.iter().zip(&found).enumerate() {

@@ -23,7 +23,8 @@ extern int *terrace_errno_location(void) __asm__("__errno_location") __attribute
 
 /// Whether something within `op` may set it.
 pub(super) fn may_be_set(ir: &Ir, op: Op) -> bool {
-    ir.descendants(op).any(|inner| ir.implements::<dyn CallLike>(inner) || math::may_set_errno(ir, inner))
+    ir.descendants(op)
+        .any(|inner| ir.implements::<dyn CallLike>(inner) || math::may_set_errno(ir, inner))
 }
 
 impl Writer<'_> {
@@ -39,7 +40,10 @@ impl Writer<'_> {
     }
 
     /// Writes a loop on several threads by `write`, which gets the variable that it has to reduce with `max`.
-    pub(super) fn gathering_errno(&mut self, write: impl FnOnce(&mut Self, &Text) -> Result) -> Result {
+    pub(super) fn gathering_errno(
+        &mut self,
+        write: impl FnOnce(&mut Self, &Text) -> Result,
+    ) -> Result {
         let saved = self.save_errno();
         let gathered = self.fresh("e");
         self.line(format_args!("int {gathered} = 0;"));
@@ -49,10 +53,16 @@ impl Writer<'_> {
     }
 
     /// Writes an iteration of such a loop by `write`.
-    pub(super) fn reporting_errno(&mut self, gathered: &Text, write: impl FnOnce(&mut Self) -> Result) -> Result {
+    pub(super) fn reporting_errno(
+        &mut self,
+        gathered: &Text,
+        write: impl FnOnce(&mut Self) -> Result,
+    ) -> Result {
         self.set_errno(&0.into());
         write(self)?;
-        self.line(format_args!("if ({ERRNO} > {gathered}) {gathered} = {ERRNO};"));
+        self.line(format_args!(
+            "if ({ERRNO} > {gathered}) {gathered} = {ERRNO};"
+        ));
         Ok(())
     }
 }

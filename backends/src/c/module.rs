@@ -17,14 +17,20 @@ const KEYWORDS: &str = "asm auto bool break case char const continue default do 
 
 /// A C identifier for each symbol: its own name wherever that is one.
 fn identifiers(module: &Ir, members: &[Op]) -> BTreeMap<&'static str, String> {
-    let symbols: Vec<&str> = members.iter().filter_map(|&op| Some(module.symbol_name(op)?.as_str())).collect();
+    let symbols: Vec<&str> = members
+        .iter()
+        .filter_map(|&op| Some(module.symbol_name(op)?.as_str()))
+        .collect();
     let mut names = BTreeMap::new();
     for &symbol in &symbols {
         let mut name = symbol.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         let is_unfit = |name: &str| {
-            name.chars().next().is_none_or(|first| first.is_ascii_digit())
+            name.chars()
+                .next()
+                .is_none_or(|first| first.is_ascii_digit())
                 || KEYWORDS.split(' ').any(|keyword| keyword == name)
-                || name != symbol && (symbols.contains(&name) || names.values().any(|other| other == name))
+                || name != symbol
+                    && (symbols.contains(&name) || names.values().any(|other| other == name))
         };
         while is_unfit(&name) {
             name.insert(0, '_');
@@ -43,8 +49,14 @@ pub fn emit_module(module: &Ir) -> Result<String> {
     let (mut declarations, mut definitions) = (String::new(), String::new());
     for &op in &members {
         super::abi::check(module, op)?;
-        let name = module.symbol_name(op).map(|name| symbol(&name)).unwrap_or_default();
-        match (module.nested(op).filter(|_| module.is::<Func>(op)), module.cast::<Global>(op)) {
+        let name = module
+            .symbol_name(op)
+            .map(|name| symbol(&name))
+            .unwrap_or_default();
+        match (
+            module.nested(op).filter(|_| module.is::<Func>(op)),
+            module.cast::<Global>(op),
+        ) {
             (Some(function), _) => {
                 let (declared, defined) = self::function(
                     Writer::new(function, &is_taken, &symbol),
@@ -54,7 +66,9 @@ pub fn emit_module(module: &Ir) -> Result<String> {
                 declarations += &declared;
                 definitions += &defined;
             }
-            (_, Some(op)) => declarations += &global(&Writer::new(module, &is_taken, &symbol), op, &name)?,
+            (_, Some(op)) => {
+                declarations += &global(&Writer::new(module, &is_taken, &symbol), op, &name)?
+            }
             _ => return Err(module.error(op, "cannot be written in C outside a function")),
         }
     }
@@ -65,10 +79,26 @@ pub fn emit_module(module: &Ir) -> Result<String> {
 
 /// `__builtin_exp` may become a call of `exp`, which would reach the module's own symbol of that name.
 fn check_builtins(module: &Ir, names: &BTreeMap<&str, String>, code: &str) -> Result {
-    let used: BTreeSet<&str> = code.split("__builtin_").skip(1).filter_map(|rest| rest.split('(').next()).collect();
-    for op in module.members().filter(|&op| module.nested(op).is_none_or(|function| function.body().is_some())) {
-        if let Some(name) = module.symbol_name(op).and_then(|symbol| names.get(symbol.as_str())) {
-            ensure!(module, op, !used.contains(name.as_str()), "hides C's '{name}', which the code needs: rename it");
+    let used: BTreeSet<&str> = code
+        .split("__builtin_")
+        .skip(1)
+        .filter_map(|rest| rest.split('(').next())
+        .collect();
+    for op in module.members().filter(|&op| {
+        module
+            .nested(op)
+            .is_none_or(|function| function.body().is_some())
+    }) {
+        if let Some(name) = module
+            .symbol_name(op)
+            .and_then(|symbol| names.get(symbol.as_str()))
+        {
+            ensure!(
+                module,
+                op,
+                !used.contains(name.as_str()),
+                "hides C's '{name}', which the code needs: rename it"
+            );
         }
     }
     Ok(())
@@ -77,20 +107,30 @@ fn check_builtins(module: &Ir, names: &BTreeMap<&str, String>, code: &str) -> Re
 fn global(writer: &Writer<'_>, op: Global, name: &str) -> Result<String> {
     let (ir, ty) = (writer.ir, op.ty(writer.ir));
     let element = ty.element().unwrap_or(ty);
-    let (type_name, count) = (writer.type_of(op.into(), element)?, ty.element_count().unwrap_or(0));
+    let (type_name, count) = (
+        writer.type_of(op.into(), element)?,
+        ty.element_count().unwrap_or(0),
+    );
     let (linkage, values) = match op.initial_value(ir).map(Attr::kind) {
         None => ("extern ", String::new()),
         Some(initial) => {
             let values = match initial {
                 AttrKind::Dense(all) if let (Some(bits @ 1..), 2..) = (all.splat(), count) => {
-                    vec![Text::atom(format!("[0 ... {}] = {}", count - 1, literal(bits, element)))]
+                    vec![Text::atom(format!(
+                        "[0 ... {}] = {}",
+                        count - 1,
+                        literal(bits, element)
+                    ))]
                 }
-                AttrKind::Dense(all) if !all.is_zero() => {
-                    (0..count).map(|position| literal(all.get(position), element)).collect()
-                }
+                AttrKind::Dense(all) if !all.is_zero() => (0..count)
+                    .map(|position| literal(all.get(position), element))
+                    .collect(),
                 _ => vec![Text::from(0)],
             };
-            (if ir.is_public(op) { "" } else { "static " }, format!(" = {{{}}}", list(&values)))
+            (
+                if ir.is_public(op) { "" } else { "static " },
+                format!(" = {{{}}}", list(&values)),
+            )
         }
     };
     Ok(format!(
@@ -104,24 +144,48 @@ fn global(writer: &Writer<'_>, op: Global, name: &str) -> Result<String> {
 fn function(mut writer: Writer<'_>, name: &str, is_public: bool) -> Result<(String, String)> {
     let (ir, op) = (writer.ir, writer.ir.root());
     let signature = ir.signature(op).expect("a function has a signature");
-    let (inputs, results) = (writer.field_types(op, &signature.inputs)?, writer.field_types(op, &signature.results)?);
+    let (inputs, results) = (
+        writer.field_types(op, &signature.inputs)?,
+        writer.field_types(op, &signature.results)?,
+    );
     let names: Vec<Text> = inputs.iter().map(|_| writer.fresh("a")).collect();
     let (mut declared, has_body) = (String::new(), ir.body().is_some());
     let result = match &results[..] {
         [] => "void".to_owned(),
         [only] => only.clone(),
         _ => {
-            let _ = writeln!(declared, "struct {name}_results {{{} }};", members(&results));
+            let _ = writeln!(
+                declared,
+                "struct {name}_results {{{} }};",
+                members(&results)
+            );
             format!("struct {name}_results")
         }
     };
     let has_c_interface = ir.attr(op, "llvm.emit_c_interface").is_some();
-    let linkage = if !is_public && (has_body || has_c_interface) { "static " } else { "" };
-    let parameters: Vec<String> = inputs.iter().zip(&names).map(|(ty, name)| declaration(ty, name)).collect();
+    let linkage = if !is_public && (has_body || has_c_interface) {
+        "static "
+    } else {
+        ""
+    };
+    let parameters: Vec<String> = inputs
+        .iter()
+        .zip(&names)
+        .map(|(ty, name)| declaration(ty, name))
+        .collect();
     let head = format!("{linkage}{result} {name}({})", or_void(&parameters));
-    let binding = if ir.is_replaceable(op) { " __attribute__((weak))" } else { "" };
+    let binding = if ir.is_replaceable(op) {
+        " __attribute__((weak))"
+    } else {
+        ""
+    };
     let _ = writeln!(declared, "{head}{binding};");
-    let interface = Interface { name, signature, fields: &inputs, result: &result };
+    let interface = Interface {
+        name,
+        signature,
+        fields: &inputs,
+        result: &result,
+    };
     let mut defined = String::new();
     if has_body {
         let body = writer.only_block(op, 0)?;
@@ -139,7 +203,11 @@ fn function(mut writer: Writer<'_>, name: &str, is_public: bool) -> Result<(Stri
     }
     if has_c_interface {
         declared += &interface.declarations();
-        defined += &if has_body { interface.wrapper() } else { interface.forwarder(&head, &names) };
+        defined += &if has_body {
+            interface.wrapper()
+        } else {
+            interface.forwarder(&head, &names)
+        };
     }
     Ok((declared, defined))
 }
@@ -153,7 +221,11 @@ fn members(types: &[String]) -> String {
 }
 
 fn or_void(parameters: &[String]) -> String {
-    if parameters.is_empty() { "void".to_owned() } else { list(parameters) }
+    if parameters.is_empty() {
+        "void".to_owned()
+    } else {
+        list(parameters)
+    }
 }
 
 /// The `_mlir_ciface_` form of a function, in which memrefs and a struct of results are behind pointers.
@@ -168,7 +240,10 @@ impl Interface<'_> {
     /// For each input, the range of its fields.
     fn inputs(&self) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
         let spans = self.signature.inputs.iter().scan(0, |end, ty| {
-            let start = std::mem::replace(end, *end + ty.as_memref().map_or(1, |memref| 3 + 2 * memref.rank()));
+            let start = std::mem::replace(
+                end,
+                *end + ty.as_memref().map_or(1, |memref| 3 + 2 * memref.rank()),
+            );
             Some(start..*end)
         });
         spans.enumerate()
@@ -180,46 +255,79 @@ impl Interface<'_> {
 
     fn head(&self) -> String {
         let Self { name, result, .. } = self;
-        let inputs = self.inputs().map(|(position, fields)| match &self.fields[fields] {
-            [ty] => format!("{ty} input{position}"),
-            _ => format!("struct {name}_input{position} *input{position}"),
-        });
-        let parameters: Vec<String> =
-            self.returns_struct().then(|| format!("{result} *results")).into_iter().chain(inputs).collect();
-        format!("{} _mlir_ciface_{name}({})", if self.returns_struct() { "void" } else { result }, or_void(&parameters))
+        let inputs = self
+            .inputs()
+            .map(|(position, fields)| match &self.fields[fields] {
+                [ty] => format!("{ty} input{position}"),
+                _ => format!("struct {name}_input{position} *input{position}"),
+            });
+        let parameters: Vec<String> = self
+            .returns_struct()
+            .then(|| format!("{result} *results"))
+            .into_iter()
+            .chain(inputs)
+            .collect();
+        format!(
+            "{} _mlir_ciface_{name}({})",
+            if self.returns_struct() {
+                "void"
+            } else {
+                result
+            },
+            or_void(&parameters)
+        )
     }
 
     fn declarations(&self) -> String {
         let descriptors = self.inputs().filter(|(_, fields)| fields.len() > 1);
         let define = |(position, fields)| {
-            format!("struct {}_input{position} {{{} }};\n", self.name, members(&self.fields[fields]))
+            format!(
+                "struct {}_input{position} {{{} }};\n",
+                self.name,
+                members(&self.fields[fields])
+            )
         };
         descriptors.map(define).collect::<String>() + &self.head() + ";\n"
     }
 
     /// Calls the function for C.
     fn wrapper(&self) -> String {
-        let fields = self.inputs().flat_map(|(position, fields)| match fields.len() {
-            1 => vec![format!("input{position}")],
-            count => (0..count).map(|field| format!("input{position}->f{field}")).collect(),
-        });
+        let fields = self
+            .inputs()
+            .flat_map(|(position, fields)| match fields.len() {
+                1 => vec![format!("input{position}")],
+                count => (0..count)
+                    .map(|field| format!("input{position}->f{field}"))
+                    .collect(),
+            });
         let receiver = match self.result {
             "void" => "",
             _ if self.returns_struct() => "*results = ",
             _ => "return ",
         };
-        format!("\n{} {{\n  {receiver}{}({});\n}}\n", self.head(), self.name, list(&fields.collect::<Vec<_>>()))
+        format!(
+            "\n{} {{\n  {receiver}{}({});\n}}\n",
+            self.head(),
+            self.name,
+            list(&fields.collect::<Vec<_>>())
+        )
     }
 
     /// Defines the function, whose parameters are `names`, by a call to C.
     fn forwarder(&self, head: &str, names: &[Text]) -> String {
         let Self { name, result, .. } = self;
-        let inputs = self.inputs().map(|(position, fields)| match &names[fields] {
-            [only] => only.to_string(),
-            all => format!("&(struct {name}_input{position}){{{}}}", list(all)),
-        });
-        let arguments: Vec<String> =
-            self.returns_struct().then(|| "&results".to_owned()).into_iter().chain(inputs).collect();
+        let inputs = self
+            .inputs()
+            .map(|(position, fields)| match &names[fields] {
+                [only] => only.to_string(),
+                all => format!("&(struct {name}_input{position}){{{}}}", list(all)),
+            });
+        let arguments: Vec<String> = self
+            .returns_struct()
+            .then(|| "&results".to_owned())
+            .into_iter()
+            .chain(inputs)
+            .collect();
         let call = format!("_mlir_ciface_{name}({});", list(&arguments));
         let body = match *result {
             "void" => call,

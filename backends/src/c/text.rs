@@ -7,15 +7,24 @@ use terrace_ir::prelude::*;
 const MACROS: &[(&str, &str)] = &[
     ("terrace_min", "((a) < (b) ? (a) : (b))"),
     ("terrace_max", "((a) > (b) ? (a) : (b))"),
-    ("terrace_floordiv", "((a) / (b) - ((a) % (b) != 0 && ((a) < 0) != ((b) < 0)))"),
-    ("terrace_ceildiv", "((a) / (b) + ((a) % (b) != 0 && ((a) < 0) == ((b) < 0)))"),
+    (
+        "terrace_floordiv",
+        "((a) / (b) - ((a) % (b) != 0 && ((a) < 0) != ((b) < 0)))",
+    ),
+    (
+        "terrace_ceildiv",
+        "((a) / (b) + ((a) % (b) != 0 && ((a) < 0) == ((b) < 0)))",
+    ),
     ("terrace_mod", "((a) % (b) + ((a) % (b) < 0 ? (b) : 0))"),
 ];
 
 /// The definitions of the macros that `code` uses. C allows a macro to be defined again in the same way.
 pub(super) fn macros_for(code: &str) -> String {
-    let used = MACROS.iter().filter(|(name, _)| code.contains(&format!("{name}(")));
-    used.map(|(name, body)| format!("#define {name}(a, b) {body}\n")).collect()
+    let used = MACROS
+        .iter()
+        .filter(|(name, _)| code.contains(&format!("{name}(")));
+    used.map(|(name, body)| format!("#define {name}(a, b) {body}\n"))
+        .collect()
 }
 
 /// The C type of a number. Integers are signed, but for `i1`.
@@ -70,13 +79,25 @@ impl From<i64> for Text {
 
 impl Text {
     pub fn atom(text: impl ToString) -> Self {
-        Self { text: text.to_string(), looseness: Looseness::Atom }
+        Self {
+            text: text.to_string(),
+            looseness: Looseness::Atom,
+        }
     }
 
     /// An expression from outside, which is a prefix expression at most.
     pub fn given(text: &str) -> Self {
-        let is_word = text.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-        Self { text: text.to_owned(), looseness: if is_word { Looseness::Atom } else { Looseness::Prefix } }
+        let is_word = text
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || letter == '_');
+        Self {
+            text: text.to_owned(),
+            looseness: if is_word {
+                Looseness::Atom
+            } else {
+                Looseness::Prefix
+            },
+        }
     }
 
     pub fn call(function: &str, arguments: &[Self]) -> Self {
@@ -87,22 +108,37 @@ impl Text {
     pub fn extremum(choose: &str, all: &[Self]) -> Self {
         match all.split_at(all.len() / 2) {
             ([], _) => all[0].clone(),
-            (left, right) => Self::call(choose, &[Self::extremum(choose, left), Self::extremum(choose, right)]),
+            (left, right) => Self::call(
+                choose,
+                &[Self::extremum(choose, left), Self::extremum(choose, right)],
+            ),
         }
     }
 
     /// Whether it is a number without a sign.
     pub fn is_natural_literal(&self) -> bool {
-        self.looseness == Looseness::Atom && self.text.starts_with(|first: char| first.is_ascii_digit())
+        self.looseness == Looseness::Atom
+            && self.text.starts_with(|first: char| first.is_ascii_digit())
     }
 
     fn within(&self, loosest: Looseness) -> String {
-        if self.looseness > loosest { format!("({self})") } else { self.text.clone() }
+        if self.looseness > loosest {
+            format!("({self})")
+        } else {
+            self.text.clone()
+        }
     }
 
     pub fn prefixed(&self, operator: &str) -> Self {
-        let loosest = if self.text.starts_with('-') && operator == "-" { Looseness::Atom } else { Looseness::Prefix };
-        Self { text: format!("{operator}{}", self.within(loosest)), looseness: Looseness::Prefix }
+        let loosest = if self.text.starts_with('-') && operator == "-" {
+            Looseness::Atom
+        } else {
+            Looseness::Prefix
+        };
+        Self {
+            text: format!("{operator}{}", self.within(loosest)),
+            looseness: Looseness::Prefix,
+        }
     }
 
     pub fn cast(&self, ty: &str) -> Self {
@@ -110,7 +146,10 @@ impl Text {
     }
 
     pub fn subscripted(&self, subscript: &Self) -> Self {
-        Self::atom(format_args!("{}[{subscript}]", self.within(Looseness::Atom)))
+        Self::atom(format_args!(
+            "{}[{subscript}]",
+            self.within(Looseness::Atom)
+        ))
     }
 
     pub fn infix(&self, operator: &str, right: &Self) -> Self {
@@ -122,12 +161,23 @@ impl Text {
             "&&" | "||" => (Other, Comparison, Comparison),
             _ => (Other, Prefix, Prefix),
         };
-        Self { text: format!("{} {operator} {}", self.within(on_left), right.within(on_right)), looseness }
+        Self {
+            text: format!(
+                "{} {operator} {}",
+                self.within(on_left),
+                right.within(on_right)
+            ),
+            looseness,
+        }
     }
 
     pub fn choose(&self, then: &Self, otherwise: &Self) -> Self {
-        let [condition, then, otherwise] = [self, then, otherwise].map(|part| part.within(Looseness::Comparison));
-        Self { text: format!("{condition} ? {then} : {otherwise}"), looseness: Looseness::Other }
+        let [condition, then, otherwise] =
+            [self, then, otherwise].map(|part| part.within(Looseness::Comparison));
+        Self {
+            text: format!("{condition} ? {then} : {otherwise}"),
+            looseness: Looseness::Other,
+        }
     }
 
     /// A sum of subscripts or sizes, without zeros.
@@ -156,7 +206,8 @@ impl Text {
             AffineExprKind::Symbol(position) => symbols[position].clone(),
             AffineExprKind::Constant(value) => value.into(),
             AffineExprKind::Binary(op, left, right) => {
-                let sides = [left, right].map(|side| with_stack(|| Self::affine(side, dims, symbols)));
+                let sides =
+                    [left, right].map(|side| with_stack(|| Self::affine(side, dims, symbols)));
                 match op {
                     AffineOp::Add => sides[0].plus(&sides[1]),
                     AffineOp::Mul => sides[0].times(&sides[1]),
@@ -166,7 +217,11 @@ impl Text {
                 }
             }
         };
-        let mut terms: Vec<(Self, i64)> = linear.terms.iter().map(|&(it, factor)| (term(it), factor)).collect();
+        let mut terms: Vec<(Self, i64)> = linear
+            .terms
+            .iter()
+            .map(|&(it, factor)| (term(it), factor))
+            .collect();
         terms.sort_by_key(|&(_, factor)| factor < 0);
         terms.extend((linear.constant != 0).then(|| (1.into(), linear.constant)));
         for (term, factor) in terms {
@@ -175,7 +230,9 @@ impl Text {
                 (None, false) => magnitude,
                 (None, true) if factor == -1 => term.prefixed("-"),
                 (None, true) => Self::from(factor).times(&term),
-                (Some(sum), is_negative) => sum.infix(if is_negative { "-" } else { "+" }, &magnitude),
+                (Some(sum), is_negative) => {
+                    sum.infix(if is_negative { "-" } else { "+" }, &magnitude)
+                }
             });
         }
         sum.unwrap_or_else(|| 0.into())
@@ -183,7 +240,11 @@ impl Text {
 }
 
 pub(super) fn list(items: &[impl ToString]) -> String {
-    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    items
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// `name` with the type `ty`, which may be a pointer.

@@ -28,7 +28,11 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(ir: &'a Ir, is_taken: &'a dyn Fn(&str) -> bool, symbol: &'a dyn Fn(&str) -> String) -> Self {
+    pub fn new(
+        ir: &'a Ir,
+        is_taken: &'a dyn Fn(&str) -> bool,
+        symbol: &'a dyn Fn(&str) -> String,
+    ) -> Self {
         let (numbers, memrefs, pending, next_numbers) = Default::default();
         Self {
             ir,
@@ -49,7 +53,12 @@ impl<'a> Writer<'a> {
     }
 
     pub fn type_of(&self, op: Op, ty: Type) -> Result<&'static str> {
-        type_name(ty).ok_or_else(|| self.ir.error(op, format_args!("cannot be written in C, which has no '{ty}'")))
+        type_name(ty).ok_or_else(|| {
+            self.ir.error(
+                op,
+                format_args!("cannot be written in C, which has no '{ty}'"),
+            )
+        })
     }
 
     pub fn only_block(&self, op: Op, region: usize) -> Result<Block> {
@@ -113,7 +122,11 @@ impl<'a> Writer<'a> {
 
     /// `text`, which never changes, or a variable for it if it is too long to repeat.
     pub fn shortened(&mut self, ty: &str, text: Text) -> Text {
-        if text.to_string().len() <= LONGEST_INLINED { text } else { self.constant(ty, &text) }
+        if text.to_string().len() <= LONGEST_INLINED {
+            text
+        } else {
+            self.constant(ty, &text)
+        }
     }
 
     fn name(&mut self, value: Value) {
@@ -132,7 +145,9 @@ impl<'a> Writer<'a> {
         let is_short = text.to_string().len() <= LONGEST_INLINED;
         self.bind(value, text);
         match self.ir.only_use(value) {
-            Some(only) if is_short && self.ir.parent_block(only.user) == self.ir.defining_block(value) => {
+            Some(only)
+                if is_short && self.ir.parent_block(only.user) == self.ir.defining_block(value) =>
+            {
                 self.pending.push(value)
             }
             _ if self.ir.is_used(value) => self.name(value),
@@ -169,7 +184,12 @@ impl<'a> Writer<'a> {
     pub fn results_of(&mut self, applied: &AppliedMap) -> Vec<Text> {
         let inputs = self.all_named(&applied.operands);
         let (dims, symbols) = inputs.split_at(applied.map.dims());
-        applied.map.results().iter().map(|&result| Text::affine(result, dims, symbols)).collect()
+        applied
+            .map
+            .results()
+            .iter()
+            .map(|&result| Text::affine(result, dims, symbols))
+            .collect()
     }
 
     /// The C type of each field in which values of `types` are passed.

@@ -18,14 +18,22 @@ const ARGUMENT_REGISTERS: u8 = 6;
 
 /// The registers that a call destroys.
 pub(super) fn caller_saved() -> impl Iterator<Item = Register> {
-    (0..CALLEE_SAVED.start).map(Register::general).chain([SCRATCH]).chain((0..4).map(Register::predicate))
+    (0..CALLEE_SAVED.start)
+        .map(Register::general)
+        .chain([SCRATCH])
+        .chain((0..4).map(Register::predicate))
 }
 
 /// The width of a type that one register holds.
 pub(super) fn bits_of(ty: Type) -> Option<u32> {
     let is_address = ty.is_index() || ty == Ptr::ty() || ty.as_function().is_some();
     let is_number = ty.is_int() || ty == Type::f32() || ty == Type::f64();
-    if is_address { Some(POINTER_BITS) } else { ty.width().filter(|bits| is_number && (1..=64).contains(bits)) }
+    if is_address {
+        Some(POINTER_BITS)
+    } else {
+        ty.width()
+            .filter(|bits| is_number && (1..=64).contains(bits))
+    }
 }
 
 pub(super) fn class_for(bits: u32) -> Class {

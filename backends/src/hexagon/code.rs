@@ -44,7 +44,10 @@ impl DerefMut for Line {
 impl Line {
     /// Another instruction from the same place.
     pub fn with(&self, inst: Inst) -> Self {
-        Self { inst, location: self.location }
+        Self {
+            inst,
+            location: self.location,
+        }
     }
 
     pub fn unit(&self) -> Unit {
@@ -53,28 +56,35 @@ impl Line {
 
     /// Its register operands, each with its position and role. Those of a call or a return have none.
     pub fn registers(&self) -> impl Iterator<Item = (usize, Register, Option<Role>)> {
-        self.with_roles().enumerate().filter_map(|(position, (operand, role))| match operand {
-            Operand::Reg(register) => Some((position, register, role)),
-            _ => None,
-        })
+        self.with_roles()
+            .enumerate()
+            .filter_map(|(position, (operand, role))| match operand {
+                Operand::Reg(register) => Some((position, register, role)),
+                _ => None,
+            })
     }
 
     /// The registers of the operands whose role passes `test`.
     pub fn named(&self, test: impl Fn(Option<Role>) -> bool) -> Registers {
         let class = |role: Option<Role>| role.and_then(Role::class).unwrap_or(Class::Word);
-        self.registers().filter(|&(.., role)| test(role)).fold(0, |all, (_, it, role)| all | mask(it, class(role)))
+        self.registers()
+            .filter(|&(.., role)| test(role))
+            .fold(0, |all, (_, it, role)| all | mask(it, class(role)))
     }
 
     pub fn reads(&self) -> Registers {
         let uses_frame = matches!(self.unit(), Unit::Frame | Unit::FrameReturn | Unit::Return);
-        self.named(|role| !matches!(role, Some(Role::Writes(_)))) | if uses_frame { RESERVED } else { 0 }
+        self.named(|role| !matches!(role, Some(Role::Writes(_))))
+            | if uses_frame { RESERVED } else { 0 }
     }
 
     /// The registers that it may write.
     pub fn writes(&self) -> Registers {
         match self.unit() {
             Unit::Frame | Unit::FrameReturn => RESERVED,
-            unit if unit.is_call() => caller_saved().fold(0, |all, register| all | mask(register, Class::Word)),
+            unit if unit.is_call() => {
+                caller_saved().fold(0, |all, register| all | mask(register, Class::Word))
+            }
             _ => self.named(|role| role.is_some_and(Role::is_written)),
         }
     }
@@ -87,7 +97,8 @@ impl Line {
 
     /// Whether just one of the two runs, given that their predicate does not change between them.
     pub fn excludes(&self, other: &Self) -> bool {
-        self.guard().is_some_and(|(predicate, is_negated)| other.guard() == Some((predicate, !is_negated)))
+        self.guard()
+            .is_some_and(|(predicate, is_negated)| other.guard() == Some((predicate, !is_negated)))
     }
 }
 
@@ -111,13 +122,20 @@ impl CodeBlock {
         let mut half_written: Vec<&Line> = Vec::new();
         for (position, line) in self.lines.iter().enumerate().rev() {
             let (reads, writes) = (line.reads(), line.writes());
-            let completed =
-                half_written.iter().filter(|later| line.excludes(later)).fold(0, |all, it| all | it.writes());
-            let killed = if line.guard().is_some() { writes & completed } else { writes };
+            let completed = half_written
+                .iter()
+                .filter(|later| line.excludes(later))
+                .fold(0, |all, it| all | it.writes());
+            let killed = if line.guard().is_some() {
+                writes & completed
+            } else {
+                writes
+            };
             live[position] = live[position + 1] & !killed | reads | RESERVED;
             half_written.extend(line.guard().filter(|_| writes != 0).map(|_| line));
-            half_written
-                .retain(|it| it.writes() & reads == 0 && it.named(|role| role == Some(Role::Guard)) & writes == 0);
+            half_written.retain(|it| {
+                it.writes() & reads == 0 && it.named(|role| role == Some(Role::Guard)) & writes == 0
+            });
         }
         live
     }
@@ -131,22 +149,46 @@ pub(super) struct Code {
 impl Code {
     pub fn read(ir: &Ir) -> Result<Self> {
         let mut positions = SideTable::<Block, usize>::default();
-        ir.blocks(ir.body_region()).enumerate().for_each(|(position, block)| positions[block] = position);
+        ir.blocks(ir.body_region())
+            .enumerate()
+            .for_each(|(position, block)| positions[block] = position);
         let line = |op: Op| {
             let inst = instruction(ir, op)?;
             let is_allocated = ir.operands(op).is_empty() && ir.results(op).is_empty();
-            ensure!(ir, op, is_allocated, "has no registers yet: run 'hexagon-allocate' first");
-            ensure!(ir, op, inst.opcode.unit() != Unit::Pseudo, "cannot be here once registers are allocated");
-            Ok(Line { inst, location: ir.location(op) })
+            ensure!(
+                ir,
+                op,
+                is_allocated,
+                "has no registers yet: run 'hexagon-allocate' first"
+            );
+            ensure!(
+                ir,
+                op,
+                inst.opcode.unit() != Unit::Pseudo,
+                "cannot be here once registers are allocated"
+            );
+            Ok(Line {
+                inst,
+                location: ir.location(op),
+            })
         };
         let block = |block: Block| {
             Ok(CodeBlock {
                 lines: ir.ops(block).map(line).collect::<Result<_>>()?,
-                successors: ir.block_successors(block).iter().map(|&target| positions[target]).collect(),
+                successors: ir
+                    .block_successors(block)
+                    .iter()
+                    .map(|&target| positions[target])
+                    .collect(),
                 weights: ir.last_op(block).and_then(|end| ir.attr(end, WEIGHTS_ATTR)),
             })
         };
-        Ok(Self { blocks: ir.blocks(ir.body_region()).map(block).collect::<Result<_>>()? })
+        Ok(Self {
+            blocks: ir
+                .blocks(ir.body_region())
+                .map(block)
+                .collect::<Result<_>>()?,
+        })
     }
 
     /// Replaces the function's ops.
@@ -154,12 +196,25 @@ impl Code {
         let old: Vec<Block> = ir.blocks(ir.body_region()).collect();
         let arguments = ir.types(ir.args(old[0]));
         let types = |position| if position == 0 { &arguments[..] } else { &[] };
-        let new: Vec<Block> = (0..self.blocks.len()).map(|at| ir.append_block(ir.body_region(), types(at))).collect();
+        let new: Vec<Block> = (0..self.blocks.len())
+            .map(|at| ir.append_block(ir.body_region(), types(at)))
+            .collect();
         for (code, &block) in self.blocks.iter().zip(&new) {
             for line in &code.lines {
-                let targets = code.successors.iter().filter(|_| line.unit().is_terminator()).map(|&at| new[at].into());
-                let op = line.build(&mut Builder::new(ir, InsertPoint::End(block), line.location), targets.collect());
-                ir.set_attr(op, WEIGHTS_ATTR, code.weights.filter(|_| line.unit().is_terminator()));
+                let targets = code
+                    .successors
+                    .iter()
+                    .filter(|_| line.unit().is_terminator())
+                    .map(|&at| new[at].into());
+                let op = line.build(
+                    &mut Builder::new(ir, InsertPoint::End(block), line.location),
+                    targets.collect(),
+                );
+                ir.set_attr(
+                    op,
+                    WEIGHTS_ATTR,
+                    code.weights.filter(|_| line.unit().is_terminator()),
+                );
             }
         }
         ir.erase_blocks(&old)
@@ -171,32 +226,50 @@ impl Code {
 
     /// The registers that are live at the start of each block.
     pub fn live_in(&self) -> Vec<Registers> {
-        let summary = |block: &CodeBlock| [0, Registers::MAX].map(|live_out| block.liveness(live_out)[0]);
+        let summary =
+            |block: &CodeBlock| [0, Registers::MAX].map(|live_out| block.liveness(live_out)[0]);
         let summaries: Vec<_> = self.blocks.iter().map(summary).collect();
         let mut sources = vec![Vec::new(); self.blocks.len()];
         for (position, block) in self.blocks.iter().enumerate() {
-            block.successors.iter().for_each(|&next| sources[next].push(position));
+            block
+                .successors
+                .iter()
+                .for_each(|&next| sources[next].push(position));
         }
-        let (mut live_in, mut live_out) = (vec![0; self.blocks.len()], vec![RESERVED; self.blocks.len()]);
+        let (mut live_in, mut live_out) = (
+            vec![0; self.blocks.len()],
+            vec![RESERVED; self.blocks.len()],
+        );
         let mut pending: Vec<usize> = (0..self.blocks.len()).collect();
         while let Some(position) = pending.pop() {
             let [read, kept] = summaries[position];
             live_in[position] = read | kept & live_out[position];
             for &source in &sources[position] {
                 let grown = live_out[source] | live_in[position];
-                pending.extend((std::mem::replace(&mut live_out[source], grown) != grown).then_some(source));
+                pending.extend(
+                    (std::mem::replace(&mut live_out[source], grown) != grown).then_some(source),
+                );
             }
         }
         live_in
     }
 
     pub fn live_out(&self, position: usize, live_in: &[Registers]) -> Registers {
-        self.blocks[position].successors.iter().fold(RESERVED, |all, &next| all | live_in[next])
+        self.blocks[position]
+            .successors
+            .iter()
+            .fold(RESERVED, |all, &next| all | live_in[next])
     }
 
     /// The block at the top of each hardware loop, by the first operand of the instruction that sets it up.
     pub fn loop_tops(&self) -> FxHashMap<Operand, usize> {
-        let latches = self.blocks.iter().rev().filter(|block| block.end().opcode == Opcode::EndLoop);
-        latches.map(|latch| (latch.end().operands[0], latch.successors[0])).collect()
+        let latches = self
+            .blocks
+            .iter()
+            .rev()
+            .filter(|block| block.end().opcode == Opcode::EndLoop);
+        latches
+            .map(|latch| (latch.end().operands[0], latch.successors[0]))
+            .collect()
     }
 }

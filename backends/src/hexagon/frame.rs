@@ -22,22 +22,45 @@ pub(super) struct LayOutFrame {}
 impl Pass for LayOutFrame {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         let mut code = Code::read(ir)?;
-        ensure!(ir, ir.root(), code.lines().all(|line| line.unit() != Unit::Frame), "has its frame already");
-        let locals = ir.attr(ir.root(), LOCALS_ATTR).and_then(Attr::as_int).unwrap_or(0);
+        ensure!(
+            ir,
+            ir.root(),
+            code.lines().all(|line| line.unit() != Unit::Frame),
+            "has its frame already"
+        );
+        let locals = ir
+            .attr(ir.root(), LOCALS_ATTR)
+            .and_then(Attr::as_int)
+            .unwrap_or(0);
         let frame = Frame::of(&code, locals);
-        let frame = frame.ok_or_else(|| ir.error(ir.root(), "needs more stack than Hexagon can address"))?;
+        let frame = frame
+            .ok_or_else(|| ir.error(ir.root(), "needs more stack than Hexagon can address"))?;
         ir.set_attr(ir.root(), LOCALS_ATTR, None);
         for block in &mut code.blocks {
             block.lines.iter_mut().for_each(|line| frame.resolve(line));
-            if let Some(mut end) = block.lines.pop_if(|end| frame.exists && end.opcode == Opcode::Return) {
-                let restore = |(pair, offset)| end.with(Inst::new(Opcode::LoadD, [pair, Register::FP.into(), offset]));
+            if let Some(mut end) = block
+                .lines
+                .pop_if(|end| frame.exists && end.opcode == Opcode::Return)
+            {
+                let restore = |(pair, offset)| {
+                    end.with(Inst::new(
+                        Opcode::LoadD,
+                        [pair, Register::FP.into(), offset],
+                    ))
+                };
                 block.lines.extend(frame.saved_pairs().map(restore));
                 end.opcode = Opcode::DeallocReturn;
                 block.lines.push(end);
             }
         }
         let location = ir.location(ir.root());
-        code.blocks[0].lines.splice(..0, frame.prologue().into_iter().map(|inst| Line { inst, location }));
+        code.blocks[0].lines.splice(
+            ..0,
+            frame
+                .prologue()
+                .into_iter()
+                .map(|inst| Line { inst, location }),
+        );
         code.write(ir)
     }
 }
@@ -56,18 +79,27 @@ impl Frame {
     fn of(code: &Code, local_bytes: i64) -> Option<Self> {
         let written = code.lines().fold(0, |all, line| all | line.writes());
         let pairs = CALLEE_SAVED.step_by(2).map(Register::general);
-        let saved: Vec<Register> = pairs.filter(|&pair| written & mask(pair, Class::Pair) != 0).collect();
+        let saved: Vec<Register> = pairs
+            .filter(|&pair| written & mask(pair, Class::Pair) != 0)
+            .collect();
         let extent = |wanted: Area| {
-            let ends = code.lines().flat_map(|line| &line.operands).filter_map(|&operand| match operand {
-                Operand::Frame(area, offset) if area == wanted => Some(offset as u32 | (STACK_ALIGNMENT - 1)),
-                _ => None,
-            });
+            let ends = code
+                .lines()
+                .flat_map(|line| &line.operands)
+                .filter_map(|&operand| match operand {
+                    Operand::Frame(area, offset) if area == wanted => {
+                        Some(offset as u32 | (STACK_ALIGNMENT - 1))
+                    }
+                    _ => None,
+                });
             ends.map(|last| i64::from(last) + 1).max().unwrap_or(0)
         };
         let spills = saved.len() as i64 * 8 + extent(Area::Spills);
         let (locals, outgoing_bytes) = (spills.checked_add(local_bytes)?, extent(Area::Outgoing));
         let size = i32::try_from(locals.checked_add(outgoing_bytes)?).ok()?;
-        let calls = code.lines().any(|line| matches!(line.unit(), Unit::Call | Unit::CallRegister));
+        let calls = code
+            .lines()
+            .any(|line| matches!(line.unit(), Unit::Call | Unit::CallRegister));
         let exists = size > 0 || calls || written & mask(Register::SP, Class::Word) != 0;
         Some(Self {
             exists,
@@ -80,15 +112,31 @@ impl Frame {
     }
 
     fn saved_pairs(&self) -> impl Iterator<Item = (Operand, Operand)> {
-        self.saved.iter().zip(1..).map(|(&pair, count)| (pair.into(), Operand::Imm(-8 * count)))
+        self.saved
+            .iter()
+            .zip(1..)
+            .map(|(&pair, count)| (pair.into(), Operand::Imm(-8 * count)))
     }
 
     fn prologue(&self) -> Vec<Inst> {
-        let (short, sp) = (if self.size <= MAX_SHORT_FRAME { self.size } else { 0 }, Register::SP.into());
-        let make = self.exists.then(|| Inst::new(Opcode::AllocFrame, [Operand::Imm(short)]));
-        let grow = (short != self.size).then(|| Inst::new(Opcode::AddI, [sp, sp, Operand::Imm(-self.size)]));
+        let (short, sp) = (
+            if self.size <= MAX_SHORT_FRAME {
+                self.size
+            } else {
+                0
+            },
+            Register::SP.into(),
+        );
+        let make = self
+            .exists
+            .then(|| Inst::new(Opcode::AllocFrame, [Operand::Imm(short)]));
+        let grow = (short != self.size)
+            .then(|| Inst::new(Opcode::AddI, [sp, sp, Operand::Imm(-self.size)]));
         let save = |(pair, offset)| Inst::new(Opcode::StoreD, [Register::FP.into(), offset, pair]);
-        make.into_iter().chain(grow).chain(self.saved_pairs().map(save)).collect()
+        make.into_iter()
+            .chain(grow)
+            .chain(self.saved_pairs().map(save))
+            .collect()
     }
 
     fn resolve(&self, inst: &mut Inst) {

@@ -35,7 +35,11 @@ struct LowerToHexagon {
 impl NamedPipeline for LowerToHexagon {
     fn expand(&self) -> String {
         let Self { if_convert, check } = self;
-        let convert = if *if_convert { "if-convert{target=hexagon},psi-optimize,cse," } else { "" };
+        let convert = if *if_convert {
+            "if-convert{target=hexagon},psi-optimize,cse,"
+        } else {
+            ""
+        };
         format!(
             "arith-expand,hexagon-legalize,hexagon-runtime,{convert}\
              psi-eliminate{{target=hexagon}},hexagon-select,hexagon-allocate{{check={check}}},hexagon-peephole,\
@@ -45,17 +49,36 @@ impl NamedPipeline for LowerToHexagon {
 }
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.add_pass::<legalize::Legalize>().add_pass::<runtime::LinkRuntime>().add_pass::<select::Select>();
-    registry.add_pass::<allocate::Allocate>().add_pass::<peephole::Peephole>().add_pass::<frame::LayOutFrame>();
-    registry.add_pass::<packets::PipelineLoops>().add_pass::<packets::Packetize>().add_pipeline::<LowerToHexagon>();
+    registry
+        .add_pass::<legalize::Legalize>()
+        .add_pass::<runtime::LinkRuntime>()
+        .add_pass::<select::Select>();
+    registry
+        .add_pass::<allocate::Allocate>()
+        .add_pass::<peephole::Peephole>()
+        .add_pass::<frame::LayOutFrame>();
+    registry
+        .add_pass::<packets::PipelineLoops>()
+        .add_pass::<packets::Packetize>()
+        .add_pipeline::<LowerToHexagon>();
 }
 
 fn instruction(ir: &Ir, op: Op) -> Result<Inst> {
-    Inst::of(ir, op).ok_or_else(|| ir.error(op, "is not a Hexagon instruction: run 'hexagon-select' first"))
+    Inst::of(ir, op).ok_or_else(|| {
+        ir.error(
+            op,
+            "is not a Hexagon instruction: run 'hexagon-select' first",
+        )
+    })
 }
 
 fn check_index_width(ir: &Ir) -> Result {
     let suits = ir.context().index_width() == POINTER_BITS;
-    ensure!(ir, ir.root(), suits, "needs a 32-bit 'index' to be compiled for Hexagon: give --index-width 32");
+    ensure!(
+        ir,
+        ir.root(),
+        suits,
+        "needs a 32-bit 'index' to be compiled for Hexagon: give --index-width 32"
+    );
     Ok(())
 }

@@ -16,7 +16,12 @@ pub(super) struct Peephole {}
 impl Pass for Peephole {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         let mut code = Code::read(ir)?;
-        ensure!(ir, ir.root(), code.lines().all(|line| line.unit() != Unit::Frame), "has its frame already");
+        ensure!(
+            ir,
+            ir.root(),
+            code.lines().all(|line| line.unit() != Unit::Frame),
+            "has its frame already"
+        );
         hoist_edge_moves(&mut code);
         let live_in = code.live_in();
         for position in 0..code.blocks.len() {
@@ -46,20 +51,32 @@ fn as_copy(inst: &Inst) -> Option<(Class, Register, Register)> {
 /// Moves the copies on an edge before its branch where the other edge does not mind, which saves a jump.
 fn hoist_edge_moves(code: &mut Code) {
     let (mut live_in, mut entries) = (code.live_in(), vec![0; code.blocks.len()]);
-    code.blocks.iter().flat_map(|block| &block.successors).for_each(|&next| entries[next] += 1);
+    code.blocks
+        .iter()
+        .flat_map(|block| &block.successors)
+        .for_each(|&next| entries[next] += 1);
     for position in 0..code.blocks.len() {
-        let [first, second] = code.blocks[position].successors[..] else { continue };
+        let [first, second] = code.blocks[position].successors[..] else {
+            continue;
+        };
         for (edge, other) in [(first, second), (second, first)] {
-            let (end, moves) = code.blocks[edge].lines.split_last().expect("a block has a terminator");
+            let (end, moves) = code.blocks[edge]
+                .lines
+                .split_last()
+                .expect("a block has a terminator");
             let written = moves.iter().fold(0, |all, line| all | line.writes());
             let is_free = written & (live_in[other] | code.blocks[position].end().reads()) == 0;
-            let leaves_loop = code.blocks[position].end().opcode == Opcode::EndLoop && edge == second;
-            let only_moves = end.opcode == Opcode::Jump && moves.iter().all(|line| as_copy(line).is_some());
+            let leaves_loop =
+                code.blocks[position].end().opcode == Opcode::EndLoop && edge == second;
+            let only_moves =
+                end.opcode == Opcode::Jump && moves.iter().all(|line| as_copy(line).is_some());
             if entries[edge] == 1 && only_moves && is_free && !leaves_loop {
                 let count = moves.len();
                 let moves: Vec<Line> = code.blocks[edge].lines.drain(..count).collect();
                 let before_end = code.blocks[position].lines.len() - 1;
-                code.blocks[position].lines.splice(before_end..before_end, moves);
+                code.blocks[position]
+                    .lines
+                    .splice(before_end..before_end, moves);
                 live_in[edge] |= written;
             }
         }
@@ -72,12 +89,17 @@ fn propagate_copies(block: &mut CodeBlock) {
     let (mut previous, mut before_previous) = (None::<Line>, sources);
     for line in &mut block.lines {
         // A line does not see what one that it excludes has overwritten.
-        let seen = if previous.as_ref().is_some_and(|it| it.excludes(line)) { before_previous } else { sources };
+        let seen = if previous.as_ref().is_some_and(|it| it.excludes(line)) {
+            before_previous
+        } else {
+            sources
+        };
         (previous, before_previous) = (Some(line.clone()), sources);
         for (position, register, role) in line.registers().collect::<Vec<_>>() {
             let source = seen[register.index()].filter(|&source| match role {
                 Some(Role::Reads(Class::Pair)) => {
-                    source.number() % 2 == 0 && seen[register.index() + 1] == Some(high_half(source))
+                    source.number() % 2 == 0
+                        && seen[register.index() + 1] == Some(high_half(source))
                 }
                 _ => role == Some(Role::Reads(Class::Word)),
             });
@@ -88,9 +110,15 @@ fn propagate_copies(block: &mut CodeBlock) {
         for (index, source) in sources.iter_mut().enumerate() {
             source.take_if(|source| is_written(index) || is_written(source.index()));
         }
-        if let (Opcode::Copy | Opcode::Combine, [Operand::Reg(to), parts @ ..]) = (line.opcode, &line.operands[..]) {
+        if let (Opcode::Copy | Opcode::Combine, [Operand::Reg(to), parts @ ..]) =
+            (line.opcode, &line.operands[..])
+        {
             for (source, part) in sources[to.index()..].iter_mut().zip(parts.iter().rev()) {
-                *source = if let &Operand::Reg(part) = part { Some(part) } else { None };
+                *source = if let &Operand::Reg(part) = part {
+                    Some(part)
+                } else {
+                    None
+                };
                 source.take_if(|source| is_written(source.index()));
             }
         }
@@ -105,7 +133,13 @@ fn remove_dead(block: &mut CodeBlock, live_out: Registers) {
         if is_idle || as_copy(line).is_some_and(|(_, to, from)| to == from) {
             return false;
         }
-        live = live & !if line.guard().is_some() { 0 } else { line.writes() } | line.reads() | RESERVED;
+        live =
+            live & !if line.guard().is_some() {
+                0
+            } else {
+                line.writes()
+            } | line.reads()
+                | RESERVED;
         true
     });
     block.lines.reverse();
@@ -116,7 +150,10 @@ pub(super) fn coalesce_copies(block: &mut CodeBlock, live_out: Registers) {
     let all_live = block.liveness(live_out);
     // What is live before each line that stays.
     let mut live = Vec::with_capacity(all_live.len());
-    for (line, around) in std::mem::take(&mut block.lines).into_iter().zip(all_live.windows(2)) {
+    for (line, around) in std::mem::take(&mut block.lines)
+        .into_iter()
+        .zip(all_live.windows(2))
+    {
         let copy = as_copy(&line).filter(|&(class, _, from)| around[1] & mask(from, class) == 0);
         let start = copy.and_then(|copy| renamable_from(&block.lines, &live, copy));
         let Some(((class, to, from), start)) = copy.zip(start) else {
@@ -131,12 +168,18 @@ pub(super) fn coalesce_copies(block: &mut CodeBlock, live_out: Registers) {
                 }
             }
         }
-        live[start + 1..].iter_mut().for_each(|live| *live = *live & !mask(from, class) | mask(to, class));
+        live[start + 1..]
+            .iter_mut()
+            .for_each(|live| *live = *live & !mask(from, class) | mask(to, class));
     }
 }
 
 /// The position of the line that starts the life of `from`, if it could be `to` from there on.
-fn renamable_from(lines: &[Line], live: &[Registers], (class, to, from): (Class, Register, Register)) -> Option<usize> {
+fn renamable_from(
+    lines: &[Line],
+    live: &[Registers],
+    (class, to, from): (Class, Register, Register),
+) -> Option<usize> {
     let (source, target) = (mask(from, class), mask(to, class));
     for (position, line) in lines.iter().enumerate().rev().take(WINDOW) {
         let in_other_class = line.named(|role| role.and_then(Role::class) != Some(class));
@@ -149,7 +192,9 @@ fn renamable_from(lines: &[Line], live: &[Registers], (class, to, from): (Class,
         }
         // Of two lines that exclude each other, the second does not see what the first writes.
         let starts_pair = |first: &Line| first.excludes(line) && live[position - 1] & source == 0;
-        if line.reads() & target != 0 && !(defines && lines[..position].last().is_some_and(starts_pair)) {
+        if line.reads() & target != 0
+            && !(defines && lines[..position].last().is_some_and(starts_pair))
+        {
             return None;
         }
     }
@@ -160,7 +205,9 @@ fn renamable_from(lines: &[Line], live: &[Registers], (class, to, from): (Class,
 fn fold_steps(block: &mut CodeBlock) {
     for line in std::mem::take(&mut block.lines) {
         let found = match (line.opcode, &line.operands[..]) {
-            (Opcode::AddI, &[Operand::Reg(to), Operand::Reg(from), Operand::Imm(step)]) if to == from => {
+            (Opcode::AddI, &[Operand::Reg(to), Operand::Reg(from), Operand::Imm(step)])
+                if to == from =>
+            {
                 stepping_access(&block.lines, to, step)
             }
             _ => None,
@@ -174,14 +221,27 @@ fn fold_steps(block: &mut CodeBlock) {
 
 fn stepping_access(lines: &[Line], pointer: Register, step: i32) -> Option<(usize, Inst)> {
     let bit = mask(pointer, Class::Word);
-    let touches = |(_, line): &(usize, &Line)| (line.reads() | line.writes()) & bit != 0 || line.unit().is_call();
+    let touches = |(_, line): &(usize, &Line)| {
+        (line.reads() | line.writes()) & bit != 0 || line.unit().is_call()
+    };
     let (position, line) = lines.iter().enumerate().rev().take(WINDOW).find(touches)?;
     let opcode = line.opcode.variant("Step")?;
-    let (base, data) = if line.unit() == Unit::Load { (1, 0) } else { (0, 2) };
-    let Operand::Reg(data_register) = line.operands[data] else { return None };
+    let (base, data) = if line.unit() == Unit::Load {
+        (1, 0)
+    } else {
+        (0, 2)
+    };
+    let Operand::Reg(data_register) = line.operands[data] else {
+        return None;
+    };
     let is_apart = mask(data_register, opcode.roles().nth(data)?.class()?) & bit == 0;
-    let fits = opcode.roles().any(|role| matches!(role, Role::Number(room) if room.fits(step.into())));
-    let mut inst = Inst { opcode, ..line.inst.clone() };
+    let fits = opcode
+        .roles()
+        .any(|role| matches!(role, Role::Number(room) if room.fits(step.into())));
+    let mut inst = Inst {
+        opcode,
+        ..line.inst.clone()
+    };
     inst.operands[base + 1] = Operand::Imm(step);
     (is_apart && fits && line.operands[base..=base + 1] == [pointer.into(), Operand::Imm(0)])
         .then_some((position, inst))

@@ -52,7 +52,11 @@ impl Stacks {
     }
 
     fn for_handler(&self) -> libc::stack_t {
-        libc::stack_t { ss_sp: self.0.start() as *mut c_void, ss_flags: 0, ss_size: HANDLER_STACK_BYTES }
+        libc::stack_t {
+            ss_sp: self.0.start() as *mut c_void,
+            ss_flags: 0,
+            ss_size: HANDLER_STACK_BYTES,
+        }
     }
 
     fn base(&self) -> usize {
@@ -64,9 +68,22 @@ impl Stacks {
 ///
 /// # Safety
 /// That call is sound, but for faults.
-pub(super) unsafe fn call_guarded(function: usize, argument: usize, code: Range<usize>) -> io::Result<Option<Fault>> {
-    let (_handlers, stacks) = (Installed::new(handle), SPARE_STACKS.take().map_or_else(Stacks::new, Ok)?);
-    let mut activation = Activation { stack_pointer: 0, resume_at: 0, stack_base: stacks.base(), code, fault: None };
+pub(super) unsafe fn call_guarded(
+    function: usize,
+    argument: usize,
+    code: Range<usize>,
+) -> io::Result<Option<Fault>> {
+    let (_handlers, stacks) = (
+        Installed::new(handle),
+        SPARE_STACKS.take().map_or_else(Stacks::new, Ok)?,
+    );
+    let mut activation = Activation {
+        stack_pointer: 0,
+        resume_at: 0,
+        stack_base: stacks.base(),
+        code,
+        fault: None,
+    };
     let (pointer, mut callers_stack) = (&raw mut activation, stacks.for_handler());
     let outer = CURRENT.replace(pointer);
     // SAFETY: the stacks and the activation outlive their use, and the caller vouches for the function.
@@ -85,14 +102,21 @@ pub(super) unsafe fn call_guarded(function: usize, argument: usize, code: Range<
 ///
 /// # Safety
 /// That call is sound, but for faults.
-pub(super) unsafe fn call_apart(function: usize, argument: usize, code: Range<usize>) -> io::Result<Option<Fault>> {
+pub(super) unsafe fn call_apart(
+    function: usize,
+    argument: usize,
+    code: Range<usize>,
+) -> io::Result<Option<Fault>> {
     // SAFETY: passed on to the caller. Flushing puts what the program printed before what the caller prints next.
     let run = move || unsafe {
         let outcome = call_guarded(function, argument, code);
         libc::fflush(ptr::null_mut());
         outcome
     };
-    thread::Builder::new().spawn(run)?.join().map_err(|_| io::Error::other("its thread panicked"))?
+    thread::Builder::new()
+        .spawn(run)?
+        .join()
+        .map_err(|_| io::Error::other("its thread panicked"))?
 }
 
 /// Where the instructions lie of the guarded call on this thread, if there is one.
@@ -118,7 +142,12 @@ pub(super) unsafe fn abandon(fault: Fault) {
 
 /// Saves every callee-saved register, so that it can be resumed from anywhere, and calls `function(argument)` on `stack`.
 #[unsafe(naked)]
-unsafe extern "sysv64" fn enter(argument: usize, function: usize, activation: *mut Activation, stack: usize) {
+unsafe extern "sysv64" fn enter(
+    argument: usize,
+    function: usize,
+    activation: *mut Activation,
+    stack: usize,
+) {
     std::arch::naked_asm!(
         "push rbx; push rbp; push r12; push r13; push r14; push r15",
         "mov [rdx], rsp",
@@ -136,18 +165,31 @@ unsafe extern "sysv64" fn enter(argument: usize, function: usize, activation: *m
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: `CURRENT` is null unless its activation is alive, and the system passes a valid `info` and `context`.
     unsafe {
-        let Some(activation) = CURRENT.get().as_mut() else { return pass_on(signal, info, context) };
+        let Some(activation) = CURRENT.get().as_mut() else {
+            return pass_on(signal, info, context);
+        };
         let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        let (at, top) = (registers[libc::REG_RIP as usize] as usize, registers[libc::REG_RSP as usize] as usize);
+        let (at, top) = (
+            registers[libc::REG_RIP as usize] as usize,
+            registers[libc::REG_RSP as usize] as usize,
+        );
         let is_near_top = ((*info).si_addr() as usize).abs_diff(top) <= 2 * PAGE_BYTES;
         let overflows_stack = signal == libc::SIGSEGV && is_near_top;
         // In a library, the nearest word on the stack that points into the code is, as a rule, where it was called from.
-        let mut words = (top..activation.stack_base).step_by(8).map(|slot| (slot as *const usize).read_unaligned());
+        let mut words = (top..activation.stack_base)
+            .step_by(8)
+            .map(|slot| (slot as *const usize).read_unaligned());
         let instruction = match activation.code.contains(&at) || is_near_top {
             true => at,
-            false => words.find(|word| activation.code.contains(word)).map_or(at, |next| next - 1),
+            false => words
+                .find(|word| activation.code.contains(word))
+                .map_or(at, |next| next - 1),
         };
-        activation.fault.get_or_insert(Fault { signal, instruction, overflows_stack });
+        activation.fault.get_or_insert(Fault {
+            signal,
+            instruction,
+            overflows_stack,
+        });
         registers[libc::REG_RIP as usize] = activation.resume_at as i64;
         registers[libc::REG_RSP as usize] = activation.stack_pointer as i64;
     }

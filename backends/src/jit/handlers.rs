@@ -10,11 +10,18 @@ use std::{mem, ptr};
 
 type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
-const SIGNALS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGABRT];
+const SIGNALS: [c_int; 5] = [
+    libc::SIGSEGV,
+    libc::SIGBUS,
+    libc::SIGFPE,
+    libc::SIGILL,
+    libc::SIGABRT,
+];
 
 /// For each signal, the action that was displaced; null is the default one. A handler may be reading one, so none is
 /// ever changed or freed.
-static DISPLACED: [AtomicPtr<libc::sigaction>; SIGNALS.len()] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
+static DISPLACED: [AtomicPtr<libc::sigaction>; SIGNALS.len()] =
+    [const { AtomicPtr::new(ptr::null_mut()) }; _];
 
 /// The number of calls under way. Actions change only under this lock.
 static CALLS: Mutex<usize> = Mutex::new(0);
@@ -24,18 +31,28 @@ pub(super) struct Installed(usize);
 
 impl Installed {
     pub fn new(handler: Handler) -> Self {
-        let (mut calls, address) = (CALLS.lock().unwrap_or_else(PoisonError::into_inner), handler as usize);
+        let (mut calls, address) = (
+            CALLS.lock().unwrap_or_else(PoisonError::into_inner),
+            handler as usize,
+        );
         *calls += 1;
         for (signal, displaced) in SIGNALS.into_iter().zip(&DISPLACED) {
             // SAFETY: all zeros are a valid `sigaction`, a `Handler` is what `SA_SIGINFO` asks for, and what is
             // displaced lives for ever.
             unsafe {
                 let (mut action, mut old): (libc::sigaction, libc::sigaction) = mem::zeroed();
-                (action.sa_sigaction, action.sa_flags) = (address, libc::SA_SIGINFO | libc::SA_ONSTACK);
+                (action.sa_sigaction, action.sa_flags) =
+                    (address, libc::SA_SIGINFO | libc::SA_ONSTACK);
                 libc::sigaction(signal, &action, &mut old);
-                let is_old =
-                    |known: &libc::sigaction| (known.sa_sigaction, known.sa_flags) == (old.sa_sigaction, old.sa_flags);
-                if old.sa_sigaction != address && !displaced.load(Ordering::Acquire).as_ref().is_some_and(is_old) {
+                let is_old = |known: &libc::sigaction| {
+                    (known.sa_sigaction, known.sa_flags) == (old.sa_sigaction, old.sa_flags)
+                };
+                if old.sa_sigaction != address
+                    && !displaced
+                        .load(Ordering::Acquire)
+                        .as_ref()
+                        .is_some_and(is_old)
+                {
                     displaced.store(Box::leak(Box::new(old)), Ordering::Release);
                 }
             }
@@ -69,11 +86,16 @@ impl Drop for Installed {
 /// # Safety
 /// The arguments are those of a running handler.
 pub(super) unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let Some(position) = SIGNALS.iter().position(|&handled| handled == signal) else { return };
+    let Some(position) = SIGNALS.iter().position(|&handled| handled == signal) else {
+        return;
+    };
     // SAFETY: the flag says which signature a handler has. A raised signal is delivered once this handler returns.
     unsafe {
         match DISPLACED[position].load(Ordering::Acquire).as_ref() {
-            Some(action) if action.sa_flags & libc::SA_SIGINFO != 0 && action.sa_sigaction > libc::SIG_IGN => {
+            Some(action)
+                if action.sa_flags & libc::SA_SIGINFO != 0
+                    && action.sa_sigaction > libc::SIG_IGN =>
+            {
                 mem::transmute::<usize, Handler>(action.sa_sigaction)(signal, info, context);
             }
             action => {

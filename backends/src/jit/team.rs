@@ -44,9 +44,21 @@ unsafe extern "C" fn parallel(start: Start, record: *mut c_void, threads: c_uint
     // dropping when the call is abandoned.
     unsafe {
         let runtime = mem::transmute::<usize, Parallel>(*RUNTIME.wait());
-        let Some(code) = faults::guarded_code() else { return runtime(start, record, threads, flags) };
-        let team = Team { start, record, code, first_fault: OnceLock::new() };
-        runtime(run_share, (&raw const team).cast_mut().cast(), threads, flags);
+        let Some(code) = faults::guarded_code() else {
+            return runtime(start, record, threads, flags);
+        };
+        let team = Team {
+            start,
+            record,
+            code,
+            first_fault: OnceLock::new(),
+        };
+        runtime(
+            run_share,
+            (&raw const team).cast_mut().cast(),
+            threads,
+            flags,
+        );
         if let Some(fault) = team.first_fault.into_inner() {
             faults::abandon(fault);
         }

@@ -11,11 +11,17 @@ pub(super) fn fuse(builder: &mut Builder<'_>, op: Op) -> Option<Value> {
     ((subtracts || builder.is::<AddF>(op)) && contracts(op)).then_some(())?;
     let (position, product) = [1, 0].into_iter().find_map(|position| {
         let value = builder.operands(op)[position];
-        let product = builder.defined_by::<MulF>(value).filter(|_| builder.only_use(value).is_some())?;
+        let product = builder
+            .defined_by::<MulF>(value)
+            .filter(|_| builder.only_use(value).is_some())?;
         let is_beside = builder.parent_block(product) == builder.parent_block(op);
         (is_beside && contracts(product.into())).then_some((position, product))
     })?;
-    let (mut a, b, mut c) = (product.lhs(builder), product.rhs(builder), builder.operands(op)[1 - position]);
+    let (mut a, b, mut c) = (
+        product.lhs(builder),
+        product.rhs(builder),
+        builder.operands(op)[1 - position],
+    );
     if subtracts {
         let subtracted = if position == 1 { &mut a } else { &mut c };
         *subtracted = NegF::build(builder, *subtracted);

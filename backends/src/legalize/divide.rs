@@ -5,18 +5,36 @@ use terrace_ir::prelude::*;
 
 /// The result of `op`, if it divides by a constant other than -1, 0 and 1.
 pub(super) fn by_constant(builder: &mut Builder<'_>, op: Op) -> Option<Value> {
-    let position = ops![DivSI, RemSI, DivUI, RemUI].iter().position(|&kind| kind == builder.kind(op))?;
+    let position = ops![DivSI, RemSI, DivUI, RemUI]
+        .iter()
+        .position(|&kind| kind == builder.kind(op))?;
     let (is_signed, wants_remainder) = (position < 2, position % 2 == 1);
-    let &[dividend, constant] = builder.operands(op) else { return None };
+    let &[dividend, constant] = builder.operands(op) else {
+        return None;
+    };
     let divisor = splat_of(builder, constant)?.int().ok()?;
-    let magnitude = if is_signed { divisor.signed().unsigned_abs() } else { divisor.unsigned() };
+    let magnitude = if is_signed {
+        divisor.signed().unsigned_abs()
+    } else {
+        divisor.unsigned()
+    };
     (magnitude > 1).then_some(())?;
-    let mut division = Division { ty: builder.ty(dividend), builder, dividend, magnitude, width: divisor.width() };
+    let mut division = Division {
+        ty: builder.ty(dividend),
+        builder,
+        dividend,
+        magnitude,
+        width: divisor.width(),
+    };
     if wants_remainder && !is_signed && magnitude.is_power_of_two() {
         let mask = division.number((magnitude - 1) as i64);
         return Some(AndI::build(builder, dividend, mask));
     }
-    let quotient = if is_signed { division.signed() } else { division.unsigned() };
+    let quotient = if is_signed {
+        division.signed()
+    } else {
+        division.unsigned()
+    };
     Some(if wants_remainder {
         let magnitude = division.number(magnitude as i64);
         let product = MulI::build(builder, quotient, magnitude);
@@ -42,7 +60,12 @@ impl Division<'_, '_> {
         int(self.builder, number, self.ty)
     }
 
-    fn shift(&mut self, build: fn(&mut Builder<'_>, Value, Value) -> Value, value: Value, amount: u32) -> Value {
+    fn shift(
+        &mut self,
+        build: fn(&mut Builder<'_>, Value, Value) -> Value,
+        value: Value,
+        amount: u32,
+    ) -> Value {
         let amount = self.number(amount.into());
         build(self.builder, value, amount)
     }
@@ -53,12 +76,14 @@ impl Division<'_, '_> {
     }
 
     fn unsigned(&mut self) -> Value {
-        let (dividend, power, magnitude) = (self.dividend, self.power(), u128::from(self.magnitude));
+        let (dividend, power, magnitude) =
+            (self.dividend, self.power(), u128::from(self.magnitude));
         if magnitude.is_power_of_two() {
             return self.shift(ShRUI::build, dividend, power);
         }
         // The reciprocal has one bit more than the type. That bit adds the dividend, halved so as not to overflow.
-        let reciprocal = self.number(((((1 << power) - magnitude) << self.width) / magnitude + 1) as i64);
+        let reciprocal =
+            self.number(((((1 << power) - magnitude) << self.width) / magnitude + 1) as i64);
         let high = MulUIExtended::build(self.builder, dividend, reciprocal).high(self.builder);
         let difference = SubI::build(self.builder, dividend, high);
         let half = self.shift(ShRUI::build, difference, 1);
@@ -76,7 +101,8 @@ impl Division<'_, '_> {
             return self.shift(ShRSI::build, biased, power);
         }
         // Read as signed, the reciprocal is too small by 2 to the width, which adding the dividend makes up for.
-        let reciprocal = self.number(((1_u128 << (self.width + power - 1)) / u128::from(self.magnitude) + 1) as i64);
+        let reciprocal = self
+            .number(((1_u128 << (self.width + power - 1)) / u128::from(self.magnitude) + 1) as i64);
         let high = MulSIExtended::build(self.builder, dividend, reciprocal).high(self.builder);
         let scaled = AddI::build(self.builder, high, dividend);
         let floor = self.shift(ShRSI::build, scaled, power - 1);

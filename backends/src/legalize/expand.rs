@@ -10,8 +10,11 @@ type Binary = fn(&mut Builder<'_>, Value, Value) -> Value;
 
 /// Builds values that equal the results of `op`, if there is a way.
 pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
-    let (kind, operands, ty) =
-        (builder.kind(op), builder.operands(op).to_vec(), builder.ty(*builder.results(op).first()?));
+    let (kind, operands, ty) = (
+        builder.kind(op),
+        builder.operands(op).to_vec(),
+        builder.ty(*builder.results(op).first()?),
+    );
     let b = builder;
     let result = match operands[..] {
         [] => Constant::build(b, b.constant(b.results(op)[0])?),
@@ -23,8 +26,15 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
         [x] if kind == math::IsInf::kind() => magnitude_is(b, x, Oeq, f64::INFINITY),
         [x] if kind == math::IsFinite::kind() => magnitude_is(b, x, Olt, f64::INFINITY),
         [x] if kind == math::IsNormal::kind() => {
-            let least = if b.ty(x).scalar() == Type::f64() { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
-            let (is_finite, is_large) = (magnitude_is(b, x, Olt, f64::INFINITY), magnitude_is(b, x, Oge, least));
+            let least = if b.ty(x).scalar() == Type::f64() {
+                f64::MIN_POSITIVE
+            } else {
+                f32::MIN_POSITIVE.into()
+            };
+            let (is_finite, is_large) = (
+                magnitude_is(b, x, Olt, f64::INFINITY),
+                magnitude_is(b, x, Oge, least),
+            );
             AndI::build(b, is_finite, is_large)
         }
         [x] if kind == math::CountOnes::kind() => count_ones(b, x),
@@ -38,7 +48,9 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
         [x, y] if kind == MaxSI::kind() => choose(b, Sgt, x, y),
         [x, y] if kind == MinUI::kind() => choose(b, Ult, x, y),
         [x, y] if kind == MaxUI::kind() => choose(b, Ugt, x, y),
-        [x, y] if ops![MinimumF, MaximumF, MinNumF, MaxNumF].contains(&kind) => float_extremum(b, op, x, y),
+        [x, y] if ops![MinimumF, MaximumF, MinNumF, MaxNumF].contains(&kind) => {
+            float_extremum(b, op, x, y)
+        }
         [x, y] if kind == AddUIExtended::kind() => {
             let sum = AddI::build(b, x, y);
             return Some(vec![sum, CmpI::build(b, Ult, sum, x)]);
@@ -48,20 +60,29 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
         [condition, x, y] if kind == Select::kind() => {
             let opposite = with(b, XOrI::build, condition, -1);
             let (first, second) = (AndI::build(b, condition, x), AndI::build(b, opposite, y));
-            if splat_int(b, y) == Some(0) { first } else { OrI::build(b, first, second) }
+            if splat_int(b, y) == Some(0) {
+                first
+            } else {
+                OrI::build(b, first, second)
+            }
         }
         [x, y, z] if kind == vector::Fma::kind() => math::Fma::build(b, x, y, z),
         [source, position] if kind == vector::Extract::kind() => {
             let first = vector::Extract::create(b, source, 0);
             (1..b.ty(source).lanes()).fold(first, |otherwise, lane| {
-                let (is_here, found) =
-                    (compare(b, Eq, position, lane as i64), vector::Extract::create(b, source, lane));
+                let (is_here, found) = (
+                    compare(b, Eq, position, lane as i64),
+                    vector::Extract::create(b, source, lane),
+                );
                 Select::build(b, is_here, found, otherwise)
             })
         }
         [value, target, position] if kind == vector::Insert::kind() => {
             let lane = |lane| {
-                let (is_here, old) = (compare(b, Eq, position, lane as i64), vector::Extract::create(b, target, lane));
+                let (is_here, old) = (
+                    compare(b, Eq, position, lane as i64),
+                    vector::Extract::create(b, target, lane),
+                );
                 Select::build(b, is_here, value, old)
             };
             let lanes: Vec<Value> = (0..ty.lanes()).map(lane).collect();
@@ -106,7 +127,9 @@ fn magnitude_is(b: &mut Builder<'_>, value: Value, predicate: FloatPredicate, bo
 }
 
 fn width_of(b: &Builder<'_>, value: Value) -> u32 {
-    b.context().width(b.ty(value).scalar()).expect("the value is of numbers")
+    b.context()
+        .width(b.ty(value).scalar())
+        .expect("the value is of numbers")
 }
 
 fn float_extremum(b: &mut Builder<'_>, op: Op, x: Value, y: Value) -> Value {
@@ -125,14 +148,27 @@ fn float_extremum(b: &mut Builder<'_>, op: Op, x: Value, y: Value) -> Value {
     let mut result = select_if(b, order, [lhs, rhs], lhs, rhs);
     if !flags.contains(FastMath::NO_SIGNED_ZERO) {
         // The two orders of the operands differ only for zeros of both signs, and for NaNs.
-        let (reversed, bits) = (select_if(b, order, [rhs, lhs], rhs, lhs), ty.with_scalar(Type::int(width_of(b, x))));
+        let (reversed, bits) = (
+            select_if(b, order, [rhs, lhs], rhs, lhs),
+            ty.with_scalar(Type::int(width_of(b, x))),
+        );
         let [first, second] = [result, reversed].map(|value| Bitcast::build(b, value, bits));
-        let merged = if is_greater { AndI::build(b, first, second) } else { OrI::build(b, first, second) };
+        let merged = if is_greater {
+            AndI::build(b, first, second)
+        } else {
+            OrI::build(b, first, second)
+        };
         result = Bitcast::build(b, merged, ty);
     }
     if !flags.contains(FastMath::NO_NAN) {
         for (tested, other) in [(y, x), (x, y)] {
-            result = select_if(b, Uno, [tested, tested], if nan_wins { tested } else { other }, result);
+            result = select_if(
+                b,
+                Uno,
+                [tested, tested],
+                if nan_wins { tested } else { other },
+                result,
+            );
         }
     }
     result
@@ -141,20 +177,35 @@ fn float_extremum(b: &mut Builder<'_>, op: Op, x: Value, y: Value) -> Value {
 /// Adds neighbouring bits, then pairs, then nibbles, and then all bytes by one multiplication.
 fn count_ones(b: &mut Builder<'_>, value: Value) -> Value {
     let (ty, is_narrow) = (b.ty(value), width_of(b, value) < 64);
-    let mut counts = if is_narrow { ExtUI::build(b, value, ty.with_scalar(Type::i64())) } else { value };
-    for (distance, mask) in [(1, 0x5555_5555_5555_5555), (2, 0x3333_3333_3333_3333), (4, 0x0f0f_0f0f_0f0f_0f0f)] {
-        let [even, odd] =
-            [counts, with(b, ShRUI::build, counts, distance)].map(|part| with(b, AndI::build, part, mask));
+    let mut counts = if is_narrow {
+        ExtUI::build(b, value, ty.with_scalar(Type::i64()))
+    } else {
+        value
+    };
+    for (distance, mask) in [
+        (1, 0x5555_5555_5555_5555),
+        (2, 0x3333_3333_3333_3333),
+        (4, 0x0f0f_0f0f_0f0f_0f0f),
+    ] {
+        let [even, odd] = [counts, with(b, ShRUI::build, counts, distance)]
+            .map(|part| with(b, AndI::build, part, mask));
         counts = AddI::build(b, even, odd);
     }
     let sums = with(b, MulI::build, counts, 0x0101_0101_0101_0101);
     let total = with(b, ShRUI::build, sums, 56);
-    if is_narrow { TruncI::build(b, total, ty) } else { total }
+    if is_narrow {
+        TruncI::build(b, total, ty)
+    } else {
+        total
+    }
 }
 
 /// A number with its top bit set is halved, keeping its lowest bit so that it rounds as the whole would.
 fn unsigned_to_float(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
-    let (half, odd) = (with(b, ShRUI::build, value, 1), with(b, AndI::build, value, 1));
+    let (half, odd) = (
+        with(b, ShRUI::build, value, 1),
+        with(b, AndI::build, value, 1),
+    );
     let (sticky, is_large) = (OrI::build(b, half, odd), compare(b, Slt, value, 0));
     let signed = Select::build(b, is_large, sticky, value);
     let converted = SIToFP::build(b, signed, ty);
@@ -178,20 +229,31 @@ fn float_to_unsigned(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
 fn float_power(b: &mut Builder<'_>, base: Value, power: Value) -> Value {
     let converted = SIToFP::build(b, power, b.ty(base));
     let raised = math::PowF::build(b, base, converted);
-    let (with_sign, low_bit) = (math::CopySign::build(b, raised, base), with(b, AndI::build, power, 1));
+    let (with_sign, low_bit) = (
+        math::CopySign::build(b, raised, base),
+        with(b, AndI::build, power, 1),
+    );
     let is_odd = compare(b, Ne, low_bit, 0);
     Select::build(b, is_odd, with_sign, raised)
 }
 
 fn integer_power(b: &mut Builder<'_>, base: Value, power: Value) -> Value {
     let (ty, known) = (b.ty(base), splat_int(b, power).filter(|&power| power >= 0));
-    let bits = known.map_or(width_of(b, power), |power| i64::BITS - power.leading_zeros());
+    let bits = known.map_or(width_of(b, power), |power| {
+        i64::BITS - power.leading_zeros()
+    });
     let (one, mut square) = (int(b, 1, ty), base);
     let mut product = one;
     for bit in 0..bits {
-        let (masked, multiplied) = (with(b, AndI::build, power, 1 << bit), MulI::build(b, product, square));
+        let (masked, multiplied) = (
+            with(b, AndI::build, power, 1 << bit),
+            MulI::build(b, product, square),
+        );
         let is_set = compare(b, Ne, masked, 0);
-        (product, square) = (Select::build(b, is_set, multiplied, product), MulI::build(b, square, square));
+        (product, square) = (
+            Select::build(b, is_set, multiplied, product),
+            MulI::build(b, square, square),
+        );
     }
     if known.is_some() {
         return product;

@@ -14,7 +14,9 @@ const LANE_BYTES: i64 = 8;
 /// Whether `op` asks if any lane of a mask is on.
 pub(crate) fn is_mask_test(ir: &Ir, op: Op) -> bool {
     ir.cast::<Reduce>(op).is_some_and(|reduce| {
-        ir.ty(reduce.result(ir)) == Type::i1() && reduce.reduction(ir) == Reduction::OrI && reduce.start(ir).is_none()
+        ir.ty(reduce.result(ir)) == Type::i1()
+            && reduce.reduction(ir) == Reduction::OrI
+            && reduce.start(ir).is_none()
     })
 }
 
@@ -33,7 +35,12 @@ struct Part {
 }
 
 impl Masked {
-    pub fn load(&mut self, b: &mut Builder<'_>, pieces: &mut Pieces<'_, impl Target>, load: MaskedLoad) {
+    pub fn load(
+        &mut self,
+        b: &mut Builder<'_>,
+        pieces: &mut Pieces<'_, impl Target>,
+        load: MaskedLoad,
+    ) {
         let (result, pointer, mask) = (load.result(b), load.pointer(b), load.mask(b));
         let element = b.ty(result).scalar();
         let mut loaded = Vec::new();
@@ -49,7 +56,12 @@ impl Masked {
         pieces.define(b, result, &loaded, None);
     }
 
-    pub fn store(&mut self, b: &mut Builder<'_>, pieces: &mut Pieces<'_, impl Target>, store: MaskedStore) {
+    pub fn store(
+        &mut self,
+        b: &mut Builder<'_>,
+        pieces: &mut Pieces<'_, impl Target>,
+        store: MaskedStore,
+    ) {
         let (value, pointer, mask) = (store.value(b), store.pointer(b), store.mask(b));
         let element = b.ty(value).scalar();
         for Part { run, pointer, mask } in parts(b, pieces, pointer, mask, element) {
@@ -66,7 +78,9 @@ impl Masked {
     /// `pointer` if the lane is on, and otherwise the spare place.
     fn place(&mut self, b: &mut Builder<'_>, is_on: Value, pointer: Value) -> Value {
         let spare = *self.spare.get_or_insert_with(|| {
-            let entry = b.entry_block(b.body_region()).expect("the function has a body");
+            let entry = b
+                .entry_block(b.body_region())
+                .expect("the function has a body");
             let b = &mut b.at(InsertPoint::Start(entry));
             let size = arith::index(b, LANE_BYTES);
             let spare = Alloca::build(b, size, LANE_BYTES);
@@ -85,25 +99,48 @@ fn parts(
     mask: Value,
     element: Type,
 ) -> Vec<Part> {
-    let (mask_lane, size) = (b.context().width(element).map(Type::int), b.context().size_of(element).unwrap_or(0));
-    let runs = runs(b.ty(mask).lanes(), |lanes| pieces.target.masks(element, lanes));
+    let (mask_lane, size) = (
+        b.context().width(element).map(Type::int),
+        b.context().size_of(element).unwrap_or(0),
+    );
+    let runs = runs(b.ty(mask).lanes(), |lanes| {
+        pieces.target.masks(element, lanes)
+    });
     let part = |run: Run| {
         let offset = arith::index(b, (run.start * size) as i64);
-        let pointer = if run.start == 0 { start } else { PtrAdd::build(b, start, offset) };
-        Part { pointer, mask: pieces.slice(b, mask, run.clone(), mask_lane), run }
+        let pointer = if run.start == 0 {
+            start
+        } else {
+            PtrAdd::build(b, start, offset)
+        };
+        Part {
+            pointer,
+            mask: pieces.slice(b, mask, run.clone(), mask_lane),
+            run,
+        }
     };
     runs.into_iter().map(part).collect()
 }
 
 /// Builds the outcome of a [mask test](is_mask_test).
-pub(super) fn test(b: &mut Builder<'_>, pieces: &mut Pieces<'_, impl Target>, test: Reduce) -> Value {
+pub(super) fn test(
+    b: &mut Builder<'_>,
+    pieces: &mut Pieces<'_, impl Target>,
+    test: Reduce,
+) -> Value {
     let (mask, kind) = (test.source(b), test.combiner(b));
     let mask_lane = pieces.mask_lane(mask);
-    let runs = runs(b.ty(mask).lanes(), |lanes| mask_lane.is_some_and(|lane| pieces.target.masks(lane, lanes)));
+    let runs = runs(b.ty(mask).lanes(), |lanes| {
+        mask_lane.is_some_and(|lane| pieces.target.masks(lane, lanes))
+    });
     let mut any = None;
     for run in runs {
         let piece = pieces.slice(b, mask, run.clone(), mask_lane);
-        let here = if run.len() > 1 { Reduce::build(b, kind, piece, None) } else { piece };
+        let here = if run.len() > 1 {
+            Reduce::build(b, kind, piece, None)
+        } else {
+            piece
+        };
         any = Some(any.map_or(here, |before| OrI::build(b, before, here)));
     }
     any.expect("a vector has lanes")

@@ -51,14 +51,20 @@ pub(crate) trait Target {
 
     /// Whether `ty` is a vector that no register holds.
     fn splits(&self, ty: Type) -> bool {
-        ty.as_vector().is_some_and(|vector| vector.shape.len() != 1 || !self.holds(vector.element, vector.lanes()))
+        ty.as_vector().is_some_and(|vector| {
+            vector.shape.len() != 1 || !self.holds(vector.element, vector.lanes())
+        })
     }
 
     /// The vectors and numbers in which a `ty` is kept in memory and passed to blocks and functions.
     fn pieces(&self, ty: Type) -> Vec<Type> {
-        let Some(vector) = ty.as_vector() else { return vec![ty] };
+        let Some(vector) = ty.as_vector() else {
+            return vec![ty];
+        };
         let runs = runs(vector.lanes(), |lanes| self.holds(vector.element, lanes));
-        runs.into_iter().map(|run| piece_type(vector.element, run.len())).collect()
+        runs.into_iter()
+            .map(|run| piece_type(vector.element, run.len()))
+            .collect()
     }
 }
 
@@ -68,7 +74,10 @@ type Run = std::ops::Range<usize>;
 /// Cuts `lanes` into the longest runs that fit, each a power of two.
 fn runs(lanes: usize, fits: impl Fn(usize) -> bool) -> Vec<Run> {
     let next = |start: usize| {
-        let longest = (1..=(lanes - start).checked_ilog2()?).rev().map(|power| 1 << power).find(|&length| fits(length));
+        let longest = (1..=(lanes - start).checked_ilog2()?)
+            .rev()
+            .map(|power| 1 << power)
+            .find(|&length| fits(length));
         Some(start..start + longest.unwrap_or(1))
     };
     std::iter::successors(next(0), |previous| next(previous.end)).collect()
@@ -76,22 +85,42 @@ fn runs(lanes: usize, fits: impl Fn(usize) -> bool) -> Vec<Run> {
 
 /// One lane is a number.
 fn piece_type(element: Type, lanes: usize) -> Type {
-    if lanes == 1 { element } else { Type::vector(&[lanes as i64], element) }
+    if lanes == 1 {
+        element
+    } else {
+        Type::vector(&[lanes as i64], element)
+    }
 }
 
 /// Whether `op` may meet vectors that no register holds. Calls and returns keep their types, so that every function
 /// can be legalised alone; a cast joins or parts the pieces.
 pub(crate) fn is_boundary(ir: &Ir, op: Op) -> bool {
-    ir.is::<UnrealizedConversionCast>(op) || ir.is::<func::Return>(op) || ir.implements::<dyn CallLike>(op)
+    ir.is::<UnrealizedConversionCast>(op)
+        || ir.is::<func::Return>(op)
+        || ir.implements::<dyn CallLike>(op)
 }
 
 /// Whether `op` is one that no target has instructions for.
 fn is_compound(ir: &Ir, op: Op) -> bool {
     let is_among = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
-    is_among(&ops![arith::MinimumF, arith::MaximumF, arith::MinNumF, arith::MaxNumF, arith::AddUIExtended])
-        || is_among(&ops![math::IsNaN, math::IsInf, math::IsFinite, math::IsNormal])
-        || is_among(&ops![math::Rsqrt, math::FPowI, math::IPowI, vector::Fma, vector::Step])
-        || ir.is::<vector::Extract>(op) && ir.operands(op).len() > 1
+    is_among(&ops![
+        arith::MinimumF,
+        arith::MaximumF,
+        arith::MinNumF,
+        arith::MaxNumF,
+        arith::AddUIExtended
+    ]) || is_among(&ops![
+        math::IsNaN,
+        math::IsInf,
+        math::IsFinite,
+        math::IsNormal
+    ]) || is_among(&ops![
+        math::Rsqrt,
+        math::FPowI,
+        math::IPowI,
+        vector::Fma,
+        vector::Step
+    ]) || ir.is::<vector::Extract>(op) && ir.operands(op).len() > 1
         || ir.is::<vector::Insert>(op) && ir.operands(op).len() > 2
 }
 
@@ -118,32 +147,69 @@ pub(crate) fn legalize(ir: &mut Ir, target: &impl Target) -> Result {
             }
             None if is_lacking => expand::expand(builder, op),
             None => divide::by_constant(builder, op)
-                .or_else(|| target.has_fused_multiply_add().then(|| contract::fuse(builder, op))?)
+                .or_else(|| {
+                    target
+                        .has_fused_multiply_add()
+                        .then(|| contract::fuse(builder, op))?
+                })
                 .map(|result| vec![result]),
         };
         replacement.map_or(Ok(()), |values| ir.replace_op(op, &values))?;
     }
-    if has_vectors { split::split_vectors(ir, target) } else { Ok(()) }
+    if has_vectors {
+        split::split_vectors(ir, target)
+    } else {
+        Ok(())
+    }
 }
 
 /// Refuses ops with regions and the types that nothing here can compute with, and says whether there are vectors.
 fn check_types(ir: &Ir) -> Result<bool> {
     let root = ir.root();
-    let args = ir.blocks(ir.body_region()).flat_map(|block| ir.args(block)).map(|&arg| (root, ir.ty(arg)));
-    let returned = ir.signature(root).into_iter().flat_map(|signature| &signature.results).map(|&ty| (root, ty));
-    let results = ir.descendants(root).flat_map(|op| ir.results(op).iter().map(move |&result| (op, ir.ty(result))));
+    let args = ir
+        .blocks(ir.body_region())
+        .flat_map(|block| ir.args(block))
+        .map(|&arg| (root, ir.ty(arg)));
+    let returned = ir
+        .signature(root)
+        .into_iter()
+        .flat_map(|signature| &signature.results)
+        .map(|&ty| (root, ty));
+    let results = ir.descendants(root).flat_map(|op| {
+        ir.results(op)
+            .iter()
+            .map(move |&result| (op, ir.ty(result)))
+    });
     let mut has_vectors = false;
     for (op, ty) in args.chain(returned).chain(results) {
-        let is_fixed = ty.as_vector().is_none_or(|vector| !vector.scalable.contains(&true));
-        let is_plain =
-            !matches!(ty.kind(), TypeKind::Tensor(_)) && !matches!(ty.scalar().kind(), TypeKind::ForeignFloat(..));
-        let has_width = ty.scalar().width().is_none_or(|bits| (1..=Int::MAX_WIDTH).contains(&bits));
-        ensure!(ir, op, is_fixed && is_plain && has_width, "cannot be compiled: machine code has no '{ty}'");
-        ensure!(ir, op, ty.lanes() <= MAX_LANES, "cannot be compiled: a vector can have at most {MAX_LANES} lanes");
+        let is_fixed = ty
+            .as_vector()
+            .is_none_or(|vector| !vector.scalable.contains(&true));
+        let is_plain = !matches!(ty.kind(), TypeKind::Tensor(_))
+            && !matches!(ty.scalar().kind(), TypeKind::ForeignFloat(..));
+        let has_width = ty
+            .scalar()
+            .width()
+            .is_none_or(|bits| (1..=Int::MAX_WIDTH).contains(&bits));
+        ensure!(
+            ir,
+            op,
+            is_fixed && is_plain && has_width,
+            "cannot be compiled: machine code has no '{ty}'"
+        );
+        ensure!(
+            ir,
+            op,
+            ty.lanes() <= MAX_LANES,
+            "cannot be compiled: a vector can have at most {MAX_LANES} lanes"
+        );
         has_vectors |= ty.as_vector().is_some();
     }
     match ir.descendants(root).find(|&op| !ir.regions(op).is_empty()) {
-        Some(op) => Err(ir.error(op, "cannot be compiled: it has to be lowered to branches first")),
+        Some(op) => Err(ir.error(
+            op,
+            "cannot be compiled: it has to be lowered to branches first",
+        )),
         None => Ok(has_vectors),
     }
 }

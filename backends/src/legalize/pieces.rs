@@ -34,7 +34,11 @@ pub(super) fn is_made_on_demand(ir: &Ir, op: Op) -> bool {
 
 impl<'t, T: Target> Pieces<'t, T> {
     pub fn new(target: &'t T) -> Self {
-        Self { target, lists: FxHashMap::default(), splats: FxHashMap::default() }
+        Self {
+            target,
+            lists: FxHashMap::default(),
+            splats: FxHashMap::default(),
+        }
     }
 
     /// Says that `whole` is `values` in a row. Those that are masks have lanes of the type `mask_lane`.
@@ -44,26 +48,47 @@ impl<'t, T: Target> Pieces<'t, T> {
             let ty = ir.ty(value);
             let run = end..end + ty.lanes();
             end = run.end;
-            Piece { run, value, held: mask_lane.filter(|_| ty.scalar() == Type::i1()).unwrap_or(ty.scalar()) }
+            Piece {
+                run,
+                value,
+                held: mask_lane
+                    .filter(|_| ty.scalar() == Type::i1())
+                    .unwrap_or(ty.scalar()),
+            }
         };
         self.lists.insert(whole, values.iter().map(piece).collect());
     }
 
     /// The type of the lanes in which `mask` starts, if that is in a vector register.
     pub fn mask_lane(&self, mask: Value) -> Option<Type> {
-        self.lists.get(&mask)?.first().filter(|piece| piece.run.len() > 1).map(|piece| piece.held)
+        self.lists
+            .get(&mask)?
+            .first()
+            .filter(|piece| piece.run.len() > 1)
+            .map(|piece| piece.held)
     }
 
     /// Some lanes of `whole` as one piece. A mask gets lanes of the type `mask_lane`. A number stands for all lanes.
-    pub fn slice(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, mask_lane: Option<Type>) -> Value {
+    pub fn slice(
+        &mut self,
+        b: &mut Builder<'_>,
+        whole: Value,
+        run: Run,
+        mask_lane: Option<Type>,
+    ) -> Value {
         let element = b.ty(whole).scalar();
-        let held = mask_lane.filter(|_| element == Type::i1() && run.len() > 1).unwrap_or(element);
-        if let Some(piece) =
-            self.containing(whole, run.start).filter(|piece| piece.run == run && (run.len() == 1 || piece.held == held))
+        let held = mask_lane
+            .filter(|_| element == Type::i1() && run.len() > 1)
+            .unwrap_or(element);
+        if let Some(piece) = self
+            .containing(whole, run.start)
+            .filter(|piece| piece.run == run && (run.len() == 1 || piece.held == held))
         {
             return piece.value;
         }
-        let Some(broadcast) = b.defined_by::<Broadcast>(whole) else { return self.make(b, whole, run, held) };
+        let Some(broadcast) = b.defined_by::<Broadcast>(whole) else {
+            return self.make(b, whole, run, held);
+        };
         let key = (whole, run.len(), held);
         if !self.splats.contains_key(&key) {
             let source = broadcast.source(b);
@@ -85,21 +110,34 @@ impl<'t, T: Target> Pieces<'t, T> {
 
     fn containing(&self, whole: Value, lane: usize) -> Option<Piece> {
         let list = self.lists.get(&whole)?;
-        list.get(list.partition_point(|piece| piece.run.end <= lane)).cloned()
+        list.get(list.partition_point(|piece| piece.run.end <= lane))
+            .cloned()
     }
 
     /// Some lanes of `whole` as numbers of the type `held`, to which an `i1` is sign-extended.
     fn numbers(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, held: Type) -> Value {
         let (element, ty) = (b.ty(whole).scalar(), piece_type(held, run.len()));
         if let Some(AttrKind::Dense(lanes)) = b.constant(whole).map(Attr::kind) {
-            let bits = run.map(|lane| if held == element { lanes.get(lane) } else { lanes.get(lane).wrapping_neg() });
+            let bits = run.map(|lane| {
+                if held == element {
+                    lanes.get(lane)
+                } else {
+                    lanes.get(lane).wrapping_neg()
+                }
+            });
             return constant(b, ty, bits.collect());
         }
         if b.ty(whole) == element {
             let number = resize(b, whole, held);
-            return if run.len() == 1 { number } else { Broadcast::build(b, number, ty) };
+            return if run.len() == 1 {
+                number
+            } else {
+                Broadcast::build(b, number, ty)
+            };
         }
-        let Some(piece) = self.containing(whole, run.start) else { return cfg::Undef::build(b, ty) };
+        let Some(piece) = self.containing(whole, run.start) else {
+            return cfg::Undef::build(b, ty);
+        };
         let within = run.start - piece.run.start..run.end - piece.run.start;
         if run.len() == 1 {
             if piece.run.len() == 1 {
@@ -111,20 +149,31 @@ impl<'t, T: Target> Pieces<'t, T> {
         }
         if run.end <= piece.run.end && self.target.holds(piece.held, run.len()) {
             let source = resize(b, piece.value, piece.held);
-            let part = if run == piece.run { source } else { take_run(b, source, within) };
+            let part = if run == piece.run {
+                source
+            } else {
+                take_run(b, source, within)
+            };
             let resized = resize(b, part, held);
-            if resized == part || b.defining_op(resized).is_some_and(|cast| self.target.is_native(b, cast)) {
+            if resized == part
+                || b.defining_op(resized)
+                    .is_some_and(|cast| self.target.is_native(b, cast))
+            {
                 return resized;
             }
-            b.defining_op(resized).into_iter().for_each(|cast| b.erase_op(cast).expect("nothing uses the cast"));
+            b.defining_op(resized)
+                .into_iter()
+                .for_each(|cast| b.erase_op(cast).expect("nothing uses the cast"));
         }
         let half = run.len() / 2;
         if run.end > piece.run.end && piece.run.len() > 1 && self.target.holds(held, half) {
-            let [low, high] =
-                [run.start, run.start + half].map(|start| self.numbers(b, whole, start..start + half, held));
+            let [low, high] = [run.start, run.start + half]
+                .map(|start| self.numbers(b, whole, start..start + half, held));
             return Shuffle::build(b, low, high, (0..run.len() as i64).collect(), ty);
         }
-        let lanes: Vec<Value> = run.map(|lane| self.numbers(b, whole, lane..lane + 1, held)).collect();
+        let lanes: Vec<Value> = run
+            .map(|lane| self.numbers(b, whole, lane..lane + 1, held))
+            .collect();
         FromElements::build(b, &lanes, ty)
     }
 }

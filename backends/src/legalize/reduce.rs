@@ -13,7 +13,8 @@ pub(super) fn expand(builder: &mut Builder<'_>, reduce: Reduce) -> Value {
     let is_ordered = rounds && !reduce.fastmath(builder).contains(FastMath::REASSOC);
     let mut lanes = builder.ty(rest).lanes();
     while !is_ordered && lanes > 2 && lanes.is_multiple_of(2) {
-        let [low, high] = [0..lanes / 2, lanes / 2..lanes].map(|half| take_run(builder, rest, half));
+        let [low, high] =
+            [0..lanes / 2, lanes / 2..lanes].map(|half| take_run(builder, rest, half));
         (rest, lanes) = (reduction.build(builder, low, high), lanes / 2);
     }
     let start = reduce.start(builder);
@@ -21,11 +22,19 @@ pub(super) fn expand(builder: &mut Builder<'_>, reduce: Reduce) -> Value {
         let part = Extract::create(builder, rest, lane);
         Some(total.map_or(part, |total| reduction.build(builder, total, part)))
     };
-    (0..lanes).fold(start, add_lane).expect("a vector has lanes")
+    (0..lanes)
+        .fold(start, add_lane)
+        .expect("a vector has lanes")
 }
 
 /// The vector of some lanes of `source`.
 pub(super) fn take_run(builder: &mut Builder<'_>, source: Value, run: Run) -> Value {
     let ty = Type::vector(&[run.len() as i64], builder.ty(source).scalar());
-    Shuffle::build(builder, source, source, run.map(|lane| lane as i64).collect(), ty)
+    Shuffle::build(
+        builder,
+        source,
+        source,
+        run.map(|lane| lane as i64).collect(),
+        ty,
+    )
 }

@@ -10,15 +10,32 @@ use super::pieces::{Pieces, is_made_on_demand};
 use super::{Run, Target, is_boundary, piece_type, runs};
 
 pub(super) fn split_vectors(ir: &mut Ir, target: &impl Target) -> Result {
-    let order = ir.analysis::<ControlFlow>().reverse_post_order(ir.body_region()).to_vec();
+    let order = ir
+        .analysis::<ControlFlow>()
+        .reverse_post_order(ir.body_region())
+        .to_vec();
     let is_vector = |ir: &Ir, value: Value| ir.ty(value).as_vector().is_some();
     let mut ops: Vec<Op> = order.iter().flat_map(|&block| ir.ops(block)).collect();
-    ops.retain(|&op| ir.operands(op).iter().chain(ir.results(op)).any(|&value| is_vector(ir, value)));
+    ops.retain(|&op| {
+        ir.operands(op)
+            .iter()
+            .chain(ir.results(op))
+            .any(|&value| is_vector(ir, value))
+    });
 
-    let mut splitter = Splitter { pieces: Pieces::new(target), masked: Masked::default() };
+    let mut splitter = Splitter {
+        pieces: Pieces::new(target),
+        masked: Masked::default(),
+    };
     let (args, location) = (ir.args(order[0]).to_vec(), ir.location(ir.root()));
-    splitter.receive(&mut Builder::new(ir, InsertPoint::Start(order[0]), location), &args);
-    let split_args: Vec<Value> = order[1..].iter().flat_map(|&block| splitter.split_args(ir, block)).collect();
+    splitter.receive(
+        &mut Builder::new(ir, InsertPoint::Start(order[0]), location),
+        &args,
+    );
+    let split_args: Vec<Value> = order[1..]
+        .iter()
+        .flat_map(|&block| splitter.split_args(ir, block))
+        .collect();
     let mut replaced = Vec::new();
     for op in ops {
         let builder = &mut Builder::before(ir, op);
@@ -31,11 +48,16 @@ pub(super) fn split_vectors(ir: &mut Ir, target: &impl Target) -> Result {
             replaced.push(op);
         }
     }
-    replaced.into_iter().rev().try_for_each(|op| ir.erase_op(op))?;
-    split_args.into_iter().try_for_each(|arg| match ir.def(arg) {
-        ValueDef::Argument(block, position) => ir.remove_arg(block, position as usize),
-        _ => Ok(()),
-    })
+    replaced
+        .into_iter()
+        .rev()
+        .try_for_each(|op| ir.erase_op(op))?;
+    split_args
+        .into_iter()
+        .try_for_each(|arg| match ir.def(arg) {
+            ValueDef::Argument(block, position) => ir.remove_arg(block, position as usize),
+            _ => Ok(()),
+        })
 }
 
 struct Splitter<'t, T> {
@@ -46,14 +68,18 @@ struct Splitter<'t, T> {
 impl<T: Target> Splitter<'_, T> {
     /// The runs of lanes in which a vector is stored and passed.
     fn runs_of(&self, ty: Type) -> Vec<Run> {
-        runs(ty.lanes(), |lanes| self.pieces.target.holds(ty.scalar(), lanes))
+        runs(ty.lanes(), |lanes| {
+            self.pieces.target.holds(ty.scalar(), lanes)
+        })
     }
 
     fn pieces_of(&mut self, b: &mut Builder<'_>, value: Value) -> Vec<Value> {
         match b.ty(value).as_vector() {
-            Some(_) => {
-                self.runs_of(b.ty(value)).into_iter().map(|run| self.pieces.slice(b, value, run, None)).collect()
-            }
+            Some(_) => self
+                .runs_of(b.ty(value))
+                .into_iter()
+                .map(|run| self.pieces.slice(b, value, run, None))
+                .collect(),
             None => vec![value],
         }
     }
@@ -63,7 +89,9 @@ impl<T: Target> Splitter<'_, T> {
         for &value in values {
             let ty = b.ty(value);
             let pieces = match self.pieces.target.splits(ty) {
-                true => Cast::build(b, &[value], &self.pieces.target.pieces(ty)).outputs(b).to_vec(),
+                true => Cast::build(b, &[value], &self.pieces.target.pieces(ty))
+                    .outputs(b)
+                    .to_vec(),
                 false => vec![value],
             };
             if ty.as_vector().is_some() {
@@ -79,8 +107,9 @@ impl<T: Target> Splitter<'_, T> {
             let (ty, location) = (ir.ty(arg), ir.value_location(arg));
             if self.pieces.target.splits(ty) {
                 let types = self.pieces.target.pieces(ty).into_iter().zip(position..);
-                let pieces: Vec<Value> =
-                    types.map(|(ty, position)| ir.insert_arg(block, position, ty, location)).collect();
+                let pieces: Vec<Value> = types
+                    .map(|(ty, position)| ir.insert_arg(block, position, ty, location))
+                    .collect();
                 self.pieces.define(ir, arg, &pieces, None);
                 split.push(arg);
             } else if ty.as_vector().is_some() {
@@ -93,7 +122,10 @@ impl<T: Target> Splitter<'_, T> {
     fn branch(&mut self, b: &mut Builder<'_>, op: Op) {
         for position in 0..b.successors(op).len() {
             let Successor { block, args } = b.successor(op, position);
-            let args = args.into_iter().flat_map(|arg| self.pieces_of(b, arg)).collect();
+            let args = args
+                .into_iter()
+                .flat_map(|arg| self.pieces_of(b, arg))
+                .collect();
             b.set_successor(op, position, Successor { block, args });
         }
     }
@@ -101,8 +133,11 @@ impl<T: Target> Splitter<'_, T> {
     fn cross_boundary(&mut self, b: &mut Builder<'_>, op: Op) {
         for (position, value) in b.operands(op).to_vec().into_iter().enumerate() {
             let (ty, pieces) = (b.ty(value), self.pieces_of(b, value));
-            let whole =
-                if self.pieces.target.splits(ty) { Cast::build(b, &pieces, &[ty]).outputs(b)[0] } else { pieces[0] };
+            let whole = if self.pieces.target.splits(ty) {
+                Cast::build(b, &pieces, &[ty]).outputs(b)[0]
+            } else {
+                pieces[0]
+            };
             b.set_operand(op, position, whole);
         }
         let results = b.results(op).to_vec();
@@ -115,8 +150,10 @@ impl<T: Target> Splitter<'_, T> {
         } else if let Some(store) = b.cast::<Store>(op) {
             let (value, pointer) = (store.value(b), store.pointer(b));
             for run in self.runs_of(b.ty(value)) {
-                let (offset, piece) =
-                    (lane_offset(b, value, store.offset(b), &run), self.pieces.slice(b, value, run, None));
+                let (offset, piece) = (
+                    lane_offset(b, value, store.offset(b), &run),
+                    self.pieces.slice(b, value, run, None),
+                );
                 Store::build(b, piece, pointer).set_offset(b, offset);
             }
         } else if let Some(load) = b.cast::<MaskedLoad>(op) {
@@ -127,14 +164,31 @@ impl<T: Target> Splitter<'_, T> {
             let (old, new) = (test.result(b), masked::test(b, &mut self.pieces, test));
             b.replace_uses(old, new);
         } else if let Some(extract) = b.cast::<Extract>(op) {
-            let (source, lane) =
-                (extract.source(b), extract.position(b).as_static().map_or(0, |lane| lane.max(0) as usize));
-            let (old, new) = (extract.result(b), self.pieces.slice(b, source, lane..lane + 1, None));
+            let (source, lane) = (
+                extract.source(b),
+                extract
+                    .position(b)
+                    .as_static()
+                    .map_or(0, |lane| lane.max(0) as usize),
+            );
+            let (old, new) = (
+                extract.result(b),
+                self.pieces.slice(b, source, lane..lane + 1, None),
+            );
             b.replace_uses(old, new);
         } else if !is_made_on_demand(b, op) {
-            ensure!(b, op, ops![Load, FromElements, Insert, Shuffle].contains(&b.kind(op)), "cannot be compiled");
+            ensure!(
+                b,
+                op,
+                ops![Load, FromElements, Insert, Shuffle].contains(&b.kind(op)),
+                "cannot be compiled"
+            );
             let result = b.results(op)[0];
-            let pieces: Vec<Value> = self.runs_of(b.ty(result)).into_iter().map(|run| self.piece(b, op, run)).collect();
+            let pieces: Vec<Value> = self
+                .runs_of(b.ty(result))
+                .into_iter()
+                .map(|run| self.piece(b, op, run))
+                .collect();
             self.pieces.define(b, result, &pieces, None);
         }
         Ok(())
@@ -145,12 +199,22 @@ impl<T: Target> Splitter<'_, T> {
         let (result, first) = (b.results(op)[0], b.operands(op)[0]);
         let ty = piece_type(b.ty(result).scalar(), run.len());
         if let Some(load) = b.cast::<Load>(op) {
-            let (offset, piece) = (lane_offset(b, result, load.offset(b), &run), Load::build(b, first, ty));
-            b.defined_by::<Load>(piece).expect("it was just built").set_offset(b, offset);
+            let (offset, piece) = (
+                lane_offset(b, result, load.offset(b), &run),
+                Load::build(b, first, ty),
+            );
+            b.defined_by::<Load>(piece)
+                .expect("it was just built")
+                .set_offset(b, offset);
             piece
         } else if let Some(insert) = b.cast::<Insert>(op) {
-            let (target, position) =
-                (insert.target(b), insert.position(b).as_static().map_or(0, |lane| lane.max(0) as usize));
+            let (target, position) = (
+                insert.target(b),
+                insert
+                    .position(b)
+                    .as_static()
+                    .map_or(0, |lane| lane.max(0) as usize),
+            );
             let old = self.pieces.slice(b, target, run.clone(), None);
             match run.contains(&position) {
                 true if run.len() == 1 => first,
@@ -162,55 +226,91 @@ impl<T: Target> Splitter<'_, T> {
             self.shuffled(b, [first, shuffle.second(b)], &picks[run], ty)
         } else {
             let lanes = b.operands(op)[run].to_vec();
-            if let [only] = lanes[..] { only } else { FromElements::build(b, &lanes, ty) }
+            if let [only] = lanes[..] {
+                only
+            } else {
+                FromElements::build(b, &lanes, ty)
+            }
         }
     }
 
-    fn shuffled(&mut self, b: &mut Builder<'_>, sources: [Value; 2], picks: &[i64], ty: Type) -> Value {
+    fn shuffled(
+        &mut self,
+        b: &mut Builder<'_>,
+        sources: [Value; 2],
+        picks: &[i64],
+        ty: Type,
+    ) -> Value {
         let split = b.ty(sources[0]).lanes();
         let locate = |pick: i64| match pick.max(0) as usize {
             lane if lane < split => (sources[0], lane),
             lane => (sources[1], lane - split),
         };
         let (source, start) = locate(picks[0]);
-        if picks.iter().zip(start..).all(|(&pick, lane)| locate(pick) == (source, lane)) {
-            return self.pieces.slice(b, source, start..start + picks.len(), None);
+        if picks
+            .iter()
+            .zip(start..)
+            .all(|(&pick, lane)| locate(pick) == (source, lane))
+        {
+            return self
+                .pieces
+                .slice(b, source, start..start + picks.len(), None);
         }
-        if sources.iter().all(|&source| !self.pieces.target.splits(b.ty(source))) {
+        if sources
+            .iter()
+            .all(|&source| !self.pieces.target.splits(b.ty(source)))
+        {
             let [first, second] = sources.map(|source| self.pieces_of(b, source)[0]);
             return Shuffle::build(b, first, second, picks.into(), ty);
         }
         let lanes = picks.iter().map(|&pick| locate(pick));
-        let lanes: Vec<Value> =
-            lanes.map(|(source, lane)| self.pieces.slice(b, source, lane..lane + 1, None)).collect();
+        let lanes: Vec<Value> = lanes
+            .map(|(source, lane)| self.pieces.slice(b, source, lane..lane + 1, None))
+            .collect();
         FromElements::build(b, &lanes, ty)
     }
 
     fn elementwise(&mut self, b: &mut Builder<'_>, op: Op) {
         let (state, results) = (b.state(op), b.results(op).to_vec());
-        let mut elements: Vec<Type> =
-            state.operands.iter().chain(&results).map(|&value| b.ty(value).scalar()).collect();
+        let mut elements: Vec<Type> = state
+            .operands
+            .iter()
+            .chain(&results)
+            .map(|&value| b.ty(value).scalar())
+            .collect();
         elements.retain(|&element| element != Type::i1());
         // A mask is as wide as the numbers beside it. Logic on masks alone keeps the width of an operand.
         let mask_lane = match elements.first() {
             Some(&element) => b.context().width(element).map(Type::int),
-            None => state.operands.iter().find_map(|&mask| self.pieces.mask_lane(mask)),
+            None => state
+                .operands
+                .iter()
+                .find_map(|&mask| self.pieces.mask_lane(mask)),
         };
         let is_native = mask_lane.is_some() && self.pieces.target.is_native(b, op);
         let fits = |lanes| {
-            is_native && elements.iter().chain(&mask_lane).all(|&element| self.pieces.target.holds(element, lanes))
+            is_native
+                && elements
+                    .iter()
+                    .chain(&mask_lane)
+                    .all(|&element| self.pieces.target.holds(element, lanes))
         };
         let mut parts = Vec::new();
         for run in runs(b.ty(results[0]).lanes(), fits) {
             let mut part = state.clone();
-            part.operands
+            part.operands.iter_mut().for_each(|operand| {
+                *operand = self.pieces.slice(b, *operand, run.clone(), mask_lane)
+            });
+            part.result_types
                 .iter_mut()
-                .for_each(|operand| *operand = self.pieces.slice(b, *operand, run.clone(), mask_lane));
-            part.result_types.iter_mut().for_each(|ty| *ty = piece_type(ty.scalar(), run.len()));
+                .for_each(|ty| *ty = piece_type(ty.scalar(), run.len()));
             parts.push(b.insert(part));
         }
         for (position, result) in results.into_iter().enumerate() {
-            let pieces: Vec<Value> = parts.iter().map(|&part| b.results(part)[position]).collect();
+            let pieces: Vec<Value> = parts
+                .iter()
+                .map(|&part| b.results(part)[position])
+                .collect();
             self.pieces.define(b, result, &pieces, mask_lane);
         }
     }
@@ -218,5 +318,7 @@ impl<T: Target> Splitter<'_, T> {
 
 /// The offset in memory of a run of the lanes of `vector`, which starts at `base`.
 fn lane_offset(ir: &Ir, vector: Value, base: i64, run: &Run) -> i64 {
-    base.wrapping_add((run.start * ir.context().size_of(ir.ty(vector).scalar()).unwrap_or(0)) as i64)
+    base.wrapping_add(
+        (run.start * ir.context().size_of(ir.ty(vector).scalar()).unwrap_or(0)) as i64,
+    )
 }

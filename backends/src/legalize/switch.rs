@@ -11,21 +11,42 @@ const MAX_SPARSENESS: u64 = 4;
 
 /// Whether the cases count up from zero, so that the flag is an index into them.
 pub(crate) fn is_table(ir: &Ir, switch: Switch) -> bool {
-    let (cases, width) = (switch.case_values(ir), ir.context().width(ir.ty(switch.flag(ir))).unwrap_or(0));
-    cases.iter().zip(0..).all(|(&case, position)| case == position) && cases.len() as u128 <= 1 << width.min(64)
+    let (cases, width) = (
+        switch.case_values(ir),
+        ir.context().width(ir.ty(switch.flag(ir))).unwrap_or(0),
+    );
+    cases
+        .iter()
+        .zip(0..)
+        .all(|(&case, position)| case == position)
+        && cases.len() as u128 <= 1 << width.min(64)
 }
 
 /// Builds what replaces `switch`.
 pub(super) fn lower(builder: &mut Builder<'_>, switch: Switch, has_tables: bool) {
     let flag = switch.flag(builder);
-    let width = builder.context().width(builder.ty(flag)).expect("the flag is an integer");
-    let values = switch.case_values(builder).into_iter().map(|value| Int::new(value, width).signed());
-    let mut cases: Vec<_> =
-        values.zip(1..).map(|(value, position)| (value, builder.successor(switch, position))).collect();
+    let width = builder
+        .context()
+        .width(builder.ty(flag))
+        .expect("the flag is an integer");
+    let values = switch
+        .case_values(builder)
+        .into_iter()
+        .map(|value| Int::new(value, width).signed());
+    let mut cases: Vec<_> = values
+        .zip(1..)
+        .map(|(value, position)| (value, builder.successor(switch, position)))
+        .collect();
     // Of equal cases the first counts.
     cases.sort_by_key(|case| case.0);
     cases.dedup_by_key(|case| case.0);
-    Tree { flag, ty: builder.ty(flag), default: builder.successor(switch, 0), has_tables }.build(builder, &cases);
+    Tree {
+        flag,
+        ty: builder.ty(flag),
+        default: builder.successor(switch, 0),
+        has_tables,
+    }
+    .build(builder, &cases);
 }
 
 struct Tree {
@@ -44,17 +65,26 @@ impl Tree {
                 Br::build(builder, self.default.clone());
                 return;
             }
-            [(value, target), rest @ ..] if cases.len() < MIN_TABLE_CASES => {
-                (IntPredicate::Eq, *value, target.clone(), self.subtree(builder, rest))
-            }
+            [(value, target), rest @ ..] if cases.len() < MIN_TABLE_CASES => (
+                IntPredicate::Eq,
+                *value,
+                target.clone(),
+                self.subtree(builder, rest),
+            ),
             [(first, _), .., (last, _)]
-                if self.has_tables && last.abs_diff(*first) < cases.len() as u64 * MAX_SPARSENESS =>
+                if self.has_tables
+                    && last.abs_diff(*first) < cases.len() as u64 * MAX_SPARSENESS =>
             {
                 return self.table(builder, cases, *first..=*last);
             }
             _ => {
                 let (low, high) = cases.split_at(cases.len() / 2);
-                (IntPredicate::Slt, high[0].0, self.subtree(builder, low), self.subtree(builder, high))
+                (
+                    IntPredicate::Slt,
+                    high[0].0,
+                    self.subtree(builder, low),
+                    self.subtree(builder, high),
+                )
             }
         };
         let pivot = arith::int(builder, pivot, self.ty);
@@ -65,18 +95,39 @@ impl Tree {
         if cases.is_empty() {
             return self.default.clone();
         }
-        let region = builder.parent_region(builder.block()).expect("the switch is in a function");
+        let region = builder
+            .parent_region(builder.block())
+            .expect("the switch is in a function");
         let block = builder.append_block(region, &[]);
         self.build(&mut builder.at(InsertPoint::End(block)), cases);
         block.into()
     }
 
-    fn table(&self, builder: &mut Builder<'_>, cases: &[Case], range: std::ops::RangeInclusive<i64>) {
+    fn table(
+        &self,
+        builder: &mut Builder<'_>,
+        cases: &[Case],
+        range: std::ops::RangeInclusive<i64>,
+    ) {
         let first = arith::int(builder, *range.start(), self.ty);
-        let index = if *range.start() == 0 { self.flag } else { arith::SubI::build(builder, self.flag, first) };
-        let target =
-            |value| cases.binary_search_by_key(&value, |case| case.0).map_or(&self.default, |at| &cases[at].1).clone();
+        let index = if *range.start() == 0 {
+            self.flag
+        } else {
+            arith::SubI::build(builder, self.flag, first)
+        };
+        let target = |value| {
+            cases
+                .binary_search_by_key(&value, |case| case.0)
+                .map_or(&self.default, |at| &cases[at].1)
+                .clone()
+        };
         let targets: Vec<Successor> = range.map(target).collect();
-        Switch::build(builder, index, (0..targets.len() as i64).collect(), self.default.clone(), targets);
+        Switch::build(
+            builder,
+            index,
+            (0..targets.len() as i64).collect(),
+            self.default.clone(),
+            targets,
+        );
     }
 }

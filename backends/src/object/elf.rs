@@ -2,7 +2,8 @@
 
 use object::write::{self, StandardSection, SymbolId, SymbolSection};
 use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
+    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope, elf,
 };
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
@@ -27,9 +28,17 @@ impl Object {
     pub fn to_elf(&self) -> Result<Vec<u8>> {
         self.check_library_calls()?;
         let names = Names::new(self);
-        let mut file = write::Object::new(BinaryFormat::Elf, self.target.architecture, Endianness::Little);
+        let mut file = write::Object::new(
+            BinaryFormat::Elf,
+            self.target.architecture,
+            Endianness::Little,
+        );
         let e_flags = elf::FileFlags(self.target.flags);
-        file.flags = object::FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags };
+        file.flags = object::FileFlags::Elf {
+            os_abi: elf::ELFOSABI_NONE,
+            abi_version: 0,
+            e_flags,
+        };
         // Without this section, the linker makes the stack executable.
         file.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
         if let Some(property) = self.property {
@@ -37,21 +46,41 @@ impl Object {
         }
         let mut ids = FxHashMap::default();
         for definition in &self.definitions {
-            ids.insert(definition.symbol, define(&mut file, definition, &names.plain(definition.symbol))?);
+            ids.insert(
+                definition.symbol,
+                define(&mut file, definition, &names.plain(definition.symbol))?,
+            );
         }
         for definition in &self.definitions {
             let start = file.symbol(ids[&definition.symbol]).value;
             for relocation in &definition.relocations {
                 let name = names.plain(relocation.symbol);
-                let known = ids.get(&relocation.symbol).copied().or_else(|| file.symbol_id(name.as_bytes()));
+                let known = ids
+                    .get(&relocation.symbol)
+                    .copied()
+                    .or_else(|| file.symbol_id(name.as_bytes()));
                 let symbol = known.unwrap_or_else(|| file.add_symbol(undefined(&name)));
-                let flags = RelocationFlags::Elf { r_type: (self.target.relocation_type)(relocation.reach) };
-                let (code, offset) = (file.section_id(StandardSection::Text), start + relocation.offset);
-                file.add_relocation(code, write::Relocation { offset, symbol, addend: relocation.addend, flags })
-                    .map_err(|error| Diagnostic::error(relocation.location, error))?;
+                let flags = RelocationFlags::Elf {
+                    r_type: (self.target.relocation_type)(relocation.reach),
+                };
+                let (code, offset) = (
+                    file.section_id(StandardSection::Text),
+                    start + relocation.offset,
+                );
+                file.add_relocation(
+                    code,
+                    write::Relocation {
+                        offset,
+                        symbol,
+                        addend: relocation.addend,
+                        flags,
+                    },
+                )
+                .map_err(|error| Diagnostic::error(relocation.location, error))?;
             }
         }
-        file.write().map_err(|error| Diagnostic::error(Location::Unknown, error))
+        file.write()
+            .map_err(|error| Diagnostic::error(Location::Unknown, error))
     }
 }
 
@@ -68,8 +97,14 @@ fn undefined(name: &str) -> write::Symbol {
     }
 }
 
-fn define<'a>(file: &mut write::Object<'a>, definition: &'a Definition, name: &str) -> Result<SymbolId> {
-    let &Definition { size, alignment, .. } = definition;
+fn define<'a>(
+    file: &mut write::Object<'a>,
+    definition: &'a Definition,
+    name: &str,
+) -> Result<SymbolId> {
+    let &Definition {
+        size, alignment, ..
+    } = definition;
     let standard = match definition.section {
         Section::Code => StandardSection::Text,
         Section::ReadOnly => StandardSection::ReadOnlyData,
@@ -77,14 +112,18 @@ fn define<'a>(file: &mut write::Object<'a>, definition: &'a Definition, name: &s
         Section::Zeroed => StandardSection::UninitializedData,
     };
     // The writer copies what is appended to a section, but can borrow the contents of a whole one.
-    let is_borrowed = definition.section != Section::Code && definition.bytes.len() >= MIN_OWN_SECTION_BYTES;
+    let is_borrowed =
+        definition.section != Section::Code && definition.bytes.len() >= MIN_OWN_SECTION_BYTES;
     let section = if is_borrowed {
         file.add_subsection(standard, format!("large.{name}").as_bytes())
     } else {
         file.section_id(standard)
     };
     if size.max(alignment) >= MAX_FILE_BYTES {
-        return Err(Diagnostic::error(definition.location, "a global of 2 GiB or more cannot be compiled"));
+        return Err(Diagnostic::error(
+            definition.location,
+            "a global of 2 GiB or more cannot be compiled",
+        ));
     }
     let value = match definition.section {
         Section::Zeroed => file.append_section_bss(section, size, alignment),
@@ -101,8 +140,16 @@ fn define<'a>(file: &mut write::Object<'a>, definition: &'a Definition, name: &s
     Ok(file.add_symbol(write::Symbol {
         value,
         size,
-        kind: if definition.section == Section::Code { SymbolKind::Text } else { SymbolKind::Data },
-        scope: if definition.is_public { SymbolScope::Dynamic } else { SymbolScope::Compilation },
+        kind: if definition.section == Section::Code {
+            SymbolKind::Text
+        } else {
+            SymbolKind::Data
+        },
+        scope: if definition.is_public {
+            SymbolScope::Dynamic
+        } else {
+            SymbolScope::Compilation
+        },
         weak: definition.is_weak,
         section: SymbolSection::Section(section),
         ..undefined(name)

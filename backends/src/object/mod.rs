@@ -107,23 +107,41 @@ impl Object {
         let (functions, globals) = module_parts(module)?;
         // All are collected before one is looked at, so that the error is the first at any number of threads.
         let compiled: Vec<Result<_>> = functions.into_par_iter().map(compile).collect();
-        let (mut definitions, others): (Vec<_>, Vec<_>) = compiled.into_iter().collect::<Result<_>>()?;
+        let (mut definitions, others): (Vec<_>, Vec<_>) =
+            compiled.into_iter().collect::<Result<_>>()?;
         definitions.extend(constants(&definitions).into_iter().chain(globals));
-        Ok((Self { target, definitions, property: None }, others))
+        Ok((
+            Self {
+                target,
+                definitions,
+                property: None,
+            },
+            others,
+        ))
     }
 
     /// A file has one public symbol of each name, so a library call would reach the module's own symbol instead.
     fn check_library_calls(&self) -> Result {
-        let public = self.definitions.iter().filter(|definition| definition.is_public);
-        let public: FxHashMap<_, _> = public.map(|definition| (definition.symbol, definition.location)).collect();
-        for call in self.definitions.iter().flat_map(|definition| &definition.relocations) {
+        let public = self
+            .definitions
+            .iter()
+            .filter(|definition| definition.is_public);
+        let public: FxHashMap<_, _> = public
+            .map(|definition| (definition.symbol, definition.location))
+            .collect();
+        for call in self
+            .definitions
+            .iter()
+            .flat_map(|definition| &definition.relocations)
+        {
             if let Symbol::Library(name) = call.symbol
                 && let Some(&hider) = public.get(&Symbol::Module(name))
             {
-                let message = format!("this needs the C library's '{name}', which a public symbol of that name hides");
-                return Err(
-                    Diagnostic::error(call.location, message).with_note(hider, "rename this or make it private")
+                let message = format!(
+                    "this needs the C library's '{name}', which a public symbol of that name hides"
                 );
+                return Err(Diagnostic::error(call.location, message)
+                    .with_note(hider, "rename this or make it private"));
             }
         }
         Ok(())

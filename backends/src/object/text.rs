@@ -21,17 +21,36 @@ pub(crate) struct Names {
 impl Names {
     /// Numbers the constants, and renames each private symbol that is no plain word or would hide a library function.
     pub fn new(object: &Object) -> Self {
-        let relocations = object.definitions.iter().flat_map(|definition| &definition.relocations);
+        let relocations = object
+            .definitions
+            .iter()
+            .flat_map(|definition| &definition.relocations);
         let used: FxHashSet<Symbol> = relocations.map(|relocation| relocation.symbol).collect();
-        let private = object.definitions.iter().filter(|definition| !definition.is_public);
-        let made_up = private.enumerate().filter_map(|(number, definition)| match definition.symbol {
-            Symbol::Module(name) if is_word(&name) && !used.contains(&Symbol::Library(name)) => None,
-            Symbol::Module(name) | Symbol::Library(name) => {
-                Some((definition.symbol, format!("_{}.{number}", name.replace(|letter| !is_in_word(letter), "_"))))
-            }
-            Symbol::Constant(_) => Some((definition.symbol, format!(".LC{number}"))),
-        });
-        Self { made_up: made_up.collect() }
+        let private = object
+            .definitions
+            .iter()
+            .filter(|definition| !definition.is_public);
+        let made_up =
+            private
+                .enumerate()
+                .filter_map(|(number, definition)| match definition.symbol {
+                    Symbol::Module(name)
+                        if is_word(&name) && !used.contains(&Symbol::Library(name)) =>
+                    {
+                        None
+                    }
+                    Symbol::Module(name) | Symbol::Library(name) => Some((
+                        definition.symbol,
+                        format!(
+                            "_{}.{number}",
+                            name.replace(|letter| !is_in_word(letter), "_")
+                        ),
+                    )),
+                    Symbol::Constant(_) => Some((definition.symbol, format!(".LC{number}"))),
+                });
+        Self {
+            made_up: made_up.collect(),
+        }
     }
 
     /// The name in a symbol table.
@@ -45,13 +64,20 @@ impl Names {
     /// The name as an assembler reads it.
     pub fn quoted(&self, symbol: Symbol) -> String {
         let name = self.plain(symbol);
-        if is_word(&name) || self.made_up.contains_key(&symbol) { name } else { format!("\"{name}\"") }
+        if is_word(&name) || self.made_up.contains_key(&symbol) {
+            name
+        } else {
+            format!("\"{name}\"")
+        }
     }
 
     /// Refuses the names that assemblers misread even in quotes.
     fn check_quotable(&self, symbol: Symbol, location: Location) -> Result {
         let name = self.plain(symbol);
-        match name.chars().find(|&letter| "\"\\@%,;".contains(letter) || letter.is_control()) {
+        match name
+            .chars()
+            .find(|&letter| "\"\\@%,;".contains(letter) || letter.is_control())
+        {
             Some(letter) => Err(Diagnostic::error(
                 location,
                 format_args!("assembly cannot name a symbol with {letter:?}; emit an object"),
@@ -66,20 +92,31 @@ fn is_in_word(letter: char) -> bool {
 }
 
 fn is_word(name: &str) -> bool {
-    name.chars().all(is_in_word) && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+    name.chars().all(is_in_word)
+        && name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
 }
 
 impl Object {
     /// An assembly file. `code` gives the instructions of the function at a position among the definitions.
-    pub(crate) fn to_assembly(&self, mut code: impl FnMut(usize, &Names) -> String) -> Result<String> {
+    pub(crate) fn to_assembly(
+        &self,
+        mut code: impl FnMut(usize, &Names) -> String,
+    ) -> Result<String> {
         self.check_library_calls()?;
         let (names, mut text, mut section) = (Names::new(self), String::new(), None);
         // Growing would copy all of it. Room that is never used costs no memory, and failing to get it is no error.
-        let bytes: usize = self.definitions.iter().map(|definition| definition.bytes.len()).sum();
+        let bytes: usize = self
+            .definitions
+            .iter()
+            .map(|definition| definition.bytes.len())
+            .sum();
         let _ = text.try_reserve(bytes * TEXT_PER_BYTE);
         for (position, definition) in self.definitions.iter().enumerate() {
             names.check_quotable(definition.symbol, definition.location)?;
-            definition.relocations.iter().try_for_each(|used| names.check_quotable(used.symbol, used.location))?;
+            definition
+                .relocations
+                .iter()
+                .try_for_each(|used| names.check_quotable(used.symbol, used.location))?;
             if section.replace(definition.section) != Some(definition.section) {
                 text += match definition.section {
                     Section::Code => "\t.text\n",
@@ -93,10 +130,16 @@ impl Object {
             let is_code = definition.section == Section::Code;
             text += &format!("\t.p2align {}\n", definition.alignment.ilog2());
             if definition.is_public {
-                text += &format!("\t.{} {name}\n", if definition.is_weak { "weak" } else { "globl" });
+                text += &format!(
+                    "\t.{} {name}\n",
+                    if definition.is_weak { "weak" } else { "globl" }
+                );
             }
             if is_symbol {
-                text += &format!("\t.type {name}, @{}\n", if is_code { "function" } else { "object" });
+                text += &format!(
+                    "\t.type {name}, @{}\n",
+                    if is_code { "function" } else { "object" }
+                );
             }
             text += &format!("{name}:\n");
             if is_code {
@@ -154,7 +197,11 @@ fn write_string(text: &mut String, bytes: &[u8]) {
     *text += "\t.ascii \"";
     for &byte in bytes {
         let is_plain = (b' '..=b'~').contains(&byte) && !b"\"\\".contains(&byte);
-        let _ = if is_plain { text.write_char(byte.into()) } else { write!(text, "\\{byte:03o}") };
+        let _ = if is_plain {
+            text.write_char(byte.into())
+        } else {
+            write!(text, "\\{byte:03o}")
+        };
     }
     *text += "\"\n";
 }

@@ -27,31 +27,41 @@ struct Life {
 
 /// The values to keep in memory when the blocks are in this order, each with the number of its slot.
 pub(super) fn far_slots(ir: &Ir, order: &[Block]) -> FxHashMap<Value, usize> {
-    let (mut lives, mut defined, mut op_count) = (SideTable::<Value, Life>::default(), Vec::new(), 0);
+    let (mut lives, mut defined, mut op_count) =
+        (SideTable::<Value, Life>::default(), Vec::new(), 0);
     for (position, &block) in order.iter().enumerate() {
         let params = if position == 0 { &[] } else { ir.args(block) };
-        for &value in params.iter().chain(ir.ops(block).flat_map(|op| ir.results(op))) {
+        for &value in params
+            .iter()
+            .chain(ir.ops(block).flat_map(|op| ir.results(op)))
+        {
             lives[value].blocks.start = position;
             defined.push(value);
         }
         for op in ir.ops(block) {
             for &value in ir.operands(op) {
                 let life = &mut lives[value];
-                life.readers += usize::from(std::mem::replace(&mut life.blocks.end, position) != position);
+                life.readers +=
+                    usize::from(std::mem::replace(&mut life.blocks.end, position) != position);
             }
             op_count += 1;
         }
     }
     let crossings: usize = defined.iter().map(|&value| lives[value].blocks.len()).sum();
     let is_too_many = crossings > SPARE_CROSSINGS + CROSSINGS_PER_OP * op_count;
-    defined.retain(|&value| is_too_many && lives[value].blocks.len() > MAX_NEAR || lives[value].readers > MAX_READERS);
+    defined.retain(|&value| {
+        is_too_many && lives[value].blocks.len() > MAX_NEAR || lives[value].readers > MAX_READERS
+    });
     share_slots(&defined, &lives, &cycle_ends(ir, order))
 }
 
 /// For each position, the last one from which control can come back to it or to before it.
 fn cycle_ends(ir: &Ir, order: &[Block]) -> Vec<usize> {
     let mut positions = SideTable::<Block, usize>::default();
-    order.iter().enumerate().for_each(|(position, &block)| positions[block] = position);
+    order
+        .iter()
+        .enumerate()
+        .for_each(|(position, &block)| positions[block] = position);
     let mut ends: Vec<usize> = (0..order.len()).collect();
     for (position, &block) in order.iter().enumerate() {
         for &next in ir.block_successors(block) {
@@ -70,7 +80,11 @@ fn cycle_ends(ir: &Ir, order: &[Block]) -> Vec<usize> {
 
 /// Linear scan over `values`, which are in the order of their definitions. One that is last read in a loop keeps its
 /// slot to the end of the outermost loop.
-fn share_slots(values: &[Value], lives: &SideTable<Value, Life>, cycle_ends: &[usize]) -> FxHashMap<Value, usize> {
+fn share_slots(
+    values: &[Value],
+    lives: &SideTable<Value, Life>,
+    cycle_ends: &[usize],
+) -> FxHashMap<Value, usize> {
     let mut slots = FxHashMap::default();
     let mut busy_until = BinaryHeap::<Reverse<(usize, usize)>>::new();
     for &value in values {

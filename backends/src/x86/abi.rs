@@ -5,10 +5,22 @@ use terrace_dialects::x86::{Class, Opcode, Register, Size};
 use super::form::Form;
 
 pub(super) const STACK_ALIGNMENT: u32 = 16;
-pub(super) const CALLEE_SAVED: [Register; 6] =
-    [Register::RBX, Register::RBP, Register::R12, Register::R13, Register::R14, Register::R15];
-const INTEGER_ARGUMENTS: [Register; 6] =
-    [Register::RDI, Register::RSI, Register::RDX, Register::RCX, Register::R8, Register::R9];
+pub(super) const CALLEE_SAVED: [Register; 6] = [
+    Register::RBX,
+    Register::RBP,
+    Register::R12,
+    Register::R13,
+    Register::R14,
+    Register::R15,
+];
+const INTEGER_ARGUMENTS: [Register; 6] = [
+    Register::RDI,
+    Register::RSI,
+    Register::RDX,
+    Register::RCX,
+    Register::R8,
+    Register::R9,
+];
 const INTEGER_RESULTS: [Register; 2] = [Register::RAX, Register::RDX];
 pub(super) const VECTOR_ARGUMENTS: u8 = 8;
 const WORD_BYTES: u32 = 8;
@@ -18,13 +30,17 @@ pub(super) fn is_caller_saved(register: Register) -> bool {
 }
 
 pub(super) fn caller_saved(class: Class) -> impl Iterator<Item = Register> {
-    (0..Register::PER_CLASS).map(move |number| Register::new(class, number)).filter(|&found| is_caller_saved(found))
+    (0..Register::PER_CLASS)
+        .map(move |number| Register::new(class, number))
+        .filter(|&found| is_caller_saved(found))
 }
 
 /// The registers that an instruction overwrites without naming them.
 pub(super) fn destroyed_by(opcode: Opcode) -> Vec<Register> {
     match opcode {
-        Opcode::Call => caller_saved(Class::Gpr).chain(caller_saved(Class::Xmm)).collect(),
+        Opcode::Call => caller_saved(Class::Gpr)
+            .chain(caller_saved(Class::Xmm))
+            .collect(),
         Opcode::Switch => vec![Register::R10, Register::R11],
         Opcode::Grow => vec![Register::R11],
         _ => Vec::new(),
@@ -41,9 +57,14 @@ pub(super) enum Place {
 
 /// The place of each argument. The address of results in memory is an argument too, the first.
 pub(super) fn place_arguments(forms: &[Form]) -> Vec<Place> {
-    let (mut integers, mut vectors, mut end) = (INTEGER_ARGUMENTS.into_iter(), vector_registers(), 0_u32);
+    let (mut integers, mut vectors, mut end) =
+        (INTEGER_ARGUMENTS.into_iter(), vector_registers(), 0_u32);
     let place = |form: &Form| {
-        let register = if form.is_integer() { integers.next() } else { vectors.next() };
+        let register = if form.is_integer() {
+            integers.next()
+        } else {
+            vectors.next()
+        };
         register.map(Place::Register).unwrap_or_else(|| {
             let bytes = form.memory_size().bytes().max(WORD_BYTES);
             end = end.next_multiple_of(bytes) + bytes;
@@ -84,18 +105,29 @@ pub(super) fn place_results(forms: &[Form]) -> Results {
     };
     let offsets: Vec<u32> = forms.iter().map(field).collect();
     if forms.len() > 1 && size > 2 * WORD_BYTES {
-        return Results::Memory { offsets: offsets.into_iter().map(|offset| offset as i32).collect(), size };
+        return Results::Memory {
+            offsets: offsets.into_iter().map(|offset| offset as i32).collect(),
+            size,
+        };
     }
     let (mut integers, mut vectors) = (INTEGER_RESULTS.into_iter(), vector_registers());
     let positions: Vec<usize> = (0..forms.len()).collect();
-    let words = positions.chunk_by(|&first, &second| offsets[first] / WORD_BYTES == offsets[second] / WORD_BYTES);
+    let words = positions
+        .chunk_by(|&first, &second| offsets[first] / WORD_BYTES == offsets[second] / WORD_BYTES);
     let registers = words.filter_map(|word| {
         let (register, size) = match word.iter().any(|&position| forms[position].is_integer()) {
             true => (integers.next()?, Size::Qword),
             false => (vectors.next()?, forms[word[0]].size()),
         };
-        let fields = word.iter().map(|&position| (position, offsets[position] % WORD_BYTES * 8)).collect();
-        Some(ResultRegister { register, size, fields })
+        let fields = word
+            .iter()
+            .map(|&position| (position, offsets[position] % WORD_BYTES * 8))
+            .collect();
+        Some(ResultRegister {
+            register,
+            size,
+            fields,
+        })
     });
     Results::Registers(registers.collect())
 }

@@ -30,10 +30,24 @@ pub enum Cpu {
 /// Other names that C compilers take, with the best level that each has.
 const ALIASES: [(Cpu, &[&str]); 3] = [
     (Cpu::V1, &["generic", "baseline", "sse2", "core2"]),
-    (Cpu::V2, &["nehalem", "westmere", "sandybridge", "ivybridge"]),
+    (
+        Cpu::V2,
+        &["nehalem", "westmere", "sandybridge", "ivybridge"],
+    ),
     (
         Cpu::V3,
-        &["avx2", "x86-64-v4", "haswell", "broadwell", "skylake", "alderlake", "znver1", "znver2", "znver3", "znver4"],
+        &[
+            "avx2",
+            "x86-64-v4",
+            "haswell",
+            "broadwell",
+            "skylake",
+            "alderlake",
+            "znver1",
+            "znver2",
+            "znver3",
+            "znver4",
+        ],
     ),
 ];
 
@@ -43,7 +57,10 @@ impl Cpu {
         macro_rules! has {
             ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
         }
-        match (has!("ssse3" "sse4.1" "sse4.2" "popcnt"), has!("avx2" "fma" "bmi1" "bmi2" "lzcnt")) {
+        match (
+            has!("ssse3" "sse4.1" "sse4.2" "popcnt"),
+            has!("avx2" "fma" "bmi1" "bmi2" "lzcnt"),
+        ) {
             (true, true) => Self::V3,
             (true, false) => Self::V2,
             (false, _) => Self::V1,
@@ -66,9 +83,18 @@ impl Cpu {
 
     /// The processor that a function's instructions were selected for.
     pub(super) fn of(function: &Ir) -> Result<Self> {
-        let Some(attr) = function.attr(function.root(), ATTR) else { return Ok(Self::V1) };
-        let cpu = attr.get::<Name>().and_then(|name| Self::from_keyword(&name));
-        cpu.ok_or_else(|| function.error(function.root(), format_args!("needs '{ATTR}' to be {}", Self::choices())))
+        let Some(attr) = function.attr(function.root(), ATTR) else {
+            return Ok(Self::V1);
+        };
+        let cpu = attr
+            .get::<Name>()
+            .and_then(|name| Self::from_keyword(&name));
+        cpu.ok_or_else(|| {
+            function.error(
+                function.root(),
+                format_args!("needs '{ATTR}' to be {}", Self::choices()),
+            )
+        })
     }
 
     pub(super) fn mark(self, function: &mut Ir) {
@@ -81,9 +107,23 @@ impl std::str::FromStr for Cpu {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let alias = || ALIASES.iter().find(|(_, names)| names.contains(&name)).map(|&(cpu, _)| cpu);
-        let found = if name == "native" { Some(Self::host()) } else { Self::from_keyword(name).or_else(alias) };
-        found.ok_or_else(|| format!("unknown processor '{name}': expected native or {}", Self::choices()))
+        let alias = || {
+            ALIASES
+                .iter()
+                .find(|(_, names)| names.contains(&name))
+                .map(|&(cpu, _)| cpu)
+        };
+        let found = if name == "native" {
+            Some(Self::host())
+        } else {
+            Self::from_keyword(name).or_else(alias)
+        };
+        found.ok_or_else(|| {
+            format!(
+                "unknown processor '{name}': expected native or {}",
+                Self::choices()
+            )
+        })
     }
 }
 

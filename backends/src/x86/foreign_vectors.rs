@@ -25,15 +25,28 @@ impl Pass for CheckVectors {
 
 fn check(function: &Ir, cpu: Cpu) -> Result {
     let root = function.root();
-    let is_c_interface = function.symbol_name(root).is_some_and(|name| name.starts_with(C_INTERFACE_PREFIX));
+    let is_c_interface = function
+        .symbol_name(root)
+        .is_some_and(|name| name.starts_with(C_INTERFACE_PREFIX));
     let is_foreign = is_c_interface || function.body().is_none();
-    let Some(signature) = function.signature(root).filter(|_| is_foreign) else { return Ok(()) };
+    let Some(signature) = function.signature(root).filter(|_| is_foreign) else {
+        return Ok(());
+    };
 
-    let argument = signature.inputs.iter().find(|&&ty| !is_one_register(ty, cpu) && !fills_registers(ty, cpu));
-    let result = signature.results.iter().find(|&&ty| !is_one_register(ty, cpu));
-    let Some(ty) = argument.or(result) else { return Ok(()) };
-    let message =
-        format_args!("cannot exchange '{ty}' with other code, since no register of {cpu} holds it: use a memref");
+    let argument = signature
+        .inputs
+        .iter()
+        .find(|&&ty| !is_one_register(ty, cpu) && !fills_registers(ty, cpu));
+    let result = signature
+        .results
+        .iter()
+        .find(|&&ty| !is_one_register(ty, cpu));
+    let Some(ty) = argument.or(result) else {
+        return Ok(());
+    };
+    let message = format_args!(
+        "cannot exchange '{ty}' with other code, since no register of {cpu} holds it: use a memref"
+    );
     Err(function.error(root, message))
 }
 
@@ -43,5 +56,10 @@ fn is_one_register(ty: Type, cpu: Cpu) -> bool {
 
 fn fills_registers(ty: Type, cpu: Cpu) -> bool {
     let is_row = ty.as_vector().is_some_and(|vector| vector.shape.len() == 1);
-    is_row && ty.lanes().is_power_of_two() && cpu.pieces(ty).iter().all(|piece| piece.as_vector().is_some())
+    is_row
+        && ty.lanes().is_power_of_two()
+        && cpu
+            .pieces(ty)
+            .iter()
+            .all(|piece| piece.as_vector().is_some())
 }

@@ -22,7 +22,11 @@ impl Form {
     pub const POINTER: Self = Self::int(64);
 
     pub const fn int(bits: u32) -> Self {
-        Self { bits, lanes: 1, is_float: false }
+        Self {
+            bits,
+            lanes: 1,
+            is_float: false,
+        }
     }
 
     /// The form of `ty`, if x86 can compute with its lanes. A vector may still be too long for a register.
@@ -36,7 +40,11 @@ impl Form {
             _ if Ptr::admits(element) => (64, false),
             _ => return None,
         };
-        Some(Self { bits, lanes, is_float })
+        Some(Self {
+            bits,
+            lanes,
+            is_float,
+        })
     }
 
     pub fn is_vector(self) -> bool {
@@ -50,8 +58,10 @@ impl Form {
 
     /// Whether it is a vector that one register holds.
     pub fn fits(self, cpu: Cpu) -> bool {
-        let has_lanes =
-            self.bits >= 8 && self.bits.is_power_of_two() && self.is_vector() && self.lanes.is_power_of_two();
+        let has_lanes = self.bits >= 8
+            && self.bits.is_power_of_two()
+            && self.is_vector()
+            && self.lanes.is_power_of_two();
         has_lanes && (32..=cpu.vector_bits()).contains(&self.bits.saturating_mul(self.lanes))
     }
 
@@ -70,7 +80,11 @@ impl Form {
 
     /// The part of a register that instructions on it write.
     pub fn size(self) -> Size {
-        self.memory_size().max(if self.is_integer() { Size::Dword } else { Size::Xmmword })
+        self.memory_size().max(if self.is_integer() {
+            Size::Dword
+        } else {
+            Size::Xmmword
+        })
     }
 
     /// Picks among the `ss`, `sd`, `ps` and `pd` variants of an instruction.

@@ -27,14 +27,20 @@ pub(super) struct LayOutFrame {}
 
 impl Pass for LayOutFrame {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        let insts = ir.descendants(ir.root()).map(|op| Ok((op, instruction(ir, op)?))).collect::<Result<Vec<_>>>()?;
+        let insts = ir
+            .descendants(ir.root())
+            .map(|op| Ok((op, instruction(ir, op)?)))
+            .collect::<Result<Vec<_>>>()?;
         let frame = Frame::measure(ir, &insts)?;
         for (op, inst) in insts {
             let mut builder = Builder::before(ir, op);
             let mut add = |opcode, operands: &[Operand]| {
                 Inst::new(opcode, operands.iter().copied()).build(&mut builder, Vec::new());
             };
-            if frame.uses_ymm && matches!(inst.opcode, Opcode::Call | Opcode::Ret) && !passes_ymm(&inst) {
+            if frame.uses_ymm
+                && matches!(inst.opcode, Opcode::Call | Opcode::Ret)
+                && !passes_ymm(&inst)
+            {
                 add(Opcode::Vzeroupper, &[]);
             }
             match inst.opcode {
@@ -44,15 +50,29 @@ impl Pass for LayOutFrame {
                     continue;
                 }
                 Opcode::Shrink => {
-                    let below_mark = Operand::Memory(based(Register::R11, -frame.outgoing), Size::Qword);
+                    let below_mark =
+                        Operand::Memory(based(Register::R11, -frame.outgoing), Size::Qword);
                     add(Opcode::Lea, &[whole(Register::RSP), below_mark]);
                 }
                 Opcode::Grow if frame.aligns_calls => {
                     add(Opcode::Grow, &inst.operands);
                     align_stack_pointer(&mut add);
                 }
-                _ if inst.operands.iter().all(|operand| frame_access(operand).is_none()) => continue,
-                opcode => add(opcode, &inst.operands.iter().map(|&operand| frame.resolve(operand)).collect::<Vec<_>>()),
+                _ if inst
+                    .operands
+                    .iter()
+                    .all(|operand| frame_access(operand).is_none()) =>
+                {
+                    continue;
+                }
+                opcode => add(
+                    opcode,
+                    &inst
+                        .operands
+                        .iter()
+                        .map(|&operand| frame.resolve(operand))
+                        .collect::<Vec<_>>(),
+                ),
             }
             ir.erase_op(op)?;
         }
@@ -68,24 +88,49 @@ pub(super) fn needs_frame_pointer(inst: &Inst) -> bool {
 /// For such an argument the psABI wants the stack pointer to be a multiple of 32 at the call.
 fn stores_ymm_argument(inst: &Inst) -> bool {
     inst.operands.iter().any(|operand| {
-        matches!(operand, Operand::Memory(Address { base: Base::Frame(Area::Outgoing), .. }, Size::Ymmword))
+        matches!(
+            operand,
+            Operand::Memory(
+                Address {
+                    base: Base::Frame(Area::Outgoing),
+                    ..
+                },
+                Size::Ymmword
+            )
+        )
     })
 }
 
 fn align_stack_pointer(add: &mut impl FnMut(Opcode, &[Operand])) {
     let stack = whole(Register::RSP);
-    add(Opcode::And, &[stack, stack, Operand::Immediate((-YMM_BYTES).into())]);
+    add(
+        Opcode::And,
+        &[stack, stack, Operand::Immediate((-YMM_BYTES).into())],
+    );
 }
 
 /// Whether a call or return hands over a 256-bit register. A call lists its arguments, then its target, then results.
 fn passes_ymm(inst: &Inst) -> bool {
-    let mut arguments = inst.operands.iter().take_while(|operand| matches!(operand, Operand::Implicit(..)));
+    let mut arguments = inst
+        .operands
+        .iter()
+        .take_while(|operand| matches!(operand, Operand::Implicit(..)));
     arguments.any(|operand| matches!(operand, Operand::Implicit(_, Size::Ymmword)))
 }
 
 /// The area that an operand lies in, and where in that it ends.
 fn frame_access(operand: &Operand) -> Option<(Area, i64)> {
-    let Operand::Memory(Address { base: Base::Frame(area), offset, .. }, size) = *operand else { return None };
+    let Operand::Memory(
+        Address {
+            base: Base::Frame(area),
+            offset,
+            ..
+        },
+        size,
+    ) = *operand
+    else {
+        return None;
+    };
     Some((area, i64::from(offset) + i64::from(size.bytes())))
 }
 
@@ -115,8 +160,15 @@ struct Frame {
 
 impl Frame {
     fn measure(ir: &Ir, insts: &[(Op, Inst)]) -> Result<Self> {
-        let starts = insts.first().is_some_and(|(_, inst)| inst.opcode == Opcode::Entry);
-        ensure!(ir, ir.root(), starts, "has to start with 'x86.entry' to be given a frame");
+        let starts = insts
+            .first()
+            .is_some_and(|(_, inst)| inst.opcode == Opcode::Entry);
+        ensure!(
+            ir,
+            ir.root(),
+            starts,
+            "has to start with 'x86.entry' to be given a frame"
+        );
         let mut frame = Self::default();
         let (mut outgoing, mut spills, mut calls, mut reads_arguments) = (0, 0, false, false);
         for (op, inst) in insts {
@@ -124,7 +176,9 @@ impl Frame {
             frame.aligns_calls |= stores_ymm_argument(inst);
             calls |= inst.opcode == Opcode::Call;
             for (reg, size) in inst.regs() {
-                let Reg::Machine(register) = reg else { return Err(ir.error(*op, "needs its registers allocated")) };
+                let Reg::Machine(register) = reg else {
+                    return Err(ir.error(*op, "needs its registers allocated"));
+                };
                 frame.uses_ymm |= size == Size::Ymmword;
                 if CALLEE_SAVED.contains(&register) && !frame.saved.contains(&register) {
                     frame.saved.push(register);
@@ -140,20 +194,33 @@ impl Frame {
             }
         }
         frame.saved.sort();
-        frame.saved.splice(..0, frame.has_frame_pointer.then_some(Register::RBP));
-        let locals = ir.attr(ir.root(), LOCALS_ATTR).and_then(Attr::as_int).unwrap_or(0);
+        frame
+            .saved
+            .splice(..0, frame.has_frame_pointer.then_some(Register::RBP));
+        let locals = ir
+            .attr(ir.root(), LOCALS_ATTR)
+            .and_then(Attr::as_int)
+            .unwrap_or(0);
         let sizes = [outgoing, spills, locals];
         let fits = sizes.iter().all(|size| (0..=MAX_AREA_BYTES).contains(size));
         ensure!(ir, ir.root(), fits, "needs a stack frame that is too large");
         // Arguments on the stack would be at no fixed distance.
-        frame.is_realigned =
-            frame.uses_ymm && spills >= YMM_BYTES.into() && !frame.has_frame_pointer && !reads_arguments;
-        let alignment = if frame.is_realigned || frame.aligns_calls { YMM_BYTES as u32 } else { STACK_ALIGNMENT };
-        let [outgoing, spills, locals] = sizes.map(|size| (size as u32).next_multiple_of(alignment) as i32);
+        frame.is_realigned = frame.uses_ymm
+            && spills >= YMM_BYTES.into()
+            && !frame.has_frame_pointer
+            && !reads_arguments;
+        let alignment = if frame.is_realigned || frame.aligns_calls {
+            YMM_BYTES as u32
+        } else {
+            STACK_ALIGNMENT
+        };
+        let [outgoing, spills, locals] =
+            sizes.map(|size| (size as u32).next_multiple_of(alignment) as i32);
         (frame.outgoing, frame.spills, frame.size) = (outgoing, spills, outgoing + spills + locals);
         // The word holds the old stack pointer, or makes the words odd, which the return address evens out.
         if frame.is_realigned
-            || (calls || frame.size > 0 || frame.has_frame_pointer) && frame.saved.len().is_multiple_of(2)
+            || (calls || frame.size > 0 || frame.has_frame_pointer)
+                && frame.saved.len().is_multiple_of(2)
         {
             frame.size += WORD_BYTES;
         }
@@ -166,7 +233,17 @@ impl Frame {
     }
 
     fn resolve(&self, operand: Operand) -> Operand {
-        let Operand::Memory(Address { base: Base::Frame(area), index, offset }, size) = operand else { return operand };
+        let Operand::Memory(
+            Address {
+                base: Base::Frame(area),
+                index,
+                offset,
+            },
+            size,
+        ) = operand
+        else {
+            return operand;
+        };
         let fixed = |start: i32| match self.has_frame_pointer {
             true => based(Register::RBP, start - self.height()),
             false => based(Register::RSP, start),
@@ -178,7 +255,14 @@ impl Frame {
             Area::Locals => fixed(self.outgoing + self.spills),
             _ => fixed(self.height() + 2 * WORD_BYTES),
         };
-        Operand::Memory(Address { index, offset: start.offset.wrapping_add(offset), ..start }, size)
+        Operand::Memory(
+            Address {
+                index,
+                offset: start.offset.wrapping_add(offset),
+                ..start
+            },
+            size,
+        )
     }
 
     fn prologue(&self, add: &mut impl FnMut(Opcode, &[Operand])) {
@@ -193,8 +277,14 @@ impl Frame {
             add(Opcode::Mov, &[whole(Register::R10), stack]);
         }
         if self.size >= PAGE_BYTES {
-            add(Opcode::Mov, &[Operand::machine(Register::R11, Size::Dword), size]);
-            add(Opcode::Grow, &[Operand::Implicit(Reg::Machine(Register::R11), Size::Qword)]);
+            add(
+                Opcode::Mov,
+                &[Operand::machine(Register::R11, Size::Dword), size],
+            );
+            add(
+                Opcode::Grow,
+                &[Operand::Implicit(Reg::Machine(Register::R11), Size::Qword)],
+            );
         } else if self.size > 0 {
             add(Opcode::Sub, &[stack, stack, size]);
         }
@@ -202,7 +292,10 @@ impl Frame {
             align_stack_pointer(add);
         }
         if self.is_realigned {
-            add(Opcode::Mov, &[self.old_stack_pointer(), whole(Register::R10)]);
+            add(
+                Opcode::Mov,
+                &[self.old_stack_pointer(), whole(Register::R10)],
+            );
         }
     }
 
@@ -213,12 +306,24 @@ impl Frame {
     fn epilogue(&self, add: &mut impl FnMut(Opcode, &[Operand])) {
         let stack = whole(Register::RSP);
         if self.has_frame_pointer {
-            add(Opcode::Lea, &[stack, Operand::Memory(based(Register::RBP, self.size - self.height()), Size::Qword)]);
+            add(
+                Opcode::Lea,
+                &[
+                    stack,
+                    Operand::Memory(based(Register::RBP, self.size - self.height()), Size::Qword),
+                ],
+            );
         } else if self.is_realigned {
             add(Opcode::Mov, &[stack, self.old_stack_pointer()]);
         } else if self.size > 0 {
-            add(Opcode::Add, &[stack, stack, Operand::Immediate(self.size.into())]);
+            add(
+                Opcode::Add,
+                &[stack, stack, Operand::Immediate(self.size.into())],
+            );
         }
-        self.saved.iter().rev().for_each(|&register| add(Opcode::Pop, &[whole(register)]));
+        self.saved
+            .iter()
+            .rev()
+            .for_each(|&register| add(Opcode::Pop, &[whole(register)]));
     }
 }

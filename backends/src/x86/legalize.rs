@@ -26,13 +26,17 @@ impl Pass for Legalize {
 
 impl Target for Cpu {
     fn holds(&self, element: Type, lanes: usize) -> bool {
-        u32::try_from(lanes).is_ok_and(|lanes| Form::of(element).is_some_and(|lane| Form { lanes, ..lane }.fits(*self)))
+        u32::try_from(lanes).is_ok_and(|lanes| {
+            Form::of(element).is_some_and(|lane| Form { lanes, ..lane }.fits(*self))
+        })
     }
 
     fn masks(&self, element: Type, lanes: usize) -> bool {
         // In part of a register, the lanes above the mask would be on or off by chance.
         let fills_register = |lane: Form| lane.bits >= 32 && lane.bits as usize * lanes >= 128;
-        self.has_avx() && self.holds(element, lanes) && Form::of(element).is_some_and(fills_register)
+        self.has_avx()
+            && self.holds(element, lanes)
+            && Form::of(element).is_some_and(fills_register)
     }
 
     fn is_native(&self, ir: &Ir, op: Op) -> bool {
@@ -50,10 +54,16 @@ impl Target for Cpu {
             || is_among(&ops![arith::UIToFP]) && has_width(ir.operands(op), 64)
             || is_among(&ops![arith::FPToUI]) && has_width(ir.results(op), 64)
             || is_among(&ops![arith::ExtUI]) && has_width(ir.operands(op), 1) && on_vectors()
-            || is_among(&ops![arith::MinSI, arith::MaxSI, arith::MinUI, arith::MaxUI])
-                && on_vectors()
+            || is_among(&ops![
+                arith::MinSI,
+                arith::MaxSI,
+                arith::MinUI,
+                arith::MaxUI
+            ]) && on_vectors()
                 && !is_native(ir, op, *self)
-            || ir.cast::<cfg::Switch>(op).is_some_and(|switch| !legalize::is_table(ir, switch))
+            || ir
+                .cast::<cfg::Switch>(op)
+                .is_some_and(|switch| !legalize::is_table(ir, switch))
     }
 
     fn has_fused_multiply_add(&self) -> bool {

@@ -44,12 +44,20 @@ impl NamedPipeline for LowerToX86 {
 }
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.add_pass::<foreign_vectors::CheckVectors>().add_pass::<legalize::Legalize>().add_pass::<select::Select>();
-    registry.add_pass::<allocate::Allocate>().add_pass::<frame::LayOutFrame>();
-    registry.add_pass::<hoist_reloads::HoistReloads>().add_pass::<share_compares::ShareCompares>();
+    registry
+        .add_pass::<foreign_vectors::CheckVectors>()
+        .add_pass::<legalize::Legalize>()
+        .add_pass::<select::Select>();
+    registry
+        .add_pass::<allocate::Allocate>()
+        .add_pass::<frame::LayOutFrame>();
+    registry
+        .add_pass::<hoist_reloads::HoistReloads>()
+        .add_pass::<share_compares::ShareCompares>();
     registry.add_pipeline::<LowerToX86>();
 }
 
 fn instruction(ir: &Ir, op: Op) -> Result<Inst> {
-    Inst::of(ir, op).ok_or_else(|| ir.error(op, "is not an x86 instruction: run 'x86-select' first"))
+    Inst::of(ir, op)
+        .ok_or_else(|| ir.error(op, "is not an x86 instruction: run 'x86-select' first"))
 }

@@ -35,7 +35,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let terrace = terrace::ir::Context::new(terrace_mlir::registry());
     let manager = PassManager::new(&context);
     manager.add_pass(linalg::create_convert_linalg_to_affine_loops_pass());
-    manager.add_pass(terrace_mlir::create_pass(&context, &terrace, "affine-schedule{tile=16},canonicalize")?);
+    manager.add_pass(terrace_mlir::create_pass(
+        &context,
+        &terrace,
+        "affine-schedule{tile=16},canonicalize",
+    )?);
     manager.run(&mut module)?;
     println!("{}", module.as_operation());
 

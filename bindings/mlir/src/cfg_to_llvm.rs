@@ -21,13 +21,19 @@ impl Pass for ConvertCfgToLlvm {
 
 pub(crate) fn convert(module: &mut Ir) -> Result {
     let bits = module.context().index_width();
-    ensure!(module, module.root(), bits == u64::BITS, "needs an `index` of 64 bits to go to LLVM, not {bits}");
+    ensure!(
+        module,
+        module.root(),
+        bits == u64::BITS,
+        "needs an `index` of 64 bits to go to LLVM, not {bits}"
+    );
     if walk::uses_dialect(module, &["psi"]) {
         Pipeline::parse(module.context(), "psi-eliminate{target=x86}")?.run(module)?;
     }
     if walk::find(module, &|ir, op| ir.is::<cfg::Fork>(op)).is_some() {
         // The threads' arguments go through memory, so they cannot be memrefs.
-        Pipeline::parse(module.context(), "optimize{level=0},convert-fork-to-openmp")?.run(module)?;
+        Pipeline::parse(module.context(), "optimize{level=0},convert-fork-to-openmp")?
+            .run(module)?;
     }
     convert_within(module, &HashMap::new())
 }
@@ -38,13 +44,24 @@ type Signatures = HashMap<Name, Type>;
 fn convert_within(ir: &mut Ir, outer: &Signatures) -> Result {
     let signature = |function: &Ir| {
         let signature = function.signature(function.root())?;
-        Some((function.symbol_name(function.root())?, Type::function(&signature.inputs, &signature.results)))
+        Some((
+            function.symbol_name(function.root())?,
+            Type::function(&signature.inputs, &signature.results),
+        ))
     };
-    let own: Option<Signatures> =
-        ir.has_trait(ir.root(), Trait::SymbolTable).then(|| ir.children().filter_map(signature).collect());
+    let own: Option<Signatures> = ir
+        .has_trait(ir.root(), Trait::SymbolTable)
+        .then(|| ir.children().filter_map(signature).collect());
     let signatures = own.as_ref().unwrap_or(outer);
-    ir.edit_children(|children| children.iter_mut().try_for_each(|child| convert_within(child, signatures)))?;
-    for op in walk::own_ops(ir).filter(|&op| ir.kind(op).dialect() == "cfg").collect::<Vec<_>>() {
+    ir.edit_children(|children| {
+        children
+            .iter_mut()
+            .try_for_each(|child| convert_within(child, signatures))
+    })?;
+    for op in walk::own_ops(ir)
+        .filter(|&op| ir.kind(op).dialect() == "cfg")
+        .collect::<Vec<_>>()
+    {
         let results = replacement(&mut Builder::before(ir, op), op, signatures)?;
         ir.replace_op(op, &results)?;
     }
@@ -54,73 +71,125 @@ fn convert_within(ir: &mut Ir, outer: &Signatures) -> Result {
 
 /// Builds what does the work of `op`, and returns its results.
 fn replacement(builder: &mut Builder<'_>, op: Op, signatures: &Signatures) -> Result<Vec<Value>> {
-    let (operands, types) = (builder.own_operands(op).to_vec(), builder.types(builder.results(op)));
+    let (operands, types) = (
+        builder.own_operands(op).to_vec(),
+        builder.types(builder.results(op)),
+    );
     if builder.has_trait(op, Trait::Terminator) {
         terminator(builder, op, &operands);
     } else if let Some(call) = builder.cast::<cfg::Call>(op) {
         let callee = call.callee(builder);
-        return Ok(func::Call::build(builder, callee, &operands, &types).results(builder).to_vec());
+        return Ok(func::Call::build(builder, callee, &operands, &types)
+            .results(builder)
+            .to_vec());
     } else if builder.is::<cfg::CallIndirect>(op) {
         let (args, address) = (&operands[1..], operands[0]);
         let ty = Type::function(&builder.types(args), &types);
         let callee = cast(builder, address, ty);
-        return Ok(func::CallIndirect::build(builder, callee, args, &types).results(builder).to_vec());
+        return Ok(func::CallIndirect::build(builder, callee, args, &types)
+            .results(builder)
+            .to_vec());
     } else if let Some(check) = builder.cast::<cfg::Check>(op) {
         let message = check.message(builder);
         cf::Assert::build(builder, operands[0], message);
     } else if let Some(global) = builder.cast::<cfg::Global>(op) {
         define_global(builder, global)?;
     } else if let Some(store) = builder.cast::<cfg::Store>(op) {
-        let (offset, stored) = (store.offset(builder), stored_type(builder, builder.ty(operands[0])));
-        let (value, address) = (reinterpret(builder, operands[0], stored), displace(builder, operands[1], offset));
-        foreign(builder, "llvm.store", &[value, address], &[], &[unaligned()]);
+        let (offset, stored) = (
+            store.offset(builder),
+            stored_type(builder, builder.ty(operands[0])),
+        );
+        let (value, address) = (
+            reinterpret(builder, operands[0], stored),
+            displace(builder, operands[1], offset),
+        );
+        foreign(
+            builder,
+            "llvm.store",
+            &[value, address],
+            &[],
+            &[unaligned()],
+        );
     } else if builder.is::<cfg::StackRestore>(op) {
         foreign(builder, "llvm.intr.stackrestore", &operands, &[], &[]);
     } else if builder.is::<cfg::StackRelease>(op) {
         // LLVM makes only the buffers of the entry block part of the frame. Elsewhere a loop would pile them up.
-        let alloca = builder.defining_op(operands[0]).filter(|&alloca| builder.operands(alloca).is_empty());
+        let alloca = builder
+            .defining_op(operands[0])
+            .filter(|&alloca| builder.operands(alloca).is_empty());
         if let Some((alloca, entry)) = alloca.zip(builder.body()) {
             builder.move_op(alloca, InsertPoint::Start(entry));
         }
     } else if builder.is::<cfg::MaskedStore>(op) {
         let stored = stored_type(builder, builder.ty(operands[0]));
         let value = reinterpret(builder, operands[0], stored);
-        foreign(builder, "llvm.intr.masked.store", &[value, operands[1], operands[2]], &[], &[unaligned_lanes()]);
+        foreign(
+            builder,
+            "llvm.intr.masked.store",
+            &[value, operands[1], operands[2]],
+            &[],
+            &[unaligned_lanes()],
+        );
     } else {
         let result = value(builder, op, &operands, signatures);
-        return result.map(|result| vec![result]).ok_or_else(|| builder.error(op, "has no counterpart in LLVM"));
+        return result
+            .map(|result| vec![result])
+            .ok_or_else(|| builder.error(op, "has no counterpart in LLVM"));
     }
     Ok(Vec::new())
 }
 
 fn terminator(builder: &mut Builder<'_>, op: Op, operands: &[Value]) {
     let mut state = OpState::new(cf::CondBr::kind(), builder.location(op));
-    state.successors = (0..builder.successors(op).len()).map(|index| builder.successor(op, index)).collect();
+    state.successors = (0..builder.successors(op).len())
+        .map(|index| builder.successor(op, index))
+        .collect();
     if let Some(branch) = builder.cast::<cfg::CmpIBr>(op) {
         let predicate = branch.predicate(builder);
         let [lhs, rhs] = [operands[0], operands[1]].map(|side| to_integer(builder, side));
         state.add_operands(&[arith::CmpI::build(builder, predicate, lhs, rhs)]);
     } else if let Some(branch) = builder.cast::<cfg::CmpFBr>(op) {
         let predicate = branch.predicate(builder);
-        state.add_operands(&[arith::CmpF::build(builder, predicate, operands[0], operands[1])]);
+        state.add_operands(&[arith::CmpF::build(
+            builder,
+            predicate,
+            operands[0],
+            operands[1],
+        )]);
     } else if let Some(switch) = builder.cast::<cfg::Switch>(op) {
         let flag = to_integer(builder, operands[0]);
-        let cases: Vec<u64> = switch.case_values(builder).iter().map(|&case| case as u64).collect();
+        let cases: Vec<u64> = switch
+            .case_values(builder)
+            .iter()
+            .map(|&case| case as u64)
+            .collect();
         state.kind = cf::Switch::kind();
         state.add_operands(&[flag]);
         if !cases.is_empty() {
-            state.add_attr("case_values", Attr::dense(Type::vector(&[cases.len() as i64], builder.ty(flag)), cases));
+            state.add_attr(
+                "case_values",
+                Attr::dense(Type::vector(&[cases.len() as i64], builder.ty(flag)), cases),
+            );
         }
     } else if builder.is::<cfg::CondBr>(op) {
         state.add_operands(operands);
     } else {
-        state.kind = if builder.is::<cfg::Br>(op) { cf::Br::kind() } else { OpKind::unregistered("llvm.unreachable") };
+        state.kind = if builder.is::<cfg::Br>(op) {
+            cf::Br::kind()
+        } else {
+            OpKind::unregistered("llvm.unreachable")
+        };
     }
     builder.insert(state);
 }
 
 /// The replacement of an op that has one result.
-fn value(builder: &mut Builder<'_>, op: Op, operands: &[Value], signatures: &Signatures) -> Option<Value> {
+fn value(
+    builder: &mut Builder<'_>,
+    op: Op,
+    operands: &[Value],
+    signatures: &Signatures,
+) -> Option<Value> {
     let ty = builder.ty(*builder.results(op).first()?);
     if let Some(load) = builder.cast::<cfg::Load>(op) {
         let (offset, stored) = (load.offset(builder), stored_type(builder, ty));
@@ -130,16 +199,31 @@ fn value(builder: &mut Builder<'_>, op: Op, operands: &[Value], signatures: &Sig
     } else if builder.is::<cfg::MaskedLoad>(op) {
         let stored = stored_type(builder, ty);
         let operands = [operands[0], operands[1], arith::zero(builder, stored)];
-        let loaded = foreign(builder, "llvm.intr.masked.load", &operands, &[stored], &[unaligned_lanes()])?;
+        let loaded = foreign(
+            builder,
+            "llvm.intr.masked.load",
+            &operands,
+            &[stored],
+            &[unaligned_lanes()],
+        )?;
         Some(reinterpret(builder, loaded, ty))
     } else if let Some(alloca) = builder.cast::<cfg::Alloca>(op) {
-        let attrs = [bytes_as_elements(), ("alignment", alloca.alignment(builder).to_attr())];
+        let attrs = [
+            bytes_as_elements(),
+            ("alignment", alloca.alignment(builder).to_attr()),
+        ];
         let size = to_integer(builder, operands[0]);
         foreign(builder, "llvm.alloca", &[size], &[ty], &attrs)
     } else if let Some(address) = builder.cast::<cfg::AddressOf>(op) {
         let symbol = address.symbol(builder);
         let Some(&signature) = signatures.get(&symbol.root) else {
-            return foreign(builder, "llvm.mlir.addressof", &[], &[ty], &[("global_name", symbol.to_attr())]);
+            return foreign(
+                builder,
+                "llvm.mlir.addressof",
+                &[],
+                &[ty],
+                &[("global_name", symbol.to_attr())],
+            );
         };
         let function = func::Constant::build(builder, symbol, signature);
         Some(cast(builder, function, ty))
@@ -161,18 +245,43 @@ fn value(builder: &mut Builder<'_>, op: Op, operands: &[Value], signatures: &Sig
 }
 
 fn define_global(builder: &mut Builder<'_>, global: cfg::Global) -> Result {
-    let (size, is_external) = (global.size(builder).max(1), global.external(builder).is_some());
-    let linkage = if is_external || builder.is_public(global) { "external" } else { "internal" };
-    let mut state = OpState::new(OpKind::unregistered("llvm.mlir.global"), builder.location(global));
+    let (size, is_external) = (
+        global.size(builder).max(1),
+        global.external(builder).is_some(),
+    );
+    let linkage = if is_external || builder.is_public(global) {
+        "external"
+    } else {
+        "internal"
+    };
+    let mut state = OpState::new(
+        OpKind::unregistered("llvm.mlir.global"),
+        builder.location(global),
+    );
     for name in ["sym_name", "alignment", "constant"] {
-        builder.attr(global, name).into_iter().for_each(|attr| state.add_attr(name, attr));
+        builder
+            .attr(global, name)
+            .into_iter()
+            .for_each(|attr| state.add_attr(name, attr));
     }
     state.add_attr("global_type", llvm_type(&format!("array<{size} x i8>")));
-    state.add_attr("linkage", Attr::new(AttrKind::Opaque(Name::new(&format!("#llvm.linkage<{linkage}>")), None)));
+    state.add_attr(
+        "linkage",
+        Attr::new(AttrKind::Opaque(
+            Name::new(&format!("#llvm.linkage<{linkage}>")),
+            None,
+        )),
+    );
     if !is_external {
-        let bytes = global.initial_bytes(builder)?.filter(|bytes| !bytes.is_empty()).unwrap_or(vec![0].into());
+        let bytes = global
+            .initial_bytes(builder)?
+            .filter(|bytes| !bytes.is_empty())
+            .unwrap_or(vec![0].into());
         let ty = Type::tensor(&[Some(size)], Type::int(8));
-        state.add_attr("value", Attr::dense(ty, bytes.iter().copied().map(u64::from).collect()));
+        state.add_attr(
+            "value",
+            Attr::dense(ty, bytes.iter().copied().map(u64::from).collect()),
+        );
     }
     state.regions.push(builder.create_region());
     builder.insert(state);
@@ -189,7 +298,9 @@ fn foreign(
 ) -> Option<Value> {
     let mut state = OpState::new(OpKind::unregistered(name), builder.current_location());
     (state.operands, state.result_types) = (operands.into(), results.into());
-    attrs.iter().for_each(|&(name, attr)| state.add_attr(name, attr));
+    attrs
+        .iter()
+        .for_each(|&(name, attr)| state.add_attr(name, attr));
     let op = builder.insert(state);
     builder.results(op).first().copied()
 }
@@ -222,16 +333,26 @@ fn to_integer(builder: &mut Builder<'_>, value: Value) -> Value {
     match builder.ty(value) {
         ty if ty.is_index() => arith::IndexCast::build(builder, value, Type::i64()),
         ty if ty.is_int() => value,
-        _ => foreign(builder, "llvm.ptrtoint", &[value], &[Type::i64()], &[]).expect("it has a result"),
+        _ => foreign(builder, "llvm.ptrtoint", &[value], &[Type::i64()], &[])
+            .expect("it has a result"),
     }
 }
 
 fn add_bytes(builder: &mut Builder<'_>, pointer: Value, bytes: Value) -> Value {
     // This stands for "the next operand".
-    let indices = ("rawConstantIndices", Box::<[i32]>::from([i32::MIN]).to_attr());
+    let indices = (
+        "rawConstantIndices",
+        Box::<[i32]>::from([i32::MIN]).to_attr(),
+    );
     let operands = [pointer, to_integer(builder, bytes)];
-    foreign(builder, "llvm.getelementptr", &operands, &[cfg::Ptr::ty()], &[bytes_as_elements(), indices])
-        .expect("it has a result")
+    foreign(
+        builder,
+        "llvm.getelementptr",
+        &operands,
+        &[cfg::Ptr::ty()],
+        &[bytes_as_elements(), indices],
+    )
+    .expect("it has a result")
 }
 
 fn displace(builder: &mut Builder<'_>, pointer: Value, offset: i64) -> Value {
@@ -248,7 +369,8 @@ fn stored_type(ir: &Ir, ty: Type) -> Type {
         Some(bytes) if !ty.scalar().is_float() => Type::int(bytes as u32 * u8::BITS),
         _ => ty.scalar(),
     };
-    ty.as_vector().map_or(lane, |vector| Type::vector(&[vector.lanes() as i64], lane))
+    ty.as_vector()
+        .map_or(lane, |vector| Type::vector(&[vector.lanes() as i64], lane))
 }
 
 /// Converts between a type and its [`stored_type`], in either direction.
@@ -279,7 +401,11 @@ fn retype(ir: &mut Ir) {
         }
     }
     for op in walk::own_ops(ir).collect::<Vec<_>>() {
-        let args = ir.regions(op).iter().flat_map(|&region| ir.blocks(region)).flat_map(|block| ir.args(block));
+        let args = ir
+            .regions(op)
+            .iter()
+            .flat_map(|&region| ir.blocks(region))
+            .flat_map(|block| ir.args(block));
         for value in args.chain(ir.results(op)).copied().collect::<Vec<_>>() {
             ir.set_type(value, converted(ir.ty(value)));
         }

@@ -29,8 +29,16 @@ pub fn to_melior<'c>(context: &'c melior::Context, module: &Ir) -> Result<Module
     let mut converted = None;
     exchange::offer(module, &mut Vec::new(), |text| {
         let messages;
-        (converted, messages) = api::collect(context, || api::parse_converted(context, text.as_bytes()));
-        Ok(Reply { answer: if converted.is_some() { Answer::Done } else { Answer::Refused }, messages })
+        (converted, messages) =
+            api::collect(context, || api::parse_converted(context, text.as_bytes()));
+        Ok(Reply {
+            answer: if converted.is_some() {
+                Answer::Done
+            } else {
+                Answer::Refused
+            },
+            messages,
+        })
     })?;
     Ok(converted.expect("an offer that succeeds was parsed"))
 }
@@ -42,7 +50,11 @@ static PASS_ID: u64 = 0;
 ///
 /// When the pipeline fails, the error goes to the diagnostic handlers of `upstream` and the module stays as it was.
 /// MLIR's C API cannot emit warnings, so those go to standard error.
-pub fn create_pass(upstream: &melior::Context, context: &Context, pipeline: &str) -> Result<melior::pass::Pass> {
+pub fn create_pass(
+    upstream: &melior::Context,
+    context: &Context,
+    pipeline: &str,
+) -> Result<melior::pass::Pass> {
     let (pipeline, context) = (Pipeline::parse(context, pipeline)?, context.clone());
     // A running pass may not load the dialects of the ops that it makes.
     upstream.load_all_available_dialects();
@@ -54,7 +66,15 @@ pub fn create_pass(upstream: &melior::Context, context: &Context, pipeline: &str
             }
         });
     };
-    Ok(create_external(run, TypeId::create(&PASS_ID), "Terrace", "terrace", "Runs a Terrace pipeline", "", &[]))
+    Ok(create_external(
+        run,
+        TypeId::create(&PASS_ID),
+        "Terrace",
+        "terrace",
+        "Runs a Terrace pipeline",
+        "",
+        &[],
+    ))
 }
 
 #[allow(unsafe_code)]
@@ -68,9 +88,15 @@ fn run_pipeline(
         let message = "a Terrace pipeline runs on a module; to pick functions, write 'func.func(...)' in the pipeline";
         return Err(Diagnostic::error(Location::Unknown, message));
     }
-    let (mut module, mut report) = (exchange::import(context, &api::print(op))?, Report::default());
+    let (mut module, mut report) = (
+        exchange::import(context, &api::print(op))?,
+        Report::default(),
+    );
     let outcome = PassManager::default().run(pipeline, &mut module, &mut report);
-    report.diagnostics.iter().for_each(|diagnostic| eprintln!("{diagnostic}"));
+    report
+        .diagnostics
+        .iter()
+        .for_each(|diagnostic| eprintln!("{diagnostic}"));
     let converted = outcome.and_then(|()| to_melior(upstream, &module))?;
     // SAFETY: a pass owns the op that it runs on, and this one holds nothing from within it.
     unsafe { api::replace_module(op, converted) };
@@ -78,7 +104,16 @@ fn run_pipeline(
 }
 
 fn emit(upstream: &melior::Context, op: OperationRef<'_, '_>, error: &Diagnostic) {
-    let at = |at: Position| melior::ir::Location::new(upstream, &at.file, at.line as usize, at.column as usize);
-    let notes: String = error.notes().iter().map(|note| format!("\n{note}")).collect();
-    api::emit_error(error.location().position().map_or(op.location(), at), &format!("{}{notes}", error.message()));
+    let at = |at: Position| {
+        melior::ir::Location::new(upstream, &at.file, at.line as usize, at.column as usize)
+    };
+    let notes: String = error
+        .notes()
+        .iter()
+        .map(|note| format!("\n{note}"))
+        .collect();
+    api::emit_error(
+        error.location().position().map_or(op.location(), at),
+        &format!("{}{notes}", error.message()),
+    );
 }

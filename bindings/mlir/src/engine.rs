@@ -39,9 +39,21 @@ impl Engine for Llvm {
         };
         let checks = number_assertions(&mut module)?;
         let lanes = |ty: &Type| ty.lanes();
-        let mut slots: Vec<u64> = call.args.iter().map(|arg| arg.bits().unwrap_or(0)).collect();
-        slots.resize(slots.len() + call.signature.results.iter().map(lanes).sum::<usize>(), 0);
-        let job = Job::Call(Invocation { lowering, caller: caller(call), slots, level: call.level as u8 });
+        let mut slots: Vec<u64> = call
+            .args
+            .iter()
+            .map(|arg| arg.bits().unwrap_or(0))
+            .collect();
+        slots.resize(
+            slots.len() + call.signature.results.iter().map(lanes).sum::<usize>(),
+            0,
+        );
+        let job = Job::Call(Invocation {
+            lowering,
+            caller: caller(call),
+            slots,
+            level: call.level as u8,
+        });
 
         let context = module.context();
         let slots = match exchange::offer(&module, &mut report.diagnostics, |text| {
@@ -57,7 +69,11 @@ impl Engine for Llvm {
         let read = |ty: &Type| {
             let number = |bits| Datum::from_bits(bits, ty.scalar(), context).unwrap_or_default();
             let mut numbers = slots.by_ref().take(lanes(ty)).map(number);
-            if ty.as_vector().is_some() { Datum::Vector(numbers.collect()) } else { numbers.next().unwrap_or_default() }
+            if ty.as_vector().is_some() {
+                Datum::Vector(numbers.collect())
+            } else {
+                numbers.next().unwrap_or_default()
+            }
         };
         Ok(call.signature.results.iter().map(read).collect())
     }
@@ -68,11 +84,20 @@ impl Engine for Llvm {
 fn number_assertions(module: &mut Ir) -> Result<Vec<Diagnostic>> {
     let mut errors = Vec::new();
     module.edit_children(|functions| {
-        for function in functions.iter_mut().filter(|function| function.is::<func::Func>(function.root())) {
+        for function in functions
+            .iter_mut()
+            .filter(|function| function.is::<func::Func>(function.root()))
+        {
             for assertion in function.find_all::<cf::Assert>() {
                 let builder = &mut Builder::before(function, assertion);
-                let args = [assertion.condition(builder), arith::int(builder, errors.len() as i64, Type::i64())];
-                errors.push(Diagnostic::error(builder.location(assertion), assertion.message(builder)));
+                let args = [
+                    assertion.condition(builder),
+                    arith::int(builder, errors.len() as i64, Type::i64()),
+                ];
+                errors.push(Diagnostic::error(
+                    builder.location(assertion),
+                    assertion.message(builder),
+                ));
                 func::Call::build(builder, Name::new(CHECK).into(), &args, &[]);
                 function.erase_op(assertion)?;
             }
@@ -89,7 +114,10 @@ fn number_assertions(module: &mut Ir) -> Result<Vec<Diagnostic>> {
          }}"
     );
     let end = InsertPoint::End(module.body().expect("a module has a body"));
-    for function in Ir::parse(module.context(), &Source::new(CHECK, text))?.children().filter(|_| !errors.is_empty()) {
+    for function in Ir::parse(module.context(), &Source::new(CHECK, text))?
+        .children()
+        .filter(|_| !errors.is_empty())
+    {
         Builder::new(module, end, Location::Unknown).insert_nested(function.clone());
     }
     Ok(errors)
@@ -99,14 +127,30 @@ fn number_assertions(module: &mut Ir) -> Result<Vec<Diagnostic>> {
 /// then one for each lane of each result.
 fn caller(call: Call<'_>) -> String {
     let FunctionType { inputs, results } = call.signature;
-    let list = |types: &[Type]| types.iter().map(|&ty| lowered(ty)).collect::<Vec<_>>().join(", ");
-    let returned = if results.len() > 1 { format!("!llvm.struct<({})>", list(results)) } else { list(results) };
-    let (entry, signature) = (Attr::string(call.entry), format!("({}) -> ({returned})", list(inputs)));
+    let list = |types: &[Type]| {
+        types
+            .iter()
+            .map(|&ty| lowered(ty))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let returned = if results.len() > 1 {
+        format!("!llvm.struct<({})>", list(results))
+    } else {
+        list(results)
+    };
+    let (entry, signature) = (
+        Attr::string(call.entry),
+        format!("({}) -> ({returned})", list(inputs)),
+    );
 
     let mut body = Body::default();
     let load = |&ty: &Type| {
         let slot = body.next_slot();
-        body.define(format_args!("llvm.load {slot} : !llvm.ptr -> {}", lowered(ty)))
+        body.define(format_args!(
+            "llvm.load {slot} : !llvm.ptr -> {}",
+            lowered(ty)
+        ))
     };
     let args = inputs.iter().map(load).collect::<Vec<_>>().join(", ");
     let name = if results.is_empty() { "" } else { "%all = " };
@@ -114,11 +158,17 @@ fn caller(call: Call<'_>) -> String {
     for (position, &ty) in results.iter().enumerate() {
         let result = match results.len() {
             1 => "%all".to_owned(),
-            _ => body.define(format_args!("llvm.extractvalue %all[{position}] : {returned}")),
+            _ => body.define(format_args!(
+                "llvm.extractvalue %all[{position}] : {returned}"
+            )),
         };
         body.store(&result, ty);
     }
-    let arrow = if results.is_empty() { String::new() } else { format!("-> {returned}") };
+    let arrow = if results.is_empty() {
+        String::new()
+    } else {
+        format!("-> {returned}")
+    };
     format!(
         "llvm.func @{CALLER}(%slots: !llvm.ptr) {{\n{}llvm.return\n}}\nllvm.func @{entry}({}) {arrow}",
         body.text,
@@ -131,7 +181,10 @@ fn lowered(ty: Type) -> String {
     match ty.as_vector().map(|vector| &vector.shape[..]) {
         Some([]) => format!("vector<1x{}>", lowered(ty.scalar())),
         Some([lanes]) => format!("vector<{lanes}x{}>", lowered(ty.scalar())),
-        Some([rows, rest @ ..]) => format!("!llvm.array<{rows} x {}>", lowered(Type::vector(rest, ty.scalar()))),
+        Some([rows, rest @ ..]) => format!(
+            "!llvm.array<{rows} x {}>",
+            lowered(Type::vector(rest, ty.scalar()))
+        ),
         None if ty.is_float() => ty.to_string(),
         None => format!("i{}", ty.width().unwrap_or(u64::BITS)),
     }
@@ -155,15 +208,22 @@ impl Body {
     fn next_slot(&mut self) -> String {
         let slot = self.slots;
         self.slots += 1;
-        self.define(format_args!("llvm.getelementptr %slots[{slot}] : (!llvm.ptr) -> !llvm.ptr, i64"))
+        self.define(format_args!(
+            "llvm.getelementptr %slots[{slot}] : (!llvm.ptr) -> !llvm.ptr, i64"
+        ))
     }
 
     fn store(&mut self, value: &str, ty: Type) {
         let whole = lowered(ty);
-        match ty.as_vector().map(|vector| (&vector.shape[..], vector.lanes())) {
+        match ty
+            .as_vector()
+            .map(|vector| (&vector.shape[..], vector.lanes()))
+        {
             Some(([] | [_], lanes)) => (0..lanes).for_each(|lane| {
                 let index = self.define(format_args!("llvm.mlir.constant({lane} : i64) : i64"));
-                let lane = self.define(format_args!("llvm.extractelement {value}[{index} : i64] : {whole}"));
+                let lane = self.define(format_args!(
+                    "llvm.extractelement {value}[{index} : i64] : {whole}"
+                ));
                 self.store(&lane, ty.scalar());
             }),
             Some(([rows, rest @ ..], _)) => (0..*rows).for_each(|row| {

@@ -20,12 +20,20 @@ pub(crate) fn parse(context: &Context, source: &Source) -> Result<Ir> {
     let mut opaque = Vec::new();
     let mut first_error = None;
     loop {
-        let error = match Ir::parse(&context.clone().with_unregistered(true).with_opaque_ops(&opaque), source) {
+        let error = match Ir::parse(
+            &context
+                .clone()
+                .with_unregistered(true)
+                .with_opaque_ops(&opaque),
+            source,
+        ) {
             Ok(module) => return Ok(module),
             Err(error) => error,
         };
         let blamed = blamed_op(&error).and_then(|name| context.registry().op(name));
-        let blamed = blamed.filter(|kind| SHARED_DIALECTS.contains(&kind.dialect()) && !opaque.contains(&kind.name));
+        let blamed = blamed.filter(|kind| {
+            SHARED_DIALECTS.contains(&kind.dialect()) && !opaque.contains(&kind.name)
+        });
         let error = first_error.get_or_insert(error);
         opaque.push(blamed.ok_or_else(|| error.clone())?.name);
     }
@@ -33,17 +41,26 @@ pub(crate) fn parse(context: &Context, source: &Source) -> Result<Ir> {
 
 /// The name in a message that starts `'name' op`, as both sides' verifiers write it.
 fn blamed_op(error: &Diagnostic) -> Option<&str> {
-    error.message().strip_prefix('\'')?.split_once("' op ").map(|(name, _)| name)
+    error
+        .message()
+        .strip_prefix('\'')?
+        .split_once("' op ")
+        .map(|(name, _)| name)
 }
 
 /// Reads what upstream printed.
 pub(crate) fn import(context: &Context, text: &str) -> Result<Ir> {
     let text = resources::inline(text)?;
-    let mut module = parse(context, &Source::new(TEXT_NAME, &*text)).map_err(|error| relocate(error, &text))?;
+    let mut module =
+        parse(context, &Source::new(TEXT_NAME, &*text)).map_err(|error| relocate(error, &text))?;
     if text.contains(USED_SYMBOLS) {
         walk::edit_all(&mut module, &mut |ir| {
-            let marked: Vec<Op> = walk::own_ops(ir).filter(|&op| ir.attr(op, USED_SYMBOLS).is_some()).collect();
-            marked.into_iter().for_each(|op| ir.set_attr(op, USED_SYMBOLS, None));
+            let marked: Vec<Op> = walk::own_ops(ir)
+                .filter(|&op| ir.attr(op, USED_SYMBOLS).is_some())
+                .collect();
+            marked
+                .into_iter()
+                .for_each(|op| ir.set_attr(op, USED_SYMBOLS, None));
         });
     }
     Ok(module)
@@ -73,7 +90,8 @@ pub(crate) fn offer(
             lower_refused(&mut module, &diagnostics, &mut lowered);
         }
         if lowered.len() == before {
-            return conclude(reply.answer, diagnostics, said).map(|answer| Offered { answer, lowered });
+            return conclude(reply.answer, diagnostics, said)
+                .map(|answer| Offered { answer, lowered });
         }
     }
 }
@@ -87,11 +105,21 @@ pub(crate) struct Offered {
 }
 
 /// Turns a failure into its last error. The other diagnostics go to `said`.
-pub(crate) fn conclude(answer: Answer, mut diagnostics: Vec<Diagnostic>, said: &mut Vec<Diagnostic>) -> Result<Answer> {
+pub(crate) fn conclude(
+    answer: Answer,
+    mut diagnostics: Vec<Diagnostic>,
+    said: &mut Vec<Diagnostic>,
+) -> Result<Answer> {
     let outcome = match answer {
-        Answer::Refused | Answer::Failed => match diagnostics.iter().rposition(|it| it.severity() == Severity::Error) {
+        Answer::Refused | Answer::Failed => match diagnostics
+            .iter()
+            .rposition(|it| it.severity() == Severity::Error)
+        {
             Some(last) => Err(diagnostics.remove(last)),
-            None => Err(Diagnostic::error(Location::Unknown, "MLIR failed without saying why")),
+            None => Err(Diagnostic::error(
+                Location::Unknown,
+                "MLIR failed without saying why",
+            )),
         },
         answer => Ok(answer),
     };
@@ -101,7 +129,10 @@ pub(crate) fn conclude(answer: Answer, mut diagnostics: Vec<Diagnostic>, said: &
 
 fn list_symbols(ir: &mut Ir) {
     let is_ours = |kind: OpKind| kind.is_registered() && !SHARED_DIALECTS.contains(&kind.dialect());
-    for op in walk::own_ops(ir).filter(|&op| is_ours(ir.kind(op))).collect::<Vec<_>>() {
+    for op in walk::own_ops(ir)
+        .filter(|&op| is_ours(ir.kind(op)))
+        .collect::<Vec<_>>()
+    {
         let attrs = ir.attrs(op).entries().iter().map(|&(_, attr)| attr);
         let symbols: Vec<Attr> = attrs.filter(|&attr| names_symbol(attr)).collect();
         if !symbols.is_empty() {
@@ -114,7 +145,10 @@ fn names_symbol(attr: Attr) -> bool {
     match attr.kind() {
         AttrKind::Symbol(_) => true,
         AttrKind::Array(elements) => elements.iter().copied().any(names_symbol),
-        AttrKind::Dictionary(entries) => entries.entries().iter().any(|&(_, value)| names_symbol(value)),
+        AttrKind::Dictionary(entries) => entries
+            .entries()
+            .iter()
+            .any(|&(_, value)| names_symbol(value)),
         _ => false,
     }
 }
@@ -129,7 +163,12 @@ fn lower_refused(module: &mut Ir, errors: &[Diagnostic], reasons: &mut Vec<Diagn
                 && blamed_op(error) == Some(ir.name(op))
                 && error.location().position() == ir.location(op).position()
         };
-        let Some(reason) = errors.iter().find(|error| walk::own_ops(ir).any(|op| is_about(error, op))) else { return };
+        let Some(reason) = errors
+            .iter()
+            .find(|error| walk::own_ops(ir).any(|op| is_about(error, op)))
+        else {
+            return;
+        };
         // If this fails, upstream's complaint is the better message.
         let mut lowered = ir.clone();
         if lowering.run(&mut lowered).is_ok() {
@@ -142,11 +181,18 @@ fn lower_refused(module: &mut Ir, errors: &[Diagnostic], reasons: &mut Vec<Diagn
 /// The user has never seen the text in between, so a message that points into it quotes the line instead.
 fn relocate(error: Diagnostic, text: &str) -> Diagnostic {
     const MAX_QUOTED_BYTES: usize = 300;
-    let position = error.location().position().filter(|position| position.file.as_str() == TEXT_NAME);
-    let Some(line) = position.and_then(|position| text.lines().nth((position.line as usize).checked_sub(1)?)) else {
+    let position = error
+        .location()
+        .position()
+        .filter(|position| position.file.as_str() == TEXT_NAME);
+    let Some(line) =
+        position.and_then(|position| text.lines().nth((position.line as usize).checked_sub(1)?))
+    else {
         return error;
     };
     let quoted = line[..line.floor_char_boundary(MAX_QUOTED_BYTES)].trim();
-    Diagnostic::new(error.severity(), Location::Unknown, error.message())
-        .with_note(Location::Unknown, format_args!("in converting between MLIR and Terrace: {quoted}"))
+    Diagnostic::new(error.severity(), Location::Unknown, error.message()).with_note(
+        Location::Unknown,
+        format_args!("in converting between MLIR and Terrace: {quoted}"),
+    )
 }

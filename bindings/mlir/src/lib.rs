@@ -26,17 +26,25 @@ use terrace::cli::Extensions;
 use terrace::ir::Registry;
 
 /// The dialects that both sides define. Upstream's have more ops and attributes.
-const SHARED_DIALECTS: [&str; 9] = ["affine", "arith", "cf", "func", "llvm", "math", "memref", "scf", "vector"];
+const SHARED_DIALECTS: [&str; 9] = [
+    "affine", "arith", "cf", "func", "llvm", "math", "memref", "scf", "vector",
+];
 
 /// [`terrace::registry`], with the passes `mlir`, `lower-tensors` and `convert-cfg-to-llvm`, and with room in its
 /// dialects for the ops and attributes that only upstream's have.
 pub fn registry() -> Registry {
     let mut registry = terrace::registry();
     for name in SHARED_DIALECTS {
-        let dialect = registry.dialect(name).expect("a shared dialect is built in").clone();
+        let dialect = registry
+            .dialect(name)
+            .expect("a shared dialect is built in")
+            .clone();
         registry.add_dialect(dialect.partial());
     }
-    registry.add_pass::<passes::Mlir>().add_pass::<passes::LowerTensors>().add_pass::<cfg_to_llvm::ConvertCfgToLlvm>();
+    registry
+        .add_pass::<passes::Mlir>()
+        .add_pass::<passes::LowerTensors>()
+        .add_pass::<cfg_to_llvm::ConvertCfgToLlvm>();
     registry
 }
 
@@ -48,6 +56,9 @@ pub fn main(mut registry: Registry) -> ExitCode {
     upstream::worker::serve_if_asked();
     upstream::worker::enable(&mut registry);
     let extensions = registry.extension_mut::<Extensions>();
-    extensions.set_reader(reader::AnyDialect).add_engine(engine::Llvm).add_first_passes("lower-tensors");
+    extensions
+        .set_reader(reader::AnyDialect)
+        .add_engine(engine::Llvm)
+        .add_first_passes("lower-tensors");
     terrace::cli::main(registry)
 }

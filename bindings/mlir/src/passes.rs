@@ -23,13 +23,24 @@ impl Pass for Mlir {
     }
 
     fn check_options(&self, context: &Context) -> Result<(), String> {
-        let checked = Job::Check(self.passes.clone()).submit(context, &[]).and_then(|reply| {
-            let diagnostics = reply.messages.iter().map(|message| message.to_diagnostic(context)).collect();
-            exchange::conclude(reply.answer, diagnostics, &mut Vec::new())
-        });
+        let checked = Job::Check(self.passes.clone())
+            .submit(context, &[])
+            .and_then(|reply| {
+                let diagnostics = reply
+                    .messages
+                    .iter()
+                    .map(|message| message.to_diagnostic(context))
+                    .collect();
+                exchange::conclude(reply.answer, diagnostics, &mut Vec::new())
+            });
         checked.map(drop).map_err(|error| {
-            let reasons = std::iter::once(&error).chain(error.notes()).map(Diagnostic::message);
-            format!("MLIR refuses these passes: {}", reasons.collect::<Vec<_>>().join("; "))
+            let reasons = std::iter::once(&error)
+                .chain(error.notes())
+                .map(Diagnostic::message);
+            format!(
+                "MLIR refuses these passes: {}",
+                reasons.collect::<Vec<_>>().join("; ")
+            )
         })
     }
 }
@@ -45,14 +56,22 @@ impl Pass for LowerTensors {
         if !has_tensors(module) {
             return Ok(());
         }
-        without_harness(module, |module| transform(module, &tensor_lowering(module), context))
+        without_harness(module, |module| {
+            transform(module, &tensor_lowering(module), context)
+        })
     }
 }
 
 pub(crate) fn has_tensors(module: &Ir) -> bool {
     let is_tensor = |ir: &Ir, value: Value| matches!(ir.ty(value).kind(), TypeKind::Tensor(_));
-    let touches_one = |ir: &Ir, op: Op| ir.operands(op).iter().chain(ir.results(op)).any(|&value| is_tensor(ir, value));
-    walk::uses_dialect(module, &["linalg", "bufferization"]) || walk::find(module, &touches_one).is_some()
+    let touches_one = |ir: &Ir, op: Op| {
+        ir.operands(op)
+            .iter()
+            .chain(ir.results(op))
+            .any(|&value| is_tensor(ir, value))
+    };
+    walk::uses_dialect(module, &["linalg", "bufferization"])
+        || walk::find(module, &touches_one).is_some()
 }
 
 /// Upstream's pipeline string for [`LowerTensors`].
@@ -60,8 +79,12 @@ pub(crate) fn tensor_lowering(module: &Ir) -> String {
     // Upstream frees every buffer, and only if it knows each op's effects and all loops are structured.
     let hinders_freeing = |ir: &Ir, op: Op| {
         let (kind, dialect) = (ir.kind(op), ir.kind(op).dialect());
-        let is_only_ours = kind.is_registered() && dialect != "builtin" && !SHARED_DIALECTS.contains(&dialect);
-        is_only_ours || !ir.successors(op).is_empty() || ir.is::<memref::Alloc>(op) || ir.is::<memref::Dealloc>(op)
+        let is_only_ours =
+            kind.is_registered() && dialect != "builtin" && !SHARED_DIALECTS.contains(&dialect);
+        is_only_ours
+            || !ir.successors(op).is_empty()
+            || ir.is::<memref::Alloc>(op)
+            || ir.is::<memref::Dealloc>(op)
     };
     let stages = [
         (
@@ -74,21 +97,42 @@ pub(crate) fn tensor_lowering(module: &Ir) -> String {
             "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map}",
         ),
         (true, "canonicalize"),
-        (walk::find(module, &hinders_freeing).is_none(), "buffer-deallocation-pipeline"),
-        (true, "convert-bufferization-to-memref,convert-linalg-to-affine-loops,canonicalize"),
+        (
+            walk::find(module, &hinders_freeing).is_none(),
+            "buffer-deallocation-pipeline",
+        ),
+        (
+            true,
+            "convert-bufferization-to-memref,convert-linalg-to-affine-loops,canonicalize",
+        ),
     ];
-    stages.iter().filter(|(applies, _)| *applies).map(|(_, stage)| *stage).collect::<Vec<_>>().join(",")
+    stages
+        .iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, stage)| *stage)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 fn transform(module: &mut Ir, passes: &str, context: &mut PassContext) -> Result {
     let (job, mut said) = (Job::Transform(passes.to_owned()), Vec::new());
-    let offered = exchange::offer(module, &mut said, |text| job.submit(module.context(), text.as_bytes()));
-    said.into_iter().for_each(|diagnostic| context.relay(diagnostic));
-    let exchange::Offered { answer: Answer::Module { text, .. }, lowered } = offered? else {
+    let offered = exchange::offer(module, &mut said, |text| {
+        job.submit(module.context(), text.as_bytes())
+    });
+    said.into_iter()
+        .for_each(|diagnostic| context.relay(diagnostic));
+    let exchange::Offered {
+        answer: Answer::Module { text, .. },
+        lowered,
+    } = offered?
+    else {
         unreachable!("a transform gives a module");
     };
     for reason in lowered {
-        let message = format_args!("lowered this function's affine ops, because MLIR says: {}", reason.message());
+        let message = format_args!(
+            "lowered this function's affine ops, because MLIR says: {}",
+            reason.message()
+        );
         context.remark(reason.location(), message);
     }
     *module = exchange::import(module.context(), &text)?;
@@ -100,8 +144,12 @@ fn transform(module: &mut Ir, passes: &str, context: &mut PassContext) -> Result
 fn without_harness(module: &mut Ir, edit: impl FnOnce(&mut Ir) -> Result) -> Result {
     let members = module.members();
     let harness = members.filter(|&op| module.symbol_name(op).is_some_and(is_harness));
-    let harness: Vec<(Op, Ir)> = harness.filter_map(|op| Some((op, module.nested(op)?.clone()))).collect();
-    harness.iter().try_for_each(|&(op, _)| module.erase_op(op))?;
+    let harness: Vec<(Op, Ir)> = harness
+        .filter_map(|op| Some((op, module.nested(op)?.clone())))
+        .collect();
+    harness
+        .iter()
+        .try_for_each(|&(op, _)| module.erase_op(op))?;
     edit(module)?;
     let end = InsertPoint::End(module.body().expect("a module has a body"));
     for (_, function) in harness {

@@ -13,7 +13,10 @@ pub(crate) struct AnyDialect;
 impl Reader for AnyDialect {
     fn read_text(&self, context: &Context, source: &Source, report: &mut Report) -> Result<Ir> {
         let own_error = match exchange::parse(context, source) {
-            Ok(module) => return verify_foreign_ops(context, &module, &mut report.diagnostics).map(|()| module),
+            Ok(module) => {
+                return verify_foreign_ops(context, &module, &mut report.diagnostics)
+                    .map(|()| module);
+            }
             Err(error) => error,
         };
         let text = "\n".repeat(source.first_line().saturating_sub(1) as usize) + source.text();
@@ -31,15 +34,26 @@ impl Reader for AnyDialect {
         bytes.starts_with(BYTECODE_MAGIC)
     }
 
-    fn read_binary(&self, context: &Context, name: &str, bytes: &[u8], report: &mut Report) -> Result<Ir> {
+    fn read_binary(
+        &self,
+        context: &Context,
+        name: &str,
+        bytes: &[u8],
+        report: &mut Report,
+    ) -> Result<Ir> {
         read(context, name, bytes, &mut report.diagnostics)
     }
 }
 
 fn read(context: &Context, name: &str, bytes: &[u8], said: &mut Vec<Diagnostic>) -> Result<Ir> {
     let reply = Job::Read(name.to_owned()).submit(context, bytes)?;
-    let diagnostics = reply.messages.iter().map(|message| message.to_diagnostic(context)).collect();
-    let Answer::Module { text, unknown } = exchange::conclude(reply.answer, diagnostics, said)? else {
+    let diagnostics = reply
+        .messages
+        .iter()
+        .map(|message| message.to_diagnostic(context))
+        .collect();
+    let Answer::Module { text, unknown } = exchange::conclude(reply.answer, diagnostics, said)?
+    else {
         unreachable!("reading gives a module");
     };
     let module = exchange::import(context, &text)?;
@@ -60,10 +74,18 @@ fn verify_foreign_ops(context: &Context, module: &Ir, said: &mut Vec<Diagnostic>
 
 /// Finds an op that Terrace does not know among those that upstream does not.
 fn refuse_unknown_ops(context: &Context, module: &Ir, unknown: &[String]) -> Result {
-    let is_unknown = |ir: &Ir, op: Op| !ir.kind(op).is_registered() && unknown.iter().any(|name| name == ir.name(op));
+    let is_unknown = |ir: &Ir, op: Op| {
+        !ir.kind(op).is_registered() && unknown.iter().any(|name| name == ir.name(op))
+    };
     match walk::find(module, &is_unknown).filter(|_| !context.allows_unregistered()) {
-        Some((ir, op)) => Err(Diagnostic::error(ir.location(op), format_args!("there is no op '{}'", ir.name(op)))
-            .with_note(Location::Unknown, "--allow-unregistered-dialect reads ops of unknown dialects")),
+        Some((ir, op)) => Err(Diagnostic::error(
+            ir.location(op),
+            format_args!("there is no op '{}'", ir.name(op)),
+        )
+        .with_note(
+            Location::Unknown,
+            "--allow-unregistered-dialect reads ops of unknown dialects",
+        )),
         None => Ok(()),
     }
 }
@@ -73,6 +95,8 @@ fn refuse_unknown_ops(context: &Context, module: &Ir, unknown: &[String]) -> Res
 fn explains_better(own: &Diagnostic, upstream: &Diagnostic) -> bool {
     let line = |error: &Diagnostic| error.location().position().map(|position| position.line);
     let own_lacks_op = own.message().starts_with("there is no op");
-    let upstream_lacks_op = ["is unknown", "not found for custom op"].iter().any(|it| upstream.message().contains(it));
+    let upstream_lacks_op = ["is unknown", "not found for custom op"]
+        .iter()
+        .any(|it| upstream.message().contains(it));
     line(own) >= line(upstream) && (upstream_lacks_op || !own_lacks_op)
 }

@@ -13,7 +13,9 @@ const ALIGNMENT_DIGITS: usize = 8;
 
 /// `text`, which upstream printed, with its constants in place and without the section.
 pub(crate) fn inline(text: &str) -> Result<Cow<'_, str>> {
-    let Some((ops, section)) = text.rsplit_once(SECTION) else { return Ok(text.into()) };
+    let Some((ops, section)) = text.rsplit_once(SECTION) else {
+        return Ok(text.into());
+    };
     let blobs = blobs(section)?;
     let mut inlined = String::with_capacity(text.len());
     // Upstream escapes a quote in a string as `\22`, so quotes come in pairs.
@@ -21,7 +23,9 @@ pub(crate) fn inline(text: &str) -> Result<Cow<'_, str>> {
     while let Some((before, after)) = rest.split_once(USE) {
         inlined += before;
         is_in_string ^= before.matches('"').count() % 2 == 1;
-        let found = after.split_once("> : ").and_then(|(key, ty)| Some((*blobs.get(key)?, ty)));
+        let found = after
+            .split_once("> : ")
+            .and_then(|(key, ty)| Some((*blobs.get(key)?, ty)));
         match found.filter(|_| !is_in_string) {
             Some((digits, ty)) => {
                 inlined += &format!("dense<{}> : ", elements(digits, ty));
@@ -40,14 +44,23 @@ pub(crate) fn inline(text: &str) -> Result<Cow<'_, str>> {
 fn blobs(section: &str) -> Result<HashMap<&str, &str>> {
     let mut blobs = HashMap::new();
     let mut owner = "";
-    for line in section.lines().map(|line| line.trim().trim_end_matches(',')) {
-        let Some((key, value)) = line.rsplit_once(": ") else { continue };
-        let digits = value.strip_prefix("\"0x").and_then(|digits| digits.strip_suffix('"')?.get(ALIGNMENT_DIGITS..));
+    for line in section
+        .lines()
+        .map(|line| line.trim().trim_end_matches(','))
+    {
+        let Some((key, value)) = line.rsplit_once(": ") else {
+            continue;
+        };
+        let digits = value
+            .strip_prefix("\"0x")
+            .and_then(|digits| digits.strip_suffix('"')?.get(ALIGNMENT_DIGITS..));
         match digits {
             _ if value == "{" => owner = key,
             Some(digits) if owner == "builtin" => _ = blobs.insert(key, digits),
             _ => {
-                let message = format_args!("the resource '{key}' of '{owner}' cannot be kept: only constants can");
+                let message = format_args!(
+                    "the resource '{key}' of '{owner}' cannot be kept: only constants can"
+                );
                 return Err(Diagnostic::error(Location::Unknown, message));
             }
         }
@@ -57,13 +70,24 @@ fn blobs(section: &str) -> Result<HashMap<&str, &str>> {
 
 /// What goes between the brackets of `dense<>`, for the type at the start of `ty`.
 fn elements(digits: &str, ty: &str) -> String {
-    let is_boolean = ty.split(['>', ',']).next().is_some_and(|head| head.ends_with("xi1") || head.ends_with("<i1"));
+    let is_boolean = ty
+        .split(['>', ','])
+        .next()
+        .is_some_and(|head| head.ends_with("xi1") || head.ends_with("<i1"));
     if digits.is_empty() {
         String::new()
     } else if is_boolean {
         // A resource has a byte for each, and a `dense` a bit.
-        let pack = |bytes: &[u8]| bytes.rchunks(2).fold(0_u8, |bits, byte| bits << 1 | u8::from(byte != b"00"));
-        let packed: String = digits.as_bytes().chunks(16).map(|bytes| format!("{:02X}", pack(bytes))).collect();
+        let pack = |bytes: &[u8]| {
+            bytes
+                .rchunks(2)
+                .fold(0_u8, |bits, byte| bits << 1 | u8::from(byte != b"00"))
+        };
+        let packed: String = digits
+            .as_bytes()
+            .chunks(16)
+            .map(|bytes| format!("{:02X}", pack(bytes)))
+            .collect();
         format!("\"0x{packed}\"")
     } else {
         format!("\"0x{digits}\"")

@@ -4,7 +4,10 @@ use terrace::prelude::*;
 
 /// The root and the ops beneath it, without those that nested storage holds.
 pub(crate) fn own_ops(ir: &Ir) -> impl Iterator<Item = Op> {
-    std::iter::once(ir.root()).chain(ir.descendants(ir.root()).filter(|&op| ir.nested(op).is_none()))
+    std::iter::once(ir.root()).chain(
+        ir.descendants(ir.root())
+            .filter(|&op| ir.nested(op).is_none()),
+    )
 }
 
 /// The first op at any depth that `wanted` accepts.

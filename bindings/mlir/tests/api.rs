@@ -18,7 +18,10 @@ fn contexts() -> (melior::Context, Context) {
 }
 
 fn with_locations(module: &Module<'_>) -> String {
-    module.as_operation().to_string_with_flags(OperationPrintingFlags::new().enable_debug_info(true, false)).unwrap()
+    module
+        .as_operation()
+        .to_string_with_flags(OperationPrintingFlags::new().enable_debug_info(true, false))
+        .unwrap()
 }
 
 fn parse(context: &Context, text: &str) -> Ir {
@@ -34,7 +37,10 @@ fn listen(upstream: &melior::Context) -> Arc<Mutex<Vec<String>>> {
     let heard = Arc::new(Mutex::new(Vec::new()));
     let shared = Arc::clone(&heard);
     upstream.attach_diagnostic_handler(move |diagnostic| {
-        shared.lock().unwrap().push(format!("{} {diagnostic}", diagnostic.location()));
+        shared
+            .lock()
+            .unwrap()
+            .push(format!("{} {diagnostic}", diagnostic.location()));
         true
     });
     heard
@@ -56,7 +62,8 @@ module @kept attributes {my.note = 1} {
 #[test]
 fn a_round_trip_changes_nothing() {
     let (upstream, context) = contexts();
-    let original = Module::parse(&upstream, include_str!("files/inputs/many-dialects.mlir")).unwrap();
+    let original =
+        Module::parse(&upstream, include_str!("files/inputs/many-dialects.mlir")).unwrap();
     let back = to_melior(&upstream, &from_melior(&context, &original).unwrap()).unwrap();
     assert_eq!(with_locations(&back), with_locations(&original));
 }
@@ -72,31 +79,62 @@ fn every_kind_of_location_and_an_unknown_op_arrive() {
     let original = Module::parse(&upstream, text).unwrap();
     let module = from_melior(&context, &original).unwrap();
     let function = module.children().next().unwrap();
-    let place = |op| function.location(op).position().map_or("unknown".to_owned(), |at| at.to_string());
-    let ops: Vec<_> = function.descendants(function.root()).map(|op| (function.name(op), place(op))).collect();
-    let expected = [("my.op", "b.py:3:4"), ("my.end", "unknown"), ("func.return", "e.py:9:10")];
+    let place = |op| {
+        function
+            .location(op)
+            .position()
+            .map_or("unknown".to_owned(), |at| at.to_string())
+    };
+    let ops: Vec<_> = function
+        .descendants(function.root())
+        .map(|op| (function.name(op), place(op)))
+        .collect();
+    let expected = [
+        ("my.op", "b.py:3:4"),
+        ("my.end", "unknown"),
+        ("func.return", "e.py:9:10"),
+    ];
     assert_eq!(ops, expected.map(|(name, place)| (name, place.to_owned())));
-    assert_eq!(with_locations(&to_melior(&upstream, &module).unwrap()), with_locations(&original));
+    assert_eq!(
+        with_locations(&to_melior(&upstream, &module).unwrap()),
+        with_locations(&original)
+    );
 }
 
 #[test]
 fn terraces_own_dialects_cross_as_unregistered_ops() {
     let (upstream, context) = contexts();
     let mut module = parse(&context, ANSWER);
-    Pipeline::parse(&context, "optimize{level=0}").unwrap().run(&mut module).unwrap();
+    Pipeline::parse(&context, "optimize{level=0}")
+        .unwrap()
+        .run(&mut module)
+        .unwrap();
     let back = from_melior(&context, &to_melior(&upstream, &module).unwrap()).unwrap();
     assert_eq!(back.to_string(), module.to_string());
     upstream.set_allow_unregistered_dialects(false);
-    assert!(to_melior(&upstream, &module).unwrap_err().message().contains("unregistered dialect"));
+    assert!(
+        to_melior(&upstream, &module)
+            .unwrap_err()
+            .message()
+            .contains("unregistered dialect")
+    );
 }
 
 #[test]
 fn upstreams_verifier_gives_a_located_error() {
     let (upstream, context) = contexts();
     let heard = listen(&upstream);
-    let module = parse(&context.with_unregistered(true), "\n  %0 = \"tensor.empty\"() : () -> tensor<?xf32>");
+    let module = parse(
+        &context.with_unregistered(true),
+        "\n  %0 = \"tensor.empty\"() : () -> tensor<?xf32>",
+    );
     let error = to_melior(&upstream, &module).unwrap_err().to_string();
-    assert!(error.starts_with("test.mlir:2:8: error: 'tensor.empty' op incorrect number of dynamic sizes"), "{error}");
+    assert!(
+        error.starts_with(
+            "test.mlir:2:8: error: 'tensor.empty' op incorrect number of dynamic sizes"
+        ),
+        "{error}"
+    );
     assert!(heard.lock().unwrap().is_empty());
 }
 
@@ -117,20 +155,37 @@ fn a_pipeline_is_a_pass_of_meliors() {
     manager.add_pass(melior::pass::transform::create_symbol_dce());
     manager.run(&mut module).unwrap();
     let text = module.as_operation().to_string();
-    assert!(text.starts_with("module @kept attributes {my.note = 1 : i64}"), "{text}");
-    assert!(text.contains("arith.constant 42") && !text.contains("twice"), "{text}");
+    assert!(
+        text.starts_with("module @kept attributes {my.note = 1 : i64}"),
+        "{text}"
+    );
+    assert!(
+        text.contains("arith.constant 42") && !text.contains("twice"),
+        "{text}"
+    );
     assert_eq!(call(&from_melior(&context, &module).unwrap(), "main"), "42");
 }
 
 #[test]
 fn the_pass_runs_on_inner_modules_in_parallel() {
     let (upstream, context) = contexts();
-    let text: String = (0..8).map(|number| ANSWER.replace("@kept", &format!("@inner{number}"))).collect();
+    let text: String = (0..8)
+        .map(|number| ANSWER.replace("@kept", &format!("@inner{number}")))
+        .collect();
     let mut module = Module::parse(&upstream, &text).unwrap();
     let manager = PassManager::new(&upstream);
-    manager.nested_under("builtin.module").add_pass(create_pass(&upstream, &context, "inline,canonicalize").unwrap());
+    manager
+        .nested_under("builtin.module")
+        .add_pass(create_pass(&upstream, &context, "inline,canonicalize").unwrap());
     manager.run(&mut module).unwrap();
-    assert_eq!(module.as_operation().to_string().matches("arith.constant 42").count(), 8);
+    assert_eq!(
+        module
+            .as_operation()
+            .to_string()
+            .matches("arith.constant 42")
+            .count(),
+        8
+    );
 }
 
 #[test]
@@ -144,7 +199,10 @@ fn a_failing_pipeline_tells_the_handlers_and_keeps_the_module() {
     manager.add_pass(create_pass(&upstream, &context, "optimize{level=0},lower-to-x86").unwrap());
     assert!(manager.run(&mut module).is_err());
     let heard = heard.lock().unwrap();
-    assert!(heard.len() == 1 && heard[0].starts_with("loc(\"a.py\":3:4) 'my.op' op"), "{heard:?}");
+    assert!(
+        heard.len() == 1 && heard[0].starts_with("loc(\"a.py\":3:4) 'my.op' op"),
+        "{heard:?}"
+    );
     assert_eq!(with_locations(&module), before);
 }
 
@@ -153,17 +211,32 @@ fn the_pass_refuses_a_function_and_a_bad_string() {
     let (upstream, context) = contexts();
     let heard = listen(&upstream);
     let manager = PassManager::new(&upstream);
-    manager.nested_under("func.func").add_pass(create_pass(&upstream, &context, "cse").unwrap());
-    assert!(manager.run(&mut Module::parse(&upstream, ANSWER).unwrap()).is_err());
+    manager
+        .nested_under("func.func")
+        .add_pass(create_pass(&upstream, &context, "cse").unwrap());
+    assert!(
+        manager
+            .run(&mut Module::parse(&upstream, ANSWER).unwrap())
+            .is_err()
+    );
     assert!(heard.lock().unwrap()[0].contains("runs on a module"));
     let error = create_pass(&upstream, &context, "cse,inlin").err().unwrap();
-    assert_eq!(error.to_string(), "<pipeline>:1:5: error: there is no pass 'inlin'; did you mean 'inline'?");
+    assert_eq!(
+        error.to_string(),
+        "<pipeline>:1:5: error: there is no pass 'inlin'; did you mean 'inline'?"
+    );
 }
 
 #[test]
 fn upstreams_passes_run_in_this_process() {
     let context = Context::new(terrace_mlir::registry());
     let mut module = parse(&context, ANSWER);
-    Pipeline::parse(&context, "mlir(inline)").unwrap().run(&mut module).unwrap();
-    assert_eq!((module.children().count(), call(&module, "main").as_str()), (1, "42"));
+    Pipeline::parse(&context, "mlir(inline)")
+        .unwrap()
+        .run(&mut module)
+        .unwrap();
+    assert_eq!(
+        (module.children().count(), call(&module, "main").as_str()),
+        (1, "42")
+    );
 }

@@ -6,8 +6,8 @@ use pyo3::types::{PyDict, PyMapping};
 use terrace::dialects::func::Func;
 use terrace::ir::definition::{Arity, TypeRule};
 use terrace::ir::{
-    Block, Builder, Context, InsertPoint, Ir, Location, Mapping, Name, Op, OpKind, OpState, Position, Source,
-    Successor, Type, Value, counted, did_you_mean,
+    Block, Builder, Context, InsertPoint, Ir, Location, Mapping, Name, Op, OpKind, OpState,
+    Position, Source, Successor, Type, Value, counted, did_you_mean,
 };
 
 use crate::attrs::{to_attr, to_field};
@@ -70,9 +70,21 @@ impl PyBuilder {
         if let Point::Before(op) | Point::After(op) = &self.0 {
             return op.read(|ir, op| ir.location(op));
         }
-        let Ok(frame) = py.import("sys")?.call_method0("_getframe") else { return Ok(Location::Unknown) };
-        let file = Name::new(&frame.getattr("f_code")?.getattr("co_filename")?.str()?.to_string_lossy());
-        Ok(Location::File(Position { file, line: frame.getattr("f_lineno")?.extract().unwrap_or(0), column: 1 }))
+        let Ok(frame) = py.import("sys")?.call_method0("_getframe") else {
+            return Ok(Location::Unknown);
+        };
+        let file = Name::new(
+            &frame
+                .getattr("f_code")?
+                .getattr("co_filename")?
+                .str()?
+                .to_string_lossy(),
+        );
+        Ok(Location::File(Position {
+            file,
+            line: frame.getattr("f_lineno")?.extract().unwrap_or(0),
+            column: 1,
+        }))
     }
 
     /// Lets `build` insert ops, and return the last of them.
@@ -85,14 +97,28 @@ impl PyBuilder {
         let (scope, depth) = (self.scope(), depth_of(self.scope())?);
         let at = |ir: &mut Ir, point: InsertPoint| {
             let mut builder = Builder::new(ir, point, location);
-            needs.values.iter().try_for_each(|value| value.alive_in(&builder).map(drop))?;
-            check_fit(&builder, builder.block(), depth, needs.height, &needs.successors)?;
+            needs
+                .values
+                .iter()
+                .try_for_each(|value| value.alive_in(&builder).map(drop))?;
+            check_fit(
+                &builder,
+                builder.block(),
+                depth,
+                needs.height,
+                &needs.successors,
+            )?;
             let last = build(&mut builder)?;
             Ok((scope.handle(last), PyOp(scope.op(ir, last))))
         };
         let (placed, op) = match &self.0 {
-            Point::End(block) => block
-                .edit(|ir, block| at(ir, ir.terminator(block).map_or(InsertPoint::End(block), InsertPoint::Before))),
+            Point::End(block) => block.edit(|ir, block| {
+                at(
+                    ir,
+                    ir.terminator(block)
+                        .map_or(InsertPoint::End(block), InsertPoint::Before),
+                )
+            }),
             Point::Before(op) => op.edit(|ir, op| at(ir, InsertPoint::Before(op))),
             Point::After(op) => op.edit(|ir, op| at(ir, InsertPoint::After(op))),
         }?;
@@ -103,14 +129,26 @@ impl PyBuilder {
     }
 
     fn insert_nested(&mut self, nested: Ir) -> PyResult<PyOp> {
-        let needs = Needs { height: height_of(&nested, nested.root()), ..Needs::default() };
-        self.insert(Location::Unknown, &needs, |builder| Ok(builder.insert_nested(nested)))
+        let needs = Needs {
+            height: height_of(&nested, nested.root()),
+            ..Needs::default()
+        };
+        self.insert(Location::Unknown, &needs, |builder| {
+            Ok(builder.insert_nested(nested))
+        })
     }
 
     /// Adds `operands` to `state`, and returns the type of each with the rule of its field.
-    fn add_operands(&self, state: &mut OpState, operands: Vec<Operands>) -> PyResult<Vec<(TypeRule, Type)>> {
+    fn add_operands(
+        &self,
+        state: &mut OpState,
+        operands: Vec<Operands>,
+    ) -> PyResult<Vec<(TypeRule, Type)>> {
         let fields = &state.kind.def().operands;
-        let varying = fields.iter().filter(|field| field.arity != Arity::One).count();
+        let varying = fields
+            .iter()
+            .filter(|field| field.arity != Arity::One)
+            .count();
         let mut groups: Vec<Vec<PyValue>> = (operands.into_iter())
             .map(|group| match group {
                 Operands::One(value) => vec![value],
@@ -120,7 +158,11 @@ impl PyBuilder {
         if varying > 1 {
             if groups.len() > fields.len() {
                 let names: Vec<_> = fields.iter().map(|field| field.name).collect();
-                let message = format!("'{:?}' takes a value or a list for each of: {}", state.kind, names.join(", "));
+                let message = format!(
+                    "'{:?}' takes a value or a list for each of: {}",
+                    state.kind,
+                    names.join(", ")
+                );
                 return Err(PyValueError::new_err(message));
             }
             groups.resize(fields.len(), Vec::new());
@@ -129,9 +171,17 @@ impl PyBuilder {
             state.add_operands(&all_within(group, self.scope())?);
         }
         // Only fields up to the first that varies can be told by position.
-        let known = fields.iter().position(|field| field.arity != Arity::One).map_or(fields.len(), |first| first + 1);
-        let typed = fields[..known].iter().zip(&groups).filter_map(|(field, group)| Some((field.rule, group.first()?)));
-        typed.map(|(rule, value)| value.0.read(|ir, value| (rule, ir.ty(value)))).collect()
+        let known = fields
+            .iter()
+            .position(|field| field.arity != Arity::One)
+            .map_or(fields.len(), |first| first + 1);
+        let typed = fields[..known]
+            .iter()
+            .zip(&groups)
+            .filter_map(|(field, group)| Some((field.rule, group.first()?)));
+        typed
+            .map(|(rule, value)| value.0.read(|ir, value| (rule, ir.ty(value))))
+            .collect()
     }
 }
 
@@ -140,12 +190,21 @@ fn find_kind(context: &Context, name: &str) -> PyResult<OpKind> {
     let dialect = registry.dialect(name.split('.').next().unwrap_or_default());
     match registry.op(name) {
         Some(kind) => Ok(kind),
-        None if context.allows_unregistered() && !name.is_empty() && dialect.is_none_or(|it| it.is_partial) => {
+        None if context.allows_unregistered()
+            && !name.is_empty()
+            && dialect.is_none_or(|it| it.is_partial) =>
+        {
             Ok(OpKind::unregistered(name))
         }
         None => {
-            let known = registry.dialects().flat_map(|dialect| &dialect.ops).map(|kind| kind.name.as_str());
-            Err(PyValueError::new_err(format!("there is no op '{name}'{}", did_you_mean(name, known))))
+            let known = registry
+                .dialects()
+                .flat_map(|dialect| &dialect.ops)
+                .map(|kind| kind.name.as_str());
+            Err(PyValueError::new_err(format!(
+                "there is no op '{name}'{}",
+                did_you_mean(name, known)
+            )))
         }
     }
 }
@@ -153,8 +212,13 @@ fn find_kind(context: &Context, name: &str) -> PyResult<OpKind> {
 /// The types of the results that the definition implies, given its type `variables`.
 fn infer_results(kind: OpKind, variables: &[Option<Type>]) -> PyResult<Vec<Type>> {
     let unknown = || PyValueError::new_err(format!("'{kind:?}' needs the types of its results"));
-    let fixed = kind.results.iter().filter(|field| field.arity == Arity::One);
-    fixed.map(|field| field.rule.infer(variables).ok_or_else(unknown)).collect()
+    let fixed = kind
+        .results
+        .iter()
+        .filter(|field| field.arity == Arity::One);
+    fixed
+        .map(|field| field.rule.infer(variables).ok_or_else(unknown))
+        .collect()
 }
 
 #[pymethods]
@@ -200,43 +264,86 @@ impl PyBuilder {
         let kind = find_kind(&context, name)?;
         let mut state = OpState::new(kind, self.location(py)?);
         let mut typed = self.add_operands(&mut state, operands)?;
-        let results = results.map(|results| to_types(&context, &results)).transpose()?;
-        typed.extend(kind.results.iter().map(|field| field.rule).zip(results.iter().flatten().copied()));
+        let results = results
+            .map(|results| to_types(&context, &results))
+            .transpose()?;
+        typed.extend(
+            kind.results
+                .iter()
+                .map(|field| field.rule)
+                .zip(results.iter().flatten().copied()),
+        );
         let mut variables = vec![None; kind.variables.len()];
         for (rule, ty) in typed {
             if let TypeRule::Variable(variable) = rule {
                 variables[variable].get_or_insert(ty);
             }
         }
-        for item in attrs.map(|attrs| attrs.items()).transpose()?.into_iter().flatten() {
+        for item in attrs
+            .map(|attrs| attrs.items())
+            .transpose()?
+            .into_iter()
+            .flatten()
+        {
             let (name, given): (String, Bound<'_, PyAny>) = item.extract()?;
             let variable = kind.attr_spec(&name).and_then(|spec| spec.variable);
-            let attr = to_field(&context, kind, &name, &given, variable.and_then(|variable| variables[variable]))?;
-            variable.into_iter().for_each(|variable| variables[variable] = variables[variable].or(attr.ty()));
+            let attr = to_field(
+                &context,
+                kind,
+                &name,
+                &given,
+                variable.and_then(|variable| variables[variable]),
+            )?;
+            variable
+                .into_iter()
+                .for_each(|variable| variables[variable] = variables[variable].or(attr.ty()));
             state.add_attr(&name, attr);
         }
-        state.result_types = results.map_or_else(|| infer_results(kind, &variables), Ok)?.into();
+        state.result_types = results
+            .map_or_else(|| infer_results(kind, &variables), Ok)?
+            .into();
         for target in successors {
             let (block, args) = match target {
                 Target::Bare(block) => (block, Vec::new()),
                 Target::WithArguments(block, args) => (block, args),
             };
-            state.successors.push(Successor::new(block.0.within(self.scope())?, &all_within(&args, self.scope())?));
+            state.successors.push(Successor::new(
+                block.0.within(self.scope())?,
+                &all_within(&args, self.scope())?,
+            ));
         }
 
-        let regions =
-            regions.map_or(kind.regions.iter().filter(|field| field.arity == Arity::One).count(), usize::from);
+        let regions = regions.map_or(
+            kind.regions
+                .iter()
+                .filter(|field| field.arity == Arity::One)
+                .count(),
+            usize::from,
+        );
         if kind.owns_storage() {
-            let is_bare = state.operands.is_empty() && state.result_types.is_empty() && state.successors.is_empty();
+            let is_bare = state.operands.is_empty()
+                && state.result_types.is_empty()
+                && state.successors.is_empty();
             if !is_bare || regions != kind.regions.len() {
                 let regions = counted(kind.regions.len(), "region");
-                return Err(PyValueError::new_err(format!("'{name}' has nothing but attributes and {regions}")));
+                return Err(PyValueError::new_err(format!(
+                    "'{name}' has nothing but attributes and {regions}"
+                )));
             }
             return self.insert_nested(Ir::new(&context, state));
         }
         let needs = Needs {
-            values: state.operands.iter().chain(state.successors.iter().flat_map(|it| &it.args)).copied().collect(),
-            successors: state.successors.iter().map(|successor| successor.block).collect(),
+            values: state
+                .operands
+                .iter()
+                .chain(state.successors.iter().flat_map(|it| &it.args))
+                .copied()
+                .collect(),
+            successors: state
+                .successors
+                .iter()
+                .map(|successor| successor.block)
+                .collect(),
             height: regions.min(1),
         };
         self.insert(state.location, &needs, |builder| {
@@ -248,13 +355,24 @@ impl PyBuilder {
     /// Inserts the ops that `text` spells, and returns the last. Each keyword gives the value of a `%name`, as in
     /// `parse("arith.addi %a, %b : i32", a=x, b=y)`.
     #[pyo3(signature = (text, /, **values))]
-    fn parse(&mut self, py: Python<'_>, text: &str, values: Option<&Bound<'_, PyDict>>) -> PyResult<PyOp> {
+    fn parse(
+        &mut self,
+        py: Python<'_>,
+        text: &str,
+        values: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<PyOp> {
         // On a line 0 of their own, casts stand for the values. One more keeps a lone module from being taken as the file.
         let (mut prelude, mut given) = (String::new(), Vec::new());
         for (name, value) in values.into_iter().flatten() {
             let (name, value): (String, PyValue) = (name.extract()?, value.extract()?);
-            if name.is_empty() || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') {
-                return Err(PyValueError::new_err(format!("'{name}' cannot be the name of a value")));
+            if name.is_empty()
+                || !name
+                    .chars()
+                    .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+            {
+                return Err(PyValueError::new_err(format!(
+                    "'{name}' cannot be the name of a value"
+                )));
             }
             let ty = value.0.read(|ir, value| ir.ty(value))?;
             prelude += &format!("%{name} = builtin.unrealized_conversion_cast to {ty} ");
@@ -262,40 +380,66 @@ impl PyBuilder {
         }
         let text = format!("{prelude}\"builtin.unrealized_conversion_cast\"() : () -> ()\n{text}");
         let sources = [Source::new("<builder>", text).starting_at_line(0)];
-        let mut parsed =
-            Ir::parse_unverified(&self.scope().context(), &sources[0]).map_err(|error| raise(&error, &sources))?;
+        let mut parsed = Ir::parse_unverified(&self.scope().context(), &sources[0])
+            .map_err(|error| raise(&error, &sources))?;
         let location = self.location(py)?;
         parsed
             .descendants(parsed.root())
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(|op| parsed.set_location(op, location));
-        if parsed.body().and_then(|body| parsed.ops(body).nth(given.len() + 1)).is_none() {
+        if parsed
+            .body()
+            .and_then(|body| parsed.ops(body).nth(given.len() + 1))
+            .is_none()
+        {
             return Err(PyValueError::new_err("the text has no op"));
         }
 
-        let needs = Needs { values: given, height: height_of(&parsed, parsed.root()) - 1, ..Needs::default() };
+        let needs = Needs {
+            values: given,
+            height: height_of(&parsed, parsed.root()) - 1,
+            ..Needs::default()
+        };
         self.insert(location, &needs, |builder| {
             let region = builder.create_region();
-            builder.clone_region(Some(&parsed), parsed.body_region(), region, &mut Mapping::default());
-            let ops: Vec<Op> = builder.blocks(region).flat_map(|block| builder.ops(block)).collect();
+            builder.clone_region(
+                Some(&parsed),
+                parsed.body_region(),
+                region,
+                &mut Mapping::default(),
+            );
+            let ops: Vec<Op> = builder
+                .blocks(region)
+                .flat_map(|block| builder.ops(block))
+                .collect();
             let (casts, ops) = ops.split_at(needs.values.len() + 1);
             for (position, &cast) in casts.iter().enumerate() {
                 let value = needs.values.get(position..=position).unwrap_or_default();
-                builder.replace_op(cast, value).map_err(|error| raise(&error, &sources))?;
+                builder
+                    .replace_op(cast, value)
+                    .map_err(|error| raise(&error, &sources))?;
             }
             Ok(ops.iter().fold(ops[0], |_, &op| builder.place(op)))
         })
     }
 
     /// Inserts a constant of this type, and returns its value. A number fills all lanes of a vector.
-    fn constant(&mut self, value: &Bound<'_, PyAny>, r#type: &Bound<'_, PyAny>) -> PyResult<PyValue> {
+    fn constant(
+        &mut self,
+        value: &Bound<'_, PyAny>,
+        r#type: &Bound<'_, PyAny>,
+    ) -> PyResult<PyValue> {
         let (context, scope) = (self.scope().context(), self.scope().clone());
         let ty = to_type(&context, r#type)?;
         let attr = to_attr(&context, value, Some(ty), 0)?;
         let op = self.insert(self.location(value.py())?, &Needs::default(), |builder| {
-            let constant = builder.materialize(attr, ty).and_then(|value| builder.defining_op(value));
-            constant.ok_or_else(|| PyTypeError::new_err(format!("{attr} cannot be a constant of type '{ty}'")))
+            let constant = builder
+                .materialize(attr, ty)
+                .and_then(|value| builder.defining_op(value));
+            constant.ok_or_else(|| {
+                PyTypeError::new_err(format!("{attr} cannot be a constant of type '{ty}'"))
+            })
         })?;
         op.0.read(|ir, op| PyValue(scope.handle(ir.results(op)[0])))
     }
@@ -315,8 +459,18 @@ impl PyBuilder {
         let context = self.scope().context();
         let (inputs, results) = (to_types(&context, &inputs)?, to_types(&context, &results)?);
         // Its type can become an input of the next function, and the parser knows how deep that may go.
-        parse(&context.clone().with_unregistered(true), &Type::function(&inputs, &results).to_string(), |it| it.ty())?;
-        self.insert_nested(Func::define(&context, self.location(py)?, name, &inputs, &results))
+        parse(
+            &context.clone().with_unregistered(true),
+            &Type::function(&inputs, &results).to_string(),
+            |it| it.ty(),
+        )?;
+        self.insert_nested(Func::define(
+            &context,
+            self.location(py)?,
+            name,
+            &inputs,
+            &results,
+        ))
     }
 
     /// Inserts a copy of `op` with all that it holds. A function may come from any module; any other op is from the

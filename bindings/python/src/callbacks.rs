@@ -40,12 +40,20 @@ impl PassSpec {
                 DefaultValue::Text(value) => OptionSpec::new(name, "", value),
             }
         };
-        let (name, anchor) =
-            (Name::new(&self.name).as_str(), if self.on_module { Anchor::Module } else { Anchor::Function });
-        PassEntry::new(name, anchor, self.options.iter().map(option).collect(), move |options| PythonPass {
+        let (name, anchor) = (
+            Name::new(&self.name).as_str(),
+            if self.on_module {
+                Anchor::Module
+            } else {
+                Anchor::Function
+            },
+        );
+        PassEntry::new(
             name,
-            options,
-        })
+            anchor,
+            self.options.iter().map(option).collect(),
+            move |options| PythonPass { name, options },
+        )
     }
 }
 
@@ -60,7 +68,9 @@ impl Pass for PythonPass {
         let lent = std::mem::replace(ir, Ir::module(ir.context(), Location::Unknown));
         let returned = call_back(move |host| {
             let store = host.store.sibling(lent);
-            let outcome = host.context.call_method1("_run_pass", (name, Storage(store.clone()), options));
+            let outcome = host
+                .context
+                .call_method1("_run_pass", (name, Storage(store.clone()), options));
             outcome.and(store.take())
         });
         *ir = returned.ok_or_else(|| Diagnostic::error(Location::Unknown, RAISED))?;
@@ -88,25 +98,57 @@ pub struct PythonObjective(pub &'static str);
 impl Objective for PythonObjective {
     fn choose(&self, mut system: System<'_>) -> polyhedral::Result<Option<Row>> {
         let (name, problem) = (self.0, system.problem());
-        let statements = problem.statements().iter().map(|it| Ok((it.name.clone(), it.iterator_names()?)));
-        let (statements, parameters) =
-            (statements.collect::<polyhedral::Result<Vec<_>>>()?, problem.parameter_names()?);
-        let edges: Vec<_> = system.edges().iter().map(|edge| (edge.source, edge.sink)).collect();
+        let statements = problem
+            .statements()
+            .iter()
+            .map(|it| Ok((it.name.clone(), it.iterator_names()?)));
+        let (statements, parameters) = (
+            statements.collect::<polyhedral::Result<Vec<_>>>()?,
+            problem.parameter_names()?,
+        );
+        let edges: Vec<_> = system
+            .edges()
+            .iter()
+            .map(|edge| (edge.source, edge.sink))
+            .collect();
         let demands = call_back(move |host| {
-            host.context.call_method1("_run_objective", (name, parameters, statements, edges))?.extract::<Demands>()
+            host.context
+                .call_method1("_run_objective", (name, parameters, statements, edges))?
+                .extract::<Demands>()
         });
         let demands = demands.ok_or_else(|| polyhedral::Error::Unsupported(RAISED.to_owned()))?;
 
-        let mut variables: Vec<Form> =
-            problem.statement_ids().iter().flat_map(|&id| system.time(id).to_vec()).collect();
-        variables.extend(demands.unknowns.into_iter().map(|name| system.program().unknown(name)));
+        let mut variables: Vec<Form> = problem
+            .statement_ids()
+            .iter()
+            .flat_map(|&id| system.time(id).to_vec())
+            .collect();
+        variables.extend(
+            demands
+                .unknowns
+                .into_iter()
+                .map(|name| system.program().unknown(name)),
+        );
         let form = |(constant, terms): &Linear| {
-            terms.iter().map(|&(variable, factor)| &variables[variable] * factor).sum::<Form>() + &Form::from(*constant)
+            terms
+                .iter()
+                .map(|&(variable, factor)| &variables[variable] * factor)
+                .sum::<Form>()
+                + &Form::from(*constant)
         };
         let forms = |all: &[Linear]| all.iter().map(form).collect::<Vec<_>>();
-        demands.nonnegative.iter().for_each(|linear| system.program().require_nonnegative(form(linear)));
-        demands.time_bounds.iter().for_each(|(statement, bound)| system.bound_time(*statement, &forms(bound)));
-        demands.delay_bounds.iter().try_for_each(|(edge, bound)| system.bound_delay(*edge, &forms(bound)))?;
+        demands
+            .nonnegative
+            .iter()
+            .for_each(|linear| system.program().require_nonnegative(form(linear)));
+        demands
+            .time_bounds
+            .iter()
+            .for_each(|(statement, bound)| system.bound_time(*statement, &forms(bound)));
+        demands
+            .delay_bounds
+            .iter()
+            .try_for_each(|(edge, bound)| system.bound_delay(*edge, &forms(bound)))?;
         system.minimize(&forms(&demands.costs))
     }
 }

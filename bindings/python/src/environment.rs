@@ -42,7 +42,10 @@ impl Environment {
 
     /// Whether a pipeline or the name of a scheduler might name something in Python.
     pub fn may_call_back(&self, text: &str) -> bool {
-        self.setup().callbacks.iter().any(|name| text.contains(name))
+        self.setup()
+            .callbacks
+            .iter()
+            .any(|name| text.contains(name))
     }
 }
 
@@ -51,7 +54,10 @@ impl Environment {
     #[new]
     fn new(allow_unregistered: bool) -> Self {
         let context = STANDARD.clone().with_unregistered(allow_unregistered);
-        Self(Arc::new(Mutex::new(Setup { context, callbacks: Vec::new() })))
+        Self(Arc::new(Mutex::new(Setup {
+            context,
+            callbacks: Vec::new(),
+        })))
     }
 
     /// Puts these in force beside what is built in, or raises and changes nothing.
@@ -68,7 +74,9 @@ impl Environment {
             let mut registry = terrace::registry();
             add_dialects(&dialects, &mut registry)?;
             for (name, text) in &rules {
-                registry.extension_mut::<RuleFiles>().add(Source::new(name, text));
+                registry
+                    .extension_mut::<RuleFiles>()
+                    .add(Source::new(name, text));
             }
             for pass in &passes {
                 check_name(
@@ -80,16 +88,32 @@ impl Environment {
             }
             for name in &objectives {
                 let is_option = name == "wavefront" || name.ends_with("-fusion");
-                check_name(name, "objective", Objectives::find(&registry, name).is_ok() || is_option)?;
+                check_name(
+                    name,
+                    "objective",
+                    Objectives::find(&registry, name).is_ok() || is_option,
+                )?;
                 let name = Name::new(name).as_str();
-                registry.extension_mut::<Objectives>().add(name, PythonObjective(name));
+                registry
+                    .extension_mut::<Objectives>()
+                    .add(name, PythonObjective(name));
             }
             let context = Context::new(registry).with_unregistered(allows_unregistered);
             if !rules.is_empty() {
-                let sources = context.registry().extension().map_or(&[][..], RuleFiles::sources);
+                let sources = context
+                    .registry()
+                    .extension()
+                    .map_or(&[][..], RuleFiles::sources);
                 RuleSet::of(&context).map_err(|error| raise(&error, sources))?;
             }
-            Ok(Setup { context, callbacks: passes.into_iter().map(|pass| pass.name).chain(objectives).collect() })
+            Ok(Setup {
+                context,
+                callbacks: passes
+                    .into_iter()
+                    .map(|pass| pass.name)
+                    .chain(objectives)
+                    .collect(),
+            })
         })?;
         Ok(())
     }
@@ -97,17 +121,24 @@ impl Environment {
 
 fn check_name(name: &str, what: &str, is_taken: bool) -> PyResult<()> {
     let is_word = name.starts_with(|first: char| first.is_ascii_alphabetic())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
     match () {
-        () if !is_word => Err(PyValueError::new_err(format!("a pipeline string cannot spell the {what} '{name}'"))),
-        () if is_taken => Err(PyValueError::new_err(format!("the {what} '{name}' is built in"))),
+        () if !is_word => Err(PyValueError::new_err(format!(
+            "a pipeline string cannot spell the {what} '{name}'"
+        ))),
+        () if is_taken => Err(PyValueError::new_err(format!(
+            "the {what} '{name}' is built in"
+        ))),
         () => Ok(()),
     }
 }
 
 /// Definitions are never freed, and types compare by theirs, so a sequence of texts is loaded once in a process.
 fn add_dialects(files: &[File], registry: &mut Registry) -> PyResult<()> {
-    static LOADED: LazyLock<Mutex<HashMap<Vec<String>, Vec<Dialect>>>> = LazyLock::new(Mutex::default);
+    static LOADED: LazyLock<Mutex<HashMap<Vec<String>, Vec<Dialect>>>> =
+        LazyLock::new(Mutex::default);
     let loaded = || LOADED.lock().unwrap_or_else(PoisonError::into_inner);
     let mut texts = Vec::new();
     for (name, text) in files {
@@ -115,7 +146,9 @@ fn add_dialects(files: &[File], registry: &mut Registry) -> PyResult<()> {
         if !loaded().contains_key(&texts) {
             let source = Source::new(name, text);
             load_dialects(&source, registry).map_err(|error| raise(&error, &[source]))?;
-            loaded().entry(texts.clone()).or_insert_with(|| registry.dialects().cloned().collect());
+            loaded()
+                .entry(texts.clone())
+                .or_insert_with(|| registry.dialects().cloned().collect());
         }
         for dialect in &loaded()[&texts] {
             registry.add_dialect(dialect.clone());

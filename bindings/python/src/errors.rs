@@ -11,7 +11,10 @@ pyo3::import_exception!(terrace._errors, StaleHandleError);
 
 /// The flags that messages advise, and what Python has in their place.
 const FLAGS: [(&str, &str); 3] = [
-    ("--allow-unregistered-dialect", "Context(allow_unregistered=True)"),
+    (
+        "--allow-unregistered-dialect",
+        "Context(allow_unregistered=True)",
+    ),
     ("--budget", "the budget"),
     ("--parameters", "parameters"),
 ];
@@ -19,7 +22,9 @@ const FLAGS: [(&str, &str); 3] = [
 /// The diagnostic as the command shows it.
 pub fn render(diagnostic: &Diagnostic, sources: &[Source]) -> String {
     let text = diagnostic.render(sources).trim_end().to_owned();
-    FLAGS.iter().fold(text, |text, (flag, replacement)| text.replace(flag, replacement))
+    FLAGS.iter().fold(text, |text, (flag, replacement)| {
+        text.replace(flag, replacement)
+    })
 }
 
 pub fn raise(diagnostic: &Diagnostic, sources: &[Source]) -> PyErr {
@@ -27,20 +32,39 @@ pub fn raise(diagnostic: &Diagnostic, sources: &[Source]) -> PyErr {
 }
 
 pub fn warn(py: Python<'_>, message: &str) -> PyResult<()> {
-    py.import("terrace._errors")?.call_method1("warn", (message,)).map(drop)
+    py.import("terrace._errors")?
+        .call_method1("warn", (message,))
+        .map(drop)
 }
 
 /// Issues the warnings among `diagnostics`, and returns the remarks.
-pub fn deliver(py: Python<'_>, diagnostics: &[Diagnostic], sources: &[Source]) -> PyResult<Vec<String>> {
-    let (remarks, warnings): (Vec<_>, Vec<_>) = diagnostics.iter().partition(|it| it.severity() == Severity::Remark);
-    warnings.into_iter().try_for_each(|warning| warn(py, &render(warning, sources)))?;
-    Ok(remarks.into_iter().map(|remark| render(remark, sources)).collect())
+pub fn deliver(
+    py: Python<'_>,
+    diagnostics: &[Diagnostic],
+    sources: &[Source],
+) -> PyResult<Vec<String>> {
+    let (remarks, warnings): (Vec<_>, Vec<_>) = diagnostics
+        .iter()
+        .partition(|it| it.severity() == Severity::Remark);
+    warnings
+        .into_iter()
+        .try_for_each(|warning| warn(py, &render(warning, sources)))?;
+    Ok(remarks
+        .into_iter()
+        .map(|remark| render(remark, sources))
+        .collect())
 }
 
 /// Turns a panic into an exception that `except Exception` catches, which PyO3's own is not.
 pub fn guard<T>(job: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
     catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-        Err(Error::new_err(format!("this is a bug in the compiler: {}", message.unwrap_or("it panicked"))))
+        let message = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or_else(|| panic.downcast_ref().copied());
+        Err(Error::new_err(format!(
+            "this is a bug in the compiler: {}",
+            message.unwrap_or("it panicked")
+        )))
     })
 }

@@ -9,7 +9,9 @@ use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyDict, PyMemoryView, PyTuple};
-use terrace::ir::{Datum, FloatKind, Result, Signedness, Source, Type, TypeKind, counted, did_you_mean};
+use terrace::ir::{
+    Datum, FloatKind, Result, Signedness, Source, Type, TypeKind, counted, did_you_mean,
+};
 
 use crate::call::{Arguments, Array, Entry, Input, Kernel, Output, Parameter};
 use crate::errors::{guard, raise};
@@ -65,7 +67,15 @@ impl PyKernel {
     /// What it takes, in order.
     #[getter]
     fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(py, self.kernel.entry().parameters().iter().cloned().map(PyParameter))
+        PyTuple::new(
+            py,
+            self.kernel
+                .entry()
+                .parameters()
+                .iter()
+                .cloned()
+                .map(PyParameter),
+        )
     }
 
     #[pyo3(signature = (*args, **kwargs))]
@@ -75,15 +85,30 @@ impl PyKernel {
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         // SAFETY: `call` holds each array's buffer until this returns.
-        call(self.kernel.entry(), &self.sources, args, kwargs, |arguments| unsafe { self.kernel.call(arguments) })
+        call(
+            self.kernel.entry(),
+            &self.sources,
+            args,
+            kwargs,
+            |arguments| unsafe { self.kernel.call(arguments) },
+        )
     }
 
     fn __repr__(&self) -> String {
         let entry = self.kernel.entry();
-        let parameters: Vec<_> = entry.parameters().iter().map(|it| format!("{}: {}", it.name, it.ty)).collect();
+        let parameters: Vec<_> = entry
+            .parameters()
+            .iter()
+            .map(|it| format!("{}: {}", it.name, it.ty))
+            .collect();
         let results: Vec<_> = entry.results().iter().map(Type::to_string).collect();
         let arrow = if results.is_empty() { "" } else { " -> " };
-        format!("<Kernel {}({}){arrow}{}>", entry.name(), parameters.join(", "), results.join(", "))
+        format!(
+            "<Kernel {}({}){arrow}{}>",
+            entry.name(),
+            parameters.join(", "),
+            results.join(", ")
+        )
     }
 }
 
@@ -94,7 +119,9 @@ pub fn interpret<'py>(
     kwargs: &Bound<'py, PyDict>,
 ) -> PyResult<Bound<'py, PyAny>> {
     // SAFETY: `call` holds each array's buffer until this returns.
-    call(entry, sources, args, Some(kwargs), |arguments| unsafe { arguments.interpret() })
+    call(entry, sources, args, Some(kwargs), |arguments| unsafe {
+        arguments.interpret()
+    })
 }
 
 fn call<'py>(
@@ -118,15 +145,22 @@ fn call<'py>(
         });
     }
     let results = py.detach(|| {
-        guard(|| engine(&entry.check(&inputs).map_err(PyValueError::new_err)?).map_err(|error| raise(&error, sources)))
+        guard(|| {
+            engine(&entry.check(&inputs).map_err(PyValueError::new_err)?)
+                .map_err(|error| raise(&error, sources))
+        })
     })?;
-    let results = results.into_iter().zip(entry.results()).map(|(result, &ty)| match result {
-        Output::Number(number) => to_python(py, &number, ty),
-        Output::Array { shape, bytes } => {
-            let dtype = dtypes(ty.element().unwrap_or(ty)).swap_remove(0);
-            py.import("numpy")?.call_method1("ndarray", (shape, dtype, PyByteArray::new(py, &bytes)))
-        }
-    });
+    let results = results
+        .into_iter()
+        .zip(entry.results())
+        .map(|(result, &ty)| match result {
+            Output::Number(number) => to_python(py, &number, ty),
+            Output::Array { shape, bytes } => {
+                let dtype = dtypes(ty.element().unwrap_or(ty)).swap_remove(0);
+                py.import("numpy")?
+                    .call_method1("ndarray", (shape, dtype, PyByteArray::new(py, &bytes)))
+            }
+        });
     match &results.collect::<PyResult<Vec<_>>>()?[..] {
         [] => Ok(py.None().into_bound(py)),
         [only] => Ok(only.clone()),
@@ -140,25 +174,58 @@ fn bind<'py>(
     args: &Bound<'py, PyTuple>,
     kwargs: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let names: Vec<&str> = entry.parameters().iter().map(|parameter| &*parameter.name).collect();
-    let refuse = |why: String| PyTypeError::new_err(format!("{}({}) {why}", entry.name(), names.join(", ")));
+    let names: Vec<&str> = entry
+        .parameters()
+        .iter()
+        .map(|parameter| &*parameter.name)
+        .collect();
+    let refuse =
+        |why: String| PyTypeError::new_err(format!("{}({}) {why}", entry.name(), names.join(", ")));
     if args.len() > names.len() {
-        return Err(refuse(format!("takes {}, not {}", counted(names.len(), "argument"), args.len())));
+        return Err(refuse(format!(
+            "takes {}, not {}",
+            counted(names.len(), "argument"),
+            args.len()
+        )));
     }
     let mut slots: Vec<_> = args.iter().map(Some).collect();
     slots.resize(names.len(), None);
     for (name, given) in kwargs.into_iter().flatten() {
         let name: &str = name.extract()?;
-        let unknown = || refuse(format!("has no argument '{name}'{}", did_you_mean(name, names.iter().copied())));
-        if slots[names.iter().position(|&other| other == name).ok_or_else(unknown)?].replace(given).is_some() {
+        let unknown = || {
+            refuse(format!(
+                "has no argument '{name}'{}",
+                did_you_mean(name, names.iter().copied())
+            ))
+        };
+        if slots[names
+            .iter()
+            .position(|&other| other == name)
+            .ok_or_else(unknown)?]
+        .replace(given)
+        .is_some()
+        {
             return Err(refuse(format!("got '{name}' twice")));
         }
     }
-    slots.into_iter().zip(&names).map(|(slot, name)| slot.ok_or_else(|| refuse(format!("needs '{name}'")))).collect()
+    slots
+        .into_iter()
+        .zip(&names)
+        .map(|(slot, name)| slot.ok_or_else(|| refuse(format!("needs '{name}'"))))
+        .collect()
 }
 
-fn wrong_class(entry: &Entry, parameter: &Parameter, given: &Bound<'_, PyAny>, wanted: &str) -> PyErr {
-    let class = given.get_type().name().map(|name| name.to_string()).unwrap_or_default();
+fn wrong_class(
+    entry: &Entry,
+    parameter: &Parameter,
+    given: &Bound<'_, PyAny>,
+    wanted: &str,
+) -> PyErr {
+    let class = given
+        .get_type()
+        .name()
+        .map(|name| name.to_string())
+        .unwrap_or_default();
     PyTypeError::new_err(entry.complaint(parameter, &format!("has to be {wanted}, not {class}")))
 }
 
@@ -169,20 +236,32 @@ fn to_number(entry: &Entry, parameter: &Parameter, given: &Bound<'_, PyAny>) -> 
     };
     let zero = match Datum::from_bits(0, parameter.ty, entry.context()) {
         Some(Datum::Float(zero)) => {
-            return Ok(zero.with_value(given.extract().map_err(|error| wrong(error, "a number"))?).into());
+            return Ok(zero
+                .with_value(given.extract().map_err(|error| wrong(error, "a number"))?)
+                .into());
         }
         Some(Datum::Int(zero)) => zero,
         _ => unreachable!("an entry takes only numbers and arrays"),
     };
-    let value = given.extract::<bool>().map(i128::from).or_else(|_| given.extract::<i128>());
-    let (value, half) = (value.map_err(|error| wrong(error, "an integer"))?, 1 << (zero.width() - 1));
+    let value = given
+        .extract::<bool>()
+        .map(i128::from)
+        .or_else(|_| given.extract::<i128>());
+    let (value, half) = (
+        value.map_err(|error| wrong(error, "an integer"))?,
+        1 << (zero.width() - 1),
+    );
     let range = match parameter.ty.kind() {
         TypeKind::Int(_, Signedness::Signless) => -half..2 * half,
         TypeKind::Int(_, Signedness::Unsigned) => 0..2 * half,
         _ => -half..half,
     };
-    let overflow = || PyOverflowError::new_err(entry.complaint(parameter, &format!("cannot be {value}")));
-    range.contains(&value).then(|| zero.with_value(value).into()).ok_or_else(overflow)
+    let overflow =
+        || PyOverflowError::new_err(entry.complaint(parameter, &format!("cannot be {value}")));
+    range
+        .contains(&value)
+        .then(|| zero.with_value(value).into())
+        .ok_or_else(overflow)
 }
 
 /// What NumPy calls the elements of a buffer with this `format` of the `struct` module.
@@ -208,7 +287,9 @@ fn dtypes(element: Type) -> Vec<String> {
         TypeKind::Int(1, _) => vec!["bool".to_owned()],
         TypeKind::Int(width, Signedness::Signed) => vec![format!("int{width}")],
         TypeKind::Int(width, Signedness::Unsigned) => vec![format!("uint{width}")],
-        TypeKind::Int(width, Signedness::Signless) => vec![format!("int{width}"), format!("uint{width}")],
+        TypeKind::Int(width, Signedness::Signless) => {
+            vec![format!("int{width}"), format!("uint{width}")]
+        }
         _ => unreachable!("an entry takes only arrays of numbers"),
     }
 }
@@ -219,22 +300,40 @@ fn to_array(
     element: Type,
     given: &Bound<'_, PyAny>,
 ) -> PyResult<(Array, PyUntypedBuffer)> {
-    let view = PyMemoryView::from(given).map_err(|_| wrong_class(entry, parameter, given, "an array of numbers"))?;
+    let view = PyMemoryView::from(given)
+        .map_err(|_| wrong_class(entry, parameter, given, "an array of numbers"))?;
     let element_bytes = view.getattr("itemsize")?.extract()?;
-    let (found, wanted) = (dtype(view.getattr("format")?.extract()?, element_bytes), dtypes(element));
+    let (found, wanted) = (
+        dtype(view.getattr("format")?.extract()?, element_bytes),
+        dtypes(element),
+    );
     if !wanted.contains(&found) {
         let why = format!("has the dtype {found}, not {}", wanted.join(" or "));
         return Err(PyTypeError::new_err(entry.complaint(parameter, &why)));
     }
-    let (shape, strides): (Vec<i64>, _) = (view.getattr("shape")?.extract()?, view.getattr("strides")?.extract()?);
+    let (shape, strides): (Vec<i64>, _) = (
+        view.getattr("shape")?.extract()?,
+        view.getattr("strides")?.extract()?,
+    );
     // PyO3 takes no buffer without dimensions.
-    let buffer =
-        PyUntypedBuffer::get(&if shape.is_empty() { view.call_method1("cast", ("B",))? } else { view.into_any() })?;
+    let buffer = PyUntypedBuffer::get(&if shape.is_empty() {
+        view.call_method1("cast", ("B",))?
+    } else {
+        view.into_any()
+    })?;
     if buffer.suboffsets().is_some() {
-        return Err(PyValueError::new_err(entry.complaint(parameter, "is an array of pointers")));
+        return Err(PyValueError::new_err(
+            entry.complaint(parameter, "is an array of pointers"),
+        ));
     }
     Ok((
-        Array { address: buffer.buf_ptr() as usize, element_bytes, shape, strides, is_writable: !buffer.readonly() },
+        Array {
+            address: buffer.buf_ptr() as usize,
+            element_bytes,
+            shape,
+            strides,
+            is_writable: !buffer.readonly(),
+        },
         buffer,
     ))
 }
@@ -243,7 +342,9 @@ fn to_array(
 pub fn to_python<'py>(py: Python<'py>, datum: &Datum, ty: Type) -> PyResult<Bound<'py, PyAny>> {
     match (datum, ty.kind()) {
         (Datum::Int(value), TypeKind::Int(1, _)) => (!value.is_zero()).into_bound_py_any(py),
-        (Datum::Int(value), TypeKind::Int(_, Signedness::Unsigned)) => value.unsigned().into_bound_py_any(py),
+        (Datum::Int(value), TypeKind::Int(_, Signedness::Unsigned)) => {
+            value.unsigned().into_bound_py_any(py)
+        }
         (Datum::Int(value), _) => value.signed().into_bound_py_any(py),
         (Datum::Float(value), _) => value.to_f64().into_bound_py_any(py),
         _ => Ok(py.None().into_bound(py)),

@@ -26,17 +26,27 @@ pub struct PyOp(pub Handle<Op>);
 impl PyOp {
     /// The op as it stands in a block, unless it is the outermost.
     fn in_block(&self) -> PyResult<Option<Handle<Op>>> {
-        self.0.read(|ir, op| if op == ir.root() { self.0.scope.stand_in() } else { Some(self.0.clone()) })
+        self.0.read(|ir, op| {
+            if op == ir.root() {
+                self.0.scope.stand_in()
+            } else {
+                Some(self.0.clone())
+            }
+        })
     }
 
     /// The same, for an edit that needs a block.
     pub fn placed(&self) -> PyResult<Handle<Op>> {
-        self.in_block()?.ok_or_else(|| PyValueError::new_err("the outermost op is in no block"))
+        self.in_block()?
+            .ok_or_else(|| PyValueError::new_err("the outermost op is in no block"))
     }
 
     fn move_to(&self, anchor: &Self, side: fn(Op) -> InsertPoint) -> PyResult<()> {
         let placed = self.placed()?;
-        let (anchor, depth) = (anchor.placed()?.within(&placed.scope)?, depth_of(&placed.scope)?);
+        let (anchor, depth) = (
+            anchor.placed()?.within(&placed.scope)?,
+            depth_of(&placed.scope)?,
+        );
         placed.edit(|ir, op| {
             if anchor.alive_in(ir)? != op && ir.is_within(anchor, op) {
                 return Err(PyValueError::new_err("an op cannot be moved into itself"));
@@ -51,7 +61,10 @@ impl PyOp {
 
 fn collect(scope: &Scope, ir: &Ir, outer: Op, name: Option<&str>, found: &mut Vec<PyOp>) {
     for op in ir.descendants(outer) {
-        found.extend(name.is_none_or(|name| name == ir.name(op)).then(|| PyOp(scope.op(ir, op))));
+        found.extend(
+            name.is_none_or(|name| name == ir.name(op))
+                .then(|| PyOp(scope.op(ir, op))),
+        );
         if let Some(nested) = ir.nested(op) {
             with_stack(|| collect(&scope.op(ir, op).scope, nested, nested.root(), name, found));
         }
@@ -60,9 +73,20 @@ fn collect(scope: &Scope, ir: &Ir, outer: Op, name: Option<&str>, found: &mut Ve
 
 /// The position that `index` means among `count` things, as in a list.
 fn position(index: isize, count: usize, noun: &str) -> PyResult<usize> {
-    let position = if index < 0 { count.checked_add_signed(index) } else { Some(index as usize) };
-    let absent = || PyIndexError::new_err(format!("the op has {}, so none at {index}", counted(count, noun)));
-    position.filter(|&position| position < count).ok_or_else(absent)
+    let position = if index < 0 {
+        count.checked_add_signed(index)
+    } else {
+        Some(index as usize)
+    };
+    let absent = || {
+        PyIndexError::new_err(format!(
+            "the op has {}, so none at {index}",
+            counted(count, noun)
+        ))
+    };
+    position
+        .filter(|&position| position < count)
+        .ok_or_else(absent)
 }
 
 #[pymethods]
@@ -76,19 +100,25 @@ impl PyOp {
     /// Where it comes from, as `file:line:column`, if that is known.
     #[getter]
     fn location(&self) -> PyResult<Option<String>> {
-        self.0.read(|ir, op| ir.location(op).position().map(|position| position.to_string()))
+        self.0.read(|ir, op| {
+            ir.location(op)
+                .position()
+                .map(|position| position.to_string())
+        })
     }
 
     /// The values that it uses: its own operands, and then those that it passes to successors.
     #[getter]
     fn operands<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        self.0.read(|ir, op| value::to_tuple(py, &self.0.scope, ir.operands(op)))?
+        self.0
+            .read(|ir, op| value::to_tuple(py, &self.0.scope, ir.operands(op)))?
     }
 
     /// The values that it defines.
     #[getter]
     fn results<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        self.0.read(|ir, op| value::to_tuple(py, &self.0.scope, ir.results(op)))?
+        self.0
+            .read(|ir, op| value::to_tuple(py, &self.0.scope, ir.results(op)))?
     }
 
     /// Its one result.
@@ -96,7 +126,11 @@ impl PyOp {
     fn result(&self) -> PyResult<PyValue> {
         self.0.read(|ir, op| match *ir.results(op) {
             [result] => Ok(PyValue(self.0.scope.handle(result))),
-            ref all => Err(PyValueError::new_err(format!("'{}' has {}", ir.name(op), counted(all.len(), "result")))),
+            ref all => Err(PyValueError::new_err(format!(
+                "'{}' has {}",
+                ir.name(op),
+                counted(all.len(), "result")
+            ))),
         })?
     }
 
@@ -104,13 +138,24 @@ impl PyOp {
     #[getter]
     fn attrs<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         this.get().0.read(|_, _| ())?;
-        this.py().import("terrace._attrs")?.call_method1("Attrs", (this,))
+        this.py()
+            .import("terrace._attrs")?
+            .call_method1("Attrs", (this,))
     }
 
     fn _get_attrs(&self) -> PyResult<BTreeMap<&'static str, PyAttr>> {
         self.0.read(|ir, op| {
-            let defaults = ir.kind(op).def().attrs.iter().filter_map(|spec| Some((spec.name, spec.default?)));
-            let stored = ir.attrs(op).entries().iter().map(|&(name, attr)| (name.as_str(), attr));
+            let defaults = ir
+                .kind(op)
+                .def()
+                .attrs
+                .iter()
+                .filter_map(|spec| Some((spec.name, spec.default?)));
+            let stored = ir
+                .attrs(op)
+                .entries()
+                .iter()
+                .map(|&(name, attr)| (name.as_str(), attr));
             defaults
                 .chain(stored)
                 .filter(|(name, _)| !name.is_empty())
@@ -123,7 +168,12 @@ impl PyOp {
         // A number takes the type of the one that it replaces.
         let (kind, ty) = self.0.read(|ir, op| {
             let is_defined = ir.kind(op).attr_spec(name).is_some();
-            (ir.kind(op), ir.attr(op, name).and_then(|old| old.ty()).filter(|_| is_defined))
+            (
+                ir.kind(op),
+                ir.attr(op, name)
+                    .and_then(|old| old.ty())
+                    .filter(|_| is_defined),
+            )
         })?;
         let attr = to_field(&self.0.scope.context(), kind, name, value, ty)?;
         self.0.edit(|ir, op| {
@@ -143,18 +193,33 @@ impl PyOp {
     #[getter]
     fn regions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let regions: Vec<Vec<PyBlock>> = self.0.read(|ir, op| {
-            let blocks = |&region| ir.blocks(region).map(|block| PyBlock(self.0.scope.handle(block))).collect();
+            let blocks = |&region| {
+                ir.blocks(region)
+                    .map(|block| PyBlock(self.0.scope.handle(block)))
+                    .collect()
+            };
             ir.regions(op).iter().map(blocks).collect()
         })?;
-        PyTuple::new(py, regions.into_iter().map(|blocks| PyTuple::new(py, blocks)).collect::<PyResult<Vec<_>>>()?)
+        PyTuple::new(
+            py,
+            regions
+                .into_iter()
+                .map(|blocks| PyTuple::new(py, blocks))
+                .collect::<PyResult<Vec<_>>>()?,
+        )
     }
 
     /// The first block of its first region.
     #[getter]
     fn body(&self) -> PyResult<PyBlock> {
         self.0.read(|ir, op| {
-            let body = ir.regions(op).first().and_then(|&region| ir.entry_block(region));
-            let body = body.ok_or_else(|| PyValueError::new_err(format!("this '{}' has no body", ir.name(op))))?;
+            let body = ir
+                .regions(op)
+                .first()
+                .and_then(|&region| ir.entry_block(region));
+            let body = body.ok_or_else(|| {
+                PyValueError::new_err(format!("this '{}' has no body", ir.name(op)))
+            })?;
             Ok(PyBlock(self.0.scope.handle(body)))
         })?
     }
@@ -162,21 +227,38 @@ impl PyOp {
     /// The blocks that it may branch to.
     #[getter]
     fn successors<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        self.0.read(|ir, op| PyTuple::new(py, ir.successors(op).iter().map(|&it| PyBlock(self.0.scope.handle(it)))))?
+        self.0.read(|ir, op| {
+            PyTuple::new(
+                py,
+                ir.successors(op)
+                    .iter()
+                    .map(|&it| PyBlock(self.0.scope.handle(it))),
+            )
+        })?
     }
 
     /// The block that holds it; `None` for the module, and for the function that a pass is given.
     #[getter]
     fn block(&self) -> PyResult<Option<PyBlock>> {
-        let Some(placed) = self.in_block()? else { return Ok(None) };
-        placed.read(|ir, op| ir.parent_block(op).map(|block| PyBlock(placed.scope.handle(block))))
+        let Some(placed) = self.in_block()? else {
+            return Ok(None);
+        };
+        placed.read(|ir, op| {
+            ir.parent_block(op)
+                .map(|block| PyBlock(placed.scope.handle(block)))
+        })
     }
 
     /// The op whose region holds it, if it has a `block`.
     #[getter]
     fn parent(&self) -> PyResult<Option<Self>> {
-        let Some(placed) = self.in_block()? else { return Ok(None) };
-        placed.read(|ir, op| ir.parent_op(op).map(|parent| Self(placed.scope.handle(parent))))
+        let Some(placed) = self.in_block()? else {
+            return Ok(None);
+        };
+        placed.read(|ir, op| {
+            ir.parent_op(op)
+                .map(|parent| Self(placed.scope.handle(parent)))
+        })
     }
 
     /// The ops within it, or those called `name`, in the order of the text. The loop may edit them: an op that is
@@ -184,15 +266,23 @@ impl PyOp {
     #[pyo3(signature = (name = None))]
     fn walk(&self, name: Option<&str>) -> PyResult<Walk> {
         let mut found = Vec::new();
-        self.0.read(|ir, op| collect(&self.0.scope, ir, op, name, &mut found))?;
-        Ok(Walk { outer: self.clone(), pending: found.into_iter() })
+        self.0
+            .read(|ir, op| collect(&self.0.scope, ir, op, name, &mut found))?;
+        Ok(Walk {
+            outer: self.clone(),
+            pending: found.into_iter(),
+        })
     }
 
     /// Replaces entry `index` of `operands`.
     fn set_operand(&self, index: isize, value: &PyValue) -> PyResult<()> {
         let value = value.0.within(&self.0.scope)?;
         self.0.edit(|ir, op| {
-            ir.set_operand(op, position(index, ir.operands(op).len(), "operand")?, value.alive_in(ir)?);
+            ir.set_operand(
+                op,
+                position(index, ir.operands(op).len(), "operand")?,
+                value.alive_in(ir)?,
+            );
             Ok(())
         })
     }
@@ -203,7 +293,9 @@ impl PyOp {
         let types = to_types(&self.0.scope.context(), &arguments)?;
         self.0.edit(|ir, op| {
             let region = ir.regions(op)[position(region, ir.regions(op).len(), "region")?];
-            Ok(PyBlock(self.0.scope.handle(ir.append_block(region, &types))))
+            Ok(PyBlock(
+                self.0.scope.handle(ir.append_block(region, &types)),
+            ))
         })
     }
 
@@ -232,8 +324,11 @@ impl PyOp {
         let placed = self.placed()?;
         let values = value::all_within(&values, &placed.scope)?;
         placed.edit(|ir, op| {
-            values.iter().try_for_each(|value| value.alive_in(ir).map(drop))?;
-            let outcome = check_unused(ir, &[op], &values).and_then(|()| ir.replace_op(op, &values));
+            values
+                .iter()
+                .try_for_each(|value| value.alive_in(ir).map(drop))?;
+            let outcome =
+                check_unused(ir, &[op], &values).and_then(|()| ir.replace_op(op, &values));
             outcome.map_err(|error| self.0.scope.store.raise(&error))
         })
     }
@@ -244,8 +339,15 @@ impl PyOp {
 
     fn __repr__(&self) -> String {
         self.0.describe("Op", |ir, op| {
-            let symbol = ir.symbol_name(op).map(|name| format!(" @{name}")).unwrap_or_default();
-            let place = ir.location(op).position().map(|position| format!(" at {position}")).unwrap_or_default();
+            let symbol = ir
+                .symbol_name(op)
+                .map(|name| format!(" @{name}"))
+                .unwrap_or_default();
+            let place = ir
+                .location(op)
+                .position()
+                .map(|position| format!(" at {position}"))
+                .unwrap_or_default();
             format!("{}{symbol}{place}", ir.name(op))
         })
     }

@@ -10,7 +10,9 @@ use pyo3::types::{PyDict, PyTuple};
 use terrace::frontend::{Options, Unit};
 use terrace::inputs::preprocess_c;
 use terrace::ir::pass::{PassManager, Pipeline, Report};
-use terrace::ir::{AttrValue, Diagnostic, Dictionary, Ir, Keyword, Location, Name, PrintOptions, Severity, Source};
+use terrace::ir::{
+    AttrValue, Diagnostic, Dictionary, Ir, Keyword, Location, Name, PrintOptions, Severity, Source,
+};
 use terrace::pipelines::{Level, Optimize};
 
 use crate::call::{Entry, Kernel, Parameter};
@@ -32,7 +34,8 @@ fn to_sources(files: &[File]) -> impl Iterator<Item = Source> {
 
 impl Storage {
     fn entry(&self, name: Option<&str>) -> PyResult<Entry> {
-        Entry::new(self.0.verified_copy(&*self.0.snapshot()?)?, name).map_err(|error| self.0.raise(&error))
+        Entry::new(self.0.verified_copy(&*self.0.snapshot()?)?, name)
+            .map_err(|error| self.0.raise(&error))
     }
 }
 
@@ -46,10 +49,19 @@ impl Storage {
 
     /// Reads and verifies `file`. Its locations point into `sources`.
     #[staticmethod]
-    fn parse(py: Python<'_>, environment: Environment, file: File, sources: Vec<File>) -> PyResult<Self> {
+    fn parse(
+        py: Python<'_>,
+        environment: Environment,
+        file: File,
+        sources: Vec<File>,
+    ) -> PyResult<Self> {
         work(py, || {
-            let (source, sources) = (Source::new(&file.0, file.1), to_sources(&sources).collect::<Arc<_>>());
-            let module = Ir::parse(&environment.context(), &source).map_err(|error| raise(&error, &sources))?;
+            let (source, sources) = (
+                Source::new(&file.0, file.1),
+                to_sources(&sources).collect::<Arc<_>>(),
+            );
+            let module = Ir::parse(&environment.context(), &source)
+                .map_err(|error| raise(&error, &sources))?;
             Ok(Self(Store::new(environment, sources, module)))
         })
     }
@@ -65,16 +77,29 @@ impl Storage {
     ) -> PyResult<Self> {
         let (store, messages, refusals) = work(py, || {
             let output = preprocess_c(&flags, &path).map_err(|error| raise(&error, &[]))?;
-            let messages = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+            let messages = String::from_utf8_lossy(&output.stderr)
+                .trim_end()
+                .to_owned();
             if !output.status.success() {
-                return Err(Error::new_err(format!("the C preprocessor failed:\n{messages}")));
+                return Err(Error::new_err(format!(
+                    "the C preprocessor failed:\n{messages}"
+                )));
             }
             let mut unit = Unit::read(&environment.context(), output.stdout, &Options::default());
             name_arguments(&mut unit);
-            let store = Store::new(environment, to_sources(&sources).chain(unit.sources).collect(), unit.module);
+            let store = Store::new(
+                environment,
+                to_sources(&sources).chain(unit.sources).collect(),
+                unit.module,
+            );
             if unit.regions.is_empty() {
-                let name = sources.first().map_or(path.to_string_lossy(), |(name, _)| name.into());
-                let absent = Diagnostic::error(Location::Unknown, format_args!("'{name}' has no '#pragma scop'"));
+                let name = sources
+                    .first()
+                    .map_or(path.to_string_lossy(), |(name, _)| name.into());
+                let absent = Diagnostic::error(
+                    Location::Unknown,
+                    format_args!("'{name}' has no '#pragma scop'"),
+                );
                 return Err(store.raise(unit.refusals.first().unwrap_or(&absent)));
             }
             Ok((store, messages, unit.refusals))
@@ -86,12 +111,20 @@ impl Storage {
             Diagnostic::new(Severity::Warning, refusal.location(), refusal.message())
                 .with_note(Location::Unknown, "the region is left out")
         };
-        deliver(py, &refusals.iter().map(as_warning).collect::<Vec<_>>(), &store.sources)?;
+        deliver(
+            py,
+            &refusals.iter().map(as_warning).collect::<Vec<_>>(),
+            &store.sources,
+        )?;
         Ok(Self(store))
     }
 
     fn sources(&self) -> Vec<File> {
-        self.0.sources.iter().map(|source| (source.name().to_string(), source.text().to_owned())).collect()
+        self.0
+            .sources
+            .iter()
+            .map(|source| (source.name().to_string(), source.text().to_owned()))
+            .collect()
     }
 
     fn root(&self) -> PyResult<PyOp> {
@@ -110,11 +143,18 @@ impl Storage {
 
     fn verify(&self, py: Python<'_>) -> PyResult<()> {
         let snapshot = self.0.snapshot()?;
-        work(py, || snapshot.verify().map_err(|error| self.0.raise(&error)))
+        work(py, || {
+            snapshot.verify().map_err(|error| self.0.raise(&error))
+        })
     }
 
     /// Runs `pipeline` on a copy, which takes the module's place if all goes well. Returns the remarks.
-    fn run(&self, context: &Bound<'_, PyAny>, pipeline: &str, remarks: bool) -> PyResult<Vec<String>> {
+    fn run(
+        &self,
+        context: &Bound<'_, PyAny>,
+        pipeline: &str,
+        remarks: bool,
+    ) -> PyResult<Vec<String>> {
         let (store, snapshot, mut report) = (&*self.0, self.0.snapshot()?, Report::default());
         let module = work_with_callbacks(context, store, pipeline, || {
             let mut module = store.verified_copy(&snapshot)?;
@@ -122,7 +162,9 @@ impl Storage {
                 .map_err(|error| raise(&error, &[Source::new(Pipeline::SOURCE_NAME, pipeline)]))?;
             let mut manager = PassManager::default();
             manager.remarks = remarks;
-            manager.run(&passes, &mut module, &mut report).map_err(|error| store.raise(&error))?;
+            manager
+                .run(&passes, &mut module, &mut report)
+                .map_err(|error| store.raise(&error))?;
             Ok(module)
         })?;
         let remarks = deliver(context.py(), &report.diagnostics, &store.sources)?;
@@ -139,11 +181,14 @@ impl Storage {
         fast_math: bool,
     ) -> PyResult<PyKernel> {
         let (mut optimize, mut report) = (Optimize::default(), Report::default());
-        let unknown = || PyValueError::new_err(format!("the level is {}, not {level}", Level::choices()));
+        let unknown =
+            || PyValueError::new_err(format!("the level is {}, not {level}", Level::choices()));
         optimize.level = Level::from_keyword(&level.to_string()).ok_or_else(unknown)?;
-        (optimize.parallel, optimize.fp_contract, optimize.fast_math) = (parallel, fp_contract, fast_math);
+        (optimize.parallel, optimize.fp_contract, optimize.fast_math) =
+            (parallel, fp_contract, fast_math);
         let kernel = work(py, || {
-            Kernel::compile(self.entry(name)?, optimize, &mut report).map_err(|error| self.0.raise(&error))
+            Kernel::compile(self.entry(name)?, optimize, &mut report)
+                .map_err(|error| self.0.raise(&error))
         })?;
         deliver(py, &report.diagnostics, &self.0.sources)?;
         Ok(PyKernel::new(kernel, self.0.sources.clone()))
@@ -163,13 +208,25 @@ impl Storage {
 /// Gives each argument the name that it has in C, by which a call can pass it.
 fn name_arguments(unit: &mut Unit) {
     for region in &unit.regions {
-        let Some(function) = unit.module.symbols().get(Name::new(region.name())) else { continue };
-        let mut attrs: Vec<Dictionary> =
-            unit.module.attr(function, "arg_attrs").and_then(|it| it.get()).unwrap_or_default();
+        let Some(function) = unit.module.symbols().get(Name::new(region.name())) else {
+            continue;
+        };
+        let mut attrs: Vec<Dictionary> = unit
+            .module
+            .attr(function, "arg_attrs")
+            .and_then(|it| it.get())
+            .unwrap_or_default();
         attrs.resize(region.arguments().len(), Dictionary::default());
         for (attrs, argument) in attrs.iter_mut().zip(region.arguments()) {
-            *attrs = attrs.with(Parameter::NAME_ATTR, Some(Name::new(&argument.name).to_attr()));
+            *attrs = attrs.with(
+                Parameter::NAME_ATTR,
+                Some(Name::new(&argument.name).to_attr()),
+            );
         }
-        unit.module.set_attr(function, "arg_attrs", (!attrs.is_empty()).then(|| attrs.to_attr()));
+        unit.module.set_attr(
+            function,
+            "arg_attrs",
+            (!attrs.is_empty()).then(|| attrs.to_attr()),
+        );
     }
 }

@@ -32,8 +32,19 @@ fn loan_ended() -> PyErr {
 }
 
 impl Store {
-    pub fn new(environment: Environment, sources: Arc<[Source]>, ir: impl Into<Arc<Ir>>) -> Arc<Self> {
-        Arc::new(Self { environment, sources, state: Mutex::new(State { ir: Some(ir.into()), epoch: 0 }) })
+    pub fn new(
+        environment: Environment,
+        sources: Arc<[Source]>,
+        ir: impl Into<Arc<Ir>>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            environment,
+            sources,
+            state: Mutex::new(State {
+                ir: Some(ir.into()),
+                epoch: 0,
+            }),
+        })
     }
 
     /// Another store with the same environment and sources.
@@ -61,21 +72,35 @@ impl Store {
     pub fn replace(&self, snapshot: &Arc<Ir>, new: Ir) -> PyResult<()> {
         let mut state = self.state();
         if !Arc::ptr_eq(state.ir.as_ref().ok_or_else(loan_ended)?, snapshot) {
-            return Err(Error::new_err("the module was changed while a pipeline ran on it, whose result is dropped"));
+            return Err(Error::new_err(
+                "the module was changed while a pipeline ran on it, whose result is dropped",
+            ));
         }
-        *state = State { ir: Some(Arc::new(new)), epoch: state.epoch + 1 };
+        *state = State {
+            ir: Some(Arc::new(new)),
+            epoch: state.epoch + 1,
+        };
         Ok(())
     }
 
     /// Ends the loan.
     pub fn take(&self) -> PyResult<Ir> {
-        self.state().ir.take().map(Arc::unwrap_or_clone).ok_or_else(loan_ended)
+        self.state()
+            .ir
+            .take()
+            .map(Arc::unwrap_or_clone)
+            .ok_or_else(loan_ended)
     }
 
     pub fn root(self: &Arc<Self>) -> PyResult<Handle<Op>> {
         let state = self.state();
         let root = state.ir.as_ref().ok_or_else(loan_ended)?.root();
-        Ok(Scope { store: self.clone(), epoch: state.epoch, path: Arc::default() }.handle(root))
+        Ok(Scope {
+            store: self.clone(),
+            epoch: state.epoch,
+            path: Arc::default(),
+        }
+        .handle(root))
     }
 
     pub fn raise(&self, diagnostic: &Diagnostic) -> PyErr {
@@ -102,22 +127,33 @@ impl Scope {
     }
 
     pub fn handle<T>(&self, id: T) -> Handle<T> {
-        Handle { scope: self.clone(), id }
+        Handle {
+            scope: self.clone(),
+            id,
+        }
     }
 
     /// The handle that Python has for `op` of this scope's `ir`. That of a function or module is its own root.
     pub fn op(&self, ir: &Ir, op: Op) -> Handle<Op> {
         match ir.nested(op) {
-            Some(nested) => {
-                Self { path: [&self.path[..], &[op]].concat().into(), ..self.clone() }.handle(nested.root())
+            Some(nested) => Self {
+                path: [&self.path[..], &[op]].concat().into(),
+                ..self.clone()
             }
+            .handle(nested.root()),
             None => self.handle(op),
         }
     }
 
     /// What stands for this scope in the one around it.
     pub fn stand_in(&self) -> Option<Handle<Op>> {
-        self.path.split_last().map(|(&op, path)| Self { path: path.into(), ..self.clone() }.handle(op))
+        self.path.split_last().map(|(&op, path)| {
+            Self {
+                path: path.into(),
+                ..self.clone()
+            }
+            .handle(op)
+        })
     }
 
     pub fn check_current(&self) -> PyResult<()> {
@@ -126,8 +162,14 @@ impl Scope {
 
     fn current<'a>(&self, state: &'a mut State) -> PyResult<&'a mut Arc<Ir>> {
         let ir = state.ir.as_mut().ok_or_else(loan_ended)?;
-        let outdated = || StaleHandleError::new_err("a pipeline has run on the module since this was taken from it");
-        (state.epoch == self.epoch).then_some(ir).ok_or_else(outdated)
+        let outdated = || {
+            StaleHandleError::new_err(
+                "a pipeline has run on the module since this was taken from it",
+            )
+        };
+        (state.epoch == self.epoch)
+            .then_some(ir)
+            .ok_or_else(outdated)
     }
 }
 
@@ -185,7 +227,12 @@ impl<T: Entity> Handle<T> {
     /// Lets `look` see a snapshot in which the entity is alive.
     pub fn read<R>(&self, look: impl FnOnce(&Ir, T) -> R) -> PyResult<R> {
         let snapshot = self.scope.current(&mut self.scope.store.state())?.clone();
-        let ir = self.scope.path.iter().try_fold(&*snapshot, |ir, &op| ir.nested(op)).ok_or_else(T::erased)?;
+        let ir = self
+            .scope
+            .path
+            .iter()
+            .try_fold(&*snapshot, |ir, &op| ir.nested(op))
+            .ok_or_else(T::erased)?;
         Ok(look(ir, self.id.alive_in(ir)?))
     }
 
@@ -193,7 +240,12 @@ impl<T: Entity> Handle<T> {
     pub fn edit<R>(&self, change: impl FnOnce(&mut Ir, T) -> PyResult<R>) -> PyResult<R> {
         let mut state = self.scope.store.state();
         let top = Arc::make_mut(self.scope.current(&mut state)?);
-        let ir = self.scope.path.iter().try_fold(top, |ir, &op| ir.nested_mut(op)).ok_or_else(T::erased)?;
+        let ir = self
+            .scope
+            .path
+            .iter()
+            .try_fold(top, |ir, &op| ir.nested_mut(op))
+            .ok_or_else(T::erased)?;
         let id = self.id.alive_in(ir)?;
         errors::guard(|| change(ir, id))
     }
@@ -201,14 +253,24 @@ impl<T: Entity> Handle<T> {
     /// The entity for use in an edit of `scope`, which has to see that it is still [alive](Entity::alive_in).
     pub fn within(&self, scope: &Scope) -> PyResult<T> {
         self.read(|_, _| ())?;
-        let other = if Arc::ptr_eq(&self.scope.store, &scope.store) { "function" } else { "module or pass" };
-        let foreign = || PyValueError::new_err(format!("this {} belongs to another {other}", T::NOUN));
-        (self.scope.identity() == scope.identity()).then_some(self.id).ok_or_else(foreign)
+        let other = if Arc::ptr_eq(&self.scope.store, &scope.store) {
+            "function"
+        } else {
+            "module or pass"
+        };
+        let foreign =
+            || PyValueError::new_err(format!("this {} belongs to another {other}", T::NOUN));
+        (self.scope.identity() == scope.identity())
+            .then_some(self.id)
+            .ok_or_else(foreign)
     }
 
     /// Text for `repr`, which never raises.
     pub fn describe(&self, class: &str, details: impl FnOnce(&Ir, T) -> String) -> String {
-        self.read(details).map_or_else(|_| format!("<stale {class}>"), |details| format!("<{class} {details}>"))
+        self.read(details).map_or_else(
+            |_| format!("<stale {class}>"),
+            |details| format!("<{class} {details}>"),
+        )
     }
 }
 

@@ -30,7 +30,10 @@ thread_local! {
 }
 
 fn start(builder: ThreadPoolBuilder) -> PyResult<ThreadPool> {
-    builder.stack_size(STACK_BYTES).build().map_err(|error| Error::new_err(format!("cannot start threads: {error}")))
+    builder
+        .stack_size(STACK_BYTES)
+        .build()
+        .map_err(|error| Error::new_err(format!("cannot start threads: {error}")))
 }
 
 /// This process's workers. Rayon's global pool would not do: after a fork it waits for threads that are gone.
@@ -39,7 +42,12 @@ fn shared_pool(_: Python<'_>) -> PyResult<&'static ThreadPool> {
     let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     match *slot {
         Some((owner, pool)) if owner == std::process::id() => Ok(pool),
-        _ => Ok(slot.insert((std::process::id(), Box::leak(Box::new(start(ThreadPoolBuilder::new())?)))).1),
+        _ => Ok(slot
+            .insert((
+                std::process::id(),
+                Box::leak(Box::new(start(ThreadPoolBuilder::new())?)),
+            ))
+            .1),
     }
 }
 
@@ -62,7 +70,10 @@ pub fn work_with_callbacks<T: Send>(
         return work(py, job);
     }
     // One worker keeps the callbacks in order. It is not a shared one, since a callback may wait for those.
-    let (pool, context) = (start(ThreadPoolBuilder::new().num_threads(1))?, context.as_unbound());
+    let (pool, context) = (
+        start(ThreadPoolBuilder::new().num_threads(1))?,
+        context.as_unbound(),
+    );
     py.detach(|| {
         let ((sender, requests), mut outcome) = (channel::<Request>(), None);
         let served = pool.in_place_scope(|scope| {
@@ -71,7 +82,14 @@ pub fn work_with_callbacks<T: Send>(
                 outcome = Some(guard(job));
                 CALLER.set(None);
             });
-            let serve = |request: Request| Python::attach(|py| request(&Host { context: context.bind(py), store }));
+            let serve = |request: Request| {
+                Python::attach(|py| {
+                    request(&Host {
+                        context: context.bind(py),
+                        store,
+                    })
+                })
+            };
             requests.into_iter().try_for_each(serve)
         });
         served.and_then(|()| outcome.expect("the scope waits for the job"))
@@ -79,7 +97,9 @@ pub fn work_with_callbacks<T: Send>(
 }
 
 /// Has the calling thread run `request`. `None` means that it or an earlier one raised an exception.
-pub fn call_back<T: Send + 'static>(request: impl FnOnce(&Host<'_, '_>) -> PyResult<T> + Send + 'static) -> Option<T> {
+pub fn call_back<T: Send + 'static>(
+    request: impl FnOnce(&Host<'_, '_>) -> PyResult<T> + Send + 'static,
+) -> Option<T> {
     let (reply, answer) = channel();
     let request: Request = Box::new(move |host| request(host).map(|value| _ = reply.send(value)));
     CALLER.with_borrow(|caller| caller.as_ref()?.send(request).ok())?;

@@ -16,11 +16,20 @@ use crate::errors::raise;
 pub struct PyType(pub Type);
 
 /// Reads all of `text` by `part`.
-pub fn parse<T>(context: &Context, text: &str, part: impl FnOnce(&mut Parser<'_>) -> Result<T>) -> PyResult<T> {
+pub fn parse<T>(
+    context: &Context,
+    text: &str,
+    part: impl FnOnce(&mut Parser<'_>) -> Result<T>,
+) -> PyResult<T> {
     let sources = [Source::new("<string>", text)];
     let mut parser = Parser::new(context, &sources[0]);
-    let parsed =
-        part(&mut parser).and_then(|it| if parser.is_at_end() { Ok(it) } else { Err(parser.expected("the end")) });
+    let parsed = part(&mut parser).and_then(|it| {
+        if parser.is_at_end() {
+            Ok(it)
+        } else {
+            Err(parser.expected("the end"))
+        }
+    });
     parsed.map_err(|error| raise(&error, &sources))
 }
 
@@ -31,7 +40,10 @@ pub fn to_type(context: &Context, given: &Bound<'_, PyAny>) -> PyResult<Type> {
     } else if let Ok(text) = given.cast::<PyString>() {
         parse(context, text.to_str()?, |parser| parser.ty())
     } else {
-        Err(PyTypeError::new_err(format!("expected a Type or its text, not {}", given.get_type().name()?)))
+        Err(PyTypeError::new_err(format!(
+            "expected a Type or its text, not {}",
+            given.get_type().name()?
+        )))
     }
 }
 
@@ -49,7 +61,10 @@ impl PyType {
     /// The sizes of a vector, ranked tensor or ranked memref, with `None` for each `?`; otherwise `None`.
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        self.0.shape().map(|shape| PyTuple::new(py, shape)).transpose()
+        self.0
+            .shape()
+            .map(|shape| PyTuple::new(py, shape))
+            .transpose()
     }
 
     /// The element type of a vector, tensor or memref; otherwise `None`.
@@ -63,7 +78,10 @@ impl PyType {
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(format!("Type({})", PyString::new(py, &self.__str__()).repr()?))
+        Ok(format!(
+            "Type({})",
+            PyString::new(py, &self.__str__()).repr()?
+        ))
     }
 
     fn __getnewargs__(&self) -> (String,) {

@@ -14,7 +14,11 @@ use crate::types::{PyType, to_type};
 #[derive(Clone, PartialEq, Hash)]
 pub struct PyValue(pub Handle<Value>);
 
-pub fn to_tuple<'py>(py: Python<'py>, scope: &Scope, values: &[Value]) -> PyResult<Bound<'py, PyTuple>> {
+pub fn to_tuple<'py>(
+    py: Python<'py>,
+    scope: &Scope,
+    values: &[Value],
+) -> PyResult<Bound<'py, PyTuple>> {
     PyTuple::new(py, values.iter().map(|&value| PyValue(scope.handle(value))))
 }
 
@@ -43,20 +47,32 @@ impl PyValue {
     /// The op that defines it, or `None` for an argument of a block.
     #[getter]
     fn op(&self) -> PyResult<Option<PyOp>> {
-        self.0.read(|ir, value| ir.defining_op(value).map(|op| PyOp(self.0.scope.op(ir, op))))
+        self.0.read(|ir, value| {
+            ir.defining_op(value)
+                .map(|op| PyOp(self.0.scope.op(ir, op)))
+        })
     }
 
     /// The block in which it is defined.
     #[getter]
     fn block(&self) -> PyResult<PyBlock> {
-        self.0.read(|ir, value| PyBlock(self.0.scope.handle(ir.defining_block(value).expect("it is alive"))))
+        self.0.read(|ir, value| {
+            PyBlock(
+                self.0
+                    .scope
+                    .handle(ir.defining_block(value).expect("it is alive")),
+            )
+        })
     }
 
     /// The op of each use. One that uses it twice comes twice.
     #[getter]
     fn users<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let users: Vec<_> =
-            self.0.read(|ir, value| ir.users(value).map(|op| PyOp(self.0.scope.op(ir, op))).collect())?;
+        let users: Vec<_> = self.0.read(|ir, value| {
+            ir.users(value)
+                .map(|op| PyOp(self.0.scope.op(ir, op)))
+                .collect()
+        })?;
         PyTuple::new(py, users.into_iter().rev())
     }
 
@@ -64,14 +80,18 @@ impl PyValue {
     fn replace_uses(&self, new: &Self) -> PyResult<()> {
         let new = new.0.within(&self.0.scope)?;
         self.0.edit(|ir, old| {
-            ir.replace_uses_if(old, new.alive_in(ir)?, |ir, found| ir.defining_op(new) != Some(found.user));
+            ir.replace_uses_if(old, new.alive_in(ir)?, |ir, found| {
+                ir.defining_op(new) != Some(found.user)
+            });
             Ok(())
         })
     }
 
     fn __repr__(&self) -> String {
         self.0.describe("Value", |ir, value| match ir.def(value) {
-            ValueDef::Result(op, index) => format!("{}, result {index} of {}", ir.ty(value), ir.name(op)),
+            ValueDef::Result(op, index) => {
+                format!("{}, result {index} of {}", ir.ty(value), ir.name(op))
+            }
             ValueDef::Argument(_, index) => format!("{}, argument {index}", ir.ty(value)),
             ValueDef::Nothing => ir.ty(value).to_string(),
         })

@@ -59,9 +59,13 @@ impl Origin {
             region: Some(self.index),
             is_value_based: self.value_based,
         };
-        let found =
-            selection.regions(module, self.budget, &mut Report::default()).map_err(|error| self.raise(&error))?;
-        found.into_iter().nth(self.namesakes).ok_or_else(|| Error::new_err("the module has no such region"))
+        let found = selection
+            .regions(module, self.budget, &mut Report::default())
+            .map_err(|error| self.raise(&error))?;
+        found
+            .into_iter()
+            .nth(self.namesakes)
+            .ok_or_else(|| Error::new_err("the module has no such region"))
     }
 }
 
@@ -75,20 +79,34 @@ impl Recipe {
             Some(text) => Start::Text(text),
             None => {
                 scheduler =
-                    Schedulers::find(store.environment.context().registry(), &self.algorithm).map_err(invalid)?;
+                    Schedulers::find(store.environment.context().registry(), &self.algorithm)
+                        .map_err(invalid)?;
                 Start::Scheduler(&*scheduler)
             }
         };
-        subject.solve(&self.algorithm, start, &steps, &mut Explanation::default(), budget).map_err(|error| {
-            let message = errors::render(&subject.refusal(&error), &store.sources);
-            match error {
-                polyhedral::Error::Illegal(witness) => IllegalScheduleError::new_err((message, witness)),
-                _ => Error::new_err(message),
-            }
-        })
+        subject
+            .solve(
+                &self.algorithm,
+                start,
+                &steps,
+                &mut Explanation::default(),
+                budget,
+            )
+            .map_err(|error| {
+                let message = errors::render(&subject.refusal(&error), &store.sources);
+                match error {
+                    polyhedral::Error::Illegal(witness) => {
+                        IllegalScheduleError::new_err((message, witness))
+                    }
+                    _ => Error::new_err(message),
+                }
+            })
     }
 
-    fn with_solved<T>(&self, job: impl FnOnce(Solved<'_>, u64) -> terrace::ir::Result<T>) -> PyResult<T> {
+    fn with_solved<T>(
+        &self,
+        job: impl FnOnce(Solved<'_>, u64) -> terrace::ir::Result<T>,
+    ) -> PyResult<T> {
         let subject = self.origin.subject(&*self.origin.module()?)?;
         job(self.solve(&subject)?, self.origin.budget).map_err(|error| self.origin.raise(&error))
     }
@@ -111,20 +129,43 @@ pub fn find_regions(
 ) -> PyResult<(Vec<Found>, Vec<String>)> {
     let (store, mut report) = (&storage.0, Report::default());
     let found = work(py, || {
-        let (module, selection) = (store.snapshot()?, Selection { function, ..Selection::default() });
-        let subjects = module.verify().and_then(|()| selection.regions(&module, budget, &mut report));
-        let describe =
-            |it: Subject| (it.name, it.position, it.location.position().map(|position| position.to_string()));
-        Ok(subjects.map_err(|error| store.raise(&error))?.into_iter().map(describe).collect())
+        let (module, selection) = (
+            store.snapshot()?,
+            Selection {
+                function,
+                ..Selection::default()
+            },
+        );
+        let subjects = module
+            .verify()
+            .and_then(|()| selection.regions(&module, budget, &mut report));
+        let describe = |it: Subject| {
+            (
+                it.name,
+                it.position,
+                it.location.position().map(|position| position.to_string()),
+            )
+        };
+        Ok(subjects
+            .map_err(|error| store.raise(&error))?
+            .into_iter()
+            .map(describe)
+            .collect())
     })?;
-    Ok((found, errors::deliver(py, &report.diagnostics, &store.sources)?))
+    Ok((
+        found,
+        errors::deliver(py, &report.diagnostics, &store.sources)?,
+    ))
 }
 
 /// The region's statements and dependences, in JSON.
 #[pyfunction]
 pub fn describe_region(py: Python<'_>, origin: Origin) -> PyResult<String> {
     work(py, || {
-        let model = origin.subject(&*origin.module()?)?.model(origin.budget).map_err(|error| origin.raise(&error))?;
+        let model = origin
+            .subject(&*origin.module()?)?
+            .model(origin.budget)
+            .map_err(|error| origin.raise(&error))?;
         serde_json::to_string(&model).map_err(bad_json)
     })
 }
@@ -132,7 +173,11 @@ pub fn describe_region(py: Python<'_>, origin: Origin) -> PyResult<String> {
 /// Checks the schedule, and returns it as a union map.
 #[pyfunction]
 pub fn solve(context: &Bound<'_, PyAny>, recipe: Recipe) -> PyResult<String> {
-    let named = if recipe.start.is_none() { &*recipe.algorithm } else { "" };
+    let named = if recipe.start.is_none() {
+        &*recipe.algorithm
+    } else {
+        ""
+    };
     work_with_callbacks(context, &recipe.origin.storage.0, named, || {
         recipe.with_solved(|solved, budget| solved.to_map_text(budget))
     })
@@ -142,15 +187,22 @@ pub fn solve(context: &Bound<'_, PyAny>, recipe: Recipe) -> PyResult<String> {
 #[pyfunction]
 pub fn describe_schedule(py: Python<'_>, recipe: Recipe) -> PyResult<(String, String, String)> {
     work(py, || {
-        let answer = recipe.with_solved(|solved, budget| Answer::new(&solved, &[], true, budget))?;
-        Ok((serde_json::to_string(&answer).map_err(bad_json)?, answer.to_string(), answer.loops().join("\n")))
+        let answer =
+            recipe.with_solved(|solved, budget| Answer::new(&solved, &[], true, budget))?;
+        Ok((
+            serde_json::to_string(&answer).map_err(bad_json)?,
+            answer.to_string(),
+            answer.loops().join("\n"),
+        ))
     })
 }
 
 /// The schedule as a page of HTML.
 #[pyfunction]
 pub fn draw(py: Python<'_>, recipe: Recipe, parameters: Vec<(String, i64)>) -> PyResult<String> {
-    work(py, || recipe.with_solved(|solved, budget| workbench::page(&[solved], &parameters, budget)))
+    work(py, || {
+        recipe.with_solved(|solved, budget| workbench::page(&[solved], &parameters, budget))
+    })
 }
 
 /// A copy of the module with new loops for some of its regions, which come in the order of the text.
@@ -158,8 +210,14 @@ pub fn draw(py: Python<'_>, recipe: Recipe, parameters: Vec<(String, i64)>) -> P
 pub fn rewrite(py: Python<'_>, storage: Storage, recipes: Vec<Recipe>) -> PyResult<Storage> {
     work(py, || {
         let mut module = storage.0.verified_copy(&*storage.0.snapshot()?)?;
-        let subjects = recipes.iter().map(|recipe| recipe.origin.subject(&module)).collect::<PyResult<Vec<_>>>()?;
-        let solved = recipes.iter().zip(&subjects).map(|(recipe, subject)| recipe.solve(subject));
+        let subjects = recipes
+            .iter()
+            .map(|recipe| recipe.origin.subject(&module))
+            .collect::<PyResult<Vec<_>>>()?;
+        let solved = recipes
+            .iter()
+            .zip(&subjects)
+            .map(|(recipe, subject)| recipe.solve(subject));
         let budget = recipes.first().map_or(0, |recipe| recipe.origin.budget);
         workbench::rewrite(&mut module, &solved.collect::<PyResult<Vec<_>>>()?, budget)
             .map_err(|error| storage.0.raise(&error))?;

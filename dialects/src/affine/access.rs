@@ -71,12 +71,27 @@ impl ArrayRef {
             return None;
         }
         let (&memref, inputs) = ir.operands(op)[usize::from(is_store)..].split_first()?;
-        let value = if is_store { ir.operands(op)[0] } else { ir.results(op)[0] };
-        Some(Self { op, memref, subscripts: AppliedMap::new(ir.attr(op, "map")?.get()?, inputs), value, is_store })
+        let value = if is_store {
+            ir.operands(op)[0]
+        } else {
+            ir.results(op)[0]
+        };
+        Some(Self {
+            op,
+            memref,
+            subscripts: AppliedMap::new(ir.attr(op, "map")?.get()?, inputs),
+            value,
+            is_store,
+        })
     }
 
     /// Inserts a load of an element or, if `ty` is not the element type, of a vector.
-    pub fn load(builder: &mut Builder<'_>, memref: Value, subscripts: &AppliedMap, ty: Type) -> Value {
+    pub fn load(
+        builder: &mut Builder<'_>,
+        memref: Value,
+        subscripts: &AppliedMap,
+        ty: Type,
+    ) -> Value {
         match builder.ty(memref).element() == Some(ty) {
             true => Load::build(builder, memref, &subscripts.operands, subscripts.map),
             false => VectorLoad::build(builder, memref, &subscripts.operands, subscripts.map, ty),
@@ -84,23 +99,51 @@ impl ArrayRef {
     }
 
     /// Inserts a store of an element or of a vector of elements.
-    pub fn store(builder: &mut Builder<'_>, value: Value, memref: Value, subscripts: &AppliedMap) -> Op {
+    pub fn store(
+        builder: &mut Builder<'_>,
+        value: Value,
+        memref: Value,
+        subscripts: &AppliedMap,
+    ) -> Op {
         match builder.ty(memref).element() == Some(builder.ty(value)) {
-            true => Store::build(builder, value, memref, &subscripts.operands, subscripts.map).into(),
-            false => VectorStore::build(builder, value, memref, &subscripts.operands, subscripts.map).into(),
+            true => {
+                Store::build(builder, value, memref, &subscripts.operands, subscripts.map).into()
+            }
+            false => {
+                VectorStore::build(builder, value, memref, &subscripts.operands, subscripts.map)
+                    .into()
+            }
         }
     }
 }
 
-fn parse_access(parser: &mut OpParser<'_>, state: &mut OpState, is_store: bool, is_vector: bool) -> Result {
-    let stored = is_store.then(|| parser.operand().and_then(|value| parser.expect(",").map(|()| value))).transpose()?;
+fn parse_access(
+    parser: &mut OpParser<'_>,
+    state: &mut OpState,
+    is_store: bool,
+    is_vector: bool,
+) -> Result {
+    let stored = is_store
+        .then(|| {
+            parser
+                .operand()
+                .and_then(|value| parser.expect(",").map(|()| value))
+        })
+        .transpose()?;
     let (memref, (map, inputs)) = (parser.operand()?, parser.applied_map("[", "]")?);
     state.add_attr("map", map);
     parser.attr_dict(state)?;
     parser.expect(":")?;
     let (location, ty) = (parser.location(), parser.ty()?);
-    let element = ty.as_memref().ok_or_else(|| Diagnostic::error(location, "expected a ranked memref"))?.element;
-    let accessed = if is_vector { parser.expect(",").and_then(|()| parser.ty())? } else { element };
+    let element = ty
+        .as_memref()
+        .ok_or_else(|| Diagnostic::error(location, "expected a ranked memref"))?
+        .element;
+    let accessed = if is_vector {
+        parser.expect(",").and_then(|()| parser.ty())?
+    } else {
+        element
+    };
     match stored {
         Some(value) => state.add_operands(&[parser.resolve(value, accessed)?]),
         None => state.result_types.push(accessed),
@@ -112,7 +155,11 @@ fn parse_access(parser: &mut OpParser<'_>, state: &mut OpState, is_store: bool, 
 
 fn print_access(printer: &mut OpPrinter<'_>, op: Op, is_vector: bool) {
     let access = ArrayRef::of(printer.ir(), op).expect("a verified access has its map");
-    printer.values(" ", "", &[access.value, access.memref][usize::from(!access.is_store)..]);
+    printer.values(
+        " ",
+        "",
+        &[access.value, access.memref][usize::from(!access.is_store)..],
+    );
     printer.applied_map("[", "]", access.subscripts.map, &access.subscripts.operands);
     printer.attr_dict(op, &["map"]);
     printer.text(" : ");

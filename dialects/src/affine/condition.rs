@@ -26,9 +26,18 @@ impl If {
 
     /// Replaces the expression of each constraint, and the inputs.
     pub fn set_applied(self, ir: &mut Ir, applied: &AppliedMap) {
-        let constraints = self.condition(ir).constraints().iter().zip(applied.map.results());
-        let constraints = constraints.map(|(&constraint, &expr)| AffineConstraint { expr, ..constraint }).collect();
-        self.set_condition(ir, IntegerSet::new(applied.map.dims(), applied.map.symbols(), constraints));
+        let constraints = self
+            .condition(ir)
+            .constraints()
+            .iter()
+            .zip(applied.map.results());
+        let constraints = constraints
+            .map(|(&constraint, &expr)| AffineConstraint { expr, ..constraint })
+            .collect();
+        self.set_condition(
+            ir,
+            IntegerSet::new(applied.map.dims(), applied.map.symbols(), constraints),
+        );
         self.set_inputs(ir, &applied.operands);
     }
 }
@@ -43,7 +52,9 @@ impl Verify for If {
 impl Interpret for If {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let holds = self.condition(ir).contains(&frame.signed_all(self.inputs(ir))?);
+        let holds = self
+            .condition(ir)
+            .contains(&frame.signed_all(self.inputs(ir))?);
         let holds = holds.ok_or_else(|| frame.trap(applied::bad_divisor()))?;
         let results = frame.run_region(self.branch(ir, holds), &[])?;
         frame.finish(results)
@@ -54,8 +65,18 @@ impl Interpret for If {
 impl Canonicalize for If {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let (applied, condition) = (self.applied(builder), self.condition(builder));
-        if let Some(holds) = applied.operands.is_empty().then(|| condition.contains(&[])).flatten() {
-            return structured::replace_by_region(builder, (*self).into(), self.branch(builder, holds), &[]);
+        if let Some(holds) = applied
+            .operands
+            .is_empty()
+            .then(|| condition.contains(&[]))
+            .flatten()
+        {
+            return structured::replace_by_region(
+                builder,
+                (*self).into(),
+                self.branch(builder, holds),
+                &[],
+            );
         }
         let composed = applied.composed(builder);
         if composed != applied {

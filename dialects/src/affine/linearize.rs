@@ -8,8 +8,25 @@ use crate::mixed::{self, MixedIndex};
 fn verify_basis(ir: &Ir, op: Op, basis: (&[i64], &[Value]), coordinates: usize) -> Result {
     let (sizes, given) = (mixed::join(basis.0, basis.1), basis.0.len());
     ensure!(ir, op, coordinates > 0, "needs at least one coordinate");
-    mixed::verify(ir, op, "sizes", basis, if given + 1 == coordinates { given } else { coordinates })?;
-    ensure!(ir, op, sizes.iter().all(|size| size.as_static().is_none_or(|size| size > 0)), "needs positive sizes");
+    mixed::verify(
+        ir,
+        op,
+        "sizes",
+        basis,
+        if given + 1 == coordinates {
+            given
+        } else {
+            coordinates
+        },
+    )?;
+    ensure!(
+        ir,
+        op,
+        sizes
+            .iter()
+            .all(|size| size.as_static().is_none_or(|size| size > 0)),
+        "needs positive sizes"
+    );
     Ok(())
 }
 
@@ -30,22 +47,39 @@ pub struct DelinearizeIndex {
 impl DelinearizeIndex {
     /// The sizes of all dimensions but the outermost.
     pub fn inner_sizes(self, ir: &Ir) -> Vec<MixedIndex> {
-        inner_sizes(&self.static_basis(ir), self.dynamic_basis(ir), self.coordinates(ir).len())
+        inner_sizes(
+            &self.static_basis(ir),
+            self.dynamic_basis(ir),
+            self.coordinates(ir).len(),
+        )
     }
 }
 
 impl Verify for DelinearizeIndex {
     fn verify(&self, ir: &Ir) -> Result {
-        verify_basis(ir, (*self).into(), (&self.static_basis(ir), self.dynamic_basis(ir)), self.coordinates(ir).len())
+        verify_basis(
+            ir,
+            (*self).into(),
+            (&self.static_basis(ir), self.dynamic_basis(ir)),
+            self.coordinates(ir).len(),
+        )
     }
 }
 
 impl Interpret for DelinearizeIndex {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let mut coordinates = vec![frame.int(self.position(frame.ir()))?];
-        for size in mixed::evaluate(frame, &self.inner_sizes(frame.ir()))?.into_iter().rev() {
-            let rest = Some(coordinates[0].signed()).filter(|_| size > 0).ok_or_else(|| frame.trap(bad_divisor()))?;
-            coordinates.splice(..1, [rest.div_euclid(size), rest.rem_euclid(size)].map(|part| frame.index(part)));
+        for size in mixed::evaluate(frame, &self.inner_sizes(frame.ir()))?
+            .into_iter()
+            .rev()
+        {
+            let rest = Some(coordinates[0].signed())
+                .filter(|_| size > 0)
+                .ok_or_else(|| frame.trap(bad_divisor()))?;
+            coordinates.splice(
+                ..1,
+                [rest.div_euclid(size), rest.rem_euclid(size)].map(|part| frame.index(part)),
+            );
         }
         frame.finish(coordinates)
     }
@@ -59,13 +93,19 @@ impl Syntax for DelinearizeIndex {
         state.add_operands(&basis);
         parser.attr_dict(state)?;
         parser.expect(":")?;
-        parser.separated(Parser::ty).map(|types| state.result_types.extend(types))
+        parser
+            .separated(Parser::ty)
+            .map(|types| state.result_types.extend(types))
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
         printer.values(" ", "", &[self.position(ir)]);
-        mixed::print_between(printer, [" into (", ")"], &mixed::join(&self.static_basis(ir), self.dynamic_basis(ir)));
+        mixed::print_between(
+            printer,
+            [" into (", ")"],
+            &mixed::join(&self.static_basis(ir), self.dynamic_basis(ir)),
+        );
         printer.attr_dict(self, &["static_basis"]);
         printer.op_list(" : ", "", [self.coordinates(ir)], OpPrinter::types_of);
     }
@@ -85,24 +125,41 @@ pub struct LinearizeIndex {
 impl LinearizeIndex {
     /// The sizes of all dimensions but the outermost.
     pub fn inner_sizes(self, ir: &Ir) -> Vec<MixedIndex> {
-        inner_sizes(&self.static_basis(ir), self.dynamic_basis(ir), self.coordinates(ir).len())
+        inner_sizes(
+            &self.static_basis(ir),
+            self.dynamic_basis(ir),
+            self.coordinates(ir).len(),
+        )
     }
 }
 
 impl Verify for LinearizeIndex {
     fn verify(&self, ir: &Ir) -> Result {
-        verify_basis(ir, (*self).into(), (&self.static_basis(ir), self.dynamic_basis(ir)), self.coordinates(ir).len())
+        verify_basis(
+            ir,
+            (*self).into(),
+            (&self.static_basis(ir), self.dynamic_basis(ir)),
+            self.coordinates(ir).len(),
+        )
     }
 }
 
 impl Interpret for LinearizeIndex {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (coordinates, sizes) =
-            (frame.signed_all(self.coordinates(ir))?, mixed::evaluate(frame, &self.inner_sizes(ir))?);
-        let step =
-            |position: i64, (&size, &coordinate): (&i64, &i64)| position.wrapping_mul(size).wrapping_add(coordinate);
-        frame.finish([frame.index(sizes.iter().zip(&coordinates[1..]).fold(coordinates[0], step))])
+        let (coordinates, sizes) = (
+            frame.signed_all(self.coordinates(ir))?,
+            mixed::evaluate(frame, &self.inner_sizes(ir))?,
+        );
+        let step = |position: i64, (&size, &coordinate): (&i64, &i64)| {
+            position.wrapping_mul(size).wrapping_add(coordinate)
+        };
+        frame.finish([frame.index(
+            sizes
+                .iter()
+                .zip(&coordinates[1..])
+                .fold(coordinates[0], step),
+        )])
     }
 }
 
@@ -121,8 +178,20 @@ impl Syntax for LinearizeIndex {
 
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
-        printer.values(if self.disjoint(ir).is_some() { " disjoint [" } else { " [" }, "]", self.coordinates(ir));
-        mixed::print_between(printer, [" by (", ")"], &mixed::join(&self.static_basis(ir), self.dynamic_basis(ir)));
+        printer.values(
+            if self.disjoint(ir).is_some() {
+                " disjoint ["
+            } else {
+                " ["
+            },
+            "]",
+            self.coordinates(ir),
+        );
+        mixed::print_between(
+            printer,
+            [" by (", ")"],
+            &mixed::join(&self.static_basis(ir), self.dynamic_basis(ir)),
+        );
         printer.attr_dict(self, &["static_basis", "disjoint"]);
         printer.text(" : index");
     }

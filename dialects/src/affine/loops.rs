@@ -43,7 +43,16 @@ impl For {
         inits: &[Value],
     ) -> Self {
         let (carried, step) = (builder.types(inits), Attr::index(step));
-        let op = Self::build(builder, &lower.operands, &upper.operands, inits, lower.map, upper.map, step, &carried);
+        let op = Self::build(
+            builder,
+            &lower.operands,
+            &upper.operands,
+            inits,
+            lower.map,
+            upper.map,
+            step,
+            &carried,
+        );
         structured::add_body::<Yield>(builder, op.body(builder), &[Type::index()], &carried);
         op
     }
@@ -78,10 +87,14 @@ impl For {
     /// How many times the body runs, if the bounds are always the same distance apart.
     pub fn trip_count(self, ir: &Ir) -> Option<u64> {
         let bounds = AppliedMap::concat([&self.lower(ir), &self.upper(ir)]).composed(ir);
-        let (lowers, uppers) = bounds.map.results().split_at(self.lower_map(ir).results().len());
+        let (lowers, uppers) = bounds
+            .map
+            .results()
+            .split_at(self.lower_map(ir).results().len());
         let mut distance = i128::MAX;
-        for (lower, upper) in
-            lowers.iter().flat_map(|lower| uppers.iter().map(|upper| (lower.linear(), upper.linear())))
+        for (lower, upper) in lowers
+            .iter()
+            .flat_map(|lower| uppers.iter().map(|upper| (lower.linear(), upper.linear())))
         {
             if lower.terms != upper.terms {
                 return None;
@@ -97,7 +110,12 @@ impl Verify for For {
         let advances = self.step_attr(ir).ty() == Some(Type::index()) && self.step(ir) > 0;
         ensure!(ir, *self, advances, "needs its step to be a positive index");
         for bound in [self.lower(ir), self.upper(ir)] {
-            ensure!(ir, *self, !bound.map.results().is_empty(), "needs the map of each bound to have a result");
+            ensure!(
+                ir,
+                *self,
+                !bound.map.results().is_empty(),
+                "needs the map of each bound to have a result"
+            );
             applied::verify_inputs(ir, *self, bound.map, &bound.operands)?;
         }
         structured::verify_loop::<Yield>(ir, (*self).into(), &[Type::index()], self.inits(ir))
@@ -107,12 +125,19 @@ impl Verify for For {
 impl Interpret for For {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let (ir, like) = (frame.ir(), frame.index(0));
-        let start =
-            applied::evaluate(frame, self.lower_map(ir), self.lower_inputs(ir))?.into_iter().fold(i64::MIN, i64::max);
-        let end =
-            applied::evaluate(frame, self.upper_map(ir), self.upper_inputs(ir))?.into_iter().fold(i64::MAX, i64::min);
+        let start = applied::evaluate(frame, self.lower_map(ir), self.lower_inputs(ir))?
+            .into_iter()
+            .fold(i64::MIN, i64::max);
+        let end = applied::evaluate(frame, self.upper_map(ir), self.upper_inputs(ir))?
+            .into_iter()
+            .fold(i64::MAX, i64::min);
         let counters = structured::count(start.into(), end.into(), self.step(ir).into());
-        structured::run_loop(frame, self.body(ir), counters.map(|counter| like.with_value(counter)), self.inits(ir))
+        structured::run_loop(
+            frame,
+            self.body(ir),
+            counters.map(|counter| like.with_value(counter)),
+            self.inits(ir),
+        )
     }
 }
 
@@ -126,7 +151,12 @@ impl Canonicalize for For {
                 let args = [&[Apply::create(builder, &lower)], inits.as_slice()].concat();
                 structured::replace_by_region(builder, (*self).into(), self.body(builder), &args)
             }
-            _ if (0..2).any(|field| applied::compose_in_place(builder, *self, BOUND_NAMES[field], field)) => Ok(true),
+            _ if (0..2).any(|field| {
+                applied::compose_in_place(builder, *self, BOUND_NAMES[field], field)
+            }) =>
+            {
+                Ok(true)
+            }
             _ => structured::forward_unchanged_values(builder, (*self).into()),
         }
     }
@@ -156,8 +186,17 @@ fn print_bound(printer: &mut OpPrinter<'_>, bound: &AppliedMap, keyword: &str) {
         [] if let Some(value) = bound.map.as_constant() => write!(printer, "{value}"),
         [value] if *bound == AppliedMap::symbol(value) => printer.value(value),
         _ => {
-            printer.text(if bound.map.results().len() > 1 { keyword } else { "" });
-            applied::print_application(printer, bound.map.to_attr(), bound.map.dims(), &bound.operands);
+            printer.text(if bound.map.results().len() > 1 {
+                keyword
+            } else {
+                ""
+            });
+            applied::print_application(
+                printer,
+                bound.map.to_attr(),
+                bound.map.dims(),
+                &bound.operands,
+            );
         }
     }
 }
@@ -165,13 +204,21 @@ fn print_bound(printer: &mut OpPrinter<'_>, bound: &AppliedMap, keyword: &str) {
 impl Syntax for For {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
         let counter = parser.argument(Type::index())?;
-        for (name, (before, keyword)) in BOUND_NAMES.into_iter().zip([("=", "max"), ("to", "min")]) {
+        for (name, (before, keyword)) in BOUND_NAMES.into_iter().zip([("=", "max"), ("to", "min")])
+        {
             parser.expect(before)?;
             let bound = parse_bound(parser, keyword)?;
             state.add_attr(name, bound.map);
             state.add_operands(&bound.operands);
         }
-        state.add_attr("step", Attr::index(if parser.eat("step") { parser.integer()? } else { 1 }));
+        state.add_attr(
+            "step",
+            Attr::index(if parser.eat("step") {
+                parser.integer()?
+            } else {
+                1
+            }),
+        );
         let iter_args = structured::parse_iter_args(parser, state)?;
         structured::parse_loop_body(parser, state, counter, iter_args)
     }
@@ -186,6 +233,10 @@ impl Syntax for For {
             write!(printer, " step {}", self.step(ir));
         }
         structured::print_iter_args(printer, self.into(), self.carried(ir), self.inits(ir));
-        structured::print_loop_body(printer, self.into(), &[BOUND_NAMES[0], BOUND_NAMES[1], "step"]);
+        structured::print_loop_body(
+            printer,
+            self.into(),
+            &[BOUND_NAMES[0], BOUND_NAMES[1], "step"],
+        );
     }
 }

@@ -22,10 +22,23 @@ use terrace_ir::prelude::*;
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("affine", "Loops, conditions and subscripts that are affine functions, as in MLIR.")
-        .with_ops(ops![For, Parallel, If, Yield, Apply, Min, Max, LinearizeIndex, DelinearizeIndex])
-        .with_ops(ops![Load, Store, VectorLoad, VectorStore, Prefetch])
-        .with_changes(CHANGES)
+    Dialect::new(
+        "affine",
+        "Loops, conditions and subscripts that are affine functions, as in MLIR.",
+    )
+    .with_ops(ops![
+        For,
+        Parallel,
+        If,
+        Yield,
+        Apply,
+        Min,
+        Max,
+        LinearizeIndex,
+        DelinearizeIndex
+    ])
+    .with_ops(ops![Load, Store, VectorLoad, VectorStore, Prefetch])
+    .with_changes(CHANGES)
 }
 
 const CHANGES: &[(&str, &str)] = &[("affine.terminator", "it is now 'affine.yield'")];

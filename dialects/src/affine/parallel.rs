@@ -7,8 +7,14 @@ use super::applied::{self, AppliedMap};
 use crate::arith::Reduction;
 use crate::structured;
 
-const SHOWN_ATTRS: [&str; 6] =
-    ["lowerBoundsMap", "lowerBoundsGroups", "upperBoundsMap", "upperBoundsGroups", "steps", "reductions"];
+const SHOWN_ATTRS: [&str; 6] = [
+    "lowerBoundsMap",
+    "lowerBoundsGroups",
+    "upperBoundsMap",
+    "upperBoundsGroups",
+    "steps",
+    "reductions",
+];
 
 /// Runs its body at each point of a box, in any order, and combines what the iterations yield.
 #[op("affine.parallel", is(SingleBlock, RecursiveEffects, ScopedOperands), terminator = Yield)]
@@ -45,47 +51,88 @@ pub struct Range {
 
 /// The bounds of all dimensions as one map, and the attribute that says how many results each has.
 fn join(bounds: &[AppliedMap]) -> (AppliedMap, Attr) {
-    let sizes = bounds.iter().map(|bound| bound.map.results().len() as u64).collect();
-    (AppliedMap::concat(bounds), Attr::dense(Type::tensor(&[Some(bounds.len() as i64)], Type::i32()), sizes))
+    let sizes = bounds
+        .iter()
+        .map(|bound| bound.map.results().len() as u64)
+        .collect();
+    (
+        AppliedMap::concat(bounds),
+        Attr::dense(
+            Type::tensor(&[Some(bounds.len() as i64)], Type::i32()),
+            sizes,
+        ),
+    )
 }
 
 /// Undoes [`join`], unless the groups do not divide the results among `rank` dimensions.
 fn split(joined: &AppliedMap, groups: Attr, rank: usize) -> Option<Vec<AppliedMap>> {
-    let AttrKind::Dense(sizes) = groups.kind() else { return None };
+    let AttrKind::Dense(sizes) = groups.kind() else {
+        return None;
+    };
     let mut rest = joined.map.results();
     let mut take = |dim: usize| {
-        let results = rest.split_off(..sizes.get(dim) as usize).filter(|results| !results.is_empty())?;
+        let results = rest
+            .split_off(..sizes.get(dim) as usize)
+            .filter(|results| !results.is_empty())?;
         Some(joined.with_results(results.to_vec()))
     };
-    let bounds: Vec<_> =
-        (sizes.ty().element_count()? == rank).then(|| (0..rank).map(&mut take).collect::<Option<_>>())??;
+    let bounds: Vec<_> = (sizes.ty().element_count()? == rank)
+        .then(|| (0..rank).map(&mut take).collect::<Option<_>>())??;
     rest.is_empty().then_some(bounds)
 }
 
 impl Parallel {
     /// Inserts a loop without reductions and with an empty body. Fill it at [`inside`](Self::inside).
     pub fn create(builder: &mut Builder<'_>, ranges: &[Range]) -> Self {
-        let (lowers, uppers): (Vec<_>, Vec<_>) =
-            ranges.iter().map(|range| (range.lower.clone(), range.upper.clone())).unzip();
+        let (lowers, uppers): (Vec<_>, Vec<_>) = ranges
+            .iter()
+            .map(|range| (range.lower.clone(), range.upper.clone()))
+            .unzip();
         let ((lower, lower_groups), (upper, upper_groups)) = (join(&lowers), join(&uppers));
-        let (inputs, steps) =
-            ([lower.operands, upper.operands].concat(), ranges.iter().map(|range| range.step).collect());
-        let op =
-            Self::build(builder, &inputs, lower.map, lower_groups, upper.map, upper_groups, steps, Vec::new(), &[]);
-        structured::add_body::<Yield>(builder, op.body(builder), &vec![Type::index(); ranges.len()], &[]);
+        let (inputs, steps) = (
+            [lower.operands, upper.operands].concat(),
+            ranges.iter().map(|range| range.step).collect(),
+        );
+        let op = Self::build(
+            builder,
+            &inputs,
+            lower.map,
+            lower_groups,
+            upper.map,
+            upper_groups,
+            steps,
+            Vec::new(),
+            &[],
+        );
+        structured::add_body::<Yield>(
+            builder,
+            op.body(builder),
+            &vec![Type::index(); ranges.len()],
+            &[],
+        );
         op
     }
 
     /// The range of each dimension.
     pub fn ranges(self, ir: &Ir) -> Vec<Range> {
-        self.checked_ranges(ir).expect("a verified loop has bounds for each dimension")
+        self.checked_ranges(ir)
+            .expect("a verified loop has bounds for each dimension")
     }
 
     fn checked_ranges(self, ir: &Ir) -> Option<Vec<Range>> {
-        let (lower_map, upper_map, steps) = (self.lower_map(ir), self.upper_map(ir), self.steps(ir));
+        let (lower_map, upper_map, steps) =
+            (self.lower_map(ir), self.upper_map(ir), self.steps(ir));
         let (lower, upper) = self.inputs(ir).split_at(lower_map.inputs());
-        let lowers = split(&AppliedMap::new(lower_map, lower), self.lower_groups(ir), steps.len())?;
-        let uppers = split(&AppliedMap::new(upper_map, upper), self.upper_groups(ir), steps.len())?;
+        let lowers = split(
+            &AppliedMap::new(lower_map, lower),
+            self.lower_groups(ir),
+            steps.len(),
+        )?;
+        let uppers = split(
+            &AppliedMap::new(upper_map, upper),
+            self.upper_groups(ir),
+            steps.len(),
+        )?;
         Some(
             lowers
                 .into_iter()
@@ -108,9 +155,16 @@ impl Parallel {
 
     /// What each result starts from.
     pub fn identities(self, ir: &Ir) -> Vec<Attr> {
-        let identity =
-            |(reduction, ty): (Reduction, Type)| reduction.admits(ty).then(|| reduction.identity(ir.context(), ty))?;
-        self.reductions(ir).into_iter().zip(ir.types(self.results(ir))).filter_map(identity).collect()
+        let identity = |(reduction, ty): (Reduction, Type)| {
+            reduction
+                .admits(ty)
+                .then(|| reduction.identity(ir.context(), ty))?
+        };
+        self.reductions(ir)
+            .into_iter()
+            .zip(ir.types(self.results(ir)))
+            .filter_map(identity)
+            .collect()
     }
 }
 
@@ -118,12 +172,39 @@ impl Verify for Parallel {
     fn verify(&self, ir: &Ir) -> Result {
         let (op, steps, results) = (*self, self.steps(ir), ir.types(self.results(ir)));
         let inputs = self.lower_map(ir).inputs() + self.upper_map(ir).inputs();
-        ensure!(ir, op, self.inputs(ir).len() == inputs, "needs {inputs} operands for its maps");
-        ensure!(ir, op, self.checked_ranges(ir).is_some(), "needs two bounds and a step for each dimension");
-        ensure!(ir, op, steps.iter().all(|&step| step > 0), "needs its steps to be positive");
-        let reduces = self.reductions(ir).len() == results.len() && self.identities(ir).len() == results.len();
-        ensure!(ir, op, reduces, "needs a reduction for each result, of a kind that fits its type");
-        structured::verify_args(ir, op, self.body(ir), "its body", &vec![Type::index(); steps.len()])?;
+        ensure!(
+            ir,
+            op,
+            self.inputs(ir).len() == inputs,
+            "needs {inputs} operands for its maps"
+        );
+        ensure!(
+            ir,
+            op,
+            self.checked_ranges(ir).is_some(),
+            "needs two bounds and a step for each dimension"
+        );
+        ensure!(
+            ir,
+            op,
+            steps.iter().all(|&step| step > 0),
+            "needs its steps to be positive"
+        );
+        let reduces = self.reductions(ir).len() == results.len()
+            && self.identities(ir).len() == results.len();
+        ensure!(
+            ir,
+            op,
+            reduces,
+            "needs a reduction for each result, of a kind that fits its type"
+        );
+        structured::verify_args(
+            ir,
+            op,
+            self.body(ir),
+            "its body",
+            &vec![Type::index(); steps.len()],
+        )?;
         structured::verify_yields::<Yield>(ir, self.body(ir), &results)
     }
 }
@@ -137,8 +218,9 @@ impl LoopLike for Parallel {
 impl Interpret for Parallel {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let candidates =
-            |bound: &AppliedMap| applied::evaluate(frame, bound.map, &bound.operands).map(IntoIterator::into_iter);
+        let candidates = |bound: &AppliedMap| {
+            applied::evaluate(frame, bound.map, &bound.operands).map(IntoIterator::into_iter)
+        };
         let evaluate = |range: &Range| {
             Ok([
                 candidates(&range.lower)?.fold(i64::MIN, i64::max),
@@ -146,15 +228,29 @@ impl Interpret for Parallel {
                 range.step,
             ])
         };
-        let ranges = self.ranges(ir).iter().map(evaluate).collect::<Result<Vec<_>>>()?;
-        let identities = self.identities(ir).into_iter().map(|identity| Datum::from_attr(identity, ir.context()));
-        let mut totals: Data =
-            identities.collect::<Option<_>>().ok_or_else(|| frame.unsupported("cannot be interpreted"))?;
-        let reductions: Vec<_> = self.reductions(ir).into_iter().zip(ir.types(self.results(ir))).collect();
+        let ranges = self
+            .ranges(ir)
+            .iter()
+            .map(evaluate)
+            .collect::<Result<Vec<_>>>()?;
+        let identities = self
+            .identities(ir)
+            .into_iter()
+            .map(|identity| Datum::from_attr(identity, ir.context()));
+        let mut totals: Data = identities
+            .collect::<Option<_>>()
+            .ok_or_else(|| frame.unsupported("cannot be interpreted"))?;
+        let reductions: Vec<_> = self
+            .reductions(ir)
+            .into_iter()
+            .zip(ir.types(self.results(ir)))
+            .collect();
         structured::for_each_point(&ranges, |point| {
             let parts = structured::run_at(frame, self.body(ir), point)?;
             for ((total, part), &(reduction, ty)) in totals.iter_mut().zip(parts).zip(&reductions) {
-                *total = reduction.apply(ir.context(), ty, total.clone(), part).map_err(|trap| frame.trap(trap))?;
+                *total = reduction
+                    .apply(ir.context(), ty, total.clone(), part)
+                    .map_err(|trap| frame.trap(trap))?;
             }
             Ok(())
         })?;
@@ -164,19 +260,31 @@ impl Interpret for Parallel {
 
 /// An expression over values, or several of them in `keyword(...)`.
 fn parse_bound(parser: &mut OpParser<'_>, keyword: &str) -> Result<AppliedMap> {
-    let (map, operands) = if parser.eat(keyword) { parser.applied_map("(", ")")? } else { parser.applied_expr()? };
-    Ok(AppliedMap { map, operands: parser.resolve_all(&operands, Type::index())? })
+    let (map, operands) = if parser.eat(keyword) {
+        parser.applied_map("(", ")")?
+    } else {
+        parser.applied_expr()?
+    };
+    Ok(AppliedMap {
+        map,
+        operands: parser.resolve_all(&operands, Type::index())?,
+    })
 }
 
 fn print_bound(printer: &mut OpPrinter<'_>, bound: &AppliedMap, opening: &str) {
-    let (open, close) = if bound.map.results().len() > 1 { (opening, ")") } else { ("", "") };
+    let (open, close) = if bound.map.results().len() > 1 {
+        (opening, ")")
+    } else {
+        ("", "")
+    };
     printer.applied_map(open, close, bound.map, &bound.operands);
 }
 
 fn parse_reduction(parser: &mut Parser<'_>) -> Result<Reduction> {
     let (location, word) = (parser.location(), parser.string()?);
-    Reduction::from_keyword(&word)
-        .ok_or_else(|| Diagnostic::error(location, format_args!("expected {}", Reduction::choices())))
+    Reduction::from_keyword(&word).ok_or_else(|| {
+        Diagnostic::error(location, format_args!("expected {}", Reduction::choices()))
+    })
 }
 
 impl Syntax for Parallel {
@@ -185,18 +293,26 @@ impl Syntax for Parallel {
         let mut inputs = Vec::new();
         for (names, (before, keyword)) in SHOWN_ATTRS.chunks(2).zip([("=", "max"), ("to", "min")]) {
             parser.expect(before)?;
-            let (bounds, groups) = join(&parser.op_list("(", ")", |parser| parse_bound(parser, keyword))?);
+            let (bounds, groups) =
+                join(&parser.op_list("(", ")", |parser| parse_bound(parser, keyword))?);
             state.add_attr(names[0], bounds.map);
             state.add_attr(names[1], groups);
             inputs.extend(bounds.operands);
         }
         state.add_operands(&inputs);
-        let steps: Vec<i64> =
-            if parser.eat("step") { parser.list("(", ")", Parser::integer)? } else { vec![1; counters.len()] };
+        let steps: Vec<i64> = if parser.eat("step") {
+            parser.list("(", ")", Parser::integer)?
+        } else {
+            vec![1; counters.len()]
+        };
         state.add_attr("steps", steps);
         state.add_attr(
             "reductions",
-            if parser.eat("reduce") { parser.list("(", ")", parse_reduction)? } else { Vec::new() },
+            if parser.eat("reduce") {
+                parser.list("(", ")", parse_reduction)?
+            } else {
+                Vec::new()
+            },
         );
         structured::parse_result_types(parser, state)?;
         parser.region(state, &counters)?;
@@ -206,13 +322,24 @@ impl Syntax for Parallel {
     fn print(self, printer: &mut OpPrinter<'_>) {
         let (ir, ranges) = (printer.ir(), self.ranges(printer.ir()));
         printer.values(" (", ")", self.counters(ir));
-        printer.op_list(" = (", ")", &ranges, |printer, range| print_bound(printer, &range.lower, "max("));
-        printer.op_list(" to (", ")", &ranges, |printer, range| print_bound(printer, &range.upper, "min("));
+        printer.op_list(" = (", ")", &ranges, |printer, range| {
+            print_bound(printer, &range.lower, "max(")
+        });
+        printer.op_list(" to (", ")", &ranges, |printer, range| {
+            print_bound(printer, &range.upper, "min(")
+        });
         if ranges.iter().any(|range| range.step != 1) {
-            printer.list(" step (", ")", &ranges, |writer, range| write!(writer, "{}", range.step));
+            printer.list(" step (", ")", &ranges, |writer, range| {
+                write!(writer, "{}", range.step)
+            });
         }
         if !self.results(ir).is_empty() {
-            printer.list(" reduce (", ")", self.reductions(ir), |writer, reduction| writer.string(reduction.keyword()));
+            printer.list(
+                " reduce (",
+                ")",
+                self.reductions(ir),
+                |writer, reduction| writer.string(reduction.keyword()),
+            );
         }
         structured::print_result_types(printer, self);
         structured::print_loop_body(printer, self.into(), &SHOWN_ATTRS);

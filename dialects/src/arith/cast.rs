@@ -47,9 +47,17 @@ fn verify_cast(ir: &Ir, op: Op, change: Change) -> Result {
         Change::Wider => (from.width() < to.width(), "a wider result"),
         Change::Narrower => (from.width() > to.width(), "a narrower result"),
         Change::SameWidth => (from.width() == to.width(), "a result of the same width"),
-        Change::ToOrFromIndex => (from.is_index() != to.is_index(), "index on exactly one side"),
+        Change::ToOrFromIndex => (
+            from.is_index() != to.is_index(),
+            "index on exactly one side",
+        ),
     };
-    ensure!(ir, op, holds, "needs {need}, but casts '{input}' to '{result}'");
+    ensure!(
+        ir,
+        op,
+        holds,
+        "needs {need}, but casts '{input}' to '{result}'"
+    );
     Ok(())
 }
 
@@ -144,7 +152,9 @@ meanings! {
 }
 
 fn format_of(ty: Type) -> Result<FloatKind, Trap> {
-    ty.as_float().ok_or_else(|| Trap::unsupported(format_args!("gives '{ty}', which cannot be computed with")))
+    ty.as_float().ok_or_else(|| {
+        Trap::unsupported(format_args!("gives '{ty}', which cannot be computed with"))
+    })
 }
 
 /// Rounds towards zero, into the range of `width` bits that starts at `least`.
@@ -189,6 +199,10 @@ impl Fold for IndexCast {
 impl Fold for Bitcast {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
         let (input, result) = (self.input(ir), self.result(ir));
-        if ir.ty(input) == ir.ty(result) { Some(input.into()) } else { undone::<Self>(ir, input, result) }
+        if ir.ty(input) == ir.ty(result) {
+            Some(input.into())
+        } else {
+            undone::<Self>(ir, input, result)
+        }
     }
 }

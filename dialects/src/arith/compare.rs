@@ -25,8 +25,11 @@ pub enum IntPredicate {
 impl IntPredicate {
     /// Whether the predicate holds of the two.
     pub fn holds(self, lhs: Int, rhs: Int) -> bool {
-        let order =
-            if self.is_signed() { lhs.signed().cmp(&rhs.signed()) } else { lhs.unsigned().cmp(&rhs.unsigned()) };
+        let order = if self.is_signed() {
+            lhs.signed().cmp(&rhs.signed())
+        } else {
+            lhs.unsigned().cmp(&rhs.unsigned())
+        };
         self.admits(order)
     }
 
@@ -51,7 +54,10 @@ impl IntPredicate {
     #[must_use]
     pub fn negated(self) -> Self {
         use IntPredicate::*;
-        partner(self, &[(Eq, Ne), (Slt, Sge), (Sle, Sgt), (Ult, Uge), (Ule, Ugt)])
+        partner(
+            self,
+            &[(Eq, Ne), (Slt, Sge), (Sle, Sgt), (Ult, Uge), (Ule, Ugt)],
+        )
     }
 
     /// The predicate that says the same of the operands in the other order.
@@ -65,7 +71,9 @@ impl IntPredicate {
 /// The other half of the pair that holds `predicate`, or `predicate` itself if none does.
 fn partner<P: Copy + PartialEq>(predicate: P, pairs: &[(P, P)]) -> P {
     let mut both_ways = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
-    both_ways.find(|&(from, _)| from == predicate).map_or(predicate, |(_, to)| to)
+    both_ways
+        .find(|&(from, _)| from == predicate)
+        .map_or(predicate, |(_, to)| to)
 }
 
 /// How two floats are compared: with a NaN, the ordered (`o`) predicates fail and the unordered (`u`) ones hold.
@@ -115,7 +123,16 @@ impl FloatPredicate {
         use FloatPredicate::*;
         partner(
             self,
-            &[(False, True), (Oeq, Une), (Ogt, Ule), (Oge, Ult), (Olt, Uge), (Ole, Ugt), (One, Ueq), (Ord, Uno)],
+            &[
+                (False, True),
+                (Oeq, Une),
+                (Ogt, Ule),
+                (Oge, Ult),
+                (Olt, Uge),
+                (Ole, Ugt),
+                (One, Ueq),
+                (Ord, Uno),
+            ],
         )
     }
 
@@ -128,7 +145,11 @@ impl FloatPredicate {
 }
 
 /// Compares two integers.
-#[op("arith.cmpi", format = "$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)", is(Pure, Elementwise))]
+#[op(
+    "arith.cmpi",
+    format = "$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)",
+    is(Pure, Elementwise)
+)]
 pub struct CmpI<T: IntLike> {
     predicate: IntPredicate,
     lhs: Operand<T>,
@@ -146,7 +167,12 @@ impl Eval for CmpI {
 /// A value equals itself.
 impl Fold for CmpI {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
-        let outcome = || int_attr(self.predicate(ir).admits(Ordering::Equal).into(), ir.ty(self.result(ir)));
+        let outcome = || {
+            int_attr(
+                self.predicate(ir).admits(Ordering::Equal).into(),
+                ir.ty(self.result(ir)),
+            )
+        };
         (self.lhs(ir) == self.rhs(ir)).then(|| outcome().into())
     }
 }
@@ -204,7 +230,12 @@ impl Verify for Select {
     fn verify(&self, ir: &Ir) -> Result {
         let (condition, result) = (ir.ty(self.condition(ir)), ir.ty(self.result(ir)));
         let fits = condition == Type::i1() || condition == result.with_scalar(Type::i1());
-        ensure!(ir, *self, fits, "needs its condition to be i1 or to have the shape of '{result}'");
+        ensure!(
+            ir,
+            *self,
+            fits,
+            "needs its condition to be i1 or to have the shape of '{result}'"
+        );
         Ok(())
     }
 }
@@ -214,7 +245,11 @@ impl Syntax for Select {
         let operands = parser.operands()?;
         parser.attr_dict(state)?;
         let first = parser.colon_type()?;
-        let (condition, ty) = if parser.eat(",") { (first, parser.ty()?) } else { (Type::i1(), first) };
+        let (condition, ty) = if parser.eat(",") {
+            (first, parser.ty()?)
+        } else {
+            (Type::i1(), first)
+        };
         state.add_operands(&parser.resolve_each(&operands, &[condition, ty, ty])?);
         state.result_types.push(ty);
         Ok(())
@@ -225,6 +260,11 @@ impl Syntax for Select {
         printer.values(" ", "", ir.operands(self));
         printer.attr_dict(self, &[]);
         let condition = Some(ir.ty(self.condition(ir))).filter(|&ty| ty != Type::i1());
-        printer.list(" : ", "", condition.into_iter().chain([ir.ty(self.result(ir))]), Writer::ty);
+        printer.list(
+            " : ",
+            "",
+            condition.into_iter().chain([ir.ty(self.result(ir))]),
+            Writer::ty,
+        );
     }
 }

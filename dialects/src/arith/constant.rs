@@ -16,10 +16,23 @@ fn is_signless(ty: Type) -> bool {
 
 impl Verify for Constant {
     fn verify(&self, ir: &Ir) -> Result {
-        ensure!(ir, *self, is_signless(ir.ty(self.result(ir))), "needs a signless integer type");
+        ensure!(
+            ir,
+            *self,
+            is_signless(ir.ty(self.result(ir))),
+            "needs a signless integer type"
+        );
         if let AttrKind::Dense(elements) = self.value(ir).kind() {
-            let is_scalable = elements.ty().as_vector().is_some_and(|vector| vector.scalable.contains(&true));
-            ensure!(ir, *self, !is_scalable || elements.splat().is_some(), "needs one value for a scalable vector");
+            let is_scalable = elements
+                .ty()
+                .as_vector()
+                .is_some_and(|vector| vector.scalable.contains(&true));
+            ensure!(
+                ir,
+                *self,
+                !is_scalable || elements.splat().is_some(),
+                "needs one value for a scalable vector"
+            );
         }
         Ok(())
     }
@@ -48,7 +61,11 @@ pub(super) fn materialize(builder: &mut Builder<'_>, value: Attr, ty: Type) -> O
 
 /// The constant of type `ty` that is `value` in every lane. The type is an integer or `index`, or a vector of those.
 pub fn int_attr(value: i64, ty: Type) -> Attr {
-    if ty.scalar() == ty { Attr::int(value, ty) } else { Attr::dense(ty, vec![value as u64]) }
+    if ty.scalar() == ty {
+        Attr::int(value, ty)
+    } else {
+        Attr::dense(ty, vec![value as u64])
+    }
 }
 
 /// Builds the constant [`int_attr`]`(value, ty)`.
@@ -67,7 +84,14 @@ pub fn index(builder: &mut Builder<'_>, value: i64) -> Value {
 /// If `ty` is not a float that Terrace can compute with, or a vector of those.
 pub fn float(builder: &mut Builder<'_>, value: f64, ty: Type) -> Value {
     let value = Float::new(value, ty.scalar().as_float().expect("a float type"));
-    Constant::build(builder, if ty.scalar() == ty { value.to_attr() } else { Attr::dense(ty, vec![value.bits()]) })
+    Constant::build(
+        builder,
+        if ty.scalar() == ty {
+            value.to_attr()
+        } else {
+            Attr::dense(ty, vec![value.bits()])
+        },
+    )
 }
 
 /// The number that `value` is in every lane, if it is such a constant.
@@ -89,5 +113,9 @@ pub fn splat_int(ir: &Ir, value: Value) -> Option<i64> {
 
 /// Builds the zero of an integer, `index` or float type, or of a vector of those.
 pub fn zero(builder: &mut Builder<'_>, ty: Type) -> Value {
-    if ty.scalar().is_float() { float(builder, 0.0, ty) } else { int(builder, 0, ty) }
+    if ty.scalar().is_float() {
+        float(builder, 0.0, ty)
+    } else {
+        int(builder, 0, ty)
+    }
 }

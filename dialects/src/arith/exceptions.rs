@@ -10,8 +10,9 @@
 use terrace_ir::prelude::*;
 
 use super::{
-    AddF, CmpF, Constant, DivF, ExtF, FPToSI, FPToUI, FastMath, MaxNumF, MaximumF, MinNumF, MinimumF, MulF, NegF, RemF,
-    SIToFP, Select, SubF, TruncF, UIToFP, fastmath_of, float, splat_of, zero,
+    AddF, CmpF, Constant, DivF, ExtF, FPToSI, FPToUI, FastMath, MaxNumF, MaximumF, MinNumF,
+    MinimumF, MulF, NegF, RemF, SIToFP, Select, SubF, TruncF, UIToFP, fastmath_of, float, splat_of,
+    zero,
 };
 use crate::math;
 
@@ -63,12 +64,16 @@ conversions_from_integers!(SIToFP, UIToFP);
 ///
 /// The mask is an `i1`, or has one for each lane, and is defined before `op`. An op that raises nothing stays as it is.
 pub fn mask_exceptions(ir: &mut Ir, op: Op, mask: Value) {
-    let Some(harmless) = ir.harmless_operand(op) else { return };
+    let Some(harmless) = ir.harmless_operand(op) else {
+        return;
+    };
     let operands = ir.operands(op).to_vec();
     let builder = &mut Builder::before(ir, op);
 
     // Beside a harmless operand any constant number will do. Constants alone can raise, as in `1.0 / 0.0`.
-    let mut masked: Vec<usize> = (0..operands.len()).filter(|&at| !is_constant_number(builder, operands[at])).collect();
+    let mut masked: Vec<usize> = (0..operands.len())
+        .filter(|&at| !is_constant_number(builder, operands[at]))
+        .collect();
     let is_first_kind = |&at: &usize| builder.ty(operands[at]) == builder.ty(operands[0]);
     if !masked.iter().any(is_first_kind) {
         masked.push(0);
@@ -80,30 +85,41 @@ pub fn mask_exceptions(ir: &mut Ir, op: Op, mask: Value) {
         }
         let ty = builder.ty(operand);
         let takes_nan = harmless != HarmlessOperand::Zero && ty.scalar().is_float();
-        let substitute = if takes_nan { float(builder, f64::NAN, ty) } else { zero(builder, ty) };
+        let substitute = if takes_nan {
+            float(builder, f64::NAN, ty)
+        } else {
+            zero(builder, ty)
+        };
         let chosen = Select::build(builder, mask, operand, substitute);
         builder.set_operand(op, position, chosen);
     }
 }
 
 fn is_constant_number(ir: &Ir, value: Value) -> bool {
-    splat_of(ir, value).is_some_and(|constant| constant.float().is_ok_and(|number| !number.is_nan()))
+    splat_of(ir, value)
+        .is_some_and(|constant| constant.float().is_ok_and(|number| !number.is_nan()))
 }
 
 /// Whether `value` is a quiet NaN wherever `mask` is false, because it is computed from masked operands.
 fn is_nan_unless(ir: &Ir, mut value: Value, mask: Value) -> bool {
     for _ in 0..MAX_CHAIN {
         if let Some(select) = ir.defined_by::<Select>(value) {
-            let substitute = splat_of(ir, select.if_false(ir)).and_then(|constant| constant.float().ok());
-            let is_our_nan = substitute.is_some_and(|nan| nan.bits() == nan.with_value(f64::NAN).bits());
+            let substitute =
+                splat_of(ir, select.if_false(ir)).and_then(|constant| constant.float().ok());
+            let is_our_nan =
+                substitute.is_some_and(|nan| nan.bits() == nan.with_value(f64::NAN).bits());
             return select.condition(ir) == mask && is_our_nan;
         }
-        let Some(op) = ir.defining_op(value) else { return false };
+        let Some(op) = ir.defining_op(value) else {
+            return false;
+        };
         if ir.harmless_operand(op) != Some(HarmlessOperand::PropagatedNan) && !ir.is::<NegF>(op) {
             return false;
         }
         let is_computed = |&&operand: &&Value| ir.defined_by::<Constant>(operand).is_none();
-        let Some(&operand) = ir.operands(op).iter().find(is_computed) else { return false };
+        let Some(&operand) = ir.operands(op).iter().find(is_computed) else {
+            return false;
+        };
         value = operand;
     }
     false

@@ -46,18 +46,34 @@ macro_rules! flag_set {
 }
 
 fn parse_flags(parser: &mut Parser<'_>, known: &[(&str, i32)]) -> Result<i32> {
-    let choices = || known.iter().map(|&(word, _)| word).collect::<Vec<_>>().join(", ");
+    let choices = || {
+        known
+            .iter()
+            .map(|&(word, _)| word)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let flag = |parser: &mut Parser<'_>| {
-        let found = known.iter().find(|(word, _)| parser.eat(word)).map(|&(_, bits)| bits);
+        let found = known
+            .iter()
+            .find(|(word, _)| parser.eat(word))
+            .map(|&(_, bits)| bits);
         found.ok_or_else(|| parser.expected(format_args!("one of {}", choices())))
     };
-    Ok(parser.between("<", ">", |parser| parser.separated(flag))?.into_iter().fold(0, BitOr::bitor))
+    Ok(parser
+        .between("<", ">", |parser| parser.separated(flag))?
+        .into_iter()
+        .fold(0, BitOr::bitor))
 }
 
 fn flag_names(mut bits: i32, known: &[(&'static str, i32)]) -> Vec<&'static str> {
     let mut names = Vec::new();
     for &(word, flag) in known {
-        if if flag == 0 { bits == 0 } else { bits & flag == flag } {
+        if if flag == 0 {
+            bits == 0
+        } else {
+            bits & flag == flag
+        } {
             names.push(word);
             bits &= !flag;
         }

@@ -5,7 +5,11 @@ use terrace_ir::prelude::*;
 use super::FastMath;
 
 /// Flips the sign of a float.
-#[op("arith.negf", format = "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($result)", is(Pure, Elementwise))]
+#[op(
+    "arith.negf",
+    format = "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($result)",
+    is(Pure, Elementwise)
+)]
 pub struct NegF<T: FloatLike> {
     operand: Operand<T>,
     result: Def<T>,
@@ -79,5 +83,7 @@ pub(crate) fn extremum(lhs: Float, rhs: Float, greater: bool, nan_wins: bool) ->
 
 /// The fast-math flags of any op that has them, and none for any other.
 pub fn fastmath_of(ir: &Ir, op: impl Into<Op>) -> FastMath {
-    ir.attr(op, "fastmath").and_then(Attr::get).unwrap_or_default()
+    ir.attr(op, "fastmath")
+        .and_then(Attr::get)
+        .unwrap_or_default()
 }

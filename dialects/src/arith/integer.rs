@@ -22,7 +22,9 @@ enum Law {
 use Law::{Absorbing, Idempotent, Neutral, SelfInverse, ZeroAt};
 
 fn fold_by_laws(ir: &Ir, op: Op, laws: &[Law]) -> Option<Folded> {
-    let &[lhs, rhs] = ir.operands(op) else { return None };
+    let &[lhs, rhs] = ir.operands(op) else {
+        return None;
+    };
     let zero = || Folded::Constant(int_attr(0, ir.ty(lhs)));
     let apply = |x: Value, other: Value| {
         let known = splat_of(ir, other).and_then(|datum| datum.int().ok());
@@ -35,7 +37,10 @@ fn fold_by_laws(ir: &Ir, op: Op, laws: &[Law]) -> Option<Folded> {
             SelfInverse => (x == other).then(zero),
         })
     };
-    apply(lhs, rhs).or_else(|| ir.has_trait(op, Trait::Commutative).then(|| apply(rhs, lhs))?)
+    apply(lhs, rhs).or_else(|| {
+        ir.has_trait(op, Trait::Commutative)
+            .then(|| apply(rhs, lhs))?
+    })
 }
 
 /// Defines ops `T, T -> T` that share a format and any further fields: `Name "name" is(...) [laws] |lhs, rhs| meaning;`.
@@ -133,11 +138,17 @@ macro_rules! divisions {
 divisions!(DivSI DivUI CeilDivSI CeilDivUI FloorDivSI RemSI RemUI);
 
 fn shift_amount(amount: Int) -> Result<u64, Trap> {
-    Some(amount.unsigned()).filter(|&bits| bits < amount.width().into()).ok_or(Trap::Poison)
+    Some(amount.unsigned())
+        .filter(|&bits| bits < amount.width().into())
+        .ok_or(Trap::Poison)
 }
 
 fn divisor(value: Int) -> Result<Int, Trap> {
-    if value.is_zero() { Err(Trap::fault("divides by zero")) } else { Ok(value) }
+    if value.is_zero() {
+        Err(Trap::fault("divides by zero"))
+    } else {
+        Ok(value)
+    }
 }
 
 fn signed_quotient(lhs: Int, rhs: Int, divide: fn(i64, i64) -> Option<i64>) -> Result<Int, Trap> {

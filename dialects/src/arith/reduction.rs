@@ -66,7 +66,10 @@ impl Reduction {
 
     /// The reduction that ops of `kind` make, if any.
     pub fn of(kind: OpKind) -> Option<Self> {
-        Self::ALL.iter().map(|&(_, reduction)| reduction).find(|reduction| reduction.op_kind() == Some(kind))
+        Self::ALL
+            .iter()
+            .map(|&(_, reduction)| reduction)
+            .find(|reduction| reduction.op_kind() == Some(kind))
     }
 
     /// Whether it can combine values of type `ty`.
@@ -105,7 +108,9 @@ impl Reduction {
 
     /// Builds the combination of two values.
     pub fn build(self, builder: &mut Builder<'_>, lhs: Value, rhs: Value) -> Value {
-        let Some(kind) = self.op_kind() else { return rhs };
+        let Some(kind) = self.op_kind() else {
+            return rhs;
+        };
         let mut state = OpState::new(kind, builder.current_location());
         state.add_operands(&[lhs]);
         state.add_operands(&[rhs]);
@@ -115,9 +120,18 @@ impl Reduction {
     }
 
     /// Combines two data of type `ty`, through the `eval` of the op.
-    pub(crate) fn apply(self, context: &Context, ty: Type, lhs: Datum, rhs: Datum) -> Result<Datum, Trap> {
-        let Some(kind) = self.op_kind() else { return Ok(rhs) };
-        let outcome = EvalInputs::new(context, kind, Dictionary::default(), &[lhs, rhs], &[ty]).evaluate();
+    pub(crate) fn apply(
+        self,
+        context: &Context,
+        ty: Type,
+        lhs: Datum,
+        rhs: Datum,
+    ) -> Result<Datum, Trap> {
+        let Some(kind) = self.op_kind() else {
+            return Ok(rhs);
+        };
+        let outcome =
+            EvalInputs::new(context, kind, Dictionary::default(), &[lhs, rhs], &[ty]).evaluate();
         Ok(outcome.expect("every arith op has an eval")?.swap_remove(0))
     }
 }

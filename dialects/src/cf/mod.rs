@@ -2,11 +2,14 @@
 
 use terrace_ir::prelude::*;
 
-use crate::common::{assertion, branch, parse_switch, print_switch, switch_successor, verify_switch};
+use crate::common::{
+    assertion, branch, parse_switch, print_switch, switch_successor, verify_switch,
+};
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("cf", "Branches between blocks, as in MLIR.").with_ops(ops![Assert, Br, CondBr, Switch])
+    Dialect::new("cf", "Branches between blocks, as in MLIR.")
+        .with_ops(ops![Assert, Br, CondBr, Switch])
 }
 
 /// Ends the program with a message unless a condition holds.
@@ -45,7 +48,13 @@ branch!(CondBr, |_, _, operands| operands[0].int()?.is_zero().into());
 
 impl Verify for CondBr {
     fn verify(&self, ir: &Ir) -> Result {
-        ensure!(ir, *self, self.branch_weights(ir).is_none_or(|it| matches!(it.len(), 0 | 2)), "needs two weights");
+        ensure!(
+            ir,
+            *self,
+            self.branch_weights(ir)
+                .is_none_or(|it| matches!(it.len(), 0 | 2)),
+            "needs two weights"
+        );
         Ok(())
     }
 }
@@ -63,22 +72,40 @@ pub struct Switch {
 impl Switch {
     /// The value of each case, sign-extended.
     pub fn values(self, ir: &Ir) -> Vec<i64> {
-        let Some(AttrKind::Dense(elements)) = self.case_values(ir).map(Attr::kind) else { return Vec::new() };
+        let Some(AttrKind::Dense(elements)) = self.case_values(ir).map(Attr::kind) else {
+            return Vec::new();
+        };
         let value = |index| {
-            Attr::int(elements.get(index), elements.ty().scalar()).as_int().unwrap_or(elements.get(index) as i64)
+            Attr::int(elements.get(index), elements.ty().scalar())
+                .as_int()
+                .unwrap_or(elements.get(index) as i64)
         };
         (0..ir.successors(self).len() - 1).map(value).collect()
     }
 }
 
-branch!(Switch, |op, ir, operands| switch_successor(&op.values(ir), operands[0].int()?));
+branch!(Switch, |op, ir, operands| switch_successor(
+    &op.values(ir),
+    operands[0].int()?
+));
 
 impl Verify for Switch {
     fn verify(&self, ir: &Ir) -> Result {
         let (flag, values) = (ir.ty(self.flag(ir)), self.case_values(ir));
         let fits = |values: Attr| matches!(values.kind(), AttrKind::Dense(elements) if elements.ty().scalar() == flag);
-        ensure!(ir, *self, values.is_none_or(fits), "needs 'case_values' to be dense integers of type '{flag}'");
-        verify_switch(ir, (*self).into(), values.and_then(|values| values.ty()?.element_count()).unwrap_or(0))
+        ensure!(
+            ir,
+            *self,
+            values.is_none_or(fits),
+            "needs 'case_values' to be dense integers of type '{flag}'"
+        );
+        verify_switch(
+            ir,
+            (*self).into(),
+            values
+                .and_then(|values| values.ty()?.element_count())
+                .unwrap_or(0),
+        )
     }
 }
 
@@ -87,7 +114,10 @@ impl Syntax for Switch {
         let (ty, cases) = parse_switch(parser, state)?;
         if !cases.is_empty() {
             let bits = cases.iter().map(|&case| case as u64).collect();
-            state.add_attr("case_values", Attr::dense(Type::vector(&[cases.len() as i64], ty), bits));
+            state.add_attr(
+                "case_values",
+                Attr::dense(Type::vector(&[cases.len() as i64], ty), bits),
+            );
         }
         Ok(())
     }

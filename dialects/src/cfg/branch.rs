@@ -4,7 +4,9 @@ use terrace_ir::prelude::*;
 
 use super::Ptr;
 use crate::arith::{CmpF, CmpI, FloatPredicate, IntPredicate};
-use crate::common::{assertion, branch, parse_switch, print_switch, switch_successor, verify_switch};
+use crate::common::{
+    assertion, branch, parse_switch, print_switch, switch_successor, verify_switch,
+};
 
 constraints! {
     IntOrPointer = "an integer, index or pointer", |ty| ty.is_signless_or_index() || Ptr::admits(ty);
@@ -16,7 +18,9 @@ pub const WEIGHTS_ATTR: &str = "weights";
 /// How often each successor of a `cfg` branch is taken, relative to the others, if that is known.
 pub fn branch_weights(ir: &Ir, branch: impl Into<Op>) -> Option<Box<[i32]>> {
     let branch = branch.into();
-    ir.attr(branch, WEIGHTS_ATTR)?.get::<Box<[i32]>>().filter(|weights| weights.len() == ir.successors(branch).len())
+    ir.attr(branch, WEIGHTS_ATTR)?
+        .get::<Box<[i32]>>()
+        .filter(|weights| weights.len() == ir.successors(branch).len())
 }
 
 /// Goes to a block.
@@ -47,15 +51,25 @@ impl Canonicalize for CondBr {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let condition = self.condition(builder);
         let is_near = builder.defining_block(condition) == builder.parent_block(*self);
-        let Some(compare) = builder.defining_op(condition).filter(|_| is_near || builder.only_use(condition).is_some())
+        let Some(compare) = builder
+            .defining_op(condition)
+            .filter(|_| is_near || builder.only_use(condition).is_some())
         else {
             return Ok(false);
         };
-        let &[lhs, rhs] = builder.operands(compare) else { return Ok(false) };
+        let &[lhs, rhs] = builder.operands(compare) else {
+            return Ok(false);
+        };
         let (if_true, if_false) = (builder.successor(*self, 0), builder.successor(*self, 1));
-        let fused: Op = if let Some(predicate) = builder.cast::<CmpI>(compare).map(|op| op.predicate(builder)) {
+        let fused: Op = if let Some(predicate) = builder
+            .cast::<CmpI>(compare)
+            .map(|op| op.predicate(builder))
+        {
             CmpIBr::build(builder, predicate, lhs, rhs, if_true, if_false).into()
-        } else if let Some(predicate) = builder.cast::<CmpF>(compare).map(|op| op.predicate(builder)) {
+        } else if let Some(predicate) = builder
+            .cast::<CmpF>(compare)
+            .map(|op| op.predicate(builder))
+        {
             CmpFBr::build(builder, predicate, lhs, rhs, if_true, if_false).into()
         } else {
             return Ok(false);
@@ -81,7 +95,10 @@ pub struct CmpIBr<T: IntOrPointer> {
     weights: Option<Box<[i32]>>,
 }
 
-branch!(CmpIBr, |op, ir, operands| usize::from(!op.predicate(ir).holds(operands[0].int()?, operands[1].int()?)));
+branch!(CmpIBr, |op, ir, operands| usize::from(
+    !op.predicate(ir)
+        .holds(operands[0].int()?, operands[1].int()?)
+));
 
 /// Compares two floats and goes to one of two blocks.
 #[op(
@@ -98,7 +115,10 @@ pub struct CmpFBr<T: AnyFloat> {
     weights: Option<Box<[i32]>>,
 }
 
-branch!(CmpFBr, |op, ir, operands| usize::from(!op.predicate(ir).holds(operands[0].float()?, operands[1].float()?)));
+branch!(CmpFBr, |op, ir, operands| usize::from(
+    !op.predicate(ir)
+        .holds(operands[0].float()?, operands[1].float()?)
+));
 
 /// Goes to the block of the first case that equals an integer, or to the default. Values count modulo its width.
 #[op("cfg.switch", is(Pure, Terminator))]
@@ -110,7 +130,10 @@ pub struct Switch {
     weights: Option<Box<[i32]>>,
 }
 
-branch!(Switch, |op, ir, operands| switch_successor(&op.case_values(ir), operands[0].int()?));
+branch!(Switch, |op, ir, operands| switch_successor(
+    &op.case_values(ir),
+    operands[0].int()?
+));
 
 impl Verify for Switch {
     fn verify(&self, ir: &Ir) -> Result {
@@ -120,7 +143,8 @@ impl Verify for Switch {
 
 impl Syntax for Switch {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        parse_switch(parser, state).map(|(_, cases)| state.add_attr("case_values", cases.into_boxed_slice()))
+        parse_switch(parser, state)
+            .map(|(_, cases)| state.add_attr("case_values", cases.into_boxed_slice()))
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {

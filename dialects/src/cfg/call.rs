@@ -7,7 +7,10 @@ use super::global::function_at;
 use crate::common::{direct_call, interpret_call};
 
 /// Calls a function by name.
-#[op("cfg.call", format = "$callee `(` $args `)` attr-dict `:` functional-type($args, $results)")]
+#[op(
+    "cfg.call",
+    format = "$callee `(` $args `)` attr-dict `:` functional-type($args, $results)"
+)]
 pub struct Call {
     callee: SymbolRef,
     args: Vec<Operand>,
@@ -19,7 +22,10 @@ pub struct Call {
 direct_call!(Call);
 
 /// Calls the function at an address, which has to have the types given.
-#[op("cfg.call_indirect", format = "$callee `(` $args `)` attr-dict `:` functional-type($args, $results)")]
+#[op(
+    "cfg.call_indirect",
+    format = "$callee `(` $args `)` attr-dict `:` functional-type($args, $results)"
+)]
 pub struct CallIndirect {
     callee: Operand<Ptr>,
     args: Vec<Operand>,
@@ -39,7 +45,8 @@ impl CallLike for CallIndirect {
 impl Interpret for CallIndirect {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let address = frame.int(self.callee(frame.ir()))?.unsigned();
-        let callee = function_at(frame.memory(), address).ok_or_else(|| frame.error("calls what is not a function"))?;
+        let callee = function_at(frame.memory(), address)
+            .ok_or_else(|| frame.error("calls what is not a function"))?;
         interpret_call(frame, callee.into(), self.args(frame.ir()))
     }
 }

@@ -31,8 +31,11 @@ pub struct Global {
 impl Global {
     /// What it starts as, or `None` if that is all zeros. More than 256 MiB of one other value are an error.
     pub fn initial_bytes(self, ir: &Ir) -> Result<Option<Cow<'static, [u8]>>> {
-        static_data::check_size(self.size(ir) as u64, self.value(ir)).map_err(|why| ir.error(self, why))?;
-        Ok(self.value(ir).and_then(|value| static_data::bytes_of(ir.context(), value)))
+        static_data::check_size(self.size(ir) as u64, self.value(ir))
+            .map_err(|why| ir.error(self, why))?;
+        Ok(self
+            .value(ir)
+            .and_then(|value| static_data::bytes_of(ir.context(), value)))
     }
 }
 
@@ -40,19 +43,39 @@ impl Verify for Global {
     fn verify(&self, ir: &Ir) -> Result {
         let (size, alignment) = (self.size(ir), self.alignment(ir));
         ensure!(ir, *self, size >= 0, "needs a size that is not negative");
-        ensure!(ir, *self, alignment > 0 && alignment.count_ones() == 1, "needs its alignment to be a power of two");
+        ensure!(
+            ir,
+            *self,
+            alignment > 0 && alignment.count_ones() == 1,
+            "needs its alignment to be a power of two"
+        );
         let size_of = |value: Attr| {
-            let AttrKind::Dense(elements) = value.kind() else { return None };
-            ir.context().size_of(elements.ty().scalar())?.checked_mul(elements.ty().element_count()?)
+            let AttrKind::Dense(elements) = value.kind() else {
+                return None;
+            };
+            ir.context()
+                .size_of(elements.ty().scalar())?
+                .checked_mul(elements.ty().element_count()?)
         };
-        let fills = self.value(ir).is_none_or(|value| size_of(value) == Some(size as usize));
-        ensure!(ir, *self, fills, "needs its value to be a dense constant of {size} bytes");
+        let fills = self
+            .value(ir)
+            .is_none_or(|value| size_of(value) == Some(size as usize));
+        ensure!(
+            ir,
+            *self,
+            fills,
+            "needs its value to be a dense constant of {size} bytes"
+        );
         Ok(())
     }
 }
 
 /// The address of a global or a function.
-#[op("cfg.address_of", format = "$symbol attr-dict", is(Pure, AddressOfSymbol))]
+#[op(
+    "cfg.address_of",
+    format = "$symbol attr-dict",
+    is(Pure, AddressOfSymbol)
+)]
 pub struct AddressOf {
     symbol: SymbolRef,
     result: Def<Ptr>,
@@ -61,7 +84,9 @@ pub struct AddressOf {
 impl SymbolUser for AddressOf {
     fn verify_symbols(&self, ir: &Ir, symbols: &Symbols<'_>) -> Result {
         let symbol = self.symbol(ir);
-        let found = symbols.resolve(symbol).is_some_and(|(ir, op)| ir.is::<Global>(op) || ir.signature(op).is_some());
+        let found = symbols
+            .resolve(symbol)
+            .is_some_and(|(ir, op)| ir.is::<Global>(op) || ir.signature(op).is_some());
         ensure!(
             ir,
             *self,
@@ -77,8 +102,10 @@ impl Interpret for AddressOf {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let name = self.symbol(frame.ir()).root;
         let address = frame.global(name, |frame| {
-            let global =
-                frame.symbols().resolve(name).and_then(|(module, op)| Some((module, module.cast::<Global>(op)?)));
+            let global = frame
+                .symbols()
+                .resolve(name)
+                .and_then(|(module, op)| Some((module, module.cast::<Global>(op)?)));
             let address = match global {
                 Some((module, global)) => allocate_global(frame, module, global)?,
                 None => allocate_function(frame, name)?,
@@ -94,7 +121,13 @@ fn allocate_global(frame: &mut Frame<'_, '_>, module: &Ir, global: Global) -> Re
         return Err(static_data::external(frame));
     }
     let (size, alignment) = (global.size(module) as u64, global.alignment(module) as u64);
-    static_data::allocate(frame, size, alignment, global.value(module), global.constant(module).is_some())
+    static_data::allocate(
+        frame,
+        size,
+        alignment,
+        global.value(module),
+        global.constant(module).is_some(),
+    )
 }
 
 /// In the interpreter, what lies at a function's address is its name, after that name's length.
@@ -108,5 +141,7 @@ fn allocate_function(frame: &mut Frame<'_, '_>, name: Name) -> Result<u64> {
 
 pub(super) fn function_at(memory: &mut Memory, address: u64) -> Option<Name> {
     let length = u32::from_le_bytes(memory.bytes(address, 4).ok()?.try_into().ok()?);
-    str::from_utf8(memory.bytes(address + 4, length as usize).ok()?).ok().map(Name::new)
+    str::from_utf8(memory.bytes(address + 4, length as usize).ok()?)
+        .ok()
+        .map(Name::new)
 }

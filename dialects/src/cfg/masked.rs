@@ -10,12 +10,16 @@ use crate::vector::Row;
 fn lane_address(frame: &Frame<'_, '_>, pointer: Value, vector: Value, lane: usize) -> Result<u64> {
     let element = frame.ir().ty(vector).scalar();
     let size = frame.ir().context().size_of(element);
-    let size = size.ok_or_else(|| frame.unsupported(format_args!("cannot keep '{element}' in memory")))?;
+    let size =
+        size.ok_or_else(|| frame.unsupported(format_args!("cannot keep '{element}' in memory")))?;
     address(frame, pointer, (lane * size) as i64)
 }
 
 /// Reads the lanes that are on in the mask. The others touch no memory, and are zero.
-#[op("cfg.masked_load", format = "$pointer `,` $mask attr-dict `:` type($mask) `,` type($result)")]
+#[op(
+    "cfg.masked_load",
+    format = "$pointer `,` $mask attr-dict `:` type($mask) `,` type($result)"
+)]
 pub struct MaskedLoad {
     #[reads]
     pointer: Operand<Ptr>,
@@ -41,7 +45,10 @@ impl Interpret for MaskedLoad {
 }
 
 /// Writes the lanes that are on in the mask. The others touch no memory.
-#[op("cfg.masked_store", format = "$value `,` $pointer `,` $mask attr-dict `:` type($mask) `,` type($value)")]
+#[op(
+    "cfg.masked_store",
+    format = "$value `,` $pointer `,` $mask attr-dict `:` type($mask) `,` type($value)"
+)]
 pub struct MaskedStore {
     value: Operand<impl Row>,
     #[writes]

@@ -26,16 +26,28 @@ pub fn size_of(context: &Context, ty: Type) -> Option<usize> {
 }
 
 pub(super) fn address(frame: &Frame<'_, '_>, pointer: Value, offset: i64) -> Result<u64> {
-    Ok(frame.int(pointer)?.wrapping_add(frame.index(offset)).unsigned())
+    Ok(frame
+        .int(pointer)?
+        .wrapping_add(frame.index(offset))
+        .unsigned())
 }
 
 fn access(ir: &Ir, pointer: Value, offset: i64, value: Value) -> Option<Access> {
     let length = size_of(ir.context(), ir.ty(value))?.try_into().ok()?;
-    Some(Access { buffer: pointer, map: AffineMap::constant(offset), operands: Vec::new(), length, value })
+    Some(Access {
+        buffer: pointer,
+        map: AffineMap::constant(offset),
+        operands: Vec::new(),
+        length,
+        value,
+    })
 }
 
 /// Reads the memory `offset` bytes past a pointer. It is aligned to one element, also for a vector.
-#[op("cfg.load", format = "$pointer (`+` $offset^)? attr-dict `:` type($result)")]
+#[op(
+    "cfg.load",
+    format = "$pointer (`+` $offset^)? attr-dict `:` type($result)"
+)]
 pub struct Load {
     #[reads]
     pointer: Operand<Ptr>,
@@ -54,13 +66,19 @@ impl Interpret for Load {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
         let address = address(frame, self.pointer(ir), self.offset(ir))?;
-        let value = frame.memory().load(address, as_number(ir.ty(self.result(ir)))).map_err(|trap| frame.trap(trap))?;
+        let value = frame
+            .memory()
+            .load(address, as_number(ir.ty(self.result(ir))))
+            .map_err(|trap| frame.trap(trap))?;
         frame.finish([value])
     }
 }
 
 /// Writes the memory `offset` bytes past a pointer. It is aligned to one element, also for a vector.
-#[op("cfg.store", format = "$value `,` $pointer (`+` $offset^)? attr-dict `:` type($value)")]
+#[op(
+    "cfg.store",
+    format = "$value `,` $pointer (`+` $offset^)? attr-dict `:` type($value)"
+)]
 pub struct Store {
     value: Operand<impl Storable>,
     #[writes]
@@ -78,15 +96,25 @@ impl MemoryAccess for Store {
 impl Interpret for Store {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (address, value) = (address(frame, self.pointer(ir), self.offset(ir))?, frame.get(self.value(ir)).clone());
-        frame.memory().store(address, as_number(ir.ty(self.value(ir))), &value).map_err(|trap| frame.trap(trap))?;
+        let (address, value) = (
+            address(frame, self.pointer(ir), self.offset(ir))?,
+            frame.get(self.value(ir)).clone(),
+        );
+        frame
+            .memory()
+            .store(address, as_number(ir.ty(self.value(ir))), &value)
+            .map_err(|trap| frame.trap(trap))?;
         Ok(Flow::Next)
     }
 }
 
 /// Takes `size` bytes of stack until the function returns or restores the stack. In the entry block, with a constant
 /// size, it costs nothing.
-#[op("cfg.alloca", format = "$size `align` $alignment attr-dict", is(AllocatesStack))]
+#[op(
+    "cfg.alloca",
+    format = "$size `align` $alignment attr-dict",
+    is(AllocatesStack)
+)]
 pub struct Alloca {
     size: Operand<Index>,
     alignment: i64,
@@ -104,7 +132,12 @@ impl Alloca {
 impl Verify for Alloca {
     fn verify(&self, ir: &Ir) -> Result {
         let alignment = self.alignment(ir);
-        ensure!(ir, *self, alignment > 0 && alignment.count_ones() == 1, "needs its alignment to be a power of two");
+        ensure!(
+            ir,
+            *self,
+            alignment > 0 && alignment.count_ones() == 1,
+            "needs its alignment to be a power of two"
+        );
         Ok(())
     }
 }
@@ -112,8 +145,11 @@ impl Verify for Alloca {
 impl Interpret for Alloca {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let address =
-            frame.allocate(frame.int(self.size(ir))?.unsigned(), self.alignment(ir) as u64, Storage::Stack)?;
+        let address = frame.allocate(
+            frame.int(self.size(ir))?.unsigned(),
+            self.alignment(ir) as u64,
+            Storage::Stack,
+        )?;
         frame.finish([frame.index(address)])
     }
 }

@@ -10,7 +10,9 @@ mod memory;
 mod stack;
 mod threads;
 
-pub use branch::{Br, Check, CmpFBr, CmpIBr, CondBr, Switch, Unreachable, WEIGHTS_ATTR, branch_weights};
+pub use branch::{
+    Br, Check, CmpFBr, CmpIBr, CondBr, Switch, Unreachable, WEIGHTS_ATTR, branch_weights,
+};
 pub use call::{Call, CallIndirect};
 pub use global::{AddressOf, Global};
 pub use masked::{MaskedLoad, MaskedStore};
@@ -21,22 +23,35 @@ pub use threads::{Await, Fork, Post};
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("cfg", "Terrace's low level: branches, fused compare-and-branch, raw pointers, checks and calls.")
-        .with_type::<Ptr>()
-        .with_ops(ops![Br, CondBr, CmpIBr, CmpFBr, Switch, Unreachable, Check, Call, CallIndirect])
-        .with_ops(ops![
-            Load,
-            Store,
-            MaskedLoad,
-            MaskedStore,
-            Alloca,
-            PtrAdd,
-            PtrToInt,
-            IntToPtr,
-            Undef,
-            Global,
-            AddressOf
-        ])
-        .with_ops(ops![StackRelease, StackSave, StackRestore])
-        .with_ops(ops![Fork, Post, Await])
+    Dialect::new(
+        "cfg",
+        "Terrace's low level: branches, fused compare-and-branch, raw pointers, checks and calls.",
+    )
+    .with_type::<Ptr>()
+    .with_ops(ops![
+        Br,
+        CondBr,
+        CmpIBr,
+        CmpFBr,
+        Switch,
+        Unreachable,
+        Check,
+        Call,
+        CallIndirect
+    ])
+    .with_ops(ops![
+        Load,
+        Store,
+        MaskedLoad,
+        MaskedStore,
+        Alloca,
+        PtrAdd,
+        PtrToInt,
+        IntToPtr,
+        Undef,
+        Global,
+        AddressOf
+    ])
+    .with_ops(ops![StackRelease, StackSave, StackRestore])
+    .with_ops(ops![Fork, Post, Await])
 }

@@ -6,7 +6,10 @@ use super::Ptr;
 
 /// Calls a function once on each of some threads, and waits for all. The function takes the number of its thread and the
 /// number of threads, as `index` values, and then `args`.
-#[op("cfg.fork", format = "$callee `(` $args `)` `if` $is_worthwhile attr-dict (`:` type($args)^)?")]
+#[op(
+    "cfg.fork",
+    format = "$callee `(` $args `)` `if` $is_worthwhile attr-dict (`:` type($args)^)?"
+)]
 pub struct Fork {
     callee: SymbolRef,
     /// Without it, there is only one thread.
@@ -18,10 +21,17 @@ pub struct Fork {
 
 impl SymbolUser for Fork {
     fn verify_symbols(&self, ir: &Ir, symbols: &Symbols<'_>) -> Result {
-        let signature = crate::common::callee_signature(ir, (*self).into(), symbols, self.callee(ir))?;
+        let signature =
+            crate::common::callee_signature(ir, (*self).into(), symbols, self.callee(ir))?;
         let inputs = [vec![Type::index(); 2], ir.types(self.args(ir))].concat();
         let fits = signature.inputs == inputs && signature.results.is_empty();
-        ensure!(ir, *self, fits, "needs its function to have the type '{}'", Type::function(&inputs, &[]));
+        ensure!(
+            ir,
+            *self,
+            fits,
+            "needs its function to have the type '{}'",
+            Type::function(&inputs, &[])
+        );
         Ok(())
     }
 }
@@ -35,7 +45,10 @@ impl Interpret for Fork {
         let threads = if is_alone { 1 } else { 3 };
         for thread in (0..threads).rev() {
             let mut args = frame.get_all(self.args(ir));
-            args.insert_many(0, [thread, threads].map(|number| frame.index(number).into()));
+            args.insert_many(
+                0,
+                [thread, threads].map(|number| frame.index(number).into()),
+            );
             frame.call(self.callee(ir), &args)?;
         }
         Ok(Flow::Next)
@@ -52,8 +65,14 @@ pub struct Post {
 impl Interpret for Post {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (address, value) = (frame.int(self.counter(ir))?.unsigned(), frame.get(self.value(ir)).clone());
-        frame.memory().store(address, Type::index(), &value).map_err(|trap| frame.trap(trap))?;
+        let (address, value) = (
+            frame.int(self.counter(ir))?.unsigned(),
+            frame.get(self.value(ir)).clone(),
+        );
+        frame
+            .memory()
+            .store(address, Type::index(), &value)
+            .map_err(|trap| frame.trap(trap))?;
         Ok(Flow::Next)
     }
 }
@@ -68,8 +87,14 @@ pub struct Await {
 impl Interpret for Await {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (address, least) = (frame.int(self.counter(ir))?.unsigned(), frame.int(self.least(ir))?.signed());
-        let posted = frame.memory().load(address, Type::index()).map_err(|trap| frame.trap(trap))?;
+        let (address, least) = (
+            frame.int(self.counter(ir))?.unsigned(),
+            frame.int(self.least(ir))?.signed(),
+        );
+        let posted = frame
+            .memory()
+            .load(address, Type::index())
+            .map_err(|trap| frame.trap(trap))?;
         if !posted.int().is_ok_and(|posted| posted.signed() >= least) {
             return Err(frame.error("would wait for ever"));
         }

@@ -6,7 +6,10 @@ use crate::common::{callee_signature, direct_call, interpret_call, verify_call};
 use crate::llvm::abi::ARGUMENT_ATTRS;
 
 /// Calls a function by name.
-#[op("func.call", format = "$callee `(` $args `)` attr-dict `:` functional-type($args, $results)")]
+#[op(
+    "func.call",
+    format = "$callee `(` $args `)` attr-dict `:` functional-type($args, $results)"
+)]
 pub struct Call {
     callee: SymbolRef,
     args: Vec<Operand>,
@@ -20,7 +23,11 @@ pub struct Call {
 direct_call!(Call);
 
 /// A function as a value.
-#[op("func.constant", format = "attr-dict $value `:` type($result)", is(Pure))]
+#[op(
+    "func.constant",
+    format = "attr-dict $value `:` type($result)",
+    is(Pure)
+)]
 pub struct Constant {
     value: SymbolRef,
     result: Def<impl AnyFunction>,
@@ -72,17 +79,26 @@ impl CallLike for CallIndirect {
 impl Verify for CallIndirect {
     fn verify(&self, ir: &Ir) -> Result {
         let signature = ir.ty(self.callee(ir)).as_function();
-        signature.map_or(Ok(()), |signature| verify_call(ir, (*self).into(), self.args(ir), signature))
+        signature.map_or(Ok(()), |signature| {
+            verify_call(ir, (*self).into(), self.args(ir), signature)
+        })
     }
 }
 
 /// A call of a known function is a direct call.
 impl Canonicalize for CallIndirect {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-        let Some(callee) = builder.constant(self.callee(builder)).and_then(Attr::get) else { return Ok(false) };
-        let (args, types) = (self.args(builder).to_vec(), builder.types(self.results(builder)));
+        let Some(callee) = builder.constant(self.callee(builder)).and_then(Attr::get) else {
+            return Ok(false);
+        };
+        let (args, types) = (
+            self.args(builder).to_vec(),
+            builder.types(self.results(builder)),
+        );
         let call = Call::build(builder, callee, &args, &types);
-        let arg_attrs = builder.attr(*self, ARGUMENT_ATTRS).filter(|attrs| attrs.get::<Vec<Dictionary>>().is_some());
+        let arg_attrs = builder
+            .attr(*self, ARGUMENT_ATTRS)
+            .filter(|attrs| attrs.get::<Vec<Dictionary>>().is_some());
         builder.set_attr(call, ARGUMENT_ATTRS, arg_attrs);
         let results = call.results(builder).to_vec();
         builder.replace_op(*self, &results).map(|()| true)
@@ -92,8 +108,16 @@ impl Canonicalize for CallIndirect {
 impl Interpret for CallIndirect {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let callee = frame.get(self.callee(ir)).downcast::<Attr>().map_err(|trap| frame.trap(trap))?.get();
-        interpret_call(frame, callee.ok_or_else(|| frame.error("calls what is not a function"))?, self.args(ir))
+        let callee = frame
+            .get(self.callee(ir))
+            .downcast::<Attr>()
+            .map_err(|trap| frame.trap(trap))?
+            .get();
+        interpret_call(
+            frame,
+            callee.ok_or_else(|| frame.error("calls what is not a function"))?,
+            self.args(ir),
+        )
     }
 }
 
@@ -102,7 +126,9 @@ impl Syntax for CallIndirect {
         let (callee, args) = (parser.operand()?, parser.list("(", ")", Parser::operand)?);
         parser.attr_dict(state)?;
         let (location, ty) = (parser.location(), parser.colon_type()?);
-        let signature = ty.as_function().ok_or_else(|| Diagnostic::error(location, "expected a function type"))?;
+        let signature = ty
+            .as_function()
+            .ok_or_else(|| Diagnostic::error(location, "expected a function type"))?;
         state.add_operands(&[parser.resolve(callee, ty)?]);
         state.add_operands(&parser.resolve_each(&args, &signature.inputs)?);
         state.result_types.extend_from_slice(&signature.results);

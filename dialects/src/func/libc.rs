@@ -4,7 +4,9 @@ use smallvec::smallvec;
 use terrace_ir::{Data, Datum, Externals, Memory, Storage, Trap};
 
 pub(crate) fn define_externals(externals: &mut Externals) {
-    externals.define("malloc", |memory, args| integers(args).map(|[size]| allocate(memory, size, 16)));
+    externals.define("malloc", |memory, args| {
+        integers(args).map(|[size]| allocate(memory, size, 16))
+    });
     externals.define("calloc", |memory, args| {
         integers(args).map(|[count, size]| allocate(memory, count.saturating_mul(size), 16))
     });
@@ -26,10 +28,15 @@ pub(crate) fn define_externals(externals: &mut Externals) {
 }
 
 fn integers<const N: usize>(args: &[Datum]) -> Result<[u64; N], Trap> {
-    let values = args
-        .iter()
-        .map(|arg| arg.int().map(|value| value.unsigned()).map_err(|_| Trap::fault("needs defined integers")));
-    values.collect::<Result<Vec<_>, _>>()?.try_into().map_err(|_| Trap::fault(format_args!("takes {N} arguments")))
+    let values = args.iter().map(|arg| {
+        arg.int()
+            .map(|value| value.unsigned())
+            .map_err(|_| Trap::fault("needs defined integers"))
+    });
+    values
+        .collect::<Result<Vec<_>, _>>()?
+        .try_into()
+        .map_err(|_| Trap::fault(format_args!("takes {N} arguments")))
 }
 
 /// A failure gives the null pointer, as in C.
@@ -42,7 +49,9 @@ fn copy(memory: &mut Memory, args: &[Datum]) -> Result<Data, Trap> {
     let [target, source, size] = integers(args)?;
     if size > 0 {
         let bytes = memory.bytes(source, size as usize)?.to_vec();
-        memory.bytes_mut(target, bytes.len())?.copy_from_slice(&bytes);
+        memory
+            .bytes_mut(target, bytes.len())?
+            .copy_from_slice(&bytes);
     }
     Ok(smallvec![args[0].clone()])
 }

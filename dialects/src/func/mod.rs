@@ -14,10 +14,16 @@ pub fn dialect() -> Dialect {
     Dialect::new("func", "Functions and calls, as in MLIR.")
         .with_ops(ops![Func, Return, Call, CallIndirect, Constant])
         .with_materializer(|builder, value, ty| {
-            Some(Constant::build(builder, value.get().filter(|_| ty.as_function().is_some())?, ty))
+            Some(Constant::build(
+                builder,
+                value.get().filter(|_| ty.as_function().is_some())?,
+                ty,
+            ))
         })
         .with_changes(CHANGES)
 }
 
-const CHANGES: &[(&str, &str)] =
-    &[("builtin.func", "it is now 'func.func'"), ("func.constant", "a number is now an 'arith.constant'")];
+const CHANGES: &[(&str, &str)] = &[
+    ("builtin.func", "it is now 'func.func'"),
+    ("func.constant", "a number is now an 'arith.constant'"),
+];

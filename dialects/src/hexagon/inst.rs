@@ -58,7 +58,12 @@ impl Register {
 
 impl fmt::Display for Register {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}{}", if self.is_predicate() { 'p' } else { 'r' }, self.number())
+        write!(
+            out,
+            "{}{}",
+            if self.is_predicate() { 'p' } else { 'r' },
+            self.number()
+        )
     }
 }
 
@@ -127,7 +132,13 @@ pub struct Inst {
     pub global: Option<Name>,
 }
 
-const AREAS: [Area; 5] = [Area::Incoming, Area::Locals, Area::Spills, Area::Outgoing, Area::Dynamic];
+const AREAS: [Area; 5] = [
+    Area::Incoming,
+    Area::Locals,
+    Area::Spills,
+    Area::Outgoing,
+    Area::Dynamic,
+];
 const TAG_BITS: u32 = 4;
 const FIRST_AREA_TAG: i64 = 6;
 
@@ -135,12 +146,23 @@ impl Inst {
     /// An instruction that starts a packet.
     pub fn new(opcode: Opcode, operands: impl IntoIterator<Item = Operand>) -> Self {
         let operands = operands.into_iter().collect();
-        Self { opcode, operands, is_negated: false, has_new_guard: false, is_far: false, joins: false, global: None }
+        Self {
+            opcode,
+            operands,
+            is_negated: false,
+            has_new_guard: false,
+            is_far: false,
+            joins: false,
+            global: None,
+        }
     }
 
     /// Each operand, with its role if the assembly shows it.
     pub fn with_roles(&self) -> impl Iterator<Item = (Operand, Option<Role>)> {
-        self.operands.iter().copied().zip(self.opcode.roles().map(Some).chain(std::iter::repeat(None)))
+        self.operands
+            .iter()
+            .copied()
+            .zip(self.opcode.roles().map(Some).chain(std::iter::repeat(None)))
     }
 
     /// Reads `op`, if it is an op of this dialect whose attributes describe its operands.
@@ -148,8 +170,13 @@ impl Inst {
         let (opcode, mut values) = (Opcode::of(ir.kind(op))?, ir.own_operands(op).iter());
         let detail = || ir.attr(op, DETAIL)?.get::<Name>();
         let unpack = |&word: &i64| {
-            let (tag, number) = (word & ((1 << TAG_BITS) - 1), i32::try_from(word >> TAG_BITS).ok()?);
-            let register = (0..Register::COUNT as i32).contains(&number).then_some(Register(number as u8));
+            let (tag, number) = (
+                word & ((1 << TAG_BITS) - 1),
+                i32::try_from(word >> TAG_BITS).ok()?,
+            );
+            let register = (0..Register::COUNT as i32)
+                .contains(&number)
+                .then_some(Register(number as u8));
             Some(match tag {
                 0 => Operand::Def(register),
                 1 => Operand::Use(*values.next()?, register),
@@ -160,10 +187,24 @@ impl Inst {
                 _ => Operand::Frame(*AREAS.get((tag - FIRST_AREA_TAG) as usize)?, number),
             })
         };
-        let operands = ir.attr(op, FORM)?.get::<Box<[i64]>>()?.iter().map(unpack).collect::<Option<_>>()?;
-        let [is_negated, has_new_guard, is_far, joins] = FLAGS.map(|flag| ir.attr(op, flag).is_some());
+        let operands = ir
+            .attr(op, FORM)?
+            .get::<Box<[i64]>>()?
+            .iter()
+            .map(unpack)
+            .collect::<Option<_>>()?;
+        let [is_negated, has_new_guard, is_far, joins] =
+            FLAGS.map(|flag| ir.attr(op, flag).is_some());
         let global = ir.attr(op, GLOBAL).and_then(Attr::get);
-        values.next().is_none().then_some(Self { opcode, operands, is_negated, has_new_guard, is_far, joins, global })
+        values.next().is_none().then_some(Self {
+            opcode,
+            operands,
+            is_negated,
+            has_new_guard,
+            is_far,
+            joins,
+            global,
+        })
     }
 
     /// Inserts the op, with one result for each [`Operand::Def`].
@@ -188,22 +229,38 @@ impl Inst {
                 Operand::Imm(number) => (3, number),
                 Operand::Symbol(name) | Operand::Text(name) => {
                     state.add_attr(DETAIL, name);
-                    (if operand == Operand::Symbol(name) { 4 } else { 5 }, 0)
+                    (
+                        if operand == Operand::Symbol(name) {
+                            4
+                        } else {
+                            5
+                        },
+                        0,
+                    )
                 }
                 Operand::Frame(area, offset) => (FIRST_AREA_TAG + area as i64, offset),
             };
             form.push(i64::from(number) << TAG_BITS | tag);
         }
         state.add_operands(&values);
-        self.global.into_iter().for_each(|global| state.add_attr(GLOBAL, global));
+        self.global
+            .into_iter()
+            .for_each(|global| state.add_attr(GLOBAL, global));
         state.add_attr(FORM, form.into_boxed_slice());
         state.result_types = self.result_types().collect();
         let flags = [self.is_negated, self.has_new_guard, self.is_far, self.joins];
-        FLAGS.iter().zip(flags).filter(|(_, is_set)| *is_set).for_each(|(flag, _)| state.add_attr(flag, Flag));
+        FLAGS
+            .iter()
+            .zip(flags)
+            .filter(|(_, is_set)| *is_set)
+            .for_each(|(flag, _)| state.add_attr(flag, Flag));
     }
 
     fn result_types(&self) -> impl Iterator<Item = Type> {
-        let defs = self.with_roles().enumerate().filter(|(_, (operand, _))| matches!(operand, Operand::Def(_)));
+        let defs = self
+            .with_roles()
+            .enumerate()
+            .filter(|(_, (operand, _))| matches!(operand, Operand::Def(_)));
         defs.map(|(position, _)| class_at(self.opcode, position, false).ty())
     }
 
@@ -216,7 +273,10 @@ impl Inst {
 
 /// The class of a register operand. Of those that the assembly does not show, all but a tied one are words.
 pub(super) fn class_at(opcode: Opcode, position: usize, is_tied: bool) -> Class {
-    let role = opcode.roles().nth(position).or_else(|| opcode.roles().find(|role| is_tied && role.is_written()));
+    let role = opcode
+        .roles()
+        .nth(position)
+        .or_else(|| opcode.roles().find(|role| is_tied && role.is_written()));
     role.and_then(Role::class).unwrap_or(Class::Word)
 }
 
@@ -225,37 +285,73 @@ pub(super) struct Instruction(pub Op);
 impl Verify for Instruction {
     fn verify(&self, ir: &Ir) -> Result {
         let op = self.0;
-        let inst = Inst::of(ir, op).ok_or_else(|| ir.error(op, "has attributes that do not describe its operands"))?;
+        let inst = Inst::of(ir, op)
+            .ok_or_else(|| ir.error(op, "has attributes that do not describe its operands"))?;
         let (opcode, shown) = (inst.opcode, inst.opcode.roles().count());
-        ensure!(ir, op, inst.operands.len() >= shown, "needs the operands of '{}'", opcode.assembly());
+        ensure!(
+            ir,
+            op,
+            inst.operands.len() >= shown,
+            "needs the operands of '{}'",
+            opcode.assembly()
+        );
         let targets = opcode.successor_count();
-        ensure!(ir, op, ir.successors(op).len() == targets, "needs {}", counted(targets, "successor"));
-        ensure!(ir, op, inst.result_types().eq(ir.types(ir.results(op))), "needs one result of its class for each '_'");
+        ensure!(
+            ir,
+            op,
+            ir.successors(op).len() == targets,
+            "needs {}",
+            counted(targets, "successor")
+        );
+        ensure!(
+            ir,
+            op,
+            inst.result_types().eq(ir.types(ir.results(op))),
+            "needs one result of its class for each '_'"
+        );
         for (position, (operand, role)) in inst.with_roles().enumerate() {
             let is_tied = inst.tied() == Some(position);
             let class = class_at(opcode, position, is_tied);
             let is_right = match (operand, role) {
                 (Operand::Reg(register), _) if role.is_none_or(|role| role.class().is_some()) => {
-                    register.is_predicate() == (class == Class::Pred) && (class != Class::Pair || register.0 % 2 == 0)
+                    register.is_predicate() == (class == Class::Pred)
+                        && (class != Class::Pair || register.0 % 2 == 0)
                 }
                 (Operand::Use(value, _), _) if ir.ty(value) != class.ty() => false,
                 (Operand::Use(_, None), None) => is_tied && ir.results(op).len() == 1,
-                (Operand::Use(_, Some(register)) | Operand::Def(Some(register)), None) => !register.is_predicate(),
+                (Operand::Use(_, Some(register)) | Operand::Def(Some(register)), None) => {
+                    !register.is_predicate()
+                }
                 (Operand::Use(_, None), Some(role)) => matches!(role, Role::Reads(_) | Role::Guard),
                 (Operand::Def(None), Some(Role::Updates(_))) => inst.tied().is_some(),
                 (Operand::Def(None), Some(role)) => role.is_written(),
-                (Operand::Imm(number), Some(Role::Number(room))) => room.is_extendable || room.fits(number.into()),
+                (Operand::Imm(number), Some(Role::Number(room))) => {
+                    room.is_extendable || room.fits(number.into())
+                }
                 (Operand::Imm(_), Some(Role::Distance(_))) => true,
                 (Operand::Frame(..), Some(Role::Number(room))) => room.is_extendable,
                 (Operand::Symbol(_), _) if opcode.unit() == Unit::Call => position == 0,
-                (Operand::Symbol(_) | Operand::Text(_), Some(Role::Number(_))) => opcode == Opcode::Set,
+                (Operand::Symbol(_) | Operand::Text(_), Some(Role::Number(_))) => {
+                    opcode == Opcode::Set
+                }
                 _ => false,
             };
-            ensure!(ir, op, is_right, "has an operand {position} that does not suit '{}'", opcode.assembly());
+            ensure!(
+                ir,
+                op,
+                is_right,
+                "has an operand {position} that does not suit '{}'",
+                opcode.assembly()
+            );
         }
         let is_guarded = opcode.roles().any(|role| role == Role::Guard);
         let has_condition = is_guarded || opcode.unit() == Unit::NewJump;
-        ensure!(ir, op, (has_condition || !inst.is_negated) && (is_guarded || !inst.has_new_guard), "has no guard");
+        ensure!(
+            ir,
+            op,
+            (has_condition || !inst.is_negated) && (is_guarded || !inst.has_new_guard),
+            "has no guard"
+        );
         Ok(())
     }
 }

@@ -35,9 +35,12 @@ pub struct Pred;
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("hexagon", "Hexagon v67 instructions, before and after register allocation.")
-        .with_ops(Opcode::ALL.iter().map(|opcode| opcode.kind()))
-        .with_type::<Word>()
-        .with_type::<Pair>()
-        .with_type::<Pred>()
+    Dialect::new(
+        "hexagon",
+        "Hexagon v67 instructions, before and after register allocation.",
+    )
+    .with_ops(Opcode::ALL.iter().map(|opcode| opcode.kind()))
+    .with_type::<Word>()
+    .with_type::<Pair>()
+    .with_type::<Pred>()
 }

@@ -66,7 +66,10 @@ pub enum Unit {
 impl Unit {
     /// Whether its instructions end a block.
     pub fn is_terminator(self) -> bool {
-        matches!(self, Self::Jump | Self::NewJump | Self::Return | Self::FrameReturn | Self::End)
+        matches!(
+            self,
+            Self::Jump | Self::NewJump | Self::Return | Self::FrameReturn | Self::End
+        )
     }
 
     /// Whether its instructions run other code, which destroys the caller-saved registers.
@@ -103,7 +106,9 @@ impl Class {
 
     /// The class whose values have the type `ty`.
     pub fn of(ty: Type) -> Option<Self> {
-        [Self::Word, Self::Pair, Self::Pred].into_iter().find(|class| class.ty() == ty)
+        [Self::Word, Self::Pair, Self::Pred]
+            .into_iter()
+            .find(|class| class.ty() == ty)
     }
 }
 
@@ -121,8 +126,13 @@ pub struct Immediate {
 impl Immediate {
     /// Whether `number` fits without an extender.
     pub fn fits(self, number: i64) -> bool {
-        let least = if self.is_signed { -(1 << (self.bits - 1)) } else { 0 };
-        number % (1 << self.shift) == 0 && (least..least + (1 << self.bits)).contains(&(number >> self.shift))
+        let least = if self.is_signed {
+            -(1 << (self.bits - 1))
+        } else {
+            0
+        };
+        number % (1 << self.shift) == 0
+            && (least..least + (1 << self.bits)).contains(&(number >> self.shift))
     }
 }
 
@@ -178,18 +188,37 @@ fn parse_fields(assembly: &str) -> Vec<Field> {
     while let Some(skipped) = assembly[start..].find(['R', 'P', 'N', '#', '@']) {
         start += skipped;
         let rest = &assembly[start..];
-        let word = rest.split(|next: char| !next.is_ascii_alphanumeric() && !"#@:".contains(next)).next().unwrap_or("");
+        let word = rest
+            .split(|next: char| !next.is_ascii_alphanumeric() && !"#@:".contains(next))
+            .next()
+            .unwrap_or("");
         let (span, bytes) = (start..start + word.len(), word.as_bytes());
         start = span.end;
         if let Some(spec) = word.strip_prefix(['#', '@']) {
             let (is_distance, digits) = (bytes[0] == b'@', spec.trim_start_matches('#'));
-            let Some(size) = digits.strip_prefix(['s', 'u']) else { continue };
+            let Some(size) = digits.strip_prefix(['s', 'u']) else {
+                continue;
+            };
             let (bits, shift) = size.split_once(':').unwrap_or((size, "0"));
-            let [bits, shift] = [bits, shift].map(|text| text.parse().expect("the table is well formed"));
+            let [bits, shift] =
+                [bits, shift].map(|text| text.parse().expect("the table is well formed"));
             let is_extendable = is_distance || digits != spec;
-            let immediate = Immediate { is_signed: digits.starts_with('s'), bits, shift, is_extendable };
-            let role = if is_distance { Role::Distance(immediate) } else { Role::Number(immediate) };
-            fields.push(Field { role, letter: number_letter, span });
+            let immediate = Immediate {
+                is_signed: digits.starts_with('s'),
+                bits,
+                shift,
+                is_extendable,
+            };
+            let role = if is_distance {
+                Role::Distance(immediate)
+            } else {
+                Role::Number(immediate)
+            };
+            fields.push(Field {
+                role,
+                letter: number_letter,
+                span,
+            });
             number_letter += 1;
         } else {
             let class = match bytes {
@@ -204,7 +233,11 @@ fn parse_fields(assembly: &str) -> Vec<Field> {
                 (_, b'x') => Role::Updates(class),
                 _ => Role::Reads(class),
             };
-            fields.push(Field { role, letter: bytes[1], span });
+            fields.push(Field {
+                role,
+                letter: bytes[1],
+                span,
+            });
         }
     }
     fields
@@ -217,14 +250,19 @@ constraints! {
 impl Opcode {
     /// The kind of its ops.
     pub fn kind(self) -> OpKind {
-        static KINDS: LazyLock<Vec<OpKind>> = LazyLock::new(|| Opcode::ALL.iter().map(|it| it.define()).collect());
+        static KINDS: LazyLock<Vec<OpKind>> =
+            LazyLock::new(|| Opcode::ALL.iter().map(|it| it.define()).collect());
         KINDS[self as usize]
     }
 
     /// The instruction that ops of `kind` are, if they are of this dialect.
     pub fn of(kind: OpKind) -> Option<Self> {
-        static OPCODES: LazyLock<FxHashMap<OpKind, Opcode>> =
-            LazyLock::new(|| Opcode::ALL.iter().map(|&opcode| (opcode.kind(), opcode)).collect());
+        static OPCODES: LazyLock<FxHashMap<OpKind, Opcode>> = LazyLock::new(|| {
+            Opcode::ALL
+                .iter()
+                .map(|&opcode| (opcode.kind(), opcode))
+                .collect()
+        });
         OPCODES.get(&kind).copied()
     }
 
@@ -245,8 +283,12 @@ impl Opcode {
 
     /// Its fields, in the order of the assembly.
     pub fn fields(self) -> &'static [Field] {
-        static FIELDS: LazyLock<Vec<Vec<Field>>> =
-            LazyLock::new(|| Opcode::ALL.iter().map(|opcode| parse_fields(opcode.assembly())).collect());
+        static FIELDS: LazyLock<Vec<Vec<Field>>> = LazyLock::new(|| {
+            Opcode::ALL
+                .iter()
+                .map(|opcode| parse_fields(opcode.assembly()))
+                .collect()
+        });
         &FIELDS[self as usize]
     }
 
@@ -269,8 +311,12 @@ impl Opcode {
     /// The instruction whose name is this one's and then `suffix`: `If` for the guarded form, `Indexed` for a scaled
     /// index, `Step` for a pointer that moves on, `New` for a store of a new value, or `I` for an immediate.
     pub fn variant(self, suffix: &str) -> Option<Self> {
-        static NAMES: LazyLock<FxHashMap<String, Opcode>> =
-            LazyLock::new(|| Opcode::ALL.iter().map(|&opcode| (format!("{opcode:?}"), opcode)).collect());
+        static NAMES: LazyLock<FxHashMap<String, Opcode>> = LazyLock::new(|| {
+            Opcode::ALL
+                .iter()
+                .map(|&opcode| (format!("{opcode:?}"), opcode))
+                .collect()
+        });
         NAMES.get(&format!("{self:?}{suffix}")).copied()
     }
 
@@ -283,17 +329,33 @@ impl Opcode {
         }
         let mut def = OpDef::new(&name, Self::ROWS[self as usize].3);
         let rule = TypeRule::Satisfies(TypeTest::of::<InRegister>());
-        let registers = |name| vec![ValueSpec { name, arity: Arity::Variadic, rule, effects: &[] }];
+        let registers = |name| {
+            vec![ValueSpec {
+                name,
+                arity: Arity::Variadic,
+                rule,
+                effects: &[],
+            }]
+        };
         (def.operands, def.results) = (registers("uses"), registers("defs"));
-        def.attrs = vec![AttrSpec::of::<Box<[i64]>>(FORM), AttrSpec::of::<Name>(DETAIL).optional(None)];
+        def.attrs = vec![
+            AttrSpec::of::<Box<[i64]>>(FORM),
+            AttrSpec::of::<Name>(DETAIL).optional(None),
+        ];
         def.attrs.push(AttrSpec::of::<Name>(GLOBAL).optional(None));
-        def.attrs.extend(FLAGS.map(|flag| AttrSpec::of::<Flag>(flag).optional(None)));
+        def.attrs
+            .extend(FLAGS.map(|flag| AttrSpec::of::<Flag>(flag).optional(None)));
         if self.unit().is_terminator() {
             def.traits.push(Trait::Terminator);
-            def.successors.push(PartSpec { name: "targets", arity: Arity::Variadic });
+            def.successors.push(PartSpec {
+                name: "targets",
+                arity: Arity::Variadic,
+            });
         }
-        def.traits.extend((self == Self::Jump).then_some(Trait::Jump));
-        def.interfaces.add_with::<dyn Verify>(|op| Box::new(Instruction(op)));
+        def.traits
+            .extend((self == Self::Jump).then_some(Trait::Jump));
+        def.interfaces
+            .add_with::<dyn Verify>(|op| Box::new(Instruction(op)));
         def.set_syntax(syntax::parse, syntax::print);
         OpKind::new(def)
     }

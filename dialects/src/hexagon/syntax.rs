@@ -6,13 +6,18 @@ use super::inst::{DETAIL, FORM, class_at};
 use super::{Area, Inst, Opcode, Operand, Register};
 
 pub(super) fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-    let mut inst = Inst::new(Opcode::of(state.kind).expect("the op is of this dialect"), []);
+    let mut inst = Inst::new(
+        Opcode::of(state.kind).expect("the op is of this dialect"),
+        [],
+    );
     // An op without operands is followed by `()`, as the next line could otherwise be taken for them.
     let mut more = !(parser.eat("(") && parser.eat(")"));
     while more {
         match parser.at("^") {
             true => state.successors.push(parser.successor()?),
-            false => inst.operands.push(parse_operand(parser, inst.opcode, inst.operands.len())?),
+            false => inst
+                .operands
+                .push(parse_operand(parser, inst.opcode, inst.operands.len())?),
         }
         more = parser.eat(",");
     }
@@ -21,7 +26,8 @@ pub(super) fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
 }
 
 fn parse_operand(parser: &mut OpParser<'_>, opcode: Opcode, position: usize) -> Result<Operand> {
-    let place = |parser: &mut OpParser<'_>| parser.eat(":").then(|| parse_register(parser)).transpose();
+    let place =
+        |parser: &mut OpParser<'_>| parser.eat(":").then(|| parse_register(parser)).transpose();
     Ok(if parser.at_number() {
         Operand::Imm(parser.integer()?)
     } else if parser.at("@") {
@@ -32,8 +38,15 @@ fn parse_operand(parser: &mut OpParser<'_>, opcode: Opcode, position: usize) -> 
         Operand::Def(place(parser)?)
     } else if parser.at("%") {
         let (name, register) = (parser.operand()?, place(parser)?);
-        Operand::Use(parser.resolve(name, class_at(opcode, position, register.is_none()).ty())?, register)
-    } else if parser.peek_identifier().and_then(Area::from_keyword).is_some() {
+        Operand::Use(
+            parser.resolve(name, class_at(opcode, position, register.is_none()).ty())?,
+            register,
+        )
+    } else if parser
+        .peek_identifier()
+        .and_then(Area::from_keyword)
+        .is_some()
+    {
         let area = parser.keyword()?;
         parser.expect("+")?;
         Operand::Frame(area, parser.integer()?)
@@ -43,18 +56,35 @@ fn parse_operand(parser: &mut OpParser<'_>, opcode: Opcode, position: usize) -> 
 }
 
 fn parse_register(parser: &mut OpParser<'_>) -> Result<Register> {
-    let found = parser.peek_identifier().and_then(|name| Register::all().find(|register| register.to_string() == name));
+    let found = parser
+        .peek_identifier()
+        .and_then(|name| Register::all().find(|register| register.to_string() == name));
     let register = found.ok_or_else(|| parser.expected("a register"))?;
     parser.identifier().map(|_| register)
 }
 
 pub(super) fn print(op: Op, printer: &mut OpPrinter<'_>) {
     let ir = printer.ir();
-    let (operands, targets) = (Inst::of(ir, op).map(|inst| inst.operands).unwrap_or_default(), ir.successors(op).len());
-    printer.text(if operands.is_empty() && targets == 0 { "()" } else { " " });
+    let (operands, targets) = (
+        Inst::of(ir, op)
+            .map(|inst| inst.operands)
+            .unwrap_or_default(),
+        ir.successors(op).len(),
+    );
+    printer.text(if operands.is_empty() && targets == 0 {
+        "()"
+    } else {
+        " "
+    });
     printer.op_list("", "", operands.iter().copied(), print_operand);
-    printer.text(if !operands.is_empty() && targets > 0 { ", " } else { "" });
-    printer.op_list("", "", 0..targets, |printer, index| printer.successor(op, index));
+    printer.text(if !operands.is_empty() && targets > 0 {
+        ", "
+    } else {
+        ""
+    });
+    printer.op_list("", "", 0..targets, |printer, index| {
+        printer.successor(op, index)
+    });
     printer.attr_dict(op, &[FORM, DETAIL]);
 }
 

@@ -47,9 +47,21 @@ pub struct Base {
 
 impl Verify for Base {
     fn verify(&self, ir: &Ir) -> Result {
-        ensure!(ir, *self, self.base_ref(ir).is_some() != self.base_name(ir).is_some(), "needs a symbol or a name");
-        let has_sigil = self.base_name(ir).is_none_or(|name| name.starts_with(['!', '#']));
-        ensure!(ir, *self, has_sigil, "needs a name that starts with '!' or '#'");
+        ensure!(
+            ir,
+            *self,
+            self.base_ref(ir).is_some() != self.base_name(ir).is_some(),
+            "needs a symbol or a name"
+        );
+        let has_sigil = self
+            .base_name(ir)
+            .is_none_or(|name| name.starts_with(['!', '#']));
+        ensure!(
+            ir,
+            *self,
+            has_sigil,
+            "needs a name that starts with '!' or '#'"
+        );
         Ok(())
     }
 }
@@ -67,7 +79,12 @@ impl Syntax for Base {
     fn print(self, printer: &mut OpPrinter<'_>) {
         const FIELDS: [&str; 2] = ["base_ref", "base_name"];
         let ir = printer.ir();
-        printer.list(" ", "", FIELDS.iter().filter_map(|field| ir.attr(self, field)), Writer::attr);
+        printer.list(
+            " ",
+            "",
+            FIELDS.iter().filter_map(|field| ir.attr(self, field)),
+            Writer::attr,
+        );
         printer.attr_dict(self, &FIELDS);
     }
 }
@@ -93,9 +110,19 @@ pub struct RegionOf {
 
 impl Verify for RegionOf {
     fn verify(&self, ir: &Ir) -> Result {
-        ensure!(ir, *self, self.blocks(ir).is_none_or(|blocks| blocks > 0), "needs a positive size");
+        ensure!(
+            ir,
+            *self,
+            self.blocks(ir).is_none_or(|blocks| blocks > 0),
+            "needs a positive size"
+        );
         let is_declared = self.arguments(ir).is_empty() || self.constrains_arguments(ir).is_some();
-        ensure!(ir, *self, is_declared, "has arguments, so it needs 'constrainedArguments'");
+        ensure!(
+            ir,
+            *self,
+            is_declared,
+            "has arguments, so it needs 'constrainedArguments'"
+        );
         Ok(())
     }
 }
@@ -103,7 +130,9 @@ impl Verify for RegionOf {
 impl Syntax for RegionOf {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
         if parser.at("(") {
-            state.add_operands(&parser.op_list("(", ")", |parser| parser.value(AttributeHandle.into()))?);
+            state.add_operands(
+                &parser.op_list("(", ")", |parser| parser.value(AttributeHandle.into()))?,
+            );
             state.add_attr("constrainedArguments", Flag);
         }
         if parser.eat("with") {

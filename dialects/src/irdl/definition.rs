@@ -41,11 +41,17 @@ definitions! {
     DefineAttribute = "irdl.attribute";
 }
 
-const ARITIES: [(&str, Arity); 3] =
-    [("single", Arity::One), ("optional", Arity::Optional), ("variadic", Arity::Variadic)];
+const ARITIES: [(&str, Arity); 3] = [
+    ("single", Arity::One),
+    ("optional", Arity::Optional),
+    ("variadic", Arity::Variadic),
+];
 
 fn spelling(arity: Arity) -> &'static str {
-    ARITIES.iter().find(|(_, other)| *other == arity).map_or("", |(word, _)| word)
+    ARITIES
+        .iter()
+        .find(|(_, other)| *other == arity)
+        .map_or("", |(word, _)| word)
 }
 
 /// The arity of each field. MLIR spells it `#irdl<variadicity_array[single, optional]>`, a form that only passes
@@ -60,14 +66,25 @@ impl AttrValue for Variadicity {
 
     fn to_attr(&self) -> Attr {
         let words: Vec<&str> = self.0.iter().copied().map(spelling).collect();
-        Attr::new(AttrKind::Opaque(Name::new(&format!("#irdl<variadicity_array[{}]>", words.join(", "))), None))
+        Attr::new(AttrKind::Opaque(
+            Name::new(&format!("#irdl<variadicity_array[{}]>", words.join(", "))),
+            None,
+        ))
     }
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        let AttrKind::Opaque(text, None) = attr.kind() else { return None };
+        let AttrKind::Opaque(text, None) = attr.kind() else {
+            return None;
+        };
         let text = text.replace(char::is_whitespace, "");
-        let words = text.strip_prefix("#irdl<variadicity_array[")?.strip_suffix("]>")?.split_terminator(',');
-        words.map(|word| Some(ARITIES.iter().find(|(known, _)| *known == word)?.1)).collect::<Option<_>>().map(Self)
+        let words = text
+            .strip_prefix("#irdl<variadicity_array[")?
+            .strip_suffix("]>")?
+            .split_terminator(',');
+        words
+            .map(|word| Some(ARITIES.iter().find(|(known, _)| *known == word)?.1))
+            .collect::<Option<_>>()
+            .map(Self)
     }
 }
 
@@ -83,23 +100,54 @@ pub(super) struct Field {
 pub(super) fn fields(ir: &Ir, op: Op) -> Vec<Field> {
     let (names, arities) = names_and_arities(ir, op);
     let entries = names.into_iter().zip(arities).zip(ir.operands(op));
-    entries.map(|((name, arity), &constraint)| Field { name, arity, constraint }).collect()
+    entries
+        .map(|((name, arity), &constraint)| Field {
+            name,
+            arity,
+            constraint,
+        })
+        .collect()
 }
 
 fn names_and_arities(ir: &Ir, op: Op) -> (Vec<Name>, Vec<Arity>) {
-    let names = ir.attr(op, "names").or(ir.attr(op, "attributeValueNames")).and_then(Attr::get::<Vec<Name>>);
-    let arities = ir.attr(op, "variadicity").and_then(Attr::get::<Variadicity>);
-    (names.unwrap_or_default(), arities.map_or_else(|| vec![Arity::One; ir.operands(op).len()], |arities| arities.0))
+    let names = ir
+        .attr(op, "names")
+        .or(ir.attr(op, "attributeValueNames"))
+        .and_then(Attr::get::<Vec<Name>>);
+    let arities = ir
+        .attr(op, "variadicity")
+        .and_then(Attr::get::<Variadicity>);
+    (
+        names.unwrap_or_default(),
+        arities.map_or_else(
+            || vec![Arity::One; ir.operands(op).len()],
+            |arities| arities.0,
+        ),
+    )
 }
 
 fn verify_fields(ir: &Ir, op: Op) -> Result {
     let ((names, arities), count) = (names_and_arities(ir, op), ir.operands(op).len());
-    ensure!(ir, op, names.len() == count && arities.len() == count, "needs a name and an arity for each constraint");
-    if let Some((_, name)) = names.iter().enumerate().find(|&(position, name)| names[..position].contains(name)) {
+    ensure!(
+        ir,
+        op,
+        names.len() == count && arities.len() == count,
+        "needs a name and an arity for each constraint"
+    );
+    if let Some((_, name)) = names
+        .iter()
+        .enumerate()
+        .find(|&(position, name)| names[..position].contains(name))
+    {
         return Err(ir.error(op, format_args!("has two fields called '{name}'")));
     }
     let mut earlier = std::iter::successors(ir.prev_op(op), |&other| ir.prev_op(other));
-    ensure!(ir, op, earlier.all(|other| ir.kind(other) != ir.kind(op)), "can appear only once in a definition");
+    ensure!(
+        ir,
+        op,
+        earlier.all(|other| ir.kind(other) != ir.kind(op)),
+        "can appear only once in a definition"
+    );
     Ok(())
 }
 
@@ -109,13 +157,28 @@ fn parse_fields(parser: &mut OpParser<'_>, state: &mut OpState, handle: Type) ->
     let fields = parser.op_list("(", ")", |parser| {
         let name = parser.name()?;
         parser.expect(":")?;
-        let arity = ARITIES.iter().find(|(word, _)| has_arities && parser.eat(word)).map_or(Arity::One, |it| it.1);
-        Ok(Field { name, arity, constraint: parser.value(handle)? })
+        let arity = ARITIES
+            .iter()
+            .find(|(word, _)| has_arities && parser.eat(word))
+            .map_or(Arity::One, |it| it.1);
+        Ok(Field {
+            name,
+            arity,
+            constraint: parser.value(handle)?,
+        })
     })?;
-    state.operands.extend(fields.iter().map(|field| field.constraint));
-    state.add_attr("names", fields.iter().map(|field| field.name).collect::<Vec<_>>());
+    state
+        .operands
+        .extend(fields.iter().map(|field| field.constraint));
+    state.add_attr(
+        "names",
+        fields.iter().map(|field| field.name).collect::<Vec<_>>(),
+    );
     if has_arities {
-        state.add_attr("variadicity", Variadicity(fields.iter().map(|field| field.arity).collect()));
+        state.add_attr(
+            "variadicity",
+            Variadicity(fields.iter().map(|field| field.arity).collect()),
+        );
     }
     parser.attr_dict(state)
 }
@@ -192,7 +255,11 @@ impl Syntax for Attributes {
             parser.expect("=")?;
             Ok((name, parser.value(AttributeHandle.into())?))
         };
-        let entries = if parser.at("{") { parser.op_list("{", "}", entry)? } else { Vec::new() };
+        let entries = if parser.at("{") {
+            parser.op_list("{", "}", entry)?
+        } else {
+            Vec::new()
+        };
         let (names, values): (Vec<Name>, Vec<Value>) = entries.into_iter().unzip();
         state.add_operands(&values);
         state.add_attr("attributeValueNames", names);
@@ -200,10 +267,15 @@ impl Syntax for Attributes {
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {
-        printer.op_list(" {", "}", fields(printer.ir(), self.into()), |printer, field| {
-            printer.string(&field.name);
-            printer.values(" = ", "", &[field.constraint]);
-        });
+        printer.op_list(
+            " {",
+            "}",
+            fields(printer.ir(), self.into()),
+            |printer, field| {
+                printer.string(&field.name);
+                printer.values(" = ", "", &[field.constraint]);
+            },
+        );
         printer.attr_dict(self, &["attributeValueNames"]);
     }
 }

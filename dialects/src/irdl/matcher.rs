@@ -27,26 +27,43 @@ pub(super) struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     pub(super) fn new(rules: &'a [Rule]) -> Self {
-        Self { rules, bound: HashMap::new(), steps: 0 }
+        Self {
+            rules,
+            bound: HashMap::new(),
+            steps: 0,
+        }
     }
 
     /// Binds `variable` to `attr`, or says why it cannot be that.
     pub(super) fn check(&mut self, variable: Variable, attr: Attr) -> Result<(), String> {
         self.steps += 1;
         if self.steps > MAX_STEPS {
-            return Err(format!("the constraints take more than {MAX_STEPS} steps to check"));
+            return Err(format!(
+                "the constraints take more than {MAX_STEPS} steps to check"
+            ));
         }
-        let mismatch = |expected: &dyn std::fmt::Display| format!("expected '{expected}', but got '{attr}'");
+        let mismatch =
+            |expected: &dyn std::fmt::Display| format!("expected '{expected}', but got '{attr}'");
         match (self.bound.get(&variable), &self.rules[variable]) {
-            (Some(&expected), _) | (None, &Rule::Is(expected)) if expected != attr => return Err(mismatch(&expected)),
+            (Some(&expected), _) | (None, &Rule::Is(expected)) if expected != attr => {
+                return Err(mismatch(&expected));
+            }
             (Some(_), _) | (None, Rule::Is(_)) => {}
-            (None, Rule::AllOf(all)) => all.iter().try_for_each(|&inner| with_stack(|| self.check(inner, attr)))?,
+            (None, Rule::AllOf(all)) => all
+                .iter()
+                .try_for_each(|&inner| with_stack(|| self.check(inner, attr)))?,
             (None, Rule::AnyOf(alternatives)) => self.check_alternatives(alternatives, attr)?,
-            (None, Rule::Base(name, _)) if base_name(attr).as_ref() != Some(name) => return Err(mismatch(name)),
+            (None, Rule::Base(name, _)) if base_name(attr).as_ref() != Some(name) => {
+                return Err(mismatch(name));
+            }
             (None, Rule::Base(_, constraints)) => {
-                let parameters = parametric(attr).into_iter().flat_map(|parametric| &parametric.parameters);
+                let parameters = parametric(attr)
+                    .into_iter()
+                    .flat_map(|parametric| &parametric.parameters);
                 let mut pairs = constraints.iter().flatten().zip(parameters);
-                pairs.try_for_each(|(&inner, &parameter)| with_stack(|| self.check(inner, parameter)))?;
+                pairs.try_for_each(|(&inner, &parameter)| {
+                    with_stack(|| self.check(inner, parameter))
+                })?;
             }
         }
         self.bound.insert(variable, attr);
@@ -99,25 +116,55 @@ pub(super) const BUILTIN_BASES: [(&str, Test); 26] = [
     ("!builtin.vector", of_type!(TypeKind::Vector(_))),
     ("!builtin.tensor", of_type!(TypeKind::Tensor(_))),
     ("!builtin.memref", of_type!(TypeKind::MemRef(_))),
-    ("!builtin.unranked_memref", of_type!(TypeKind::UnrankedMemRef(..))),
+    (
+        "!builtin.unranked_memref",
+        of_type!(TypeKind::UnrankedMemRef(..)),
+    ),
     ("!builtin.complex", of_type!(TypeKind::Complex(_))),
     ("!builtin.tuple", of_type!(TypeKind::Tuple(_))),
     ("#builtin.unit", |attr| matches!(attr, AttrKind::Unit)),
     ("#builtin.integer", |attr| matches!(attr, AttrKind::Int(..))),
     ("#builtin.float", |attr| matches!(attr, AttrKind::Float(_))),
-    ("#builtin.string", |attr| matches!(attr, AttrKind::String(_))),
+    ("#builtin.string", |attr| {
+        matches!(attr, AttrKind::String(_))
+    }),
     ("#builtin.array", |attr| matches!(attr, AttrKind::Array(_))),
-    ("#builtin.dictionary", |attr| matches!(attr, AttrKind::Dictionary(_))),
-    ("#builtin.symbol_ref", |attr| matches!(attr, AttrKind::Symbol(_))),
-    ("#builtin.affine_map", |attr| matches!(attr, AttrKind::AffineMap(_))),
-    ("#builtin.integer_set", |attr| matches!(attr, AttrKind::IntegerSet(_))),
-    ("#builtin.dense_int_or_fp_elements", |attr| matches!(attr, AttrKind::Dense(_))),
-    ("#builtin.dense_array", |attr| matches!(attr, AttrKind::DenseArray(_))),
-    ("#builtin.strided_layout", |attr| matches!(attr, AttrKind::Strided(_))),
+    ("#builtin.dictionary", |attr| {
+        matches!(attr, AttrKind::Dictionary(_))
+    }),
+    ("#builtin.symbol_ref", |attr| {
+        matches!(attr, AttrKind::Symbol(_))
+    }),
+    ("#builtin.affine_map", |attr| {
+        matches!(attr, AttrKind::AffineMap(_))
+    }),
+    ("#builtin.integer_set", |attr| {
+        matches!(attr, AttrKind::IntegerSet(_))
+    }),
+    ("#builtin.dense_int_or_fp_elements", |attr| {
+        matches!(attr, AttrKind::Dense(_))
+    }),
+    ("#builtin.dense_array", |attr| {
+        matches!(attr, AttrKind::DenseArray(_))
+    }),
+    ("#builtin.strided_layout", |attr| {
+        matches!(attr, AttrKind::Strided(_))
+    }),
 ];
 
 fn base_name(attr: Attr) -> Option<String> {
-    let sigil = if matches!(attr.kind(), AttrKind::Type(_)) { '!' } else { '#' };
-    let builtin = || BUILTIN_BASES.iter().find(|(_, test)| test(attr.kind())).map(|&(name, _)| name.to_owned());
-    parametric(attr).map(|parametric| format!("{sigil}{}", parametric.def.name)).or_else(builtin)
+    let sigil = if matches!(attr.kind(), AttrKind::Type(_)) {
+        '!'
+    } else {
+        '#'
+    };
+    let builtin = || {
+        BUILTIN_BASES
+            .iter()
+            .find(|(_, test)| test(attr.kind()))
+            .map(|&(name, _)| name.to_owned())
+    };
+    parametric(attr)
+        .map(|parametric| format!("{sigil}{}", parametric.def.name))
+        .or_else(builtin)
 }

@@ -37,7 +37,11 @@ pub(super) struct Shape {
 impl Shape {
     /// Whether it takes an attribute to tell the result fields apart.
     pub(super) fn has_result_sizes(&self) -> bool {
-        self.results.iter().filter(|field| field.arity != Arity::One).count() > 1
+        self.results
+            .iter()
+            .filter(|field| field.arity != Arity::One)
+            .count()
+            > 1
     }
 }
 
@@ -50,16 +54,30 @@ impl Instance {
     fn result_ranges(&self, ir: &Ir) -> Option<Vec<Range<usize>>> {
         let fields = &self.shape.results;
         if !self.shape.has_result_sizes() {
-            return Some((0..fields.len()).map(|field| ir.result_range(self.op, field)).collect());
+            return Some(
+                (0..fields.len())
+                    .map(|field| ir.result_range(self.op, field))
+                    .collect(),
+            );
         }
-        let sizes = ir.attr(self.op, RESULT_SIZES)?.get::<Box<[i32]>>().filter(|sizes| sizes.len() == fields.len())?;
+        let sizes = ir
+            .attr(self.op, RESULT_SIZES)?
+            .get::<Box<[i32]>>()
+            .filter(|sizes| sizes.len() == fields.len())?;
         let mut end = 0;
         let range = |(field, size): (&Field, i32)| {
-            let size = usize::try_from(size).ok().filter(|&size| field.arity.admits(size))?;
+            let size = usize::try_from(size)
+                .ok()
+                .filter(|&size| field.arity.admits(size))?;
             end += size;
             Some(end - size..end)
         };
-        fields.iter().zip(sizes).map(range).collect::<Option<_>>().filter(|_| end == ir.results(self.op).len())
+        fields
+            .iter()
+            .zip(sizes)
+            .map(range)
+            .collect::<Option<_>>()
+            .filter(|_| end == ir.results(self.op).len())
     }
 }
 
@@ -69,24 +87,70 @@ impl Verify for Instance {
         let mut matcher = Matcher::new(&shape.rules.rules);
         let mut check = |name: Name, constraint: Value, attr: Attr| {
             let outcome = matcher.check(shape.rules.variables[&constraint], attr);
-            outcome.map_err(|why| ir.error(op, format_args!("does not fit its definition in '{name}': {why}")))
+            outcome.map_err(|why| {
+                ir.error(
+                    op,
+                    format_args!("does not fit its definition in '{name}': {why}"),
+                )
+            })
         };
-        let no_ranges = || ir.error(op, format_args!("needs '{RESULT_SIZES}' to give the size of each result field"));
-        let results = self.result_ranges(ir).ok_or_else(no_ranges)?.into_iter().map(|range| &ir.results(op)[range]);
-        let operands = (0..shape.operands.len()).map(|field| &ir.operands(op)[ir.operand_range(op, field)]);
-        for (field, attr) in shape.attrs.iter().filter_map(|field| Some((field, ir.attr(op, &field.name)?))) {
+        let no_ranges = || {
+            ir.error(
+                op,
+                format_args!("needs '{RESULT_SIZES}' to give the size of each result field"),
+            )
+        };
+        let results = self
+            .result_ranges(ir)
+            .ok_or_else(no_ranges)?
+            .into_iter()
+            .map(|range| &ir.results(op)[range]);
+        let operands =
+            (0..shape.operands.len()).map(|field| &ir.operands(op)[ir.operand_range(op, field)]);
+        for (field, attr) in shape
+            .attrs
+            .iter()
+            .filter_map(|field| Some((field, ir.attr(op, &field.name)?)))
+        {
             check(field.name, field.constraint, attr)?;
         }
-        for (field, values) in shape.operands.iter().zip(operands).chain(shape.results.iter().zip(results)) {
-            values.iter().try_for_each(|&value| check(field.name, field.constraint, ir.ty(value).to_attr()))?;
+        for (field, values) in shape
+            .operands
+            .iter()
+            .zip(operands)
+            .chain(shape.results.iter().zip(results))
+        {
+            values.iter().try_for_each(|&value| {
+                check(field.name, field.constraint, ir.ty(value).to_attr())
+            })?;
         }
-        for (RegionShape { name, arguments, blocks }, &region) in shape.regions.iter().zip(ir.regions(op)) {
+        for (
+            RegionShape {
+                name,
+                arguments,
+                blocks,
+            },
+            &region,
+        ) in shape.regions.iter().zip(ir.regions(op))
+        {
             if let Some(wanted) = *blocks {
                 let count = ir.blocks(region).count();
-                ensure!(ir, op, count == wanted, "needs {} in '{name}', not {count}", counted(wanted, "block"));
+                ensure!(
+                    ir,
+                    op,
+                    count == wanted,
+                    "needs {} in '{name}', not {count}",
+                    counted(wanted, "block")
+                );
             }
-            let Some(constraints) = arguments else { continue };
-            let (args, wanted) = (ir.entry_block(region).map_or(&[][..], |entry| ir.args(entry)), constraints.len());
+            let Some(constraints) = arguments else {
+                continue;
+            };
+            let (args, wanted) = (
+                ir.entry_block(region)
+                    .map_or(&[][..], |entry| ir.args(entry)),
+                constraints.len(),
+            );
             ensure!(
                 ir,
                 op,
@@ -95,7 +159,10 @@ impl Verify for Instance {
                 counted(wanted, "argument"),
                 args.len()
             );
-            constraints.iter().zip(args).try_for_each(|(&it, &arg)| check(*name, it, ir.ty(arg).to_attr()))?;
+            constraints
+                .iter()
+                .zip(args)
+                .try_for_each(|(&it, &arg)| check(*name, it, ir.ty(arg).to_attr()))?;
         }
         Ok(())
     }

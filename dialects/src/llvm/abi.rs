@@ -94,14 +94,23 @@ impl Extension {
 
     /// The attributes of an argument that asks for it.
     pub fn to_attrs(self) -> Dictionary {
-        let name = if self == Self::Zero { ZERO_EXTEND_ATTR } else { SIGN_EXTEND_ATTR };
+        let name = if self == Self::Zero {
+            ZERO_EXTEND_ATTR
+        } else {
+            SIGN_EXTEND_ATTR
+        };
         Dictionary::default().with(name, Some(Flag.to_attr()))
     }
 
     fn in_list(list: Attr, position: usize) -> Option<Self> {
-        let AttrKind::Array(entries) = list.kind() else { return None };
+        let AttrKind::Array(entries) = list.kind() else {
+            return None;
+        };
         let attrs = entries.get(position)?.get::<Dictionary>()?;
-        attrs.get(ZERO_EXTEND_ATTR).map(|_| Self::Zero).or(attrs.get(SIGN_EXTEND_ATTR).map(|_| Self::Sign))
+        attrs
+            .get(ZERO_EXTEND_ATTR)
+            .map(|_| Self::Zero)
+            .or(attrs.get(SIGN_EXTEND_ATTR).map(|_| Self::Sign))
     }
 }
 
@@ -131,8 +140,17 @@ impl Linkage {
 
 /// The word in `#llvm.NAME<word>`, where `prefix` is what comes before the bracket.
 fn keyword(attr: Attr, prefix: &str) -> Option<&'static str> {
-    let AttrKind::Opaque(text, _) = attr.kind() else { return None };
-    Some(text.as_str().strip_prefix(prefix)?.strip_prefix('<')?.strip_suffix('>')?.trim().trim_matches('"'))
+    let AttrKind::Opaque(text, _) = attr.kind() else {
+        return None;
+    };
+    Some(
+        text.as_str()
+            .strip_prefix(prefix)?
+            .strip_prefix('<')?
+            .strip_suffix('>')?
+            .trim()
+            .trim_matches('"'),
+    )
 }
 
 /// Whether `op` is a function that is variadic in C, or a lowered call of one.
@@ -155,7 +173,12 @@ pub fn check_attributes(ir: &Ir, op: Op) -> Result {
                 None => !SYMBOL_PROPERTIES.contains(&other),
             },
         };
-        ensure!(ir, op, is_followed, "cannot be compiled with '{name} = {value}', which Terrace does not follow");
+        ensure!(
+            ir,
+            op,
+            is_followed,
+            "cannot be compiled with '{name} = {value}', which Terrace does not follow"
+        );
     }
     Ok(())
 }
@@ -164,11 +187,25 @@ fn check_values(ir: &Ir, op: Op, list: Attr) -> Result {
     for attrs in list.get::<Vec<Dictionary>>().unwrap_or_default() {
         for &(name, _) in attrs.entries() {
             let is_followed = [ZERO_EXTEND_ATTR, SIGN_EXTEND_ATTR].contains(&name.as_str());
-            let is_hint = name.as_str().strip_prefix("llvm.").is_none_or(|property| VALUE_HINTS.contains(&property));
-            ensure!(ir, op, is_followed || is_hint, "cannot be compiled with '{name}', which Terrace does not follow");
+            let is_hint = name
+                .as_str()
+                .strip_prefix("llvm.")
+                .is_none_or(|property| VALUE_HINTS.contains(&property));
+            ensure!(
+                ir,
+                op,
+                is_followed || is_hint,
+                "cannot be compiled with '{name}', which Terrace does not follow"
+            );
         }
-        let is_torn = attrs.get(ZERO_EXTEND_ATTR).is_some() && attrs.get(SIGN_EXTEND_ATTR).is_some();
-        ensure!(ir, op, !is_torn, "cannot have both '{ZERO_EXTEND_ATTR}' and '{SIGN_EXTEND_ATTR}' on one value");
+        let is_torn =
+            attrs.get(ZERO_EXTEND_ATTR).is_some() && attrs.get(SIGN_EXTEND_ATTR).is_some();
+        ensure!(
+            ir,
+            op,
+            !is_torn,
+            "cannot have both '{ZERO_EXTEND_ATTR}' and '{SIGN_EXTEND_ATTR}' on one value"
+        );
     }
     Ok(())
 }

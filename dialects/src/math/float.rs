@@ -6,7 +6,11 @@ use super::libm::sine_and_cosine;
 use crate::arith::{FastMath, extremum};
 
 /// `1 / sqrt(x)`, rounded after each step.
-#[op("math.rsqrt", format = "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($result)", is(Pure, Elementwise))]
+#[op(
+    "math.rsqrt",
+    format = "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($result)",
+    is(Pure, Elementwise)
+)]
 pub struct Rsqrt<T: FloatLike> {
     operand: Operand<T>,
     result: Def<T>,
@@ -83,17 +87,32 @@ pub struct FPowI<T: FloatLike> {
 #[eval]
 impl Eval for FPowI {
     fn eval(lhs: Float, rhs: Int) -> Float {
-        let (base, power) = (lhs.to_f64(), Float::from_int(rhs.signed().into(), lhs.kind()).to_f64());
-        let raised =
-            if lhs.kind() == FloatKind::F64 { base.powf(power) } else { (base as f32).powf(power as f32).into() };
-        lhs.with_value(if rhs.signed() & 1 == 1 { raised.copysign(base) } else { raised })
+        let (base, power) = (
+            lhs.to_f64(),
+            Float::from_int(rhs.signed().into(), lhs.kind()).to_f64(),
+        );
+        let raised = if lhs.kind() == FloatKind::F64 {
+            base.powf(power)
+        } else {
+            (base as f32).powf(power as f32).into()
+        };
+        lhs.with_value(if rhs.signed() & 1 == 1 {
+            raised.copysign(base)
+        } else {
+            raised
+        })
     }
 }
 
 impl Verify for FPowI {
     fn verify(&self, ir: &Ir) -> Result {
         let (base, power) = (ir.ty(self.lhs(ir)), ir.ty(self.rhs(ir)));
-        ensure!(ir, *self, base.with_scalar(power.scalar()) == power, "needs operands of one shape");
+        ensure!(
+            ir,
+            *self,
+            base.with_scalar(power.scalar()) == power,
+            "needs operands of one shape"
+        );
         Ok(())
     }
 }

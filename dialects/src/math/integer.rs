@@ -29,7 +29,11 @@ unary_ops! {
 }
 
 /// A signed integer to a signed power, wrapping. A negative power divides, so of zero it is undefined.
-#[op("math.ipowi", format = "$lhs `,` $rhs attr-dict `:` type($result)", is(Pure, Elementwise, MayTrap))]
+#[op(
+    "math.ipowi",
+    format = "$lhs `,` $rhs attr-dict `:` type($result)",
+    is(Pure, Elementwise, MayTrap)
+)]
 pub struct IPowI<T: IntLike> {
     lhs: Operand<T>,
     rhs: Operand<T>,
@@ -42,10 +46,16 @@ impl Eval for IPowI {
         match (lhs.signed(), rhs.signed()) {
             (0, ..0) => Err(Trap::fault("divides by zero")),
             (..=-2 | 2.., ..0) => Ok(lhs.with_value(0)),
-            (_, power) => Ok((0..u64::BITS).rev().fold(lhs.with_value(1), |product, bit| {
-                let squared = product.wrapping_mul(product);
-                if power.unsigned_abs() >> bit & 1 == 1 { squared.wrapping_mul(lhs) } else { squared }
-            })),
+            (_, power) => Ok((0..u64::BITS)
+                .rev()
+                .fold(lhs.with_value(1), |product, bit| {
+                    let squared = product.wrapping_mul(product);
+                    if power.unsigned_abs() >> bit & 1 == 1 {
+                        squared.wrapping_mul(lhs)
+                    } else {
+                        squared
+                    }
+                })),
         }
     }
 }

@@ -8,35 +8,80 @@ use crate::prefetch::{parse_hints, prefetch};
 use crate::structured::for_each_point;
 
 /// Checks an access with `subscripts` indices that moves `value`: an element, or a row of them as a vector.
-pub(crate) fn verify(ir: &Ir, op: impl Into<Op>, memref: Value, subscripts: usize, value: Value) -> Result {
+pub(crate) fn verify(
+    ir: &Ir,
+    op: impl Into<Op>,
+    memref: Value,
+    subscripts: usize,
+    value: Value,
+) -> Result {
     let (op, memref, ty) = (op.into(), memref_type(ir, memref), ir.ty(value));
-    ensure!(ir, op, subscripts == memref.rank(), "needs {} subscripts, not {subscripts}", memref.rank());
+    ensure!(
+        ir,
+        op,
+        subscripts == memref.rank(),
+        "needs {} subscripts, not {subscripts}",
+        memref.rank()
+    );
     if let Some(vector) = ty.as_vector().filter(|_| ty != memref.element) {
-        ensure!(ir, op, vector.element == memref.element, "needs a vector of '{}'", memref.element);
-        let is_dense =
-            || memref.strided().is_some_and(|layout| layout.strides.last().is_none_or(|&last| last == Some(1)));
-        ensure!(ir, op, vector.lanes() == 1 || is_dense(), "needs the last dimension to have the stride 1");
+        ensure!(
+            ir,
+            op,
+            vector.element == memref.element,
+            "needs a vector of '{}'",
+            memref.element
+        );
+        let is_dense = || {
+            memref
+                .strided()
+                .is_some_and(|layout| layout.strides.last().is_none_or(|&last| last == Some(1)))
+        };
+        ensure!(
+            ir,
+            op,
+            vector.lanes() == 1 || is_dense(),
+            "needs the last dimension to have the stride 1"
+        );
     }
     Ok(())
 }
 
 fn address(frame: &Frame<'_, '_>, memref: Value, indices: &[i64], ty: Type) -> Result<u64> {
-    let lanes = match ty.as_vector().filter(|_| frame.ir().ty(memref).element() != Some(ty)) {
+    let lanes = match ty
+        .as_vector()
+        .filter(|_| frame.ir().ty(memref).element() != Some(ty))
+    {
         Some(vector) if vector.shape.len() > 1 => {
             return Err(frame.unsupported("of several dimensions cannot be interpreted"));
         }
         vector => vector.map_or(1, VectorType::lanes),
     };
-    Buffer::of(frame, memref)?.address_of(indices, lanes, element_size(frame, memref)?).map_err(|trap| frame.trap(trap))
+    Buffer::of(frame, memref)?
+        .address_of(indices, lanes, element_size(frame, memref)?)
+        .map_err(|trap| frame.trap(trap))
 }
 
 /// The address of one element.
-pub(crate) fn element_address(frame: &Frame<'_, '_>, memref: Value, indices: &[i64]) -> Result<u64> {
-    address(frame, memref, indices, memref_type(frame.ir(), memref).element)
+pub(crate) fn element_address(
+    frame: &Frame<'_, '_>,
+    memref: Value,
+    indices: &[i64],
+) -> Result<u64> {
+    address(
+        frame,
+        memref,
+        indices,
+        memref_type(frame.ir(), memref).element,
+    )
 }
 
 /// Runs a load into `result`.
-pub(crate) fn load(frame: &mut Frame<'_, '_>, memref: Value, indices: &[i64], result: Value) -> Result<Flow> {
+pub(crate) fn load(
+    frame: &mut Frame<'_, '_>,
+    memref: Value,
+    indices: &[i64],
+    result: Value,
+) -> Result<Flow> {
     let ty = frame.ir().ty(result);
     let address = address(frame, memref, indices, ty)?;
     let loaded = match VectorLayout::if_irregular(frame.ir(), memref, ty) {
@@ -48,7 +93,12 @@ pub(crate) fn load(frame: &mut Frame<'_, '_>, memref: Value, indices: &[i64], re
 }
 
 /// Runs a store of `value`.
-pub(crate) fn store(frame: &mut Frame<'_, '_>, memref: Value, indices: &[i64], value: Value) -> Result<Flow> {
+pub(crate) fn store(
+    frame: &mut Frame<'_, '_>,
+    memref: Value,
+    indices: &[i64],
+    value: Value,
+) -> Result<Flow> {
     let (ty, datum) = (frame.ir().ty(value), frame.get(value).clone());
     let address = address(frame, memref, indices, ty)?;
     let stored = match VectorLayout::if_irregular(frame.ir(), memref, ty) {
@@ -59,20 +109,39 @@ pub(crate) fn store(frame: &mut Frame<'_, '_>, memref: Value, indices: &[i64], v
 }
 
 /// What an access that moves `value` touches, unless different subscripts may reach one element.
-pub(crate) fn describe(ir: &Ir, buffer: Value, map: AffineMap, operands: &[Value], value: Value) -> Option<Access> {
+pub(crate) fn describe(
+    ir: &Ir,
+    buffer: Value,
+    map: AffineMap,
+    operands: &[Value],
+    value: Value,
+) -> Option<Access> {
     let ty = Some(memref_type(ir, buffer)).filter(|ty| super::alias::has_distinct_elements(ty))?;
-    let length = match ir.ty(value).as_vector().filter(|_| ir.ty(value) != ty.element) {
+    let length = match ir
+        .ty(value)
+        .as_vector()
+        .filter(|_| ir.ty(value) != ty.element)
+    {
         Some(vector) if vector.shape.len() > 1 => return None,
         vector => vector.map_or(1, VectorType::lanes) as i64,
     };
-    Some(Access { buffer, map, operands: operands.to_vec(), length, value })
+    Some(Access {
+        buffer,
+        map,
+        operands: operands.to_vec(),
+        length,
+        value,
+    })
 }
 
 /// If operand number `index` is a cast that only forgets sizes, strides or the offset, uses the cast's source.
 pub(crate) fn bypass_cast(ir: &mut Ir, op: impl Into<Op>, index: usize) -> bool {
     let op = op.into();
-    let cast = ir.defined_by::<Cast>(ir.operands(op)[index]).filter(|cast| cast.only_forgets(ir));
-    cast.map(|cast| ir.set_operand(op, index, cast.source(ir))).is_some()
+    let cast = ir
+        .defined_by::<Cast>(ir.operands(op)[index])
+        .filter(|cast| cast.only_forgets(ir));
+    cast.map(|cast| ir.set_operand(op, index, cast.source(ir)))
+        .is_some()
 }
 
 /// Gives an op with the fields `memref` and `indices` the meaning of a load or store of its field `$value`.
@@ -80,7 +149,13 @@ macro_rules! indexed_access {
     ($op:ident, $run:ident, $value:ident) => {
         impl Verify for $op {
             fn verify(&self, ir: &Ir) -> Result {
-                $crate::memref::access::verify(ir, *self, self.memref(ir), self.indices(ir).len(), self.$value(ir))
+                $crate::memref::access::verify(
+                    ir,
+                    *self,
+                    self.memref(ir),
+                    self.indices(ir).len(),
+                    self.$value(ir),
+                )
             }
         }
 
@@ -120,7 +195,10 @@ macro_rules! indexed_access {
 pub(crate) use indexed_access;
 
 /// Reads an element.
-#[op("memref.load", format = "$memref `[` $indices `]` attr-dict `:` type($memref)")]
+#[op(
+    "memref.load",
+    format = "$memref `[` $indices `]` attr-dict `:` type($memref)"
+)]
 pub struct Load<M: AnyMemRef> {
     #[reads]
     memref: Operand<M>,
@@ -134,7 +212,10 @@ pub struct Load<M: AnyMemRef> {
 indexed_access!(Load, load, result);
 
 /// Writes an element.
-#[op("memref.store", format = "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)")]
+#[op(
+    "memref.store",
+    format = "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)"
+)]
 pub struct Store<M: AnyMemRef> {
     value: Operand<ElementOf<M>>,
     #[writes]
@@ -148,7 +229,10 @@ pub struct Store<M: AnyMemRef> {
 indexed_access!(Store, store, value);
 
 /// Copies every element to a memref of the same shape, which does not overlap it.
-#[op("memref.copy", format = "$source `,` $target attr-dict `:` type($source) `to` type($target)")]
+#[op(
+    "memref.copy",
+    format = "$source `,` $target attr-dict `:` type($source) `to` type($target)"
+)]
 pub struct Copy {
     #[reads]
     source: Operand<impl AnyBuffer>,
@@ -159,10 +243,22 @@ pub struct Copy {
 impl Verify for Copy {
     fn verify(&self, ir: &Ir) -> Result {
         let (source, target) = (ir.ty(self.source(ir)), ir.ty(self.target(ir)));
-        let fits = source.shape().zip(target.shape()).is_none_or(|(source, target)| {
-            source.len() == target.len() && source.into_iter().zip(target).all(|(from, to)| may_agree(from, to))
-        });
-        ensure!(ir, *self, fits && source.element() == target.element(), "needs the same shape and element type twice");
+        let fits = source
+            .shape()
+            .zip(target.shape())
+            .is_none_or(|(source, target)| {
+                source.len() == target.len()
+                    && source
+                        .into_iter()
+                        .zip(target)
+                        .all(|(from, to)| may_agree(from, to))
+            });
+        ensure!(
+            ir,
+            *self,
+            fits && source.element() == target.element(),
+            "needs the same shape and element type twice"
+        );
         Ok(())
     }
 }
@@ -170,17 +266,28 @@ impl Verify for Copy {
 impl Interpret for Copy {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let (ir, size) = (frame.ir(), element_size(frame, self.source(frame.ir()))?);
-        let (source, target) =
-            (Buffer::of(frame, self.source(ir))?.clone(), Buffer::of(frame, self.target(ir))?.clone());
+        let (source, target) = (
+            Buffer::of(frame, self.source(ir))?.clone(),
+            Buffer::of(frame, self.target(ir))?.clone(),
+        );
         if source.sizes != target.sizes {
-            return Err(frame.error(format_args!("copies sizes {:?} to sizes {:?}", source.sizes, target.sizes)));
+            return Err(frame.error(format_args!(
+                "copies sizes {:?} to sizes {:?}",
+                source.sizes, target.sizes
+            )));
         }
         let copy = |memory: &mut Memory, point: &[i64]| {
-            let element = memory.bytes(source.address_of(point, 1, size)?, size)?.to_vec();
-            memory.bytes_mut(target.address_of(point, 1, size)?, size).map(|bytes| bytes.copy_from_slice(&element))
+            let element = memory
+                .bytes(source.address_of(point, 1, size)?, size)?
+                .to_vec();
+            memory
+                .bytes_mut(target.address_of(point, 1, size)?, size)
+                .map(|bytes| bytes.copy_from_slice(&element))
         };
         let ranges: Vec<_> = source.sizes.iter().map(|&size| [0, size, 1]).collect();
-        for_each_point(&ranges, |point| copy(frame.memory(), point).map_err(|trap| frame.trap(trap)))?;
+        for_each_point(&ranges, |point| {
+            copy(frame.memory(), point).map_err(|trap| frame.trap(trap))
+        })?;
         Ok(Flow::Next)
     }
 }

@@ -8,15 +8,29 @@ use crate::structured;
 
 fn verify_allocation(ir: &Ir, op: Op, sizes: &[Value], symbols: &[Value]) -> Result {
     let ty = memref_type(ir, ir.results(op)[0]);
-    ensure!(ir, op, sizes.len() == ty.dynamic_dims(), "needs a size for each of its {} '?'", ty.dynamic_dims());
+    ensure!(
+        ir,
+        op,
+        sizes.len() == ty.dynamic_dims(),
+        "needs a size for each of its {} '?'",
+        ty.dynamic_dims()
+    );
     let wanted = match ty.layout.map(Attr::kind) {
         Some(AttrKind::AffineMap(map)) => map.symbols(),
-        Some(AttrKind::Strided(layout)) => {
-            layout.strides.iter().chain([&layout.offset]).filter(|extent| extent.is_none()).count()
-        }
+        Some(AttrKind::Strided(layout)) => layout
+            .strides
+            .iter()
+            .chain([&layout.offset])
+            .filter(|extent| extent.is_none())
+            .count(),
         _ => 0,
     };
-    ensure!(ir, op, symbols.len() == wanted, "needs a value for each of the {wanted} symbols of its layout");
+    ensure!(
+        ir,
+        op,
+        symbols.len() == wanted,
+        "needs a value for each of the {wanted} symbols of its layout"
+    );
     Ok(())
 }
 
@@ -38,8 +52,16 @@ fn extent(buffer: &Buffer) -> Option<u64> {
     if buffer.sizes.contains(&0) {
         return Some(0);
     }
-    let reach = |end: i64, (size, &stride): (&i64, &i64)| end.checked_add((size - 1).checked_mul(stride.max(0))?);
-    buffer.sizes.iter().zip(&buffer.strides).try_fold(buffer.offset.checked_add(1)?, reach)?.try_into().ok()
+    let reach = |end: i64, (size, &stride): (&i64, &i64)| {
+        end.checked_add((size - 1).checked_mul(stride.max(0))?)
+    };
+    buffer
+        .sizes
+        .iter()
+        .zip(&buffer.strides)
+        .try_fold(buffer.offset.checked_add(1)?, reach)?
+        .try_into()
+        .ok()
 }
 
 macro_rules! allocations {
@@ -106,7 +128,11 @@ pub struct Dealloc {
 impl Interpret for Dealloc {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let address = Buffer::of(frame, self.memref(frame.ir()))?.address;
-        frame.memory().free(address).map_err(|trap| frame.trap(trap)).map(|()| Flow::Next)
+        frame
+            .memory()
+            .free(address)
+            .map_err(|trap| frame.trap(trap))
+            .map(|()| Flow::Next)
     }
 }
 
@@ -126,13 +152,18 @@ pub struct AllocaScope {
 impl Verify for AllocaScope {
     fn verify(&self, ir: &Ir) -> Result {
         structured::verify_args(ir, *self, self.body(ir), "its region", &[])?;
-        structured::verify_yields::<AllocaScopeReturn>(ir, self.body(ir), &ir.types(self.results(ir)))
+        structured::verify_yields::<AllocaScopeReturn>(
+            ir,
+            self.body(ir),
+            &ir.types(self.results(ir)),
+        )
     }
 }
 
 impl Interpret for AllocaScope {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        let results = frame.with_stack_scope(|frame| frame.run_region(self.body(frame.ir()), &[]))?;
+        let results =
+            frame.with_stack_scope(|frame| frame.run_region(self.body(frame.ir()), &[]))?;
         frame.finish(results)
     }
 }

@@ -38,18 +38,36 @@ pub struct AtomicRmw<M: AnyMemRef> {
 impl Verify for AtomicRmw {
     fn verify(&self, ir: &Ir) -> Result {
         let (reduction, ty) = (self.reduction(ir), ir.ty(self.value(ir)));
-        ensure!(ir, *self, reduction.admits(ty), "cannot combine '{ty}' by '{}'", reduction.keyword());
-        access::verify(ir, *self, self.memref(ir), self.indices(ir).len(), self.value(ir))
+        ensure!(
+            ir,
+            *self,
+            reduction.admits(ty),
+            "cannot combine '{ty}' by '{}'",
+            reduction.keyword()
+        );
+        access::verify(
+            ir,
+            *self,
+            self.memref(ir),
+            self.indices(ir).len(),
+            self.value(ir),
+        )
     }
 }
 
 impl Interpret for AtomicRmw {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        update_element(frame, (self.memref(ir), self.indices(ir), self.result(ir)), |frame, old| {
-            let (ty, value) = (ir.ty(self.value(ir)), frame.get(self.value(ir)).clone());
-            self.reduction(ir).apply(ir.context(), ty, old, value).map_err(|trap| frame.trap(trap))
-        })
+        update_element(
+            frame,
+            (self.memref(ir), self.indices(ir), self.result(ir)),
+            |frame, old| {
+                let (ty, value) = (ir.ty(self.value(ir)), frame.get(self.value(ir)).clone());
+                self.reduction(ir)
+                    .apply(ir.context(), ty, old, value)
+                    .map_err(|trap| frame.trap(trap))
+            },
+        )
     }
 }
 
@@ -69,7 +87,13 @@ pub struct GenericAtomicRmw<M: AnyMemRef> {
 impl Verify for GenericAtomicRmw {
     fn verify(&self, ir: &Ir) -> Result {
         let element = [ir.ty(self.result(ir))];
-        access::verify(ir, *self, self.memref(ir), self.indices(ir).len(), self.result(ir))?;
+        access::verify(
+            ir,
+            *self,
+            self.memref(ir),
+            self.indices(ir).len(),
+            self.result(ir),
+        )?;
         structured::verify_args(ir, *self, self.body(ir), "its region", &element)?;
         structured::verify_yields::<AtomicYield>(ir, self.body(ir), &element)
     }
@@ -78,9 +102,11 @@ impl Verify for GenericAtomicRmw {
 impl Interpret for GenericAtomicRmw {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        update_element(frame, (self.memref(ir), self.indices(ir), self.result(ir)), |frame, old| {
-            Ok(frame.run_region(self.body(ir), &[old])?.swap_remove(0))
-        })
+        update_element(
+            frame,
+            (self.memref(ir), self.indices(ir), self.result(ir)),
+            |frame, old| Ok(frame.run_region(self.body(ir), &[old])?.swap_remove(0)),
+        )
     }
 }
 

@@ -31,15 +31,25 @@ impl VectorLayout {
         let vector = ty.as_vector()?;
         let lane_bits = context.width(vector.element)? as usize;
         let row_lanes = vector.shape.last().map_or(1, |&lanes| lanes as usize);
-        let row_bytes = row_lanes.checked_mul(lane_bits)?.div_ceil(8).checked_next_power_of_two()?;
-        Some(Self { lane_bits, row_lanes, row_bytes, rows: vector.lanes().checked_div(row_lanes)? })
+        let row_bytes = row_lanes
+            .checked_mul(lane_bits)?
+            .div_ceil(8)
+            .checked_next_power_of_two()?;
+        Some(Self {
+            lane_bits,
+            row_lanes,
+            row_bytes,
+            rows: vector.lanes().checked_div(row_lanes)?,
+        })
     }
 
     /// The layout of the `value`s that an access to `memref` moves, if they are its elements and are not just an array
     /// of their lanes.
     pub fn if_irregular(ir: &Ir, memref: Value, value: Type) -> Option<Self> {
-        let layout = Self::of(ir.context(), value).filter(|_| ir.ty(memref).element() == Some(value))?;
-        let has_gaps = layout.rows > 1 && layout.row_lanes * layout.lane_bits != layout.row_bytes * 8;
+        let layout =
+            Self::of(ir.context(), value).filter(|_| ir.ty(memref).element() == Some(value))?;
+        let has_gaps =
+            layout.rows > 1 && layout.row_lanes * layout.lane_bits != layout.row_bytes * 8;
         (has_gaps || !layout.has_whole_lanes()).then_some(layout)
     }
 
@@ -58,24 +68,45 @@ impl VectorLayout {
     }
 
     /// Reads the vector of the type `ty` at `address`.
-    pub(super) fn load(self, frame: &mut Frame<'_, '_>, address: u64, ty: Type) -> Result<Datum, Trap> {
+    pub(super) fn load(
+        self,
+        frame: &mut Frame<'_, '_>,
+        address: u64,
+        ty: Type,
+    ) -> Result<Datum, Trap> {
         let context = frame.ir().context();
-        let unsupported = || Trap::unsupported(format_args!("keeps '{ty}' in memory, which the interpreter cannot do"));
+        let unsupported = || {
+            Trap::unsupported(format_args!(
+                "keeps '{ty}' in memory, which the interpreter cannot do"
+            ))
+        };
         if self.lane_bits > u64::BITS as usize {
             return Err(unsupported());
         }
         let bytes = frame.memory().bytes(address, self.rows * self.row_bytes)?;
         let bit_at = |offset: usize| u64::from(bytes[offset / 8] >> (offset % 8) & 1);
         let lane = |lane: usize| {
-            let bits = (0..self.lane_bits).map(|bit| bit_at(self.bit_offset(lane) + bit) << bit).sum();
+            let bits = (0..self.lane_bits)
+                .map(|bit| bit_at(self.bit_offset(lane) + bit) << bit)
+                .sum();
             Datum::from_bits(bits, ty.scalar(), context).ok_or_else(unsupported)
         };
-        (0..ty.lanes()).map(lane).collect::<Result<_, _>>().map(Datum::Vector)
+        (0..ty.lanes())
+            .map(lane)
+            .collect::<Result<_, _>>()
+            .map(Datum::Vector)
     }
 
     /// Writes `vector` at `address`. Padding and poison become zeros.
-    pub(super) fn store(self, frame: &mut Frame<'_, '_>, address: u64, vector: &Datum) -> Result<(), Trap> {
-        let bytes = frame.memory().bytes_mut(address, self.rows * self.row_bytes)?;
+    pub(super) fn store(
+        self,
+        frame: &mut Frame<'_, '_>,
+        address: u64,
+        vector: &Datum,
+    ) -> Result<(), Trap> {
+        let bytes = frame
+            .memory()
+            .bytes_mut(address, self.rows * self.row_bytes)?;
         bytes.fill(0);
         for lane in 0..self.rows * self.row_lanes {
             let bits = vector.lane(lane).bits().unwrap_or(0);

@@ -22,18 +22,25 @@ pub struct Global {
 }
 
 fn tensor_like(ty: Type) -> Option<Type> {
-    ty.element_count().and(ty.as_memref()).map(|memref| Type::tensor(&memref.shape, memref.element))
+    ty.element_count()
+        .and(ty.as_memref())
+        .map(|memref| Type::tensor(&memref.shape, memref.element))
 }
 
 impl Verify for Global {
     fn verify(&self, ir: &Ir) -> Result {
-        let tensor =
-            tensor_like(self.ty(ir)).ok_or_else(|| ir.error(*self, "needs a memref type whose sizes are known"))?;
+        let tensor = tensor_like(self.ty(ir))
+            .ok_or_else(|| ir.error(*self, "needs a memref type whose sizes are known"))?;
         let fits = |value: Attr| match value.kind() {
             AttrKind::Dense(elements) => elements.ty() == tensor,
             other => matches!(other, AttrKind::Unit),
         };
-        ensure!(ir, *self, self.initial_value(ir).is_none_or(fits), "needs its value to be a dense '{tensor}'");
+        ensure!(
+            ir,
+            *self,
+            self.initial_value(ir).is_none_or(fits),
+            "needs its value to be a dense '{tensor}'"
+        );
         verify_alignment(ir, *self, self.alignment(ir))
     }
 }
@@ -49,11 +56,16 @@ impl Syntax for Global {
         state.add_attr("sym_name", parser.symbol_name()?);
         parser.expect(":")?;
         let (location, ty) = (parser.location(), parser.ty()?);
-        let tensor =
-            tensor_like(ty).ok_or_else(|| Diagnostic::error(location, "expected a memref whose sizes are known"))?;
+        let tensor = tensor_like(ty).ok_or_else(|| {
+            Diagnostic::error(location, "expected a memref whose sizes are known")
+        })?;
         state.add_attr("type", ty);
         if parser.eat("=") {
-            let value = if parser.eat("uninitialized") { Flag.to_attr() } else { parser.dense(Some(tensor))? };
+            let value = if parser.eat("uninitialized") {
+                Flag.to_attr()
+            } else {
+                parser.dense(Some(tensor))?
+            };
             state.add_attr("initial_value", value);
         }
         parser.attr_dict(state)
@@ -64,7 +76,11 @@ impl Syntax for Global {
         if let Some(visibility) = self.sym_visibility(ir) {
             printer.list(" ", "", [visibility.as_str()], Writer::string);
         }
-        printer.text(if self.constant(ir).is_some() { " constant " } else { " " });
+        printer.text(if self.constant(ir).is_some() {
+            " constant "
+        } else {
+            " "
+        });
         printer.symbol_name(&self.sym_name(ir));
         printer.list(" : ", "", [self.ty(ir)], Writer::ty);
         match self.initial_value(ir) {
@@ -72,12 +88,25 @@ impl Syntax for Global {
             Some(value) => printer.list(" = ", "", [value], Writer::attr_without_type),
             None => {}
         }
-        printer.attr_dict(self, &["sym_name", "type", "sym_visibility", "initial_value", "constant"]);
+        printer.attr_dict(
+            self,
+            &[
+                "sym_name",
+                "type",
+                "sym_visibility",
+                "initial_value",
+                "constant",
+            ],
+        );
     }
 }
 
 /// The buffer of a `global`.
-#[op("memref.get_global", format = "$name `:` type($result) attr-dict", is(Pure, AddressOfSymbol))]
+#[op(
+    "memref.get_global",
+    format = "$name `:` type($result) attr-dict",
+    is(Pure, AddressOfSymbol)
+)]
 pub struct GetGlobal {
     name: SymbolRef,
     result: Def<impl AnyMemRef>,
@@ -89,7 +118,13 @@ impl GetGlobal {
         let found = symbols.resolve(name).filter(|_| name.nested.is_none());
         let found = found.and_then(|(module, op)| Some((module, module.cast::<Global>(op)?)));
         found.ok_or_else(|| {
-            ir.error(self, format_args!("refers to {}, which is no global of its module", name.to_attr()))
+            ir.error(
+                self,
+                format_args!(
+                    "refers to {}, which is no global of its module",
+                    name.to_attr()
+                ),
+            )
         })
     }
 }
@@ -98,7 +133,12 @@ impl SymbolUser for GetGlobal {
     fn verify_symbols(&self, ir: &Ir, symbols: &Symbols<'_>) -> Result {
         let (module, global) = self.resolve(ir, symbols)?;
         let ty = global.ty(module);
-        ensure!(ir, *self, ir.ty(self.result(ir)) == ty, "needs the type of its global, '{ty}'");
+        ensure!(
+            ir,
+            *self,
+            ir.ty(self.result(ir)) == ty,
+            "needs the type of its global, '{ty}'"
+        );
         Ok(())
     }
 }
@@ -108,16 +148,33 @@ impl Interpret for GetGlobal {
         let ir = frame.ir();
         let buffer = frame.global(self.name(ir).root, |frame| {
             let (module, global) = self.resolve(ir, &frame.symbols())?;
-            let (ty, size) = (super::memref_type(ir, self.result(ir)), element_size(frame, self.result(ir))?);
-            let value = global.initial_value(module).ok_or_else(|| static_data::external(frame))?;
+            let (ty, size) = (
+                super::memref_type(ir, self.result(ir)),
+                element_size(frame, self.result(ir))?,
+            );
+            let value = global
+                .initial_value(module)
+                .ok_or_else(|| static_data::external(frame))?;
             if ty.layout.is_some() {
                 return Err(frame.unsupported("of a global with a layout cannot be interpreted"));
             }
-            let bytes = global.ty(module).element_count().unwrap_or(usize::MAX).saturating_mul(size) as u64;
+            let bytes = global
+                .ty(module)
+                .element_count()
+                .unwrap_or(usize::MAX)
+                .saturating_mul(size) as u64;
             let alignment = global.alignment(module).unwrap_or(1) as u64;
-            let address =
-                static_data::allocate(frame, bytes, alignment, Some(value), global.constant(module).is_some())?;
-            Ok(Datum::object(Buffer::dense(address, &super::buffer::sizes_of(frame, ty, &[])?)))
+            let address = static_data::allocate(
+                frame,
+                bytes,
+                alignment,
+                Some(value),
+                global.constant(module).is_some(),
+            )?;
+            Ok(Datum::object(Buffer::dense(
+                address,
+                &super::buffer::sizes_of(frame, ty, &[])?,
+            )))
         })?;
         frame.finish([buffer])
     }

@@ -6,7 +6,11 @@ use super::buffer::Buffer;
 use super::{Alloc, Alloca, View, memref_type, strided};
 
 /// The size of one dimension.
-#[op("memref.dim", format = "attr-dict $source `,` $index `:` type($source)", is(Pure, MayTrap))]
+#[op(
+    "memref.dim",
+    format = "attr-dict $source `,` $index `:` type($source)",
+    is(Pure, MayTrap)
+)]
 pub struct Dim {
     source: Operand<impl AnyBuffer>,
     index: Operand<Index>,
@@ -20,7 +24,12 @@ impl Eval for Dim {
             .ok()
             .and_then(|dim| Some(*source.downcast::<Buffer>().ok()?.sizes.get(dim)?));
         let rank = source.downcast::<Buffer>()?.sizes.len();
-        let missing = || Trap::fault(format_args!("is out of bounds: dimension {} of {rank}", index.signed()));
+        let missing = || {
+            Trap::fault(format_args!(
+                "is out of bounds: dimension {} of {rank}",
+                index.signed()
+            ))
+        };
         size.map(|size| index.with_value(size)).ok_or_else(missing)
     }
 }
@@ -28,13 +37,19 @@ impl Eval for Dim {
 /// It is what the type says, or what the memref was made with.
 impl Fold for Dim {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
-        let (source, dim) = (self.source(ir), usize::try_from(ir.constant_int(self.index(ir))?).ok()?);
+        let (source, dim) = (
+            self.source(ir),
+            usize::try_from(ir.constant_int(self.index(ir))?).ok()?,
+        );
         let shape = &ir.ty(source).as_memref()?.shape;
         if let Some(size) = *shape.get(dim)? {
             return Some(Attr::index(size).into());
         }
         let sizes = (ir.defined_by::<Alloc>(source).map(|alloc| alloc.sizes(ir)))
-            .or_else(|| ir.defined_by::<Alloca>(source).map(|alloca| alloca.sizes(ir)))
+            .or_else(|| {
+                ir.defined_by::<Alloca>(source)
+                    .map(|alloca| alloca.sizes(ir))
+            })
             .or_else(|| ir.defined_by::<View>(source).map(|view| view.sizes(ir)))?;
         Some(sizes[shape[..dim].iter().filter(|size| size.is_none()).count()].into())
     }
@@ -42,7 +57,10 @@ impl Fold for Dim {
 
 impl Speculate for Dim {
     fn cannot_trap(&self, ir: &Ir) -> bool {
-        let known = ir.ty(self.source(ir)).as_memref().zip(ir.constant_int(self.index(ir)));
+        let known = ir
+            .ty(self.source(ir))
+            .as_memref()
+            .zip(ir.constant_int(self.index(ir)));
         known.is_some_and(|(ty, dim)| (0..ty.rank() as i64).contains(&dim))
     }
 }
@@ -60,7 +78,11 @@ impl NameHint for Dim {
 }
 
 /// The number of dimensions.
-#[op("memref.rank", format = "$source attr-dict `:` type($source)", is(Pure))]
+#[op(
+    "memref.rank",
+    format = "$source attr-dict `:` type($source)",
+    is(Pure)
+)]
 pub struct Rank {
     source: Operand<impl AnyBuffer>,
     result: Def<Index>,
@@ -69,7 +91,10 @@ pub struct Rank {
 #[eval]
 impl Eval for Rank {
     fn eval(source: Datum, result: Width) -> Result<Int, Trap> {
-        Ok(Int::new(source.downcast::<Buffer>()?.sizes.len() as i64, result.0))
+        Ok(Int::new(
+            source.downcast::<Buffer>()?.sizes.len() as i64,
+            result.0,
+        ))
     }
 }
 
@@ -109,7 +134,12 @@ pub struct ExtractStridedMetadata {
 }
 
 fn base_type(source: &MemRefType) -> Type {
-    MemRefType { shape: Vec::new(), layout: None, ..source.clone() }.into()
+    MemRefType {
+        shape: Vec::new(),
+        layout: None,
+        ..source.clone()
+    }
+    .into()
 }
 
 impl ExtractStridedMetadata {
@@ -124,7 +154,11 @@ impl ExtractStridedMetadata {
 impl Verify for ExtractStridedMetadata {
     fn verify(&self, ir: &Ir) -> Result {
         let source = memref_type(ir, self.source(ir));
-        let expected = [vec![base_type(source)], vec![Type::index(); 1 + 2 * source.rank()]].concat();
+        let expected = [
+            vec![base_type(source)],
+            vec![Type::index(); 1 + 2 * source.rank()],
+        ]
+        .concat();
         strided(ir, *self, self.source(ir))?;
         crate::common::verify_types(ir, *self, "its results", ir.results(*self), &expected)
     }
@@ -134,9 +168,14 @@ impl Verify for ExtractStridedMetadata {
 impl Eval for ExtractStridedMetadata {
     fn eval(source: Datum, offset: Width) -> Result<Vec<Datum>, Trap> {
         let buffer = source.downcast::<Buffer>()?;
-        let numbers = [buffer.offset].into_iter().chain(buffer.sizes.iter().chain(&buffer.strides).copied());
+        let numbers = [buffer.offset]
+            .into_iter()
+            .chain(buffer.sizes.iter().chain(&buffer.strides).copied());
         let base = Datum::object(Buffer::dense(buffer.address, &[]));
-        Ok([base].into_iter().chain(numbers.map(|number| Int::new(number, offset.0).into())).collect())
+        Ok([base]
+            .into_iter()
+            .chain(numbers.map(|number| Int::new(number, offset.0).into()))
+            .collect())
     }
 }
 
@@ -144,12 +183,20 @@ impl Eval for ExtractStridedMetadata {
 impl Canonicalize for ExtractStridedMetadata {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let source = self.source(builder);
-        let (shape, layout) = (&memref_type(builder, source).shape, strided(builder, *self, source)?);
-        let numbers = [layout.offset].into_iter().chain(shape.iter().copied()).chain(layout.strides);
+        let (shape, layout) = (
+            &memref_type(builder, source).shape,
+            strided(builder, *self, source)?,
+        );
+        let numbers = [layout.offset]
+            .into_iter()
+            .chain(shape.iter().copied())
+            .chain(layout.strides);
         let results = builder.results(*self)[1..].iter().copied();
         let known: Vec<_> = results
             .zip(numbers)
-            .filter_map(|(result, number)| number.filter(|_| builder.is_used(result)).zip(Some(result)))
+            .filter_map(|(result, number)| {
+                number.filter(|_| builder.is_used(result)).zip(Some(result))
+            })
             .collect();
         for &(number, result) in &known {
             let constant = crate::arith::index(builder, number);

@@ -31,22 +31,61 @@ pub use view::*;
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("memref", "Buffers of any shape and strides, and views of them, as in MLIR.")
-        .with_ops(ops![Alloc, Alloca, AllocaScope, AllocaScopeReturn, Dealloc, Global, GetGlobal, Load, Store, Copy])
-        .with_ops(ops![Realloc, Reshape, MemorySpaceCast, Prefetch, AtomicRmw, GenericAtomicRmw, AtomicYield])
-        .with_ops(ops![Dim, Rank, ExtractStridedMetadata, ExtractAlignedPointerAsIndex])
-        .with_ops(ops![Cast, View, AssumeAlignment, DistinctObjects])
-        .with_ops(ops![SubView, ReinterpretCast, CollapseShape, ExpandShape, Transpose])
-        .with_changes(CHANGES)
+    Dialect::new(
+        "memref",
+        "Buffers of any shape and strides, and views of them, as in MLIR.",
+    )
+    .with_ops(ops![
+        Alloc,
+        Alloca,
+        AllocaScope,
+        AllocaScopeReturn,
+        Dealloc,
+        Global,
+        GetGlobal,
+        Load,
+        Store,
+        Copy
+    ])
+    .with_ops(ops![
+        Realloc,
+        Reshape,
+        MemorySpaceCast,
+        Prefetch,
+        AtomicRmw,
+        GenericAtomicRmw,
+        AtomicYield
+    ])
+    .with_ops(ops![
+        Dim,
+        Rank,
+        ExtractStridedMetadata,
+        ExtractAlignedPointerAsIndex
+    ])
+    .with_ops(ops![Cast, View, AssumeAlignment, DistinctObjects])
+    .with_ops(ops![
+        SubView,
+        ReinterpretCast,
+        CollapseShape,
+        ExpandShape,
+        Transpose
+    ])
+    .with_changes(CHANGES)
 }
 
 const CHANGES: &[(&str, &str)] = &[
     ("memref_cast", "it is now 'memref.cast'"),
-    ("memref_reinterpret_cast", "it is now 'memref.reinterpret_cast'"),
+    (
+        "memref_reinterpret_cast",
+        "it is now 'memref.reinterpret_cast'",
+    ),
     ("global_memref", "it is now 'memref.global'"),
     ("get_global_memref", "it is now 'memref.get_global'"),
     ("memref.dim", "the dimension is now a value of type 'index'"),
-    ("memref.expand_shape", "it now needs 'output_shape [SIZES]' before its types"),
+    (
+        "memref.expand_shape",
+        "it now needs 'output_shape [SIZES]' before its types",
+    ),
 ];
 
 /// The type of a value that has been verified to be a ranked memref.
@@ -65,22 +104,43 @@ macro_rules! view_of_source {
     )*};
 }
 
-view_of_source!(Cast, MemorySpaceCast, Reshape, View, AssumeAlignment, ExtractStridedMetadata);
-view_of_source!(SubView, ReinterpretCast, CollapseShape, ExpandShape, Transpose);
+view_of_source!(
+    Cast,
+    MemorySpaceCast,
+    Reshape,
+    View,
+    AssumeAlignment,
+    ExtractStridedMetadata
+);
+view_of_source!(
+    SubView,
+    ReinterpretCast,
+    CollapseShape,
+    ExpandShape,
+    Transpose
+);
 
 /// Checks that two ranked memrefs hold the same elements in the same memory space.
 fn verify_same_elements(ir: &Ir, op: impl Into<Op>, source: Value, result: Value) -> Result {
     let (source, result) = (memref_type(ir, source), memref_type(ir, result));
     let same = (source.element, source.space) == (result.element, result.space);
-    ensure!(ir, op, same, "cannot change the element type or the memory space");
+    ensure!(
+        ir,
+        op,
+        same,
+        "cannot change the element type or the memory space"
+    );
     Ok(())
 }
 
 /// The strides and offset of a ranked memref, which is an error to lack.
 fn strided(ir: &Ir, op: impl Into<Op>, memref: Value) -> Result<StridedLayout> {
-    memref_type(ir, memref)
-        .strided()
-        .ok_or_else(|| ir.error(op, format_args!("needs '{}' to have strides", ir.ty(memref))))
+    memref_type(ir, memref).strided().ok_or_else(|| {
+        ir.error(
+            op,
+            format_args!("needs '{}' to have strides", ir.ty(memref)),
+        )
+    })
 }
 
 /// Whether a type that says `claimed` of a size, stride or offset says no more than `known`.

@@ -5,8 +5,8 @@ use terrace_ir::prelude::*;
 
 use super::alias::may_overlap;
 use super::{
-    Alloca, AllocaScope, AllocaScopeReturn, DistinctObjects, ExtractAlignedPointerAsIndex, ExtractStridedMetadata,
-    Load, Store,
+    Alloca, AllocaScope, AllocaScopeReturn, DistinctObjects, ExtractAlignedPointerAsIndex,
+    ExtractStridedMetadata, Load, Store,
 };
 use crate::arith::{self, AddI, AndI, CmpI, IntPredicate, MaxSI, MinSI, MulI, OrI, SubI};
 use crate::scf;
@@ -30,7 +30,8 @@ pub struct ByteRange {
 impl ByteRange {
     /// Whether [`build`](Self::build) works for memrefs of type `ty`.
     fn can_build(context: &Context, ty: Type) -> bool {
-        ty.as_memref().is_some_and(|ty| ty.strided().is_some() && context.size_of(ty.element).is_some())
+        ty.as_memref()
+            .is_some_and(|ty| ty.strided().is_some() && context.size_of(ty.element).is_some())
     }
 
     /// Builds the range of all elements of `memref`, unless it is unranked or has no strides.
@@ -42,7 +43,12 @@ impl ByteRange {
         let parts = ExtractStridedMetadata::create(builder, memref);
         let mut first = parts.offset(builder);
         let mut past = AddI::build(builder, first, one);
-        for (extent, stride) in parts.sizes(builder).to_vec().into_iter().zip(parts.strides(builder).to_vec()) {
+        for (extent, stride) in parts
+            .sizes(builder)
+            .to_vec()
+            .into_iter()
+            .zip(parts.strides(builder).to_vec())
+        {
             let last = SubI::build(builder, extent, one);
             let mut forwards = MulI::build(builder, last, stride);
             if super::memref_type(builder, memref).layout.is_some() {
@@ -87,13 +93,19 @@ impl Comparisons {
     /// The comparisons which show that no buffer that `is_written` shares memory with one that it `may_overlap`.
     pub fn new(is_written: &[bool], may_overlap: impl Fn(usize, usize) -> bool) -> Self {
         let count = is_written.len();
-        let conflict = |a: usize, b: usize| a != b && (is_written[a] || is_written[b]) && may_overlap(a, b);
+        let conflict =
+            |a: usize, b: usize| a != b && (is_written[a] || is_written[b]) && may_overlap(a, b);
         let all_pairs = (0..count).flat_map(|second| (0..second).map(move |first| (first, second)));
-        let pairs: Vec<_> = all_pairs.filter(|&(a, b)| conflict(a, b)).take(MAX_PAIRS + 1).collect();
+        let pairs: Vec<_> = all_pairs
+            .filter(|&(a, b)| conflict(a, b))
+            .take(MAX_PAIRS + 1)
+            .collect();
         if pairs.len() <= MAX_PAIRS {
             return Self::Pairs(pairs);
         }
-        let mut buffers: Vec<usize> = (0..count).filter(|&a| (0..count).any(|b| conflict(a, b))).collect();
+        let mut buffers: Vec<usize> = (0..count)
+            .filter(|&a| (0..count).any(|b| conflict(a, b)))
+            .collect();
         buffers.sort_by_key(|&buffer| !is_written[buffer]);
         let written = buffers.partition_point(|&buffer| is_written[buffer]);
         Self::Table { buffers, written }
@@ -103,14 +115,19 @@ impl Comparisons {
     pub fn count(&self) -> usize {
         match self {
             Self::Pairs(pairs) => pairs.len(),
-            Self::Table { buffers, written } => (1..=*written).map(|done| buffers.len() - done).sum(),
+            Self::Table { buffers, written } => {
+                (1..=*written).map(|done| buffers.len() - done).sum()
+            }
         }
     }
 
     /// The buffers that take part, each once and in order.
     pub fn buffers(&self) -> Vec<usize> {
         let mut buffers: Vec<usize> = match self {
-            Self::Pairs(pairs) => pairs.iter().flat_map(|&(first, second)| [first, second]).collect(),
+            Self::Pairs(pairs) => pairs
+                .iter()
+                .flat_map(|&(first, second)| [first, second])
+                .collect(),
             Self::Table { buffers, .. } => buffers.clone(),
         };
         buffers.sort_unstable();
@@ -127,13 +144,17 @@ impl Comparisons {
     ) -> Option<Value> {
         let pairs = match self {
             Self::Pairs(pairs) => pairs,
-            Self::Table { buffers, written } => return Some(build_table_test(builder, buffers, *written, range)),
+            Self::Table { buffers, written } => {
+                return Some(build_table_test(builder, buffers, *written, range));
+            }
         };
         let mut ranges = FxHashMap::default();
         let mut all_apart = None;
         for &(first, second) in pairs {
             let first = *ranges.entry(first).or_insert_with(|| range(builder, first));
-            let second = *ranges.entry(second).or_insert_with(|| range(builder, second));
+            let second = *ranges
+                .entry(second)
+                .or_insert_with(|| range(builder, second));
             let apart = first.build_disjoint(builder, second);
             all_apart = Some(all_apart.map_or(apart, |others| AndI::build(builder, others, apart)));
         }
@@ -155,8 +176,14 @@ fn build_table_test(
     let builder = &mut builder.at(InsertPoint::End(body));
 
     let count = buffers.len() as i64;
-    let [zero, one, written, end] = [0, 1, written as i64, count].map(|number| arith::index(builder, number));
-    let table = Alloca::build(builder, &[], &[], Type::memref(&[Some(count), Some(2)], Type::index()));
+    let [zero, one, written, end] =
+        [0, 1, written as i64, count].map(|number| arith::index(builder, number));
+    let table = Alloca::build(
+        builder,
+        &[],
+        &[],
+        Type::memref(&[Some(count), Some(2)], Type::index()),
+    );
     for (row, &buffer) in (0..).zip(buffers) {
         let bytes = range(builder, buffer);
         let row = arith::index(builder, row);
@@ -188,7 +215,9 @@ fn build_table_test(
     let apart = first.build_disjoint(builder, second);
     let so_far = inner.carried(builder)[0];
     let still_apart = AndI::build(builder, so_far, apart);
-    inner.terminator(builder).set_values(builder, &[still_apart]);
+    inner
+        .terminator(builder)
+        .set_values(builder, &[still_apart]);
 
     builder.results(scope)[0]
 }
@@ -227,8 +256,12 @@ impl OverlapTest {
             }
             is_written[position] |= writes;
         }
-        let comparisons = Comparisons::new(&is_written, |a, b| may_overlap(ir, memrefs[a], memrefs[b]));
-        Self { memrefs, comparisons }
+        let comparisons =
+            Comparisons::new(&is_written, |a, b| may_overlap(ir, memrefs[a], memrefs[b]));
+        Self {
+            memrefs,
+            comparisons,
+        }
     }
 
     /// The memrefs, each once.
@@ -253,28 +286,53 @@ impl OverlapTest {
             return None;
         }
         let all_apart = self.comparisons.build(builder, |builder, position| {
-            ByteRange::build(builder, self.memrefs[position]).expect("the layouts have been checked")
+            ByteRange::build(builder, self.memrefs[position])
+                .expect("the layouts have been checked")
         })?;
         let choice = scf::If::build(builder, all_apart, results);
-        let [checked, fallback] = [true, false].map(|holds| Op::from(choice.add_branch(builder, holds)));
+        let [checked, fallback] =
+            [true, false].map(|holds| Op::from(choice.add_branch(builder, holds)));
         let types = builder.types(&self.memrefs);
-        let promise = DistinctObjects::build(&mut builder.at(InsertPoint::Before(checked)), &self.memrefs, &types);
-        let distinct = self.memrefs.iter().copied().zip(promise.results(builder).iter().copied()).collect();
-        Some(Versions { choice, checked, fallback, distinct })
+        let promise = DistinctObjects::build(
+            &mut builder.at(InsertPoint::Before(checked)),
+            &self.memrefs,
+            &types,
+        );
+        let distinct = self
+            .memrefs
+            .iter()
+            .copied()
+            .zip(promise.results(builder).iter().copied())
+            .collect();
+        Some(Versions {
+            choice,
+            checked,
+            fallback,
+            distinct,
+        })
     }
 }
 
 /// Whether `op` is part of a run-time test, or runs only after one has failed. Such code is rarely worth optimising.
 pub fn is_overlap_fallback(ir: &Ir, op: Op) -> bool {
-    let mut blocks = std::iter::once(op).chain(ir.ancestors(op)).filter_map(|inner| ir.parent_block(inner));
+    let mut blocks = std::iter::once(op)
+        .chain(ir.ancestors(op))
+        .filter_map(|inner| ir.parent_block(inner));
     blocks.any(|block| is_fallback_block(ir, block))
 }
 
 fn is_fallback_block(ir: &Ir, block: Block) -> bool {
-    let Some(owner) = ir.first_op(block).and_then(|op| ir.parent_op(op)) else { return false };
+    let Some(owner) = ir.first_op(block).and_then(|op| ir.parent_op(op)) else {
+        return false;
+    };
     let is_marked = ir.attr(owner, RUN_TIME_TEST).is_some();
-    let Some(choice) = ir.cast::<scf::If>(owner) else { return is_marked };
-    let Some(checked) = ir.entry_block(choice.then_region(ir)).filter(|&checked| checked != block) else {
+    let Some(choice) = ir.cast::<scf::If>(owner) else {
+        return is_marked;
+    };
+    let Some(checked) = ir
+        .entry_block(choice.then_region(ir))
+        .filter(|&checked| checked != block)
+    else {
         return false;
     };
     is_marked || ir.ops(checked).any(|inner| ir.is::<DistinctObjects>(inner))

@@ -6,7 +6,10 @@ use super::buffer::{Buffer, element_size, sizes_of};
 use super::{memref_type, verify_alignment, verify_same_elements};
 
 /// Moves a buffer of one dimension to a new allocation of another size, keeping the elements that fit.
-#[op("memref.realloc", format = "$source (`` `(` $size^ `)`)? attr-dict `:` type($source) `to` type($result)")]
+#[op(
+    "memref.realloc",
+    format = "$source (`` `(` $size^ `)`)? attr-dict `:` type($source) `to` type($result)"
+)]
 pub struct Realloc {
     #[reads]
     #[frees]
@@ -42,12 +45,24 @@ impl Interpret for Realloc {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let (ir, size) = (frame.ir(), element_size(frame, self.source(frame.ir()))?);
         let source = Buffer::of(frame, self.source(ir))?.clone();
-        let sizes = sizes_of(frame, memref_type(ir, self.result(ir)), self.size(ir).as_slice())?;
+        let sizes = sizes_of(
+            frame,
+            memref_type(ir, self.result(ir)),
+            self.size(ir).as_slice(),
+        )?;
         let bytes = (sizes[0] as u64).saturating_mul(size as u64);
-        let address = frame.allocate(bytes, self.alignment(ir).unwrap_or(1) as u64, Storage::Heap)?;
+        let address =
+            frame.allocate(bytes, self.alignment(ir).unwrap_or(1) as u64, Storage::Heap)?;
         let transfer = |memory: &mut Memory| {
-            let kept = memory.bytes(source.address, sizes[0].min(source.sizes[0]) as usize * size)?.to_vec();
-            memory.bytes_mut(address, kept.len())?.copy_from_slice(&kept);
+            let kept = memory
+                .bytes(
+                    source.address,
+                    sizes[0].min(source.sizes[0]) as usize * size,
+                )?
+                .to_vec();
+            memory
+                .bytes_mut(address, kept.len())?
+                .copy_from_slice(&kept);
             memory.free(source.address)
         };
         transfer(frame.memory()).map_err(|trap| frame.trap(trap))?;
@@ -69,18 +84,39 @@ pub struct Reshape {
 
 impl Verify for Reshape {
     fn verify(&self, ir: &Ir) -> Result {
-        let (source, shape, result) = (ir.ty(self.source(ir)), memref_type(ir, self.shape(ir)), ir.ty(self.result(ir)));
+        let (source, shape, result) = (
+            ir.ty(self.source(ir)),
+            memref_type(ir, self.shape(ir)),
+            ir.ty(self.result(ir)),
+        );
         let is_dense = |ty: Type| ty.as_memref().is_none_or(|ty| ty.layout.is_none());
-        ensure!(ir, *self, is_dense(source) && is_dense(result), "needs memrefs without layouts");
-        ensure!(ir, *self, source.element() == result.element(), "cannot change the element type");
+        ensure!(
+            ir,
+            *self,
+            is_dense(source) && is_dense(result),
+            "needs memrefs without layouts"
+        );
+        ensure!(
+            ir,
+            *self,
+            source.element() == result.element(),
+            "cannot change the element type"
+        );
         ensure!(
             ir,
             *self,
             shape.rank() == 1 && shape.element.is_signless_or_index(),
             "needs its shape to be a list of integers"
         );
-        let fits = result.as_memref().is_none_or(|result| shape.shape[0] == Some(result.rank() as i64));
-        ensure!(ir, *self, fits, "needs its shape to have a size for each dimension of its result");
+        let fits = result
+            .as_memref()
+            .is_none_or(|result| shape.shape[0] == Some(result.rank() as i64));
+        ensure!(
+            ir,
+            *self,
+            fits,
+            "needs its shape to have a size for each dimension of its result"
+        );
         Ok(())
     }
 }
@@ -88,8 +124,17 @@ impl Verify for Reshape {
 impl Interpret for Reshape {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let (ir, size) = (frame.ir(), element_size(frame, self.shape(frame.ir()))?);
-        let (shape, ty) = (Buffer::of(frame, self.shape(ir))?.clone(), memref_type(ir, self.shape(ir)).element);
-        let mut load = |dim: i64| frame.memory().load(shape.address_of(&[dim], 1, size)?, ty)?.int().map(Int::signed);
+        let (shape, ty) = (
+            Buffer::of(frame, self.shape(ir))?.clone(),
+            memref_type(ir, self.shape(ir)).element,
+        );
+        let mut load = |dim: i64| {
+            frame
+                .memory()
+                .load(shape.address_of(&[dim], 1, size)?, ty)?
+                .int()
+                .map(Int::signed)
+        };
         let sizes: Result<Vec<_>, _> = (0..shape.sizes[0]).map(&mut load).collect();
         let sizes = sizes.map_err(|trap| frame.trap(trap))?;
         Buffer::dense(Buffer::of(frame, self.source(ir))?.address, &sizes).finish(frame)

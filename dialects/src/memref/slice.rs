@@ -63,21 +63,37 @@ slices! {
 }
 
 fn product(first: Extent, second: Extent) -> Extent {
-    if [first, second].contains(&Some(0)) { Some(0) } else { first?.checked_mul(second?) }
+    if [first, second].contains(&Some(0)) {
+        Some(0)
+    } else {
+        first?.checked_mul(second?)
+    }
 }
 
 impl SubView {
     /// For each dimension of the result, the dimension of the source that it is.
     pub fn kept_dims(self, ir: &Ir) -> Vec<usize> {
-        self.match_dims(ir).expect("a verified subview has a fitting type")
+        self.match_dims(ir)
+            .expect("a verified subview has a fitting type")
     }
 
     fn match_dims(self, ir: &Ir) -> Option<Vec<usize>> {
-        let (source, result) = (memref_type(ir, self.source(ir)).strided()?, memref_type(ir, self.result(ir)));
-        let claimed: Vec<_> = result.shape.iter().copied().zip(result.strided()?.strides).collect();
+        let (source, result) = (
+            memref_type(ir, self.source(ir)).strided()?,
+            memref_type(ir, self.result(ir)),
+        );
+        let claimed: Vec<_> = result
+            .shape
+            .iter()
+            .copied()
+            .zip(result.strided()?.strides)
+            .collect();
         let mut kept = Vec::new();
         for (dim, (size, step)) in self.sizes(ir).into_iter().zip(self.strides(ir)).enumerate() {
-            let (size, stride) = (size.as_static(), product(source.strides[dim], step.as_static()));
+            let (size, stride) = (
+                size.as_static(),
+                product(source.strides[dim], step.as_static()),
+            );
             match claimed.get(kept.len()) {
                 Some(&next) if next.0 == size && follows(next.1, stride) => kept.push(dim),
                 _ if size == Some(1) => {}
@@ -97,17 +113,31 @@ impl Verify for SubView {
         let (starts, sizes, steps) = (self.offsets(ir), self.sizes(ir), self.strides(ir));
         for (dim, &extent) in shape.iter().enumerate() {
             let last = || {
-                let distance =
-                    (sizes[dim].as_static().filter(|&size| size > 0)? - 1).saturating_mul(steps[dim].as_static()?);
+                let distance = (sizes[dim].as_static().filter(|&size| size > 0)? - 1)
+                    .saturating_mul(steps[dim].as_static()?);
                 Some(starts[dim].as_static()?.saturating_add(distance))
             };
-            let within = last().zip(extent).is_none_or(|(last, extent)| (0..extent).contains(&last));
+            let within = last()
+                .zip(extent)
+                .is_none_or(|(last, extent)| (0..extent).contains(&last));
             ensure!(ir, op, within, "is out of bounds in dimension {dim}");
         }
-        let mut shifts = starts.iter().zip(layout.strides).map(|(start, stride)| product(start.as_static(), stride));
-        let offset = layout.offset.and_then(|offset| shifts.try_fold(offset, |sum, shift| sum.checked_add(shift?)));
-        let fits = follows(strided(ir, op, result)?.offset, offset) && self.match_dims(ir).is_some();
-        ensure!(ir, op, fits, "does not give the sizes, strides and offset of '{}'", ir.ty(result));
+        let mut shifts = starts
+            .iter()
+            .zip(layout.strides)
+            .map(|(start, stride)| product(start.as_static(), stride));
+        let offset = layout
+            .offset
+            .and_then(|offset| shifts.try_fold(offset, |sum, shift| sum.checked_add(shift?)));
+        let fits =
+            follows(strided(ir, op, result)?.offset, offset) && self.match_dims(ir).is_some();
+        ensure!(
+            ir,
+            op,
+            fits,
+            "does not give the sizes, strides and offset of '{}'",
+            ir.ty(result)
+        );
         Ok(())
     }
 }
@@ -116,12 +146,18 @@ impl Interpret for SubView {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
         let (source, kept) = (Buffer::of(frame, self.source(ir))?, self.kept_dims(ir));
-        let (sizes, steps) = (mixed::evaluate(frame, &self.sizes(ir))?, mixed::evaluate(frame, &self.strides(ir))?);
+        let (sizes, steps) = (
+            mixed::evaluate(frame, &self.sizes(ir))?,
+            mixed::evaluate(frame, &self.strides(ir))?,
+        );
         let view = Buffer {
             address: source.address,
             offset: source.position(&mixed::evaluate(frame, &self.offsets(ir))?),
             sizes: kept.iter().map(|&dim| sizes[dim]).collect(),
-            strides: kept.iter().map(|&dim| source.strides[dim].wrapping_mul(steps[dim])).collect(),
+            strides: kept
+                .iter()
+                .map(|&dim| source.strides[dim].wrapping_mul(steps[dim]))
+                .collect(),
         };
         view.finish(frame)
     }
@@ -136,7 +172,10 @@ impl NameHint for SubView {
 impl Syntax for SubView {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
         let source = parser.operand()?;
-        let fields = LIST_NAMES.iter().map(|name| mixed::parse(parser, state, name)).collect::<Result<Vec<_>>>()?;
+        let fields = LIST_NAMES
+            .iter()
+            .map(|name| mixed::parse(parser, state, name))
+            .collect::<Result<Vec<_>>>()?;
         mixed::parse_conversion(parser, state, source, &fields, "to")
     }
 
@@ -155,11 +194,25 @@ impl Verify for ReinterpretCast {
         let (op, result) = (*self, self.result(ir));
         let (ty, layout) = (memref_type(ir, result), strided(ir, op, result)?);
         self.verify_lists(ir, 1, ty.rank())?;
-        ensure!(ir, op, ir.ty(self.source(ir)).element() == Some(ty.element), "cannot change the element type");
+        ensure!(
+            ir,
+            op,
+            ir.ty(self.source(ir)).element() == Some(ty.element),
+            "cannot change the element type"
+        );
         let claimed = [&[layout.offset], ty.shape.as_slice(), &layout.strides].concat();
         let given = [self.offsets(ir), self.sizes(ir), self.strides(ir)].concat();
-        let fits = claimed.into_iter().zip(given).all(|(claimed, given)| may_agree(claimed, given.as_static()));
-        ensure!(ir, op, fits, "does not give the sizes, strides and offset of '{}'", ir.ty(result));
+        let fits = claimed
+            .into_iter()
+            .zip(given)
+            .all(|(claimed, given)| may_agree(claimed, given.as_static()));
+        ensure!(
+            ir,
+            op,
+            fits,
+            "does not give the sizes, strides and offset of '{}'",
+            ir.ty(result)
+        );
         Ok(())
     }
 }
@@ -180,10 +233,14 @@ impl Interpret for ReinterpretCast {
 impl Syntax for ReinterpretCast {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
         let (source, mut fields) = (parser.operand()?, Vec::new());
-        for (name, before) in
-            LIST_NAMES.into_iter().zip([["to", "offset", ":"], [",", "sizes", ":"], [",", "strides", ":"]])
-        {
-            before.into_iter().try_for_each(|token| parser.expect(token))?;
+        for (name, before) in LIST_NAMES.into_iter().zip([
+            ["to", "offset", ":"],
+            [",", "sizes", ":"],
+            [",", "strides", ":"],
+        ]) {
+            before
+                .into_iter()
+                .try_for_each(|token| parser.expect(token))?;
             fields.push(mixed::parse(parser, state, name)?);
         }
         mixed::parse_conversion(parser, state, source, &fields, "to")

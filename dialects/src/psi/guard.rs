@@ -19,7 +19,12 @@ pub struct Guard {
 }
 
 /// Gives the results of a guarded op.
-#[op("psi.yield", format = "attr-dict ($values^ `:` type($values))?", is(Pure, Yields), parent("psi.guard"))]
+#[op(
+    "psi.yield",
+    format = "attr-dict ($values^ `:` type($values))?",
+    is(Pure, Yields),
+    parent("psi.guard")
+)]
 pub struct Yield {
     values: Vec<Operand>,
 }
@@ -47,7 +52,8 @@ impl Guard {
 
     /// The op that it guards. There is none once that has been folded, hoisted or found dead.
     pub fn guarded(self, ir: &Ir) -> Option<Op> {
-        ir.first_op(self.block(ir)).filter(|&op| !ir.is::<Yield>(op))
+        ir.first_op(self.block(ir))
+            .filter(|&op| !ir.is::<Yield>(op))
     }
 
     /// Its results where the predicate holds.
@@ -72,11 +78,23 @@ impl Guard {
 impl Verify for Guard {
     fn verify(&self, ir: &Ir) -> Result {
         let types = ir.types(self.results(ir));
-        ensure!(ir, *self, ir.entry_block(self.body(ir)).is_some(), "needs a block");
+        ensure!(
+            ir,
+            *self,
+            ir.entry_block(self.body(ir)).is_some(),
+            "needs a block"
+        );
         structured::verify_args(ir, *self, self.body(ir), "its region", &[])?;
         structured::verify_yields::<Yield>(ir, self.body(ir), &types)?;
-        let suits = self.otherwise(ir).is_none_or(|otherwise| types == [ir.ty(otherwise)]);
-        ensure!(ir, *self, suits, "needs one result, of the type of its 'else' value");
+        let suits = self
+            .otherwise(ir)
+            .is_none_or(|otherwise| types == [ir.ty(otherwise)]);
+        ensure!(
+            ir,
+            *self,
+            suits,
+            "needs one result, of the type of its 'else' value"
+        );
         let is_flat = ir.ops(self.block(ir)).all(|op| ir.regions(op).is_empty());
         ensure!(ir, *self, is_flat, "cannot guard an op that has regions");
         Ok(())
@@ -87,7 +105,9 @@ impl Interpret for Guard {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
         if frame.int(self.predicate(ir))?.is_zero() {
-            let otherwise = self.otherwise(ir).map_or(Datum::Poison, |value| frame.get(value).clone());
+            let otherwise = self
+                .otherwise(ir)
+                .map_or(Datum::Poison, |value| frame.get(value).clone());
             return frame.finish(self.results(ir).iter().map(|_| otherwise.clone()));
         }
         let results = frame.run_region(self.body(ir), &[])?;
@@ -100,7 +120,10 @@ impl Canonicalize for Guard {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let otherwise = self.otherwise(builder);
         match builder.constant_int(self.predicate(builder)) {
-            Some(0) if otherwise.is_some() || !self.results(builder).iter().any(|&it| builder.is_used(it)) => {
+            Some(0)
+                if otherwise.is_some()
+                    || !self.results(builder).iter().any(|&it| builder.is_used(it)) =>
+            {
                 match otherwise {
                     Some(otherwise) => builder.replace_op(*self, &[otherwise])?,
                     None => builder.erase_op(*self)?,

@@ -33,10 +33,20 @@ impl Merge {
 impl Verify for Merge {
     fn verify(&self, ir: &Ir) -> Result {
         let (count, ty) = (self.pairs(ir).len(), ir.ty(self.result(ir)));
-        ensure!(ir, *self, count > 0 && count % 2 == 0, "needs pairs of a predicate and a value");
+        ensure!(
+            ir,
+            *self,
+            count > 0 && count % 2 == 0,
+            "needs pairs of a predicate and a value"
+        );
         for (position, &[predicate, value]) in self.arguments(ir).iter().enumerate() {
             let suits = ir.ty(predicate) == Type::i1() && ir.ty(value) == ty;
-            ensure!(ir, *self, suits, "needs its argument {position} to be an 'i1' and a '{ty}'");
+            ensure!(
+                ir,
+                *self,
+                suits,
+                "needs its argument {position} to be an 'i1' and a '{ty}'"
+            );
         }
         Ok(())
     }
@@ -83,14 +93,17 @@ impl Syntax for Merge {
         }
         parser.attr_dict(state)?;
         let ty = parser.colon_type()?;
-        state.add_operands(&parser.resolve_each(&names, &[Type::i1(), ty].repeat(names.len() / 2))?);
+        state
+            .add_operands(&parser.resolve_each(&names, &[Type::i1(), ty].repeat(names.len() / 2))?);
         state.result_types.push(ty);
         Ok(())
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
-        printer.op_list(" ", "", self.arguments(ir), |printer, pair| printer.values("[", "]", pair));
+        printer.op_list(" ", "", self.arguments(ir), |printer, pair| {
+            printer.values("[", "]", pair)
+        });
         printer.attr_dict(self, &[]);
         printer.text(" : ");
         printer.ty(ir.ty(self.result(ir)));

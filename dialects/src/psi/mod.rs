@@ -14,6 +14,9 @@ use terrace_ir::{Dialect, ops};
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("psi", "Predicated code in SSA form: guarded ops, and merges of their results.")
-        .with_ops(ops![Guard, Yield, Merge])
+    Dialect::new(
+        "psi",
+        "Predicated code in SSA form: guarded ops, and merges of their results.",
+    )
+    .with_ops(ops![Guard, Yield, Merge])
 }

@@ -21,15 +21,24 @@ const MAX_DEPTH: u32 = 6;
 
 /// Whether one of `conclusions` holds wherever `premise` does.
 pub fn implies(ir: &Ir, premise: Value, conclusions: &[Value]) -> bool {
-    let mut atoms = Atoms { ir, found: Vec::new() };
+    let mut atoms = Atoms {
+        ir,
+        found: Vec::new(),
+    };
     let premise = atoms.table(premise, MAX_DEPTH).unwrap_or(u64::MAX);
-    conclusions.iter().fold(premise, |open, &next| open & !atoms.table(next, MAX_DEPTH).unwrap_or(0)) == 0
+    conclusions.iter().fold(premise, |open, &next| {
+        open & !atoms.table(next, MAX_DEPTH).unwrap_or(0)
+    }) == 0
 }
 
 /// Whether the two never hold together.
 pub fn are_disjoint(ir: &Ir, first: Value, second: Value) -> bool {
-    let mut atoms = Atoms { ir, found: Vec::new() };
-    let [first, second] = [first, second].map(|predicate| atoms.table(predicate, MAX_DEPTH).unwrap_or(u64::MAX));
+    let mut atoms = Atoms {
+        ir,
+        found: Vec::new(),
+    };
+    let [first, second] =
+        [first, second].map(|predicate| atoms.table(predicate, MAX_DEPTH).unwrap_or(u64::MAX));
     first & second == 0
 }
 
@@ -50,7 +59,9 @@ impl Atoms<'_> {
         if let Some(known) = ir.constant_int(predicate) {
             return Some(if known == 0 { 0 } else { u64::MAX });
         }
-        let Some(op) = ir.defining_op(predicate).filter(|_| depth > 0) else { return self.atom(predicate) };
+        let Some(op) = ir.defining_op(predicate).filter(|_| depth > 0) else {
+            return self.atom(predicate);
+        };
         let mut operand = |position: usize| self.table(ir.operands(op)[position], depth - 1);
         Some(match ir.kind(op) {
             kind if kind == AndI::kind() => operand(0)? & operand(1)?,
@@ -81,11 +92,16 @@ fn agreement(ir: &Ir, first: Value, second: Value) -> Option<bool> {
     if first == second {
         return Some(true);
     }
-    let (first, second) = (ir.defined_by::<CmpI>(first)?, ir.defined_by::<CmpI>(second)?);
+    let (first, second) = (
+        ir.defined_by::<CmpI>(first)?,
+        ir.defined_by::<CmpI>(second)?,
+    );
     let other = match [second.lhs(ir), second.rhs(ir)] {
         same if same == ir.operands(first) => second.predicate(ir),
         [lhs, rhs] if [rhs, lhs] == ir.operands(first) => second.predicate(ir).swapped(),
         _ => return None,
     };
-    [other, other.negated()].contains(&first.predicate(ir)).then(|| first.predicate(ir) == other)
+    [other, other.negated()]
+        .contains(&first.predicate(ir))
+        .then(|| first.predicate(ir) == other)
 }

@@ -37,8 +37,15 @@ impl Interpret for If {
 /// With a constant condition, it is the branch taken.
 impl Canonicalize for If {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-        let Some(condition) = builder.constant_int(self.condition(builder)) else { return Ok(false) };
-        structured::replace_by_region(builder, (*self).into(), self.branch(builder, condition != 0), &[])
+        let Some(condition) = builder.constant_int(self.condition(builder)) else {
+            return Ok(false);
+        };
+        structured::replace_by_region(
+            builder,
+            (*self).into(),
+            self.branch(builder, condition != 0),
+            &[],
+        )
     }
 }
 
@@ -75,7 +82,13 @@ impl IndexSwitch {
 impl Verify for IndexSwitch {
     fn verify(&self, ir: &Ir) -> Result {
         let (mut cases, regions) = (self.cases(ir), self.case_regions(ir).len());
-        ensure!(ir, *self, cases.len() == regions, "has {regions} cases, but {} values", cases.len());
+        ensure!(
+            ir,
+            *self,
+            cases.len() == regions,
+            "has {regions} cases, but {} values",
+            cases.len()
+        );
         cases.sort_unstable();
         if let Some(pair) = cases.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(ir.error(*self, format_args!("has the case {} twice", pair[0])));
@@ -97,8 +110,15 @@ impl Interpret for IndexSwitch {
 /// With a constant index, it is the case taken.
 impl Canonicalize for IndexSwitch {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-        let Some(index) = builder.constant_int(self.index(builder)) else { return Ok(false) };
-        structured::replace_by_region(builder, (*self).into(), self.region_for(builder, index), &[])
+        let Some(index) = builder.constant_int(self.index(builder)) else {
+            return Ok(false);
+        };
+        structured::replace_by_region(
+            builder,
+            (*self).into(),
+            self.region_for(builder, index),
+            &[],
+        )
     }
 }
 
@@ -184,7 +204,11 @@ impl Syntax for ExecuteRegion {
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
         structured::print_result_types(printer, self);
-        printer.text(if self.no_inline(ir).is_some() { " no_inline " } else { " " });
+        printer.text(if self.no_inline(ir).is_some() {
+            " no_inline "
+        } else {
+            " "
+        });
         printer.region(self.body(ir));
         printer.attr_dict(self, &["no_inline"]);
     }

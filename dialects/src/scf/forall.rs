@@ -28,25 +28,45 @@ pub struct Forall {
 
 impl Forall {
     fn stored(self, ir: &Ir) -> [(Box<[i64]>, &[Value]); 3] {
-        let (lower, upper) =
-            ((self.static_lower(ir), self.dynamic_lower(ir)), (self.static_upper(ir), self.dynamic_upper(ir)));
-        [lower, upper, (self.static_steps(ir), self.dynamic_steps(ir))]
+        let (lower, upper) = (
+            (self.static_lower(ir), self.dynamic_lower(ir)),
+            (self.static_upper(ir), self.dynamic_upper(ir)),
+        );
+        [
+            lower,
+            upper,
+            (self.static_steps(ir), self.dynamic_steps(ir)),
+        ]
     }
 
     /// The starts, the ends and the steps.
     pub fn bounds(self, ir: &Ir) -> [Vec<MixedIndex>; 3] {
-        self.stored(ir).map(|(numbers, values)| mixed::join(&numbers, values))
+        self.stored(ir)
+            .map(|(numbers, values)| mixed::join(&numbers, values))
     }
 }
 
 impl Verify for Forall {
     fn verify(&self, ir: &Ir) -> Result {
         let (op, rank) = ((*self).into(), self.static_upper(ir).len());
-        ensure!(ir, op, rank > 0 && self.outputs(ir).is_empty(), "needs at least one dimension, and no shared outputs");
-        for ((numbers, values), what) in self.stored(ir).into_iter().zip(["starts", "ends", "steps"]) {
+        ensure!(
+            ir,
+            op,
+            rank > 0 && self.outputs(ir).is_empty(),
+            "needs at least one dimension, and no shared outputs"
+        );
+        for ((numbers, values), what) in
+            self.stored(ir).into_iter().zip(["starts", "ends", "steps"])
+        {
             mixed::verify(ir, op, what, (&numbers, values), rank)?;
         }
-        structured::verify_args(ir, op, self.body(ir), "its body", &vec![Type::index(); rank])?;
+        structured::verify_args(
+            ir,
+            op,
+            self.body(ir),
+            "its body",
+            &vec![Type::index(); rank],
+        )?;
         structured::verify_yields::<InParallel>(ir, self.body(ir), &[])
     }
 }
@@ -59,23 +79,33 @@ impl LoopLike for Forall {
 
 impl Interpret for Forall {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        let [lower, upper, steps] = self.bounds(frame.ir()).map(|list| mixed::evaluate(frame, &list));
+        let [lower, upper, steps] = self
+            .bounds(frame.ir())
+            .map(|list| mixed::evaluate(frame, &list));
         let ranges = super::parallel::ranges(frame, &lower?, &upper?, &steps?)?;
         let body = self.body(frame.ir());
-        structured::for_each_point(&ranges, |point| structured::run_at(frame, body, point).map(drop))
-            .map(|()| Flow::Next)
+        structured::for_each_point(&ranges, |point| {
+            structured::run_at(frame, body, point).map(drop)
+        })
+        .map(|()| Flow::Next)
     }
 }
 
 impl Syntax for Forall {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
         let counters = parser.list("(", ")", |parser| parser.argument(Type::index()))?;
-        let words = if parser.at("in") { [None, Some("in"), None] } else { ["=", "to", "step"].map(Some) };
+        let words = if parser.at("in") {
+            [None, Some("in"), None]
+        } else {
+            ["=", "to", "step"].map(Some)
+        };
         for ((name, word), default) in LIST_NAMES.into_iter().zip(words).zip([0i64, 0, 1]) {
             let mut values = Vec::new();
             match word {
                 Some(word) => {
-                    values = parser.expect(word).and_then(|()| mixed::parse_between(parser, state, name, ["(", ")"]))?
+                    values = parser
+                        .expect(word)
+                        .and_then(|()| mixed::parse_between(parser, state, name, ["(", ")"]))?
                 }
                 None => state.add_attr(name, vec![default; counters.len()].into_boxed_slice()),
             }
@@ -83,7 +113,11 @@ impl Syntax for Forall {
         }
         state.add_operands(&[]);
         let body = parser.region(state, &counters)?;
-        if let Some(block) = parser.ir().entry_block(body).filter(|&block| parser.ir().terminator(block).is_none()) {
+        if let Some(block) = parser
+            .ir()
+            .entry_block(body)
+            .filter(|&block| parser.ir().terminator(block).is_none())
+        {
             let builder = &mut Builder::new(parser.ir(), InsertPoint::End(block), state.location);
             let region = InParallel::build(builder).body(builder);
             builder.append_block(region, &[]);
@@ -93,9 +127,16 @@ impl Syntax for Forall {
 
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
-        printer.values(" (", ")", ir.args(structured::only_block(ir, self.body(ir))));
+        printer.values(
+            " (",
+            ")",
+            ir.args(structured::only_block(ir, self.body(ir))),
+        );
         let [lower, upper, steps] = self.bounds(ir);
-        let is_all = |list: &[MixedIndex], number| list.iter().all(|&index| index == MixedIndex::Static(number));
+        let is_all = |list: &[MixedIndex], number| {
+            list.iter()
+                .all(|&index| index == MixedIndex::Static(number))
+        };
         if is_all(&lower, 0) && is_all(&steps, 1) {
             mixed::print_between(printer, [" in (", ")"], &upper);
         } else {
@@ -120,7 +161,12 @@ pub struct InParallel {
 
 impl Verify for InParallel {
     fn verify(&self, ir: &Ir) -> Result {
-        ensure!(ir, *self, ir.descendants(*self).next().is_none(), "needs its region to be empty");
+        ensure!(
+            ir,
+            *self,
+            ir.descendants(*self).next().is_none(),
+            "needs its region to be empty"
+        );
         Ok(())
     }
 }

@@ -29,12 +29,20 @@ counted_loop!(For, always_iterates = has_trips);
 fn has_trips(op: For, ir: &Ir) -> bool {
     let lower = ir.constant_int(ir.operands(op)[0]);
     let upper = ir.constant_int(ir.operands(op)[1]);
-    lower.zip(upper).is_some_and(|(lower, upper)| 0 <= lower && lower < upper)
+    lower
+        .zip(upper)
+        .is_some_and(|(lower, upper)| 0 <= lower && lower < upper)
 }
 
 impl For {
     /// Inserts a loop whose body passes on what it carries. Fill it at [`inside`](Self::inside).
-    pub fn create(builder: &mut Builder<'_>, lower: Value, upper: Value, step: Value, inits: &[Value]) -> Self {
+    pub fn create(
+        builder: &mut Builder<'_>,
+        lower: Value,
+        upper: Value,
+        step: Value,
+        inits: &[Value],
+    ) -> Self {
         let (counter, carried) = (builder.ty(lower), builder.types(inits));
         let op = Self::build(builder, lower, upper, step, inits, &carried);
         structured::add_body::<Yield>(builder, op.body(builder), &[counter], &carried);
@@ -43,21 +51,39 @@ impl For {
 
     /// The start, end and step as numbers, from `value`'s reading of each.
     fn range<E>(self, ir: &Ir, value: impl Fn(Value) -> Result<Int, E>) -> Result<[i128; 3], E> {
-        let read = |int: Int| if self.unsigned(ir).is_some() { int.unsigned().into() } else { int.signed().into() };
-        Ok([read(value(self.lower(ir))?), read(value(self.upper(ir))?), read(value(self.step(ir))?)])
+        let read = |int: Int| {
+            if self.unsigned(ir).is_some() {
+                int.unsigned().into()
+            } else {
+                int.signed().into()
+            }
+        };
+        Ok([
+            read(value(self.lower(ir))?),
+            read(value(self.upper(ir))?),
+            read(value(self.step(ir))?),
+        ])
     }
 }
 
 impl Verify for For {
     fn verify(&self, ir: &Ir) -> Result {
-        structured::verify_loop::<Yield>(ir, (*self).into(), &[ir.ty(self.lower(ir))], self.inits(ir))
+        structured::verify_loop::<Yield>(
+            ir,
+            (*self).into(),
+            &[ir.ty(self.lower(ir))],
+            self.inits(ir),
+        )
     }
 }
 
 impl Interpret for For {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let ([start, end, step], like) = (self.range(ir, |value| frame.int(value))?, frame.int(self.lower(ir))?);
+        let ([start, end, step], like) = (
+            self.range(ir, |value| frame.int(value))?,
+            frame.int(self.lower(ir))?,
+        );
         if step <= 0 && start < end {
             return Err(frame.error(format_args!("has the step {step}, which is not positive")));
         }
@@ -69,7 +95,11 @@ impl Interpret for For {
 /// A loop that runs never or once is no loop, and what never changes need not be carried.
 impl Canonicalize for For {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-        let constant = |value| crate::arith::splat_of(builder, value).and_then(|datum| datum.int().ok()).ok_or(());
+        let constant = |value| {
+            crate::arith::splat_of(builder, value)
+                .and_then(|datum| datum.int().ok())
+                .ok_or(())
+        };
         let inits = self.inits(builder).to_vec();
         match self.range(builder, constant) {
             Ok([start, end, _]) if start >= end => builder.replace_op(*self, &inits).map(|()| true),
@@ -96,14 +126,29 @@ impl Syntax for For {
         if parser.at(":") {
             counter.ty = parser.colon_type()?;
         }
-        parser.resolve_all(&bounds, counter.ty)?.into_iter().for_each(|bound| state.add_operands(&[bound]));
+        parser
+            .resolve_all(&bounds, counter.ty)?
+            .into_iter()
+            .for_each(|bound| state.add_operands(&[bound]));
         structured::parse_loop_body(parser, state, counter, iter_args)
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
-        printer.values(if self.unsigned(ir).is_some() { " unsigned " } else { " " }, "", &[self.counter(ir)]);
-        for (before, bound) in [(" = ", self.lower(ir)), (" to ", self.upper(ir)), (" step ", self.step(ir))] {
+        printer.values(
+            if self.unsigned(ir).is_some() {
+                " unsigned "
+            } else {
+                " "
+            },
+            "",
+            &[self.counter(ir)],
+        );
+        for (before, bound) in [
+            (" = ", self.lower(ir)),
+            (" to ", self.upper(ir)),
+            (" step ", self.step(ir)),
+        ] {
             printer.values(before, "", &[bound]);
         }
         structured::print_iter_args(printer, self.into(), self.carried(ir), self.inits(ir));
@@ -132,9 +177,18 @@ impl Verify for While {
         structured::verify_args(ir, *self, self.before(ir), "its first region", &carried)?;
         structured::verify_args(ir, *self, self.after(ir), "its second region", &passed)?;
         structured::verify_yields::<Yield>(ir, self.after(ir), &carried)?;
-        let last = ir.last_op(structured::only_block(ir, self.before(ir))).and_then(|op| ir.cast::<Condition>(op));
-        let condition = last.ok_or_else(|| ir.error(*self, "needs its first region to end in 'scf.condition'"))?;
-        verify_types(ir, condition, "what it passes on", condition.args(ir), &passed)
+        let last = ir
+            .last_op(structured::only_block(ir, self.before(ir)))
+            .and_then(|op| ir.cast::<Condition>(op));
+        let condition = last
+            .ok_or_else(|| ir.error(*self, "needs its first region to end in 'scf.condition'"))?;
+        verify_types(
+            ir,
+            condition,
+            "what it passes on",
+            condition.args(ir),
+            &passed,
+        )
     }
 }
 
@@ -150,7 +204,12 @@ impl Interpret for While {
         let mut carried = frame.get_all(self.inits(ir));
         loop {
             let mut passed = frame.run_region(self.before(ir), &carried)?;
-            if passed.remove(0).int().map_err(|trap| frame.trap(trap))?.is_zero() {
+            if passed
+                .remove(0)
+                .int()
+                .map_err(|trap| frame.trap(trap))?
+                .is_zero()
+            {
                 return frame.finish(passed);
             }
             carried = frame.run_region(self.after(ir), &passed)?;
@@ -160,7 +219,11 @@ impl Interpret for While {
 
 impl Syntax for While {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        let assignments = if parser.at("(") { Assignments::parse(parser)? } else { Assignments::default() };
+        let assignments = if parser.at("(") {
+            Assignments::parse(parser)?
+        } else {
+            Assignments::default()
+        };
         parser.expect(":")?;
         let (carried, results) = parser.functional_type()?;
         state.result_types.extend(results);
@@ -174,11 +237,21 @@ impl Syntax for While {
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
         if let inits @ [_, ..] = self.inits(ir) {
-            structured::print_assignments(printer, " (", ir.args(structured::only_block(ir, self.before(ir))), inits);
+            structured::print_assignments(
+                printer,
+                " (",
+                ir.args(structured::only_block(ir, self.before(ir))),
+                inits,
+            );
         }
         printer.text(" : ");
         printer.functional_type(&ir.types(self.inits(ir)), &ir.types(self.results(ir)));
-        printer.op_list(" ", " do ", [self.before(ir)], OpPrinter::region_without_arguments);
+        printer.op_list(
+            " ",
+            " do ",
+            [self.before(ir)],
+            OpPrinter::region_without_arguments,
+        );
         printer.region(self.after(ir));
         printer.keyword_attr_dict(self, &[]);
     }

@@ -21,7 +21,8 @@ pub struct Parallel {
 impl Parallel {
     /// The op that ends an iteration.
     pub fn terminator(self, ir: &Ir) -> Reduce {
-        ir.cast(structured::terminator(ir, self.body(ir))).expect("a verified loop ends in a reduce")
+        ir.cast(structured::terminator(ir, self.body(ir)))
+            .expect("a verified loop ends in a reduce")
     }
 }
 
@@ -29,11 +30,27 @@ impl Verify for Parallel {
     fn verify(&self, ir: &Ir) -> Result {
         let (rank, reduced) = (self.steps(ir).len(), ir.types(self.inits(ir)));
         let is_box = rank > 0 && self.lower(ir).len() == rank && self.upper(ir).len() == rank;
-        ensure!(ir, *self, is_box, "needs two bounds and a step for each of at least one dimension");
+        ensure!(
+            ir,
+            *self,
+            is_box,
+            "needs two bounds and a step for each of at least one dimension"
+        );
         let advances = |&step: &Value| ir.constant_int(step).is_none_or(|step| step > 0);
-        ensure!(ir, *self, self.steps(ir).iter().all(advances), "needs its steps to be positive");
+        ensure!(
+            ir,
+            *self,
+            self.steps(ir).iter().all(advances),
+            "needs its steps to be positive"
+        );
         verify_types(ir, *self, "its results", self.results(ir), &reduced)?;
-        structured::verify_args(ir, *self, self.body(ir), "its body", &vec![Type::index(); rank])?;
+        structured::verify_args(
+            ir,
+            *self,
+            self.body(ir),
+            "its body",
+            &vec![Type::index(); rank],
+        )?;
         structured::verify_yields::<Reduce>(ir, self.body(ir), &reduced)
     }
 }
@@ -45,23 +62,38 @@ impl LoopLike for Parallel {
 }
 
 /// The start, end and step of each dimension.
-pub(super) fn ranges(frame: &Frame<'_, '_>, lower: &[i64], upper: &[i64], steps: &[i64]) -> Result<Vec<[i64; 3]>> {
+pub(super) fn ranges(
+    frame: &Frame<'_, '_>,
+    lower: &[i64],
+    upper: &[i64],
+    steps: &[i64],
+) -> Result<Vec<[i64; 3]>> {
     if steps.iter().any(|&step| step <= 0) {
         return Err(frame.error("has a step that is not positive"));
     }
-    Ok((0..steps.len()).map(|dim| [lower[dim], upper[dim], steps[dim]]).collect())
+    Ok((0..steps.len())
+        .map(|dim| [lower[dim], upper[dim], steps[dim]])
+        .collect())
 }
 
 impl Interpret for Parallel {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (lower, upper) = (frame.signed_all(self.lower(ir))?, frame.signed_all(self.upper(ir))?);
+        let (lower, upper) = (
+            frame.signed_all(self.lower(ir))?,
+            frame.signed_all(self.upper(ir))?,
+        );
         let ranges = ranges(frame, &lower, &upper, &frame.signed_all(self.steps(ir))?)?;
-        let (mut totals, combiners) = (frame.get_all(self.inits(ir)), self.terminator(ir).combiners(ir));
+        let (mut totals, combiners) = (
+            frame.get_all(self.inits(ir)),
+            self.terminator(ir).combiners(ir),
+        );
         structured::for_each_point(&ranges, |point| {
             let parts = structured::run_at(frame, self.body(ir), point)?;
             for ((total, part), &combiner) in totals.iter_mut().zip(parts).zip(combiners) {
-                *total = frame.run_region(combiner, &[total.clone(), part])?.swap_remove(0);
+                *total = frame
+                    .run_region(combiner, &[total.clone(), part])?
+                    .swap_remove(0);
             }
             Ok(())
         })?;
@@ -76,7 +108,11 @@ impl Syntax for Parallel {
             parser.expect(before)?;
             state.add_operands(&parser.op_list("(", ")", |parser| parser.value(Type::index()))?);
         }
-        let inits = if parser.eat("init") { parser.list("(", ")", Parser::operand)? } else { Vec::new() };
+        let inits = if parser.eat("init") {
+            parser.list("(", ")", Parser::operand)?
+        } else {
+            Vec::new()
+        };
         structured::parse_result_types(parser, state)?;
         let inits = parser.resolve_each(&inits, &state.result_types)?;
         state.add_operands(&inits);
@@ -86,7 +122,11 @@ impl Syntax for Parallel {
 
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
-        printer.values(" (", ")", ir.args(structured::only_block(ir, self.body(ir))));
+        printer.values(
+            " (",
+            ")",
+            ir.args(structured::only_block(ir, self.body(ir))),
+        );
         printer.values(" = (", ")", self.lower(ir));
         printer.values(" to (", ")", self.upper(ir));
         printer.values(" step (", ")", self.steps(ir));
@@ -99,7 +139,11 @@ impl Syntax for Parallel {
 }
 
 /// Ends an iteration of a `parallel`, with its part of each reduction.
-#[op("scf.reduce", is(Yields, SingleBlock, RecursiveEffects), parent("scf.parallel"))]
+#[op(
+    "scf.reduce",
+    is(Yields, SingleBlock, RecursiveEffects),
+    parent("scf.parallel")
+)]
 pub struct Reduce {
     parts: Vec<Operand>,
     /// For each part, a region that combines two values of its type.
@@ -109,11 +153,20 @@ pub struct Reduce {
 impl Verify for Reduce {
     fn verify(&self, ir: &Ir) -> Result {
         let (parts, combiners) = (self.parts(ir), self.combiners(ir));
-        ensure!(ir, *self, parts.len() == combiners.len(), "needs a region for each of its {} values", parts.len());
-        ir.types(parts).into_iter().zip(combiners).try_for_each(|(ty, &combiner)| {
-            structured::verify_args(ir, *self, combiner, "each region", &[ty, ty])?;
-            structured::verify_yields::<ReduceReturn>(ir, combiner, &[ty])
-        })
+        ensure!(
+            ir,
+            *self,
+            parts.len() == combiners.len(),
+            "needs a region for each of its {} values",
+            parts.len()
+        );
+        ir.types(parts)
+            .into_iter()
+            .zip(combiners)
+            .try_for_each(|(ty, &combiner)| {
+                structured::verify_args(ir, *self, combiner, "each region", &[ty, ty])?;
+                structured::verify_yields::<ReduceReturn>(ir, combiner, &[ty])
+            })
     }
 }
 
@@ -138,14 +191,24 @@ impl Syntax for Reduce {
         let ir = printer.ir();
         if let parts @ [_, ..] = self.parts(ir) {
             printer.op_list("(", ")", [parts], OpPrinter::typed_values);
-            printer.op_list(" ", "", self.combiners(ir).iter().copied(), OpPrinter::region);
+            printer.op_list(
+                " ",
+                "",
+                self.combiners(ir).iter().copied(),
+                OpPrinter::region,
+            );
         }
         printer.attr_dict(self, &[]);
     }
 }
 
 /// Gives the combination of two parts of a reduction.
-#[op("scf.reduce.return", format = "$value attr-dict `:` type($value)", is(Pure, Yields), parent("scf.reduce"))]
+#[op(
+    "scf.reduce.return",
+    format = "$value attr-dict `:` type($value)",
+    is(Pure, Yields),
+    parent("scf.reduce")
+)]
 pub struct ReduceReturn {
     value: Operand,
 }

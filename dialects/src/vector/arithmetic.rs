@@ -10,7 +10,11 @@ constraints! {
 }
 
 /// `lhs * rhs + addend` in each lane, rounded once.
-#[op("vector.fma", format = "$lhs `,` $rhs `,` $addend attr-dict `:` type($result)", is(Pure, Elementwise))]
+#[op(
+    "vector.fma",
+    format = "$lhs `,` $rhs `,` $addend attr-dict `:` type($result)",
+    is(Pure, Elementwise)
+)]
 pub struct Fma<V: FloatVector> {
     lhs: Operand<V>,
     rhs: Operand<V>,
@@ -123,10 +127,17 @@ impl Interpret for Reduce {
         let ir = frame.ir();
         let (source, ty) = (frame.get(self.source(ir)), vector_type(ir, self.source(ir)));
         let lanes = (0..ty.lanes()).map(|lane| source.lane(lane));
-        let mut parts = self.start(ir).map(|start| frame.get(start)).into_iter().chain(lanes).cloned();
+        let mut parts = self
+            .start(ir)
+            .map(|start| frame.get(start))
+            .into_iter()
+            .chain(lanes)
+            .cloned();
         let first = parts.next().unwrap_or(Datum::Poison);
-        let total =
-            parts.try_fold(first, |total, part| self.reduction(ir).apply(ir.context(), ty.element, total, part));
+        let total = parts.try_fold(first, |total, part| {
+            self.reduction(ir)
+                .apply(ir.context(), ty.element, total, part)
+        });
         let total = total.map_err(|trap| frame.trap(trap))?;
         frame.finish([total])
     }

@@ -6,7 +6,11 @@ use super::{Row, vector_type};
 use crate::mixed::{self, MixedIndex};
 
 /// A vector with one number in every lane.
-#[op("vector.broadcast", format = "$source attr-dict `:` type($source) `to` type($result)", is(Pure))]
+#[op(
+    "vector.broadcast",
+    format = "$source attr-dict `:` type($source) `to` type($result)",
+    is(Pure)
+)]
 pub struct Broadcast<V: AnyVector> {
     source: Operand<ElementOf<V>>,
     result: Def<V>,
@@ -20,7 +24,11 @@ impl Eval for Broadcast {
 }
 
 /// A vector of the given numbers.
-#[op("vector.from_elements", format = "$elements attr-dict `:` type($result)", is(Pure))]
+#[op(
+    "vector.from_elements",
+    format = "$elements attr-dict `:` type($result)",
+    is(Pure)
+)]
 pub struct FromElements<V: AnyVector> {
     elements: Vec<Operand<ElementOf<V>>>,
     result: Def<V>,
@@ -29,7 +37,12 @@ pub struct FromElements<V: AnyVector> {
 impl Verify for FromElements {
     fn verify(&self, ir: &Ir) -> Result {
         let lanes = vector_type(ir, self.result(ir)).lanes();
-        ensure!(ir, *self, self.elements(ir).len() == lanes, "needs a value for each of {lanes} lanes");
+        ensure!(
+            ir,
+            *self,
+            self.elements(ir).len() == lanes,
+            "needs a value for each of {lanes} lanes"
+        );
         Ok(())
     }
 }
@@ -49,10 +62,20 @@ pub struct Step {
 
 impl Verify for Step {
     fn verify(&self, ir: &Ir) -> Result {
-        ensure!(ir, *self, ir.ty(self.result(ir)).scalar().is_index(), "gives a vector of 'index'");
+        ensure!(
+            ir,
+            *self,
+            ir.ty(self.result(ir)).scalar().is_index(),
+            "gives a vector of 'index'"
+        );
         // Its constant is spelled out whenever a pass asks for it.
         let limit = VectorType::MAX_EVALUATED_LANES;
-        ensure!(ir, *self, ir.ty(self.result(ir)).lanes() <= limit, "has more than {limit} lanes, its limit");
+        ensure!(
+            ir,
+            *self,
+            ir.ty(self.result(ir)).lanes() <= limit,
+            "has more than {limit} lanes, its limit"
+        );
         Ok(())
     }
 }
@@ -68,15 +91,21 @@ impl ConstantLike for Step {
 fn verify_position(ir: &Ir, op: Op, vector: Value, position: (&[i64], &[Value])) -> Result {
     mixed::verify(ir, op, "indices", position, 1)?;
     let lanes = vector_type(ir, vector).lanes() as i64;
-    let within = mixed::join(position.0, position.1)[0].as_static().is_none_or(|lane| (-1..lanes).contains(&lane));
+    let within = mixed::join(position.0, position.1)[0]
+        .as_static()
+        .is_none_or(|lane| (-1..lanes).contains(&lane));
     ensure!(ir, op, within, "needs a position below {lanes}");
     Ok(())
 }
 
 /// The lane that a position names, unless it is out of bounds.
 fn lane_at(numbers: &[i64], values: &[Int], vector: &Datum) -> Option<usize> {
-    let Datum::Vector(lanes) = vector else { return None };
-    usize::try_from(values.first().map_or(numbers[0], |value| value.signed())).ok().filter(|&lane| lane < lanes.len())
+    let Datum::Vector(lanes) = vector else {
+        return None;
+    };
+    usize::try_from(values.first().map_or(numbers[0], |value| value.signed()))
+        .ok()
+        .filter(|&lane| lane < lanes.len())
 }
 
 /// One lane. Out of bounds, it is undefined.
@@ -102,14 +131,20 @@ impl Extract {
 
 impl Verify for Extract {
     fn verify(&self, ir: &Ir) -> Result {
-        verify_position(ir, (*self).into(), self.source(ir), (&self.static_position(ir), self.dynamic_position(ir)))
+        verify_position(
+            ir,
+            (*self).into(),
+            self.source(ir),
+            (&self.static_position(ir), self.dynamic_position(ir)),
+        )
     }
 }
 
 #[eval]
 impl Eval for Extract {
     fn eval(source: Datum, dynamic_position: Vec<Int>, static_position: Box<[i64]>) -> Datum {
-        lane_at(&static_position, &dynamic_position, &source).map_or(Datum::Poison, |lane| source.lane(lane).clone())
+        lane_at(&static_position, &dynamic_position, &source)
+            .map_or(Datum::Poison, |lane| source.lane(lane).clone())
     }
 }
 
@@ -127,7 +162,10 @@ impl Fold for Extract {
 
 impl Syntax for Extract {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        let (source, position) = (parser.operand()?, mixed::parse(parser, state, "static_position")?);
+        let (source, position) = (
+            parser.operand()?,
+            mixed::parse(parser, state, "static_position")?,
+        );
         parser.attr_dict(state)?;
         state.result_types.push(parser.colon_type()?);
         parser.expect("from")?;
@@ -142,7 +180,12 @@ impl Syntax for Extract {
         printer.values(" ", "", &[self.source(ir)]);
         mixed::print(printer, "", &[self.position(ir)]);
         printer.attr_dict(self, &["static_position"]);
-        write!(printer, " : {} from {}", ir.ty(self.result(ir)), ir.ty(self.source(ir)));
+        write!(
+            printer,
+            " : {} from {}",
+            ir.ty(self.result(ir)),
+            ir.ty(self.source(ir))
+        );
     }
 }
 
@@ -170,7 +213,12 @@ impl Insert {
 
 impl Verify for Insert {
     fn verify(&self, ir: &Ir) -> Result {
-        verify_position(ir, (*self).into(), self.target(ir), (&self.static_position(ir), self.dynamic_position(ir)))
+        verify_position(
+            ir,
+            (*self).into(),
+            self.target(ir),
+            (&self.static_position(ir), self.dynamic_position(ir)),
+        )
     }
 }
 
@@ -183,8 +231,14 @@ impl Eval for Insert {
         static_position: Box<[i64]>,
         result: Type,
     ) -> Datum {
-        let mut lanes: Vec<Datum> = (0..result.lanes()).map(|lane| target.lane(lane).clone()).collect();
-        let Some(lane) = lane_at(&static_position, &dynamic_position, &Datum::Vector(lanes.as_slice().into())) else {
+        let mut lanes: Vec<Datum> = (0..result.lanes())
+            .map(|lane| target.lane(lane).clone())
+            .collect();
+        let Some(lane) = lane_at(
+            &static_position,
+            &dynamic_position,
+            &Datum::Vector(lanes.as_slice().into()),
+        ) else {
             return Datum::Poison;
         };
         lanes[lane] = value;
@@ -196,7 +250,10 @@ impl Syntax for Insert {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
         let value = parser.operand()?;
         parser.expect(",")?;
-        let (target, position) = (parser.operand()?, mixed::parse(parser, state, "static_position")?);
+        let (target, position) = (
+            parser.operand()?,
+            mixed::parse(parser, state, "static_position")?,
+        );
         mixed::parse_conversion(parser, state, value, &[], "into")?;
         state.add_operands(&[parser.resolve(target, state.result_types[0])?]);
         state.add_operands(&position);
@@ -226,9 +283,25 @@ impl Verify for Shuffle {
         let [first, second, result] =
             [self.first(ir), self.second(ir), self.result(ir)].map(|value| vector_type(ir, value));
         let (mask, lanes) = (self.mask(ir), (first.lanes() + second.lanes()) as i64);
-        ensure!(ir, *self, [second.element, result.element] == [first.element; 2], "needs vectors of one element type");
-        ensure!(ir, *self, mask.len() == result.lanes(), "needs a position for each of {} lanes", result.lanes());
-        ensure!(ir, *self, mask.iter().all(|lane| (-1..lanes).contains(lane)), "needs positions below {lanes}");
+        ensure!(
+            ir,
+            *self,
+            [second.element, result.element] == [first.element; 2],
+            "needs vectors of one element type"
+        );
+        ensure!(
+            ir,
+            *self,
+            mask.len() == result.lanes(),
+            "needs a position for each of {} lanes",
+            result.lanes()
+        );
+        ensure!(
+            ir,
+            *self,
+            mask.iter().all(|lane| (-1..lanes).contains(lane)),
+            "needs positions below {lanes}"
+        );
         Ok(())
     }
 }
@@ -236,8 +309,11 @@ impl Verify for Shuffle {
 impl Interpret for Shuffle {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (first, second, split) =
-            (frame.get(self.first(ir)), frame.get(self.second(ir)), ir.ty(self.first(ir)).lanes());
+        let (first, second, split) = (
+            frame.get(self.first(ir)),
+            frame.get(self.second(ir)),
+            ir.ty(self.first(ir)).lanes(),
+        );
         let pick = |&lane: &i64| match usize::try_from(lane) {
             Ok(lane) if lane < split => first.lane(lane).clone(),
             Ok(lane) => second.lane(lane - split).clone(),
@@ -253,14 +329,27 @@ impl Syntax for Shuffle {
         let (operands, location) = (parser.operands()?, parser.location());
         let mask = <Box<[i64]>>::parse(parser)?;
         if mask.is_empty() {
-            return Err(Diagnostic::error(location, "expected at least one position"));
+            return Err(Diagnostic::error(
+                location,
+                "expected at least one position",
+            ));
         }
         parser.attr_dict(state)?;
-        let types = [parser.colon_type()?, parser.expect(",").and_then(|()| parser.ty())?];
-        parser.resolve_each(&operands, &types)?.into_iter().for_each(|operand| state.add_operands(&[operand]));
-        let element =
-            types[0].as_vector().ok_or_else(|| Diagnostic::error(location, "only vectors can be shuffled"))?.element;
-        state.result_types.push(Type::vector(&[mask.len() as i64], element));
+        let types = [
+            parser.colon_type()?,
+            parser.expect(",").and_then(|()| parser.ty())?,
+        ];
+        parser
+            .resolve_each(&operands, &types)?
+            .into_iter()
+            .for_each(|operand| state.add_operands(&[operand]));
+        let element = types[0]
+            .as_vector()
+            .ok_or_else(|| Diagnostic::error(location, "only vectors can be shuffled"))?
+            .element;
+        state
+            .result_types
+            .push(Type::vector(&[mask.len() as i64], element));
         state.add_attr("mask", mask);
         Ok(())
     }

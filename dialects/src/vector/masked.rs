@@ -7,7 +7,12 @@ use crate::masked;
 use crate::memref::access;
 
 /// The address of the element `lane` places after `indices`.
-fn lane_address(frame: &Frame<'_, '_>, memref: Value, indices: &[Value], lane: usize) -> Result<u64> {
+fn lane_address(
+    frame: &Frame<'_, '_>,
+    memref: Value,
+    indices: &[Value],
+    lane: usize,
+) -> Result<u64> {
     let mut indices = frame.signed_all(indices)?;
     match indices.last_mut() {
         Some(last) => *last = last.wrapping_add(lane as i64),
@@ -19,7 +24,12 @@ fn lane_address(frame: &Frame<'_, '_>, memref: Value, indices: &[Value], lane: u
 
 fn verify(ir: &Ir, op: Op, memref: Value, subscripts: usize, mask: Value, vector: Value) -> Result {
     let element = ir.ty(vector).scalar();
-    ensure!(ir, op, ir.ty(memref).element() == Some(element), "needs a memref of '{element}'");
+    ensure!(
+        ir,
+        op,
+        ir.ty(memref).element() == Some(element),
+        "needs a memref of '{element}'"
+    );
     access::verify(ir, op, memref, subscripts, vector)?;
     masked::verify(ir, op, mask, vector)
 }
@@ -42,14 +52,24 @@ pub struct MaskedLoad<V: Row> {
 
 impl Verify for MaskedLoad {
     fn verify(&self, ir: &Ir) -> Result {
-        verify(ir, (*self).into(), self.memref(ir), self.indices(ir).len(), self.mask(ir), self.result(ir))
+        verify(
+            ir,
+            (*self).into(),
+            self.memref(ir),
+            self.indices(ir).len(),
+            self.mask(ir),
+            self.result(ir),
+        )
     }
 }
 
 impl Interpret for MaskedLoad {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (element, others) = (ir.ty(self.result(ir)).scalar(), frame.get(self.others(ir)).clone());
+        let (element, others) = (
+            ir.ty(self.result(ir)).scalar(),
+            frame.get(self.others(ir)).clone(),
+        );
         masked::load(frame, self.mask(ir), element, &others, &|frame, lane| {
             lane_address(frame, self.memref(ir), self.indices(ir), lane)
         })
@@ -72,7 +92,14 @@ pub struct MaskedStore {
 
 impl Verify for MaskedStore {
     fn verify(&self, ir: &Ir) -> Result {
-        verify(ir, (*self).into(), self.memref(ir), self.indices(ir).len(), self.mask(ir), self.value(ir))
+        verify(
+            ir,
+            (*self).into(),
+            self.memref(ir),
+            self.indices(ir).len(),
+            self.mask(ir),
+            self.value(ir),
+        )
     }
 }
 

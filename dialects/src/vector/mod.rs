@@ -13,11 +13,25 @@ use crate::memref::access::indexed_access;
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("vector", "The part of MLIR's vector dialect that vectorised loops need.")
-        .with_ops(ops![Load, Store, Broadcast, FromElements, Step, Extract, Insert, Shuffle, Fma, Reduce])
-        .with_ops(ops![MaskedLoad, MaskedStore])
-        .with_attr::<Kind>()
-        .with_changes(CHANGES)
+    Dialect::new(
+        "vector",
+        "The part of MLIR's vector dialect that vectorised loops need.",
+    )
+    .with_ops(ops![
+        Load,
+        Store,
+        Broadcast,
+        FromElements,
+        Step,
+        Extract,
+        Insert,
+        Shuffle,
+        Fma,
+        Reduce
+    ])
+    .with_ops(ops![MaskedLoad, MaskedStore])
+    .with_attr::<Kind>()
+    .with_changes(CHANGES)
 }
 
 const CHANGES: &[(&str, &str)] = &[
@@ -25,8 +39,14 @@ const CHANGES: &[(&str, &str)] = &[
     ("splat", "it is now 'vector.broadcast'"),
     ("vector.extractelement", "it is now 'vector.extract'"),
     ("vector.insertelement", "it is now 'vector.insert'"),
-    ("vector.extract", "its types are now written ': ELEMENT from VECTOR'"),
-    ("vector.reduction", "its kind is now written as in '<add>'; 'minf' and 'maxf' are 'minnumf' and 'maxnumf'"),
+    (
+        "vector.extract",
+        "its types are now written ': ELEMENT from VECTOR'",
+    ),
+    (
+        "vector.reduction",
+        "its kind is now written as in '<add>'; 'minf' and 'maxf' are 'minnumf' and 'maxnumf'",
+    ),
 ];
 
 constraints! {
@@ -39,7 +59,10 @@ fn vector_type(ir: &Ir, value: Value) -> &'static VectorType {
 }
 
 /// Reads neighbouring elements of the last dimension.
-#[op("vector.load", format = "$memref `[` $indices `]` attr-dict `:` type($memref) `,` type($result)")]
+#[op(
+    "vector.load",
+    format = "$memref `[` $indices `]` attr-dict `:` type($memref) `,` type($result)"
+)]
 pub struct Load {
     #[reads]
     memref: Operand<impl AnyMemRef>,
@@ -53,7 +76,10 @@ pub struct Load {
 indexed_access!(Load, load, result);
 
 /// Writes neighbouring elements of the last dimension.
-#[op("vector.store", format = "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref) `,` type($value)")]
+#[op(
+    "vector.store",
+    format = "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref) `,` type($value)"
+)]
 pub struct Store {
     value: Operand<impl AnyVector>,
     #[writes]

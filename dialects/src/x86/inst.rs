@@ -17,12 +17,20 @@ pub struct Inst<V = Value> {
 impl<V: Copy> Inst<V> {
     /// An instruction.
     pub fn new(opcode: Opcode, operands: impl IntoIterator<Item = Operand<V>>) -> Self {
-        Self { opcode, operands: operands.into_iter().collect() }
+        Self {
+            opcode,
+            operands: operands.into_iter().collect(),
+        }
     }
 
     /// The same instruction with each register replaced, in the order of the text.
     pub fn map_regs<W: Copy>(&self, mut replace: impl FnMut(Reg<V>, Size) -> Reg<W>) -> Inst<W> {
-        Inst::new(self.opcode, self.operands.iter().map(|operand| operand.map_regs(&mut replace)))
+        Inst::new(
+            self.opcode,
+            self.operands
+                .iter()
+                .map(|operand| operand.map_regs(&mut replace)),
+        )
     }
 
     /// Its registers, those of addresses too, in the order of the text.
@@ -41,7 +49,10 @@ impl<V: Copy> Inst<V> {
 impl Inst {
     /// Reads `op`, if it is a well-formed op of this dialect.
     pub fn of(ir: &Ir, op: Op) -> Option<Self> {
-        Some(Self { opcode: Opcode::of(ir.kind(op))?, operands: packing::unpack(ir, op)? })
+        Some(Self {
+            opcode: Opcode::of(ir.kind(op))?,
+            operands: packing::unpack(ir, op)?,
+        })
     }
 
     /// Inserts the op, with one result for each [`Reg::Def`].

@@ -35,8 +35,11 @@ pub struct Xmm;
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("x86", "x86-64 instructions, before and after register allocation.")
-        .with_ops(Opcode::ALL.iter().map(|opcode| opcode.kind()))
-        .with_type::<Gpr>()
-        .with_type::<Xmm>()
+    Dialect::new(
+        "x86",
+        "x86-64 instructions, before and after register allocation.",
+    )
+    .with_ops(Opcode::ALL.iter().map(|opcode| opcode.kind()))
+    .with_type::<Gpr>()
+    .with_type::<Xmm>()
 }

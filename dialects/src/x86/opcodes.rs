@@ -125,7 +125,8 @@ constraints! {
     InRegister = "an x86 register type", |ty| ty.get::<Gpr>().is_some() || ty.get::<Xmm>().is_some();
 }
 
-static KINDS: LazyLock<Vec<OpKind>> = LazyLock::new(|| Opcode::ALL.iter().map(|opcode| opcode.define()).collect());
+static KINDS: LazyLock<Vec<OpKind>> =
+    LazyLock::new(|| Opcode::ALL.iter().map(|opcode| opcode.define()).collect());
 
 impl Opcode {
     /// The kind of its ops.
@@ -135,8 +136,12 @@ impl Opcode {
 
     /// The instruction that ops of `kind` are, if they are of this dialect.
     pub fn of(kind: OpKind) -> Option<Self> {
-        static OPCODES: LazyLock<FxHashMap<OpKind, Opcode>> =
-            LazyLock::new(|| Opcode::ALL.iter().map(|&opcode| (opcode.kind(), opcode)).collect());
+        static OPCODES: LazyLock<FxHashMap<OpKind, Opcode>> = LazyLock::new(|| {
+            Opcode::ALL
+                .iter()
+                .map(|&opcode| (opcode.kind(), opcode))
+                .collect()
+        });
         OPCODES.get(&kind).copied()
     }
 
@@ -159,17 +164,35 @@ impl Opcode {
     }
 
     fn define(self) -> OpKind {
-        let mut def = OpDef::new(&format!("x86.{self:?}").to_lowercase(), Self::FACTS[self as usize].1);
+        let mut def = OpDef::new(
+            &format!("x86.{self:?}").to_lowercase(),
+            Self::FACTS[self as usize].1,
+        );
         let rule = TypeRule::Satisfies(TypeTest::of::<InRegister>());
-        let registers = |name| vec![ValueSpec { name, arity: Arity::Variadic, rule, effects: &[] }];
+        let registers = |name| {
+            vec![ValueSpec {
+                name,
+                arity: Arity::Variadic,
+                rule,
+                effects: &[],
+            }]
+        };
         (def.operands, def.results) = (registers("uses"), registers("defs"));
-        def.attrs = vec![AttrSpec::of::<Box<[i64]>>(FORM), AttrSpec::of::<Attr>(DETAIL).optional(None)];
+        def.attrs = vec![
+            AttrSpec::of::<Box<[i64]>>(FORM),
+            AttrSpec::of::<Attr>(DETAIL).optional(None),
+        ];
         if self.shape() == Shape::Terminator {
             def.traits.push(Trait::Terminator);
-            def.successors.push(PartSpec { name: "targets", arity: Arity::Variadic });
+            def.successors.push(PartSpec {
+                name: "targets",
+                arity: Arity::Variadic,
+            });
         }
-        def.traits.extend((self == Self::Jmp).then_some(Trait::Jump));
-        def.interfaces.add_with::<dyn Verify>(|op| Box::new(verify::Instruction(op)));
+        def.traits
+            .extend((self == Self::Jmp).then_some(Trait::Jump));
+        def.interfaces
+            .add_with::<dyn Verify>(|op| Box::new(verify::Instruction(op)));
         def.set_syntax(syntax::parse, syntax::print);
         OpKind::new(def)
     }

@@ -17,7 +17,8 @@ pub enum Class {
 impl Class {
     /// The type of the values that live in it.
     pub fn ty(self) -> Type {
-        static TYPES: std::sync::LazyLock<[Type; 2]> = std::sync::LazyLock::new(|| [Gpr.into(), Xmm.into()]);
+        static TYPES: std::sync::LazyLock<[Type; 2]> =
+            std::sync::LazyLock::new(|| [Gpr.into(), Xmm.into()]);
         TYPES[self as usize]
     }
 }
@@ -43,7 +44,11 @@ pub enum Size {
 impl Size {
     /// The least size that holds `bits`, or else the greatest.
     pub fn holding(bits: u32) -> Self {
-        Self::ALL.iter().map(|&(_, size)| size).find(|size| size.bytes() * 8 >= bits).unwrap_or(Self::Ymmword)
+        Self::ALL
+            .iter()
+            .map(|&(_, size)| size)
+            .find(|size| size.bytes() * 8 >= bits)
+            .unwrap_or(Self::Ymmword)
     }
 
     /// The number of bytes.
@@ -53,7 +58,11 @@ impl Size {
 
     /// The file that has registers of this size.
     pub fn class(self) -> Class {
-        if self <= Self::Qword { Class::Gpr } else { Class::Xmm }
+        if self <= Self::Qword {
+            Class::Gpr
+        } else {
+            Class::Xmm
+        }
     }
 }
 
@@ -69,8 +78,26 @@ macro_rules! registers {
 }
 
 impl Register {
-    registers!(RAX = 0, RCX = 1, RDX = 2, RBX = 3, RSP = 4, RBP = 5, RSI = 6, RDI = 7);
-    registers!(R8 = 8, R9 = 9, R10 = 10, R11 = 11, R12 = 12, R13 = 13, R14 = 14, R15 = 15);
+    registers!(
+        RAX = 0,
+        RCX = 1,
+        RDX = 2,
+        RBX = 3,
+        RSP = 4,
+        RBP = 5,
+        RSI = 6,
+        RDI = 7
+    );
+    registers!(
+        R8 = 8,
+        R9 = 9,
+        R10 = 10,
+        R11 = 11,
+        R12 = 12,
+        R13 = 13,
+        R14 = 14,
+        R15 = 15
+    );
 
     /// The number of registers in each class.
     pub const PER_CLASS: u8 = 16;
@@ -83,7 +110,11 @@ impl Register {
 
     /// Its file.
     pub fn class(self) -> Class {
-        if self.0 < Self::PER_CLASS { Class::Gpr } else { Class::Xmm }
+        if self.0 < Self::PER_CLASS {
+            Class::Gpr
+        } else {
+            Class::Xmm
+        }
     }
 
     /// Its number within its file.
@@ -170,7 +201,11 @@ pub struct Address<V = Value> {
 impl<V> Address<V> {
     /// `base + offset`.
     pub fn new(base: Base<V>, offset: i32) -> Self {
-        Self { base, index: None, offset }
+        Self {
+            base,
+            index: None,
+            offset,
+        }
     }
 }
 
@@ -252,7 +287,14 @@ impl<V: Copy> Operand<V> {
         match self {
             Self::Reg(reg, size) => Operand::Reg(replace(reg, size), size),
             Self::Implicit(reg, size) => Operand::Implicit(replace(reg, size), size),
-            Self::Memory(Address { base, index, offset }, size) => {
+            Self::Memory(
+                Address {
+                    base,
+                    index,
+                    offset,
+                },
+                size,
+            ) => {
                 let base = match base {
                     Base::None => Base::None,
                     Base::Reg(reg) => Base::Reg(replace(reg, Size::Qword)),
@@ -260,7 +302,14 @@ impl<V: Copy> Operand<V> {
                     Base::Constant(words) => Base::Constant(words),
                 };
                 let index = index.map(|(reg, scale)| (replace(reg, Size::Qword), scale));
-                Operand::Memory(Address { base, index, offset }, size)
+                Operand::Memory(
+                    Address {
+                        base,
+                        index,
+                        offset,
+                    },
+                    size,
+                )
             }
             Self::Immediate(value) => Operand::Immediate(value),
             Self::Condition(condition) => Operand::Condition(condition),

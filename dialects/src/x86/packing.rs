@@ -37,7 +37,11 @@ fn word(head: [u8; 4], offset: i32) -> u64 {
 }
 
 pub(super) fn pack(operands: &[Operand], state: &mut OpState) {
-    let mut packer = Packer { state, uses: SmallVec::new(), words: Vec::with_capacity(operands.len() + 1) };
+    let mut packer = Packer {
+        state,
+        uses: SmallVec::new(),
+        words: Vec::with_capacity(operands.len() + 1),
+    };
     operands.iter().for_each(|&operand| packer.operand(operand));
     let Packer { uses, words, .. } = packer;
     state.add_operands(&uses);
@@ -54,7 +58,9 @@ impl Packer<'_> {
     fn operand(&mut self, operand: Operand) {
         let packed = match operand {
             Operand::Reg(reg, size) => word([tag::REG, size as u8, self.reg(reg, size), 0], 0),
-            Operand::Implicit(reg, size) => word([tag::IMPLICIT, size as u8, self.reg(reg, size), 0], 0),
+            Operand::Implicit(reg, size) => {
+                word([tag::IMPLICIT, size as u8, self.reg(reg, size), 0], 0)
+            }
             Operand::Memory(address, size) => self.memory(address, size),
             Operand::Immediate(value) => {
                 self.words.push(tag::IMMEDIATE.into());
@@ -95,16 +101,26 @@ impl Packer<'_> {
             Base::Frame(area) => (tag::FRAME, area as u8),
             Base::Constant(words) => (self.detail(tag::CONSTANT, words), 0),
         };
-        let (index, scale) = address.index.map_or((0, 0), |(reg, scale)| (self.reg(reg, Size::Qword), scale));
-        word([tag, size as u8 | scale << SCALE_SHIFT, base, index], address.offset)
+        let (index, scale) = address
+            .index
+            .map_or((0, 0), |(reg, scale)| (self.reg(reg, Size::Qword), scale));
+        word(
+            [tag, size as u8 | scale << SCALE_SHIFT, base, index],
+            address.offset,
+        )
     }
 }
 
 /// The operands of `op`, unless its attributes are malformed or do not account for its values.
 pub(super) fn unpack(ir: &Ir, op: Op) -> Option<SmallVec<[Operand; 3]>> {
-    let AttrKind::DenseArray(form) = ir.attr(op, FORM)?.kind() else { return None };
-    let mut unpacker =
-        Unpacker { words: form.bits().iter(), uses: ir.own_operands(op).iter(), detail: ir.attr(op, DETAIL) };
+    let AttrKind::DenseArray(form) = ir.attr(op, FORM)?.kind() else {
+        return None;
+    };
+    let mut unpacker = Unpacker {
+        words: form.bits().iter(),
+        uses: ir.own_operands(op).iter(),
+        detail: ir.attr(op, DETAIL),
+    };
     let mut operands = SmallVec::new();
     while let Some(&word) = unpacker.words.next() {
         operands.push(unpacker.operand(word)?);
@@ -113,7 +129,9 @@ pub(super) fn unpack(ir: &Ir, op: Op) -> Option<SmallVec<[Operand; 3]>> {
 }
 
 fn variant<K: Keyword>(position: u8) -> Option<K> {
-    K::ALL.get(usize::from(position)).map(|&(_, variant)| variant)
+    K::ALL
+        .get(usize::from(position))
+        .map(|&(_, variant)| variant)
 }
 
 struct Unpacker<'a> {
@@ -125,13 +143,20 @@ struct Unpacker<'a> {
 impl Unpacker<'_> {
     fn operand(&mut self, word: u64) -> Option<Operand> {
         let [tag, size, first, second, ..] = word.to_le_bytes();
-        let (scale, size) = (size >> SCALE_SHIFT, variant::<Size>(size % (1 << SCALE_SHIFT))?);
+        let (scale, size) = (
+            size >> SCALE_SHIFT,
+            variant::<Size>(size % (1 << SCALE_SHIFT))?,
+        );
         let base = match tag {
             tag::REG => return Some(Operand::Reg(self.reg(first)?, size)),
             tag::IMPLICIT => return Some(Operand::Implicit(self.reg(first)?, size)),
             tag::IMMEDIATE => return Some(Operand::Immediate(*self.words.next()? as i64)),
             tag::CONDITION => return variant(first).map(Operand::Condition),
-            tag::SYMBOL => return Some(Operand::Symbol(self.detail.take()?.get::<SymbolRef>()?.root)),
+            tag::SYMBOL => {
+                return Some(Operand::Symbol(
+                    self.detail.take()?.get::<SymbolRef>()?.root,
+                ));
+            }
             tag::LIBRARY => return self.detail.take()?.get().map(Operand::Library),
             tag::MESSAGE => return self.detail.take()?.get().map(Operand::Message),
             tag::ABSOLUTE => Base::None,
@@ -140,8 +165,19 @@ impl Unpacker<'_> {
             tag::CONSTANT => Base::Constant(self.detail.take()?),
             _ => return None,
         };
-        let index = if second == 0 { None } else { Some((self.reg(second)?, scale)) };
-        Some(Operand::Memory(Address { base, index, offset: (word >> 32) as i32 }, size))
+        let index = if second == 0 {
+            None
+        } else {
+            Some((self.reg(second)?, scale))
+        };
+        Some(Operand::Memory(
+            Address {
+                base,
+                index,
+                offset: (word >> 32) as i32,
+            },
+            size,
+        ))
     }
 
     fn reg(&mut self, byte: u8) -> Option<Reg> {

@@ -15,8 +15,14 @@ fn letter(size: Size) -> &'static str {
 
 fn named_register(name: &str) -> Option<(Register, Size)> {
     static NAMES: LazyLock<FxHashMap<String, (Register, Size)>> = LazyLock::new(|| {
-        let all = |size: Size| (0..Register::PER_CLASS).map(move |number| (Register::new(size.class(), number), size));
-        Size::ALL.iter().flat_map(|&(_, size)| all(size)).map(|part| (part.0.name(part.1), part)).collect()
+        let all = |size: Size| {
+            (0..Register::PER_CLASS).map(move |number| (Register::new(size.class(), number), size))
+        };
+        Size::ALL
+            .iter()
+            .flat_map(|&(_, size)| all(size))
+            .map(|part| (part.0.name(part.1), part))
+            .collect()
     });
     NAMES.get(name).copied()
 }
@@ -47,18 +53,29 @@ fn parse_operand(parser: &mut OpParser<'_>) -> Result<Operand> {
         Operand::Library(parser.string()?)
     } else if parser.eat("message") {
         Operand::Message(parser.string()?)
-    } else if parser.peek_identifier().and_then(Size::from_keyword).is_some() {
+    } else if parser
+        .peek_identifier()
+        .and_then(Size::from_keyword)
+        .is_some()
+    {
         let size = parser.keyword()?;
         Operand::Memory(parse_address(parser)?, size)
     } else {
-        let wrap = if parser.eat("implicit") { Operand::Implicit } else { Operand::Reg };
+        let wrap = if parser.eat("implicit") {
+            Operand::Implicit
+        } else {
+            Operand::Reg
+        };
         let (reg, size) = parse_reg(parser)?;
         wrap(reg, size)
     })
 }
 
 fn parse_machine_register(parser: &mut OpParser<'_>) -> Result<(Register, Size)> {
-    let found = parser.peek_identifier().and_then(named_register).ok_or_else(|| parser.expected("an x86 operand"))?;
+    let found = parser
+        .peek_identifier()
+        .and_then(named_register)
+        .ok_or_else(|| parser.expected("an x86 operand"))?;
     parser.identifier().map(|_| found)
 }
 
@@ -66,15 +83,24 @@ fn parse_reg(parser: &mut OpParser<'_>) -> Result<(Reg, Size)> {
     let used = match parser.at("%") {
         true => Some(parser.operand()?),
         false if parser.eat("_") => None,
-        false => return parse_machine_register(parser).map(|(register, size)| (Reg::Machine(register), size)),
+        false => {
+            return parse_machine_register(parser)
+                .map(|(register, size)| (Reg::Machine(register), size));
+        }
     };
     parser.expect(":")?;
-    let (register, size) = match Size::ALL.iter().find(|&&(_, size)| parser.eat(letter(size))) {
+    let (register, size) = match Size::ALL
+        .iter()
+        .find(|&&(_, size)| parser.eat(letter(size)))
+    {
         Some(&(_, size)) => (None, size),
         None => parse_machine_register(parser).map(|(register, size)| (Some(register), size))?,
     };
     match used {
-        Some(operand) => Ok((Reg::Use(parser.resolve(operand, size.class().ty())?, register), size)),
+        Some(operand) => Ok((
+            Reg::Use(parser.resolve(operand, size.class().ty())?, register),
+            size,
+        )),
         None => Ok((Reg::Def(register), size)),
     }
 }
@@ -108,24 +134,40 @@ fn parse_address(parser: &mut OpParser<'_>) -> Result<Address> {
 
 fn parse_scale(parser: &mut OpParser<'_>) -> Result<u8> {
     let error = parser.expected("a scale of 1, 2, 4 or 8");
-    Some(parser.integer()?).filter(|scale| [1, 2, 4, 8].contains(scale)).ok_or(error)
+    Some(parser.integer()?)
+        .filter(|scale| [1, 2, 4, 8].contains(scale))
+        .ok_or(error)
 }
 
 pub(super) fn print(op: Op, printer: &mut OpPrinter<'_>) {
     let ir = printer.ir();
     let inst = Inst::of(ir, op).expect("the op has been verified");
     let targets = ir.successors(op).len();
-    printer.text(if inst.operands.is_empty() && targets == 0 { "()" } else { " " });
+    printer.text(if inst.operands.is_empty() && targets == 0 {
+        "()"
+    } else {
+        " "
+    });
     printer.op_list("", "", inst.operands.iter().copied(), print_operand);
-    printer.text(if !inst.operands.is_empty() && targets > 0 { ", " } else { "" });
-    printer.op_list("", "", 0..targets, |printer, index| printer.successor(op, index));
+    printer.text(if !inst.operands.is_empty() && targets > 0 {
+        ", "
+    } else {
+        ""
+    });
+    printer.op_list("", "", 0..targets, |printer, index| {
+        printer.successor(op, index)
+    });
     printer.attr_dict(op, &[FORM, DETAIL]);
 }
 
 fn print_operand(printer: &mut OpPrinter<'_>, operand: Operand) {
     match operand {
         Operand::Reg(reg, size) | Operand::Implicit(reg, size) => {
-            printer.text(if matches!(operand, Operand::Implicit(..)) { "implicit " } else { "" });
+            printer.text(if matches!(operand, Operand::Implicit(..)) {
+                "implicit "
+            } else {
+                ""
+            });
             print_reg(printer, reg, size);
         }
         Operand::Memory(address, size) => {
@@ -136,7 +178,11 @@ fn print_operand(printer: &mut OpPrinter<'_>, operand: Operand) {
         Operand::Condition(condition) => write!(printer, "if {}", condition.keyword()),
         Operand::Symbol(name) => printer.symbol_name(&name),
         Operand::Library(text) | Operand::Message(text) => {
-            printer.text(if matches!(operand, Operand::Library(_)) { "library " } else { "message " });
+            printer.text(if matches!(operand, Operand::Library(_)) {
+                "library "
+            } else {
+                "message "
+            });
             printer.string(&text);
         }
     }
@@ -166,7 +212,11 @@ fn print_address(printer: &mut OpPrinter<'_>, address: Address) {
         Base::Frame(area) => printer.text(area.keyword()),
         Base::Constant(words) => printer.attr(words),
     }
-    let mut plus = if address.base == Base::None { "" } else { " + " };
+    let mut plus = if address.base == Base::None {
+        ""
+    } else {
+        " + "
+    };
     if let Some((reg, scale)) = address.index {
         printer.text(std::mem::replace(&mut plus, " + "));
         print_part(printer, reg);

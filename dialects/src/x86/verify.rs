@@ -9,13 +9,21 @@ pub(super) struct Instruction(pub Op);
 impl Verify for Instruction {
     fn verify(&self, ir: &Ir) -> Result {
         let op = self.0;
-        let inst = Inst::of(ir, op).ok_or_else(|| ir.error(op, "has attributes that do not describe its operands"))?;
+        let inst = Inst::of(ir, op)
+            .ok_or_else(|| ir.error(op, "has attributes that do not describe its operands"))?;
         verify_registers(ir, op, &inst)?;
         for operand in &inst.operands {
             match operand {
-                Operand::Memory(address, _) => ensure!(ir, op, is_address(address), "has an impossible address"),
+                Operand::Memory(address, _) => {
+                    ensure!(ir, op, is_address(address), "has an impossible address")
+                }
                 Operand::Implicit(reg, _) => {
-                    ensure!(ir, op, reg.register().is_some(), "must name the register of an implicit operand");
+                    ensure!(
+                        ir,
+                        op,
+                        reg.register().is_some(),
+                        "must name the register of an implicit operand"
+                    );
                 }
                 _ => {}
             }
@@ -31,7 +39,12 @@ impl Verify for Instruction {
                 }
                 _ => false,
             };
-            ensure!(ir, op, ties, "must start with a destination and a source register of one class");
+            ensure!(
+                ir,
+                op,
+                ties,
+                "must start with a destination and a source register of one class"
+            );
         }
         let targets = ir.successors(op).len();
         let fits = match inst.opcode {
@@ -40,7 +53,12 @@ impl Verify for Instruction {
             Opcode::Switch => targets > 0,
             _ => targets == 0,
         };
-        ensure!(ir, op, fits, "cannot have these operands and {targets} successors");
+        ensure!(
+            ir,
+            op,
+            fits,
+            "cannot have these operands and {targets} successors"
+        );
         Ok(())
     }
 }
@@ -50,18 +68,36 @@ fn verify_registers(ir: &Ir, op: Op, inst: &Inst) -> Result {
     let mut pinned = Vec::new();
     for (reg, size) in inst.regs() {
         let class = size.class();
-        let in_class = reg.register().is_none_or(|register| register.class() == class);
+        let in_class = reg
+            .register()
+            .is_none_or(|register| register.class() == class);
         let value = match reg {
             Reg::Use(value, _) => Some(value),
-            Reg::Def(_) => Some(*results.next().ok_or_else(|| ir.error(op, "needs a result for each '_'"))?),
+            Reg::Def(_) => Some(
+                *results
+                    .next()
+                    .ok_or_else(|| ir.error(op, "needs a result for each '_'"))?,
+            ),
             Reg::Machine(_) => None,
         };
         let is_typed = value.is_none_or(|value| ir.ty(value) == class.ty());
-        ensure!(ir, op, in_class && is_typed, "has a register that cannot hold a {}", size.keyword());
+        ensure!(
+            ir,
+            op,
+            in_class && is_typed,
+            "has a register that cannot hold a {}",
+            size.keyword()
+        );
         if let (Some(register), Some(_)) = (reg.register(), value) {
             let claim = (register, matches!(reg, Reg::Def(_)));
             let is_free = register != Register::RSP && !pinned.contains(&claim);
-            ensure!(ir, op, is_free, "cannot put a value in {}, which is taken", register.name(size));
+            ensure!(
+                ir,
+                op,
+                is_free,
+                "cannot put a value in {}, which is taken",
+                register.name(size)
+            );
             pinned.push(claim);
         }
     }
@@ -80,5 +116,8 @@ fn is_address(address: &Address) -> bool {
         Base::Constant(words) => address.index.is_none() && words.get::<Box<[i64]>>().is_some(),
         Base::None | Base::Frame(_) => true,
     };
-    has_base && address.index.is_none_or(|(reg, scale)| is_part(reg) && [1, 2, 4, 8].contains(&scale))
+    has_base
+        && address
+            .index
+            .is_none_or(|(reg, scale)| is_part(reg) && [1, 2, 4, 8].contains(&scale))
 }

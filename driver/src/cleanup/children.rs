@@ -30,9 +30,13 @@ fn with_descendants(mut family: Vec<u32>) -> Vec<u32> {
     }
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let processes = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let mut others: Vec<(u32, u32)> =
-        processes.filter_map(|process| Some((process, parent_of_running(process)?))).collect();
-    while let Some(position) = others.iter().position(|(_, parent)| family.contains(parent)) {
+    let mut others: Vec<(u32, u32)> = processes
+        .filter_map(|process| Some((process, parent_of_running(process)?)))
+        .collect();
+    while let Some(position) = others
+        .iter()
+        .position(|(_, parent)| family.contains(parent))
+    {
         family.push(others.swap_remove(position).0);
     }
     family
@@ -45,7 +49,11 @@ fn parent_of_running(process: u32) -> Option<u32> {
     let line = String::from_utf8_lossy(&line);
     let mut fields = line.rsplit_once(')')?.1.split_whitespace();
     let is_zombie = fields.next()? == "Z";
-    if is_zombie { None } else { fields.next()?.parse().ok() }
+    if is_zombie {
+        None
+    } else {
+        fields.next()?.parse().ok()
+    }
 }
 
 #[allow(unsafe_code)]

@@ -19,7 +19,10 @@ use signal_hook::iterator::Signals;
 
 static HANDLES_SIGNALS: AtomicBool = AtomicBool::new(false);
 static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-static LIST: Mutex<List> = Mutex::new(List { next_key: 0, entries: BTreeMap::new() });
+static LIST: Mutex<List> = Mutex::new(List {
+    next_key: 0,
+    entries: BTreeMap::new(),
+});
 
 struct List {
     next_key: u64,
@@ -46,7 +49,10 @@ impl Leftover {
         match self {
             Self::Folder(path) => _ = (0..ATTEMPTS).any(|_| fs::remove_dir_all(path).is_ok()),
             Self::File(path) | Self::Output { path, backup: None } => _ = fs::remove_file(path),
-            Self::Output { path, backup: Some(backup) } => _ = fs::rename(backup, path),
+            Self::Output {
+                path,
+                backup: Some(backup),
+            } => _ = fs::rename(backup, path),
             Self::Process(_) => {}
         }
     }
@@ -110,7 +116,10 @@ fn start_watcher() -> io::Result<()> {
     let mut signals = Signals::new::<_, c_int>([])?;
     let handle = signals.handle();
     thread::Builder::new().spawn(move || signals.forever().for_each(end_by))?;
-    for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal)) {
+    for signal in [SIGINT, SIGTERM, SIGHUP]
+        .into_iter()
+        .filter(|&signal| !is_ignored(signal))
+    {
         handle.add_signal(signal)?;
         signal_hook::flag::register(signal, IS_INTERRUPTED.clone())?;
     }
@@ -153,7 +162,10 @@ impl TemporaryFolder {
             let path = tempfile::Builder::new().prefix("terrace").tempdir()?.keep();
             Ok((Leftover::Folder(path.clone()), path))
         })?;
-        Ok(Self { path, _entry: entry })
+        Ok(Self {
+            path,
+            _entry: entry,
+        })
     }
 
     /// Where it is.
@@ -166,12 +178,17 @@ impl TemporaryFolder {
 fn create_beside(path: &Path) -> io::Result<(fs::File, PathBuf)> {
     let path = std::path::absolute(path)?;
     let folder = path.parent().unwrap_or(&path);
-    let file = tempfile::Builder::new().prefix(".terrace").make_in(folder, |name| fs::File::create_new(name))?;
+    let file = tempfile::Builder::new()
+        .prefix(".terrace")
+        .make_in(folder, |name| fs::File::create_new(name))?;
     Ok(file.keep()?)
 }
 
 /// Has `fill` write a new file, which then takes the place of `path` in one step.
-pub(crate) fn replace_file(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
+pub(crate) fn replace_file(
+    path: &Path,
+    fill: impl FnOnce(&mut fs::File) -> io::Result<()>,
+) -> io::Result<()> {
     let (entry, (mut file, fresh)) = Entry::new(|| {
         let (file, fresh) = create_beside(path)?;
         Ok((Leftover::File(fresh.clone()), (file, fresh)))
@@ -182,13 +199,24 @@ pub(crate) fn replace_file(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::
 
 /// Runs `write`, in which other programs write `path` under its own name. Unless that succeeds, `path` is put back as
 /// it was.
-pub(crate) fn with_rollback<E>(path: &Path, write: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
+pub(crate) fn with_rollback<E>(
+    path: &Path,
+    write: impl FnOnce() -> Result<(), E>,
+) -> Result<(), E> {
     let moved = Entry::new(|| {
         let backup = move_aside(path)?;
-        Ok((Leftover::Output { path: path.to_owned(), backup: backup.clone() }, backup))
+        Ok((
+            Leftover::Output {
+                path: path.to_owned(),
+                backup: backup.clone(),
+            },
+            backup,
+        ))
     });
     // A device, or a file in a folder that cannot be written, is for those programs to take or refuse.
-    let Ok((entry, backup)) = moved else { return write() };
+    let Ok((entry, backup)) = moved else {
+        return write();
+    };
     write()?;
     // If they wrote nothing, the earlier version comes back.
     if path.exists() {
@@ -222,8 +250,15 @@ pub struct Process {
 impl Process {
     /// Starts `command`.
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        let (entry, child) = Entry::new(|| command.spawn().map(|child| (Leftover::Process(child.id()), child)))?;
-        Ok(Self { child, _entry: entry })
+        let (entry, child) = Entry::new(|| {
+            command
+                .spawn()
+                .map(|child| (Leftover::Process(child.id()), child))
+        })?;
+        Ok(Self {
+            child,
+            _entry: entry,
+        })
     }
 
     /// The child, for its id and its pipes.

@@ -83,11 +83,16 @@ impl Build {
     pub(super) fn machine(&self) -> Outcome<Machine> {
         let machine = match self.target {
             Target::X86_64 => Machine::x86_64(Some(self.cpu.as_deref().unwrap_or(BASELINE))),
-            Target::Hexagon if self.parallel => Err("--parallel needs threads, which Hexagon code has not".to_owned()),
+            Target::Hexagon if self.parallel => {
+                Err("--parallel needs threads, which Hexagon code has not".to_owned())
+            }
             Target::Hexagon => Machine::hexagon(self.cpu.as_deref()),
         };
-        let optimizes = self.pass_pipeline.is_empty() && self.level.is_none_or(|level| level >= Level::O2);
-        Ok(machine.map_err(|why| Stop::Usage.because(why))?.with_if_conversion(optimizes && !self.no_if_convert))
+        let optimizes =
+            self.pass_pipeline.is_empty() && self.level.is_none_or(|level| level >= Level::O2);
+        Ok(machine
+            .map_err(|why| Stop::Usage.because(why))?
+            .with_if_conversion(optimizes && !self.no_if_convert))
     }
 
     pub(super) fn is_for_hexagon(&self) -> bool {
@@ -105,14 +110,22 @@ impl Build {
     }
 
     /// The same, and then the machine's.
-    pub(super) fn native_pipeline(&self, context: &Context, machine: &Machine) -> Outcome<Pipeline> {
+    pub(super) fn native_pipeline(
+        &self,
+        context: &Context,
+        machine: &Machine,
+    ) -> Outcome<Pipeline> {
         let mut pipeline = self.pipeline(context, machine)?;
         pipeline.append(parse_pipeline(context, &[machine.pipeline()])?);
         Ok(pipeline)
     }
 
     /// The target-independent passes that come before memrefs become pointers.
-    pub(super) fn memref_pipeline(&self, context: &Context, machine: &Machine) -> Outcome<Pipeline> {
+    pub(super) fn memref_pipeline(
+        &self,
+        context: &Context,
+        machine: &Machine,
+    ) -> Outcome<Pipeline> {
         self.passes(context, machine, Level::O2, End::MemRefs)
     }
 
@@ -121,28 +134,54 @@ impl Build {
     }
 
     /// Those that keep the loops structured, at the level `default` unless one was given.
-    pub(super) fn structured_pipeline(&self, context: &Context, default: Level) -> Outcome<Pipeline> {
+    pub(super) fn structured_pipeline(
+        &self,
+        context: &Context,
+        default: Level,
+    ) -> Outcome<Pipeline> {
         self.passes(context, &self.machine()?, default, End::Loops)
     }
 
-    fn passes(&self, context: &Context, machine: &Machine, default: Level, end: End) -> Outcome<Pipeline> {
+    fn passes(
+        &self,
+        context: &Context,
+        machine: &Machine,
+        default: Level,
+        end: End,
+    ) -> Outcome<Pipeline> {
         let level = self.level.unwrap_or(default);
         if !self.pass_pipeline.is_empty() {
             return parse_pipeline(context, &self.pass_pipeline);
         }
-        let flag = self.schedule.as_ref().map(|_| "--schedule").or(self.tuning.as_ref().map(|_| "--tuning"));
+        let flag = self
+            .schedule
+            .as_ref()
+            .map(|_| "--schedule")
+            .or(self.tuning.as_ref().map(|_| "--tuning"));
         if let Some(flag) = flag.filter(|_| level < Level::O3) {
             tell(
-                &Diagnostic::new(Severity::Warning, Location::Unknown, format!("{flag} does nothing below -O3"))
-                    .render(&[]),
+                &Diagnostic::new(
+                    Severity::Warning,
+                    Location::Unknown,
+                    format!("{flag} does nothing below -O3"),
+                )
+                .render(&[]),
             );
         }
-        let tuning = self.tuning.as_deref().map(|path| Tuning::read(path, context.registry()));
+        let tuning = self
+            .tuning
+            .as_deref()
+            .map(|path| Tuning::read(path, context.registry()));
         let (schedule, tile, inner_tile) = match tuning.transpose()? {
             Some(tuning) => (Some(tuning.schedule), tuning.tile, tuning.inner_tile),
             None => (self.schedule.clone(), None, None),
         };
-        let Self { parallel, fp_contract, fast_math, .. } = *self;
+        let Self {
+            parallel,
+            fp_contract,
+            fast_math,
+            ..
+        } = *self;
         let optimize = Optimize {
             level,
             schedule,
@@ -155,7 +194,8 @@ impl Build {
             keep_memrefs: end == End::MemRefs,
             ..Optimize::default()
         };
-        let text = Extensions::of(context.registry()).after_first_passes(machine.fit(optimize).expand());
+        let text =
+            Extensions::of(context.registry()).after_first_passes(machine.fit(optimize).expand());
         Pipeline::parse(context, &text).map_err(|error| Stop::Usage.because(error.message()))
     }
 }

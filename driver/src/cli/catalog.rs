@@ -28,14 +28,26 @@ impl Queries {
     /// The answer, if anything was asked.
     pub(super) fn answer(&self, registry: &Registry) -> Outcome<Option<String>> {
         let passes = || registry.passes().map(|pass| (pass.name, pass.doc));
-        let dialects = || registry.dialects().map(|dialect| (dialect.name, dialect.doc));
+        let dialects = || {
+            registry
+                .dialects()
+                .map(|dialect| (dialect.name, dialect.doc))
+        };
         match &self.describe {
             _ if self.list_passes => Ok(Some(columns(passes().collect()))),
             _ if self.show_dialects => Ok(Some(columns(dialects().collect()))),
             Some(name) => reference::entry(registry, name).map(Some).ok_or_else(|| {
-                let ops = registry.dialects().flat_map(|dialect| &dialect.ops).map(|kind| kind.name.as_str());
-                let hint = did_you_mean(name, passes().chain(dialects()).map(|(name, _)| name).chain(ops));
-                Stop::Usage.because(format_args!("there is no pass, dialect or op '{name}'{hint}"))
+                let ops = registry
+                    .dialects()
+                    .flat_map(|dialect| &dialect.ops)
+                    .map(|kind| kind.name.as_str());
+                let hint = did_you_mean(
+                    name,
+                    passes().chain(dialects()).map(|(name, _)| name).chain(ops),
+                );
+                Stop::Usage.because(format_args!(
+                    "there is no pass, dialect or op '{name}'{hint}"
+                ))
             }),
             None => Ok(None),
         }
@@ -44,7 +56,9 @@ impl Queries {
 
 fn columns(rows: Vec<(&str, &str)>) -> String {
     let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    rows.iter().map(|(name, doc)| format!("{name:width$}  {}\n", summary(doc))).collect()
+    rows.iter()
+        .map(|(name, doc)| format!("{name:width$}  {}\n", summary(doc)))
+        .collect()
 }
 
 /// Write a Markdown page for each dialect, and one for the passes
@@ -57,9 +71,14 @@ pub(super) struct Reference {
 impl Reference {
     pub(super) fn execute(self, registry: &Registry) -> Outcome {
         std::fs::create_dir_all(&self.folder).map_err(|error| {
-            Stop::Failed.because(format_args!("cannot create '{}': {error}", self.folder.display()))
+            Stop::Failed.because(format_args!(
+                "cannot create '{}': {error}",
+                self.folder.display()
+            ))
         })?;
-        let write = |(name, text): (String, String)| output::write(Some(&self.folder.join(name)), text.as_bytes());
+        let write = |(name, text): (String, String)| {
+            output::write(Some(&self.folder.join(name)), text.as_bytes())
+        };
         reference::pages(registry).into_iter().try_for_each(write)
     }
 }
@@ -72,12 +91,22 @@ pub(super) struct Completions {
 
 impl Completions {
     pub(super) fn execute(self, command: Command, registry: &Registry) -> Outcome {
-        let flag = |name, doc| Arg::new(name).long(name).help(summary(doc)).action(ArgAction::SetTrue);
+        let flag = |name, doc| {
+            Arg::new(name)
+                .long(name)
+                .help(summary(doc))
+                .action(ArgAction::SetTrue)
+        };
         let flags = registry.passes().map(|pass| flag(pass.name, pass.doc));
         let mut script = Vec::new();
         let mut command = command.mut_subcommand("opt", |opt| opt.args(flags));
         let program = super::program();
-        clap_complete::generate(self.shell, &mut command, program.rsplit('/').next().unwrap_or(&program), &mut script);
+        clap_complete::generate(
+            self.shell,
+            &mut command,
+            program.rsplit('/').next().unwrap_or(&program),
+            &mut script,
+        );
         output::write(None, &script)
     }
 }

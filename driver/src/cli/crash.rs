@@ -22,8 +22,10 @@ pub(super) fn guard(command: impl FnOnce() -> Outcome) -> Outcome {
         }
     }));
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(command)).unwrap_or_else(|_| {
-        Err(Stop::Failed
-            .because(format_args!("this is a bug in the compiler: it {}", PANIC.get().map_or("panicked", |it| it))))
+        Err(Stop::Failed.because(format_args!(
+            "this is a bug in the compiler: it {}",
+            PANIC.get().map_or("panicked", |it| it)
+        )))
     })
 }
 
@@ -37,7 +39,10 @@ struct LastStep(Option<Reproducer>);
 
 impl Observer for LastStep {
     fn before(&mut self, step: Step<'_>, module: &Ir) {
-        self.0 = Some(Reproducer { pipeline: step.pipeline.clone(), module: module.clone() });
+        self.0 = Some(Reproducer {
+            pipeline: step.pipeline.clone(),
+            module: module.clone(),
+        });
     }
 }
 
@@ -48,22 +53,49 @@ impl Reproducer {
         let mut last = LastStep(None);
         let mut manager = PassManager::default();
         manager.observers.push(&mut last);
-        manager.run(&self.pipeline, &mut self.module.clone(), &mut Report::default()).err().and(last.0)
+        manager
+            .run(
+                &self.pipeline,
+                &mut self.module.clone(),
+                &mut Report::default(),
+            )
+            .err()
+            .and(last.0)
     }
 
     /// Writes it to `path` or a temporary file, and adds the command that replays it to `error`.
-    pub(super) fn leave(self, mut error: Diagnostic, path: Option<&Path>, flags: &[String]) -> Diagnostic {
+    pub(super) fn leave(
+        self,
+        mut error: Diagnostic,
+        path: Option<&Path>,
+        flags: &[String],
+    ) -> Diagnostic {
         if let Some(panic) = PANIC.get() {
             error = error.with_note(Location::Unknown, format_args!("it {panic}"));
         }
         let Self { pipeline, module } = self;
-        let flags: Vec<String> =
-            flags.iter().chain(&["-p".to_owned(), pipeline.to_string()]).map(|it| quote(it)).collect();
-        let command = |file: &str| format!("{} opt {file} {}", quote(&super::program()), flags.join(" "));
+        let flags: Vec<String> = flags
+            .iter()
+            .chain(&["-p".to_owned(), pipeline.to_string()])
+            .map(|it| quote(it))
+            .collect();
+        let command = |file: &str| {
+            format!(
+                "{} opt {file} {}",
+                quote(&super::program()),
+                flags.join(" ")
+            )
+        };
         let mut options = PrintOptions::default();
         options.locations = true;
-        let note = match save(path, &format!("// RUN: {}\n{}", command("%s"), module.print(options))) {
-            Ok(path) => format!("to replay this, run: {}", command(&quote(&path.to_string_lossy()))),
+        let note = match save(
+            path,
+            &format!("// RUN: {}\n{}", command("%s"), module.print(options)),
+        ) {
+            Ok(path) => format!(
+                "to replay this, run: {}",
+                command(&quote(&path.to_string_lossy()))
+            ),
             Err(failure) => format!("a reproducer could not be written: {failure}"),
         };
         error.with_note(Location::Unknown, note)
@@ -74,14 +106,20 @@ fn save(path: Option<&Path>, text: &str) -> io::Result<PathBuf> {
     if let Some(path) = path {
         return output::replace(path, text.as_bytes()).map(|()| path.to_owned());
     }
-    let mut file = tempfile::Builder::new().prefix("reproducer-").suffix(".mlir").tempfile()?;
+    let mut file = tempfile::Builder::new()
+        .prefix("reproducer-")
+        .suffix(".mlir")
+        .tempfile()?;
     file.write_all(text.as_bytes())?;
     Ok(file.keep()?.1)
 }
 
 /// `word` as a shell reads it back.
 fn quote(word: &str) -> String {
-    match word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=".contains(c)) {
+    match word
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_./=".contains(c))
+    {
         true => word.to_owned(),
         false => format!("'{}'", word.replace('\'', r"'\''")),
     }

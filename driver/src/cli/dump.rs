@@ -37,24 +37,40 @@ pub(super) struct Printing {
 impl Printing {
     pub(super) fn print(&self, module: &Ir) -> String {
         let mut options = PrintOptions::default();
-        (options.generic, options.locations) = (self.mlir_print_op_generic, self.mlir_print_debuginfo);
+        (options.generic, options.locations) =
+            (self.mlir_print_op_generic, self.mlir_print_debuginfo);
         module.print(options)
     }
 
     /// Refuses the name of a pass that does not exist, which would silently print nothing.
     pub(super) fn check(&self, context: &Context) -> Outcome {
-        let passes = || context.registry().passes().filter(|pass| pass.anchor.is_some()).map(|pass| pass.name);
-        let mut names = self.mlir_print_ir_before.iter().chain(&self.mlir_print_ir_after);
-        names.find(|name| !passes().any(|pass| pass == *name)).map_or(Ok(()), |name| {
-            Err(Stop::Usage.because(format_args!("there is no pass '{name}'{}", did_you_mean(name, passes()))))
-        })
+        let passes = || {
+            context
+                .registry()
+                .passes()
+                .filter(|pass| pass.anchor.is_some())
+                .map(|pass| pass.name)
+        };
+        let mut names = self
+            .mlir_print_ir_before
+            .iter()
+            .chain(&self.mlir_print_ir_after);
+        names
+            .find(|name| !passes().any(|pass| pass == *name))
+            .map_or(Ok(()), |name| {
+                Err(Stop::Usage.because(format_args!(
+                    "there is no pass '{name}'{}",
+                    did_you_mean(name, passes())
+                )))
+            })
     }
 
     /// The observer that prints, if there is anything for it to do.
     pub(super) fn dumper(&self) -> Option<Dumper<'_>> {
-        let after_all =
-            self.mlir_print_ir_after_all || self.mlir_print_ir_after_change && self.mlir_print_ir_after.is_empty();
-        let names_passes = !(self.mlir_print_ir_before.is_empty() && self.mlir_print_ir_after.is_empty());
+        let after_all = self.mlir_print_ir_after_all
+            || self.mlir_print_ir_after_change && self.mlir_print_ir_after.is_empty();
+        let names_passes =
+            !(self.mlir_print_ir_before.is_empty() && self.mlir_print_ir_after.is_empty());
         (after_all || self.mlir_print_ir_before_all || names_passes).then_some(Dumper {
             flags: self,
             after_all,
@@ -75,7 +91,11 @@ fn is_named(step: Step<'_>, names: &[String]) -> bool {
 }
 
 fn dump(when: &str, step: Step<'_>, text: &str) {
-    tell(&format!("// -----// IR Dump {when} {} ({}) //----- //\n{text}\n", step.pass, step.pass.name()));
+    tell(&format!(
+        "// -----// IR Dump {when} {} ({}) //----- //\n{text}\n",
+        step.pass,
+        step.pass.name()
+    ));
 }
 
 impl Observer for Dumper<'_> {
@@ -83,13 +103,17 @@ impl Observer for Dumper<'_> {
         if self.flags.mlir_print_ir_before_all || is_named(step, &self.flags.mlir_print_ir_before) {
             dump("Before", step, &self.flags.print(module));
         }
-        self.before = self.flags.mlir_print_ir_after_change.then(|| self.flags.print(module));
+        self.before = self
+            .flags
+            .mlir_print_ir_after_change
+            .then(|| self.flags.print(module));
     }
 
     fn after(&mut self, step: Step<'_>, module: &Ir) -> Result {
         let is_wanted = self.after_all || is_named(step, &self.flags.mlir_print_ir_after);
-        if let Some(text) =
-            is_wanted.then(|| self.flags.print(module)).filter(|text| Some(text) != self.before.as_ref())
+        if let Some(text) = is_wanted
+            .then(|| self.flags.print(module))
+            .filter(|text| Some(text) != self.before.as_ref())
         {
             dump("After", step, &text);
         }

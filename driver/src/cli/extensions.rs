@@ -14,7 +14,13 @@ pub trait Reader: Send + Sync + 'static {
     fn is_binary(&self, bytes: &[u8]) -> bool;
 
     /// Reads the binary file called `name`.
-    fn read_binary(&self, context: &Context, name: &str, bytes: &[u8], report: &mut Report) -> Result<Ir>;
+    fn read_binary(
+        &self,
+        context: &Context,
+        name: &str,
+        bytes: &[u8],
+        report: &mut Report,
+    ) -> Result<Ir>;
 }
 
 /// A way to run a function on this processor, which `run --engine` can name.
@@ -72,7 +78,11 @@ impl Extensions {
     }
 
     pub(super) fn of(registry: &Registry) -> &Self {
-        static NONE: Extensions = Extensions { reader: None, engines: Vec::new(), first_passes: Vec::new() };
+        static NONE: Extensions = Extensions {
+            reader: None,
+            engines: Vec::new(),
+            first_passes: Vec::new(),
+        };
         registry.extension().unwrap_or(&NONE)
     }
 

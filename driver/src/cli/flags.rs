@@ -10,23 +10,40 @@ use terrace_ir::{Registry, did_you_mean};
 
 use super::{Outcome, Stop};
 
-pub(super) fn normalize(arguments: Vec<OsString>, mut root: Command, registry: &Registry) -> Outcome<Vec<OsString>> {
+pub(super) fn normalize(
+    arguments: Vec<OsString>,
+    mut root: Command,
+    registry: &Registry,
+) -> Outcome<Vec<OsString>> {
     root.build();
     // The flags of `cc` are the C compiler's.
-    let command = arguments.get(1).filter(|&name| name != "cc").and_then(|name| root.find_subcommand(name));
-    let Some(command) = command else { return Ok(arguments) };
+    let command = arguments
+        .get(1)
+        .filter(|&name| name != "cc")
+        .and_then(|name| root.find_subcommand(name));
+    let Some(command) = command else {
+        return Ok(arguments);
+    };
     let passes = (command.get_name() == "opt").then_some(registry);
     let mut rest = arguments.into_iter();
     let mut normal: Vec<OsString> = rest.by_ref().take(2).collect();
     while let Some(argument) = rest.next() {
-        let Some(text) = argument.to_str().filter(|text| text.starts_with('-') && text.len() > 1) else {
+        let Some(text) = argument
+            .to_str()
+            .filter(|text| text.starts_with('-') && text.len() > 1)
+        else {
             normal.push(argument);
             continue;
         };
         let bare = text.strip_prefix("--").unwrap_or(&text[1..]);
-        let (name, value) = bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)));
+        let (name, value) = bare
+            .split_once('=')
+            .map_or((bare, None), |(name, value)| (name, Some(value)));
         let is_called = |flag: &&Arg| {
-            flag.get_long() == Some(name) || flag.get_all_aliases().is_some_and(|all| all.contains(&name))
+            flag.get_long() == Some(name)
+                || flag
+                    .get_all_aliases()
+                    .is_some_and(|all| all.contains(&name))
         };
         if text == "--" {
             normal.push(argument);
@@ -36,12 +53,24 @@ pub(super) fn normalize(arguments: Vec<OsString>, mut root: Command, registry: &
         } else if passes.is_some_and(|passes| passes.pass(name).is_some()) {
             normal.push(piece(name, value));
         } else if let Some(level) = text.strip_prefix("-O").filter(|_| passes.is_some()) {
-            let level = if level.is_empty() { rest.next().unwrap_or_default() } else { level.into() };
-            normal.push(piece("optimize", Some(&format!("level={}", level.display()))));
+            let level = if level.is_empty() {
+                rest.next().unwrap_or_default()
+            } else {
+                level.into()
+            };
+            normal.push(piece(
+                "optimize",
+                Some(&format!("level={}", level.display())),
+            ));
         } else if let Some(passes) = passes.filter(|_| is_unknown(text, name, command)) {
-            let known = passes.passes().map(|pass| pass.name).chain(command.get_arguments().filter_map(Arg::get_long));
+            let known = passes
+                .passes()
+                .map(|pass| pass.name)
+                .chain(command.get_arguments().filter_map(Arg::get_long));
             let hint = did_you_mean(name, known.collect::<Vec<_>>());
-            return Err(Stop::Usage.because(format_args!("there is no flag or pass '{name}'{hint}")));
+            return Err(
+                Stop::Usage.because(format_args!("there is no flag or pass '{name}'{hint}"))
+            );
         } else {
             normal.push(argument);
         }
@@ -50,7 +79,9 @@ pub(super) fn normalize(arguments: Vec<OsString>, mut root: Command, registry: &
 }
 
 fn piece(pass: &str, options: Option<&str>) -> OsString {
-    let options = options.map(|options| format!("{{{options}}}")).unwrap_or_default();
+    let options = options
+        .map(|options| format!("{{{options}}}"))
+        .unwrap_or_default();
     format!("--pass-pipeline={pass}{options}").into()
 }
 

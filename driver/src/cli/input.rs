@@ -49,8 +49,15 @@ pub(super) struct Definitions {
 
 impl Definitions {
     pub(super) fn flags(&self) -> impl Iterator<Item = String> {
-        let dialects = self.irdl_file.iter().map(|path| format!("--irdl-file={}", path.display()));
-        dialects.chain(self.rules.iter().map(|path| format!("--rules={}", path.display())))
+        let dialects = self
+            .irdl_file
+            .iter()
+            .map(|path| format!("--irdl-file={}", path.display()));
+        dialects.chain(
+            self.rules
+                .iter()
+                .map(|path| format!("--rules={}", path.display())),
+        )
     }
 }
 
@@ -72,7 +79,9 @@ impl Input {
 
     /// The flags that it takes to read IR like this input's.
     pub(super) fn flags(&self) -> Vec<String> {
-        let unregistered = self.allow_unregistered_dialect.then(|| "--allow-unregistered-dialect".to_owned());
+        let unregistered = self
+            .allow_unregistered_dialect
+            .then(|| "--allow-unregistered-dialect".to_owned());
         self.definitions.flags().chain(unregistered).collect()
     }
 
@@ -82,10 +91,16 @@ impl Input {
         context: &Context,
         mut job: impl FnMut(Ir, &mut Report) -> Result<Vec<u8>>,
     ) -> Outcome<Vec<u8>> {
-        let context = context.clone().with_unregistered(self.allow_unregistered_dialect);
+        let context = context
+            .clone()
+            .with_unregistered(self.allow_unregistered_dialect);
         if let Some((source, flags)) = self.as_c() {
             let unit = flags.read(&context, source, false)?;
-            return cc::reporting(&unit, |report| unit.module.verify().and_then(|()| job(unit.module.clone(), report)));
+            return cc::reporting(&unit, |report| {
+                unit.module
+                    .verify()
+                    .and_then(|()| job(unit.module.clone(), report))
+            });
         }
         let reader = Extensions::of(context.registry()).reader();
         let (name, bytes) = read_bytes(&self.file)?;
@@ -93,24 +108,35 @@ impl Input {
             true => (Source::new(&name, ""), Some(bytes)),
             false => (decode(&name, bytes)?, None),
         };
-        let parts = if self.split_input_file { split(&whole) } else { vec![whole] };
+        let parts = if self.split_input_file {
+            split(&whole)
+        } else {
+            vec![whole]
+        };
         let mut outputs = Vec::new();
         let mut outcome = Ok(());
         for mut part in parts {
             let mut report = Report::default();
             let module = match (reader, &binary) {
-                (Some(reader), Some(bytes)) => reader.read_binary(&context, &name, bytes, &mut report),
+                (Some(reader), Some(bytes)) => {
+                    reader.read_binary(&context, &name, bytes, &mut report)
+                }
                 (Some(reader), None) => reader.read_text(&context, &part, &mut report),
                 (None, _) => Ir::parse(&context, &part),
             };
-            let is_whole_file = !self.split_input_file && self.file != Path::new("-") && self.file.is_file();
-            let is_released = is_whole_file && !self.verify_diagnostics && part.text().len() >= LARGE_FILE_BYTES;
+            let is_whole_file =
+                !self.split_input_file && self.file != Path::new("-") && self.file.is_file();
+            let is_released =
+                is_whole_file && !self.verify_diagnostics && part.text().len() >= LARGE_FILE_BYTES;
             if is_released {
                 part = Source::new(&name, "");
             }
             let made = module.and_then(|module| job(module, &mut report));
             let mut failed = made.is_err();
-            outputs.push(made.map_err(|error| report.diagnostics.push(error)).unwrap_or_default());
+            outputs.push(
+                made.map_err(|error| report.diagnostics.push(error))
+                    .unwrap_or_default(),
+            );
             if self.verify_diagnostics {
                 report.diagnostics = expectations::mismatches(&part, &report.diagnostics);
                 failed = !report.diagnostics.is_empty();
@@ -119,7 +145,10 @@ impl Input {
                 part = read_source(&self.file).unwrap_or(part);
             }
             let sources = [part];
-            report.diagnostics.iter().for_each(|diagnostic| tell(&diagnostic.render(&sources)));
+            report
+                .diagnostics
+                .iter()
+                .for_each(|diagnostic| tell(&diagnostic.render(&sources)));
             outcome = if failed { Err(Stop::Failed) } else { outcome };
         }
         let join = |mut whole: Vec<u8>, next: Vec<u8>| {
@@ -141,7 +170,9 @@ fn read_bytes(path: &Path) -> Outcome<(String, Vec<u8>)> {
         return Ok((path.display().to_string(), read_file(path)?));
     }
     let (name, mut bytes) = ("<stdin>".to_owned(), Vec::new());
-    io::stdin().read_to_end(&mut bytes).map_err(|error| unreadable(&name, &error))?;
+    io::stdin()
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(&name, &error))?;
     Ok((name, bytes))
 }
 
@@ -155,8 +186,15 @@ fn unreadable(name: impl std::fmt::Display, error: &io::Error) -> Stop {
 
 fn decode(name: &str, bytes: Vec<u8>) -> Outcome<Source> {
     let source = if bytes.starts_with(BYTECODE_MAGIC) {
-        let start = Location::File(Position { file: Name::new(name), line: 1, column: 1 });
-        Err(Diagnostic::error(start, "this is MLIR bytecode; convert it to text with mlir-opt, or use terrace-mlir"))
+        let start = Location::File(Position {
+            file: Name::new(name),
+            line: 1,
+            column: 1,
+        });
+        Err(Diagnostic::error(
+            start,
+            "this is MLIR bytecode; convert it to text with mlir-opt, or use terrace-mlir",
+        ))
     } else {
         Source::decode(name, bytes)
     };

@@ -100,11 +100,15 @@ pub fn main(registry: Registry) -> ExitCode {
 }
 
 fn execute(mut registry: Registry) -> Outcome {
-    let syntax = Arguments::command().mut_subcommand("run", |run| run::with_engines(run, &registry));
+    let syntax =
+        Arguments::command().mut_subcommand("run", |run| run::with_engines(run, &registry));
     let arguments = flags::normalize(std::env::args_os().collect(), syntax.clone(), &registry)?;
     let arguments = Arguments::from_arg_matches(&syntax.clone().get_matches_from(arguments));
     let arguments = arguments.unwrap_or_else(|error| error.exit());
-    arguments.irdl_file.iter().try_for_each(|path| load_dialects(path, &mut registry))?;
+    arguments
+        .irdl_file
+        .iter()
+        .try_for_each(|path| load_dialects(path, &mut registry))?;
     let context = |registry| rules::context_with(&arguments.rules, registry);
     match arguments.command {
         Command::Opt(command) => command.execute(context(registry)?),
@@ -130,5 +134,7 @@ fn load_dialects(path: &Path, registry: &mut Registry) -> Outcome {
 
 /// The name by which this program was started.
 fn program() -> String {
-    std::env::args_os().next().map_or_else(|| "terrace".to_owned(), |name| name.display().to_string())
+    std::env::args_os()
+        .next()
+        .map_or_else(|| "terrace".to_owned(), |name| name.display().to_string())
 }

@@ -57,16 +57,21 @@ impl Opt {
         self.runner.verify_each.get_or_insert(true);
         self.runner.start(&context)?;
         let pipeline = parse_pipeline(&context, &self.pass_pipeline)?;
-        if let Some(text) =
-            self.queries.answer(context.registry())?.or(self.print_pipeline.then(|| format!("{pipeline}\n")))
+        if let Some(text) = self
+            .queries
+            .answer(context.registry())?
+            .or(self.print_pipeline.then(|| format!("{pipeline}\n")))
         {
             return output::write(None, text.as_bytes());
         }
         let text = self.input.process(&context, |mut module, report| {
-            self.runner.run(&pipeline, &self.input, &mut module, report)?;
+            self.runner
+                .run(&pipeline, &self.input, &mut module, report)?;
             if !pipeline.is_empty() {
                 // So that `mlir-opt` reads the result.
-                Pipeline::default().then(AffineConform {}).run(&mut module)?;
+                Pipeline::default()
+                    .then(AffineConform {})
+                    .run(&mut module)?;
             }
             // The process is about to end, which frees it faster.
             let module = ManuallyDrop::new(module);

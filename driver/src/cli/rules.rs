@@ -29,7 +29,9 @@ enum Action {
 /// The context in which the rules of `files` hold too. An error in them is reported at once.
 pub(super) fn context_with(files: &[PathBuf], mut registry: Registry) -> Outcome<Context> {
     for path in files {
-        registry.extension_mut::<RuleFiles>().add(read_source(path)?);
+        registry
+            .extension_mut::<RuleFiles>()
+            .add(read_source(path)?);
     }
     let context = Context::new(registry);
     if !files.is_empty() {
@@ -46,15 +48,28 @@ fn read(context: &Context) -> Outcome<&RuleSet> {
 }
 
 fn tell(context: &Context, diagnostic: &Diagnostic) {
-    output::tell(&diagnostic.render(context.registry().extension().map_or(&[], RuleFiles::sources)));
+    output::tell(
+        &diagnostic.render(
+            context
+                .registry()
+                .extension()
+                .map_or(&[], RuleFiles::sources),
+        ),
+    );
 }
 
 impl Rules {
     pub(super) fn execute(self, in_force: &[PathBuf], registry: Registry) -> Outcome {
         let Action::Check { files } = self.action;
-        let earlier = registry.extension::<RuleFiles>().map_or(0, |it| it.sources().len()) + in_force.len();
+        let earlier = registry
+            .extension::<RuleFiles>()
+            .map_or(0, |it| it.sources().len())
+            + in_force.len();
         let context = context_with(&[in_force, &files].concat(), registry)?;
-        let named = context.registry().extension::<RuleFiles>().map_or(&[][..], |it| &it.sources()[earlier..]);
+        let named = context
+            .registry()
+            .extension::<RuleFiles>()
+            .map_or(&[][..], |it| &it.sources()[earlier..]);
         let is_asked = |rule: &&Rule| {
             let file = rule.location().position().map(|position| position.file);
             files.is_empty() || named.iter().any(|source| Some(source.name()) == file)
@@ -66,16 +81,29 @@ impl Rules {
             let (count, severity, what, why) = match verdict {
                 Verdict::Holds(_) => continue,
                 Verdict::Refuted(why) => (&mut wrong, Severity::Error, "is wrong", why),
-                Verdict::Untested(why) => (&mut untested, Severity::Warning, "cannot be tested", why),
+                Verdict::Untested(why) => {
+                    (&mut untested, Severity::Warning, "cannot be tested", why)
+                }
             };
             *count += 1;
             tell(
                 &context,
-                &Diagnostic::new(severity, rule.location(), format_args!("'{}' {what}: {why}", rule.name())),
+                &Diagnostic::new(
+                    severity,
+                    rule.location(),
+                    format_args!("'{}' {what}: {why}", rule.name()),
+                ),
             );
         }
         let (all, passed) = (counted(rules.len(), "rule"), rules.len() - wrong - untested);
-        output::write(None, format!("{all}: {passed} passed, {wrong} wrong, {untested} untested\n").as_bytes())?;
-        if wrong == 0 { Ok(()) } else { Err(Stop::Failed) }
+        output::write(
+            None,
+            format!("{all}: {passed} passed, {wrong} wrong, {untested} untested\n").as_bytes(),
+        )?;
+        if wrong == 0 {
+            Ok(())
+        } else {
+            Err(Stop::Failed)
+        }
     }
 }

@@ -32,7 +32,11 @@ pub(super) struct Runner {
     #[arg(long, value_name = "FILE")]
     trace_html: Option<PathBuf>,
     /// Where a failing pass leaves its reproducer [default: a temporary file]
-    #[arg(long, value_name = "FILE", alias = "mlir-pass-pipeline-crash-reproducer")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        alias = "mlir-pass-pipeline-crash-reproducer"
+    )]
     reproducer: Option<PathBuf>,
     /// Whether to verify the IR after every pass, and not only the last [default: true for opt]
     #[arg(long, default_missing_value = "true", num_args = 0..=1, require_equals = true)]
@@ -55,40 +59,78 @@ impl Runner {
     /// Applies the flags that hold for the whole process. It comes before any input is read.
     pub(super) fn start(&self, context: &Context) -> Outcome {
         if self.mlir_disable_threading {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global();
-            pool.map_err(|error| Stop::Failed.because(format_args!("cannot disable threading: {error}")))?;
+            let pool = rayon::ThreadPoolBuilder::new()
+                .num_threads(1)
+                .use_current_thread()
+                .build_global();
+            pool.map_err(|error| {
+                Stop::Failed.because(format_args!("cannot disable threading: {error}"))
+            })?;
         }
         self.printing.check(context)
     }
 
     /// Runs `pipeline` on a module of `input`.
-    pub(super) fn run(&self, pipeline: &Pipeline, input: &Input, module: &mut Ir, report: &mut Report) -> Result {
+    pub(super) fn run(
+        &self,
+        pipeline: &Pipeline,
+        input: &Input,
+        module: &mut Ir,
+        report: &mut Report,
+    ) -> Result {
         let mut dumper = self.printing.dumper();
         let mut trace = self.trace_html.as_ref().map(|_| HtmlTrace::new(module));
         let mut checker = self.check_each.then(|| CheckEach::new(self.seed));
         let original = (!pipeline.is_empty() && !input.expects_errors()).then(|| module.clone());
 
         let mut manager = PassManager::default();
-        (manager.remarks, manager.verify_each) = (self.remarks, self.verify_each.unwrap_or(cfg!(debug_assertions)));
+        (manager.remarks, manager.verify_each) = (
+            self.remarks,
+            self.verify_each.unwrap_or(cfg!(debug_assertions)),
+        );
         manager.compact = true;
-        manager.observers.extend(dumper.as_mut().map(|it| it as &mut dyn Observer));
-        manager.observers.extend(trace.as_mut().map(|it| it as &mut dyn Observer));
-        manager.observers.extend(checker.as_mut().map(|it| it as &mut dyn Observer));
+        manager
+            .observers
+            .extend(dumper.as_mut().map(|it| it as &mut dyn Observer));
+        manager
+            .observers
+            .extend(trace.as_mut().map(|it| it as &mut dyn Observer));
+        manager
+            .observers
+            .extend(checker.as_mut().map(|it| it as &mut dyn Observer));
         let start = Instant::now();
         // What comes next relies on valid IR, so the end is verified in any case.
-        let outcome = manager.run(pipeline, module, report).and_then(|()| module.verify());
+        let outcome = manager
+            .run(pipeline, module, report)
+            .and_then(|()| module.verify());
         self.print_numbers(report, start.elapsed());
 
-        report.diagnostics.extend(checker.iter().flat_map(CheckEach::gaps));
+        report
+            .diagnostics
+            .extend(checker.iter().flat_map(CheckEach::gaps));
         let written = self.write_trace(trace);
         match (outcome, original) {
-            (Err(error), Some(original)) => Err(self.leave_reproducer(error, pipeline, input, original)),
+            (Err(error), Some(original)) => {
+                Err(self.leave_reproducer(error, pipeline, input, original))
+            }
             (outcome, _) => outcome.and(written),
         }
     }
 
-    fn leave_reproducer(&self, error: Diagnostic, pipeline: &Pipeline, input: &Input, original: Ir) -> Diagnostic {
-        let (whole, mut flags) = (Reproducer { pipeline: pipeline.clone(), module: original }, input.flags());
+    fn leave_reproducer(
+        &self,
+        error: Diagnostic,
+        pipeline: &Pipeline,
+        input: &Input,
+        original: Ir,
+    ) -> Diagnostic {
+        let (whole, mut flags) = (
+            Reproducer {
+                pipeline: pipeline.clone(),
+                module: original,
+            },
+            input.flags(),
+        );
         // Arguments are made up for the signatures of the input, so a difference shows only from there.
         let reproducer = whole.failing_step().unwrap_or_else(|| {
             flags.extend(
@@ -103,9 +145,14 @@ impl Runner {
     }
 
     fn write_trace(&self, trace: Option<HtmlTrace>) -> Result {
-        let Some((path, trace)) = self.trace_html.as_ref().zip(trace) else { return Ok(()) };
+        let Some((path, trace)) = self.trace_html.as_ref().zip(trace) else {
+            return Ok(());
+        };
         output::replace(path, trace.page().as_bytes()).map_err(|error| {
-            Diagnostic::error(Location::Unknown, format!("cannot write '{}': {error}", path.display()))
+            Diagnostic::error(
+                Location::Unknown,
+                format!("cannot write '{}': {error}", path.display()),
+            )
         })
     }
 
@@ -113,16 +160,26 @@ impl Runner {
         if self.mlir_timing {
             let mut times: Vec<_> = report.times.iter().collect();
             times.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
-            let line = |name: &str, time: &Duration| format!("{:10.3} ms  {name}\n", time.as_secs_f64() * 1e3);
-            let lines: String = times.into_iter().map(|(pass, time)| line(pass, time)).collect();
+            let line = |name: &str, time: &Duration| {
+                format!("{:10.3} ms  {name}\n", time.as_secs_f64() * 1e3)
+            };
+            let lines: String = times
+                .into_iter()
+                .map(|(pass, time)| line(pass, time))
+                .collect();
             tell(&format!(
                 "Time of each pass, summed over threads:\n{lines}{}",
                 line("elapsed, with verification", &elapsed)
             ));
         }
         if self.mlir_pass_statistics {
-            let line = |((pass, what), count): (&(&str, &str), &u64)| format!("{count:10}  {pass}: {what}\n");
-            tell(&format!("Pass statistics:\n{}", report.statistics.iter().map(line).collect::<String>()));
+            let line = |((pass, what), count): (&(&str, &str), &u64)| {
+                format!("{count:10}  {pass}: {what}\n")
+            };
+            tell(&format!(
+                "Pass statistics:\n{}",
+                report.statistics.iter().map(line).collect::<String>()
+            ));
         }
     }
 }

@@ -37,28 +37,43 @@ enum Processor {
 
 impl Machine {
     fn new(processor: Processor, caches: x86::Caches) -> Self {
-        Self { processor, caches, protection: Protection::default(), converts_ifs: false }
+        Self {
+            processor,
+            caches,
+            protection: Protection::default(),
+            converts_ifs: false,
+        }
     }
 
     /// The x86-64 processor called `cpu`, or with `None` the one that this program runs on. Code that is to
     /// run on any machine is for `"x86-64"`.
     pub fn x86_64(cpu: Option<&str>) -> Result<Self, String> {
         let name = cpu.unwrap_or("native");
-        Ok(Self::new(Processor::X86(name.parse()?), x86::Caches::of(name)))
+        Ok(Self::new(
+            Processor::X86(name.parse()?),
+            x86::Caches::of(name),
+        ))
     }
 
     /// The Hexagon processor called `cpu`, which can only be v67.
     pub fn hexagon(cpu: Option<&str>) -> Result<Self, String> {
         match cpu {
-            None | Some("v67" | "hexagonv67") => Ok(Self::new(Processor::Hexagon, x86::Caches::TYPICAL)),
-            Some(other) => Err(format!("the only Hexagon processor is 'v67', not '{other}'")),
+            None | Some("v67" | "hexagonv67") => {
+                Ok(Self::new(Processor::Hexagon, x86::Caches::TYPICAL))
+            }
+            Some(other) => Err(format!(
+                "the only Hexagon processor is 'v67', not '{other}'"
+            )),
         }
     }
 
     /// Chooses whether its [`pipeline`](Self::pipeline) replaces branches by predicates.
     #[must_use]
     pub fn with_if_conversion(self, converts_ifs: bool) -> Self {
-        Self { converts_ifs, ..self }
+        Self {
+            converts_ifs,
+            ..self
+        }
     }
 
     /// Has loops tiled for these caches.
@@ -109,9 +124,15 @@ impl Machine {
 
     /// The pipeline string that takes what [`Optimize`] leaves to the machine's dialect.
     pub fn pipeline(&self) -> String {
-        let convert = if self.converts_ifs { "if-convert{target=x86},psi-optimize," } else { "" };
+        let convert = if self.converts_ifs {
+            "if-convert{target=x86},psi-optimize,"
+        } else {
+            ""
+        };
         match self.processor {
-            Processor::X86(cpu) => format!("{convert}psi-eliminate{{target=x86}},lower-to-x86{{cpu={cpu}}}"),
+            Processor::X86(cpu) => {
+                format!("{convert}psi-eliminate{{target=x86}},lower-to-x86{{cpu={cpu}}}")
+            }
             Processor::Hexagon => format!("lower-to-hexagon{{if-convert={}}}", self.converts_ifs),
         }
     }
@@ -126,7 +147,9 @@ impl Machine {
                 x86::emit_assembly(module, self.protection).map(String::into_bytes)
             }
             (Processor::Hexagon, Format::Object) => hexagon::emit_object(module),
-            (Processor::Hexagon, Format::Assembly) => hexagon::emit_assembly(module).map(String::into_bytes),
+            (Processor::Hexagon, Format::Assembly) => {
+                hexagon::emit_assembly(module).map(String::into_bytes)
+            }
         }
     }
 }

@@ -54,7 +54,13 @@ enum Verdict {
 impl CheckEach {
     /// A checker whose arguments `seed` decides.
     pub fn new(seed: u64) -> Self {
-        Self { seed, subjects: None, version: 0, was_inexact: false, gaps: Vec::new() }
+        Self {
+            seed,
+            subjects: None,
+            version: 0,
+            was_inexact: false,
+            gaps: Vec::new(),
+        }
     }
 
     /// A warning for each function that was not checked, or only up to some pass.
@@ -69,31 +75,57 @@ impl CheckEach {
         name: Name,
         signature: &'static FunctionType,
     ) -> Result<Subject, String> {
-        let elements = signature.inputs.iter().map(|&ty| element_count(ty)).fold(0, usize::saturating_add);
-        let trials = ELEMENTS.checked_div(elements).map_or(1, |trials| trials.clamp(*TRIALS.start(), *TRIALS.end()));
+        let elements = signature
+            .inputs
+            .iter()
+            .map(|&ty| element_count(ty))
+            .fold(0, usize::saturating_add);
+        let trials = ELEMENTS
+            .checked_div(elements)
+            .map_or(1, |trials| trials.clamp(*TRIALS.start(), *TRIALS.end()));
         let steps = STEPS / trials as u64;
         // An argument's attributes, or an op, may promise that it overlaps no other.
-        let may_overlap =
-            function.attr(function.root(), "arg_attrs").is_none() && function.find_all::<DistinctObjects>().is_empty();
+        let may_overlap = function.attr(function.root(), "arg_attrs").is_none()
+            && function.find_all::<DistinctObjects>().is_empty();
         let mut rng = fastrand::Rng::with_seed(self.seed);
         let (mut calls, mut problem) = (Vec::new(), None);
         for number in 0..trials {
             let (wild, overlaps) = (number % 2 == 1, may_overlap && number % 3 == 2);
-            let trial = Trial::new(&signature.inputs, wild, overlaps, module.context(), &mut rng);
+            let trial = Trial::new(
+                &signature.inputs,
+                wild,
+                overlaps,
+                module.context(),
+                &mut rng,
+            );
             let trial = trial.map_err(|ty| format!("no argument of type '{ty}' can be made up"))?;
             match trial.run(module, &name, &signature.inputs, steps) {
                 Ok(seen) if seen.has_plain_results() => calls.push((trial, seen)),
                 Ok(_) => return Err("its results are not numbers".to_owned()),
                 Err(Failure::Unknown(why)) => problem = problem.or(Some(why)),
                 Err(Failure::Fault(error)) => {
-                    problem = problem.or_else(|| Some(format!("it fails on every input tried: {}", error.message())));
+                    problem = problem.or_else(|| {
+                        Some(format!(
+                            "it fails on every input tried: {}",
+                            error.message()
+                        ))
+                    });
                 }
             }
         }
-        let (location, is_public) = (function.location(function.root()), function.is_public(function.root()));
+        let (location, is_public) = (
+            function.location(function.root()),
+            function.is_public(function.root()),
+        );
         match problem.filter(|_| calls.is_empty()) {
             Some(problem) => Err(problem),
-            None => Ok(Subject { name, location, is_public, steps: steps * STEP_GROWTH, calls }),
+            None => Ok(Subject {
+                name,
+                location,
+                is_public,
+                steps: steps * STEP_GROWTH,
+                calls,
+            }),
         }
     }
 }
@@ -105,36 +137,55 @@ fn gap(location: Location, message: String) -> Diagnostic {
 /// Whether any op may round differently from one pass to the next.
 fn allows_fast_math(ir: &Ir) -> bool {
     let is_fast = |op| {
-        ir.attrs(op).entries().iter().any(|(_, attr)| attr.get::<FastMath>().is_some_and(|it| it != FastMath::NONE))
+        ir.attrs(op).entries().iter().any(|(_, attr)| {
+            attr.get::<FastMath>()
+                .is_some_and(|it| it != FastMath::NONE)
+        })
     };
     ir.descendants(ir.root()).any(is_fast) || ir.children().any(allows_fast_math)
 }
 
 impl Subject {
     fn check(&mut self, step: Step<'_>, module: &Ir, is_inexact: bool) -> Verdict {
-        let found = module.symbols().resolve(self.name).and_then(|(function, op)| function.signature(op));
+        let found = module
+            .symbols()
+            .resolve(self.name)
+            .and_then(|(function, op)| function.signature(op));
         let Some(signature) = found else {
-            return if self.is_public { Verdict::Unchecked("it is gone".to_owned()) } else { Verdict::Removed };
+            return if self.is_public {
+                Verdict::Unchecked("it is gone".to_owned())
+            } else {
+                Verdict::Removed
+            };
         };
         for (trial, seen) in &mut self.calls {
-            let ([before, after], place) = match trial.run(module, &self.name, &signature.inputs, self.steps) {
-                Err(Failure::Unknown(why)) => return Verdict::Unchecked(why),
-                Err(Failure::Fault(error)) => {
-                    ([seen.to_string(), format!("fails: {}", error.message())], error.location())
-                }
-                Ok(now) if let Some(difference) = seen.difference(&now) => (difference, Location::Unknown),
-                Ok(now) => {
-                    *seen = now;
-                    continue;
-                }
-            };
+            let ([before, after], place) =
+                match trial.run(module, &self.name, &signature.inputs, self.steps) {
+                    Err(Failure::Unknown(why)) => return Verdict::Unchecked(why),
+                    Err(Failure::Fault(error)) => (
+                        [seen.to_string(), format!("fails: {}", error.message())],
+                        error.location(),
+                    ),
+                    Ok(now) if let Some(difference) = seen.difference(&now) => {
+                        (difference, Location::Unknown)
+                    }
+                    Ok(now) => {
+                        *seen = now;
+                        continue;
+                    }
+                };
             if is_inexact {
-                return Verdict::Unchecked(format!("it {after} where it {before}, which fast-math flags may allow"));
+                return Verdict::Unchecked(format!(
+                    "it {after} where it {before}, which fast-math flags may allow"
+                ));
             }
             let message = format!("the pass '{}' changed what '{}' does", step.pass, self.name);
             let error = Diagnostic::error(self.location, message)
                 .with_note(Location::Unknown, format_args!("the arguments are {trial}"))
-                .with_note(Location::Unknown, format_args!("before the pass it {before}"))
+                .with_note(
+                    Location::Unknown,
+                    format_args!("before the pass it {before}"),
+                )
                 .with_note(place, format_args!("after the pass it {after}"));
             return Verdict::Changed(error);
         }
@@ -148,18 +199,28 @@ impl Observer for CheckEach {
         if self.subjects.is_some() {
             return;
         }
-        let children: Vec<&Ir> = module.children().filter(|child| child.body().is_some()).collect();
+        let children: Vec<&Ir> = module
+            .children()
+            .filter(|child| child.body().is_some())
+            .collect();
         let examine = |child: &&Ir| {
             let (root, location) = (child.root(), child.location(child.root()));
             let Some((name, signature)) = child.symbol_name(root).zip(child.signature(root)) else {
-                return Err(gap(location, format!("what this '{}' holds is not checked", child.name(root))));
+                return Err(gap(
+                    location,
+                    format!("what this '{}' holds is not checked", child.name(root)),
+                ));
             };
             self.subject(module, child, name, signature)
                 .map_err(|why| gap(location, format!("'{name}' is not checked: {why}")))
         };
         let examined: Vec<Result<Subject>> = children.par_iter().map(examine).collect();
-        self.subjects =
-            Some(examined.into_iter().filter_map(|it| it.map_err(|gap| self.gaps.push(gap)).ok()).collect());
+        self.subjects = Some(
+            examined
+                .into_iter()
+                .filter_map(|it| it.map_err(|gap| self.gaps.push(gap)).ok())
+                .collect(),
+        );
         self.version = module.version();
     }
 
@@ -168,15 +229,20 @@ impl Observer for CheckEach {
             return Ok(());
         }
         let mut subjects = self.subjects.take().unwrap_or_default();
-        let verdicts: Vec<Verdict> =
-            subjects.par_iter_mut().map(|it| it.check(step, module, self.was_inexact)).collect();
+        let verdicts: Vec<Verdict> = subjects
+            .par_iter_mut()
+            .map(|it| it.check(step, module, self.was_inexact))
+            .collect();
         let kept = self.subjects.insert(Vec::new());
         for (subject, verdict) in subjects.into_iter().zip(verdicts) {
             match verdict {
                 Verdict::Same => kept.push(subject),
                 Verdict::Removed => {}
                 Verdict::Unchecked(why) => {
-                    let message = format!("'{}' is not checked from '{}' on: {why}", subject.name, step.pass);
+                    let message = format!(
+                        "'{}' is not checked from '{}' on: {why}",
+                        subject.name, step.pass
+                    );
                     self.gaps.push(gap(subject.location, message));
                 }
                 Verdict::Changed(error) => return Err(error),

@@ -6,17 +6,25 @@ use terrace_ir::{FunctionLike, Ir};
 pub fn control_flow_graph(module: &Ir) -> String {
     let mut functions = Vec::new();
     collect(module, &mut functions);
-    let clusters: String = functions.iter().enumerate().map(|(number, function)| cluster(number, function)).collect();
+    let clusters: String = functions
+        .iter()
+        .enumerate()
+        .map(|(number, function)| cluster(number, function))
+        .collect();
     format!("digraph {{\n  node [shape=box, fontname=monospace, fontsize=10];\n{clusters}}}\n")
 }
 
 fn collect<'a>(ir: &'a Ir, functions: &mut Vec<&'a Ir>) {
-    functions.extend(Some(ir).filter(|ir| ir.body().is_some() && ir.implements::<dyn FunctionLike>(ir.root())));
+    functions.extend(
+        Some(ir).filter(|ir| ir.body().is_some() && ir.implements::<dyn FunctionLike>(ir.root())),
+    );
     ir.children().for_each(|child| collect(child, functions));
 }
 
 fn cluster(number: usize, function: &Ir) -> String {
-    let name = function.symbol_name(function.root()).map_or(String::new(), |name| escape(&name));
+    let name = function
+        .symbol_name(function.root())
+        .map_or(String::new(), |name| escape(&name));
     let mut dot = format!("  subgraph cluster{number} {{\n    label=\"@{name}\";\n");
     let blocks: Vec<_> = function.blocks(function.body_region()).collect();
     let text = function.print_op(function.root());
@@ -27,11 +35,20 @@ fn cluster(number: usize, function: &Ir) -> String {
     texts.drain(..texts.len().saturating_sub(blocks.len()));
     for (&block, lines) in blocks.iter().zip(texts) {
         let label: String = lines.iter().map(|line| escape(line) + "\\l").collect();
-        let node = |block| format!("f{number}b{}", blocks.iter().take_while(|&&other| other != block).count());
+        let node = |block| {
+            format!(
+                "f{number}b{}",
+                blocks.iter().take_while(|&&other| other != block).count()
+            )
+        };
         dot += &format!("    {} [label=\"{label}\"];\n", node(block));
         let successors = function.block_successors(block);
         for (position, &successor) in successors.iter().enumerate() {
-            let label = if successors.len() > 1 { format!(" [label=\"{position}\"]") } else { String::new() };
+            let label = if successors.len() > 1 {
+                format!(" [label=\"{position}\"]")
+            } else {
+                String::new()
+            };
             dot += &format!("    {} -> {}{label};\n", node(block), node(successor));
         }
     }

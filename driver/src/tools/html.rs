@@ -21,7 +21,8 @@ impl Observer for HtmlTrace {
     }
 
     fn after(&mut self, _: Step<'_>, module: &Ir) -> Result {
-        self.stages.extend(self.running.take().map(|pass| (pass, module.to_string())));
+        self.stages
+            .extend(self.running.take().map(|pass| (pass, module.to_string())));
         Ok(())
     }
 }
@@ -29,7 +30,10 @@ impl Observer for HtmlTrace {
 impl HtmlTrace {
     /// A trace that starts at `input`.
     pub fn new(input: &Ir) -> Self {
-        Self { stages: vec![("input".to_owned(), input.to_string())], running: None }
+        Self {
+            stages: vec![("input".to_owned(), input.to_string())],
+            running: None,
+        }
     }
 
     /// The page. If a pass failed, it ends with the IR that went into that pass.
@@ -42,13 +46,24 @@ impl HtmlTrace {
                 continue;
             }
             let (listing, added, removed) = marked_changes(before, text);
-            let counts = if number > 0 { format!("<small>+{added} −{removed}</small>") } else { String::new() };
+            let counts = if number > 0 {
+                format!("<small>+{added} −{removed}</small>")
+            } else {
+                String::new()
+            };
             links += &format!("<a href=\"#stage{number}\">{title} {counts}</a>\n");
-            sections += &format!("<section id=\"stage{number}\"><h2>{title}</h2><pre>{listing}</pre></section>\n");
+            sections += &format!(
+                "<section id=\"stage{number}\"><h2>{title}</h2><pre>{listing}</pre></section>\n"
+            );
         }
-        links
-            .extend(self.running.iter().map(|pass| format!("<span class=\"failed\">{} failed</span>\n", escape(pass))));
-        TEMPLATE.replace("<!--links-->", &links).replace("<!--sections-->", &sections)
+        links.extend(
+            self.running
+                .iter()
+                .map(|pass| format!("<span class=\"failed\">{} failed</span>\n", escape(pass))),
+        );
+        TEMPLATE
+            .replace("<!--links-->", &links)
+            .replace("<!--sections-->", &sections)
     }
 }
 
@@ -58,7 +73,10 @@ fn marked_changes(before: &str, after: &str) -> (String, usize, usize) {
     let [old_keys, new_keys] = [before, after].map(without_numbering);
     let (mut listing, mut added, mut removed) = (String::new(), 0, 0);
     for change in TextDiff::from_lines(&old_keys, &new_keys).iter_all_changes() {
-        let line = change.new_index().map(|index| new[index]).or(change.old_index().map(|index| old[index]));
+        let line = change
+            .new_index()
+            .map(|index| new[index])
+            .or(change.old_index().map(|index| old[index]));
         let line = escape(line.unwrap_or_default());
         added += usize::from(change.tag() == ChangeTag::Insert);
         removed += usize::from(change.tag() == ChangeTag::Delete);
@@ -82,5 +100,7 @@ fn without_numbering(text: &str) -> String {
 }
 
 pub(crate) fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }

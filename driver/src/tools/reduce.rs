@@ -4,8 +4,8 @@
 //! traits alone. Many edits are tried at once, then half as many, down to one at a time.
 
 use terrace_ir::{
-    Attr, AttrKind, AttrValue, Builder, ConstantLike, ControlFlow, InsertPoint, Ir, Op, Region, Trait, Type, Value,
-    with_stack,
+    Attr, AttrKind, AttrValue, Builder, ConstantLike, ControlFlow, InsertPoint, Ir, Op, Region,
+    Trait, Type, Value, with_stack,
 };
 use terrace_passes::transforms::remove_unreachable_blocks;
 
@@ -43,17 +43,45 @@ type Strategy = fn(&Ir, Op) -> Vec<Edit>;
 
 /// The boldest come first.
 const STRATEGIES: [Strategy; 9] = [
-    |ir, op| Vec::from_iter(ir.symbol_name(op).filter(|_| op != ir.root()).map(|_| Edit::Zero)),
+    |ir, op| {
+        Vec::from_iter(
+            ir.symbol_name(op)
+                .filter(|_| op != ir.root())
+                .map(|_| Edit::Zero),
+        )
+    },
     |ir, op| Vec::from_iter(is_erasable(ir, op).then_some(Edit::Bypass)),
     |ir, op| Vec::from_iter(is_erasable(ir, op).then_some(Edit::Zero)),
-    |ir, op| ir.regions(op).iter().filter(|_| op != ir.root()).map(|&region| Edit::Unwrap(region)).collect(),
-    |ir, op| (0..ir.successors(op).len()).filter(|_| ir.successors(op).len() > 1).map(Edit::Jump).collect(),
+    |ir, op| {
+        ir.regions(op)
+            .iter()
+            .filter(|_| op != ir.root())
+            .map(|&region| Edit::Unwrap(region))
+            .collect()
+    },
+    |ir, op| {
+        (0..ir.successors(op).len())
+            .filter(|_| ir.successors(op).len() > 1)
+            .map(Edit::Jump)
+            .collect()
+    },
     |ir, op| Vec::from_iter(ir.has_trait(op, Trait::Jump).then_some(Edit::Merge)),
     |ir, op| {
-        (0..ir.operands(op).len()).filter(|&at| is_computed(ir, ir.operands(op)[at])).map(Edit::ZeroOperand).collect()
+        (0..ir.operands(op).len())
+            .filter(|&at| is_computed(ir, ir.operands(op)[at]))
+            .map(Edit::ZeroOperand)
+            .collect()
     },
-    |ir, op| match ir.body().filter(|_| op == ir.root() && ir.signature(op).is_some()) {
-        Some(entry) => ir.args(entry).iter().map(|&arg| Edit::DropArgument(arg)).chain([Edit::DropResult]).collect(),
+    |ir, op| match ir
+        .body()
+        .filter(|_| op == ir.root() && ir.signature(op).is_some())
+    {
+        Some(entry) => ir
+            .args(entry)
+            .iter()
+            .map(|&arg| Edit::DropArgument(arg))
+            .chain([Edit::DropResult])
+            .collect(),
         None => Vec::new(),
     },
     |ir, op| {
@@ -96,8 +124,15 @@ fn shrink(module: &mut Ir, strategy: Strategy, is_interesting: &mut impl FnMut(&
         candidates.reverse();
         for batch in candidates.chunks(count.max(1)) {
             let mut smaller = module.clone();
-            let applied = batch.iter().filter_map(|candidate| candidate.apply(&mut smaller)).count();
-            if applied > 0 && smaller.verify().is_ok() && size(&smaller) < size(module) && is_interesting(&smaller) {
+            let applied = batch
+                .iter()
+                .filter_map(|candidate| candidate.apply(&mut smaller))
+                .count();
+            if applied > 0
+                && smaller.verify().is_ok()
+                && size(&smaller) < size(module)
+                && is_interesting(&smaller)
+            {
                 *module = smaller;
             }
         }
@@ -107,18 +142,39 @@ fn shrink(module: &mut Ir, strategy: Strategy, is_interesting: &mut impl FnMut(&
 /// Every accepted edit lowers this, so the search ends. A constant is simpler than any other op.
 fn size(ir: &Ir) -> (usize, usize) {
     let own = |op| {
-        let computed = ir.operands(op).iter().filter(|&&operand| is_computed(ir, operand)).count();
-        let weight = usize::from(!ir.implements::<dyn ConstantLike>(op)) + computed + ir.successors(op).len();
-        (weight, 1 + ir.operands(op).len() + ir.attrs(op).entries().len())
+        let computed = ir
+            .operands(op)
+            .iter()
+            .filter(|&&operand| is_computed(ir, operand))
+            .count();
+        let weight = usize::from(!ir.implements::<dyn ConstantLike>(op))
+            + computed
+            + ir.successors(op).len();
+        (
+            weight,
+            1 + ir.operands(op).len() + ir.attrs(op).entries().len(),
+        )
     };
     let arguments = (0, ir.body().map_or(0, |entry| ir.args(entry).len()));
-    let parts = with_stack(|| ir.descendants(ir.root()).map(own).chain(ir.children().map(size)).collect::<Vec<_>>());
-    parts.into_iter().chain([own(ir.root())]).fold(arguments, |sum, part| (sum.0 + part.0, sum.1 + part.1))
+    let parts = with_stack(|| {
+        ir.descendants(ir.root())
+            .map(own)
+            .chain(ir.children().map(size))
+            .collect::<Vec<_>>()
+    });
+    parts
+        .into_iter()
+        .chain([own(ir.root())])
+        .fold(arguments, |sum, part| (sum.0 + part.0, sum.1 + part.1))
 }
 
 fn collect(ir: &Ir, path: &[Op], strategy: Strategy, candidates: &mut Vec<Candidate>) {
     for op in std::iter::once(ir.root()).chain(ir.descendants(ir.root())) {
-        candidates.extend(strategy(ir, op).into_iter().map(|edit| Candidate { path: path.to_vec(), op, edit }));
+        candidates.extend(strategy(ir, op).into_iter().map(|edit| Candidate {
+            path: path.to_vec(),
+            op,
+            edit,
+        }));
         if let Some(nested) = ir.nested(op) {
             collect(nested, &[path, &[op]].concat(), strategy, candidates);
         }
@@ -127,8 +183,13 @@ fn collect(ir: &Ir, path: &[Op], strategy: Strategy, candidates: &mut Vec<Candid
 
 impl Candidate {
     fn apply(&self, module: &mut Ir) -> Option<()> {
-        let ir =
-            self.path.iter().try_fold(module, |ir, &op| if ir.is_erased(op) { None } else { ir.nested_mut(op) })?;
+        let ir = self.path.iter().try_fold(module, |ir, &op| {
+            if ir.is_erased(op) {
+                None
+            } else {
+                ir.nested_mut(op)
+            }
+        })?;
         let op = Some(self.op).filter(|&op| !ir.is_erased(op))?;
         match self.edit {
             Edit::Bypass => replace(ir, op, ir.operands(op).to_vec()),
@@ -157,24 +218,38 @@ impl Candidate {
 
 /// One of `choices` that has type `ty`, or else a zero built before `op`.
 fn stand_in(ir: &mut Ir, op: Op, ty: Type, choices: &[Value]) -> Option<Value> {
-    choices.iter().copied().find(|&choice| ir.ty(choice) == ty).or_else(|| Builder::before(ir, op).zero(ty))
+    choices
+        .iter()
+        .copied()
+        .find(|&choice| ir.ty(choice) == ty)
+        .or_else(|| Builder::before(ir, op).zero(ty))
 }
 
 fn replace(ir: &mut Ir, op: Op, choices: Vec<Value>) -> Option<()> {
-    let used: Vec<Value> = ir.results(op).iter().copied().filter(|&result| ir.is_used(result)).collect();
+    let used: Vec<Value> = ir
+        .results(op)
+        .iter()
+        .copied()
+        .filter(|&result| ir.is_used(result))
+        .collect();
     for result in used {
-        let replacement =
-            stand_in(ir, op, ir.ty(result), &choices).filter(|_| !ir.implements::<dyn ConstantLike>(op))?;
+        let replacement = stand_in(ir, op, ir.ty(result), &choices)
+            .filter(|_| !ir.implements::<dyn ConstantLike>(op))?;
         ir.replace_uses(result, replacement);
     }
     ir.erase_op(op).ok()
 }
 
 fn unwrap(ir: &mut Ir, op: Op, region: Region) -> Option<()> {
-    let block = ir.entry_block(region).filter(|&entry| ir.next_block(entry).is_none())?;
+    let block = ir
+        .entry_block(region)
+        .filter(|&entry| ir.next_block(entry).is_none())?;
     let (terminator, operands) = (ir.terminator(block)?, ir.operands(op).to_vec());
-    let args: Option<Vec<Value>> =
-        ir.types(ir.args(block)).into_iter().map(|ty| stand_in(ir, op, ty, &operands)).collect();
+    let args: Option<Vec<Value>> = ir
+        .types(ir.args(block))
+        .into_iter()
+        .map(|ty| stand_in(ir, op, ty, &operands))
+        .collect();
     ir.inline_block(block, InsertPoint::Before(op), &args?);
     let yielded = ir.operands(terminator).to_vec();
     ir.erase_op(terminator).ok()?;
@@ -186,7 +261,13 @@ fn unwrap(ir: &mut Ir, op: Op, region: Region) -> Option<()> {
 
 fn jump(ir: &mut Ir, op: Op, position: usize) -> Option<()> {
     let dialect = ir.context().registry().dialect(ir.kind(op).dialect())?;
-    let (kind, target) = (*dialect.ops.iter().find(|kind| kind.has_trait(Trait::Jump))?, ir.successor(op, position));
+    let (kind, target) = (
+        *dialect
+            .ops
+            .iter()
+            .find(|kind| kind.has_trait(Trait::Jump))?,
+        ir.successor(op, position),
+    );
     Builder::before(ir, op).jump(kind, target);
     ir.erase_op(op).ok()?;
     remove_unreachable_blocks(ir).ok().map(drop)
@@ -194,7 +275,13 @@ fn jump(ir: &mut Ir, op: Op, position: usize) -> Option<()> {
 
 fn merge(ir: &mut Ir, jump: Op) -> Option<()> {
     let (block, target) = (ir.parent_block(jump)?, ir.successor(jump, 0));
-    if target.block == block || ir.analysis::<ControlFlow>().predecessors(target.block).len() > 1 {
+    if target.block == block
+        || ir
+            .analysis::<ControlFlow>()
+            .predecessors(target.block)
+            .len()
+            > 1
+    {
         return None;
     }
     ir.erase_op(jump).ok()?;
@@ -204,8 +291,12 @@ fn merge(ir: &mut Ir, jump: Op) -> Option<()> {
 
 fn drop_result(function: &mut Ir) -> Option<()> {
     let (_, results) = function.signature(function.root())?.results.split_last()?;
-    let terminators = function.blocks(function.body_region()).filter_map(|block| function.terminator(block));
-    let returns: Vec<Op> = terminators.filter(|&op| function.has_trait(op, Trait::Yields)).collect();
+    let terminators = function
+        .blocks(function.body_region())
+        .filter_map(|block| function.terminator(block));
+    let returns: Vec<Op> = terminators
+        .filter(|&op| function.has_trait(op, Trait::Yields))
+        .collect();
     for op in returns {
         let kept = function.operands(op).get(..results.len())?.to_vec();
         function.set_operand_group(op, 0, &kept);
@@ -216,8 +307,13 @@ fn drop_result(function: &mut Ir) -> Option<()> {
 /// Gives a function the type that its entry block and `results` make.
 fn retype(function: &mut Ir, results: &[Type]) -> Option<()> {
     let ty = Type::function(&function.types(function.args(function.body()?)), results);
-    let holds_signature = |attr: Attr| matches!(attr.kind(), AttrKind::Type(ty) if ty.as_function().is_some());
-    let (name, _) = function.attrs(function.root()).entries().iter().find(|(_, attr)| holds_signature(*attr))?;
+    let holds_signature =
+        |attr: Attr| matches!(attr.kind(), AttrKind::Type(ty) if ty.as_function().is_some());
+    let (name, _) = function
+        .attrs(function.root())
+        .entries()
+        .iter()
+        .find(|(_, attr)| holds_signature(*attr))?;
     function.set_attr(function.root(), name, ty.to_attr());
     Some(())
 }

@@ -4,50 +4,95 @@ use terrace_ir::definition::{Arity, AttrSpec, ParametricDef, PartSpec, ValueSpec
 use terrace_ir::pass::{Anchor, PassEntry};
 use terrace_ir::{Dialect, OpKind, Registry};
 
-const NOTICE: &str = "<!-- Made from the definitions by `terrace reference`. Edit those, not this page. -->\n";
+const NOTICE: &str =
+    "<!-- Made from the definitions by `terrace reference`. Edit those, not this page. -->\n";
 
 /// The file name and text of every page: an index, one for the passes and one for each dialect.
 pub fn pages(registry: &Registry) -> Vec<(String, String)> {
-    let row = |it: &Dialect| format!("| [`{0}`]({0}.md) | {1} | {2} |\n", it.name, it.ops.len(), summary(it.doc));
+    let row = |it: &Dialect| {
+        format!(
+            "| [`{0}`]({0}.md) | {1} | {2} |\n",
+            it.name,
+            it.ops.len(),
+            summary(it.doc)
+        )
+    };
     let rows: String = registry.dialects().map(row).collect();
-    let index =
-        format!("# Reference\n\n[Passes](passes.md), and the dialects:\n\n| Dialect | Ops | |\n|---|---|---|\n{rows}");
-    let passes =
-        format!("# Passes\n{}", registry.passes().map(|entry| format!("\n{}", pass(entry))).collect::<String>());
+    let index = format!(
+        "# Reference\n\n[Passes](passes.md), and the dialects:\n\n| Dialect | Ops | |\n|---|---|---|\n{rows}"
+    );
+    let passes = format!(
+        "# Passes\n{}",
+        registry
+            .passes()
+            .map(|entry| format!("\n{}", pass(entry)))
+            .collect::<String>()
+    );
     let dialects = registry.dialects().map(|it| (it.name, dialect(it)));
-    let pages = [("README", index), ("passes", passes)].into_iter().chain(dialects);
-    pages.map(|(name, text)| (format!("{name}.md"), format!("{NOTICE}{text}"))).collect()
+    let pages = [("README", index), ("passes", passes)]
+        .into_iter()
+        .chain(dialects);
+    pages
+        .map(|(name, text)| (format!("{name}.md"), format!("{NOTICE}{text}")))
+        .collect()
 }
 
 /// The reference of the pass, dialect or op called `name`.
 pub fn entry(registry: &Registry, name: &str) -> Option<String> {
-    registry.pass(name).map(pass).or_else(|| registry.dialect(name).map(dialect)).or_else(|| registry.op(name).map(op))
+    registry
+        .pass(name)
+        .map(pass)
+        .or_else(|| registry.dialect(name).map(dialect))
+        .or_else(|| registry.op(name).map(op))
 }
 
 /// The first sentence of a doc comment, on one line.
 pub(crate) fn summary(doc: &str) -> String {
-    let paragraph = prose(doc).split("\n\n").next().unwrap_or_default().replace('\n', " ");
-    paragraph.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
+    let paragraph = prose(doc)
+        .split("\n\n")
+        .next()
+        .unwrap_or_default()
+        .replace('\n', " ");
+    paragraph
+        .split_inclusive(". ")
+        .next()
+        .unwrap_or_default()
+        .trim_end()
+        .to_owned()
 }
 
 /// A doc comment without its links to Rust items, which lead nowhere outside the API documentation.
 fn prose(doc: &str) -> String {
     let (mut rest, mut text) = (doc, String::new());
-    while let Some((before, (code, after))) = rest.split_once("[`").and_then(|(a, b)| Some((a, b.split_once("`]")?))) {
+    while let Some((before, (code, after))) = rest
+        .split_once("[`")
+        .and_then(|(a, b)| Some((a, b.split_once("`]")?)))
+    {
         text += &format!("{before}`{code}`");
-        rest = after.strip_prefix('(').and_then(|target| target.split_once(')')).map_or(after, |(_, after)| after);
+        rest = after
+            .strip_prefix('(')
+            .and_then(|target| target.split_once(')'))
+            .map_or(after, |(_, after)| after);
     }
     text + rest
 }
 
 fn section(title: &str, paragraphs: &[String]) -> String {
     let filled = paragraphs.iter().filter(|paragraph| !paragraph.is_empty());
-    filled.fold(format!("## `{title}`\n"), |text, paragraph| format!("{text}\n{}\n", paragraph.trim_end()))
+    filled.fold(format!("## `{title}`\n"), |text, paragraph| {
+        format!("{text}\n{}\n", paragraph.trim_end())
+    })
 }
 
 fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let line =
-        |cells: [String; N]| format!("| {} |\n", cells.map(|it| it.replace('|', "\\|").replace('\n', " ")).join(" | "));
+    let line = |cells: [String; N]| {
+        format!(
+            "| {} |\n",
+            cells
+                .map(|it| it.replace('|', "\\|").replace('\n', " "))
+                .join(" | ")
+        )
+    };
     match rows.map(line).collect::<String>() {
         rows if rows.is_empty() => rows,
         rows => format!("| {} |\n|{}\n{rows}", header.join(" | "), "---|".repeat(N)),
@@ -56,7 +101,11 @@ fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; 
 
 fn listed(label: &str, names: impl Iterator<Item = String>) -> String {
     let names: Vec<String> = names.map(|name| format!("`{name}`")).collect();
-    if names.is_empty() { String::new() } else { format!("{label}: {}. ", names.join(", ")) }
+    if names.is_empty() {
+        String::new()
+    } else {
+        format!("{label}: {}. ", names.join(", "))
+    }
 }
 
 fn pass(entry: &PassEntry) -> String {
@@ -67,12 +116,25 @@ fn pass(entry: &PassEntry) -> String {
         None => "Stands for a pipeline of other passes.",
     };
     let options = entry.options.iter().map(|option| {
-        let default = if option.default.is_empty() { String::new() } else { format!("`{}`", option.default) };
-        [format!("`{}`", option.name), option.takes.clone(), default, prose(option.doc)]
+        let default = if option.default.is_empty() {
+            String::new()
+        } else {
+            format!("`{}`", option.default)
+        };
+        [
+            format!("`{}`", option.name),
+            option.takes.clone(),
+            default,
+            prose(option.doc),
+        ]
     });
     section(
         entry.name,
-        &[prose(entry.doc), scope.to_owned(), table(["Option", "Takes", "Default", "Meaning"], options)],
+        &[
+            prose(entry.doc),
+            scope.to_owned(),
+            table(["Option", "Takes", "Default", "Meaning"], options),
+        ],
     )
 }
 
@@ -81,14 +143,30 @@ fn dialect(dialect: &Dialect) -> String {
     ops.sort_by_key(|kind| kind.name.as_str());
     let types = dialect.types.iter().map(|def| parametric('!', def));
     let attrs = dialect.attrs.iter().map(|def| parametric('#', def));
-    let title = format!("# The `{}` dialect\n\n{}\n", dialect.name, prose(dialect.doc));
-    [title].into_iter().chain(types).chain(attrs).chain(ops.into_iter().map(op)).collect::<Vec<_>>().join("\n")
+    let title = format!(
+        "# The `{}` dialect\n\n{}\n",
+        dialect.name,
+        prose(dialect.doc)
+    );
+    [title]
+        .into_iter()
+        .chain(types)
+        .chain(attrs)
+        .chain(ops.into_iter().map(op))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn parametric(sigil: char, def: &ParametricDef) -> String {
-    let parameters = def.parameters.iter().filter(|spec| spec.name.starts_with(char::is_alphabetic));
+    let parameters = def
+        .parameters
+        .iter()
+        .filter(|spec| spec.name.starts_with(char::is_alphabetic));
     let rows = parameters.map(|spec| [format!("`{}`", spec.name), (spec.describe)()]);
-    section(&format!("{sigil}{}", def.name), &[prose(def.doc), table(["Parameter", "Holds"], rows)])
+    section(
+        &format!("{sigil}{}", def.name),
+        &[prose(def.doc), table(["Parameter", "Holds"], rows)],
+    )
 }
 
 fn op(kind: OpKind) -> String {
@@ -100,11 +178,19 @@ fn op(kind: OpKind) -> String {
         };
         [format!("`{name}`"), role, holds]
     };
-    let value = |role| move |spec: &ValueSpec| row(spec.name, spec.arity, role, spec.rule.describe(kind));
+    let value =
+        |role| move |spec: &ValueSpec| row(spec.name, spec.arity, role, spec.rule.describe(kind));
     let part = |role| move |spec: &PartSpec| row(spec.name, spec.arity, role, String::new());
     let attr = |spec: &AttrSpec| {
-        let default = spec.default.map(|default| format!("; by default `{default}`")).unwrap_or_default();
-        let arity = if spec.optional { Arity::Optional } else { Arity::One };
+        let default = spec
+            .default
+            .map(|default| format!("; by default `{default}`"))
+            .unwrap_or_default();
+        let arity = if spec.optional {
+            Arity::Optional
+        } else {
+            Arity::One
+        };
         row(spec.name, arity, "attribute", (spec.describe)() + &default)
     };
     let fields = (kind.operands.iter().map(value("operand")))
@@ -112,17 +198,43 @@ fn op(kind: OpKind) -> String {
         .chain(kind.attrs.iter().map(attr))
         .chain(kind.regions.iter().map(part("region")))
         .chain(kind.successors.iter().map(part("successor")))
-        .chain(
-            kind.variables.iter().map(|it| row(it.name, Arity::One, "type variable", it.test.description.to_owned())),
-        );
-    let syntax = kind.format.map(|format| format!("```\n{} {}\n```", kind.name, format.text)).unwrap_or_default();
+        .chain(kind.variables.iter().map(|it| {
+            row(
+                it.name,
+                Arity::One,
+                "type variable",
+                it.test.description.to_owned(),
+            )
+        }));
+    let syntax = kind
+        .format
+        .map(|format| format!("```\n{} {}\n```", kind.name, format.text))
+        .unwrap_or_default();
     let facts = [
-        listed("Traits", kind.traits.iter().map(|marker| format!("{marker:?}"))),
+        listed(
+            "Traits",
+            kind.traits.iter().map(|marker| format!("{marker:?}")),
+        ),
         listed(
             "Interfaces",
-            kind.has_eval().then_some("Eval").into_iter().chain(kind.interfaces.names()).map(str::to_owned),
+            kind.has_eval()
+                .then_some("Eval")
+                .into_iter()
+                .chain(kind.interfaces.names())
+                .map(str::to_owned),
         ),
-        listed("Appears in", kind.parents.iter().map(|&parent| parent.to_owned())),
+        listed(
+            "Appears in",
+            kind.parents.iter().map(|&parent| parent.to_owned()),
+        ),
     ];
-    section(&kind.name, &[prose(kind.doc), syntax, table(["Field", "Kind", "Holds"], fields), facts.concat()])
+    section(
+        &kind.name,
+        &[
+            prose(kind.doc),
+            syntax,
+            table(["Field", "Kind", "Holds"], fields),
+            facts.concat(),
+        ],
+    )
 }

@@ -40,20 +40,35 @@ pub struct Answer {
 }
 
 fn sections<S: serde::Serializer>(sections: &[Section], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(sections.iter().map(|it| serde_json::json!({ "title": it.title, "lines": it.lines })))
+    serializer.collect_seq(
+        sections
+            .iter()
+            .map(|it| serde_json::json!({ "title": it.title, "lines": it.lines })),
+    )
 }
 
 impl Answer {
     /// Describes `solved`. With `values` for some parameters it counts the time steps.
-    pub fn new(solved: &Solved, values: &[(String, i64)], with_loops: bool, budget: u64) -> Result<Self> {
-        let Solved { subject, schedule, marks, .. } = solved;
+    pub fn new(
+        solved: &Solved,
+        values: &[(String, i64)],
+        with_loops: bool,
+        budget: u64,
+    ) -> Result<Self> {
+        let Solved {
+            subject,
+            schedule,
+            marks,
+            ..
+        } = solved;
         let mut answer = subject.attempt(budget, || Self::describe(solved, values))?;
         if with_loops {
             answer.outline = subject.attempt(budget, || schedule.describe(&subject.problem))?;
-            answer.loops = subject.attempt(budget, || match schedule.listing(&subject.problem, marks) {
-                Err(Error::Unsupported(reason)) => Ok(vec![format!("none: {reason}")]),
-                outcome => outcome,
-            })?;
+            answer.loops =
+                subject.attempt(budget, || match schedule.listing(&subject.problem, marks) {
+                    Err(Error::Unsupported(reason)) => Ok(vec![format!("none: {reason}")]),
+                    outcome => outcome,
+                })?;
         }
         Ok(answer)
     }
@@ -64,7 +79,9 @@ impl Answer {
     }
 
     fn describe(solved: &Solved, given: &[(String, i64)]) -> polyhedral::Result<Self> {
-        let Solved { subject, schedule, .. } = solved;
+        let Solved {
+            subject, schedule, ..
+        } = solved;
         let (problem, graph) = (&subject.problem, subject.problem.dependences().polyhedra()?);
         let names = |edges: Vec<usize>| edges.iter().map(|number| format!("e{number}")).collect();
         let (mut steps, mut values) = (None, Vec::new());
@@ -79,7 +96,11 @@ impl Answer {
             model: Model::new(subject, &graph)?,
             schedule: schedule.to_union_map(problem)?.to_text()?,
             dimensions: schedule.dimensions(problem)?,
-            carried: schedule.carried(problem, &graph)?.into_iter().map(names).collect(),
+            carried: schedule
+                .carried(problem, &graph)?
+                .into_iter()
+                .map(names)
+                .collect(),
             latency: schedule.latency(problem)?,
             steps,
             explanation: solved.explanation.clone(),
@@ -91,44 +112,77 @@ impl Answer {
     }
 }
 
-fn count_steps(schedule: &Schedule, problem: &Problem, values: &[i64]) -> polyhedral::Result<usize> {
-    let Some(times) = schedule.times(problem)? else { return Ok(0) };
-    let points = times.align_params(&problem.context().space()?)?.fix(Dim::Param, values)?.points(MAX_STEPS)?;
-    let too_many =
-        || Error::Unsupported(format!("it has more than {MAX_STEPS} time steps; choose smaller --parameters"));
+fn count_steps(
+    schedule: &Schedule,
+    problem: &Problem,
+    values: &[i64],
+) -> polyhedral::Result<usize> {
+    let Some(times) = schedule.times(problem)? else {
+        return Ok(0);
+    };
+    let points = times
+        .align_params(&problem.context().space()?)?
+        .fix(Dim::Param, values)?
+        .points(MAX_STEPS)?;
+    let too_many = || {
+        Error::Unsupported(format!(
+            "it has more than {MAX_STEPS} time steps; choose smaller --parameters"
+        ))
+    };
     points.map(|points| points.len()).ok_or_else(too_many)
 }
 
 /// A value for each parameter: the one given, or else a small one that the context allows.
-pub(super) fn parameter_values(problem: &Problem, given: &[(String, i64)]) -> polyhedral::Result<Vec<i64>> {
+pub(super) fn parameter_values(
+    problem: &Problem,
+    given: &[(String, i64)],
+) -> polyhedral::Result<Vec<i64>> {
     /// Enough iterations to show a pattern.
     const SMALL: i64 = 5;
     let (names, mut allowed) = (problem.parameter_names()?, problem.context().as_set()?);
     for (name, value) in given {
         let Some(position) = names.iter().position(|other| other == name) else {
             let hint = did_you_mean(name, names.iter().map(String::as_str));
-            return Err(Error::Unsupported(format!("it has no parameter '{name}'{hint}")));
+            return Err(Error::Unsupported(format!(
+                "it has no parameter '{name}'{hint}"
+            )));
         };
-        allowed = allowed.at_least(Dim::Param, position, *value)?.at_most(Dim::Param, position, *value)?;
+        allowed = allowed.at_least(Dim::Param, position, *value)?.at_most(
+            Dim::Param,
+            position,
+            *value,
+        )?;
     }
     for position in 0..names.len() {
         let larger = allowed.at_least(Dim::Param, position, SMALL)?;
         allowed = if larger.is_empty()? { allowed } else { larger };
     }
-    allowed.small_point()?.ok_or_else(|| Error::Unsupported("its context does not allow these --parameters".to_owned()))
+    allowed.small_point()?.ok_or_else(|| {
+        Error::Unsupported("its context does not allow these --parameters".to_owned())
+    })
 }
 
 /// Text such as `n = 4, m = 5`.
 pub(super) fn assignments(problem: &Problem, values: &[i64]) -> polyhedral::Result<String> {
-    let pairs = problem.parameter_names()?.into_iter().zip(values).map(|(name, value)| format!("{name} = {value}"));
+    let pairs = problem
+        .parameter_names()?
+        .into_iter()
+        .zip(values)
+        .map(|(name, value)| format!("{name} = {value}"));
     Ok(pairs.collect::<Vec<_>>().join(", "))
 }
 
 /// The parts of a union in isl's notation, sorted, without the list of parameters.
 pub(super) fn pieces(union: &str) -> Vec<String> {
-    let inside = union.split_once('{').map_or("", |(_, rest)| rest.trim_end_matches('}'));
-    let mut pieces: Vec<_> =
-        inside.split(';').map(str::trim).filter(|piece| !piece.is_empty()).map(str::to_owned).collect();
+    let inside = union
+        .split_once('{')
+        .map_or("", |(_, rest)| rest.trim_end_matches('}'));
+    let mut pieces: Vec<_> = inside
+        .split(';')
+        .map(str::trim)
+        .filter(|piece| !piece.is_empty())
+        .map(str::to_owned)
+        .collect();
     pieces.sort();
     pieces
 }

@@ -21,7 +21,9 @@ pub struct Model {
 impl Subject {
     /// What it asks of a scheduler.
     pub fn model(&self, budget: u64) -> Result<Model> {
-        self.attempt(budget, || Model::new(self, &self.problem.dependences().polyhedra()?))
+        self.attempt(budget, || {
+            Model::new(self, &self.problem.dependences().polyhedra()?)
+        })
     }
 }
 
@@ -29,14 +31,22 @@ impl Model {
     /// `graph` has the subject's dependences, one polyhedron an edge.
     pub(super) fn new(subject: &Subject, graph: &Graph) -> polyhedral::Result<Self> {
         let problem = &subject.problem;
-        let edges = graph.edges().iter().enumerate().map(|(number, edge)| Edge::new(number, edge, problem));
+        let edges = graph
+            .edges()
+            .iter()
+            .enumerate()
+            .map(|(number, edge)| Edge::new(number, edge, problem));
         Ok(Self {
             parameters: subject.parameters.clone(),
             statements: subject.statements.clone(),
             arrays: subject.arrays.clone(),
             context: problem.context().to_text()?,
             domain: problem.domain(&problem.statement_ids())?.to_text()?,
-            dependences: problem.dependences().to_union_map(&problem.context().space()?)?.coalesce()?.to_text()?,
+            dependences: problem
+                .dependences()
+                .to_union_map(&problem.context().space()?)?
+                .coalesce()?
+                .to_text()?,
             edges: edges.collect::<polyhedral::Result<_>>()?,
         })
     }
@@ -56,7 +66,10 @@ pub(super) struct Edge {
 
 impl Edge {
     fn new(number: usize, edge: &Dependence, problem: &Problem) -> polyhedral::Result<Self> {
-        let kinds = edge.kinds(problem)?.into_iter().map(|(kind, array)| format!("{kind} on A{array}"));
+        let kinds = edge
+            .kinds(problem)?
+            .into_iter()
+            .map(|(kind, array)| format!("{kind} on A{array}"));
         Ok(Self {
             name: format!("e{number}"),
             source: problem.statements()[edge.source].name.clone(),
@@ -70,6 +83,10 @@ impl Edge {
 
     /// Its kinds, for people.
     pub(super) fn kind(&self) -> String {
-        if self.kinds.is_empty() { "given".to_owned() } else { self.kinds.join(", ") }
+        if self.kinds.is_empty() {
+            "given".to_owned()
+        } else {
+            self.kinds.join(", ")
+        }
     }
 }

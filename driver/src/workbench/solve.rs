@@ -43,24 +43,40 @@ impl Subject {
                 Start::Text(text) => Schedule::parse(text, problem)?,
             };
             if steps.0.is_empty() {
-                schedule.check(problem).map(|()| (schedule, Marks::default()))
+                schedule
+                    .check(problem)
+                    .map(|()| (schedule, Marks::default()))
             } else {
                 steps.apply(&schedule, problem)
             }
         })?;
         if explanation.sections().is_empty() {
-            explanation
-                .add(name, || Ok(vec!["this answer took no linear program that Terrace can show".to_owned()]))?;
+            explanation.add(name, || {
+                Ok(vec![
+                    "this answer took no linear program that Terrace can show".to_owned(),
+                ])
+            })?;
         }
-        let algorithm = steps.0.iter().fold(name.to_owned(), |text, step| format!("{text}, {step}"));
-        Ok(Solved { subject: self, algorithm, schedule, marks, explanation: explanation.sections().to_vec() })
+        let algorithm = steps
+            .0
+            .iter()
+            .fold(name.to_owned(), |text, step| format!("{text}, {step}"));
+        Ok(Solved {
+            subject: self,
+            algorithm,
+            schedule,
+            marks,
+            explanation: explanation.sections().to_vec(),
+        })
     }
 }
 
 impl Solved<'_> {
     /// The schedule as an isl union map.
     pub fn to_map_text(&self, budget: u64) -> Result<String> {
-        self.subject.attempt(budget, || self.schedule.to_union_map(&self.subject.problem)?.to_text())
+        self.subject.attempt(budget, || {
+            self.schedule.to_union_map(&self.subject.problem)?.to_text()
+        })
     }
 }
 
@@ -68,11 +84,31 @@ impl Solved<'_> {
 /// they were found.
 pub fn rewrite(module: &mut Ir, solved: &[Solved], budget: u64) -> Result {
     // Backwards, because a region may use the results of those before it.
-    for Solved { subject, schedule, marks, .. } in solved.iter().rev() {
-        let no_program = || Diagnostic::error(subject.location, "a problem in isl's notation has no program to write");
-        let (region, function) = subject.region.as_ref().zip(subject.function_in(module)).ok_or_else(no_program)?;
+    for Solved {
+        subject,
+        schedule,
+        marks,
+        ..
+    } in solved.iter().rev()
+    {
+        let no_program = || {
+            Diagnostic::error(
+                subject.location,
+                "a problem in isl's notation has no program to write",
+            )
+        };
+        let (region, function) = subject
+            .region
+            .as_ref()
+            .zip(subject.function_in(module))
+            .ok_or_else(no_program)?;
         let replacement = subject.attempt(budget, || {
-            Replacement::with_marks(function, region, &complete(schedule, region.problem())?, marks)
+            Replacement::with_marks(
+                function,
+                region,
+                &complete(schedule, region.problem())?,
+                marks,
+            )
         })?;
         replacement.apply(function)?;
     }

@@ -42,20 +42,41 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
         let domain = statement.domain.fix(Dim::Param, values)?;
         let (window, corner, extents) = window(&domain)?;
         is_clipped |= !domain.is_subset(&window)?;
-        let label = format!("{}[{}]", statement.name, statement.iterator_names()?.join(", "));
+        let label = format!(
+            "{}[{}]",
+            statement.name,
+            statement.iterator_names()?.join(", ")
+        );
         let far_corner: Vec<i64> = extents.iter().map(|extent| extent - 1).collect();
         let (width, height) = offset(&far_corner, &extents);
         let width = width.max(8 * label.len() as i64) + 2 * PADDING;
         if left > 0 && left + width > PAGE_WIDTH {
             (left, top) = (0, size.1);
         }
-        labels += &format!(r#"<text class="name" x="{}" y="{}">{}</text>"#, left + 12, top + 18, escape(&label));
-        let times =
-            rows.iter().try_fold(window.as_domain()?, |time, row| time.flat_range_product(&row[&id].to_map()?))?;
+        labels += &format!(
+            r#"<text class="name" x="{}" y="{}">{}</text>"#,
+            left + 12,
+            top + 18,
+            escape(&label)
+        );
+        let times = rows.iter().try_fold(window.as_domain()?, |time, row| {
+            time.flat_range_product(&row[&id].to_map()?)
+        })?;
         for (instance, time) in pairs(&times)? {
-            let relative: Vec<i64> = instance.iter().zip(&corner).map(|(at, least)| at - least).collect();
+            let relative: Vec<i64> = instance
+                .iter()
+                .zip(&corner)
+                .map(|(at, least)| at - least)
+                .collect();
             let (x, y) = offset(&relative, &extents);
-            dots.insert((id, instance), Dot { x: left + PADDING + x, y: top + 2 * PADDING + y, time });
+            dots.insert(
+                (id, instance),
+                Dot {
+                    x: left + PADDING + x,
+                    y: top + 2 * PADDING + y,
+                    time,
+                },
+            );
         }
         left += width;
         size = (size.0.max(left), size.1.max(top + height + 3 * PADDING));
@@ -64,7 +85,11 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
     let times = Vec::from_iter(BTreeSet::from_iter(dots.values().map(|dot| &dot.time)));
     let step = |dot: &Dot| times.partition_point(|&time| *time < dot.time);
     let paint = |dot: &Dot| {
-        format!(r#"data-step="{}" style="--hue:{}""#, step(dot), 250 - 250 * step(dot) / (times.len() - 1).max(1))
+        format!(
+            r#"data-step="{}" style="--hue:{}""#,
+            step(dot),
+            250 - 250 * step(dot) / (times.len() - 1).max(1)
+        )
     };
 
     let (width, height) = size;
@@ -72,21 +97,35 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
         r#"<svg class="space" width="{width}" viewBox="0 0 {width} {height}" role="img" aria-label="The iterations">{labels}"#
     );
     for edge in problem.dependences().polyhedra()?.edges() {
-        let drawn = edge.relation.intersect_domain(&windows[edge.source])?.intersect_range(&windows[edge.sink])?;
+        let drawn = edge
+            .relation
+            .intersect_domain(&windows[edge.source])?
+            .intersect_range(&windows[edge.sink])?;
         for (sink, source) in pairs(&drawn.reverse()?.lexmax()?)? {
-            if let Some((from, to)) = dots.get(&(edge.source, source)).zip(dots.get(&(edge.sink, sink))) {
+            if let Some((from, to)) = dots
+                .get(&(edge.source, source))
+                .zip(dots.get(&(edge.sink, sink)))
+            {
                 svg += &format!(r#"<path {} d="{}"/>"#, paint(to), arrow(from, to));
             }
         }
     }
     for ((id, instance), dot @ Dot { x, y, time }) in &dots {
-        let (name, paint, step) = (escape(&problem.statements()[*id].name), paint(dot), step(dot));
+        let (name, paint, step) = (
+            escape(&problem.statements()[*id].name),
+            paint(dot),
+            step(dot),
+        );
         svg += &format!(
             r#"<g {paint}><title>{name}{instance:?} at time {time:?}</title><circle cx="{x}" cy="{y}" r="10"/>"#
         );
         svg += &format!(r#"<text x="{x}" y="{y}">{step}</text></g>"#);
     }
-    Ok(Space { svg: svg + "</svg>", steps: times.len(), is_clipped })
+    Ok(Space {
+        svg: svg + "</svg>",
+        steps: times.len(),
+        is_clipped,
+    })
 }
 
 /// The first few instances of `domain`, with the least value and the number of values of each iterator.
@@ -94,11 +133,19 @@ fn window(domain: &Set) -> Result<(Set, Vec<i64>, Vec<i64>)> {
     let (count, space) = (domain.dim(Dim::Out)?, domain.space()?);
     let (mut window, mut corner, mut extents) = (domain.clone(), Vec::new(), Vec::new());
     for position in 0..count {
-        let most = if position + AXES < count { 1 } else { WINDOWS[count.min(AXES)] };
-        let bounds = PwAff::coordinate(&space, position)?.intersect_domain(&window)?.bounds()?;
+        let most = if position + AXES < count {
+            1
+        } else {
+            WINDOWS[count.min(AXES)]
+        };
+        let bounds = PwAff::coordinate(&space, position)?
+            .intersect_domain(&window)?
+            .bounds()?;
         let (least, greatest) = bounds.unwrap_or((0, most - 1));
         let last = greatest.min(least.saturating_add(most - 1));
-        window = window.at_least(Dim::Out, position, least)?.at_most(Dim::Out, position, last)?;
+        window = window
+            .at_least(Dim::Out, position, least)?
+            .at_most(Dim::Out, position, last)?;
         corner.push(least);
         extents.push(last - least + 1);
     }
@@ -108,28 +155,51 @@ fn window(domain: &Set) -> Result<(Set, Vec<i64>, Vec<i64>)> {
 /// Where an instance is drawn: the last iterator runs right and the one before it down, in a plane for each value of
 /// the one before that.
 fn offset(instance: &[i64], extents: &[i64]) -> (i64, i64) {
-    let from_last = |values: &[i64], back: usize| values.iter().rev().nth(back).copied().unwrap_or(0);
+    let from_last =
+        |values: &[i64], back: usize| values.iter().rev().nth(back).copied().unwrap_or(0);
     let column = from_last(instance, 0) + from_last(instance, 2) * (from_last(extents, 0) + 1);
     (SPACING * column, SPACING * from_last(instance, 1))
 }
 
 /// Each input of `map` with its output.
 fn pairs(map: &Map) -> Result<Vec<(Vec<i64>, Vec<i64>)>> {
-    let (inputs, points) = (map.dim(Dim::In)?, map.wrap()?.points(MAX_POINTS)?.unwrap_or_default());
-    Ok(points.iter().map(|point| (point[..inputs].to_vec(), point[inputs..].to_vec())).collect())
+    let (inputs, points) = (
+        map.dim(Dim::In)?,
+        map.wrap()?.points(MAX_POINTS)?.unwrap_or_default(),
+    );
+    Ok(points
+        .iter()
+        .map(|point| (point[..inputs].to_vec(), point[inputs..].to_vec()))
+        .collect())
 }
 
 /// A path between the rims of two dots. A long one is bent, to get past the dots between.
 fn arrow(from: &Dot, to: &Dot) -> String {
     let (across, down) = ((to.x - from.x) as f64, (to.y - from.y) as f64);
     let length = across.hypot(down).max(1.0);
-    let bend =
-        if length < 1.5 * SPACING as f64 { 0.0 } else { (14.0 + length / 8.0).min(2.0 * PADDING as f64) / length };
-    let middle = (from.x as f64 + across / 2.0 - down * bend, from.y as f64 + down / 2.0 + across * bend);
+    let bend = if length < 1.5 * SPACING as f64 {
+        0.0
+    } else {
+        (14.0 + length / 8.0).min(2.0 * PADDING as f64) / length
+    };
+    let middle = (
+        from.x as f64 + across / 2.0 - down * bend,
+        from.y as f64 + down / 2.0 + across * bend,
+    );
     let rim = |dot: &Dot| {
         let (x, y) = (middle.0 - dot.x as f64, middle.1 - dot.y as f64);
         let scale = 11.0 / x.hypot(y).max(1.0);
-        format!("{:.1},{:.1}", dot.x as f64 + x * scale, dot.y as f64 + y * scale)
+        format!(
+            "{:.1},{:.1}",
+            dot.x as f64 + x * scale,
+            dot.y as f64 + y * scale
+        )
     };
-    format!("M{} Q{:.1},{:.1} {}", rim(from), middle.0, middle.1, rim(to))
+    format!(
+        "M{} Q{:.1},{:.1} {}",
+        rim(from),
+        middle.0,
+        middle.1,
+        rim(to)
+    )
 }

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use terrace_ir::pass::Report;
-use terrace_ir::{Diagnostic, Ir, Location, Op, Position, Result, Severity, Source, counted, did_you_mean};
+use terrace_ir::{
+    Diagnostic, Ir, Location, Op, Position, Result, Severity, Source, counted, did_you_mean,
+};
 use terrace_polyhedral::{self as polyhedral, AffineRegion, Problem, find_regions, isl};
 
 /// Which regions of a program are wanted, and how they are modelled. The default is all of them.
@@ -64,7 +66,11 @@ impl Selection {
             let found = find_regions(function.ir);
             for obstacle in found.obstacles {
                 let message = format_args!("loop left out: {}", obstacle.reason);
-                report.diagnostics.push(Diagnostic::new(Severity::Remark, obstacle.location, message));
+                report.diagnostics.push(Diagnostic::new(
+                    Severity::Remark,
+                    obstacle.location,
+                    message,
+                ));
             }
             most = most.max(found.runs.len());
             for (position, ops) in found.runs.iter().enumerate() {
@@ -77,30 +83,57 @@ impl Selection {
         }
         match self.region {
             Some(wanted) if subjects.is_empty() => {
-                let message = format_args!("there is no region {wanted}: the most is {}", counted(most, "region"));
+                let message = format_args!(
+                    "there is no region {wanted}: the most is {}",
+                    counted(most, "region")
+                );
                 Err(Diagnostic::error(module.location(module.root()), message))
             }
             _ => Ok(subjects),
         }
     }
 
-    fn model(&self, function: &Function<'_>, position: usize, ops: &[Op]) -> polyhedral::Result<Subject> {
+    fn model(
+        &self,
+        function: &Function<'_>,
+        position: usize,
+        ops: &[Op],
+    ) -> polyhedral::Result<Subject> {
         let (ir, region) = (function.ir, AffineRegion::new(function.ir, ops)?);
-        let problem = if self.is_value_based { region.problem().value_based()? } else { region.problem().clone() };
-        let named = |name, location| Named { name, location: place(location) };
+        let problem = if self.is_value_based {
+            region.problem().value_based()?
+        } else {
+            region.problem().clone()
+        };
+        let named = |name, location| Named {
+            name,
+            location: place(location),
+        };
         let parameters = region.parameters().iter().enumerate();
         let statements = problem.statements().iter().enumerate();
         let array = |(at, memref): (usize, Option<_>)| match memref {
             Some(memref) => named(format!("A{at}"), ir.value_location(memref)),
-            None => Named { name: format!("A{at}"), location: "no memref: it holds a scalar".to_owned() },
+            None => Named {
+                name: format!("A{at}"),
+                location: "no memref: it holds a scalar".to_owned(),
+            },
         };
         Ok(Subject {
             name: function.name.to_owned(),
             position,
             location: region.location(),
-            parameters: parameters.map(|(at, &value)| named(format!("p{at}"), ir.value_location(value))).collect(),
-            statements: statements.map(|(id, own)| named(own.name.clone(), region.statement_location(id))).collect(),
-            arrays: region.memrefs().into_iter().enumerate().map(array).collect(),
+            parameters: parameters
+                .map(|(at, &value)| named(format!("p{at}"), ir.value_location(value)))
+                .collect(),
+            statements: statements
+                .map(|(id, own)| named(own.name.clone(), region.statement_location(id)))
+                .collect(),
+            arrays: region
+                .memrefs()
+                .into_iter()
+                .enumerate()
+                .map(array)
+                .collect(),
             problem,
             region: Some(region),
             path: function.path.clone(),
@@ -110,7 +143,13 @@ impl Selection {
     fn functions<'a>(&self, module: &'a Ir) -> Result<Vec<Function<'a>>> {
         let mut all = Vec::new();
         collect_functions(module, &[], &mut all);
-        let Some(wanted) = self.function.as_deref().map(|name| name.trim_start_matches('@')) else { return Ok(all) };
+        let Some(wanted) = self
+            .function
+            .as_deref()
+            .map(|name| name.trim_start_matches('@'))
+        else {
+            return Ok(all);
+        };
         if !all.iter().any(|function| function.name == wanted) {
             let hint = did_you_mean(wanted, all.iter().map(|function| function.name));
             return Err(Diagnostic::error(
@@ -127,12 +166,21 @@ impl Subject {
     /// Reads an object whose `domain`, `dependences` and optional `context` are in isl's notation.
     pub fn from_json(source: &Source, budget: u64) -> Result<Self> {
         let at = |line: usize, column: usize| {
-            Location::File(Position { file: source.name(), line: line.max(1) as u32, column: column.max(1) as u32 })
+            Location::File(Position {
+                file: source.name(),
+                line: line.max(1) as u32,
+                column: column.max(1) as u32,
+            })
         };
         let stated: Stated = serde_json::from_str(source.text()).map_err(|error| {
             let message = error.to_string();
-            let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
-            Diagnostic::error(at(error.line(), error.column()), format_args!("this is not a problem: {message}"))
+            let message = message
+                .rsplit_once(" at line ")
+                .map_or(&*message, |(message, _)| message);
+            Diagnostic::error(
+                at(error.line(), error.column()),
+                format_args!("this is not a problem: {message}"),
+            )
         })?;
         let context = stated.context.as_deref().unwrap_or("{ : }");
         let problem = attempt(at(1, 1), "read this problem", budget, || {
@@ -140,7 +188,11 @@ impl Subject {
         })?;
         let file = source.name();
         Ok(Self {
-            name: Path::new(file.as_str()).file_stem().unwrap_or_default().display().to_string(),
+            name: Path::new(file.as_str())
+                .file_stem()
+                .unwrap_or_default()
+                .display()
+                .to_string(),
             position: 0,
             location: at(1, 1),
             problem,
@@ -160,41 +212,70 @@ impl Subject {
     }
 
     /// Runs `job` within `budget`, and puts any error at the subject.
-    pub(crate) fn attempt<T>(&self, budget: u64, job: impl FnOnce() -> polyhedral::Result<T>) -> Result<T> {
+    pub(crate) fn attempt<T>(
+        &self,
+        budget: u64,
+        job: impl FnOnce() -> polyhedral::Result<T>,
+    ) -> Result<T> {
         isl::with_budget(budget, job).map_err(|error| self.refusal(&error))
     }
 
     /// `error`, at the subject.
     pub fn refusal(&self, error: &polyhedral::Error) -> Diagnostic {
-        let task = if self.region.is_some() { "schedule this region" } else { "schedule this problem" };
+        let task = if self.region.is_some() {
+            "schedule this region"
+        } else {
+            "schedule this problem"
+        };
         refusal(self.location, task, error)
     }
 
     pub(super) fn function_in<'a>(&self, module: &'a mut Ir) -> Option<&'a mut Ir> {
-        self.path.iter().try_fold(module, |ir, &op| ir.nested_mut(op))
+        self.path
+            .iter()
+            .try_fold(module, |ir, &op| ir.nested_mut(op))
     }
 }
 
-fn attempt<T>(location: Location, task: &str, budget: u64, job: impl FnOnce() -> polyhedral::Result<T>) -> Result<T> {
+fn attempt<T>(
+    location: Location,
+    task: &str,
+    budget: u64,
+    job: impl FnOnce() -> polyhedral::Result<T>,
+) -> Result<T> {
     isl::with_budget(budget, job).map_err(|error| refusal(location, task, &error))
 }
 
 fn refusal(location: Location, task: &str, error: &polyhedral::Error) -> Diagnostic {
-    let advice = if *error == polyhedral::Error::OutOfBudget { "; raise --budget" } else { "" };
+    let advice = if *error == polyhedral::Error::OutOfBudget {
+        "; raise --budget"
+    } else {
+        ""
+    };
     Diagnostic::error(location, format_args!("cannot {task}: {error}{advice}"))
 }
 
 pub(super) fn place(location: Location) -> String {
-    location.position().map_or_else(|| "an unknown place".to_owned(), |position| position.to_string())
+    location.position().map_or_else(
+        || "an unknown place".to_owned(),
+        |position| position.to_string(),
+    )
 }
 
 fn collect_functions<'a>(ir: &'a Ir, path: &[Op], functions: &mut Vec<Function<'a>>) {
     match ir.symbol_name(ir.root()) {
         Some(name) if ir.signature(ir.root()).is_some() => {
-            functions.push(Function { name: name.as_str(), ir, path: path.to_vec() });
+            functions.push(Function {
+                name: name.as_str(),
+                ir,
+                path: path.to_vec(),
+            });
         }
         _ => {
-            for (op, child) in ir.descendants(ir.root()).filter_map(|op| Some((op, ir.nested(op)?))) {
+            for (op, child) in ir
+                .descendants(ir.root())
+                .filter_map(|op| Some((op, ir.nested(op)?)))
+            {
                 collect_functions(child, &[path, &[op]].concat(), functions);
             }
         }

@@ -20,6 +20,8 @@ impl Objective for TotalDelay {
 
 fn main() -> std::process::ExitCode {
     let mut registry = terrace::registry();
-    registry.extension_mut::<Objectives>().add("total-delay", TotalDelay);
+    registry
+        .extension_mut::<Objectives>()
+        .add("total-delay", TotalDelay);
     terrace::cli::main(registry)
 }

@@ -17,7 +17,11 @@ struct Captured {
 }
 
 /// Makes a closure. A generic function may have a bound: the only class that it can be instantiated with.
-#[op("objects.closure", format = "$function `(` $context `)` (`bound` $bound^)? attr-dict", is(Pure))]
+#[op(
+    "objects.closure",
+    format = "$function `(` $context `)` (`bound` $bound^)? attr-dict",
+    is(Pure)
+)]
 pub struct MakeClosure {
     function: SymbolRef,
     context: Operand<Ref>,
@@ -27,9 +31,14 @@ pub struct MakeClosure {
 
 impl SymbolUser for MakeClosure {
     fn verify_symbols(&self, ir: &Ir, symbols: &Symbols<'_>) -> Result {
-        let takes_object =
-            signature(symbols, self.function(ir)).is_some_and(|it| it.inputs.first() == Some(&Ref.into()));
-        ensure!(ir, *self, takes_object, "needs a function whose first argument is an object");
+        let takes_object = signature(symbols, self.function(ir))
+            .is_some_and(|it| it.inputs.first() == Some(&Ref.into()));
+        ensure!(
+            ir,
+            *self,
+            takes_object,
+            "needs a function whose first argument is an object"
+        );
         Ok(())
     }
 }
@@ -38,26 +47,45 @@ impl Interpret for MakeClosure {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
         let context = frame.get(self.context(ir)).clone();
-        frame.finish([Datum::object(Captured { function: self.function(ir), context, bound: self.bound(ir) })])
+        frame.finish([Datum::object(Captured {
+            function: self.function(ir),
+            context,
+            bound: self.bound(ir),
+        })])
     }
 }
 
 fn signature(symbols: &Symbols<'_>, function: SymbolRef) -> Option<&'static FunctionType> {
-    symbols.resolve(function).and_then(|(storage, op)| storage.signature(op))
+    symbols
+        .resolve(function)
+        .and_then(|(storage, op)| storage.signature(op))
 }
 
 fn captured<'a>(frame: &'a Frame<'_, '_>, closure: Value) -> Result<&'a Captured> {
-    frame.get(closure).downcast().map_err(|trap| frame.trap(trap))
+    frame
+        .get(closure)
+        .downcast()
+        .map_err(|trap| frame.trap(trap))
 }
 
-fn call_directly(builder: &mut Builder<'_>, op: Op, function: SymbolRef, args: &[Value]) -> Result<bool> {
+fn call_directly(
+    builder: &mut Builder<'_>,
+    op: Op,
+    function: SymbolRef,
+    args: &[Value],
+) -> Result<bool> {
     let types = builder.types(builder.results(op));
-    let results = func::Call::build(builder, function, args, &types).results(builder).to_vec();
+    let results = func::Call::build(builder, function, args, &types)
+        .results(builder)
+        .to_vec();
     builder.replace_op(op, &results).map(|()| true)
 }
 
 /// Stops the program unless a closure's bound admits `class` as its type argument.
-#[op("objects.check_instantiation", format = "$closure `with` $class attr-dict")]
+#[op(
+    "objects.check_instantiation",
+    format = "$closure `with` $class attr-dict"
+)]
 pub struct CheckInstantiation {
     closure: Operand<Closure>,
     class: i64,
@@ -67,22 +95,35 @@ pub struct CheckInstantiation {
 impl Canonicalize for CheckInstantiation {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let known = builder.defined_by::<MakeClosure>(self.closure(builder));
-        let passes = known.is_some_and(|known| known.bound(builder).is_none_or(|bound| bound == self.class(builder)));
-        if passes { builder.erase_op(*self).map(|()| true) } else { Ok(false) }
+        let passes = known.is_some_and(|known| {
+            known
+                .bound(builder)
+                .is_none_or(|bound| bound == self.class(builder))
+        });
+        if passes {
+            builder.erase_op(*self).map(|()| true)
+        } else {
+            Ok(false)
+        }
     }
 }
 
 impl Interpret for CheckInstantiation {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         match captured(frame, self.closure(frame.ir()))?.bound {
-            Some(bound) if bound != self.class(frame.ir()) => Err(frame.error("has a type argument outside the bound")),
+            Some(bound) if bound != self.class(frame.ir()) => {
+                Err(frame.error("has a type argument outside the bound"))
+            }
             _ => Ok(Flow::Next),
         }
     }
 }
 
 /// Calls a closure, whose function has to take these types after its object.
-#[op("objects.apply", format = "$closure `(` $args `)` attr-dict `:` functional-type($args, $results)")]
+#[op(
+    "objects.apply",
+    format = "$closure `(` $args `)` attr-dict `:` functional-type($args, $results)"
+)]
 pub struct Apply {
     closure: Operand<Closure>,
     args: Vec<Operand>,
@@ -91,8 +132,13 @@ pub struct Apply {
 
 impl Canonicalize for Apply {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-        let Some(known) = builder.defined_by::<MakeClosure>(self.closure(builder)) else { return Ok(false) };
-        let (function, args) = (known.function(builder), [&[known.context(builder)], self.args(builder)].concat());
+        let Some(known) = builder.defined_by::<MakeClosure>(self.closure(builder)) else {
+            return Ok(false);
+        };
+        let (function, args) = (
+            known.function(builder),
+            [&[known.context(builder)], self.args(builder)].concat(),
+        );
         call_directly(builder, (*self).into(), function, &args)
     }
 }
@@ -100,14 +146,19 @@ impl Canonicalize for Apply {
 impl Interpret for Apply {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let closure = captured(frame, self.closure(frame.ir()))?;
-        let args: Data = std::iter::once(closure.context.clone()).chain(frame.get_all(self.args(frame.ir()))).collect();
+        let args: Data = std::iter::once(closure.context.clone())
+            .chain(frame.get_all(self.args(frame.ir())))
+            .collect();
         let results = frame.call(closure.function, &args)?;
         frame.finish(results)
     }
 }
 
 /// Calls the method that the class of the first argument numbers. A class without one stops the program.
-#[op("objects.dispatch", format = "$methods `(` $args `)` attr-dict `:` functional-type($args, $results)")]
+#[op(
+    "objects.dispatch",
+    format = "$methods `(` $args `)` attr-dict `:` functional-type($args, $results)"
+)]
 pub struct Dispatch {
     methods: Vec<SymbolRef>,
     args: Vec<Operand>,
@@ -116,12 +167,27 @@ pub struct Dispatch {
 
 impl SymbolUser for Dispatch {
     fn verify_symbols(&self, ir: &Ir, symbols: &Symbols<'_>) -> Result {
-        let (inputs, results, methods) = (ir.types(self.args(ir)), ir.types(self.results(ir)), self.methods(ir));
-        ensure!(ir, *self, inputs.first() == Some(&Ref.into()), "needs an object as its first argument");
+        let (inputs, results, methods) = (
+            ir.types(self.args(ir)),
+            ir.types(self.results(ir)),
+            self.methods(ir),
+        );
+        ensure!(
+            ir,
+            *self,
+            inputs.first() == Some(&Ref.into()),
+            "needs an object as its first argument"
+        );
         let fits = |&method: &SymbolRef| {
-            signature(symbols, method).is_some_and(|it| it.inputs == inputs && it.results == results)
+            signature(symbols, method)
+                .is_some_and(|it| it.inputs == inputs && it.results == results)
         };
-        ensure!(ir, *self, !methods.is_empty() && methods.iter().all(fits), "needs methods of the call's type");
+        ensure!(
+            ir,
+            *self,
+            !methods.is_empty() && methods.iter().all(fits),
+            "needs methods of the call's type"
+        );
         Ok(())
     }
 }
@@ -145,7 +211,10 @@ impl Interpret for Dispatch {
         let args = frame.get_all(self.args(frame.ir()));
         let class = Object::of(&args[0]).map_err(|trap| frame.trap(trap))?.class;
         let method = self.methods(frame.ir()).get(class as usize).copied();
-        let results = frame.call(method.ok_or_else(|| frame.error("has no method for this class"))?, &args)?;
+        let results = frame.call(
+            method.ok_or_else(|| frame.error("has no method for this class"))?,
+            &args,
+        )?;
         frame.finish(results)
     }
 }

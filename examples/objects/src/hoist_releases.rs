@@ -21,14 +21,19 @@ pub struct HoistReleases {
 impl Pass for HoistReleases {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         let (flow, mut hoists) = (ir.analysis::<ControlFlow>(), Hoists::default());
-        for (object, releases) in Hoists::candidates(ir, |op| Some(ir.cast::<Release>(op)?.object(ir))) {
+        for (object, releases) in
+            Hoists::candidates(ir, |op| Some(ir.cast::<Release>(op)?.object(ir)))
+        {
             let mut distance = 0;
             let is_barrier = |op: Op| {
                 distance += 1;
                 distance > self.max_distance
-                    || std::iter::once(op).chain(ir.descendants(op)).any(|op| may_use_objects(ir, op))
+                    || std::iter::once(op)
+                        .chain(ir.descendants(op))
+                        .any(|op| may_use_objects(ir, op))
             };
-            let mut reachability = BackwardReachability::discover(ir, &flow, object, &releases, is_barrier);
+            let mut reachability =
+                BackwardReachability::discover(ir, &flow, object, &releases, is_barrier);
             // A scope is passed whole or not at all. To stop at the end of one may be to stop within another.
             loop {
                 let (mut ends, mut passed) = (Vec::new(), HashSet::new());
@@ -36,11 +41,15 @@ impl Pass for HoistReleases {
                     ends.extend(ir.cast::<EndAccess>(op));
                     passed.extend(is_certain.then_some(op));
                 });
-                ends.retain(|end| !ir.defining_op(end.token(ir)).is_some_and(|begin| passed.contains(&begin)));
+                ends.retain(|end| {
+                    !ir.defining_op(end.token(ir))
+                        .is_some_and(|begin| passed.contains(&begin))
+                });
                 if ends.is_empty() {
                     break;
                 }
-                ends.into_iter().for_each(|end| reachability.add_barrier(end.into()));
+                ends.into_iter()
+                    .for_each(|end| reachability.add_barrier(end.into()));
             }
             hoists.add(ir, releases, reachability.solve());
         }

@@ -13,12 +13,23 @@ pub fn offset_of(field: i64) -> i64 {
 }
 
 fn verify_class(ir: &Ir, op: Op, class: i64) -> Result {
-    ensure!(ir, op, class >= FIRST_INSTANCE, "needs a class from {FIRST_INSTANCE} on: the others are boxes");
+    ensure!(
+        ir,
+        op,
+        class >= FIRST_INSTANCE,
+        "needs a class from {FIRST_INSTANCE} on: the others are boxes"
+    );
     Ok(())
 }
 
 fn verify_field(ir: &Ir, op: Op, field: i64) -> Result {
-    ensure!(ir, op, (0..MAX_FIELDS).contains(&field), "needs a field from 0 to {}", MAX_FIELDS - 1);
+    ensure!(
+        ir,
+        op,
+        (0..MAX_FIELDS).contains(&field),
+        "needs a field from 0 to {}",
+        MAX_FIELDS - 1
+    );
     Ok(())
 }
 
@@ -27,16 +38,34 @@ fn object(frame: &Frame<'_, '_>, value: Value) -> Result<Object> {
 }
 
 fn load(frame: &mut Frame<'_, '_>, address: u64) -> Result<Datum> {
-    frame.memory().load(address, Type::i64()).map_err(|trap| frame.trap(trap))
+    frame
+        .memory()
+        .load(address, Type::i64())
+        .map_err(|trap| frame.trap(trap))
 }
 
 fn store(frame: &mut Frame<'_, '_>, address: u64, word: &Datum) -> Result {
-    frame.memory().store(address, Type::i64(), word).map_err(|trap| frame.trap(trap))
+    frame
+        .memory()
+        .store(address, Type::i64(), word)
+        .map_err(|trap| frame.trap(trap))
 }
 
-fn allocate(frame: &mut Frame<'_, '_>, class: i64, storage: Storage, words: &[Datum]) -> Result<Datum> {
-    let payload = frame.allocate(size_of::<i64>() as u64 * words.len() as u64, WORD_BYTES as u64, storage)?;
-    (payload..).step_by(WORD_BYTES as usize).zip(words).try_for_each(|(address, word)| store(frame, address, word))?;
+fn allocate(
+    frame: &mut Frame<'_, '_>,
+    class: i64,
+    storage: Storage,
+    words: &[Datum],
+) -> Result<Datum> {
+    let payload = frame.allocate(
+        size_of::<i64>() as u64 * words.len() as u64,
+        WORD_BYTES as u64,
+        storage,
+    )?;
+    (payload..)
+        .step_by(WORD_BYTES as usize)
+        .zip(words)
+        .try_for_each(|(address, word)| store(frame, address, word))?;
     Ok(Datum::object(Object { class, payload }))
 }
 
@@ -66,9 +95,16 @@ impl Verify for Constant {
 impl Interpret for Constant {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let (class, (name, words)) = (self.class(frame.ir()), self.storage(frame.ir()));
-        let words: Vec<Datum> = words.into_iter().map(|word| Int::new(word, 64).into()).collect();
-        let shared = frame.global(name, |frame| allocate(frame, class, Storage::Static, &words))?;
-        let payload = Object::of(&shared).map_err(|trap| frame.trap(trap))?.payload;
+        let words: Vec<Datum> = words
+            .into_iter()
+            .map(|word| Int::new(word, 64).into())
+            .collect();
+        let shared = frame.global(name, |frame| {
+            allocate(frame, class, Storage::Static, &words)
+        })?;
+        let payload = Object::of(&shared)
+            .map_err(|trap| frame.trap(trap))?
+            .payload;
         frame.finish([Datum::object(Object { class, payload })])
     }
 }
@@ -90,7 +126,9 @@ impl Verify for New {
 impl Interpret for New {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let words: Vec<Datum> = std::iter::once(Int::new(1, 64).into()).chain(frame.get_all(self.fields(ir))).collect();
+        let words: Vec<Datum> = std::iter::once(Int::new(1, 64).into())
+            .chain(frame.get_all(self.fields(ir)))
+            .collect();
         let instance = allocate(frame, self.class(ir), Storage::Heap, &words)?;
         frame.finish([instance])
     }
@@ -122,13 +160,19 @@ impl Fold for Field {
 impl Interpret for Field {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let instance = object(frame, self.object(frame.ir()))?.payload;
-        let word = load(frame, instance.wrapping_add_signed(offset_of(self.field(frame.ir()))))?;
+        let word = load(
+            frame,
+            instance.wrapping_add_signed(offset_of(self.field(frame.ir()))),
+        )?;
         frame.finish([word])
     }
 }
 
 /// Writes a field.
-#[op("objects.set_field", format = "$object `[` $field `]` `=` $value attr-dict")]
+#[op(
+    "objects.set_field",
+    format = "$object `[` $field `]` `=` $value attr-dict"
+)]
 pub struct SetField {
     #[writes]
     object: Operand<Ref>,
@@ -145,16 +189,37 @@ impl Verify for SetField {
 impl Interpret for SetField {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (instance, word) = (object(frame, self.object(ir))?.payload, frame.get(self.value(ir)).clone());
-        store(frame, instance.wrapping_add_signed(offset_of(self.field(ir))), &word).map(|()| Flow::Next)
+        let (instance, word) = (
+            object(frame, self.object(ir))?.payload,
+            frame.get(self.value(ir)).clone(),
+        );
+        store(
+            frame,
+            instance.wrapping_add_signed(offset_of(self.field(ir))),
+            &word,
+        )
+        .map(|()| Flow::Next)
     }
 }
 
 fn count(frame: &mut Frame<'_, '_>, value: Value, change: i64) -> Result<Flow> {
-    let Object { class: FIRST_INSTANCE.., payload } = object(frame, value)? else { return Ok(Flow::Next) };
-    match load(frame, payload)?.int().map_err(|trap| frame.trap(trap))?.signed() {
+    let Object {
+        class: FIRST_INSTANCE..,
+        payload,
+    } = object(frame, value)?
+    else {
+        return Ok(Flow::Next);
+    };
+    match load(frame, payload)?
+        .int()
+        .map_err(|trap| frame.trap(trap))?
+        .signed()
+    {
         0 => {}
-        count if count + change == 0 => frame.memory().free(payload).map_err(|trap| frame.trap(trap))?,
+        count if count + change == 0 => frame
+            .memory()
+            .free(payload)
+            .map_err(|trap| frame.trap(trap))?,
         count => store(frame, payload, &Int::new(count + change, 64).into())?,
     }
     Ok(Flow::Next)

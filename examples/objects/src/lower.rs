@@ -25,30 +25,61 @@ impl Pass for LowerObjects {
         let conversion = Conversion::default()
             .illegal_dialect("objects")
             .with_type(|ty| (ty == Ref.into()).then(|| vec![Type::i64(); 2]))
-            .with_type(|ty| (ty == Closure.into()).then(|| vec![Ptr.into(), Type::i64(), Type::i64(), Type::i64()]));
+            .with_type(|ty| {
+                (ty == Closure.into())
+                    .then(|| vec![Ptr.into(), Type::i64(), Type::i64(), Type::i64()])
+            });
         with_calls(with_instances(with_values(conversion))).apply(module)
     }
 }
 
 /// Adds the memory of the constants, and the run-time functions if anything needs them.
 fn add_symbols(module: &mut Ir) -> Result {
-    let (Some(body), location) = (module.body(), module.location(module.root())) else { return Ok(()) };
-    let constants = module.children().flat_map(|ir| ir.find_all::<Constant>().into_iter().map(|op| op.storage(ir)));
+    let (Some(body), location) = (module.body(), module.location(module.root())) else {
+        return Ok(());
+    };
+    let constants = module.children().flat_map(|ir| {
+        ir.find_all::<Constant>()
+            .into_iter()
+            .map(|op| op.storage(ir))
+    });
     for (name, words) in constants.collect::<Vec<_>>() {
         if module.symbols().get(name).is_none() {
-            let (count, bits) = (words.len() as i64, words.iter().map(|&word| word as u64).collect());
+            let (count, bits) = (
+                words.len() as i64,
+                words.iter().map(|&word| word as u64).collect(),
+            );
             let mut builder = Builder::new(module, InsertPoint::End(body), location);
-            let global = cfg::Global::build(&mut builder, SymbolName(name), count * WORD_BYTES, WORD_BYTES);
-            module.set_attr(global, "value", Attr::dense(Type::vector(&[count], Type::i64()), bits));
+            let global = cfg::Global::build(
+                &mut builder,
+                SymbolName(name),
+                count * WORD_BYTES,
+                WORD_BYTES,
+            );
+            module.set_attr(
+                global,
+                "value",
+                Attr::dense(Type::vector(&[count], Type::i64()), bits),
+            );
             module.set_attr(global, "sym_visibility", Attr::string("private"));
         }
     }
-    let counts = |ir: &Ir| ir.descendants(ir.root()).any(|op| ops![New, Retain, Release].contains(&ir.kind(op)));
+    let counts = |ir: &Ir| {
+        ir.descendants(ir.root())
+            .any(|op| ops![New, Retain, Release].contains(&ir.kind(op)))
+    };
     if module.children().any(counts) {
-        let runtime = Ir::parse(module.context(), &Source::new("runtime.mlir", include_str!("runtime.mlir")))?;
+        let runtime = Ir::parse(
+            module.context(),
+            &Source::new("runtime.mlir", include_str!("runtime.mlir")),
+        )?;
         for function in runtime.children() {
-            if function.symbol_name(function.root()).is_some_and(|name| module.symbols().get(name).is_none()) {
-                Builder::new(module, InsertPoint::End(body), location).insert_nested(function.clone());
+            if function
+                .symbol_name(function.root())
+                .is_some_and(|name| module.symbols().get(name).is_none())
+            {
+                Builder::new(module, InsertPoint::End(body), location)
+                    .insert_nested(function.clone());
             }
         }
     }
@@ -87,7 +118,8 @@ fn with_values(conversion: Conversion<'_>) -> Conversion<'_> {
         })
         .with(|op: Same, c| {
             let (lhs, rhs) = (c.parts(op.lhs(c)), c.parts(op.rhs(c)));
-            let [classes, payloads] = [0, 1].map(|part| CmpI::build(c, IntPredicate::Eq, lhs[part], rhs[part]));
+            let [classes, payloads] =
+                [0, 1].map(|part| CmpI::build(c, IntPredicate::Eq, lhs[part], rhs[part]));
             let both = AndI::build(c, classes, payloads);
             c.replace(op, &[both])
         })
@@ -102,7 +134,10 @@ fn replace_by_instance(c: &mut Converter<'_>, op: Op, class: i64, pointer: Value
 fn field_pointer(c: &mut Converter<'_>, object: Value, field: i64) -> Value {
     let payload = c.parts(object)[1];
     let address = IndexCast::build(c, payload, Type::index());
-    let (pointer, offset) = (cfg::IntToPtr::build(c, address), arith::index(c, offset_of(field)));
+    let (pointer, offset) = (
+        cfg::IntToPtr::build(c, address),
+        arith::index(c, offset_of(field)),
+    );
     cfg::PtrAdd::build(c, pointer, offset)
 }
 
@@ -123,7 +158,8 @@ fn with_instances(conversion: Conversion<'_>) -> Conversion<'_> {
         .with(|op: New, c| {
             let (class, fields) = (op.class(c), op.fields(c).to_vec());
             let (size, one) = (arith::index(c, offset_of(fields.len() as i64)), word(c, 1));
-            let pointer = cfg::Call::build(c, Name::new("malloc").into(), &[size], &[Ptr.into()]).results(c)[0];
+            let pointer = cfg::Call::build(c, Name::new("malloc").into(), &[size], &[Ptr.into()])
+                .results(c)[0];
             for (value, field) in std::iter::once(one).chain(fields).zip(-1..) {
                 let offset = arith::index(c, offset_of(field));
                 let place = cfg::PtrAdd::build(c, pointer, offset);
@@ -154,7 +190,9 @@ fn with_instances(conversion: Conversion<'_>) -> Conversion<'_> {
 
 fn replace_by_call(c: &mut Converter<'_>, op: Op, function: Value, args: &[Value]) -> Result {
     let types = c.converted_types(&c.types(c.results(op)));
-    let results = cfg::CallIndirect::build(c, function, args, &types).results(c).to_vec();
+    let results = cfg::CallIndirect::build(c, function, args, &types)
+        .results(c)
+        .to_vec();
     c.replace(op, &results)
 }
 
@@ -162,7 +200,11 @@ fn with_calls(conversion: Conversion<'_>) -> Conversion<'_> {
     conversion
         .with(|op: MakeClosure, c| {
             let (function, bound) = (op.function(c), op.bound(c).unwrap_or(NO_BOUND));
-            let parts = [vec![cfg::AddressOf::build(c, function), word(c, bound)], c.parts(op.context(c))].concat();
+            let parts = [
+                vec![cfg::AddressOf::build(c, function), word(c, bound)],
+                c.parts(op.context(c)),
+            ]
+            .concat();
             c.replace(op, &parts)
         })
         .with(|op: CheckInstantiation, c| {
@@ -184,7 +226,8 @@ fn with_calls(conversion: Conversion<'_>) -> Conversion<'_> {
             cfg::Check::build(c, has_method, Name::new("no method for this class"));
             let mut chosen = cfg::AddressOf::build(c, methods[0]);
             for (&method, class) in methods.iter().zip(0..).skip(1) {
-                let (is_class, address) = (equals(c, args[0], class), cfg::AddressOf::build(c, method));
+                let (is_class, address) =
+                    (equals(c, args[0], class), cfg::AddressOf::build(c, method));
                 chosen = Select::build(c, is_class, address, chosen);
             }
             replace_by_call(c, op.into(), chosen, &args)

@@ -17,16 +17,36 @@ use crate::instances::{BeginAccess, Constant, EndAccess, Field, New, Release, Re
 use crate::values::{BoxNumber, ClassId, Redefine, Ref, Same, Unbox};
 
 fn main() -> std::process::ExitCode {
-    let dialect = Dialect::new("objects", "Boxes, instances, closures and reference counts.")
-        .with_type::<Ref>()
-        .with_type::<Closure>()
-        .with_ops(ops![BoxNumber, Unbox, ClassId, Redefine, Same])
-        .with_ops(ops![Constant, New, Field, SetField, Retain, Release, BeginAccess, EndAccess])
-        .with_ops(ops![MakeClosure, CheckInstantiation, Apply, Dispatch]);
+    let dialect = Dialect::new(
+        "objects",
+        "Boxes, instances, closures and reference counts.",
+    )
+    .with_type::<Ref>()
+    .with_type::<Closure>()
+    .with_ops(ops![BoxNumber, Unbox, ClassId, Redefine, Same])
+    .with_ops(ops![
+        Constant,
+        New,
+        Field,
+        SetField,
+        Retain,
+        Release,
+        BeginAccess,
+        EndAccess
+    ])
+    .with_ops(ops![MakeClosure, CheckInstantiation, Apply, Dispatch]);
     let mut registry = terrace::registry();
-    registry.add_dialect(dialect).attach::<ClassId, dyn Bounded>();
-    registry.add_pass::<hoist_releases::HoistReleases>().add_pass::<lower::LowerObjects>();
-    registry.extension_mut::<RuleFiles>().add(Source::new("objects.rules", include_str!("objects.rules")));
-    registry.extension_mut::<Lowerings>().add(lower::LowerObjects {});
+    registry
+        .add_dialect(dialect)
+        .attach::<ClassId, dyn Bounded>();
+    registry
+        .add_pass::<hoist_releases::HoistReleases>()
+        .add_pass::<lower::LowerObjects>();
+    registry
+        .extension_mut::<RuleFiles>()
+        .add(Source::new("objects.rules", include_str!("objects.rules")));
+    registry
+        .extension_mut::<Lowerings>()
+        .add(lower::LowerObjects {});
     terrace::cli::main(registry)
 }

@@ -42,16 +42,28 @@ pub fn class_of_box(ty: Type) -> i64 {
 
 /// The classes that `value` may have, by its definition.
 pub fn classes(ir: &Ir, value: Value) -> RangeInclusive<i64> {
-    let boxed = ir.defined_by::<BoxNumber>(value).map(|op| class_of_box(ir.ty(op.number(ir))));
+    let boxed = ir
+        .defined_by::<BoxNumber>(value)
+        .map(|op| class_of_box(ir.ty(op.number(ir))));
     let exact = boxed
         .or_else(|| Some(ir.defined_by::<New>(value)?.class(ir)))
         .or_else(|| Some(ir.defined_by::<Constant>(value)?.class(ir)));
-    let stated = || ir.defined_by::<Redefine>(value).map(|op| op.first(ir)..=op.last(ir));
-    exact.map(|class| class..=class).or_else(stated).unwrap_or(0..=i64::MAX)
+    let stated = || {
+        ir.defined_by::<Redefine>(value)
+            .map(|op| op.first(ir)..=op.last(ir))
+    };
+    exact
+        .map(|class| class..=class)
+        .or_else(stated)
+        .unwrap_or(0..=i64::MAX)
 }
 
 /// Makes an object of a number.
-#[op("objects.box", format = "$number attr-dict `:` type($number)", is(Pure))]
+#[op(
+    "objects.box",
+    format = "$number attr-dict `:` type($number)",
+    is(Pure)
+)]
 pub struct BoxNumber {
     number: Operand<impl Number>,
     result: Def<Ref>,
@@ -60,13 +72,24 @@ pub struct BoxNumber {
 #[eval]
 impl Eval for BoxNumber {
     fn eval(number: Datum) -> Result<Datum, Trap> {
-        let class = if number.float().is_ok() { FLOAT } else { INTEGER };
-        Ok(Datum::object(Object { class, payload: number.bits().ok_or(Trap::Poison)? }))
+        let class = if number.float().is_ok() {
+            FLOAT
+        } else {
+            INTEGER
+        };
+        Ok(Datum::object(Object {
+            class,
+            payload: number.bits().ok_or(Trap::Poison)?,
+        }))
     }
 }
 
 /// The number in a box. It is undefined for any other class.
-#[op("objects.unbox", format = "$object attr-dict `:` type($result)", is(Pure, MayTrap))]
+#[op(
+    "objects.unbox",
+    format = "$object attr-dict `:` type($result)",
+    is(Pure, MayTrap)
+)]
 pub struct Unbox {
     object: Operand<Ref>,
     result: Def<impl Number>,
@@ -79,7 +102,10 @@ impl Eval for Unbox {
             Object { class, .. } if class != class_of_box(result) => {
                 Err(Trap::fault(format_args!("has class {class}")))
             }
-            Object { class: FLOAT, payload } => Ok(Float::from_bits(payload, FloatKind::F64).into()),
+            Object {
+                class: FLOAT,
+                payload,
+            } => Ok(Float::from_bits(payload, FloatKind::F64).into()),
             Object { payload, .. } => Ok(Int::new(payload, 64).into()),
         }
     }
@@ -115,7 +141,11 @@ impl Fold for ClassId {
 }
 
 /// The same object, with the promise that its class is from `first` to `last`.
-#[op("objects.redefine", format = "$object `as` $first `to` $last attr-dict", is(Pure, MayTrap))]
+#[op(
+    "objects.redefine",
+    format = "$object `as` $first `to` $last attr-dict",
+    is(Pure, MayTrap)
+)]
 pub struct Redefine {
     object: Operand<Ref>,
     first: i64,
@@ -127,7 +157,11 @@ pub struct Redefine {
 impl Eval for Redefine {
     fn eval(object: Datum, first: i64, last: i64) -> Result<Datum, Trap> {
         let class = Object::of(&object)?.class;
-        if (first..=last).contains(&class) { Ok(object) } else { Err(Trap::fault(format_args!("has class {class}"))) }
+        if (first..=last).contains(&class) {
+            Ok(object)
+        } else {
+            Err(Trap::fault(format_args!("has class {class}")))
+        }
     }
 }
 
@@ -146,7 +180,11 @@ impl Fold for Redefine {
 }
 
 /// Whether two objects are one instance, or boxes of the same class and bits.
-#[op("objects.same", format = "$lhs `,` $rhs attr-dict", is(Pure, Commutative))]
+#[op(
+    "objects.same",
+    format = "$lhs `,` $rhs attr-dict",
+    is(Pure, Commutative)
+)]
 pub struct Same {
     lhs: Operand<Ref>,
     rhs: Operand<Ref>,

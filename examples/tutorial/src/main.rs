@@ -82,12 +82,19 @@ pub struct SplitNorm {}
 impl Pass for SplitNorm {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         let split = |norm: Norm, builder: &mut Builder<'_>| {
-            let Some(product) = builder.defined_by::<Mul>(norm.z(builder)) else { return Ok(false) };
-            let [x, y] = [product.lhs(builder), product.rhs(builder)].map(|factor| Norm::build(builder, factor));
+            let Some(product) = builder.defined_by::<Mul>(norm.z(builder)) else {
+                return Ok(false);
+            };
+            let [x, y] = [product.lhs(builder), product.rhs(builder)]
+                .map(|factor| Norm::build(builder, factor));
             let result = MulI::build(builder, x, y);
             builder.replace_op(norm, &[result]).map(|()| true)
         };
-        Patterns::default().with(split).with_folding().apply(ir).map(drop)
+        Patterns::default()
+            .with(split)
+            .with_folding()
+            .apply(ir)
+            .map(drop)
     }
 }
 
@@ -115,10 +122,16 @@ impl Pass for LowerGauss {
                 converter.replace(norm, &[sum])
             })
             .with(|mul: Mul, converter| {
-                let (x, y) = (converter.parts(mul.lhs(converter)), converter.parts(mul.rhs(converter)));
+                let (x, y) = (
+                    converter.parts(mul.lhs(converter)),
+                    converter.parts(mul.rhs(converter)),
+                );
                 let mut product = |i: usize, j: usize| MulI::build(converter, x[i], y[j]);
                 let (ac, bd, ad, bc) = (product(0, 0), product(1, 1), product(0, 1), product(1, 0));
-                let parts = [SubI::build(converter, ac, bd), AddI::build(converter, ad, bc)];
+                let parts = [
+                    SubI::build(converter, ac, bd),
+                    AddI::build(converter, ad, bc),
+                ];
                 converter.replace(mul, &parts)
             })
             .apply(ir)
@@ -128,7 +141,11 @@ impl Pass for LowerGauss {
 fn main() -> std::process::ExitCode {
     let dialect = Dialect::new("gauss", "Complex numbers with integer parts.");
     let mut registry = terrace::registry();
-    registry.add_dialect(dialect.with_type::<Gauss>().with_ops(ops![Make, Mul, Real, Norm]));
+    registry.add_dialect(
+        dialect
+            .with_type::<Gauss>()
+            .with_ops(ops![Make, Mul, Real, Norm]),
+    );
     registry.add_pass::<SplitNorm>().add_pass::<LowerGauss>();
     terrace::cli::main(registry)
 }

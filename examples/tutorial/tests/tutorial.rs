@@ -25,8 +25,14 @@ fn the_commands_print_what_is_shown() {
     assert!(!sessions.is_empty());
     for session in sessions {
         let (command, expected) = session.split_once('\n').unwrap();
-        let arguments = command.strip_prefix("$ cargo run -q -- ").unwrap().split(' ');
-        let output = Command::new(env!("CARGO_BIN_EXE_gauss")).args(arguments).output().unwrap();
+        let arguments = command
+            .strip_prefix("$ cargo run -q -- ")
+            .unwrap()
+            .split(' ');
+        let output = Command::new(env!("CARGO_BIN_EXE_gauss"))
+            .args(arguments)
+            .output()
+            .unwrap();
         let printed = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
         assert_eq!(printed, expected, "{command}");
     }

@@ -34,17 +34,28 @@ pub(super) enum Source {
 
 impl Symbol {
     pub(super) fn is_product(&self) -> bool {
-        matches!(self.source, Source::Expr(Expr { kind: ExprKind::Binary(Operator::Mul, _), .. }))
+        matches!(
+            self.source,
+            Source::Expr(Expr {
+                kind: ExprKind::Binary(Operator::Mul, _),
+                ..
+            })
+        )
     }
 }
 
 impl Lowering<'_> {
     pub(super) fn symbol(&mut self, text: String, source: Source) -> AffineExpr {
         let symbols = &mut self.found.symbols;
-        AffineExpr::symbol(symbols.iter().position(|symbol| symbol.text == text).unwrap_or_else(|| {
-            symbols.push(Symbol { text, source });
-            symbols.len() - 1
-        }))
+        AffineExpr::symbol(
+            symbols
+                .iter()
+                .position(|symbol| symbol.text == text)
+                .unwrap_or_else(|| {
+                    symbols.push(Symbol { text, source });
+                    symbols.len() - 1
+                }),
+        )
     }
 
     /// Whether `variable` is a scalar with one value throughout the region.
@@ -61,19 +72,32 @@ impl Lowering<'_> {
     fn invariant_text(&self, expr: &Expr) -> Option<String> {
         let text = |operand| with_stack(|| self.invariant_text(operand));
         let infix = |sides: &[Expr; 2], operator| {
-            Some(format!("({} {operator} {})", self.invariant_text(&sides[0])?, self.invariant_text(&sides[1])?))
+            Some(format!(
+                "({} {operator} {})",
+                self.invariant_text(&sides[0])?,
+                self.invariant_text(&sides[1])?
+            ))
         };
         match &expr.kind {
             _ if expr.ty.is_float() => None,
             ExprKind::Int(value @ 0..) if expr.ty == Scalar::INT => Some(value.to_string()),
             ExprKind::Int(value) => Some(format!("({}){}UL", expr.ty.name(), *value as u64)),
-            ExprKind::Read(place) if place.subscripts.is_empty() && self.is_constant(place.variable) => {
+            ExprKind::Read(place)
+                if place.subscripts.is_empty() && self.is_constant(place.variable) =>
+            {
                 Some(self.interface.variables[place.variable].name.clone())
             }
             ExprKind::Convert(inner) => Some(format!("({}){}", expr.ty.name(), text(inner)?)),
-            ExprKind::Binary(operator, sides) if !expr.may_trap() => infix(sides, operator.spelling()),
+            ExprKind::Binary(operator, sides) if !expr.may_trap() => {
+                infix(sides, operator.spelling())
+            }
             ExprKind::Compare(relation, sides) => infix(sides, relation.spelling()),
-            ExprKind::Choose(all) => Some(format!("({} ? {} : {})", text(&all[0])?, text(&all[1])?, text(&all[2])?)),
+            ExprKind::Choose(all) => Some(format!(
+                "({} ? {} : {})",
+                text(&all[0])?,
+                text(&all[1])?,
+                text(&all[2])?
+            )),
             _ => None,
         }
     }
@@ -83,7 +107,10 @@ impl Lowering<'_> {
         if is_wide && self.version == Version::Fallback {
             return None;
         }
-        let symbol = self.symbol(format!("(long){}", self.invariant_text(expr)?), Source::Expr(expr.clone()));
+        let symbol = self.symbol(
+            format!("(long){}", self.invariant_text(expr)?),
+            Source::Expr(expr.clone()),
+        );
         if is_wide {
             let least = if expr.ty.is_signed() { -MAGNITUDE } else { 0 };
             self.add_requirement(vec![symbol - least]);
@@ -93,7 +120,10 @@ impl Lowering<'_> {
     }
 
     /// Runs `read`, and takes back what it required if it gives nothing.
-    pub(super) fn tentatively<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+    pub(super) fn tentatively<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
         let requirements = self.found.requirements.clone();
         let answer = with_stack(|| read(self));
         if answer.is_none() {
@@ -123,16 +153,22 @@ impl Lowering<'_> {
             _ if expr.ty.is_float() => None,
             &ExprKind::Int(value) => i64::try_from(value).ok().map(AffineExpr::constant),
             ExprKind::Read(place) => self.scope.known.get(&place.variable).copied(),
-            ExprKind::Convert(inner) if expr.ty != Scalar::Bool => {
-                self.affine(inner).filter(|&value| expr.ty.includes(inner.ty) || self.require_fit(value, expr.ty))
+            ExprKind::Convert(inner) if expr.ty != Scalar::Bool => self
+                .affine(inner)
+                .filter(|&value| expr.ty.includes(inner.ty) || self.require_fit(value, expr.ty)),
+            ExprKind::Binary(operator, sides) => {
+                self.tentatively(|this| this.binary_form(*operator, sides))
             }
-            ExprKind::Binary(operator, sides) => self.tentatively(|this| this.binary_form(*operator, sides)),
             _ => None,
         };
         let is_modest = |value: &AffineExpr| {
             let linear = value.linear();
             let is_below = |number: i64, limit: i64| (-limit..limit).contains(&number);
-            is_below(linear.constant, MAGNITUDE) && linear.terms.iter().all(|&(_, factor)| is_below(factor, 1 << 22))
+            is_below(linear.constant, MAGNITUDE)
+                && linear
+                    .terms
+                    .iter()
+                    .all(|&(_, factor)| is_below(factor, 1 << 22))
         };
         value
             .filter(|value| value.fits(MAX_NODES) && is_modest(value))
@@ -142,24 +178,41 @@ impl Lowering<'_> {
 
     fn binary_form(&mut self, operator: Operator, [left, right]: &[Expr; 2]) -> Option<AffineExpr> {
         let constant = |side: &Expr| i32::try_from(side.as_int()?).ok().map(i64::from);
-        let power = || constant(right).filter(|shift| (0..22).contains(shift)).map(|shift| 1_i64 << shift);
-        let scaled =
-            |value: AffineExpr, factor: i64| value.linear().constant.checked_mul(factor).map(|_| value * factor);
+        let power = || {
+            constant(right)
+                .filter(|shift| (0..22).contains(shift))
+                .map(|shift| 1_i64 << shift)
+        };
+        let scaled = |value: AffineExpr, factor: i64| {
+            value
+                .linear()
+                .constant
+                .checked_mul(factor)
+                .map(|_| value * factor)
+        };
         match operator {
             Operator::Add => Some(self.modular(left)? + self.modular(right)?),
             Operator::Sub => Some(self.modular(left)? - self.modular(right)?),
             Operator::Mul => {
                 let (left, right) = (self.modular(left)?, self.modular(right)?);
-                right.as_constant().map_or_else(|| scaled(right, left.as_constant()?), |factor| scaled(left, factor))
+                right.as_constant().map_or_else(
+                    || scaled(right, left.as_constant()?),
+                    |factor| scaled(left, factor),
+                )
             }
             Operator::Shl => scaled(self.modular(left)?, power()?),
             Operator::Shr => Some(self.affine(left)?.floor_div(power()?)),
             Operator::And => {
-                let modulus = constant(right).map(|mask| mask + 1).filter(|&it| it > 0 && it.count_ones() == 1)?;
+                let modulus = constant(right)
+                    .map(|mask| mask + 1)
+                    .filter(|&it| it > 0 && it.count_ones() == 1)?;
                 Some(self.affine(left)? % modulus)
             }
             Operator::Div | Operator::Rem => {
-                let (dividend, divisor) = (self.affine(left)?, constant(right).filter(|&divisor| divisor != 0)?);
+                let (dividend, divisor) = (
+                    self.affine(left)?,
+                    constant(right).filter(|&divisor| divisor != 0)?,
+                );
                 // C rounds towards zero, which is downwards only for what is not negative.
                 let is_computed_before = dividend.is_symbolic() && self.is_invariant(left);
                 (!is_computed_before && self.require_if_likely(dividend)).then(|| match operator {
@@ -175,27 +228,49 @@ impl Lowering<'_> {
     pub(super) fn extremum(&mut self, expr: &Expr, is_least: bool) -> Option<Vec<AffineExpr>> {
         let several = self.tentatively(|this| match &expr.kind {
             ExprKind::Choose(parts) => {
-                let ExprKind::Compare(relation, sides) = &parts[0].kind else { return None };
-                let mut all =
-                    [&sides[0], &sides[1], &parts[1], &parts[2]].into_iter().map(|it| this.extremum(it, is_least));
-                let [left, right, then, otherwise] = [all.next()??, all.next()??, all.next()??, all.next()??];
+                let ExprKind::Compare(relation, sides) = &parts[0].kind else {
+                    return None;
+                };
+                let mut all = [&sides[0], &sides[1], &parts[1], &parts[2]]
+                    .into_iter()
+                    .map(|it| this.extremum(it, is_least));
+                let [left, right, then, otherwise] =
+                    [all.next()??, all.next()??, all.next()??, all.next()??];
                 let is_left_less = matches!(relation, Relation::Lt | Relation::Le);
-                let wanted = if is_left_less == is_least { (&left, &right) } else { (&right, &left) };
+                let wanted = if is_left_less == is_least {
+                    (&left, &right)
+                } else {
+                    (&right, &left)
+                };
                 let is_ordering = !matches!(relation, Relation::Eq | Relation::Ne);
                 (is_ordering && wanted == (&then, &otherwise)).then(|| [left, right].concat())
             }
-            ExprKind::Convert(inner) if !expr.ty.is_float() && !inner.ty.is_float() && expr.ty.includes(inner.ty) => {
+            ExprKind::Convert(inner)
+                if !expr.ty.is_float() && !inner.ty.is_float() && expr.ty.includes(inner.ty) =>
+            {
                 this.extremum(inner, is_least)
             }
-            ExprKind::Convert(inner) if !expr.ty.is_float() && !inner.ty.is_float() && expr.ty != Scalar::Bool => {
+            ExprKind::Convert(inner)
+                if !expr.ty.is_float() && !inner.ty.is_float() && expr.ty != Scalar::Bool =>
+            {
                 let all = this.extremum(inner, is_least).filter(|all| all.len() > 1)?;
-                all.iter().all(|&one| this.require_fit(one, expr.ty)).then_some(all)
+                all.iter()
+                    .all(|&one| this.require_fit(one, expr.ty))
+                    .then_some(all)
             }
-            ExprKind::Binary(operator @ (Operator::Add | Operator::Sub), sides) if !this.wraps(expr.ty) => {
+            ExprKind::Binary(operator @ (Operator::Add | Operator::Sub), sides)
+                if !this.wraps(expr.ty) =>
+            {
                 let adds = *operator == Operator::Add;
-                let (left, right) = (this.extremum(&sides[0], is_least)?, this.extremum(&sides[1], is_least == adds)?);
-                let sums = left.iter().flat_map(|&a| right.iter().map(move |&b| if adds { a + b } else { a - b }));
-                Some(sums.map(AffineExpr::simplify).collect()).filter(|sums: &Vec<_>| sums.len() <= 16)
+                let (left, right) = (
+                    this.extremum(&sides[0], is_least)?,
+                    this.extremum(&sides[1], is_least == adds)?,
+                );
+                let sums = left
+                    .iter()
+                    .flat_map(|&a| right.iter().map(move |&b| if adds { a + b } else { a - b }));
+                Some(sums.map(AffineExpr::simplify).collect())
+                    .filter(|sums: &Vec<_>| sums.len() <= 16)
             }
             _ => None,
         });
@@ -207,12 +282,18 @@ impl Lowering<'_> {
         let (mut operands, mut symbols) = (self.counters.clone(), Vec::new());
         for position in 0..self.found.symbols.len() {
             symbols.push(AffineExpr::symbol(operands.len() - self.counters.len()));
-            if results.iter().any(|result| result.contains(AffineExpr::symbol(position))) {
+            if results
+                .iter()
+                .any(|result| result.contains(AffineExpr::symbol(position)))
+            {
                 operands.push(self.symbol_value(position));
             }
         }
         let dims: Vec<AffineExpr> = (0..self.counters.len()).map(AffineExpr::dim).collect();
-        let results = results.iter().map(|result| result.substitute(&dims, &symbols)).collect();
+        let results = results
+            .iter()
+            .map(|result| result.substitute(&dims, &symbols))
+            .collect();
         AppliedMap::concat([&AppliedMap::new(
             AffineMap::new(dims.len(), operands.len() - dims.len(), results),
             &operands,
@@ -239,6 +320,9 @@ impl Lowering<'_> {
                 Some(size_of_dimension(&mut this.builder(), array, dimension))
             }
         });
-        *self.symbol_values.entry(position).or_insert(value.expect("an invariant has no arrays to refuse"))
+        *self
+            .symbol_values
+            .entry(position)
+            .or_insert(value.expect("an invariant has no arrays to refuse"))
     }
 }

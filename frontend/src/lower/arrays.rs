@@ -37,14 +37,26 @@ pub(crate) struct Array {
 
 impl Array {
     pub(super) fn ty(&self, element: Scalar) -> Type {
-        let shape: Vec<Extent> = self.sizes.iter().map(|size| size.and_then(AffineExpr::as_constant)).collect();
+        let shape: Vec<Extent> = self
+            .sizes
+            .iter()
+            .map(|size| size.and_then(AffineExpr::as_constant))
+            .collect();
         Type::memref(&shape, element.ir())
     }
 }
 
 /// Builds the size of a dimension of `array`.
-pub(super) fn size_of_dimension(builder: &mut Builder<'_>, array: Value, dimension: usize) -> Value {
-    if let Some(size) = builder.ty(array).as_memref().and_then(|ty| ty.shape[dimension]) {
+pub(super) fn size_of_dimension(
+    builder: &mut Builder<'_>,
+    array: Value,
+    dimension: usize,
+) -> Value {
+    if let Some(size) = builder
+        .ty(array)
+        .as_memref()
+        .and_then(|ty| ty.shape[dimension])
+    {
         return arith::index(builder, size);
     }
     let dimension = arith::index(builder, dimension as i64);
@@ -61,29 +73,52 @@ impl Lowering<'_> {
     /// Gives each array its declared layout, unless an earlier attempt chose one.
     pub(super) fn describe_arrays(&mut self) -> Step {
         let interface = self.interface;
-        for &variable in interface.uses.all.iter().filter(|&&variable| interface.is_array(variable)) {
-            let (declaration, is_local) = (&interface.variables[variable], interface.is_local(variable));
+        for &variable in interface
+            .uses
+            .all
+            .iter()
+            .filter(|&&variable| interface.is_array(variable))
+        {
+            let (declaration, is_local) =
+                (&interface.variables[variable], interface.is_local(variable));
             let (mut sizes, rank) = (Vec::new(), interface.shape(variable).1.len());
             for (dimension, length) in interface.shape(variable).1.into_iter().enumerate() {
                 let row = format!("{}{}", declaration.name, "[0]".repeat(dimension));
-                let source = Source::Length { array: variable, dimension };
-                sizes.push(match length.and_then(|length| i64::try_from(length.as_int()?).ok()) {
-                    _ if is_local => match length.and_then(|length| self.affine(length)) {
-                        Some(size) if self.require(size) => Some(size),
-                        _ => refuse(declaration.at, format_args!("'{row}'"), "its length changes within the region")?,
+                let source = Source::Length {
+                    array: variable,
+                    dimension,
+                };
+                sizes.push(
+                    match length.and_then(|length| i64::try_from(length.as_int()?).ok()) {
+                        _ if is_local => match length.and_then(|length| self.affine(length)) {
+                            Some(size) if self.require(size) => Some(size),
+                            _ => refuse(
+                                declaration.at,
+                                format_args!("'{row}'"),
+                                "its length changes within the region",
+                            )?,
+                        },
+                        _ if dimension == 0 => None,
+                        Some(size @ 0..) => Some(size.into()),
+                        _ if dimension + 1 == rank => Some(
+                            self.symbol(format!("(long)(sizeof {row} / sizeof {row}[0])"), source),
+                        ),
+                        // Rows within it may be empty.
+                        _ => Some(self.symbol(
+                            format!("(long)(sizeof {row} / (sizeof {row}[0] + !sizeof {row}[0]))"),
+                            source,
+                        )),
                     },
-                    _ if dimension == 0 => None,
-                    Some(size @ 0..) => Some(size.into()),
-                    _ if dimension + 1 == rank => {
-                        Some(self.symbol(format!("(long)(sizeof {row} / sizeof {row}[0])"), source))
-                    }
-                    // Rows within it may be empty.
-                    _ => Some(
-                        self.symbol(format!("(long)(sizeof {row} / (sizeof {row}[0] + !sizeof {row}[0]))"), source),
-                    ),
-                });
+                );
             }
-            let fresh = Array { layout: Layout::Declared, sizes, shift: 0, rows: None, capacity: None, least_row: 0 };
+            let fresh = Array {
+                layout: Layout::Declared,
+                sizes,
+                shift: 0,
+                rows: None,
+                capacity: None,
+                least_row: 0,
+            };
             let array = self.found.arrays.entry(variable).or_insert(fresh);
             (array.rows, array.capacity, array.least_row) = (Some(Vec::new()), None, 0);
         }
@@ -91,13 +126,24 @@ impl Lowering<'_> {
     }
 
     pub(super) fn array(&mut self, variable: VariableId) -> &mut Array {
-        self.found.arrays.get_mut(&variable).expect("every array has been described")
+        self.found
+            .arrays
+            .get_mut(&variable)
+            .expect("every array has been described")
     }
 
-    pub(super) fn relayout<T>(&mut self, variable: VariableId, layout: Layout, inner: &[AffineExpr]) -> Step<T> {
+    pub(super) fn relayout<T>(
+        &mut self,
+        variable: VariableId,
+        layout: Layout,
+        inner: &[AffineExpr],
+    ) -> Step<T> {
         let array = self.array(variable);
         (array.layout, array.shift) = (layout, 0);
-        array.sizes = [None].into_iter().chain(inner.iter().copied().map(Some)).collect();
+        array.sizes = [None]
+            .into_iter()
+            .chain(inner.iter().copied().map(Some))
+            .collect();
         Err(Stop::Retry)
     }
 
@@ -107,7 +153,12 @@ impl Lowering<'_> {
         if !self.interface.options.embedded {
             return outcome;
         }
-        for array in self.found.arrays.values_mut().filter(|array| array.least_row < -array.shift) {
+        for array in self
+            .found
+            .arrays
+            .values_mut()
+            .filter(|array| array.least_row < -array.shift)
+        {
             (array.shift, outcome) = (-array.least_row, Err(Stop::Retry));
         }
         outcome
@@ -127,7 +178,11 @@ impl Lowering<'_> {
             self.tentatively(|this| place.subscripts.iter().map(|it| this.affine(it)).collect());
         Ok(written.map(|written| match self.strides(place.variable) {
             Some(strides) => vec![
-                written.into_iter().zip(strides).fold(0.into(), |sum: AffineExpr, (at, by)| sum + at * by).simplify(),
+                written
+                    .into_iter()
+                    .zip(strides)
+                    .fold(0.into(), |sum: AffineExpr, (at, by)| sum + at * by)
+                    .simplify(),
             ],
             None => written,
         }))
@@ -135,14 +190,20 @@ impl Lowering<'_> {
 
     /// The strides of the declared dimensions, if they have been merged.
     pub(super) fn strides(&self, variable: VariableId) -> Option<Vec<i64>> {
-        self.found.arrays.get(&variable).filter(|array| array.layout == Layout::Linear)?;
+        self.found
+            .arrays
+            .get(&variable)
+            .filter(|array| array.layout == Layout::Linear)?;
         self.declared_strides(variable)
     }
 
     fn declared_strides(&self, variable: VariableId) -> Option<Vec<i64>> {
         let mut strides = vec![1_i64];
         for length in self.interface.shape(variable).1[1..].iter().rev() {
-            strides.insert(0, strides[0].checked_mul((*length)?.as_int()?.try_into().ok()?)?);
+            strides.insert(
+                0,
+                strides[0].checked_mul((*length)?.as_int()?.try_into().ok()?)?,
+            );
         }
         Some(strides)
     }
@@ -156,7 +217,9 @@ impl Lowering<'_> {
         if self.version == Version::Fallback && !place.subscripts.is_empty() {
             return self.flat_element(place);
         }
-        let Some(subscripts) = self.subscripts(place)? else { return self.computed_element(place) };
+        let Some(subscripts) = self.subscripts(place)? else {
+            return self.computed_element(place);
+        };
         if !subscripts.is_empty() {
             self.stay_in_rows(variable, &subscripts, at)?;
             self.reach(variable, subscripts[0]);
@@ -167,15 +230,27 @@ impl Lowering<'_> {
 
     /// Dependences are found dimension by dimension, so no subscript but the first may leave its own.
     fn stay_in_rows(&mut self, variable: VariableId, subscripts: &[AffineExpr], at: usize) -> Step {
-        let (layout, sizes) = (self.array(variable).layout, self.array(variable).sizes.clone());
-        let require = if layout == Layout::Split { Self::require_if_likely } else { Self::require };
+        let (layout, sizes) = (
+            self.array(variable).layout,
+            self.array(variable).sizes.clone(),
+        );
+        let require = if layout == Layout::Split {
+            Self::require_if_likely
+        } else {
+            Self::require
+        };
         let mut inner = subscripts[1..].iter().zip(sizes[1..].iter().flatten());
-        if inner.all(|(&subscript, &size)| require(self, subscript) && require(self, size - subscript - 1)) {
+        if inner.all(|(&subscript, &size)| {
+            require(self, subscript) && require(self, size - subscript - 1)
+        }) {
             Ok(())
         } else if self.declared_strides(variable).is_some() && !self.interface.is_local(variable) {
             self.relayout(variable, Layout::Linear, &[])
         } else {
-            let construct = format_args!("this access to '{}'", self.interface.variables[variable].name);
+            let construct = format_args!(
+                "this access to '{}'",
+                self.interface.variables[variable].name
+            );
             Ok(refuse(at, construct, "a subscript may leave its row")?)
         }
     }
@@ -186,7 +261,12 @@ impl Lowering<'_> {
             return;
         }
         let shift = self.array(variable).shift;
-        let has_start = match self.lower_bounds(row).into_iter().filter_map(AffineExpr::as_constant).max() {
+        let has_start = match self
+            .lower_bounds(row)
+            .into_iter()
+            .filter_map(AffineExpr::as_constant)
+            .max()
+        {
             Some(least) => {
                 self.array(variable).least_row = self.array(variable).least_row.min(least);
                 true
@@ -197,9 +277,15 @@ impl Lowering<'_> {
         let array = self.array(variable);
         array.rows.take_if(|_| !has_start || enough.is_empty());
         let covers = |large: &[AffineExpr], small: &[AffineExpr]| {
-            large.iter().all(|&rows| small.iter().any(|&needed| is_at_least(rows, needed)))
+            large
+                .iter()
+                .all(|&rows| small.iter().any(|&needed| is_at_least(rows, needed)))
         };
-        if let Some(rows) = array.rows.as_mut().filter(|rows| !rows.iter().any(|other| covers(other, &enough))) {
+        if let Some(rows) = array
+            .rows
+            .as_mut()
+            .filter(|rows| !rows.iter().any(|other| covers(other, &enough)))
+        {
             rows.retain(|other| !covers(&enough, other));
             rows.push(enough);
         }
@@ -211,7 +297,11 @@ impl Lowering<'_> {
         if self.array(variable).layout == Layout::Split {
             return self.relayout(variable, Layout::Linear, &[]);
         }
-        let mut indices = place.subscripts.iter().map(|it| self.value_as_index(it)).collect::<Step<Vec<_>>>()?;
+        let mut indices = place
+            .subscripts
+            .iter()
+            .map(|it| self.value_as_index(it))
+            .collect::<Step<Vec<_>>>()?;
         let (strides, shift) = (self.strides(variable), self.array(variable).shift);
         self.array(variable).rows = None;
         let builder = &mut self.builder();
@@ -231,7 +321,11 @@ impl Lowering<'_> {
         Ok(Element::Computed(variable, indices))
     }
 
-    fn shifted(&mut self, variable: VariableId, subscripts: &[AffineExpr]) -> terrace_dialects::affine::AppliedMap {
+    fn shifted(
+        &mut self,
+        variable: VariableId,
+        subscripts: &[AffineExpr],
+    ) -> terrace_dialects::affine::AppliedMap {
         let mut subscripts = subscripts.to_vec();
         if let Some(row) = subscripts.first_mut() {
             *row = *row + self.array(variable).shift;
@@ -241,21 +335,29 @@ impl Lowering<'_> {
 
     pub(super) fn load(&mut self, element: &Element) -> Value {
         let (&Element::Affine(variable, _) | &Element::Computed(variable, _)) = element;
-        let (buffer, ty) = (self.memrefs[&variable], self.interface.shape(variable).0.ir());
+        let (buffer, ty) = (
+            self.memrefs[&variable],
+            self.interface.shape(variable).0.ir(),
+        );
         match element {
             Element::Affine(_, subscripts) => {
                 let subscripts = self.shifted(variable, subscripts);
                 ArrayRef::load(&mut self.builder(), buffer, &subscripts, ty)
             }
-            Element::Computed(_, indices) => memref::Load::build(&mut self.builder(), buffer, indices),
+            Element::Computed(_, indices) => {
+                memref::Load::build(&mut self.builder(), buffer, indices)
+            }
         }
     }
 
     pub(super) fn store(&mut self, value: Value, element: &Element) -> Op {
         match element {
             Element::Affine(variable, subscripts) => {
-                self.scope.stored.extend((!subscripts.is_empty()).then(|| (*variable, subscripts.clone())));
-                let (buffer, subscripts) = (self.memrefs[variable], self.shifted(*variable, subscripts));
+                self.scope
+                    .stored
+                    .extend((!subscripts.is_empty()).then(|| (*variable, subscripts.clone())));
+                let (buffer, subscripts) =
+                    (self.memrefs[variable], self.shifted(*variable, subscripts));
                 ArrayRef::store(&mut self.builder(), value, buffer, &subscripts)
             }
             Element::Computed(variable, indices) => {

@@ -11,13 +11,20 @@ const MAX_BOUNDS: usize = 6;
 
 /// Whether `a - b` is a constant that is not negative.
 pub(super) fn is_at_least(a: AffineExpr, b: AffineExpr) -> bool {
-    (a - b).simplify().as_constant().is_some_and(|difference| difference >= 0)
+    (a - b)
+        .simplify()
+        .as_constant()
+        .is_some_and(|difference| difference >= 0)
 }
 
 /// Upper bounds without those that another one improves on.
 fn pruned(bounds: impl IntoIterator<Item = AffineExpr>) -> Vec<AffineExpr> {
     let mut kept: Vec<AffineExpr> = Vec::new();
-    for bound in bounds.into_iter().filter(|bound| bound.fits(MAX_NODES)).map(AffineExpr::simplify) {
+    for bound in bounds
+        .into_iter()
+        .filter(|bound| bound.fits(MAX_NODES))
+        .map(AffineExpr::simplify)
+    {
         if !kept.iter().any(|&other| is_at_least(bound, other)) {
             kept.retain(|&other| !is_at_least(other, bound));
             kept.push(bound);
@@ -31,32 +38,52 @@ fn pruned(bounds: impl IntoIterator<Item = AffineExpr>) -> Vec<AffineExpr> {
 impl Lowering<'_> {
     /// Expressions of the parameters, none of which `expr` exceeds here.
     pub(super) fn upper_bounds(&self, expr: AffineExpr) -> Vec<AffineExpr> {
-        let eliminate =
-            |bounds: Vec<_>, depth| pruned(bounds.into_iter().flat_map(|it| self.without_counter(it, depth)));
-        (0..self.counters.len()).rev().fold(vec![expr.simplify()], eliminate)
+        let eliminate = |bounds: Vec<_>, depth| {
+            pruned(
+                bounds
+                    .into_iter()
+                    .flat_map(|it| self.without_counter(it, depth)),
+            )
+        };
+        (0..self.counters.len())
+            .rev()
+            .fold(vec![expr.simplify()], eliminate)
     }
 
     pub(super) fn lower_bounds(&self, expr: AffineExpr) -> Vec<AffineExpr> {
-        self.upper_bounds(-expr).into_iter().map(|bound| (-bound).simplify()).collect()
+        self.upper_bounds(-expr)
+            .into_iter()
+            .map(|bound| (-bound).simplify())
+            .collect()
     }
 
     /// Upper bounds of `expr`, whose innermost counter is at `depth`, that do not mention that counter.
     fn without_counter(&self, expr: AffineExpr, depth: usize) -> Vec<AffineExpr> {
         let linear = expr.linear();
-        linear.terms.iter().fold(vec![linear.constant.into()], |sums, &(term, factor)| {
-            let bounds = self.term_bounds(term, factor, depth);
-            pruned(sums.into_iter().flat_map(|sum| bounds.iter().map(move |&bound| sum + bound)))
-        })
+        linear
+            .terms
+            .iter()
+            .fold(vec![linear.constant.into()], |sums, &(term, factor)| {
+                let bounds = self.term_bounds(term, factor, depth);
+                pruned(
+                    sums.into_iter()
+                        .flat_map(|sum| bounds.iter().map(move |&bound| sum + bound)),
+                )
+            })
     }
 
     fn term_bounds(&self, term: AffineExpr, factor: i64, depth: usize) -> Vec<AffineExpr> {
         let (counter, sign) = (AffineExpr::dim(depth), factor.signum());
         match *term.kind() {
             _ if !term.contains(counter) => vec![term * factor],
-            AffineExprKind::Binary(AffineOp::Mod, _, modulus) => vec![(modulus - 1) * factor.max(0)],
+            AffineExprKind::Binary(AffineOp::Mod, _, modulus) => {
+                vec![(modulus - 1) * factor.max(0)]
+            }
             AffineExprKind::Binary(division, dividend, divisor) => {
                 let bounds = self.without_counter(dividend * sign, depth).into_iter();
-                bounds.map(|bound| AffineExpr::binary(division, bound * sign, divisor) * factor).collect()
+                bounds
+                    .map(|bound| AffineExpr::binary(division, bound * sign, divisor) * factor)
+                    .collect()
             }
             _ => {
                 let mut bounds = Vec::new();
@@ -76,7 +103,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn is_never_negative(&self, expr: AffineExpr) -> bool {
-        self.lower_bounds(expr).into_iter().any(|bound| is_at_least(bound, 0.into()))
+        self.lower_bounds(expr)
+            .into_iter()
+            .any(|bound| is_at_least(bound, 0.into()))
     }
 
     /// Requires that `expr` is not negative here. Returns false, and requires nothing, if no parameters would pass.
@@ -93,11 +122,18 @@ impl Lowering<'_> {
                 _ => false,
             };
             linear.constant <= 0 && linear.terms.iter().all(|&(_, factor)| factor < 0)
-                || linear.terms.iter().any(|&(term, factor)| factor < 0 && is_product(term))
+                || linear
+                    .terms
+                    .iter()
+                    .any(|&(term, factor)| factor < 0 && is_product(term))
         })
     }
 
-    fn require_unless(&mut self, expr: AffineExpr, is_hopeless: fn(&Self, AffineExpr) -> bool) -> bool {
+    fn require_unless(
+        &mut self,
+        expr: AffineExpr,
+        is_hopeless: fn(&Self, AffineExpr) -> bool,
+    ) -> bool {
         if self.is_never_negative(expr) {
             return true;
         }
@@ -109,7 +145,12 @@ impl Lowering<'_> {
         if choices.is_empty() {
             return false;
         }
-        choices.extend(self.scope.premises.iter().map(|&premise| (-premise - 1).simplify()));
+        choices.extend(
+            self.scope
+                .premises
+                .iter()
+                .map(|&premise| (-premise - 1).simplify()),
+        );
         self.add_requirement(choices);
         true
     }
@@ -125,7 +166,9 @@ impl Lowering<'_> {
 
     pub(super) fn add_requirement(&mut self, choices: Vec<AffineExpr>) {
         let implies = |strong: &[AffineExpr], weak: &[AffineExpr]| {
-            strong.iter().all(|&given| weak.iter().any(|&wanted| is_at_least(wanted, given)))
+            strong
+                .iter()
+                .all(|&given| weak.iter().any(|&wanted| is_at_least(wanted, given)))
         };
         let all = &mut self.found.requirements;
         if !all.iter().any(|other| implies(other, &choices)) {

@@ -31,12 +31,22 @@ enum Test {
 
 impl Test {
     fn at_least_zero(expr: AffineExpr) -> Self {
-        Self::All(vec![AffineConstraint { expr: expr.simplify(), is_equality: false }])
+        Self::All(vec![AffineConstraint {
+            expr: expr.simplify(),
+            is_equality: false,
+        }])
     }
 
     fn negated(self) -> Self {
         match self {
-            Self::All(all) if let [AffineConstraint { expr, is_equality: false }] = all[..] => {
+            Self::All(all)
+                if let [
+                    AffineConstraint {
+                        expr,
+                        is_equality: false,
+                    },
+                ] = all[..] =>
+            {
                 Self::at_least_zero(-expr - 1)
             }
             Self::Not(inner) => *inner,
@@ -64,17 +74,27 @@ impl<'a> Lowering<'a> {
     fn affine_test(&mut self, condition: &Expr) -> Option<Test> {
         let test = self.tentatively(|this| match &condition.kind {
             ExprKind::Not(inner) => this.affine_test(inner).map(Test::negated),
-            ExprKind::Both(sides) => Some(this.affine_test(&sides[0])?.and(this.affine_test(&sides[1])?)),
-            ExprKind::Either(sides) => {
-                Some(this.affine_test(&sides[0])?.negated().and(this.affine_test(&sides[1])?.negated()).negated())
-            }
+            ExprKind::Both(sides) => Some(
+                this.affine_test(&sides[0])?
+                    .and(this.affine_test(&sides[1])?),
+            ),
+            ExprKind::Either(sides) => Some(
+                this.affine_test(&sides[0])?
+                    .negated()
+                    .and(this.affine_test(&sides[1])?.negated())
+                    .negated(),
+            ),
             ExprKind::Compare(relation, sides) => {
                 let difference = this.affine(&sides[0])? - this.affine(&sides[1])?;
                 Some(this.comparison(*relation, difference))
             }
-            _ => this.affine(condition).map(|value| this.comparison(Relation::Ne, value)),
+            _ => this
+                .affine(condition)
+                .map(|value| this.comparison(Relation::Ne, value)),
         });
-        test.filter(|test| test.parts() <= MAX_PARTS && self.scope.copies * test.parts() <= MAX_COPIES)
+        test.filter(|test| {
+            test.parts() <= MAX_PARTS && self.scope.copies * test.parts() <= MAX_COPIES
+        })
     }
 
     fn comparison(&self, relation: Relation, difference: AffineExpr) -> Test {
@@ -87,22 +107,33 @@ impl<'a> Lowering<'a> {
             // At the edge of a loop one inequality does, and its opposite is one too.
             Relation::Eq if self.is_never_negative(difference) => Test::at_least_zero(-difference),
             Relation::Eq if self.is_never_negative(-difference) => Test::at_least_zero(difference),
-            Relation::Eq => Test::All(vec![AffineConstraint { expr: difference.simplify(), is_equality: true }]),
+            Relation::Eq => Test::All(vec![AffineConstraint {
+                expr: difference.simplify(),
+                is_equality: true,
+            }]),
         }
     }
 
     fn assume(&mut self, fact: AffineExpr) {
         self.scope.facts.push(fact);
-        self.scope.premises.extend(fact.is_symbolic().then_some(fact));
+        self.scope
+            .premises
+            .extend(fact.is_symbolic().then_some(fact));
     }
 
     fn affine_branch(&mut self, test: &Test, types: &[Type], arm: Arm<'_, 'a>) -> Step<Vec<Value>> {
         let constraints = match test {
             Test::All(constraints) => constraints,
-            Test::Not(inner) => return self.affine_branch(inner, types, &|this, holds| arm(this, !holds)),
+            Test::Not(inner) => {
+                return self.affine_branch(inner, types, &|this, holds| arm(this, !holds));
+            }
             Test::Both(first, second) => {
                 let rest = |this: &mut Self, holds| {
-                    if holds { this.affine_branch(second, types, arm) } else { arm(this, false) }
+                    if holds {
+                        this.affine_branch(second, types, arm)
+                    } else {
+                        arm(this, false)
+                    }
                 };
                 return self.affine_branch(first, types, &rest);
             }
@@ -114,7 +145,9 @@ impl<'a> Lowering<'a> {
             self.fill(end.into(), |this| {
                 for &AffineConstraint { expr, is_equality } in constraints {
                     match (holds, is_equality) {
-                        (true, true) => [expr, -expr].into_iter().for_each(|fact| this.assume(fact)),
+                        (true, true) => {
+                            [expr, -expr].into_iter().for_each(|fact| this.assume(fact))
+                        }
                         (true, false) => this.assume(expr),
                         (false, false) if constraints.len() == 1 => this.assume(-expr - 1),
                         _ => {}
@@ -128,8 +161,14 @@ impl<'a> Lowering<'a> {
 
     fn applied_set(&mut self, constraints: &[AffineConstraint]) -> (Vec<Value>, IntegerSet) {
         let applied = self.applied(&constraints.iter().map(|row| row.expr).collect::<Vec<_>>());
-        let rows = constraints.iter().zip(applied.map.results()).map(|(&row, &expr)| AffineConstraint { expr, ..row });
-        (applied.operands, IntegerSet::new(applied.map.dims(), applied.map.symbols(), rows.collect()))
+        let rows = constraints
+            .iter()
+            .zip(applied.map.results())
+            .map(|(&row, &expr)| AffineConstraint { expr, ..row });
+        (
+            applied.operands,
+            IntegerSet::new(applied.map.dims(), applied.map.symbols(), rows.collect()),
+        )
     }
 
     /// Builds a branch before its terminator `end`.
@@ -153,7 +192,12 @@ impl<'a> Lowering<'a> {
         self.data_branch(holds, types, arm)
     }
 
-    fn data_branch(&mut self, condition: Value, types: &[Type], arm: Arm<'_, 'a>) -> Step<Vec<Value>> {
+    fn data_branch(
+        &mut self,
+        condition: Value,
+        types: &[Type],
+        arm: Arm<'_, 'a>,
+    ) -> Step<Vec<Value>> {
         let op = scf::If::build(&mut self.builder(), condition, types);
         for holds in [true, false] {
             let end = op.add_branch(&mut self.builder(), holds);
@@ -191,10 +235,20 @@ impl<'a> Lowering<'a> {
         for (side, expr) in [true, false].into_iter().zip(optional) {
             // The right side of `&&` or `||` is compared with zero.
             let is_tested = |expr: &Expr| ty == Type::i1() && expr.ty.is_float();
-            let needs_predicate = expr.is_some_and(|expr| is_tested(expr) || expr.may_raise_beyond(&evaluated));
-            values.extend(if needs_predicate { self.predicated(holds, side, arm)? } else { arm(self, side)? });
+            let needs_predicate =
+                expr.is_some_and(|expr| is_tested(expr) || expr.may_raise_beyond(&evaluated));
+            values.extend(if needs_predicate {
+                self.predicated(holds, side, arm)?
+            } else {
+                arm(self, side)?
+            });
         }
-        Ok(Select::build(&mut self.builder(), holds, values[0], values[1]))
+        Ok(Select::build(
+            &mut self.builder(),
+            holds,
+            values[0],
+            values[1],
+        ))
     }
 
     /// Builds an arm that always runs, but has an effect only where `condition` is `side`.
@@ -202,7 +256,11 @@ impl<'a> Lowering<'a> {
         let outer = self.scope.predicate;
         let builder = &mut self.builder();
         let [never, always] = [0, -1].map(|bit| arith::int(builder, bit, Type::i1()));
-        let own = if side { condition } else { XOrI::build(builder, condition, always) };
+        let own = if side {
+            condition
+        } else {
+            XOrI::build(builder, condition, always)
+        };
         // Not an `and`: the condition may be poison where the outer predicate is false.
         let predicate = outer.map_or(own, |outer| Select::build(builder, outer, own, never));
         self.inside(self.point, |this| {
@@ -211,8 +269,16 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    pub(super) fn conditional(&mut self, condition: &Expr, then: &[Statement], otherwise: &[Statement]) -> Step {
-        let arm = |this: &mut Self, holds| this.statements(if holds { then } else { otherwise }).map(|()| Vec::new());
+    pub(super) fn conditional(
+        &mut self,
+        condition: &Expr,
+        then: &[Statement],
+        otherwise: &[Statement],
+    ) -> Step {
+        let arm = |this: &mut Self, holds| {
+            this.statements(if holds { then } else { otherwise })
+                .map(|()| Vec::new())
+        };
         if let Some(value) = condition.as_int() {
             return arm(self, value != 0).map(drop);
         }
@@ -220,7 +286,11 @@ impl<'a> Lowering<'a> {
             return self.branch(condition, &[], &arm).map(drop);
         }
         if let (ExprKind::Both(sides), []) = (&condition.kind, otherwise) {
-            let inner = Statement::If { condition: sides[1].clone(), then: then.to_vec(), otherwise: Vec::new() };
+            let inner = Statement::If {
+                condition: sides[1].clone(),
+                then: then.to_vec(),
+                otherwise: Vec::new(),
+            };
             return self.conditional(&sides[0], &[inner], &[]);
         }
         if let Some(merged) = self.as_one_assignment(condition, then, otherwise)? {
@@ -228,7 +298,9 @@ impl<'a> Lowering<'a> {
         }
         let holds = self.truth(condition)?;
         for written in [then, otherwise].map(|side| Uses::of(side).written) {
-            self.scope.known.retain(|variable, _| !written.contains(variable));
+            self.scope
+                .known
+                .retain(|variable, _| !written.contains(variable));
         }
         if !(self.can_predicate(then)? && self.can_predicate(otherwise)?) {
             return self.data_branch(holds, &[], &arm).map(drop);
@@ -246,17 +318,42 @@ impl<'a> Lowering<'a> {
         then: &[Statement],
         otherwise: &[Statement],
     ) -> Step<Option<Expr>> {
-        let ([Statement::Evaluate(first)], [Statement::Evaluate(second)]) = (then, otherwise) else { return Ok(None) };
-        let (ExprKind::Assign { place, value: a, .. }, ExprKind::Assign { place: other, value: b, .. }) =
-            (&first.kind, &second.kind)
+        let ([Statement::Evaluate(first)], [Statement::Evaluate(second)]) = (then, otherwise)
+        else {
+            return Ok(None);
+        };
+        let (
+            ExprKind::Assign {
+                place, value: a, ..
+            },
+            ExprKind::Assign {
+                place: other,
+                value: b,
+                ..
+            },
+        ) = (&first.kind, &second.kind)
         else {
             return Ok(None);
         };
         let element = self.identify(place)?;
-        let is_same = element.is_some() && element == self.identify(other)? && !condition.has_effects();
+        let is_same =
+            element.is_some() && element == self.identify(other)? && !condition.has_effects();
         Ok(is_same.then(|| {
-            let value = Expr::choose(condition.clone(), (**a).clone(), (**b).clone(), condition.at).converted(first.ty);
-            Expr { kind: ExprKind::Assign { place: place.clone(), value: value.into(), gives_old: false }, ..*first }
+            let value = Expr::choose(
+                condition.clone(),
+                (**a).clone(),
+                (**b).clone(),
+                condition.at,
+            )
+            .converted(first.ty);
+            Expr {
+                kind: ExprKind::Assign {
+                    place: place.clone(),
+                    value: value.into(),
+                    gives_old: false,
+                },
+                ..*first
+            }
         }))
     }
 
@@ -269,15 +366,23 @@ impl<'a> Lowering<'a> {
     }
 
     fn identify(&mut self, place: &Place) -> Step<Option<(usize, Vec<AffineExpr>)>> {
-        Ok(self.probe(|this| this.subscripts(place))?.map(|subscripts| (place.variable, subscripts)))
+        Ok(self
+            .probe(|this| this.subscripts(place))?
+            .map(|subscripts| (place.variable, subscripts)))
     }
 
     fn can_predicate(&mut self, statements: &[Statement]) -> Step<bool> {
         for statement in statements {
             let can = match statement {
                 Statement::Evaluate(expr) => self.is_safe(expr, true)?,
-                Statement::If { condition, then, otherwise } => {
-                    self.is_safe(condition, false)? && self.can_predicate(then)? && self.can_predicate(otherwise)?
+                Statement::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => {
+                    self.is_safe(condition, false)?
+                        && self.can_predicate(then)?
+                        && self.can_predicate(otherwise)?
                 }
                 Statement::For(_) => false,
             };
@@ -296,7 +401,11 @@ impl<'a> Lowering<'a> {
             return Ok(false);
         }
         if let Some(place) = expr.place() {
-            let can_access = if assigns { self.can_store_back(place)? } else { self.can_load(place)? };
+            let can_access = if assigns {
+                self.can_store_back(place)?
+            } else {
+                self.can_load(place)?
+            };
             if !can_access {
                 return Ok(false);
             }
@@ -309,8 +418,11 @@ impl<'a> Lowering<'a> {
         if place.subscripts.is_empty() {
             return Ok(true);
         }
-        let Some(element) = self.identify(place)? else { return Ok(false) };
-        Ok(self.scope.touched.contains(&element) || self.is_within_object(place.variable, &element.1))
+        let Some(element) = self.identify(place)? else {
+            return Ok(false);
+        };
+        Ok(self.scope.touched.contains(&element)
+            || self.is_within_object(place.variable, &element.1))
     }
 
     /// Whether nothing could notice if the value of `place` were loaded and stored again. Another thread could, by
@@ -320,8 +432,11 @@ impl<'a> Lowering<'a> {
         if place.subscripts.is_empty() {
             return Ok(!self.is_in_place(place.variable));
         }
-        let Some(element) = self.identify(place)? else { return Ok(false) };
-        Ok(self.scope.stored.contains(&element) || self.interface.is_local(place.variable) && self.can_load(place)?)
+        let Some(element) = self.identify(place)? else {
+            return Ok(false);
+        };
+        Ok(self.scope.stored.contains(&element)
+            || self.interface.is_local(place.variable) && self.can_load(place)?)
     }
 
     fn are_safe<'e>(&mut self, mut exprs: impl Iterator<Item = &'e Expr>) -> Step<bool> {
@@ -343,6 +458,9 @@ impl<'a> Lowering<'a> {
         };
         self.is_object(variable)
             && self.found.arrays[&variable].layout == Layout::Declared
-            && subscripts.iter().zip(self.interface.shape(variable).1).all(is_within)
+            && subscripts
+                .iter()
+                .zip(self.interface.shape(variable).1)
+                .all(is_within)
     }
 }

@@ -50,16 +50,28 @@ impl Lowering<'_> {
         let interface = self.interface;
         let mut cells = Vec::new();
         self.values.clear();
-        for &variable in interface.uses.all.iter().filter(|&&variable| !interface.is_array(variable)) {
+        for &variable in interface
+            .uses
+            .all
+            .iter()
+            .filter(|&&variable| !interface.is_array(variable))
+        {
             match interface.parameters.get(&variable) {
-                _ if self.is_in_place(variable) => _ = self.memrefs.insert(variable, self.arguments[&variable]),
+                _ if self.is_in_place(variable) => {
+                    _ = self.memrefs.insert(variable, self.arguments[&variable])
+                }
                 Some(Passing::Value) => _ = self.values.insert(variable, self.arguments[&variable]),
                 Some(Passing::Reference) => {
-                    let value =
-                        load(&mut Builder::new(&mut self.ir, self.prologue, self.location), self.arguments[&variable]);
+                    let value = load(
+                        &mut Builder::new(&mut self.ir, self.prologue, self.location),
+                        self.arguments[&variable],
+                    );
                     self.values.insert(variable, value);
                 }
-                Some(&Passing::Address { is_read, write_back }) => {
+                Some(&Passing::Address {
+                    is_read,
+                    write_back,
+                }) => {
                     let address = is_read.then(|| self.arguments[&variable]);
                     cells.push(self.new_cell(variable, address, write_back));
                 }
@@ -70,28 +82,47 @@ impl Lowering<'_> {
     }
 
     /// A cell that starts with what `source` holds.
-    fn new_cell(&mut self, variable: VariableId, source: Option<Value>, write_back: WriteBack) -> Cell {
+    fn new_cell(
+        &mut self,
+        variable: VariableId,
+        source: Option<Value>,
+        write_back: WriteBack,
+    ) -> Cell {
         let ty = Type::memref(&[], self.interface.shape(variable).0.ir());
-        let memref = memref::Alloca::build(&mut Builder::new(&mut self.ir, self.prologue, self.location), &[], &[], ty);
+        let memref = memref::Alloca::build(
+            &mut Builder::new(&mut self.ir, self.prologue, self.location),
+            &[],
+            &[],
+            ty,
+        );
         self.memrefs.insert(variable, memref);
         let initial = source.map(|source| load(&mut self.builder(), source));
         if let Some(initial) = initial {
             let first_store = store(&mut self.builder(), initial, memref);
             self.movable_stores.insert(first_store);
         }
-        Cell { variable, memref, initial, write_back }
+        Cell {
+            variable,
+            memref,
+            initial,
+            write_back,
+        }
     }
 
     /// Writes the cells back, before the terminator `end` of the version that they belong to.
     pub(super) fn leave_scalars(&mut self, cells: &[Cell], end: Op) {
         self.tidy_cells(cells, end);
-        for cell in cells.iter().filter(|cell| cell.write_back != WriteBack::Never) {
+        for cell in cells
+            .iter()
+            .filter(|cell| cell.write_back != WriteBack::Never)
+        {
             let address = self.arguments[&cell.variable];
             let builder = &mut self.builder();
             let last = load(builder, cell.memref);
             if let (WriteBack::IfChanged, Some(initial)) = (cell.write_back, cell.initial) {
                 let has_changed = differ(builder, [initial, last]);
-                let branch_end = scf::If::build(builder, has_changed, &[]).add_branch(builder, true);
+                let branch_end =
+                    scf::If::build(builder, has_changed, &[]).add_branch(builder, true);
                 builder.set_point(InsertPoint::Before(branch_end.into()));
             }
             store(builder, last, address);
@@ -112,7 +143,10 @@ impl Lowering<'_> {
             }
             if !is_kept {
                 users.into_iter().for_each(|store| self.erase(store));
-            } else if users.iter().all(|store| self.movable_stores.contains(store)) {
+            } else if users
+                .iter()
+                .all(|store| self.movable_stores.contains(store))
+            {
                 last_values.extend(users);
             }
         }
@@ -127,22 +161,37 @@ impl Lowering<'_> {
         let last_store = |load: Op| {
             let earlier = std::iter::successors(ir.prev_op(load), |&op| ir.prev_op(op));
             let mut straight = earlier.take_while(|&op| ir.regions(op).is_empty());
-            let store = straight.find(|&op| ir.is::<affine::Store>(op) && ir.operands(op).contains(&cell))?;
-            ir.is::<affine::Load>(load).then_some((load, ir.cast::<affine::Store>(store)?))
+            let store = straight
+                .find(|&op| ir.is::<affine::Store>(op) && ir.operands(op).contains(&cell))?;
+            ir.is::<affine::Load>(load)
+                .then_some((load, ir.cast::<affine::Store>(store)?))
         };
         let loads = ir.users(cell).filter(|&user| !ir.is::<affine::Store>(user));
-        for (load, store) in loads.map(last_store).collect::<Option<Vec<_>>>().unwrap_or_default() {
+        for (load, store) in loads
+            .map(last_store)
+            .collect::<Option<Vec<_>>>()
+            .unwrap_or_default()
+        {
             let value = store.value(&self.ir);
-            self.ir.replace_op(load, &[value]).expect("a load has one result");
+            self.ir
+                .replace_op(load, &[value])
+                .expect("a load has one result");
         }
     }
 
     /// A store of a counter's last value would keep the loops around it in order. So these stores move to the end, into
     /// copies of those loops that hold nothing else.
     fn separate(&mut self, stores: &HashSet<Op>, end: Op) {
-        let body = self.ir.parent_block(end).expect("a terminator is in a block");
+        let body = self
+            .ir
+            .parent_block(end)
+            .expect("a terminator is in a block");
         for outer in self.ir.ops(body).collect::<Vec<_>>() {
-            let within = |ir: &Ir, op| [op].into_iter().chain(ir.descendants(op)).collect::<Vec<Op>>();
+            let within = |ir: &Ir, op| {
+                [op].into_iter()
+                    .chain(ir.descendants(op))
+                    .collect::<Vec<Op>>()
+            };
             let originals = within(&self.ir, outer);
             if !originals.iter().any(|op| stores.contains(op)) {
                 continue;
@@ -166,14 +215,21 @@ impl Lowering<'_> {
         // Users come after what they use, and the ops within a loop after the loop.
         let ops: Vec<Op> = self.ir.descendants(self.ir.root()).collect();
         for op in ops.into_iter().rev() {
-            let is_unused = self.ir.results(op).iter().all(|&result| !self.ir.is_used(result));
+            let is_unused = self
+                .ir
+                .results(op)
+                .iter()
+                .all(|&result| !self.ir.is_used(result));
             if self.ir.is_dead(op) || is_unused && self.ir.is::<terrace_dialects::func::Call>(op) {
                 self.erase(op);
             } else if self.ir.is::<affine::If>(op) || self.ir.is::<scf::If>(op) {
                 let otherwise = self.ir.entry_block(self.ir.regions(op)[1]);
-                let empty =
-                    otherwise.filter(|&block| self.ir.results(op).is_empty() && self.ir.ops(block).count() == 1);
-                self.ir.erase_blocks(empty.as_slice()).expect("an empty block defines nothing");
+                let empty = otherwise.filter(|&block| {
+                    self.ir.results(op).is_empty() && self.ir.ops(block).count() == 1
+                });
+                self.ir
+                    .erase_blocks(empty.as_slice())
+                    .expect("an empty block defines nothing");
             }
         }
     }

@@ -41,27 +41,42 @@ impl Lowering<'_> {
         let mut counts: Vec<Value> = Vec::new();
         for dimension in (0..rank).rev() {
             let size = size_of_dimension(builder, array, dimension);
-            counts.push(counts.last().map_or(size, |&inner| MulI::build(builder, size, inner)));
+            counts.push(
+                counts
+                    .last()
+                    .map_or(size, |&inner| MulI::build(builder, size, inner)),
+            );
         }
         let total = counts.pop().expect("an array has a dimension");
         let view = match rank {
             1 => array,
-            _ => ReinterpretCast::create(builder, array, [&[Static(0)], &[Dynamic(total)], &[Static(1)]], flat_type),
+            _ => ReinterpretCast::create(
+                builder,
+                array,
+                [&[Static(0)], &[Dynamic(total)], &[Static(1)]],
+                flat_type,
+            ),
         };
         let origin = (shift != 0).then(|| {
             let rows = arith::index(builder, shift);
-            counts.last().map_or(rows, |&row| MulI::build(builder, rows, row))
+            counts
+                .last()
+                .map_or(rows, |&row| MulI::build(builder, rows, row))
         });
         let strides = match layout {
             Layout::Declared => counts.into_iter().rev().collect(),
             Layout::Split => Vec::new(),
             Layout::Linear => {
                 let outer = &merged_strides[..merged_strides.len().saturating_sub(1)];
-                outer.iter().map(|&stride| arith::index(builder, stride)).collect()
+                outer
+                    .iter()
+                    .map(|&stride| arith::index(builder, stride))
+                    .collect()
             }
         };
         self.memrefs.insert(variable, view);
-        self.addressing.insert(variable, Addressing { origin, strides });
+        self.addressing
+            .insert(variable, Addressing { origin, strides });
     }
 
     pub(super) fn flat_element(&mut self, place: &Place) -> Step<Element> {
@@ -73,17 +88,26 @@ impl Lowering<'_> {
                 None => self.value_as_index(subscript)?,
             };
             let builder = &mut self.builder();
-            let offset = strides.get(dimension).map_or(index, |&stride| MulI::build(builder, index, stride));
+            let offset = strides
+                .get(dimension)
+                .map_or(index, |&stride| MulI::build(builder, index, stride));
             position = Some(position.map_or(offset, |sum| AddI::build(builder, sum, offset)));
         }
-        Ok(Element::Computed(place.variable, position.into_iter().collect()))
+        Ok(Element::Computed(
+            place.variable,
+            position.into_iter().collect(),
+        ))
     }
 
     /// Whether a pointer may reach the loop's counter, or one of the variables `written` in it what its bounds read.
     pub(super) fn may_be_disturbed(&self, counted: &Loop, written: &BTreeSet<VariableId>) -> bool {
         let mut read = Uses::default();
         read.add(&counted.condition);
-        let may_change = |source: VariableId| written.iter().any(|&target| self.interface.may_conflict(source, target));
+        let may_change = |source: VariableId| {
+            written
+                .iter()
+                .any(|&target| self.interface.may_conflict(source, target))
+        };
         self.is_in_place(counted.counter) || read.all.into_iter().any(may_change)
     }
 
@@ -92,10 +116,16 @@ impl Lowering<'_> {
         let counter = Element::Affine(counted.counter, Vec::new());
         let start = self.value(&counted.start)?;
         self.location = (self.locate)(counted.at);
-        if counted.start.place().is_none_or(|place| place.variable != counted.counter) {
+        if counted
+            .start
+            .place()
+            .is_none_or(|place| place.variable != counted.counter)
+        {
             self.store(start, &counter);
         }
-        self.scope.known.retain(|variable, _| !written.contains(variable));
+        self.scope
+            .known
+            .retain(|variable, _| !written.contains(variable));
 
         let op = scf::While::build(&mut self.builder(), &[], &[]);
         let test = self.ir.append_block(op.before(&self.ir), &[]);

@@ -44,9 +44,17 @@ struct LiftedArray<'t> {
 
 impl Lifetimes {
     pub fn new(interface: &Interface<'_>) -> Taken<Self> {
-        let mut lifetimes = Self { small: Vec::new(), scoped: Vec::new() };
+        let mut lifetimes = Self {
+            small: Vec::new(),
+            scoped: Vec::new(),
+        };
         let mut small_bytes = 0;
-        for &variable in interface.uses.all.iter().filter(|&&id| interface.is_local(id) && interface.is_array(id)) {
+        for &variable in interface
+            .uses
+            .all
+            .iter()
+            .filter(|&&id| interface.is_local(id) && interface.is_array(id))
+        {
             check_lengths(interface, variable)?;
             let bytes = interface.variables[variable].ty.size();
             if let Some(bytes) = bytes.filter(|&bytes| bytes <= SMALL_ARRAYS_BYTES - small_bytes) {
@@ -57,10 +65,19 @@ impl Lifetimes {
             // From the start of its block, so as not to part the loops there, unless another array ends in between.
             let declared = interface.variables[variable].at;
             let block = block_around(interface, declared);
-            let follows_another =
-                lifetimes.scoped.iter().any(|other| (block.start..declared).contains(&other.extent.end));
-            let start = if follows_another { declared } else { block.start };
-            lifetimes.scoped.push(ScopedArray { variable, extent: start..block.end });
+            let follows_another = lifetimes
+                .scoped
+                .iter()
+                .any(|other| (block.start..declared).contains(&other.extent.end));
+            let start = if follows_another {
+                declared
+            } else {
+                block.start
+            };
+            lifetimes.scoped.push(ScopedArray {
+                variable,
+                extent: start..block.end,
+            });
         }
         Ok(lifetimes)
     }
@@ -69,11 +86,24 @@ impl Lifetimes {
 /// An array is not allocated exactly where it is declared, so its lengths must be the same throughout.
 fn check_lengths(interface: &Interface<'_>, array: VariableId) -> Taken {
     let mut read = Uses::default();
-    interface.shape(array).1.into_iter().flatten().for_each(|length| read.add(length));
+    interface
+        .shape(array)
+        .1
+        .into_iter()
+        .flatten()
+        .for_each(|length| read.add(length));
     for &scalar in read.all.intersection(&interface.aliased) {
-        if interface.uses.written.iter().any(|&written| interface.may_clobber(scalar, written)) {
+        if interface
+            .uses
+            .written
+            .iter()
+            .any(|&written| interface.may_clobber(scalar, written))
+        {
             let [array, scalar] = [array, scalar].map(|id| &interface.variables[id]);
-            let reason = format_args!("its length reads '{}', which the region may change", scalar.name);
+            let reason = format_args!(
+                "its length reads '{}', which the region may change",
+                scalar.name
+            );
             return refuse(array.at, format_args!("'{}'", array.name), reason);
         }
     }
@@ -102,31 +132,47 @@ fn block_around(interface: &Interface<'_>, at: usize) -> Range<usize> {
 /// A token of the statement that is in none of its blocks.
 fn position(statement: &Statement) -> usize {
     match statement {
-        Statement::Evaluate(expr) | Statement::If { condition: expr, .. } => expr.at,
+        Statement::Evaluate(expr)
+        | Statement::If {
+            condition: expr, ..
+        } => expr.at,
         Statement::For(counted) => counted.at,
     }
 }
 
 /// Whether C has all of `arrays`, which are in the order of their declarations, on the stack at some one time.
 fn coexist(arrays: &[ScopedArray]) -> bool {
-    arrays.windows(2).all(|pair| pair[0].extent.contains(&pair[1].extent.start))
+    arrays
+        .windows(2)
+        .all(|pair| pair[0].extent.contains(&pair[1].extent.start))
 }
 
 impl Lowering<'_> {
     pub(super) fn allocate_small_arrays(&mut self) -> Step {
         let lifetimes = self.lifetimes;
         self.inside(self.prologue, |this| {
-            lifetimes.small.iter().try_for_each(|&array| this.allocate_array(array, None))
+            lifetimes
+                .small
+                .iter()
+                .try_for_each(|&array| this.allocate_array(array, None))
         })
     }
 
     /// Allocates the array here. If `is_reached` is false at run time, C would not, so the array is empty.
-    pub(super) fn allocate_array(&mut self, variable: VariableId, is_reached: Option<Value>) -> Step {
+    pub(super) fn allocate_array(
+        &mut self,
+        variable: VariableId,
+        is_reached: Option<Value>,
+    ) -> Step {
         let (element, lengths) = self.interface.shape(variable);
         let sizes = self.found.arrays[&variable].sizes.clone();
         let mut shape = Vec::new();
         let mut dynamic = Vec::new();
-        for (length, size) in lengths.into_iter().flatten().zip(sizes.into_iter().flatten()) {
+        for (length, size) in lengths
+            .into_iter()
+            .flatten()
+            .zip(sizes.into_iter().flatten())
+        {
             let may_have_no_rows = shape.is_empty() && is_reached.is_some();
             let fixed = size.as_constant().filter(|_| !may_have_no_rows);
             shape.push(fixed);
@@ -144,7 +190,12 @@ impl Lowering<'_> {
             }
             dynamic.push(size);
         }
-        let array = Alloca::build(&mut self.builder(), &dynamic, &[], Type::memref(&shape, element.ir()));
+        let array = Alloca::build(
+            &mut self.builder(),
+            &dynamic,
+            &[],
+            Type::memref(&shape, element.ir()),
+        );
         self.bind_array(variable, array);
         Ok(())
     }
@@ -152,14 +203,19 @@ impl Lowering<'_> {
     /// Lowers `statements`, with a scope around those in the extent of an array.
     pub(super) fn statements(&mut self, mut statements: &[Statement]) -> Step {
         while let Some(first) = statements.first() {
-            let starting = self.unallocated().filter(|array| array.extent.contains(&position(first)));
+            let starting = self
+                .unallocated()
+                .filter(|array| array.extent.contains(&position(first)));
             let outermost = starting.max_by_key(|array| array.extent.end).cloned();
             let Some(ScopedArray { extent, .. }) = outermost else {
                 self.statement_with_arrays(first)?;
                 statements = &statements[1..];
                 continue;
             };
-            let length = statements.iter().take_while(|statement| extent.contains(&position(statement))).count();
+            let length = statements
+                .iter()
+                .take_while(|statement| extent.contains(&position(statement)))
+                .count();
             let (within, later) = statements.split_at(length);
             let alike = self.unallocated().filter(|array| array.extent == extent);
             let arrays: Vec<_> = alike.map(|array| (array.variable, None)).collect();
@@ -170,13 +226,20 @@ impl Lowering<'_> {
     }
 
     fn unallocated(&self) -> impl Iterator<Item = &ScopedArray> {
-        self.lifetimes.scoped.iter().filter(|array| !self.memrefs.contains_key(&array.variable))
+        self.lifetimes
+            .scoped
+            .iter()
+            .filter(|array| !self.memrefs.contains_key(&array.variable))
     }
 
     /// Lowers `statement`. If it is a loop, the arrays of its body are allocated before it where they can be.
     fn statement_with_arrays(&mut self, statement: &Statement) -> Step {
-        let Statement::For(counted) = statement else { return self.statement(statement) };
-        let Some(lifted) = self.liftable_arrays(statement, counted) else { return self.statement(statement) };
+        let Statement::For(counted) = statement else {
+            return self.statement(statement);
+        };
+        let Some(lifted) = self.liftable_arrays(statement, counted) else {
+            return self.statement(statement);
+        };
         let mut arrays = Vec::new();
         for LiftedArray { variable, loops } in lifted {
             arrays.push((variable, self.all_entered(&loops)?));
@@ -185,39 +248,68 @@ impl Lowering<'_> {
     }
 
     /// The arrays within `statement`, which is the loop `outer`, if it has some and all can be allocated before it.
-    fn liftable_arrays<'t>(&self, statement: &Statement, outer: &'t Loop) -> Option<Vec<LiftedArray<'t>>> {
+    fn liftable_arrays<'t>(
+        &self,
+        statement: &Statement,
+        outer: &'t Loop,
+    ) -> Option<Vec<LiftedArray<'t>>> {
         if self.version == Version::Fallback || self.unallocated().next().is_none() {
             return None;
         }
         let used = Uses::of(std::slice::from_ref(statement)).all;
-        let inner: Vec<_> = self.unallocated().filter(|array| used.contains(&array.variable)).cloned().collect();
+        let inner: Vec<_> = self
+            .unallocated()
+            .filter(|array| used.contains(&array.variable))
+            .cloned()
+            .collect();
         if inner.is_empty() || !coexist(&inner) {
             return None;
         }
         let mut lifted = Vec::new();
         for array in &inner {
             let loops = self.invariant_loops_around(outer, array)?;
-            lifted.push(LiftedArray { variable: array.variable, loops });
+            lifted.push(LiftedArray {
+                variable: array.variable,
+                loops,
+            });
         }
         Some(lifted)
     }
 
     /// The loops from `outer` to the block of `array`, if only loops lie between and their bounds are known beforehand.
-    fn invariant_loops_around<'t>(&self, outer: &'t Loop, array: &ScopedArray) -> Option<Vec<&'t Loop>> {
+    fn invariant_loops_around<'t>(
+        &self,
+        outer: &'t Loop,
+        array: &ScopedArray,
+    ) -> Option<Vec<&'t Loop>> {
         let mut nest = vec![outer];
         loop {
             let innermost = nest[nest.len() - 1];
             let mut bounds = innermost.tests.iter().map(|(_, bound)| bound);
-            if !self.is_invariant(&innermost.start) || !bounds.all(|bound| self.is_invariant(bound)) {
+            if !self.is_invariant(&innermost.start) || !bounds.all(|bound| self.is_invariant(bound))
+            {
                 return None;
             }
-            if innermost.body.iter().any(|statement| array.extent.contains(&position(statement))) {
+            if innermost
+                .body
+                .iter()
+                .any(|statement| array.extent.contains(&position(statement)))
+            {
                 return Some(nest);
             }
-            nest.push(innermost.body.iter().find_map(|statement| match statement {
-                Statement::For(inner) if Uses::of(&inner.body).all.contains(&array.variable) => Some(inner),
-                _ => None,
-            })?);
+            nest.push(
+                innermost
+                    .body
+                    .iter()
+                    .find_map(|statement| match statement {
+                        Statement::For(inner)
+                            if Uses::of(&inner.body).all.contains(&array.variable) =>
+                        {
+                            Some(inner)
+                        }
+                        _ => None,
+                    })?,
+            );
         }
     }
 
@@ -227,20 +319,32 @@ impl Lowering<'_> {
         for counted in nest {
             for (relation, bound) in &counted.tests {
                 let sides = [counted.start.clone().converted(bound.ty), bound.clone()];
-                let first_test =
-                    Expr { kind: ExprKind::Compare(*relation, sides.into()), ty: Scalar::INT, at: counted.at };
+                let first_test = Expr {
+                    kind: ExprKind::Compare(*relation, sides.into()),
+                    ty: Scalar::INT,
+                    at: counted.at,
+                };
                 let passes = self.truth(&first_test)?;
-                all = Some(all.map_or(passes, |others| AndI::build(&mut self.builder(), others, passes)));
+                all = Some(all.map_or(passes, |others| {
+                    AndI::build(&mut self.builder(), others, passes)
+                }));
             }
         }
         Ok(all)
     }
 
     /// Builds a scope that holds `arrays`, each with the condition under which C reaches it.
-    fn in_scope(&mut self, arrays: &[(VariableId, Option<Value>)], build: impl FnOnce(&mut Self) -> Step) -> Step {
+    fn in_scope(
+        &mut self,
+        arrays: &[(VariableId, Option<Value>)],
+        build: impl FnOnce(&mut Self) -> Step,
+    ) -> Step {
         let scope = AllocaScope::build(&mut self.builder(), &[]);
         let body = self.ir.append_block(scope.body(&self.ir), &[]);
-        let end = AllocaScopeReturn::build(&mut Builder::new(&mut self.ir, InsertPoint::End(body), self.location), &[]);
+        let end = AllocaScopeReturn::build(
+            &mut Builder::new(&mut self.ir, InsertPoint::End(body), self.location),
+            &[],
+        );
         // What is known of scalars in the scope holds after it too, which `inside` would forget.
         let outer_point = std::mem::replace(&mut self.point, InsertPoint::Before(end.into()));
         for &(variable, is_reached) in arrays {

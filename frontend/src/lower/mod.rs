@@ -101,7 +101,10 @@ pub(crate) fn lower(
             memrefs: BTreeMap::new(),
             symbol_values: HashMap::new(),
             counters: Vec::new(),
-            scope: Scope { copies: 1, ..Scope::default() },
+            scope: Scope {
+                copies: 1,
+                ..Scope::default()
+            },
             movable_stores: HashSet::new(),
         };
         match lowering.function() {
@@ -167,10 +170,15 @@ impl Lowering<'_> {
 
     /// Builds at `point`, and afterwards forgets what held only there.
     fn inside<T>(&mut self, point: InsertPoint, build: impl FnOnce(&mut Self) -> T) -> T {
-        let (outer_point, outer) = (std::mem::replace(&mut self.point, point), self.scope.clone());
+        let (outer_point, outer) = (
+            std::mem::replace(&mut self.point, point),
+            self.scope.clone(),
+        );
         let built = with_stack(|| build(self));
         let inner = std::mem::replace(&mut self.scope, outer);
-        self.scope.known.retain(|variable, value| inner.known.get(variable) == Some(value));
+        self.scope
+            .known
+            .retain(|variable, value| inner.known.get(variable) == Some(value));
         self.point = outer_point;
         built
     }
@@ -188,7 +196,9 @@ impl Lowering<'_> {
         self.shift_arrays()?;
 
         self.location = location;
-        match self.inside(InsertPoint::Before(choice.into()), |this| this.run_time_test(fast_end))? {
+        match self.inside(InsertPoint::Before(choice.into()), |this| {
+            this.run_time_test(fast_end)
+        })? {
             None => self.keep_only(choice, fast_end),
             Some(passes) => {
                 let fallback_end = Op::from(choice.add_branch(&mut self.builder(), false));
@@ -196,7 +206,11 @@ impl Lowering<'_> {
                 self.ir.set_operand(choice, 0, passes);
                 self.ir.set_attr(choice, RUN_TIME_TEST, Flag.to_attr());
                 // Without a loop, the test would cost more than the fast version gains.
-                if !self.ir.descendants(choice).any(|op| self.ir.implements::<dyn LoopLike>(op)) {
+                if !self
+                    .ir
+                    .descendants(choice)
+                    .any(|op| self.ir.implements::<dyn LoopLike>(op))
+                {
                     self.keep_only(choice, fallback_end);
                 }
             }
@@ -218,14 +232,22 @@ impl Lowering<'_> {
                 Passing::Reference | Passing::Address { .. } => Type::memref(&[], element.ir()),
                 Passing::Array => self.found.arrays[&variable].ty(element),
             };
-            self.arguments.insert(variable, self.ir.add_arg(body, ty, self.location));
+            self.arguments
+                .insert(variable, self.ir.add_arg(body, ty, self.location));
             let is_unaliased = passing != Passing::Value && !interface.aliased.contains(&variable);
-            all_attrs.push(Dictionary::default().with("llvm.noalias", is_unaliased.then(|| Flag.to_attr())));
+            all_attrs.push(
+                Dictionary::default().with("llvm.noalias", is_unaliased.then(|| Flag.to_attr())),
+            );
         }
         let signature = Type::function(&self.ir.types(self.ir.args(body)), &[]);
-        self.ir.set_attr(self.ir.root(), "function_type", signature.to_attr());
-        if all_attrs.iter().any(|attrs| *attrs != Dictionary::default()) {
-            self.ir.set_attr(self.ir.root(), "arg_attrs", all_attrs.to_attr());
+        self.ir
+            .set_attr(self.ir.root(), "function_type", signature.to_attr());
+        if all_attrs
+            .iter()
+            .any(|attrs| *attrs != Dictionary::default())
+        {
+            self.ir
+                .set_attr(self.ir.root(), "arg_attrs", all_attrs.to_attr());
         }
     }
 
@@ -237,7 +259,11 @@ impl Lowering<'_> {
         self.memrefs.clear();
         self.inside(InsertPoint::Before(end), |this| {
             let cells = this.enter_scalars();
-            for (&variable, _) in interface.parameters.iter().filter(|(_, passing)| **passing == Passing::Array) {
+            for (&variable, _) in interface
+                .parameters
+                .iter()
+                .filter(|(_, passing)| **passing == Passing::Array)
+            {
                 this.bind_array(variable, this.arguments[&variable]);
             }
             this.allocate_small_arrays()?;
@@ -250,16 +276,24 @@ impl Lowering<'_> {
 
     /// Replaces `choice` by its branch that ends in `end`.
     fn keep_only(&mut self, choice: scf::If, end: Op) {
-        let branch = self.ir.parent_block(end).expect("a terminator is in a block");
+        let branch = self
+            .ir
+            .parent_block(end)
+            .expect("a terminator is in a block");
         self.erase(end);
-        self.ir.inline_block(branch, InsertPoint::Before(choice.into()), &[]);
+        self.ir
+            .inline_block(branch, InsertPoint::Before(choice.into()), &[]);
         self.erase(choice.into());
     }
 
     fn statement(&mut self, statement: &Statement) -> Step {
         match statement {
             Statement::Evaluate(expr) => self.value(expr).map(drop),
-            Statement::If { condition, then, otherwise } => self.conditional(condition, then, otherwise),
+            Statement::If {
+                condition,
+                then,
+                otherwise,
+            } => self.conditional(condition, then, otherwise),
             Statement::For(counted) => self.counted_loop(counted),
         }
     }

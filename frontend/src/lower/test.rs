@@ -41,14 +41,19 @@ impl Reach {
                 address_of(builder, row)
             }
         };
-        ByteRange { start, end: address_of(builder, self.end_row) }
+        ByteRange {
+            start,
+            end: address_of(builder, self.end_row),
+        }
     }
 }
 
 /// Builds the sizes of all dimensions but the first.
 fn inner_sizes(builder: &mut Builder<'_>, array: Value) -> Vec<Value> {
     let rank = builder.ty(array).as_memref().map_or(0, |ty| ty.rank());
-    (1..rank).map(|dimension| size_of_dimension(builder, array, dimension)).collect()
+    (1..rank)
+        .map(|dimension| size_of_dimension(builder, array, dimension))
+        .collect()
 }
 
 impl Lowering<'_> {
@@ -59,31 +64,56 @@ impl Lowering<'_> {
         for choices in self.found.requirements.clone() {
             conditions.push(self.any_not_negative(&choices));
         }
-        let arrays = self.found.arrays.iter().filter(|(_, array)| array.layout == Layout::Split);
+        let arrays = self
+            .found
+            .arrays
+            .iter()
+            .filter(|(_, array)| array.layout == Layout::Split);
         for variable in arrays.map(|(&variable, _)| variable).collect::<Vec<_>>() {
             conditions.extend(self.rows_match_strides(variable));
             conditions.extend(self.subscripts_do_not_wrap(variable));
         }
         conditions.extend(self.arrays_are_apart(fast_end));
         let builder = &mut self.builder();
-        Ok(conditions.into_iter().reduce(|all, next| AndI::build(builder, all, next)))
+        Ok(conditions
+            .into_iter()
+            .reduce(|all, next| AndI::build(builder, all, next)))
     }
 
     /// Whether it is known how far the region reaches into the variable.
     fn is_bounded(&self, variable: VariableId) -> bool {
-        self.found.arrays.get(&variable).is_none_or(|array| array.rows.is_some())
+        self.found
+            .arrays
+            .get(&variable)
+            .is_none_or(|array| array.rows.is_some())
     }
 
     /// The fast version keeps scalars in cells, and no test can show that an unbounded array stays clear of one.
     fn check_unbounded_arrays(&self) -> Step {
         let interface = self.interface;
-        let scalars: Vec<VariableId> =
-            interface.aliased.iter().copied().filter(|&id| !interface.is_array(id)).collect();
-        for &array in interface.aliased.iter().filter(|&&array| !self.is_bounded(array)) {
-            if let Some(&scalar) = scalars.iter().find(|&&scalar| interface.may_clobber(array, scalar)) {
+        let scalars: Vec<VariableId> = interface
+            .aliased
+            .iter()
+            .copied()
+            .filter(|&id| !interface.is_array(id))
+            .collect();
+        for &array in interface
+            .aliased
+            .iter()
+            .filter(|&&array| !self.is_bounded(array))
+        {
+            if let Some(&scalar) = scalars
+                .iter()
+                .find(|&&scalar| interface.may_clobber(array, scalar))
+            {
                 let [array, scalar] = [array, scalar].map(|id| &interface.variables[id].name);
-                let reason = format_args!("they are not affine, and may reach the variable '{scalar}'");
-                return Ok(refuse(interface.scop.tokens.start, format_args!("the subscripts of '{array}'"), reason)?);
+                let reason =
+                    format_args!("they are not affine, and may reach the variable '{scalar}'");
+                return Ok(refuse(
+                    interface.scop.tokens.start,
+                    format_args!("the subscripts of '{array}'"),
+                    reason,
+                )?);
             }
         }
         Ok(())
@@ -93,9 +123,13 @@ impl Lowering<'_> {
         let values: Vec<Value> = choices.iter().map(|&choice| self.index(choice)).collect();
         let builder = &mut self.builder();
         let zero = arith::index(builder, 0);
-        let each: Vec<Value> =
-            values.into_iter().map(|value| CmpI::build(builder, IntPredicate::Sge, value, zero)).collect();
-        each.into_iter().reduce(|any, next| OrI::build(builder, any, next)).expect("a requirement has a choice")
+        let each: Vec<Value> = values
+            .into_iter()
+            .map(|value| CmpI::build(builder, IntPredicate::Sge, value, zero))
+            .collect();
+        each.into_iter()
+            .reduce(|any, next| OrI::build(builder, any, next))
+            .expect("a requirement has a choice")
     }
 
     /// For `a[i * n + j]`, that the rows of the memref are `n` long. The caller that Terrace writes sees to that itself.
@@ -105,8 +139,15 @@ impl Lowering<'_> {
         }
         let mut conditions = Vec::new();
         let array = self.arguments[&variable];
-        for (dimension, size) in self.found.arrays[&variable].sizes.clone().into_iter().enumerate() {
-            let Some(size) = size.filter(|size| size.as_constant().is_none()) else { continue };
+        for (dimension, size) in self.found.arrays[&variable]
+            .sizes
+            .clone()
+            .into_iter()
+            .enumerate()
+        {
+            let Some(size) = size.filter(|size| size.as_constant().is_none()) else {
+                continue;
+            };
             let wanted = self.index(size);
             let builder = &mut self.builder();
             let given = size_of_dimension(builder, array, dimension);
@@ -118,7 +159,9 @@ impl Lowering<'_> {
     /// For `a[i * n + j]` in a narrow type that wraps, that the type can count all elements in use.
     fn subscripts_do_not_wrap(&mut self, variable: VariableId) -> Vec<Value> {
         let array = &self.found.arrays[&variable];
-        let Some(capacity) = array.capacity else { return Vec::new() };
+        let Some(capacity) = array.capacity else {
+            return Vec::new();
+        };
         if array.rows.is_none() || array.least_row < 0 {
             return vec![arith::int(&mut self.builder(), 0, Type::i1())];
         }
@@ -132,18 +175,30 @@ impl Lowering<'_> {
             numbers.extend([size, elements]);
         }
         let capacity = arith::index(builder, capacity as i64);
-        numbers.into_iter().map(|number| CmpI::build(builder, IntPredicate::Ule, number, capacity)).collect()
+        numbers
+            .into_iter()
+            .map(|number| CmpI::build(builder, IntPredicate::Ule, number, capacity))
+            .collect()
     }
 
     /// Builds the number of a row that lies past all that are accessed.
     fn end_row(&mut self, variable: VariableId) -> Value {
-        let Some(array) = self.found.arrays.get(&variable) else { return arith::index(&mut self.builder(), 1) };
+        let Some(array) = self.found.arrays.get(&variable) else {
+            return arith::index(&mut self.builder(), 1);
+        };
         let accesses = array.rows.clone().expect("the array is bounded");
         let mut end = arith::index(&mut self.builder(), 0);
         for enough in accesses {
-            let bounds: Vec<Value> = enough.iter().take(BOUNDS_PER_ACCESS).map(|&bound| self.index(bound)).collect();
+            let bounds: Vec<Value> = enough
+                .iter()
+                .take(BOUNDS_PER_ACCESS)
+                .map(|&bound| self.index(bound))
+                .collect();
             let builder = &mut self.builder();
-            let least = bounds.into_iter().reduce(|a, b| MinSI::build(builder, a, b)).expect("an access has a bound");
+            let least = bounds
+                .into_iter()
+                .reduce(|a, b| MinSI::build(builder, a, b))
+                .expect("an access has a bound");
             end = MaxSI::build(builder, end, least);
         }
         end
@@ -153,9 +208,19 @@ impl Lowering<'_> {
     /// to overlap.
     fn arrays_are_apart(&mut self, fast_end: Op) -> Option<Value> {
         let interface = self.interface;
-        let bounded: Vec<VariableId> = interface.aliased.iter().copied().filter(|&id| self.is_bounded(id)).collect();
-        let is_written: Vec<bool> = bounded.iter().map(|id| interface.uses.written.contains(id)).collect();
-        let comparisons = Comparisons::new(&is_written, |a, b| interface.may_conflict(bounded[a], bounded[b]));
+        let bounded: Vec<VariableId> = interface
+            .aliased
+            .iter()
+            .copied()
+            .filter(|&id| self.is_bounded(id))
+            .collect();
+        let is_written: Vec<bool> = bounded
+            .iter()
+            .map(|id| interface.uses.written.contains(id))
+            .collect();
+        let comparisons = Comparisons::new(&is_written, |a, b| {
+            interface.may_conflict(bounded[a], bounded[b])
+        });
 
         // Most arrays have the same bounds as others.
         let mut end_rows = HashMap::new();
@@ -163,17 +228,23 @@ impl Lowering<'_> {
         for position in comparisons.buffers() {
             let variable = bounded[position];
             let array = self.found.arrays.get(&variable);
-            let first_row = array.map_or(0, |array| array.least_row + array.shift).min(0);
+            let first_row = array
+                .map_or(0, |array| array.least_row + array.shift)
+                .min(0);
             let rows = array.and_then(|array| array.rows.clone());
             let reach = Reach {
                 memref: self.arguments[&variable],
                 element_bytes: (interface.shape(variable).0.bits() / 8).into(),
                 first_row,
-                end_row: *end_rows.entry(rows).or_insert_with(|| self.end_row(variable)),
+                end_row: *end_rows
+                    .entry(rows)
+                    .or_insert_with(|| self.end_row(variable)),
             };
             reaches.insert(position, reach);
         }
-        let apart = comparisons.build(&mut self.builder(), |builder, position| reaches[&position].bytes(builder));
+        let apart = comparisons.build(&mut self.builder(), |builder, position| {
+            reaches[&position].bytes(builder)
+        });
         self.promise_distinct(&bounded, fast_end);
         apart
     }
@@ -182,9 +253,15 @@ impl Lowering<'_> {
         if variables.len() < 2 {
             return;
         }
-        let memrefs: Vec<Value> = variables.iter().map(|variable| self.arguments[variable]).collect();
+        let memrefs: Vec<Value> = variables
+            .iter()
+            .map(|variable| self.arguments[variable])
+            .collect();
         let types = self.ir.types(&memrefs);
-        let fast = self.ir.parent_block(fast_end).expect("a terminator is in a block");
+        let fast = self
+            .ir
+            .parent_block(fast_end)
+            .expect("a terminator is in a block");
         let choice = self.ir.parent_op(fast_end).expect("a version is a branch");
         let builder = &mut Builder::new(&mut self.ir, InsertPoint::Start(fast), self.location);
         let promise = Op::from(DistinctObjects::build(builder, &memrefs, &types));

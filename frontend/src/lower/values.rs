@@ -21,15 +21,21 @@ impl Lowering<'_> {
     fn evaluate(&mut self, expr: &Expr) -> Step<Value> {
         let ty = expr.ty.ir();
         Ok(match &expr.kind {
-            &ExprKind::Int(value) => {
-                arith::int(&mut self.builder(), Scalar::Signed(expr.ty.bits()).wrap(value) as i64, ty)
-            }
+            &ExprKind::Int(value) => arith::int(
+                &mut self.builder(),
+                Scalar::Signed(expr.ty.bits()).wrap(value) as i64,
+                ty,
+            ),
             &ExprKind::Float(value) => arith::float(&mut self.builder(), value, ty),
             ExprKind::Read(place) => self.read(place, expr)?,
             ExprKind::Convert(inner) if expr.ty != Scalar::Bool => {
                 let value = self.value(inner)?;
                 let converted = convert(&mut self.builder(), value, inner.ty, expr.ty);
-                if converted == value { value } else { self.apply_float_rules(converted) }
+                if converted == value {
+                    value
+                } else {
+                    self.apply_float_rules(converted)
+                }
             }
             ExprKind::Convert(inner) => self.truth_as(inner, ty)?,
             ExprKind::Compare(..) | ExprKind::Not(_) | ExprKind::Both(_) | ExprKind::Either(_) => {
@@ -41,11 +47,17 @@ impl Lowering<'_> {
             }
             ExprKind::Binary(operator, sides) => self.binary(*operator, sides, expr.ty)?,
             ExprKind::Choose(parts) => {
-                let arm = |this: &mut Self, holds| Ok(vec![this.value(&parts[if holds { 1 } else { 2 }])?]);
+                let arm = |this: &mut Self, holds| {
+                    Ok(vec![this.value(&parts[if holds { 1 } else { 2 }])?])
+                };
                 self.choice(&parts[0], [Some(&parts[1]), Some(&parts[2])], ty, &arm)?
             }
             ExprKind::Comma(parts) => self.value(&parts[0]).and_then(|_| self.value(&parts[1]))?,
-            ExprKind::Assign { place, value, gives_old } => self.assign(place, value, *gives_old, expr)?,
+            ExprKind::Assign {
+                place,
+                value,
+                gives_old,
+            } => self.assign(place, value, *gives_old, expr)?,
             ExprKind::Call(function, arguments) => self.call(function, arguments)?,
         })
     }
@@ -55,8 +67,17 @@ impl Lowering<'_> {
         let right = self.value(&sides[1])?;
         let result = arithmetic(operator, ty)(&mut self.builder(), left, right);
         if ty.is_float() && matches!(operator, Operator::Add | Operator::Sub) {
-            let is_product = |(side, _): &(&Expr, Value)| matches!(side.kind, ExprKind::Binary(Operator::Mul, _));
-            self.contract(result, sides.iter().zip([left, right]).filter(is_product).map(|(_, value)| value));
+            let is_product = |(side, _): &(&Expr, Value)| {
+                matches!(side.kind, ExprKind::Binary(Operator::Mul, _))
+            };
+            self.contract(
+                result,
+                sides
+                    .iter()
+                    .zip([left, right])
+                    .filter(is_product)
+                    .map(|(_, value)| value),
+            );
         }
         Ok(self.apply_float_rules(result))
     }
@@ -68,17 +89,28 @@ impl Lowering<'_> {
         }
         match self.values.get(&place.variable) {
             Some(&value) => Ok(value),
-            None => self.element(place, expr.at).map(|element| self.load(&element)),
+            None => self
+                .element(place, expr.at)
+                .map(|element| self.load(&element)),
         }
     }
 
-    fn assign(&mut self, place: &Place, source: &Expr, gives_old: bool, whole: &Expr) -> Step<Value> {
+    fn assign(
+        &mut self,
+        place: &Place,
+        source: &Expr,
+        gives_old: bool,
+        whole: &Expr,
+    ) -> Step<Value> {
         // An affine value is remembered for later subscripts, unless that alone would need a test.
-        let may_be_known =
-            place.subscripts.is_empty() && self.scope.predicate.is_none() && !self.is_in_place(place.variable);
+        let may_be_known = place.subscripts.is_empty()
+            && self.scope.predicate.is_none()
+            && !self.is_in_place(place.variable);
         let known = self.probe(|this| {
             let before = this.found.requirements.clone();
-            may_be_known.then(|| this.affine(source))?.filter(|_| this.found.requirements == before)
+            may_be_known
+                .then(|| this.affine(source))?
+                .filter(|_| this.found.requirements == before)
         });
         let value = self.value(source)?;
         let element = self.element(place, whole.at)?;
@@ -89,16 +121,27 @@ impl Lowering<'_> {
         };
         self.store(stored, &element);
         self.scope.known.remove(&place.variable);
-        self.scope.known.extend(known.map(|known| (place.variable, known)));
+        self.scope
+            .known
+            .extend(known.map(|known| (place.variable, known)));
         Ok(old.filter(|_| gives_old).unwrap_or(value))
     }
 
     fn call(&mut self, function: &Function, arguments: &[Expr]) -> Step<Value> {
-        let values = arguments.iter().map(|argument| self.value(argument)).collect::<Step<Vec<_>>>()?;
+        let values = arguments
+            .iter()
+            .map(|argument| self.value(argument))
+            .collect::<Step<Vec<_>>>()?;
         let result = function.result.ir();
-        if let Some(kind) = function.op.as_deref().and_then(|name| self.ir.context().registry().op(name)) {
+        if let Some(kind) = function
+            .op
+            .as_deref()
+            .and_then(|name| self.ir.context().registry().op(name))
+        {
             let mut state = OpState::new(kind, self.location);
-            values.iter().for_each(|&value| state.add_operands(&[value]));
+            values
+                .iter()
+                .for_each(|&value| state.add_operands(&[value]));
             state.result_types.push(result);
             let op = self.builder().insert(state);
             if !self.folds_an_error(op) {
@@ -106,14 +149,25 @@ impl Lowering<'_> {
             }
             self.ir.erase_op(op).expect("its result has no use yet");
         }
-        self.found.callees.insert(function.name.clone(), function.clone());
-        let call = func::Call::build(&mut self.builder(), Name::new(&function.name).into(), &values, &[result]);
+        self.found
+            .callees
+            .insert(function.name.clone(), function.clone());
+        let call = func::Call::build(
+            &mut self.builder(),
+            Name::new(&function.name).into(),
+            &values,
+            &[result],
+        );
         Ok(self.ir.results(call)[0])
     }
 
     pub(super) fn value_as_index(&mut self, expr: &Expr) -> Step<Value> {
         let value = self.value(expr)?;
-        let cast = if expr.ty.is_signed() { IndexCast::build } else { IndexCastUI::build };
+        let cast = if expr.ty.is_signed() {
+            IndexCast::build
+        } else {
+            IndexCastUI::build
+        };
         Ok(cast(&mut self.builder(), value, Type::index()))
     }
 
@@ -139,13 +193,24 @@ impl Lowering<'_> {
                 let goes_on_if = matches!(expr.kind, ExprKind::Both(_));
                 let arm = |this: &mut Self, holds: bool| match holds == goes_on_if {
                     true => Ok(vec![this.truth(&sides[1])?]),
-                    false => Ok(vec![arith::int(&mut this.builder(), -i64::from(holds), Type::i1())]),
+                    false => Ok(vec![arith::int(
+                        &mut this.builder(),
+                        -i64::from(holds),
+                        Type::i1(),
+                    )]),
                 };
-                let optional = if goes_on_if { [Some(&sides[1]), None] } else { [None, Some(&sides[1])] };
+                let optional = if goes_on_if {
+                    [Some(&sides[1]), None]
+                } else {
+                    [None, Some(&sides[1])]
+                };
                 self.choice(&sides[0], optional, Type::i1(), &arm)
             }
             _ => {
-                let (value, zero) = (self.value(expr)?, self.value(&Expr::int(0, expr.ty, expr.at))?);
+                let (value, zero) = (
+                    self.value(expr)?,
+                    self.value(&Expr::int(0, expr.ty, expr.at))?,
+                );
                 let holds = compare(&mut self.builder(), Relation::Ne, expr.ty, value, zero);
                 Ok(self.apply_float_rules(holds))
             }
@@ -175,7 +240,13 @@ fn arithmetic(operator: Operator, ty: Scalar) -> fn(&mut Builder<'_>, Value, Val
     }
 }
 
-fn compare(builder: &mut Builder<'_>, relation: Relation, ty: Scalar, left: Value, right: Value) -> Value {
+fn compare(
+    builder: &mut Builder<'_>,
+    relation: Relation,
+    ty: Scalar,
+    left: Value,
+    right: Value,
+) -> Value {
     use {FloatPredicate as F, IntPredicate as I};
     let (float, signed, unsigned) = match relation {
         Relation::Lt => (F::Olt, I::Slt, I::Ult),
@@ -187,7 +258,12 @@ fn compare(builder: &mut Builder<'_>, relation: Relation, ty: Scalar, left: Valu
     };
     match ty {
         Scalar::Float(_) => CmpF::build(builder, float, left, right),
-        _ => CmpI::build(builder, if ty.is_signed() { signed } else { unsigned }, left, right),
+        _ => CmpI::build(
+            builder,
+            if ty.is_signed() { signed } else { unsigned },
+            left,
+            right,
+        ),
     }
 }
 

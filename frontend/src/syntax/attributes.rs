@@ -15,8 +15,15 @@ const HARMLESS: &str = "access aligned alloc_align alloc_size always_inline anno
                         returns_nonnull section simd uninitialized unused used visibility warn_unused_result weak";
 
 /// The attributes of a function that say how its body is compiled, other than `optimize`.
-const CODE_GENERATION: &[&str] =
-    &["target", "target_clones", "target_version", "cpu_specific", "naked", "interrupt", "no_caller_saved_registers"];
+const CODE_GENERATION: &[&str] = &[
+    "target",
+    "target_clones",
+    "target_version",
+    "cpu_specific",
+    "naked",
+    "interrupt",
+    "no_caller_saved_registers",
+];
 
 impl Parser<'_> {
     /// Steps over attributes, and says whether one of them may change what a type or a name means.
@@ -58,7 +65,10 @@ impl Parser<'_> {
             match self.tokens[at].spelling() {
                 "(" | "[" => depth += 1,
                 ")" | "]" => depth -= 1,
-                _ if depth == 2 && self.tokens[at].kind == Kind::Word && self.tokens[at + 1].spelling() != ":" => {
+                _ if depth == 2
+                    && self.tokens[at].kind == Kind::Word
+                    && self.tokens[at + 1].spelling() != ":" =>
+                {
                     names.push(at);
                 }
                 _ => {}
@@ -73,7 +83,10 @@ impl Parser<'_> {
         let mut effect = Effect::None;
         while self.at < declaration.end {
             let starts_attribute = self.peek() == "[" || role(self.peek()) == Some(Role::Attribute);
-            let Some(specifier) = starts_attribute.then(|| self.attribute_specifier()).flatten() else {
+            let Some(specifier) = starts_attribute
+                .then(|| self.attribute_specifier())
+                .flatten()
+            else {
                 self.at += 1;
                 continue;
             };
@@ -87,15 +100,21 @@ impl Parser<'_> {
 
     fn effect_of_attribute(&self, at: usize) -> Effect {
         let name = self.tokens[at].spelling().trim_matches('_');
-        let arguments = self.tokens[at + 1..].iter().take_while(|token| token.spelling() != ")");
+        let arguments = self.tokens[at + 1..]
+            .iter()
+            .take_while(|token| token.spelling() != ")");
         let is_understood = match name {
-            "optimize" => arguments.clone().all(|token| super::pragmas::only_tunes(&token.text)),
+            "optimize" => arguments
+                .clone()
+                .all(|token| super::pragmas::only_tunes(&token.text)),
             _ if CODE_GENERATION.contains(&name) => false,
             _ => return Effect::None,
         };
         if is_understood {
             return Effect::ExactFloats;
         }
-        Effect::Obstacle(format!("its function has the attribute '{name}', which Terrace does not follow"))
+        Effect::Obstacle(format!(
+            "its function has the attribute '{name}', which Terrace does not follow"
+        ))
     }
 }

@@ -37,7 +37,10 @@ struct Qualifiers {
 /// One step from a declared name towards its specifiers.
 enum Derivation {
     Pointer(Qualifiers),
-    Array { is_restrict: bool, length: Option<Expr> },
+    Array {
+        is_restrict: bool,
+        length: Option<Expr>,
+    },
     Function(HashMap<String, Meaning>, Vec<CType>),
     Altered,
 }
@@ -46,17 +49,43 @@ impl Parser<'_> {
     pub(super) fn declarator(&mut self, base: &CType) -> Taken<Declarator> {
         let mut steps = Vec::new();
         let name = self.derivations(&mut steps)?;
-        let is_restrict_array = matches!(steps.first(), Some(Derivation::Array { is_restrict: true, .. }));
+        let is_restrict_array = matches!(
+            steps.first(),
+            Some(Derivation::Array {
+                is_restrict: true,
+                ..
+            })
+        );
         let (mut ty, mut parameters, mut numbers) = (base.clone(), HashMap::new(), None);
         for step in steps.into_iter().rev() {
             ty = match step {
-                Derivation::Pointer(Qualifiers { is_volatile: true, .. }) => VOLATILE,
-                Derivation::Pointer(Qualifiers { is_altered: true, .. }) => ALTERED,
-                Derivation::Pointer(_) | Derivation::Array { .. } if ty.depth() == MAX_TYPE_DEPTH => TOO_DEEP,
-                Derivation::Pointer(Qualifiers { is_restrict, .. }) => CType::Pointer { to: ty.into(), is_restrict },
-                Derivation::Array { length, .. } => CType::Array { of: ty.into(), length },
+                Derivation::Pointer(Qualifiers {
+                    is_volatile: true, ..
+                }) => VOLATILE,
+                Derivation::Pointer(Qualifiers {
+                    is_altered: true, ..
+                }) => ALTERED,
+                Derivation::Pointer(_) | Derivation::Array { .. }
+                    if ty.depth() == MAX_TYPE_DEPTH =>
+                {
+                    TOO_DEEP
+                }
+                Derivation::Pointer(Qualifiers { is_restrict, .. }) => CType::Pointer {
+                    to: ty.into(),
+                    is_restrict,
+                },
+                Derivation::Array { length, .. } => CType::Array {
+                    of: ty.into(),
+                    length,
+                },
                 Derivation::Function(scope, types) => {
-                    let as_number = |ty| if let CType::Number(number) = ty { Some(number) } else { None };
+                    let as_number = |ty| {
+                        if let CType::Number(number) = ty {
+                            Some(number)
+                        } else {
+                            None
+                        }
+                    };
                     numbers = [ty].into_iter().chain(types).map(as_number).collect();
                     parameters = scope;
                     CType::Function
@@ -64,7 +93,13 @@ impl Parser<'_> {
                 Derivation::Altered => ALTERED,
             };
         }
-        Ok(Declarator { name, ty, parameters, numbers, is_restrict_array })
+        Ok(Declarator {
+            name,
+            ty,
+            parameters,
+            numbers,
+            is_restrict_array,
+        })
     }
 
     /// Adds the steps, nearest to the name first, and returns the name.
@@ -82,7 +117,10 @@ impl Parser<'_> {
             if parser.token().kind == Kind::Word {
                 name = Some(parser.at);
                 parser.advance();
-            } else if parser.peek() == "(" && parser.ahead(1).spelling() != ")" && !parser.is_type_at(1) {
+            } else if parser.peek() == "("
+                && parser.ahead(1).spelling() != ")"
+                && !parser.is_type_at(1)
+            {
                 parser.advance();
                 name = parser.derivations(steps)?;
                 parser.expect(")")?;
@@ -91,9 +129,16 @@ impl Parser<'_> {
                 parser.deepen()?;
                 is_altered |= parser.attributes();
                 if parser.eat("[") {
-                    let Qualifiers { is_restrict, is_volatile, .. } = parser.qualifiers();
+                    let Qualifiers {
+                        is_restrict,
+                        is_volatile,
+                        ..
+                    } = parser.qualifiers();
                     is_altered |= is_volatile;
-                    steps.push(Derivation::Array { is_restrict, length: parser.expression_before(&["]"]) });
+                    steps.push(Derivation::Array {
+                        is_restrict,
+                        length: parser.expression_before(&["]"]),
+                    });
                     parser.expect("]")?;
                 } else if parser.eat("(") {
                     steps.push(parser.parameters()?);
@@ -130,7 +175,11 @@ impl Parser<'_> {
                 parser.skip_unknown_parameter();
                 if !parser.eat(",") {
                     parser.expect(")")?;
-                    let scope = parser.scopes.last_mut().map(std::mem::take).unwrap_or_default();
+                    let scope = parser
+                        .scopes
+                        .last_mut()
+                        .map(std::mem::take)
+                        .unwrap_or_default();
                     return Ok(Derivation::Function(scope, types));
                 }
             }
@@ -141,14 +190,23 @@ impl Parser<'_> {
     fn skip_unknown_parameter(&mut self) {
         let start = self.at;
         self.skip_to(&[","]);
-        for token in self.tokens[start..self.at].iter().filter(|token| token.kind == Kind::Word) {
-            self.define(&token.text, Meaning::Opaque("declared in a way that only the system compiler knows"));
+        for token in self.tokens[start..self.at]
+            .iter()
+            .filter(|token| token.kind == Kind::Word)
+        {
+            self.define(
+                &token.text,
+                Meaning::Opaque("declared in a way that only the system compiler knows"),
+            );
         }
     }
 
     pub(super) fn declare_parameter(&mut self, mut declarator: Declarator, storage: &str) {
         declarator.ty = match declarator.ty {
-            CType::Array { of, .. } => CType::Pointer { to: of, is_restrict: declarator.is_restrict_array },
+            CType::Array { of, .. } => CType::Pointer {
+                to: of,
+                is_restrict: declarator.is_restrict_array,
+            },
             CType::Function => CType::Opaque("a pointer to a function"),
             other => other,
         };
@@ -161,27 +219,38 @@ impl Parser<'_> {
     pub(super) fn declare(&mut self, declarator: &Declarator, storage: &str) -> Option<VariableId> {
         let (at, ty) = (declarator.name?, declarator.ty.clone());
         let name = &self.tokens[at].text;
-        let is_unlike = |known: Function| declarator.numbers != Some([vec![known.result], known.parameters].concat());
-        let has_linkage = self.scopes.len() == 1 || storage == "extern" || matches!(ty, CType::Function);
+        let is_unlike = |known: Function| {
+            declarator.numbers != Some([vec![known.result], known.parameters].concat())
+        };
+        let has_linkage =
+            self.scopes.len() == 1 || storage == "extern" || matches!(ty, CType::Function);
         let meaning = match ty {
             _ if storage == "typedef" => Meaning::Type(ty),
-            _ if let Some(what) = self.special_symbols.get(name).filter(|_| has_linkage) => Meaning::Opaque(what),
+            _ if let Some(what) = self.special_symbols.get(name).filter(|_| has_linkage) => {
+                Meaning::Opaque(what)
+            }
             CType::Function => match self.meaning(name) {
                 Some(Meaning::Opaque(what)) => Meaning::Opaque(what),
-                _ if storage == "static" || self.peek() == "{" && storage != "extern" => Meaning::Opaque("a function"),
+                _ if storage == "static" || self.peek() == "{" && storage != "extern" => {
+                    Meaning::Opaque("a function")
+                }
                 _ if Function::named(name).is_some_and(is_unlike) => Meaning::Opaque("a function"),
                 _ => Meaning::External,
             },
             // An attribute of an earlier declaration still holds.
-            _ if has_linkage && self.is_altered_symbol(name) => {
-                Meaning::Opaque("declared earlier with a type or an attribute that a region cannot have")
-            }
+            _ if has_linkage && self.is_altered_symbol(name) => Meaning::Opaque(
+                "declared earlier with a type or an attribute that a region cannot have",
+            ),
             _ => {
                 let is_automatic = self.scopes.len() > 1 && matches!(storage, "" | "register");
                 self.variables.push(Variable {
                     name: name.clone(),
                     ty,
-                    storage: if is_automatic { Storage::Automatic } else { Storage::Static },
+                    storage: if is_automatic {
+                        Storage::Automatic
+                    } else {
+                        Storage::Static
+                    },
                     is_register: storage == "register",
                     is_initialized: self.peek() == "=",
                     at,
@@ -209,7 +278,10 @@ impl Parser<'_> {
     /// Moves up to one of `ends`, and returns the expression before it if a region could hold that.
     pub(super) fn expression_before(&mut self, ends: &[&str]) -> Option<Expr> {
         let start = self.at;
-        let expr = self.assignment().ok().filter(|_| ends.contains(&self.peek()));
+        let expr = self
+            .assignment()
+            .ok()
+            .filter(|_| ends.contains(&self.peek()));
         self.at = start;
         self.skip_to(ends);
         expr

@@ -8,11 +8,29 @@ use crate::tokens::is_word_byte;
 use crate::tree::{Statement, Storage, Taken, Uses, VariableId, refuse};
 
 /// The clauses that say only how the iterations are shared out.
-const ADVISORY_CLAUSES: &[&str] =
-    &["schedule", "num_threads", "proc_bind", "shared", "simdlen", "safelen", "aligned", "nontemporal", "order", "if"];
+const ADVISORY_CLAUSES: &[&str] = &[
+    "schedule",
+    "num_threads",
+    "proc_bind",
+    "shared",
+    "simdlen",
+    "safelen",
+    "aligned",
+    "nontemporal",
+    "order",
+    "if",
+];
 
 /// What may follow `omp` in a directive that governs no statement.
-const STAND_ALONE: &[&str] = &["barrier", "flush", "taskwait", "taskyield", "threadprivate", "cancel", "cancellation"];
+const STAND_ALONE: &[&str] = &[
+    "barrier",
+    "flush",
+    "taskwait",
+    "taskyield",
+    "threadprivate",
+    "cancel",
+    "cancellation",
+];
 
 /// A loop of a region that OpenMP would run in parallel, and the variables of which each thread would have a copy.
 pub(super) struct ParallelLoop {
@@ -35,7 +53,11 @@ fn clauses(directive: &str) -> Vec<(&str, &str)> {
             depth += i32::from(letter == '(') - i32::from(letter == ')');
             depth == 0
         };
-        let length = if tail.starts_with('(') { tail.find(closes).map_or(tail.len(), |end| end + 1) } else { 0 };
+        let length = if tail.starts_with('(') {
+            tail.find(closes).map_or(tail.len(), |end| end + 1)
+        } else {
+            0
+        };
         clauses.push((name, &tail[..length]));
         rest = tail[length..].trim_start_matches([' ', ',']);
     }
@@ -74,7 +96,9 @@ impl Parser<'_> {
             return 0;
         }
         let claim = |(name, argument): (&str, &str)| match name {
-            "acc" | "target" | "atomic" | "tile" | "interchange" | "fuse" | "metadirective" => usize::MAX,
+            "acc" | "target" | "atomic" | "tile" | "interchange" | "fuse" | "metadirective" => {
+                usize::MAX
+            }
             "collapse" => count(argument).unwrap_or(usize::MAX),
             "ordered" if !argument.is_empty() => count(argument).unwrap_or(usize::MAX),
             _ => 0,
@@ -100,7 +124,9 @@ impl Parser<'_> {
             match name {
                 "private" => {
                     for name in words(argument) {
-                        let &Meaning::Variable(variable) = self.meaning(name)? else { return None };
+                        let &Meaning::Variable(variable) = self.meaning(name)? else {
+                            return None;
+                        };
                         private.push(variable);
                     }
                 }
@@ -110,13 +136,23 @@ impl Parser<'_> {
                 _ => return None,
             }
         }
-        Some(ParallelLoop { tokens: self.at..self.at, private, private_counters })
+        Some(ParallelLoop {
+            tokens: self.at..self.at,
+            private,
+            private_counters,
+        })
     }
 
     /// Completes `directive` with the loop that has just been read, which is the last of `statements`.
-    pub(super) fn finish_parallel_loop(&mut self, mut directive: ParallelLoop, mut statements: &[Statement]) {
+    pub(super) fn finish_parallel_loop(
+        &mut self,
+        mut directive: ParallelLoop,
+        mut statements: &[Statement],
+    ) {
         for _ in 0..directive.private_counters {
-            let Some(Statement::For(counted)) = statements.last() else { break };
+            let Some(Statement::For(counted)) = statements.last() else {
+                break;
+            };
             directive.private.push(counted.counter);
             statements = &counted.body;
         }
@@ -126,23 +162,37 @@ impl Parser<'_> {
 
     /// In plain C a loop changes the variables of which OpenMP makes copies. Refuses the region, which has the tokens
     /// `region` and the statements `body`, if any code could tell.
-    pub(super) fn check_private_variables(&mut self, region: Range<usize>, body: &[Statement]) -> Taken {
+    pub(super) fn check_private_variables(
+        &mut self,
+        region: Range<usize>,
+        body: &[Statement],
+    ) -> Taken {
         for directive in std::mem::take(&mut self.parallel_loops) {
             for &id in &directive.private {
                 let variable = &self.variables[id];
-                let is_mention = |&at: &usize| at != variable.at && self.tokens[at].spelling() == variable.name;
-                let is_only_within =
-                    |part: &Range<usize>| self.function_body.clone().filter(is_mention).all(|at| part.contains(&at));
-                let is_unseen =
-                    is_only_within(&directive.tokens) || is_only_within(&region) && is_only_counter(id, body);
-                if directive.tokens.contains(&variable.at) || variable.storage != Storage::Static && is_unseen {
+                let is_mention =
+                    |&at: &usize| at != variable.at && self.tokens[at].spelling() == variable.name;
+                let is_only_within = |part: &Range<usize>| {
+                    self.function_body
+                        .clone()
+                        .filter(is_mention)
+                        .all(|at| part.contains(&at))
+                };
+                let is_unseen = is_only_within(&directive.tokens)
+                    || is_only_within(&region) && is_only_counter(id, body);
+                if directive.tokens.contains(&variable.at)
+                    || variable.storage != Storage::Static && is_unseen
+                {
                     continue;
                 }
                 let at = directive.tokens.start;
                 return refuse(
                     at,
                     format_args!("'#pragma {}'", self.tokens[at].text),
-                    format_args!("it makes '{}' private, and other code uses that variable", variable.name),
+                    format_args!(
+                        "it makes '{}' private, and other code uses that variable",
+                        variable.name
+                    ),
                 );
             }
         }
@@ -153,11 +203,19 @@ impl Parser<'_> {
 /// Whether the argument of a clause may call a function or assign.
 fn may_have_effects(argument: &str) -> bool {
     let text: String = argument.split_whitespace().collect();
-    let assigns = text.split("==").flat_map(|part| part.split_inclusive('=')).any(|part| {
-        let Some(before) = part.strip_suffix('=') else { return false };
-        !before.ends_with(['!', '<', '>']) || before.ends_with("<<") || before.ends_with(">>")
-    });
-    let calls = text.as_bytes().windows(2).any(|pair| is_word_byte(pair[0]) && pair[1] == b'(');
+    let assigns = text
+        .split("==")
+        .flat_map(|part| part.split_inclusive('='))
+        .any(|part| {
+            let Some(before) = part.strip_suffix('=') else {
+                return false;
+            };
+            !before.ends_with(['!', '<', '>']) || before.ends_with("<<") || before.ends_with(">>")
+        });
+    let calls = text
+        .as_bytes()
+        .windows(2)
+        .any(|pair| is_word_byte(pair[0]) && pair[1] == b'(');
     assigns || calls || text.contains("++") || text.contains("--")
 }
 
@@ -170,7 +228,11 @@ fn is_only_counter(variable: VariableId, statements: &[Statement]) -> bool {
                 uses.add(expr);
                 true
             }
-            Statement::If { condition, then, otherwise } => {
+            Statement::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 uses.add(condition);
                 is_only_counter(variable, then) && is_only_counter(variable, otherwise)
             }

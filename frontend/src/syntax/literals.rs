@@ -11,7 +11,9 @@ pub(super) fn number(text: &str) -> Option<(ExprKind, Scalar)> {
         return integer(&text);
     }
     let digits = hex.unwrap_or(&text);
-    let (digits, bits) = digits.strip_suffix('f').map_or((digits, 64), |digits| (digits, 32));
+    let (digits, bits) = digits
+        .strip_suffix('f')
+        .map_or((digits, 64), |digits| (digits, 32));
     let value = match (hex, bits) {
         (Some(_), 32) => (hex_float(digits)? as f32).into(),
         (Some(_), _) => hex_float(digits)?,
@@ -31,10 +33,21 @@ fn integer(text: &str) -> Option<(ExprKind, Scalar)> {
     };
     let value = i128::from(u64::from_str_radix(digits, radix).ok()?);
     let is_allowed = |ty: &Scalar| {
-        let has_sign = if suffix.contains('u') { !ty.is_signed() } else { ty.is_signed() || radix != 10 };
+        let has_sign = if suffix.contains('u') {
+            !ty.is_signed()
+        } else {
+            ty.is_signed() || radix != 10
+        };
         has_sign && (ty.bits() == 64 || !suffix.contains('l')) && ty.range().contains(&value)
     };
-    let ty = [Scalar::INT, Scalar::Unsigned(32), Scalar::LONG, Scalar::Unsigned(64)].into_iter().find(is_allowed)?;
+    let ty = [
+        Scalar::INT,
+        Scalar::Unsigned(32),
+        Scalar::LONG,
+        Scalar::Unsigned(64),
+    ]
+    .into_iter()
+    .find(is_allowed)?;
     Some((ExprKind::Int(value), ty))
 }
 
@@ -44,7 +57,9 @@ fn hex_float(text: &str) -> Option<f64> {
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let mantissa = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()?;
     let exponent = i32::from(exponent.parse::<i16>().ok()?) - 4 * fraction.len() as i32;
-    let scale = |value: f64, exponent: i32| value * 2_f64.powi(exponent / 2) * 2_f64.powi(exponent - exponent / 2);
+    let scale = |value: f64, exponent: i32| {
+        value * 2_f64.powi(exponent / 2) * 2_f64.powi(exponent - exponent / 2)
+    };
     let value = scale(mantissa as f64, exponent);
     (scale(value, -exponent) as u128 == mantissa).then_some(value)
 }

@@ -42,7 +42,10 @@ pub(crate) struct Scop {
 }
 
 /// Returns the file's variables, and what became of each `#pragma scop` that stands where a statement may, by token.
-pub(crate) fn parse(tokens: &[Token], options: &Options) -> (Vec<Variable>, HashMap<usize, Taken<Scop>>) {
+pub(crate) fn parse(
+    tokens: &[Token],
+    options: &Options,
+) -> (Vec<Variable>, HashMap<usize, Taken<Scop>>) {
     let mut parser = Parser {
         tokens,
         options,
@@ -134,12 +137,24 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, text: &str) -> Taken {
-        if self.eat(text) { Ok(()) } else { self.unexpected(&format!("'{text}'")) }
+        if self.eat(text) {
+            Ok(())
+        } else {
+            self.unexpected(&format!("'{text}'"))
+        }
     }
 
     fn unexpected<T>(&self, wanted: &str) -> Taken<T> {
-        let pragma = if self.token().kind == Kind::Pragma { "#pragma " } else { "" };
-        refuse(self.at, format_args!("'{pragma}{}'", self.token().text), format_args!("expected {wanted}"))
+        let pragma = if self.token().kind == Kind::Pragma {
+            "#pragma "
+        } else {
+            ""
+        };
+        refuse(
+            self.at,
+            format_args!("'{pragma}{}'", self.token().text),
+            format_args!("expected {wanted}"),
+        )
     }
 
     /// Steps over a token, or over all that a bracket encloses.
@@ -159,7 +174,10 @@ impl<'a> Parser<'a> {
 
     /// Stops before one of `ends`, or before a bracket that closes.
     fn skip_to(&mut self, ends: &[&str]) {
-        while !(self.is_done() || ends.contains(&self.peek()) || matches!(self.peek(), ")" | "]" | "}")) {
+        while !(self.is_done()
+            || ends.contains(&self.peek())
+            || matches!(self.peek(), ")" | "]" | "}"))
+        {
             self.skip();
         }
     }
@@ -169,7 +187,10 @@ impl<'a> Parser<'a> {
     }
 
     fn define(&mut self, name: &str, meaning: Meaning) {
-        self.scopes.last_mut().expect("the file is a scope").insert(name.to_owned(), meaning);
+        self.scopes
+            .last_mut()
+            .expect("the file is a scope")
+            .insert(name.to_owned(), meaning);
     }
 
     fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {
@@ -183,14 +204,20 @@ impl<'a> Parser<'a> {
     fn deepen(&mut self) -> Taken {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return refuse(self.at, "this code", format_args!("it nests deeper than the limit of {MAX_DEPTH}"));
+            return refuse(
+                self.at,
+                "this code",
+                format_args!("it nests deeper than the limit of {MAX_DEPTH}"),
+            );
         }
         Ok(())
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Taken<T>) -> Taken<T> {
         let depth = self.depth;
-        let parsed = self.deepen().and_then(|()| terrace_ir::with_stack(|| parse(self)));
+        let parsed = self
+            .deepen()
+            .and_then(|()| terrace_ir::with_stack(|| parse(self)));
         self.depth = depth;
         parsed
     }

@@ -71,18 +71,29 @@ impl Settings {
     }
 
     fn push(&mut self, subject: Subject) {
-        self.pushed.push((subject, self.current.get(&subject).cloned().unwrap_or_default()));
+        self.pushed.push((
+            subject,
+            self.current.get(&subject).cloned().unwrap_or_default(),
+        ));
     }
 
     fn pop(&mut self, subject: Subject) {
-        if let Some(last) = self.pushed.iter().rposition(|(pushed, _)| *pushed == subject) {
+        if let Some(last) = self
+            .pushed
+            .iter()
+            .rposition(|(pushed, _)| *pushed == subject)
+        {
             let (_, effect) = self.pushed.remove(last);
             self.set(subject, effect);
         }
     }
 
     fn apply(&mut self, pragma: &str) {
-        let obstacle = || Effect::Obstacle(format!("'#pragma {pragma}' holds there, which Terrace does not follow"));
+        let obstacle = || {
+            Effect::Obstacle(format!(
+                "'#pragma {pragma}' holds there, which Terrace does not follow"
+            ))
+        };
         match words(pragma)[..] {
             ["STDC", "FP_CONTRACT", "OFF"] => self.set(Subject::Contraction, Effect::ExactFloats),
             ["STDC", "FP_CONTRACT", "DEFAULT"] => self.set(Subject::Contraction, Effect::None),
@@ -90,12 +101,21 @@ impl Settings {
             ["STDC", "FENV_ACCESS", "OFF" | "DEFAULT"] | ["fenv_access", "off"] => {
                 self.set(Subject::Environment, Effect::None);
             }
-            ["STDC", "FENV_ACCESS", ..] | ["fenv_access", ..] => self.set(Subject::Environment, obstacle()),
+            ["STDC", "FENV_ACCESS", ..] | ["fenv_access", ..] => {
+                self.set(Subject::Environment, obstacle())
+            }
             ["STDC", "FENV_ROUND", "FE_DYNAMIC"] => self.set(Subject::Rounding, Effect::None),
-            ["STDC", "CX_LIMITED_RANGE" | "FENV_DEC_ROUND", ..] | ["STDC", "FLOAT_CONST_DECIMAL64", "OFF"] => {}
+            ["STDC", "CX_LIMITED_RANGE" | "FENV_DEC_ROUND", ..]
+            | ["STDC", "FLOAT_CONST_DECIMAL64", "OFF"] => {}
             ["STDC", ..] => self.set(Subject::Rounding, obstacle()),
 
-            ["clang", "fp", "contract" | "reassociate" | "reciprocal", "off"] | ["fp_contract", "off"] => {
+            [
+                "clang",
+                "fp",
+                "contract" | "reassociate" | "reciprocal",
+                "off",
+            ]
+            | ["fp_contract", "off"] => {
                 self.add(Subject::ClangFloats, Effect::ExactFloats);
             }
             ["clang", "fp", ..] | ["fp_contract", ..] => self.add(Subject::ClangFloats, obstacle()),
@@ -117,7 +137,9 @@ impl Settings {
             }
             ["GCC", "optimize" | "target", ..] => self.add(Subject::GccOptions, obstacle()),
 
-            ["clang", "attribute", "pop"] | ["clang", "attribute", _, "pop"] => self.pop(Subject::ClangAttributes),
+            ["clang", "attribute", "pop"] | ["clang", "attribute", _, "pop"] => {
+                self.pop(Subject::ClangAttributes)
+            }
             ["clang", "attribute", ref rest @ ..] => {
                 if rest.contains(&"push") {
                     self.push(Subject::ClangAttributes);
@@ -126,7 +148,9 @@ impl Settings {
             }
 
             ["omp", "end", "declare", "target"] => self.set(Subject::Offloading, Effect::None),
-            ["omp", "declare", "target", ..] | ["omp", "begin", "declare", "target", ..] | ["acc", "routine", ..] => {
+            ["omp", "declare", "target", ..]
+            | ["omp", "begin", "declare", "target", ..]
+            | ["acc", "routine", ..] => {
                 self.set(Subject::Offloading, obstacle());
             }
             _ => {}
@@ -136,14 +160,20 @@ impl Settings {
 
 /// The words of a pragma, without its punctuation. A hyphen is part of a word, as in the compiler's options.
 pub(super) fn words(text: &str) -> Vec<&str> {
-    let separates = |letter: char| letter != '-' && u8::try_from(letter).is_ok_and(|byte| !is_word_byte(byte));
-    text.split(separates).filter(|word| !word.is_empty()).collect()
+    let separates =
+        |letter: char| letter != '-' && u8::try_from(letter).is_ok_and(|byte| !is_word_byte(byte));
+    text.split(separates)
+        .filter(|word| !word.is_empty())
+        .collect()
 }
 
 /// Whether the options of `optimize` in `text` change only the speed of the code.
 pub(super) fn only_tunes(text: &str) -> bool {
     words(text).into_iter().all(|option| {
-        let option = option.strip_prefix("-f").or(option.strip_prefix('-')).unwrap_or(option);
+        let option = option
+            .strip_prefix("-f")
+            .or(option.strip_prefix('-'))
+            .unwrap_or(option);
         let option = option.strip_prefix("no-").unwrap_or(option);
         TUNING.split_whitespace().any(|known| known == option)
     })
@@ -163,8 +193,12 @@ impl Parser<'_> {
         }
         self.settings.apply(pragma);
         let (names, what) = match &words(pragma)[..] {
-            ["omp", "threadprivate", names @ ..] => (names.to_vec(), "thread-private, so each thread has its own"),
-            ["weak", name, _] | ["redefine_extname", name, _] => (vec![*name], "another name for some symbol"),
+            ["omp", "threadprivate", names @ ..] => {
+                (names.to_vec(), "thread-private, so each thread has its own")
+            }
+            ["weak", name, _] | ["redefine_extname", name, _] => {
+                (vec![*name], "another name for some symbol")
+            }
             _ => return,
         };
         for name in names {

@@ -26,22 +26,31 @@ pub(super) enum Role {
 
 /// The role of a word. GNU C's spellings, such as `__const` and `__const__`, count as the plain one.
 pub(super) fn role(word: &str) -> Option<Role> {
-    let gnu = word.strip_prefix("__").map(|rest| rest.trim_end_matches("__"));
+    let gnu = word
+        .strip_prefix("__")
+        .map(|rest| rest.trim_end_matches("__"));
     Some(match gnu.unwrap_or(word) {
-        "char" | "short" | "int" | "long" | "signed" | "unsigned" | "float" | "double" | "_Bool" => Role::Arithmetic,
+        "char" | "short" | "int" | "long" | "signed" | "unsigned" | "float" | "double"
+        | "_Bool" => Role::Arithmetic,
         "typedef" | "extern" | "static" | "register" => Role::Storage,
         "_Thread_local" => Role::ThreadLocal,
         "restrict" => Role::Restrict,
         "volatile" | "_Atomic" => Role::Volatile,
         "auto" => Role::Auto,
-        "const" | "inline" | "_Noreturn" | "_Nullable" | "_Nonnull" | "_Null_unspecified" => Role::Ignored,
+        "const" | "inline" | "_Noreturn" | "_Nullable" | "_Nonnull" | "_Null_unspecified" => {
+            Role::Ignored
+        }
         "asm" | "_Alignas" => Role::Attribute,
         "typeof" | "typeof_unqual" => Role::TypeOf,
         "struct" | "union" | "enum" => Role::Tagged,
         "void" => Role::Unsupported("void, or a pointer to void"),
         "_Complex" => Role::Unsupported("complex"),
-        "_Float16" | "_Float32" | "_Float64" | "_Float128" | "_Float32x" | "_Float64x" => Role::Unsupported(EXTENDED),
-        "_Decimal32" | "_Decimal64" | "_Decimal128" | "_BitInt" | "_ExtInt" => Role::Unsupported(EXTENDED),
+        "_Float16" | "_Float32" | "_Float64" | "_Float128" | "_Float32x" | "_Float64x" => {
+            Role::Unsupported(EXTENDED)
+        }
+        "_Decimal32" | "_Decimal64" | "_Decimal128" | "_BitInt" | "_ExtInt" => {
+            Role::Unsupported(EXTENDED)
+        }
         "_Fract" | "_Accum" | "_Sat" | "_Imaginary" => Role::Unsupported(EXTENDED),
         _ => match gnu? {
             "thread" => Role::ThreadLocal,
@@ -49,18 +58,22 @@ pub(super) fn role(word: &str) -> Option<Role> {
             "attribute" => Role::Attribute,
             "seg_fs" | "seg_gs" => Role::Volatile,
             "complex" => Role::Unsupported("complex"),
-            "int128" | "int128_t" | "uint128_t" | "float128" | "float80" | "bf16" | "fp16" | "auto_type"
-            | "builtin_va_list" => Role::Unsupported(EXTENDED),
+            "int128" | "int128_t" | "uint128_t" | "float128" | "float80" | "bf16" | "fp16"
+            | "auto_type" | "builtin_va_list" => Role::Unsupported(EXTENDED),
             _ => return None,
         },
     })
 }
 
 const EXTENDED: &str = "of a type that only the system compiler knows";
-const INFERRED: CType = CType::Opaque("declared with 'auto' and no type, which means int or, in C23, any type");
-const THREAD_LOCAL: CType = CType::Opaque("thread-local, so other threads would name another variable");
-pub(super) const VOLATILE: CType = CType::Opaque("volatile or atomic, so its accesses cannot be reordered");
-pub(super) const ALTERED: CType = CType::Opaque("declared with an attribute that changes its meaning");
+const INFERRED: CType =
+    CType::Opaque("declared with 'auto' and no type, which means int or, in C23, any type");
+const THREAD_LOCAL: CType =
+    CType::Opaque("thread-local, so other threads would name another variable");
+pub(super) const VOLATILE: CType =
+    CType::Opaque("volatile or atomic, so its accesses cannot be reordered");
+pub(super) const ALTERED: CType =
+    CType::Opaque("declared with an attribute that changes its meaning");
 
 pub(super) struct Specifiers<'a> {
     pub ty: CType,
@@ -91,7 +104,9 @@ impl<'a> Parser<'a> {
 
     /// Whether a statement starts with a type that only the system compiler knows, as in `__vector4 x` or `__m512 *p`.
     pub(super) fn is_unknown_type(&self) -> bool {
-        const STATEMENTS: &[&str] = &["return", "goto", "else", "sizeof", "_Alignof", "alignof", "asm", "real", "imag"];
+        const STATEMENTS: &[&str] = &[
+            "return", "goto", "else", "sizeof", "_Alignof", "alignof", "asm", "real", "imag",
+        ];
         let word = self.peek();
         let is_keyword = STATEMENTS.contains(&word) || STATEMENTS.contains(&word.trim_matches('_'));
         let declares = self.ahead(1).kind == Kind::Word || self.ahead(1).spelling() == "*";
@@ -105,7 +120,8 @@ impl<'a> Parser<'a> {
             "[" if self.ahead(distance + 1).spelling() == "[" => {
                 let mut depth = 0;
                 let closes = |token: &Token| {
-                    depth += i32::from(token.spelling() == "[") - i32::from(token.spelling() == "]");
+                    depth +=
+                        i32::from(token.spelling() == "[") - i32::from(token.spelling() == "]");
                     depth == 0
                 };
                 let length = self.tokens[self.at + distance..].iter().position(closes);
@@ -117,7 +133,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn specifiers(&mut self) -> Specifiers<'a> {
-        let (mut words, mut named, mut unsupported, mut storage, mut restricts) = (Vec::new(), None, None, "", false);
+        let (mut words, mut named, mut unsupported, mut storage, mut restricts) =
+            (Vec::new(), None, None, "", false);
         let mut has_type = false;
         let mut has_auto = false;
         loop {
@@ -126,7 +143,8 @@ impl<'a> Parser<'a> {
             }
             let word = self.peek();
             // After a type, one of C23's keywords is more likely a name that older C declares, as in `typedef int bool`.
-            let is_declared_here = has_type && role(word).is_none() && self.ahead(1).kind != Kind::Word;
+            let is_declared_here =
+                has_type && role(word).is_none() && self.ahead(1).kind != Kind::Word;
             let Some(role) = self.role(word).filter(|_| !is_declared_here) else {
                 named = match self.meaning(word) {
                     _ if has_type => break,
@@ -139,7 +157,10 @@ impl<'a> Parser<'a> {
                 continue;
             };
             self.advance();
-            has_type |= matches!(role, Role::Arithmetic | Role::TypeOf | Role::Tagged | Role::Unsupported(_));
+            has_type |= matches!(
+                role,
+                Role::Arithmetic | Role::TypeOf | Role::Tagged | Role::Unsupported(_)
+            );
             match role {
                 Role::Arithmetic => words.push(word.trim_matches('_')),
                 Role::Storage => storage = word,
@@ -167,7 +188,9 @@ impl<'a> Parser<'a> {
         if has_auto && !has_type {
             unsupported = Some(INFERRED);
         }
-        let mut ty = unsupported.or(named).unwrap_or_else(|| self.arithmetic(&words));
+        let mut ty = unsupported
+            .or(named)
+            .unwrap_or_else(|| self.arithmetic(&words));
         if let CType::Pointer { is_restrict, .. } = &mut ty {
             *is_restrict |= restricts;
         }
@@ -175,13 +198,20 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn plain_char(&self) -> Scalar {
-        if self.options.unsigned_char { Scalar::Unsigned(8) } else { Scalar::Signed(8) }
+        if self.options.unsigned_char {
+            Scalar::Unsigned(8)
+        } else {
+            Scalar::Signed(8)
+        }
     }
 
     fn arithmetic(&self, words: &[&str]) -> CType {
         let has = |word| words.contains(&word);
         let widths = [("char", 8), ("short", 16), ("long", 64)];
-        let bits = widths.into_iter().find(|&(word, _)| has(word)).map_or(32, |(_, bits)| bits);
+        let bits = widths
+            .into_iter()
+            .find(|&(word, _)| has(word))
+            .map_or(32, |(_, bits)| bits);
         CType::Number(match words {
             _ if has("double") && has("long") => return CType::Opaque("a long double"),
             ["double"] => Scalar::DOUBLE,
@@ -207,7 +237,8 @@ impl<'a> Parser<'a> {
     /// What follows `struct`, `union` or `enum`.
     fn tagged(&mut self, keyword: &str) -> CType {
         let mut is_altered = self.attributes() || self.options.short_enums;
-        let tag = (self.token().kind == Kind::Word).then(|| format!("{keyword} {}", self.advance().text));
+        let tag =
+            (self.token().kind == Kind::Word).then(|| format!("{keyword} {}", self.advance().text));
         if keyword != "enum" {
             if self.peek() == "{" {
                 self.members();
@@ -225,8 +256,16 @@ impl<'a> Parser<'a> {
                 _ => CType::Opaque(EXTENDED),
             };
         }
-        let ty = self.enumerators(if has_fixed_type { Enumerators::OfTheEnum } else { Enumerators::Int });
-        let ty = if self.attributes() || is_altered { CType::Opaque("an enum of unknown size") } else { ty };
+        let ty = self.enumerators(if has_fixed_type {
+            Enumerators::OfTheEnum
+        } else {
+            Enumerators::Int
+        });
+        let ty = if self.attributes() || is_altered {
+            CType::Opaque("an enum of unknown size")
+        } else {
+            ty
+        };
         tag.inspect(|tag| self.define(tag, Meaning::Type(ty.clone())));
         ty
     }
@@ -251,14 +290,22 @@ impl<'a> Parser<'a> {
             let name = &self.advance().text;
             self.attributes();
             if self.eat("=") {
-                next = self.expression_before(&[",", "}"]).and_then(|value| value.as_int());
+                next = self
+                    .expression_before(&[",", "}"])
+                    .and_then(|value| value.as_int());
             }
             let value = next.filter(|value| Scalar::INT.range().contains(value));
             if value != next {
                 kind = Enumerators::OfTheEnum;
             }
             names.push(name);
-            self.define(name, value.map_or(Meaning::Opaque("an enumerator of unknown value"), Meaning::Constant));
+            self.define(
+                name,
+                value.map_or(
+                    Meaning::Opaque("an enumerator of unknown value"),
+                    Meaning::Constant,
+                ),
+            );
             values.push(value);
             next = value.map(|value| value + 1);
             self.eat(",");
@@ -267,7 +314,10 @@ impl<'a> Parser<'a> {
         self.eat("}");
         if kind == Enumerators::OfTheEnum {
             for name in names {
-                self.define(name, Meaning::Opaque("an enumerator whose type may not be int"));
+                self.define(
+                    name,
+                    Meaning::Opaque("an enumerator whose type may not be int"),
+                );
             }
         }
         match values.into_iter().min().flatten() {

@@ -17,7 +17,10 @@ pub fn core_path() -> TokenStream {
             quote!(::#core)
         }
         Err(_) => {
-            let facade = path(crate_name("terrace").unwrap_or(FoundCrate::Itself), "terrace");
+            let facade = path(
+                crate_name("terrace").unwrap_or(FoundCrate::Itself),
+                "terrace",
+            );
             quote!(::#facade::ir)
         }
     }
@@ -25,11 +28,24 @@ pub fn core_path() -> TokenStream {
 
 /// The doc comments among `attrs`, as Markdown.
 pub fn doc_text(attrs: &[Attribute]) -> String {
-    let lines = attrs.iter().filter(|attr| attr.path().is_ident("doc")).filter_map(|attr| match &attr.meta {
-        Meta::NameValue(pair) if let Expr::Lit(ExprLit { lit: Lit::Str(line), .. }) = &pair.value => Some(line.value()),
-        _ => None,
-    });
-    lines.map(|line| line.strip_prefix(' ').unwrap_or(&line).to_owned()).collect::<Vec<_>>().join("\n")
+    let lines = attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("doc"))
+        .filter_map(|attr| match &attr.meta {
+            Meta::NameValue(pair)
+                if let Expr::Lit(ExprLit {
+                    lit: Lit::Str(line),
+                    ..
+                }) = &pair.value =>
+            {
+                Some(line.value())
+            }
+            _ => None,
+        });
+    lines
+        .map(|line| line.strip_prefix(' ').unwrap_or(&line).to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The value that `#[default]` or `#[default(expression)]` gives.
@@ -42,11 +58,16 @@ pub fn default_value(attr: &Attribute) -> Result<TokenStream> {
 
 /// Refuses a name that is not `dialect.something`.
 pub fn check_qualified(name: &LitStr) -> Result<()> {
-    let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_word = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
     let text = name.value();
     if text.contains('.') && text.split('.').all(is_word) {
         Ok(())
     } else {
-        Err(Error::new(name.span(), "a name is `dialect.name`, in letters, digits and underscores"))
+        Err(Error::new(
+            name.span(),
+            "a name is `dialect.name`, in letters, digits and underscores",
+        ))
     }
 }

@@ -10,8 +10,12 @@ use crate::op::slot_name;
 
 pub fn expand(item: TokenStream) -> Result<TokenStream> {
     let item: ItemImpl = syn::parse2(item)?;
-    let (Some((_, interface, _)), [ImplItem::Fn(function)]) = (&item.trait_, &item.items[..]) else {
-        return Err(Error::new_spanned(&item.self_ty, "expected `impl Eval for Op` with the one function `eval`"));
+    let (Some((_, interface, _)), [ImplItem::Fn(function)]) = (&item.trait_, &item.items[..])
+    else {
+        return Err(Error::new_spanned(
+            &item.self_ty,
+            "expected `impl Eval for Op` with the one function `eval`",
+        ));
     };
     let (core, op, name) = (core_path(), &item.self_ty, &function.sig.ident);
     let inputs = quote!(inputs);
@@ -20,7 +24,10 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
             let (slot, ty) = (slot_name(&field.ident), &typed.ty);
             Ok(quote_spanned!(ty.span()=> #core::support::Bind::<#ty>::bind(Self::#slot, #inputs)?))
         }
-        _ => Err(Error::new_spanned(input, "a parameter of `eval` is named after one of the op's fields")),
+        _ => Err(Error::new_spanned(
+            input,
+            "a parameter of `eval` is named after one of the op's fields",
+        )),
     });
     let arguments = arguments.collect::<Result<Vec<_>>>()?;
     let call = quote_spanned!(function.sig.output.span()=> #core::support::Outputs::into_data(#name(#(#arguments),*)));

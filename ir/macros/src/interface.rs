@@ -9,7 +9,10 @@ use crate::common::core_path;
 pub fn expand(item: TokenStream) -> Result<TokenStream> {
     let item: ItemTrait = syn::parse2(item)?;
     if !item.generics.params.is_empty() {
-        return Err(Error::new_spanned(&item.generics, "an interface cannot be generic"));
+        return Err(Error::new_spanned(
+            &item.generics,
+            "an interface cannot be generic",
+        ));
     }
     let (core, name) = (core_path(), &item.ident);
     Ok(quote! {

@@ -9,7 +9,11 @@ use crate::common::core_path;
 pub fn expand(item: TokenStream) -> Result<TokenStream> {
     let item: ItemEnum = syn::parse2(item)?;
     let (core, name) = (core_path(), &item.ident);
-    let spellings = item.variants.iter().map(spelling).collect::<Result<Vec<_>>>()?;
+    let spellings = item
+        .variants
+        .iter()
+        .map(spelling)
+        .collect::<Result<Vec<_>>>()?;
     let variants = item.variants.iter().map(|variant| &variant.ident);
     Ok(quote! {
         impl #core::Keyword for #name {
@@ -20,9 +24,16 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
 
 fn spelling(variant: &Variant) -> Result<String> {
     if !matches!(variant.fields, Fields::Unit) {
-        return Err(Error::new_spanned(&variant.fields, "a keyword's variant cannot have fields"));
+        return Err(Error::new_spanned(
+            &variant.fields,
+            "a keyword's variant cannot have fields",
+        ));
     }
-    if let Some(attr) = variant.attrs.iter().find(|attr| attr.path().is_ident("keyword")) {
+    if let Some(attr) = variant
+        .attrs
+        .iter()
+        .find(|attr| attr.path().is_ident("keyword"))
+    {
         return attr.parse_args::<LitStr>().map(|word| word.value());
     }
     let mut word = String::new();

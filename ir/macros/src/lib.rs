@@ -11,7 +11,9 @@ mod pass;
 use proc_macro::TokenStream;
 
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
-    expansion.unwrap_or_else(syn::Error::into_compile_error).into()
+    expansion
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Defines an op: `#[op("dialect.name", ...)] struct Name<T: Constraint> { field: Kind, ... }`.
@@ -71,14 +73,22 @@ pub fn interface(_: TokenStream, item: TokenStream) -> TokenStream {
 /// `ExactType`. Implement `Validate` to check the parameters, or `ParameterSyntax` to spell them differently.
 #[proc_macro_attribute]
 pub fn dialect_type(args: TokenStream, item: TokenStream) -> TokenStream {
-    finish(parametric::expand(args.into(), item.into(), parametric::Role::Type))
+    finish(parametric::expand(
+        args.into(),
+        item.into(),
+        parametric::Role::Type,
+    ))
 }
 
 /// Defines an attribute `#dialect.name<a, b>`, as [`macro@dialect_type`] does a type. The struct is an `AttrValue`,
 /// which an op's custom form spells without the name.
 #[proc_macro_attribute]
 pub fn dialect_attr(args: TokenStream, item: TokenStream) -> TokenStream {
-    finish(parametric::expand(args.into(), item.into(), parametric::Role::Attr))
+    finish(parametric::expand(
+        args.into(),
+        item.into(),
+        parametric::Role::Attr,
+    ))
 }
 
 /// Names a pass or pipeline, and makes the struct's fields its options: `#[pass("name", on = function)]`.

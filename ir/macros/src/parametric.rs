@@ -57,7 +57,12 @@ pub fn expand(args: TokenStream, item: TokenStream, role: Role) -> Result<TokenS
     })
 }
 
-fn type_conversions(core: &TokenStream, name: &Ident, full_name: &str, is_singleton: bool) -> TokenStream {
+fn type_conversions(
+    core: &TokenStream,
+    name: &Ident,
+    full_name: &str,
+    is_singleton: bool,
+) -> TokenStream {
     let description = format!("a `!{full_name}`");
     let exact = is_singleton.then(|| {
         quote! {

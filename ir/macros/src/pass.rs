@@ -13,28 +13,47 @@ fn arguments(input: ParseStream<'_>) -> Result<(LitStr, TokenStream)> {
     if input.parse::<Option<Token![,]>>()?.is_none() {
         return Ok((name, quote!(Any)));
     }
-    let (key, _, anchor): (Ident, Token![=], Ident) = (input.parse()?, input.parse()?, input.parse()?);
+    let (key, _, anchor): (Ident, Token![=], Ident) =
+        (input.parse()?, input.parse()?, input.parse()?);
     match (key == "on", anchor.to_string().as_str()) {
         (true, "any") => Ok((name, quote!(Any))),
         (true, "function") => Ok((name, quote!(Function))),
         (true, "module") => Ok((name, quote!(Module))),
-        _ => Err(Error::new_spanned(quote!(#key #anchor), "expected `on = any`, `on = function` or `on = module`")),
+        _ => Err(Error::new_spanned(
+            quote!(#key #anchor),
+            "expected `on = any`, `on = function` or `on = module`",
+        )),
     }
 }
 
 pub fn expand(args: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let (pass_name, anchor) = arguments.parse2(args)?;
     let mut item: ItemStruct = syn::parse2(item)?;
-    let (mut fields, mut defaults, mut names, mut docs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut fields, mut defaults, mut names, mut docs) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for field in &mut item.fields {
-        let ident = field.ident.clone().ok_or_else(|| Error::new_spanned(&field.ty, "an option needs a name"))?;
-        let default = field.attrs.extract_if(.., |attr| attr.path().is_ident("default")).last();
-        defaults.push(default.as_ref().map_or_else(|| Ok(quote!(::core::default::Default::default())), default_value)?);
+        let ident = field
+            .ident
+            .clone()
+            .ok_or_else(|| Error::new_spanned(&field.ty, "an option needs a name"))?;
+        let default = field
+            .attrs
+            .extract_if(.., |attr| attr.path().is_ident("default"))
+            .last();
+        defaults.push(default.as_ref().map_or_else(
+            || Ok(quote!(::core::default::Default::default())),
+            default_value,
+        )?);
         names.push(ident.unraw().to_string().replace('_', "-"));
         docs.push(doc_text(&field.attrs));
         fields.push(ident);
     }
-    let (core, name, doc, indices) = (core_path(), &item.ident, doc_text(&item.attrs), 0..fields.len());
+    let (core, name, doc, indices) = (
+        core_path(),
+        &item.ident,
+        doc_text(&item.attrs),
+        0..fields.len(),
+    );
     Ok(quote! {
         #item
 

@@ -27,8 +27,12 @@ impl AffineOp {
         match self {
             Self::Add => Some(lhs.wrapping_add(rhs)),
             Self::Mul => Some(lhs.wrapping_mul(rhs)),
-            Self::FloorDiv => (rhs != 0).then(|| lhs.wrapping_div(rhs) - i64::from(inexact() && negative)),
-            Self::CeilDiv => (rhs != 0).then(|| lhs.wrapping_div(rhs) + i64::from(inexact() && !negative)),
+            Self::FloorDiv => {
+                (rhs != 0).then(|| lhs.wrapping_div(rhs) - i64::from(inexact() && negative))
+            }
+            Self::CeilDiv => {
+                (rhs != 0).then(|| lhs.wrapping_div(rhs) + i64::from(inexact() && !negative))
+            }
             Self::Mod => (rhs > 0).then(|| lhs.rem_euclid(rhs)),
         }
     }
@@ -82,7 +86,9 @@ impl AffineExpr {
             (Add, _, Some(0)) | (Mul | FloorDiv | CeilDiv, _, Some(1)) => lhs,
             (Mul, _, Some(0)) | (Mod, _, Some(1)) => Self::constant(0),
             (Add | Mul, _, Some(_)) => match *lhs.kind() {
-                AffineExprKind::Binary(inner, rest, last) if inner == op && last.as_constant().is_some() => {
+                AffineExprKind::Binary(inner, rest, last)
+                    if inner == op && last.as_constant().is_some() =>
+                {
                     Self::binary(op, rest, Self::binary(op, last, rhs))
                 }
                 _ => Self::new(AffineExprKind::Binary(op, lhs, rhs)),
@@ -108,7 +114,11 @@ impl AffineExpr {
 
     /// The value, if this is a literal.
     pub fn as_constant(self) -> Option<i64> {
-        if let AffineExprKind::Constant(value) = self.kind() { Some(*value) } else { None }
+        if let AffineExprKind::Constant(value) = self.kind() {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
     /// Whether `test` holds for this expression or any within it.
@@ -137,8 +147,12 @@ impl AffineExpr {
     pub fn is_quasi_affine(self) -> bool {
         !self.any(&mut |kind| match kind {
             AffineExprKind::Binary(AffineOp::Add, ..) => false,
-            AffineExprKind::Binary(AffineOp::Mul, lhs, rhs) => lhs.as_constant().or(rhs.as_constant()).is_none(),
-            AffineExprKind::Binary(_, _, divisor) => divisor.as_constant().is_none_or(|divisor| divisor <= 0),
+            AffineExprKind::Binary(AffineOp::Mul, lhs, rhs) => {
+                lhs.as_constant().or(rhs.as_constant()).is_none()
+            }
+            AffineExprKind::Binary(_, _, divisor) => {
+                divisor.as_constant().is_none_or(|divisor| divisor <= 0)
+            }
             _ => false,
         })
     }
@@ -149,9 +163,11 @@ impl AffineExpr {
             AffineExprKind::Dim(position) => dims[position],
             AffineExprKind::Symbol(position) => symbols[position],
             AffineExprKind::Constant(_) => self,
-            AffineExprKind::Binary(op, lhs, rhs) => {
-                Self::binary(op, lhs.substitute(dims, symbols), rhs.substitute(dims, symbols))
-            }
+            AffineExprKind::Binary(op, lhs, rhs) => Self::binary(
+                op,
+                lhs.substitute(dims, symbols),
+                rhs.substitute(dims, symbols),
+            ),
         }
     }
 
@@ -161,7 +177,9 @@ impl AffineExpr {
             AffineExprKind::Dim(position) => Some(dims[position]),
             AffineExprKind::Symbol(position) => Some(symbols[position]),
             AffineExprKind::Constant(value) => Some(value),
-            AffineExprKind::Binary(op, lhs, rhs) => op.apply(lhs.eval(dims, symbols)?, rhs.eval(dims, symbols)?),
+            AffineExprKind::Binary(op, lhs, rhs) => {
+                op.apply(lhs.eval(dims, symbols)?, rhs.eval(dims, symbols)?)
+            }
         }
     }
 }

@@ -14,45 +14,82 @@ pub struct LinearExpr {
 impl LinearExpr {
     /// The coefficient of `term` itself, not counting its uses within divisions or products.
     pub fn coefficient(&self, term: AffineExpr) -> i64 {
-        self.terms.iter().find(|(other, _)| *other == term).map_or(0, |&(_, coefficient)| coefficient)
+        self.terms
+            .iter()
+            .find(|(other, _)| *other == term)
+            .map_or(0, |&(_, coefficient)| coefficient)
     }
 
     /// The sum as a tree.
     pub fn to_expr(&self) -> AffineExpr {
-        let sum = self.terms.iter().fold(AffineExpr::constant(0), |sum, &(term, coefficient)| sum + term * coefficient);
+        let sum = self
+            .terms
+            .iter()
+            .fold(AffineExpr::constant(0), |sum, &(term, coefficient)| {
+                sum + term * coefficient
+            });
         sum + self.constant
     }
 
     fn add(&mut self, expr: AffineExpr, scale: i64) {
         match *expr.kind() {
-            AffineExprKind::Constant(value) => self.constant = self.constant.wrapping_add(value.wrapping_mul(scale)),
+            AffineExprKind::Constant(value) => {
+                self.constant = self.constant.wrapping_add(value.wrapping_mul(scale))
+            }
             AffineExprKind::Dim(_) | AffineExprKind::Symbol(_) => self.add_term(expr, scale),
             AffineExprKind::Binary(AffineOp::Add, lhs, rhs) => {
                 self.add(lhs, scale);
                 self.add(rhs, scale);
             }
-            AffineExprKind::Binary(op, lhs, rhs) => self.add_binary(op, lhs.linear(), rhs.linear(), scale),
+            AffineExprKind::Binary(op, lhs, rhs) => {
+                self.add_binary(op, lhs.linear(), rhs.linear(), scale)
+            }
         }
     }
 
     fn add_binary(&mut self, op: AffineOp, lhs: Self, rhs: Self, scale: i64) {
         match op {
-            AffineOp::Mul if rhs.terms.is_empty() => self.add_scaled(&lhs, scale.wrapping_mul(rhs.constant)),
-            AffineOp::Mul if lhs.terms.is_empty() => self.add_scaled(&rhs, scale.wrapping_mul(lhs.constant)),
-            _ if rhs.terms.is_empty() && rhs.constant > 0 => self.add_division(op, lhs, rhs.constant, scale),
+            AffineOp::Mul if rhs.terms.is_empty() => {
+                self.add_scaled(&lhs, scale.wrapping_mul(rhs.constant))
+            }
+            AffineOp::Mul if lhs.terms.is_empty() => {
+                self.add_scaled(&rhs, scale.wrapping_mul(lhs.constant))
+            }
+            _ if rhs.terms.is_empty() && rhs.constant > 0 => {
+                self.add_division(op, lhs, rhs.constant, scale)
+            }
             _ => self.add_term(AffineExpr::binary(op, lhs.to_expr(), rhs.to_expr()), scale),
         }
     }
 
     /// Multiples of the divisor leave the division: `(8a + b) floordiv 4 = 2a + b floordiv 4`.
     fn add_division(&mut self, op: AffineOp, dividend: Self, divisor: i64, scale: i64) {
-        let (multiples, terms): (Vec<_>, Vec<_>) = dividend.terms.into_iter().partition(|(_, c)| c % divisor == 0);
-        let constant = if dividend.constant % divisor == 0 { 0 } else { dividend.constant };
+        let (multiples, terms): (Vec<_>, Vec<_>) = dividend
+            .terms
+            .into_iter()
+            .partition(|(_, c)| c % divisor == 0);
+        let constant = if dividend.constant % divisor == 0 {
+            0
+        } else {
+            dividend.constant
+        };
         if op != AffineOp::Mod {
-            let terms = multiples.into_iter().map(|(term, coefficient)| (term, coefficient / divisor)).collect();
-            self.add_scaled(&Self { terms, constant: (dividend.constant - constant) / divisor }, scale);
+            let terms = multiples
+                .into_iter()
+                .map(|(term, coefficient)| (term, coefficient / divisor))
+                .collect();
+            self.add_scaled(
+                &Self {
+                    terms,
+                    constant: (dividend.constant - constant) / divisor,
+                },
+                scale,
+            );
         }
-        self.add_term(AffineExpr::binary(op, Self { terms, constant }.to_expr(), divisor.into()), scale);
+        self.add_term(
+            AffineExpr::binary(op, Self { terms, constant }.to_expr(), divisor.into()),
+            scale,
+        );
     }
 
     fn add_scaled(&mut self, other: &Self, scale: i64) {
@@ -108,7 +145,11 @@ mod tests {
         ];
         for expr in exprs {
             for (x, y) in (-9..9).flat_map(|x| (-9..9).map(move |y| (x, y))) {
-                assert_eq!(expr.simplify().eval(&[x], &[y]), expr.eval(&[x], &[y]), "{expr} at {x}, {y}");
+                assert_eq!(
+                    expr.simplify().eval(&[x], &[y]),
+                    expr.eval(&[x], &[y]),
+                    "{expr} at {x}, {y}"
+                );
             }
         }
     }

@@ -18,7 +18,11 @@ interned! {
 impl AffineMap {
     /// A map whose `results` use dimensions below `dims` and symbols below `symbols`.
     pub fn new(dims: usize, symbols: usize, results: Vec<AffineExpr>) -> Self {
-        Self::intern(&Rows { dims, symbols, rows: results })
+        Self::intern(&Rows {
+            dims,
+            symbols,
+            rows: results,
+        })
     }
 
     /// `() -> (value)`.
@@ -53,7 +57,11 @@ impl AffineMap {
 
     /// The value, if the map has one result and that is a literal.
     pub fn as_constant(self) -> Option<i64> {
-        if let [result] = self.results() { result.as_constant() } else { None }
+        if let [result] = self.results() {
+            result.as_constant()
+        } else {
+            None
+        }
     }
 
     /// Whether the map returns its dimensions unchanged and has no symbols.
@@ -65,13 +73,17 @@ impl AffineMap {
     /// Each result with `inputs` in place of the dimensions and then the symbols.
     pub fn substitute(self, inputs: &[AffineExpr]) -> impl Iterator<Item = AffineExpr> {
         let (dims, symbols) = inputs.split_at(self.dims());
-        self.results().iter().map(move |result| result.substitute(dims, symbols))
+        self.results()
+            .iter()
+            .map(move |result| result.substitute(dims, symbols))
     }
 
     /// Each result at the point `inputs`, or `None` where it divides by zero.
     pub fn eval(self, inputs: &[i64]) -> impl Iterator<Item = Option<i64>> {
         let (dims, symbols) = inputs.split_at(self.dims());
-        self.results().iter().map(move |result| result.eval(dims, symbols))
+        self.results()
+            .iter()
+            .map(move |result| result.eval(dims, symbols))
     }
 }
 
@@ -92,7 +104,11 @@ interned! {
 impl IntegerSet {
     /// A set whose `constraints` use dimensions below `dims` and symbols below `symbols`.
     pub fn new(dims: usize, symbols: usize, constraints: Vec<AffineConstraint>) -> Self {
-        Self::intern(&Rows { dims, symbols, rows: constraints })
+        Self::intern(&Rows {
+            dims,
+            symbols,
+            rows: constraints,
+        })
     }
 
     /// The number of dimensions.
@@ -112,7 +128,11 @@ impl IntegerSet {
 
     /// The map whose results are the constraints' expressions.
     pub fn to_map(self) -> AffineMap {
-        AffineMap::new(self.dims(), self.symbols(), self.constraints().iter().map(|row| row.expr).collect())
+        AffineMap::new(
+            self.dims(),
+            self.symbols(),
+            self.constraints().iter().map(|row| row.expr).collect(),
+        )
     }
 
     /// Whether the point `inputs` is in the set, or `None` where a constraint divides by zero.
@@ -120,7 +140,14 @@ impl IntegerSet {
         let (dims, symbols) = inputs.split_at(self.dims());
         self.constraints().iter().try_fold(true, |inside, row| {
             let value = row.expr.eval(dims, symbols)?;
-            Some(inside && if row.is_equality { value == 0 } else { value >= 0 })
+            Some(
+                inside
+                    && if row.is_equality {
+                        value == 0
+                    } else {
+                        value >= 0
+                    },
+            )
         })
     }
 }

@@ -27,14 +27,23 @@ impl Dictionary {
     /// The attribute called `name`.
     #[inline]
     pub fn get(self, name: &str) -> Option<Attr> {
-        self.0.iter().find(|(key, _)| key.as_str() == name).map(|&(_, value)| value)
+        self.0
+            .iter()
+            .find(|(key, _)| key.as_str() == name)
+            .map(|&(_, value)| value)
     }
 
     /// The same entries, with `name` set to `value` or, for `None`, removed.
     #[must_use]
     pub fn with(self, name: &str, value: Option<Attr>) -> Self {
-        let others = self.0.iter().copied().filter(|(key, _)| key.as_str() != name);
-        others.chain(value.map(|value| (Name::new(name), value))).collect()
+        let others = self
+            .0
+            .iter()
+            .copied()
+            .filter(|(key, _)| key.as_str() != name);
+        others
+            .chain(value.map(|value| (Name::new(name), value)))
+            .collect()
     }
 }
 
@@ -49,9 +58,14 @@ impl Default for Dictionary {
 impl FromIterator<(Name, Attr)> for Dictionary {
     fn from_iter<I: IntoIterator<Item = (Name, Attr)>>(entries: I) -> Self {
         let mut rest = entries.into_iter();
-        let Some(first) = rest.next() else { return Self::default() };
-        let Some(second) = rest.next() else { return Self::intern(&[first]) };
-        let mut entries: SmallVec<[(Name, Attr); 8]> = [first, second].into_iter().chain(rest).collect();
+        let Some(first) = rest.next() else {
+            return Self::default();
+        };
+        let Some(second) = rest.next() else {
+            return Self::intern(&[first]);
+        };
+        let mut entries: SmallVec<[(Name, Attr); 8]> =
+            [first, second].into_iter().chain(rest).collect();
         entries.reverse();
         entries.sort_by_key(|&(name, _)| name);
         entries.dedup_by_key(|&mut (name, _)| name);

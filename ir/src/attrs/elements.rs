@@ -24,17 +24,24 @@ impl Elements {
 
     /// Adds one `element` to the `bytes` for [`new`](Self::new).
     pub(crate) fn push(bytes: &mut Vec<u8>, bits: u64, element: Type) {
-        bytes.extend_from_slice(&zero_extended(bits, element).to_le_bytes()[..Self::bytes_for(element)]);
+        bytes.extend_from_slice(
+            &zero_extended(bits, element).to_le_bytes()[..Self::bytes_for(element)],
+        );
     }
 
     /// `bytes` holds every element, or one to repeat.
     pub(crate) fn new(ty: Type, mut bytes: Vec<u8>) -> Self {
         let element_bytes = Self::bytes_for(ty.scalar());
-        let is_splat = bytes.len() > element_bytes && bytes[element_bytes..] == bytes[..bytes.len() - element_bytes];
+        let is_splat = bytes.len() > element_bytes
+            && bytes[element_bytes..] == bytes[..bytes.len() - element_bytes];
         if is_splat {
             bytes = bytes[..element_bytes].to_vec();
         }
-        Self { ty, element_bytes, bytes: Arc::new(bytes) }
+        Self {
+            ty,
+            element_bytes,
+            bytes: Arc::new(bytes),
+        }
     }
 
     /// The type of the whole constant.
@@ -44,8 +51,9 @@ impl Elements {
 
     /// The element at a row-major `index`, of a splat too, zero-extended.
     pub fn get(&self, index: usize) -> u64 {
-        self.splat()
-            .unwrap_or_else(|| from_little_endian(&self.bytes[index * self.element_bytes..][..self.element_bytes]))
+        self.splat().unwrap_or_else(|| {
+            from_little_endian(&self.bytes[index * self.element_bytes..][..self.element_bytes])
+        })
     }
 
     /// The one value of all elements, if they have one.
@@ -55,7 +63,9 @@ impl Elements {
 
     /// The stored elements, zero-extended.
     pub fn stored(&self) -> impl ExactSizeIterator<Item = u64> {
-        self.bytes.chunks_exact(self.element_bytes).map(from_little_endian)
+        self.bytes
+            .chunks_exact(self.element_bytes)
+            .map(from_little_endian)
     }
 
     /// The stored elements, little-endian, in [`element_bytes`](Self::element_bytes) each.
@@ -83,7 +93,8 @@ pub struct ArrayElements {
 
 impl ArrayElements {
     pub(super) fn new(ty: Type, mut bits: Vec<u64>) -> Self {
-        bits.iter_mut().for_each(|element| *element = zero_extended(*element, ty));
+        bits.iter_mut()
+            .for_each(|element| *element = zero_extended(*element, ty));
         Self { ty, bits }
     }
 
@@ -107,5 +118,7 @@ fn zero_extended(bits: u64, element: Type) -> u64 {
 }
 
 pub(crate) fn from_little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+    bytes
+        .iter()
+        .rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }

@@ -10,7 +10,10 @@ pub use elements::{ArrayElements, Elements};
 pub use value::{AttrValue, Flag, Keyword, SymbolName};
 
 use crate::intern::interned;
-use crate::{AffineMap, Float, IntegerSet, Location, Name, Parametric, Signedness, StridedLayout, Type, TypeKind};
+use crate::{
+    AffineMap, Float, IntegerSet, Location, Name, Parametric, Signedness, StridedLayout, Type,
+    TypeKind,
+};
 
 /// `@root::@nested`: a reference to a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,7 +107,8 @@ impl Attr {
     /// A constant of the vector or tensor type `ty`, from the bits of every element or of one to repeat.
     pub fn dense(ty: Type, bits: Vec<u64>) -> Self {
         let mut bytes = Vec::new();
-        bits.into_iter().for_each(|bits| Elements::push(&mut bytes, bits, ty.scalar()));
+        bits.into_iter()
+            .for_each(|bits| Elements::push(&mut bytes, bits, ty.scalar()));
         Self::new(AttrKind::Dense(Elements::new(ty, bytes)))
     }
 
@@ -131,7 +135,11 @@ impl Attr {
 
     /// The value of an integer of any type, if it fits. `true` is -1, as it is for signed arithmetic.
     pub fn as_int(self) -> Option<i64> {
-        if let AttrKind::Int(value, _) = self.kind() { i64::try_from(*value).ok() } else { None }
+        if let AttrKind::Int(value, _) = self.kind() {
+            i64::try_from(*value).ok()
+        } else {
+            None
+        }
     }
 
     /// The Rust value that the attribute stands for, if it is of that kind.

@@ -2,7 +2,8 @@
 
 use super::wrap_to_type;
 use crate::{
-    AffineMap, Attr, AttrKind, Dictionary, Float, FloatKind, IntegerSet, Name, Parser, Result, SymbolRef, Type, Writer,
+    AffineMap, Attr, AttrKind, Dictionary, Float, FloatKind, IntegerSet, Name, Parser, Result,
+    SymbolRef, Type, Writer,
 };
 
 /// A Rust type that is stored as an attribute, and so can be a field of an op, type or attribute.
@@ -24,7 +25,9 @@ pub trait AttrValue: Sized {
     fn parse(parser: &mut Parser<'_>) -> Result<Self> {
         let start = parser.location();
         let attr = parser.attr()?;
-        Self::from_attr(attr).ok_or_else(|| crate::Diagnostic::error(start, format!("expected {}", Self::describe())))
+        Self::from_attr(attr).ok_or_else(|| {
+            crate::Diagnostic::error(start, format!("expected {}", Self::describe()))
+        })
     }
 
     /// Prints the form that [`parse`](Self::parse) reads.
@@ -40,17 +43,31 @@ pub trait Keyword: Copy + PartialEq + 'static {
 
     /// The variant's spelling.
     fn keyword(self) -> &'static str {
-        Self::ALL.iter().find(|(_, variant)| *variant == self).expect("`ALL` lists every variant").0
+        Self::ALL
+            .iter()
+            .find(|(_, variant)| *variant == self)
+            .expect("`ALL` lists every variant")
+            .0
     }
 
     /// The variant spelled `word`.
     fn from_keyword(word: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(keyword, _)| *keyword == word).map(|&(_, variant)| variant)
+        Self::ALL
+            .iter()
+            .find(|(keyword, _)| *keyword == word)
+            .map(|&(_, variant)| variant)
     }
 
     /// `one of a, b, c`, for messages.
     fn choices() -> String {
-        format!("one of {}", Self::ALL.iter().map(|&(keyword, _)| keyword).collect::<Vec<_>>().join(", "))
+        format!(
+            "one of {}",
+            Self::ALL
+                .iter()
+                .map(|&(keyword, _)| keyword)
+                .collect::<Vec<_>>()
+                .join(", ")
+        )
     }
 }
 
@@ -61,12 +78,17 @@ impl<T: Keyword> AttrValue for T {
     }
 
     fn to_attr(&self) -> Attr {
-        let position = T::ALL.iter().take_while(|(_, variant)| variant != self).count();
+        let position = T::ALL
+            .iter()
+            .take_while(|(_, variant)| variant != self)
+            .count();
         (position as i64).to_attr()
     }
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        T::ALL.get(usize::try_from(attr.get::<i64>()?).ok()?).map(|&(_, variant)| variant)
+        T::ALL
+            .get(usize::try_from(attr.get::<i64>()?).ok()?)
+            .map(|&(_, variant)| variant)
     }
 
     fn parse(parser: &mut Parser<'_>) -> Result<Self> {
@@ -184,7 +206,9 @@ impl AttrValue for bool {
     }
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        attr.as_int().filter(|_| attr.ty() == Some(Type::i1())).map(|value| value != 0)
+        attr.as_int()
+            .filter(|_| attr.ty() == Some(Type::i1()))
+            .map(|value| value != 0)
     }
 }
 
@@ -198,7 +222,9 @@ impl AttrValue for f64 {
     }
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        attr.get::<Float>().filter(|value| value.kind() == FloatKind::F64).map(Float::to_f64)
+        attr.get::<Float>()
+            .filter(|value| value.kind() == FloatKind::F64)
+            .map(Float::to_f64)
     }
 }
 
@@ -213,7 +239,9 @@ impl<T: AttrValue> AttrValue for Vec<T> {
     }
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        let AttrKind::Array(elements) = attr.kind() else { return None };
+        let AttrKind::Array(elements) = attr.kind() else {
+            return None;
+        };
         elements.iter().map(|element| element.get()).collect()
     }
 }

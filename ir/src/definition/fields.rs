@@ -29,9 +29,16 @@ impl Arity {
 
 /// The positions of field number `field` among `total` things, of which the fields that can vary take equal shares.
 #[inline]
-pub(crate) fn group_range(arities: impl Iterator<Item = Arity> + Clone, total: usize, field: usize) -> Range<usize> {
+pub(crate) fn group_range(
+    arities: impl Iterator<Item = Arity> + Clone,
+    total: usize,
+    field: usize,
+) -> Range<usize> {
     let fixed = arities.clone().filter(|&arity| arity == Arity::One).count();
-    let share = total.saturating_sub(fixed).checked_div(arities.clone().count() - fixed).unwrap_or(0);
+    let share = total
+        .saturating_sub(fixed)
+        .checked_div(arities.clone().count() - fixed)
+        .unwrap_or(0);
     let mut sizes = arities.map(|arity| if arity == Arity::One { 1 } else { share });
     let start: usize = sizes.by_ref().take(field).sum();
     start..start + sizes.next().unwrap_or(0)
@@ -50,7 +57,10 @@ impl Division {
     pub(super) fn of(specs: &[ValueSpec]) -> Self {
         let varies = |spec: &ValueSpec| spec.arity != Arity::One;
         let varying = specs.iter().filter(|spec| varies(spec)).count();
-        Self { varying, first_varying: specs.iter().position(varies).unwrap_or(specs.len()) }
+        Self {
+            varying,
+            first_varying: specs.iter().position(varies).unwrap_or(specs.len()),
+        }
     }
 
     /// [`group_range`], which this spares most calls.
@@ -78,7 +88,10 @@ pub struct TypeTest {
 impl TypeTest {
     /// The test that `C` stands for.
     pub fn of<C: Constraint>() -> Self {
-        Self { description: C::DESCRIPTION, admits: C::admits }
+        Self {
+            description: C::DESCRIPTION,
+            admits: C::admits,
+        }
     }
 }
 
@@ -128,7 +141,9 @@ impl TypeRule {
             Self::Satisfies(test) => test.description.to_owned(),
             Self::Exact(ty) => format!("`{ty}`"),
             Self::Variable(variable) => format!("`{}`", kind.variables[variable].name),
-            Self::Derived(name, _, variable) => format!("{name} `{}`", kind.variables[variable].name),
+            Self::Derived(name, _, variable) => {
+                format!("{name} `{}`", kind.variables[variable].name)
+            }
         }
     }
 }
@@ -212,12 +227,19 @@ impl AttrSpec {
     /// Lets the field be absent, which stands for `default` if there is one.
     #[must_use]
     pub fn optional(self, default: Option<Attr>) -> Self {
-        Self { optional: true, default, ..self }
+        Self {
+            optional: true,
+            default,
+            ..self
+        }
     }
 
     /// Ties the attribute's type to a type variable.
     #[must_use]
     pub fn typed(self, variable: usize) -> Self {
-        Self { variable: Some(variable), ..self }
+        Self {
+            variable: Some(variable),
+            ..self
+        }
     }
 }

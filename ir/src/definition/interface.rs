@@ -34,19 +34,32 @@ impl InterfaceTable {
     }
 
     /// Implements `I` by whatever `wrap` returns for an op, in place of any earlier implementation.
-    pub fn add_with<I: ?Sized + 'static>(&mut self, wrap: impl Fn(Op) -> Box<I> + Send + Sync + 'static) {
+    pub fn add_with<I: ?Sized + 'static>(
+        &mut self,
+        wrap: impl Fn(Op) -> Box<I> + Send + Sync + 'static,
+    ) {
         let wrapper: Wrapper<I> = Box::new(wrap);
         self.0.retain(|entry| entry.interface != TypeId::of::<I>());
-        self.0.push(Entry { interface: TypeId::of::<I>(), name: type_name::<I>(), wrapper: Box::new(wrapper) });
+        self.0.push(Entry {
+            interface: TypeId::of::<I>(),
+            name: type_name::<I>(),
+            wrapper: Box::new(wrapper),
+        });
     }
 
     /// The name of each interface, for documentation.
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.0.iter().filter_map(|entry| entry.name.rsplit([':', ' ']).next())
+        self.0
+            .iter()
+            .filter_map(|entry| entry.name.rsplit([':', ' ']).next())
     }
 
     #[inline]
     pub(crate) fn get<I: ?Sized + 'static>(&self) -> Option<&Wrapper<I>> {
-        self.0.iter().find(|entry| entry.interface == TypeId::of::<I>())?.wrapper.downcast_ref()
+        self.0
+            .iter()
+            .find(|entry| entry.interface == TypeId::of::<I>())?
+            .wrapper
+            .downcast_ref()
     }
 }

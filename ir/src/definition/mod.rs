@@ -21,7 +21,9 @@ pub use fields::{Arity, AttrSpec, PartSpec, TypeRule, TypeTest, TypeVariable, Va
 pub use format::{Directive, Field, Format};
 pub(crate) use interface::Wrapper;
 pub use interface::{ImplementedBy, InterfaceTable};
-pub use parametric::{DialectType, ParameterSyntax, Parameters, Parametric, ParametricDef, Validate};
+pub use parametric::{
+    DialectType, ParameterSyntax, Parameters, Parametric, ParametricDef, Validate,
+};
 use rustc_hash::FxHashMap;
 
 use crate::eval::Evaluator;
@@ -160,8 +162,12 @@ impl OpKind {
         if ends_block && !def.traits.contains(&Trait::Terminator) {
             def.traits.push(Trait::Terminator);
         }
-        def.trait_bits = def.traits.iter().fold(0, |bits, &marker| bits | 1 << marker as u32);
-        (def.operand_division, def.result_division) = (Division::of(&def.operands), Division::of(&def.results));
+        def.trait_bits = def
+            .traits
+            .iter()
+            .fold(0, |bits, &marker| bits | 1 << marker as u32);
+        (def.operand_division, def.result_division) =
+            (Division::of(&def.operands), Division::of(&def.results));
         Self(Box::leak(Box::new(def)))
     }
 
@@ -169,7 +175,12 @@ impl OpKind {
     pub fn unregistered(name: &str) -> Self {
         static KINDS: LazyLock<Mutex<FxHashMap<Name, OpKind>>> = LazyLock::new(Mutex::default);
         let mut kinds = KINDS.lock().unwrap_or_else(PoisonError::into_inner);
-        *kinds.entry(Name::new(name)).or_insert_with(|| Self::new(OpDef { registered: false, ..OpDef::new(name, "") }))
+        *kinds.entry(Name::new(name)).or_insert_with(|| {
+            Self::new(OpDef {
+                registered: false,
+                ..OpDef::new(name, "")
+            })
+        })
     }
 
     /// The definition.
@@ -181,7 +192,10 @@ impl OpKind {
     /// The part of the name before the first dot.
     pub fn dialect(self) -> &'static str {
         let name = self.name.as_str();
-        &name[..name.bytes().position(|byte| byte == b'.').unwrap_or(name.len())]
+        &name[..name
+            .bytes()
+            .position(|byte| byte == b'.')
+            .unwrap_or(name.len())]
     }
 
     /// Whether a dialect defines the op.
@@ -208,7 +222,10 @@ impl OpKind {
 
     /// Attributes at their default are not stored, so that equal ops compare equal.
     pub(crate) fn is_default(self, name: &str, value: Attr) -> bool {
-        self.0.attrs.iter().any(|spec| spec.default == Some(value) && spec.name == name)
+        self.0
+            .attrs
+            .iter()
+            .any(|spec| spec.default == Some(value) && spec.name == name)
     }
 
     pub(crate) fn needs_group_sizes(self) -> bool {
@@ -222,7 +239,9 @@ impl OpKind {
 
     #[inline]
     pub(crate) fn operand_range(self, total: usize, field: usize) -> Range<usize> {
-        self.0.operand_division.range(&self.0.operands, total, field)
+        self.0
+            .operand_division
+            .range(&self.0.operands, total, field)
     }
 
     #[inline]

@@ -27,7 +27,13 @@ pub struct ParametricDef {
 impl ParametricDef {
     /// A definition written `name<first, second>`, or just `name` if there are no parameters.
     pub fn new(name: &str, doc: &'static str, parameters: Vec<AttrSpec>) -> Self {
-        Self { name: Name::new(name), doc, parameters, validator: None, syntax: None }
+        Self {
+            name: Name::new(name),
+            doc,
+            parameters,
+            validator: None,
+            syntax: None,
+        }
     }
 
     /// Parses and validates what follows the name.
@@ -40,7 +46,10 @@ impl ParametricDef {
         if let Some(validate) = &self.validator {
             validate(&parameters).map_err(|message| Diagnostic::error(start, message))?;
         }
-        Ok(Parametric { def: self, parameters })
+        Ok(Parametric {
+            def: self,
+            parameters,
+        })
     }
 
     fn parse_in_brackets(&self, parser: &mut Parser<'_>) -> Result<Vec<Attr>> {
@@ -72,7 +81,9 @@ impl Parametric {
             print(&self.parameters, writer);
         } else if !self.parameters.is_empty() {
             let parameters = self.def.parameters.iter().zip(&self.parameters);
-            writer.list("<", ">", parameters, |writer, (spec, &value)| (spec.print)(value, writer));
+            writer.list("<", ">", parameters, |writer, (spec, &value)| {
+                (spec.print)(value, writer)
+            });
         }
     }
 
@@ -120,7 +131,11 @@ pub trait DialectType: Parameters + Into<Type> {}
 impl Type {
     /// The parameters, if this is the dialect type `T`.
     pub fn get<T: DialectType>(self) -> Option<T> {
-        if let TypeKind::Dialect(parametric) = self.kind() { parametric.get() } else { None }
+        if let TypeKind::Dialect(parametric) = self.kind() {
+            parametric.get()
+        } else {
+            None
+        }
     }
 }
 

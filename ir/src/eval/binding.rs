@@ -33,7 +33,11 @@ impl OperandSlot {
                 let start = sizes[..self.0].iter().sum::<u32>() as usize;
                 start..start + sizes[self.0] as usize
             }
-            None => group_range(inputs.kind.operands.iter().map(|spec| spec.arity), inputs.operands.len(), self.0),
+            None => group_range(
+                inputs.kind.operands.iter().map(|spec| spec.arity),
+                inputs.operands.len(),
+                self.0,
+            ),
         };
         inputs.operands.get(range).unwrap_or_default()
     }
@@ -71,16 +75,29 @@ operand_parameters! {
 
 impl Bind<Type> for ResultSlot {
     fn bind(self, inputs: &EvalInputs<'_>) -> Result<Type, Trap> {
-        let range = group_range(inputs.kind.results.iter().map(|spec| spec.arity), inputs.result_types.len(), self.0);
-        inputs.result_types.get(range.start).copied().ok_or_else(|| Trap::fault("lacks a result"))
+        let range = group_range(
+            inputs.kind.results.iter().map(|spec| spec.arity),
+            inputs.result_types.len(),
+            self.0,
+        );
+        inputs
+            .result_types
+            .get(range.start)
+            .copied()
+            .ok_or_else(|| Trap::fault("lacks a result"))
     }
 }
 
 impl Bind<Width> for ResultSlot {
     fn bind(self, inputs: &EvalInputs<'_>) -> Result<Width, Trap> {
         let ty: Type = self.bind(inputs)?;
-        let width = inputs.context.width(ty).filter(|width| (1..=Int::MAX_WIDTH).contains(width));
-        width.map(Width).ok_or_else(|| Trap::unsupported(format_args!("gives '{ty}', which cannot be computed with")))
+        let width = inputs
+            .context
+            .width(ty)
+            .filter(|width| (1..=Int::MAX_WIDTH).contains(width));
+        width.map(Width).ok_or_else(|| {
+            Trap::unsupported(format_args!("gives '{ty}', which cannot be computed with"))
+        })
     }
 }
 

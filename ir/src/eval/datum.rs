@@ -12,7 +12,13 @@ use crate::{Attr, AttrKind, Context, Type, VectorType};
 /// Says why a `ty` is too long to be spelled out, if it is.
 pub(crate) fn check_lanes(ty: Type) -> Result<(), String> {
     const LIMIT: usize = VectorType::MAX_EVALUATED_LANES;
-    if ty.lanes() <= LIMIT { Ok(()) } else { Err(format!("has more than {LIMIT} lanes, the limit for evaluation")) }
+    if ty.lanes() <= LIMIT {
+        Ok(())
+    } else {
+        Err(format!(
+            "has more than {LIMIT} lanes, the limit for evaluation"
+        ))
+    }
 }
 
 /// A short list of data, such as an op's results.
@@ -45,24 +51,40 @@ impl Datum {
     /// The integer.
     #[inline]
     pub fn int(&self) -> Result<Int, Trap> {
-        if let Self::Int(value) = self { Ok(*value) } else { Err(self.mismatch("an integer")) }
+        if let Self::Int(value) = self {
+            Ok(*value)
+        } else {
+            Err(self.mismatch("an integer"))
+        }
     }
 
     /// The float.
     #[inline]
     pub fn float(&self) -> Result<Float, Trap> {
-        if let Self::Float(value) = self { Ok(*value) } else { Err(self.mismatch("a float")) }
+        if let Self::Float(value) = self {
+            Ok(*value)
+        } else {
+            Err(self.mismatch("a float"))
+        }
     }
 
     /// The [`object`](Self::object), if it is a `T`.
     pub fn downcast<T: Any>(&self) -> Result<&T, Trap> {
-        let object = if let Self::Object(object) = self { object.downcast_ref() } else { None };
+        let object = if let Self::Object(object) = self {
+            object.downcast_ref()
+        } else {
+            None
+        };
         object.ok_or_else(|| self.mismatch(std::any::type_name::<T>()))
     }
 
     /// Lane `index` of a vector. Anything else stands for itself in every lane.
     pub fn lane(&self, index: usize) -> &Self {
-        if let Self::Vector(lanes) = self { &lanes[index] } else { self }
+        if let Self::Vector(lanes) = self {
+            &lanes[index]
+        } else {
+            self
+        }
     }
 
     #[cold]
@@ -78,9 +100,10 @@ impl Datum {
         match ty.as_float() {
             Some(kind) => Some(Float::from_bits(bits, kind).into()),
             None if ty.is_float() => None,
-            None => {
-                context.width(ty).filter(|width| (1..=Int::MAX_WIDTH).contains(width)).map(|w| Int::new(bits, w).into())
-            }
+            None => context
+                .width(ty)
+                .filter(|width| (1..=Int::MAX_WIDTH).contains(width))
+                .map(|w| Int::new(bits, w).into()),
         }
     }
 
@@ -100,9 +123,14 @@ impl Datum {
             AttrKind::Int(value, ty) => Self::from_bits(*value as u64, *ty, context),
             AttrKind::Float(value) => Some(Self::Float(*value)),
             AttrKind::Dense(elements) => {
-                let vector = elements.ty().as_vector().filter(|vector| !vector.scalable.contains(&true))?;
-                let lanes = 0..Some(vector.lanes()).filter(|&lanes| lanes <= VectorType::MAX_EVALUATED_LANES)?;
-                let lanes = lanes.map(|lane| Self::from_bits(elements.get(lane), vector.element, context));
+                let vector = elements
+                    .ty()
+                    .as_vector()
+                    .filter(|vector| !vector.scalable.contains(&true))?;
+                let lanes = 0..Some(vector.lanes())
+                    .filter(|&lanes| lanes <= VectorType::MAX_EVALUATED_LANES)?;
+                let lanes =
+                    lanes.map(|lane| Self::from_bits(elements.get(lane), vector.element, context));
                 lanes.collect::<Option<_>>().map(Self::Vector)
             }
             AttrKind::Opaque(..) => None,
@@ -112,11 +140,22 @@ impl Datum {
 
     /// The constant of type `ty` with this value, if there is one.
     pub fn to_attr(&self, ty: Type) -> Option<Attr> {
-        let extended = |datum: &Self| datum.int().map(|value| value.signed() as u64).ok().or(datum.bits());
+        let extended = |datum: &Self| {
+            datum
+                .int()
+                .map(|value| value.signed() as u64)
+                .ok()
+                .or(datum.bits())
+        };
         match self {
-            Self::Int(value) => (ty.is_int() || ty.is_index()).then(|| Attr::int(value.signed(), ty)),
+            Self::Int(value) => {
+                (ty.is_int() || ty.is_index()).then(|| Attr::int(value.signed(), ty))
+            }
             Self::Float(value) => Some(Attr::new(AttrKind::Float(*value))),
-            Self::Vector(lanes) => Some(Attr::dense(ty, lanes.iter().map(extended).collect::<Option<_>>()?)),
+            Self::Vector(lanes) => Some(Attr::dense(
+                ty,
+                lanes.iter().map(extended).collect::<Option<_>>()?,
+            )),
             Self::Object(object) => object.downcast_ref().copied(),
             Self::Poison => None,
         }

@@ -48,13 +48,24 @@ impl Float {
         // Keep the top 53 bits and a sticky one, so that the way through `f64` rounds nothing.
         let magnitude = value.unsigned_abs();
         let dropped = (128 - magnitude.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
-        let kept = (magnitude >> dropped | u128::from(magnitude.trailing_zeros() < dropped)) << dropped;
-        Self::new(if value < 0 { -(kept as f64) } else { kept as f64 }, kind)
+        let kept =
+            (magnitude >> dropped | u128::from(magnitude.trailing_zeros() < dropped)) << dropped;
+        Self::new(
+            if value < 0 {
+                -(kept as f64)
+            } else {
+                kept as f64
+            },
+            kind,
+        )
     }
 
     /// The float whose encoding is the low bits of `bits`.
     pub fn from_bits(bits: u64, kind: FloatKind) -> Self {
-        Self { bits: bits & u64::MAX >> (64 - kind.width()), kind }
+        Self {
+            bits: bits & u64::MAX >> (64 - kind.width()),
+            kind,
+        }
     }
 
     /// The encoding.
@@ -98,7 +109,11 @@ impl Float {
     /// The same bits but for the sign.
     #[must_use]
     pub fn with_sign(self, negative: bool) -> Self {
-        let bits = if negative { self.bits | self.sign_bit() } else { self.bits & !self.sign_bit() };
+        let bits = if negative {
+            self.bits | self.sign_bit()
+        } else {
+            self.bits & !self.sign_bit()
+        };
         Self { bits, ..self }
     }
 
@@ -133,13 +148,19 @@ impl Neg for Float {
 
 impl From<f64> for Float {
     fn from(value: f64) -> Self {
-        Self { bits: value.to_bits(), kind: FloatKind::F64 }
+        Self {
+            bits: value.to_bits(),
+            kind: FloatKind::F64,
+        }
     }
 }
 
 impl From<f32> for Float {
     fn from(value: f32) -> Self {
-        Self { bits: value.to_bits().into(), kind: FloatKind::F32 }
+        Self {
+            bits: value.to_bits().into(),
+            kind: FloatKind::F32,
+        }
     }
 }
 
@@ -147,7 +168,11 @@ impl From<f32> for Float {
 impl fmt::Display for Float {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let value = self.to_f64();
-        if self.kind == FloatKind::F64 { write!(f, "{value:?}") } else { write!(f, "{:?}", value as f32) }
+        if self.kind == FloatKind::F64 {
+            write!(f, "{value:?}")
+        } else {
+            write!(f, "{:?}", value as f32)
+        }
     }
 }
 
@@ -164,8 +189,14 @@ mod tests {
     #[test]
     fn narrowing_rounds_once() {
         let just_above_a_tie = 1.0 + 2f64.powi(-11) + 2f64.powi(-40);
-        assert_eq!(Float::new(just_above_a_tie, FloatKind::F16).to_f64(), 1.0 + 2f64.powi(-10));
+        assert_eq!(
+            Float::new(just_above_a_tie, FloatKind::F16).to_f64(),
+            1.0 + 2f64.powi(-10)
+        );
         let integer = (1i64 << 60) + (1 << 36) + 1;
-        assert_eq!(Float::from_int(integer.into(), FloatKind::F32), Float::from(integer as f32));
+        assert_eq!(
+            Float::from_int(integer.into(), FloatKind::F32),
+            Float::from(integer as f32)
+        );
     }
 }

@@ -18,8 +18,14 @@ impl Int {
     /// The low `width` bits of `value`.
     #[inline]
     pub fn new(value: impl Into<i128>, width: u32) -> Self {
-        assert!((1..=Self::MAX_WIDTH).contains(&width), "an `Int` has between 1 and 64 bits");
-        Self { bits: value.into() as u64 & u64::MAX >> (64 - width), width }
+        assert!(
+            (1..=Self::MAX_WIDTH).contains(&width),
+            "an `Int` has between 1 and 64 bits"
+        );
+        Self {
+            bits: value.into() as u64 & u64::MAX >> (64 - width),
+            width,
+        }
     }
 
     /// The low bits of `value`, as wide as this integer.
@@ -113,7 +119,11 @@ impl From<bool> for Int {
 /// A signed decimal, except that an `i1` is 0 or 1.
 impl fmt::Display for Int {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.width == 1 { self.bits.fmt(f) } else { self.signed().fmt(f) }
+        if self.width == 1 {
+            self.bits.fmt(f)
+        } else {
+            self.signed().fmt(f)
+        }
     }
 }
 

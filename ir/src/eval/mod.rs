@@ -77,20 +77,34 @@ impl<'a> EvalInputs<'a> {
         operands: &'a [Datum],
         result_types: &'a [Type],
     ) -> Self {
-        Self { context, kind, attrs, operands, groups: None, result_types }
+        Self {
+            context,
+            kind,
+            attrs,
+            operands,
+            groups: None,
+            result_types,
+        }
     }
 
     /// The results, or `None` if the op has no [`Eval`]. Poison comes back as data, never as a trap.
     pub fn evaluate(&self) -> Option<Result<Data, Trap>> {
         let evaluator = self.kind.eval?;
-        if let Err(why) = self.result_types.iter().copied().try_for_each(datum::check_lanes) {
+        if let Err(why) = self
+            .result_types
+            .iter()
+            .copied()
+            .try_for_each(datum::check_lanes)
+        {
             return Some(Err(Trap::Unsupported(why)));
         }
         let lanes = self.result_types.first().and_then(|ty| ty.as_vector());
-        Some(match lanes.filter(|_| self.kind.has_trait(Trait::Elementwise)) {
-            Some(vector) => self.evaluate_lanes(evaluator, vector.lanes()),
-            None => self.evaluate_once(evaluator),
-        })
+        Some(
+            match lanes.filter(|_| self.kind.has_trait(Trait::Elementwise)) {
+                Some(vector) => self.evaluate_lanes(evaluator, vector.lanes()),
+                None => self.evaluate_once(evaluator),
+            },
+        )
     }
 
     fn evaluate_once(&self, evaluator: Evaluator) -> Result<Data, Trap> {
@@ -104,11 +118,25 @@ impl<'a> EvalInputs<'a> {
         let result_types: Vec<Type> = self.result_types.iter().map(|ty| ty.scalar()).collect();
         let mut columns = vec![Vec::with_capacity(lanes); result_types.len()];
         for lane in 0..lanes {
-            let operands: Data = self.operands.iter().map(|operand| operand.lane(lane).clone()).collect();
-            let inputs = EvalInputs { operands: &operands, result_types: &result_types, ..*self };
-            columns.iter_mut().zip(inputs.evaluate_once(evaluator)?).for_each(|(column, datum)| column.push(datum));
+            let operands: Data = self
+                .operands
+                .iter()
+                .map(|operand| operand.lane(lane).clone())
+                .collect();
+            let inputs = EvalInputs {
+                operands: &operands,
+                result_types: &result_types,
+                ..*self
+            };
+            columns
+                .iter_mut()
+                .zip(inputs.evaluate_once(evaluator)?)
+                .for_each(|(column, datum)| column.push(datum));
         }
-        Ok(columns.into_iter().map(|column| Datum::Vector(column.into())).collect())
+        Ok(columns
+            .into_iter()
+            .map(|column| Datum::Vector(column.into()))
+            .collect())
     }
 }
 
@@ -123,8 +151,22 @@ impl Ir {
     /// What `op` gives for `operands`; see [`EvalInputs::evaluate`].
     pub fn evaluate(&self, op: impl Into<Op>, operands: &[Datum]) -> Option<Result<Data, Trap>> {
         let op = op.into();
-        let types: smallvec::SmallVec<[Type; 2]> = self.results(op).iter().map(|&result| self.ty(result)).collect();
-        let inputs = EvalInputs::new(self.context(), self.kind(op), self.attrs(op), operands, &types);
-        EvalInputs { groups: self.operand_group_sizes(op), ..inputs }.evaluate()
+        let types: smallvec::SmallVec<[Type; 2]> = self
+            .results(op)
+            .iter()
+            .map(|&result| self.ty(result))
+            .collect();
+        let inputs = EvalInputs::new(
+            self.context(),
+            self.kind(op),
+            self.attrs(op),
+            operands,
+            &types,
+        );
+        EvalInputs {
+            groups: self.operand_group_sizes(op),
+            ..inputs
+        }
+        .evaluate()
     }
 }

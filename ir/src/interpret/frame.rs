@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::{Flow, Interpret, Interpreter, Memory, Storage};
 use crate::eval::datum::check_lanes;
 use crate::{
-    ConstantLike, Data, Datum, Diagnostic, Float, Int, Ir, Name, Op, Region, Result, SideTable, SymbolRef, Symbols,
-    Trait, Trap, Value, with_stack,
+    ConstantLike, Data, Datum, Diagnostic, Float, Int, Ir, Name, Op, Region, Result, SideTable,
+    SymbolRef, Symbols, Trait, Trap, Value, with_stack,
 };
 
 /// How to run one op, decided once for each function.
@@ -27,16 +27,23 @@ pub(super) type Plan = Rc<SideTable<Op, Step>>;
 fn plan(ir: &Ir) -> Plan {
     let mut steps = SideTable::<Op, Step>::default();
     for op in ir.descendants(ir.root()) {
-        if let Err(why) = ir.results(op).iter().try_for_each(|&result| check_lanes(ir.ty(result))) {
+        if let Err(why) = ir
+            .results(op)
+            .iter()
+            .try_for_each(|&result| check_lanes(ir.ty(result)))
+        {
             steps[op] = Step::Refused(why.into());
             continue;
         }
-        let constant = ir.interface::<dyn ConstantLike>(op).map(|constant| constant.constant_value(ir));
+        let constant = ir
+            .interface::<dyn ConstantLike>(op)
+            .map(|constant| constant.constant_value(ir));
         steps[op] = if let Some(custom) = ir.interface::<dyn Interpret>(op) {
             Step::Custom(custom)
         } else if ir.kind(op).has_eval() {
             Step::Evaluate
-        } else if let Some(datum) = constant.and_then(|value| Datum::from_attr(value, ir.context())) {
+        } else if let Some(datum) = constant.and_then(|value| Datum::from_attr(value, ir.context()))
+        {
             Step::Constant(datum)
         } else if ir.has_trait(op, Trait::Yields) {
             Step::Yield
@@ -66,8 +73,15 @@ impl<'run, 'ir> Frame<'run, 'ir> {
         args: &[Datum],
     ) -> Result<Data> {
         let plan = Rc::clone(interpreter.plans.entry(ir).or_insert_with(|| plan(ir)));
-        let mut frame =
-            Self { interpreter, module, ir, plan, values: SideTable::default(), op: ir.root(), stack: Vec::new() };
+        let mut frame = Self {
+            interpreter,
+            module,
+            ir,
+            plan,
+            values: SideTable::default(),
+            op: ir.root(),
+            stack: Vec::new(),
+        };
         frame.with_stack_scope(|frame| frame.run_region(ir.body_region(), args))
     }
 
@@ -94,7 +108,10 @@ impl<'run, 'ir> Frame<'run, 'ir> {
 
     /// What each of `values` holds.
     pub fn get_all(&self, values: &[Value]) -> Data {
-        values.iter().map(|&value| self.get(value).clone()).collect()
+        values
+            .iter()
+            .map(|&value| self.get(value).clone())
+            .collect()
     }
 
     /// The integer that `value` holds; poison is an error.
@@ -105,7 +122,10 @@ impl<'run, 'ir> Frame<'run, 'ir> {
 
     /// The integer that each of `values` holds, read as signed; poison is an error.
     pub fn signed_all(&self, values: &[Value]) -> Result<smallvec::SmallVec<[i64; 4]>> {
-        values.iter().map(|&value| self.int(value).map(Int::signed)).collect()
+        values
+            .iter()
+            .map(|&value| self.int(value).map(Int::signed))
+            .collect()
     }
 
     /// The float that `value` holds; poison is an error.
@@ -126,7 +146,11 @@ impl<'run, 'ir> Frame<'run, 'ir> {
 
     /// Sets the results of the running op and goes on to the next.
     pub fn finish<D: Into<Datum>>(&mut self, results: impl IntoIterator<Item = D>) -> Result<Flow> {
-        self.ir.results(self.op).iter().zip(results).for_each(|(&result, datum)| self.set(result, datum));
+        self.ir
+            .results(self.op)
+            .iter()
+            .zip(results)
+            .for_each(|(&result, datum)| self.set(result, datum));
         Ok(Flow::Next)
     }
 
@@ -143,16 +167,25 @@ impl<'run, 'ir> Frame<'run, 'ir> {
     /// The error for a trap in the running op.
     #[cold]
     pub fn trap(&self, trap: Trap) -> Diagnostic {
-        if let Trap::Unsupported(message) = trap { self.unsupported(message) } else { self.error(trap) }
+        if let Trap::Unsupported(message) = trap {
+            self.unsupported(message)
+        } else {
+            self.error(trap)
+        }
     }
 
     /// Calls a function of the module.
     pub fn call(&mut self, callee: SymbolRef, args: &[Datum]) -> Result<Data> {
-        self.interpreter.call_in(self.module, callee, args, self.ir.location(self.op))
+        self.interpreter
+            .call_in(self.module, callee, args, self.ir.location(self.op))
     }
 
     /// The datum of the module's global `name`, which `initialize` makes when the program first asks for it.
-    pub fn global(&mut self, name: Name, initialize: impl FnOnce(&mut Self) -> Result<Datum>) -> Result<Datum> {
+    pub fn global(
+        &mut self,
+        name: Name,
+        initialize: impl FnOnce(&mut Self) -> Result<Datum>,
+    ) -> Result<Datum> {
         let key = (std::ptr::from_ref(self.module), name);
         if let Some(datum) = self.interpreter.globals.get(&key) {
             return Ok(datum.clone());
@@ -164,7 +197,10 @@ impl<'run, 'ir> Frame<'run, 'ir> {
 
     /// Allocates memory and returns its address. [`Storage::Stack`] lasts until the function returns.
     pub fn allocate(&mut self, size: u64, alignment: u64, storage: Storage) -> Result<u64> {
-        let address = self.memory().allocate(size, alignment, storage).map_err(|trap| self.trap(trap))?;
+        let address = self
+            .memory()
+            .allocate(size, alignment, storage)
+            .map_err(|trap| self.trap(trap))?;
         if storage == Storage::Stack {
             self.stack.push(address);
         }
@@ -193,7 +229,9 @@ impl<'run, 'ir> Frame<'run, 'ir> {
     }
 
     fn release_stack_above(&mut self, height: usize) {
-        self.stack.drain(height..).for_each(|address| self.interpreter.memory.release(address));
+        self.stack
+            .drain(height..)
+            .for_each(|address| self.interpreter.memory.release(address));
     }
 
     /// Runs `region` from its entry, and returns the values that leave it. An empty region gives none.
@@ -206,8 +244,13 @@ impl<'run, 'ir> Frame<'run, 'ir> {
 
     fn run_blocks(&mut self, region: Region, args: &[Datum]) -> Result<Data> {
         let (ir, plan) = (self.ir, Rc::clone(&self.plan));
-        let Some(entry) = ir.entry_block(region) else { return Ok(Data::new()) };
-        ir.args(entry).iter().zip(args).for_each(|(&arg, datum)| self.set(arg, datum.clone()));
+        let Some(entry) = ir.entry_block(region) else {
+            return Ok(Data::new());
+        };
+        ir.args(entry)
+            .iter()
+            .zip(args)
+            .for_each(|(&arg, datum)| self.set(arg, datum.clone()));
         let mut next = ir.first_op(entry);
         while let Some(op) = next {
             self.op = op;
@@ -215,8 +258,14 @@ impl<'run, 'ir> Frame<'run, 'ir> {
                 Flow::Next => ir.next_op(op),
                 Flow::Exit(results) => return Ok(results),
                 Flow::Branch(index) => {
-                    let (target, passed) = (ir.successors(op)[index], self.get_all(ir.successor_args(op, index)));
-                    ir.args(target).iter().zip(passed).for_each(|(&arg, datum)| self.set(arg, datum));
+                    let (target, passed) = (
+                        ir.successors(op)[index],
+                        self.get_all(ir.successor_args(op, index)),
+                    );
+                    ir.args(target)
+                        .iter()
+                        .zip(passed)
+                        .for_each(|(&arg, datum)| self.set(arg, datum));
                     ir.first_op(target)
                 }
             };

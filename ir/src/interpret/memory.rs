@@ -38,7 +38,11 @@ pub struct Memory {
 
 impl Memory {
     pub(super) fn new(context: &Context) -> Self {
-        Self { context: context.clone(), allocations: Vec::new(), live_bytes: 0 }
+        Self {
+            context: context.clone(),
+            allocations: Vec::new(),
+            live_bytes: 0,
+        }
     }
 
     /// The address as a pointer-sized integer.
@@ -49,37 +53,71 @@ impl Memory {
     /// Allocates `size` bytes and returns their address.
     pub fn allocate(&mut self, size: u64, alignment: u64, storage: Storage) -> Result<u64, Trap> {
         if size > MAX_LIVE_BYTES - self.live_bytes {
-            let limit = format_args!("the interpreter's limit is {} GiB at once", MAX_LIVE_BYTES >> 30);
-            return Err(Trap::unsupported(format_args!("cannot allocate {size} bytes: {limit}")));
+            let limit = format_args!(
+                "the interpreter's limit is {} GiB at once",
+                MAX_LIVE_BYTES >> 30
+            );
+            return Err(Trap::unsupported(format_args!(
+                "cannot allocate {size} bytes: {limit}"
+            )));
         }
         let failure = || Trap::unsupported(format_args!("cannot allocate {size} bytes"));
-        let free = self.allocations.last().map_or(0, |last| last.base + last.size) + GAP_BYTES;
-        let base = free.checked_next_multiple_of(alignment.max(16)).ok_or_else(failure)?;
-        let addressable = base.checked_add(size).is_some_and(|end| end >> (self.context.index_width() - 1) == 0);
+        let free = self
+            .allocations
+            .last()
+            .map_or(0, |last| last.base + last.size)
+            + GAP_BYTES;
+        let base = free
+            .checked_next_multiple_of(alignment.max(16))
+            .ok_or_else(failure)?;
+        let addressable = base
+            .checked_add(size)
+            .is_some_and(|end| end >> (self.context.index_width() - 1) == 0);
         let mut bytes = Vec::new();
         if !addressable || bytes.try_reserve_exact(size as usize).is_err() {
             return Err(failure());
         }
         bytes.resize(size as usize, 0);
         self.live_bytes += size;
-        self.allocations.push(Allocation { base, size, storage, bytes: Some(bytes), is_read_only: false });
+        self.allocations.push(Allocation {
+            base,
+            size,
+            storage,
+            bytes: Some(bytes),
+            is_read_only: false,
+        });
         Ok(base)
     }
 
     /// Frees the heap allocation that starts at `address`.
     pub fn free(&mut self, address: u64) -> Result<(), Trap> {
-        match self.find(address).map(|index| &self.allocations[index]).filter(|found| found.base == address) {
-            Some(Allocation { storage: Storage::Heap, bytes: Some(_), .. }) => {
+        match self
+            .find(address)
+            .map(|index| &self.allocations[index])
+            .filter(|found| found.base == address)
+        {
+            Some(Allocation {
+                storage: Storage::Heap,
+                bytes: Some(_),
+                ..
+            }) => {
                 self.release(address);
                 Ok(())
             }
-            Some(Allocation { storage: Storage::Heap, .. }) => Err(Trap::fault("frees memory that is freed already")),
-            _ => Err(Trap::fault("frees memory that was not allocated on the heap")),
+            Some(Allocation {
+                storage: Storage::Heap,
+                ..
+            }) => Err(Trap::fault("frees memory that is freed already")),
+            _ => Err(Trap::fault(
+                "frees memory that was not allocated on the heap",
+            )),
         }
     }
 
     pub(super) fn release(&mut self, address: u64) {
-        let bytes = self.find(address).and_then(|index| self.allocations[index].bytes.take());
+        let bytes = self
+            .find(address)
+            .and_then(|index| self.allocations[index].bytes.take());
         self.live_bytes -= bytes.map_or(0, |bytes| bytes.len() as u64);
     }
 
@@ -91,18 +129,26 @@ impl Memory {
     }
 
     fn find(&self, address: u64) -> Option<usize> {
-        self.allocations.partition_point(|allocation| allocation.base <= address).checked_sub(1)
+        self.allocations
+            .partition_point(|allocation| allocation.base <= address)
+            .checked_sub(1)
     }
 
     fn access(&mut self, address: u64, size: usize, writes: bool) -> Result<&mut [u8], Trap> {
         let found = self.find(address).map(|index| &mut self.allocations[index]);
-        let within = |found: &&mut Allocation| (address - found.base).saturating_add(size as u64) <= found.size;
-        let found = found.filter(within).ok_or_else(|| Trap::fault("accesses memory out of bounds"))?;
+        let within = |found: &&mut Allocation| {
+            (address - found.base).saturating_add(size as u64) <= found.size
+        };
+        let found = found
+            .filter(within)
+            .ok_or_else(|| Trap::fault("accesses memory out of bounds"))?;
         let offset = (address - found.base) as usize;
         match &mut found.bytes {
             Some(_) if writes && found.is_read_only => Err(Trap::fault("writes to a constant")),
             Some(bytes) => Ok(&mut bytes[offset..offset + size]),
-            None if found.storage == Storage::Stack => Err(Trap::fault("uses stack memory after its scope ended")),
+            None if found.storage == Storage::Stack => {
+                Err(Trap::fault("uses stack memory after its scope ended"))
+            }
             None => Err(Trap::fault("uses memory after it was freed")),
         }
     }
@@ -118,7 +164,10 @@ impl Memory {
     }
 
     fn size_of_number(&self, ty: Type) -> Result<usize, Trap> {
-        let size = self.context.size_of(ty).filter(|&size| size <= size_of::<u64>());
+        let size = self
+            .context
+            .size_of(ty)
+            .filter(|&size| size <= size_of::<u64>());
         size.ok_or_else(|| unsupported(ty))
     }
 
@@ -126,7 +175,8 @@ impl Memory {
     pub fn load(&mut self, address: u64, ty: Type) -> Result<Datum, Trap> {
         let size = self.size_of_number(ty.scalar())?;
         if let Some(vector) = ty.as_vector() {
-            let lanes = (0..vector.lanes()).map(|lane| self.load(lane_address(address, lane, size), vector.element));
+            let lanes = (0..vector.lanes())
+                .map(|lane| self.load(lane_address(address, lane, size), vector.element));
             return lanes.collect::<Result<_, _>>().map(Datum::Vector);
         }
         let mut word = [0; 8];
@@ -139,7 +189,8 @@ impl Memory {
         let size = self.size_of_number(ty.scalar())?;
         for lane in 0..ty.as_vector().map_or(1, |vector| vector.lanes()) {
             let word = datum.lane(lane).bits().unwrap_or(0).to_le_bytes();
-            self.bytes_mut(lane_address(address, lane, size), size)?.copy_from_slice(&word[..size]);
+            self.bytes_mut(lane_address(address, lane, size), size)?
+                .copy_from_slice(&word[..size]);
         }
         Ok(())
     }
@@ -150,5 +201,7 @@ fn lane_address(address: u64, lane: usize, size: usize) -> u64 {
 }
 
 fn unsupported(ty: Type) -> Trap {
-    Trap::unsupported(format_args!("keeps '{ty}' in memory, which the interpreter cannot do"))
+    Trap::unsupported(format_args!(
+        "keeps '{ty}' in memory, which the interpreter cannot do"
+    ))
 }

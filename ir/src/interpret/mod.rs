@@ -10,8 +10,8 @@ pub use memory::{Memory, Storage};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Context, Data, Datum, Diagnostic, Ir, Location, Name, Result, SymbolRef, Trap, Type, counted, did_you_mean,
-    interface,
+    Context, Data, Datum, Diagnostic, Ir, Location, Name, Result, SymbolRef, Trap, Type, counted,
+    did_you_mean, interface,
 };
 
 /// Deep enough for real recursion, and shallow enough that a runaway one fails quickly.
@@ -78,7 +78,10 @@ impl<'ir> Interpreter<'ir> {
     /// Makes the program fail once it has run `steps` ops.
     #[must_use]
     pub fn with_step_limit(self, steps: u64) -> Self {
-        Self { steps_left: steps, ..self }
+        Self {
+            steps_left: steps,
+            ..self
+        }
     }
 
     /// Whether the [step limit](Self::with_step_limit) has been reached.
@@ -107,28 +110,56 @@ impl<'ir> Interpreter<'ir> {
         let module = self.module;
         self.gave_up.set(false);
         if module.symbols().get(Name::new(name)).is_none() {
-            let names = module.children().filter_map(|child| child.symbol_name(child.root())).map(Name::as_str);
+            let names = module
+                .children()
+                .filter_map(|child| child.symbol_name(child.root()))
+                .map(Name::as_str);
             let message = format!("there is no function '{name}'{}", did_you_mean(name, names));
             return Err(Diagnostic::error(module.location(module.root()), message));
         }
-        let inputs = module.symbols().resolve(Name::new(name)).and_then(|(function, op)| function.signature(op));
-        let mut pairs = args.iter().zip(inputs.iter().flat_map(|signature| &signature.inputs)).enumerate();
-        if let Some((position, (arg, ty))) = pairs.find(|&(_, (arg, &ty))| !can_be(arg, ty, module.context())) {
-            let message = format!("'{name}' takes '{ty}' as argument #{position}, which {arg} is not");
+        let inputs = module
+            .symbols()
+            .resolve(Name::new(name))
+            .and_then(|(function, op)| function.signature(op));
+        let mut pairs = args
+            .iter()
+            .zip(inputs.iter().flat_map(|signature| &signature.inputs))
+            .enumerate();
+        if let Some((position, (arg, ty))) =
+            pairs.find(|&(_, (arg, &ty))| !can_be(arg, ty, module.context()))
+        {
+            let message =
+                format!("'{name}' takes '{ty}' as argument #{position}, which {arg} is not");
             return Err(Diagnostic::error(module.location(module.root()), message));
         }
-        self.call_in(module, Name::new(name).into(), args, module.location(module.root()))
+        self.call_in(
+            module,
+            Name::new(name).into(),
+            args,
+            module.location(module.root()),
+        )
     }
 
-    fn call_in(&mut self, mut module: &'ir Ir, mut callee: SymbolRef, args: &[Datum], site: Location) -> Result<Data> {
+    fn call_in(
+        &mut self,
+        mut module: &'ir Ir,
+        mut callee: SymbolRef,
+        args: &[Datum],
+        site: Location,
+    ) -> Result<Data> {
         let error = |message: String| Diagnostic::error(site, message);
-        let find = |module: &'ir Ir, name| module.symbols().get(name).and_then(|op| module.nested(op));
-        while let Some((inner, rest)) = find(module, callee.root).zip(callee.nested.and_then(|rest| rest.get())) {
+        let find =
+            |module: &'ir Ir, name| module.symbols().get(name).and_then(|op| module.nested(op));
+        while let Some((inner, rest)) =
+            find(module, callee.root).zip(callee.nested.and_then(|rest| rest.get()))
+        {
             (module, callee) = (inner, rest);
         }
         let name = callee.root;
-        let found = find(module, name).and_then(|function| Some((function, function.signature(function.root())?)));
-        let (function, signature) = found.ok_or_else(|| error(format!("'{name}' is not a function")))?;
+        let found = find(module, name)
+            .and_then(|function| Some((function, function.signature(function.root())?)));
+        let (function, signature) =
+            found.ok_or_else(|| error(format!("'{name}' is not a function")))?;
         if signature.inputs.len() != args.len() {
             return Err(error(format!(
                 "'{name}' takes {}, not {}",
@@ -139,16 +170,20 @@ impl<'ir> Interpreter<'ir> {
         if function.body().is_none() {
             let externals = module.context().registry().extension::<Externals>();
             let external = externals.and_then(|externals| externals.0.get(&name));
-            let external =
-                external.ok_or_else(|| self.give_up(error(format!("the interpreter has no body for '{name}'"))))?;
+            let external = external.ok_or_else(|| {
+                self.give_up(error(format!("the interpreter has no body for '{name}'")))
+            })?;
             return external(&mut self.memory, args).or_else(|trap| match trap {
                 Trap::Poison => Ok(signature.results.iter().map(|_| Datum::Poison).collect()),
                 Trap::Fault(message) => Err(error(format!("'{name}' {message}"))),
-                Trap::Unsupported(message) => Err(self.give_up(error(format!("'{name}' {message}")))),
+                Trap::Unsupported(message) => {
+                    Err(self.give_up(error(format!("'{name}' {message}"))))
+                }
             });
         }
         if self.depth == MAX_CALL_DEPTH {
-            let message = format!("calls nest more than {MAX_CALL_DEPTH} deep, the interpreter's limit");
+            let message =
+                format!("calls nest more than {MAX_CALL_DEPTH} deep, the interpreter's limit");
             return Err(self.give_up(error(message)));
         }
         self.depth += 1;
@@ -163,9 +198,13 @@ fn can_be(datum: &Datum, ty: Type, context: &Context) -> bool {
     match (datum, ty.as_vector()) {
         (Datum::Poison, _) => true,
         (Datum::Vector(lanes), Some(vector)) => {
-            lanes.len() == vector.lanes() && lanes.iter().all(|lane| can_be(lane, vector.element, context))
+            lanes.len() == vector.lanes()
+                && lanes
+                    .iter()
+                    .all(|lane| can_be(lane, vector.element, context))
         }
         (_, Some(_)) => false,
-        (_, None) => Datum::from_bits(datum.bits().unwrap_or(0), ty, context).is_none_or(|typed| typed == *datum),
+        (_, None) => Datum::from_bits(datum.bits().unwrap_or(0), ty, context)
+            .is_none_or(|typed| typed == *datum),
     }
 }

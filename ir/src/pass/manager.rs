@@ -55,7 +55,12 @@ pub struct PassManager<'a> {
 
 impl Default for PassManager<'_> {
     fn default() -> Self {
-        Self { verify_each: true, remarks: false, compact: false, observers: Vec::new() }
+        Self {
+            verify_each: true,
+            remarks: false,
+            compact: false,
+            observers: Vec::new(),
+        }
     }
 }
 
@@ -85,22 +90,42 @@ impl PassManager<'_> {
     }
 
     fn executor(&self) -> Executor {
-        Executor { verify_each: self.verify_each, remarks: self.remarks, compact: self.compact }
+        Executor {
+            verify_each: self.verify_each,
+            remarks: self.remarks,
+            compact: self.compact,
+        }
     }
 
-    fn run_steps(&mut self, items: &[Item], anchors: &[Option<Name>], ir: &mut Ir, report: &mut Report) -> Result {
+    fn run_steps(
+        &mut self,
+        items: &[Item],
+        anchors: &[Option<Name>],
+        ir: &mut Ir,
+        report: &mut Report,
+    ) -> Result {
         items.iter().try_for_each(|item| match item {
-            Item::Nested(anchor, inner) => self.run_steps(&inner.items, &[anchors, &[*anchor]].concat(), ir, report),
-            Item::Repeat(inner) => {
-                repeat(inner, ir, report, |ir, report| self.run_steps(&inner.items, anchors, ir, report))
+            Item::Nested(anchor, inner) => {
+                self.run_steps(&inner.items, &[anchors, &[*anchor]].concat(), ir, report)
             }
+            Item::Repeat(inner) => repeat(inner, ir, report, |ir, report| {
+                self.run_steps(&inner.items, anchors, ir, report)
+            }),
             Item::Pass(pass) => {
-                let nest = |inner, &anchor| Pipeline { items: vec![Item::Nested(anchor, inner)] };
-                let nested = anchors.iter().rfold(Pipeline::default().then(pass.clone()), nest);
+                let nest = |inner, &anchor| Pipeline {
+                    items: vec![Item::Nested(anchor, inner)],
+                };
+                let nested = anchors
+                    .iter()
+                    .rfold(Pipeline::default().then(pass.clone()), nest);
                 let pipeline = &nest(nested.clone(), &Some(ir.kind(ir.root()).name));
-                self.observers.iter_mut().for_each(|observer| observer.before(Step { pass, pipeline }, ir));
+                self.observers
+                    .iter_mut()
+                    .for_each(|observer| observer.before(Step { pass, pipeline }, ir));
                 self.executor().run_items(&nested.items, ir, report)?;
-                self.observers.iter_mut().try_for_each(|observer| observer.after(Step { pass, pipeline }, ir))
+                self.observers
+                    .iter_mut()
+                    .try_for_each(|observer| observer.after(Step { pass, pipeline }, ir))
             }
         })
     }
@@ -118,37 +143,52 @@ impl Executor {
         for batch in items.chunk_by(|a, b| is_local(a) && is_local(b)) {
             match batch {
                 [Item::Nested(anchor, inner)] => self.run_nested(*anchor, inner, ir, report)?,
-                [Item::Repeat(inner)] => {
-                    repeat(inner, ir, report, |ir, report| self.run_items(&inner.items, ir, report))?
-                }
+                [Item::Repeat(inner)] => repeat(inner, ir, report, |ir, report| {
+                    self.run_items(&inner.items, ir, report)
+                })?,
                 _ => self.run_batch(batch, ir, report)?,
             }
             if self.verify_each {
                 // A function on its own cannot tell whether its calls still fit their callees.
-                let passes = || Pipeline { items: batch.to_vec() };
-                ir.verify()
-                    .map_err(|error| error.with_note(Location::Unknown, format!("'{}' made this IR", passes())))?;
+                let passes = || Pipeline {
+                    items: batch.to_vec(),
+                };
+                ir.verify().map_err(|error| {
+                    error.with_note(Location::Unknown, format!("'{}' made this IR", passes()))
+                })?;
             }
         }
         Ok(())
     }
 
-    fn run_nested(&self, anchor: Option<Name>, inner: &Pipeline, ir: &mut Ir, report: &mut Report) -> Result {
+    fn run_nested(
+        &self,
+        anchor: Option<Name>,
+        inner: &Pipeline,
+        ir: &mut Ir,
+        report: &mut Report,
+    ) -> Result {
         self.for_each_child(ir, report, |child, report| match anchor {
-            Some(name) if name != child.kind(child.root()).name => self.run_nested(anchor, inner, child, report),
+            Some(name) if name != child.kind(child.root()).name => {
+                self.run_nested(anchor, inner, child, report)
+            }
             _ => self.run_items(&inner.items, child, report),
         })
     }
 
     fn run_batch(&self, batch: &[Item], ir: &mut Ir, report: &mut Report) -> Result {
         if is_local(&batch[0]) && !ir.implements::<dyn FunctionLike>(ir.root()) {
-            self.for_each_child(ir, report, |child, report| self.run_batch(batch, child, report))?;
+            self.for_each_child(ir, report, |child, report| {
+                self.run_batch(batch, child, report)
+            })?;
         }
         for item in batch {
             let Item::Pass(pass) = item else { continue };
             let applies = match pass.anchor {
                 Anchor::Any => ir.body().is_some(),
-                Anchor::Function => ir.body().is_some() && ir.implements::<dyn FunctionLike>(ir.root()),
+                Anchor::Function => {
+                    ir.body().is_some() && ir.implements::<dyn FunctionLike>(ir.root())
+                }
                 Anchor::Module => ir.has_trait(ir.root(), Trait::SymbolTable),
             };
             if applies {
@@ -169,13 +209,22 @@ impl Executor {
             let version = child.version();
             let outcome = outcome.and_then(|()| job(child, &mut report));
             if self.compact && outcome.is_ok() {
-                if child.version() == version { child.forget_analyses() } else { child.compact() }
+                if child.version() == version {
+                    child.forget_analyses()
+                } else {
+                    child.compact()
+                }
             }
             (outcome, report)
         };
         let start = || (Ok(()), Report::default());
-        let runs: Vec<(Result, Report)> =
-            ir.edit_children(|children| children.par_iter_mut().with_max_len(MAX_RUN).fold(start, run).collect());
+        let runs: Vec<(Result, Report)> = ir.edit_children(|children| {
+            children
+                .par_iter_mut()
+                .with_max_len(MAX_RUN)
+                .fold(start, run)
+                .collect()
+        });
         runs.into_iter().try_for_each(|(outcome, later)| {
             report.append(later);
             outcome
@@ -184,16 +233,25 @@ impl Executor {
 
     fn run_pass(&self, pass: &ConfiguredPass, ir: &mut Ir, report: &mut Report) -> Result {
         let symbol = ir.symbol_name(ir.root());
-        let _span = tracing::info_span!("pass", name = pass.name, on = symbol.map(Name::as_str)).entered();
-        let mut context = PassContext { pass: pass.name, wants_remarks: self.remarks, report: Report::default() };
+        let _span =
+            tracing::info_span!("pass", name = pass.name, on = symbol.map(Name::as_str)).entered();
+        let mut context = PassContext {
+            pass: pass.name,
+            wants_remarks: self.remarks,
+            report: Report::default(),
+        };
         let (location, start) = (ir.location(ir.root()), Instant::now());
         let outcome = catch_unwind(AssertUnwindSafe(|| pass.pass.run(ir, &mut context)));
         context.report.times.insert(pass.name, start.elapsed());
         report.append(context.report);
         outcome.map_err(|panic| crash(pass, location, &*panic))??;
         if self.verify_each {
-            let blame =
-                |error: Diagnostic| error.with_note(Location::Unknown, format_args!("the pass '{pass}' made this IR"));
+            let blame = |error: Diagnostic| {
+                error.with_note(
+                    Location::Unknown,
+                    format_args!("the pass '{pass}' made this IR"),
+                )
+            };
             ir.verify().map_err(blame)?;
         }
         Ok(())
@@ -216,11 +274,24 @@ fn repeat(
         }
     }
     let message = format_args!("repeat({inner}) still changed the IR after {MAX_ROUNDS} rounds");
-    report.diagnostics.push(Diagnostic::new(Severity::Warning, ir.location(ir.root()), message));
+    report.diagnostics.push(Diagnostic::new(
+        Severity::Warning,
+        ir.location(ir.root()),
+        message,
+    ));
     Ok(())
 }
 
 fn crash(pass: &ConfiguredPass, location: Location, panic: &(dyn Any + Send)) -> Diagnostic {
-    let message = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-    Diagnostic::error(location, format_args!("the pass '{pass}' crashed: {}", message.unwrap_or("no message")))
+    let message = panic
+        .downcast_ref::<String>()
+        .map(String::as_str)
+        .or_else(|| panic.downcast_ref().copied());
+    Diagnostic::error(
+        location,
+        format_args!(
+            "the pass '{pass}' crashed: {}",
+            message.unwrap_or("no message")
+        ),
+    )
 }

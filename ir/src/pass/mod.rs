@@ -86,8 +86,14 @@ pub struct Report {
 impl Report {
     fn append(&mut self, later: Self) {
         self.diagnostics.extend(later.diagnostics);
-        later.statistics.into_iter().for_each(|(key, count)| *self.statistics.entry(key).or_default() += count);
-        later.times.into_iter().for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
+        later
+            .statistics
+            .into_iter()
+            .for_each(|(key, count)| *self.statistics.entry(key).or_default() += count);
+        later
+            .times
+            .into_iter()
+            .for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
     }
 }
 
@@ -102,7 +108,11 @@ impl PassContext {
     /// A context whose remarks and counts go nowhere, for trying something out on a copy.
     #[must_use]
     pub fn muted(&self) -> Self {
-        Self { pass: self.pass, wants_remarks: false, report: Report::default() }
+        Self {
+            pass: self.pass,
+            wants_remarks: false,
+            report: Report::default(),
+        }
     }
 
     /// Whether remarks are kept, for when one is costly to work out.
@@ -114,13 +124,17 @@ impl PassContext {
     pub fn remark(&mut self, location: Location, message: impl Display) {
         if self.wants_remarks {
             let message = format_args!("{message} [{}]", self.pass);
-            self.report.diagnostics.push(Diagnostic::new(Severity::Remark, location, message));
+            self.report
+                .diagnostics
+                .push(Diagnostic::new(Severity::Remark, location, message));
         }
     }
 
     /// Warns, whether or not remarks are wanted.
     pub fn warn(&mut self, location: Location, message: impl Display) {
-        self.report.diagnostics.push(Diagnostic::new(Severity::Warning, location, message));
+        self.report
+            .diagnostics
+            .push(Diagnostic::new(Severity::Warning, location, message));
     }
 
     /// Passes on what another tool said, with its notes.
@@ -167,7 +181,9 @@ impl PassEntry {
             doc: P::DOC,
             anchor: Some(P::ANCHOR),
             options: P::options(),
-            instantiate: Box::new(|given| Ok(Instance::Pass(options::configure::<P>(given)?.into()))),
+            instantiate: Box::new(|given| {
+                Ok(Instance::Pass(options::configure::<P>(given)?.into()))
+            }),
         }
     }
 
@@ -177,7 +193,9 @@ impl PassEntry {
             doc: P::DOC,
             anchor: None,
             options: P::options(),
-            instantiate: Box::new(|given| Ok(Instance::Pipeline(options::configure::<P>(given)?.expand()))),
+            instantiate: Box::new(|given| {
+                Ok(Instance::Pipeline(options::configure::<P>(given)?.expand()))
+            }),
         }
     }
 
@@ -195,15 +213,31 @@ impl PassEntry {
                 (specs[index].admits)(text).then(|| text.clone_into(&mut texts[index]))
             })?;
             let options = options::differing(&specs, texts.clone());
-            Ok(Instance::Pass(ConfiguredPass { name, anchor, options, pass: Arc::new(make(texts)) }))
+            Ok(Instance::Pass(ConfiguredPass {
+                name,
+                anchor,
+                options,
+                pass: Arc::new(make(texts)),
+            }))
         });
-        Self { name, doc: "", anchor: Some(anchor), options, instantiate }
+        Self {
+            name,
+            doc: "",
+            anchor: Some(anchor),
+            options,
+            instantiate,
+        }
     }
 }
 
 impl<P: Pass + Configurable> From<P> for ConfiguredPass {
     fn from(pass: P) -> Self {
         let options = options::differing(&P::options(), pass.option_texts());
-        Self { name: P::NAME, anchor: P::ANCHOR, options, pass: Arc::new(pass) }
+        Self {
+            name: P::NAME,
+            anchor: P::ANCHOR,
+            options,
+            pass: Arc::new(pass),
+        }
     }
 }

@@ -53,7 +53,9 @@ impl OptionValue for bool {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        matches!(text, "0" | "1").then(|| text == "1").or_else(|| text.parse().ok())
+        matches!(text, "0" | "1")
+            .then(|| text == "1")
+            .or_else(|| text.parse().ok())
     }
 
     fn print(&self) -> String {
@@ -96,7 +98,11 @@ impl<T: OptionValue> OptionValue for Option<T> {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        if text.is_empty() { Some(None) } else { T::parse(text).map(Some) }
+        if text.is_empty() {
+            Some(None)
+        } else {
+            T::parse(text).map(Some)
+        }
     }
 
     fn print(&self) -> String {
@@ -111,7 +117,10 @@ impl<T: OptionValue> OptionValue for Vec<T> {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        text.split_terminator(',').map(str::trim).map(|item| T::parse(item).filter(|_| !item.is_empty())).collect()
+        text.split_terminator(',')
+            .map(str::trim)
+            .map(|item| T::parse(item).filter(|_| !item.is_empty()))
+            .collect()
     }
 
     fn print(&self) -> String {
@@ -137,7 +146,13 @@ pub struct OptionSpec {
 impl OptionSpec {
     /// An option whose default is `default`.
     pub fn new<T: OptionValue>(name: &'static str, doc: &'static str, default: &T) -> Self {
-        Self { name, doc, takes: T::describe(), default: default.print(), admits: |text| T::parse(text).is_some() }
+        Self {
+            name,
+            doc,
+            takes: T::describe(),
+            default: default.print(),
+            admits: |text| T::parse(text).is_some(),
+        }
     }
 }
 
@@ -162,7 +177,10 @@ pub trait Configurable: Default {
 
 pub(super) fn configure<P: Configurable>(given: &[(&str, &str)]) -> Result<P, Refusal> {
     let mut pass = P::default();
-    apply(P::NAME, &P::options(), given, |index, text| pass.set_option(index, text)).map(|()| pass)
+    apply(P::NAME, &P::options(), given, |index, text| {
+        pass.set_option(index, text)
+    })
+    .map(|()| pass)
 }
 
 /// Hands each of the `given` options of `pass` to `set`, with its position among `specs`.
@@ -177,7 +195,15 @@ pub(super) fn apply(
             let hint = did_you_mean(name, specs.iter().map(|spec| spec.name));
             return Err((position, format!("'{pass}' has no option '{name}'{hint}")));
         };
-        let refusal = || (position, format!("the option '{name}' takes {}, not '{text}'", specs[index].takes));
+        let refusal = || {
+            (
+                position,
+                format!(
+                    "the option '{name}' takes {}, not '{text}'",
+                    specs[index].takes
+                ),
+            )
+        };
         set(index, text).ok_or_else(refusal)?;
     }
     Ok(())
@@ -185,6 +211,9 @@ pub(super) fn apply(
 
 /// The options whose `texts` differ from their defaults.
 pub(super) fn differing(specs: &[OptionSpec], texts: Vec<String>) -> Vec<(&'static str, String)> {
-    let differing = specs.iter().zip(texts).filter(|(spec, text)| spec.default != *text);
+    let differing = specs
+        .iter()
+        .zip(texts)
+        .filter(|(spec, text)| spec.default != *text);
     differing.map(|(spec, text)| (spec.name, text)).collect()
 }

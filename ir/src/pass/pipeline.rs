@@ -64,7 +64,13 @@ impl Pipeline {
     /// A pass that runs another tool's pipeline takes it in an option called `passes`. It can then be written as a
     /// nest: `name(a,b{c=1})` is `name{passes="a,b{c=1}"}`.
     pub fn parse(context: &Context, text: &str) -> Result<Self> {
-        Reader { context, text, depth: 0, within_function: None }.pipeline()
+        Reader {
+            context,
+            text,
+            depth: 0,
+            within_function: None,
+        }
+        .pipeline()
     }
 
     /// Appends a pass, which need not be registered.
@@ -87,7 +93,9 @@ impl Pipeline {
     /// Runs the passes on verified IR, as a default [`PassManager`] does.
     pub fn run(&self, ir: &mut Ir) -> Result<Report> {
         let mut report = Report::default();
-        PassManager::default().run(self, ir, &mut report).map(|()| report)
+        PassManager::default()
+            .run(self, ir, &mut report)
+            .map(|()| report)
     }
 }
 
@@ -103,8 +111,15 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn error(&self, offset: usize, message: impl fmt::Display) -> Diagnostic {
         let before = &self.text[..offset];
-        let (line, column) = (before.matches('\n').count() + 1, offset - before.rfind('\n').map_or(0, |at| at + 1) + 1);
-        let position = Position { file: Name::new(Pipeline::SOURCE_NAME), line: line as u32, column: column as u32 };
+        let (line, column) = (
+            before.matches('\n').count() + 1,
+            offset - before.rfind('\n').map_or(0, |at| at + 1) + 1,
+        );
+        let position = Position {
+            file: Name::new(Pipeline::SOURCE_NAME),
+            line: line as u32,
+            column: column as u32,
+        };
         Diagnostic::error(Location::File(position), message)
     }
 
@@ -128,17 +143,26 @@ impl Reader<'_> {
 
     /// For a syntax error at the `=` of `pass(option=...)`: where that pass starts, and its name.
     fn options_in_parentheses(&self, offset: usize) -> Option<(usize, &str)> {
-        let (head, _) = self.text[..offset].rsplit_once('(').filter(|_| self.text[offset..].starts_with('='))?;
+        let (head, _) = self.text[..offset]
+            .rsplit_once('(')
+            .filter(|_| self.text[offset..].starts_with('='))?;
         let name = head.rsplit([',', '(', ' ', '\n']).next()?;
-        self.context.registry().pass(name).map(|_| (head.len() - name.len(), name))
+        self.context
+            .registry()
+            .pass(name)
+            .map(|_| (head.len() - name.len(), name))
     }
 
     fn check_depth(&self) -> Result {
         let mut depth = self.depth;
         for (offset, byte) in self.text.bytes().enumerate() {
-            depth = (depth + usize::from(b"({".contains(&byte))).saturating_sub(usize::from(b")}".contains(&byte)));
+            depth = (depth + usize::from(b"({".contains(&byte)))
+                .saturating_sub(usize::from(b")}".contains(&byte)));
             if depth > MAX_DEPTH {
-                return Err(self.error(offset, format_args!("the pipeline nests deeper than the limit of {MAX_DEPTH}")));
+                return Err(self.error(
+                    offset,
+                    format_args!("the pipeline nests deeper than the limit of {MAX_DEPTH}"),
+                ));
             }
         }
         Ok(())
@@ -150,16 +174,24 @@ impl Reader<'_> {
             let mut parts = item.into_inner();
             let name = parts.next().expect("an item starts with a name");
             match parts.next() {
-                Some(group) if group.as_rule() == Rule::group && self.takes_passes(name.as_str()) => {
+                Some(group)
+                    if group.as_rule() == Rule::group && self.takes_passes(name.as_str()) =>
+                {
                     let text = group.as_str();
                     let passes = (PASSES_OPTION, text[1..text.len() - 1].trim());
                     pipeline.append(self.pass(&name, &[(group.as_span().start(), passes)])?);
                 }
-                Some(group) if group.as_rule() == Rule::group => pipeline.items.push(self.group(&name, group)?),
+                Some(group) if group.as_rule() == Rule::group => {
+                    pipeline.items.push(self.group(&name, group)?)
+                }
                 options => {
                     let options = options.into_iter().flat_map(Pair::into_inner);
-                    let located = |option: Pair<'t, Rule>| (option.as_span().start(), name_and_value(option));
-                    let options: Vec<_> = options.filter(|pair| pair.as_rule() == Rule::option).map(located).collect();
+                    let located =
+                        |option: Pair<'t, Rule>| (option.as_span().start(), name_and_value(option));
+                    let options: Vec<_> = options
+                        .filter(|pair| pair.as_rule() == Rule::option)
+                        .map(located)
+                        .collect();
                     pipeline.append(self.pass(&name, &options)?);
                 }
             }
@@ -169,53 +201,95 @@ impl Reader<'_> {
 
     fn takes_passes(&self, name: &str) -> bool {
         let entry = self.context.registry().pass(name);
-        entry.is_some_and(|entry| entry.options.iter().any(|option| option.name == PASSES_OPTION))
+        entry.is_some_and(|entry| {
+            entry
+                .options
+                .iter()
+                .any(|option| option.name == PASSES_OPTION)
+        })
     }
 
     fn group(self, name: &Pair<'_, Rule>, group: Pair<'_, Rule>) -> Result<Item> {
         let registry = self.context.registry();
-        match (name.as_str(), registry.op(name.as_str()).filter(|kind| kind.owns_storage())) {
+        match (
+            name.as_str(),
+            registry
+                .op(name.as_str())
+                .filter(|kind| kind.owns_storage()),
+        ) {
             ("repeat", _) => self.items(group.into_inner()).map(Item::Repeat),
             ("any", _) => Ok(Item::Nested(None, self.items(group.into_inner())?)),
-            (text, Some(_)) if let Some(function) = self.within_function => {
-                Err(self.error(name.as_span().start(), format_args!("'{text}' cannot be nested in '{function}'")))
-            }
+            (text, Some(_)) if let Some(function) = self.within_function => Err(self.error(
+                name.as_span().start(),
+                format_args!("'{text}' cannot be nested in '{function}'"),
+            )),
             (_, Some(kind)) => {
                 let within_function = (!kind.has_trait(Trait::SymbolTable)).then_some(kind.name);
-                Ok(Item::Nested(Some(kind.name), Self { within_function, ..self }.items(group.into_inner())?))
+                Ok(Item::Nested(
+                    Some(kind.name),
+                    Self {
+                        within_function,
+                        ..self
+                    }
+                    .items(group.into_inner())?,
+                ))
             }
             (text, None) => {
-                let anchors = registry.dialects().flat_map(|dialect| &dialect.ops).filter(|kind| kind.owns_storage());
+                let anchors = registry
+                    .dialects()
+                    .flat_map(|dialect| &dialect.ops)
+                    .filter(|kind| kind.owns_storage());
                 let hint = match registry.pass(text) {
                     Some(_) => "; a pass's options go in braces".to_owned(),
-                    None => did_you_mean(text, anchors.map(|kind| kind.name.as_str()).chain(["any", "repeat"])),
+                    None => did_you_mean(
+                        text,
+                        anchors
+                            .map(|kind| kind.name.as_str())
+                            .chain(["any", "repeat"]),
+                    ),
                 };
-                Err(self.error(name.as_span().start(), format_args!("passes cannot be nested in '{text}'{hint}")))
+                Err(self.error(
+                    name.as_span().start(),
+                    format_args!("passes cannot be nested in '{text}'{hint}"),
+                ))
             }
         }
     }
 
     /// Each of `options` comes with its offset in the text.
     fn pass(self, name: &Pair<'_, Rule>, options: &[(usize, (&str, &str))]) -> Result<Pipeline> {
-        let (registry, start, name) = (self.context.registry(), name.as_span().start(), name.as_str());
+        let (registry, start, name) = (
+            self.context.registry(),
+            name.as_span().start(),
+            name.as_str(),
+        );
         let entry: &PassEntry = registry.pass(name).ok_or_else(|| {
             let hint = did_you_mean(name, registry.passes().map(|entry| entry.name));
             self.error(start, format_args!("there is no pass '{name}'{hint}"))
         })?;
         if let (Some(Anchor::Module), Some(function)) = (entry.anchor, self.within_function) {
-            return Err(
-                self.error(start, format_args!("'{name}' runs on modules, so it cannot be nested in '{function}'"))
-            );
+            return Err(self.error(
+                start,
+                format_args!("'{name}' runs on modules, so it cannot be nested in '{function}'"),
+            ));
         }
         let given: Vec<(&str, &str)> = options.iter().map(|&(_, option)| option).collect();
-        match (entry.instantiate)(&given).map_err(|(index, why)| self.error(options[index].0, why))? {
+        match (entry.instantiate)(&given)
+            .map_err(|(index, why)| self.error(options[index].0, why))?
+        {
             Instance::Pass(pass) => {
-                pass.pass.check_options(self.context).map_err(|why| self.error(start, why))?;
+                pass.pass
+                    .check_options(self.context)
+                    .map_err(|why| self.error(start, why))?;
                 Ok(Pipeline::default().then(pass))
             }
-            Instance::Pipeline(text) => Reader { text: &text, depth: self.depth + 1, ..self }
-                .pipeline()
-                .map_err(|error| self.error(start, error.message())),
+            Instance::Pipeline(text) => Reader {
+                text: &text,
+                depth: self.depth + 1,
+                ..self
+            }
+            .pipeline()
+            .map_err(|error| self.error(start, error.message())),
         }
     }
 }
@@ -255,10 +329,16 @@ impl fmt::Display for ConfiguredPass {
             let (open, close) = match text {
                 _ if text.contains('"') && text.contains('\'') => ("{", "}"),
                 _ if text.contains('"') => ("'", "'"),
-                _ if text.contains(|c: char| c.is_whitespace() || "{}'".contains(c)) => ("\"", "\""),
+                _ if text.contains(|c: char| c.is_whitespace() || "{}'".contains(c)) => {
+                    ("\"", "\"")
+                }
                 _ => ("", ""),
             };
-            write!(f, "{}{name}={open}{text}{close}", if position == 0 { "{" } else { " " })?;
+            write!(
+                f,
+                "{}{name}={open}{text}{close}",
+                if position == 0 { "{" } else { " " }
+            )?;
         }
         f.write_str(if self.options.is_empty() { "" } else { "}" })
     }
@@ -270,7 +350,9 @@ impl fmt::Display for Pipeline {
             f.write_str(if position > 0 { "," } else { "" })?;
             match item {
                 Item::Pass(pass) => write!(f, "{pass}")?,
-                Item::Nested(anchor, inner) => write!(f, "{}({inner})", anchor.map_or("any", Name::as_str))?,
+                Item::Nested(anchor, inner) => {
+                    write!(f, "{}({inner})", anchor.map_or("any", Name::as_str))?
+                }
                 Item::Repeat(inner) => write!(f, "repeat({inner})")?,
             }
         }

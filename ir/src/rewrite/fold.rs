@@ -11,7 +11,9 @@ pub fn fold(ir: &Ir, op: Op) -> Option<SmallVec<[Folded; 1]>> {
         return None;
     }
     evaluate_constants(ir, op).or_else(|| {
-        let &[result] = ir.results(op) else { return None };
+        let &[result] = ir.results(op) else {
+            return None;
+        };
         let folded = ir.interface::<dyn Fold>(op)?.fold(ir)?;
         (folded != Folded::Value(result)).then(|| smallvec![folded])
     })
@@ -22,7 +24,11 @@ fn evaluate_constants(ir: &Ir, op: Op) -> Option<SmallVec<[Folded; 1]>> {
         return None;
     }
     let constant = |&operand: &Value| Datum::from_attr(ir.constant(operand)?, ir.context());
-    let operands: Data = ir.operands(op).iter().map(constant).collect::<Option<_>>()?;
+    let operands: Data = ir
+        .operands(op)
+        .iter()
+        .map(constant)
+        .collect::<Option<_>>()?;
     let results = ir.evaluate(op, &operands)?.ok()?;
     results
         .iter()
@@ -33,7 +39,9 @@ fn evaluate_constants(ir: &Ir, op: Op) -> Option<SmallVec<[Folded; 1]>> {
 
 /// Replaces `op`, before which `builder` stands, by what it [folds](fold) to, and says whether it could.
 pub fn fold_in_place(op: Op, builder: &mut Builder<'_>) -> Result<bool> {
-    let Some(folded) = fold(builder, op) else { return Ok(false) };
+    let Some(folded) = fold(builder, op) else {
+        return Ok(false);
+    };
     let (mut values, mut built) = (SmallVec::<[Value; 2]>::new(), SmallVec::<[Op; 2]>::new());
     for (index, folded) in folded.into_iter().enumerate() {
         let ty = builder.ty(builder.results(op)[index]);
@@ -43,7 +51,12 @@ pub fn fold_in_place(op: Op, builder: &mut Builder<'_>) -> Result<bool> {
                 built.extend(builder.defining_op(value));
                 values.push(value);
             }
-            Folded::Constant(_) => return built.into_iter().try_for_each(|op| builder.erase_op(op)).map(|()| false),
+            Folded::Constant(_) => {
+                return built
+                    .into_iter()
+                    .try_for_each(|op| builder.erase_op(op))
+                    .map(|()| false);
+            }
         }
     }
     builder.replace_op(op, &values).map(|()| true)

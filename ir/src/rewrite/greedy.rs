@@ -41,31 +41,47 @@ impl Patterns<'_> {
         let mut outer = ir.swap_journal(Some(Vec::new()));
         let mut touched = Vec::new();
         let outcome = self.drain(ir, &mut touched);
-        outer.iter_mut().for_each(|outer| outer.append(&mut touched));
+        outer
+            .iter_mut()
+            .for_each(|outer| outer.append(&mut touched));
         ir.swap_journal(outer);
         outcome
     }
 
     fn drain(&self, ir: &mut Ir, all_touched: &mut Vec<Op>) -> Result<Outcome> {
         let mut worklist = Worklist::default();
-        ir.descendants_post_order(ir.root()).into_iter().rev().for_each(|op| worklist.push(op));
+        ir.descendants_post_order(ir.root())
+            .into_iter()
+            .rev()
+            .for_each(|op| worklist.push(op));
         let budget = MIN_BUDGET + REWRITES_PER_OP * worklist.stack.len();
         let mut rewrites = 0;
         while let Some(op) = worklist.pop() {
-            let Some(parent) = ir.parent_op(op).filter(|_| !ir.is_erased(op)) else { continue };
+            let Some(parent) = ir.parent_op(op).filter(|_| !ir.is_erased(op)) else {
+                continue;
+            };
             if rewrites == budget {
-                return Ok(Outcome { rewrites, converged: false });
+                return Ok(Outcome {
+                    rewrites,
+                    converged: false,
+                });
             }
             if !self.rewrite(op, ir)? {
                 continue;
             }
             rewrites += 1;
             worklist.push(parent);
-            ir.results(op).iter().flat_map(|&result| ir.users(result)).for_each(|user| worklist.push(user));
+            ir.results(op)
+                .iter()
+                .flat_map(|&result| ir.users(result))
+                .for_each(|user| worklist.push(user));
             let touched = ir.swap_journal(Some(Vec::new())).unwrap_or_default();
             touched.iter().rev().for_each(|&op| worklist.push(op));
             all_touched.extend(touched);
         }
-        Ok(Outcome { rewrites, converged: true })
+        Ok(Outcome {
+            rewrites,
+            converged: true,
+        })
     }
 }

@@ -27,15 +27,22 @@ pub struct Patterns<'a> {
 impl<'a> Patterns<'a> {
     /// Adds a rewrite of the op type `T`.
     #[must_use]
-    pub fn with<T: OpType>(mut self, rewrite: impl Fn(T, &mut Builder<'_>) -> Result<bool> + Send + Sync + 'a) -> Self {
-        let pattern: Pattern<'a> = Box::new(move |op, builder| rewrite(T::from_op_unchecked(op), builder));
+    pub fn with<T: OpType>(
+        mut self,
+        rewrite: impl Fn(T, &mut Builder<'_>) -> Result<bool> + Send + Sync + 'a,
+    ) -> Self {
+        let pattern: Pattern<'a> =
+            Box::new(move |op, builder| rewrite(T::from_op_unchecked(op), builder));
         self.by_kind.entry(T::kind()).or_default().push(pattern);
         self
     }
 
     /// Adds a rewrite that is tried on every op.
     #[must_use]
-    pub fn with_any(mut self, rewrite: impl Fn(Op, &mut Builder<'_>) -> Result<bool> + Send + Sync + 'a) -> Self {
+    pub fn with_any(
+        mut self,
+        rewrite: impl Fn(Op, &mut Builder<'_>) -> Result<bool> + Send + Sync + 'a,
+    ) -> Self {
         self.for_any.push(Box::new(rewrite));
         self
     }
@@ -43,21 +50,35 @@ impl<'a> Patterns<'a> {
     /// Adds the removal of dead ops, and [folding](fold).
     #[must_use]
     pub fn with_folding(self) -> Self {
-        self.with_any(|op, builder| if builder.is_dead(op) { builder.erase_op(op).map(|()| true) } else { Ok(false) })
-            .with_any(fold_in_place)
+        self.with_any(|op, builder| {
+            if builder.is_dead(op) {
+                builder.erase_op(op).map(|()| true)
+            } else {
+                Ok(false)
+            }
+        })
+        .with_any(fold_in_place)
     }
 
     /// Adds [folding](Self::with_folding) and every op's own [`Canonicalize`].
     #[must_use]
     pub fn with_canonicalization(self) -> Self {
         self.with_folding().with_any(|op, builder| {
-            builder.interface::<dyn Canonicalize>(op).map_or(Ok(false), |rules| rules.canonicalize(builder))
+            builder
+                .interface::<dyn Canonicalize>(op)
+                .map_or(Ok(false), |rules| rules.canonicalize(builder))
         })
     }
 
     /// Applies the first pattern that changes something, and says whether one did.
     pub fn rewrite(&self, op: Op, ir: &mut crate::Ir) -> Result<bool> {
-        for pattern in self.by_kind.get(&ir.kind(op)).into_iter().flatten().chain(&self.for_any) {
+        for pattern in self
+            .by_kind
+            .get(&ir.kind(op))
+            .into_iter()
+            .flatten()
+            .chain(&self.for_any)
+        {
             if pattern(op, &mut Builder::before(ir, op))? || ir.is_erased(op) {
                 return Ok(true);
             }

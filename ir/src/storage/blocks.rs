@@ -33,7 +33,9 @@ impl Ir {
     pub fn move_block(&mut self, block: Block, region: Region, next: Option<Block>) {
         if next != Some(block) {
             self.detach_block(block);
-            self.regions[region.index()].blocks.insert(&mut self.blocks, block, next);
+            self.regions[region.index()]
+                .blocks
+                .insert(&mut self.blocks, block, next);
             self.block_mut(block).parent = Some(region);
         }
     }
@@ -47,7 +49,9 @@ impl Ir {
 
     fn detach_block(&mut self, block: Block) {
         if let Some(region) = self.block_mut(block).parent.take() {
-            self.regions[region.index()].blocks.remove(&mut self.blocks, block);
+            self.regions[region.index()]
+                .blocks
+                .remove(&mut self.blocks, block);
         }
     }
 
@@ -67,14 +71,21 @@ impl Ir {
 
     /// Moves the ops of `block` to `point`, with `args` in place of its arguments, and removes the block.
     pub fn inline_block(&mut self, block: Block, point: InsertPoint, args: &[Value]) {
-        assert_eq!(self.args(block).len(), args.len(), "one value for each block argument");
+        assert_eq!(
+            self.args(block).len(),
+            args.len(),
+            "one value for each block argument"
+        );
         for (index, &value) in args.iter().enumerate() {
             self.replace_uses(self.args(block)[index], value);
         }
         let (target, next) = self.resolve(point);
         assert_ne!(target, block, "a block cannot be inlined into itself");
         while let Some(op) = self.first_op(block) {
-            self.move_op(op, next.map_or(InsertPoint::End(target), InsertPoint::Before));
+            self.move_op(
+                op,
+                next.map_or(InsertPoint::End(target), InsertPoint::Before),
+            );
         }
         self.detach_block(block);
     }
@@ -83,7 +94,10 @@ impl Ir {
     /// changes. Branches into them are the caller's to remove; the verifier reports any that remain.
     pub fn erase_blocks(&mut self, blocks: &[Block]) -> Result {
         let ops: Vec<Op> = blocks.iter().flat_map(|&block| self.ops(block)).collect();
-        let doomed: FxHashSet<Op> = ops.iter().flat_map(|&op| self.descendants(op).chain([op])).collect();
+        let doomed: FxHashSet<Op> = ops
+            .iter()
+            .flat_map(|&op| self.descendants(op).chain([op]))
+            .collect();
         let args = blocks.iter().flat_map(|&block| self.args(block));
         for &value in args.chain(ops.iter().flat_map(|&op| self.results(op))) {
             if let Some(user) = self.users(value).find(|user| !doomed.contains(user)) {
@@ -96,8 +110,14 @@ impl Ir {
     }
 
     fn still_used(&self, value: Value, user: Op) -> Diagnostic {
-        Diagnostic::error(self.value_location(value), "a value cannot be erased while it is in use")
-            .with_note(self.location(user), format_args!("used by this '{}'", self.name(user)))
+        Diagnostic::error(
+            self.value_location(value),
+            "a value cannot be erased while it is in use",
+        )
+        .with_note(
+            self.location(user),
+            format_args!("used by this '{}'", self.name(user)),
+        )
     }
 
     /// The block's arguments.
@@ -112,7 +132,13 @@ impl Ir {
     }
 
     /// Inserts an argument at position `index`.
-    pub fn insert_arg(&mut self, block: Block, index: usize, ty: Type, location: Location) -> Value {
+    pub fn insert_arg(
+        &mut self,
+        block: Block,
+        index: usize,
+        ty: Type,
+        location: Location,
+    ) -> Value {
         let arg = self.create_value(ty, ValueDef::Nothing);
         let data = self.block_mut(block);
         data.args.insert(index, arg);
@@ -137,22 +163,41 @@ impl Ir {
 
     /// Removes the arguments that `keep` refuses. If one is still used, that is an error and nothing changes.
     pub fn retain_args(&mut self, block: Block, keep: impl Fn(Value) -> bool) -> Result {
-        let doomed: Vec<Value> = self.args(block).iter().copied().filter(|&arg| !keep(arg)).collect();
-        if let Some((arg, user)) = doomed.iter().find_map(|&arg| Some((arg, self.users(arg).next()?))) {
+        let doomed: Vec<Value> = self
+            .args(block)
+            .iter()
+            .copied()
+            .filter(|&arg| !keep(arg))
+            .collect();
+        if let Some((arg, user)) = doomed
+            .iter()
+            .find_map(|&arg| Some((arg, self.users(arg).next()?)))
+        {
             return Err(self.still_used(arg, user));
         }
         if !doomed.is_empty() {
             let data = self.block_mut(block);
-            let all = data.args.iter().copied().zip(data.arg_locations.iter().copied());
+            let all = data
+                .args
+                .iter()
+                .copied()
+                .zip(data.arg_locations.iter().copied());
             (data.args, data.arg_locations) = all.filter(|&(arg, _)| keep(arg)).unzip();
-            doomed.iter().for_each(|arg| self.values[arg.index()].def = ValueDef::Nothing);
+            doomed
+                .iter()
+                .for_each(|arg| self.values[arg.index()].def = ValueDef::Nothing);
             self.renumber_args(block, 0);
         }
         Ok(())
     }
 
     fn renumber_args(&mut self, block: Block, from: usize) {
-        for (index, arg) in self.blocks[block.index()].args.iter().enumerate().skip(from) {
+        for (index, arg) in self.blocks[block.index()]
+            .args
+            .iter()
+            .enumerate()
+            .skip(from)
+        {
             self.values[arg.index()].def = ValueDef::Argument(block, index as u32);
         }
     }

@@ -19,7 +19,8 @@ impl Mapping {
 
     /// Makes copies use each of `new` in place of the corresponding `old`.
     pub fn insert_all(&mut self, old: &[Value], new: &[Value]) {
-        self.values.extend(old.iter().copied().zip(new.iter().copied()));
+        self.values
+            .extend(old.iter().copied().zip(new.iter().copied()));
     }
 
     /// Makes copies branch to `new` in place of `old`.
@@ -46,7 +47,12 @@ impl Mapping {
 impl Ir {
     /// Copies `op` and its contents; the copy is in no block yet. `mapping` learns of every value that is copied.
     pub fn clone_op(&mut self, op: impl Into<Op>, mapping: &mut Mapping) -> Op {
-        let mut copier = Copier { target: self, foreign: None, mapping, copied: Vec::new() };
+        let mut copier = Copier {
+            target: self,
+            foreign: None,
+            mapping,
+            copied: Vec::new(),
+        };
         let copy = copier.op(op.into());
         copier.connect();
         copy
@@ -54,8 +60,19 @@ impl Ir {
 
     /// Copies the blocks of `from` to the end of `to`. If `source` is given, `from` lies in that storage, and
     /// `mapping` must cover every value that it uses from outside.
-    pub fn clone_region(&mut self, source: Option<&Ir>, from: Region, to: Region, mapping: &mut Mapping) {
-        let mut copier = Copier { target: self, foreign: source, mapping, copied: Vec::new() };
+    pub fn clone_region(
+        &mut self,
+        source: Option<&Ir>,
+        from: Region,
+        to: Region,
+        mapping: &mut Mapping,
+    ) {
+        let mut copier = Copier {
+            target: self,
+            foreign: source,
+            mapping,
+            copied: Vec::new(),
+        };
         copier.region(from, to);
         copier.connect();
     }
@@ -87,7 +104,10 @@ impl Copier<'_> {
             state.regions.push(copy);
         }
         let copy = self.target.create_op(state);
-        self.mapping.insert_all(self.foreign.unwrap_or(self.target).results(op), self.target.results(copy));
+        self.mapping.insert_all(
+            self.foreign.unwrap_or(self.target).results(op),
+            self.target.results(copy),
+        );
         self.copied.push((op, copy));
         copy
     }
@@ -98,7 +118,8 @@ impl Copier<'_> {
             self.mapping.insert_block(block, copy);
             for arg in self.source().args(block).to_vec() {
                 let (ty, location) = (self.source().ty(arg), self.source().value_location(arg));
-                self.mapping.insert(arg, self.target.add_arg(copy, ty, location));
+                self.mapping
+                    .insert(arg, self.target.add_arg(copy, ty, location));
             }
             for op in self.source().ops(block).collect::<Vec<_>>() {
                 let op = self.op(op);
@@ -114,7 +135,11 @@ impl Copier<'_> {
                 successor.block = self.mapping.get_block(successor.block);
                 successor.args = self.mapping.get_all(&successor.args);
             }
-            self.target.link_operands(copy, &self.mapping.get_all(&state.operands), &state.successors);
+            self.target.link_operands(
+                copy,
+                &self.mapping.get_all(&state.operands),
+                &state.successors,
+            );
         }
     }
 }

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{
-    Block, GroupSizes, Handle, Ir, Links, Op, OpData, OpState, Slot, Span, Successor, UseData, Value, ValueDef,
+    Block, GroupSizes, Handle, Ir, Links, Op, OpData, OpState, Slot, Span, Successor, UseData,
+    Value, ValueDef,
 };
 use crate::{Attr, Dictionary, Location, Result};
 
@@ -31,12 +32,19 @@ impl Ir {
         }
         for region in &state.regions {
             let previous = self.regions[region.index()].parent.replace(op);
-            assert!(previous.is_none(), "a region belongs to one op; move its blocks instead");
+            assert!(
+                previous.is_none(),
+                "a region belongs to one op; move its blocks instead"
+            );
         }
         let kind = state.kind;
         let attrs = match state.attrs[..] {
             [] => Dictionary::default(),
-            ref all => all.iter().copied().filter(|&(name, value)| !kind.is_default(&name, value)).collect(),
+            ref all => all
+                .iter()
+                .copied()
+                .filter(|&(name, value)| !kind.is_default(&name, value))
+                .collect(),
         };
         self.ops.push(OpData {
             kind,
@@ -44,7 +52,10 @@ impl Ir {
             attrs,
             operands: Span::default(),
             own_operands: 0,
-            results: Span { start: first_result, len: state.result_types.len() as u32 },
+            results: Span {
+                start: first_result,
+                len: state.result_types.len() as u32,
+            },
             extra: None,
             parent: None,
             links: Links::default(),
@@ -54,7 +65,8 @@ impl Ir {
             self.extra_mut(op).groups = Some(GroupSizes::intern(&state.groups));
         }
         if !state.regions.is_empty() {
-            self.extra_mut(op).regions = Span::push(&mut self.region_pool, state.regions.iter().copied());
+            self.extra_mut(op).regions =
+                Span::push(&mut self.region_pool, state.regions.iter().copied());
         }
         self.link_operands(op, &state.operands, &state.successors);
         op
@@ -70,7 +82,10 @@ impl Ir {
 
     /// The block of `point`, and the op that follows it there.
     pub(crate) fn resolve(&self, point: InsertPoint) -> (Block, Option<Op>) {
-        let block_of = |op| self.parent_block(op).expect("an insertion point lies in a block");
+        let block_of = |op| {
+            self.parent_block(op)
+                .expect("an insertion point lies in a block")
+        };
         match point {
             InsertPoint::Before(op) => (block_of(op), Some(op)),
             InsertPoint::After(op) => (block_of(op), self.next_op(op)),
@@ -82,11 +97,17 @@ impl Ir {
     /// Puts `op` at `point`, taking it from wherever it was.
     pub fn move_op(&mut self, op: impl Into<Op>, point: InsertPoint) {
         let op = op.into();
-        assert!(!self.is_erased(op), "an erased '{}' cannot be inserted", self.name(op));
+        assert!(
+            !self.is_erased(op),
+            "an erased '{}' cannot be inserted",
+            self.name(op)
+        );
         let (block, next) = self.resolve(point);
         if next != Some(op) {
             self.detach_op(op);
-            self.blocks[block.index()].ops.insert(&mut self.ops, op, next);
+            self.blocks[block.index()]
+                .ops
+                .insert(&mut self.ops, op, next);
             self.op_mut(op).parent = Some(block);
         }
     }
@@ -101,9 +122,16 @@ impl Ir {
     pub fn erase_op(&mut self, op: impl Into<Op>) -> Result {
         let op = op.into();
         let outside = |&user: &Op| !self.is_within(user, op);
-        if let Some(user) = self.results(op).iter().find_map(|&result| self.users(result).find(outside)) {
+        if let Some(user) = self
+            .results(op)
+            .iter()
+            .find_map(|&result| self.users(result).find(outside))
+        {
             let error = self.error(op, "cannot be erased while its result is in use");
-            return Err(error.with_note(self.location(user), format_args!("used by this '{}'", self.name(user))));
+            return Err(error.with_note(
+                self.location(user),
+                format_args!("used by this '{}'", self.name(user)),
+            ));
         }
         self.discard_op(op);
         Ok(())
@@ -114,7 +142,10 @@ impl Ir {
         let op = op.into();
         let results: SmallVec<[Value; 2]> = self.results(op).into();
         if results.len() != values.len() {
-            return Err(self.error(op, format_args!("has {} results, not {}", results.len(), values.len())));
+            return Err(self.error(
+                op,
+                format_args!("has {} results, not {}", results.len(), values.len()),
+            ));
         }
         for (result, &value) in results.into_iter().zip(values) {
             self.replace_uses(result, value);
@@ -123,7 +154,11 @@ impl Ir {
     }
 
     pub(super) fn discard_op(&mut self, op: Op) {
-        let inner: Vec<Op> = if self.regions(op).is_empty() { Vec::new() } else { self.descendants(op).collect() };
+        let inner: Vec<Op> = if self.regions(op).is_empty() {
+            Vec::new()
+        } else {
+            self.descendants(op).collect()
+        };
         self.detach_op(op);
         for dead in inner.into_iter().chain([op]) {
             self.unlink_operands(dead);
@@ -142,7 +177,12 @@ impl Ir {
             Some(nested) => nested.set_attr(nested.root(), name, value.into()),
             None => {
                 let data = &mut self.ops[op.index()];
-                data.attrs = data.attrs.with(name, value.into().filter(|&value| !data.kind.is_default(name, value)))
+                data.attrs = data.attrs.with(
+                    name,
+                    value
+                        .into()
+                        .filter(|&value| !data.kind.is_default(name, value)),
+                )
             }
         }
     }
@@ -159,7 +199,12 @@ impl Ir {
     /// Replaces entry `index` of [`operands`](Self::operands).
     pub fn set_operand(&mut self, op: impl Into<Op>, index: usize, value: Value) {
         let op = op.into();
-        let slot = self.op_mut(op).operands.range().nth(index).expect("the op has that many operands");
+        let slot = self
+            .op_mut(op)
+            .operands
+            .range()
+            .nth(index)
+            .expect("the op has that many operands");
         self.unlink_use(Slot::at(slot));
         self.link_use(Slot::at(slot), value);
     }
@@ -206,22 +251,40 @@ impl Ir {
     pub(super) fn link_operands(&mut self, op: Op, own: &[Value], successors: &[Successor]) {
         let mut start = own.len() as u32;
         for successor in successors {
-            self.successor_arg_pool.push(Span { start, len: successor.args.len() as u32 });
+            self.successor_arg_pool.push(Span {
+                start,
+                len: successor.args.len() as u32,
+            });
             start += successor.args.len() as u32;
         }
         let first = self.operand_pool.len() as u32;
-        for values in std::iter::once(own).chain(successors.iter().map(|successor| &successor.args[..])) {
+        for values in
+            std::iter::once(own).chain(successors.iter().map(|successor| &successor.args[..]))
+        {
             self.operand_pool.extend_from_slice(values);
         }
-        let operands = Span { start: first, len: start };
-        self.use_pool.resize(self.operand_pool.len(), UseData { user: op, prev: None, next: None });
+        let operands = Span {
+            start: first,
+            len: start,
+        };
+        self.use_pool.resize(
+            self.operand_pool.len(),
+            UseData {
+                user: op,
+                prev: None,
+                next: None,
+            },
+        );
         for slot in operands.range() {
             self.link_use(Slot::at(slot), self.operand_pool[slot]);
         }
         let data = self.op_mut(op);
         (data.operands, data.own_operands) = (operands, own.len() as u32);
         if !successors.is_empty() {
-            let blocks = Span::push(&mut self.successor_pool, successors.iter().map(|successor| successor.block));
+            let blocks = Span::push(
+                &mut self.successor_pool,
+                successors.iter().map(|successor| successor.block),
+            );
             self.extra_mut(op).successors = blocks;
         }
     }

@@ -64,7 +64,10 @@ pub struct SideTable<K, V> {
 
 impl<K, V: Default> SideTable<K, V> {
     pub(super) fn with_len(len: usize) -> Self {
-        Self { entries: std::iter::repeat_with(V::default).take(len).collect(), ..Self::default() }
+        Self {
+            entries: std::iter::repeat_with(V::default).take(len).collect(),
+            ..Self::default()
+        }
     }
 
     /// Keys mostly come in rising order, so it grows ahead of them.
@@ -76,7 +79,11 @@ impl<K, V: Default> SideTable<K, V> {
 
 impl<K, V: Default> Default for SideTable<K, V> {
     fn default() -> Self {
-        Self { entries: Vec::new(), default: V::default(), key: PhantomData }
+        Self {
+            entries: Vec::new(),
+            default: V::default(),
+            key: PhantomData,
+        }
     }
 }
 

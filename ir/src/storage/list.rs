@@ -11,7 +11,10 @@ pub(super) struct Links<H> {
 
 impl<H> Default for Links<H> {
     fn default() -> Self {
-        Self { prev: None, next: None }
+        Self {
+            prev: None,
+            next: None,
+        }
     }
 }
 
@@ -28,7 +31,10 @@ pub(super) struct List<H> {
 
 impl<H> Default for List<H> {
     fn default() -> Self {
-        Self { first: None, last: None }
+        Self {
+            first: None,
+            last: None,
+        }
     }
 }
 
@@ -46,7 +52,9 @@ impl<H: Handle> List<H> {
     }
 
     fn join(&mut self, arena: &mut [impl Node<H>], prev: Option<H>, next: Option<H>) {
-        *prev.map_or(&mut self.first, |prev| &mut arena[prev.index()].links().next) = next;
+        *prev.map_or(&mut self.first, |prev| {
+            &mut arena[prev.index()].links().next
+        }) = next;
         *next.map_or(&mut self.last, |next| &mut arena[next.index()].links().prev) = prev;
     }
 }

@@ -45,7 +45,10 @@ impl Span {
     fn push<T>(pool: &mut Vec<T>, entries: impl IntoIterator<Item = T>) -> Self {
         let start = pool.len();
         pool.extend(entries);
-        Self { start: start as u32, len: (pool.len() - start) as u32 }
+        Self {
+            start: start as u32,
+            len: (pool.len() - start) as u32,
+        }
     }
 
     #[inline]
@@ -157,7 +160,12 @@ impl Ir {
     /// Storage whose root is the op that `root` describes, with one empty region for each that the op declares.
     pub fn new(context: &Context, mut root: OpState) -> Self {
         let mut ir = Self::rootless(context);
-        root.regions = root.kind.regions.iter().map(|_| ir.create_region()).collect();
+        root.regions = root
+            .kind
+            .regions
+            .iter()
+            .map(|_| ir.create_region())
+            .collect();
         ir.root = Some(ir.create_op(root));
         ir
     }
@@ -198,12 +206,17 @@ impl Ir {
     pub fn set_context(&mut self, context: &Context) {
         self.context = context.clone();
         self.version += 1;
-        self.edit_children(|children| children.iter_mut().for_each(|child| child.set_context(context)));
+        self.edit_children(|children| {
+            children
+                .iter_mut()
+                .for_each(|child| child.set_context(context))
+        });
     }
 
     /// The op that holds everything else.
     pub fn root(&self) -> Op {
-        self.root.expect("only the parser sees storage without a root")
+        self.root
+            .expect("only the parser sees storage without a root")
     }
 
     /// The first block of the root's first region: a module's contents or a function's entry.
@@ -248,15 +261,32 @@ impl Ir {
 
     fn stand_ins(&self) -> impl Iterator<Item = Op> {
         let ops = self.has_nested.then(|| self.descendants(self.root()));
-        ops.into_iter().flatten().filter(|&op| self.nested(op).is_some())
+        ops.into_iter()
+            .flatten()
+            .filter(|&op| self.nested(op).is_some())
     }
 
     /// Lets `edit` change all [`children`](Self::children) at once, on several threads if it likes.
     pub fn edit_children<T>(&mut self, edit: impl FnOnce(&mut [&mut Ir]) -> T) -> T {
-        let order: Vec<Extra> = self.stand_ins().filter_map(|op| self.op(op).extra).collect();
-        let mut slots: Vec<Option<&mut Ir>> = self.extras.iter_mut().map(|data| data.nested.as_deref_mut()).collect();
-        let mut children: Vec<&mut Ir> = order.iter().filter_map(|extra| slots[extra.index()].take()).collect();
-        let versions = |children: &[&mut Ir]| children.iter().map(|child| child.version).collect::<Vec<_>>();
+        let order: Vec<Extra> = self
+            .stand_ins()
+            .filter_map(|op| self.op(op).extra)
+            .collect();
+        let mut slots: Vec<Option<&mut Ir>> = self
+            .extras
+            .iter_mut()
+            .map(|data| data.nested.as_deref_mut())
+            .collect();
+        let mut children: Vec<&mut Ir> = order
+            .iter()
+            .filter_map(|extra| slots[extra.index()].take())
+            .collect();
+        let versions = |children: &[&mut Ir]| {
+            children
+                .iter()
+                .map(|child| child.version)
+                .collect::<Vec<_>>()
+        };
         let before = versions(&children);
         let result = edit(&mut children);
         self.version += u64::from(versions(&children) != before);

@@ -50,7 +50,10 @@ impl Ir {
     }
 
     fn implementation<I: ?Sized + 'static>(&self, kind: OpKind) -> Option<&Wrapper<I>> {
-        kind.def().interfaces.get().or_else(|| self.context.registry().attached(kind)?.get())
+        kind.def()
+            .interfaces
+            .get()
+            .or_else(|| self.context.registry().attached(kind)?.get())
     }
 
     /// Where the op comes from.
@@ -61,13 +64,17 @@ impl Ir {
     /// The op itself or, for a stand-in, the op that it stands for.
     #[inline]
     fn represented(&self, op: Op) -> &OpData {
-        self.nested(op).map_or(self.op(op), |nested| nested.op(nested.root()))
+        self.nested(op)
+            .map_or(self.op(op), |nested| nested.op(nested.root()))
     }
 
     /// An error at the op that starts with its name: `'arith.addi' op ...`.
     pub fn error(&self, op: impl Into<Op>, message: impl Display) -> Diagnostic {
         let op = op.into();
-        Diagnostic::error(self.location(op), format_args!("'{}' op {message}", self.name(op)))
+        Diagnostic::error(
+            self.location(op),
+            format_args!("'{}' op {message}", self.name(op)),
+        )
     }
 
     /// All the op's attributes. A stand-in shows those of the op that it stands for.
@@ -103,7 +110,9 @@ impl Ir {
                 let start = sizes[..field].iter().sum::<u32>() as usize;
                 start..start + sizes[field] as usize
             }
-            None => self.kind(op).operand_range(self.op(op).own_operands as usize, field),
+            None => self
+                .kind(op)
+                .operand_range(self.op(op).own_operands as usize, field),
         }
     }
 
@@ -128,19 +137,24 @@ impl Ir {
     /// The op's regions. Those of a stand-in are in its [`nested`](Self::nested) storage instead.
     #[inline]
     pub fn regions(&self, op: impl Into<Op>) -> &[Region] {
-        self.extra(op.into()).map_or(&[], |extra| &self.region_pool[extra.regions.range()])
+        self.extra(op.into())
+            .map_or(&[], |extra| &self.region_pool[extra.regions.range()])
     }
 
     /// The blocks that the op may branch to.
     #[inline]
     pub fn successors(&self, op: impl Into<Op>) -> &[Block] {
-        self.extra(op.into()).map_or(&[], |extra| &self.successor_pool[extra.successors.range()])
+        self.extra(op.into())
+            .map_or(&[], |extra| &self.successor_pool[extra.successors.range()])
     }
 
     /// The values that the op passes to its successor number `index`.
     pub fn successor_args(&self, op: impl Into<Op>, index: usize) -> &[Value] {
         let op = op.into();
-        let successors = self.extra(op).map(|extra| extra.successors).unwrap_or_default();
+        let successors = self
+            .extra(op)
+            .map(|extra| extra.successors)
+            .unwrap_or_default();
         &self.operands(op)[self.successor_arg_pool[successors.range()][index].range()]
     }
 
@@ -153,7 +167,9 @@ impl Ir {
     /// A copy of every successor with its arguments.
     pub fn all_successors(&self, op: impl Into<Op>) -> Vec<Successor> {
         let op = op.into();
-        (0..self.successors(op).len()).map(|index| self.successor(op, index)).collect()
+        (0..self.successors(op).len())
+            .map(|index| self.successor(op, index))
+            .collect()
     }
 
     /// Whether the op has been erased.
@@ -167,7 +183,11 @@ impl Ir {
         let mut state = OpState::new(self.kind(op), self.location(op));
         state.operands = SmallVec::from_slice(self.own_operands(op));
         state.groups = self.operand_group_sizes(op).unwrap_or_default().into();
-        state.result_types = self.results(op).iter().map(|&result| self.ty(result)).collect();
+        state.result_types = self
+            .results(op)
+            .iter()
+            .map(|&result| self.ty(result))
+            .collect();
         state.attrs = self.attrs(op).entries().into();
         state.successors = self.all_successors(op);
         state

@@ -16,7 +16,10 @@ pub struct Successor {
 impl Successor {
     /// A branch to `block` that passes `args`.
     pub fn new(block: Block, args: &[Value]) -> Self {
-        Self { block, args: args.to_vec() }
+        Self {
+            block,
+            args: args.to_vec(),
+        }
     }
 }
 
@@ -75,6 +78,10 @@ impl OpState {
 
     /// The attribute called `name`, if it is set.
     pub fn attr(&self, name: &str) -> Option<Attr> {
-        self.attrs.iter().rev().find(|(key, _)| key.as_str() == name).map(|&(_, value)| value)
+        self.attrs
+            .iter()
+            .rev()
+            .find(|(key, _)| key.as_str() == name)
+            .map(|&(_, value)| value)
     }
 }

@@ -27,7 +27,11 @@ pub struct Use {
 
 impl Ir {
     pub(crate) fn create_value(&mut self, ty: Type, def: ValueDef) -> Value {
-        self.values.push(ValueData { ty, def, first_use: None });
+        self.values.push(ValueData {
+            ty,
+            def,
+            first_use: None,
+        });
         Value::at(self.values.len() - 1)
     }
 
@@ -57,7 +61,11 @@ impl Ir {
     /// The op that defines the value, unless it is a block argument.
     #[inline]
     pub fn defining_op(&self, value: Value) -> Option<Op> {
-        if let ValueDef::Result(op, _) = self.def(value) { Some(op) } else { None }
+        if let ValueDef::Result(op, _) = self.def(value) {
+            Some(op)
+        } else {
+            None
+        }
     }
 
     /// The op that defines the value, if that is a `T`.
@@ -79,16 +87,24 @@ impl Ir {
     pub fn value_location(&self, value: Value) -> Location {
         match self.def(value) {
             ValueDef::Result(op, _) => self.location(op),
-            ValueDef::Argument(block, index) => self.blocks[block.index()].arg_locations[index as usize].unpack(),
+            ValueDef::Argument(block, index) => {
+                self.blocks[block.index()].arg_locations[index as usize].unpack()
+            }
             ValueDef::Nothing => Location::Unknown,
         }
     }
 
     /// Every use of the value, the most recently added first.
     pub fn uses(&self, value: Value) -> impl Iterator<Item = Use> {
-        successors(self.values[value.index()].first_use, |&slot| self.use_pool[slot.index()].next).map(|slot| {
+        successors(self.values[value.index()].first_use, |&slot| {
+            self.use_pool[slot.index()].next
+        })
+        .map(|slot| {
             let user = self.use_pool[slot.index()].user;
-            Use { user, index: slot.index() - self.op(user).operands.start as usize }
+            Use {
+                user,
+                index: slot.index() - self.op(user).operands.start as usize,
+            }
         })
     }
 
@@ -115,8 +131,16 @@ impl Ir {
     }
 
     /// Makes the uses of `old` that `select` accepts use `new`.
-    pub fn replace_uses_if(&mut self, old: Value, new: Value, mut select: impl FnMut(&Ir, Use) -> bool) {
-        let selected: Vec<Use> = self.uses(old).filter(|&found| old != new && select(self, found)).collect();
+    pub fn replace_uses_if(
+        &mut self,
+        old: Value,
+        new: Value,
+        mut select: impl FnMut(&Ir, Use) -> bool,
+    ) {
+        let selected: Vec<Use> = self
+            .uses(old)
+            .filter(|&found| old != new && select(self, found))
+            .collect();
         for found in selected {
             self.set_operand(found.user, found.index, new);
         }
@@ -126,7 +150,10 @@ impl Ir {
     pub(super) fn link_use(&mut self, slot: Slot, value: Value) {
         self.operand_pool[slot.index()] = value;
         let next = self.values[value.index()].first_use.replace(slot);
-        (self.use_pool[slot.index()].prev, self.use_pool[slot.index()].next) = (None, next);
+        (
+            self.use_pool[slot.index()].prev,
+            self.use_pool[slot.index()].next,
+        ) = (None, next);
         if let Some(next) = next {
             self.use_pool[next.index()].prev = Some(slot);
         }

@@ -53,7 +53,9 @@ impl Ir {
 
     /// Whether `value` is defined somewhere in the regions of `outer`.
     pub fn is_defined_in(&self, value: Value, outer: impl Into<Op>) -> bool {
-        let owner = self.defining_block(value).and_then(|block| self.block_owner(block));
+        let owner = self
+            .defining_block(value)
+            .and_then(|block| self.block_owner(block));
         owner.is_some_and(|owner| self.is_within(owner, outer))
     }
 
@@ -82,7 +84,8 @@ impl Ir {
 
     /// The block's last op, if that is a terminator.
     pub fn terminator(&self, block: Block) -> Option<Op> {
-        self.last_op(block).filter(|&op| self.has_trait(op, Trait::Terminator))
+        self.last_op(block)
+            .filter(|&op| self.has_trait(op, Trait::Terminator))
     }
 
     /// The blocks that control may go to from the end of `block`.
@@ -120,7 +123,9 @@ impl Ir {
             let op = next.or_else(|| pending.pop())?;
             next = self.next_op(op);
             if !self.regions(op).is_empty() {
-                next.take().into_iter().for_each(|later| pending.push(later));
+                next.take()
+                    .into_iter()
+                    .for_each(|later| pending.push(later));
                 self.push_first_ops(op, &mut pending);
             }
             Some(op)
@@ -143,14 +148,18 @@ impl Ir {
 
     /// Every `T` within the root, in the order of the text.
     pub fn find_all<T: OpType>(&self) -> Vec<T> {
-        self.descendants(self.root()).filter_map(|op| self.cast(op)).collect()
+        self.descendants(self.root())
+            .filter_map(|op| self.cast(op))
+            .collect()
     }
 
     /// Pushes the first op of each of `op`'s blocks, so that they pop in order.
     fn push_first_ops(&self, op: Op, stack: &mut Pending) {
         let start = stack.len();
         for &region in self.regions(op) {
-            self.blocks(region).filter_map(|block| self.first_op(block)).for_each(|first| stack.push(first));
+            self.blocks(region)
+                .filter_map(|block| self.first_op(block))
+                .for_each(|first| stack.push(first));
         }
         stack[start..].reverse();
     }

@@ -33,7 +33,10 @@ pub(crate) struct CustomSyntax {
 
 impl CustomSyntax {
     pub(crate) fn of<T: Syntax>() -> Self {
-        Self { parse: T::parse, print: |op, printer| T::from_op_unchecked(op).print(printer) }
+        Self {
+            parse: T::parse,
+            print: |op, printer| T::from_op_unchecked(op).print(printer),
+        }
     }
 }
 
@@ -47,7 +50,8 @@ fn is_identifier_part(byte: u8) -> bool {
     static IS_PART: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0_u8);
         while byte.is_ascii() {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.');
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.');
             byte += 1;
         }
         table

@@ -30,23 +30,37 @@ impl StridedLayout {
     pub fn row_major(shape: &[Extent]) -> Self {
         let mut strides = vec![Some(1); shape.len()];
         for dim in (1..shape.len()).rev() {
-            strides[dim - 1] = strides[dim].zip(shape[dim]).and_then(|(stride, size)| i64::checked_mul(stride, size));
+            strides[dim - 1] = strides[dim]
+                .zip(shape[dim])
+                .and_then(|(stride, size)| i64::checked_mul(stride, size));
         }
-        Self { strides, offset: Some(0) }
+        Self {
+            strides,
+            offset: Some(0),
+        }
     }
 
     /// Reads strides off a map such as `(d0, d1)[s0] -> (d0 * 8 + d1 + s0)`.
     fn of_map(map: AffineMap) -> Option<Self> {
-        let &[address] = map.results() else { return None };
+        let &[address] = map.results() else {
+            return None;
+        };
         let linear = address.linear();
-        let mut layout = Self { strides: vec![Some(0); map.dims()], offset: Some(linear.constant) };
+        let mut layout = Self {
+            strides: vec![Some(0); map.dims()],
+            offset: Some(linear.constant),
+        };
         for (term, coefficient) in linear.terms {
             match *term.kind() {
-                AffineExprKind::Dim(dim) => layout.strides[dim] = layout.strides[dim].and(Some(coefficient)),
+                AffineExprKind::Dim(dim) => {
+                    layout.strides[dim] = layout.strides[dim].and(Some(coefficient))
+                }
                 _ if term.is_symbolic() => layout.offset = None,
                 AffineExprKind::Binary(crate::AffineOp::Mul, lhs, rhs) => {
                     let factor = if lhs.is_symbolic() { rhs } else { lhs };
-                    let AffineExprKind::Dim(dim) = *factor.kind() else { return None };
+                    let AffineExprKind::Dim(dim) = *factor.kind() else {
+                        return None;
+                    };
                     layout.strides[dim] = None;
                 }
                 _ => return None,

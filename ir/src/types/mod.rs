@@ -73,7 +73,9 @@ impl VectorType {
 
     /// The number of lanes over all dimensions.
     pub fn lanes(&self) -> usize {
-        self.shape.iter().fold(1, |lanes: usize, &size| lanes.saturating_mul(size as usize))
+        self.shape
+            .iter()
+            .fold(1, |lanes: usize, &size| lanes.saturating_mul(size as usize))
     }
 }
 
@@ -166,22 +168,38 @@ impl Type {
 
     /// `(inputs) -> results`.
     pub fn function(inputs: &[Type], results: &[Type]) -> Self {
-        Self::new(TypeKind::Function(FunctionType { inputs: inputs.to_vec(), results: results.to_vec() }))
+        Self::new(TypeKind::Function(FunctionType {
+            inputs: inputs.to_vec(),
+            results: results.to_vec(),
+        }))
     }
 
     /// A vector of fixed size.
     pub fn vector(shape: &[i64], element: Type) -> Self {
-        Self::new(TypeKind::Vector(VectorType { shape: shape.to_vec(), scalable: vec![false; shape.len()], element }))
+        Self::new(TypeKind::Vector(VectorType {
+            shape: shape.to_vec(),
+            scalable: vec![false; shape.len()],
+            element,
+        }))
     }
 
     /// A dense row-major memref in the default memory space.
     pub fn memref(shape: &[Extent], element: Type) -> Self {
-        Self::new(TypeKind::MemRef(MemRefType { shape: shape.to_vec(), element, layout: None, space: None }))
+        Self::new(TypeKind::MemRef(MemRefType {
+            shape: shape.to_vec(),
+            element,
+            layout: None,
+            space: None,
+        }))
     }
 
     /// A ranked tensor.
     pub fn tensor(shape: &[Extent], element: Type) -> Self {
-        Self::new(TypeKind::Tensor(TensorType { shape: Some(shape.to_vec()), element, encoding: None }))
+        Self::new(TypeKind::Tensor(TensorType {
+            shape: Some(shape.to_vec()),
+            element,
+            encoding: None,
+        }))
     }
 
     /// The type's structure.
@@ -201,7 +219,10 @@ impl Type {
 
     /// Whether this is a signless integer or `index`.
     pub fn is_signless_or_index(self) -> bool {
-        matches!(self.kind(), TypeKind::Int(_, Signedness::Signless) | TypeKind::Index)
+        matches!(
+            self.kind(),
+            TypeKind::Int(_, Signedness::Signless) | TypeKind::Index
+        )
     }
 
     /// Whether this is a float of any format.
@@ -220,17 +241,29 @@ impl Type {
 
     /// The format, if this is a float that Terrace can compute with.
     pub fn as_float(self) -> Option<FloatKind> {
-        if let TypeKind::Float(kind) = self.kind() { Some(*kind) } else { None }
+        if let TypeKind::Float(kind) = self.kind() {
+            Some(*kind)
+        } else {
+            None
+        }
     }
 
     /// The signature, if this is a function type.
     pub fn as_function(self) -> Option<&'static FunctionType> {
-        if let TypeKind::Function(function) = self.kind() { Some(function) } else { None }
+        if let TypeKind::Function(function) = self.kind() {
+            Some(function)
+        } else {
+            None
+        }
     }
 
     /// The details, if this is a vector.
     pub fn as_vector(self) -> Option<&'static VectorType> {
-        if let TypeKind::Vector(vector) = self.kind() { Some(vector) } else { None }
+        if let TypeKind::Vector(vector) = self.kind() {
+            Some(vector)
+        } else {
+            None
+        }
     }
 
     /// The lanes of a vector. Any other type has one.
@@ -240,7 +273,11 @@ impl Type {
 
     /// The details, if this is a ranked memref.
     pub fn as_memref(self) -> Option<&'static MemRefType> {
-        if let TypeKind::MemRef(memref) = self.kind() { Some(memref) } else { None }
+        if let TypeKind::MemRef(memref) = self.kind() {
+            Some(memref)
+        } else {
+            None
+        }
     }
 
     /// The element type of a vector, tensor or memref.
@@ -266,7 +303,9 @@ impl Type {
 
     /// The number of elements, if the shape is static and the number fits.
     pub fn element_count(self) -> Option<usize> {
-        self.shape()?.iter().try_fold(1, |count: usize, &size| count.checked_mul(usize::try_from(size?).ok()?))
+        self.shape()?.iter().try_fold(1, |count: usize, &size| {
+            count.checked_mul(usize::try_from(size?).ok()?)
+        })
     }
 
     /// What an elementwise op computes on: the element of a vector or tensor, and otherwise the type itself.
@@ -281,8 +320,14 @@ impl Type {
     /// The type of the same shape whose [`scalar`](Self::scalar) is `element`.
     pub fn with_scalar(self, element: Type) -> Type {
         match self.kind() {
-            TypeKind::Vector(vector) => Self::new(TypeKind::Vector(VectorType { element, ..vector.clone() })),
-            TypeKind::Tensor(tensor) => Self::new(TypeKind::Tensor(TensorType { element, ..tensor.clone() })),
+            TypeKind::Vector(vector) => Self::new(TypeKind::Vector(VectorType {
+                element,
+                ..vector.clone()
+            })),
+            TypeKind::Tensor(tensor) => Self::new(TypeKind::Tensor(TensorType {
+                element,
+                ..tensor.clone()
+            })),
             _ => element,
         }
     }

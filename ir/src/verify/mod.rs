@@ -50,21 +50,35 @@ impl Ir {
         } else {
             children.first().and_then(check)
         };
-        error.map_or_else(|| self.analysis::<Verdict>().0.as_ref().map(drop).map_err(Clone::clone), Err)
+        error.map_or_else(
+            || {
+                self.analysis::<Verdict>()
+                    .0
+                    .as_ref()
+                    .map(drop)
+                    .map_err(Clone::clone)
+            },
+            Err,
+        )
     }
 
     fn verify_symbol_uses(&self, outer: Option<&Symbols<'_>>) -> Result {
-        let own = self.has_trait(self.root(), Trait::SymbolTable).then(|| self.symbols());
+        let own = self
+            .has_trait(self.root(), Trait::SymbolTable)
+            .then(|| self.symbols());
         let symbols = own.as_ref().or(outer);
-        if let Some(symbols) = symbols.filter(|_| matches!(self.analysis::<Verdict>().0, Ok(true))) {
+        if let Some(symbols) = symbols.filter(|_| matches!(self.analysis::<Verdict>().0, Ok(true)))
+        {
             let ops = std::iter::once(self.root()).chain(self.descendants(self.root()));
-            for user in
-                ops.filter(|&op| self.nested(op).is_none()).filter_map(|op| self.interface::<dyn SymbolUser>(op))
+            for user in ops
+                .filter(|&op| self.nested(op).is_none())
+                .filter_map(|op| self.interface::<dyn SymbolUser>(op))
             {
                 user.verify_symbols(self, symbols)?;
             }
         }
-        self.children().try_for_each(|child| child.verify_symbol_uses(symbols))
+        self.children()
+            .try_for_each(|child| child.verify_symbol_uses(symbols))
     }
 
     /// Whether custom printers can rely on the ops of this storage.

@@ -5,7 +5,9 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashMap;
 
 use crate::symbols::VISIBILITY_ATTR;
-use crate::{Block, Diagnostic, Dominance, Ir, Name, Op, Result, SideTable, Trait, Value, counted, ensure};
+use crate::{
+    Block, Diagnostic, Dominance, Ir, Name, Op, Result, SideTable, Trait, Value, counted, ensure,
+};
 
 /// Checks `ops`, which are all those of `ir`.
 pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result {
@@ -19,23 +21,36 @@ pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result {
     let (dominance, mut is_passed) = (LazyCell::new(|| ir.analysis::<Dominance>()), ir.op_table());
     for &op in ops {
         for (index, &operand) in ir.operands(op).iter().enumerate() {
-            if !is_defined_above(ir, &is_passed, operand, op) && !dominance.value_dominates(ir, operand, op) {
+            if !is_defined_above(ir, &is_passed, operand, op)
+                && !dominance.value_dominates(ir, operand, op)
+            {
                 let message = format!("operand #{index} does not dominate this use");
-                return Err(with_definition(ir, Diagnostic::error(ir.location(op), message), operand));
+                return Err(with_definition(
+                    ir,
+                    Diagnostic::error(ir.location(op), message),
+                    operand,
+                ));
             }
         }
         is_passed[op] = true;
     }
-    let mut isolated = ops.iter().filter(|&&op| op != ir.root() && ir.has_trait(op, Trait::Isolated));
+    let mut isolated = ops
+        .iter()
+        .filter(|&&op| op != ir.root() && ir.has_trait(op, Trait::Isolated));
     isolated.try_for_each(|&op| verify_isolation(ir, op))
 }
 
 /// Whether `value` is defined earlier in a block around `user`. Structured code thus needs no dominator tree.
 fn is_defined_above(ir: &Ir, is_passed: &SideTable<Op, bool>, value: Value, user: Op) -> bool {
-    let Some(home) = ir.defining_block(value) else { return false };
-    let holder =
-        std::iter::successors(Some(user), |&op| ir.parent_op(op)).find(|&op| ir.parent_block(op) == Some(home));
-    holder.is_some_and(|holder| ir.defining_op(value).is_none_or(|op| op != holder && is_passed[op]))
+    let Some(home) = ir.defining_block(value) else {
+        return false;
+    };
+    let holder = std::iter::successors(Some(user), |&op| ir.parent_op(op))
+        .find(|&op| ir.parent_block(op) == Some(home));
+    holder.is_some_and(|holder| {
+        ir.defining_op(value)
+            .is_none_or(|op| op != holder && is_passed[op])
+    })
 }
 
 fn with_definition(ir: &Ir, error: Diagnostic, value: Value) -> Diagnostic {
@@ -48,13 +63,30 @@ fn verify_placement(ir: &Ir, op: Op) -> Result {
         && let Some(parent) = ir.parent_op(op)
     {
         let allowed = kind.parents.contains(&ir.name(parent));
-        ensure!(ir, op, allowed, "must be directly inside '{}'", kind.parents.join("' or '"));
+        ensure!(
+            ir,
+            op,
+            allowed,
+            "must be directly inside '{}'",
+            kind.parents.join("' or '")
+        );
     }
     let ends_block = kind.has_trait(Trait::Terminator) || !ir.successors(op).is_empty();
-    ensure!(ir, op, !ends_block || ir.next_op(op).is_none(), "must be the last op of its block");
+    ensure!(
+        ir,
+        op,
+        !ends_block || ir.next_op(op).is_none(),
+        "must be the last op of its block"
+    );
     if kind.has_trait(Trait::Symbol) {
-        ensure!(ir, op, ir.symbol_name(op).is_some(), "needs a 'sym_name' string");
-        let has_table = |parent| ir.has_trait(parent, Trait::SymbolTable) || !ir.kind(parent).is_registered();
+        ensure!(
+            ir,
+            op,
+            ir.symbol_name(op).is_some(),
+            "needs a 'sym_name' string"
+        );
+        let has_table =
+            |parent| ir.has_trait(parent, Trait::SymbolTable) || !ir.kind(parent).is_registered();
         ensure!(
             ir,
             op,
@@ -64,18 +96,37 @@ fn verify_placement(ir: &Ir, op: Op) -> Result {
     }
     if kind.attr_spec(VISIBILITY_ATTR).is_some() {
         let is_known = |name: Name| ["public", "private", "nested"].contains(&name.as_str());
-        let is_valid = ir.attr(op, VISIBILITY_ATTR).is_none_or(|visibility| visibility.get().is_some_and(is_known));
-        ensure!(ir, op, is_valid, "needs its visibility to be public, private or nested");
+        let is_valid = ir
+            .attr(op, VISIBILITY_ATTR)
+            .is_none_or(|visibility| visibility.get().is_some_and(is_known));
+        ensure!(
+            ir,
+            op,
+            is_valid,
+            "needs its visibility to be public, private or nested"
+        );
     }
     Ok(())
 }
 
 fn verify_successors(ir: &Ir, op: Op) -> Result {
     for (index, &target) in ir.successors(op).iter().enumerate() {
-        let region = ir.parent_block(op).and_then(|block| ir.parent_region(block));
-        ensure!(ir, op, ir.parent_region(target) == region, "branches to a block outside its region");
+        let region = ir
+            .parent_block(op)
+            .and_then(|block| ir.parent_region(block));
+        ensure!(
+            ir,
+            op,
+            ir.parent_region(target) == region,
+            "branches to a block outside its region"
+        );
         let is_entry = region.and_then(|region| ir.entry_block(region)) == Some(target);
-        ensure!(ir, op, !is_entry, "branches to the entry block of its region");
+        ensure!(
+            ir,
+            op,
+            !is_entry,
+            "branches to the entry block of its region"
+        );
         if !ir.kind(op).is_registered() {
             continue;
         }
@@ -112,19 +163,28 @@ fn verify_regions(ir: &Ir, op: Op) -> Result {
             "needs region #{index} to have at most one block"
         );
         if !single || kind.is_registered() && !kind.has_trait(Trait::NoTerminator) {
-            ir.blocks(region).try_for_each(|block| verify_terminator(ir, op, block))?;
+            ir.blocks(region)
+                .try_for_each(|block| verify_terminator(ir, op, block))?;
         }
         if kind.has_trait(Trait::SymbolTable) {
-            ir.blocks(region).try_for_each(|block| verify_distinct_symbols(ir, block))?;
+            ir.blocks(region)
+                .try_for_each(|block| verify_distinct_symbols(ir, block))?;
         }
     }
     Ok(())
 }
 
 fn verify_terminator(ir: &Ir, owner: Op, block: Block) -> Result {
-    let Some(last) = ir.last_op(block) else { return Err(ir.error(owner, "has a block with no terminator")) };
+    let Some(last) = ir.last_op(block) else {
+        return Err(ir.error(owner, "has a block with no terminator"));
+    };
     let terminates = ir.has_trait(last, Trait::Terminator) || !ir.kind(last).is_registered();
-    ensure!(ir, last, terminates, "ends a block, but is not a terminator");
+    ensure!(
+        ir,
+        last,
+        terminates,
+        "ends a block, but is not a terminator"
+    );
     if let Some(expected) = ir.kind(owner).terminator.map(|kind| kind()) {
         ensure!(
             ir,
@@ -140,9 +200,14 @@ fn verify_terminator(ir: &Ir, owner: Op, block: Block) -> Result {
 fn verify_distinct_symbols(ir: &Ir, block: Block) -> Result {
     let mut seen = FxHashMap::default();
     for op in ir.ops(block) {
-        let Some(name) = ir.symbol_name(op) else { continue };
+        let Some(name) = ir.symbol_name(op) else {
+            continue;
+        };
         if let Some(earlier) = seen.insert(name, op) {
-            let error = Diagnostic::error(ir.location(op), format_args!("redefinition of symbol named '{name}'"));
+            let error = Diagnostic::error(
+                ir.location(op),
+                format_args!("redefinition of symbol named '{name}'"),
+            );
             return Err(error.with_note(ir.location(earlier), "the first definition is here"));
         }
     }
@@ -151,8 +216,18 @@ fn verify_distinct_symbols(ir: &Ir, block: Block) -> Result {
 
 fn verify_isolation(ir: &Ir, isolated: Op) -> Result {
     for op in ir.descendants(isolated) {
-        if let Some(&outer) = ir.operands(op).iter().find(|&&operand| !ir.is_defined_in(operand, isolated)) {
-            let error = ir.error(op, format_args!("uses a value from outside the isolated '{}'", ir.name(isolated)));
+        if let Some(&outer) = ir
+            .operands(op)
+            .iter()
+            .find(|&&operand| !ir.is_defined_in(operand, isolated))
+        {
+            let error = ir.error(
+                op,
+                format_args!(
+                    "uses a value from outside the isolated '{}'",
+                    ir.name(isolated)
+                ),
+            );
             return Err(with_definition(ir, error, outer));
         }
     }

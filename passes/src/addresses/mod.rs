@@ -42,17 +42,25 @@ impl Pass for StrengthReduce {
         for op in walk::ops_by_dominance(ir) {
             polynomials.visit(ir, op);
             if let Some(address) = Address::of(ir, &polynomials, op) {
-                by_loop.entry(preheaders.loops.innermost(address.block)).or_default().push(address);
+                by_loop
+                    .entry(preheaders.loops.innermost(address.block))
+                    .or_default()
+                    .push(address);
             }
         }
         for (header, mut addresses) in by_loop {
             let innermost = header.filter(|&header| preheaders.loops.is_innermost(header));
-            if let Some(counted) =
-                innermost.and_then(|header| CountedLoop::new(ir, &mut preheaders, &polynomials, header))
+            if let Some(counted) = innermost
+                .and_then(|header| CountedLoop::new(ir, &mut preheaders, &polynomials, header))
             {
-                context.count("counters added", self.reduce(ir, &preheaders.loops, &counted, &mut addresses));
+                context.count(
+                    "counters added",
+                    self.reduce(ir, &preheaders.loops, &counted, &mut addresses),
+                );
             }
-            addresses.iter().for_each(|address| address.apply(ir, &preheaders.loops));
+            addresses
+                .iter()
+                .for_each(|address| address.apply(ir, &preheaders.loops));
         }
         remove_dead_values(ir).map(drop)
     }
@@ -60,33 +68,76 @@ impl Pass for StrengthReduce {
 
 impl StrengthReduce {
     /// Makes the addresses of a loop start from new counters, and returns the number of those.
-    fn reduce(&self, ir: &mut Ir, loops: &NaturalLoops, counted: &CountedLoop, addresses: &mut [Address]) -> usize {
+    fn reduce(
+        &self,
+        ir: &mut Ir,
+        loops: &NaturalLoops,
+        counted: &CountedLoop,
+        addresses: &mut [Address],
+    ) -> usize {
         let mut streams = Vec::new();
-        for address in addresses.iter_mut().filter(|address| counted.is_fixed(ir, loops, address.base)) {
-            let (linear, others) = address.offset.split(|factors| counted.is_linear(ir, loops, factors));
-            let (fixed, varying) =
-                others.split(|factors| factors.iter().all(|&factor| counted.is_fixed(ir, loops, factor)));
+        for address in addresses
+            .iter_mut()
+            .filter(|address| counted.is_fixed(ir, loops, address.base))
+        {
+            let (linear, others) = address
+                .offset
+                .split(|factors| counted.is_linear(ir, loops, factors));
+            let (fixed, varying) = others.split(|factors| {
+                factors
+                    .iter()
+                    .all(|&factor| counted.is_fixed(ir, loops, factor))
+            });
             if !linear.is_zero() {
-                streams.push((Stream { base: address.base, fixed, linear }, varying, address));
+                streams.push((
+                    Stream {
+                        base: address.base,
+                        fixed,
+                        linear,
+                    },
+                    varying,
+                    address,
+                ));
             }
         }
-        let shares_offsets =
-            streams.iter().map(|(stream, ..)| stream).collect::<FxHashSet<_>>().len() > self.max_pointers;
+        let shares_offsets = streams
+            .iter()
+            .map(|(stream, ..)| stream)
+            .collect::<FxHashSet<_>>()
+            .len()
+            > self.max_pointers;
         let mut counters = FxHashMap::<(Option<(Value, Polynomial)>, Polynomial), Value>::default();
-        for (Stream { base, fixed, linear }, varying, address) in streams {
+        for (
+            Stream {
+                base,
+                fixed,
+                linear,
+            },
+            varying,
+            address,
+        ) in streams
+        {
             let origin = (!shares_offsets).then(|| (base, fixed.clone()));
-            let counter = *counters.entry((origin, linear)).or_insert_with_key(|(origin, linear)| {
-                let (start, step) = counted.start_and_step(linear);
-                let mut builder = Builder::before(ir, counted.entry);
-                let start = match origin {
-                    Some((base, fixed)) => build_pointer(&mut builder, loops, *base, &fixed.plus(&start)),
-                    None => build_offset(&mut builder, loops, &start),
-                };
-                let step = build_offset(&mut builder, loops, &step);
-                counted.add_counter(ir, start, step)
-            });
+            let counter =
+                *counters
+                    .entry((origin, linear))
+                    .or_insert_with_key(|(origin, linear)| {
+                        let (start, step) = counted.start_and_step(linear);
+                        let mut builder = Builder::before(ir, counted.entry);
+                        let start = match origin {
+                            Some((base, fixed)) => {
+                                build_pointer(&mut builder, loops, *base, &fixed.plus(&start))
+                            }
+                            None => build_offset(&mut builder, loops, &start),
+                        };
+                        let step = build_offset(&mut builder, loops, &step);
+                        counted.add_counter(ir, start, step)
+                    });
             (address.base, address.offset) = match shares_offsets {
-                true => (base, fixed.plus(&varying).plus(&Polynomial::variable(counter))),
+                true => (
+                    base,
+                    fixed.plus(&varying).plus(&Polynomial::variable(counter)),
+                ),
                 false => (counter, varying),
             };
         }
@@ -116,19 +167,37 @@ struct Address {
 impl Address {
     fn of(ir: &Ir, polynomials: &Polynomials, op: Op) -> Option<Self> {
         let load = ir.cast::<Load>(op).map(|load| (0, load.offset(ir)));
-        let (operand, displacement) = load.or_else(|| ir.cast::<Store>(op).map(|store| (1, store.offset(ir))))?;
+        let (operand, displacement) =
+            load.or_else(|| ir.cast::<Store>(op).map(|store| (1, store.offset(ir))))?;
         let (mut base, mut offset) = (ir.operands(op)[operand], Polynomial::constant(displacement));
         for _ in 0..MAX_CHAIN {
-            let Some(add) = ir.defined_by::<PtrAdd>(base) else { break };
-            (base, offset) = (add.pointer(ir), offset.plus(&polynomials.of(add.offset(ir))));
+            let Some(add) = ir.defined_by::<PtrAdd>(base) else {
+                break;
+            };
+            (base, offset) = (
+                add.pointer(ir),
+                offset.plus(&polynomials.of(add.offset(ir))),
+            );
         }
         let displacement = i32::try_from(offset.constant_term()).unwrap_or(0);
         let offset = offset.minus(&Polynomial::constant(displacement.into()));
-        Some(Self { op, block: ir.parent_block(op)?, operand, base, offset, displacement })
+        Some(Self {
+            op,
+            block: ir.parent_block(op)?,
+            operand,
+            base,
+            offset,
+            displacement,
+        })
     }
 
     fn apply(&self, ir: &mut Ir, loops: &NaturalLoops) {
-        let pointer = build_pointer(&mut Builder::before(ir, self.op), loops, self.base, &self.offset);
+        let pointer = build_pointer(
+            &mut Builder::before(ir, self.op),
+            loops,
+            self.base,
+            &self.offset,
+        );
         ir.set_operand(self.op, self.operand, pointer);
         ir.set_attr(self.op, "offset", i64::from(self.displacement).to_attr());
     }
@@ -137,7 +206,10 @@ impl Address {
 /// In how many of the loops around `block` the value changes.
 fn level(ir: &Ir, loops: &NaturalLoops, block: Block, value: Value) -> usize {
     let home = ir.defining_block(value);
-    loops.around(block).skip_while(|&header| home.is_none_or(|home| !loops.contains(header, home))).count()
+    loops
+        .around(block)
+        .skip_while(|&header| home.is_none_or(|home| !loops.contains(header, home)))
+        .count()
 }
 
 fn build_offset(builder: &mut Builder<'_>, loops: &NaturalLoops, offset: &Polynomial) -> Value {
@@ -146,11 +218,22 @@ fn build_offset(builder: &mut Builder<'_>, loops: &NaturalLoops, offset: &Polyno
 }
 
 /// Builds `base + offset`, with one addition for each loop in which a part of the offset changes.
-fn build_pointer(builder: &mut Builder<'_>, loops: &NaturalLoops, base: Value, offset: &Polynomial) -> Value {
+fn build_pointer(
+    builder: &mut Builder<'_>,
+    loops: &NaturalLoops,
+    base: Value,
+    offset: &Polynomial,
+) -> Value {
     let mut levels = BTreeMap::<usize, Vec<_>>::new();
     for (factors, coefficient) in offset.terms() {
-        let deepest = factors.iter().map(|&factor| level(builder, loops, builder.block(), factor)).max();
-        levels.entry(deepest.unwrap_or(0)).or_default().push((factors, coefficient));
+        let deepest = factors
+            .iter()
+            .map(|&factor| level(builder, loops, builder.block(), factor))
+            .max();
+        levels
+            .entry(deepest.unwrap_or(0))
+            .or_default()
+            .push((factors, coefficient));
     }
     levels.into_values().fold(base, |pointer, terms| {
         let part = build_offset(builder, loops, &terms.into_iter().collect());

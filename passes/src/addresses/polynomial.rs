@@ -36,7 +36,9 @@ impl Polynomial {
     }
 
     pub(super) fn terms(&self) -> impl Iterator<Item = (Factors, i64)> {
-        self.0.iter().map(|(factors, &coefficient)| (factors.clone(), coefficient))
+        self.0
+            .iter()
+            .map(|(factors, &coefficient)| (factors.clone(), coefficient))
     }
 
     pub(super) fn variables(&self) -> impl Iterator<Item = Value> {
@@ -52,8 +54,18 @@ impl Polynomial {
     }
 
     pub(super) fn times(&self, other: &Self) -> Self {
-        let pairs = self.0.iter().flat_map(|left| other.0.iter().map(move |right| (left, right)));
-        pairs.map(|((left, a), (right, b))| (left.iter().chain(right).copied().collect(), a.wrapping_mul(*b))).collect()
+        let pairs = self
+            .0
+            .iter()
+            .flat_map(|left| other.0.iter().map(move |right| (left, right)));
+        pairs
+            .map(|((left, a), (right, b))| {
+                (
+                    left.iter().chain(right).copied().collect(),
+                    a.wrapping_mul(*b),
+                )
+            })
+            .collect()
     }
 
     /// The terms that `select` accepts, and the others.
@@ -64,33 +76,61 @@ impl Polynomial {
 
     /// The polynomial with `replacement(variable)`, where that is something, in place of each variable.
     pub(super) fn substitute(&self, replacement: impl Fn(Value) -> Option<Self>) -> Self {
-        let factor = |&variable: &Value| replacement(variable).unwrap_or_else(|| Self::variable(variable));
+        let factor =
+            |&variable: &Value| replacement(variable).unwrap_or_else(|| Self::variable(variable));
         let term = |(factors, &coefficient): (&Factors, &i64)| {
-            factors.iter().map(factor).fold(Self::constant(coefficient), |product, factor| product.times(&factor))
+            factors
+                .iter()
+                .map(factor)
+                .fold(Self::constant(coefficient), |product, factor| {
+                    product.times(&factor)
+                })
         };
-        self.0.iter().map(term).fold(Self::default(), |sum, term| sum.plus(&term))
+        self.0
+            .iter()
+            .map(term)
+            .fold(Self::default(), |sum, term| sum.plus(&term))
     }
 
     /// Builds its value. Factors of a lower `level` are multiplied first, and a common coefficient last, where an
     /// addressing mode can take it.
-    pub(super) fn build(&self, builder: &mut Builder<'_>, level: &dyn Fn(&Ir, Value) -> usize) -> Value {
+    pub(super) fn build(
+        &self,
+        builder: &mut Builder<'_>,
+        level: &dyn Fn(&Ir, Value) -> usize,
+    ) -> Value {
         let divides_all = |scale: &i64| self.0.values().all(|coefficient| coefficient % scale == 0);
         let is_constant = self.variables().next().is_none();
-        let scale = [8, 4, 2].into_iter().find(divides_all).filter(|_| self.0.len() > 1 && !is_constant).unwrap_or(1);
+        let scale = [8, 4, 2]
+            .into_iter()
+            .find(divides_all)
+            .filter(|_| self.0.len() > 1 && !is_constant)
+            .unwrap_or(1);
         let mut sum = None;
         for (mut factors, coefficient) in self.terms() {
             factors.sort_by_key(|&factor| level(builder, factor));
             let term = build_product(builder, &factors, coefficient / scale);
             sum = Some(sum.map_or(term, |sum| AddI::build(builder, sum, term)));
         }
-        build_product(builder, sum.as_slice(), if sum.is_some() { scale } else { 0 })
+        build_product(
+            builder,
+            sum.as_slice(),
+            if sum.is_some() { scale } else { 0 },
+        )
     }
 }
 
 fn build_product(builder: &mut Builder<'_>, factors: &[Value], coefficient: i64) -> Value {
-    let Some((&first, rest)) = factors.split_first() else { return arith::index(builder, coefficient) };
+    let Some((&first, rest)) = factors.split_first() else {
+        return arith::index(builder, coefficient);
+    };
     let coefficient = (coefficient != 1).then(|| arith::index(builder, coefficient));
-    coefficient.iter().chain(rest).fold(first, |product, &factor| MulI::build(builder, product, factor))
+    coefficient
+        .iter()
+        .chain(rest)
+        .fold(first, |product, &factor| {
+            MulI::build(builder, product, factor)
+        })
 }
 
 impl FromIterator<(Factors, i64)> for Polynomial {
@@ -115,20 +155,31 @@ impl Polynomials {
     pub(super) fn visit(&mut self, ir: &Ir, op: Op) {
         if let &[result] = ir.results(op)
             && ir.ty(result).is_index()
-            && let Some(polynomial) = ir.constant_int(result).map(Polynomial::constant).or_else(|| self.combine(ir, op))
+            && let Some(polynomial) = ir
+                .constant_int(result)
+                .map(Polynomial::constant)
+                .or_else(|| self.combine(ir, op))
             && polynomial.0.len() <= MAX_TERMS
-            && polynomial.0.keys().all(|factors| factors.len() <= MAX_DEGREE)
+            && polynomial
+                .0
+                .keys()
+                .all(|factors| factors.len() <= MAX_DEGREE)
         {
             self.0.insert(result, polynomial);
         }
     }
 
     pub(super) fn of(&self, value: Value) -> Polynomial {
-        self.0.get(&value).cloned().unwrap_or_else(|| Polynomial::variable(value))
+        self.0
+            .get(&value)
+            .cloned()
+            .unwrap_or_else(|| Polynomial::variable(value))
     }
 
     fn combine(&self, ir: &Ir, op: Op) -> Option<Polynomial> {
-        let &[lhs, rhs] = ir.operands(op) else { return None };
+        let &[lhs, rhs] = ir.operands(op) else {
+            return None;
+        };
         if ir.is::<AddI>(op) {
             Some(self.of(lhs).plus(&self.of(rhs)))
         } else if ir.is::<SubI>(op) {
@@ -137,7 +188,10 @@ impl Polynomials {
             Some(self.of(lhs).times(&self.of(rhs)))
         } else {
             let is_defined = |bits: &i64| (0..ir.context().index_width().into()).contains(bits);
-            let bits = ir.constant_int(rhs).filter(|_| ir.is::<ShLI>(op)).filter(is_defined)?;
+            let bits = ir
+                .constant_int(rhs)
+                .filter(|_| ir.is::<ShLI>(op))
+                .filter(is_defined)?;
             Some(self.of(lhs).times(&Polynomial::constant(1 << bits)))
         }
     }

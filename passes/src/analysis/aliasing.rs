@@ -16,7 +16,10 @@ impl Aliasing {
     /// Whether a write through one of two buffers or pointers may be seen through the other.
     pub fn may_overlap(&self, ir: &Ir, first: Value, second: Value) -> bool {
         let (first, second) = (self.buffer_under(ir, first), self.buffer_under(ir, second));
-        first == second || !self.private[first] && !self.private[second] && alias::may_overlap(ir, first, second)
+        first == second
+            || !self.private[first]
+                && !self.private[second]
+                && alias::may_overlap(ir, first, second)
     }
 
     /// Whether `buffer` is out of the reach of calls and of all other ops that do not name it.
@@ -37,11 +40,18 @@ impl Analysis for Aliasing {
         for op in ir.descendants(ir.root()) {
             if let Some(view) = ir.interface::<dyn ViewLike>(op) {
                 let buffer = aliasing.buffer_under(ir, view.viewed(ir));
-                ir.results(op).iter().for_each(|&result| aliasing.under[result] = Some(buffer));
+                ir.results(op)
+                    .iter()
+                    .for_each(|&result| aliasing.under[result] = Some(buffer));
             }
-            for &result in ir.results(op).iter().filter(|&&result| is_allocation(ir, result)) {
-                aliasing.private[result] =
-                    uses_through_views(ir, result).into_iter().all(|found| only_touches(ir, found));
+            for &result in ir
+                .results(op)
+                .iter()
+                .filter(|&&result| is_allocation(ir, result))
+            {
+                aliasing.private[result] = uses_through_views(ir, result)
+                    .into_iter()
+                    .all(|found| only_touches(ir, found));
             }
         }
         aliasing
@@ -51,7 +61,12 @@ impl Analysis for Aliasing {
 /// Whether the op that defines `value` allocates it.
 pub(crate) fn is_allocation(ir: &Ir, value: Value) -> bool {
     let effects = ir.defining_op(value).and_then(|op| ir.own_effects(op));
-    effects.is_some_and(|effects| effects.contains(&Effect { kind: EffectKind::Allocate, on: Some(value) }))
+    effects.is_some_and(|effects| {
+        effects.contains(&Effect {
+            kind: EffectKind::Allocate,
+            on: Some(value),
+        })
+    })
 }
 
 /// The uses of `buffer` and of its views, other than those that make the views.
@@ -71,9 +86,19 @@ pub(crate) fn uses_through_views(ir: &Ir, buffer: Value) -> Vec<Use> {
 /// Whether the use reads, writes or frees the buffer, and hands it to nothing else.
 fn only_touches(ir: &Ir, found: Use) -> bool {
     let (op, buffer) = (found.user, ir.operands(found.user)[found.index]);
-    let is_alone = ir.operands(op).iter().filter(|&&operand| operand == buffer).count() == 1;
-    let touches = ir.own_effects(op).is_some_and(|effects| effects.iter().any(|effect| effect.on == Some(buffer)));
-    let may_be_buffer = |&result: &Value| ir.context().size_of(ir.ty(result)).is_none() && !is_allocation(ir, result);
-    let gives_buffer = !ir.implements::<dyn MemoryAccess>(op) && ir.results(op).iter().any(may_be_buffer);
+    let is_alone = ir
+        .operands(op)
+        .iter()
+        .filter(|&&operand| operand == buffer)
+        .count()
+        == 1;
+    let touches = ir
+        .own_effects(op)
+        .is_some_and(|effects| effects.iter().any(|effect| effect.on == Some(buffer)));
+    let may_be_buffer = |&result: &Value| {
+        ir.context().size_of(ir.ty(result)).is_none() && !is_allocation(ir, result)
+    };
+    let gives_buffer =
+        !ir.implements::<dyn MemoryAccess>(op) && ir.results(op).iter().any(may_be_buffer);
     is_alone && touches && !gives_buffer && ir.regions(op).is_empty()
 }

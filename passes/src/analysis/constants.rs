@@ -29,19 +29,26 @@ impl Domain for Constants {
 
     fn transfer(&self, ir: &Ir, op: Op, operands: &[Self::Fact]) -> Option<Results<Self::Fact>> {
         let compute = || {
-            let operands: Data =
-                operands.iter().map(|&known| Datum::from_attr(known?, ir.context())).collect::<Option<_>>()?;
+            let operands: Data = operands
+                .iter()
+                .map(|&known| Datum::from_attr(known?, ir.context()))
+                .collect::<Option<_>>()?;
             ir.evaluate(op, &operands)?.ok()
         };
-        let data = (ir.kind(op).has_eval() && ir.has_trait(op, Trait::Pure)).then(compute).flatten();
+        let data = (ir.kind(op).has_eval() && ir.has_trait(op, Trait::Pure))
+            .then(compute)
+            .flatten();
         let fact = |(index, &result): (usize, &Value)| {
-            let known = ir.constant(result).or_else(|| self.given.get(&result).copied());
+            let known = ir
+                .constant(result)
+                .or_else(|| self.given.get(&result).copied());
             known.or_else(|| data.as_ref()?[index].to_attr(ir.ty(result)))
         };
         Some(ir.results(op).iter().enumerate().map(fact).collect())
     }
 
     fn taken_successor(&self, ir: &Ir, branch: Op, operands: &[Self::Fact]) -> Option<usize> {
-        ir.interface::<dyn BranchLike>(branch)?.taken_successor(ir, operands)
+        ir.interface::<dyn BranchLike>(branch)?
+            .taken_successor(ir, operands)
     }
 }

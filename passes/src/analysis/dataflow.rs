@@ -55,7 +55,14 @@ pub trait Domain {
     }
 
     /// Sharpens a fact of `value` by what else is known at `point`.
-    fn refine(&self, _ir: &Ir, _value: Value, fact: Self::Fact, _at: Point, _all: &Solution<Self::Fact>) -> Self::Fact {
+    fn refine(
+        &self,
+        _ir: &Ir,
+        _value: Value,
+        fact: Self::Fact,
+        _at: Point,
+        _all: &Solution<Self::Fact>,
+    ) -> Self::Fact {
         fact
     }
 
@@ -88,9 +95,22 @@ pub fn solve<D: Domain>(ir: &Ir, domain: &D) -> Solution<D::Fact> {
     let mut order = vec![ir.root()];
     list_ops(ir, &ir.analysis(), ir.root(), &mut order);
     let mut positions = SideTable::default();
-    order.iter().enumerate().for_each(|(position, &op)| positions[op] = position);
-    let solution = Solution { facts: SideTable::default(), reached: SideTable::default() };
-    let mut solver = Solver { ir, domain, solution, positions, changes: SideTable::default(), pending: [0].into() };
+    order
+        .iter()
+        .enumerate()
+        .for_each(|(position, &op)| positions[op] = position);
+    let solution = Solution {
+        facts: SideTable::default(),
+        reached: SideTable::default(),
+    };
+    let mut solver = Solver {
+        ir,
+        domain,
+        solution,
+        positions,
+        changes: SideTable::default(),
+        pending: [0].into(),
+    };
     while let Some(position) = solver.pending.pop_first() {
         solver.visit(order[position]);
     }
@@ -101,7 +121,13 @@ pub fn solve<D: Domain>(ir: &Ir, domain: &D) -> Solution<D::Fact> {
 fn list_ops(ir: &Ir, flow: &ControlFlow, parent: Op, order: &mut Vec<Op>) {
     for &region in ir.regions(parent) {
         let unreachable = ir.blocks(region).filter(|&block| !flow.is_reachable(block));
-        for op in flow.reverse_post_order(region).iter().copied().chain(unreachable).flat_map(|block| ir.ops(block)) {
+        for op in flow
+            .reverse_post_order(region)
+            .iter()
+            .copied()
+            .chain(unreachable)
+            .flat_map(|block| ir.ops(block))
+        {
             order.push(op);
             if !ir.regions(op).is_empty() {
                 with_stack(|| list_ops(ir, flow, op, order));
@@ -123,40 +149,74 @@ impl<D: Domain> Solver<'_, D> {
     fn visit(&mut self, op: Op) {
         let (ir, domain) = (self.ir, self.domain);
         // An unknown op may have its own ways into its blocks.
-        let entries = if ir.kind(op).is_registered() { 1 } else { usize::MAX };
-        for block in ir.regions(op).iter().flat_map(|&region| ir.blocks(region).take(entries)) {
-            ir.args(block).iter().for_each(|&arg| self.learn(arg, domain.argument(ir, arg)));
+        let entries = if ir.kind(op).is_registered() {
+            1
+        } else {
+            usize::MAX
+        };
+        for block in ir
+            .regions(op)
+            .iter()
+            .flat_map(|&region| ir.blocks(region).take(entries))
+        {
+            ir.args(block)
+                .iter()
+                .for_each(|&arg| self.learn(arg, domain.argument(ir, arg)));
             self.reach(block);
         }
         if ir.results(op).is_empty() && ir.successors(op).is_empty() {
             return;
         }
-        let operands: SmallVec<[D::Fact; 3]> =
-            ir.own_operands(op).iter().map(|&operand| self.fact_at(operand, Point::Before(op))).collect();
+        let operands: SmallVec<[D::Fact; 3]> = ir
+            .own_operands(op)
+            .iter()
+            .map(|&operand| self.fact_at(operand, Point::Before(op)))
+            .collect();
         let mut facts = domain.transfer(ir, op, &operands).into_iter().flatten();
         for &result in ir.results(op) {
-            self.learn(result, facts.next().unwrap_or_else(|| domain.unknown(ir, result)));
+            self.learn(
+                result,
+                facts.next().unwrap_or_else(|| domain.unknown(ir, result)),
+            );
         }
-        if let Some(from) = ir.parent_block(op).filter(|_| !ir.successors(op).is_empty()) {
+        if let Some(from) = ir
+            .parent_block(op)
+            .filter(|_| !ir.successors(op).is_empty())
+        {
             let taken = domain.taken_successor(ir, op, &operands);
             for index in taken.map_or(0..ir.successors(op).len(), |index| index..index + 1) {
-                self.follow(Edge { from, branch: op, index });
+                self.follow(Edge {
+                    from,
+                    branch: op,
+                    index,
+                });
             }
         }
     }
 
     /// A use comes before its definition only in a graph region, and is then taken to be anything.
     fn fact_at(&self, value: Value, point: Point) -> D::Fact {
-        let fact = self.solution.fact(value).cloned().unwrap_or_else(|| self.domain.unknown(self.ir, value));
-        self.domain.refine(self.ir, value, fact, point, &self.solution)
+        let fact = self
+            .solution
+            .fact(value)
+            .cloned()
+            .unwrap_or_else(|| self.domain.unknown(self.ir, value));
+        self.domain
+            .refine(self.ir, value, fact, point, &self.solution)
     }
 
     fn follow(&mut self, edge: Edge) {
         let (ir, domain) = (self.ir, self.domain);
         let target = ir.successors(edge.branch)[edge.index];
         if ir.implements::<dyn BranchLike>(edge.branch) {
-            let goes_back = ir.first_op(target).is_some_and(|op| self.positions[op] <= self.positions[edge.branch]);
-            for (&arg, &passed) in ir.args(target).iter().zip(ir.successor_args(edge.branch, edge.index)) {
+            let goes_back = ir
+                .first_op(target)
+                .is_some_and(|op| self.positions[op] <= self.positions[edge.branch]);
+            for (&arg, &passed) in ir
+                .args(target)
+                .iter()
+                .zip(ir.successor_args(edge.branch, edge.index))
+            {
                 let mut fact = self.fact_at(passed, Point::On(edge));
                 if let Some(old) = self.solution.fact(arg).filter(|_| goes_back) {
                     fact = domain.widen(old, domain.join(old, &fact));
@@ -167,7 +227,9 @@ impl<D: Domain> Solver<'_, D> {
                 self.learn(arg, fact);
             }
         } else {
-            ir.args(target).iter().for_each(|&arg| self.learn(arg, domain.unknown(ir, arg)));
+            ir.args(target)
+                .iter()
+                .for_each(|&arg| self.learn(arg, domain.unknown(ir, arg)));
         }
         self.reach(target);
     }
@@ -186,8 +248,14 @@ impl<D: Domain> Solver<'_, D> {
         }
         // The users of a first fact are waiting already, or not reached yet.
         if self.solution.facts[value].replace(fact).is_some() {
-            for user in std::iter::once(&value).chain(domain.refined_by(value)).flat_map(|&value| ir.users(value)) {
-                if ir.parent_block(user).is_some_and(|block| self.solution.reached[block]) {
+            for user in std::iter::once(&value)
+                .chain(domain.refined_by(value))
+                .flat_map(|&value| ir.users(value))
+            {
+                if ir
+                    .parent_block(user)
+                    .is_some_and(|block| self.solution.reached[block])
+                {
                     self.pending.insert(self.positions[user]);
                 }
             }
@@ -196,7 +264,8 @@ impl<D: Domain> Solver<'_, D> {
 
     fn reach(&mut self, block: Block) {
         if !std::mem::replace(&mut self.solution.reached[block], true) {
-            self.pending.extend(self.ir.ops(block).map(|op| self.positions[op]));
+            self.pending
+                .extend(self.ir.ops(block).map(|op| self.positions[op]));
         }
     }
 }

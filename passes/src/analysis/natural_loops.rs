@@ -38,7 +38,8 @@ impl NaturalLoops {
 
     /// Whether `block` is in the loop of `header`.
     pub fn contains(&self, header: Block, block: Block) -> bool {
-        self.innermost(block).is_some_and(|inner| self.nests[header].contains(&self.nests[inner].start))
+        self.innermost(block)
+            .is_some_and(|inner| self.nests[header].contains(&self.nests[inner].start))
     }
 
     /// Whether the loop of `header` holds no other.
@@ -55,12 +56,16 @@ impl NaturalLoops {
         let mut sizes = SideTable::<Block, u32>::default();
         for &header in &self.headers {
             sizes[header] += 1;
-            self.parent(header).into_iter().for_each(|outer| sizes[outer] += sizes[header]);
+            self.parent(header)
+                .into_iter()
+                .for_each(|outer| sizes[outer] += sizes[header]);
         }
         // The next number that is free within each loop, and outside all.
         let (mut free_in, mut free) = (SideTable::<Block, u32>::default(), 0);
         for &header in self.headers.iter().rev() {
-            let next = self.parent(header).map_or(&mut free, |outer| &mut free_in[outer]);
+            let next = self
+                .parent(header)
+                .map_or(&mut free, |outer| &mut free_in[outer]);
             let start = std::mem::replace(next, *next + sizes[header]);
             (self.nests[header], free_in[header]) = (start..start + sizes[header], start + 1);
         }
@@ -77,7 +82,10 @@ impl NaturalLoops {
                 Some(inner) => self.parents[inner] = Some(header),
                 None => self.innermost[block] = Some(header),
             }
-            let sources = flow.predecessors(outermost.unwrap_or(block)).iter().map(|edge| edge.from);
+            let sources = flow
+                .predecessors(outermost.unwrap_or(block))
+                .iter()
+                .map(|edge| edge.from);
             pending.extend(sources.filter(|&from| flow.is_reachable(from)));
         }
     }
@@ -90,8 +98,11 @@ impl Analysis for NaturalLoops {
         for region in crate::walk::regions(ir) {
             for &block in flow.reverse_post_order(region).iter().rev() {
                 let sources = flow.predecessors(block).iter().map(|edge| edge.from);
-                let latches: Vec<Block> =
-                    sources.filter(|&from| flow.is_reachable(from) && dominance.block_dominates(block, from)).collect();
+                let latches: Vec<Block> = sources
+                    .filter(|&from| {
+                        flow.is_reachable(from) && dominance.block_dominates(block, from)
+                    })
+                    .collect();
                 if !latches.is_empty() {
                     loops.add_loop(&flow, block, latches);
                 }

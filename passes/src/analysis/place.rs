@@ -18,7 +18,10 @@ pub(crate) struct Place {
 impl Place {
     /// The subscripts, if they are all constant.
     pub(crate) fn constant_subscripts(&self) -> Option<Vec<i64>> {
-        self.subscripts.iter().map(|subscript| subscript.terms.is_empty().then_some(subscript.constant)).collect()
+        self.subscripts
+            .iter()
+            .map(|subscript| subscript.terms.is_empty().then_some(subscript.constant))
+            .collect()
     }
 
     pub(crate) fn may_overlap(&self, ir: &Ir, aliasing: &Aliasing, other: &Self) -> bool {
@@ -32,11 +35,19 @@ impl Place {
     /// Whether two places in one buffer are known to be apart.
     pub(crate) fn is_beside(&self, other: &Self) -> bool {
         let distance = |(from, to): (&LinearExpr, &LinearExpr)| {
-            (from.terms == to.terms).then(|| to.constant.checked_sub(from.constant)).flatten()
+            (from.terms == to.terms)
+                .then(|| to.constant.checked_sub(from.constant))
+                .flatten()
         };
-        let distances: SmallVec<[Option<i64>; 4]> =
-            self.subscripts.iter().zip(&other.subscripts).map(distance).collect();
-        let Some((last, rows)) = distances.split_last() else { return false };
+        let distances: SmallVec<[Option<i64>; 4]> = self
+            .subscripts
+            .iter()
+            .zip(&other.subscripts)
+            .map(distance)
+            .collect();
+        let Some((last, rows)) = distances.split_last() else {
+            return false;
+        };
         rows.iter().flatten().any(|&row| row != 0)
             || last.is_some_and(|last| last >= self.length || last <= -other.length)
     }
@@ -53,12 +64,30 @@ pub(crate) struct Transfer {
 
 impl Transfer {
     pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
-        let Access { buffer, map, operands, length, value } = ir.interface::<dyn MemoryAccess>(op)?.access(ir)?;
-        let input =
-            |&value: &Value| ir.constant_int(value).map_or_else(|| AffineExpr::symbol(value.index()), Into::into);
+        let Access {
+            buffer,
+            map,
+            operands,
+            length,
+            value,
+        } = ir.interface::<dyn MemoryAccess>(op)?.access(ir)?;
+        let input = |&value: &Value| {
+            ir.constant_int(value)
+                .map_or_else(|| AffineExpr::symbol(value.index()), Into::into)
+        };
         let inputs: Vec<AffineExpr> = operands.iter().map(input).collect();
         let subscripts = map.substitute(&inputs).map(AffineExpr::linear).collect();
-        let place = Place { buffer, ty: ir.ty(value), subscripts, length };
-        Some(Self { op, place, value, is_store: ir.defining_op(value) != Some(op) })
+        let place = Place {
+            buffer,
+            ty: ir.ty(value),
+            subscripts,
+            length,
+        };
+        Some(Self {
+            op,
+            place,
+            value,
+            is_store: ir.defining_op(value) != Some(op),
+        })
     }
 }

@@ -39,11 +39,31 @@ pub struct Barriers {
 
 impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
     /// Discovers all that may be reached. `definition` has to dominate `uses`, which are directly in its region.
-    pub fn discover(ir: &'a Ir, flow: &'a ControlFlow, definition: Value, uses: &[Op], is_barrier: F) -> Self {
-        let stops = uses.iter().copied().chain(ir.defining_op(definition)).collect();
+    pub fn discover(
+        ir: &'a Ir,
+        flow: &'a ControlFlow,
+        definition: Value,
+        uses: &[Op],
+        is_barrier: F,
+    ) -> Self {
+        let stops = uses
+            .iter()
+            .copied()
+            .chain(ir.defining_op(definition))
+            .collect();
         let (use_stops, gens, discovered, kills) = Default::default();
-        let mut this =
-            Self { ir, flow, definition, uses: uses.to_vec(), is_barrier, stops, use_stops, gens, discovered, kills };
+        let mut this = Self {
+            ir,
+            flow,
+            definition,
+            uses: uses.to_vec(),
+            is_barrier,
+            stops,
+            use_stops,
+            gens,
+            discovered,
+            kills,
+        };
         let mut entered = Vec::new();
         for &user in uses {
             let stop = this.stop_from(ir.prev_op(user));
@@ -65,7 +85,8 @@ impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
     }
 
     fn stop_from(&mut self, start: Option<Op>) -> Option<Op> {
-        let stop = upwards(self.ir, start).find(|&op| self.stops.contains(&op) || (self.is_barrier)(op));
+        let stop =
+            upwards(self.ir, start).find(|&op| self.stops.contains(&op) || (self.is_barrier)(op));
         self.stops.extend(stop);
         stop
     }
@@ -76,15 +97,26 @@ impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
 
     fn ways_in(&self, block: Block) -> impl Iterator<Item = Edge> + use<'a, F> {
         let flow = self.flow;
-        let edges = if self.is_home(block) { &[] } else { flow.predecessors(block) };
-        edges.iter().copied().filter(move |edge| flow.is_reachable(edge.from))
+        let edges = if self.is_home(block) {
+            &[]
+        } else {
+            flow.predecessors(block)
+        };
+        edges
+            .iter()
+            .copied()
+            .filter(move |edge| flow.is_reachable(edge.from))
     }
 
     /// Makes `op` a barrier too.
     pub fn add_barrier(&mut self, op: Op) {
         let ir = self.ir;
-        let Some(block) = ir.parent_block(op).filter(|_| self.stops.insert(op)) else { return };
-        match std::iter::successors(ir.next_op(op), |&op| ir.next_op(op)).find(|op| self.stops.contains(op)) {
+        let Some(block) = ir.parent_block(op).filter(|_| self.stops.insert(op)) else {
+            return;
+        };
+        match std::iter::successors(ir.next_op(op), |&op| ir.next_op(op))
+            .find(|op| self.stops.contains(op))
+        {
             Some(next) if let Some(stop) = self.use_stops.get_mut(&next) => {
                 if stop.replace(op).is_none() {
                     self.gens.remove(&block);
@@ -97,11 +129,15 @@ impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
 
     /// Whether control that enters `block` is in the region, given the blocks whose end is.
     fn is_entered(&self, block: Block, exits: &FxHashSet<Block>) -> bool {
-        self.gens.contains(&block) || self.kills.get(&block) == Some(&None) && exits.contains(&block)
+        self.gens.contains(&block)
+            || self.kills.get(&block) == Some(&None) && exits.contains(&block)
     }
 
     fn leads_only_to_uses(&self, block: Block, exits: &FxHashSet<Block>) -> bool {
-        self.ir.block_successors(block).iter().all(|&next| !self.is_home(next) && self.is_entered(next, exits))
+        self.ir
+            .block_successors(block)
+            .iter()
+            .all(|&next| !self.is_home(next) && self.is_entered(next, exits))
     }
 
     /// The pessimistic pass: shows `visit` each op that may be passed, once, from the uses up.
@@ -116,7 +152,9 @@ impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
                 if !this.stops.contains(&op) {
                     visit(op, is_certain, &mut added);
                 }
-                added.into_iter().for_each(|barrier| this.add_barrier(barrier));
+                added
+                    .into_iter()
+                    .for_each(|barrier| this.add_barrier(barrier));
                 if this.stops.contains(&op) {
                     break;
                 }
@@ -126,7 +164,11 @@ impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
             walk(self, ir.prev_op(user), true);
         }
         let (mut seen, mut exits) = (FxHashSet::default(), FxHashSet::default());
-        let mut pending: Vec<(Block, bool)> = self.discovered.iter().map(|&block| (block, false)).collect();
+        let mut pending: Vec<(Block, bool)> = self
+            .discovered
+            .iter()
+            .map(|&block| (block, false))
+            .collect();
         while let Some((block, is_finished)) = pending.pop() {
             if is_finished {
                 let is_certain = self.leads_only_to_uses(block, &exits);
@@ -134,7 +176,10 @@ impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
                 exits.extend(is_certain.then_some(block));
             } else if self.kills.contains_key(&block) && seen.insert(block) {
                 pending.push((block, true));
-                let passable = ir.block_successors(block).iter().filter(|next| self.kills.get(next) == Some(&None));
+                let passable = ir
+                    .block_successors(block)
+                    .iter()
+                    .filter(|next| self.kills.get(next) == Some(&None));
                 pending.extend(passable.map(|&next| (next, false)));
             }
         }
@@ -151,15 +196,25 @@ impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
             }
         }
         let mut barriers = Barriers::default();
-        let from_uses = self.uses.iter().filter_map(|&user| Some((self.ir.parent_block(user)?, self.use_stops[&user])));
-        let from_exits =
-            self.discovered.iter().filter(|block| exits.contains(block)).map(|&block| (block, self.kills[&block]));
+        let from_uses = self
+            .uses
+            .iter()
+            .filter_map(|&user| Some((self.ir.parent_block(user)?, self.use_stops[&user])));
+        let from_exits = self
+            .discovered
+            .iter()
+            .filter(|block| exits.contains(block))
+            .map(|&block| (block, self.kills[&block]));
         for (block, stop) in from_uses.chain(from_exits) {
             let is_outside = |edge: &Edge| !exits.contains(&edge.from);
             match stop {
                 Some(op) => barriers.ops.push(op),
-                None if self.ways_in(block).all(|edge| is_outside(&edge)) => barriers.blocks.push(block),
-                None => barriers.edges.extend(self.ways_in(block).filter(is_outside)),
+                None if self.ways_in(block).all(|edge| is_outside(&edge)) => {
+                    barriers.blocks.push(block)
+                }
+                None => barriers
+                    .edges
+                    .extend(self.ways_in(block).filter(is_outside)),
             }
         }
         barriers

@@ -30,8 +30,14 @@ impl Pass for AffineConform {
         }
         context.count("ops lowered", offenders.len());
         let may_stay = |ir: &Ir, op: Op| {
-            let has_affine_parent = ir.parent_op(op).is_some_and(|parent| ir.kind(parent).dialect() == "affine");
-            Some(if ir.is::<affine::Yield>(op) { has_affine_parent } else { !offenders.contains(&op) })
+            let has_affine_parent = ir
+                .parent_op(op)
+                .is_some_and(|parent| ir.kind(parent).dialect() == "affine");
+            Some(if ir.is::<affine::Yield>(op) {
+                has_affine_parent
+            } else {
+                !offenders.contains(&op)
+            })
         };
         lowerings().legal_if(may_stay).apply_shallow(ir)
     }
@@ -54,12 +60,21 @@ struct Roles<'a> {
 /// The ops that break the rules, or will once those before them are lowered.
 fn find_offenders(ir: &Ir) -> FxHashSet<Op> {
     let mut offenders = FxHashSet::default();
-    if !ir.descendants(ir.root()).any(|op| ir.kind(op).dialect() == "affine") {
+    if !ir
+        .descendants(ir.root())
+        .any(|op| ir.kind(op).dialect() == "affine")
+    {
         return offenders;
     }
-    let mut roles = Roles { ir, of_nested: SideTable::default() };
+    let mut roles = Roles {
+        ir,
+        of_nested: SideTable::default(),
+    };
     for op in walk::ops_by_dominance(ir) {
-        if checked_maps(ir, op).iter().all(|applied| roles.suit(applied)) {
+        if checked_maps(ir, op)
+            .iter()
+            .all(|applied| roles.suit(applied))
+        {
             roles.define(op);
         } else {
             offenders.insert(op);
@@ -73,7 +88,11 @@ fn checked_maps(ir: &Ir, op: Op) -> Vec<AppliedMap> {
     if let Some(sequential) = ir.cast::<affine::For>(op) {
         vec![sequential.lower(ir), sequential.upper(ir)]
     } else if let Some(parallel) = ir.cast::<affine::Parallel>(op) {
-        parallel.ranges(ir).into_iter().flat_map(|range| [range.lower, range.upper]).collect()
+        parallel
+            .ranges(ir)
+            .into_iter()
+            .flat_map(|range| [range.lower, range.upper])
+            .collect()
     } else if let Some(condition) = ir.cast::<affine::If>(op) {
         vec![condition.applied(ir)]
     } else if let Some(apply) = ir.cast::<affine::Apply>(op) {
@@ -81,7 +100,10 @@ fn checked_maps(ir: &Ir, op: Op) -> Vec<AppliedMap> {
     } else if let Some(prefetch) = ir.cast::<affine::Prefetch>(op) {
         vec![AppliedMap::new(prefetch.map(ir), &ir.operands(op)[1..])]
     } else if ir.kind(op).dialect() == "affine" {
-        ArrayRef::of(ir, op).map(|access| access.subscripts).into_iter().collect()
+        ArrayRef::of(ir, op)
+            .map(|access| access.subscripts)
+            .into_iter()
+            .collect()
     } else {
         Vec::new()
     }
@@ -89,16 +111,25 @@ fn checked_maps(ir: &Ir, op: Op) -> Vec<AppliedMap> {
 
 impl Roles<'_> {
     fn is_at_top(&self, value: Value) -> bool {
-        self.ir.defining_block(value).and_then(|block| self.ir.block_owner(block)) == Some(self.ir.root())
+        self.ir
+            .defining_block(value)
+            .and_then(|block| self.ir.block_owner(block))
+            == Some(self.ir.root())
     }
 
     fn of(&self, value: Value) -> Role {
-        if self.is_at_top(value) { Role::Symbol } else { self.of_nested[value] }
+        if self.is_at_top(value) {
+            Role::Symbol
+        } else {
+            self.of_nested[value]
+        }
     }
 
     fn suit(&self, applied: &AppliedMap) -> bool {
         let (dimensions, symbols) = applied.operands.split_at(applied.map.dims());
-        dimensions.iter().all(|&value| self.of(value) >= Role::Dimension)
+        dimensions
+            .iter()
+            .all(|&value| self.of(value) >= Role::Dimension)
             && symbols.iter().all(|&value| self.of(value) == Role::Symbol)
     }
 
@@ -113,12 +144,24 @@ impl Roles<'_> {
             }
         }
 
-        let weakest = ir.operands(op).iter().map(|&operand| self.of(operand)).min().unwrap_or(Role::Symbol);
-        let is_affine = ops![affine::Apply, affine::LinearizeIndex, affine::DelinearizeIndex].contains(&ir.kind(op));
+        let weakest = ir
+            .operands(op)
+            .iter()
+            .map(|&operand| self.of(operand))
+            .min()
+            .unwrap_or(Role::Symbol);
+        let is_affine = ops![
+            affine::Apply,
+            affine::LinearizeIndex,
+            affine::DelinearizeIndex
+        ]
+        .contains(&ir.kind(op));
         let is_fixed_size = ir.is::<memref::Dim>(op) && self.is_at_top(ir.operands(op)[0]);
         let is_invariant = weakest == Role::Symbol && (ir.is_speculatable(op) || is_fixed_size);
         if is_affine || is_invariant {
-            ir.results(op).iter().for_each(|&result| self.of_nested[result] = weakest);
+            ir.results(op)
+                .iter()
+                .for_each(|&result| self.of_nested[result] = weakest);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Rounding divisions, in terms of those that machines have.
 
 use terrace_dialects::arith::{
-    AddI, AndI, CeilDivSI, CeilDivUI, CmpI, DivSI, DivUI, FloorDivSI, IntPredicate, MaximumF, MinimumF, MulI, Select,
-    ShRSI, XOrI, int, splat_int,
+    AddI, AndI, CeilDivSI, CeilDivUI, CmpI, DivSI, DivUI, FloorDivSI, IntPredicate, MaximumF,
+    MinimumF, MulI, Select, ShRSI, XOrI, int, splat_int,
 };
 use terrace_dialects::math::{ClampF, Cos, Sin, SinCos};
 use terrace_ir::prelude::*;
@@ -35,7 +35,11 @@ impl Pass for ArithExpand {
     }
 }
 
-fn expand(op: Op, converter: &mut Converter<'_>, build: fn(&mut Builder<'_>, Value, Value) -> Value) -> Result {
+fn expand(
+    op: Op,
+    converter: &mut Converter<'_>,
+    build: fn(&mut Builder<'_>, Value, Value) -> Value,
+) -> Result {
     let (dividend, divisor) = (converter.operands(op)[0], converter.operands(op)[1]);
     let quotient = build(converter, dividend, divisor);
     converter.replace(op, &[quotient])
@@ -60,7 +64,8 @@ fn ceil_unsigned(builder: &mut Builder<'_>, dividend: Value, divisor: Value) -> 
 
 /// The quotient rounded down, if the divisor is a constant power of two.
 fn shift_down(builder: &mut Builder<'_>, dividend: Value, divisor: Value) -> Option<Value> {
-    let power = splat_int(builder, divisor).filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
+    let power =
+        splat_int(builder, divisor).filter(|&divisor| divisor > 0 && divisor.count_ones() == 1)?;
     let ty = builder.ty(dividend);
     let bits = int(builder, power.ilog2().into(), ty);
     Some(ShRSI::build(builder, dividend, bits))
@@ -88,7 +93,12 @@ fn round_signed(
     add_if(builder, is_off, truncated, correction)
 }
 
-fn is_inexact(builder: &mut Builder<'_>, quotient: Value, dividend: Value, divisor: Value) -> Value {
+fn is_inexact(
+    builder: &mut Builder<'_>,
+    quotient: Value,
+    dividend: Value,
+    divisor: Value,
+) -> Value {
     let product = MulI::build(builder, quotient, divisor);
     CmpI::build(builder, IntPredicate::Ne, product, dividend)
 }

@@ -13,7 +13,11 @@ pub(super) struct Errno {
 
 impl Errno {
     /// Builds the call that finds it, on behalf of `op`.
-    pub(super) fn locate(builder: &mut Builder<'_>, op: impl Into<Op>, libc: &Libc) -> Result<Self> {
+    pub(super) fn locate(
+        builder: &mut Builder<'_>,
+        op: impl Into<Op>,
+        libc: &Libc,
+    ) -> Result<Self> {
         let address = libc.call(builder, op, "__errno_location", &[], &[Ptr::ty()])?[0];
         Ok(Self { address })
     }

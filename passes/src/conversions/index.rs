@@ -28,11 +28,17 @@ pub(super) fn scale(builder: &mut Builder<'_>, value: Value, factor: i64) -> Val
 
 pub(super) fn product(builder: &mut Builder<'_>, factors: &[Value]) -> Value {
     let one = arith::index(builder, 1);
-    factors.iter().fold(one, |product, &factor| mul(builder, product, factor))
+    factors
+        .iter()
+        .fold(one, |product, &factor| mul(builder, product, factor))
 }
 
 /// Whether the product of unsigned `factors` is at most `limit`, however much it would wrap. `None` if it always is.
-pub(super) fn product_is_within(builder: &mut Builder<'_>, factors: &[Value], limit: i64) -> Option<Value> {
+pub(super) fn product_is_within(
+    builder: &mut Builder<'_>,
+    factors: &[Value],
+    limit: i64,
+) -> Option<Value> {
     let (mut room, mut unknown) = (limit.cast_unsigned(), Vec::new());
     for &factor in factors {
         match builder.constant_int(factor) {
@@ -43,7 +49,8 @@ pub(super) fn product_is_within(builder: &mut Builder<'_>, factors: &[Value], li
     if unknown.is_empty() && room > 0 {
         return None;
     }
-    let [mut room, zero, one] = [room.cast_signed(), 0, 1].map(|number| arith::index(builder, number));
+    let [mut room, zero, one] =
+        [room.cast_signed(), 0, 1].map(|number| arith::index(builder, number));
     let last = unknown.pop().unwrap_or(one);
     for &factor in &unknown {
         let divisor = MaxUI::build(builder, factor, one);
@@ -57,7 +64,12 @@ pub(super) fn product_is_within(builder: &mut Builder<'_>, factors: &[Value], li
 }
 
 /// `start + Σ lhs × rhs`.
-pub(super) fn add_products(builder: &mut Builder<'_>, start: Value, lhs: &[Value], rhs: &[Value]) -> Value {
+pub(super) fn add_products(
+    builder: &mut Builder<'_>,
+    start: Value,
+    lhs: &[Value],
+    rhs: &[Value],
+) -> Value {
     lhs.iter().zip(rhs).fold(start, |sum, (&lhs, &rhs)| {
         let term = mul(builder, lhs, rhs);
         add(builder, sum, term)

@@ -23,7 +23,9 @@ impl Pass for KeepErrno {
     fn run(&self, module: &mut Ir, _: &mut PassContext) -> Result {
         let libc = Libc::new(module);
         for member in module.members().collect::<Vec<_>>() {
-            let Some(function) = module.nested_mut(member) else { continue };
+            let Some(function) = module.nested_mut(member) else {
+                continue;
+            };
             for call in scratch_calls(function) {
                 function.set_attr(call, SCRATCH_ATTR, None);
                 let builder = &mut Builder::before(function, call);
@@ -40,10 +42,15 @@ impl Pass for KeepErrno {
 
 fn scratch_calls(function: &Ir) -> Vec<Op> {
     let is_marked = |&op: &Op| function.attr(op, SCRATCH_ATTR).is_some();
-    let mut calls: Vec<Op> = function.descendants(function.root()).filter(is_marked).collect();
+    let mut calls: Vec<Op> = function
+        .descendants(function.root())
+        .filter(is_marked)
+        .collect();
     if !calls.is_empty() {
-        let frees =
-            function.find_all::<Call>().into_iter().filter(|call| call.callee(function).root.as_str() == "free");
+        let frees = function
+            .find_all::<Call>()
+            .into_iter()
+            .filter(|call| call.callee(function).root.as_str() == "free");
         calls.extend(frees.map(Op::from));
     }
     calls

@@ -23,7 +23,11 @@ pub struct LowerDialects {}
 impl Pass for LowerDialects {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let shared = ir.context().clone();
-        let mut passes = shared.registry().extension::<Lowerings>().into_iter().flat_map(|lowerings| &lowerings.0);
+        let mut passes = shared
+            .registry()
+            .extension::<Lowerings>()
+            .into_iter()
+            .flat_map(|lowerings| &lowerings.0);
         passes.try_for_each(|pass| pass.run(ir, context))
     }
 }

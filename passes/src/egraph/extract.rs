@@ -20,12 +20,22 @@ pub(super) struct Cost {
 
 impl Cost {
     pub(super) fn of_op(rewriter: &Rewriter<'_>, kind: OpKind) -> Self {
-        let cost = rewriter.rules.cost(kind, rewriter.options.target.as_deref().map(Name::new));
-        Self { own: cost, whole: cost, new: 0 }
+        let cost = rewriter
+            .rules
+            .cost(kind, rewriter.options.target.as_deref().map(Name::new));
+        Self {
+            own: cost,
+            whole: cost,
+            new: 0,
+        }
     }
 
     pub(super) fn plus(self, other: Self) -> Self {
-        let [own, whole, new] = [(self.own, other.own), (self.whole, other.whole), (self.new, other.new)];
+        let [own, whole, new] = [
+            (self.own, other.own),
+            (self.whole, other.whole),
+            (self.new, other.new),
+        ];
         Self {
             own: own.0.saturating_add(own.1),
             whole: whole.0.saturating_add(whole.1),
@@ -49,10 +59,18 @@ impl CostFunction<Node> for Costs<'_> {
     fn cost<C: FnMut(Id) -> Cost>(&mut self, node: &Node, mut costs: C) -> Cost {
         match self.window.graph.analysis.head(node) {
             Head::Existing(value) => self.window.existing[&value].1,
-            Head::Constant(_) => Cost { new: 1, ..Cost::default() },
+            Head::Constant(_) => Cost {
+                new: 1,
+                ..Cost::default()
+            },
             Head::Op(kind, _) => {
-                let alone = Cost { new: 1, ..Cost::of_op(self.rewriter, kind) };
-                node.children.iter().fold(alone, |cost, &child| cost.plus(costs(child)))
+                let alone = Cost {
+                    new: 1,
+                    ..Cost::of_op(self.rewriter, kind)
+                };
+                node.children
+                    .iter()
+                    .fold(alone, |cost, &child| cost.plus(costs(child)))
             }
         }
     }
@@ -60,9 +78,19 @@ impl CostFunction<Node> for Costs<'_> {
 
 impl Window {
     /// Builds the cheapest form of the root, if that is cheaper than the one that it has.
-    pub(super) fn extract(&self, rewriter: &Rewriter<'_>, builder: &mut Builder<'_>) -> Option<Value> {
+    pub(super) fn extract(
+        &self,
+        rewriter: &Rewriter<'_>,
+        builder: &mut Builder<'_>,
+    ) -> Option<Value> {
         let (root, present) = self.existing[&self.root];
-        let extractor = Extractor::new(&self.graph, Costs { window: self, rewriter });
+        let extractor = Extractor::new(
+            &self.graph,
+            Costs {
+                window: self,
+                rewriter,
+            },
+        );
         let is_cheaper = extractor.find_best_cost(root) < present;
         is_cheaper.then(|| self.build(&extractor, root, builder, &mut FxHashMap::default()))?
     }
@@ -83,7 +111,10 @@ impl Window {
             Head::Existing(value) => Some(value).filter(|&value| value != self.root)?,
             Head::Constant(constant) => builder.materialize(constant, ty)?,
             Head::Op(kind, attrs) => {
-                let operands = node.children.iter().map(|&child| self.build(extractor, child, builder, built));
+                let operands = node
+                    .children
+                    .iter()
+                    .map(|&child| self.build(extractor, child, builder, built));
                 let operands = operands.collect::<Option<Vec<_>>>()?;
                 build_op(builder, kind, attrs, &operands, ty)
             }

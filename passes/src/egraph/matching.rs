@@ -12,7 +12,9 @@ const MAX_MATCHES: usize = 16;
 
 /// The orders in which the operands of an op may stand for those of a term.
 fn orders<T: Copy>(kind: OpKind, operands: &[T]) -> impl Iterator<Item = SmallVec<[T; 3]>> {
-    let swapped = kind.has_trait(Trait::Commutative).then(|| operands.iter().rev().copied().collect());
+    let swapped = kind
+        .has_trait(Trait::Commutative)
+        .then(|| operands.iter().rev().copied().collect());
     std::iter::once(operands.iter().copied().collect()).chain(swapped)
 }
 
@@ -21,17 +23,25 @@ pub(super) fn may_match(ir: &Ir, rule: &Rule, op: Op) -> bool {
     fn has_shape(ir: &Ir, term: &Term, value: Value) -> bool {
         match &term.shape {
             Shape::Variable { is_constant, .. } => !is_constant || ir.constant(value).is_some(),
-            Shape::Number(number) => ir.constant(value).is_some_and(|it| number.at_type(ir.ty(value)) == Some(it)),
-            Shape::Op { kind, operands, .. } => {
-                ir.defining_op(value).filter(|&op| ir.kind(op) == *kind).is_some_and(|op| {
-                    orders(*kind, ir.operands(op))
-                        .any(|it| operands.iter().zip(it).all(|(term, it)| has_shape(ir, term, it)))
-                })
-            }
+            Shape::Number(number) => ir
+                .constant(value)
+                .is_some_and(|it| number.at_type(ir.ty(value)) == Some(it)),
+            Shape::Op { kind, operands, .. } => ir
+                .defining_op(value)
+                .filter(|&op| ir.kind(op) == *kind)
+                .is_some_and(|op| {
+                    orders(*kind, ir.operands(op)).any(|it| {
+                        operands
+                            .iter()
+                            .zip(it)
+                            .all(|(term, it)| has_shape(ir, term, it))
+                    })
+                }),
         }
     }
     let value = ir.results(op)[0];
-    has_shape(ir, &rule.left, value) && !matches(ir, rule, &rule.left, value, rule.no_bindings()).is_empty()
+    has_shape(ir, &rule.left, value)
+        && !matches(ir, rule, &rule.left, value, rule.no_bindings()).is_empty()
 }
 
 /// Values that terms can be matched with: those of the IR, or the classes of an e-graph.
@@ -41,7 +51,11 @@ trait Terms {
     fn type_and_constant(&self, value: Self::Id) -> (Type, Option<Attr>);
 
     /// The attributes and operands of each op of `kind` that gives `value`.
-    fn spellings(&self, value: Self::Id, kind: OpKind) -> impl Iterator<Item = (Dictionary, &[Self::Id])>;
+    fn spellings(
+        &self,
+        value: Self::Id,
+        kind: OpKind,
+    ) -> impl Iterator<Item = (Dictionary, &[Self::Id])>;
 }
 
 impl Terms for Ir {
@@ -51,7 +65,11 @@ impl Terms for Ir {
         (self.ty(value), self.constant(value))
     }
 
-    fn spellings(&self, value: Value, kind: OpKind) -> impl Iterator<Item = (Dictionary, &[Value])> {
+    fn spellings(
+        &self,
+        value: Value,
+        kind: OpKind,
+    ) -> impl Iterator<Item = (Dictionary, &[Value])> {
         self.defining_op(value)
             .filter(|&op| self.kind(op) == kind)
             .map(|op| (self.attrs(op), self.operands(op)))
@@ -68,11 +86,17 @@ impl Terms for Graph {
 
     fn spellings(&self, class: Id, kind: OpKind) -> impl Iterator<Item = (Dictionary, &[Id])> {
         // A constant is as good as it gets, and looking into `0 = x & 0` would never end.
-        let nodes = if self[class].data.constant.is_some() { &[] } else { &self[class].nodes[..] };
-        nodes.iter().filter_map(move |node| match self.analysis.head(node) {
-            Head::Op(found, attrs) if found == kind => Some((attrs, &node.children[..])),
-            _ => None,
-        })
+        let nodes = if self[class].data.constant.is_some() {
+            &[]
+        } else {
+            &self[class].nodes[..]
+        };
+        nodes
+            .iter()
+            .filter_map(move |node| match self.analysis.head(node) {
+                Head::Op(found, attrs) if found == kind => Some((attrs, &node.children[..])),
+                _ => None,
+            })
     }
 }
 
@@ -88,12 +112,21 @@ fn matches<T: Terms>(
     let fits = rule.bind_type(term, ty, &mut bindings)
         && match &term.shape {
             Shape::Variable { index, is_constant } => {
-                *bindings.values[*index].get_or_insert(value) == value && (!is_constant || constant.is_some())
+                *bindings.values[*index].get_or_insert(value) == value
+                    && (!is_constant || constant.is_some())
             }
             Shape::Number(number) => constant.is_some() && constant == number.at_type(ty),
             Shape::Op { .. } => true,
         };
-    let (true, Shape::Op { kind, attrs, operands }) = (fits, &term.shape) else {
+    let (
+        true,
+        Shape::Op {
+            kind,
+            attrs,
+            operands,
+        },
+    ) = (fits, &term.shape)
+    else {
         return Vec::from_iter(fits.then_some(bindings));
     };
     let mut found = Vec::new();
@@ -101,12 +134,15 @@ fn matches<T: Terms>(
         let mut bindings = bindings.clone();
         if found.len() < MAX_MATCHES && attrs.bind(given, &mut bindings) {
             for children in orders(*kind, children) {
-                found.extend(operands.iter().zip(children).fold(vec![bindings.clone()], |ways, (operand, child)| {
-                    ways.into_iter()
-                        .flat_map(|way| matches(terms, rule, operand, child, way))
-                        .take(MAX_MATCHES)
-                        .collect()
-                }));
+                found.extend(operands.iter().zip(children).fold(
+                    vec![bindings.clone()],
+                    |ways, (operand, child)| {
+                        ways.into_iter()
+                            .flat_map(|way| matches(terms, rule, operand, child, way))
+                            .take(MAX_MATCHES)
+                            .collect()
+                    },
+                ));
             }
         }
     }
@@ -120,13 +156,21 @@ pub(super) fn search<'r>(graph: &Graph, rules: &'r RuleSet) -> Vec<(Id, &'r Rule
     let mut found = Vec::new();
     for class in classes {
         let mut kinds = SmallVec::<[OpKind; 4]>::new();
-        let kind = |node: &Node| if let Head::Op(kind, _) = graph.analysis.head(node) { Some(kind) } else { None };
+        let kind = |node: &Node| {
+            if let Head::Op(kind, _) = graph.analysis.head(node) {
+                Some(kind)
+            } else {
+                None
+            }
+        };
         for kind in graph[class].nodes.iter().filter_map(kind) {
             kinds.extend((!kinds.contains(&kind)).then_some(kind));
         }
         for rule in kinds.into_iter().flat_map(|kind| rules.rooted_at(kind)) {
             for mut bindings in matches(graph, rule, &rule.left, class, rule.no_bindings()) {
-                if rule.complete_types(&mut bindings) && rule.applies(&bindings, |class| graph[class].data.range) {
+                if rule.complete_types(&mut bindings)
+                    && rule.applies(&bindings, |class| graph[class].data.range)
+                {
                     found.push((class, rule, bindings));
                 }
             }
@@ -135,14 +179,29 @@ pub(super) fn search<'r>(graph: &Graph, rules: &'r RuleSet) -> Vec<(Id, &'r Rule
     found
 }
 
-pub(super) fn instantiate(graph: &mut Graph, rule: &Rule, term: &Term, bindings: &Bindings<Id>) -> Option<Id> {
+pub(super) fn instantiate(
+    graph: &mut Graph,
+    rule: &Rule,
+    term: &Term,
+    bindings: &Bindings<Id>,
+) -> Option<Id> {
     let ty = rule.type_of(term, bindings)?;
     let (head, children) = match &term.shape {
         Shape::Variable { index, .. } => return bindings.values[*index],
         Shape::Number(number) => (Head::Constant(number.at_type(ty)?), SmallVec::new()),
-        Shape::Op { kind, attrs, operands } => {
+        Shape::Op {
+            kind,
+            attrs,
+            operands,
+        } => {
             let head = Head::Op(*kind, attrs.build(bindings)?);
-            (head, operands.iter().map(|operand| instantiate(graph, rule, operand, bindings)).collect::<Option<_>>()?)
+            (
+                head,
+                operands
+                    .iter()
+                    .map(|operand| instantiate(graph, rule, operand, bindings))
+                    .collect::<Option<_>>()?,
+            )
         }
     };
     Some(add(graph, head, ty, children))

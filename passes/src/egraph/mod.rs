@@ -41,13 +41,21 @@ pub struct EGraphRewrite {
 impl Pass for EGraphRewrite {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let shared = ir.context().clone();
-        let rewriter = Rewriter { options: self, rules: RuleSet::of(&shared)?, ranges: OnceCell::new() };
+        let rewriter = Rewriter {
+            options: self,
+            rules: RuleSet::of(&shared)?,
+            ranges: OnceCell::new(),
+        };
         let mut tests = Vec::new();
         for op in walk::ops_by_dominance(ir) {
             if ir.is_erased(op) {
                 continue;
             } else if let Some(branch) = ir.cast::<cfg::CmpIBr>(op) {
-                tests.extend(rewriter.improve_fused(ir, branch, context)?.map(|test| (op, test)));
+                tests.extend(
+                    rewriter
+                        .improve_fused(ir, branch, context)?
+                        .map(|test| (op, test)),
+                );
             } else if let Some(better) = rewriter.improve(ir, op, op, context) {
                 ir.replace_uses(ir.results(op)[0], better);
                 rewriter.erase_unused(ir, op)?;
@@ -55,10 +63,18 @@ impl Pass for EGraphRewrite {
         }
         // Only now, because the ranges refer to the branches.
         for (branch, test) in tests {
-            let (if_true, if_false, weights) =
-                (ir.successor(branch, 0), ir.successor(branch, 1), ir.attr(branch, WEIGHTS_ATTR));
+            let (if_true, if_false, weights) = (
+                ir.successor(branch, 0),
+                ir.successor(branch, 1),
+                ir.attr(branch, WEIGHTS_ATTR),
+            );
             let condition = ir.operands(test)[0];
-            let plain = cfg::CondBr::build(&mut Builder::before(ir, branch), condition, if_true, if_false);
+            let plain = cfg::CondBr::build(
+                &mut Builder::before(ir, branch),
+                condition,
+                if_true,
+                if_false,
+            );
             ir.set_attr(plain, WEIGHTS_ATTR, weights);
             ir.erase_op(test)?;
             rewriter.erase_unused(ir, branch)?;
@@ -77,7 +93,12 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     /// Builds something cheaper than `op`, by what is known just before `anchor`.
     fn improve(&self, ir: &mut Ir, op: Op, anchor: Op, context: &mut PassContext) -> Option<Value> {
-        if !self.rules.rooted_at(ir.kind(op)).any(|rule| matching::may_match(ir, rule, op)) || !self.is_node(ir, op) {
+        if !self
+            .rules
+            .rooted_at(ir.kind(op))
+            .any(|rule| matching::may_match(ir, rule, op))
+            || !self.is_node(ir, op)
+        {
             return None;
         }
         context.count("windows opened", 1);
@@ -85,17 +106,32 @@ impl Rewriter<'_> {
         let mut window = Window::open(ir, self, op, &|value| ranges.at(ir, value, anchor));
         let (fired, is_saturated) = window.saturate(self);
         if !is_saturated {
-            context.remark(ir.location(op), "stopped rewriting this op: its e-graph is at its limit");
+            context.remark(
+                ir.location(op),
+                "stopped rewriting this op: its e-graph is at its limit",
+            );
         }
         let better = window.extract(self, &mut Builder::before(ir, op))?;
         context.count("ops rewritten", 1);
-        let means = if fired.is_empty() { "folding".to_owned() } else { fired.join(", ") };
-        context.remark(ir.location(op), format_args!("rewrote '{}' by {means}", ir.name(op)));
+        let means = if fired.is_empty() {
+            "folding".to_owned()
+        } else {
+            fired.join(", ")
+        };
+        context.remark(
+            ir.location(op),
+            format_args!("rewrote '{}' by {means}", ir.name(op)),
+        );
         Some(better)
     }
 
     /// Improves the compare within a branch. Returns an op that holds on to the new condition as its operand.
-    fn improve_fused(&self, ir: &mut Ir, branch: cfg::CmpIBr, context: &mut PassContext) -> Result<Option<Op>> {
+    fn improve_fused(
+        &self,
+        ir: &mut Ir,
+        branch: cfg::CmpIBr,
+        context: &mut PassContext,
+    ) -> Result<Option<Op>> {
         let (predicate, lhs, rhs) = (branch.predicate(ir), branch.lhs(ir), branch.rhs(ir));
         if !ir.ty(lhs).is_signless_or_index() {
             return Ok(None);
@@ -105,7 +141,9 @@ impl Rewriter<'_> {
         let compare = builder.defining_op(flag).expect("it was just built");
         let better = self.improve(&mut builder, compare, branch.into(), context);
         builder.erase_op(compare)?;
-        Ok(better.map(|better| builtin::UnrealizedConversionCast::build(&mut builder, &[better], &[]).into()))
+        Ok(better.map(|better| {
+            builtin::UnrealizedConversionCast::build(&mut builder, &[better], &[]).into()
+        }))
     }
 
     /// Whether `op` can be a node of an e-graph.
@@ -115,7 +153,11 @@ impl Rewriter<'_> {
             && matches!(ir.results(op), [result] if is_scalar(result))
             && ir.regions(op).is_empty()
             && ir.operands(op).len() == ir.kind(op).operands.len()
-            && ir.kind(op).operands.iter().all(|spec| spec.arity == definition::Arity::One)
+            && ir
+                .kind(op)
+                .operands
+                .iter()
+                .all(|spec| spec.arity == definition::Arity::One)
     }
 
     /// Erases `op`, and the pure ops that only it needed.
@@ -123,7 +165,10 @@ impl Rewriter<'_> {
         let mut pending = vec![op];
         while let Some(op) = pending.pop() {
             if !ir.is_erased(op) && !ir.results(op).iter().any(|&result| ir.is_used(result)) {
-                let sources = ir.operands(op).iter().filter_map(|&operand| ir.defining_op(operand));
+                let sources = ir
+                    .operands(op)
+                    .iter()
+                    .filter_map(|&operand| ir.defining_op(operand));
                 pending.extend(sources.filter(|&source| self.is_node(ir, source)));
                 ir.erase_op(op)?;
             }
@@ -141,7 +186,9 @@ pub(crate) fn build_op(
     ty: Type,
 ) -> Value {
     let mut state = OpState::new(kind, builder.current_location());
-    operands.iter().for_each(|&operand| state.add_operands(&[operand]));
+    operands
+        .iter()
+        .for_each(|&operand| state.add_operands(&[operand]));
     state.attrs.extend_from_slice(attrs.entries());
     state.result_types.push(ty);
     let op = builder.insert(state);

@@ -70,7 +70,9 @@ impl Facts {
 pub(super) type Graph = EGraph<Node, Facts>;
 
 pub(super) fn add(graph: &mut Graph, head: Head, ty: Type, children: SmallVec<[Id; 3]>) -> Id {
-    let Facts { heads, positions, .. } = &mut graph.analysis;
+    let Facts {
+        heads, positions, ..
+    } = &mut graph.analysis;
     let head = *positions.entry((head, ty)).or_insert_with(|| {
         heads.push((head, ty));
         heads.len() - 1
@@ -86,7 +88,10 @@ impl egg::Analysis<Node> for Facts {
         let evaluate = |kind, attrs| {
             let datum = |&child: &Id| Datum::from_attr(graph[child].data.constant?, &facts.context);
             let operands: Data = node.children.iter().map(datum).collect::<Option<_>>()?;
-            EvalInputs::new(&facts.context, kind, attrs, &operands, &[ty]).evaluate()?.ok()?[0].to_attr(ty)
+            EvalInputs::new(&facts.context, kind, attrs, &operands, &[ty])
+                .evaluate()?
+                .ok()?[0]
+                .to_attr(ty)
         };
         let (constant, range) = match head {
             Head::Existing(value) => (None, facts.ranges.get(&value).copied()),
@@ -94,9 +99,15 @@ impl egg::Analysis<Node> for Facts {
             Head::Op(kind, attrs) => (evaluate(kind, attrs), None),
         };
         let any = Interval::of_type(&facts.context, ty);
-        let exact = any.zip(constant.and_then(Attr::as_int)).map(|(any, value)| Int::new(value, any.width()).into());
+        let exact = any
+            .zip(constant.and_then(Attr::as_int))
+            .map(|(any, value)| Int::new(value, any.width()).into());
         let constant = constant.or_else(|| Some(Attr::int(range?.only()?.signed(), ty)));
-        Known { ty, constant, range: exact.or(range).or(any) }
+        Known {
+            ty,
+            constant,
+            range: exact.or(range).or(any),
+        }
     }
 
     fn merge(&mut self, known: &mut Known, other: Known) -> DidMerge {
@@ -109,7 +120,12 @@ impl egg::Analysis<Node> for Facts {
     }
 
     fn modify(graph: &mut Graph, class: Id) {
-        if let Known { ty, constant: Some(constant), .. } = graph[class].data {
+        if let Known {
+            ty,
+            constant: Some(constant),
+            ..
+        } = graph[class].data
+        {
             let constant = add(graph, Head::Constant(constant), ty, SmallVec::new());
             graph.union(class, constant);
         }
@@ -128,8 +144,17 @@ type RangeOf<'a> = &'a dyn Fn(Value) -> Option<Interval>;
 impl Window {
     pub(super) fn open(ir: &Ir, rewriter: &Rewriter<'_>, op: Op, range: RangeOf<'_>) -> Self {
         let (heads, positions, ranges) = Default::default();
-        let graph = Graph::new(Facts { context: ir.context().clone(), heads, positions, ranges });
-        let mut window = Self { graph, root: ir.results(op)[0], existing: FxHashMap::default() };
+        let graph = Graph::new(Facts {
+            context: ir.context().clone(),
+            heads,
+            positions,
+            ranges,
+        });
+        let mut window = Self {
+            graph,
+            root: ir.results(op)[0],
+            existing: FxHashMap::default(),
+        };
         window.include(ir, rewriter, window.root, rewriter.options.depth, range);
         window.graph.rebuild();
         window
@@ -146,28 +171,49 @@ impl Window {
         if let Some(&known) = self.existing.get(&value) {
             return known;
         }
-        self.graph.analysis.ranges.extend(range(value).map(|range| (value, range)));
+        self.graph
+            .analysis
+            .ranges
+            .extend(range(value).map(|range| (value, range)));
         let ty = ir.ty(value);
-        let (class, mut cost) = (add(&mut self.graph, Head::Existing(value), ty, SmallVec::new()), Cost::default());
+        let (class, mut cost) = (
+            add(&mut self.graph, Head::Existing(value), ty, SmallVec::new()),
+            Cost::default(),
+        );
         let has_room = depth > 0 && self.existing.len() < rewriter.options.max_nodes;
         if let Some(constant) = ir.constant(value) {
-            let constant = add(&mut self.graph, Head::Constant(constant), ty, SmallVec::new());
+            let constant = add(
+                &mut self.graph,
+                Head::Constant(constant),
+                ty,
+                SmallVec::new(),
+            );
             self.graph.union(class, constant);
-        } else if let Some(op) = ir.defining_op(value).filter(|&op| has_room && rewriter.is_node(ir, op)) {
+        } else if let Some(op) = ir
+            .defining_op(value)
+            .filter(|&op| has_room && rewriter.is_node(ir, op))
+        {
             cost = Cost::of_op(rewriter, ir.kind(op));
             let mut children = SmallVec::new();
             for &operand in ir.operands(op) {
-                let (child, child_cost) = with_stack(|| self.include(ir, rewriter, operand, depth - 1, range));
+                let (child, child_cost) =
+                    with_stack(|| self.include(ir, rewriter, operand, depth - 1, range));
                 children.push(child);
                 cost = cost.plus(child_cost);
             }
             // It stays for its other users, or is paid for elsewhere, perhaps outside a loop.
             if value != self.root
-                && (ir.only_use(value).is_none() || ir.defining_block(value) != ir.defining_block(self.root))
+                && (ir.only_use(value).is_none()
+                    || ir.defining_block(value) != ir.defining_block(self.root))
             {
                 cost = cost.shared();
             }
-            let computed = add(&mut self.graph, Head::Op(ir.kind(op), ir.attrs(op)), ty, children);
+            let computed = add(
+                &mut self.graph,
+                Head::Op(ir.kind(op), ir.attrs(op)),
+                ty,
+                children,
+            );
             self.graph.union(class, computed);
         }
         self.existing.insert(value, (class, cost));

@@ -37,7 +37,10 @@ impl Machine {
 }
 
 /// The first of the `choices` that cost least, with its cost.
-fn cheapest<T>(choices: impl Iterator<Item = T>, cost: impl Fn(&T) -> Option<f64>) -> Option<(T, f64)> {
+fn cheapest<T>(
+    choices: impl Iterator<Item = T>,
+    cost: impl Fn(&T) -> Option<f64>,
+) -> Option<(T, f64)> {
     choices
         .filter_map(|choice| cost(&choice).map(|cost| (choice, cost)))
         .min_by(|first, second| first.1.total_cmp(&second.1))

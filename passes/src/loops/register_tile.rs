@@ -41,7 +41,11 @@ fn combinations(choices: &[&[usize]]) -> Vec<Vec<usize>> {
     choices.iter().fold(vec![Vec::new()], |prefixes, choices| {
         prefixes
             .iter()
-            .flat_map(|prefix| choices.iter().map(move |&choice| [prefix.as_slice(), &[choice]].concat()))
+            .flat_map(|prefix| {
+                choices
+                    .iter()
+                    .map(move |&choice| [prefix.as_slice(), &[choice]].concat())
+            })
             .collect()
     })
 }
@@ -67,17 +71,22 @@ impl Planner<'_> {
     fn packing(&self, profile: &Profile, vector: usize, inner: usize, cells: &[Vec<Op>]) -> u8 {
         let references = &self.dependences.references;
         let only_reads = |index: usize| {
-            self.dependences.is_read_only(index) || cells.iter().flatten().any(|&op| op == references[index].op)
+            self.dependences.is_read_only(index)
+                || cells.iter().flatten().any(|&op| op == references[index].op)
         };
         let is_allowed = self.packing == Packing::Allowed;
         let rows = self.trips[inner].filter(|rows| (1..=MAX_PANEL_ROWS).contains(rows));
         let Some(rows) = rows.filter(|_| {
-            self.trips.len() == 3 && vector != inner && is_allowed && (0..references.len()).all(only_reads)
+            self.trips.len() == 3
+                && vector != inner
+                && is_allowed
+                && (0..references.len()).all(only_reads)
         }) else {
             return 0;
         };
         let middle = 3 - vector - inner;
-        let fits = self.trips[middle].is_some_and(|columns| (1..=MAX_BLOCK_ELEMENTS / rows).contains(&columns));
+        let fits = self.trips[middle]
+            .is_some_and(|columns| (1..=MAX_BLOCK_ELEMENTS / rows).contains(&columns));
         1 << middle | u8::from(fits && profile.has_work_invariant_in(vector)) << vector
     }
 
@@ -86,28 +95,52 @@ impl Planner<'_> {
         let profile = Profile::new(ir, loops, self.trips.clone(), inner, &self.dependences);
         let Held { cells, relays } = Held::find(ir, loops, inner, &self.dependences);
         // Even without a dependence, as in a loop that runs once, what is held and written is carried in order.
-        let carries = !relays.is_empty() || cells.iter().flatten().any(|&access| ir.results(access).is_empty());
-        let lanes = self.machine.lanes(&profile).filter(|_| has_only_numbers(ir, loops[0]));
-        let has_lanes =
-            |level: usize| !(level == inner && carries) && self.dependences.against_lanes(level).next().is_none();
-        let vectors = (0..depth).filter(|&level| has_lanes(level)).filter_map(|level| Some((level, lanes?)));
+        let carries = !relays.is_empty()
+            || cells
+                .iter()
+                .flatten()
+                .any(|&access| ir.results(access).is_empty());
+        let lanes = self
+            .machine
+            .lanes(&profile)
+            .filter(|_| has_only_numbers(ir, loops[0]));
+        let has_lanes = |level: usize| {
+            !(level == inner && carries) && self.dependences.against_lanes(level).next().is_none()
+        };
+        let vectors = (0..depth)
+            .filter(|&level| has_lanes(level))
+            .filter_map(|level| Some((level, lanes?)));
         let mut shapes = Vec::new();
         for vector in [None].into_iter().chain(vectors.map(Some)) {
-            let choices = |level: usize| match (level == inner, vector.is_some_and(|(vector, _)| vector == level)) {
+            let choices = |level: usize| match (
+                level == inner,
+                vector.is_some_and(|(vector, _)| vector == level),
+            ) {
                 (true, false) => [1].as_slice(),
                 (true, true) => &[1, 2],
                 (false, true) => &[1, 2, 3, 4],
                 (false, false) => &[1, 2, 3, 4, 6, 8],
             };
-            let packed = vector.map_or(0, |(vector, _)| self.packing(&profile, vector, inner, &cells));
+            let packed = vector.map_or(0, |(vector, _)| {
+                self.packing(&profile, vector, inner, &cells)
+            });
             for copies in combinations(&(0..depth).map(choices).collect::<Vec<_>>()) {
-                shapes.extend((packed != 0).then(|| Shape { copies: copies.clone(), vector, packed }));
-                shapes.push(Shape { copies, vector, packed: 0 });
+                shapes.extend((packed != 0).then(|| Shape {
+                    copies: copies.clone(),
+                    vector,
+                    packed,
+                }));
+                shapes.push(Shape {
+                    copies,
+                    vector,
+                    packed: 0,
+                });
             }
         }
-        cheapest(shapes.into_iter().map(|shape| (inner, shape)), |(_, shape)| {
-            profile.cycles(shape, self.machine.registers)
-        })
+        cheapest(
+            shapes.into_iter().map(|shape| (inner, shape)),
+            |(_, shape)| profile.cycles(shape, self.machine.registers),
+        )
     }
 }
 
@@ -117,22 +150,55 @@ impl Plan {
         Self::search(ir, innermost, depth, machine, Packing::Allowed)
     }
 
-    fn search(ir: &Ir, innermost: For, depth: usize, machine: Machine, packing: Packing) -> Option<Self> {
-        let is_plain = ir.descendants(innermost).all(|op| ir.regions(op).is_empty());
+    fn search(
+        ir: &Ir,
+        innermost: For,
+        depth: usize,
+        machine: Machine,
+        packing: Packing,
+    ) -> Option<Self> {
+        let is_plain = ir
+            .descendants(innermost)
+            .all(|op| ir.regions(op).is_empty());
         let band = Band::around(ir, innermost, depth).filter(|_| is_plain)?;
-        let dependences =
-            Dependences::of(ir, band.loops[0], &band.conditions).ok().filter(Dependences::is_permutable)?;
-        let trips = band.bounds.iter().map(|bounds| bounds.span().map(|span| span.length)).collect();
-        let planner = Planner { ir, band: &band, dependences, trips, machine, packing };
-        let candidates = (0..depth).rev().filter_map(|inner| planner.best_with_innermost(inner));
+        let dependences = Dependences::of(ir, band.loops[0], &band.conditions)
+            .ok()
+            .filter(Dependences::is_permutable)?;
+        let trips = band
+            .bounds
+            .iter()
+            .map(|bounds| bounds.span().map(|span| span.length))
+            .collect();
+        let planner = Planner {
+            ir,
+            band: &band,
+            dependences,
+            trips,
+            machine,
+            packing,
+        };
+        let candidates = (0..depth)
+            .rev()
+            .filter_map(|inner| planner.best_with_innermost(inner));
         let (((inner, shape), _), cycles) = cheapest(candidates, |&(_, cycles)| Some(cycles))?;
         let held = Held::find(ir, &band.loops, inner, &planner.dependences);
-        Some(Self { order: order_of(depth, inner, &shape), band, shape, held, machine, cycles })
+        Some(Self {
+            order: order_of(depth, inner, &shape),
+            band,
+            shape,
+            held,
+            machine,
+            cycles,
+        })
     }
 
     /// Carries the plan out. Returns the innermost loop of the copy that runs when the band is no box, if there is one.
     pub(super) fn apply(self, ir: &mut Ir, context: &mut PassContext) -> Result<Option<For>> {
-        let Band { loops, bounds, conditions } = &self.band;
+        let Band {
+            loops,
+            bounds,
+            conditions,
+        } = &self.band;
         let order = &self.order;
         for (position, &level) in order.iter().enumerate() {
             let (copies, lanes) = (self.shape.copies[level], self.shape.lanes(level));
@@ -145,7 +211,15 @@ impl Plan {
         context.count("nests register-tiled", 1);
 
         let fallback = steps::guard(ir, loops[0], conditions, true);
-        steps::guard(ir, loops[0], &bounds.iter().flat_map(|bounds| bounds.non_empty()).collect::<Vec<_>>(), false);
+        steps::guard(
+            ir,
+            loops[0],
+            &bounds
+                .iter()
+                .flat_map(|bounds| bounds.non_empty())
+                .collect::<Vec<_>>(),
+            false,
+        );
         if self.shape.packed == 0 {
             self.transform(ir, None)?;
         } else {
@@ -178,7 +252,11 @@ impl Plan {
         }
 
         // A copy that runs only when memory is short is not worth optimising.
-        let unpacked = if is_always_long { None } else { self.without_packing(ir, copy) };
+        let unpacked = if is_always_long {
+            None
+        } else {
+            self.without_packing(ir, copy)
+        };
         let shortest = unpacked.as_ref().map_or(0.0, |unpacked| {
             let saved_cycles = (unpacked.cycles - self.cycles).max(0.0);
             (HEAP_CYCLES / saved_cycles).min(LONG_BAND_VOLUME)
@@ -192,19 +270,34 @@ impl Plan {
 
     /// Whether the band is long, or at worst the last tile of a nest that is.
     fn is_always_long(&self, ir: &Ir) -> bool {
-        let lengths = self.band.bounds.iter().map(|bounds| bounds.span().map_or(0.0, |span| span.length as f64));
+        let lengths = self
+            .band
+            .bounds
+            .iter()
+            .map(|bounds| bounds.span().map_or(0.0, |span| span.length as f64));
         lengths.product::<f64>() >= LONG_BAND_VOLUME && self.band.has_constant_size(ir)
     }
 
     /// The best plan that does not pack, for a `copy` of the band.
     fn without_packing(&self, ir: &Ir, copy: For) -> Option<Self> {
-        Self::search(ir, innermost_loops(ir, copy)[0], self.order.len(), self.machine, Packing::Forbidden)
+        Self::search(
+            ir,
+            innermost_loops(ir, copy)[0],
+            self.order.len(),
+            self.machine,
+            Packing::Forbidden,
+        )
     }
 
     /// The loops within `op`, which is at `position`, with their spans.
     fn inner_nest(&self, ir: &Ir, op: For, position: usize) -> Vec<(For, Span)> {
-        let spans = self.order[position + 1..].iter().filter_map(|&level| self.band.bounds[level].span());
-        ir.descendants(op).filter_map(|inner| ir.cast(inner)).zip(spans).collect()
+        let spans = self.order[position + 1..]
+            .iter()
+            .filter_map(|&level| self.band.bounds[level].span());
+        ir.descendants(op)
+            .filter_map(|inner| ir.cast(inner))
+            .zip(spans)
+            .collect()
     }
 
     /// Packs for `op`, runs it in lockstep, and goes on with the loop within each of its parts.
@@ -223,7 +316,9 @@ impl Plan {
             rest = leftover;
         }
         for part in parts.into_iter().chain(rest) {
-            let inner = ir.ops(part.block(ir)).find_map(|inner| ir.cast::<For>(inner));
+            let inner = ir
+                .ops(part.block(ir))
+                .find_map(|inner| ir.cast::<For>(inner));
             inner.map_or(Ok(()), |inner| self.tile(ir, inner, position + 1, home))?;
         }
         Ok(())

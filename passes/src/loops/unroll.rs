@@ -30,7 +30,9 @@ impl Pass for UnrollShort {
             }
             let mut allowed = u64::from(self.max_copies);
             while let Some(outer) = ir.parent_op(op).and_then(|outer| ir.cast::<For>(outer))
-                && let Some(trips) = op.trip_count(ir).filter(|trips| (1..=allowed).contains(trips))
+                && let Some(trips) = op
+                    .trip_count(ir)
+                    .filter(|trips| (1..=allowed).contains(trips))
                 && op.lower_map(ir).results().len() == 1
                 && trips * ir.descendants(op).count() as u64 <= self.max_ops.into()
                 && is_innermost(ir, op)
@@ -60,13 +62,20 @@ fn build_copies(
     mut carried: Vec<Value>,
 ) -> Vec<Value> {
     let exit = op.terminator(builder);
-    let body: Vec<Op> = builder.ops(op.block(builder)).filter(|&inner| inner != exit.into()).collect();
+    let body: Vec<Op> = builder
+        .ops(op.block(builder))
+        .filter(|&inner| inner != exit.into())
+        .collect();
     for copy in 0..copies {
-        let (mut mapping, shifted) = (Mapping::default(), start.map.results()[0] + copy * op.step(builder));
+        let (mut mapping, shifted) = (
+            Mapping::default(),
+            start.map.results()[0] + copy * op.step(builder),
+        );
         let counter = Apply::create(builder, &start.with_results(vec![shifted]));
         mapping.insert(op.counter(builder), counter);
         mapping.insert_all(op.carried(builder), &carried);
-        body.iter().for_each(|&inner| _ = builder.insert_clone(inner, &mut mapping));
+        body.iter()
+            .for_each(|&inner| _ = builder.insert_clone(inner, &mut mapping));
         carried = mapping.get_all(exit.values(builder));
     }
     carried
@@ -90,11 +99,17 @@ impl Pass for UnrollSmall {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         for op in innermost_loops(ir, ir.root()) {
             let (lower, upper) = (op.lower(ir), op.upper(ir));
-            let body = || ir.ops(op.block(ir)).filter(|&inner| inner != op.terminator(ir).into());
-            let is_plain = |inner: Op| ir.regions(inner).is_empty() && !ir.implements::<dyn CallLike>(inner);
+            let body = || {
+                ir.ops(op.block(ir))
+                    .filter(|&inner| inner != op.terminator(ir).into())
+            };
+            let is_plain =
+                |inner: Op| ir.regions(inner).is_empty() && !ir.implements::<dyn CallLike>(inner);
             if let (Some(start), &[end]) = (lower.map.as_constant(), upper.map.results())
                 && let Some(stride) = op.step(ir).checked_mul(COPIES)
-                && op.trip_count(ir).is_none_or(|trips| trips >= (COPIES * COPIES) as u64)
+                && op
+                    .trip_count(ir)
+                    .is_none_or(|trips| trips >= (COPIES * COPIES) as u64)
                 && body().count() <= self.max_ops as usize
                 && body().all(is_plain)
                 && ir.ancestors(op).any(|outer| ir.is::<For>(outer))
@@ -102,13 +117,23 @@ impl Pass for UnrollSmall {
             {
                 let last_start = end - (stride - op.step(ir));
                 let (inits, builder) = (op.inits(ir).to_vec(), &mut Builder::before(ir, op));
-                let main = For::create(builder, &lower, &upper.with_results(vec![last_start]), stride, &inits);
-                let (first, carried) = (AppliedMap::identity(&[main.counter(builder)]), main.carried(builder).to_vec());
+                let main = For::create(
+                    builder,
+                    &lower,
+                    &upper.with_results(vec![last_start]),
+                    stride,
+                    &inits,
+                );
+                let (first, carried) = (
+                    AppliedMap::identity(&[main.counter(builder)]),
+                    main.carried(builder).to_vec(),
+                );
                 let inside = main.inside(builder);
                 let passed = build_copies(&mut builder.at(inside), op, &first, COPIES, carried);
                 main.terminator(ir).set_values(ir, &passed);
 
-                let reached = upper.with_results(vec![(last_start - start).ceil_div(stride) * stride + start]);
+                let reached = upper
+                    .with_results(vec![(last_start - start).ceil_div(stride) * stride + start]);
                 let results = main.results(ir).to_vec();
                 op.set_lower(ir, &AppliedMap::concat([&lower, &reached]));
                 op.set_inits(ir, &results);

@@ -38,7 +38,12 @@ impl Pass for Vectorize {
         // With no register to spare, the allocator tends to spill accumulators within the loop.
         let registers = self.registers.saturating_sub(1) as usize;
         let aligns = self.register_tile && self.bits > 128;
-        let machine = Machine { bits: self.bits, registers, has_masks: self.masks, aligns };
+        let machine = Machine {
+            bits: self.bits,
+            registers,
+            has_masks: self.masks,
+            aligns,
+        };
         steps::remove_temporaries(ir)?;
         steps::unswitch(ir)?;
         if self.register_tile {
@@ -49,27 +54,42 @@ impl Pass for Vectorize {
             loops = tile_perfect_nests(ir, loops, machine, context)?;
             loops = jam_other_nests(ir, loops, machine, context)?;
         }
-        loops.into_iter().try_for_each(|op| innermost::vectorize(ir, op, machine, context))
+        loops
+            .into_iter()
+            .try_for_each(|op| innermost::vectorize(ir, op, machine, context))
     }
 
     fn check_options(&self, _: &Context) -> Result<(), String> {
         let is_valid = self.bits == 0 || self.bits.is_power_of_two() && self.bits <= 2048;
-        is_valid.then_some(()).ok_or_else(|| "'bits' has to be 0 or a power of two up to 2048".to_owned())
+        is_valid
+            .then_some(())
+            .ok_or_else(|| "'bits' has to be 0 or a power of two up to 2048".to_owned())
     }
 }
 
 /// Register-tiles the nests around `loops` where that pays, and returns the innermost loops that are left.
-fn tile_perfect_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &mut PassContext) -> Result<Vec<For>> {
+fn tile_perfect_nests(
+    ir: &mut Ir,
+    loops: Vec<For>,
+    machine: Machine,
+    context: &mut PassContext,
+) -> Result<Vec<For>> {
     let mut left = Vec::new();
     for op in loops {
         let (mut next, mut depth_limit) = (Some(op), MAX_TILE_DEPTH);
         while let Some(op) = next {
-            let Ok(dependences) = Dependences::of(ir, op, &[]) else { break };
+            let Ok(dependences) = Dependences::of(ir, op, &[]) else {
+                break;
+            };
             if innermost::meeting_point(ir, op, &dependences, machine).is_some() {
                 break;
             }
-            let plans = (2..=depth_limit).filter_map(|depth| Some((depth, Plan::best(ir, op, depth, machine)?)));
-            let Some(((depth, plan), cycles)) = cheapest(plans, |(_, plan)| Some(plan.cycles)) else { break };
+            let plans = (2..=depth_limit)
+                .filter_map(|depth| Some((depth, Plan::best(ir, op, depth, machine)?)));
+            let Some(((depth, plan), cycles)) = cheapest(plans, |(_, plan)| Some(plan.cycles))
+            else {
+                break;
+            };
             if cycles * MIN_GAIN >= innermost::best_shape(ir, op, &dependences, machine).1 {
                 break;
             }
@@ -81,15 +101,29 @@ fn tile_perfect_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &
 }
 
 /// Jams the loops just around `loops` where that pays, and returns the innermost loops that are left.
-fn jam_other_nests(ir: &mut Ir, loops: Vec<For>, machine: Machine, context: &mut PassContext) -> Result<Vec<For>> {
-    let loops = loops.into_iter().map(|op| innermost::hold_fixed_elements(ir, op)).collect::<Result<Vec<_>>>()?;
+fn jam_other_nests(
+    ir: &mut Ir,
+    loops: Vec<For>,
+    machine: Machine,
+    context: &mut PassContext,
+) -> Result<Vec<For>> {
+    let loops = loops
+        .into_iter()
+        .map(|op| innermost::hold_fixed_elements(ir, op))
+        .collect::<Result<Vec<_>>>()?;
     steps::remove_temporaries(ir)?;
     let outer_of = |ir: &Ir, op: For| ir.ancestors(op).find_map(|outer| ir.cast::<For>(outer));
-    let siblings: Vec<&[For]> = loops.chunk_by(|&first, &second| outer_of(ir, first) == outer_of(ir, second)).collect();
+    let siblings: Vec<&[For]> = loops
+        .chunk_by(|&first, &second| outer_of(ir, first) == outer_of(ir, second))
+        .collect();
     let mut left = Vec::new();
     for siblings in siblings {
-        let outer = outer_of(ir, siblings[0]).filter(|&outer| innermost_loops(ir, outer) == siblings);
-        let jammed = outer.map(|outer| jam::jam(ir, outer, machine, context)).transpose()?.flatten();
+        let outer =
+            outer_of(ir, siblings[0]).filter(|&outer| innermost_loops(ir, outer) == siblings);
+        let jammed = outer
+            .map(|outer| jam::jam(ir, outer, machine, context))
+            .transpose()?
+            .flatten();
         left.extend(jammed.unwrap_or_else(|| siblings.to_vec()));
     }
     Ok(left)

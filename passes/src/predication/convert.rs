@@ -32,16 +32,27 @@ impl Pass for IfConvert {
         remove_unreachable_blocks(ir)?;
         let (flow, mut entries) = (ir.analysis::<ControlFlow>(), Entries::default());
         let order = flow.reverse_post_order(ir.body_region());
-        order.iter().for_each(|&block| entries[block] = flow.predecessors(block).len());
-        let mut converter = Converter { target: self.target, entries, is_gone: SideTable::default() };
+        order
+            .iter()
+            .for_each(|&block| entries[block] = flow.predecessors(block).len());
+        let mut converter = Converter {
+            target: self.target,
+            entries,
+            is_gone: SideTable::default(),
+        };
         let mut count = 0;
         // In post-order the arms of a fork have been converted before it.
         for &head in order.iter().rev() {
             while !converter.is_gone[head] {
                 converter.absorb_successors(ir, head, (!self.force).then_some(MAX_ARM_OPS))?;
-                let Some(shape) = Shape::at(ir, &converter.entries, head) else { break };
+                let Some(shape) = Shape::at(ir, &converter.entries, head) else {
+                    break;
+                };
                 if let Some(reason) = self.objection(ir, &shape) {
-                    context.remark(ir.location(shape.fork), format_args!("the branch stays: {reason}"));
+                    context.remark(
+                        ir.location(shape.fork),
+                        format_args!("the branch stays: {reason}"),
+                    );
                     break;
                 }
                 context.remark(ir.location(shape.fork), "the branch became predicates");
@@ -55,31 +66,59 @@ impl Pass for IfConvert {
             }
         }
         context.count("branches converted", count);
-        if count > 0 { remove_dead_values(ir).map(drop) } else { Ok(()) }
+        if count > 0 {
+            remove_dead_values(ir).map(drop)
+        } else {
+            Ok(())
+        }
     }
 }
 
 impl IfConvert {
     fn objection(&self, ir: &Ir, shape: &Shape) -> Option<String> {
         let can_move = |op: Op| {
-            let can_guard = self.force && ir.regions(op).is_empty() && !ir.has_trait(op, Trait::AllocatesStack);
+            let can_guard =
+                self.force && ir.regions(op).is_empty() && !ir.has_trait(op, Trait::AllocatesStack);
             ir.is::<Guard>(op) || ir.is_total(op) || self.target.can_predicate(ir, op) || can_guard
         };
-        if let Some(op) = (0..2).flat_map(|side| shape.ops(ir, side)).find(|&op| !can_move(op)) {
-            return Some(format!("'{}' can be neither predicated nor speculated", ir.name(op)));
+        if let Some(op) = (0..2)
+            .flat_map(|side| shape.ops(ir, side))
+            .find(|&op| !can_move(op))
+        {
+            return Some(format!(
+                "'{}' can be neither predicated nor speculated",
+                ir.name(op)
+            ));
         }
-        let merged = shape.passed(ir, 0).iter().zip(shape.passed(ir, 1)).filter(|(first, second)| first != second);
+        let merged = shape
+            .passed(ir, 0)
+            .iter()
+            .zip(shape.passed(ir, 1))
+            .filter(|(first, second)| first != second);
         let merged: Vec<Type> = merged.map(|(&value, _)| ir.ty(value)).collect();
-        if let Some(ty) = merged.iter().find(|&&ty| !self.force && !self.target.can_merge(ty)) {
+        if let Some(ty) = merged
+            .iter()
+            .find(|&&ty| !self.force && !self.target.can_merge(ty))
+        {
             return Some(format!("the target cannot select a '{ty}'"));
         }
         let likelihoods = probabilities(ir, shape.fork).unwrap_or([0.5; 2]);
-        let arms = [0, 1].map(|side| shape.ops(ir, side).map(|op| self.target.cycles(ir, op)).sum::<f64>());
-        let masking: f64 =
-            (0..2).flat_map(|side| shape.ops(ir, side)).map(|op| self.target.masking_cycles(ir, op)).sum();
+        let arms = [0, 1].map(|side| {
+            shape
+                .ops(ir, side)
+                .map(|op| self.target.cycles(ir, op))
+                .sum::<f64>()
+        });
+        let masking: f64 = (0..2)
+            .flat_map(|side| shape.ops(ir, side))
+            .map(|op| self.target.masking_cycles(ir, op))
+            .sum();
         let straight = arms[0] + arms[1] + masking + merged.len() as f64 / 3.0;
-        let branching = likelihoods[0] * arms[0] + likelihoods[1] * arms[1] + self.target.branch_cycles(likelihoods[0]);
-        (!self.force && straight > branching).then(|| format!("it takes {branching:.1} cycles, against {straight:.1}"))
+        let branching = likelihoods[0] * arms[0]
+            + likelihoods[1] * arms[1]
+            + self.target.branch_cycles(likelihoods[0]);
+        (!self.force && straight > branching)
+            .then(|| format!("it takes {branching:.1} cycles, against {straight:.1}"))
     }
 }
 
@@ -92,7 +131,10 @@ struct Converter {
 impl Converter {
     /// Appends to `head` the blocks that only it jumps to, as far as the first with more than `max_ops`.
     fn absorb_successors(&mut self, ir: &mut Ir, head: Block, max_ops: Option<usize>) -> Result {
-        while let Some(jump) = ir.terminator(head).filter(|&jump| ir.has_trait(jump, Trait::Jump)) {
+        while let Some(jump) = ir
+            .terminator(head)
+            .filter(|&jump| ir.has_trait(jump, Trait::Jump))
+        {
             let Successor { block, args } = ir.successor(jump, 0);
             if self.entries[block] != 1
                 || block == head
@@ -112,21 +154,33 @@ impl Converter {
         let taken = condition(builder, shape.fork);
         let predicates = [taken, not(builder, taken)];
         // The side without an arm comes first in a merge, so that an arm's guarded op can overwrite its value.
-        let sides = if shape.arms[0].is_none() { [0, 1] } else { [1, 0] };
+        let sides = if shape.arms[0].is_none() {
+            [0, 1]
+        } else {
+            [1, 0]
+        };
         for side in sides {
             self.predicate_arm(builder, shape, side, predicates[side]);
         }
         let passed = sides.map(|side| shape.passed(builder, side).to_vec());
         let merge = |(&first, &second): (&Value, &Value)| match first == second {
             true => first,
-            false => Merge::create(builder, &[[predicates[sides[0]], first], [predicates[sides[1]], second]]),
+            false => Merge::create(
+                builder,
+                &[
+                    [predicates[sides[0]], first],
+                    [predicates[sides[1]], second],
+                ],
+            ),
         };
         let merged: Vec<Value> = passed[0].iter().zip(&passed[1]).map(merge).collect();
         match shape.ending {
             Ending::Return => drop(func::Return::build(builder, &merged)),
             Ending::Join(join) => {
                 let mut arms = shape.arms.iter().flatten();
-                let jump = arms.find_map(|&arm| builder.terminator(arm)).map_or(cfg::Br::kind(), |it| builder.kind(it));
+                let jump = arms
+                    .find_map(|&arm| builder.terminator(arm))
+                    .map_or(cfg::Br::kind(), |it| builder.kind(it));
                 builder.jump(jump, Successor::new(join, &merged));
                 self.entries[join] -= 1;
             }
@@ -142,9 +196,20 @@ impl Converter {
     }
 
     /// Moves the ops of one side before the fork.
-    fn predicate_arm(&self, builder: &mut Builder<'_>, shape: &Shape, side: usize, predicate: Value) {
+    fn predicate_arm(
+        &self,
+        builder: &mut Builder<'_>,
+        shape: &Shape,
+        side: usize,
+        predicate: Value,
+    ) {
         let Some(arm) = shape.arms[side] else { return };
-        for (arg, value) in builder.args(arm).to_vec().into_iter().zip(builder.successor(shape.fork, side).args) {
+        for (arg, value) in builder
+            .args(arm)
+            .to_vec()
+            .into_iter()
+            .zip(builder.successor(shape.fork, side).args)
+        {
             builder.replace_uses(arg, value);
         }
         for op in shape.ops(builder, side).collect::<Vec<_>>() {
@@ -154,7 +219,9 @@ impl Converter {
                 guard.set_predicate(builder, both);
             }
             builder.place(op);
-            if !builder.is::<Guard>(op) && (self.target.can_predicate(builder, op) || !builder.is_total(op)) {
+            if !builder.is::<Guard>(op)
+                && (self.target.can_predicate(builder, op) || !builder.is_total(op))
+            {
                 Guard::wrap(builder, op, predicate, None);
             } else if self.target.needs_mask(builder, op) {
                 arith::mask_exceptions(builder, op, predicate);
@@ -164,19 +231,41 @@ impl Converter {
 }
 
 /// Builds one branch for a fork and the fork that ends its arm, and returns the block that both lead to.
-fn join_forks(builder: &mut Builder<'_>, shape: &Shape, enters: Value, position: usize, merged: &[Value]) -> Block {
+fn join_forks(
+    builder: &mut Builder<'_>,
+    shape: &Shape,
+    enters: Value,
+    position: usize,
+    merged: &[Value],
+) -> Block {
     let side = usize::from(shape.arms[0].is_none());
-    let inner = shape.arms[side].and_then(|arm| builder.terminator(arm)).expect("the arm ends in a fork");
+    let inner = shape.arms[side]
+        .and_then(|arm| builder.terminator(arm))
+        .expect("the arm ends in a fork");
     let taken = condition(builder, inner);
-    let goes_on = if position == 1 { taken } else { not(builder, taken) };
-    let (both, shared) = (and(builder, enters, goes_on), builder.successors(inner)[position]);
+    let goes_on = if position == 1 {
+        taken
+    } else {
+        not(builder, taken)
+    };
+    let (both, shared) = (
+        and(builder, enters, goes_on),
+        builder.successors(inner)[position],
+    );
     let other = builder.successor(inner, 1 - position);
     let branch = cfg::CondBr::build(builder, both, other, Successor::new(shared, merged));
     let known = [shape.fork, inner].map(|fork| probabilities(builder, fork));
     if known != [None; 2] {
         let [outer, inner] = known.map(|likelihoods| likelihoods.unwrap_or([0.5; 2]));
         let share = outer[side] * inner[1 - position];
-        branch.set_weights(builder, Some([share, 1.0 - share].map(|share| (share * WEIGHT_SCALE) as i32).into()));
+        branch.set_weights(
+            builder,
+            Some(
+                [share, 1.0 - share]
+                    .map(|share| (share * WEIGHT_SCALE) as i32)
+                    .into(),
+            ),
+        );
     }
     shared
 }

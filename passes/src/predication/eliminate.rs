@@ -30,10 +30,22 @@ impl Pass for PsiEliminate {
             let mut chain = arguments[0][1];
             for &[predicate, value] in &arguments[1..] {
                 let is_coalesced = self.coalesce(ir, merge, [predicate, value], chain);
-                context.count(if is_coalesced { "arguments coalesced" } else { "selects" }, 1);
+                context.count(
+                    if is_coalesced {
+                        "arguments coalesced"
+                    } else {
+                        "selects"
+                    },
+                    1,
+                );
                 chain = match is_coalesced {
                     true => value,
-                    false => arith::Select::build(&mut Builder::before(ir, merge), predicate, value, chain),
+                    false => arith::Select::build(
+                        &mut Builder::before(ir, merge),
+                        predicate,
+                        value,
+                        chain,
+                    ),
                 };
             }
             ir.replace_op(merge, &[chain])?;
@@ -43,7 +55,10 @@ impl Pass for PsiEliminate {
             let is_safe = super::can_run_unguarded(ir, guard);
             let is_overwritten = |found: Use| ir.is::<Guard>(found.user) && found.index == 1;
             let is_in_chain = guard.otherwise(ir).is_some()
-                || guard.results(ir).iter().any(|&result| ir.only_use(result).is_some_and(is_overwritten));
+                || guard
+                    .results(ir)
+                    .iter()
+                    .any(|&result| ir.only_use(result).is_some_and(is_overwritten));
             match self.target.predicated_op(ir, guard) {
                 Some(_) if !is_safe || is_in_chain => {}
                 _ if is_safe => speculate(ir, guard)?,
@@ -51,14 +66,23 @@ impl Pass for PsiEliminate {
             }
         }
         // Last to first, so that a split moves only the ops up to the next guard.
-        branching.into_iter().rev().try_for_each(|guard| branch(ir, guard))?;
+        branching
+            .into_iter()
+            .rev()
+            .try_for_each(|guard| branch(ir, guard))?;
         remove_dead_values(ir).map(drop)
     }
 }
 
 impl PsiEliminate {
     /// Makes `value` equal `chain` where `predicate` does not hold, if that is free.
-    fn coalesce(&self, ir: &mut Ir, merge: Merge, [predicate, value]: [Value; 2], chain: Value) -> bool {
+    fn coalesce(
+        &self,
+        ir: &mut Ir,
+        merge: Merge,
+        [predicate, value]: [Value; 2],
+        chain: Value,
+    ) -> bool {
         let is_free = |guard: &Guard| {
             guard.otherwise(ir).is_none()
                 && value != chain
@@ -66,11 +90,13 @@ impl PsiEliminate {
                 && are_equivalent(ir, predicate, guard.predicate(ir))
         };
         let guard = ir.defined_by::<Guard>(value).filter(is_free);
-        let Some((guard, op)) = guard.and_then(|guard| Some((guard, self.target.predicated_op(ir, guard)?))) else {
+        let Some((guard, op)) =
+            guard.and_then(|guard| Some((guard, self.target.predicated_op(ir, guard)?)))
+        else {
             return false;
         };
-        let mut between =
-            std::iter::successors(Some(Op::from(guard)), |&op| ir.next_op(op)).take_while(|&op| op != Op::from(merge));
+        let mut between = std::iter::successors(Some(Op::from(guard)), |&op| ir.next_op(op))
+            .take_while(|&op| op != Op::from(merge));
         if between.any(|later| ir.results(later).contains(&chain)) {
             // Normalisation: definitions have to come in the order of the arguments.
             if !ir.is_speculatable(op) || ir.only_use(value).is_none() {
@@ -85,18 +111,33 @@ impl PsiEliminate {
 
 fn speculate(ir: &mut Ir, guard: Guard) -> Result {
     if let Some(otherwise) = guard.otherwise(ir) {
-        let (predicate, result, location) = (guard.predicate(ir), guard.results(ir)[0], ir.location(guard));
+        let (predicate, result, location) = (
+            guard.predicate(ir),
+            guard.results(ir)[0],
+            ir.location(guard),
+        );
         let builder = &mut Builder::new(ir, InsertPoint::After(guard.into()), location);
         let chosen = arith::Select::build(builder, predicate, result, otherwise);
-        ir.replace_uses_if(result, chosen, |ir, found| ir.results(found.user) != [chosen]);
+        ir.replace_uses_if(result, chosen, |ir, found| {
+            ir.results(found.user) != [chosen]
+        });
     }
     guard.unwrap(ir)
 }
 
 fn branch(ir: &mut Ir, guard: Guard) -> Result {
-    ensure!(ir, guard, ir.parent_op(guard) == Some(ir.root()), "can become a branch only at the top of its function");
-    let (predicate, otherwise, location) = (guard.predicate(ir), guard.otherwise(ir), ir.location(guard));
-    let (head, results) = (ir.parent_block(guard).expect("the guard is in a block"), guard.results(ir).to_vec());
+    ensure!(
+        ir,
+        guard,
+        ir.parent_op(guard) == Some(ir.root()),
+        "can become a branch only at the top of its function"
+    );
+    let (predicate, otherwise, location) =
+        (guard.predicate(ir), guard.otherwise(ir), ir.location(guard));
+    let (head, results) = (
+        ir.parent_block(guard).expect("the guard is in a block"),
+        guard.results(ir).to_vec(),
+    );
     let arm = ir.split_block(InsertPoint::Before(guard.into()));
     let join = ir.split_block(InsertPoint::After(guard.into()));
     let builder = &mut Builder::new(ir, InsertPoint::End(head), location);
@@ -108,6 +149,9 @@ fn branch(ir: &mut Ir, guard: Guard) -> Result {
         skipped.push(otherwise.unwrap_or_else(|| cfg::Undef::build(builder, ty)));
     }
     cfg::CondBr::build(builder, predicate, arm, Successor::new(join, &skipped));
-    cfg::Br::build(&mut builder.at(InsertPoint::End(arm)), Successor::new(join, &results));
+    cfg::Br::build(
+        &mut builder.at(InsertPoint::End(arm)),
+        Successor::new(join, &results),
+    );
     guard.unwrap(ir)
 }

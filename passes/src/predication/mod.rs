@@ -15,11 +15,15 @@ use terrace_dialects::psi::Guard;
 use terrace_ir::prelude::*;
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.add_pass::<IfConvert>().add_pass::<PsiOptimize>().add_pass::<PsiEliminate>();
+    registry
+        .add_pass::<IfConvert>()
+        .add_pass::<PsiOptimize>()
+        .add_pass::<PsiEliminate>();
 }
 
 fn can_run_unguarded(ir: &Ir, guard: Guard) -> bool {
-    ir.descendants(guard).all(|op| ir.is_speculatable(op) || ir.has_trait(op, Trait::Yields))
+    ir.descendants(guard)
+        .all(|op| ir.is_speculatable(op) || ir.has_trait(op, Trait::Yields))
 }
 
 fn truth(builder: &mut Builder<'_>, value: bool) -> Value {

@@ -23,7 +23,9 @@ impl Pass for PsiOptimize {
         if merges.is_empty() && guards.is_empty() {
             return Ok(());
         }
-        guards.iter().for_each(|&guard| context.count("merges projected", project(ir, guard)));
+        guards
+            .iter()
+            .for_each(|&guard| context.count("merges projected", project(ir, guard)));
         for merge in ir.find_all::<Merge>() {
             context.count("merges inlined", inline(ir, merge));
             context.count("arguments reduced", reduce(ir, merge));
@@ -44,8 +46,15 @@ fn inline(ir: &mut Ir, merge: Merge) -> usize {
     let (mut arguments, mut count) = (Vec::new(), 0);
     for (position, &[predicate, value]) in merge.arguments(ir).iter().enumerate() {
         // A later argument's own must not hold outside its predicate, where they would override the earlier ones.
-        let stays_inside = |inner: &[[Value; 2]]| inner[1..].iter().all(|pair| implies(ir, pair[0], &[predicate]));
-        let inner = ir.defined_by::<Merge>(value).filter(|_| ir.only_use(value).is_some()).map(|it| it.arguments(ir));
+        let stays_inside = |inner: &[[Value; 2]]| {
+            inner[1..]
+                .iter()
+                .all(|pair| implies(ir, pair[0], &[predicate]))
+        };
+        let inner = ir
+            .defined_by::<Merge>(value)
+            .filter(|_| ir.only_use(value).is_some())
+            .map(|it| it.arguments(ir));
         match inner.filter(|inner| position == 0 || stays_inside(inner)) {
             Some(inner) => {
                 arguments.push([predicate, inner[0][1]]);
@@ -86,12 +95,25 @@ fn promote_first(ir: &mut Ir, merge: Merge) -> Result {
 }
 
 fn project(ir: &mut Ir, guard: Guard) -> usize {
-    let (Some(op), predicate, mut count) = (guard.guarded(ir), guard.predicate(ir), 0) else { return 0 };
+    let (Some(op), predicate, mut count) = (guard.guarded(ir), guard.predicate(ir), 0) else {
+        return 0;
+    };
     for (position, operand) in ir.operands(op).to_vec().into_iter().enumerate() {
-        let Some(all) = ir.defined_by::<Merge>(operand).map(|merge| merge.arguments(ir)) else { continue };
-        let certain = all.iter().rposition(|pair| implies(ir, predicate, &pair[..1])).unwrap_or(0);
-        let seen: Vec<_> =
-            all[certain..].iter().copied().filter(|pair| !are_disjoint(ir, pair[0], predicate)).collect();
+        let Some(all) = ir
+            .defined_by::<Merge>(operand)
+            .map(|merge| merge.arguments(ir))
+        else {
+            continue;
+        };
+        let certain = all
+            .iter()
+            .rposition(|pair| implies(ir, predicate, &pair[..1]))
+            .unwrap_or(0);
+        let seen: Vec<_> = all[certain..]
+            .iter()
+            .copied()
+            .filter(|pair| !are_disjoint(ir, pair[0], predicate))
+            .collect();
         if (1..all.len()).contains(&seen.len()) {
             let projected = Merge::create(&mut Builder::before(ir, guard), &seen);
             ir.set_operand(op, position, projected);
@@ -109,6 +131,7 @@ fn is_needless(ir: &Ir, guard: Guard) -> bool {
             found.index == 1 || are_equivalent(ir, under, guard.predicate(ir))
         })
     };
-    let saves_a_select = matches!(*guard.results(ir), [result] if ir.only_use(result).is_some_and(is_merged));
+    let saves_a_select =
+        matches!(*guard.results(ir), [result] if ir.only_use(result).is_some_and(is_merged));
     is_safe && guard.otherwise(ir).is_none() && !saves_a_select
 }

@@ -23,7 +23,14 @@ impl Target {
             ty if ty == cfg::Ptr::ty() => ir.context().index_width(),
             ty => ir.context().width(ty).unwrap_or(0),
         };
-        let is_simple = ops![arith::AddI, arith::SubI, arith::AndI, arith::OrI, arith::XOrI, cfg::PtrAdd];
+        let is_simple = ops![
+            arith::AddI,
+            arith::SubI,
+            arith::AndI,
+            arith::OrI,
+            arith::XOrI,
+            cfg::PtrAdd
+        ];
         self == Self::Hexagon
             && match ir.kind(op) {
                 kind if kind == cfg::Load::kind() => bits(ir.results(op)[0]) > 1,
@@ -36,7 +43,8 @@ impl Target {
     pub fn predicated_op(self, ir: &Ir, guard: psi::Guard) -> Option<Op> {
         let op = guard.guarded(ir)?;
         let is_alone = ir.next_op(op).is_some_and(|next| ir.is::<psi::Yield>(next));
-        (is_alone && guard.yielded(ir) == ir.results(op) && self.can_predicate(ir, op)).then_some(op)
+        (is_alone && guard.yielded(ir) == ir.results(op) && self.can_predicate(ir, op))
+            .then_some(op)
     }
 
     /// Whether `op` needs harmless operands to run unguarded. Hexagon's arithmetic cannot trap, but its library
@@ -56,10 +64,31 @@ impl Target {
         let is_among = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
         let instructions = match ir.results(op).first() {
             Some(&result) if ir.constant(result).is_some() => 0,
-            _ if is_among(&ops![arith::DivF, arith::RemF]) || ir.implements::<dyn LibmFunction>(op) => 60,
-            _ if is_among(&ops![arith::DivSI, arith::DivUI, arith::RemSI, arith::RemUI]) => 12,
-            Some(&result) if ir.is::<arith::MulF>(op) && ir.ty(result) == Type::f64() && self == Self::Hexagon => 12,
-            Some(&result) => ir.ty(result).as_vector().map_or(1, |vector| vector.lanes().div_ceil(4)),
+            _ if is_among(&ops![arith::DivF, arith::RemF])
+                || ir.implements::<dyn LibmFunction>(op) =>
+            {
+                60
+            }
+            _ if is_among(&ops![
+                arith::DivSI,
+                arith::DivUI,
+                arith::RemSI,
+                arith::RemUI
+            ]) =>
+            {
+                12
+            }
+            Some(&result)
+                if ir.is::<arith::MulF>(op)
+                    && ir.ty(result) == Type::f64()
+                    && self == Self::Hexagon =>
+            {
+                12
+            }
+            Some(&result) => ir
+                .ty(result)
+                .as_vector()
+                .map_or(1, |vector| vector.lanes().div_ceil(4)),
             None => 1,
         };
         instructions as f64 / 3.0

@@ -30,19 +30,32 @@ impl Rule {
     /// are few, and otherwise with the extremes, NaN and both zeros. A variable may be poison too.
     pub fn check(&self, context: &Context) -> Verdict {
         let attrs = |&(_, spec): &(_, &terrace_ir::definition::AttrSpec)| {
-            (0..ATTRIBUTE_VALUES).map(|value| value.to_attr()).filter(|&attr| spec.admits(attr)).collect::<Vec<_>>()
+            (0..ATTRIBUTE_VALUES)
+                .map(|value| value.to_attr())
+                .filter(|&attr| spec.admits(attr))
+                .collect::<Vec<_>>()
         };
         let attrs: Vec<Vec<Attr>> = self.attr_variables.iter().map(attrs).collect();
-        let mut checker = Checker { rule: self, context, attr_choices: size(&attrs), cases: 0 };
+        let mut checker = Checker {
+            rule: self,
+            context,
+            attr_choices: size(&attrs),
+            cases: 0,
+        };
         let mut terms = Vec::new();
         list_terms(&self.left, &mut terms);
         let outcome = for_each_choice(&attrs, |attrs| {
-            let bindings = Bindings { attrs: attrs.iter().copied().map(Some).collect(), ..self.no_bindings() };
+            let bindings = Bindings {
+                attrs: attrs.iter().copied().map(Some).collect(),
+                ..self.no_bindings()
+            };
             checker.choose_types(&terms, bindings)
         });
         match outcome {
             Err(verdict) => verdict,
-            Ok(()) if checker.cases == 0 => Verdict::Untested("no numbers match it and meet its conditions".to_owned()),
+            Ok(()) if checker.cases == 0 => {
+                Verdict::Untested("no numbers match it and meet its conditions".to_owned())
+            }
             Ok(()) => Verdict::Holds(checker.cases),
         }
     }
@@ -51,13 +64,17 @@ impl Rule {
 /// Lists operands before their op.
 fn list_terms<'a>(term: &'a Term, terms: &mut Vec<&'a Term>) {
     if let Shape::Op { operands, .. } = &term.shape {
-        operands.iter().for_each(|operand| list_terms(operand, terms));
+        operands
+            .iter()
+            .for_each(|operand| list_terms(operand, terms));
     }
     terms.push(term);
 }
 
 fn size<T>(choices: &[Vec<T>]) -> u128 {
-    choices.iter().fold(1, |size, options| size.saturating_mul(options.len() as u128))
+    choices.iter().fold(1, |size, options| {
+        size.saturating_mul(options.len() as u128)
+    })
 }
 
 fn for_each_choice<T: Clone>(
@@ -88,65 +105,114 @@ struct Checker<'a> {
 enum Instance {
     Variable(usize),
     Constant(Datum, Type),
-    Op { kind: OpKind, attrs: Dictionary, ty: Type, operands: Vec<Instance> },
+    Op {
+        kind: OpKind,
+        attrs: Dictionary,
+        ty: Type,
+        operands: Vec<Instance>,
+    },
 }
 
 impl Checker<'_> {
-    fn choose_types(&mut self, terms: &[&Term], mut bindings: Bindings<usize>) -> Result<(), Verdict> {
+    fn choose_types(
+        &mut self,
+        terms: &[&Term],
+        mut bindings: Bindings<usize>,
+    ) -> Result<(), Verdict> {
         if !self.rule.complete_types(&mut bindings) {
             return Ok(());
         }
-        let Some(open) = terms.iter().find(|term| self.rule.type_of(term, &bindings).is_none()) else {
+        let Some(open) = terms
+            .iter()
+            .find(|term| self.rule.type_of(term, &bindings).is_none())
+        else {
             return self.try_values(bindings);
         };
         let floats = [FloatKind::F16, FloatKind::F32, FloatKind::F64].map(Type::float);
-        [1, 3, 8, 32, 64].map(Type::int).into_iter().chain([Type::index()]).chain(floats).try_for_each(|ty| {
-            let mut bindings = bindings.clone();
-            self.rule.bind_type(open, ty, &mut bindings);
-            self.choose_types(terms, bindings)
-        })
+        [1, 3, 8, 32, 64]
+            .map(Type::int)
+            .into_iter()
+            .chain([Type::index()])
+            .chain(floats)
+            .try_for_each(|ty| {
+                let mut bindings = bindings.clone();
+                self.rule.bind_type(open, ty, &mut bindings);
+                self.choose_types(terms, bindings)
+            })
     }
 
     fn try_values(&mut self, mut bindings: Bindings<usize>) -> Result<(), Verdict> {
         let rule = self.rule;
-        let [Some(left), Some(right)] = [&rule.left, &rule.right].map(|side| self.instantiate(side, &bindings)) else {
+        let [Some(left), Some(right)] =
+            [&rule.left, &rule.right].map(|side| self.instantiate(side, &bindings))
+        else {
             return Ok(());
         };
-        let types: Vec<Type> =
-            rule.variables.iter().filter_map(|&(_, slot)| bindings.types[rule.typing.class(slot)]).collect();
+        let types: Vec<Type> = rule
+            .variables
+            .iter()
+            .filter_map(|&(_, slot)| bindings.types[rule.typing.class(slot)])
+            .collect();
         if self.verify(&left, &types).is_err() {
             return Ok(());
         }
         let is_legal = self.verify(&right, &types);
-        let bits: u32 = types.iter().map(|&ty| self.context.width(ty).unwrap_or(64)).sum();
+        let bits: u32 = types
+            .iter()
+            .map(|&ty| self.context.width(ty).unwrap_or(64))
+            .sum();
         let is_exhaustive = self.attr_choices.saturating_mul(1 << bits.min(64)) <= EXHAUSTIVE_CASES;
         let values = |((name, _), &ty): (&(String, _), &Type)| {
             let poison = (!name.starts_with('#')).then_some(Datum::Poison);
             let unknown = || Verdict::Untested(format!("it takes values of '{ty}'"));
-            Ok(sample_values(self.context, ty, is_exhaustive).ok_or_else(unknown)?.into_iter().chain(poison).collect())
+            Ok(sample_values(self.context, ty, is_exhaustive)
+                .ok_or_else(unknown)?
+                .into_iter()
+                .chain(poison)
+                .collect())
         };
-        let values = rule.variables.iter().zip(&types).map(values).collect::<Result<Vec<Vec<Datum>>, Verdict>>()?;
+        let values = rule
+            .variables
+            .iter()
+            .zip(&types)
+            .map(values)
+            .collect::<Result<Vec<Vec<Datum>>, Verdict>>()?;
         bindings.values = (0..types.len()).map(Some).collect();
         for_each_choice(&values, |data| {
-            if !rule.applies(&bindings, |variable| data[variable].int().ok().map(Interval::from)) {
+            if !rule.applies(&bindings, |variable| {
+                data[variable].int().ok().map(Interval::from)
+            }) {
                 return Ok(());
             }
             let refuted = |why: &dyn std::fmt::Display| {
-                Err(Verdict::Refuted(format!("{}{why}", self.describe(&bindings, &types, data))))
+                Err(Verdict::Refuted(format!(
+                    "{}{why}",
+                    self.describe(&bindings, &types, data)
+                )))
             };
             if let Err(error) = &is_legal {
-                return refuted(&format_args!("the right side is illegal: {}", error.message()));
+                return refuted(&format_args!(
+                    "the right side is illegal: {}",
+                    error.message()
+                ));
             }
             match (self.evaluate(&left, data)?, self.evaluate(&right, data)?) {
                 (Err(_), _) | (Ok(Datum::Poison), Ok(_)) => {}
                 (Ok(wanted), Err(fault)) => {
-                    return refuted(&format_args!("the left side is {wanted}, but the right {fault}"));
+                    return refuted(&format_args!(
+                        "the left side is {wanted}, but the right {fault}"
+                    ));
                 }
-                (Ok(Datum::Object(_)), _) => return Err(Verdict::Untested("its results are not numbers".to_owned())),
-                (Ok(Datum::Float(wanted)), Ok(Datum::Float(found))) if wanted.is_nan() && found.is_nan() => {}
+                (Ok(Datum::Object(_)), _) => {
+                    return Err(Verdict::Untested("its results are not numbers".to_owned()));
+                }
+                (Ok(Datum::Float(wanted)), Ok(Datum::Float(found)))
+                    if wanted.is_nan() && found.is_nan() => {}
                 (Ok(wanted), Ok(found)) if wanted == found => {}
                 (Ok(wanted), Ok(found)) => {
-                    return refuted(&format_args!("the left side is {wanted}, but the right is {found}"));
+                    return refuted(&format_args!(
+                        "the left side is {wanted}, but the right is {found}"
+                    ));
                 }
             }
             self.cases += 1;
@@ -155,23 +221,46 @@ impl Checker<'_> {
     }
 
     fn describe(&self, bindings: &Bindings<usize>, types: &[Type], data: &[Datum]) -> String {
-        let attrs = self.rule.attr_variables.iter().zip(bindings.attrs.iter().flatten());
-        let attrs = attrs.map(|((name, spec), &attr)| format!("{name} = {}", spec.value_text(attr)));
+        let attrs = self
+            .rule
+            .attr_variables
+            .iter()
+            .zip(bindings.attrs.iter().flatten());
+        let attrs =
+            attrs.map(|((name, spec), &attr)| format!("{name} = {}", spec.value_text(attr)));
         let values = self.rule.variables.iter().zip(types).zip(data);
-        let all: Vec<String> =
-            attrs.chain(values.map(|(((name, _), ty), datum)| format!("{name} = {datum} : {ty}"))).collect();
-        if all.is_empty() { String::new() } else { format!("with {}, ", all.join(", ")) }
+        let all: Vec<String> = attrs
+            .chain(values.map(|(((name, _), ty), datum)| format!("{name} = {datum} : {ty}")))
+            .collect();
+        if all.is_empty() {
+            String::new()
+        } else {
+            format!("with {}, ", all.join(", "))
+        }
     }
 
     fn instantiate(&self, term: &Term, bindings: &Bindings<usize>) -> Option<Instance> {
         let ty = self.rule.type_of(term, bindings)?;
         Some(match &term.shape {
             Shape::Variable { index, .. } => Instance::Variable(*index),
-            Shape::Number(number) => Instance::Constant(Datum::from_attr(number.at_type(ty)?, self.context)?, ty),
-            Shape::Op { kind, attrs, operands } => {
-                let operands =
-                    operands.iter().map(|operand| self.instantiate(operand, bindings)).collect::<Option<_>>()?;
-                Instance::Op { kind: *kind, attrs: attrs.build(bindings)?, ty, operands }
+            Shape::Number(number) => {
+                Instance::Constant(Datum::from_attr(number.at_type(ty)?, self.context)?, ty)
+            }
+            Shape::Op {
+                kind,
+                attrs,
+                operands,
+            } => {
+                let operands = operands
+                    .iter()
+                    .map(|operand| self.instantiate(operand, bindings))
+                    .collect::<Option<_>>()?;
+                Instance::Op {
+                    kind: *kind,
+                    attrs: attrs.build(bindings)?,
+                    ty,
+                    operands,
+                }
             }
         })
     }
@@ -180,16 +269,28 @@ impl Checker<'_> {
     fn verify(&self, instance: &Instance, types: &[Type]) -> Result {
         let mut module = Ir::module(self.context, self.rule.location);
         let body = module.body().expect("a module has a body");
-        instance.build(&mut Builder::new(&mut module, InsertPoint::End(body), self.rule.location), types);
+        instance.build(
+            &mut Builder::new(&mut module, InsertPoint::End(body), self.rule.location),
+            types,
+        );
         module.verify()
     }
 
     /// The value, or what fault there is.
-    fn evaluate(&self, instance: &Instance, data: &[Datum]) -> Result<Result<Datum, String>, Verdict> {
+    fn evaluate(
+        &self,
+        instance: &Instance,
+        data: &[Datum],
+    ) -> Result<Result<Datum, String>, Verdict> {
         let (kind, attrs, ty, operands) = match instance {
             Instance::Variable(index) => return Ok(Ok(data[*index].clone())),
             Instance::Constant(datum, _) => return Ok(Ok(datum.clone())),
-            Instance::Op { kind, attrs, ty, operands } => (*kind, *attrs, [*ty], operands),
+            Instance::Op {
+                kind,
+                attrs,
+                ty,
+                operands,
+            } => (*kind, *attrs, [*ty], operands),
         };
         let mut inputs = Data::new();
         for operand in operands {
@@ -199,34 +300,73 @@ impl Checker<'_> {
             }
         }
         let results = EvalInputs::new(self.context, kind, attrs, &inputs, &ty).evaluate();
-        let results = results.ok_or_else(|| Verdict::Untested(format!("'{}' has no eval", kind.name)))?;
-        Ok(results.map(|mut results| results.swap_remove(0)).map_err(|trap| trap.to_string()))
+        let results =
+            results.ok_or_else(|| Verdict::Untested(format!("'{}' has no eval", kind.name)))?;
+        Ok(results
+            .map(|mut results| results.swap_remove(0))
+            .map_err(|trap| trap.to_string()))
     }
 }
 
 impl Instance {
     fn build(&self, builder: &mut Builder<'_>, types: &[Type]) -> Value {
         let (kind, attrs, ty, operands) = match self {
-            Self::Variable(index) => (UnrealizedConversionCast::kind(), Dictionary::default(), types[*index], &[][..]),
-            Self::Constant(_, ty) => (UnrealizedConversionCast::kind(), Dictionary::default(), *ty, &[][..]),
-            Self::Op { kind, attrs, ty, operands } => (*kind, *attrs, *ty, &operands[..]),
+            Self::Variable(index) => (
+                UnrealizedConversionCast::kind(),
+                Dictionary::default(),
+                types[*index],
+                &[][..],
+            ),
+            Self::Constant(_, ty) => (
+                UnrealizedConversionCast::kind(),
+                Dictionary::default(),
+                *ty,
+                &[][..],
+            ),
+            Self::Op {
+                kind,
+                attrs,
+                ty,
+                operands,
+            } => (*kind, *attrs, *ty, &operands[..]),
         };
-        let operands: Vec<Value> = operands.iter().map(|operand| operand.build(builder, types)).collect();
+        let operands: Vec<Value> = operands
+            .iter()
+            .map(|operand| operand.build(builder, types))
+            .collect();
         crate::egraph::build_op(builder, kind, attrs, &operands, ty)
     }
 }
 
 /// Every value of a number type, or those at its edges.
 fn sample_values(context: &Context, ty: Type, is_exhaustive: bool) -> Option<Vec<Datum>> {
-    let width = context.width(ty).filter(|width| (1..=Int::MAX_WIDTH).contains(width))?;
+    let width = context
+        .width(ty)
+        .filter(|width| (1..=Int::MAX_WIDTH).contains(width))?;
     let sign = 1_u64 << (width - 1);
     let bits: Vec<u64> = match ty.as_float() {
         _ if is_exhaustive || width <= 3 => (0..1 << width).collect(),
         Some(kind) => {
-            let [one, half, infinity, nan] = [1.0, 1.5, f64::INFINITY, f64::NAN].map(|it| Float::new(it, kind).bits());
-            [0, one, half, 1, infinity - 1, infinity, nan].into_iter().flat_map(|bits| [bits, bits | sign]).collect()
+            let [one, half, infinity, nan] =
+                [1.0, 1.5, f64::INFINITY, f64::NAN].map(|it| Float::new(it, kind).bits());
+            [0, one, half, 1, infinity - 1, infinity, nan]
+                .into_iter()
+                .flat_map(|bits| [bits, bits | sign])
+                .collect()
         }
-        None => vec![0, 1, 2, u64::MAX, u64::from(width) - 1, width.into(), sign - 1, sign, sign + 1],
+        None => vec![
+            0,
+            1,
+            2,
+            u64::MAX,
+            u64::from(width) - 1,
+            width.into(),
+            sign - 1,
+            sign,
+            sign + 1,
+        ],
     };
-    bits.into_iter().map(|bits| Datum::from_bits(bits, ty, context)).collect()
+    bits.into_iter()
+        .map(|bits| Datum::from_bits(bits, ty, context))
+        .collect()
 }

@@ -28,13 +28,21 @@ impl Condition {
         match self {
             Self::Holds(term) => term.value(attrs)?.get(),
             Self::Fits(quantity, variable) => {
-                let ((least, most), full) = (quantity.bounds(range)?, Interval::full(range(*variable)?.width()));
+                let ((least, most), full) = (
+                    quantity.bounds(range)?,
+                    Interval::full(range(*variable)?.width()),
+                );
                 Some(full.least() <= least && most <= full.most())
             }
             Self::Sign(difference, allowed) => {
                 let (least, most) = difference.bounds(range)?;
                 let possible = [least < 0, least <= 0 && 0 <= most, most > 0];
-                Some(possible.iter().zip(allowed).all(|(possible, allowed)| possible <= allowed))
+                Some(
+                    possible
+                        .iter()
+                        .zip(allowed)
+                        .all(|(possible, allowed)| possible <= allowed),
+                )
             }
         }
     }
@@ -57,14 +65,21 @@ impl Quantity {
         match self {
             Self::Number(value) => Some((*value, *value)),
             Self::Variable(index) => range(*index).map(|range| (range.least(), range.most())),
-            Self::Width(index) => range(*index).map(|range| (range.width().into(), range.width().into())),
+            Self::Width(index) => {
+                range(*index).map(|range| (range.width().into(), range.width().into()))
+            }
             Self::Sum(parts) => parts.iter().try_fold((0_i128, 0_i128), |(a, b), part| {
                 let (c, d) = part.bounds(range)?;
                 Some((a.checked_add(c)?, b.checked_add(d)?))
             }),
             Self::Product(parts) => parts.iter().try_fold((1_i128, 1_i128), |(a, b), part| {
                 let (c, d) = part.bounds(range)?;
-                let corners = [a.checked_mul(c)?, a.checked_mul(d)?, b.checked_mul(c)?, b.checked_mul(d)?];
+                let corners = [
+                    a.checked_mul(c)?,
+                    a.checked_mul(d)?,
+                    b.checked_mul(c)?,
+                    b.checked_mul(d)?,
+                ];
                 corners.into_iter().min().zip(corners.into_iter().max())
             }),
         }

@@ -51,7 +51,12 @@ impl RuleFiles {
     }
 
     /// Adds a function of `arity` attributes.
-    pub fn add_function(&mut self, name: &'static str, arity: usize, function: AttrFunction) -> &mut Self {
+    pub fn add_function(
+        &mut self,
+        name: &'static str,
+        arity: usize,
+        function: AttrFunction,
+    ) -> &mut Self {
         self.functions.insert(name, (arity, function));
         self
     }
@@ -80,9 +85,17 @@ impl RuleSet {
         };
         let read = || {
             let mut set = Self::default();
-            files.sources.iter().try_for_each(|source| parse::read_file(context, files, source, &mut set)).map(|()| set)
+            files
+                .sources
+                .iter()
+                .try_for_each(|source| parse::read_file(context, files, source, &mut set))
+                .map(|()| set)
         };
-        files.read.get_or_init(read).as_ref().map_err(Diagnostic::clone)
+        files
+            .read
+            .get_or_init(read)
+            .as_ref()
+            .map_err(Diagnostic::clone)
     }
 
     /// Every rule, in the order of the files.
@@ -92,11 +105,19 @@ impl RuleSet {
 
     /// The rules whose left side is an op of `kind`.
     pub(crate) fn rooted_at(&self, kind: OpKind) -> impl Iterator<Item = &Rule> {
-        self.by_root.get(&kind).into_iter().flatten().map(|&position| &self.rules[position])
+        self.by_root
+            .get(&kind)
+            .into_iter()
+            .flatten()
+            .map(|&position| &self.rules[position])
     }
 
     pub(crate) fn cost(&self, kind: OpKind, target: Option<Name>) -> u32 {
-        self.costs.get(&(kind, target)).or_else(|| self.costs.get(&(kind, None))).copied().unwrap_or(DEFAULT_COST)
+        self.costs
+            .get(&(kind, target))
+            .or_else(|| self.costs.get(&(kind, None)))
+            .copied()
+            .unwrap_or(DEFAULT_COST)
     }
 
     pub(crate) fn is_pure(&self, kind: OpKind) -> bool {

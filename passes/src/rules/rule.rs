@@ -27,9 +27,16 @@ pub(crate) struct Term {
 }
 
 pub(crate) enum Shape {
-    Variable { index: usize, is_constant: bool },
+    Variable {
+        index: usize,
+        is_constant: bool,
+    },
     Number(Number),
-    Op { kind: OpKind, attrs: Attributes, operands: Vec<Term> },
+    Op {
+        kind: OpKind,
+        attrs: Attributes,
+        operands: Vec<Term>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -88,9 +95,15 @@ impl Rule {
     }
 
     /// Whether the conditions hold for all values in the variables' ranges.
-    pub(crate) fn applies<V: Copy>(&self, bindings: &Bindings<V>, range: impl Fn(V) -> Option<Interval>) -> bool {
+    pub(crate) fn applies<V: Copy>(
+        &self,
+        bindings: &Bindings<V>,
+        range: impl Fn(V) -> Option<Interval>,
+    ) -> bool {
         let range = |variable: usize| range(bindings.values[variable]?);
-        self.conditions.iter().all(|condition| condition.holds(&bindings.attrs, &range) == Some(true))
+        self.conditions
+            .iter()
+            .all(|condition| condition.holds(&bindings.attrs, &range) == Some(true))
     }
 }
 
@@ -98,7 +111,9 @@ impl Number {
     /// The constant of type `ty`. An integer wraps.
     pub(crate) fn at_type(self, ty: Type) -> Option<Attr> {
         match self {
-            Self::Int(value) if ty.is_signless_or_index() => (ty.width() <= Some(64)).then(|| Attr::int(value, ty)),
+            Self::Int(value) if ty.is_signless_or_index() => {
+                (ty.width() <= Some(64)).then(|| Attr::int(value, ty))
+            }
             Self::Int(value) => Some(Float::from_int(value, ty.as_float()?).to_attr()),
             Self::Float(value) => Some(Float::new(value, ty.as_float()?).to_attr()),
         }
@@ -110,9 +125,12 @@ impl AttrTerm {
         match self {
             Self::Literal(attr) => Some(*attr),
             Self::Variable(index) => variables[*index],
-            Self::Call(function, inputs) => {
-                function(&inputs.iter().map(|input| input.value(variables)).collect::<Option<SmallVec<[Attr; 2]>>>()?)
-            }
+            Self::Call(function, inputs) => function(
+                &inputs
+                    .iter()
+                    .map(|input| input.value(variables))
+                    .collect::<Option<SmallVec<[Attr; 2]>>>()?,
+            ),
         }
     }
 }
@@ -120,18 +138,25 @@ impl AttrTerm {
 impl Attributes {
     /// Whether an op has these attributes and no other, which might change its meaning.
     pub(crate) fn bind<V>(&self, found: Dictionary, bindings: &mut Bindings<V>) -> bool {
-        let is_named = |(name, _): &(Name, Attr)| self.0.iter().any(|(spec, _)| spec.name == name.as_str());
+        let is_named =
+            |(name, _): &(Name, Attr)| self.0.iter().any(|(spec, _)| spec.name == name.as_str());
         found.entries().iter().all(is_named)
-            && self.0.iter().all(|(spec, term)| match (found.get(spec.name).or(spec.default), term) {
-                (Some(attr), &AttrTerm::Variable(index)) => *bindings.attrs[index].get_or_insert(attr) == attr,
-                (attr, term) => attr.is_some() && attr == term.value(&bindings.attrs),
+            && self.0.iter().all(|(spec, term)| {
+                match (found.get(spec.name).or(spec.default), term) {
+                    (Some(attr), &AttrTerm::Variable(index)) => {
+                        *bindings.attrs[index].get_or_insert(attr) == attr
+                    }
+                    (attr, term) => attr.is_some() && attr == term.value(&bindings.attrs),
+                }
             })
     }
 
     pub(crate) fn build<V>(&self, bindings: &Bindings<V>) -> Option<Dictionary> {
         let mut entries = SmallVec::<[(Name, Attr); 2]>::new();
         for (spec, term) in &self.0 {
-            let attr = term.value(&bindings.attrs).filter(|&attr| spec.admits(attr))?;
+            let attr = term
+                .value(&bindings.attrs)
+                .filter(|&attr| spec.admits(attr))?;
             entries.extend((spec.default != Some(attr)).then(|| (Name::new(spec.name), attr)));
         }
         Some(entries.into_iter().collect())

@@ -51,20 +51,35 @@ impl Typing {
     pub(super) fn unify(&mut self, first: Slot, second: Slot) -> Result<(), Clash> {
         let merged = self.class(second);
         self.parents[merged] = self.class(first);
-        self.exact[merged].take().map_or(Ok(()), |ty| self.fix(first, ty))
+        self.exact[merged]
+            .take()
+            .map_or(Ok(()), |ty| self.fix(first, ty))
     }
 
     /// Ties the slots of an op's operands, and then of its result, to its definition.
-    pub(super) fn constrain(&mut self, kind: OpKind, slots: impl Iterator<Item = Slot>) -> Result<(), Clash> {
+    pub(super) fn constrain(
+        &mut self,
+        kind: OpKind,
+        slots: impl Iterator<Item = Slot>,
+    ) -> Result<(), Clash> {
         let variables: Vec<Slot> = kind.variables.iter().map(|_| self.fresh()).collect();
-        self.tests.extend(variables.iter().zip(&kind.variables).map(|(&slot, variable)| (slot, variable.test)));
+        self.tests.extend(
+            variables
+                .iter()
+                .zip(&kind.variables)
+                .map(|(&slot, variable)| (slot, variable.test)),
+        );
         for (spec, slot) in kind.operands.iter().chain(&kind.results).zip(slots) {
             match spec.rule {
                 TypeRule::Satisfies(test) => self.tests.push((slot, test)),
                 TypeRule::Exact(ty) => self.fix(slot, ty)?,
                 TypeRule::Variable(variable) => self.unify(slot, variables[variable])?,
                 TypeRule::Derived(_, function, variable) => {
-                    self.derivations.push(Derivation { from: variables[variable], function, to: slot });
+                    self.derivations.push(Derivation {
+                        from: variables[variable],
+                        function,
+                        to: slot,
+                    });
                 }
             }
         }
@@ -82,8 +97,15 @@ impl Typing {
     /// Whether the type of `slot` follows from those of the `matched` slots.
     pub(super) fn is_determined(&self, slot: Slot, matched: &[Slot]) -> bool {
         let mut known: Vec<bool> = self.exact.iter().map(Option::is_some).collect();
-        matched.iter().for_each(|&slot| known[self.class(slot)] = true);
-        for derivation in self.derivations.iter().cycle().take(self.derivations.len().pow(2)) {
+        matched
+            .iter()
+            .for_each(|&slot| known[self.class(slot)] = true);
+        for derivation in self
+            .derivations
+            .iter()
+            .cycle()
+            .take(self.derivations.len().pow(2))
+        {
             known[self.class(derivation.to)] |= known[self.class(derivation.from)];
         }
         known[self.class(slot)]
@@ -99,14 +121,21 @@ impl Typing {
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             for derivation in &self.derivations {
-                let Some(from) = types[self.class(derivation.from)] else { continue };
-                let (derived, to) = ((derivation.function)(from), &mut types[self.class(derivation.to)]);
+                let Some(from) = types[self.class(derivation.from)] else {
+                    continue;
+                };
+                let (derived, to) = (
+                    (derivation.function)(from),
+                    &mut types[self.class(derivation.to)],
+                );
                 if derived.is_none() || to.is_some() && *to != derived {
                     return false;
                 }
                 has_grown |= std::mem::replace(to, derived).is_none();
             }
         }
-        self.tests.iter().all(|&(slot, test)| types[self.class(slot)].is_none_or(test.admits))
+        self.tests
+            .iter()
+            .all(|&(slot, test)| types[self.class(slot)].is_none_or(test.admits))
     }
 }

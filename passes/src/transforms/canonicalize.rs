@@ -30,7 +30,10 @@ impl Pass for Canonicalizer {
                 return Ok(());
             }
         }
-        context.remark(ir.location(ir.root()), format_args!("stopped after {} iterations", self.max_iterations));
+        context.remark(
+            ir.location(ir.root()),
+            format_args!("stopped after {} iterations", self.max_iterations),
+        );
         Ok(())
     }
 }
@@ -42,13 +45,25 @@ pub(super) fn gather_constants(ir: &mut Ir) -> Result<usize> {
     let mut merged = 0;
     for op in walk::ops(ir) {
         let &[result] = ir.results(op) else { continue };
-        let Some(home) = ir.constant(result).and_then(|_| walk::outermost_entry(ir, op)) else { continue };
-        let first = *known.entry((home, ir.kind(op), ir.attrs(op), ir.ty(result))).or_insert(result);
+        let Some(home) = ir
+            .constant(result)
+            .and_then(|_| walk::outermost_entry(ir, op))
+        else {
+            continue;
+        };
+        let first = *known
+            .entry((home, ir.kind(op), ir.attrs(op), ir.ty(result)))
+            .or_insert(result);
         if first != result {
             ir.replace_op(op, &[first])?;
             merged += 1;
         } else {
-            ir.move_op(op, last_placed.insert(home, op).map_or(InsertPoint::Start(home), InsertPoint::After));
+            ir.move_op(
+                op,
+                last_placed
+                    .insert(home, op)
+                    .map_or(InsertPoint::Start(home), InsertPoint::After),
+            );
         }
     }
     Ok(merged)

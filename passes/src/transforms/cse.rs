@@ -17,7 +17,9 @@ impl Pass for Cse {
         // In this order, an op that does not dominate the current one dominates no later one: one for each key will do.
         let mut latest: FxHashMap<Expression, Op> = FxHashMap::default();
         for &op in &order {
-            let Some(expression) = Expression::of(ir, op) else { continue };
+            let Some(expression) = Expression::of(ir, op) else {
+                continue;
+            };
             let earlier = latest.entry(expression).or_insert(op);
             if *earlier != op && dominance.value_dominates(ir, ir.results(*earlier)[0], op) {
                 let results = ir.results(*earlier).to_vec();
@@ -62,7 +64,9 @@ impl Expression {
             kind,
             attrs: ir.attrs(op),
             operands,
-            field_ends: (0..kind.operands.len()).map(|field| ir.operand_range(op, field).end).collect(),
+            field_ends: (0..kind.operands.len())
+                .map(|field| ir.operand_range(op, field).end)
+                .collect(),
             types: ir.results(op).iter().map(|&result| ir.ty(result)).collect(),
         })
     }

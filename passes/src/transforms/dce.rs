@@ -25,8 +25,14 @@ pub fn remove_unreachable_blocks(ir: &mut Ir) -> Result<usize> {
     let mut removed = 0;
     for region in walk::regions(ir) {
         // An unknown op may have its own ways into its blocks.
-        if ir.region_owner(region).is_some_and(|owner| !ir.is_erased(owner) && ir.kind(owner).is_registered()) {
-            let dead: Vec<Block> = ir.blocks(region).filter(|&block| !flow.is_reachable(block)).collect();
+        if ir
+            .region_owner(region)
+            .is_some_and(|owner| !ir.is_erased(owner) && ir.kind(owner).is_registered())
+        {
+            let dead: Vec<Block> = ir
+                .blocks(region)
+                .filter(|&block| !flow.is_reachable(block))
+                .collect();
             ir.erase_blocks(&dead)?;
             removed += dead.len();
         }
@@ -40,13 +46,16 @@ pub(crate) fn remove_dead_values(ir: &mut Ir) -> Result<usize> {
     let live = Liveness::compute(ir, &flow);
     let (mut edits, mut narrowed, mut dead_args) = (EdgeEdits::default(), Vec::new(), 0);
     for block in walk::blocks(ir) {
-        if ir.args(block).iter().all(|&arg| live.values[arg]) || !has_plain_edges(ir, &flow, block) {
+        if ir.args(block).iter().all(|&arg| live.values[arg]) || !has_plain_edges(ir, &flow, block)
+        {
             continue;
         }
         let keep: Vec<bool> = ir.args(block).iter().map(|&arg| live.values[arg]).collect();
         for edge in flow.predecessors(block) {
             let args = ir.successor_args(edge.branch, edge.index).iter().zip(&keep);
-            let args = args.filter_map(|(&arg, &keep)| keep.then_some(arg)).collect();
+            let args = args
+                .filter_map(|(&arg, &keep)| keep.then_some(arg))
+                .collect();
             edits.set(ir, *edge, Successor { block, args });
         }
         dead_args += keep.iter().filter(|&&keep| !keep).count();
@@ -54,14 +63,19 @@ pub(crate) fn remove_dead_values(ir: &mut Ir) -> Result<usize> {
     }
     edits.finish(ir);
     // Dead ops may use each other in any order, so they are gathered in one block and erased together.
-    let is_dead = |&op: &Op| !live.ops[op] && ir.parent_op(op).is_some_and(|parent| live.ops[parent]);
+    let is_dead =
+        |&op: &Op| !live.ops[op] && ir.parent_op(op).is_some_and(|parent| live.ops[parent]);
     let dead_ops: Vec<Op> = walk::ops(ir).into_iter().filter(is_dead).collect();
     if !dead_ops.is_empty() {
         let graveyard = ir.create_block(&[]);
-        dead_ops.iter().for_each(|&op| ir.move_op(op, InsertPoint::End(graveyard)));
+        dead_ops
+            .iter()
+            .for_each(|&op| ir.move_op(op, InsertPoint::End(graveyard)));
         ir.erase_blocks(&[graveyard])?;
     }
-    narrowed.into_iter().try_for_each(|block| ir.retain_args(block, |arg| live.values[arg]))?;
+    narrowed
+        .into_iter()
+        .try_for_each(|block| ir.retain_args(block, |arg| live.values[arg]))?;
     Ok(dead_ops.len() + dead_args)
 }
 
@@ -75,7 +89,10 @@ struct Liveness {
 
 impl Liveness {
     fn compute(ir: &Ir, flow: &ControlFlow) -> Self {
-        let mut live = Self { pending_ops: vec![ir.root()], ..Self::default() };
+        let mut live = Self {
+            pending_ops: vec![ir.root()],
+            ..Self::default()
+        };
         loop {
             if let Some(value) = live.pending_values.pop() {
                 live.mark_value(ir, flow, value);
@@ -96,7 +113,8 @@ impl Liveness {
             if !ir.args(block).is_empty() && !has_plain_edges(ir, flow, block) {
                 self.pending_values.extend(ir.args(block));
             }
-            self.pending_ops.extend(ir.ops(block).filter(|&inner| !ir.is_removable(inner)));
+            self.pending_ops
+                .extend(ir.ops(block).filter(|&inner| !ir.is_removable(inner)));
         }
     }
 
@@ -107,8 +125,12 @@ impl Liveness {
         match ir.def(value) {
             ValueDef::Result(op, _) => self.pending_ops.push(op),
             ValueDef::Argument(block, index) => {
-                let passed = |edge: &Edge| ir.successor_args(edge.branch, edge.index).get(index as usize);
-                self.pending_values.extend(flow.predecessors(block).iter().filter_map(passed));
+                let passed = |edge: &Edge| {
+                    ir.successor_args(edge.branch, edge.index)
+                        .get(index as usize)
+                };
+                self.pending_values
+                    .extend(flow.predecessors(block).iter().filter_map(passed));
             }
             ValueDef::Nothing => {}
         }

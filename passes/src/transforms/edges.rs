@@ -18,16 +18,27 @@ fn is_wide(ir: &Ir, branch: Op) -> bool {
 pub(crate) struct EdgeEdits(BTreeMap<Op, Vec<Successor>>);
 
 impl EdgeEdits {
-    pub(crate) fn set(&mut self, ir: &mut Ir, Edge { branch, index, .. }: Edge, successor: Successor) {
+    pub(crate) fn set(
+        &mut self,
+        ir: &mut Ir,
+        Edge { branch, index, .. }: Edge,
+        successor: Successor,
+    ) {
         match is_wide(ir, branch) {
-            true => self.0.entry(branch).or_insert_with(|| ir.all_successors(branch))[index] = successor,
+            true => {
+                self.0
+                    .entry(branch)
+                    .or_insert_with(|| ir.all_successors(branch))[index] = successor
+            }
             false => ir.set_successor(branch, index, successor),
         }
     }
 
     /// Makes the changes that are left, and returns how many edges had to be rewritten for them.
     pub(crate) fn finish(self, ir: &mut Ir) -> usize {
-        self.0.iter().for_each(|(&branch, successors)| ir.set_successors(branch, successors));
+        self.0
+            .iter()
+            .for_each(|(&branch, successors)| ir.set_successors(branch, successors));
         self.0.values().map(Vec::len).sum()
     }
 }
@@ -35,14 +46,23 @@ impl EdgeEdits {
 /// The unconditional branch that goes with `neighbour`: that of its dialect, or else the first one registered.
 pub(crate) fn jump_kind(ir: &Ir, neighbour: Op) -> Option<OpKind> {
     let registry = ir.context().registry();
-    let dialects = registry.dialect(ir.kind(neighbour).dialect()).into_iter().chain(registry.dialects());
-    dialects.flat_map(|dialect| &dialect.ops).copied().find(|kind| kind.has_trait(Trait::Jump))
+    let dialects = registry
+        .dialect(ir.kind(neighbour).dialect())
+        .into_iter()
+        .chain(registry.dialects());
+    dialects
+        .flat_map(|dialect| &dialect.ops)
+        .copied()
+        .find(|kind| kind.has_trait(Trait::Jump))
 }
 
 /// Whether `block` is entered only by branches, which are known to do nothing but pass their arguments on.
 pub(crate) fn has_plain_edges(ir: &Ir, flow: &ControlFlow, block: Block) -> bool {
     let edges = flow.predecessors(block);
-    !edges.is_empty() && edges.iter().all(|edge| ir.implements::<dyn BranchLike>(edge.branch))
+    !edges.is_empty()
+        && edges
+            .iter()
+            .all(|edge| ir.implements::<dyn BranchLike>(edge.branch))
 }
 
 /// Makes `branch` pass `value` to its successor number `index`, after the other arguments.
@@ -64,14 +84,24 @@ pub(crate) fn split_edge(ir: &mut Ir, edge: Edge) -> Option<Block> {
 
 /// Leads `edges`, which have one target, through a new block that passes their arguments on.
 fn join_edges(ir: &mut Ir, edges: &[Edge]) -> Option<Block> {
-    let Successor { block: target, args } = ir.successor(edges[0].branch, edges[0].index);
+    let Successor {
+        block: target,
+        args,
+    } = ir.successor(edges[0].branch, edges[0].index);
     let between = block_that_jumps(ir, edges[0], &ir.types(&args))?;
-    ir.set_successor(ir.last_op(between)?, 0, Successor::new(target, ir.args(between)));
+    ir.set_successor(
+        ir.last_op(between)?,
+        0,
+        Successor::new(target, ir.args(between)),
+    );
     for edge in edges {
         ir.set_successor(
             edge.branch,
             edge.index,
-            Successor { block: between, ..ir.successor(edge.branch, edge.index) },
+            Successor {
+                block: between,
+                ..ir.successor(edge.branch, edge.index)
+            },
         );
     }
     Some(between)
@@ -82,7 +112,9 @@ fn block_that_jumps(ir: &mut Ir, edge: Edge, arg_types: &[Type]) -> Option<Block
     let target = ir.successor(edge.branch, edge.index);
     let (kind, region) = (jump_kind(ir, edge.branch)?, ir.parent_region(edge.from)?);
     let (between, location) = (ir.create_block(&[]), ir.location(edge.branch));
-    arg_types.iter().for_each(|&ty| _ = ir.add_arg(between, ty, location));
+    arg_types
+        .iter()
+        .for_each(|&ty| _ = ir.add_arg(between, ty, location));
     ir.move_block(between, region, Some(target.block));
     Builder::new(ir, InsertPoint::End(between), location).jump(kind, target);
     Some(between)
@@ -97,19 +129,34 @@ pub(crate) struct Preheaders {
 
 impl Preheaders {
     pub(crate) fn new(ir: &Ir) -> Self {
-        Self { loops: NaturalLoops::clone(&ir.analysis()), flow: ir.analysis(), jumps: SideTable::default() }
+        Self {
+            loops: NaturalLoops::clone(&ir.analysis()),
+            flow: ir.analysis(),
+            jumps: SideTable::default(),
+        }
     }
 
     /// The edge that is the only way round the loop of `header`, if that can be given more arguments.
     pub(crate) fn only_back_edge(&self, ir: &Ir, header: Block) -> Option<Edge> {
-        let mut edges = self.flow.predecessors(header).iter().filter(|edge| self.loops.contains(header, edge.from));
-        edges.next().copied().filter(|_| edges.next().is_none() && has_plain_edges(ir, &self.flow, header))
+        let mut edges = self
+            .flow
+            .predecessors(header)
+            .iter()
+            .filter(|edge| self.loops.contains(header, edge.from));
+        edges
+            .next()
+            .copied()
+            .filter(|_| edges.next().is_none() && has_plain_edges(ir, &self.flow, header))
     }
 
     /// The jump that is the only way into the loop of `header`.
     pub(crate) fn jump_into(&mut self, ir: &mut Ir, header: Block) -> Option<Op> {
         if self.jumps[header].is_none() {
-            let entries = self.flow.predecessors(header).iter().filter(|edge| !self.loops.contains(header, edge.from));
+            let entries = self
+                .flow
+                .predecessors(header)
+                .iter()
+                .filter(|edge| !self.loops.contains(header, edge.from));
             self.jumps[header] = match entries.copied().collect::<Vec<_>>()[..] {
                 [only] if ir.has_trait(only.branch, Trait::Jump) => Some(only.branch),
                 ref entries => self.insert(ir, header, entries),
@@ -119,8 +166,14 @@ impl Preheaders {
     }
 
     fn insert(&mut self, ir: &mut Ir, header: Block, entries: &[Edge]) -> Option<Op> {
-        let first = entries.first().filter(|_| has_plain_edges(ir, &self.flow, header))?;
-        let preheader = if entries.len() == 1 { split_edge(ir, *first) } else { join_edges(ir, entries) }?;
+        let first = entries
+            .first()
+            .filter(|_| has_plain_edges(ir, &self.flow, header))?;
+        let preheader = if entries.len() == 1 {
+            split_edge(ir, *first)
+        } else {
+            join_edges(ir, entries)
+        }?;
         self.loops.add_preheader(header, preheader);
         ir.last_op(preheader)
     }

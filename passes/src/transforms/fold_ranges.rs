@@ -25,9 +25,17 @@ pub(super) fn fold_ranges(ir: &mut Ir, ranges: &Ranges, context: &mut PassContex
     let (mut constants, mut outcomes) = (Vec::new(), Vec::new());
     for op in walk::ops(ir) {
         match *ir.results(op) {
-            [result] => constants.extend(ranges.of(result).and_then(|range| Some((result, range.only()?)))),
+            [result] => constants.extend(
+                ranges
+                    .of(result)
+                    .and_then(|range| Some((result, range.only()?))),
+            ),
             [] if let Some(tester) = ir.interface::<dyn Tests>(op) => {
-                outcomes.extend(ranges.decide(ir, tester.test(ir), op).map(|holds| (op, holds)));
+                outcomes.extend(
+                    ranges
+                        .decide(ir, tester.test(ir), op)
+                        .map(|holds| (op, holds)),
+                );
             }
             _ => {}
         }
@@ -46,7 +54,10 @@ pub(super) fn fold_ranges(ir: &mut Ir, ranges: &Ranges, context: &mut PassContex
     }
     for (value, constant) in constants {
         let constant = Attr::int(constant.signed(), ir.ty(value));
-        context.count("values replaced", usize::from(replace_by_constant(ir, value, constant)?));
+        context.count(
+            "values replaced",
+            usize::from(replace_by_constant(ir, value, constant)?),
+        );
     }
     remove_unreachable_blocks(ir).map(drop)
 }

@@ -25,7 +25,9 @@ impl Pass for LoopInvariantCodeMotion {
             }
             let start = ir.parent_block(op);
             while !ir.may_raise(op) || runs_on_entry(ir, &is_certain, op) {
-                let Some(next) = exit(ir, &mut preheaders, op) else { break };
+                let Some(next) = exit(ir, &mut preheaders, op) else {
+                    break;
+                };
                 ir.move_op(op, InsertPoint::Before(next));
             }
             context.count("ops hoisted", usize::from(ir.parent_block(op) != start));
@@ -45,8 +47,11 @@ fn certain_blocks(ir: &Ir, preheaders: &Preheaders) -> SideTable<Block, bool> {
     let mut ends = SideTable::<Block, Vec<Block>>::default();
     for &block in &blocks {
         for &next in ir.block_successors(block) {
-            let left = loops.around(block).take_while(|&header| !loops.contains(header, next));
-            let repeated = (loops.innermost(next) == Some(next) && loops.contains(next, block)).then_some(next);
+            let left = loops
+                .around(block)
+                .take_while(|&header| !loops.contains(header, next));
+            let repeated = (loops.innermost(next) == Some(next) && loops.contains(next, block))
+                .then_some(next);
             for header in left.chain(repeated) {
                 ends[header].push(block);
             }
@@ -54,19 +59,31 @@ fn certain_blocks(ir: &Ir, preheaders: &Preheaders) -> SideTable<Block, bool> {
     }
     let dominance = ir.analysis::<Dominance>();
     for block in blocks {
-        let Some(header) = loops.innermost(block) else { continue };
+        let Some(header) = loops.innermost(block) else {
+            continue;
+        };
         let ends = &ends[header];
-        is_certain[block] =
-            block == header || ends.len() <= MAX_ENDS && ends.iter().all(|&end| dominance.block_dominates(block, end));
+        is_certain[block] = block == header
+            || ends.len() <= MAX_ENDS
+                && ends
+                    .iter()
+                    .all(|&end| dominance.block_dominates(block, end));
     }
     is_certain
 }
 
 /// Whether `op` runs whenever its innermost loop is reached.
 fn runs_on_entry(ir: &Ir, is_certain: &SideTable<Block, bool>, op: Op) -> bool {
-    let Some(block) = ir.parent_block(op) else { return false };
-    let is_entry = ir.parent_region(block).and_then(|region| ir.entry_block(region)) == Some(block);
-    let holder = ir.block_owner(block).and_then(|owner| ir.interface::<dyn LoopLike>(owner));
+    let Some(block) = ir.parent_block(op) else {
+        return false;
+    };
+    let is_entry = ir
+        .parent_region(block)
+        .and_then(|region| ir.entry_block(region))
+        == Some(block);
+    let holder = ir
+        .block_owner(block)
+        .and_then(|owner| ir.interface::<dyn LoopLike>(owner));
     is_certain[block] || is_entry && holder.is_some_and(|holder| holder.always_iterates(ir))
 }
 
@@ -77,16 +94,30 @@ fn exit(ir: &mut Ir, preheaders: &mut Preheaders, op: Op) -> Option<Op> {
     loop {
         let block = ir.parent_block(holder)?;
         if let Some(header) = preheaders.loops.innermost(block) {
-            let varies =
-                |&value: &Value| ir.defining_block(value).is_none_or(|at| preheaders.loops.contains(header, at));
-            return if ir.operands(op).iter().any(varies) { None } else { preheaders.jump_into(ir, header) };
+            let varies = |&value: &Value| {
+                ir.defining_block(value)
+                    .is_none_or(|at| preheaders.loops.contains(header, at))
+            };
+            return if ir.operands(op).iter().any(varies) {
+                None
+            } else {
+                preheaders.jump_into(ir, header)
+            };
         }
-        holder = ir.block_owner(block).filter(|&owner| owner != ir.root() && !ir.has_trait(owner, Trait::Isolated))?;
-        if ir.operands(op).iter().any(|&operand| ir.is_defined_in(operand, holder)) {
+        holder = ir
+            .block_owner(block)
+            .filter(|&owner| owner != ir.root() && !ir.has_trait(owner, Trait::Isolated))?;
+        if ir
+            .operands(op)
+            .iter()
+            .any(|&operand| ir.is_defined_in(operand, holder))
+        {
             return None;
         }
         match ir.interface::<dyn LoopLike>(holder) {
-            Some(repeats) if repeats.loop_regions(ir).contains(&ir.parent_region(block)?) => return Some(holder),
+            Some(repeats) if repeats.loop_regions(ir).contains(&ir.parent_region(block)?) => {
+                return Some(holder);
+            }
             _ if ir.has_trait(holder, Trait::RecursiveEffects) => {}
             _ => return None,
         }

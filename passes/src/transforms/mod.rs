@@ -35,9 +35,22 @@ use terrace_ir::Registry;
 pub use thread_jumps::ThreadJumps;
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.add_pass::<Canonicalizer>().add_pass::<SimplifyCfg>().add_pass::<Cse>().add_pass::<Sccp>();
-    registry.add_pass::<Dce>().add_pass::<SymbolDce>().add_pass::<Inliner>();
-    registry.add_pass::<SccpCalls>().add_pass::<FoldRanges>().add_pass::<ThreadJumps>().add_pass::<HoistDeallocs>();
+    registry
+        .add_pass::<Canonicalizer>()
+        .add_pass::<SimplifyCfg>()
+        .add_pass::<Cse>()
+        .add_pass::<Sccp>();
+    registry
+        .add_pass::<Dce>()
+        .add_pass::<SymbolDce>()
+        .add_pass::<Inliner>();
+    registry
+        .add_pass::<SccpCalls>()
+        .add_pass::<FoldRanges>()
+        .add_pass::<ThreadJumps>()
+        .add_pass::<HoistDeallocs>();
     registry.add_pass::<Mem2Reg>().add_pass::<ForwardLoads>();
-    registry.add_pass::<LoopInvariantCodeMotion>().add_pass::<RotateLoops>();
+    registry
+        .add_pass::<LoopInvariantCodeMotion>()
+        .add_pass::<RotateLoops>();
 }

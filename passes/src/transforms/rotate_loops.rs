@@ -31,8 +31,14 @@ impl Pass for RotateLoops {
         if headers.is_empty() {
             return Ok(());
         }
-        let entries: Vec<Op> = headers.iter().filter_map(|&header| preheaders.jump_into(ir, header)).collect();
-        let entries: Vec<Op> = entries.into_iter().filter(|&entry| split_tests_edges(ir, entry).is_some()).collect();
+        let entries: Vec<Op> = headers
+            .iter()
+            .filter_map(|&header| preheaders.jump_into(ir, header))
+            .collect();
+        let entries: Vec<Op> = entries
+            .into_iter()
+            .filter(|&entry| split_tests_edges(ir, entry).is_some())
+            .collect();
         // Rotation changes no dominance among the blocks that it asks about, so one snapshot serves for all loops.
         let dominance = ir.analysis::<Dominance>();
         for entry in entries {
@@ -43,12 +49,27 @@ impl Pass for RotateLoops {
 }
 
 impl RotateLoops {
-    fn tests_at_top(&self, ir: &Ir, flow: &ControlFlow, loops: &NaturalLoops, header: Block) -> bool {
-        let leaves = |block: Block| ir.block_successors(block).iter().any(|&next| !loops.contains(header, next));
-        let mut latches = flow.predecessors(header).iter().filter(|edge| loops.contains(header, edge.from));
+    fn tests_at_top(
+        &self,
+        ir: &Ir,
+        flow: &ControlFlow,
+        loops: &NaturalLoops,
+        header: Block,
+    ) -> bool {
+        let leaves = |block: Block| {
+            ir.block_successors(block)
+                .iter()
+                .any(|&next| !loops.contains(header, next))
+        };
+        let mut latches = flow
+            .predecessors(header)
+            .iter()
+            .filter(|edge| loops.contains(header, edge.from));
         ir.ops(header).nth(self.max_header_size).is_none()
             && ir.ops(header).all(|op| ir.regions(op).is_empty())
-            && ir.last_op(header).is_some_and(|test| ir.implements::<dyn BranchLike>(test))
+            && ir
+                .last_op(header)
+                .is_some_and(|test| ir.implements::<dyn BranchLike>(test))
             && ir.block_successors(header).len() == 2
             && leaves(header)
             && !latches.any(|latch| leaves(latch.from))
@@ -59,18 +80,35 @@ impl RotateLoops {
 fn split_tests_edges(ir: &mut Ir, entry: Op) -> Option<()> {
     let from = ir.successors(entry)[0];
     let branch = ir.last_op(from)?;
-    (0..2).try_for_each(|index| split_edge(ir, Edge { from, branch, index }).map(drop))
+    (0..2).try_for_each(|index| {
+        split_edge(
+            ir,
+            Edge {
+                from,
+                branch,
+                index,
+            },
+        )
+        .map(drop)
+    })
 }
 
 /// Replaces the jump `entry` by a copy of its target, and says whether it could.
 fn rotate(ir: &mut Ir, dominance: &Dominance, entry: Op) -> Result<bool> {
     let header = ir.successors(entry)[0];
     let ops: Vec<Op> = ir.ops(header).collect();
-    let (Some(&test), Some(crossings)) = (ops.last(), crossings(ir, dominance, header)) else { return Ok(false) };
+    let (Some(&test), Some(crossings)) = (ops.last(), crossings(ir, dominance, header)) else {
+        return Ok(false);
+    };
     let mut successors = ir.all_successors(test);
     for Crossing { value, side, uses } in crossings {
-        let arg = ir.add_arg(ir.successors(test)[side], ir.ty(value), ir.value_location(value));
-        uses.into_iter().for_each(|found| ir.set_operand(found.user, found.index, arg));
+        let arg = ir.add_arg(
+            ir.successors(test)[side],
+            ir.ty(value),
+            ir.value_location(value),
+        );
+        uses.into_iter()
+            .for_each(|found| ir.set_operand(found.user, found.index, arg));
         successors[side].args.push(value);
     }
     ir.set_successors(test, &successors);
@@ -94,19 +132,34 @@ struct Crossing {
 fn crossings(ir: &Ir, dominance: &Dominance, header: Block) -> Option<Vec<Crossing>> {
     let region = ir.parent_region(header);
     let mut crossings = Vec::new();
-    for &value in ir.args(header).iter().chain(ir.ops(header).flat_map(|op| ir.results(op))) {
-        let mut sides = [0, 1].map(|side| Crossing { value, side, uses: Vec::new() });
+    for &value in ir
+        .args(header)
+        .iter()
+        .chain(ir.ops(header).flat_map(|op| ir.results(op)))
+    {
+        let mut sides = [0, 1].map(|side| Crossing {
+            value,
+            side,
+            uses: Vec::new(),
+        });
         for found in ir.uses(value) {
-            let mut around =
-                std::iter::once(found.user).chain(ir.ancestors(found.user)).filter_map(|op| ir.parent_block(op));
+            let mut around = std::iter::once(found.user)
+                .chain(ir.ancestors(found.user))
+                .filter_map(|op| ir.parent_block(op));
             let block = around.find(|&block| ir.parent_region(block) == region)?;
             if block != header {
-                let side =
-                    ir.block_successors(header).iter().position(|&side| dominance.block_dominates(side, block))?;
+                let side = ir
+                    .block_successors(header)
+                    .iter()
+                    .position(|&side| dominance.block_dominates(side, block))?;
                 sides[side].uses.push(found);
             }
         }
-        crossings.extend(sides.into_iter().filter(|crossing| !crossing.uses.is_empty()));
+        crossings.extend(
+            sides
+                .into_iter()
+                .filter(|crossing| !crossing.uses.is_empty()),
+        );
     }
     Some(crossings)
 }

@@ -24,9 +24,18 @@ pub(super) fn propagate(ir: &mut Ir, domain: &Constants, context: &mut PassConte
     let solution = dataflow::solve(ir, domain);
     for block in walk::blocks(ir) {
         let results = ir.ops(block).flat_map(|op| ir.results(op));
-        for value in ir.args(block).iter().chain(results).copied().collect::<Vec<_>>() {
+        for value in ir
+            .args(block)
+            .iter()
+            .chain(results)
+            .copied()
+            .collect::<Vec<_>>()
+        {
             if let Some(&Some(constant)) = solution.fact(value) {
-                context.count("values replaced", usize::from(replace_by_constant(ir, value, constant)?));
+                context.count(
+                    "values replaced",
+                    usize::from(replace_by_constant(ir, value, constant)?),
+                );
             }
         }
     }
@@ -37,13 +46,23 @@ pub(super) fn propagate(ir: &mut Ir, domain: &Constants, context: &mut PassConte
 
 /// Says whether `value` was not a constant op's already, and some dialect could build the constant.
 pub(super) fn replace_by_constant(ir: &mut Ir, value: Value, constant: Attr) -> Result<bool> {
-    let Some(block) = ir.defining_block(value).filter(|_| ir.constant(value).is_none()) else { return Ok(false) };
+    let Some(block) = ir
+        .defining_block(value)
+        .filter(|_| ir.constant(value).is_none())
+    else {
+        return Ok(false);
+    };
     let (ty, location) = (ir.ty(value), ir.value_location(value));
-    let Some(built) = Builder::new(ir, InsertPoint::Start(block), location).materialize(constant, ty) else {
+    let Some(built) =
+        Builder::new(ir, InsertPoint::Start(block), location).materialize(constant, ty)
+    else {
         return Ok(false);
     };
     ir.replace_uses(value, built);
-    if let Some(op) = ir.defining_op(value).filter(|&op| !ir.is_erased(op) && ir.is_dead(op)) {
+    if let Some(op) = ir
+        .defining_op(value)
+        .filter(|&op| !ir.is_erased(op) && ir.is_dead(op))
+    {
         ir.erase_op(op)?;
     }
     Ok(true)

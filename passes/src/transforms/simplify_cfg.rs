@@ -31,7 +31,10 @@ impl Pass for SimplifyCfg {
 
 /// Runs every step once, and returns how many changes were made.
 pub(super) fn simplify(ir: &mut Ir) -> Result<usize> {
-    if walk::regions(ir).into_iter().all(|region| ir.blocks(region).nth(1).is_none()) {
+    if walk::regions(ir)
+        .into_iter()
+        .all(|region| ir.blocks(region).nth(1).is_none())
+    {
         return Ok(0);
     }
     let steps = [
@@ -49,9 +52,18 @@ pub(super) fn simplify(ir: &mut Ir) -> Result<usize> {
 pub(super) fn take_known_branches(ir: &mut Ir) -> Result<usize> {
     let mut taken = 0;
     for block in walk::blocks(ir) {
-        let Some(branch) = ir.terminator(block).filter(|&op| !ir.has_trait(op, Trait::Jump)) else { continue };
-        let Some(target) = only_target(ir, branch) else { continue };
-        let Some(kind) = jump_kind(ir, branch) else { continue };
+        let Some(branch) = ir
+            .terminator(block)
+            .filter(|&op| !ir.has_trait(op, Trait::Jump))
+        else {
+            continue;
+        };
+        let Some(target) = only_target(ir, branch) else {
+            continue;
+        };
+        let Some(kind) = jump_kind(ir, branch) else {
+            continue;
+        };
         Builder::before(ir, branch).jump(kind, target);
         ir.erase_op(branch)?;
         taken += 1;
@@ -61,27 +73,42 @@ pub(super) fn take_known_branches(ir: &mut Ir) -> Result<usize> {
 
 fn only_target(ir: &Ir, branch: Op) -> Option<Successor> {
     let interface = ir.interface::<dyn BranchLike>(branch)?;
-    let constants: Vec<Option<Attr>> = ir.own_operands(branch).iter().map(|&operand| ir.constant(operand)).collect();
+    let constants: Vec<Option<Attr>> = ir
+        .own_operands(branch)
+        .iter()
+        .map(|&operand| ir.constant(operand))
+        .collect();
     let targets = ir.successors(branch);
-    let like_first =
-        |index: usize| targets[index] == targets[0] && ir.successor_args(branch, index) == ir.successor_args(branch, 0);
+    let like_first = |index: usize| {
+        targets[index] == targets[0]
+            && ir.successor_args(branch, index) == ir.successor_args(branch, 0)
+    };
     let all_alike = || (!targets.is_empty() && (1..targets.len()).all(like_first)).then_some(0);
-    interface.taken_successor(ir, &constants).or_else(all_alike).map(|index| ir.successor(branch, index))
+    interface
+        .taken_successor(ir, &constants)
+        .or_else(all_alike)
+        .map(|index| ir.successor(branch, index))
 }
 
 /// Replaces a block argument that gets the same value along every edge, not counting its own.
 fn replace_uniform_args(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
     let mut pending = walk::blocks(ir);
-    pending
-        .retain(|&block| !ir.args(block).is_empty() && flow.is_reachable(block) && has_plain_edges(ir, &flow, block));
+    pending.retain(|&block| {
+        !ir.args(block).is_empty() && flow.is_reachable(block) && has_plain_edges(ir, &flow, block)
+    });
     let mut replaced = 0;
     for block in pending {
         for (index, arg) in ir.args(block).to_vec().into_iter().enumerate() {
-            let incoming =
-                flow.predecessors(block).iter().map(|edge| ir.successor_args(edge.branch, edge.index)[index]);
+            let incoming = flow
+                .predecessors(block)
+                .iter()
+                .map(|edge| ir.successor_args(edge.branch, edge.index)[index]);
             let mut others = incoming.filter(|&value| value != arg);
-            if let Some(first) = others.next().filter(|&first| ir.is_used(arg) && others.all(|other| other == first)) {
+            if let Some(first) = others
+                .next()
+                .filter(|&first| ir.is_used(arg) && others.all(|other| other == first))
+            {
                 ir.replace_uses(arg, first);
                 replaced += 1;
             }
@@ -97,7 +124,9 @@ fn merge_blocks(ir: &mut Ir) -> Result<usize> {
     for region in walk::regions(ir) {
         // In this order a chain is appended to its first block, so no op moves twice.
         for &block in flow.reverse_post_order(region) {
-            let &[Edge { branch, .. }] = flow.predecessors(block) else { continue };
+            let &[Edge { branch, .. }] = flow.predecessors(block) else {
+                continue;
+            };
             if ir.has_trait(branch, Trait::Jump) {
                 let args = ir.successor_args(branch, 0).to_vec();
                 ir.inline_block(block, InsertPoint::After(branch), &args);
@@ -117,7 +146,10 @@ fn bypass_empty_blocks(ir: &mut Ir) -> Result<usize> {
         // Later blocks first, so that an edge into a chain goes to its end in one step. A target that is still empty
         // then is part of an endless loop, which has no end to go to.
         for &block in flow.reverse_post_order(region).iter().rev() {
-            let Some(jump) = lone_jump(ir, block).filter(|_| has_plain_edges(ir, &flow, block)) else { continue };
+            let Some(jump) = lone_jump(ir, block).filter(|_| has_plain_edges(ir, &flow, block))
+            else {
+                continue;
+            };
             let onward = ir.successor(jump, 0);
             if lone_jump(ir, onward.block).is_some() {
                 continue;
@@ -126,7 +158,14 @@ fn bypass_empty_blocks(ir: &mut Ir) -> Result<usize> {
                 let mut mapping = Mapping::default();
                 mapping.insert_all(ir.args(block), ir.successor_args(edge.branch, edge.index));
                 let args = mapping.get_all(&onward.args);
-                edits.set(ir, *edge, Successor { block: onward.block, args });
+                edits.set(
+                    ir,
+                    *edge,
+                    Successor {
+                        block: onward.block,
+                        args,
+                    },
+                );
                 bypassed += 1;
             }
         }
@@ -137,6 +176,12 @@ fn bypass_empty_blocks(ir: &mut Ir) -> Result<usize> {
 
 /// The block's only op, if that is a jump and nothing else uses the block's arguments.
 fn lone_jump(ir: &Ir, block: Block) -> Option<Op> {
-    let jump = ir.first_op(block).filter(|&op| ir.has_trait(op, Trait::Jump))?;
-    ir.args(block).iter().flat_map(|&arg| ir.users(arg)).all(|user| user == jump).then_some(jump)
+    let jump = ir
+        .first_op(block)
+        .filter(|&op| ir.has_trait(op, Trait::Jump))?;
+    ir.args(block)
+        .iter()
+        .flat_map(|&arg| ir.users(arg))
+        .all(|user| user == jump)
+        .then_some(jump)
 }

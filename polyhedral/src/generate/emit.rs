@@ -2,7 +2,8 @@
 
 use terrace_dialects::affine::{self, AppliedMap, Apply, ArrayRef};
 use terrace_ir::{
-    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Builder, InsertPoint, IntegerSet, Ir, Mapping, Value,
+    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Builder, InsertPoint, IntegerSet, Ir,
+    Mapping, Value,
 };
 
 use super::plan::Step;
@@ -20,7 +21,14 @@ pub(super) fn emit(
 ) {
     let builder = &mut builder.at(builder.point());
     let params = temporaries.enter_strips(builder, region);
-    Emitter { region, params, arrays, expanded: temporaries.buffers(), counters: Vec::new() }.steps(builder, steps);
+    Emitter {
+        region,
+        params,
+        arrays,
+        expanded: temporaries.buffers(),
+        counters: Vec::new(),
+    }
+    .steps(builder, steps);
 }
 
 pub(super) fn read_cell(builder: &mut Builder<'_>, cell: Value) -> Value {
@@ -42,10 +50,24 @@ impl Emitter<'_> {
     fn steps(&mut self, builder: &mut Builder<'_>, steps: &[Step]) {
         for step in steps {
             match step {
-                Step::For { lower, upper, step, is_parallel, body } => {
-                    let (lower, upper) = (self.applied(builder, lower), self.applied(builder, upper));
+                Step::For {
+                    lower,
+                    upper,
+                    step,
+                    is_parallel,
+                    body,
+                } => {
+                    let (lower, upper) =
+                        (self.applied(builder, lower), self.applied(builder, upper));
                     let (counter, inside) = if *is_parallel {
-                        let new = affine::Parallel::create(builder, &[affine::Range { lower, upper, step: *step }]);
+                        let new = affine::Parallel::create(
+                            builder,
+                            &[affine::Range {
+                                lower,
+                                upper,
+                                step: *step,
+                            }],
+                        );
                         (new.counters(builder)[0], new.inside(builder))
                     } else {
                         let new = affine::For::create(builder, &lower, &upper, *step, &[]);
@@ -55,8 +77,15 @@ impl Emitter<'_> {
                     self.steps(&mut builder.at(inside), body);
                     self.counters.pop();
                 }
-                Step::If { constraints, then, otherwise } => self.branch(builder, constraints, then, otherwise),
-                Step::Instance { statement, coordinates } => {
+                Step::If {
+                    constraints,
+                    then,
+                    otherwise,
+                } => self.branch(builder, constraints, then, otherwise),
+                Step::Instance {
+                    statement,
+                    coordinates,
+                } => {
                     let coordinates = &within_strips(&self.region.strips, coordinates);
                     self.instance(builder, &self.region.bodies[*statement], coordinates);
                 }
@@ -71,8 +100,14 @@ impl Emitter<'_> {
         then: &[Step],
         otherwise: &[Step],
     ) {
-        let sides = self.applied(builder, &constraints.iter().map(|row| row.expr).collect::<Vec<_>>());
-        let rows = constraints.iter().zip(sides.map.results()).map(|(&row, &expr)| AffineConstraint { expr, ..row });
+        let sides = self.applied(
+            builder,
+            &constraints.iter().map(|row| row.expr).collect::<Vec<_>>(),
+        );
+        let rows = constraints
+            .iter()
+            .zip(sides.map.results())
+            .map(|(&row, &expr)| AffineConstraint { expr, ..row });
         let condition = IntegerSet::new(sides.map.dims(), sides.map.symbols(), rows.collect());
         let new = affine::If::build(builder, &sides.operands, condition, &[]);
         for (holds, steps) in [(true, then), (false, otherwise)] {
@@ -91,7 +126,8 @@ impl Emitter<'_> {
         if let Some(position) = body.copies_back {
             let web = &self.region.webs[position];
             let from = self.within_box(builder, web, coordinates);
-            let value = affine::Load::build(builder, self.expanded[position], &from.operands, from.map);
+            let value =
+                affine::Load::build(builder, self.expanded[position], &from.operands, from.map);
             let to = self.applied(builder, &coordinates[web.loops.len()..]);
             ArrayRef::store(builder, value, self.arrays[web.array], &to);
             return;
@@ -107,21 +143,29 @@ impl Emitter<'_> {
         }
         for &(value, cell) in &body.inputs {
             let (array, subscripts) = self.place(builder, body, coordinates, cell, &[]);
-            mapping.insert(value, affine::Load::build(builder, array, &subscripts.operands, subscripts.map));
+            mapping.insert(
+                value,
+                affine::Load::build(builder, array, &subscripts.operands, subscripts.map),
+            );
         }
         for &op in &body.ops {
             let Some(reference) = self.region.scan.references.get(&op) else {
                 builder.insert_clone(op, &mut mapping);
                 continue;
             };
-            let subscripts: Vec<_> =
-                reference.subscripts.iter().map(|old| old.substitute(coordinates, &params)).collect();
-            let (array, subscripts) = self.place(builder, body, coordinates, reference.array, &subscripts);
+            let subscripts: Vec<_> = reference
+                .subscripts
+                .iter()
+                .map(|old| old.substitute(coordinates, &params))
+                .collect();
+            let (array, subscripts) =
+                self.place(builder, body, coordinates, reference.array, &subscripts);
             builder.set_current_location(builder.location(op));
             match reference.stored {
                 Some(value) => _ = ArrayRef::store(builder, mapping.get(value), array, &subscripts),
                 None => {
-                    let loaded = affine::Load::build(builder, array, &subscripts.operands, subscripts.map);
+                    let loaded =
+                        affine::Load::build(builder, array, &subscripts.operands, subscripts.map);
                     mapping.insert(builder.results(op)[0], loaded);
                 }
             }
@@ -141,19 +185,30 @@ impl Emitter<'_> {
         array: usize,
         subscripts: &[AffineExpr],
     ) -> (Value, AppliedMap) {
-        let mut webs = body.webs.iter().map(|&position| (&self.region.webs[position], self.expanded[position]));
+        let mut webs = body
+            .webs
+            .iter()
+            .map(|&position| (&self.region.webs[position], self.expanded[position]));
         let Some((web, buffer)) = webs.find(|(web, _)| web.array == array) else {
             return (self.arrays[array], self.applied(ir, subscripts));
         };
-        let cell: Vec<_> =
-            web.loops.iter().map(|&depth| coordinates[depth]).chain(subscripts.iter().copied()).collect();
+        let cell: Vec<_> = web
+            .loops
+            .iter()
+            .map(|&depth| coordinates[depth])
+            .chain(subscripts.iter().copied())
+            .collect();
         (buffer, self.within_box(ir, web, &cell))
     }
 
     fn within_box(&self, ir: &Ir, web: &Web, cell: &[AffineExpr]) -> AppliedMap {
         let mut offsets = Vec::new();
         for (position, (&subscript, extent)) in cell.iter().zip(&web.extents).enumerate() {
-            let first = self.region.strips.get(position).map_or(extent.least, |strip| strip.start);
+            let first = self
+                .region
+                .strips
+                .get(position)
+                .map_or(extent.least, |strip| strip.start);
             offsets.push((subscript - first).simplify());
         }
         self.applied(ir, &offsets)
@@ -165,9 +220,16 @@ impl Emitter<'_> {
 }
 
 /// `results` over the values that they use. A parameter that counts a loop around the region must be a dimension.
-pub(super) fn applied(ir: &Ir, counters: &[Value], params: &[Value], results: &[AffineExpr]) -> AppliedMap {
+pub(super) fn applied(
+    ir: &Ir,
+    counters: &[Value],
+    params: &[Value],
+    results: &[AffineExpr],
+) -> AppliedMap {
     let counts_loop = |value: Value| {
-        let block = ir.defining_block(value).filter(|_| ir.defining_op(value).is_none());
+        let block = ir
+            .defining_block(value)
+            .filter(|_| ir.defining_op(value).is_none());
         let owner = block.and_then(|block| ir.block_owner(block));
         owner.is_some_and(|owner| ir.is::<affine::For>(owner) || ir.is::<affine::Parallel>(owner))
     };
@@ -184,7 +246,10 @@ pub(super) fn applied(ir: &Ir, counters: &[Value], params: &[Value], results: &[
         }
     }
     let counter_inputs: Vec<_> = (0..counters.len()).map(AffineExpr::dim).collect();
-    let results = results.iter().map(|result| result.substitute(&counter_inputs, &param_inputs)).collect();
+    let results = results
+        .iter()
+        .map(|result| result.substitute(&counter_inputs, &param_inputs))
+        .collect();
     let map = AffineMap::new(dims.len(), symbols.len(), results);
     AppliedMap::concat([&AppliedMap::new(map, &[dims, symbols].concat())])
 }

@@ -11,7 +11,11 @@ impl Schedule {
     /// The loops that it gives, in the style of C, with a call for each statement. The problem need not be a program's.
     pub fn listing(&self, problem: &Problem, marks: &Marks) -> Result<Vec<String>> {
         let steps = plan::plan(&complete(self, problem)?, marks, problem, i64::BITS)?;
-        Ok(Listing { problem, params: problem.parameter_names()? }.steps(&steps, 0))
+        Ok(Listing {
+            problem,
+            params: problem.parameter_names()?,
+        }
+        .steps(&steps, 0))
     }
 }
 
@@ -22,28 +26,62 @@ struct Listing<'a> {
 
 impl Listing<'_> {
     fn steps(&self, steps: &[Step], depth: usize) -> Vec<String> {
-        let block = |steps, depth| self.steps(steps, depth).into_iter().map(|line| format!("  {line}"));
+        let block = |steps, depth| {
+            self.steps(steps, depth)
+                .into_iter()
+                .map(|line| format!("  {line}"))
+        };
         let mut lines = Vec::new();
         for step in steps {
             match step {
-                Step::For { lower, upper, step, is_parallel, body } => {
+                Step::For {
+                    lower,
+                    upper,
+                    step,
+                    is_parallel,
+                    body,
+                } => {
                     let (start, end) = (self.extreme("max", lower), self.extreme("min", upper));
-                    let next = if *step == 1 { "++".to_owned() } else { format!(" += {step}") };
+                    let next = if *step == 1 {
+                        "++".to_owned()
+                    } else {
+                        format!(" += {step}")
+                    };
                     let kind = if *is_parallel { "parallel for" } else { "for" };
-                    lines.push(format!("{kind} (t{depth} = {start}; t{depth} < {end}; t{depth}{next}) {{"));
+                    lines.push(format!(
+                        "{kind} (t{depth} = {start}; t{depth} < {end}; t{depth}{next}) {{"
+                    ));
                     lines.extend(block(body, depth + 1));
                 }
-                Step::If { constraints, then, otherwise } => {
-                    let tests = constraints
-                        .iter()
-                        .map(|row| format!("{} {} 0", self.expr(row.expr), if row.is_equality { "==" } else { ">=" }));
-                    lines.push(format!("if ({}) {{", tests.collect::<Vec<_>>().join(" && ")));
+                Step::If {
+                    constraints,
+                    then,
+                    otherwise,
+                } => {
+                    let tests = constraints.iter().map(|row| {
+                        format!(
+                            "{} {} 0",
+                            self.expr(row.expr),
+                            if row.is_equality { "==" } else { ">=" }
+                        )
+                    });
+                    lines.push(format!(
+                        "if ({}) {{",
+                        tests.collect::<Vec<_>>().join(" && ")
+                    ));
                     lines.extend(block(then, depth));
                     lines.extend((!otherwise.is_empty()).then(|| "} else {".to_owned()));
                     lines.extend(block(otherwise, depth));
                 }
-                Step::Instance { statement, coordinates } => {
-                    lines.push(format!("{}({});", self.problem.statements()[*statement].name, self.list(coordinates)));
+                Step::Instance {
+                    statement,
+                    coordinates,
+                } => {
+                    lines.push(format!(
+                        "{}({});",
+                        self.problem.statements()[*statement].name,
+                        self.list(coordinates)
+                    ));
                     continue;
                 }
             }
@@ -53,17 +91,34 @@ impl Listing<'_> {
     }
 
     fn list(&self, exprs: &[AffineExpr]) -> String {
-        exprs.iter().map(|&expr| self.expr(expr)).collect::<Vec<_>>().join(", ")
+        exprs
+            .iter()
+            .map(|&expr| self.expr(expr))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn extreme(&self, function: &str, exprs: &[AffineExpr]) -> String {
-        if exprs.len() == 1 { self.list(exprs) } else { format!("{function}({})", self.list(exprs)) }
+        if exprs.len() == 1 {
+            self.list(exprs)
+        } else {
+            format!("{function}({})", self.list(exprs))
+        }
     }
 
     fn expr(&self, expr: AffineExpr) -> String {
         let sum = expr.linear();
-        let row: Vec<i64> = [sum.constant].into_iter().chain(sum.terms.iter().map(|&(_, factor)| factor)).collect();
-        row_text(&row, &sum.terms.iter().map(|&(term, _)| self.term(term)).collect::<Vec<_>>())
+        let row: Vec<i64> = [sum.constant]
+            .into_iter()
+            .chain(sum.terms.iter().map(|&(_, factor)| factor))
+            .collect();
+        row_text(
+            &row,
+            &sum.terms
+                .iter()
+                .map(|&(term, _)| self.term(term))
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn term(&self, term: AffineExpr) -> String {

@@ -32,17 +32,38 @@ impl Replacement {
     }
 
     /// The same, with some loops parallel or unrolled.
-    pub fn with_marks(ir: &Ir, region: &AffineRegion, schedule: &Schedule, marks: &Marks) -> Result<Self> {
+    pub fn with_marks(
+        ir: &Ir,
+        region: &AffineRegion,
+        schedule: &Schedule,
+        marks: &Marks,
+    ) -> Result<Self> {
         schedule.check(region.problem())?;
         marks.check(schedule, region.problem())?;
         let written = region.scan.written_arrays();
-        let overlap = OverlapTest::new(ir, buffers(region).map(|(array, buffer)| (buffer, written.contains(&array))));
+        let overlap = OverlapTest::new(
+            ir,
+            buffers(region).map(|(array, buffer)| (buffer, written.contains(&array))),
+        );
         if !overlap.can_build(ir) {
-            return Err(Error::Unsupported("memrefs may overlap, and their layouts allow no test for it".to_owned()));
+            return Err(Error::Unsupported(
+                "memrefs may overlap, and their layouts allow no test for it".to_owned(),
+            ));
         }
-        let steps = plan::plan(schedule, marks, region.problem(), ir.context().index_width())?;
-        weighted(schedule.weight(region.problem())?, || validate::validate(&steps, region.problem()))?;
-        Ok(Self { region: region.clone(), steps, overlap })
+        let steps = plan::plan(
+            schedule,
+            marks,
+            region.problem(),
+            ir.context().index_width(),
+        )?;
+        weighted(schedule.weight(region.problem())?, || {
+            validate::validate(&steps, region.problem())
+        })?;
+        Ok(Self {
+            region: region.clone(),
+            steps,
+            overlap,
+        })
     }
 
     /// Whether the new loops will run behind a test that memrefs are distinct, with the old ones for when they are not.
@@ -64,14 +85,20 @@ impl Replacement {
     pub fn apply(self, ir: &mut Ir) -> terrace_ir::Result {
         let region = &self.region;
         let start = InsertPoint::Before(region.ops[0]);
-        region.scan.invariants.iter().for_each(|&op| ir.move_op(op, start));
+        region
+            .scan
+            .invariants
+            .iter()
+            .for_each(|&op| ir.move_op(op, start));
         let mut builder = Builder::new(ir, start, region.location());
         let old: Vec<Value> = region.results.iter().map(|&(value, _)| value).collect();
         let types = builder.types(&old);
         let temporaries = Temporaries::allocate(&mut builder, region);
         let Some(versions) = self.build_choice(&mut builder, temporaries.are_usable, &types) else {
             let new = self.build(&mut builder, Mapping::default(), &temporaries);
-            old.into_iter().zip(new).for_each(|(old, new)| ir.replace_uses(old, new));
+            old.into_iter()
+                .zip(new)
+                .for_each(|(old, new)| ir.replace_uses(old, new));
             return region.ops.iter().rev().try_for_each(|&op| ir.erase_op(op));
         };
 
@@ -85,21 +112,37 @@ impl Replacement {
         temporaries.free(&mut builder);
         ir.set_operand_group(versions.checked, 0, &new);
 
-        region.ops.iter().for_each(|&op| ir.move_op(op, InsertPoint::Before(versions.fallback)));
+        region
+            .ops
+            .iter()
+            .for_each(|&op| ir.move_op(op, InsertPoint::Before(versions.fallback)));
         ir.set_operand_group(versions.fallback, 0, &old);
         for (old, new) in old.into_iter().zip(versions.choice.results(ir).to_vec()) {
-            ir.replace_uses_if(old, new, |ir, found| !ir.is_within(found.user, versions.choice));
+            ir.replace_uses_if(old, new, |ir, found| {
+                !ir.is_within(found.user, versions.choice)
+            });
         }
         Ok(())
     }
 
     /// Builds the choice between the new loops and the old, unless the new ones can always run.
-    fn build_choice(&self, builder: &mut Builder<'_>, has_memory: Option<Value>, results: &[Type]) -> Option<Versions> {
+    fn build_choice(
+        &self,
+        builder: &mut Builder<'_>,
+        has_memory: Option<Value>,
+        results: &[Type],
+    ) -> Option<Versions> {
         let versions = self.overlap.build(builder, results);
-        let Some(has_memory) = has_memory else { return versions };
+        let Some(has_memory) = has_memory else {
+            return versions;
+        };
         if let Some(Versions { choice, .. }) = versions {
             let are_apart = choice.condition(builder);
-            let both = arith::AndI::build(&mut builder.at(InsertPoint::Before(choice.into())), are_apart, has_memory);
+            let both = arith::AndI::build(
+                &mut builder.at(InsertPoint::Before(choice.into())),
+                are_apart,
+                has_memory,
+            );
             builder.set_operand_group(choice, 0, &[both]);
             return versions;
         }
@@ -107,14 +150,25 @@ impl Replacement {
         builder.set_attr(choice, RUN_TIME_TEST, Flag.to_attr());
         let checked = choice.add_branch(builder, true).into();
         let fallback = choice.add_branch(builder, false).into();
-        Some(Versions { choice, checked, fallback, distinct: Vec::new() })
+        Some(Versions {
+            choice,
+            checked,
+            fallback,
+            distinct: Vec::new(),
+        })
     }
 
     /// Builds the loops over the memrefs that `buffers` maps to, and returns the values that are used after them.
-    fn build(&self, builder: &mut Builder<'_>, buffers: Mapping, expanded: &Temporaries) -> Vec<Value> {
+    fn build(
+        &self,
+        builder: &mut Builder<'_>,
+        buffers: Mapping,
+        expanded: &Temporaries,
+    ) -> Vec<Value> {
         let region = &self.region;
         // The stack has one place for each cell, which iterations of an enclosing parallel loop must not share.
-        let is_in_order = |op: Op| ops![affine::For, scf::For, scf::While].contains(&builder.kind(op));
+        let is_in_order =
+            |op: Op| ops![affine::For, scf::For, scf::While].contains(&builder.kind(op));
         let may_be_parallel = |op: Op| builder.implements::<dyn LoopLike>(op) && !is_in_order(op);
         let on_heap = builder.ancestors(region.ops[0]).any(may_be_parallel);
         let entry = InsertPoint::Start(builder.body().expect("the region is in a function's body"));
@@ -122,15 +176,28 @@ impl Replacement {
         let mut place = |array: &Array| match *array {
             Array::Buffer(buffer) => buffers.get(buffer),
             Array::Cell(ty) if on_heap => {
-                temporaries.push(memref::Alloc::build(builder, &[], &[], Type::memref(&[], ty)));
+                temporaries.push(memref::Alloc::build(
+                    builder,
+                    &[],
+                    &[],
+                    Type::memref(&[], ty),
+                ));
                 temporaries[temporaries.len() - 1]
             }
-            Array::Cell(ty) => memref::Alloca::build(&mut builder.at(entry), &[], &[], Type::memref(&[], ty)),
+            Array::Cell(ty) => {
+                memref::Alloca::build(&mut builder.at(entry), &[], &[], Type::memref(&[], ty))
+            }
         };
         let arrays: Vec<Value> = region.scan.arrays.iter().map(&mut place).collect();
         emit::emit(builder, region, &arrays, expanded, &self.steps);
-        let results = region.results.iter().map(|&(_, cell)| emit::read_cell(builder, arrays[cell])).collect();
-        temporaries.into_iter().for_each(|cell| _ = memref::Dealloc::build(builder, cell));
+        let results = region
+            .results
+            .iter()
+            .map(|&(_, cell)| emit::read_cell(builder, arrays[cell]))
+            .collect();
+        temporaries
+            .into_iter()
+            .for_each(|cell| _ = memref::Dealloc::build(builder, cell));
         results
     }
 }
@@ -138,5 +205,11 @@ impl Replacement {
 /// Each memref of the region, with its number as an array.
 fn buffers(region: &AffineRegion) -> impl Iterator<Item = (usize, Value)> {
     let arrays = region.scan.arrays.iter().enumerate();
-    arrays.filter_map(|(number, array)| if let Array::Buffer(buffer) = array { Some((number, *buffer)) } else { None })
+    arrays.filter_map(|(number, array)| {
+        if let Array::Buffer(buffer) = array {
+            Some((number, *buffer))
+        } else {
+            None
+        }
+    })
 }

@@ -35,11 +35,31 @@ pub(crate) enum Step {
 }
 
 /// Code that runs the instances of `problem` in the order of `schedule`, with constants that fit in `index_width` bits.
-pub(crate) fn plan(schedule: &Schedule, marks: &Marks, problem: &Problem, index_width: u32) -> Result<Vec<Step>> {
+pub(crate) fn plan(
+    schedule: &Schedule,
+    marks: &Marks,
+    problem: &Problem,
+    index_width: u32,
+) -> Result<Vec<Step>> {
     let space = problem.context().space()?;
-    let param = |at| Ok((space.dim_name(Dim::Param, at)?.unwrap_or_default(), AffineExpr::symbol(at)));
-    let names = (0..space.dim(Dim::Param)?).map(param).collect::<Result<_>>()?;
-    let mut planner = Planner { problem, marks, index_width, names, depth: 0, assumed: Vec::new(), nodes: 0 };
+    let param = |at| {
+        Ok((
+            space.dim_name(Dim::Param, at)?.unwrap_or_default(),
+            AffineExpr::symbol(at),
+        ))
+    };
+    let names = (0..space.dim(Dim::Param)?)
+        .map(param)
+        .collect::<Result<_>>()?;
+    let mut planner = Planner {
+        problem,
+        marks,
+        index_width,
+        names,
+        depth: 0,
+        assumed: Vec::new(),
+        nodes: 0,
+    };
     planner.node(&schedule.generate(problem)?)
 }
 
@@ -106,31 +126,65 @@ impl Planner<'_> {
 
     fn spend(&mut self, nodes: usize) -> Result {
         self.nodes += nodes;
-        if self.nodes > MAX_NODES { Err(unsupported("too many parts")) } else { Ok(()) }
+        if self.nodes > MAX_NODES {
+            Err(unsupported("too many parts"))
+        } else {
+            Ok(())
+        }
     }
 
     fn translate(&mut self, node: &AstNode) -> Result<Vec<Step>, Obstacle> {
         Ok(match node {
-            AstNode::Block(nodes) => nodes.iter().map(|node| self.node(node)).collect::<Result<Vec<_>>>()?.concat(),
-            AstNode::Let { iterator, value, body } => self.with_name(iterator, self.value(value)?, body)?,
-            AstNode::For { iterator, init, condition, step, body } => {
-                let (AstExpr::Op(comparison @ (AstOp::Le | AstOp::Lt), sides), AstExpr::Int(step)) = (condition, step)
+            AstNode::Block(nodes) => nodes
+                .iter()
+                .map(|node| self.node(node))
+                .collect::<Result<Vec<_>>>()?
+                .concat(),
+            AstNode::Let {
+                iterator,
+                value,
+                body,
+            } => self.with_name(iterator, self.value(value)?, body)?,
+            AstNode::For {
+                iterator,
+                init,
+                condition,
+                step,
+                body,
+            } => {
+                let (AstExpr::Op(comparison @ (AstOp::Le | AstOp::Lt), sides), AstExpr::Int(step)) =
+                    (condition, step)
                 else {
                     return Err(unsupported("a loop without a plain upper bound").into());
                 };
                 let lower = self.extremes(init, AstOp::Max)?;
                 let past = i64::from(*comparison == AstOp::Le);
-                let upper = self.extremes(&sides[1], AstOp::Min)?.into_iter().map(|last| (last + past).simplify());
+                let upper = self
+                    .extremes(&sides[1], AstOp::Min)?
+                    .into_iter()
+                    .map(|last| (last + past).simplify());
                 vec![self.marked_loop(iterator, lower, upper.collect(), *step, body)?]
             }
-            AstNode::If { condition, then, otherwise } => {
+            AstNode::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 let condition = self.condition(condition)?;
                 let (then, otherwise) = (self.node(then)?, self.node(otherwise)?);
                 self.branch(condition, then, otherwise)?
             }
-            AstNode::Instance(AstExpr::Op(AstOp::Call, args)) if let [AstExpr::Name(name), args @ ..] = &args[..] => {
-                let coordinates = args.iter().map(|arg| self.value(arg)).collect::<Result<_, _>>()?;
-                vec![Step::Instance { statement: self.problem.statement_named(name)?, coordinates }]
+            AstNode::Instance(AstExpr::Op(AstOp::Call, args))
+                if let [AstExpr::Name(name), args @ ..] = &args[..] =>
+            {
+                let coordinates = args
+                    .iter()
+                    .map(|arg| self.value(arg))
+                    .collect::<Result<_, _>>()?;
+                vec![Step::Instance {
+                    statement: self.problem.statement_named(name)?,
+                    coordinates,
+                }]
             }
             AstNode::Instance(_) => return Err(unsupported("a statement without a name").into()),
         })
@@ -145,29 +199,63 @@ impl Planner<'_> {
         step: i64,
         body: &AstNode,
     ) -> Result<Step> {
-        let statement = body.first_statement().and_then(|name| self.problem.statement_named(name).ok());
-        let (is_parallel, copies) = statement
-            .zip(schedule_depth(iterator))
-            .map_or((false, 1), |(id, depth)| (self.marks.is_parallel(id, depth), self.marks.copies(id, depth)));
-        let (counter, rest_counter) = (AffineExpr::dim(self.depth), AffineExpr::dim(self.depth + 1));
+        let statement = body
+            .first_statement()
+            .and_then(|name| self.problem.statement_named(name).ok());
+        let (is_parallel, copies) =
+            statement
+                .zip(schedule_depth(iterator))
+                .map_or((false, 1), |(id, depth)| {
+                    (
+                        self.marks.is_parallel(id, depth),
+                        self.marks.copies(id, depth),
+                    )
+                });
+        let (counter, rest_counter) =
+            (AffineExpr::dim(self.depth), AffineExpr::dim(self.depth + 1));
         let mut within = |loops: usize, value: AffineExpr| {
             self.depth += loops;
             let steps = self.with_name(iterator, value.simplify(), body);
             self.depth -= loops;
             steps
         };
-        let then = (0..copies).map(|copy| within(1, counter + copy * step)).collect::<Result<Vec<_>>>()?.concat();
+        let then = (0..copies)
+            .map(|copy| within(1, counter + copy * step))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
         if copies == 1 {
-            return Ok(Step::For { lower, upper, step, is_parallel, body: then });
+            return Ok(Step::For {
+                lower,
+                upper,
+                step,
+                is_parallel,
+                body: then,
+            });
         }
         let rest = within(2, rest_counter)?;
-        let rest = Step::For { lower: vec![counter], upper: upper.clone(), step, is_parallel: false, body: rest };
+        let rest = Step::For {
+            lower: vec![counter],
+            upper: upper.clone(),
+            step,
+            is_parallel: false,
+            body: rest,
+        };
         let fits = |&end: &AffineExpr| AffineConstraint {
             expr: (end - counter - ((copies - 1) * step + 1)).simplify(),
             is_equality: false,
         };
-        let choice = Step::If { constraints: upper.iter().map(fits).collect(), then, otherwise: vec![rest] };
-        Ok(Step::For { lower, upper, step: step * copies, is_parallel, body: vec![choice] })
+        let choice = Step::If {
+            constraints: upper.iter().map(fits).collect(),
+            then,
+            otherwise: vec![rest],
+        };
+        Ok(Step::For {
+            lower,
+            upper,
+            step: step * copies,
+            is_parallel,
+            body: vec![choice],
+        })
     }
 
     fn with_name(&mut self, name: &str, value: AffineExpr, body: &AstNode) -> Result<Vec<Step>> {
@@ -177,9 +265,18 @@ impl Planner<'_> {
         steps
     }
 
-    fn branch(&mut self, condition: Condition, then: Vec<Step>, otherwise: Vec<Step>) -> Result<Vec<Step>> {
+    fn branch(
+        &mut self,
+        condition: Condition,
+        then: Vec<Step>,
+        otherwise: Vec<Step>,
+    ) -> Result<Vec<Step>> {
         match condition {
-            Condition::All(constraints) => Ok(vec![Step::If { constraints, then, otherwise }]),
+            Condition::All(constraints) => Ok(vec![Step::If {
+                constraints,
+                then,
+                otherwise,
+            }]),
             Condition::And(first, second) => {
                 self.spend(instances(&otherwise))?;
                 let then = self.branch(*second, then, otherwise.clone())?;
@@ -197,40 +294,65 @@ impl Planner<'_> {
         let (op, lhs, rhs) = match expr {
             AstExpr::Op(op, args) if let [lhs, rhs] = &args[..] => (*op, lhs, rhs),
             AstExpr::Int(truth) => {
-                return Ok(Condition::All(vec![AffineConstraint { expr: (truth - 1).into(), is_equality: false }]));
+                return Ok(Condition::All(vec![AffineConstraint {
+                    expr: (truth - 1).into(),
+                    is_equality: false,
+                }]));
             }
             _ => return Err(unsupported("a condition that compares nothing").into()),
         };
         let (small, large) = match op {
             AstOp::And => {
                 return Ok(match (self.condition(lhs)?, self.condition(rhs)?) {
-                    (Condition::All(first), Condition::All(second)) => Condition::All([first, second].concat()),
+                    (Condition::All(first), Condition::All(second)) => {
+                        Condition::All([first, second].concat())
+                    }
                     (first, second) => Condition::And(Box::new(first), Box::new(second)),
                 });
             }
-            AstOp::Or => return Ok(Condition::Or(Box::new(self.condition(lhs)?), Box::new(self.condition(rhs)?))),
+            AstOp::Or => {
+                return Ok(Condition::Or(
+                    Box::new(self.condition(lhs)?),
+                    Box::new(self.condition(rhs)?),
+                ));
+            }
             AstOp::Eq => {
                 let expr = (self.value(lhs)? - self.value(rhs)?).simplify();
-                return Ok(Condition::All(vec![AffineConstraint { expr, is_equality: true }]));
+                return Ok(Condition::All(vec![AffineConstraint {
+                    expr,
+                    is_equality: true,
+                }]));
             }
             AstOp::Le | AstOp::Lt => (lhs, rhs),
             AstOp::Ge | AstOp::Gt => (rhs, lhs),
             _ => return Err(unsupported("a condition that compares nothing").into()),
         };
         let gap = i64::from(matches!(op, AstOp::Lt | AstOp::Gt));
-        let (small, large) = (self.extremes(small, AstOp::Max)?, self.extremes(large, AstOp::Min)?);
-        let differences = small.iter().flat_map(|&small| large.iter().map(move |&large| large - small - gap));
+        let (small, large) = (
+            self.extremes(small, AstOp::Max)?,
+            self.extremes(large, AstOp::Min)?,
+        );
+        let differences = small
+            .iter()
+            .flat_map(|&small| large.iter().map(move |&large| large - small - gap));
         Ok(Condition::All(
-            differences.map(|expr| AffineConstraint { expr: expr.simplify(), is_equality: false }).collect(),
+            differences
+                .map(|expr| AffineConstraint {
+                    expr: expr.simplify(),
+                    is_equality: false,
+                })
+                .collect(),
         ))
     }
 
     /// The values of which `expr` is the `Min` or the `Max`, as `kind` says.
     fn extremes(&self, expr: &AstExpr, kind: AstOp) -> Result<Vec<AffineExpr>, Obstacle> {
         match expr {
-            AstExpr::Op(op, args) if *op == kind => {
-                Ok(args.iter().map(|arg| self.extremes(arg, kind)).collect::<Result<Vec<_>, _>>()?.concat())
-            }
+            AstExpr::Op(op, args) if *op == kind => Ok(args
+                .iter()
+                .map(|arg| self.extremes(arg, kind))
+                .collect::<Result<Vec<_>, _>>()?
+                .concat()),
             _ => Ok(vec![self.value(expr)?]),
         }
     }
@@ -239,7 +361,9 @@ impl Planner<'_> {
         let (op, args) = match expr {
             AstExpr::Op(op, args) => (*op, args.as_slice()),
             // With a bit to spare, so that the sum of two still fits.
-            AstExpr::Int(value) if value.unsigned_abs() >> (self.index_width - 2) == 0 => return Ok((*value).into()),
+            AstExpr::Int(value) if value.unsigned_abs() >> (self.index_width - 2) == 0 => {
+                return Ok((*value).into());
+            }
             AstExpr::Int(_) => return Err(unsupported("a constant too large for an index").into()),
             AstExpr::Name(name) => {
                 let found = self.names.iter().rev().find(|(known, _)| known == name);
@@ -253,9 +377,15 @@ impl Planner<'_> {
             (AstOp::Mul, [lhs, rhs]) => self.value(lhs)? * self.value(rhs)?,
             (AstOp::FloorDiv, [lhs, rhs]) => self.value(lhs)?.floor_div(self.value(rhs)?),
             (AstOp::Mod, [lhs, rhs]) => self.value(lhs)? % self.value(rhs)?,
-            (AstOp::Select, [question, yes, no]) => self.value(if self.decide(question)? { yes } else { no })?,
+            (AstOp::Select, [question, yes, no]) => {
+                self.value(if self.decide(question)? { yes } else { no })?
+            }
             (AstOp::Min | AstOp::Max, [first, rest @ ..]) => {
-                let wins = if op == AstOp::Min { AstOp::Le } else { AstOp::Ge };
+                let wins = if op == AstOp::Min {
+                    AstOp::Le
+                } else {
+                    AstOp::Ge
+                };
                 let mut best = first;
                 for other in rest {
                     if !self.decide(&AstExpr::Op(wins, vec![best.clone(), other.clone()]))? {
@@ -271,14 +401,18 @@ impl Planner<'_> {
 
     fn decide(&self, question: &AstExpr) -> Result<bool, Obstacle> {
         let known = self.assumed.iter().find(|(asked, _)| asked == question);
-        known.map(|&(_, outcome)| outcome).ok_or_else(|| Obstacle::Undecided(question.clone()))
+        known
+            .map(|&(_, outcome)| outcome)
+            .ok_or_else(|| Obstacle::Undecided(question.clone()))
     }
 }
 
 pub(super) fn instances(steps: &[Step]) -> usize {
     let count = |step: &Step| match step {
         Step::For { body, .. } => instances(body),
-        Step::If { then, otherwise, .. } => instances(then) + instances(otherwise),
+        Step::If {
+            then, otherwise, ..
+        } => instances(then) + instances(otherwise),
         Step::Instance { .. } => 1,
     };
     steps.iter().map(count).sum()

@@ -1,7 +1,9 @@
 //! The memory of expanded temporaries, and the loops over the strips that share it.
 
 use terrace_dialects::affine::{Apply, Max, Min};
-use terrace_dialects::arith::{self, AddI, AndI, CmpI, DivSI, IntPredicate, MaxSI, MinSI, MulI, RemSI, Select, SubI};
+use terrace_dialects::arith::{
+    self, AddI, AndI, CmpI, DivSI, IntPredicate, MaxSI, MinSI, MulI, RemSI, Select, SubI,
+};
 use terrace_dialects::memref::{Dealloc, Scratch};
 use terrace_dialects::scf;
 use terrace_ir::{AffineExpr, Builder, InsertPoint, Type, Value};
@@ -31,9 +33,14 @@ impl Temporaries {
         let mut strip_lengths = Vec::new();
         let mut conditions = Vec::new();
         if let Some((rows, others)) = region.strips.split_first() {
-            let width = others
-                .first()
-                .map(|columns| length_up_to(builder, region, columns.bounds.simplest().length(), STRIP_WIDTH));
+            let width = others.first().map(|columns| {
+                length_up_to(
+                    builder,
+                    region,
+                    columns.bounds.simplest().length(),
+                    STRIP_WIDTH,
+                )
+            });
             let rows_that_fit = rows_that_fit(builder, region, width);
             let all_rows = length_up_to(builder, region, rows.bounds.simplest().length(), TOO_MANY);
             let height = MinSI::build(builder, rows_that_fit, all_rows);
@@ -57,8 +64,14 @@ impl Temporaries {
             conditions.push(array.is_there);
             arrays.push(array);
         }
-        let are_usable = conditions.into_iter().reduce(|all, next| AndI::build(builder, all, next));
-        Self { arrays, strip_lengths, are_usable }
+        let are_usable = conditions
+            .into_iter()
+            .reduce(|all, next| AndI::build(builder, all, next));
+        Self {
+            arrays,
+            strip_lengths,
+            are_usable,
+        }
     }
 
     /// The memref of each web.
@@ -67,7 +80,11 @@ impl Temporaries {
     }
 
     /// Builds the loops over strips, and moves `builder` into them. Returns the parameters of the region's problem.
-    pub(super) fn enter_strips(&self, builder: &mut Builder<'_>, region: &AffineRegion) -> Vec<Value> {
+    pub(super) fn enter_strips(
+        &self,
+        builder: &mut Builder<'_>,
+        region: &AffineRegion,
+    ) -> Vec<Value> {
         let mut params = region.parameters().to_vec();
         for (strip, &most) in region.strips.iter().zip(&self.strip_lengths) {
             let lower = applied(builder, &[], region.parameters(), &strip.bounds.lower);
@@ -87,7 +104,10 @@ impl Temporaries {
     pub(super) fn free(self, builder: &mut Builder<'_>) {
         for array in self.arrays {
             let end = scf::If::build(builder, array.is_there, &[]).add_branch(builder, true);
-            Dealloc::build(&mut builder.at(InsertPoint::Before(end.into())), array.buffer);
+            Dealloc::build(
+                &mut builder.at(InsertPoint::Before(end.into())),
+                array.buffer,
+            );
         }
     }
 }
@@ -121,7 +141,12 @@ fn rows_that_fit(builder: &mut Builder<'_>, region: &AffineRegion, width: Option
 }
 
 /// Builds `length`, brought into the range from 1 to `most`.
-fn length_up_to(builder: &mut Builder<'_>, region: &AffineRegion, length: AffineExpr, most: i64) -> Value {
+fn length_up_to(
+    builder: &mut Builder<'_>,
+    region: &AffineRegion,
+    length: AffineExpr,
+    most: i64,
+) -> Value {
     let length = applied(builder, &[], region.parameters(), &[length]);
     let length = Apply::create(builder, &length);
     let one = arith::index(builder, 1);

@@ -13,13 +13,22 @@ use crate::{Error, Problem, Result, StatementId};
 /// Checks that `steps` run just the instances of a region's `problem`. Where a domain has strides, it also checks that
 /// they run each once, and each sink after its source.
 pub(super) fn validate(steps: &[Step], problem: &Problem) -> Result {
-    let wrong = |what: &str| Err(Error::Unsupported(format!("the loops that isl generates {what}")));
+    let wrong = |what: &str| {
+        Err(Error::Unsupported(format!(
+            "the loops that isl generates {what}"
+        )))
+    };
     let mut reader = Reader::default();
     reader.steps(steps);
     let mut times = Vec::new();
     for (id, statement) in problem.statements().iter().enumerate() {
-        let time = reader.times(id, problem)?.intersect_params(problem.context())?;
-        if !time.domain()?.is_equal(&statement.domain.intersect_params(problem.context())?)? {
+        let time = reader
+            .times(id, problem)?
+            .intersect_params(problem.context())?;
+        if !time
+            .domain()?
+            .is_equal(&statement.domain.intersect_params(problem.context())?)?
+        {
             return wrong("run other instances than the region does");
         }
         times.push(time);
@@ -34,7 +43,11 @@ pub(super) fn validate(steps: &[Step], problem: &Problem) -> Result {
         }
     }
     for edge in problem.dependences().edges() {
-        if !times[edge.source].lex_ge_map(&times[edge.sink])?.intersect(&edge.relation)?.is_empty()? {
+        if !times[edge.source]
+            .lex_ge_map(&times[edge.sink])?
+            .intersect(&edge.relation)?
+            .is_empty()?
+        {
             return wrong("break a dependence");
         }
     }
@@ -64,16 +77,48 @@ impl Reader {
             self.places += 1;
             let (place, outer) = (AffineExpr::from(self.places), self.time.len());
             match step {
-                Step::For { lower, upper, step, body, .. } => {
+                Step::For {
+                    lower,
+                    upper,
+                    step,
+                    body,
+                    ..
+                } => {
                     self.time.extend([place, AffineExpr::dim(outer / 2)]);
-                    self.under(Guard::Loop { lower: lower.clone(), upper: upper.clone(), step: *step }, body);
+                    self.under(
+                        Guard::Loop {
+                            lower: lower.clone(),
+                            upper: upper.clone(),
+                            step: *step,
+                        },
+                        body,
+                    );
                     self.time.truncate(outer);
                 }
-                Step::If { constraints, then, otherwise } => {
-                    self.under(Guard::Branch { constraints: constraints.clone(), holds: true }, then);
-                    self.under(Guard::Branch { constraints: constraints.clone(), holds: false }, otherwise);
+                Step::If {
+                    constraints,
+                    then,
+                    otherwise,
+                } => {
+                    self.under(
+                        Guard::Branch {
+                            constraints: constraints.clone(),
+                            holds: true,
+                        },
+                        then,
+                    );
+                    self.under(
+                        Guard::Branch {
+                            constraints: constraints.clone(),
+                            holds: false,
+                        },
+                        otherwise,
+                    );
                 }
-                Step::Instance { statement, coordinates } => self.sites.push(Site {
+                Step::Instance {
+                    statement,
+                    coordinates,
+                } => self.sites.push(Site {
                     statement: *statement,
                     coordinates: coordinates.clone(),
                     guards: self.guards.clone(),
@@ -92,18 +137,29 @@ impl Reader {
     /// When each instance of a statement runs.
     fn times(&self, id: StatementId, problem: &Problem) -> Result<Map> {
         let statement = &problem.statements()[id];
-        let params = notation::list((0..problem.context().dim(Dim::Param)?).map(AffineExpr::symbol));
-        let length = self.sites.iter().map(|site| site.time.len()).max().unwrap_or(0);
-        let padded =
-            |time: &[AffineExpr]| notation::list((0..length).map(|at| time.get(at).copied().unwrap_or(0.into())));
+        let params =
+            notation::list((0..problem.context().dim(Dim::Param)?).map(AffineExpr::symbol));
+        let length = self
+            .sites
+            .iter()
+            .map(|site| site.time.len())
+            .max()
+            .unwrap_or(0);
+        let padded = |time: &[AffineExpr]| {
+            notation::list((0..length).map(|at| time.get(at).copied().unwrap_or(0.into())))
+        };
         let never = Map::parse(&format!("{{ [{}] -> [] : false }}", padded(&[])))?.domain()?;
         let mut times = statement.domain.product_map(&never)?;
         for site in self.sites.iter().filter(|site| site.statement == id) {
             let counters = notation::list((0..site.time.len() / 2).map(AffineExpr::dim));
-            let (name, coordinates) = (&statement.name, notation::list(site.coordinates.iter().copied()));
+            let (name, coordinates) = (
+                &statement.name,
+                notation::list(site.coordinates.iter().copied()),
+            );
             let guards = notation::conditions(&site.guards);
-            let instance =
-                Map::parse(&format!("[{params}] -> {{ [{counters}] -> {name}[{coordinates}] : {guards} }}"))?;
+            let instance = Map::parse(&format!(
+                "[{params}] -> {{ [{counters}] -> {name}[{coordinates}] : {guards} }}"
+            ))?;
             let time = Map::parse(&format!("{{ [{counters}] -> [{}] }}", padded(&site.time)))?;
             times = times.union(&instance.reverse()?.apply_range(&time)?)?;
         }

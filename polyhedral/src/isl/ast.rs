@@ -38,9 +38,17 @@ impl AstNode {
     pub(crate) fn first_statement(&self) -> Option<&str> {
         match self {
             Self::For { body, .. } | Self::Let { body, .. } => body.first_statement(),
-            Self::If { then, otherwise, .. } => then.first_statement().or_else(|| otherwise.first_statement()),
+            Self::If {
+                then, otherwise, ..
+            } => then
+                .first_statement()
+                .or_else(|| otherwise.first_statement()),
             Self::Block(nodes) => nodes.iter().find_map(Self::first_statement),
-            Self::Instance(AstExpr::Op(_, args)) if let Some(AstExpr::Name(name)) = args.first() => Some(name),
+            Self::Instance(AstExpr::Op(_, args))
+                if let Some(AstExpr::Name(name)) = args.first() =>
+            {
+                Some(name)
+            }
             Self::Instance(_) => None,
         }
     }
@@ -131,11 +139,15 @@ impl ScheduleTree {
     /// Code that runs every instance in the tree's order, for the parameter values in `context`.
     pub(crate) fn generate(&self, context: &Set) -> Result<AstNode> {
         unsafe extern "C" {
-            fn isl_ast_build_node_from_schedule(build: *mut c_void, tree: *mut c_void) -> *mut c_void;
+            fn isl_ast_build_node_from_schedule(
+                build: *mut c_void,
+                tree: *mut c_void,
+            ) -> *mut c_void;
         }
         let (build, tree) = (context.to_build()?, self.without_shifts()?);
         // SAFETY: the function keeps the build, takes the tree and gives a new node.
-        let root: Node = unsafe { call(|_| isl_ast_build_node_from_schedule(build.keep(), tree.take()))? };
+        let root: Node =
+            unsafe { call(|_| isl_ast_build_node_from_schedule(build.keep(), tree.take()))? };
         root.read()
     }
 }
@@ -151,7 +163,11 @@ impl Node {
                 let (iterator, init) = (self.iterator()?.name()?, self.init()?.read()?);
                 let body = Box::new(self.body()?.read()?);
                 if self.is_degenerate()? {
-                    return Ok(AstNode::Let { iterator, value: init, body });
+                    return Ok(AstNode::Let {
+                        iterator,
+                        value: init,
+                        body,
+                    });
                 }
                 AstNode::For {
                     iterator,
@@ -170,7 +186,13 @@ impl Node {
                     AstNode::Block(Vec::new())
                 }),
             },
-            3 => AstNode::Block(self.children()?.to_vec()?.iter().map(Self::read).collect::<Result<_>>()?),
+            3 => AstNode::Block(
+                self.children()?
+                    .to_vec()?
+                    .iter()
+                    .map(Self::read)
+                    .collect::<Result<_>>()?,
+            ),
             5 => AstNode::Instance(self.instance()?.read()?),
             code => return Err(unexpected("a node", code)),
         })

@@ -94,7 +94,11 @@ impl Output for Option<String> {
 
     unsafe fn adopt(raw: *const c_char) -> Option<Self> {
         // SAFETY: the string belongs to an argument of the call, which is still borrowed.
-        Some((!raw.is_null()).then(|| unsafe { CStr::from_ptr(raw) }.to_string_lossy().into_owned()))
+        Some((!raw.is_null()).then(|| {
+            unsafe { CStr::from_ptr(raw) }
+                .to_string_lossy()
+                .into_owned()
+        }))
     }
 }
 

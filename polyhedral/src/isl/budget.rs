@@ -43,7 +43,11 @@ pub(crate) fn operations_left() -> Option<u64> {
 pub(super) fn afford(rows: usize, columns: usize) -> Result {
     let limit = u128::from(Context::current().limit());
     let entries = (rows as u128).pow(2) * columns as u128;
-    if limit != 0 && entries > limit * ENTRIES { Err(Error::OutOfBudget) } else { Ok(()) }
+    if limit != 0 && entries > limit * ENTRIES {
+        Err(Error::OutOfBudget)
+    } else {
+        Ok(())
+    }
 }
 
 /// Takes from the budget what updating so many matrix `entries` is worth, before a step that isl's count underrates.
@@ -59,7 +63,11 @@ pub(crate) fn charge(entries: u128) -> Result {
     }
     context.move_limit(limit - cost);
     // A solver of our own may never call isl, which would notice this.
-    if cost > 0 && context.is_out_of_operations() { Err(Error::OutOfBudget) } else { Ok(()) }
+    if cost > 0 && context.is_out_of_operations() {
+        Err(Error::OutOfBudget)
+    } else {
+        Ok(())
+    }
 }
 
 /// Runs `job`, with each of its operations counted `weight` times.
@@ -85,7 +93,9 @@ pub(crate) enum Part {
 
 /// Runs `job` on an `allowance` out of what is left, and takes `weight` times what it spends from the budget.
 fn scaled<T>(allowance: impl FnOnce(u64) -> u64, weight: u64, job: impl FnOnce() -> T) -> T {
-    let Some(left) = operations_left() else { return job() };
+    let Some(left) = operations_left() else {
+        return job();
+    };
     let allowance = allowance(left);
     restart_with(allowance);
     let outcome = job();
@@ -114,5 +124,9 @@ pub(super) fn parsing<T>(bytes: usize, job: impl FnOnce() -> Result<T>) -> Resul
     context.move_limit(limit.saturating_add(bytes as c_ulong * OPERATIONS_PER_BYTE));
     let outcome = job();
     context.move_limit(limit);
-    if context.is_out_of_operations() { Err(Error::OutOfBudget) } else { outcome }
+    if context.is_out_of_operations() {
+        Err(Error::OutOfBudget)
+    } else {
+        outcome
+    }
 }

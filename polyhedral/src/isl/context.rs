@@ -61,11 +61,22 @@ impl Context {
             }
             let message = isl_ctx_last_error_msg(self.raw());
             isl_ctx_reset_error(self.raw());
-            (code, if message.is_null() { c"unknown error" } else { CStr::from_ptr(message) })
+            (
+                code,
+                if message.is_null() {
+                    c"unknown error"
+                } else {
+                    CStr::from_ptr(message)
+                },
+            )
         };
         // On its way out, isl may replace the error of a spent budget by another.
         let spent = code == ERROR_QUOTA || self.is_out_of_operations();
-        Err(if spent { Error::OutOfBudget } else { Error::Solver(message.to_string_lossy().into_owned()) })
+        Err(if spent {
+            Error::OutOfBudget
+        } else {
+            Error::Solver(message.to_string_lossy().into_owned())
+        })
     }
 
     /// isl does not show its counter, but every allocation fails once that has reached the limit.
@@ -95,7 +106,11 @@ impl Context {
         while unreached - reached > 1 {
             let middle = reached + (unreached - reached) / 2;
             self.move_limit(middle);
-            if self.is_out_of_operations() { reached = middle } else { unreached = middle }
+            if self.is_out_of_operations() {
+                reached = middle
+            } else {
+                unreached = middle
+            }
         }
         self.move_limit(limit);
         reached

@@ -30,7 +30,11 @@ impl UnionMap {
     /// For these reads, the relation from the last of `writes` to each one's cell that has an earlier time, and the
     /// reads that have none.
     pub fn last_writes(&self, writes: &Self, times: &Self) -> Result<(Self, Self)> {
-        let flow = self.as_reads()?.with_writes(writes)?.with_order(times)?.compute()?;
+        let flow = self
+            .as_reads()?
+            .with_writes(writes)?
+            .with_order(times)?
+            .compute()?;
         Ok((flow.dependences()?, flow.unwritten()?))
     }
 }

@@ -126,20 +126,23 @@ impl Val {
         }
         // SAFETY: the value is alive and an integer, so none of the calls can fail.
         Ok(unsafe {
-            let fits = isl_val_cmp_si(self.keep(), i64::MAX) < 0 && isl_val_cmp_si(self.keep(), -i64::MAX) > 0;
+            let fits = isl_val_cmp_si(self.keep(), i64::MAX) < 0
+                && isl_val_cmp_si(self.keep(), -i64::MAX) > 0;
             fits.then(|| isl_val_get_num_si(self.keep()))
         })
     }
 
     pub(super) fn to_i64(&self) -> Result<i64> {
-        self.as_i64()?.ok_or_else(|| Error::Unsupported("a coefficient does not fit in 64 bits".to_owned()))
+        self.as_i64()?
+            .ok_or_else(|| Error::Unsupported("a coefficient does not fit in 64 bits".to_owned()))
     }
 }
 
 impl Set {
     /// The points whose coordinate `position` is at most `reach` from zero.
     pub(crate) fn bound_magnitude(&self, position: usize, reach: i64) -> Result<Self> {
-        self.lower_bound(Dim::Out, position, &Val::new(-reach)?)?.upper_bound(Dim::Out, position, &Val::new(reach)?)
+        self.lower_bound(Dim::Out, position, &Val::new(-reach)?)?
+            .upper_bound(Dim::Out, position, &Val::new(reach)?)
     }
 }
 
@@ -170,25 +173,40 @@ impl PwAff {
     /// Undoes [`of_row`](Self::of_row), if the function is affine and defined everywhere.
     pub fn to_row(&self) -> Result<Option<Vec<i64>>> {
         let map = self.to_map()?;
-        let [part] = &map.basic_maps()?[..] else { return Ok(None) };
-        let Constraints { variables, equalities, inequalities } = Constraints::of(&part.wrap()?)?;
-        let is_plain = inequalities.is_empty() && variables == map.dim(Dim::Param)? + map.dim(Dim::In)? + 1;
+        let [part] = &map.basic_maps()?[..] else {
+            return Ok(None);
+        };
+        let Constraints {
+            variables,
+            equalities,
+            inequalities,
+        } = Constraints::of(&part.wrap()?)?;
+        let is_plain =
+            inequalities.is_empty() && variables == map.dim(Dim::Param)? + map.dim(Dim::In)? + 1;
         Ok(match &equalities[..] {
-            [row] if is_plain && row[variables].abs() == 1 => {
-                Some(row[..variables].iter().map(|factor| -factor * row[variables]).collect())
-            }
+            [row] if is_plain && row[variables].abs() == 1 => Some(
+                row[..variables]
+                    .iter()
+                    .map(|factor| -factor * row[variables])
+                    .collect(),
+            ),
             _ => None,
         })
     }
 
     /// Its value, if it has the same everywhere.
     pub fn to_constant(&self) -> Result<Option<i64>> {
-        Ok(self.to_row()?.filter(|row| row[1..].iter().all(|&factor| factor == 0)).map(|row| row[0]))
+        Ok(self
+            .to_row()?
+            .filter(|row| row[1..].iter().all(|&factor| factor == 0))
+            .map(|row| row[0]))
     }
 
     /// The function with `value` in place of the parameter at `position`.
     pub(crate) fn with_parameter_fixed(&self, position: usize, value: i64) -> Result<Self> {
-        let fixed = self.to_map()?.fix_val(Dim::Param, position, &Val::new(value)?)?;
+        let fixed = self
+            .to_map()?
+            .fix_val(Dim::Param, position, &Val::new(value)?)?;
         fixed.project_out(Dim::Param, position, 1)?.output(0)
     }
 
@@ -208,10 +226,17 @@ impl PwAff {
     }
 
     /// The affine function on the set space `domain` with these coefficients. Those left out are zero.
-    pub fn linear(domain: &Space, constant: i64, params: &[i64], coordinates: &[i64]) -> Result<Self> {
+    pub fn linear(
+        domain: &Space,
+        constant: i64,
+        params: &[i64],
+        coordinates: &[i64],
+    ) -> Result<Self> {
         let mut function = domain.zero_aff()?.with_constant(&Val::new(constant)?)?;
         for (kind, coefficients) in [(Dim::Param, params), (Dim::In, coordinates)] {
-            for (position, &coefficient) in coefficients.iter().enumerate().filter(|(_, c)| **c != 0) {
+            for (position, &coefficient) in
+                coefficients.iter().enumerate().filter(|(_, c)| **c != 0)
+            {
                 function = function.with_coefficient(kind, position, &Val::new(coefficient)?)?;
             }
         }
@@ -220,7 +245,10 @@ impl PwAff {
 
     /// The function on the set space `domain` that gives coordinate `position`.
     pub fn coordinate(domain: &Space, position: usize) -> Result<Self> {
-        domain.zero_aff()?.with_coefficient(Dim::In, position, &Val::new(1)?)?.to_pw_aff()
+        domain
+            .zero_aff()?
+            .with_coefficient(Dim::In, position, &Val::new(1)?)?
+            .to_pw_aff()
     }
 
     /// The function rounded down to a multiple of `step`.
@@ -237,23 +265,37 @@ impl PwAff {
 
     /// Its least and greatest value, if both exist whatever the parameters.
     pub fn bounds(&self) -> Result<Option<(i64, i64)>> {
-        let Some(greatest) = self.to_map()?.range()?.max_val(0)?.as_i64()? else { return Ok(None) };
+        let Some(greatest) = self.to_map()?.range()?.max_val(0)?.as_i64()? else {
+            return Ok(None);
+        };
         Ok(self.minimum()?.map(|least| (least, greatest)))
     }
 }
 
 impl MultiUnionPwAff {
     /// One row, made of functions on different spaces.
-    pub(crate) fn from_parts<'a>(params: &Space, parts: impl IntoIterator<Item = &'a PwAff>) -> Result<Self> {
-        parts.into_iter().try_fold(params.empty_union_pw_aff()?, |row, part| row.add_pw_aff(part))?.to_multi()
+    pub(crate) fn from_parts<'a>(
+        params: &Space,
+        parts: impl IntoIterator<Item = &'a PwAff>,
+    ) -> Result<Self> {
+        parts
+            .into_iter()
+            .try_fold(params.empty_union_pw_aff()?, |row, part| {
+                row.add_pw_aff(part)
+            })?
+            .to_multi()
     }
 
     /// What row `position` does on the set space `domain`.
     pub(crate) fn part(&self, position: usize, domain: &Space) -> Result<PwAff> {
         unsafe extern "C" {
-            fn isl_union_pw_aff_extract_pw_aff(row: *mut c_void, space: *mut c_void) -> *mut c_void;
+            fn isl_union_pw_aff_extract_pw_aff(row: *mut c_void, space: *mut c_void)
+            -> *mut c_void;
         }
-        let (row, space) = (self.get(position)?, domain.as_domain()?.add_dims(Dim::Out, 1)?);
+        let (row, space) = (
+            self.get(position)?,
+            domain.as_domain()?.add_dims(Dim::Out, 1)?,
+        );
         // SAFETY: the function keeps the row, takes the space and gives a new object.
         unsafe { call(|_| isl_union_pw_aff_extract_pw_aff(row.keep(), space.take())) }
     }

@@ -18,11 +18,33 @@ const PASSES: u128 = 16;
 
 unsafe extern "C" {
     fn isl_mat_alloc(ctx: *mut c_void, rows: c_uint, columns: c_uint) -> *mut c_void;
-    fn isl_mat_set_element_si(matrix: *mut c_void, row: c_int, column: c_int, value: c_int) -> *mut c_void;
-    fn isl_mat_set_element_val(matrix: *mut c_void, row: c_int, column: c_int, value: *mut c_void) -> *mut c_void;
+    fn isl_mat_set_element_si(
+        matrix: *mut c_void,
+        row: c_int,
+        column: c_int,
+        value: c_int,
+    ) -> *mut c_void;
+    fn isl_mat_set_element_val(
+        matrix: *mut c_void,
+        row: c_int,
+        column: c_int,
+        value: *mut c_void,
+    ) -> *mut c_void;
     fn isl_space_set_alloc(ctx: *mut c_void, params: c_uint, dims: c_uint) -> *mut c_void;
-    fn isl_basic_set_equalities_matrix(set: *mut c_void, a: c_int, b: c_int, c: c_int, d: c_int) -> *mut c_void;
-    fn isl_basic_set_inequalities_matrix(set: *mut c_void, a: c_int, b: c_int, c: c_int, d: c_int) -> *mut c_void;
+    fn isl_basic_set_equalities_matrix(
+        set: *mut c_void,
+        a: c_int,
+        b: c_int,
+        c: c_int,
+        d: c_int,
+    ) -> *mut c_void;
+    fn isl_basic_set_inequalities_matrix(
+        set: *mut c_void,
+        a: c_int,
+        b: c_int,
+        c: c_int,
+        d: c_int,
+    ) -> *mut c_void;
     fn isl_basic_set_from_constraint_matrices(
         space: *mut c_void,
         equalities: *mut c_void,
@@ -32,7 +54,11 @@ unsafe extern "C" {
         c: c_int,
         d: c_int,
     ) -> *mut c_void;
-    fn isl_basic_set_partial_lexmin(set: *mut c_void, domain: *mut c_void, empty: *mut *mut c_void) -> *mut c_void;
+    fn isl_basic_set_partial_lexmin(
+        set: *mut c_void,
+        domain: *mut c_void,
+        empty: *mut *mut c_void,
+    ) -> *mut c_void;
 }
 
 objects! {
@@ -50,20 +76,30 @@ methods! {
 impl Matrix {
     /// Rows that are too short are padded with zeros.
     fn new(rows: &[Vec<i64>], columns: usize) -> Result<Self> {
-        let fits = rows.len().checked_mul(columns).is_some_and(|size| c_int::try_from(size.max(columns)).is_ok());
+        let fits = rows
+            .len()
+            .checked_mul(columns)
+            .is_some_and(|size| c_int::try_from(size.max(columns)).is_ok());
         if !fits || rows.iter().any(|row| row.len() > columns) {
-            return Err(Error::Solver("the constraints do not fit in a matrix".to_owned()));
+            return Err(Error::Solver(
+                "the constraints do not fit in a matrix".to_owned(),
+            ));
         }
         let entry = |row: usize, column: usize| rows[row].get(column).copied().unwrap_or(0);
         // SAFETY: each step takes the matrix and gives it back, or null, which the next passes on.
         unsafe {
             call(|ctx| {
                 let mut matrix = isl_mat_alloc(ctx, rows.len() as c_uint, columns as c_uint);
-                for (row, column) in (0..rows.len()).flat_map(|row| (0..columns).map(move |column| (row, column))) {
+                for (row, column) in
+                    (0..rows.len()).flat_map(|row| (0..columns).map(move |column| (row, column)))
+                {
                     matrix = match c_int::try_from(entry(row, column)) {
-                        Ok(small) => isl_mat_set_element_si(matrix, row.keep(), column.keep(), small),
+                        Ok(small) => {
+                            isl_mat_set_element_si(matrix, row.keep(), column.keep(), small)
+                        }
                         Err(_) => {
-                            let large = Val::new(entry(row, column)).map_or(null_mut(), |value| value.take());
+                            let large = Val::new(entry(row, column))
+                                .map_or(null_mut(), |value| value.take());
                             isl_mat_set_element_val(matrix, row.keep(), column.keep(), large)
                         }
                     };
@@ -75,7 +111,13 @@ impl Matrix {
 
     fn to_rows(&self) -> Result<Vec<Vec<i64>>> {
         let columns = self.columns()?;
-        (0..self.rows()?).map(|row| (0..columns).map(|column| self.get(row, column)?.to_i64()).collect()).collect()
+        (0..self.rows()?)
+            .map(|row| {
+                (0..columns)
+                    .map(|column| self.get(row, column)?.to_i64())
+                    .collect()
+            })
+            .collect()
     }
 }
 
@@ -97,10 +139,17 @@ impl Constraints {
         // SAFETY: both functions keep the set and give a new matrix.
         let (equalities, inequalities): (Matrix, Matrix) = unsafe {
             let equalities = call(|_| isl_basic_set_equalities_matrix(set.keep(), a, b, c, d))?;
-            (equalities, call(|_| isl_basic_set_inequalities_matrix(set.keep(), a, b, c, d))?)
+            (
+                equalities,
+                call(|_| isl_basic_set_inequalities_matrix(set.keep(), a, b, c, d))?,
+            )
         };
         let variables = equalities.columns()? - 1;
-        Ok(Self { variables, equalities: equalities.to_rows()?, inequalities: inequalities.to_rows()? })
+        Ok(Self {
+            variables,
+            equalities: equalities.to_rows()?,
+            inequalities: inequalities.to_rows()?,
+        })
     }
 
     /// The integer solutions, as a set without parameters.
@@ -120,12 +169,19 @@ impl Constraints {
         self.rows_to_set(&self.equalities, &self.inequalities, space)
     }
 
-    fn rows_to_set(&self, equalities: &[Vec<i64>], inequalities: &[Vec<i64>], space: &Space) -> Result<BasicSet> {
+    fn rows_to_set(
+        &self,
+        equalities: &[Vec<i64>],
+        inequalities: &[Vec<i64>],
+        space: &Space,
+    ) -> Result<BasicSet> {
         // isl takes cubic time in the rows of a matrix, and far less to intersect two sets.
         if equalities.len() + inequalities.len() > MAX_ROWS {
             let [(first, second), (third, fourth)] =
                 [equalities, inequalities].map(|rows| rows.split_at(rows.len() / 2));
-            return self.rows_to_set(first, third, space)?.intersect(&self.rows_to_set(second, fourth, space)?);
+            return self
+                .rows_to_set(first, third, space)?
+                .intersect(&self.rows_to_set(second, fourth, space)?);
         }
         let [a, b, c, d] = COLUMNS;
         let equalities = Matrix::new(equalities, self.variables + 1)?;
@@ -133,7 +189,15 @@ impl Constraints {
         // SAFETY: the function takes all three objects and gives a new one.
         unsafe {
             call(|_| {
-                isl_basic_set_from_constraint_matrices(space.take(), equalities.take(), inequalities.take(), a, b, c, d)
+                isl_basic_set_from_constraint_matrices(
+                    space.take(),
+                    equalities.take(),
+                    inequalities.take(),
+                    a,
+                    b,
+                    c,
+                    d,
+                )
             })
         }
     }
@@ -144,7 +208,11 @@ impl Constraints {
 
     fn space(&self, params: usize) -> Result<Space> {
         // SAFETY: the call gives a new space.
-        unsafe { call(|ctx| isl_space_set_alloc(ctx, params as c_uint, (self.variables - params) as c_uint)) }
+        unsafe {
+            call(|ctx| {
+                isl_space_set_alloc(ctx, params as c_uint, (self.variables - params) as c_uint)
+            })
+        }
     }
 }
 

@@ -15,28 +15,44 @@ fn syntax_error() -> Error {
 pub(super) fn screen(text: &str) -> Result<CString> {
     let mut depth = 0_usize;
     for byte in text.bytes() {
-        depth = (depth + usize::from(b"([{".contains(&byte))).saturating_sub(usize::from(b")]}".contains(&byte)));
+        depth = (depth + usize::from(b"([{".contains(&byte)))
+            .saturating_sub(usize::from(b")]}".contains(&byte)));
         if depth > MAX_NESTING {
-            return Err(Error::Unsupported(format!("brackets nest deeper than the limit of {MAX_NESTING}")));
+            return Err(Error::Unsupported(format!(
+                "brackets nest deeper than the limit of {MAX_NESTING}"
+            )));
         }
     }
     let joined = text.replace("\\\n", "");
-    if joined.contains("\\\n") { Err(syntax_error()) } else { CString::new(joined).map_err(|_| syntax_error()) }
+    if joined.contains("\\\n") {
+        Err(syntax_error())
+    } else {
+        CString::new(joined).map_err(|_| syntax_error())
+    }
 }
 
 /// Refuses a schedule tree with a number outside a string, other than as the value of `permutable` or `coincident`.
 /// Where isl wants a key or a string, it takes a number for a pointer.
 pub(super) fn check_tree(text: &CStr) -> Result {
-    let tokens: Vec<&[u8]> = text.to_bytes().split(|&byte| byte == b'\n').flat_map(tokens).collect();
+    let tokens: Vec<&[u8]> = text
+        .to_bytes()
+        .split(|&byte| byte == b'\n')
+        .flat_map(tokens)
+        .collect();
     let is_number = |token: &[u8]| token[0].is_ascii_digit();
     let is_key = |token: &[u8], key: &[u8]| token == key || token.strip_prefix(b"\"") == Some(key);
     let mut rest = &tokens[..];
     loop {
         rest = match rest {
             [] => return Ok(()),
-            [key, b":", number, rest @ ..] if is_key(key, b"permutable") && is_number(number) => rest,
+            [key, b":", number, rest @ ..] if is_key(key, b"permutable") && is_number(number) => {
+                rest
+            }
             [key, b":", b"[", rest @ ..] if is_key(key, b"coincident") => {
-                &rest[rest.iter().take_while(|&&token| is_number(token) || token == b",").count()..]
+                &rest[rest
+                    .iter()
+                    .take_while(|&&token| is_number(token) || token == b",")
+                    .count()..]
             }
             [token, ..] if is_number(token) => return Err(syntax_error()),
             [_, rest @ ..] => rest,
@@ -47,14 +63,23 @@ pub(super) fn check_tree(text: &CStr) -> Result {
 /// The words, numbers, strings and other characters of a line. A string keeps its opening quote.
 fn tokens(mut line: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let (&first, rest) = line.trim_ascii_start().split_first().filter(|(first, _)| **first != b'#')?;
+        let (&first, rest) = line
+            .trim_ascii_start()
+            .split_first()
+            .filter(|(first, _)| **first != b'#')?;
         let continues = |&&byte: &&u8| match first {
             b'"' => byte != b'"',
             b'0'..=b'9' => byte.is_ascii_digit(),
             _ => first.is_ascii_alphabetic() && (byte.is_ascii_alphanumeric() || byte == b'_'),
         };
-        let (token, after) = line.trim_ascii_start().split_at(1 + rest.iter().take_while(continues).count());
-        line = if first == b'"' { after.get(1..).unwrap_or_default() } else { after };
+        let (token, after) = line
+            .trim_ascii_start()
+            .split_at(1 + rest.iter().take_while(continues).count());
+        line = if first == b'"' {
+            after.get(1..).unwrap_or_default()
+        } else {
+            after
+        };
         Some(token)
     })
 }

@@ -33,7 +33,10 @@ impl Constraints {
     /// The lexicographically least rational solution, wherever there is one. The first variables are parameters, which
     /// range over the integer points of `context`.
     pub(crate) fn rational_lexmin(&self, context: &Self) -> Result<Vec<Chamber>> {
-        super::budget::afford(self.equalities.len() + self.inequalities.len(), self.variables)?;
+        super::budget::afford(
+            self.equalities.len() + self.inequalities.len(),
+            self.variables,
+        )?;
         let (params, unknowns) = (context.variables, self.variables - context.variables);
         // isl rounds constants as it builds a set, so they go in as multiples of a last variable, which is then set to
         // 1 in a set that is known to be rational.
@@ -51,27 +54,57 @@ impl Constraints {
             inequalities: self.inequalities.iter().map(homogeneous).collect(),
         };
         let is_one = [vec![-1], vec![0; self.variables], vec![1]].concat();
-        let unit = Self { variables, equalities: vec![is_one], inequalities: Vec::new() };
-        let all = BasicSet::parse("{ rat: [] }")?.add_dims(Dim::Param, params)?.add_dims(Dim::Out, unknowns + 1)?;
-        let set = all.intersect(&unit.to_set_with_params(params)?)?.intersect(&cone.to_set_with_params(params)?)?;
+        let unit = Self {
+            variables,
+            equalities: vec![is_one],
+            inequalities: Vec::new(),
+        };
+        let all = BasicSet::parse("{ rat: [] }")?
+            .add_dims(Dim::Param, params)?
+            .add_dims(Dim::Out, unknowns + 1)?;
+        let set = all
+            .intersect(&unit.to_set_with_params(params)?)?
+            .intersect(&cone.to_set_with_params(params)?)?;
         let least = set.partial_lexmin(&context.to_set_with_params(params)?.params()?)?;
-        least.basic_sets()?.iter().map(|part| Self::of(part)?.into_chamber(params, unknowns)).collect()
+        least
+            .basic_sets()?
+            .iter()
+            .map(|part| Self::of(part)?.into_chamber(params, unknowns))
+            .collect()
     }
 
     /// Reads a solution, in which isl has given each unknown one equality.
     fn into_chamber(mut self, params: usize, unknowns: usize) -> Result<Chamber> {
         let value = |column: usize| {
-            let defines = |row: &&Vec<i64>| (params + 1..row.len()).all(|at| (row[at] != 0) == (at == column));
+            let defines = |row: &&Vec<i64>| {
+                (params + 1..row.len()).all(|at| (row[at] != 0) == (at == column))
+            };
             let row = self.equalities.iter().find(defines);
-            let row = row.ok_or_else(|| Error::Solver("a linear program has no single solution".to_owned()))?;
-            let numerator = row[..=params].iter().map(|factor| -factor * row[column].signum()).collect();
-            Ok(Quotient { numerator, denominator: row[column].abs() })
+            let row = row.ok_or_else(|| {
+                Error::Solver("a linear program has no single solution".to_owned())
+            })?;
+            let numerator = row[..=params]
+                .iter()
+                .map(|factor| -factor * row[column].signum())
+                .collect();
+            Ok(Quotient {
+                numerator,
+                denominator: row[column].abs(),
+            })
         };
-        let values = (params + 1..=params + unknowns).map(value).collect::<Result<_>>()?;
+        let values = (params + 1..=params + unknowns)
+            .map(value)
+            .collect::<Result<_>>()?;
         for rows in [&mut self.equalities, &mut self.inequalities] {
             rows.retain(|row| row[params + 1..].iter().all(|&factor| factor == 0));
             rows.iter_mut().for_each(|row| row.truncate(params + 1));
         }
-        Ok(Chamber { conditions: Self { variables: params, ..self }, values })
+        Ok(Chamber {
+            conditions: Self {
+                variables: params,
+                ..self
+            },
+            values,
+        })
     }
 }

@@ -225,13 +225,22 @@ impl Space {
     /// The space with one more parameter, called `name`.
     pub(crate) fn with_parameter(&self, name: &str) -> Result<Self> {
         unsafe extern "C" {
-            fn isl_space_set_dim_name(space: *mut c_void, kind: Dim, at: c_int, name: *const c_char) -> *mut c_void;
+            fn isl_space_set_dim_name(
+                space: *mut c_void,
+                kind: Dim,
+                at: c_int,
+                name: *const c_char,
+            ) -> *mut c_void;
         }
         let name = CString::new(name).map_err(|_| Error::Solver("invalid name".to_owned()))?;
         let position = self.dim(Dim::Param)?;
         let wider = self.add_dims(Dim::Param, 1)?;
         // SAFETY: the function takes the space, copies the terminated string and gives a new space.
-        unsafe { call(|_| isl_space_set_dim_name(wider.take(), Dim::Param, position.keep(), name.as_ptr())) }
+        unsafe {
+            call(|_| {
+                isl_space_set_dim_name(wider.take(), Dim::Param, position.keep(), name.as_ptr())
+            })
+        }
     }
 }
 
@@ -246,7 +255,11 @@ impl Map {
     /// The relation with `name` for the tuple of its inputs.
     pub fn renamed_input(&self, name: &str) -> Result<Self> {
         unsafe extern "C" {
-            fn isl_map_set_tuple_name(map: *mut c_void, tuple: Dim, name: *const c_char) -> *mut c_void;
+            fn isl_map_set_tuple_name(
+                map: *mut c_void,
+                tuple: Dim,
+                name: *const c_char,
+            ) -> *mut c_void;
         }
         let name = CString::new(name).map_err(|_| Error::Solver("invalid name".to_owned()))?;
         // SAFETY: the function takes the map, copies the terminated string and gives a new map.

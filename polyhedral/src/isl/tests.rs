@@ -24,11 +24,21 @@ fn schedule_and_generate(scheduler: &dyn Scheduler) -> crate::Result<AstNode> {
 #[test]
 fn a_budget_that_ends_anywhere_is_an_error_and_leaks_nothing() {
     let context = Context::current();
-    let all: [&dyn Scheduler; 5] = [&Feautrier, &Isl, &IslFeautrier, &Pluto::default(), &Piecewise];
+    let all: [&dyn Scheduler; 5] = [
+        &Feautrier,
+        &Isl,
+        &IslFeautrier,
+        &Pluto::default(),
+        &Piecewise,
+    ];
     for scheduler in all {
         let mut budget = 1;
         while let Err(error) = with_budget(budget, || schedule_and_generate(scheduler)) {
-            assert_eq!((error, live_objects(&context)), (Error::OutOfBudget, 0), "with {budget} operations");
+            assert_eq!(
+                (error, live_objects(&context)),
+                (Error::OutOfBudget, 0),
+                "with {budget} operations"
+            );
             budget += budget / 8 + 1;
         }
         assert!(budget > 1000);
@@ -38,7 +48,10 @@ fn a_budget_that_ends_anywhere_is_an_error_and_leaks_nothing() {
 
 #[test]
 fn an_error_does_not_reach_the_next_call() {
-    let (line, plane) = (Set::parse("{ [i] }").unwrap(), Map::parse("{ [i, j] -> [i] }").unwrap());
+    let (line, plane) = (
+        Set::parse("{ [i] }").unwrap(),
+        Map::parse("{ [i, j] -> [i] }").unwrap(),
+    );
     assert!(matches!(line.apply(&plane), Err(Error::Solver(_))));
     assert_eq!(line.is_empty(), Ok(false));
     assert!(line.space().unwrap().dim_name(Dim::Out, 7).is_err());
@@ -48,18 +61,34 @@ fn an_error_does_not_reach_the_next_call() {
 #[test]
 fn constraints_take_large_coefficients() {
     let large = 1 << 40;
-    let line = Constraints { variables: 2, equalities: vec![vec![-large, -3, 1], vec![-1, 1]], inequalities: vec![] };
-    assert_eq!(line.to_set().unwrap().to_set().unwrap().any_point(), Ok(Some(vec![1, large + 3])));
+    let line = Constraints {
+        variables: 2,
+        equalities: vec![vec![-large, -3, 1], vec![-1, 1]],
+        inequalities: vec![],
+    };
+    assert_eq!(
+        line.to_set().unwrap().to_set().unwrap().any_point(),
+        Ok(Some(vec![1, large + 3]))
+    );
 }
 
 #[test]
 fn valgrind_finds_no_fault_or_leak_in_the_others() {
     let run = Command::new("valgrind")
-        .args(["--quiet", "--leak-check=full", "--errors-for-leak-kinds=definite,indirect", "--error-exitcode=9"])
+        .args([
+            "--quiet",
+            "--leak-check=full",
+            "--errors-for-leak-kinds=definite,indirect",
+            "--error-exitcode=9",
+        ])
         .arg(std::env::current_exe().unwrap())
         .args(["isl::", "--skip", "valgrind"])
         .output()
         .expect("valgrind is installed");
-    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
+    assert!(
+        run.status.success(),
+        "{}",
+        String::from_utf8_lossy(&run.stderr)
+    );
     assert!(String::from_utf8_lossy(&run.stdout).contains("leaks_nothing ... ok"));
 }

@@ -86,10 +86,18 @@ impl ScheduleNode {
         }
         if let NodeKind::Band = self.kind()? {
             // Options replace the loop type, and setting that afterwards would make isl forget the `isolate`.
-            let loop_type = if self.loop_type(0)? == ATOMIC { "atomic[x]" } else { "" };
-            self = self.with_options(&UnionSet::parse(&format!("{{ isolate[[] -> []]; {loop_type} }}"))?)?;
+            let loop_type = if self.loop_type(0)? == ATOMIC {
+                "atomic[x]"
+            } else {
+                ""
+            };
+            self = self.with_options(&UnionSet::parse(&format!(
+                "{{ isolate[[] -> []]; {loop_type} }}"
+            ))?)?;
         }
-        (0..self.child_count()?).try_fold(self, |node, position| node.child(position)?.without_shifts()?.parent())
+        (0..self.child_count()?).try_fold(self, |node, position| {
+            node.child(position)?.without_shifts()?.parent()
+        })
     }
 }
 
@@ -117,7 +125,8 @@ impl ScheduleConstraints {
         const FEAUTRIER: c_int = 1;
         let context = Context::current();
         // SAFETY: the context is alive, and the option is a plain integer.
-        let choose = |algorithm| unsafe { isl_options_set_schedule_algorithm(context.raw(), algorithm) };
+        let choose =
+            |algorithm| unsafe { isl_options_set_schedule_algorithm(context.raw(), algorithm) };
         choose(FEAUTRIER);
         let tree = self.solve(false);
         choose(DEFAULT);
@@ -128,7 +137,10 @@ impl ScheduleConstraints {
     pub(crate) fn solve(&self, serialize_components: bool) -> Result<ScheduleTree> {
         unsafe extern "C" {
             fn isl_options_set_schedule_serialize_sccs(ctx: *mut c_void, value: c_int) -> c_int;
-            fn isl_options_set_schedule_maximize_band_depth(ctx: *mut c_void, value: c_int) -> c_int;
+            fn isl_options_set_schedule_maximize_band_depth(
+                ctx: *mut c_void,
+                value: c_int,
+            ) -> c_int;
         }
         let context = Context::current();
         // SAFETY: the context is alive, and the options are plain integers.

@@ -13,20 +13,32 @@ impl Schedule {
         Ok(match self {
             Self::Leaf(statements) => vec![problem.names(statements)],
             Self::Sequence(parts) => {
-                let parts = parts.iter().map(|part| part.outline(problem, &graph.among(&part.statements())));
+                let parts = parts
+                    .iter()
+                    .map(|part| part.outline(problem, &graph.among(&part.statements())));
                 parts.collect::<Result<Vec<_>>>()?.concat()
             }
             Self::Loop(row, body) => {
-                let times = row.values().map(|time| Ok(between_braces(&time.to_text()?).to_owned()));
-                let kind = if graph.is_parallel(row)? { "parallel" } else { "for" };
+                let times = row
+                    .values()
+                    .map(|time| Ok(between_braces(&time.to_text()?).to_owned()));
+                let kind = if graph.is_parallel(row)? {
+                    "parallel"
+                } else {
+                    "for"
+                };
                 let head = format!("{kind} {}", times.collect::<Result<Vec<_>>>()?.join("; "));
                 let body = body.outline(problem, &graph.inside(row)?)?;
-                [head].into_iter().chain(body.iter().map(|line| format!("  {line}"))).collect()
+                [head]
+                    .into_iter()
+                    .chain(body.iter().map(|line| format!("  {line}")))
+                    .collect()
             }
         })
     }
 }
 
 pub(super) fn between_braces(text: &str) -> &str {
-    text.split_once('{').map_or(text, |(_, rest)| rest.trim_end_matches('}').trim())
+    text.split_once('{')
+        .map_or(text, |(_, rest)| rest.trim_end_matches('}').trim())
 }

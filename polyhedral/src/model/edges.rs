@@ -48,14 +48,25 @@ impl Dependence {
     }
 
     /// The accesses of the source and the sink that could make them depend on each other.
-    pub(super) fn conflicts<'a>(&self, problem: &'a Problem) -> Vec<(Kind, &'a Access, &'a Access)> {
+    pub(super) fn conflicts<'a>(
+        &self,
+        problem: &'a Problem,
+    ) -> Vec<(Kind, &'a Access, &'a Access)> {
         let mut all = Vec::new();
         for first in &problem.statements()[self.source].accesses {
-            for second in problem.statements()[self.sink].accesses.iter().filter(|other| other.array == first.array) {
+            for second in problem.statements()[self.sink]
+                .accesses
+                .iter()
+                .filter(|other| other.array == first.array)
+            {
                 match (first.writes, second.writes) {
                     (true, false) => all.push((Kind::Flow, first, second)),
-                    (false, true) if !problem.is_value_based() => all.push((Kind::Anti, first, second)),
-                    (true, true) if !problem.is_value_based() => all.push((Kind::Output, first, second)),
+                    (false, true) if !problem.is_value_based() => {
+                        all.push((Kind::Anti, first, second))
+                    }
+                    (true, true) if !problem.is_value_based() => {
+                        all.push((Kind::Output, first, second))
+                    }
                     _ => {}
                 }
             }
@@ -66,28 +77,49 @@ impl Dependence {
 
     /// Its pairs for which the two accesses touch the same cell.
     pub(super) fn through(&self, first: &Access, second: &Access) -> Result<Map> {
-        self.relation.intersect(&first.cells.apply_range(&second.cells.reverse()?)?)
+        self.relation
+            .intersect(&first.cells.apply_range(&second.cells.reverse()?)?)
     }
 
     /// The function h from each sink to its source in isl's notation, without its conditions, if no sink has several.
     pub fn source_function(&self, problem: &Problem) -> Result<Option<String>> {
-        let sources = self.relation.align_params(&problem.context().space()?)?.reverse()?;
+        let sources = self
+            .relation
+            .align_params(&problem.context().space()?)?
+            .reverse()?;
         if !sources.is_single_valued()? {
             return Ok(None);
         }
         let function = sources.without_conditions()?;
-        let (source, sink) = (&problem.statements()[self.source], &problem.statements()[self.sink]);
+        let (source, sink) = (
+            &problem.statements()[self.source],
+            &problem.statements()[self.sink],
+        );
         let (params, iterators) = (problem.parameter_names()?, sink.iterator_names()?);
         let names = [&params[..], &iterators].concat();
-        let subscript = |position| Ok(function.output(position)?.to_row()?.map(|row| row_text(&row, &names)));
+        let subscript = |position| {
+            Ok(function
+                .output(position)?
+                .to_row()?
+                .map(|row| row_text(&row, &names)))
+        };
         // isl would invent names for the sink's iterators, so affine functions are written here.
-        Ok(Some(match (0..function.dim(Dim::Out)?).map(subscript).collect::<Result<Option<Vec<_>>>>()? {
-            Some(subscripts) => {
-                let [params, iterators, subscripts] = [params, iterators, subscripts].map(|list| list.join(", "));
-                format!("[{params}] -> {{ {}[{iterators}] -> {}[{subscripts}] }}", sink.name, source.name)
-            }
-            None => function.to_text()?,
-        }))
+        Ok(Some(
+            match (0..function.dim(Dim::Out)?)
+                .map(subscript)
+                .collect::<Result<Option<Vec<_>>>>()?
+            {
+                Some(subscripts) => {
+                    let [params, iterators, subscripts] =
+                        [params, iterators, subscripts].map(|list| list.join(", "));
+                    format!(
+                        "[{params}] -> {{ {}[{iterators}] -> {}[{subscripts}] }}",
+                        sink.name, source.name
+                    )
+                }
+                None => function.to_text()?,
+            },
+        ))
     }
 
     /// The sink less the source, if the edge is uniform: if that is the same for all pairs and parameters.
@@ -95,9 +127,17 @@ impl Dependence {
         if self.relation.dim(Dim::In)? != self.relation.dim(Dim::Out)? {
             return Ok(None);
         }
-        let distances = self.relation.without_name(Dim::In)?.without_name(Dim::Out)?.deltas()?;
+        let distances = self
+            .relation
+            .without_name(Dim::In)?
+            .without_name(Dim::Out)?
+            .deltas()?;
         let distances = distances.project_out(Dim::Param, 0, distances.dim(Dim::Param)?)?;
-        if distances.is_singleton()? { distances.any_point() } else { Ok(None) }
+        if distances.is_singleton()? {
+            distances.any_point()
+        } else {
+            Ok(None)
+        }
     }
 
     /// One of its pairs in words, with the cell that both touch and small values of the parameters.
@@ -111,23 +151,50 @@ impl Dependence {
             }
         }
         let pairs = cause.as_ref().map_or(&self.relation, |(.., pairs)| pairs);
-        let point = pairs.align_params(&problem.context().space()?)?.wrap()?.small_point()?.unwrap_or_default();
-        let (source, sink) = (&problem.statements()[self.source], &problem.statements()[self.sink]);
+        let point = pairs
+            .align_params(&problem.context().space()?)?
+            .wrap()?
+            .small_point()?
+            .unwrap_or_default();
+        let (source, sink) = (
+            &problem.statements()[self.source],
+            &problem.statements()[self.sink],
+        );
         let names = problem.parameter_names()?;
         let (params, coordinates) = point.split_at(names.len());
         let (first, second) = coordinates.split_at(source.domain.dim(Dim::Out)?);
-        let mut text = format!("{}{first:?} must run before {}{second:?}", source.name, sink.name);
+        let mut text = format!(
+            "{}{first:?} must run before {}{second:?}",
+            source.name, sink.name
+        );
         if let Some((kind, access, _)) = cause {
-            let instance = source.domain.fix(Dim::Param, params)?.fix(Dim::Out, first)?;
-            let cell = instance.apply(&access.cells)?.any_point()?.unwrap_or_default();
+            let instance = source
+                .domain
+                .fix(Dim::Param, params)?
+                .fix(Dim::Out, first)?;
+            let cell = instance
+                .apply(&access.cells)?
+                .any_point()?
+                .unwrap_or_default();
             let (earlier, later) = match kind {
                 Kind::Flow => ("writes", "reads"),
                 Kind::Anti => ("reads", "overwrites"),
                 Kind::Output => ("writes", "overwrites"),
             };
-            text += &format!(", since it {earlier} A{}{cell:?} and the other {later} it", access.array);
+            text += &format!(
+                ", since it {earlier} A{}{cell:?} and the other {later} it",
+                access.array
+            );
         }
-        let values: Vec<_> = names.iter().zip(params).map(|(name, value)| format!("{name} = {value}")).collect();
-        Ok(if values.is_empty() { text } else { format!("{text} (with {})", values.join(", ")) })
+        let values: Vec<_> = names
+            .iter()
+            .zip(params)
+            .map(|(name, value)| format!("{name} = {value}"))
+            .collect();
+        Ok(if values.is_empty() {
+            text
+        } else {
+            format!("{text} (with {})", values.join(", "))
+        })
     }
 }

@@ -27,7 +27,9 @@ pub(crate) type Comparison = fn(&PwAff, &PwAff) -> Result<Map>;
 impl Dependence {
     /// The pairs whose times in `row` compare so.
     pub(super) fn filter(&self, row: &Row, compare: Comparison) -> Result<Self> {
-        let relation = self.relation.intersect(&compare(&row[&self.source], &row[&self.sink])?)?;
+        let relation = self
+            .relation
+            .intersect(&compare(&row[&self.source], &row[&self.sink])?)?;
         Ok(Self { relation, ..*self })
     }
 }
@@ -59,13 +61,23 @@ impl Graph {
         let mut edges = Vec::new();
         for (source, first) in statements.iter().enumerate() {
             for (sink, second) in statements.iter().enumerate().skip(source) {
-                let Some(relation) = conflict(first, second, |a, b| commute([(source, a), (sink, b)]))? else {
+                let Some(relation) =
+                    conflict(first, second, |a, b| commute([(source, a), (sink, b)]))?
+                else {
                     continue;
                 };
                 if source != sink {
-                    edges.push(Dependence { source: sink, sink: source, relation: relation.reverse()? });
+                    edges.push(Dependence {
+                        source: sink,
+                        sink: source,
+                        relation: relation.reverse()?,
+                    });
                 }
-                edges.push(Dependence { source, sink, relation });
+                edges.push(Dependence {
+                    source,
+                    sink,
+                    relation,
+                });
             }
         }
         Self::new(edges)
@@ -81,7 +93,10 @@ impl Graph {
         let mut edges = Vec::new();
         for edge in &self.edges {
             for part in edge.relation.basic_maps()? {
-                edges.push(Dependence { relation: part.to_map()?, ..*edge });
+                edges.push(Dependence {
+                    relation: part.to_map()?,
+                    ..*edge
+                });
             }
         }
         Self::new(edges)
@@ -89,19 +104,32 @@ impl Graph {
 
     /// All pairs in one relation, which has at least the parameters of `params`.
     pub fn to_union_map(&self, params: &Space) -> Result<UnionMap> {
-        self.edges.iter().try_fold(params.empty_union_map()?, |all, edge| all.add_map(&edge.relation))
+        self.edges
+            .iter()
+            .try_fold(params.empty_union_map()?, |all, edge| {
+                all.add_map(&edge.relation)
+            })
     }
 
     /// The dependences with both ends in `statements`.
     #[must_use]
     pub fn among(&self, statements: &[StatementId]) -> Self {
-        let inside = |edge: &&Dependence| statements.contains(&edge.source) && statements.contains(&edge.sink);
-        Self { edges: self.edges.iter().filter(inside).cloned().collect() }
+        let inside = |edge: &&Dependence| {
+            statements.contains(&edge.source) && statements.contains(&edge.sink)
+        };
+        Self {
+            edges: self.edges.iter().filter(inside).cloned().collect(),
+        }
     }
 
     /// What is left for the loops inside `row`: the pairs to which it gives the same time.
     pub fn inside(&self, row: &Row) -> Result<Self> {
-        Self::new(self.edges.iter().map(|edge| edge.filter(row, PwAff::eq_map)).collect::<Result<Vec<_>>>()?)
+        Self::new(
+            self.edges
+                .iter()
+                .map(|edge| edge.filter(row, PwAff::eq_map))
+                .collect::<Result<Vec<_>>>()?,
+        )
     }
 
     /// Whether `row` runs no sink before its source.
@@ -133,7 +161,10 @@ impl Graph {
         }
         let mut components: Vec<Vec<StatementId>> = Vec::new();
         for &id in statements {
-            match components.iter_mut().find(|component| sets.equiv(component[0], id)) {
+            match components
+                .iter_mut()
+                .find(|component| sets.equiv(component[0], id))
+            {
                 Some(component) => component.push(id),
                 None => components.push(vec![id]),
             }
@@ -148,13 +179,23 @@ impl Graph {
         for &statement in statements {
             graph.add_node(statement);
         }
-        graph.extend(self.among(statements).edges.iter().map(|edge| (edge.source, edge.sink)));
-        let mut waiting: Vec<BTreeSet<_>> = tarjan_scc(&graph).into_iter().map(BTreeSet::from_iter).collect();
+        graph.extend(
+            self.among(statements)
+                .edges
+                .iter()
+                .map(|edge| (edge.source, edge.sink)),
+        );
+        let mut waiting: Vec<BTreeSet<_>> = tarjan_scc(&graph)
+            .into_iter()
+            .map(BTreeSet::from_iter)
+            .collect();
         waiting.sort();
         let mut order = Vec::new();
         let mut placed = BTreeSet::new();
         while let Some(next) = waiting.iter().position(|component| {
-            let mut sources = component.iter().flat_map(|&sink| graph.neighbors_directed(sink, petgraph::Incoming));
+            let mut sources = component
+                .iter()
+                .flat_map(|&sink| graph.neighbors_directed(sink, petgraph::Incoming));
             sources.all(|source| placed.contains(&source) || component.contains(&source))
         }) {
             let component = waiting.remove(next);
@@ -165,14 +206,19 @@ impl Graph {
     }
 }
 
-fn conflict(first: &Statement, second: &Statement, commute: impl Fn(usize, usize) -> bool) -> Result<Option<Map>> {
+fn conflict(
+    first: &Statement,
+    second: &Statement,
+    commute: impl Fn(usize, usize) -> bool,
+) -> Result<Option<Map>> {
     let mut seen = BTreeSet::new();
     let mut pairs = Vec::new();
     let first_classes = first.first_equal_accesses()?;
     let second_classes = second.first_equal_accesses()?;
     for (position, a) in first.accesses.iter().enumerate() {
         for (other, b) in second.accesses.iter().enumerate() {
-            let may_conflict = a.array == b.array && (a.writes || b.writes) && !commute(position, other);
+            let may_conflict =
+                a.array == b.array && (a.writes || b.writes) && !commute(position, other);
             // An unrolled sum has the same pair of accesses many times over.
             if may_conflict && seen.insert((first_classes[position], second_classes[other])) {
                 pairs.push([&a.cells, &b.cells]);
@@ -187,5 +233,10 @@ fn conflict(first: &Statement, second: &Statement, commute: impl Fn(usize, usize
             None => same_cell,
         });
     }
-    all.map(|all| all.coalesce()?.intersect_domain(&first.domain)?.intersect_range(&second.domain)).transpose()
+    all.map(|all| {
+        all.coalesce()?
+            .intersect_domain(&first.domain)?
+            .intersect_range(&second.domain)
+    })
+    .transpose()
 }

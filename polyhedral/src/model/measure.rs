@@ -26,8 +26,16 @@ impl Schedule {
     pub fn dimensions(&self, problem: &Problem) -> Result<usize> {
         let (rows, mut most) = (self.rows(problem)?, 0);
         for id in self.statements() {
-            let constants = rows.iter().map(|row| row[&id].to_constant()).collect::<Result<Vec<_>>>()?;
-            most = most.max(constants.iter().filter(|constant| constant.is_none()).count());
+            let constants = rows
+                .iter()
+                .map(|row| row[&id].to_constant())
+                .collect::<Result<Vec<_>>>()?;
+            most = most.max(
+                constants
+                    .iter()
+                    .filter(|constant| constant.is_none())
+                    .count(),
+            );
         }
         Ok(most)
     }
@@ -57,22 +65,31 @@ impl Schedule {
 
     /// The last time less the first as a formula in the parameters, if time has one dimension and is bounded.
     pub fn latency(&self, problem: &Problem) -> Result<Option<String>> {
-        let Some(times) = self.times(problem)? else { return Ok(None) };
+        let Some(times) = self.times(problem)? else {
+            return Ok(None);
+        };
         if times.dim(Dim::Out)? != 1 || !times.is_bounded()? {
             return Ok(None);
         }
-        let times = times.align_params(&problem.context().space()?)?.as_range()?;
+        let times = times
+            .align_params(&problem.context().space()?)?
+            .as_range()?;
         let latency = times.greatest(0)?.add(&times.least(0)?.scaled(-1)?)?;
         let latency = latency.gist(&latency.domain()?)?;
         Ok(Some(match latency.to_row()? {
             Some(row) => row_text(&row, &problem.parameter_names()?),
-            None => between_braces(&latency.to_text()?).replace("[] -> [(", "").replace(")]", ""),
+            None => between_braces(&latency.to_text()?)
+                .replace("[] -> [(", "")
+                .replace(")]", ""),
         }))
     }
 
     /// Counts its loops.
     pub fn shape(&self, problem: &Problem) -> Result<Shape> {
-        let mut shape = Shape { deepest_bands: vec![0; problem.statements().len()], ..Shape::default() };
+        let mut shape = Shape {
+            deepest_bands: vec![0; problem.statements().len()],
+            ..Shape::default()
+        };
         complete(self, problem)?.count(problem.dependences(), None, &mut shape)?;
         Ok(shape)
     }
@@ -81,9 +98,9 @@ impl Schedule {
     fn count(&self, graph: &Graph, band: Option<&Graph>, shape: &mut Shape) -> Result {
         match self {
             Self::Leaf(_) => Ok(()),
-            Self::Sequence(parts) => {
-                parts.iter().try_for_each(|part| part.count(&graph.among(&part.statements()), None, shape))
-            }
+            Self::Sequence(parts) => parts
+                .iter()
+                .try_for_each(|part| part.count(&graph.among(&part.statements()), None, shape)),
             Self::Loop(row, body) => {
                 shape.loops += 1;
                 shape.parallel_loops += usize::from(graph.is_parallel(row)?);
@@ -98,7 +115,8 @@ impl Schedule {
                     }
                 };
                 for id in body.statements() {
-                    shape.deepest_bands[id] = shape.deepest_bands[id].max(shape.bands[shape.bands.len() - 1]);
+                    shape.deepest_bands[id] =
+                        shape.deepest_bands[id].max(shape.bands[shape.bands.len() - 1]);
                 }
                 body.count(&graph.inside(row)?, Some(band), shape)
             }

@@ -11,10 +11,14 @@ impl Schedule {
         let mut statements = self.statements();
         statements.sort_unstable();
         if statements != problem.statement_ids() {
-            return Err(Error::Illegal("it does not have every statement exactly once".to_owned()));
+            return Err(Error::Illegal(
+                "it does not have every statement exactly once".to_owned(),
+            ));
         }
         self.check_rows(problem)?;
-        let Some(broken) = self.find_broken(problem.dependences())? else { return Ok(()) };
+        let Some(broken) = self.find_broken(problem.dependences())? else {
+            return Ok(());
+        };
         Err(Error::Illegal(broken.witness(problem)?))
     }
 
@@ -25,8 +29,13 @@ impl Schedule {
             Self::Loop(row, body) => {
                 for id in body.statements() {
                     let statement = &problem.statements()[id];
-                    if !row.get(&id).map_or(Ok(false), |time| statement.domain.is_subset(&time.domain()?))? {
-                        return Err(Error::Illegal(format!("an instance of {} has no time", statement.name)));
+                    if !row.get(&id).map_or(Ok(false), |time| {
+                        statement.domain.is_subset(&time.domain()?)
+                    })? {
+                        return Err(Error::Illegal(format!(
+                            "an instance of {} has no time",
+                            statement.name
+                        )));
                     }
                 }
                 body.check_rows(problem)
@@ -46,7 +55,9 @@ impl Schedule {
                 if let Some(backward) = graph.across(parts, |source, sink| source > sink).next() {
                     return Ok(Some(backward));
                 }
-                let mut broken = parts.iter().map(|part| part.find_broken(&graph.among(&part.statements())));
+                let mut broken = parts
+                    .iter()
+                    .map(|part| part.find_broken(&graph.among(&part.statements())));
                 broken.find_map(Result::transpose).transpose()
             }
         }
@@ -54,15 +65,28 @@ impl Schedule {
 
     /// Whether all instances run in the order of the source, so that nothing would come of generating code.
     pub(crate) fn keeps_original_order(&self, problem: &Problem) -> Result<bool> {
-        let Some(original) = problem.original() else { return Ok(false) };
+        let Some(original) = problem.original() else {
+            return Ok(false);
+        };
         if self.is_plainly_equal(original)? {
             return Ok(true);
         }
         let statements = problem.statements();
         // Pair by pair, since most schedules differ at once.
-        for (source, sink) in (0..statements.len()).flat_map(|a| (0..statements.len()).map(move |b| (a, b))) {
-            let relation = statements[source].domain.product_map(&statements[sink].domain)?;
-            let pairs = Graph { edges: vec![Dependence { source, sink, relation }] }.oriented_by(original)?;
+        for (source, sink) in
+            (0..statements.len()).flat_map(|a| (0..statements.len()).map(move |b| (a, b)))
+        {
+            let relation = statements[source]
+                .domain
+                .product_map(&statements[sink].domain)?;
+            let pairs = Graph {
+                edges: vec![Dependence {
+                    source,
+                    sink,
+                    relation,
+                }],
+            }
+            .oriented_by(original)?;
             if self.find_broken(&pairs)?.is_some() {
                 return Ok(false);
             }
@@ -74,15 +98,22 @@ impl Schedule {
     fn is_plainly_equal(&self, other: &Self) -> Result<bool> {
         match (self, other) {
             (Self::Leaf(own), Self::Leaf(others)) => Ok(own == others),
-            (Self::Loop(row, body), Self::Loop(other_row, other_body)) if body.is_plainly_equal(other_body)? => {
+            (Self::Loop(row, body), Self::Loop(other_row, other_body))
+                if body.is_plainly_equal(other_body)? =>
+            {
                 for id in body.statements() {
-                    if !row[&id].to_map()?.is_plainly_equal(&other_row[&id].to_map()?)? {
+                    if !row[&id]
+                        .to_map()?
+                        .is_plainly_equal(&other_row[&id].to_map()?)?
+                    {
                         return Ok(false);
                     }
                 }
                 Ok(true)
             }
-            (Self::Sequence(parts), Self::Sequence(other_parts)) if parts.len() == other_parts.len() => {
+            (Self::Sequence(parts), Self::Sequence(other_parts))
+                if parts.len() == other_parts.len() =>
+            {
                 for (part, other_part) in parts.iter().zip(other_parts) {
                     if !part.is_plainly_equal(other_part)? {
                         return Ok(false);
@@ -121,17 +152,27 @@ impl Graph {
             }
             Schedule::Sequence(parts) => {
                 ordered.extend(self.across(parts, |source, sink| source < sink));
-                parts.iter().try_for_each(|part| self.among(&part.statements()).collect_ordered(part, ordered))
+                parts.iter().try_for_each(|part| {
+                    self.among(&part.statements())
+                        .collect_ordered(part, ordered)
+                })
             }
         }
     }
 
     /// The edges for which `select` accepts the positions among `parts` of the source and the sink.
-    fn across(&self, parts: &[Schedule], select: fn(usize, usize) -> bool) -> impl Iterator<Item = Dependence> {
+    fn across(
+        &self,
+        parts: &[Schedule],
+        select: fn(usize, usize) -> bool,
+    ) -> impl Iterator<Item = Dependence> {
         let mut position = rustc_hash::FxHashMap::default();
         for (index, part) in parts.iter().enumerate() {
             position.extend(part.statements().into_iter().map(|id| (id, index)));
         }
-        self.edges.iter().filter(move |edge| select(position[&edge.source], position[&edge.sink])).cloned()
+        self.edges
+            .iter()
+            .filter(move |edge| select(position[&edge.source], position[&edge.sink]))
+            .cloned()
     }
 }

@@ -52,7 +52,13 @@ impl Statement {
 }
 
 fn dimension_names(space: &Space, kind: Dim, letter: char) -> Result<Vec<String>> {
-    (0..space.dim(kind)?).map(|at| Ok(space.dim_name(kind, at)?.unwrap_or_else(|| format!("{letter}{at}")))).collect()
+    (0..space.dim(kind)?)
+        .map(|at| {
+            Ok(space
+                .dim_name(kind, at)?
+                .unwrap_or_else(|| format!("{letter}{at}")))
+        })
+        .collect()
 }
 
 /// Statements and the dependences between their instances. All of its sets have the same parameters in the same order.
@@ -68,13 +74,27 @@ pub struct Problem {
 impl Problem {
     /// The problem of a program that runs `statements` in the order `original`. Two instances depend on each other if
     /// they touch the same cell and one of them writes it.
-    pub(crate) fn of_program(context: Set, statements: Vec<Statement>, original: Schedule) -> Result<Self> {
+    pub(crate) fn of_program(
+        context: Set,
+        statements: Vec<Statement>,
+        original: Schedule,
+    ) -> Result<Self> {
         let dependences = Graph::conflicts(&statements, |_| false)?.oriented_by(&original)?;
-        Ok(Self { context, statements, dependences, original: Some(original), is_value_based: false })
+        Ok(Self {
+            context,
+            statements,
+            dependences,
+            original: Some(original),
+            is_value_based: false,
+        })
     }
 
     /// The problem of `statements` that have no source. They and `graph` get the parameters of `context`.
-    pub(crate) fn of_graph(context: Set, mut statements: Vec<Statement>, graph: &Graph) -> Result<Self> {
+    pub(crate) fn of_graph(
+        context: Set,
+        mut statements: Vec<Statement>,
+        graph: &Graph,
+    ) -> Result<Self> {
         let params = context.space()?;
         for statement in &mut statements {
             statement.domain = statement.domain.align_params(&params)?;
@@ -83,52 +103,103 @@ impl Problem {
         for edge in &mut dependences.edges {
             edge.relation = edge.relation.align_params(&params)?;
         }
-        Ok(Self { context, statements, dependences, original: None, is_value_based: false })
+        Ok(Self {
+            context,
+            statements,
+            dependences,
+            original: None,
+            is_value_based: false,
+        })
     }
 
     /// The same program without the dependences between the accesses that [`commute`](Graph::conflicts).
-    pub(crate) fn with_commuting(&self, commute: impl Fn([(StatementId, usize); 2]) -> bool) -> Result<Self> {
-        let Some(original) = &self.original else { return Ok(self.clone()) };
-        Ok(Self { dependences: Graph::conflicts(&self.statements, commute)?.oriented_by(original)?, ..self.clone() })
+    pub(crate) fn with_commuting(
+        &self,
+        commute: impl Fn([(StatementId, usize); 2]) -> bool,
+    ) -> Result<Self> {
+        let Some(original) = &self.original else {
+            return Ok(self.clone());
+        };
+        Ok(Self {
+            dependences: Graph::conflicts(&self.statements, commute)?.oriented_by(original)?,
+            ..self.clone()
+        })
     }
 
     /// Reads a problem in isl's notation: a set of parameter values, a union set and a union map.
     pub fn parse(context: &str, domain: &str, dependences: &str) -> Result<Self> {
-        let domain = UnionSet::parse(domain).map_err(|error| error.reading("the domain", "a union set"))?;
+        let domain =
+            UnionSet::parse(domain).map_err(|error| error.reading("the domain", "a union set"))?;
         let relations = UnionMap::parse(dependences);
-        let relations = relations.map_err(|error| error.reading("the relation of the dependences", "a union map"))?;
+        let relations = relations
+            .map_err(|error| error.reading("the relation of the dependences", "a union map"))?;
         let context = Set::parse(context).map_err(|error| error.reading("the context", "a set"))?;
         if !context.is_params()? || context.is_empty()? {
-            let message = "the context must allow values of the parameters, as in '[n] -> { : n >= 1 }'";
+            let message =
+                "the context must allow values of the parameters, as in '[n] -> { : n >= 1 }'";
             return Err(Error::Unsupported(message.to_owned()));
         }
-        let context = context.align_params(&relations.space()?)?.align_params(&domain.space()?)?;
+        let context = context
+            .align_params(&relations.space()?)?
+            .align_params(&domain.space()?)?;
         let params = context.space()?;
         let mut statements = Vec::new();
         for set in domain.sets()? {
             let name = set.space()?.tuple_name(Dim::Out)?;
-            let name = name.ok_or_else(|| Error::Unsupported("every statement needs a name".to_owned()))?;
+            let name =
+                name.ok_or_else(|| Error::Unsupported("every statement needs a name".to_owned()))?;
             if set.is_wrapping()? {
-                return Err(Error::Unsupported(format!("the instances of '{name}' must be plain tuples")));
+                return Err(Error::Unsupported(format!(
+                    "the instances of '{name}' must be plain tuples"
+                )));
             }
             let domain = set.align_params(&params)?.intersect_params(&context)?;
-            statements.push(Statement { name, domain, accesses: Vec::new() });
+            statements.push(Statement {
+                name,
+                domain,
+                accesses: Vec::new(),
+            });
         }
         statements.sort_by(|a, b| a.name.cmp(&b.name));
-        if let Some(pair) = statements.windows(2).find(|pair| pair[0].name == pair[1].name) {
-            return Err(Error::Unsupported(format!("two statements are called '{}'", pair[0].name)));
+        if let Some(pair) = statements
+            .windows(2)
+            .find(|pair| pair[0].name == pair[1].name)
+        {
+            return Err(Error::Unsupported(format!(
+                "two statements are called '{}'",
+                pair[0].name
+            )));
         }
         // Dependences may still name a statement that never runs.
-        let all = Self { context, statements, dependences: Graph::default(), original: None, is_value_based: false };
+        let all = Self {
+            context,
+            statements,
+            dependences: Graph::default(),
+            original: None,
+            is_value_based: false,
+        };
         let mut running = Vec::new();
         for (id, statement) in all.statements.iter().enumerate() {
             running.extend((!statement.domain.is_empty()?).then_some(id));
         }
         let renumber = |id| running.partition_point(|&other| other < id);
         let edges = all.graph_of(&relations)?.edges.into_iter();
-        let edges = edges.map(|edge| Dependence { source: renumber(edge.source), sink: renumber(edge.sink), ..edge });
-        let statements = running.iter().map(|&id| all.statements[id].clone()).collect();
-        Ok(Self { statements, dependences: Graph { edges: edges.collect() }, ..all })
+        let edges = edges.map(|edge| Dependence {
+            source: renumber(edge.source),
+            sink: renumber(edge.sink),
+            ..edge
+        });
+        let statements = running
+            .iter()
+            .map(|&id| all.statements[id].clone())
+            .collect();
+        Ok(Self {
+            statements,
+            dependences: Graph {
+                edges: edges.collect(),
+            },
+            ..all
+        })
     }
 
     /// The pairs of `relations` that are instances.
@@ -136,17 +207,29 @@ impl Problem {
         let mut edges = Vec::new();
         for relation in relations.maps()? {
             let space = relation.space()?;
-            let (source, sink) = (self.statement_of(&space, Dim::In)?, self.statement_of(&space, Dim::Out)?);
+            let (source, sink) = (
+                self.statement_of(&space, Dim::In)?,
+                self.statement_of(&space, Dim::Out)?,
+            );
             for (id, tuple) in [(source, Dim::In), (sink, Dim::Out)] {
                 let Statement { name, domain, .. } = &self.statements[id];
-                let (given, wanted) = (counted(space.dim(tuple)?, "iterator"), domain.dim(Dim::Out)?);
+                let (given, wanted) = (
+                    counted(space.dim(tuple)?, "iterator"),
+                    domain.dim(Dim::Out)?,
+                );
                 if space.dim(tuple)? != wanted {
-                    return Err(Error::Unsupported(format!("a dependence gives {name} {given}, but it has {wanted}")));
+                    return Err(Error::Unsupported(format!(
+                        "a dependence gives {name} {given}, but it has {wanted}"
+                    )));
                 }
             }
             let relation = relation.align_params(&self.context.space()?)?;
             let relation = relation.intersect_domain(&self.statements[source].domain)?;
-            edges.push(Dependence { source, sink, relation: relation.intersect_range(&self.statements[sink].domain)? });
+            edges.push(Dependence {
+                source,
+                sink,
+                relation: relation.intersect_range(&self.statements[sink].domain)?,
+            });
         }
         edges.sort_by_key(|edge| (edge.source, edge.sink));
         Graph::new(edges)
@@ -154,7 +237,11 @@ impl Problem {
 
     /// The same statements with `flow` as their only dependences.
     pub(super) fn with_flow(&self, flow: Graph) -> Self {
-        Self { dependences: flow, is_value_based: true, ..self.clone() }
+        Self {
+            dependences: flow,
+            is_value_based: true,
+            ..self.clone()
+        }
     }
 
     pub(super) fn is_value_based(&self) -> bool {
@@ -167,25 +254,47 @@ impl Problem {
         for (position, (id, piece)) in pieces.iter().enumerate() {
             let name = format!("{}_{position}", self.statements[*id].name);
             let whole = piece.identity()?.renamed_input(&name)?;
-            statements.push(Statement { name, domain: whole.domain()?, accesses: Vec::new() });
+            statements.push(Statement {
+                name,
+                domain: whole.domain()?,
+                accesses: Vec::new(),
+            });
             wholes.push(whole);
         }
         let pieces_of = |id| (0..pieces.len()).filter(move |&position| pieces[position].0 == id);
         let mut edges = Vec::new();
         for edge in self.dependences.edges() {
-            for (source, sink) in pieces_of(edge.source).flat_map(|a| pieces_of(edge.sink).map(move |b| (a, b))) {
-                let relation = wholes[source].apply_range(&edge.relation)?.apply_range(&wholes[sink].reverse()?)?;
-                edges.push(Dependence { source, sink, relation });
+            for (source, sink) in
+                pieces_of(edge.source).flat_map(|a| pieces_of(edge.sink).map(move |b| (a, b)))
+            {
+                let relation = wholes[source]
+                    .apply_range(&edge.relation)?
+                    .apply_range(&wholes[sink].reverse()?)?;
+                edges.push(Dependence {
+                    source,
+                    sink,
+                    relation,
+                });
             }
         }
         let (context, dependences) = (self.context.clone(), Graph::new(edges)?);
-        Ok(Self { context, statements, dependences, original: None, is_value_based: false })
+        Ok(Self {
+            context,
+            statements,
+            dependences,
+            original: None,
+            is_value_based: false,
+        })
     }
 
     /// Whether some domain has holes, as that of a loop with a step has.
     pub(crate) fn has_strides(&self) -> Result<bool> {
         for statement in &self.statements {
-            if !statement.domain.remove_divs()?.is_subset(&statement.domain)? {
+            if !statement
+                .domain
+                .remove_divs()?
+                .is_subset(&statement.domain)?
+            {
                 return Ok(true);
             }
         }
@@ -198,7 +307,11 @@ impl Problem {
         for statement in &self.statements {
             for part in statement.domain.basic_sets()? {
                 let bounds = Constraints::of(&part)?.inequalities;
-                if bounds.iter().flat_map(|row| &row[1..]).any(|factor| factor.unsigned_abs() >= LEAST_TILE) {
+                if bounds
+                    .iter()
+                    .flat_map(|row| &row[1..])
+                    .any(|factor| factor.unsigned_abs() >= LEAST_TILE)
+                {
                     return Ok(true);
                 }
             }
@@ -213,11 +326,18 @@ impl Problem {
 
     /// The names of `statements`, with commas.
     pub(crate) fn names(&self, statements: &[StatementId]) -> String {
-        statements.iter().map(|&id| self.statements[id].name.as_str()).collect::<Vec<_>>().join(", ")
+        statements
+            .iter()
+            .map(|&id| self.statements[id].name.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub(crate) fn edge_name(&self, edge: &Dependence) -> String {
-        format!("{} -> {}", self.statements[edge.source].name, self.statements[edge.sink].name)
+        format!(
+            "{} -> {}",
+            self.statements[edge.source].name, self.statements[edge.sink].name
+        )
     }
 
     /// The values that the parameters may take.
@@ -248,7 +368,9 @@ impl Problem {
     /// All instances of the given statements.
     pub fn domain(&self, statements: &[StatementId]) -> Result<UnionSet> {
         let none = self.context.space()?.empty_union_set()?;
-        statements.iter().try_fold(none, |all, &id| all.add_set(&self.statements[id].domain))
+        statements
+            .iter()
+            .try_fold(none, |all, &id| all.add_set(&self.statements[id].domain))
     }
 
     /// Asks `scheduler` for a schedule and [checks](Schedule::check) it.
@@ -264,7 +386,10 @@ impl Problem {
     }
 
     pub(crate) fn statement_named(&self, name: &str) -> Result<StatementId> {
-        let found = self.statements.iter().position(|statement| statement.name == name);
+        let found = self
+            .statements
+            .iter()
+            .position(|statement| statement.name == name);
         found.ok_or_else(|| Error::Unsupported(format!("the domain has no statement '{name}'")))
     }
 }

@@ -23,15 +23,26 @@ impl Bounds {
     /// Those of `values`, a set of one dimension, if it is bounded.
     pub(super) fn of(values: &Set) -> Result<Option<Self>> {
         let params = values.dim(Dim::Param)?;
-        let Constraints { equalities, mut inequalities, .. } =
-            Constraints::of(&values.remove_divs()?.polyhedral_hull()?)?;
+        let Constraints {
+            equalities,
+            mut inequalities,
+            ..
+        } = Constraints::of(&values.remove_divs()?.polyhedral_hull()?)?;
         for row in equalities {
             inequalities.push(row.iter().map(|entry| -entry).collect());
             inequalities.push(row);
         }
-        inequalities.sort_by_key(|row| row[1..=params].iter().filter(|&&factor| factor != 0).count());
+        inequalities.sort_by_key(|row| {
+            row[1..=params]
+                .iter()
+                .filter(|&&factor| factor != 0)
+                .count()
+        });
 
-        let mut bounds = Self { lower: Vec::new(), upper: Vec::new() };
+        let mut bounds = Self {
+            lower: Vec::new(),
+            upper: Vec::new(),
+        };
         // A row says `rest + factor * value >= 0`.
         for row in inequalities {
             let factor = row[1 + params];
@@ -49,7 +60,10 @@ impl Bounds {
 
     /// The range between the bounds with the fewest parameters, which may be wider.
     pub(crate) fn simplest(&self) -> Extent {
-        Extent { least: self.lower[0], greatest: self.upper[0] }
+        Extent {
+            least: self.lower[0],
+            greatest: self.upper[0],
+        }
     }
 }
 

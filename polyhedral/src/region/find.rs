@@ -22,7 +22,9 @@ pub struct Regions {
 pub fn find_regions(ir: &Ir) -> Regions {
     let mut found = Regions::within(ir, ir.root());
     let mut seen = FxHashSet::default();
-    found.obstacles.retain(|obstacle| seen.insert(obstacle.clone()));
+    found
+        .obstacles
+        .retain(|obstacle| seen.insert(obstacle.clone()));
     found
 }
 
@@ -36,7 +38,10 @@ impl Regions {
 
     fn search_in(&mut self, ir: &Ir, op: Op) {
         for block in ir.regions(op).iter().flat_map(|&region| ir.blocks(region)) {
-            if ir.first_op(block).is_some_and(|first| !is_overlap_fallback(ir, first)) {
+            if ir
+                .first_op(block)
+                .is_some_and(|first| !is_overlap_fallback(ir, first))
+            {
                 terrace_ir::with_stack(|| self.search(ir, block));
             }
         }
@@ -71,7 +76,8 @@ impl Regions {
     /// Keeps `run` if it has a loop, without the ops at its ends that only compute values.
     fn add(&mut self, ir: &Ir, run: Vec<Op>) {
         let matters = |&op: &Op| holds_loop(ir, op) || !ir.is_removable(op);
-        if let (Some(first), Some(last)) = (run.iter().position(matters), run.iter().rposition(matters))
+        if let (Some(first), Some(last)) =
+            (run.iter().position(matters), run.iter().rposition(matters))
             && run.iter().any(|&op| holds_loop(ir, op))
         {
             self.runs.push(run[first..=last].to_vec());

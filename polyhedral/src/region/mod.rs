@@ -46,8 +46,13 @@ pub(crate) struct Reference {
 impl Reference {
     /// Whether the cells that both touch in one iteration are a constant distance apart.
     fn moves_with(&self, other: &Self) -> bool {
-        let mut distances = self.subscripts.iter().zip(&other.subscripts).map(|(&own, &others)| own - others);
-        self.array == other.array && distances.all(|distance| distance.simplify().as_constant().is_some())
+        let mut distances = self
+            .subscripts
+            .iter()
+            .zip(&other.subscripts)
+            .map(|(&own, &others)| own - others);
+        self.array == other.array
+            && distances.all(|distance| distance.simplify().as_constant().is_some())
     }
 }
 
@@ -79,10 +84,18 @@ impl AffineRegion {
 
     pub(crate) fn with_granularity(ir: &Ir, ops: &[Op], granularity: Granularity) -> Result<Self> {
         let mut scan = Scan::default();
-        ops.iter().try_for_each(|&op| scan.admit(ir, op)).map_err(|obstacle| Error::Unsupported(obstacle.reason))?;
-        let ops: Vec<Op> = ops.iter().copied().filter(|&op| !scan.is_invariant(op)).collect();
+        ops.iter()
+            .try_for_each(|&op| scan.admit(ir, op))
+            .map_err(|obstacle| Error::Unsupported(obstacle.reason))?;
+        let ops: Vec<Op> = ops
+            .iter()
+            .copied()
+            .filter(|&op| !scan.is_invariant(op))
+            .collect();
         let first_loop = ops.iter().find(|&&op| holds_loop(ir, op));
-        let location = ir.location(*first_loop.ok_or_else(|| Error::Unsupported("there is no loop".to_owned()))?);
+        let location = ir.location(
+            *first_loop.ok_or_else(|| Error::Unsupported("there is no loop".to_owned()))?,
+        );
         let program = statements::group(ir, &ops, &mut scan, granularity);
         let (problem, bodies) = notation::problem(&scan, program.bodies, &program.nest)?;
         Ok(Self {
@@ -117,7 +130,13 @@ impl AffineRegion {
         self.scan
             .arrays
             .iter()
-            .map(|array| if let Array::Buffer(buffer) = *array { Some(buffer) } else { None })
+            .map(|array| {
+                if let Array::Buffer(buffer) = *array {
+                    Some(buffer)
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 

@@ -8,7 +8,11 @@ use crate::isl::{Map, PwAff, Set};
 use crate::{Access, Problem, Result, Row, Schedule, Statement, StatementId};
 
 /// The problem of those `bodies` that do something and ever run, and those bodies.
-pub(super) fn problem(scan: &Scan, bodies: Vec<Body>, nest: &[Nest]) -> Result<(Problem, Vec<Body>)> {
+pub(super) fn problem(
+    scan: &Scan,
+    bodies: Vec<Body>,
+    nest: &[Nest],
+) -> Result<(Problem, Vec<Body>)> {
     let params = list((0..scan.params.len()).map(AffineExpr::symbol));
     let (mut statements, mut kept, mut ids) = (Vec::new(), Vec::new(), Vec::new());
     for body in bodies {
@@ -21,34 +25,78 @@ pub(super) fn problem(scan: &Scan, bodies: Vec<Body>, nest: &[Nest]) -> Result<(
         }
     }
     let original = source_order(nest, 0, &ids, &statements)?;
-    Ok((Problem::of_program(Set::parse(&format!("[{params}] -> {{ : }}"))?, statements, original)?, kept))
+    Ok((
+        Problem::of_program(
+            Set::parse(&format!("[{params}] -> {{ : }}"))?,
+            statements,
+            original,
+        )?,
+        kept,
+    ))
 }
 
 fn statement(scan: &Scan, body: &Body, params: &str, name: String) -> Result<Statement> {
-    let tuple = format!("{name}[{}]", list((0..body.iterators.len()).map(AffineExpr::dim)));
-    let domain = Set::parse(&format!("[{params}] -> {{ {tuple} : {} }}", conditions(&body.guards)))?.coalesce()?;
+    let tuple = format!(
+        "{name}[{}]",
+        list((0..body.iterators.len()).map(AffineExpr::dim))
+    );
+    let domain = Set::parse(&format!(
+        "[{params}] -> {{ {tuple} : {} }}",
+        conditions(&body.guards)
+    ))?
+    .coalesce()?;
     let access = |array: usize, subscripts: &[AffineExpr], writes| {
-        let cells =
-            Map::parse(&format!("[{params}] -> {{ {tuple} -> A{array}[{}] }}", list(subscripts.iter().copied())))?;
-        Ok(Access { array, writes, cells })
+        let cells = Map::parse(&format!(
+            "[{params}] -> {{ {tuple} -> A{array}[{}] }}",
+            list(subscripts.iter().copied())
+        ))?;
+        Ok(Access {
+            array,
+            writes,
+            cells,
+        })
     };
-    let inputs = body.inputs.iter().map(|&(_, cell)| access(cell, &[], false));
+    let inputs = body
+        .inputs
+        .iter()
+        .map(|&(_, cell)| access(cell, &[], false));
     let references = body.ops.iter().filter_map(|op| scan.references.get(op));
-    let references = references.map(|found| access(found.array, &found.subscripts, found.stored.is_some()));
-    let outputs = body.outputs.iter().map(|&(_, cell)| access(cell, &[], true));
-    let accesses = inputs.chain(references).chain(outputs).collect::<Result<_>>()?;
-    Ok(Statement { name, domain, accesses })
+    let references =
+        references.map(|found| access(found.array, &found.subscripts, found.stored.is_some()));
+    let outputs = body
+        .outputs
+        .iter()
+        .map(|&(_, cell)| access(cell, &[], true));
+    let accesses = inputs
+        .chain(references)
+        .chain(outputs)
+        .collect::<Result<_>>()?;
+    Ok(Statement {
+        name,
+        domain,
+        accesses,
+    })
 }
 
-fn source_order(nest: &[Nest], depth: usize, ids: &[Option<StatementId>], all: &[Statement]) -> Result<Schedule> {
+fn source_order(
+    nest: &[Nest],
+    depth: usize,
+    ids: &[Option<StatementId>],
+    all: &[Statement],
+) -> Result<Schedule> {
     let mut parts = Vec::new();
     for part in nest {
         match part {
             Nest::Body(body) => parts.extend(ids[*body].map(|id| Schedule::Leaf(vec![id]))),
             Nest::Loop(inner) => {
                 let body = source_order(inner, depth + 1, ids, all)?;
-                let iterator = |id: StatementId| Ok((id, PwAff::coordinate(&all[id].domain.space()?, depth)?));
-                let row = body.statements().into_iter().map(iterator).collect::<Result<Row>>()?;
+                let iterator =
+                    |id: StatementId| Ok((id, PwAff::coordinate(&all[id].domain.space()?, depth)?));
+                let row = body
+                    .statements()
+                    .into_iter()
+                    .map(iterator)
+                    .collect::<Result<Row>>()?;
                 if !row.is_empty() {
                     parts.push(Schedule::Loop(row, Box::new(body)));
                 }
@@ -73,11 +121,19 @@ pub(crate) fn conditions(guards: &[Guard]) -> String {
                 depth += 1;
             }
             Guard::Branch { constraints, holds } => {
-                let rows = constraints
-                    .iter()
-                    .map(|row| format!("{} {} 0", text(row.expr), if row.is_equality { "=" } else { ">=" }));
+                let rows = constraints.iter().map(|row| {
+                    format!(
+                        "{} {} 0",
+                        text(row.expr),
+                        if row.is_equality { "=" } else { ">=" }
+                    )
+                });
                 let conjunction = conjunction(rows.collect());
-                all.push(if *holds { conjunction } else { format!("not ({conjunction})") });
+                all.push(if *holds {
+                    conjunction
+                } else {
+                    format!("not ({conjunction})")
+                });
             }
         }
     }
@@ -85,7 +141,11 @@ pub(crate) fn conditions(guards: &[Guard]) -> String {
 }
 
 fn conjunction(parts: Vec<String>) -> String {
-    if parts.is_empty() { "true".to_owned() } else { parts.join(" and ") }
+    if parts.is_empty() {
+        "true".to_owned()
+    } else {
+        parts.join(" and ")
+    }
 }
 
 pub(crate) fn list(exprs: impl IntoIterator<Item = AffineExpr>) -> String {

@@ -2,7 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_dialects::affine::AppliedMap;
-use terrace_ir::{AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Value};
+use terrace_ir::{
+    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Value,
+};
 
 use super::construct::{Construct, has_distinct_cells};
 use super::{Array, Reference};
@@ -32,20 +34,40 @@ pub struct Obstacle {
 /// A restriction on the instances of the statements within a loop or a branch.
 #[derive(Clone, Debug)]
 pub(crate) enum Guard {
-    Loop { lower: Vec<AffineExpr>, upper: Vec<AffineExpr>, step: i64 },
-    Branch { constraints: Vec<AffineConstraint>, holds: bool },
+    Loop {
+        lower: Vec<AffineExpr>,
+        upper: Vec<AffineExpr>,
+        step: i64,
+    },
+    Branch {
+        constraints: Vec<AffineConstraint>,
+        holds: bool,
+    },
 }
 
 impl Guard {
     /// One for each bound of a loop that depends on outer loops, and for each division of their variables.
     fn ties(&self) -> usize {
-        let Self::Loop { lower, upper, .. } = self else { return 0 };
-        let divisions = |bound: &AffineExpr| {
-            let is_division =
-                |term: &AffineExpr| matches!(term.kind(), AffineExprKind::Binary(..)) && !term.is_symbolic();
-            bound.linear().terms.iter().filter(|(term, _)| is_division(term)).count()
+        let Self::Loop { lower, upper, .. } = self else {
+            return 0;
         };
-        lower.iter().chain(upper).filter(|bound| !bound.is_symbolic()).map(|bound| 1 + divisions(bound)).sum()
+        let divisions = |bound: &AffineExpr| {
+            let is_division = |term: &AffineExpr| {
+                matches!(term.kind(), AffineExprKind::Binary(..)) && !term.is_symbolic()
+            };
+            bound
+                .linear()
+                .terms
+                .iter()
+                .filter(|(term, _)| is_division(term))
+                .count()
+        };
+        lower
+            .iter()
+            .chain(upper)
+            .filter(|bound| !bound.is_symbolic())
+            .map(|bound| 1 + divisions(bound))
+            .sum()
     }
 }
 
@@ -74,7 +96,11 @@ impl Scan {
     }
 
     pub(crate) fn written_arrays(&self) -> FxHashSet<usize> {
-        self.references.values().filter(|found| found.stored.is_some()).map(|found| found.array).collect()
+        self.references
+            .values()
+            .filter(|found| found.stored.is_some())
+            .map(|found| found.array)
+            .collect()
     }
 
     pub(super) fn varies(&self, value: Value) -> bool {
@@ -83,8 +109,10 @@ impl Scan {
 
     /// Adds `op` and all that it holds.
     pub(super) fn admit(&mut self, ir: &Ir, op: Op) -> Result<(), Obstacle> {
-        let refuse =
-            |reason: &str| Obstacle { location: ir.location(op), reason: format!("'{}' {reason}", ir.name(op)) };
+        let refuse = |reason: &str| Obstacle {
+            location: ir.location(op),
+            reason: format!("'{}' {reason}", ir.name(op)),
+        };
         let construct = Construct::of(ir, op).map_err(refuse)?;
         let is_computation = matches!(construct, Construct::Pure | Construct::Apply(_));
         let is_invariant = is_computation
@@ -95,8 +123,14 @@ impl Scan {
             self.invariant_set.insert(op);
             return Ok(());
         }
-        if ir.results(op).iter().any(|&result| ir.context().width(ir.ty(result).scalar()).is_none()) {
-            return Err(refuse("gives a value within the loops that is neither a number nor a vector"));
+        if ir
+            .results(op)
+            .iter()
+            .any(|&result| ir.context().width(ir.ty(result).scalar()).is_none())
+        {
+            return Err(refuse(
+                "gives a value within the loops that is neither a number nor a vector",
+            ));
         }
         if !is_computation && self.references.len().max(self.guards.len()) >= MAX_PARTS {
             return Err(refuse(&format!(
@@ -112,20 +146,35 @@ impl Scan {
                     self.indices.insert(ir.results(op)[0], results[0]);
                 }
             }
-            Construct::Access { buffer, subscripts, stored } => {
+            Construct::Access {
+                buffer,
+                subscripts,
+                stored,
+            } => {
                 let subscripts = self.compose(ir, &subscripts, MAX_CHAIN);
-                let subscripts = subscripts.map_err(|why| refuse(&format!("has a subscript that {why}")))?;
+                let subscripts =
+                    subscripts.map_err(|why| refuse(&format!("has a subscript that {why}")))?;
                 if stored.is_some() && !has_distinct_cells(ir, buffer) {
-                    return Err(refuse("writes a memref whose layout may give two elements one address"));
+                    return Err(refuse(
+                        "writes a memref whose layout may give two elements one address",
+                    ));
                 }
                 let array = self.array(Array::Buffer(buffer));
-                self.references.insert(op, Reference { array, subscripts, stored });
+                self.references.insert(
+                    op,
+                    Reference {
+                        array,
+                        subscripts,
+                        stored,
+                    },
+                );
             }
             Construct::Loop { ranges, body, .. } => {
                 let mut guards = Vec::new();
                 for range in &ranges {
                     let mut bound = |bound| {
-                        self.compose(ir, bound, MAX_CHAIN).map_err(|why| refuse(&format!("has a bound that {why}")))
+                        self.compose(ir, bound, MAX_CHAIN)
+                            .map_err(|why| refuse(&format!("has a bound that {why}")))
                     };
                     guards.push(Guard::Loop {
                         lower: bound(&range.lower)?,
@@ -135,22 +184,38 @@ impl Scan {
                 }
                 self.varying.extend(ir.args(body));
                 self.indices.extend(
-                    ir.args(body).iter().zip(0..ranges.len()).map(|(&iv, at)| (iv, AffineExpr::dim(self.loops + at))),
+                    ir.args(body)
+                        .iter()
+                        .zip(0..ranges.len())
+                        .map(|(&iv, at)| (iv, AffineExpr::dim(self.loops + at))),
                 );
                 self.admit_body(ir, body, guards, ranges.len(), &refuse)?;
             }
-            Construct::Branch { sides, equalities, then, otherwise } => {
+            Construct::Branch {
+                sides,
+                equalities,
+                then,
+                otherwise,
+            } => {
                 let sides = self
                     .compose(ir, &sides, MAX_CHAIN)
                     .map_err(|why| refuse(&format!("has a condition that {why}")))?;
-                let constraints =
-                    sides.into_iter().zip(equalities).map(|(expr, is_equality)| AffineConstraint { expr, is_equality });
+                let constraints = sides
+                    .into_iter()
+                    .zip(equalities)
+                    .map(|(expr, is_equality)| AffineConstraint { expr, is_equality });
                 let constraints: Vec<_> = constraints.collect();
-                for (body, holds) in [(then, true)].into_iter().chain(otherwise.map(|body| (body, false))) {
+                for (body, holds) in [(then, true)]
+                    .into_iter()
+                    .chain(otherwise.map(|body| (body, false)))
+                {
                     self.admit_body(
                         ir,
                         body,
-                        vec![Guard::Branch { constraints: constraints.clone(), holds }],
+                        vec![Guard::Branch {
+                            constraints: constraints.clone(),
+                            holds,
+                        }],
                         0,
                         &refuse,
                     )?;
@@ -181,22 +246,36 @@ impl Scan {
         }
         self.guards.insert(body, guards);
         (self.loops, self.nesting) = (self.loops + loops, self.nesting + levels);
-        ir.ops(body).filter(|&op| Some(op) != ir.terminator(body)).try_for_each(|op| self.admit(ir, op))?;
-        (self.loops, self.nesting, self.ties) = (self.loops - loops, self.nesting - levels, outer_ties);
+        ir.ops(body)
+            .filter(|&op| Some(op) != ir.terminator(body))
+            .try_for_each(|op| self.admit(ir, op))?;
+        (self.loops, self.nesting, self.ties) =
+            (self.loops - loops, self.nesting - levels, outer_ties);
         Ok(())
     }
 
     /// The number of `array`. Every cell is a new one.
     pub(super) fn array(&mut self, array: Array) -> usize {
-        let known = self.arrays.iter().position(|&other| other == array && matches!(array, Array::Buffer(_)));
+        let known = self
+            .arrays
+            .iter()
+            .position(|&other| other == array && matches!(array, Array::Buffer(_)));
         known.unwrap_or_else(|| {
             self.arrays.push(array);
             self.arrays.len() - 1
         })
     }
 
-    fn compose(&mut self, ir: &Ir, applied: &AppliedMap, chain: usize) -> Result<Vec<AffineExpr>, &'static str> {
-        let inputs = applied.operands.iter().map(|&operand| self.index(ir, operand, chain));
+    fn compose(
+        &mut self,
+        ir: &Ir,
+        applied: &AppliedMap,
+        chain: usize,
+    ) -> Result<Vec<AffineExpr>, &'static str> {
+        let inputs = applied
+            .operands
+            .iter()
+            .map(|&operand| self.index(ir, operand, chain));
         substitute(applied.map, &inputs.collect::<Result<Vec<_>, _>>()?)
     }
 
@@ -207,7 +286,9 @@ impl Scan {
         if self.varies(value) {
             return Err("is not an affine function of the loop variables");
         }
-        let definition = ir.defining_op(value).and_then(|op| Construct::of(ir, op).ok());
+        let definition = ir
+            .defining_op(value)
+            .and_then(|op| Construct::of(ir, op).ok());
         let index = if let Some(constant) = ir.constant_int(value) {
             constant.into()
         } else if let Some(Construct::Apply(applied)) = definition
@@ -230,7 +311,11 @@ fn substitute(map: AffineMap, inputs: &[AffineExpr]) -> Result<Vec<AffineExpr>, 
         if !expr.fits(MAX_EXPRESSION) {
             return Err("is too long");
         }
-        if expr.is_quasi_affine() { Ok(expr) } else { Err("multiplies or divides by something other than a constant") }
+        if expr.is_quasi_affine() {
+            Ok(expr)
+        } else {
+            Err("multiplies or divides by something other than a constant")
+        }
     };
     map.substitute(inputs).map(result).collect()
 }

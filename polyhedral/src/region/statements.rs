@@ -32,7 +32,11 @@ pub(crate) struct Body {
 
 impl Body {
     pub(super) fn copy_back(location: Location, web: usize) -> Self {
-        Self { location, copies_back: Some(web), ..Self::default() }
+        Self {
+            location,
+            copies_back: Some(web),
+            ..Self::default()
+        }
     }
 }
 
@@ -74,13 +78,26 @@ pub(super) fn group(ir: &Ir, ops: &[Op], scan: &mut Scan, granularity: Granulari
         cells: FxHashMap::default(),
     };
     let nest = grouper.sequence(ops, Vec::new());
-    let inside: FxHashSet<Op> = ops.iter().flat_map(|&op| ir.descendants(op).chain([op])).collect();
-    let escaping =
-        ops.iter().flat_map(|&op| ir.results(op)).filter(|&&value| ir.users(value).any(|user| !inside.contains(&user)));
-    let results = escaping.map(|&value| (value, grouper.cell_of(value))).collect();
+    let inside: FxHashSet<Op> = ops
+        .iter()
+        .flat_map(|&op| ir.descendants(op).chain([op]))
+        .collect();
+    let escaping = ops
+        .iter()
+        .flat_map(|&op| ir.results(op))
+        .filter(|&&value| ir.users(value).any(|user| !inside.contains(&user)));
+    let results = escaping
+        .map(|&value| (value, grouper.cell_of(value)))
+        .collect();
     // Backwards, because a statement adds outputs to those before it.
-    (0..grouper.bodies.len()).rev().for_each(|body| grouper.slice(body));
-    Program { bodies: grouper.bodies, nest, results }
+    (0..grouper.bodies.len())
+        .rev()
+        .for_each(|body| grouper.slice(body));
+    Program {
+        bodies: grouper.bodies,
+        nest,
+        results,
+    }
 }
 
 struct Grouper<'a> {
@@ -106,24 +123,48 @@ impl Grouper<'_> {
         let mut nest = Vec::new();
         let mut rest = ops;
         loop {
-            let (straight, tail) =
-                rest.split_at(rest.iter().position(|&op| !ir.regions(op).is_empty()).unwrap_or(rest.len()));
+            let (straight, tail) = rest.split_at(
+                rest.iter()
+                    .position(|&op| !ir.regions(op).is_empty())
+                    .unwrap_or(rest.len()),
+            );
             let Some((&holder, tail)) = tail.split_first() else {
                 self.straight_line(straight, outputs, &mut nest);
                 return nest;
             };
-            let cells: Vec<usize> = ir.results(holder).iter().map(|&result| self.new_cell(result)).collect();
+            let cells: Vec<usize> = ir
+                .results(holder)
+                .iter()
+                .map(|&result| self.new_cell(result))
+                .collect();
             match Construct::of(ir, holder) {
-                Ok(Construct::Loop { ranges, body, initial }) => {
-                    self.straight_line(straight, initial.into_iter().zip(cells.iter().copied()).collect(), &mut nest);
+                Ok(Construct::Loop {
+                    ranges,
+                    body,
+                    initial,
+                }) => {
+                    self.straight_line(
+                        straight,
+                        initial.into_iter().zip(cells.iter().copied()).collect(),
+                        &mut nest,
+                    );
                     let (iterators, carried) = ir.args(body).split_at(ranges.len());
-                    self.cells.extend(carried.iter().copied().zip(cells.iter().copied()));
+                    self.cells
+                        .extend(carried.iter().copied().zip(cells.iter().copied()));
                     let inner = self.nested(body, iterators, &cells);
-                    nest.extend(iterators.iter().fold(inner, |inner, _| vec![Nest::Loop(inner)]));
+                    nest.extend(
+                        iterators
+                            .iter()
+                            .fold(inner, |inner, _| vec![Nest::Loop(inner)]),
+                    );
                 }
                 _ => {
                     self.straight_line(straight, Vec::new(), &mut nest);
-                    for body in ir.regions(holder).iter().filter_map(|&region| ir.entry_block(region)) {
+                    for body in ir
+                        .regions(holder)
+                        .iter()
+                        .filter_map(|&region| ir.entry_block(region))
+                    {
                         nest.extend(self.nested(body, &[], &cells));
                     }
                 }
@@ -140,9 +181,15 @@ impl Grouper<'_> {
         self.repeatable.extend(iterators);
         self.guards.extend(self.scan.guards[&body].iter().cloned());
         let end = ir.terminator(body);
-        let ops: Vec<Op> = ir.ops(body).filter(|&op| Some(op) != end && !self.scan.is_invariant(op)).collect();
+        let ops: Vec<Op> = ir
+            .ops(body)
+            .filter(|&op| Some(op) != end && !self.scan.is_invariant(op))
+            .collect();
         let yielded = end.map_or(&[][..], |end| ir.operands(end));
-        let nest = self.sequence(&ops, yielded.iter().copied().zip(cells.iter().copied()).collect());
+        let nest = self.sequence(
+            &ops,
+            yielded.iter().copied().zip(cells.iter().copied()).collect(),
+        );
         self.iterators.truncate(outer.0);
         self.guards.truncate(outer.1);
         nest
@@ -153,22 +200,34 @@ impl Grouper<'_> {
         let ir = self.ir;
         let mut last_use: FxHashMap<Value, usize> = FxHashMap::default();
         for (position, &op) in ops.iter().enumerate() {
-            last_use.extend(self.data_operands(op).into_iter().map(|operand| (operand, position)));
+            last_use.extend(
+                self.data_operands(op)
+                    .into_iter()
+                    .map(|operand| (operand, position)),
+            );
         }
         last_use.extend(outputs.iter().map(|&(value, _)| (value, ops.len())));
         let (mut start, mut needed_until) = (0, 0);
         for (position, &op) in ops.iter().enumerate() {
-            self.places.insert(op, (self.bodies.len(), self.places.len()));
+            self.places
+                .insert(op, (self.bodies.len(), self.places.len()));
             let reference = self.scan.references.get(&op);
-            let is_steady = |value: &Value| !self.scan.varies(*value) || self.repeatable.contains(value);
+            let is_steady =
+                |value: &Value| !self.scan.varies(*value) || self.repeatable.contains(value);
             if reference.is_none_or(|found| !self.written.contains(&found.array))
                 && self.data_operands(op).iter().all(is_steady)
             {
                 self.repeatable.extend(ir.results(op));
             }
-            needed_until =
-                ir.results(op).iter().filter_map(|result| last_use.get(result)).fold(needed_until, |a, &b| a.max(b));
-            if self.is_store(op) && needed_until <= position && !self.joins_next_store(op, &ops[position + 1..]) {
+            needed_until = ir
+                .results(op)
+                .iter()
+                .filter_map(|result| last_use.get(result))
+                .fold(needed_until, |a, &b| a.max(b));
+            if self.is_store(op)
+                && needed_until <= position
+                && !self.joins_next_store(op, &ops[position + 1..])
+            {
                 self.add_body(&ops[start..=position], Vec::new(), nest);
                 start = position + 1;
             }
@@ -187,27 +246,51 @@ impl Grouper<'_> {
     }
 
     fn add_body(&mut self, ops: &[Op], outputs: Vec<(Value, usize)>, nest: &mut Vec<Nest>) {
-        let stores: Vec<Op> = ops.iter().copied().filter(|&op| self.is_store(op)).collect();
-        let of_output = || outputs.first().map_or(Location::Unknown, |&(value, _)| self.ir.value_location(value));
-        let location = stores.last().or(ops.last()).map_or_else(of_output, |&op| self.ir.location(op));
+        let stores: Vec<Op> = ops
+            .iter()
+            .copied()
+            .filter(|&op| self.is_store(op))
+            .collect();
+        let of_output = || {
+            outputs.first().map_or(Location::Unknown, |&(value, _)| {
+                self.ir.value_location(value)
+            })
+        };
+        let location = stores
+            .last()
+            .or(ops.last())
+            .map_or_else(of_output, |&op| self.ir.location(op));
         nest.push(Nest::Body(self.bodies.len()));
         let (iterators, guards) = (self.iterators.clone(), self.guards.clone());
-        self.bodies.push(Body { location, iterators, guards, ops: stores, outputs, ..Body::default() });
+        self.bodies.push(Body {
+            location,
+            iterators,
+            guards,
+            ops: stores,
+            outputs,
+            ..Body::default()
+        });
     }
 
     /// Adds to a body, which so far has only its stores and outputs, the ops and inputs that those need.
     fn slice(&mut self, index: usize) {
         let body = &self.bodies[index];
         let mut ops: FxHashSet<Op> = body.ops.iter().copied().collect();
-        let mut wanted: Vec<Value> = body.ops.iter().flat_map(|&op| self.data_operands(op)).collect();
+        let mut wanted: Vec<Value> = body
+            .ops
+            .iter()
+            .flat_map(|&op| self.data_operands(op))
+            .collect();
         wanted.extend(body.outputs.iter().map(|&(value, _)| value));
         let mut seen = FxHashSet::default();
         while let Some(value) = wanted.pop() {
             if !self.scan.varies(value) || !seen.insert(value) {
                 continue;
             }
-            let is_at_hand =
-                |op: &Op| self.repeatable.contains(&value) || self.places.get(op).is_some_and(|place| place.0 == index);
+            let is_at_hand = |op: &Op| {
+                self.repeatable.contains(&value)
+                    || self.places.get(op).is_some_and(|place| place.0 == index)
+            };
             if self.bodies[index].iterators.contains(&value) {
                 self.bodies[index].used_iterators.push(value);
             } else if let Some(op) = self.ir.defining_op(value).filter(is_at_hand) {
@@ -228,8 +311,13 @@ impl Grouper<'_> {
             return cell;
         }
         let cell = self.new_cell(value);
-        let definition = self.ir.defining_op(value).expect("loop-carried values have cells from the start");
-        self.bodies[self.places[&definition].0].outputs.push((value, cell));
+        let definition = self
+            .ir
+            .defining_op(value)
+            .expect("loop-carried values have cells from the start");
+        self.bodies[self.places[&definition].0]
+            .outputs
+            .push((value, cell));
         cell
     }
 
@@ -240,7 +328,10 @@ impl Grouper<'_> {
     }
 
     fn is_store(&self, op: Op) -> bool {
-        self.scan.references.get(&op).is_some_and(|found| found.stored.is_some())
+        self.scan
+            .references
+            .get(&op)
+            .is_some_and(|found| found.stored.is_some())
     }
 
     /// The operands without those of subscripts, which are generated anew from their expressions.

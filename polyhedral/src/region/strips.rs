@@ -34,7 +34,8 @@ pub(crate) struct Strip {
 impl AffineRegion {
     /// Whether the expanded temporaries are small whatever the parameters.
     pub(crate) fn fits_without_strips(&self) -> bool {
-        self.constant_bytes(&[]).is_some_and(|bytes| bytes <= MAX_EXPANDED_BYTES)
+        self.constant_bytes(&[])
+            .is_some_and(|bytes| bytes <= MAX_EXPANDED_BYTES)
     }
 
     /// The size of the temporaries if their first dimensions have these `lengths` and the others are constant.
@@ -43,7 +44,10 @@ impl AffineRegion {
         for web in &self.webs {
             let mut bytes = web.element_bytes;
             for (position, extent) in web.extents.iter().enumerate() {
-                let length = lengths.get(position).copied().or(extent.length().as_constant())?;
+                let length = lengths
+                    .get(position)
+                    .copied()
+                    .or(extent.length().as_constant())?;
                 bytes = bytes.saturating_mul(length);
             }
             total = total.saturating_add(bytes);
@@ -53,12 +57,26 @@ impl AffineRegion {
 
     /// One strip of this expanded region, if cutting its outer loops can bound the temporaries.
     pub(crate) fn in_strips(&self) -> Result<Option<Self>> {
-        let Some(rows) = self.bounds_if_cuttable(0)? else { return Ok(None) };
-        let is_wide =
-            |columns: &Bounds| columns.simplest().length().as_constant().is_none_or(|length| length > STRIP_WIDTH);
+        let Some(rows) = self.bounds_if_cuttable(0)? else {
+            return Ok(None);
+        };
+        let is_wide = |columns: &Bounds| {
+            columns
+                .simplest()
+                .length()
+                .as_constant()
+                .is_none_or(|length| length > STRIP_WIDTH)
+        };
         let columns = self.bounds_if_cuttable(1)?.filter(is_wide);
-        let least_lengths: &[i64] = if columns.is_some() { &[1, STRIP_WIDTH] } else { &[1] };
-        if self.constant_bytes(least_lengths).is_some_and(|bytes| bytes > MAX_EXPANDED_BYTES) {
+        let least_lengths: &[i64] = if columns.is_some() {
+            &[1, STRIP_WIDTH]
+        } else {
+            &[1]
+        };
+        if self
+            .constant_bytes(least_lengths)
+            .is_some_and(|bytes| bytes > MAX_EXPANDED_BYTES)
+        {
             return Ok(None);
         }
 
@@ -68,17 +86,29 @@ impl AffineRegion {
             strips.push(Strip { bounds, start });
         }
         let problem = Cutter::new(self.parameters().len(), &strips).problem(&self.problem)?;
-        Ok(Some(Self { problem, strips, ..self.clone() }))
+        Ok(Some(Self {
+            problem,
+            strips,
+            ..self.clone()
+        }))
     }
 
     /// The values of the loop at `depth`, if it is around every statement, subscripts every temporary, and may go
     /// outermost.
     fn bounds_if_cuttable(&self, depth: usize) -> Result<Option<Bounds>> {
-        let mut counters =
-            self.bodies.iter().filter(|body| body.copies_back.is_none()).map(|body| body.iterators.get(depth));
+        let mut counters = self
+            .bodies
+            .iter()
+            .filter(|body| body.copies_back.is_none())
+            .map(|body| body.iterators.get(depth));
         let first = counters.next().flatten();
         let is_shared = first.is_some() && counters.all(|counter| counter == first);
-        if !is_shared || self.webs.iter().any(|web| web.loops.get(depth) != Some(&depth)) {
+        if !is_shared
+            || self
+                .webs
+                .iter()
+                .any(|web| web.loops.get(depth) != Some(&depth))
+        {
             return Ok(None);
         }
         let mut row = Row::new();
@@ -111,7 +141,11 @@ struct Cutter<'a> {
 impl<'a> Cutter<'a> {
     fn new(old_params: usize, strips: &'a [Strip]) -> Self {
         let params = notation::list((0..old_params + 2 * strips.len()).map(AffineExpr::symbol));
-        Self { strips, old_params, params }
+        Self {
+            strips,
+            old_params,
+            params,
+        }
     }
 
     fn length(&self, depth: usize) -> AffineExpr {
@@ -124,7 +158,10 @@ impl<'a> Cutter<'a> {
         for statement in whole.statements() {
             statements.push(self.statement(statement, &context)?);
         }
-        let source = self.order(whole.original().expect("a region has a source"), &statements)?;
+        let source = self.order(
+            whole.original().expect("a region has a source"),
+            &statements,
+        )?;
         Problem::of_program(context, statements, source)
     }
 
@@ -134,7 +171,11 @@ impl<'a> Cutter<'a> {
         for (depth, Strip { bounds, start }) in self.strips.iter().enumerate() {
             let length = self.length(depth);
             let extent = bounds.simplest();
-            nonnegative.extend([length - 1, *start - extent.least, extent.greatest + 1 - *start - length]);
+            nonnegative.extend([
+                length - 1,
+                *start - extent.least,
+                extent.greatest + 1 - *start - length,
+            ]);
             if depth > 0 {
                 nonnegative.push(-length + STRIP_WIDTH);
             }
@@ -149,26 +190,44 @@ impl<'a> Cutter<'a> {
         let offsets: Vec<AffineExpr> = (0..domain.dim(Dim::Out)?).map(AffineExpr::dim).collect();
         let tuple = format!("{name}[{}]", notation::list(offsets.iter().copied()));
         let coordinates = notation::list(within_strips(self.strips, &offsets));
-        let shift = Map::parse(&format!("[{params}] -> {{ {tuple} -> {name}[{coordinates}] }}"))?;
+        let shift = Map::parse(&format!(
+            "[{params}] -> {{ {tuple} -> {name}[{coordinates}] }}"
+        ))?;
 
-        let mut domain = domain.align_params(&context.space()?)?.apply(&shift.reverse()?)?.intersect_params(context)?;
+        let mut domain = domain
+            .align_params(&context.space()?)?
+            .apply(&shift.reverse()?)?
+            .intersect_params(context)?;
         for depth in 0..self.strips.len() {
             let length = notation::list([self.length(depth)]);
-            domain =
-                domain.intersect(&Set::parse(&format!("[{params}] -> {{ {tuple} : 0 <= i{depth} < {length} }}"))?)?;
+            domain = domain.intersect(&Set::parse(&format!(
+                "[{params}] -> {{ {tuple} : 0 <= i{depth} < {length} }}"
+            ))?)?;
         }
         let mut accesses = Vec::new();
         for access in &whole.accesses {
-            accesses.push(Access { cells: shift.apply_range(&access.cells)?, ..*access });
+            accesses.push(Access {
+                cells: shift.apply_range(&access.cells)?,
+                ..*access
+            });
         }
-        Ok(Statement { name: name.clone(), domain: domain.coalesce()?, accesses })
+        Ok(Statement {
+            name: name.clone(),
+            domain: domain.coalesce()?,
+            accesses,
+        })
     }
 
     /// The source's order for the new `statements`. Its rows are coordinates, whose order a shift does not change.
     fn order(&self, source: &Schedule, statements: &[Statement]) -> Result<Schedule> {
         source.with_times(&|id, time| {
             let row = time.to_row()?.expect("a coordinate is affine");
-            PwAff::linear(&statements[id].domain.space()?, 0, &[], &row[1 + self.old_params..])
+            PwAff::linear(
+                &statements[id].domain.space()?,
+                0,
+                &[],
+                &row[1 + self.old_params..],
+            )
         })
     }
 }

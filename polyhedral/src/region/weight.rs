@@ -20,9 +20,18 @@ pub(crate) fn weight(ir: &Ir, ops: &[Op]) -> u64 {
 fn depth(ir: &Ir, ops: &[Op]) -> u64 {
     let mut depth = 0;
     for &nest in ops {
-        for end in ir.descendants(nest).filter(|&op| ir.has_trait(op, Trait::Terminator)) {
-            let around = ir.ancestors(end).take_while(|&outer| ir.is_within(outer, nest));
-            depth = depth.max(around.filter(|&op| ir.implements::<dyn LoopLike>(op)).count());
+        for end in ir
+            .descendants(nest)
+            .filter(|&op| ir.has_trait(op, Trait::Terminator))
+        {
+            let around = ir
+                .ancestors(end)
+                .take_while(|&outer| ir.is_within(outer, nest));
+            depth = depth.max(
+                around
+                    .filter(|&op| ir.implements::<dyn LoopLike>(op))
+                    .count(),
+            );
         }
     }
     depth as u64
@@ -47,13 +56,20 @@ fn divisor_bits(ir: &Ir, ops: &[Op]) -> u64 {
     for expr in exprs {
         collect_divisions(expr, &mut divisions);
     }
-    divisions.iter().map(|&(_, divisor)| u64::from(divisor.max(1).ilog2())).sum()
+    divisions
+        .iter()
+        .map(|&(_, divisor)| u64::from(divisor.max(1).ilog2()))
+        .sum()
 }
 
 /// Adds the dividend without its constant, and the divisor, of each division in `expr`.
 fn collect_divisions(expr: AffineExpr, divisions: &mut FxHashSet<(AffineExpr, i64)>) {
-    let AffineExprKind::Binary(op, lhs, rhs) = *expr.kind() else { return };
-    if let (AffineOp::FloorDiv | AffineOp::CeilDiv | AffineOp::Mod, Some(divisor)) = (op, rhs.as_constant()) {
+    let AffineExprKind::Binary(op, lhs, rhs) = *expr.kind() else {
+        return;
+    };
+    if let (AffineOp::FloorDiv | AffineOp::CeilDiv | AffineOp::Mod, Some(divisor)) =
+        (op, rhs.as_constant())
+    {
         divisions.insert(((lhs - lhs.linear().constant).simplify(), divisor));
     }
     collect_divisions(lhs, divisions);

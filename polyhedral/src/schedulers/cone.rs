@@ -30,14 +30,27 @@ impl Cone {
     pub fn over(polyhedron: &Constraints) -> Result<Self> {
         let size = polyhedron.variables + 1;
         let axis = |at: usize| (0..size).map(|other| i128::from(other == at)).collect();
-        let mut cone = Self { lines: (0..size).map(axis).collect(), rays: Vec::new(), naive_sizes: Vec::new() };
+        let mut cone = Self {
+            lines: (0..size).map(axis).collect(),
+            rays: Vec::new(),
+            naive_sizes: Vec::new(),
+        };
         let forwards = vec![1];
-        let inequalities = [&forwards].into_iter().chain(polyhedron.inequalities.iter().rev()).map(|row| (row, false));
+        let inequalities = [&forwards]
+            .into_iter()
+            .chain(polyhedron.inequalities.iter().rev())
+            .map(|row| (row, false));
         let cuts = inequalities.chain(polyhedron.equalities.iter().rev().map(|row| (row, true)));
         for (number, (row, is_equality)) in cuts.enumerate() {
             charge(((cone.lines.len() + cone.rays.len()) * size) as u128)?;
-            cone.rays.iter_mut().for_each(|ray| ray.planes.grow(number + 1));
-            match cone.lines.iter().position(|line| height(line, row) != Ok(0)) {
+            cone.rays
+                .iter_mut()
+                .for_each(|ray| ray.planes.grow(number + 1));
+            match cone
+                .lines
+                .iter()
+                .position(|line| height(line, row) != Ok(0))
+            {
                 Some(crossing) => cone.cut_line(crossing, row, number, is_equality)?,
                 None => cone.cut_rays(row, number, is_equality)?,
             }
@@ -48,47 +61,95 @@ impl Cone {
     /// The linear functions that are nowhere negative on it, as constraints on their coefficients.
     pub fn dual(&self, variables: usize) -> Result<Constraints> {
         let row = |vector: &Vector| {
-            [&0].into_iter().chain(vector).map(|&entry| i64::try_from(entry).map_err(|_| too_large())).collect()
+            [&0].into_iter()
+                .chain(vector)
+                .map(|&entry| i64::try_from(entry).map_err(|_| too_large()))
+                .collect()
         };
         let equalities = self.lines.iter().map(row).collect::<Result<_>>()?;
-        let inequalities = self.rays.iter().map(|ray| row(&ray.along)).collect::<Result<_>>()?;
-        Ok(Constraints { variables, equalities, inequalities })
+        let inequalities = self
+            .rays
+            .iter()
+            .map(|ray| row(&ray.along))
+            .collect::<Result<_>>()?;
+        Ok(Constraints {
+            variables,
+            equalities,
+            inequalities,
+        })
     }
 
     /// Slides everything along the `crossing` line into the plane of `row`. At most half of that line remains.
-    fn cut_line(&mut self, crossing: usize, row: &[i64], number: usize, is_equality: bool) -> Result {
+    fn cut_line(
+        &mut self,
+        crossing: usize,
+        row: &[i64],
+        number: usize,
+        is_equality: bool,
+    ) -> Result {
         let mut line = self.lines.remove(crossing);
         if height(&line, row)? < 0 {
             line.iter_mut().for_each(|entry| *entry = -*entry);
         }
-        for vector in self.lines.iter_mut().chain(self.rays.iter_mut().map(|ray| &mut ray.along)) {
+        for vector in self
+            .lines
+            .iter_mut()
+            .chain(self.rays.iter_mut().map(|ray| &mut ray.along))
+        {
             *vector = meet(&line, vector, row)?;
         }
-        self.rays.iter_mut().for_each(|ray| ray.planes.insert(number));
+        self.rays
+            .iter_mut()
+            .for_each(|ray| ray.planes.insert(number));
         if !is_equality {
             let mut planes = FixedBitSet::with_capacity(number + 1);
             planes.insert_range(..number);
-            self.rays.push(Ray { along: line, planes });
+            self.rays.push(Ray {
+                along: line,
+                planes,
+            });
         }
         Ok(())
     }
 
     /// Drops the rays outside `row`, and adds one wherever an edge between two rays crosses its plane.
     fn cut_rays(&mut self, row: &[i64], number: usize, is_equality: bool) -> Result {
-        let heights = self.rays.iter().map(|ray| height(&ray.along, row)).collect::<Result<Vec<_>>>()?;
+        let heights = self
+            .rays
+            .iter()
+            .map(|ray| height(&ray.along, row))
+            .collect::<Result<Vec<_>>>()?;
         let [above, below] = [1, -1].map(|sign| -> Vec<&Ray> {
-            self.rays.iter().zip(&heights).filter(|(_, height)| height.signum() == sign).map(|(ray, _)| ray).collect()
+            self.rays
+                .iter()
+                .zip(&heights)
+                .filter(|(_, height)| height.signum() == sign)
+                .map(|(ray, _)| ray)
+                .collect()
         });
         let pairs = above.len() * below.len();
         charge(pairs as u128 * self.rays.len() as u128)?;
-        self.naive_sizes.extend((pairs > 0).then_some(self.rays.len() - below.len() + pairs));
+        self.naive_sizes
+            .extend((pairs > 0).then_some(self.rays.len() - below.len() + pairs));
         let mut added = Vec::new();
-        for (high, low) in above.iter().flat_map(|high| below.iter().map(move |low| (high, low))) {
+        for (high, low) in above
+            .iter()
+            .flat_map(|high| below.iter().map(move |low| (high, low)))
+        {
             let mut planes = &high.planes & &low.planes;
             // Two rays span an edge if no third lies in all the planes that they share.
-            if self.rays.iter().filter(|ray| planes.is_subset(&ray.planes)).nth(2).is_none() {
+            if self
+                .rays
+                .iter()
+                .filter(|ray| planes.is_subset(&ray.planes))
+                .nth(2)
+                .is_none()
+            {
                 planes.insert(number);
-                added.push(Ray { along: meet(&high.along, &low.along, row)?, planes });
+                added.push(Ray {
+                    along: meet(&high.along, &low.along, row)?,
+                    planes,
+                });
             }
         }
         let mut heights = heights.into_iter();
@@ -108,17 +169,34 @@ fn too_large() -> Error {
 
 /// How far `vector` is above the plane of `row`.
 fn height(vector: &[i128], row: &[i64]) -> Result<i128> {
-    let add = |sum: i128, (&entry, &factor): (&i128, &i64)| sum.checked_add(entry.checked_mul(factor.into())?);
-    vector.iter().zip(row).try_fold(0, add).ok_or_else(too_large)
+    let add = |sum: i128, (&entry, &factor): (&i128, &i64)| {
+        sum.checked_add(entry.checked_mul(factor.into())?)
+    };
+    vector
+        .iter()
+        .zip(row)
+        .try_fold(0, add)
+        .ok_or_else(too_large)
 }
 
 /// `other` moved along `high`, which is above the plane of `row`, until it lies in that plane.
 fn meet(high: &[i128], other: &[i128], row: &[i64]) -> Result<Vector> {
     let (up, down) = (height(high, row)?, height(other, row)?);
     let combine = |(&high, &other): (&i128, &i128)| {
-        other.checked_mul(up)?.checked_sub(high.checked_mul(down)?).filter(|&entry| entry != i128::MIN)
+        other
+            .checked_mul(up)?
+            .checked_sub(high.checked_mul(down)?)
+            .filter(|&entry| entry != i128::MIN)
     };
-    let sum: Vector = high.iter().zip(other).map(combine).collect::<Option<_>>().ok_or_else(too_large)?;
-    let divisor = sum.iter().fold(0, |divisor, entry| entry.gcd(&divisor)).max(1);
+    let sum: Vector = high
+        .iter()
+        .zip(other)
+        .map(combine)
+        .collect::<Option<_>>()
+        .ok_or_else(too_large)?;
+    let divisor = sum
+        .iter()
+        .fold(0, |divisor, entry| entry.gcd(&divisor))
+        .max(1);
     Ok(sum.into_iter().map(|entry| entry / divisor).collect())
 }

@@ -23,9 +23,16 @@ impl Explanation {
     }
 
     /// Adds a section. `lines` is called only if it is wanted.
-    pub fn add(&mut self, title: impl Into<String>, lines: impl FnOnce() -> Result<Vec<String>>) -> Result {
+    pub fn add(
+        &mut self,
+        title: impl Into<String>,
+        lines: impl FnOnce() -> Result<Vec<String>>,
+    ) -> Result {
         if let Some(sections) = &mut self.0 {
-            sections.push(Section { title: title.into(), lines: lines()? });
+            sections.push(Section {
+                title: title.into(),
+                lines: lines()?,
+            });
         }
         Ok(())
     }

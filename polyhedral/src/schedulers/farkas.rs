@@ -21,10 +21,18 @@ pub(super) fn charge_elimination(graph: &Graph) -> Result {
     const PIVOTED_ROWS: u128 = 200;
     for edge in graph.edges() {
         // Within one statement isl works on distances, which have half the dimensions.
-        let points = if edge.source == edge.sink { edge.relation.deltas()? } else { edge.relation.wrap()? };
+        let points = if edge.source == edge.sink {
+            edge.relation.deltas()?
+        } else {
+            edge.relation.wrap()?
+        };
         for part in points.remove_divs()?.basic_sets()? {
             let part = Constraints::of(&part)?;
-            let tests: u128 = Cone::over(&part)?.naive_sizes.iter().map(|&rows| (rows as u128).pow(2)).sum();
+            let tests: u128 = Cone::over(&part)?
+                .naive_sizes
+                .iter()
+                .map(|&rows| (rows as u128).pow(2))
+                .sum();
             charge(tests.saturating_mul(part.variables as u128 * PIVOTED_ROWS))?;
         }
     }
@@ -38,29 +46,54 @@ mod tests {
 
     #[test]
     fn a_function_is_nonnegative_on_a_segment_if_it_is_at_both_ends() -> Result {
-        let segment =
-            Constraints { variables: 1, equalities: Vec::new(), inequalities: vec![vec![-2, 1], vec![5, -1]] };
+        let segment = Constraints {
+            variables: 1,
+            equalities: Vec::new(),
+            inequalities: vec![vec![-2, 1], vec![5, -1]],
+        };
         let expected = Set::parse("{ [c, a] : c + 2a >= 0 and c + 5a >= 0 }")?;
-        assert!(nonnegative_forms(&segment)?.to_set()?.to_set()?.is_equal(&expected)?);
+        assert!(
+            nonnegative_forms(&segment)?
+                .to_set()?
+                .to_set()?
+                .is_equal(&expected)?
+        );
         Ok(())
     }
 
     /// The lemma as it is stated, with isl to eliminate the multipliers.
     fn by_elimination(polyhedron: &Constraints) -> Result<Set> {
         let coefficients = polyhedron.variables + 1;
-        let rows: Vec<&Vec<i64>> = polyhedron.inequalities.iter().chain(&polyhedron.equalities).collect();
-        let mut system = Constraints { variables: coefficients + rows.len(), ..Constraints::default() };
+        let rows: Vec<&Vec<i64>> = polyhedron
+            .inequalities
+            .iter()
+            .chain(&polyhedron.equalities)
+            .collect();
+        let mut system = Constraints {
+            variables: coefficients + rows.len(),
+            ..Constraints::default()
+        };
         let variable = |position: usize| [vec![0; position + 1], vec![1]].concat();
         for column in 0..coefficients {
             let mut difference = variable(column);
             difference.resize(1 + coefficients, 0);
             difference.extend(rows.iter().map(|row| -row[column]));
             // What the constants differ by is λ₀.
-            if column == 0 { &mut system.inequalities } else { &mut system.equalities }.push(difference);
+            if column == 0 {
+                &mut system.inequalities
+            } else {
+                &mut system.equalities
+            }
+            .push(difference);
         }
-        system.inequalities.extend((0..polyhedron.inequalities.len()).map(|row| variable(coefficients + row)));
+        system
+            .inequalities
+            .extend((0..polyhedron.inequalities.len()).map(|row| variable(coefficients + row)));
         // The system is a cone, so isl's rounding for integer points changes nothing.
-        system.to_set()?.remove_dims(Dim::Out, coefficients, rows.len())?.to_set()
+        system
+            .to_set()?
+            .remove_dims(Dim::Out, coefficients, rows.len())?
+            .to_set()
     }
 
     #[test]
@@ -68,11 +101,22 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(0);
         for _ in 0..500 {
             let (variables, counts) = (rng.usize(1..=4), [rng.usize(..5) / 2, rng.usize(..8)]);
-            let mut row = |_| (0..=variables).map(|at| rng.i64(-2..=if at == 0 { 6 } else { 2 })).collect();
+            let mut row = |_| {
+                (0..=variables)
+                    .map(|at| rng.i64(-2..=if at == 0 { 6 } else { 2 }))
+                    .collect()
+            };
             let [equalities, inequalities] = counts.map(|count| (0..count).map(&mut row).collect());
-            let polyhedron = Constraints { variables, equalities, inequalities };
+            let polyhedron = Constraints {
+                variables,
+                equalities,
+                inequalities,
+            };
             let found = nonnegative_forms(&polyhedron)?.to_set()?.to_set()?;
-            assert!(found.is_equal(&by_elimination(&polyhedron)?)?, "{polyhedron:?}");
+            assert!(
+                found.is_equal(&by_elimination(&polyhedron)?)?,
+                "{polyhedron:?}"
+            );
         }
         Ok(())
     }

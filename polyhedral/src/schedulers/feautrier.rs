@@ -15,7 +15,15 @@ impl Scheduler for Feautrier {
     }
 
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
-        Greedy { problem, explanation }.schedule(&problem.statement_ids(), &problem.dependences().polyhedra()?, 0)
+        Greedy {
+            problem,
+            explanation,
+        }
+        .schedule(
+            &problem.statement_ids(),
+            &problem.dependences().polyhedra()?,
+            0,
+        )
     }
 }
 
@@ -27,7 +35,12 @@ pub(super) struct Greedy<'a> {
 impl Greedy<'_> {
     /// Orders the strongly connected components, and gives each a row and a schedule for what that row leaves open.
     /// There are `depth` loops around them.
-    pub(super) fn schedule(&mut self, statements: &[StatementId], graph: &Graph, depth: usize) -> Result<Schedule> {
+    pub(super) fn schedule(
+        &mut self,
+        statements: &[StatementId],
+        graph: &Graph,
+        depth: usize,
+    ) -> Result<Schedule> {
         if graph.edges().is_empty() {
             return Ok(Schedule::Leaf(statements.to_vec()));
         }
@@ -56,7 +69,9 @@ impl Greedy<'_> {
             }
         }
         let names = self.problem.names(statements);
-        Err(Error::Unsupported(format!("no affine function satisfies a dependence among {names}")))
+        Err(Error::Unsupported(format!(
+            "no affine function satisfies a dependence among {names}"
+        )))
     }
 
     /// The row that reverses no edge and satisfies the most, if that is any. Of those it takes one with the least
@@ -70,15 +85,24 @@ impl Greedy<'_> {
     ) -> Result<Option<Row>> {
         let problem = self.problem;
         let mut program = Program::default();
-        let delays: Vec<Form> = (0..graph.edges().len()).map(|at| program.unknown(format!("δ{at}"))).collect();
+        let delays: Vec<Form> = (0..graph.edges().len())
+            .map(|at| program.unknown(format!("δ{at}")))
+            .collect();
         let times = Prototype::new(&mut program, problem, statements)?;
         // Sums and multiples of legal rows are legal, so at the optimum a delay is 1 if any row can make it so.
         for (edge, delay) in graph.edges().iter().zip(&delays) {
-            program.note(format!("{} has a delay of {} or more:", problem.edge_name(edge), program.text(delay)));
+            program.note(format!(
+                "{} has a delay of {} or more:",
+                problem.edge_name(edge),
+                program.text(delay)
+            ));
             program.require_nonnegative(Form::from(1) - delay);
             let slack = difference(&times.delay(edge), std::slice::from_ref(delay));
             for mut polyhedron in Polyhedron::of_edge(problem, edge)? {
-                polyhedron.constraints.inequalities.retain(|row| with_upper_bounds || !is_upper_bound(row));
+                polyhedron
+                    .constraints
+                    .inequalities
+                    .retain(|row| with_upper_bounds || !is_upper_bound(row));
                 polyhedron.require_nonnegative_eliminated(&[&slack], &mut program)?;
             }
         }
@@ -86,7 +110,9 @@ impl Greedy<'_> {
         let objectives = [&[unsatisfied.clone()][..], &times.simplicity()].concat();
         let solution = program.minimize(&objectives)?;
         let title = format!("loop {depth} of {}", problem.names(statements));
-        self.explanation.add(title, || Ok(program.describe(&objectives, solution.as_ref())))?;
+        self.explanation.add(title, || {
+            Ok(program.describe(&objectives, solution.as_ref()))
+        })?;
         match solution {
             Some(solution) if solution.numerator(&unsatisfied)? < delays.len() as i64 => {
                 times.solved(problem, &solution).map(Some)
@@ -99,5 +125,7 @@ impl Greedy<'_> {
 /// Whether `inequality` bounds one variable from above by a positive constant.
 fn is_upper_bound(inequality: &[i64]) -> bool {
     let mut factors = inequality[1..].iter().filter(|&&factor| factor != 0);
-    inequality[0] > 0 && factors.next().is_some_and(|&factor| factor < 0) && factors.next().is_none()
+    inequality[0] > 0
+        && factors.next().is_some_and(|&factor| factor < 0)
+        && factors.next().is_none()
 }

@@ -17,7 +17,10 @@ pub struct Form {
 
 impl Form {
     pub(super) fn of_unknown(unknown: usize) -> Self {
-        Self { constant: 0, terms: [(unknown, 1)].into() }
+        Self {
+            constant: 0,
+            terms: [(unknown, 1)].into(),
+        }
     }
 
     pub(super) fn factor(&self, unknown: usize) -> i128 {
@@ -25,18 +28,33 @@ impl Form {
     }
 
     pub(super) fn to_text(&self, names: &[String]) -> String {
-        sum_text(self.terms.iter().map(|(&unknown, &factor)| (factor, &*names[unknown])), self.constant, " ")
+        sum_text(
+            self.terms
+                .iter()
+                .map(|(&unknown, &factor)| (factor, &*names[unknown])),
+            self.constant,
+            " ",
+        )
     }
 }
 
 pub(super) fn narrow(value: i128) -> Result<i64> {
-    value.try_into().map_err(|_| Error::Unsupported("a coefficient does not fit in 64 bits".to_owned()))
+    value
+        .try_into()
+        .map_err(|_| Error::Unsupported("a coefficient does not fit in 64 bits".to_owned()))
 }
 
 /// A sum such as `2i - j + 1`, with `times` between a factor and its name.
-pub(crate) fn sum_text<'a>(terms: impl Iterator<Item = (i128, &'a str)>, constant: i128, times: &str) -> String {
+pub(crate) fn sum_text<'a>(
+    terms: impl Iterator<Item = (i128, &'a str)>,
+    constant: i128,
+    times: &str,
+) -> String {
     let mut text = String::new();
-    for (factor, name) in terms.chain([(constant, "")]).filter(|&(factor, _)| factor != 0) {
+    for (factor, name) in terms
+        .chain([(constant, "")])
+        .filter(|&(factor, _)| factor != 0)
+    {
         text += match (text.is_empty(), factor < 0) {
             (true, false) => "",
             (true, true) => "-",
@@ -49,17 +67,31 @@ pub(crate) fn sum_text<'a>(terms: impl Iterator<Item = (i128, &'a str)>, constan
             size => format!("{size}{times}{name}"),
         };
     }
-    if text.is_empty() { "0".to_owned() } else { text }
+    if text.is_empty() {
+        "0".to_owned()
+    } else {
+        text
+    }
 }
 
 /// A constant and then a factor for each of `names`, as a sum.
 pub(crate) fn row_text(row: &[i64], names: &[String]) -> String {
-    sum_text(row[1..].iter().zip(names).map(|(&factor, name)| (factor.into(), &**name)), row[0].into(), "")
+    sum_text(
+        row[1..]
+            .iter()
+            .zip(names)
+            .map(|(&factor, name)| (factor.into(), &**name)),
+        row[0].into(),
+        "",
+    )
 }
 
 impl From<i64> for Form {
     fn from(constant: i64) -> Self {
-        Self { constant: constant.into(), terms: BTreeMap::new() }
+        Self {
+            constant: constant.into(),
+            terms: BTreeMap::new(),
+        }
     }
 }
 
@@ -89,8 +121,16 @@ impl Mul<i64> for &Form {
 
     fn mul(self, factor: i64) -> Form {
         let factor = i128::from(factor);
-        let terms = self.terms.iter().filter(|_| factor != 0).map(|(&unknown, own)| (unknown, own * factor)).collect();
-        Form { constant: self.constant * factor, terms }
+        let terms = self
+            .terms
+            .iter()
+            .filter(|_| factor != 0)
+            .map(|(&unknown, own)| (unknown, own * factor))
+            .collect();
+        Form {
+            constant: self.constant * factor,
+            terms,
+        }
     }
 }
 

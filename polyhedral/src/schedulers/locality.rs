@@ -29,9 +29,17 @@ impl Scheduler for Locality {
 
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
         let solve = &mut |problem: &Problem, group: &[StatementId], graph: &Graph, fusion| {
-            Pluto { fusion, wavefront: false }.schedule_part(problem, group, graph, Effort::Quick, explanation)
+            Pluto {
+                fusion,
+                wavefront: false,
+            }
+            .schedule_part(problem, group, graph, Effort::Quick, explanation)
         };
-        Grouping { problem, solve }.schedule(&problem.statement_ids(), problem.dependences(), problem.original())
+        Grouping { problem, solve }.schedule(
+            &problem.statement_ids(),
+            problem.dependences(),
+            problem.original(),
+        )
     }
 
     fn fuses_nests(&self) -> bool {
@@ -45,7 +53,11 @@ pub struct Isl;
 impl Scheduler for Isl {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
         let solve = &mut ask_isl;
-        Grouping { problem, solve }.schedule(&problem.statement_ids(), problem.dependences(), problem.original())
+        Grouping { problem, solve }.schedule(
+            &problem.statement_ids(),
+            problem.dependences(),
+            problem.original(),
+        )
     }
 
     fn fuses_nests(&self) -> bool {
@@ -53,12 +65,25 @@ impl Scheduler for Isl {
     }
 }
 
-fn ask_isl(problem: &Problem, group: &[StatementId], graph: &Graph, fusion: Fusion) -> Result<Schedule> {
+fn ask_isl(
+    problem: &Problem,
+    group: &[StatementId],
+    graph: &Graph,
+    fusion: Fusion,
+) -> Result<Schedule> {
     charge_elimination(graph)?;
     let pairs = graph.to_union_map(&problem.context().space()?)?;
-    let constraints = problem.domain(group)?.to_schedule_constraints()?.with_context(problem.context())?;
-    let constraints = constraints.with_validity(&pairs)?.with_proximity(&pairs)?.with_coincidence(&pairs)?;
-    let tree = weighted(super::ISL_SCHEDULER_WEIGHT, || constraints.solve(fusion == Fusion::Min))?;
+    let constraints = problem
+        .domain(group)?
+        .to_schedule_constraints()?
+        .with_context(problem.context())?;
+    let constraints = constraints
+        .with_validity(&pairs)?
+        .with_proximity(&pairs)?
+        .with_coincidence(&pairs)?;
+    let tree = weighted(super::ISL_SCHEDULER_WEIGHT, || {
+        constraints.solve(fusion == Fusion::Min)
+    })?;
     Schedule::from_isl(&tree.root()?, problem)
 }
 
@@ -72,12 +97,19 @@ struct Grouping<'a> {
 
 impl Grouping<'_> {
     /// Schedules `statements` for the dependences in `graph`, which `source` keeps if there is one.
-    fn schedule(&mut self, statements: &[StatementId], graph: &Graph, source: Option<&Schedule>) -> Result<Schedule> {
+    fn schedule(
+        &mut self,
+        statements: &[StatementId],
+        graph: &Graph,
+        source: Option<&Schedule>,
+    ) -> Result<Schedule> {
         let bodies = InnermostBodies::of(source);
         let mut groups: Vec<Vec<StatementId>> = Vec::new();
         for component in graph.components(statements) {
             match groups.last_mut() {
-                Some(group) if bodies.one_holds(&[group.as_slice(), &component].concat()) => group.extend(component),
+                Some(group) if bodies.one_holds(&[group.as_slice(), &component].concat()) => {
+                    group.extend(component)
+                }
                 _ => groups.push(component),
             }
         }
@@ -119,11 +151,21 @@ impl Grouping<'_> {
             }
         }
         // A solver would fuse unrelated statements in any of many ways that are equally good to it.
-        let fusion = if shares_body { Fusion::Max } else { Fusion::Min };
+        let fusion = if shares_body {
+            Fusion::Max
+        } else {
+            Fusion::Min
+        };
         let mut parts = Vec::new();
         for part in graph.connected_components(group) {
-            let solve = |problem: &Problem, graph: &Graph| (self.solve)(problem, &part, graph, fusion);
-            parts.push(solve_relaxed(self.problem, &part, &graph.among(&part), solve)?);
+            let solve =
+                |problem: &Problem, graph: &Graph| (self.solve)(problem, &part, graph, fusion);
+            parts.push(solve_relaxed(
+                self.problem,
+                &part,
+                &graph.among(&part),
+                solve,
+            )?);
         }
         Ok(Schedule::sequence(parts))
     }
@@ -145,9 +187,12 @@ impl Grouping<'_> {
 fn without_row(schedule: Schedule, outer: &Row) -> Result<Schedule> {
     Ok(match schedule {
         Schedule::Leaf(_) => schedule,
-        Schedule::Sequence(parts) => {
-            Schedule::sequence(parts.into_iter().map(|part| without_row(part, outer)).collect::<Result<Vec<_>>>()?)
-        }
+        Schedule::Sequence(parts) => Schedule::sequence(
+            parts
+                .into_iter()
+                .map(|part| without_row(part, outer))
+                .collect::<Result<Vec<_>>>()?,
+        ),
         Schedule::Loop(row, body) => {
             let mut repeats = true;
             for (id, time) in &row {
@@ -181,6 +226,8 @@ impl InnermostBodies {
     }
 
     fn one_holds(&self, statements: &[StatementId]) -> bool {
-        self.0.iter().any(|body| statements.iter().all(|id| body.contains(id)))
+        self.0
+            .iter()
+            .any(|body| statements.iter().all(|id| body.contains(id)))
     }
 }

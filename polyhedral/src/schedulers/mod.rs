@@ -67,7 +67,10 @@ pub struct Original;
 
 impl Scheduler for Original {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
-        problem.original().cloned().ok_or_else(|| Error::Unsupported("the problem has no source order".to_owned()))
+        problem
+            .original()
+            .cloned()
+            .ok_or_else(|| Error::Unsupported("the problem has no source order".to_owned()))
     }
 
     fn fuses_nests(&self) -> bool {
@@ -81,13 +84,20 @@ pub struct IslFeautrier;
 impl Scheduler for IslFeautrier {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
         let statements = problem.statement_ids();
-        relaxation::solve_relaxed(problem, &statements, problem.dependences(), |problem, graph| {
-            farkas::charge_elimination(graph)?;
-            let pairs = graph.to_union_map(&problem.context().space()?)?;
-            let constraints = problem.domain(&statements)?.to_schedule_constraints()?;
-            let constraints = constraints.with_context(problem.context())?.with_validity(&pairs)?;
-            let tree = weighted(ISL_SCHEDULER_WEIGHT, || constraints.solve_as_feautrier())?;
-            Schedule::from_isl(&tree.root()?, problem)
-        })
+        relaxation::solve_relaxed(
+            problem,
+            &statements,
+            problem.dependences(),
+            |problem, graph| {
+                farkas::charge_elimination(graph)?;
+                let pairs = graph.to_union_map(&problem.context().space()?)?;
+                let constraints = problem.domain(&statements)?.to_schedule_constraints()?;
+                let constraints = constraints
+                    .with_context(problem.context())?
+                    .with_validity(&pairs)?;
+                let tree = weighted(ISL_SCHEDULER_WEIGHT, || constraints.solve_as_feautrier())?;
+                Schedule::from_isl(&tree.root()?, problem)
+            },
+        )
     }
 }

@@ -7,7 +7,11 @@ use crate::{Graph, Problem, Result, Row, Schedule, StatementId};
 /// The loops of the statement `id` as bands that are as deep as `graph` allows, with the parallel loops first in each.
 ///
 /// If there are several bands, the last parallel loop of the first goes innermost, where it can get lanes.
-pub(super) fn permuted_loops(problem: &Problem, id: StatementId, graph: &Graph) -> Result<Option<Schedule>> {
+pub(super) fn permuted_loops(
+    problem: &Problem,
+    id: StatementId,
+    graph: &Graph,
+) -> Result<Option<Schedule>> {
     let space = problem.statements()[id].domain.space()?;
     let mut unplaced = Vec::new();
     for position in 0..space.dim(Dim::Out)? {

@@ -25,8 +25,9 @@ impl Scheduler for Piecewise {
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
         let graph = problem.dependences().polyhedra()?;
         let components = graph.components(&problem.statement_ids());
-        let parts =
-            components.iter().map(|component| schedule(problem, component, &graph.among(component), explanation));
+        let parts = components
+            .iter()
+            .map(|component| schedule(problem, component, &graph.among(component), explanation));
         Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?))
     }
 }
@@ -45,9 +46,16 @@ fn schedule(
     graph: &Graph,
     explanation: &mut Explanation,
 ) -> Result<Schedule> {
-    let mut best = Greedy { problem, explanation }.schedule(statements, graph, 0);
+    let mut best = Greedy {
+        problem,
+        explanation,
+    }
+    .schedule(statements, graph, 0);
     let mut depth = attempt(best.clone())?.map_or(usize::MAX, |whole| whole.depth());
-    let mut pieces: Vec<Piece> = statements.iter().map(|&id| (id, problem.statements()[id].domain.clone())).collect();
+    let mut pieces: Vec<Piece> = statements
+        .iter()
+        .map(|&id| (id, problem.statements()[id].domain.clone()))
+        .collect();
     for _ in 0..MAX_ROUNDS {
         let finer = cut(&pieces, graph)?;
         if depth == 0 || finer.len() == pieces.len() || finer.len() > MAX_PIECES {
@@ -56,13 +64,28 @@ fn schedule(
         pieces = finer;
         let split = problem.split(&pieces)?;
         let title = format!("pieces of {}", problem.names(statements));
-        explanation.add(title, || split.statements().iter().map(|piece| piece.domain.to_text()).collect())?;
+        explanation.add(title, || {
+            split
+                .statements()
+                .iter()
+                .map(|piece| piece.domain.to_text())
+                .collect()
+        })?;
         let (ids, edges) = (split.statement_ids(), split.dependences().polyhedra()?);
-        if let Some(found) = attempt(Greedy { problem: &split, explanation }.schedule(&ids, &edges, 0))?
-            && found.depth() < depth
+        if let Some(found) = attempt(
+            Greedy {
+                problem: &split,
+                explanation,
+            }
+            .schedule(&ids, &edges, 0),
+        )? && found.depth() < depth
         {
             depth = found.depth();
-            let rows = found.rows(&split)?.iter().map(|row| join(problem, row, &pieces)).collect::<Result<Vec<_>>>()?;
+            let rows = found
+                .rows(&split)?
+                .iter()
+                .map(|row| join(problem, row, &pieces))
+                .collect::<Result<Vec<_>>>()?;
             best = Ok(Schedule::nest(rows, Schedule::Leaf(statements.to_vec())));
         }
     }
@@ -99,9 +122,18 @@ fn join(problem: &Problem, row: &Row, pieces: &[Piece]) -> Result<Row> {
     let mut joined = Row::new();
     for (time, (id, piece)) in row.values().zip(pieces) {
         let statement = &problem.statements()[*id];
-        let part = time.to_map()?.renamed_input(&statement.name)?.output(0)?.intersect_domain(piece)?;
-        let others = joined.remove(id).map_or_else(|| PwAff::nowhere(&piece.space()?), Ok)?;
+        let part = time
+            .to_map()?
+            .renamed_input(&statement.name)?
+            .output(0)?
+            .intersect_domain(piece)?;
+        let others = joined
+            .remove(id)
+            .map_or_else(|| PwAff::nowhere(&piece.space()?), Ok)?;
         joined.insert(*id, others.joined(&part)?);
     }
-    joined.into_iter().map(|(id, time)| Ok((id, time.gist(&problem.statements()[id].domain)?))).collect()
+    joined
+        .into_iter()
+        .map(|(id, time)| Ok((id, time.gist(&problem.statements()[id].domain)?)))
+        .collect()
 }

@@ -33,7 +33,10 @@ pub struct Solution {
 impl Solution {
     /// The value of `form`, times the [denominator](Self::denominator).
     pub fn numerator(&self, form: &Form) -> Result<i64> {
-        let terms = form.terms.iter().map(|(&unknown, factor)| factor * i128::from(self.numerators[unknown]));
+        let terms = form
+            .terms
+            .iter()
+            .map(|(&unknown, factor)| factor * i128::from(self.numerators[unknown]));
         narrow(form.constant * i128::from(self.denominator) + terms.sum::<i128>())
     }
 
@@ -58,7 +61,10 @@ impl Program {
     /// Adds an unknown of either sign as the difference of two. Returns it and the sum of the two, which is its
     /// absolute value once minimised.
     pub fn signed_unknown(&mut self, name: &str) -> (Form, Form) {
-        let (negative, positive) = (self.unknown(format!("{name}⁻")), self.unknown(format!("{name}⁺")));
+        let (negative, positive) = (
+            self.unknown(format!("{name}⁻")),
+            self.unknown(format!("{name}⁺")),
+        );
         (positive.clone() - &negative, positive + &negative)
     }
 
@@ -89,10 +95,21 @@ impl Program {
     /// Requires `constraints` to hold with `values` for their variables.
     pub fn require(&mut self, constraints: &Constraints, values: &[Form]) {
         let substitute = |row: &Vec<i64>| {
-            row[1..].iter().zip(values).map(|(&factor, value)| value * factor).sum::<Form>() + &row[0].into()
+            row[1..]
+                .iter()
+                .zip(values)
+                .map(|(&factor, value)| value * factor)
+                .sum::<Form>()
+                + &row[0].into()
         };
-        constraints.equalities.iter().for_each(|row| self.require_zero(substitute(row)));
-        constraints.inequalities.iter().for_each(|row| self.require_nonnegative(substitute(row)));
+        constraints
+            .equalities
+            .iter()
+            .for_each(|row| self.require_zero(substitute(row)));
+        constraints
+            .inequalities
+            .iter()
+            .for_each(|row| self.require_nonnegative(substitute(row)));
     }
 
     /// The integers that minimise the first objective, then the second, and so on; `None` if there is no solution.
@@ -107,7 +124,13 @@ impl Program {
     }
 
     fn solve(&self, objectives: &[Form], domain: Domain) -> Result<Option<Solution>> {
-        Task { unknowns: self.unknowns(), constraints: self.inequalities(), objectives, domain }.solve()
+        Task {
+            unknowns: self.unknowns(),
+            constraints: self.inequalities(),
+            objectives,
+            domain,
+        }
+        .solve()
     }
 
     /// The forms that must not be negative, with two for each equality.
@@ -117,7 +140,10 @@ impl Program {
             Line::Nonnegative(form) => vec![form.clone()],
             Line::Note(_) => Vec::new(),
         };
-        BTreeSet::from_iter(&self.lines).into_iter().flat_map(forms).collect()
+        BTreeSet::from_iter(&self.lines)
+            .into_iter()
+            .flat_map(forms)
+            .collect()
     }
 
     /// The dual of minimising `costs[0] + Σ xₖ costs[k]`, in which the `xₖ` occur only on the right-hand side. Its
@@ -125,15 +151,24 @@ impl Program {
     pub(super) fn dual(&self, costs: &[Form]) -> Result<Constraints> {
         let rows = self.inequalities();
         let column = |part: &dyn Fn(&Form) -> i128, optimum: i128| {
-            let entries = costs.iter().map(part).chain([optimum]).chain(rows.iter().map(|row| -part(row)));
+            let entries = costs
+                .iter()
+                .map(part)
+                .chain([optimum])
+                .chain(rows.iter().map(|row| -part(row)));
             entries.map(narrow).collect::<Result<Vec<i64>>>()
         };
-        let mut dual = Constraints { variables: costs.len() + rows.len(), ..Constraints::default() };
+        let mut dual = Constraints {
+            variables: costs.len() + rows.len(),
+            ..Constraints::default()
+        };
         dual.equalities.push(column(&|form| form.constant, 1)?);
         for unknown in 0..self.names.len() {
-            dual.inequalities.push(column(&|form| form.factor(unknown), 0)?);
+            dual.inequalities
+                .push(column(&|form| form.factor(unknown), 0)?);
         }
-        dual.inequalities.extend((0..rows.len()).map(|row| [vec![0; 1 + costs.len() + row], vec![1]].concat()));
+        dual.inequalities
+            .extend((0..rows.len()).map(|row| [vec![0; 1 + costs.len() + row], vec![1]].concat()));
         Ok(dual)
     }
 
@@ -156,16 +191,33 @@ impl Program {
     pub fn describe(&self, objectives: &[Form], solution: Option<&Solution>) -> Vec<String> {
         let mut lines = self.describe_constraints();
         lines.push("minimise, in this order:".to_owned());
-        lines.extend(objectives.iter().map(|objective| format!("  {}", self.text(objective))));
-        lines.push(format!("  the unknowns, none of them negative: {}", self.names.join(", ")));
-        let Some(Solution { numerators, denominator }) = solution else {
+        lines.extend(
+            objectives
+                .iter()
+                .map(|objective| format!("  {}", self.text(objective))),
+        );
+        lines.push(format!(
+            "  the unknowns, none of them negative: {}",
+            self.names.join(", ")
+        ));
+        let Some(Solution {
+            numerators,
+            denominator,
+        }) = solution
+        else {
             return [lines, vec!["no solution".to_owned()]].concat();
         };
         let value = |(name, &numerator): (&String, &i64)| match gcd(numerator, *denominator) {
             common if common == *denominator => format!("{name} = {}, ", numerator / common),
             common => format!("{name} = {}/{}, ", numerator / common, denominator / common),
         };
-        let values: String = self.names.iter().zip(numerators).filter(|(_, value)| **value != 0).map(value).collect();
+        let values: String = self
+            .names
+            .iter()
+            .zip(numerators)
+            .filter(|(_, value)| **value != 0)
+            .map(value)
+            .collect();
         lines.push(format!("solution: {values}all else 0"));
         lines
     }

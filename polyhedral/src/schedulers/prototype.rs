@@ -19,7 +19,11 @@ pub(super) struct Prototype {
 }
 
 impl Prototype {
-    pub(super) fn new(program: &mut Program, problem: &Problem, statements: &[StatementId]) -> Result<Self> {
+    pub(super) fn new(
+        program: &mut Program,
+        problem: &Problem,
+        statements: &[StatementId],
+    ) -> Result<Self> {
         let params = problem.parameter_names()?;
         let (mut times, mut magnitudes) = (BTreeMap::new(), Vec::new());
         for &id in statements {
@@ -32,14 +36,28 @@ impl Prototype {
                 iterators.insert(0, coefficient);
                 magnitudes.push(magnitude);
             }
-            let params = params.iter().map(|param| program.unknown(name(param))).collect();
-            times.insert(id, [vec![program.unknown(name("1"))], params, iterators].concat());
+            let params = params
+                .iter()
+                .map(|param| program.unknown(name(param)))
+                .collect();
+            times.insert(
+                id,
+                [vec![program.unknown(name("1"))], params, iterators].concat(),
+            );
         }
-        Ok(Self { params: problem.context().dim(Dim::Param)?, times, magnitudes })
+        Ok(Self {
+            params: problem.context().dim(Dim::Param)?,
+            times,
+            magnitudes,
+        })
     }
 
     pub(super) fn delay(&self, edge: &Dependence) -> Vec<Form> {
-        delay(&self.times[&edge.source], &self.times[&edge.sink], self.params)
+        delay(
+            &self.times[&edge.source],
+            &self.times[&edge.sink],
+            self.params,
+        )
     }
 
     /// The coefficients of a statement's iterators.
@@ -50,7 +68,10 @@ impl Prototype {
     /// The objectives that make a row simple: small coefficients of parameters, then of iterators, then constants.
     pub(super) fn simplicity(&self) -> [Form; 3] {
         [
-            self.times.values().flat_map(|time| time[1..=self.params].to_vec()).sum(),
+            self.times
+                .values()
+                .flat_map(|time| time[1..=self.params].to_vec())
+                .sum(),
             self.magnitudes.iter().cloned().sum(),
             self.times.values().map(|time| time[0].clone()).sum(),
         ]
@@ -58,8 +79,14 @@ impl Prototype {
 
     pub(super) fn solved(&self, problem: &Problem, solution: &Solution) -> Result<Row> {
         let time = |id: StatementId, time| {
-            PwAff::of_row(&problem.statements()[id].domain.space()?, &solution.numerators(time)?)
+            PwAff::of_row(
+                &problem.statements()[id].domain.space()?,
+                &solution.numerators(time)?,
+            )
         };
-        self.times.iter().map(|(&id, forms)| Ok((id, time(id, forms)?))).collect()
+        self.times
+            .iter()
+            .map(|(&id, forms)| Ok((id, time(id, forms)?)))
+            .collect()
     }
 }

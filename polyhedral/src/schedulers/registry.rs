@@ -38,7 +38,11 @@ impl Schedulers {
     pub fn find(registry: &Registry, text: &str) -> Result<Arc<dyn Scheduler>, String> {
         let mut words = text.split(':');
         let name = words.next().unwrap_or(text);
-        let scheduler = look_up(registry.extension::<Self>().map(|all| &all.0), "scheduling algorithm", name)?;
+        let scheduler = look_up(
+            registry.extension::<Self>().map(|all| &all.0),
+            "scheduling algorithm",
+            name,
+        )?;
         let mut options = Options::default();
         for word in words {
             if let Some(fusion) = word.strip_suffix("-fusion") {
@@ -52,17 +56,33 @@ impl Schedulers {
         }
         let scheduler = scheduler.configure(&mut options).unwrap_or(scheduler);
         match options {
-            Options { objective: Some(_), .. } => Err(format!("'{name}' takes no objective; 'feautrier-1d' does")),
-            Options { fusion: Some(_), .. } => Err(format!("'{name}' has no choice of fusion; 'pluto' has")),
-            Options { wavefront: true, .. } => Err(format!("'{name}' makes no wavefronts; 'pluto' does")),
+            Options {
+                objective: Some(_), ..
+            } => Err(format!("'{name}' takes no objective; 'feautrier-1d' does")),
+            Options {
+                fusion: Some(_), ..
+            } => Err(format!("'{name}' has no choice of fusion; 'pluto' has")),
+            Options {
+                wavefront: true, ..
+            } => Err(format!("'{name}' makes no wavefronts; 'pluto' does")),
             Options { .. } => Ok(scheduler),
         }
     }
 
     /// The text that [`find`](Self::find) takes for an algorithm with these options.
-    pub fn spell(algorithm: &str, objective: Option<&str>, fusion: Option<Fusion>, wavefront: bool) -> String {
+    pub fn spell(
+        algorithm: &str,
+        objective: Option<&str>,
+        fusion: Option<Fusion>,
+        wavefront: bool,
+    ) -> String {
         let fusion = fusion.map(|fusion| format!("{}-fusion", fusion.keyword()));
-        let words = [Some(algorithm), objective, fusion.as_deref(), wavefront.then_some("wavefront")];
+        let words = [
+            Some(algorithm),
+            objective,
+            fusion.as_deref(),
+            wavefront.then_some("wavefront"),
+        ];
         words.into_iter().flatten().collect::<Vec<_>>().join(":")
     }
 }
@@ -80,14 +100,25 @@ impl Objectives {
 
     /// The objective called `name` in `registry`, or a message that lists those there are.
     pub fn find(registry: &Registry, name: &str) -> Result<Arc<dyn Objective>, String> {
-        look_up(registry.extension::<Self>().map(|all| &all.0), "objective", name)
+        look_up(
+            registry.extension::<Self>().map(|all| &all.0),
+            "objective",
+            name,
+        )
     }
 }
 
-fn look_up<T: Clone>(all: Option<&BTreeMap<&'static str, T>>, what: &str, name: &str) -> Result<T, String> {
+fn look_up<T: Clone>(
+    all: Option<&BTreeMap<&'static str, T>>,
+    what: &str,
+    name: &str,
+) -> Result<T, String> {
     all.and_then(|all| all.get(name)).cloned().ok_or_else(|| {
         let names: Vec<&str> = all.into_iter().flat_map(BTreeMap::keys).copied().collect();
         let hint = did_you_mean(name, names.iter().copied());
-        format!("unknown {what} '{name}' (there are {}){hint}", names.join(", "))
+        format!(
+            "unknown {what} '{name}' (there are {}){hint}",
+            names.join(", ")
+        )
     })
 }

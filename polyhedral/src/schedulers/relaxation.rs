@@ -32,16 +32,25 @@ pub(super) fn solve_relaxed(
     let mut relaxation = Relaxation::new(problem)?;
     let mut relaxed_statements = Vec::new();
     for (id, statement) in problem.statements().iter().enumerate() {
-        let domain =
-            if statements.contains(&id) { relaxation.set(&statement.domain)? } else { statement.domain.clone() };
-        relaxed_statements.push(Statement { name: statement.name.clone(), domain, accesses: Vec::new() });
+        let domain = if statements.contains(&id) {
+            relaxation.set(&statement.domain)?
+        } else {
+            statement.domain.clone()
+        };
+        relaxed_statements.push(Statement {
+            name: statement.name.clone(),
+            domain,
+            accesses: Vec::new(),
+        });
     }
     let mut edges = Vec::new();
     for edge in graph.edges() {
         let relation = relaxation.set(&edge.relation.wrap()?)?.unwrap()?;
         edges.push(Dependence { relation, ..*edge });
     }
-    let Some(size) = relaxation.size else { return solve(problem, graph) };
+    let Some(size) = relaxation.size else {
+        return solve(problem, graph);
+    };
 
     let mut relaxed_graph = Graph::new(edges)?;
     // A weakened dependence may have lost its direction, and then no schedule would be legal.
@@ -66,9 +75,17 @@ struct Relaxation {
 impl Relaxation {
     fn new(problem: &Problem) -> Result<Self> {
         let position = problem.context().dim(Dim::Param)?;
-        let context = problem.context().space()?.with_parameter(SIZE)?.universe()?;
+        let context = problem
+            .context()
+            .space()?
+            .with_parameter(SIZE)?
+            .universe()?;
         let context = context.at_least(Dim::Param, position, MAX_CONSTANT)?;
-        Ok(Self { context, column: 1 + position, size: None })
+        Ok(Self {
+            context,
+            column: 1 + position,
+            size: None,
+        })
     }
 
     /// A superset of `set` with small numbers only.
@@ -78,7 +95,10 @@ impl Relaxation {
         let mut union = space.empty()?;
         for part in set.basic_sets()? {
             let constraints = Constraints::of(&part.remove_divs()?)?;
-            let mut rows = constraints.equalities.iter().chain(&constraints.inequalities);
+            let mut rows = constraints
+                .equalities
+                .iter()
+                .chain(&constraints.inequalities);
             let relaxed = if rows.all(|row| is_small(row)) {
                 part.to_set()?
             } else {
@@ -91,15 +111,24 @@ impl Relaxation {
     }
 
     fn constraints(&mut self, constraints: Constraints) -> Constraints {
-        let (equalities, large_equalities): (Vec<_>, Vec<_>) =
-            constraints.equalities.into_iter().partition(|row| is_small(row));
+        let (equalities, large_equalities): (Vec<_>, Vec<_>) = constraints
+            .equalities
+            .into_iter()
+            .partition(|row| is_small(row));
         let mut inequalities = constraints.inequalities;
         for row in large_equalities {
             inequalities.push(row.iter().map(|entry| -entry).collect());
             inequalities.push(row);
         }
-        let inequalities = inequalities.into_iter().filter_map(|row| self.inequality(row)).collect();
-        Constraints { variables: constraints.variables, equalities, inequalities }
+        let inequalities = inequalities
+            .into_iter()
+            .filter_map(|row| self.inequality(row))
+            .collect();
+        Constraints {
+            variables: constraints.variables,
+            equalities,
+            inequalities,
+        }
     }
 
     /// A small inequality that `row` implies, if there is a useful one.
@@ -127,5 +156,7 @@ fn is_small(row: &[i64]) -> bool {
 }
 
 fn has_large_coefficient(row: &[i64]) -> bool {
-    row[1..].iter().any(|coefficient| coefficient.abs() > MAX_COEFFICIENT)
+    row[1..]
+        .iter()
+        .any(|coefficient| coefficient.abs() > MAX_COEFFICIENT)
 }

@@ -19,16 +19,23 @@ fn complete_in(schedule: &Schedule, scope: &Scope<'_>) -> Result<Schedule> {
             let body = complete_in(body, &scope.inside(std::slice::from_ref(row))?)?;
             return Ok(Schedule::Loop(row.clone(), Box::new(body)));
         }
-        Schedule::Sequence(parts) => parts.iter().map(|part| complete_in(part, scope)).collect::<Result<Vec<_>>>()?,
+        Schedule::Sequence(parts) => parts
+            .iter()
+            .map(|part| complete_in(part, scope))
+            .collect::<Result<Vec<_>>>()?,
         Schedule::Leaf(statements) => {
             let mut parts = Vec::new();
             for &id in statements {
                 let space = scope.problem.statements()[id].domain.space()?;
                 // Inner iterators get the first pick, since they tend to walk along rows of arrays.
-                let iterators =
-                    (0..space.dim(Dim::Out)?).rev().map(|at| Ok(Row::from([(id, PwAff::coordinate(&space, at)?)])));
+                let iterators = (0..space.dim(Dim::Out)?)
+                    .rev()
+                    .map(|at| Ok(Row::from([(id, PwAff::coordinate(&space, at)?)])));
                 let rows = scope.free_rows(id, iterators.collect::<Result<Vec<_>>>()?)?;
-                parts.push(Schedule::nest(rows.into_iter().rev(), Schedule::Leaf(vec![id])));
+                parts.push(Schedule::nest(
+                    rows.into_iter().rev(),
+                    Schedule::Leaf(vec![id]),
+                ));
             }
             parts
         }

@@ -14,12 +14,20 @@ pub(super) struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub(super) fn root(problem: &'a Problem) -> Self {
-        Self { problem, graph: problem.dependences().clone(), rows: Vec::new() }
+        Self {
+            problem,
+            graph: problem.dependences().clone(),
+            rows: Vec::new(),
+        }
     }
 
     /// The scope of one part of a sequence.
     pub(super) fn among(&self, statements: &[StatementId]) -> Self {
-        Self { problem: self.problem, graph: self.graph.among(statements), rows: self.rows.clone() }
+        Self {
+            problem: self.problem,
+            graph: self.graph.among(statements),
+            rows: self.rows.clone(),
+        }
     }
 
     /// The scope within loops over `rows`.
@@ -31,8 +39,14 @@ impl<'a> Scope<'a> {
 
     /// The scope within loops over tiles.
     pub(super) fn inside_tiles(&self, rows: &[Row]) -> Result<Self> {
-        let graph = rows.iter().try_fold(self.graph.clone(), |graph, row| graph.inside(row))?;
-        Ok(Self { problem: self.problem, graph, rows: self.rows.clone() })
+        let graph = rows
+            .iter()
+            .try_fold(self.graph.clone(), |graph, row| graph.inside(row))?;
+        Ok(Self {
+            problem: self.problem,
+            graph,
+            rows: self.rows.clone(),
+        })
     }
 
     /// The loops at the top of `schedule` that may be nested in any order, and what they enclose.
@@ -49,15 +63,30 @@ impl<'a> Scope<'a> {
 
     /// From all points of a statement's space to the values of the outer rows and then of `rows`.
     pub(super) fn time(&self, id: StatementId, rows: &[Row]) -> Result<Map> {
-        let start = self.problem.statements()[id].domain.space()?.universe()?.as_domain()?;
-        self.rows.iter().chain(rows).try_fold(start, |time, row| time.flat_range_product(&row[&id].to_map()?))
+        let start = self.problem.statements()[id]
+            .domain
+            .space()?
+            .universe()?
+            .as_domain()?;
+        self.rows.iter().chain(rows).try_fold(start, |time, row| {
+            time.flat_range_product(&row[&id].to_map()?)
+        })
     }
 
     /// Those `rows` of a lone statement that make a loop, because the rows outside them do not fix their value.
-    pub(super) fn free_rows(&self, id: StatementId, rows: impl IntoIterator<Item = Row>) -> Result<Vec<Row>> {
+    pub(super) fn free_rows(
+        &self,
+        id: StatementId,
+        rows: impl IntoIterator<Item = Row>,
+    ) -> Result<Vec<Row>> {
         let mut free = Vec::new();
         for row in rows {
-            if !self.time(id, &free)?.reverse()?.apply_range(&row[&id].to_map()?)?.is_single_valued()? {
+            if !self
+                .time(id, &free)?
+                .reverse()?
+                .apply_range(&row[&id].to_map()?)?
+                .is_single_valued()?
+            {
                 free.push(row);
             }
         }

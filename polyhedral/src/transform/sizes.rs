@@ -25,7 +25,15 @@ const REPEATS: u64 = 16;
 
 /// The sizes for a band of `depth` loops around another loop, with which its last may change places.
 pub(super) fn around_loop(caches: Caches, depth: usize) -> Vec<u64> {
-    (1..=depth).map(|level| if level == depth { caches.first / CELL_BYTES / 8 } else { REPEATS }).collect()
+    (1..=depth)
+        .map(|level| {
+            if level == depth {
+                caches.first / CELL_BYTES / 8
+            } else {
+                REPEATS
+            }
+        })
+        .collect()
 }
 
 /// The size of tiles along each of `rows`, which enclose `statements` and no other loop. The one at `inner` goes innermost.
@@ -55,9 +63,17 @@ pub(super) fn fitting(
             along_rows(in_first / 8, REPEATS)
         };
     }
-    if candidates.iter().filter(|candidate| reuses(candidate)).count() < 2 {
+    if candidates
+        .iter()
+        .filter(|candidate| reuses(candidate))
+        .count()
+        < 2
+    {
         // A stencil: long rows for the prefetcher, and as many of them as stay in the second cache.
-        return along_rows(in_second / (8 * REPEATS), if rows.len() > 3 { REPEATS / 2 } else { REPEATS });
+        return along_rows(
+            in_second / (8 * REPEATS),
+            if rows.len() > 3 { REPEATS / 2 } else { REPEATS },
+        );
     }
     if !is_box(scope, rows, statements)? {
         // Only tiles clear of the slanted faces get register tiles, so smaller ones leave less out.
@@ -74,10 +90,16 @@ pub(super) fn fitting(
 }
 
 /// The least and the greatest value of `row`, or those of an `i64` where there is no constant bound.
-pub(super) fn range(problem: &Problem, row: &Row, statements: &[StatementId]) -> Result<(i64, i64)> {
+pub(super) fn range(
+    problem: &Problem,
+    row: &Row,
+    statements: &[StatementId],
+) -> Result<(i64, i64)> {
     let (mut least, mut greatest) = (i64::MAX, i64::MIN);
     for id in statements {
-        let bounds = row[id].intersect_domain(&problem.statements()[*id].domain)?.bounds()?;
+        let bounds = row[id]
+            .intersect_domain(&problem.statements()[*id].domain)?
+            .bounds()?;
         let (low, high) = bounds.unwrap_or((i64::MIN, i64::MAX));
         (least, greatest) = (least.min(low), greatest.max(high));
     }
@@ -89,7 +111,11 @@ pub(super) fn range(problem: &Problem, row: &Row, statements: &[StatementId]) ->
 fn evened(size: u64, (least, greatest): (i64, i64)) -> u64 {
     let length = u64::try_from(greatest).map_or(0, |greatest| greatest + 1);
     let is_short = (0..2).contains(&least) && (size + 2..size * REPEATS).contains(&length);
-    if is_short { length.div_ceil(length.div_ceil(size).next_multiple_of(2)) } else { size }
+    if is_short {
+        length.div_ceil(length.div_ceil(size).next_multiple_of(2))
+    } else {
+        size
+    }
 }
 
 /// Whether the range of each row is the same for all values of the others, for each statement.

@@ -37,10 +37,22 @@ pub(super) struct Candidate {
 }
 
 /// A candidate for each of `rows`, which are permutable and enclose `statements` and no other loop.
-pub(super) fn candidates(scope: &Scope<'_>, rows: &[Row], statements: &[StatementId]) -> Result<Vec<Candidate>> {
-    let times = statements.iter().map(|&id| scope.time(id, rows)).collect::<Result<Vec<_>>>()?;
-    let leaders = statements.iter().map(|&id| leaders(&scope.problem.statements()[id])).collect::<Result<Vec<_>>>()?;
-    let accesses = statements.iter().flat_map(|&id| &scope.problem.statements()[id].accesses);
+pub(super) fn candidates(
+    scope: &Scope<'_>,
+    rows: &[Row],
+    statements: &[StatementId],
+) -> Result<Vec<Candidate>> {
+    let times = statements
+        .iter()
+        .map(|&id| scope.time(id, rows))
+        .collect::<Result<Vec<_>>>()?;
+    let leaders = statements
+        .iter()
+        .map(|&id| leaders(&scope.problem.statements()[id]))
+        .collect::<Result<Vec<_>>>()?;
+    let accesses = statements
+        .iter()
+        .flat_map(|&id| &scope.problem.statements()[id].accesses);
     let stores = accesses.filter(|access| access.writes).count();
     let mut candidates = Vec::new();
     for (position, row) in rows.iter().enumerate() {
@@ -52,13 +64,25 @@ pub(super) fn candidates(scope: &Scope<'_>, rows: &[Row], statements: &[Statemen
             let next = time.apply_range(&tick)?.apply_range(&time.reverse()?)?;
             for (access, &leader) in leaders.iter().enumerate() {
                 let cells = &scope.problem.statements()[id].accesses[access].cells;
-                strides.push(if leader == access { stride(&next, cells)? } else { strides[first + leader] });
+                strides.push(if leader == access {
+                    stride(&next, cells)?
+                } else {
+                    strides[first + leader]
+                });
             }
         }
         let others = [&rows[..position], &rows[position + 1..]].concat();
-        let serial = if scope.inside(&others)?.graph.is_parallel(row)? { 0 } else { SERIAL_COST * stores };
+        let serial = if scope.inside(&others)?.graph.is_parallel(row)? {
+            0
+        } else {
+            SERIAL_COST * stores
+        };
         let cost = serial + strides.iter().map(|stride| stride.cost()).sum::<usize>();
-        candidates.push(Candidate { strides, carries_dependence: !scope.graph.is_parallel(row)?, cost });
+        candidates.push(Candidate {
+            strides,
+            carries_dependence: !scope.graph.is_parallel(row)?,
+            cost,
+        });
     }
     Ok(candidates)
 }
@@ -71,7 +95,10 @@ fn leaders(statement: &Statement) -> Result<Vec<usize>> {
         linear_parts.push(linear_part(&access.cells)?);
     }
     let leader = |(position, part): (usize, &Option<_>)| match part {
-        Some(_) => linear_parts.iter().position(|other| other == part).unwrap_or(position),
+        Some(_) => linear_parts
+            .iter()
+            .position(|other| other == part)
+            .unwrap_or(position),
         None => position,
     };
     Ok(linear_parts.iter().enumerate().map(leader).collect())
@@ -79,18 +106,33 @@ fn leaders(statement: &Statement) -> Result<Vec<usize>> {
 
 /// The equations of `cells` without their constants, if it is an affine function.
 fn linear_part(cells: &Map) -> Result<Option<Vec<Vec<i64>>>> {
-    let [part] = &cells.basic_maps()?[..] else { return Ok(None) };
-    let Constraints { variables, equalities, inequalities } = Constraints::of(&part.wrap()?)?;
-    let has_divisions = variables > cells.dim(Dim::Param)? + cells.dim(Dim::In)? + cells.dim(Dim::Out)?;
+    let [part] = &cells.basic_maps()?[..] else {
+        return Ok(None);
+    };
+    let Constraints {
+        variables,
+        equalities,
+        inequalities,
+    } = Constraints::of(&part.wrap()?)?;
+    let has_divisions =
+        variables > cells.dim(Dim::Param)? + cells.dim(Dim::In)? + cells.dim(Dim::Out)?;
     if has_divisions || !inequalities.is_empty() {
         return Ok(None);
     }
-    Ok(Some(equalities.into_iter().map(|row| row[1..].to_vec()).collect()))
+    Ok(Some(
+        equalities
+            .into_iter()
+            .map(|row| row[1..].to_vec())
+            .collect(),
+    ))
 }
 
 /// The position of the cheapest candidate; of equals, the one that is innermost already.
 pub(super) fn best(candidates: &[Candidate]) -> usize {
-    (0..candidates.len()).rev().min_by_key(|&position| candidates[position].cost).unwrap_or(0)
+    (0..candidates.len())
+        .rev()
+        .min_by_key(|&position| candidates[position].cost)
+        .unwrap_or(0)
 }
 
 /// The map on tuples of `length` that adds one at `position`.
@@ -98,7 +140,11 @@ fn increment(length: usize, position: usize) -> Result<Map> {
     let inputs: Vec<_> = (0..length).map(|at| format!("t{at}")).collect();
     let mut outputs = inputs.clone();
     outputs[position] += " + 1";
-    Map::parse(&format!("{{ [{}] -> [{}] }}", inputs.join(", "), outputs.join(", ")))
+    Map::parse(&format!(
+        "{{ [{}] -> [{}] }}",
+        inputs.join(", "),
+        outputs.join(", ")
+    ))
 }
 
 fn stride(next: &Map, cells: &Map) -> Result<Stride> {
@@ -111,7 +157,9 @@ fn stride(next: &Map, cells: &Map) -> Result<Stride> {
     let within = |reach: i64| {
         let last = rank.saturating_sub(1);
         let all = moves.space()?.universe()?;
-        let bounded = (0..rank).try_fold(all, |set, at| set.bound_magnitude(at, if at == last { reach } else { 0 }))?;
+        let bounded = (0..rank).try_fold(all, |set, at| {
+            set.bound_magnitude(at, if at == last { reach } else { 0 })
+        })?;
         moves.is_subset(&bounded)
     };
     Ok(if within(0)? {

@@ -28,7 +28,12 @@ pub struct Tiling {
 impl Tiling {
     /// Tiles every band, with `size` in every direction.
     pub fn new(size: NonZeroU32) -> Self {
-        Self { size, inner_size: size, selective: false, caches: None }
+        Self {
+            size,
+            inner_size: size,
+            selective: false,
+            caches: None,
+        }
     }
 
     /// Tiles `schedule`, which must be legal and [complete](super::complete).
@@ -41,12 +46,15 @@ impl Tiling {
             return Ok(schedule.clone());
         }
         if let Schedule::Sequence(parts) = schedule {
-            let parts = parts.iter().map(|part| self.tile(part, &scope.among(&part.statements())));
+            let parts = parts
+                .iter()
+                .map(|part| self.tile(part, &scope.among(&part.statements())));
             return Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?));
         }
         let (mut rows, body) = scope.band(schedule)?;
         let is_innermost = body.depth() == 0;
-        let wants_tiles = rows.len() > 1 && (is_innermost || !self.selective || rereads_columns(scope, &rows, body)?);
+        let wants_tiles = rows.len() > 1
+            && (is_innermost || !self.selective || rereads_columns(scope, &rows, body)?);
         if !wants_tiles {
             let body = self.tile(body, &scope.inside(&rows)?)?;
             return Ok(Schedule::nest(rows, body));
@@ -90,20 +98,43 @@ fn gains_from_tiles(candidates: &[Candidate], innermost: usize) -> bool {
 }
 
 /// Whether a band repeats sweeps over vectors, each of which needs the one before. They may be longer than any cache.
-fn sweeps_vectors(scope: &Scope<'_>, candidates: &[Candidate], statements: &[StatementId]) -> Result<bool> {
-    let accesses = statements.iter().flat_map(|&id| &scope.problem.statements()[id].accesses);
-    let ranks = accesses.map(|access| access.cells.dim(Dim::Out)).collect::<Result<Vec<_>>>()?;
-    Ok(candidates.iter().all(|candidate| candidate.carries_dependence) && ranks.iter().all(|&rank| rank <= 1))
+fn sweeps_vectors(
+    scope: &Scope<'_>,
+    candidates: &[Candidate],
+    statements: &[StatementId],
+) -> Result<bool> {
+    let accesses = statements
+        .iter()
+        .flat_map(|&id| &scope.problem.statements()[id].accesses);
+    let ranks = accesses
+        .map(|access| access.cells.dim(Dim::Out))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(candidates
+        .iter()
+        .all(|candidate| candidate.carries_dependence)
+        && ranks.iter().all(|&rank| rank <= 1))
 }
 
 /// Whether `body`, within the band `rows`, has a single loop that jumps through cells which a loop of the band returns to.
 fn rereads_columns(scope: &Scope<'_>, rows: &[Row], body: &Schedule) -> Result<bool> {
     for id in body.statements().into_iter().filter(|_| body.depth() == 1) {
-        let Schedule::Loop(inner, _) = body.restricted_to(&[id]) else { continue };
-        let candidates = strides::candidates(&scope.among(&[id]), &[rows, &[inner]].concat(), &[id])?;
+        let Schedule::Loop(inner, _) = body.restricted_to(&[id]) else {
+            continue;
+        };
+        let candidates =
+            strides::candidates(&scope.among(&[id]), &[rows, &[inner]].concat(), &[id])?;
         let (outer, inner) = (&candidates[..rows.len()], &candidates[rows.len()]);
-        let is_reread = |access: usize| outer.iter().any(|candidate| candidate.strides[access] == Stride::Zero);
-        if inner.strides.iter().enumerate().any(|(access, &stride)| stride == Stride::Far && is_reread(access)) {
+        let is_reread = |access: usize| {
+            outer
+                .iter()
+                .any(|candidate| candidate.strides[access] == Stride::Zero)
+        };
+        if inner
+            .strides
+            .iter()
+            .enumerate()
+            .any(|(access, &stride)| stride == Stride::Far && is_reread(access))
+        {
             return Ok(true);
         }
     }
@@ -111,12 +142,21 @@ fn rereads_columns(scope: &Scope<'_>, rows: &[Row], body: &Schedule) -> Result<b
 }
 
 /// The row that counts tiles of `row`, unless all of its values fit in one.
-fn tile_row(problem: &Problem, row: &Row, statements: &[StatementId], size: i64) -> Result<Option<Row>> {
+fn tile_row(
+    problem: &Problem,
+    row: &Row,
+    statements: &[StatementId],
+    size: i64,
+) -> Result<Option<Row>> {
     let (least, greatest) = sizes::range(problem, row, statements)?;
     if greatest.saturating_sub(least) < size {
         return Ok(None);
     }
-    statements.iter().map(|&id| Ok((id, row[&id].round_down(size)?))).collect::<Result<_>>().map(Some)
+    statements
+        .iter()
+        .map(|&id| Ok((id, row[&id].round_down(size)?)))
+        .collect::<Result<_>>()
+        .map(Some)
 }
 
 /// Distributes and reorders loops whose data is in the cache already, for the sake of the innermost ones.
@@ -126,10 +166,17 @@ fn arrange(schedule: &Schedule, scope: &Scope<'_>) -> Result<Schedule> {
         _ if schedule.depth() == 0 => return Ok(schedule.clone()),
         Schedule::Sequence(parts) => parts.clone(),
         _ if is_clean_inner_loop(schedule, scope)? => return Ok(schedule.clone()),
-        _ => scope.graph.components(&statements).iter().map(|component| schedule.restricted_to(component)).collect(),
+        _ => scope
+            .graph
+            .components(&statements)
+            .iter()
+            .map(|component| schedule.restricted_to(component))
+            .collect(),
     };
     if parts.len() > 1 {
-        let parts = parts.iter().map(|part| arrange(part, &scope.among(&part.statements())));
+        let parts = parts
+            .iter()
+            .map(|part| arrange(part, &scope.among(&part.statements())));
         return Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?));
     }
     let (mut rows, body) = scope.band(&parts[0])?;
@@ -151,14 +198,25 @@ fn arrange(schedule: &Schedule, scope: &Scope<'_>) -> Result<Schedule> {
 /// A band of `outer` and the one loop in its `body`, if the statements beside that loop can join it. They run on the
 /// diagonal, where a triangle's rows start or end.
 fn sunk(outer: &Row, body: &Schedule, scope: &Scope<'_>) -> Result<Option<Schedule>> {
-    let Schedule::Sequence(parts) = body else { return Ok(None) };
+    let Schedule::Sequence(parts) = body else {
+        return Ok(None);
+    };
     if parts.iter().map(Schedule::depth).sum::<usize>() != 1 {
         return Ok(None);
     }
     let (mut row, mut flat) = (Row::new(), Vec::new());
     for part in parts {
-        let (times, inner) = if let Schedule::Loop(own, inner) = part { (own, &**inner) } else { (outer, part) };
-        row.extend(inner.statements().into_iter().map(|id| (id, times[&id].clone())));
+        let (times, inner) = if let Schedule::Loop(own, inner) = part {
+            (own, &**inner)
+        } else {
+            (outer, part)
+        };
+        row.extend(
+            inner
+                .statements()
+                .into_iter()
+                .map(|id| (id, times[&id].clone())),
+        );
         flat.push(inner.clone());
     }
     let is_band = scope.graph.allows(outer)? && scope.graph.allows(&row)?;
@@ -177,12 +235,23 @@ fn peel(mut rows: Vec<Row>, body: &Schedule, scope: &Scope<'_>) -> Result<Schedu
 
 /// Whether `schedule` is one parallel loop in which every statement runs in every iteration.
 fn is_clean_inner_loop(schedule: &Schedule, scope: &Scope<'_>) -> Result<bool> {
-    let Schedule::Loop(row, body) = schedule else { return Ok(false) };
+    let Schedule::Loop(row, body) = schedule else {
+        return Ok(false);
+    };
     if body.depth() > 0 || !scope.graph.is_parallel(row)? {
         return Ok(false);
     }
-    let iterations =
-        |id: StatementId| scope.problem.statements()[id].domain.apply(&scope.time(id, std::slice::from_ref(row))?);
-    let iterations = body.statements().into_iter().map(iterations).collect::<Result<Vec<_>>>()?;
-    iterations.windows(2).try_fold(true, |same, pair| Ok(same && pair[0].is_equal(&pair[1])?))
+    let iterations = |id: StatementId| {
+        scope.problem.statements()[id]
+            .domain
+            .apply(&scope.time(id, std::slice::from_ref(row))?)
+    };
+    let iterations = body
+        .statements()
+        .into_iter()
+        .map(iterations)
+        .collect::<Result<Vec<_>>>()?;
+    iterations
+        .windows(2)
+        .try_fold(true, |same, pair| Ok(same && pair[0].is_equal(&pair[1])?))
 }

@@ -40,7 +40,9 @@ impl Sizes {
         if self == Self::Small || rng.u8(..4) == 0 {
             return usual;
         }
-        rng.choice([extent, extent, extent - 1, extent * 9 / 16, extent / 4]).unwrap().to_string()
+        rng.choice([extent, extent, extent - 1, extent * 9 / 16, extent / 4])
+            .unwrap()
+            .to_string()
     }
 }
 

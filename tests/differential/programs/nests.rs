@@ -36,10 +36,38 @@ struct Generator {
 
 pub fn program(seed: u64, sizes: Sizes) -> String {
     let mut rng = Rng::with_seed(seed);
-    let element = rng.choice([Ty::Float(64), Ty::Float(64), Ty::Float(32), I32, I64, Ty::Int(16), Ty::Int(8)]).unwrap();
-    let (whole, windows) = (Layout::Whole { is_static: rng.bool() }, Layout::Windows { stride: 1 });
-    let layout = rng.choice([whole, whole, whole, windows, windows, Layout::Windows { stride: 2 }]).unwrap();
-    let (depth, oddity, feedback) = (rng.choice([1, 2, 2, 2, 3, 3]).unwrap(), 2 << rng.u32(..4), 1 << rng.u32(..4));
+    let element = rng
+        .choice([
+            Ty::Float(64),
+            Ty::Float(64),
+            Ty::Float(32),
+            I32,
+            I64,
+            Ty::Int(16),
+            Ty::Int(8),
+        ])
+        .unwrap();
+    let (whole, windows) = (
+        Layout::Whole {
+            is_static: rng.bool(),
+        },
+        Layout::Windows { stride: 1 },
+    );
+    let layout = rng
+        .choice([
+            whole,
+            whole,
+            whole,
+            windows,
+            windows,
+            Layout::Windows { stride: 2 },
+        ])
+        .unwrap();
+    let (depth, oddity, feedback) = (
+        rng.choice([1, 2, 2, 2, 3, 3]).unwrap(),
+        2 << rng.u32(..4),
+        1 << rng.u32(..4),
+    );
     let is_padded = rng.u8(..4) == 0;
     let extent = sizes.extent(&mut rng, depth, if depth == 3 { 10 } else { 18 });
     let out = Writer::new(rng, vec![element]);
@@ -62,7 +90,11 @@ pub fn program(seed: u64, sizes: Sizes) -> String {
 
 impl Generator {
     fn size(&self) -> i64 {
-        if self.is_padded { self.extent / 4 * 8 + 8 } else { 2 * self.extent + 1 }
+        if self.is_padded {
+            self.extent / 4 * 8 + 8
+        } else {
+            2 * self.extent + 1
+        }
     }
 
     fn is_odd(&mut self) -> bool {
@@ -75,7 +107,10 @@ impl Generator {
             Layout::Whole { is_static: true } => format!("memref<{size}x{size}x{element}>"),
             Layout::Whole { is_static: false } => format!("memref<?x?x{element}>"),
             Layout::Windows { stride } => {
-                format!("memref<{size}x{size}x{element}, strided<[{}, {stride}], offset: ?>>", size * stride)
+                format!(
+                    "memref<{size}x{size}x{element}, strided<[{}, {stride}], offset: ?>>",
+                    size * stride
+                )
             }
         }
     }
@@ -85,7 +120,11 @@ impl Generator {
     }
 
     fn counter(&mut self) -> String {
-        self.out.rng.choice(&self.counters).cloned().unwrap_or("%m".to_owned())
+        self.out
+            .rng
+            .choice(&self.counters)
+            .cloned()
+            .unwrap_or("%m".to_owned())
     }
 
     fn subscript(&mut self, usual: String) -> String {
@@ -102,7 +141,11 @@ impl Generator {
             1 => format!("{usual} - {other} + {extent}"),
             2 => format!("{extent} - {usual}"),
             3 => format!("{usual} * 2"),
-            4 => format!("{usual} {} {}", self.out.word("floordiv ceildiv mod"), small + 1),
+            4 => format!(
+                "{usual} {} {}",
+                self.out.word("floordiv ceildiv mod"),
+                small + 1
+            ),
             5 => small.to_string(),
             6 => "symbol(%m)".to_owned(),
             7 => format!("symbol(%n) - {usual} + {extent}"),
@@ -120,10 +163,18 @@ impl Generator {
         }
         let [row, column] = picked.map(|counter| self.subscript(counter));
         match self.out.rng.u8(..10) {
-            0 if may_be_written => format!("{}[] : memref<{}>", self.out.word("%scalar %local"), self.element),
+            0 if may_be_written => format!(
+                "{}[] : memref<{}>",
+                self.out.word("%scalar %local"),
+                self.element
+            ),
             1 if may_be_written => format!("%row[{column}] : {}", self.row_type()),
             _ => {
-                let matrix = if may_be_written { self.out.word("%A %A %B") } else { "%C" };
+                let matrix = if may_be_written {
+                    self.out.word("%A %A %B")
+                } else {
+                    "%C"
+                };
                 format!("{matrix}[{row}, {column}] : {}", self.matrix_type())
             }
         }
@@ -151,15 +202,23 @@ impl Generator {
             0 => self.out.value(ty),
             1 if self.is_odd() => {
                 let counter = self.counter();
-                let number = self.out.op(format_args!("arith.index_cast {counter} : index to i32"));
+                let number = self
+                    .out
+                    .op(format_args!("arith.index_cast {counter} : index to i32"));
                 self.out.convert(&number, I32, ty)
             }
             2 if depth > 0 => {
-                let (condition, lhs, rhs) = (self.condition(), self.expression(depth - 1), self.expression(0));
+                let (condition, lhs, rhs) = (
+                    self.condition(),
+                    self.expression(depth - 1),
+                    self.expression(0),
+                );
                 self.out.select(ty, &condition, &lhs, &rhs)
             }
             3 if depth > 0 && self.is_odd() => {
-                let other = self.out.one_of(&[Ty::Float(32), Ty::Float(64), I32, Ty::Int(8), I64]);
+                let other = self
+                    .out
+                    .one_of(&[Ty::Float(32), Ty::Float(64), I32, Ty::Int(8), I64]);
                 let value = self.expression(depth - 1);
                 let converted = self.out.convert(&value, ty, other);
                 self.out.convert(&converted, other, ty)
@@ -195,19 +254,46 @@ impl Generator {
 
     fn bounds(&mut self) -> String {
         let lower = match self.is_odd() {
-            true => self.out.one_of(&["m", "d", "d + 1", "d - 3, 1", "d floordiv 2", "n - d, m", "d * 2 - n, 0"]),
+            true => self.out.one_of(&[
+                "m",
+                "d",
+                "d + 1",
+                "d - 3, 1",
+                "d floordiv 2",
+                "n - d, m",
+                "d * 2 - n, 0",
+            ]),
             false => self.out.word("0 0 0 1"),
         };
         let fixed = (self.extent - self.out.rng.i64(0..2)).to_string();
         let upper = match self.is_odd() {
-            true => self.out.one_of(&["d", "d + 1, n", "d + 5, n", "n - d", "n ceildiv 2", "m + 8, n", "3"]).to_owned(),
+            true => self
+                .out
+                .one_of(&[
+                    "d",
+                    "d + 1, n",
+                    "d + 5, n",
+                    "n - d",
+                    "n ceildiv 2",
+                    "m + 8, n",
+                    "3",
+                ])
+                .to_owned(),
             false => {
                 let usual = self.out.one_of(&["n", "n", "n - 1", &fixed]).to_owned();
                 self.sizes.bound(&mut self.out.rng, self.extent, usual)
             }
         };
-        let step = if self.is_odd() { self.out.rng.u8(1..4) } else { 1 };
-        format!("max {} to min {} step {step}", self.applied("map", lower), self.applied("map", &upper))
+        let step = if self.is_odd() {
+            self.out.rng.u8(1..4)
+        } else {
+            1
+        };
+        format!(
+            "max {} to min {} step {step}",
+            self.applied("map", lower),
+            self.applied("map", &upper)
+        )
     }
 
     /// Opens an `affine.if`.
@@ -254,16 +340,19 @@ impl Generator {
         let (counter, bounds, ty) = (self.out.name(), self.bounds(), self.element);
         if loops == 1 && self.out.one_in(6) {
             let (carried, init) = (self.out.name(), self.expression(0));
-            let total =
-                self.out.op(format_args!("affine.for {counter} = {bounds} iter_args({carried} = {init}) -> {ty} {{"));
+            let total = self.out.op(format_args!(
+                "affine.for {counter} = {bounds} iter_args({carried} = {init}) -> {ty} {{"
+            ));
             self.counters.push(counter);
             let term = self.expression(1);
             let next = self.combine(&carried, &term);
-            self.out.line(format_args!("affine.yield {next} : {ty}\n}}"));
+            self.out
+                .line(format_args!("affine.yield {next} : {ty}\n}}"));
             self.counters.pop();
             return self.assign(total);
         }
-        self.out.line(format_args!("affine.for {counter} = {bounds} {{"));
+        self.out
+            .line(format_args!("affine.for {counter} = {bounds} {{"));
         self.counters.push(counter);
         let outer = self.out.live.len();
         if self.out.one_in(6) {
@@ -285,13 +374,24 @@ impl Generator {
 
     fn parameter_types(&self) -> Vec<String> {
         let (matrix, scalar) = (self.matrix_type(), format!("memref<{}>", self.element));
-        [vec![matrix; 3], vec![self.row_type(), scalar], vec!["index".to_owned(); 2]].concat()
+        [
+            vec![matrix; 3],
+            vec![self.row_type(), scalar],
+            vec!["index".to_owned(); 2],
+        ]
+        .concat()
     }
 
     fn kernel(&mut self, seed: u64, depth: usize) {
         let names = MATRICES.iter().chain(&["%row", "%scalar", "%m", "%n"]);
-        let parameters = join(names.zip(self.parameter_types()).map(|(name, ty)| format!("{name}: {ty}")));
-        self.out.line(format_args!("func.func @kernel{seed}({parameters}) attributes {{no_inline}} {{"));
+        let parameters = join(
+            names
+                .zip(self.parameter_types())
+                .map(|(name, ty)| format!("{name}: {ty}")),
+        );
+        self.out.line(format_args!(
+            "func.func @kernel{seed}({parameters}) attributes {{no_inline}} {{"
+        ));
         let (ty, first) = (self.element, self.out.constant(self.element));
         self.out.line(format_args!(
             "%local = memref.alloca() : memref<{ty}>\naffine.store {first}, %local[] : memref<{ty}>"
@@ -307,10 +407,18 @@ impl Generator {
     /// Allocates `length` elements that all differ.
     fn filled(&mut self, length: i64) -> (String, i64) {
         let (ty, end) = (self.element, self.out.index(length));
-        let (buffer, at) = (self.out.op(format_args!("memref.alloc() : memref<{length}x{ty}>")), self.out.name());
-        self.out.line(format_args!("scf.for {at} = %zero to {end} step %one {{"));
-        let (number, factor) =
-            (self.out.op(format_args!("arith.index_cast {at} : index to i32")), self.out.rng.i64(5..999));
+        let (buffer, at) = (
+            self.out
+                .op(format_args!("memref.alloc() : memref<{length}x{ty}>")),
+            self.out.name(),
+        );
+        self.out
+            .line(format_args!("scf.for {at} = %zero to {end} step %one {{"));
+        let (number, factor) = (
+            self.out
+                .op(format_args!("arith.index_cast {at} : index to i32")),
+            self.out.rng.i64(5..999),
+        );
         let scaled = self.out.with_number("muli", I32, &number, factor);
         let wrapped = self.out.with_number("remui", I32, &scaled, 1009);
         let mut value = self.out.convert(&wrapped, I32, ty);
@@ -318,13 +426,24 @@ impl Generator {
             value = self.out.with_number("subf", ty, &value, 400);
             value = self.out.with_number("divf", ty, &value, 701);
         }
-        self.out.line(format_args!("memref.store {value}, {buffer}[{at}] : memref<{length}x{ty}>\n}}"));
+        self.out.line(format_args!(
+            "memref.store {value}, {buffer}[{at}] : memref<{length}x{ty}>\n}}"
+        ));
         (buffer, length)
     }
 
     /// `(buffer, length)` as a `ty` with these sizes and strides.
-    fn view(&mut self, (buffer, length): &(String, i64), offset: &str, shape: &[(i64, i64)], ty: &str) -> String {
-        let (sizes, strides) = (join(shape.iter().map(|dim| dim.0)), join(shape.iter().map(|dim| dim.1)));
+    fn view(
+        &mut self,
+        (buffer, length): &(String, i64),
+        offset: &str,
+        shape: &[(i64, i64)],
+        ty: &str,
+    ) -> String {
+        let (sizes, strides) = (
+            join(shape.iter().map(|dim| dim.0)),
+            join(shape.iter().map(|dim| dim.1)),
+        );
         self.out.op(format_args!(
             "memref.reinterpret_cast {buffer} to offset: [{offset}], sizes: [{sizes}], strides: [{strides}] \
              : memref<{length}x{}> to {ty}",
@@ -339,21 +458,37 @@ impl Generator {
             let shares = may_overlap && self.out.rng.bool();
             let Layout::Windows { stride } = self.layout else {
                 let whole = format!("memref<{size}x{size}x{}>", self.element);
-                let view =
-                    self.view(&buffers[if shares { 0 } else { own as usize }], "0", &[(size, size), (size, 1)], &whole);
-                return self.out.op(format_args!("memref.cast {view} : {whole} to {ty}"));
+                let view = self.view(
+                    &buffers[if shares { 0 } else { own as usize }],
+                    "0",
+                    &[(size, size), (size, 1)],
+                    &whole,
+                );
+                return self
+                    .out
+                    .op(format_args!("memref.cast {view} : {whole} to {ty}"));
             };
-            let offset =
-                if shares { self.out.one_of(&[0, 1, 2, 5, size, size + 1]) } else { own * size * size * stride };
+            let offset = if shares {
+                self.out.one_of(&[0, 1, 2, 5, size, size + 1])
+            } else {
+                own * size * size * stride
+            };
             let offset = self.out.index(offset);
-            self.view(&buffers[0], &offset, &[(size, size * stride), (size, stride)], &ty)
+            self.view(
+                &buffers[0],
+                &offset,
+                &[(size, size * stride), (size, stride)],
+                &ty,
+            )
         })
     }
 
     fn main(&mut self, seed: u64) {
         let (size, ty, extent) = (self.size(), self.element, self.extent);
-        self.out.line(format_args!("func.func @main{seed}() -> i64 {{"));
-        self.out.line("%zero = arith.constant 0 : index\n%one = arith.constant 1 : index");
+        self.out
+            .line(format_args!("func.func @main{seed}() -> i64 {{"));
+        self.out
+            .line("%zero = arith.constant 0 : index\n%one = arith.constant 1 : index");
         let mut buffers = match self.layout {
             Layout::Whole { .. } => Vec::from([(); 3].map(|()| self.filled(size * size))),
             Layout::Windows { stride } => vec![self.filled(3 * size * size * stride)],
@@ -363,21 +498,35 @@ impl Generator {
         for call in 0..3 {
             let matrices = join(self.matrices(&buffers, call == 2));
             let m = self.out.rng.i64(0..extent / 2);
-            let n = if call == 0 { extent } else { self.out.rng.i64(0..=extent) };
-            let (m, n, types) = (self.out.index(m), self.out.index(n), join(self.parameter_types()));
-            self.out
-                .line(format_args!("call @kernel{seed}({matrices}, {}, {scalar}, {m}, {n}) : ({types}) -> ()", row.0));
+            let n = if call == 0 {
+                extent
+            } else {
+                self.out.rng.i64(0..=extent)
+            };
+            let (m, n, types) = (
+                self.out.index(m),
+                self.out.index(n),
+                join(self.parameter_types()),
+            );
+            self.out.line(format_args!(
+                "call @kernel{seed}({matrices}, {}, {scalar}, {m}, {n}) : ({types}) -> ()",
+                row.0
+            ));
         }
         buffers.extend([row, cell]);
         let mut sum = self.out.number(I64, 0);
         for (buffer, length) in buffers {
             let (end, at, before) = (self.out.index(length), self.out.name(), self.out.name());
-            sum = self
-                .out
-                .op(format_args!("scf.for {at} = %zero to {end} step %one iter_args({before} = {sum}) -> i64 {{"));
-            let value = self.out.op(format_args!("memref.load {buffer}[{at}] : memref<{length}x{ty}>"));
+            sum = self.out.op(format_args!(
+                "scf.for {at} = %zero to {end} step %one iter_args({before} = {sum}) -> i64 {{"
+            ));
+            let value = self.out.op(format_args!(
+                "memref.load {buffer}[{at}] : memref<{length}x{ty}>"
+            ));
             let after = self.out.mix(&before, &value, ty);
-            self.out.line(format_args!("scf.yield {after} : i64\n}}\nmemref.dealloc {buffer} : memref<{length}x{ty}>"));
+            self.out.line(format_args!(
+                "scf.yield {after} : i64\n}}\nmemref.dealloc {buffer} : memref<{length}x{ty}>"
+            ));
         }
         self.out.line(format_args!("return {sum} : i64\n}}"));
     }

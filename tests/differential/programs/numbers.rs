@@ -38,7 +38,10 @@ impl Writer {
     /// `number`, wrapped or rounded to `ty`.
     pub fn number(&mut self, ty: Ty, number: i64) -> String {
         match ty {
-            Ty::Int(bits) => self.op(format_args!("arith.constant {} : {ty}", number << (64 - bits) >> (64 - bits))),
+            Ty::Int(bits) => self.op(format_args!(
+                "arith.constant {} : {ty}",
+                number << (64 - bits) >> (64 - bits)
+            )),
             Ty::Float(_) => self.op(format_args!("arith.constant {number}.0 : {ty}")),
         }
     }
@@ -69,13 +72,18 @@ impl Writer {
     }
 
     pub fn select(&mut self, ty: Ty, condition: &str, if_true: &str, if_false: &str) -> String {
-        self.op(format_args!("arith.select {condition}, {if_true}, {if_false} : {ty}"))
+        self.op(format_args!(
+            "arith.select {condition}, {if_true}, {if_false} : {ty}"
+        ))
     }
 
     pub fn compare(&mut self, ty: Ty, lhs: &str, rhs: &str) -> String {
         let (name, predicate) = match ty {
             Ty::Int(_) => ("cmpi", self.word("eq ne slt sle sgt sge ult ule ugt uge")),
-            Ty::Float(_) => ("cmpf", self.word("oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno")),
+            Ty::Float(_) => (
+                "cmpf",
+                self.word("oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno"),
+            ),
         };
         self.binary(&format!("{name} {predicate},"), ty, lhs, rhs)
     }
@@ -87,14 +95,25 @@ impl Writer {
             return self.binary(name, ty, lhs, rhs);
         };
         let (name, rhs) = match self.rng.u8(..10) {
-            0 if bits > 2 => {
-                (self.word("shli shrsi shrui"), self.with_number("andi", ty, rhs, (1 << bits.ilog2()) - 1))
-            }
+            0 if bits > 2 => (
+                self.word("shli shrsi shrui"),
+                self.with_number("andi", ty, rhs, (1 << bits.ilog2()) - 1),
+            ),
             1 if bits > 2 => {
-                let divisor = if self.rng.bool() { self.positive(bits, rhs) } else { self.divisor(bits) };
-                (self.word("divsi divui remsi remui floordivsi ceildivsi ceildivui"), divisor)
+                let divisor = if self.rng.bool() {
+                    self.positive(bits, rhs)
+                } else {
+                    self.divisor(bits)
+                };
+                (
+                    self.word("divsi divui remsi remui floordivsi ceildivsi ceildivui"),
+                    divisor,
+                )
             }
-            _ => (self.word("addi addi addi subi subi muli andi ori xori minsi maxsi minui maxui"), rhs.to_owned()),
+            _ => (
+                self.word("addi addi addi subi subi muli andi ori xori minsi maxsi minui maxui"),
+                rhs.to_owned(),
+            ),
         };
         self.binary(name, ty, lhs, &rhs)
     }
@@ -106,7 +125,11 @@ impl Writer {
 
     /// A constant that is neither 0 nor -1.
     fn divisor(&mut self, bits: u32) -> String {
-        let most = if self.rng.bool() { i64::MAX >> (64 - bits) } else { 3.max(12 * i64::from(bits > 4)) };
+        let most = if self.rng.bool() {
+            i64::MAX >> (64 - bits)
+        } else {
+            3.max(12 * i64::from(bits > 4))
+        };
         let number = self.rng.i64(2..=most) * if self.one_in(4) { -1 } else { 1 };
         self.number(Ty::Int(bits), number)
     }
@@ -114,10 +137,18 @@ impl Writer {
     pub fn convert(&mut self, value: &str, from: Ty, to: Ty) -> String {
         let (name, value) = match (from, to) {
             _ if from == to => return value.to_owned(),
-            (Ty::Int(narrow), Ty::Int(wide)) => {
-                (if narrow < wide { self.word("extsi extui") } else { "trunci" }, value.to_owned())
-            }
-            (Ty::Float(narrow), Ty::Float(wide)) => (if narrow < wide { "extf" } else { "truncf" }, value.to_owned()),
+            (Ty::Int(narrow), Ty::Int(wide)) => (
+                if narrow < wide {
+                    self.word("extsi extui")
+                } else {
+                    "trunci"
+                },
+                value.to_owned(),
+            ),
+            (Ty::Float(narrow), Ty::Float(wide)) => (
+                if narrow < wide { "extf" } else { "truncf" },
+                value.to_owned(),
+            ),
             (Ty::Int(_), Ty::Float(_)) => (self.word("sitofp uitofp"), value.to_owned()),
             (Ty::Float(_), Ty::Int(..8)) => {
                 let wide = self.convert(value, from, I64);
@@ -125,7 +156,10 @@ impl Writer {
             }
             (Ty::Float(_), Ty::Int(_)) => {
                 let size = self.op(format_args!("math.absf {value} : {from}"));
-                let (fits, zero) = (self.with_number("cmpf olt,", from, &size, 127), self.number(from, 0));
+                let (fits, zero) = (
+                    self.with_number("cmpf olt,", from, &size, 127),
+                    self.number(from, 0),
+                );
                 if self.rng.bool() {
                     ("fptosi", self.select(from, &fits, value, &zero))
                 } else {
@@ -185,14 +219,20 @@ impl Writer {
         let bits = match ty {
             Ty::Int(_) => self.convert(value, ty, I64),
             Ty::Float(bits) => {
-                let (is_nan, stand_in) = (self.binary("cmpf uno,", ty, value, value), self.number(ty, 12345));
+                let (is_nan, stand_in) = (
+                    self.binary("cmpf uno,", ty, value, value),
+                    self.number(ty, 12345),
+                );
                 let number = self.select(ty, &is_nan, &stand_in, value);
                 let pattern = self.op(format_args!("arith.bitcast {number} : {ty} to i{bits}"));
                 self.convert(&pattern, Ty::Int(bits), I64)
             }
         };
         // The shift lets a wrong sign bit reach the others, so that two cannot cancel.
-        let (scaled, high) = (self.with_number("muli", I64, sum, 1_000_003), self.with_number("shrui", I64, sum, 29));
+        let (scaled, high) = (
+            self.with_number("muli", I64, sum, 1_000_003),
+            self.with_number("shrui", I64, sum, 29),
+        );
         let spread = self.binary("xori", I64, &scaled, &high);
         self.binary("addi", I64, &spread, &bits)
     }

@@ -11,8 +11,16 @@ const HARNESS: &str = include_str!("harness.mlir");
 
 /// A module whose `@main(%n: index, %same: i1) -> i64` runs a random kernel, on one matrix twice if `%same`.
 pub fn program(seed: u64) -> String {
-    let mut generator = Generator { out: Writer::new(Rng::with_seed(seed), Vec::new()), stores: 0, is_uniform: false };
-    let mut scope = Scope { counters: Vec::new(), values: vec!["%three".to_owned()], depth: 0 };
+    let mut generator = Generator {
+        out: Writer::new(Rng::with_seed(seed), Vec::new()),
+        stores: 0,
+        is_uniform: false,
+    };
+    let mut scope = Scope {
+        counters: Vec::new(),
+        values: vec!["%three".to_owned()],
+        depth: 0,
+    };
     match seed % 7 {
         0..4 => {
             generator.nest(&mut scope);
@@ -65,10 +73,14 @@ impl Generator {
 
     /// Two loops whose dependences have constant distances, so that a time of one dimension orders them.
     fn sweep(&mut self, scope: &Scope) {
-        let mut scope = Scope { counters: vec![self.out.name(), self.out.name()], ..scope.clone() };
+        let mut scope = Scope {
+            counters: vec![self.out.name(), self.out.name()],
+            ..scope.clone()
+        };
         for counter in &scope.counters {
             let start = self.out.rng.usize(..2);
-            self.out.line(format!("affine.for {counter} = {start} to %n {{"));
+            self.out
+                .line(format!("affine.for {counter} = {start} to %n {{"));
         }
         self.is_uniform = true;
         for _ in 0..self.out.rng.usize(1..=2) {
@@ -90,20 +102,33 @@ impl Generator {
         scope.depth += 1;
         self.items(&mut scope);
         if results > 0 {
-            let values: Vec<_> = (0..results).map(|_| self.out.one_of(&scope.values)).collect();
-            self.out.line(format!("affine.yield {} : {}", values.join(", "), types(results)));
+            let values: Vec<_> = (0..results)
+                .map(|_| self.out.one_of(&scope.values))
+                .collect();
+            self.out.line(format!(
+                "affine.yield {} : {}",
+                values.join(", "),
+                types(results)
+            ));
         }
     }
 
     /// Names `count` results, and returns them with the text that goes before their op.
     fn results(&mut self, count: usize) -> (Vec<String>, String) {
         let names: Vec<_> = (0..count).map(|_| self.out.name()).collect();
-        let prefix = if count == 0 { String::new() } else { format!("{} = ", names.join(", ")) };
+        let prefix = if count == 0 {
+            String::new()
+        } else {
+            format!("{} = ", names.join(", "))
+        };
         (names, prefix)
     }
 
     fn nest(&mut self, scope: &mut Scope) {
-        let (mut lower, mut upper) = (vec![self.out.rng.usize(..2).to_string()], vec!["s0".to_owned()]);
+        let (mut lower, mut upper) = (
+            vec![self.out.rng.usize(..2).to_string()],
+            vec!["s0".to_owned()],
+        );
         match self.out.rng.u32(..10) {
             0 => upper = vec![LIMIT.to_string()],
             _ if scope.counters.is_empty() => {}
@@ -113,14 +138,40 @@ impl Generator {
             4 => upper.push("d0 + 3".to_owned()),
             _ => {}
         }
-        let outer = if scope.counters.is_empty() { "%n".to_owned() } else { self.out.one_of(&scope.counters) };
-        let bound = |results: Vec<String>| format!("affine_map<(d0)[s0] -> ({})>({outer})[%n]", results.join(", "));
-        let (counter, step) = (self.out.name(), if self.out.one_in(8) { self.out.rng.usize(2..4) } else { 1 });
-        let count = if self.out.one_in(6) { self.out.rng.usize(1..3) } else { 0 };
+        let outer = if scope.counters.is_empty() {
+            "%n".to_owned()
+        } else {
+            self.out.one_of(&scope.counters)
+        };
+        let bound = |results: Vec<String>| {
+            format!(
+                "affine_map<(d0)[s0] -> ({})>({outer})[%n]",
+                results.join(", ")
+            )
+        };
+        let (counter, step) = (
+            self.out.name(),
+            if self.out.one_in(8) {
+                self.out.rng.usize(2..4)
+            } else {
+                1
+            },
+        );
+        let count = if self.out.one_in(6) {
+            self.out.rng.usize(1..3)
+        } else {
+            0
+        };
         let ((results, prefix), (carried, _)) = (self.results(count), self.results(count));
-        let inits: Vec<_> = carried.iter().map(|name| format!("{name} = {}", self.out.one_of(&scope.values))).collect();
-        let carry =
-            if count == 0 { String::new() } else { format!("iter_args({}) -> ({})", inits.join(", "), types(count)) };
+        let inits: Vec<_> = carried
+            .iter()
+            .map(|name| format!("{name} = {}", self.out.one_of(&scope.values)))
+            .collect();
+        let carry = if count == 0 {
+            String::new()
+        } else {
+            format!("iter_args({}) -> ({})", inits.join(", "), types(count))
+        };
         self.out.line(format!(
             "{prefix}affine.for {counter} = max {} to min {} step {step} {carry} {{",
             bound(lower),
@@ -135,11 +186,19 @@ impl Generator {
     }
 
     fn branch(&mut self, scope: &mut Scope) {
-        let conditions =
-            ["d0 - 2 >= 0", "d0 + d1 - s0 >= 0", "d0 mod 2 == 0", "d0 - d1 == 0", "d0 - 1 >= 0, 4 - d1 >= 0"];
+        let conditions = [
+            "d0 - 2 >= 0",
+            "d0 + d1 - s0 >= 0",
+            "d0 mod 2 == 0",
+            "d0 - d1 == 0",
+            "d0 - 1 >= 0, 4 - d1 >= 0",
+        ];
         let condition = conditions[self.out.rng.usize(..conditions.len())];
-        let (first, second, count) =
-            (self.out.one_of(&scope.counters), self.out.one_of(&scope.counters), usize::from(self.out.one_in(3)));
+        let (first, second, count) = (
+            self.out.one_of(&scope.counters),
+            self.out.one_of(&scope.counters),
+            usize::from(self.out.one_in(3)),
+        );
         let (results, prefix) = self.results(count);
         let arrow = if count == 0 { "" } else { "-> i64" };
         self.out.line(format!(
@@ -156,13 +215,18 @@ impl Generator {
 
     fn statement(&mut self, scope: &mut Scope) {
         let target = self.element(scope);
-        let first = if self.out.one_in(2) { target.clone() } else { self.element(scope) };
+        let first = if self.out.one_in(2) {
+            target.clone()
+        } else {
+            self.element(scope)
+        };
         let first = self.out.op(format!("affine.load {first}"));
         let second = match self.out.rng.u32(..6) {
             0 | 1 => self.out.one_of(&scope.values),
             2 if !scope.counters.is_empty() => {
                 let counter = self.out.one_of(&scope.counters);
-                self.out.op(format!("arith.index_cast {counter} : index to i64"))
+                self.out
+                    .op(format!("arith.index_cast {counter} : index to i64"))
             }
             _ => {
                 let element = self.element(scope);
@@ -181,7 +245,8 @@ impl Generator {
     fn element(&mut self, scope: &Scope) -> String {
         if self.is_uniform {
             let name = if self.out.one_in(3) { "%b" } else { "%a" };
-            let [row, column] = [0, 1].map(|level| format!("{} + {}", scope.counters[level], self.out.rng.usize(..3)));
+            let [row, column] = [0, 1]
+                .map(|level| format!("{} + {}", scope.counters[level], self.out.rng.usize(..3)));
             return format!("{name}[{row}, {column}] : memref<16x16xi64>");
         }
         match self.out.rng.u32(..12) {
@@ -189,7 +254,11 @@ impl Generator {
             1..3 => format!("%v[{}] : memref<16xi64>", self.subscript(scope)),
             matrix => {
                 let name = if matrix < 8 { "%a" } else { "%b" };
-                format!("{name}[{}, {}] : memref<16x16xi64>", self.subscript(scope), self.subscript(scope))
+                format!(
+                    "{name}[{}, {}] : memref<16x16xi64>",
+                    self.subscript(scope),
+                    self.subscript(scope)
+                )
             }
         }
     }
@@ -198,7 +267,10 @@ impl Generator {
         if scope.counters.is_empty() {
             return self.out.rng.usize(..3).to_string();
         }
-        let (counter, other) = (self.out.one_of(&scope.counters), self.out.one_of(&scope.counters));
+        let (counter, other) = (
+            self.out.one_of(&scope.counters),
+            self.out.one_of(&scope.counters),
+        );
         match self.out.rng.u32(..24) {
             0 => format!("{counter} + {other}"),
             1 => format!("{counter} * 2"),

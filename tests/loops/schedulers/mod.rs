@@ -9,9 +9,14 @@ use crate::seeds::seeds;
 
 fn results(module: &Ir) -> Result<Vec<String>> {
     let run = |(n, same): (i64, i64)| {
-        Ok(Interpreter::new(module).call("main", &[Int::new(n, 64).into(), Int::new(same, 1).into()])?[0].to_string())
+        Ok(Interpreter::new(module)
+            .call("main", &[Int::new(n, 64).into(), Int::new(same, 1).into()])?[0]
+            .to_string())
     };
-    [(0, 0), (2, 0), (7, 0), (5, 1)].into_iter().map(run).collect()
+    [(0, 0), (2, 0), (7, 0), (5, 1)]
+        .into_iter()
+        .map(run)
+        .collect()
 }
 
 fn keeps_results(pipeline: &str) {
@@ -22,22 +27,28 @@ fn keeps_results(pipeline: &str) {
     let mut reordered = 0;
     for seed in seeds.clone() {
         let text = generator::program(seed);
-        let before =
-            Ir::parse(&context, &Source::new("random.mlir", &*text)).unwrap_or_else(|error| panic!("{error}\n{text}"));
+        let before = Ir::parse(&context, &Source::new("random.mlir", &*text))
+            .unwrap_or_else(|error| panic!("{error}\n{text}"));
         let (mut after, mut report) = (before.clone(), Report::default());
-        let outcome = manager.run(&pipeline, &mut after, &mut report).and_then(|()| results(&after));
+        let outcome = manager
+            .run(&pipeline, &mut after, &mut report)
+            .and_then(|()| results(&after));
         assert_eq!(
             outcome.map_err(|error| error.to_string()),
             Ok(results(&before).unwrap()),
             "seed {seed}:\n{before}\n{after}"
         );
         for remark in &report.diagnostics {
-            let is_fault = remark.severity() != Severity::Remark || remark.message().contains("isl failed");
+            let is_fault =
+                remark.severity() != Severity::Remark || remark.message().contains("isl failed");
             assert!(!is_fault, "seed {seed}: {remark}\n{before}");
         }
         reordered += usize::from(!report.statistics.is_empty());
     }
-    assert!(reordered * 5 >= seeds.count(), "only {reordered} programs were changed");
+    assert!(
+        reordered * 5 >= seeds.count(),
+        "only {reordered} programs were changed"
+    );
 }
 
 #[test]

@@ -17,15 +17,34 @@ const FUNCTION_ALIGNMENT: u64 = 16;
 
 /// The word that has the low bits of `value` where `encoding` has `letter`.
 pub(super) fn spread(encoding: &str, letter: u8, value: u32) -> u32 {
-    let places = encoding.bytes().rev().zip(0..).filter(|&(found, _)| found == letter);
-    places.zip(0..).fold(0, |word, ((_, place), bit)| word | (value >> bit & 1) << place)
+    let places = encoding
+        .bytes()
+        .rev()
+        .zip(0..)
+        .filter(|&(found, _)| found == letter);
+    places.zip(0..).fold(0, |word, ((_, place), bit)| {
+        word | (value >> bit & 1) << place
+    })
 }
 
 pub(super) fn define(function: &Ir, listing: &Listing) -> Result<Definition> {
-    let sizes = listing.blocks.iter().map(|packets| packets.iter().map(Packet::bytes).sum::<usize>());
-    let starts = sizes.scan(0, |end, size| Some(std::mem::replace(end, *end + size))).collect();
-    let mut encoder = Encoder { starts, words: Vec::new(), relocations: Vec::new() };
-    listing.blocks.iter().flatten().try_for_each(|packet| encoder.packet(packet))?;
+    let sizes = listing
+        .blocks
+        .iter()
+        .map(|packets| packets.iter().map(Packet::bytes).sum::<usize>());
+    let starts = sizes
+        .scan(0, |end, size| Some(std::mem::replace(end, *end + size)))
+        .collect();
+    let mut encoder = Encoder {
+        starts,
+        words: Vec::new(),
+        relocations: Vec::new(),
+    };
+    listing
+        .blocks
+        .iter()
+        .flatten()
+        .try_for_each(|packet| encoder.packet(packet))?;
     let root = function.root();
     Ok(Definition {
         symbol: Symbol::Module(function.symbol_name(root).expect("a function has a name")),
@@ -35,7 +54,11 @@ pub(super) fn define(function: &Ir, listing: &Listing) -> Result<Definition> {
         is_weak: function.is_replaceable(root),
         alignment: FUNCTION_ALIGNMENT,
         size: 4 * encoder.words.len() as u64,
-        bytes: encoder.words.iter().flat_map(|word| word.to_le_bytes()).collect(),
+        bytes: encoder
+            .words
+            .iter()
+            .flat_map(|word| word.to_le_bytes())
+            .collect(),
         relocations: encoder.relocations,
         sites: Vec::new(),
     })
@@ -52,7 +75,11 @@ impl Encoder {
     fn packet(&mut self, packet: &Packet) -> Result {
         let first = self.words.len();
         for position in 0..packet.words.len() {
-            self.instruction(&packet.words[..position], &packet.words[position], 4 * first)?;
+            self.instruction(
+                &packet.words[..position],
+                &packet.words[position],
+                4 * first,
+            )?;
         }
         let last = self.words.len() - 1;
         for (position, word) in self.words.iter_mut().enumerate().skip(first) {
@@ -67,46 +94,73 @@ impl Encoder {
     }
 
     /// Distances count from `packet_start`.
-    fn instruction(&mut self, before: &[Word], Word { line, target }: &Word, packet_start: usize) -> Result {
-        let (encoding, location, is_extended) = (line.opcode.encoding(), line.location, is_extended(line));
-        let flags = [(b'1', u32::MAX), (b'!', line.is_negated.into()), (b'n', line.has_new_guard.into())];
-        let mut word = flags.into_iter().fold(0, |word, (letter, value)| word | spread(encoding, letter, value));
+    fn instruction(
+        &mut self,
+        before: &[Word],
+        Word { line, target }: &Word,
+        packet_start: usize,
+    ) -> Result {
+        let (encoding, location, is_extended) =
+            (line.opcode.encoding(), line.location, is_extended(line));
+        let flags = [
+            (b'1', u32::MAX),
+            (b'!', line.is_negated.into()),
+            (b'n', line.has_new_guard.into()),
+        ];
+        let mut word = flags.into_iter().fold(0, |word, (letter, value)| {
+            word | spread(encoding, letter, value)
+        });
         let mut operands = line.operands.iter().copied();
         for field in line.opcode.fields() {
             let value = match (field.role, operands.next()) {
                 (Role::New, Some(Operand::Reg(register))) => {
                     let defines = |word: &Word| {
-                        word.line
-                            .registers()
-                            .any(|(_, it, role)| it == register && role == Some(Role::Writes(Class::Word)))
+                        word.line.registers().any(|(_, it, role)| {
+                            it == register && role == Some(Role::Writes(Class::Word))
+                        })
                     };
                     let distance = before.iter().rev().position(defines);
-                    let missing = || Diagnostic::error(location, "nothing in this packet computes the new value");
+                    let missing = || {
+                        Diagnostic::error(location, "nothing in this packet computes the new value")
+                    };
                     2 * (distance.ok_or_else(missing)? as u32 + 1)
                 }
                 (Role::Number(room) | Role::Distance(room), operand) => {
                     let number = match (field.role, operand, target) {
-                        (Role::Distance(_), _, Some(target)) => self.starts[*target] as i64 - packet_start as i64,
+                        (Role::Distance(_), _, Some(target)) => {
+                            self.starts[*target] as i64 - packet_start as i64
+                        }
                         (_, Some(Operand::Imm(number)), _) => number.into(),
                         _ => 0,
                     };
                     if let Some(symbol) = operand.and_then(symbol_of) {
                         let offset = 4 * self.words.len() as u64;
                         let parts: &[_] = match line.opcode {
-                            Opcode::Call => &[(B22_PCREL, offset, offset as i64 - packet_start as i64)],
+                            Opcode::Call => {
+                                &[(B22_PCREL, offset, offset as i64 - packet_start as i64)]
+                            }
                             _ => &[(HIGH_26, offset, 0), (LOW_6, offset + 4, 0)],
                         };
-                        let relocate =
-                            |&(reach, offset, addend)| Relocation { offset, reach, symbol, addend, location };
+                        let relocate = |&(reach, offset, addend)| Relocation {
+                            offset,
+                            reach,
+                            symbol,
+                            addend,
+                            location,
+                        };
                         self.relocations.extend(parts.iter().map(relocate));
                     }
                     if is_extended && room.is_extendable {
-                        self.words.push(spread(EXTENDER, b'i', number as u32 >> UNEXTENDED_BITS));
+                        self.words
+                            .push(spread(EXTENDER, b'i', number as u32 >> UNEXTENDED_BITS));
                         number as u32 % (1 << UNEXTENDED_BITS)
                     } else if room.fits(number) {
                         (number >> room.shift) as u32
                     } else {
-                        return Err(Diagnostic::error(location, "this is too far from its target"));
+                        return Err(Diagnostic::error(
+                            location,
+                            "this is too far from its target",
+                        ));
                     }
                 }
                 (_, Some(Operand::Reg(register))) => register.number().into(),

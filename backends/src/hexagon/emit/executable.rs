@@ -21,8 +21,14 @@ const HEADER_BYTES: u16 = 52;
 const SEGMENT_HEADER_BYTES: u16 = 32;
 /// The sections of each segment, and what may be done with it.
 const SEGMENTS: [(&[Section], elf::ProgramFlags); 2] = [
-    (&[Section::Code, Section::ReadOnly], elf::ProgramFlags(elf::PF_R.0 | elf::PF_X.0)),
-    (&[Section::Data, Section::Zeroed], elf::ProgramFlags(elf::PF_R.0 | elf::PF_W.0)),
+    (
+        &[Section::Code, Section::ReadOnly],
+        elf::ProgramFlags(elf::PF_R.0 | elf::PF_X.0),
+    ),
+    (
+        &[Section::Data, Section::Zeroed],
+        elf::ProgramFlags(elf::PF_R.0 | elf::PF_W.0),
+    ),
 ];
 
 /// A linked program that needs no library.
@@ -41,12 +47,20 @@ impl Executable {
         let (addresses, extents) = place(&definitions)?;
         let mut bytes = vec![0; (extents[1].file_end - BASE) as usize];
         let (mut functions, mut failures) = (Vec::new(), Vec::new());
-        for definition in definitions.iter().filter(|definition| definition.section != Section::Zeroed) {
+        for definition in definitions
+            .iter()
+            .filter(|definition| definition.section != Section::Zeroed)
+        {
             let address = addresses[&definition.symbol];
             let contents = &mut bytes[(address - BASE) as usize..][..definition.bytes.len()];
             contents.copy_from_slice(&definition.bytes);
             for relocation in &definition.relocations {
-                relocate(contents, address, relocation, resolve(&addresses, relocation)?)?;
+                relocate(
+                    contents,
+                    address,
+                    relocation,
+                    resolve(&addresses, relocation)?,
+                )?;
                 if let Symbol::Constant(text) = relocation.symbol {
                     failures.extend(text.get::<Name>().map(|text| (text, relocation.location)));
                 }
@@ -56,10 +70,16 @@ impl Executable {
             }
         }
         let entry = addresses.get(&Symbol::Module(Name::new(START)));
-        let entry = entry.ok_or_else(|| Diagnostic::error(Location::Unknown, "the module has no start function"))?;
+        let entry = entry.ok_or_else(|| {
+            Diagnostic::error(Location::Unknown, "the module has no start function")
+        })?;
         let headers = headers(*entry, &extents);
         bytes[..headers.len()].copy_from_slice(&headers);
-        Ok(Self { bytes, functions, failures })
+        Ok(Self {
+            bytes,
+            functions,
+            failures,
+        })
     }
 
     /// The contents of its ELF file.
@@ -69,15 +89,23 @@ impl Executable {
 
     /// The function whose code holds `address`.
     pub fn function_at(&self, address: u64) -> Option<Name> {
-        let (code, name) = self.functions.get(self.functions.partition_point(|it| it.0.end <= address))?;
+        let (code, name) = self
+            .functions
+            .get(self.functions.partition_point(|it| it.0.end <= address))?;
         code.contains(&address).then_some(*name)
     }
 
     /// The error that the program reports by writing `text` to standard error, if it reports one.
     pub fn failure(&self, text: &str) -> Option<Diagnostic> {
-        let (text, location) = self.failures.iter().find(|(known, _)| known.as_str() == text)?;
+        let (text, location) = self
+            .failures
+            .iter()
+            .find(|(known, _)| known.as_str() == text)?;
         let place = failure_text(*location, "");
-        Some(Diagnostic::error(*location, text.strip_prefix(place.trim_end_matches('\n'))?.trim_end()))
+        Some(Diagnostic::error(
+            *location,
+            text.strip_prefix(place.trim_end_matches('\n'))?.trim_end(),
+        ))
     }
 }
 
@@ -93,17 +121,29 @@ fn place(definitions: &[Definition]) -> Result<(FxHashMap<Symbol, u64>, [Extent;
     let (mut addresses, mut extents) = (FxHashMap::default(), [Extent::default(); 2]);
     let mut next = BASE + u64::from(HEADER_BYTES + 2 * SEGMENT_HEADER_BYTES);
     for (extent, (sections, _)) in extents.iter_mut().zip(SEGMENTS) {
-        *extent = Extent { start: next - next % PAGE_BYTES, file_end: next, end: next };
-        for definition in
-            sections.iter().flat_map(|&section| definitions.iter().filter(move |it| it.section == section))
+        *extent = Extent {
+            start: next - next % PAGE_BYTES,
+            file_end: next,
+            end: next,
+        };
+        for definition in sections
+            .iter()
+            .flat_map(|&section| definitions.iter().filter(move |it| it.section == section))
         {
             let address = extent.end.next_multiple_of(definition.alignment);
             addresses.insert(definition.symbol, address);
             extent.end = address.saturating_add(definition.size);
             if extent.end > MAX_ADDRESS {
-                return Err(Diagnostic::error(definition.location, "code and globals can take at most 2 GiB"));
+                return Err(Diagnostic::error(
+                    definition.location,
+                    "code and globals can take at most 2 GiB",
+                ));
             }
-            extent.file_end = if definition.section == Section::Zeroed { extent.file_end } else { extent.end };
+            extent.file_end = if definition.section == Section::Zeroed {
+                extent.file_end
+            } else {
+                extent.end
+            };
         }
         next = extent.end.next_multiple_of(PAGE_BYTES);
     }
@@ -116,9 +156,9 @@ fn resolve(addresses: &FxHashMap<Symbol, u64>, relocation: &Relocation) -> Resul
         (Some(&address), _) => Ok(address),
         (None, Symbol::Module(name) | Symbol::Library(name)) => {
             let supplied = addresses.get(&Symbol::Module(Name::new(&supplier(name))));
-            supplied
-                .copied()
-                .ok_or_else(|| Diagnostic::error(relocation.location, format!("this {}", unavailable(&name))))
+            supplied.copied().ok_or_else(|| {
+                Diagnostic::error(relocation.location, format!("this {}", unavailable(&name)))
+            })
         }
         (None, Symbol::Constant(_)) => unreachable!("every constant is defined"),
     }
@@ -127,32 +167,77 @@ fn resolve(addresses: &FxHashMap<Symbol, u64>, relocation: &Relocation) -> Resul
 fn relocate(code: &mut [u8], start: u64, relocation: &Relocation, target: u64) -> Result {
     let bits = match relocation.reach {
         B22_PCREL => {
-            let words = (target as i64 + relocation.addend - (start + relocation.offset) as i64) / 4;
+            let words =
+                (target as i64 + relocation.addend - (start + relocation.offset) as i64) / 4;
             if !(-(1 << 21)..1 << 21).contains(&words) {
-                return Err(Diagnostic::error(relocation.location, "this call is more than 8 MiB from its function"));
+                return Err(Diagnostic::error(
+                    relocation.location,
+                    "this call is more than 8 MiB from its function",
+                ));
             }
             spread(Opcode::Call.encoding(), b'i', words as u32)
         }
         HIGH_26 => spread(EXTENDER, b'i', target as u32 >> UNEXTENDED_BITS),
-        _ => spread(Opcode::Set.encoding(), b'i', target as u32 % (1 << UNEXTENDED_BITS)),
+        _ => spread(
+            Opcode::Set.encoding(),
+            b'i',
+            target as u32 % (1 << UNEXTENDED_BITS),
+        ),
     };
-    code[relocation.offset as usize..].iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, more)| *byte |= more);
+    code[relocation.offset as usize..]
+        .iter_mut()
+        .zip(bits.to_le_bytes())
+        .for_each(|(byte, more)| *byte |= more);
     Ok(())
 }
 
 /// The file's header, and one for each segment that is not empty.
 fn headers(entry: u64, extents: &[Extent; 2]) -> Vec<u8> {
-    let segments: Vec<_> = extents.iter().zip(SEGMENTS).filter(|(extent, _)| extent.end > extent.start).collect();
-    let halves = |values: &[u16]| values.iter().flat_map(|half| half.to_le_bytes()).collect::<Vec<u8>>();
-    let words = |values: &[u64]| values.iter().flat_map(|&word| (word as u32).to_le_bytes()).collect::<Vec<u8>>();
+    let segments: Vec<_> = extents
+        .iter()
+        .zip(SEGMENTS)
+        .filter(|(extent, _)| extent.end > extent.start)
+        .collect();
+    let halves = |values: &[u16]| {
+        values
+            .iter()
+            .flat_map(|half| half.to_le_bytes())
+            .collect::<Vec<u8>>()
+    };
+    let words = |values: &[u64]| {
+        values
+            .iter()
+            .flat_map(|&word| (word as u32).to_le_bytes())
+            .collect::<Vec<u8>>()
+    };
     // 32 bits, little-endian, version 1.
     let mut bytes = b"\x7fELF\x01\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
     bytes.extend(halves(&[elf::ET_EXEC.0, elf::EM_HEXAGON.0]));
     bytes.extend(words(&[1, entry, HEADER_BYTES.into(), 0, V67_FLAGS.into()]));
-    bytes.extend(halves(&[HEADER_BYTES, SEGMENT_HEADER_BYTES, segments.len() as u16, 0, 0, 0]));
-    for (&Extent { start, file_end, end }, (_, flags)) in segments {
+    bytes.extend(halves(&[
+        HEADER_BYTES,
+        SEGMENT_HEADER_BYTES,
+        segments.len() as u16,
+        0,
+        0,
+        0,
+    ]));
+    for (
+        &Extent {
+            start,
+            file_end,
+            end,
+        },
+        (_, flags),
+    ) in segments
+    {
         bytes.extend(words(&[elf::PT_LOAD.0.into(), start - BASE, start, start]));
-        bytes.extend(words(&[file_end - start, end - start, flags.0.into(), PAGE_BYTES]));
+        bytes.extend(words(&[
+            file_end - start,
+            end - start,
+            flags.0.into(),
+            PAGE_BYTES,
+        ]));
     }
     bytes
 }

@@ -22,7 +22,10 @@ pub(super) struct Packet {
 
 impl Packet {
     pub fn bytes(&self) -> usize {
-        self.words.iter().map(|word| 4 * word_count(&word.line)).sum()
+        self.words
+            .iter()
+            .map(|word| 4 * word_count(&word.line))
+            .sum()
     }
 }
 
@@ -50,25 +53,45 @@ impl Listing {
             let falls_through = end.opcode == Opcode::Jump && block.successors == [next];
             let lines = &block.lines[..block.lines.len() - usize::from(falls_through)];
             let packets = lines.chunk_by(|_, line| line.joins);
-            let mut packets: Vec<Packet> =
-                packets.map(|lines| packet(&tops, lines, block.successors.first().copied())).collect::<Result<_>>()?;
+            let mut packets: Vec<Packet> = packets
+                .map(|lines| packet(&tops, lines, block.successors.first().copied()))
+                .collect::<Result<_>>()?;
             if let Some(&second) = block.successors.get(1).filter(|&&second| second != next) {
-                packets.push(packet(&tops, &[end.with(Inst::new(Opcode::Jump, []))], Some(second))?);
+                packets.push(packet(
+                    &tops,
+                    &[end.with(Inst::new(Opcode::Jump, []))],
+                    Some(second),
+                )?);
             }
             packets.retain(|packet| !packet.words.is_empty());
             Ok(packets)
         };
-        Ok(Self { blocks: (0..code.blocks.len()).map(block).collect::<Result<_>>()? })
+        Ok(Self {
+            blocks: (0..code.blocks.len()).map(block).collect::<Result<_>>()?,
+        })
     }
 }
 
 /// `successor` is where a jump among the lines goes.
-fn packet(loop_tops: &FxHashMap<Operand, usize>, lines: &[Line], successor: Option<usize>) -> Result<Packet> {
+fn packet(
+    loop_tops: &FxHashMap<Operand, usize>,
+    lines: &[Line],
+    successor: Option<usize>,
+) -> Result<Packet> {
     let error = |message| Diagnostic::error(lines[0].location, message);
-    if lines.iter().flat_map(|line| &line.operands).any(|operand| matches!(operand, Operand::Frame(..))) {
-        return Err(error("this has no place in the frame yet: run 'hexagon-frame' first"));
+    if lines
+        .iter()
+        .flat_map(|line| &line.operands)
+        .any(|operand| matches!(operand, Operand::Frame(..)))
+    {
+        return Err(error(
+            "this has no place in the frame yet: run 'hexagon-frame' first",
+        ));
     }
-    let (mut lines, ends_loop) = (lines.to_vec(), lines.iter().any(|line| line.opcode == Opcode::EndLoop));
+    let (mut lines, ends_loop) = (
+        lines.to_vec(),
+        lines.iter().any(|line| line.opcode == Opcode::EndLoop),
+    );
     // The end of a loop is marked in a word that is not the packet's last.
     while ends_loop && lines.iter().map(|line| word_count(line)).sum::<usize>() < 2 {
         lines.push(lines[0].with(Inst::new(Opcode::Nop, [])));
@@ -77,14 +100,19 @@ fn packet(loop_tops: &FxHashMap<Operand, usize>, lines: &[Line], successor: Opti
     let word = |position: usize| {
         let line = lines[position].clone();
         let target = match line.unit() {
-            Unit::Loop => {
-                Some(*loop_tops.get(&line.operands[0]).ok_or_else(|| error("this starts a loop that has no end"))?)
-            }
+            Unit::Loop => Some(
+                *loop_tops
+                    .get(&line.operands[0])
+                    .ok_or_else(|| error("this starts a loop that has no end"))?,
+            ),
             Unit::Jump | Unit::NewJump => successor,
             _ => None,
         };
         Ok(Word { line, target })
     };
     let order = order.ok_or_else(|| error("these instructions do not fit in one packet"))?;
-    Ok(Packet { words: order.into_iter().map(word).collect::<Result<_>>()?, ends_loop })
+    Ok(Packet {
+        words: order.into_iter().map(word).collect::<Result<_>>()?,
+        ends_loop,
+    })
 }

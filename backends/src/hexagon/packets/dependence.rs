@@ -25,10 +25,14 @@ pub(super) fn dependences(lines: &[Line]) -> Vec<Vec<(usize, Wait)>> {
     let effects: Vec<Effects> = lines.iter().map(Effects::of).collect();
     let before = |position: usize| {
         let (later, mut written_since) = (&effects[position], 0);
-        let earlier = effects[..position].iter().enumerate().rev().filter_map(|(at, earlier)| {
-            written_since |= earlier.writes;
-            Some((at, wait(earlier, later, written_since)?))
-        });
+        let earlier = effects[..position]
+            .iter()
+            .enumerate()
+            .rev()
+            .filter_map(|(at, earlier)| {
+                written_since |= earlier.writes;
+                Some((at, wait(earlier, later, written_since)?))
+            });
         earlier.collect()
     };
     (0..lines.len()).map(before).collect()
@@ -61,24 +65,43 @@ impl Access {
             Unit::Store | Unit::NewStore | Unit::Frame => true,
             _ => return None,
         };
-        let is_base =
-            |&(.., role): &(usize, Register, Option<Role>)| matches!(role, Some(Role::Reads(_) | Role::Updates(_)));
+        let is_base = |&(.., role): &(usize, Register, Option<Role>)| {
+            matches!(role, Some(Role::Reads(_) | Role::Updates(_)))
+        };
         let Some((position, base, role)) = line.registers().find(is_base) else {
-            return Some(Self { stores, base: Register::FP, global: None, extent: None });
+            return Some(Self {
+                stores,
+                base: Register::FP,
+                global: None,
+                extent: None,
+            });
         };
         let extent = match line.with_roles().nth(position + 1) {
-            Some((Operand::Imm(offset), Some(Role::Number(room)))) if role == Some(Role::Reads(Class::Word)) => {
+            Some((Operand::Imm(offset), Some(Role::Number(room))))
+                if role == Some(Role::Reads(Class::Word)) =>
+            {
                 Some((offset.into(), 1 << room.shift))
             }
             _ => None,
         };
-        Some(Self { stores, base, global: line.global, extent })
+        Some(Self {
+            stores,
+            base,
+            global: line.global,
+            extent,
+        })
     }
 
     /// `written` are the registers that change between the two.
     fn may_overlap(self, other: Self, written: Registers) -> bool {
         match (self.extent, other.extent) {
-            _ if self.global.zip(other.global).is_some_and(|(first, second)| first != second) => false,
+            _ if self
+                .global
+                .zip(other.global)
+                .is_some_and(|(first, second)| first != second) =>
+            {
+                false
+            }
             // No pointer leads to what is reached through the frame pointer.
             _ if (self.base == Register::FP) != (other.base == Register::FP) => false,
             (Some((first, size)), Some((second, other_size)))
@@ -93,19 +116,31 @@ impl Access {
 
 impl<'a> Effects<'a> {
     fn of(line: &'a Line) -> Self {
-        let is_late = line.unit() != Unit::Trap && (line.unit().is_call() || line.unit().is_terminator());
-        let late = if is_late { line.named(|role| role.is_none()) & !line.named(|role| role.is_some()) } else { 0 };
+        let is_late =
+            line.unit() != Unit::Trap && (line.unit().is_call() || line.unit().is_terminator());
+        let late = if is_late {
+            line.named(|role| role.is_none()) & !line.named(|role| role.is_some())
+        } else {
+            0
+        };
         let candidate = match line.unit() {
             Unit::Store if line.opcode.variant("New").is_some() => line.registers().last(),
             _ => line.registers().find(|&(.., role)| role == Some(Role::New)),
         };
-        let is_alone = |register| line.registers().filter(|&(_, other, _)| other == register).count() == 1;
+        let is_alone = |register| {
+            line.registers()
+                .filter(|&(_, other, _)| other == register)
+                .count()
+                == 1
+        };
         Self {
             line,
             reads: line.reads() & !late,
             writes: line.writes(),
             guard: line.named(|role| role == Some(Role::Guard)),
-            forwardable: candidate.filter(|it| is_alone(it.1)).map_or(0, |it| mask(it.1, Class::Word)),
+            forwardable: candidate
+                .filter(|it| is_alone(it.1))
+                .map_or(0, |it| mask(it.1, Class::Word)),
             access: Access::of(line),
         }
     }
@@ -121,16 +156,16 @@ fn wait(earlier: &Effects<'_>, later: &Effects<'_>, written: Registers) -> Optio
     if first.excludes(second) && written & later.guard == 0 {
         return is_last.then_some(Wait::None);
     }
-    let conflict = earlier
-        .access
-        .zip(later.access)
-        .filter(|&(first, second)| (first.stores || second.stores) && first.may_overlap(second, written));
+    let conflict = earlier.access.zip(later.access).filter(|&(first, second)| {
+        (first.stores || second.stores) && first.may_overlap(second, written)
+    });
     let is_overwritten = earlier.writes & later.writes != 0 && !second.unit().is_call();
     if is_overwritten || conflict.is_some_and(|(_, second)| !second.stores) {
         return Some(Wait::Packet);
     }
     match earlier.writes & later.reads {
-        0 => (is_last || conflict.is_some() || earlier.reads & later.writes != 0).then_some(Wait::None),
+        0 => (is_last || conflict.is_some() || earlier.reads & later.writes != 0)
+            .then_some(Wait::None),
         flow if flow == later.guard && first.opcode != Opcode::ToPredicate => Some(Wait::NewGuard),
         flow if flow == later.forwardable && forwards(first, flow) => Some(Wait::NewValue),
         _ => Some(Wait::Packet),

@@ -10,7 +10,10 @@ use crate::hexagon::code::{Line, Registers, mask};
 const MAX_TUNED_LINES: usize = 40;
 
 fn cost(packets: &[Packet]) -> (usize, usize) {
-    (packets.len(), packets.iter().flatten().map(|line| word_count(line)).sum())
+    (
+        packets.len(),
+        packets.iter().flatten().map(|line| word_count(line)).sum(),
+    )
 }
 
 /// The shortest schedule that is found. `live_out` is given if a new-value jump may end it.
@@ -18,19 +21,38 @@ pub(super) fn best(lines: &[Line], live_out: Option<Registers>) -> Vec<Packet> {
     let attempt = |is_split: &[bool]| {
         let forms = lines.iter().zip(is_split);
         let lines: Vec<Line> = forms
-            .flat_map(|(line, &splits)| transfers(line).filter(|_| splits).unwrap_or(vec![line.clone()]))
+            .flat_map(|(line, &splits)| {
+                transfers(line)
+                    .filter(|_| splits)
+                    .unwrap_or(vec![line.clone()])
+            })
             .collect();
-        let fused = live_out.into_iter().flat_map(|live_out| new_value_jumps(&lines, live_out));
-        let schedules = schedule(&lines).into_iter().chain(fused.filter_map(|lines| schedule(&lines)));
-        schedules.min_by_key(|packets| cost(packets)).expect("plain instructions can always be scheduled")
+        let fused = live_out
+            .into_iter()
+            .flat_map(|live_out| new_value_jumps(&lines, live_out));
+        let schedules = schedule(&lines)
+            .into_iter()
+            .chain(fused.filter_map(|lines| schedule(&lines)));
+        schedules
+            .min_by_key(|packets| cost(packets))
+            .expect("plain instructions can always be scheduled")
     };
-    let muxes: Vec<usize> = (0..lines.len()).filter(|&at| transfers(&lines[at]).is_some()).collect();
+    let muxes: Vec<usize> = (0..lines.len())
+        .filter(|&at| transfers(&lines[at]).is_some())
+        .collect();
     let mut is_split = vec![false; lines.len()];
     let mut best = attempt(&is_split);
-    let singles = muxes.chunks(1).filter(|_| muxes.len() > 1 && lines.len() <= MAX_TUNED_LINES);
-    for changed in std::iter::once(&muxes[..]).filter(|all| !all.is_empty()).chain(singles) {
+    let singles = muxes
+        .chunks(1)
+        .filter(|_| muxes.len() > 1 && lines.len() <= MAX_TUNED_LINES);
+    for changed in std::iter::once(&muxes[..])
+        .filter(|all| !all.is_empty())
+        .chain(singles)
+    {
         let mut choice = is_split.clone();
-        changed.iter().for_each(|&position| choice[position] = !choice[position]);
+        changed
+            .iter()
+            .for_each(|&position| choice[position] = !choice[position]);
         let packets = attempt(&choice);
         if cost(&packets) < cost(&best) {
             (best, is_split) = (packets, choice);
@@ -41,8 +63,13 @@ pub(super) fn best(lines: &[Line], live_out: Option<Registers>) -> Vec<Packet> {
 
 /// A multiplexer as guarded transfers, which can be in the packet of their compare.
 fn transfers(line: &Line) -> Option<Vec<Line>> {
-    let is_mux = matches!(line.opcode, Opcode::Mux | Opcode::MuxRI | Opcode::MuxIR | Opcode::MuxII);
-    let (true, &[to, predicate, if_set, if_clear]) = (is_mux, &line.operands[..]) else { return None };
+    let is_mux = matches!(
+        line.opcode,
+        Opcode::Mux | Opcode::MuxRI | Opcode::MuxIR | Opcode::MuxII
+    );
+    let (true, &[to, predicate, if_set, if_clear]) = (is_mux, &line.operands[..]) else {
+        return None;
+    };
     let transfer = |(from, is_negated)| {
         let inst = match from {
             Operand::Reg(_) => Inst::new(Opcode::AddIIf, [predicate, to, from, Operand::Imm(0)]),
@@ -50,14 +77,24 @@ fn transfers(line: &Line) -> Option<Vec<Line>> {
         };
         line.with(Inst { is_negated, ..inst })
     };
-    Some([(if_set, false), (if_clear, true)].into_iter().filter(|&(from, _)| from != to).map(transfer).collect())
+    Some(
+        [(if_set, false), (if_clear, true)]
+            .into_iter()
+            .filter(|&(from, _)| from != to)
+            .map(transfer)
+            .collect(),
+    )
 }
 
 /// The lines with their last compare moved into the branch, once for each operand that could be the new value.
 fn new_value_jumps(lines: &[Line], live_out: Registers) -> Vec<Vec<Line>> {
-    let Some(position) = compare_of_branch(lines, live_out) else { return Vec::new() };
+    let Some(position) = compare_of_branch(lines, live_out) else {
+        return Vec::new();
+    };
     let (compare, branch) = (&lines[position], &lines[lines.len() - 1]);
-    let [_, lhs, rhs] = compare.operands[..] else { return Vec::new() };
+    let [_, lhs, rhs] = compare.operands[..] else {
+        return Vec::new();
+    };
     let forms: &[(Opcode, [Operand; 2])] = match compare.opcode {
         Opcode::CmpEq => &[(Opcode::JumpEq, [lhs, rhs]), (Opcode::JumpEq, [rhs, lhs])],
         Opcode::CmpGt => &[(Opcode::JumpGt, [lhs, rhs]), (Opcode::JumpLt, [lhs, rhs])],
@@ -69,19 +106,33 @@ fn new_value_jumps(lines: &[Line], live_out: Registers) -> Vec<Vec<Line>> {
         _ => &[],
     };
     let fuse = |&(opcode, operands): &(Opcode, [Operand; 2])| {
-        let jump = branch.with(Inst { is_negated: branch.is_negated, ..Inst::new(opcode, operands) });
-        lines[..position].iter().chain(&lines[position + 1..lines.len() - 1]).cloned().chain([jump]).collect()
+        let jump = branch.with(Inst {
+            is_negated: branch.is_negated,
+            ..Inst::new(opcode, operands)
+        });
+        lines[..position]
+            .iter()
+            .chain(&lines[position + 1..lines.len() - 1])
+            .cloned()
+            .chain([jump])
+            .collect()
     };
     forms.iter().map(fuse).collect()
 }
 
 /// The line that computes the predicate of the final branch, if that alone reads it and it could be done there.
 fn compare_of_branch(lines: &[Line], live_out: Registers) -> Option<usize> {
-    let (branch, body) = lines.split_last().filter(|(branch, _)| branch.opcode == Opcode::JumpIf)?;
+    let (branch, body) = lines
+        .split_last()
+        .filter(|(branch, _)| branch.opcode == Opcode::JumpIf)?;
     let predicate = mask(branch.guard()?.0, Class::Pred);
-    let position = body.iter().rposition(|line| (line.reads() | line.writes()) & predicate != 0)?;
+    let position = body
+        .iter()
+        .rposition(|line| (line.reads() | line.writes()) & predicate != 0)?;
     let compare = &body[position];
-    let is_kept = body[position + 1..].iter().all(|line| line.writes() & compare.reads() == 0);
+    let is_kept = body[position + 1..]
+        .iter()
+        .all(|line| line.writes() & compare.reads() == 0);
     let defines = compare.named(|role| role == Some(Role::Writes(Class::Pred))) == predicate;
     (defines && is_kept && live_out & predicate == 0).then_some(position)
 }

@@ -27,34 +27,58 @@ pub(super) struct Packetize {}
 impl Pass for Packetize {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let mut code = Code::read(ir)?;
-        let is_packed = |line: &Line| line.joins || matches!(line.unit(), Unit::NewStore | Unit::NewJump);
-        ensure!(ir, ir.root(), !code.lines().any(is_packed), "has its packets already");
-        code.blocks.iter_mut().enumerate().for_each(|(position, block)| prefer_falling_through(block, position + 1));
+        let is_packed =
+            |line: &Line| line.joins || matches!(line.unit(), Unit::NewStore | Unit::NewJump);
+        ensure!(
+            ir,
+            ir.root(),
+            !code.lines().any(is_packed),
+            "has its packets already"
+        );
+        code.blocks
+            .iter_mut()
+            .enumerate()
+            .for_each(|(position, block)| prefer_falling_through(block, position + 1));
         let (reach, live_in, tops) = (Reach::of(&code), code.live_in(), code.loop_tops());
         for position in 0..code.blocks.len() {
             let mut block = code.blocks[position].clone();
             for line in &mut block.lines {
-                let target =
-                    if line.unit() == Unit::Loop { tops.get(&line.operands[0]) } else { block.successors.first() };
+                let target = if line.unit() == Unit::Loop {
+                    tops.get(&line.operands[0])
+                } else {
+                    block.successors.first()
+                };
                 line.is_far = line.opcode != Opcode::Jump
                     && target.is_some_and(|&target| !reach.spans(line.opcode, position, target));
             }
-            let is_near = block.successors.first().is_some_and(|&target| reach.spans(Opcode::JumpEq, position, target));
-            let packets = pack(&block, position + 1, is_near.then(|| code.live_out(position, &live_in)));
+            let is_near = block
+                .successors
+                .first()
+                .is_some_and(|&target| reach.spans(Opcode::JumpEq, position, target));
+            let packets = pack(
+                &block,
+                position + 1,
+                is_near.then(|| code.live_out(position, &live_in)),
+            );
             context.count("packets", packets.len());
             let join = |(position, mut line): (usize, Line)| {
                 line.joins = position > 0;
                 line
             };
-            code.blocks[position].lines =
-                packets.into_iter().flat_map(|it| it.into_iter().enumerate().map(join)).collect();
+            code.blocks[position].lines = packets
+                .into_iter()
+                .flat_map(|it| it.into_iter().enumerate().map(join))
+                .collect();
         }
         code.write(ir)
     }
 }
 
 fn prefer_falling_through(block: &mut CodeBlock, next: usize) {
-    if let Some(end) = block.lines.last_mut().filter(|end| end.opcode == Opcode::JumpIf && block.successors[0] == next)
+    if let Some(end) = block
+        .lines
+        .last_mut()
+        .filter(|end| end.opcode == Opcode::JumpIf && block.successors[0] == next)
     {
         end.is_negated = !end.is_negated;
         block.successors.reverse();
@@ -77,7 +101,10 @@ impl Reach {
     /// Whether `opcode`, anywhere in one block, gets to another without an extender.
     fn spans(&self, opcode: Opcode, from: usize, to: usize) -> bool {
         let distance = self.0[to].abs_diff(self.0[if to > from { from } else { from + 1 }]) as i64;
-        opcode.fields().iter().all(|field| !matches!(field.role, Role::Distance(room) if !room.fits(distance)))
+        opcode
+            .fields()
+            .iter()
+            .all(|field| !matches!(field.role, Role::Distance(room) if !room.fits(distance)))
     }
 }
 
@@ -85,7 +112,10 @@ impl Reach {
 fn pack(block: &CodeBlock, next: usize, live_out: Option<Registers>) -> Vec<Packet> {
     let falls_through = block.end().opcode == Opcode::Jump && block.successors == [next];
     let lines = &block.lines[..block.lines.len() - usize::from(falls_through)];
-    let mut packets: Vec<Packet> = lines.chunks(MAX_LINES).flat_map(|part| forms::best(part, live_out)).collect();
+    let mut packets: Vec<Packet> = lines
+        .chunks(MAX_LINES)
+        .flat_map(|part| forms::best(part, live_out))
+        .collect();
     packets.extend(falls_through.then(|| vec![block.end().clone()]));
     packets
 }

@@ -24,9 +24,14 @@ impl Pass for PipelineLoops {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let mut code = Code::read(ir)?;
         let live_in = code.live_in();
-        let loops: Vec<Loop> = (0..code.blocks.len()).filter_map(|at| Loop::started_in(&code, &live_in, at)).collect();
+        let loops: Vec<Loop> = (0..code.blocks.len())
+            .filter_map(|at| Loop::started_in(&code, &live_in, at))
+            .collect();
         for found in loops {
-            context.count("loops pipelined", usize::from(found.pipeline(&mut code).is_some()));
+            context.count(
+                "loops pipelined",
+                usize::from(found.pipeline(&mut code).is_some()),
+            );
         }
         code.write(ir)
     }
@@ -53,11 +58,15 @@ impl Loop {
     fn started_in(code: &Code, live_in: &[Registers], before: usize) -> Option<Self> {
         let lines = &code.blocks[before].lines;
         let start = lines.iter().position(|line| line.unit() == Unit::Loop)?;
-        let [body] = code.blocks[before].successors[..] else { return None };
+        let [body] = code.blocks[before].successors[..] else {
+            return None;
+        };
         let block = &code.blocks[body];
-        let is_own_end = block.end().opcode == Opcode::EndLoop && block.end().operands[0] == lines[start].operands[0];
+        let is_own_end = block.end().opcode == Opcode::EndLoop
+            && block.end().operands[0] == lines[start].operands[0];
         let back = *block.successors.first().filter(|_| is_own_end)?;
-        let repeats = back == body || code.blocks[back].lines.len() == 1 && code.blocks[back].successors == [body];
+        let repeats = back == body
+            || code.blocks[back].lines.len() == 1 && code.blocks[back].successors == [body];
         let (live_at_top, live_at_exit) = (live_in[body], live_in[block.successors[1]]);
         (repeats && (2..=MAX_BODY_LINES).contains(&block.lines.len())).then_some(Self {
             before,
@@ -70,25 +79,44 @@ impl Loop {
 
     /// The stages with the shortest kernel, if that beats the body as it is.
     fn find_stages(&self, original: &CodeBlock, most_turns: i32) -> Option<Stages> {
-        let (mut block, mut live_out, mut epilogue) = (original.clone(), self.live_at_top | self.live_at_exit, vec![]);
+        let (mut block, mut live_out, mut epilogue) = (
+            original.clone(),
+            self.live_at_top | self.live_at_exit,
+            vec![],
+        );
         block.lines.pop();
         let mut shortest = (best(&block.lines, None).len(), None);
         // A result that is kept in a second register for the exit's sake can be put there after the loop.
-        if let Some(last) = block.lines.last().filter(|last| last.opcode == Opcode::Copy)
+        if let Some(last) = block
+            .lines
+            .last()
+            .filter(|last| last.opcode == Opcode::Copy)
             && last.named(|role| role == Some(Role::Reads(Class::Word))) & self.live_at_top == 0
         {
             live_out = live_out & !last.reads() | last.writes();
-            epilogue.push(last.with(Inst::new(Opcode::Copy, [last.operands[1], last.operands[0]])));
+            epilogue.push(last.with(Inst::new(
+                Opcode::Copy,
+                [last.operands[1], last.operands[0]],
+            )));
             coalesce_copies(&mut block, live_out);
         }
         separate_lives(&mut block, live_out, live_out | self.live_at_exit);
-        let mut stages = Stages { turns: 0, prologue: Vec::new(), kernel: block.lines, epilogue };
+        let mut stages = Stages {
+            turns: 0,
+            prologue: Vec::new(),
+            kernel: block.lines,
+            epilogue,
+        };
         while stages.turns <= most_turns && !stages.kernel.is_empty() {
             let packets = best(&stages.kernel, None);
             if packets.len() < shortest.0 {
                 shortest = (packets.len(), Some(stages.clone()));
             }
-            let mut lines: Vec<Line> = packets.concat().into_iter().map(without_new_values).collect();
+            let mut lines: Vec<Line> = packets
+                .concat()
+                .into_iter()
+                .map(without_new_values)
+                .collect();
             let first: Vec<Line> = lines.drain(..packets.first()?.len()).collect();
             stages.prologue.extend(first.clone());
             stages.epilogue.splice(..0, lines.clone());
@@ -99,22 +127,46 @@ impl Loop {
     }
 
     fn pipeline(&self, code: &mut Code) -> Option<()> {
-        let (original, start) = (code.blocks[self.body].clone(), code.blocks[self.before].lines[self.start].clone());
-        let [Operand::Imm(number), count] = start.operands[..] else { return None };
+        let (original, start) = (
+            code.blocks[self.body].clone(),
+            code.blocks[self.before].lines[self.start].clone(),
+        );
+        let [Operand::Imm(number), count] = start.operands[..] else {
+            return None;
+        };
         let later = &code.blocks[self.before].lines[self.start + 1..];
-        let taken = later.iter().fold(self.live_at_top, |all, line| all | line.reads() | line.writes());
-        let predicate = (0..4).map(Register::predicate).find(|&it| taken & mask(it, Class::Pred) == 0);
-        let predicate = Operand::from(predicate.filter(|_| taken & mask(SCRATCH, Class::Word) == 0)?);
-        let most_turns = if let Operand::Imm(count) = count { MAX_TURNS.min(count - 1) } else { MAX_TURNS };
-        let Stages { turns, mut prologue, kernel, epilogue } = self.find_stages(&original, most_turns)?;
+        let taken = later.iter().fold(self.live_at_top, |all, line| {
+            all | line.reads() | line.writes()
+        });
+        let predicate = (0..4)
+            .map(Register::predicate)
+            .find(|&it| taken & mask(it, Class::Pred) == 0);
+        let predicate =
+            Operand::from(predicate.filter(|_| taken & mask(SCRATCH, Class::Word) == 0)?);
+        let most_turns = if let Operand::Imm(count) = count {
+            MAX_TURNS.min(count - 1)
+        } else {
+            MAX_TURNS
+        };
+        let Stages {
+            turns,
+            mut prologue,
+            kernel,
+            epilogue,
+        } = self.find_stages(&original, most_turns)?;
 
-        let line = |opcode, operands: &[Operand]| start.with(Inst::new(opcode, operands.iter().copied()));
+        let line =
+            |opcode, operands: &[Operand]| start.with(Inst::new(opcode, operands.iter().copied()));
         let block = |lines: Vec<Line>, end: Line, successors: &[usize]| CodeBlock {
             lines: [lines, vec![end]].concat(),
             successors: successors.to_vec(),
             weights: None,
         };
-        let (jump, exit, first_new) = (line(Opcode::Jump, &[]), original.successors[1], code.blocks.len());
+        let (jump, exit, first_new) = (
+            line(Opcode::Jump, &[]),
+            original.successors[1],
+            code.blocks.len(),
+        );
         let [fill, drain, short_start, short_body] = [0, 1, 2, 3].map(|offset| first_new + offset);
         let (rest, before) = (Operand::from(SCRATCH), &mut code.blocks[self.before]);
         let mut short_loop = Vec::new();
@@ -125,21 +177,33 @@ impl Loop {
             before.successors = vec![fill];
         } else {
             let turns = [turns, -turns].map(Operand::Imm);
-            let test =
-                [line(Opcode::CmpGtuI, &[predicate, count, turns[0]]), line(Opcode::AddI, &[rest, count, turns[1]])];
+            let test = [
+                line(Opcode::CmpGtuI, &[predicate, count, turns[0]]),
+                line(Opcode::AddI, &[rest, count, turns[1]]),
+            ];
             before.lines.splice(self.start..=self.start, test);
             *before.lines.last_mut()? = line(Opcode::JumpIf, &[predicate]);
             before.successors = vec![fill, short_start];
             prologue.insert(0, line(Opcode::Loop, &[Operand::Imm(number), rest]));
             // Selection numbers loops upwards from zero, so this number is free.
             let other = Operand::Imm(i32::MAX - number);
-            let restart = vec![line(Opcode::AddI, &[rest, rest, turns[0]]), line(Opcode::Loop, &[other, rest])];
+            let restart = vec![
+                line(Opcode::AddI, &[rest, rest, turns[0]]),
+                line(Opcode::Loop, &[other, rest]),
+            ];
             let body = original.lines[..original.lines.len() - 1].to_vec();
             short_loop.push(block(restart, jump.clone(), &[short_body]));
-            short_loop.push(block(body, line(Opcode::EndLoop, &[other]), &[short_body, exit]));
+            short_loop.push(block(
+                body,
+                line(Opcode::EndLoop, &[other]),
+                &[short_body, exit],
+            ));
         }
         code.blocks[self.body] = block(kernel, original.end().clone(), &[self.body, drain]);
-        code.blocks.extend([block(prologue, jump.clone(), &[self.body]), block(epilogue, jump, &[exit])]);
+        code.blocks.extend([
+            block(prologue, jump.clone(), &[self.body]),
+            block(epilogue, jump, &[exit]),
+        ]);
         code.blocks.extend(short_loop);
         Some(())
     }
@@ -148,7 +212,9 @@ impl Loop {
 /// The line as it is outside a packet.
 fn without_new_values(mut line: Line) -> Line {
     if line.unit() == Unit::NewStore {
-        let plain = Opcode::ALL.iter().find(|plain| plain.variant("New") == Some(line.opcode));
+        let plain = Opcode::ALL
+            .iter()
+            .find(|plain| plain.variant("New") == Some(line.opcode));
         line.opcode = *plain.expect("a store of a new value has a plain form");
     }
     line.has_new_guard = false;
@@ -157,23 +223,44 @@ fn without_new_values(mut line: Line) -> Line {
 
 /// Gives a register of its own to each value that lives within the block and shares one, as far as some are free.
 fn separate_lives(block: &mut CodeBlock, live_out: Registers, reserved: Registers) {
-    let taken = block.lines.iter().fold(reserved, |all, line| all | line.reads() | line.writes());
-    let mut free: Vec<Register> =
-        caller_saved().filter(|&it| it != SCRATCH && taken & mask(it, Class::Word) == 0).collect();
+    let taken = block
+        .lines
+        .iter()
+        .fold(reserved, |all, line| all | line.reads() | line.writes());
+    let mut free: Vec<Register> = caller_saved()
+        .filter(|&it| it != SCRATCH && taken & mask(it, Class::Word) == 0)
+        .collect();
     for first in 0..block.lines.len() {
-        let Some((old, last)) = life_from(block, live_out, first) else { continue };
+        let Some((old, last)) = life_from(block, live_out, first) else {
+            continue;
+        };
         let mut outside = block.lines[..first].iter().chain(&block.lines[last + 1..]);
-        let is_shared =
-            outside.any(|line| line.writes() & mask(old, Class::Word) != 0) || overwrites(&block.lines[last], old);
-        let Some(found) = free.iter().position(|it| is_shared && it.is_predicate() == old.is_predicate()) else {
+        let is_shared = outside.any(|line| line.writes() & mask(old, Class::Word) != 0)
+            || overwrites(&block.lines[last], old);
+        let Some(found) = free
+            .iter()
+            .position(|it| is_shared && it.is_predicate() == old.is_predicate())
+        else {
             continue;
         };
         let new = free.remove(found);
-        for (position, line) in block.lines.iter_mut().enumerate().take(last + 1).skip(first) {
+        for (position, line) in block
+            .lines
+            .iter_mut()
+            .enumerate()
+            .take(last + 1)
+            .skip(first)
+        {
             let starts_another = overwrites(line, old);
             for (operand, register, role) in line.registers().collect::<Vec<_>>() {
                 let is_write = matches!(role, Some(Role::Writes(_)));
-                if register == old && if position == first { is_write } else { !(is_write && starts_another) } {
+                if register == old
+                    && if position == first {
+                        is_write
+                    } else {
+                        !(is_write && starts_another)
+                    }
+                {
                     line.operands[operand] = new.into();
                 }
             }
@@ -183,17 +270,22 @@ fn separate_lives(block: &mut CodeBlock, live_out: Registers, reserved: Register
 
 fn overwrites(line: &Line, register: Register) -> bool {
     line.guard().is_none()
-        && line.named(|role| matches!(role, Some(Role::Writes(_)))) & mask(register, Class::Word) != 0
+        && line.named(|role| matches!(role, Some(Role::Writes(_)))) & mask(register, Class::Word)
+            != 0
 }
 
 /// The word or predicate whose life starts at a line, and the last line of that life, if it ends within the block.
 fn life_from(block: &CodeBlock, live_out: Registers, first: usize) -> Option<(Register, usize)> {
     let (live, line) = (block.liveness(live_out), &block.lines[first]);
-    let (_, register, _) = line.registers().find(|it| matches!(it.2, Some(Role::Writes(Class::Word | Class::Pred))))?;
+    let (_, register, _) = line
+        .registers()
+        .find(|it| matches!(it.2, Some(Role::Writes(Class::Word | Class::Pred))))?;
     let bit = mask(register, Class::Word);
-    (live[first + 1] & bit != 0 && (line.guard().is_none() || live[first] & bit == 0)).then_some(())?;
+    (live[first + 1] & bit != 0 && (line.guard().is_none() || live[first] & bit == 0))
+        .then_some(())?;
     for (position, line) in block.lines.iter().enumerate().skip(first + 1) {
-        (line.named(|role| role.and_then(Role::class) == Some(Class::Pair)) & bit == 0).then_some(())?;
+        (line.named(|role| role.and_then(Role::class) == Some(Class::Pair)) & bit == 0)
+            .then_some(())?;
         if live[position + 1] & bit == 0 || overwrites(line, register) {
             return Some((register, position));
         }

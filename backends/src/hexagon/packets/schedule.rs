@@ -26,7 +26,12 @@ pub(super) fn schedule(lines: &[Line]) -> Option<Vec<Packet>> {
     }
     let mut waiting: Vec<usize> = (0..lines.len()).collect();
     waiting.sort_by_key(|&position| std::cmp::Reverse(heights[position]));
-    let mut scheduler = Scheduler { lines, needs, placed: vec![None; lines.len()], packets: Vec::new() };
+    let mut scheduler = Scheduler {
+        lines,
+        needs,
+        placed: vec![None; lines.len()],
+        packets: Vec::new(),
+    };
     while !waiting.is_empty() {
         scheduler.fill_packet(&mut waiting)?;
     }
@@ -44,15 +49,25 @@ struct Scheduler<'a> {
 impl Scheduler<'_> {
     fn fill_packet(&mut self, waiting: &mut Vec<usize>) -> Option<()> {
         let mut packet: Vec<(usize, Inst)> = Vec::new();
-        while let Some((rank, inst)) =
-            waiting.iter().enumerate().find_map(|(rank, &position)| Some((rank, self.admit(position, &packet)?)))
+        while let Some((rank, inst)) = waiting
+            .iter()
+            .enumerate()
+            .find_map(|(rank, &position)| Some((rank, self.admit(position, &packet)?)))
         {
             let position = waiting.remove(rank);
             self.placed[position] = Some(self.packets.len());
-            packet.insert(packet.partition_point(|member| member.0 < position), (position, inst));
+            packet.insert(
+                packet.partition_point(|member| member.0 < position),
+                (position, inst),
+            );
         }
         let is_stuck = packet.is_empty();
-        self.packets.push(packet.into_iter().map(|(position, inst)| self.lines[position].with(inst)).collect());
+        self.packets.push(
+            packet
+                .into_iter()
+                .map(|(position, inst)| self.lines[position].with(inst))
+                .collect(),
+        );
         (!is_stuck).then_some(())
     }
 
@@ -68,7 +83,10 @@ impl Scheduler<'_> {
                 Wait::Packet => return None,
             }
         }
-        let mut inst = Inst { has_new_guard, ..self.lines[position].inst.clone() };
+        let mut inst = Inst {
+            has_new_guard,
+            ..self.lines[position].inst.clone()
+        };
         match inst.opcode.unit() {
             Unit::Store if has_new_value => inst.opcode = inst.opcode.variant("New")?,
             Unit::NewJump if !has_new_value => return None,

@@ -49,12 +49,18 @@ fn forbids(first: &Inst, second: &Inst) -> bool {
 /// The positions of a packet's instructions in the order of their words, which is from the highest slot down. `None`
 /// if they cannot be one packet.
 pub(in crate::hexagon) fn arrange(packet: &[&Inst]) -> Option<SmallVec<[usize; 4]>> {
-    let pairs = || (0..packet.len()).flat_map(|first| (0..first).map(move |second| (packet[first], packet[second])));
-    let is_refused = pairs().any(|(first, second)| forbids(first, second) || forbids(second, first));
+    let pairs = || {
+        (0..packet.len())
+            .flat_map(|first| (0..first).map(move |second| (packet[first], packet[second])))
+    };
+    let is_refused =
+        pairs().any(|(first, second)| forbids(first, second) || forbids(second, first));
     if is_refused || packet.iter().map(|inst| word_count(inst)).sum::<usize>() > PACKET_WORDS {
         return None;
     }
-    let waiting: SmallVec<[usize; 4]> = (0..packet.len()).filter(|&at| word_count(packet[at]) > 0).collect();
+    let waiting: SmallVec<[usize; 4]> = (0..packet.len())
+        .filter(|&at| word_count(packet[at]) > 0)
+        .collect();
     fill(packet, &waiting, PACKET_WORDS)
 }
 
@@ -65,18 +71,27 @@ fn fill(packet: &[&Inst], waiting: &[usize], limit: usize) -> Option<SmallVec<[u
     };
     let unit = |position: usize| packet[position].opcode.unit();
     let is_store = |position: &usize| unit(*position) == Unit::Store;
-    let taking = waiting.iter().filter(|&&position| slots(unit(position)) >> slot & 1 == 1).find_map(|&position| {
-        let rest: SmallVec<[usize; 4]> = waiting.iter().copied().filter(|&other| other != position).collect();
-        let is_allowed = match unit(position) {
-            // Slot 1 stores only beside a store in slot 0, and does so first.
-            Unit::Store if slot == 1 => rest.iter().any(|next| is_store(next) && *next > position),
-            // A lone load goes in slot 0. qemu takes it to be there, and would cancel that slot's instruction with it.
-            Unit::Load if slot == 1 => rest.iter().all(|&next| unit(next) != Unit::Alu),
-            _ => true,
-        };
-        let mut order = fill(packet, &rest, slot).filter(|_| is_allowed)?;
-        order.insert(0, position);
-        Some(order)
-    });
+    let taking = waiting
+        .iter()
+        .filter(|&&position| slots(unit(position)) >> slot & 1 == 1)
+        .find_map(|&position| {
+            let rest: SmallVec<[usize; 4]> = waiting
+                .iter()
+                .copied()
+                .filter(|&other| other != position)
+                .collect();
+            let is_allowed = match unit(position) {
+                // Slot 1 stores only beside a store in slot 0, and does so first.
+                Unit::Store if slot == 1 => {
+                    rest.iter().any(|next| is_store(next) && *next > position)
+                }
+                // A lone load goes in slot 0. qemu takes it to be there, and would cancel that slot's instruction with it.
+                Unit::Load if slot == 1 => rest.iter().all(|&next| unit(next) != Unit::Alu),
+                _ => true,
+            };
+            let mut order = fill(packet, &rest, slot).filter(|_| is_allowed)?;
+            order.insert(0, position);
+            Some(order)
+        });
     taking.or_else(|| fill(packet, waiting, slot))
 }

@@ -40,17 +40,31 @@ pub(super) struct LinkRuntime {}
 impl Pass for LinkRuntime {
     fn run(&self, module: &mut Ir, _: &mut PassContext) -> Result {
         super::check_index_width(module)?;
-        let (mut needed, is_standalone) = (BTreeSet::new(), module.symbols().get(Name::new(START)).is_some());
+        let (mut needed, is_standalone) = (
+            BTreeSet::new(),
+            module.symbols().get(Name::new(START)).is_some(),
+        );
         module.edit_children(|children| {
-            for function in children.iter_mut().filter(|child| child.is::<Func>(child.root())) {
-                match function.symbol_name(function.root()).filter(|_| function.body().is_none()) {
+            for function in children
+                .iter_mut()
+                .filter(|child| child.is::<Func>(child.root()))
+            {
+                match function
+                    .symbol_name(function.root())
+                    .filter(|_| function.body().is_none())
+                {
                     Some(declared) => needed.extend(is_standalone.then(|| supplier(declared))),
-                    None => calls::replace_ops(function, &mut needed).and_then(|()| branch_on_checks(function))?,
+                    None => calls::replace_ops(function, &mut needed)
+                        .and_then(|()| branch_on_checks(function))?,
                 }
             }
             Ok::<(), Diagnostic>(())
         })?;
-        if needed.is_empty() { Ok(()) } else { add_functions(module, &needed) }
+        if needed.is_empty() {
+            Ok(())
+        } else {
+            add_functions(module, &needed)
+        }
     }
 }
 
@@ -61,11 +75,24 @@ pub fn add_start(module: &mut Ir, callee: &str, bytes: usize) {
     let mut start = Func::define(&context, location, START, &[], &[]);
     let body = start.body().expect("a defined function has a body");
     let builder = &mut Builder::new(&mut start, InsertPoint::End(body), location);
-    let args = [AddressOf::build(builder, Name::new(callee).into()), arith::index(builder, bytes as i64)];
+    let args = [
+        AddressOf::build(builder, Name::new(callee).into()),
+        arith::index(builder, bytes as i64),
+    ];
     Call::build(builder, Name::new(SERVE_DECLARATION).into(), &args, &[]);
     Return::build(builder, &[]);
-    let serve = Func::declare(&context, location, SERVE_DECLARATION, &[Ptr::ty(), Type::index()], &[]);
-    let mut builder = Builder::new(module, InsertPoint::End(module.body().expect("a module has a body")), location);
+    let serve = Func::declare(
+        &context,
+        location,
+        SERVE_DECLARATION,
+        &[Ptr::ty(), Type::index()],
+        &[],
+    );
+    let mut builder = Builder::new(
+        module,
+        InsertPoint::End(module.body().expect("a module has a body")),
+        location,
+    );
     builder.insert_nested(start);
     builder.insert_nested(serve);
 }
@@ -77,7 +104,9 @@ pub fn is_startup(function: Name) -> bool {
 
 /// What a program writes when it stops on purpose.
 pub(super) fn failure_text(location: Location, message: &str) -> String {
-    let place = location.position().map(|Position { file, line, column }| format!("{file}:{line}:{column}: "));
+    let place = location
+        .position()
+        .map(|Position { file, line, column }| format!("{file}:{line}:{column}: "));
     format!("{}{message}\n", place.unwrap_or_default())
 }
 
@@ -95,9 +124,13 @@ fn branch_on_checks(ir: &mut Ir) -> Result {
     // Last to first, so that a split moves only the ops up to the next check.
     for check in ir.find_all::<Check>().into_iter().rev() {
         let (condition, location) = (check.condition(ir), ir.location(check));
-        let message = ir.attr(check, MESSAGE_ATTR).unwrap_or(Attr::string(&check.failure(ir)));
-        let (rest, failure) =
-            (ir.split_block(InsertPoint::After(check.into())), ir.append_block(ir.body_region(), &[]));
+        let message = ir
+            .attr(check, MESSAGE_ATTR)
+            .unwrap_or(Attr::string(&check.failure(ir)));
+        let (rest, failure) = (
+            ir.split_block(InsertPoint::After(check.into())),
+            ir.append_block(ir.body_region(), &[]),
+        );
         let stop = Unreachable::build(&mut Builder::new(ir, InsertPoint::End(failure), location));
         ir.set_attr(stop, MESSAGE_ATTR, message);
         let branch = CondBr::build(&mut Builder::before(ir, check), condition, rest, failure);
@@ -113,8 +146,14 @@ fn add_functions(module: &mut Ir, needed: &BTreeSet<String>) -> Result {
     let mut runtime = Ir::parse(module.context(), &Source::new("<hexagon runtime>", text))?;
     let set_visibility = |runtime: &mut Ir, visibility: Option<Attr>| {
         runtime.edit_children(|functions| {
-            let is_needed = |it: &Ir| it.symbol_name(it.root()).is_some_and(|name| needed.contains(name.as_str()));
-            for function in functions.iter_mut().filter(|it| it.body().is_some() && is_needed(it)) {
+            let is_needed = |it: &Ir| {
+                it.symbol_name(it.root())
+                    .is_some_and(|name| needed.contains(name.as_str()))
+            };
+            for function in functions
+                .iter_mut()
+                .filter(|it| it.body().is_some() && is_needed(it))
+            {
                 function.set_attr(function.root(), "sym_visibility", visibility);
             }
         });
@@ -122,9 +161,14 @@ fn add_functions(module: &mut Ir, needed: &BTreeSet<String>) -> Result {
     set_visibility(&mut runtime, None);
     Pipeline::parse(module.context(), LOWERING)?.run(&mut runtime)?;
     set_visibility(&mut runtime, Some(Attr::string("private")));
-    let (Some(from), Some(to)) = (runtime.body(), module.body()) else { return Ok(()) };
+    let (Some(from), Some(to)) = (runtime.body(), module.body()) else {
+        return Ok(());
+    };
     for op in runtime.ops(from) {
-        if let Some(taken) = runtime.symbol_name(op).and_then(|name| module.symbols().get(name)) {
+        if let Some(taken) = runtime
+            .symbol_name(op)
+            .and_then(|name| module.symbols().get(name))
+        {
             return Err(module.error(taken, "has a name that Terrace's runtime for Hexagon needs"));
         }
         let mut builder = Builder::new(module, InsertPoint::End(to), runtime.location(op));

@@ -20,7 +20,9 @@ const STANDARD_ERROR: i64 = 2;
 
 pub(super) fn rules(rules: &mut Rules) {
     let calls = ops![func::Call, func::CallIndirect, cfg::Call, cfg::CallIndirect];
-    rules.0.extend(calls.map(|kind| (kind, Rule::Does(|s, op| s.call(op)))));
+    rules
+        .0
+        .extend(calls.map(|kind| (kind, Rule::Does(|s, op| s.call(op)))));
     rules.does::<func::Return>(|s, op| s.leave(op));
     rules.does::<cfg::Unreachable>(|s, op| s.fail(op));
     rules.does::<Cast>(|s, op| {
@@ -40,7 +42,11 @@ fn registers_from(first: u8, bits: u32) -> impl Iterator<Item = Option<Register>
 
 impl Selector<'_> {
     fn widths(&self, types: &[Type]) -> Vec<u32> {
-        types.iter().flat_map(|&ty| Hexagon.pieces(ty)).filter_map(bits_of).collect()
+        types
+            .iter()
+            .flat_map(|&ty| Hexagon.pieces(ty))
+            .filter_map(bits_of)
+            .collect()
     }
 
     /// A word or pair for each number and lane. Unless its entry in `extensions` says otherwise, an `i1` is 0 or 1, and
@@ -53,7 +59,9 @@ impl Selector<'_> {
                 continue;
             }
             let extension = extensions.get(position).copied().flatten();
-            let is_signed = extension.map_or(self.bits(value) > 1, |extension| extension == Extension::Sign);
+            let is_signed = extension.map_or(self.bits(value) > 1, |extension| {
+                extension == Extension::Sign
+            });
             registers.push(self.extended(value, is_signed));
         }
         registers
@@ -63,8 +71,14 @@ impl Selector<'_> {
         let mut registers = registers.into_iter();
         for &value in values {
             match self.ir.ty(value).as_vector() {
-                Some(vector) => drop(self.lanes.insert(value, registers.by_ref().take(vector.lanes()).collect())),
-                None => self.bind(value, registers.next().expect("there is a register for each")),
+                Some(vector) => drop(
+                    self.lanes
+                        .insert(value, registers.by_ref().take(vector.lanes()).collect()),
+                ),
+                None => self.bind(
+                    value,
+                    registers.next().expect("there is a register for each"),
+                ),
             }
         }
     }
@@ -72,25 +86,46 @@ impl Selector<'_> {
     /// The operands that put a word or pair in the registers from `first` on.
     fn pin(&mut self, register: Value, first: u8) -> Vec<Operand> {
         let words = match self.class_of(register) {
-            Class::Pair => [Opcode::Low, Opcode::High].map(|half| self.apply(half, [register])).to_vec(),
+            Class::Pair => [Opcode::Low, Opcode::High]
+                .map(|half| self.apply(half, [register]))
+                .to_vec(),
             _ => vec![register],
         };
-        words.into_iter().zip(registers_from(first, 64)).map(|(word, place)| Operand::Use(word, place)).collect()
+        words
+            .into_iter()
+            .zip(registers_from(first, 64))
+            .map(|(word, place)| Operand::Use(word, place))
+            .collect()
     }
 
     /// The next of some words, or the pair of the next two.
     fn gather(&mut self, bits: u32, words: &mut impl Iterator<Item = Value>) -> Value {
         let mut next = || words.next().expect("the instruction defines enough words");
         let low = next();
-        if bits > 32 { self.apply(Opcode::Combine, [next(), low]) } else { low }
+        if bits > 32 {
+            self.apply(Opcode::Combine, [next(), low])
+        } else {
+            low
+        }
     }
 
     /// Receives the function's arguments.
     pub(super) fn enter(&mut self, entry: Block) {
-        let signature = self.ir.signature(self.ir.root()).expect("the function has been checked");
-        let has_buffer = Record::of(&self.widths(&signature.results)).is_some_and(|record| !record.fits_registers());
-        let widths: Vec<u32> = has_buffer.then_some(32).into_iter().chain(self.widths(&signature.inputs)).collect();
-        let places: Vec<(Place, u32)> = place_arguments(widths.clone()).into_iter().zip(widths).collect();
+        let signature = self
+            .ir
+            .signature(self.ir.root())
+            .expect("the function has been checked");
+        let has_buffer = Record::of(&self.widths(&signature.results))
+            .is_some_and(|record| !record.fits_registers());
+        let widths: Vec<u32> = has_buffer
+            .then_some(32)
+            .into_iter()
+            .chain(self.widths(&signature.inputs))
+            .collect();
+        let places: Vec<(Place, u32)> = place_arguments(widths.clone())
+            .into_iter()
+            .zip(widths)
+            .collect();
         let defs = places.iter().flat_map(|&(place, bits)| match place {
             Place::Register(first) => registers_from(first, bits).map(Operand::Def).collect(),
             Place::Stack(_) => Vec::new(),
@@ -99,7 +134,9 @@ impl Selector<'_> {
         let mut words = self.ir.results(op).to_vec().into_iter();
         let fetch = |(place, bits)| match place {
             Place::Register(_) => self.gather(bits, &mut words),
-            Place::Stack(offset) => self.load(bits, false, Address::in_frame(Area::Incoming, offset)),
+            Place::Stack(offset) => {
+                self.load(bits, false, Address::in_frame(Area::Incoming, offset))
+            }
         };
         let mut registers: Vec<Value> = places.into_iter().map(fetch).collect();
         self.result_buffer = has_buffer.then(|| registers.remove(0));
@@ -118,12 +155,18 @@ impl Selector<'_> {
         let mut registers = self.outgoing(&values, &vec![extension; values.len()]);
         if let Some(record) = record {
             let buffer = self.result_buffer.unwrap_or_else(|| self.reserve(8));
-            for ((register, bits), &offset) in
-                std::mem::take(&mut registers).into_iter().zip(widths).zip(&record.offsets)
+            for ((register, bits), &offset) in std::mem::take(&mut registers)
+                .into_iter()
+                .zip(widths)
+                .zip(&record.offsets)
             {
                 self.store(bits, register, Address::past(buffer, offset));
             }
-            registers.extend(record.fits_registers().then(|| self.load(64, false, Address::past(buffer, 0))));
+            registers.extend(
+                record
+                    .fits_registers()
+                    .then(|| self.load(64, false, Address::past(buffer, 0))),
+            );
         }
         let uses = registers.first().map(|&register| self.pin(register, 0));
         self.emit(Opcode::Return, uses.unwrap_or_default());
@@ -131,15 +174,28 @@ impl Selector<'_> {
     }
 
     fn call(&mut self, op: Op) -> Result {
-        let call = self.ir.interface::<dyn CallLike>(op).expect("the op is a call");
-        let (args, results) = (call.call_args(&self.ir).to_vec(), self.ir.results(op).to_vec());
-        let extensions: Vec<_> = (0..args.len()).map(|arg| Extension::of_argument(&self.ir, op, arg)).collect();
+        let call = self
+            .ir
+            .interface::<dyn CallLike>(op)
+            .expect("the op is a call");
+        let (args, results) = (
+            call.call_args(&self.ir).to_vec(),
+            self.ir.results(op).to_vec(),
+        );
+        let extensions: Vec<_> = (0..args.len())
+            .map(|arg| Extension::of_argument(&self.ir, op, arg))
+            .collect();
         let mut registers = self.outgoing(&args, &extensions);
         let widths = self.widths(&self.ir.types(&results));
         let (opcode, target) = match call.call_target(&self.ir) {
             Callee::Symbol(symbol) if symbol.root.as_str() == SYSTEM_CALL => {
                 let are_words = self.widths(&self.ir.types(&args)) == [32; 4] && results.is_empty();
-                ensure!(self.ir, op, are_words, "needs four words and no results to be a system call");
+                ensure!(
+                    self.ir,
+                    op,
+                    are_words,
+                    "needs four words and no results to be a system call"
+                );
                 self.system_call(registers[0], &registers[1..]);
                 return Ok(());
             }
@@ -161,9 +217,13 @@ impl Selector<'_> {
         let mut words = self.ir.results(inst).to_vec().into_iter();
         let mut returned = Vec::from_iter(returned_bits.map(|bits| self.gather(bits, &mut words)));
         if let Some((buffer, record)) = record {
-            returned.into_iter().for_each(|pair| self.store(64, pair, Address::past(buffer, 0)));
+            returned
+                .into_iter()
+                .for_each(|pair| self.store(64, pair, Address::past(buffer, 0)));
             let fields = widths.into_iter().zip(record.offsets);
-            returned = fields.map(|(bits, offset)| self.load(bits, false, Address::past(buffer, offset))).collect();
+            returned = fields
+                .map(|(bits, offset)| self.load(bits, false, Address::past(buffer, offset)))
+                .collect();
         }
         self.receive(&results, returned);
         Ok(())
@@ -171,12 +231,24 @@ impl Selector<'_> {
 
     /// Stores the arguments that go on the stack, and returns the call's operands for the others.
     fn pass_arguments(&mut self, registers: &[Value]) -> Vec<Operand> {
-        let width = |&register: &Value| if self.class_of(register) == Class::Pair { 64 } else { 32 };
+        let width = |&register: &Value| {
+            if self.class_of(register) == Class::Pair {
+                64
+            } else {
+                32
+            }
+        };
         let (widths, mut uses): (Vec<u32>, _) = (registers.iter().map(width).collect(), Vec::new());
-        for ((&register, place), bits) in registers.iter().zip(place_arguments(widths.clone())).zip(widths) {
+        for ((&register, place), bits) in registers
+            .iter()
+            .zip(place_arguments(widths.clone()))
+            .zip(widths)
+        {
             match place {
                 Place::Register(first) => uses.extend(self.pin(register, first)),
-                Place::Stack(offset) => self.store(bits, register, Address::in_frame(Area::Outgoing, offset)),
+                Place::Stack(offset) => {
+                    self.store(bits, register, Address::in_frame(Area::Outgoing, offset))
+                }
             }
         }
         uses
@@ -184,16 +256,23 @@ impl Selector<'_> {
 
     fn system_call(&mut self, number: Value, args: &[Value]) {
         let uses = self.pass_arguments(args);
-        self.emit(Opcode::Trap, uses.into_iter().chain([Operand::Use(number, Some(SYSTEM_CALL_NUMBER))]));
+        self.emit(
+            Opcode::Trap,
+            uses.into_iter()
+                .chain([Operand::Use(number, Some(SYSTEM_CALL_NUMBER))]),
+        );
     }
 
     /// Writes a message to standard error, and ends the process with status 1.
     fn fail(&mut self, op: Op) -> Result {
         let message = self.ir.attr(op, MESSAGE_ATTR).and_then(Attr::get::<Name>);
-        let text = failure_text(self.ir.location(op), message.map_or(cfg::Unreachable::FAILURE, Name::as_str));
+        let text = failure_text(
+            self.ir.location(op),
+            message.map_or(cfg::Unreachable::FAILURE, Name::as_str),
+        );
         let address = self.compute(Opcode::Set, [Operand::Text(Name::new(&text))]);
-        let [write, file, length] =
-            [WRITE_CALL, STANDARD_ERROR, text.len() as i64].map(|number| self.number_here(number, Class::Word));
+        let [write, file, length] = [WRITE_CALL, STANDARD_ERROR, text.len() as i64]
+            .map(|number| self.number_here(number, Class::Word));
         self.system_call(write, &[file, address, length]);
         let [exit, status] = [EXIT_CALL, 1].map(|number| self.number_here(number, Class::Word));
         self.system_call(exit, &[status]);

@@ -24,7 +24,12 @@ pub(super) fn rules(rules: &mut Rules) {
         }
     });
     rules.does::<cfg::CmpFBr>(|s, op| {
-        s.branch(op, |s| s.compare_floats(cfg::CmpFBr::from_op_unchecked(op).predicate(&s.ir), s.operands(op)))
+        s.branch(op, |s| {
+            s.compare_floats(
+                cfg::CmpFBr::from_op_unchecked(op).predicate(&s.ir),
+                s.operands(op),
+            )
+        })
     });
     rules.does::<psi::Guard>(|s, op| s.guard(psi::Guard::from_op_unchecked(op)));
 }
@@ -38,14 +43,23 @@ impl Selector<'_> {
             None => self.register(arg),
         };
         let args = args.into_iter().map(pass).collect();
-        Successor { block: self.copy_of(block), args }
+        Successor {
+            block: self.copy_of(block),
+            args,
+        }
     }
 
     fn jump(&mut self, op: Op) -> Result {
         let target = self.target(op, 0);
         if let Some(&(number, count)) = self.hardware_loops.starts.get(&op) {
-            match self.constant_bits(count).filter(|count| (1..=MAX_SHORT_COUNT).contains(count)) {
-                Some(count) => self.emit(Opcode::LoopI, [Operand::Imm(number), Operand::Imm(count as i32)]),
+            match self
+                .constant_bits(count)
+                .filter(|count| (1..=MAX_SHORT_COUNT).contains(count))
+            {
+                Some(count) => self.emit(
+                    Opcode::LoopI,
+                    [Operand::Imm(number), Operand::Imm(count as i32)],
+                ),
                 None => {
                     let count = self.register(count);
                     self.emit(Opcode::Loop, [Operand::Imm(number), count.into()])
@@ -58,8 +72,14 @@ impl Selector<'_> {
 
     fn branch(&mut self, op: Op, test: impl FnOnce(&mut Self) -> Test) -> Result {
         let (targets, test) = ([0, 1].map(|index| self.target(op, index)), test(self));
-        let inst = Inst { is_negated: test.is_negated, ..Inst::new(Opcode::JumpIf, [test.predicate.into()]) };
-        let (branch, weights) = (inst.build(&mut self.ir, targets.into()), self.ir.attr(op, WEIGHTS_ATTR));
+        let inst = Inst {
+            is_negated: test.is_negated,
+            ..Inst::new(Opcode::JumpIf, [test.predicate.into()])
+        };
+        let (branch, weights) = (
+            inst.build(&mut self.ir, targets.into()),
+            self.ir.attr(op, WEIGHTS_ATTR),
+        );
         self.ir.set_attr(branch, WEIGHTS_ATTR, weights);
         Ok(())
     }
@@ -73,15 +93,24 @@ impl Selector<'_> {
 
     fn guard(&mut self, guard: psi::Guard) -> Result {
         let inner = Target::Hexagon.predicated_op(&self.ir, guard);
-        let inner = inner.ok_or_else(|| self.ir.error(guard, "has no instruction: run 'psi-eliminate' first"))?;
+        let inner = inner.ok_or_else(|| {
+            self.ir
+                .error(guard, "has no instruction: run 'psi-eliminate' first")
+        })?;
         let test = self.test(guard.predicate(&self.ir));
         let otherwise = guard.otherwise(&self.ir).map(|value| self.register(value));
         self.guarding = Some(Guarding { test, otherwise });
         self.select(inner)?;
-        ensure!(self.ir, inner, self.guarding.take().is_none(), "has no predicated instruction");
+        ensure!(
+            self.ir,
+            inner,
+            self.guarding.take().is_none(),
+            "has no predicated instruction"
+        );
         if let (&[outer], &[inner]) = (guard.results(&self.ir), self.ir.results(inner)) {
             self.registers[outer] = self.registers[inner];
-            self.is_sign_extended[outer] = self.is_sign_extended[inner].filter(|_| otherwise.is_none());
+            self.is_sign_extended[outer] =
+                self.is_sign_extended[inner].filter(|_| otherwise.is_none());
         }
         Ok(())
     }

@@ -18,23 +18,41 @@ pub(super) fn rules(rules: &mut Rules) {
         false => s.on_floats::<2>(op, [SfMpy; 2]),
     });
     rules.does::<math::Fma>(|s, op| {
-        ensure!(s.ir, op, !s.is_pair(s.result(op)), "has no instruction for 'f64' on Hexagon");
+        ensure!(
+            s.ir,
+            op,
+            !s.is_pair(s.result(op)),
+            "has no instruction for 'f64' on Hexagon"
+        );
         let register = s.on_floats::<3>(op, [SfFma; 2]);
         s.bind(s.result(op), register);
         Ok(())
     });
-    rules.gives::<arith::NegF>(|s, op| s.change_sign(op, |s, top| s.apply_with(ToggleBit, top, SIGN_BIT)));
-    rules.gives::<math::AbsF>(|s, op| s.change_sign(op, |s, top| s.apply_with(ClearBit, top, SIGN_BIT)));
+    rules.gives::<arith::NegF>(|s, op| {
+        s.change_sign(op, |s, top| s.apply_with(ToggleBit, top, SIGN_BIT))
+    });
+    rules.gives::<math::AbsF>(|s, op| {
+        s.change_sign(op, |s, top| s.apply_with(ClearBit, top, SIGN_BIT))
+    });
     rules.gives::<math::CopySign>(|s, op| {
         s.change_sign(op, |s, top| {
             let [_, signed] = s.operands(op);
-            let signed = if s.is_pair(signed) { s.halves(signed)[1] } else { s.register(signed) };
-            let parts = [s.apply_with(ClearBit, top, SIGN_BIT), s.apply_with(AndI, signed, i32::MIN)];
+            let signed = if s.is_pair(signed) {
+                s.halves(signed)[1]
+            } else {
+                s.register(signed)
+            };
+            let parts = [
+                s.apply_with(ClearBit, top, SIGN_BIT),
+                s.apply_with(AndI, signed, i32::MIN),
+            ];
             s.apply(Or, parts)
         })
     });
     rules.gives::<arith::SIToFP>(|s, op| s.make_float(op, true, [[WToSf, WToDf], [DToSf, DToDf]]));
-    rules.gives::<arith::UIToFP>(|s, op| s.make_float(op, false, [[UwToSf, UwToDf], [UdToSf, UdToDf]]));
+    rules.gives::<arith::UIToFP>(|s, op| {
+        s.make_float(op, false, [[UwToSf, UwToDf], [UdToSf, UdToDf]])
+    });
     rules.gives::<arith::FPToSI>(|s, op| s.make_integer(op, [[SfToW, DfToW], [SfToD, DfToD]]));
     rules.gives::<arith::FPToUI>(|s, op| s.make_integer(op, [[SfToUw, DfToUw], [SfToUd, DfToUd]]));
 }
@@ -72,7 +90,10 @@ impl Selector<'_> {
     fn make_float(&mut self, op: Op, is_signed: bool, opcodes: [[Opcode; 2]; 2]) -> Value {
         let [integer] = self.operands(op);
         let register = self.extended(integer, is_signed);
-        self.apply(self.sized(self.result(op), opcodes[usize::from(self.is_pair(integer))]), [register])
+        self.apply(
+            self.sized(self.result(op), opcodes[usize::from(self.is_pair(integer))]),
+            [register],
+        )
     }
 
     fn make_integer(&mut self, op: Op, opcodes: [[Opcode; 2]; 2]) -> Value {

@@ -42,7 +42,11 @@ impl Selector<'_> {
     /// The operands of a commutative op, a constant last.
     fn ordered(&self, op: Op) -> [Value; 2] {
         let [lhs, rhs] = self.operands(op);
-        if self.constant_bits(lhs).is_some() { [rhs, lhs] } else { [lhs, rhs] }
+        if self.constant_bits(lhs).is_some() {
+            [rhs, lhs]
+        } else {
+            [lhs, rhs]
+        }
     }
 
     fn compute_guarded(&mut self, opcode: Opcode, sources: [Operand; 2]) -> Value {
@@ -53,9 +57,13 @@ impl Selector<'_> {
     /// The form of a word's opcode with an immediate if that will do, and otherwise the form with registers.
     fn binary(&mut self, [lhs, rhs]: [Value; 2], opcodes: [Opcode; 2]) -> Value {
         let (opcode, lhs) = (self.sized(lhs, opcodes), self.integer(lhs));
-        let short = opcode.variant("I").filter(|short| self.guarding.is_none() || short.variant("If").is_some());
+        let short = opcode
+            .variant("I")
+            .filter(|short| self.guarding.is_none() || short.variant("If").is_some());
         match short.and_then(|short| Some((short, self.immediate(rhs, short)?))) {
-            Some((short, number)) => self.compute_guarded(short, [lhs.into(), Operand::Imm(number)]),
+            Some((short, number)) => {
+                self.compute_guarded(short, [lhs.into(), Operand::Imm(number)])
+            }
             None => {
                 let rhs = self.integer(rhs);
                 self.compute_guarded(opcode, [lhs.into(), rhs.into()])
@@ -65,9 +73,15 @@ impl Selector<'_> {
 
     fn add(&mut self, op: Op) -> Value {
         let [lhs, rhs] = self.ordered(op);
-        let can_fuse = self.guarding.is_none() && self.bits(lhs) > 1 && self.constant_bits(rhs).is_none();
-        let fused = can_fuse.then(|| self.add_product(op, lhs, rhs).or_else(|| self.add_product(op, rhs, lhs)));
-        fused.flatten().unwrap_or_else(|| self.binary([lhs, rhs], [Add, AddD]))
+        let can_fuse =
+            self.guarding.is_none() && self.bits(lhs) > 1 && self.constant_bits(rhs).is_none();
+        let fused = can_fuse.then(|| {
+            self.add_product(op, lhs, rhs)
+                .or_else(|| self.add_product(op, rhs, lhs))
+        });
+        fused
+            .flatten()
+            .unwrap_or_else(|| self.binary([lhs, rhs], [Add, AddD]))
     }
 
     /// `base + term` in one instruction, if `term` is a product that allows it.
@@ -90,12 +104,18 @@ impl Selector<'_> {
 
     fn subtract(&mut self, op: Op) -> Value {
         let [lhs, rhs] = self.operands(op);
-        let negated = self.constant_bits(rhs).filter(|_| !self.is_pair(rhs)).map(|bits| (bits as i32).wrapping_neg());
+        let negated = self
+            .constant_bits(rhs)
+            .filter(|_| !self.is_pair(rhs))
+            .map(|bits| (bits as i32).wrapping_neg());
         if let Some(number) = negated.filter(|&number| self.has_room(AddI, number)) {
             let lhs = self.integer(lhs);
             return self.compute_guarded(AddI, [lhs.into(), Operand::Imm(number)]);
         }
-        match self.immediate(lhs, SubFrom).filter(|_| self.guarding.is_none()) {
+        match self
+            .immediate(lhs, SubFrom)
+            .filter(|_| self.guarding.is_none())
+        {
             Some(number) => {
                 let rhs = self.integer(rhs);
                 self.compute(SubFrom, [Operand::Imm(number), rhs.into()])
@@ -152,15 +172,25 @@ impl Selector<'_> {
 
     /// The two words that a wide product's factors are extended from, if they are.
     fn word_factors(&mut self, product: Op, is_signed: bool) -> Option<[Value; 2]> {
-        let extensions =
-            if is_signed { ops![arith::ExtSI, arith::IndexCast] } else { ops![arith::ExtUI, arith::IndexCastUI] };
+        let extensions = if is_signed {
+            ops![arith::ExtSI, arith::IndexCast]
+        } else {
+            ops![arith::ExtUI, arith::IndexCastUI]
+        };
         let factors: [Value; 2] = self.operands(product);
         let factor = |value: Value| {
             if let Some(bits) = self.constant_bits(value) {
-                let fits = if is_signed { i32::try_from(bits).is_ok() } else { u32::try_from(bits).is_ok() };
+                let fits = if is_signed {
+                    i32::try_from(bits).is_ok()
+                } else {
+                    u32::try_from(bits).is_ok()
+                };
                 return fits.then(|| self.number(bits, Class::Word));
             }
-            let op = self.ir.defining_op(value).filter(|&op| extensions.contains(&self.ir.kind(op)))?;
+            let op = self
+                .ir
+                .defining_op(value)
+                .filter(|&op| extensions.contains(&self.ir.kind(op)))?;
             let [source] = self.operands(op);
             (!self.is_pair(source)).then(|| self.extended(source, is_signed))
         };
@@ -182,11 +212,20 @@ impl Selector<'_> {
             let amount = Int::new(bits, self.bits(amount)).unsigned() & mask;
             return self.apply_with(short, register, amount as i32);
         }
-        let amount = if self.is_pair(amount) { self.halves(amount)[0] } else { self.extended(amount, false) };
+        let amount = if self.is_pair(amount) {
+            self.halves(amount)[0]
+        } else {
+            self.extended(amount, false)
+        };
         self.apply(opcode, [register, amount])
     }
 
-    pub(super) fn extremum(&mut self, operands: [Value; 2], is_greater: bool, is_signed: bool) -> Value {
+    pub(super) fn extremum(
+        &mut self,
+        operands: [Value; 2],
+        is_greater: bool,
+        is_signed: bool,
+    ) -> Value {
         let opcodes = match (is_greater, is_signed) {
             (false, true) => [Min, MinD],
             (true, true) => [Max, MaxD],
@@ -206,7 +245,11 @@ impl Selector<'_> {
     fn count(&mut self, op: Op, in_word: fn(&mut Self, Value) -> Value) -> Value {
         let [value] = self.operands(op);
         let count = in_word(self, value);
-        if self.is_pair(value) { self.compute(CombineIR, [Operand::Imm(0), count.into()]) } else { count }
+        if self.is_pair(value) {
+            self.compute(CombineIR, [Operand::Imm(0), count.into()])
+        } else {
+            count
+        }
     }
 
     fn leading_zeros(&mut self, value: Value) -> Value {

@@ -42,15 +42,24 @@ impl Pass for Select {
         check_types(ir)?;
         let hardware_loops = HardwareLoops::prepare(ir);
         context.count("hardware loops", hardware_loops.ends.len());
-        let order = ir.analysis::<ControlFlow>().reverse_post_order(ir.body_region()).to_vec();
+        let order = ir
+            .analysis::<ControlFlow>()
+            .reverse_post_order(ir.body_region())
+            .to_vec();
         let (loops, dominance) = (ir.analysis::<NaturalLoops>(), ir.analysis::<Dominance>());
         let mut selector = Selector::new(ir, &order, hardware_loops);
         for &block in &order {
-            let before_loop = loops.innermost(block).and_then(|header| dominance.parent(header));
+            let before_loop = loops
+                .innermost(block)
+                .and_then(|header| dominance.parent(header));
             selector.select_block(block, before_loop)?;
         }
         let local_bytes = selector.local_bytes;
-        ir.set_attr(ir.root(), LOCALS_ATTR, (local_bytes > 0).then(|| i64::from(local_bytes).to_attr()));
+        ir.set_attr(
+            ir.root(),
+            LOCALS_ATTR,
+            (local_bytes > 0).then(|| i64::from(local_bytes).to_attr()),
+        );
         ir.erase_blocks(&order)?;
         sweep::remove_unread(ir)
     }
@@ -58,21 +67,53 @@ impl Pass for Select {
 
 fn check_types(ir: &Ir) -> Result {
     let root = ir.root();
-    let signature = ir.signature(root).ok_or_else(|| ir.error(root, "cannot be compiled for Hexagon"))?;
+    let signature = ir
+        .signature(root)
+        .ok_or_else(|| ir.error(root, "cannot be compiled for Hexagon"))?;
     let check = |op: Op, ty: Type| {
-        ensure!(ir, op, bits_of(ty.scalar()).is_some(), "cannot be compiled for Hexagon, which has no '{ty}'");
-        ensure!(ir, op, ty == ty.scalar() || ty.as_vector().is_some(), "cannot be compiled: '{ty}' is not lowered");
+        ensure!(
+            ir,
+            op,
+            bits_of(ty.scalar()).is_some(),
+            "cannot be compiled for Hexagon, which has no '{ty}'"
+        );
+        ensure!(
+            ir,
+            op,
+            ty == ty.scalar() || ty.as_vector().is_some(),
+            "cannot be compiled: '{ty}' is not lowered"
+        );
         Ok(())
     };
-    signature.inputs.iter().chain(&signature.results).try_for_each(|&ty| check(root, ty))?;
-    for &arg in ir.blocks(ir.body_region()).skip(1).flat_map(|block| ir.args(block)) {
-        ensure!(ir, root, bits_of(ir.ty(arg)).is_some(), "cannot pass '{}' to a block on Hexagon", ir.ty(arg));
+    signature
+        .inputs
+        .iter()
+        .chain(&signature.results)
+        .try_for_each(|&ty| check(root, ty))?;
+    for &arg in ir
+        .blocks(ir.body_region())
+        .skip(1)
+        .flat_map(|block| ir.args(block))
+    {
+        ensure!(
+            ir,
+            root,
+            bits_of(ir.ty(arg)).is_some(),
+            "cannot pass '{}' to a block on Hexagon",
+            ir.ty(arg)
+        );
     }
     for op in ir.descendants(root).filter(|&op| !ir.is_dead(op)) {
         for &value in ir.operands(op).iter().chain(ir.results(op)) {
             check(op, ir.ty(value))?;
-            let is_whole = ir.ty(value).as_vector().is_some() && !crate::legalize::is_boundary(ir, op);
-            ensure!(ir, op, !is_whole, "has no instruction for vectors: run 'hexagon-legalize' first");
+            let is_whole =
+                ir.ty(value).as_vector().is_some() && !crate::legalize::is_boundary(ir, op);
+            ensure!(
+                ir,
+                op,
+                !is_whole,
+                "has no instruction for vectors: run 'hexagon-legalize' first"
+            );
         }
     }
     Ok(())
@@ -102,8 +143,15 @@ impl Rules {
 
 static RULES: LazyLock<Rules> = LazyLock::new(|| {
     let mut rules = Rules::default();
-    let modules: [fn(&mut Rules); _] =
-        [call::rules, compare::rules, control::rules, float::rules, integer::rules, memory::rules, values::rules];
+    let modules: [fn(&mut Rules); _] = [
+        call::rules,
+        compare::rules,
+        control::rules,
+        float::rules,
+        integer::rules,
+        memory::rules,
+        values::rules,
+    ];
     modules.into_iter().for_each(|add| add(&mut rules));
     rules
 });
@@ -142,14 +190,18 @@ struct Selector<'a> {
 
 impl<'a> Selector<'a> {
     fn new(ir: &'a mut Ir, order: &[Block], hardware_loops: HardwareLoops) -> Self {
-        let (flow, mut copies, mut registers) = (ir.analysis(), SideTable::default(), SideTable::default());
+        let (flow, mut copies, mut registers) =
+            (ir.analysis(), SideTable::default(), SideTable::default());
         for &block in order {
             let copy = ir.append_block(ir.body_region(), &[]);
             copies[block] = Some(copy);
             for arg in ir.args(block).to_vec() {
                 // The entry keeps the function's own types. Its arguments are read by 'hexagon.entry'.
                 let bits = bits_of(ir.ty(arg)).filter(|_| block != order[0]);
-                let (ty, location) = (bits.map_or(ir.ty(arg), |bits| class_for(bits).ty()), ir.value_location(arg));
+                let (ty, location) = (
+                    bits.map_or(ir.ty(arg), |bits| class_for(bits).ty()),
+                    ir.value_location(arg),
+                );
                 registers[arg] = Some(ir.add_arg(copy, ty, location));
             }
         }
@@ -182,13 +234,21 @@ impl<'a> Selector<'a> {
         if self.ir.body() == Some(block) {
             self.enter(block);
         }
-        self.ir.ops(block).collect::<Vec<_>>().into_iter().try_for_each(|op| self.select(op))
+        self.ir
+            .ops(block)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .try_for_each(|op| self.select(op))
     }
 
     fn select(&mut self, op: Op) -> Result {
         // No op reads the trip count before the jump into a hardware loop.
-        let start = self.ir.next_op(op).and_then(|next| self.hardware_loops.starts.get(&next));
-        let is_dead = self.ir.is_dead(op) && start.is_none_or(|&(_, count)| self.ir.results(op) != [count]);
+        let start = self
+            .ir
+            .next_op(op)
+            .and_then(|next| self.hardware_loops.starts.get(&next));
+        let is_dead =
+            self.ir.is_dead(op) && start.is_none_or(|&(_, count)| self.ir.results(op) != [count]);
         if is_dead || matches!(*self.ir.results(op), [only] if self.constant_bits(only).is_some()) {
             return Ok(());
         }
@@ -205,7 +265,10 @@ impl<'a> Selector<'a> {
     }
 
     fn operands<const N: usize>(&self, op: Op) -> [Value; N] {
-        self.ir.own_operands(op).try_into().expect("the rule knows its op")
+        self.ir
+            .own_operands(op)
+            .try_into()
+            .expect("the rule knows its op")
     }
 
     fn result(&self, op: Op) -> Value {
@@ -239,23 +302,43 @@ impl<'a> Selector<'a> {
     /// Adds the instruction that does the work of the op, in its guarded form if the op has a guard.
     fn emit_guarded(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) -> Op {
         let guarded = opcode.variant("If");
-        let Some((Guarding { test, otherwise }, guarded)) = self.guarding.take_if(|_| guarded.is_some()).zip(guarded)
+        let Some((Guarding { test, otherwise }, guarded)) =
+            self.guarding.take_if(|_| guarded.is_some()).zip(guarded)
         else {
             return self.emit(opcode, operands);
         };
-        let operands = std::iter::once(test.predicate.into()).chain(operands).chain(otherwise.map(Operand::from));
-        Inst { is_negated: test.is_negated, ..Inst::new(guarded, operands) }.build(&mut self.ir, Vec::new())
+        let operands = std::iter::once(test.predicate.into())
+            .chain(operands)
+            .chain(otherwise.map(Operand::from));
+        Inst {
+            is_negated: test.is_negated,
+            ..Inst::new(guarded, operands)
+        }
+        .build(&mut self.ir, Vec::new())
     }
 
     /// `value` as the first immediate of `opcode`. In a loop, one that takes an extender is better in a register.
     fn immediate(&self, value: Value, opcode: Opcode) -> Option<i32> {
-        let number = self.constant_bits(value).filter(|_| self.bits(value) <= 32)? as i32;
+        let number = self
+            .constant_bits(value)
+            .filter(|_| self.bits(value) <= 32)? as i32;
         self.has_room(opcode, number).then_some(number)
     }
 
     fn has_room(&self, opcode: Opcode, number: i32) -> bool {
-        let opcode = self.guarding.and_then(|_| opcode.variant("If")).unwrap_or(opcode);
-        let room = opcode.roles().find_map(|role| if let Role::Number(room) = role { Some(room) } else { None });
-        room.is_some_and(|room| room.fits(number.into()) || room.is_extendable && self.before_loop.is_none())
+        let opcode = self
+            .guarding
+            .and_then(|_| opcode.variant("If"))
+            .unwrap_or(opcode);
+        let room = opcode.roles().find_map(|role| {
+            if let Role::Number(room) = role {
+                Some(room)
+            } else {
+                None
+            }
+        });
+        room.is_some_and(|room| {
+            room.fits(number.into()) || room.is_extendable && self.before_loop.is_none()
+        })
     }
 }

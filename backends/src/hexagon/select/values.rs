@@ -20,8 +20,12 @@ pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<arith::Bitcast>(|s, op| s.resize(op, false));
     rules.gives::<cfg::PtrToInt>(|s, op| s.resize(op, false));
     rules.gives::<cfg::IntToPtr>(|s, op| s.resize(op, false));
-    rules.gives::<cfg::AddressOf>(|s, op| s.address_of(cfg::AddressOf::from_op_unchecked(op).symbol(&s.ir)));
-    rules.gives::<func::Constant>(|s, op| s.address_of(func::Constant::from_op_unchecked(op).value(&s.ir)));
+    rules.gives::<cfg::AddressOf>(|s, op| {
+        s.address_of(cfg::AddressOf::from_op_unchecked(op).symbol(&s.ir))
+    });
+    rules.gives::<func::Constant>(|s, op| {
+        s.address_of(func::Constant::from_op_unchecked(op).value(&s.ir))
+    });
 }
 
 impl Selector<'_> {
@@ -63,18 +67,28 @@ impl Selector<'_> {
             return self.number(bits, class_for(self.bits(value)));
         }
         let register = self.registers[value].expect("definitions come before their uses");
-        if self.is_negated[value] { self.apply(NotP, [register]) } else { register }
+        if self.is_negated[value] {
+            self.apply(NotP, [register])
+        } else {
+            register
+        }
     }
 
     /// As [`register`](Self::register), but an `i1` is in a word too.
     pub(super) fn integer(&mut self, value: Value) -> Value {
-        if self.bits(value) == 1 { self.extended(value, false) } else { self.register(value) }
+        if self.bits(value) == 1 {
+            self.extended(value, false)
+        } else {
+            self.register(value)
+        }
     }
 
     /// A register that holds a constant. In a loop, it is set before the loop, as long as it stands a chance of staying.
     pub(super) fn number(&mut self, bits: i64, class: Class) -> Value {
         let here = self.ir.point();
-        if let Some((block, end)) = self.before_loop.and_then(|block| Some((block, self.ir.last_op(block)?)))
+        if let Some((block, end)) = self
+            .before_loop
+            .and_then(|block| Some((block, self.ir.last_op(block)?)))
             && (self.hoisted[block].contains(&bits) || self.hoisted[block].len() < MAX_HOISTED)
         {
             self.hoisted[block].insert(bits);
@@ -107,12 +121,17 @@ impl Selector<'_> {
     pub(super) fn extended(&mut self, value: Value, is_signed: bool) -> Value {
         let width = self.bits(value);
         if let Some(bits) = self.constant_bits(value) {
-            let bits = if is_signed { bits } else { Int::new(bits, width).unsigned() as i64 };
+            let bits = if is_signed {
+                bits
+            } else {
+                Int::new(bits, width).unsigned() as i64
+            };
             return self.number(bits, class_for(width.max(2)));
         }
         if width == 1 {
             let test = self.test(value);
-            let [if_set, if_clear] = test.order([if is_signed { -1 } else { 1 }, 0].map(Operand::Imm));
+            let [if_set, if_clear] =
+                test.order([if is_signed { -1 } else { 1 }, 0].map(Operand::Imm));
             return self.compute(MuxII, [test.predicate.into(), if_set, if_clear]);
         }
         let register = self.register(value);
@@ -128,7 +147,10 @@ impl Selector<'_> {
             (_, true) => ExtractD,
             (_, false) => ExtractuD,
         };
-        self.compute(opcode, [register.into(), Operand::Imm(width as i32), Operand::Imm(0)])
+        self.compute(
+            opcode,
+            [register.into(), Operand::Imm(width as i32), Operand::Imm(0)],
+        )
     }
 
     /// An integer, extended to fill a pair.
@@ -147,7 +169,11 @@ impl Selector<'_> {
             return self.register(source);
         }
         self.is_sign_extended[result] = Some(is_signed);
-        if self.is_pair(result) { self.widened(source, is_signed) } else { self.extended(source, is_signed) }
+        if self.is_pair(result) {
+            self.widened(source, is_signed)
+        } else {
+            self.extended(source, is_signed)
+        }
     }
 
     fn address_of(&mut self, symbol: SymbolRef) -> Value {
@@ -156,16 +182,23 @@ impl Selector<'_> {
 
     /// The op of kind `T` that defines `value`, if it is in the block of `user` and only that uses it.
     pub(super) fn foldable<T: OpType>(&self, value: Value, user: Op) -> Option<Op> {
-        let op = self.ir.defining_op(value).filter(|&op| self.ir.is::<T>(op) && self.ir.only_use(value).is_some())?;
+        let op = self
+            .ir
+            .defining_op(value)
+            .filter(|&op| self.ir.is::<T>(op) && self.ir.only_use(value).is_some())?;
         (self.ir.parent_block(op) == self.ir.parent_block(user)).then_some(op)
     }
 
     /// `value` as another value shifted left by at most `most` bits, if it is that.
     pub(super) fn as_shifted(&self, value: Value, most: u32) -> Option<(Value, i32)> {
         let op = self.ir.defining_op(value)?;
-        let &[shifted, by] = self.ir.operands(op) else { return None };
+        let &[shifted, by] = self.ir.operands(op) else {
+            return None;
+        };
         let amount = match self.constant_bits(by)? as u64 {
-            factor if self.ir.is::<arith::MulI>(op) && factor.is_power_of_two() => factor.ilog2().into(),
+            factor if self.ir.is::<arith::MulI>(op) && factor.is_power_of_two() => {
+                factor.ilog2().into()
+            }
             amount if self.ir.is::<arith::ShLI>(op) => amount,
             _ => return None,
         };

@@ -35,17 +35,24 @@ struct Span {
 }
 
 pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
-    let refused = |error| function.error(function.root(), format_args!("cannot be encoded: {error}"));
+    let refused =
+        |error| function.error(function.root(), format_args!("cannot be encoded: {error}"));
     let (mut encoder, mut encoded_at) = (Encoder::new(64), 0);
     let mut spans = Vec::with_capacity(listing.lines.len());
     for line in &listing.lines {
-        let mut span = Span { encoded_at, ..Span::default() };
+        let mut span = Span {
+            encoded_at,
+            ..Span::default()
+        };
         match line {
             Line::Instruction(instruction, _) => {
                 span.length = encoder.encode(instruction, 0).map_err(refused)?;
                 let fields = encoder.get_constant_offsets();
-                span.field =
-                    if fields.has_displacement() { fields.displacement_offset() } else { fields.immediate_offset() };
+                span.field = if fields.has_displacement() {
+                    fields.displacement_offset()
+                } else {
+                    fields.immediate_offset()
+                };
                 encoded_at += span.length;
             }
             Line::Branch(..) => span.length = SHORT_BRANCH_BYTES,
@@ -57,18 +64,40 @@ pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
     let (encoded, labels) = (encoder.take_buffer(), place(listing, &mut spans));
 
     let (mut bytes, mut relocations, mut sites) = (Vec::new(), Vec::new(), Vec::<Site>::new());
-    for (line, &Span { offset, length, encoded_at, field }) in listing.lines.iter().zip(&spans) {
+    for (
+        line,
+        &Span {
+            offset,
+            length,
+            encoded_at,
+            field,
+        },
+    ) in listing.lines.iter().zip(&spans)
+    {
         let distance = |from: usize, to: usize| (to.wrapping_sub(from) as i32).to_le_bytes();
         match *line {
             Line::Label(_) => {}
-            Line::Align(_) => {
-                bytes.extend((0..length).step_by(NOPS.len()).flat_map(|done| NOPS[(length - done).min(NOPS.len()) - 1]))
+            Line::Align(_) => bytes.extend(
+                (0..length)
+                    .step_by(NOPS.len())
+                    .flat_map(|done| NOPS[(length - done).min(NOPS.len()) - 1]),
+            ),
+            Line::Origin(location, message) => sites.push(Site {
+                offset: offset as u64,
+                location,
+                message,
+            }),
+            Line::TableEntry { table, target } => {
+                bytes.extend(distance(labels[table], labels[target]))
             }
-            Line::Origin(location, message) => sites.push(Site { offset: offset as u64, location, message }),
-            Line::TableEntry { table, target } => bytes.extend(distance(labels[table], labels[target])),
             Line::Branch(short, target) => {
-                let code = if length == SHORT_BRANCH_BYTES { short } else { short.as_near_branch() };
-                let branch = Instruction::with_branch(code, labels[target] as u64).map_err(refused)?;
+                let code = if length == SHORT_BRANCH_BYTES {
+                    short
+                } else {
+                    short.as_near_branch()
+                };
+                let branch =
+                    Instruction::with_branch(code, labels[target] as u64).map_err(refused)?;
                 encoder.encode(&branch, offset as u64).map_err(refused)?;
                 bytes.extend(encoder.take_buffer());
             }
@@ -96,7 +125,11 @@ pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
         }
     }
     Ok(Definition {
-        symbol: Symbol::Module(function.symbol_name(function.root()).expect("a function has a name")),
+        symbol: Symbol::Module(
+            function
+                .symbol_name(function.root())
+                .expect("a function has a name"),
+        ),
         location: function.location(function.root()),
         section: Section::Code,
         is_public: function.is_public(function.root()),
@@ -127,7 +160,8 @@ fn place(listing: &Listing, spans: &mut [Span]) -> Vec<usize> {
         for (line, span) in listing.lines.iter().zip(&mut *spans) {
             if let (&Line::Branch(code, target), SHORT_BRANCH_BYTES) = (line, span.length)
                 && (round == MAX_ROUNDS
-                    || i8::try_from(labels[target] as i64 - (span.offset + span.length) as i64).is_err())
+                    || i8::try_from(labels[target] as i64 - (span.offset + span.length) as i64)
+                        .is_err())
             {
                 span.length = FIELD_BYTES + if code == Code::Jmp_rel8_64 { 1 } else { 2 };
                 is_settled = false;

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use iced_x86::{Code, EncodingKind, Instruction, OpCodeOperandKind as Slot, OpKind, Register as Named};
+use iced_x86::{
+    Code, EncodingKind, Instruction, OpCodeOperandKind as Slot, OpKind, Register as Named,
+};
 use rustc_hash::FxHashMap;
 use terrace_dialects::x86::{Address, Base, Operand, Reg, Register, Size};
 
@@ -11,25 +13,43 @@ static CODES: LazyLock<FxHashMap<String, Vec<Code>>> = LazyLock::new(|| {
     let mut by_mnemonic = FxHashMap::<_, Vec<Code>>::default();
     for code in Code::values() {
         let info = code.op_code();
-        if info.is_instruction() && info.mode64() && matches!(info.encoding(), EncodingKind::Legacy | EncodingKind::VEX)
+        if info.is_instruction()
+            && info.mode64()
+            && matches!(info.encoding(), EncodingKind::Legacy | EncodingKind::VEX)
         {
             by_mnemonic.entry(code.mnemonic()).or_default().push(code);
         }
     }
-    let immediate_bytes =
-        |code: &Code| code.op_code().op_kinds().iter().filter_map(|&slot| immediate(slot)).map(|found| found.1).max();
-    by_mnemonic.values_mut().for_each(|codes| codes.sort_by_key(immediate_bytes));
-    by_mnemonic.into_iter().map(|(mnemonic, codes)| (format!("{mnemonic:?}").to_lowercase(), codes)).collect()
+    let immediate_bytes = |code: &Code| {
+        code.op_code()
+            .op_kinds()
+            .iter()
+            .filter_map(|&slot| immediate(slot))
+            .map(|found| found.1)
+            .max()
+    };
+    by_mnemonic
+        .values_mut()
+        .for_each(|codes| codes.sort_by_key(immediate_bytes));
+    by_mnemonic
+        .into_iter()
+        .map(|(mnemonic, codes)| (format!("{mnemonic:?}").to_lowercase(), codes))
+        .collect()
 });
 
 /// The instruction, if the processor has it. Its operands are machine registers, memory and immediates.
 pub(super) fn encode(mnemonic: &str, operands: &[Operand]) -> Option<Instruction> {
-    let candidates = CODES.get(mnemonic)?.iter().filter(|code| code.op_code().op_kinds().len() == operands.len());
+    let candidates = CODES
+        .get(mnemonic)?
+        .iter()
+        .filter(|code| code.op_code().op_kinds().len() == operands.len());
     candidates.into_iter().find_map(|&code| {
         let mut instruction = Instruction::default();
         instruction.set_code(code);
         let mut slots = code.op_code().op_kinds().iter().zip(operands).zip(0..);
-        slots.try_for_each(|((&slot, &operand), position)| fill(&mut instruction, position, slot, operand))?;
+        slots.try_for_each(|((&slot, &operand), position)| {
+            fill(&mut instruction, position, slot, operand)
+        })?;
         Some(instruction)
     })
 }
@@ -37,7 +57,10 @@ pub(super) fn encode(mnemonic: &str, operands: &[Operand]) -> Option<Instruction
 /// The short form of the branch `mnemonic`.
 pub(super) fn short_branch(mnemonic: &str) -> Code {
     let is_short = |code: &&Code| code.op_code().op_kinds() == [Slot::br64_1];
-    *CODES[mnemonic].iter().find(is_short).expect("every branch has a short form")
+    *CODES[mnemonic]
+        .iter()
+        .find(is_short)
+        .expect("every branch has a short form")
 }
 
 fn fill(instruction: &mut Instruction, position: u32, slot: Slot, operand: Operand) -> Option<()> {
@@ -46,10 +69,14 @@ fn fill(instruction: &mut Instruction, position: u32, slot: Slot, operand: Opera
             let fits = register_slot(slot).is_some_and(|(held, _)| held == size)
                 || slot == Slot::cl && register == Register::RCX;
             fits.then(|| instruction.set_op_kind(position, OpKind::Register))?;
-            instruction.set_op_register(position, named(register, if slot == Slot::cl { Size::Byte } else { size }));
+            instruction.set_op_register(
+                position,
+                named(register, if slot == Slot::cl { Size::Byte } else { size }),
+            );
         }
         Operand::Memory(address, size) => {
-            let takes_memory = slot == Slot::mem || register_slot(slot).is_some_and(|(_, or_memory)| or_memory);
+            let takes_memory =
+                slot == Slot::mem || register_slot(slot).is_some_and(|(_, or_memory)| or_memory);
             // `lea` has no size.
             let bytes = instruction.code().op_code().memory_size().size() as u32;
             (takes_memory && (bytes == size.bytes() || bytes == 0))
@@ -58,8 +85,13 @@ fn fill(instruction: &mut Instruction, position: u32, slot: Slot, operand: Opera
         }
         Operand::Immediate(value) => {
             let (kind, bytes, is_extended) = immediate(slot)?;
-            let (least, limit) = (-1_i128 << (8 * bytes - 1), 1_i128 << (8 * bytes - u32::from(is_extended)));
-            (least..limit).contains(&value.into()).then(|| instruction.set_op_kind(position, kind))?;
+            let (least, limit) = (
+                -1_i128 << (8 * bytes - 1),
+                1_i128 << (8 * bytes - u32::from(is_extended)),
+            );
+            (least..limit)
+                .contains(&value.into())
+                .then(|| instruction.set_op_kind(position, kind))?;
             instruction.set_immediate_i64(position, value);
         }
         _ => return None,
@@ -68,7 +100,13 @@ fn fill(instruction: &mut Instruction, position: u32, slot: Slot, operand: Opera
 }
 
 fn set_address(instruction: &mut Instruction, address: Address) -> Option<()> {
-    let part = |reg| if let Reg::Machine(register) = reg { Some(named(register, Size::Qword)) } else { None };
+    let part = |reg| {
+        if let Reg::Machine(register) = reg {
+            Some(named(register, Size::Qword))
+        } else {
+            None
+        }
+    };
     let (base, displacement_size) = match address.base {
         // A size of 1 lets the encoder take the shortest displacement that fits.
         Base::Reg(reg) => (part(reg)?, u32::from(address.offset != 0)),
@@ -78,7 +116,11 @@ fn set_address(instruction: &mut Instruction, address: Address) -> Option<()> {
     };
     instruction.set_memory_base(base);
     instruction.set_memory_displ_size(displacement_size);
-    instruction.set_memory_displacement64(if base == Named::RIP { 0 } else { i64::from(address.offset) as u64 });
+    instruction.set_memory_displacement64(if base == Named::RIP {
+        0
+    } else {
+        i64::from(address.offset) as u64
+    });
     if let Some((index, scale)) = address.index {
         instruction.set_memory_index(part(index).filter(|&index| index != Named::RSP)?);
         instruction.set_memory_index_scale(scale.into());

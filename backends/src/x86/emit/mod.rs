@@ -46,7 +46,10 @@ impl Protection {
     fn property(self) -> Option<Property> {
         const X86_FEATURE_1_AND: u32 = 0xc000_0002;
         let bits = u32::from(self.branches) | u32::from(self.returns) << 1;
-        (bits != 0).then_some(Property { kind: X86_FEATURE_1_AND, bits })
+        (bits != 0).then_some(Property {
+            kind: X86_FEATURE_1_AND,
+            bits,
+        })
     }
 }
 

@@ -57,11 +57,14 @@ pub(super) fn print(listing: &Listing, number: usize, names: &Names) -> String {
         Line::Label(at) if targets.contains(&at) => format!("{}:\n", label(at)),
         Line::Label(_) | Line::Origin(..) => String::new(),
         Line::Align(bytes) => format!("\t.p2align {}\n", bytes.ilog2()),
-        Line::TableEntry { table, target } => format!("\t.long {} - {}\n", label(target), label(table)),
-        Line::Instruction(ref instruction, reference) => format(instruction, reference),
-        Line::Branch(code, target) => {
-            format(&Instruction::with_branch(code, 0).expect("the code is a branch"), Some(Reference::Label(target)))
+        Line::TableEntry { table, target } => {
+            format!("\t.long {} - {}\n", label(target), label(table))
         }
+        Line::Instruction(ref instruction, reference) => format(instruction, reference),
+        Line::Branch(code, target) => format(
+            &Instruction::with_branch(code, 0).expect("the code is a branch"),
+            Some(Reference::Label(target)),
+        ),
     });
     lines.collect()
 }

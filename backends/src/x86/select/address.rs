@@ -24,7 +24,9 @@ impl Sum {
     fn is_address(&self) -> bool {
         let has_scales = match self.terms[..] {
             [] => true,
-            [(_, scale)] | [(_, 1), (_, scale)] | [(_, scale), (_, 1)] => [1, 2, 4, 8].contains(&scale),
+            [(_, scale)] | [(_, 1), (_, scale)] | [(_, scale), (_, 1)] => {
+                [1, 2, 4, 8].contains(&scale)
+            }
             _ => false,
         };
         has_scales && (-MAX_OFFSET..MAX_OFFSET).contains(&self.offset)
@@ -39,12 +41,18 @@ pub(super) fn past(base: Virtual, offset: i32) -> Address<Virtual> {
 impl Selector<'_> {
     /// The address `offset` bytes past `pointer`.
     pub(super) fn address(&mut self, pointer: Value, offset: i64) -> Address<Virtual> {
-        let sum = Sum { terms: smallvec![(pointer, 1)], offset };
+        let sum = Sum {
+            terms: smallvec![(pointer, 1)],
+            offset,
+        };
         if sum.is_address() {
             return self.address_of_sum(&self.grow(sum, false));
         }
         let (base, index) = (self.reg(pointer), self.number(offset, Size::Qword));
-        Address { index: Some((Reg::Use(index, None), 1)), ..past(base, 0) }
+        Address {
+            index: Some((Reg::Use(index, None), 1)),
+            ..past(base, 0)
+        }
     }
 
     /// The result of `op` as a sum that `lea` computes, if it is one.
@@ -63,10 +71,18 @@ impl Selector<'_> {
                 self.add_parts(&mut grown, self.ir.defining_op(value)?, factor)?;
                 // A part of what a loop leaves behind would stay alive beside it, and a part of what is computed before
                 // a loop may take a second register all through it.
-                let (defined, here) = (self.ir.defining_block(value)?, self.ir.parent_block(self.op)?);
-                let is_outside = self.loops.innermost(defined).is_none_or(|header| self.loops.contains(header, here));
-                let pays = self.is_nearby(value) || is_outside && grown.terms.len() <= sum.terms.len();
-                let may_fold = !only_unshared || self.ir.only_use(value).is_some() && self.is_nearby(value);
+                let (defined, here) = (
+                    self.ir.defining_block(value)?,
+                    self.ir.parent_block(self.op)?,
+                );
+                let is_outside = self
+                    .loops
+                    .innermost(defined)
+                    .is_none_or(|header| self.loops.contains(header, here));
+                let pays =
+                    self.is_nearby(value) || is_outside && grown.terms.len() <= sum.terms.len();
+                let may_fold =
+                    !only_unshared || self.ir.only_use(value).is_some() && self.is_nearby(value);
                 (pays && may_fold && grown.is_address()).then_some(grown)
             });
             let Some(grown) = grown else { break };
@@ -79,23 +95,42 @@ impl Selector<'_> {
     fn add_parts(&self, sum: &mut Sum, op: Op, factor: i64) -> Option<()> {
         let ir = self.ir;
         let mut add = |value, factor: i64| match self.immediate(value) {
-            Some(number) => sum.offset = sum.offset.wrapping_add(factor.wrapping_mul(number.into())),
+            Some(number) => {
+                sum.offset = sum.offset.wrapping_add(factor.wrapping_mul(number.into()))
+            }
             None => sum.terms.push((value, factor)),
         };
         match *ir.operands(op) {
             [lhs, rhs] if ops![arith::AddI, arith::SubI, cfg::PtrAdd].contains(&ir.kind(op)) => {
                 add(lhs, factor);
-                add(rhs, if ir.is::<arith::SubI>(op) { -factor } else { factor });
+                add(
+                    rhs,
+                    if ir.is::<arith::SubI>(op) {
+                        -factor
+                    } else {
+                        factor
+                    },
+                );
             }
             [lhs, rhs] if ir.is::<arith::MulI>(op) => {
-                let (part, by) = self.integer(rhs).map(|by| (lhs, by)).or_else(|| Some((rhs, self.integer(lhs)?)))?;
+                let (part, by) = self
+                    .integer(rhs)
+                    .map(|by| (lhs, by))
+                    .or_else(|| Some((rhs, self.integer(lhs)?)))?;
                 add(part, factor.checked_mul(by)?);
             }
-            [lhs, rhs] if ir.is::<arith::ShLI>(op) => {
-                add(lhs, factor << self.integer(rhs).filter(|by| (0..4).contains(by))?)
-            }
+            [lhs, rhs] if ir.is::<arith::ShLI>(op) => add(
+                lhs,
+                factor << self.integer(rhs).filter(|by| (0..4).contains(by))?,
+            ),
             [input]
-                if ops![arith::IndexCast, arith::IndexCastUI, cfg::PtrToInt, cfg::IntToPtr].contains(&ir.kind(op)) =>
+                if ops![
+                    arith::IndexCast,
+                    arith::IndexCastUI,
+                    cfg::PtrToInt,
+                    cfg::IntToPtr
+                ]
+                .contains(&ir.kind(op)) =>
             {
                 (self.form(input) == self.result_form(op)).then(|| add(input, factor))?;
             }
@@ -108,9 +143,11 @@ impl Selector<'_> {
         let mut terms = sum.terms.clone();
         terms.sort_by_key(|&(value, scale)| (scale, self.local_buffer(value).is_none()));
         let (mut address, index) = match terms[..] {
-            [(base, 1), ref index @ ..] => {
-                (self.local_buffer(base).unwrap_or_else(|| past(self.reg(base), 0)), index.first().copied())
-            }
+            [(base, 1), ref index @ ..] => (
+                self.local_buffer(base)
+                    .unwrap_or_else(|| past(self.reg(base), 0)),
+                index.first().copied(),
+            ),
             // Without a base, an address takes four more bytes.
             [(value, 2)] => (past(self.reg(value), 0), Some((value, 1))),
             _ => (Address::new(Base::None, 0), terms.first().copied()),
@@ -123,7 +160,8 @@ impl Selector<'_> {
     /// The place in the frame that `value` points to, if that is fixed.
     pub(super) fn local_buffer(&self, value: Value) -> Option<Address<Virtual>> {
         let start = self.survey.buffers[value]?;
-        let is_aligned = self.ir.defined_by::<cfg::Alloca>(value)?.alignment(self.ir) <= STACK_ALIGNMENT.into();
+        let is_aligned =
+            self.ir.defined_by::<cfg::Alloca>(value)?.alignment(self.ir) <= STACK_ALIGNMENT.into();
         is_aligned.then(|| Address::new(Base::Frame(Area::Locals), start))
     }
 }

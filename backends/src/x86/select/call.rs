@@ -12,12 +12,16 @@ use super::address::past;
 use super::{Arg, Rule, Rules, Selector, Step, Virtual, read, read_in, write_in};
 use crate::legalize::{Target, is_boundary};
 use crate::x86::Cpu;
-use crate::x86::abi::{Place, ResultRegister, Results, VECTOR_ARGUMENTS, place_arguments, place_results};
+use crate::x86::abi::{
+    Place, ResultRegister, Results, VECTOR_ARGUMENTS, place_arguments, place_results,
+};
 use crate::x86::form::Form;
 
 pub(super) fn rules(rules: &mut Rules) {
     let calls = ops![func::Call, func::CallIndirect, cfg::Call, cfg::CallIndirect];
-    rules.0.extend(calls.map(|kind| (kind, Rule::Does(|s, op| s.call_op(op)))));
+    rules
+        .0
+        .extend(calls.map(|kind| (kind, Rule::Does(|s, op| s.call_op(op)))));
     rules.0.insert(Cast::kind(), Rule::Remade);
     rules.does::<func::Return>(|s, op| s.leave(op));
 }
@@ -42,14 +46,20 @@ fn incoming_pieces(ir: &Ir, whole: Value) -> Option<&[Value]> {
 /// Whether `op` meets split vectors only as the legaliser arranges.
 pub(super) fn has_sound_pieces(ir: &Ir, op: Op, cpu: Cpu) -> bool {
     let are_pieces = |whole: Value, pieces: Option<&[Value]>| {
-        cpu.splits(ir.ty(whole)) && pieces.is_some_and(|pieces| ir.types(pieces) == cpu.pieces(ir.ty(whole)))
+        cpu.splits(ir.ty(whole))
+            && pieces.is_some_and(|pieces| ir.types(pieces) == cpu.pieces(ir.ty(whole)))
     };
     let is_joined = |whole| are_pieces(whole, outgoing_pieces(ir, whole));
     match (ir.operands(op), ir.results(op)) {
-        (&[whole], _) if are_pieces(whole, incoming_pieces(ir, whole)) => ir.defined_by::<Cast>(whole).is_none(),
+        (&[whole], _) if are_pieces(whole, incoming_pieces(ir, whole)) => {
+            ir.defined_by::<Cast>(whole).is_none()
+        }
         (_, results) if ir.is::<Cast>(op) => matches!(*results, [whole] if is_joined(whole)),
         (operands, _) => {
-            !is_boundary(ir, op) || operands.iter().all(|&value| !cpu.splits(ir.ty(value)) || is_joined(value))
+            !is_boundary(ir, op)
+                || operands
+                    .iter()
+                    .all(|&value| !cpu.splits(ir.ty(value)) || is_joined(value))
         }
     }
 }
@@ -57,7 +67,9 @@ pub(super) fn has_sound_pieces(ir: &Ir, op: Op, cpu: Cpu) -> bool {
 impl Selector<'_> {
     fn piece_forms(&self, types: &[Type]) -> Vec<Form> {
         let pieces = types.iter().flat_map(|&ty| self.cpu.pieces(ty));
-        pieces.map(|ty| Form::of(ty).expect("the survey has checked the types")).collect()
+        pieces
+            .map(|ty| Form::of(ty).expect("the survey has checked the types"))
+            .collect()
     }
 
     fn outgoing(&self, values: &[Value]) -> Vec<Value> {
@@ -77,7 +89,11 @@ impl Selector<'_> {
         let pieces_of = |&whole: &Value| {
             let ty = self.ir.ty(whole);
             (0..self.cpu.pieces(ty).len()).map(move |position| {
-                let piece = if self.cpu.splits(ty) { *incoming_pieces(self.ir, whole)?.get(position)? } else { whole };
+                let piece = if self.cpu.splits(ty) {
+                    *incoming_pieces(self.ir, whole)?.get(position)?
+                } else {
+                    whole
+                };
                 self.ir.is_used(piece).then_some(piece)
             })
         };
@@ -86,10 +102,19 @@ impl Selector<'_> {
 
     /// The steps that receive the function's arguments.
     pub(super) fn enter(&mut self) -> Vec<Step> {
-        let signature = self.ir.signature(self.ir.root()).expect("the survey has checked the function");
-        let has_buffer = matches!(place_results(&self.piece_forms(&signature.results)), Results::Memory { .. });
-        let forms: Vec<Form> =
-            has_buffer.then_some(Form::POINTER).into_iter().chain(self.piece_forms(&signature.inputs)).collect();
+        let signature = self
+            .ir
+            .signature(self.ir.root())
+            .expect("the survey has checked the function");
+        let has_buffer = matches!(
+            place_results(&self.piece_forms(&signature.results)),
+            Results::Memory { .. }
+        );
+        let forms: Vec<Form> = has_buffer
+            .then_some(Form::POINTER)
+            .into_iter()
+            .chain(self.piece_forms(&signature.inputs))
+            .collect();
         let places: Vec<(Place, Form)> = place_arguments(&forms).into_iter().zip(forms).collect();
         let defs = places.iter().filter_map(|&(place, form)| match place {
             Place::Register(register) => Some(write_in(register, form.size())),
@@ -97,13 +122,20 @@ impl Selector<'_> {
         });
         let mut defined = self.emit(Opcode::Entry, defs).into_iter();
         self.result_buffer = has_buffer.then(|| defined.next()).flatten();
-        let args = self.incoming(self.ir.args(self.ir.body().expect("the function has a body")));
+        let args = self.incoming(
+            self.ir
+                .args(self.ir.body().expect("the function has a body")),
+        );
         for (arg, &(place, form)) in args.into_iter().zip(&places[usize::from(has_buffer)..]) {
             let register = match place {
                 Place::Register(_) => defined.next(),
-                Place::Stack(offset) => arg.map(|_| self.load(form, in_frame(Area::Incoming, offset, form))),
+                Place::Stack(offset) => {
+                    arg.map(|_| self.load(form, in_frame(Area::Incoming, offset, form)))
+                }
             };
-            arg.zip(register).into_iter().for_each(|(arg, register)| self.bind(arg, register));
+            arg.zip(register)
+                .into_iter()
+                .for_each(|(arg, register)| self.bind(arg, register));
         }
         std::mem::take(&mut self.steps)
     }
@@ -112,12 +144,18 @@ impl Selector<'_> {
         let values = self.outgoing(self.ir.operands(op));
         let forms: Vec<Form> = values.iter().map(|&value| self.form(value)).collect();
         let operands = match place_results(&forms) {
-            Results::Registers(registers) => {
-                registers.iter().map(|held| read_in(self.pack(held, &values), held.register, held.size)).collect()
-            }
+            Results::Registers(registers) => registers
+                .iter()
+                .map(|held| read_in(self.pack(held, &values), held.register, held.size))
+                .collect(),
             Results::Memory { offsets, .. } => {
-                let buffer = self.result_buffer.expect("the entry has received the buffer");
-                values.iter().zip(offsets).for_each(|(&value, offset)| self.store(value, past(buffer, offset)));
+                let buffer = self
+                    .result_buffer
+                    .expect("the entry has received the buffer");
+                values
+                    .iter()
+                    .zip(offsets)
+                    .for_each(|(&value, offset)| self.store(value, past(buffer, offset)));
                 vec![read_in(buffer, Register::RAX, Size::Qword)]
             }
         };
@@ -129,26 +167,45 @@ impl Selector<'_> {
     fn promoted(&mut self, value: Value, extension: Option<Extension>) -> Virtual {
         let form = self.form(value);
         let is_signed = extension.map_or(form.bits > 1, |extension| extension == Extension::Sign);
-        if form.is_integer() { self.extended(value, is_signed, form.size()) } else { self.reg(value) }
+        if form.is_integer() {
+            self.extended(value, is_signed, form.size())
+        } else {
+            self.reg(value)
+        }
     }
 
     /// Puts the results that share a register side by side.
     fn pack(&mut self, held: &ResultRegister, values: &[Value]) -> Virtual {
         if let [(only, _)] = held.fields[..] {
-            return self.promoted(values[only], Extension::of_result(self.ir, self.ir.root(), only));
+            return self.promoted(
+                values[only],
+                Extension::of_result(self.ir, self.ir.root(), only),
+            );
         }
         let mut word = None;
         for &(position, shift) in &held.fields {
             let (value, form) = (values[position], self.form(values[position]));
-            let bits = if form.is_integer() { self.extended(value, false, Size::Qword) } else { self.reg(value) };
-            let bits = if form.is_integer() { bits } else { self.transfer(bits, form) };
+            let bits = if form.is_integer() {
+                self.extended(value, false, Size::Qword)
+            } else {
+                self.reg(value)
+            };
+            let bits = if form.is_integer() {
+                bits
+            } else {
+                self.transfer(bits, form)
+            };
             word = Some(word.map_or(bits, |word| {
                 let shifted = self.with_immediate(Opcode::Shl, Size::Qword, bits, shift);
                 self.combine(Opcode::Or, Size::Qword, word, shifted)
             }));
         }
         let word = word.expect("a register holds some result");
-        if held.register.class() == Class::Gpr { word } else { self.transfer(word, Form::POINTER) }
+        if held.register.class() == Class::Gpr {
+            word
+        } else {
+            self.transfer(word, Form::POINTER)
+        }
     }
 
     fn unpack(&mut self, held: &ResultRegister, register: Virtual, forms: &[Form]) -> Vec<Virtual> {
@@ -156,11 +213,22 @@ impl Selector<'_> {
             return vec![register];
         }
         let is_integer = held.register.class() == Class::Gpr;
-        let word =
-            if is_integer { register } else { self.def(Opcode::Movq, Size::Qword, [read(register, Size::Xmmword)]) };
+        let word = if is_integer {
+            register
+        } else {
+            self.def(Opcode::Movq, Size::Qword, [read(register, Size::Xmmword)])
+        };
         let field = |&(position, shift): &(usize, u32)| {
-            let bits = if shift == 0 { word } else { self.with_immediate(Opcode::Shr, Size::Qword, word, shift) };
-            if forms[position].is_integer() { bits } else { self.transfer(bits, Form::int(32)) }
+            let bits = if shift == 0 {
+                word
+            } else {
+                self.with_immediate(Opcode::Shr, Size::Qword, word, shift)
+            };
+            if forms[position].is_integer() {
+                bits
+            } else {
+                self.transfer(bits, Form::int(32))
+            }
         };
         held.fields.iter().map(field).collect()
     }
@@ -172,24 +240,43 @@ impl Selector<'_> {
             Callee::Symbol(symbol) => Operand::Symbol(symbol.root),
             Callee::Value(pointer) => self.arg(pointer),
         };
-        let mut args = Arguments { values: Vec::new(), may_be_variadic: abi::is_variadic(ir, op) };
+        let mut args = Arguments {
+            values: Vec::new(),
+            may_be_variadic: abi::is_variadic(ir, op),
+        };
         for (position, &arg) in call.call_args(ir).iter().enumerate() {
             let extension = Extension::of_argument(ir, op, position);
-            args.values.extend(self.outgoing(&[arg]).into_iter().map(|piece| (piece, extension)));
+            args.values.extend(
+                self.outgoing(&[arg])
+                    .into_iter()
+                    .map(|piece| (piece, extension)),
+            );
         }
         // The type of a pointer does not say. A variadic callee saves vector registers only if it is told of some.
-        let has_vectors = args.values.iter().any(|&(value, _)| !self.form(value).is_integer());
+        let has_vectors = args
+            .values
+            .iter()
+            .any(|&(value, _)| !self.form(value).is_integer());
         args.may_be_variadic |= has_vectors && matches!(call.call_target(ir), Callee::Value(_));
         let results = self.call_with(target, &args, &self.piece_forms(&ir.types(ir.results(op))));
         for (result, register) in self.incoming(ir.results(op)).into_iter().zip(results) {
-            result.into_iter().for_each(|result| self.bind(result, register));
+            result
+                .into_iter()
+                .for_each(|result| self.bind(result, register));
         }
     }
 
     /// Calls `target`, and returns a register for each of the `results`.
     pub(super) fn call(&mut self, target: Arg, args: &[Value], results: &[Form]) -> Vec<Virtual> {
         let values = args.iter().map(|&arg| (arg, None)).collect();
-        self.call_with(target, &Arguments { values, may_be_variadic: false }, results)
+        self.call_with(
+            target,
+            &Arguments {
+                values,
+                may_be_variadic: false,
+            },
+            results,
+        )
     }
 
     fn call_with(&mut self, target: Arg, args: &Arguments, results: &[Form]) -> Vec<Virtual> {
@@ -197,16 +284,28 @@ impl Selector<'_> {
             Results::Registers(held) => {
                 let defs = held.iter().map(|held| write_in(held.register, held.size));
                 let uses = self.pass_arguments(None, args);
-                let registers = self.emit(Opcode::Call, uses.into_iter().chain([target]).chain(defs));
-                held.iter().zip(registers).flat_map(|(held, register)| self.unpack(held, register, results)).collect()
+                let registers =
+                    self.emit(Opcode::Call, uses.into_iter().chain([target]).chain(defs));
+                held.iter()
+                    .zip(registers)
+                    .flat_map(|(held, register)| self.unpack(held, register, results))
+                    .collect()
             }
             Results::Memory { offsets, size } => {
                 let start = self.survey.reserve(size);
-                let buffer = self.def(Opcode::Lea, Size::Qword, [in_frame(Area::Locals, start, Form::POINTER)]);
+                let buffer = self.def(
+                    Opcode::Lea,
+                    Size::Qword,
+                    [in_frame(Area::Locals, start, Form::POINTER)],
+                );
                 let uses = self.pass_arguments(Some(buffer), args);
                 self.emit(Opcode::Call, uses.into_iter().chain([target]));
                 let fields = results.iter().zip(offsets);
-                fields.map(|(&form, offset)| self.load(form, in_frame(Area::Locals, start + offset, form))).collect()
+                fields
+                    .map(|(&form, offset)| {
+                        self.load(form, in_frame(Area::Locals, start + offset, form))
+                    })
+                    .collect()
             }
         }
     }
@@ -220,20 +319,37 @@ impl Selector<'_> {
             .collect();
         let mut places = place_arguments(&forms).into_iter();
         let mut uses = Vec::new();
-        let mut pass = |selector: &mut Self, register, form: Form| match places.next().expect("a place for each") {
+        let mut pass = |selector: &mut Self, register, form: Form| match places
+            .next()
+            .expect("a place for each")
+        {
             Place::Register(place) => uses.push(read_in(register, place, form.size())),
             Place::Stack(offset) => {
-                let stored = if form.is_integer() { Form::POINTER } else { form };
-                selector.store_register(register, stored, Address::new(Base::Frame(Area::Outgoing), offset));
+                let stored = if form.is_integer() {
+                    Form::POINTER
+                } else {
+                    form
+                };
+                selector.store_register(
+                    register,
+                    stored,
+                    Address::new(Base::Frame(Area::Outgoing), offset),
+                );
             }
         };
-        buffer.into_iter().for_each(|buffer| pass(self, buffer, Form::POINTER));
+        buffer
+            .into_iter()
+            .for_each(|buffer| pass(self, buffer, Form::POINTER));
         for &(arg, extension) in &args.values {
             let register = self.promoted(arg, extension);
             pass(self, register, self.form(arg));
         }
         if args.may_be_variadic {
-            let vectors = forms.iter().filter(|form| !form.is_integer()).count().min(VECTOR_ARGUMENTS.into());
+            let vectors = forms
+                .iter()
+                .filter(|form| !form.is_integer())
+                .count()
+                .min(VECTOR_ARGUMENTS.into());
             let count = self.number(vectors as i64, Size::Dword);
             uses.push(read_in(count, Register::RAX, Size::Dword));
         }

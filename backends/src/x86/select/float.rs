@@ -20,10 +20,14 @@ const CURRENT_MODE: i64 = 12;
 
 /// A fused multiply-add that overwrites its addend, and one that overwrites a factor.
 type Fused = [[Opcode; 4]; 2];
-const PRODUCT_PLUS: Fused =
-    [[Vfmadd231ss, Vfmadd231sd, Vfmadd231ps, Vfmadd231pd], [Vfmadd213ss, Vfmadd213sd, Vfmadd213ps, Vfmadd213pd]];
-const PRODUCT_MINUS: Fused =
-    [[Vfmsub231ss, Vfmsub231sd, Vfmsub231ps, Vfmsub231pd], [Vfmsub213ss, Vfmsub213sd, Vfmsub213ps, Vfmsub213pd]];
+const PRODUCT_PLUS: Fused = [
+    [Vfmadd231ss, Vfmadd231sd, Vfmadd231ps, Vfmadd231pd],
+    [Vfmadd213ss, Vfmadd213sd, Vfmadd213ps, Vfmadd213pd],
+];
+const PRODUCT_MINUS: Fused = [
+    [Vfmsub231ss, Vfmsub231sd, Vfmsub231ps, Vfmsub231pd],
+    [Vfmsub213ss, Vfmsub213sd, Vfmsub213ps, Vfmsub213pd],
+];
 const MINUS_PRODUCT: Fused = [
     [Vfnmadd231ss, Vfnmadd231sd, Vfnmadd231ps, Vfnmadd231pd],
     [Vfnmadd213ss, Vfnmadd213sd, Vfnmadd213ps, Vfnmadd213pd],
@@ -39,7 +43,10 @@ pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<math::AbsF>(|s, op| s.with_sign_mask(Andps, s.ir.operands(op)[0], false));
     rules.gives::<math::CopySign>(|s, op| {
         let [magnitude, sign] = s.operands(op);
-        let parts = [s.with_sign_mask(Andps, magnitude, false), s.with_sign_mask(Andps, sign, true)];
+        let parts = [
+            s.with_sign_mask(Andps, magnitude, false),
+            s.with_sign_mask(Andps, sign, true),
+        ];
         s.combine(Orps, s.result_form(op).size(), parts[0], parts[1])
     });
     rules.gives::<math::Sqrt>(|s, op| s.float_unary(op, [Sqrtss, Sqrtsd, Sqrtps, Sqrtpd], None));
@@ -47,9 +54,19 @@ pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<math::Floor>(|s, op| s.round(op, DOWN));
     rules.gives::<math::Ceil>(|s, op| s.round(op, UP));
     rules.gives::<math::Trunc>(|s, op| s.round(op, TO_ZERO));
-    rules.gives::<math::Fma>(|s, op| if s.cpu >= Cpu::Avx2Fma { s.multiply_add(op) } else { s.call_libm(op) });
-    rules.gives::<arith::ExtF>(|s, op| s.float_unary(op, [Cvtss2sd, Cvtss2sd, Cvtps2pd, Cvtps2pd], None));
-    rules.gives::<arith::TruncF>(|s, op| s.float_unary(op, [Cvtsd2ss, Cvtsd2ss, Cvtpd2ps, Cvtpd2ps], None));
+    rules.gives::<math::Fma>(|s, op| {
+        if s.cpu >= Cpu::Avx2Fma {
+            s.multiply_add(op)
+        } else {
+            s.call_libm(op)
+        }
+    });
+    rules.gives::<arith::ExtF>(|s, op| {
+        s.float_unary(op, [Cvtss2sd, Cvtss2sd, Cvtps2pd, Cvtps2pd], None)
+    });
+    rules.gives::<arith::TruncF>(|s, op| {
+        s.float_unary(op, [Cvtsd2ss, Cvtsd2ss, Cvtpd2ps, Cvtpd2ps], None)
+    });
     rules.gives::<arith::SIToFP>(|s, op| s.integer_to_float(op, true));
     rules.gives::<arith::UIToFP>(|s, op| s.integer_to_float(op, false));
     rules.gives::<arith::FPToSI>(|s, op| s.float_to_integer(op));
@@ -57,23 +74,38 @@ pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<arith::Bitcast>(|s, op| {
         let [input] = s.operands(op);
         let (register, from) = (s.reg(input), s.form(input));
-        if from.is_integer() == s.result_form(op).is_integer() { register } else { s.transfer(register, from) }
+        if from.is_integer() == s.result_form(op).is_integer() {
+            register
+        } else {
+            s.transfer(register, from)
+        }
     });
 }
 
 /// The rule for any op that names its function in the math library.
 pub(super) fn library_rule(ir: &Ir, op: Op) -> Option<Rule> {
-    ir.implements::<dyn LibmFunction>(op).then_some(Rule::Gives(|s, op| s.call_libm(op)))
+    ir.implements::<dyn LibmFunction>(op)
+        .then_some(Rule::Gives(|s, op| s.call_libm(op)))
 }
 
 /// The bytes that an arithmetic instruction reads.
 fn operand_size(form: Form) -> Size {
-    if form.is_vector() { form.size() } else { form.memory_size() }
+    if form.is_vector() {
+        form.size()
+    } else {
+        form.memory_size()
+    }
 }
 
 impl Selector<'_> {
     fn call_libm(&mut self, op: Op) -> Virtual {
-        self.call_library(op, self.ir.interface::<dyn LibmFunction>(op).expect("the op names a function").libm_name())
+        self.call_library(
+            op,
+            self.ir
+                .interface::<dyn LibmFunction>(op)
+                .expect("the op names a function")
+                .libm_name(),
+        )
     }
 
     fn call_library(&mut self, op: Op, stem: &str) -> Virtual {
@@ -90,12 +122,22 @@ impl Selector<'_> {
     pub(super) fn in_vector_register(&mut self, opcode: Opcode, op: Op) -> Virtual {
         let (operands, size) = (self.operands(op), operand_size(self.result_form(op)));
         let commutes = self.ir.has_trait(op, Trait::Commutative);
-        self.apply(opcode, if commutes { self.commuted(operands, size) } else { operands })
+        self.apply(
+            opcode,
+            if commutes {
+                self.commuted(operands, size)
+            } else {
+                operands
+            },
+        )
     }
 
     pub(super) fn apply(&mut self, opcode: Opcode, [lhs, rhs]: [Value; 2]) -> Virtual {
         let form = self.form(lhs);
-        let sources = [self.float_arg(lhs), self.float_source(rhs, operand_size(form))];
+        let sources = [
+            self.float_arg(lhs),
+            self.float_source(rhs, operand_size(form)),
+        ];
         self.def(opcode, form.size(), sources)
     }
 
@@ -103,7 +145,11 @@ impl Selector<'_> {
     /// exception there.
     fn has_spare_lanes(&self, value: Value) -> bool {
         let form = self.form(value);
-        let widens = self.ir.results(self.op).first().is_some_and(|&result| self.ir.ty(result).scalar() == Type::f64());
+        let widens = self
+            .ir
+            .results(self.op)
+            .first()
+            .is_some_and(|&result| self.ir.ty(result).scalar() == Type::f64());
         // A select of floats that comes here has become a minimum or a maximum.
         let may_raise = self.ir.may_raise(self.op) || self.ir.is::<arith::Select>(self.op);
         form.lanes == 2 && form.bits == 32 && !widens && may_raise
@@ -115,19 +161,33 @@ impl Selector<'_> {
             return self.arg(value);
         }
         let register = self.reg(value);
-        read(self.with_immediate(Pshufd, Size::Xmmword, register, 0b01_00_01_00), Size::Xmmword)
+        read(
+            self.with_immediate(Pshufd, Size::Xmmword, register, 0b01_00_01_00),
+            Size::Xmmword,
+        )
     }
 
     /// The same, or memory that holds `value`.
     fn float_source(&mut self, value: Value, size: Size) -> Arg {
-        if self.has_spare_lanes(value) { self.float_arg(value) } else { self.source(value, size) }
+        if self.has_spare_lanes(value) {
+            self.float_arg(value)
+        } else {
+            self.source(value, size)
+        }
     }
 
     fn float_unary(&mut self, op: Op, variants: [Opcode; 4], mode: Option<i64>) -> Virtual {
-        let (form, operand) = (self.result_form(op), self.float_arg(self.ir.operands(op)[0]));
+        let (form, operand) = (
+            self.result_form(op),
+            self.float_arg(self.ir.operands(op)[0]),
+        );
         // A scalar instruction keeps the other lanes of some register. Taking the operand's adds no dependence.
         let sources = std::iter::repeat_n(operand, if form.is_vector() { 1 } else { 2 });
-        self.def(form.float_variant(variants), form.size(), sources.chain(mode.map(Operand::Immediate)))
+        self.def(
+            form.float_variant(variants),
+            form.size(),
+            sources.chain(mode.map(Operand::Immediate)),
+        )
     }
 
     fn round(&mut self, op: Op, mode: i64) -> Virtual {
@@ -141,13 +201,19 @@ impl Selector<'_> {
     fn with_sign_mask(&mut self, opcode: Opcode, value: Value, of_sign: bool) -> Virtual {
         let (form, operand) = (self.form(value), self.arg(value));
         let mask = (1 << (form.bits - 1)) - u64::from(!of_sign);
-        self.def(opcode, form.size(), [operand, pooled(form.size(), form.bits, |_| mask)])
+        self.def(
+            opcode,
+            form.size(),
+            [operand, pooled(form.size(), form.bits, |_| mask)],
+        )
     }
 
     fn multiply_add(&mut self, op: Op) -> Virtual {
         let ([a, b, c], form) = (self.operands(op), self.result_form(op));
-        let negated =
-            |value| Some(self.ir.defined_by::<arith::NegF>(value)?.operand(self.ir)).filter(|_| self.is_nearby(value));
+        let negated = |value| {
+            Some(self.ir.defined_by::<arith::NegF>(value)?.operand(self.ir))
+                .filter(|_| self.is_nearby(value))
+        };
         let ([into_addend, into_factor], a, c) = match (negated(a), negated(c)) {
             (Some(a), _) => (MINUS_PRODUCT, a, c),
             (None, Some(c)) => (PRODUCT_MINUS, a, c),
@@ -156,19 +222,32 @@ impl Selector<'_> {
         let size = operand_size(form);
         let [a, b] = self.commuted([a, b], size);
         // An accumulator is overwritten even if it is read after its loop, so that it stays in its register.
-        let keeps_addend = self.is_folded(c, size) || self.ir.defining_op(c).is_some() && !self.dies(c);
-        let (variants, [first, second, third]) = match keeps_addend && self.dies(a) && !self.is_folded(b, size) {
-            true => (into_factor, [a, b, c]),
-            false => (into_addend, [c, a, b]),
-        };
-        let sources = [self.float_arg(first), self.float_arg(second), self.float_source(third, size)];
+        let keeps_addend =
+            self.is_folded(c, size) || self.ir.defining_op(c).is_some() && !self.dies(c);
+        let (variants, [first, second, third]) =
+            match keeps_addend && self.dies(a) && !self.is_folded(b, size) {
+                true => (into_factor, [a, b, c]),
+                false => (into_addend, [c, a, b]),
+            };
+        let sources = [
+            self.float_arg(first),
+            self.float_arg(second),
+            self.float_source(third, size),
+        ];
         self.def(form.float_variant(variants), form.size(), sources)
     }
 
     fn integer_to_float(&mut self, op: Op, is_signed: bool) -> Virtual {
         let ([input], form) = (self.operands(op), self.result_form(op));
-        let size = if is_signed { self.form(input).size() } else { Size::Qword };
-        let (integer, zero) = (self.extended(input, is_signed, size), self.def(Zero, Size::Xmmword, []));
+        let size = if is_signed {
+            self.form(input).size()
+        } else {
+            Size::Qword
+        };
+        let (integer, zero) = (
+            self.extended(input, is_signed, size),
+            self.def(Zero, Size::Xmmword, []),
+        );
         self.def(
             if form.bits == 64 { Cvtsi2sd } else { Cvtsi2ss },
             Size::Xmmword,
@@ -180,11 +259,23 @@ impl Selector<'_> {
         let [input] = self.operands(op);
         let size = self.form(input).memory_size();
         let source = self.source(input, size);
-        self.def(if size == Size::Qword { Cvttsd2si } else { Cvttss2si }, Size::Qword, [source])
+        self.def(
+            if size == Size::Qword {
+                Cvttsd2si
+            } else {
+                Cvttss2si
+            },
+            Size::Qword,
+            [source],
+        )
     }
 
     /// All ones in each lane where the predicate holds.
-    pub(super) fn float_mask(&mut self, predicate: FloatPredicate, [lhs, rhs]: [Value; 2]) -> Virtual {
+    pub(super) fn float_mask(
+        &mut self,
+        predicate: FloatPredicate,
+        [lhs, rhs]: [Value; 2],
+    ) -> Virtual {
         use FloatPredicate::*;
         let form = self.form(lhs);
         let mut both = |opcode, first, second| {
@@ -206,21 +297,36 @@ impl Selector<'_> {
             Ugt => 6,
             Ord => 7,
         };
-        let sources = [self.float_arg(lhs), self.float_source(rhs, operand_size(form)), Operand::Immediate(code)];
-        self.def(form.float_variant([Cmpss, Cmpsd, Cmpps, Cmppd]), form.size(), sources)
+        let sources = [
+            self.float_arg(lhs),
+            self.float_source(rhs, operand_size(form)),
+            Operand::Immediate(code),
+        ];
+        self.def(
+            form.float_variant([Cmpss, Cmpsd, Cmpps, Cmppd]),
+            form.size(),
+            sources,
+        )
     }
 
     /// A select of floats or vectors.
     pub(super) fn select_float(&mut self, op: Op) -> Virtual {
-        let (ir, [condition, if_true, if_false], form) = (self.ir, self.operands(op), self.result_form(op));
-        let compare = ir.defined_by::<arith::CmpF>(condition).filter(|_| self.is_nearby(condition));
+        let (ir, [condition, if_true, if_false], form) =
+            (self.ir, self.operands(op), self.result_form(op));
+        let compare = ir
+            .defined_by::<arith::CmpF>(condition)
+            .filter(|_| self.is_nearby(condition));
         let compare = compare.map(|compare| (compare.predicate(ir), self.operands(compare.into())));
-        if let Some(extremum) = compare.and_then(|compare| self.extremum_of(compare, [if_true, if_false])) {
+        if let Some(extremum) =
+            compare.and_then(|compare| self.extremum_of(compare, [if_true, if_false]))
+        {
             return extremum;
         }
         let mask = match compare {
             _ if form.is_vector() => self.reg(condition),
-            Some((predicate, compared)) if self.form(compared[0]) == form => self.float_mask(predicate, compared),
+            Some((predicate, compared)) if self.form(compared[0]) == form => {
+                self.float_mask(predicate, compared)
+            }
             _ => {
                 let bit = self.extended(condition, false, Size::Qword);
                 let mask = self.def(Neg, Size::Qword, [read(bit, Size::Qword)]);
@@ -238,11 +344,16 @@ impl Selector<'_> {
         choices: [Value; 2],
     ) -> Option<Virtual> {
         let (predicate, choices) = match predicate {
-            FloatPredicate::Uge | FloatPredicate::Ule => (predicate.negated(), [choices[1], choices[0]]),
+            FloatPredicate::Uge | FloatPredicate::Ule => {
+                (predicate.negated(), [choices[1], choices[0]])
+            }
             _ => (predicate, choices),
         };
-        let predicate =
-            if choices == [lhs, rhs] { predicate } else { (choices == [rhs, lhs]).then(|| predicate.swapped())? };
+        let predicate = if choices == [lhs, rhs] {
+            predicate
+        } else {
+            (choices == [rhs, lhs]).then(|| predicate.swapped())?
+        };
         let variants = match predicate {
             FloatPredicate::Olt => [Minss, Minsd, Minps, Minpd],
             FloatPredicate::Ogt => [Maxss, Maxsd, Maxps, Maxpd],
@@ -252,7 +363,12 @@ impl Selector<'_> {
     }
 
     /// The first of two registers in the lanes where `mask` is set, and the second in the others.
-    pub(super) fn blend(&mut self, form: Form, mask: Virtual, [if_true, if_false]: [Arg; 2]) -> Virtual {
+    pub(super) fn blend(
+        &mut self,
+        form: Form,
+        mask: Virtual,
+        [if_true, if_false]: [Arg; 2],
+    ) -> Virtual {
         let (size, mask) = (form.size(), read(mask, form.size()));
         if self.cpu.has_avx() {
             return self.def(
@@ -261,7 +377,10 @@ impl Selector<'_> {
                 [if_false, if_true, mask],
             );
         }
-        let parts = [self.def(Andps, size, [if_true, mask]), self.def(Andnps, size, [mask, if_false])];
+        let parts = [
+            self.def(Andps, size, [if_true, mask]),
+            self.def(Andnps, size, [mask, if_false]),
+        ];
         self.combine(Orps, size, parts[0], parts[1])
     }
 }

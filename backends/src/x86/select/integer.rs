@@ -58,7 +58,10 @@ pub(super) fn rules(rules: &mut Rules) {
 
 impl Selector<'_> {
     fn two_address(&mut self, opcode: Opcode, [lhs, rhs]: [Value; 2], size: Size) -> Virtual {
-        let sources = [read(self.reg(lhs), size), self.source_or_immediate(rhs, size)];
+        let sources = [
+            read(self.reg(lhs), size),
+            self.source_or_immediate(rhs, size),
+        ];
         self.def(opcode, size, sources)
     }
 
@@ -70,17 +73,28 @@ impl Selector<'_> {
     /// The op's result by `lea`, if that takes in other ops or saves a copy of `first`.
     fn by_lea(&mut self, op: Op, first: Value) -> Option<Virtual> {
         let sum = self.as_sum(op)?;
-        let takes_in_more = sum.terms.iter().any(|(value, _)| !self.ir.operands(op).contains(value));
+        let takes_in_more = sum
+            .terms
+            .iter()
+            .any(|(value, _)| !self.ir.operands(op).contains(value));
         (takes_in_more || !self.dies(first)).then(|| {
             let address = self.address_of_sum(&sum);
-            self.def(Lea, self.result_form(op).size(), [Operand::Memory(address, Size::Qword)])
+            self.def(
+                Lea,
+                self.result_form(op).size(),
+                [Operand::Memory(address, Size::Qword)],
+            )
         })
     }
 
     fn add(&mut self, op: Op) -> Virtual {
         let size = self.result_form(op).size();
         let [lhs, rhs] = self.commuted(self.operands(op), size);
-        let by_lea = if self.foldable_load(rhs, size).is_some() { None } else { self.by_lea(op, lhs) };
+        let by_lea = if self.foldable_load(rhs, size).is_some() {
+            None
+        } else {
+            self.by_lea(op, lhs)
+        };
         by_lea.unwrap_or_else(|| self.two_address(Add, [lhs, rhs], size))
     }
 
@@ -90,7 +104,8 @@ impl Selector<'_> {
             let operand = self.arg(rhs);
             return self.def(Neg, size, [operand]);
         }
-        self.by_lea(op, lhs).unwrap_or_else(|| self.two_address(Sub, [lhs, rhs], size))
+        self.by_lea(op, lhs)
+            .unwrap_or_else(|| self.two_address(Sub, [lhs, rhs], size))
     }
 
     fn multiply(&mut self, op: Op) -> Virtual {
@@ -99,13 +114,18 @@ impl Selector<'_> {
         match self.immediate(rhs) {
             Some(factor @ (3 | 5 | 9)) => {
                 let operand = self.reg(lhs);
-                let sum = Address { index: Some((Reg::Use(operand, None), factor as u8 - 1)), ..past(operand, 0) };
+                let sum = Address {
+                    index: Some((Reg::Use(operand, None), factor as u8 - 1)),
+                    ..past(operand, 0)
+                };
                 self.def(Lea, size, [Operand::Memory(sum, Size::Qword)])
             }
-            Some(factor @ 1..) if factor.count_ones() == 1 => self.by_lea(op, lhs).unwrap_or_else(|| {
-                let operand = self.reg(lhs);
-                self.with_immediate(Shl, size, operand, factor.ilog2())
-            }),
+            Some(factor @ 1..) if factor.count_ones() == 1 => {
+                self.by_lea(op, lhs).unwrap_or_else(|| {
+                    let operand = self.reg(lhs);
+                    self.with_immediate(Shl, size, operand, factor.ilog2())
+                })
+            }
             Some(factor) => {
                 let operand = self.source(lhs, size);
                 self.def(Imuli, size, [operand, Operand::Immediate(factor.into())])
@@ -115,7 +135,12 @@ impl Selector<'_> {
     }
 
     /// `extension` says how the bits that are shifted in from above are made, if any are.
-    fn shift(&mut self, op: Op, [opcode, by_any_register]: [Opcode; 2], extension: Option<bool>) -> Virtual {
+    fn shift(
+        &mut self,
+        op: Op,
+        [opcode, by_any_register]: [Opcode; 2],
+        extension: Option<bool>,
+    ) -> Virtual {
         let ([lhs, rhs], form) = (self.operands(op), self.result_form(op));
         let size = form.size();
         let operand = match extension {
@@ -124,16 +149,28 @@ impl Selector<'_> {
             None => self.reg(lhs),
         };
         if let Some(amount) = self.integer(rhs) {
-            return self.with_immediate(opcode, size, operand, Int::new(amount, form.bits).unsigned() as i64 & 63);
+            return self.with_immediate(
+                opcode,
+                size,
+                operand,
+                Int::new(amount, form.bits).unsigned() as i64 & 63,
+            );
         }
         // The processor looks at no more than the low byte of the amount.
-        let amount = if form.bits < 8 { self.extended(rhs, UNSIGNED, size) } else { self.reg(rhs) };
+        let amount = if form.bits < 8 {
+            self.extended(rhs, UNSIGNED, size)
+        } else {
+            self.reg(rhs)
+        };
         match self.cpu >= Cpu::V3 {
             true => self.combine(by_any_register, size, operand, amount),
             false => self.def(
                 opcode,
                 size,
-                [read(operand, size), Operand::Reg(Reg::Use(amount, Some(Register::RCX)), Size::Byte)],
+                [
+                    read(operand, size),
+                    Operand::Reg(Reg::Use(amount, Some(Register::RCX)), Size::Byte),
+                ],
             ),
         }
     }
@@ -141,7 +178,10 @@ impl Selector<'_> {
     /// The quotient and the remainder.
     fn divide(&mut self, op: Op, is_signed: bool) -> Defs {
         let ([lhs, rhs], size) = (self.operands(op), self.result_form(op).size());
-        let (dividend, mut divisor) = (self.extended(lhs, is_signed, size), self.extended(rhs, is_signed, size));
+        let (dividend, mut divisor) = (
+            self.extended(lhs, is_signed, size),
+            self.extended(rhs, is_signed, size),
+        );
         if self.ir.is::<arith::RemSI>(op) {
             // The least number modulo -1 is zero, but `idiv` faults on the quotient.
             let one = self.number(1, size);
@@ -150,47 +190,69 @@ impl Selector<'_> {
         }
         let low = read_in(dividend, Register::RAX, size);
         let high = match is_signed {
-            true => self.emit(if size == Size::Qword { Cqo } else { Cdq }, [write_in(Register::RDX, size), low])[0],
+            true => self.emit(
+                if size == Size::Qword { Cqo } else { Cdq },
+                [write_in(Register::RDX, size), low],
+            )[0],
             false => self.number(0, size),
         };
         let results = [write_in(Register::RAX, size), write_in(Register::RDX, size)];
         let sources = [low, read_in(high, Register::RDX, size), read(divisor, size)];
-        self.emit(if is_signed { Idiv } else { Div }, results.into_iter().chain(sources))
+        self.emit(
+            if is_signed { Idiv } else { Div },
+            results.into_iter().chain(sources),
+        )
     }
 
     fn multiply_wide(&mut self, op: Op, is_signed: bool) {
         const SIZE: Size = Size::Qword;
         let bits = self.result_form(op).bits;
-        let [lhs, rhs] = self.operands(op).map(|value| self.extended(value, is_signed, SIZE));
+        let [lhs, rhs] = self
+            .operands(op)
+            .map(|value| self.extended(value, is_signed, SIZE));
         let (low, high) = if bits <= 32 {
             let product = self.combine(Imul, SIZE, lhs, rhs);
             (product, self.with_immediate(Shr, SIZE, product, bits))
         } else {
             let results = [write_in(Register::RAX, SIZE), write_in(Register::RDX, SIZE)];
             let sources = [read_in(lhs, Register::RAX, SIZE), read(rhs, SIZE)];
-            let halves = self.emit(if is_signed { Imulw } else { Mul }, results.into_iter().chain(sources));
+            let halves = self.emit(
+                if is_signed { Imulw } else { Mul },
+                results.into_iter().chain(sources),
+            );
             let mut high = halves[1];
             if bits < 64 {
-                let parts =
-                    [self.with_immediate(Shl, SIZE, high, 64 - bits), self.with_immediate(Shr, SIZE, halves[0], bits)];
+                let parts = [
+                    self.with_immediate(Shl, SIZE, high, 64 - bits),
+                    self.with_immediate(Shr, SIZE, halves[0], bits),
+                ];
                 high = self.combine(Or, SIZE, parts[0], parts[1]);
             }
             (halves[0], high)
         };
-        self.ir.results(op).iter().zip([low, high]).for_each(|(&result, half)| self.bind(result, half));
+        self.ir
+            .results(op)
+            .iter()
+            .zip([low, high])
+            .for_each(|(&result, half)| self.bind(result, half));
     }
 
     fn extremum(&mut self, op: Op, takes_lhs: IntPredicate) -> Virtual {
         let size = self.result_form(op).size();
-        let [rhs, lhs] =
-            self.commuted(self.operands(op), size).map(|value| self.extended(value, takes_lhs.is_signed(), size));
+        let [rhs, lhs] = self
+            .commuted(self.operands(op), size)
+            .map(|value| self.extended(value, takes_lhs.is_signed(), size));
         self.emit(Cmp, [read(lhs, size), read(rhs, size)]);
         self.move_if(condition_of(takes_lhs), size, lhs, rhs)
     }
 
     fn resize(&mut self, op: Op, is_signed: bool) -> Virtual {
         let ([input], form) = (self.operands(op), self.result_form(op));
-        if form.bits > self.form(input).bits { self.extended(input, is_signed, form.size()) } else { self.reg(input) }
+        if form.bits > self.form(input).bits {
+            self.extended(input, is_signed, form.size())
+        } else {
+            self.reg(input)
+        }
     }
 
     fn leading_zeros(&mut self, op: Op) -> Virtual {
@@ -198,9 +260,16 @@ impl Selector<'_> {
         let operand = self.extended(input, UNSIGNED, Size::Qword);
         if self.cpu >= Cpu::V3 {
             let count = self.def(Lzcnt, Size::Qword, [read(operand, Size::Qword)]);
-            return if bits == 64 { count } else { self.with_immediate(Sub, Size::Qword, count, 64 - bits) };
+            return if bits == 64 {
+                count
+            } else {
+                self.with_immediate(Sub, Size::Qword, count, 64 - bits)
+            };
         }
-        let (top, highest) = (self.number((bits - 1).into(), Size::Qword), self.scan(Bsr, operand, -1));
+        let (top, highest) = (
+            self.number((bits - 1).into(), Size::Qword),
+            self.scan(Bsr, operand, -1),
+        );
         self.combine(Sub, Size::Qword, top, highest)
     }
 

@@ -22,14 +22,22 @@ pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<cfg::Alloca>(|s, op| s.alloca(cfg::Alloca::from_op_unchecked(op)));
     rules.gives::<cfg::StackSave>(|s, _| {
         let top = Address::new(Base::Frame(Area::Dynamic), 0);
-        s.def(Opcode::Lea, Size::Qword, [Operand::Memory(top, Size::Qword)])
+        s.def(
+            Opcode::Lea,
+            Size::Qword,
+            [Operand::Memory(top, Size::Qword)],
+        )
     });
     rules.does::<cfg::StackRestore>(|s, op| {
         let mark = s.reg(cfg::StackRestore::from_op_unchecked(op).mark(s.ir));
         s.emit(Opcode::Shrink, [read_in(mark, Register::R11, Size::Qword)]);
     });
-    rules.gives::<cfg::AddressOf>(|s, op| s.address_of(cfg::AddressOf::from_op_unchecked(op).symbol(s.ir)));
-    rules.gives::<func::Constant>(|s, op| s.address_of(func::Constant::from_op_unchecked(op).value(s.ir)));
+    rules.gives::<cfg::AddressOf>(|s, op| {
+        s.address_of(cfg::AddressOf::from_op_unchecked(op).symbol(s.ir))
+    });
+    rules.gives::<func::Constant>(|s, op| {
+        s.address_of(func::Constant::from_op_unchecked(op).value(s.ir))
+    });
 }
 
 /// The instruction that moves `size` bytes between memory and a vector register.
@@ -54,18 +62,43 @@ impl Selector<'_> {
 
     pub(super) fn store(&mut self, value: Value, address: Address<Virtual>) {
         let form = self.form(value);
-        if let Some(number) = self.immediate(value).filter(|&number| form.is_whole() || number >= 0) {
-            self.emit(Opcode::Mov, [Operand::Memory(address, form.memory_size()), Operand::Immediate(number.into())]);
+        if let Some(number) = self
+            .immediate(value)
+            .filter(|&number| form.is_whole() || number >= 0)
+        {
+            self.emit(
+                Opcode::Mov,
+                [
+                    Operand::Memory(address, form.memory_size()),
+                    Operand::Immediate(number.into()),
+                ],
+            );
         } else {
-            let register = if form.is_whole() { self.reg(value) } else { self.extended(value, false, form.size()) };
+            let register = if form.is_whole() {
+                self.reg(value)
+            } else {
+                self.extended(value, false, form.size())
+            };
             self.store_register(register, form, address);
         }
     }
 
-    pub(super) fn store_register(&mut self, register: Virtual, form: Form, address: Address<Virtual>) {
+    pub(super) fn store_register(
+        &mut self,
+        register: Virtual,
+        form: Form,
+        address: Address<Virtual>,
+    ) {
         let size = form.memory_size();
-        let (opcode, held) = if form.is_integer() { (Opcode::Mov, size) } else { (vector_move(size), form.size()) };
-        self.emit(opcode, [Operand::Memory(address, size), read(register, held)]);
+        let (opcode, held) = if form.is_integer() {
+            (Opcode::Mov, size)
+        } else {
+            (vector_move(size), form.size())
+        };
+        self.emit(
+            opcode,
+            [Operand::Memory(address, size), read(register, held)],
+        );
     }
 
     fn address_of(&mut self, symbol: SymbolRef) -> Virtual {
@@ -84,18 +117,28 @@ impl Selector<'_> {
                 Address::new(Base::Frame(Area::Dynamic), 0)
             }
         };
-        let start = self.def(Opcode::Lea, Size::Qword, [Operand::Memory(start, Size::Qword)]);
-        if alignment > frame_alignment { self.round_up(start, alignment - 1, alignment) } else { start }
+        let start = self.def(
+            Opcode::Lea,
+            Size::Qword,
+            [Operand::Memory(start, Size::Qword)],
+        );
+        if alignment > frame_alignment {
+            self.round_up(start, alignment - 1, alignment)
+        } else {
+            start
+        }
     }
 
     /// `register + slack`, rounded down to a multiple of `step`.
     fn round_up(&mut self, register: Virtual, slack: i64, step: i64) -> Virtual {
-        [(Opcode::Add, slack), (Opcode::And, -step)].into_iter().fold(register, |register, (opcode, number)| {
-            let operand = match i32::try_from(number) {
-                Ok(_) => Operand::Immediate(number),
-                Err(_) => read(self.number(number, Size::Qword), Size::Qword),
-            };
-            self.def(opcode, Size::Qword, [read(register, Size::Qword), operand])
-        })
+        [(Opcode::Add, slack), (Opcode::And, -step)]
+            .into_iter()
+            .fold(register, |register, (opcode, number)| {
+                let operand = match i32::try_from(number) {
+                    Ok(_) => Operand::Immediate(number),
+                    Err(_) => read(self.number(number, Size::Qword), Size::Qword),
+                };
+                self.def(opcode, Size::Qword, [read(register, Size::Qword), operand])
+            })
     }
 }

@@ -42,14 +42,26 @@ pub(super) struct Select {
 
 impl Pass for Select {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        ensure!(ir, ir.root(), ir.context().index_width() == 64, "needs a 64-bit 'index' to be compiled for x86-64");
+        ensure!(
+            ir,
+            ir.root(),
+            ir.context().index_width() == 64,
+            "needs a 64-bit 'index' to be compiled for x86-64"
+        );
         remove_unreachable_blocks(ir)?;
         prepare::sink_increments(ir);
         prepare::split_constant_exits(ir);
-        let order = ir.analysis::<ControlFlow>().reverse_post_order(ir.body_region()).to_vec();
+        let order = ir
+            .analysis::<ControlFlow>()
+            .reverse_post_order(ir.body_region())
+            .to_vec();
         let mut selector = Selector::new(ir, self.cpu, Survey::new(ir, &order, self.cpu)?);
         let entry = selector.enter();
-        let mut blocks: Vec<_> = order.iter().rev().map(|&block| (block, selector.select_block(block))).collect();
+        let mut blocks: Vec<_> = order
+            .iter()
+            .rev()
+            .map(|&block| (block, selector.select_block(block)))
+            .collect();
         blocks.reverse();
         blocks[0].1.splice(..0, entry);
         let survey = selector.survey;
@@ -128,8 +140,15 @@ impl Rules {
             [general, on_vectors]
         });
         let [general, on_vectors] = &*RULES;
-        let is_vector = ir.results(op).first().is_some_and(|&result| ir.ty(result).as_vector().is_some());
-        let found = on_vectors.0.get(&ir.kind(op)).filter(|_| is_vector).or_else(|| general.0.get(&ir.kind(op)));
+        let is_vector = ir
+            .results(op)
+            .first()
+            .is_some_and(|&result| ir.ty(result).as_vector().is_some());
+        let found = on_vectors
+            .0
+            .get(&ir.kind(op))
+            .filter(|_| is_vector)
+            .or_else(|| general.0.get(&ir.kind(op)));
         found.copied().or_else(|| float::library_rule(ir, op))
     }
 }
@@ -153,15 +172,29 @@ struct Selector<'a> {
 
 impl<'a> Selector<'a> {
     fn new(ir: &'a Ir, cpu: Cpu, survey: Survey) -> Self {
-        let (loops, is_needed, op, steps) = (ir.analysis(), SideTable::default(), ir.root(), Vec::new());
-        Self { ir, cpu, survey, loops, is_needed, op, steps, folded_load: None, temp_count: 0, result_buffer: None }
+        let (loops, is_needed, op, steps) =
+            (ir.analysis(), SideTable::default(), ir.root(), Vec::new());
+        Self {
+            ir,
+            cpu,
+            survey,
+            loops,
+            is_needed,
+            op,
+            steps,
+            folded_load: None,
+            temp_count: 0,
+            result_buffer: None,
+        }
     }
 
     fn select_block(&mut self, block: Block) -> Vec<Step> {
         let ir = self.ir;
         let mut reversed = Vec::new();
         for op in std::iter::successors(ir.last_op(block), |&op| ir.prev_op(op)) {
-            if survey::has_effect(ir, op) || ir.results(op).iter().any(|&result| self.is_needed[result]) {
+            if survey::has_effect(ir, op)
+                || ir.results(op).iter().any(|&result| self.is_needed[result])
+            {
                 self.op = op;
                 match Rules::find(ir, op).expect("the survey has checked the op") {
                     Rule::Gives(rule) => {
@@ -188,7 +221,10 @@ impl<'a> Selector<'a> {
     }
 
     fn operands<const N: usize>(&self, op: Op) -> [Value; N] {
-        self.ir.own_operands(op).try_into().expect("the rule knows its op")
+        self.ir
+            .own_operands(op)
+            .try_into()
+            .expect("the rule knows its op")
     }
 
     fn bind(&mut self, value: Value, register: Virtual) {
@@ -200,18 +236,46 @@ impl<'a> Selector<'a> {
         self.emit_branch(opcode, operands, Vec::new())
     }
 
-    fn emit_branch(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Arg>, targets: Vec<Target>) -> Defs {
+    fn emit_branch(
+        &mut self,
+        opcode: Opcode,
+        operands: impl IntoIterator<Item = Arg>,
+        targets: Vec<Target>,
+    ) -> Defs {
         let (inst, first_temp) = (Inst::new(opcode, operands), self.temp_count);
-        self.temp_count += inst.regs().iter().filter(|(reg, _)| matches!(reg, Reg::Def(_))).count();
-        let touches_memory = inst.operands.iter().any(|operand| matches!(operand, Operand::Memory(..)));
-        let origin = self.folded_load.take_if(|_| touches_memory).unwrap_or(self.op);
-        self.steps.push(Step::Inst { inst, first_temp, targets, origin });
+        self.temp_count += inst
+            .regs()
+            .iter()
+            .filter(|(reg, _)| matches!(reg, Reg::Def(_)))
+            .count();
+        let touches_memory = inst
+            .operands
+            .iter()
+            .any(|operand| matches!(operand, Operand::Memory(..)));
+        let origin = self
+            .folded_load
+            .take_if(|_| touches_memory)
+            .unwrap_or(self.op);
+        self.steps.push(Step::Inst {
+            inst,
+            first_temp,
+            targets,
+            origin,
+        });
         (first_temp..self.temp_count).map(Virtual::Temp).collect()
     }
 
     /// Adds an instruction whose first operand is a new register.
-    fn def(&mut self, opcode: Opcode, size: Size, sources: impl IntoIterator<Item = Arg>) -> Virtual {
-        self.emit(opcode, std::iter::once(Operand::Reg(Reg::Def(None), size)).chain(sources))[0]
+    fn def(
+        &mut self,
+        opcode: Opcode,
+        size: Size,
+        sources: impl IntoIterator<Item = Arg>,
+    ) -> Virtual {
+        self.emit(
+            opcode,
+            std::iter::once(Operand::Reg(Reg::Def(None), size)).chain(sources),
+        )[0]
     }
 
     /// `opcode` of two registers.
@@ -220,7 +284,17 @@ impl<'a> Selector<'a> {
     }
 
     /// `opcode` of a register and an immediate.
-    fn with_immediate(&mut self, opcode: Opcode, size: Size, register: Virtual, immediate: impl Into<i64>) -> Virtual {
-        self.def(opcode, size, [read(register, size), Operand::Immediate(immediate.into())])
+    fn with_immediate(
+        &mut self,
+        opcode: Opcode,
+        size: Size,
+        register: Virtual,
+        immediate: impl Into<i64>,
+    ) -> Virtual {
+        self.def(
+            opcode,
+            size,
+            [read(register, size), Operand::Immediate(immediate.into())],
+        )
     }
 }

@@ -11,17 +11,24 @@ use super::{Arg, Rule, Rules, Selector, Virtual, read};
 use crate::x86::form::Form;
 
 pub(super) fn rules(rules: &mut Rules) {
-    rules.0.extend(ops![arith::Constant, cfg::Undef, llvm::Undef].map(|kind| (kind, Rule::Remade)));
+    rules
+        .0
+        .extend(ops![arith::Constant, cfg::Undef, llvm::Undef].map(|kind| (kind, Rule::Remade)));
 }
 
 /// A read-only `size` bytes, with `lane(n)` in lane `n` of `bits` bits.
 pub(super) fn pooled(size: Size, bits: u32, lane: impl Fn(usize) -> u64) -> Arg {
     let (per_word, mask) = ((64 / bits) as usize, u64::MAX >> (64 - bits));
     let word = |word: usize| {
-        (0..per_word).rev().fold(0, |high: u64, at| high.unbounded_shl(bits) | lane(word * per_word + at) & mask)
+        (0..per_word).rev().fold(0, |high: u64, at| {
+            high.unbounded_shl(bits) | lane(word * per_word + at) & mask
+        })
     };
     let words = (0..size.bytes().div_ceil(8) as usize).map(word).collect();
-    Operand::Memory(Address::new(Base::Constant(Attr::dense_array(Type::i64(), words)), 0), size)
+    Operand::Memory(
+        Address::new(Base::Constant(Attr::dense_array(Type::i64(), words)), 0),
+        size,
+    )
 }
 
 /// The bits of each lane of a constant. Scalar integers are sign-extended, and what is undefined is zero.
@@ -38,12 +45,15 @@ impl Selector<'_> {
             return self.known(broadcast.source(self.ir));
         }
         let Some(constant) = self.ir.cast::<arith::Constant>(op) else {
-            return (self.ir.is::<cfg::Undef>(op) || self.ir.is::<llvm::Undef>(op)).then_some(Known::Splat(0));
+            return (self.ir.is::<cfg::Undef>(op) || self.ir.is::<llvm::Undef>(op))
+                .then_some(Known::Splat(0));
         };
         Some(match constant.value(self.ir).kind() {
             AttrKind::Int(number, _) => Known::Splat(*number as u64),
             AttrKind::Float(number) => Known::Splat(number.bits()),
-            AttrKind::Dense(elements) => elements.splat().map_or(Known::Lanes(elements), Known::Splat),
+            AttrKind::Dense(elements) => elements
+                .splat()
+                .map_or(Known::Lanes(elements), Known::Splat),
             _ => return None,
         })
     }
@@ -54,7 +64,9 @@ impl Selector<'_> {
 
     /// The value of a scalar integer constant, sign-extended.
     pub(super) fn integer(&self, value: Value) -> Option<i64> {
-        let Known::Splat(bits) = self.known(value)? else { return None };
+        let Known::Splat(bits) = self.known(value)? else {
+            return None;
+        };
         self.form(value).is_integer().then_some(bits as i64)
     }
 
@@ -65,7 +77,9 @@ impl Selector<'_> {
     fn pooled_constant(&self, value: Value, size: Size) -> Option<Arg> {
         Some(match self.known(value)? {
             Known::Splat(bits) => pooled(size, self.form(value).bits, |_| bits),
-            Known::Lanes(lanes) => pooled(size, self.form(value).bits, |lane| lanes.get(lane % lanes.stored().len())),
+            Known::Lanes(lanes) => pooled(size, self.form(value).bits, |lane| {
+                lanes.get(lane % lanes.stored().len())
+            }),
         })
     }
 
@@ -76,12 +90,16 @@ impl Selector<'_> {
             Some(Known::Splat(bits)) if form.is_integer() => self.number(bits as i64, form.size()),
             Some(Known::Splat(0)) => self.def(Opcode::Zero, form.size(), []),
             Some(_) => {
-                let constant = self.pooled_constant(value, form.memory_size()).expect("the value is known");
+                let constant = self
+                    .pooled_constant(value, form.memory_size())
+                    .expect("the value is known");
                 self.load(form, constant)
             }
-            None if let Some(buffer) = self.local_buffer(value) => {
-                self.def(Opcode::Lea, Size::Qword, [Operand::Memory(buffer, Size::Qword)])
-            }
+            None if let Some(buffer) = self.local_buffer(value) => self.def(
+                Opcode::Lea,
+                Size::Qword,
+                [Operand::Memory(buffer, Size::Qword)],
+            ),
             None => {
                 self.is_needed[value] = true;
                 Virtual::Of(value)
@@ -99,9 +117,11 @@ impl Selector<'_> {
         match number {
             0 => self.def(Opcode::Zero, Size::Dword, []),
             // Writing the low half clears the rest.
-            _ if size < Size::Qword || u32::try_from(number).is_ok() => {
-                self.def(Opcode::Mov, Size::Dword, [Operand::Immediate((number as i32).into())])
-            }
+            _ if size < Size::Qword || u32::try_from(number).is_ok() => self.def(
+                Opcode::Mov,
+                Size::Dword,
+                [Operand::Immediate((number as i32).into())],
+            ),
             _ => self.def(Opcode::Mov, Size::Qword, [Operand::Immediate(number)]),
         }
     }
@@ -115,13 +135,18 @@ impl Selector<'_> {
         }
         match self.form(value).is_integer() {
             true => read(self.reg(value), size),
-            false => self.pooled_constant(value, size).unwrap_or_else(|| self.arg(value)),
+            false => self
+                .pooled_constant(value, size)
+                .unwrap_or_else(|| self.arg(value)),
         }
     }
 
     /// Like [`source`](Self::source), for an instruction that takes an immediate too.
     pub(super) fn source_or_immediate(&mut self, value: Value, size: Size) -> Arg {
-        self.immediate(value).map_or_else(|| self.source(value, size), |number| Operand::Immediate(number.into()))
+        self.immediate(value).map_or_else(
+            || self.source(value, size),
+            |number| Operand::Immediate(number.into()),
+        )
     }
 
     /// The load of `size` bytes that gives `value`, if the present op can do it instead.
@@ -154,32 +179,63 @@ impl Selector<'_> {
     pub(super) fn commuted(&self, [lhs, rhs]: [Value; 2], size: Size) -> [Value; 2] {
         // An accumulator, which is a block argument, is best left in its register.
         let is_computed = |value| self.ir.defining_op(value).is_some();
-        let rank =
-            |value| (self.is_constant(value), self.is_folded(value, size), !self.dies(value), is_computed(value));
-        if rank(lhs) > rank(rhs) { [rhs, lhs] } else { [lhs, rhs] }
+        let rank = |value| {
+            (
+                self.is_constant(value),
+                self.is_folded(value, size),
+                !self.dies(value),
+                is_computed(value),
+            )
+        };
+        if rank(lhs) > rank(rhs) {
+            [rhs, lhs]
+        } else {
+            [lhs, rhs]
+        }
     }
 
     /// An integer in a register whose low `size` is its value, read as signed or not.
     pub(super) fn extended(&mut self, value: Value, is_signed: bool, size: Size) -> Virtual {
         let (ir, form) = (self.ir, self.form(value));
         if let Some(number) = self.integer(value) {
-            return self.number(if is_signed { number } else { Int::new(number, form.bits).unsigned() as i64 }, size);
+            return self.number(
+                if is_signed {
+                    number
+                } else {
+                    Int::new(number, form.bits).unsigned() as i64
+                },
+                size,
+            );
         }
-        let is_compare = ir.defining_op(value).is_some_and(|op| ir.is::<arith::CmpI>(op) || ir.is::<arith::CmpF>(op));
+        let is_compare = ir
+            .defining_op(value)
+            .is_some_and(|op| ir.is::<arith::CmpI>(op) || ir.is::<arith::CmpF>(op));
         if form.bits >= size.bytes() * 8 || is_compare && !is_signed {
             return self.reg(value);
         }
-        let source = if form.is_whole() { self.source(value, form.memory_size()) } else { read(self.reg(value), size) };
+        let source = if form.is_whole() {
+            self.source(value, form.memory_size())
+        } else {
+            read(self.reg(value), size)
+        };
         match (form.bits, is_signed) {
             (8 | 16, true) => self.def(Opcode::Movsx, size, [source]),
             (8 | 16, false) => self.def(Opcode::Movzx, Size::Dword, [source]),
             (32, true) => self.def(Opcode::Movsxd, Size::Qword, [source]),
             (32, false) => self.def(Opcode::Mov, Size::Dword, [source]),
-            (..32, false) => self.def(Opcode::And, size, [source, Operand::Immediate((1 << form.bits) - 1)]),
+            (..32, false) => self.def(
+                Opcode::And,
+                size,
+                [source, Operand::Immediate((1 << form.bits) - 1)],
+            ),
             (bits, _) => {
                 let unused = Operand::Immediate((size.bytes() * 8 - bits).into());
                 let raised = self.def(Opcode::Shl, size, [source, unused]);
-                self.def(if is_signed { Opcode::Sar } else { Opcode::Shr }, size, [read(raised, size), unused])
+                self.def(
+                    if is_signed { Opcode::Sar } else { Opcode::Shr },
+                    size,
+                    [read(raised, size), unused],
+                )
             }
         }
     }
@@ -187,7 +243,11 @@ impl Selector<'_> {
     /// Moves the bits of a value into a register of the other file.
     pub(super) fn transfer(&mut self, register: Virtual, from: Form) -> Virtual {
         let size = from.memory_size().max(Size::Dword);
-        let opcode = if size == Size::Qword { Opcode::Movq } else { Opcode::Movd };
+        let opcode = if size == Size::Qword {
+            Opcode::Movq
+        } else {
+            Opcode::Movd
+        };
         match from.is_integer() {
             true => self.def(opcode, Size::Xmmword, [read(register, size)]),
             false => self.def(opcode, size, [read(register, Size::Xmmword)]),

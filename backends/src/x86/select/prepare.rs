@@ -10,9 +10,12 @@ use terrace_passes::analysis::NaturalLoops;
 /// loop would need a second register and a move.
 pub(super) fn sink_increments(ir: &mut Ir) {
     for block in ir.blocks(ir.body_region()).collect::<Vec<_>>() {
-        let Some(branch) = ir.terminator(block) else { continue };
+        let Some(branch) = ir.terminator(block) else {
+            continue;
+        };
         // A compare that only the branch reads is done by the branch, so it has to use the copy too.
-        let is_fused = |&op: &Op| ir.is::<arith::CmpI>(op) && ir.only_use(ir.results(op)[0]).is_some();
+        let is_fused =
+            |&op: &Op| ir.is::<arith::CmpI>(op) && ir.only_use(ir.results(op)[0]).is_some();
         let last = ir.prev_op(branch).filter(is_fused).unwrap_or(branch);
         for position in ir.own_operands(branch).len()..ir.operands(branch).len() {
             let passed = ir.operands(branch)[position];
@@ -22,10 +25,13 @@ pub(super) fn sink_increments(ir: &mut Ir) {
                 is_sum && is_earlier && ir.constant_int(ir.operands(op)[1]).is_some()
             };
             if let Some(increment) = ir.defining_op(passed).filter(is_increment) {
-                let copy = Builder::before(ir, last).insert_clone(increment, &mut Mapping::default());
+                let copy =
+                    Builder::before(ir, last).insert_clone(increment, &mut Mapping::default());
                 let copy = ir.results(copy)[0];
                 ir.replace_uses_if(passed, copy, |ir, found| {
-                    found.user == branch || found.user == last || ir.parent_block(found.user) != Some(block)
+                    found.user == branch
+                        || found.user == last
+                        || ir.parent_block(found.user) != Some(block)
                 });
             }
         }
@@ -36,17 +42,29 @@ pub(super) fn sink_increments(ir: &mut Ir) {
 pub(super) fn split_constant_exits(ir: &mut Ir) {
     let loops = ir.analysis::<NaturalLoops>();
     for block in ir.blocks(ir.body_region()).collect::<Vec<_>>() {
-        let Some((header, branch)) = loops.innermost(block).zip(ir.terminator(block)) else { continue };
+        let Some((header, branch)) = loops.innermost(block).zip(ir.terminator(block)) else {
+            continue;
+        };
         let mut successors = ir.all_successors(branch);
-        for exit in successors.iter_mut().filter(|exit| !loops.contains(header, exit.block)) {
+        for exit in successors
+            .iter_mut()
+            .filter(|exit| !loops.contains(header, exit.block))
+        {
             if exit.args.iter().any(|&arg| ir.constant(arg).is_some()) {
                 let (between, location) = (ir.create_block(&[]), ir.location(branch));
                 ir.move_block(between, ir.body_region(), Some(exit.block));
                 let exit = std::mem::replace(exit, between.into());
-                cfg::Br::build(&mut Builder::new(ir, InsertPoint::End(between), location), exit);
+                cfg::Br::build(
+                    &mut Builder::new(ir, InsertPoint::End(between), location),
+                    exit,
+                );
             }
         }
-        if !successors.iter().map(|next| &next.block).eq(ir.successors(branch)) {
+        if !successors
+            .iter()
+            .map(|next| &next.block)
+            .eq(ir.successors(branch))
+        {
             ir.set_successors(branch, &successors);
         }
     }

@@ -24,21 +24,35 @@ pub(super) struct Survey {
 
 /// Whether the op needs code even if nothing uses its results.
 pub(super) fn has_effect(ir: &Ir, op: Op) -> bool {
-    let is_idle = ir.has_trait(op, Trait::Pure) || ir.is::<cfg::Load>(op) || ir.is::<cfg::Alloca>(op);
+    let is_idle =
+        ir.has_trait(op, Trait::Pure) || ir.is::<cfg::Load>(op) || ir.is::<cfg::Alloca>(op);
     !is_idle || ir.has_trait(op, Trait::Terminator)
 }
 
 impl Survey {
     pub fn new(ir: &Ir, order: &[Block], cpu: Cpu) -> Result<Self> {
         let (mut survey, mut epoch) = (Self::default(), 0);
-        let signature = ir.signature(ir.root()).filter(|_| ir.is::<func::Func>(ir.root()));
-        let signature = signature.ok_or_else(|| ir.error(ir.root(), "cannot be compiled for x86-64"))?;
-        signature.results.iter().try_for_each(|&ty| form_of(ir, ir.root(), ty).map(drop))?;
+        let signature = ir
+            .signature(ir.root())
+            .filter(|_| ir.is::<func::Func>(ir.root()));
+        let signature =
+            signature.ok_or_else(|| ir.error(ir.root(), "cannot be compiled for x86-64"))?;
+        signature
+            .results
+            .iter()
+            .try_for_each(|&ty| form_of(ir, ir.root(), ty).map(drop))?;
         for &block in order {
             for &arg in ir.args(block) {
                 let form = form_of(ir, ir.root(), ir.ty(arg))?;
-                let is_held = block == order[0] || ir.ty(arg).as_vector().is_none() || form.fits(cpu);
-                ensure!(ir, ir.root(), is_held, "has a block that takes '{}': run 'x86-legalize' first", ir.ty(arg));
+                let is_held =
+                    block == order[0] || ir.ty(arg).as_vector().is_none() || form.fits(cpu);
+                ensure!(
+                    ir,
+                    ir.root(),
+                    is_held,
+                    "has a block that takes '{}': run 'x86-legalize' first",
+                    ir.ty(arg)
+                );
                 survey.forms[arg] = form;
             }
             for op in ir.ops(block) {
@@ -47,7 +61,10 @@ impl Survey {
                 if has_effect(ir, op) || ir.results(op).iter().any(|&result| ir.is_used(result)) {
                     survey.check(ir, op, cpu)?;
                 }
-                if let Some(alloca) = ir.cast::<cfg::Alloca>(op).filter(|alloca| alloca.may_be_in_frame(ir)) {
+                if let Some(alloca) = ir
+                    .cast::<cfg::Alloca>(op)
+                    .filter(|alloca| alloca.may_be_in_frame(ir))
+                {
                     survey.place_buffer(ir, alloca);
                 }
             }
@@ -57,7 +74,12 @@ impl Survey {
 
     fn check(&mut self, ir: &Ir, op: Op, cpu: Cpu) -> Result {
         let needs_legalizing = "run 'x86-legalize' first";
-        ensure!(ir, op, !cpu.lacks(ir, op), "has no instruction on {cpu}: {needs_legalizing}");
+        ensure!(
+            ir,
+            op,
+            !cpu.lacks(ir, op),
+            "has no instruction on {cpu}: {needs_legalizing}"
+        );
         ensure!(
             ir,
             op,
@@ -67,19 +89,29 @@ impl Survey {
         for &result in ir.results(op) {
             let mut form = form_of(ir, op, ir.ty(result))?;
             if form.is_vector() && form.bits == 1 && ir.has_trait(op, Trait::Elementwise) {
-                form.bits = ir.operands(op).last().map_or(1, |&last| self.forms[last].bits);
+                form.bits = ir
+                    .operands(op)
+                    .last()
+                    .map_or(1, |&last| self.forms[last].bits);
             }
             self.forms[result] = form;
         }
         let is_legal = is_boundary(ir, op) || self.has_legal_vectors(ir, op, cpu);
-        ensure!(ir, op, is_legal, "has no instruction for these vectors on {cpu}: {needs_legalizing}");
+        ensure!(
+            ir,
+            op,
+            is_legal,
+            "has no instruction for these vectors on {cpu}: {needs_legalizing}"
+        );
         Ok(())
     }
 
     fn has_legal_vectors(&self, ir: &Ir, op: Op, cpu: Cpu) -> bool {
         let values = || ir.operands(op).iter().chain(ir.results(op)).copied();
         let vectors = || values().filter(|&value| ir.ty(value).as_vector().is_some());
-        let Some(last) = vectors().next_back() else { return true };
+        let Some(last) = vectors().next_back() else {
+            return true;
+        };
         let is_boolean = |value: Value| ir.ty(value).scalar() == Type::i1();
         let layout = |value: Value| (self.forms[value].bits, self.forms[value].lanes);
         let fits_op = match ir.has_trait(op, Trait::Elementwise) {
@@ -87,9 +119,13 @@ impl Survey {
                 is_native(ir, op, cpu) && values().all(|value| layout(value) == layout(last))
             }
             true => is_native(ir, op, cpu),
-            false if ops![cfg::MaskedLoad, cfg::MaskedStore, vector::Reduce].contains(&ir.kind(op)) => {
+            false
+                if ops![cfg::MaskedLoad, cfg::MaskedStore, vector::Reduce]
+                    .contains(&ir.kind(op)) =>
+            {
                 let (bits, lanes) = layout(last);
-                cpu.masks(Type::int(bits), lanes as usize) && vectors().all(|value| layout(value) == layout(last))
+                cpu.masks(Type::int(bits), lanes as usize)
+                    && vectors().all(|value| layout(value) == layout(last))
             }
             false => !vectors().any(is_boolean),
         };
@@ -99,7 +135,10 @@ impl Survey {
     fn place_buffer(&mut self, ir: &Ir, alloca: cfg::Alloca) {
         // The frame is aligned to 16 bytes. A buffer that needs more gets room to be moved up in.
         let slack = (alloca.alignment(ir) - i64::from(STACK_ALIGNMENT)).max(0);
-        let size = ir.constant_int(alloca.size(ir)).filter(|&size| size >= 0).and_then(|size| size.checked_add(slack));
+        let size = ir
+            .constant_int(alloca.size(ir))
+            .filter(|&size| size >= 0)
+            .and_then(|size| size.checked_add(slack));
         let room = i64::from(MAX_LOCAL_BYTES.saturating_sub(self.local_bytes));
         if let Some(size) = size.filter(|&size| size < room && ir.is_used(alloca.result(ir))) {
             self.buffers[alloca.result(ir)] = Some(self.reserve(size as u32));
@@ -115,5 +154,10 @@ impl Survey {
 }
 
 fn form_of(ir: &Ir, op: Op, ty: Type) -> Result<Form> {
-    Form::of(ty).ok_or_else(|| ir.error(op, format_args!("cannot be compiled for x86-64, which has no '{ty}'")))
+    Form::of(ty).ok_or_else(|| {
+        ir.error(
+            op,
+            format_args!("cannot be compiled for x86-64, which has no '{ty}'"),
+        )
+    })
 }

@@ -24,7 +24,11 @@ fn printed<T>(print: impl FnOnce(sys::MlirStringCallback, *mut c_void) -> T) -> 
     }
     let mut bytes: Vec<u8> = Vec::new();
     let result = print(Some(append), (&raw mut bytes).cast());
-    (result, String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    (
+        result,
+        String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+    )
 }
 
 /// # Safety
@@ -43,9 +47,14 @@ pub(crate) fn print(op: OperationRef<'_, '_>) -> String {
     // Only an op without a parent is printed with its resources.
     let detached: Option<Operation<'_>> = op.block().map(|_| Operation::clone(&op));
     let raw = detached.as_ref().map_or(op.to_raw(), OperationLike::to_raw);
-    let flags = OperationPrintingFlags::new().print_generic_operation_form().enable_debug_info(true, false);
+    let flags = OperationPrintingFlags::new()
+        .print_generic_operation_form()
+        .enable_debug_info(true, false);
     // SAFETY: the op and the flags outlive the call.
-    printed(|append, bytes| unsafe { sys::mlirOperationPrintWithFlags(raw, flags.to_raw(), append, bytes) }).1
+    printed(|append, bytes| unsafe {
+        sys::mlirOperationPrintWithFlags(raw, flags.to_raw(), append, bytes)
+    })
+    .1
 }
 
 /// Calls `parse` on a copy of `input` that suits both of upstream's readers: the one for text runs until a zero byte
@@ -55,21 +64,27 @@ fn with_buffer<T>(input: &[u8], parse: impl FnOnce(sys::MlirStringRef) -> T) -> 
     let mut buffer = vec![0_u8; input.len() + ALIGNMENT + 1];
     let start = buffer.as_ptr().addr().wrapping_neg() % ALIGNMENT;
     buffer[start..][..input.len()].copy_from_slice(input);
-    parse(sys::MlirStringRef { data: buffer[start..].as_ptr().cast(), length: input.len() })
+    parse(sys::MlirStringRef {
+        data: buffer[start..].as_ptr().cast(),
+        length: input.len(),
+    })
 }
 
 /// Reads and verifies text or bytecode.
 pub(super) fn parse_file<'c>(context: &'c Context, input: &[u8]) -> Option<Module<'c>> {
     // SAFETY: upstream copies what it keeps of the buffer, and gives null or a module that is now ours.
-    with_buffer(input, |input| unsafe { Module::from_option_raw(sys::mlirModuleCreateParse(context.to_raw(), input)) })
+    with_buffer(input, |input| unsafe {
+        Module::from_option_raw(sys::mlirModuleCreateParse(context.to_raw(), input))
+    })
 }
 
 /// Reads and verifies the text of one module, which Terrace printed.
 pub(crate) fn parse_converted<'c>(context: &'c Context, input: &[u8]) -> Option<Module<'c>> {
     let name = StringRef::new(TEXT_NAME).to_raw();
     // SAFETY: as in `parse_file`.
-    let parse =
-        |input| unsafe { Operation::from_option_raw(sys::mlirOperationCreateParse(context.to_raw(), input, name)) };
+    let parse = |input| unsafe {
+        Operation::from_option_raw(sys::mlirOperationCreateParse(context.to_raw(), input, name))
+    };
     Module::from_operation(with_buffer(input, parse)?)
 }
 
@@ -79,7 +94,10 @@ pub(super) fn unknown_ops(module: &Module<'_>) -> Vec<String> {
     module.as_operation().walk(WalkOrder::PreOrder, |op| {
         if op.type_id().is_none() {
             // SAFETY: an op's name lives as long as its context.
-            names.insert(String::from_utf8_lossy(unsafe { as_bytes(op.name().as_string_ref().to_raw()) }).into_owned());
+            names.insert(
+                String::from_utf8_lossy(unsafe { as_bytes(op.name().as_string_ref().to_raw()) })
+                    .into_owned(),
+            );
         }
         WalkResult::Advance
     });
@@ -88,10 +106,14 @@ pub(super) fn unknown_ops(module: &Module<'_>) -> Vec<String> {
 
 /// Appends the passes of a pipeline string.
 pub(super) fn add_passes(manager: &PassManager<'_>, passes: &str) -> Result<(), String> {
-    let (manager, passes) = (manager.as_operation_pass_manager().to_raw(), StringRef::new(passes).to_raw());
+    let (manager, passes) = (
+        manager.as_operation_pass_manager().to_raw(),
+        StringRef::new(passes).to_raw(),
+    );
     // SAFETY: the manager and the text outlive the call.
-    let (result, why) =
-        printed(|append, bytes| unsafe { sys::mlirOpPassManagerAddPipeline(manager, passes, append, bytes) });
+    let (result, why) = printed(|append, bytes| unsafe {
+        sys::mlirOpPassManagerAddPipeline(manager, passes, append, bytes)
+    });
     if result.value == 0 { Err(why) } else { Ok(()) }
 }
 
@@ -99,7 +121,12 @@ pub(super) fn add_passes(manager: &PassManager<'_>, passes: &str) -> Result<(), 
 pub(super) fn module_pass_manager(context: &Context) -> PassManager<'_> {
     let anchor = StringRef::new("builtin.module").to_raw();
     // SAFETY: the new manager is ours, and its lifetime is the context's.
-    unsafe { PassManager::from_raw(sys::mlirPassManagerCreateOnOperation(context.to_raw(), anchor)) }
+    unsafe {
+        PassManager::from_raw(sys::mlirPassManagerCreateOnOperation(
+            context.to_raw(),
+            anchor,
+        ))
+    }
 }
 
 struct Collector {
@@ -109,28 +136,54 @@ struct Collector {
 
 /// Runs `work`, and takes the diagnostics that this thread makes meanwhile away from the context's handlers.
 pub(crate) fn collect<T>(context: &Context, work: impl FnOnce() -> T) -> (T, Vec<Message>) {
-    unsafe extern "C" fn handle(diagnostic: sys::MlirDiagnostic, collector: *mut c_void) -> sys::MlirLogicalResult {
+    unsafe extern "C" fn handle(
+        diagnostic: sys::MlirDiagnostic,
+        collector: *mut c_void,
+    ) -> sys::MlirLogicalResult {
         // SAFETY: the handler holds a count of the `Arc` until `release`.
         let collector = unsafe { &*collector.cast::<Collector>() };
         let is_ours = thread::current().id() == collector.thread;
         // SAFETY: a diagnostic lives while its handler runs.
         let message = is_ours.then(|| unsafe { message(diagnostic) });
-        collector.messages.lock().unwrap_or_else(PoisonError::into_inner).extend(message);
-        sys::MlirLogicalResult { value: is_ours.into() }
+        collector
+            .messages
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(message);
+        sys::MlirLogicalResult {
+            value: is_ours.into(),
+        }
     }
     unsafe extern "C" fn release(collector: *mut c_void) {
         // SAFETY: it came from `Arc::into_raw`, and upstream releases it once.
         drop(unsafe { Arc::from_raw(collector.cast_const().cast::<Collector>()) });
     }
-    let collector = Arc::new(Collector { thread: thread::current().id(), messages: Mutex::default() });
+    let collector = Arc::new(Collector {
+        thread: thread::current().id(),
+        messages: Mutex::default(),
+    });
     let shared = Arc::into_raw(Arc::clone(&collector)).cast_mut().cast();
     // SAFETY: the two functions take `shared` for what it is.
-    let handler =
-        unsafe { sys::mlirContextAttachDiagnosticHandler(context.to_raw(), Some(handle), shared, Some(release)) };
+    let handler = unsafe {
+        sys::mlirContextAttachDiagnosticHandler(
+            context.to_raw(),
+            Some(handle),
+            shared,
+            Some(release),
+        )
+    };
     let result = work();
     // SAFETY: the handler is this context's.
     unsafe { sys::mlirContextDetachDiagnosticHandler(context.to_raw(), handler) };
-    (result, std::mem::take(&mut collector.messages.lock().unwrap_or_else(PoisonError::into_inner)))
+    (
+        result,
+        std::mem::take(
+            &mut collector
+                .messages
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+        ),
+    )
 }
 
 /// # Safety
@@ -145,8 +198,8 @@ unsafe fn message(diagnostic: sys::MlirDiagnostic) -> Message {
             _ => Gravity::Error,
         };
         let location = sys::mlirDiagnosticGetLocation(diagnostic);
-        let notes =
-            (0..sys::mlirDiagnosticGetNumNotes(diagnostic)).map(|at| sys::mlirDiagnosticGetNote(diagnostic, at));
+        let notes = (0..sys::mlirDiagnosticGetNumNotes(diagnostic))
+            .map(|at| sys::mlirDiagnosticGetNote(diagnostic, at));
         Message {
             severity,
             location: printed(|append, bytes| sys::mlirLocationPrint(location, append, bytes)).1,
@@ -171,16 +224,25 @@ pub(crate) unsafe fn replace_module(old: OperationRef<'_, '_>, new: Module<'_>) 
     let (old, new) = (old.to_raw(), new.as_operation().to_raw());
     // SAFETY: both are modules of one context, so each has a region. Names and attributes belong to the context.
     unsafe {
-        let attrs =
-            |op| (0..sys::mlirOperationGetNumAttributes(op)).map(move |at| sys::mlirOperationGetAttribute(op, at));
+        let attrs = |op| {
+            (0..sys::mlirOperationGetNumAttributes(op))
+                .map(move |at| sys::mlirOperationGetAttribute(op, at))
+        };
         for attr in attrs(old).collect::<Vec<_>>() {
             sys::mlirOperationRemoveAttributeByName(old, sys::mlirIdentifierStr(attr.name));
         }
         for attr in attrs(new) {
-            sys::mlirOperationSetAttributeByName(old, sys::mlirIdentifierStr(attr.name), attr.attribute);
+            sys::mlirOperationSetAttributeByName(
+                old,
+                sys::mlirIdentifierStr(attr.name),
+                attr.attribute,
+            );
         }
         sys::mlirOperationSetLocation(old, sys::mlirOperationGetLocation(new));
-        sys::mlirRegionTakeBody(sys::mlirOperationGetRegion(old, 0), sys::mlirOperationGetRegion(new, 0));
+        sys::mlirRegionTakeBody(
+            sys::mlirOperationGetRegion(old, 0),
+            sys::mlirOperationGetRegion(new, 0),
+        );
     }
 }
 

@@ -71,7 +71,12 @@ enum Gravity {
 
 impl Message {
     fn unlocated(severity: Gravity, text: &str) -> Self {
-        Self { severity, location: String::new(), text: text.trim().to_owned(), notes: Vec::new() }
+        Self {
+            severity,
+            location: String::new(),
+            text: text.trim().to_owned(),
+            notes: Vec::new(),
+        }
     }
 
     pub(crate) fn to_diagnostic(&self, context: &Context) -> Diagnostic {
@@ -83,15 +88,21 @@ impl Message {
         };
         let location = self.location(context);
         // The source line says the same as this dump of the op, and more briefly.
-        let is_dump = |note: &&Self| location.position().is_some() && note.text.starts_with("see current operation");
+        let is_dump = |note: &&Self| {
+            location.position().is_some() && note.text.starts_with("see current operation")
+        };
         let notes = self.notes.iter().filter(|note| !is_dump(note));
-        notes.fold(Diagnostic::new(severity, location, &self.text), |diagnostic, note| {
-            diagnostic.with_note(note.location(context), &note.text)
-        })
+        notes.fold(
+            Diagnostic::new(severity, location, &self.text),
+            |diagnostic, note| diagnostic.with_note(note.location(context), &note.text),
+        )
     }
 
     fn location(&self, context: &Context) -> Location {
-        match Parser::new(context, &Source::new("", &*self.location)).attr().map(|attr| attr.kind()) {
+        match Parser::new(context, &Source::new("", &*self.location))
+            .attr()
+            .map(|attr| attr.kind())
+        {
             Ok(AttrKind::Location(location)) => *location,
             _ => Location::Unknown,
         }
@@ -101,7 +112,11 @@ impl Message {
 impl Job {
     /// Has the job done: by a worker if `context` has them. An error is a crash, or a worker that cannot start.
     pub(crate) fn submit(&self, context: &Context, input: &[u8]) -> Result<Reply> {
-        if worker::is_enabled(context.registry()) { worker::submit(self, input) } else { Ok(self.perform(input)) }
+        if worker::is_enabled(context.registry()) {
+            worker::submit(self, input)
+        } else {
+            Ok(self.perform(input))
+        }
     }
 
     fn perform(&self, input: &[u8]) -> Reply {
@@ -111,10 +126,19 @@ impl Job {
         // Terrace may know them.
         context.set_allow_unregistered_dialects(true);
         let mut from_passes = Vec::new();
-        let (outcome, mut messages) = api::collect(&context, || self.answer(&context, input, &mut from_passes));
+        let (outcome, mut messages) =
+            api::collect(&context, || self.answer(&context, input, &mut from_passes));
         messages.append(&mut from_passes);
-        messages.extend(outcome.as_ref().err().map(|why| Message::unlocated(Gravity::Error, why)));
-        let mut reply = Reply { answer: outcome.unwrap_or(Answer::Failed), messages };
+        messages.extend(
+            outcome
+                .as_ref()
+                .err()
+                .map(|why| Message::unlocated(Gravity::Error, why)),
+        );
+        let mut reply = Reply {
+            answer: outcome.unwrap_or(Answer::Failed),
+            messages,
+        };
         if let Self::Read(name) = self {
             reply.name_file(name);
         }
@@ -122,14 +146,24 @@ impl Job {
     }
 
     /// An error is a failure of which upstream has made no diagnostic.
-    fn answer(&self, context: &melior::Context, input: &[u8], said: &mut Vec<Message>) -> Result<Answer, String> {
+    fn answer(
+        &self,
+        context: &melior::Context,
+        input: &[u8],
+        said: &mut Vec<Message>,
+    ) -> Result<Answer, String> {
         let module = match self {
             Self::Check(passes) => return pipeline::check(context, passes).map(|()| Answer::Done),
             Self::Read(_) => api::parse_file(context, input),
             Self::Transform(_) | Self::Call(_) => api::parse_converted(context, input),
         };
-        let Some(mut module) = module else { return Ok(Answer::Refused) };
-        if let Self::Transform(passes) | Self::Call(Invocation { lowering: passes, .. }) = self
+        let Some(mut module) = module else {
+            return Ok(Answer::Refused);
+        };
+        if let Self::Transform(passes)
+        | Self::Call(Invocation {
+            lowering: passes, ..
+        }) = self
             && !pipeline::run(context, passes, &mut module, said)?
         {
             return Ok(Answer::Failed);
@@ -142,7 +176,10 @@ impl Job {
 }
 
 fn describe(module: &Module<'_>) -> Answer {
-    Answer::Module { text: api::print(module.as_operation()), unknown: api::unknown_ops(module) }
+    Answer::Module {
+        text: api::print(module.as_operation()),
+        unknown: api::unknown_ops(module),
+    }
 }
 
 impl Reply {

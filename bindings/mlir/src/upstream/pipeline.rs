@@ -10,7 +10,9 @@ use super::{Message, api};
 
 /// Refuses a pipeline string that names no such pass or option.
 pub(super) fn check(context: &Context, text: &str) -> Result<(), String> {
-    steps(text).into_iter().try_for_each(|step| manager(context, step).map(drop))
+    steps(text)
+        .into_iter()
+        .try_for_each(|step| manager(context, step).map(drop))
 }
 
 /// Runs a pipeline string, and says whether it succeeded. The passes' diagnostics go to `said`.
@@ -21,11 +23,14 @@ pub(super) fn run(
     said: &mut Vec<Message>,
 ) -> Result<bool, String> {
     for step in steps(text) {
-        let mut attempt =
-            |step: &str| manager(context, step).map(|manager| api::collect(context, || manager.run(module).is_ok()));
+        let mut attempt = |step: &str| {
+            manager(context, step)
+                .map(|manager| api::collect(context, || manager.run(module).is_ok()))
+        };
         let (mut succeeded, mut messages) = attempt(step)?;
         // That a pass is for the ops of some interface shows only now, but before anything has changed.
-        let is_misplaced = matches!(&messages[..], [only] if only.text.starts_with("unable to schedule pass"));
+        let is_misplaced =
+            matches!(&messages[..], [only] if only.text.starts_with("unable to schedule pass"));
         if is_misplaced && !step.ends_with(')') {
             (succeeded, messages) = attempt(&format!("any({step})"))?;
         }
@@ -39,7 +44,9 @@ pub(super) fn run(
 
 fn steps(text: &str) -> Vec<&str> {
     let within_module = match items(text)[..] {
-        [only] => only.strip_prefix("builtin.module(").and_then(|rest| rest.strip_suffix(')')),
+        [only] => only
+            .strip_prefix("builtin.module(")
+            .and_then(|rest| rest.strip_suffix(')')),
         _ => None,
     };
     items(within_module.unwrap_or(text))
@@ -49,7 +56,9 @@ fn manager<'c>(context: &'c Context, step: &str) -> Result<PassManager<'c>, Stri
     register_all_passes();
     let manager = api::module_pass_manager(context);
     let added = api::add_passes(&manager, step).or_else(|why| match wanted_anchor(&why) {
-        Some(anchor) if !step.ends_with(')') => api::add_passes(&manager, &format!("{anchor}({step})")),
+        Some(anchor) if !step.ends_with(')') => {
+            api::add_passes(&manager, &format!("{anchor}({step})"))
+        }
         _ => Err(why),
     });
     added.map(|()| manager).map_err(|why| gist(&why))
@@ -68,15 +77,24 @@ fn items(text: &str) -> Vec<&str> {
         }
         c == ',' && depth == 0 && quote.is_none()
     };
-    text.split(separates).map(str::trim).filter(|item| !item.is_empty()).collect()
+    text.split(separates)
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
+        .collect()
 }
 
 fn wanted_anchor(complaint: &str) -> Option<&str> {
-    complaint.split_once("restricted to '")?.1.split_once('\'').map(|(anchor, _)| anchor)
+    complaint
+        .split_once("restricted to '")?
+        .1
+        .split_once('\'')
+        .map(|(anchor, _)| anchor)
 }
 
 /// Upstream's complaint on one line, without its quotation of the text.
 fn gist(complaint: &str) -> String {
     let line = complaint.lines().next().unwrap_or_default();
-    line.split_once("error: ").map_or(line, |(_, rest)| rest).to_owned()
+    line.split_once("error: ")
+        .map_or(line, |(_, rest)| rest)
+        .to_owned()
 }

@@ -41,15 +41,26 @@ pub(super) fn is_enabled(registry: &Registry) -> bool {
 
 pub(super) fn submit(job: &Job, input: &[u8]) -> Result<Reply> {
     let (reply, status, log) = start(job, input).map_err(|error| {
-        Diagnostic::error(Location::Unknown, format_args!("cannot start a process for MLIR: {error}"))
+        Diagnostic::error(
+            Location::Unknown,
+            format_args!("cannot start a process for MLIR: {error}"),
+        )
     })?;
-    let lines = || log.lines().map(str::trim).filter(|line| !line.is_empty()).take(LOG_LINES);
+    let lines = || {
+        log.lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .take(LOG_LINES)
+    };
     let Some(mut reply) = reply else {
-        return Err(lines().fold(crash(job, status), |error, line| error.with_note(Location::Unknown, line)));
+        return Err(lines().fold(crash(job, status), |error, line| {
+            error.with_note(Location::Unknown, line)
+        }));
     };
     match (&reply.answer, reply.messages.last_mut()) {
         (Answer::Refused | Answer::Failed, Some(last)) => {
-            last.notes.extend(lines().map(|line| Message::unlocated(Gravity::Note, line)));
+            last.notes
+                .extend(lines().map(|line| Message::unlocated(Gravity::Note, line)));
         }
         _ => _ = io::stderr().write_all(log.as_bytes()),
     }
@@ -63,9 +74,21 @@ fn start(job: &Job, input: &[u8]) -> io::Result<(Option<Reply>, ExitStatus, Stri
     fs::write(path(JOB), serde_json::to_vec(job)?)?;
     fs::write(path(INPUT), input)?;
     let mut command = Command::new(std::env::current_exe()?);
-    let status = Process::spawn(command.arg(FLAG).arg(folder.path()).stderr(File::create(path(LOG))?))?.wait()?;
-    let reply = fs::read(path(REPLY)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    Ok((reply, status, String::from_utf8_lossy(&fs::read(path(LOG))?).into_owned()))
+    let status = Process::spawn(
+        command
+            .arg(FLAG)
+            .arg(folder.path())
+            .stderr(File::create(path(LOG))?),
+    )?
+    .wait()?;
+    let reply = fs::read(path(REPLY))
+        .ok()
+        .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    Ok((
+        reply,
+        status,
+        String::from_utf8_lossy(&fs::read(path(LOG))?).into_owned(),
+    ))
 }
 
 fn crash(job: &Job, status: ExitStatus) -> Diagnostic {
@@ -79,7 +102,9 @@ fn crash(job: &Job, status: ExitStatus) -> Diagnostic {
     };
     let message = match job {
         Job::Read(name) => format!("cannot read '{name}': MLIR {how}"),
-        Job::Check(passes) | Job::Transform(passes) if !passes.is_empty() => format!("MLIR {how} in '{passes}'"),
+        Job::Check(passes) | Job::Transform(passes) if !passes.is_empty() => {
+            format!("MLIR {how} in '{passes}'")
+        }
         Job::Check(_) | Job::Transform(_) => format!("MLIR {how}"),
         Job::Call(_) => format!("the program, or LLVM in compiling it, {how}"),
     };
@@ -92,10 +117,18 @@ static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 /// If this process was started as a worker, does the job and exits.
 pub(crate) fn serve_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
-    let Some(folder) = arguments.next().filter(|flag| flag == FLAG).and_then(|_| arguments.next()) else { return };
+    let Some(folder) = arguments
+        .next()
+        .filter(|flag| flag == FLAG)
+        .and_then(|_| arguments.next())
+    else {
+        return;
+    };
     let folder = FOLDER.get_or_init(|| folder.into());
-    let served =
-        std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| serve(folder)).map(|thread| thread.join());
+    let served = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(|| serve(folder))
+        .map(|thread| thread.join());
     if let Err(error) | Ok(Ok(Err(error))) = served {
         eprintln!("error: {error}");
     }
@@ -105,7 +138,11 @@ pub(crate) fn serve_if_asked() {
 fn serve(folder: &Path) -> io::Result<()> {
     let job: Job = serde_json::from_slice(&fs::read(folder.join(JOB))?)?;
     let input = fs::read(folder.join(INPUT))?;
-    confine(input.starts_with(BYTECODE_MAGIC).then_some(input.len() as u64));
+    confine(
+        input
+            .starts_with(BYTECODE_MAGIC)
+            .then_some(input.len() as u64),
+    );
     finish(&job.perform(&input))
 }
 
@@ -115,7 +152,10 @@ fn serve(folder: &Path) -> io::Result<()> {
 /// upstream's reader busy for ever. So reading that has limits, far above what a sound file of its size needs.
 #[allow(unsafe_code)]
 fn confine(bytecode_size: Option<u64>) {
-    let limit = |soft, hard| libc::rlimit { rlim_cur: soft, rlim_max: hard };
+    let limit = |soft, hard| libc::rlimit {
+        rlim_cur: soft,
+        rlim_max: hard,
+    };
     // SAFETY: these take numbers, and read limits that outlive the call. If one fails, the job runs without it.
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
@@ -132,7 +172,10 @@ fn confine(bytecode_size: Option<u64>) {
 #[allow(unsafe_code)]
 pub(super) fn finish(reply: &Reply) -> ! {
     let path = FOLDER.get().expect("only a worker replies").join(REPLY);
-    if let Err(error) = serde_json::to_vec(reply).map_err(io::Error::from).and_then(|bytes| fs::write(path, bytes)) {
+    if let Err(error) = serde_json::to_vec(reply)
+        .map_err(io::Error::from)
+        .and_then(|bytes| fs::write(path, bytes))
+    {
         eprintln!("cannot write the reply: {error}");
     }
     // SAFETY: null stands for all of C's streams. No destructor runs, as the program's threads may still be at work.

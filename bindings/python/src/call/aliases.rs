@@ -7,7 +7,12 @@ use terrace::dialects::memref::ExtractAlignedPointerAsIndex;
 use terrace::prelude::*;
 
 /// Follows `memref` through views, branches, regions and calls, and says whether `test` holds of any use.
-fn any_use<'a>(module: &'a Ir, function: &'a Ir, memref: Value, test: impl Fn(&Ir, Op, Value) -> bool) -> bool {
+fn any_use<'a>(
+    module: &'a Ir,
+    function: &'a Ir,
+    memref: Value,
+    test: impl Fn(&Ir, Op, Value) -> bool,
+) -> bool {
     let (mut pending, mut seen) = (vec![(function, memref)], HashSet::new());
     while let Some((ir, value)) = pending.pop() {
         let is_number = ir.context().size_of(ir.ty(value)).is_some();
@@ -16,11 +21,19 @@ fn any_use<'a>(module: &'a Ir, function: &'a Ir, memref: Value, test: impl Fn(&I
         }
         for Use { user, index } in ir.uses(value) {
             if let Some((callee, pairs)) = defined_callee(module, ir, user) {
-                pending.extend(pairs.filter(|&(&arg, _)| arg == value).map(|(_, &parameter)| (callee, parameter)));
+                pending.extend(
+                    pairs
+                        .filter(|&(&arg, _)| arg == value)
+                        .map(|(_, &parameter)| (callee, parameter)),
+                );
             } else if test(ir, user, value) {
                 return true;
             }
-            pending.extend(receivers(ir, user, index).into_iter().map(|alias| (ir, alias)));
+            pending.extend(
+                receivers(ir, user, index)
+                    .into_iter()
+                    .map(|alias| (ir, alias)),
+            );
         }
     }
     false
@@ -33,29 +46,46 @@ fn defined_callee<'a>(
     op: Op,
 ) -> Option<(&'a Ir, impl Iterator<Item = (&'a Value, &'a Value)>)> {
     let call = ir.interface::<dyn CallLike>(op)?;
-    let Callee::Symbol(symbol) = call.call_target(ir) else { return None };
+    let Callee::Symbol(symbol) = call.call_target(ir) else {
+        return None;
+    };
     let (callee, _) = module.symbols().resolve(symbol)?;
-    Some((callee, call.call_args(ir).iter().zip(callee.args(callee.body()?))))
+    Some((
+        callee,
+        call.call_args(ir).iter().zip(callee.args(callee.body()?)),
+    ))
 }
 
 /// Whether `function` may write to its argument `memref`.
 pub(super) fn may_write(module: &Ir, function: &Ir, memref: Value) -> bool {
-    any_use(module, function, memref, |ir, user, value| changes_or_leaks(module, ir, user, value))
+    any_use(module, function, memref, |ir, user, value| {
+        changes_or_leaks(module, ir, user, value)
+    })
 }
 
 /// An op that `is_source` accepts, and whose result some function of `module` may return.
 pub(super) fn find_returned(module: &Ir, is_source: impl Fn(&Ir, Op) -> bool) -> Option<Location> {
-    let returns = |ir: &Ir, user: Op, _| ir.has_trait(user, Trait::Yields) && ir.parent_op(user) == Some(ir.root());
+    let returns = |ir: &Ir, user: Op, _| {
+        ir.has_trait(user, Trait::Yields) && ir.parent_op(user) == Some(ir.root())
+    };
     module.children().find_map(|ir| {
-        let is_returned = |&op: &Op| ir.results(op).iter().any(|&result| any_use(module, ir, result, returns));
-        ir.descendants(ir.root()).filter(|&op| is_source(ir, op)).find(is_returned).map(|op| ir.location(op))
+        let is_returned = |&op: &Op| {
+            ir.results(op)
+                .iter()
+                .any(|&result| any_use(module, ir, result, returns))
+        };
+        ir.descendants(ir.root())
+            .filter(|&op| is_source(ir, op))
+            .find(is_returned)
+            .map(|op| ir.location(op))
     })
 }
 
 /// Whether all memrefs that functions return are their arguments', or else from the heap.
 pub(super) fn returns_only_heap_memory(module: &Ir) -> bool {
     let is_foreign = |ir: &Ir, op| {
-        let calls_out = ir.implements::<dyn CallLike>(op) && defined_callee(module, ir, op).is_none();
+        let calls_out =
+            ir.implements::<dyn CallLike>(op) && defined_callee(module, ir, op).is_none();
         calls_out || ir.has_trait(op, Trait::AddressOfSymbol)
     };
     find_returned(module, is_foreign).is_none()
@@ -67,14 +97,28 @@ fn changes_or_leaks(module: &Ir, ir: &Ir, user: Op, value: Value) -> bool {
         let makes_pointers = |it: &Ir| !it.find_all::<IntToPtr>().is_empty();
         let takes_addresses = |it: &Ir| {
             let is_address = |&ty: &Type| ty.is_index() || ty == Type::i64();
-            it.body().is_none() && it.signature(it.root()).is_some_and(|it| it.inputs.iter().any(is_address))
+            it.body().is_none()
+                && it
+                    .signature(it.root())
+                    .is_some_and(|it| it.inputs.iter().any(is_address))
         };
-        return module.children().any(|child| makes_pointers(child) || takes_addresses(child));
+        return module
+            .children()
+            .any(|child| makes_pointers(child) || takes_addresses(child));
     }
-    let Some(effects) = ir.own_effects(user) else { return true };
-    let has = |kind: EffectKind| effects.iter().any(|it| it.kind == kind && it.on.is_none_or(|on| on == value));
+    let Some(effects) = ir.own_effects(user) else {
+        return true;
+    };
+    let has = |kind: EffectKind| {
+        effects
+            .iter()
+            .any(|it| it.kind == kind && it.on.is_none_or(|on| on == value))
+    };
     // An op that writes elsewhere, and does not read this memref, stores the memref itself.
-    let is_stored = effects.iter().any(|effect| effect.kind == EffectKind::Write) && !has(EffectKind::Read);
+    let is_stored = effects
+        .iter()
+        .any(|effect| effect.kind == EffectKind::Write)
+        && !has(EffectKind::Read);
     has(EffectKind::Write) || is_stored
 }
 
@@ -83,14 +127,28 @@ fn receivers(ir: &Ir, user: Op, index: usize) -> Vec<Value> {
     if ir.has_trait(user, Trait::DistinctResults) {
         return vec![ir.results(user)[index]];
     }
-    let branches = ir.successors(user).iter().enumerate().flat_map(|(at, &block)| {
-        let pairs = ir.successor_args(user, at).iter().zip(ir.args(block));
-        pairs.filter(|(passed, _)| **passed == ir.operands(user)[index]).map(|(_, &arg)| arg)
-    });
-    let owner = ir.parent_op(user).filter(|&owner| ir.has_trait(user, Trait::Yields) && owner != ir.root());
+    let branches = ir
+        .successors(user)
+        .iter()
+        .enumerate()
+        .flat_map(|(at, &block)| {
+            let pairs = ir.successor_args(user, at).iter().zip(ir.args(block));
+            pairs
+                .filter(|(passed, _)| **passed == ir.operands(user)[index])
+                .map(|(_, &arg)| arg)
+        });
+    let owner = ir
+        .parent_op(user)
+        .filter(|&owner| ir.has_trait(user, Trait::Yields) && owner != ir.root());
     let defined = [user].into_iter().chain(owner).flat_map(|op| {
-        let entries = ir.regions(op).iter().filter_map(|&region| ir.entry_block(region));
-        ir.results(op).iter().chain(entries.flat_map(|block| ir.args(block))).copied()
+        let entries = ir
+            .regions(op)
+            .iter()
+            .filter_map(|&region| ir.entry_block(region));
+        ir.results(op)
+            .iter()
+            .chain(entries.flat_map(|block| ir.args(block)))
+            .copied()
     });
     branches.chain(defined).collect()
 }

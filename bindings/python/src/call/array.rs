@@ -29,7 +29,13 @@ pub(super) struct Layout {
 
 impl Array {
     /// The read-only array that a memref's descriptor describes.
-    pub(super) fn of_memref(aligned: u64, offset: i64, shape: &[i64], strides: &[i64], element_bytes: usize) -> Self {
+    pub(super) fn of_memref(
+        aligned: u64,
+        offset: i64,
+        shape: &[i64],
+        strides: &[i64],
+        element_bytes: usize,
+    ) -> Self {
         let in_bytes = |elements: i64| elements.wrapping_mul(element_bytes as i64);
         Self {
             address: aligned.wrapping_add_signed(in_bytes(offset)) as usize,
@@ -43,15 +49,26 @@ impl Array {
     /// A copy, for which `read` fills in the element at an address.
     pub(super) fn copy(&self, mut read: impl FnMut(usize, &mut [u8]) -> Result) -> Result<Output> {
         let times = |bytes: usize, &size: &i64| bytes.checked_mul(size.try_into().ok()?);
-        let (length, mut bytes) = (self.shape.iter().try_fold(self.element_bytes, times), Vec::new());
-        let length = length.filter(|&length| bytes.try_reserve_exact(length).is_ok()).ok_or_else(|| {
-            Diagnostic::error(Location::Unknown, format_args!("cannot copy a result of shape {}", tuple(&self.shape)))
-        })?;
+        let (length, mut bytes) = (
+            self.shape.iter().try_fold(self.element_bytes, times),
+            Vec::new(),
+        );
+        let length = length
+            .filter(|&length| bytes.try_reserve_exact(length).is_ok())
+            .ok_or_else(|| {
+                Diagnostic::error(
+                    Location::Unknown,
+                    format_args!("cannot copy a result of shape {}", tuple(&self.shape)),
+                )
+            })?;
         bytes.resize(length, 0);
         self.addresses()
             .zip(bytes.chunks_mut(self.element_bytes))
             .try_for_each(|(address, element)| read(address, element))?;
-        Ok(Output::Array { shape: self.shape.clone(), bytes })
+        Ok(Output::Array {
+            shape: self.shape.clone(),
+            bytes,
+        })
     }
 
     fn is_empty(&self) -> bool {
@@ -63,7 +80,12 @@ impl Array {
         if self.is_empty() {
             return self.address..self.address;
         }
-        let reaches = || self.shape.iter().zip(&self.strides).map(|(size, &stride)| (size - 1).wrapping_mul(stride));
+        let reaches = || {
+            self.shape
+                .iter()
+                .zip(&self.strides)
+                .map(|(size, &stride)| (size - 1).wrapping_mul(stride))
+        };
         let at = |distance: i64| self.address.wrapping_add_signed(distance as isize);
         at(reaches().map(|reach| reach.min(0)).sum())
             ..at(reaches().map(|reach| reach.max(0)).sum()) + self.element_bytes
@@ -77,11 +99,14 @@ impl Array {
     /// The address of every element.
     pub(super) fn addresses(&self) -> impl Iterator<Item = usize> {
         (0..self.shape.iter().product()).map(|mut rest: i64| {
-            self.shape.iter().zip(&self.strides).rfold(self.address, |address, (&size, &stride)| {
-                let subscript = rest % size;
-                rest /= size;
-                address.wrapping_add_signed((subscript * stride) as isize)
-            })
+            self.shape
+                .iter()
+                .zip(&self.strides)
+                .rfold(self.address, |address, (&size, &stride)| {
+                    let subscript = rest % size;
+                    rest /= size;
+                    address.wrapping_add_signed((subscript * stride) as isize)
+                })
         })
     }
 
@@ -89,38 +114,85 @@ impl Array {
     pub(super) fn layout(&self, ty: &MemRefType) -> Result<Layout, String> {
         let bytes = self.element_bytes as i64;
         if self.shape.len() != ty.rank() || self.strides.len() != ty.rank() {
-            return Err(format!("has {}, not {}", counted(self.shape.len(), "dimension"), ty.rank()));
+            return Err(format!(
+                "has {}, not {}",
+                counted(self.shape.len(), "dimension"),
+                ty.rank()
+            ));
         }
-        if self.shape.iter().zip(&ty.shape).any(|(&size, wanted)| wanted.is_some_and(|wanted| wanted != size)) {
-            return Err(format!("has the shape {}, not {}", tuple(&self.shape), extents(&ty.shape)));
+        if self
+            .shape
+            .iter()
+            .zip(&ty.shape)
+            .any(|(&size, wanted)| wanted.is_some_and(|wanted| wanted != size))
+        {
+            return Err(format!(
+                "has the shape {}, not {}",
+                tuple(&self.shape),
+                extents(&ty.shape)
+            ));
         }
-        let concrete = MemRefType { shape: self.shape.iter().copied().map(Some).collect(), ..ty.clone() };
+        let concrete = MemRefType {
+            shape: self.shape.iter().copied().map(Some).collect(),
+            ..ty.clone()
+        };
         let wanted = concrete.strided().ok_or("has a layout without strides")?;
         // A stride that no step takes can be anything.
         let is_taken = |dim: usize| self.shape[dim] > 1 && !self.is_empty();
         let taken = || (0..ty.rank()).filter(|&dim| is_taken(dim));
         let is_aligned = self.is_empty() || self.address.is_multiple_of(self.element_bytes);
         if !is_aligned || taken().any(|dim| self.strides[dim] % bytes != 0) {
-            return Err(format!("has elements that are not aligned to {bytes} bytes"));
+            return Err(format!(
+                "has elements that are not aligned to {bytes} bytes"
+            ));
         }
-        if taken().any(|dim| wanted.strides[dim].is_some_and(|stride| stride != self.strides[dim] / bytes)) {
-            let in_bytes: Vec<Extent> = wanted.strides.iter().map(|&stride| stride?.checked_mul(bytes)).collect();
-            let advice = if ty.layout.is_none() { ": it has to be contiguous in row-major order" } else { "" };
+        if taken().any(|dim| {
+            wanted.strides[dim].is_some_and(|stride| stride != self.strides[dim] / bytes)
+        }) {
+            let in_bytes: Vec<Extent> = wanted
+                .strides
+                .iter()
+                .map(|&stride| stride?.checked_mul(bytes))
+                .collect();
+            let advice = if ty.layout.is_none() {
+                ": it has to be contiguous in row-major order"
+            } else {
+                ""
+            };
             return Err(format!(
                 "has the strides {} in bytes, not {}{advice}",
                 tuple(&self.strides),
                 extents(&in_bytes)
             ));
         }
-        let strides = wanted.strides.iter().zip(&self.strides).map(|(wanted, given)| wanted.unwrap_or(given / bytes));
-        Ok(Layout { offset: wanted.offset.unwrap_or(0), strides: strides.collect() })
+        let strides = wanted
+            .strides
+            .iter()
+            .zip(&self.strides)
+            .map(|(wanted, given)| wanted.unwrap_or(given / bytes));
+        Ok(Layout {
+            offset: wanted.offset.unwrap_or(0),
+            strides: strides.collect(),
+        })
     }
 }
 
 pub(super) fn tuple(items: &[impl ToString]) -> String {
-    format!("({})", items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+    format!(
+        "({})",
+        items
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 fn extents(extents: &[Extent]) -> String {
-    tuple(&extents.iter().map(|extent| extent.map_or("?".to_owned(), |it| it.to_string())).collect::<Vec<_>>())
+    tuple(
+        &extents
+            .iter()
+            .map(|extent| extent.map_or("?".to_owned(), |it| it.to_string()))
+            .collect::<Vec<_>>(),
+    )
 }

@@ -48,13 +48,20 @@ impl std::fmt::Display for Term {
 impl Term {
     fn binary(op: AffineOp, lhs: &Self, rhs: &Self) -> Option<Self> {
         let text = match (op, lhs, rhs) {
-            (_, Self::Constant(lhs), Self::Constant(rhs)) => return op.apply(*lhs, *rhs).map(Self::Constant),
+            (_, Self::Constant(lhs), Self::Constant(rhs)) => {
+                return op.apply(*lhs, *rhs).map(Self::Constant);
+            }
             (AffineOp::Add, ..) => format!("{lhs} + {rhs}"),
-            (AffineOp::Mul, Self::Constant(factor), term) | (AffineOp::Mul, term, Self::Constant(factor)) => {
+            (AffineOp::Mul, Self::Constant(factor), term)
+            | (AffineOp::Mul, term, Self::Constant(factor)) => {
                 format!("{factor} * {term}")
             }
-            (AffineOp::FloorDiv, _, Self::Constant(divisor @ 1..)) => format!("floor({lhs} / {divisor})"),
-            (AffineOp::CeilDiv, _, Self::Constant(divisor @ 1..)) => format!("ceil({lhs} / {divisor})"),
+            (AffineOp::FloorDiv, _, Self::Constant(divisor @ 1..)) => {
+                format!("floor({lhs} / {divisor})")
+            }
+            (AffineOp::CeilDiv, _, Self::Constant(divisor @ 1..)) => {
+                format!("ceil({lhs} / {divisor})")
+            }
             (AffineOp::Mod, _, Self::Constant(divisor @ 1..)) => format!("{lhs} mod {divisor}"),
             _ => return None,
         };
@@ -62,10 +69,14 @@ impl Term {
     }
 
     fn extreme(name: &str, pick: fn(i64, i64) -> i64, terms: Vec<Self>) -> Option<Self> {
-        terms.into_iter().reduce(|first, second| match (&first, &second) {
-            (Self::Constant(first), Self::Constant(second)) => Self::Constant(pick(*first, *second)),
-            _ => Self::Varying(format!("{name}({first}, {second})")),
-        })
+        terms
+            .into_iter()
+            .reduce(|first, second| match (&first, &second) {
+                (Self::Constant(first), Self::Constant(second)) => {
+                    Self::Constant(pick(*first, *second))
+                }
+                _ => Self::Varying(format!("{name}({first}, {second})")),
+            })
     }
 }
 
@@ -106,7 +117,10 @@ impl<'a> Values<'a> {
     }
 
     fn terms(&self, AppliedMap { map, operands }: &AppliedMap) -> Option<Vec<Term>> {
-        map.results().iter().map(|&expr| self.expression(expr, *map, operands)).collect()
+        map.results()
+            .iter()
+            .map(|&expr| self.expression(expr, *map, operands))
+            .collect()
     }
 
     fn least(&self, applied: &AppliedMap) -> Option<Term> {
@@ -120,18 +134,28 @@ impl<'a> Values<'a> {
     /// Notes what can be said of the results of `op`.
     fn learn(&mut self, op: Op) {
         let ir = self.ir;
-        if ir.has_trait(op, Trait::DistinctResults) || ir.is::<memref::Cast>(op) || ir.is::<memref::AssumeAlignment>(op)
+        if ir.has_trait(op, Trait::DistinctResults)
+            || ir.is::<memref::Cast>(op)
+            || ir.is::<memref::AssumeAlignment>(op)
         {
             for (&result, source) in ir.results(op).iter().zip(ir.operands(op)) {
-                self.known.extend(self.known.get(source).cloned().map(|known| (result, known)));
+                self.known
+                    .extend(self.known.get(source).cloned().map(|known| (result, known)));
             }
         } else if let Some(view) = ir.cast::<memref::ReinterpretCast>(op) {
-            self.known.extend(self.flattened(view).map(|known| (ir.results(op)[0], known)));
+            self.known
+                .extend(self.flattened(view).map(|known| (ir.results(op)[0], known)));
         } else if let &[result] = ir.results(op) {
-            let known = self.number(op).map(Known::Number).or_else(|| match self.index(op)? {
-                Term::Constant(value) => Datum::from_bits(value as u64, ir.ty(result), ir.context()).map(Known::Number),
-                varying => Some(Known::Index(varying)),
-            });
+            let known = self
+                .number(op)
+                .map(Known::Number)
+                .or_else(|| match self.index(op)? {
+                    Term::Constant(value) => {
+                        Datum::from_bits(value as u64, ir.ty(result), ir.context())
+                            .map(Known::Number)
+                    }
+                    varying => Some(Known::Index(varying)),
+                });
             self.known.extend(known.map(|known| (result, known)));
         }
     }
@@ -139,8 +163,12 @@ impl<'a> Values<'a> {
     /// The constraint under which the expression for the result of `op` is right, if it may wrap around.
     fn without_wrapping(&self, op: Op) -> Option<String> {
         let ir = self.ir;
-        let &[result] = ir.results(op) else { return None };
-        let Known::Index(term) = self.known.get(&result)? else { return None };
+        let &[result] = ir.results(op) else {
+            return None;
+        };
+        let Known::Index(term) = self.known.get(&result)? else {
+            return None;
+        };
         if ir.is::<arith::IndexCastUI>(op) || ir.is::<arith::ExtUI>(op) {
             return Some(format!("0 <= {term}"));
         }
@@ -149,9 +177,16 @@ impl<'a> Values<'a> {
 
     fn flattened(&self, view: memref::ReinterpretCast) -> Option<Known<'a>> {
         let ir = self.ir;
-        let &Known::Array(position, shape) = self.known.get(&view.source(ir))? else { return None };
-        let is_dense = |value: Value| ir.ty(value).as_memref().is_some_and(|ty| ty.layout.is_none());
-        let is_flat = view.sizes(ir).len() == 1 && is_dense(view.source(ir)) && is_dense(ir.results(view)[0]);
+        let &Known::Array(position, shape) = self.known.get(&view.source(ir))? else {
+            return None;
+        };
+        let is_dense = |value: Value| {
+            ir.ty(value)
+                .as_memref()
+                .is_some_and(|ty| ty.layout.is_none())
+        };
+        let is_flat =
+            view.sizes(ir).len() == 1 && is_dense(view.source(ir)) && is_dense(ir.results(view)[0]);
         is_flat.then_some(Known::Flat(position, shape))
     }
 
@@ -163,18 +198,36 @@ impl<'a> Values<'a> {
             if matches!(self.term(part), Some(Term::Constant(0))) {
                 return true;
             }
-            let conjunction = self.ir.defining_op(part).filter(|&op| self.ir.is::<arith::AndI>(op));
+            let conjunction = self
+                .ir
+                .defining_op(part)
+                .filter(|&op| self.ir.is::<arith::AndI>(op));
             parts.extend(conjunction.into_iter().flat_map(|op| self.ir.operands(op)));
         }
         false
     }
 
     fn number(&self, op: Op) -> Option<Datum> {
-        let number =
-            |value| if let Known::Number(number) = self.known.get(value)? { Some(number.clone()) } else { None };
-        let operands: Vec<Datum> = self.ir.operands(op).iter().map(number).collect::<Option<_>>()?;
-        let constant = self.ir.constant(self.ir.results(op)[0]).and_then(|it| Datum::from_attr(it, self.ir.context()));
-        constant.or_else(|| self.ir.evaluate(op, &operands)?.ok()?.pop()).filter(|datum| datum.bits().is_some())
+        let number = |value| {
+            if let Known::Number(number) = self.known.get(value)? {
+                Some(number.clone())
+            } else {
+                None
+            }
+        };
+        let operands: Vec<Datum> = self
+            .ir
+            .operands(op)
+            .iter()
+            .map(number)
+            .collect::<Option<_>>()?;
+        let constant = self
+            .ir
+            .constant(self.ir.results(op)[0])
+            .and_then(|it| Datum::from_attr(it, self.ir.context()));
+        constant
+            .or_else(|| self.ir.evaluate(op, &operands)?.ok()?.pop())
+            .filter(|datum| datum.bits().is_some())
     }
 
     fn index(&self, op: Op) -> Option<Term> {
@@ -185,14 +238,24 @@ impl<'a> Values<'a> {
             _ if let Some(apply) = ir.cast::<affine::Apply>(op) => self.least(&apply.applied(ir)),
             _ if let Some(min) = ir.cast::<affine::Min>(op) => self.least(&min.applied(ir)),
             _ if let Some(max) = ir.cast::<affine::Max>(op) => self.greatest(&max.applied(ir)),
-            _ if let Some(dim) = ir.cast::<memref::Dim>(op) => match (self.known.get(&dim.source(ir))?, operand(1)?) {
-                (Known::Array(_, shape), Term::Constant(at)) => shape.get(at as usize).copied().map(Term::Constant),
-                _ => None,
-            },
+            _ if let Some(dim) = ir.cast::<memref::Dim>(op) => {
+                match (self.known.get(&dim.source(ir))?, operand(1)?) {
+                    (Known::Array(_, shape), Term::Constant(at)) => {
+                        shape.get(at as usize).copied().map(Term::Constant)
+                    }
+                    _ => None,
+                }
+            }
             kind if kind == arith::IndexCast::kind() || kind == arith::ExtSI::kind() => operand(0),
-            kind if kind == arith::IndexCastUI::kind() || kind == arith::ExtUI::kind() => operand(0),
-            kind if kind == arith::AddI::kind() => Term::binary(AffineOp::Add, &operand(0)?, &operand(1)?),
-            kind if kind == arith::MulI::kind() => Term::binary(AffineOp::Mul, &operand(0)?, &operand(1)?),
+            kind if kind == arith::IndexCastUI::kind() || kind == arith::ExtUI::kind() => {
+                operand(0)
+            }
+            kind if kind == arith::AddI::kind() => {
+                Term::binary(AffineOp::Add, &operand(0)?, &operand(1)?)
+            }
+            kind if kind == arith::MulI::kind() => {
+                Term::binary(AffineOp::Mul, &operand(0)?, &operand(1)?)
+            }
             kind if kind == arith::SubI::kind() => Term::binary(
                 AffineOp::Add,
                 &operand(0)?,
@@ -205,26 +268,48 @@ impl<'a> Values<'a> {
     /// The counter, start, end and step of each loop that `op` is.
     fn loops(&self, op: Op) -> Option<Vec<(Value, Term, Term, i64)>> {
         let ir = self.ir;
-        let range =
-            |counter, lower: &_, upper: &_, step| Some((counter, self.greatest(lower)?, self.least(upper)?, step));
+        let range = |counter, lower: &_, upper: &_, step| {
+            Some((counter, self.greatest(lower)?, self.least(upper)?, step))
+        };
         if let Some(it) = ir.cast::<affine::For>(op) {
-            Some(vec![range(it.counter(ir), &it.lower(ir), &it.upper(ir), it.step(ir))?])
+            Some(vec![range(
+                it.counter(ir),
+                &it.lower(ir),
+                &it.upper(ir),
+                it.step(ir),
+            )?])
         } else if let Some(it) = ir.cast::<affine::Parallel>(op) {
             let ranges = it.counters(ir).iter().zip(it.ranges(ir));
-            ranges.map(|(&counter, it)| range(counter, &it.lower, &it.upper, it.step)).collect()
+            ranges
+                .map(|(&counter, it)| range(counter, &it.lower, &it.upper, it.step))
+                .collect()
         } else {
-            let it = ir.cast::<scf::For>(op).filter(|&it| ir.attr(it, "unsignedCmp").is_none())?;
-            let Term::Constant(step @ 1..) = self.term(it.step(ir))? else { return None };
-            Some(vec![(it.counter(ir), self.term(it.lower(ir))?, self.term(it.upper(ir))?, step)])
+            let it = ir
+                .cast::<scf::For>(op)
+                .filter(|&it| ir.attr(it, "unsignedCmp").is_none())?;
+            let Term::Constant(step @ 1..) = self.term(it.step(ir))? else {
+                return None;
+            };
+            Some(vec![(
+                it.counter(ir),
+                self.term(it.lower(ir))?,
+                self.term(it.upper(ir))?,
+                step,
+            )])
         }
     }
 
     fn condition(&self, branch: affine::If) -> Option<String> {
         let (set, operands) = (branch.condition(self.ir), branch.inputs(self.ir));
-        set.constraints().iter().try_fold("true".to_owned(), |all, constraint| {
-            let term = self.expression(constraint.expr, set.to_map(), operands)?;
-            Some(format!("{all} and 0 {} {term}", if constraint.is_equality { "=" } else { "<=" }))
-        })
+        set.constraints()
+            .iter()
+            .try_fold("true".to_owned(), |all, constraint| {
+                let term = self.expression(constraint.expr, set.to_map(), operands)?;
+                Some(format!(
+                    "{all} and 0 {} {term}",
+                    if constraint.is_equality { "=" } else { "<=" }
+                ))
+            })
     }
 }
 
@@ -241,7 +326,10 @@ struct Domain {
 
 impl Domain {
     fn and(&self, constraint: &str) -> Self {
-        Self { constraints: format!("{} and {constraint}", self.constraints), ..*self }
+        Self {
+            constraints: format!("{} and {constraint}", self.constraints),
+            ..*self
+        }
     }
 }
 
@@ -253,23 +341,51 @@ struct Search<'a> {
 }
 
 /// The first access that `function` is sure to make outside one of `inputs`, which fit its signature.
-pub(super) fn find_overrun<'a>(module: &'a Ir, function: &'a Ir, inputs: &'a [Input]) -> Option<Overrun<'a>> {
+pub(super) fn find_overrun<'a>(
+    module: &'a Ir,
+    function: &'a Ir,
+    inputs: &'a [Input],
+) -> Option<Overrun<'a>> {
     // A float is left unknown, so that the answer depends on integers and shapes alone.
-    let args = inputs.iter().enumerate().map(|(position, input)| match input {
-        Input::Number(number) => number.int().ok().map(|_| Known::Number(number.clone())),
-        Input::Array(array) => Some(Known::Array(position, &array.shape)),
-    });
-    let mut search = Search { module, ops_left: MAX_OPS, is_in_fallback: false };
-    with_budget(DEFAULT_BUDGET, || search.function(function, args.collect(), &Domain::default()))
+    let args = inputs
+        .iter()
+        .enumerate()
+        .map(|(position, input)| match input {
+            Input::Number(number) => number.int().ok().map(|_| Known::Number(number.clone())),
+            Input::Array(array) => Some(Known::Array(position, &array.shape)),
+        });
+    let mut search = Search {
+        module,
+        ops_left: MAX_OPS,
+        is_in_fallback: false,
+    };
+    with_budget(DEFAULT_BUDGET, || {
+        search.function(function, args.collect(), &Domain::default())
+    })
 }
 
 impl<'a> Search<'a> {
-    fn function(&mut self, ir: &'a Ir, args: Vec<Option<Known<'a>>>, domain: &Domain) -> Option<Overrun<'a>> {
-        let known = ir.args(ir.body()?).iter().zip(args).filter_map(|(&arg, known)| Some((arg, known?))).collect();
+    fn function(
+        &mut self,
+        ir: &'a Ir,
+        args: Vec<Option<Known<'a>>>,
+        domain: &Domain,
+    ) -> Option<Overrun<'a>> {
+        let known = ir
+            .args(ir.body()?)
+            .iter()
+            .zip(args)
+            .filter_map(|(&arg, known)| Some((arg, known?)))
+            .collect();
         self.region(&mut Values { ir, known }, ir.body_region(), domain)
     }
 
-    fn region(&mut self, values: &mut Values<'a>, region: Region, domain: &Domain) -> Option<Overrun<'a>> {
+    fn region(
+        &mut self,
+        values: &mut Values<'a>,
+        region: Region,
+        domain: &Domain,
+    ) -> Option<Overrun<'a>> {
         let ir = values.ir;
         let mut domain = domain.clone();
         for op in ir.ops(ir.entry_block(region)?) {
@@ -293,13 +409,25 @@ impl<'a> Search<'a> {
         if let Some(access) = ir.interface::<dyn MemoryAccess>(op) {
             overrun(values, &access.access(ir)?, domain, ir.location(op))
         } else if let Some(call) = ir.interface::<dyn CallLike>(op) {
-            let Callee::Symbol(symbol) = call.call_target(ir) else { return None };
-            let args = call.call_args(ir).iter().map(|arg| values.known.get(arg).cloned()).collect();
+            let Callee::Symbol(symbol) = call.call_target(ir) else {
+                return None;
+            };
+            let args = call
+                .call_args(ir)
+                .iter()
+                .map(|arg| values.known.get(arg).cloned())
+                .collect();
             self.function(self.module.symbols().resolve(symbol)?.0, args, domain)
         } else if let Some(branch) = ir.cast::<affine::If>(op) {
             let condition = values.condition(branch)?;
             self.region(values, regions[0], &domain.and(&condition))
-                .or_else(|| self.region(values, regions[1], &domain.and(&format!("(not ({condition}))"))))
+                .or_else(|| {
+                    self.region(
+                        values,
+                        regions[1],
+                        &domain.and(&format!("(not ({condition}))")),
+                    )
+                })
         } else if let Some(branch) = ir.cast::<scf::If>(op) {
             let is_c_region = ir.attr(op, RUN_TIME_TEST).is_some();
             match values.term(branch.condition(ir)) {
@@ -313,11 +441,13 @@ impl<'a> Search<'a> {
                 }
                 // At most the test for overlap fails, and then both versions access the same elements.
                 _ if is_c_region => self.region(values, regions[0], domain),
-                Some(Term::Constant(holds)) => self.region(values, regions[usize::from(holds == 0)], domain),
-                // As behind a test for overlap: one side runs, so it is enough that both go astray.
-                _ if domain.counters == 0 => {
-                    self.region(values, regions[1], domain).and_then(|_| self.region(values, regions[0], domain))
+                Some(Term::Constant(holds)) => {
+                    self.region(values, regions[usize::from(holds == 0)], domain)
                 }
+                // As behind a test for overlap: one side runs, so it is enough that both go astray.
+                _ if domain.counters == 0 => self
+                    .region(values, regions[1], domain)
+                    .and_then(|_| self.region(values, regions[0], domain)),
                 _ => None,
             }
         } else if ir.is::<memref::AllocaScope>(op) {
@@ -331,34 +461,65 @@ impl<'a> Search<'a> {
                     inner = inner.and(&format!("0 = ({counter} - {start}) mod {step}"));
                 }
                 inner.counters += 1;
-                values.known.insert(value, Known::Index(Term::Varying(counter)));
+                values
+                    .known
+                    .insert(value, Known::Index(Term::Varying(counter)));
             }
             self.region(values, regions[0], &inner)
         }
     }
 }
 
-fn overrun<'a>(values: &Values<'a>, access: &Access, domain: &Domain, location: Location) -> Option<Overrun<'a>> {
-    let counters: String = (0..domain.counters).map(|depth| format!(", i{depth}")).collect();
+fn overrun<'a>(
+    values: &Values<'a>,
+    access: &Access,
+    domain: &Domain,
+    location: Location,
+) -> Option<Overrun<'a>> {
+    let counters: String = (0..domain.counters)
+        .map(|depth| format!(", i{depth}"))
+        .collect();
     let rank = access.map.results().len();
     let outside = |dimension: usize, size: i64| {
-        let first = values.expression(access.map.results()[dimension], access.map, &access.operands)?;
-        let length = if dimension + 1 == rank { access.length } else { 1 };
+        let first = values.expression(
+            access.map.results()[dimension],
+            access.map,
+            &access.operands,
+        )?;
+        let length = if dimension + 1 == rank {
+            access.length
+        } else {
+            1
+        };
         let Domain { constraints, .. } = domain;
         let text = format!(
             "{{ [at{counters}] : at >= {first} and at < {first} + {length} and (at < 0 or at >= {size}){constraints} }}"
         );
-        let point = Set::parse(&text).and_then(|outside| outside.any_point()).ok()??;
+        let point = Set::parse(&text)
+            .and_then(|outside| outside.any_point())
+            .ok()??;
         Some(point[0])
     };
     match *values.known.get(&access.buffer)? {
         Known::Array(position, shape) => shape.iter().enumerate().find_map(|(dimension, &size)| {
-            Some(Overrun { position, shape, dimension, subscript: outside(dimension, size)?, location })
+            Some(Overrun {
+                position,
+                shape,
+                dimension,
+                subscript: outside(dimension, size)?,
+                location,
+            })
         }),
         Known::Flat(position, shape) => {
             let element = outside(0, shape.iter().product())?;
             let row_length: i64 = shape.iter().skip(1).product();
-            Some(Overrun { position, shape, dimension: 0, subscript: element.div_euclid(row_length.max(1)), location })
+            Some(Overrun {
+                position,
+                shape,
+                dimension: 0,
+                subscript: element.div_euclid(row_length.max(1)),
+                location,
+            })
         }
         Known::Number(_) | Known::Index(_) => None,
     }

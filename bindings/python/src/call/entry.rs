@@ -80,23 +80,49 @@ impl Entry {
     pub fn new(module: Ir, name: Option<&str>) -> Result<Self> {
         let (op, name) = find(&module, name)?;
         let function = module.nested(op).expect("only functions are found");
-        let signature = function.signature(function.root()).expect("only functions are found");
-        let error = |why: String| Diagnostic::error(module.location(op), format_args!("cannot call '{name}': {why}"));
-        let body = function.body().ok_or_else(|| error("it is only declared".to_owned()))?;
+        let signature = function
+            .signature(function.root())
+            .expect("only functions are found");
+        let error = |why: String| {
+            Diagnostic::error(
+                module.location(op),
+                format_args!("cannot call '{name}': {why}"),
+            )
+        };
+        let body = function
+            .body()
+            .ok_or_else(|| error("it is only declared".to_owned()))?;
         let is_number = |ty: Type| Datum::from_bits(0, ty, module.context()).is_some();
-        let is_array = |ty: Type| ty.as_memref().is_some_and(|ty| is_number(ty.element) && ty.strided().is_some());
-        if let Some(ty) = signature.inputs.iter().chain(&signature.results).find(|&&ty| !is_number(ty) && !is_array(ty))
+        let is_array = |ty: Type| {
+            ty.as_memref()
+                .is_some_and(|ty| is_number(ty.element) && ty.strided().is_some())
+        };
+        if let Some(ty) = signature
+            .inputs
+            .iter()
+            .chain(&signature.results)
+            .find(|&&ty| !is_number(ty) && !is_array(ty))
         {
-            return Err(error(format!("'{ty}' is no number and no strided memref of numbers")));
+            return Err(error(format!(
+                "'{ty}' is no number and no strided memref of numbers"
+            )));
         }
         if signature.results.iter().any(|&ty| is_array(ty))
-            && let Some(place) = aliases::find_returned(&module, |ir, op| ir.has_trait(op, Trait::AllocatesStack))
+            && let Some(place) =
+                aliases::find_returned(&module, |ir, op| ir.has_trait(op, Trait::AllocatesStack))
         {
-            return Err(error("it may return memory of its stack".to_owned()).with_note(place, "allocated here"));
+            return Err(error("it may return memory of its stack".to_owned())
+                .with_note(place, "allocated here"));
         }
-        let attrs: Vec<Dictionary> = module.attr(op, "arg_attrs").and_then(Attr::get).unwrap_or_default();
+        let attrs: Vec<Dictionary> = module
+            .attr(op, "arg_attrs")
+            .and_then(Attr::get)
+            .unwrap_or_default();
         let parameter = |(position, &arg): (usize, &Value)| {
-            let (attrs, ty) = (attrs.get(position).copied().unwrap_or_default(), function.ty(arg));
+            let (attrs, ty) = (
+                attrs.get(position).copied().unwrap_or_default(),
+                function.ty(arg),
+            );
             let name = attrs.get(Parameter::NAME_ATTR).and_then(Attr::get::<Name>);
             let promises = function.find_all::<AssumeAlignment>().into_iter();
             let promises = promises.filter(|promise| promise.source(function) == arg);
@@ -105,11 +131,26 @@ impl Entry {
                 ty,
                 is_written: is_array(ty) && aliases::may_write(&module, function, arg),
                 is_unaliased: attrs.get("llvm.noalias").is_some(),
-                alignment: promises.map(|promise| promise.alignment(function) as usize).max().unwrap_or(1),
+                alignment: promises
+                    .map(|promise| promise.alignment(function) as usize)
+                    .max()
+                    .unwrap_or(1),
             }
         };
-        let parameters = function.args(body).iter().enumerate().map(parameter).collect();
-        Ok(Self { module, op, name, parameters, results: &signature.results, within_bounds: Mutex::default() })
+        let parameters = function
+            .args(body)
+            .iter()
+            .enumerate()
+            .map(parameter)
+            .collect();
+        Ok(Self {
+            module,
+            op,
+            name,
+            parameters,
+            results: &signature.results,
+            within_bounds: Mutex::default(),
+        })
     }
 
     /// The function's name.
@@ -137,30 +178,54 @@ impl Entry {
     pub fn check<'a>(&'a self, inputs: &'a [Input]) -> Result<Arguments<'a>, String> {
         if inputs.len() != self.parameters.len() {
             let wanted = counted(self.parameters.len(), "argument");
-            return Err(format!("'{}' takes {wanted}, not {}", self.name, inputs.len()));
+            return Err(format!(
+                "'{}' takes {wanted}, not {}",
+                self.name,
+                inputs.len()
+            ));
         }
-        let checked =
-            self.parameters.iter().zip(inputs).map(|(parameter, input)| {
-                self.check_one(parameter, input).map_err(|why| self.complaint(parameter, &why))
+        let checked = self
+            .parameters
+            .iter()
+            .zip(inputs)
+            .map(|(parameter, input)| {
+                self.check_one(parameter, input)
+                    .map_err(|why| self.complaint(parameter, &why))
             });
         let checked = checked.collect::<Result<_, _>>()?;
         self.check_overlap(inputs)?;
         self.check_bounds(inputs)?;
-        Ok(Arguments { entry: self, checked })
+        Ok(Arguments {
+            entry: self,
+            checked,
+        })
     }
 
     /// A sentence about the argument for `parameter` that ends in `why`.
     pub fn complaint(&self, parameter: &Parameter, why: &str) -> String {
-        format!("the argument '{}' of '{}', of type {}, {why}", parameter.name, self.name, parameter.ty)
+        format!(
+            "the argument '{}' of '{}', of type {}, {why}",
+            parameter.name, self.name, parameter.ty
+        )
     }
 
-    fn check_one<'a>(&self, parameter: &Parameter, input: &'a Input) -> Result<Checked<'a>, String> {
+    fn check_one<'a>(
+        &self,
+        parameter: &Parameter,
+        input: &'a Input,
+    ) -> Result<Checked<'a>, String> {
         let has_type = |number: &Datum| {
-            number.bits().and_then(|bits| Datum::from_bits(bits, parameter.ty, self.context())).as_ref() == Some(number)
+            number
+                .bits()
+                .and_then(|bits| Datum::from_bits(bits, parameter.ty, self.context()))
+                .as_ref()
+                == Some(number)
         };
         match (input, parameter.ty.as_memref()) {
             (Input::Number(number), None) if has_type(number) => Ok(Checked::Number(number)),
-            (Input::Array(array), Some(ty)) if self.context().size_of(ty.element) == Some(array.element_bytes) => {
+            (Input::Array(array), Some(ty))
+                if self.context().size_of(ty.element) == Some(array.element_bytes) =>
+            {
                 let layout = array.layout(ty)?;
                 if parameter.is_written && !array.is_writable {
                     return Err("is read-only, but the function writes to it".to_owned());
@@ -179,16 +244,26 @@ impl Entry {
 
     fn check_overlap(&self, inputs: &[Input]) -> Result<(), String> {
         let arrays = || {
-            self.parameters.iter().zip(inputs).enumerate().filter_map(|(position, pair)| match pair {
-                (parameter, Input::Array(array)) => Some((position, parameter, array)),
-                (_, Input::Number(_)) => None,
-            })
+            self.parameters
+                .iter()
+                .zip(inputs)
+                .enumerate()
+                .filter_map(|(position, pair)| match pair {
+                    (parameter, Input::Array(array)) => Some((position, parameter, array)),
+                    (_, Input::Number(_)) => None,
+                })
         };
-        for (position, parameter, array) in arrays().filter(|(_, parameter, _)| parameter.is_unaliased) {
-            let mut others =
-                arrays().filter(|&(at, other, _)| at != position && (parameter.is_written || other.is_written));
+        for (position, parameter, array) in
+            arrays().filter(|(_, parameter, _)| parameter.is_unaliased)
+        {
+            let mut others = arrays().filter(|&(at, other, _)| {
+                at != position && (parameter.is_written || other.is_written)
+            });
             if let Some((_, other, _)) = others.find(|(.., other)| array.may_overlap(other)) {
-                let why = format!("overlaps '{}', but the function takes them to be distinct", other.name);
+                let why = format!(
+                    "overlaps '{}', but the function takes them to be distinct",
+                    other.name
+                );
                 return Err(self.complaint(parameter, &why));
             }
         }
@@ -203,16 +278,37 @@ impl Entry {
                 Input::Array(array) => key.extend(&array.shape),
             }
         }
-        let remembered = || self.within_bounds.lock().unwrap_or_else(PoisonError::into_inner);
-        if inputs.iter().all(|input| matches!(input, Input::Number(_))) || remembered().contains(&key) {
+        let remembered = || {
+            self.within_bounds
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if inputs.iter().all(|input| matches!(input, Input::Number(_)))
+            || remembered().contains(&key)
+        {
             return Ok(());
         }
-        let function = self.module.nested(self.op).expect("only functions are found");
+        let function = self
+            .module
+            .nested(self.op)
+            .expect("only functions are found");
         if let Some(overrun) = bounds::find_overrun(&self.module, function, inputs) {
-            let place = overrun.location.position().map(|position| format!(" at {position}")).unwrap_or_default();
-            let (shape, bounds::Overrun { subscript, dimension, .. }) = (tuple(overrun.shape), overrun);
-            let why =
-                format!("has the shape {shape}, but the access{place} reaches {subscript} in dimension {dimension}");
+            let place = overrun
+                .location
+                .position()
+                .map(|position| format!(" at {position}"))
+                .unwrap_or_default();
+            let (
+                shape,
+                bounds::Overrun {
+                    subscript,
+                    dimension,
+                    ..
+                },
+            ) = (tuple(overrun.shape), overrun);
+            let why = format!(
+                "has the shape {shape}, but the access{place} reaches {subscript} in dimension {dimension}"
+            );
             return Err(self.complaint(&self.parameters[overrun.position], &why));
         }
         let mut remembered = remembered();
@@ -226,21 +322,37 @@ impl Entry {
 
 fn find(module: &Ir, name: Option<&str>) -> Result<(Op, Name)> {
     let members = module.members();
-    let is_function = |&op: &Op| module.nested(op).is_some_and(|it| it.implements::<dyn FunctionLike>(it.root()));
-    let functions: Vec<(Op, Name)> =
-        members.filter(is_function).filter_map(|op| Some((op, module.symbol_name(op)?))).collect();
-    let public: Vec<_> = functions.iter().filter(|&&(op, _)| module.is_public(op)).collect();
+    let is_function = |&op: &Op| {
+        module
+            .nested(op)
+            .is_some_and(|it| it.implements::<dyn FunctionLike>(it.root()))
+    };
+    let functions: Vec<(Op, Name)> = members
+        .filter(is_function)
+        .filter_map(|op| Some((op, module.symbol_name(op)?)))
+        .collect();
+    let public: Vec<_> = functions
+        .iter()
+        .filter(|&&(op, _)| module.is_public(op))
+        .collect();
     let wanted = match (name, &public[..]) {
         (None, &[&only]) => return Ok(only),
         _ => name.map_or("main", |name| name.trim_start_matches('@')),
     };
-    functions.iter().copied().find(|(_, name)| name.as_str() == wanted).ok_or_else(|| {
-        let names: Vec<&str> = functions.iter().map(|(_, name)| name.as_str()).collect();
-        let message = match name {
-            None if names.is_empty() => "there is no function".to_owned(),
-            None => format!("name one of the functions: {}", names.join(", ")),
-            Some(_) => format!("there is no function '{wanted}'{}", did_you_mean(wanted, names)),
-        };
-        Diagnostic::error(module.location(module.root()), message)
-    })
+    functions
+        .iter()
+        .copied()
+        .find(|(_, name)| name.as_str() == wanted)
+        .ok_or_else(|| {
+            let names: Vec<&str> = functions.iter().map(|(_, name)| name.as_str()).collect();
+            let message = match name {
+                None if names.is_empty() => "there is no function".to_owned(),
+                None => format!("name one of the functions: {}", names.join(", ")),
+                Some(_) => format!(
+                    "there is no function '{wanted}'{}",
+                    did_you_mean(wanted, names)
+                ),
+            };
+            Diagnostic::error(module.location(module.root()), message)
+        })
 }

@@ -25,11 +25,18 @@ impl Copies {
 
 /// The spans of `arrays`, joined where they overlap, so that the copies overlap too.
 fn joined_spans<'a>(arrays: impl Iterator<Item = &'a Array>) -> Vec<Range<usize>> {
-    let mut spans: Vec<_> = arrays.map(Array::span).filter(|span| !span.is_empty()).collect();
+    let mut spans: Vec<_> = arrays
+        .map(Array::span)
+        .filter(|span| !span.is_empty())
+        .collect();
     spans.sort_by_key(|span| span.start);
     spans.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;
-        kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+        kept.end = if overlaps {
+            kept.end.max(next.end)
+        } else {
+            kept.end
+        };
         overlaps
     });
     spans
@@ -43,27 +50,43 @@ impl Arguments<'_> {
     pub unsafe fn interpret(&self) -> Result<Vec<Output>> {
         let entry = self.entry;
         let refused = |trap: Trap| {
-            Diagnostic::error(entry.module.location(entry.op), format_args!("the copy of an array {trap}"))
+            Diagnostic::error(
+                entry.module.location(entry.op),
+                format_args!("the copy of an array {trap}"),
+            )
         };
         let arrays = || {
-            self.checked.iter().zip(entry.parameters()).filter_map(|pair| match pair {
-                (Checked::Array(array, _), parameter) => Some((*array, parameter.is_written)),
-                (Checked::Number(_), _) => None,
-            })
+            self.checked
+                .iter()
+                .zip(entry.parameters())
+                .filter_map(|pair| match pair {
+                    (Checked::Array(array, _), parameter) => Some((*array, parameter.is_written)),
+                    (Checked::Number(_), _) => None,
+                })
         };
         let (mut interpreter, mut copies) = (Interpreter::new(&entry.module), Copies(Vec::new()));
         for span in joined_spans(arrays().map(|(array, _)| array)) {
             let (memory, lead) = (interpreter.memory(), span.start % ALIGNMENT);
-            let start =
-                memory.allocate((lead + span.len()) as u64, ALIGNMENT as u64, Storage::Static).map_err(refused)?;
+            let start = memory
+                .allocate(
+                    (lead + span.len()) as u64,
+                    ALIGNMENT as u64,
+                    Storage::Static,
+                )
+                .map_err(refused)?;
             copies.0.push((span, start + lead as u64));
         }
         for (array, _) in arrays() {
             for address in array.addresses() {
-                let copy =
-                    interpreter.memory().bytes_mut(copies.translate(address), array.element_bytes).map_err(refused)?;
+                let copy = interpreter
+                    .memory()
+                    .bytes_mut(copies.translate(address), array.element_bytes)
+                    .map_err(refused)?;
                 // SAFETY: the caller vouches for the element.
-                unsafe { copy.as_mut_ptr().copy_from(address as *const u8, copy.len()) }
+                unsafe {
+                    copy.as_mut_ptr()
+                        .copy_from(address as *const u8, copy.len())
+                }
             }
         }
 
@@ -78,22 +101,48 @@ impl Arguments<'_> {
                 strides: layout.strides[..].into(),
             }),
         };
-        let results = interpreter.call(entry.name(), &self.checked.iter().map(datum).collect::<Vec<_>>())?;
+        let results = interpreter.call(
+            entry.name(),
+            &self.checked.iter().map(datum).collect::<Vec<_>>(),
+        )?;
 
         let output = |(result, ty): (Datum, &Type)| {
-            let Some(memref) = ty.as_memref() else { return Ok(Output::Number(result)) };
-            let Buffer { address, offset, sizes, strides } = result.downcast().map_err(refused)?;
-            let element_bytes = entry.context().size_of(memref.element).expect("the elements are numbers");
-            Array::of_memref(*address, *offset, sizes, strides, element_bytes).copy(|address, element| {
-                element.copy_from_slice(interpreter.memory().bytes(address as u64, element_bytes).map_err(refused)?);
-                Ok(())
-            })
+            let Some(memref) = ty.as_memref() else {
+                return Ok(Output::Number(result));
+            };
+            let Buffer {
+                address,
+                offset,
+                sizes,
+                strides,
+            } = result.downcast().map_err(refused)?;
+            let element_bytes = entry
+                .context()
+                .size_of(memref.element)
+                .expect("the elements are numbers");
+            Array::of_memref(*address, *offset, sizes, strides, element_bytes).copy(
+                |address, element| {
+                    element.copy_from_slice(
+                        interpreter
+                            .memory()
+                            .bytes(address as u64, element_bytes)
+                            .map_err(refused)?,
+                    );
+                    Ok(())
+                },
+            )
         };
-        let results = results.into_iter().zip(entry.results()).map(output).collect::<Result<_>>()?;
+        let results = results
+            .into_iter()
+            .zip(entry.results())
+            .map(output)
+            .collect::<Result<_>>()?;
         for (array, _) in arrays().filter(|&(_, is_written)| is_written) {
             for address in array.addresses() {
-                let copy =
-                    interpreter.memory().bytes(copies.translate(address), array.element_bytes).map_err(refused)?;
+                let copy = interpreter
+                    .memory()
+                    .bytes(copies.translate(address), array.element_bytes)
+                    .map_err(refused)?;
                 // SAFETY: the caller vouches for the element, and the check found it writable.
                 unsafe { copy.as_ptr().copy_to(address as *mut u8, copy.len()) }
             }

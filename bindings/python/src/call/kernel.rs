@@ -28,27 +28,48 @@ pub struct Kernel {
 impl Kernel {
     /// Compiles `entry`, and what it calls, by the pipeline `optimize` at this processor's width of vectors.
     pub fn compile(entry: Entry, optimize: Optimize, report: &mut Report) -> Result<Self> {
-        let machine = Machine::x86_64(None).map_err(|why| Diagnostic::error(Location::Unknown, why))?;
+        let machine =
+            Machine::x86_64(None).map_err(|why| Diagnostic::error(Location::Unknown, why))?;
         let machine = machine.with_if_conversion(optimize.level >= Level::O2);
         let optimize = machine.fit(optimize);
         let mut module = entry.module.clone();
-        let functions = module.descendants(module.root()).filter(|&op| module.implements::<dyn FunctionLike>(op));
+        let functions = module
+            .descendants(module.root())
+            .filter(|&op| module.implements::<dyn FunctionLike>(op));
         for op in functions.collect::<Vec<_>>() {
-            module.set_attr(op, "sym_visibility", (op != entry.op).then(|| Attr::string("private")));
+            module.set_attr(
+                op,
+                "sym_visibility",
+                (op != entry.op).then(|| Attr::string("private")),
+            );
         }
         let mut run = |module: &mut Ir, pipeline: String| {
             let mut manager = PassManager::default();
             manager.verify_each = false;
-            manager.run(&Pipeline::parse(module.context(), &pipeline)?, module, report)?;
+            manager.run(
+                &Pipeline::parse(module.context(), &pipeline)?,
+                module,
+                report,
+            )?;
             module.verify()
         };
         run(&mut module, format!("symbol-dce,{}", optimize.expand()))?;
         // By now each memref is passed as the fields of its descriptor.
         machine.prepare_call(&mut module, entry.name())?;
-        let signature = module.symbols().get(Name::new(entry.name())).and_then(|op| module.signature(op));
-        run(&mut module, format!("convert-to-cfg,{}", machine.pipeline()))?;
+        let signature = module
+            .symbols()
+            .get(Name::new(entry.name()))
+            .and_then(|op| module.signature(op));
+        run(
+            &mut module,
+            format!("convert-to-cfg,{}", machine.pipeline()),
+        )?;
         let program = machine.load(&module, signature.expect("the call was prepared"))?;
-        Ok(Self { frees_results: aliases::returns_only_heap_memory(&entry.module), entry, program })
+        Ok(Self {
+            frees_results: aliases::returns_only_heap_memory(&entry.module),
+            entry,
+            program,
+        })
     }
 
     /// The function, which [checks](Entry::check) arguments.
@@ -64,33 +85,61 @@ impl Kernel {
     /// # Panics
     /// If the `arguments` were checked by another entry.
     pub unsafe fn call(&self, arguments: &Arguments<'_>) -> Result<Vec<Output>> {
-        assert!(std::ptr::eq(arguments.entry, &self.entry), "arguments are checked by the entry that takes them");
+        assert!(
+            std::ptr::eq(arguments.entry, &self.entry),
+            "arguments are checked by the entry that takes them"
+        );
         let mut fields = Vec::new();
         for argument in &arguments.checked {
             match argument {
                 Checked::Number(number) => fields.push((*number).clone()),
                 Checked::Array(array, layout) => {
-                    let aligned =
-                        (array.address as i64).wrapping_sub(layout.offset.wrapping_mul(array.element_bytes as i64));
+                    let aligned = (array.address as i64)
+                        .wrapping_sub(layout.offset.wrapping_mul(array.element_bytes as i64));
                     // With no allocation to give to `free`, a `memref.dealloc` leaves the caller's memory alone.
-                    let words = [&[0, aligned, layout.offset], &array.shape[..], &layout.strides].concat();
-                    fields.extend(words.into_iter().map(|word| Datum::from(Int::new(word, i64::BITS))));
+                    let words = [
+                        &[0, aligned, layout.offset],
+                        &array.shape[..],
+                        &layout.strides,
+                    ]
+                    .concat();
+                    fields.extend(
+                        words
+                            .into_iter()
+                            .map(|word| Datum::from(Int::new(word, i64::BITS))),
+                    );
                 }
             }
         }
-        let (mut fields, mut allocations) = (self.program.call(&fields)?.into_iter(), BTreeSet::new());
+        let (mut fields, mut allocations) =
+            (self.program.call(&fields)?.into_iter(), BTreeSet::new());
         let output = |ty: &Type| {
-            let Some(memref) = ty.as_memref() else { return Ok(Output::Number(fields.next().unwrap_or_default())) };
-            let words = fields.by_ref().take(3 + 2 * memref.rank()).map(|field| field.bits().unwrap_or(0) as i64);
+            let Some(memref) = ty.as_memref() else {
+                return Ok(Output::Number(fields.next().unwrap_or_default()));
+            };
+            let words = fields
+                .by_ref()
+                .take(3 + 2 * memref.rank())
+                .map(|field| field.bits().unwrap_or(0) as i64);
             let words: Vec<i64> = words.collect();
             let (shape, strides) = words[3..].split_at(memref.rank());
-            let element_bytes = self.entry.context().size_of(memref.element).expect("the elements are numbers");
+            let element_bytes = self
+                .entry
+                .context()
+                .size_of(memref.element)
+                .expect("the elements are numbers");
             allocations.insert(words[0]);
-            Array::of_memref(words[1] as u64, words[2], shape, strides, element_bytes).copy(|address, element| {
-                // SAFETY: the caller vouches for the program, and so for what it returns.
-                unsafe { element.as_mut_ptr().copy_from(address as *const u8, element.len()) };
-                Ok(())
-            })
+            Array::of_memref(words[1] as u64, words[2], shape, strides, element_bytes).copy(
+                |address, element| {
+                    // SAFETY: the caller vouches for the program, and so for what it returns.
+                    unsafe {
+                        element
+                            .as_mut_ptr()
+                            .copy_from(address as *const u8, element.len())
+                    };
+                    Ok(())
+                },
+            )
         };
         let outputs = self.entry.results().iter().map(output).collect();
         for allocation in allocations.into_iter().filter(|_| self.frees_results) {

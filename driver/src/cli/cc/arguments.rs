@@ -40,25 +40,43 @@ impl Argument {
     fn file(name: OsString, language: &OsStr) -> Self {
         let is_source = language == "c" || language == "none" && is_c(Path::new(&name));
         let kind = if is_source { Kind::Source } else { Kind::File };
-        Self { kind, words: vec![name], flag: None, value: OsString::new() }
+        Self {
+            kind,
+            words: vec![name],
+            flag: None,
+            value: OsString::new(),
+        }
     }
 
     /// Takes the flag's value from `rest`, if that is where it stands.
     fn flag(word: OsString, rest: &mut impl Iterator<Item = OsString>) -> Outcome<Self> {
         // One letter for each byte keeps the offsets right in a word that is not UTF-8.
-        let ascii = |&byte: &u8| if byte.is_ascii() { char::from(byte) } else { '?' };
+        let ascii = |&byte: &u8| {
+            if byte.is_ascii() {
+                char::from(byte)
+            } else {
+                '?'
+            }
+        };
         let text: String = word.as_bytes().iter().map(ascii).collect();
         let flag = flag_table::look_up(&text);
         let mut words = vec![word];
         let value = match flag.value_start {
             Some(start) => OsStr::from_bytes(&words[0].as_bytes()[start..]).to_owned(),
             None => {
-                let value = rest.next().ok_or_else(|| Stop::Usage.because(format_args!("'{text}' needs a value")))?;
+                let value = rest
+                    .next()
+                    .ok_or_else(|| Stop::Usage.because(format_args!("'{text}' needs a value")))?;
                 words.push(value.clone());
                 value
             }
         };
-        Ok(Self { kind: flag.kind, words, flag: Some(flag.name + &value.to_string_lossy()), value })
+        Ok(Self {
+            kind: flag.kind,
+            words,
+            flag: Some(flag.name + &value.to_string_lossy()),
+            value,
+        })
     }
 }
 
@@ -79,7 +97,11 @@ impl Arguments {
                 continue;
             }
             let is_flag = word.as_bytes().starts_with(b"-") && word != "-";
-            let argument = if is_flag { Argument::flag(word, &mut words)? } else { Argument::file(word, &language) };
+            let argument = if is_flag {
+                Argument::flag(word, &mut words)?
+            } else {
+                Argument::file(word, &language)
+            };
             if argument.kind == Kind::Language {
                 language.clone_from(&argument.value);
             }
@@ -91,16 +113,30 @@ impl Arguments {
     /// Adds a flag for every step, where any of the user's overrides it.
     pub fn prepend(&mut self, flag: &str) {
         let words = vec![flag.into()];
-        self.0.insert(0, Argument { kind: Kind::General, words, flag: Some(flag.to_owned()), value: OsString::new() });
+        self.0.insert(
+            0,
+            Argument {
+                kind: Kind::General,
+                words,
+                flag: Some(flag.to_owned()),
+                value: OsString::new(),
+            },
+        );
     }
 
     pub fn of(&self, kinds: &[Kind]) -> Vec<OsString> {
-        self.0.iter().filter(|argument| kinds.contains(&argument.kind)).flat_map(|it| it.words.clone()).collect()
+        self.0
+            .iter()
+            .filter(|argument| kinds.contains(&argument.kind))
+            .flat_map(|it| it.words.clone())
+            .collect()
     }
 
     /// Each flag in its short form, with its value attached.
     pub fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.0.iter().filter_map(|argument| argument.flag.as_deref())
+        self.0
+            .iter()
+            .filter_map(|argument| argument.flag.as_deref())
     }
 
     pub fn has(&self, wanted: &[&str]) -> bool {
@@ -109,16 +145,23 @@ impl Arguments {
 
     /// What follows `prefix` in the last flag that starts with it.
     pub fn last(&self, prefix: &str) -> Option<&str> {
-        self.flags().rev().find_map(|flag| flag.strip_prefix(prefix))
+        self.flags()
+            .rev()
+            .find_map(|flag| flag.strip_prefix(prefix))
     }
 
     /// Whether the last of these flags is one of `on`.
     pub fn is_on(&self, on: &[&str], off: &[&str]) -> bool {
-        self.flags().rfind(|flag| on.contains(flag) || off.contains(flag)).is_some_and(|flag| on.contains(&flag))
+        self.flags()
+            .rfind(|flag| on.contains(flag) || off.contains(flag))
+            .is_some_and(|flag| on.contains(&flag))
     }
 
     pub fn output(&self) -> Option<PathBuf> {
-        self.0.iter().rfind(|argument| argument.kind == Kind::Output).map(|argument| argument.value.clone().into())
+        self.0
+            .iter()
+            .rfind(|argument| argument.kind == Kind::Output)
+            .map(|argument| argument.value.clone().into())
     }
 }
 
@@ -126,16 +169,22 @@ impl Arguments {
 fn own_word_count(word: &OsStr, own: &clap::Command) -> Option<usize> {
     let text = word.to_string_lossy();
     let long = text.strip_prefix("--")?;
-    let (name, value) = long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value)));
+    let (name, value) = long
+        .split_once('=')
+        .map_or((long, None), |(name, value)| (name, Some(value)));
     // clang has a `--target` too, whose value is a triple.
     if name == "target" && value.is_some_and(|value| value.contains('-')) {
         return None;
     }
-    let flag = own.get_arguments().find(|flag| flag.get_long() == Some(name))?;
-    let takes_next = flag.get_action().takes_values() && !flag.is_require_equals_set() && value.is_none();
+    let flag = own
+        .get_arguments()
+        .find(|flag| flag.get_long() == Some(name))?;
+    let takes_next =
+        flag.get_action().takes_values() && !flag.is_require_equals_set() && value.is_none();
     Some(if takes_next { 2 } else { 1 })
 }
 
 pub(in crate::cli) fn is_c(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "c" || extension == "i")
+    path.extension()
+        .is_some_and(|extension| extension == "c" || extension == "i")
 }

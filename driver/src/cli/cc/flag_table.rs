@@ -22,24 +22,64 @@ const FLAGS: &[(Kind, Value, &str)] = &[
     (Kind::Language, Value::Either, "-x"),
     (Kind::Dependencies, Value::None, "-MD -MMD -MP -MG -MV"),
     (Kind::Dependencies, Value::Either, "-MF -MT -MQ"),
-    (Kind::Dependencies, Value::Next, "-dependency-file -dependency-dot"),
-    (Kind::Preprocessor, Value::None, "-undef -nostdinc -nostdlibinc -nobuiltininc -P -C -CC -H -remap -fpreprocessed"),
-    (Kind::Preprocessor, Value::Attached, "-Wp, -finput-charset= --embed-dir="),
-    (Kind::Preprocessor, Value::Either, "-I -D -U -A -F -include -imacros -isystem -iquote -idirafter -iprefix"),
+    (
+        Kind::Dependencies,
+        Value::Next,
+        "-dependency-file -dependency-dot",
+    ),
+    (
+        Kind::Preprocessor,
+        Value::None,
+        "-undef -nostdinc -nostdlibinc -nobuiltininc -P -C -CC -H -remap -fpreprocessed",
+    ),
+    (
+        Kind::Preprocessor,
+        Value::Attached,
+        "-Wp, -finput-charset= --embed-dir=",
+    ),
+    (
+        Kind::Preprocessor,
+        Value::Either,
+        "-I -D -U -A -F -include -imacros -isystem -iquote -idirafter -iprefix",
+    ),
     (
         Kind::Preprocessor,
         Value::Either,
         "-iwithprefix -iwithprefixbefore -iwithsysroot -isysroot -imultilib -imultiarch",
     ),
-    (Kind::Preprocessor, Value::Either, "-isystem-after -cxx-isystem -iframework -iframeworkwithsysroot -ivfsoverlay"),
-    (Kind::Preprocessor, Value::Next, "-Xpreprocessor -include-pch --system-header-prefix --no-system-header-prefix"),
-    (Kind::Linker, Value::None, "-shared -static -static-pie -rdynamic -pie -no-pie -s -r"),
+    (
+        Kind::Preprocessor,
+        Value::Either,
+        "-isystem-after -cxx-isystem -iframework -iframeworkwithsysroot -ivfsoverlay",
+    ),
+    (
+        Kind::Preprocessor,
+        Value::Next,
+        "-Xpreprocessor -include-pch --system-header-prefix --no-system-header-prefix",
+    ),
+    (
+        Kind::Linker,
+        Value::None,
+        "-shared -static -static-pie -rdynamic -pie -no-pie -s -r",
+    ),
     (Kind::Linker, Value::Attached, "-Wl,"),
     (Kind::Linker, Value::Either, "-l -L -T -z -u"),
-    (Kind::Linker, Value::Next, "-e -h -R -Xlinker -Tbss -Tdata -Ttext -rpath -framework -filelist -Xoffload-linker"),
+    (
+        Kind::Linker,
+        Value::Next,
+        "-e -h -R -Xlinker -Tbss -Tdata -Ttext -rpath -framework -filelist -Xoffload-linker",
+    ),
     (Kind::General, Value::Either, "-B -G -MJ -working-directory"),
-    (Kind::General, Value::Next, "-Xassembler --param --sysroot -specs -wrapper -aux-info"),
-    (Kind::General, Value::Next, "-dumpbase -dumpbase-ext -dumpdir"),
+    (
+        Kind::General,
+        Value::Next,
+        "-Xassembler --param --sysroot -specs -wrapper -aux-info",
+    ),
+    (
+        Kind::General,
+        Value::Next,
+        "-dumpbase -dumpbase-ext -dumpdir",
+    ),
     (
         Kind::General,
         Value::Next,
@@ -55,10 +95,22 @@ const FLAGS: &[(Kind, Value, &str)] = &[
         Value::Next,
         "-resource-dir -ccc-gcc-name -ccc-install-dir -serialize-diagnostics --rtlib --stdlib",
     ),
-    (Kind::General, Value::Next, "-fdebug-compilation-dir -fmodules-user-build-path -module-dependency-dir"),
-    (Kind::General, Value::Next, "-ftrapv-handler -gen-cdb-fragment-path --analyzer-output --serialize-diagnostics"),
+    (
+        Kind::General,
+        Value::Next,
+        "-fdebug-compilation-dir -fmodules-user-build-path -module-dependency-dir",
+    ),
+    (
+        Kind::General,
+        Value::Next,
+        "-ftrapv-handler -gen-cdb-fragment-path --analyzer-output --serialize-diagnostics",
+    ),
     // These only look like a flag above with its value attached.
-    (Kind::General, Value::Attached, "-object-file-name= -objcmt- -unwindlib="),
+    (
+        Kind::General,
+        Value::Attached,
+        "-object-file-name= -objcmt- -unwindlib=",
+    ),
     (Kind::General, Value::Next, "-object-file-name"),
 ];
 
@@ -130,21 +182,45 @@ pub(super) struct Flag {
 
 /// Reads a word that starts with a dash.
 pub(super) fn look_up(word: &str) -> Flag {
-    let whole = |kind, name: &str| Flag { kind, name: name.to_owned(), value_start: Some(word.len()) };
+    let whole = |kind, name: &str| Flag {
+        kind,
+        name: name.to_owned(),
+        value_start: Some(word.len()),
+    };
     if let Some((kind, value, name)) = longest_match(word) {
         let is_next = name == word && matches!(value, Value::Next | Value::Either);
-        return Flag { kind, name: name.to_owned(), value_start: (!is_next).then_some(name.len()) };
+        return Flag {
+            kind,
+            name: name.to_owned(),
+            value_start: (!is_next).then_some(name.len()),
+        };
     }
-    let Some(long) = word.strip_prefix("--") else { return whole(Kind::General, word) };
-    let (name, attached) = long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value)));
+    let Some(long) = word.strip_prefix("--") else {
+        return whole(Kind::General, word);
+    };
+    let (name, attached) = long
+        .split_once('=')
+        .map_or((long, None), |(name, value)| (name, Some(value)));
     let attached_start = attached.map(|value| word.len() - value.len());
-    let short_form = |table: &[(&str, &'static str)]| table.iter().find(|(long, _)| *long == name).map(|row| row.1);
+    let short_form = |table: &[(&str, &'static str)]| {
+        table
+            .iter()
+            .find(|(long, _)| *long == name)
+            .map(|row| row.1)
+    };
     let kind_of = |short| longest_match(short).map_or(Kind::General, |(kind, ..)| kind);
     if let Some(short) = short_form(LONG_WITH_VALUE) {
-        return Flag { kind: kind_of(short), name: short.to_owned(), value_start: attached_start };
+        return Flag {
+            kind: kind_of(short),
+            name: short.to_owned(),
+            value_start: attached_start,
+        };
     }
     if let Some(short) = short_form(LONG) {
-        return Flag { value_start: attached_start.or(Some(word.len())), ..whole(kind_of(short), short) };
+        return Flag {
+            value_start: attached_start.or(Some(word.len())),
+            ..whole(kind_of(short), short)
+        };
     }
     // To gcc, `--machine-avx2` is `-mavx2`, and `--wrapv`, like any long flag that it does not know, is `-fwrapv`.
     match long.strip_prefix("machine-") {
@@ -155,7 +231,9 @@ pub(super) fn look_up(word: &str) -> Flag {
 
 /// The longest name wins, so that `-undef` is not `-u` with a value.
 fn longest_match(word: &str) -> Option<(Kind, Value, &'static str)> {
-    let flags = FLAGS.iter().flat_map(|&(kind, value, names)| names.split(' ').map(move |name| (kind, value, name)));
+    let flags = FLAGS
+        .iter()
+        .flat_map(|&(kind, value, names)| names.split(' ').map(move |name| (kind, value, name)));
     let matches = flags.filter(|&(_, value, name)| match value {
         Value::None | Value::Next => word == name,
         Value::Attached | Value::Either => word.starts_with(name),

@@ -48,7 +48,9 @@ impl<'a> FloatFlags<'a> {
     }
 
     fn apply(&mut self, flag: &'a str) {
-        let Some(option) = flag.strip_prefix("-f") else { return };
+        let Some(option) = flag.strip_prefix("-f") else {
+            return;
+        };
         let is_on = !option.starts_with("no-");
         match option.strip_prefix("no-").unwrap_or(option) {
             "fast-math" => self.set_fast_math(is_on),
@@ -68,7 +70,9 @@ impl<'a> FloatFlags<'a> {
 
             "fp-contract=off" => self.contraction = Some(Contraction::Off),
             "fp-contract=on" => self.contraction = Some(Contraction::WithinExpressions),
-            "fp-contract=fast" | "fp-contract=fast-honor-pragmas" => self.contraction = Some(Contraction::Everywhere),
+            "fp-contract=fast" | "fp-contract=fast-honor-pragmas" => {
+                self.contraction = Some(Contraction::Everywhere)
+            }
 
             "fp-model=precise" | "fp-model=fast" | "fp-model=aggressive" => self.set_model(option),
             "fp-model=strict" | "fp-exception-behavior=strict" => self.exceptions = Some(flag),
@@ -112,13 +116,21 @@ impl<'a> FloatFlags<'a> {
         let is_precise = option == "fp-model=precise";
         self.set_fast_math(!is_precise);
         self.set_finite_math(option == "fp-model=aggressive");
-        self.contraction = Some(if is_precise { Contraction::WithinExpressions } else { Contraction::Everywhere });
+        self.contraction = Some(if is_precise {
+            Contraction::WithinExpressions
+        } else {
+            Contraction::Everywhere
+        });
         self.rounding = None;
         self.exceptions = None;
     }
 
     fn contraction(&self) -> Contraction {
-        self.contraction.unwrap_or(if self.is_fast { Contraction::Everywhere } else { Contraction::Off })
+        self.contraction.unwrap_or(if self.is_fast {
+            Contraction::Everywhere
+        } else {
+            Contraction::Off
+        })
     }
 
     /// Whether products and sums may be fused at all.
@@ -128,21 +140,32 @@ impl<'a> FloatFlags<'a> {
 
     /// A flag under which the regions are left to the system compiler.
     pub(super) fn unsupported(&self) -> Option<&'a str> {
-        self.rounding.or(self.signaling_nans).or(self.exceptions).or(self.precision)
+        self.rounding
+            .or(self.signaling_nans)
+            .or(self.exceptions)
+            .or(self.precision)
     }
 
     pub(super) fn rules(&self) -> FloatRules {
         // Another order of a sum may change the sign of a zero, and may overflow.
-        let reassociates =
-            self.reassociates && self.ignores_signed_zeros && self.ignores_traps && !self.protects_parentheses;
+        let reassociates = self.reassociates
+            && self.ignores_signed_zeros
+            && self.ignores_traps
+            && !self.protects_parentheses;
         let permissions = [
             (reassociates, FastMath::REASSOC),
             (self.uses_reciprocals, FastMath::RECIPROCAL),
-            (self.approximates && self.ignores_traps && self.ignores_errno, FastMath::APPROXIMATE),
+            (
+                self.approximates && self.ignores_traps && self.ignores_errno,
+                FastMath::APPROXIMATE,
+            ),
             (self.ignores_signed_zeros, FastMath::NO_SIGNED_ZERO),
             (self.ignores_nans, FastMath::NO_NAN),
             (self.ignores_infinities, FastMath::NO_INF),
-            (self.contraction() == Contraction::Everywhere, FastMath::CONTRACT),
+            (
+                self.contraction() == Contraction::Everywhere,
+                FastMath::CONTRACT,
+            ),
         ];
         let mut rules = FloatRules::default();
         for (is_given, flag) in permissions {
@@ -166,7 +189,10 @@ mod tests {
 
     #[test]
     fn the_last_flag_on_a_subject_holds() {
-        assert_eq!(flags_of("-fno-associative-math -ffast-math"), FastMath::FAST);
+        assert_eq!(
+            flags_of("-fno-associative-math -ffast-math"),
+            FastMath::FAST
+        );
         assert_eq!(flags_of("-ffast-math -fno-fast-math"), FastMath::NONE);
         assert!(!flags_of("-ffast-math -fno-finite-math-only").contains(FastMath::NO_NAN));
         assert!(!flags_of("-ffp-contract=off -ffast-math").contains(FastMath::CONTRACT));
@@ -180,7 +206,10 @@ mod tests {
         for demand in ["-fsigned-zeros", "-ftrapping-math"] {
             assert!(!flags_of(&format!("-ffast-math {demand}")).contains(FastMath::REASSOC));
         }
-        assert!(flags_of("-fassociative-math -fno-signed-zeros -fno-trapping-math").contains(FastMath::REASSOC));
+        assert!(
+            flags_of("-fassociative-math -fno-signed-zeros -fno-trapping-math")
+                .contains(FastMath::REASSOC)
+        );
     }
 
     #[test]
@@ -192,8 +221,12 @@ mod tests {
 
     #[test]
     fn an_unsupported_flag_can_be_taken_back() {
-        let unsupported = |command: &'static str| FloatFlags::read(command.split(' ')).unsupported();
-        assert_eq!(unsupported("-ffast-math -frounding-math"), Some("-frounding-math"));
+        let unsupported =
+            |command: &'static str| FloatFlags::read(command.split(' ')).unsupported();
+        assert_eq!(
+            unsupported("-ffast-math -frounding-math"),
+            Some("-frounding-math")
+        );
         assert_eq!(unsupported("-frounding-math -fno-rounding-math"), None);
     }
 }

@@ -63,12 +63,22 @@ impl Cc {
         let mut known = Own::command();
         known.build();
         let (mut arguments, ours) = Arguments::sort(self.arguments, &known)?;
-        let is_custom = ours.iter().any(|flag| flag.to_string_lossy().starts_with("--pass-pipeline"));
-        let implied = implied_flags(&arguments, is_custom).into_iter().map(OsString::from);
-        let Own { strict, mut build, runner } = Own::parse_from(implied.chain(ours.iter().cloned()));
+        let is_custom = ours
+            .iter()
+            .any(|flag| flag.to_string_lossy().starts_with("--pass-pipeline"));
+        let implied = implied_flags(&arguments, is_custom)
+            .into_iter()
+            .map(OsString::from);
+        let Own {
+            strict,
+            mut build,
+            runner,
+        } = Own::parse_from(implied.chain(ours.iter().cloned()));
         runner.start(&context)?;
         // Regions and the code around them round alike, although the system compiler's default may be to fuse.
-        let is_fused = ours.iter().any(|flag| flag == "--fp-contract" || flag == "--fast-math")
+        let is_fused = ours
+            .iter()
+            .any(|flag| flag == "--fp-contract" || flag == "--fast-math")
             || FloatFlags::read(arguments.flags()).contracts();
         if !is_fused && !arguments.of(&[Kind::Source]).is_empty() {
             arguments.prepend(NO_FUSING);
@@ -108,13 +118,24 @@ pub(super) fn compile(
     (build, runner): (&Build, &Runner),
     format: Format,
 ) -> Outcome<Vec<u8>> {
-    let words = [flags.words(), vec!["-O2".into(), "-fPIC".into(), NO_FUSING.into()]].concat();
+    let words = [
+        flags.words(),
+        vec!["-O2".into(), "-fPIC".into(), NO_FUSING.into()],
+    ]
+    .concat();
     let (arguments, _) = Arguments::sort(words, &clap::Command::default())?;
     let folder = temporary_folder()?;
     let output = folder.path().join("output");
     let platform = Platform::of(&arguments)?;
-    Compiler { context, arguments: &arguments, platform: &platform, build, runner, strict: flags.strict }
-        .compile(source, format, &output)?;
+    Compiler {
+        context,
+        arguments: &arguments,
+        platform: &platform,
+        build,
+        runner,
+        strict: flags.strict,
+    }
+    .compile(source, format, &output)?;
     read_file(&output)
 }
 
@@ -134,12 +155,24 @@ fn implied_flags(arguments: &Arguments, has_own_pipeline: bool) -> Vec<String> {
 
 /// Whether the command goes past preprocessing and checking.
 fn makes_code(arguments: &Arguments) -> bool {
-    !arguments.has(&["-E", "-M", "-MM", "-fsyntax-only", "-###", "-emit-ast", "--analyze"])
+    !arguments.has(&[
+        "-E",
+        "-M",
+        "-MM",
+        "-fsyntax-only",
+        "-###",
+        "-emit-ast",
+        "--analyze",
+    ])
 }
 
 /// What the command makes of each file, unless it links.
 fn stage(arguments: &Arguments) -> Option<Format> {
-    if arguments.has(&["-S"]) { Some(Format::Assembly) } else { arguments.has(&["-c"]).then_some(Format::Object) }
+    if arguments.has(&["-S"]) {
+        Some(Format::Assembly)
+    } else {
+        arguments.has(&["-c"]).then_some(Format::Object)
+    }
 }
 
 /// The file that `-c` or `-S` makes of `source` when there is no `-o`.
@@ -173,7 +206,9 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
         return Err(Stop::Usage.because("with -c or -S, -o can name the output of one file only"));
     }
     if let Some(output) = &output {
-        sources.iter().try_for_each(|source| spare_input(source.as_ref(), output))?;
+        sources
+            .iter()
+            .try_for_each(|source| spare_input(source.as_ref(), output))?;
     }
     let folder = temporary_folder()?;
     let mut rest = system::compiler();
@@ -200,11 +235,15 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
         }
         let source = Path::new(&argument.words[0]);
         let target = match stage {
-            Some(format) => output.clone().unwrap_or_else(|| default_output(source, format, arguments)),
+            Some(format) => output
+                .clone()
+                .unwrap_or_else(|| default_output(source, format, arguments)),
             None => folder.path().join(format!("{position}.o")),
         };
         // Half an object would look up to date to make.
-        let compiled = with_rollback(&target, || compiler.compile(source, stage.unwrap_or(Format::Object), &target));
+        let compiled = with_rollback(&target, || {
+            compiler.compile(source, stage.unwrap_or(Format::Object), &target)
+        });
         // As with cc, a file that fails does not keep the others from being compiled.
         outcome = outcome.and(compiled);
         if stage.is_none() {

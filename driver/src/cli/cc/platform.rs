@@ -31,9 +31,15 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("-emit-llvm", ""),
     // Another meaning of C.
     ("-ftrapv", "-fno-trapv -fwrapv"),
-    ("-fsingle-precision-constant", "-fno-single-precision-constant"),
+    (
+        "-fsingle-precision-constant",
+        "-fno-single-precision-constant",
+    ),
     ("-mfpmath=*", "-mfpmath=sse"),
-    ("-fexec-charset=*", "-fexec-charset=UTF-8 -fexec-charset=utf-8"),
+    (
+        "-fexec-charset=*",
+        "-fexec-charset=UTF-8 -fexec-charset=utf-8",
+    ),
     ("-fpack-struct*", "-fno-pack-struct"),
     ("-fsso-struct=big-endian", "-fsso-struct=*"),
     ("-fnon-call-exceptions", "-fno-non-call-exceptions"),
@@ -49,7 +55,10 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("-mgeneral-regs-only", ""),
     ("-msoft-float", "-mhard-float -mno-soft-float"),
     ("-mcmodel=*", "-mcmodel=small -mcmodel=medium"),
-    ("-mpreferred-stack-boundary=3", "-mpreferred-stack-boundary=*"),
+    (
+        "-mpreferred-stack-boundary=3",
+        "-mpreferred-stack-boundary=*",
+    ),
     ("-mincoming-stack-boundary=3", "-mincoming-stack-boundary=*"),
     ("-mstack-alignment=8", "-mstack-alignment=*"),
     ("-ffixed-*", ""),
@@ -68,7 +77,10 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("-mharden-sls=*", "-mharden-sls=none"),
     ("-mretpoline*", "-mno-retpoline"),
     ("-mlvi-*", ""),
-    ("-mspeculative-load-hardening", "-mno-speculative-load-hardening"),
+    (
+        "-mspeculative-load-hardening",
+        "-mno-speculative-load-hardening",
+    ),
     ("-fzero-call-used-regs=*", "-fzero-call-used-regs=skip"),
 ];
 
@@ -95,8 +107,14 @@ impl Platform {
         flags.extend(["-dM".into(), "-w".into()]);
         let listing = system::preprocess(&flags, Path::new("/dev/null"))?.text;
         let listing = String::from_utf8_lossy(&listing);
-        let definitions = listing.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
-        Ok(Self { macros: definitions.map(|(name, value)| (name.to_owned(), value.to_owned())).collect() })
+        let definitions = listing
+            .lines()
+            .filter_map(|line| line.strip_prefix("#define ")?.split_once(' '));
+        Ok(Self {
+            macros: definitions
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .collect(),
+        })
     }
 
     fn defines(&self, name: &str) -> bool {
@@ -122,14 +140,23 @@ impl Platform {
 
     /// The best level all of whose instructions the system compiler may use.
     pub fn cpu(&self) -> Cpu {
-        let reached = LEVELS.iter().take_while(|(_, macros)| macros.iter().all(|name| self.defines(name)));
+        let reached = LEVELS
+            .iter()
+            .take_while(|(_, macros)| macros.iter().all(|name| self.defines(name)));
         reached.last().map_or(Cpu::V1, |&(cpu, _)| cpu)
     }
 
     /// `machine`, with the caches of `-mtune` or `-march` and the protection of `-fcf-protection`.
     pub fn adapt(&self, machine: Machine, arguments: &Arguments) -> Machine {
-        let bits: u32 = self.macros.get("__CET__").and_then(|bits| bits.parse().ok()).unwrap_or(0);
-        let machine = machine.with_protection(Protection { branches: bits & 1 != 0, returns: bits & 2 != 0 });
+        let bits: u32 = self
+            .macros
+            .get("__CET__")
+            .and_then(|bits| bits.parse().ok())
+            .unwrap_or(0);
+        let machine = machine.with_protection(Protection {
+            branches: bits & 1 != 0,
+            returns: bits & 2 != 0,
+        });
         match arguments.last("-mtune=").or(arguments.last("-march=")) {
             Some(processor) => machine.with_caches(Caches::of(processor)),
             None => machine,
@@ -138,14 +165,22 @@ impl Platform {
 
     /// Why all regions have to be left to the system compiler, if they do.
     pub fn obstacle(&self, arguments: &Arguments) -> Option<String> {
-        let unsupported = UNSUPPORTED.iter().find_map(|&(flag, undoers)| in_force(arguments, flag, undoers));
-        let unsupported =
-            unsupported.or(sanitizer_in_force(arguments)).or(FloatFlags::read(arguments.flags()).unsupported());
-        if let Some(flag) = unsupported.or_else(|| arguments.flags().find(|flag| redefines_math(flag))) {
+        let unsupported = UNSUPPORTED
+            .iter()
+            .find_map(|&(flag, undoers)| in_force(arguments, flag, undoers));
+        let unsupported = unsupported
+            .or(sanitizer_in_force(arguments))
+            .or(FloatFlags::read(arguments.flags()).unsupported());
+        if let Some(flag) =
+            unsupported.or_else(|| arguments.flags().find(|flag| redefines_math(flag)))
+        {
             return Some(format!("Terrace makes no code for '{flag}'"));
         }
-        let differs = |name: &str, value: &str| self.macros.get(name).is_none_or(|defined| defined != value);
-        let (.., meaning) = REQUIRED_MACROS.iter().find(|(name, value, _)| differs(name, value))?;
+        let differs =
+            |name: &str, value: &str| self.macros.get(name).is_none_or(|defined| defined != value);
+        let (.., meaning) = REQUIRED_MACROS
+            .iter()
+            .find(|(name, value, _)| differs(name, value))?;
         Some(format!("Terrace makes no code for {meaning}"))
     }
 }
@@ -153,10 +188,20 @@ impl Platform {
 /// The last flag that matches `pattern`, unless one of `undoers` follows it. A flag that is named in full counts as
 /// what it is named as, and not as a match of a `*`.
 fn in_force<'a>(arguments: &'a Arguments, pattern: &str, undoers: &str) -> Option<&'a str> {
-    let matches =
-        |flag: &str, pattern: &str| pattern.strip_suffix('*').map_or(flag == pattern, |it| flag.starts_with(it));
-    let undoes = |flag: &str| flag != pattern && undoers.split_whitespace().any(|undoer| matches(flag, undoer));
-    let last = arguments.flags().rfind(|flag| matches(flag, pattern) || undoes(flag))?;
+    let matches = |flag: &str, pattern: &str| {
+        pattern
+            .strip_suffix('*')
+            .map_or(flag == pattern, |it| flag.starts_with(it))
+    };
+    let undoes = |flag: &str| {
+        flag != pattern
+            && undoers
+                .split_whitespace()
+                .any(|undoer| matches(flag, undoer))
+    };
+    let last = arguments
+        .flags()
+        .rfind(|flag| matches(flag, pattern) || undoes(flag))?;
     (!undoes(last)).then_some(last)
 }
 
@@ -178,5 +223,6 @@ fn sanitizer_in_force(arguments: &Arguments) -> Option<&str> {
 
 /// Whether `flag` is a `-fno-builtin-NAME` for a function that a region may call.
 fn redefines_math(flag: &str) -> bool {
-    flag.strip_prefix("-fno-builtin-").is_some_and(terrace_frontend::is_library_function)
+    flag.strip_prefix("-fno-builtin-")
+        .is_some_and(terrace_frontend::is_library_function)
 }

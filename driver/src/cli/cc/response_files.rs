@@ -21,7 +21,10 @@ pub(super) fn expand(words: Vec<OsString>) -> Outcome<Vec<OsString>> {
         };
         let path = Path::new(OsStr::from_bytes(name));
         if path.is_dir() {
-            return Err(Stop::Failed.because(format_args!("the response file '{}' is a folder", path.display())));
+            return Err(Stop::Failed.because(format_args!(
+                "the response file '{}' is a folder",
+                path.display()
+            )));
         }
         let Ok(text) = std::fs::read(path) else {
             expanded.push(word);
@@ -29,9 +32,10 @@ pub(super) fn expand(words: Vec<OsString>) -> Outcome<Vec<OsString>> {
         };
         file_count += 1;
         if file_count > MAX_FILES {
-            return Err(
-                Stop::Failed.because(format_args!("too many response files: does '{}' name itself?", path.display()))
-            );
+            return Err(Stop::Failed.because(format_args!(
+                "too many response files: does '{}' name itself?",
+                path.display()
+            )));
         }
         pending.extend(split(&text).into_iter().rev());
     }
@@ -58,5 +62,9 @@ fn split(text: &[u8]) -> Vec<OsString> {
             _ => word.push(byte),
         }
     }
-    words.into_iter().chain(word).map(OsString::from_vec).collect()
+    words
+        .into_iter()
+        .chain(word)
+        .map(OsString::from_vec)
+        .collect()
 }

@@ -33,10 +33,15 @@ pub(in crate::cli) struct SourceFlags {
 impl SourceFlags {
     /// As the system compiler takes them.
     pub fn words(&self) -> Vec<OsString> {
-        let folders = self.include.iter().map(|folder| ["-I".into(), folder.into()]);
+        let folders = self
+            .include
+            .iter()
+            .map(|folder| ["-I".into(), folder.into()]);
         let macros = [("-D", &self.define), ("-U", &self.undefine)].into_iter();
         folders
-            .chain(macros.flat_map(|(flag, all)| all.iter().map(move |it| [flag.into(), it.clone()])))
+            .chain(
+                macros.flat_map(|(flag, all)| all.iter().map(move |it| [flag.into(), it.clone()])),
+            )
             .flatten()
             .collect()
     }
@@ -60,17 +65,30 @@ impl SourceFlags {
 pub(super) fn report_refusals(unit: &Unit, is_strict: bool) -> Outcome {
     for refusal in &unit.refusals {
         let warning = Diagnostic::new(Severity::Warning, refusal.location(), refusal.message())
-            .with_note(Location::Unknown, "the region is left as it is, to the system compiler");
+            .with_note(
+                Location::Unknown,
+                "the region is left as it is, to the system compiler",
+            );
         tell(&if is_strict { refusal } else { &warning }.render(&unit.sources));
     }
-    if is_strict && !unit.refusals.is_empty() { Err(Stop::Failed) } else { Ok(()) }
+    if is_strict && !unit.refusals.is_empty() {
+        Err(Stop::Failed)
+    } else {
+        Ok(())
+    }
 }
 
 /// Runs `job`, and shows its diagnostics with the lines of the C files.
-pub(in crate::cli) fn reporting<T>(unit: &Unit, job: impl FnOnce(&mut Report) -> Result<T>) -> Outcome<T> {
+pub(in crate::cli) fn reporting<T>(
+    unit: &Unit,
+    job: impl FnOnce(&mut Report) -> Result<T>,
+) -> Outcome<T> {
     let mut report = Report::default();
     let made = job(&mut report).map_err(|error| report.diagnostics.push(error));
-    report.diagnostics.iter().for_each(|diagnostic| tell(&diagnostic.render(&unit.sources)));
+    report
+        .diagnostics
+        .iter()
+        .for_each(|diagnostic| tell(&diagnostic.render(&unit.sources)));
     made.map_err(|()| Stop::Failed)
 }
 

@@ -15,7 +15,10 @@ pub(super) fn compiler() -> CCompiler {
 
 /// The compiler gives its own messages.
 pub(super) fn run(command: &CCompiler) -> Outcome {
-    let status = command.run(Stdio::inherit).map_err(|error| Stop::Failed.because(error.message()))?.status;
+    let status = command
+        .run(Stdio::inherit)
+        .map_err(|error| Stop::Failed.because(error.message()))?
+        .status;
     match status.code() {
         Some(0) => Ok(()),
         Some(_) => Err(Stop::Failed),
@@ -30,10 +33,14 @@ pub(in crate::cli) struct Preprocessed {
 }
 
 pub(in crate::cli) fn preprocess(flags: &[OsString], source: &Path) -> Outcome<Preprocessed> {
-    let output = preprocess_c(flags, source).map_err(|error| Stop::Failed.because(error.message()))?;
+    let output =
+        preprocess_c(flags, source).map_err(|error| Stop::Failed.because(error.message()))?;
     if !output.status.success() {
         let _ = std::io::stderr().write_all(&output.stderr);
         return Err(Stop::Failed);
     }
-    Ok(Preprocessed { text: output.stdout, warnings: String::from_utf8_lossy(&output.stderr).into_owned() })
+    Ok(Preprocessed {
+        text: output.stdout,
+        warnings: String::from_utf8_lossy(&output.stderr).into_owned(),
+    })
 }

@@ -18,19 +18,36 @@ pub(in crate::cli) fn translate(
     pipeline: &Pipeline,
     runner: &Runner,
 ) -> Outcome<Vec<u8>> {
-    let (unit, original) = (flags.read(context, source, true)?, crate::cli::input::read_file(source)?);
+    let (unit, original) = (
+        flags.read(context, source, true)?,
+        crate::cli::input::read_file(source)?,
+    );
     reporting(&unit, |report| {
         let mut module = unit.module.clone();
         module.verify()?;
         runner.run(pipeline, &Input::default(), &mut module, report)?;
         let words = unit.words();
         let code = |region: &Region| {
-            let function = module.symbols().get(Name::new(region.name())).and_then(|op| module.nested(op));
-            let function =
-                function.ok_or_else(|| Diagnostic::error(Location::Unknown, "the passes removed a region"))?;
-            let arguments: Vec<_> = region.arguments().iter().map(|it| (binding(it), it.element)).collect();
-            let standard = if region.declares_counters() { Standard::C99 } else { Standard::C89 };
-            emit_body(function, &arguments, standard, &|name| words.contains(name.as_bytes()))
+            let function = module
+                .symbols()
+                .get(Name::new(region.name()))
+                .and_then(|op| module.nested(op));
+            let function = function.ok_or_else(|| {
+                Diagnostic::error(Location::Unknown, "the passes removed a region")
+            })?;
+            let arguments: Vec<_> = region
+                .arguments()
+                .iter()
+                .map(|it| (binding(it), it.element))
+                .collect();
+            let standard = if region.declares_counters() {
+                Standard::C99
+            } else {
+                Standard::C89
+            };
+            emit_body(function, &arguments, standard, &|name| {
+                words.contains(name.as_bytes())
+            })
         };
         unit.with_code(&source.to_string_lossy(), &original, code, preambles_for)
     })
@@ -39,9 +56,23 @@ pub(in crate::cli) fn translate(
 fn binding(argument: &Argument) -> Binding<'_> {
     match &argument.form {
         Form::Value => Binding::Variable(&argument.name),
-        Form::Variable { name, is_shared: false } => Binding::Variable(name),
-        Form::Variable { name, is_shared: true } => Binding::Shared(name),
-        Form::Array { base, sizes, is_flat: true } => Binding::Flat(base, sizes),
-        Form::Array { base, sizes, is_flat: false } => Binding::Nested(base, sizes),
+        Form::Variable {
+            name,
+            is_shared: false,
+        } => Binding::Variable(name),
+        Form::Variable {
+            name,
+            is_shared: true,
+        } => Binding::Shared(name),
+        Form::Array {
+            base,
+            sizes,
+            is_flat: true,
+        } => Binding::Flat(base, sizes),
+        Form::Array {
+            base,
+            sizes,
+            is_flat: false,
+        } => Binding::Nested(base, sizes),
     }
 }

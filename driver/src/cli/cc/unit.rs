@@ -28,22 +28,36 @@ pub(super) struct Compiler<'a> {
 
 impl Compiler<'_> {
     pub fn compile(&self, source: &Path, format: Format, target: &Path) -> Outcome {
-        let stage = if format == Format::Assembly { "-S" } else { "-c" };
-        let flags = [self.arguments.of(&[Kind::General, Kind::Preprocessor]), self.dependency_flags(source)].concat();
+        let stage = if format == Format::Assembly {
+            "-S"
+        } else {
+            "-c"
+        };
+        let flags = [
+            self.arguments.of(&[Kind::General, Kind::Preprocessor]),
+            self.dependency_flags(source),
+        ]
+        .concat();
         let Preprocessed { text, warnings } = system::preprocess(&flags, source)?;
         let options = self.options(&text);
         let unit = Unit::read(self.context, text, &options);
         report_refusals(&unit, self.strict)?;
         if unit.regions.is_empty() && source.is_file() {
             return system::run(
-                system::compiler().args(flags).args([stage, "-x", "c"]).arg(source).arg("-o").arg(target),
+                system::compiler()
+                    .args(flags)
+                    .args([stage, "-x", "c"])
+                    .arg(source)
+                    .arg("-o")
+                    .arg(target),
             );
         }
         output::tell(&warnings);
         let code = self.regions(&unit, format)?;
 
         let folder = super::temporary_folder()?;
-        let [around, regions, joined] = ["around.i", "regions.o", "joined"].map(|name| folder.path().join(name));
+        let [around, regions, joined] =
+            ["around.i", "regions.o", "joined"].map(|name| folder.path().join(name));
         output::write(Some(&around), &unit.with_calls())?;
         let mut compiler = system::compiler();
         compiler
@@ -57,7 +71,12 @@ impl Compiler<'_> {
             let code = String::from_utf8_lossy(&code).replace(".L", ".Lterrace");
             return output::write(
                 Some(target),
-                &[&read_file(&joined)?, &b"\t.att_syntax\n"[..], code.as_bytes()].concat(),
+                &[
+                    &read_file(&joined)?,
+                    &b"\t.att_syntax\n"[..],
+                    code.as_bytes(),
+                ]
+                .concat(),
             );
         }
         // The compiler names its side files, such as those for coverage, after its output.
@@ -66,20 +85,26 @@ impl Compiler<'_> {
             return Ok(());
         }
         output::write(Some(&regions), &code)?;
-        system::run(system::compiler().args(["-r", "-nostdlib", "-o"]).args([&joined, target, &regions]))?;
+        system::run(
+            system::compiler()
+                .args(["-r", "-nostdlib", "-o"])
+                .args([&joined, target, &regions]),
+        )?;
         output::write(Some(target), &read_file(&joined)?)
     }
 
     fn regions(&self, unit: &Unit, format: Format) -> Outcome<Vec<u8>> {
         if self.build.is_for_hexagon() {
-            return Err(Stop::Usage.because("C is compiled for this machine only; give IR for --target hexagon"));
+            return Err(Stop::Usage
+                .because("C is compiled for this machine only; give IR for --target hexagon"));
         }
         let machine = self.platform.adapt(self.build.machine()?, self.arguments);
         let pipeline = self.build.native_pipeline(self.context, &machine)?;
         reporting(unit, |report| {
             let mut module = unit.module.clone();
             module.verify()?;
-            self.runner.run(&pipeline, &Input::default(), &mut module, report)?;
+            self.runner
+                .run(&pipeline, &Input::default(), &mut module, report)?;
             machine.emit(&module, format)
         })
     }
@@ -103,9 +128,9 @@ impl Compiler<'_> {
     fn dependency_flags(&self, source: &Path) -> Vec<OsString> {
         let (arguments, mut flags) = (self.arguments, self.arguments.of(&[Kind::Dependencies]));
         if arguments.has(&["-MD", "-MMD"]) {
-            let target = arguments
-                .output()
-                .unwrap_or_else(|| Path::new(source.file_name().unwrap_or_default()).with_extension("o"));
+            let target = arguments.output().unwrap_or_else(|| {
+                Path::new(source.file_name().unwrap_or_default()).with_extension("o")
+            });
             if arguments.last("-MF").is_none() {
                 flags.extend(["-MF".into(), target.with_extension("d").into()]);
             }

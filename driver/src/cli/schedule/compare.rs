@@ -44,18 +44,31 @@ pub(super) fn compare(
     for algorithm in algorithms {
         let scheduler = Schedulers::find(context.registry(), algorithm);
         let scheduler = scheduler.map_err(|why| Diagnostic::error(Location::Unknown, why))?;
-        let mut row = Row { algorithm: algorithm.clone(), ..Row::default() };
+        let mut row = Row {
+            algorithm: algorithm.clone(),
+            ..Row::default()
+        };
         let outcome = subjects
             .iter()
             .try_for_each(|subject| row.measure(&*scheduler, subject, budget))
-            .and_then(|()| program.map(|module| run(module, Some(algorithm))).transpose());
+            .and_then(|()| {
+                program
+                    .map(|module| run(module, Some(algorithm)))
+                    .transpose()
+            });
         match outcome {
             Ok(ran) => {
                 row.run_ms = ran.as_ref().map(|(_, milliseconds)| *milliseconds);
-                row.agrees = ran.zip(expected.as_ref()).map(|((results, _), (expected, _))| results == *expected);
+                row.agrees = ran
+                    .zip(expected.as_ref())
+                    .map(|((results, _), (expected, _))| results == *expected);
             }
             Err(error) => {
-                row = Row { algorithm: row.algorithm, error: Some(error.message().to_owned()), ..Row::default() }
+                row = Row {
+                    algorithm: row.algorithm,
+                    error: Some(error.message().to_owned()),
+                    ..Row::default()
+                }
             }
         }
         rows.push(row);
@@ -87,11 +100,18 @@ impl Row {
             self.algorithm.clone(),
             self.dimensions.to_string(),
             format!("{} of {}", self.parallel_loops, self.loops),
-            self.bands.iter().map(usize::to_string).collect::<Vec<_>>().join(" "),
+            self.bands
+                .iter()
+                .map(usize::to_string)
+                .collect::<Vec<_>>()
+                .join(" "),
             format!("{:.1} ms", self.schedule_ms),
         ];
         cells.extend(self.run_ms.map(|time| format!("{time:.3} ms")));
-        cells.extend(self.agrees.map(|agrees| if agrees { "agree" } else { "DIFFER" }.to_owned()));
+        cells.extend(
+            self.agrees
+                .map(|agrees| if agrees { "agree" } else { "DIFFER" }.to_owned()),
+        );
         cells
     }
 }
@@ -101,20 +121,39 @@ fn milliseconds_since(start: Instant) -> f64 {
 }
 
 fn is_runnable(module: &Ir) -> bool {
-    let entry = module.symbols().get(Name::new(ENTRY)).and_then(|op| module.nested(op));
+    let entry = module
+        .symbols()
+        .get(Name::new(ENTRY))
+        .and_then(|op| module.nested(op));
     entry.is_some_and(|entry| {
-        entry.body().is_some() && entry.signature(entry.root()).is_some_and(|signature| signature.inputs.is_empty())
+        entry.body().is_some()
+            && entry
+                .signature(entry.root())
+                .is_some_and(|signature| signature.inputs.is_empty())
     })
 }
 
 /// Compiles `module` at -O3 with `scheduler`, or else at -O2, and calls it once. Returns its results and the call's time.
 fn run(module: &Ir, scheduler: Option<&str>) -> Result<(Vec<String>, f64)> {
-    let (mut module, error) = (module.clone(), |why| Diagnostic::error(Location::Unknown, why));
+    let (mut module, error) = (module.clone(), |why| {
+        Diagnostic::error(Location::Unknown, why)
+    });
     let machine = Machine::x86_64(None).map_err(error)?;
-    let signature = module.symbols().get(Name::new(ENTRY)).and_then(|op| module.signature(op));
+    let signature = module
+        .symbols()
+        .get(Name::new(ENTRY))
+        .and_then(|op| module.signature(op));
     let signature = signature.ok_or_else(|| error(format!("there is no function @{ENTRY}")))?;
-    let level = if scheduler.is_some() { Level::O3 } else { Level::O2 };
-    let optimize = Optimize { level, schedule: scheduler.map(str::to_owned), ..Optimize::default() };
+    let level = if scheduler.is_some() {
+        Level::O3
+    } else {
+        Level::O2
+    };
+    let optimize = Optimize {
+        level,
+        schedule: scheduler.map(str::to_owned),
+        ..Optimize::default()
+    };
     let pipeline = format!("{},{}", machine.fit(optimize).expand(), machine.pipeline());
     let pipeline = Extensions::of(module.context().registry()).after_first_passes(pipeline);
     machine.prepare_call(&mut module, ENTRY)?;
@@ -128,18 +167,39 @@ fn run(module: &Ir, scheduler: Option<&str>) -> Result<(Vec<String>, f64)> {
 
 /// The rows in columns, and under them why any scheduler refused.
 pub(super) fn table(rows: &[Row]) -> String {
-    let mut heads = vec!["algorithm", "dimensions", "parallel loops", "band depths", "time to schedule"];
+    let mut heads = vec![
+        "algorithm",
+        "dimensions",
+        "parallel loops",
+        "band depths",
+        "time to schedule",
+    ];
     if rows.iter().any(|row| row.run_ms.is_some()) {
         heads.extend(["run time", "results"]);
     }
-    let lines: Vec<Vec<String>> =
-        [heads.into_iter().map(str::to_owned).collect()].into_iter().chain(rows.iter().map(Row::cells)).collect();
-    let width = |column: usize| lines.iter().filter_map(|line| line.get(column)).map(String::len).max().unwrap_or(0);
+    let lines: Vec<Vec<String>> = [heads.into_iter().map(str::to_owned).collect()]
+        .into_iter()
+        .chain(rows.iter().map(Row::cells))
+        .collect();
+    let width = |column: usize| {
+        lines
+            .iter()
+            .filter_map(|line| line.get(column))
+            .map(String::len)
+            .max()
+            .unwrap_or(0)
+    };
     let mut text = String::new();
     for line in &lines {
-        let cells = line.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column)));
+        let cells = line
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| format!("{cell:0$}  ", width(column)));
         text = text + cells.collect::<String>().trim_end() + "\n";
     }
-    text.extend(rows.iter().filter_map(|row| Some(format!("\n{}: {}\n", row.algorithm, row.error.as_ref()?))));
+    text.extend(
+        rows.iter()
+            .filter_map(|row| Some(format!("\n{}: {}\n", row.algorithm, row.error.as_ref()?))),
+    );
     text
 }

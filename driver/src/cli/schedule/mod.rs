@@ -98,8 +98,9 @@ fn fusion(text: &str) -> Result<Fusion, String> {
 }
 
 fn assignment(text: &str) -> Result<(String, i64), String> {
-    let parts =
-        text.split_once('=').and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse().ok()?)));
+    let parts = text
+        .split_once('=')
+        .and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse().ok()?)));
     parts.ok_or_else(|| "it is a name and a whole number, as in n=10".to_owned())
 }
 
@@ -115,19 +116,34 @@ impl Schedule {
         if self.explain && !is_report && self.format != Format::Html {
             return Err(Stop::Usage.because("--explain writes text, json or html"));
         }
-        let import = self.import_schedule.as_deref().map(read_source).transpose()?;
+        let import = self
+            .import_schedule
+            .as_deref()
+            .map(read_source)
+            .transpose()?;
         let import = import.as_ref().map(|source| source.text());
-        let bytes = if self.input.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+        let bytes = if self
+            .input
+            .path()
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+        {
             let source = read_source(self.input.path())?;
             let subject = Subject::from_json(&source, self.budget);
-            subject.and_then(|subject| self.respond(&context, &[subject], None, import)).map_err(|error| {
-                output::tell(&error.render(&[source]));
-                Stop::Failed
-            })?
+            subject
+                .and_then(|subject| self.respond(&context, &[subject], None, import))
+                .map_err(|error| {
+                    output::tell(&error.render(&[source]));
+                    Stop::Failed
+                })?
         } else {
             self.input.process(&context, |module, report| {
                 let is_value_based = self.dependences == Dependences::Value;
-                let selection = Selection { function: self.function.clone(), region: self.region, is_value_based };
+                let selection = Selection {
+                    function: self.function.clone(),
+                    region: self.region,
+                    is_value_based,
+                };
                 let subjects = selection.regions(&module, self.budget, report)?;
                 self.respond(&context, &subjects, Some(module), import)
             })?
@@ -138,8 +154,15 @@ impl Schedule {
     /// The scheduler with its options. If none is named, the other flags say which is meant.
     fn algorithm(&self, is_program: bool) -> String {
         let implied = match self {
-            Self { objective: Some(_), .. } => "feautrier-1d",
-            Self { fusion: Some(_), .. } | Self { wavefront: true, .. } => "pluto",
+            Self {
+                objective: Some(_), ..
+            } => "feautrier-1d",
+            Self {
+                fusion: Some(_), ..
+            }
+            | Self {
+                wavefront: true, ..
+            } => "pluto",
             _ if is_program && !self.step.is_empty() => "original",
             _ => Schedulers::DEFAULT,
         };
@@ -155,25 +178,42 @@ impl Schedule {
         import: Option<&str>,
     ) -> Result<Vec<u8>> {
         if !self.compare.is_empty() {
-            let rows = compare::compare(context, &self.compare, subjects, module.as_ref(), self.budget)?;
-            let table = if self.format == Format::Json { json("algorithms", &rows)? } else { compare::table(&rows) };
+            let rows = compare::compare(
+                context,
+                &self.compare,
+                subjects,
+                module.as_ref(),
+                self.budget,
+            )?;
+            let table = if self.format == Format::Json {
+                json("algorithms", &rows)?
+            } else {
+                compare::table(&rows)
+            };
             return Ok(table.into_bytes());
         }
         if (import.is_some() || !self.step.is_empty()) && subjects.len() != 1 {
             let count = terrace_ir::counted(subjects.len(), "affine region");
-            let message = format_args!("there are {count}; choose one to transform with --function and --region");
+            let message = format_args!(
+                "there are {count}; choose one to transform with --function and --region"
+            );
             return Err(Diagnostic::error(Location::Unknown, message));
         }
         let algorithm = self.algorithm(module.is_some());
-        let solved = subjects.iter().map(|subject| self.solve(context, subject, &algorithm, import));
+        let solved = subjects
+            .iter()
+            .map(|subject| self.solve(context, subject, &algorithm, import));
         let solved = solved.collect::<Result<Vec<_>>>()?;
-        let each = |write: &dyn Fn(&polyhedral::Schedule, &Problem) -> polyhedral::Result<String>| {
-            let part = |one: &Solved| {
-                let text = one.subject.attempt(self.budget, || write(&one.schedule, &one.subject.problem))?;
-                Ok(format!("# {}\n{}\n", one.subject.title(), text.trim_end()))
+        let each =
+            |write: &dyn Fn(&polyhedral::Schedule, &Problem) -> polyhedral::Result<String>| {
+                let part = |one: &Solved| {
+                    let text = one
+                        .subject
+                        .attempt(self.budget, || write(&one.schedule, &one.subject.problem))?;
+                    Ok(format!("# {}\n{}\n", one.subject.title(), text.trim_end()))
+                };
+                solved.iter().map(part).collect::<Result<String>>()
             };
-            solved.iter().map(part).collect::<Result<String>>()
-        };
         let answers = |with_loops| {
             solved
                 .iter()
@@ -182,7 +222,11 @@ impl Schedule {
         };
         let text = match self.format {
             Format::Text if solved.is_empty() => "no affine loops\n".to_owned(),
-            Format::Text => answers(true)?.iter().map(Answer::to_string).collect::<Vec<_>>().join("\n"),
+            Format::Text => answers(true)?
+                .iter()
+                .map(Answer::to_string)
+                .collect::<Vec<_>>()
+                .join("\n"),
             Format::Json => json("regions", &answers(false)?)?,
             Format::Html => workbench::page(&solved, &self.parameters, self.budget)?,
             Format::Isl => each(&|schedule, problem| schedule.to_union_map(problem)?.to_text())?,
@@ -203,19 +247,38 @@ impl Schedule {
         let scheduler = Schedulers::find(context.registry(), algorithm);
         let scheduler = scheduler.map_err(|why| Diagnostic::error(Location::Unknown, why))?;
         let start = import.map_or(Start::Scheduler(&*scheduler), Start::Text);
-        let name = self.import_schedule.as_ref().map_or(algorithm.into(), |path| path.to_string_lossy());
-        let mut explanation = if self.explain { Explanation::wanted() } else { Explanation::default() };
-        let steps = Script(self.step.iter().flat_map(|script| script.0.clone()).collect());
-        subject.solve(&name, start, &steps, &mut explanation, self.budget).map_err(|error| {
-            // A refusal is when the system is most wanted.
-            output::tell(&workbench::explain(explanation.sections()));
-            subject.refusal(&error)
-        })
+        let name = self
+            .import_schedule
+            .as_ref()
+            .map_or(algorithm.into(), |path| path.to_string_lossy());
+        let mut explanation = if self.explain {
+            Explanation::wanted()
+        } else {
+            Explanation::default()
+        };
+        let steps = Script(
+            self.step
+                .iter()
+                .flat_map(|script| script.0.clone())
+                .collect(),
+        );
+        subject
+            .solve(&name, start, &steps, &mut explanation, self.budget)
+            .map_err(|error| {
+                // A refusal is when the system is most wanted.
+                output::tell(&workbench::explain(explanation.sections()));
+                subject.refusal(&error)
+            })
     }
 
     /// The program with each region in its new order.
     fn rewrite(&self, module: Option<Ir>, solved: &[Solved]) -> Result<String> {
-        let no_program = || Diagnostic::error(Location::Unknown, "a problem in isl's notation has no program to write");
+        let no_program = || {
+            Diagnostic::error(
+                Location::Unknown,
+                "a problem in isl's notation has no program to write",
+            )
+        };
         let mut module = module.ok_or_else(no_program)?;
         workbench::rewrite(&mut module, solved, self.budget)?;
         Ok(format!("{}\n", module.to_string().trim_end()))

@@ -26,7 +26,12 @@ pub(in crate::cli) struct Tuning {
 
 impl Tuning {
     pub(super) fn new(schedule: &str, tile: Option<u32>, inner_tile: Option<NonZeroU32>) -> Self {
-        Self { version: VERSION, schedule: schedule.to_owned(), tile, inner_tile }
+        Self {
+            version: VERSION,
+            schedule: schedule.to_owned(),
+            tile,
+            inner_tile,
+        }
     }
 
     pub(in crate::cli) fn read(path: &Path, registry: &Registry) -> Outcome<Self> {
@@ -36,15 +41,22 @@ impl Tuning {
         }
         let source = read_source(path)?;
         let text = source.text();
-        let bad =
-            |why: &dyn Display| Stop::Failed.because(format_args!("'{}' is no tuning file: {why}", path.display()));
+        let bad = |why: &dyn Display| {
+            Stop::Failed.because(format_args!(
+                "'{}' is no tuning file: {why}",
+                path.display()
+            ))
+        };
         let Header { version } = serde_json::from_str(text).map_err(|error| bad(&error))?;
         if version != VERSION {
-            return Err(bad(&format_args!("its version is {version}, and this Terrace reads {VERSION}")));
+            return Err(bad(&format_args!(
+                "its version is {version}, and this Terrace reads {VERSION}"
+            )));
         }
         let tuning: Self = serde_json::from_str(text).map_err(|error| bad(&error))?;
         // The name goes into a pipeline string, where any other text would be read as options or passes.
-        let unknown = |why| Stop::Failed.because(format_args!("cannot follow '{}': {why}", path.display()));
+        let unknown =
+            |why| Stop::Failed.because(format_args!("cannot follow '{}': {why}", path.display()));
         Schedulers::find(registry, &tuning.schedule).map_err(unknown)?;
         Ok(tuning)
     }

@@ -8,34 +8,59 @@ use super::model::{Arity, Field, Op, Role};
 use super::slot_name;
 
 pub fn expand(op: &Op) -> TokenStream {
-    op.fields.iter().flat_map(|field| [getter(op, field), setter(op, field), slot(op, field)]).collect()
+    op.fields
+        .iter()
+        .flat_map(|field| [getter(op, field), setter(op, field), slot(op, field)])
+        .collect()
 }
 
 fn doc(field: &Field) -> String {
-    if field.doc.is_empty() { format!("The field `{}`.", field.name) } else { field.doc.clone() }
+    if field.doc.is_empty() {
+        format!("The field `{}`.", field.name)
+    } else {
+        field.doc.clone()
+    }
 }
 
 /// The type of an attribute field, and the expression that reads it from the dictionary `attrs`.
 fn attr_reader(core: &TokenStream, field: &Field) -> (TokenStream, TokenStream) {
     let Field { name, ty, .. } = field;
     match (&field.default, field.arity) {
-        (Some(default), _) => {
-            (quote!(#ty), quote!(#core::support::optional_attr(attrs, #name).unwrap_or_else(|| #default)))
-        }
-        (None, Arity::One) => (quote!(#ty), quote!(#core::support::required_attr(attrs, #name))),
-        (None, _) => (quote!(::core::option::Option<#ty>), quote!(#core::support::optional_attr(attrs, #name))),
+        (Some(default), _) => (
+            quote!(#ty),
+            quote!(#core::support::optional_attr(attrs, #name).unwrap_or_else(|| #default)),
+        ),
+        (None, Arity::One) => (
+            quote!(#ty),
+            quote!(#core::support::required_attr(attrs, #name)),
+        ),
+        (None, _) => (
+            quote!(::core::option::Option<#ty>),
+            quote!(#core::support::optional_attr(attrs, #name)),
+        ),
     }
 }
 
 fn getter(op: &Op, field: &Field) -> TokenStream {
     let (core, Field { ident, index, .. }, doc) = (&op.core, field, doc(field));
-    let part =
-        |list: TokenStream| quote!(#core::support::part_range(&ir.kind(self).#list, ir.#list(self).len(), #index));
+    let part = |list: TokenStream| quote!(#core::support::part_range(&ir.kind(self).#list, ir.#list(self).len(), #index));
     let (item, list, range) = match field.role {
-        Role::Operand => (quote!(Value), quote!(operands), quote!(ir.operand_range(self, #index))),
-        Role::Result => (quote!(Value), quote!(results), quote!(ir.result_range(self, #index))),
+        Role::Operand => (
+            quote!(Value),
+            quote!(operands),
+            quote!(ir.operand_range(self, #index)),
+        ),
+        Role::Result => (
+            quote!(Value),
+            quote!(results),
+            quote!(ir.result_range(self, #index)),
+        ),
         Role::Region => (quote!(Region), quote!(regions), part(quote!(regions))),
-        Role::Successor => (quote!(Successor), quote!(successors), part(quote!(successors))),
+        Role::Successor => (
+            quote!(Successor),
+            quote!(successors),
+            part(quote!(successors)),
+        ),
         Role::Attr => {
             let (ty, read) = attr_reader(core, field);
             return quote! {
@@ -48,19 +73,31 @@ fn getter(op: &Op, field: &Field) -> TokenStream {
             };
         }
     };
-    let is_fixed = op.fields_of(field.role).take(index + 1).all(|field| field.arity == Arity::One);
-    let position = if is_fixed { quote!(#index) } else { quote!(#range.start) };
+    let is_fixed = op
+        .fields_of(field.role)
+        .take(index + 1)
+        .all(|field| field.arity == Arity::One);
+    let position = if is_fixed {
+        quote!(#index)
+    } else {
+        quote!(#range.start)
+    };
     let item = quote!(#core::#item);
     let (ty, body) = match (field.role, field.arity) {
         (Role::Successor, Arity::One) => (item, quote!(ir.successor(self, #position))),
-        (Role::Successor, Arity::Optional) => {
-            (quote!(Option<#item>), quote!(#range.next().map(|at| ir.successor(self, at))))
-        }
-        (Role::Successor, Arity::Variadic) => {
-            (quote!(Vec<#item>), quote!(#range.map(|at| ir.successor(self, at)).collect()))
-        }
+        (Role::Successor, Arity::Optional) => (
+            quote!(Option<#item>),
+            quote!(#range.next().map(|at| ir.successor(self, at))),
+        ),
+        (Role::Successor, Arity::Variadic) => (
+            quote!(Vec<#item>),
+            quote!(#range.map(|at| ir.successor(self, at)).collect()),
+        ),
         (_, Arity::One) => (item, quote!(ir.#list(self)[#position])),
-        (_, Arity::Optional) => (quote!(Option<#item>), quote!(ir.#list(self)[#range].first().copied())),
+        (_, Arity::Optional) => (
+            quote!(Option<#item>),
+            quote!(ir.#list(self)[#range].first().copied()),
+        ),
         (_, Arity::Variadic) => (quote!(&[#item]), quote!(&ir.#list(self)[#range])),
     };
     quote! {
@@ -73,7 +110,11 @@ fn getter(op: &Op, field: &Field) -> TokenStream {
 }
 
 /// The type in which a caller supplies an operand field, and the slice that `value` of that type makes.
-pub fn operand_parameter(core: &TokenStream, arity: Arity, value: &TokenStream) -> (TokenStream, TokenStream) {
+pub fn operand_parameter(
+    core: &TokenStream,
+    arity: Arity,
+    value: &TokenStream,
+) -> (TokenStream, TokenStream) {
     match arity {
         Arity::One => (quote!(#core::Value), quote!(&[#value])),
         Arity::Optional => (quote!(Option<#core::Value>), quote!(#value.as_slice())),
@@ -82,22 +123,35 @@ pub fn operand_parameter(core: &TokenStream, arity: Arity, value: &TokenStream) 
 }
 
 fn setter(op: &Op, field: &Field) -> TokenStream {
-    let (core, Field { name, index, ty, .. }) = (&op.core, field);
+    let (
+        core,
+        Field {
+            name, index, ty, ..
+        },
+    ) = (&op.core, field);
     let (ty, body) = match (field.role, field.arity) {
-        (Role::Operand, Arity::One) => {
-            (quote!(#core::Value), quote!(ir.set_operand(self, ir.operand_range(self, #index).start, value)))
-        }
+        (Role::Operand, Arity::One) => (
+            quote!(#core::Value),
+            quote!(ir.set_operand(self, ir.operand_range(self, #index).start, value)),
+        ),
         (Role::Operand, arity) => {
             let (ty, slice) = operand_parameter(core, arity, &quote!(value));
             (ty, quote!(ir.set_operand_group(self, #index, #slice)))
         }
-        (Role::Attr, Arity::One) => (quote!(#ty), quote!(ir.set_attr(self, #name, #core::AttrValue::to_attr(&value)))),
-        (Role::Attr, _) => {
-            (quote!(Option<#ty>), quote!(ir.set_attr(self, #name, value.as_ref().map(#core::AttrValue::to_attr))))
-        }
+        (Role::Attr, Arity::One) => (
+            quote!(#ty),
+            quote!(ir.set_attr(self, #name, #core::AttrValue::to_attr(&value))),
+        ),
+        (Role::Attr, _) => (
+            quote!(Option<#ty>),
+            quote!(ir.set_attr(self, #name, value.as_ref().map(#core::AttrValue::to_attr))),
+        ),
         _ => return TokenStream::new(),
     };
-    let (setter, doc) = (format_ident!("set_{}", field.ident.unraw()), format!("Sets `{name}`."));
+    let (setter, doc) = (
+        format_ident!("set_{}", field.ident.unraw()),
+        format!("Sets `{name}`."),
+    );
     quote! {
         #[doc = #doc]
         pub fn #setter(self, ir: &mut #core::Ir, value: #ty) {

@@ -14,8 +14,9 @@ use super::model::{self, Arity, Field, Op, Role};
 #[grammar = "op/format.pest"]
 struct Grammar;
 
-const PUNCTUATION: [&str; 18] =
-    ["", " ", "->", ":", ",", "=", "<", ">", "(", ")", "{", "}", "[", "]", "?", "+", "*", "-"];
+const PUNCTUATION: [&str; 18] = [
+    "", " ", "->", ":", ",", "=", "<", ">", "(", ")", "{", "}", "[", "]", "?", "+", "*", "-",
+];
 
 struct Compiler<'a> {
     op: &'a Op,
@@ -34,17 +35,32 @@ fn includes(fields: &[&Field], field: &Field) -> bool {
 /// The expression for the op's `Format`.
 pub fn compile(op: &Op, literal: &LitStr) -> Result<TokenStream> {
     let text = &literal.value();
-    let mut compiler =
-        Compiler { op, literal, text, shown: Vec::new(), typed: Vec::new(), has_attr_dict: false, in_group: false };
+    let mut compiler = Compiler {
+        op,
+        literal,
+        text,
+        shown: Vec::new(),
+        typed: Vec::new(),
+        has_attr_dict: false,
+        in_group: false,
+    };
     let pairs = Grammar::parse(Rule::format, text).map_err(|error| {
         let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
         compiler.error(offset, "expected `literal`, $field, type($field), functional-type($a, $b), attr-dict or (...)?")
     })?;
     let pairs = pairs.filter(|pair| pair.as_rule() != Rule::EOI);
-    let directives = pairs.map(|pair| compiler.directive(pair)).collect::<Result<Vec<_>>>()?;
+    let directives = pairs
+        .map(|pair| compiler.directive(pair))
+        .collect::<Result<Vec<_>>>()?;
     compiler.check_complete()?;
-    let (core, attrs) =
-        (&op.core, compiler.shown.iter().filter(|field| field.role == Role::Attr).map(|field| &field.name));
+    let (core, attrs) = (
+        &op.core,
+        compiler
+            .shown
+            .iter()
+            .filter(|field| field.role == Role::Attr)
+            .map(|field| &field.name),
+    );
     Ok(quote!({
         #[allow(unused_imports)]
         use #core::definition::{Directive, Field, Format};
@@ -55,19 +71,37 @@ pub fn compile(op: &Op, literal: &LitStr) -> Result<TokenStream> {
 impl<'a> Compiler<'a> {
     /// Stable Rust cannot point into a string literal, so the message brings its own caret.
     fn error(&self, offset: usize, message: &str) -> Error {
-        let (text, padding) = (self.text.replace('\n', " "), " ".repeat(self.text[..offset].chars().count()));
-        Error::new(self.literal.span(), format!("{message}\n{text}\n{padding}^"))
+        let (text, padding) = (
+            self.text.replace('\n', " "),
+            " ".repeat(self.text[..offset].chars().count()),
+        );
+        Error::new(
+            self.literal.span(),
+            format!("{message}\n{text}\n{padding}^"),
+        )
     }
 
     fn field(&self, pair: &Pair<'_, Rule>) -> Result<&'a Field> {
         let name = &pair.as_str()[1..];
-        self.op.fields.iter().find(|field| field.ident.unraw() == name).ok_or_else(|| {
-            let known: Vec<String> = self.op.fields.iter().map(|field| field.ident.unraw().to_string()).collect();
-            self.error(
-                pair.as_span().start(),
-                &format!("there is no field `{name}`; the fields are {}", known.join(", ")),
-            )
-        })
+        self.op
+            .fields
+            .iter()
+            .find(|field| field.ident.unraw() == name)
+            .ok_or_else(|| {
+                let known: Vec<String> = self
+                    .op
+                    .fields
+                    .iter()
+                    .map(|field| field.ident.unraw().to_string())
+                    .collect();
+                self.error(
+                    pair.as_span().start(),
+                    &format!(
+                        "there is no field `{name}`; the fields are {}",
+                        known.join(", ")
+                    ),
+                )
+            })
     }
 
     fn typed_field(&mut self, pair: &Pair<'_, Rule>) -> Result<TokenStream> {
@@ -90,21 +124,29 @@ impl<'a> Compiler<'a> {
             return Err(self.error(start, "this field appears twice"));
         }
         self.shown.push(field);
-        let (index, is_required) = (field.index, field.arity == Arity::One && field.default.is_none());
+        let (index, is_required) = (
+            field.index,
+            field.arity == Arity::One && field.default.is_none(),
+        );
         match field.role {
             Role::Operand | Role::Attr | Role::Successor if self.in_group && is_required => {
-                Err(self.error(start, "a field in an optional group has to be optional, variadic or have a default"))
+                Err(self.error(
+                    start,
+                    "a field in an optional group has to be optional, variadic or have a default",
+                ))
             }
-            Role::Attr if !self.in_group && field.arity == Arity::Optional => {
-                Err(self.error(start, "an optional attribute belongs in a group, as in ($field^)?"))
-            }
+            Role::Attr if !self.in_group && field.arity == Arity::Optional => Err(self.error(
+                start,
+                "an optional attribute belongs in a group, as in ($field^)?",
+            )),
             Role::Operand => Ok(quote!(Directive::Operand(#index))),
             Role::Attr => Ok(quote!(Directive::Attr(#index))),
             Role::Region => Ok(quote!(Directive::Region(#index))),
             Role::Successor => Ok(quote!(Directive::Successor(#index))),
-            Role::Result => {
-                Err(self.error(start, "a result is named before the op; here only its type(...) can appear"))
-            }
+            Role::Result => Err(self.error(
+                start,
+                "a result is named before the op; here only its type(...) can appear",
+            )),
         }
     }
 
@@ -116,14 +158,22 @@ impl<'a> Compiler<'a> {
             Rule::literal => {
                 let token = pair.as_str().trim_matches('`');
                 let is_word = token.starts_with(char::is_alphabetic)
-                    && token.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
+                    && token
+                        .chars()
+                        .all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
                 if !is_word && !PUNCTUATION.contains(&token) {
-                    return Err(self.error(start, "a literal is one keyword or one piece of punctuation"));
+                    return Err(self.error(
+                        start,
+                        "a literal is one keyword or one piece of punctuation",
+                    ));
                 }
                 Ok(quote!(Directive::Literal(#token)))
             }
             Rule::types | Rule::functional_type => {
-                let fields = pair.into_inner().map(|field| self.typed_field(&field)).collect::<Result<Vec<_>>>()?;
+                let fields = pair
+                    .into_inner()
+                    .map(|field| self.typed_field(&field))
+                    .collect::<Result<Vec<_>>>()?;
                 Ok(if rule == Rule::types {
                     quote!(Directive::Types(#(#fields),*))
                 } else {
@@ -141,7 +191,8 @@ impl<'a> Compiler<'a> {
     }
 
     fn group(&mut self, group: Pair<'_, Rule>) -> Result<TokenStream> {
-        let (start, mut directives, mut anchors) = (group.as_span().start(), Vec::new(), Vec::new());
+        let (start, mut directives, mut anchors) =
+            (group.as_span().start(), Vec::new(), Vec::new());
         let mut follows_field = false;
         self.in_group = true;
         for pair in group.into_inner() {
@@ -151,18 +202,25 @@ impl<'a> Compiler<'a> {
             } else if follows_field {
                 anchors.push(directives.len() - 1);
             } else {
-                return Err(self.error(pair.as_span().start(), "only $field or type($field) can be an anchor"));
+                return Err(self.error(
+                    pair.as_span().start(),
+                    "only $field or type($field) can be an anchor",
+                ));
             }
         }
         self.in_group = false;
         match anchors[..] {
             [anchor] => Ok(quote!(Directive::Optional(&[#(#directives),*], #anchor))),
-            _ => Err(self.error(start, "an optional group needs one field marked ^, which decides whether it appears")),
+            _ => Err(self.error(
+                start,
+                "an optional group needs one field marked ^, which decides whether it appears",
+            )),
         }
     }
 
     fn is_type_known(&self, field: &Field) -> bool {
-        let is_written = |source: &Field| source.role == Role::Attr || includes(&self.typed, source);
+        let is_written =
+            |source: &Field| source.role == Role::Attr || includes(&self.typed, source);
         let can_be_inferred = match field.rule {
             model::Rule::Satisfies(_) => false,
             model::Rule::Exact(_) => true,
@@ -170,18 +228,26 @@ impl<'a> Compiler<'a> {
                 self.op.source_of(variable, is_written).is_some()
             }
         };
-        includes(&self.typed, field) || can_be_inferred && (field.role == Role::Operand || field.arity == Arity::One)
+        includes(&self.typed, field)
+            || can_be_inferred && (field.role == Role::Operand || field.arity == Arity::One)
     }
 
     fn check_complete(&self) -> Result<()> {
-        let missing = |what: String| Err(Error::new(self.literal.span(), format!("the format lacks {what}")));
+        let missing = |what: String| {
+            Err(Error::new(
+                self.literal.span(),
+                format!("the format lacks {what}"),
+            ))
+        };
         for field in &self.op.fields {
             let name = field.ident.unraw();
             if !matches!(field.role, Role::Attr | Role::Result) && !includes(&self.shown, field) {
                 return missing(format!("${name}"));
             }
             if matches!(field.role, Role::Operand | Role::Result) && !self.is_type_known(field) {
-                return missing(format!("type(${name}), which cannot be inferred from the types that it gives"));
+                return missing(format!(
+                    "type(${name}), which cannot be inferred from the types that it gives"
+                ));
             }
         }
         if self.has_attr_dict {

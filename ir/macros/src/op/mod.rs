@@ -18,8 +18,18 @@ pub fn slot_name(field: &Ident) -> Ident {
 
 pub fn expand(args: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let op = model::Op::parse(args, item)?;
-    let (table, accessors, builder) = (table::expand(&op)?, accessors::expand(&op), builder::expand(&op));
-    let model::Op { core, attrs, visibility, name, .. } = &op;
+    let (table, accessors, builder) = (
+        table::expand(&op)?,
+        accessors::expand(&op),
+        builder::expand(&op),
+    );
+    let model::Op {
+        core,
+        attrs,
+        visibility,
+        name,
+        ..
+    } = &op;
     Ok(quote! {
         #(#attrs)*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

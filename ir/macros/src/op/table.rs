@@ -10,7 +10,13 @@ use super::model::{Arity, Field, Op, Role, Rule};
 use crate::common::doc_text;
 
 pub fn expand(op: &Op) -> Result<TokenStream> {
-    let Op { core, name, full_name, settings, .. } = op;
+    let Op {
+        core,
+        name,
+        full_name,
+        settings,
+        ..
+    } = op;
     let (doc, traits, parents) = (doc_text(&op.attrs), &settings.traits, &settings.parents);
     let variables = op.variables.iter().map(|(variable, bound)| {
         let (label, test) = (variable.to_string(), type_test(core, bound.as_ref()));
@@ -20,11 +26,26 @@ pub fn expand(op: &Op) -> Result<TokenStream> {
         let specs = op.fields_of(role).map(|field| spec(core, field));
         quote!(::std::vec![#(#specs),*])
     };
-    let [operands, results, attrs, regions, successors] =
-        [Role::Operand, Role::Result, Role::Attr, Role::Region, Role::Successor].map(specs);
-    let format = settings.format.as_ref().map(|text| format::compile(op, text)).transpose()?.into_iter();
-    let (terminator, default_dialect) = (settings.terminator.iter(), settings.default_dialect.iter());
-    let interfaces = settings.interfaces.iter().map(|path| quote_spanned!(path.span()=> add::<#name, dyn #path>()));
+    let [operands, results, attrs, regions, successors] = [
+        Role::Operand,
+        Role::Result,
+        Role::Attr,
+        Role::Region,
+        Role::Successor,
+    ]
+    .map(specs);
+    let format = settings
+        .format
+        .as_ref()
+        .map(|text| format::compile(op, text))
+        .transpose()?
+        .into_iter();
+    let (terminator, default_dialect) =
+        (settings.terminator.iter(), settings.default_dialect.iter());
+    let interfaces = settings
+        .interfaces
+        .iter()
+        .map(|path| quote_spanned!(path.span()=> add::<#name, dyn #path>()));
     Ok(quote! {
         let mut def = #core::definition::OpDef::new(#full_name, #doc);
         def.traits = ::std::vec![#(#core::Trait::#traits),*];
@@ -45,7 +66,8 @@ pub fn expand(op: &Op) -> Result<TokenStream> {
 }
 
 fn type_test(core: &TokenStream, constraint: Option<&Path>) -> TokenStream {
-    let constraint = constraint.map_or_else(|| quote!(#core::definition::AnyType), |path| quote!(#path));
+    let constraint =
+        constraint.map_or_else(|| quote!(#core::definition::AnyType), |path| quote!(#path));
     quote!(#core::definition::TypeTest::of::<#constraint>())
 }
 
@@ -56,7 +78,9 @@ fn type_rule(core: &TokenStream, rule: &Rule) -> TokenStream {
             let test = type_test(core, constraint.as_ref());
             quote!(#definition::TypeRule::Satisfies(#test))
         }
-        Rule::Exact(exact) => quote!(#definition::TypeRule::Exact(<#exact as #definition::ExactType>::ty())),
+        Rule::Exact(exact) => {
+            quote!(#definition::TypeRule::Exact(<#exact as #definition::ExactType>::ty()))
+        }
         Rule::Variable(variable) => quote!(#definition::TypeRule::Variable(#variable)),
         Rule::Derived(function, variable) => {
             let function = quote!(<#function as #definition::TypeFunction>);
@@ -66,7 +90,9 @@ fn type_rule(core: &TokenStream, rule: &Rule) -> TokenStream {
 }
 
 fn spec(core: &TokenStream, field: &Field) -> TokenStream {
-    let Field { name, ty, effects, .. } = field;
+    let Field {
+        name, ty, effects, ..
+    } = field;
     let arity = match field.arity {
         Arity::One => quote!(#core::definition::Arity::One),
         Arity::Optional => quote!(#core::definition::Arity::Optional),
@@ -74,16 +100,27 @@ fn spec(core: &TokenStream, field: &Field) -> TokenStream {
     };
     match field.role {
         Role::Operand | Role::Result => {
-            let (rule, effects) = (type_rule(core, &field.rule), quote!(&[#(#core::EffectKind::#effects),*]));
+            let (rule, effects) = (
+                type_rule(core, &field.rule),
+                quote!(&[#(#core::EffectKind::#effects),*]),
+            );
             quote!(#core::definition::ValueSpec { name: #name, arity: #arity, rule: #rule, effects: #effects })
         }
-        Role::Region | Role::Successor => quote!(#core::definition::PartSpec { name: #name, arity: #arity }),
+        Role::Region | Role::Successor => {
+            quote!(#core::definition::PartSpec { name: #name, arity: #arity })
+        }
         Role::Attr => {
             let optional = match &field.default {
-                Some(default) => Some(quote!(.optional(Some(<#ty as #core::AttrValue>::to_attr(&#default))))),
+                Some(default) => {
+                    Some(quote!(.optional(Some(<#ty as #core::AttrValue>::to_attr(&#default)))))
+                }
                 None => (field.arity == Arity::Optional).then(|| quote!(.optional(None))),
             };
-            let typed = if let Rule::Variable(variable) = field.rule { Some(quote!(.typed(#variable))) } else { None };
+            let typed = if let Rule::Variable(variable) = field.rule {
+                Some(quote!(.typed(#variable)))
+            } else {
+                None
+            };
             quote!(#core::definition::AttrSpec::of::<#ty>(#name) #optional #typed)
         }
     }

@@ -14,7 +14,10 @@ pub struct Converter<'a> {
 
 impl<'a> Converter<'a> {
     pub(super) fn before(ir: &'a mut Ir, op: Op, types: &'a TypeRules<'a>) -> Self {
-        Self { builder: Builder::before(ir, op), types }
+        Self {
+            builder: Builder::before(ir, op),
+            types,
+        }
     }
 
     /// The types that stand for `types`, one after another.
@@ -24,7 +27,9 @@ impl<'a> Converter<'a> {
 
     /// The values that stand for `value`: itself, if its type does not convert.
     pub fn parts(&mut self, value: Value) -> Vec<Value> {
-        let Some(types) = self.types.convert(self.ty(value)) else { return vec![value] };
+        let Some(types) = self.types.convert(self.ty(value)) else {
+            return vec![value];
+        };
         cast_sources(self, &[value], &types).unwrap_or_else(|| {
             let cast = Cast::build(self, &[value], &types);
             cast.outputs(self).to_vec()
@@ -41,7 +46,11 @@ impl<'a> Converter<'a> {
         match self.parts(value)[..] {
             [part] => Ok(part),
             ref parts => {
-                let message = format_args!("'{}' converts to {} values, not one", self.ty(value), parts.len());
+                let message = format_args!(
+                    "'{}' converts to {} values, not one",
+                    self.ty(value),
+                    parts.len()
+                );
                 Err(crate::Diagnostic::error(self.current_location(), message))
             }
         }
@@ -63,7 +72,10 @@ impl<'a> Converter<'a> {
         let (expected, given) = (self.converted_types(&types), self.types(parts));
         if expected != given {
             let (expected, given) = (Type::function(&[], &expected), Type::function(&[], &given));
-            return Err(self.error(op, format_args!("must be lowered to '{expected}', not '{given}'")));
+            return Err(self.error(
+                op,
+                format_args!("must be lowered to '{expected}', not '{given}'"),
+            ));
         }
         let mut rest = parts;
         let mut results = Vec::with_capacity(types.len());
@@ -71,7 +83,11 @@ impl<'a> Converter<'a> {
             let converted = self.types.convert(ty);
             let (own, later) = rest.split_at(converted.as_ref().map_or(1, Vec::len));
             rest = later;
-            results.push(if converted.is_some() { Cast::build(self, own, &[ty]).outputs(self)[0] } else { own[0] });
+            results.push(if converted.is_some() {
+                Cast::build(self, own, &[ty]).outputs(self)[0]
+            } else {
+                own[0]
+            });
         }
         self.replace_op(op, &results)
     }
@@ -92,7 +108,10 @@ impl<'a> Converter<'a> {
             let values = &old.operands[self.operand_range(op, field)];
             let parts = self.parts_of_all(values);
             if spec.arity != Arity::Variadic && parts.len() != values.len() {
-                return Err(self.error(op, format_args!("has no lowering for the type '{}'", self.ty(values[0]))));
+                return Err(self.error(
+                    op,
+                    format_args!("has no lowering for the type '{}'", self.ty(values[0])),
+                ));
             }
             state.add_operands(&parts);
         }
@@ -114,7 +133,8 @@ impl<'a> Converter<'a> {
 /// The values of the types `wanted` from which a cast made `values`.
 pub(super) fn cast_sources(ir: &Ir, values: &[Value], wanted: &[Type]) -> Option<Vec<Value>> {
     let cast = ir.defined_by::<Cast>(*values.first()?)?;
-    (cast.outputs(ir) == values && ir.types(cast.inputs(ir)) == wanted).then(|| cast.inputs(ir).to_vec())
+    (cast.outputs(ir) == values && ir.types(cast.inputs(ir)) == wanted)
+        .then(|| cast.inputs(ir).to_vec())
 }
 
 impl<'a> Deref for Converter<'a> {

@@ -12,7 +12,9 @@ use rustc_hash::FxHashMap;
 use types::TypeRules;
 
 use crate::builtin::UnrealizedConversionCast as Cast;
-use crate::{BranchLike, CallLike, Diagnostic, FunctionLike, Ir, Op, OpKind, OpType, Result, Trait, Type};
+use crate::{
+    BranchLike, CallLike, Diagnostic, FunctionLike, Ir, Op, OpKind, OpType, Result, Trait, Type,
+};
 
 /// How long a chain of lowerings may be, in which each builds ops that the next must replace.
 const MAX_ROUNDS: usize = 16;
@@ -105,7 +107,10 @@ impl<'a> Conversion<'a> {
     /// Adds a rule that gives the types, of any number, that stand for a type; `None` leaves it to the earlier rules.
     /// Unless a rule says otherwise, a function type converts as its inputs and results do.
     #[must_use]
-    pub fn with_type(mut self, rule: impl Fn(Type) -> Option<Vec<Type>> + Send + Sync + 'a) -> Self {
+    pub fn with_type(
+        mut self,
+        rule: impl Fn(Type) -> Option<Vec<Type>> + Send + Sync + 'a,
+    ) -> Self {
         self.types.add(rule);
         self
     }
@@ -113,16 +118,26 @@ impl<'a> Conversion<'a> {
     /// Sets how a `T` is lowered. The lowering gets a builder just before the op, and ends by calling
     /// [`Converter::replace`]. It may build ops that are illegal themselves.
     #[must_use]
-    pub fn with<T: OpType>(mut self, lower: impl Fn(T, &mut Converter<'_>) -> Result + Send + Sync + 'a) -> Self {
-        self.lowerings.insert(T::kind(), Box::new(move |op, converter| lower(T::from_op_unchecked(op), converter)));
+    pub fn with<T: OpType>(
+        mut self,
+        lower: impl Fn(T, &mut Converter<'_>) -> Result + Send + Sync + 'a,
+    ) -> Self {
+        self.lowerings.insert(
+            T::kind(),
+            Box::new(move |op, converter| lower(T::from_op_unchecked(op), converter)),
+        );
         self
     }
 
     /// Converts `ir` and the functions and modules in it. After an error the IR is partly converted.
     pub fn apply(&self, ir: &mut Ir) -> Result {
-        let stand_ins: Vec<Op> = ir.descendants(ir.root()).filter(|&op| ir.nested(op).is_some()).collect();
+        let stand_ins: Vec<Op> = ir
+            .descendants(ir.root())
+            .filter(|&op| ir.nested(op).is_some())
+            .collect();
         for op in stand_ins {
-            ir.nested_mut(op).map_or(Ok(()), |nested| self.apply(nested))?;
+            ir.nested_mut(op)
+                .map_or(Ok(()), |nested| self.apply(nested))?;
         }
         self.apply_shallow(ir)
     }
@@ -157,13 +172,17 @@ impl<'a> Conversion<'a> {
         let mut converter = Converter::before(ir, op, &self.types);
         match self.lowerings.get(&converter.kind(op)) {
             Some(lower) if !self.is_legal(&converter, op) => lower(op, &mut converter),
-            None if self.is_allowed(&converter, op) && passes_values_along(&converter, op) => converter.retype(op),
+            None if self.is_allowed(&converter, op) && passes_values_along(&converter, op) => {
+                converter.retype(op)
+            }
             _ => Ok(()),
         }
     }
 
     fn illegal_ops(&self, ir: &Ir) -> Vec<Op> {
-        ir.descendants(ir.root()).filter(|&op| !ir.is::<Cast>(op) && !self.is_legal(ir, op)).collect()
+        ir.descendants(ir.root())
+            .filter(|&op| !ir.is::<Cast>(op) && !self.is_legal(ir, op))
+            .collect()
     }
 
     fn is_legal(&self, ir: &Ir, op: Op) -> bool {
@@ -177,13 +196,20 @@ impl<'a> Conversion<'a> {
 
     fn report(&self, ir: &Ir, first: Op, rest: &[Op]) -> Diagnostic {
         let reason = |op: Op| match self.types.first_converting(ir, op) {
-            _ if self.lowerings.contains_key(&ir.kind(op)) => "is still illegal after its lowering".to_owned(),
+            _ if self.lowerings.contains_key(&ir.kind(op)) => {
+                "is still illegal after its lowering".to_owned()
+            }
             Some(ty) if self.is_allowed(ir, op) => format!("has no lowering for the type '{ty}'"),
             _ => "has no lowering".to_owned(),
         };
-        rest.iter().take(MAX_NOTES).fold(ir.error(first, reason(first)), |error, &op| {
-            error.with_note(ir.location(op), format_args!("'{}' op {}", ir.name(op), reason(op)))
-        })
+        rest.iter()
+            .take(MAX_NOTES)
+            .fold(ir.error(first, reason(first)), |error, &op| {
+                error.with_note(
+                    ir.location(op),
+                    format_args!("'{}' op {}", ir.name(op), reason(op)),
+                )
+            })
     }
 
     /// Removes each cast that undoes another, and then those that nothing uses.
@@ -201,7 +227,11 @@ impl<'a> Conversion<'a> {
             }
         }
         let is_left = |&op: &Op| !ir.is_erased(op) && !self.is_legal(ir, op);
-        casts.into_iter().map(Op::from).find(is_left).map_or(Ok(()), |cast| Err(self.report(ir, cast, &[])))
+        casts
+            .into_iter()
+            .map(Op::from)
+            .find(is_left)
+            .map_or(Ok(()), |cast| Err(self.report(ir, cast, &[])))
     }
 }
 

@@ -53,13 +53,19 @@ impl OpParser<'_> {
 
     /// Reads the ops on the later lines that start with `opening`. It does so once in a file.
     pub(super) fn read_ahead_like(&mut self, opening: &str) {
-        if self.ahead.state.is_some() || self.rest().len() < 2 * PIECE_BYTES || opening.contains('\n') {
+        if self.ahead.state.is_some()
+            || self.rest().len() < 2 * PIECE_BYTES
+            || opening.contains('\n')
+        {
             return;
         }
         self.ahead.state = Some((self.depth, self.default_dialect));
         let pieces = whole_lines(self.text, self.cursor);
-        let guesses: Vec<Vec<Guess>> =
-            pieces.into_par_iter().with_max_len(1).map(|(start, end)| self.read_piece(opening, start, end)).collect();
+        let guesses: Vec<Vec<Guess>> = pieces
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|(start, end)| self.read_piece(opening, start, end))
+            .collect();
         self.ahead.ops = guesses.into_iter().flatten().collect();
     }
 
@@ -88,7 +94,11 @@ impl OpParser<'_> {
         let head = self.head().ok().filter(|head| head.kind.owns_storage())?;
         let op = self.nested_op(head).ok()?;
         // A successor would be a block of the region around it.
-        self.blocks.is_empty().then_some(Guess { start, end: self.cursor, op })
+        self.blocks.is_empty().then_some(Guess {
+            start,
+            end: self.cursor,
+            op,
+        })
     }
 }
 
@@ -97,12 +107,19 @@ fn whole_lines(text: &str, first: Cursor) -> Vec<(Cursor, usize)> {
     let (mut pieces, mut start) = (Vec::new(), first);
     while start.offset < text.len() {
         let rest = &text.as_bytes()[start.offset..];
-        let last_line = rest.iter().skip(PIECE_BYTES).position(|&byte| byte == b'\n');
+        let last_line = rest
+            .iter()
+            .skip(PIECE_BYTES)
+            .position(|&byte| byte == b'\n');
         let piece = &rest[..last_line.map_or(rest.len(), |length| PIECE_BYTES + length + 1)];
         let end = start.offset + piece.len();
         pieces.push((start, end));
         let lines: u32 = piece.iter().map(|&byte| u32::from(byte == b'\n')).sum();
-        start = Cursor { offset: end, line: start.line + lines, line_start: end };
+        start = Cursor {
+            offset: end,
+            line: start.line + lines,
+            line_start: end,
+        };
     }
     pieces
 }

@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Cursor, Parser};
 use crate::definition::{Parametric, ParametricDef};
-use crate::{Attr, AttrKind, Diagnostic, Dialect, Location, Name, Result, Type, TypeKind, did_you_mean};
+use crate::{
+    Attr, AttrKind, Diagnostic, Dialect, Location, Name, Result, Type, TypeKind, did_you_mean,
+};
 
 /// How large a type or attribute may grow through aliases of aliases, in bytes of source text.
 const MAX_EXPANSION: usize = 1 << 28;
@@ -42,11 +44,22 @@ pub(super) struct Aliases<'a> {
 impl Aliases<'_> {
     pub(super) fn new(origin: Cursor) -> Self {
         let (defined, later, early) = Default::default();
-        Self { defined, origin, later, early, expansion: 0, depth: 0 }
+        Self {
+            defined,
+            origin,
+            later,
+            early,
+            expansion: 0,
+            depth: 0,
+        }
     }
 
     pub(super) fn fork(&self) -> Self {
-        Self { defined: Arc::clone(&self.defined), later: Arc::clone(&self.later), ..Self::new(self.origin) }
+        Self {
+            defined: Arc::clone(&self.defined),
+            later: Arc::clone(&self.later),
+            ..Self::new(self.origin)
+        }
     }
 }
 
@@ -61,7 +74,12 @@ impl<'a> Parser<'a> {
     pub(super) fn alias_definition(&mut self) -> Result {
         let (location, start) = (self.location(), self.cursor.offset);
         let name = self.advance(self.sigil_length(self.peek(0), "an alias")?);
-        let error = |problem: &str| Err(Diagnostic::error(location, format_args!("the alias '{name}' {problem}")));
+        let error = |problem: &str| {
+            Err(Diagnostic::error(
+                location,
+                format_args!("the alias '{name}' {problem}"),
+            ))
+        };
         if name.contains('.') {
             return error("cannot have a '.' in its name");
         }
@@ -70,21 +88,36 @@ impl<'a> Parser<'a> {
             return error("is now defined without the word 'type'");
         }
         (self.aliases.expansion, self.aliases.depth) = (0, 0);
-        let definition =
-            if name.starts_with('#') { Definition::Attr(self.attr()?) } else { Definition::Type(self.ty()?) };
-        let expansion = self.aliases.expansion.saturating_add(self.cursor.offset - start);
-        let alias = Alias { definition, expansion, depth: self.aliases.depth + 1 };
+        let definition = if name.starts_with('#') {
+            Definition::Attr(self.attr()?)
+        } else {
+            Definition::Type(self.ty()?)
+        };
+        let expansion = self
+            .aliases
+            .expansion
+            .saturating_add(self.cursor.offset - start);
+        let alias = Alias {
+            definition,
+            expansion,
+            depth: self.aliases.depth + 1,
+        };
         if self.aliases.expansion > MAX_EXPANSION || alias.depth > super::MAX_NESTING {
             return error("is past the limits on how far aliases may expand");
         }
         let earlier = Arc::make_mut(&mut self.aliases.defined).insert(name, alias);
-        if earlier.is_some() { error("is defined twice") } else { Ok(()) }
+        if earlier.is_some() {
+            error("is defined twice")
+        } else {
+            Ok(())
+        }
     }
 
     /// If the next token is the use of an alias rather than a dialect's own, its name.
     fn alias_name(&self) -> Result<Option<&'a str>> {
         let length = self.sigil_length(self.peek(0), "a name after the sigil")?;
-        Ok(Some(&self.rest()[..length]).filter(|name| !name.contains('.') && self.peek(length) != b'<'))
+        Ok(Some(&self.rest()[..length])
+            .filter(|name| !name.contains('.') && self.peek(length) != b'<'))
     }
 
     fn use_alias(&mut self, name: &'a str) -> Result<Definition> {
@@ -101,7 +134,10 @@ impl<'a> Parser<'a> {
     /// The use of a location's alias, which alone may come before its definition.
     pub(super) fn location_alias(&mut self) -> Result<Location> {
         let location = self.location();
-        let attr = match self.alias_name()?.filter(|name| !self.aliases.defined.contains_key(name)) {
+        let attr = match self
+            .alias_name()?
+            .filter(|name| !self.aliases.defined.contains_key(name))
+        {
             Some(name) if let Some(attr) = self.read_ahead(name)? => {
                 self.advance(name.len());
                 attr
@@ -118,9 +154,15 @@ impl<'a> Parser<'a> {
         if let Some(&attr) = self.aliases.early.get(name) {
             return Ok(Some(attr));
         }
-        let (here, definitions) =
-            (self.cursor, self.aliases.later.get_or_init(|| find_definitions(self.text, self.aliases.origin)));
-        let Some(&definition) = definitions.get(name) else { return Ok(None) };
+        let (here, definitions) = (
+            self.cursor,
+            self.aliases
+                .later
+                .get_or_init(|| find_definitions(self.text, self.aliases.origin)),
+        );
+        let Some(&definition) = definitions.get(name) else {
+            return Ok(None);
+        };
         self.cursor = definition;
         self.advance(name.len());
         self.expect("=")?;
@@ -131,40 +173,66 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn extended_type(&mut self) -> Result<Type> {
-        if let Some(Definition::Type(ty)) = self.alias_name()?.map(|name| self.use_alias(name)).transpose()? {
+        if let Some(Definition::Type(ty)) = self
+            .alias_name()?
+            .map(|name| self.use_alias(name))
+            .transpose()?
+        {
             return Ok(ty);
         }
-        Ok(Type::new(match self.extended("type", |dialect| &dialect.types)? {
-            Extended::Known(parametric) => TypeKind::Dialect(parametric),
-            Extended::Unknown(text) => TypeKind::Opaque(text),
-        }))
+        Ok(Type::new(
+            match self.extended("type", |dialect| &dialect.types)? {
+                Extended::Known(parametric) => TypeKind::Dialect(parametric),
+                Extended::Unknown(text) => TypeKind::Opaque(text),
+            },
+        ))
     }
 
     pub(super) fn extended_attr(&mut self) -> Result<Attr> {
-        if let Some(Definition::Attr(attr)) = self.alias_name()?.map(|name| self.use_alias(name)).transpose()? {
+        if let Some(Definition::Attr(attr)) = self
+            .alias_name()?
+            .map(|name| self.use_alias(name))
+            .transpose()?
+        {
             return Ok(attr);
         }
-        Ok(Attr::new(match self.extended("attribute", |dialect| &dialect.attrs)? {
-            Extended::Known(parametric) => AttrKind::Dialect(parametric),
-            Extended::Unknown(text) => AttrKind::Opaque(text, self.optional_colon_type()?),
-        }))
+        Ok(Attr::new(
+            match self.extended("attribute", |dialect| &dialect.attrs)? {
+                Extended::Known(parametric) => AttrKind::Dialect(parametric),
+                Extended::Unknown(text) => AttrKind::Opaque(text, self.optional_colon_type()?),
+            },
+        ))
     }
 
-    fn extended(&mut self, what: &str, defs: fn(&Dialect) -> &[&'static ParametricDef]) -> Result<Extended> {
+    fn extended(
+        &mut self,
+        what: &str,
+        defs: fn(&Dialect) -> &[&'static ParametricDef],
+    ) -> Result<Extended> {
         let (location, length) = (self.location(), self.sigil_length(self.peek(0), "a name")?);
         let has_body = self.peek(length) == b'<';
         let token = self.advance(length);
         let name = &token[1..];
-        let dialect = self.context.registry().dialect(name.split('.').next().unwrap_or(name));
-        match dialect.and_then(|dialect| defs(dialect).iter().find(|def| def.name.as_str() == name)) {
+        let dialect = self
+            .context
+            .registry()
+            .dialect(name.split('.').next().unwrap_or(name));
+        match dialect.and_then(|dialect| defs(dialect).iter().find(|def| def.name.as_str() == name))
+        {
             Some(def) => def.parse(self).map(Extended::Known),
             None if let Some(dialect) = dialect.filter(|dialect| !dialect.is_partial) => {
                 let hint = did_you_mean(name, defs(dialect).iter().map(|def| def.name.as_str()));
-                Err(Diagnostic::error(location, format_args!("there is no {what} '{token}'{hint}")))
+                Err(Diagnostic::error(
+                    location,
+                    format_args!("there is no {what} '{token}'{hint}"),
+                ))
             }
             None if has_body => {
                 let body = self.skip_angle_brackets()?;
-                Ok(Extended::Unknown(Name::new(&format!("{token}{}", self.expand_aliases(body)))))
+                Ok(Extended::Unknown(Name::new(&format!(
+                    "{token}{}",
+                    self.expand_aliases(body)
+                ))))
             }
             None => Ok(Extended::Unknown(Name::new(token))),
         }
@@ -177,11 +245,20 @@ impl<'a> Parser<'a> {
             let rest = &text.as_bytes()[start + 1..];
             let length = match text.as_bytes()[start] {
                 b'"' => quoted_length(rest),
-                _ => rest.iter().take_while(|&&byte| crate::text::is_identifier_part(byte)).count(),
+                _ => rest
+                    .iter()
+                    .take_while(|&&byte| crate::text::is_identifier_part(byte))
+                    .count(),
             };
             let (token, after) = text[start..].split_at(1 + length);
             expanded += &text[..start];
-            match self.aliases.defined.get(token).filter(|_| !after.starts_with('<')).map(|alias| alias.definition) {
+            match self
+                .aliases
+                .defined
+                .get(token)
+                .filter(|_| !after.starts_with('<'))
+                .map(|alias| alias.definition)
+            {
                 Some(Definition::Attr(attr)) => expanded += &attr.to_string(),
                 Some(Definition::Type(ty)) => expanded += &ty.to_string(),
                 None => expanded += token,
@@ -201,7 +278,10 @@ fn quoted_length(bytes: &[u8]) -> usize {
             byte == b'"'
         }
     };
-    bytes.iter().position(closes).map_or(bytes.len(), |end| end + 1)
+    bytes
+        .iter()
+        .position(closes)
+        .map_or(bytes.len(), |end| end + 1)
 }
 
 /// Finds the lines after `from` that start with `#name =`.
@@ -212,7 +292,14 @@ fn find_definitions(text: &str, from: Cursor) -> FxHashMap<&str, Cursor> {
         let trimmed = content.trim_start();
         if let Some((name, _)) = trimmed.split_once('=').filter(|_| trimmed.starts_with('#')) {
             let offset = line_start + content.len() - trimmed.len();
-            definitions.insert(name.trim_end(), Cursor { offset, line, line_start });
+            definitions.insert(
+                name.trim_end(),
+                Cursor {
+                    offset,
+                    line,
+                    line_start,
+                },
+            );
         }
         line_start += content.len();
     }

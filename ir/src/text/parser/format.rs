@@ -36,7 +36,10 @@ impl<'a> OpParser<'a> {
             regions: vec![Vec::new(); kind.regions.len()],
             successors: vec![Vec::new(); kind.successors.len()],
         };
-        format.directives.iter().try_for_each(|&directive| self.directive(directive, &mut fields, state))?;
+        format
+            .directives
+            .iter()
+            .try_for_each(|&directive| self.directive(directive, &mut fields, state))?;
         self.assemble(fields, state)
     }
 
@@ -60,21 +63,32 @@ impl<'a> OpParser<'a> {
         Ok(items)
     }
 
-    fn directive(&mut self, directive: Directive, fields: &mut Fields<'a>, state: &mut OpState) -> Result {
+    fn directive(
+        &mut self,
+        directive: Directive,
+        fields: &mut Fields<'a>,
+        state: &mut OpState,
+    ) -> Result {
         let kind = state.kind.def();
         match directive {
             Directive::Literal("" | " ") => {}
             Directive::Literal(token) => self.expect(token)?,
             Directive::Operand(index) => {
-                fields.operands[index] = self.repeated(kind.operands[index].arity, |p| p.at("%"), |p| p.operand())?;
+                fields.operands[index] =
+                    self.repeated(kind.operands[index].arity, |p| p.at("%"), |p| p.operand())?;
             }
             Directive::Attr(index) => {
                 let spec = &kind.attrs[index];
-                state.attrs.push((Name::new(spec.name), (spec.parse)(self)?));
+                state
+                    .attrs
+                    .push((Name::new(spec.name), (spec.parse)(self)?));
             }
             Directive::Region(index) => {
-                fields.regions[index] =
-                    self.repeated(kind.regions[index].arity, |p| p.at("{"), |p| p.region(state, &[]))?;
+                fields.regions[index] = self.repeated(
+                    kind.regions[index].arity,
+                    |p| p.at("{"),
+                    |p| p.region(state, &[]),
+                )?;
             }
             Directive::Successor(index) => {
                 fields.successors[index] =
@@ -95,7 +109,9 @@ impl<'a> OpParser<'a> {
             Directive::AttrDict(false) => self.attr_dict(state)?,
             Directive::AttrDict(true) => self.keyword_attr_dict(state)?,
             Directive::Optional(group, _) if self.starts(group, state) => {
-                group.iter().try_for_each(|&directive| self.directive(directive, fields, state))?;
+                group
+                    .iter()
+                    .try_for_each(|&directive| self.directive(directive, fields, state))?;
             }
             Directive::Optional(..) => {}
         }
@@ -126,17 +142,36 @@ impl<'a> OpParser<'a> {
         let mut variables: SmallVec<[Option<Type>; 2]> = smallvec![None; kind.variables.len()];
         let written = fields.operand_types.iter().chain(&fields.result_types);
         for (spec, types) in kind.operands.iter().chain(&kind.results).zip(written) {
-            types.iter().flatten().for_each(|&ty| spec.rule.bind(&mut variables, ty));
+            types
+                .iter()
+                .flatten()
+                .for_each(|&ty| spec.rule.bind(&mut variables, ty));
         }
-        for (variable, spec) in kind.attrs.iter().filter_map(|spec| Some((spec.variable?, spec))) {
+        for (variable, spec) in kind
+            .attrs
+            .iter()
+            .filter_map(|spec| Some((spec.variable?, spec)))
+        {
             variables[variable] = variables[variable].or_else(|| state.attr(spec.name)?.ty());
         }
         let location = state.location;
         let infer = |spec: &ValueSpec| {
-            let message = || format!("'{}' op cannot tell the type of '{}' from the types given", kind.name, spec.name);
-            spec.rule.infer(&variables).ok_or_else(|| Diagnostic::error(location, message()))
+            let message = || {
+                format!(
+                    "'{}' op cannot tell the type of '{}' from the types given",
+                    kind.name, spec.name
+                )
+            };
+            spec.rule
+                .infer(&variables)
+                .ok_or_else(|| Diagnostic::error(location, message()))
         };
-        for ((spec, operands), types) in kind.operands.iter().zip(&fields.operands).zip(&fields.operand_types) {
+        for ((spec, operands), types) in kind
+            .operands
+            .iter()
+            .zip(&fields.operands)
+            .zip(&fields.operand_types)
+        {
             match (types, &operands[..]) {
                 (None, []) => state.add_operands(&[]),
                 (None, &[operand]) => state.add_operands(&[self.resolve(operand, infer(spec)?)?]),

@@ -45,17 +45,33 @@ pub struct Parser<'a> {
 impl<'a> Parser<'a> {
     /// A parser at the start of `source`.
     pub fn new(context: &'a Context, source: &'a Source) -> Self {
-        let cursor = Cursor { offset: 0, line: source.first_line(), line_start: 0 };
+        let cursor = Cursor {
+            offset: 0,
+            line: source.first_line(),
+            line_start: 0,
+        };
         let (file, text) = (source.name(), source.text());
         let (aliases, recent_types) = (aliases::Aliases::new(cursor), Default::default());
-        let mut parser = Self { context, file, text, cursor, depth: 0, aliases, recent_types };
+        let mut parser = Self {
+            context,
+            file,
+            text,
+            cursor,
+            depth: 0,
+            aliases,
+            recent_types,
+        };
         parser.advance(0);
         parser
     }
 
     /// A second parser, at `cursor`, that knows the same aliases.
     fn fork(&self, cursor: Cursor) -> Self {
-        Self { cursor, aliases: self.aliases.fork(), ..*self }
+        Self {
+            cursor,
+            aliases: self.aliases.fork(),
+            ..*self
+        }
     }
 
     /// The dialects in force.
@@ -67,7 +83,11 @@ impl<'a> Parser<'a> {
     #[inline]
     pub fn location(&self) -> Location {
         let column = (self.cursor.offset - self.cursor.line_start + 1) as u32;
-        Location::File(Position { file: self.file, line: self.cursor.line, column })
+        Location::File(Position {
+            file: self.file,
+            line: self.cursor.line,
+            column,
+        })
     }
 
     /// An error at the next token.
@@ -79,16 +99,24 @@ impl<'a> Parser<'a> {
     #[cold]
     pub fn expected(&self, what: impl std::fmt::Display) -> Diagnostic {
         let rest = self.rest();
-        let word = rest.char_indices().skip(1).find(|&(at, c)| at >= 24 || !(c.is_alphanumeric() || "_.".contains(c)));
+        let word = rest
+            .char_indices()
+            .skip(1)
+            .find(|&(at, c)| at >= 24 || !(c.is_alphanumeric() || "_.".contains(c)));
         match &rest[..word.map_or(rest.len(), |(end, _)| end)] {
             "" => self.error(format_args!("expected {what}, found the end of the input")),
-            token => self.error(format_args!("expected {what}, found '{}'", token.escape_debug())),
+            token => self.error(format_args!(
+                "expected {what}, found '{}'",
+                token.escape_debug()
+            )),
         }
     }
 
     fn enter(&mut self) -> Result {
         if self.depth == MAX_NESTING {
-            return Err(self.error(format_args!("nesting is deeper than the limit of {MAX_NESTING}")));
+            return Err(self.error(format_args!(
+                "nesting is deeper than the limit of {MAX_NESTING}"
+            )));
         }
         self.depth += 1;
         Ok(())

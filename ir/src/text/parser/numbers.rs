@@ -3,7 +3,10 @@
 use super::Parser;
 use super::tokens::hex_byte;
 use crate::attrs::from_little_endian;
-use crate::{Attr, AttrKind, Diagnostic, Elements, Float, Int, Location, Name, Result, Signedness, Type, TypeKind};
+use crate::{
+    Attr, AttrKind, Diagnostic, Elements, Float, Int, Location, Name, Result, Signedness, Type,
+    TypeKind,
+};
 
 /// A number as it is written, before its type is known.
 #[derive(Clone, Copy)]
@@ -31,7 +34,11 @@ impl Literal<'_> {
             Some(hex) => i128::from_str_radix(hex, 16).ok()?,
             None => self.digits.parse().ok()?,
         };
-        Some(if self.is_negative { -magnitude } else { magnitude })
+        Some(if self.is_negative {
+            -magnitude
+        } else {
+            magnitude
+        })
     }
 
     fn to_int(self, ty: Type) -> Result<i128> {
@@ -43,30 +50,49 @@ impl Literal<'_> {
         let fits = |&value: &i128| match ty.kind() {
             TypeKind::Int(_, Signedness::Unsigned) if value < 0 => false,
             _ if value < 0 => width > 0 && below(!value, width - 1),
-            TypeKind::Int(_, Signedness::Signed) | TypeKind::Index => below(value, width.saturating_sub(1)),
+            TypeKind::Int(_, Signedness::Signed) | TypeKind::Index => {
+                below(value, width.saturating_sub(1))
+            }
             _ => below(value, width),
         };
-        self.value().filter(fits).ok_or_else(|| self.error(format_args!("this integer is out of range for '{ty}'")))
+        self.value()
+            .filter(fits)
+            .ok_or_else(|| self.error(format_args!("this integer is out of range for '{ty}'")))
     }
 
     /// A decimal is rounded to `f64` and then to its own format, as MLIR does; a hexadecimal gives the bits.
     fn to_float(self, ty: Type) -> Result<Option<Float>> {
-        let Some(kind) = ty.as_float() else { return Ok(None) };
+        let Some(kind) = ty.as_float() else {
+            return Ok(None);
+        };
         if self.is_hex() {
-            let bits = self.value().filter(|&bits| !self.is_negative && bits >> kind.width() == 0);
-            let bits = bits.ok_or_else(|| self.error(format_args!("these are not the bits of an '{ty}'")))?;
+            let bits = self
+                .value()
+                .filter(|&bits| !self.is_negative && bits >> kind.width() == 0);
+            let bits = bits
+                .ok_or_else(|| self.error(format_args!("these are not the bits of an '{ty}'")))?;
             return Ok(Some(Float::from_bits(bits as u64, kind)));
         }
         let magnitude = self.digits.parse::<f64>().ok().filter(|_| self.is_float());
-        let magnitude =
-            magnitude.ok_or_else(|| self.error(format_args!("an '{ty}' needs a decimal point, as in 1.0")))?;
-        Ok(Some(Float::new(if self.is_negative { -magnitude } else { magnitude }, kind)))
+        let magnitude = magnitude.ok_or_else(|| {
+            self.error(format_args!("an '{ty}' needs a decimal point, as in 1.0"))
+        })?;
+        Ok(Some(Float::new(
+            if self.is_negative {
+                -magnitude
+            } else {
+                magnitude
+            },
+            kind,
+        )))
     }
 }
 
 /// Whether constants of this element type are stored as bits rather than kept as text.
 fn is_stored_as_bits(element: Type) -> bool {
-    element.is_index() || element.as_float().is_some() || element.is_int() && element.width() <= Some(Int::MAX_WIDTH)
+    element.is_index()
+        || element.as_float().is_some()
+        || element.is_int() && element.width() <= Some(Int::MAX_WIDTH)
 }
 
 impl<'a> Parser<'a> {
@@ -90,7 +116,11 @@ impl<'a> Parser<'a> {
                 length = digits_end(exponent);
             }
         }
-        Ok(Literal { location, is_negative, digits: self.advance(length) })
+        Ok(Literal {
+            location,
+            is_negative,
+            digits: self.advance(length),
+        })
     }
 
     /// An integer without a type, which has to fit `T`.
@@ -99,20 +129,37 @@ impl<'a> Parser<'a> {
             return Err(self.expected("an integer"));
         }
         let literal = self.literal()?;
-        let problem = if literal.is_float() { "expected an integer" } else { "this integer is out of range" };
-        literal.value().and_then(|value| value.try_into().ok()).ok_or_else(|| literal.error(problem))
+        let problem = if literal.is_float() {
+            "expected an integer"
+        } else {
+            "this integer is out of range"
+        };
+        literal
+            .value()
+            .and_then(|value| value.try_into().ok())
+            .ok_or_else(|| literal.error(problem))
     }
 
     /// A number with an optional `: type`.
     pub(super) fn number_attr(&mut self) -> Result<Attr> {
         let literal = self.literal()?;
-        let ty = self.optional_colon_type()?.unwrap_or(if literal.is_float() { Type::f64() } else { Type::i64() });
+        let ty = self
+            .optional_colon_type()?
+            .unwrap_or(if literal.is_float() {
+                Type::f64()
+            } else {
+                Type::i64()
+            });
         if let Some(float) = literal.to_float(ty)? {
             return Ok(Attr::new(AttrKind::Float(float)));
         }
         let is_huge = !literal.is_float() && literal.value().is_none() && ty.width() >= Some(128);
         if ty.is_float() || is_huge {
-            let text = format!("{}{}", if literal.is_negative { "-" } else { "" }, literal.digits);
+            let text = format!(
+                "{}{}",
+                if literal.is_negative { "-" } else { "" },
+                literal.digits
+            );
             return Ok(Attr::new(AttrKind::Opaque(Name::new(&text), Some(ty))));
         }
         Ok(Attr::int(literal.to_int(ty)?, ty))
@@ -125,7 +172,10 @@ impl<'a> Parser<'a> {
             }
         }
         let literal = self.literal()?;
-        literal.to_float(element)?.map_or_else(|| Ok(literal.to_int(element)? as u64), |float| Ok(float.bits()))
+        literal.to_float(element)?.map_or_else(
+            || Ok(literal.to_int(element)? as u64),
+            |float| Ok(float.bits()),
+        )
     }
 
     /// What follows `array`.
@@ -133,10 +183,18 @@ impl<'a> Parser<'a> {
         self.expect("<")?;
         let (location, element) = (self.location(), self.ty()?);
         if !is_stored_as_bits(element) || element.is_index() {
-            return Err(Diagnostic::error(location, "an array holds floats or integers of up to 64 bits"));
+            return Err(Diagnostic::error(
+                location,
+                "an array holds floats or integers of up to 64 bits",
+            ));
         }
-        let bits = if self.eat(":") { self.separated(|parser| parser.element_bits(element))? } else { Vec::new() };
-        self.close_list(">").map(|()| Attr::dense_array(element, bits))
+        let bits = if self.eat(":") {
+            self.separated(|parser| parser.element_bits(element))?
+        } else {
+            Vec::new()
+        };
+        self.close_list(">")
+            .map(|()| Attr::dense_array(element, bits))
     }
 
     /// `dense<...>`, followed by `: type` unless the op's syntax has given the type already.
@@ -149,11 +207,19 @@ impl<'a> Parser<'a> {
         // How to read the elements depends on the type, which comes after them.
         let (elements, text) = (self.cursor, self.skip_angle_brackets()?);
         let ty = ty.map_or_else(|| self.colon_type(), Ok)?;
-        let (Some(shape), Some(count), Some(element)) = (ty.shape(), ty.element_count(), ty.element()) else {
-            return Err(Diagnostic::error(location, format_args!("a dense constant needs a static shape, not '{ty}'")));
+        let (Some(shape), Some(count), Some(element)) =
+            (ty.shape(), ty.element_count(), ty.element())
+        else {
+            return Err(Diagnostic::error(
+                location,
+                format_args!("a dense constant needs a static shape, not '{ty}'"),
+            ));
         };
         if !is_stored_as_bits(element) {
-            return Ok(Attr::new(AttrKind::Opaque(Name::new(&format!("dense{text}")), Some(ty))));
+            return Ok(Attr::new(AttrKind::Opaque(
+                Name::new(&format!("dense{text}")),
+                Some(ty),
+            )));
         }
         let end = std::mem::replace(&mut self.cursor, elements);
         let mut bytes = Vec::new();
@@ -176,15 +242,28 @@ impl<'a> Parser<'a> {
         Ok(Attr::new(AttrKind::Dense(Elements::new(ty, bytes))))
     }
 
-    fn nested_elements(&mut self, shape: &[Option<i64>], element: Type, bytes: &mut Vec<u8>) -> Result {
+    fn nested_elements(
+        &mut self,
+        shape: &[Option<i64>],
+        element: Type,
+        bytes: &mut Vec<u8>,
+    ) -> Result {
         let Some((&Some(size), inner)) = shape.split_first() else {
-            return self.element_bits(element).map(|bits| Elements::push(bytes, bits, element));
+            return self
+                .element_bits(element)
+                .map(|bits| Elements::push(bytes, bits, element));
         };
         let location = self.location();
-        let found =
-            self.nested(|parser| parser.list("[", "]", |parser| parser.nested_elements(inner, element, bytes)))?;
+        let found = self.nested(|parser| {
+            parser.list("[", "]", |parser| {
+                parser.nested_elements(inner, element, bytes)
+            })
+        })?;
         if found.len() as i64 != size {
-            let message = format!("this list has {} elements, but the type says {size}", found.len());
+            let message = format!(
+                "this list has {} elements, but the type says {size}",
+                found.len()
+            );
             return Err(Diagnostic::error(location, message));
         }
         Ok(())
@@ -196,29 +275,38 @@ impl<'a> Parser<'a> {
         let length = self.string_length()?;
         let digits = self.advance(length)[1..length - 1].strip_prefix("0x");
         let bytes = digits.and_then(decode_hex);
-        let bytes =
-            bytes.ok_or_else(|| Diagnostic::error(location, "expected \"0x\" and pairs of hexadecimal digits"))?;
+        let bytes = bytes.ok_or_else(|| {
+            Diagnostic::error(location, "expected \"0x\" and pairs of hexadecimal digits")
+        })?;
         let width = element.width().unwrap_or(64) as usize;
         let size = width.div_ceil(8).max(1);
-        let has_right_length = width != 1 && (bytes.len() == size || Some(bytes.len()) == count.checked_mul(size));
+        let has_right_length =
+            width != 1 && (bytes.len() == size || Some(bytes.len()) == count.checked_mul(size));
         match bytes[..] {
             [splat @ (0 | 0xFF)] if width == 1 => Ok(vec![splat & 1]),
-            _ if width == 1 && bytes.len() == count.div_ceil(8) => {
-                Ok((0..count).map(|bit| bytes[bit / 8] >> (bit % 8) & 1).collect())
-            }
+            _ if width == 1 && bytes.len() == count.div_ceil(8) => Ok((0..count)
+                .map(|bit| bytes[bit / 8] >> (bit % 8) & 1)
+                .collect()),
             _ if has_right_length && width == 8 * Elements::bytes_for(element) => Ok(bytes),
             _ if has_right_length => {
                 let mut padded = Vec::new();
-                bytes.chunks(size).for_each(|word| Elements::push(&mut padded, from_little_endian(word), element));
+                bytes.chunks(size).for_each(|word| {
+                    Elements::push(&mut padded, from_little_endian(word), element)
+                });
                 Ok(padded)
             }
-            _ => Err(Diagnostic::error(location, format_args!("{} bytes are not {count} of '{element}'", bytes.len()))),
+            _ => Err(Diagnostic::error(
+                location,
+                format_args!("{} bytes are not {count} of '{element}'", bytes.len()),
+            )),
         }
     }
 }
 
 fn decode_hex(digits: &str) -> Option<Vec<u8>> {
-    let (pairs, []) = digits.as_bytes().as_chunks() else { return None };
+    let (pairs, []) = digits.as_bytes().as_chunks() else {
+        return None;
+    };
     let mut bytes = Vec::with_capacity(pairs.len());
     for &[high, low] in pairs {
         bytes.push(hex_byte(high, low)?);

@@ -3,7 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{OpParser, OperandRef, Parser};
-use crate::{Block, Diagnostic, InsertPoint, Location, OpState, Region, Result, Successor, Trait, Type, with_stack};
+use crate::{
+    Block, Diagnostic, InsertPoint, Location, OpState, Region, Result, Successor, Trait, Type,
+    with_stack,
+};
 
 /// An argument of an entry block that the op's own syntax declares.
 #[derive(Clone, Copy, Debug)]
@@ -21,18 +24,29 @@ impl<'a> Parser<'a> {
     /// `%name`, as an argument of type `ty`.
     pub fn argument(&mut self, ty: Type) -> Result<Argument<'a>> {
         let name = self.value_name()?;
-        self.with_trailing_location(Argument { name, ty, location: name.location })
+        self.with_trailing_location(Argument {
+            name,
+            ty,
+            location: name.location,
+        })
     }
 
     /// `%name: type`.
     pub fn typed_argument(&mut self) -> Result<Argument<'a>> {
         let (name, ty) = (self.value_name()?, self.colon_type()?);
-        self.with_trailing_location(Argument { name, ty, location: name.location })
+        self.with_trailing_location(Argument {
+            name,
+            ty,
+            location: name.location,
+        })
     }
 
     /// Gives `argument` the `loc(...)` that comes next, if one does.
     pub fn with_trailing_location(&mut self, argument: Argument<'a>) -> Result<Argument<'a>> {
-        Ok(Argument { location: self.trailing_location(argument.location)?, ..argument })
+        Ok(Argument {
+            location: self.trailing_location(argument.location)?,
+            ..argument
+        })
     }
 }
 
@@ -43,8 +57,8 @@ impl<'a> OpParser<'a> {
     pub fn region(&mut self, state: &mut OpState, args: &[Argument<'a>]) -> Result<Region> {
         let region = self.region_as_written(state, args)?;
         let (ir, kind) = (&mut self.storage.ir, state.kind);
-        let needs_block =
-            kind.terminator.is_some() || kind.has_trait(Trait::SingleBlock) && kind.has_trait(Trait::NoTerminator);
+        let needs_block = kind.terminator.is_some()
+            || kind.has_trait(Trait::SingleBlock) && kind.has_trait(Trait::NoTerminator);
         if needs_block && ir.entry_block(region).is_none() {
             ir.append_block(region, &[]);
         }
@@ -64,12 +78,17 @@ impl<'a> OpParser<'a> {
         region
     }
 
-    pub(super) fn region_as_written(&mut self, state: &mut OpState, args: &[Argument<'a>]) -> Result<Region> {
+    pub(super) fn region_as_written(
+        &mut self,
+        state: &mut OpState,
+        args: &[Argument<'a>],
+    ) -> Result<Region> {
         self.expect("{")?;
         self.enter()?;
         let region = self.empty_region(state);
         let outer_blocks = std::mem::take(&mut self.blocks);
-        let outer_dialect = std::mem::replace(&mut self.default_dialect, state.kind.default_dialect);
+        let outer_dialect =
+            std::mem::replace(&mut self.default_dialect, state.kind.default_dialect);
         let outer_values = self.storage.values.mark();
         with_stack(|| self.blocks_of(region, args))?;
         self.storage.values.forget_since(outer_values);
@@ -81,7 +100,9 @@ impl<'a> OpParser<'a> {
 
     fn blocks_of(&mut self, region: Region, args: &[Argument<'a>]) -> Result {
         if !args.is_empty() && self.at("^") {
-            return Err(self.error("this entry block has its arguments already, so it cannot have a label"));
+            return Err(
+                self.error("this entry block has its arguments already, so it cannot have a label")
+            );
         }
         if !args.is_empty() || !(self.at("^") || self.at("}")) {
             let entry = self.storage.ir.append_block(region, &[]);
@@ -91,14 +112,21 @@ impl<'a> OpParser<'a> {
             let (location, name) = (self.location(), self.block_name()?);
             let block = match self.blocks.get(name) {
                 Some((_, None)) => {
-                    return Err(Diagnostic::error(location, format_args!("redefinition of block {name}")));
+                    return Err(Diagnostic::error(
+                        location,
+                        format_args!("redefinition of block {name}"),
+                    ));
                 }
                 Some(&(block, _)) => block,
                 None => self.storage.ir.create_block(&[]),
             };
             self.blocks.insert(name, (block, None));
             self.storage.ir.move_block(block, region, None);
-            let args = if self.at("(") { self.parser.list("(", ")", Parser::typed_argument)? } else { Vec::new() };
+            let args = if self.at("(") {
+                self.parser.list("(", ")", Parser::typed_argument)?
+            } else {
+                Vec::new()
+            };
             self.expect(":")?;
             self.block_contents(block, &args)?;
         }
@@ -124,7 +152,11 @@ impl<'a> OpParser<'a> {
     /// `^block`.
     pub fn block_ref(&mut self) -> Result<Block> {
         let (location, name) = (self.location(), self.block_name()?);
-        Ok(self.blocks.entry(name).or_insert_with(|| (self.storage.ir.create_block(&[]), Some(location))).0)
+        Ok(self
+            .blocks
+            .entry(name)
+            .or_insert_with(|| (self.storage.ir.create_block(&[]), Some(location)))
+            .0)
     }
 
     /// `^block` or `^block(%a, %b : type, type)`.
@@ -139,9 +171,14 @@ impl<'a> OpParser<'a> {
 }
 
 pub(super) fn check_all_defined(blocks: &BlockNames<'_>) -> Result {
-    let undefined = blocks.iter().filter_map(|(name, &(block, first_use))| Some((block, name, first_use?)));
+    let undefined = blocks
+        .iter()
+        .filter_map(|(name, &(block, first_use))| Some((block, name, first_use?)));
     match undefined.min_by_key(|&(block, ..)| block) {
-        Some((_, name, location)) => Err(Diagnostic::error(location, format_args!("the block {name} is not defined"))),
+        Some((_, name, location)) => Err(Diagnostic::error(
+            location,
+            format_args!("the block {name} is not defined"),
+        )),
         None => Ok(()),
     }
 }

@@ -13,7 +13,11 @@ impl<'a> Parser<'a> {
     /// The byte `ahead` bytes on, or zero past the end.
     #[inline]
     pub(super) fn peek(&self, ahead: usize) -> u8 {
-        self.text.as_bytes().get(self.cursor.offset + ahead).copied().unwrap_or(0)
+        self.text
+            .as_bytes()
+            .get(self.cursor.offset + ahead)
+            .copied()
+            .unwrap_or(0)
     }
 
     /// Whether the input is used up.
@@ -55,8 +59,16 @@ impl<'a> Parser<'a> {
     /// The end of the run of bytes from `start` that pass `test`.
     #[inline]
     pub(super) fn run_end(&self, start: usize, test: impl Fn(u8) -> bool) -> usize {
-        let bytes = self.text.as_bytes().get(self.cursor.offset + start..).unwrap_or_default();
-        start + bytes.iter().position(|&byte| !test(byte)).unwrap_or(bytes.len())
+        let bytes = self
+            .text
+            .as_bytes()
+            .get(self.cursor.offset + start..)
+            .unwrap_or_default();
+        start
+            + bytes
+                .iter()
+                .position(|&byte| !test(byte))
+                .unwrap_or(bytes.len())
     }
 
     /// Whether `token`, a keyword or punctuation, comes next. A keyword has to be a whole word.
@@ -66,7 +78,10 @@ impl<'a> Parser<'a> {
         // Tokens are too short for a call of `memcmp` to pay.
         let rest = &self.text.as_bytes()[self.cursor.offset..];
         rest.len() >= token.len()
-            && token.bytes().zip(rest).all(|(wanted, &found)| wanted == found)
+            && token
+                .bytes()
+                .zip(rest)
+                .all(|(wanted, &found)| wanted == found)
             && match token.as_bytes() {
                 b"-" => follower() != b'>',
                 [first, ..] if is_identifier_start(*first) => !is_identifier_part(follower()),
@@ -87,18 +102,25 @@ impl<'a> Parser<'a> {
     /// Moves past `token`, which has to come next.
     #[inline]
     pub fn expect(&mut self, token: &str) -> Result {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(format_args!("'{token}'"))) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(self.expected(format_args!("'{token}'")))
+        }
     }
 
     /// The bare identifier that comes next, if one does.
     #[inline]
     pub fn peek_identifier(&self) -> Option<&'a str> {
-        is_identifier_start(self.peek(0)).then(|| &self.rest()[..self.run_end(1, is_identifier_part)])
+        is_identifier_start(self.peek(0))
+            .then(|| &self.rest()[..self.run_end(1, is_identifier_part)])
     }
 
     /// A bare identifier.
     pub fn identifier(&mut self) -> Result<&'a str> {
-        let word = self.peek_identifier().ok_or_else(|| self.expected("a name"))?;
+        let word = self
+            .peek_identifier()
+            .ok_or_else(|| self.expected("a name"))?;
         Ok(self.advance(word.len()))
     }
 
@@ -108,21 +130,32 @@ impl<'a> Parser<'a> {
             b'0'..=b'9' => self.run_end(1, |byte| byte.is_ascii_digit()),
             _ => self.run_end(1, |byte| is_identifier_part(byte) || byte == b'-'),
         };
-        if self.peek(0) == sigil && length > 1 { Ok(length) } else { Err(self.expected(what)) }
+        if self.peek(0) == sigil && length > 1 {
+            Ok(length)
+        } else {
+            Err(self.expected(what))
+        }
     }
 
     /// A bare identifier or a string.
     pub fn name(&mut self) -> Result<Name> {
-        if self.at("\"") { self.string() } else { self.identifier().map(Name::new) }
+        if self.at("\"") {
+            self.string()
+        } else {
+            self.identifier().map(Name::new)
+        }
     }
 
     /// A variant of `K`, bare or quoted.
     pub fn keyword<K: Keyword>(&mut self) -> Result<K> {
         let start = self.cursor;
-        self.name().ok().and_then(|word| K::from_keyword(&word)).ok_or_else(|| {
-            self.cursor = start;
-            self.expected(K::choices())
-        })
+        self.name()
+            .ok()
+            .and_then(|word| K::from_keyword(&word))
+            .ok_or_else(|| {
+                self.cursor = start;
+                self.expected(K::choices())
+            })
     }
 
     /// `@name` or `@"name"`.
@@ -138,7 +171,8 @@ impl<'a> Parser<'a> {
     pub fn string(&mut self) -> Result<Name> {
         let start = self.location();
         let text = String::from_utf8(self.bytes()?);
-        text.map(|text| Name::new(&text)).map_err(|_| Diagnostic::error(start, "this string has to be valid UTF-8"))
+        text.map(|text| Name::new(&text))
+            .map_err(|_| Diagnostic::error(start, "this string has to be valid UTF-8"))
     }
 
     /// The length of the string literal that comes next.
@@ -183,7 +217,9 @@ impl<'a> Parser<'a> {
         let mut closers = Vec::new();
         loop {
             match self.peek(0) {
-                0 if self.is_at_end() => return Err(Diagnostic::error(location, "this '<' is not closed")),
+                0 if self.is_at_end() => {
+                    return Err(Diagnostic::error(location, "this '<' is not closed"));
+                }
                 b'\n' => {
                     self.next_line();
                     continue;
@@ -197,7 +233,9 @@ impl<'a> Parser<'a> {
                 b'[' => closers.push(b']'),
                 b'{' => closers.push(b'}'),
                 closer @ (b'>' | b')' | b']' | b'}') if closers.pop() != Some(closer) => {
-                    return Err(self.error(format_args!("this '{}' closes nothing", char::from(closer))));
+                    return Err(
+                        self.error(format_args!("this '{}' closes nothing", char::from(closer)))
+                    );
                 }
                 _ => {}
             }
@@ -220,18 +258,36 @@ impl<'a> Parser<'a> {
     }
 
     /// `open item, item close`, with any number of items.
-    pub fn list<T>(&mut self, open: &str, close: &str, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn list<T>(
+        &mut self,
+        open: &str,
+        close: &str,
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.expect(open)?;
-        let items = if self.at(close) { Vec::new() } else { self.separated(item)? };
+        let items = if self.at(close) {
+            Vec::new()
+        } else {
+            self.separated(item)?
+        };
         self.close_list(close).map(|()| items)
     }
 
     pub(super) fn close_list(&mut self, close: &str) -> Result {
-        if self.eat(close) { Ok(()) } else { Err(self.expected(format_args!("',' or '{close}'"))) }
+        if self.eat(close) {
+            Ok(())
+        } else {
+            Err(self.expected(format_args!("',' or '{close}'")))
+        }
     }
 
     /// `open item close`.
-    pub fn between<T>(&mut self, open: &str, close: &str, item: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn between<T>(
+        &mut self,
+        open: &str,
+        close: &str,
+        item: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.expect(open)?;
         let item = item(self)?;
         self.expect(close).map(|()| item)

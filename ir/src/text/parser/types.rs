@@ -3,8 +3,8 @@
 use super::{MAX_NESTING, Parser};
 use crate::definition::{AnyBuffer, Constraint};
 use crate::{
-    Attr, AttrKind, Diagnostic, Extent, FloatKind, MemRefType, Name, Result, Signedness, TensorType, Type, TypeKind,
-    VectorType,
+    Attr, AttrKind, Diagnostic, Extent, FloatKind, MemRefType, Name, Result, Signedness,
+    TensorType, Type, TypeKind, VectorType,
 };
 
 /// MLIR's limit.
@@ -46,24 +46,37 @@ fn scalar_type(word: &str) -> Option<Type> {
             Type::new(TypeKind::ForeignFloat(Name::new(name), width))
         }
         _ => {
-            let prefixes = [("i", Signedness::Signless), ("si", Signedness::Signed), ("ui", Signedness::Unsigned)];
-            let (width, sign) =
-                prefixes.into_iter().find_map(|(prefix, sign)| Some((word.strip_prefix(prefix)?, sign)))?;
-            Type::new(TypeKind::Int(width.parse().ok().filter(|&width| width <= MAX_INT_WIDTH)?, sign))
+            let prefixes = [
+                ("i", Signedness::Signless),
+                ("si", Signedness::Signed),
+                ("ui", Signedness::Unsigned),
+            ];
+            let (width, sign) = prefixes
+                .into_iter()
+                .find_map(|(prefix, sign)| Some((word.strip_prefix(prefix)?, sign)))?;
+            Type::new(TypeKind::Int(
+                width.parse().ok().filter(|&width| width <= MAX_INT_WIDTH)?,
+                sign,
+            ))
         }
     })
 }
 
 fn is_integer_name(word: &str) -> bool {
-    let width = ["i", "si", "ui"].into_iter().find_map(|prefix| word.strip_prefix(prefix));
-    width.is_some_and(|width| !width.is_empty() && width.bytes().all(|digit| digit.is_ascii_digit()))
+    let width = ["i", "si", "ui"]
+        .into_iter()
+        .find_map(|prefix| word.strip_prefix(prefix));
+    width
+        .is_some_and(|width| !width.is_empty() && width.bytes().all(|digit| digit.is_ascii_digit()))
 }
 
 impl Parser<'_> {
     /// Whether a type comes next.
     pub fn at_type(&self) -> bool {
-        let is_type =
-            |word| ["memref", "tensor", "vector", "complex", "tuple"].contains(&word) || scalar_type(word).is_some();
+        let is_type = |word| {
+            ["memref", "tensor", "vector", "complex", "tuple"].contains(&word)
+                || scalar_type(word).is_some()
+        };
         matches!(self.peek(0), b'!' | b'(') || self.peek_identifier().is_some_and(is_type)
     }
 
@@ -75,19 +88,29 @@ impl Parser<'_> {
             Some("memref") => Self::memref_type,
             Some("tensor") => Self::tensor_type,
             Some("vector") => Self::vector_type,
-            Some("complex") => |parser| Ok(Type::new(TypeKind::Complex(parser.element_type("complex", is_number)?))),
+            Some("complex") => |parser| {
+                Ok(Type::new(TypeKind::Complex(
+                    parser.element_type("complex", is_number)?,
+                )))
+            },
             Some("tuple") => |parser| Ok(Type::new(TypeKind::Tuple(parser.types()?))),
             Some(word) if let Some(ty) = scalar_type(word) => {
                 self.advance(word.len());
                 return Ok(ty);
             }
             Some(word) if is_integer_name(word) => {
-                return Err(self.error(format_args!("the width is above the limit of {MAX_INT_WIDTH} bits")));
+                return Err(self.error(format_args!(
+                    "the width is above the limit of {MAX_INT_WIDTH} bits"
+                )));
             }
             _ => return Err(self.expected("a type")),
         };
         let (rest, start) = (self.rest(), self.cursor.offset);
-        let known = self.recent_types.iter().flatten().find(|(text, _)| rest.starts_with(text));
+        let known = self
+            .recent_types
+            .iter()
+            .flatten()
+            .find(|(text, _)| rest.starts_with(text));
         if let Some(&(text, ty)) = known.filter(|_| self.depth < MAX_NESTING) {
             self.advance(text.len());
             return Ok(ty);
@@ -96,9 +119,14 @@ impl Parser<'_> {
         let ty = self.nested(|parser| parser.between("<", ">", compound))?;
         // Only plain text is kept: it nests nothing, names no alias and ends no line.
         let text = rest[..self.cursor.offset - start].trim_end();
-        let inner = text.split_once('<').and_then(|(_, rest)| rest.strip_suffix('>'));
-        if inner.is_some_and(|inner| inner.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'?'))
-            && !text.contains('\n')
+        let inner = text
+            .split_once('<')
+            .and_then(|(_, rest)| rest.strip_suffix('>'));
+        if inner.is_some_and(|inner| {
+            inner
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'?')
+        }) && !text.contains('\n')
         {
             self.recent_types.rotate_right(1);
             self.recent_types[0] = Some((text, ty));
@@ -108,7 +136,11 @@ impl Parser<'_> {
 
     /// Any number of types, with commas between.
     pub fn types(&mut self) -> Result<Vec<Type>> {
-        if self.at_type() { self.separated(Self::ty) } else { Ok(Vec::new()) }
+        if self.at_type() {
+            self.separated(Self::ty)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// `: type`.
@@ -133,23 +165,35 @@ impl Parser<'_> {
     /// `(inputs) -> results`, as two lists.
     pub fn functional_type(&mut self) -> Result<(Vec<Type>, Vec<Type>)> {
         let inputs = self.list("(", ")", Self::ty)?;
-        if self.at("->") { Ok((inputs, self.arrow_types()?)) } else { Err(self.expected("'->'")) }
+        if self.at("->") {
+            Ok((inputs, self.arrow_types()?))
+        } else {
+            Err(self.expected("'->'"))
+        }
     }
 
     fn function_type(&mut self) -> Result<Type> {
-        self.functional_type().map(|(inputs, results)| Type::function(&inputs, &results))
+        self.functional_type()
+            .map(|(inputs, results)| Type::function(&inputs, &results))
     }
 
     fn element_type(&mut self, container: &str, admits: fn(Type) -> bool) -> Result<Type> {
         let (location, element) = (self.location(), self.ty()?);
-        let error = || Diagnostic::error(location, format_args!("a {container} cannot hold '{element}'"));
+        let error = || {
+            Diagnostic::error(
+                location,
+                format_args!("a {container} cannot hold '{element}'"),
+            )
+        };
         admits(element).then_some(element).ok_or_else(error)
     }
 
     /// A size in a shape, where `0x4` is not hexadecimal.
     fn size(&mut self) -> Result<i64> {
         let length = self.run_end(0, |byte| byte.is_ascii_digit());
-        let size = self.rest()[..length].parse().map_err(|_| self.expected("a size that fits 63 bits"))?;
+        let size = self.rest()[..length]
+            .parse()
+            .map_err(|_| self.expected("a size that fits 63 bits"))?;
         self.advance(length);
         Ok(size)
     }
@@ -172,7 +216,11 @@ impl Parser<'_> {
         }
         let mut shape = Vec::new();
         while matches!(self.peek(0), b'?' | b'0'..=b'9') {
-            shape.push(if self.eat("?") { None } else { Some(self.size()?) });
+            shape.push(if self.eat("?") {
+                None
+            } else {
+                Some(self.size()?)
+            });
             self.times(shape.len())?;
         }
         Ok(Some(shape))
@@ -183,21 +231,40 @@ impl Parser<'_> {
         while matches!(self.peek(0), b'[' | b'0'..=b'9') {
             let location = self.location();
             scalable.push(self.at("["));
-            shape.push(if self.at("[") { self.between("[", "]", Self::size)? } else { self.size()? });
+            shape.push(if self.at("[") {
+                self.between("[", "]", Self::size)?
+            } else {
+                self.size()?
+            });
             if shape.contains(&0) {
-                return Err(Diagnostic::error(location, "a vector's sizes have to be positive"));
+                return Err(Diagnostic::error(
+                    location,
+                    "a vector's sizes have to be positive",
+                ));
             }
             self.times(shape.len())?;
         }
-        let element = self.element_type("vector", |ty| is_number(ty) || ty.is_index() || is_extended(ty))?;
-        Ok(Type::new(TypeKind::Vector(VectorType { shape, scalable, element })))
+        let element = self.element_type("vector", |ty| {
+            is_number(ty) || ty.is_index() || is_extended(ty)
+        })?;
+        Ok(Type::new(TypeKind::Vector(VectorType {
+            shape,
+            scalable,
+            element,
+        })))
     }
 
     fn tensor_type(&mut self) -> Result<Type> {
         let shape = self.shape()?;
         let element = self.element_type("tensor", is_storable)?;
-        let encoding = (shape.is_some() && self.eat(",")).then(|| self.attr()).transpose()?;
-        Ok(Type::new(TypeKind::Tensor(TensorType { shape, element, encoding })))
+        let encoding = (shape.is_some() && self.eat(","))
+            .then(|| self.attr())
+            .transpose()?;
+        Ok(Type::new(TypeKind::Tensor(TensorType {
+            shape,
+            element,
+            encoding,
+        })))
     }
 
     fn memref_type(&mut self) -> Result<Type> {
@@ -206,7 +273,9 @@ impl Parser<'_> {
         let (mut layout, mut space): (Option<Attr>, Option<Attr>) = (None, None);
         while space.is_none() && self.eat(",") {
             if self.at("offset") {
-                return Err(self.error("this layout is now written 'strided<[STRIDES], offset: OFFSET>'"));
+                return Err(
+                    self.error("this layout is now written 'strided<[STRIDES], offset: OFFSET>'")
+                );
             }
             let (location, attr) = (self.location(), self.attr()?);
             let rank = match attr.kind() {
@@ -218,13 +287,24 @@ impl Parser<'_> {
                 }
             };
             if layout.replace(attr).is_some() || shape.as_ref().map(Vec::len) != Some(rank) {
-                return Err(Diagnostic::error(location, "a memref takes one layout, of its own rank"));
+                return Err(Diagnostic::error(
+                    location,
+                    "a memref takes one layout, of its own rank",
+                ));
             }
         }
-        let layout = layout.filter(|layout| !matches!(layout.kind(), AttrKind::AffineMap(map) if map.is_identity()));
+        let layout = layout.filter(
+            |layout| !matches!(layout.kind(), AttrKind::AffineMap(map) if map.is_identity()),
+        );
         let space = space.filter(|space| space.as_int() != Some(0));
         Ok(match shape {
-            Some(shape) => MemRefType { shape, element, layout, space }.into(),
+            Some(shape) => MemRefType {
+                shape,
+                element,
+                layout,
+                space,
+            }
+            .into(),
             None => Type::new(TypeKind::UnrankedMemRef(element, space)),
         })
     }
@@ -241,5 +321,8 @@ fn is_extended(ty: Type) -> bool {
 fn is_storable(ty: Type) -> bool {
     is_number(ty)
         || is_extended(ty)
-        || matches!(ty.kind(), TypeKind::Index | TypeKind::Vector(_) | TypeKind::Complex(_))
+        || matches!(
+            ty.kind(),
+            TypeKind::Index | TypeKind::Vector(_) | TypeKind::Complex(_)
+        )
 }

@@ -46,11 +46,18 @@ impl ValueNames<'_> {
     }
 
     pub(super) fn check_all_defined(&self) -> Result {
-        match self.pending.values().min_by_key(|(placeholder, _)| *placeholder) {
+        match self
+            .pending
+            .values()
+            .min_by_key(|(placeholder, _)| *placeholder)
+        {
             Some((_, first)) if first.index > 0 => {
                 Err(first.error(format_args!("there is no {}#{}", first.name, first.index)))
             }
-            Some((_, first)) => Err(first.error(format_args!("use of undeclared SSA value name {}", first.name))),
+            Some((_, first)) => Err(first.error(format_args!(
+                "use of undeclared SSA value name {}",
+                first.name
+            ))),
             None => Ok(()),
         }
     }
@@ -60,7 +67,11 @@ impl<'a> Parser<'a> {
     /// A value's name where it is defined, which has no `#index`.
     pub(super) fn value_name(&mut self) -> Result<OperandRef<'a>> {
         let location = self.location();
-        Ok(OperandRef { name: self.advance(self.sigil_length(b'%', "a value such as '%0'")?), index: 0, location })
+        Ok(OperandRef {
+            name: self.advance(self.sigil_length(b'%', "a value such as '%0'")?),
+            index: 0,
+            location,
+        })
     }
 
     /// The use of a value.
@@ -104,25 +115,50 @@ impl<'a> OpParser<'a> {
         if ir.ty(value) == ty {
             return Ok(value);
         }
-        let earlier = names.pending.get(&operand.key()).map_or(ir.value_location(value), |(_, first)| first.location);
-        let message = format!("{} is used as '{ty}', but its type is '{}'", operand.name, ir.ty(value));
-        Err(operand.error(message).with_note(earlier, "it got that type here"))
+        let earlier = names
+            .pending
+            .get(&operand.key())
+            .map_or(ir.value_location(value), |(_, first)| first.location);
+        let message = format!(
+            "{} is used as '{ty}', but its type is '{}'",
+            operand.name,
+            ir.ty(value)
+        );
+        Err(operand
+            .error(message)
+            .with_note(earlier, "it got that type here"))
     }
 
     /// Resolves each of `operands` to the type at its position.
-    pub fn resolve_each(&mut self, operands: &[OperandRef<'a>], types: &[Type]) -> Result<Vec<Value>> {
+    pub fn resolve_each(
+        &mut self,
+        operands: &[OperandRef<'a>],
+        types: &[Type],
+    ) -> Result<Vec<Value>> {
         if operands.len() != types.len() {
-            let location = operands.first().map_or(self.location(), |first| first.location);
-            let message =
-                format!("this gives {} for {}", counted(types.len(), "type"), counted(operands.len(), "value"));
+            let location = operands
+                .first()
+                .map_or(self.location(), |first| first.location);
+            let message = format!(
+                "this gives {} for {}",
+                counted(types.len(), "type"),
+                counted(operands.len(), "value")
+            );
             return Err(Diagnostic::error(location, message));
         }
-        operands.iter().zip(types).map(|(&operand, &ty)| self.resolve(operand, ty)).collect()
+        operands
+            .iter()
+            .zip(types)
+            .map(|(&operand, &ty)| self.resolve(operand, ty))
+            .collect()
     }
 
     /// Resolves all of `operands` to one type.
     pub fn resolve_all(&mut self, operands: &[OperandRef<'a>], ty: Type) -> Result<Vec<Value>> {
-        operands.iter().map(|&operand| self.resolve(operand, ty)).collect()
+        operands
+            .iter()
+            .map(|&operand| self.resolve(operand, ty))
+            .collect()
     }
 
     /// The use of a value whose type is known.
@@ -149,14 +185,18 @@ impl<'a> OpParser<'a> {
             return Err(error.with_note(ir.value_location(earlier), "the first definition is here"));
         }
         names.order.push(name.key());
-        let Some((placeholder, first)) =
-            (!names.pending.is_empty()).then(|| names.pending.remove(&name.key())).flatten()
+        let Some((placeholder, first)) = (!names.pending.is_empty())
+            .then(|| names.pending.remove(&name.key()))
+            .flatten()
         else {
             return Ok(());
         };
         let (defined, used) = (ir.ty(value), ir.ty(placeholder));
         if defined != used {
-            let error = name.error(format_args!("{} is defined as '{defined}', but was used as '{used}'", name.name));
+            let error = name.error(format_args!(
+                "{} is defined as '{defined}', but was used as '{used}'",
+                name.name
+            ));
             return Err(error.with_note(first.location, "it was used here"));
         }
         self.storage.placeholders.push((placeholder, value));

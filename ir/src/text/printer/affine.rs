@@ -16,11 +16,20 @@ fn positional(writer: &mut Writer, leaf: AffineExprKind) {
 
 /// `x` if `expr` reads better as `- x`.
 fn negated(expr: AffineExpr) -> Option<AffineExpr> {
-    let magnitude = |constant: AffineExpr| constant.as_constant().filter(|&value| value < 0)?.checked_neg();
+    let magnitude = |constant: AffineExpr| {
+        constant
+            .as_constant()
+            .filter(|&value| value < 0)?
+            .checked_neg()
+    };
     match *expr.kind() {
         AffineExprKind::Binary(AffineOp::Mul, lhs, rhs) => match magnitude(rhs)? {
             1 => Some(lhs),
-            factor => Some(AffineExpr::new(AffineExprKind::Binary(AffineOp::Mul, lhs, factor.into()))),
+            factor => Some(AffineExpr::new(AffineExprKind::Binary(
+                AffineOp::Mul,
+                lhs,
+                factor.into(),
+            ))),
         },
         _ => magnitude(expr).map(AffineExpr::constant),
     }
@@ -34,21 +43,35 @@ impl Writer {
     /// Writes `(d0)[s0] -> (d0 + s0)`.
     pub fn affine_map(&mut self, map: AffineMap) {
         self.inputs(map.dims(), map.symbols());
-        self.list(" -> (", ")", map.results().iter().copied(), Self::affine_expr);
+        self.list(
+            " -> (",
+            ")",
+            map.results().iter().copied(),
+            Self::affine_expr,
+        );
     }
 
     pub(super) fn integer_set(&mut self, set: IntegerSet) {
         self.inputs(set.dims(), set.symbols());
         self.list(" : (", ")", set.constraints(), |writer, constraint| {
             writer.affine_expr(constraint.expr);
-            writer.text(if constraint.is_equality { " == 0" } else { " >= 0" });
+            writer.text(if constraint.is_equality {
+                " == 0"
+            } else {
+                " >= 0"
+            });
         });
     }
 
     fn inputs(&mut self, dims: usize, symbols: usize) {
         self.list("(", ")", (0..dims).map(AffineExprKind::Dim), positional);
         if symbols > 0 {
-            self.list("[", "]", (0..symbols).map(AffineExprKind::Symbol), positional);
+            self.list(
+                "[",
+                "]",
+                (0..symbols).map(AffineExprKind::Symbol),
+                positional,
+            );
         }
     }
 
@@ -59,7 +82,11 @@ impl Writer {
                 self.expr(lhs, leaf);
                 let (sign, term) = negated(rhs).map_or((" + ", rhs), |term| (" - ", term));
                 self.text(sign);
-                self.operand(term, leaf, matches!(term.kind(), AffineExprKind::Binary(AffineOp::Add, ..)));
+                self.operand(
+                    term,
+                    leaf,
+                    matches!(term.kind(), AffineExprKind::Binary(AffineOp::Add, ..)),
+                );
             }
             AffineExprKind::Binary(AffineOp::Mul, lhs, rhs) if rhs.as_constant() == Some(-1) => {
                 self.text("-");
@@ -80,7 +107,11 @@ impl Writer {
     }
 
     fn factor(&mut self, expr: AffineExpr, leaf: Leaf<'_>) {
-        self.operand(expr, leaf, matches!(expr.kind(), AffineExprKind::Binary(..)));
+        self.operand(
+            expr,
+            leaf,
+            matches!(expr.kind(), AffineExprKind::Binary(..)),
+        );
     }
 
     fn operand(&mut self, expr: AffineExpr, leaf: Leaf<'_>, bracketed: bool) {

@@ -2,7 +2,10 @@
 
 use super::Writer;
 use crate::attrs::wrap_to_type;
-use crate::{Attr, AttrKind, CompositeLocationKind, Elements, Float, FloatKind, Location, Name, Position, Type};
+use crate::{
+    Attr, AttrKind, CompositeLocationKind, Elements, Float, FloatKind, Location, Name, Position,
+    Type,
+};
 
 /// The decimal that MLIR prints: six digits where those read back as the same float, and otherwise as many as any float
 /// of the format needs. Without a decimal point it would read as an integer, so then there is none.
@@ -11,19 +14,31 @@ fn decimal(float: Float) -> Option<String> {
     let value = Some(float.to_f64()).filter(|value| value.is_finite())?;
     let rounded = |digits: usize| {
         let text = format!("{value:.*e}", digits - 1);
-        text.split_once('e').and_then(|(mantissa, exponent)| Some((mantissa.to_owned(), exponent.parse::<i32>().ok()?)))
+        text.split_once('e').and_then(|(mantissa, exponent)| {
+            Some((mantissa.to_owned(), exponent.parse::<i32>().ok()?))
+        })
     };
     let (mantissa, exponent) = rounded(6)?;
     let short = format!("{mantissa}0e{exponent:+03}");
-    if short.parse().is_ok_and(|read| float.with_value(read) == float) {
+    if short
+        .parse()
+        .is_ok_and(|read| float.with_value(read) == float)
+    {
         return Some(short);
     }
-    let precision = if float.kind() == FloatKind::F64 { 17 } else { 9 };
+    let precision = if float.kind() == FloatKind::F64 {
+        17
+    } else {
+        9
+    };
     let (mantissa, exponent) = rounded(precision)?;
     let mantissa = mantissa.trim_end_matches('0');
     let decimals = mantissa.split_once('.')?.1.len() as i32 - exponent;
     if exponent < -MAX_PADDING || decimals < -MAX_PADDING || exponent >= precision as i32 {
-        return Some(format!("{mantissa}{}E{exponent:+}", if mantissa.ends_with('.') { "0" } else { "" }));
+        return Some(format!(
+            "{mantissa}{}E{exponent:+}",
+            if mantissa.ends_with('.') { "0" } else { "" }
+        ));
     }
     (decimals > 0).then(|| format!("{value:.*}", decimals as usize))
 }
@@ -32,7 +47,10 @@ impl Writer {
     /// Writes an attribute.
     pub fn attr(&mut self, attr: Attr) {
         self.attr_without_type(attr);
-        if let Some(ty) = attr.ty().filter(|&ty| ty != Type::i1() || attr.as_int().is_none()) {
+        if let Some(ty) = attr
+            .ty()
+            .filter(|&ty| ty != Type::i1() || attr.as_int().is_none())
+        {
             self.text(" : ");
             self.ty(ty);
         }
@@ -45,7 +63,11 @@ impl Writer {
             AttrKind::Float(value) => attr.ty() == Some(Type::f64()) && decimal(*value).is_some(),
             _ => false,
         };
-        if is_default { self.attr_without_type(attr) } else { self.attr(attr) }
+        if is_default {
+            self.attr_without_type(attr)
+        } else {
+            self.attr(attr)
+        }
     }
 
     /// Writes an attribute without the `: type` that may follow it.
@@ -57,11 +79,18 @@ impl Writer {
             AttrKind::Float(value) => self.float(*value),
             AttrKind::String(text) => self.string(text),
             AttrKind::Type(ty) => self.ty(*ty),
-            AttrKind::Array(elements) => self.list("[", "]", elements.iter().copied(), Self::attr_in_list),
-            AttrKind::Dictionary(dictionary) => self.dictionary(dictionary.entries().iter().copied()),
+            AttrKind::Array(elements) => {
+                self.list("[", "]", elements.iter().copied(), Self::attr_in_list)
+            }
+            AttrKind::Dictionary(dictionary) => {
+                self.dictionary(dictionary.entries().iter().copied())
+            }
             AttrKind::Symbol(symbol) => {
                 self.symbol_name(&symbol.root);
-                symbol.nested.into_iter().for_each(|nested| self.list("::", "", [nested], Self::attr));
+                symbol
+                    .nested
+                    .into_iter()
+                    .for_each(|nested| self.list("::", "", [nested], Self::attr));
             }
             AttrKind::AffineMap(map) => self.list("affine_map<", ">", [*map], Self::affine_map),
             AttrKind::IntegerSet(set) => self.list("affine_set<", ">", [*set], Self::integer_set),
@@ -69,10 +98,17 @@ impl Writer {
             AttrKind::DenseArray(array) => {
                 write!(self, "array<{}", array.ty());
                 let open = if array.bits().is_empty() { "" } else { ": " };
-                self.list(open, ">", array.bits(), |writer, &bits| writer.element(bits, array.ty()));
+                self.list(open, ">", array.bits(), |writer, &bits| {
+                    writer.element(bits, array.ty())
+                });
             }
             AttrKind::Strided(layout) => {
-                self.list("strided<[", "]", layout.strides.iter().copied(), Self::extent);
+                self.list(
+                    "strided<[",
+                    "]",
+                    layout.strides.iter().copied(),
+                    Self::extent,
+                );
                 if layout.offset != Some(0) {
                     self.list(", offset: ", "", [layout.offset], Self::extent);
                 }
@@ -109,7 +145,12 @@ impl Writer {
     fn float(&mut self, value: Float) {
         match decimal(value) {
             Some(text) => self.text(&text),
-            None => write!(self, "0x{:01$X}", value.bits(), value.kind().width() as usize / 4),
+            None => write!(
+                self,
+                "0x{:01$X}",
+                value.bits(),
+                value.kind().width() as usize / 4
+            ),
         }
     }
 
@@ -125,20 +166,32 @@ impl Writer {
         const MAX_LISTED: usize = 100;
         let element = elements.ty().scalar();
         let count = elements.stored().len();
-        let fills_bytes = element.width().unwrap_or(u64::BITS) as usize == 8 * elements.element_bytes();
+        let fills_bytes =
+            element.width().unwrap_or(u64::BITS) as usize == 8 * elements.element_bytes();
         if let Some(bits) = elements.splat() {
             self.element(bits, element);
         } else if count > MAX_LISTED && fills_bytes {
             self.hex_string(elements.bytes());
         } else if count > 0 {
-            self.nested_elements(&elements.ty().shape().unwrap_or_default(), &mut elements.stored(), element);
+            self.nested_elements(
+                &elements.ty().shape().unwrap_or_default(),
+                &mut elements.stored(),
+                element,
+            );
         }
     }
 
-    fn nested_elements(&mut self, shape: &[Option<i64>], stored: &mut impl Iterator<Item = u64>, element: Type) {
+    fn nested_elements(
+        &mut self,
+        shape: &[Option<i64>],
+        stored: &mut impl Iterator<Item = u64>,
+        element: Type,
+    ) {
         match shape.split_first() {
             Some((&Some(size), inner)) => {
-                self.list("[", "]", 0..size, |writer, _| writer.nested_elements(inner, stored, element));
+                self.list("[", "]", 0..size, |writer, _| {
+                    writer.nested_elements(inner, stored, element)
+                });
             }
             _ => self.element(stored.next().unwrap_or(0), element),
         }
@@ -163,7 +216,11 @@ impl Writer {
         match composite.kind() {
             CompositeLocationKind::Range(start, line, column) => {
                 self.position(*start);
-                if *line == start.line { write!(self, " to :{column}") } else { write!(self, " to {line}:{column}") }
+                if *line == start.line {
+                    write!(self, " to :{column}")
+                } else {
+                    write!(self, " to {line}:{column}")
+                }
             }
             CompositeLocationKind::Named(name, inner) => {
                 self.string(name);
@@ -177,7 +234,9 @@ impl Writer {
             }
             CompositeLocationKind::Fused(parts, metadata) => {
                 self.text("fused");
-                metadata.iter().for_each(|&metadata| self.list("<", ">", [metadata], Self::attr));
+                metadata
+                    .iter()
+                    .for_each(|&metadata| self.list("<", ">", [metadata], Self::attr));
                 self.list("[", "]", parts.iter().copied(), Self::location_body);
             }
         }

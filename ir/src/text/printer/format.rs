@@ -12,7 +12,10 @@ struct Spacing {
     after_punctuation: bool,
 }
 
-const AFTER_WORD: Spacing = Spacing { wanted: true, after_punctuation: false };
+const AFTER_WORD: Spacing = Spacing {
+    wanted: true,
+    after_punctuation: false,
+};
 
 fn values(ir: &Ir, op: Op, field: Field) -> &[Value] {
     match field {
@@ -34,7 +37,9 @@ fn has_content(ir: &Ir, op: Op, directive: Directive) -> bool {
         Directive::Operand(index) => !values(ir, op, Field::Operand(index)).is_empty(),
         Directive::Types(field) => !values(ir, op, field).is_empty(),
         Directive::Attr(index) => ir.attr(op, ir.kind(op).attrs[index].name).is_some(),
-        Directive::Region(index) => regions(ir, op, index).iter().any(|&region| ir.entry_block(region).is_some()),
+        Directive::Region(index) => regions(ir, op, index)
+            .iter()
+            .any(|&region| ir.entry_block(region).is_some()),
         Directive::Successor(index) => !successors(ir, op, index).is_empty(),
         _ => true,
     }
@@ -42,17 +47,28 @@ fn has_content(ir: &Ir, op: Op, directive: Directive) -> bool {
 
 impl OpPrinter<'_> {
     pub(super) fn formatted_op(&mut self, format: &Format, op: Op) {
-        format.directives.iter().fold(AFTER_WORD, |spacing, &directive| self.directive(directive, format, op, spacing));
+        format
+            .directives
+            .iter()
+            .fold(AFTER_WORD, |spacing, &directive| {
+                self.directive(directive, format, op, spacing)
+            });
     }
 
-    fn directive(&mut self, directive: Directive, format: &Format, op: Op, spacing: Spacing) -> Spacing {
+    fn directive(
+        &mut self,
+        directive: Directive,
+        format: &Format,
+        op: Op,
+        spacing: Spacing,
+    ) -> Spacing {
         let ir = self.ir();
         match directive {
             Directive::Literal(token) => return self.literal(token, spacing),
             Directive::Optional(group, anchor) if has_content(ir, op, group[anchor]) => {
-                return group
-                    .iter()
-                    .fold(spacing, |spacing, &directive| self.directive(directive, format, op, spacing));
+                return group.iter().fold(spacing, |spacing, &directive| {
+                    self.directive(directive, format, op, spacing)
+                });
             }
             Directive::Optional(..) => return spacing,
             Directive::AttrDict(true) => self.keyword_attr_dict(op, format.shown_attrs),
@@ -65,7 +81,11 @@ impl OpPrinter<'_> {
                     .attr(op, ir.kind(op).attrs[index].name)
                     .is_some_and(|attr| attr.get::<crate::Flag>().is_some()) => {}
             _ => {
-                self.text(if spacing.wanted || !spacing.after_punctuation { " " } else { "" });
+                self.text(if spacing.wanted || !spacing.after_punctuation {
+                    " "
+                } else {
+                    ""
+                });
                 self.field(directive, op);
             }
         }
@@ -78,15 +98,25 @@ impl OpPrinter<'_> {
             Directive::Operand(index) => self.values("", "", values(ir, op, Field::Operand(index))),
             Directive::Types(field) => self.types_of(values(ir, op, field)),
             Directive::FunctionalType(inputs, results) => {
-                self.functional_type(&ir.types(values(ir, op, inputs)), &ir.types(values(ir, op, results)));
+                self.functional_type(
+                    &ir.types(values(ir, op, inputs)),
+                    &ir.types(values(ir, op, results)),
+                );
             }
             Directive::Attr(index) => {
                 let spec = &ir.kind(op).def().attrs[index];
-                ir.attr(op, spec.name).or(spec.default).into_iter().for_each(|attr| (spec.print)(attr, self));
+                ir.attr(op, spec.name)
+                    .or(spec.default)
+                    .into_iter()
+                    .for_each(|attr| (spec.print)(attr, self));
             }
-            Directive::Region(index) => self.op_list("", "", regions(ir, op, index).iter().copied(), Self::region),
+            Directive::Region(index) => {
+                self.op_list("", "", regions(ir, op, index).iter().copied(), Self::region)
+            }
             Directive::Successor(index) => {
-                self.op_list("", "", successors(ir, op, index), |printer, index| printer.successor(op, index));
+                self.op_list("", "", successors(ir, op, index), |printer, index| {
+                    printer.successor(op, index)
+                });
             }
             Directive::Literal(_) | Directive::AttrDict(_) | Directive::Optional(..) => {}
         }
@@ -95,11 +125,17 @@ impl OpPrinter<'_> {
     fn literal(&mut self, token: &str, spacing: Spacing) -> Spacing {
         if matches!(token, "" | " ") {
             self.text(token);
-            return Spacing { wanted: false, after_punctuation: true };
+            return Spacing {
+                wanted: false,
+                after_punctuation: true,
+            };
         }
-        let is_one_of =
-            |characters: &str| matches!(*token.as_bytes(), [only] if characters.bytes().any(|byte| byte == only));
-        let clings = is_one_of(if spacing.after_punctuation { ">)}]," } else { "<>(){}[]," });
+        let is_one_of = |characters: &str| matches!(*token.as_bytes(), [only] if characters.bytes().any(|byte| byte == only));
+        let clings = is_one_of(if spacing.after_punctuation {
+            ">)}],"
+        } else {
+            "<>(){}[],"
+        });
         self.text(if spacing.wanted && !clings { " " } else { "" });
         self.text(token);
         Spacing {

@@ -39,8 +39,16 @@ impl Ir {
 
     /// The size of the dense constants that `ops` hold themselves, as globals do.
     fn data_bytes(&self, ops: impl Iterator<Item = Op>) -> usize {
-        let size = |attr: Attr| if let AttrKind::Dense(elements) = attr.kind() { elements.bytes().len() } else { 0 };
-        ops.flat_map(|op| self.attrs(op).entries()).map(|&(_, attr)| size(attr)).sum()
+        let size = |attr: Attr| {
+            if let AttrKind::Dense(elements) = attr.kind() {
+                elements.bytes().len()
+            } else {
+                0
+            }
+        };
+        ops.flat_map(|op| self.attrs(op).entries())
+            .map(|&(_, attr)| size(attr))
+            .sum()
     }
 
     /// The text of one op, with its values named as in the whole function.

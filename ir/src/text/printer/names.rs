@@ -37,8 +37,15 @@ pub(super) struct Names {
 
 impl Names {
     pub(super) fn new(ir: &Ir, uses_hints: bool) -> Self {
-        let mut names = Self { values: ir.value_table(), blocks: ir.block_table(), uses_hints, ..Self::default() };
-        ir.regions(ir.root()).iter().for_each(|&region| names.name_region(ir, region, Counters::default()));
+        let mut names = Self {
+            values: ir.value_table(),
+            blocks: ir.block_table(),
+            uses_hints,
+            ..Self::default()
+        };
+        ir.regions(ir.root())
+            .iter()
+            .for_each(|&region| names.name_region(ir, region, Counters::default()));
         names
     }
 
@@ -52,14 +59,21 @@ impl Names {
                     _ => ValueName::Number(next(&mut counters.values)),
                 };
             }
-            for (op, &first) in ir.ops(block).filter_map(|op| Some((op, ir.results(op).first()?))) {
+            for (op, &first) in ir
+                .ops(block)
+                .filter_map(|op| Some((op, ir.results(op).first()?)))
+            {
                 self.values[first] = match self.hint(ir, op, &mut counters) {
                     Some(name) => ValueName::Hinted(hinted.push_mut(name).clone()),
                     None => ValueName::Number(next(&mut counters.values)),
                 };
             }
         }
-        for &inner in ir.blocks(region).flat_map(|block| ir.ops(block)).flat_map(|op| ir.regions(op)) {
+        for &inner in ir
+            .blocks(region)
+            .flat_map(|block| ir.ops(block))
+            .flat_map(|op| ir.regions(op))
+        {
             with_stack(|| self.name_region(ir, inner, counters));
         }
         for name in &hinted {
@@ -68,11 +82,28 @@ impl Names {
     }
 
     fn hint(&mut self, ir: &Ir, op: Op, counters: &mut Counters) -> Option<Arc<str>> {
-        let hint = ir.interface::<dyn NameHint>(op).filter(|_| self.uses_hints)?.name_hint(ir);
-        let mut base: String =
-            hint.bytes().map(|b| if is_identifier_part(b) || b == b'-' { char::from(b) } else { '_' }).collect();
+        let hint = ir
+            .interface::<dyn NameHint>(op)
+            .filter(|_| self.uses_hints)?
+            .name_hint(ir);
+        let mut base: String = hint
+            .bytes()
+            .map(|b| {
+                if is_identifier_part(b) || b == b'-' {
+                    char::from(b)
+                } else {
+                    '_'
+                }
+            })
+            .collect();
         // Those spellings belong to numbered values.
-        if base.strip_prefix("arg").unwrap_or(&base).bytes().next().is_none_or(|byte| byte.is_ascii_digit()) {
+        if base
+            .strip_prefix("arg")
+            .unwrap_or(&base)
+            .bytes()
+            .next()
+            .is_none_or(|byte| byte.is_ascii_digit())
+        {
             base.insert(0, '_');
         }
         let mut name = Arc::<str>::from(&*base);

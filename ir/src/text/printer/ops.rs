@@ -7,7 +7,10 @@ use rayon::prelude::*;
 
 use super::names::Names;
 use super::{PrintOptions, Writer};
-use crate::{AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Region, Trait, Value, with_stack};
+use crate::{
+    AffineExpr, AffineExprKind, AffineMap, Block, Ir, Location, Op, Region, Trait, Value,
+    with_stack,
+};
 
 /// How many of a module's ops one thread prints at a time.
 const OPS_IN_PART: usize = 16;
@@ -53,7 +56,15 @@ impl<'a> OpPrinter<'a> {
     pub(super) fn new(ir: &'a Ir, options: PrintOptions, writer: Writer) -> Self {
         let is_generic = options.generic || !ir.is_locally_valid();
         let names = Arc::new(Names::new(ir, !is_generic));
-        Self { writer, ir, names, options, is_generic, indent: 0, default_dialect: Some("builtin") }
+        Self {
+            writer,
+            ir,
+            names,
+            options,
+            is_generic,
+            indent: 0,
+            default_dialect: Some("builtin"),
+        }
     }
 
     pub(super) fn into_writer(self) -> Writer {
@@ -129,9 +140,12 @@ impl<'a> OpPrinter<'a> {
         let (names, ir) = (&self.names, self.ir);
         self.writer.expr(expr, &|writer, leaf| match leaf {
             AffineExprKind::Symbol(position) => {
-                writer.list("symbol(", ")", [operands[map.dims() + position]], |writer, value| {
-                    names.write_use(ir, value, writer)
-                });
+                writer.list(
+                    "symbol(",
+                    ")",
+                    [operands[map.dims() + position]],
+                    |writer, value| names.write_use(ir, value, writer),
+                );
             }
             AffineExprKind::Dim(position) => names.write_use(ir, operands[position], writer),
             _ => unreachable!("only dimensions and symbols have names"),
@@ -140,7 +154,9 @@ impl<'a> OpPrinter<'a> {
 
     /// Writes `open %i + 1, symbol(%n) close`: the results of `map` over the values `operands`.
     pub fn applied_map(&mut self, open: &str, close: &str, map: AffineMap, operands: &[Value]) {
-        self.op_list(open, close, map.results(), |printer, &expr| printer.applied_expr(expr, map, operands));
+        self.op_list(open, close, map.results(), |printer, &expr| {
+            printer.applied_expr(expr, map, operands)
+        });
     }
 
     /// Writes a block's name.
@@ -168,7 +184,13 @@ impl<'a> OpPrinter<'a> {
     }
 
     fn prefixed_attr_dict(&mut self, prefix: &str, op: Op, shown: &[&str]) {
-        let others = self.ir.attrs(op).entries().iter().copied().filter(|(name, _)| !shown.contains(&name.as_str()));
+        let others = self
+            .ir
+            .attrs(op)
+            .entries()
+            .iter()
+            .copied()
+            .filter(|(name, _)| !shown.contains(&name.as_str()));
         if others.clone().next().is_some() {
             self.text(prefix);
             self.dictionary(others);
@@ -205,7 +227,10 @@ impl<'a> OpPrinter<'a> {
                 && ir.attrs(op).is_empty()
                 && ir.regions(op).is_empty()
         };
-        let outer_dialect = std::mem::replace(&mut self.default_dialect, owner.and_then(|kind| kind.default_dialect));
+        let outer_dialect = std::mem::replace(
+            &mut self.default_dialect,
+            owner.and_then(|kind| kind.default_dialect),
+        );
         self.text("{");
         for (position, block) in ir.blocks(region).enumerate() {
             let needs_label = form != Form::WithoutArguments && !ir.args(block).is_empty()
@@ -214,7 +239,9 @@ impl<'a> OpPrinter<'a> {
                 self.label(block);
             }
             self.indent += 1;
-            let ops = ir.ops(block).filter(|&op| !(is_implied(op) && ir.next_block(block).is_none()));
+            let ops = ir
+                .ops(block)
+                .filter(|&op| !(is_implied(op) && ir.next_block(block).is_none()));
             match owner.is_some_and(|kind| kind.has_trait(Trait::SymbolTable)) {
                 true => self.lines_in_parallel(&ops.collect::<Vec<_>>()),
                 false => self.lines(ops),
@@ -247,11 +274,19 @@ impl<'a> OpPrinter<'a> {
                 continue;
             }
             let print = |part: &[Op]| {
-                let mut printer = Self { writer: Writer::for_part(), names: Arc::clone(&self.names), ..*self };
+                let mut printer = Self {
+                    writer: Writer::for_part(),
+                    names: Arc::clone(&self.names),
+                    ..*self
+                };
                 printer.lines(part.iter().copied());
                 printer.writer
             };
-            let parts: Vec<Writer> = wave.par_chunks(OPS_IN_PART).with_max_len(1).map(print).collect();
+            let parts: Vec<Writer> = wave
+                .par_chunks(OPS_IN_PART)
+                .with_max_len(1)
+                .map(print)
+                .collect();
             if position == 0 {
                 self.reserve_like(&parts, waves.len() + 1);
             }
@@ -275,7 +310,11 @@ impl<'a> OpPrinter<'a> {
         let ir = self.ir;
         if let Some(nested) = ir.nested(op) {
             let inner = OpPrinter::new(nested, self.options, std::mem::take(&mut self.writer));
-            let mut inner = OpPrinter { indent: self.indent, default_dialect: self.default_dialect, ..inner };
+            let mut inner = OpPrinter {
+                indent: self.indent,
+                default_dialect: self.default_dialect,
+                ..inner
+            };
             inner.op(nested.root());
             self.writer = inner.writer;
             return;
@@ -304,7 +343,9 @@ impl<'a> OpPrinter<'a> {
 
     fn custom_name(&mut self, op: Op) {
         let name = self.ir.name(op);
-        let short = self.default_dialect.and_then(|dialect| name.strip_prefix(dialect)?.strip_prefix('.'));
+        let short = self
+            .default_dialect
+            .and_then(|dialect| name.strip_prefix(dialect)?.strip_prefix('.'));
         self.text(short.filter(|short| !short.contains('.')).unwrap_or(name));
     }
 }

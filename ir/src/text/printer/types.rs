@@ -22,22 +22,36 @@ impl Writer {
             TypeKind::Float(FloatKind::F64) => self.text("f64"),
             TypeKind::ForeignFloat(name, _) | TypeKind::Opaque(name) => self.text(name),
             TypeKind::None => self.text("none"),
-            TypeKind::Function(function) => self.functional_type(&function.inputs, &function.results),
+            TypeKind::Function(function) => {
+                self.functional_type(&function.inputs, &function.results)
+            }
             TypeKind::Vector(vector) => {
                 self.text("vector<");
                 for (size, &scalable) in vector.shape.iter().zip(&vector.scalable) {
-                    if scalable { write!(self, "[{size}]x") } else { write!(self, "{size}x") }
+                    if scalable {
+                        write!(self, "[{size}]x")
+                    } else {
+                        write!(self, "{size}x")
+                    }
                 }
                 self.ty(vector.element);
                 self.text(">");
             }
-            TypeKind::Tensor(tensor) => {
-                self.shaped("tensor<", tensor.shape.as_deref(), tensor.element, &[tensor.encoding])
+            TypeKind::Tensor(tensor) => self.shaped(
+                "tensor<",
+                tensor.shape.as_deref(),
+                tensor.element,
+                &[tensor.encoding],
+            ),
+            TypeKind::MemRef(memref) => self.shaped(
+                "memref<",
+                Some(&memref.shape),
+                memref.element,
+                &[memref.layout, memref.space],
+            ),
+            TypeKind::UnrankedMemRef(element, space) => {
+                self.shaped("memref<", None, *element, &[*space])
             }
-            TypeKind::MemRef(memref) => {
-                self.shaped("memref<", Some(&memref.shape), memref.element, &[memref.layout, memref.space])
-            }
-            TypeKind::UnrankedMemRef(element, space) => self.shaped("memref<", None, *element, &[*space]),
             TypeKind::Complex(element) => self.list("complex<", ">", [*element], Self::ty),
             TypeKind::Tuple(types) => self.list("tuple<", ">", types.iter().copied(), Self::ty),
             TypeKind::Dialect(parametric) => {
@@ -47,7 +61,13 @@ impl Writer {
         }
     }
 
-    fn shaped(&mut self, open: &str, shape: Option<&[Extent]>, element: Type, attrs: &[Option<Attr>]) {
+    fn shaped(
+        &mut self,
+        open: &str,
+        shape: Option<&[Extent]>,
+        element: Type,
+        attrs: &[Option<Attr>],
+    ) {
         self.text(open);
         if shape.is_none() {
             self.text("*x");

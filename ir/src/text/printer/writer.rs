@@ -34,12 +34,18 @@ enum Naming {
 
 impl Writer {
     pub(super) fn with_aliases() -> Self {
-        Self { out: String::new(), naming: Naming::ByAlias(Aliases::default()) }
+        Self {
+            out: String::new(),
+            naming: Naming::ByAlias(Aliases::default()),
+        }
     }
 
     /// A writer for text that is to be [appended](Self::append) later.
     pub(super) fn for_part() -> Self {
-        Self { out: String::new(), naming: Naming::Later(Vec::new()) }
+        Self {
+            out: String::new(),
+            naming: Naming::Later(Vec::new()),
+        }
     }
 
     /// Adds the text of `part`, as if it were written here and now.
@@ -58,7 +64,9 @@ impl Writer {
     pub(super) fn reserve_like(&mut self, sample: &[Self], count: usize) {
         let lengths = sample.iter().map(|part| part.out.len());
         // It is only a guess, so failing to get the room is no error.
-        let _ = self.out.try_reserve(lengths.sum::<usize>().saturating_mul(count));
+        let _ = self
+            .out
+            .try_reserve(lengths.sum::<usize>().saturating_mul(count));
     }
 
     /// Makes room for `bytes` of dense constants and the text around them. It costs no memory until it is used.
@@ -80,7 +88,9 @@ impl Writer {
 
     /// All that was written.
     pub fn finish(mut self) -> String {
-        let Naming::ByAlias(aliases) = self.naming else { return self.out };
+        let Naming::ByAlias(aliases) = self.naming else {
+            return self.out;
+        };
         let mut header = Self::default();
         for (prefix, attrs) in [("#map", aliases.maps), ("#set", aliases.sets)] {
             for (number, attr) in attrs.into_iter().enumerate() {
@@ -116,7 +126,11 @@ impl Writer {
                 return true;
             }
         };
-        let (prefix, list) = if is_map { ("#map", &mut aliases.maps) } else { ("#set", &mut aliases.sets) };
+        let (prefix, list) = if is_map {
+            ("#map", &mut aliases.maps)
+        } else {
+            ("#set", &mut aliases.sets)
+        };
         let number = *aliases.numbers.entry(attr).or_insert_with(|| {
             list.push(attr);
             list.len() - 1
@@ -164,8 +178,13 @@ impl Writer {
 
     /// Writes `name` bare if it is an identifier, and otherwise as a string.
     pub fn name(&mut self, name: &str) {
-        let is_bare = name.bytes().next().is_some_and(is_identifier_start) && name.bytes().all(is_identifier_part);
-        if is_bare { self.text(name) } else { self.string(name) }
+        let is_bare = name.bytes().next().is_some_and(is_identifier_start)
+            && name.bytes().all(is_identifier_part);
+        if is_bare {
+            self.text(name)
+        } else {
+            self.string(name)
+        }
     }
 
     /// Writes `@name`.

@@ -76,8 +76,12 @@ pub(crate) fn register(registry: &mut Registry) {
 
 /// The extremes of a function that is monotonic in each operand.
 fn corners(a: Interval, b: Interval, function: fn(i128, i128) -> i128) -> (i128, i128) {
-    let values = [a.least(), a.most()].into_iter().flat_map(|a| [b.least(), b.most()].map(|b| function(a, b)));
-    values.fold((i128::MAX, i128::MIN), |(least, most), value| (least.min(value), most.max(value)))
+    let values = [a.least(), a.most()]
+        .into_iter()
+        .flat_map(|a| [b.least(), b.most()].map(|b| function(a, b)));
+    values.fold((i128::MAX, i128::MIN), |(least, most), value| {
+        (least.min(value), most.max(value))
+    })
 }
 
 fn at_least(range: Interval, least: i128) -> Option<Interval> {
@@ -95,8 +99,12 @@ fn all_ones(most: i128) -> i128 {
 /// How `lhs` compares with `rhs`, if one is the other plus a constant and is promised not to wrap.
 pub(super) fn known_order(ir: &Ir, lhs: Value, rhs: Value) -> Option<IntPredicate> {
     let below = |base: Value, sum: Value| {
-        let sum = ir.defined_by::<arith::AddI>(sum).filter(|sum| sum.lhs(ir) == base)?;
-        let step = ir.constant_int(sum.rhs(ir)).filter(|_| sum.overflow(ir).contains(Overflow::NO_SIGNED_WRAP))?;
+        let sum = ir
+            .defined_by::<arith::AddI>(sum)
+            .filter(|sum| sum.lhs(ir) == base)?;
+        let step = ir
+            .constant_int(sum.rhs(ir))
+            .filter(|_| sum.overflow(ir).contains(Overflow::NO_SIGNED_WRAP))?;
         Some(if step > 0 {
             IntPredicate::Slt
         } else if step < 0 {

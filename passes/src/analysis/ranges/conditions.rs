@@ -53,10 +53,24 @@ pub(super) struct Conditions {
 impl Conditions {
     pub(super) fn new(ir: &Ir) -> Self {
         let (relations, related) = Default::default();
-        let mut conditions = Self { flow: ir.analysis(), dominance: ir.analysis(), relations, related };
-        for tester in walk::ops(ir).into_iter().filter(|&op| ir.results(op).is_empty()) {
-            let Some(test) = ir.interface::<dyn Tests>(tester).map(|op| op.test(ir)) else { continue };
-            let outcomes: &[_] = if ir.successors(tester).is_empty() { &[None] } else { &[Some(0), Some(1)] };
+        let mut conditions = Self {
+            flow: ir.analysis(),
+            dominance: ir.analysis(),
+            relations,
+            related,
+        };
+        for tester in walk::ops(ir)
+            .into_iter()
+            .filter(|&op| ir.results(op).is_empty())
+        {
+            let Some(test) = ir.interface::<dyn Tests>(tester).map(|op| op.test(ir)) else {
+                continue;
+            };
+            let outcomes: &[_] = if ir.successors(tester).is_empty() {
+                &[None]
+            } else {
+                &[Some(0), Some(1)]
+            };
             for &successor in outcomes {
                 conditions.record(ir, test, tester, successor);
             }
@@ -67,9 +81,20 @@ impl Conditions {
     fn record(&mut self, ir: &Ir, test: Test, tester: Op, successor: Option<usize>) {
         let mut add = |value: Value, predicate: IntPredicate, other: Option<Value>| {
             if self.relations[value].len() < 2 * MAX_TESTS && ir.constant(value).is_none() {
-                let predicate = if successor == Some(1) { predicate.negated() } else { predicate };
-                self.relations[value].push(Relation { predicate, other, tester, successor });
-                other.into_iter().for_each(|other| self.related[other].push(value));
+                let predicate = if successor == Some(1) {
+                    predicate.negated()
+                } else {
+                    predicate
+                };
+                self.relations[value].push(Relation {
+                    predicate,
+                    other,
+                    tester,
+                    successor,
+                });
+                other
+                    .into_iter()
+                    .for_each(|other| self.related[other].push(value));
             }
         };
         for test in spellings(ir, test) {
@@ -85,20 +110,35 @@ impl Conditions {
 
     /// The relations of `value` that hold whenever control is at `point`.
     pub(super) fn at(&self, ir: &Ir, value: Value, point: Point) -> impl Iterator<Item = Relation> {
-        self.relations[value].iter().copied().filter(move |relation| self.holds(ir, relation, point))
+        self.relations[value]
+            .iter()
+            .copied()
+            .filter(move |relation| self.holds(ir, relation, point))
     }
 
     fn holds(&self, ir: &Ir, relation: &Relation, point: Point) -> bool {
         let op = match point {
-            Point::On(edge) if edge.branch == relation.tester => return relation.successor == Some(edge.index),
+            Point::On(edge) if edge.branch == relation.tester => {
+                return relation.successor == Some(edge.index);
+            }
             Point::On(Edge { branch: op, .. }) | Point::Before(op) => op,
         };
-        let (Some(home), Some(block)) = (ir.parent_block(relation.tester), ir.parent_block(op)) else { return false };
-        let dominates =
-            |upper| ir.parent_region(upper) == ir.parent_region(block) && self.dominance.block_dominates(upper, block);
-        match relation.successor.map(|index| ir.successors(relation.tester)[index]) {
+        let (Some(home), Some(block)) = (ir.parent_block(relation.tester), ir.parent_block(op))
+        else {
+            return false;
+        };
+        let dominates = |upper| {
+            ir.parent_region(upper) == ir.parent_region(block)
+                && self.dominance.block_dominates(upper, block)
+        };
+        match relation
+            .successor
+            .map(|index| ir.successors(relation.tester)[index])
+        {
             Some(target) => self.flow.predecessors(target).len() == 1 && dominates(target),
-            None if home == block => op != relation.tester && self.dominance.precedes(relation.tester, op),
+            None if home == block => {
+                op != relation.tester && self.dominance.precedes(relation.tester, op)
+            }
             None => dominates(home),
         }
     }
@@ -106,6 +146,12 @@ impl Conditions {
 
 /// The test, and if it is of a flag, the test that gave the flag.
 pub(super) fn spellings(ir: &Ir, test: Test) -> SmallVec<[Test; 2]> {
-    let source = if let Test::Flag(flag) = test { ir.defining_op(flag) } else { None };
-    std::iter::once(test).chain(source.and_then(|op| Some(ir.interface::<dyn Tests>(op)?.test(ir)))).collect()
+    let source = if let Test::Flag(flag) = test {
+        ir.defining_op(flag)
+    } else {
+        None
+    };
+    std::iter::once(test)
+        .chain(source.and_then(|op| Some(ir.interface::<dyn Tests>(op)?.test(ir))))
+        .collect()
 }

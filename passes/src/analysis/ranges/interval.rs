@@ -16,13 +16,19 @@ pub struct Interval {
 impl Interval {
     /// Every integer of `width` bits, from 1 to 64.
     pub fn full(width: u32) -> Self {
-        Self { least: i64::MIN >> (64 - width), most: i64::MAX >> (64 - width), width }
+        Self {
+            least: i64::MIN >> (64 - width),
+            most: i64::MAX >> (64 - width),
+            width,
+        }
     }
 
     /// Every value of `ty`, if that is an `index` or an integer of at most 64 bits.
     pub fn of_type(context: &Context, ty: Type) -> Option<Self> {
         let width = ty.is_signless_or_index().then(|| context.width(ty))??;
-        (1..=Int::MAX_WIDTH).contains(&width).then(|| Self::full(width))
+        (1..=Int::MAX_WIDTH)
+            .contains(&width)
+            .then(|| Self::full(width))
     }
 
     /// The integers from `least` to `most` at this one's width, or all of them if those would wrap.
@@ -30,7 +36,15 @@ impl Interval {
     pub fn with_bounds(self, least: i128, most: i128) -> Self {
         let full = Self::full(self.width);
         let fits = full.least() <= least && least <= most && most <= full.most();
-        if fits { Self { least: least as i64, most: most as i64, ..self } } else { full }
+        if fits {
+            Self {
+                least: least as i64,
+                most: most as i64,
+                ..self
+            }
+        } else {
+            full
+        }
     }
 
     /// The least member, in a type in which sums and products of members cannot overflow.
@@ -52,7 +66,10 @@ impl Interval {
     pub fn unsigned(self) -> (i128, i128) {
         match (self.least < 0, self.most < 0) {
             (false, _) => (self.least(), self.most()),
-            (true, true) => (self.least() + (1 << self.width), self.most() + (1 << self.width)),
+            (true, true) => (
+                self.least() + (1 << self.width),
+                self.most() + (1 << self.width),
+            ),
             (true, false) => (0, (1 << self.width) - 1),
         }
     }
@@ -65,7 +82,11 @@ impl Interval {
     /// The smallest interval that holds both.
     #[must_use]
     pub fn hull(self, other: Self) -> Self {
-        Self { least: self.least.min(other.least), most: self.most.max(other.most), ..self }
+        Self {
+            least: self.least.min(other.least),
+            most: self.most.max(other.most),
+            ..self
+        }
     }
 
     /// The members from `least` to `most`, unless there are none.
@@ -76,10 +97,25 @@ impl Interval {
 
     /// Whether `predicate` holds between each member and each member of `other`, or between none.
     pub fn compare(self, predicate: IntPredicate, other: Self) -> Option<bool> {
-        let is_signed = predicate.is_signed() || matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
-        let [(a, b), (c, d)] = [self, other].map(|it| if is_signed { (it.least(), it.most()) } else { it.unsigned() });
-        let orders = [(Ordering::Less, a < d), (Ordering::Equal, a <= d && c <= b), (Ordering::Greater, b > c)];
-        let may_be = |outcome| orders.iter().any(|&(order, can)| can && predicate.admits(order) == outcome);
+        let is_signed =
+            predicate.is_signed() || matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
+        let [(a, b), (c, d)] = [self, other].map(|it| {
+            if is_signed {
+                (it.least(), it.most())
+            } else {
+                it.unsigned()
+            }
+        });
+        let orders = [
+            (Ordering::Less, a < d),
+            (Ordering::Equal, a <= d && c <= b),
+            (Ordering::Greater, b > c),
+        ];
+        let may_be = |outcome| {
+            orders
+                .iter()
+                .any(|&(order, can)| can && predicate.admits(order) == outcome)
+        };
         (may_be(true) != may_be(false)).then(|| may_be(true))
     }
 
@@ -90,13 +126,16 @@ impl Interval {
         let (least, most) = (self.least(), self.most());
         let (least, most) = match predicate {
             Eq => (other.least(), other.most()),
-            Ne if other.only().is_some() => {
-                (least + i128::from(least == other.least()), most - i128::from(most == other.most()))
-            }
+            Ne if other.only().is_some() => (
+                least + i128::from(least == other.least()),
+                most - i128::from(most == other.most()),
+            ),
             Slt | Sle => (least, other.most() - i128::from(predicate == Slt)),
             Sgt | Sge => (other.least() + i128::from(predicate == Sgt), most),
             Ult | Ule if other.least >= 0 => (0, other.most() - i128::from(predicate == Ult)),
-            Ugt | Uge if other.least >= 0 && least >= 0 => (other.least() + i128::from(predicate == Ugt), most),
+            Ugt | Uge if other.least >= 0 && least >= 0 => {
+                (other.least() + i128::from(predicate == Ugt), most)
+            }
             _ => (least, most),
         };
         self.clamped(least, most).unwrap_or(self)
@@ -105,6 +144,10 @@ impl Interval {
 
 impl From<Int> for Interval {
     fn from(value: Int) -> Self {
-        Self { least: value.signed(), most: value.signed(), width: value.width() }
+        Self {
+            least: value.signed(),
+            most: value.signed(),
+            width: value.width(),
+        }
     }
 }

@@ -38,13 +38,25 @@ impl Analysis for Ranges {
 impl Ranges {
     /// The ranges when those of some of the function's arguments are known.
     pub fn given(ir: &Ir, arguments: Vec<(Value, Interval)>) -> Self {
-        let domain = Intervals { conditions: Conditions::new(ir), arguments };
-        Self { solution: dataflow::solve(ir, &domain), domain }
+        let domain = Intervals {
+            conditions: Conditions::new(ir),
+            arguments,
+        };
+        Self {
+            solution: dataflow::solve(ir, &domain),
+            domain,
+        }
     }
 
     /// The range of `value` just before `op`. There is none for what is no integer or is never computed.
     pub fn at(&self, ir: &Ir, value: Value, op: Op) -> Option<Interval> {
-        self.domain.refine(ir, value, *self.solution.fact(value)?, Point::Before(op), &self.solution)
+        self.domain.refine(
+            ir,
+            value,
+            *self.solution.fact(value)?,
+            Point::Before(op),
+            &self.solution,
+        )
     }
 
     /// The range of `value` wherever it is used.
@@ -54,7 +66,10 @@ impl Ranges {
 
     /// The outcome that `test` always has just before `op`.
     pub fn decide(&self, ir: &Ir, test: Test, op: Op) -> Option<bool> {
-        let decide = |test| self.domain.decide(ir, test, op, |value| self.at(ir, value, op));
+        let decide = |test| {
+            self.domain
+                .decide(ir, test, op, |value| self.at(ir, value, op))
+        };
         spellings(ir, test).into_iter().find_map(decide)
     }
 }
@@ -65,7 +80,13 @@ struct Intervals {
 }
 
 impl Intervals {
-    fn decide(&self, ir: &Ir, test: Test, op: Op, range: impl Fn(Value) -> Option<Interval>) -> Option<bool> {
+    fn decide(
+        &self,
+        ir: &Ir,
+        test: Test,
+        op: Op,
+        range: impl Fn(Value) -> Option<Interval>,
+    ) -> Option<bool> {
         let (predicate, lhs, rhs) = match test {
             Test::Flag(flag) => return range(flag)?.only().map(|flag| !flag.is_zero()),
             Test::Compare(predicate, lhs, rhs) => (predicate, lhs, rhs),
@@ -74,9 +95,16 @@ impl Intervals {
         left.compare(predicate, right).or_else(|| {
             let is_equality = |predicate| matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
             let signs_agree = left.least() >= 0 && right.least() >= 0;
-            let mut orders: SmallVec<[Ordering; 3]> = smallvec![Ordering::Less, Ordering::Equal, Ordering::Greater];
-            let earlier = self.conditions.at(ir, lhs, Point::Before(op)).filter(|known| known.other == Some(rhs));
-            for known in earlier.map(|known| known.predicate).chain(builtin::known_order(ir, lhs, rhs)) {
+            let mut orders: SmallVec<[Ordering; 3]> =
+                smallvec![Ordering::Less, Ordering::Equal, Ordering::Greater];
+            let earlier = self
+                .conditions
+                .at(ir, lhs, Point::Before(op))
+                .filter(|known| known.other == Some(rhs));
+            for known in earlier
+                .map(|known| known.predicate)
+                .chain(builtin::known_order(ir, lhs, rhs))
+            {
                 if signs_agree
                     || is_equality(known)
                     || is_equality(predicate)
@@ -85,18 +113,27 @@ impl Intervals {
                     // Signed and unsigned orders say different things, and agree only on what is equal.
                     let is_mixed = is_equality(predicate) && !signs_agree;
                     orders.retain(|&mut order| {
-                        known.admits(order) || is_mixed && order.is_ne() && known != IntPredicate::Eq
+                        known.admits(order)
+                            || is_mixed && order.is_ne() && known != IntPredicate::Eq
                     });
                 }
             }
             let outcome = predicate.admits(*orders.first()?);
-            orders.iter().all(|&order| predicate.admits(order) == outcome).then_some(outcome)
+            orders
+                .iter()
+                .all(|&order| predicate.admits(order) == outcome)
+                .then_some(outcome)
         })
     }
 
     /// The outcome of the test that `op` makes, from the ranges of its own operands.
     fn outcome(&self, ir: &Ir, op: Op, operands: &[Option<Interval>]) -> Option<bool> {
-        let range = |value| operands[ir.own_operands(op).iter().position(|&operand| operand == value)?];
+        let range = |value| {
+            operands[ir
+                .own_operands(op)
+                .iter()
+                .position(|&operand| operand == value)?]
+        };
         self.decide(ir, ir.interface::<dyn Tests>(op)?.test(ir), op, range)
     }
 }
@@ -109,8 +146,13 @@ impl Domain for Intervals {
     }
 
     fn argument(&self, ir: &Ir, value: Value) -> Self::Fact {
-        let given = self.arguments.iter().find(|&&(argument, _)| argument == value);
-        given.map(|&(_, range)| range).or_else(|| self.unknown(ir, value))
+        let given = self
+            .arguments
+            .iter()
+            .find(|&&(argument, _)| argument == value);
+        given
+            .map(|&(_, range)| range)
+            .or_else(|| self.unknown(ir, value))
     }
 
     fn join(&self, first: &Self::Fact, second: &Self::Fact) -> Self::Fact {
@@ -118,30 +160,61 @@ impl Domain for Intervals {
     }
 
     fn transfer(&self, ir: &Ir, op: Op, operands: &[Self::Fact]) -> Option<Results<Self::Fact>> {
-        let &[result] = ir.results(op) else { return None };
+        let &[result] = ir.results(op) else {
+            return None;
+        };
         let any = self.unknown(ir, result)?;
         let evaluated = || {
-            let operands: Data = operands.iter().map(|&range| Some(range?.only()?.into())).collect::<Option<_>>()?;
-            ir.has_trait(op, Trait::Pure).then(|| ir.evaluate(op, &operands)?.ok()?[0].int().ok())?
+            let operands: Data = operands
+                .iter()
+                .map(|&range| Some(range?.only()?.into()))
+                .collect::<Option<_>>()?;
+            ir.has_trait(op, Trait::Pure)
+                .then(|| ir.evaluate(op, &operands)?.ok()?[0].int().ok())?
         };
-        let constant = ir.constant_int(result).map(|constant| Int::new(constant, any.width()));
-        let exact = constant.or_else(evaluated).or_else(|| self.outcome(ir, op, operands).map(Int::from));
-        let range = exact.map(Interval::from).or_else(|| ir.interface::<dyn Bounded>(op)?.bounds(ir, operands, any))?;
+        let constant = ir
+            .constant_int(result)
+            .map(|constant| Int::new(constant, any.width()));
+        let exact = constant
+            .or_else(evaluated)
+            .or_else(|| self.outcome(ir, op, operands).map(Int::from));
+        let range = exact
+            .map(Interval::from)
+            .or_else(|| ir.interface::<dyn Bounded>(op)?.bounds(ir, operands, any))?;
         Some(smallvec![Some(range)])
     }
 
     fn taken_successor(&self, ir: &Ir, branch: Op, operands: &[Self::Fact]) -> Option<usize> {
-        self.outcome(ir, branch, operands).map(|holds| usize::from(!holds))
+        self.outcome(ir, branch, operands)
+            .map(|holds| usize::from(!holds))
     }
 
     fn widen(&self, old: &Self::Fact, new: Self::Fact) -> Self::Fact {
         let (old, new) = ((*old)?, new?);
         let full = Interval::full(new.width());
-        let least = if new.least() < old.least() { full.least() } else { new.least() };
-        Some(new.with_bounds(least, if new.most() > old.most() { full.most() } else { new.most() }))
+        let least = if new.least() < old.least() {
+            full.least()
+        } else {
+            new.least()
+        };
+        Some(new.with_bounds(
+            least,
+            if new.most() > old.most() {
+                full.most()
+            } else {
+                new.most()
+            },
+        ))
     }
 
-    fn refine(&self, ir: &Ir, value: Value, fact: Self::Fact, at: Point, all: &Solution<Self::Fact>) -> Self::Fact {
+    fn refine(
+        &self,
+        ir: &Ir,
+        value: Value,
+        fact: Self::Fact,
+        at: Point,
+        all: &Solution<Self::Fact>,
+    ) -> Self::Fact {
         let mut range = fact?;
         for relation in self.conditions.at(ir, value, at) {
             let zero = Some(range.with_bounds(0, 0));

@@ -38,17 +38,29 @@ struct State {
 
 /// Adds the test to `module`, before `user`. Returns the name of a function that takes nothing and gives an `i1`.
 pub(super) fn define(module: &mut Ir, user: Op, libc: &Libc) -> Result<Name> {
-    let state = State { once: add_int(module, user, "thread.once"), owner: add_int(module, user, "thread.owner") };
+    let state = State {
+        once: add_int(module, user, "thread.once"),
+        owner: add_int(module, user, "thread.owner"),
+    };
     let note_owner = module.unused_symbol("thread.note_owner");
-    add_function(module, user, note_owner, &[], &[], |builder| build_note_owner(builder, state, libc))?;
+    add_function(module, user, note_owner, &[], &[], |builder| {
+        build_note_owner(builder, state, libc)
+    })?;
     let test = module.unused_symbol("thread.pool_is_lost");
-    add_function(module, user, test, &[], &[Type::i1()], |builder| build_test(builder, state, note_owner, libc))?;
+    add_function(module, user, test, &[], &[Type::i1()], |builder| {
+        build_test(builder, state, note_owner, libc)
+    })?;
     Ok(test)
 }
 
 fn add_int(module: &mut Ir, user: Op, name: &str) -> Name {
     let name = module.unused_symbol(name);
-    let global = Global::build(&mut Builder::before(module, user), SymbolName(name), INT_BYTES, INT_BYTES);
+    let global = Global::build(
+        &mut Builder::before(module, user),
+        SymbolName(name),
+        INT_BYTES,
+        INT_BYTES,
+    );
     module.set_attr(global, "sym_visibility", Attr::string("private"));
     name
 }
@@ -58,7 +70,12 @@ fn load_int(builder: &mut Builder<'_>, global: Name) -> Value {
     Load::build(builder, address, Type::i32())
 }
 
-fn call_for_int(builder: &mut Builder<'_>, libc: &Libc, name: &'static str, args: &[Value]) -> Result<Value> {
+fn call_for_int(
+    builder: &mut Builder<'_>,
+    libc: &Libc,
+    name: &'static str,
+    args: &[Value],
+) -> Result<Value> {
     let root = builder.root();
     Ok(libc.call(builder, root, name, args, &[Type::i32()])?[0])
 }
@@ -80,7 +97,10 @@ fn build_test(builder: &mut Builder<'_>, state: State, note_owner: Name, libc: &
     let region = builder.body_region();
     let forked = builder.append_block(region, &[]);
     let done = builder.append_block(region, &[Type::i1()]);
-    let finish_with = |answer| Successor { block: done, args: vec![answer] };
+    let finish_with = |answer| Successor {
+        block: done,
+        args: vec![answer],
+    };
 
     let once = AddressOf::build(builder, state.once.into());
     let routine = AddressOf::build(builder, note_owner.into());
@@ -88,8 +108,18 @@ fn build_test(builder: &mut Builder<'_>, state: State, note_owner: Name, libc: &
     let process = call_for_int(builder, libc, "getpid", &[])?;
     let owner = load_int(builder, state.owner);
     let no = arith::int(builder, 0, Type::i1());
-    let to_forked = Successor { block: forked, args: Vec::new() };
-    CmpIBr::build(builder, IntPredicate::Eq, process, owner, finish_with(no), to_forked);
+    let to_forked = Successor {
+        block: forked,
+        args: Vec::new(),
+    };
+    CmpIBr::build(
+        builder,
+        IntPredicate::Eq,
+        process,
+        owner,
+        finish_with(no),
+        to_forked,
+    );
 
     // The survivor has the id of the process. Any other thread is new, and so is its pool.
     builder.set_point(InsertPoint::End(forked));

@@ -24,7 +24,10 @@ pub(super) struct SharedCode {
 impl SharedCode {
     pub(super) fn get(self, builder: &mut Builder<'_>) -> Value {
         let code = Load::build(builder, self.record, Type::i32());
-        builder.defined_by::<Load>(code).expect("it was just built").set_offset(builder, self.offset);
+        builder
+            .defined_by::<Load>(code)
+            .expect("it was just built")
+            .set_offset(builder, self.offset);
         code
     }
 
@@ -37,7 +40,10 @@ impl SharedCode {
         let region = builder.body_region();
         let failed = builder.append_block(region, &[]);
         let done = builder.append_block(region, &[]);
-        let to = |block| Successor { block, args: Vec::new() };
+        let to = |block| Successor {
+            block,
+            args: Vec::new(),
+        };
         let code = errno.get(builder);
         let zero = arith::int(builder, 0, Type::i32());
         CmpIBr::build(builder, IntPredicate::Ne, code, zero, to(failed), to(done));
@@ -53,13 +59,25 @@ pub(super) fn may_be_set(module: &Ir, start: Name) -> bool {
     let mut seen = FxHashSet::from_iter([start]);
     let mut pending = vec![start];
     while let Some(name) = pending.pop() {
-        let function = module.symbols().get(name).and_then(|symbol| module.nested(symbol));
-        let Some(ir) = function.filter(|function| function.body().is_some()) else { return true };
-        for op in ir.descendants(ir.root()).filter(|&op| ir.attr(op, SCRATCH_ATTR).is_none()) {
+        let function = module
+            .symbols()
+            .get(name)
+            .and_then(|symbol| module.nested(symbol));
+        let Some(ir) = function.filter(|function| function.body().is_some()) else {
+            return true;
+        };
+        for op in ir
+            .descendants(ir.root())
+            .filter(|&op| ir.attr(op, SCRATCH_ATTR).is_none())
+        {
             let call = ir.cast::<Call>(op).map(|call| call.callee(ir));
             match call.or(ir.cast::<Fork>(op).map(|fork| fork.callee(ir))) {
-                Some(callee) if callee.root.as_str() != "free" && seen.insert(callee.root) => pending.push(callee.root),
-                None if ir.implements::<dyn CallLike>(op) || math::may_set_errno(ir, op) => return true,
+                Some(callee) if callee.root.as_str() != "free" && seen.insert(callee.root) => {
+                    pending.push(callee.root)
+                }
+                None if ir.implements::<dyn CallLike>(op) || math::may_set_errno(ir, op) => {
+                    return true;
+                }
                 _ => {}
             }
         }

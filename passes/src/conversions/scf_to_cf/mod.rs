@@ -22,9 +22,16 @@ impl Pass for ConvertScfToCf {
 pub(super) fn lower(ir: &mut Ir) -> Result {
     rewrite_from_outside(
         ir,
-        &Patterns::default().with(parallel::serialize).with(parallel::serialize_forall).with(stack_scope::dissolve),
+        &Patterns::default()
+            .with(parallel::serialize)
+            .with(parallel::serialize_forall)
+            .with(stack_scope::dissolve),
     )?;
-    let patterns = Patterns::default().with(for_loop).with(while_loop).with(conditional).with(index_switch);
+    let patterns = Patterns::default()
+        .with(for_loop)
+        .with(while_loop)
+        .with(conditional)
+        .with(index_switch);
     rewrite_from_outside(ir, &patterns.with(execute_region))
 }
 
@@ -50,16 +57,30 @@ struct Site {
 impl Site {
     fn open(ir: &mut Ir, op: impl Into<Op>) -> Result<Self> {
         let op = op.into();
-        if let Some(parent) = ir.parent_op(op).filter(|&parent| ir.has_trait(parent, Trait::SingleBlock)) {
-            let error =
-                ir.error(op, format_args!("cannot become branches within '{}', which has one block", ir.name(parent)));
+        if let Some(parent) = ir
+            .parent_op(op)
+            .filter(|&parent| ir.has_trait(parent, Trait::SingleBlock))
+        {
+            let error = ir.error(
+                op,
+                format_args!(
+                    "cannot become branches within '{}', which has one block",
+                    ir.name(parent)
+                ),
+            );
             return Err(error.with_note(ir.location(parent), "lower this op first"));
         }
         let exit = ir.split_block(InsertPoint::After(op));
         for ty in ir.types(ir.results(op)) {
             ir.add_arg(exit, ty, ir.location(op));
         }
-        Ok(Self { op, region: ir.parent_region(exit).expect("a block that was split is in a region"), exit })
+        Ok(Self {
+            op,
+            region: ir
+                .parent_region(exit)
+                .expect("a block that was split is in a region"),
+            exit,
+        })
     }
 
     /// Moves the blocks of `body` here, with a branch to `next` for each yield, and returns the way in.
@@ -83,35 +104,73 @@ impl Site {
 }
 
 fn last_op(ir: &Ir, block: Block) -> Op {
-    ir.last_op(block).expect("a verified block has a terminator")
+    ir.last_op(block)
+        .expect("a verified block has a terminator")
 }
 
 fn for_loop(op: scf::For, builder: &mut Builder<'_>) -> Result<bool> {
     let (site, region) = (Site::open(builder, op)?, op.body(builder));
     let (upper, step) = (op.upper(builder), op.step(builder));
-    let predicate = if op.unsigned(builder).is_some() { IntPredicate::Ult } else { IntPredicate::Slt };
+    let predicate = if op.unsigned(builder).is_some() {
+        IntPredicate::Ult
+    } else {
+        IntPredicate::Slt
+    };
     let start = [&[op.lower(builder)], op.inits(builder)].concat();
     let header = site.adopt(builder, region, site.exit)?;
     let body = builder.split_block(InsertPoint::Start(header));
     let (counter, carried) = (builder.args(header)[0], builder.args(header)[1..].to_vec());
-    cf::Br::build(builder, Successor { block: header, args: start });
+    cf::Br::build(
+        builder,
+        Successor {
+            block: header,
+            args: start,
+        },
+    );
 
     builder.set_point(InsertPoint::End(header));
     let continues = CmpI::build(builder, predicate, counter, upper);
-    cf::CondBr::build(builder, continues, body, Successor { block: site.exit, args: carried });
+    cf::CondBr::build(
+        builder,
+        continues,
+        body,
+        Successor {
+            block: site.exit,
+            args: carried,
+        },
+    );
 
     let latch = last_op(builder, body);
     builder.set_point(InsertPoint::Before(latch));
-    let args = [&[advance(builder, counter, step, upper, predicate)], builder.successor_args(latch, 0)].concat();
-    builder.set_successor(latch, 0, Successor { block: header, args });
+    let args = [
+        &[advance(builder, counter, step, upper, predicate)],
+        builder.successor_args(latch, 0),
+    ]
+    .concat();
+    builder.set_successor(
+        latch,
+        0,
+        Successor {
+            block: header,
+            args,
+        },
+    );
     site.close(builder)
 }
 
 /// The counter stops at `upper`, since a whole step might wrap round to below it. A signed `index` is spared that if it
 /// has 64 bits or the step is short, since its bounds are taken to be far from the ends of its range.
-fn advance(builder: &mut Builder<'_>, counter: Value, mut step: Value, upper: Value, order: IntPredicate) -> Value {
+fn advance(
+    builder: &mut Builder<'_>,
+    counter: Value,
+    mut step: Value,
+    upper: Value,
+    order: IntPredicate,
+) -> Value {
     const MAX_SHORT_STEP: i64 = 1 << 20;
-    let is_short = builder.constant_int(step).is_some_and(|step| step <= MAX_SHORT_STEP);
+    let is_short = builder
+        .constant_int(step)
+        .is_some_and(|step| step <= MAX_SHORT_STEP);
     let is_signed_index = builder.ty(counter).is_index() && order == IntPredicate::Slt;
     let has_room = is_signed_index && (is_short || builder.context().index_width() == 64);
     if !has_room && builder.constant_int(step) != Some(1) {
@@ -122,14 +181,21 @@ fn advance(builder: &mut Builder<'_>, counter: Value, mut step: Value, upper: Va
 }
 
 fn while_loop(op: scf::While, builder: &mut Builder<'_>) -> Result<bool> {
-    let (site, before, after) = (Site::open(builder, op)?, op.before(builder), op.after(builder));
+    let (site, before, after) = (
+        Site::open(builder, op)?,
+        op.before(builder),
+        op.after(builder),
+    );
     let before = site.adopt(builder, before, site.exit)?;
     let after = site.adopt(builder, after, before)?;
     let start = Successor::new(before, op.inits(builder));
     cf::Br::build(builder, start);
 
     let test = last_op(builder, before);
-    let (condition, passed) = (builder.operands(test)[0], builder.operands(test)[1..].to_vec());
+    let (condition, passed) = (
+        builder.operands(test)[0],
+        builder.operands(test)[1..].to_vec(),
+    );
     let [again, done] = [after, site.exit].map(|block| Successor::new(block, &passed));
     cf::CondBr::build(&mut Builder::before(builder, test), condition, again, done);
     builder.erase_op(test)?;
@@ -139,8 +205,14 @@ fn while_loop(op: scf::While, builder: &mut Builder<'_>) -> Result<bool> {
 /// Opens the site of an op that runs one of its regions once, and returns the way into each.
 fn open_choice(ir: &mut Ir, op: impl Into<Op>) -> Result<(Site, Vec<Block>)> {
     let site = Site::open(ir, op)?;
-    let entries = ir.regions(site.op).to_vec().into_iter().map(|region| site.adopt(ir, region, site.exit));
-    entries.collect::<Result<_>>().map(|entries| (site, entries))
+    let entries = ir
+        .regions(site.op)
+        .to_vec()
+        .into_iter()
+        .map(|region| site.adopt(ir, region, site.exit));
+    entries
+        .collect::<Result<_>>()
+        .map(|entries| (site, entries))
 }
 
 fn conditional(op: scf::If, builder: &mut Builder<'_>) -> Result<bool> {
@@ -156,12 +228,25 @@ fn execute_region(op: scf::ExecuteRegion, builder: &mut Builder<'_>) -> Result<b
 }
 
 fn index_switch(op: scf::IndexSwitch, builder: &mut Builder<'_>) -> Result<bool> {
-    let ((site, entries), index, cases) = (open_choice(builder, op)?, op.index(builder), op.cases(builder));
+    let ((site, entries), index, cases) = (
+        open_choice(builder, op)?,
+        op.index(builder),
+        op.cases(builder),
+    );
     let flag = IndexCast::build(builder, index, Type::i64());
-    let switch = cf::Switch::build(builder, flag, entries[0], entries[1..].iter().map(|&entry| entry.into()).collect());
+    let switch = cf::Switch::build(
+        builder,
+        flag,
+        entries[0],
+        entries[1..].iter().map(|&entry| entry.into()).collect(),
+    );
     if !cases.is_empty() {
         let values = cases.iter().map(|&case| case as u64).collect();
-        builder.set_attr(switch, "case_values", Attr::dense(Type::vector(&[cases.len() as i64], Type::i64()), values));
+        builder.set_attr(
+            switch,
+            "case_values",
+            Attr::dense(Type::vector(&[cases.len() as i64], Type::i64()), values),
+        );
     }
     site.close(builder)
 }

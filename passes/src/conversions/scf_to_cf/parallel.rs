@@ -6,7 +6,11 @@ use terrace_ir::prelude::*;
 pub(super) fn serialize(op: scf::Parallel, builder: &mut Builder<'_>) -> Result<bool> {
     let (mut totals, mut nest) = (op.inits(builder).to_vec(), Vec::<scf::For>::new());
     for dim in 0..op.steps(builder).len() {
-        let (lower, upper, step) = (op.lower(builder)[dim], op.upper(builder)[dim], op.steps(builder)[dim]);
+        let (lower, upper, step) = (
+            op.lower(builder)[dim],
+            op.upper(builder)[dim],
+            op.steps(builder)[dim],
+        );
         let inner = scf::For::create(builder, lower, upper, step, &totals);
         let results = inner.results(builder).to_vec();
         yield_values(builder, nest.last().copied(), &results);
@@ -16,10 +20,18 @@ pub(super) fn serialize(op: scf::Parallel, builder: &mut Builder<'_>) -> Result<
     }
     let counters: Vec<Value> = nest.iter().map(|level| level.counter(builder)).collect();
     let (reduce, body) = (op.terminator(builder), op.body(builder));
-    builder.entry_block(body).into_iter().for_each(|body| inline_here(builder, body, &counters));
+    builder
+        .entry_block(body)
+        .into_iter()
+        .for_each(|body| inline_here(builder, body, &counters));
     for (index, total) in totals.iter_mut().enumerate() {
-        let Some(combiner) = builder.entry_block(reduce.combiners(builder)[index]) else { continue };
-        let (end, part) = (super::last_op(builder, combiner), reduce.parts(builder)[index]);
+        let Some(combiner) = builder.entry_block(reduce.combiners(builder)[index]) else {
+            continue;
+        };
+        let (end, part) = (
+            super::last_op(builder, combiner),
+            reduce.parts(builder)[index],
+        );
         inline_here(builder, combiner, &[*total, part]);
         *total = builder.operands(end)[0];
         builder.erase_op(end)?;
@@ -33,7 +45,8 @@ pub(super) fn serialize(op: scf::Parallel, builder: &mut Builder<'_>) -> Result<
 pub(super) fn serialize_forall(op: scf::Forall, builder: &mut Builder<'_>) -> Result<bool> {
     let ([lower, upper, steps], mut counters) = (op.bounds(builder), Vec::new());
     for dim in 0..steps.len() {
-        let [lower, upper, step] = [lower[dim], upper[dim], steps[dim]].map(|bound| bound.to_value(builder));
+        let [lower, upper, step] =
+            [lower[dim], upper[dim], steps[dim]].map(|bound| bound.to_value(builder));
         let level = scf::For::create(builder, lower, upper, step, &[]);
         counters.push(level.counter(builder));
         builder.set_point(level.inside(builder));

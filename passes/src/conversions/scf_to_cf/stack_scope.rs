@@ -22,14 +22,19 @@ use crate::walk;
 const MAX_FRAME_BUFFER_BYTES: usize = 8 << 10;
 
 pub(super) fn dissolve(scope: AllocaScope, builder: &mut Builder<'_>) -> Result<bool> {
-    let Some(body) = builder.entry_block(scope.body(builder)) else { return Ok(false) };
+    let Some(body) = builder.entry_block(scope.body(builder)) else {
+        return Ok(false);
+    };
     let end = super::last_op(builder, body);
 
     let mut moves_stack_pointer = false;
     for op in own_ops(builder, scope) {
         moves_stack_pointer |= match builder.cast::<Alloca>(op) {
             Some(alloca) => !give_fixed_place(builder, alloca, scope, body),
-            None => builder.has_trait(op, Trait::AllocatesStack) || makes_unranked_descriptor(builder, op),
+            None => {
+                builder.has_trait(op, Trait::AllocatesStack)
+                    || makes_unranked_descriptor(builder, op)
+            }
         };
     }
     if moves_stack_pointer {
@@ -48,8 +53,14 @@ fn own_ops(ir: &Ir, scope: AllocaScope) -> Vec<Op> {
     let mut found = Vec::new();
     let mut pending = vec![Op::from(scope)];
     while let Some(parent) = pending.pop() {
-        let blocks = ir.regions(parent).iter().flat_map(|&region| ir.blocks(region));
-        for op in blocks.flat_map(|block| ir.ops(block)).filter(|&op| !ir.is::<AllocaScope>(op)) {
+        let blocks = ir
+            .regions(parent)
+            .iter()
+            .flat_map(|&region| ir.blocks(region));
+        for op in blocks
+            .flat_map(|block| ir.ops(block))
+            .filter(|&op| !ir.is::<AllocaScope>(op))
+        {
             found.push(op);
             pending.push(op);
         }
@@ -59,7 +70,9 @@ fn own_ops(ir: &Ir, scope: AllocaScope) -> Vec<Op> {
 
 /// The descriptor of an unranked memref lies on the stack.
 fn makes_unranked_descriptor(ir: &Ir, op: Op) -> bool {
-    ir.results(op).iter().any(|&result| matches!(ir.ty(result).kind(), TypeKind::UnrankedMemRef(..)))
+    ir.results(op)
+        .iter()
+        .any(|&result| matches!(ir.ty(result).kind(), TypeKind::UnrankedMemRef(..)))
 }
 
 /// Arranges for the buffer to become part of the frame, if it has a small fixed size and never meets another buffer from the
@@ -95,22 +108,33 @@ fn give_fixed_place(ir: &mut Ir, alloca: Alloca, scope: AllocaScope, body: Block
 
 fn is_large(ir: &Ir, alloca: Alloca) -> bool {
     let ty = ir.ty(alloca.result(ir));
-    let element_bytes = ty.element().and_then(|element| ir.context().size_of(element)).unwrap_or(1);
+    let element_bytes = ty
+        .element()
+        .and_then(|element| ir.context().size_of(element))
+        .unwrap_or(1);
     let count = ty.element_count().unwrap_or(usize::MAX);
     count.saturating_mul(element_bytes) > MAX_FRAME_BUFFER_BYTES
 }
 
 fn runs_once(ir: &Ir, alloca: Alloca, scope: AllocaScope) -> bool {
-    let mut around = ir.ancestors(alloca).take_while(|&outer| outer != scope.into());
-    around.all(|outer| ir.has_trait(outer, Trait::SingleBlock) && !ir.implements::<dyn LoopLike>(outer))
+    let mut around = ir
+        .ancestors(alloca)
+        .take_while(|&outer| outer != scope.into());
+    around.all(|outer| {
+        ir.has_trait(outer, Trait::SingleBlock) && !ir.implements::<dyn LoopLike>(outer)
+    })
 }
 
 /// Whether the buffer is only loaded from and stored to, within the one block of the region that makes it.
 fn stays_in_block(ir: &Ir, alloca: Alloca) -> bool {
     let buffer = alloca.result(ir);
     let is_access = |user: Op| {
-        let access = ir.interface::<dyn MemoryAccess>(user).and_then(|found| found.access(ir));
+        let access = ir
+            .interface::<dyn MemoryAccess>(user)
+            .and_then(|found| found.access(ir));
         access.is_some_and(|access| access.buffer == buffer && access.value != buffer)
     };
-    ir.parent_op(alloca).is_some_and(|outer| ir.has_trait(outer, Trait::SingleBlock)) && ir.users(buffer).all(is_access)
+    ir.parent_op(alloca)
+        .is_some_and(|outer| ir.has_trait(outer, Trait::SingleBlock))
+        && ir.users(buffer).all(is_access)
 }

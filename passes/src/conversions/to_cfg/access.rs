@@ -24,8 +24,12 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
 
 /// The operands of all four ops are what is stored, if anything, the memref, and the subscripts.
 fn access(op: Op, converter: &mut Converter<'_>) -> Result {
-    let (operands, loaded) = (converter.operands(op).to_vec(), converter.results(op).first().copied());
-    let (value, operands) = loaded.map_or((operands[0], &operands[1..]), |loaded| (loaded, &operands));
+    let (operands, loaded) = (
+        converter.operands(op).to_vec(),
+        converter.results(op).first().copied(),
+    );
+    let (value, operands) =
+        loaded.map_or((operands[0], &operands[1..]), |loaded| (loaded, &operands));
     let ty = converter.ty(value);
     let address = address(converter, op, operands[0], &operands[1..], ty)?;
     if let Some(layout) = VectorLayout::if_irregular(converter, operands[0], ty) {
@@ -66,10 +70,23 @@ fn masked_store(op: vector::MaskedStore, converter: &mut Converter<'_>) -> Resul
 }
 
 /// Where `op` starts to move a `ty`.
-fn address(converter: &mut Converter<'_>, op: Op, memref: Value, indices: &[Value], ty: Type) -> Result<Value> {
+fn address(
+    converter: &mut Converter<'_>,
+    op: Op,
+    memref: Value,
+    indices: &[Value],
+    ty: Type,
+) -> Result<Value> {
     let is_run = converter.ty(memref).element() == Some(ty)
-        || ty.as_vector().is_some_and(|vector| matches!(vector.scalable[..], [] | [false]));
-    ensure!(converter, op, is_run, "has no lowering unless its vector has one dimension of a fixed size");
+        || ty
+            .as_vector()
+            .is_some_and(|vector| matches!(vector.scalable[..], [] | [false]));
+    ensure!(
+        converter,
+        op,
+        is_run,
+        "has no lowering unless its vector has one dimension of a fixed size"
+    );
     let size = element_size(converter, op, converter.ty(memref))?;
     Ok(Descriptor::of(converter, op, memref)?.address(converter, indices, size))
 }
@@ -78,7 +95,9 @@ fn address(converter: &mut Converter<'_>, op: Op, memref: Value, indices: &[Valu
 pub(super) fn expand_strided_copies(ir: &mut Ir) -> Result {
     for copy in ir.find_all::<memref::Copy>() {
         let (source, target) = (copy.source(ir), copy.target(ir));
-        let Some((from, to)) = ir.ty(source).as_memref().zip(ir.ty(target).as_memref()) else { continue };
+        let Some((from, to)) = ir.ty(source).as_memref().zip(ir.ty(target).as_memref()) else {
+            continue;
+        };
         if from.layout.is_none() && to.layout.is_none() {
             continue;
         }
@@ -102,10 +121,19 @@ pub(super) fn expand_strided_copies(ir: &mut Ir) -> Result {
 fn dense_copy(op: memref::Copy, converter: &mut Converter<'_>, libc: &Libc) -> Result {
     let (source, target) = (op.source(converter), op.target(converter));
     let size = element_size(converter, op, converter.ty(source))?;
-    let (source, target) = (Descriptor::of(converter, op, source)?, Descriptor::of(converter, op, target)?);
+    let (source, target) = (
+        Descriptor::of(converter, op, source)?,
+        Descriptor::of(converter, op, target)?,
+    );
     let count = index::product(converter, &source.sizes);
     let bytes = index::scale(converter, count, size);
     // Not `memcpy`: a copy of a buffer to itself is common, and harmless.
-    libc.call(converter, op, "memmove", &[target.aligned, source.aligned, bytes], &[Ptr::ty()])?;
+    libc.call(
+        converter,
+        op,
+        "memmove",
+        &[target.aligned, source.aligned, bytes],
+        &[Ptr::ty()],
+    )?;
     converter.replace(op, &[])
 }

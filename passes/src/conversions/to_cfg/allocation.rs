@@ -37,15 +37,21 @@ pub(super) fn hoist_into_frame(function: &mut Ir) {
     let Some(entry) = function.body() else { return };
     for alloca in function.find_all::<memref::Alloca>() {
         let passes_on = |found: &Use| {
-            let is_number = |&result: &Value| function.context().size_of(function.ty(result)).is_some();
-            function.has_trait(found.user, Trait::Terminator) || !function.results(found.user).iter().all(is_number)
+            let is_number =
+                |&result: &Value| function.context().size_of(function.ty(result)).is_some();
+            function.has_trait(found.user, Trait::Terminator)
+                || !function.results(found.user).iter().all(is_number)
         };
         if function.parent_block(alloca) != Some(entry)
             && function.parent_op(alloca) == Some(function.root())
             && function.operands(alloca).is_empty()
             && function.attr(alloca, cfg::ON_DEMAND_ATTR).is_none()
-            && !function.users(alloca.result(function)).any(|user| function.is::<cfg::StackRelease>(user))
-            && !uses_through_views(function, alloca.result(function)).iter().any(passes_on)
+            && !function
+                .users(alloca.result(function))
+                .any(|user| function.is::<cfg::StackRelease>(user))
+            && !uses_through_views(function, alloca.result(function))
+                .iter()
+                .any(passes_on)
         {
             function.move_op(alloca, InsertPoint::Start(entry));
         }
@@ -64,27 +70,53 @@ struct Request {
 }
 
 impl Request {
-    fn new(builder: &mut Builder<'_>, op: Op, dynamic_sizes: &[Value], alignment: Option<i64>) -> Result<Self> {
+    fn new(
+        builder: &mut Builder<'_>,
+        op: Op,
+        dynamic_sizes: &[Value],
+        alignment: Option<i64>,
+    ) -> Result<Self> {
         let ty = builder.ty(builder.results(op)[0]);
         let ((memref, layout), size) = (strided(builder, op, ty)?, element_size(builder, op, ty)?);
         let sizes = sizes_of(builder, memref, dynamic_sizes);
         let mut conditions = Vec::new();
-        let (offset, strides, count) = match layout.offset.zip(layout.strides.into_iter().collect::<Option<Vec<i64>>>())
+        let (offset, strides, count) = match layout
+            .offset
+            .zip(layout.strides.into_iter().collect::<Option<Vec<i64>>>())
         {
             _ if memref.layout.is_none() => {
                 conditions.extend(is_addressable(builder, &sizes, size));
-                (arith::index(builder, 0), None, index::product(builder, &sizes))
+                (
+                    arith::index(builder, 0),
+                    None,
+                    index::product(builder, &sizes),
+                )
             }
             Some((offset, strides)) => {
                 let count = extent(builder, offset, &sizes, &strides, size, &mut conditions);
-                let strides = strides.into_iter().map(|stride| arith::index(builder, stride)).collect();
+                let strides = strides
+                    .into_iter()
+                    .map(|stride| arith::index(builder, stride))
+                    .collect();
                 (arith::index(builder, offset), Some(strides), count)
             }
-            None => return Err(builder.error(op, format_args!("has no lowering for '{ty}', whose layout has symbols"))),
+            None => {
+                return Err(builder.error(
+                    op,
+                    format_args!("has no lowering for '{ty}', whose layout has symbols"),
+                ));
+            }
         };
         let bytes = index::scale(builder, count, size);
         let alignment = choose_alignment(alignment, size, builder.constant_int(bytes));
-        Ok(Self { offset, sizes, strides, bytes, alignment, conditions })
+        Ok(Self {
+            offset,
+            sizes,
+            strides,
+            bytes,
+            alignment,
+            conditions,
+        })
     }
 
     /// Stops the program if the size has wrapped.
@@ -106,8 +138,12 @@ impl Request {
 
     fn fulfil(self, converter: &mut Converter<'_>, op: impl Into<Op>, pointer: Value) -> Result {
         let dense = Descriptor::dense(converter, pointer, self.sizes);
-        Descriptor { offset: self.offset, strides: self.strides.unwrap_or(dense.strides), ..dense }
-            .replace(converter, op)
+        Descriptor {
+            offset: self.offset,
+            strides: self.strides.unwrap_or(dense.strides),
+            ..dense
+        }
+        .replace(converter, op)
     }
 }
 
@@ -133,7 +169,11 @@ fn extent(
         let reach = index::scale(builder, last, stride.max(0));
         end = index::add(builder, end, reach);
         // With both terms addressable, their sum has not wrapped.
-        conditions.extend(is_addressable(builder, &[last], stride.max(0).saturating_mul(element_size)));
+        conditions.extend(is_addressable(
+            builder,
+            &[last],
+            stride.max(0).saturating_mul(element_size),
+        ));
         conditions.extend(is_addressable(builder, &[end], element_size));
     }
     end
@@ -147,7 +187,11 @@ fn is_addressable(builder: &mut Builder<'_>, counts: &[Value], unit: i64) -> Opt
 
 fn choose_alignment(asked: Option<i64>, element_size: i64, bytes: Option<i64>) -> i64 {
     let natural = 1 << element_size.clamp(1, CACHE_LINE_BYTES).ilog2();
-    let preferred = if bytes.is_none_or(|bytes| bytes >= LARGE_BYTES) { CACHE_LINE_BYTES } else { natural };
+    let preferred = if bytes.is_none_or(|bytes| bytes >= LARGE_BYTES) {
+        CACHE_LINE_BYTES
+    } else {
+        natural
+    };
     preferred.max(asked.unwrap_or(1))
 }
 
@@ -168,13 +212,22 @@ fn heap(op: memref::Alloc, converter: &mut Converter<'_>, libc: &Libc) -> Result
     } else {
         // C wants the size to be a multiple of the alignment.
         let [alignment, slack, mask] =
-            [request.alignment, request.alignment - 1, -request.alignment].map(|n| arith::index(converter, n));
+            [request.alignment, request.alignment - 1, -request.alignment]
+                .map(|n| arith::index(converter, n));
         let padded = index::add(converter, request.bytes, slack);
         let rounded = AndI::build(converter, padded, mask);
-        libc.call(converter, op, "aligned_alloc", &[alignment, rounded], &[Ptr::ty()])?
+        libc.call(
+            converter,
+            op,
+            "aligned_alloc",
+            &[alignment, rounded],
+            &[Ptr::ty()],
+        )?
     };
     if may_fail {
-        let call = converter.defining_op(pointer[0]).expect("it was just built");
+        let call = converter
+            .defining_op(pointer[0])
+            .expect("it was just built");
         converter.set_attr(call, SCRATCH_ATTR, Flag.to_attr());
     } else {
         check_allocated(converter, pointer[0], request.bytes);
@@ -184,7 +237,10 @@ fn heap(op: memref::Alloc, converter: &mut Converter<'_>, libc: &Libc) -> Result
 
 /// Stops the program if it did not get its `bytes`. For none, C may give a null pointer.
 fn check_allocated(builder: &mut Builder<'_>, pointer: Value, bytes: Value) {
-    let (address, zero) = (cfg::PtrToInt::build(builder, pointer), arith::index(builder, 0));
+    let (address, zero) = (
+        cfg::PtrToInt::build(builder, pointer),
+        arith::index(builder, 0),
+    );
     let is_there = CmpI::build(builder, IntPredicate::Ne, address, zero);
     let is_empty = CmpI::build(builder, IntPredicate::Eq, bytes, zero);
     let suffices = OrI::build(builder, is_there, is_empty);
@@ -217,12 +273,21 @@ fn release(op: cfg::StackRelease, converter: &mut Converter<'_>) -> Result {
 }
 
 fn global(op: memref::Global, converter: &mut Converter<'_>) -> Result {
-    let (ty, name, value) = (op.ty(converter), op.sym_name(converter), op.initial_value(converter));
+    let (ty, name, value) = (
+        op.ty(converter),
+        op.sym_name(converter),
+        op.initial_value(converter),
+    );
     if ty.as_memref().is_some_and(|memref| memref.layout.is_some()) {
-        return Err(converter.error(op, format_args!("has no lowering for '{ty}', which has a layout")));
+        return Err(converter.error(
+            op,
+            format_args!("has no lowering for '{ty}', which has a layout"),
+        ));
     }
     let size = element_size(converter, op, ty)?;
-    let bytes = ty.element_count().and_then(|count| i64::try_from(count).ok()?.checked_mul(size));
+    let bytes = ty
+        .element_count()
+        .and_then(|count| i64::try_from(count).ok()?.checked_mul(size));
     let bytes = bytes.ok_or_else(|| converter.error(op, "is larger than the address space"))?;
     let alignment = choose_alignment(op.alignment(converter), size, Some(bytes));
     let new = cfg::Global::build(converter, SymbolName(name), bytes, alignment);
@@ -236,7 +301,10 @@ fn global(op: memref::Global, converter: &mut Converter<'_>) -> Result {
 }
 
 fn get_global(op: memref::GetGlobal, converter: &mut Converter<'_>) -> Result {
-    let (name, request) = (op.name(converter), Request::new(converter, op.into(), &[], None)?);
+    let (name, request) = (
+        op.name(converter),
+        Request::new(converter, op.into(), &[], None)?,
+    );
     let pointer = cfg::AddressOf::build(converter, name);
     request.fulfil(converter, op, pointer)
 }

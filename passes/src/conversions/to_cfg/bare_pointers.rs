@@ -7,7 +7,9 @@
 //! ```
 
 use rustc_hash::FxHashMap;
-use terrace_dialects::llvm::abi::{ARGUMENT_ATTRS, BARE_POINTERS_ATTR, C_INTERFACE_ATTR, RESULT_ATTRS};
+use terrace_dialects::llvm::abi::{
+    ARGUMENT_ATTRS, BARE_POINTERS_ATTR, C_INTERFACE_ATTR, RESULT_ATTRS,
+};
 use terrace_dialects::{arith, cfg, func};
 use terrace_ir::prelude::*;
 
@@ -35,7 +37,9 @@ impl BareFunctions {
     pub(super) fn take(module: &mut Ir, members: &[Op], convention: Convention) -> Result<Self> {
         let mut found = FxHashMap::default();
         for &function in members {
-            let Some((name, signature)) = module.symbol_name(function).zip(module.signature(function)) else {
+            let Some((name, signature)) =
+                module.symbol_name(function).zip(module.signature(function))
+            else {
                 continue;
             };
             if module.attr(function, BARE_POINTERS_ATTR).is_none() {
@@ -46,7 +50,10 @@ impl BareFunctions {
             module.set_attr(function, BARE_POINTERS_ATTR, None);
             // As in MLIR: C can call it as it is.
             module.set_attr(function, C_INTERFACE_ATTR, None);
-            let has_memrefs = inputs.iter().chain(&results).any(|&field| field != Field::Passed);
+            let has_memrefs = inputs
+                .iter()
+                .chain(&results)
+                .any(|&field| field != Field::Passed);
             if has_memrefs && convention == Convention::Descriptors {
                 found.insert(name, Signature { inputs, results });
             }
@@ -59,21 +66,32 @@ impl BareFunctions {
         if self.0.is_empty() {
             return Ok(());
         }
-        module.edit_children(|functions| functions.iter_mut().try_for_each(|function| self.narrow_within(function)))
+        module.edit_children(|functions| {
+            functions
+                .iter_mut()
+                .try_for_each(|function| self.narrow_within(function))
+        })
     }
 
     fn narrow_within(&self, function: &mut Ir) -> Result {
         for address in function.find_all::<cfg::AddressOf>() {
             let name = address.symbol(function).root;
             let is_bare = self.0.contains_key(&name);
-            ensure!(function, address, !is_bare, "takes @{name} as a value, which '{BARE_POINTERS_ATTR}' rules out");
+            ensure!(
+                function,
+                address,
+                !is_bare,
+                "takes @{name} as a value, which '{BARE_POINTERS_ATTR}' rules out"
+            );
         }
         for call in function.find_all::<cfg::Call>() {
             if let Some(signature) = self.0.get(&call.callee(function).root) {
                 signature.narrow_call(&mut Builder::before(function, call), call)?;
             }
         }
-        let own = function.symbol_name(function.root()).and_then(|name| self.0.get(&name));
+        let own = function
+            .symbol_name(function.root())
+            .and_then(|name| self.0.get(&name));
         own.map_or(Ok(()), |signature| signature.narrow_function(function))
     }
 }
@@ -86,11 +104,17 @@ fn fields(ir: &Ir, function: Op, types: &[Type]) -> Result<Vec<Field>> {
             continue;
         }
         let memref = ty.as_memref().filter(|memref| is_bare(memref));
-        let Some((memref, layout)) = memref.and_then(|memref| Some((memref, memref.strided()?))) else {
+        let Some((memref, layout)) = memref.and_then(|memref| Some((memref, memref.strided()?)))
+        else {
             let why = "its type has to give its sizes, strides and offset";
-            return Err(ir.error(function, format_args!("cannot pass '{ty}' as a bare pointer: {why}")));
+            return Err(ir.error(
+                function,
+                format_args!("cannot pass '{ty}' as a bare pointer: {why}"),
+            ));
         };
-        let numbers = std::iter::once(&layout.offset).chain(&memref.shape).chain(&layout.strides);
+        let numbers = std::iter::once(&layout.offset)
+            .chain(&memref.shape)
+            .chain(&layout.strides);
         fields.extend([Field::SameAsNext, Field::Passed]);
         fields.extend(numbers.flatten().map(|&number| Field::Known(number)));
     }
@@ -99,7 +123,11 @@ fn fields(ir: &Ir, function: Op, types: &[Type]) -> Result<Vec<Field>> {
 
 /// Those of `all`, one for each field, that are passed.
 fn passed<T: Copy>(fields: &[Field], all: &[T]) -> Vec<T> {
-    all.iter().zip(fields).filter(|&(_, &field)| field == Field::Passed).map(|(&item, _)| item).collect()
+    all.iter()
+        .zip(fields)
+        .filter(|&(_, &field)| field == Field::Passed)
+        .map(|(&item, _)| item)
+        .collect()
 }
 
 /// A value for each field, from those that are passed.
@@ -140,18 +168,34 @@ impl Signature {
     fn narrow_function(&self, function: &mut Ir) -> Result {
         let root = function.root();
         let wide = function.signature(root).expect("it is a function");
-        let ty = Type::function(&passed(&self.inputs, &wide.inputs), &passed(&self.results, &wide.results));
+        let ty = Type::function(
+            &passed(&self.inputs, &wide.inputs),
+            &passed(&self.results, &wide.results),
+        );
         function.set_attr(root, "function_type", ty.to_attr());
-        for (name, fields) in [(ARGUMENT_ATTRS, &self.inputs), (RESULT_ATTRS, &self.results)] {
+        for (name, fields) in [
+            (ARGUMENT_ATTRS, &self.inputs),
+            (RESULT_ATTRS, &self.results),
+        ] {
             function.set_attr(root, name, narrowed_attrs(function, root, name, fields));
         }
 
-        let Some(entry) = function.body() else { return Ok(()) };
+        let Some(entry) = function.body() else {
+            return Ok(());
+        };
         let args = function.args(entry).to_vec();
         let kept = passed(&self.inputs, &args);
         let location = function.location(root);
-        let restored = restore(&mut Builder::new(function, InsertPoint::Start(entry), location), &self.inputs, &kept);
-        for (arg, value) in args.into_iter().zip(restored).filter(|(arg, value)| arg != value) {
+        let restored = restore(
+            &mut Builder::new(function, InsertPoint::Start(entry), location),
+            &self.inputs,
+            &kept,
+        );
+        for (arg, value) in args
+            .into_iter()
+            .zip(restored)
+            .filter(|(arg, value)| arg != value)
+        {
             function.replace_uses(arg, value);
         }
         function.retain_args(entry, |arg| kept.contains(&arg))?;

@@ -3,7 +3,8 @@
 use terrace_dialects::cfg::{Call, Ptr};
 use terrace_dialects::func::{Func, Return};
 use terrace_dialects::llvm::abi::{
-    ARGUMENT_ATTRS, C_INTERFACE_ATTR, C_INTERFACE_PREFIX, Extension, LINKAGE_ATTR, Linkage, RESULT_ATTRS,
+    ARGUMENT_ATTRS, C_INTERFACE_ATTR, C_INTERFACE_PREFIX, Extension, LINKAGE_ATTR, Linkage,
+    RESULT_ATTRS,
 };
 use terrace_ir::prelude::*;
 
@@ -24,11 +25,24 @@ pub(super) struct CInterface {
 
 impl CInterface {
     /// Those that the `members` of `module` ask for.
-    pub(super) fn requested(module: &Ir, members: &[Op], convention: Convention) -> Result<Vec<Self>> {
-        let all: Vec<Self> = members.iter().filter_map(|&member| Self::of(module, member, convention)).collect();
+    pub(super) fn requested(
+        module: &Ir,
+        members: &[Op],
+        convention: Convention,
+    ) -> Result<Vec<Self>> {
+        let all: Vec<Self> = members
+            .iter()
+            .filter_map(|&member| Self::of(module, member, convention))
+            .collect();
         for wanted in &all {
             let is_free = module.symbols().get(wanted.c_name()).is_none();
-            ensure!(module, wanted.function, is_free, "needs the name @{} for its C interface", wanted.c_name());
+            ensure!(
+                module,
+                wanted.function,
+                is_free,
+                "needs the name @{} for its C interface",
+                wanted.c_name()
+            );
         }
         Ok(all)
     }
@@ -41,13 +55,29 @@ impl CInterface {
         module.attr(function, C_INTERFACE_ATTR)?;
         let signature = module.signature(function)?;
         let convert = |&ty: &Type| {
-            convention.types(ty).unwrap_or_else(|| vec![if ty.as_function().is_some() { Ptr::ty() } else { ty }])
+            convention.types(ty).unwrap_or_else(|| {
+                vec![if ty.as_function().is_some() {
+                    Ptr::ty()
+                } else {
+                    ty
+                }]
+            })
         };
-        let (inputs, results) =
-            (signature.inputs.iter().map(convert).collect(), signature.results.iter().flat_map(convert).collect());
+        let (inputs, results) = (
+            signature.inputs.iter().map(convert).collect(),
+            signature.results.iter().flat_map(convert).collect(),
+        );
         let positions = 0..signature.inputs.len();
-        let extensions = positions.map(|position| Extension::of_argument(module, function, position)).collect();
-        Some(Self { function, name: module.symbol_name(function)?, inputs, results, extensions })
+        let extensions = positions
+            .map(|position| Extension::of_argument(module, function, position))
+            .collect();
+        Some(Self {
+            function,
+            name: module.symbol_name(function)?,
+            inputs,
+            results,
+            extensions,
+        })
     }
 
     /// A function with a body gets a wrapper that C calls. A declaration gets a body that calls C.
@@ -56,16 +86,27 @@ impl CInterface {
         let (location, (inputs, results)) = (module.location(self.function), self.c_signature());
         let context = module.context().clone();
         module.set_attr(self.function, C_INTERFACE_ATTR, None);
-        let mut c_function = match module.nested_mut(self.function).filter(|function| function.body().is_none()) {
+        let mut c_function = match module
+            .nested_mut(self.function)
+            .filter(|function| function.body().is_none())
+        {
             Some(declaration) => {
-                let entry = declaration.append_block(declaration.body_region(), &self.inputs.concat());
-                self.call_c(&mut Builder::new(declaration, InsertPoint::End(entry), location), c_name)?;
+                let entry =
+                    declaration.append_block(declaration.body_region(), &self.inputs.concat());
+                self.call_c(
+                    &mut Builder::new(declaration, InsertPoint::End(entry), location),
+                    c_name,
+                )?;
                 Func::declare(&context, location, &c_name, &inputs, &results)
             }
             None => {
                 let mut wrapper = Func::define(&context, location, &c_name, &inputs, &results);
                 let entry = wrapper.body().expect("a definition has a body");
-                self.call_from_c(&mut Builder::new(&mut wrapper, InsertPoint::End(entry), location))?;
+                self.call_from_c(&mut Builder::new(
+                    &mut wrapper,
+                    InsertPoint::End(entry),
+                    location,
+                ))?;
                 wrapper
             }
         };
@@ -78,7 +119,10 @@ impl CInterface {
     fn pass_on_attributes(&self, module: &Ir, c_function: &mut Ir) {
         let root = c_function.root();
         let destination = self.returns_in_memory().then_some(None);
-        let extensions: Vec<_> = destination.into_iter().chain(self.extensions.iter().copied()).collect();
+        let extensions: Vec<_> = destination
+            .into_iter()
+            .chain(self.extensions.iter().copied())
+            .collect();
         c_function.set_attr(root, ARGUMENT_ATTRS, argument_attrs(&extensions));
         if !self.returns_in_memory() {
             c_function.set_attr(root, RESULT_ATTRS, module.attr(self.function, RESULT_ATTRS));
@@ -93,9 +137,18 @@ impl CInterface {
     }
 
     fn c_signature(&self) -> (Vec<Type>, Vec<Type>) {
-        let inputs = self.inputs.iter().map(|parts| if let [scalar] = parts[..] { scalar } else { Ptr::ty() });
+        let inputs = self.inputs.iter().map(|parts| {
+            if let [scalar] = parts[..] {
+                scalar
+            } else {
+                Ptr::ty()
+            }
+        });
         match self.returns_in_memory() {
-            true => (std::iter::once(Ptr::ty()).chain(inputs).collect(), Vec::new()),
+            true => (
+                std::iter::once(Ptr::ty()).chain(inputs).collect(),
+                Vec::new(),
+            ),
             false => (inputs.collect(), self.results.clone()),
         }
     }
@@ -111,17 +164,29 @@ impl CInterface {
                 Record::new(builder, root, parts)?.load(builder, arg)
             });
         }
-        let mut results = Call::build(builder, self.name.into(), &args, &self.results).results(builder).to_vec();
+        let mut results = Call::build(builder, self.name.into(), &args, &self.results)
+            .results(builder)
+            .to_vec();
         if let &[destination] = destination {
-            Record::new(builder, root, &self.results)?.store(builder, &std::mem::take(&mut results), destination);
+            Record::new(builder, root, &self.results)?.store(
+                builder,
+                &std::mem::take(&mut results),
+                destination,
+            );
         }
         Return::build(builder, &results);
         Ok(())
     }
 
     fn call_c(&self, builder: &mut Builder<'_>, c_name: Name) -> Result {
-        let (root, mut args) = (builder.root(), builder.args(builder.block()).to_vec().into_iter());
-        let returned = self.returns_in_memory().then(|| Record::new(builder, root, &self.results)).transpose()?;
+        let (root, mut args) = (
+            builder.root(),
+            builder.args(builder.block()).to_vec().into_iter(),
+        );
+        let returned = self
+            .returns_in_memory()
+            .then(|| Record::new(builder, root, &self.results))
+            .transpose()?;
         let mut c_args = Vec::from_iter(returned.as_ref().map(|record| record.allocate(builder)));
         for parts in &self.inputs {
             let values: Vec<Value> = args.by_ref().take(parts.len()).collect();
@@ -131,7 +196,9 @@ impl CInterface {
                 Record::new(builder, root, parts)?.spill(builder, &values)
             });
         }
-        let direct = Call::build(builder, c_name.into(), &c_args, &self.c_signature().1).results(builder).to_vec();
+        let direct = Call::build(builder, c_name.into(), &c_args, &self.c_signature().1)
+            .results(builder)
+            .to_vec();
         let results = returned.map_or(direct, |record| record.load(builder, c_args[0]));
         Return::build(builder, &results);
         Ok(())

@@ -13,15 +13,31 @@ use terrace_ir::prelude::*;
 pub(super) fn settle_symbol(ir: &mut Ir, symbol: Op) -> Result {
     abi::check_attributes(ir, symbol)?;
     let has_c_interface = ir.attr(symbol, C_INTERFACE_ATTR).is_some();
-    ensure!(ir, symbol, !(has_c_interface && abi::is_variadic(ir, symbol)), "is variadic, so it has no C interface");
+    ensure!(
+        ir,
+        symbol,
+        !(has_c_interface && abi::is_variadic(ir, symbol)),
+        "is variadic, so it has no C interface"
+    );
 
-    let Some(linkage) = Linkage::of(ir, symbol) else { return Ok(()) };
+    let Some(linkage) = Linkage::of(ir, symbol) else {
+        return Ok(());
+    };
     if ir.body().is_none() {
-        ensure!(ir, symbol, linkage == Linkage::External, "has no body, so its '{LINKAGE_ATTR}' has to be external");
+        ensure!(
+            ir,
+            symbol,
+            linkage == Linkage::External,
+            "has no body, so its '{LINKAGE_ATTR}' has to be external"
+        );
         ir.set_attr(symbol, LINKAGE_ATTR, None);
         return Ok(());
     }
-    ir.set_attr(symbol, "sym_visibility", (linkage == Linkage::Internal).then(|| Attr::string("private")));
+    ir.set_attr(
+        symbol,
+        "sym_visibility",
+        (linkage == Linkage::Internal).then(|| Attr::string("private")),
+    );
     if linkage != Linkage::Weak {
         ir.set_attr(symbol, LINKAGE_ATTR, None);
     }
@@ -30,8 +46,13 @@ pub(super) fn settle_symbol(ir: &mut Ir, symbol: Op) -> Result {
 
 /// The attributes for a call of these `extensions`, one for each argument. `None` if they ask for nothing.
 pub(super) fn argument_attrs(extensions: &[Option<Extension>]) -> Option<Attr> {
-    let attrs = extensions.iter().map(|extension| extension.map(Extension::to_attrs).unwrap_or_default());
-    extensions.iter().any(Option::is_some).then(|| attrs.collect::<Vec<_>>().to_attr())
+    let attrs = extensions
+        .iter()
+        .map(|extension| extension.map(Extension::to_attrs).unwrap_or_default());
+    extensions
+        .iter()
+        .any(Option::is_some)
+        .then(|| attrs.collect::<Vec<_>>().to_attr())
 }
 
 struct Callee {
@@ -43,22 +64,34 @@ impl Callee {
     /// `None` for a function that is called in the plain way.
     fn of(module: &Ir, function: Op) -> Option<Self> {
         let positions = 0..module.signature(function)?.inputs.len();
-        let extensions: Vec<_> = positions.map(|position| Extension::of_argument(module, function, position)).collect();
+        let extensions: Vec<_> = positions
+            .map(|position| Extension::of_argument(module, function, position))
+            .collect();
         let is_variadic = abi::is_variadic(module, function);
-        (is_variadic || extensions.iter().any(Option::is_some)).then_some(Self { extensions, is_variadic })
+        (is_variadic || extensions.iter().any(Option::is_some)).then_some(Self {
+            extensions,
+            is_variadic,
+        })
     }
 
     fn annotate(&self, ir: &mut Ir, call: Op) {
-        let extension = |(position, &asked): (usize, &Option<_>)| asked.or(Extension::of_argument(ir, call, position));
+        let extension = |(position, &asked): (usize, &Option<_>)| {
+            asked.or(Extension::of_argument(ir, call, position))
+        };
         let extensions: Vec<_> = self.extensions.iter().enumerate().map(extension).collect();
         ir.set_attr(call, ARGUMENT_ATTRS, argument_attrs(&extensions));
-        ir.set_attr(call, VARIADIC_ATTR, self.is_variadic.then(|| true.to_attr()));
+        ir.set_attr(
+            call,
+            VARIADIC_ATTR,
+            self.is_variadic.then(|| true.to_attr()),
+        );
     }
 }
 
 /// Tells each direct call of the converted `module` how its callee wants to be called.
 pub(super) fn annotate_calls(module: &mut Ir) {
-    let named_callee = |function: Op| Some((module.symbol_name(function)?, Callee::of(module, function)?));
+    let named_callee =
+        |function: Op| Some((module.symbol_name(function)?, Callee::of(module, function)?));
     let callees: FxHashMap<Name, Callee> = module.members().filter_map(named_callee).collect();
     if callees.is_empty() {
         return;

@@ -30,13 +30,25 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
 }
 
 fn call(op: Op, converter: &mut Converter<'_>, libc: &Libc) -> Result {
-    let (operands, types) = (converter.operands(op).to_vec(), converter.types(converter.results(op)));
-    let (args, converted) = (converter.parts_of_all(&operands), converter.converted_types(&types));
-    let call: Op = match converter.cast::<func::Call>(op).map(|direct| direct.callee(converter)) {
+    let (operands, types) = (
+        converter.operands(op).to_vec(),
+        converter.types(converter.results(op)),
+    );
+    let (args, converted) = (
+        converter.parts_of_all(&operands),
+        converter.converted_types(&types),
+    );
+    let call: Op = match converter
+        .cast::<func::Call>(op)
+        .map(|direct| direct.callee(converter))
+    {
         Some(callee) => cfg::Call::build(converter, callee, &args, &converted).into(),
         None => cfg::CallIndirect::build(converter, args[0], &args[1..], &converted).into(),
     };
-    let (no_inline, mut results) = (converter.attr(op, "no_inline"), converter.results(call).to_vec());
+    let (no_inline, mut results) = (
+        converter.attr(op, "no_inline"),
+        converter.results(call).to_vec(),
+    );
     converter.set_attr(call, "no_inline", no_inline);
     let arg_attrs = converted_argument_attrs(converter, op)?;
     converter.set_attr(call, ARGUMENT_ATTRS, arg_attrs);
@@ -47,18 +59,27 @@ fn call(op: Op, converter: &mut Converter<'_>, libc: &Libc) -> Result {
 /// The extensions that `call` itself asks for, at the positions that its arguments have once they are converted.
 fn converted_argument_attrs(converter: &Converter<'_>, call: Op) -> Result<Option<Attr>> {
     abi::check_attributes(converter, call)?;
-    let args = converter.interface::<dyn CallLike>(call).expect("the op is a call").call_args(converter);
+    let args = converter
+        .interface::<dyn CallLike>(call)
+        .expect("the op is a call")
+        .call_args(converter);
     let mut extensions = Vec::new();
     for (position, &arg) in args.iter().enumerate() {
         let parts = converter.converted_types(&[converter.ty(arg)]).len();
-        extensions.extend(std::iter::repeat_n(Extension::of_argument(converter, call, position), parts));
+        extensions.extend(std::iter::repeat_n(
+            Extension::of_argument(converter, call, position),
+            parts,
+        ));
     }
     Ok(callees::argument_attrs(&extensions))
 }
 
 fn fork(op: cfg::Fork, converter: &mut Converter<'_>) -> Result {
-    let (callee, is_worthwhile, args) =
-        (op.callee(converter), op.is_worthwhile(converter), op.args(converter).to_vec());
+    let (callee, is_worthwhile, args) = (
+        op.callee(converter),
+        op.is_worthwhile(converter),
+        op.args(converter).to_vec(),
+    );
     let args = converter.parts_of_all(&args);
     let pipelined = op.pipelined(converter);
     cfg::Fork::build(converter, callee, is_worthwhile, &args).set_pipelined(converter, pipelined);
@@ -102,14 +123,25 @@ fn function_constant(op: func::Constant, converter: &mut Converter<'_>) -> Resul
 
 fn undefined(op: llvm::Undef, converter: &mut Converter<'_>) -> Result {
     let types = converter.converted_types(&converter.types(converter.results(op)));
-    let parts: Vec<Value> = types.into_iter().map(|ty| cfg::Undef::build(converter, ty)).collect();
+    let parts: Vec<Value> = types
+        .into_iter()
+        .map(|ty| cfg::Undef::build(converter, ty))
+        .collect();
     converter.replace(op, &parts)
 }
 
 fn select(op: arith::Select, converter: &mut Converter<'_>) -> Result {
-    let (condition, if_true, if_false) = (op.condition(converter), op.if_true(converter), op.if_false(converter));
-    let pairs = converter.parts(if_true).into_iter().zip(converter.parts(if_false));
-    let parts: Vec<Value> =
-        pairs.map(|(if_true, if_false)| arith::Select::build(converter, condition, if_true, if_false)).collect();
+    let (condition, if_true, if_false) = (
+        op.condition(converter),
+        op.if_true(converter),
+        op.if_false(converter),
+    );
+    let pairs = converter
+        .parts(if_true)
+        .into_iter()
+        .zip(converter.parts(if_false));
+    let parts: Vec<Value> = pairs
+        .map(|(if_true, if_false)| arith::Select::build(converter, condition, if_true, if_false))
+        .collect();
     converter.replace(op, &parts)
 }

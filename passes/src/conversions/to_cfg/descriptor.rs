@@ -20,7 +20,9 @@ impl Convention {
     /// The types that stand for `ty`, if it is a memref.
     pub(super) fn types(self, ty: Type) -> Option<Vec<Type>> {
         match ty.kind() {
-            TypeKind::MemRef(memref) if self == Self::BarePointers && is_bare(memref) => Some(vec![Ptr::ty()]),
+            TypeKind::MemRef(memref) if self == Self::BarePointers && is_bare(memref) => {
+                Some(vec![Ptr::ty()])
+            }
             TypeKind::MemRef(memref) => Some(field_types(memref.rank())),
             TypeKind::UnrankedMemRef(..) => Some(vec![Type::index(), Ptr::ty()]),
             _ => None,
@@ -30,7 +32,8 @@ impl Convention {
 
 /// Whether the type tells all but the address.
 pub(super) fn is_bare(memref: &MemRefType) -> bool {
-    let is_static = |layout: StridedLayout| layout.offset.is_some() && !layout.strides.contains(&None);
+    let is_static =
+        |layout: StridedLayout| layout.offset.is_some() && !layout.strides.contains(&None);
     memref.dynamic_dims() == 0 && memref.strided().is_some_and(is_static)
 }
 
@@ -52,15 +55,26 @@ pub(super) struct Descriptor {
 
 impl Descriptor {
     /// The descriptor of `memref`, an operand of `op`. Whatever its type knows is a constant in it.
-    pub(super) fn of(converter: &mut Converter<'_>, op: impl Into<Op>, memref: Value) -> Result<Self> {
+    pub(super) fn of(
+        converter: &mut Converter<'_>,
+        op: impl Into<Op>,
+        memref: Value,
+    ) -> Result<Self> {
         let (ty, layout) = strided(converter, op.into(), converter.ty(memref))?;
         let parts = converter.parts(memref);
-        let known = std::iter::once(&layout.offset).chain(&ty.shape).chain(&layout.strides);
+        let known = std::iter::once(&layout.offset)
+            .chain(&ty.shape)
+            .chain(&layout.strides);
         let number = |(known, position): (&Extent, usize)| {
             known.map_or_else(|| parts[position], |known| arith::index(converter, known))
         };
         let pointers = [parts[0], *parts.get(1).unwrap_or(&parts[0])];
-        Ok(Self::from_fields(&pointers.into_iter().chain(known.zip(2..).map(number)).collect::<Vec<_>>()))
+        Ok(Self::from_fields(
+            &pointers
+                .into_iter()
+                .chain(known.zip(2..).map(number))
+                .collect::<Vec<_>>(),
+        ))
     }
 
     /// That of a row-major buffer.
@@ -69,7 +83,13 @@ impl Descriptor {
         for dim in (1..sizes.len()).rev() {
             strides[dim - 1] = index::mul(builder, strides[dim], sizes[dim]);
         }
-        Self { allocated: pointer, aligned: pointer, offset: arith::index(builder, 0), sizes, strides }
+        Self {
+            allocated: pointer,
+            aligned: pointer,
+            offset: arith::index(builder, 0),
+            sizes,
+            strides,
+        }
     }
 
     pub(super) fn from_fields(fields: &[Value]) -> Self {
@@ -84,7 +104,12 @@ impl Descriptor {
     }
 
     pub(super) fn fields(&self) -> Vec<Value> {
-        [&[self.allocated, self.aligned, self.offset][..], &self.sizes, &self.strides].concat()
+        [
+            &[self.allocated, self.aligned, self.offset][..],
+            &self.sizes,
+            &self.strides,
+        ]
+        .concat()
     }
 
     /// Makes it the one result of `op`, and erases that.
@@ -96,31 +121,70 @@ impl Descriptor {
 
     /// The values that stand for it as a memref of the type `ty`.
     pub(super) fn parts(&self, converter: &Converter<'_>, ty: Type) -> Vec<Value> {
-        if converter.converted_types(&[ty]).len() == 1 { vec![self.aligned] } else { self.fields() }
+        if converter.converted_types(&[ty]).len() == 1 {
+            vec![self.aligned]
+        } else {
+            self.fields()
+        }
     }
 
     /// The address of the element at `subscripts`; any that are missing are zero.
-    pub(super) fn address(&self, builder: &mut Builder<'_>, subscripts: &[Value], element_size: i64) -> Value {
+    pub(super) fn address(
+        &self,
+        builder: &mut Builder<'_>,
+        subscripts: &[Value],
+        element_size: i64,
+    ) -> Value {
         let position = index::add_products(builder, self.offset, subscripts, &self.strides);
         let bytes = index::scale(builder, position, element_size);
-        if builder.constant_int(bytes) == Some(0) { self.aligned } else { PtrAdd::build(builder, self.aligned, bytes) }
+        if builder.constant_int(bytes) == Some(0) {
+            self.aligned
+        } else {
+            PtrAdd::build(builder, self.aligned, bytes)
+        }
     }
 }
 
 /// The details of `ty`, a memref that `op` works on.
 pub(super) fn strided(ir: &Ir, op: Op, ty: Type) -> Result<(&'static MemRefType, StridedLayout)> {
-    let found = ty.as_memref().and_then(|memref| Some((memref, memref.strided()?)));
-    found.ok_or_else(|| ir.error(op, format_args!("has no lowering for '{ty}', whose rank or strides are not known")))
+    let found = ty
+        .as_memref()
+        .and_then(|memref| Some((memref, memref.strided()?)));
+    found.ok_or_else(|| {
+        ir.error(
+            op,
+            format_args!("has no lowering for '{ty}', whose rank or strides are not known"),
+        )
+    })
 }
 
 /// The sizes of `ty`, with one of `dynamic` for each `?`.
-pub(super) fn sizes_of(builder: &mut Builder<'_>, ty: &MemRefType, dynamic: &[Value]) -> Vec<Value> {
+pub(super) fn sizes_of(
+    builder: &mut Builder<'_>,
+    ty: &MemRefType,
+    dynamic: &[Value],
+) -> Vec<Value> {
     let mut dynamic = dynamic.iter().copied();
-    ty.shape.iter().filter_map(|size| size.map(|size| arith::index(builder, size)).or_else(|| dynamic.next())).collect()
+    ty.shape
+        .iter()
+        .filter_map(|size| {
+            size.map(|size| arith::index(builder, size))
+                .or_else(|| dynamic.next())
+        })
+        .collect()
 }
 
 /// The bytes between neighbouring elements of the memref type `ty`.
 pub(super) fn element_size(ir: &Ir, op: impl Into<Op>, ty: Type) -> Result<i64> {
-    let size = ty.element().and_then(|element| memref::element_bytes(ir.context(), element)?.try_into().ok());
-    size.ok_or_else(|| ir.error(op, format_args!("has no lowering for the elements of '{ty}'")))
+    let size = ty.element().and_then(|element| {
+        memref::element_bytes(ir.context(), element)?
+            .try_into()
+            .ok()
+    });
+    size.ok_or_else(|| {
+        ir.error(
+            op,
+            format_args!("has no lowering for the elements of '{ty}'"),
+        )
+    })
 }

@@ -39,7 +39,14 @@ pub struct ConvertToCfg {
 
 impl Pass for ConvertToCfg {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        convert_module(ir, if self.bare_pointers { Convention::BarePointers } else { Convention::Descriptors })
+        convert_module(
+            ir,
+            if self.bare_pointers {
+                Convention::BarePointers
+            } else {
+                Convention::Descriptors
+            },
+        )
     }
 }
 
@@ -59,16 +66,22 @@ fn convert_module(module: &mut Ir, convention: Convention) -> Result {
     let libc = Libc::new(module);
     let conversion = conversion(convention, &libc);
     module.edit_children(|children| {
-        children.iter_mut().try_for_each(|child| match child.has_trait(child.root(), Trait::SymbolTable) {
-            true => convert_module(child, convention),
-            false => prepare(child).and_then(|()| conversion.apply(child)).and_then(|()| stack_slots::assign(child)),
+        children.iter_mut().try_for_each(|child| {
+            match child.has_trait(child.root(), Trait::SymbolTable) {
+                true => convert_module(child, convention),
+                false => prepare(child)
+                    .and_then(|()| conversion.apply(child))
+                    .and_then(|()| stack_slots::assign(child)),
+            }
         })
     })?;
     conversion.apply_shallow(module)?;
     drop(conversion);
     libc.declare(module);
     bare_functions.narrow(module)?;
-    c_interfaces.iter().try_for_each(|c_interface| c_interface.build(module))?;
+    c_interfaces
+        .iter()
+        .try_for_each(|c_interface| c_interface.build(module))?;
     callees::annotate_calls(module);
     Ok(())
 }
@@ -82,9 +95,12 @@ fn prepare(function: &mut Ir) -> Result {
 }
 
 fn conversion(convention: Convention, libc: &Libc) -> Conversion<'_> {
-    let conversion =
-        ["affine", "cf", "memref", "scf"].into_iter().fold(Conversion::default(), Conversion::illegal_dialect);
-    let conversion =
-        views::add_lowerings(control::add_lowerings(conversion.with_type(move |ty| convention.types(ty)), libc));
+    let conversion = ["affine", "cf", "memref", "scf"]
+        .into_iter()
+        .fold(Conversion::default(), Conversion::illegal_dialect);
+    let conversion = views::add_lowerings(control::add_lowerings(
+        conversion.with_type(move |ty| convention.types(ty)),
+        libc,
+    ));
     access::add_lowerings(allocation::add_lowerings(conversion, libc), libc)
 }

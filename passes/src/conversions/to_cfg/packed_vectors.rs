@@ -24,12 +24,27 @@ pub(super) struct PackedVector {
 
 impl PackedVector {
     /// The one at `address`. `op` is blamed if it cannot be moved.
-    pub(super) fn new(ir: &Ir, op: Op, address: Value, ty: Type, layout: VectorLayout) -> Result<Self> {
-        let has_plain_lanes = layout.has_whole_lanes() || ty.scalar() == Type::int(layout.lane_bits as u32);
+    pub(super) fn new(
+        ir: &Ir,
+        op: Op,
+        address: Value,
+        ty: Type,
+        layout: VectorLayout,
+    ) -> Result<Self> {
+        let has_plain_lanes =
+            layout.has_whole_lanes() || ty.scalar() == Type::int(layout.lane_bits as u32);
         let is_small = layout.lane_bits <= WORD_BITS && ty.lanes() <= MAX_LANES;
         match cfg::size_of(ir.context(), ty.scalar()).filter(|_| has_plain_lanes && is_small) {
-            Some(lane_bytes) => Ok(Self { address, ty, layout, lane_bytes }),
-            None => Err(ir.error(op, format_args!("has no lowering for the layout that '{ty}' has in memory"))),
+            Some(lane_bytes) => Ok(Self {
+                address,
+                ty,
+                layout,
+                lane_bytes,
+            }),
+            None => Err(ir.error(
+                op,
+                format_args!("has no lowering for the layout that '{ty}' has in memory"),
+            )),
         }
     }
 
@@ -37,12 +52,19 @@ impl PackedVector {
         let mut lanes = Vec::new();
         if self.layout.has_whole_lanes() {
             for lane in 0..self.ty.lanes() {
-                lanes.push(load_at(builder, self.address, self.layout.bit_offset(lane) / 8, self.ty.scalar()));
+                lanes.push(load_at(
+                    builder,
+                    self.address,
+                    self.layout.bit_offset(lane) / 8,
+                    self.ty.scalar(),
+                ));
             }
         } else {
             let word_type = Type::int(self.word_bits() as u32);
-            let words: Vec<Value> =
-                self.word_offsets().map(|offset| load_at(builder, self.address, offset, word_type)).collect();
+            let words: Vec<Value> = self
+                .word_offsets()
+                .map(|offset| load_at(builder, self.address, offset, word_type))
+                .collect();
             lanes.extend((0..self.ty.lanes()).map(|lane| self.unpack(builder, &words, lane)));
         }
         FromElements::build(builder, &lanes, self.ty)
@@ -52,7 +74,12 @@ impl PackedVector {
         let lanes = self.lanes_of(builder, vector);
         if self.layout.has_whole_lanes() {
             for (lane, value) in lanes.into_iter().enumerate() {
-                store_at(builder, value, self.address, self.layout.bit_offset(lane) / 8);
+                store_at(
+                    builder,
+                    value,
+                    self.address,
+                    self.layout.bit_offset(lane) / 8,
+                );
             }
             return;
         }
@@ -69,7 +96,9 @@ impl PackedVector {
     fn lanes_of(&self, builder: &mut Builder<'_>, vector: Value) -> Vec<Value> {
         let lanes = 0..self.ty.lanes();
         if self.ty.as_vector().is_some_and(|ty| ty.shape.len() == 1) {
-            return lanes.map(|lane| Extract::create(builder, vector, lane)).collect();
+            return lanes
+                .map(|lane| Extract::create(builder, vector, lane))
+                .collect();
         }
         // No op takes a lane from a vector of several dimensions, so it goes through the frame.
         let entry = builder.body().expect("the access is in a function");
@@ -77,7 +106,9 @@ impl PackedVector {
         let size = arith::index(frame, (self.ty.lanes() * self.lane_bytes) as i64);
         let spare = Alloca::build(frame, size, self.lane_bytes as i64);
         Store::build(builder, vector, spare);
-        lanes.map(|lane| load_at(builder, spare, lane * self.lane_bytes, self.ty.scalar())).collect()
+        lanes
+            .map(|lane| load_at(builder, spare, lane * self.lane_bytes, self.ty.scalar()))
+            .collect()
     }
 
     /// Narrow lanes are moved in words of this width. A word holds a lane, and a row is a number of words.

@@ -14,10 +14,15 @@ pub(super) struct Record {
 impl Record {
     /// `op` is blamed if one of the `types` cannot be kept in memory.
     pub(super) fn new(ir: &Ir, op: impl Into<Op> + Copy, types: &[Type]) -> Result<Self> {
-        let mut record = Self { members: Vec::new(), size: 0, alignment: 1 };
+        let mut record = Self {
+            members: Vec::new(),
+            size: 0,
+            alignment: 1,
+        };
         for &ty in types {
             let size = cfg::size_of(ir.context(), ty).and_then(usize::checked_next_power_of_two);
-            let size = size.ok_or_else(|| ir.error(op, format_args!("cannot pass '{ty}' through memory")))?;
+            let size = size
+                .ok_or_else(|| ir.error(op, format_args!("cannot pass '{ty}' through memory")))?;
             let offset = record.size.next_multiple_of(size);
             record.members.push((ty, offset as i64));
             (record.size, record.alignment) = (offset + size, record.alignment.max(size));
@@ -41,7 +46,10 @@ impl Record {
     pub(super) fn load(&self, builder: &mut Builder<'_>, pointer: Value) -> Vec<Value> {
         let load = |&(ty, offset): &(Type, i64)| {
             let member = Load::build(builder, pointer, ty);
-            builder.defining_op(member).into_iter().for_each(|op| builder.set_attr(op, "offset", offset.to_attr()));
+            builder
+                .defining_op(member)
+                .into_iter()
+                .for_each(|op| builder.set_attr(op, "offset", offset.to_attr()));
             member
         };
         self.members.iter().map(load).collect()

@@ -38,14 +38,23 @@ struct Lifetimes {
 /// Moves the buffers that `cfg.stack_release` ends into the frame, and removes those ops.
 pub(super) fn assign(function: &mut Ir) -> Result {
     let releases = function.find_all::<StackRelease>();
-    let Some(entry) = function.body().filter(|_| !releases.is_empty()) else { return Ok(()) };
+    let Some(entry) = function.body().filter(|_| !releases.is_empty()) else {
+        return Ok(());
+    };
     let lifetimes = Lifetimes::of(function, &releases);
     for release in releases {
         function.erase_op(release)?;
     }
     for slot in lifetimes.slots(function) {
-        let members: Vec<&Buffer> = slot.iter().map(|&number| &lifetimes.buffers[number]).collect();
-        let alignment = members.iter().map(|buffer| buffer.alloca.alignment(function)).max().unwrap_or(1);
+        let members: Vec<&Buffer> = slot
+            .iter()
+            .map(|&number| &lifetimes.buffers[number])
+            .collect();
+        let alignment = members
+            .iter()
+            .map(|buffer| buffer.alloca.alignment(function))
+            .max()
+            .unwrap_or(1);
         let largest = members[0];
         let location = function.location(largest.alloca);
         let builder = &mut Builder::new(function, InsertPoint::Start(entry), location);
@@ -87,25 +96,39 @@ impl Lifetimes {
         let mut events_at = FxHashMap::<Op, Vec<Event>>::default();
         for &release in releases {
             for alloca in origins(ir, release.buffer(ir)) {
-                let Some(bytes) = ir.constant_int(alloca.size(ir)) else { continue };
+                let Some(bytes) = ir.constant_int(alloca.size(ir)) else {
+                    continue;
+                };
                 let number = *numbers.entry(alloca.into()).or_insert(buffers.len());
                 if number == buffers.len() {
                     buffers.push(Buffer { alloca, bytes });
                     events_at.insert(alloca.into(), vec![Event::Starts(number)]);
                 }
-                events_at.entry(release.into()).or_default().push(Event::Ends(number));
+                events_at
+                    .entry(release.into())
+                    .or_default()
+                    .push(Event::Ends(number));
             }
         }
 
         let mut events = SideTable::<Block, Vec<Event>>::default();
         let mut starts = FxHashMap::default();
         for op in ir.descendants(ir.root()) {
-            let Some((block, happening)) = ir.parent_block(op).zip(events_at.get(&op)) else { continue };
+            let Some((block, happening)) = ir.parent_block(op).zip(events_at.get(&op)) else {
+                continue;
+            };
             events[block].extend(happening);
             starts.insert(op, (block, events[block].len()));
         }
-        let starts = buffers.iter().map(|buffer| starts[&buffer.alloca.into()]).collect();
-        Self { buffers, events, starts }
+        let starts = buffers
+            .iter()
+            .map(|buffer| starts[&buffer.alloca.into()])
+            .collect();
+        Self {
+            buffers,
+            events,
+            starts,
+        }
     }
 
     /// The buffers that start while buffer `number` lives, or `None` if finding them takes more than the `budget`.
@@ -123,7 +146,10 @@ impl Lifetimes {
                     Event::Ends(_) => {}
                 }
             }
-            let unseen = ir.block_successors(block).iter().filter(|&&next| seen.insert(next));
+            let unseen = ir
+                .block_successors(block)
+                .iter()
+                .filter(|&&next| seen.insert(next));
             pending.extend(unseen.map(|&next| (next, 0)));
         }
         Some(found)
@@ -151,8 +177,13 @@ impl Lifetimes {
         let mut slots: Vec<Vec<usize>> = Vec::new();
         let mut slot_of = vec![None; self.buffers.len()];
         for number in sharing {
-            let taken: FxHashSet<usize> = conflicts[number].iter().filter_map(|&other| slot_of[other]).collect();
-            let slot = (0..slots.len()).find(|slot| !taken.contains(slot)).unwrap_or(slots.len());
+            let taken: FxHashSet<usize> = conflicts[number]
+                .iter()
+                .filter_map(|&other| slot_of[other])
+                .collect();
+            let slot = (0..slots.len())
+                .find(|slot| !taken.contains(slot))
+                .unwrap_or(slots.len());
             if slot == slots.len() {
                 slots.push(Vec::new());
             }

@@ -15,20 +15,36 @@ const HEAD_FIELDS: i64 = 3;
 const ALIGNMENT: i64 = 8;
 
 /// Puts `descriptor` on the stack, and returns the parts of the unranked memref.
-pub(super) fn pack(builder: &mut Builder<'_>, op: Op, descriptor: &Descriptor) -> Result<Vec<Value>> {
+pub(super) fn pack(
+    builder: &mut Builder<'_>,
+    op: Op,
+    descriptor: &Descriptor,
+) -> Result<Vec<Value>> {
     let rank = descriptor.sizes.len();
-    let pointer = Record::new(builder, op, &field_types(rank))?.spill(builder, &descriptor.fields());
+    let pointer =
+        Record::new(builder, op, &field_types(rank))?.spill(builder, &descriptor.fields());
     Ok(vec![arith::index(builder, rank as i64), pointer])
 }
 
 /// The descriptor of an unranked memref that has at least this rank.
-pub(super) fn unpack(converter: &mut Converter<'_>, op: Op, memref: Value, rank: usize) -> Result<Descriptor> {
+pub(super) fn unpack(
+    converter: &mut Converter<'_>,
+    op: Op,
+    memref: Value,
+    rank: usize,
+) -> Result<Descriptor> {
     let pointer = converter.parts(memref)[1];
-    Ok(Descriptor::from_fields(&Record::new(converter, op, &field_types(rank))?.load(converter, pointer)))
+    Ok(Descriptor::from_fields(
+        &Record::new(converter, op, &field_types(rank))?.load(converter, pointer),
+    ))
 }
 
 /// The allocated and the aligned pointer of a ranked or unranked memref.
-pub(super) fn pointers(converter: &mut Converter<'_>, op: impl Into<Op>, memref: Value) -> Result<[Value; 2]> {
+pub(super) fn pointers(
+    converter: &mut Converter<'_>,
+    op: impl Into<Op>,
+    memref: Value,
+) -> Result<[Value; 2]> {
     let descriptor = match converter.ty(memref).as_memref() {
         Some(_) => Descriptor::of(converter, op, memref)?,
         None => unpack(converter, op.into(), memref, 0)?,
@@ -38,7 +54,10 @@ pub(super) fn pointers(converter: &mut Converter<'_>, op: impl Into<Op>, memref:
 
 /// The distance in bytes from the start of a descriptor to what lies `count` fields past its offset.
 fn bytes_past_head(builder: &mut Builder<'_>, count: Value) -> Value {
-    let (head, field_bytes) = (arith::index(builder, HEAD_FIELDS), builder.context().index_width().div_ceil(8));
+    let (head, field_bytes) = (
+        arith::index(builder, HEAD_FIELDS),
+        builder.context().index_width().div_ceil(8),
+    );
     let fields = index::add(builder, count, head);
     index::scale(builder, fields, field_bytes.next_power_of_two().into())
 }

@@ -36,7 +36,10 @@ fn source_of(converter: &mut Converter<'_>, op: impl Into<Op>) -> Result<Descrip
 }
 
 fn values(builder: &mut Builder<'_>, indices: Vec<MixedIndex>) -> Vec<Value> {
-    indices.into_iter().map(|index| index.to_value(builder)).collect()
+    indices
+        .into_iter()
+        .map(|index| index.to_value(builder))
+        .collect()
 }
 
 fn promise(op: Op, converter: &mut Converter<'_>) -> Result {
@@ -52,14 +55,19 @@ fn dim(op: memref::Dim, converter: &mut Converter<'_>) -> Result {
         return converter.replace(op, &[size]);
     }
     let sizes = source_of(converter, op)?.sizes;
-    let known = converter.constant_int(dim).and_then(|dim| sizes.get(usize::try_from(dim).ok()?).copied());
+    let known = converter
+        .constant_int(dim)
+        .and_then(|dim| sizes.get(usize::try_from(dim).ok()?).copied());
     let size = known.unwrap_or_else(|| {
         let none = arith::index(converter, 0);
-        sizes.iter().zip(0..).fold(none, |other, (&size, position)| {
-            let position = arith::index(converter, position);
-            let is_it = CmpI::build(converter, IntPredicate::Eq, dim, position);
-            Select::build(converter, is_it, size, other)
-        })
+        sizes
+            .iter()
+            .zip(0..)
+            .fold(none, |other, (&size, position)| {
+                let position = arith::index(converter, position);
+                let is_it = CmpI::build(converter, IntPredicate::Eq, dim, position);
+                Select::build(converter, is_it, size, other)
+            })
     });
     converter.replace(op, &[size])
 }
@@ -73,7 +81,10 @@ fn rank(op: memref::Rank, converter: &mut Converter<'_>) -> Result {
     converter.replace(op, &[rank])
 }
 
-fn aligned_pointer(op: memref::ExtractAlignedPointerAsIndex, converter: &mut Converter<'_>) -> Result {
+fn aligned_pointer(
+    op: memref::ExtractAlignedPointerAsIndex,
+    converter: &mut Converter<'_>,
+) -> Result {
     let source = op.source(converter);
     let [_, aligned] = unranked::pointers(converter, op, source)?;
     let address = PtrToInt::build(converter, aligned);
@@ -82,17 +93,29 @@ fn aligned_pointer(op: memref::ExtractAlignedPointerAsIndex, converter: &mut Con
 
 fn metadata(op: memref::ExtractStridedMetadata, converter: &mut Converter<'_>) -> Result {
     let source = source_of(converter, op)?;
-    let base = Descriptor { allocated: source.allocated, ..Descriptor::dense(converter, source.aligned, Vec::new()) };
-    let parts =
-        [base.parts(converter, converter.ty(op.base(converter))), vec![source.offset], source.sizes, source.strides];
+    let base = Descriptor {
+        allocated: source.allocated,
+        ..Descriptor::dense(converter, source.aligned, Vec::new())
+    };
+    let parts = [
+        base.parts(converter, converter.ty(op.base(converter))),
+        vec![source.offset],
+        source.sizes,
+        source.strides,
+    ];
     converter.replace(op, &parts.concat())
 }
 
 fn cast(op: memref::Cast, converter: &mut Converter<'_>) -> Result {
     let source = op.source(converter);
-    match (converter.ty(source).as_memref(), converter.ty(op.result(converter)).as_memref()) {
+    match (
+        converter.ty(source).as_memref(),
+        converter.ty(op.result(converter)).as_memref(),
+    ) {
         (Some(_), Some(_)) => source_of(converter, op)?.replace(converter, op),
-        (None, Some(ranked)) => unranked::unpack(converter, op.into(), source, ranked.rank())?.replace(converter, op),
+        (None, Some(ranked)) => {
+            unranked::unpack(converter, op.into(), source, ranked.rank())?.replace(converter, op)
+        }
         (Some(_), None) => {
             let descriptor = source_of(converter, op)?;
             let parts = unranked::pack(converter, op.into(), &descriptor)?;
@@ -103,20 +126,38 @@ fn cast(op: memref::Cast, converter: &mut Converter<'_>) -> Result {
 }
 
 fn view(op: memref::View, converter: &mut Converter<'_>) -> Result {
-    let (source, shift, dynamic) = (source_of(converter, op)?, op.byte_shift(converter), op.sizes(converter).to_vec());
+    let (source, shift, dynamic) = (
+        source_of(converter, op)?,
+        op.byte_shift(converter),
+        op.sizes(converter).to_vec(),
+    );
     let (ty, _) = strided(converter, op.into(), converter.ty(op.result(converter)))?;
-    let (start, sizes) = (PtrAdd::build(converter, source.aligned, shift), sizes_of(converter, ty, &dynamic));
-    Descriptor { allocated: source.allocated, ..Descriptor::dense(converter, start, sizes) }.replace(converter, op)
+    let (start, sizes) = (
+        PtrAdd::build(converter, source.aligned, shift),
+        sizes_of(converter, ty, &dynamic),
+    );
+    Descriptor {
+        allocated: source.allocated,
+        ..Descriptor::dense(converter, start, sizes)
+    }
+    .replace(converter, op)
 }
 
 fn subview(op: memref::SubView, converter: &mut Converter<'_>) -> Result {
     let (source, kept) = (source_of(converter, op)?, op.kept_dims(converter));
-    let lists = [op.offsets(converter), op.sizes(converter), op.strides(converter)];
+    let lists = [
+        op.offsets(converter),
+        op.sizes(converter),
+        op.strides(converter),
+    ];
     let [starts, sizes, steps] = lists.map(|list| values(converter, list));
     let view = Descriptor {
         offset: index::add_products(converter, source.offset, &starts, &source.strides),
         sizes: kept.iter().map(|&dim| sizes[dim]).collect(),
-        strides: kept.iter().map(|&dim| index::mul(converter, source.strides[dim], steps[dim])).collect(),
+        strides: kept
+            .iter()
+            .map(|&dim| index::mul(converter, source.strides[dim], steps[dim]))
+            .collect(),
         ..source
     };
     view.replace(converter, op)
@@ -125,32 +166,55 @@ fn subview(op: memref::SubView, converter: &mut Converter<'_>) -> Result {
 fn reinterpret_cast(op: memref::ReinterpretCast, converter: &mut Converter<'_>) -> Result {
     let source = op.source(converter);
     let [allocated, aligned] = unranked::pointers(converter, op, source)?;
-    let lists = [op.offsets(converter), op.sizes(converter), op.strides(converter)];
+    let lists = [
+        op.offsets(converter),
+        op.sizes(converter),
+        op.strides(converter),
+    ];
     let [offsets, sizes, strides] = lists.map(|list| values(converter, list));
-    Descriptor { allocated, aligned, offset: offsets[0], sizes, strides }.replace(converter, op)
+    Descriptor {
+        allocated,
+        aligned,
+        offset: offsets[0],
+        sizes,
+        strides,
+    }
+    .replace(converter, op)
 }
 
 fn collapse_shape(op: memref::CollapseShape, converter: &mut Converter<'_>) -> Result {
     let (source, groups) = (source_of(converter, op)?, op.reassociation(converter));
     let merge = |group: Vec<i64>| {
-        let (sizes, strides): (Vec<_>, Vec<_>) =
-            group.iter().map(|&dim| (source.sizes[dim as usize], source.strides[dim as usize])).unzip();
+        let (sizes, strides): (Vec<_>, Vec<_>) = group
+            .iter()
+            .map(|&dim| (source.sizes[dim as usize], source.strides[dim as usize]))
+            .unzip();
         // The stride is that of the innermost dimension with several elements: that of any other may be anything.
-        let stride = sizes.iter().zip(&strides).skip(1).fold(strides[0], |outer, (&size, &stride)| {
-            match converter.constant_int(size) {
-                Some(1) => outer,
-                Some(_) => stride,
-                None => {
-                    let one = arith::index(converter, 1);
-                    let is_single = CmpI::build(converter, IntPredicate::Eq, size, one);
-                    Select::build(converter, is_single, outer, stride)
-                }
-            }
-        });
+        let stride =
+            sizes
+                .iter()
+                .zip(&strides)
+                .skip(1)
+                .fold(strides[0], |outer, (&size, &stride)| {
+                    match converter.constant_int(size) {
+                        Some(1) => outer,
+                        Some(_) => stride,
+                        None => {
+                            let one = arith::index(converter, 1);
+                            let is_single = CmpI::build(converter, IntPredicate::Eq, size, one);
+                            Select::build(converter, is_single, outer, stride)
+                        }
+                    }
+                });
         (index::product(converter, &sizes), stride)
     };
     let (sizes, strides) = groups.into_iter().map(merge).unzip();
-    Descriptor { sizes, strides, ..source }.replace(converter, op)
+    Descriptor {
+        sizes,
+        strides,
+        ..source
+    }
+    .replace(converter, op)
 }
 
 fn expand_shape(op: memref::ExpandShape, converter: &mut Converter<'_>) -> Result {
@@ -163,7 +227,12 @@ fn expand_shape(op: memref::ExpandShape, converter: &mut Converter<'_>) -> Resul
             index::mul(converter, stride, sizes[dim as usize])
         });
     }
-    Descriptor { sizes, strides, ..source }.replace(converter, op)
+    Descriptor {
+        sizes,
+        strides,
+        ..source
+    }
+    .replace(converter, op)
 }
 
 fn transpose(op: memref::Transpose, converter: &mut Converter<'_>) -> Result {
@@ -172,6 +241,16 @@ fn transpose(op: memref::Transpose, converter: &mut Converter<'_>) -> Result {
         AffineExprKind::Dim(dim) => Some((source.sizes[dim], source.strides[dim])),
         _ => None,
     };
-    let (sizes, strides) = op.permutation(converter).results().iter().filter_map(pick).unzip();
-    Descriptor { sizes, strides, ..source }.replace(converter, op)
+    let (sizes, strides) = op
+        .permutation(converter)
+        .results()
+        .iter()
+        .filter_map(pick)
+        .unzip();
+    Descriptor {
+        sizes,
+        strides,
+        ..source
+    }
+    .replace(converter, op)
 }

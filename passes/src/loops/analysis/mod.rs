@@ -20,17 +20,22 @@ use terrace_ir::prelude::*;
 /// The loops within `op` that hold no other, in order.
 pub(super) fn innermost_loops(ir: &Ir, op: impl Into<Op>) -> Vec<For> {
     let op = op.into();
-    let loops = std::iter::once(op).chain(ir.descendants(op)).filter_map(|op| ir.cast(op));
+    let loops = std::iter::once(op)
+        .chain(ir.descendants(op))
+        .filter_map(|op| ir.cast(op));
     loops.filter(|&op| is_innermost(ir, op)).collect()
 }
 
 pub(super) fn is_innermost(ir: &Ir, op: For) -> bool {
-    !ir.descendants(op).any(|inner| ir.implements::<dyn LoopLike>(inner))
+    !ir.descendants(op)
+        .any(|inner| ir.implements::<dyn LoopLike>(inner))
 }
 
 /// The loop whose counter `value` is.
 pub(super) fn loop_of_counter(ir: &Ir, value: Value) -> Option<For> {
-    let ValueDef::Argument(block, 0) = ir.def(value) else { return None };
+    let ValueDef::Argument(block, 0) = ir.def(value) else {
+        return None;
+    };
     ir.cast(ir.block_owner(block)?)
 }
 

@@ -14,23 +14,33 @@ pub(crate) struct Accumulation {
 impl Accumulation {
     /// One for each value that `op` carries, if all are accumulations.
     pub(crate) fn all(ir: &Ir, op: For) -> Option<Vec<Self>> {
-        (0..op.carried(ir).len()).map(|index| Self::of(ir, op, index)).collect()
+        (0..op.carried(ir).len())
+            .map(|index| Self::of(ir, op, index))
+            .collect()
     }
 
     fn of(ir: &Ir, op: For, index: usize) -> Option<Self> {
         let (mut value, mut chain, mut reduction) = (op.carried(ir)[index], Vec::new(), None);
         loop {
-            let only = ir.only_use(value).filter(|only| ir.parent_block(only.user) == Some(op.block(ir)))?;
+            let only = ir
+                .only_use(value)
+                .filter(|only| ir.parent_block(only.user) == Some(op.block(ir)))?;
             if only.user == op.terminator(ir).into() {
-                return reduction.filter(|_| only.index == index).map(|reduction| Self { reduction, chain });
+                return reduction
+                    .filter(|_| only.index == index)
+                    .map(|reduction| Self { reduction, chain });
             }
             let step = match only.index {
                 0 if ir.is::<SubF>(only.user) => Reduction::AddF,
                 0 if ir.is::<SubI>(only.user) => Reduction::AddI,
                 _ => Reduction::of(ir.kind(only.user))?,
             };
-            let may_reorder = !ir.ty(value).is_float() || fastmath_of(ir, only.user).contains(FastMath::REASSOC);
-            if *reduction.get_or_insert(step) != step || !may_reorder || !super::is_lane_type(ir.ty(value)) {
+            let may_reorder =
+                !ir.ty(value).is_float() || fastmath_of(ir, only.user).contains(FastMath::REASSOC);
+            if *reduction.get_or_insert(step) != step
+                || !may_reorder
+                || !super::is_lane_type(ir.ty(value))
+            {
                 return None;
             }
             chain.push(only.user);

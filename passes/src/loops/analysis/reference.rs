@@ -33,18 +33,37 @@ pub(crate) enum Stride {
 
 /// `value` as a map, if it is a sum, a difference or a multiple.
 fn unfold(ir: &Ir, value: Value) -> Option<AppliedMap> {
-    let (op, lhs, rhs) = (ir.defining_op(value)?, AffineExpr::dim(0), AffineExpr::dim(1));
-    let is_scaling = ir.is::<MulI>(op) && ir.operands(op).iter().any(|&factor| ir.constant_int(factor).is_some());
-    let expr = [(ir.is::<AddI>(op), lhs + rhs), (ir.is::<SubI>(op), lhs - rhs), (is_scaling, lhs * rhs)];
+    let (op, lhs, rhs) = (
+        ir.defining_op(value)?,
+        AffineExpr::dim(0),
+        AffineExpr::dim(1),
+    );
+    let is_scaling = ir.is::<MulI>(op)
+        && ir
+            .operands(op)
+            .iter()
+            .any(|&factor| ir.constant_int(factor).is_some());
+    let expr = [
+        (ir.is::<AddI>(op), lhs + rhs),
+        (ir.is::<SubI>(op), lhs - rhs),
+        (is_scaling, lhs * rhs),
+    ];
     let (_, expr) = expr.into_iter().find(|&(applies, _)| applies)?;
-    Some(AppliedMap::new(AffineMap::new(2, 0, vec![expr]), ir.operands(op)))
+    Some(AppliedMap::new(
+        AffineMap::new(2, 0, vec![expr]),
+        ir.operands(op),
+    ))
 }
 
 /// An equal map with the affine arithmetic that defines its operands folded in.
 pub(super) fn resolve(ir: &Ir, applied: &AppliedMap) -> AppliedMap {
     let mut resolved = applied.composed(ir);
     for _ in 0..MAX_UNFOLDED {
-        let Some((value, map)) = resolved.operands.iter().find_map(|&value| Some((value, unfold(ir, value)?))) else {
+        let Some((value, map)) = resolved
+            .operands
+            .iter()
+            .find_map(|&value| Some((value, unfold(ir, value)?)))
+        else {
             break;
         };
         resolved = resolved.substitute(value, &map).composed(ir);
@@ -53,33 +72,70 @@ pub(super) fn resolve(ir: &Ir, applied: &AppliedMap) -> AppliedMap {
 }
 
 /// The results of `applied`, with `name(value)` for each operand.
-pub(super) fn named_results(applied: &AppliedMap, name: impl Fn(Value) -> AffineExpr) -> Vec<AffineExpr> {
+pub(super) fn named_results(
+    applied: &AppliedMap,
+    name: impl Fn(Value) -> AffineExpr,
+) -> Vec<AffineExpr> {
     let inputs: Vec<_> = applied.operands.iter().copied().map(name).collect();
-    applied.map.substitute(&inputs).map(AffineExpr::simplify).collect()
+    applied
+        .map
+        .substitute(&inputs)
+        .map(AffineExpr::simplify)
+        .collect()
 }
 
 /// The multiple of `input` in `expr`, unless it also stands in a division or a product.
 pub(crate) fn slope(expr: AffineExpr, input: Option<AffineExpr>) -> Option<i64> {
-    let (linear, Some(input)) = (expr.linear(), input) else { return Some(0) };
-    let is_linear = linear.terms.iter().all(|&(term, _)| term == input || !term.contains(input));
+    let (linear, Some(input)) = (expr.linear(), input) else {
+        return Some(0);
+    };
+    let is_linear = linear
+        .terms
+        .iter()
+        .all(|&(term, _)| term == input || !term.contains(input));
     is_linear.then(|| linear.coefficient(input))
 }
 
 impl Reference {
     pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
-        let Access { buffer, map, operands, value, .. } = ir.interface::<dyn MemoryAccess>(op)?.access(ir)?;
+        let Access {
+            buffer,
+            map,
+            operands,
+            value,
+            ..
+        } = ir.interface::<dyn MemoryAccess>(op)?.access(ir)?;
         let is_element = ir.ty(buffer).as_memref()?.element == ir.ty(value);
         let subscripts = resolve(ir, &AppliedMap { map, operands });
-        is_element.then(|| Self { op, buffer, subscripts, value, is_store: ir.defining_op(value) != Some(op) })
+        is_element.then(|| Self {
+            op,
+            buffer,
+            subscripts,
+            value,
+            is_store: ir.defining_op(value) != Some(op),
+        })
     }
 
     /// How it moves when `counter` goes up by one. `varies` says which values change with that.
     pub(crate) fn stride(&self, ir: &Ir, counter: Value, varies: impl Fn(Value) -> bool) -> Stride {
-        if self.subscripts.operands.iter().any(|&operand| operand != counter && varies(operand)) {
+        if self
+            .subscripts
+            .operands
+            .iter()
+            .any(|&operand| operand != counter && varies(operand))
+        {
             return Stride::Other;
         }
-        let Some(input) = self.subscripts.input(counter) else { return Stride::Zero };
-        let slopes: Vec<_> = self.subscripts.map.results().iter().map(|&result| slope(result, Some(input))).collect();
+        let Some(input) = self.subscripts.input(counter) else {
+            return Stride::Zero;
+        };
+        let slopes: Vec<_> = self
+            .subscripts
+            .map
+            .results()
+            .iter()
+            .map(|&result| slope(result, Some(input)))
+            .collect();
         let layout = ir.ty(self.buffer).as_memref().and_then(MemRefType::strided);
         let is_dense = layout.is_some_and(|layout| layout.strides.last() == Some(&Some(1)));
         match slopes.split_last() {
@@ -92,20 +148,31 @@ impl Reference {
 
     /// Whether the two always name one element when they run with the same values.
     pub(crate) fn is_same_place(&self, other: &Self) -> bool {
-        let named = |of: &Self| named_results(&of.subscripts, |value| AffineExpr::symbol(value.index()));
+        let named =
+            |of: &Self| named_results(&of.subscripts, |value| AffineExpr::symbol(value.index()));
         self.buffer == other.buffer && named(self) == named(other)
     }
 
     /// The same reference in the iteration in which `counter` is the one result of `value`.
     pub(crate) fn at(&self, counter: Value, value: &AppliedMap) -> Self {
-        Self { subscripts: self.subscripts.substitute(counter, value), ..self.clone() }
+        Self {
+            subscripts: self.subscripts.substitute(counter, value),
+            ..self.clone()
+        }
     }
 
     /// The value of `counter` at which it names the same last subscript as `fixed`, given that it has unit stride.
     pub(crate) fn meets(&self, fixed: &Self, counter: Value) -> Option<AppliedMap> {
-        let both =
-            AppliedMap::concat([&self.subscripts.substitute(counter, &AppliedMap::constant(0)), &fixed.subscripts]);
-        let (own, other) = both.map.results().split_at(self.subscripts.map.results().len());
+        let both = AppliedMap::concat([
+            &self
+                .subscripts
+                .substitute(counter, &AppliedMap::constant(0)),
+            &fixed.subscripts,
+        ]);
+        let (own, other) = both
+            .map
+            .results()
+            .split_at(self.subscripts.map.results().len());
         Some(both.with_results(vec![*other.last()? - *own.last()?]))
     }
 }
@@ -116,8 +183,13 @@ pub(crate) fn references(ir: &Ir, root: For) -> Result<Vec<Reference>, Op> {
     for op in ir.descendants(root) {
         let is_structure = ir.is::<For>(op) || ir.is::<affine::If>(op) || ir.is::<scf::If>(op);
         if !(is_structure || ir.has_trait(op, Trait::Pure) && ir.regions(op).is_empty()) {
-            let reference = Reference::of(ir, op).filter(|reference| !ir.is_defined_in(reference.buffer, root));
-            references.push(reference.filter(|_| references.len() < MAX_REFERENCES).ok_or(op)?);
+            let reference =
+                Reference::of(ir, op).filter(|reference| !ir.is_defined_in(reference.buffer, root));
+            references.push(
+                reference
+                    .filter(|_| references.len() < MAX_REFERENCES)
+                    .ok_or(op)?,
+            );
         }
     }
     Ok(references)

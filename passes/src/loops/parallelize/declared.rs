@@ -10,7 +10,11 @@ pub(super) fn make_affine(ir: &mut Ir) -> Result<Vec<For>> {
     let kinds = ops![affine::Parallel, scf::Parallel, scf::Forall];
     let is_declared = |&op: &Op| kinds.contains(&ir.kind(op)) && ir.results(op).is_empty();
     let mut loops = Vec::new();
-    for op in ir.descendants(ir.root()).filter(is_declared).collect::<Vec<_>>() {
+    for op in ir
+        .descendants(ir.root())
+        .filter(is_declared)
+        .collect::<Vec<_>>()
+    {
         let (builder, mut counters) = (&mut Builder::before(ir, op), Vec::new());
         for (range, scale) in dimensions(builder, op) {
             let new = For::create(builder, &range.lower, &range.upper, range.step, &[]);
@@ -23,7 +27,9 @@ pub(super) fn make_affine(ir: &mut Ir) -> Result<Vec<For>> {
             loops.push(new);
         }
         let inside = builder.point();
-        let body = ir.entry_block(ir.regions(op)[0]).expect("a verified loop has a body");
+        let body = ir
+            .entry_block(ir.regions(op)[0])
+            .expect("a verified loop has a body");
         ir.terminator(body).map_or(Ok(()), |end| ir.erase_op(end))?;
         ir.inline_block(body, inside, &counters);
         ir.erase_op(op)?;
@@ -33,23 +39,39 @@ pub(super) fn make_affine(ir: &mut Ir) -> Result<Vec<For>> {
 
 /// The range of each dimension. One whose step is no constant counts iterations, and comes with its start and step.
 fn dimensions(builder: &mut Builder<'_>, op: Op) -> Vec<(Range, Option<[Value; 2]>)> {
-    let [lower, upper, steps]: [Vec<Value>; 3] = if let Some(op) = builder.cast::<scf::Parallel>(op) {
+    let [lower, upper, steps]: [Vec<Value>; 3] = if let Some(op) = builder.cast::<scf::Parallel>(op)
+    {
         [op.lower(builder), op.upper(builder), op.steps(builder)].map(<[Value]>::to_vec)
     } else if let Some(op) = builder.cast::<scf::Forall>(op) {
-        op.bounds(builder).map(|list| list.into_iter().map(|index| index.to_value(builder)).collect())
+        op.bounds(builder).map(|list| {
+            list.into_iter()
+                .map(|index| index.to_value(builder))
+                .collect()
+        })
     } else {
-        let ranges = builder.cast::<affine::Parallel>(op).into_iter().flat_map(|op| op.ranges(builder));
+        let ranges = builder
+            .cast::<affine::Parallel>(op)
+            .into_iter()
+            .flat_map(|op| op.ranges(builder));
         return ranges.map(|range| (range, None)).collect();
     };
     let dimension = |dim: usize| {
         let (start, end) = (lower[dim], upper[dim]);
         if let Some(step) = builder.constant_int(steps[dim]).filter(|&step| step > 0) {
-            let [lower, upper] = [start, end].map(|bound| AppliedMap::symbol(bound).composed(builder));
+            let [lower, upper] =
+                [start, end].map(|bound| AppliedMap::symbol(bound).composed(builder));
             return (Range { lower, upper, step }, None);
         }
         let length = SubI::build(builder, end, start);
         let trips = CeilDivSI::build(builder, length, steps[dim]);
-        (Range { lower: AppliedMap::constant(0), upper: AppliedMap::symbol(trips), step: 1 }, Some([start, steps[dim]]))
+        (
+            Range {
+                lower: AppliedMap::constant(0),
+                upper: AppliedMap::symbol(trips),
+                step: 1,
+            },
+            Some([start, steps[dim]]),
+        )
     };
     (0..steps.len()).map(dimension).collect()
 }

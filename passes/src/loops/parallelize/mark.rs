@@ -14,19 +14,32 @@ pub struct MarkParallel {}
 impl Pass for MarkParallel {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let leaves = crate::loops::steps::separate_buffers(ir, context);
-        let chosen = Chooser { min_iterations: 0, declared: &[], has_private_cells: false }.choose(ir, &leaves);
+        let chosen = Chooser {
+            min_iterations: 0,
+            declared: &[],
+            has_private_cells: false,
+        }
+        .choose(ir, &leaves);
         let mut shared = Vec::new();
         for (op, sharing) in chosen {
             if let Sharing::InTurn(inner) = sharing {
                 wavefront::skew(ir, op, inner);
             }
-            shared.push(if let Sharing::InColumns(inner) = sharing { inner } else { op });
+            shared.push(if let Sharing::InColumns(inner) = sharing {
+                inner
+            } else {
+                op
+            });
         }
         let is_open = |leaf: &For| !shared.contains(leaf) && is_parallel(ir, *leaf);
         let innermost: Vec<_> = leaves.into_iter().filter(is_open).collect();
         for op in shared.into_iter().chain(innermost) {
             context.remark(ir.location(op), "is parallel");
-            let range = Range { lower: op.lower(ir), upper: op.upper(ir), step: op.step(ir) };
+            let range = Range {
+                lower: op.lower(ir),
+                upper: op.upper(ir),
+                step: op.step(ir),
+            };
             let parallel = Parallel::create(&mut Builder::before(ir, op), &[range]);
             ir.erase_op(op.terminator(ir))?;
             let counter = parallel.counters(ir)[0];

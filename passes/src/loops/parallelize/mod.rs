@@ -35,17 +35,28 @@ impl Pass for Parallelize {
     fn run(&self, module: &mut Ir, context: &mut PassContext) -> Result {
         let is_function = |&op: &Op| module.is::<Func>(op);
         for member in module.members().filter(is_function).collect::<Vec<_>>() {
-            let base = format!("{}.threads", module.symbol_name(member).map_or("", Name::as_str));
-            let Some(function) = module.nested_mut(member) else { continue };
+            let base = format!(
+                "{}.threads",
+                module.symbol_name(member).map_or("", Name::as_str)
+            );
+            let Some(function) = module.nested_mut(member) else {
+                continue;
+            };
             for (op, sharing) in self.choose(function, context)? {
                 let name = module.unused_symbol(&base);
-                let Some(function) = module.nested_mut(member) else { continue };
+                let Some(function) = module.nested_mut(member) else {
+                    continue;
+                };
                 let builder = &mut Builder::before(function, op);
                 let is_worthwhile = size::build_test(builder, op, sharing, self.min_iterations);
                 match sharing {
                     Sharing::Freely => context.remark(function.location(op), "runs in parallel"),
-                    Sharing::InColumns(inner) => context.remark(function.location(inner), "runs in parallel"),
-                    Sharing::InTurn(_) => context.remark(function.location(op), "runs as a pipeline of threads"),
+                    Sharing::InColumns(inner) => {
+                        context.remark(function.location(inner), "runs in parallel")
+                    }
+                    Sharing::InTurn(_) => {
+                        context.remark(function.location(op), "runs as a pipeline of threads")
+                    }
                 }
                 context.count("loops shared among threads", 1);
                 let outlined = outline::fork(function, op, sharing, name, is_worthwhile)?;
@@ -63,9 +74,16 @@ impl Parallelize {
         let leaves = super::steps::separate_buffers(ir, context);
         let mut starts = ir.find_all::<For>();
         let mut is_start = SideTable::<Op, bool>::default();
-        leaves.iter().chain(&declared).for_each(|&op| is_start[op.into()] = true);
+        leaves
+            .iter()
+            .chain(&declared)
+            .for_each(|&op| is_start[op.into()] = true);
         starts.retain(|&op| is_start[op.into()]);
-        Ok(Chooser { min_iterations: self.min_iterations, declared: &declared, has_private_cells: true }
-            .choose(ir, &starts))
+        Ok(Chooser {
+            min_iterations: self.min_iterations,
+            declared: &declared,
+            has_private_cells: true,
+        }
+        .choose(ir, &starts))
     }
 }

@@ -36,11 +36,15 @@ impl Counters {
         let bytes = AffineMap::new(0, 1, vec![(AffineExpr::symbol(0) + 1) * COUNTER_BYTES]);
         let bytes = Apply::build(builder, &[rows], bytes);
         let buffer = Alloc::build(builder, &[bytes], &[], Type::memref(&[None], Type::i8()));
-        let counters = Self { address: ExtractAlignedPointerAsIndex::build(builder, buffer) };
+        let counters = Self {
+            address: ExtractAlignedPointerAsIndex::build(builder, buffer),
+        };
         Dealloc::build(&mut builder.at(InsertPoint::Before(after)), buffer);
 
-        let ([nothing, all], [zero, one]) =
-            (build_extremes(builder), [0, 1].map(|number| arith::index(builder, number)));
+        let ([nothing, all], [zero, one]) = (
+            build_extremes(builder),
+            [0, 1].map(|number| arith::index(builder, number)),
+        );
         let first = counters.of_row(builder, zero, -1);
         Post::build(builder, all, first);
         let each = scf::For::create(builder, zero, rows, one, &[]);
@@ -54,15 +58,29 @@ impl Counters {
     /// A pointer to the counter of the row with the number `row + offset`.
     fn of_row(self, builder: &mut Builder<'_>, row: Value, offset: i64) -> Value {
         let place = AffineExpr::symbol(0) + (AffineExpr::dim(0) + (offset + 1)) * COUNTER_BYTES;
-        let address = Apply::build(builder, &[row, self.address], AffineMap::new(1, 1, vec![place]));
+        let address = Apply::build(
+            builder,
+            &[row, self.address],
+            AffineMap::new(1, 1, vec![place]),
+        );
         IntToPtr::build(builder, address)
     }
 
     /// Moves `outer`, whose whole body is `inner`, to the builder, and makes it run one thread's rows.
     pub(super) fn follow(self, builder: &mut Builder<'_>, outer: For, inner: For, team: Team) {
-        let (lower, upper, step) = (outer.lower(builder), outer.upper(builder), outer.step(builder));
-        let (start, rows) = (Max::create(builder, &lower), build_trips(builder, outer, outer));
-        let ([_, all], [one, step]) = (build_extremes(builder), [1, step].map(|number| arith::index(builder, number)));
+        let (lower, upper, step) = (
+            outer.lower(builder),
+            outer.upper(builder),
+            outer.step(builder),
+        );
+        let (start, rows) = (
+            Max::create(builder, &lower),
+            build_trips(builder, outer, outer),
+        );
+        let ([_, all], [one, step]) = (
+            build_extremes(builder),
+            [1, step].map(|number| arith::index(builder, number)),
+        );
         let turns = scf::For::create(builder, team.thread, rows, team.size, &[]);
         let (row, inside) = (turns.counter(builder), turns.inside(builder));
         let builder = &mut builder.at(inside);
@@ -72,12 +90,22 @@ impl Counters {
         let to = AddI::build(builder, from, one);
         // The loop stays, for one iteration, since its bounds tell later passes about its counter.
         builder.move_op(outer, inside);
-        outer.set_lower(builder, &AppliedMap::concat([&lower, &AppliedMap::symbol(from)]));
-        outer.set_upper(builder, &AppliedMap::concat([&upper, &AppliedMap::symbol(to)]));
+        outer.set_lower(
+            builder,
+            &AppliedMap::concat([&lower, &AppliedMap::symbol(from)]),
+        );
+        outer.set_upper(
+            builder,
+            &AppliedMap::concat([&upper, &AppliedMap::symbol(to)]),
+        );
         Await::build(builder, all, before);
         Post::build(builder, all, own);
 
-        let (column, block, end) = (inner.counter(builder), inner.block(builder), inner.inside(builder));
+        let (column, block, end) = (
+            inner.counter(builder),
+            inner.block(builder),
+            inner.inside(builder),
+        );
         let first = builder.first_op(block).expect("a body has a terminator");
         builder.set_point(InsertPoint::Before(first));
         let past = AddI::build(builder, column, one);

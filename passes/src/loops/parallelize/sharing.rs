@@ -29,23 +29,33 @@ pub(super) struct Chooser<'a> {
 impl Chooser<'_> {
     /// For each of `starts`, which are in the order of the text, the outermost loop around it that can be shared.
     pub(super) fn choose(&self, ir: &mut Ir, starts: &[For]) -> Vec<(For, Sharing)> {
-        let (mut chosen, mut tried): (Vec<(For, Sharing)>, SideTable<Op, bool>) = Default::default();
+        let (mut chosen, mut tried): (Vec<(For, Sharing)>, SideTable<Op, bool>) =
+            Default::default();
         for &start in starts {
             let itself = self.declared.contains(&start).then_some(start);
-            let around: Vec<For> =
-                itself.into_iter().chain(ir.ancestors(start).filter_map(|outer| ir.cast(outer))).collect();
+            let around: Vec<For> = itself
+                .into_iter()
+                .chain(ir.ancestors(start).filter_map(|outer| ir.cast(outer)))
+                .collect();
             for op in around.into_iter().rev() {
-                if chosen.last().is_some_and(|&(outer, _)| ir.is_within(start, outer)) {
+                if chosen
+                    .last()
+                    .is_some_and(|&(outer, _)| ir.is_within(start, outer))
+                {
                     break;
                 }
-                if tried[op.into()] || !op.inits(ir).is_empty() || !size::may_be_large(ir, op, self.min_iterations) {
+                if tried[op.into()]
+                    || !op.inits(ir).is_empty()
+                    || !size::may_be_large(ir, op, self.min_iterations)
+                {
                     continue;
                 }
                 tried[op.into()] = true;
                 if self.declared.contains(&op) {
                     chosen.push((op, Sharing::Freely));
                 } else if let Ok(dependences) = Dependences::of_outer_loops(ir, op, 1) {
-                    let parts = keeping_columns(ir, op, chosen.last()).map(|sharing| vec![(op, sharing)]);
+                    let parts =
+                        keeping_columns(ir, op, chosen.last()).map(|sharing| vec![(op, sharing)]);
                     chosen.extend(parts.unwrap_or_else(|| self.share(ir, op, &dependences)));
                 }
             }
@@ -55,9 +65,16 @@ impl Chooser<'_> {
 
     /// What can be shared of `op`, which this may split.
     fn share(&self, ir: &mut Ir, op: For, dependences: &Dependences) -> Vec<(For, Sharing)> {
-        let private = if self.has_private_cells { private_cells(ir, op) } else { Vec::new() };
-        let mut carried = carried(dependences).filter(|[source, _]| !private.contains(&source.buffer));
-        let Some(ends) = carried.next() else { return vec![(op, Sharing::Freely)] };
+        let private = if self.has_private_cells {
+            private_cells(ir, op)
+        } else {
+            Vec::new()
+        };
+        let mut carried =
+            carried(dependences).filter(|[source, _]| !private.contains(&source.buffer));
+        let Some(ends) = carried.next() else {
+            return vec![(op, Sharing::Freely)];
+        };
         if let Some(sharing) = with_inner_loop(ir, op) {
             return vec![(op, sharing)];
         }
@@ -80,20 +97,32 @@ fn keeping_columns(ir: &Ir, op: For, before: Option<&(For, Sharing)>) -> Option<
 
 /// The two ends of each dependence between different iterations of the outermost loop.
 fn carried(dependences: &Dependences) -> impl Iterator<Item = [&Reference; 2]> {
-    let edges = dependences.edges.iter().filter(|edge| edge.directions[0].is_ne());
+    let edges = dependences
+        .edges
+        .iter()
+        .filter(|edge| edge.directions[0].is_ne());
     edges.map(|edge| [edge.source, edge.sink].map(|end| &dependences.references[end]))
 }
 
 pub(super) fn is_parallel(ir: &Ir, op: For) -> bool {
-    op.inits(ir).is_empty() && Dependences::of_outer_loops(ir, op, 1).is_ok_and(|all| carried(&all).next().is_none())
+    op.inits(ir).is_empty()
+        && Dependences::of_outer_loops(ir, op, 1).is_ok_and(|all| carried(&all).next().is_none())
 }
 
 /// A way to share `op` together with the loop that ends its body.
 fn with_inner_loop(ir: &Ir, op: For) -> Option<Sharing> {
-    let inner = ir.cast::<For>(ir.prev_op(op.terminator(ir))?).filter(|inner| inner.inits(ir).is_empty())?;
-    let only_reads =
-        |op: Op| ir.regions(op).is_empty() && Reference::of(ir, op).is_none_or(|reference| !reference.is_store);
-    if !ir.ops(op.block(ir)).take_while(|&before| before != inner.into()).all(only_reads) {
+    let inner = ir
+        .cast::<For>(ir.prev_op(op.terminator(ir))?)
+        .filter(|inner| inner.inits(ir).is_empty())?;
+    let only_reads = |op: Op| {
+        ir.regions(op).is_empty()
+            && Reference::of(ir, op).is_none_or(|reference| !reference.is_store)
+    };
+    if !ir
+        .ops(op.block(ir))
+        .take_while(|&before| before != inner.into())
+        .all(only_reads)
+    {
         return None;
     }
     let dependences = Dependences::of_outer_loops(ir, op, 2).ok()?;
@@ -102,23 +131,38 @@ fn with_inner_loop(ir: &Ir, op: For) -> Option<Sharing> {
         return None;
     }
     let mut inputs = inner.lower_inputs(ir).iter().chain(inner.upper_inputs(ir));
-    let has_columns = !inputs.any(|&input| ir.is_defined_in(input, op)) && size::may_have_columns(ir, inner);
+    let has_columns =
+        !inputs.any(|&input| ir.is_defined_in(input, op)) && size::may_have_columns(ir, inner);
     if has_columns && edges.iter().all(|edge| edge.directions[1].is_eq()) {
         return Some(Sharing::InColumns(inner));
     }
     let are_tiles = op.step(ir) > 1 && inner.step(ir) > 1 && ir.prev_op(inner).is_none();
     let is_inner_parallel = edges.iter().all(|edge| !edge.is_only_across(1));
-    (are_tiles && !is_inner_parallel && dependences.is_permutable()).then_some(Sharing::InTurn(inner))
+    (are_tiles && !is_inner_parallel && dependences.is_permutable())
+        .then_some(Sharing::InTurn(inner))
 }
 
 /// The iteration of `op` in which a subscript that moves with it equals one that does not, as in `a[i, j]` and `a[k, j]`.
 fn meeting_point(ir: &Ir, op: For, [first, second]: [&Reference; 2]) -> Option<AppliedMap> {
-    let all = AppliedMap::concat([&AppliedMap::identity(&[op.counter(ir)]), &first.subscripts, &second.subscripts]);
+    let all = AppliedMap::concat([
+        &AppliedMap::identity(&[op.counter(ir)]),
+        &first.subscripts,
+        &second.subscripts,
+    ]);
     let (&counter, subscripts) = all.map.results().split_first()?;
     let (firsts, seconds) = subscripts.split_at(first.subscripts.map.results().len());
-    let points = firsts.iter().zip(seconds).flat_map(|(&a, &b)| [counter + a - b, counter + b - a]);
+    let points = firsts
+        .iter()
+        .zip(seconds)
+        .flat_map(|(&a, &b)| [counter + a - b, counter + b - a]);
     let mut points = points.map(|point| all.with_results(vec![point]).composed(ir));
-    points.find(|point| op.step(ir) == 1 && !point.operands.iter().any(|&operand| ir.is_defined_in(operand, op)))
+    points.find(|point| {
+        op.step(ir) == 1
+            && !point
+                .operands
+                .iter()
+                .any(|&operand| ir.is_defined_in(operand, op))
+    })
 }
 
 /// Whether the iterations of `op` below `point` are parallel, and those above it too.

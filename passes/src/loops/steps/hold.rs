@@ -9,7 +9,8 @@ use crate::loops::analysis::{Held, Reference};
 pub(crate) fn hold_in_registers(ir: &mut Ir, op: For, held: &Held) -> Result<For> {
     let (mut inits, mut passed) = (op.inits(ir).to_vec(), op.terminator(ir).values(ir).to_vec());
     let (own, block, mut written) = (inits.len(), op.block(ir), Vec::new());
-    let reference = |ir: &Ir, access: Op| Reference::of(ir, access).expect("only references are held");
+    let reference =
+        |ir: &Ir, access: Op| Reference::of(ir, access).expect("only references are held");
     for &(load, store) in &held.relays {
         let (lower, location) = (op.lower(ir), ir.location(load));
         let builder = &mut Builder::new(ir, InsertPoint::Before(op.into()), location);
@@ -19,7 +20,13 @@ pub(crate) fn hold_in_registers(ir: &mut Ir, op: For, held: &Held) -> Result<For
         inits.push(ArrayRef::load(builder, first.buffer, &first.subscripts, ty));
         let received = ir.add_arg(block, ty, location);
         ir.replace_op(load, &[received])?;
-        passed = op.terminator(ir).values(ir).iter().copied().chain([reference(ir, store).value]).collect();
+        passed = op
+            .terminator(ir)
+            .values(ir)
+            .iter()
+            .copied()
+            .chain([reference(ir, store).value])
+            .collect();
         op.terminator(ir).set_values(ir, &passed);
     }
     for cell in &held.cells {
@@ -33,12 +40,20 @@ pub(crate) fn hold_in_registers(ir: &mut Ir, op: For, held: &Held) -> Result<For
             current = ir.add_arg(block, ty, location);
         }
         for &access in cell {
-            let Reference { value, is_store, .. } = reference(ir, access);
+            let Reference {
+                value, is_store, ..
+            } = reference(ir, access);
             current = if is_store { value } else { current };
             ir.replace_op(access, &[current][usize::from(is_store)..])?;
         }
         // The terminator keeps the values up to date when a later cell's load is replaced.
-        passed = op.terminator(ir).values(ir).iter().copied().chain(is_written.then_some(current)).collect();
+        passed = op
+            .terminator(ir)
+            .values(ir)
+            .iter()
+            .copied()
+            .chain(is_written.then_some(current))
+            .collect();
         op.terminator(ir).set_values(ir, &passed);
         written.extend(is_written.then_some((first, location)));
     }
@@ -46,10 +61,28 @@ pub(crate) fn hold_in_registers(ir: &mut Ir, op: For, held: &Held) -> Result<For
         return Ok(op);
     }
 
-    let (lower, upper, step, types) = (op.lower(ir), op.upper(ir), op.step_attr(ir), ir.types(&inits));
+    let (lower, upper, step, types) = (
+        op.lower(ir),
+        op.upper(ir),
+        op.step_attr(ir),
+        ir.types(&inits),
+    );
     let builder = &mut Builder::before(ir, op);
-    let wider = For::build(builder, &lower.operands, &upper.operands, &inits, lower.map, upper.map, step, &types);
-    let (from, to, results) = (op.body(builder), wider.body(builder), wider.results(builder).to_vec());
+    let wider = For::build(
+        builder,
+        &lower.operands,
+        &upper.operands,
+        &inits,
+        lower.map,
+        upper.map,
+        step,
+        &types,
+    );
+    let (from, to, results) = (
+        op.body(builder),
+        wider.body(builder),
+        wider.results(builder).to_vec(),
+    );
     builder.move_blocks(from, to, None);
     for ((cell, location), &last) in written.iter().zip(&results[own + held.relays.len()..]) {
         builder.set_current_location(*location);

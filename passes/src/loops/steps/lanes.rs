@@ -28,17 +28,36 @@ pub(super) struct Lanes {
 
 impl Lanes {
     /// The copy in whose first lane the old `counter` is `base + offset`.
-    pub(super) fn new(builder: &mut Builder<'_>, count: usize, counter: Value, base: Value, offset: usize) -> Self {
-        let shifted = |lane: usize| AffineMap::new(1, 0, vec![AffineExpr::dim(0) + (offset + lane) as i64]);
-        let counters = (0..count).map(|lane| Apply::build(builder, &[base], shifted(lane))).collect();
-        let mut lanes = Self { count, counter, uniform: Mapping::default(), varying: FxHashMap::default(), mask: None };
+    pub(super) fn new(
+        builder: &mut Builder<'_>,
+        count: usize,
+        counter: Value,
+        base: Value,
+        offset: usize,
+    ) -> Self {
+        let shifted =
+            |lane: usize| AffineMap::new(1, 0, vec![AffineExpr::dim(0) + (offset + lane) as i64]);
+        let counters = (0..count)
+            .map(|lane| Apply::build(builder, &[base], shifted(lane)))
+            .collect();
+        let mut lanes = Self {
+            count,
+            counter,
+            uniform: Mapping::default(),
+            varying: FxHashMap::default(),
+            mask: None,
+        };
         lanes.define_scalars(counter, counters);
         lanes
     }
 
     /// The type that holds a `ty` for each lane.
     pub(super) fn packed_type(&self, ty: Type) -> Type {
-        if self.count == 1 { ty } else { Type::vector(&[self.count as i64], ty) }
+        if self.count == 1 {
+            ty
+        } else {
+            Type::vector(&[self.count as i64], ty)
+        }
     }
 
     fn define_scalars(&mut self, old: Value, scalars: Vec<Value>) {
@@ -88,7 +107,11 @@ impl Lanes {
     /// Copies an op that has no regions.
     pub(super) fn copy(&mut self, builder: &mut Builder<'_>, op: Op) {
         builder.set_current_location(builder.location(op));
-        if !builder.operands(op).iter().any(|operand| self.varies(*operand)) {
+        if !builder
+            .operands(op)
+            .iter()
+            .any(|operand| self.varies(*operand))
+        {
             self.copy_once(builder, op);
         } else if widens(builder, op) {
             self.copy_on_vectors(builder, op);
@@ -111,33 +134,60 @@ impl Lanes {
 
     /// The reference that `op` is, if its lanes are neighbours in memory, and whether they lie there last to first.
     fn contiguous(&self, ir: &Ir, op: Op) -> Option<(Reference, bool)> {
-        let reference = Reference::of(ir, op).filter(|reference| is_lane_type(ir.ty(reference.value)))?;
+        let reference =
+            Reference::of(ir, op).filter(|reference| is_lane_type(ir.ty(reference.value)))?;
         let stride = reference.stride(ir, self.counter, |value| self.varies(value));
-        matches!(stride, Stride::Unit | Stride::Backward).then_some((reference, stride == Stride::Backward))
+        matches!(stride, Stride::Unit | Stride::Backward)
+            .then_some((reference, stride == Stride::Backward))
     }
 
     fn copy_on_vectors(&mut self, builder: &mut Builder<'_>, op: Op) {
         let mut state = builder.state(op);
-        state.operands.iter_mut().for_each(|operand| *operand = self.packed(builder, *operand));
-        state.result_types.iter_mut().for_each(|ty| *ty = self.packed_type(*ty));
+        state
+            .operands
+            .iter_mut()
+            .for_each(|operand| *operand = self.packed(builder, *operand));
+        state
+            .result_types
+            .iter_mut()
+            .for_each(|ty| *ty = self.packed_type(*ty));
         let copy = builder.insert(state);
         if let Some(mask) = self.mask {
             arith::mask_exceptions(builder, copy, mask);
         }
-        builder.results(op).iter().zip(builder.results(copy)).for_each(|(&old, &new)| self.define_packed(old, new));
+        builder
+            .results(op)
+            .iter()
+            .zip(builder.results(copy))
+            .for_each(|(&old, &new)| self.define_packed(old, new));
     }
 
     fn copy_access(&mut self, builder: &mut Builder<'_>, reference: &Reference, is_backward: bool) {
-        let (ty, lowest) =
-            (self.packed_type(builder.ty(reference.value)), if is_backward { self.count - 1 } else { 0 });
-        let operands =
-            reference.subscripts.operands.iter().map(|&operand| self.scalar(builder, operand, lowest)).collect();
-        let subscripts = AppliedMap { map: reference.subscripts.map, operands };
+        let (ty, lowest) = (
+            self.packed_type(builder.ty(reference.value)),
+            if is_backward { self.count - 1 } else { 0 },
+        );
+        let operands = reference
+            .subscripts
+            .operands
+            .iter()
+            .map(|&operand| self.scalar(builder, operand, lowest))
+            .collect();
+        let subscripts = AppliedMap {
+            map: reference.subscripts.map,
+            operands,
+        };
         if let Some(mask) = self.mask {
             return self.copy_masked_access(builder, reference, &subscripts, mask);
         }
         let turn = |builder: &mut Builder<'_>, vector: Value| match is_backward {
-            true => Shuffle::build(builder, vector, vector, (0..=lowest as i64).rev().collect(), ty),
+            true => Shuffle::build(
+                builder,
+                vector,
+                vector,
+                (0..=lowest as i64).rev().collect(),
+                ty,
+            ),
             false => vector,
         };
         if reference.is_store {
@@ -157,26 +207,39 @@ impl Lanes {
         first: &AppliedMap,
         mask: Value,
     ) {
-        let subscript = |&result: &AffineExpr| Apply::create(builder, &first.with_results(vec![result]));
+        let subscript =
+            |&result: &AffineExpr| Apply::create(builder, &first.with_results(vec![result]));
         let indices: Vec<Value> = first.map.results().iter().map(subscript).collect();
         if reference.is_store {
             let value = self.packed(builder, reference.value);
             MaskedStore::build(builder, reference.buffer, &indices, mask, value);
         } else {
             let zero = arith::zero(builder, self.packed_type(builder.ty(reference.value)));
-            self.define_packed(reference.value, MaskedLoad::build(builder, reference.buffer, &indices, mask, zero));
+            self.define_packed(
+                reference.value,
+                MaskedLoad::build(builder, reference.buffer, &indices, mask, zero),
+            );
         }
     }
 
     fn copy_for_each_lane(&mut self, builder: &mut Builder<'_>, op: Op) {
         let copy_for = |lane: usize| {
             let mut state = builder.state(op);
-            state.operands.iter_mut().for_each(|operand| *operand = self.scalar(builder, *operand, lane));
+            state
+                .operands
+                .iter_mut()
+                .for_each(|operand| *operand = self.scalar(builder, *operand, lane));
             builder.insert(state)
         };
         let copies: Vec<Op> = (0..self.count).map(copy_for).collect();
         for (index, &old) in builder.results(op).iter().enumerate() {
-            self.define_scalars(old, copies.iter().map(|&copy| builder.results(copy)[index]).collect());
+            self.define_scalars(
+                old,
+                copies
+                    .iter()
+                    .map(|&copy| builder.results(copy)[index])
+                    .collect(),
+            );
         }
     }
 }

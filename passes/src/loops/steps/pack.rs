@@ -16,11 +16,17 @@ fn invariant_work(ir: &Ir, outer: For, inner: &[(For, Span)]) -> (Vec<Op>, Vec<V
     let (mut ops, mut loaded) = (Vec::new(), Vec::new());
     for op in ir.ops(inner[inner.len() - 1].0.block(ir)) {
         let is_load = ir.implements::<dyn MemoryAccess>(op);
-        let is_invariant = |value: &Value| invariant.contains(value) || !ir.is_defined_in(*value, outer);
+        let is_invariant =
+            |value: &Value| invariant.contains(value) || !ir.is_defined_in(*value, outer);
         if (is_load || ir.is_total(op)) && ir.operands(op).iter().all(is_invariant) {
             ops.push(op);
             invariant.extend(ir.results(op));
-            if is_load || ir.operands(op).iter().any(|operand| loaded.contains(operand)) {
+            if is_load
+                || ir
+                    .operands(op)
+                    .iter()
+                    .any(|operand| loaded.contains(operand))
+            {
                 loaded.extend(ir.results(op));
             }
         }
@@ -42,10 +48,19 @@ impl Slot {
     /// Its subscripts in the iteration that has `counters`.
     fn subscripts(&self, inner: &[(For, Span)], counters: &[Value]) -> AppliedMap {
         let counters = AppliedMap::identity(counters);
-        let all = AppliedMap::concat([&counters].into_iter().chain(inner.iter().map(|(_, span)| &span.start)));
+        let all = AppliedMap::concat(
+            [&counters]
+                .into_iter()
+                .chain(inner.iter().map(|(_, span)| &span.start)),
+        );
         let (counters, starts) = all.map.results().split_at(inner.len());
-        let mut positions: Vec<_> = counters.iter().zip(starts).map(|(&counter, &start)| counter - start).collect();
-        positions[inner.len() - 1] = positions[inner.len() - 1] * self.width as i64 + self.offset as i64;
+        let mut positions: Vec<_> = counters
+            .iter()
+            .zip(starts)
+            .map(|(&counter, &start)| counter - start)
+            .collect();
+        positions[inner.len() - 1] =
+            positions[inner.len() - 1] * self.width as i64 + self.offset as i64;
         all.with_results(positions)
     }
 }
@@ -58,7 +73,10 @@ fn allocate(builder: &mut Builder<'_>, values: &[Value], inner: &[(For, Span)]) 
             continue;
         }
         let (element, mut width, mut offsets) = (builder.ty(first).scalar(), 0, Vec::new());
-        for &value in values.iter().filter(|&&value| builder.ty(value).scalar() == element) {
+        for &value in values
+            .iter()
+            .filter(|&&value| builder.ty(value).scalar() == element)
+        {
             offsets.push((value, width));
             width += builder.ty(value).lanes();
         }
@@ -68,9 +86,16 @@ fn allocate(builder: &mut Builder<'_>, values: &[Value], inner: &[(For, Span)]) 
         let row = inner[inner.len() - 1].1.length as usize * width;
         shape[inner.len() - 1] = Some(((row.div_ceil(per_line) | 1) * per_line) as i64);
         let buffer = Alloca::build(builder, &[], &[], Type::memref(&shape, element));
-        let alloca = builder.defined_by::<Alloca>(buffer).expect("it was just built");
+        let alloca = builder
+            .defined_by::<Alloca>(buffer)
+            .expect("it was just built");
         alloca.set_alignment(builder, Some(CACHE_LINE_BYTES as i64));
-        slots.extend(offsets.into_iter().map(|(value, offset)| Slot { value, buffer, width, offset }));
+        slots.extend(offsets.into_iter().map(|(value, offset)| Slot {
+            value,
+            buffer,
+            width,
+            offset,
+        }));
     }
     slots
 }
@@ -81,21 +106,28 @@ fn allocate(builder: &mut Builder<'_>, values: &[Value], inner: &[(For, Span)]) 
 /// The buffers are allocated at the start of the block `home`.
 pub(crate) fn pack(ir: &mut Ir, outer: For, inner: &[(For, Span)], home: Block) -> Result {
     let (ops, values) = invariant_work(ir, outer, inner);
-    if values.is_empty() || !values.iter().all(|&value| is_lane_type(ir.ty(value).scalar())) {
+    if values.is_empty()
+        || !values
+            .iter()
+            .all(|&value| is_lane_type(ir.ty(value).scalar()))
+    {
         return Ok(());
     }
     let builder = &mut Builder::before(ir, outer);
     let slots = allocate(&mut builder.at(InsertPoint::Start(home)), &values, inner);
 
-    let (old_counters, mut mapping): (Vec<_>, _) =
-        (inner.iter().map(|(op, _)| op.counter(builder)).collect(), Mapping::default());
+    let (old_counters, mut mapping): (Vec<_>, _) = (
+        inner.iter().map(|(op, _)| op.counter(builder)).collect(),
+        Mapping::default(),
+    );
     for (op, _) in inner {
         let (lower, upper) = (op.lower(builder), op.upper(builder));
         let copy = For::create(builder, &lower, &upper, 1, &[]);
         mapping.insert(op.counter(builder), copy.counter(builder));
         builder.set_point(copy.inside(builder));
     }
-    ops.iter().for_each(|&op| _ = builder.insert_clone(op, &mut mapping));
+    ops.iter()
+        .for_each(|&op| _ = builder.insert_clone(op, &mut mapping));
     for slot in &slots {
         ArrayRef::store(
             builder,
@@ -106,10 +138,24 @@ pub(crate) fn pack(ir: &mut Ir, outer: For, inner: &[(For, Span)], home: Block) 
     }
 
     for slot in &slots {
-        let (original, ty) = (ir.defining_op(slot.value).expect("a packed value is a result"), ir.ty(slot.value));
-        let packed =
-            ArrayRef::load(&mut Builder::before(ir, original), slot.buffer, &slot.subscripts(inner, &old_counters), ty);
+        let (original, ty) = (
+            ir.defining_op(slot.value)
+                .expect("a packed value is a result"),
+            ir.ty(slot.value),
+        );
+        let packed = ArrayRef::load(
+            &mut Builder::before(ir, original),
+            slot.buffer,
+            &slot.subscripts(inner, &old_counters),
+            ty,
+        );
         ir.replace_uses(slot.value, packed);
     }
-    ops.into_iter().rev().try_for_each(|op| if ir.is_dead(op) { ir.erase_op(op) } else { Ok(()) })
+    ops.into_iter().rev().try_for_each(|op| {
+        if ir.is_dead(op) {
+            ir.erase_op(op)
+        } else {
+            Ok(())
+        }
+    })
 }

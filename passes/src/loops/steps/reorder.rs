@@ -17,9 +17,13 @@ pub(crate) fn permute(ir: &mut Ir, band: &Band, order: &[usize]) {
             ir.move_op(between, InsertPoint::Start(innermost));
         }
     }
-    let uses: Vec<Vec<Use>> = order.iter().map(|&level| ir.uses(band.loops[level].counter(ir)).collect()).collect();
+    let uses: Vec<Vec<Use>> = order
+        .iter()
+        .map(|&level| ir.uses(band.loops[level].counter(ir)).collect())
+        .collect();
     for (op, uses) in band.loops.iter().zip(uses) {
-        uses.into_iter().for_each(|found| ir.set_operand(found.user, found.index, op.counter(ir)));
+        uses.into_iter()
+            .for_each(|found| ir.set_operand(found.user, found.index, op.counter(ir)));
     }
 }
 

@@ -13,21 +13,46 @@ const MAX_NEST_OPS: usize = 256;
 /// The outermost of the loops of step 1 around `choice` in which its inputs are fixed. Those with longer steps go over
 /// tiles, where a test costs nothing.
 fn outermost_fixed(ir: &Ir, choice: If) -> Option<For> {
-    let is_fixed = |outer: Op| !choice.inputs(ir).iter().any(|&input| ir.is_defined_in(input, outer));
-    let is_passable =
-        |&outer: &Op| ir.is::<If>(outer) || ir.cast::<For>(outer).is_some_and(|outer| outer.step(ir) == 1);
-    let around = ir.ancestors(choice).take_while(is_passable).take_while(|&outer| is_fixed(outer));
-    around.filter_map(|outer| ir.cast::<For>(outer)).filter(|outer| outer.inits(ir).is_empty()).last()
+    let is_fixed = |outer: Op| {
+        !choice
+            .inputs(ir)
+            .iter()
+            .any(|&input| ir.is_defined_in(input, outer))
+    };
+    let is_passable = |&outer: &Op| {
+        ir.is::<If>(outer)
+            || ir
+                .cast::<For>(outer)
+                .is_some_and(|outer| outer.step(ir) == 1)
+    };
+    let around = ir
+        .ancestors(choice)
+        .take_while(is_passable)
+        .take_while(|&outer| is_fixed(outer));
+    around
+        .filter_map(|outer| ir.cast::<For>(outer))
+        .filter(|outer| outer.inits(ir).is_empty())
+        .last()
 }
 
 /// Replaces, within `nest`, each conditional that tests what `test` does by the branch for `holds`.
 fn decide(ir: &mut Ir, nest: Op, test: If, holds: bool) -> Result {
-    let is_same = |other: &If| other.condition(ir) == test.condition(ir) && other.inputs(ir) == test.inputs(ir);
-    let same: Vec<If> =
-        ir.descendants_post_order(nest).into_iter().filter_map(|op| ir.cast(op)).filter(is_same).collect();
+    let is_same = |other: &If| {
+        other.condition(ir) == test.condition(ir) && other.inputs(ir) == test.inputs(ir)
+    };
+    let same: Vec<If> = ir
+        .descendants_post_order(nest)
+        .into_iter()
+        .filter_map(|op| ir.cast(op))
+        .filter(is_same)
+        .collect();
     same.into_iter().try_for_each(|choice| {
-        let exit = ir.entry_block(choice.branch(ir, holds)).and_then(|block| Some((block, ir.terminator(block)?)));
-        let Some((block, exit)) = exit else { return ir.erase_op(choice) };
+        let exit = ir
+            .entry_block(choice.branch(ir, holds))
+            .and_then(|block| Some((block, ir.terminator(block)?)));
+        let Some((block, exit)) = exit else {
+            return ir.erase_op(choice);
+        };
         let results = ir.operands(exit).to_vec();
         ir.erase_op(exit)?;
         ir.inline_block(block, InsertPoint::Before(choice.into()), &[]);
@@ -42,7 +67,9 @@ fn move_out(ir: &mut Ir, choice: If, nest: For) -> Result<Op> {
     let test = If::build(builder, &inputs, condition, &[]);
     for holds in [false, true] {
         let end = test.add_branch(builder, holds);
-        let copy = builder.at(InsertPoint::Before(end.into())).insert_clone(nest, &mut Mapping::default());
+        let copy = builder
+            .at(InsertPoint::Before(end.into()))
+            .insert_clone(nest, &mut Mapping::default());
         decide(builder, copy, test, holds)?;
     }
     ir.erase_op(nest).map(|()| test.into())
@@ -57,31 +84,57 @@ struct Turn {
 
 impl Turn {
     fn of(ir: &Ir, choice: If) -> Option<Self> {
-        let op = ir.cast::<For>(ir.parent_op(choice)?).filter(|op| op.step(ir) == 1)?;
-        let &[AffineConstraint { is_equality: false, .. }] = choice.condition(ir).constraints() else { return None };
+        let op = ir
+            .cast::<For>(ir.parent_op(choice)?)
+            .filter(|op| op.step(ir) == 1)?;
+        let &[
+            AffineConstraint {
+                is_equality: false, ..
+            },
+        ] = choice.condition(ir).constraints()
+        else {
+            return None;
+        };
         let (counter, side) = (op.counter(ir), choice.applied(ir).composed(ir));
-        let slope =
-            slope(side.map.results()[0], side.input(counter)).filter(|&slope| slope != 0 && slope != i64::MIN)?;
+        let slope = slope(side.map.results()[0], side.input(counter))
+            .filter(|&slope| slope != 0 && slope != i64::MIN)?;
         let offset = side.substitute(counter, &AppliedMap::constant(0));
-        let is_fixed = !offset.operands.iter().any(|&operand| ir.is_defined_in(operand, op));
+        let is_fixed = !offset
+            .operands
+            .iter()
+            .any(|&operand| ir.is_defined_in(operand, op));
         is_fixed.then_some(Self { op, slope, offset })
     }
 
     /// The first iteration with the other outcome.
     fn build_point(&self, builder: &mut Builder<'_>) -> AppliedMap {
-        let (rises, greatest) = (self.slope > 0, i64::MAX >> (64 - builder.context().index_width()));
-        let mut quotient = self.offset.with_results(vec![self.offset.map.results()[0].floor_div(self.slope.abs())]);
+        let (rises, greatest) = (
+            self.slope > 0,
+            i64::MAX >> (64 - builder.context().index_width()),
+        );
+        let mut quotient = self.offset.with_results(vec![
+            self.offset.map.results()[0].floor_div(self.slope.abs()),
+        ]);
         // The last step must not overflow where a program passes the end of the range for "always" or "never".
         let is_modest = |&operand: &Value| loop_of_counter(builder, operand).is_some();
         if !quotient.operands.iter().all(is_modest)
             || quotient.map.results()[0].linear().constant.unsigned_abs() > greatest as u64 / 2
         {
-            let both =
-                AppliedMap::concat([&quotient, &AppliedMap::constant(if rises { -greatest } else { greatest - 1 })]);
-            quotient =
-                AppliedMap::symbol(if rises { Max::create(builder, &both) } else { Min::create(builder, &both) });
+            let both = AppliedMap::concat([
+                &quotient,
+                &AppliedMap::constant(if rises { -greatest } else { greatest - 1 }),
+            ]);
+            quotient = AppliedMap::symbol(if rises {
+                Max::create(builder, &both)
+            } else {
+                Min::create(builder, &both)
+            });
         }
-        if rises { quotient.with_results(vec![-quotient.map.results()[0]]) } else { quotient.shifted(1) }
+        if rises {
+            quotient.with_results(vec![-quotient.map.results()[0]])
+        } else {
+            quotient.shifted(1)
+        }
     }
 
     /// Cuts the loop in two, and settles `choice` in both.
@@ -89,9 +142,16 @@ impl Turn {
         let point = self.build_point(&mut Builder::before(ir, self.op));
         let before = split_before(ir, self.op, &point);
         let mut pairs = ir.ops(self.op.block(ir)).zip(ir.ops(before.block(ir)));
-        let copy = pairs.find(|&(original, _)| original == choice.into()).and_then(|(_, copy)| ir.cast(copy));
+        let copy = pairs
+            .find(|&(original, _)| original == choice.into())
+            .and_then(|(_, copy)| ir.cast(copy));
         drop(pairs);
-        decide(ir, before.into(), copy.expect("the copy has each op"), self.slope < 0)?;
+        decide(
+            ir,
+            before.into(),
+            copy.expect("the copy has each op"),
+            self.slope < 0,
+        )?;
         decide(ir, self.op.into(), choice, self.slope > 0)?;
         Ok([before.into(), self.op.into()])
     }
@@ -110,19 +170,32 @@ pub(crate) fn unswitch(ir: &mut Ir) -> Result {
     let mut pending = ir.find_all::<If>();
     pending.reverse();
     while let Some(choice) = pending.pop() {
-        if ir.is_erased(choice) || !choice.applied(ir).map.results().iter().all(|side| side.is_quasi_affine()) {
+        if ir.is_erased(choice)
+            || !choice
+                .applied(ir)
+                .map
+                .results()
+                .iter()
+                .all(|side| side.is_quasi_affine())
+        {
             continue;
         }
-        let copies = if let Some(nest) = outermost_fixed(ir, choice).filter(|&nest| affords(ir, nest)) {
-            vec![move_out(ir, choice, nest)?]
-        } else if let Some(turn) = Turn::of(ir, choice).filter(|turn| is_innermost(ir, turn.op) && affords(ir, turn.op))
-        {
-            turn.cut(ir, choice)?.into()
-        } else {
-            continue;
-        };
+        let copies =
+            if let Some(nest) = outermost_fixed(ir, choice).filter(|&nest| affords(ir, nest)) {
+                vec![move_out(ir, choice, nest)?]
+            } else if let Some(turn) = Turn::of(ir, choice)
+                .filter(|turn| is_innermost(ir, turn.op) && affords(ir, turn.op))
+            {
+                turn.cut(ir, choice)?.into()
+            } else {
+                continue;
+            };
         for copy in copies {
-            pending.extend(ir.descendants_post_order(copy).into_iter().filter_map(|op| ir.cast::<If>(op)));
+            pending.extend(
+                ir.descendants_post_order(copy)
+                    .into_iter()
+                    .filter_map(|op| ir.cast::<If>(op)),
+            );
         }
     }
     Ok(())

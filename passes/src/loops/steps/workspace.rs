@@ -43,7 +43,10 @@ impl Workspace {
     }
 
     fn bytes(&self, ir: &Ir) -> i64 {
-        self.buffers(ir).into_iter().map(|buffer| bytes_of(ir, buffer)).sum()
+        self.buffers(ir)
+            .into_iter()
+            .map(|buffer| bytes_of(ir, buffer))
+            .sum()
     }
 
     /// Whether the buffers are small enough to stay where they are.
@@ -56,24 +59,33 @@ impl Workspace {
     pub(crate) fn move_to_heap(self, ir: &mut Ir, is_worthwhile: Value, unpacked: For) -> Result {
         let builder = &mut Builder::before(ir, self.scope);
         let attempt = scf::If::build(builder, is_worthwhile, &[Type::i1()]);
-        let [tried, declined] = [true, false].map(|holds| Op::from(attempt.add_branch(builder, holds)));
+        let [tried, declined] =
+            [true, false].map(|holds| Op::from(attempt.add_branch(builder, holds)));
         builder.set_operand_group(declined, 0, &[is_worthwhile]);
 
         let has_run = builder.results(attempt)[0];
-        let truth = builder.materialize(true.to_attr(), Type::i1()).expect("`arith` has constants");
+        let truth = builder
+            .materialize(true.to_attr(), Type::i1())
+            .expect("`arith` has constants");
         let is_left = XOrI::build(builder, has_run, truth);
         let fallback_end = scf::If::build(builder, is_left, &[]).add_branch(builder, true);
         builder.move_op(unpacked, InsertPoint::Before(fallback_end.into()));
 
         builder.set_point(InsertPoint::Before(tried));
         let padded_bytes = self.bytes(builder) + CACHE_LINE_BYTES as i64;
-        let memory = Scratch::build(builder, Type::memref(&[Some(padded_bytes)], Type::int(8)), &[]);
+        let memory = Scratch::build(
+            builder,
+            Type::memref(&[Some(padded_bytes)], Type::int(8)),
+            &[],
+        );
         builder.set_operand_group(tried, 0, &[memory.is_there]);
         let packed_end = scf::If::build(builder, memory.is_there, &[]).add_branch(builder, true);
 
         builder.set_point(InsertPoint::Before(packed_end.into()));
         self.carve_buffers(builder, memory.buffer)?;
-        let scope_end = builder.last_op(self.block).expect("a scope has a terminator");
+        let scope_end = builder
+            .last_op(self.block)
+            .expect("a scope has a terminator");
         builder.erase_op(scope_end)?;
         builder.inline_block(self.block, InsertPoint::Before(packed_end.into()), &[]);
         Dealloc::build(builder, memory.buffer);
@@ -104,7 +116,12 @@ impl Workspace {
 /// The size of a packing buffer, which is a number of cache lines.
 fn bytes_of(ir: &Ir, buffer: Alloca) -> i64 {
     let ty = ir.ty(buffer.result(ir));
-    let element_bytes = ty.element().and_then(|element| ir.context().size_of(element));
-    let (count, bytes) = ty.element_count().zip(element_bytes).expect("it holds a fixed number of numbers");
+    let element_bytes = ty
+        .element()
+        .and_then(|element| ir.context().size_of(element));
+    let (count, bytes) = ty
+        .element_count()
+        .zip(element_bytes)
+        .expect("it holds a fixed number of numbers");
     (count * bytes) as i64
 }

@@ -10,16 +10,26 @@ use crate::transforms::edges::append_edge_arg;
 impl Forwarder<'_> {
     /// If `block` is a loop by itself, passes the values that it knows `at_end` round to its loads.
     pub(super) fn carry_loads(&mut self, block: Block, at_end: &mut Contents) {
-        let Some(back_edge) = self.preheaders.only_back_edge(self.ir, block).filter(|edge| edge.from == block) else {
+        let Some(back_edge) = self
+            .preheaders
+            .only_back_edge(self.ir, block)
+            .filter(|edge| edge.from == block)
+        else {
             return;
         };
         for load in self.leading_loads(block) {
-            let Some(next) = at_end.value_at(&load.place) else { continue };
-            let Some(jump) = self.preheaders.jump_into(self.ir, block) else { break };
+            let Some(next) = at_end.value_at(&load.place) else {
+                continue;
+            };
+            let Some(jump) = self.preheaders.jump_into(self.ir, block) else {
+                break;
+            };
             self.ir.move_op(load.op, InsertPoint::Before(jump));
             self.context.count("loads moved before loops", 1);
             if next != load.value {
-                let carried = self.ir.add_arg(block, load.place.ty, self.ir.location(load.op));
+                let carried = self
+                    .ir
+                    .add_arg(block, load.place.ty, self.ir.location(load.op));
                 append_edge_arg(self.ir, back_edge.branch, back_edge.index, next);
                 self.ir.replace_uses(load.value, carried);
                 append_edge_arg(self.ir, jump, 0, load.value);
@@ -36,8 +46,14 @@ impl Forwarder<'_> {
             match Transfer::of(ir, op) {
                 Some(store) if store.is_store && stores.len() < MAX_PLACES => stores.push(store),
                 Some(load) if !load.is_store => {
-                    let is_fixed = ir.operands(op).iter().all(|&operand| ir.defining_block(operand) != Some(block));
-                    if is_fixed && !stores.iter().any(|store| store.place.may_overlap(ir, &self.aliasing, &load.place))
+                    let is_fixed = ir
+                        .operands(op)
+                        .iter()
+                        .all(|&operand| ir.defining_block(operand) != Some(block));
+                    if is_fixed
+                        && !stores
+                            .iter()
+                            .any(|store| store.place.may_overlap(ir, &self.aliasing, &load.place))
                     {
                         loads.push(load);
                     }

@@ -33,21 +33,32 @@ impl Contents {
 
     /// For where control forks: a later store may not be reached.
     pub(super) fn keep_all_stores(&mut self) {
-        self.0.iter_mut().for_each(|entry| entry.unread_store = None);
+        self.0
+            .iter_mut()
+            .for_each(|entry| entry.unread_store = None);
     }
 
     pub(super) fn replace_value(&mut self, old: Value, new: Value) {
-        self.0.iter_mut().filter(|entry| entry.value == old).for_each(|entry| entry.value = new);
+        self.0
+            .iter_mut()
+            .filter(|entry| entry.value == old)
+            .for_each(|entry| entry.value = new);
     }
 
     /// Steps over a load or store, and remembers its value.
     pub(super) fn record(&mut self, ir: &Ir, aliasing: &Aliasing, transfer: Transfer) {
-        self.touch(transfer.is_store, |place| place.may_overlap(ir, aliasing, &transfer.place));
+        self.touch(transfer.is_store, |place| {
+            place.may_overlap(ir, aliasing, &transfer.place)
+        });
         if self.0.len() == MAX_PLACES {
             self.0.remove(0);
         }
         let unread_store = transfer.is_store.then_some(transfer.op);
-        self.0.push(Entry { place: transfer.place, value: transfer.value, unread_store });
+        self.0.push(Entry {
+            place: transfer.place,
+            value: transfer.value,
+            unread_store,
+        });
     }
 
     /// Steps over any op, with all that it holds.
@@ -66,9 +77,14 @@ impl Contents {
 
     fn pass_own_effects(&mut self, ir: &Ir, aliasing: &Aliasing, op: Op) {
         if let Some(transfer) = Transfer::of(ir, op) {
-            return self.touch(transfer.is_store, |place| place.may_overlap(ir, aliasing, &transfer.place));
+            return self.touch(transfer.is_store, |place| {
+                place.may_overlap(ir, aliasing, &transfer.place)
+            });
         }
-        let anything = Effect { kind: EffectKind::Write, on: None };
+        let anything = Effect {
+            kind: EffectKind::Write,
+            on: None,
+        };
         for effect in ir.own_effects(op).unwrap_or_else(|| [anything][..].into()) {
             let reaches = |place: &Place| match effect.on {
                 Some(buffer) => aliasing.may_overlap(ir, buffer, place.buffer),
@@ -84,7 +100,10 @@ impl Contents {
         if changes {
             self.0.retain(|entry| !reaches(&entry.place));
         } else {
-            let read = self.0.iter_mut().filter(|entry| entry.unread_store.is_some() && reaches(&entry.place));
+            let read = self
+                .0
+                .iter_mut()
+                .filter(|entry| entry.unread_store.is_some() && reaches(&entry.place));
             read.for_each(|entry| entry.unread_store = None);
         }
     }

@@ -21,7 +21,12 @@ pub struct ForwardLoads {}
 
 impl Pass for ForwardLoads {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        let mut forwarder = Forwarder { aliasing: ir.analysis(), preheaders: Preheaders::new(ir), ir, context };
+        let mut forwarder = Forwarder {
+            aliasing: ir.analysis(),
+            preheaders: Preheaders::new(ir),
+            ir,
+            context,
+        };
         forwarder.visit_regions(forwarder.ir.root(), &Contents::default())
     }
 }

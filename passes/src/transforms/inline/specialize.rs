@@ -15,28 +15,60 @@ pub(super) enum Knowledge {
     /// Its type, and its range if that is not the whole type's.
     Opaque(Type, Option<Interval>),
     /// That a pure op makes it, such as a constant or a box.
-    Made { kind: OpKind, attrs: Dictionary, ty: Type, operands: Vec<Knowledge> },
+    Made {
+        kind: OpKind,
+        attrs: Dictionary,
+        ty: Type,
+        operands: Vec<Knowledge>,
+    },
 }
 
 impl Knowledge {
     pub(super) fn of(caller: &Ir, ranges: &Ranges, call: Op, value: Value) -> Self {
-        Self::within(MAX_DEPTH, caller, &|value| ranges.at(caller, value, call), value)
+        Self::within(
+            MAX_DEPTH,
+            caller,
+            &|value| ranges.at(caller, value, call),
+            value,
+        )
     }
 
-    fn within(depth: usize, ir: &Ir, range: &dyn Fn(Value) -> Option<Interval>, value: Value) -> Self {
+    fn within(
+        depth: usize,
+        ir: &Ir,
+        range: &dyn Fn(Value) -> Option<Interval>,
+        value: Value,
+    ) -> Self {
         let (ty, any) = (ir.ty(value), Interval::of_type(ir.context(), ir.ty(value)));
         let is_telling = |&op: &Op| {
             // Of a number, its range says enough.
             let is_number = any.is_some() || ty.is_float();
-            let is_simple = ir.kind(op).operands.iter().all(|spec| spec.arity == definition::Arity::One);
+            let is_simple = ir
+                .kind(op)
+                .operands
+                .iter()
+                .all(|spec| spec.arity == definition::Arity::One);
             ir.constant(value).is_some()
-                || depth > 0 && !is_number && is_simple && ir.results(op).len() == 1 && ir.is_total(op)
+                || depth > 0
+                    && !is_number
+                    && is_simple
+                    && ir.results(op).len() == 1
+                    && ir.is_total(op)
         };
         let Some(op) = ir.defining_op(value).filter(is_telling) else {
             return Self::Opaque(ty, range(value).filter(|&range| Some(range) != any));
         };
-        let operands = ir.operands(op).iter().map(|&operand| Self::within(depth - 1, ir, range, operand)).collect();
-        Self::Made { kind: ir.kind(op), attrs: ir.attrs(op), ty, operands }
+        let operands = ir
+            .operands(op)
+            .iter()
+            .map(|&operand| Self::within(depth - 1, ir, range, operand))
+            .collect();
+        Self::Made {
+            kind: ir.kind(op),
+            attrs: ir.attrs(op),
+            ty,
+            operands,
+        }
     }
 
     pub(super) fn is_nothing(&self) -> bool {
@@ -52,8 +84,16 @@ impl Knowledge {
                 ranges.extend(range.map(|range| (argument, range)));
                 argument
             }
-            Self::Made { kind, attrs, ty, operands } => {
-                let operands: Vec<Value> = operands.iter().map(|operand| operand.build(builder, ranges)).collect();
+            Self::Made {
+                kind,
+                attrs,
+                ty,
+                operands,
+            } => {
+                let operands: Vec<Value> = operands
+                    .iter()
+                    .map(|operand| operand.build(builder, ranges))
+                    .collect();
                 crate::egraph::build_op(builder, *kind, *attrs, &operands, *ty)
             }
         }
@@ -61,10 +101,20 @@ impl Knowledge {
 }
 
 /// The size of a copy of `callee` that has been simplified for these arguments.
-pub(super) fn specialized_size(callee: &Ir, arguments: &[Knowledge], context: &PassContext) -> Result<usize> {
+pub(super) fn specialized_size(
+    callee: &Ir,
+    arguments: &[Knowledge],
+    context: &PassContext,
+) -> Result<usize> {
     let (mut copy, mut ranges, mut unheard) = (callee.clone(), Vec::new(), context.muted());
-    let Some(entry) = callee.body() else { return Ok(size(callee)) };
-    let mut builder = Builder::new(&mut copy, InsertPoint::Start(entry), callee.location(callee.root()));
+    let Some(entry) = callee.body() else {
+        return Ok(size(callee));
+    };
+    let mut builder = Builder::new(
+        &mut copy,
+        InsertPoint::Start(entry),
+        callee.location(callee.root()),
+    );
     for (&parameter, argument) in callee.args(entry).iter().zip(arguments) {
         let value = argument.build(&mut builder, &mut ranges);
         builder.replace_uses(parameter, value);

@@ -26,11 +26,23 @@ struct Versions {
 impl Graph {
     /// `None` unless the region has several blocks, and any of its edges can be given more arguments.
     pub(super) fn of(ir: &Ir, flow: &ControlFlow, region: Region) -> Option<Self> {
-        ir.blocks(region).nth(1).and(ir.region_owner(region)).filter(|&owner| ir.kind(owner).is_registered())?;
-        let ways_in: FxHashMap<_, _> =
-            ir.blocks(region).map(|block| (block, flow.predecessors(block).to_vec())).collect();
-        let is_plain = ways_in.values().flatten().all(|edge| ir.implements::<dyn BranchLike>(edge.branch));
-        is_plain.then_some(Self { region, ways_in, work: 0 })
+        ir.blocks(region)
+            .nth(1)
+            .and(ir.region_owner(region))
+            .filter(|&owner| ir.kind(owner).is_registered())?;
+        let ways_in: FxHashMap<_, _> = ir
+            .blocks(region)
+            .map(|block| (block, flow.predecessors(block).to_vec()))
+            .collect();
+        let is_plain = ways_in
+            .values()
+            .flatten()
+            .all(|edge| ir.implements::<dyn BranchLike>(edge.branch));
+        is_plain.then_some(Self {
+            region,
+            ways_in,
+            work: 0,
+        })
     }
 
     pub(super) fn take_ways_in(&mut self, block: Block) -> Vec<Edge> {
@@ -47,12 +59,22 @@ impl Graph {
     }
 
     /// Makes each use of `original` take the version that reaches it, through new block arguments where several do.
-    pub(super) fn join_versions(&mut self, ir: &mut Ir, original: Value, at_end: FxHashMap<Block, Value>) {
+    pub(super) fn join_versions(
+        &mut self,
+        ir: &mut Ir,
+        original: Value,
+        at_end: FxHashMap<Block, Value>,
+    ) {
         self.work += at_end.len();
-        let mut versions = Versions { original, at_end, unfed: Vec::new() };
+        let mut versions = Versions {
+            original,
+            at_end,
+            unfed: Vec::new(),
+        };
         for found in ir.uses(original).collect::<Vec<_>>() {
-            let mut around =
-                std::iter::once(found.user).chain(ir.ancestors(found.user)).filter_map(|op| ir.parent_block(op));
+            let mut around = std::iter::once(found.user)
+                .chain(ir.ancestors(found.user))
+                .filter_map(|op| ir.parent_block(op));
             let block = around.find(|&block| ir.parent_region(block) == Some(self.region));
             drop(around);
             if let Some(block) = block {
@@ -93,11 +115,17 @@ impl Graph {
                 [only] => block = only.from,
                 _ => {
                     versions.unfed.push(block);
-                    break ir.add_arg(block, ir.ty(versions.original), ir.value_location(versions.original));
+                    break ir.add_arg(
+                        block,
+                        ir.ty(versions.original),
+                        ir.value_location(versions.original),
+                    );
                 }
             }
         };
-        versions.at_end.extend(path.into_iter().map(|block| (block, version)));
+        versions
+            .at_end
+            .extend(path.into_iter().map(|block| (block, version)));
         version
     }
 }

@@ -33,7 +33,9 @@ const MAX_SWEEPS: usize = 4;
 
 impl Pass for ThreadJumps {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        let mut budget = self.effort.saturating_mul(ir.descendants(ir.root()).count());
+        let mut budget = self
+            .effort
+            .saturating_mul(ir.descendants(ir.root()).count());
         for _ in 0..MAX_SWEEPS {
             let threaded = self.sweep(ir, &mut budget)?;
             if threaded == 0 {
@@ -43,7 +45,10 @@ impl Pass for ThreadJumps {
             remove_unreachable_blocks(ir)?;
             Canonicalizer::default().run(ir, context)?;
             if budget == 0 {
-                context.remark(ir.location(ir.root()), "stopped threading jumps: the budget is spent");
+                context.remark(
+                    ir.location(ir.root()),
+                    "stopped threading jumps: the budget is spent",
+                );
                 break;
             }
         }
@@ -56,9 +61,12 @@ impl ThreadJumps {
         let (flow, loops) = (ir.analysis::<ControlFlow>(), ir.analysis::<NaturalLoops>());
         let mut threaded = 0;
         for region in walk::regions(ir) {
-            let Some(mut graph) = Graph::of(ir, &flow, region) else { continue };
+            let Some(mut graph) = Graph::of(ir, &flow, region) else {
+                continue;
+            };
             for &block in flow.reverse_post_order(region) {
-                if *budget > 0 && loops.innermost(block) != Some(block) && self.can_copy(ir, block) {
+                if *budget > 0 && loops.innermost(block) != Some(block) && self.can_copy(ir, block)
+                {
                     threaded += thread(ir, &mut graph, block)?;
                     *budget = budget.saturating_sub(graph.take_work());
                 }
@@ -68,8 +76,11 @@ impl ThreadJumps {
     }
 
     fn can_copy(&self, ir: &Ir, block: Block) -> bool {
-        let is_plain =
-            |op: Op| ir.regions(op).is_empty() && ir.kind(op).is_registered() && !ir.has_trait(op, Trait::Symbol);
+        let is_plain = |op: Op| {
+            ir.regions(op).is_empty()
+                && ir.kind(op).is_registered()
+                && !ir.has_trait(op, Trait::Symbol)
+        };
         !ir.args(block).is_empty()
             && ir.block_successors(block).len() > 1
             && ir.ops(block).nth(self.max_block_size).is_none()
@@ -79,14 +90,22 @@ impl ThreadJumps {
 
 /// Threads all the edges into `block` that can be, and says how many.
 fn thread(ir: &mut Ir, graph: &mut Graph, block: Block) -> Result<usize> {
-    let Some((branch, jump)) = ir.terminator(block).and_then(|op| Some((op, jump_kind(ir, op)?))) else { return Ok(0) };
+    let Some((branch, jump)) = ir
+        .terminator(block)
+        .and_then(|op| Some((op, jump_kind(ir, op)?)))
+    else {
+        return Ok(0);
+    };
     let body: Vec<Op> = ir.ops(block).filter(|&op| op != branch).collect();
     let (mut copies, mut edits) = (Vec::new(), EdgeEdits::default());
     for edge in graph.take_ways_in(block) {
         // Earlier threading can make the block a loop's header, and a copy cannot tell its values from the last turn's.
-        let comes_round =
-            ir.successor_args(edge.branch, edge.index).iter().any(|&value| ir.defining_block(value) == Some(block));
-        let Some(index) = decided_successor(ir, edge, &body, branch).filter(|_| !comes_round) else {
+        let comes_round = ir
+            .successor_args(edge.branch, edge.index)
+            .iter()
+            .any(|&value| ir.defining_block(value) == Some(block));
+        let Some(index) = decided_successor(ir, edge, &body, branch).filter(|_| !comes_round)
+        else {
             graph.add_edge(edge, block);
             continue;
         };
@@ -95,21 +114,43 @@ fn thread(ir: &mut Ir, graph: &mut Graph, block: Block) -> Result<usize> {
         let (copy, location) = (ir.create_block(&[]), ir.location(branch));
         ir.move_block(copy, graph.region, Some(block));
         let mut builder = Builder::new(ir, InsertPoint::End(copy), location);
-        body.iter().for_each(|&op| _ = builder.insert_clone(op, &mut mapping));
+        body.iter()
+            .for_each(|&op| _ = builder.insert_clone(op, &mut mapping));
         let onward = builder.successor(branch, index);
-        builder.jump(jump, Successor { args: mapping.get_all(&onward.args), ..onward });
+        builder.jump(
+            jump,
+            Successor {
+                args: mapping.get_all(&onward.args),
+                ..onward
+            },
+        );
         edits.set(ir, edge, copy.into());
         graph.add_edge(edge, copy);
-        ir.last_op(copy)
-            .into_iter()
-            .for_each(|branch| graph.add_edge(Edge { from: copy, branch, index: 0 }, onward.block));
+        ir.last_op(copy).into_iter().for_each(|branch| {
+            graph.add_edge(
+                Edge {
+                    from: copy,
+                    branch,
+                    index: 0,
+                },
+                onward.block,
+            )
+        });
         copies.push((copy, mapping));
     }
     graph.finish(ir, edits);
     if !copies.is_empty() {
         let results = body.iter().flat_map(|&op| ir.results(op));
-        for value in ir.args(block).iter().chain(results).copied().collect::<Vec<_>>() {
-            let versions = copies.iter().map(|(copy, mapping)| (*copy, mapping.get(value)));
+        for value in ir
+            .args(block)
+            .iter()
+            .chain(results)
+            .copied()
+            .collect::<Vec<_>>()
+        {
+            let versions = copies
+                .iter()
+                .map(|(copy, mapping)| (*copy, mapping.get(value)));
             graph.join_versions(ir, value, versions.chain([(block, value)]).collect());
         }
     }
@@ -118,19 +159,31 @@ fn thread(ir: &mut Ir, graph: &mut Graph, block: Block) -> Result<usize> {
 
 /// The successor that `branch` takes after `body` whenever their block is entered by `edge`.
 fn decided_successor(ir: &Ir, edge: Edge, body: &[Op], branch: Op) -> Option<usize> {
-    let passed = ir.args(ir.parent_block(branch)?).iter().zip(ir.successor_args(edge.branch, edge.index));
-    let mut known: FxHashMap<Value, Attr> =
-        passed.filter_map(|(&arg, &value)| Some((arg, ir.constant(value)?))).collect();
+    let passed = ir
+        .args(ir.parent_block(branch)?)
+        .iter()
+        .zip(ir.successor_args(edge.branch, edge.index));
+    let mut known: FxHashMap<Value, Attr> = passed
+        .filter_map(|(&arg, &value)| Some((arg, ir.constant(value)?)))
+        .collect();
     if known.is_empty() {
         return None;
     }
     let operands = |op: Op, known: &FxHashMap<Value, Attr>| -> SmallVec<[Option<Attr>; 3]> {
-        ir.own_operands(op).iter().map(|&value| known.get(&value).copied().or_else(|| ir.constant(value))).collect()
+        ir.own_operands(op)
+            .iter()
+            .map(|&value| known.get(&value).copied().or_else(|| ir.constant(value)))
+            .collect()
     };
     let domain = Constants::default();
     for &op in body {
         let facts = domain.transfer(ir, op, &operands(op, &known))?;
-        known.extend(ir.results(op).iter().zip(facts).filter_map(|(&result, fact)| Some((result, fact?))));
+        known.extend(
+            ir.results(op)
+                .iter()
+                .zip(facts)
+                .filter_map(|(&result, fact)| Some((result, fact?))),
+        );
     }
     domain.taken_successor(ir, branch, &operands(branch, &known))
 }

@@ -39,16 +39,30 @@ impl Scheduler for Feautrier1d {
         if statements.is_empty() {
             return Ok(Schedule::Leaf(statements));
         }
-        let edges: Vec<_> = problem.dependences().polyhedra()?.edges().iter().cloned().enumerate().collect();
+        let edges: Vec<_> = problem
+            .dependences()
+            .polyhedra()?
+            .edges()
+            .iter()
+            .cloned()
+            .enumerate()
+            .collect();
         // A conflict shows in a small system long before the whole one is solved.
         let Some(conflict) = conflict(problem, edges.clone())? else {
             let row = self.0.choose(System::new(problem, edges, explanation)?)?;
-            let unmet =
-                || Error::Unsupported("one-dimensional schedules exist, but none meets the objective".to_owned());
-            return Ok(Schedule::nest([row.ok_or_else(unmet)?], Schedule::Leaf(statements)));
+            let unmet = || {
+                Error::Unsupported(
+                    "one-dimensional schedules exist, but none meets the objective".to_owned(),
+                )
+            };
+            return Ok(Schedule::nest(
+                [row.ok_or_else(unmet)?],
+                Schedule::Leaf(statements),
+            ));
         };
         System::new(problem, conflict.clone(), explanation)?.minimize(&[])?;
-        let mut message = "no one-dimensional affine schedule exists; these edges conflict:".to_owned();
+        let mut message =
+            "no one-dimensional affine schedule exists; these edges conflict:".to_owned();
         for (number, edge) in conflict {
             message += &format!("\n  e{number}: {}", edge.describe(problem)?);
         }
@@ -61,8 +75,13 @@ impl Scheduler for Feautrier1d {
 }
 
 /// Some of the numbered `edges` that have no schedule, but have one without any single edge; `None` if all have one.
-fn conflict(problem: &Problem, mut edges: Vec<(usize, Dependence)>) -> Result<Option<Vec<(usize, Dependence)>>> {
-    let is_feasible = |edges: &[_]| System::new(problem, edges.to_vec(), &mut Explanation::default())?.is_feasible();
+fn conflict(
+    problem: &Problem,
+    mut edges: Vec<(usize, Dependence)>,
+) -> Result<Option<Vec<(usize, Dependence)>>> {
+    let is_feasible = |edges: &[_]| {
+        System::new(problem, edges.to_vec(), &mut Explanation::default())?.is_feasible()
+    };
     // Conflicts are mostly among few statements, so small systems come first.
     edges.sort_by_key(|(_, edge)| (edge.source.abs_diff(edge.sink), edge.source.min(edge.sink)));
     let mut count = 1;

@@ -19,7 +19,8 @@ pub struct Latency;
 impl Objective for Latency {
     fn choose(&self, mut system: System<'_>) -> Result<Option<Row>> {
         let (constant, _) = system.program().signed_unknown("k");
-        let (mut bound, mut negatives, mut positives) = (vec![constant.clone()], Form::default(), Vec::new());
+        let (mut bound, mut negatives, mut positives) =
+            (vec![constant.clone()], Form::default(), Vec::new());
         for name in system.problem().parameter_names()? {
             // A domain such as `m <= i <= n` needs a negative coefficient. No other gets one.
             let negative = system.program().unknown(format!("h.{name}⁻"));

@@ -31,20 +31,42 @@ impl<'a> System<'a> {
         let (mut program, params) = (Program::default(), problem.context().dim(Dim::Param)?);
         let (mut domains, mut times) = (Vec::new(), Vec::new());
         for (id, statement) in problem.statements().iter().enumerate() {
-            let (domain, multiplier) = (Polyhedron::of_statement(problem, id)?, format!("μ{}", statement.name));
-            program.note(format!("θ({}) = {}", statement.name, domain.combination_text(&multiplier)));
+            let (domain, multiplier) = (
+                Polyhedron::of_statement(problem, id)?,
+                format!("μ{}", statement.name),
+            );
+            program.note(format!(
+                "θ({}) = {}",
+                statement.name,
+                domain.combination_text(&multiplier)
+            ));
             times.push(domain.combination(&multiplier, &mut program));
             domains.push(domain);
         }
         for (number, edge) in &edges {
-            program.note(format!("e{number}, {}, has a delay of 1 or more:", problem.edge_name(edge)));
-            let slack = difference(&delay(&times[edge.source], &times[edge.sink], params), &[1.into()]);
+            program.note(format!(
+                "e{number}, {}, has a delay of 1 or more:",
+                problem.edge_name(edge)
+            ));
+            let slack = difference(
+                &delay(&times[edge.source], &times[edge.sink], params),
+                &[1.into()],
+            );
             for polyhedron in Polyhedron::of_edge(problem, edge)? {
                 polyhedron.require_nonnegative(&slack, &format!("λe{number}"), &mut program);
             }
         }
         let edges = edges.into_iter().map(|(_, edge)| edge).collect();
-        Ok(Self { problem, program, domains, explanation, times, edges, params, bounds: 0 })
+        Ok(Self {
+            problem,
+            program,
+            domains,
+            explanation,
+            times,
+            edges,
+            params,
+            bounds: 0,
+        })
     }
 
     /// What is being scheduled.
@@ -70,7 +92,10 @@ impl<'a> System<'a> {
     /// Requires that no instance of `statement` runs later than `bound`: a constant, and then any coefficients of the
     /// parameters.
     pub fn bound_time(&mut self, statement: StatementId, bound: &[Form]) {
-        let (multiplier, name) = (self.next_multiplier(), &self.problem.statements()[statement].name);
+        let (multiplier, name) = (
+            self.next_multiplier(),
+            &self.problem.statements()[statement].name,
+        );
         self.program.note(format!("the time of {name} is bounded:"));
         let slack = difference(bound, &self.times[statement]);
         self.domains[statement].require_nonnegative(&slack, &multiplier, &mut self.program);
@@ -80,8 +105,16 @@ impl<'a> System<'a> {
     /// [`bound_time`](Self::bound_time).
     pub fn bound_delay(&mut self, position: usize, bound: &[Form]) -> Result {
         let (multiplier, edge) = (self.next_multiplier(), &self.edges[position]);
-        self.program.note(format!("the delay of e{position} is bounded:"));
-        let slack = difference(bound, &delay(&self.times[edge.source], &self.times[edge.sink], self.params));
+        self.program
+            .note(format!("the delay of e{position} is bounded:"));
+        let slack = difference(
+            bound,
+            &delay(
+                &self.times[edge.source],
+                &self.times[edge.sink],
+                self.params,
+            ),
+        );
         for polyhedron in Polyhedron::of_edge(self.problem, edge)? {
             polyhedron.require_nonnegative(&slack, &multiplier, &mut self.program);
         }
@@ -101,14 +134,36 @@ impl<'a> System<'a> {
     /// keeps every delay at 1 or more. All are then moved together until the least constant term is 0.
     pub fn minimize(self, costs: &[Form]) -> Result<Option<Row>> {
         let solution = self.program.minimize_rational(costs)?;
-        self.explanation.add("the one dimension", || Ok(self.program.describe(costs, solution.as_ref())))?;
-        let Some(solution) = solution else { return Ok(None) };
-        let rows = self.times.iter().map(|time| solution.numerators(time)).collect::<Result<Vec<_>>>()?;
-        let origin = rows.iter().map(|row| row[0].div_euclid(solution.denominator())).min().unwrap_or(0);
+        self.explanation.add("the one dimension", || {
+            Ok(self.program.describe(costs, solution.as_ref()))
+        })?;
+        let Some(solution) = solution else {
+            return Ok(None);
+        };
+        let rows = self
+            .times
+            .iter()
+            .map(|time| solution.numerators(time))
+            .collect::<Result<Vec<_>>>()?;
+        let origin = rows
+            .iter()
+            .map(|row| row[0].div_euclid(solution.denominator()))
+            .min()
+            .unwrap_or(0);
         let time = |(id, row): (StatementId, &Vec<i64>)| {
             let exact = PwAff::of_row(&self.problem.statements()[id].domain.space()?, row)?;
-            Ok((id, exact.divided_by(solution.denominator())?.floor()?.plus(-origin)?))
+            Ok((
+                id,
+                exact
+                    .divided_by(solution.denominator())?
+                    .floor()?
+                    .plus(-origin)?,
+            ))
         };
-        rows.iter().enumerate().map(time).collect::<Result<_>>().map(Some)
+        rows.iter()
+            .enumerate()
+            .map(time)
+            .collect::<Result<_>>()
+            .map(Some)
     }
 }

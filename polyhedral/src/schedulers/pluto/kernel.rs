@@ -9,7 +9,11 @@ pub(super) struct Kernel(Vec<Vec<i64>>);
 impl Kernel {
     /// The kernel of no rows.
     pub(super) fn whole(dimensions: usize) -> Self {
-        Self((0..dimensions).map(|axis| (0..dimensions).map(|at| i64::from(at == axis)).collect()).collect())
+        Self(
+            (0..dimensions)
+                .map(|axis| (0..dimensions).map(|at| i64::from(at == axis)).collect())
+                .collect(),
+        )
     }
 
     /// A basis, in which each vector's last entry other than zero is positive.
@@ -22,12 +26,20 @@ impl Kernel {
     }
 
     pub(super) fn add_row(&mut self, row: &[i64]) {
-        let Some(found) = self.0.iter().position(|vector| dot(vector, row) != 0) else { return };
+        let Some(found) = self.0.iter().position(|vector| dot(vector, row) != 0) else {
+            return;
+        };
         let pivot = self.0.remove(found);
         for vector in &mut self.0 {
             let (own, other) = (dot(vector, row), dot(&pivot, row));
-            vector.iter_mut().zip(&pivot).for_each(|(entry, pivot)| *entry = *entry * other - pivot * own);
-            let sign = vector.iter().rfind(|&&entry| entry != 0).map_or(1, |entry| entry.signum());
+            vector
+                .iter_mut()
+                .zip(&pivot)
+                .for_each(|(entry, pivot)| *entry = *entry * other - pivot * own);
+            let sign = vector
+                .iter()
+                .rfind(|&&entry| entry != 0)
+                .map_or(1, |entry| entry.signum());
             let divisor = sign * vector.iter().fold(0, |common, &entry| gcd(common, entry));
             vector.iter_mut().for_each(|entry| *entry /= divisor);
         }

@@ -56,12 +56,21 @@ impl Scheduler for Pluto {
     }
 
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
-        self.schedule_part(problem, &problem.statement_ids(), problem.dependences(), Effort::Thorough, explanation)
+        self.schedule_part(
+            problem,
+            &problem.statement_ids(),
+            problem.dependences(),
+            Effort::Thorough,
+            explanation,
+        )
     }
 
     fn configure(&self, options: &mut Options) -> Option<Arc<dyn Scheduler>> {
         let fusion = options.fusion.take().unwrap_or(self.fusion);
-        Some(Arc::new(Self { fusion, wavefront: std::mem::take(&mut options.wavefront) || self.wavefront }))
+        Some(Arc::new(Self {
+            fusion,
+            wavefront: std::mem::take(&mut options.wavefront) || self.wavefront,
+        }))
     }
 }
 
@@ -75,9 +84,17 @@ impl Pluto {
         effort: Effort,
         explanation: &mut Explanation,
     ) -> Result<Schedule> {
-        let kernels = problem.statements().iter().map(|statement| statement.domain.dim(Dim::Out).map(Kernel::whole));
-        let mut search =
-            Search { options: self, effort, problem, explanation, kernels: kernels.collect::<Result<_>>()? };
+        let kernels = problem
+            .statements()
+            .iter()
+            .map(|statement| statement.domain.dim(Dim::Out).map(Kernel::whole));
+        let mut search = Search {
+            options: self,
+            effort,
+            problem,
+            explanation,
+            kernels: kernels.collect::<Result<_>>()?,
+        };
         search.schedule(statements, &graph.polyhedra()?, 0)
     }
 }
@@ -92,26 +109,54 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn schedule(&mut self, statements: &[StatementId], graph: &Graph, depth: usize) -> Result<Schedule> {
-        self.distribute(&self.groups(statements, graph, self.options.fusion), graph, depth)
+    fn schedule(
+        &mut self,
+        statements: &[StatementId],
+        graph: &Graph,
+        depth: usize,
+    ) -> Result<Schedule> {
+        self.distribute(
+            &self.groups(statements, graph, self.options.fusion),
+            graph,
+            depth,
+        )
     }
 
-    fn distribute(&mut self, groups: &[Vec<StatementId>], graph: &Graph, depth: usize) -> Result<Schedule> {
-        let parts = groups.iter().map(|group| self.fuse(group, &graph.among(group), depth));
+    fn distribute(
+        &mut self,
+        groups: &[Vec<StatementId>],
+        graph: &Graph,
+        depth: usize,
+    ) -> Result<Schedule> {
+        let parts = groups
+            .iter()
+            .map(|group| self.fuse(group, &graph.among(group), depth));
         Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?))
     }
 
     /// The loops that the deepest of `statements` still needs.
     fn loops_left(&self, statements: &[StatementId]) -> usize {
-        statements.iter().map(|&id| self.kernels[id].basis().len()).max().unwrap_or(0)
+        statements
+            .iter()
+            .map(|&id| self.kernels[id].basis().len())
+            .max()
+            .unwrap_or(0)
     }
 
-    fn groups(&self, statements: &[StatementId], graph: &Graph, fusion: Fusion) -> Vec<Vec<StatementId>> {
+    fn groups(
+        &self,
+        statements: &[StatementId],
+        graph: &Graph,
+        fusion: Fusion,
+    ) -> Vec<Vec<StatementId>> {
         let joins = |group: &[StatementId], next: &[StatementId]| match fusion {
             Fusion::Min => false,
             Fusion::Smart => {
                 self.loops_left(group) == self.loops_left(next)
-                    && graph.edges().iter().any(|edge| group.contains(&edge.source) && next.contains(&edge.sink))
+                    && graph
+                        .edges()
+                        .iter()
+                        .any(|edge| group.contains(&edge.source) && next.contains(&edge.sink))
             }
             Fusion::Max => true,
         };
@@ -126,29 +171,43 @@ impl Search<'_> {
     }
 
     /// Puts `statements` in one band if there is any, and otherwise cuts them apart.
-    fn fuse(&mut self, statements: &[StatementId], graph: &Graph, depth: usize) -> Result<Schedule> {
+    fn fuse(
+        &mut self,
+        statements: &[StatementId],
+        graph: &Graph,
+        depth: usize,
+    ) -> Result<Schedule> {
         let mut rows = Vec::new();
         if self.loops_left(statements) > 0 {
             let band = Band::new(self.problem, statements, graph)?;
             while self.loops_left(statements) > 0
-                && let Some(row) =
-                    band.next_row(&mut self.kernels, self.effort, depth + rows.len(), self.explanation)?
+                && let Some(row) = band.next_row(
+                    &mut self.kernels,
+                    self.effort,
+                    depth + rows.len(),
+                    self.explanation,
+                )?
             {
                 rows.push(row);
             }
         }
         if rows.is_empty() {
-            let mut cuts =
-                [Fusion::Smart, Fusion::Min].into_iter().map(|fusion| self.groups(statements, graph, fusion));
+            let mut cuts = [Fusion::Smart, Fusion::Min]
+                .into_iter()
+                .map(|fusion| self.groups(statements, graph, fusion));
             return match cuts.find(|groups| groups.len() > 1) {
                 Some(groups) => self.distribute(&groups, graph, depth),
                 // A cycle that no further independent row respects. Satisfying edges is the only way on.
-                None => {
-                    Greedy { problem: self.problem, explanation: self.explanation }.schedule(statements, graph, depth)
+                None => Greedy {
+                    problem: self.problem,
+                    explanation: self.explanation,
                 }
+                .schedule(statements, graph, depth),
             };
         }
-        let inner = rows.iter().try_fold(graph.clone(), |graph, row| graph.inside(row))?;
+        let inner = rows
+            .iter()
+            .try_fold(graph.clone(), |graph, row| graph.inside(row))?;
         let body = self.schedule(statements, &inner, depth + rows.len())?;
         if self.options.wavefront {
             make_wavefront(&mut rows, graph)?;
@@ -158,8 +217,9 @@ impl Search<'_> {
 }
 
 fn make_wavefront(rows: &mut [Row], graph: &Graph) -> Result {
-    let has_parallel_row =
-        rows.iter().try_fold(false, |found, row| Ok::<_, crate::Error>(found || graph.is_parallel(row)?))?;
+    let has_parallel_row = rows.iter().try_fold(false, |found, row| {
+        Ok::<_, crate::Error>(found || graph.is_parallel(row)?)
+    })?;
     if let ([first, second, ..], false) = (rows, has_parallel_row) {
         for (id, time) in first {
             *time = time.add(&second[id])?;

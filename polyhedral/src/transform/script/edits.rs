@@ -21,9 +21,11 @@ pub(super) fn apply(step: &Step, mut schedule: Schedule, problem: &Problem) -> R
             times.swap(first, step.loops[1]);
             Ok(())
         }),
-        Action::Skew => {
-            each(&|times| times[first].add(&times[step.loops[1]].scaled(amount)?).map(|time| times[first] = time))
-        }
+        Action::Skew => each(&|times| {
+            times[first]
+                .add(&times[step.loops[1]].scaled(amount)?)
+                .map(|time| times[first] = time)
+        }),
         Action::Shift => each(&|times| times[first].plus(amount).map(|time| times[first] = time)),
         Action::Reverse => each(&|times| times[first].scaled(-1).map(|time| times[first] = time)),
         Action::Fuse => fuse(&schedule, first, &chosen),
@@ -31,25 +33,46 @@ pub(super) fn apply(step: &Step, mut schedule: Schedule, problem: &Problem) -> R
         Action::Tile => tile(&schedule, step, &chosen, problem),
         Action::Vectorise => {
             require_parallel(&schedule, problem, first, &chosen)?;
-            each_loop(&schedule, first, &chosen, &mut |row, body| Ok(sink(row, body)))
+            each_loop(&schedule, first, &chosen, &mut |row, body| {
+                Ok(sink(row, body))
+            })
         }
         Action::Parallel | Action::Unroll => Ok(schedule),
     }
 }
 
 /// The statements that `step` is about, all of which have its loops.
-pub(super) fn chosen(step: &Step, schedule: &Schedule, problem: &Problem) -> Result<Vec<StatementId>> {
+pub(super) fn chosen(
+    step: &Step,
+    schedule: &Schedule,
+    problem: &Problem,
+) -> Result<Vec<StatementId>> {
     let deepest = step.loops.iter().copied().max().unwrap_or(0);
     let has_loops = |id: &StatementId| times(schedule, *id).len() > deepest;
     let named = step.named(problem)?;
     if let Some(&id) = named.iter().find(|id| !has_loops(id)) {
-        return Err(Error::Unsupported(format!("{} has no loop at depth {deepest}", problem.names(&[id]))));
+        return Err(Error::Unsupported(format!(
+            "{} has no loop at depth {deepest}",
+            problem.names(&[id])
+        )));
     }
-    let chosen = if named.is_empty() { schedule.statements().into_iter().filter(has_loops).collect() } else { named };
+    let chosen = if named.is_empty() {
+        schedule
+            .statements()
+            .into_iter()
+            .filter(has_loops)
+            .collect()
+    } else {
+        named
+    };
     if chosen.is_empty() {
-        return Err(Error::Unsupported(format!("there is no loop at depth {deepest}")));
+        return Err(Error::Unsupported(format!(
+            "there is no loop at depth {deepest}"
+        )));
     }
-    Ok(std::collections::BTreeSet::from_iter(chosen).into_iter().collect())
+    Ok(std::collections::BTreeSet::from_iter(chosen)
+        .into_iter()
+        .collect())
 }
 
 /// The value of each loop around a statement, from the outermost.
@@ -76,7 +99,10 @@ fn set_times(schedule: &mut Schedule, id: StatementId, times: &[PwAff]) {
 }
 
 pub(super) fn holds_any(schedule: &Schedule, statements: &[StatementId]) -> bool {
-    schedule.statements().iter().any(|id| statements.contains(id))
+    schedule
+        .statements()
+        .iter()
+        .any(|id| statements.contains(id))
 }
 
 /// Replaces each run of siblings that `depth` loops enclose.
@@ -89,10 +115,15 @@ fn each_level(
         Schedule::Sequence(parts) if depth == 0 => Schedule::sequence(edit(parts)?),
         _ if depth == 0 => Schedule::sequence(edit(std::slice::from_ref(schedule))?),
         Schedule::Leaf(_) => schedule.clone(),
-        Schedule::Loop(row, body) => Schedule::nest([row.clone()], each_level(body, depth - 1, edit)?),
-        Schedule::Sequence(parts) => {
-            Schedule::sequence(parts.iter().map(|part| each_level(part, depth, edit)).collect::<Result<Vec<_>>>()?)
+        Schedule::Loop(row, body) => {
+            Schedule::nest([row.clone()], each_level(body, depth - 1, edit)?)
         }
+        Schedule::Sequence(parts) => Schedule::sequence(
+            parts
+                .iter()
+                .map(|part| each_level(part, depth, edit))
+                .collect::<Result<Vec<_>>>()?,
+        ),
     })
 }
 
@@ -121,7 +152,11 @@ fn fuse(schedule: &Schedule, depth: usize, chosen: &[StatementId]) -> Result<Sch
                 (Some(Schedule::Loop(row, body)), Schedule::Loop(next_row, next))
                     if holds_any(body, chosen) && holds_any(next, chosen) =>
                 {
-                    row.extend(next.statements().into_iter().map(|id| (id, next_row[&id].clone())));
+                    row.extend(
+                        next.statements()
+                            .into_iter()
+                            .map(|id| (id, next_row[&id].clone())),
+                    );
                     **body = Schedule::sequence([(**body).clone(), (**next).clone()]);
                     changed = true;
                 }
@@ -130,39 +165,71 @@ fn fuse(schedule: &Schedule, depth: usize, chosen: &[StatementId]) -> Result<Sch
         }
         Ok(fused)
     })?;
-    changed.then_some(fused).ok_or_else(|| Error::Unsupported("no two such loops follow each other".to_owned()))
+    changed
+        .then_some(fused)
+        .ok_or_else(|| Error::Unsupported("no two such loops follow each other".to_owned()))
 }
 
 /// Cuts loops between the parts of their bodies, or if statements are `named`, between those and the others.
-fn distribute(schedule: &Schedule, depth: usize, chosen: &[StatementId], named: &[StatementId]) -> Result<Schedule> {
+fn distribute(
+    schedule: &Schedule,
+    depth: usize,
+    chosen: &[StatementId],
+    named: &[StatementId],
+) -> Result<Schedule> {
     let mut changed = false;
     let distributed = each_loop(schedule, depth, chosen, &mut |row, body| {
-        let (whole, statements) = (Schedule::nest([row.clone()], body.clone()), body.statements());
+        let (whole, statements) = (
+            Schedule::nest([row.clone()], body.clone()),
+            body.statements(),
+        );
         let mut inner = body;
         while let Schedule::Loop(_, body) = inner {
             inner = body;
         }
         let groups: Vec<Vec<StatementId>> = match inner {
-            Schedule::Sequence(parts) if named.is_empty() => parts.iter().map(Schedule::statements).collect(),
-            _ => statements.chunk_by(|a, b| named.contains(a) == named.contains(b)).map(<[_]>::to_vec).collect(),
+            Schedule::Sequence(parts) if named.is_empty() => {
+                parts.iter().map(Schedule::statements).collect()
+            }
+            _ => statements
+                .chunk_by(|a, b| named.contains(a) == named.contains(b))
+                .map(<[_]>::to_vec)
+                .collect(),
         };
         changed |= groups.len() > 1;
-        Ok(Schedule::sequence(groups.iter().map(|group| whole.restricted_to(group))))
+        Ok(Schedule::sequence(
+            groups.iter().map(|group| whole.restricted_to(group)),
+        ))
     })?;
-    changed.then_some(distributed).ok_or_else(|| Error::Unsupported("no such loop has several parts".to_owned()))
+    changed
+        .then_some(distributed)
+        .ok_or_else(|| Error::Unsupported("no such loop has several parts".to_owned()))
 }
 
 /// A statement of the same nest that lacks one of the loops goes in tile 0 along it.
-fn tile(schedule: &Schedule, step: &Step, chosen: &[StatementId], problem: &Problem) -> Result<Schedule> {
+fn tile(
+    schedule: &Schedule,
+    step: &Step,
+    chosen: &[StatementId],
+    problem: &Problem,
+) -> Result<Schedule> {
     let outermost = step.loops.iter().copied().min().unwrap_or(0);
     each_loop(schedule, outermost, chosen, &mut |row, body| {
         let tile_of = |id: StatementId, depth: usize| match times(schedule, id).get(depth) {
             Some(time) => time.round_down(step.amount()),
             None => PwAff::linear(&problem.statements()[id].domain.space()?, 0, &[], &[]),
         };
-        let tiles = |&depth: &usize| body.statements().into_iter().map(|id| Ok((id, tile_of(id, depth)?))).collect();
+        let tiles = |&depth: &usize| {
+            body.statements()
+                .into_iter()
+                .map(|id| Ok((id, tile_of(id, depth)?)))
+                .collect()
+        };
         let tiles = step.loops.iter().map(tiles).collect::<Result<Vec<Row>>>()?;
-        Ok(Schedule::nest(tiles.into_iter().chain([row.clone()]), body.clone()))
+        Ok(Schedule::nest(
+            tiles.into_iter().chain([row.clone()]),
+            body.clone(),
+        ))
     })
 }
 
@@ -170,7 +237,9 @@ fn tile(schedule: &Schedule, step: &Step, chosen: &[StatementId], problem: &Prob
 fn sink(row: &Row, body: &Schedule) -> Schedule {
     match body {
         Schedule::Loop(inner, body) => Schedule::nest([inner.clone()], sink(row, body)),
-        Schedule::Sequence(parts) if body.depth() > 0 => Schedule::sequence(parts.iter().map(|part| sink(row, part))),
+        Schedule::Sequence(parts) if body.depth() > 0 => {
+            Schedule::sequence(parts.iter().map(|part| sink(row, part)))
+        }
         _ => Schedule::nest([row.clone()], body.clone()).restricted_to(&body.statements()),
     }
 }

@@ -23,7 +23,8 @@ impl Marks {
             Ok(body.clone())
         })?;
         if step.action() == Action::Unroll {
-            self.unrolled.extend(loops.into_iter().map(|key| (key, step.amount())));
+            self.unrolled
+                .extend(loops.into_iter().map(|key| (key, step.amount())));
             return Ok(());
         }
         self.parallel.extend(loops);
@@ -32,7 +33,9 @@ impl Marks {
 
     /// Checks that no loop of `schedule` that is marked as parallel carries a dependence.
     pub(crate) fn check(&self, schedule: &Schedule, problem: &Problem) -> Result {
-        self.parallel.iter().try_for_each(|&(id, depth)| require_parallel(schedule, problem, depth, &[id]))
+        self.parallel
+            .iter()
+            .try_for_each(|&(id, depth)| require_parallel(schedule, problem, depth, &[id]))
     }
 
     pub(crate) fn is_parallel(&self, statement: StatementId, depth: usize) -> bool {
@@ -46,15 +49,34 @@ impl Marks {
 }
 
 /// Refuses, with a witness, a loop at `depth` around any of `chosen` that carries a dependence.
-pub(super) fn require_parallel(schedule: &Schedule, problem: &Problem, depth: usize, chosen: &[StatementId]) -> Result {
-    fn visit(schedule: &Schedule, graph: &Graph, problem: &Problem, depth: usize, chosen: &[StatementId]) -> Result {
+pub(super) fn require_parallel(
+    schedule: &Schedule,
+    problem: &Problem,
+    depth: usize,
+    chosen: &[StatementId],
+) -> Result {
+    fn visit(
+        schedule: &Schedule,
+        graph: &Graph,
+        problem: &Problem,
+        depth: usize,
+        chosen: &[StatementId],
+    ) -> Result {
         match schedule {
             _ if !holds_any(schedule, chosen) => Ok(()),
             Schedule::Leaf(_) => Ok(()),
-            Schedule::Sequence(parts) => {
-                parts.iter().try_for_each(|part| visit(part, &graph.among(&part.statements()), problem, depth, chosen))
+            Schedule::Sequence(parts) => parts.iter().try_for_each(|part| {
+                visit(
+                    part,
+                    &graph.among(&part.statements()),
+                    problem,
+                    depth,
+                    chosen,
+                )
+            }),
+            Schedule::Loop(row, body) if depth > 0 => {
+                visit(body, &graph.inside(row)?, problem, depth - 1, chosen)
             }
-            Schedule::Loop(row, body) if depth > 0 => visit(body, &graph.inside(row)?, problem, depth - 1, chosen),
             Schedule::Loop(row, _) => match graph.find(row, PwAff::lt_map)? {
                 Some(carried) => Err(Error::Illegal(carried.witness(problem)?)),
                 None => Ok(()),

@@ -19,8 +19,14 @@ impl FromStr for Script {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let steps = text.split_inclusive(')').map(|step| step.trim_start_matches([';', ',', ' ', '\t', '\r', '\n']));
-        steps.filter(|step| !step.is_empty()).map(str::parse).collect::<Result<_, _>>().map(Self)
+        let steps = text
+            .split_inclusive(')')
+            .map(|step| step.trim_start_matches([';', ',', ' ', '\t', '\r', '\n']));
+        steps
+            .filter(|step| !step.is_empty())
+            .map(str::parse)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -30,8 +36,10 @@ impl Script {
     pub fn apply(&self, schedule: &Schedule, problem: &Problem) -> Result<(Schedule, Marks)> {
         let mut schedule = complete(schedule, problem)?;
         let mut verdict = schedule.check(problem);
-        let (marking, moving): (Vec<_>, Vec<_>) =
-            self.0.iter().partition(|step| matches!(step.action(), Action::Parallel | Action::Unroll));
+        let (marking, moving): (Vec<_>, Vec<_>) = self
+            .0
+            .iter()
+            .partition(|step| matches!(step.action(), Action::Parallel | Action::Unroll));
         for step in moving {
             schedule = edits::apply(step, schedule, problem).map_err(|error| blame(step, error))?;
             verdict = match schedule.check(problem) {
@@ -43,7 +51,9 @@ impl Script {
         verdict?;
         let mut marks = Marks::default();
         for step in marking {
-            marks.add(step, &schedule, problem).map_err(|error| blame(step, error))?;
+            marks
+                .add(step, &schedule, problem)
+                .map_err(|error| blame(step, error))?;
         }
         Ok((schedule, marks))
     }

@@ -81,17 +81,31 @@ pub struct Step {
 
 impl Step {
     /// The step, or what is wrong with its arguments.
-    pub fn new(action: Action, loops: Vec<usize>, by: Option<i64>, statements: Vec<String>) -> Result<Self, String> {
+    pub fn new(
+        action: Action,
+        loops: Vec<usize>,
+        by: Option<i64>,
+        statements: Vec<String>,
+    ) -> Result<Self, String> {
         let ((counts, wanted), name) = (action.loops(), action.keyword());
-        if !counts.contains(&loops.len()) || (1..loops.len()).any(|at| loops[..at].contains(&loops[at])) {
+        if !counts.contains(&loops.len())
+            || (1..loops.len()).any(|at| loops[..at].contains(&loops[at]))
+        {
             return Err(format!("'{name}' takes {wanted}, by depth from 0"));
         }
         match (by, action.amounts()) {
             (Some(_), None) => Err(format!("'{name}' takes no 'by'")),
-            (Some(by), Some((_, range))) if !range.contains(&by) => {
-                Err(format!("'{name}' takes 'by' from {} to {}", range.start(), range.end()))
-            }
-            _ => Ok(Self { action, loops, by, statements }),
+            (Some(by), Some((_, range))) if !range.contains(&by) => Err(format!(
+                "'{name}' takes 'by' from {} to {}",
+                range.start(),
+                range.end()
+            )),
+            _ => Ok(Self {
+                action,
+                loops,
+                by,
+                statements,
+            }),
         }
     }
 
@@ -101,12 +115,17 @@ impl Step {
     }
 
     pub(super) fn amount(&self) -> i64 {
-        self.by.or(self.action.amounts().map(|(default, _)| default)).unwrap_or(0)
+        self.by
+            .or(self.action.amounts().map(|(default, _)| default))
+            .unwrap_or(0)
     }
 
     /// The statements that it names.
     pub(super) fn named(&self, problem: &Problem) -> Result<Vec<StatementId>> {
-        self.statements.iter().map(|name| problem.statement_named(name)).collect()
+        self.statements
+            .iter()
+            .map(|name| problem.statement_named(name))
+            .collect()
     }
 }
 
@@ -114,17 +133,34 @@ impl FromStr for Step {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text.trim().strip_suffix(')').and_then(|text| text.split_once('('));
-        let (name, arguments) = parts.ok_or_else(|| format!("'{text}' is not a step like 'interchange(0, 1)'"))?;
-        let name = if name.trim() == "vectorize" { "vectorise" } else { name.trim() };
+        let parts = text
+            .trim()
+            .strip_suffix(')')
+            .and_then(|text| text.split_once('('));
+        let (name, arguments) =
+            parts.ok_or_else(|| format!("'{text}' is not a step like 'interchange(0, 1)'"))?;
+        let name = if name.trim() == "vectorize" {
+            "vectorise"
+        } else {
+            name.trim()
+        };
         let unknown = || format!("unknown step '{name}' (a step is {})", Action::choices());
         let action = Action::from_keyword(name).ok_or_else(unknown)?;
         let (mut loops, mut by, mut statements) = (Vec::new(), None, Vec::new());
-        for argument in arguments.split(',').map(str::trim).filter(|argument| !argument.is_empty()) {
-            let wrong = |_| format!("'{argument}' is not a loop's depth, a statement or 'by=NUMBER'");
+        for argument in arguments
+            .split(',')
+            .map(str::trim)
+            .filter(|argument| !argument.is_empty())
+        {
+            let wrong =
+                |_| format!("'{argument}' is not a loop's depth, a statement or 'by=NUMBER'");
             match argument.split_once('=') {
-                Some((key, amount)) if key.trim() == "by" => by = Some(amount.trim().parse().map_err(wrong)?),
-                None if argument.starts_with(|first: char| first.is_alphabetic() || first == '_') => {
+                Some((key, amount)) if key.trim() == "by" => {
+                    by = Some(amount.trim().parse().map_err(wrong)?)
+                }
+                None if argument
+                    .starts_with(|first: char| first.is_alphabetic() || first == '_') =>
+                {
                     statements.push(argument.to_owned());
                 }
                 _ => loops.push(argument.parse().map_err(wrong)?),
@@ -136,12 +172,19 @@ impl FromStr for Step {
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let numbers = self.loops.iter().map(usize::to_string).chain(self.by.map(|by| format!("by={by}")));
+        let numbers = self
+            .loops
+            .iter()
+            .map(usize::to_string)
+            .chain(self.by.map(|by| format!("by={by}")));
         write!(
             f,
             "{}({})",
             self.action.keyword(),
-            numbers.chain(self.statements.clone()).collect::<Vec<_>>().join(", ")
+            numbers
+                .chain(self.statements.clone())
+                .collect::<Vec<_>>()
+                .join(", ")
         )
     }
 }
