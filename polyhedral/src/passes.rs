@@ -55,7 +55,7 @@ impl AffineSchedule {
             self.fusion,
             self.wavefront,
         );
-        Schedulers::find(context.registry(), &name)
+        Schedulers::find(context.registry(), &name).map_err(|error| error.to_string())
     }
 }
 

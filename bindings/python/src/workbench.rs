@@ -80,7 +80,7 @@ impl Recipe {
             None => {
                 scheduler =
                     Schedulers::find(store.environment.context().registry(), &self.algorithm)
-                        .map_err(invalid)?;
+                        .map_err(|why| store.raise(&Diagnostic::error(Location::Unknown, why)))?;
                 Start::Scheduler(&*scheduler)
             }
         };

@@ -31,7 +31,7 @@ pub use self::piecewise::Piecewise;
 pub use self::pluto::{Fusion, Pluto};
 pub use self::polyhedron::Polyhedron;
 pub use self::program::{Program, Solution};
-pub use self::registry::{Objectives, Options, Schedulers};
+pub use self::registry::{LookupError, Objectives, Options, Schedulers};
 use crate::isl::weighted;
 use crate::{Error, Problem, Result, Schedule};
 

@@ -1,6 +1,8 @@
-//! The open sets that name schedulers and objectives.
+//! Finds schedulers and objectives by name, so that a pipeline string or a command line can choose
+//! one that another crate has registered.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use terrace_ir::{Keyword, Registry, did_you_mean};
@@ -19,6 +21,27 @@ pub struct Options {
     pub wavefront: bool,
 }
 
+impl Options {
+    fn parse<'a>(
+        registry: &Registry,
+        words: impl Iterator<Item = &'a str>,
+    ) -> Result<Self, LookupError> {
+        let mut options = Self::default();
+        for word in words {
+            if let Some(keyword) = word.strip_suffix("-fusion") {
+                let fusion = Fusion::from_keyword(keyword)
+                    .ok_or_else(|| LookupError::UnknownFusion(keyword.to_owned()))?;
+                options.fusion = Some(fusion);
+            } else if word == "wavefront" {
+                options.wavefront = true;
+            } else {
+                options.objective = Some(Objectives::find(registry, word)?);
+            }
+        }
+        Ok(options)
+    }
+}
+
 /// The schedulers that a pipeline string or the command line can name. It is an extension of the [`Registry`].
 #[derive(Default)]
 pub struct Schedulers(BTreeMap<&'static str, Arc<dyn Scheduler>>);
@@ -33,40 +56,31 @@ impl Schedulers {
         self
     }
 
-    /// The scheduler that `text` names in `registry`, or a message that lists those there are. After its name may come
-    /// options, each behind a colon: an objective, `min-fusion`, `smart-fusion`, `max-fusion` or `wavefront`.
-    pub fn find(registry: &Registry, text: &str) -> Result<Arc<dyn Scheduler>, String> {
+    /// The scheduler that `text` names in `registry`. Options may follow its name, each behind a
+    /// colon: an objective, `min-fusion`, `smart-fusion`, `max-fusion` or `wavefront`.
+    pub fn find(registry: &Registry, text: &str) -> Result<Arc<dyn Scheduler>, LookupError> {
         let mut words = text.split(':');
         let name = words.next().unwrap_or(text);
-        let scheduler = look_up(
-            registry.extension::<Self>().map(|all| &all.0),
-            "scheduling algorithm",
-            name,
-        )?;
-        let mut options = Options::default();
-        for word in words {
-            if let Some(fusion) = word.strip_suffix("-fusion") {
-                let unknown = || format!("unknown fusion '{fusion}' (it is {})", Fusion::choices());
-                options.fusion = Some(Fusion::from_keyword(fusion).ok_or_else(unknown)?);
-            } else if word == "wavefront" {
-                options.wavefront = true;
-            } else {
-                options.objective = Some(Objectives::find(registry, word)?);
-            }
+        let all = registry.extension::<Self>().map(|all| &all.0);
+        let Some(scheduler) = all.and_then(|all| all.get(name)) else {
+            return Err(LookupError::UnknownScheduler {
+                name: name.to_owned(),
+                known: names(all),
+            });
+        };
+
+        let mut options = Options::parse(registry, words)?;
+        let configured = scheduler.configure(&mut options);
+        if options.objective.is_some() {
+            return Err(LookupError::TakesNoObjective(name.to_owned()));
         }
-        let scheduler = scheduler.configure(&mut options).unwrap_or(scheduler);
-        match options {
-            Options {
-                objective: Some(_), ..
-            } => Err(format!("'{name}' takes no objective; 'feautrier-1d' does")),
-            Options {
-                fusion: Some(_), ..
-            } => Err(format!("'{name}' has no choice of fusion; 'pluto' has")),
-            Options {
-                wavefront: true, ..
-            } => Err(format!("'{name}' makes no wavefronts; 'pluto' does")),
-            Options { .. } => Ok(scheduler),
+        if options.fusion.is_some() {
+            return Err(LookupError::TakesNoFusion(name.to_owned()));
         }
+        if options.wavefront {
+            return Err(LookupError::TakesNoWavefront(name.to_owned()));
+        }
+        Ok(configured.unwrap_or_else(|| Arc::clone(scheduler)))
     }
 
     /// The text that [`find`](Self::find) takes for an algorithm with these options.
@@ -98,27 +112,79 @@ impl Objectives {
         self
     }
 
-    /// The objective called `name` in `registry`, or a message that lists those there are.
-    pub fn find(registry: &Registry, name: &str) -> Result<Arc<dyn Objective>, String> {
-        look_up(
-            registry.extension::<Self>().map(|all| &all.0),
-            "objective",
-            name,
-        )
+    /// The objective called `name` in `registry`.
+    pub fn find(registry: &Registry, name: &str) -> Result<Arc<dyn Objective>, LookupError> {
+        let all = registry.extension::<Self>().map(|all| &all.0);
+        match all.and_then(|all| all.get(name)) {
+            Some(objective) => Ok(Arc::clone(objective)),
+            None => Err(LookupError::UnknownObjective {
+                name: name.to_owned(),
+                known: names(all),
+            }),
+        }
     }
 }
 
-fn look_up<T: Clone>(
-    all: Option<&BTreeMap<&'static str, T>>,
+fn names<T>(all: Option<&BTreeMap<&'static str, T>>) -> Vec<&'static str> {
+    all.into_iter().flat_map(BTreeMap::keys).copied().collect()
+}
+
+/// Why a text names no scheduler or objective.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LookupError {
+    /// No scheduler is registered under this name.
+    UnknownScheduler {
+        /// The name that was asked for.
+        name: String,
+        /// The names that are registered.
+        known: Vec<&'static str>,
+    },
+    /// No objective is registered under this name.
+    UnknownObjective {
+        /// The name that was asked for.
+        name: String,
+        /// The names that are registered.
+        known: Vec<&'static str>,
+    },
+    /// This word before `-fusion` is no [`Fusion`].
+    UnknownFusion(String),
+    /// The scheduler of this name was given an objective.
+    TakesNoObjective(String),
+    /// The scheduler of this name was given a kind of fusion.
+    TakesNoFusion(String),
+    /// The scheduler of this name was asked for wavefronts.
+    TakesNoWavefront(String),
+}
+
+impl fmt::Display for LookupError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::UnknownScheduler { name, known } => {
+                write_unknown(f, "scheduling algorithm", name, known)
+            }
+            Self::UnknownObjective { name, known } => write_unknown(f, "objective", name, known),
+            Self::UnknownFusion(word) => {
+                write!(f, "unknown fusion '{word}' (it is {})", Fusion::choices())
+            }
+            Self::TakesNoObjective(name) => {
+                write!(f, "'{name}' takes no objective; 'feautrier-1d' does")
+            }
+            Self::TakesNoFusion(name) => write!(f, "'{name}' has no choice of fusion; 'pluto' has"),
+            Self::TakesNoWavefront(name) => write!(f, "'{name}' makes no wavefronts; 'pluto' does"),
+        }
+    }
+}
+
+impl std::error::Error for LookupError {}
+
+fn write_unknown(
+    f: &mut fmt::Formatter<'_>,
     what: &str,
     name: &str,
-) -> Result<T, String> {
-    all.and_then(|all| all.get(name)).cloned().ok_or_else(|| {
-        let names: Vec<&str> = all.into_iter().flat_map(BTreeMap::keys).copied().collect();
-        let hint = did_you_mean(name, names.iter().copied());
-        format!(
-            "unknown {what} '{name}' (there are {}){hint}",
-            names.join(", ")
-        )
-    })
+    known: &[&str],
+) -> fmt::Result {
+    let hint = did_you_mean(name, known.iter().copied());
+    let known = known.join(", ");
+    write!(f, "unknown {what} '{name}' (there are {known}){hint}")
 }
