@@ -22,6 +22,7 @@ pub mod vector;
 pub mod x86;
 
 pub use mixed::MixedIndex;
+pub use structured::IfBranch;
 use terrace_ir::{Externals, Registry};
 
 /// Adds every dialect of this crate to `registry`, and the C functions that the interpreter knows.

@@ -376,22 +376,38 @@ macro_rules! counted_loop {
 }
 pub(crate) use counted_loop;
 
-/// Gives a conditional with the fields `then_region` and `else_region` its accessors and its check.
+/// One of the two regions of an `scf.if` or an `affine.if`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfBranch {
+    /// The region that runs if the condition holds.
+    Then,
+    /// The region that runs otherwise. It may have no block.
+    Else,
+}
+
+impl IfBranch {
+    /// The branch that runs when the condition has this value.
+    pub fn taken_if(condition: bool) -> Self {
+        if condition { Self::Then } else { Self::Else }
+    }
+}
+
+/// Gives a conditional with the fields `then_region` and `else_region` its accessors.
 macro_rules! conditional {
     ($op:ident) => {
         impl $op {
-            /// The branch that runs if the condition is `holds`. The second may have no block.
-            pub fn branch(self, ir: &Ir, holds: bool) -> Region {
-                if holds {
-                    self.then_region(ir)
-                } else {
-                    self.else_region(ir)
+            /// The region of one branch.
+            pub fn branch(self, ir: &Ir, branch: $crate::IfBranch) -> Region {
+                match branch {
+                    $crate::IfBranch::Then => self.then_region(ir),
+                    $crate::IfBranch::Else => self.else_region(ir),
                 }
             }
 
-            /// Gives that branch a block that yields nothing, and returns the yield: build before it, and set its values.
-            pub fn add_branch(self, builder: &mut Builder<'_>, holds: bool) -> Yield {
-                let region = self.branch(builder, holds);
+            /// Gives a branch a block that yields nothing, and returns the yield: build before it,
+            /// and set its values.
+            pub fn add_branch(self, builder: &mut Builder<'_>, branch: $crate::IfBranch) -> Yield {
+                let region = self.branch(builder, branch);
                 let block = builder.append_block(region, &[]);
                 Yield::build(&mut builder.at(InsertPoint::End(block)), &[])
             }

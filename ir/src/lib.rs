@@ -96,7 +96,8 @@ pub mod prelude {
     pub use crate::definition::{
         AnyBuffer, AnyFloat, AnyFunction, AnyInt, AnyMemRef, AnyType, AnyVector, BoolLike,
         Constraint, ElementOf, ExactType, F32, F64, FixedIntLike, FloatLike, I1, I8, I32, I64,
-        Index, IntLike, IntOrIndex, MaskOf, ParameterSyntax, TypeFunction, Validate,
+        Index, IntLike, IntOrIndex, InvalidParameters, MaskOf, ParameterSyntax, TypeFunction,
+        Validate,
     };
     pub use crate::pass::{NamedPipeline, Pass, PassContext, Pipeline};
     pub use crate::rewrite::Patterns;

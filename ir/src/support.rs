@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::definition::{
-    ImplementedBy, OpDef, ParameterSyntax, Parameters, ParametricDef, PartSpec, TypeFunction,
-    Validate, group_range,
+    ImplementedBy, InvalidParameters, OpDef, ParameterSyntax, Parameters, ParametricDef, PartSpec,
+    TypeFunction, Validate, group_range,
 };
 pub use crate::eval::binding::{AttrSlot, Bind, OperandSlot, Outputs, ResultSlot};
 use crate::text::CustomSyntax;
@@ -63,7 +63,7 @@ impl<T: Validate + 'static> Probe<T, ()> {
     pub fn record_validator(&self, def: &mut ParametricDef) {
         def.validator = Some(Box::new(|parameters| {
             T::from_parameters(parameters)
-                .ok_or("bad parameters")?
+                .ok_or_else(|| InvalidParameters::new("bad parameters"))?
                 .validate()
         }));
     }

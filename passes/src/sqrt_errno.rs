@@ -6,6 +6,7 @@
 //!
 //! No call enters the loops, so they keep their lanes and registers.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::arith::{
     self, AddF, AndI, CmpF, CmpI, ExtSI, FloatPredicate, IntPredicate, MulF, OrI,
 };
@@ -109,7 +110,7 @@ impl Failures {
         }
         let none = arith::zero(builder, self.ty.scalar());
         let has_failed = CmpI::build(builder, IntPredicate::Ne, failed, none);
-        let end = scf::If::build(builder, has_failed, &[]).add_branch(builder, true);
+        let end = scf::If::build(builder, has_failed, &[]).add_branch(builder, IfBranch::Then);
 
         let builder = &mut Builder::before(builder, end);
         let negative = arith::float(builder, -1.0, Type::f64());

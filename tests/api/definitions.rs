@@ -39,11 +39,11 @@ struct Queue {
 }
 
 impl Validate for Queue {
-    fn validate(&self) -> Result<(), String> {
+    fn validate(&self) -> Result<(), InvalidParameters> {
         if self.capacity > 0 {
             Ok(())
         } else {
-            Err("a queue needs room".to_owned())
+            Err(InvalidParameters::new("a queue needs room"))
         }
     }
 }

@@ -4,6 +4,7 @@ use terrace_ir::prelude::*;
 
 use super::Yield;
 use super::applied::{self, AppliedMap};
+use crate::IfBranch;
 use crate::structured::{self, conditional};
 
 /// Runs its first region if its inputs lie in a set, and otherwise its second, which needs no block without results.
@@ -56,7 +57,7 @@ impl Interpret for If {
             .condition(ir)
             .contains(&frame.signed_all(self.inputs(ir))?);
         let holds = holds.ok_or_else(|| frame.trap(applied::bad_divisor()))?;
-        let results = frame.run_region(self.branch(ir, holds), &[])?;
+        let results = frame.run_region(self.branch(ir, IfBranch::taken_if(holds)), &[])?;
         frame.finish(results)
     }
 }
@@ -74,7 +75,7 @@ impl Canonicalize for If {
             return structured::replace_by_region(
                 builder,
                 (*self).into(),
-                self.branch(builder, holds),
+                self.branch(builder, IfBranch::taken_if(holds)),
                 &[],
             );
         }

@@ -220,7 +220,10 @@ impl Loader<'_> {
                 .try_for_each(|(field, &attr)| {
                     let outcome = matcher.check(rules.variables[&field.constraint], attr);
                     outcome.map_err(|why| {
-                        format!("the parameter '{}' does not fit: {why}", field.name)
+                        InvalidParameters::new(format_args!(
+                            "the parameter '{}' does not fit: {why}",
+                            field.name
+                        ))
                     })
                 })
         }));

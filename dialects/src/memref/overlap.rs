@@ -8,6 +8,7 @@ use super::{
     Alloca, AllocaScope, AllocaScopeReturn, DistinctObjects, ExtractAlignedPointerAsIndex,
     ExtractStridedMetadata, Load, Store,
 };
+use crate::IfBranch;
 use crate::arith::{self, AddI, AndI, CmpI, IntPredicate, MaxSI, MinSI, MulI, OrI, SubI};
 use crate::scf;
 
@@ -290,8 +291,8 @@ impl OverlapTest {
                 .expect("the layouts have been checked")
         })?;
         let choice = scf::If::build(builder, all_apart, results);
-        let [checked, fallback] =
-            [true, false].map(|holds| Op::from(choice.add_branch(builder, holds)));
+        let [checked, fallback] = [true, false]
+            .map(|holds| Op::from(choice.add_branch(builder, IfBranch::taken_if(holds))));
         let types = builder.types(&self.memrefs);
         let promise = DistinctObjects::build(
             &mut builder.at(InsertPoint::Before(checked)),

@@ -3,6 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::Yield;
+use crate::IfBranch;
 use crate::structured::{self, conditional};
 
 fn run_once(frame: &mut Frame<'_, '_>, region: Region) -> Result<Flow> {
@@ -30,7 +31,7 @@ impl Verify for If {
 impl Interpret for If {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let holds = !frame.int(self.condition(frame.ir()))?.is_zero();
-        run_once(frame, self.branch(frame.ir(), holds))
+        run_once(frame, self.branch(frame.ir(), IfBranch::taken_if(holds)))
     }
 }
 
@@ -43,7 +44,7 @@ impl Canonicalize for If {
         structured::replace_by_region(
             builder,
             (*self).into(),
-            self.branch(builder, condition != 0),
+            self.branch(builder, IfBranch::taken_if(condition != 0)),
             &[],
         )
     }

@@ -3,6 +3,7 @@
 //! Only selects can be rescheduled. Both their sides run, so each is built under a predicate that says whether C would
 //! run it. Where that is false, float ops get harmless operands, and a store writes back what it has just loaded.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::arith::{self, Select, XOrI};
 use terrace_dialects::{affine, scf};
 use terrace_ir::prelude::*;
@@ -141,7 +142,7 @@ impl<'a> Lowering<'a> {
         let (operands, set) = self.applied_set(constraints);
         let op = affine::If::build(&mut self.builder(), &operands, set, types);
         for holds in [true, false] {
-            let end = op.add_branch(&mut self.builder(), holds);
+            let end = op.add_branch(&mut self.builder(), IfBranch::taken_if(holds));
             self.fill(end.into(), |this| {
                 for &AffineConstraint { expr, is_equality } in constraints {
                     match (holds, is_equality) {
@@ -200,7 +201,7 @@ impl<'a> Lowering<'a> {
     ) -> Step<Vec<Value>> {
         let op = scf::If::build(&mut self.builder(), condition, types);
         for holds in [true, false] {
-            let end = op.add_branch(&mut self.builder(), holds);
+            let end = op.add_branch(&mut self.builder(), IfBranch::taken_if(holds));
             self.fill(end.into(), |this| {
                 this.scope.depends_on_data = true;
                 arm(this, holds)

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{AppliedMap, ArrayRef};
 use terrace_dialects::arith::{Bitcast, CmpI, IntPredicate};
 use terrace_dialects::{affine, memref, scf};
@@ -122,7 +123,7 @@ impl Lowering<'_> {
             if let (WriteBack::IfChanged, Some(initial)) = (cell.write_back, cell.initial) {
                 let has_changed = differ(builder, [initial, last]);
                 let branch_end =
-                    scf::If::build(builder, has_changed, &[]).add_branch(builder, true);
+                    scf::If::build(builder, has_changed, &[]).add_branch(builder, IfBranch::Then);
                 builder.set_point(InsertPoint::Before(branch_end.into()));
             }
             store(builder, last, address);

@@ -22,6 +22,7 @@ mod values;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::memref::overlap::RUN_TIME_TEST;
 use terrace_dialects::{arith, func, scf};
 use terrace_ir::prelude::*;
@@ -191,7 +192,7 @@ impl Lowering<'_> {
         // The condition is known only once the fast version has said what it requires.
         let undecided = arith::int(&mut self.builder(), -1, Type::i1());
         let choice = scf::If::build(&mut self.builder(), undecided, &[]);
-        let fast_end = Op::from(choice.add_branch(&mut self.builder(), true));
+        let fast_end = Op::from(choice.add_branch(&mut self.builder(), IfBranch::Then));
         self.build_version(Version::Fast, fast_end)?;
         self.shift_arrays()?;
 
@@ -201,7 +202,7 @@ impl Lowering<'_> {
         })? {
             None => self.keep_only(choice, fast_end),
             Some(passes) => {
-                let fallback_end = Op::from(choice.add_branch(&mut self.builder(), false));
+                let fallback_end = Op::from(choice.add_branch(&mut self.builder(), IfBranch::Else));
                 self.build_version(Version::Fallback, fallback_end)?;
                 self.ir.set_operand(choice, 0, passes);
                 self.ir.set_attr(choice, RUN_TIME_TEST, Flag.to_attr());

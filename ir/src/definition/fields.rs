@@ -113,8 +113,15 @@ pub enum TypeRule {
     Exact(Type),
     /// The type variable of that number.
     Variable(usize),
-    /// A named [`TypeFunction`](super::TypeFunction) of the type variable of that number.
-    Derived(&'static str, fn(Type) -> Option<Type>, usize),
+    /// A [`TypeFunction`](super::TypeFunction) of a type variable.
+    Derived {
+        /// Words to put before the variable, such as "the element type of".
+        description: &'static str,
+        /// The function.
+        function: fn(Type) -> Option<Type>,
+        /// The number of the type variable.
+        variable: usize,
+    },
 }
 
 impl TypeRule {
@@ -124,7 +131,9 @@ impl TypeRule {
             Self::Satisfies(_) => None,
             Self::Exact(ty) => Some(ty),
             Self::Variable(variable) => variables[variable],
-            Self::Derived(_, function, variable) => function(variables[variable]?),
+            Self::Derived {
+                function, variable, ..
+            } => function(variables[variable]?),
         }
     }
 
@@ -141,8 +150,12 @@ impl TypeRule {
             Self::Satisfies(test) => test.description.to_owned(),
             Self::Exact(ty) => format!("`{ty}`"),
             Self::Variable(variable) => format!("`{}`", kind.variables[variable].name),
-            Self::Derived(name, _, variable) => {
-                format!("{name} `{}`", kind.variables[variable].name)
+            Self::Derived {
+                description,
+                variable,
+                ..
+            } => {
+                format!("{description} `{}`", kind.variables[variable].name)
             }
         }
     }

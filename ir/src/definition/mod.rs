@@ -22,7 +22,8 @@ pub use format::{Directive, Field, Format};
 pub(crate) use interface::Wrapper;
 pub use interface::{ImplementedBy, InterfaceTable};
 pub use parametric::{
-    DialectType, ParameterSyntax, Parameters, Parametric, ParametricDef, Validate,
+    DialectType, InvalidParameters, ParameterSyntax, Parameters, Parametric, ParametricDef,
+    Validate,
 };
 use rustc_hash::FxHashMap;
 

@@ -6,9 +6,26 @@ use std::hash::{Hash, Hasher};
 use super::AttrSpec;
 use crate::{Attr, Diagnostic, Name, Parser, Result, Type, TypeKind, Writer};
 
-type Validator = Box<dyn Fn(&[Attr]) -> Result<(), String> + Send + Sync>;
+type Validator = Box<dyn Fn(&[Attr]) -> Result<(), InvalidParameters> + Send + Sync>;
 type ParseParameters = fn(&mut Parser<'_>) -> Result<Vec<Attr>>;
 type PrintParameters = fn(&[Attr], &mut Writer);
+
+/// Why a dialect's type or attribute cannot have the parameters that it was given. The parser
+/// reports it at the place where they are written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}")]
+pub struct InvalidParameters {
+    reason: String,
+}
+
+impl InvalidParameters {
+    /// An error that tells the user `reason`.
+    pub fn new(reason: impl fmt::Display) -> Self {
+        Self {
+            reason: reason.to_string(),
+        }
+    }
+}
 
 /// The definition of a dialect's type or attribute.
 #[non_exhaustive]
@@ -19,7 +36,7 @@ pub struct ParametricDef {
     pub doc: &'static str,
     /// The parameters.
     pub parameters: Vec<AttrSpec>,
-    /// A check of the parameters together, whose error is a message.
+    /// A check of the parameters together.
     pub validator: Option<Validator>,
     pub(crate) syntax: Option<(ParseParameters, PrintParameters)>,
 }
@@ -151,5 +168,5 @@ pub trait ParameterSyntax: Parameters {
 /// A check of the parameters of a dialect's type or attribute, made whenever one is parsed.
 pub trait Validate: Parameters {
     /// Says what is wrong, if anything.
-    fn validate(&self) -> Result<(), String>;
+    fn validate(&self) -> Result<(), InvalidParameters>;
 }

@@ -182,9 +182,14 @@ fn verify_types(ir: &Ir, op: Op) -> Result {
                     spec.name
                 );
             }
-            (None, TypeRule::Derived(description, _, variable))
-                if let Some(from) = variables[variable] =>
-            {
+            (
+                None,
+                TypeRule::Derived {
+                    description,
+                    variable,
+                    ..
+                },
+            ) if let Some(from) = variables[variable] => {
                 return Err(ir.error(
                     op,
                     format_args!("needs {description} '{from}', but there is none"),

@@ -74,7 +74,9 @@ impl Typing {
                 TypeRule::Satisfies(test) => self.tests.push((slot, test)),
                 TypeRule::Exact(ty) => self.fix(slot, ty)?,
                 TypeRule::Variable(variable) => self.unify(slot, variables[variable])?,
-                TypeRule::Derived(_, function, variable) => {
+                TypeRule::Derived {
+                    function, variable, ..
+                } => {
                     self.derivations.push(Derivation {
                         from: variables[variable],
                         function,

@@ -1,5 +1,6 @@
 //! Building planned loops as `affine` ops.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{self, AppliedMap, Apply, ArrayRef};
 use terrace_ir::{
     AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Builder, InsertPoint, IntegerSet, Ir,
@@ -112,7 +113,7 @@ impl Emitter<'_> {
         let new = affine::If::build(builder, &sides.operands, condition, &[]);
         for (holds, steps) in [(true, then), (false, otherwise)] {
             if holds || !steps.is_empty() {
-                let end = new.add_branch(builder, holds);
+                let end = new.add_branch(builder, IfBranch::taken_if(holds));
                 self.steps(&mut builder.at(InsertPoint::Before(end.into())), steps);
             }
         }

@@ -6,6 +6,7 @@ mod plan;
 mod temporaries;
 mod validate;
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::memref::overlap::{OverlapTest, RUN_TIME_TEST, Versions};
 use terrace_dialects::{affine, arith, memref, scf};
 use terrace_ir::prelude::*;
@@ -148,8 +149,8 @@ impl Replacement {
         }
         let choice = scf::If::build(builder, has_memory, results);
         builder.set_attr(choice, RUN_TIME_TEST, Flag.to_attr());
-        let checked = choice.add_branch(builder, true).into();
-        let fallback = choice.add_branch(builder, false).into();
+        let checked = choice.add_branch(builder, IfBranch::Then).into();
+        let fallback = choice.add_branch(builder, IfBranch::Else).into();
         Some(Versions {
             choice,
             checked,

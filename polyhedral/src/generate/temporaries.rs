@@ -1,5 +1,6 @@
 //! The memory of expanded temporaries, and the loops over the strips that share it.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{Apply, Max, Min};
 use terrace_dialects::arith::{
     self, AddI, AndI, CmpI, DivSI, IntPredicate, MaxSI, MinSI, MulI, RemSI, Select, SubI,
@@ -103,7 +104,8 @@ impl Temporaries {
     /// Builds the release of those that are there.
     pub(super) fn free(self, builder: &mut Builder<'_>) {
         for array in self.arrays {
-            let end = scf::If::build(builder, array.is_there, &[]).add_branch(builder, true);
+            let end =
+                scf::If::build(builder, array.is_there, &[]).add_branch(builder, IfBranch::Then);
             Dealloc::build(
                 &mut builder.at(InsertPoint::Before(end.into())),
                 array.buffer,

@@ -84,7 +84,13 @@ fn type_rule(core: &TokenStream, rule: &Rule) -> TokenStream {
         Rule::Variable(variable) => quote!(#definition::TypeRule::Variable(#variable)),
         Rule::Derived(function, variable) => {
             let function = quote!(<#function as #definition::TypeFunction>);
-            quote!(#definition::TypeRule::Derived(#function::DESCRIPTION, #function::apply, #variable))
+            quote! {
+                #definition::TypeRule::Derived {
+                    description: #function::DESCRIPTION,
+                    function: #function::apply,
+                    variable: #variable,
+                }
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Running two loops over tiles diagonal by diagonal.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{AppliedMap, Apply, For, If, Max, Min};
 use terrace_dialects::arith::{self, MaxSI, MinSI};
 use terrace_ir::prelude::*;
@@ -65,7 +66,7 @@ pub(super) fn skew(ir: &mut Ir, outer: For, inner: For) {
         IntegerSet::new(2, 0, constraints.into()),
         &[],
     );
-    let end = test.add_branch(builder, true);
+    let end = test.add_branch(builder, IfBranch::Then);
     body.into_iter()
         .for_each(|op| builder.move_op(op, InsertPoint::Before(end.into())));
 }

@@ -1,5 +1,6 @@
 //! Running both branches of a conditional on which lanes disagree, each under the mask of the lanes that take it.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::arith::{self, OrI, Select, XOrI};
 use terrace_dialects::scf;
 use terrace_dialects::vector::{Combiner, Kind, Reduce};
@@ -17,7 +18,8 @@ pub(super) fn run_both_branches(builder: &mut Builder<'_>, choice: scf::If, copi
         .collect();
     let outer_masks: Vec<Option<Value>> = copies.iter().map(|copy| copy.mask).collect();
     let [taken, others] = [true, false].map(|holds| {
-        let Some(block) = builder.entry_block(choice.branch(builder, holds)) else {
+        let Some(block) = builder.entry_block(choice.branch(builder, IfBranch::taken_if(holds)))
+        else {
             return Vec::new();
         };
         for ((copy, &condition), &outer) in copies.iter_mut().zip(&conditions).zip(&outer_masks) {
@@ -82,7 +84,7 @@ fn copy_if_taken(
         .collect();
     let types = types.repeat(copies.len());
     let test = scf::If::build(builder, is_taken, &types);
-    let end = test.add_branch(builder, true);
+    let end = test.add_branch(builder, IfBranch::Then);
     let yielded = copy_block(
         &mut builder.at(InsertPoint::Before(end.into())),
         block,
@@ -94,7 +96,8 @@ fn copy_if_taken(
             .iter()
             .map(|&ty| arith::zero(&mut Builder::before(builder, test), ty))
             .collect();
-        test.add_branch(builder, false).set_values(builder, &unused);
+        test.add_branch(builder, IfBranch::Else)
+            .set_values(builder, &unused);
     }
     test.results(builder).to_vec()
 }

@@ -1,5 +1,6 @@
 //! Making a nest perfect for the runs in which the conditionals between its loops do nothing, as in tiles off a diagonal.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{AppliedMap, For, If, Max, Min};
 use terrace_ir::prelude::*;
 
@@ -57,7 +58,7 @@ fn conditionals_beside(ir: &Ir, outer: For, middle: For) -> Option<Vec<If>> {
         let is_linear = |&side: &AffineExpr| {
             side.is_quasi_affine() && slope(side, sides.input(counter)).is_some()
         };
-        ir.entry_block(choice.branch(ir, false)).is_none()
+        ir.entry_block(choice.branch(ir, IfBranch::Else)).is_none()
             && sides
                 .operands
                 .iter()

@@ -1,5 +1,6 @@
 //! Taking conditions out of loops.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{AppliedMap, For, If, Max, Min};
 use terrace_ir::prelude::*;
 
@@ -48,7 +49,7 @@ fn decide(ir: &mut Ir, nest: Op, test: If, holds: bool) -> Result {
         .collect();
     same.into_iter().try_for_each(|choice| {
         let exit = ir
-            .entry_block(choice.branch(ir, holds))
+            .entry_block(choice.branch(ir, IfBranch::taken_if(holds)))
             .and_then(|block| Some((block, ir.terminator(block)?)));
         let Some((block, exit)) = exit else {
             return ir.erase_op(choice);
@@ -66,7 +67,7 @@ fn move_out(ir: &mut Ir, choice: If, nest: For) -> Result<Op> {
     let builder = &mut Builder::before(ir, nest);
     let test = If::build(builder, &inputs, condition, &[]);
     for holds in [false, true] {
-        let end = test.add_branch(builder, holds);
+        let end = test.add_branch(builder, IfBranch::taken_if(holds));
         let copy = builder
             .at(InsertPoint::Before(end.into()))
             .insert_clone(nest, &mut Mapping::default());

@@ -1,5 +1,6 @@
 //! Putting a loop under a test, so that it may assume what was tested.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{self, AppliedMap, For};
 use terrace_dialects::memref::overlap::{OverlapTest, is_overlap_fallback};
 use terrace_ir::prelude::*;
@@ -43,7 +44,8 @@ pub(crate) fn guard(ir: &mut Ir, op: For, conditions: &[AppliedMap], copies: boo
     );
     let builder = &mut Builder::before(ir, op);
     let choice = affine::If::build(builder, &applied.operands, set, &types);
-    let exits = [true, false].map(|holds| choice.add_branch(builder, holds).into());
+    let exits =
+        [true, false].map(|holds| choice.add_branch(builder, IfBranch::taken_if(holds)).into());
     branch_to(ir, op, choice.into(), exits, copies)
 }
 

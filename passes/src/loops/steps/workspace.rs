@@ -7,6 +7,7 @@
 //! unpacked nest
 //! ```
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::affine::For;
 use terrace_dialects::arith::{self, AddI, AndI, SubI, XOrI};
 use terrace_dialects::memref::{
@@ -59,8 +60,8 @@ impl Workspace {
     pub(crate) fn move_to_heap(self, ir: &mut Ir, is_worthwhile: Value, unpacked: For) -> Result {
         let builder = &mut Builder::before(ir, self.scope);
         let attempt = scf::If::build(builder, is_worthwhile, &[Type::i1()]);
-        let [tried, declined] =
-            [true, false].map(|holds| Op::from(attempt.add_branch(builder, holds)));
+        let [tried, declined] = [true, false]
+            .map(|holds| Op::from(attempt.add_branch(builder, IfBranch::taken_if(holds))));
         builder.set_operand_group(declined, 0, &[is_worthwhile]);
 
         let has_run = builder.results(attempt)[0];
@@ -68,7 +69,8 @@ impl Workspace {
             .materialize(true.to_attr(), Type::i1())
             .expect("`arith` has constants");
         let is_left = XOrI::build(builder, has_run, truth);
-        let fallback_end = scf::If::build(builder, is_left, &[]).add_branch(builder, true);
+        let fallback_end =
+            scf::If::build(builder, is_left, &[]).add_branch(builder, IfBranch::Then);
         builder.move_op(unpacked, InsertPoint::Before(fallback_end.into()));
 
         builder.set_point(InsertPoint::Before(tried));
@@ -79,7 +81,8 @@ impl Workspace {
             &[],
         );
         builder.set_operand_group(tried, 0, &[memory.is_there]);
-        let packed_end = scf::If::build(builder, memory.is_there, &[]).add_branch(builder, true);
+        let packed_end =
+            scf::If::build(builder, memory.is_there, &[]).add_branch(builder, IfBranch::Then);
 
         builder.set_point(InsertPoint::Before(packed_end.into()));
         self.carve_buffers(builder, memory.buffer)?;
