@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use crate::{Ir, Op, Speculate, Trait, Value, interface};
 
-/// One way to touch memory. A field of a definition declares it with `#[reads]`, `#[writes]`, `#[allocates]` or
-/// `#[frees]`.
+/// One way to touch memory. A field of a definition declares it with `#[reads]`, `#[writes]`,
+/// `#[allocates]` or `#[frees]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EffectKind {
     /// Reads it.
@@ -47,10 +47,12 @@ pub enum HarmlessOperand {
 
 /// A pure op that may raise a floating-point exception, and so trap or set `errno`.
 ///
-/// It may be removed, merged and reordered, but must not run on operands that its source never gave it.
+/// It may be removed, merged and reordered, but must not run on operands that its source never gave
+/// it.
 #[interface]
 pub trait FloatExceptions {
-    /// What to give it where its result is not needed, or `None` if its types or flags rule exceptions out.
+    /// What to give it where its result is not needed, or `None` if its types or flags rule
+    /// exceptions out.
     fn harmless_operand(&self, ir: &Ir) -> Option<HarmlessOperand>;
 }
 
@@ -69,33 +71,22 @@ impl Ir {
         let mut declared = kind.has_trait(Trait::RecursiveEffects);
         let mut add = |kinds: &[EffectKind], values: &[Value]| {
             declared = true;
-            effects.extend(
-                values
-                    .iter()
-                    .flat_map(|&on| kinds.iter().map(move |&kind| Effect { kind, on: Some(on) })),
-            );
+            for &value in values {
+                let on = Some(value);
+                effects.extend(kinds.iter().map(|&kind| Effect { kind, on }));
+            }
         };
-        for (field, spec) in kind
-            .operands
-            .iter()
-            .enumerate()
-            .filter(|(_, spec)| !spec.effects.is_empty())
-        {
-            add(
-                spec.effects,
-                &self.operands(op)[self.operand_range(op, field)],
-            );
+        for (field, spec) in kind.operands.iter().enumerate() {
+            if !spec.effects.is_empty() {
+                let operands = &self.operands(op)[self.operand_range(op, field)];
+                add(spec.effects, operands);
+            }
         }
-        for (field, spec) in kind
-            .results
-            .iter()
-            .enumerate()
-            .filter(|(_, spec)| !spec.effects.is_empty())
-        {
-            add(
-                spec.effects,
-                &self.results(op)[self.result_range(op, field)],
-            );
+        for (field, spec) in kind.results.iter().enumerate() {
+            if !spec.effects.is_empty() {
+                let results = &self.results(op)[self.result_range(op, field)];
+                add(spec.effects, results);
+            }
         }
         declared.then_some(effects)
     }
@@ -144,14 +135,15 @@ impl Ir {
         self.harmless_operand(op).is_some()
     }
 
-    /// Whether the op can run where it did not before: it is [total](Self::is_total) and raises no exception.
+    /// Whether the op can run where it did not before: it is [total](Self::is_total) and raises no
+    /// exception.
     pub fn is_speculatable(&self, op: impl Into<Op>) -> bool {
         let op = op.into();
         self.is_total(op) && !self.may_raise(op)
     }
 
-    /// Whether the op is pure, has no regions and is defined for all operands. It can then be repeated, or moved to
-    /// where it runs on no new operands.
+    /// Whether the op is pure, has no regions and is defined for all operands. It can then be
+    /// repeated, or moved to where it runs on no new operands.
     pub fn is_total(&self, op: impl Into<Op>) -> bool {
         let op = op.into();
         let is_safe = || {

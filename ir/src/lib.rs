@@ -57,7 +57,8 @@ mod verify;
 pub use terrace_macros::{Keyword, dialect_attr, dialect_type, eval, interface, op, pass};
 
 pub use self::affine::{
-    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, AffineOp, IntegerSet, LinearExpr,
+    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, AffineOp, AppliedMap, IntegerSet,
+    LinearExpr,
 };
 pub use self::analysis::Analysis;
 pub use self::attrs::{

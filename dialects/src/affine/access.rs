@@ -2,7 +2,7 @@
 
 use terrace_ir::prelude::*;
 
-use super::applied::{self, AppliedMap};
+use super::applied;
 use crate::memref::access;
 use crate::prefetch::{parse_hints, prefetch};
 
@@ -117,32 +117,48 @@ impl ArrayRef {
     }
 }
 
+/// Whether an access reads or writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Load,
+    Store,
+}
+
+/// What an access moves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Moved {
+    Element,
+    Vector,
+}
+
 fn parse_access(
     parser: &mut OpParser<'_>,
     state: &mut OpState,
-    is_store: bool,
-    is_vector: bool,
+    direction: Direction,
+    moved: Moved,
 ) -> Result {
-    let stored = is_store
-        .then(|| {
-            parser
-                .operand()
-                .and_then(|value| parser.expect(",").map(|()| value))
-        })
-        .transpose()?;
-    let (memref, (map, inputs)) = (parser.operand()?, parser.applied_map("[", "]")?);
+    let mut stored = None;
+    if direction == Direction::Store {
+        stored = Some(parser.operand()?);
+        parser.expect(",")?;
+    }
+    let memref = parser.operand()?;
+    let (map, inputs) = parser.applied_map("[", "]")?;
     state.add_attr("map", map);
     parser.attr_dict(state)?;
     parser.expect(":")?;
-    let (location, ty) = (parser.location(), parser.ty()?);
+    let location = parser.location();
+    let ty = parser.ty()?;
     let element = ty
         .as_memref()
         .ok_or_else(|| Diagnostic::error(location, "expected a ranked memref"))?
         .element;
-    let accessed = if is_vector {
-        parser.expect(",").and_then(|()| parser.ty())?
-    } else {
-        element
+    let accessed = match moved {
+        Moved::Element => element,
+        Moved::Vector => {
+            parser.expect(",")?;
+            parser.ty()?
+        }
     };
     match stored {
         Some(value) => state.add_operands(&[parser.resolve(value, accessed)?]),
@@ -153,21 +169,24 @@ fn parse_access(
     Ok(())
 }
 
-fn print_access(printer: &mut OpPrinter<'_>, op: Op, is_vector: bool) {
+fn print_access(printer: &mut OpPrinter<'_>, op: Op, moved: Moved) {
     let access = ArrayRef::of(printer.ir(), op).expect("a verified access has its map");
-    printer.values(
-        " ",
-        "",
-        &[access.value, access.memref][usize::from(!access.is_store)..],
-    );
+    if access.is_store {
+        printer.values(" ", "", &[access.value, access.memref]);
+    } else {
+        printer.values(" ", "", &[access.memref]);
+    }
     printer.applied_map("[", "]", access.subscripts.map, &access.subscripts.operands);
     printer.attr_dict(op, &["map"]);
     printer.text(" : ");
-    printer.types_of(&[access.memref, access.value][..=usize::from(is_vector)]);
+    match moved {
+        Moved::Element => printer.types_of(&[access.memref]),
+        Moved::Vector => printer.types_of(&[access.memref, access.value]),
+    }
 }
 
 macro_rules! accesses {
-    ($($op:ident: $value:ident, $run:ident, is_store = $is_store:literal, is_vector = $is_vector:literal;)*) => {$(
+    ($($op:ident: $value:ident, $run:ident, $direction:expr, $moved:expr;)*) => {$(
         impl Verify for $op {
             fn verify(&self, ir: &Ir) -> Result {
                 applied::verify_inputs(ir, *self, self.map(ir), self.inputs(ir))?;
@@ -177,6 +196,13 @@ macro_rules! accesses {
 
         impl MemoryAccess for $op {
             fn access(&self, ir: &Ir) -> Option<Access> {
+                if !access::has_distinct_elements(ir, self.memref(ir)) {
+                    return None;
+                }
+                self.access_in_any_layout(ir)
+            }
+
+            fn access_in_any_layout(&self, ir: &Ir) -> Option<Access> {
                 access::describe(ir, self.memref(ir), self.map(ir), self.inputs(ir), self.$value(ir))
             }
         }
@@ -191,28 +217,31 @@ macro_rules! accesses {
 
         impl Canonicalize for $op {
             fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-                let memref = usize::from($is_store);
-                Ok(applied::compose_in_place(builder, *self, "map", memref + 1) | access::bypass_cast(builder, *self, memref))
+                // A store's value comes before its memref.
+                let memref = usize::from($direction == Direction::Store);
+                let composed = applied::compose_in_place(builder, *self, "map", memref + 1);
+                let bypassed = access::bypass_cast(builder, *self, memref);
+                Ok(composed || bypassed)
             }
         }
 
         impl Syntax for $op {
             fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-                parse_access(parser, state, $is_store, $is_vector)
+                parse_access(parser, state, $direction, $moved)
             }
 
             fn print(self, printer: &mut OpPrinter<'_>) {
-                print_access(printer, self.into(), $is_vector);
+                print_access(printer, self.into(), $moved);
             }
         }
     )*};
 }
 
 accesses! {
-    Load: result, load, is_store = false, is_vector = false;
-    Store: value, store, is_store = true, is_vector = false;
-    VectorLoad: result, load, is_store = false, is_vector = true;
-    VectorStore: value, store, is_store = true, is_vector = true;
+    Load: result, load, Direction::Load, Moved::Element;
+    Store: value, store, Direction::Store, Moved::Element;
+    VectorLoad: result, load, Direction::Load, Moved::Vector;
+    VectorStore: value, store, Direction::Store, Moved::Vector;
 }
 
 prefetch!("affine.prefetch", { map: AffineMap, });
@@ -226,7 +255,8 @@ impl Verify for Prefetch {
 
 impl Syntax for Prefetch {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        let (memref, (map, inputs)) = (parser.operand()?, parser.applied_map("[", "]")?);
+        let memref = parser.operand()?;
+        let (map, inputs) = parser.applied_map("[", "]")?;
         state.add_attr("map", map);
         parse_hints(parser, state, memref, &inputs)
     }

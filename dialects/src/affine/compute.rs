@@ -2,7 +2,7 @@
 
 use terrace_ir::prelude::*;
 
-use super::applied::{self, AppliedMap};
+use super::applied;
 
 macro_rules! computations {
     ($($(#[$doc:meta])* $op:ident $name:literal, $most_results:expr, $choose:ident;)*) => {$(
@@ -87,4 +87,10 @@ computations! {
     Min "affine.min", usize::MAX, min;
     /// The greatest result of a map.
     Max "affine.max", usize::MAX, max;
+}
+
+impl AffineValue for Apply {
+    fn affine_value(&self, ir: &Ir) -> AppliedMap {
+        self.applied(ir)
+    }
 }

@@ -3,11 +3,12 @@
 use terrace_ir::prelude::*;
 
 use super::Yield;
-use super::applied::{self, AppliedMap};
+use super::applied;
 use crate::IfBranch;
 use crate::structured::{self, conditional};
 
-/// Runs its first region if its inputs lie in a set, and otherwise its second, which needs no block without results.
+/// Runs its first region if its inputs lie in a set, and otherwise its second, which needs no block
+/// without results.
 #[op("affine.if", is(SingleBlock, RecursiveEffects, ScopedOperands), terminator = Yield)]
 pub struct If {
     inputs: Vec<Operand<Index>>,
@@ -43,6 +44,15 @@ impl If {
     }
 }
 
+impl RegionBranch for If {
+    fn region_choice(&self, ir: &Ir) -> RegionChoice {
+        RegionChoice::Affine {
+            set: self.condition(ir),
+            operands: self.inputs(ir).to_vec(),
+        }
+    }
+}
+
 impl Verify for If {
     fn verify(&self, ir: &Ir) -> Result {
         applied::verify_inputs(ir, *self, self.condition(ir).to_map(), self.inputs(ir))?;
@@ -65,12 +75,10 @@ impl Interpret for If {
 /// Its inputs are composed into its set. If that leaves none, it is the branch taken.
 impl Canonicalize for If {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-        let (applied, condition) = (self.applied(builder), self.condition(builder));
-        if let Some(holds) = applied
-            .operands
-            .is_empty()
-            .then(|| condition.contains(&[]))
-            .flatten()
+        let applied = self.applied(builder);
+        let condition = self.condition(builder);
+        if applied.operands.is_empty()
+            && let Some(holds) = condition.contains(&[])
         {
             return structured::replace_by_region(
                 builder,
@@ -96,7 +104,8 @@ impl Syntax for If {
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {
-        let (set, inputs) = (self.condition(printer.ir()), self.inputs(printer.ir()));
+        let set = self.condition(printer.ir());
+        let inputs = self.inputs(printer.ir());
         printer.text(" ");
         applied::print_application(printer, set.to_attr(), set.dims(), inputs);
         structured::print_branches(printer, self.into(), &["condition"]);

@@ -6,7 +6,8 @@ use super::applied::bad_divisor;
 use crate::mixed::{self, MixedIndex};
 
 fn verify_basis(ir: &Ir, op: Op, basis: (&[i64], &[Value]), coordinates: usize) -> Result {
-    let (sizes, given) = (mixed::join(basis.0, basis.1), basis.0.len());
+    let sizes = mixed::join(basis.0, basis.1);
+    let given = basis.0.len();
     ensure!(ir, op, coordinates > 0, "needs at least one coordinate");
     mixed::verify(
         ir,
@@ -73,9 +74,10 @@ impl Interpret for DelinearizeIndex {
             .into_iter()
             .rev()
         {
-            let rest = Some(coordinates[0].signed())
-                .filter(|_| size > 0)
-                .ok_or_else(|| frame.trap(bad_divisor()))?;
+            if size <= 0 {
+                return Err(frame.trap(bad_divisor()));
+            }
+            let rest = coordinates[0].signed();
             coordinates.splice(
                 ..1,
                 [rest.div_euclid(size), rest.rem_euclid(size)].map(|part| frame.index(part)),
@@ -93,9 +95,8 @@ impl Syntax for DelinearizeIndex {
         state.add_operands(&basis);
         parser.attr_dict(state)?;
         parser.expect(":")?;
-        parser
-            .separated(Parser::ty)
-            .map(|types| state.result_types.extend(types))
+        state.result_types.extend(parser.separated(Parser::ty)?);
+        Ok(())
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {
@@ -147,10 +148,8 @@ impl Verify for LinearizeIndex {
 impl Interpret for LinearizeIndex {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (coordinates, sizes) = (
-            frame.signed_all(self.coordinates(ir))?,
-            mixed::evaluate(frame, &self.inner_sizes(ir))?,
-        );
+        let coordinates = frame.signed_all(self.coordinates(ir))?;
+        let sizes = mixed::evaluate(frame, &self.inner_sizes(ir))?;
         let step = |position: i64, (&size, &coordinate): (&i64, &i64)| {
             position.wrapping_mul(size).wrapping_add(coordinate)
         };
@@ -173,7 +172,8 @@ impl Syntax for LinearizeIndex {
         let basis = mixed::parse_between(parser, state, "static_basis", ["(", ")"])?;
         state.add_operands(&basis);
         parser.attr_dict(state)?;
-        parser.colon_type().map(|ty| state.result_types.push(ty))
+        state.result_types.push(parser.colon_type()?);
+        Ok(())
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {

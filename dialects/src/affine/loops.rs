@@ -2,13 +2,14 @@
 
 use terrace_ir::prelude::*;
 
-use super::applied::{self, AppliedMap};
+use super::applied;
 use super::{Apply, Yield};
 use crate::structured::{self, counted_loop};
 
 const BOUND_NAMES: [&str; 2] = ["lowerBoundMap", "upperBoundMap"];
 
-/// Counts from the greatest result of one map up to, but not including, the least result of another.
+/// Counts from the greatest result of one map up to, but not including, the least result of
+/// another.
 #[op("affine.for", is(SingleBlock, RecursiveEffects, ScopedOperands), terminator = Yield)]
 pub struct For {
     lower_inputs: Vec<Operand<Index>>,
@@ -42,7 +43,8 @@ impl For {
         step: i64,
         inits: &[Value],
     ) -> Self {
-        let (carried, step) = (builder.types(inits), Attr::index(step));
+        let carried = builder.types(inits);
+        let step = Attr::index(step);
         let op = Self::build(
             builder,
             &lower.operands,
@@ -92,16 +94,40 @@ impl For {
             .results()
             .split_at(self.lower_map(ir).results().len());
         let mut distance = i128::MAX;
-        for (lower, upper) in lowers
-            .iter()
-            .flat_map(|lower| uppers.iter().map(|upper| (lower.linear(), upper.linear())))
-        {
-            if lower.terms != upper.terms {
-                return None;
+        for lower in lowers {
+            let lower = lower.linear();
+            for upper in uppers {
+                let upper = upper.linear();
+                if lower.terms != upper.terms {
+                    return None;
+                }
+                distance = distance.min(i128::from(upper.constant) - i128::from(lower.constant));
             }
-            distance = distance.min(i128::from(upper.constant) - i128::from(lower.constant));
         }
         Some((distance.max(0) as u64).div_ceil(self.step(ir) as u64))
+    }
+}
+
+impl CountedLoop for For {
+    fn loop_ranges(&self, ir: &Ir) -> Option<Vec<LoopRange>> {
+        Some(vec![LoopRange {
+            counter: self.counter(ir),
+            lower: self.lower(ir),
+            upper: self.upper(ir),
+            step: LoopStep::Constant(self.step(ir)),
+        }])
+    }
+
+    fn loop_body(&self, ir: &Ir) -> Block {
+        self.block(ir)
+    }
+
+    fn initial_values(&self, ir: &Ir) -> Vec<Value> {
+        self.inits(ir).to_vec()
+    }
+
+    fn is_affine(&self, _: &Ir) -> bool {
+        true
     }
 }
 
@@ -124,7 +150,8 @@ impl Verify for For {
 
 impl Interpret for For {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        let (ir, like) = (frame.ir(), frame.index(0));
+        let ir = frame.ir();
+        let like = frame.index(0);
         let start = applied::evaluate(frame, self.lower_map(ir), self.lower_inputs(ir))?
             .into_iter()
             .fold(i64::MIN, i64::max);
@@ -141,30 +168,34 @@ impl Interpret for For {
     }
 }
 
-/// Its bounds are composed. A loop that runs never or once is no loop, and what never changes need not be carried.
+/// Its bounds are composed. A loop that runs never or once is no loop, and what never changes need
+/// not be carried.
 impl Canonicalize for For {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-        let (inits, lower) = (self.inits(builder).to_vec(), self.lower(builder));
+        let inits = self.inits(builder).to_vec();
+        let lower = self.lower(builder);
         match self.trip_count(builder) {
             Some(0) => builder.replace_op(*self, &inits).map(|()| true),
             Some(1) if lower.map.results().len() == 1 => {
                 let args = [&[Apply::create(builder, &lower)], inits.as_slice()].concat();
                 structured::replace_by_region(builder, (*self).into(), self.body(builder), &args)
             }
-            _ if (0..2).any(|field| {
-                applied::compose_in_place(builder, *self, BOUND_NAMES[field], field)
-            }) =>
-            {
-                Ok(true)
+            _ => {
+                for (field, name) in BOUND_NAMES.into_iter().enumerate() {
+                    if applied::compose_in_place(builder, *self, name, field) {
+                        return Ok(true);
+                    }
+                }
+                structured::forward_unchanged_values(builder, (*self).into())
             }
-            _ => structured::forward_unchanged_values(builder, (*self).into()),
         }
     }
 }
 
 /// A number, a value, or an applied map, which follows `keyword` if it has several results.
 fn parse_bound(parser: &mut OpParser<'_>, keyword: &str) -> Result<AppliedMap> {
-    let (location, has_keyword) = (parser.location(), parser.eat(keyword));
+    let location = parser.location();
+    let has_keyword = parser.eat(keyword);
     let bound = if parser.at("%") {
         AppliedMap::symbol(parser.value(Type::index())?)
     } else if parser.at_number() {
@@ -211,14 +242,12 @@ impl Syntax for For {
             state.add_attr(name, bound.map);
             state.add_operands(&bound.operands);
         }
-        state.add_attr(
-            "step",
-            Attr::index(if parser.eat("step") {
-                parser.integer()?
-            } else {
-                1
-            }),
-        );
+        let step = if parser.eat("step") {
+            parser.integer()?
+        } else {
+            1
+        };
+        state.add_attr("step", Attr::index(step));
         let iter_args = structured::parse_iter_args(parser, state)?;
         structured::parse_loop_body(parser, state, counter, iter_args)
     }

@@ -1,7 +1,8 @@
-//! MLIR's `affine`: loops, conditions and subscripts that are affine functions of counters and symbols.
+//! MLIR's `affine`: loops, conditions and subscripts that are affine functions of counters and
+//! symbols.
 //!
-//! Any `index` may be an operand of a map. What is invariant where is found by the passes that need to know, so inlining
-//! and code motion cannot make these ops invalid.
+//! Any `index` may be an operand of a map. What is invariant where is found by the passes that need
+//! to know, so inlining and code motion cannot make these ops invalid.
 
 mod access;
 mod applied;
@@ -12,12 +13,12 @@ mod loops;
 mod parallel;
 
 pub use access::*;
-pub use applied::AppliedMap;
 pub use compute::*;
 pub use condition::*;
 pub use linearize::*;
 pub use loops::*;
 pub use parallel::*;
+pub use terrace_ir::AppliedMap;
 use terrace_ir::prelude::*;
 
 /// The dialect.

@@ -3,7 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::Yield;
-use super::applied::{self, AppliedMap};
+use super::applied;
 use crate::arith::Reduction;
 use crate::structured;
 
@@ -69,30 +69,33 @@ fn split(joined: &AppliedMap, groups: Attr, rank: usize) -> Option<Vec<AppliedMa
     let AttrKind::Dense(sizes) = groups.kind() else {
         return None;
     };
+    if sizes.ty().element_count()? != rank {
+        return None;
+    }
     let mut rest = joined.map.results();
-    let mut take = |dim: usize| {
-        let results = rest
-            .split_off(..sizes.get(dim) as usize)
-            .filter(|results| !results.is_empty())?;
-        Some(joined.with_results(results.to_vec()))
-    };
-    let bounds: Vec<_> = (sizes.ty().element_count()? == rank)
-        .then(|| (0..rank).map(&mut take).collect::<Option<_>>())??;
+    let mut bounds = Vec::new();
+    for dim in 0..rank {
+        let results = rest.split_off(..sizes.get(dim) as usize)?;
+        if results.is_empty() {
+            return None;
+        }
+        bounds.push(joined.with_results(results.to_vec()));
+    }
     rest.is_empty().then_some(bounds)
 }
 
 impl Parallel {
-    /// Inserts a loop without reductions and with an empty body. Fill it at [`inside`](Self::inside).
+    /// Inserts a loop without reductions and with an empty body. Fill it at
+    /// [`inside`](Self::inside).
     pub fn create(builder: &mut Builder<'_>, ranges: &[Range]) -> Self {
         let (lowers, uppers): (Vec<_>, Vec<_>) = ranges
             .iter()
             .map(|range| (range.lower.clone(), range.upper.clone()))
             .unzip();
-        let ((lower, lower_groups), (upper, upper_groups)) = (join(&lowers), join(&uppers));
-        let (inputs, steps) = (
-            [lower.operands, upper.operands].concat(),
-            ranges.iter().map(|range| range.step).collect(),
-        );
+        let (lower, lower_groups) = join(&lowers);
+        let (upper, upper_groups) = join(&uppers);
+        let inputs = [lower.operands, upper.operands].concat();
+        let steps = ranges.iter().map(|range| range.step).collect();
         let op = Self::build(
             builder,
             &inputs,
@@ -120,8 +123,9 @@ impl Parallel {
     }
 
     fn checked_ranges(self, ir: &Ir) -> Option<Vec<Range>> {
-        let (lower_map, upper_map, steps) =
-            (self.lower_map(ir), self.upper_map(ir), self.steps(ir));
+        let lower_map = self.lower_map(ir);
+        let upper_map = self.upper_map(ir);
+        let steps = self.steps(ir);
         let (lower, upper) = self.inputs(ir).split_at(lower_map.inputs());
         let lowers = split(
             &AppliedMap::new(lower_map, lower),
@@ -156,9 +160,10 @@ impl Parallel {
     /// What each result starts from.
     pub fn identities(self, ir: &Ir) -> Vec<Attr> {
         let identity = |(reduction, ty): (Reduction, Type)| {
-            reduction
-                .admits(ty)
-                .then(|| reduction.identity(ir.context(), ty))?
+            if !reduction.admits(ty) {
+                return None;
+            }
+            reduction.identity(ir.context(), ty)
         };
         self.reductions(ir)
             .into_iter()
@@ -170,7 +175,9 @@ impl Parallel {
 
 impl Verify for Parallel {
     fn verify(&self, ir: &Ir) -> Result {
-        let (op, steps, results) = (*self, self.steps(ir), ir.types(self.results(ir)));
+        let op = *self;
+        let steps = self.steps(ir);
+        let results = ir.types(self.results(ir));
         let inputs = self.lower_map(ir).inputs() + self.upper_map(ir).inputs();
         ensure!(
             ir,
@@ -212,6 +219,33 @@ impl Verify for Parallel {
 impl LoopLike for Parallel {
     fn loop_regions(&self, ir: &Ir) -> Vec<Region> {
         vec![self.body(ir)]
+    }
+}
+
+impl CountedLoop for Parallel {
+    fn loop_ranges(&self, ir: &Ir) -> Option<Vec<LoopRange>> {
+        let mut ranges = Vec::new();
+        for (&counter, range) in self.counters(ir).iter().zip(self.ranges(ir)) {
+            ranges.push(LoopRange {
+                counter,
+                lower: range.lower,
+                upper: range.upper,
+                step: LoopStep::Constant(range.step),
+            });
+        }
+        Some(ranges)
+    }
+
+    fn loop_body(&self, ir: &Ir) -> Block {
+        structured::only_block(ir, self.body(ir))
+    }
+
+    fn is_parallel(&self, _: &Ir) -> bool {
+        true
+    }
+
+    fn is_affine(&self, _: &Ir) -> bool {
+        true
     }
 }
 
@@ -281,7 +315,8 @@ fn print_bound(printer: &mut OpPrinter<'_>, bound: &AppliedMap, opening: &str) {
 }
 
 fn parse_reduction(parser: &mut Parser<'_>) -> Result<Reduction> {
-    let (location, word) = (parser.location(), parser.string()?);
+    let location = parser.location();
+    let word = parser.string()?;
     Reduction::from_keyword(&word).ok_or_else(|| {
         Diagnostic::error(location, format_args!("expected {}", Reduction::choices()))
     })
@@ -320,7 +355,8 @@ impl Syntax for Parallel {
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {
-        let (ir, ranges) = (printer.ir(), self.ranges(printer.ir()));
+        let ir = printer.ir();
+        let ranges = self.ranges(printer.ir());
         printer.values(" (", ")", self.counters(ir));
         printer.op_list(" = (", ")", &ranges, |printer, range| {
             print_bound(printer, &range.lower, "max(")

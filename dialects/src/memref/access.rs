@@ -108,7 +108,12 @@ pub(crate) fn store(
     stored.map_err(|trap| frame.trap(trap)).map(|()| Flow::Next)
 }
 
-/// What an access that moves `value` touches, unless different subscripts may reach one element.
+/// Whether the type of `buffer` proves that different subscripts reach different elements.
+pub(crate) fn has_distinct_elements(ir: &Ir, buffer: Value) -> bool {
+    super::alias::has_distinct_elements(memref_type(ir, buffer))
+}
+
+/// What an access that moves `value` touches.
 pub(crate) fn describe(
     ir: &Ir,
     buffer: Value,
@@ -116,7 +121,7 @@ pub(crate) fn describe(
     operands: &[Value],
     value: Value,
 ) -> Option<Access> {
-    let ty = Some(memref_type(ir, buffer)).filter(|ty| super::alias::has_distinct_elements(ty))?;
+    let ty = memref_type(ir, buffer);
     let length = match ir
         .ty(value)
         .as_vector()
@@ -161,6 +166,13 @@ macro_rules! indexed_access {
 
         impl MemoryAccess for $op {
             fn access(&self, ir: &Ir) -> Option<Access> {
+                if !$crate::memref::access::has_distinct_elements(ir, self.memref(ir)) {
+                    return None;
+                }
+                self.access_in_any_layout(ir)
+            }
+
+            fn access_in_any_layout(&self, ir: &Ir) -> Option<Access> {
                 let (indices, value) = (self.indices(ir), self.$value(ir));
                 $crate::memref::access::describe(
                     ir,

@@ -12,8 +12,8 @@ use crate::IfBranch;
 use crate::arith::{self, AddI, AndI, CmpI, IntPredicate, MaxSI, MinSI, MulI, OrI, SubI};
 use crate::scf;
 
-/// The attribute of an `scf.if` whose second branch is the fallback for when a run-time test fails, and of an op that
-/// holds the loops of such a test. Loop transforms pass over both.
+/// The attribute of an `scf.if` whose second branch is the fallback for when a run-time test fails,
+/// and of an op that holds the loops of such a test. Loop transforms pass over both.
 pub const RUN_TIME_TEST: &str = "terrace.run_time_test";
 
 /// The most pairs that are compared in straight-line code.
@@ -38,18 +38,19 @@ impl ByteRange {
     /// Builds the range of all elements of `memref`, unless it is unranked or has no strides.
     fn build(builder: &mut Builder<'_>, memref: Value) -> Option<Self> {
         let ty = builder.ty(memref);
-        let size = super::element_bytes(builder.context(), ty.element()?)
-            .filter(|_| Self::can_build(builder.context(), ty))?;
-        let [zero, one, size] = [0, 1, size as i64].map(|number| arith::index(builder, number));
+        if !Self::can_build(builder.context(), ty) {
+            return None;
+        }
+        let size = super::element_bytes(builder.context(), ty.element()?)?;
+        let zero = arith::index(builder, 0);
+        let one = arith::index(builder, 1);
+        let size = arith::index(builder, size as i64);
         let parts = ExtractStridedMetadata::create(builder, memref);
         let mut first = parts.offset(builder);
         let mut past = AddI::build(builder, first, one);
-        for (extent, stride) in parts
-            .sizes(builder)
-            .to_vec()
-            .into_iter()
-            .zip(parts.strides(builder).to_vec())
-        {
+        let extents = parts.sizes(builder).to_vec();
+        let strides = parts.strides(builder).to_vec();
+        for (extent, stride) in extents.into_iter().zip(strides) {
             let last = SubI::build(builder, extent, one);
             let mut forwards = MulI::build(builder, last, stride);
             if super::memref_type(builder, memref).layout.is_some() {
@@ -80,8 +81,8 @@ impl ByteRange {
 pub enum Comparisons {
     /// These pairs, one after another.
     Pairs(Vec<(usize, usize)>),
-    /// Each buffer that is written with all later ones, by loops over a table. The code grows with the number of
-    /// buffers, and not with that of pairs.
+    /// Each buffer that is written with all later ones, by loops over a table. The code grows with
+    /// the number of buffers, and not with that of pairs.
     Table {
         /// The buffers, of which those that are written come first.
         buffers: Vec<usize>,
@@ -91,7 +92,8 @@ pub enum Comparisons {
 }
 
 impl Comparisons {
-    /// The comparisons which show that no buffer that `is_written` shares memory with one that it `may_overlap`.
+    /// The comparisons which show that no buffer that `is_written` shares memory with one that it
+    /// `may_overlap`.
     pub fn new(is_written: &[bool], may_overlap: impl Fn(usize, usize) -> bool) -> Self {
         let count = is_written.len();
         let conflict =
@@ -136,8 +138,8 @@ impl Comparisons {
         buffers
     }
 
-    /// Builds the `i1` that says whether all are apart, unless there is nothing to compare. `range` is called once for
-    /// each of the [buffers](Self::buffers).
+    /// Builds the `i1` that says whether all are apart, unless there is nothing to compare. `range`
+    /// is called once for each of the [buffers](Self::buffers).
     pub fn build(
         &self,
         builder: &mut Builder<'_>,
@@ -163,7 +165,8 @@ impl Comparisons {
     }
 }
 
-/// Builds `for i in 0..written { for j in i + 1..count { apart &= disjoint(table[i], table[j]) } }`.
+/// Builds `for i in 0..written { for j in i + 1..count { apart &= disjoint(table[i], table[j]) }
+/// }`.
 fn build_table_test(
     builder: &mut Builder<'_>,
     buffers: &[usize],
@@ -177,8 +180,10 @@ fn build_table_test(
     let builder = &mut builder.at(InsertPoint::End(body));
 
     let count = buffers.len() as i64;
-    let [zero, one, written, end] =
-        [0, 1, written as i64, count].map(|number| arith::index(builder, number));
+    let zero = arith::index(builder, 0);
+    let one = arith::index(builder, 1);
+    let written = arith::index(builder, written as i64);
+    let end = arith::index(builder, count);
     let table = Alloca::build(
         builder,
         &[],
@@ -291,8 +296,8 @@ impl OverlapTest {
                 .expect("the layouts have been checked")
         })?;
         let choice = scf::If::build(builder, all_apart, results);
-        let [checked, fallback] = [true, false]
-            .map(|holds| Op::from(choice.add_branch(builder, IfBranch::taken_if(holds))));
+        let checked = Op::from(choice.add_branch(builder, IfBranch::Then));
+        let fallback = Op::from(choice.add_branch(builder, IfBranch::Else));
         let types = builder.types(&self.memrefs);
         let promise = DistinctObjects::build(
             &mut builder.at(InsertPoint::Before(checked)),
@@ -314,7 +319,8 @@ impl OverlapTest {
     }
 }
 
-/// Whether `op` is part of a run-time test, or runs only after one has failed. Such code is rarely worth optimising.
+/// Whether `op` is part of a run-time test, or runs only after one has failed. Such code is rarely
+/// worth optimising.
 pub fn is_overlap_fallback(ir: &Ir, op: Op) -> bool {
     let mut blocks = std::iter::once(op)
         .chain(ir.ancestors(op))

@@ -22,6 +22,12 @@ pub struct If {
 
 conditional!(If);
 
+impl RegionBranch for If {
+    fn region_choice(&self, ir: &Ir) -> RegionChoice {
+        RegionChoice::Flag(self.condition(ir))
+    }
+}
+
 impl Verify for If {
     fn verify(&self, ir: &Ir) -> Result {
         structured::verify_branches::<Yield>(ir, (*self).into())
@@ -80,9 +86,20 @@ impl IndexSwitch {
     }
 }
 
+impl RegionBranch for IndexSwitch {
+    fn region_choice(&self, ir: &Ir) -> RegionChoice {
+        let regions = self.case_regions(ir).iter().copied();
+        RegionChoice::Case {
+            index: self.index(ir),
+            cases: self.cases(ir).into_iter().zip(regions).collect(),
+        }
+    }
+}
+
 impl Verify for IndexSwitch {
     fn verify(&self, ir: &Ir) -> Result {
-        let (mut cases, regions) = (self.cases(ir), self.case_regions(ir).len());
+        let mut cases = self.cases(ir);
+        let regions = self.case_regions(ir).len();
         ensure!(
             ir,
             *self,
@@ -94,10 +111,12 @@ impl Verify for IndexSwitch {
         if let Some(pair) = cases.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(ir.error(*self, format_args!("has the case {} twice", pair[0])));
         }
-        ir.regions(*self).iter().try_for_each(|&region| {
+        let results = ir.types(self.results(ir));
+        for &region in ir.regions(*self) {
             structured::verify_args(ir, *self, region, "each case", &[])?;
-            structured::verify_yields::<Yield>(ir, region, &ir.types(self.results(ir)))
-        })
+            structured::verify_yields::<Yield>(ir, region, &results)?;
+        }
+        Ok(())
     }
 }
 
@@ -166,6 +185,12 @@ pub struct ExecuteRegion {
     /// Keeps the region from being merged into its surroundings.
     no_inline: Option<Flag>,
     body: Region,
+}
+
+impl RegionBranch for ExecuteRegion {
+    fn region_choice(&self, _: &Ir) -> RegionChoice {
+        RegionChoice::Always
+    }
 }
 
 impl Verify for ExecuteRegion {

@@ -7,7 +7,8 @@ use crate::structured;
 
 const LIST_NAMES: [&str; 3] = ["staticLowerBound", "staticUpperBound", "staticStep"];
 
-/// Runs its body at each point of a box, in any order. Terrace has no tensor ops, so it has no shared outputs.
+/// Runs its body at each point of a box, in any order. Terrace has no tensor ops, so it has no
+/// shared outputs.
 #[op("scf.forall", is(SingleBlock, RecursiveEffects))]
 pub struct Forall {
     dynamic_lower: Vec<Operand<Index>>,
@@ -28,10 +29,8 @@ pub struct Forall {
 
 impl Forall {
     fn stored(self, ir: &Ir) -> [(Box<[i64]>, &[Value]); 3] {
-        let (lower, upper) = (
-            (self.static_lower(ir), self.dynamic_lower(ir)),
-            (self.static_upper(ir), self.dynamic_upper(ir)),
-        );
+        let lower = (self.static_lower(ir), self.dynamic_lower(ir));
+        let upper = (self.static_upper(ir), self.dynamic_upper(ir));
         [
             lower,
             upper,
@@ -48,7 +47,8 @@ impl Forall {
 
 impl Verify for Forall {
     fn verify(&self, ir: &Ir) -> Result {
-        let (op, rank) = ((*self).into(), self.static_upper(ir).len());
+        let op = (*self).into();
+        let rank = self.static_upper(ir).len();
         ensure!(
             ir,
             op,
@@ -74,6 +74,39 @@ impl Verify for Forall {
 impl LoopLike for Forall {
     fn loop_regions(&self, ir: &Ir) -> Vec<Region> {
         vec![self.body(ir)]
+    }
+}
+
+impl CountedLoop for Forall {
+    fn loop_ranges(&self, ir: &Ir) -> Option<Vec<LoopRange>> {
+        let bound = |index: MixedIndex| match index {
+            MixedIndex::Static(number) => AppliedMap::constant(number),
+            MixedIndex::Dynamic(value) => AppliedMap::symbol(value),
+        };
+        let [lower, upper, steps] = self.bounds(ir);
+        let mut ranges = Vec::new();
+        for (dim, &counter) in ir.args(self.loop_body(ir)).iter().enumerate() {
+            let step = match steps[dim] {
+                MixedIndex::Static(step) if step > 0 => LoopStep::Constant(step),
+                MixedIndex::Static(_) => return None,
+                MixedIndex::Dynamic(value) => LoopStep::of(ir, value),
+            };
+            ranges.push(LoopRange {
+                counter,
+                lower: bound(lower[dim]),
+                upper: bound(upper[dim]),
+                step,
+            });
+        }
+        Some(ranges)
+    }
+
+    fn loop_body(&self, ir: &Ir) -> Block {
+        structured::only_block(ir, self.body(ir))
+    }
+
+    fn is_parallel(&self, _: &Ir) -> bool {
+        true
     }
 }
 
@@ -103,9 +136,8 @@ impl Syntax for Forall {
             let mut values = Vec::new();
             match word {
                 Some(word) => {
-                    values = parser
-                        .expect(word)
-                        .and_then(|()| mixed::parse_between(parser, state, name, ["(", ")"]))?
+                    parser.expect(word)?;
+                    values = mixed::parse_between(parser, state, name, ["(", ")"])?;
                 }
                 None => state.add_attr(name, vec![default; counters.len()].into_boxed_slice()),
             }

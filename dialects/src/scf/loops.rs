@@ -6,7 +6,8 @@ use super::Yield;
 use crate::common::verify_types;
 use crate::structured::{self, Assignments, counted_loop};
 
-/// Counts from `lower` up to, but not including, `upper`, carrying values from one iteration to the next.
+/// Counts from `lower` up to, but not including, `upper`, carrying values from one iteration to the
+/// next.
 #[op("scf.for", is(SingleBlock, RecursiveEffects), terminator = Yield)]
 pub struct For<T: IntOrIndex> {
     lower: Operand<T>,
@@ -27,11 +28,10 @@ counted_loop!(For, always_iterates = has_trips);
 
 /// Bounds that are not negative compare alike, signed or not.
 fn has_trips(op: For, ir: &Ir) -> bool {
-    let lower = ir.constant_int(ir.operands(op)[0]);
-    let upper = ir.constant_int(ir.operands(op)[1]);
-    lower
-        .zip(upper)
-        .is_some_and(|(lower, upper)| 0 <= lower && lower < upper)
+    match (ir.constant_int(op.lower(ir)), ir.constant_int(op.upper(ir))) {
+        (Some(lower), Some(upper)) => 0 <= lower && lower < upper,
+        _ => false,
+    }
 }
 
 impl For {
@@ -43,7 +43,8 @@ impl For {
         step: Value,
         inits: &[Value],
     ) -> Self {
-        let (counter, carried) = (builder.ty(lower), builder.types(inits));
+        let counter = builder.ty(lower);
+        let carried = builder.types(inits);
         let op = Self::build(builder, lower, upper, step, inits, &carried);
         structured::add_body::<Yield>(builder, op.body(builder), &[counter], &carried);
         op
@@ -66,6 +67,28 @@ impl For {
     }
 }
 
+impl CountedLoop for For {
+    fn loop_ranges(&self, ir: &Ir) -> Option<Vec<LoopRange>> {
+        if self.unsigned(ir).is_some() {
+            return None;
+        }
+        Some(vec![LoopRange {
+            counter: self.counter(ir),
+            lower: AppliedMap::symbol(self.lower(ir)),
+            upper: AppliedMap::symbol(self.upper(ir)),
+            step: LoopStep::of(ir, self.step(ir)),
+        }])
+    }
+
+    fn loop_body(&self, ir: &Ir) -> Block {
+        self.block(ir)
+    }
+
+    fn initial_values(&self, ir: &Ir) -> Vec<Value> {
+        self.inits(ir).to_vec()
+    }
+}
+
 impl Verify for For {
     fn verify(&self, ir: &Ir) -> Result {
         structured::verify_loop::<Yield>(
@@ -80,10 +103,8 @@ impl Verify for For {
 impl Interpret for For {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let ([start, end, step], like) = (
-            self.range(ir, |value| frame.int(value))?,
-            frame.int(self.lower(ir))?,
-        );
+        let [start, end, step] = self.range(ir, |value| frame.int(value))?;
+        let like = frame.int(self.lower(ir))?;
         if step <= 0 && start < end {
             return Err(frame.error(format_args!("has the step {step}, which is not positive")));
         }
@@ -117,7 +138,8 @@ impl Syntax for For {
         if parser.eat("unsigned") {
             state.add_attr("unsignedCmp", Flag);
         }
-        let (mut counter, mut bounds) = (parser.argument(Type::index())?, Vec::new());
+        let mut counter = parser.argument(Type::index())?;
+        let mut bounds = Vec::new();
         for before in ["=", "to", "step"] {
             parser.expect(before)?;
             bounds.push(parser.operand()?);
@@ -126,10 +148,9 @@ impl Syntax for For {
         if parser.at(":") {
             counter.ty = parser.colon_type()?;
         }
-        parser
-            .resolve_all(&bounds, counter.ty)?
-            .into_iter()
-            .for_each(|bound| state.add_operands(&[bound]));
+        for bound in parser.resolve_all(&bounds, counter.ty)? {
+            state.add_operands(&[bound]);
+        }
         structured::parse_loop_body(parser, state, counter, iter_args)
     }
 
@@ -173,7 +194,8 @@ pub struct While {
 
 impl Verify for While {
     fn verify(&self, ir: &Ir) -> Result {
-        let (carried, passed) = (ir.types(self.inits(ir)), ir.types(self.results(ir)));
+        let carried = ir.types(self.inits(ir));
+        let passed = ir.types(self.results(ir));
         structured::verify_args(ir, *self, self.before(ir), "its first region", &carried)?;
         structured::verify_args(ir, *self, self.after(ir), "its second region", &passed)?;
         structured::verify_yields::<Yield>(ir, self.after(ir), &carried)?;
@@ -204,12 +226,8 @@ impl Interpret for While {
         let mut carried = frame.get_all(self.inits(ir));
         loop {
             let mut passed = frame.run_region(self.before(ir), &carried)?;
-            if passed
-                .remove(0)
-                .int()
-                .map_err(|trap| frame.trap(trap))?
-                .is_zero()
-            {
+            let condition = passed.remove(0).int().map_err(|trap| frame.trap(trap))?;
+            if condition.is_zero() {
                 return frame.finish(passed);
             }
             carried = frame.run_region(self.after(ir), &passed)?;
@@ -257,7 +275,8 @@ impl Syntax for While {
     }
 }
 
-/// Ends the first region of a `while`: `args` go to the second if the condition holds, and out of the loop if not.
+/// Ends the first region of a `while`: `args` go to the second if the condition holds, and out of
+/// the loop if not.
 #[op(
     "scf.condition",
     format = "`(` $condition `)` attr-dict ($args^ `:` type($args))?",

@@ -28,7 +28,8 @@ impl Parallel {
 
 impl Verify for Parallel {
     fn verify(&self, ir: &Ir) -> Result {
-        let (rank, reduced) = (self.steps(ir).len(), ir.types(self.inits(ir)));
+        let rank = self.steps(ir).len();
+        let reduced = ir.types(self.inits(ir));
         let is_box = rank > 0 && self.lower(ir).len() == rank && self.upper(ir).len() == rank;
         ensure!(
             ir,
@@ -61,6 +62,27 @@ impl LoopLike for Parallel {
     }
 }
 
+impl CountedLoop for Parallel {
+    fn loop_ranges(&self, ir: &Ir) -> Option<Vec<LoopRange>> {
+        let counters = ir.args(self.loop_body(ir)).iter().enumerate();
+        let ranges = counters.map(|(dim, &counter)| LoopRange {
+            counter,
+            lower: AppliedMap::symbol(self.lower(ir)[dim]),
+            upper: AppliedMap::symbol(self.upper(ir)[dim]),
+            step: LoopStep::of(ir, self.steps(ir)[dim]),
+        });
+        Some(ranges.collect())
+    }
+
+    fn loop_body(&self, ir: &Ir) -> Block {
+        structured::only_block(ir, self.body(ir))
+    }
+
+    fn is_parallel(&self, _: &Ir) -> bool {
+        true
+    }
+}
+
 /// The start, end and step of each dimension.
 pub(super) fn ranges(
     frame: &Frame<'_, '_>,
@@ -79,15 +101,11 @@ pub(super) fn ranges(
 impl Interpret for Parallel {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (lower, upper) = (
-            frame.signed_all(self.lower(ir))?,
-            frame.signed_all(self.upper(ir))?,
-        );
+        let lower = frame.signed_all(self.lower(ir))?;
+        let upper = frame.signed_all(self.upper(ir))?;
         let ranges = ranges(frame, &lower, &upper, &frame.signed_all(self.steps(ir))?)?;
-        let (mut totals, combiners) = (
-            frame.get_all(self.inits(ir)),
-            self.terminator(ir).combiners(ir),
-        );
+        let mut totals = frame.get_all(self.inits(ir));
+        let combiners = self.terminator(ir).combiners(ir);
         structured::for_each_point(&ranges, |point| {
             let parts = structured::run_at(frame, self.body(ir), point)?;
             for ((total, part), &combiner) in totals.iter_mut().zip(parts).zip(combiners) {
@@ -152,7 +170,8 @@ pub struct Reduce {
 
 impl Verify for Reduce {
     fn verify(&self, ir: &Ir) -> Result {
-        let (parts, combiners) = (self.parts(ir), self.combiners(ir));
+        let parts = self.parts(ir);
+        let combiners = self.combiners(ir);
         ensure!(
             ir,
             *self,
@@ -160,13 +179,11 @@ impl Verify for Reduce {
             "needs a region for each of its {} values",
             parts.len()
         );
-        ir.types(parts)
-            .into_iter()
-            .zip(combiners)
-            .try_for_each(|(ty, &combiner)| {
-                structured::verify_args(ir, *self, combiner, "each region", &[ty, ty])?;
-                structured::verify_yields::<ReduceReturn>(ir, combiner, &[ty])
-            })
+        for (ty, &combiner) in ir.types(parts).into_iter().zip(combiners) {
+            structured::verify_args(ir, *self, combiner, "each region", &[ty, ty])?;
+            structured::verify_yields::<ReduceReturn>(ir, combiner, &[ty])?;
+        }
+        Ok(())
     }
 }
 

@@ -3,10 +3,12 @@
 //! The parser keeps an expression as it was written, so that a file prints back unchanged. The arithmetic operators
 //! fold only what is obvious; [`AffineExpr::simplify`] collects like terms.
 
+mod applied;
 mod expr;
 mod linear;
 mod map;
 
+pub use applied::AppliedMap;
 pub use expr::{AffineExpr, AffineExprKind, AffineOp};
 pub use linear::LinearExpr;
 pub use map::{AffineConstraint, AffineMap, IntegerSet};

@@ -1,8 +1,14 @@
 //! The interfaces through which general code understands any op.
 //!
-//! Implementing one of these for an op is enough: its definition finds the implementation by itself. An interface of
-//! your own is listed in `implements(...)`, or attached with [`Registry::attach`](crate::Registry::attach).
+//! Implementing one of these for an op is enough: its definition finds the implementation by
+//! itself. An interface of your own is listed in `implements(...)`, or attached with
+//! [`Registry::attach`](crate::Registry::attach).
 
+mod control;
+
+pub use self::control::{
+    AffineValue, CountedLoop, LoopRange, LoopStep, RegionBranch, RegionChoice,
+};
 use crate::{
     AffineMap, Attr, Builder, FunctionType, Ir, Op, Region, Result, SymbolRef, Symbols, Value,
     interface,
@@ -11,7 +17,8 @@ use crate::{
 /// The checks that a definition's fields cannot state.
 #[interface]
 pub trait Verify {
-    /// Checks the op. The fields of every op in `ir` have been checked already, so their accessors can be used.
+    /// Checks the op. The fields of every op in `ir` have been checked already, so their accessors
+    /// can be used.
     fn verify(&self, ir: &Ir) -> Result;
 }
 
@@ -95,7 +102,8 @@ pub trait FunctionLike {
         false
     }
 
-    /// Whether the linker may put another definition in its place, so that its body says nothing about a call.
+    /// Whether the linker may put another definition in its place, so that its body says nothing
+    /// about a call.
     fn is_replaceable(&self, _ir: &Ir) -> bool {
         false
     }
@@ -125,7 +133,8 @@ pub trait ViewLike {
 pub struct Access {
     /// The buffer or pointer.
     pub buffer: Value,
-    /// Gives the subscripts, from `operands`. Different ones reach different elements; those of a pointer count bytes.
+    /// Gives the subscripts, from `operands`. Different ones reach different elements; those of a
+    /// pointer count bytes.
     pub map: AffineMap,
     /// The inputs of `map`.
     pub operands: Vec<Value>,
@@ -136,10 +145,19 @@ pub struct Access {
 }
 
 /// An op that does nothing but load or store one value.
+///
+/// On a memref, that is all the loop optimiser needs. It moves the op by copying it with other
+/// values for the buffer and the [operands](Access::operands), and may do its work for several
+/// iterations with one vector access.
 #[interface]
 pub trait MemoryAccess {
     /// What it touches, unless an [`Access`] cannot describe that.
     fn access(&self, ir: &Ir) -> Option<Access>;
+
+    /// The same, even if the buffer's layout may give different subscripts one address.
+    fn access_in_any_layout(&self, ir: &Ir) -> Option<Access> {
+        self.access(ir)
+    }
 }
 
 /// An op that [`MayTrap`](crate::Trait::MayTrap), but not with every operand.
@@ -182,12 +200,14 @@ impl Ir {
         Some(self.interface::<dyn FunctionLike>(op)?.signature(self))
     }
 
-    /// Whether code in other files can reach the symbol: it is public, or an [entry point](FunctionLike::is_entry_point).
+    /// Whether code in other files can reach the symbol: it is public, or an [entry
+    /// point](FunctionLike::is_entry_point).
     pub fn is_reachable_from_outside(&self, op: impl Into<Op>) -> bool {
         let op = op.into();
-        let (storage, op) = self
-            .nested(op)
-            .map_or((self, op), |nested| (nested, nested.root()));
+        let (storage, op) = match self.nested(op) {
+            Some(nested) => (nested, nested.root()),
+            None => (self, op),
+        };
         storage.is_public(op)
             || storage
                 .interface::<dyn FunctionLike>(op)
