@@ -1,0 +1,15 @@
+// The files in `inputs` are as commit 9184e13 wrote or read them. Never write them anew: they stand
+// for what users have stored.
+
+// A region of a JSON report is a problem, and both forms of schedule fit it and its program.
+// RUN: terrace schedule %S/inputs/smooth.json --algorithm pluto --wavefront --format isl
+// RUN: terrace schedule %S/inputs/smooth.json --import-schedule %S/inputs/wavefront.isl --format isl
+// RUN: terrace schedule %S/inputs/program.mlir --function smooth --import-schedule %S/inputs/wavefront.isl --format isl
+// RUN: terrace schedule %S/inputs/program.mlir --function smooth --import-schedule %S/inputs/wavefront.isl-tree --format isl
+// CHECK: [p0] -> { S0[i0, i1] -> [i0 + i1, i1] }
+
+// -----
+
+// The tuning file names `isl`, which was the default scheduler.
+// RUN: terrace run %S/inputs/program.mlir -O3 --tuning %S/inputs/isl.tuning
+// CHECK: {{^}}44{{$}}
