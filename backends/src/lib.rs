@@ -22,6 +22,7 @@ pub use self::object::Object;
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {
     registry.add_pass::<layout::LayoutBlocks>();
-    hexagon::register(registry);
+    // The first target is the default.
     x86::register(registry);
+    hexagon::register(registry);
 }

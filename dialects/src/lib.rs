@@ -5,6 +5,7 @@ pub mod arith;
 pub mod cf;
 pub mod cfg;
 mod common;
+mod costs;
 pub mod func;
 pub mod hexagon;
 pub mod irdl;
@@ -41,6 +42,7 @@ pub fn register(registry: &mut Registry) {
     registry.add_dialect(scf::dialect());
     registry.add_dialect(vector::dialect());
     registry.add_dialect(x86::dialect());
+    costs::register(registry);
 
     let externals = registry.extension_mut::<Externals>();
     func::define_externals(externals);

@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU32;
 
-use terrace_ir::pass::NamedPipeline;
-use terrace_ir::{Keyword, Registry, pass};
+use terrace_ir::prelude::*;
+use terrace_ir::target::{Masking, Target};
 use terrace_polyhedral::Schedulers;
 
 use self::Level::{O0, O1, O2, O3};
@@ -49,42 +49,39 @@ pub struct Optimize {
     pub structured: bool,
     /// Whether to stop before memrefs become pointers, for another compiler to go on from.
     pub keep_memrefs: bool,
-    /// The width in bits of the target's vector registers, or zero if it has none.
-    #[default(128)]
-    pub vector_bits: u32,
-    /// Whether the target loads and stores lanes under a mask.
-    pub masks: bool,
-    /// The KiB of a core's first data cache, from which level 3 takes its tile sizes.
-    #[default(32)]
-    pub first_cache: u32,
+    /// The target to optimise for; by default the first that is registered, `x86_64`.
+    pub target: Option<String>,
+    /// Its processor, as `--cpu` names one; by default the one with the fewest features.
+    pub cpu: Option<String>,
+    /// The width in bits of the vector registers, in place of the target's; 0 for none.
+    pub vector_bits: Option<u32>,
+    /// Whether lanes are loaded and stored under a mask, in place of what the target says.
+    pub masks: Option<bool>,
+    /// The KiB of a core's first data cache, in place of the target's. Level 3 takes its tile sizes from it.
+    pub first_cache: Option<u32>,
     /// The same for the second.
-    #[default(512)]
-    pub second_cache: u32,
-    /// The target whose costs choose between equivalent ops.
-    #[default("x86_64".to_owned())]
-    pub costs: String,
+    pub second_cache: Option<u32>,
+    /// The target whose costs choose between equivalent ops, if that is another.
+    pub costs: Option<String>,
 }
 
 impl NamedPipeline for Optimize {
-    fn expand(&self) -> String {
-        let mut stages = self.scheduling();
+    fn expand(&self, context: &Context) -> Result<String, OptionError> {
+        let registry = context.registry();
+        let target = &*registry.target_or_default(self.target.as_deref(), self.cpu.as_deref())?;
+        let mut stages = self.scheduling(target);
         if self.structured {
             stages.extend(self.marking());
         } else {
-            stages.extend(self.vectorizing());
-            stages.extend(self.lowering());
-            stages.extend(if self.keep_memrefs {
-                Vec::new()
-            } else {
-                Self::making_pointers()
-            });
+            stages.extend(self.vectorizing(target));
+            stages.extend(self.lowering(target));
+            if !self.keep_memrefs {
+                stages.extend(Self::making_pointers());
+            }
         }
         stages.retain(|Stage(lowest, passes)| self.level >= *lowest && !passes.is_empty());
-        stages
-            .into_iter()
-            .map(|Stage(_, passes)| passes)
-            .collect::<Vec<_>>()
-            .join(",")
+        let passes: Vec<String> = stages.into_iter().map(|Stage(_, passes)| passes).collect();
+        Ok(passes.join(","))
     }
 }
 
@@ -109,6 +106,21 @@ impl Level {
 }
 
 impl Optimize {
+    /// The same, for `target` and its processor.
+    #[must_use]
+    pub fn for_target(self, target: &dyn Target) -> Self {
+        Self {
+            target: Some(target.name().to_owned()),
+            cpu: target.cpu(),
+            ..self
+        }
+    }
+
+    /// The passes that it stands for.
+    pub fn pipeline(&self, context: &Context) -> Result<Pipeline> {
+        Pipeline::parse(context, &self.expand(context)?)
+    }
+
     fn algorithm(&self) -> &str {
         self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT)
     }
@@ -118,10 +130,14 @@ impl Optimize {
         self.algorithm() == Schedulers::DEFAULT && !self.structured
     }
 
-    fn scheduling(&self) -> Vec<Stage> {
+    fn scheduling(&self, target: &dyn Target) -> Vec<Stage> {
         let (algorithm, caches) = (
             self.algorithm(),
-            format!("caches={},{}", self.first_cache, self.second_cache),
+            format!(
+                "caches={},{}",
+                self.first_cache.unwrap_or(target.caches().l1_kib),
+                self.second_cache.unwrap_or(target.caches().l2_kib)
+            ),
         );
         let tiles = self.tile.map_or(caches, |tile| format!("tile={tile}"));
         let inner_tiles = self
@@ -149,8 +165,14 @@ impl Optimize {
         ]
     }
 
-    fn vectorizing(&self) -> Vec<Stage> {
-        let (bits, masks, is_highest) = (self.vector_bits, self.masks, self.level == O3);
+    fn vectorizing(&self, target: &dyn Target) -> Vec<Stage> {
+        let unit = target.vector_unit();
+        let bits = self.vector_bits.unwrap_or(unit.map_or(0, |unit| unit.bits));
+        let masks = self
+            .masks
+            .unwrap_or(unit.is_some_and(|unit| unit.masking != Masking::None));
+        let registers = unit.map_or(16, |unit| unit.registers);
+        let is_highest = self.level == O3;
         vec![
             O2.runs("affine-unroll-short"),
             O1.runs("canonicalize,cse,forward-loads"),
@@ -158,7 +180,7 @@ impl Optimize {
             O2.runs_if(self.parallel, "affine-parallelize"),
             O2.runs_if(
                 bits > 0,
-                format!("affine-vectorize{{bits={bits} masks={masks} register-tile={is_highest}}}"),
+                format!("affine-vectorize{{bits={bits} registers={registers} masks={masks} register-tile={is_highest}}}"),
             ),
             O3.runs_if(bits > 0, "affine-unroll-small"),
             O2.runs("canonicalize,cse,forward-loads"),
@@ -166,7 +188,7 @@ impl Optimize {
     }
 
     /// Memory is optimised here, before memrefs become pointers, of which less is known.
-    fn lowering(&self) -> Vec<Stage> {
+    fn lowering(&self, target: &dyn Target) -> Vec<Stage> {
         vec![
             O0.runs("set-sqrt-errno,lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
             O2.runs("inline,sccp-calls"),
@@ -177,7 +199,7 @@ impl Optimize {
             O1.runs("rotate-loops,canonicalize"),
             O2.runs(format!(
                 "egraph{{target={}}},fold-ranges,canonicalize",
-                self.costs
+                self.costs.as_deref().unwrap_or(target.name())
             )),
             O1.runs("loop-invariant-code-motion,cse,forward-loads"),
         ]

@@ -50,6 +50,7 @@ mod storage;
 #[doc(hidden)]
 pub mod support;
 mod symbols;
+pub mod target;
 mod text;
 mod types;
 mod verify;
@@ -84,6 +85,7 @@ pub use self::storage::{
     ValueDef,
 };
 pub use self::symbols::Symbols;
+pub use self::target::{CostClass, HasCost};
 pub use self::text::{
     Argument, MAX_NESTING, OpParser, OpPrinter, OperandRef, Parser, PrintOptions, Syntax, Writer,
 };
@@ -100,7 +102,7 @@ pub mod prelude {
         Index, IntLike, IntOrIndex, InvalidParameters, MaskOf, ParameterSyntax, TypeFunction,
         Validate,
     };
-    pub use crate::pass::{NamedPipeline, Pass, PassContext, Pipeline};
+    pub use crate::pass::{NamedPipeline, OptionError, Pass, PassContext, Pipeline};
     pub use crate::rewrite::Patterns;
     pub use crate::*;
 }

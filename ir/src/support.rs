@@ -80,7 +80,7 @@ macro_rules! __detect_interfaces {
     ($def:ident, $op:ty) => {
         $crate::__detect_interfaces!(
             $def, $op: Verify SymbolUser Fold Canonicalize ConstantLike Effects CallLike FunctionLike LoopLike ViewLike
-            BranchLike NameHint Interpret MemoryAccess Speculate FloatExceptions CountedLoop RegionBranch AffineValue
+            BranchLike NameHint Interpret MemoryAccess Speculate FloatExceptions HasCost CountedLoop RegionBranch AffineValue
         )
     };
     ($def:ident, $op:ty: $($interface:ident)*) => {{

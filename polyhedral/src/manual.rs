@@ -49,11 +49,12 @@ impl Pass for AffineTransform {
         .run(ir, context)
     }
 
-    fn check_options(&self, _: &Context) -> Result<(), String> {
+    fn check_options(&self, _: &Context) -> Result<(), terrace_ir::pass::OptionError> {
         if self.steps.parse::<Script>()?.0.is_empty() && self.import.is_none() {
-            return Err("it needs 'steps' or 'import'".to_owned());
+            return Err("it needs 'steps' or 'import'".into());
         }
-        self.import.as_deref().map(read).transpose().map(drop)
+        self.import.as_deref().map(read).transpose()?;
+        Ok(())
     }
 }
 
@@ -97,8 +98,9 @@ macro_rules! step_passes {
                     Job { script, import: None, function, region: self.region, budget: DEFAULT_BUDGET }.run(ir, context)
                 }
 
-                fn check_options(&self, _: &Context) -> Result<(), String> {
-                    self.step().map(drop)
+                fn check_options(&self, _: &Context) -> Result<(), terrace_ir::pass::OptionError> {
+                    self.step()?;
+                    Ok(())
                 }
             }
         )*

@@ -92,14 +92,15 @@ impl Pass for AffineSchedule {
         .run(ir, context)
     }
 
-    fn check_options(&self, context: &Context) -> Result<(), String> {
+    fn check_options(&self, context: &Context) -> Result<(), terrace_ir::pass::OptionError> {
         if self.tile == 0 && self.inner_tile.is_some() {
-            return Err("'inner-tile' needs 'tile'".to_owned());
+            return Err("'inner-tile' needs 'tile'".into());
         }
         if !self.caches.is_empty() && (self.caches.len() != 2 || self.tile != 0) {
-            return Err("'caches' takes two sizes, in place of 'tile'".to_owned());
+            return Err("'caches' takes two sizes, in place of 'tile'".into());
         }
-        self.scheduler(context).map(drop)
+        self.scheduler(context)?;
+        Ok(())
     }
 }
 

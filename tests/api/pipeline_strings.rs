@@ -24,9 +24,9 @@ impl Pass for Options {
         Ok(())
     }
 
-    fn check_options(&self, _: &Context) -> Result<(), String> {
+    fn check_options(&self, _: &Context) -> Result<(), OptionError> {
         if self.size == 0 {
-            Err("the size cannot be 0".to_owned())
+            Err("the size cannot be 0".into())
         } else {
             Ok(())
         }
@@ -41,8 +41,8 @@ struct Alias {
 }
 
 impl NamedPipeline for Alias {
-    fn expand(&self) -> String {
-        self.of.clone()
+    fn expand(&self, _: &Context) -> Result<String, OptionError> {
+        Ok(self.of.clone())
     }
 }
 

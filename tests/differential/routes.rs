@@ -5,7 +5,8 @@ use std::fmt;
 use fastrand::Rng;
 use terrace::backends::x86::Cpu;
 use terrace::ir::pass::{PassManager, Report};
-use terrace::native::Machine;
+use terrace::ir::target::CodegenOptions;
+use terrace::native::{Program, add_harness};
 use terrace::prelude::*;
 
 use crate::programs::Family;
@@ -191,29 +192,31 @@ impl Route {
         entry: &str,
         report: &mut Report,
     ) -> Result<i64> {
-        let machine = match self.engine {
+        let registry = context.registry();
+        let target = match self.engine {
             Engine::Interpreter => None,
-            Engine::X86(cpu) => Machine::x86_64(Some(cpu.keyword())).ok(),
-            Engine::Hexagon => Machine::hexagon(None).ok(),
+            Engine::X86(cpu) => Some(registry.target("x86_64", Some(&cpu.to_string()))?),
+            Engine::Hexagon => Some(registry.target("hexagon", None)?),
         };
-        let context = context
-            .clone()
-            .with_index_width(machine.as_ref().map_or(64, Machine::pointer_bits));
+        let bits = target
+            .as_ref()
+            .map_or(64, |it| it.data_layout().pointer_bits);
+        let context = context.clone().with_index_width(bits);
         let mut module = Ir::parse(&context, &Source::new("program.mlir", text))?;
         let mut run = |passes: &str, module: &mut Ir| {
             PassManager::default().run(&Pipeline::parse(&context, passes)?, module, report)
         };
         run(&self.passes, &mut module)?;
-        let Some(machine) = machine.map(|machine| machine.with_if_conversion(self.converts_ifs))
-        else {
+        let Some(target) = target.as_deref() else {
             return interpret(&module, entry);
         };
-        machine.prepare_call(&mut module, entry)?;
-        run(&machine.pipeline(), &mut module)?;
+        add_harness(target, &mut module, entry)?;
+        let if_convert = self.converts_ifs;
+        run(&target.pipeline(CodegenOptions { if_convert }), &mut module)?;
         let signature = FunctionType {
             inputs: Default::default(),
             results: [Type::i64()].into(),
         };
-        checksum(&machine.load(&module, &signature)?.call(&[])?)
+        checksum(&Program::load(target, &module, &signature)?.call(&[])?)
     }
 }

@@ -9,7 +9,7 @@ mod seeds;
 
 use terrace::frontend::{Options, Unit};
 use terrace::ir::PrintOptions;
-use terrace::native::{Format, Machine};
+use terrace::ir::target::{CodegenOptions, FileKind};
 use terrace::passes::rules::{RuleFiles, RuleSet};
 use terrace::polyhedral::transform::Script;
 use terrace::polyhedral::{Problem, Schedule, isl};
@@ -65,10 +65,12 @@ fn run(pipeline: &Pipeline, module: &mut Ir) -> Result<(), String> {
 #[test]
 fn ir() {
     let context = Context::new(terrace::registry()).with_unregistered(true);
-    let machine = Machine::x86_64(Some("x86-64-v3"))
-        .unwrap()
-        .with_if_conversion(true);
-    let compile = Pipeline::parse(&context, &format!("optimize,{}", machine.pipeline())).unwrap();
+    let target = context
+        .registry()
+        .target("x86_64", Some("x86-64-v3"))
+        .unwrap();
+    let lowering = target.pipeline(CodegenOptions { if_convert: true });
+    let compile = Pipeline::parse(&context, &format!("optimize,{lowering}")).unwrap();
     fuzz("ir", seeds::modules(), 3000, |text| {
         let mut module = parse(&context, text)?;
         for (generic, locations) in [(false, false), (true, false), (false, true)] {
@@ -84,7 +86,7 @@ fn ir() {
             assert!(again.to_string() == module.to_string(), "its forms differ");
         }
         if run(&compile, &mut module).is_ok() {
-            drop(machine.emit(&module, Format::Object));
+            drop(target.emit(&module, FileKind::Object));
         }
         Ok(())
     });

@@ -12,7 +12,7 @@ mod vector_programs;
 #[path = "../shared/writer.rs"]
 mod writer;
 
-use terrace::native::Machine;
+use terrace::native::{Program, add_harness};
 use terrace::prelude::*;
 
 use self::edges::{agrees, shaped};
@@ -48,10 +48,8 @@ impl Subject {
 
     fn try_compare(&self, inputs: &[Vec<Datum>]) -> Result<usize> {
         let context = Context::new(terrace::registry()).with_index_width(INDEX_BITS);
-        let (mut module, machine) = (
-            Ir::parse(&context, &self.source)?,
-            Machine::hexagon(None).expect("it exists"),
-        );
+        let mut module = Ir::parse(&context, &self.source)?;
+        let target = &*context.registry().target("hexagon", None)?;
         let signature = module
             .symbols()
             .get(Name::new("main"))
@@ -65,10 +63,14 @@ impl Subject {
             ))
         };
         let cases: Vec<_> = inputs.iter().filter_map(interpret).collect();
-        machine.prepare_call(&mut module, "main")?;
+        add_harness(target, &mut module, "main")?;
         Pipeline::parse(&context, "lower-to-hexagon{if-convert check}")?.run(&mut module)?;
-        oracle::check_encoding(&machine, &module)?;
-        let program = machine.load(&module, signature.expect("there is a function @main"))?;
+        oracle::check_encoding(target, &module)?;
+        let program = Program::load(
+            target,
+            &module,
+            signature.expect("there is a function @main"),
+        )?;
         let runs = if std::env::var_os("TERRACE_ALL_INPUTS").is_some() {
             cases.len()
         } else {

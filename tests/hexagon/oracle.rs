@@ -3,14 +3,14 @@
 use std::fs;
 use std::process::Command;
 
-use terrace::native::{Format, Machine};
+use terrace::ir::target::{FileKind, Target};
 use terrace::prelude::*;
 
 /// Checks that the assembler accepts the module's assembly, and makes of it the packets of Terrace's object.
-pub fn check_encoding(machine: &Machine, module: &Ir) -> Result {
+pub fn check_encoding(target: &dyn Target, module: &Ir) -> Result {
     let folder = tempfile::tempdir().expect("there is room for files");
-    for (name, format) in [("code.s", Format::Assembly), ("code.o", Format::Object)] {
-        fs::write(folder.path().join(name), machine.emit(module, format)?)
+    for (name, format) in [("code.s", FileKind::Assembly), ("code.o", FileKind::Object)] {
+        fs::write(folder.path().join(name), target.emit(module, format)?)
             .expect("the file can be written");
     }
     let script = concat!(

@@ -12,7 +12,8 @@ mod vector_programs;
 mod writer;
 
 use terrace::backends::x86::Cpu;
-use terrace::native::Machine;
+use terrace::ir::target::Target;
+use terrace::native::{Program, add_harness};
 use terrace::prelude::*;
 
 use self::edges::{agrees, shaped};
@@ -59,16 +60,19 @@ impl Subject {
             ))
         };
         let cases: Vec<_> = inputs.iter().filter_map(interpret).collect();
-        for cpu in Cpu::ALL
+        for cpu in Cpu::NAMED
             .iter()
             .map(|&(_, cpu)| cpu)
-            .filter(|&cpu| cpu <= Cpu::host())
+            .filter(|&cpu| Cpu::host().includes(cpu))
         {
-            let machine = Machine::x86_64(Some(cpu.keyword())).expect("the level has a name");
+            let registry = self.module.context().registry();
+            let target = &*registry
+                .target("x86_64", Some(&cpu.to_string()))
+                .expect("it exists");
             let program = self.expect(
                 cpu,
-                self.compile(&machine, cpu)
-                    .and_then(|module| machine.load(&module, signature)),
+                self.compile(target, cpu)
+                    .and_then(|module| Program::load(target, &module, signature)),
             );
             for (args, expected) in &cases {
                 let found = self.expect(cpu, program.call(args));
@@ -84,10 +88,10 @@ impl Subject {
         cases.len()
     }
 
-    fn compile(&self, machine: &Machine, cpu: Cpu) -> Result<Ir> {
+    fn compile(&self, target: &dyn Target, cpu: Cpu) -> Result<Ir> {
         let context = self.module.context();
         let mut module = Ir::parse(context, &Source::new("subject.mlir", self.text.clone()))?;
-        machine.prepare_call(&mut module, "main")?;
+        add_harness(target, &mut module, "main")?;
         Pipeline::parse(context, &format!("lower-to-x86{{cpu={cpu} check}}"))?.run(&mut module)?;
         Ok(module)
     }

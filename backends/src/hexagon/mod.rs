@@ -13,6 +13,7 @@ mod packets;
 mod peephole;
 mod runtime;
 mod select;
+mod target;
 
 use terrace_dialects::hexagon::Inst;
 use terrace_ir::prelude::*;
@@ -33,22 +34,23 @@ struct LowerToHexagon {
 }
 
 impl NamedPipeline for LowerToHexagon {
-    fn expand(&self) -> String {
+    fn expand(&self, _: &Context) -> Result<String, OptionError> {
         let Self { if_convert, check } = self;
         let convert = if *if_convert {
             "if-convert{target=hexagon},psi-optimize,cse,"
         } else {
             ""
         };
-        format!(
+        Ok(format!(
             "arith-expand,hexagon-legalize,hexagon-runtime,{convert}\
              psi-eliminate{{target=hexagon}},hexagon-select,hexagon-allocate{{check={check}}},hexagon-peephole,\
              hexagon-pipeline,hexagon-frame,layout-blocks,hexagon-packetize"
-        )
+        ))
     }
 }
 
 pub(crate) fn register(registry: &mut Registry) {
+    registry.add_target(target::entry());
     registry
         .add_pass::<legalize::Legalize>()
         .add_pass::<runtime::LinkRuntime>()

@@ -131,7 +131,10 @@ impl Machine for X86 {
                 Reg::Use(value, Some(register)) => {
                     regalloc2::Operand::reg_fixed_use(vreg(value), to_preg(register))
                 }
-                Reg::Def(None) if position == 0 && inst.opcode.is_tied(self.cpu.has_avx()) => {
+                Reg::Def(None)
+                    if position == 0
+                        && inst.opcode.is_tied(self.cpu.has(crate::x86::Feature::Avx2)) =>
+                {
                     regalloc2::Operand::reg_reuse_def(result(), 1)
                 }
                 Reg::Def(None) => regalloc2::Operand::reg_def(result()),

@@ -1,126 +1,81 @@
-//! The sizes of a core's data caches.
+//! The data caches of x86 processors.
 
-use std::arch::x86_64::{__cpuid, __cpuid_count};
+use terrace_ir::target::Caches;
 
-/// The KiB of the first and the second data cache of one core.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Caches {
-    /// The first.
-    pub first: u32,
-    /// The second.
-    pub second: u32,
+use super::cpu::NATIVE;
+
+/// The caches of the processor called `name`.
+pub(super) fn of(name: &str) -> Caches {
+    match name {
+        NATIVE => host::caches().unwrap_or(Caches::TYPICAL),
+        "nehalem" | "westmere" | "sandybridge" | "ivybridge" => Caches::new(32, 256),
+        "haswell" | "broadwell" | "skylake" => Caches::new(32, 256),
+        "alderlake" => Caches::new(48, 1280),
+        "znver4" => Caches::new(32, 1024),
+        _ => Caches::TYPICAL,
+    }
 }
 
-const KNOWN: [(Caches, &[&str]); 3] = [
-    (
-        Caches {
-            first: 32,
-            second: 256,
-        },
-        &[
-            "nehalem",
-            "westmere",
-            "sandybridge",
-            "ivybridge",
-            "haswell",
-            "broadwell",
-            "skylake",
-        ],
-    ),
-    (
-        Caches {
-            first: 48,
-            second: 1280,
-        },
-        &["alderlake"],
-    ),
-    (
-        Caches {
-            first: 32,
-            second: 1024,
-        },
-        &["znver4"],
-    ),
-];
+#[cfg(not(target_arch = "x86_64"))]
+mod host {
+    pub(super) fn caches() -> Option<super::Caches> {
+        None
+    }
+}
 
-impl Caches {
-    /// What is assumed of a processor that is named only by its level. AMD's first three Zen cores have just these.
-    pub const TYPICAL: Self = Self {
-        first: 32,
-        second: 512,
-    };
+#[cfg(target_arch = "x86_64")]
+mod host {
+    use std::arch::x86_64::{__cpuid, __cpuid_count, CpuidResult};
 
-    /// Those of the processor that `name` means to [`Cpu`](super::Cpu).
-    pub fn of(name: &str) -> Self {
-        let known = || {
-            KNOWN
-                .iter()
-                .find(|(_, names)| names.contains(&name))
-                .map(|&(caches, _)| caches)
-        };
-        if name == "native" {
-            Self::detect()
-        } else {
-            known()
+    use super::Caches;
+
+    /// The first of the extended leaves of `cpuid`.
+    const EXTENDED: u32 = 0x8000_0000;
+    /// Intel and AMD list their caches in the same form, in different leaves.
+    const CACHE_LEAVES: [u32; 2] = [4, EXTENDED + 0x1d];
+    const MAX_CACHES: u32 = 8;
+
+    pub(super) fn caches() -> Option<Caches> {
+        let exists = |&leaf: &u32| __cpuid(leaf & EXTENDED).eax >= leaf;
+        let read = |leaf| Some(Caches::new(data_kib(leaf, 1)?, data_kib(leaf, 2)?));
+        CACHE_LEAVES.into_iter().filter(exists).find_map(read)
+    }
+
+    /// The size of the cache for data at `level`.
+    fn data_kib(leaf: u32, level: u32) -> Option<u32> {
+        for index in 0..MAX_CACHES {
+            let cache = __cpuid_count(leaf, index);
+            let kind = cache.eax & 0x1f;
+            if kind == 0 {
+                break;
+            }
+            let holds_data = kind & 1 != 0;
+            if holds_data && (cache.eax >> 5) & 7 == level {
+                return Some(bytes(cache)? >> 10).filter(|&kib| kib > 0);
+            }
         }
-        .unwrap_or(Self::TYPICAL)
+        None
     }
 
-    /// Intel and AMD list their caches in the same form, in different leaves of `cpuid`.
-    fn detect() -> Option<Self> {
-        const EXTENDED: u32 = 0x8000_0000;
-        const HOLDS_DATA: u32 = 1;
-        [4, EXTENDED + 0x1d]
-            .into_iter()
-            .filter(|&leaf| __cpuid(leaf & EXTENDED).eax >= leaf)
-            .find_map(|leaf| {
-                let kib = |level: u32| {
-                    let mut caches = (0..8)
-                        .map(|index| __cpuid_count(leaf, index))
-                        .take_while(|it| it.eax & 0x1f != 0);
-                    let cache =
-                        caches.find(|it| it.eax & HOLDS_DATA != 0 && it.eax >> 5 & 7 == level)?;
-                    let factors = [
-                        cache.ebx >> 22,
-                        cache.ebx >> 12 & 0x3ff,
-                        cache.ebx & 0xfff,
-                        cache.ecx,
-                    ];
-                    let bytes = factors.into_iter().try_fold(1u32, |all, less_one| {
-                        all.checked_mul(less_one.checked_add(1)?)
-                    });
-                    bytes.map(|bytes| bytes >> 10).filter(|&kib| kib > 0)
-                };
-                Some(Self {
-                    first: kib(1)?,
-                    second: kib(2)?,
-                })
-            })
+    /// Each factor is stored less one.
+    fn bytes(cache: CpuidResult) -> Option<u32> {
+        let ways = (cache.ebx >> 22) + 1;
+        let partitions = ((cache.ebx >> 12) & 0x3ff) + 1;
+        let line_bytes = (cache.ebx & 0xfff) + 1;
+        let sets = cache.ecx.checked_add(1)?;
+        (ways * partitions)
+            .checked_mul(line_bytes)?
+            .checked_mul(sets)
     }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
 
     #[test]
     fn the_hosts_caches_are_those_that_the_c_library_reports() {
         let kib = |name| {
-            let output = std::process::Command::new("getconf")
-                .arg(name)
-                .output()
-                .unwrap();
-            String::from_utf8(output.stdout)
-                .unwrap()
-                .trim()
-                .parse::<u32>()
-                .unwrap()
-                >> 10
+            let output = std::process::Command::new("getconf").arg(name).output();
+            let text = String::from_utf8(output.unwrap().stdout).unwrap();
+            text.trim().parse::<u32>().unwrap() >> 10
         };
-        let reported = Caches {
-            first: kib("LEVEL1_DCACHE_SIZE"),
-            second: kib("LEVEL2_CACHE_SIZE"),
-        };
-        assert_eq!(Caches::of("native"), reported);
+        let reported = Caches::new(kib("LEVEL1_DCACHE_SIZE"), kib("LEVEL2_CACHE_SIZE"));
+        assert_eq!(super::of("native"), reported);
     }
 }

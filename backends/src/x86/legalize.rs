@@ -34,7 +34,7 @@ impl Target for Cpu {
     fn masks(&self, element: Type, lanes: usize) -> bool {
         // In part of a register, the lanes above the mask would be on or off by chance.
         let fills_register = |lane: Form| lane.bits >= 32 && lane.bits as usize * lanes >= 128;
-        self.has_avx()
+        self.has(crate::x86::Feature::Avx2)
             && self.holds(element, lanes)
             && Form::of(element).is_some_and(fills_register)
     }
@@ -50,7 +50,7 @@ impl Target for Cpu {
         let is_masked = || ir.ty(ir.operands(op)[0]).as_vector().is_some();
         is_among(&ops![vector::Reduce]) && !legalize::is_mask_test(ir, op)
             || is_among(&ops![arith::Select]) && has_width(ir.results(op), 1) && is_masked()
-            || is_among(&ops![math::CountOnes]) && *self < Cpu::V2
+            || is_among(&ops![math::CountOnes]) && !self.has(crate::x86::Feature::Popcnt)
             || is_among(&ops![arith::UIToFP]) && has_width(ir.operands(op), 64)
             || is_among(&ops![arith::FPToUI]) && has_width(ir.results(op), 64)
             || is_among(&ops![arith::ExtUI]) && has_width(ir.operands(op), 1) && on_vectors()
@@ -67,6 +67,6 @@ impl Target for Cpu {
     }
 
     fn has_fused_multiply_add(&self) -> bool {
-        *self >= Cpu::Avx2Fma
+        self.has(crate::x86::Feature::Fma)
     }
 }

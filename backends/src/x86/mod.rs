@@ -15,12 +15,12 @@ mod hoist_reloads;
 mod legalize;
 mod select;
 mod share_compares;
+mod target;
 
 use terrace_dialects::x86::Inst;
 use terrace_ir::prelude::*;
 
-pub use self::caches::Caches;
-pub use self::cpu::Cpu;
+pub use self::cpu::{Cpu, Feature};
 pub use self::emit::{Failures, Protection, emit_assembly, emit_object};
 
 /// Takes functions of `cfg`, `arith`, `math` and `vector` ops to x86 instructions that are ready to encode.
@@ -33,17 +33,18 @@ struct LowerToX86 {
 }
 
 impl NamedPipeline for LowerToX86 {
-    fn expand(&self) -> String {
+    fn expand(&self, _: &Context) -> Result<String, OptionError> {
         let Self { cpu, check } = self;
-        format!(
+        Ok(format!(
             "convert-fork-to-openmp,keep-errno,x86-check-vectors{{cpu={cpu}}},arith-expand,x86-legalize{{cpu={cpu}}},\
              x86-select{{cpu={cpu}}},x86-allocate{{check={check}}},\
              x86-hoist-reloads,x86-frame,layout-blocks,x86-share-compares"
-        )
+        ))
     }
 }
 
 pub(crate) fn register(registry: &mut Registry) {
+    registry.add_target(target::entry());
     registry
         .add_pass::<foreign_vectors::CheckVectors>()
         .add_pass::<legalize::Legalize>()

@@ -22,7 +22,7 @@ impl Pass for Mlir {
         without_harness(module, |module| transform(module, &self.passes, context))
     }
 
-    fn check_options(&self, context: &Context) -> Result<(), String> {
+    fn check_options(&self, context: &Context) -> Result<(), OptionError> {
         let checked = Job::Check(self.passes.clone())
             .submit(context, &[])
             .and_then(|reply| {
@@ -41,6 +41,7 @@ impl Pass for Mlir {
                 "MLIR refuses these passes: {}",
                 reasons.collect::<Vec<_>>().join("; ")
             )
+            .into()
         })
     }
 }
@@ -143,7 +144,7 @@ fn transform(module: &mut Ir, passes: &str, context: &mut PassContext) -> Result
 /// does not know, at which some of its passes stop.
 fn without_harness(module: &mut Ir, edit: impl FnOnce(&mut Ir) -> Result) -> Result {
     let members = module.members();
-    let harness = members.filter(|&op| module.symbol_name(op).is_some_and(is_harness));
+    let harness = members.filter(|&op| is_harness(module, op));
     let harness: Vec<(Op, Ir)> = harness
         .filter_map(|op| Some((op, module.nested(op)?.clone())))
         .collect();

@@ -1,38 +1,34 @@
 //! The flags that `run` and `compile` share: the target and the level.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use clap::{Args, ValueEnum};
-use terrace_ir::pass::{NamedPipeline, Pipeline};
-use terrace_ir::{Context, Diagnostic, Keyword, Location, Severity};
+use clap::{Args, Command};
+use terrace_ir::pass::Pipeline;
+use terrace_ir::target::{Caches, CodegenOptions, Processor, Target};
+use terrace_ir::{Context, Diagnostic, Keyword, Location, Registry, Severity};
 
 use super::extensions::Extensions;
 use super::output::tell;
 use super::runner::parse_pipeline;
 use super::tune::Tuning;
 use super::{Outcome, Stop};
-use crate::native::Machine;
 use crate::pipelines::{Level, Optimize};
-
-/// Code in a file may run on any machine.
-const BASELINE: &str = "x86-64";
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Target {
-    #[value(name = "x86_64")]
-    X86_64,
-    Hexagon,
-}
 
 /// Where a level's passes stop.
 #[derive(Clone, Copy, PartialEq)]
-enum End {
+pub(super) enum End {
+    /// At structured loops, from which C is written.
     Loops,
+    /// Before memrefs become pointers.
     MemRefs,
+    /// At the `cfg` dialect.
     Cfg,
+    /// At the target's instructions.
+    Instructions,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Build")]
 pub(super) struct Build {
     /// 0 only lowers, 1 adds clean-up, 2 inlining and vectorisation, 3 scheduling and tiling [default: 2, and 3
@@ -61,141 +57,146 @@ pub(super) struct Build {
     #[arg(long)]
     no_if_convert: bool,
     /// The instruction set
-    #[arg(long, value_enum, default_value = "x86_64")]
-    target: Target,
-    /// The processor [default: x86-64, but native for `run`; v67 for Hexagon]
+    #[arg(long, value_name = "NAME")]
+    target: Option<String>,
+    /// The processor, and any +FEATURE or +no-FEATURE [default: the target's plainest, but native for `run`]
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
+    /// The caches to tile for, if they are not those of the processor.
+    #[arg(skip)]
+    caches: Option<Caches>,
 }
 
-fn level(text: &str) -> Result<Level, String> {
-    Level::from_keyword(text).ok_or_else(|| format!("a level is {}", Level::choices()))
+#[derive(Debug, thiserror::Error)]
+#[error("a level is {}", Level::choices())]
+struct UnknownLevel;
+
+fn level(text: &str) -> Result<Level, UnknownLevel> {
+    Level::from_keyword(text).ok_or(UnknownLevel)
+}
+
+/// Lets the `--target` of `command`, if it has one, name the targets of `registry`.
+pub(super) fn with_targets(command: Command, registry: &Registry) -> Command {
+    let mut names = Vec::new();
+    for entry in registry.targets() {
+        let name = clap::builder::PossibleValue::new(entry.name);
+        names.push(name.aliases(entry.aliases).help(entry.doc));
+    }
+    let default = registry.targets().first().map(|entry| entry.name);
+    command.mut_args(|flag| match flag.get_id().as_str() {
+        "target" => flag.value_parser(names.clone()).default_value(default),
+        _ => flag,
+    })
 }
 
 impl Build {
-    /// Takes `cpu` for the x86-64 processor, unless `--cpu` names one.
-    pub(super) fn assume_cpu(&mut self, cpu: &str) {
-        if !self.is_for_hexagon() {
-            self.cpu.get_or_insert_with(|| cpu.to_owned());
+    /// Takes the processor called `name`, unless `--cpu` names one.
+    pub(super) fn assume_cpu(&mut self, name: &str) {
+        let given = self.cpu.as_deref().unwrap_or_default();
+        if Processor::parse(given).name.is_none() {
+            self.cpu = Some(format!("{name}{given}"));
         }
     }
 
-    pub(super) fn machine(&self) -> Outcome<Machine> {
-        let machine = match self.target {
-            Target::X86_64 => Machine::x86_64(Some(self.cpu.as_deref().unwrap_or(BASELINE))),
-            Target::Hexagon if self.parallel => {
-                Err("--parallel needs threads, which Hexagon code has not".to_owned())
-            }
-            Target::Hexagon => Machine::hexagon(self.cpu.as_deref()),
-        };
-        let optimizes =
-            self.pass_pipeline.is_empty() && self.level.is_none_or(|level| level >= Level::O2);
-        Ok(machine
-            .map_err(|why| Stop::Usage.because(why))?
-            .with_if_conversion(optimizes && !self.no_if_convert))
+    /// Turns on a feature of the processor.
+    pub(super) fn add_feature(&mut self, feature: &str) {
+        let cpu = self.cpu.get_or_insert_default();
+        *cpu = format!("{cpu}+{feature}");
     }
 
-    pub(super) fn is_for_hexagon(&self) -> bool {
-        matches!(self.target, Target::Hexagon)
+    /// Has loops tiled for `caches`, whatever the processor.
+    pub(super) fn tune_for(&mut self, caches: Caches) {
+        self.caches = Some(caches);
+    }
+
+    /// The target that `--target` and `--cpu` name.
+    pub(super) fn target(&self, context: &Context) -> Outcome<Arc<dyn Target>> {
+        let target = self.find_target(context, self.cpu.as_deref())?;
+        if self.parallel && !target.has_threads() {
+            let name = target.name();
+            let message =
+                format!("--parallel needs threads, which the target {name} does not have");
+            return Err(Stop::Usage.because(message));
+        }
+        Ok(target)
+    }
+
+    /// The target that `--target` names, with its default processor.
+    pub(super) fn instruction_set(&self, context: &Context) -> Outcome<Arc<dyn Target>> {
+        self.find_target(context, None)
+    }
+
+    fn find_target(&self, context: &Context, cpu: Option<&str>) -> Outcome<Arc<dyn Target>> {
+        let found = context
+            .registry()
+            .target_or_default(self.target.as_deref(), cpu);
+        found.map_err(|error| Stop::Usage.because(error))
     }
 
     /// `context`, with the target's width of `index`.
     pub(super) fn context(&self, context: Context) -> Outcome<Context> {
-        Ok(context.with_index_width(self.machine()?.pointer_bits()))
+        let layout = self.target(&context)?.data_layout();
+        Ok(context.with_index_width(layout.pointer_bits))
     }
 
-    /// The target-independent passes.
-    pub(super) fn pipeline(&self, context: &Context, machine: &Machine) -> Outcome<Pipeline> {
-        self.passes(context, machine, Level::O2, End::Cfg)
-    }
-
-    /// The same, and then the machine's.
-    pub(super) fn native_pipeline(
-        &self,
-        context: &Context,
-        machine: &Machine,
-    ) -> Outcome<Pipeline> {
-        let mut pipeline = self.pipeline(context, machine)?;
-        pipeline.append(parse_pipeline(context, &[machine.pipeline()])?);
-        Ok(pipeline)
-    }
-
-    /// The target-independent passes that come before memrefs become pointers.
-    pub(super) fn memref_pipeline(
-        &self,
-        context: &Context,
-        machine: &Machine,
-    ) -> Outcome<Pipeline> {
-        self.passes(context, machine, Level::O2, End::MemRefs)
+    /// Takes `level`, unless `-O` gives one.
+    pub(super) fn assume_level(&mut self, level: Level) {
+        self.level.get_or_insert(level);
     }
 
     pub(super) fn level(&self) -> Level {
         self.level.unwrap_or(Level::O2)
     }
 
-    /// Those that keep the loops structured, at the level `default` unless one was given.
-    pub(super) fn structured_pipeline(
-        &self,
-        context: &Context,
-        default: Level,
-    ) -> Outcome<Pipeline> {
-        self.passes(context, &self.machine()?, default, End::Loops)
+    /// The passes of the level, or those of `--pass-pipeline`, and if `end` says so the target's.
+    pub(super) fn pipeline(&self, context: &Context, end: End) -> Outcome<Pipeline> {
+        let target = self.target(context)?;
+        let is_standard = self.pass_pipeline.is_empty();
+        let mut pipeline = if is_standard {
+            let optimize = self.optimize(context, end)?.for_target(&*target);
+            let passes = Extensions::of(context.registry()).level_pipeline(context, &optimize);
+            passes.map_err(|error| Stop::Usage.because(error.message()))?
+        } else {
+            parse_pipeline(context, &self.pass_pipeline)?
+        };
+        if end == End::Instructions {
+            let if_convert = is_standard && self.level() >= Level::O2 && !self.no_if_convert;
+            let passes = target.pipeline(CodegenOptions { if_convert });
+            pipeline.append(parse_pipeline(context, &[passes])?);
+        }
+        Ok(pipeline)
     }
 
-    fn passes(
-        &self,
-        context: &Context,
-        machine: &Machine,
-        default: Level,
-        end: End,
-    ) -> Outcome<Pipeline> {
-        let level = self.level.unwrap_or(default);
-        if !self.pass_pipeline.is_empty() {
-            return parse_pipeline(context, &self.pass_pipeline);
+    fn optimize(&self, context: &Context, end: End) -> Outcome<Optimize> {
+        if self.schedule.is_some() {
+            self.warn_below_level_3("--schedule");
         }
-        let flag = self
-            .schedule
-            .as_ref()
-            .map(|_| "--schedule")
-            .or(self.tuning.as_ref().map(|_| "--tuning"));
-        if let Some(flag) = flag.filter(|_| level < Level::O3) {
-            tell(
-                &Diagnostic::new(
-                    Severity::Warning,
-                    Location::Unknown,
-                    format!("{flag} does nothing below -O3"),
-                )
-                .render(&[]),
-            );
-        }
-        let tuning = self
-            .tuning
-            .as_deref()
-            .map(|path| Tuning::read(path, context.registry()));
-        let (schedule, tile, inner_tile) = match tuning.transpose()? {
-            Some(tuning) => (Some(tuning.schedule), tuning.tile, tuning.inner_tile),
-            None => (self.schedule.clone(), None, None),
-        };
-        let Self {
-            parallel,
-            fp_contract,
-            fast_math,
-            ..
-        } = *self;
-        let optimize = Optimize {
-            level,
-            schedule,
-            tile,
-            inner_tile,
-            parallel,
-            fp_contract,
-            fast_math,
+        let mut optimize = Optimize {
+            level: self.level(),
+            schedule: self.schedule.clone(),
+            parallel: self.parallel,
+            fp_contract: self.fp_contract,
+            fast_math: self.fast_math,
             structured: end == End::Loops,
             keep_memrefs: end == End::MemRefs,
+            first_cache: self.caches.map(|caches| caches.l1_kib),
+            second_cache: self.caches.map(|caches| caches.l2_kib),
             ..Optimize::default()
         };
-        let text =
-            Extensions::of(context.registry()).after_first_passes(machine.fit(optimize).expand());
-        Pipeline::parse(context, &text).map_err(|error| Stop::Usage.because(error.message()))
+        if let Some(path) = &self.tuning {
+            self.warn_below_level_3("--tuning");
+            let tuning = Tuning::read(path, context.registry())?;
+            optimize.schedule = Some(tuning.schedule);
+            optimize.tile = tuning.tile;
+            optimize.inner_tile = tuning.inner_tile;
+        }
+        Ok(optimize)
+    }
+
+    fn warn_below_level_3(&self, flag: &str) {
+        if self.level() < Level::O3 {
+            let message = format!("{flag} does nothing below -O3");
+            tell(&Diagnostic::new(Severity::Warning, Location::Unknown, message).render(&[]));
+        }
     }
 }

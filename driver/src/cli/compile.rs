@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use terrace_backends::c;
+use terrace_ir::target::FileKind;
 use terrace_ir::{Context, Ir, Result};
 
-use super::build::Build;
+use super::build::{Build, End};
 use super::input::Input;
 use super::runner::Runner;
 use super::{Outcome, Stop, cc, output};
-use crate::native::Format;
 use crate::pipelines::Level;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -45,21 +45,10 @@ pub(super) struct Compile {
 }
 
 impl Compile {
-    pub(super) fn execute(self, context: Context) -> Outcome {
+    pub(super) fn execute(mut self, context: Context) -> Outcome {
         let context = self.build.context(context)?;
         self.runner.start(&context)?;
-        let emit = self.emit.unwrap_or(
-            match self
-                .output
-                .as_ref()
-                .and_then(|path| path.extension()?.to_str())
-            {
-                Some("s") => Emit::Asm,
-                Some("c") => Emit::C,
-                Some("mlir") => Emit::Mlir,
-                _ => Emit::Obj,
-            },
-        );
+        let emit = self.emit();
         if emit == Emit::Obj && self.output.is_none() && std::io::stdout().is_terminal() {
             return Err(Stop::Usage
                 .because("an object is not for the terminal; give -o FILE or --emit asm"));
@@ -67,57 +56,63 @@ impl Compile {
         if let Some(output) = &self.output {
             output::spare_input(self.input.path(), output)?;
         }
+        if emit == Emit::C {
+            self.build.assume_level(Level::O3);
+        }
+
+        let print = |module: &Ir| Ok(self.runner.printing.print(module).into_bytes());
         let bytes = match (emit, self.input.as_c()) {
-            (Emit::C, Some(source)) => cc::translate(
-                &context,
-                source,
-                &self.build.structured_pipeline(&context, Level::O3)?,
-                &self.runner,
-            )?,
-            (Emit::C, None) => self.structured(&context, Level::O3, c::emit_module)?,
-            (Emit::Mlir, Some(_)) => self.structured(&context, Level::O2, |module| {
-                Ok(self.runner.printing.print(module))
-            })?,
-            (_, Some(source)) => {
-                let format = if emit == Emit::Asm {
-                    Format::Assembly
-                } else {
-                    Format::Object
-                };
-                cc::compile(&context, source, (&self.build, &self.runner), format)?
+            (Emit::Obj, _) => self.machine_code(&context, FileKind::Object)?,
+            (Emit::Asm, _) => self.machine_code(&context, FileKind::Assembly)?,
+            (Emit::C, Some(source)) => {
+                let pipeline = self.build.pipeline(&context, End::Loops)?;
+                cc::translate(&context, source, &pipeline, &self.runner)?
             }
-            (_, None) => self.native(&context, emit)?,
+            (Emit::C, None) => self.compile(&context, End::Loops, |module| {
+                c::emit_module(module).map(String::into_bytes)
+            })?,
+            (Emit::Mlir, Some(_)) => self.compile(&context, End::Loops, print)?,
+            (Emit::Mlir, None) => self.compile(&context, End::Instructions, print)?,
         };
         output::write(self.output.as_deref(), &bytes)
     }
 
-    fn structured(
-        &self,
-        context: &Context,
-        default: Level,
-        write: impl Fn(&Ir) -> Result<String>,
-    ) -> Outcome<Vec<u8>> {
-        let pipeline = self.build.structured_pipeline(context, default)?;
-        self.input.process(context, |mut module, report| {
-            self.runner
-                .run(&pipeline, &self.input, &mut module, report)?;
-            write(&module).map(String::into_bytes)
+    fn emit(&self) -> Emit {
+        let extension = self
+            .output
+            .as_ref()
+            .and_then(|path| path.extension()?.to_str());
+        self.emit.unwrap_or(match extension {
+            Some("s") => Emit::Asm,
+            Some("c") => Emit::C,
+            Some("mlir") => Emit::Mlir,
+            _ => Emit::Obj,
         })
     }
 
-    fn native(&self, context: &Context, emit: Emit) -> Outcome<Vec<u8>> {
-        let machine = self.build.machine()?;
-        let pipeline = self.build.native_pipeline(context, &machine)?;
+    fn machine_code(&self, context: &Context, kind: FileKind) -> Outcome<Vec<u8>> {
+        if let Some(source) = self.input.as_c() {
+            return cc::compile(context, source, &self.build, &self.runner, kind);
+        }
+        let target = self.build.target(context)?;
+        self.compile(context, End::Instructions, |module| {
+            target.emit(module, kind)
+        })
+    }
+
+    /// Runs the passes up to `end` on the input, and returns what `write` makes of the result.
+    fn compile(
+        &self,
+        context: &Context,
+        end: End,
+        write: impl Fn(&Ir) -> Result<Vec<u8>>,
+    ) -> Outcome<Vec<u8>> {
+        let pipeline = self.build.pipeline(context, end)?;
         self.input.process(context, |mut module, report| {
             self.runner
                 .run(&pipeline, &self.input, &mut module, report)?;
             // The process is about to end, which frees it faster.
-            let module = ManuallyDrop::new(module);
-            match emit {
-                Emit::Obj => machine.emit(&module, Format::Object),
-                Emit::Asm => machine.emit(&module, Format::Assembly),
-                _ => Ok(self.runner.printing.print(&module).into_bytes()),
-            }
+            write(&ManuallyDrop::new(module))
         })
     }
 }

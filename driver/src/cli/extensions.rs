@@ -1,9 +1,9 @@
 //! What a crate can add to the command besides dialects and passes.
 
-use terrace_ir::pass::Report;
+use terrace_ir::pass::{Pipeline, Report};
 use terrace_ir::{Context, Data, Datum, FunctionType, Ir, Registry, Result, Source};
 
-use crate::pipelines::Level;
+use crate::pipelines::{Level, Optimize};
 
 /// Reads modules in place of [`Ir::parse`]. What it returns is verified.
 pub trait Reader: Send + Sync + 'static {
@@ -94,7 +94,14 @@ impl Extensions {
         self.engines.iter().map(Box::as_ref)
     }
 
-    pub(super) fn after_first_passes(&self, pipeline: String) -> String {
-        [&self.first_passes[..], &[pipeline]].concat().join(",")
+    /// The first passes, and then those of `optimize`.
+    pub(super) fn level_pipeline(
+        &self,
+        context: &Context,
+        optimize: &Optimize,
+    ) -> Result<Pipeline> {
+        let mut pipeline = Pipeline::parse(context, &self.first_passes.join(","))?;
+        pipeline.append(optimize.pipeline(context)?);
+        Ok(pipeline)
     }
 }

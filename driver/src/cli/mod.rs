@@ -100,8 +100,9 @@ pub fn main(registry: Registry) -> ExitCode {
 }
 
 fn execute(mut registry: Registry) -> Outcome {
-    let syntax =
-        Arguments::command().mut_subcommand("run", |run| run::with_engines(run, &registry));
+    let syntax = Arguments::command()
+        .mut_subcommand("run", |run| run::with_engines(run, &registry))
+        .mut_subcommands(|command| build::with_targets(command, &registry));
     let arguments = flags::normalize(std::env::args_os().collect(), syntax.clone(), &registry)?;
     let arguments = Arguments::from_arg_matches(&syntax.clone().get_matches_from(arguments));
     let arguments = arguments.unwrap_or_else(|error| error.exit());

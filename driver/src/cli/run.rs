@@ -5,16 +5,18 @@ use std::time::Instant;
 
 use clap::builder::PossibleValue;
 use clap::{Args, Command};
+use terrace_ir::target::Target;
 use terrace_ir::{
     Context, Data, Datum, Diagnostic, Float, FunctionType, Int, Interpreter, Ir, Name, Registry,
     Result, Type, counted, did_you_mean,
 };
 
-use super::build::Build;
-use super::extensions::{Call, Extensions};
+use super::build::{Build, End};
+use super::extensions::{Call, Engine, Extensions};
 use super::input::Input;
 use super::runner::Runner;
 use super::{Outcome, Stop, output};
+use crate::native::{Program, add_harness};
 
 const JIT: &str = "jit";
 
@@ -23,7 +25,7 @@ pub(super) fn with_engines(run: Command, registry: &Registry) -> Command {
     let built_in = [
         (
             JIT,
-            "Compile to machine code, and run that in this process or for Hexagon under qemu",
+            "Compile to machine code, and run that in this process or on the target's emulator",
         ),
         ("interp", "Interpret, checking every memory access"),
     ];
@@ -56,7 +58,7 @@ pub(super) struct Run {
     /// Write the seconds that loading and running the code take, without the passes, to a file
     #[arg(long, value_name = "FILE")]
     save_seconds: Option<PathBuf>,
-    /// Say on standard error how many packets Hexagon code ran
+    /// Say on standard error how many packets ran, on a target that has packets
     #[arg(long)]
     count_packets: bool,
     #[command(flatten)]
@@ -70,68 +72,58 @@ pub(super) struct Run {
     runner: Runner,
 }
 
+/// What runs the function.
+#[derive(Clone, Copy)]
+enum Way<'a> {
+    /// The target's own code, in the way that the target runs it.
+    Compiled,
+    Interpreted,
+    Added(&'a dyn Engine),
+}
+
 impl Run {
     pub(super) fn execute(mut self, context: Context) -> Outcome {
-        self.build.assume_cpu("native");
-        let is_jit = self.engine == JIT;
-        if self.count_packets && (!is_jit || !self.build.is_for_hexagon()) {
-            return Err(
-                Stop::Usage.because("--count-packets is for machine code with --target hexagon")
-            );
+        if self.build.instruction_set(&context)?.is_host() {
+            self.build.assume_cpu("native");
         }
         let context = self.build.context(context)?;
-        let added = Extensions::of(context.registry())
-            .engines()
-            .find(|engine| engine.name() == self.engine);
-        if added.is_some() && self.build.is_for_hexagon() {
-            return Err(Stop::Usage.because(format_args!(
-                "--engine {} runs on this processor only",
-                self.engine
-            )));
-        }
+        let target = &*self.build.target(&context)?;
+        let way = self.way(context.registry(), target)?;
         self.runner.start(&context)?;
-        let machine = self.build.machine()?;
-        let pipeline = match added {
-            Some(_) => self.build.memref_pipeline(&context, &machine)?,
-            None if is_jit => self.build.native_pipeline(&context, &machine)?,
-            None => self.build.pipeline(&context, &machine)?,
+        let end = match way {
+            Way::Compiled => End::Instructions,
+            Way::Interpreted => End::Cfg,
+            Way::Added(_) => End::MemRefs,
         };
+        let pipeline = self.build.pipeline(&context, end)?;
+
         let entry = self.entry.strip_prefix('@').unwrap_or(&self.entry);
         let mut seconds = 0.0;
         let text = self.input.process(&context, |mut module, report| {
-            let (signature, args) = self.bind(&mut module, entry)?;
-            if is_jit {
-                machine.prepare_call(&mut module, entry)?;
+            let signature = Self::export_entry(&mut module, entry)?;
+            let args = self.read_arguments(&module, entry, signature)?;
+            if let Way::Compiled = way {
+                add_harness(target, &mut module, entry)?;
             }
             self.runner
                 .run(&pipeline, &self.input, &mut module, report)?;
             let start = Instant::now();
-            let results = match added {
-                Some(engine) => engine.call(
-                    &module,
-                    Call {
+            let results = match way {
+                Way::Compiled => self.call(&Program::load(target, &module, signature)?, &args)?,
+                Way::Interpreted => Interpreter::new(&module).call(entry, &args)?,
+                Way::Added(engine) => {
+                    let call = Call {
                         entry,
                         signature,
                         args: &args,
                         level: self.build.level(),
-                    },
-                    report,
-                )?,
-                None if self.count_packets => {
-                    let (results, packets) = machine
-                        .load(&module, signature)?
-                        .call_counting_packets(&args)?;
-                    output::tell(&format!("{packets} packets\n"));
-                    results
+                    };
+                    engine.call(&module, call, report)?
                 }
-                None if is_jit => machine.load(&module, signature)?.call(&args)?,
-                None => Interpreter::new(&module).call(entry, &args)?,
             };
             seconds = start.elapsed().as_secs_f64();
-            Ok(results
-                .iter()
-                .flat_map(|result| format!("{result}\n").into_bytes())
-                .collect())
+            let lines: String = results.iter().map(|result| format!("{result}\n")).collect();
+            Ok(lines.into_bytes())
         })?;
         if let Some(path) = &self.save_seconds {
             output::write(Some(path), format!("{seconds}\n").as_bytes())?;
@@ -139,61 +131,95 @@ impl Run {
         output::write(None, &text)
     }
 
-    /// Finds the entry function, makes it public so that no pass drops it, and reads the arguments at its types.
-    fn bind(&self, module: &mut Ir, entry: &str) -> Result<(&'static FunctionType, Data)> {
-        let found = module
-            .symbols()
-            .get(Name::new(entry))
-            .and_then(|op| Some((op, module.nested(op)?)));
-        let Some((op, function, signature)) =
-            found.and_then(|(op, it)| Some((op, it, it.signature(it.root())?)))
-        else {
-            let names = module
-                .children()
-                .filter_map(|child| child.symbol_name(child.root()))
-                .map(Name::as_str);
-            let message = format!(
-                "there is no function '{entry}'{}",
-                did_you_mean(entry, names)
-            );
-            return Err(Diagnostic::error(module.location(module.root()), message));
+    /// What `--engine` names, if that suits the target and the other flags.
+    fn way<'a>(&self, registry: &'a Registry, target: &dyn Target) -> Outcome<Way<'a>> {
+        if self.count_packets && (self.engine != JIT || !target.has_packets()) {
+            let mut names: Vec<&str> = registry.targets().iter().map(|entry| entry.name).collect();
+            names.retain(|name| registry.target(name, None).is_ok_and(|it| it.has_packets()));
+            let names = names.join(" or ");
+            let message = format!("--count-packets is for machine code with --target {names}");
+            return Err(Stop::Usage.because(message));
+        }
+        let name = self.engine.as_str();
+        match Extensions::of(registry)
+            .engines()
+            .find(|engine| engine.name() == name)
+        {
+            Some(engine) if target.is_host() => Ok(Way::Added(engine)),
+            Some(_) => {
+                Err(Stop::Usage.because(format!("--engine {name} runs on this processor only")))
+            }
+            None if name == JIT => Ok(Way::Compiled),
+            None => Ok(Way::Interpreted),
+        }
+    }
+
+    fn call(&self, program: &Program, args: &[Datum]) -> Result<Data> {
+        if !self.count_packets {
+            return program.call(args);
+        }
+        let (results, packets) = program.call_counting_packets(args)?;
+        output::tell(&format!("{packets} packets\n"));
+        Ok(results)
+    }
+
+    /// Finds the entry function, makes it public so that no pass drops it, and returns its type.
+    fn export_entry(module: &mut Ir, entry: &str) -> Result<&'static FunctionType> {
+        let Some(op) = module.symbols().get(Name::new(entry)) else {
+            return Err(no_such_function(module, entry));
         };
-        let error = |message: String| {
-            Diagnostic::error(
-                function.location(function.root()),
-                format!("'{entry}' {message}"),
-            )
+        let (Some(function), Some(signature)) = (module.nested(op), module.signature(op)) else {
+            return Err(no_such_function(module, entry));
         };
         if function.body().is_none() {
-            return Err(error("is only declared".to_owned()));
+            return Err(entry_error(module, entry, "is only declared"));
         }
-        let is_printable =
-            |ty: &&Type| Datum::from_bits(0, ty.scalar(), module.context()).is_some();
-        if let Some(ty) = signature.results.iter().find(|ty| !is_printable(ty)) {
-            return Err(error(format!("returns '{ty}', which cannot be printed")));
+        for &ty in &signature.results {
+            if Datum::from_bits(0, ty.scalar(), module.context()).is_none() {
+                let problem = format!("returns '{ty}', which cannot be printed");
+                return Err(entry_error(module, entry, &problem));
+            }
         }
-        let (wanted, given) = (signature.inputs.len(), self.args.len());
-        if wanted != given {
-            return Err(error(format!(
-                "takes {}, not {given}; they go after '--'",
-                counted(wanted, "argument")
-            )));
-        }
-        let read = |(text, &ty): (&String, &Type)| {
-            number(text, ty, module.context())
-                .ok_or_else(|| error(format!("takes '{ty}', which '{text}' is not")))
-        };
-        let args = self
-            .args
-            .iter()
-            .zip(&signature.inputs)
-            .map(read)
-            .collect::<Result<_>>()?;
-        if let Some(function) = module.nested_mut(op) {
-            function.set_attr(function.root(), "sym_visibility", None);
-        }
-        Ok((signature, args))
+        module.set_attr(op, "sym_visibility", None);
+        Ok(signature)
     }
+
+    /// Reads the arguments at the types of the entry function.
+    fn read_arguments(&self, module: &Ir, entry: &str, signature: &FunctionType) -> Result<Data> {
+        let given = self.args.len();
+        if given != signature.inputs.len() {
+            let wanted = counted(signature.inputs.len(), "argument");
+            let problem = format!("takes {wanted}, not {given}; they go after '--'");
+            return Err(entry_error(module, entry, &problem));
+        }
+        let mut args = Data::new();
+        for (text, &ty) in self.args.iter().zip(&signature.inputs) {
+            let Some(arg) = number(text, ty, module.context()) else {
+                let problem = format!("takes '{ty}', which '{text}' is not");
+                return Err(entry_error(module, entry, &problem));
+            };
+            args.push(arg);
+        }
+        Ok(args)
+    }
+}
+
+fn no_such_function(module: &Ir, entry: &str) -> Diagnostic {
+    let names = module
+        .children()
+        .filter_map(|child| child.symbol_name(child.root()));
+    let hint = did_you_mean(entry, names.map(Name::as_str));
+    let message = format!("there is no function '{entry}'{hint}");
+    Diagnostic::error(module.location(module.root()), message)
+}
+
+/// An error at the function `entry`.
+fn entry_error(module: &Ir, entry: &str, problem: &str) -> Diagnostic {
+    let function = module
+        .symbols()
+        .get(Name::new(entry))
+        .unwrap_or(module.root());
+    Diagnostic::error(module.location(function), format!("'{entry}' {problem}"))
 }
 
 /// Reads a number that fits `ty`. An integer may be written signed or unsigned, in decimal or with `0x`.

@@ -38,7 +38,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use manager::{Observer, PassManager, Step};
-pub use options::{Configurable, OptionSpec, OptionValue};
+pub use options::{Configurable, OptionError, OptionSpec, OptionValue};
 pub use pipeline::{ConfiguredPass, Pipeline};
 
 use crate::{Context, Diagnostic, Ir, Location, Result, Severity};
@@ -60,15 +60,15 @@ pub trait Pass: Send + Sync + 'static {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result;
 
     /// Refuses options that are well-typed but wrong, while the pipeline string is being read.
-    fn check_options(&self, _context: &Context) -> Result<(), String> {
+    fn check_options(&self, _context: &Context) -> Result<(), OptionError> {
         Ok(())
     }
 }
 
 /// A name, with options, for a pipeline string. It is declared with the [`pass`](macro@crate::pass) macro too.
 pub trait NamedPipeline: 'static {
-    /// The pipeline string that it stands for.
-    fn expand(&self) -> String;
+    /// The pipeline string that it stands for, unless its options are wrong.
+    fn expand(&self, context: &Context) -> Result<String, OptionError>;
 }
 
 /// What the passes of a pipeline had to say. Its order does not depend on the number of threads.
@@ -151,11 +151,15 @@ impl PassContext {
 /// What a name in a pipeline string comes to, once it has its options.
 enum Instance {
     Pass(ConfiguredPass),
-    Pipeline(String),
+    Pipeline(Box<dyn NamedPipeline>),
 }
 
-/// An option that was refused: its position among those given, and why.
-type Refusal = (usize, String);
+/// An option that was refused.
+struct Refusal {
+    /// Its position among those given.
+    position: usize,
+    reason: OptionError,
+}
 
 /// Applies options, given as names and texts.
 type Instantiate = Box<dyn Fn(&[(&str, &str)]) -> Result<Instance, Refusal> + Send + Sync>;
@@ -194,7 +198,9 @@ impl PassEntry {
             anchor: None,
             options: P::options(),
             instantiate: Box::new(|given| {
-                Ok(Instance::Pipeline(options::configure::<P>(given)?.expand()))
+                Ok(Instance::Pipeline(Box::new(options::configure::<P>(
+                    given,
+                )?)))
             }),
         }
     }

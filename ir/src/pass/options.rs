@@ -1,9 +1,33 @@
 //! Typed options of passes.
 
+use std::error::Error;
+use std::fmt;
 use std::path::PathBuf;
 
 use super::{Anchor, Refusal};
-use crate::{Keyword, did_you_mean};
+use crate::{Diagnostic, Keyword, Location, did_you_mean};
+
+/// Why the options of a pass are wrong. Any error and any message converts to one, by `?` or `into`.
+#[derive(Debug)]
+pub struct OptionError(Box<dyn Error + Send + Sync>);
+
+impl<E: Into<Box<dyn Error + Send + Sync>>> From<E> for OptionError {
+    fn from(cause: E) -> Self {
+        Self(cause.into())
+    }
+}
+
+impl fmt::Display for OptionError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl From<OptionError> for Diagnostic {
+    fn from(error: OptionError) -> Self {
+        Self::error(Location::Unknown, error)
+    }
+}
 
 /// A type that a pass's option can have.
 #[diagnostic::on_unimplemented(
@@ -191,20 +215,20 @@ pub(super) fn apply(
     mut set: impl FnMut(usize, &str) -> Option<()>,
 ) -> Result<(), Refusal> {
     for (position, &(name, text)) in given.iter().enumerate() {
+        let refuse = |reason: String| Refusal {
+            position,
+            reason: reason.into(),
+        };
         let Some(index) = specs.iter().position(|spec| spec.name == name) else {
             let hint = did_you_mean(name, specs.iter().map(|spec| spec.name));
-            return Err((position, format!("'{pass}' has no option '{name}'{hint}")));
+            return Err(refuse(format!("'{pass}' has no option '{name}'{hint}")));
         };
-        let refusal = || {
-            (
-                position,
-                format!(
-                    "the option '{name}' takes {}, not '{text}'",
-                    specs[index].takes
-                ),
-            )
-        };
-        set(index, text).ok_or_else(refusal)?;
+        if set(index, text).is_none() {
+            let takes = &specs[index].takes;
+            return Err(refuse(format!(
+                "the option '{name}' takes {takes}, not '{text}'"
+            )));
+        }
     }
     Ok(())
 }

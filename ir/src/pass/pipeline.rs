@@ -275,7 +275,7 @@ impl Reader<'_> {
         }
         let given: Vec<(&str, &str)> = options.iter().map(|&(_, option)| option).collect();
         match (entry.instantiate)(&given)
-            .map_err(|(index, why)| self.error(options[index].0, why))?
+            .map_err(|refusal| self.error(options[refusal.position].0, refusal.reason))?
         {
             Instance::Pass(pass) => {
                 pass.pass
@@ -283,13 +283,19 @@ impl Reader<'_> {
                     .map_err(|why| self.error(start, why))?;
                 Ok(Pipeline::default().then(pass))
             }
-            Instance::Pipeline(text) => Reader {
-                text: &text,
-                depth: self.depth + 1,
-                ..self
+            Instance::Pipeline(named) => {
+                let text = named
+                    .expand(self.context)
+                    .map_err(|why| self.error(start, why))?;
+                let reader = Reader {
+                    text: &text,
+                    depth: self.depth + 1,
+                    ..self
+                };
+                reader
+                    .pipeline()
+                    .map_err(|error| self.error(start, error.message()))
             }
-            .pipeline()
-            .map_err(|error| self.error(start, error.message())),
         }
     }
 }

@@ -4,53 +4,14 @@ use egg::{CostFunction, Extractor, Id};
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
+use super::cost::{Cost, CostModel};
 use super::window::{Head, Node, Window};
 use super::{Rewriter, build_op};
 
-/// Compared field by field: a later one only breaks ties.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Cost {
-    /// What the ops cost that nothing else needs.
-    own: u32,
-    /// What all the ops cost. Shared ones become needless too once each of their users has been rewritten.
-    whole: u32,
-    /// How many nodes have to be built.
-    new: u32,
-}
-
-impl Cost {
-    pub(super) fn of_op(rewriter: &Rewriter<'_>, kind: OpKind) -> Self {
-        let cost = rewriter
-            .rules
-            .cost(kind, rewriter.options.target.as_deref().map(Name::new));
-        Self {
-            own: cost,
-            whole: cost,
-            new: 0,
-        }
-    }
-
-    pub(super) fn plus(self, other: Self) -> Self {
-        let [own, whole, new] = [
-            (self.own, other.own),
-            (self.whole, other.whole),
-            (self.new, other.new),
-        ];
-        Self {
-            own: own.0.saturating_add(own.1),
-            whole: whole.0.saturating_add(whole.1),
-            new: new.0.saturating_add(new.1),
-        }
-    }
-
-    pub(super) fn shared(self) -> Self {
-        Self { own: 0, ..self }
-    }
-}
-
 struct Costs<'a> {
     window: &'a Window,
-    rewriter: &'a Rewriter<'a>,
+    ir: &'a Ir,
+    model: &'a CostModel<'a>,
 }
 
 impl CostFunction<Node> for Costs<'_> {
@@ -59,15 +20,13 @@ impl CostFunction<Node> for Costs<'_> {
     fn cost<C: FnMut(Id) -> Cost>(&mut self, node: &Node, mut costs: C) -> Cost {
         match self.window.graph.analysis.head(node) {
             Head::Existing(value) => self.window.existing[&value].1,
-            Head::Constant(_) => Cost {
-                new: 1,
-                ..Cost::default()
-            },
+            Head::Constant(_) => Cost::to_build(0),
             Head::Op(kind, _) => {
-                let alone = Cost {
-                    new: 1,
-                    ..Cost::of_op(self.rewriter, kind)
-                };
+                let alone = Cost::to_build(self.model.of_op(
+                    self.ir,
+                    kind,
+                    self.window.graph.analysis.ty(node),
+                ));
                 node.children
                     .iter()
                     .fold(alone, |cost, &child| cost.plus(costs(child)))
@@ -84,20 +43,28 @@ impl Window {
         builder: &mut Builder<'_>,
     ) -> Option<Value> {
         let (root, present) = self.existing[&self.root];
-        let extractor = Extractor::new(
-            &self.graph,
-            Costs {
-                window: self,
-                rewriter,
-            },
-        );
-        let is_cheaper = extractor.find_best_cost(root) < present;
-        is_cheaper.then(|| self.build(&extractor, root, builder, &mut FxHashMap::default()))?
+        let costs = Costs {
+            window: self,
+            ir: builder,
+            model: &rewriter.costs,
+        };
+        let extractor = Extractor::new(&self.graph, costs);
+        if extractor.find_best_cost(root) >= present {
+            return None;
+        }
+        let cheapest = self
+            .graph
+            .classes()
+            .map(|class| (class.id, extractor.find_best_node(class.id).clone()))
+            .collect();
+        drop(extractor);
+        self.build(&cheapest, root, builder, &mut FxHashMap::default())
     }
 
+    /// Builds the `cheapest` node of `class`, and those of its children, unless they are `built`.
     fn build(
         &self,
-        extractor: &Extractor<'_, Costs<'_>, Node, super::window::Facts>,
+        cheapest: &FxHashMap<Id, Node>,
         class: Id,
         builder: &mut Builder<'_>,
         built: &mut FxHashMap<Id, Value>,
@@ -106,16 +73,17 @@ impl Window {
         if let Some(&value) = built.get(&class) {
             return Some(value);
         }
-        let (node, ty) = (extractor.find_best_node(class), self.graph[class].data.ty);
+        let node = &cheapest[&class];
+        let ty = self.graph[class].data.ty;
         let value = match self.graph.analysis.head(node) {
-            Head::Existing(value) => Some(value).filter(|&value| value != self.root)?,
+            Head::Existing(value) if value == self.root => return None,
+            Head::Existing(value) => value,
             Head::Constant(constant) => builder.materialize(constant, ty)?,
             Head::Op(kind, attrs) => {
-                let operands = node
-                    .children
-                    .iter()
-                    .map(|&child| self.build(extractor, child, builder, built));
-                let operands = operands.collect::<Option<Vec<_>>>()?;
+                let mut operands = Vec::new();
+                for &child in &node.children {
+                    operands.push(self.build(cheapest, child, builder, built)?);
+                }
                 build_op(builder, kind, attrs, &operands, ty)
             }
         };

@@ -4,6 +4,7 @@
 //! dominate it, so whatever is extracted may stand in its place, and the ranges that hold there hold throughout.
 //! A window is opened only where some rule matches the IR as it is, so ordinary code pays for one quick test an op.
 
+mod cost;
 mod extract;
 mod matching;
 mod window;
@@ -14,8 +15,9 @@ use std::sync::Arc;
 use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::{arith, cfg};
 use terrace_ir::prelude::*;
-use window::Window;
 
+use self::cost::CostModel;
+use self::window::Window;
 use crate::analysis::Ranges;
 use crate::rules::RuleSet;
 use crate::walk;
@@ -25,8 +27,10 @@ use crate::walk;
 /// `--remarks` names the rules that fired.
 #[pass("egraph", on = function)]
 pub struct EGraphRewrite {
-    /// The target whose costs count, as the rule files call it. Without one, the general costs do.
+    /// The target whose costs count, or a name that rule files give costs on. Without one, typical costs do.
     target: Option<String>,
+    /// The target's processor.
+    cpu: Option<String>,
     /// Through how many ops a window looks back.
     #[default(4)]
     depth: usize,
@@ -41,9 +45,16 @@ pub struct EGraphRewrite {
 impl Pass for EGraphRewrite {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let shared = ir.context().clone();
+        let rules = RuleSet::of(&shared)?;
         let rewriter = Rewriter {
             options: self,
-            rules: RuleSet::of(&shared)?,
+            rules,
+            costs: CostModel::new(
+                shared.registry(),
+                rules,
+                self.target.as_deref(),
+                self.cpu.as_deref(),
+            )?,
             ranges: OnceCell::new(),
         };
         let mut tests = Vec::new();
@@ -86,6 +97,7 @@ impl Pass for EGraphRewrite {
 struct Rewriter<'a> {
     options: &'a EGraphRewrite,
     rules: &'a RuleSet,
+    costs: CostModel<'a>,
     /// Computed once: a rewrite changes no value, and a new one is just not known.
     ranges: OnceCell<Arc<Ranges>>,
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use terrace_ir::prelude::*;
 
-use super::extract::Cost;
+use super::cost::Cost;
 use super::{Rewriter, matching};
 use crate::analysis::Interval;
 
@@ -64,6 +64,10 @@ pub(super) struct Facts {
 impl Facts {
     pub(super) fn head(&self, node: &Node) -> Head {
         self.heads[node.head].0
+    }
+
+    pub(super) fn ty(&self, node: &Node) -> Type {
+        self.heads[node.head].1
     }
 }
 
@@ -193,7 +197,7 @@ impl Window {
             .defining_op(value)
             .filter(|&op| has_room && rewriter.is_node(ir, op))
         {
-            cost = Cost::of_op(rewriter, ir.kind(op));
+            cost = Cost::existing(rewriter.costs.of_op(ir, ir.kind(op), ty));
             let mut children = SmallVec::new();
             for &operand in ir.operands(op) {
                 let (child, child_cost) =

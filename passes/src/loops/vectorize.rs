@@ -59,11 +59,11 @@ impl Pass for Vectorize {
             .try_for_each(|op| innermost::vectorize(ir, op, machine, context))
     }
 
-    fn check_options(&self, _: &Context) -> Result<(), String> {
+    fn check_options(&self, _: &Context) -> Result<(), OptionError> {
         let is_valid = self.bits == 0 || self.bits.is_power_of_two() && self.bits <= 2048;
         is_valid
             .then_some(())
-            .ok_or_else(|| "'bits' has to be 0 or a power of two up to 2048".to_owned())
+            .ok_or_else(|| "'bits' has to be 0 or a power of two up to 2048".into())
     }
 }
 

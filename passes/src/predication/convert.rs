@@ -1,11 +1,14 @@
 //! If-conversion, after Stoutchinin and Gao, with de Ferrière's partial predication.
 
+use std::sync::Arc;
+
 use terrace_dialects::psi::{Guard, Merge};
 use terrace_dialects::{arith, cfg, func};
 use terrace_ir::prelude::*;
+use terrace_ir::target::{Cost, Target, TargetError};
 
 use super::shape::{Ending, Entries, Shape, condition, probabilities};
-use super::{Target, and, not};
+use super::{and, cost, not};
 use crate::transforms::dce::{remove_dead_values, remove_unreachable_blocks};
 
 /// The sum of the weights of a branch that joins two.
@@ -21,14 +24,15 @@ const MAX_ARM_OPS: usize = 256;
 /// operands where the source skips it. Any other op keeps its branch.
 #[pass("if-convert", on = function)]
 pub struct IfConvert {
-    /// Whose instructions and costs decide.
-    target: Target,
+    /// Whose instructions and costs decide. Without one, nothing can be predicated.
+    target: Option<String>,
     /// Converts whatever it costs, and also guards the ops that the target cannot predicate.
     force: bool,
 }
 
 impl Pass for IfConvert {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        let target = &*self.target(ir.context())?;
         remove_unreachable_blocks(ir)?;
         let (flow, mut entries) = (ir.analysis::<ControlFlow>(), Entries::default());
         let order = flow.reverse_post_order(ir.body_region());
@@ -36,7 +40,7 @@ impl Pass for IfConvert {
             .iter()
             .for_each(|&block| entries[block] = flow.predecessors(block).len());
         let mut converter = Converter {
-            target: self.target,
+            target,
             entries,
             is_gone: SideTable::default(),
         };
@@ -48,7 +52,7 @@ impl Pass for IfConvert {
                 let Some(shape) = Shape::at(ir, &converter.entries, head) else {
                     break;
                 };
-                if let Some(reason) = self.objection(ir, &shape) {
+                if let Some(reason) = self.objection(target, ir, &shape) {
                     context.remark(
                         ir.location(shape.fork),
                         format_args!("the branch stays: {reason}"),
@@ -72,14 +76,25 @@ impl Pass for IfConvert {
             Ok(())
         }
     }
+
+    fn check_options(&self, context: &Context) -> Result<(), OptionError> {
+        self.target(context)?;
+        Ok(())
+    }
 }
 
 impl IfConvert {
-    fn objection(&self, ir: &Ir, shape: &Shape) -> Option<String> {
+    fn target(&self, context: &Context) -> Result<Arc<dyn Target>, TargetError> {
+        context
+            .registry()
+            .target_of_pass(self.target.as_deref(), None)
+    }
+
+    fn objection(&self, target: &dyn Target, ir: &Ir, shape: &Shape) -> Option<String> {
         let can_move = |op: Op| {
             let can_guard =
                 self.force && ir.regions(op).is_empty() && !ir.has_trait(op, Trait::AllocatesStack);
-            ir.is::<Guard>(op) || ir.is_total(op) || self.target.can_predicate(ir, op) || can_guard
+            ir.is::<Guard>(op) || ir.is_total(op) || target.can_predicate(ir, op) || can_guard
         };
         if let Some(op) = (0..2)
             .flat_map(|side| shape.ops(ir, side))
@@ -96,39 +111,41 @@ impl IfConvert {
             .zip(shape.passed(ir, 1))
             .filter(|(first, second)| first != second);
         let merged: Vec<Type> = merged.map(|(&value, _)| ir.ty(value)).collect();
-        if let Some(ty) = merged
-            .iter()
-            .find(|&&ty| !self.force && !self.target.can_merge(ty))
-        {
+        if let Some(ty) = merged.iter().find(|&&ty| !self.force && !can_select(ty)) {
             return Some(format!("the target cannot select a '{ty}'"));
         }
         let likelihoods = probabilities(ir, shape.fork).unwrap_or([0.5; 2]);
         let arms = [0, 1].map(|side| {
             shape
                 .ops(ir, side)
-                .map(|op| self.target.cycles(ir, op))
+                .map(|op| cost::cycles(target, ir, op))
                 .sum::<f64>()
         });
         let masking: f64 = (0..2)
             .flat_map(|side| shape.ops(ir, side))
-            .map(|op| self.target.masking_cycles(ir, op))
+            .map(|op| cost::masking_cycles(target, ir, op))
             .sum();
-        let straight = arms[0] + arms[1] + masking + merged.len() as f64 / 3.0;
+        let straight = arms[0] + arms[1] + masking + merged.len() as f64 * Cost::ISSUE_SLOT;
         let branching = likelihoods[0] * arms[0]
             + likelihoods[1] * arms[1]
-            + self.target.branch_cycles(likelihoods[0]);
+            + target.branch_cost().expected(likelihoods[0]);
         (!self.force && straight > branching)
             .then(|| format!("it takes {branching:.1} cycles, against {straight:.1}"))
     }
 }
 
-struct Converter {
-    target: Target,
+/// Whether one of two such values can be picked without a branch.
+fn can_select(ty: Type) -> bool {
+    ty.width().is_some() || ty.is_index() || ty == cfg::Ptr::ty()
+}
+
+struct Converter<'a> {
+    target: &'a dyn Target,
     entries: Entries,
     is_gone: SideTable<Block, bool>,
 }
 
-impl Converter {
+impl Converter<'_> {
     /// Appends to `head` the blocks that only it jumps to, as far as the first with more than `max_ops`.
     fn absorb_successors(&mut self, ir: &mut Ir, head: Block, max_ops: Option<usize>) -> Result {
         while let Some(jump) = ir
@@ -223,7 +240,7 @@ impl Converter {
                 && (self.target.can_predicate(builder, op) || !builder.is_total(op))
             {
                 Guard::wrap(builder, op, predicate, None);
-            } else if self.target.needs_mask(builder, op) {
+            } else if cost::needs_harmless_operands(self.target, builder, op) {
                 arith::mask_exceptions(builder, op, predicate);
             }
         }

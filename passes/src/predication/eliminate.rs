@@ -1,11 +1,14 @@
 //! Out of psi-SSA.
 
+use std::sync::Arc;
+
 use terrace_dialects::psi::relations::are_equivalent;
 use terrace_dialects::psi::{Guard, Merge};
 use terrace_dialects::{arith, cfg};
 use terrace_ir::prelude::*;
+use terrace_ir::target::{Target, TargetError};
 
-use super::Target;
+use super::predicated_op;
 use crate::transforms::dce::remove_dead_values;
 
 /// Replaces each `psi.merge` by a chain in which each argument overwrites the ones before it.
@@ -15,8 +18,8 @@ use crate::transforms::dce::remove_dead_values;
 /// instruction for is dropped if that is safe, and otherwise becomes a branch again.
 #[pass("psi-eliminate", on = function)]
 pub struct PsiEliminate {
-    /// Whose instructions decide which guards stay.
-    target: Target,
+    /// Whose instructions decide which guards stay. Without one, none does.
+    target: Option<String>,
 }
 
 impl Pass for PsiEliminate {
@@ -25,11 +28,12 @@ impl Pass for PsiEliminate {
         if merges.is_empty() && guards.is_empty() {
             return Ok(());
         }
+        let target = &*self.target(ir.context())?;
         for merge in merges {
             let arguments = merge.arguments(ir).to_vec();
             let mut chain = arguments[0][1];
             for &[predicate, value] in &arguments[1..] {
-                let is_coalesced = self.coalesce(ir, merge, [predicate, value], chain);
+                let is_coalesced = Self::coalesce(target, ir, merge, [predicate, value], chain);
                 context.count(
                     if is_coalesced {
                         "arguments coalesced"
@@ -59,7 +63,7 @@ impl Pass for PsiEliminate {
                     .results(ir)
                     .iter()
                     .any(|&result| ir.only_use(result).is_some_and(is_overwritten));
-            match self.target.predicated_op(ir, guard) {
+            match predicated_op(target, ir, guard) {
                 Some(_) if !is_safe || is_in_chain => {}
                 _ if is_safe => speculate(ir, guard)?,
                 _ => branching.push(guard),
@@ -72,12 +76,23 @@ impl Pass for PsiEliminate {
             .try_for_each(|guard| branch(ir, guard))?;
         remove_dead_values(ir).map(drop)
     }
+
+    fn check_options(&self, context: &Context) -> Result<(), OptionError> {
+        self.target(context)?;
+        Ok(())
+    }
 }
 
 impl PsiEliminate {
+    fn target(&self, context: &Context) -> Result<Arc<dyn Target>, TargetError> {
+        context
+            .registry()
+            .target_of_pass(self.target.as_deref(), None)
+    }
+
     /// Makes `value` equal `chain` where `predicate` does not hold, if that is free.
     fn coalesce(
-        &self,
+        target: &dyn Target,
         ir: &mut Ir,
         merge: Merge,
         [predicate, value]: [Value; 2],
@@ -91,7 +106,7 @@ impl PsiEliminate {
         };
         let guard = ir.defined_by::<Guard>(value).filter(is_free);
         let Some((guard, op)) =
-            guard.and_then(|guard| Some((guard, self.target.predicated_op(ir, guard)?)))
+            guard.and_then(|guard| Some((guard, predicated_op(target, ir, guard)?)))
         else {
             return false;
         };

@@ -1,24 +1,33 @@
 //! If-conversion in SSA form, and the way back out of the `psi` dialect.
 
 mod convert;
+mod cost;
 mod eliminate;
 mod optimize;
 mod shape;
-mod target;
 
 pub use convert::IfConvert;
 pub use eliminate::PsiEliminate;
 pub use optimize::PsiOptimize;
-pub use target::Target;
 use terrace_dialects::arith;
-use terrace_dialects::psi::Guard;
+use terrace_dialects::psi::{Guard, Yield};
 use terrace_ir::prelude::*;
+use terrace_ir::target::Target;
 
 pub(crate) fn register(registry: &mut Registry) {
     registry
         .add_pass::<IfConvert>()
         .add_pass::<PsiOptimize>()
         .add_pass::<PsiEliminate>();
+}
+
+/// The op of `guard`, if `target` has one instruction for the two.
+pub fn predicated_op(target: &dyn Target, ir: &Ir, guard: Guard) -> Option<Op> {
+    let op = guard.guarded(ir)?;
+    let is_alone = ir.next_op(op).is_some_and(|next| ir.is::<Yield>(next));
+    let is_instruction =
+        is_alone && guard.yielded(ir) == ir.results(op) && target.can_predicate(ir, op);
+    is_instruction.then_some(op)
 }
 
 fn can_run_unguarded(ir: &Ir, guard: Guard) -> bool {

@@ -28,9 +28,6 @@ pub(crate) use rule::{Bindings, Shape, Term};
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
 
-/// What an op costs if no rule file says.
-const DEFAULT_COST: u32 = 8;
-
 /// Computes an attribute in a rule. Where it gives `None` the rule does not apply; a condition needs `true`.
 pub type AttrFunction = fn(&[Attr]) -> Option<Attr>;
 
@@ -112,12 +109,15 @@ impl RuleSet {
             .map(|&position| &self.rules[position])
     }
 
-    pub(crate) fn cost(&self, kind: OpKind, target: Option<Name>) -> u32 {
-        self.costs
-            .get(&(kind, target))
-            .or_else(|| self.costs.get(&(kind, None)))
-            .copied()
-            .unwrap_or(DEFAULT_COST)
+    /// What the files say that `kind` costs, on `target` or else on every target.
+    pub(crate) fn cost(&self, kind: OpKind, target: Option<Name>) -> Option<u32> {
+        let on = |target| self.costs.get(&(kind, target)).copied();
+        on(target).or_else(|| on(None))
+    }
+
+    /// Whether some file has costs on `target`.
+    pub(crate) fn has_costs_on(&self, target: Name) -> bool {
+        self.costs.keys().any(|&(_, on)| on == Some(target))
     }
 
     pub(crate) fn is_pure(&self, kind: OpKind) -> bool {

@@ -4,7 +4,7 @@ use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::hexagon::{Inst, Opcode, Operand};
 use terrace_dialects::{cfg, psi};
 use terrace_ir::prelude::*;
-use terrace_passes::predication::Target;
+use terrace_passes::predication::predicated_op;
 
 use super::compare::Test;
 use super::{Guarding, Rules, Selector};
@@ -92,7 +92,7 @@ impl Selector<'_> {
     }
 
     fn guard(&mut self, guard: psi::Guard) -> Result {
-        let inner = Target::Hexagon.predicated_op(&self.ir, guard);
+        let inner = predicated_op(&crate::hexagon::target::Hexagon, &self.ir, guard);
         let inner = inner.ok_or_else(|| {
             self.ir
                 .error(guard, "has no instruction: run 'psi-eliminate' first")

@@ -267,7 +267,7 @@ impl Lister<'_> {
         conditions: &[Condition],
         mut operands: Vec<Operand>,
     ) -> Option<()> {
-        if opcode.is_tied(self.cpu.has_avx()) {
+        if opcode.is_tied(self.cpu.has(crate::x86::Feature::Avx2)) {
             let register = |operand| {
                 if let Operand::Reg(reg, _) = operand {
                     reg.register()
@@ -277,8 +277,8 @@ impl Lister<'_> {
             };
             (register(operands.remove(1)) == register(operands[0])).then_some(())?;
         }
-        let is_vex =
-            self.cpu.has_avx() && matches!(opcode.shape(), Shape::Vector | Shape::VectorTied);
+        let is_vex = self.cpu.has(crate::x86::Feature::Avx2)
+            && matches!(opcode.shape(), Shape::Vector | Shape::VectorTied);
         let mut mnemonic = [if is_vex { "v" } else { "" }, opcode.mnemonic()].concat();
         mnemonic.extend(conditions.iter().map(|condition| condition.keyword()));
         self.add(&mnemonic, &operands)

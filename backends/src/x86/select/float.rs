@@ -8,7 +8,7 @@ use terrace_ir::prelude::*;
 
 use super::operands::pooled;
 use super::{Arg, Rule, Rules, Selector, Virtual, read};
-use crate::x86::Cpu;
+use crate::x86::Feature;
 use crate::x86::form::Form;
 
 /// The immediates of `round`, which also say not to raise the inexact flag.
@@ -55,7 +55,7 @@ pub(super) fn rules(rules: &mut Rules) {
     rules.gives::<math::Ceil>(|s, op| s.round(op, UP));
     rules.gives::<math::Trunc>(|s, op| s.round(op, TO_ZERO));
     rules.gives::<math::Fma>(|s, op| {
-        if s.cpu >= Cpu::Avx2Fma {
+        if s.cpu.has(Feature::Fma) {
             s.multiply_add(op)
         } else {
             s.call_libm(op)
@@ -191,7 +191,7 @@ impl Selector<'_> {
     }
 
     fn round(&mut self, op: Op, mode: i64) -> Virtual {
-        match self.cpu >= Cpu::V2 {
+        match self.cpu.has(Feature::Sse41) {
             true => self.float_unary(op, [Roundss, Roundsd, Roundps, Roundpd], Some(mode)),
             false => self.call_libm(op),
         }
@@ -370,7 +370,7 @@ impl Selector<'_> {
         [if_true, if_false]: [Arg; 2],
     ) -> Virtual {
         let (size, mask) = (form.size(), read(mask, form.size()));
-        if self.cpu.has_avx() {
+        if self.cpu.has(Feature::Avx2) {
             return self.def(
                 form.lane_variant([Vpblendvb, Vpblendvb, Vblendvps, Vblendvpd]),
                 size,

@@ -9,7 +9,7 @@ use terrace_ir::prelude::*;
 use super::address::past;
 use super::compare::condition_of;
 use super::{Defs, Rules, Selector, Virtual, read, read_in, write_in};
-use crate::x86::Cpu;
+use crate::x86::Feature;
 
 const SIGNED: bool = true;
 const UNSIGNED: bool = false;
@@ -162,7 +162,7 @@ impl Selector<'_> {
         } else {
             self.reg(rhs)
         };
-        match self.cpu >= Cpu::V3 {
+        match self.cpu.has(Feature::Bmi2) {
             true => self.combine(by_any_register, size, operand, amount),
             false => self.def(
                 opcode,
@@ -258,7 +258,7 @@ impl Selector<'_> {
     fn leading_zeros(&mut self, op: Op) -> Virtual {
         let ([input], bits) = (self.operands(op), self.result_form(op).bits);
         let operand = self.extended(input, UNSIGNED, Size::Qword);
-        if self.cpu >= Cpu::V3 {
+        if self.cpu.has(Feature::Lzcnt) {
             let count = self.def(Lzcnt, Size::Qword, [read(operand, Size::Qword)]);
             return if bits == 64 {
                 count
@@ -275,7 +275,7 @@ impl Selector<'_> {
 
     fn trailing_zeros(&mut self, op: Op) -> Virtual {
         let ([input], form) = (self.operands(op), self.result_form(op));
-        if self.cpu >= Cpu::V3 && form.bits == form.size().bytes() * 8 {
+        if self.cpu.has(Feature::Bmi1) && form.bits == form.size().bytes() * 8 {
             let operand = self.source(input, form.size());
             return self.def(Tzcnt, form.size(), [operand]);
         }

@@ -71,7 +71,7 @@ impl Selector<'_> {
     }
 
     fn broadcast(&mut self, number: Value, form: Form) -> Virtual {
-        if self.cpu.has_avx() {
+        if self.cpu.has(crate::x86::Feature::Avx2) {
             let opcode = match (form.is_float, form.bits, form.size()) {
                 (true, 32, _) => Vbroadcastss,
                 (true, _, YMM) => Vbroadcastsd,
@@ -158,7 +158,7 @@ impl Selector<'_> {
         takes_first: impl Fn(usize) -> bool,
     ) -> Virtual {
         let size = form.size();
-        if self.cpu.has_avx() && form.bits >= 32 {
+        if self.cpu.has(crate::x86::Feature::Avx2) && form.bits >= 32 {
             let dwords = (0..size.bytes() / 4)
                 .filter(|dword| takes_first((dword * 32 / form.bits) as usize));
             let picks = Operand::Immediate(dwords.map(|dword| 1 << dword).sum());

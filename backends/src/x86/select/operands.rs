@@ -154,7 +154,7 @@ impl Selector<'_> {
         let (load, form) = (self.ir.defined_by::<cfg::Load>(value)?, self.form(value));
         let is_unchanged = self.survey.epochs[load.into()] == self.survey.epochs[self.op];
         // Without AVX, an instruction faults on a vector that is not aligned.
-        let is_allowed = size < Size::Xmmword || self.cpu.has_avx();
+        let is_allowed = size < Size::Xmmword || self.cpu.has(crate::x86::Feature::Avx2);
         let fits = form.is_whole() && form.memory_size() == size;
         (is_unchanged && is_allowed && fits && self.ir.only_use(value).is_some()).then_some(load)
     }

@@ -8,15 +8,16 @@ use terrace_ir::prelude::*;
 
 use super::operands::pooled;
 use super::{Rule, Rules, Selector, Virtual, read};
-use crate::x86::Cpu::{self, Avx2, Avx2Fma, V1, V2};
+use crate::x86::Cpu;
+use crate::x86::Feature::{self, Avx2, Fma, Sse41, Sse42, Ssse3};
 use crate::x86::form::Form;
 
-/// An instruction for lanes of 8, 16, 32 and 64 bits, with the first processor to have it.
-type Variants = [Option<(Opcode, Cpu)>; 4];
+/// An instruction for lanes of 8, 16, 32 and 64 bits, with the feature that it needs.
+type Variants = [Option<(Opcode, Option<Feature>)>; 4];
 
 /// The ops that are one instruction of their operands.
 fn direct() -> [(OpKind, Variants); 14] {
-    let all = |opcodes: [Opcode; 4]| opcodes.map(|opcode| Some((opcode, V1)));
+    let all = |opcodes: [Opcode; 4]| opcodes.map(|opcode| Some((opcode, None)));
     [
         (arith::AddI::kind(), all([Paddb, Paddw, Paddd, Paddq])),
         (arith::SubI::kind(), all([Psubb, Psubw, Psubd, Psubq])),
@@ -25,64 +26,79 @@ fn direct() -> [(OpKind, Variants); 14] {
         (arith::XOrI::kind(), all([Pxor; 4])),
         (
             arith::MulI::kind(),
-            [None, Some((Pmullw, V1)), Some((Pmulld, V2)), None],
+            [
+                None,
+                Some((Pmullw, None)),
+                Some((Pmulld, Some(Sse41))),
+                None,
+            ],
         ),
         (
             arith::MinSI::kind(),
             [
-                Some((Pminsb, V2)),
-                Some((Pminsw, V1)),
-                Some((Pminsd, V2)),
+                Some((Pminsb, Some(Sse41))),
+                Some((Pminsw, None)),
+                Some((Pminsd, Some(Sse41))),
                 None,
             ],
         ),
         (
             arith::MaxSI::kind(),
             [
-                Some((Pmaxsb, V2)),
-                Some((Pmaxsw, V1)),
-                Some((Pmaxsd, V2)),
+                Some((Pmaxsb, Some(Sse41))),
+                Some((Pmaxsw, None)),
+                Some((Pmaxsd, Some(Sse41))),
                 None,
             ],
         ),
         (
             arith::MinUI::kind(),
             [
-                Some((Pminub, V1)),
-                Some((Pminuw, V2)),
-                Some((Pminud, V2)),
+                Some((Pminub, None)),
+                Some((Pminuw, Some(Sse41))),
+                Some((Pminud, Some(Sse41))),
                 None,
             ],
         ),
         (
             arith::MaxUI::kind(),
             [
-                Some((Pmaxub, V1)),
-                Some((Pmaxuw, V2)),
-                Some((Pmaxud, V2)),
+                Some((Pmaxub, None)),
+                Some((Pmaxuw, Some(Sse41))),
+                Some((Pmaxud, Some(Sse41))),
                 None,
             ],
         ),
         (
             math::AbsI::kind(),
             [
-                Some((Pabsb, V2)),
-                Some((Pabsw, V2)),
-                Some((Pabsd, V2)),
+                Some((Pabsb, Some(Ssse3))),
+                Some((Pabsw, Some(Ssse3))),
+                Some((Pabsd, Some(Ssse3))),
                 None,
             ],
         ),
         (
             arith::ShLI::kind(),
-            [None, None, Some((Vpsllvd, Avx2)), Some((Vpsllvq, Avx2))],
+            [
+                None,
+                None,
+                Some((Vpsllvd, Some(Avx2))),
+                Some((Vpsllvq, Some(Avx2))),
+            ],
         ),
         (
             arith::ShRUI::kind(),
-            [None, None, Some((Vpsrlvd, Avx2)), Some((Vpsrlvq, Avx2))],
+            [
+                None,
+                None,
+                Some((Vpsrlvd, Some(Avx2))),
+                Some((Vpsrlvq, Some(Avx2))),
+            ],
         ),
         (
             arith::ShRSI::kind(),
-            [None, None, Some((Vpsravd, Avx2)), None],
+            [None, None, Some((Vpsravd, Some(Avx2))), None],
         ),
     ]
 }
@@ -90,7 +106,7 @@ fn direct() -> [(OpKind, Variants); 14] {
 fn direct_opcode(kind: OpKind, lane: Form, cpu: Cpu) -> Option<Opcode> {
     let (_, variants) = direct().into_iter().find(|&(found, _)| found == kind)?;
     lane.lane_variant(variants)
-        .filter(|&(_, first)| cpu >= first)
+        .filter(|&(_, needs)| needs.is_none_or(|feature| cpu.has(feature)))
         .map(|(opcode, _)| opcode)
 }
 
@@ -138,12 +154,12 @@ pub(in crate::x86) fn is_native(ir: &Ir, op: Op, cpu: Cpu) -> bool {
         arith::CmpF,
         arith::Select,
         arith::Bitcast
-    ]) || is_among(&ops![math::Floor, math::Ceil, math::Trunc, math::RoundEven]) && cpu >= V2
-        || is_among(&ops![math::Fma]) && cpu >= Avx2Fma
+    ]) || is_among(&ops![math::Floor, math::Ceil, math::Trunc, math::RoundEven]) && cpu.has(Sse41)
+        || is_among(&ops![math::Fma]) && cpu.has(Fma)
         || is_among(&ops![arith::SIToFP]) && from.bits == 32
         || is_among(&ops![arith::FPToSI]) && to.bits == 32
-        || is_among(&ops![arith::CmpI]) && (from.bits < 64 || cpu >= V2 || tests_sign(ir, op))
-        || is_among(&resizes()) && to.bits > 1 && (from.bits == to.bits || cpu >= V2)
+        || is_among(&ops![arith::CmpI]) && (from.bits < 64 || cpu.has(Sse42) || tests_sign(ir, op))
+        || is_among(&resizes()) && to.bits > 1 && (from.bits == to.bits || cpu.has(Sse41))
         || direct_opcode(kind, to, cpu).is_some()
         || uniform_shift(ir, op, to).is_some()
 }
@@ -234,7 +250,7 @@ impl Selector<'_> {
             form.lane_variant([Pcmpgtb, Pcmpgtw, Pcmpgtd, Pcmpgtq]),
         );
         match predicate {
-            Slt if form.bits == 64 && self.cpu < V2 => {
+            Slt if form.bits == 64 && !self.cpu.has(Sse42) => {
                 // This is a test of the sign. Copy that from the upper half of each lane.
                 let operand = self.reg(lhs);
                 let signs = self.with_immediate(Psrad, size, operand, 31);

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use std::ffi::c_void;
 
 use terrace::ir::pass::{PassManager, Report};
-use terrace::native::{Machine, Program};
+use terrace::ir::target::CodegenOptions;
+use terrace::native::{Program, add_harness};
 use terrace::prelude::*;
 
 use super::entry::Checked;
@@ -28,10 +29,11 @@ pub struct Kernel {
 impl Kernel {
     /// Compiles `entry`, and what it calls, by the pipeline `optimize` at this processor's width of vectors.
     pub fn compile(entry: Entry, optimize: Optimize, report: &mut Report) -> Result<Self> {
-        let machine =
-            Machine::x86_64(None).map_err(|why| Diagnostic::error(Location::Unknown, why))?;
-        let machine = machine.with_if_conversion(optimize.level >= Level::O2);
-        let optimize = machine.fit(optimize);
+        let context = entry.module.context();
+        let target = &*context.registry().host_target()?;
+        let if_convert = optimize.level >= Level::O2;
+        let level_passes = optimize.for_target(target).expand(context)?;
+        let target_passes = target.pipeline(CodegenOptions { if_convert });
         let mut module = entry.module.clone();
         let functions = module
             .descendants(module.root())
@@ -53,18 +55,11 @@ impl Kernel {
             )?;
             module.verify()
         };
-        run(&mut module, format!("symbol-dce,{}", optimize.expand()))?;
+        run(&mut module, format!("symbol-dce,{level_passes}"))?;
         // By now each memref is passed as the fields of its descriptor.
-        machine.prepare_call(&mut module, entry.name())?;
-        let signature = module
-            .symbols()
-            .get(Name::new(entry.name()))
-            .and_then(|op| module.signature(op));
-        run(
-            &mut module,
-            format!("convert-to-cfg,{}", machine.pipeline()),
-        )?;
-        let program = machine.load(&module, signature.expect("the call was prepared"))?;
+        let signature = add_harness(target, &mut module, entry.name())?;
+        run(&mut module, format!("convert-to-cfg,{target_passes}"))?;
+        let program = Program::load(target, &module, signature)?;
         Ok(Self {
             frees_results: aliases::returns_only_heap_memory(&entry.module),
             entry,

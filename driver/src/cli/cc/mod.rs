@@ -14,7 +14,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory, Parser};
-use terrace_ir::{Context, Keyword};
+use terrace_ir::Context;
+use terrace_ir::target::FileKind;
 
 pub(super) use self::arguments::is_c;
 use self::arguments::{Arguments, Kind};
@@ -29,7 +30,6 @@ use super::output::{spare_input, temporary_folder};
 use super::runner::Runner;
 use super::{Outcome, Stop};
 use crate::cleanup::with_rollback;
-use crate::native::Format;
 
 /// Stand in for the C compiler, and optimise what lies between `#pragma scop` and `#pragma endscop`
 #[derive(Args)]
@@ -96,7 +96,8 @@ impl Cc {
             // Each step gets flags that only another uses, which with `-Werror` would be an error.
             arguments.prepend("-Qunused-arguments");
         }
-        build.assume_cpu(platform.cpu().keyword());
+        platform.choose_processor(&context, &mut build)?;
+        platform.tune(&context, &arguments, &mut build)?;
         let compiler = Compiler {
             context: &context,
             arguments: &arguments,
@@ -115,8 +116,9 @@ const NO_FUSING: &str = "-ffp-contract=off";
 pub(super) fn compile(
     context: &Context,
     (source, flags): (&Path, &SourceFlags),
-    (build, runner): (&Build, &Runner),
-    format: Format,
+    build: &Build,
+    runner: &Runner,
+    format: FileKind,
 ) -> Outcome<Vec<u8>> {
     let words = [
         flags.words(),
@@ -127,6 +129,8 @@ pub(super) fn compile(
     let folder = temporary_folder()?;
     let output = folder.path().join("output");
     let platform = Platform::of(&arguments)?;
+    let build = &mut build.clone();
+    platform.tune(context, &arguments, build)?;
     Compiler {
         context,
         arguments: &arguments,
@@ -167,19 +171,19 @@ fn makes_code(arguments: &Arguments) -> bool {
 }
 
 /// What the command makes of each file, unless it links.
-fn stage(arguments: &Arguments) -> Option<Format> {
+fn stage(arguments: &Arguments) -> Option<FileKind> {
     if arguments.has(&["-S"]) {
-        Some(Format::Assembly)
+        Some(FileKind::Assembly)
     } else {
-        arguments.has(&["-c"]).then_some(Format::Object)
+        arguments.has(&["-c"]).then_some(FileKind::Object)
     }
 }
 
 /// The file that `-c` or `-S` makes of `source` when there is no `-o`.
-fn default_output(source: &Path, format: Format, arguments: &Arguments) -> PathBuf {
+fn default_output(source: &Path, format: FileKind, arguments: &Arguments) -> PathBuf {
     let extension = match (format, arguments.has(&["-emit-llvm"])) {
-        (Format::Assembly, false) => "s",
-        (Format::Assembly, true) => "ll",
+        (FileKind::Assembly, false) => "s",
+        (FileKind::Assembly, true) => "ll",
         (_, false) => "o",
         (_, true) => "bc",
     };
@@ -242,7 +246,7 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
         };
         // Half an object would look up to date to make.
         let compiled = with_rollback(&target, || {
-            compiler.compile(source, stage.unwrap_or(Format::Object), &target)
+            compiler.compile(source, stage.unwrap_or(FileKind::Object), &target)
         });
         // As with cc, a file that fails does not keep the others from being compiled.
         outcome = outcome.and(compiled);

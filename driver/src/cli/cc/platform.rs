@@ -6,13 +6,15 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use terrace_backends::x86::{Caches, Cpu, Protection};
+use terrace_backends::x86::{Cpu, Feature};
+use terrace_ir::target::{Caches, Target};
+use terrace_ir::{Context, Keyword};
 
 use super::super::Outcome;
 use super::arguments::{Arguments, Kind};
 use super::float_flags::FloatFlags;
 use super::system;
-use crate::native::Machine;
+use crate::cli::build::Build;
 
 /// The macros that tell of another platform: each with its value on x86-64 Linux, and what any other value means.
 const REQUIRED_MACROS: &[(&str, &str, &str)] = &[
@@ -84,13 +86,15 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("-fzero-call-used-regs=*", "-fzero-call-used-regs=skip"),
 ];
 
-/// What each level adds to the one before it.
-const LEVELS: &[(Cpu, &[&str])] = &[
-    (Cpu::V2, &["__SSE4_2__", "__POPCNT__"]),
-    (Cpu::Avx2, &["__AVX2__"]),
-    (Cpu::Avx2Fma, &["__FMA__"]),
-    (Cpu::V3, &["__BMI__", "__BMI2__", "__LZCNT__"]),
-];
+/// The macro that says that the system compiler may use `feature`, such as `__SSE4_2__`.
+fn macro_of(feature: Feature) -> String {
+    format!("__{}__", feature.keyword().to_uppercase().replace('.', "_"))
+}
+
+/// Whether `target` has the ABI that the C front end assumes.
+pub(super) fn is_c_target(target: &dyn Target) -> bool {
+    target.architecture() == "x86_64"
+}
 
 pub(super) struct Platform {
     macros: HashMap<String, String>,
@@ -138,29 +142,33 @@ impl Platform {
         self.defines("_OPENACC")
     }
 
-    /// The best level all of whose instructions the system compiler may use.
-    pub fn cpu(&self) -> Cpu {
-        let reached = LEVELS
-            .iter()
-            .take_while(|(_, macros)| macros.iter().all(|name| self.defines(name)));
-        reached.last().map_or(Cpu::V1, |&(cpu, _)| cpu)
+    /// Has `build` use the instructions that the system compiler may use, unless `--cpu` says otherwise.
+    pub fn choose_processor(&self, context: &Context, build: &mut Build) -> Outcome {
+        if is_c_target(&*build.instruction_set(context)?) {
+            let cpu = Cpu::with_available(|feature| self.defines(&macro_of(feature)));
+            build.assume_cpu(&cpu.to_string());
+        }
+        Ok(())
     }
 
-    /// `machine`, with the caches of `-mtune` or `-march` and the protection of `-fcf-protection`.
-    pub fn adapt(&self, machine: Machine, arguments: &Arguments) -> Machine {
-        let bits: u32 = self
-            .macros
-            .get("__CET__")
-            .and_then(|bits| bits.parse().ok())
-            .unwrap_or(0);
-        let machine = machine.with_protection(Protection {
-            branches: bits & 1 != 0,
-            returns: bits & 2 != 0,
-        });
-        match arguments.last("-mtune=").or(arguments.last("-march=")) {
-            Some(processor) => machine.with_caches(Caches::of(processor)),
-            None => machine,
+    /// Gives `build` the caches of `-mtune` or `-march`, and the protection of `-fcf-protection`.
+    pub fn tune(&self, context: &Context, arguments: &Arguments, build: &mut Build) -> Outcome {
+        let target = build.instruction_set(context)?;
+        if !is_c_target(&*target) {
+            return Ok(());
         }
+        let protection = self.macros.get("__CET__");
+        let bits: u32 = protection.and_then(|bits| bits.parse().ok()).unwrap_or(0);
+        for (bit, feature) in [(1, "ibt"), (2, "shstk")] {
+            if bits & bit != 0 {
+                build.add_feature(feature);
+            }
+        }
+        if let Some(processor) = arguments.last("-mtune=").or(arguments.last("-march=")) {
+            let known = context.registry().target(target.name(), Some(processor));
+            build.tune_for(known.map_or(Caches::TYPICAL, |known| known.caches()));
+        }
+        Ok(())
     }
 
     /// Why all regions have to be left to the system compiler, if they do.

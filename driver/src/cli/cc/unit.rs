@@ -5,17 +5,17 @@ use std::path::Path;
 
 use terrace_frontend::{Options, Unit};
 use terrace_ir::Context;
+use terrace_ir::target::FileKind;
 
-use super::super::build::Build;
+use super::super::build::{Build, End};
 use super::super::input::{Input, read_file};
 use super::super::runner::Runner;
 use super::super::{Outcome, Stop, output};
 use super::arguments::{Arguments, Kind};
 use super::float_flags::FloatFlags;
-use super::platform::Platform;
+use super::platform::{Platform, is_c_target};
 use super::source::{report_refusals, reporting, symbol_prefix};
 use super::system::{self, Preprocessed};
-use crate::native::Format;
 
 pub(super) struct Compiler<'a> {
     pub context: &'a Context,
@@ -27,8 +27,8 @@ pub(super) struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    pub fn compile(&self, source: &Path, format: Format, target: &Path) -> Outcome {
-        let stage = if format == Format::Assembly {
+    pub fn compile(&self, source: &Path, format: FileKind, target: &Path) -> Outcome {
+        let stage = if format == FileKind::Assembly {
             "-S"
         } else {
             "-c"
@@ -65,7 +65,7 @@ impl Compiler<'_> {
             .args(["-fno-lto", "-Wno-unknown-pragmas", stage])
             .arg(around)
             .arg("-o");
-        if format == Format::Assembly {
+        if format == FileKind::Assembly {
             system::run(compiler.arg(&joined))?;
             // Both compilers number their local labels from zero.
             let code = String::from_utf8_lossy(&code).replace(".L", ".Lterrace");
@@ -93,19 +93,21 @@ impl Compiler<'_> {
         output::write(Some(target), &read_file(&joined)?)
     }
 
-    fn regions(&self, unit: &Unit, format: Format) -> Outcome<Vec<u8>> {
-        if self.build.is_for_hexagon() {
-            return Err(Stop::Usage
-                .because("C is compiled for this machine only; give IR for --target hexagon"));
+    fn regions(&self, unit: &Unit, format: FileKind) -> Outcome<Vec<u8>> {
+        let target = self.build.target(self.context)?;
+        if !is_c_target(&*target) {
+            let name = target.name();
+            let message =
+                format!("C is compiled for this machine only; give IR for --target {name}");
+            return Err(Stop::Usage.because(message));
         }
-        let machine = self.platform.adapt(self.build.machine()?, self.arguments);
-        let pipeline = self.build.native_pipeline(self.context, &machine)?;
+        let pipeline = self.build.pipeline(self.context, End::Instructions)?;
         reporting(unit, |report| {
             let mut module = unit.module.clone();
             module.verify()?;
             self.runner
                 .run(&pipeline, &Input::default(), &mut module, report)?;
-            machine.emit(&module, format)
+            target.emit(&module, format)
         })
     }
 

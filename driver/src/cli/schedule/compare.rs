@@ -3,12 +3,13 @@
 use std::time::Instant;
 
 use serde::Serialize;
-use terrace_ir::pass::{NamedPipeline, Pipeline};
+use terrace_ir::pass::Pipeline;
+use terrace_ir::target::CodegenOptions;
 use terrace_ir::{Context, Diagnostic, Ir, Location, Name, Result};
 use terrace_polyhedral::{Scheduler, Schedulers};
 
 use crate::cli::Extensions;
-use crate::native::Machine;
+use crate::native::{Program, add_harness};
 use crate::pipelines::{Level, Optimize};
 use crate::workbench::Subject;
 
@@ -135,15 +136,8 @@ fn is_runnable(module: &Ir) -> bool {
 
 /// Compiles `module` at -O3 with `scheduler`, or else at -O2, and calls it once. Returns its results and the call's time.
 fn run(module: &Ir, scheduler: Option<&str>) -> Result<(Vec<String>, f64)> {
-    let (mut module, error) = (module.clone(), |why| {
-        Diagnostic::error(Location::Unknown, why)
-    });
-    let machine = Machine::x86_64(None).map_err(error)?;
-    let signature = module
-        .symbols()
-        .get(Name::new(ENTRY))
-        .and_then(|op| module.signature(op));
-    let signature = signature.ok_or_else(|| error(format!("there is no function @{ENTRY}")))?;
+    let context = module.context();
+    let target = &*context.registry().host_target()?;
     let level = if scheduler.is_some() {
         Level::O3
     } else {
@@ -154,11 +148,17 @@ fn run(module: &Ir, scheduler: Option<&str>) -> Result<(Vec<String>, f64)> {
         schedule: scheduler.map(str::to_owned),
         ..Optimize::default()
     };
-    let pipeline = format!("{},{}", machine.fit(optimize).expand(), machine.pipeline());
-    let pipeline = Extensions::of(module.context().registry()).after_first_passes(pipeline);
-    machine.prepare_call(&mut module, ENTRY)?;
-    Pipeline::parse(module.context(), &pipeline)?.run(&mut module)?;
-    let program = machine.load(&module, signature)?;
+    let optimize = optimize.for_target(target);
+    let mut pipeline = Extensions::of(context.registry()).level_pipeline(context, &optimize)?;
+    pipeline.append(Pipeline::parse(
+        context,
+        &target.pipeline(CodegenOptions::default()),
+    )?);
+
+    let mut module = module.clone();
+    let signature = add_harness(target, &mut module, ENTRY)?;
+    pipeline.run(&mut module)?;
+    let program = Program::load(target, &module, signature)?;
     let start = Instant::now();
     let results = program.call(&[])?;
     let time = milliseconds_since(start);
