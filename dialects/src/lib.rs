@@ -2,6 +2,8 @@
 
 pub mod affine;
 pub mod arith;
+mod branches;
+mod calls;
 pub mod cf;
 pub mod cfg;
 mod common;

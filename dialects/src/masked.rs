@@ -1,4 +1,5 @@
-//! What the masked loads and stores of `vector` and `cfg` share. Lanes that are off touch no memory.
+//! What the masked loads and stores of `vector` and `cfg` share. Lanes that are off touch no
+//! memory.
 
 use terrace_ir::prelude::*;
 
@@ -25,13 +26,8 @@ fn active_lanes(
 ) -> Result<Vec<(usize, u64)>> {
     let mut active = Vec::new();
     for lane in 0..frame.ir().ty(mask).lanes() {
-        if !frame
-            .get(mask)
-            .lane(lane)
-            .int()
-            .map_err(|trap| frame.trap(trap))?
-            .is_zero()
-        {
+        let bit = frame.get(mask).lane(lane).int();
+        if !bit.map_err(|trap| frame.trap(trap))?.is_zero() {
             active.push((lane, address(frame, lane)?));
         }
     }
@@ -65,7 +61,8 @@ pub(crate) fn store(
     vector: Value,
     address: LaneAddress<'_>,
 ) -> Result<Flow> {
-    let (element, lanes) = (frame.ir().ty(vector).scalar(), frame.get(vector).clone());
+    let element = frame.ir().ty(vector).scalar();
+    let lanes = frame.get(vector).clone();
     for (lane, address) in active_lanes(frame, mask, address)? {
         frame
             .memory()

@@ -1,10 +1,12 @@
 //! Lists of indices of which some are numbers and some are values, such as `[4, %n]`.
 //!
-//! An op keeps one as an array attribute, with a marker where a value stands, and a field of operands.
+//! An op keeps one as an array attribute, with a marker where a value stands, and a field of
+//! operands.
 
 use smallvec::SmallVec;
 use terrace_ir::prelude::*;
 
+/// The marker in the array that stands for the next operand, as in MLIR.
 const DYNAMIC: i64 = i64::MIN;
 
 /// An index that is written as a number or is a value.
@@ -50,22 +52,22 @@ pub(crate) fn join(numbers: &[i64], values: &[Value]) -> Vec<MixedIndex> {
 
 /// Undoes [`join`].
 pub(crate) fn split(list: &[MixedIndex]) -> (Box<[i64]>, Vec<Value>) {
-    let value = |&index: &MixedIndex| {
-        if let MixedIndex::Dynamic(value) = index {
-            Some(value)
-        } else {
-            None
+    let mut numbers = Vec::with_capacity(list.len());
+    let mut values = Vec::new();
+    for &index in list {
+        match index {
+            MixedIndex::Static(number) => numbers.push(number),
+            MixedIndex::Dynamic(value) => {
+                numbers.push(DYNAMIC);
+                values.push(value);
+            }
         }
-    };
-    (
-        list.iter()
-            .map(|index| index.as_static().unwrap_or(DYNAMIC))
-            .collect(),
-        list.iter().filter_map(value).collect(),
-    )
+    }
+    (numbers.into(), values)
 }
 
-/// Checks that the array, described as `what`, has `length` entries, and that there is an operand for each marker.
+/// Checks that the array, described as `what`, has `length` entries, and that there is an operand
+/// for each marker.
 pub(crate) fn verify(
     ir: &Ir,
     op: Op,
@@ -115,9 +117,12 @@ pub(crate) fn parse_between(
     name: &str,
     [open, close]: [&str; 2],
 ) -> Result<Vec<Value>> {
-    let index = |parser: &mut OpParser<'_>| match parser.at("%") {
-        true => parser.value(Type::index()).map(MixedIndex::Dynamic),
-        false => parser.integer().map(MixedIndex::Static),
+    let index = |parser: &mut OpParser<'_>| {
+        if parser.at("%") {
+            parser.value(Type::index()).map(MixedIndex::Dynamic)
+        } else {
+            parser.integer().map(MixedIndex::Static)
+        }
     };
     let (numbers, values) = split(&parser.op_list(open, close, index)?);
     state.add_attr(name, numbers);
@@ -141,7 +146,8 @@ pub(crate) fn print_between(
     });
 }
 
-/// Parses `attributes : type separator type`, and makes `source` and then each of `fields` the operands.
+/// Parses `attributes : type separator type`, and makes `source` and then each of `fields` the
+/// operands.
 pub(crate) fn parse_conversion<'a>(
     parser: &mut OpParser<'a>,
     state: &mut OpState,
@@ -152,9 +158,12 @@ pub(crate) fn parse_conversion<'a>(
     parser.attr_dict(state)?;
     let ty = parser.colon_type()?;
     state.add_operands(&[parser.resolve(source, ty)?]);
-    fields.iter().for_each(|values| state.add_operands(values));
+    for values in fields {
+        state.add_operands(values);
+    }
     parser.expect(separator)?;
-    parser.ty().map(|result| state.result_types.push(result))
+    state.result_types.push(parser.ty()?);
+    Ok(())
 }
 
 /// Prints what [`parse_conversion`] reads.
@@ -166,7 +175,7 @@ pub(crate) fn print_conversion(
 ) {
     let ir = printer.ir();
     printer.attr_dict(op, shown);
-    printer.list(" : ", "", [ir.ty(ir.operands(op)[0])], Writer::ty);
+    printer.colon_type(ir.ty(ir.operands(op)[0]));
     write!(printer, " {separator} ");
     printer.types_of(ir.results(op));
 }

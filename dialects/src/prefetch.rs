@@ -9,26 +9,32 @@ pub(crate) fn parse_hints<'a>(
     memref: OperandRef<'a>,
     indices: &[OperandRef<'a>],
 ) -> Result {
-    let choose = |parser: &mut Parser<'_>, [no, yes]: [&str; 2]| {
-        parser.expect(",")?;
-        let word = [no, yes].into_iter().find(|word| parser.eat(word));
-        word.map(|word| word == yes)
-            .ok_or_else(|| parser.expected(format_args!("'{no}' or '{yes}'")))
-    };
-    state.add_attr("isWrite", choose(parser, ["read", "write"])?);
-    [",", "locality"]
-        .into_iter()
-        .try_for_each(|token| parser.expect(token))?;
+    parser.expect(",")?;
+    state.add_attr("isWrite", parse_either(parser, "read", "write")?);
+    parser.expect(",")?;
+    parser.expect("locality")?;
     state.add_attr(
         "localityHint",
         parser.between("<", ">", Parser::integer::<i32>)?,
     );
-    state.add_attr("isDataCache", choose(parser, ["instr", "data"])?);
+    parser.expect(",")?;
+    state.add_attr("isDataCache", parse_either(parser, "instr", "data")?);
     parser.attr_dict(state)?;
     let ty = parser.colon_type()?;
     state.add_operands(&[parser.resolve(memref, ty)?]);
     state.add_operands(&parser.resolve_all(indices, Type::index())?);
     Ok(())
+}
+
+/// Reads one of two words, and says whether it was `yes`.
+fn parse_either(parser: &mut Parser<'_>, no: &str, yes: &str) -> Result<bool> {
+    if parser.eat(no) {
+        Ok(false)
+    } else if parser.eat(yes) {
+        Ok(true)
+    } else {
+        Err(parser.expected(format_args!("'{no}' or '{yes}'")))
+    }
 }
 
 /// Defines a prefetch, with the given fields beside those that every one has.
@@ -60,7 +66,8 @@ macro_rules! prefetch {
 
             fn print_hints(self, printer: &mut OpPrinter<'_>) {
                 let ir = printer.ir();
-                let (access, cache) = (if self.is_write(ir) { "write" } else { "read" }, if self.is_data(ir) { "data" } else { "instr" });
+                let access = if self.is_write(ir) { "write" } else { "read" };
+                let cache = if self.is_data(ir) { "data" } else { "instr" };
                 write!(printer, ", {access}, locality<{}>, {cache}", self.locality(ir));
                 printer.attr_dict(self, &["map", "isWrite", "localityHint", "isDataCache"]);
                 write!(printer, " : {}", ir.ty(self.memref(ir)));

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use terrace_ir::Elements;
 use terrace_ir::prelude::*;
 
-/// The most bytes of a global that repeats one element other than zero. They are spelled out, so a short text could
-/// otherwise ask for any amount of memory.
+/// The most bytes of a global that repeats one element other than zero. They are spelled out, so a
+/// short text could otherwise ask for any amount of memory.
 const MAX_REPEATED_BYTES: u64 = 1 << 28;
 
 /// The elements of a dense constant, unless they are all zero.
@@ -17,16 +17,20 @@ fn data_of(value: Attr) -> Option<&'static Elements> {
     (!elements.is_zero()).then_some(elements)
 }
 
-/// Says why a global of `size` bytes cannot start as `value`.
-pub(crate) fn check_size(size: u64, value: Option<Attr>) -> Result<(), String> {
+/// A global repeats one element over more bytes than the limit.
+#[derive(Debug, thiserror::Error)]
+#[error("has {size} bytes of initial data, above the limit of {} MiB", MAX_REPEATED_BYTES >> 20)]
+pub(crate) struct TooMuchData {
+    size: u64,
+}
+
+/// Checks that a global of `size` bytes can start as `value`.
+pub(crate) fn check_size(size: u64, value: Option<Attr>) -> Result<(), TooMuchData> {
     let is_repeated = value
         .and_then(data_of)
         .is_some_and(|elements| elements.splat().is_some());
     if is_repeated && size > MAX_REPEATED_BYTES {
-        return Err(format!(
-            "has {size} bytes of initial data, above the limit of {} MiB",
-            MAX_REPEATED_BYTES >> 20
-        ));
+        return Err(TooMuchData { size });
     }
     Ok(())
 }
@@ -49,36 +53,40 @@ pub(crate) fn bytes_of(context: &Context, value: Attr) -> Option<Cow<'static, [u
     }
 }
 
-/// Allocates a global that starts as `value`, or as zeros, and returns its address.
-pub(crate) fn allocate(
-    frame: &mut Frame<'_, '_>,
-    size: u64,
-    alignment: u64,
-    value: Option<Attr>,
-    is_constant: bool,
-) -> Result<u64> {
-    check_size(size, value)
-        .map_err(|why| frame.unsupported(format_args!("uses a global that {why}")))?;
-    let address = frame.allocate(size, alignment, Storage::Static)?;
-    fill(
-        frame,
-        address,
-        &value
-            .and_then(|value| bytes_of(frame.ir().context(), value))
-            .unwrap_or_default(),
-    )?;
-    if is_constant {
-        frame.memory().make_read_only(address);
+/// A global, as the interpreter needs to know it.
+pub(crate) struct StaticData {
+    /// In bytes.
+    pub(crate) size: u64,
+    pub(crate) alignment: u64,
+    /// What it starts as. Anything but a dense constant stands for zeros.
+    pub(crate) value: Option<Attr>,
+    pub(crate) is_constant: bool,
+}
+
+impl StaticData {
+    /// Allocates and fills the global, and returns its address.
+    pub(crate) fn allocate(self, frame: &mut Frame<'_, '_>) -> Result<u64> {
+        check_size(self.size, self.value)
+            .map_err(|error| frame.unsupported(format_args!("uses a global that {error}")))?;
+        let address = frame.allocate(self.size, self.alignment, Storage::Static)?;
+        if let Some(value) = self.value
+            && let Some(bytes) = bytes_of(frame.ir().context(), value)
+        {
+            fill(frame, address, &bytes)?;
+        }
+        if self.is_constant {
+            frame.memory().make_read_only(address);
+        }
+        Ok(address)
     }
-    Ok(address)
 }
 
 pub(crate) fn fill(frame: &mut Frame<'_, '_>, address: u64, bytes: &[u8]) -> Result {
-    let written = frame
-        .memory()
-        .bytes_mut(address, bytes.len())
-        .map(|target| target.copy_from_slice(bytes));
-    written.map_err(|trap| frame.trap(trap))
+    match frame.memory().bytes_mut(address, bytes.len()) {
+        Ok(target) => target.copy_from_slice(bytes),
+        Err(trap) => return Err(frame.trap(trap)),
+    }
+    Ok(())
 }
 
 pub(crate) fn external(frame: &Frame<'_, '_>) -> Diagnostic {

@@ -39,20 +39,21 @@ pub(crate) fn verify_args(
 
 /// Checks that every block that leaves `region` ends in a `Y` that gives `types`.
 pub(crate) fn verify_yields<Y: OpType>(ir: &Ir, region: Region, types: &[Type]) -> Result {
-    let exits = ir
-        .blocks(region)
-        .filter_map(|block| ir.last_op(block))
-        .filter(|&last| ir.successors(last).is_empty());
-    exits.into_iter().try_for_each(|exit| {
-        ensure!(
-            ir,
-            exit,
-            ir.is::<Y>(exit),
-            "ends a region that has to end in '{:?}'",
-            Y::kind()
-        );
-        verify_types(ir, exit, "what it gives", ir.operands(exit), types)
-    })
+    for block in ir.blocks(region) {
+        if let Some(exit) = ir.last_op(block)
+            && ir.successors(exit).is_empty()
+        {
+            ensure!(
+                ir,
+                exit,
+                ir.is::<Y>(exit),
+                "ends a region that has to end in '{:?}'",
+                Y::kind()
+            );
+            verify_types(ir, exit, "what it gives", ir.operands(exit), types)?;
+        }
+    }
+    Ok(())
 }
 
 /// Checks a loop whose body takes `counters` and then what it carries, which starts as `inits`.
@@ -62,7 +63,8 @@ pub(crate) fn verify_loop<Y: OpType>(
     counters: &[Type],
     inits: &[Value],
 ) -> Result {
-    let (body, carried) = (ir.regions(op)[0], ir.types(inits));
+    let body = ir.regions(op)[0];
+    let carried = ir.types(inits);
     verify_types(ir, op, "its results", ir.results(op), &carried)?;
     verify_args(ir, op, body, "its body", &[counters, &carried].concat())?;
     verify_yields::<Y>(ir, body, &carried)
@@ -70,7 +72,8 @@ pub(crate) fn verify_loop<Y: OpType>(
 
 /// Checks an op whose two regions are the branches of a conditional.
 pub(crate) fn verify_branches<Y: OpType>(ir: &Ir, op: Op) -> Result {
-    let (regions, results) = (ir.regions(op), ir.types(ir.results(op)));
+    let regions = ir.regions(op);
+    let results = ir.types(ir.results(op));
     verify_args(ir, op, regions[0], "its first branch", &[])?;
     if ir.entry_block(regions[1]).is_some() {
         verify_args(ir, op, regions[1], "its second branch", &[])?;
@@ -82,9 +85,10 @@ pub(crate) fn verify_branches<Y: OpType>(ir: &Ir, op: Op) -> Result {
             "has results, so it needs an 'else'"
         );
     }
-    regions
-        .iter()
-        .try_for_each(|&region| verify_yields::<Y>(ir, region, &results))
+    for &region in regions {
+        verify_yields::<Y>(ir, region, &results)?;
+    }
+    Ok(())
 }
 
 /// `-> type` or `-> (type, type)`, if it comes next.
@@ -98,7 +102,9 @@ pub(crate) fn parse_result_types(parser: &mut Parser<'_>, state: &mut OpState) -
 /// ` -> (type, type)`, unless the op has no results.
 pub(crate) fn print_result_types(printer: &mut OpPrinter<'_>, op: impl Into<Op>) {
     if let results @ [_, ..] = printer.ir().results(op) {
-        printer.op_list(" -> (", ")", [results], OpPrinter::types_of);
+        printer.text(" -> (");
+        printer.types_of(results);
+        printer.text(")");
     }
 }
 
@@ -125,9 +131,9 @@ impl<'a> Assignments<'a> {
     ) -> Result<Vec<Argument<'a>>> {
         let (mut args, values): (Vec<_>, Vec<_>) = self.0.into_iter().unzip();
         state.add_operands(&parser.resolve_each(&values, types)?);
-        args.iter_mut()
-            .zip(types)
-            .for_each(|(arg, &ty)| arg.ty = ty);
+        for (arg, &ty) in args.iter_mut().zip(types) {
+            arg.ty = ty;
+        }
         Ok(args)
     }
 }
@@ -211,7 +217,8 @@ pub(crate) fn print_branches(printer: &mut OpPrinter<'_>, op: Op, shown: &[&str]
     print_result_types(printer, op);
     for (&region, before) in ir.regions(op).iter().zip([" ", " else "]) {
         if ir.entry_block(region).is_some() {
-            printer.op_list(before, "", [region], OpPrinter::region);
+            printer.text(before);
+            printer.region(region);
         }
     }
     printer.attr_dict(op, shown);
@@ -238,38 +245,42 @@ pub(crate) fn replace_by_region(
     args: &[Value],
 ) -> Result<bool> {
     let Some(block) = builder.entry_block(region) else {
-        return builder.erase_op(op).map(|()| true);
+        builder.erase_op(op)?;
+        return Ok(true);
     };
     let exit = terminator(builder, region);
     builder.inline_block(block, InsertPoint::Before(op), args);
     let results = builder.operands(exit).to_vec();
     builder.erase_op(exit)?;
-    builder.replace_op(op, &results).map(|()| true)
+    builder.replace_op(op, &results)?;
+    Ok(true)
 }
 
 /// Replaces a counted loop's carried values that never change by their start, and says whether there were any.
 ///
 /// They are its last operand field.
 pub(crate) fn forward_unchanged_values(builder: &mut Builder<'_>, op: Op) -> Result<bool> {
-    let (body, field) = (builder.regions(op)[0], builder.kind(op).operands.len() - 1);
-    let (block, exit) = (only_block(builder, body), terminator(builder, body));
-    let (mut inits, mut given) = (
-        builder.operands(op)[builder.operand_range(op, field)].to_vec(),
-        builder.operands(exit).to_vec(),
-    );
+    let body = builder.regions(op)[0];
+    let field = builder.kind(op).operands.len() - 1;
+    let block = only_block(builder, body);
+    let exit = terminator(builder, body);
+    let mut inits = builder.operands(op)[builder.operand_range(op, field)].to_vec();
+    let mut yielded = builder.operands(exit).to_vec();
     let carried = &builder.args(block)[1..];
-    let Some(index) =
-        (0..inits.len()).find(|&index| [carried[index], inits[index]].contains(&given[index]))
-    else {
+    let is_unchanged =
+        |&index: &usize| yielded[index] == carried[index] || yielded[index] == inits[index];
+    let Some(index) = (0..inits.len()).find(is_unchanged) else {
         return Ok(false);
     };
-    let (arg, init) = (carried[index], inits.remove(index));
-    given.remove(index);
-    builder.set_operand_group(exit, 0, &given);
+    let arg = carried[index];
+    let init = inits.remove(index);
+    yielded.remove(index);
+    builder.set_operand_group(exit, 0, &yielded);
     builder.replace_uses(arg, init);
     builder.remove_arg(block, index + 1)?;
     builder.set_operand_group(op, field, &inits);
 
+    // An op's results are fixed, so a loop with one fewer takes over the body.
     let mut state = builder.state(op);
     state.result_types.remove(index);
     state.regions = [builder.create_region()].into_iter().collect();
@@ -277,7 +288,8 @@ pub(crate) fn forward_unchanged_values(builder: &mut Builder<'_>, op: Op) -> Res
     let smaller = builder.insert(state);
     let mut results = builder.results(smaller).to_vec();
     results.insert(index, init);
-    builder.replace_op(op, &results).map(|()| true)
+    builder.replace_op(op, &results)?;
+    Ok(true)
 }
 
 /// Runs `body` once for each of `counters`, carrying values that start as `inits`, and finishes the running op.

@@ -1,4 +1,5 @@
-//! Inserting ops at a moving point.
+//! Inserting ops at a moving point. The `build` function of every op, and every rewrite pattern,
+//! works through a [`Builder`].
 
 use std::ops::{Deref, DerefMut};
 
@@ -7,9 +8,11 @@ use crate::{
     Value,
 };
 
-/// An [`Ir`] with a place to insert at and a location to give new ops. Ops appear in the order they are built.
+/// An [`Ir`] with a place to insert at and a location to give new ops. Ops appear in the order they
+/// are built.
 ///
-/// It dereferences to the `Ir`, whose edits a rewrite driver observes by itself, so it is also the rewriter.
+/// It dereferences to the `Ir`, whose edits a rewrite driver observes by itself, so it is also the
+/// rewriter.
 pub struct Builder<'a> {
     ir: &'a mut Ir,
     point: InsertPoint,
@@ -45,7 +48,7 @@ impl<'a> Builder<'a> {
 
     /// The block that the next op goes into.
     pub fn block(&self) -> Block {
-        self.ir.resolve(self.point).0
+        self.ir.resolve(self.point).block
     }
 
     /// Moves the builder.

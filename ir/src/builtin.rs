@@ -1,4 +1,5 @@
-//! The `builtin` dialect.
+//! The `builtin` dialect: the two ops that the core itself needs, for the parser's top level and
+//! for conversions.
 
 use crate::{
     Context, Dialect, Fold, Folded, Ir, Location, Name, OpState, OpType, Result, SymbolName,
@@ -54,20 +55,20 @@ pub struct UnrealizedConversionCast {
 /// A cast to the type that a value has, or had before an earlier cast, is that value.
 impl Fold for UnrealizedConversionCast {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
-        let (&[input], &[output]) = (self.inputs(ir), self.outputs(ir)) else {
+        let &[input] = self.inputs(ir) else {
             return None;
         };
-        let earlier = ir.defined_by::<Self>(input).and_then(|cast| {
-            match (cast.inputs(ir), cast.outputs(ir)) {
-                (&[original], [_]) => Some(original),
-                _ => None,
-            }
-        });
-        [Some(input), earlier]
-            .into_iter()
-            .flatten()
-            .find(|&value| ir.ty(value) == ir.ty(output))
-            .map(Folded::Value)
+        let &[output] = self.outputs(ir) else {
+            return None;
+        };
+        if ir.ty(input) == ir.ty(output) {
+            return Some(input.into());
+        }
+        let earlier = ir.defined_by::<Self>(input)?;
+        match (earlier.inputs(ir), earlier.outputs(ir)) {
+            (&[original], [_]) if ir.ty(original) == ir.ty(output) => Some(original.into()),
+            _ => None,
+        }
     }
 }
 

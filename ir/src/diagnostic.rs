@@ -1,7 +1,7 @@
 //! Errors, warnings and remarks, and their rendering with source lines.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use crate::{Location, Name, Position};
 
@@ -89,24 +89,25 @@ impl Diagnostic {
         &self.0.notes
     }
 
-    /// Renders `file:line:col: error: message`, the source line if one of `sources` has it, and then the notes.
+    /// Renders `file:line:col: error: message`, the source line if one of `sources` has it, and
+    /// then the notes.
     pub fn render(&self, sources: &[Source]) -> String {
-        let mut out = String::new();
         let position = self.location().position();
-        // Line 0 stands for a file as a whole, such as the module that its ops are put into.
-        out.extend(position.map(|at| {
-            if at.line == 0 {
-                format!("{}: ", at.file)
-            } else {
-                format!("{at}: ")
-            }
-        }));
-        let _ = writeln!(out, "{}: {}", self.severity(), self.message());
-        out.extend(
-            position
-                .and_then(|position| sources.iter().find_map(|source| source.excerpt(position))),
-        );
-        out.extend(self.notes().iter().map(|note| note.render(sources)));
+        let place = match position {
+            None => String::new(),
+            // Line 0 stands for a file as a whole, such as the module that its ops are put into.
+            Some(position) if position.line == 0 => format!("{}: ", position.file),
+            Some(position) => format!("{position}: "),
+        };
+        let mut out = format!("{place}{}: {}\n", self.severity(), self.message());
+        if let Some(position) = position
+            && let Some(excerpt) = sources.iter().find_map(|source| source.excerpt(position))
+        {
+            out += &excerpt;
+        }
+        for note in self.notes() {
+            out += &note.render(sources);
+        }
         out
     }
 }
@@ -134,7 +135,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// A whole file. A leading byte-order mark is dropped, and a carriage return on its own ends a line.
+    /// A whole file. A leading byte-order mark is dropped, and a carriage return on its own ends a
+    /// line.
     pub fn new(name: &str, text: impl Into<String>) -> Self {
         let mut text = text.into();
         if text.starts_with('\u{feff}') {
@@ -208,10 +210,8 @@ impl Source {
         if position.file != self.name {
             return None;
         }
-        let line = self
-            .text
-            .lines()
-            .nth(position.line.checked_sub(self.first_line)? as usize)?;
+        let line_index = position.line.checked_sub(self.first_line)?;
+        let line = self.text.lines().nth(line_index as usize)?;
         let caret = line.floor_char_boundary(position.column.saturating_sub(1) as usize);
         let start = line.floor_char_boundary(caret.saturating_sub(CONTEXT_BYTES));
         let end = line.floor_char_boundary(caret + CONTEXT_BYTES);
@@ -231,7 +231,8 @@ impl Source {
     }
 }
 
-/// Returns `"; did you mean 'x'?"` if one of `candidates` is close to `given`, and otherwise nothing.
+/// Returns `"; did you mean 'x'?"` if one of `candidates` is close to `given`, and otherwise
+/// nothing.
 pub fn did_you_mean<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let tolerance = (given.len() / 3).clamp(1, 4);
     let scored = candidates
@@ -248,7 +249,8 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Returns an error that names an op unless a condition holds: `ensure!(ir, op, condition, "format", args...)`.
+/// Returns an error that names an op unless a condition holds:
+/// `ensure!(ir, op, condition, "format", args...)`.
 #[macro_export]
 macro_rules! ensure {
     ($ir:expr, $op:expr, $condition:expr, $($message:tt)+) => {

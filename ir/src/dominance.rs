@@ -20,6 +20,7 @@ pub struct Edge {
 pub struct ControlFlow {
     predecessors: SideTable<Block, SmallVec<[Edge; 2]>>,
     orders: SideTable<Region, SmallVec<[Block; 4]>>,
+    /// Where each reachable block is in its region's order.
     positions: SideTable<Block, Option<u32>>,
 }
 
@@ -40,10 +41,10 @@ impl ControlFlow {
     }
 
     fn add_region(&mut self, ir: &Ir, region: Region) {
-        for (from, branch) in ir
-            .blocks(region)
-            .filter_map(|block| Some((block, ir.last_op(block)?)))
-        {
+        for from in ir.blocks(region) {
+            let Some(branch) = ir.last_op(from) else {
+                continue;
+            };
             for (index, &target) in ir.successors(branch).iter().enumerate() {
                 self.predecessors[target].push(Edge {
                     from,
@@ -55,26 +56,32 @@ impl ControlFlow {
         let Some(entry) = ir.entry_block(region) else {
             return;
         };
-        let mut order = SmallVec::new();
-        let mut path: SmallVec<[_; 16]> = smallvec![(entry, ir.block_successors(entry))];
-        self.positions[entry] = Some(0);
-        while let Some((block, unvisited)) = path.last_mut() {
-            match unvisited.split_off_last() {
-                Some(&next) if self.positions[next].replace(0).is_none() => {
-                    path.push((next, ir.block_successors(next)))
-                }
-                Some(_) => {}
-                None => {
-                    order.push(*block);
-                    path.pop();
-                }
-            }
-        }
+        let mut order = self.post_order(ir, entry);
         order.reverse();
         for (position, &block) in order.iter().enumerate() {
             self.positions[block] = Some(position as u32);
         }
         self.orders[region] = order;
+    }
+
+    /// A depth-first search without recursion. It marks each block that it visits by giving it a
+    /// provisional position.
+    fn post_order(&mut self, ir: &Ir, entry: Block) -> SmallVec<[Block; 4]> {
+        let mut order = SmallVec::new();
+        let mut path: SmallVec<[_; 16]> = smallvec![(entry, ir.block_successors(entry))];
+        self.positions[entry] = Some(0);
+        while let Some((block, remaining_successors)) = path.last_mut() {
+            let Some(&next) = remaining_successors.split_off_last() else {
+                order.push(*block);
+                path.pop();
+                continue;
+            };
+            if self.positions[next].is_none() {
+                self.positions[next] = Some(0);
+                path.push((next, ir.block_successors(next)));
+            }
+        }
+        order
     }
 }
 
@@ -92,7 +99,9 @@ impl Analysis for ControlFlow {
             positions: ir.block_table(),
             ..Self::default()
         };
-        all_regions(ir).for_each(|region| flow.add_region(ir, region));
+        for region in all_regions(ir) {
+            flow.add_region(ir, region);
+        }
         flow
     }
 }
@@ -123,7 +132,8 @@ impl Dominance {
         &self.tree[block].children
     }
 
-    /// Whether every path to `block` passes `dominator`. Both are in one region; all dominate an unreachable block.
+    /// Whether every path to `block` passes `dominator`. Both are in one region; all dominate an
+    /// unreachable block.
     pub fn block_dominates(&self, dominator: Block, block: Block) -> bool {
         let subtree = &self.tree[block].subtree;
         subtree.is_empty() || self.tree[dominator].subtree.contains(&subtree.start)
@@ -136,10 +146,11 @@ impl Dominance {
 
     /// Whether `value` is available to `user`.
     pub fn value_dominates(&self, ir: &Ir, value: Value, user: Op) -> bool {
-        let Some(home) = ir.defining_block(value) else {
+        let Some(defining_block) = ir.defining_block(value) else {
             return false;
         };
-        let region = ir.parent_region(home);
+        let region = ir.parent_region(defining_block);
+        // A use within an op's regions counts as a use by that op.
         let mut enclosing = std::iter::once(user)
             .chain(ir.ancestors(user))
             .filter_map(|op| Some((op, ir.parent_block(op)?)));
@@ -148,15 +159,16 @@ impl Dominance {
             return false;
         };
         match ir.def(value) {
-            ValueDef::Result(definition, _) if block == home => {
-                let unordered = |owner| {
+            ValueDef::Result(definition, _) if block == defining_block => {
+                let allows_any_order = |owner| {
                     ir.has_trait(owner, Trait::GraphRegions) || !ir.kind(owner).is_registered()
                 };
+                let is_unreachable = || self.tree[block].subtree.is_empty();
                 self.precedes(definition, user)
-                    || self.tree[block].subtree.is_empty()
-                    || ir.block_owner(block).is_some_and(unordered)
+                    || is_unreachable()
+                    || ir.block_owner(block).is_some_and(allows_any_order)
             }
-            _ => self.block_dominates(home, block),
+            _ => self.block_dominates(defining_block, block),
         }
     }
 
@@ -170,7 +182,8 @@ impl Dominance {
         for node in (1..order.len()).rev() {
             sizes[parents[node]] += sizes[node];
         }
-        // Where each node's next child starts. A parent always comes before its children in `order`.
+        // Where each node's next child starts. A parent always comes before its children in
+        // `order`.
         let mut next_free = vec![0; order.len()];
         for (node, &block) in order.iter().enumerate() {
             let start = next_free[parents[node]];
@@ -190,35 +203,41 @@ fn immediate_dominators(flow: &ControlFlow, order: &[Block]) -> Vec<usize> {
     const UNKNOWN: usize = usize::MAX;
     let mut parents = vec![UNKNOWN; order.len()];
     parents[0] = 0;
-    let (mut changed, mut known) = (true, Vec::new());
-    while std::mem::take(&mut changed) {
+    let mut predecessors = Vec::new();
+    let mut changed = true;
+    while changed {
+        changed = false;
         for (node, &block) in order.iter().enumerate().skip(1) {
-            let sources = flow
-                .predecessors(block)
-                .iter()
-                .filter_map(|edge| flow.positions[edge.from]);
-            known.extend(
-                sources
-                    .map(|from| from as usize)
-                    .filter(|&from| parents[from] != UNKNOWN),
-            );
-            // Deepest first, so that a block with many predecessors climbs the tree once.
-            known.sort_unstable_by(|a, b| b.cmp(a));
-            let common = known.drain(..).reduce(|mut a, mut b| {
-                while a != b {
-                    if a > b {
-                        a = parents[a]
-                    } else {
-                        b = parents[b]
-                    }
+            for edge in flow.predecessors(block) {
+                if let Some(from) = flow.positions[edge.from]
+                    && parents[from as usize] != UNKNOWN
+                {
+                    predecessors.push(from as usize);
                 }
-                a
-            });
-            let common = common.expect("a reachable block has an earlier predecessor");
-            changed |= std::mem::replace(&mut parents[node], common) != common;
+            }
+            // Deepest first, so that a block with many predecessors climbs the tree once.
+            predecessors.sort_unstable_by(|a, b| b.cmp(a));
+            let dominator = predecessors
+                .drain(..)
+                .reduce(|a, b| common_ancestor(&parents, a, b))
+                .expect("a reachable block has an earlier predecessor");
+            changed |= parents[node] != dominator;
+            parents[node] = dominator;
         }
     }
     parents
+}
+
+/// The nearest common ancestor of two nodes, in a tree whose parents have lower numbers.
+fn common_ancestor(parents: &[usize], mut a: usize, mut b: usize) -> usize {
+    while a != b {
+        if a > b {
+            a = parents[a];
+        } else {
+            b = parents[b];
+        }
+    }
+    a
 }
 
 impl Analysis for Dominance {
@@ -228,18 +247,15 @@ impl Analysis for Dominance {
             tree: ir.block_table(),
             op_positions: ir.op_table(),
         };
-        for (op, position) in std::iter::once(ir.root())
-            .chain(ir.descendants(ir.root()))
-            .zip(0..)
-        {
-            dominance.op_positions[op] = position;
-            let orders = ir
-                .regions(op)
-                .iter()
-                .map(|&region| flow.reverse_post_order(region));
-            orders
-                .filter(|order| !order.is_empty())
-                .for_each(|order| dominance.add_region(&flow, order));
+        let ops = std::iter::once(ir.root()).chain(ir.descendants(ir.root()));
+        for (position, op) in ops.enumerate() {
+            dominance.op_positions[op] = position as u32;
+            for &region in ir.regions(op) {
+                let order = flow.reverse_post_order(region);
+                if !order.is_empty() {
+                    dominance.add_region(&flow, order);
+                }
+            }
         }
         dominance
     }

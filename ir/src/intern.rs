@@ -1,8 +1,9 @@
 //! Process-wide interning.
 //!
-//! Types, attributes and names are pointers to unique, immortal values. They therefore compare in one instruction,
-//! cross threads freely and need no context to be inspected or printed. Their hashes are addresses, so output must
-//! never depend on the iteration order of a hash map keyed by them.
+//! Types, attributes and names are pointers to unique, immortal values. They therefore compare in
+//! one instruction, cross threads freely and need no context to be inspected or printed. Their
+//! hashes are addresses, so output must never depend on the iteration order of a hash map keyed by
+//! them.
 
 use std::borrow::Borrow;
 use std::cell::Cell;
@@ -19,6 +20,7 @@ use rustc_hash::FxBuildHasher;
 /// Enough shards that threads compiling different functions seldom meet.
 const SHARDS: usize = 32;
 
+/// The entries of each thread's cache.
 pub(crate) const RECENT: usize = 512;
 
 /// What one thread has interned lately, by hash. A hit takes no lock.
@@ -53,10 +55,12 @@ impl<T: Hash + Eq> Interner<T> {
         let hash = FxBuildHasher.hash_one(key);
         let matches = |stored: &&'static T| T::borrow(stored) == key;
         let slot = &recent[hash as usize % RECENT];
-        let found = slot
-            .get()
-            .filter(matches)
-            .unwrap_or_else(|| self.find_or_insert(hash, matches, make));
+        if let Some(cached) = slot.get()
+            && matches(&cached)
+        {
+            return cached;
+        }
+        let found = self.find_or_insert(hash, matches, make);
         slot.set(Some(found));
         found
     }
@@ -68,13 +72,13 @@ impl<T: Hash + Eq> Interner<T> {
         make: impl FnOnce() -> T,
     ) -> &'static T {
         let shard = &self.shards[(hash >> 32) as usize % SHARDS];
-        if let Some(found) = shard
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .find(hash, matches)
-        {
+        let table = shard.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(found) = table.find(hash, matches) {
             return found;
         }
+        drop(table);
+
+        // Another thread may insert the value between the two locks, so look again.
         let mut table = shard.write().unwrap_or_else(PoisonError::into_inner);
         let entry = table.entry(hash, matches, |stored| FxBuildHasher.hash_one(stored));
         entry
@@ -83,7 +87,8 @@ impl<T: Hash + Eq> Interner<T> {
     }
 }
 
-/// Declares a `Copy` handle to an interned `$stored`, which is looked up by its borrowed form `$key`.
+/// Declares a `Copy` handle to an interned `$stored`, which is looked up by its borrowed form
+/// `$key`.
 macro_rules! interned {
     ($(#[$meta:meta])* $vis:vis struct $handle:ident($stored:ty) by $key:ty) => {
         $(#[$meta])*

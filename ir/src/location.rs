@@ -28,7 +28,8 @@ pub enum Location {
     /// No origin is known.
     #[default]
     Unknown,
-    /// A point in a file. Nearly every op has one of its own, so it is stored inline rather than interned.
+    /// A point in a file. Nearly every op has one of its own, so it is stored inline rather than
+    /// interned.
     File(Position),
     /// Any of MLIR's other locations.
     Composite(CompositeLocation),

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::definition::{
-    ImplementedBy, InvalidParameters, OpDef, ParameterSyntax, Parameters, ParametricDef, PartSpec,
-    TypeFunction, Validate, group_range,
+    CustomParameterSyntax, ImplementedBy, InvalidParameters, OpDef, ParameterSyntax, Parameters,
+    ParametricDef, PartSpec, TypeFunction, Validate, group_range,
 };
 pub use crate::eval::binding::{AttrSlot, Bind, OperandSlot, Outputs, ResultSlot};
 use crate::text::CustomSyntax;
@@ -15,7 +15,7 @@ use crate::{
 
 /// Asks whether `T` implements `I`. Method lookup prefers an inherent method, which exists only if it does, to the
 /// one from [`Absent`].
-pub struct Probe<T, I: ?Sized>(pub PhantomData<T>, pub PhantomData<I>);
+pub struct Probe<T, I: ?Sized>(PhantomData<T>, PhantomData<I>);
 
 /// What a [`Probe`] does when the answer is no.
 pub trait Absent<D> {
@@ -48,14 +48,7 @@ impl<T: Eval> Probe<T, ()> {
 
 impl<T: ParameterSyntax> Probe<T, ()> {
     pub fn record_parameter_syntax(&self, def: &mut ParametricDef) {
-        def.syntax = Some((
-            |parser| T::parse_parameters(parser).map(|value| value.to_parametric().parameters),
-            |parameters, writer| {
-                T::from_parameters(parameters)
-                    .iter()
-                    .for_each(|value| value.print_parameters(writer))
-            },
-        ));
+        def.syntax = Some(CustomParameterSyntax::of::<T>());
     }
 }
 

@@ -1,4 +1,5 @@
-//! Finding functions and globals by name.
+//! Finding functions and globals by name. Each function has storage of its own, so it can refer to
+//! another only by a symbol, never by a value.
 
 use std::sync::Arc;
 
@@ -76,9 +77,13 @@ impl Ir {
 
     /// A name that starts with `base` and that no symbol of this module has.
     pub fn unused_symbol(&self, base: &str) -> Name {
-        let mut names = (0..).map(|number: u64| Name::new(&format!("{base}.{number}")));
-        names
-            .find(|&name| self.symbols().get(name).is_none())
-            .expect("there is no end to numbers")
+        let mut number = 0_u64;
+        loop {
+            let name = Name::new(&format!("{base}.{number}"));
+            if self.symbols().get(name).is_none() {
+                return name;
+            }
+            number += 1;
+        }
     }
 }

@@ -70,10 +70,15 @@ impl IntPredicate {
 
 /// The other half of the pair that holds `predicate`, or `predicate` itself if none does.
 fn partner<P: Copy + PartialEq>(predicate: P, pairs: &[(P, P)]) -> P {
-    let mut both_ways = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
-    both_ways
-        .find(|&(from, _)| from == predicate)
-        .map_or(predicate, |(_, to)| to)
+    for &(first, second) in pairs {
+        if predicate == first {
+            return second;
+        }
+        if predicate == second {
+            return first;
+        }
+    }
+    predicate
 }
 
 /// How two floats are compared: with a NaN, the ordered (`o`) predicates fail and the unordered (`u`) ones hold.
@@ -167,13 +172,11 @@ impl Eval for CmpI {
 /// A value equals itself.
 impl Fold for CmpI {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
-        let outcome = || {
-            int_attr(
-                self.predicate(ir).admits(Ordering::Equal).into(),
-                ir.ty(self.result(ir)),
-            )
-        };
-        (self.lhs(ir) == self.rhs(ir)).then(|| outcome().into())
+        if self.lhs(ir) != self.rhs(ir) {
+            return None;
+        }
+        let holds = self.predicate(ir).admits(Ordering::Equal);
+        Some(int_attr(holds.into(), ir.ty(self.result(ir))).into())
     }
 }
 
@@ -217,7 +220,8 @@ impl Eval for Select {
 
 impl Fold for Select {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
-        let (if_true, if_false) = (self.if_true(ir), self.if_false(ir));
+        let if_true = self.if_true(ir);
+        let if_false = self.if_false(ir);
         match splat_int(ir, self.condition(ir)) {
             Some(0) => Some(if_false.into()),
             Some(_) => Some(if_true.into()),
@@ -228,7 +232,8 @@ impl Fold for Select {
 
 impl Verify for Select {
     fn verify(&self, ir: &Ir) -> Result {
-        let (condition, result) = (ir.ty(self.condition(ir)), ir.ty(self.result(ir)));
+        let condition = ir.ty(self.condition(ir));
+        let result = ir.ty(self.result(ir));
         let fits = condition == Type::i1() || condition == result.with_scalar(Type::i1());
         ensure!(
             ir,
@@ -259,12 +264,12 @@ impl Syntax for Select {
         let ir = printer.ir();
         printer.values(" ", "", ir.operands(self));
         printer.attr_dict(self, &[]);
-        let condition = Some(ir.ty(self.condition(ir))).filter(|&ty| ty != Type::i1());
-        printer.list(
-            " : ",
-            "",
-            condition.into_iter().chain([ir.ty(self.result(ir))]),
-            Writer::ty,
-        );
+        printer.text(" : ");
+        let condition = ir.ty(self.condition(ir));
+        if condition != Type::i1() {
+            printer.ty(condition);
+            printer.text(", ");
+        }
+        printer.ty(ir.ty(self.result(ir)));
     }
 }

@@ -59,7 +59,8 @@ pub(super) fn materialize(builder: &mut Builder<'_>, value: Attr, ty: Type) -> O
     (value.ty() == Some(ty) && is_signless(ty)).then(|| Constant::build(builder, value))
 }
 
-/// The constant of type `ty` that is `value` in every lane. The type is an integer or `index`, or a vector of those.
+/// The constant of type `ty` that is `value` in every lane. The type is an integer or `index`, or a
+/// vector of those.
 pub fn int_attr(value: i64, ty: Type) -> Attr {
     if ty.scalar() == ty {
         Attr::int(value, ty)
@@ -84,14 +85,12 @@ pub fn index(builder: &mut Builder<'_>, value: i64) -> Value {
 /// If `ty` is not a float that Terrace can compute with, or a vector of those.
 pub fn float(builder: &mut Builder<'_>, value: f64, ty: Type) -> Value {
     let value = Float::new(value, ty.scalar().as_float().expect("a float type"));
-    Constant::build(
-        builder,
-        if ty.scalar() == ty {
-            value.to_attr()
-        } else {
-            Attr::dense(ty, vec![value.bits()])
-        },
-    )
+    let attr = if ty.scalar() == ty {
+        value.to_attr()
+    } else {
+        Attr::dense(ty, vec![value.bits()])
+    };
+    Constant::build(builder, attr)
 }
 
 /// The number that `value` is in every lane, if it is such a constant.

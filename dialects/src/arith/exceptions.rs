@@ -1,11 +1,13 @@
-//! Floating-point exceptions: which ops raise them, and how such an op runs harmlessly where its source skips it.
+//! Floating-point exceptions: which ops raise them, and how such an op runs harmlessly where its
+//! source skips it.
 //!
 //! ```text
 //! if c { y = log(x * 2) }   =>   y = log(select(c, x, NaN) * 2)
 //! ```
 //!
-//! A quiet NaN passes through arithmetic and the math library without raising a flag or setting `errno`. So a whole
-//! expression needs one select for each of its inputs, and none between its ops.
+//! A quiet NaN passes through arithmetic and the math library without raising a flag or setting
+//! `errno`. So a whole expression needs one select for each of its inputs, and none between its
+//! ops.
 
 use terrace_ir::prelude::*;
 
@@ -19,7 +21,8 @@ use crate::math;
 /// Through how many ops a NaN is followed back to its select. Beyond that, a value is masked again.
 const MAX_CHAIN: usize = 64;
 
-/// Whether the flags of `op` give up infinities, NaNs and the exact behaviour of the library, and with them exceptions.
+/// Whether the flags of `op` give up infinities, NaNs and the exact behaviour of the library, and
+/// with them exceptions.
 fn waives_exceptions(ir: &Ir, op: Op) -> bool {
     fastmath_of(ir, op).contains(FastMath::NO_NAN | FastMath::NO_INF | FastMath::APPROXIMATE)
 }
@@ -46,7 +49,8 @@ raising_ops!(Zero: CmpF, FPToSI, FPToUI, MaximumF, MinimumF, MaxNumF, MinNumF, m
 
 macro_rules! conversions_from_integers {
     ($($op:ty),*) => {$(
-        /// All that it can raise is the inexact flag, and only if the float has fewer digits than the integer.
+        /// All that it can raise is the inexact flag, and only if the float has fewer digits than
+        /// the integer.
         impl FloatExceptions for $op {
             fn harmless_operand(&self, ir: &Ir) -> Option<HarmlessOperand> {
                 let from = ir.ty(self.input(ir)).scalar().width();
@@ -60,9 +64,11 @@ macro_rules! conversions_from_integers {
 
 conversions_from_integers!(SIToFP, UIToFP);
 
-/// Changes the operands of `op` so that it raises nothing where `mask` is false. Its results mean nothing there.
+/// Changes the operands of `op` so that it raises nothing where `mask` is false. Its results mean
+/// nothing there.
 ///
-/// The mask is an `i1`, or has one for each lane, and is defined before `op`. An op that raises nothing stays as it is.
+/// The mask is an `i1`, or has one for each lane, and is defined before `op`. An op that raises
+/// nothing stays as it is.
 pub fn mask_exceptions(ir: &mut Ir, op: Op, mask: Value) {
     let Some(harmless) = ir.harmless_operand(op) else {
         return;
@@ -70,12 +76,13 @@ pub fn mask_exceptions(ir: &mut Ir, op: Op, mask: Value) {
     let operands = ir.operands(op).to_vec();
     let builder = &mut Builder::before(ir, op);
 
-    // Beside a harmless operand any constant number will do. Constants alone can raise, as in `1.0 / 0.0`.
+    // Beside a harmless operand any constant number will do. Constants alone can raise, as in
+    // `1.0 / 0.0`.
     let mut masked: Vec<usize> = (0..operands.len())
         .filter(|&at| !is_constant_number(builder, operands[at]))
         .collect();
-    let is_first_kind = |&at: &usize| builder.ty(operands[at]) == builder.ty(operands[0]);
-    if !masked.iter().any(is_first_kind) {
+    let has_first_type = |&at: &usize| builder.ty(operands[at]) == builder.ty(operands[0]);
+    if !masked.iter().any(has_first_type) {
         masked.push(0);
     }
     for position in masked {
@@ -100,7 +107,8 @@ fn is_constant_number(ir: &Ir, value: Value) -> bool {
         .is_some_and(|constant| constant.float().is_ok_and(|number| !number.is_nan()))
 }
 
-/// Whether `value` is a quiet NaN wherever `mask` is false, because it is computed from masked operands.
+/// Whether `value` is a quiet NaN wherever `mask` is false, because it is computed from masked
+/// operands.
 fn is_nan_unless(ir: &Ir, mut value: Value, mask: Value) -> bool {
     for _ in 0..MAX_CHAIN {
         if let Some(select) = ir.defined_by::<Select>(value) {

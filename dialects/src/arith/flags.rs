@@ -4,8 +4,8 @@ use std::ops::{BitAnd, BitOr};
 
 use terrace_ir::prelude::*;
 
-/// Gives a set of bits its named constants, its operators and the syntax `<a, b>`. Names are tried in order, so one
-/// that covers several bits comes first.
+/// Gives a set of bits its named constants, its operators and the syntax `<a, b>`. Names are tried
+/// in order, so one that covers several bits comes first.
 macro_rules! flag_set {
     ($set:ident, $separator:literal, $($(#[$doc:meta])* $flag:ident = $bits:literal as $word:literal,)*) => {
         impl $set {
@@ -46,34 +46,34 @@ macro_rules! flag_set {
 }
 
 fn parse_flags(parser: &mut Parser<'_>, known: &[(&str, i32)]) -> Result<i32> {
-    let choices = || {
-        known
-            .iter()
-            .map(|&(word, _)| word)
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let flag = |parser: &mut Parser<'_>| {
-        let found = known
-            .iter()
-            .find(|(word, _)| parser.eat(word))
-            .map(|&(_, bits)| bits);
-        found.ok_or_else(|| parser.expected(format_args!("one of {}", choices())))
-    };
-    Ok(parser
-        .between("<", ">", |parser| parser.separated(flag))?
-        .into_iter()
-        .fold(0, BitOr::bitor))
+    parser.expect("<")?;
+    let mut bits = parse_flag(parser, known)?;
+    while parser.eat(",") {
+        bits |= parse_flag(parser, known)?;
+    }
+    parser.expect(">")?;
+    Ok(bits)
+}
+
+fn parse_flag(parser: &mut Parser<'_>, known: &[(&str, i32)]) -> Result<i32> {
+    for &(word, bits) in known {
+        if parser.eat(word) {
+            return Ok(bits);
+        }
+    }
+    let words: Vec<&str> = known.iter().map(|&(word, _)| word).collect();
+    Err(parser.expected(format_args!("one of {}", words.join(", "))))
 }
 
 fn flag_names(mut bits: i32, known: &[(&'static str, i32)]) -> Vec<&'static str> {
     let mut names = Vec::new();
     for &(word, flag) in known {
-        if if flag == 0 {
+        let is_set = if flag == 0 {
             bits == 0
         } else {
             bits & flag == flag
-        } {
+        };
+        if is_set {
             names.push(word);
             bits &= !flag;
         }

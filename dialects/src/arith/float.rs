@@ -63,22 +63,42 @@ binary_ops! {
     /// The remainder of a division that rounds towards zero, as C's `fmod`.
     RemF "arith.remf" is() std::ops::Rem::rem;
     /// The greater of two floats, where -0 is below +0. A NaN wins.
-    MaximumF "arith.maximumf" is(Commutative) |a, b| extremum(a, b, true, true);
+    MaximumF "arith.maximumf" is(Commutative) maximum;
     /// The lesser of two floats, where -0 is below +0. A NaN wins.
-    MinimumF "arith.minimumf" is(Commutative) |a, b| extremum(a, b, false, true);
+    MinimumF "arith.minimumf" is(Commutative) minimum;
     /// The greater of two floats. A NaN loses; of two zeros, either may be given.
-    MaxNumF "arith.maxnumf" is(Commutative) |a, b| extremum(a, b, true, false);
+    MaxNumF "arith.maxnumf" is(Commutative) maximum_number;
     /// The lesser of two floats. A NaN loses; of two zeros, either may be given.
-    MinNumF "arith.minnumf" is(Commutative) |a, b| extremum(a, b, false, false);
+    MinNumF "arith.minnumf" is(Commutative) minimum_number;
 }
 
-pub(crate) fn extremum(lhs: Float, rhs: Float, greater: bool, nan_wins: bool) -> Float {
-    let takes_lhs = match (lhs.is_nan(), rhs.is_nan()) {
-        (true, _) => nan_wins,
-        (_, true) => !nan_wins,
-        _ => lhs.to_f64().total_cmp(&rhs.to_f64()).is_gt() == greater,
-    };
+/// IEEE 754's `maximum`, which propagates a NaN.
+pub(crate) fn maximum(lhs: Float, rhs: Float) -> Float {
+    let takes_lhs = lhs.is_nan() || !rhs.is_nan() && is_above(lhs, rhs);
     if takes_lhs { lhs } else { rhs }
+}
+
+/// IEEE 754's `minimum`, which propagates a NaN.
+pub(crate) fn minimum(lhs: Float, rhs: Float) -> Float {
+    let takes_lhs = lhs.is_nan() || !rhs.is_nan() && !is_above(lhs, rhs);
+    if takes_lhs { lhs } else { rhs }
+}
+
+/// IEEE 754's `maximumNumber`, which prefers a number to a NaN.
+fn maximum_number(lhs: Float, rhs: Float) -> Float {
+    let takes_lhs = !lhs.is_nan() && (rhs.is_nan() || is_above(lhs, rhs));
+    if takes_lhs { lhs } else { rhs }
+}
+
+/// IEEE 754's `minimumNumber`, which prefers a number to a NaN.
+fn minimum_number(lhs: Float, rhs: Float) -> Float {
+    let takes_lhs = !lhs.is_nan() && (rhs.is_nan() || !is_above(lhs, rhs));
+    if takes_lhs { lhs } else { rhs }
+}
+
+/// Whether `lhs` is the greater number, where -0 is below +0.
+fn is_above(lhs: Float, rhs: Float) -> bool {
+    lhs.to_f64().total_cmp(&rhs.to_f64()).is_gt()
 }
 
 /// The fast-math flags of any op that has them, and none for any other.

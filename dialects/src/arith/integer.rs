@@ -25,25 +25,32 @@ fn fold_by_laws(ir: &Ir, op: Op, laws: &[Law]) -> Option<Folded> {
     let &[lhs, rhs] = ir.operands(op) else {
         return None;
     };
-    let zero = || Folded::Constant(int_attr(0, ir.ty(lhs)));
-    let apply = |x: Value, other: Value| {
-        let known = splat_of(ir, other).and_then(|datum| datum.int().ok());
-        let is = |n: i64| known.is_some_and(|known| known == known.with_value(n));
-        laws.iter().find_map(|&law| match law {
-            Neutral(n) => is(n).then_some(x.into()),
-            Absorbing(n) => is(n).then_some(other.into()),
-            ZeroAt(n) => is(n).then(zero),
-            Idempotent => (x == other).then_some(x.into()),
-            SelfInverse => (x == other).then(zero),
-        })
-    };
-    apply(lhs, rhs).or_else(|| {
-        ir.has_trait(op, Trait::Commutative)
-            .then(|| apply(rhs, lhs))?
+    if let Some(folded) = apply_laws(ir, lhs, rhs, laws) {
+        return Some(folded);
+    }
+    if !ir.has_trait(op, Trait::Commutative) {
+        return None;
+    }
+    apply_laws(ir, rhs, lhs, laws)
+}
+
+/// What `x op other` is, by the first of `laws` that applies.
+fn apply_laws(ir: &Ir, x: Value, other: Value, laws: &[Law]) -> Option<Folded> {
+    let constant = splat_of(ir, other).and_then(|datum| datum.int().ok());
+    let other_is = |n: i64| constant.is_some_and(|constant| constant == constant.with_value(n));
+    let zero = || Folded::Constant(int_attr(0, ir.ty(x)));
+    laws.iter().find_map(|&law| match law {
+        Neutral(n) if other_is(n) => Some(x.into()),
+        Absorbing(n) if other_is(n) => Some(other.into()),
+        ZeroAt(n) if other_is(n) => Some(zero()),
+        Idempotent if x == other => Some(x.into()),
+        SelfInverse if x == other => Some(zero()),
+        _ => None,
     })
 }
 
-/// Defines ops `T, T -> T` that share a format and any further fields: `Name "name" is(...) [laws] |lhs, rhs| meaning;`.
+/// Defines ops `T, T -> T` that share a format and any further fields:
+/// `Name "name" is(...) [laws] |lhs, rhs| meaning;`.
 macro_rules! binary_ops {
     ($format:literal $fields:tt $($(#[$doc:meta])* $op:ident $name:literal is $traits:tt $laws:tt |$lhs:ident, $rhs:ident| $meaning:expr;)*) => {$(
         binary_ops!(@define $(#[$doc])* $op $name $format $traits $fields);
@@ -138,9 +145,10 @@ macro_rules! divisions {
 divisions!(DivSI DivUI CeilDivSI CeilDivUI FloorDivSI RemSI RemUI);
 
 fn shift_amount(amount: Int) -> Result<u64, Trap> {
-    Some(amount.unsigned())
-        .filter(|&bits| bits < amount.width().into())
-        .ok_or(Trap::Poison)
+    if amount.unsigned() >= amount.width().into() {
+        return Err(Trap::Poison);
+    }
+    Ok(amount.unsigned())
 }
 
 fn divisor(value: Int) -> Result<Int, Trap> {
@@ -153,10 +161,10 @@ fn divisor(value: Int) -> Result<Int, Trap> {
 
 fn signed_quotient(lhs: Int, rhs: Int, divide: fn(i64, i64) -> Option<i64>) -> Result<Int, Trap> {
     let overflows = divisor(rhs)?.signed() == -1 && lhs.is_signed_min();
-    let quotient = divide(lhs.signed(), rhs.signed()).filter(|_| !overflows);
-    quotient
-        .map(|quotient| lhs.with_value(quotient))
-        .ok_or_else(|| Trap::fault("overflows: it divides the least number by -1"))
+    match divide(lhs.signed(), rhs.signed()) {
+        Some(quotient) if !overflows => Ok(lhs.with_value(quotient)),
+        _ => Err(Trap::fault("overflows: it divides the least number by -1")),
+    }
 }
 
 /// Adds unsigned integers, and gives the carry too.

@@ -1,9 +1,11 @@
-//! MLIR's `cf`: branches between blocks. It is kept so that MLIR's files read and print unchanged, and lowers to `cfg`.
+//! MLIR's `cf`: branches between blocks. It is kept so that MLIR's files read and print unchanged,
+//! and lowers to `cfg`.
 
 use terrace_ir::prelude::*;
 
-use crate::common::{
-    assertion, branch, parse_switch, print_switch, switch_successor, verify_switch,
+use crate::branches::{
+    assertion, branch, parse_switch, print_switch, switch_successor, two_way_successor,
+    verify_switch,
 };
 
 /// The dialect.
@@ -44,7 +46,9 @@ pub struct CondBr {
     branch_weights: Option<Box<[i32]>>,
 }
 
-branch!(CondBr, |_, _, operands| operands[0].int()?.is_zero().into());
+branch!(CondBr, |_, _, operands| {
+    two_way_successor(!operands[0].int()?.is_zero())
+});
 
 impl Verify for CondBr {
     fn verify(&self, ir: &Ir) -> Result {
@@ -52,7 +56,7 @@ impl Verify for CondBr {
             ir,
             *self,
             self.branch_weights(ir)
-                .is_none_or(|it| matches!(it.len(), 0 | 2)),
+                .is_none_or(|weights| matches!(weights.len(), 0 | 2)),
             "needs two weights"
         );
         Ok(())
@@ -76,9 +80,9 @@ impl Switch {
             return Vec::new();
         };
         let value = |index| {
-            Attr::int(elements.get(index), elements.ty().scalar())
-                .as_int()
-                .unwrap_or(elements.get(index) as i64)
+            let bits = elements.get(index);
+            let extended = Attr::int(bits, elements.ty().scalar()).as_int();
+            extended.unwrap_or(bits as i64)
         };
         (0..ir.successors(self).len() - 1).map(value).collect()
     }
@@ -91,7 +95,8 @@ branch!(Switch, |op, ir, operands| switch_successor(
 
 impl Verify for Switch {
     fn verify(&self, ir: &Ir) -> Result {
-        let (flag, values) = (ir.ty(self.flag(ir)), self.case_values(ir));
+        let flag = ir.ty(self.flag(ir));
+        let values = self.case_values(ir);
         let fits = |values: Attr| matches!(values.kind(), AttrKind::Dense(elements) if elements.ty().scalar() == flag);
         ensure!(
             ir,
@@ -99,13 +104,8 @@ impl Verify for Switch {
             values.is_none_or(fits),
             "needs 'case_values' to be dense integers of type '{flag}'"
         );
-        verify_switch(
-            ir,
-            (*self).into(),
-            values
-                .and_then(|values| values.ty()?.element_count())
-                .unwrap_or(0),
-        )
+        let count = values.and_then(|values| values.ty()?.element_count());
+        verify_switch(ir, (*self).into(), count.unwrap_or(0))
     }
 }
 

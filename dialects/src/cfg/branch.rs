@@ -4,8 +4,9 @@ use terrace_ir::prelude::*;
 
 use super::Ptr;
 use crate::arith::{CmpF, CmpI, FloatPredicate, IntPredicate};
-use crate::common::{
-    assertion, branch, parse_switch, print_switch, switch_successor, verify_switch,
+use crate::branches::{
+    assertion, branch, parse_switch, print_switch, switch_successor, two_way_successor,
+    verify_switch,
 };
 
 constraints! {
@@ -44,39 +45,40 @@ pub struct CondBr {
     weights: Option<Box<[i32]>>,
 }
 
-branch!(CondBr, |_, _, operands| operands[0].int()?.is_zero().into());
+branch!(CondBr, |_, _, operands| {
+    two_way_successor(!operands[0].int()?.is_zero())
+});
 
-/// A compare moves into the branch that tests it, unless that would keep both it and its operands alive for long.
+/// A compare moves into the branch that tests it, unless that would keep both it and its operands
+/// alive for long.
 impl Canonicalize for CondBr {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let condition = self.condition(builder);
         let is_near = builder.defining_block(condition) == builder.parent_block(*self);
-        let Some(compare) = builder
-            .defining_op(condition)
-            .filter(|_| is_near || builder.only_use(condition).is_some())
-        else {
+        if !is_near && builder.only_use(condition).is_none() {
+            return Ok(false);
+        }
+        let Some(compare) = builder.defining_op(condition) else {
             return Ok(false);
         };
         let &[lhs, rhs] = builder.operands(compare) else {
             return Ok(false);
         };
-        let (if_true, if_false) = (builder.successor(*self, 0), builder.successor(*self, 1));
-        let fused: Op = if let Some(predicate) = builder
-            .cast::<CmpI>(compare)
-            .map(|op| op.predicate(builder))
-        {
+        let if_true = builder.successor(*self, 0);
+        let if_false = builder.successor(*self, 1);
+        let fused: Op = if let Some(compare) = builder.cast::<CmpI>(compare) {
+            let predicate = compare.predicate(builder);
             CmpIBr::build(builder, predicate, lhs, rhs, if_true, if_false).into()
-        } else if let Some(predicate) = builder
-            .cast::<CmpF>(compare)
-            .map(|op| op.predicate(builder))
-        {
+        } else if let Some(compare) = builder.cast::<CmpF>(compare) {
+            let predicate = compare.predicate(builder);
             CmpFBr::build(builder, predicate, lhs, rhs, if_true, if_false).into()
         } else {
             return Ok(false);
         };
         let weights = builder.attr(*self, WEIGHTS_ATTR);
         builder.set_attr(fused, WEIGHTS_ATTR, weights);
-        builder.erase_op(*self).map(|()| true)
+        builder.erase_op(*self)?;
+        Ok(true)
     }
 }
 
@@ -95,10 +97,11 @@ pub struct CmpIBr<T: IntOrPointer> {
     weights: Option<Box<[i32]>>,
 }
 
-branch!(CmpIBr, |op, ir, operands| usize::from(
-    !op.predicate(ir)
-        .holds(operands[0].int()?, operands[1].int()?)
-));
+branch!(CmpIBr, |op, ir, operands| {
+    let lhs = operands[0].int()?;
+    let rhs = operands[1].int()?;
+    two_way_successor(op.predicate(ir).holds(lhs, rhs))
+});
 
 /// Compares two floats and goes to one of two blocks.
 #[op(
@@ -115,10 +118,11 @@ pub struct CmpFBr<T: AnyFloat> {
     weights: Option<Box<[i32]>>,
 }
 
-branch!(CmpFBr, |op, ir, operands| usize::from(
-    !op.predicate(ir)
-        .holds(operands[0].float()?, operands[1].float()?)
-));
+branch!(CmpFBr, |op, ir, operands| {
+    let lhs = operands[0].float()?;
+    let rhs = operands[1].float()?;
+    two_way_successor(op.predicate(ir).holds(lhs, rhs))
+});
 
 /// Goes to the block of the first case that equals an integer, or to the default. Values count modulo its width.
 #[op("cfg.switch", is(Pure, Terminator))]
@@ -143,8 +147,9 @@ impl Verify for Switch {
 
 impl Syntax for Switch {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        parse_switch(parser, state)
-            .map(|(_, cases)| state.add_attr("case_values", cases.into_boxed_slice()))
+        let (_, cases) = parse_switch(parser, state)?;
+        state.add_attr("case_values", cases.into_boxed_slice());
+        Ok(())
     }
 
     fn print(self, printer: &mut OpPrinter<'_>) {

@@ -4,7 +4,7 @@ use terrace_ir::prelude::*;
 
 use super::Ptr;
 use super::global::function_at;
-use crate::common::{direct_call, interpret_call};
+use crate::calls::{direct_call, interpret_call};
 
 /// Calls a function by name.
 #[op(

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use terrace_ir::prelude::*;
 
 use super::Ptr;
-use crate::static_data;
+use crate::static_data::{self, StaticData};
 
 /// Memory that lasts as long as the program.
 #[op(
@@ -29,10 +29,11 @@ pub struct Global {
 }
 
 impl Global {
-    /// What it starts as, or `None` if that is all zeros. More than 256 MiB of one other value are an error.
+    /// What it starts as, or `None` if that is all zeros. More than 256 MiB of one other value are
+    /// an error.
     pub fn initial_bytes(self, ir: &Ir) -> Result<Option<Cow<'static, [u8]>>> {
         static_data::check_size(self.size(ir) as u64, self.value(ir))
-            .map_err(|why| ir.error(self, why))?;
+            .map_err(|error| ir.error(self, error))?;
         Ok(self
             .value(ir)
             .and_then(|value| static_data::bytes_of(ir.context(), value)))
@@ -41,7 +42,8 @@ impl Global {
 
 impl Verify for Global {
     fn verify(&self, ir: &Ir) -> Result {
-        let (size, alignment) = (self.size(ir), self.alignment(ir));
+        let size = self.size(ir);
+        let alignment = self.alignment(ir);
         ensure!(ir, *self, size >= 0, "needs a size that is not negative");
         ensure!(
             ir,
@@ -102,13 +104,12 @@ impl Interpret for AddressOf {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let name = self.symbol(frame.ir()).root;
         let address = frame.global(name, |frame| {
-            let global = frame
-                .symbols()
-                .resolve(name)
-                .and_then(|(module, op)| Some((module, module.cast::<Global>(op)?)));
-            let address = match global {
-                Some((module, global)) => allocate_global(frame, module, global)?,
-                None => allocate_function(frame, name)?,
+            let address = if let Some((module, op)) = frame.symbols().resolve(name)
+                && let Some(global) = module.cast::<Global>(op)
+            {
+                allocate_global(frame, module, global)?
+            } else {
+                allocate_function(frame, name)?
             };
             Ok(frame.index(address).into())
         })?;
@@ -120,14 +121,13 @@ fn allocate_global(frame: &mut Frame<'_, '_>, module: &Ir, global: Global) -> Re
     if global.external(module).is_some() {
         return Err(static_data::external(frame));
     }
-    let (size, alignment) = (global.size(module) as u64, global.alignment(module) as u64);
-    static_data::allocate(
-        frame,
-        size,
-        alignment,
-        global.value(module),
-        global.constant(module).is_some(),
-    )
+    let data = StaticData {
+        size: global.size(module) as u64,
+        alignment: global.alignment(module) as u64,
+        value: global.value(module),
+        is_constant: global.constant(module).is_some(),
+    };
+    data.allocate(frame)
 }
 
 /// In the interpreter, what lies at a function's address is its name, after that name's length.
@@ -140,8 +140,8 @@ fn allocate_function(frame: &mut Frame<'_, '_>, name: Name) -> Result<u64> {
 }
 
 pub(super) fn function_at(memory: &mut Memory, address: u64) -> Option<Name> {
-    let length = u32::from_le_bytes(memory.bytes(address, 4).ok()?.try_into().ok()?);
-    str::from_utf8(memory.bytes(address + 4, length as usize).ok()?)
-        .ok()
-        .map(Name::new)
+    let prefix = memory.bytes(address, 4).ok()?;
+    let length = u32::from_le_bytes(prefix.try_into().ok()?);
+    let name = memory.bytes(address + 4, length as usize).ok()?;
+    Some(Name::new(str::from_utf8(name).ok()?))
 }

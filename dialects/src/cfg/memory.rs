@@ -20,7 +20,8 @@ fn as_number(ty: Type) -> Type {
     if ty == Ptr::ty() { Type::index() } else { ty }
 }
 
-/// The bytes that a load or store of `ty` touches. An integer takes a power of two, and is stored zero-extended.
+/// The bytes that a load or store of `ty` touches. An integer takes a power of two, and is stored
+/// zero-extended.
 pub fn size_of(context: &Context, ty: Type) -> Option<usize> {
     context.size_of(as_number(ty))
 }
@@ -96,10 +97,8 @@ impl MemoryAccess for Store {
 impl Interpret for Store {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (address, value) = (
-            address(frame, self.pointer(ir), self.offset(ir))?,
-            frame.get(self.value(ir)).clone(),
-        );
+        let address = address(frame, self.pointer(ir), self.offset(ir))?;
+        let value = frame.get(self.value(ir)).clone();
         frame
             .memory()
             .store(address, as_number(ir.ty(self.value(ir))), &value)
@@ -123,7 +122,8 @@ pub struct Alloca {
 }
 
 impl Alloca {
-    /// Whether a back end may set its stack aside as the function starts, given that its size is a constant.
+    /// Whether a back end may set its stack aside as the function starts, given that its size is a
+    /// constant.
     pub fn may_be_in_frame(self, ir: &Ir) -> bool {
         ir.parent_block(self) == ir.body() && ir.attr(self, super::ON_DEMAND_ATTR).is_none()
     }

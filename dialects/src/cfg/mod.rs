@@ -1,4 +1,5 @@
-//! `cfg`, Terrace's own low level: blocks with arguments, fused compare-and-branch, raw pointers and calls.
+//! `cfg`, Terrace's own low level: blocks with arguments, fused compare-and-branch, raw pointers
+//! and calls.
 //!
 //! Functions stay `func.func`, and arithmetic stays in `arith`, `math` and `vector`.
 

@@ -4,7 +4,8 @@ use terrace_ir::prelude::*;
 
 use super::Ptr;
 
-/// Marks an `alloca` that takes its stack only when it runs, and is no part of the frame although its size is fixed.
+/// Marks an `alloca` that takes its stack only when it runs, and is no part of the frame although
+/// its size is fixed.
 pub const ON_DEMAND_ATTR: &str = "terrace.on_demand";
 
 /// Ends the life of a stack buffer of a fixed size. `convert-to-cfg` gives buffers that never live together the same

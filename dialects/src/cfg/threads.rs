@@ -22,7 +22,7 @@ pub struct Fork {
 impl SymbolUser for Fork {
     fn verify_symbols(&self, ir: &Ir, symbols: &Symbols<'_>) -> Result {
         let signature =
-            crate::common::callee_signature(ir, (*self).into(), symbols, self.callee(ir))?;
+            crate::calls::callee_signature(ir, (*self).into(), symbols, self.callee(ir))?;
         let inputs = [vec![Type::index(); 2], ir.types(self.args(ir))].concat();
         let fits = signature.inputs == inputs && signature.results.is_empty();
         ensure!(
@@ -36,8 +36,8 @@ impl SymbolUser for Fork {
     }
 }
 
-/// The threads run one after another, the last first, so that a wrong division of work shows. Threads that wait for
-/// each other cannot run like that, so then there is one.
+/// The threads run one after another, the last first, so that a wrong division of work shows.
+/// Threads that wait for each other cannot run like that, so then there is one.
 impl Interpret for Fork {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
@@ -65,10 +65,8 @@ pub struct Post {
 impl Interpret for Post {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (address, value) = (
-            frame.int(self.counter(ir))?.unsigned(),
-            frame.get(self.value(ir)).clone(),
-        );
+        let address = frame.int(self.counter(ir))?.unsigned();
+        let value = frame.get(self.value(ir)).clone();
         frame
             .memory()
             .store(address, Type::index(), &value)
@@ -87,10 +85,8 @@ pub struct Await {
 impl Interpret for Await {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (address, least) = (
-            frame.int(self.counter(ir))?.unsigned(),
-            frame.int(self.least(ir))?.signed(),
-        );
+        let address = frame.int(self.counter(ir))?.unsigned();
+        let least = frame.int(self.least(ir))?.signed();
         let posted = frame
             .memory()
             .load(address, Type::index())

@@ -2,7 +2,7 @@
 
 use terrace_ir::prelude::*;
 
-use crate::common::{callee_signature, direct_call, interpret_call, verify_call};
+use crate::calls::{callee_signature, direct_call, interpret_call, verify_call};
 use crate::llvm::abi::ARGUMENT_ATTRS;
 
 /// Calls a function by name.
@@ -78,10 +78,10 @@ impl CallLike for CallIndirect {
 
 impl Verify for CallIndirect {
     fn verify(&self, ir: &Ir) -> Result {
-        let signature = ir.ty(self.callee(ir)).as_function();
-        signature.map_or(Ok(()), |signature| {
-            verify_call(ir, (*self).into(), self.args(ir), signature)
-        })
+        match ir.ty(self.callee(ir)).as_function() {
+            Some(signature) => verify_call(ir, (*self).into(), self.args(ir), signature),
+            None => Ok(()),
+        }
     }
 }
 
@@ -91,41 +91,38 @@ impl Canonicalize for CallIndirect {
         let Some(callee) = builder.constant(self.callee(builder)).and_then(Attr::get) else {
             return Ok(false);
         };
-        let (args, types) = (
-            self.args(builder).to_vec(),
-            builder.types(self.results(builder)),
-        );
+        let args = self.args(builder).to_vec();
+        let types = builder.types(self.results(builder));
         let call = Call::build(builder, callee, &args, &types);
         let arg_attrs = builder
             .attr(*self, ARGUMENT_ATTRS)
             .filter(|attrs| attrs.get::<Vec<Dictionary>>().is_some());
         builder.set_attr(call, ARGUMENT_ATTRS, arg_attrs);
         let results = call.results(builder).to_vec();
-        builder.replace_op(*self, &results).map(|()| true)
+        builder.replace_op(*self, &results)?;
+        Ok(true)
     }
 }
 
 impl Interpret for CallIndirect {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let callee = frame
-            .get(self.callee(ir))
-            .downcast::<Attr>()
-            .map_err(|trap| frame.trap(trap))?
-            .get();
-        interpret_call(
-            frame,
-            callee.ok_or_else(|| frame.error("calls what is not a function"))?,
-            self.args(ir),
-        )
+        let constant = frame.get(self.callee(ir)).downcast::<Attr>();
+        let constant = constant.map_err(|trap| frame.trap(trap))?;
+        let Some(callee) = constant.get() else {
+            return Err(frame.error("calls what is not a function"));
+        };
+        interpret_call(frame, callee, self.args(ir))
     }
 }
 
 impl Syntax for CallIndirect {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        let (callee, args) = (parser.operand()?, parser.list("(", ")", Parser::operand)?);
+        let callee = parser.operand()?;
+        let args = parser.list("(", ")", Parser::operand)?;
         parser.attr_dict(state)?;
-        let (location, ty) = (parser.location(), parser.colon_type()?);
+        let location = parser.location();
+        let ty = parser.colon_type()?;
         let signature = ty
             .as_function()
             .ok_or_else(|| Diagnostic::error(location, "expected a function type"))?;
@@ -140,6 +137,6 @@ impl Syntax for CallIndirect {
         printer.values(" ", "", &[self.callee(ir)]);
         printer.values("(", ")", self.args(ir));
         printer.attr_dict(self, &[]);
-        printer.list(" : ", "", [ir.ty(self.callee(ir))], Writer::ty);
+        printer.colon_type(ir.ty(self.callee(ir)));
     }
 }

@@ -5,15 +5,6 @@ use terrace_ir::prelude::*;
 use crate::common::verify_types;
 use crate::llvm::abi::{C_INTERFACE_ATTR, Linkage};
 
-const VISIBILITIES: [&str; 3] = ["public", "private", "nested"];
-const SHOWN_ATTRS: [&str; 5] = [
-    "sym_name",
-    "function_type",
-    "sym_visibility",
-    "arg_attrs",
-    "res_attrs",
-];
-
 /// A function. Without a body it declares one that is defined elsewhere, and has to be `private`.
 #[op("func.func", is(Isolated, Symbol), default_dialect = "func")]
 pub struct Func {
@@ -30,7 +21,8 @@ pub struct Func {
 }
 
 impl Func {
-    /// A public function with an entry block, to fill and then [insert](Builder::insert_nested) into a module.
+    /// A public function with an entry block, to fill and then [insert](Builder::insert_nested)
+    /// into a module.
     pub fn define(
         context: &Context,
         location: Location,
@@ -89,7 +81,8 @@ impl FunctionLike for Func {
 
 impl Verify for Func {
     fn verify(&self, ir: &Ir) -> Result {
-        let (op, signature) = (*self, self.signature(ir));
+        let op = *self;
+        let signature = self.signature(ir);
         ensure!(
             ir,
             op,
@@ -119,133 +112,6 @@ impl Verify for Func {
             None if ir.is_public(op) => Err(ir.error(op, "has no body, so it has to be private")),
             None => Ok(()),
         }
-    }
-}
-
-fn optional_dictionary(parser: &mut Parser<'_>) -> Result<Dictionary> {
-    if parser.at("{") {
-        parser.dictionary()
-    } else {
-        Ok(Dictionary::default())
-    }
-}
-
-fn add_attr_list(state: &mut OpState, name: &str, attrs: Vec<Dictionary>) {
-    if attrs.iter().any(|attrs| !attrs.is_empty()) {
-        state.add_attr(name, attrs);
-    }
-}
-
-impl Syntax for Func {
-    fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        if let Some(visibility) = VISIBILITIES.into_iter().find(|word| parser.eat(word)) {
-            state.add_attr("sym_visibility", Name::new(visibility));
-        }
-        state.add_attr("sym_name", parser.symbol_name()?);
-        let mut named = Vec::new();
-        let inputs = parser.list("(", ")", |parser| {
-            let argument = parser
-                .at("%")
-                .then(|| parser.typed_argument())
-                .transpose()?;
-            let typed = (
-                argument.map_or_else(|| parser.ty(), |argument| Ok(argument.ty))?,
-                optional_dictionary(parser)?,
-            );
-            named.extend(
-                argument
-                    .map(|argument| parser.with_trailing_location(argument))
-                    .transpose()?,
-            );
-            Ok(typed)
-        })?;
-        if !named.is_empty() && named.len() < inputs.len() {
-            return Err(Diagnostic::error(
-                state.location,
-                "either every argument has a name, or none has",
-            ));
-        }
-        let results = match parser.eat("->") {
-            true if parser.at("(") => parser.list("(", ")", |parser| {
-                Ok((parser.ty()?, optional_dictionary(parser)?))
-            })?,
-            true => vec![(parser.ty()?, Dictionary::default())],
-            false => Vec::new(),
-        };
-        let ((inputs, arg_attrs), (results, res_attrs)): ((Vec<_>, _), (Vec<_>, _)) =
-            (inputs.into_iter().unzip(), results.into_iter().unzip());
-        state.add_attr("function_type", Type::function(&inputs, &results));
-        add_attr_list(state, "arg_attrs", arg_attrs);
-        add_attr_list(state, "res_attrs", res_attrs);
-        parser.keyword_attr_dict(state)?;
-        if !parser.at("{") {
-            parser.empty_region(state);
-            return Ok(());
-        }
-        let location = parser.location();
-        let body = parser.region(state, &named)?;
-        parser
-            .ir()
-            .entry_block(body)
-            .map(drop)
-            .ok_or_else(|| Diagnostic::error(location, "a function's body cannot be empty"))
-    }
-
-    fn print(self, printer: &mut OpPrinter<'_>) {
-        let ir = printer.ir();
-        let (signature, entry) = (self.signature(ir), ir.entry_block(self.body(ir)));
-        let print_attrs = |printer: &mut Writer, all: &Option<Vec<Dictionary>>, index: usize| {
-            let attrs = all
-                .as_ref()
-                .map(|all| all[index])
-                .filter(|attrs| !attrs.is_empty());
-            attrs
-                .into_iter()
-                .for_each(|attrs| printer.list(" ", "", [attrs.to_attr()], Writer::attr));
-        };
-        self.sym_visibility(ir)
-            .into_iter()
-            .for_each(|visibility| write!(printer, " {visibility}"));
-        printer.text(" ");
-        printer.symbol_name(&self.sym_name(ir));
-        let (arg_attrs, res_attrs) = (self.arg_attrs(ir), self.res_attrs(ir));
-        printer.op_list(
-            "(",
-            ")",
-            signature.inputs.iter().enumerate(),
-            |printer, (index, &ty)| {
-                let arg = entry.map(|entry| ir.args(entry)[index]);
-                match arg {
-                    Some(arg) => printer.typed_argument(arg),
-                    None => printer.ty(ty),
-                }
-                print_attrs(printer, &arg_attrs, index);
-                arg.into_iter()
-                    .for_each(|arg| printer.trailing_location(ir.value_location(arg)));
-            },
-        );
-        match res_attrs {
-            _ if signature.results.is_empty() => {}
-            None => printer.arrow_types(&signature.results),
-            Some(_) => printer.list(
-                " -> (",
-                ")",
-                signature.results.iter().enumerate(),
-                |writer, (index, &ty)| {
-                    writer.ty(ty);
-                    print_attrs(writer, &res_attrs, index);
-                },
-            ),
-        }
-        printer.keyword_attr_dict(self, &SHOWN_ATTRS);
-        entry.into_iter().for_each(|_| {
-            printer.op_list(
-                " ",
-                "",
-                [self.body(ir)],
-                OpPrinter::region_without_arguments,
-            )
-        });
     }
 }
 

@@ -3,19 +3,31 @@
 use smallvec::smallvec;
 use terrace_ir::{Data, Datum, Externals, Memory, Storage, Trap};
 
+const MALLOC_ALIGNMENT: u64 = 16;
+
 pub(crate) fn define_externals(externals: &mut Externals) {
     externals.define("malloc", |memory, args| {
-        integers(args).map(|[size]| allocate(memory, size, 16))
+        let [size] = integers(args)?;
+        Ok(allocate(memory, size, MALLOC_ALIGNMENT))
     });
     externals.define("calloc", |memory, args| {
-        integers(args).map(|[count, size]| allocate(memory, count.saturating_mul(size), 16))
+        let [count, size] = integers(args)?;
+        Ok(allocate(
+            memory,
+            count.saturating_mul(size),
+            MALLOC_ALIGNMENT,
+        ))
     });
     externals.define("aligned_alloc", |memory, args| {
-        integers(args).map(|[alignment, size]| allocate(memory, size, alignment))
+        let [alignment, size] = integers(args)?;
+        Ok(allocate(memory, size, alignment))
     });
-    externals.define("free", |memory, args| match integers(args)? {
-        [0] => Ok(Data::new()),
-        [address] => memory.free(address).map(|()| Data::new()),
+    externals.define("free", |memory, args| {
+        let [address] = integers(args)?;
+        if address != 0 {
+            memory.free(address)?;
+        }
+        Ok(Data::new())
     });
     externals.define("memcpy", copy);
     externals.define("memmove", copy);
@@ -28,13 +40,14 @@ pub(crate) fn define_externals(externals: &mut Externals) {
 }
 
 fn integers<const N: usize>(args: &[Datum]) -> Result<[u64; N], Trap> {
-    let values = args.iter().map(|arg| {
-        arg.int()
-            .map(|value| value.unsigned())
-            .map_err(|_| Trap::fault("needs defined integers"))
-    });
+    let mut values = Vec::with_capacity(N);
+    for arg in args {
+        let Datum::Int(value) = arg else {
+            return Err(Trap::fault("needs defined integers"));
+        };
+        values.push(value.unsigned());
+    }
     values
-        .collect::<Result<Vec<_>, _>>()?
         .try_into()
         .map_err(|_| Trap::fault(format_args!("takes {N} arguments")))
 }

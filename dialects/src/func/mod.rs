@@ -3,6 +3,7 @@
 mod call;
 mod function;
 mod libc;
+mod syntax;
 
 pub use call::{Call, CallIndirect, Constant};
 pub use function::{Func, Return};
@@ -14,11 +15,8 @@ pub fn dialect() -> Dialect {
     Dialect::new("func", "Functions and calls, as in MLIR.")
         .with_ops(ops![Func, Return, Call, CallIndirect, Constant])
         .with_materializer(|builder, value, ty| {
-            Some(Constant::build(
-                builder,
-                value.get().filter(|_| ty.as_function().is_some())?,
-                ty,
-            ))
+            ty.as_function()?;
+            Some(Constant::build(builder, value.get()?, ty))
         })
         .with_changes(CHANGES)
 }

@@ -1,45 +1,46 @@
-//! Constraints. Each is also a variable: wherever one is used within an op or type, it matches the same thing.
+//! Constraints. Each is also a variable: wherever one is used within an op or type, it matches the
+//! same thing.
 
 use terrace_ir::prelude::*;
 
 /// The type of a constraint on a type or attribute.
 #[dialect_type("irdl.attribute")]
-pub struct AttributeHandle;
+pub(super) struct AttributeHandle;
 
 /// The type of a constraint on a region.
 #[dialect_type("irdl.region")]
-pub struct RegionHandle;
+pub(super) struct RegionHandle;
 
 /// Matches one type or attribute.
 #[op("irdl.is", format = "$expected attr-dict")]
-pub struct Is {
+pub(super) struct Is {
     expected: Attr,
     output: Def<AttributeHandle>,
 }
 
 /// Matches anything.
 #[op("irdl.any", format = "attr-dict")]
-pub struct Any {
+pub(super) struct Any {
     output: Def<AttributeHandle>,
 }
 
 /// Matches what one of its constraints matches.
 #[op("irdl.any_of", format = "`(` $args `)` attr-dict")]
-pub struct AnyOf {
+pub(super) struct AnyOf {
     args: Vec<Operand<AttributeHandle>>,
     output: Def<AttributeHandle>,
 }
 
 /// Matches what all of its constraints match.
 #[op("irdl.all_of", format = "`(` $args `)` attr-dict")]
-pub struct AllOf {
+pub(super) struct AllOf {
     args: Vec<Operand<AttributeHandle>>,
     output: Def<AttributeHandle>,
 }
 
 /// Matches a kind of type or attribute with any parameters: `@my::@pair`, or by name `"!builtin.integer"`.
 #[op("irdl.base")]
-pub struct Base {
+pub(super) struct Base {
     base_ref: Option<SymbolRef>,
     base_name: Option<Name>,
     output: Def<AttributeHandle>,
@@ -68,9 +69,10 @@ impl Verify for Base {
 
 impl Syntax for Base {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        match parser.at("@") {
-            true => state.add_attr("base_ref", parser.symbol_ref()?),
-            false => state.add_attr("base_name", parser.string()?),
+        if parser.at("@") {
+            state.add_attr("base_ref", parser.symbol_ref()?);
+        } else {
+            state.add_attr("base_name", parser.string()?);
         }
         state.result_types.push(AttributeHandle.into());
         parser.attr_dict(state)
@@ -91,7 +93,7 @@ impl Syntax for Base {
 
 /// Matches a type or attribute defined in IRDL whose parameters match its constraints.
 #[op("irdl.parametric", format = "$base_type `<` $args `>` attr-dict")]
-pub struct WithParameters {
+pub(super) struct WithParameters {
     base_type: SymbolRef,
     args: Vec<Operand<AttributeHandle>>,
     output: Def<AttributeHandle>,
@@ -99,7 +101,7 @@ pub struct WithParameters {
 
 /// Matches a region: `irdl.region(%argument) with size 1`. Both parts are optional.
 #[op("irdl.region")]
-pub struct RegionOf {
+pub(super) struct RegionOf {
     arguments: Vec<Operand<AttributeHandle>>,
     #[name = "constrainedArguments"]
     constrains_arguments: Option<Flag>,

@@ -11,7 +11,7 @@ use super::{AttributeHandle, RegionHandle};
     format = "$sym_name attr-dict-with-keyword ($body^)?",
     is(Isolated, Symbol, SymbolTable, SingleBlock, NoTerminator)
 )]
-pub struct DefineDialect {
+pub(super) struct DefineDialect {
     sym_name: SymbolName,
     body: Region,
 }
@@ -25,7 +25,7 @@ macro_rules! definitions {
             parent("irdl.dialect"),
             is(Symbol, SingleBlock, NoTerminator)
         )]
-        pub struct $op {
+        pub(super) struct $op {
             sym_name: SymbolName,
             body: Region,
         }
@@ -57,7 +57,7 @@ fn spelling(arity: Arity) -> &'static str {
 /// The arity of each field. MLIR spells it `#irdl<variadicity_array[single, optional]>`, a form that only passes
 /// through as text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Variadicity(pub Vec<Arity>);
+pub(super) struct Variadicity(pub Vec<Arity>);
 
 impl AttrValue for Variadicity {
     fn describe() -> String {
@@ -81,10 +81,12 @@ impl AttrValue for Variadicity {
             .strip_prefix("#irdl<variadicity_array[")?
             .strip_suffix("]>")?
             .split_terminator(',');
-        words
-            .map(|word| Some(ARITIES.iter().find(|(known, _)| *known == word)?.1))
-            .collect::<Option<_>>()
-            .map(Self)
+        let mut arities = Vec::new();
+        for word in words {
+            let &(_, arity) = ARITIES.iter().find(|(known, _)| *known == word)?;
+            arities.push(arity);
+        }
+        Some(Self(arities))
     }
 }
 
@@ -98,8 +100,10 @@ pub(super) struct Field {
 
 /// The entries of one of the ops that list fields.
 pub(super) fn fields(ir: &Ir, op: Op) -> Vec<Field> {
-    let (names, arities) = names_and_arities(ir, op);
-    let entries = names.into_iter().zip(arities).zip(ir.operands(op));
+    let entries = names(ir, op)
+        .into_iter()
+        .zip(arities(ir, op))
+        .zip(ir.operands(op));
     entries
         .map(|((name, arity), &constraint)| Field {
             name,
@@ -109,37 +113,31 @@ pub(super) fn fields(ir: &Ir, op: Op) -> Vec<Field> {
         .collect()
 }
 
-fn names_and_arities(ir: &Ir, op: Op) -> (Vec<Name>, Vec<Arity>) {
-    let names = ir
-        .attr(op, "names")
-        .or(ir.attr(op, "attributeValueNames"))
-        .and_then(Attr::get::<Vec<Name>>);
-    let arities = ir
-        .attr(op, "variadicity")
-        .and_then(Attr::get::<Variadicity>);
-    (
-        names.unwrap_or_default(),
-        arities.map_or_else(
-            || vec![Arity::One; ir.operands(op).len()],
-            |arities| arities.0,
-        ),
-    )
+fn names(ir: &Ir, op: Op) -> Vec<Name> {
+    let names = ir.attr(op, "names").or(ir.attr(op, "attributeValueNames"));
+    names.and_then(Attr::get).unwrap_or_default()
+}
+
+fn arities(ir: &Ir, op: Op) -> Vec<Arity> {
+    match ir.attr(op, "variadicity").and_then(Attr::get) {
+        Some(Variadicity(arities)) => arities,
+        None => vec![Arity::One; ir.operands(op).len()],
+    }
 }
 
 fn verify_fields(ir: &Ir, op: Op) -> Result {
-    let ((names, arities), count) = (names_and_arities(ir, op), ir.operands(op).len());
+    let names = names(ir, op);
+    let arities = arities(ir, op);
+    let count = ir.operands(op).len();
     ensure!(
         ir,
         op,
         names.len() == count && arities.len() == count,
         "needs a name and an arity for each constraint"
     );
-    if let Some((_, name)) = names
-        .iter()
-        .enumerate()
-        .find(|&(position, name)| names[..position].contains(name))
-    {
-        return Err(ir.error(op, format_args!("has two fields called '{name}'")));
+    for (position, name) in names.iter().enumerate() {
+        let is_new = !names[..position].contains(name);
+        ensure!(ir, op, is_new, "has two fields called '{name}'");
     }
     let mut earlier = std::iter::successors(ir.prev_op(op), |&other| ir.prev_op(other));
     ensure!(
@@ -151,16 +149,27 @@ fn verify_fields(ir: &Ir, op: Op) -> Result {
     Ok(())
 }
 
+/// `single`, `optional`, `variadic`, or nothing for the first.
+fn parse_arity(parser: &mut Parser<'_>) -> Arity {
+    for (word, arity) in ARITIES {
+        if parser.eat(word) {
+            return arity;
+        }
+    }
+    Arity::One
+}
+
 /// `(name: optional %constraint, ...)`.
 fn parse_fields(parser: &mut OpParser<'_>, state: &mut OpState, handle: Type) -> Result {
     let has_arities = state.kind.attr_spec("variadicity").is_some();
     let fields = parser.op_list("(", ")", |parser| {
         let name = parser.name()?;
         parser.expect(":")?;
-        let arity = ARITIES
-            .iter()
-            .find(|(word, _)| has_arities && parser.eat(word))
-            .map_or(Arity::One, |it| it.1);
+        let arity = if has_arities {
+            parse_arity(parser)
+        } else {
+            Arity::One
+        };
         Ok(Field {
             name,
             arity,
@@ -199,7 +208,7 @@ macro_rules! field_lists {
     ($($(#[$doc:meta])* $op:ident = $name:literal in $parents:tt of $handle:ident { $($extra:tt)* })*) => {$(
         $(#[$doc])*
         #[op($name, parent $parents)]
-        pub struct $op {
+        pub(super) struct $op {
             args: Vec<Operand<$handle>>,
             names: Vec<Name>,
             $($extra)*
@@ -236,7 +245,7 @@ field_lists! {
 
 /// The attributes of an op: `irdl.attributes {"value" = %0}`.
 #[op("irdl.attributes", parent("irdl.operation"))]
-pub struct Attributes {
+pub(super) struct Attributes {
     values: Vec<Operand<AttributeHandle>>,
     #[name = "attributeValueNames"]
     names: Vec<Name>,

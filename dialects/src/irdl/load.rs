@@ -8,28 +8,27 @@ use terrace_ir::definition::{
 use terrace_ir::prelude::*;
 
 use super::definition::{Field, fields};
-use super::matcher::{BUILTIN_BASES, Matcher, Rule};
+use super::matcher::{BUILTIN_BASES, Matcher, Rule, Variable};
 use super::shape::{Instance, RegionShape, Rules, Shape};
 use super::{
     AllOf, AnyOf, Attributes, Base, DefineAttribute, DefineDialect, DefineOperation, DefineType,
     Is, Operands, Parameters, RegionOf, Regions, Results, WithParameters,
 };
 
-/// Adds each `irdl.dialect` of a verified module to `registry`. After an error the registry is as it was.
+/// Adds each `irdl.dialect` of a verified module to `registry`. After an error the registry is as
+/// it was.
 pub fn load(module: &Ir, registry: &mut Registry) -> Result {
-    let definitions = module
-        .children()
-        .filter(|child| child.is::<DefineDialect>(child.root()));
-    let dialects = definitions
-        .map(|ir| {
-            Loader {
+    let mut dialects = Vec::new();
+    for ir in module.children() {
+        if ir.is::<DefineDialect>(ir.root()) {
+            let loader = Loader {
                 module,
                 ir,
                 registry,
-            }
-            .dialect()
-        })
-        .collect::<Result<Vec<_>>>()?;
+            };
+            dialects.push(loader.dialect()?);
+        }
+    }
     if dialects.is_empty() {
         return Err(Diagnostic::error(
             module.location(module.root()),
@@ -48,6 +47,13 @@ struct Loader<'a> {
     /// The storage of the `irdl.dialect`.
     ir: &'a Ir,
     registry: &'a Registry,
+}
+
+/// A type or attribute that is defined in IRDL.
+struct Referenced {
+    /// With its sigil.
+    name: String,
+    parameters: usize,
 }
 
 fn contents(ir: &Ir, op: Op) -> impl Iterator<Item = Op> {
@@ -73,7 +79,8 @@ fn full_name(ir: &Ir, definition: Op) -> String {
 
 impl Loader<'_> {
     fn dialect(self) -> Result<Dialect> {
-        let (ir, name) = (self.ir, name_of(self.ir, self.ir.root()));
+        let ir = self.ir;
+        let name = name_of(self.ir, self.ir.root());
         let is_word =
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         ensure!(
@@ -104,55 +111,56 @@ impl Loader<'_> {
         let ir = self.ir;
         let mut rules = Rules::default();
         for op in contents(ir, definition) {
-            let inner = ir
-                .operands(op)
-                .iter()
-                .map(|operand| rules.variables.get(operand).copied());
-            let inner = inner
-                .collect::<Option<Vec<_>>>()
-                .ok_or_else(|| ir.error(op, "uses a constraint from outside"))?;
-            let rule = if let Some(is) = ir.cast::<Is>(op) {
-                Rule::Is(is.expected(ir))
-            } else if let Some(base) = ir.cast::<Base>(op) {
-                Rule::Base(self.base(base)?, None)
-            } else if let Some(parametric) = ir.cast::<WithParameters>(op) {
-                let (name, count) = self.resolve(op, parametric.base_type(ir))?;
-                ensure!(
-                    ir,
-                    op,
-                    inner.len() == count,
-                    "gives {}, but '{name}' has {count}",
-                    counted(inner.len(), "parameter")
-                );
-                Rule::Base(name, Some(inner))
-            } else if ir.is::<AnyOf>(op) {
-                Rule::AnyOf(inner)
-            } else {
-                ensure!(
-                    ir,
-                    op,
-                    ir.kind(op).dialect() == "irdl" && ir.kind(op).is_registered(),
-                    "is no constraint"
-                );
-                Rule::AllOf(if ir.is::<AllOf>(op) {
-                    inner
-                } else {
-                    Vec::new()
-                })
-            };
-            rules.variables.extend(
-                ir.results(op)
-                    .iter()
-                    .map(|&result| (result, rules.rules.len())),
-            );
-            rules.rules.push(rule);
+            let mut inner = Vec::new();
+            for operand in ir.operands(op) {
+                let Some(&variable) = rules.variables.get(operand) else {
+                    return Err(ir.error(op, "uses a constraint from outside"));
+                };
+                inner.push(variable);
+            }
+            for &result in ir.results(op) {
+                rules.variables.insert(result, rules.rules.len());
+            }
+            rules.rules.push(self.rule(op, inner)?);
         }
         Ok(rules)
     }
 
+    /// The rule of one op of a definition, whose operands are the constraints `inner`.
+    fn rule(self, op: Op, inner: Vec<Variable>) -> Result<Rule> {
+        let ir = self.ir;
+        if let Some(is) = ir.cast::<Is>(op) {
+            return Ok(Rule::Is(is.expected(ir)));
+        }
+        if let Some(base) = ir.cast::<Base>(op) {
+            return Ok(Rule::Base(self.base(base)?, None));
+        }
+        if let Some(parametric) = ir.cast::<WithParameters>(op) {
+            let Referenced { name, parameters } = self.resolve(op, parametric.base_type(ir))?;
+            ensure!(
+                ir,
+                op,
+                inner.len() == parameters,
+                "gives {}, but '{name}' has {parameters}",
+                counted(inner.len(), "parameter")
+            );
+            return Ok(Rule::Base(name, Some(inner)));
+        }
+        if ir.is::<AnyOf>(op) {
+            return Ok(Rule::AnyOf(inner));
+        }
+        if ir.is::<AllOf>(op) {
+            return Ok(Rule::AllOf(inner));
+        }
+        let is_irdl = ir.kind(op).dialect() == "irdl" && ir.kind(op).is_registered();
+        ensure!(ir, op, is_irdl, "is no constraint");
+        // `irdl.any`, and the ops that list fields or describe regions, demand nothing here.
+        Ok(Rule::AllOf(Vec::new()))
+    }
+
     fn base(self, base: Base) -> Result<String> {
         if let Some(symbol) = base.base_ref(self.ir) {
-            return self.resolve(base.into(), symbol).map(|(name, _)| name);
+            return Ok(self.resolve(base.into(), symbol)?.name);
         }
         let name = base.base_name(self.ir).map_or("", Name::as_str);
         let mut known: Vec<String> = BUILTIN_BASES
@@ -167,15 +175,15 @@ impl Loader<'_> {
         ensure!(
             self.ir,
             base,
-            known.iter().any(|it| it == name),
+            known.iter().any(|known| known == name),
             "names '{name}', which does not exist{}",
             hint()
         );
         Ok(name.to_owned())
     }
 
-    /// The name with its sigil, and the number of parameters, of the type or attribute that `user` refers to.
-    fn resolve(self, user: Op, symbol: SymbolRef) -> Result<(String, usize)> {
+    /// What `user` refers to as `symbol`.
+    fn resolve(self, user: Op, symbol: SymbolRef) -> Result<Referenced> {
         let scope = if symbol.nested.is_some() {
             self.module
         } else {
@@ -196,17 +204,15 @@ impl Loader<'_> {
         };
         let (ir, op) = found.ok_or_else(missing)?;
         let sigil = if ir.is::<DefineType>(op) { '!' } else { '#' };
-        Ok((
-            format!("{sigil}{}", full_name(ir, op)),
-            fields_of::<Parameters>(ir, op).len(),
-        ))
+        Ok(Referenced {
+            name: format!("{sigil}{}", full_name(ir, op)),
+            parameters: fields_of::<Parameters>(ir, op).len(),
+        })
     }
 
     fn parametric(self, definition: Op) -> Result<&'static ParametricDef> {
-        let (rules, fields) = (
-            self.rules(definition)?,
-            fields_of::<Parameters>(self.ir, definition),
-        );
+        let rules = self.rules(definition)?;
+        let fields = fields_of::<Parameters>(self.ir, definition);
         let specs = fields
             .iter()
             .map(|field| AttrSpec::of::<Attr>(field.name.as_str()))
@@ -214,36 +220,35 @@ impl Loader<'_> {
         let mut def = ParametricDef::new(&full_name(self.ir, definition), "", specs);
         def.validator = Some(Box::new(move |parameters| {
             let mut matcher = Matcher::new(&rules.rules);
-            fields
-                .iter()
-                .zip(parameters)
-                .try_for_each(|(field, &attr)| {
-                    let outcome = matcher.check(rules.variables[&field.constraint], attr);
-                    outcome.map_err(|why| {
-                        InvalidParameters::new(format_args!(
-                            "the parameter '{}' does not fit: {why}",
-                            field.name
-                        ))
-                    })
-                })
+            for (field, &attr) in fields.iter().zip(parameters) {
+                if let Err(mismatch) = matcher.check(rules.variables[&field.constraint], attr) {
+                    let reason = format!("the parameter '{}' does not fit: {mismatch}", field.name);
+                    return Err(InvalidParameters::new(reason));
+                }
+            }
+            Ok(())
         }));
         Ok(Box::leak(Box::new(def)))
     }
 
+    fn region_shape(self, field: Field) -> RegionShape {
+        let ir = self.ir;
+        let mut shape = RegionShape {
+            name: field.name,
+            arguments: None,
+            blocks: None,
+        };
+        if let Some(region) = ir.defined_by::<RegionOf>(field.constraint) {
+            if region.constrains_arguments(ir).is_some() {
+                shape.arguments = Some(region.arguments(ir).to_vec());
+            }
+            shape.blocks = region.blocks(ir).and_then(|blocks| blocks.try_into().ok());
+        }
+        shape
+    }
+
     fn operation(self, definition: Op) -> Result<OpKind> {
         let ir = self.ir;
-        let region = |field: Field| {
-            let region = ir.defined_by::<RegionOf>(field.constraint);
-            let arguments = region.and_then(|it| {
-                it.constrains_arguments(ir)
-                    .map(|_| it.arguments(ir).to_vec())
-            });
-            RegionShape {
-                name: field.name,
-                arguments,
-                blocks: region.and_then(|region| region.blocks(ir)?.try_into().ok()),
-            }
-        };
         let shape = Arc::new(Shape {
             rules: self.rules(definition)?,
             operands: fields_of::<Operands>(ir, definition),
@@ -251,7 +256,7 @@ impl Loader<'_> {
             attrs: fields_of::<Attributes>(ir, definition),
             regions: fields_of::<Regions>(ir, definition)
                 .into_iter()
-                .map(region)
+                .map(|field| self.region_shape(field))
                 .collect(),
         });
         let rule = TypeRule::Satisfies(TypeTest::of::<AnyType>());
@@ -263,14 +268,16 @@ impl Loader<'_> {
         };
         let mut def = OpDef::new(&full_name(ir, definition), "");
         def.operands = shape.operands.iter().map(value).collect();
-        def.results = match shape.has_result_sizes() {
-            true => vec![ValueSpec {
+        def.results = if shape.has_result_sizes() {
+            // The core cannot tell these fields apart, so it sees one and `Instance` divides it.
+            vec![ValueSpec {
                 name: "results",
                 arity: Arity::Variadic,
                 rule,
                 effects: &[],
-            }],
-            false => shape.results.iter().map(value).collect(),
+            }]
+        } else {
+            shape.results.iter().map(value).collect()
         };
         def.attrs = shape
             .attrs
@@ -280,8 +287,8 @@ impl Loader<'_> {
         def.regions = shape
             .regions
             .iter()
-            .map(|it| PartSpec {
-                name: it.name.as_str(),
+            .map(|region| PartSpec {
+                name: region.name.as_str(),
                 arity: Arity::One,
             })
             .collect();

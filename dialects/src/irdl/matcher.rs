@@ -7,7 +7,8 @@ use terrace_ir::{Attr, AttrKind, FloatKind, Parametric, TypeKind, with_stack};
 /// The position of a constraint among those of its definition.
 pub(super) type Variable = usize;
 
-/// Alternatives within alternatives can take exponential time, so one check may try only this many constraints.
+/// Alternatives within alternatives can take exponential time, so one check may try only this many
+/// constraints.
 const MAX_STEPS: usize = 100_000;
 
 pub(super) enum Rule {
@@ -16,6 +17,19 @@ pub(super) enum Rule {
     AllOf(Vec<Variable>),
     /// A name with its sigil, and perhaps a constraint for each parameter.
     Base(String, Option<Vec<Variable>>),
+}
+
+/// Why a type or attribute does not satisfy a constraint.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Mismatch {
+    #[error("the constraints take more than {MAX_STEPS} steps to check")]
+    OutOfSteps,
+    #[error("expected '{expected}', but got '{found}'")]
+    Value { expected: Attr, found: Attr },
+    #[error("expected '{expected}', but got '{found}'")]
+    Base { expected: String, found: Attr },
+    #[error("'{found}' fits none of the {alternatives} alternatives")]
+    NoAlternative { found: Attr, alternatives: usize },
 }
 
 /// The check of one op, type or attribute.
@@ -35,56 +49,71 @@ impl<'a> Matcher<'a> {
     }
 
     /// Binds `variable` to `attr`, or says why it cannot be that.
-    pub(super) fn check(&mut self, variable: Variable, attr: Attr) -> Result<(), String> {
+    pub(super) fn check(&mut self, variable: Variable, attr: Attr) -> Result<(), Mismatch> {
         self.steps += 1;
         if self.steps > MAX_STEPS {
-            return Err(format!(
-                "the constraints take more than {MAX_STEPS} steps to check"
-            ));
+            return Err(Mismatch::OutOfSteps);
         }
-        let mismatch =
-            |expected: &dyn std::fmt::Display| format!("expected '{expected}', but got '{attr}'");
-        match (self.bound.get(&variable), &self.rules[variable]) {
-            (Some(&expected), _) | (None, &Rule::Is(expected)) if expected != attr => {
-                return Err(mismatch(&expected));
+        if let Some(&expected) = self.bound.get(&variable) {
+            return check_equal(expected, attr);
+        }
+        match &self.rules[variable] {
+            Rule::Is(expected) => check_equal(*expected, attr)?,
+            Rule::AnyOf(alternatives) => self.check_alternatives(alternatives, attr)?,
+            Rule::AllOf(all) => {
+                for &inner in all {
+                    with_stack(|| self.check(inner, attr))?;
+                }
             }
-            (Some(_), _) | (None, Rule::Is(_)) => {}
-            (None, Rule::AllOf(all)) => all
-                .iter()
-                .try_for_each(|&inner| with_stack(|| self.check(inner, attr)))?,
-            (None, Rule::AnyOf(alternatives)) => self.check_alternatives(alternatives, attr)?,
-            (None, Rule::Base(name, _)) if base_name(attr).as_ref() != Some(name) => {
-                return Err(mismatch(name));
-            }
-            (None, Rule::Base(_, constraints)) => {
-                let parameters = parametric(attr)
-                    .into_iter()
-                    .flat_map(|parametric| &parametric.parameters);
-                let mut pairs = constraints.iter().flatten().zip(parameters);
-                pairs.try_for_each(|(&inner, &parameter)| {
-                    with_stack(|| self.check(inner, parameter))
-                })?;
+            Rule::Base(name, constraints) => {
+                if base_name(attr).as_ref() != Some(name) {
+                    return Err(Mismatch::Base {
+                        expected: name.clone(),
+                        found: attr,
+                    });
+                }
+                if let Some(constraints) = constraints
+                    && let Some(parametric) = parametric(attr)
+                {
+                    for (&inner, &parameter) in constraints.iter().zip(&parametric.parameters) {
+                        with_stack(|| self.check(inner, parameter))?;
+                    }
+                }
             }
         }
         self.bound.insert(variable, attr);
         Ok(())
     }
 
-    fn check_alternatives(&mut self, alternatives: &[Variable], attr: Attr) -> Result<(), String> {
-        let mut reasons = Vec::new();
+    fn check_alternatives(
+        &mut self,
+        alternatives: &[Variable],
+        attr: Attr,
+    ) -> Result<(), Mismatch> {
         for &alternative in alternatives {
             let before = self.bound.clone();
-            match with_stack(|| self.check(alternative, attr)) {
-                Err(reason) if self.steps <= MAX_STEPS => reasons.push(reason),
-                outcome => return outcome,
+            let outcome = with_stack(|| self.check(alternative, attr));
+            if outcome.is_ok() || self.steps > MAX_STEPS {
+                return outcome;
             }
             self.bound = before;
+            // The reason why the only alternative fails says more than that it does.
+            if alternatives.len() == 1 {
+                return outcome;
+            }
         }
-        Err(match &reasons[..] {
-            [only] => only.clone(),
-            _ => format!("'{attr}' fits none of the {} alternatives", reasons.len()),
+        Err(Mismatch::NoAlternative {
+            found: attr,
+            alternatives: alternatives.len(),
         })
     }
+}
+
+fn check_equal(expected: Attr, found: Attr) -> Result<(), Mismatch> {
+    if expected != found {
+        return Err(Mismatch::Value { expected, found });
+    }
+    Ok(())
 }
 
 fn parametric(attr: Attr) -> Option<&'static Parametric> {
@@ -153,18 +182,14 @@ pub(super) const BUILTIN_BASES: [(&str, Test); 26] = [
 ];
 
 fn base_name(attr: Attr) -> Option<String> {
-    let sigil = if matches!(attr.kind(), AttrKind::Type(_)) {
-        '!'
-    } else {
-        '#'
-    };
-    let builtin = || {
-        BUILTIN_BASES
-            .iter()
-            .find(|(_, test)| test(attr.kind()))
-            .map(|&(name, _)| name.to_owned())
-    };
-    parametric(attr)
-        .map(|parametric| format!("{sigil}{}", parametric.def.name))
-        .or_else(builtin)
+    if let Some(parametric) = parametric(attr) {
+        let sigil = if matches!(attr.kind(), AttrKind::Type(_)) {
+            '!'
+        } else {
+            '#'
+        };
+        return Some(format!("{sigil}{}", parametric.def.name));
+    }
+    let &(name, _) = BUILTIN_BASES.iter().find(|(_, test)| test(attr.kind()))?;
+    Some(name.to_owned())
 }

@@ -1,4 +1,5 @@
-//! MLIR's `irdl`: dialects written as IR, which [`load`] adds to a registry without any Rust being compiled.
+//! MLIR's `irdl`: dialects written as IR, which [`load`] adds to a registry without any Rust being
+//! compiled.
 
 mod constraint;
 mod definition;
@@ -6,8 +7,8 @@ mod load;
 mod matcher;
 mod shape;
 
-pub use constraint::*;
-pub use definition::*;
+use constraint::*;
+use definition::*;
 pub use load::load;
 use terrace_ir::prelude::*;
 

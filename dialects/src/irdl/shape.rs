@@ -16,6 +16,7 @@ const RESULT_SIZES: &str = "resultSegmentSizes";
 #[derive(Default)]
 pub(super) struct Rules {
     pub(super) rules: Vec<Rule>,
+    /// The position in `rules` of the constraint that each value stands for.
     pub(super) variables: HashMap<Value, Variable>,
 }
 
@@ -45,6 +46,7 @@ impl Shape {
     }
 }
 
+/// An op with its definition, which serves as its [`Verify`].
 pub(super) struct Instance {
     pub(super) op: Op,
     pub(super) shape: Arc<Shape>,
@@ -64,105 +66,105 @@ impl Instance {
             .attr(self.op, RESULT_SIZES)?
             .get::<Box<[i32]>>()
             .filter(|sizes| sizes.len() == fields.len())?;
-        let mut end = 0;
-        let range = |(field, size): (&Field, i32)| {
-            let size = usize::try_from(size)
-                .ok()
-                .filter(|&size| field.arity.admits(size))?;
-            end += size;
-            Some(end - size..end)
-        };
-        fields
-            .iter()
-            .zip(sizes)
-            .map(range)
-            .collect::<Option<_>>()
-            .filter(|_| end == ir.results(self.op).len())
+        let mut ranges = Vec::new();
+        let mut start = 0;
+        for (field, size) in fields.iter().zip(sizes) {
+            let size = usize::try_from(size).ok()?;
+            if !field.arity.admits(size) {
+                return None;
+            }
+            ranges.push(start..start + size);
+            start += size;
+        }
+        (start == ir.results(self.op).len()).then_some(ranges)
     }
 }
 
 impl Verify for Instance {
     fn verify(&self, ir: &Ir) -> Result {
-        let (op, shape) = (self.op, &*self.shape);
-        let mut matcher = Matcher::new(&shape.rules.rules);
-        let mut check = |name: Name, constraint: Value, attr: Attr| {
-            let outcome = matcher.check(shape.rules.variables[&constraint], attr);
-            outcome.map_err(|why| {
-                ir.error(
-                    op,
-                    format_args!("does not fit its definition in '{name}': {why}"),
-                )
-            })
+        let op = self.op;
+        let shape = &*self.shape;
+        let Some(result_ranges) = self.result_ranges(ir) else {
+            let message = format!("needs '{RESULT_SIZES}' to give the size of each result field");
+            return Err(ir.error(op, message));
         };
-        let no_ranges = || {
-            ir.error(
-                op,
-                format_args!("needs '{RESULT_SIZES}' to give the size of each result field"),
-            )
+        let mut checker = Checker {
+            ir,
+            op,
+            rules: &shape.rules,
+            matcher: Matcher::new(&shape.rules.rules),
         };
-        let results = self
-            .result_ranges(ir)
-            .ok_or_else(no_ranges)?
-            .into_iter()
-            .map(|range| &ir.results(op)[range]);
-        let operands =
-            (0..shape.operands.len()).map(|field| &ir.operands(op)[ir.operand_range(op, field)]);
-        for (field, attr) in shape
-            .attrs
-            .iter()
-            .filter_map(|field| Some((field, ir.attr(op, &field.name)?)))
-        {
-            check(field.name, field.constraint, attr)?;
-        }
-        for (field, values) in shape
-            .operands
-            .iter()
-            .zip(operands)
-            .chain(shape.results.iter().zip(results))
-        {
-            values.iter().try_for_each(|&value| {
-                check(field.name, field.constraint, ir.ty(value).to_attr())
-            })?;
-        }
-        for (
-            RegionShape {
-                name,
-                arguments,
-                blocks,
-            },
-            &region,
-        ) in shape.regions.iter().zip(ir.regions(op))
-        {
-            if let Some(wanted) = *blocks {
-                let count = ir.blocks(region).count();
-                ensure!(
-                    ir,
-                    op,
-                    count == wanted,
-                    "needs {} in '{name}', not {count}",
-                    counted(wanted, "block")
-                );
+        for field in &shape.attrs {
+            if let Some(attr) = ir.attr(op, &field.name) {
+                checker.check(field.name, field.constraint, attr)?;
             }
-            let Some(constraints) = arguments else {
-                continue;
-            };
-            let (args, wanted) = (
-                ir.entry_block(region)
-                    .map_or(&[][..], |entry| ir.args(entry)),
-                constraints.len(),
-            );
+        }
+        for (position, field) in shape.operands.iter().enumerate() {
+            checker.check_values(field, &ir.operands(op)[ir.operand_range(op, position)])?;
+        }
+        for (field, range) in shape.results.iter().zip(result_ranges) {
+            checker.check_values(field, &ir.results(op)[range])?;
+        }
+        for (expected, &region) in shape.regions.iter().zip(ir.regions(op)) {
+            checker.check_region(expected, region)?;
+        }
+        Ok(())
+    }
+}
+
+/// Matches the parts of one op in turn. A constraint that one part binds stays bound for the rest.
+struct Checker<'a> {
+    ir: &'a Ir,
+    op: Op,
+    rules: &'a Rules,
+    matcher: Matcher<'a>,
+}
+
+impl Checker<'_> {
+    fn check(&mut self, name: Name, constraint: Value, attr: Attr) -> Result {
+        let variable = self.rules.variables[&constraint];
+        self.matcher.check(variable, attr).map_err(|mismatch| {
+            let message = format!("does not fit its definition in '{name}': {mismatch}");
+            self.ir.error(self.op, message)
+        })
+    }
+
+    fn check_values(&mut self, field: &Field, values: &[Value]) -> Result {
+        for &value in values {
+            self.check(field.name, field.constraint, self.ir.ty(value).to_attr())?;
+        }
+        Ok(())
+    }
+
+    fn check_region(&mut self, expected: &RegionShape, region: Region) -> Result {
+        let ir = self.ir;
+        let name = expected.name;
+        if let Some(wanted) = expected.blocks {
+            let count = ir.blocks(region).count();
             ensure!(
                 ir,
-                op,
-                args.len() == wanted,
-                "needs {} in '{name}', not {}",
-                counted(wanted, "argument"),
-                args.len()
+                self.op,
+                count == wanted,
+                "needs {} in '{name}', not {count}",
+                counted(wanted, "block")
             );
-            constraints
-                .iter()
-                .zip(args)
-                .try_for_each(|(&it, &arg)| check(*name, it, ir.ty(arg).to_attr()))?;
+        }
+        let Some(constraints) = &expected.arguments else {
+            return Ok(());
+        };
+        let args = ir
+            .entry_block(region)
+            .map_or(&[][..], |entry| ir.args(entry));
+        ensure!(
+            ir,
+            self.op,
+            args.len() == constraints.len(),
+            "needs {} in '{name}', not {}",
+            counted(constraints.len(), "argument"),
+            args.len()
+        );
+        for (&constraint, &arg) in constraints.iter().zip(args) {
+            self.check(name, constraint, ir.ty(arg).to_attr())?;
         }
         Ok(())
     }

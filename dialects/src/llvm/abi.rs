@@ -1,4 +1,5 @@
-//! The attributes with which MLIR's lowering to LLVM changes how a function is called or a symbol is linked.
+//! The attributes with which MLIR's lowering to LLVM changes how a function is called or a symbol
+//! is linked.
 //!
 //! Each is followed or refused. Only those that are known to be mere hints may be ignored.
 
@@ -59,7 +60,8 @@ const FUNCTION_HINTS: &[&str] = &[
     "unnamed_addr",
     "will_return",
 ];
-/// The attributes of `llvm.func` and `llvm.mlir.global` that matter to other code. They count without `llvm.` too.
+/// The attributes of `llvm.func` and `llvm.mlir.global` that matter to other code. They count
+/// without `llvm.` too.
 const SYMBOL_PROPERTIES: &[&str] = &[
     "CConv",
     "alignment",
@@ -107,10 +109,13 @@ impl Extension {
             return None;
         };
         let attrs = entries.get(position)?.get::<Dictionary>()?;
-        attrs
-            .get(ZERO_EXTEND_ATTR)
-            .map(|_| Self::Zero)
-            .or(attrs.get(SIGN_EXTEND_ATTR).map(|_| Self::Sign))
+        if attrs.get(ZERO_EXTEND_ATTR).is_some() {
+            Some(Self::Zero)
+        } else if attrs.get(SIGN_EXTEND_ATTR).is_some() {
+            Some(Self::Sign)
+        } else {
+            None
+        }
     }
 }
 
@@ -129,7 +134,8 @@ impl Linkage {
     /// What the `llvm.linkage` of `symbol` says, if it has one that Terrace can follow.
     pub fn of(ir: &Ir, symbol: Op) -> Option<Self> {
         match keyword(ir.attr(symbol, LINKAGE_ATTR)?, "#llvm.linkage")? {
-            // A copy of what is defined elsewhere serves as well as the original, but must not clash with it.
+            // A copy of what is defined elsewhere serves as well as the original, but must not
+            // clash with it.
             "private" | "internal" | "available_externally" => Some(Self::Internal),
             "external" => Some(Self::External),
             "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => Some(Self::Weak),
@@ -143,14 +149,9 @@ fn keyword(attr: Attr, prefix: &str) -> Option<&'static str> {
     let AttrKind::Opaque(text, _) = attr.kind() else {
         return None;
     };
-    Some(
-        text.as_str()
-            .strip_prefix(prefix)?
-            .strip_prefix('<')?
-            .strip_suffix('>')?
-            .trim()
-            .trim_matches('"'),
-    )
+    let bracketed = text.as_str().strip_prefix(prefix)?;
+    let word = bracketed.strip_prefix('<')?.strip_suffix('>')?;
+    Some(word.trim().trim_matches('"'))
 }
 
 /// Whether `op` is a function that is variadic in C, or a lowered call of one.
@@ -158,12 +159,16 @@ pub fn is_variadic(ir: &Ir, op: Op) -> bool {
     ir.attr(op, VARIADIC_ATTR).and_then(Attr::get::<bool>) == Some(true)
 }
 
-/// Refuses the attributes of a function, a global or a call that would change the ABI in a way that Terrace lacks.
+/// Refuses the attributes of a function, a global or a call that would change the ABI in a way that
+/// Terrace lacks.
 pub fn check_attributes(ir: &Ir, op: Op) -> Result {
     let is_function = ir.signature(op).is_some();
     for &(name, value) in ir.attrs(op).entries() {
         let is_followed = match name.as_str() {
-            ARGUMENT_ATTRS | RESULT_ATTRS => check_values(ir, op, value).map(|()| true)?,
+            ARGUMENT_ATTRS | RESULT_ATTRS => {
+                check_values(ir, op, value)?;
+                true
+            }
             C_INTERFACE_ATTR | BARE_POINTERS_ATTR => true,
             LINKAGE_ATTR => is_function && Linkage::of(ir, op).is_some(),
             "CConv" | "llvm.CConv" => keyword(value, "#llvm.cconv") == Some("ccc"),
@@ -198,12 +203,12 @@ fn check_values(ir: &Ir, op: Op, list: Attr) -> Result {
                 "cannot be compiled with '{name}', which Terrace does not follow"
             );
         }
-        let is_torn =
+        let has_both =
             attrs.get(ZERO_EXTEND_ATTR).is_some() && attrs.get(SIGN_EXTEND_ATTR).is_some();
         ensure!(
             ir,
             op,
-            !is_torn,
+            !has_both,
             "cannot have both '{ZERO_EXTEND_ATTR}' and '{SIGN_EXTEND_ATTR}' on one value"
         );
     }

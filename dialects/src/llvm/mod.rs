@@ -1,4 +1,5 @@
-//! The one op of MLIR's `llvm` dialect that Polygeist leaves in affine code, and the attributes that bear on the ABI.
+//! The one op of MLIR's `llvm` dialect that Polygeist leaves in affine code, and the attributes
+//! that bear on the ABI.
 
 pub mod abi;
 

@@ -3,7 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::libm::sine_and_cosine;
-use crate::arith::{FastMath, extremum};
+use crate::arith::{FastMath, maximum, minimum};
 
 /// `1 / sqrt(x)`, rounded after each step.
 #[op(
@@ -64,7 +64,7 @@ pub struct ClampF<T: FloatLike> {
 #[eval]
 impl Eval for ClampF {
     fn eval(value: Float, min: Float, max: Float) -> Float {
-        extremum(extremum(value, max, false, true), min, true, true)
+        maximum(minimum(value, max), min)
     }
 }
 
@@ -87,16 +87,15 @@ pub struct FPowI<T: FloatLike> {
 #[eval]
 impl Eval for FPowI {
     fn eval(lhs: Float, rhs: Int) -> Float {
-        let (base, power) = (
-            lhs.to_f64(),
-            Float::from_int(rhs.signed().into(), lhs.kind()).to_f64(),
-        );
+        let base = lhs.to_f64();
+        let power = Float::from_int(rhs.signed().into(), lhs.kind()).to_f64();
         let raised = if lhs.kind() == FloatKind::F64 {
             base.powf(power)
         } else {
             (base as f32).powf(power as f32).into()
         };
-        lhs.with_value(if rhs.signed() & 1 == 1 {
+        let is_odd = rhs.signed() & 1 == 1;
+        lhs.with_value(if is_odd {
             raised.copysign(base)
         } else {
             raised
@@ -106,7 +105,8 @@ impl Eval for FPowI {
 
 impl Verify for FPowI {
     fn verify(&self, ir: &Ir) -> Result {
-        let (base, power) = (ir.ty(self.lhs(ir)), ir.ty(self.rhs(ir)));
+        let base = ir.ty(self.lhs(ir));
+        let power = ir.ty(self.rhs(ir));
         ensure!(
             ir,
             *self,

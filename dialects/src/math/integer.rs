@@ -46,16 +46,19 @@ impl Eval for IPowI {
         match (lhs.signed(), rhs.signed()) {
             (0, ..0) => Err(Trap::fault("divides by zero")),
             (..=-2 | 2.., ..0) => Ok(lhs.with_value(0)),
-            (_, power) => Ok((0..u64::BITS)
-                .rev()
-                .fold(lhs.with_value(1), |product, bit| {
-                    let squared = product.wrapping_mul(product);
-                    if power.unsigned_abs() >> bit & 1 == 1 {
-                        squared.wrapping_mul(lhs)
-                    } else {
-                        squared
-                    }
-                })),
+            (_, exponent) => Ok(wrapping_power(lhs, exponent.unsigned_abs())),
         }
     }
+}
+
+/// Exponentiation by squaring, from the highest bit down.
+fn wrapping_power(base: Int, exponent: u64) -> Int {
+    let mut product = base.with_value(1);
+    for bit in (0..u64::BITS).rev() {
+        product = product.wrapping_mul(product);
+        if exponent >> bit & 1 == 1 {
+            product = product.wrapping_mul(base);
+        }
+    }
+    product
 }

@@ -1,10 +1,11 @@
 //! The ops that are functions of C's math library.
 //!
-//! They are evaluated by that very library, so that a folded constant, the interpreter and native code agree in every
-//! bit. The standard library has no binding for some of them, and computes others by formulas of its own.
+//! They are evaluated by that very library, so that a folded constant, the interpreter and native
+//! code agree in every bit. The standard library has no binding for some of them, and computes
+//! others by formulas of its own.
 //!
-//! Rust also links its own `cbrt`, which rounds differently, ahead of the library's. So glibc's functions go by their
-//! aliases, such as `cbrtf64`.
+//! Rust also links its own `cbrt`, which rounds differently, ahead of the library's. So glibc's
+//! functions go by their aliases, such as `cbrtf64`.
 
 use smallvec::smallvec;
 use terrace_ir::prelude::*;
@@ -28,6 +29,9 @@ macro_rules! call {
     };
 }
 
+/// Defines, for each function, its op, its C declarations and its external for the interpreter.
+/// Functions are grouped by their format and operands:
+/// `"format" (operands) { Op "name" f64 f32; }`.
 macro_rules! functions {
     ($($format:literal $params:tt { $($(#[$doc:meta])* $op:ident $name:literal $double:ident $single:ident;)* })*) => {
         $($(functions!(@op $(#[$doc])* $op $name $format $double $single $params);)*)*
@@ -46,7 +50,8 @@ macro_rules! functions {
         }
     };
     (@declare $double:ident $single:ident ($($param:ident),*)) => {
-        // SAFETY: these are the functions' C signatures, and they accept any floats and touch no memory of ours.
+        // SAFETY: these are the functions' C signatures, and they accept any floats and touch no
+        // memory of ours.
         unsafe extern "C" {
             #[cfg_attr(target_env = "gnu", link_name = concat!(stringify!($double), "f64"))]
             pub(super) safe fn $double($($param: f64),*) -> f64;

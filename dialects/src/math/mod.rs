@@ -10,7 +10,8 @@ pub(crate) use libm::fused_multiply_add;
 pub use libm::*;
 use terrace_ir::{Dialect, ops};
 
-/// Marks a `math.sqrt` that has to set `errno` as C's function does. Its value is the symbol of that function.
+/// Marks a `math.sqrt` that has to set `errno` as C's function does. Its value is the symbol of
+/// that function.
 pub const ERRNO_ATTR: &str = "terrace.errno";
 
 /// Whether compiled code may compute `op` by a function of the C library that sets `errno`.

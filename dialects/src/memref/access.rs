@@ -3,11 +3,12 @@
 use terrace_ir::prelude::*;
 
 use super::buffer::{Buffer, element_size};
-use super::{Cast, VectorLayout, may_agree, memref_type};
+use super::{Cast, VectorLayout, all_pairs, may_agree, memref_type};
 use crate::prefetch::{parse_hints, prefetch};
 use crate::structured::for_each_point;
 
-/// Checks an access with `subscripts` indices that moves `value`: an element, or a row of them as a vector.
+/// Checks an access with `subscripts` indices that moves `value`: an element, or a row of them as a
+/// vector.
 pub(crate) fn verify(
     ir: &Ir,
     op: impl Into<Op>,
@@ -15,7 +16,9 @@ pub(crate) fn verify(
     subscripts: usize,
     value: Value,
 ) -> Result {
-    let (op, memref, ty) = (op.into(), memref_type(ir, memref), ir.ty(value));
+    let op = op.into();
+    let memref = memref_type(ir, memref);
+    let ty = ir.ty(value);
     ensure!(
         ir,
         op,
@@ -23,7 +26,9 @@ pub(crate) fn verify(
         "needs {} subscripts, not {subscripts}",
         memref.rank()
     );
-    if let Some(vector) = ty.as_vector().filter(|_| ty != memref.element) {
+    if ty != memref.element
+        && let Some(vector) = ty.as_vector()
+    {
         ensure!(
             ir,
             op,
@@ -46,18 +51,25 @@ pub(crate) fn verify(
     Ok(())
 }
 
-fn address(frame: &Frame<'_, '_>, memref: Value, indices: &[i64], ty: Type) -> Result<u64> {
-    let lanes = match ty
-        .as_vector()
-        .filter(|_| frame.ir().ty(memref).element() != Some(ty))
-    {
-        Some(vector) if vector.shape.len() > 1 => {
-            return Err(frame.unsupported("of several dimensions cannot be interpreted"));
+/// How many neighbouring elements an access of type `ty` moves. `None` for a vector of elements
+/// that has several dimensions.
+fn elements_moved(ir: &Ir, memref: Value, ty: Type) -> Option<usize> {
+    match ty.as_vector() {
+        Some(vector) if ir.ty(memref).element() != Some(ty) => {
+            (vector.shape.len() <= 1).then(|| vector.lanes())
         }
-        vector => vector.map_or(1, VectorType::lanes),
+        _ => Some(1),
+    }
+}
+
+fn address(frame: &Frame<'_, '_>, memref: Value, indices: &[i64], ty: Type) -> Result<u64> {
+    let Some(lanes) = elements_moved(frame.ir(), memref, ty) else {
+        return Err(frame.unsupported("of several dimensions cannot be interpreted"));
     };
-    Buffer::of(frame, memref)?
-        .address_of(indices, lanes, element_size(frame, memref)?)
+    let buffer = Buffer::of(frame, memref)?;
+    let size = element_size(frame, memref)?;
+    buffer
+        .address_of(indices, lanes, size)
         .map_err(|trap| frame.trap(trap))
 }
 
@@ -99,13 +111,15 @@ pub(crate) fn store(
     indices: &[i64],
     value: Value,
 ) -> Result<Flow> {
-    let (ty, datum) = (frame.ir().ty(value), frame.get(value).clone());
+    let ty = frame.ir().ty(value);
+    let datum = frame.get(value).clone();
     let address = address(frame, memref, indices, ty)?;
     let stored = match VectorLayout::if_irregular(frame.ir(), memref, ty) {
         Some(layout) => layout.store(frame, address, &datum),
         None => frame.memory().store(address, ty, &datum),
     };
-    stored.map_err(|trap| frame.trap(trap)).map(|()| Flow::Next)
+    stored.map_err(|trap| frame.trap(trap))?;
+    Ok(Flow::Next)
 }
 
 /// Whether the type of `buffer` proves that different subscripts reach different elements.
@@ -121,15 +135,7 @@ pub(crate) fn describe(
     operands: &[Value],
     value: Value,
 ) -> Option<Access> {
-    let ty = memref_type(ir, buffer);
-    let length = match ir
-        .ty(value)
-        .as_vector()
-        .filter(|_| ir.ty(value) != ty.element)
-    {
-        Some(vector) if vector.shape.len() > 1 => return None,
-        vector => vector.map_or(1, VectorType::lanes) as i64,
-    };
+    let length = elements_moved(ir, buffer, ir.ty(value))? as i64;
     Some(Access {
         buffer,
         map,
@@ -139,17 +145,22 @@ pub(crate) fn describe(
     })
 }
 
-/// If operand number `index` is a cast that only forgets sizes, strides or the offset, uses the cast's source.
+/// If operand number `index` is a cast that only forgets sizes, strides or the offset, uses the
+/// cast's source.
 pub(crate) fn bypass_cast(ir: &mut Ir, op: impl Into<Op>, index: usize) -> bool {
     let op = op.into();
-    let cast = ir
-        .defined_by::<Cast>(ir.operands(op)[index])
-        .filter(|cast| cast.only_forgets(ir));
-    cast.map(|cast| ir.set_operand(op, index, cast.source(ir)))
-        .is_some()
+    let Some(cast) = ir.defined_by::<Cast>(ir.operands(op)[index]) else {
+        return false;
+    };
+    if !cast.only_forgets(ir) {
+        return false;
+    }
+    ir.set_operand(op, index, cast.source(ir));
+    true
 }
 
-/// Gives an op with the fields `memref` and `indices` the meaning of a load or store of its field `$value`.
+/// Gives an op with the fields `memref` and `indices` the meaning of a load or store of its field
+/// `$value`.
 macro_rules! indexed_access {
     ($op:ident, $run:ident, $value:ident) => {
         impl Verify for $op {
@@ -173,7 +184,8 @@ macro_rules! indexed_access {
             }
 
             fn access_in_any_layout(&self, ir: &Ir) -> Option<Access> {
-                let (indices, value) = (self.indices(ir), self.$value(ir));
+                let indices = self.indices(ir);
+                let value = self.$value(ir);
                 $crate::memref::access::describe(
                     ir,
                     self.memref(ir),
@@ -254,17 +266,12 @@ pub struct Copy {
 
 impl Verify for Copy {
     fn verify(&self, ir: &Ir) -> Result {
-        let (source, target) = (ir.ty(self.source(ir)), ir.ty(self.target(ir)));
-        let fits = source
-            .shape()
-            .zip(target.shape())
-            .is_none_or(|(source, target)| {
-                source.len() == target.len()
-                    && source
-                        .into_iter()
-                        .zip(target)
-                        .all(|(from, to)| may_agree(from, to))
-            });
+        let source = ir.ty(self.source(ir));
+        let target = ir.ty(self.target(ir));
+        let fits = match (source.shape(), target.shape()) {
+            (Some(from), Some(to)) => all_pairs(&from, &to, may_agree),
+            _ => true,
+        };
         ensure!(
             ir,
             *self,
@@ -277,11 +284,10 @@ impl Verify for Copy {
 
 impl Interpret for Copy {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        let (ir, size) = (frame.ir(), element_size(frame, self.source(frame.ir()))?);
-        let (source, target) = (
-            Buffer::of(frame, self.source(ir))?.clone(),
-            Buffer::of(frame, self.target(ir))?.clone(),
-        );
+        let ir = frame.ir();
+        let size = element_size(frame, self.source(ir))?;
+        let source = Buffer::of(frame, self.source(ir))?.clone();
+        let target = Buffer::of(frame, self.target(ir))?.clone();
         if source.sizes != target.sizes {
             return Err(frame.error(format_args!(
                 "copies sizes {:?} to sizes {:?}",
@@ -289,12 +295,11 @@ impl Interpret for Copy {
             )));
         }
         let copy = |memory: &mut Memory, point: &[i64]| {
-            let element = memory
-                .bytes(source.address_of(point, 1, size)?, size)?
-                .to_vec();
-            memory
-                .bytes_mut(target.address_of(point, 1, size)?, size)
-                .map(|bytes| bytes.copy_from_slice(&element))
+            let from = source.address_of(point, 1, size)?;
+            let element = memory.bytes(from, size)?.to_vec();
+            let to = target.address_of(point, 1, size)?;
+            memory.bytes_mut(to, size)?.copy_from_slice(&element);
+            Ok(())
         };
         let ranges: Vec<_> = source.sizes.iter().map(|&size| [0, size, 1]).collect();
         for_each_point(&ranges, |point| {
@@ -314,7 +319,8 @@ impl Verify for Prefetch {
 
 impl Syntax for Prefetch {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        let (memref, indices) = (parser.operand()?, parser.list("[", "]", Parser::operand)?);
+        let memref = parser.operand()?;
+        let indices = parser.list("[", "]", Parser::operand)?;
         parse_hints(parser, state, memref, &indices)
     }
 

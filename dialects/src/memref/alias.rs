@@ -1,4 +1,5 @@
-//! Whether memrefs share memory, as far as the IR proves it. The rest needs a [test](super::overlap).
+//! Whether memrefs share memory, as far as the IR proves it. The rest needs a
+//! [test](super::overlap).
 
 use terrace_ir::prelude::*;
 
@@ -11,39 +12,54 @@ enum Origin {
     Unknown,
 }
 
+impl Origin {
+    /// Whether no buffer of another known origin can share its memory.
+    fn is_exclusive(self) -> bool {
+        matches!(
+            self,
+            Self::Allocation | Self::Argument { is_unaliased: true }
+        )
+    }
+}
+
 fn origin(ir: &Ir, buffer: Value) -> Origin {
-    let allocated = Effect {
-        kind: EffectKind::Allocate,
-        on: Some(buffer),
-    };
     match ir.def(buffer) {
-        ValueDef::Result(op, _) if ir.has_trait(op, Trait::AddressOfSymbol) => ir
-            .kind(op)
-            .attrs
-            .first()
-            .and_then(|spec| ir.attr(op, spec.name)?.get())
-            .map_or(Origin::Unknown, Origin::Global),
-        ValueDef::Result(op, _)
-            if ir
-                .own_effects(op)
-                .is_some_and(|all| all.contains(&allocated)) =>
-        {
-            Origin::Allocation
+        ValueDef::Result(op, _) if ir.has_trait(op, Trait::AddressOfSymbol) => {
+            addressed_symbol(ir, op).map_or(Origin::Unknown, Origin::Global)
         }
-        ValueDef::Argument(block, index) if ir.body() == Some(block) => {
-            let all = ir
-                .attr(ir.root(), "arg_attrs")
-                .and_then(Attr::get::<Vec<Dictionary>>);
-            let attrs = all.and_then(|all| all.get(index as usize).copied());
-            Origin::Argument {
-                is_unaliased: attrs.is_some_and(|attrs| attrs.get("llvm.noalias").is_some()),
-            }
-        }
+        ValueDef::Result(op, _) if allocates(ir, op, buffer) => Origin::Allocation,
+        ValueDef::Argument(block, index) if ir.body() == Some(block) => Origin::Argument {
+            is_unaliased: has_noalias(ir, index as usize),
+        },
         _ => Origin::Unknown,
     }
 }
 
-/// The buffer under `memref`, then, if that is a result of `distinct_objects`, the one under its operand, and so on.
+fn addressed_symbol(ir: &Ir, op: Op) -> Option<SymbolRef> {
+    let name = ir.kind(op).attrs.first()?.name;
+    ir.attr(op, name)?.get()
+}
+
+fn allocates(ir: &Ir, op: Op, buffer: Value) -> bool {
+    let allocation = Effect {
+        kind: EffectKind::Allocate,
+        on: Some(buffer),
+    };
+    ir.own_effects(op)
+        .is_some_and(|effects| effects.contains(&allocation))
+}
+
+/// Whether the function's argument at `position` is marked `llvm.noalias`.
+fn has_noalias(ir: &Ir, position: usize) -> bool {
+    let all = ir
+        .attr(ir.root(), "arg_attrs")
+        .and_then(Attr::get::<Vec<Dictionary>>);
+    let attrs = all.and_then(|all| all.get(position).copied());
+    attrs.is_some_and(|attrs| attrs.get("llvm.noalias").is_some())
+}
+
+/// The buffer under `memref`, then, if that is a result of `distinct_objects`, the one under its
+/// operand, and so on.
 fn ancestry(ir: &Ir, memref: Value) -> Vec<Value> {
     let promised_of = |&buffer: &Value| match ir.def(buffer) {
         ValueDef::Result(op, index) if ir.has_trait(op, Trait::DistinctResults) => {
@@ -54,10 +70,11 @@ fn ancestry(ir: &Ir, memref: Value) -> Vec<Value> {
     std::iter::successors(Some(ir.underlying_buffer(memref)), promised_of).collect()
 }
 
-/// Whether a write through one of two memrefs or pointers may be seen through the other. It knows ops by their
-/// traits and interfaces, so it serves for the buffers of any dialect.
+/// Whether a write through one of two memrefs or pointers may be seen through the other. It knows
+/// ops by their traits and interfaces, so it serves for the buffers of any dialect.
 pub fn may_overlap(ir: &Ir, first: Value, second: Value) -> bool {
-    let (first, second) = (ancestry(ir, first), ancestry(ir, second));
+    let first = ancestry(ir, first);
+    let second = ancestry(ir, second);
     let promised_apart = |a: Value, b: Value| {
         a != b
             && ir.defining_op(a).is_some_and(|op| {
@@ -70,24 +87,20 @@ pub fn may_overlap(ir: &Ir, first: Value, second: Value) -> bool {
     {
         return false;
     }
-    let (first, second) = (first[first.len() - 1], second[second.len() - 1]);
+    let first = first[first.len() - 1];
+    let second = second[second.len() - 1];
+    if first == second {
+        return true;
+    }
     match (origin(ir, first), origin(ir, second)) {
-        _ if first == second => true,
         (Origin::Unknown, _) | (_, Origin::Unknown) => true,
         (Origin::Global(first), Origin::Global(second)) => first == second,
-        (first, second) => {
-            let stands_alone = |origin| {
-                matches!(
-                    origin,
-                    Origin::Allocation | Origin::Argument { is_unaliased: true }
-                )
-            };
-            !stands_alone(first) && !stands_alone(second)
-        }
+        (first, second) => !first.is_exclusive() && !second.is_exclusive(),
     }
 }
 
-/// Whether the type proves that different subscripts reach different elements. Strides such as `[0]` or `[1, 1]` do not.
+/// Whether the type proves that different subscripts reach different elements. Strides such as
+/// `[0]` or `[1, 1]` do not.
 pub fn has_distinct_elements(ty: &MemRefType) -> bool {
     if ty.layout.is_none() {
         return true;
@@ -95,25 +108,27 @@ pub fn has_distinct_elements(ty: &MemRefType) -> bool {
     let Some(layout) = ty.strided() else {
         return false;
     };
-    let dims = layout
-        .strides
-        .iter()
-        .zip(&ty.shape)
-        .filter(|(_, size)| size.is_none_or(|size| size > 1));
-    let Some(mut dims) = dims
-        .map(|(&stride, &size)| Some((stride?.unsigned_abs(), size)))
-        .collect::<Option<Vec<_>>>()
-    else {
-        return false;
-    };
+    let mut dims = Vec::new();
+    for (&stride, &size) in layout.strides.iter().zip(&ty.shape) {
+        if size.is_some_and(|size| size <= 1) {
+            continue;
+        }
+        let Some(stride) = stride else { return false };
+        dims.push((stride.unsigned_abs(), size));
+    }
     dims.sort_unstable();
-    // Each stride has to step over all that the smaller ones reach.
+
+    // Each stride has to step over all that the smaller ones reach, so that has to be known.
     let mut reach = Some(0u64);
-    dims.into_iter().all(|(stride, size)| {
-        let clears = reach.is_some_and(|reach| stride > reach);
-        reach = reach
-            .zip(size)
-            .and_then(|(reach, size)| reach.checked_add(stride.checked_mul(size as u64 - 1)?));
-        clears
-    })
+    for (stride, size) in dims {
+        let Some(inner_reach) = reach else {
+            return false;
+        };
+        if stride <= inner_reach {
+            return false;
+        }
+        let span = size.and_then(|size| stride.checked_mul(size as u64 - 1));
+        reach = span.and_then(|span| inner_reach.checked_add(span));
+    }
+    true
 }

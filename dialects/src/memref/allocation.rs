@@ -40,9 +40,10 @@ fn lay_out(frame: &Frame<'_, '_>, op: Op, memref: Value, sizes: &[Value]) -> Res
     let mut buffer = Buffer::dense(0, &sizes_of(frame, ty, sizes)?);
     if ty.layout.is_some() {
         let layout = strided(frame.ir(), op, memref)?;
-        let known = layout.offset.zip(layout.strides.into_iter().collect());
-        (buffer.offset, buffer.strides) =
-            known.ok_or_else(|| frame.unsupported("with symbols cannot be interpreted"))?;
+        let has_symbols = || frame.unsupported("with symbols cannot be interpreted");
+        let strides: Option<_> = layout.strides.into_iter().collect();
+        buffer.offset = layout.offset.ok_or_else(has_symbols)?;
+        buffer.strides = strides.ok_or_else(has_symbols)?;
     }
     Ok(buffer)
 }
@@ -52,16 +53,37 @@ fn extent(buffer: &Buffer) -> Option<u64> {
     if buffer.sizes.contains(&0) {
         return Some(0);
     }
-    let reach = |end: i64, (size, &stride): (&i64, &i64)| {
-        end.checked_add((size - 1).checked_mul(stride.max(0))?)
+    let mut end = buffer.offset.checked_add(1)?;
+    for (&size, &stride) in buffer.sizes.iter().zip(&buffer.strides) {
+        let span = (size - 1).checked_mul(stride.max(0))?;
+        end = end.checked_add(span)?;
+    }
+    end.try_into().ok()
+}
+
+/// Runs an `alloc` or an `alloca`.
+fn interpret_allocation(
+    frame: &mut Frame<'_, '_>,
+    op: Op,
+    sizes: &[Value],
+    alignment: Option<i64>,
+    storage: Storage,
+) -> Result<Flow> {
+    let ir = frame.ir();
+    let memref = ir.results(op)[0];
+    let buffer = lay_out(frame, op, memref, sizes)?;
+    let size = element_size(frame, memref)? as u64;
+    let allocated = match extent(&buffer).and_then(|elements| elements.checked_mul(size)) {
+        Some(bytes) => frame.allocate(bytes, alignment.unwrap_or(1) as u64, storage),
+        None => Err(frame.error("asks for more memory than there are addresses")),
     };
-    buffer
-        .sizes
-        .iter()
-        .zip(&buffer.strides)
-        .try_fold(buffer.offset.checked_add(1)?, reach)?
-        .try_into()
-        .ok()
+    let may_fail = ir.cast::<Alloc>(op).is_some_and(|alloc| alloc.may_fail(ir));
+    let address = if may_fail {
+        allocated.unwrap_or(0)
+    } else {
+        allocated?
+    };
+    Buffer { address, ..buffer }.finish(frame)
 }
 
 macro_rules! allocations {
@@ -95,15 +117,9 @@ macro_rules! allocations {
         impl Interpret for $op {
             fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
                 let ir = frame.ir();
-                let buffer = lay_out(frame, (*self).into(), self.result(ir), self.sizes(ir))?;
-                let size = element_size(frame, self.result(ir))? as u64;
-                let bytes = extent(&buffer).and_then(|elements| elements.checked_mul(size));
-                let address = bytes
-                    .ok_or_else(|| frame.error("asks for more memory than there are addresses"))
-                    .and_then(|bytes| frame.allocate(bytes, self.alignment(ir).unwrap_or(1) as u64, Storage::$storage));
-                let may_fail = ir.cast::<Alloc>(Op::from(*self)).is_some_and(|alloc| alloc.may_fail(ir));
-                let address = if may_fail { address.unwrap_or(0) } else { address? };
-                Buffer { address, ..buffer }.finish(frame)
+                let sizes = self.sizes(ir);
+                let alignment = self.alignment(ir);
+                interpret_allocation(frame, (*self).into(), sizes, alignment, Storage::$storage)
             }
         }
     )*};
@@ -131,8 +147,8 @@ impl Interpret for Dealloc {
         frame
             .memory()
             .free(address)
-            .map_err(|trap| frame.trap(trap))
-            .map(|()| Flow::Next)
+            .map_err(|trap| frame.trap(trap))?;
+        Ok(Flow::Next)
     }
 }
 

@@ -1,4 +1,5 @@
-//! Updates of an element that no other thread can come between. They run in the interpreter, but do not compile.
+//! Updates of an element that no other thread can come between. They run in the interpreter, but do
+//! not compile.
 
 use terrace_ir::prelude::*;
 
@@ -6,16 +7,29 @@ use super::access;
 use crate::arith::Reduction;
 use crate::structured;
 
-/// Replaces the element at `indices` by what `update` makes of it, and gives the old one as the op's `result`.
+/// The element that an op updates, and the op's result.
+struct Element<'a> {
+    memref: Value,
+    indices: &'a [Value],
+    result: Value,
+}
+
+/// Replaces an element by what `update` makes of it, and gives the old one as the op's result.
 fn update_element(
     frame: &mut Frame<'_, '_>,
-    (memref, indices, result): (Value, &[Value], Value),
+    element: Element<'_>,
     update: impl FnOnce(&mut Frame<'_, '_>, Datum) -> Result<Datum>,
 ) -> Result<Flow> {
+    let Element {
+        memref,
+        indices,
+        result,
+    } = element;
     let indices = frame.signed_all(indices)?;
     access::load(frame, memref, &indices, result)?;
     let old = frame.get(result).clone();
     let new = update(frame, old.clone())?;
+    // A store takes what a value holds, so the result holds the new element meanwhile.
     frame.set(result, new);
     access::store(frame, memref, &indices, result)?;
     frame.finish([old])
@@ -37,7 +51,8 @@ pub struct AtomicRmw<M: AnyMemRef> {
 
 impl Verify for AtomicRmw {
     fn verify(&self, ir: &Ir) -> Result {
-        let (reduction, ty) = (self.reduction(ir), ir.ty(self.value(ir)));
+        let reduction = self.reduction(ir);
+        let ty = ir.ty(self.value(ir));
         ensure!(
             ir,
             *self,
@@ -58,16 +73,18 @@ impl Verify for AtomicRmw {
 impl Interpret for AtomicRmw {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        update_element(
-            frame,
-            (self.memref(ir), self.indices(ir), self.result(ir)),
-            |frame, old| {
-                let (ty, value) = (ir.ty(self.value(ir)), frame.get(self.value(ir)).clone());
-                self.reduction(ir)
-                    .apply(ir.context(), ty, old, value)
-                    .map_err(|trap| frame.trap(trap))
-            },
-        )
+        let element = Element {
+            memref: self.memref(ir),
+            indices: self.indices(ir),
+            result: self.result(ir),
+        };
+        update_element(frame, element, |frame, old| {
+            let ty = ir.ty(self.value(ir));
+            let value = frame.get(self.value(ir)).clone();
+            self.reduction(ir)
+                .apply(ir.context(), ty, old, value)
+                .map_err(|trap| frame.trap(trap))
+        })
     }
 }
 
@@ -102,11 +119,14 @@ impl Verify for GenericAtomicRmw {
 impl Interpret for GenericAtomicRmw {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        update_element(
-            frame,
-            (self.memref(ir), self.indices(ir), self.result(ir)),
-            |frame, old| Ok(frame.run_region(self.body(ir), &[old])?.swap_remove(0)),
-        )
+        let element = Element {
+            memref: self.memref(ir),
+            indices: self.indices(ir),
+            result: self.result(ir),
+        };
+        update_element(frame, element, |frame, old| {
+            Ok(frame.run_region(self.body(ir), &[old])?.swap_remove(0))
+        })
     }
 }
 

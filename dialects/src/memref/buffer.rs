@@ -55,17 +55,16 @@ impl Buffer {
         lanes: usize,
         size: usize,
     ) -> Result<u64, Trap> {
-        let reach = |dim: usize| {
-            if dim + 1 == indices.len() {
+        // The lanes run along the last dimension.
+        let is_within = |(dim, &index): (usize, &i64)| {
+            let length = if dim + 1 == indices.len() {
                 lanes as i64
             } else {
                 1
-            }
+            };
+            index >= 0 && index <= self.sizes[dim].saturating_sub(length)
         };
-        let within = |(dim, &index): (usize, &i64)| {
-            index >= 0 && index <= self.sizes[dim].saturating_sub(reach(dim))
-        };
-        if !indices.iter().enumerate().all(within) {
+        if !indices.iter().enumerate().all(is_within) {
             let lanes = if lanes > 1 {
                 format!("{lanes} elements at ")
             } else {
@@ -89,7 +88,8 @@ impl Buffer {
 
 /// The bytes that an element of the ranked or unranked memref `memref` takes.
 pub(super) fn element_size(frame: &Frame<'_, '_>, memref: Value) -> Result<usize> {
-    let (ir, ty) = (frame.ir(), frame.ir().ty(memref));
+    let ir = frame.ir();
+    let ty = frame.ir().ty(memref);
     let size = ty
         .element()
         .and_then(|element| super::element_bytes(ir.context(), element));

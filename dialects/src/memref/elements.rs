@@ -1,11 +1,14 @@
-//! How the elements of a memref lie in memory. It is LLVM's layout, so that C and MLIR agree with it.
+//! How the elements of a memref lie in memory. It is LLVM's layout, so that C and MLIR agree with
+//! it.
 //!
-//! The lanes of a vector's last dimension follow each other bit by bit. Each such row is padded to a power of two
-//! bytes: `vector<3xf32>` takes 16, `vector<8xi1>` takes 1, and `vector<2x3xf32>` takes 32.
+//! The lanes of a vector's last dimension follow each other bit by bit. Each such row is padded to
+//! a power of two bytes: `vector<3xf32>` takes 16, `vector<8xi1>` takes 1, and `vector<2x3xf32>`
+//! takes 32.
 
 use terrace_ir::prelude::*;
 
-/// The distance in bytes between neighbouring elements of the type `element`, if memory can hold those.
+/// The distance in bytes between neighbouring elements of the type `element`, if memory can hold
+/// those.
 pub fn element_bytes(context: &Context, element: Type) -> Option<usize> {
     match element.as_vector() {
         Some(_) => VectorLayout::of(context, element)?.bytes(),
@@ -43,11 +46,13 @@ impl VectorLayout {
         })
     }
 
-    /// The layout of the `value`s that an access to `memref` moves, if they are its elements and are not just an array
-    /// of their lanes.
+    /// The layout of the `value`s that an access to `memref` moves, if they are its elements and
+    /// are not just an array of their lanes.
     pub fn if_irregular(ir: &Ir, memref: Value, value: Type) -> Option<Self> {
-        let layout =
-            Self::of(ir.context(), value).filter(|_| ir.ty(memref).element() == Some(value))?;
+        let layout = Self::of(ir.context(), value)?;
+        if ir.ty(memref).element() != Some(value) {
+            return None;
+        }
         let has_gaps =
             layout.rows > 1 && layout.row_lanes * layout.lane_bits != layout.row_bytes * 8;
         (has_gaps || !layout.has_whole_lanes()).then_some(layout)
@@ -58,7 +63,8 @@ impl VectorLayout {
         self.lane_bits >= 8 && self.lane_bits.is_power_of_two()
     }
 
-    /// The distance in bits from the start of the vector to a lane, counting lanes in row-major order.
+    /// The distance in bits from the start of the vector to a lane, counting lanes in row-major
+    /// order.
     pub fn bit_offset(self, lane: usize) -> usize {
         lane / self.row_lanes * self.row_bytes * 8 + lane % self.row_lanes * self.lane_bits
     }

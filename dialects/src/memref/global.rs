@@ -4,7 +4,7 @@ use terrace_ir::prelude::*;
 
 use super::buffer::{Buffer, element_size};
 use super::verify_alignment;
-use crate::static_data;
+use crate::static_data::{self, StaticData};
 
 /// Defines a buffer or, without an initial value, declares one that is defined elsewhere.
 #[op("memref.global", is(Symbol))]
@@ -21,10 +21,11 @@ pub struct Global {
     alignment: Option<i64>,
 }
 
+/// The type of the initial value of a global, if its type is a memref whose sizes are known.
 fn tensor_like(ty: Type) -> Option<Type> {
-    ty.element_count()
-        .and(ty.as_memref())
-        .map(|memref| Type::tensor(&memref.shape, memref.element))
+    let memref = ty.as_memref()?;
+    ty.element_count()?;
+    Some(Type::tensor(&memref.shape, memref.element))
 }
 
 impl Verify for Global {
@@ -55,7 +56,8 @@ impl Syntax for Global {
         }
         state.add_attr("sym_name", parser.symbol_name()?);
         parser.expect(":")?;
-        let (location, ty) = (parser.location(), parser.ty()?);
+        let location = parser.location();
+        let ty = parser.ty()?;
         let tensor = tensor_like(ty).ok_or_else(|| {
             Diagnostic::error(location, "expected a memref whose sizes are known")
         })?;
@@ -74,18 +76,21 @@ impl Syntax for Global {
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
         if let Some(visibility) = self.sym_visibility(ir) {
-            printer.list(" ", "", [visibility.as_str()], Writer::string);
+            printer.text(" ");
+            printer.string(&visibility);
         }
-        printer.text(if self.constant(ir).is_some() {
-            " constant "
-        } else {
-            " "
-        });
+        if self.constant(ir).is_some() {
+            printer.text(" constant");
+        }
+        printer.text(" ");
         printer.symbol_name(&self.sym_name(ir));
-        printer.list(" : ", "", [self.ty(ir)], Writer::ty);
+        printer.colon_type(self.ty(ir));
         match self.initial_value(ir) {
             Some(value) if value == Flag.to_attr() => printer.text(" = uninitialized"),
-            Some(value) => printer.list(" = ", "", [value], Writer::attr_without_type),
+            Some(value) => {
+                printer.text(" = ");
+                printer.attr_without_type(value);
+            }
             None => {}
         }
         printer.attr_dict(
@@ -115,17 +120,41 @@ pub struct GetGlobal {
 impl GetGlobal {
     fn resolve<'a>(self, ir: &Ir, symbols: &Symbols<'a>) -> Result<(&'a Ir, Global)> {
         let name = self.name(ir);
-        let found = symbols.resolve(name).filter(|_| name.nested.is_none());
-        let found = found.and_then(|(module, op)| Some((module, module.cast::<Global>(op)?)));
-        found.ok_or_else(|| {
-            ir.error(
-                self,
-                format_args!(
-                    "refers to {}, which is no global of its module",
-                    name.to_attr()
-                ),
-            )
-        })
+        if name.nested.is_none()
+            && let Some((module, op)) = symbols.resolve(name)
+            && let Some(global) = module.cast::<Global>(op)
+        {
+            return Ok((module, global));
+        }
+        let message = format!(
+            "refers to {}, which is no global of its module",
+            name.to_attr()
+        );
+        Err(ir.error(self, message))
+    }
+
+    /// Gives the global its memory, when the program first asks for it.
+    fn allocate(self, frame: &mut Frame<'_, '_>) -> Result<Buffer> {
+        let ir = frame.ir();
+        let (module, global) = self.resolve(ir, &frame.symbols())?;
+        let ty = super::memref_type(ir, self.result(ir));
+        let element_size = element_size(frame, self.result(ir))?;
+        let Some(value) = global.initial_value(module) else {
+            return Err(static_data::external(frame));
+        };
+        if ty.layout.is_some() {
+            return Err(frame.unsupported("of a global with a layout cannot be interpreted"));
+        }
+        let elements = global.ty(module).element_count().unwrap_or(usize::MAX);
+        let data = StaticData {
+            size: elements.saturating_mul(element_size) as u64,
+            alignment: global.alignment(module).unwrap_or(1) as u64,
+            value: Some(value),
+            is_constant: global.constant(module).is_some(),
+        };
+        let address = data.allocate(frame)?;
+        let sizes = super::buffer::sizes_of(frame, ty, &[])?;
+        Ok(Buffer::dense(address, &sizes))
     }
 }
 
@@ -145,37 +174,8 @@ impl SymbolUser for GetGlobal {
 
 impl Interpret for GetGlobal {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        let ir = frame.ir();
-        let buffer = frame.global(self.name(ir).root, |frame| {
-            let (module, global) = self.resolve(ir, &frame.symbols())?;
-            let (ty, size) = (
-                super::memref_type(ir, self.result(ir)),
-                element_size(frame, self.result(ir))?,
-            );
-            let value = global
-                .initial_value(module)
-                .ok_or_else(|| static_data::external(frame))?;
-            if ty.layout.is_some() {
-                return Err(frame.unsupported("of a global with a layout cannot be interpreted"));
-            }
-            let bytes = global
-                .ty(module)
-                .element_count()
-                .unwrap_or(usize::MAX)
-                .saturating_mul(size) as u64;
-            let alignment = global.alignment(module).unwrap_or(1) as u64;
-            let address = static_data::allocate(
-                frame,
-                bytes,
-                alignment,
-                Some(value),
-                global.constant(module).is_some(),
-            )?;
-            Ok(Datum::object(Buffer::dense(
-                address,
-                &super::buffer::sizes_of(frame, ty, &[])?,
-            )))
-        })?;
+        let name = self.name(frame.ir()).root;
+        let buffer = frame.global(name, |frame| Ok(Datum::object(self.allocate(frame)?)))?;
         frame.finish([buffer])
     }
 }

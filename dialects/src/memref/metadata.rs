@@ -20,48 +20,50 @@ pub struct Dim {
 #[eval]
 impl Eval for Dim {
     fn eval(source: Datum, index: Int) -> Result<Int, Trap> {
-        let size = usize::try_from(index.signed())
-            .ok()
-            .and_then(|dim| Some(*source.downcast::<Buffer>().ok()?.sizes.get(dim)?));
-        let rank = source.downcast::<Buffer>()?.sizes.len();
-        let missing = || {
-            Trap::fault(format_args!(
-                "is out of bounds: dimension {} of {rank}",
-                index.signed()
-            ))
-        };
-        size.map(|size| index.with_value(size)).ok_or_else(missing)
+        let sizes = &source.downcast::<Buffer>()?.sizes;
+        let dim = index.signed();
+        match usize::try_from(dim) {
+            Ok(dim) if dim < sizes.len() => Ok(index.with_value(sizes[dim])),
+            _ => Err(Trap::fault(format_args!(
+                "is out of bounds: dimension {dim} of {}",
+                sizes.len()
+            ))),
+        }
     }
+}
+
+/// The size of each dimension that is `?`, if the op that made `memref` was given those.
+fn dynamic_sizes(ir: &Ir, memref: Value) -> Option<&[Value]> {
+    if let Some(alloc) = ir.defined_by::<Alloc>(memref) {
+        return Some(alloc.sizes(ir));
+    }
+    if let Some(alloca) = ir.defined_by::<Alloca>(memref) {
+        return Some(alloca.sizes(ir));
+    }
+    Some(ir.defined_by::<View>(memref)?.sizes(ir))
 }
 
 /// It is what the type says, or what the memref was made with.
 impl Fold for Dim {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
-        let (source, dim) = (
-            self.source(ir),
-            usize::try_from(ir.constant_int(self.index(ir))?).ok()?,
-        );
+        let source = self.source(ir);
+        let dim = usize::try_from(ir.constant_int(self.index(ir))?).ok()?;
         let shape = &ir.ty(source).as_memref()?.shape;
         if let Some(size) = *shape.get(dim)? {
             return Some(Attr::index(size).into());
         }
-        let sizes = (ir.defined_by::<Alloc>(source).map(|alloc| alloc.sizes(ir)))
-            .or_else(|| {
-                ir.defined_by::<Alloca>(source)
-                    .map(|alloca| alloca.sizes(ir))
-            })
-            .or_else(|| ir.defined_by::<View>(source).map(|view| view.sizes(ir)))?;
-        Some(sizes[shape[..dim].iter().filter(|size| size.is_none()).count()].into())
+        let position = shape[..dim].iter().filter(|size| size.is_none()).count();
+        Some(dynamic_sizes(ir, source)?[position].into())
     }
 }
 
 impl Speculate for Dim {
     fn cannot_trap(&self, ir: &Ir) -> bool {
-        let known = ir
-            .ty(self.source(ir))
-            .as_memref()
-            .zip(ir.constant_int(self.index(ir)));
-        known.is_some_and(|(ty, dim)| (0..ty.rank() as i64).contains(&dim))
+        let Some(ty) = ir.ty(self.source(ir)).as_memref() else {
+            return false;
+        };
+        let dim = ir.constant_int(self.index(ir));
+        dim.is_some_and(|dim| (0..ty.rank() as i64).contains(&dim))
     }
 }
 
@@ -168,14 +170,12 @@ impl Verify for ExtractStridedMetadata {
 impl Eval for ExtractStridedMetadata {
     fn eval(source: Datum, offset: Width) -> Result<Vec<Datum>, Trap> {
         let buffer = source.downcast::<Buffer>()?;
-        let numbers = [buffer.offset]
-            .into_iter()
-            .chain(buffer.sizes.iter().chain(&buffer.strides).copied());
+        let index = |number: i64| Datum::from(Int::new(number, offset.0));
         let base = Datum::object(Buffer::dense(buffer.address, &[]));
-        Ok([base]
-            .into_iter()
-            .chain(numbers.map(|number| Int::new(number, offset.0).into()))
-            .collect())
+        let mut results = vec![base, index(buffer.offset)];
+        results.extend(buffer.sizes.iter().copied().map(index));
+        results.extend(buffer.strides.iter().copied().map(index));
+        Ok(results)
     }
 }
 
@@ -183,26 +183,26 @@ impl Eval for ExtractStridedMetadata {
 impl Canonicalize for ExtractStridedMetadata {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let source = self.source(builder);
-        let (shape, layout) = (
-            &memref_type(builder, source).shape,
-            strided(builder, *self, source)?,
-        );
+        let shape = &memref_type(builder, source).shape;
+        let layout = strided(builder, *self, source)?;
         let numbers = [layout.offset]
             .into_iter()
             .chain(shape.iter().copied())
             .chain(layout.strides);
-        let results = builder.results(*self)[1..].iter().copied();
-        let known: Vec<_> = results
-            .zip(numbers)
-            .filter_map(|(result, number)| {
-                number.filter(|_| builder.is_used(result)).zip(Some(result))
-            })
-            .collect();
-        for &(number, result) in &known {
-            let constant = crate::arith::index(builder, number);
-            builder.replace_uses(result, constant);
+        let mut changed = false;
+        for (position, number) in numbers.enumerate() {
+            // The first result is the base.
+            let result = builder.results(*self)[1 + position];
+            if let Some(number) = number
+                && builder.is_used(result)
+            {
+                let constant = crate::arith::index(builder, number);
+                builder.replace_uses(result, constant);
+                changed = true;
+            }
         }
-        Ok(!known.is_empty() | super::access::bypass_cast(builder, *self, 0))
+        changed |= super::access::bypass_cast(builder, *self, 0);
+        Ok(changed)
     }
 }
 
@@ -216,7 +216,9 @@ impl Syntax for ExtractStridedMetadata {
 
     fn print(self, printer: &mut OpPrinter<'_>) {
         let ir = printer.ir();
-        printer.op_list(" ", " -> ", [ir.operands(self)], OpPrinter::typed_values);
+        printer.text(" ");
+        printer.typed_values(ir.operands(self));
+        printer.text(" -> ");
         printer.types_of(ir.results(self));
         printer.attr_dict(self, &[]);
     }

@@ -122,8 +122,9 @@ view_of_source!(
 
 /// Checks that two ranked memrefs hold the same elements in the same memory space.
 fn verify_same_elements(ir: &Ir, op: impl Into<Op>, source: Value, result: Value) -> Result {
-    let (source, result) = (memref_type(ir, source), memref_type(ir, result));
-    let same = (source.element, source.space) == (result.element, result.space);
+    let source = memref_type(ir, source);
+    let result = memref_type(ir, result);
+    let same = source.element == result.element && source.space == result.space;
     ensure!(
         ir,
         op,
@@ -151,6 +152,11 @@ fn follows(claimed: Extent, known: Extent) -> bool {
 /// Whether two sizes, strides or offsets can be equal.
 fn may_agree(first: Extent, second: Extent) -> bool {
     first.is_none() || follows(second, first)
+}
+
+/// Whether two lists have one length, and `relation` holds between their entries at each position.
+fn all_pairs(first: &[Extent], second: &[Extent], relation: fn(Extent, Extent) -> bool) -> bool {
+    first.len() == second.len() && first.iter().zip(second).all(|(&a, &b)| relation(a, b))
 }
 
 fn verify_alignment(ir: &Ir, op: impl Into<Op>, alignment: Option<i64>) -> Result {

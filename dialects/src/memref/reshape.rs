@@ -3,7 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::buffer::Buffer;
-use super::{follows, memref_type, strided, verify_same_elements};
+use super::{all_pairs, follows, may_agree, memref_type, strided, verify_same_elements};
 use crate::mixed::{self, MixedIndex};
 
 /// Checks that `groups` divide the dimensions of `expanded`, in order, among those of `collapsed`.
@@ -15,13 +15,10 @@ fn verify_groups(
     expanded: Value,
 ) -> Result {
     verify_same_elements(ir, op, collapsed, expanded)?;
-    [collapsed, expanded]
-        .into_iter()
-        .try_for_each(|memref| strided(ir, op, memref).map(drop))?;
-    let (collapsed, expanded) = (
-        &memref_type(ir, collapsed).shape,
-        &memref_type(ir, expanded).shape,
-    );
+    strided(ir, op, collapsed)?;
+    strided(ir, op, expanded)?;
+    let collapsed = &memref_type(ir, collapsed).shape;
+    let expanded = &memref_type(ir, expanded).shape;
     ensure!(
         ir,
         op,
@@ -38,12 +35,8 @@ fn verify_groups(
         );
         return Ok(());
     }
-    let in_order = groups
-        .iter()
-        .flatten()
-        .copied()
-        .eq(0..expanded.len() as i64)
-        && !groups.iter().any(Vec::is_empty);
+    let listed = groups.iter().flatten().copied();
+    let in_order = listed.eq(0..expanded.len() as i64) && !groups.iter().any(Vec::is_empty);
     ensure!(
         ir,
         op,
@@ -81,33 +74,28 @@ pub struct CollapseShape {
     result: Def<impl AnyMemRef>,
 }
 
+/// Whether the type proves that a dimension of `group` does not start where the next one ends.
+/// Dimensions of size 1 do not count, and one of unknown size may be such.
+fn has_gap(group: &[i64], shape: &[Extent], strides: &[Extent]) -> bool {
+    let dims = group.iter().map(|&dim| dim as usize);
+    let dims: Vec<usize> = dims.filter(|&dim| shape[dim] != Some(1)).collect();
+    let span = |dim: usize| strides[dim]?.checked_mul(shape[dim]?);
+    dims.array_windows()
+        .any(|&[outer, inner]| shape[outer].is_some() && !may_agree(strides[outer], span(inner)))
+}
+
 impl Verify for CollapseShape {
     fn verify(&self, ir: &Ir) -> Result {
-        let (source, groups) = (self.source(ir), self.reassociation(ir));
+        let source = self.source(ir);
+        let groups = self.reassociation(ir);
         verify_groups(ir, (*self).into(), &groups, self.result(ir), source)?;
-        let (shape, strides) = (
-            &memref_type(ir, source).shape,
-            strided(ir, *self, source)?.strides,
-        );
-        let has_gap = |group: &Vec<i64>| {
-            let dims: Vec<usize> = group
-                .iter()
-                .map(|&dim| dim as usize)
-                .filter(|&dim| shape[dim] != Some(1))
-                .collect();
-            let span = |dim: usize| strides[dim]?.checked_mul(shape[dim]?);
-            let differs = |pair: &[usize]| {
-                strides[pair[0]]
-                    .zip(span(pair[1]))
-                    .is_some_and(|(outer, inner)| outer != inner)
-            };
-            dims.windows(2)
-                .any(|pair| shape[pair[0]].is_some() && differs(pair))
-        };
+        let shape = &memref_type(ir, source).shape;
+        let strides = strided(ir, *self, source)?.strides;
+        let is_broken = |group: &Vec<i64>| has_gap(group, shape, &strides);
         ensure!(
             ir,
             *self,
-            !groups.iter().any(has_gap),
+            !groups.iter().any(is_broken),
             "merges dimensions that are not contiguous"
         );
         Ok(())
@@ -118,24 +106,25 @@ impl Verify for CollapseShape {
 impl Eval for CollapseShape {
     fn eval(source: Datum, reassociation: Vec<Vec<i64>>) -> Result<Datum, Trap> {
         let source = source.downcast::<Buffer>()?;
-        let merge = |group: &Vec<i64>| {
-            let dims = group.iter().map(|&dim| dim as usize);
-            let innermost = dims
-                .clone()
-                .rev()
-                .find(|&dim| source.sizes[dim] != 1)
-                .or(dims.clone().next_back());
-            (
-                dims.map(|dim| source.sizes[dim]).fold(1, i64::wrapping_mul),
-                innermost.map_or(1, |dim| source.strides[dim]),
-            )
+        let mut view = Buffer {
+            offset: source.offset,
+            ..Buffer::dense(source.address, &[])
         };
-        let (sizes, strides) = reassociation.iter().map(merge).unzip();
-        Ok(Datum::object(Buffer {
-            sizes,
-            strides,
-            ..*source
-        }))
+        for group in reassociation {
+            let mut size = 1_i64;
+            let mut stride = group.last().map_or(1, |&dim| source.strides[dim as usize]);
+            for dim in group.into_iter().map(|dim| dim as usize) {
+                size = size.wrapping_mul(source.sizes[dim]);
+                // The stride of a dimension of size 1 means nothing, so the innermost other
+                // decides.
+                if source.sizes[dim] != 1 {
+                    stride = source.strides[dim];
+                }
+            }
+            view.sizes.push(size);
+            view.strides.push(stride);
+        }
+        Ok(Datum::object(view))
     }
 }
 
@@ -175,7 +164,8 @@ impl ExpandShape {
 
 impl Verify for ExpandShape {
     fn verify(&self, ir: &Ir) -> Result {
-        let (op, shape) = ((*self).into(), &memref_type(ir, self.result(ir)).shape);
+        let op = (*self).into();
+        let shape = &memref_type(ir, self.result(ir)).shape;
         verify_groups(
             ir,
             op,
@@ -213,11 +203,8 @@ impl Interpret for ExpandShape {
             offset: source.offset,
             ..Buffer::dense(source.address, &mixed::evaluate(frame, &self.sizes(ir))?)
         };
-        for (group, mut stride) in self
-            .reassociation(ir)
-            .into_iter()
-            .zip(source.strides.clone())
-        {
+        let groups = self.reassociation(ir);
+        for (group, mut stride) in groups.into_iter().zip(source.strides.clone()) {
             for dim in group.into_iter().rev().map(|dim| dim as usize) {
                 view.strides[dim] = stride;
                 stride = stride.wrapping_mul(view.sizes[dim]);
@@ -275,20 +262,16 @@ fn permute<T: Copy, C: FromIterator<T>>(permutation: AffineMap, items: &[T]) -> 
 
 impl Verify for Transpose {
     fn verify(&self, ir: &Ir) -> Result {
-        let (op, source, result, permutation) = (
-            *self,
-            self.source(ir),
-            self.result(ir),
-            self.permutation(ir),
-        );
+        let op = *self;
+        let source = self.source(ir);
+        let result = self.result(ir);
+        let permutation = self.permutation(ir);
         verify_same_elements(ir, op, source, result)?;
-        let (shape, from, to) = (
-            &memref_type(ir, source).shape,
-            strided(ir, op, source)?,
-            strided(ir, op, result)?,
-        );
-        let is_permutation = [permutation.inputs(), permutation.results().len()]
-            == [shape.len(); 2]
+        let shape = &memref_type(ir, source).shape;
+        let from = strided(ir, op, source)?;
+        let to = strided(ir, op, result)?;
+        let is_permutation = permutation.inputs() == shape.len()
+            && permutation.results().len() == shape.len()
             && (0..shape.len()).all(|dim| permutation.results().contains(&AffineExpr::dim(dim)));
         ensure!(
             ir,
@@ -299,12 +282,8 @@ impl Verify for Transpose {
         );
         let strides: Vec<_> = permute(permutation, &from.strides).unwrap_or_default();
         let fits = permute(permutation, shape).as_ref() == Some(&memref_type(ir, result).shape)
-            && to
-                .strides
-                .into_iter()
-                .zip(strides)
-                .chain([(to.offset, from.offset)])
-                .all(|(to, from)| follows(to, from));
+            && all_pairs(&to.strides, &strides, follows)
+            && follows(to.offset, from.offset);
         ensure!(
             ir,
             op,

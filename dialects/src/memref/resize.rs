@@ -23,17 +23,19 @@ pub struct Realloc {
 
 impl Verify for Realloc {
     fn verify(&self, ir: &Ir) -> Result {
-        let types = [self.source(ir), self.result(ir)].map(|memref| memref_type(ir, memref));
+        let source = memref_type(ir, self.source(ir));
+        let result = memref_type(ir, self.result(ir));
+        let is_dense_row = |ty: &MemRefType| ty.rank() == 1 && ty.layout.is_none();
         ensure!(
             ir,
             *self,
-            types.iter().all(|ty| ty.rank() == 1 && ty.layout.is_none()),
+            is_dense_row(source) && is_dense_row(result),
             "needs dense memrefs of one dimension"
         );
         ensure!(
             ir,
             *self,
-            self.size(ir).is_some() == types[1].shape[0].is_none(),
+            self.size(ir).is_some() == result.shape[0].is_none(),
             "needs a size exactly if its result has a '?'"
         );
         verify_alignment(ir, *self, self.alignment(ir))?;
@@ -43,7 +45,8 @@ impl Verify for Realloc {
 
 impl Interpret for Realloc {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        let (ir, size) = (frame.ir(), element_size(frame, self.source(frame.ir()))?);
+        let ir = frame.ir();
+        let size = element_size(frame, self.source(ir))?;
         let source = Buffer::of(frame, self.source(ir))?.clone();
         let sizes = sizes_of(
             frame,
@@ -54,12 +57,8 @@ impl Interpret for Realloc {
         let address =
             frame.allocate(bytes, self.alignment(ir).unwrap_or(1) as u64, Storage::Heap)?;
         let transfer = |memory: &mut Memory| {
-            let kept = memory
-                .bytes(
-                    source.address,
-                    sizes[0].min(source.sizes[0]) as usize * size,
-                )?
-                .to_vec();
+            let kept_bytes = sizes[0].min(source.sizes[0]) as usize * size;
+            let kept = memory.bytes(source.address, kept_bytes)?.to_vec();
             memory
                 .bytes_mut(address, kept.len())?
                 .copy_from_slice(&kept);
@@ -84,11 +83,9 @@ pub struct Reshape {
 
 impl Verify for Reshape {
     fn verify(&self, ir: &Ir) -> Result {
-        let (source, shape, result) = (
-            ir.ty(self.source(ir)),
-            memref_type(ir, self.shape(ir)),
-            ir.ty(self.result(ir)),
-        );
+        let source = ir.ty(self.source(ir));
+        let shape = memref_type(ir, self.shape(ir));
+        let result = ir.ty(self.result(ir));
         let is_dense = |ty: Type| ty.as_memref().is_none_or(|ty| ty.layout.is_none());
         ensure!(
             ir,
@@ -123,19 +120,15 @@ impl Verify for Reshape {
 
 impl Interpret for Reshape {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        let (ir, size) = (frame.ir(), element_size(frame, self.shape(frame.ir()))?);
-        let (shape, ty) = (
-            Buffer::of(frame, self.shape(ir))?.clone(),
-            memref_type(ir, self.shape(ir)).element,
-        );
-        let mut load = |dim: i64| {
-            frame
-                .memory()
-                .load(shape.address_of(&[dim], 1, size)?, ty)?
-                .int()
-                .map(Int::signed)
+        let ir = frame.ir();
+        let size = element_size(frame, self.shape(ir))?;
+        let shape = Buffer::of(frame, self.shape(ir))?.clone();
+        let ty = memref_type(ir, self.shape(ir)).element;
+        let load = |dim: i64| {
+            let address = shape.address_of(&[dim], 1, size)?;
+            Ok(frame.memory().load(address, ty)?.int()?.signed())
         };
-        let sizes: Result<Vec<_>, _> = (0..shape.sizes[0]).map(&mut load).collect();
+        let sizes: Result<Vec<i64>, Trap> = (0..shape.sizes[0]).map(load).collect();
         let sizes = sizes.map_err(|trap| frame.trap(trap))?;
         Buffer::dense(Buffer::of(frame, self.source(ir))?.address, &sizes).finish(frame)
     }

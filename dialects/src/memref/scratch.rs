@@ -1,7 +1,8 @@
 //! Heap memory that a program can do without.
 //!
-//! A transform that wants extra memory asks for it in this way, and keeps other code for when there is none. It is
-//! a `memref.alloc` with an attribute, so MLIR reads it too, and gives it the same meaning.
+//! A transform that wants extra memory asks for it in this way, and keeps other code for when there
+//! is none. It is a `memref.alloc` with an attribute, so MLIR reads it too, and gives it the same
+//! meaning.
 
 use terrace_ir::prelude::*;
 
@@ -21,7 +22,8 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Asks for a memref of the type `ty`, with one of `sizes` for each `?`. It is aligned as `malloc` aligns.
+    /// Asks for a memref of the type `ty`, with one of `sizes` for each `?`. It is aligned as
+    /// `malloc` aligns.
     pub fn build(builder: &mut Builder<'_>, ty: Type, sizes: &[Value]) -> Self {
         let buffer = Alloc::build(builder, sizes, &[], ty);
         let alloc = builder.defining_op(buffer).expect("it was just built");

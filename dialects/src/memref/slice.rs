@@ -26,8 +26,21 @@ macro_rules! slices {
         impl $op {
             /// Inserts the op, given its offsets, sizes and strides, and returns its result.
             pub fn create(builder: &mut Builder<'_>, source: Value, lists: [&[MixedIndex]; 3], ty: Type) -> Value {
-                let [offsets, sizes, strides] = lists.map(mixed::split);
-                Self::build(builder, source, &offsets.1, &sizes.1, &strides.1, offsets.0, sizes.0, strides.0, ty)
+                let [offsets, sizes, strides] = lists;
+                let (static_offsets, dynamic_offsets) = mixed::split(offsets);
+                let (static_sizes, dynamic_sizes) = mixed::split(sizes);
+                let (static_strides, dynamic_strides) = mixed::split(strides);
+                Self::build(
+                    builder,
+                    source,
+                    &dynamic_offsets,
+                    &dynamic_sizes,
+                    &dynamic_strides,
+                    static_offsets,
+                    static_sizes,
+                    static_strides,
+                    ty,
+                )
             }
 
             /// The offsets.
@@ -77,11 +90,10 @@ impl SubView {
             .expect("a verified subview has a fitting type")
     }
 
+    /// [`kept_dims`](Self::kept_dims), or `None` if the result's type does not fit.
     fn match_dims(self, ir: &Ir) -> Option<Vec<usize>> {
-        let (source, result) = (
-            memref_type(ir, self.source(ir)).strided()?,
-            memref_type(ir, self.result(ir)),
-        );
+        let source = memref_type(ir, self.source(ir)).strided()?;
+        let result = memref_type(ir, self.result(ir));
         let claimed: Vec<_> = result
             .shape
             .iter()
@@ -90,12 +102,14 @@ impl SubView {
             .collect();
         let mut kept = Vec::new();
         for (dim, (size, step)) in self.sizes(ir).into_iter().zip(self.strides(ir)).enumerate() {
-            let (size, stride) = (
-                size.as_static(),
-                product(source.strides[dim], step.as_static()),
-            );
+            let size = size.as_static();
+            let stride = product(source.strides[dim], step.as_static());
             match claimed.get(kept.len()) {
-                Some(&next) if next.0 == size && follows(next.1, stride) => kept.push(dim),
+                Some(&(claimed_size, claimed_stride))
+                    if claimed_size == size && follows(claimed_stride, stride) =>
+                {
+                    kept.push(dim)
+                }
                 _ if size == Some(1) => {}
                 _ => return None,
             }
@@ -104,31 +118,43 @@ impl SubView {
     }
 }
 
+/// The last index that a slice of one dimension reaches, if that is known and it is not empty.
+fn last_index(start: MixedIndex, size: MixedIndex, step: MixedIndex) -> Option<i64> {
+    let size = size.as_static().filter(|&size| size > 0)?;
+    let distance = (size - 1).saturating_mul(step.as_static()?);
+    Some(start.as_static()?.saturating_add(distance))
+}
+
+/// Where the element at `indices` lies, if that is known.
+fn offset_of(layout: &StridedLayout, indices: &[MixedIndex]) -> Extent {
+    let mut offset = layout.offset?;
+    for (index, &stride) in indices.iter().zip(&layout.strides) {
+        offset = offset.checked_add(product(index.as_static(), stride)?)?;
+    }
+    Some(offset)
+}
+
 impl Verify for SubView {
     fn verify(&self, ir: &Ir) -> Result {
-        let (op, source, result) = (*self, self.source(ir), self.result(ir));
-        let (shape, layout) = (&memref_type(ir, source).shape, strided(ir, op, source)?);
+        let op = *self;
+        let source = self.source(ir);
+        let result = self.result(ir);
+        let shape = &memref_type(ir, source).shape;
+        let layout = strided(ir, op, source)?;
         self.verify_lists(ir, shape.len(), shape.len())?;
         verify_same_elements(ir, op, source, result)?;
-        let (starts, sizes, steps) = (self.offsets(ir), self.sizes(ir), self.strides(ir));
+        let starts = self.offsets(ir);
+        let sizes = self.sizes(ir);
+        let steps = self.strides(ir);
         for (dim, &extent) in shape.iter().enumerate() {
-            let last = || {
-                let distance = (sizes[dim].as_static().filter(|&size| size > 0)? - 1)
-                    .saturating_mul(steps[dim].as_static()?);
-                Some(starts[dim].as_static()?.saturating_add(distance))
-            };
-            let within = last()
-                .zip(extent)
-                .is_none_or(|(last, extent)| (0..extent).contains(&last));
-            ensure!(ir, op, within, "is out of bounds in dimension {dim}");
+            if let Some(extent) = extent
+                && let Some(last) = last_index(starts[dim], sizes[dim], steps[dim])
+            {
+                let is_within = (0..extent).contains(&last);
+                ensure!(ir, op, is_within, "is out of bounds in dimension {dim}");
+            }
         }
-        let mut shifts = starts
-            .iter()
-            .zip(layout.strides)
-            .map(|(start, stride)| product(start.as_static(), stride));
-        let offset = layout
-            .offset
-            .and_then(|offset| shifts.try_fold(offset, |sum, shift| sum.checked_add(shift?)));
+        let offset = offset_of(&layout, &starts);
         let fits =
             follows(strided(ir, op, result)?.offset, offset) && self.match_dims(ir).is_some();
         ensure!(
@@ -145,11 +171,10 @@ impl Verify for SubView {
 impl Interpret for SubView {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (source, kept) = (Buffer::of(frame, self.source(ir))?, self.kept_dims(ir));
-        let (sizes, steps) = (
-            mixed::evaluate(frame, &self.sizes(ir))?,
-            mixed::evaluate(frame, &self.strides(ir))?,
-        );
+        let source = Buffer::of(frame, self.source(ir))?;
+        let kept = self.kept_dims(ir);
+        let sizes = mixed::evaluate(frame, &self.sizes(ir))?;
+        let steps = mixed::evaluate(frame, &self.strides(ir))?;
         let view = Buffer {
             address: source.address,
             offset: source.position(&mixed::evaluate(frame, &self.offsets(ir))?),
@@ -191,8 +216,10 @@ impl Syntax for SubView {
 
 impl Verify for ReinterpretCast {
     fn verify(&self, ir: &Ir) -> Result {
-        let (op, result) = (*self, self.result(ir));
-        let (ty, layout) = (memref_type(ir, result), strided(ir, op, result)?);
+        let op = *self;
+        let result = self.result(ir);
+        let ty = memref_type(ir, result);
+        let layout = strided(ir, op, result)?;
         self.verify_lists(ir, 1, ty.rank())?;
         ensure!(
             ir,
@@ -232,15 +259,17 @@ impl Interpret for ReinterpretCast {
 
 impl Syntax for ReinterpretCast {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        let (source, mut fields) = (parser.operand()?, Vec::new());
-        for (name, before) in LIST_NAMES.into_iter().zip([
+        let source = parser.operand()?;
+        let mut fields = Vec::new();
+        let introductions = [
             ["to", "offset", ":"],
             [",", "sizes", ":"],
             [",", "strides", ":"],
-        ]) {
-            before
-                .into_iter()
-                .try_for_each(|token| parser.expect(token))?;
+        ];
+        for (name, introduction) in LIST_NAMES.into_iter().zip(introductions) {
+            for token in introduction {
+                parser.expect(token)?;
+            }
             fields.push(mixed::parse(parser, state, name)?);
         }
         mixed::parse_conversion(parser, state, source, &fields, "to")

@@ -3,7 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::buffer::{Buffer, element_size, sizes_of};
-use super::{follows, may_agree, memref_type, verify_alignment};
+use super::{all_pairs, follows, may_agree, memref_type, verify_alignment};
 
 /// The offset, the sizes and the strides, as far as the type gives them.
 fn extents(ty: &MemRefType) -> Option<Vec<Extent>> {
@@ -23,38 +23,38 @@ pub struct Cast {
 }
 
 impl Cast {
-    /// Whether both types are ranked and `relation` holds between each extent of the result and that of the source.
+    /// Whether both types are ranked and `relation` holds between each extent of the result and
+    /// that of the source.
     fn relates(self, ir: &Ir, relation: fn(Extent, Extent) -> bool) -> bool {
-        let ranked = ir
-            .ty(self.result(ir))
-            .as_memref()
-            .zip(ir.ty(self.source(ir)).as_memref());
-        let Some((result, source)) =
-            ranked.filter(|(result, source)| result.rank() == source.rank())
-        else {
+        let Some(result) = ir.ty(self.result(ir)).as_memref() else {
             return false;
         };
-        let same_layout = || {
-            (result.layout == source.layout).then(|| (result.shape.clone(), source.shape.clone()))
+        let Some(source) = ir.ty(self.source(ir)).as_memref() else {
+            return false;
         };
-        let pairs = extents(result).zip(extents(source)).or_else(same_layout);
-        pairs.is_some_and(|(result, source)| {
-            result
-                .into_iter()
-                .zip(source)
-                .all(|(to, from)| relation(to, from))
-        })
+        if result.rank() != source.rank() {
+            return false;
+        }
+        match (extents(result), extents(source)) {
+            (Some(to), Some(from)) => all_pairs(&to, &from, relation),
+            // A layout without strides can only stay as it is.
+            _ => {
+                result.layout == source.layout && all_pairs(&result.shape, &source.shape, relation)
+            }
+        }
     }
 
-    /// Whether the source's type says all that the result's does, so that the source serves as well.
-    pub fn only_forgets(self, ir: &Ir) -> bool {
+    /// Whether the source's type says all that the result's does, so that the source serves as
+    /// well.
+    pub(super) fn only_forgets(self, ir: &Ir) -> bool {
         self.relates(ir, follows)
     }
 }
 
 impl Verify for Cast {
     fn verify(&self, ir: &Ir) -> Result {
-        let (source, result) = (ir.ty(self.source(ir)), ir.ty(self.result(ir)));
+        let source = ir.ty(self.source(ir));
+        let result = ir.ty(self.result(ir));
         let changes_rankedness = source.as_memref().is_some() != result.as_memref().is_some();
         let fits = source.element() == result.element()
             && (changes_rankedness || self.relates(ir, may_agree));
@@ -66,7 +66,11 @@ impl Verify for Cast {
 #[eval]
 impl Eval for Cast {
     fn eval(source: Datum, result: Type) -> Result<Datum, Trap> {
-        let (Ok(buffer), Some(ty)) = (source.downcast::<Buffer>(), result.as_memref()) else {
+        // Poison passes through, and an unranked type claims nothing.
+        let Ok(buffer) = source.downcast::<Buffer>() else {
+            return Ok(source);
+        };
+        let Some(ty) = result.as_memref() else {
             return Ok(source);
         };
         let layout = ty
@@ -105,14 +109,13 @@ impl Speculate for Cast {
 /// A cast to the type that a memref has, or had before another cast, is that memref.
 impl Fold for Cast {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
-        let earlier = ir
-            .defined_by::<Self>(self.source(ir))
-            .map(|cast| cast.source(ir));
-        [self.source(ir)]
-            .into_iter()
-            .chain(earlier)
-            .find(|&value| ir.ty(value) == ir.ty(self.result(ir)))
-            .map(Folded::from)
+        let ty = ir.ty(self.result(ir));
+        let source = self.source(ir);
+        if ir.ty(source) == ty {
+            return Some(source.into());
+        }
+        let original = ir.defined_by::<Self>(source)?.source(ir);
+        (ir.ty(original) == ty).then_some(original.into())
     }
 }
 
@@ -138,10 +141,8 @@ pub struct View {
 
 impl Verify for View {
     fn verify(&self, ir: &Ir) -> Result {
-        let (source, result) = (
-            memref_type(ir, self.source(ir)),
-            memref_type(ir, self.result(ir)),
-        );
+        let source = memref_type(ir, self.source(ir));
+        let result = memref_type(ir, self.result(ir));
         ensure!(
             ir,
             *self,
@@ -168,15 +169,12 @@ impl Verify for View {
 impl Interpret for View {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
+        // This refuses elements that the interpreter cannot keep in memory.
         element_size(frame, self.result(ir))?;
-        let address = Buffer::of(frame, self.source(ir))?
-            .address
-            .wrapping_add_signed(frame.int(self.byte_shift(ir))?.signed());
-        Buffer::dense(
-            address,
-            &sizes_of(frame, memref_type(ir, self.result(ir)), self.sizes(ir))?,
-        )
-        .finish(frame)
+        let base = Buffer::of(frame, self.source(ir))?.address;
+        let shift = frame.int(self.byte_shift(ir))?.signed();
+        let sizes = sizes_of(frame, memref_type(ir, self.result(ir)), self.sizes(ir))?;
+        Buffer::dense(base.wrapping_add_signed(shift), &sizes).finish(frame)
     }
 }
 
@@ -252,7 +250,8 @@ impl Syntax for DistinctObjects {
         let sources = self.sources(printer.ir());
         printer.values(" ", "", sources);
         printer.attr_dict(self, &[]);
-        printer.op_list(" : ", "", [sources], OpPrinter::types_of);
+        printer.text(" : ");
+        printer.types_of(sources);
     }
 }
 
@@ -269,18 +268,12 @@ pub struct MemorySpaceCast {
 
 impl Verify for MemorySpaceCast {
     fn verify(&self, ir: &Ir) -> Result {
-        let describe = |memref| {
-            (
-                ir.ty(memref).element(),
-                ir.ty(memref).as_memref().map(|ty| (&ty.shape, ty.layout)),
-            )
-        };
-        ensure!(
-            ir,
-            *self,
-            describe(self.source(ir)) == describe(self.result(ir)),
-            "may change only the memory space"
-        );
+        let source = ir.ty(self.source(ir));
+        let result = ir.ty(self.result(ir));
+        let shape_and_layout = |ty: Type| ty.as_memref().map(|ty| (&ty.shape, ty.layout));
+        let is_same = source.element() == result.element()
+            && shape_and_layout(source) == shape_and_layout(result);
+        ensure!(ir, *self, is_same, "may change only the memory space");
         Ok(())
     }
 }

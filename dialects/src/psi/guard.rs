@@ -32,7 +32,8 @@ pub struct Yield {
 impl Guard {
     /// Puts `op` under a guard in its place. The guard's results take over the uses of the op's.
     pub fn wrap(ir: &mut Ir, op: Op, predicate: Value, otherwise: Option<Value>) -> Self {
-        let (results, region) = (ir.results(op).to_vec(), ir.create_region());
+        let results = ir.results(op).to_vec();
+        let region = ir.create_region();
         let body = ir.append_block(region, &[]);
         let mut state = OpState::new(Self::kind(), ir.location(op));
         state.add_operands(&[predicate]);
@@ -86,13 +87,13 @@ impl Verify for Guard {
         );
         structured::verify_args(ir, *self, self.body(ir), "its region", &[])?;
         structured::verify_yields::<Yield>(ir, self.body(ir), &types)?;
-        let suits = self
+        let fits = self
             .otherwise(ir)
             .is_none_or(|otherwise| types == [ir.ty(otherwise)]);
         ensure!(
             ir,
             *self,
-            suits,
+            fits,
             "needs one result, of the type of its 'else' value"
         );
         let is_flat = ir.ops(self.block(ir)).all(|op| ir.regions(op).is_empty());
@@ -119,20 +120,24 @@ impl Interpret for Guard {
 impl Canonicalize for Guard {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let otherwise = self.otherwise(builder);
-        match builder.constant_int(self.predicate(builder)) {
-            Some(0)
-                if otherwise.is_some()
-                    || !self.results(builder).iter().any(|&it| builder.is_used(it)) =>
-            {
-                match otherwise {
-                    Some(otherwise) => builder.replace_op(*self, &[otherwise])?,
-                    None => builder.erase_op(*self)?,
-                }
+        let predicate = builder.constant_int(self.predicate(builder));
+        if predicate == Some(0) {
+            if let Some(otherwise) = otherwise {
+                builder.replace_op(*self, &[otherwise])?;
+                return Ok(true);
             }
-            Some(known) if known != 0 => self.unwrap(builder)?,
-            _ if otherwise.is_none() && self.guarded(builder).is_none() => self.unwrap(builder)?,
-            _ => return Ok(false),
+            let results = self.results(builder);
+            if !results.iter().any(|&result| builder.is_used(result)) {
+                builder.erase_op(*self)?;
+                return Ok(true);
+            }
         }
+        let always_holds = predicate.is_some_and(|predicate| predicate != 0);
+        let is_empty = || otherwise.is_none() && self.guarded(builder).is_none();
+        if !always_holds && !is_empty() {
+            return Ok(false);
+        }
+        self.unwrap(builder)?;
         Ok(true)
     }
 }

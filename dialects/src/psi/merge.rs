@@ -32,7 +32,8 @@ impl Merge {
 
 impl Verify for Merge {
     fn verify(&self, ir: &Ir) -> Result {
-        let (count, ty) = (self.pairs(ir).len(), ir.ty(self.result(ir)));
+        let count = self.pairs(ir).len();
+        let ty = ir.ty(self.result(ir));
         ensure!(
             ir,
             *self,
@@ -40,11 +41,11 @@ impl Verify for Merge {
             "needs pairs of a predicate and a value"
         );
         for (position, &[predicate, value]) in self.arguments(ir).iter().enumerate() {
-            let suits = ir.ty(predicate) == Type::i1() && ir.ty(value) == ty;
+            let fits = ir.ty(predicate) == Type::i1() && ir.ty(value) == ty;
             ensure!(
                 ir,
                 *self,
-                suits,
+                fits,
                 "needs its argument {position} to be an 'i1' and a '{ty}'"
             );
         }
@@ -93,8 +94,8 @@ impl Syntax for Merge {
         }
         parser.attr_dict(state)?;
         let ty = parser.colon_type()?;
-        state
-            .add_operands(&parser.resolve_each(&names, &[Type::i1(), ty].repeat(names.len() / 2))?);
+        let types = [Type::i1(), ty].repeat(names.len() / 2);
+        state.add_operands(&parser.resolve_each(&names, &types)?);
         state.result_types.push(ty);
         Ok(())
     }
@@ -105,7 +106,6 @@ impl Syntax for Merge {
             printer.values("[", "]", pair)
         });
         printer.attr_dict(self, &[]);
-        printer.text(" : ");
-        printer.ty(ir.ty(self.result(ir)));
+        printer.colon_type(ir.ty(self.result(ir)));
     }
 }

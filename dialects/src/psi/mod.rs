@@ -1,8 +1,9 @@
 //! `psi`: predicated code in SSA form, after Stoutchinin and de Ferrière.
 //!
-//! A [`Guard`] runs one op if a predicate holds. A [`Merge`], the psi function, picks among values that were defined
-//! under different predicates, as a block's argument picks among those that come from different blocks. Predicates are
-//! plain `i1` values, and [`relations`] says what follows from how they are computed.
+//! A [`Guard`] runs one op if a predicate holds. A [`Merge`], the psi function, picks among values
+//! that were defined under different predicates, as a block's argument picks among those that come
+//! from different blocks. Predicates are plain `i1` values, and [`relations`] says what follows
+//! from how they are computed.
 
 mod guard;
 mod merge;

@@ -1,7 +1,8 @@
 //! What predicates say of each other.
 //!
-//! Each is taken apart into the `and`, `or`, `xor` and `select` of a few atoms, and their truth tables are compared. Two
-//! integer compares of the same values are one atom if one is the other or its opposite. `false` means "not known".
+//! Each is taken apart into the `and`, `or`, `xor` and `select` of a few atoms, and their truth
+//! tables are compared. Two integer compares of the same values are one atom if one is the other or
+//! its opposite. `false` means "not known".
 
 use terrace_ir::prelude::*;
 
@@ -16,30 +17,27 @@ const ATOM_TABLES: [u64; 6] = [
     0xffff_0000_ffff_0000,
     0xffff_ffff_0000_0000,
 ];
+const ALWAYS: u64 = u64::MAX;
+const NEVER: u64 = 0;
 /// How many ops deep a predicate is taken apart.
 const MAX_DEPTH: u32 = 6;
 
 /// Whether one of `conclusions` holds wherever `premise` does.
 pub fn implies(ir: &Ir, premise: Value, conclusions: &[Value]) -> bool {
-    let mut atoms = Atoms {
-        ir,
-        found: Vec::new(),
-    };
-    let premise = atoms.table(premise, MAX_DEPTH).unwrap_or(u64::MAX);
-    conclusions.iter().fold(premise, |open, &next| {
-        open & !atoms.table(next, MAX_DEPTH).unwrap_or(0)
-    }) == 0
+    let mut atoms = Atoms::new(ir);
+    let mut uncovered = atoms.table(premise, MAX_DEPTH).unwrap_or(ALWAYS);
+    for &conclusion in conclusions {
+        uncovered &= !atoms.table(conclusion, MAX_DEPTH).unwrap_or(NEVER);
+    }
+    uncovered == NEVER
 }
 
 /// Whether the two never hold together.
 pub fn are_disjoint(ir: &Ir, first: Value, second: Value) -> bool {
-    let mut atoms = Atoms {
-        ir,
-        found: Vec::new(),
-    };
-    let [first, second] =
-        [first, second].map(|predicate| atoms.table(predicate, MAX_DEPTH).unwrap_or(u64::MAX));
-    first & second == 0
+    let mut atoms = Atoms::new(ir);
+    let first = atoms.table(first, MAX_DEPTH).unwrap_or(ALWAYS);
+    let second = atoms.table(second, MAX_DEPTH).unwrap_or(ALWAYS);
+    first & second == NEVER
 }
 
 /// Whether the two always agree.
@@ -52,15 +50,23 @@ struct Atoms<'a> {
     found: Vec<Value>,
 }
 
-impl Atoms<'_> {
-    /// `None` if there are too many atoms.
+impl<'a> Atoms<'a> {
+    fn new(ir: &'a Ir) -> Self {
+        Self {
+            ir,
+            found: Vec::new(),
+        }
+    }
+
+    /// The truth table of `predicate`, or `None` if there are too many atoms.
     fn table(&mut self, predicate: Value, depth: u32) -> Option<u64> {
         let ir = self.ir;
         if let Some(known) = ir.constant_int(predicate) {
-            return Some(if known == 0 { 0 } else { u64::MAX });
+            return Some(if known == 0 { NEVER } else { ALWAYS });
         }
-        let Some(op) = ir.defining_op(predicate).filter(|_| depth > 0) else {
-            return self.atom(predicate);
+        let op = match ir.defining_op(predicate) {
+            Some(op) if depth > 0 => op,
+            _ => return self.atom(predicate),
         };
         let mut operand = |position: usize| self.table(ir.operands(op)[position], depth - 1);
         Some(match ir.kind(op) {
@@ -92,16 +98,19 @@ fn agreement(ir: &Ir, first: Value, second: Value) -> Option<bool> {
     if first == second {
         return Some(true);
     }
-    let (first, second) = (
-        ir.defined_by::<CmpI>(first)?,
-        ir.defined_by::<CmpI>(second)?,
-    );
+    let first = ir.defined_by::<CmpI>(first)?;
+    let second = ir.defined_by::<CmpI>(second)?;
     let other = match [second.lhs(ir), second.rhs(ir)] {
         same if same == ir.operands(first) => second.predicate(ir),
         [lhs, rhs] if [rhs, lhs] == ir.operands(first) => second.predicate(ir).swapped(),
         _ => return None,
     };
-    [other, other.negated()]
-        .contains(&first.predicate(ir))
-        .then(|| first.predicate(ir) == other)
+    let own = first.predicate(ir);
+    if own == other {
+        Some(true)
+    } else if own == other.negated() {
+        Some(false)
+    } else {
+        None
+    }
 }

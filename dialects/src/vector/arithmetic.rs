@@ -125,20 +125,17 @@ impl Verify for Reduce {
 impl Interpret for Reduce {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (source, ty) = (frame.get(self.source(ir)), vector_type(ir, self.source(ir)));
+        let source = frame.get(self.source(ir));
+        let ty = vector_type(ir, self.source(ir));
         let lanes = (0..ty.lanes()).map(|lane| source.lane(lane));
-        let mut parts = self
-            .start(ir)
-            .map(|start| frame.get(start))
-            .into_iter()
-            .chain(lanes)
-            .cloned();
-        let first = parts.next().unwrap_or(Datum::Poison);
-        let total = parts.try_fold(first, |total, part| {
-            self.reduction(ir)
-                .apply(ir.context(), ty.element, total, part)
-        });
-        let total = total.map_err(|trap| frame.trap(trap))?;
+        let start = self.start(ir).map(|start| frame.get(start));
+        let mut parts = start.into_iter().chain(lanes).cloned();
+        let reduction = self.reduction(ir);
+        let mut total = parts.next().unwrap_or(Datum::Poison);
+        for part in parts {
+            let combined = reduction.apply(ir.context(), ty.element, total, part);
+            total = combined.map_err(|trap| frame.trap(trap))?;
+        }
         frame.finish([total])
     }
 }

@@ -88,24 +88,24 @@ impl ConstantLike for Step {
 }
 
 /// Checks the position of one lane of `vector`. The number -1 stands for an undefined one.
-fn verify_position(ir: &Ir, op: Op, vector: Value, position: (&[i64], &[Value])) -> Result {
-    mixed::verify(ir, op, "indices", position, 1)?;
+fn verify_position(ir: &Ir, op: Op, vector: Value, numbers: &[i64], values: &[Value]) -> Result {
+    mixed::verify(ir, op, "indices", (numbers, values), 1)?;
     let lanes = vector_type(ir, vector).lanes() as i64;
-    let within = mixed::join(position.0, position.1)[0]
-        .as_static()
-        .is_none_or(|lane| (-1..lanes).contains(&lane));
-    ensure!(ir, op, within, "needs a position below {lanes}");
+    if let MixedIndex::Static(lane) = mixed::join(numbers, values)[0] {
+        ensure!(
+            ir,
+            op,
+            (-1..lanes).contains(&lane),
+            "needs a position below {lanes}"
+        );
+    }
     Ok(())
 }
 
 /// The lane that a position names, unless it is out of bounds.
-fn lane_at(numbers: &[i64], values: &[Int], vector: &Datum) -> Option<usize> {
-    let Datum::Vector(lanes) = vector else {
-        return None;
-    };
-    usize::try_from(values.first().map_or(numbers[0], |value| value.signed()))
-        .ok()
-        .filter(|&lane| lane < lanes.len())
+fn lane_at(numbers: &[i64], values: &[Int], lanes: usize) -> Option<usize> {
+    let position = values.first().map_or(numbers[0], |value| value.signed());
+    usize::try_from(position).ok().filter(|&lane| lane < lanes)
 }
 
 /// One lane. Out of bounds, it is undefined.
@@ -135,7 +135,8 @@ impl Verify for Extract {
             ir,
             (*self).into(),
             self.source(ir),
-            (&self.static_position(ir), self.dynamic_position(ir)),
+            &self.static_position(ir),
+            self.dynamic_position(ir),
         )
     }
 }
@@ -143,8 +144,13 @@ impl Verify for Extract {
 #[eval]
 impl Eval for Extract {
     fn eval(source: Datum, dynamic_position: Vec<Int>, static_position: Box<[i64]>) -> Datum {
-        lane_at(&static_position, &dynamic_position, &source)
-            .map_or(Datum::Poison, |lane| source.lane(lane).clone())
+        let Datum::Vector(lanes) = source else {
+            return Datum::Poison;
+        };
+        match lane_at(&static_position, &dynamic_position, lanes.len()) {
+            Some(lane) => lanes[lane].clone(),
+            None => Datum::Poison,
+        }
     }
 }
 
@@ -162,10 +168,8 @@ impl Fold for Extract {
 
 impl Syntax for Extract {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        let (source, position) = (
-            parser.operand()?,
-            mixed::parse(parser, state, "static_position")?,
-        );
+        let source = parser.operand()?;
+        let position = mixed::parse(parser, state, "static_position")?;
         parser.attr_dict(state)?;
         state.result_types.push(parser.colon_type()?);
         parser.expect("from")?;
@@ -217,7 +221,8 @@ impl Verify for Insert {
             ir,
             (*self).into(),
             self.target(ir),
-            (&self.static_position(ir), self.dynamic_position(ir)),
+            &self.static_position(ir),
+            self.dynamic_position(ir),
         )
     }
 }
@@ -234,11 +239,7 @@ impl Eval for Insert {
         let mut lanes: Vec<Datum> = (0..result.lanes())
             .map(|lane| target.lane(lane).clone())
             .collect();
-        let Some(lane) = lane_at(
-            &static_position,
-            &dynamic_position,
-            &Datum::Vector(lanes.as_slice().into()),
-        ) else {
+        let Some(lane) = lane_at(&static_position, &dynamic_position, lanes.len()) else {
             return Datum::Poison;
         };
         lanes[lane] = value;
@@ -250,10 +251,8 @@ impl Syntax for Insert {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
         let value = parser.operand()?;
         parser.expect(",")?;
-        let (target, position) = (
-            parser.operand()?,
-            mixed::parse(parser, state, "static_position")?,
-        );
+        let target = parser.operand()?;
+        let position = mixed::parse(parser, state, "static_position")?;
         mixed::parse_conversion(parser, state, value, &[], "into")?;
         state.add_operands(&[parser.resolve(target, state.result_types[0])?]);
         state.add_operands(&position);
@@ -280,13 +279,15 @@ pub struct Shuffle {
 
 impl Verify for Shuffle {
     fn verify(&self, ir: &Ir) -> Result {
-        let [first, second, result] =
-            [self.first(ir), self.second(ir), self.result(ir)].map(|value| vector_type(ir, value));
-        let (mask, lanes) = (self.mask(ir), (first.lanes() + second.lanes()) as i64);
+        let first = vector_type(ir, self.first(ir));
+        let second = vector_type(ir, self.second(ir));
+        let result = vector_type(ir, self.result(ir));
+        let mask = self.mask(ir);
+        let lanes = (first.lanes() + second.lanes()) as i64;
         ensure!(
             ir,
             *self,
-            [second.element, result.element] == [first.element; 2],
+            second.element == first.element && result.element == first.element,
             "needs vectors of one element type"
         );
         ensure!(
@@ -309,11 +310,9 @@ impl Verify for Shuffle {
 impl Interpret for Shuffle {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (first, second, split) = (
-            frame.get(self.first(ir)),
-            frame.get(self.second(ir)),
-            ir.ty(self.first(ir)).lanes(),
-        );
+        let first = frame.get(self.first(ir));
+        let second = frame.get(self.second(ir));
+        let split = ir.ty(self.first(ir)).lanes();
         let pick = |&lane: &i64| match usize::try_from(lane) {
             Ok(lane) if lane < split => first.lane(lane).clone(),
             Ok(lane) => second.lane(lane - split).clone(),
@@ -326,7 +325,8 @@ impl Interpret for Shuffle {
 
 impl Syntax for Shuffle {
     fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
-        let (operands, location) = (parser.operands()?, parser.location());
+        let operands = parser.operands()?;
+        let location = parser.location();
         let mask = <Box<[i64]>>::parse(parser)?;
         if mask.is_empty() {
             return Err(Diagnostic::error(
@@ -335,18 +335,15 @@ impl Syntax for Shuffle {
             ));
         }
         parser.attr_dict(state)?;
-        let types = [
-            parser.colon_type()?,
-            parser.expect(",").and_then(|()| parser.ty())?,
-        ];
-        parser
-            .resolve_each(&operands, &types)?
-            .into_iter()
-            .for_each(|operand| state.add_operands(&[operand]));
-        let element = types[0]
-            .as_vector()
-            .ok_or_else(|| Diagnostic::error(location, "only vectors can be shuffled"))?
-            .element;
+        let first_type = parser.colon_type()?;
+        parser.expect(",")?;
+        let second_type = parser.ty()?;
+        for operand in parser.resolve_each(&operands, &[first_type, second_type])? {
+            state.add_operands(&[operand]);
+        }
+        let Some(&VectorType { element, .. }) = first_type.as_vector() else {
+            return Err(Diagnostic::error(location, "only vectors can be shuffled"));
+        };
         state
             .result_types
             .push(Type::vector(&[mask.len() as i64], element));
@@ -359,6 +356,7 @@ impl Syntax for Shuffle {
         printer.values(" ", " ", ir.operands(self));
         self.mask(ir).print(printer);
         printer.attr_dict(self, &["mask"]);
-        printer.op_list(" : ", "", [ir.operands(self)], OpPrinter::types_of);
+        printer.text(" : ");
+        printer.types_of(ir.operands(self));
     }
 }

@@ -66,10 +66,8 @@ impl Verify for MaskedLoad {
 impl Interpret for MaskedLoad {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (element, others) = (
-            ir.ty(self.result(ir)).scalar(),
-            frame.get(self.others(ir)).clone(),
-        );
+        let element = ir.ty(self.result(ir)).scalar();
+        let others = frame.get(self.others(ir)).clone();
         masked::load(frame, self.mask(ir), element, &others, &|frame, lane| {
             lane_address(frame, self.memref(ir), self.indices(ir), lane)
         })

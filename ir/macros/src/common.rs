@@ -3,53 +3,53 @@
 use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{Attribute, Error, Expr, ExprLit, Lit, LitStr, Meta, Result};
+use syn::{Attribute, Error, Expr, Ident, Lit, LitStr, Meta, Result};
 
 /// The path of `terrace_ir`, which a user may reach only through the `terrace` facade.
-pub fn core_path() -> TokenStream {
-    let path = |found: FoundCrate, own_name: &str| match found {
+pub(crate) fn core_path() -> TokenStream {
+    if let Ok(found) = crate_name("terrace-ir") {
+        let core = crate_ident(found, "terrace_ir");
+        return quote!(::#core);
+    }
+    let found = crate_name("terrace").unwrap_or(FoundCrate::Itself);
+    let facade = crate_ident(found, "terrace");
+    quote!(::#facade::ir)
+}
+
+/// What the user's crate calls a dependency, which its manifest may have renamed.
+fn crate_ident(found: FoundCrate, own_name: &str) -> Ident {
+    match found {
         FoundCrate::Itself => format_ident!("{own_name}"),
         FoundCrate::Name(name) => format_ident!("{name}"),
-    };
-    match crate_name("terrace-ir") {
-        Ok(found) => {
-            let core = path(found, "terrace_ir");
-            quote!(::#core)
-        }
-        Err(_) => {
-            let facade = path(
-                crate_name("terrace").unwrap_or(FoundCrate::Itself),
-                "terrace",
-            );
-            quote!(::#facade::ir)
-        }
     }
 }
 
+/// The text of an attribute of the form `#[name = "text"]`.
+pub(crate) fn string_value(attr: &Attribute) -> Option<String> {
+    if let Meta::NameValue(pair) = &attr.meta
+        && let Expr::Lit(literal) = &pair.value
+        && let Lit::Str(text) = &literal.lit
+    {
+        return Some(text.value());
+    }
+    None
+}
+
 /// The doc comments among `attrs`, as Markdown.
-pub fn doc_text(attrs: &[Attribute]) -> String {
-    let lines = attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident("doc"))
-        .filter_map(|attr| match &attr.meta {
-            Meta::NameValue(pair)
-                if let Expr::Lit(ExprLit {
-                    lit: Lit::Str(line),
-                    ..
-                }) = &pair.value =>
-            {
-                Some(line.value())
-            }
-            _ => None,
-        });
-    lines
-        .map(|line| line.strip_prefix(' ').unwrap_or(&line).to_owned())
-        .collect::<Vec<_>>()
-        .join("\n")
+pub(crate) fn doc_text(attrs: &[Attribute]) -> String {
+    let mut lines = Vec::new();
+    for attr in attrs {
+        if attr.path().is_ident("doc")
+            && let Some(line) = string_value(attr)
+        {
+            lines.push(line.strip_prefix(' ').unwrap_or(&line).to_owned());
+        }
+    }
+    lines.join("\n")
 }
 
 /// The value that `#[default]` or `#[default(expression)]` gives.
-pub fn default_value(attr: &Attribute) -> Result<TokenStream> {
+pub(crate) fn default_value(attr: &Attribute) -> Result<TokenStream> {
     match attr.meta {
         Meta::Path(_) => Ok(quote!(::core::default::Default::default())),
         _ => attr.parse_args::<Expr>().map(|value| quote!(#value)),
@@ -57,7 +57,7 @@ pub fn default_value(attr: &Attribute) -> Result<TokenStream> {
 }
 
 /// Refuses a name that is not `dialect.something`.
-pub fn check_qualified(name: &LitStr) -> Result<()> {
+pub(crate) fn check_qualified(name: &LitStr) -> Result<()> {
     let is_word = |word: &str| {
         !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
     };

@@ -1,4 +1,4 @@
-//! `#[interface]`.
+//! `#[interface]`: lets an op's table of interfaces box any implementation of a trait.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -6,7 +6,7 @@ use syn::{Error, ItemTrait, Result};
 
 use crate::common::core_path;
 
-pub fn expand(item: TokenStream) -> Result<TokenStream> {
+pub(crate) fn expand(item: TokenStream) -> Result<TokenStream> {
     let item: ItemTrait = syn::parse2(item)?;
     if !item.generics.params.is_empty() {
         return Err(Error::new_spanned(
@@ -14,7 +14,8 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
             "an interface cannot be generic",
         ));
     }
-    let (core, name) = (core_path(), &item.ident);
+    let core = core_path();
+    let name = &item.ident;
     Ok(quote! {
         #item
 

@@ -1,14 +1,15 @@
-//! `#[derive(Keyword)]`.
+//! `#[derive(Keyword)]`: lists the variants of an enum with their spellings.
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Error, Fields, ItemEnum, LitStr, Result, Variant};
+use syn::{Attribute, Error, Fields, ItemEnum, LitStr, Result, Variant};
 
 use crate::common::core_path;
 
-pub fn expand(item: TokenStream) -> Result<TokenStream> {
+pub(crate) fn expand(item: TokenStream) -> Result<TokenStream> {
     let item: ItemEnum = syn::parse2(item)?;
-    let (core, name) = (core_path(), &item.ident);
+    let core = core_path();
+    let name = &item.ident;
     let spellings = item
         .variants
         .iter()
@@ -29,19 +30,20 @@ fn spelling(variant: &Variant) -> Result<String> {
             "a keyword's variant cannot have fields",
         ));
     }
-    if let Some(attr) = variant
-        .attrs
-        .iter()
-        .find(|attr| attr.path().is_ident("keyword"))
-    {
+    let is_keyword = |attr: &&Attribute| attr.path().is_ident("keyword");
+    if let Some(attr) = variant.attrs.iter().find(is_keyword) {
         return attr.parse_args::<LitStr>().map(|word| word.value());
     }
+    Ok(snake_case(&variant.ident.to_string()))
+}
+
+fn snake_case(name: &str) -> String {
     let mut word = String::new();
-    for letter in variant.ident.to_string().chars() {
+    for letter in name.chars() {
         if letter.is_uppercase() && !word.is_empty() {
             word.push('_');
         }
         word.extend(letter.to_lowercase());
     }
-    Ok(word)
+    word
 }

@@ -1,4 +1,5 @@
-//! The macros that define ops, types, attributes, interfaces and passes. Use them through `terrace_ir` or `terrace`.
+//! The macros that define ops, types, attributes, interfaces and passes. Use them through
+//! `terrace_ir` or `terrace`.
 
 mod common;
 mod eval;
@@ -18,9 +19,10 @@ fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 
 /// Defines an op: `#[op("dialect.name", ...)] struct Name<T: Constraint> { field: Kind, ... }`.
 ///
-/// The struct becomes a `Copy` handle with an accessor for each field, a setter for each operand and attribute, and
-/// `build`. That takes the operands, required attributes, successors and whichever result types cannot be inferred, in
-/// the order of the fields. It returns the result's `Value` if there is just one and no region, and otherwise the op.
+/// The struct becomes a `Copy` handle with an accessor for each field, a setter for each operand
+/// and attribute, and `build`. That takes the operands, required attributes, successors and
+/// whichever result types cannot be inferred, in the order of the fields. It returns the result's
+/// `Value` if there is just one and no region, and otherwise the op.
 ///
 /// | Argument | Meaning |
 /// |---|---|
@@ -45,32 +47,38 @@ fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// | `#[name = "camelCase"]` | The attribute's name in the text. |
 /// | `#[typed(T)]` | The attribute's own type is the type variable `T`. |
 ///
-/// A format string is made of `` `literal` ``, `$field`, `type($field)`, `functional-type($inputs, $results)`,
-/// `attr-dict`, `attr-dict-with-keyword`, and optional groups `( ... $anchor^ ... )?`, as in MLIR.
+/// A format string is made of `` `literal` ``, `$field`, `type($field)`,
+/// `functional-type($inputs, $results)`, `attr-dict`, `attr-dict-with-keyword`, and optional groups
+/// `( ... $anchor^ ... )?`, as in MLIR.
 #[proc_macro_attribute]
 pub fn op(args: TokenStream, item: TokenStream) -> TokenStream {
     finish(op::expand(args.into(), item.into()))
 }
 
-/// Implements `Eval` from a plain function: `#[eval] impl Eval for Add { fn eval(lhs: Int, rhs: Int) -> Int {...} }`.
+/// Implements `Eval` from a plain function:
+/// `#[eval] impl Eval for Add { fn eval(lhs: Int, rhs: Int) -> Int {...} }`.
 ///
-/// Each parameter is named after a field. An operand arrives as an `Int`, `Float`, `bool` or `Datum`, an attribute as
-/// its own type, and a result as its `Type` or `Width`. Poison in any but a `Datum` makes the results poison.
+/// Each parameter is named after a field. An operand arrives as an `Int`, `Float`, `bool` or
+/// `Datum`, an attribute as its own type, and a result as its `Type` or `Width`. Poison in any but
+/// a `Datum` makes the results poison.
 #[proc_macro_attribute]
 pub fn eval(_: TokenStream, item: TokenStream) -> TokenStream {
     finish(eval::expand(item.into()))
 }
 
-/// Makes a trait an op interface, which `Ir::interface::<dyn Trait>` finds. Its methods take `&self`.
+/// Makes a trait an op interface, which `Ir::interface::<dyn Trait>` finds. Its methods take
+/// `&self`.
 #[proc_macro_attribute]
 pub fn interface(_: TokenStream, item: TokenStream) -> TokenStream {
     finish(interface::expand(item.into()))
 }
 
-/// Defines a type `!dialect.name<a, b>` whose parameters are the struct's fields, each an `AttrValue`.
+/// Defines a type `!dialect.name<a, b>` whose parameters are the struct's fields, each an
+/// `AttrValue`.
 ///
-/// The struct converts into a `Type` and back with `Type::get`, and is a `Constraint`; without fields it is also an
-/// `ExactType`. Implement `Validate` to check the parameters, or `ParameterSyntax` to spell them differently.
+/// The struct converts into a `Type` and back with `Type::get`, and is a `Constraint`; without
+/// fields it is also an `ExactType`. Implement `Validate` to check the parameters, or
+/// `ParameterSyntax` to spell them differently.
 #[proc_macro_attribute]
 pub fn dialect_type(args: TokenStream, item: TokenStream) -> TokenStream {
     finish(parametric::expand(
@@ -80,8 +88,8 @@ pub fn dialect_type(args: TokenStream, item: TokenStream) -> TokenStream {
     ))
 }
 
-/// Defines an attribute `#dialect.name<a, b>`, as [`macro@dialect_type`] does a type. The struct is an `AttrValue`,
-/// which an op's custom form spells without the name.
+/// Defines an attribute `#dialect.name<a, b>`, as [`macro@dialect_type`] does a type. The struct is
+/// an `AttrValue`, which an op's custom form spells without the name.
 #[proc_macro_attribute]
 pub fn dialect_attr(args: TokenStream, item: TokenStream) -> TokenStream {
     finish(parametric::expand(
@@ -91,7 +99,8 @@ pub fn dialect_attr(args: TokenStream, item: TokenStream) -> TokenStream {
     ))
 }
 
-/// Names a pass or pipeline, and makes the struct's fields its options: `#[pass("name", on = function)]`.
+/// Names a pass or pipeline, and makes the struct's fields its options:
+/// `#[pass("name", on = function)]`.
 ///
 /// `on` is `any` (the default), `function` or `module`. A field's doc comment is its help, and
 /// `#[default(expression)]` its value where that is not `Default::default()`.
@@ -100,7 +109,8 @@ pub fn pass(args: TokenStream, item: TokenStream) -> TokenStream {
     finish(pass::expand(args.into(), item.into()))
 }
 
-/// Spells each variant of an enum in snake case, or as `#[keyword("...")]` says, for use as an attribute or option.
+/// Spells each variant of an enum in snake case, or as `#[keyword("...")]` says, for use as an
+/// attribute or option.
 #[proc_macro_derive(Keyword, attributes(keyword))]
 pub fn keyword(item: TokenStream) -> TokenStream {
     finish(keyword::expand(item.into()))

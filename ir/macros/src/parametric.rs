@@ -1,4 +1,4 @@
-//! `#[dialect_type]` and `#[dialect_attr]`.
+//! `#[dialect_type]` and `#[dialect_attr]`: convert between a struct and its list of parameters.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
@@ -8,23 +8,27 @@ use syn::{Ident, ItemStruct, LitStr, Result};
 use crate::common::{check_qualified, core_path, doc_text};
 
 /// Which of the two is being defined.
-pub enum Role {
+pub(crate) enum Role {
     Type,
     Attr,
 }
 
-pub fn expand(args: TokenStream, item: TokenStream, role: Role) -> Result<TokenStream> {
-    let (full_name, item): (LitStr, ItemStruct) = (syn::parse2(args)?, syn::parse2(item)?);
+pub(crate) fn expand(args: TokenStream, item: TokenStream, role: Role) -> Result<TokenStream> {
+    let full_name: LitStr = syn::parse2(args)?;
+    let item: ItemStruct = syn::parse2(item)?;
     check_qualified(&full_name)?;
-    let (core, name, doc) = (core_path(), &item.ident, doc_text(&item.attrs));
+    let core = core_path();
+    let name = &item.ident;
+    let doc = doc_text(&item.attrs);
     let members: Vec<_> = item.fields.members().collect();
     let specs = item.fields.iter().zip(&members).map(|(field, member)| {
-        let (ty, label) = (&field.ty, member.to_token_stream().to_string());
+        let ty = &field.ty;
+        let label = member.to_token_stream().to_string();
         quote_spanned!(ty.span()=> #core::definition::AttrSpec::of::<#ty>(#label))
     });
     let indices = 0..members.len();
     let conversions = match role {
-        Role::Type => type_conversions(&core, name, &full_name.value(), members.is_empty()),
+        Role::Type => type_conversions(&core, &item, &full_name.value()),
         Role::Attr => attr_conversions(&core, name, &full_name.value()),
     };
     Ok(quote! {
@@ -57,12 +61,9 @@ pub fn expand(args: TokenStream, item: TokenStream, role: Role) -> Result<TokenS
     })
 }
 
-fn type_conversions(
-    core: &TokenStream,
-    name: &Ident,
-    full_name: &str,
-    is_singleton: bool,
-) -> TokenStream {
+fn type_conversions(core: &TokenStream, item: &ItemStruct, full_name: &str) -> TokenStream {
+    let name = &item.ident;
+    let is_singleton = item.fields.is_empty();
     let description = format!("a `!{full_name}`");
     let exact = is_singleton.then(|| {
         quote! {

@@ -1,24 +1,40 @@
-//! `#[pass]`.
+//! `#[pass]`: gives a struct its name in pipelines, and makes its fields the options.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::parse::{ParseStream, Parser};
-use syn::{Error, Ident, ItemStruct, LitStr, Result, Token};
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, Field, Ident, ItemStruct, LitStr, Result, Token};
 
 use crate::common::{core_path, default_value, doc_text};
 
-fn arguments(input: ParseStream<'_>) -> Result<(LitStr, TokenStream)> {
-    let name: LitStr = input.parse()?;
-    if input.parse::<Option<Token![,]>>()?.is_none() {
-        return Ok((name, quote!(Any)));
+/// What stands in the parentheses of `#[pass(...)]`.
+struct Arguments {
+    pass_name: LitStr,
+    /// A variant of `Anchor`.
+    anchor: TokenStream,
+}
+
+impl Parse for Arguments {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let pass_name = input.parse()?;
+        let anchor = match input.parse::<Option<Token![,]>>()? {
+            Some(_) => parse_anchor(input)?,
+            None => quote!(Any),
+        };
+        Ok(Self { pass_name, anchor })
     }
-    let (key, _, anchor): (Ident, Token![=], Ident) =
-        (input.parse()?, input.parse()?, input.parse()?);
-    match (key == "on", anchor.to_string().as_str()) {
-        (true, "any") => Ok((name, quote!(Any))),
-        (true, "function") => Ok((name, quote!(Function))),
-        (true, "module") => Ok((name, quote!(Module))),
+}
+
+/// `on = any`, `on = function` or `on = module`.
+fn parse_anchor(input: ParseStream<'_>) -> Result<TokenStream> {
+    let key: Ident = input.parse()?;
+    input.parse::<Token![=]>()?;
+    let anchor: Ident = input.parse()?;
+    match (key.to_string().as_str(), anchor.to_string().as_str()) {
+        ("on", "any") => Ok(quote!(Any)),
+        ("on", "function") => Ok(quote!(Function)),
+        ("on", "module") => Ok(quote!(Module)),
         _ => Err(Error::new_spanned(
             quote!(#key #anchor),
             "expected `on = any`, `on = function` or `on = module`",
@@ -26,34 +42,38 @@ fn arguments(input: ParseStream<'_>) -> Result<(LitStr, TokenStream)> {
     }
 }
 
-pub fn expand(args: TokenStream, item: TokenStream) -> Result<TokenStream> {
-    let (pass_name, anchor) = arguments.parse2(args)?;
+/// Removes the `#[default]` marks of `field`, and returns the value that it starts with.
+fn take_default(field: &mut Field) -> Result<TokenStream> {
+    let marks = field
+        .attrs
+        .extract_if(.., |attr| attr.path().is_ident("default"));
+    match marks.last() {
+        Some(mark) => default_value(&mark),
+        None => Ok(quote!(::core::default::Default::default())),
+    }
+}
+
+pub(crate) fn expand(args: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    let Arguments { pass_name, anchor } = syn::parse2(args)?;
     let mut item: ItemStruct = syn::parse2(item)?;
-    let (mut fields, mut defaults, mut names, mut docs) =
-        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut fields = Vec::new();
+    let mut defaults = Vec::new();
+    let mut names = Vec::new();
+    let mut docs = Vec::new();
     for field in &mut item.fields {
         let ident = field
             .ident
             .clone()
             .ok_or_else(|| Error::new_spanned(&field.ty, "an option needs a name"))?;
-        let default = field
-            .attrs
-            .extract_if(.., |attr| attr.path().is_ident("default"))
-            .last();
-        defaults.push(default.as_ref().map_or_else(
-            || Ok(quote!(::core::default::Default::default())),
-            default_value,
-        )?);
+        defaults.push(take_default(field)?);
         names.push(ident.unraw().to_string().replace('_', "-"));
         docs.push(doc_text(&field.attrs));
         fields.push(ident);
     }
-    let (core, name, doc, indices) = (
-        core_path(),
-        &item.ident,
-        doc_text(&item.attrs),
-        0..fields.len(),
-    );
+    let core = core_path();
+    let name = &item.ident;
+    let doc = doc_text(&item.attrs);
+    let indices = 0..fields.len();
     Ok(quote! {
         #item
 

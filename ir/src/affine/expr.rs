@@ -1,4 +1,4 @@
-//! Expression trees.
+//! Affine expressions as interned trees, with the arithmetic that builds them.
 
 use std::ops::{Add, Mul, Neg, Rem, Sub};
 
@@ -20,20 +20,19 @@ pub enum AffineOp {
 }
 
 impl AffineOp {
-    /// Applies the operator, wrapping on overflow. `None` for division by zero or a modulus below one.
+    /// Applies the operator, wrapping on overflow. `None` for division by zero or a modulus below
+    /// one.
     pub fn apply(self, lhs: i64, rhs: i64) -> Option<i64> {
-        let inexact = || lhs.wrapping_rem(rhs) != 0;
-        let negative = (lhs < 0) != (rhs < 0);
+        let is_inexact = || lhs.wrapping_rem(rhs) != 0;
+        let is_negative = (lhs < 0) != (rhs < 0);
         match self {
             Self::Add => Some(lhs.wrapping_add(rhs)),
             Self::Mul => Some(lhs.wrapping_mul(rhs)),
-            Self::FloorDiv => {
-                (rhs != 0).then(|| lhs.wrapping_div(rhs) - i64::from(inexact() && negative))
-            }
-            Self::CeilDiv => {
-                (rhs != 0).then(|| lhs.wrapping_div(rhs) + i64::from(inexact() && !negative))
-            }
-            Self::Mod => (rhs > 0).then(|| lhs.rem_euclid(rhs)),
+            Self::FloorDiv | Self::CeilDiv if rhs == 0 => None,
+            Self::FloorDiv => Some(lhs.wrapping_div(rhs) - i64::from(is_inexact() && is_negative)),
+            Self::CeilDiv => Some(lhs.wrapping_div(rhs) + i64::from(is_inexact() && !is_negative)),
+            Self::Mod if rhs <= 0 => None,
+            Self::Mod => Some(lhs.rem_euclid(rhs)),
         }
     }
 }
@@ -123,14 +122,24 @@ impl AffineExpr {
 
     /// Whether `test` holds for this expression or any within it.
     pub fn any(self, test: &mut impl FnMut(AffineExprKind) -> bool) -> bool {
-        test(*self.kind())
-            || matches!(self.kind(), AffineExprKind::Binary(_, lhs, rhs) if lhs.any(test) || rhs.any(test))
+        if test(*self.kind()) {
+            return true;
+        }
+        match self.kind() {
+            AffineExprKind::Binary(_, lhs, rhs) => lhs.any(test) || rhs.any(test),
+            _ => false,
+        }
     }
 
-    /// Whether it has at most so many `nodes`, once written out. That takes no longer for a larger one, whose parts may be
-    /// shared exponentially often.
-    pub fn fits(self, mut nodes: usize) -> bool {
-        !self.any(&mut |_| nodes.checked_sub(1).map(|left| nodes = left).is_none())
+    /// Whether it has at most so many `nodes`, once written out. That takes no longer for a larger
+    /// one, whose parts may be shared exponentially often.
+    pub fn fits(self, nodes: usize) -> bool {
+        let mut visited = 0;
+        let is_too_large = self.any(&mut |_| {
+            visited += 1;
+            visited > nodes
+        });
+        !is_too_large
     }
 
     /// Whether `part` occurs in the expression.
@@ -143,12 +152,13 @@ impl AffineExpr {
         !self.any(&mut |kind| matches!(kind, AffineExprKind::Dim(_)))
     }
 
-    /// Whether it multiplies only by constants and divides only by positive ones, as integer-set solvers require.
+    /// Whether it multiplies only by constants and divides only by positive ones, as integer-set
+    /// solvers require.
     pub fn is_quasi_affine(self) -> bool {
         !self.any(&mut |kind| match kind {
             AffineExprKind::Binary(AffineOp::Add, ..) => false,
             AffineExprKind::Binary(AffineOp::Mul, lhs, rhs) => {
-                lhs.as_constant().or(rhs.as_constant()).is_none()
+                lhs.as_constant().is_none() && rhs.as_constant().is_none()
             }
             AffineExprKind::Binary(_, _, divisor) => {
                 divisor.as_constant().is_none_or(|divisor| divisor <= 0)

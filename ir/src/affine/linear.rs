@@ -5,7 +5,8 @@ use super::{AffineExpr, AffineExprKind, AffineOp};
 /// `constant + Σ coefficient × term`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LinearExpr {
-    /// Each distinct term with its non-zero coefficient: dimensions, then symbols, then whatever is not linear.
+    /// Each distinct term with its non-zero coefficient: dimensions, then symbols, then whatever is
+    /// not linear.
     pub terms: Vec<(AffineExpr, i64)>,
     /// The constant part.
     pub constant: i64,
@@ -22,15 +23,14 @@ impl LinearExpr {
 
     /// The sum as a tree.
     pub fn to_expr(&self) -> AffineExpr {
-        let sum = self
-            .terms
-            .iter()
-            .fold(AffineExpr::constant(0), |sum, &(term, coefficient)| {
-                sum + term * coefficient
-            });
+        let mut sum = AffineExpr::constant(0);
+        for &(term, coefficient) in &self.terms {
+            sum = sum + term * coefficient;
+        }
         sum + self.constant
     }
 
+    /// Adds `scale * expr`.
     fn add(&mut self, expr: AffineExpr, scale: i64) {
         match *expr.kind() {
             AffineExprKind::Constant(value) => {
@@ -64,32 +64,25 @@ impl LinearExpr {
 
     /// Multiples of the divisor leave the division: `(8a + b) floordiv 4 = 2a + b floordiv 4`.
     fn add_division(&mut self, op: AffineOp, dividend: Self, divisor: i64, scale: i64) {
-        let (multiples, terms): (Vec<_>, Vec<_>) = dividend
-            .terms
-            .into_iter()
-            .partition(|(_, c)| c % divisor == 0);
-        let constant = if dividend.constant % divisor == 0 {
-            0
-        } else {
-            dividend.constant
-        };
-        if op != AffineOp::Mod {
-            let terms = multiples
-                .into_iter()
-                .map(|(term, coefficient)| (term, coefficient / divisor))
-                .collect();
-            self.add_scaled(
-                &Self {
-                    terms,
-                    constant: (dividend.constant - constant) / divisor,
-                },
-                scale,
-            );
+        let mut quotient = Self::default();
+        let mut remainder = Self::default();
+        for (term, coefficient) in dividend.terms {
+            if coefficient % divisor != 0 {
+                remainder.terms.push((term, coefficient));
+            } else {
+                quotient.terms.push((term, coefficient / divisor));
+            }
         }
-        self.add_term(
-            AffineExpr::binary(op, Self { terms, constant }.to_expr(), divisor.into()),
-            scale,
-        );
+        if dividend.constant % divisor == 0 {
+            quotient.constant = dividend.constant / divisor;
+        } else {
+            remainder.constant = dividend.constant;
+        }
+        if op != AffineOp::Mod {
+            self.add_scaled(&quotient, scale);
+        }
+        let divided = AffineExpr::binary(op, remainder.to_expr(), divisor.into());
+        self.add_term(divided, scale);
     }
 
     fn add_scaled(&mut self, other: &Self, scale: i64) {
@@ -136,7 +129,8 @@ mod tests {
 
     #[test]
     fn simplification_keeps_the_value_at_negative_points() {
-        let (i, n) = (AffineExpr::dim(0), AffineExpr::symbol(0));
+        let i = AffineExpr::dim(0);
+        let n = AffineExpr::symbol(0);
         let exprs = [
             (i * 8 + n - 3).floor_div(4) - i,
             (i * 6 - n * 5 + 12).ceil_div(3) * -2,
@@ -156,7 +150,8 @@ mod tests {
 
     #[test]
     fn like_terms_cancel() {
-        let (i, n) = (AffineExpr::dim(0), AffineExpr::symbol(0));
+        let i = AffineExpr::dim(0);
+        let n = AffineExpr::symbol(0);
         assert_eq!((n + (i * 4 + 8).floor_div(4) - n).simplify(), i + 2);
     }
 }

@@ -3,6 +3,7 @@
 use super::{AffineExpr, AffineExprKind};
 use crate::intern::interned;
 
+/// The results of a map or the constraints of a set, with the inputs that they may use.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Rows<T> {
     dims: usize,
@@ -138,16 +139,15 @@ impl IntegerSet {
     /// Whether the point `inputs` is in the set, or `None` where a constraint divides by zero.
     pub fn contains(self, inputs: &[i64]) -> Option<bool> {
         let (dims, symbols) = inputs.split_at(self.dims());
-        self.constraints().iter().try_fold(true, |inside, row| {
-            let value = row.expr.eval(dims, symbols)?;
-            Some(
-                inside
-                    && if row.is_equality {
-                        value == 0
-                    } else {
-                        value >= 0
-                    },
-            )
-        })
+        let mut is_inside = true;
+        for constraint in self.constraints() {
+            let value = constraint.expr.eval(dims, symbols)?;
+            is_inside &= if constraint.is_equality {
+                value == 0
+            } else {
+                value >= 0
+            };
+        }
+        Some(is_inside)
     }
 }

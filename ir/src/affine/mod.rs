@@ -1,7 +1,7 @@
 //! Affine expressions, maps and sets.
 //!
-//! The parser keeps an expression as it was written, so that a file prints back unchanged. The arithmetic operators
-//! fold only what is obvious; [`AffineExpr::simplify`] collects like terms.
+//! The parser keeps an expression as it was written, so that a file prints back unchanged. The
+//! arithmetic operators fold only what is obvious; [`AffineExpr::simplify`] collects like terms.
 
 mod applied;
 mod expr;

@@ -1,4 +1,5 @@
-//! Sets of named attributes.
+//! Sets of named attributes. They are interned, so an op holds all its attributes in one pointer
+//! and two ops compare theirs in one instruction.
 
 use std::sync::LazyLock;
 
@@ -66,6 +67,7 @@ impl FromIterator<(Name, Attr)> for Dictionary {
         };
         let mut entries: SmallVec<[(Name, Attr); 8]> =
             [first, second].into_iter().chain(rest).collect();
+        // The sort is stable and `dedup` keeps the first, so the last has to come first.
         entries.reverse();
         entries.sort_by_key(|&(name, _)| name);
         entries.dedup_by_key(|&mut (name, _)| name);

@@ -6,8 +6,8 @@ use crate::Type;
 
 /// The elements of a `dense<...>` constant, as bit patterns in row-major order.
 ///
-/// They are packed as in memory, so the weights of a model take their own size. A splat stores one element, whatever
-/// its shape.
+/// They are packed as in memory, so the weights of a model take their own size. A splat stores one
+/// element, whatever its shape.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Elements {
     ty: Type,
@@ -24,14 +24,14 @@ impl Elements {
 
     /// Adds one `element` to the `bytes` for [`new`](Self::new).
     pub(crate) fn push(bytes: &mut Vec<u8>, bits: u64, element: Type) {
-        bytes.extend_from_slice(
-            &zero_extended(bits, element).to_le_bytes()[..Self::bytes_for(element)],
-        );
+        let word = zero_extended(bits, element).to_le_bytes();
+        bytes.extend_from_slice(&word[..Self::bytes_for(element)]);
     }
 
     /// `bytes` holds every element, or one to repeat.
     pub(crate) fn new(ty: Type, mut bytes: Vec<u8>) -> Self {
         let element_bytes = Self::bytes_for(ty.scalar());
+        // All elements are equal if a shift by one element changes nothing.
         let is_splat = bytes.len() > element_bytes
             && bytes[element_bytes..] == bytes[..bytes.len() - element_bytes];
         if is_splat {
@@ -51,9 +51,11 @@ impl Elements {
 
     /// The element at a row-major `index`, of a splat too, zero-extended.
     pub fn get(&self, index: usize) -> u64 {
-        self.splat().unwrap_or_else(|| {
-            from_little_endian(&self.bytes[index * self.element_bytes..][..self.element_bytes])
-        })
+        if let Some(bits) = self.splat() {
+            return bits;
+        }
+        let start = index * self.element_bytes;
+        from_little_endian(&self.bytes[start..start + self.element_bytes])
     }
 
     /// The one value of all elements, if they have one.
@@ -93,8 +95,9 @@ pub struct ArrayElements {
 
 impl ArrayElements {
     pub(super) fn new(ty: Type, mut bits: Vec<u64>) -> Self {
-        bits.iter_mut()
-            .for_each(|element| *element = zero_extended(*element, ty));
+        for element in &mut bits {
+            *element = zero_extended(*element, ty);
+        }
         Self { ty, bits }
     }
 

@@ -36,7 +36,8 @@ impl From<Name> for SymbolRef {
 pub enum AttrKind {
     /// `unit`: present or absent, with no value.
     Unit,
-    /// An integer, `index` or boolean, sign-extended unless its type is unsigned. Make one with [`Attr::int`].
+    /// An integer, `index` or boolean, sign-extended unless its type is unsigned. Make one with
+    /// [`Attr::int`].
     Int(i128, Type),
     /// A float.
     Float(Float),
@@ -104,11 +105,13 @@ impl Attr {
         Self::new(AttrKind::String(Name::new(text)))
     }
 
-    /// A constant of the vector or tensor type `ty`, from the bits of every element or of one to repeat.
+    /// A constant of the vector or tensor type `ty`, from the bits of every element or of one to
+    /// repeat.
     pub fn dense(ty: Type, bits: Vec<u64>) -> Self {
         let mut bytes = Vec::new();
-        bits.into_iter()
-            .for_each(|bits| Elements::push(&mut bytes, bits, ty.scalar()));
+        for element in bits {
+            Elements::push(&mut bytes, element, ty.scalar());
+        }
         Self::new(AttrKind::Dense(Elements::new(ty, bytes)))
     }
 
@@ -133,7 +136,8 @@ impl Attr {
         }
     }
 
-    /// The value of an integer of any type, if it fits. `true` is -1, as it is for signed arithmetic.
+    /// The value of an integer of any type, if it fits. `true` is -1, as it is for signed
+    /// arithmetic.
     pub fn as_int(self) -> Option<i64> {
         if let AttrKind::Int(value, _) = self.kind() {
             i64::try_from(*value).ok()

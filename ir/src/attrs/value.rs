@@ -21,7 +21,8 @@ pub trait AttrValue: Sized {
     /// Loads the value, if `attr` is of the right kind.
     fn from_attr(attr: Attr) -> Option<Self>;
 
-    /// Parses the form used in an op's custom syntax, which may leave out what the field's type implies.
+    /// Parses the form used in an op's custom syntax, which may leave out what the field's type
+    /// implies.
     fn parse(parser: &mut Parser<'_>) -> Result<Self> {
         let start = parser.location();
         let attr = parser.attr()?;
@@ -36,18 +37,17 @@ pub trait AttrValue: Sized {
     }
 }
 
-/// An enum whose variants are spelled as keywords. Derive it to use the enum as an attribute or a pass option.
+/// An enum whose variants are spelled as keywords. Derive it to use the enum as an attribute or a
+/// pass option.
 pub trait Keyword: Copy + PartialEq + 'static {
     /// Every variant with its spelling.
     const ALL: &'static [(&'static str, Self)];
 
     /// The variant's spelling.
     fn keyword(self) -> &'static str {
-        Self::ALL
-            .iter()
-            .find(|(_, variant)| *variant == self)
-            .expect("`ALL` lists every variant")
-            .0
+        let entry = Self::ALL.iter().find(|(_, variant)| *variant == self);
+        let (keyword, _) = entry.expect("`ALL` lists every variant");
+        keyword
     }
 
     /// The variant spelled `word`.
@@ -60,14 +60,8 @@ pub trait Keyword: Copy + PartialEq + 'static {
 
     /// `one of a, b, c`, for messages.
     fn choices() -> String {
-        format!(
-            "one of {}",
-            Self::ALL
-                .iter()
-                .map(|&(keyword, _)| keyword)
-                .collect::<Vec<_>>()
-                .join(", ")
-        )
+        let keywords: Vec<&str> = Self::ALL.iter().map(|&(keyword, _)| keyword).collect();
+        format!("one of {}", keywords.join(", "))
     }
 }
 
@@ -86,9 +80,9 @@ impl<T: Keyword> AttrValue for T {
     }
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        T::ALL
-            .get(usize::try_from(attr.get::<i64>()?).ok()?)
-            .map(|&(_, variant)| variant)
+        let position = usize::try_from(attr.get::<i64>()?).ok()?;
+        let &(_, variant) = T::ALL.get(position)?;
+        Some(variant)
     }
 
     fn parse(parser: &mut Parser<'_>) -> Result<Self> {
@@ -156,7 +150,10 @@ macro_rules! integers {
             }
 
             fn from_attr(attr: Attr) -> Option<Self> {
-                attr.as_int().filter(|_| attr.ty() == Some(Type::$int())).map(|value| value as $int)
+                if attr.ty() != Some(Type::$int()) {
+                    return None;
+                }
+                Some(attr.as_int()? as $int)
             }
 
             fn parse(parser: &mut Parser<'_>) -> Result<Self> {
@@ -179,8 +176,11 @@ macro_rules! integers {
 
             fn from_attr(attr: Attr) -> Option<Self> {
                 let AttrKind::DenseArray(array) = attr.kind() else { return None };
+                if array.ty() != Type::$int() {
+                    return None;
+                }
                 let value = |&bits: &u64| wrap_to_type(bits.into(), array.ty()) as $int;
-                (array.ty() == Type::$int()).then(|| array.bits().iter().map(value).collect())
+                Some(array.bits().iter().map(value).collect())
             }
 
             fn parse(parser: &mut Parser<'_>) -> Result<Self> {
@@ -206,9 +206,10 @@ impl AttrValue for bool {
     }
 
     fn from_attr(attr: Attr) -> Option<Self> {
-        attr.as_int()
-            .filter(|_| attr.ty() == Some(Type::i1()))
-            .map(|value| value != 0)
+        if attr.ty() != Some(Type::i1()) {
+            return None;
+        }
+        Some(attr.as_int()? != 0)
     }
 }
 

@@ -1,4 +1,5 @@
-//! What definitions say of types: `T: IntLike`, `Operand<impl FloatLike>`, `Operand<Index>`, `Def<ElementOf<M>>`.
+//! What definitions say of types: `T: IntLike`, `Operand<impl FloatLike>`, `Operand<Index>`,
+//! `Def<ElementOf<M>>`.
 
 use crate::{Signedness, Type, TypeKind};
 

@@ -27,7 +27,8 @@ impl Arity {
     }
 }
 
-/// The positions of field number `field` among `total` things, of which the fields that can vary take equal shares.
+/// The positions of field number `field` among `total` things, of which the fields that can vary
+/// take equal shares.
 #[inline]
 pub(crate) fn group_range(
     arities: impl Iterator<Item = Arity> + Clone,
@@ -35,25 +36,26 @@ pub(crate) fn group_range(
     field: usize,
 ) -> Range<usize> {
     let fixed = arities.clone().filter(|&arity| arity == Arity::One).count();
+    let varying = arities.clone().count() - fixed;
     let share = total
         .saturating_sub(fixed)
-        .checked_div(arities.clone().count() - fixed)
+        .checked_div(varying)
         .unwrap_or(0);
     let mut sizes = arities.map(|arity| if arity == Arity::One { 1 } else { share });
     let start: usize = sizes.by_ref().take(field).sum();
     start..start + sizes.next().unwrap_or(0)
 }
 
-/// What is worked out once about the arities of an op's operand or result fields.
+/// How an op's flat list of operands or results divides into fields, worked out once for its kind.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Division {
+pub(super) struct FieldLayout {
     /// How many fields vary in size.
     pub(super) varying: usize,
     /// The position of the first of those, or else the number of fields.
     first_varying: usize,
 }
 
-impl Division {
+impl FieldLayout {
     pub(super) fn of(specs: &[ValueSpec]) -> Self {
         let varies = |spec: &ValueSpec| spec.arity != Arity::One;
         let varying = specs.iter().filter(|spec| varies(spec)).count();
@@ -63,7 +65,7 @@ impl Division {
         }
     }
 
-    /// [`group_range`], which this spares most calls.
+    /// [`group_range`], with fast paths for a leading field of one value and a variadic last field.
     #[inline]
     pub(super) fn range(self, specs: &[ValueSpec], total: usize, field: usize) -> Range<usize> {
         if field < self.first_varying {

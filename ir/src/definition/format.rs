@@ -27,9 +27,12 @@ pub enum Directive {
     Types(Field),
     /// `functional-type($inputs, $results)`.
     FunctionalType(Field, Field),
-    /// `attr-dict`, or with `true` `attr-dict-with-keyword`: the attributes that appear nowhere else.
-    AttrDict(bool),
-    /// `(... $anchor^ ...)?`: directives that appear only if the one at the given position has something to show.
+    /// `attr-dict`: the attributes that appear nowhere else.
+    AttrDict,
+    /// `attr-dict-with-keyword`: the same, after the word `attributes`.
+    KeywordAttrDict,
+    /// `(... $anchor^ ...)?`: directives that appear only if the one at the given position has
+    /// something to show.
     Optional(&'static [Directive], usize),
 }
 

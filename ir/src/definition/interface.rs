@@ -5,7 +5,8 @@ use std::any::{Any, TypeId, type_name};
 use super::OpType;
 use crate::Op;
 
-/// Says that the trait object `Self` can be made from a `T`. The [`interface`](crate::interface) macro implements it.
+/// Says that the trait object `Self` can be made from a `T`. The [`interface`](crate::interface)
+/// macro implements it.
 #[diagnostic::on_unimplemented(
     message = "`{T}` does not implement the interface `{Self}`",
     note = "an interface is a trait marked `#[interface]`"
@@ -15,6 +16,7 @@ pub trait ImplementedBy<T> {
     fn wrap(implementation: T) -> Box<Self>;
 }
 
+/// Makes the trait object `I` for an op.
 pub(crate) type Wrapper<I> = Box<dyn Fn(Op) -> Box<I> + Send + Sync>;
 
 struct Entry {
@@ -56,10 +58,10 @@ impl InterfaceTable {
 
     #[inline]
     pub(crate) fn get<I: ?Sized + 'static>(&self) -> Option<&Wrapper<I>> {
-        self.0
+        let entry = self
+            .0
             .iter()
-            .find(|entry| entry.interface == TypeId::of::<I>())?
-            .wrapper
-            .downcast_ref()
+            .find(|entry| entry.interface == TypeId::of::<I>())?;
+        entry.wrapper.downcast_ref()
     }
 }

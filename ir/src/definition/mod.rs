@@ -1,7 +1,8 @@
 //! What an op, type or attribute is, as data.
 //!
-//! The [`op`](crate::op) macro fills in an [`OpDef`]; a dialect loaded at run time fills one in by hand. The parser,
-//! printer, verifier and reference pages all read that one table, so none of them is generated per op.
+//! The [`op`](crate::op) macro fills in an [`OpDef`]; a dialect loaded at run time fills one in by
+//! hand. The parser, printer, verifier and reference pages all read that one table, so none of them
+//! is generated per op.
 
 mod constraints;
 mod fields;
@@ -15,12 +16,13 @@ use std::ops::{Deref, Range};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 pub use constraints::*;
-use fields::Division;
+use fields::FieldLayout;
 pub(crate) use fields::group_range;
 pub use fields::{Arity, AttrSpec, PartSpec, TypeRule, TypeTest, TypeVariable, ValueSpec};
 pub use format::{Directive, Field, Format};
 pub(crate) use interface::Wrapper;
 pub use interface::{ImplementedBy, InterfaceTable};
+pub(crate) use parametric::CustomParameterSyntax;
 pub use parametric::{
     DialectType, InvalidParameters, ParameterSyntax, Parameters, Parametric, ParametricDef,
     Validate,
@@ -35,9 +37,11 @@ use crate::{Attr, Name, Op, OpParser, OpPrinter, OpState, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Trait {
-    /// It touches no memory, so it can be removed, merged and, unless it [`MayTrap`](Self::MayTrap), speculated.
+    /// It touches no memory, so it can be removed, merged and, unless it
+    /// [`MayTrap`](Self::MayTrap), speculated.
     Pure,
-    /// Its behaviour is undefined for some operands, as division's is, so it must not run where it did not before.
+    /// Its behaviour is undefined for some operands, as division's is, so it must not run where it
+    /// did not before.
     MayTrap,
     /// Its two operands can be swapped.
     Commutative,
@@ -47,7 +51,8 @@ pub enum Trait {
     Terminator,
     /// It is a terminator that leaves its region and hands its operands to the op around it.
     Yields,
-    /// It is its dialect's unconditional branch: one successor and nothing else. Passes build it to join blocks.
+    /// It is its dialect's unconditional branch: one successor and nothing else. Passes build it to
+    /// join blocks.
     Jump,
     /// Its regions use no value from outside.
     Isolated,
@@ -65,13 +70,14 @@ pub enum Trait {
     RecursiveEffects,
     /// Its result is memory that is given back when its function returns.
     AllocatesStack,
-    /// Its result is the memory of the symbol that its first attribute names, which no other symbol shares.
+    /// Its result is the memory of the symbol that its first attribute names, which no other symbol
+    /// shares.
     AddressOfSymbol,
-    /// Each result is the operand at the same position, with the promise that what is written through one result is
-    /// not accessed through another.
+    /// Each result is the operand at the same position, with the promise that what is written
+    /// through one result is not accessed through another.
     DistinctResults,
-    /// Which operands it may have depends on what is defined at the top level of its function, as with affine symbols.
-    /// A function that holds it is not inlined into another op's region.
+    /// Which operands it may have depends on what is defined at the top level of its function, as
+    /// with affine symbols. A function that holds it is not inlined into another op's region.
     ScopedOperands,
 }
 
@@ -98,7 +104,8 @@ pub struct OpDef {
     pub successors: Vec<PartSpec>,
     /// Its custom form, if a format string gives it.
     pub format: Option<Format>,
-    /// The terminator that its blocks end in, which the custom form leaves out when it has no operands.
+    /// The terminator that its blocks end in, which the custom form leaves out when it has no
+    /// operands.
     pub terminator: Option<fn() -> OpKind>,
     /// The names of the ops that it may appear in; empty for any.
     pub parents: Vec<&'static str>,
@@ -110,8 +117,8 @@ pub struct OpDef {
     pub(crate) eval: Option<Evaluator>,
     /// Derived from the fields above by [`OpKind::new`], because they are asked of every op.
     trait_bits: u32,
-    operand_division: Division,
-    result_division: Division,
+    operand_layout: FieldLayout,
+    result_layout: FieldLayout,
     registered: bool,
 }
 
@@ -136,13 +143,14 @@ impl OpDef {
             syntax: None,
             eval: None,
             trait_bits: 0,
-            operand_division: Division::default(),
-            result_division: Division::default(),
+            operand_layout: FieldLayout::default(),
+            result_layout: FieldLayout::default(),
             registered: true,
         }
     }
 
-    /// Gives the op a hand-written custom form, as implementing [`Syntax`](crate::Syntax) does for a typed op.
+    /// Gives the op a hand-written custom form, as implementing [`Syntax`](crate::Syntax) does for
+    /// a typed op.
     pub fn set_syntax(
         &mut self,
         parse: fn(&mut OpParser<'_>, &mut OpState) -> Result,
@@ -163,16 +171,17 @@ impl OpKind {
         if ends_block && !def.traits.contains(&Trait::Terminator) {
             def.traits.push(Trait::Terminator);
         }
-        def.trait_bits = def
-            .traits
-            .iter()
-            .fold(0, |bits, &marker| bits | 1 << marker as u32);
-        (def.operand_division, def.result_division) =
-            (Division::of(&def.operands), Division::of(&def.results));
+        def.trait_bits = 0;
+        for &marker in &def.traits {
+            def.trait_bits |= 1 << marker as u32;
+        }
+        def.operand_layout = FieldLayout::of(&def.operands);
+        def.result_layout = FieldLayout::of(&def.results);
         Self(Box::leak(Box::new(def)))
     }
 
-    /// The kind of all ops called `name` that no dialect defines. Nothing is known or checked of them.
+    /// The kind of all ops called `name` that no dialect defines. Nothing is known or checked of
+    /// them.
     pub fn unregistered(name: &str) -> Self {
         static KINDS: LazyLock<Mutex<FxHashMap<Name, OpKind>>> = LazyLock::new(Mutex::default);
         let mut kinds = KINDS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -193,10 +202,8 @@ impl OpKind {
     /// The part of the name before the first dot.
     pub fn dialect(self) -> &'static str {
         let name = self.name.as_str();
-        &name[..name
-            .bytes()
-            .position(|byte| byte == b'.')
-            .unwrap_or(name.len())]
+        let dot = name.bytes().position(|byte| byte == b'.');
+        &name[..dot.unwrap_or(name.len())]
     }
 
     /// Whether a dialect defines the op.
@@ -229,25 +236,30 @@ impl OpKind {
             .any(|spec| spec.default == Some(value) && spec.name == name)
     }
 
+    /// Whether several operand fields vary in size, so that each op has to store their sizes.
     pub(crate) fn needs_group_sizes(self) -> bool {
-        self.0.operand_division.varying > 1
+        self.0.operand_layout.varying > 1
+    }
+
+    /// How many of the generic form's groups of operands vary in size: the optional and variadic
+    /// operand fields, and the arguments of each successor field.
+    pub(crate) fn varying_segments(self) -> usize {
+        self.0.operand_layout.varying + self.0.successors.len()
     }
 
     /// Whether each operand field and each result field holds exactly one value.
     pub(crate) fn has_only_single_values(self) -> bool {
-        self.0.operand_division.varying + self.0.result_division.varying == 0
+        self.0.operand_layout.varying + self.0.result_layout.varying == 0
     }
 
     #[inline]
     pub(crate) fn operand_range(self, total: usize, field: usize) -> Range<usize> {
-        self.0
-            .operand_division
-            .range(&self.0.operands, total, field)
+        self.0.operand_layout.range(&self.0.operands, total, field)
     }
 
     #[inline]
     pub(crate) fn result_range(self, total: usize, field: usize) -> Range<usize> {
-        self.0.result_division.range(&self.0.results, total, field)
+        self.0.result_layout.range(&self.0.results, total, field)
     }
 }
 

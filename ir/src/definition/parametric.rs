@@ -7,8 +7,26 @@ use super::AttrSpec;
 use crate::{Attr, Diagnostic, Name, Parser, Result, Type, TypeKind, Writer};
 
 type Validator = Box<dyn Fn(&[Attr]) -> Result<(), InvalidParameters> + Send + Sync>;
-type ParseParameters = fn(&mut Parser<'_>) -> Result<Vec<Attr>>;
-type PrintParameters = fn(&[Attr], &mut Writer);
+
+/// A [`ParameterSyntax`] as data.
+#[derive(Clone, Copy)]
+pub(crate) struct CustomParameterSyntax {
+    parse: fn(&mut Parser<'_>) -> Result<Vec<Attr>>,
+    print: fn(&[Attr], &mut Writer),
+}
+
+impl CustomParameterSyntax {
+    pub(crate) fn of<T: ParameterSyntax>() -> Self {
+        Self {
+            parse: |parser| Ok(T::parse_parameters(parser)?.to_parametric().parameters),
+            print: |parameters, writer| {
+                if let Some(value) = T::from_parameters(parameters) {
+                    value.print_parameters(writer);
+                }
+            },
+        }
+    }
+}
 
 /// Why a dialect's type or attribute cannot have the parameters that it was given. The parser
 /// reports it at the place where they are written.
@@ -38,7 +56,7 @@ pub struct ParametricDef {
     pub parameters: Vec<AttrSpec>,
     /// A check of the parameters together.
     pub validator: Option<Validator>,
-    pub(crate) syntax: Option<(ParseParameters, PrintParameters)>,
+    pub(crate) syntax: Option<CustomParameterSyntax>,
 }
 
 impl ParametricDef {
@@ -57,11 +75,11 @@ impl ParametricDef {
     pub fn parse(&'static self, parser: &mut Parser<'_>) -> Result<Parametric> {
         let start = parser.location();
         let parameters = match self.syntax {
-            Some((parse, _)) => parse(parser)?,
+            Some(syntax) => (syntax.parse)(parser)?,
             None => self.parse_in_brackets(parser)?,
         };
         if let Some(validate) = &self.validator {
-            validate(&parameters).map_err(|message| Diagnostic::error(start, message))?;
+            validate(&parameters).map_err(|error| Diagnostic::error(start, error))?;
         }
         Ok(Parametric {
             def: self,
@@ -94,8 +112,8 @@ pub struct Parametric {
 impl Parametric {
     /// Prints what follows the name.
     pub fn print_parameters(&self, writer: &mut Writer) {
-        if let Some((_, print)) = self.def.syntax {
-            print(&self.parameters, writer);
+        if let Some(syntax) = self.def.syntax {
+            (syntax.print)(&self.parameters, writer);
         } else if !self.parameters.is_empty() {
             let parameters = self.def.parameters.iter().zip(&self.parameters);
             writer.list("<", ">", parameters, |writer, (spec, &value)| {
@@ -106,7 +124,10 @@ impl Parametric {
 
     /// The Rust value, if this is a `T`.
     pub fn get<T: Parameters>(&self) -> Option<T> {
-        std::ptr::eq(self.def, T::def()).then(|| T::from_parameters(&self.parameters))?
+        if !std::ptr::eq(self.def, T::def()) {
+            return None;
+        }
+        T::from_parameters(&self.parameters)
     }
 }
 
@@ -142,7 +163,8 @@ pub trait Parameters: Sized {
     fn from_parameters(parameters: &[Attr]) -> Option<Self>;
 }
 
-/// A struct marked [`dialect_type`](crate::dialect_type). It converts into a [`Type`], and back with [`Type::get`].
+/// A struct marked [`dialect_type`](crate::dialect_type). It converts into a [`Type`], and back
+/// with [`Type::get`].
 pub trait DialectType: Parameters + Into<Type> {}
 
 impl Type {

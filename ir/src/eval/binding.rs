@@ -1,4 +1,5 @@
-//! How the parameters of an `eval` function get their values from the fields that they are named after.
+//! How the parameters of an `eval` function get their values from the fields that they are named
+//! after.
 
 use smallvec::smallvec;
 
@@ -48,7 +49,8 @@ macro_rules! operand_parameters {
         impl Bind<$ty> for OperandSlot {
             #[inline]
             fn bind(self, inputs: &EvalInputs<'_>) -> Result<$ty, Trap> {
-                self.data(inputs).first().map_or_else(|| Err(Trap::fault("lacks an operand")), $convert)
+                let datum = self.data(inputs).first();
+                datum.map_or_else(|| Err(Trap::fault("lacks an operand")), $convert)
             }
         }
 

@@ -7,18 +7,24 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Float, Int, Trap};
-use crate::{Attr, AttrKind, Context, Type, VectorType};
+use crate::{Attr, AttrKind, Context, Elements, Type, VectorType};
 
-/// Says why a `ty` is too long to be spelled out, if it is.
-pub(crate) fn check_lanes(ty: Type) -> Result<(), String> {
-    const LIMIT: usize = VectorType::MAX_EVALUATED_LANES;
-    if ty.lanes() <= LIMIT {
-        Ok(())
-    } else {
-        Err(format!(
-            "has more than {LIMIT} lanes, the limit for evaluation"
-        ))
+/// A vector is too long to be evaluated lane by lane. The message follows an op's name.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error(
+    "has more than {} lanes, the limit for evaluation",
+    VectorType::MAX_EVALUATED_LANES
+)]
+pub(crate) struct TooManyLanes;
+
+/// Checks that values of all `types` can be evaluated lane by lane.
+pub(crate) fn check_lanes(types: impl IntoIterator<Item = Type>) -> Result<(), TooManyLanes> {
+    for ty in types {
+        if ty.lanes() > VectorType::MAX_EVALUATED_LANES {
+            return Err(TooManyLanes);
+        }
     }
+    Ok(())
 }
 
 /// A short list of data, such as an op's results.
@@ -28,8 +34,8 @@ pub type Data = SmallVec<[Datum; 2]>;
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Datum {
-    /// An unspecified value, such as that of an oversized shift. It spreads through pure ops, and is an error only
-    /// when control or an address depends on it.
+    /// An unspecified value, such as that of an oversized shift. It spreads through pure ops, and
+    /// is an error only when control or an address depends on it.
     #[default]
     Poison,
     /// An integer, `index` or pointer.
@@ -70,12 +76,12 @@ impl Datum {
 
     /// The [`object`](Self::object), if it is a `T`.
     pub fn downcast<T: Any>(&self) -> Result<&T, Trap> {
-        let object = if let Self::Object(object) = self {
-            object.downcast_ref()
-        } else {
-            None
-        };
-        object.ok_or_else(|| self.mismatch(std::any::type_name::<T>()))
+        if let Self::Object(object) = self
+            && let Some(object) = object.downcast_ref()
+        {
+            return Ok(object);
+        }
+        Err(self.mismatch(std::any::type_name::<T>()))
     }
 
     /// Lane `index` of a vector. Anything else stands for itself in every lane.
@@ -97,14 +103,14 @@ impl Datum {
 
     /// The number of type `ty` whose encoding is `bits`, if that type can be computed with.
     pub fn from_bits(bits: u64, ty: Type, context: &Context) -> Option<Self> {
-        match ty.as_float() {
-            Some(kind) => Some(Float::from_bits(bits, kind).into()),
-            None if ty.is_float() => None,
-            None => context
-                .width(ty)
-                .filter(|width| (1..=Int::MAX_WIDTH).contains(width))
-                .map(|w| Int::new(bits, w).into()),
+        if ty.is_float() {
+            return Some(Float::from_bits(bits, ty.as_float()?).into());
         }
+        let width = context.width(ty)?;
+        if !(1..=Int::MAX_WIDTH).contains(&width) {
+            return None;
+        }
+        Some(Int::new(bits, width).into())
     }
 
     /// The encoding of a number, zero-extended.
@@ -116,48 +122,49 @@ impl Datum {
         }
     }
 
-    /// The value of a constant number or vector. Any other attribute becomes an [`object`](Self::object) that holds it,
-    /// unless it is a number or tensor that cannot be computed with.
+    /// The value of a constant number or vector. Any other attribute becomes an
+    /// [`object`](Self::object) that holds it, unless it is a number or tensor that cannot be
+    /// computed with.
     pub fn from_attr(attr: Attr, context: &Context) -> Option<Self> {
         match attr.kind() {
             AttrKind::Int(value, ty) => Self::from_bits(*value as u64, *ty, context),
             AttrKind::Float(value) => Some(Self::Float(*value)),
-            AttrKind::Dense(elements) => {
-                let vector = elements
-                    .ty()
-                    .as_vector()
-                    .filter(|vector| !vector.scalable.contains(&true))?;
-                let lanes = 0..Some(vector.lanes())
-                    .filter(|&lanes| lanes <= VectorType::MAX_EVALUATED_LANES)?;
-                let lanes =
-                    lanes.map(|lane| Self::from_bits(elements.get(lane), vector.element, context));
-                lanes.collect::<Option<_>>().map(Self::Vector)
-            }
+            AttrKind::Dense(elements) => Self::from_dense(elements, context),
             AttrKind::Opaque(..) => None,
             _ => Some(Self::object(attr)),
         }
     }
 
+    fn from_dense(elements: &Elements, context: &Context) -> Option<Self> {
+        let vector = elements.ty().as_vector()?;
+        let is_scalable = vector.scalable.contains(&true);
+        if is_scalable || vector.lanes() > VectorType::MAX_EVALUATED_LANES {
+            return None;
+        }
+        let lane = |lane| Self::from_bits(elements.get(lane), vector.element, context);
+        let lanes = (0..vector.lanes()).map(lane).collect::<Option<_>>()?;
+        Some(Self::Vector(lanes))
+    }
+
     /// The constant of type `ty` with this value, if there is one.
     pub fn to_attr(&self, ty: Type) -> Option<Attr> {
-        let extended = |datum: &Self| {
-            datum
-                .int()
-                .map(|value| value.signed() as u64)
-                .ok()
-                .or(datum.bits())
-        };
         match self {
-            Self::Int(value) => {
-                (ty.is_int() || ty.is_index()).then(|| Attr::int(value.signed(), ty))
-            }
+            Self::Int(value) if ty.is_int() || ty.is_index() => Some(Attr::int(value.signed(), ty)),
             Self::Float(value) => Some(Attr::new(AttrKind::Float(*value))),
-            Self::Vector(lanes) => Some(Attr::dense(
-                ty,
-                lanes.iter().map(extended).collect::<Option<_>>()?,
-            )),
+            Self::Vector(lanes) => {
+                let bits = lanes.iter().map(Self::sign_extended_bits);
+                Some(Attr::dense(ty, bits.collect::<Option<_>>()?))
+            }
             Self::Object(object) => object.downcast_ref().copied(),
-            Self::Poison => None,
+            Self::Int(_) | Self::Poison => None,
+        }
+    }
+
+    /// A constant keeps 64 bits of an `index`, however narrow the target's is.
+    fn sign_extended_bits(&self) -> Option<u64> {
+        match self {
+            Self::Int(value) => Some(value.signed() as u64),
+            _ => self.bits(),
         }
     }
 }

@@ -14,8 +14,8 @@ pub struct Float {
     kind: FloatKind,
 }
 
-/// Rounds to `f32` so that the last bit says whether anything was lost. Rounding that once more to a format at least
-/// two bits narrower gives what one rounding would.
+/// Rounds to `f32` so that the last bit says whether anything was lost. Rounding that once more to
+/// a format at least two bits narrower gives what one rounding would.
 fn round_to_odd(value: f64) -> f32 {
     let rounded = value as f32;
     if f64::from(rounded) == value || value.is_nan() || rounded.to_bits() & 1 == 1 {
@@ -48,16 +48,9 @@ impl Float {
         // Keep the top 53 bits and a sticky one, so that the way through `f64` rounds nothing.
         let magnitude = value.unsigned_abs();
         let dropped = (128 - magnitude.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
-        let kept =
-            (magnitude >> dropped | u128::from(magnitude.trailing_zeros() < dropped)) << dropped;
-        Self::new(
-            if value < 0 {
-                -(kept as f64)
-            } else {
-                kept as f64
-            },
-            kind,
-        )
+        let sticky = u128::from(magnitude.trailing_zeros() < dropped);
+        let kept = ((magnitude >> dropped | sticky) << dropped) as f64;
+        Self::new(if value < 0 { -kept } else { kept }, kind)
     }
 
     /// The float whose encoding is the low bits of `bits`.
@@ -122,7 +115,8 @@ impl Float {
     }
 }
 
-// An `f64` has more than twice the precision of the narrower formats, so computing in it and rounding again is exact.
+// An `f64` has more than twice the precision of the narrower formats, so computing in it and
+// rounding again is exact.
 macro_rules! arithmetic {
     ($($operator:ident $method:ident,)*) => {$(
         impl $operator for Float {

@@ -45,7 +45,8 @@ impl fmt::Display for Trap {
     }
 }
 
-/// An op's meaning as a function of its operands. Implement it under the [`eval`](macro@crate::eval) macro.
+/// An op's meaning as a function of its operands. Implement it under the
+/// [`eval`](macro@crate::eval) macro.
 pub trait Eval: OpType {
     /// Computes the results, for one lane if the op is [`Elementwise`](Trait::Elementwise).
     fn evaluate(inputs: &EvalInputs<'_>) -> Result<Data, Trap>;
@@ -87,31 +88,26 @@ impl<'a> EvalInputs<'a> {
         }
     }
 
-    /// The results, or `None` if the op has no [`Eval`]. Poison comes back as data, never as a trap.
+    /// The results, or `None` if the op has no [`Eval`]. Poison comes back as data, never as a
+    /// trap.
     pub fn evaluate(&self) -> Option<Result<Data, Trap>> {
         let evaluator = self.kind.eval?;
-        if let Err(why) = self
-            .result_types
-            .iter()
-            .copied()
-            .try_for_each(datum::check_lanes)
-        {
-            return Some(Err(Trap::Unsupported(why)));
+        if let Err(error) = datum::check_lanes(self.result_types.iter().copied()) {
+            return Some(Err(Trap::unsupported(error)));
         }
-        let lanes = self.result_types.first().and_then(|ty| ty.as_vector());
-        Some(
-            match lanes.filter(|_| self.kind.has_trait(Trait::Elementwise)) {
-                Some(vector) => self.evaluate_lanes(evaluator, vector.lanes()),
-                None => self.evaluate_once(evaluator),
-            },
-        )
+        if self.kind.has_trait(Trait::Elementwise)
+            && let Some(vector) = self.result_types.first().and_then(|ty| ty.as_vector())
+        {
+            return Some(self.evaluate_lanes(evaluator, vector.lanes()));
+        }
+        Some(self.evaluate_once(evaluator))
     }
 
     fn evaluate_once(&self, evaluator: Evaluator) -> Result<Data, Trap> {
-        evaluator(self).or_else(|trap| match trap {
-            Trap::Poison => Ok(self.result_types.iter().map(|_| Datum::Poison).collect()),
-            trap => Err(trap),
-        })
+        match evaluator(self) {
+            Err(Trap::Poison) => Ok(self.result_types.iter().map(|_| Datum::Poison).collect()),
+            outcome => outcome,
+        }
     }
 
     fn evaluate_lanes(&self, evaluator: Evaluator, lanes: usize) -> Result<Data, Trap> {
@@ -128,10 +124,10 @@ impl<'a> EvalInputs<'a> {
                 result_types: &result_types,
                 ..*self
             };
-            columns
-                .iter_mut()
-                .zip(inputs.evaluate_once(evaluator)?)
-                .for_each(|(column, datum)| column.push(datum));
+            let results = inputs.evaluate_once(evaluator)?;
+            for (column, datum) in columns.iter_mut().zip(results) {
+                column.push(datum);
+            }
         }
         Ok(columns
             .into_iter()
@@ -156,17 +152,14 @@ impl Ir {
             .iter()
             .map(|&result| self.ty(result))
             .collect();
-        let inputs = EvalInputs::new(
-            self.context(),
-            self.kind(op),
-            self.attrs(op),
+        let inputs = EvalInputs {
+            context: self.context(),
+            kind: self.kind(op),
+            attrs: self.attrs(op),
             operands,
-            &types,
-        );
-        EvalInputs {
             groups: self.operand_group_sizes(op),
-            ..inputs
-        }
-        .evaluate()
+            result_types: &types,
+        };
+        inputs.evaluate()
     }
 }

@@ -1,57 +1,57 @@
-//! One activation of a function.
+//! One activation of a function: its values, its stack memory, and the loop that runs its ops. An
+//! op's [`Interpret`] sees the program only through a [`Frame`].
 
 use std::fmt::Display;
 use std::rc::Rc;
 
 use super::{Flow, Interpret, Interpreter, Memory, Storage};
-use crate::eval::datum::check_lanes;
+use crate::eval::datum::{TooManyLanes, check_lanes};
 use crate::{
-    ConstantLike, Data, Datum, Diagnostic, Float, Int, Ir, Name, Op, Region, Result, SideTable,
-    SymbolRef, Symbols, Trait, Trap, Value, with_stack,
+    Block, ConstantLike, Data, Datum, Diagnostic, Float, Int, Ir, Name, Op, Region, Result,
+    SideTable, SymbolRef, Symbols, Trait, Trap, Value, with_stack,
 };
 
 /// How to run one op, decided once for each function.
 #[derive(Default)]
-pub(super) enum Step {
+pub(super) enum Dispatch {
     #[default]
     Unsupported,
-    Refused(Box<str>),
+    Refused(TooManyLanes),
     Constant(Datum),
     Custom(Box<dyn Interpret>),
     Evaluate,
     Yield,
 }
 
-pub(super) type Plan = Rc<SideTable<Op, Step>>;
+pub(super) type DispatchTable = Rc<SideTable<Op, Dispatch>>;
 
-fn plan(ir: &Ir) -> Plan {
-    let mut steps = SideTable::<Op, Step>::default();
-    for op in ir.descendants(ir.root()) {
-        if let Err(why) = ir
-            .results(op)
-            .iter()
-            .try_for_each(|&result| check_lanes(ir.ty(result)))
-        {
-            steps[op] = Step::Refused(why.into());
-            continue;
+impl Dispatch {
+    fn of(ir: &Ir, op: Op) -> Self {
+        if let Err(error) = check_lanes(ir.results(op).iter().map(|&result| ir.ty(result))) {
+            return Self::Refused(error);
         }
-        let constant = ir
-            .interface::<dyn ConstantLike>(op)
-            .map(|constant| constant.constant_value(ir));
-        steps[op] = if let Some(custom) = ir.interface::<dyn Interpret>(op) {
-            Step::Custom(custom)
+        if let Some(custom) = ir.interface::<dyn Interpret>(op) {
+            Self::Custom(custom)
         } else if ir.kind(op).has_eval() {
-            Step::Evaluate
-        } else if let Some(datum) = constant.and_then(|value| Datum::from_attr(value, ir.context()))
+            Self::Evaluate
+        } else if let Some(constant) = ir.interface::<dyn ConstantLike>(op)
+            && let Some(datum) = Datum::from_attr(constant.constant_value(ir), ir.context())
         {
-            Step::Constant(datum)
+            Self::Constant(datum)
         } else if ir.has_trait(op, Trait::Yields) {
-            Step::Yield
+            Self::Yield
         } else {
-            Step::Unsupported
-        };
+            Self::Unsupported
+        }
     }
-    Rc::new(steps)
+}
+
+fn dispatch_table(ir: &Ir) -> DispatchTable {
+    let mut table = SideTable::<Op, Dispatch>::default();
+    for op in ir.descendants(ir.root()) {
+        table[op] = Dispatch::of(ir, op);
+    }
+    Rc::new(table)
 }
 
 /// The values of a running function, and its way to the rest of the program.
@@ -59,9 +59,11 @@ pub struct Frame<'run, 'ir> {
     interpreter: &'run mut Interpreter<'ir>,
     module: &'ir Ir,
     ir: &'ir Ir,
-    plan: Plan,
+    dispatch: DispatchTable,
     values: SideTable<Value, Datum>,
+    /// The running op.
     op: Op,
+    /// The addresses of the function's live stack allocations, in rising order.
     stack: Vec<u64>,
 }
 
@@ -72,12 +74,13 @@ impl<'run, 'ir> Frame<'run, 'ir> {
         ir: &'ir Ir,
         args: &[Datum],
     ) -> Result<Data> {
-        let plan = Rc::clone(interpreter.plans.entry(ir).or_insert_with(|| plan(ir)));
+        let cached = interpreter.dispatch_tables.entry(ir);
+        let dispatch = Rc::clone(cached.or_insert_with(|| dispatch_table(ir)));
         let mut frame = Self {
             interpreter,
             module,
             ir,
-            plan,
+            dispatch,
             values: SideTable::default(),
             op: ir.root(),
             stack: Vec::new(),
@@ -146,11 +149,9 @@ impl<'run, 'ir> Frame<'run, 'ir> {
 
     /// Sets the results of the running op and goes on to the next.
     pub fn finish<D: Into<Datum>>(&mut self, results: impl IntoIterator<Item = D>) -> Result<Flow> {
-        self.ir
-            .results(self.op)
-            .iter()
-            .zip(results)
-            .for_each(|(&result, datum)| self.set(result, datum));
+        for (&result, datum) in self.ir.results(self.op).iter().zip(results) {
+            self.set(result, datum);
+        }
         Ok(Flow::Next)
     }
 
@@ -159,7 +160,8 @@ impl<'run, 'ir> Frame<'run, 'ir> {
         self.ir.error(self.op, message)
     }
 
-    /// As [`error`](Self::error), for what the interpreter cannot do though the program may be right.
+    /// As [`error`](Self::error), for what the interpreter cannot do though the program may be
+    /// right.
     pub fn unsupported(&self, message: impl Display) -> Diagnostic {
         self.interpreter.give_up(self.error(message))
     }
@@ -180,7 +182,8 @@ impl<'run, 'ir> Frame<'run, 'ir> {
             .call_in(self.module, callee, args, self.ir.location(self.op))
     }
 
-    /// The datum of the module's global `name`, which `initialize` makes when the program first asks for it.
+    /// The datum of the module's global `name`, which `initialize` makes when the program first
+    /// asks for it.
     pub fn global(
         &mut self,
         name: Name,
@@ -195,7 +198,8 @@ impl<'run, 'ir> Frame<'run, 'ir> {
         Ok(datum)
     }
 
-    /// Allocates memory and returns its address. [`Storage::Stack`] lasts until the function returns.
+    /// Allocates memory and returns its address. [`Storage::Stack`] lasts until the function
+    /// returns.
     pub fn allocate(&mut self, size: u64, alignment: u64, storage: Storage) -> Result<u64> {
         let address = self
             .memory()
@@ -223,18 +227,20 @@ impl<'run, 'ir> Frame<'run, 'ir> {
         }
     }
 
-    /// Releases the stack memory that this function allocated at `address`, and all that it allocated later.
+    /// Releases the stack memory that this function allocated at `address`, and all that it
+    /// allocated later.
     pub fn release_stack_from(&mut self, address: u64) {
         self.release_stack_above(self.stack.partition_point(|&earlier| earlier < address));
     }
 
     fn release_stack_above(&mut self, height: usize) {
-        self.stack
-            .drain(height..)
-            .for_each(|address| self.interpreter.memory.release(address));
+        for address in self.stack.drain(height..) {
+            self.interpreter.memory.release(address);
+        }
     }
 
-    /// Runs `region` from its entry, and returns the values that leave it. An empty region gives none.
+    /// Runs `region` from its entry, and returns the values that leave it. An empty region gives
+    /// none.
     pub fn run_region(&mut self, region: Region, args: &[Datum]) -> Result<Data> {
         let outer = self.op;
         let results = with_stack(|| self.run_blocks(region, args));
@@ -243,29 +249,23 @@ impl<'run, 'ir> Frame<'run, 'ir> {
     }
 
     fn run_blocks(&mut self, region: Region, args: &[Datum]) -> Result<Data> {
-        let (ir, plan) = (self.ir, Rc::clone(&self.plan));
+        let ir = self.ir;
+        let dispatch = Rc::clone(&self.dispatch);
         let Some(entry) = ir.entry_block(region) else {
             return Ok(Data::new());
         };
-        ir.args(entry)
-            .iter()
-            .zip(args)
-            .for_each(|(&arg, datum)| self.set(arg, datum.clone()));
+        self.set_arguments(entry, args.iter().cloned());
         let mut next = ir.first_op(entry);
         while let Some(op) = next {
             self.op = op;
-            next = match self.step(&plan[op])? {
+            next = match self.step(&dispatch[op])? {
                 Flow::Next => ir.next_op(op),
                 Flow::Exit(results) => return Ok(results),
                 Flow::Branch(index) => {
-                    let (target, passed) = (
-                        ir.successors(op)[index],
-                        self.get_all(ir.successor_args(op, index)),
-                    );
-                    ir.args(target)
-                        .iter()
-                        .zip(passed)
-                        .for_each(|(&arg, datum)| self.set(arg, datum));
+                    let target = ir.successors(op)[index];
+                    // Read them all first: a block may pass its own arguments in another order.
+                    let passed = self.get_all(ir.successor_args(op, index));
+                    self.set_arguments(target, passed);
                     ir.first_op(target)
                 }
             };
@@ -273,22 +273,34 @@ impl<'run, 'ir> Frame<'run, 'ir> {
         Ok(Data::new())
     }
 
-    fn step(&mut self, step: &Step) -> Result<Flow> {
+    #[inline]
+    fn set_arguments(&mut self, block: Block, data: impl IntoIterator<Item = Datum>) {
+        for (&arg, datum) in self.ir.args(block).iter().zip(data) {
+            self.set(arg, datum);
+        }
+    }
+
+    /// Runs the current op.
+    fn step(&mut self, dispatch: &Dispatch) -> Result<Flow> {
         if self.interpreter.steps_left == 0 {
             return Err(self.unsupported("is past the interpreter's step limit"));
         }
         self.interpreter.steps_left -= 1;
         let operands = |frame: &Self| frame.get_all(frame.ir.operands(frame.op));
-        match step {
-            Step::Custom(custom) => custom.interpret(self),
-            Step::Constant(datum) => self.finish([datum.clone()]),
-            Step::Yield => Ok(Flow::Exit(operands(self))),
-            Step::Evaluate if let Some(outcome) = self.ir.evaluate(self.op, &operands(self)) => {
+        match dispatch {
+            Dispatch::Custom(custom) => custom.interpret(self),
+            Dispatch::Constant(datum) => self.finish([datum.clone()]),
+            Dispatch::Yield => Ok(Flow::Exit(operands(self))),
+            Dispatch::Evaluate
+                if let Some(outcome) = self.ir.evaluate(self.op, &operands(self)) =>
+            {
                 let results = outcome.map_err(|trap| self.trap(trap))?;
                 self.finish(results)
             }
-            Step::Refused(why) => Err(self.unsupported(why)),
-            Step::Evaluate | Step::Unsupported => Err(self.unsupported("cannot be interpreted")),
+            Dispatch::Refused(error) => Err(self.unsupported(error)),
+            Dispatch::Evaluate | Dispatch::Unsupported => {
+                Err(self.unsupported("cannot be interpreted"))
+            }
         }
     }
 }

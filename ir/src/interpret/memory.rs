@@ -1,9 +1,11 @@
 //! A flat address space in which every access is checked.
 //!
-//! Addresses are never reused and allocations never touch, so a stale or stray pointer is always noticed.
+//! Addresses are never reused and allocations never touch, so a stale or stray pointer is always
+//! noticed.
 
 use crate::{Context, Datum, Int, Trap, Type};
 
+/// The unused addresses between two allocations.
 const GAP_BYTES: u64 = 256;
 /// The most that a program may have allocated at once.
 const MAX_LIVE_BYTES: u64 = 1 << 32;
@@ -17,6 +19,12 @@ pub enum Storage {
     Stack,
     /// It lasts as long as the program.
     Static,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum AccessKind {
+    Read,
+    Write,
 }
 
 struct Allocation {
@@ -62,12 +70,11 @@ impl Memory {
             )));
         }
         let failure = || Trap::unsupported(format_args!("cannot allocate {size} bytes"));
-        let free = self
+        let last_end = self
             .allocations
             .last()
-            .map_or(0, |last| last.base + last.size)
-            + GAP_BYTES;
-        let base = free
+            .map_or(0, |last| last.base + last.size);
+        let base = (last_end + GAP_BYTES)
             .checked_next_multiple_of(alignment.max(16))
             .ok_or_else(failure)?;
         let addressable = base
@@ -91,34 +98,27 @@ impl Memory {
 
     /// Frees the heap allocation that starts at `address`.
     pub fn free(&mut self, address: u64) -> Result<(), Trap> {
-        match self
-            .find(address)
-            .map(|index| &self.allocations[index])
-            .filter(|found| found.base == address)
-        {
-            Some(Allocation {
-                storage: Storage::Heap,
-                bytes: Some(_),
-                ..
-            }) => {
-                self.release(address);
-                Ok(())
-            }
-            Some(Allocation {
-                storage: Storage::Heap,
-                ..
-            }) => Err(Trap::fault("frees memory that is freed already")),
-            _ => Err(Trap::fault(
+        let found = self.find(address).map(|index| &self.allocations[index]);
+        let is_heap_start =
+            |found: &&Allocation| found.base == address && found.storage == Storage::Heap;
+        let Some(allocation) = found.filter(is_heap_start) else {
+            return Err(Trap::fault(
                 "frees memory that was not allocated on the heap",
-            )),
+            ));
+        };
+        if allocation.bytes.is_none() {
+            return Err(Trap::fault("frees memory that is freed already"));
         }
+        self.release(address);
+        Ok(())
     }
 
     pub(super) fn release(&mut self, address: u64) {
-        let bytes = self
-            .find(address)
-            .and_then(|index| self.allocations[index].bytes.take());
-        self.live_bytes -= bytes.map_or(0, |bytes| bytes.len() as u64);
+        if let Some(index) = self.find(address)
+            && let Some(bytes) = self.allocations[index].bytes.take()
+        {
+            self.live_bytes -= bytes.len() as u64;
+        }
     }
 
     /// Makes every later write to the allocation at `address` an error.
@@ -128,13 +128,14 @@ impl Memory {
         }
     }
 
+    /// The position of the last allocation that starts at or before `address`.
     fn find(&self, address: u64) -> Option<usize> {
         self.allocations
             .partition_point(|allocation| allocation.base <= address)
             .checked_sub(1)
     }
 
-    fn access(&mut self, address: u64, size: usize, writes: bool) -> Result<&mut [u8], Trap> {
+    fn access(&mut self, address: u64, size: usize, kind: AccessKind) -> Result<&mut [u8], Trap> {
         let found = self.find(address).map(|index| &mut self.allocations[index]);
         let within = |found: &&mut Allocation| {
             (address - found.base).saturating_add(size as u64) <= found.size
@@ -144,7 +145,9 @@ impl Memory {
             .ok_or_else(|| Trap::fault("accesses memory out of bounds"))?;
         let offset = (address - found.base) as usize;
         match &mut found.bytes {
-            Some(_) if writes && found.is_read_only => Err(Trap::fault("writes to a constant")),
+            Some(_) if kind == AccessKind::Write && found.is_read_only => {
+                Err(Trap::fault("writes to a constant"))
+            }
             Some(bytes) => Ok(&mut bytes[offset..offset + size]),
             None if found.storage == Storage::Stack => {
                 Err(Trap::fault("uses stack memory after its scope ended"))
@@ -155,12 +158,13 @@ impl Memory {
 
     /// The `size` bytes at `address`.
     pub fn bytes(&mut self, address: u64, size: usize) -> Result<&[u8], Trap> {
-        self.access(address, size, false).map(|bytes| &*bytes)
+        self.access(address, size, AccessKind::Read)
+            .map(|bytes| &*bytes)
     }
 
     /// The `size` bytes at `address`, for writing.
     pub fn bytes_mut(&mut self, address: u64, size: usize) -> Result<&mut [u8], Trap> {
-        self.access(address, size, true)
+        self.access(address, size, AccessKind::Write)
     }
 
     fn size_of_number(&self, ty: Type) -> Result<usize, Trap> {
@@ -187,7 +191,7 @@ impl Memory {
     /// Writes a number or a vector of numbers. Poison is stored as zero.
     pub fn store(&mut self, address: u64, ty: Type, datum: &Datum) -> Result<(), Trap> {
         let size = self.size_of_number(ty.scalar())?;
-        for lane in 0..ty.as_vector().map_or(1, |vector| vector.lanes()) {
+        for lane in 0..ty.lanes() {
             let word = datum.lane(lane).bits().unwrap_or(0).to_le_bytes();
             self.bytes_mut(lane_address(address, lane, size), size)?
                 .copy_from_slice(&word[..size]);

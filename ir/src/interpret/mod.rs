@@ -1,4 +1,5 @@
-//! The interpreter's engine. It knows no op: pure ones bring an [`Eval`](crate::Eval), the others an [`Interpret`].
+//! The interpreter's engine. It knows no op: pure ones bring an [`Eval`](crate::Eval), the others
+//! an [`Interpret`].
 
 mod frame;
 mod memory;
@@ -10,8 +11,8 @@ pub use memory::{Memory, Storage};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Context, Data, Datum, Diagnostic, Ir, Location, Name, Result, SymbolRef, Trap, Type, counted,
-    did_you_mean, interface,
+    Context, Data, Datum, Diagnostic, FunctionType, Ir, Location, Name, Result, SymbolRef, Trap,
+    Type, counted, did_you_mean, interface,
 };
 
 /// Deep enough for real recursion, and shallow enough that a runaway one fails quickly.
@@ -55,7 +56,7 @@ pub struct Interpreter<'ir> {
     memory: Memory,
     /// Keyed by the address of the module too, since nested modules may use one name.
     globals: FxHashMap<(*const Ir, Name), Datum>,
-    plans: FxHashMap<*const Ir, frame::Plan>,
+    dispatch_tables: FxHashMap<*const Ir, frame::DispatchTable>,
     steps_left: u64,
     depth: usize,
     gave_up: Cell<bool>,
@@ -68,7 +69,7 @@ impl<'ir> Interpreter<'ir> {
             module,
             memory: Memory::new(module.context()),
             globals: FxHashMap::default(),
-            plans: FxHashMap::default(),
+            dispatch_tables: FxHashMap::default(),
             steps_left: u64::MAX,
             depth: 0,
             gave_up: Cell::new(false),
@@ -89,8 +90,8 @@ impl<'ir> Interpreter<'ir> {
         self.steps_left == 0
     }
 
-    /// Whether the last call failed at a limit, or at something that cannot be interpreted. That says nothing of the
-    /// program.
+    /// Whether the last call failed at a limit, or at something that cannot be interpreted. That
+    /// says nothing of the program.
     pub fn gave_up(&self) -> bool {
         self.gave_up.get()
     }
@@ -107,79 +108,36 @@ impl<'ir> Interpreter<'ir> {
 
     /// Runs the function called `name`.
     pub fn call(&mut self, name: &str, args: &[Datum]) -> Result<Data> {
-        let module = self.module;
         self.gave_up.set(false);
-        if module.symbols().get(Name::new(name)).is_none() {
-            let names = module
-                .children()
-                .filter_map(|child| child.symbol_name(child.root()))
-                .map(Name::as_str);
-            let message = format!("there is no function '{name}'{}", did_you_mean(name, names));
-            return Err(Diagnostic::error(module.location(module.root()), message));
-        }
-        let inputs = module
-            .symbols()
-            .resolve(Name::new(name))
-            .and_then(|(function, op)| function.signature(op));
-        let mut pairs = args
-            .iter()
-            .zip(inputs.iter().flat_map(|signature| &signature.inputs))
-            .enumerate();
-        if let Some((position, (arg, ty))) =
-            pairs.find(|&(_, (arg, &ty))| !can_be(arg, ty, module.context()))
-        {
-            let message =
-                format!("'{name}' takes '{ty}' as argument #{position}, which {arg} is not");
-            return Err(Diagnostic::error(module.location(module.root()), message));
-        }
-        self.call_in(
-            module,
-            Name::new(name).into(),
-            args,
-            module.location(module.root()),
-        )
+        let name = Name::new(name);
+        let site = self.module.location(self.module.root());
+        check_entry(self.module, name, args, site)?;
+        self.call_in(self.module, name.into(), args, site)
     }
 
     fn call_in(
         &mut self,
-        mut module: &'ir Ir,
-        mut callee: SymbolRef,
+        module: &'ir Ir,
+        callee: SymbolRef,
         args: &[Datum],
         site: Location,
     ) -> Result<Data> {
         let error = |message: String| Diagnostic::error(site, message);
-        let find =
-            |module: &'ir Ir, name| module.symbols().get(name).and_then(|op| module.nested(op));
-        while let Some((inner, rest)) =
-            find(module, callee.root).zip(callee.nested.and_then(|rest| rest.get()))
-        {
-            (module, callee) = (inner, rest);
-        }
-        let name = callee.root;
-        let found = find(module, name)
-            .and_then(|function| Some((function, function.signature(function.root())?)));
-        let (function, signature) =
-            found.ok_or_else(|| error(format!("'{name}' is not a function")))?;
+        let (module, name) = innermost_scope(module, callee);
+        let not_a_function = || error(format!("'{name}' is not a function"));
+        let function = nested_symbol(module, name).ok_or_else(not_a_function)?;
+        let signature = function
+            .signature(function.root())
+            .ok_or_else(not_a_function)?;
         if signature.inputs.len() != args.len() {
+            let expected = counted(signature.inputs.len(), "argument");
             return Err(error(format!(
-                "'{name}' takes {}, not {}",
-                counted(signature.inputs.len(), "argument"),
+                "'{name}' takes {expected}, not {}",
                 args.len()
             )));
         }
         if function.body().is_none() {
-            let externals = module.context().registry().extension::<Externals>();
-            let external = externals.and_then(|externals| externals.0.get(&name));
-            let external = external.ok_or_else(|| {
-                self.give_up(error(format!("the interpreter has no body for '{name}'")))
-            })?;
-            return external(&mut self.memory, args).or_else(|trap| match trap {
-                Trap::Poison => Ok(signature.results.iter().map(|_| Datum::Poison).collect()),
-                Trap::Fault(message) => Err(error(format!("'{name}' {message}"))),
-                Trap::Unsupported(message) => {
-                    Err(self.give_up(error(format!("'{name}' {message}"))))
-                }
-            });
+            return self.call_external(module.context(), name, signature, args, site);
         }
         if self.depth == MAX_CALL_DEPTH {
             let message =
@@ -191,17 +149,82 @@ impl<'ir> Interpreter<'ir> {
         self.depth -= 1;
         results
     }
+
+    /// Runs the [`External`] for a function that is only declared.
+    fn call_external(
+        &mut self,
+        context: &Context,
+        name: Name,
+        signature: &FunctionType,
+        args: &[Datum],
+        site: Location,
+    ) -> Result<Data> {
+        let error = |message: String| Diagnostic::error(site, message);
+        let externals = context.registry().extension::<Externals>();
+        let Some(external) = externals.and_then(|externals| externals.0.get(&name)) else {
+            return Err(self.give_up(error(format!("the interpreter has no body for '{name}'"))));
+        };
+        match external(&mut self.memory, args) {
+            Ok(results) => Ok(results),
+            Err(Trap::Poison) => Ok(signature.results.iter().map(|_| Datum::Poison).collect()),
+            Err(Trap::Fault(message)) => Err(error(format!("'{name}' {message}"))),
+            Err(Trap::Unsupported(message)) => {
+                Err(self.give_up(error(format!("'{name}' {message}"))))
+            }
+        }
+    }
 }
 
-/// Whether a caller may pass `datum` as a `ty`. Only its dialect knows what any type but a number or vector holds.
-fn can_be(datum: &Datum, ty: Type, context: &Context) -> bool {
+/// The storage of the function or module that `module` calls `name`.
+fn nested_symbol(module: &Ir, name: Name) -> Option<&Ir> {
+    module.nested(module.symbols().get(name)?)
+}
+
+/// Follows `@outer::@inner::@name` as far as it leads, to a module and a name within that.
+fn innermost_scope(mut module: &Ir, mut symbol: SymbolRef) -> (&Ir, Name) {
+    while let Some(rest) = symbol.nested.and_then(|rest| rest.get())
+        && let Some(inner) = nested_symbol(module, symbol.root)
+    {
+        module = inner;
+        symbol = rest;
+    }
+    (module, symbol.root)
+}
+
+/// Checks a call from outside the program, which the verifier has not seen.
+fn check_entry(module: &Ir, name: Name, args: &[Datum], site: Location) -> Result {
+    let Some((function, op)) = module.symbols().resolve(name) else {
+        let known = module
+            .children()
+            .filter_map(|child| child.symbol_name(child.root()));
+        let hint = did_you_mean(&name, known.map(Name::as_str));
+        let message = format!("there is no function '{name}'{hint}");
+        return Err(Diagnostic::error(site, message));
+    };
+    let Some(signature) = function.signature(op) else {
+        // The call itself reports that this is no function.
+        return Ok(());
+    };
+    for (position, (arg, &ty)) in args.iter().zip(&signature.inputs).enumerate() {
+        if !has_type(arg, ty, module.context()) {
+            let message =
+                format!("'{name}' takes '{ty}' as argument #{position}, which {arg} is not");
+            return Err(Diagnostic::error(site, message));
+        }
+    }
+    Ok(())
+}
+
+/// Whether a caller may pass `datum` as a `ty`. Only its dialect knows what any type but a number
+/// or vector holds.
+fn has_type(datum: &Datum, ty: Type, context: &Context) -> bool {
     match (datum, ty.as_vector()) {
         (Datum::Poison, _) => true,
         (Datum::Vector(lanes), Some(vector)) => {
             lanes.len() == vector.lanes()
                 && lanes
                     .iter()
-                    .all(|lane| can_be(lane, vector.element, context))
+                    .all(|lane| has_type(lane, vector.element, context))
         }
         (_, Some(_)) => false,
         (_, None) => Datum::from_bits(datum.bits().unwrap_or(0), ty, context)

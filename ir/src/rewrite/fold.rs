@@ -1,22 +1,32 @@
-//! Replacing an op by constants or by values that exist already.
+//! Folding: replaces an op by constants, or by values that exist already.
+//!
+//! ```text
+//! %a = addi %c2, %c3   =>   %a = constant 5      by the op's `Eval`
+//! %b = addi %x, %c0    =>   %x                   by the op's `Fold`
+//! ```
 
 use smallvec::{SmallVec, smallvec};
 
 use crate::{Builder, ConstantLike, Data, Datum, Fold, Folded, Ir, Op, Result, Trait, Value};
 
-/// What each result of `op` is known to be: from its [`Eval`](crate::Eval) if all operands are constants, and otherwise
-/// from its [`Fold`]. An op that would trap or give poison is left for run time.
+/// What each result of `op` is known to be: from its [`Eval`](crate::Eval) if all operands are
+/// constants, and otherwise from its [`Fold`]. An op that would trap or give poison is left for run
+/// time.
 pub fn fold(ir: &Ir, op: Op) -> Option<SmallVec<[Folded; 1]>> {
     if ir.operands(op).is_empty() && ir.implements::<dyn ConstantLike>(op) {
         return None;
     }
-    evaluate_constants(ir, op).or_else(|| {
-        let &[result] = ir.results(op) else {
-            return None;
-        };
-        let folded = ir.interface::<dyn Fold>(op)?.fold(ir)?;
-        (folded != Folded::Value(result)).then(|| smallvec![folded])
-    })
+    if let Some(constants) = evaluate_constants(ir, op) {
+        return Some(constants);
+    }
+    let &[result] = ir.results(op) else {
+        return None;
+    };
+    let folded = ir.interface::<dyn Fold>(op)?.fold(ir)?;
+    if folded == Folded::Value(result) {
+        return None;
+    }
+    Some(smallvec![folded])
 }
 
 fn evaluate_constants(ir: &Ir, op: Op) -> Option<SmallVec<[Folded; 1]>> {
@@ -37,12 +47,14 @@ fn evaluate_constants(ir: &Ir, op: Op) -> Option<SmallVec<[Folded; 1]>> {
         .collect()
 }
 
-/// Replaces `op`, before which `builder` stands, by what it [folds](fold) to, and says whether it could.
+/// Replaces `op`, before which `builder` stands, by what it [folds](fold) to, and says whether it
+/// could.
 pub fn fold_in_place(op: Op, builder: &mut Builder<'_>) -> Result<bool> {
     let Some(folded) = fold(builder, op) else {
         return Ok(false);
     };
-    let (mut values, mut built) = (SmallVec::<[Value; 2]>::new(), SmallVec::<[Op; 2]>::new());
+    let mut values = SmallVec::<[Value; 2]>::new();
+    let mut built = SmallVec::<[Op; 2]>::new();
     for (index, folded) in folded.into_iter().enumerate() {
         let ty = builder.ty(builder.results(op)[index]);
         match folded {
@@ -52,12 +64,14 @@ pub fn fold_in_place(op: Op, builder: &mut Builder<'_>) -> Result<bool> {
                 values.push(value);
             }
             Folded::Constant(_) => {
-                return built
-                    .into_iter()
-                    .try_for_each(|op| builder.erase_op(op))
-                    .map(|()| false);
+                // No dialect has such a constant, so take back those for the earlier results.
+                for constant in built {
+                    builder.erase_op(constant)?;
+                }
+                return Ok(false);
             }
         }
     }
-    builder.replace_op(op, &values).map(|()| true)
+    builder.replace_op(op, &values)?;
+    Ok(true)
 }

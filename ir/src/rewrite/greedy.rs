@@ -1,9 +1,13 @@
-//! The worklist driver.
+//! Greedy rewriting: applies patterns from a worklist until none matches.
+//!
+//! Every op starts on the list. A rewrite puts back what it may have made simplifiable: the op's
+//! parent and users, and each op that the storage's journal saw it touch.
 
 use super::Patterns;
 use crate::{Ir, Op, Result, SideTable};
 
-/// Rewrites allowed for each op at the start, so that patterns which undo each other cannot hang a pass.
+/// Rewrites allowed for each op at the start, so that patterns which undo each other cannot hang a
+/// pass.
 const REWRITES_PER_OP: usize = 32;
 const MIN_BUDGET: usize = 1024;
 
@@ -31,7 +35,9 @@ impl Worklist {
     }
 
     fn pop(&mut self) -> Option<Op> {
-        self.stack.pop().inspect(|&op| self.queued[op] = false)
+        let op = self.stack.pop()?;
+        self.queued[op] = false;
+        Some(op)
     }
 }
 
@@ -41,23 +47,26 @@ impl Patterns<'_> {
         let mut outer = ir.swap_journal(Some(Vec::new()));
         let mut touched = Vec::new();
         let outcome = self.drain(ir, &mut touched);
-        outer
-            .iter_mut()
-            .for_each(|outer| outer.append(&mut touched));
+        // A pattern of another driver may have started this one, and needs to hear of the edits.
+        if let Some(outer) = &mut outer {
+            outer.append(&mut touched);
+        }
         ir.swap_journal(outer);
         outcome
     }
 
     fn drain(&self, ir: &mut Ir, all_touched: &mut Vec<Op>) -> Result<Outcome> {
         let mut worklist = Worklist::default();
-        ir.descendants_post_order(ir.root())
-            .into_iter()
-            .rev()
-            .for_each(|op| worklist.push(op));
+        for op in ir.descendants_post_order(ir.root()).into_iter().rev() {
+            worklist.push(op);
+        }
         let budget = MIN_BUDGET + REWRITES_PER_OP * worklist.stack.len();
         let mut rewrites = 0;
         while let Some(op) = worklist.pop() {
-            let Some(parent) = ir.parent_op(op).filter(|_| !ir.is_erased(op)) else {
+            if ir.is_erased(op) {
+                continue;
+            }
+            let Some(parent) = ir.parent_op(op) else {
                 continue;
             };
             if rewrites == budget {
@@ -71,12 +80,15 @@ impl Patterns<'_> {
             }
             rewrites += 1;
             worklist.push(parent);
-            ir.results(op)
-                .iter()
-                .flat_map(|&result| ir.users(result))
-                .for_each(|user| worklist.push(user));
+            for &result in ir.results(op) {
+                for user in ir.users(result) {
+                    worklist.push(user);
+                }
+            }
             let touched = ir.swap_journal(Some(Vec::new())).unwrap_or_default();
-            touched.iter().rev().for_each(|&op| worklist.push(op));
+            for &op in touched.iter().rev() {
+                worklist.push(op);
+            }
             all_touched.extend(touched);
         }
         Ok(Outcome {

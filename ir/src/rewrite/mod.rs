@@ -1,8 +1,9 @@
 //! Rewriting: folding, typed patterns, and the driver that applies them until nothing changes.
 //!
-//! A pattern is a function that gets an op and a [`Builder`] just before it, and says whether it changed anything.
-//! It edits the IR directly; the driver learns what was touched from the storage itself. A [`Conversion`] is for
-//! lowering: it changes types too, and fails unless all that is illegal has gone.
+//! A pattern is a function that gets an op and a [`Builder`] just before it, and says whether it
+//! changed anything. It edits the IR directly; the driver learns what was touched from the storage
+//! itself. A [`Conversion`] is for lowering: it changes types too, and fails unless all that is
+//! illegal has gone.
 
 mod conversion;
 mod fold;
@@ -17,7 +18,23 @@ use crate::{Builder, Canonicalize, Op, OpKind, OpType, Result};
 
 type Pattern<'a> = Box<dyn Fn(Op, &mut Builder<'_>) -> Result<bool> + Send + Sync + 'a>;
 
-/// A set of rewrites. Those for an op's own kind are tried first, each group in the order it was added.
+fn erase_if_dead(op: Op, builder: &mut Builder<'_>) -> Result<bool> {
+    if !builder.is_dead(op) {
+        return Ok(false);
+    }
+    builder.erase_op(op)?;
+    Ok(true)
+}
+
+fn canonicalize(op: Op, builder: &mut Builder<'_>) -> Result<bool> {
+    match builder.interface::<dyn Canonicalize>(op) {
+        Some(rules) => rules.canonicalize(builder),
+        None => Ok(false),
+    }
+}
+
+/// A set of rewrites. Those for an op's own kind are tried first, each group in the order it was
+/// added.
 #[derive(Default)]
 pub struct Patterns<'a> {
     by_kind: FxHashMap<OpKind, Vec<Pattern<'a>>>,
@@ -50,35 +67,19 @@ impl<'a> Patterns<'a> {
     /// Adds the removal of dead ops, and [folding](fold).
     #[must_use]
     pub fn with_folding(self) -> Self {
-        self.with_any(|op, builder| {
-            if builder.is_dead(op) {
-                builder.erase_op(op).map(|()| true)
-            } else {
-                Ok(false)
-            }
-        })
-        .with_any(fold_in_place)
+        self.with_any(erase_if_dead).with_any(fold_in_place)
     }
 
     /// Adds [folding](Self::with_folding) and every op's own [`Canonicalize`].
     #[must_use]
     pub fn with_canonicalization(self) -> Self {
-        self.with_folding().with_any(|op, builder| {
-            builder
-                .interface::<dyn Canonicalize>(op)
-                .map_or(Ok(false), |rules| rules.canonicalize(builder))
-        })
+        self.with_folding().with_any(canonicalize)
     }
 
     /// Applies the first pattern that changes something, and says whether one did.
     pub fn rewrite(&self, op: Op, ir: &mut crate::Ir) -> Result<bool> {
-        for pattern in self
-            .by_kind
-            .get(&ir.kind(op))
-            .into_iter()
-            .flatten()
-            .chain(&self.for_any)
-        {
+        let for_kind = self.by_kind.get(&ir.kind(op)).into_iter().flatten();
+        for pattern in for_kind.chain(&self.for_any) {
             if pattern(op, &mut Builder::before(ir, op))? || ir.is_erased(op) {
                 return Ok(true);
             }

@@ -2,11 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
+use super::edit::ResolvedPoint;
 use super::{Block, BlockData, Handle, InsertPoint, Ir, Op, Region, RegionData, Value, ValueDef};
 use crate::{Diagnostic, Location, Result, Type};
 
 impl Ir {
-    /// Creates an empty region, to be given to an op through [`OpState::regions`](super::OpState::regions).
+    /// Creates an empty region, to be given to an op through
+    /// [`OpState::regions`](super::OpState::regions).
     pub fn create_region(&mut self) -> Region {
         self.regions.push(RegionData::default());
         Region::at(self.regions.len() - 1)
@@ -29,7 +31,8 @@ impl Ir {
         block
     }
 
-    /// Puts `block` into `region` before the block `next`, or at the end, taking it from wherever it was.
+    /// Puts `block` into `region` before the block `next`, or at the end, taking it from wherever
+    /// it was.
     pub fn move_block(&mut self, block: Block, region: Region, next: Option<Block>) {
         if next != Some(block) {
             self.detach_block(block);
@@ -55,9 +58,10 @@ impl Ir {
         }
     }
 
-    /// Moves the ops from `point` onwards into a new block, which follows the old one and is returned.
+    /// Moves the ops from `point` onwards into a new block, which follows the old one and is
+    /// returned.
     pub fn split_block(&mut self, point: InsertPoint) -> Block {
-        let (block, mut next) = self.resolve(point);
+        let ResolvedPoint { block, mut next } = self.resolve(point);
         let tail = self.create_block(&[]);
         if let Some(region) = self.parent_region(block) {
             self.move_block(tail, region, self.next_block(block));
@@ -69,7 +73,8 @@ impl Ir {
         tail
     }
 
-    /// Moves the ops of `block` to `point`, with `args` in place of its arguments, and removes the block.
+    /// Moves the ops of `block` to `point`, with `args` in place of its arguments, and removes the
+    /// block.
     pub fn inline_block(&mut self, block: Block, point: InsertPoint, args: &[Value]) {
         assert_eq!(
             self.args(block).len(),
@@ -79,33 +84,40 @@ impl Ir {
         for (index, &value) in args.iter().enumerate() {
             self.replace_uses(self.args(block)[index], value);
         }
-        let (target, next) = self.resolve(point);
-        assert_ne!(target, block, "a block cannot be inlined into itself");
+        let target = self.resolve(point);
+        assert_ne!(target.block, block, "a block cannot be inlined into itself");
+        // Unlike `After` and `Start`, these two keep the order of the ops that are inserted.
+        let point = match target.next {
+            Some(next) => InsertPoint::Before(next),
+            None => InsertPoint::End(target.block),
+        };
         while let Some(op) = self.first_op(block) {
-            self.move_op(
-                op,
-                next.map_or(InsertPoint::End(target), InsertPoint::Before),
-            );
+            self.move_op(op, point);
         }
         self.detach_block(block);
     }
 
-    /// Erases `blocks` and their ops together. If anything else uses their values, that is an error and nothing
-    /// changes. Branches into them are the caller's to remove; the verifier reports any that remain.
+    /// Erases `blocks` and their ops together. If anything else uses their values, that is an error
+    /// and nothing changes. Branches into them are the caller's to remove; the verifier reports any
+    /// that remain.
     pub fn erase_blocks(&mut self, blocks: &[Block]) -> Result {
         let ops: Vec<Op> = blocks.iter().flat_map(|&block| self.ops(block)).collect();
-        let doomed: FxHashSet<Op> = ops
+        let to_erase: FxHashSet<Op> = ops
             .iter()
             .flat_map(|&op| self.descendants(op).chain([op]))
             .collect();
         let args = blocks.iter().flat_map(|&block| self.args(block));
         for &value in args.chain(ops.iter().flat_map(|&op| self.results(op))) {
-            if let Some(user) = self.users(value).find(|user| !doomed.contains(user)) {
+            if let Some(user) = self.users(value).find(|user| !to_erase.contains(user)) {
                 return Err(self.still_used(value, user));
             }
         }
-        ops.into_iter().for_each(|op| self.discard_op(op));
-        blocks.iter().for_each(|&block| self.detach_block(block));
+        for op in ops {
+            self.discard_op(op);
+        }
+        for &block in blocks {
+            self.detach_block(block);
+        }
         Ok(())
     }
 
@@ -147,7 +159,8 @@ impl Ir {
         arg
     }
 
-    /// Removes the argument at position `index`. If it is still used, that is an error and nothing changes.
+    /// Removes the argument at position `index`. If it is still used, that is an error and nothing
+    /// changes.
     pub fn remove_arg(&mut self, block: Block, index: usize) -> Result {
         let arg = self.args(block)[index];
         if let Some(user) = self.users(arg).next() {
@@ -161,43 +174,37 @@ impl Ir {
         Ok(())
     }
 
-    /// Removes the arguments that `keep` refuses. If one is still used, that is an error and nothing changes.
+    /// Removes the arguments that `keep` refuses. If one is still used, that is an error and
+    /// nothing changes.
     pub fn retain_args(&mut self, block: Block, keep: impl Fn(Value) -> bool) -> Result {
-        let doomed: Vec<Value> = self
+        let removed: Vec<Value> = self
             .args(block)
             .iter()
             .copied()
             .filter(|&arg| !keep(arg))
             .collect();
-        if let Some((arg, user)) = doomed
-            .iter()
-            .find_map(|&arg| Some((arg, self.users(arg).next()?)))
-        {
-            return Err(self.still_used(arg, user));
+        if removed.is_empty() {
+            return Ok(());
         }
-        if !doomed.is_empty() {
-            let data = self.block_mut(block);
-            let all = data
-                .args
-                .iter()
-                .copied()
-                .zip(data.arg_locations.iter().copied());
-            (data.args, data.arg_locations) = all.filter(|&(arg, _)| keep(arg)).unzip();
-            doomed
-                .iter()
-                .for_each(|arg| self.values[arg.index()].def = ValueDef::Nothing);
-            self.renumber_args(block, 0);
+        for &arg in &removed {
+            if let Some(user) = self.users(arg).next() {
+                return Err(self.still_used(arg, user));
+            }
         }
+        let data = self.block_mut(block);
+        let locations = data.arg_locations.iter().copied();
+        let located_args = data.args.iter().copied().zip(locations);
+        (data.args, data.arg_locations) = located_args.filter(|&(arg, _)| keep(arg)).unzip();
+        for arg in removed {
+            self.values[arg.index()].def = ValueDef::Nothing;
+        }
+        self.renumber_args(block, 0);
         Ok(())
     }
 
     fn renumber_args(&mut self, block: Block, from: usize) {
-        for (index, arg) in self.blocks[block.index()]
-            .args
-            .iter()
-            .enumerate()
-            .skip(from)
-        {
+        let args = &self.blocks[block.index()].args;
+        for (index, arg) in args.iter().enumerate().skip(from) {
             self.values[arg.index()].def = ValueDef::Argument(block, index as u32);
         }
     }

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Block, InsertPoint, Ir, Op, Region, Value};
 
-/// What a copy uses in place of the original's values and blocks. Whatever is not listed stays as it is.
+/// What a copy uses in place of the original's values and blocks. Whatever is not listed stays as
+/// it is.
 #[derive(Clone, Debug, Default)]
 pub struct Mapping {
     values: FxHashMap<Value, Value>,
@@ -45,7 +46,8 @@ impl Mapping {
 }
 
 impl Ir {
-    /// Copies `op` and its contents; the copy is in no block yet. `mapping` learns of every value that is copied.
+    /// Copies `op` and its contents; the copy is in no block yet. `mapping` learns of every value
+    /// that is copied.
     pub fn clone_op(&mut self, op: impl Into<Op>, mapping: &mut Mapping) -> Op {
         let mut copier = Copier {
             target: self,
@@ -54,12 +56,12 @@ impl Ir {
             copied: Vec::new(),
         };
         let copy = copier.op(op.into());
-        copier.connect();
+        copier.link_operands();
         copy
     }
 
-    /// Copies the blocks of `from` to the end of `to`. If `source` is given, `from` lies in that storage, and
-    /// `mapping` must cover every value that it uses from outside.
+    /// Copies the blocks of `from` to the end of `to`. If `source` is given, `from` lies in that
+    /// storage, and `mapping` must cover every value that it uses from outside.
     pub fn clone_region(
         &mut self,
         source: Option<&Ir>,
@@ -74,15 +76,18 @@ impl Ir {
             copied: Vec::new(),
         };
         copier.region(from, to);
-        copier.connect();
+        copier.link_operands();
     }
 }
 
-/// Copies in two steps, shapes and then operands, because a use may come before its definition in the text.
+/// Copies in two steps, shapes and then operands, because a use may come before its definition in
+/// the text.
 struct Copier<'a> {
     target: &'a mut Ir,
+    /// Where the originals are, if not in `target`.
     foreign: Option<&'a Ir>,
     mapping: &'a mut Mapping,
+    /// Each original with its copy, which has no operands or successors yet.
     copied: Vec<(Op, Op)>,
 }
 
@@ -104,10 +109,9 @@ impl Copier<'_> {
             state.regions.push(copy);
         }
         let copy = self.target.create_op(state);
-        self.mapping.insert_all(
-            self.foreign.unwrap_or(self.target).results(op),
-            self.target.results(copy),
-        );
+        let source = self.foreign.unwrap_or(self.target);
+        self.mapping
+            .insert_all(source.results(op), self.target.results(copy));
         self.copied.push((op, copy));
         copy
     }
@@ -117,7 +121,8 @@ impl Copier<'_> {
             let copy = self.target.append_block(to, &[]);
             self.mapping.insert_block(block, copy);
             for arg in self.source().args(block).to_vec() {
-                let (ty, location) = (self.source().ty(arg), self.source().value_location(arg));
+                let ty = self.source().ty(arg);
+                let location = self.source().value_location(arg);
                 self.mapping
                     .insert(arg, self.target.add_arg(copy, ty, location));
             }
@@ -128,18 +133,16 @@ impl Copier<'_> {
         }
     }
 
-    fn connect(mut self) {
+    fn link_operands(mut self) {
         for (op, copy) in std::mem::take(&mut self.copied) {
             let mut state = self.source().state(op);
             for successor in &mut state.successors {
                 successor.block = self.mapping.get_block(successor.block);
                 successor.args = self.mapping.get_all(&successor.args);
             }
-            self.target.link_operands(
-                copy,
-                &self.mapping.get_all(&state.operands),
-                &state.successors,
-            );
+            let operands = self.mapping.get_all(&state.operands);
+            self.target
+                .link_operands(copy, &operands, &state.successors);
         }
     }
 }

@@ -1,9 +1,11 @@
-//! Giving back the room that storage does not need.
+//! Compaction. Erasing an op frees nothing, so that handles stay valid; this gives the room back at
+//! times when nobody holds a handle.
 
-use super::{Extra, Handle, Ir, Op, OpData, Slot, Span, UseData, Value, ValueData, ValueDef};
+use super::{Extra, Handle, Ir, Op, Slot, Span, UseData, Value, ValueData, ValueDef};
 
 impl Ir {
-    /// Moves everything into storage of just the right size, and leaves this empty with its room, to be filled again.
+    /// Moves everything into storage of just the right size, and leaves this empty with its room,
+    /// to be filled again.
     pub(crate) fn take_fitted(&mut self) -> Self {
         fn fitted<T>(pool: &mut Vec<T>) -> Vec<T> {
             let mut exact = Vec::with_capacity(pool.len());
@@ -34,52 +36,34 @@ impl Ir {
     ///
     /// Handles and use lists keep their order, so that no pass can tell whether this was done.
     pub(crate) fn compact(&mut self) {
-        let ops = renumbering(self.ops.iter().map(|data| !data.erased), Op::at);
-        let is_defined = |data: &ValueData| match data.def {
-            ValueDef::Result(op, _) => ops[op.index()].is_some(),
-            def => def != ValueDef::Nothing,
-        };
-        let is_kept = self
-            .values
-            .iter()
-            .map(|data| is_defined(data) || data.first_use.is_some());
-        let values = renumbering(is_kept, Value::at);
-        let mut slots = vec![None; self.operand_pool.len()];
-        let operands = self.ops.iter().flat_map(|data| data.operands.range());
-        let slot_count = operands
-            .enumerate()
-            .map(|(new, old)| slots[old] = Some(Slot::at(new)))
-            .count();
-        let numbers = Numbers { ops, values, slots };
-
-        self.compact_ops(&numbers, slot_count);
+        let numbers = Renumbering::of(self);
+        self.compact_ops(&numbers);
         self.compact_values(&numbers);
         for block in &mut self.blocks {
-            (block.ops.first, block.ops.last) =
-                (numbers.op(block.ops.first), numbers.op(block.ops.last));
-            block
-                .args
-                .iter_mut()
-                .for_each(|arg| *arg = numbers.value(*arg));
+            block.ops.first = numbers.op(block.ops.first);
+            block.ops.last = numbers.op(block.ops.last);
+            for arg in &mut block.args {
+                *arg = numbers.value(*arg);
+            }
         }
-        self.regions
-            .iter_mut()
-            .for_each(|region| region.parent = numbers.op(region.parent));
+        for region in &mut self.regions {
+            region.parent = numbers.op(region.parent);
+        }
         self.root = numbers.op(self.root);
         self.forget_analyses();
     }
 
-    fn compact_ops(&mut self, numbers: &Numbers, slot_count: usize) {
+    fn compact_ops(&mut self, numbers: &Renumbering) {
         let live = || self.ops.iter().filter(|data| !data.erased);
         let mut ops = Vec::with_capacity(live().count());
         let mut extras = Vec::with_capacity(live().filter(|data| data.extra.is_some()).count());
         let mut results = Vec::with_capacity(live().map(|data| data.results.len as usize).sum());
-        let (mut operands, mut uses) = (
-            Vec::with_capacity(slot_count),
-            Vec::with_capacity(slot_count),
-        );
-        let (mut successors, mut successor_args) = (Vec::new(), Vec::new());
+        let mut operands = Vec::with_capacity(numbers.slot_count);
+        let mut uses = Vec::with_capacity(numbers.slot_count);
+        let mut successors = Vec::new();
+        let mut successor_args = Vec::new();
         let renumbered = |&value: &Value| numbers.value(value);
+
         for old in live() {
             let user = Op::at(ops.len());
             let relinked = |old: &UseData| UseData {
@@ -88,49 +72,46 @@ impl Ir {
                 next: numbers.slot(old.next),
             };
             uses.extend(self.use_pool[old.operands.range()].iter().map(relinked));
-            let extra = old.extra.map(|extra| {
+
+            let mut new = old.clone();
+            let old_operands = &self.operand_pool[old.operands.range()];
+            let old_results = &self.result_pool[old.results.range()];
+            new.operands = Span::push(&mut operands, old_operands.iter().map(renumbered));
+            new.results = Span::push(&mut results, old_results.iter().map(renumbered));
+            new.links.prev = numbers.op(old.links.prev);
+            new.links.next = numbers.op(old.links.next);
+            if let Some(extra) = old.extra {
                 let mut extra = std::mem::take(&mut self.extras[extra.index()]);
                 let range = extra.successors.range();
                 successor_args.extend_from_slice(&self.successor_arg_pool[range.clone()]);
                 extra.successors =
                     Span::push(&mut successors, self.successor_pool[range].iter().copied());
+                new.extra = Some(Extra::at(extras.len()));
                 extras.push(extra);
-                Extra::at(extras.len() - 1)
-            });
-            let new = ops.push_mut(OpData {
-                operands: Span::push(
-                    &mut operands,
-                    self.operand_pool[old.operands.range()]
-                        .iter()
-                        .map(renumbered),
-                ),
-                results: Span::push(
-                    &mut results,
-                    self.result_pool[old.results.range()].iter().map(renumbered),
-                ),
-                extra,
-                ..*old
-            });
-            (new.links.prev, new.links.next) =
-                (numbers.op(old.links.prev), numbers.op(old.links.next));
+            }
+            ops.push(new);
         }
-        (self.ops, self.extras, self.result_pool) = (ops, extras, results);
-        (self.operand_pool, self.use_pool) = (operands, uses);
-        (self.successor_pool, self.successor_arg_pool) = (successors, successor_args);
+
+        self.ops = ops;
+        self.extras = extras;
+        self.result_pool = results;
+        self.operand_pool = operands;
+        self.use_pool = uses;
+        self.successor_pool = successors;
+        self.successor_arg_pool = successor_args;
     }
 
-    fn compact_values(&mut self, numbers: &Numbers) {
+    fn compact_values(&mut self, numbers: &Renumbering) {
         let mut values = Vec::with_capacity(numbers.values.iter().flatten().count());
-        for (old, _) in self
-            .values
-            .iter()
-            .zip(&numbers.values)
-            .filter(|(_, new)| new.is_some())
-        {
+        for (old, new) in self.values.iter().zip(&numbers.values) {
+            if new.is_none() {
+                continue;
+            }
             let def = match old.def {
-                ValueDef::Result(op, at) => numbers
-                    .op(Some(op))
-                    .map_or(ValueDef::Nothing, |op| ValueDef::Result(op, at)),
+                ValueDef::Result(op, index) => match numbers.op(Some(op)) {
+                    Some(op) => ValueDef::Result(op, index),
+                    None => ValueDef::Nothing,
+                },
                 def => def,
             };
             values.push(ValueData {
@@ -144,20 +125,50 @@ impl Ir {
 }
 
 /// The new handle of each entity that is kept.
-fn renumbering<H>(is_kept: impl Iterator<Item = bool>, at: impl Fn(usize) -> H) -> Vec<Option<H>> {
+fn new_handles<H>(is_kept: impl Iterator<Item = bool>, at: impl Fn(usize) -> H) -> Vec<Option<H>> {
     let mut handles = (0..).map(at);
     is_kept
         .map(|is_kept| if is_kept { handles.next() } else { None })
         .collect()
 }
 
-struct Numbers {
+/// The handles after compaction, indexed by those before. What is dropped has none.
+struct Renumbering {
     ops: Vec<Option<Op>>,
     values: Vec<Option<Value>>,
     slots: Vec<Option<Slot>>,
+    slot_count: usize,
 }
 
-impl Numbers {
+impl Renumbering {
+    fn of(ir: &Ir) -> Self {
+        let ops = new_handles(ir.ops.iter().map(|data| !data.erased), Op::at);
+
+        let is_defined = |data: &ValueData| match data.def {
+            ValueDef::Result(op, _) => ops[op.index()].is_some(),
+            ValueDef::Argument(..) => true,
+            ValueDef::Nothing => false,
+        };
+        let is_kept = |data: &ValueData| is_defined(data) || data.first_use.is_some();
+        let values = new_handles(ir.values.iter().map(is_kept), Value::at);
+
+        // An erased op has no operands.
+        let mut slots = vec![None; ir.operand_pool.len()];
+        let mut slot_count = 0;
+        for data in &ir.ops {
+            for old in data.operands.range() {
+                slots[old] = Some(Slot::at(slot_count));
+                slot_count += 1;
+            }
+        }
+        Self {
+            ops,
+            values,
+            slots,
+            slot_count,
+        }
+    }
+
     fn op(&self, old: Option<Op>) -> Option<Op> {
         self.ops[old?.index()]
     }

@@ -1,4 +1,5 @@
-//! Creating, placing, changing and erasing ops.
+//! Creating, placing, changing and erasing ops. Each edit keeps the use lists right and counts
+//! towards [`Ir::version`].
 
 use smallvec::SmallVec;
 
@@ -21,8 +22,16 @@ pub enum InsertPoint {
     End(Block),
 }
 
+/// An [`InsertPoint`] as a place in a block's list of ops.
+pub(crate) struct ResolvedPoint {
+    pub(crate) block: Block,
+    /// The op that follows the point, unless that is the end of the block.
+    pub(super) next: Option<Op>,
+}
+
 impl Ir {
-    /// Creates an op that is in no block yet. A [`Builder`](crate::Builder) creates and inserts in one step.
+    /// Creates an op that is in no block yet. A [`Builder`](crate::Builder) creates and inserts in
+    /// one step.
     pub fn create_op(&mut self, state: OpState) -> Op {
         let op = Op::at(self.ops.len());
         let first_result = self.result_pool.len() as u32;
@@ -80,17 +89,25 @@ impl Ir {
         op
     }
 
-    /// The block of `point`, and the op that follows it there.
-    pub(crate) fn resolve(&self, point: InsertPoint) -> (Block, Option<Op>) {
+    pub(crate) fn resolve(&self, point: InsertPoint) -> ResolvedPoint {
         let block_of = |op| {
             self.parent_block(op)
                 .expect("an insertion point lies in a block")
         };
         match point {
-            InsertPoint::Before(op) => (block_of(op), Some(op)),
-            InsertPoint::After(op) => (block_of(op), self.next_op(op)),
-            InsertPoint::Start(block) => (block, self.first_op(block)),
-            InsertPoint::End(block) => (block, None),
+            InsertPoint::Before(op) => ResolvedPoint {
+                block: block_of(op),
+                next: Some(op),
+            },
+            InsertPoint::After(op) => ResolvedPoint {
+                block: block_of(op),
+                next: self.next_op(op),
+            },
+            InsertPoint::Start(block) => ResolvedPoint {
+                block,
+                next: self.first_op(block),
+            },
+            InsertPoint::End(block) => ResolvedPoint { block, next: None },
         }
     }
 
@@ -102,7 +119,7 @@ impl Ir {
             "an erased '{}' cannot be inserted",
             self.name(op)
         );
-        let (block, next) = self.resolve(point);
+        let ResolvedPoint { block, next } = self.resolve(point);
         if next != Some(op) {
             self.detach_op(op);
             self.blocks[block.index()]
@@ -118,20 +135,16 @@ impl Ir {
         }
     }
 
-    /// Erases `op` and all that it contains. If another op still uses a result, that is an error and nothing changes.
+    /// Erases `op` and all that it contains. If another op still uses a result, that is an error
+    /// and nothing changes.
     pub fn erase_op(&mut self, op: impl Into<Op>) -> Result {
         let op = op.into();
-        let outside = |&user: &Op| !self.is_within(user, op);
-        if let Some(user) = self
-            .results(op)
-            .iter()
-            .find_map(|&result| self.users(result).find(outside))
-        {
-            let error = self.error(op, "cannot be erased while its result is in use");
-            return Err(error.with_note(
-                self.location(user),
-                format_args!("used by this '{}'", self.name(user)),
-            ));
+        for &result in self.results(op) {
+            if let Some(user) = self.users(result).find(|&user| !self.is_within(user, op)) {
+                let error = self.error(op, "cannot be erased while its result is in use");
+                let note = format_args!("used by this '{}'", self.name(user));
+                return Err(error.with_note(self.location(user), note));
+            }
         }
         self.discard_op(op);
         Ok(())
@@ -153,6 +166,7 @@ impl Ir {
         self.erase_op(op)
     }
 
+    /// Erases `op` and all that it contains, whether or not their results are used.
     pub(super) fn discard_op(&mut self, op: Op) {
         let inner: Vec<Op> = if self.regions(op).is_empty() {
             Vec::new()
@@ -173,18 +187,13 @@ impl Ir {
     /// Sets or, for `None`, removes an attribute.
     pub fn set_attr(&mut self, op: impl Into<Op>, name: &str, value: impl Into<Option<Attr>>) {
         let op = op.into();
-        match self.nested_mut(op) {
-            Some(nested) => nested.set_attr(nested.root(), name, value.into()),
-            None => {
-                let data = &mut self.ops[op.index()];
-                data.attrs = data.attrs.with(
-                    name,
-                    value
-                        .into()
-                        .filter(|&value| !data.kind.is_default(name, value)),
-                )
-            }
+        let value: Option<Attr> = value.into();
+        if let Some(nested) = self.nested_mut(op) {
+            return nested.set_attr(nested.root(), name, value);
         }
+        let data = &mut self.ops[op.index()];
+        let stored = value.filter(|&value| !data.kind.is_default(name, value));
+        data.attrs = data.attrs.with(name, stored);
     }
 
     /// Changes where the op is said to come from.
@@ -209,7 +218,8 @@ impl Ir {
         self.link_use(Slot::at(slot), value);
     }
 
-    /// Replaces the values of the definition's operand field number `field`, whose count may change.
+    /// Replaces the values of the definition's operand field number `field`, whose count may
+    /// change.
     pub fn set_operand_group(&mut self, op: impl Into<Op>, field: usize, values: &[Value]) {
         let op = op.into();
         let mut state = self.state(op);
@@ -226,8 +236,8 @@ impl Ir {
 
     /// Replaces successor number `index` and its arguments.
     ///
-    /// Other arguments take time for each operand and successor of the op, so to change many of a switch's, use
-    /// [`set_successors`](Self::set_successors).
+    /// Other arguments take time for each operand and successor of the op, so to change many of a
+    /// switch's, use [`set_successors`](Self::set_successors).
     pub fn set_successor(&mut self, op: impl Into<Op>, index: usize, successor: Successor) {
         let op = op.into();
         if self.successor_args(op, index) == successor.args {
@@ -248,25 +258,22 @@ impl Ir {
         self.link_operands(op, &own, successors);
     }
 
+    /// Gives an op that has none its operands and successors, and enters them into the use lists.
     pub(super) fn link_operands(&mut self, op: Op, own: &[Value], successors: &[Successor]) {
-        let mut start = own.len() as u32;
-        for successor in successors {
-            self.successor_arg_pool.push(Span {
-                start,
-                len: successor.args.len() as u32,
-            });
-            start += successor.args.len() as u32;
-        }
-        let first = self.operand_pool.len() as u32;
-        for values in
-            std::iter::once(own).chain(successors.iter().map(|successor| &successor.args[..]))
-        {
-            self.operand_pool.extend_from_slice(values);
-        }
-        let operands = Span {
-            start: first,
-            len: start,
+        let mut operands = Span {
+            start: self.operand_pool.len() as u32,
+            len: own.len() as u32,
         };
+        self.operand_pool.extend_from_slice(own);
+        for successor in successors {
+            let args = Span {
+                start: operands.len,
+                len: successor.args.len() as u32,
+            };
+            self.successor_arg_pool.push(args);
+            self.operand_pool.extend_from_slice(&successor.args);
+            operands.len += args.len;
+        }
         self.use_pool.resize(
             self.operand_pool.len(),
             UseData {
@@ -279,7 +286,8 @@ impl Ir {
             self.link_use(Slot::at(slot), self.operand_pool[slot]);
         }
         let data = self.op_mut(op);
-        (data.operands, data.own_operands) = (operands, own.len() as u32);
+        data.operands = operands;
+        data.own_operands = own.len() as u32;
         if !successors.is_empty() {
             let blocks = Span::push(
                 &mut self.successor_pool,

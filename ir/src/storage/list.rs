@@ -40,21 +40,26 @@ impl<H> Default for List<H> {
 
 impl<H: Handle> List<H> {
     /// Inserts `node` before `next`, or at the end.
-    pub fn insert(&mut self, arena: &mut [impl Node<H>], node: H, next: Option<H>) {
+    pub(super) fn insert(&mut self, arena: &mut [impl Node<H>], node: H, next: Option<H>) {
         let prev = next.map_or(self.last, |next| arena[next.index()].links().prev);
         self.join(arena, prev, Some(node));
         self.join(arena, Some(node), next);
     }
 
-    pub fn remove(&mut self, arena: &mut [impl Node<H>], node: H) {
+    pub(super) fn remove(&mut self, arena: &mut [impl Node<H>], node: H) {
         let Links { prev, next } = std::mem::take(arena[node.index()].links());
         self.join(arena, prev, next);
     }
 
+    /// Makes two nodes neighbours. `None` stands for an end of the list.
     fn join(&mut self, arena: &mut [impl Node<H>], prev: Option<H>, next: Option<H>) {
-        *prev.map_or(&mut self.first, |prev| {
-            &mut arena[prev.index()].links().next
-        }) = next;
-        *next.map_or(&mut self.last, |next| &mut arena[next.index()].links().prev) = prev;
+        match prev {
+            Some(prev) => arena[prev.index()].links().next = next,
+            None => self.first = next,
+        }
+        match next {
+            Some(next) => arena[next.index()].links().prev = prev,
+            None => self.last = prev,
+        }
     }
 }

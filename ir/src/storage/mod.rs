@@ -1,11 +1,12 @@
 //! The arenas that hold ops, blocks, regions and values.
 //!
-//! An [`Ir`] stores one root op and everything in it. An op that is [`Isolated`](crate::Trait::Isolated) and has
-//! neither operands nor results, such as a function, is the root of an `Ir` of its own; its parent holds a stand-in op
-//! through which [`Ir::nested`] reaches it. Functions therefore share nothing and are transformed on separate threads.
+//! An [`Ir`] stores one root op and everything in it. An op that is
+//! [`Isolated`](crate::Trait::Isolated) and has neither operands nor results, such as a function,
+//! is the root of an `Ir` of its own; its parent holds a stand-in op through which [`Ir::nested`]
+//! reaches it. Functions therefore share nothing and are transformed on separate threads.
 //!
-//! Slots are never reused, so a stale handle cannot come to mean something else. Only a pass manager that is told to
-//! [compact](crate::pass::PassManager::compact) storage renumbers them.
+//! Slots are never reused, so a stale handle cannot come to mean something else. Only a pass
+//! manager that is told to [compact](crate::pass::PassManager::compact) storage renumbers them.
 
 mod blocks;
 mod clone;
@@ -157,7 +158,8 @@ pub struct Ir {
 }
 
 impl Ir {
-    /// Storage whose root is the op that `root` describes, with one empty region for each that the op declares.
+    /// Storage whose root is the op that `root` describes, with one empty region for each that the
+    /// op declares.
     pub fn new(context: &Context, mut root: OpState) -> Self {
         let mut ir = Self::rootless(context);
         root.regions = root
@@ -202,14 +204,15 @@ impl Ir {
         &self.context
     }
 
-    /// Puts this and all nested storage under `context`, which has at least the dialects that they use.
+    /// Puts this and all nested storage under `context`, which has at least the dialects that they
+    /// use.
     pub fn set_context(&mut self, context: &Context) {
         self.context = context.clone();
         self.version += 1;
         self.edit_children(|children| {
-            children
-                .iter_mut()
-                .for_each(|child| child.set_context(context))
+            for child in children {
+                child.set_context(context);
+            }
         });
     }
 
@@ -227,7 +230,8 @@ impl Ir {
     /// The root's first region, which holds the [`body`](Self::body).
     ///
     /// # Panics
-    /// If the root has no region. A module has one, and so has a function, even if it is only declared.
+    /// If the root has no region. A module has one, and so has a function, even if it is only
+    /// declared.
     pub fn body_region(&self) -> Region {
         self.regions(self.root())[0]
     }
@@ -272,6 +276,8 @@ impl Ir {
             .stand_ins()
             .filter_map(|op| self.op(op).extra)
             .collect();
+        // Each child is borrowed once in the order of storage, and then moved into that of the
+        // text.
         let mut slots: Vec<Option<&mut Ir>> = self
             .extras
             .iter_mut()
@@ -309,9 +315,15 @@ impl Ir {
     }
 
     fn extra_mut(&mut self, op: Op) -> &mut ExtraData {
-        let next = Extra::at(self.extras.len());
-        let extra = *self.op_mut(op).extra.get_or_insert(next);
-        self.extras.extend((extra == next).then(ExtraData::default));
+        let extra = match self.op_mut(op).extra {
+            Some(extra) => extra,
+            None => {
+                let extra = Extra::at(self.extras.len());
+                self.extras.push(ExtraData::default());
+                self.ops[op.index()].extra = Some(extra);
+                extra
+            }
+        };
         &mut self.extras[extra.index()]
     }
 
@@ -346,6 +358,7 @@ impl Ir {
         &mut self.blocks[block.index()]
     }
 
+    /// Records an edit that concerns `op`: it invalidates the analyses, and goes into the journal.
     #[inline]
     fn touch(&mut self, op: Op) {
         self.version += 1;

@@ -1,4 +1,4 @@
-//! Reading an op.
+//! Reading an op: its kind, interfaces, attributes, operands, results, regions and successors.
 
 use std::fmt::Display;
 
@@ -41,7 +41,8 @@ impl Ir {
     /// The op's implementation of an interface, as in `ir.interface::<dyn Effects>(op)`.
     pub fn interface<I: ?Sized + 'static>(&self, op: impl Into<Op>) -> Option<Box<I>> {
         let op = op.into();
-        Some(self.implementation(self.kind(op))?(op))
+        let wrap = self.implementation(self.kind(op))?;
+        Some(wrap(op))
     }
 
     /// Whether the op has an implementation of the interface `I`.
@@ -155,7 +156,8 @@ impl Ir {
             .extra(op)
             .map(|extra| extra.successors)
             .unwrap_or_default();
-        &self.operands(op)[self.successor_arg_pool[successors.range()][index].range()]
+        let args = self.successor_arg_pool[successors.range()][index];
+        &self.operands(op)[args.range()]
     }
 
     /// A copy of successor number `index` with its arguments.

@@ -65,7 +65,8 @@ impl OpState {
         }
     }
 
-    /// Supplies the next operand field. Call it once for each, in the order of the definition, even if it is empty.
+    /// Supplies the next operand field. Call it once for each, in the order of the definition, even
+    /// if it is empty.
     pub fn add_operands(&mut self, values: &[Value]) {
         self.operands.extend_from_slice(values);
         self.groups.push(values.len() as u32);

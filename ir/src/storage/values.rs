@@ -1,4 +1,5 @@
-//! Values and their use lists.
+//! Values and their use lists. The uses of a value are a doubly linked list through the operand
+//! slots, so changing an operand takes constant time.
 
 use std::iter::successors;
 
@@ -96,15 +97,12 @@ impl Ir {
 
     /// Every use of the value, the most recently added first.
     pub fn uses(&self, value: Value) -> impl Iterator<Item = Use> {
-        successors(self.values[value.index()].first_use, |&slot| {
-            self.use_pool[slot.index()].next
-        })
-        .map(|slot| {
+        let first = self.values[value.index()].first_use;
+        let slots = successors(first, |&slot| self.use_pool[slot.index()].next);
+        slots.map(|slot| {
             let user = self.use_pool[slot.index()].user;
-            Use {
-                user,
-                index: slot.index() - self.op(user).operands.start as usize,
-            }
+            let index = slot.index() - self.op(user).operands.start as usize;
+            Use { user, index }
         })
     }
 
@@ -122,7 +120,8 @@ impl Ir {
     /// The value's use, if it has exactly one.
     pub fn only_use(&self, value: Value) -> Option<Use> {
         let mut uses = self.uses(value);
-        uses.next().filter(|_| uses.next().is_none())
+        let first = uses.next()?;
+        uses.next().is_none().then_some(first)
     }
 
     /// Makes every user of `old` use `new`.
@@ -137,9 +136,12 @@ impl Ir {
         new: Value,
         mut select: impl FnMut(&Ir, Use) -> bool,
     ) {
+        if old == new {
+            return;
+        }
         let selected: Vec<Use> = self
             .uses(old)
-            .filter(|&found| old != new && select(self, found))
+            .filter(|&found| select(self, found))
             .collect();
         for found in selected {
             self.set_operand(found.user, found.index, new);
@@ -150,10 +152,9 @@ impl Ir {
     pub(super) fn link_use(&mut self, slot: Slot, value: Value) {
         self.operand_pool[slot.index()] = value;
         let next = self.values[value.index()].first_use.replace(slot);
-        (
-            self.use_pool[slot.index()].prev,
-            self.use_pool[slot.index()].next,
-        ) = (None, next);
+        let links = &mut self.use_pool[slot.index()];
+        links.prev = None;
+        links.next = next;
         if let Some(next) = next {
             self.use_pool[next.index()].prev = Some(slot);
         }

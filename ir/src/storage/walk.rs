@@ -47,7 +47,8 @@ impl Ir {
 
     /// Whether `op` is `outer` or lies somewhere in its regions.
     pub fn is_within(&self, op: impl Into<Op>, outer: impl Into<Op>) -> bool {
-        let (op, outer) = (op.into(), outer.into());
+        let op = op.into();
+        let outer = outer.into();
         op == outer || self.ancestors(op).any(|ancestor| ancestor == outer)
     }
 
@@ -117,24 +118,27 @@ impl Ir {
 
     /// Every op within `op`, in the order of the text: each before those that it contains.
     pub fn descendants(&self, op: impl Into<Op>) -> impl Iterator<Item = Op> {
-        let (mut next, mut pending) = (None, Pending::new());
+        let mut next = None;
+        let mut pending = Pending::new();
         self.push_first_ops(op.into(), &mut pending);
         std::iter::from_fn(move || {
             let op = next.or_else(|| pending.pop())?;
             next = self.next_op(op);
             if !self.regions(op).is_empty() {
-                next.take()
-                    .into_iter()
-                    .for_each(|later| pending.push(later));
+                if let Some(later) = next.take() {
+                    pending.push(later);
+                }
                 self.push_first_ops(op, &mut pending);
             }
             Some(op)
         })
     }
 
-    /// Every op within `op`, in the order of the text except that each follows those that it contains.
+    /// Every op within `op`, in the order of the text except that each follows those that it
+    /// contains.
     pub fn descendants_post_order(&self, op: impl Into<Op>) -> Vec<Op> {
-        let (mut order, mut open) = (Vec::new(), Vec::new());
+        let mut order = Vec::new();
+        let mut open = Vec::new();
         for op in self.descendants(op) {
             let parent = self.parent_op(op);
             while let Some(finished) = open.pop_if(|top| Some(*top) != parent) {
@@ -157,9 +161,11 @@ impl Ir {
     fn push_first_ops(&self, op: Op, stack: &mut Pending) {
         let start = stack.len();
         for &region in self.regions(op) {
-            self.blocks(region)
-                .filter_map(|block| self.first_op(block))
-                .for_each(|first| stack.push(first));
+            for block in self.blocks(region) {
+                if let Some(first) = self.first_op(block) {
+                    stack.push(first);
+                }
+            }
         }
         stack[start..].reverse();
     }

@@ -1,7 +1,7 @@
 //! MLIR's text, in custom and generic form, both ways.
 //!
-//! Each direction has two layers. [`Parser`] and [`Writer`] know tokens, types and attributes. [`OpParser`] and
-//! [`OpPrinter`] dereference to them and add values, blocks and regions.
+//! Each direction has two layers. [`Parser`] and [`Writer`] know tokens, types and attributes.
+//! [`OpParser`] and [`OpPrinter`] dereference to them and add values, blocks and regions.
 
 mod parser;
 mod printer;
@@ -13,7 +13,8 @@ use crate::{Op, OpState, OpType, Result};
 
 /// The attribute through which the generic form tells operand fields apart.
 const SEGMENT_SIZES: &str = "operandSegmentSizes";
-/// The attribute through which the generic form divides the arguments of a variadic successor field.
+/// The attribute through which the generic form divides the arguments of a variadic successor
+/// field.
 const CASE_SEGMENT_SIZES: &str = "case_operand_segments";
 
 /// A hand-written custom form, for an op whose syntax no format string can give.
@@ -48,7 +49,8 @@ fn is_identifier_start(byte: u8) -> bool {
 #[inline]
 fn is_identifier_part(byte: u8) -> bool {
     static IS_PART: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0_u8);
+        let mut table = [false; 256];
+        let mut byte = 0_u8;
         while byte.is_ascii() {
             table[byte as usize] =
                 byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.');

@@ -16,7 +16,8 @@ pub struct MemRefType {
     pub space: Option<Attr>,
 }
 
-/// `strided<[8, 1], offset: ?>`: element `(i, j)` lies at `offset + i * strides[0] + j * strides[1]`.
+/// `strided<[8, 1], offset: ?>`: element `(i, j)` lies at
+/// `offset + i * strides[0] + j * strides[1]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StridedLayout {
     /// The distance in elements between neighbours along each dimension.
@@ -30,9 +31,10 @@ impl StridedLayout {
     pub fn row_major(shape: &[Extent]) -> Self {
         let mut strides = vec![Some(1); shape.len()];
         for dim in (1..shape.len()).rev() {
-            strides[dim - 1] = strides[dim]
-                .zip(shape[dim])
-                .and_then(|(stride, size)| i64::checked_mul(stride, size));
+            strides[dim - 1] = match (strides[dim], shape[dim]) {
+                (Some(stride), Some(size)) => i64::checked_mul(stride, size),
+                _ => None,
+            };
         }
         Self {
             strides,

@@ -68,7 +68,8 @@ pub struct VectorType {
 }
 
 impl VectorType {
-    /// The largest vector that is spelled out lane by lane. A larger splat constant stays small and unevaluated.
+    /// The largest vector that is spelled out lane by lane. A larger splat constant stays small and
+    /// unevaluated.
     pub const MAX_EVALUATED_LANES: usize = 1 << 16;
 
     /// The number of lanes over all dimensions.
@@ -230,7 +231,8 @@ impl Type {
         matches!(self.kind(), TypeKind::Float(_) | TypeKind::ForeignFloat(..))
     }
 
-    /// The width in bits of an integer or float. That of `index` is the [`Context`](crate::Context)'s to say.
+    /// The width in bits of an integer or float. That of `index` is the
+    /// [`Context`](crate::Context)'s to say.
     pub fn width(self) -> Option<u32> {
         match *self.kind() {
             TypeKind::Int(width, _) | TypeKind::ForeignFloat(_, width) => Some(width),
@@ -303,12 +305,15 @@ impl Type {
 
     /// The number of elements, if the shape is static and the number fits.
     pub fn element_count(self) -> Option<usize> {
-        self.shape()?.iter().try_fold(1, |count: usize, &size| {
-            count.checked_mul(usize::try_from(size?).ok()?)
-        })
+        let mut count: usize = 1;
+        for size in self.shape()? {
+            count = count.checked_mul(usize::try_from(size?).ok()?)?;
+        }
+        Some(count)
     }
 
-    /// What an elementwise op computes on: the element of a vector or tensor, and otherwise the type itself.
+    /// What an elementwise op computes on: the element of a vector or tensor, and otherwise the
+    /// type itself.
     pub fn scalar(self) -> Type {
         match self.kind() {
             TypeKind::Vector(vector) => vector.element,

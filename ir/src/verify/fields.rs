@@ -22,12 +22,16 @@ fn verify_count(
     arities: impl Iterator<Item = Arity>,
     count: usize,
 ) -> Result {
-    let (mut fixed, mut optional, mut variadic) = (0, 0, 0_usize);
-    arities.for_each(|arity| match arity {
-        Arity::One => fixed += 1,
-        Arity::Optional => optional += 1,
-        Arity::Variadic => variadic += 1,
-    });
+    let mut fixed = 0;
+    let mut optional = 0;
+    let mut variadic = 0_usize;
+    for arity in arities {
+        match arity {
+            Arity::One => fixed += 1,
+            Arity::Optional => optional += 1,
+            Arity::Variadic => variadic += 1,
+        }
+    }
     match (optional, variadic) {
         (0, 0) => ensure!(
             ir,
@@ -64,60 +68,49 @@ fn verify_count(
 }
 
 fn verify_counts(ir: &Ir, op: Op) -> Result {
-    let (kind, operands) = (ir.kind(op), ir.own_operands(op).len());
-    let is_flat =
-        kind.regions.len() + kind.successors.len() + ir.regions(op).len() + ir.successors(op).len()
-            == 0;
-    let counts_agree =
-        operands == kind.operands.len() && ir.results(op).len() == kind.results.len();
-    if is_flat && counts_agree && kind.has_only_single_values() {
+    if has_plain_counts(ir, op) {
         return Ok(());
     }
+    let kind = ir.kind(op);
+    let operands = kind.operands.iter().map(|spec| spec.arity);
+    let results = kind.results.iter().map(|spec| spec.arity);
+    let regions = kind.regions.iter().map(|spec| spec.arity);
+    let successors = kind.successors.iter().map(|spec| spec.arity);
     match ir.operand_group_sizes(op) {
-        Some(sizes) => {
-            let fits = sizes.len() == kind.operands.len()
-                && sizes.iter().map(|&size| size as usize).sum::<usize>() == operands
-                && kind
-                    .operands
-                    .iter()
-                    .zip(sizes)
-                    .all(|(spec, &size)| spec.arity.admits(size as usize));
-            ensure!(
-                ir,
-                op,
-                fits,
-                "has {operands} operands in groups of {sizes:?}, which do not fit its definition"
-            );
-        }
-        None => verify_count(
-            ir,
-            op,
-            "operand",
-            kind.operands.iter().map(|spec| spec.arity),
-            operands,
-        )?,
+        Some(sizes) => verify_group_sizes(ir, op, sizes)?,
+        None => verify_count(ir, op, "operand", operands, ir.own_operands(op).len())?,
     }
-    verify_count(
+    verify_count(ir, op, "result", results, ir.results(op).len())?;
+    verify_count(ir, op, "region", regions, ir.regions(op).len())?;
+    verify_count(ir, op, "successor", successors, ir.successors(op).len())
+}
+
+/// The fast path for most ops: one value for each field, and neither regions nor successors.
+fn has_plain_counts(ir: &Ir, op: Op) -> bool {
+    let kind = ir.kind(op);
+    kind.has_only_single_values()
+        && ir.own_operands(op).len() == kind.operands.len()
+        && ir.results(op).len() == kind.results.len()
+        && kind.regions.is_empty()
+        && kind.successors.is_empty()
+        && ir.regions(op).is_empty()
+        && ir.successors(op).is_empty()
+}
+
+fn verify_group_sizes(ir: &Ir, op: Op, sizes: &[u32]) -> Result {
+    let specs = &ir.kind(op).def().operands;
+    let operands = ir.own_operands(op).len();
+    let total: usize = sizes.iter().map(|&size| size as usize).sum();
+    let is_admitted = |(spec, &size): (&ValueSpec, &u32)| spec.arity.admits(size as usize);
+    let fits =
+        sizes.len() == specs.len() && total == operands && specs.iter().zip(sizes).all(is_admitted);
+    ensure!(
         ir,
         op,
-        "result",
-        kind.results.iter().map(|spec| spec.arity),
-        ir.results(op).len(),
-    )?;
-    verify_count(
-        ir,
-        op,
-        "region",
-        kind.regions.iter().map(|spec| spec.arity),
-        ir.regions(op).len(),
-    )?;
-    verify_count(
-        ir,
-        op,
-        "successor",
-        kind.successors.iter().map(|spec| spec.arity),
-        ir.successors(op).len(),
-    )
+        fits,
+        "has {operands} operands in groups of {sizes:?}, which do not fit its definition"
+    );
+    Ok(())
 }
 
 fn verify_attrs(ir: &Ir, op: Op) -> Result {
@@ -142,18 +135,18 @@ fn verify_attrs(ir: &Ir, op: Op) -> Result {
 fn verify_types(ir: &Ir, op: Op) -> Result {
     let kind = ir.kind(op).def();
     let mut typed = SmallVec::<[(&ValueSpec, Type); 8]>::new();
-    let (operands, results) = (ir.operands(op), ir.results(op));
-    for (at, spec) in kind.operands.iter().enumerate() {
-        operands[ir.operand_range(op, at)]
-            .iter()
-            .for_each(|&value| typed.push((spec, ir.ty(value))));
+    for (field, spec) in kind.operands.iter().enumerate() {
+        for &value in &ir.operands(op)[ir.operand_range(op, field)] {
+            typed.push((spec, ir.ty(value)));
+        }
     }
-    for (at, spec) in kind.results.iter().enumerate() {
-        results[ir.result_range(op, at)]
-            .iter()
-            .for_each(|&value| typed.push((spec, ir.ty(value))));
+    for (field, spec) in kind.results.iter().enumerate() {
+        for &value in &ir.results(op)[ir.result_range(op, field)] {
+            typed.push((spec, ir.ty(value)));
+        }
     }
 
+    // Bind each type variable to the first value that has it, and check the constraints.
     let mut variables: SmallVec<[Option<Type>; 2]> = smallvec![None; kind.variables.len()];
     for &(spec, ty) in &typed {
         spec.rule.bind(&mut variables, ty);
@@ -171,6 +164,8 @@ fn verify_types(ir: &Ir, op: Op) -> Result {
             test.description
         );
     }
+
+    // With the variables known, every type that follows from them has to agree.
     for &(spec, ty) in &typed {
         match (spec.rule.infer(&variables), spec.rule) {
             (Some(expected), _) => {

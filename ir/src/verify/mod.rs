@@ -1,7 +1,8 @@
 //! The verifier.
 //!
-//! It checks an [`Ir`] in stages, each of which may rely on those before: every op against its definition, the shape of
-//! regions and branches, dominance, the ops' own [`Verify`], and last the references to symbols.
+//! It checks an [`Ir`] in stages, each of which may rely on those before: every op against its
+//! definition, the shape of regions and branches, dominance, the ops' own [`Verify`], and last the
+//! references to symbols.
 
 mod fields;
 mod structure;
@@ -10,33 +11,43 @@ use rayon::prelude::*;
 
 use crate::{Analysis, Ir, Op, Result, SymbolUser, Symbols, Trait, Verify};
 
-/// The outcome of all checks that need no other storage, and whether ops are left to check against symbols.
-/// As an analysis it is cached, so verifying what a pass did not touch is free.
-pub(crate) struct Verdict(Result<bool>);
+/// The outcome of all checks that need no other storage. As an analysis it is cached, so verifying
+/// what a pass did not touch is free.
+pub(crate) struct LocalVerification(Result<Verified>);
 
-impl Analysis for Verdict {
+/// What is left to check of storage that has passed the local checks.
+struct Verified {
+    has_symbol_users: bool,
+}
+
+impl Analysis for LocalVerification {
     fn compute(ir: &Ir) -> Self {
         Self(verify_locally(ir))
     }
 }
 
-fn verify_locally(ir: &Ir) -> Result<bool> {
+fn verify_locally(ir: &Ir) -> Result<Verified> {
     let mut ops: Vec<Op> = Vec::with_capacity(ir.op_count());
     ops.push(ir.root());
-    ir.descendants(ir.root()).for_each(|op| ops.push(op));
+    ops.extend(ir.descendants(ir.root()));
     let stored_here = || ops.iter().copied().filter(|&op| ir.nested(op).is_none());
-    stored_here().try_for_each(|op| fields::verify(ir, op))?;
+    for op in stored_here() {
+        fields::verify(ir, op)?;
+    }
     structure::verify(ir, &ops)?;
     for custom in stored_here().filter_map(|op| ir.interface::<dyn Verify>(op)) {
         custom.verify(ir)?;
     }
-    Ok(stored_here().any(|op| ir.implements::<dyn SymbolUser>(op)))
+    let has_symbol_users = stored_here().any(|op| ir.implements::<dyn SymbolUser>(op));
+    Ok(Verified { has_symbol_users })
 }
 
 impl Ir {
-    /// Checks everything here and in nested storage, and returns the first error in the order of the text.
+    /// Checks everything here and in nested storage, and returns the first error in the order of
+    /// the text.
     ///
-    /// References to symbols are checked only within a module, so a function on its own may call anything.
+    /// References to symbols are checked only within a module, so a function on its own may call
+    /// anything.
     pub fn verify(&self) -> Result {
         self.verify_without_symbols()?;
         self.verify_symbol_uses(None)
@@ -50,16 +61,13 @@ impl Ir {
         } else {
             children.first().and_then(check)
         };
-        error.map_or_else(
-            || {
-                self.analysis::<Verdict>()
-                    .0
-                    .as_ref()
-                    .map(drop)
-                    .map_err(Clone::clone)
-            },
-            Err,
-        )
+        if let Some(error) = error {
+            return Err(error);
+        }
+        match &self.analysis::<LocalVerification>().0 {
+            Ok(_) => Ok(()),
+            Err(error) => Err(error.clone()),
+        }
     }
 
     fn verify_symbol_uses(&self, outer: Option<&Symbols<'_>>) -> Result {
@@ -67,22 +75,32 @@ impl Ir {
             .has_trait(self.root(), Trait::SymbolTable)
             .then(|| self.symbols());
         let symbols = own.as_ref().or(outer);
-        if let Some(symbols) = symbols.filter(|_| matches!(self.analysis::<Verdict>().0, Ok(true)))
+        if let Some(symbols) = symbols
+            && self.has_symbol_users()
         {
-            let ops = std::iter::once(self.root()).chain(self.descendants(self.root()));
-            for user in ops
-                .filter(|&op| self.nested(op).is_none())
-                .filter_map(|op| self.interface::<dyn SymbolUser>(op))
-            {
-                user.verify_symbols(self, symbols)?;
+            for op in std::iter::once(self.root()).chain(self.descendants(self.root())) {
+                if self.nested(op).is_none()
+                    && let Some(user) = self.interface::<dyn SymbolUser>(op)
+                {
+                    user.verify_symbols(self, symbols)?;
+                }
             }
         }
-        self.children()
-            .try_for_each(|child| child.verify_symbol_uses(symbols))
+        for child in self.children() {
+            child.verify_symbol_uses(symbols)?;
+        }
+        Ok(())
+    }
+
+    fn has_symbol_users(&self) -> bool {
+        match &self.analysis::<LocalVerification>().0 {
+            Ok(verified) => verified.has_symbol_users,
+            Err(_) => false,
+        }
     }
 
     /// Whether custom printers can rely on the ops of this storage.
     pub(crate) fn is_locally_valid(&self) -> bool {
-        self.analysis::<Verdict>().0.is_ok()
+        self.analysis::<LocalVerification>().0.is_ok()
     }
 }

@@ -1,4 +1,5 @@
-//! Checking how ops fit together: parents, terminators, branches, symbol tables, dominance and isolation.
+//! Checking how ops fit together: parents, terminators, branches, symbol tables, dominance and
+//! isolation.
 
 use std::cell::LazyCell;
 
@@ -13,15 +14,27 @@ use crate::{
 pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result {
     for &op in ops {
         verify_placement(ir, op)?;
+        verify_symbol(ir, op)?;
         verify_successors(ir, op)?;
         if ir.nested(op).is_none() {
             verify_regions(ir, op)?;
         }
     }
-    let (dominance, mut is_passed) = (LazyCell::new(|| ir.analysis::<Dominance>()), ir.op_table());
+    verify_dominance(ir, ops)?;
+    for &op in ops {
+        if op != ir.root() && ir.has_trait(op, Trait::Isolated) {
+            verify_isolation(ir, op)?;
+        }
+    }
+    Ok(())
+}
+
+fn verify_dominance(ir: &Ir, ops: &[Op]) -> Result {
+    let dominance = LazyCell::new(|| ir.analysis::<Dominance>());
+    let mut is_visited = ir.op_table();
     for &op in ops {
         for (index, &operand) in ir.operands(op).iter().enumerate() {
-            if !is_defined_above(ir, &is_passed, operand, op)
+            if !is_defined_above(ir, &is_visited, operand, op)
                 && !dominance.value_dominates(ir, operand, op)
             {
                 let message = format!("operand #{index} does not dominate this use");
@@ -32,25 +45,25 @@ pub(super) fn verify(ir: &Ir, ops: &[Op]) -> Result {
                 ));
             }
         }
-        is_passed[op] = true;
+        is_visited[op] = true;
     }
-    let mut isolated = ops
-        .iter()
-        .filter(|&&op| op != ir.root() && ir.has_trait(op, Trait::Isolated));
-    isolated.try_for_each(|&op| verify_isolation(ir, op))
+    Ok(())
 }
 
-/// Whether `value` is defined earlier in a block around `user`. Structured code thus needs no dominator tree.
-fn is_defined_above(ir: &Ir, is_passed: &SideTable<Op, bool>, value: Value, user: Op) -> bool {
-    let Some(home) = ir.defining_block(value) else {
+/// Whether `value` is defined earlier in a block around `user`. Structured code thus needs no
+/// dominator tree.
+fn is_defined_above(ir: &Ir, is_visited: &SideTable<Op, bool>, value: Value, user: Op) -> bool {
+    let Some(block) = ir.defining_block(value) else {
         return false;
     };
-    let holder = std::iter::successors(Some(user), |&op| ir.parent_op(op))
-        .find(|&op| ir.parent_block(op) == Some(home));
-    holder.is_some_and(|holder| {
-        ir.defining_op(value)
-            .is_none_or(|op| op != holder && is_passed[op])
-    })
+    let mut enclosing = std::iter::successors(Some(user), |&op| ir.parent_op(op));
+    let Some(user_in_block) = enclosing.find(|&op| ir.parent_block(op) == Some(block)) else {
+        return false;
+    };
+    match ir.defining_op(value) {
+        Some(definition) => definition != user_in_block && is_visited[definition],
+        None => true,
+    }
 }
 
 fn with_definition(ir: &Ir, error: Diagnostic, value: Value) -> Diagnostic {
@@ -78,6 +91,11 @@ fn verify_placement(ir: &Ir, op: Op) -> Result {
         !ends_block || ir.next_op(op).is_none(),
         "must be the last op of its block"
     );
+    Ok(())
+}
+
+fn verify_symbol(ir: &Ir, op: Op) -> Result {
+    let kind = ir.kind(op);
     if kind.has_trait(Trait::Symbol) {
         ensure!(
             ir,
@@ -130,8 +148,10 @@ fn verify_successors(ir: &Ir, op: Op) -> Result {
         if !ir.kind(op).is_registered() {
             continue;
         }
-        let (passed, expected) = (ir.successor_args(op, index), ir.args(target));
-        let (given, wanted) = (passed.len(), expected.len());
+        let passed = ir.successor_args(op, index);
+        let expected = ir.args(target);
+        let given = passed.len();
+        let wanted = expected.len();
         ensure!(
             ir,
             op,
@@ -140,7 +160,8 @@ fn verify_successors(ir: &Ir, op: Op) -> Result {
             counted(given, "value")
         );
         for (position, (&value, &arg)) in passed.iter().zip(expected).enumerate() {
-            let (given, wanted) = (ir.ty(value), ir.ty(arg));
+            let given = ir.ty(value);
+            let wanted = ir.ty(arg);
             ensure!(
                 ir,
                 op,
@@ -155,20 +176,23 @@ fn verify_successors(ir: &Ir, op: Op) -> Result {
 fn verify_regions(ir: &Ir, op: Op) -> Result {
     let kind = ir.kind(op);
     for (index, &region) in ir.regions(op).iter().enumerate() {
-        let single = ir.blocks(region).nth(1).is_none();
+        let is_single_block = ir.blocks(region).nth(1).is_none();
         ensure!(
             ir,
             op,
-            single || !kind.has_trait(Trait::SingleBlock),
+            is_single_block || !kind.has_trait(Trait::SingleBlock),
             "needs region #{index} to have at most one block"
         );
-        if !single || kind.is_registered() && !kind.has_trait(Trait::NoTerminator) {
-            ir.blocks(region)
-                .try_for_each(|block| verify_terminator(ir, op, block))?;
+        let needs_terminator = kind.is_registered() && !kind.has_trait(Trait::NoTerminator);
+        if !is_single_block || needs_terminator {
+            for block in ir.blocks(region) {
+                verify_terminator(ir, op, block)?;
+            }
         }
         if kind.has_trait(Trait::SymbolTable) {
-            ir.blocks(region)
-                .try_for_each(|block| verify_distinct_symbols(ir, block))?;
+            for block in ir.blocks(region) {
+                verify_distinct_symbols(ir, block)?;
+            }
         }
     }
     Ok(())
@@ -216,11 +240,8 @@ fn verify_distinct_symbols(ir: &Ir, block: Block) -> Result {
 
 fn verify_isolation(ir: &Ir, isolated: Op) -> Result {
     for op in ir.descendants(isolated) {
-        if let Some(&outer) = ir
-            .operands(op)
-            .iter()
-            .find(|&&operand| !ir.is_defined_in(operand, isolated))
-        {
+        let is_outside = |&&operand: &&Value| !ir.is_defined_in(operand, isolated);
+        if let Some(&outer) = ir.operands(op).iter().find(is_outside) {
             let error = ir.error(
                 op,
                 format_args!(

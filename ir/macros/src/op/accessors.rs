@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 use super::model::{Arity, Field, Op, Role};
 use super::slot_name;
 
-pub fn expand(op: &Op) -> TokenStream {
+pub(super) fn expand(op: &Op) -> TokenStream {
     op.fields
         .iter()
         .flat_map(|field| [getter(op, field), setter(op, field), slot(op, field)])
@@ -22,121 +22,164 @@ fn doc(field: &Field) -> String {
     }
 }
 
-/// The type of an attribute field, and the expression that reads it from the dictionary `attrs`.
-fn attr_reader(core: &TokenStream, field: &Field) -> (TokenStream, TokenStream) {
+/// An expression, and the Rust type that goes with it in a signature.
+pub(super) struct Typed {
+    pub ty: TokenStream,
+    pub expr: TokenStream,
+}
+
+/// Reads an attribute field from the dictionary `attrs`.
+fn attr_reader(core: &TokenStream, field: &Field) -> Typed {
     let Field { name, ty, .. } = field;
+    let optional = quote!(#core::support::optional_attr(attrs, #name));
     match (&field.default, field.arity) {
-        (Some(default), _) => (
-            quote!(#ty),
-            quote!(#core::support::optional_attr(attrs, #name).unwrap_or_else(|| #default)),
-        ),
-        (None, Arity::One) => (
-            quote!(#ty),
-            quote!(#core::support::required_attr(attrs, #name)),
-        ),
-        (None, _) => (
-            quote!(::core::option::Option<#ty>),
-            quote!(#core::support::optional_attr(attrs, #name)),
-        ),
+        (Some(default), _) => Typed {
+            ty: quote!(#ty),
+            expr: quote!(#optional.unwrap_or_else(|| #default)),
+        },
+        (None, Arity::One) => Typed {
+            ty: quote!(#ty),
+            expr: quote!(#core::support::required_attr(attrs, #name)),
+        },
+        (None, _) => Typed {
+            ty: quote!(::core::option::Option<#ty>),
+            expr: optional,
+        },
     }
 }
 
 fn getter(op: &Op, field: &Field) -> TokenStream {
-    let (core, Field { ident, index, .. }, doc) = (&op.core, field, doc(field));
-    let part = |list: TokenStream| quote!(#core::support::part_range(&ir.kind(self).#list, ir.#list(self).len(), #index));
-    let (item, list, range) = match field.role {
-        Role::Operand => (
-            quote!(Value),
-            quote!(operands),
-            quote!(ir.operand_range(self, #index)),
-        ),
-        Role::Result => (
-            quote!(Value),
-            quote!(results),
-            quote!(ir.result_range(self, #index)),
-        ),
-        Role::Region => (quote!(Region), quote!(regions), part(quote!(regions))),
-        Role::Successor => (
-            quote!(Successor),
-            quote!(successors),
-            part(quote!(successors)),
-        ),
-        Role::Attr => {
-            let (ty, read) = attr_reader(core, field);
-            return quote! {
-                #[doc = #doc]
-                #[allow(clippy::unnecessary_lazy_evaluations, clippy::unwrap_or_default, clippy::redundant_closure)]
-                pub fn #ident(self, ir: &#core::Ir) -> #ty {
-                    let attrs = ir.attrs(self);
-                    #read
-                }
-            };
-        }
-    };
-    let is_fixed = op
-        .fields_of(field.role)
-        .take(index + 1)
-        .all(|field| field.arity == Arity::One);
-    let position = if is_fixed {
-        quote!(#index)
-    } else {
-        quote!(#range.start)
-    };
-    let item = quote!(#core::#item);
-    let (ty, body) = match (field.role, field.arity) {
-        (Role::Successor, Arity::One) => (item, quote!(ir.successor(self, #position))),
-        (Role::Successor, Arity::Optional) => (
-            quote!(Option<#item>),
-            quote!(#range.next().map(|at| ir.successor(self, at))),
-        ),
-        (Role::Successor, Arity::Variadic) => (
-            quote!(Vec<#item>),
-            quote!(#range.map(|at| ir.successor(self, at)).collect()),
-        ),
-        (_, Arity::One) => (item, quote!(ir.#list(self)[#position])),
-        (_, Arity::Optional) => (
-            quote!(Option<#item>),
-            quote!(ir.#list(self)[#range].first().copied()),
-        ),
-        (_, Arity::Variadic) => (quote!(&[#item]), quote!(&ir.#list(self)[#range])),
+    let core = &op.core;
+    let ident = &field.ident;
+    let doc = doc(field);
+    let Typed { ty, expr } = match field.role {
+        Role::Operand => list_reader(op, field, quote!(#core::Value), quote!(operands)),
+        Role::Result => list_reader(op, field, quote!(#core::Value), quote!(results)),
+        Role::Region => list_reader(op, field, quote!(#core::Region), quote!(regions)),
+        Role::Successor => successor_reader(op, field),
+        Role::Attr => return attr_getter(core, field),
     };
     quote! {
         #[doc = #doc]
         #[inline]
         pub fn #ident(self, ir: &#core::Ir) -> #ty {
-            #body
+            #expr
         }
     }
 }
 
-/// The type in which a caller supplies an operand field, and the slice that `value` of that type makes.
-pub fn operand_parameter(
-    core: &TokenStream,
-    arity: Arity,
-    value: &TokenStream,
-) -> (TokenStream, TokenStream) {
+fn attr_getter(core: &TokenStream, field: &Field) -> TokenStream {
+    let ident = &field.ident;
+    let doc = doc(field);
+    let Typed { ty, expr } = attr_reader(core, field);
+    quote! {
+        #[doc = #doc]
+        #[allow(clippy::unnecessary_lazy_evaluations, clippy::unwrap_or_default, clippy::redundant_closure)]
+        pub fn #ident(self, ir: &#core::Ir) -> #ty {
+            let attrs = ir.attrs(self);
+            #expr
+        }
+    }
+}
+
+/// The positions of a field among all the op's operands, results, regions or successors.
+fn range(core: &TokenStream, field: &Field) -> TokenStream {
+    let index = field.index;
+    let list = match field.role {
+        Role::Operand => return quote!(ir.operand_range(self, #index)),
+        Role::Result => return quote!(ir.result_range(self, #index)),
+        Role::Region => quote!(regions),
+        Role::Successor => quote!(successors),
+        Role::Attr => unreachable!("an attribute is found by its name"),
+    };
+    quote!(#core::support::part_range(&ir.kind(self).#list, ir.#list(self).len(), #index))
+}
+
+/// The position of a field that holds one thing: a constant, unless an earlier field varies in
+/// size.
+fn position(op: &Op, field: &Field) -> TokenStream {
+    let index = field.index;
+    let mut earlier = op.fields_of(field.role).take(index);
+    if earlier.all(|field| field.arity == Arity::One) {
+        return quote!(#index);
+    }
+    let range = range(&op.core, field);
+    quote!(#range.start)
+}
+
+/// Reads a field from the slice of `item`s that the method `list` of `Ir` returns.
+fn list_reader(op: &Op, field: &Field, item: TokenStream, list: TokenStream) -> Typed {
+    let range = range(&op.core, field);
+    let position = position(op, field);
+    match field.arity {
+        Arity::One => Typed {
+            ty: item,
+            expr: quote!(ir.#list(self)[#position]),
+        },
+        Arity::Optional => Typed {
+            ty: quote!(Option<#item>),
+            expr: quote!(ir.#list(self)[#range].first().copied()),
+        },
+        Arity::Variadic => Typed {
+            ty: quote!(&[#item]),
+            expr: quote!(&ir.#list(self)[#range]),
+        },
+    }
+}
+
+/// Reads a successor field. A successor is stored apart from its arguments, so it is copied out.
+fn successor_reader(op: &Op, field: &Field) -> Typed {
+    let core = &op.core;
+    let range = range(core, field);
+    let position = position(op, field);
+    match field.arity {
+        Arity::One => Typed {
+            ty: quote!(#core::Successor),
+            expr: quote!(ir.successor(self, #position)),
+        },
+        Arity::Optional => Typed {
+            ty: quote!(Option<#core::Successor>),
+            expr: quote!(#range.next().map(|at| ir.successor(self, at))),
+        },
+        Arity::Variadic => Typed {
+            ty: quote!(Vec<#core::Successor>),
+            expr: quote!(#range.map(|at| ir.successor(self, at)).collect()),
+        },
+    }
+}
+
+/// The type in which a caller supplies an operand field, and the slice that `value` of that type
+/// makes.
+pub(super) fn operand_parameter(core: &TokenStream, arity: Arity, value: &TokenStream) -> Typed {
     match arity {
-        Arity::One => (quote!(#core::Value), quote!(&[#value])),
-        Arity::Optional => (quote!(Option<#core::Value>), quote!(#value.as_slice())),
-        Arity::Variadic => (quote!(&[#core::Value]), quote!(#value)),
+        Arity::One => Typed {
+            ty: quote!(#core::Value),
+            expr: quote!(&[#value]),
+        },
+        Arity::Optional => Typed {
+            ty: quote!(Option<#core::Value>),
+            expr: quote!(#value.as_slice()),
+        },
+        Arity::Variadic => Typed {
+            ty: quote!(&[#core::Value]),
+            expr: quote!(#value),
+        },
     }
 }
 
 fn setter(op: &Op, field: &Field) -> TokenStream {
-    let (
-        core,
-        Field {
-            name, index, ty, ..
-        },
-    ) = (&op.core, field);
+    let core = &op.core;
+    let Field {
+        name, index, ty, ..
+    } = field;
     let (ty, body) = match (field.role, field.arity) {
         (Role::Operand, Arity::One) => (
             quote!(#core::Value),
             quote!(ir.set_operand(self, ir.operand_range(self, #index).start, value)),
         ),
         (Role::Operand, arity) => {
-            let (ty, slice) = operand_parameter(core, arity, &quote!(value));
-            (ty, quote!(ir.set_operand_group(self, #index, #slice)))
+            let Typed { ty, expr } = operand_parameter(core, arity, &quote!(value));
+            (ty, quote!(ir.set_operand_group(self, #index, #expr)))
         }
         (Role::Attr, Arity::One) => (
             quote!(#ty),
@@ -148,10 +191,8 @@ fn setter(op: &Op, field: &Field) -> TokenStream {
         ),
         _ => return TokenStream::new(),
     };
-    let (setter, doc) = (
-        format_ident!("set_{}", field.ident.unraw()),
-        format!("Sets `{name}`."),
-    );
+    let setter = format_ident!("set_{}", field.ident.unraw());
+    let doc = format!("Sets `{name}`.");
     quote! {
         #[doc = #doc]
         pub fn #setter(self, ir: &mut #core::Ir, value: #ty) {
@@ -161,13 +202,15 @@ fn setter(op: &Op, field: &Field) -> TokenStream {
 }
 
 fn slot(op: &Op, field: &Field) -> TokenStream {
-    let (core, index, slot) = (&op.core, field.index, slot_name(&field.ident));
+    let core = &op.core;
+    let index = field.index;
+    let slot = slot_name(&field.ident);
     let (ty, value) = match field.role {
         Role::Operand => (quote!(OperandSlot), quote!(OperandSlot(#index))),
         Role::Result => (quote!(ResultSlot), quote!(ResultSlot(#index))),
         Role::Attr => {
-            let (ty, read) = attr_reader(core, field);
-            (quote!(AttrSlot<#ty>), quote!(AttrSlot(|attrs| #read)))
+            let Typed { ty, expr } = attr_reader(core, field);
+            (quote!(AttrSlot<#ty>), quote!(AttrSlot(|attrs| #expr)))
         }
         Role::Region | Role::Successor => return TokenStream::new(),
     };

@@ -22,7 +22,9 @@ struct Compiler<'a> {
     op: &'a Op,
     literal: &'a LitStr,
     text: &'a str,
+    /// The fields that have appeared as `$field`.
     shown: Vec<&'a Field>,
+    /// The fields whose types have appeared.
     typed: Vec<&'a Field>,
     has_attr_dict: bool,
     in_group: bool,
@@ -33,7 +35,7 @@ fn includes(fields: &[&Field], field: &Field) -> bool {
 }
 
 /// The expression for the op's `Format`.
-pub fn compile(op: &Op, literal: &LitStr) -> Result<TokenStream> {
+pub(super) fn compile(op: &Op, literal: &LitStr) -> Result<TokenStream> {
     let text = &literal.value();
     let mut compiler = Compiler {
         op,
@@ -46,21 +48,24 @@ pub fn compile(op: &Op, literal: &LitStr) -> Result<TokenStream> {
     };
     let pairs = Grammar::parse(Rule::format, text).map_err(|error| {
         let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
-        compiler.error(offset, "expected `literal`, $field, type($field), functional-type($a, $b), attr-dict or (...)?")
+        let expected = "expected `literal`, $field, type($field), functional-type($a, $b), \
+                        attr-dict or (...)?";
+        compiler.error(offset, expected)
     })?;
-    let pairs = pairs.filter(|pair| pair.as_rule() != Rule::EOI);
-    let directives = pairs
-        .map(|pair| compiler.directive(pair))
-        .collect::<Result<Vec<_>>>()?;
+    let mut directives = Vec::new();
+    for pair in pairs {
+        if pair.as_rule() != Rule::EOI {
+            directives.push(compiler.directive(pair)?);
+        }
+    }
     compiler.check_complete()?;
-    let (core, attrs) = (
-        &op.core,
-        compiler
-            .shown
-            .iter()
-            .filter(|field| field.role == Role::Attr)
-            .map(|field| &field.name),
-    );
+
+    let core = &op.core;
+    let attrs = compiler
+        .shown
+        .iter()
+        .filter(|field| field.role == Role::Attr)
+        .map(|field| &field.name);
     Ok(quote!({
         #[allow(unused_imports)]
         use #core::definition::{Directive, Field, Format};
@@ -71,10 +76,8 @@ pub fn compile(op: &Op, literal: &LitStr) -> Result<TokenStream> {
 impl<'a> Compiler<'a> {
     /// Stable Rust cannot point into a string literal, so the message brings its own caret.
     fn error(&self, offset: usize, message: &str) -> Error {
-        let (text, padding) = (
-            self.text.replace('\n', " "),
-            " ".repeat(self.text[..offset].chars().count()),
-        );
+        let text = self.text.replace('\n', " ");
+        let padding = " ".repeat(self.text[..offset].chars().count());
         Error::new(
             self.literal.span(),
             format!("{message}\n{text}\n{padding}^"),
@@ -83,29 +86,22 @@ impl<'a> Compiler<'a> {
 
     fn field(&self, pair: &Pair<'_, Rule>) -> Result<&'a Field> {
         let name = &pair.as_str()[1..];
-        self.op
-            .fields
+        let fields = &self.op.fields;
+        if let Some(field) = fields.iter().find(|field| field.ident.unraw() == name) {
+            return Ok(field);
+        }
+        let known: Vec<String> = fields
             .iter()
-            .find(|field| field.ident.unraw() == name)
-            .ok_or_else(|| {
-                let known: Vec<String> = self
-                    .op
-                    .fields
-                    .iter()
-                    .map(|field| field.ident.unraw().to_string())
-                    .collect();
-                self.error(
-                    pair.as_span().start(),
-                    &format!(
-                        "there is no field `{name}`; the fields are {}",
-                        known.join(", ")
-                    ),
-                )
-            })
+            .map(|field| field.ident.unraw().to_string())
+            .collect();
+        let known = known.join(", ");
+        let message = format!("there is no field `{name}`; the fields are {known}");
+        Err(self.error(pair.as_span().start(), &message))
     }
 
     fn typed_field(&mut self, pair: &Pair<'_, Rule>) -> Result<TokenStream> {
-        let (field, start) = (self.field(pair)?, pair.as_span().start());
+        let field = self.field(pair)?;
+        let start = pair.as_span().start();
         if includes(&self.typed, field) {
             return Err(self.error(start, "this field's type is given twice"));
         }
@@ -119,15 +115,14 @@ impl<'a> Compiler<'a> {
     }
 
     fn shown_field(&mut self, pair: &Pair<'_, Rule>) -> Result<TokenStream> {
-        let (field, start) = (self.field(pair)?, pair.as_span().start());
+        let field = self.field(pair)?;
+        let start = pair.as_span().start();
         if includes(&self.shown, field) {
             return Err(self.error(start, "this field appears twice"));
         }
         self.shown.push(field);
-        let (index, is_required) = (
-            field.index,
-            field.arity == Arity::One && field.default.is_none(),
-        );
+        let index = field.index;
+        let is_required = field.arity == Arity::One && field.default.is_none();
         match field.role {
             Role::Operand | Role::Attr | Role::Successor if self.in_group && is_required => {
                 Err(self.error(
@@ -151,48 +146,55 @@ impl<'a> Compiler<'a> {
     }
 
     fn directive(&mut self, pair: Pair<'_, Rule>) -> Result<TokenStream> {
-        let (rule, start) = (pair.as_rule(), pair.as_span().start());
-        match rule {
+        match pair.as_rule() {
             Rule::field => self.shown_field(&pair),
             Rule::group => self.group(pair),
-            Rule::literal => {
-                let token = pair.as_str().trim_matches('`');
-                let is_word = token.starts_with(char::is_alphabetic)
-                    && token
-                        .chars()
-                        .all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
-                if !is_word && !PUNCTUATION.contains(&token) {
-                    return Err(self.error(
-                        start,
-                        "a literal is one keyword or one piece of punctuation",
-                    ));
-                }
-                Ok(quote!(Directive::Literal(#token)))
+            Rule::literal => self.token(&pair),
+            Rule::types => {
+                let fields = self.typed_fields(pair)?;
+                Ok(quote!(Directive::Types(#(#fields),*)))
             }
-            Rule::types | Rule::functional_type => {
-                let fields = pair
-                    .into_inner()
-                    .map(|field| self.typed_field(&field))
-                    .collect::<Result<Vec<_>>>()?;
-                Ok(if rule == Rule::types {
-                    quote!(Directive::Types(#(#fields),*))
-                } else {
-                    quote!(Directive::FunctionalType(#(#fields),*))
-                })
+            Rule::functional_type => {
+                let fields = self.typed_fields(pair)?;
+                Ok(quote!(Directive::FunctionalType(#(#fields),*)))
             }
-            _ if self.in_group || std::mem::replace(&mut self.has_attr_dict, true) => {
-                Err(self.error(start, "attr-dict appears once, outside any group"))
-            }
-            _ => {
-                let has_keyword = rule == Rule::keyword_attr_dict;
-                Ok(quote!(Directive::AttrDict(#has_keyword)))
-            }
+            _ => self.attr_dict(&pair),
         }
     }
 
+    fn typed_fields(&mut self, pair: Pair<'_, Rule>) -> Result<Vec<TokenStream>> {
+        pair.into_inner()
+            .map(|field| self.typed_field(&field))
+            .collect()
+    }
+
+    fn token(&self, pair: &Pair<'_, Rule>) -> Result<TokenStream> {
+        let token = pair.as_str().trim_matches('`');
+        let is_word_part = |c: char| c.is_ascii_alphanumeric() || "_.".contains(c);
+        let is_word = token.starts_with(char::is_alphabetic) && token.chars().all(is_word_part);
+        if !is_word && !PUNCTUATION.contains(&token) {
+            let message = "a literal is one keyword or one piece of punctuation";
+            return Err(self.error(pair.as_span().start(), message));
+        }
+        Ok(quote!(Directive::Literal(#token)))
+    }
+
+    fn attr_dict(&mut self, pair: &Pair<'_, Rule>) -> Result<TokenStream> {
+        if self.in_group || self.has_attr_dict {
+            let message = "attr-dict appears once, outside any group";
+            return Err(self.error(pair.as_span().start(), message));
+        }
+        self.has_attr_dict = true;
+        Ok(match pair.as_rule() {
+            Rule::keyword_attr_dict => quote!(Directive::KeywordAttrDict),
+            _ => quote!(Directive::AttrDict),
+        })
+    }
+
     fn group(&mut self, group: Pair<'_, Rule>) -> Result<TokenStream> {
-        let (start, mut directives, mut anchors) =
-            (group.as_span().start(), Vec::new(), Vec::new());
+        let start = group.as_span().start();
+        let mut directives = Vec::new();
+        let mut anchors = Vec::new();
         let mut follows_field = false;
         self.in_group = true;
         for pair in group.into_inner() {
@@ -219,17 +221,22 @@ impl<'a> Compiler<'a> {
     }
 
     fn is_type_known(&self, field: &Field) -> bool {
+        if includes(&self.typed, field) {
+            return true;
+        }
+        // Only its types tell how many values a result field of varying size has.
+        if field.role != Role::Operand && field.arity != Arity::One {
+            return false;
+        }
         let is_written =
             |source: &Field| source.role == Role::Attr || includes(&self.typed, source);
-        let can_be_inferred = match field.rule {
+        match field.rule {
             model::Rule::Satisfies(_) => false,
             model::Rule::Exact(_) => true,
             model::Rule::Variable(variable) | model::Rule::Derived(_, variable) => {
                 self.op.source_of(variable, is_written).is_some()
             }
-        };
-        includes(&self.typed, field)
-            || can_be_inferred && (field.role == Role::Operand || field.arity == Arity::One)
+        }
     }
 
     fn check_complete(&self) -> Result<()> {

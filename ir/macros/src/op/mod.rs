@@ -1,4 +1,5 @@
-//! `#[op]`: [`model`] reads the definition, and the other modules each write one part of the output.
+//! `#[op]`: [`model`] reads the definition, and the other modules each write one part of the
+//! output.
 
 mod accessors;
 mod builder;
@@ -12,17 +13,15 @@ use syn::ext::IdentExt;
 use syn::{Ident, Result};
 
 /// The hidden constant through which `#[eval]` finds the field called `field`.
-pub fn slot_name(field: &Ident) -> Ident {
+pub(crate) fn slot_name(field: &Ident) -> Ident {
     format_ident!("__field_{}", field.unraw(), span = field.span())
 }
 
-pub fn expand(args: TokenStream, item: TokenStream) -> Result<TokenStream> {
+pub(crate) fn expand(args: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let op = model::Op::parse(args, item)?;
-    let (table, accessors, builder) = (
-        table::expand(&op)?,
-        accessors::expand(&op),
-        builder::expand(&op),
-    );
+    let table = table::expand(&op)?;
+    let accessors = accessors::expand(&op);
+    let builder = builder::expand(&op);
     let model::Op {
         core,
         attrs,

@@ -6,21 +6,21 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Error, Expr, ExprLit, GenericArgument, GenericParam, Ident, ItemStruct, Lit, LitStr,
-    Path, PathArguments, Result, Token, Type, TypeParamBound, Visibility, parenthesized,
+    Attribute, Error, GenericArgument, GenericParam, Ident, ItemStruct, LitStr, Path,
+    PathArguments, Result, Token, Type, TypeParamBound, Visibility, parenthesized,
 };
 
-use crate::common::{check_qualified, core_path, default_value, doc_text};
+use crate::common::{check_qualified, core_path, default_value, doc_text, string_value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Arity {
+pub(super) enum Arity {
     One,
     Optional,
     Variadic,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub(super) enum Role {
     Operand,
     Result,
     Attr,
@@ -29,15 +29,17 @@ pub enum Role {
 }
 
 /// What a field says of its value's type.
-pub enum Rule {
+pub(super) enum Rule {
     /// Any type, or any that passes the constraint.
     Satisfies(Option<Path>),
     Exact(Path),
+    /// The type variable of that number.
     Variable(usize),
+    /// A type function of the type variable of that number.
     Derived(Ident, usize),
 }
 
-pub struct Field {
+pub(super) struct Field {
     pub ident: Ident,
     /// The name in the text and in messages.
     pub name: String,
@@ -53,8 +55,15 @@ pub struct Field {
     pub effects: Vec<TokenStream>,
 }
 
+impl Field {
+    fn has_variable_type(&self, variable: usize) -> bool {
+        matches!(self.rule, Rule::Variable(own) if own == variable)
+    }
+}
+
+/// The arguments of `#[op]` that follow the op's name.
 #[derive(Default)]
-pub struct Settings {
+pub(super) struct Settings {
     pub format: Option<LitStr>,
     pub traits: Vec<Ident>,
     pub interfaces: Vec<Path>,
@@ -63,19 +72,29 @@ pub struct Settings {
     pub default_dialect: Option<LitStr>,
 }
 
-pub struct Op {
+/// A generic parameter of the struct, such as `T: IntLike`.
+pub(super) struct TypeVariable {
+    pub name: Ident,
+    pub constraint: Option<Path>,
+}
+
+pub(super) struct Op {
+    /// The path of `terrace_ir`.
     pub core: TokenStream,
     pub attrs: Vec<Attribute>,
     pub visibility: Visibility,
     pub name: Ident,
     pub full_name: LitStr,
     pub settings: Settings,
-    /// Each type variable with its bound.
-    pub variables: Vec<(Ident, Option<Path>)>,
+    pub variables: Vec<TypeVariable>,
     pub fields: Vec<Field>,
 }
 
-struct Arguments(LitStr, Settings);
+/// What stands in the parentheses of `#[op(...)]`.
+struct Arguments {
+    full_name: LitStr,
+    settings: Settings,
+}
 
 fn list<T: Parse>(input: ParseStream<'_>) -> Result<Vec<T>> {
     let content;
@@ -92,8 +111,9 @@ fn assigned<T: Parse>(input: ParseStream<'_>) -> Result<Option<T>> {
 
 impl Parse for Arguments {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let (name, mut settings) = (input.parse()?, Settings::default());
-        check_qualified(&name)?;
+        let full_name = input.parse()?;
+        check_qualified(&full_name)?;
+        let mut settings = Settings::default();
         while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
             let key: Ident = input.parse()?;
             match key.to_string().as_str() {
@@ -110,22 +130,25 @@ impl Parse for Arguments {
                 }
             }
         }
-        Ok(Self(name, settings))
+        Ok(Self {
+            full_name,
+            settings,
+        })
     }
 }
 
 /// Splits `Name<Argument>` or `Name`.
-fn head(ty: &Type) -> Option<(&Ident, Option<&Type>)> {
+fn split_generic(ty: &Type) -> Option<(&Ident, Option<&Type>)> {
     let last = match ty {
         Type::Path(path) => path.path.segments.last()?,
-        Type::Group(group) => return head(&group.elem),
+        Type::Group(group) => return split_generic(&group.elem),
         _ => return None,
     };
     match &last.arguments {
         PathArguments::None => Some((&last.ident, None)),
         PathArguments::AngleBracketed(list)
-            if let (Some(GenericArgument::Type(argument)), 1) =
-                (list.args.first(), list.args.len()) =>
+            if list.args.len() == 1
+                && let GenericArgument::Type(argument) = &list.args[0] =>
         {
             Some((&last.ident, Some(argument)))
         }
@@ -134,7 +157,10 @@ fn head(ty: &Type) -> Option<(&Ident, Option<&Type>)> {
 }
 
 fn role_of(ty: &Type) -> Role {
-    match head(ty).map(|(name, _)| name.to_string()).as_deref() {
+    match split_generic(ty)
+        .map(|(name, _)| name.to_string())
+        .as_deref()
+    {
         Some("Operand") => Role::Operand,
         Some("Def") => Role::Result,
         Some("Region") => Role::Region,
@@ -155,58 +181,70 @@ fn only_bound(bounds: &Punctuated<TypeParamBound, Token![+]>) -> Result<Option<P
 }
 
 impl Op {
-    pub fn parse(args: TokenStream, item: TokenStream) -> Result<Self> {
-        let (Arguments(full_name, settings), item): (_, ItemStruct) =
-            (syn::parse2(args)?, syn::parse2(item)?);
-        let variables = item.generics.params.iter().map(|param| match param {
-            GenericParam::Type(variable) => {
-                Ok((variable.ident.clone(), only_bound(&variable.bounds)?))
-            }
-            _ => Err(Error::new_spanned(
-                param,
-                "an op can only have type variables",
-            )),
-        });
-        let (variables, fields) = (variables.collect::<Result<_>>()?, Vec::new());
-        let (attrs, visibility, name) = (item.attrs, item.vis, item.ident);
+    pub(super) fn parse(args: TokenStream, item: TokenStream) -> Result<Self> {
+        let Arguments {
+            full_name,
+            settings,
+        } = syn::parse2(args)?;
+        let item: ItemStruct = syn::parse2(item)?;
+        let mut variables = Vec::new();
+        for parameter in &item.generics.params {
+            let GenericParam::Type(variable) = parameter else {
+                return Err(Error::new_spanned(
+                    parameter,
+                    "an op can only have type variables",
+                ));
+            };
+            variables.push(TypeVariable {
+                name: variable.ident.clone(),
+                constraint: only_bound(&variable.bounds)?,
+            });
+        }
         let mut op = Self {
             core: core_path(),
-            attrs,
-            visibility,
-            name,
+            attrs: item.attrs,
+            visibility: item.vis,
+            name: item.ident,
             full_name,
             settings,
             variables,
-            fields,
+            fields: Vec::new(),
         };
-        item.fields
-            .iter()
-            .try_for_each(|field| op.add_field(field))?;
-        op.check().map(|()| op)
+        for field in &item.fields {
+            op.add_field(field)?;
+        }
+        op.check_variables_are_used()?;
+        op.check_varying_fields()?;
+        op.check_purity()?;
+        Ok(op)
     }
 
-    pub fn fields_of(&self, role: Role) -> impl Iterator<Item = &Field> {
+    pub(super) fn fields_of(&self, role: Role) -> impl Iterator<Item = &Field> {
         self.fields.iter().filter(move |field| field.role == role)
     }
 
     fn variable(&self, ty: &Type) -> Option<usize> {
-        let (name, None) = head(ty)? else { return None };
+        let (name, None) = split_generic(ty)? else {
+            return None;
+        };
         self.variables
             .iter()
-            .position(|(variable, _)| variable == name)
+            .position(|variable| variable.name == *name)
     }
 
     fn rule(&self, ty: &Type) -> Result<Rule> {
         let not_a_variable =
             |ty: &Type| Error::new_spanned(ty, "expected one of the op's type variables");
-        match (ty, head(ty)) {
+        match (ty, split_generic(ty)) {
             (Type::Group(group), _) => self.rule(&group.elem),
             (Type::ImplTrait(constraint), _) => only_bound(&constraint.bounds).map(Rule::Satisfies),
             _ if let Some(variable) = self.variable(ty) => Ok(Rule::Variable(variable)),
-            (_, Some((function, Some(of)))) => Ok(Rule::Derived(
-                function.clone(),
-                self.variable(of).ok_or_else(|| not_a_variable(of))?,
-            )),
+            (_, Some((function, Some(argument)))) => {
+                let variable = self
+                    .variable(argument)
+                    .ok_or_else(|| not_a_variable(argument))?;
+                Ok(Rule::Derived(function.clone(), variable))
+            }
             (Type::Path(exact), Some(_)) => Ok(Rule::Exact(exact.path.clone())),
             _ => Err(Error::new_spanned(
                 ty,
@@ -220,7 +258,7 @@ impl Op {
             .ident
             .clone()
             .ok_or_else(|| Error::new_spanned(source, "an op's fields need names"))?;
-        let (arity, ty) = match head(&source.ty) {
+        let (arity, ty) = match split_generic(&source.ty) {
             Some((wrapper, Some(inner))) if wrapper == "Option" => (Arity::Optional, inner),
             Some((wrapper, Some(inner))) if wrapper == "Vec" && role_of(inner) != Role::Attr => {
                 (Arity::Variadic, inner)
@@ -228,31 +266,25 @@ impl Op {
             _ => (Arity::One, &source.ty),
         };
         let role = role_of(ty);
-        let rule = match (role, head(ty)) {
+        let rule = match (role, split_generic(ty)) {
             (Role::Operand | Role::Result, Some((_, Some(argument)))) => self.rule(argument)?,
             _ => Rule::Satisfies(None),
         };
-        let (name, doc, index) = (
-            ident.unraw().to_string(),
-            doc_text(&source.attrs),
-            self.fields_of(role).count(),
-        );
         let mut field = Field {
+            name: ident.unraw().to_string(),
             ident,
-            name,
-            doc,
+            doc: doc_text(&source.attrs),
             role,
-            index,
+            index: self.fields_of(role).count(),
             arity,
             rule,
             ty: ty.clone(),
             default: None,
             effects: Vec::new(),
         };
-        source
-            .attrs
-            .iter()
-            .try_for_each(|mark| self.apply_mark(mark, &mut field))?;
+        for mark in &source.attrs {
+            self.apply_mark(mark, &mut field)?;
+        }
         self.fields.push(field);
         Ok(())
     }
@@ -272,14 +304,7 @@ impl Op {
             ("default", Role::Attr) if field.arity == Arity::One => {
                 field.default = Some(default_value(mark)?)
             }
-            ("name", Role::Attr)
-                if let Expr::Lit(ExprLit {
-                    lit: Lit::Str(name),
-                    ..
-                }) = &mark.meta.require_name_value()?.value =>
-            {
-                field.name = name.value();
-            }
+            ("name", Role::Attr) if let Some(name) = string_value(mark) => field.name = name,
             ("typed", Role::Attr) if let Some(variable) = self.variable(&mark.parse_args()?) => {
                 field.rule = Rule::Variable(variable)
             }
@@ -295,48 +320,52 @@ impl Op {
         Ok(())
     }
 
-    fn check(&self) -> Result<()> {
-        for (number, (variable, _)) in self.variables.iter().enumerate() {
+    fn check_variables_are_used(&self) -> Result<()> {
+        for (number, TypeVariable { name, .. }) in self.variables.iter().enumerate() {
             if !self
                 .fields
                 .iter()
-                .any(|field| matches!(field.rule, Rule::Variable(used) if used == number))
+                .any(|field| field.has_variable_type(number))
             {
-                return Err(Error::new(
-                    variable.span(),
-                    format!("no field has the type `{variable}`"),
-                ));
+                let message = format!("no field has the type `{name}`");
+                return Err(Error::new(name.span(), message));
             }
         }
+        Ok(())
+    }
+
+    /// Only the total of an op's regions or successors is stored, so only one field may vary.
+    fn check_varying_fields(&self) -> Result<()> {
         for role in [Role::Region, Role::Successor] {
-            if let Some(second) = self
+            let mut varying = self
                 .fields_of(role)
-                .filter(|field| field.arity != Arity::One)
-                .nth(1)
-            {
-                return Err(Error::new(
-                    second.ident.span(),
-                    "only one field of this kind can be optional or variadic",
-                ));
+                .filter(|field| field.arity != Arity::One);
+            if let Some(second) = varying.nth(1) {
+                let message = "only one field of this kind can be optional or variadic";
+                return Err(Error::new(second.ident.span(), message));
             }
         }
+        Ok(())
+    }
+
+    fn check_purity(&self) -> Result<()> {
+        let has_effects = self.fields.iter().any(|field| !field.effects.is_empty());
         let pure = self.settings.traits.iter().find(|marker| *marker == "Pure");
-        match pure.filter(|_| self.fields.iter().any(|field| !field.effects.is_empty())) {
-            Some(pure) => Err(Error::new(
-                pure.span(),
-                "an op with effects on its fields is not `Pure`",
-            )),
-            None => Ok(()),
+        if has_effects && let Some(pure) = pure {
+            let message = "an op with effects on its fields is not `Pure`";
+            return Err(Error::new(pure.span(), message));
         }
+        Ok(())
     }
 
     /// A field that is always there, and from which the type variable of that number can be read.
-    pub fn source_of(&self, variable: usize, usable: impl Fn(&Field) -> bool) -> Option<&Field> {
-        let binds =
-            |field: &&Field| matches!(field.rule, Rule::Variable(bound) if bound == variable);
-        self.fields
-            .iter()
-            .filter(binds)
-            .find(|field| field.arity == Arity::One && usable(field))
+    pub(super) fn source_of(
+        &self,
+        variable: usize,
+        usable: impl Fn(&Field) -> bool,
+    ) -> Option<&Field> {
+        self.fields.iter().find(|field| {
+            field.has_variable_type(variable) && field.arity == Arity::One && usable(field)
+        })
     }
 }

@@ -9,7 +9,7 @@ use super::format;
 use super::model::{Arity, Field, Op, Role, Rule};
 use crate::common::doc_text;
 
-pub fn expand(op: &Op) -> Result<TokenStream> {
+pub(super) fn expand(op: &Op) -> Result<TokenStream> {
     let Op {
         core,
         name,
@@ -17,31 +17,32 @@ pub fn expand(op: &Op) -> Result<TokenStream> {
         settings,
         ..
     } = op;
-    let (doc, traits, parents) = (doc_text(&op.attrs), &settings.traits, &settings.parents);
-    let variables = op.variables.iter().map(|(variable, bound)| {
-        let (label, test) = (variable.to_string(), type_test(core, bound.as_ref()));
+    let doc = doc_text(&op.attrs);
+    let traits = &settings.traits;
+    let parents = &settings.parents;
+    let variables = op.variables.iter().map(|variable| {
+        let label = variable.name.to_string();
+        let test = type_test(core, variable.constraint.as_ref());
         quote!(#core::definition::TypeVariable { name: #label, test: #test })
     });
     let specs = |role: Role| {
         let specs = op.fields_of(role).map(|field| spec(core, field));
         quote!(::std::vec![#(#specs),*])
     };
-    let [operands, results, attrs, regions, successors] = [
-        Role::Operand,
-        Role::Result,
-        Role::Attr,
-        Role::Region,
-        Role::Successor,
-    ]
-    .map(specs);
-    let format = settings
-        .format
-        .as_ref()
-        .map(|text| format::compile(op, text))
-        .transpose()?
-        .into_iter();
-    let (terminator, default_dialect) =
-        (settings.terminator.iter(), settings.default_dialect.iter());
+    let operands = specs(Role::Operand);
+    let results = specs(Role::Result);
+    let attrs = specs(Role::Attr);
+    let regions = specs(Role::Region);
+    let successors = specs(Role::Successor);
+
+    // As iterators, the optional settings give their statement below once or not at all.
+    let format = match &settings.format {
+        Some(text) => Some(format::compile(op, text)?),
+        None => None,
+    };
+    let format = format.iter();
+    let terminator = settings.terminator.iter();
+    let default_dialect = settings.default_dialect.iter();
     let interfaces = settings
         .interfaces
         .iter()
@@ -106,28 +107,24 @@ fn spec(core: &TokenStream, field: &Field) -> TokenStream {
     };
     match field.role {
         Role::Operand | Role::Result => {
-            let (rule, effects) = (
-                type_rule(core, &field.rule),
-                quote!(&[#(#core::EffectKind::#effects),*]),
-            );
+            let rule = type_rule(core, &field.rule);
+            let effects = quote!(&[#(#core::EffectKind::#effects),*]);
             quote!(#core::definition::ValueSpec { name: #name, arity: #arity, rule: #rule, effects: #effects })
         }
         Role::Region | Role::Successor => {
             quote!(#core::definition::PartSpec { name: #name, arity: #arity })
         }
         Role::Attr => {
-            let optional = match &field.default {
-                Some(default) => {
-                    Some(quote!(.optional(Some(<#ty as #core::AttrValue>::to_attr(&#default)))))
-                }
-                None => (field.arity == Arity::Optional).then(|| quote!(.optional(None))),
-            };
-            let typed = if let Rule::Variable(variable) = field.rule {
-                Some(quote!(.typed(#variable)))
-            } else {
-                None
-            };
-            quote!(#core::definition::AttrSpec::of::<#ty>(#name) #optional #typed)
+            let mut spec = quote!(#core::definition::AttrSpec::of::<#ty>(#name));
+            if let Some(default) = &field.default {
+                spec.extend(quote!(.optional(Some(<#ty as #core::AttrValue>::to_attr(&#default)))));
+            } else if field.arity == Arity::Optional {
+                spec.extend(quote!(.optional(None)));
+            }
+            if let Rule::Variable(variable) = field.rule {
+                spec.extend(quote!(.typed(#variable)));
+            }
+            spec
         }
     }
 }

@@ -1,4 +1,5 @@
-//! What a lowering works with.
+//! The builder that a lowering gets. It hides the casts between converted and unconverted values,
+//! so a lowering can act as if all other ops were converted already.
 
 use std::ops::{Deref, DerefMut};
 
@@ -30,10 +31,11 @@ impl<'a> Converter<'a> {
         let Some(types) = self.types.convert(self.ty(value)) else {
             return vec![value];
         };
-        cast_sources(self, &[value], &types).unwrap_or_else(|| {
-            let cast = Cast::build(self, &[value], &types);
-            cast.outputs(self).to_vec()
-        })
+        if let Some(sources) = cast_sources(self, &[value], &types) {
+            return sources;
+        }
+        let cast = Cast::build(self, &[value], &types);
+        cast.outputs(self).to_vec()
     }
 
     /// The [`parts`](Self::parts) of each of `values`, one after another.
@@ -69,9 +71,11 @@ impl<'a> Converter<'a> {
     pub fn replace(&mut self, op: impl Into<Op>, parts: &[Value]) -> Result {
         let op = op.into();
         let types = self.types(self.results(op));
-        let (expected, given) = (self.converted_types(&types), self.types(parts));
+        let expected = self.converted_types(&types);
+        let given = self.types(parts);
         if expected != given {
-            let (expected, given) = (Type::function(&[], &expected), Type::function(&[], &given));
+            let expected = Type::function(&[], &expected);
+            let given = Type::function(&[], &given);
             return Err(self.error(
                 op,
                 format_args!("must be lowered to '{expected}', not '{given}'"),
@@ -83,23 +87,26 @@ impl<'a> Converter<'a> {
             let converted = self.types.convert(ty);
             let (own, later) = rest.split_at(converted.as_ref().map_or(1, Vec::len));
             rest = later;
-            results.push(if converted.is_some() {
-                Cast::build(self, own, &[ty]).outputs(self)[0]
-            } else {
-                own[0]
-            });
+            let result = match converted {
+                // Users that are not converted yet still need a value of the old type.
+                Some(_) => Cast::build(self, own, &[ty]).outputs(self)[0],
+                None => own[0],
+            };
+            results.push(result);
         }
         self.replace_op(op, &results)
     }
 
-    /// Replaces `op` by the same op on converted operands, results and block arguments. That is the whole lowering of
-    /// an op that does not look into its values.
+    /// Replaces `op` by the same op on converted operands, results and block arguments. That is the
+    /// whole lowering of an op that does not look into its values.
     pub fn retype(&mut self, op: impl Into<Op>) -> Result {
         let op = op.into();
-        self.retype_as(op, self.kind(op)).map(drop)
+        self.retype_as(op, self.kind(op))?;
+        Ok(())
     }
 
-    /// Like [`retype`](Self::retype), but the new op, which is returned, is of another kind with the same fields.
+    /// Like [`retype`](Self::retype), but the new op, which is returned, is of another kind with
+    /// the same fields.
     pub fn retype_as(&mut self, op: impl Into<Op>, kind: OpKind) -> Result<Op> {
         let op = op.into();
         let old = self.state(op);
@@ -126,15 +133,18 @@ impl<'a> Converter<'a> {
         }
         let new = self.insert(state);
         let results = self.results(new).to_vec();
-        self.replace(op, &results).map(|()| new)
+        self.replace(op, &results)?;
+        Ok(new)
     }
 }
 
 /// The values of the types `wanted` from which a cast made `values`.
 pub(super) fn cast_sources(ir: &Ir, values: &[Value], wanted: &[Type]) -> Option<Vec<Value>> {
     let cast = ir.defined_by::<Cast>(*values.first()?)?;
-    (cast.outputs(ir) == values && ir.types(cast.inputs(ir)) == wanted)
-        .then(|| cast.inputs(ir).to_vec())
+    if cast.outputs(ir) != values || ir.types(cast.inputs(ir)) != wanted {
+        return None;
+    }
+    Some(cast.inputs(ir).to_vec())
 }
 
 impl<'a> Deref for Converter<'a> {

@@ -1,8 +1,8 @@
 //! Dialect conversion: replacing every illegal op and type, or saying which op is left.
 //!
-//! There is no rollback, so a lowering edits the IR as any pattern does. Where a converted value meets an op that is
-//! not converted yet, an `unrealized_conversion_cast` stands between them. The casts cancel once both sides are done,
-//! so the order in which ops are lowered does not matter.
+//! There is no rollback, so a lowering edits the IR as any pattern does. Where a converted value
+//! meets an op that is not converted yet, an `unrealized_conversion_cast` stands between them. The
+//! casts cancel once both sides are done, so the order in which ops are lowered does not matter.
 
 mod converter;
 mod types;
@@ -26,11 +26,11 @@ type Legality<'a> = Box<dyn Fn(&Ir, Op) -> Option<bool> + Send + Sync + 'a>;
 
 /// What must go, and how to replace it.
 ///
-/// An op is illegal if it mentions a type that converts, if a rule says so, or if no rule speaks of it and it has a
-/// lowering. Of several rules for one op or type, the last wins.
+/// An op is illegal if it mentions a type that converts, if a rule says so, or if no rule speaks of
+/// it and it has a lowering. Of several rules for one op or type, the last wins.
 ///
-/// Functions, calls, branches, yields and structured control flow only pass values along, so their types are
-/// converted with no lowering of yours.
+/// Functions, calls, branches, yields and structured control flow only pass values along, so their
+/// types are converted with no lowering of yours.
 ///
 /// ```
 /// use terrace_ir::prelude::*;
@@ -104,8 +104,9 @@ impl<'a> Conversion<'a> {
         self.legal_if(|ir, op| ir.is::<T>(op).then_some(false))
     }
 
-    /// Adds a rule that gives the types, of any number, that stand for a type; `None` leaves it to the earlier rules.
-    /// Unless a rule says otherwise, a function type converts as its inputs and results do.
+    /// Adds a rule that gives the types, of any number, that stand for a type; `None` leaves it to
+    /// the earlier rules. Unless a rule says otherwise, a function type converts as its inputs and
+    /// results do.
     #[must_use]
     pub fn with_type(
         mut self,
@@ -115,8 +116,8 @@ impl<'a> Conversion<'a> {
         self
     }
 
-    /// Sets how a `T` is lowered. The lowering gets a builder just before the op, and ends by calling
-    /// [`Converter::replace`]. It may build ops that are illegal themselves.
+    /// Sets how a `T` is lowered. The lowering gets a builder just before the op, and ends by
+    /// calling [`Converter::replace`]. It may build ops that are illegal themselves.
     #[must_use]
     pub fn with<T: OpType>(
         mut self,
@@ -129,20 +130,23 @@ impl<'a> Conversion<'a> {
         self
     }
 
-    /// Converts `ir` and the functions and modules in it. After an error the IR is partly converted.
+    /// Converts `ir` and the functions and modules in it. After an error the IR is partly
+    /// converted.
     pub fn apply(&self, ir: &mut Ir) -> Result {
         let stand_ins: Vec<Op> = ir
             .descendants(ir.root())
             .filter(|&op| ir.nested(op).is_some())
             .collect();
         for op in stand_ins {
-            ir.nested_mut(op)
-                .map_or(Ok(()), |nested| self.apply(nested))?;
+            if let Some(nested) = ir.nested_mut(op) {
+                self.apply(nested)?;
+            }
         }
         self.apply_shallow(ir)
     }
 
-    /// Like [`apply`](Self::apply), but leaves nested storage alone, as a pass that runs `on = any` must.
+    /// Like [`apply`](Self::apply), but leaves nested storage alone, as a pass that runs `on = any`
+    /// must.
     pub fn apply_shallow(&self, ir: &mut Ir) -> Result {
         let root = ir.root();
         if ir.implements::<dyn FunctionLike>(root) {
@@ -189,27 +193,29 @@ impl<'a> Conversion<'a> {
         self.is_allowed(ir, op) && self.types.first_converting(ir, op).is_none()
     }
 
+    /// Whether the rules let the op stay, whatever its types.
     fn is_allowed(&self, ir: &Ir, op: Op) -> bool {
         let ruled = self.legality.iter().rev().find_map(|rule| rule(ir, op));
         ruled.unwrap_or_else(|| !self.lowerings.contains_key(&ir.kind(op)))
     }
 
     fn report(&self, ir: &Ir, first: Op, rest: &[Op]) -> Diagnostic {
-        let reason = |op: Op| match self.types.first_converting(ir, op) {
-            _ if self.lowerings.contains_key(&ir.kind(op)) => {
-                "is still illegal after its lowering".to_owned()
-            }
+        let mut error = ir.error(first, self.why_illegal(ir, first));
+        for &op in rest.iter().take(MAX_NOTES) {
+            let note = format!("'{}' op {}", ir.name(op), self.why_illegal(ir, op));
+            error = error.with_note(ir.location(op), note);
+        }
+        error
+    }
+
+    fn why_illegal(&self, ir: &Ir, op: Op) -> String {
+        if self.lowerings.contains_key(&ir.kind(op)) {
+            return "is still illegal after its lowering".to_owned();
+        }
+        match self.types.first_converting(ir, op) {
             Some(ty) if self.is_allowed(ir, op) => format!("has no lowering for the type '{ty}'"),
             _ => "has no lowering".to_owned(),
-        };
-        rest.iter()
-            .take(MAX_NOTES)
-            .fold(ir.error(first, reason(first)), |error, &op| {
-                error.with_note(
-                    ir.location(op),
-                    format_args!("'{}' op {}", ir.name(op), reason(op)),
-                )
-            })
+        }
     }
 
     /// Removes each cast that undoes another, and then those that nothing uses.
@@ -226,15 +232,16 @@ impl<'a> Conversion<'a> {
                 ir.erase_op(cast)?;
             }
         }
-        let is_left = |&op: &Op| !ir.is_erased(op) && !self.is_legal(ir, op);
-        casts
-            .into_iter()
-            .map(Op::from)
-            .find(is_left)
-            .map_or(Ok(()), |cast| Err(self.report(ir, cast, &[])))
+        for cast in casts {
+            if !ir.is_erased(cast) && !self.is_legal(ir, cast.into()) {
+                return Err(self.report(ir, cast.into(), &[]));
+            }
+        }
+        Ok(())
     }
 }
 
+/// Whether the op never looks into its values, so that changing their types is its whole lowering.
 fn passes_values_along(ir: &Ir, op: Op) -> bool {
     ir.has_trait(op, Trait::Yields)
         || ir.has_trait(op, Trait::RecursiveEffects)

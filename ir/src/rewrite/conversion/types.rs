@@ -1,4 +1,5 @@
-//! Converting types, block arguments and signatures.
+//! Type conversion: the rules that map a type to any number of others, and their application to
+//! block arguments and function signatures.
 
 use super::Cast;
 use crate::{
@@ -22,14 +23,16 @@ impl<'a> TypeRules<'a> {
 
     /// What stands for `ty`, or `None` if it stays as it is.
     pub(super) fn convert(&self, ty: Type) -> Option<Vec<Type>> {
-        let converted = self.0.iter().rev().find_map(|rule| rule(ty)).or_else(|| {
-            let function = ty.as_function()?;
-            Some(vec![Type::function(
-                &self.convert_all(&function.inputs),
-                &self.convert_all(&function.results),
-            )])
-        });
-        converted.filter(|types| *types != [ty])
+        let converted = match self.0.iter().rev().find_map(|rule| rule(ty)) {
+            Some(types) => types,
+            None => {
+                let function = ty.as_function()?;
+                let inputs = self.convert_all(&function.inputs);
+                let results = self.convert_all(&function.results);
+                vec![Type::function(&inputs, &results)]
+            }
+        };
+        (converted != [ty]).then_some(converted)
     }
 
     pub(super) fn convert_all(&self, types: &[Type]) -> Vec<Type> {
@@ -61,23 +64,18 @@ impl<'a> TypeRules<'a> {
         let Some(signature) = ir.signature(root) else {
             return Ok(());
         };
-        let (inputs, results) = (
-            self.convert_all(&signature.inputs),
-            self.convert_all(&signature.results),
-        );
+        let inputs = self.convert_all(&signature.inputs);
+        let results = self.convert_all(&signature.results);
         if inputs != signature.inputs || results != signature.results {
-            ir.set_attr(
-                root,
-                SIGNATURE_ATTR,
-                Attr::new(AttrKind::Type(Type::function(&inputs, &results))),
-            );
+            let converted = Type::function(&inputs, &results);
+            ir.set_attr(root, SIGNATURE_ATTR, Attr::new(AttrKind::Type(converted)));
             self.spread_attrs(ir, ARGUMENT_ATTRS, &signature.inputs);
             self.spread_attrs(ir, RESULT_ATTRS, &signature.results);
         }
-        ir.regions(root)
-            .to_vec()
-            .into_iter()
-            .try_for_each(|region| self.convert_region(ir, region))
+        for region in ir.regions(root).to_vec() {
+            self.convert_region(ir, region)?;
+        }
+        Ok(())
     }
 
     /// The attributes of an argument or result go to the first of its parts.
@@ -86,41 +84,37 @@ impl<'a> TypeRules<'a> {
             return;
         };
         let empty = Attr::new(AttrKind::Dictionary(Dictionary::default()));
-        let spread = entries.iter().zip(types).flat_map(|(&entry, &ty)| {
-            std::iter::once(entry)
-                .chain(std::iter::repeat(empty))
-                .take(self.convert_all(&[ty]).len())
-        });
-        ir.set_attr(
-            ir.root(),
-            name,
-            Attr::new(AttrKind::Array(spread.collect())),
-        );
+        let mut spread = Vec::new();
+        for (&entry, &ty) in entries.iter().zip(types) {
+            let parts = self.convert(ty).map_or(1, |parts| parts.len());
+            spread.extend((0..parts).map(|part| if part == 0 { entry } else { empty }));
+        }
+        ir.set_attr(ir.root(), name, Attr::new(AttrKind::Array(spread)));
     }
 
     pub(super) fn convert_region(&self, ir: &mut Ir, region: Region) -> Result {
-        ir.blocks(region)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .try_for_each(|block| self.convert_block(ir, block))
+        for block in ir.blocks(region).collect::<Vec<_>>() {
+            self.convert_block(ir, block)?;
+        }
+        Ok(())
     }
 
+    /// Replaces each argument whose type converts by its parts, and a cast of those for its users.
     fn convert_block(&self, ir: &mut Ir, block: Block) -> Result {
         for index in (0..ir.args(block).len()).rev() {
             let old = ir.args(block)[index];
-            let (ty, location) = (ir.ty(old), ir.value_location(old));
+            let ty = ir.ty(old);
+            let location = ir.value_location(old);
             let Some(types) = self.convert(ty) else {
                 continue;
             };
-            let parts: Vec<Value> = (index + 1..)
-                .zip(types)
-                .map(|(at, part)| ir.insert_arg(block, at, part, location))
-                .collect();
-            let cast = Cast::build(
-                &mut Builder::new(ir, InsertPoint::Start(block), location),
-                &parts,
-                &[ty],
-            );
+            let mut parts: Vec<Value> = Vec::with_capacity(types.len());
+            for part in types {
+                let position = index + 1 + parts.len();
+                parts.push(ir.insert_arg(block, position, part, location));
+            }
+            let mut builder = Builder::new(ir, InsertPoint::Start(block), location);
+            let cast = Cast::build(&mut builder, &parts, &[ty]);
             ir.replace_uses(old, cast.outputs(ir)[0]);
             ir.remove_arg(block, index)?;
         }

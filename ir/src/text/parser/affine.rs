@@ -1,4 +1,5 @@
-//! Affine expressions, maps and sets.
+//! Parsing affine expressions, maps and sets, by recursive descent over sums, products and factors.
+//! The leaves are declared names, as in `(d0) -> (d0 + 1)`, or values, as in `[%i + 1]`.
 
 use super::{OperandRef, Parser};
 use crate::{
@@ -9,31 +10,64 @@ use crate::{
 /// Expressions are trees that code walks recursively, so their size is bounded.
 const MAX_OPERANDS: usize = 1024;
 
-/// What the names in an expression mean.
+/// The inputs of a map or set, in the order of their positions.
+struct Inputs<T> {
+    dims: Vec<T>,
+    symbols: Vec<T>,
+}
+
+impl<T> Default for Inputs<T> {
+    fn default() -> Self {
+        Self {
+            dims: Vec::new(),
+            symbols: Vec::new(),
+        }
+    }
+}
+
+/// What the names in an expression mean, and how much of it has been read.
 #[derive(Default)]
-struct Names<'a> {
-    /// For a map or set: the declared dimensions, then the declared symbols.
-    declared: Option<[Vec<&'a str>; 2]>,
-    /// Otherwise: the values met so far as dimensions, then as symbols.
-    operands: [Vec<OperandRef<'a>>; 2],
+struct Scope<'a> {
+    /// For a map or set: the names that it declares.
+    declared: Option<Inputs<&'a str>>,
+    /// Otherwise: the values met so far.
+    operands: Inputs<OperandRef<'a>>,
     leaves: usize,
     depth: usize,
 }
 
+impl<'a> Scope<'a> {
+    fn declaring(inputs: Inputs<&'a str>) -> Self {
+        Self {
+            declared: Some(inputs),
+            ..Self::default()
+        }
+    }
+
+    /// The map from the values that were met to `results`, and those values.
+    fn into_applied_map(self, results: Vec<AffineExpr>) -> (AffineMap, Vec<OperandRef<'a>>) {
+        let Inputs { dims, symbols } = self.operands;
+        let map = AffineMap::new(dims.len(), symbols.len(), results);
+        let mut operands = dims;
+        operands.extend(symbols);
+        (map, operands)
+    }
+}
+
 /// Folds constants only: anything else stays as it was written.
 fn as_written(op: AffineOp, lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr {
-    let folded = lhs
-        .as_constant()
-        .zip(rhs.as_constant())
-        .and_then(|(lhs, rhs)| op.apply(lhs, rhs));
-    folded.map_or_else(
-        || AffineExpr::new(AffineExprKind::Binary(op, lhs, rhs)),
-        AffineExpr::constant,
-    )
+    if let Some(lhs) = lhs.as_constant()
+        && let Some(rhs) = rhs.as_constant()
+        && let Some(value) = op.apply(lhs, rhs)
+    {
+        return AffineExpr::constant(value);
+    }
+    AffineExpr::new(AffineExprKind::Binary(op, lhs, rhs))
 }
 
 impl<'a> Parser<'a> {
-    fn declared_names(&mut self) -> Result<(usize, usize, Names<'a>)> {
+    /// `(d0, d1)[s0]`.
+    fn declared_inputs(&mut self) -> Result<Inputs<&'a str>> {
         let mut seen = rustc_hash::FxHashSet::default();
         let mut declare = |parser: &mut Self| match parser.peek_identifier() {
             Some(name) if !seen.insert(name) => {
@@ -47,48 +81,30 @@ impl<'a> Parser<'a> {
         } else {
             Vec::new()
         };
-        Ok((
-            dims.len(),
-            symbols.len(),
-            Names {
-                declared: Some([dims, symbols]),
-                ..Names::default()
-            },
-        ))
+        Ok(Inputs { dims, symbols })
     }
 
     /// `(d0)[s0] -> (d0 + s0)`.
     pub fn affine_map(&mut self) -> Result<AffineMap> {
-        let (dims, symbols, mut names) = self.declared_names()?;
+        let inputs = self.declared_inputs()?;
+        let dims = inputs.dims.len();
+        let symbols = inputs.symbols.len();
+        let mut scope = Scope::declaring(inputs);
         self.expect("->")?;
-        Ok(AffineMap::new(
-            dims,
-            symbols,
-            self.list("(", ")", |parser| parser.whole_expr(&mut names))?,
-        ))
+        let results = self.list("(", ")", |parser| parser.whole_expr(&mut scope))?;
+        Ok(AffineMap::new(dims, symbols, results))
     }
 
     /// `(d0)[s0] : (d0 >= s0)`.
     pub(super) fn integer_set(&mut self) -> Result<IntegerSet> {
-        let (dims, symbols, mut names) = self.declared_names()?;
+        let inputs = self.declared_inputs()?;
+        let dims = inputs.dims.len();
+        let symbols = inputs.symbols.len();
+        let mut scope = Scope::declaring(inputs);
         self.expect(":")?;
-        let mut constraints = self.list("(", ")", |parser| {
-            let lhs = parser.whole_expr(&mut names)?;
-            let relation = [">=", "<=", "=="]
-                .into_iter()
-                .find(|relation| parser.eat(relation));
-            let relation = relation.ok_or_else(|| parser.expected("'>=', '<=' or '=='"))?;
-            let rhs = parser.whole_expr(&mut names)?;
-            Ok(AffineConstraint {
-                expr: if relation == "<=" {
-                    rhs - lhs
-                } else {
-                    lhs - rhs
-                },
-                is_equality: relation == "==",
-            })
-        })?;
+        let mut constraints = self.list("(", ")", |parser| parser.constraint(&mut scope))?;
         if constraints.is_empty() {
+            // As in MLIR, the set of all points is written `0 == 0`.
             constraints.push(AffineConstraint {
                 expr: 0.into(),
                 is_equality: true,
@@ -97,49 +113,59 @@ impl<'a> Parser<'a> {
         Ok(IntegerSet::new(dims, symbols, constraints))
     }
 
-    /// A list of expressions over values, such as `[%i + 1, symbol(%n)]`: the map, and its dimensions then symbols.
+    fn constraint(&mut self, scope: &mut Scope<'a>) -> Result<AffineConstraint> {
+        let lhs = self.whole_expr(scope)?;
+        let Some(relation) = [">=", "<=", "=="].into_iter().find(|token| self.eat(token)) else {
+            return Err(self.expected("'>=', '<=' or '=='"));
+        };
+        let rhs = self.whole_expr(scope)?;
+        let expr = if relation == "<=" {
+            rhs - lhs
+        } else {
+            lhs - rhs
+        };
+        Ok(AffineConstraint {
+            expr,
+            is_equality: relation == "==",
+        })
+    }
+
+    /// A list of expressions over values, such as `[%i + 1, symbol(%n)]`: the map, and its
+    /// dimensions then symbols.
     pub fn applied_map(
         &mut self,
         open: &str,
         close: &str,
     ) -> Result<(AffineMap, Vec<OperandRef<'a>>)> {
-        let mut names = Names::default();
-        let results = self.list(open, close, |parser| parser.whole_expr(&mut names))?;
-        let [dims, symbols] = &names.operands;
-        Ok((
-            AffineMap::new(dims.len(), symbols.len(), results),
-            names.operands.concat(),
-        ))
+        let mut scope = Scope::default();
+        let results = self.list(open, close, |parser| parser.whole_expr(&mut scope))?;
+        Ok(scope.into_applied_map(results))
     }
 
     /// One expression over values, such as `%i + symbol(%n)`, as a map and its operands.
     pub fn applied_expr(&mut self) -> Result<(AffineMap, Vec<OperandRef<'a>>)> {
-        let mut names = Names::default();
-        let result = self.whole_expr(&mut names)?;
-        let [dims, symbols] = &names.operands;
-        Ok((
-            AffineMap::new(dims.len(), symbols.len(), vec![result]),
-            names.operands.concat(),
-        ))
+        let mut scope = Scope::default();
+        let result = self.whole_expr(&mut scope)?;
+        Ok(scope.into_applied_map(vec![result]))
     }
 
-    fn whole_expr(&mut self, names: &mut Names<'a>) -> Result<AffineExpr> {
-        names.leaves = 0;
-        self.sum(names)
+    fn whole_expr(&mut self, scope: &mut Scope<'a>) -> Result<AffineExpr> {
+        scope.leaves = 0;
+        self.sum(scope)
     }
 
-    fn sum(&mut self, names: &mut Names<'a>) -> Result<AffineExpr> {
-        let mut sum = self.product(names)?;
+    fn sum(&mut self, scope: &mut Scope<'a>) -> Result<AffineExpr> {
+        let mut sum = self.product(scope)?;
         while let Some(sign) = ["+", "-"].into_iter().find(|sign| self.eat(sign)) {
-            let term = self.product(names)?;
+            let term = self.product(scope)?;
             sum = as_written(AffineOp::Add, sum, if sign == "-" { -term } else { term });
         }
         Ok(sum)
     }
 
-    fn product(&mut self, names: &mut Names<'a>) -> Result<AffineExpr> {
+    fn product(&mut self, scope: &mut Scope<'a>) -> Result<AffineExpr> {
         use AffineOp::{CeilDiv, FloorDiv, Mod, Mul};
-        let mut lhs = self.factor(names)?;
+        let mut lhs = self.factor(scope)?;
         loop {
             let location = self.location();
             let operators = [
@@ -151,7 +177,7 @@ impl<'a> Parser<'a> {
             let Some((word, op)) = operators.into_iter().find(|(word, _)| self.eat(word)) else {
                 return Ok(lhs);
             };
-            let rhs = self.factor(names)?;
+            let rhs = self.factor(scope)?;
             if !(rhs.is_symbolic() || op == Mul && lhs.is_symbolic()) {
                 let message =
                     format!("this is not affine: '{word}' needs a constant or symbolic operand");
@@ -161,62 +187,67 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn factor(&mut self, names: &mut Names<'a>) -> Result<AffineExpr> {
-        // The printer may put each operator in parentheses, so they nest as deep as there can be operands.
-        if names.depth > MAX_OPERANDS {
+    fn factor(&mut self, scope: &mut Scope<'a>) -> Result<AffineExpr> {
+        // The printer may put each operator in parentheses, so they nest as deep as there can be
+        // operands.
+        if scope.depth > MAX_OPERANDS {
             return Err(self.error(format_args!(
                 "an affine expression is limited to {MAX_OPERANDS} levels"
             )));
         }
-        names.depth += 1;
+        scope.depth += 1;
         let factor = match self.peek(0) {
-            b'(' => with_stack(|| self.between("(", ")", |parser| parser.sum(names))),
+            b'(' => with_stack(|| self.between("(", ")", |parser| parser.sum(scope))),
             b'-' if !self.peek(1).is_ascii_digit() && self.eat("-") => {
-                with_stack(|| self.factor(names)).map(|it| -it)
+                with_stack(|| self.factor(scope)).map(|factor| -factor)
             }
-            _ => self.leaf(names),
+            _ => self.leaf(scope),
         };
-        names.depth -= 1;
+        scope.depth -= 1;
         factor
     }
 
-    fn leaf(&mut self, names: &mut Names<'a>) -> Result<AffineExpr> {
-        names.leaves += 1;
-        if names.leaves > MAX_OPERANDS {
+    fn leaf(&mut self, scope: &mut Scope<'a>) -> Result<AffineExpr> {
+        scope.leaves += 1;
+        if scope.leaves > MAX_OPERANDS {
             return Err(self.error(format_args!(
                 "an affine expression is limited to {MAX_OPERANDS} operands"
             )));
         }
-        match self.peek(0) {
-            b'-' | b'0'..=b'9' => self.integer().map(AffineExpr::constant),
-            _ if let Some([dims, symbols]) = &names.declared => {
-                let find = |declared: &[&str]| declared.iter().position(|&name| self.at(name));
-                let found = find(dims)
-                    .map(AffineExpr::dim)
-                    .or_else(|| find(symbols).map(AffineExpr::symbol));
-                let found = found.ok_or_else(|| self.expected("a declared dimension or symbol"))?;
-                self.identifier().map(|_| found)
-            }
-            _ if self.eat("symbol") => {
-                let operand = self.between("(", ")", Self::operand)?;
-                Ok(AffineExpr::symbol(position_of(
-                    operand,
-                    &mut names.operands[1],
-                )))
-            }
-            _ => Ok(AffineExpr::dim(position_of(
-                self.operand()?,
-                &mut names.operands[0],
-            ))),
+        if matches!(self.peek(0), b'-' | b'0'..=b'9') {
+            return Ok(AffineExpr::constant(self.integer()?));
         }
+        if let Some(declared) = &scope.declared {
+            return self.declared_input(declared);
+        }
+        if self.eat("symbol") {
+            let operand = self.between("(", ")", Self::operand)?;
+            let position = position_of(operand, &mut scope.operands.symbols);
+            return Ok(AffineExpr::symbol(position));
+        }
+        let position = position_of(self.operand()?, &mut scope.operands.dims);
+        Ok(AffineExpr::dim(position))
+    }
+
+    fn declared_input(&mut self, declared: &Inputs<&str>) -> Result<AffineExpr> {
+        let find = |inputs: &[&str]| inputs.iter().position(|&name| self.at(name));
+        let input = if let Some(position) = find(&declared.dims) {
+            AffineExpr::dim(position)
+        } else if let Some(position) = find(&declared.symbols) {
+            AffineExpr::symbol(position)
+        } else {
+            return Err(self.expected("a declared dimension or symbol"));
+        };
+        self.identifier()?;
+        Ok(input)
     }
 }
 
+/// The position of `operand` in `seen`, to which it is added if it is new.
 fn position_of<'a>(operand: OperandRef<'a>, seen: &mut Vec<OperandRef<'a>>) -> usize {
-    seen.iter()
-        .position(|other| other.key() == operand.key())
-        .unwrap_or_else(|| {
-            seen.push(operand);
-            seen.len() - 1
-        })
+    if let Some(position) = seen.iter().position(|other| other.key() == operand.key()) {
+        return position;
+    }
+    seen.push(operand);
+    seen.len() - 1
 }

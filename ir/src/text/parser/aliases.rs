@@ -32,7 +32,8 @@ pub(super) struct Aliases<'a> {
     defined: Arc<FxHashMap<&'a str, Alias>>,
     /// The start of the file.
     origin: Cursor,
-    /// Where each alias of the file is defined, found when a location is first used before its definition.
+    /// Where each alias of the file is defined, found when a location is first used before its
+    /// definition.
     later: Arc<OnceLock<FxHashMap<&'a str, Cursor>>>,
     /// The location aliases that were read ahead of their turn.
     early: FxHashMap<&'a str, Attr>,
@@ -43,12 +44,11 @@ pub(super) struct Aliases<'a> {
 
 impl Aliases<'_> {
     pub(super) fn new(origin: Cursor) -> Self {
-        let (defined, later, early) = Default::default();
         Self {
-            defined,
+            defined: Arc::default(),
             origin,
-            later,
-            early,
+            later: Arc::default(),
+            early: FxHashMap::default(),
             expansion: 0,
             depth: 0,
         }
@@ -64,7 +64,7 @@ impl Aliases<'_> {
 }
 
 /// A dialect's type or attribute.
-enum Extended {
+enum DialectSymbol {
     Known(Parametric),
     Unknown(Name),
 }
@@ -72,12 +72,13 @@ enum Extended {
 impl<'a> Parser<'a> {
     /// `#name = attribute` or `!name = type`.
     pub(super) fn alias_definition(&mut self) -> Result {
-        let (location, start) = (self.location(), self.cursor.offset);
+        let location = self.location();
+        let start = self.cursor.offset;
         let name = self.advance(self.sigil_length(self.peek(0), "an alias")?);
-        let error = |problem: &str| {
+        let error = |reason: &str| {
             Err(Diagnostic::error(
                 location,
-                format_args!("the alias '{name}' {problem}"),
+                format_args!("the alias '{name}' {reason}"),
             ))
         };
         if name.contains('.') {
@@ -87,7 +88,8 @@ impl<'a> Parser<'a> {
         if self.at("type") {
             return error("is now defined without the word 'type'");
         }
-        (self.aliases.expansion, self.aliases.depth) = (0, 0);
+        self.aliases.expansion = 0;
+        self.aliases.depth = 0;
         let definition = if name.starts_with('#') {
             Definition::Attr(self.attr()?)
         } else {
@@ -116,8 +118,9 @@ impl<'a> Parser<'a> {
     /// If the next token is the use of an alias rather than a dialect's own, its name.
     fn alias_name(&self) -> Result<Option<&'a str>> {
         let length = self.sigil_length(self.peek(0), "a name after the sigil")?;
-        Ok(Some(&self.rest()[..length])
-            .filter(|name| !name.contains('.') && self.peek(length) != b'<'))
+        let name = &self.rest()[..length];
+        let is_dialect_symbol = name.contains('.') || self.peek(length) == b'<';
+        Ok((!is_dialect_symbol).then_some(name))
     }
 
     fn use_alias(&mut self, name: &'a str) -> Result<Definition> {
@@ -134,15 +137,14 @@ impl<'a> Parser<'a> {
     /// The use of a location's alias, which alone may come before its definition.
     pub(super) fn location_alias(&mut self) -> Result<Location> {
         let location = self.location();
-        let attr = match self
-            .alias_name()?
-            .filter(|name| !self.aliases.defined.contains_key(name))
+        let attr = if let Some(name) = self.alias_name()?
+            && !self.aliases.defined.contains_key(name)
+            && let Some(attr) = self.later_definition(name)?
         {
-            Some(name) if let Some(attr) = self.read_ahead(name)? => {
-                self.advance(name.len());
-                attr
-            }
-            _ => self.attr()?,
+            self.advance(name.len());
+            attr
+        } else {
+            self.attr()?
         };
         match attr.kind() {
             AttrKind::Location(location) => Ok(*location),
@@ -150,16 +152,16 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn read_ahead(&mut self, name: &'a str) -> Result<Option<Attr>> {
+    /// Reads the definition of `name` from further on in the file, and comes back.
+    fn later_definition(&mut self, name: &'a str) -> Result<Option<Attr>> {
         if let Some(&attr) = self.aliases.early.get(name) {
             return Ok(Some(attr));
         }
-        let (here, definitions) = (
-            self.cursor,
-            self.aliases
-                .later
-                .get_or_init(|| find_definitions(self.text, self.aliases.origin)),
-        );
+        let here = self.cursor;
+        let definitions = self
+            .aliases
+            .later
+            .get_or_init(|| find_definitions(self.text, self.aliases.origin));
         let Some(&definition) = definitions.get(name) else {
             return Ok(None);
         };
@@ -172,70 +174,60 @@ impl<'a> Parser<'a> {
         Ok(Some(attr))
     }
 
-    pub(super) fn extended_type(&mut self) -> Result<Type> {
-        if let Some(Definition::Type(ty)) = self
-            .alias_name()?
-            .map(|name| self.use_alias(name))
-            .transpose()?
+    pub(super) fn alias_or_dialect_type(&mut self) -> Result<Type> {
+        if let Some(name) = self.alias_name()?
+            && let Definition::Type(ty) = self.use_alias(name)?
         {
             return Ok(ty);
         }
-        Ok(Type::new(
-            match self.extended("type", |dialect| &dialect.types)? {
-                Extended::Known(parametric) => TypeKind::Dialect(parametric),
-                Extended::Unknown(text) => TypeKind::Opaque(text),
-            },
-        ))
+        let kind = match self.dialect_symbol("type", |dialect| &dialect.types)? {
+            DialectSymbol::Known(parametric) => TypeKind::Dialect(parametric),
+            DialectSymbol::Unknown(text) => TypeKind::Opaque(text),
+        };
+        Ok(Type::new(kind))
     }
 
-    pub(super) fn extended_attr(&mut self) -> Result<Attr> {
-        if let Some(Definition::Attr(attr)) = self
-            .alias_name()?
-            .map(|name| self.use_alias(name))
-            .transpose()?
+    pub(super) fn alias_or_dialect_attr(&mut self) -> Result<Attr> {
+        if let Some(name) = self.alias_name()?
+            && let Definition::Attr(attr) = self.use_alias(name)?
         {
             return Ok(attr);
         }
-        Ok(Attr::new(
-            match self.extended("attribute", |dialect| &dialect.attrs)? {
-                Extended::Known(parametric) => AttrKind::Dialect(parametric),
-                Extended::Unknown(text) => AttrKind::Opaque(text, self.optional_colon_type()?),
-            },
-        ))
+        let kind = match self.dialect_symbol("attribute", |dialect| &dialect.attrs)? {
+            DialectSymbol::Known(parametric) => AttrKind::Dialect(parametric),
+            DialectSymbol::Unknown(text) => AttrKind::Opaque(text, self.optional_colon_type()?),
+        };
+        Ok(Attr::new(kind))
     }
 
-    fn extended(
+    fn dialect_symbol(
         &mut self,
         what: &str,
         defs: fn(&Dialect) -> &[&'static ParametricDef],
-    ) -> Result<Extended> {
-        let (location, length) = (self.location(), self.sigil_length(self.peek(0), "a name")?);
+    ) -> Result<DialectSymbol> {
+        let location = self.location();
+        let length = self.sigil_length(self.peek(0), "a name")?;
         let has_body = self.peek(length) == b'<';
         let token = self.advance(length);
         let name = &token[1..];
-        let dialect = self
-            .context
-            .registry()
-            .dialect(name.split('.').next().unwrap_or(name));
-        match dialect.and_then(|dialect| defs(dialect).iter().find(|def| def.name.as_str() == name))
-        {
-            Some(def) => def.parse(self).map(Extended::Known),
-            None if let Some(dialect) = dialect.filter(|dialect| !dialect.is_partial) => {
-                let hint = did_you_mean(name, defs(dialect).iter().map(|def| def.name.as_str()));
-                Err(Diagnostic::error(
-                    location,
-                    format_args!("there is no {what} '{token}'{hint}"),
-                ))
+        let dialect_name = name.split('.').next().unwrap_or(name);
+        if let Some(dialect) = self.context.registry().dialect(dialect_name) {
+            let defs = defs(dialect);
+            if let Some(def) = defs.iter().find(|def| def.name.as_str() == name) {
+                return Ok(DialectSymbol::Known(def.parse(self)?));
             }
-            None if has_body => {
-                let body = self.skip_angle_brackets()?;
-                Ok(Extended::Unknown(Name::new(&format!(
-                    "{token}{}",
-                    self.expand_aliases(body)
-                ))))
+            if !dialect.is_partial {
+                let hint = did_you_mean(name, defs.iter().map(|def| def.name.as_str()));
+                let message = format!("there is no {what} '{token}'{hint}");
+                return Err(Diagnostic::error(location, message));
             }
-            None => Ok(Extended::Unknown(Name::new(token))),
         }
+        if !has_body {
+            return Ok(DialectSymbol::Unknown(Name::new(token)));
+        }
+        let body = self.skip_angle_brackets()?;
+        let text = format!("{token}{}", self.expand_aliases(body));
+        Ok(DialectSymbol::Unknown(Name::new(&text)))
     }
 
     /// Text that passes through unread cannot keep its aliases, whose definitions are not printed.
@@ -252,16 +244,16 @@ impl<'a> Parser<'a> {
             };
             let (token, after) = text[start..].split_at(1 + length);
             expanded += &text[..start];
+            let has_body = after.starts_with('<');
             match self
                 .aliases
                 .defined
                 .get(token)
-                .filter(|_| !after.starts_with('<'))
                 .map(|alias| alias.definition)
             {
-                Some(Definition::Attr(attr)) => expanded += &attr.to_string(),
-                Some(Definition::Type(ty)) => expanded += &ty.to_string(),
-                None => expanded += token,
+                Some(Definition::Attr(attr)) if !has_body => expanded += &attr.to_string(),
+                Some(Definition::Type(ty)) if !has_body => expanded += &ty.to_string(),
+                _ => expanded += token,
             }
             text = after;
         }
@@ -271,17 +263,15 @@ impl<'a> Parser<'a> {
 
 /// The length of a string's contents and closing quote.
 fn quoted_length(bytes: &[u8]) -> usize {
-    let mut escaped = false;
-    let closes = |&byte: &u8| {
-        !std::mem::replace(&mut escaped, false) && {
-            escaped = byte == b'\\';
-            byte == b'"'
+    let mut length = 0;
+    while let Some(&byte) = bytes.get(length) {
+        match byte {
+            b'"' => return length + 1,
+            b'\\' => length += 2,
+            _ => length += 1,
         }
-    };
-    bytes
-        .iter()
-        .position(closes)
-        .map_or(bytes.len(), |end| end + 1)
+    }
+    bytes.len()
 }
 
 /// Finds the lines after `from` that start with `#name =`.
@@ -290,7 +280,9 @@ fn find_definitions(text: &str, from: Cursor) -> FxHashMap<&str, Cursor> {
     let mut line_start = from.line_start;
     for (line, content) in (from.line..).zip(text[line_start..].split_inclusive('\n')) {
         let trimmed = content.trim_start();
-        if let Some((name, _)) = trimmed.split_once('=').filter(|_| trimmed.starts_with('#')) {
+        if trimmed.starts_with('#')
+            && let Some((name, _)) = trimmed.split_once('=')
+        {
             let offset = line_start + content.len() - trimmed.len();
             definitions.insert(
                 name.trim_end(),

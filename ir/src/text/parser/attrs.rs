@@ -1,10 +1,17 @@
-//! Attributes and locations.
+//! Parsing attributes and locations. Numbers and `dense` constants have modules of their own.
 
 use super::Parser;
 use crate::{
     Attr, AttrKind, AttrValue, CompositeLocationKind, Diagnostic, Dictionary, Extent, Flag,
     Location, Name, Position, Result, StridedLayout, SymbolRef,
 };
+
+/// An entry of a dictionary, with the place of its name.
+struct Entry {
+    name: Name,
+    value: Attr,
+    location: Location,
+}
 
 impl Parser<'_> {
     /// An attribute.
@@ -16,47 +23,34 @@ impl Parser<'_> {
                 .map(|elements| Attr::new(AttrKind::Array(elements))),
             b'{' => parser.dictionary().map(|dictionary| dictionary.to_attr()),
             b'@' => parser.symbol_ref().map(|symbol| symbol.to_attr()),
-            b'#' => parser.extended_attr(),
+            b'#' => parser.alias_or_dialect_attr(),
             _ if parser.at_number() => parser.number_attr(),
             _ => parser.keyword_attr(),
         })
     }
 
     fn keyword_attr(&mut self) -> Result<Attr> {
-        let rest: fn(&mut Self) -> Result<Attr> = match self.peek_identifier() {
-            Some("true") => |_| Ok(true.to_attr()),
-            Some("false") => |_| Ok(false.to_attr()),
-            Some("unit") => |_| Ok(Flag.to_attr()),
-            Some("affine_map") => |parser| {
-                parser
-                    .between("<", ">", Self::affine_map)
-                    .map(|map| map.to_attr())
-            },
-            Some("affine_set") => |parser| {
-                parser
-                    .between("<", ">", Self::integer_set)
-                    .map(|set| set.to_attr())
-            },
-            Some("array") => Self::dense_array,
-            Some("strided") => |parser| parser.between("<", ">", Self::strided_layout),
-            Some("loc") => |parser| {
-                Ok(Attr::new(AttrKind::Location(parser.between(
-                    "(",
-                    ")",
-                    Self::location_body,
-                )?)))
-            },
-            Some("dense") => return self.dense(None),
-            Some("sparse" | "dense_resource" | "distinct") => return self.unread_attr(),
-            _ if self.at_type() => return self.ty().map(|ty| ty.to_attr()),
-            _ => return Err(self.expected("an attribute")),
-        };
-        self.identifier()?;
-        rest(self)
+        match self.peek_identifier() {
+            Some("dense") => self.dense(None),
+            Some("sparse" | "dense_resource" | "distinct") => self.opaque_builtin_attr(),
+            _ if self.eat("true") => Ok(true.to_attr()),
+            _ if self.eat("false") => Ok(false.to_attr()),
+            _ if self.eat("unit") => Ok(Flag.to_attr()),
+            _ if self.eat("affine_map") => Ok(self.between("<", ">", Self::affine_map)?.to_attr()),
+            _ if self.eat("affine_set") => Ok(self.between("<", ">", Self::integer_set)?.to_attr()),
+            _ if self.eat("array") => self.dense_array(),
+            _ if self.eat("strided") => self.between("<", ">", Self::strided_layout),
+            _ if self.eat("loc") => {
+                let location = self.between("(", ")", Self::location_body)?;
+                Ok(Attr::new(AttrKind::Location(location)))
+            }
+            _ if self.at_type() => Ok(self.ty()?.to_attr()),
+            _ => Err(self.expected("an attribute")),
+        }
     }
 
     /// One of MLIR's own attributes that nothing in Terrace looks into.
-    fn unread_attr(&mut self) -> Result<Attr> {
+    fn opaque_builtin_attr(&mut self) -> Result<Attr> {
         let mut text = self.identifier()?.to_owned();
         if self.at("[") {
             text += &format!("[{}]", self.between("[", "]", Self::integer::<u64>)?);
@@ -65,73 +59,74 @@ impl Parser<'_> {
             return Err(self.expected("'<'"));
         }
         text += self.skip_angle_brackets()?;
-        Ok(Attr::new(AttrKind::Opaque(
-            Name::new(&text),
-            self.optional_colon_type()?,
-        )))
+        let ty = self.optional_colon_type()?;
+        Ok(Attr::new(AttrKind::Opaque(Name::new(&text), ty)))
     }
 
+    /// A string that has a type, or is not UTF-8, passes through as it was written.
     fn string_attr(&mut self) -> Result<Attr> {
         let written = &self.rest()[..self.string_length()?];
-        Ok(
-            match (
-                String::from_utf8(self.bytes()?),
-                self.optional_colon_type()?,
-            ) {
-                (Ok(text), None) => Attr::string(&text),
-                (_, ty) => Attr::new(AttrKind::Opaque(Name::new(written), ty)),
-            },
-        )
+        let bytes = self.bytes()?;
+        let ty = self.optional_colon_type()?;
+        if ty.is_none()
+            && let Ok(text) = str::from_utf8(&bytes)
+        {
+            return Ok(Attr::string(text));
+        }
+        Ok(Attr::new(AttrKind::Opaque(Name::new(written), ty)))
     }
 
     /// `@name` or `@outer::@inner`.
     pub fn symbol_ref(&mut self) -> Result<SymbolRef> {
-        let root = self.symbol_name()?;
-        let nested = self
-            .eat("::")
-            .then(|| self.nested(Self::symbol_ref))
-            .transpose()?;
-        Ok(SymbolRef {
-            root,
-            nested: nested.map(|nested| nested.to_attr()),
-        })
+        let mut symbol = SymbolRef::from(self.symbol_name()?);
+        if self.eat("::") {
+            symbol.nested = Some(self.nested(Self::symbol_ref)?.to_attr());
+        }
+        Ok(symbol)
     }
 
     /// `{name = value, flag}`.
     pub fn dictionary(&mut self) -> Result<Dictionary> {
-        let mut entries = self.list("{", "}", |parser| {
-            let (location, name) = (parser.location(), parser.name()?);
-            if name.is_empty() {
-                return Err(Diagnostic::error(
-                    location,
-                    "an attribute's name cannot be empty",
-                ));
+        let mut entries = self.list("{", "}", Self::dictionary_entry)?;
+        entries.sort_by_key(|entry| entry.name);
+        for [earlier, later] in entries.array_windows() {
+            if earlier.name == later.name {
+                let message = format!("the attribute '{}' is given twice", later.name);
+                return Err(Diagnostic::error(later.location, message));
             }
-            Ok((
-                name,
-                if parser.eat("=") {
-                    parser.attr()?
-                } else {
-                    Flag.to_attr()
-                },
-                location,
-            ))
-        })?;
-        entries.sort_by_key(|&(name, ..)| name);
-        if let Some([_, (name, _, location)]) = entries.array_windows().find(|[a, b]| a.0 == b.0) {
-            return Err(Diagnostic::error(
-                *location,
-                format_args!("the attribute '{name}' is given twice"),
-            ));
         }
         Ok(entries
-            .into_iter()
-            .map(|(name, value, _)| (name, value))
+            .iter()
+            .map(|entry| (entry.name, entry.value))
             .collect())
     }
 
+    fn dictionary_entry(&mut self) -> Result<Entry> {
+        let location = self.location();
+        let name = self.name()?;
+        if name.is_empty() {
+            return Err(Diagnostic::error(
+                location,
+                "an attribute's name cannot be empty",
+            ));
+        }
+        let value = if self.eat("=") {
+            self.attr()?
+        } else {
+            Flag.to_attr()
+        };
+        Ok(Entry {
+            name,
+            value,
+            location,
+        })
+    }
+
     fn extent(&mut self) -> Result<Extent> {
-        (!self.eat("?")).then(|| self.integer()).transpose()
+        if self.eat("?") {
+            return Ok(None);
+        }
+        Ok(Some(self.integer()?))
     }
 
     fn strided_layout(&mut self) -> Result<Attr> {
@@ -165,35 +160,44 @@ impl Parser<'_> {
             } else if parser.eat("unknown") {
                 Ok(Location::Unknown)
             } else if parser.eat("callsite") {
-                let callee = parser.between("(", "at", Self::location_body)?;
-                let caller = parser.location_body()?;
-                parser
-                    .expect(")")
-                    .map(|()| CompositeLocationKind::CallSite(callee, caller).into())
+                parser.call_site_location()
             } else if parser.eat("fused") {
-                let metadata = parser
-                    .at("<")
-                    .then(|| parser.between("<", ">", Self::attr))
-                    .transpose()?;
-                Ok(CompositeLocationKind::Fused(
-                    parser.list("[", "]", Self::location_body)?,
-                    metadata,
-                )
-                .into())
+                parser.fused_location()
             } else {
                 Err(parser.expected("a location"))
             }
         })
     }
 
+    /// `(callee at caller)`.
+    fn call_site_location(&mut self) -> Result<Location> {
+        self.expect("(")?;
+        let callee = self.location_body()?;
+        self.expect("at")?;
+        let caller = self.location_body()?;
+        self.expect(")")?;
+        Ok(CompositeLocationKind::CallSite(callee, caller).into())
+    }
+
+    /// `<metadata>[first, second]`, where the metadata is optional.
+    fn fused_location(&mut self) -> Result<Location> {
+        let mut metadata = None;
+        if self.at("<") {
+            metadata = Some(self.between("<", ">", Self::attr)?);
+        }
+        let parts = self.list("[", "]", Self::location_body)?;
+        Ok(CompositeLocationKind::Fused(parts, metadata).into())
+    }
+
+    /// `"file":1:2`, `"file":1:2 to 3:4`, `"name"` or `"name"(location)`.
     fn file_or_named_location(&mut self) -> Result<Location> {
         let name = self.string()?;
         if !self.eat(":") {
-            let inner = self
-                .at("(")
-                .then(|| self.between("(", ")", Self::location_body))
-                .transpose()?;
-            return Ok(CompositeLocationKind::Named(name, inner.unwrap_or_default()).into());
+            let mut inner = Location::Unknown;
+            if self.at("(") {
+                inner = self.between("(", ")", Self::location_body)?;
+            }
+            return Ok(CompositeLocationKind::Named(name, inner).into());
         }
         let line = self.integer()?;
         let start = Position {

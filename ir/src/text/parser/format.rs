@@ -8,7 +8,8 @@ use crate::{Diagnostic, Name, OpState, Region, Result, Successor, Type};
 
 type Types = SmallVec<[Type; 2]>;
 
-/// What has been read for each field. Directives come in the order of the text, and fields in that of the definition.
+/// What has been read for each field. Directives come in the order of the text, and fields in that
+/// of the definition.
 struct Fields<'a> {
     operands: SmallVec<[SmallVec<[OperandRef<'a>; 1]>; 3]>,
     operand_types: SmallVec<[Option<Types>; 3]>,
@@ -18,6 +19,28 @@ struct Fields<'a> {
 }
 
 impl Fields<'_> {
+    /// The op's type variables, as far as the written types and the attributes in `state` tell
+    /// them.
+    fn type_variables(&self, state: &OpState) -> SmallVec<[Option<Type>; 2]> {
+        let kind = state.kind.def();
+        let mut variables: SmallVec<[Option<Type>; 2]> = smallvec![None; kind.variables.len()];
+        let specs = kind.operands.iter().chain(&kind.results);
+        let written = self.operand_types.iter().chain(&self.result_types);
+        for (spec, types) in specs.zip(written) {
+            for &ty in types.as_deref().unwrap_or_default() {
+                spec.rule.bind(&mut variables, ty);
+            }
+        }
+        for spec in &kind.attrs {
+            if let Some(variable) = spec.variable
+                && variables[variable].is_none()
+            {
+                variables[variable] = state.attr(spec.name).and_then(|attr| attr.ty());
+            }
+        }
+        variables
+    }
+
     fn set_types(&mut self, field: Field, types: Types) {
         match field {
             Field::Operand(index) => self.operand_types[index] = Some(types),
@@ -36,10 +59,9 @@ impl<'a> OpParser<'a> {
             regions: vec![Vec::new(); kind.regions.len()],
             successors: vec![Vec::new(); kind.successors.len()],
         };
-        format
-            .directives
-            .iter()
-            .try_for_each(|&directive| self.directive(directive, &mut fields, state))?;
+        for &directive in format.directives {
+            self.directive(directive, &mut fields, state)?;
+        }
         self.assemble(fields, state)
     }
 
@@ -79,9 +101,8 @@ impl<'a> OpParser<'a> {
             }
             Directive::Attr(index) => {
                 let spec = &kind.attrs[index];
-                state
-                    .attrs
-                    .push((Name::new(spec.name), (spec.parse)(self)?));
+                let value = (spec.parse)(self)?;
+                state.attrs.push((Name::new(spec.name), value));
             }
             Directive::Region(index) => {
                 fields.regions[index] = self.repeated(
@@ -106,12 +127,12 @@ impl<'a> OpParser<'a> {
                 fields.set_types(inputs, input_types.into());
                 fields.set_types(results, result_types.into());
             }
-            Directive::AttrDict(false) => self.attr_dict(state)?,
-            Directive::AttrDict(true) => self.keyword_attr_dict(state)?,
-            Directive::Optional(group, _) if self.starts(group, state) => {
-                group
-                    .iter()
-                    .try_for_each(|&directive| self.directive(directive, fields, state))?;
+            Directive::AttrDict => self.attr_dict(state)?,
+            Directive::KeywordAttrDict => self.keyword_attr_dict(state)?,
+            Directive::Optional(group, _) if self.at_group(group, state) => {
+                for &directive in group {
+                    self.directive(directive, fields, state)?;
+                }
             }
             Directive::Optional(..) => {}
         }
@@ -119,17 +140,20 @@ impl<'a> OpParser<'a> {
     }
 
     /// Whether the optional group is present.
-    fn starts(&mut self, group: &[Directive], state: &OpState) -> bool {
+    fn at_group(&mut self, group: &[Directive], state: &OpState) -> bool {
         match group[0] {
-            Directive::Literal("" | " ") => self.starts(&group[1..], state),
+            Directive::Literal("" | " ") => self.at_group(&group[1..], state),
             Directive::Literal(token) => self.at(token),
             Directive::Operand(_) => self.at("%"),
             Directive::Region(_) => self.at("{"),
             Directive::Successor(_) => self.at("^"),
             Directive::Attr(index) => {
-                let (start, depth) = (self.cursor, self.depth);
+                // An attribute can start with anything, so try it and go back.
+                let start = self.cursor;
+                let depth = self.depth;
                 let parses = (state.kind.attrs[index].parse)(self).is_ok();
-                (self.cursor, self.depth) = (start, depth);
+                self.cursor = start;
+                self.depth = depth;
                 parses
             }
             _ => self.at_type(),
@@ -139,40 +163,20 @@ impl<'a> OpParser<'a> {
     /// Infers the types that the text leaves out, and fills in `state`.
     fn assemble(&mut self, fields: Fields<'a>, state: &mut OpState) -> Result {
         let kind = state.kind.def();
-        let mut variables: SmallVec<[Option<Type>; 2]> = smallvec![None; kind.variables.len()];
-        let written = fields.operand_types.iter().chain(&fields.result_types);
-        for (spec, types) in kind.operands.iter().chain(&kind.results).zip(written) {
-            types
-                .iter()
-                .flatten()
-                .for_each(|&ty| spec.rule.bind(&mut variables, ty));
-        }
-        for (variable, spec) in kind
-            .attrs
-            .iter()
-            .filter_map(|spec| Some((spec.variable?, spec)))
-        {
-            variables[variable] = variables[variable].or_else(|| state.attr(spec.name)?.ty());
-        }
+        let variables = fields.type_variables(state);
         let location = state.location;
         let infer = |spec: &ValueSpec| {
-            let message = || {
-                format!(
+            spec.rule.infer(&variables).ok_or_else(|| {
+                let message = format!(
                     "'{}' op cannot tell the type of '{}' from the types given",
                     kind.name, spec.name
-                )
-            };
-            spec.rule
-                .infer(&variables)
-                .ok_or_else(|| Diagnostic::error(location, message()))
+                );
+                Diagnostic::error(location, message)
+            })
         };
-        for ((spec, operands), types) in kind
-            .operands
-            .iter()
-            .zip(&fields.operands)
-            .zip(&fields.operand_types)
-        {
-            match (types, &operands[..]) {
+        for (field, spec) in kind.operands.iter().enumerate() {
+            let operands = &fields.operands[field];
+            match (&fields.operand_types[field], &operands[..]) {
                 (None, []) => state.add_operands(&[]),
                 (None, &[operand]) => state.add_operands(&[self.resolve(operand, infer(spec)?)?]),
                 (None, _) => state.add_operands(&self.resolve_all(operands, infer(spec)?)?),

@@ -1,12 +1,15 @@
-//! The parser. It reads characters rather than tokens, since what a token is depends on the dialect being read.
+//! The parser. It reads characters rather than tokens, since what a token is depends on the dialect
+//! being read.
 
 mod affine;
 mod ahead;
 mod aliases;
 mod attrs;
+mod dense;
 mod format;
 mod generic;
 mod numbers;
+mod op_names;
 mod ops;
 mod regions;
 mod tokens;
@@ -15,6 +18,7 @@ mod values;
 
 pub(super) use generic::UNREGISTERED_PROPERTIES;
 pub use ops::OpParser;
+use ops::Verification;
 pub use regions::Argument;
 pub use values::OperandRef;
 
@@ -50,16 +54,14 @@ impl<'a> Parser<'a> {
             line: source.first_line(),
             line_start: 0,
         };
-        let (file, text) = (source.name(), source.text());
-        let (aliases, recent_types) = (aliases::Aliases::new(cursor), Default::default());
         let mut parser = Self {
             context,
-            file,
-            text,
+            file: source.name(),
+            text: source.text(),
             cursor,
             depth: 0,
-            aliases,
-            recent_types,
+            aliases: aliases::Aliases::new(cursor),
+            recent_types: types::RecentTypes::default(),
         };
         parser.advance(0);
         parser
@@ -98,12 +100,13 @@ impl<'a> Parser<'a> {
     /// The error `expected WHAT, found ...` at the next token.
     #[cold]
     pub fn expected(&self, what: impl std::fmt::Display) -> Diagnostic {
+        const MAX_QUOTED_BYTES: usize = 24;
         let rest = self.rest();
-        let word = rest
-            .char_indices()
-            .skip(1)
-            .find(|&(at, c)| at >= 24 || !(c.is_alphanumeric() || "_.".contains(c)));
-        match &rest[..word.map_or(rest.len(), |(end, _)| end)] {
+        let ends_token = |&(offset, c): &(usize, char)| {
+            offset >= MAX_QUOTED_BYTES || !(c.is_alphanumeric() || "_.".contains(c))
+        };
+        let end = rest.char_indices().skip(1).find(ends_token);
+        match &rest[..end.map_or(rest.len(), |(offset, _)| offset)] {
             "" => self.error(format_args!("expected {what}, found the end of the input")),
             token => self.error(format_args!(
                 "expected {what}, found '{}'",
@@ -112,6 +115,7 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Goes one level deeper. The caller takes it off `depth` again.
     fn enter(&mut self) -> Result {
         if self.depth == MAX_NESTING {
             return Err(self.error(format_args!(
@@ -132,15 +136,16 @@ impl<'a> Parser<'a> {
 }
 
 impl Ir {
-    /// Reads and verifies a file. Unless it holds exactly one module, its ops are put into a new one.
+    /// Reads and verifies a file. Unless it holds exactly one module, its ops are put into a new
+    /// one.
     pub fn parse(context: &Context, source: &Source) -> Result<Self> {
-        let module = OpParser::new(Parser::new(context, source), true).file()?;
+        let module = OpParser::new(Parser::new(context, source), Verification::Eager).file()?;
         module.verify()?;
         Ok(module)
     }
 
     /// Like [`parse`](Self::parse), but leaves [verifying](Self::verify) to the caller.
     pub fn parse_unverified(context: &Context, source: &Source) -> Result<Self> {
-        OpParser::new(Parser::new(context, source), false).file()
+        OpParser::new(Parser::new(context, source), Verification::Skipped).file()
     }
 }

@@ -1,4 +1,5 @@
-//! Regions, blocks and successors.
+//! Parsing regions, blocks and successors. A branch may name a block before its label, so a block
+//! is created wherever its name first appears.
 
 use rustc_hash::FxHashMap;
 
@@ -17,8 +18,14 @@ pub struct Argument<'a> {
     location: Location,
 }
 
-/// The blocks of one region by name, each with the place of its first use until it is defined.
-pub(super) type BlockNames<'a> = FxHashMap<&'a str, (Block, Option<Location>)>;
+/// The blocks of one region by name.
+pub(super) type BlockNames<'a> = FxHashMap<&'a str, NamedBlock>;
+
+pub(super) struct NamedBlock {
+    block: Block,
+    /// Where it was first used, for as long as it is not defined.
+    forward_use: Option<Location>,
+}
 
 impl<'a> Parser<'a> {
     /// `%name`, as an argument of type `ty`.
@@ -33,7 +40,8 @@ impl<'a> Parser<'a> {
 
     /// `%name: type`.
     pub fn typed_argument(&mut self) -> Result<Argument<'a>> {
-        let (name, ty) = (self.value_name()?, self.colon_type()?);
+        let name = self.value_name()?;
+        let ty = self.colon_type()?;
         self.with_trailing_location(Argument {
             name,
             ty,
@@ -56,13 +64,15 @@ impl<'a> OpParser<'a> {
     /// If the op's definition names a terminator, it is supplied where the text leaves it out.
     pub fn region(&mut self, state: &mut OpState, args: &[Argument<'a>]) -> Result<Region> {
         let region = self.region_as_written(state, args)?;
-        let (ir, kind) = (&mut self.storage.ir, state.kind);
+        let ir = &mut self.storage.ir;
+        let kind = state.kind;
         let needs_block = kind.terminator.is_some()
             || kind.has_trait(Trait::SingleBlock) && kind.has_trait(Trait::NoTerminator);
         if needs_block && ir.entry_block(region).is_none() {
             ir.append_block(region, &[]);
         }
-        if let Some((terminator, block)) = kind.terminator.zip(ir.blocks(region).last())
+        if let Some(terminator) = kind.terminator
+            && let Some(block) = ir.blocks(region).last()
             && ir.terminator(block).is_none()
         {
             let implied = ir.create_op(OpState::new(terminator(), state.location));
@@ -95,7 +105,8 @@ impl<'a> OpParser<'a> {
         self.default_dialect = outer_dialect;
         self.depth -= 1;
         check_all_defined(&std::mem::replace(&mut self.blocks, outer_blocks))?;
-        self.expect("}").map(|()| region)
+        self.expect("}")?;
+        Ok(region)
     }
 
     fn blocks_of(&mut self, region: Region, args: &[Argument<'a>]) -> Result {
@@ -109,18 +120,7 @@ impl<'a> OpParser<'a> {
             self.block_contents(entry, args)?;
         }
         while self.at("^") {
-            let (location, name) = (self.location(), self.block_name()?);
-            let block = match self.blocks.get(name) {
-                Some((_, None)) => {
-                    return Err(Diagnostic::error(
-                        location,
-                        format_args!("redefinition of block {name}"),
-                    ));
-                }
-                Some(&(block, _)) => block,
-                None => self.storage.ir.create_block(&[]),
-            };
-            self.blocks.insert(name, (block, None));
+            let block = self.define_block()?;
             self.storage.ir.move_block(block, region, None);
             let args = if self.at("(") {
                 self.parser.list("(", ")", Parser::typed_argument)?
@@ -131,6 +131,28 @@ impl<'a> OpParser<'a> {
             self.block_contents(block, &args)?;
         }
         Ok(())
+    }
+
+    /// The name in a label, and the block that it stands for from now on.
+    fn define_block(&mut self) -> Result<Block> {
+        let location = self.location();
+        let name = self.block_name()?;
+        let block = match self.blocks.get(name) {
+            Some(known) if known.forward_use.is_some() => known.block,
+            Some(_) => {
+                let message = format!("redefinition of block {name}");
+                return Err(Diagnostic::error(location, message));
+            }
+            None => self.storage.ir.create_block(&[]),
+        };
+        self.blocks.insert(
+            name,
+            NamedBlock {
+                block,
+                forward_use: None,
+            },
+        );
+        Ok(block)
     }
 
     fn block_contents(&mut self, block: Block, args: &[Argument<'a>]) -> Result {
@@ -151,12 +173,13 @@ impl<'a> OpParser<'a> {
 
     /// `^block`.
     pub fn block_ref(&mut self) -> Result<Block> {
-        let (location, name) = (self.location(), self.block_name()?);
-        Ok(self
-            .blocks
-            .entry(name)
-            .or_insert_with(|| (self.storage.ir.create_block(&[]), Some(location)))
-            .0)
+        let location = self.location();
+        let name = self.block_name()?;
+        let named = self.blocks.entry(name).or_insert_with(|| NamedBlock {
+            block: self.storage.ir.create_block(&[]),
+            forward_use: Some(location),
+        });
+        Ok(named.block)
     }
 
     /// `^block` or `^block(%a, %b : type, type)`.
@@ -173,7 +196,7 @@ impl<'a> OpParser<'a> {
 pub(super) fn check_all_defined(blocks: &BlockNames<'_>) -> Result {
     let undefined = blocks
         .iter()
-        .filter_map(|(name, &(block, first_use))| Some((block, name, first_use?)));
+        .filter_map(|(name, named)| Some((named.block, name, named.forward_use?)));
     match undefined.min_by_key(|&(block, ..)| block) {
         Some((_, name, location)) => Err(Diagnostic::error(
             location,

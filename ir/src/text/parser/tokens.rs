@@ -30,6 +30,7 @@ impl<'a> Parser<'a> {
     pub(super) fn advance(&mut self, length: usize) -> &'a str {
         let token = &self.text[self.cursor.offset..self.cursor.offset + length];
         self.cursor.offset += length;
+        // Nearly always one space or none follows, which takes neither a branch nor a call.
         self.cursor.offset += usize::from(self.peek(0) == b' ');
         if self.peek(0) <= b' ' || self.peek(0) == b'/' {
             self.skip_trivia();
@@ -59,34 +60,31 @@ impl<'a> Parser<'a> {
     /// The end of the run of bytes from `start` that pass `test`.
     #[inline]
     pub(super) fn run_end(&self, start: usize, test: impl Fn(u8) -> bool) -> usize {
-        let bytes = self
-            .text
-            .as_bytes()
-            .get(self.cursor.offset + start..)
-            .unwrap_or_default();
-        start
-            + bytes
-                .iter()
-                .position(|&byte| !test(byte))
-                .unwrap_or(bytes.len())
+        let text = self.text.as_bytes();
+        let bytes = text.get(self.cursor.offset + start..).unwrap_or_default();
+        let length = bytes.iter().position(|&byte| !test(byte));
+        start + length.unwrap_or(bytes.len())
     }
 
     /// Whether `token`, a keyword or punctuation, comes next. A keyword has to be a whole word.
     #[inline]
     pub fn at(&self, token: &str) -> bool {
-        let follower = || self.peek(token.len());
         // Tokens are too short for a call of `memcmp` to pay.
         let rest = &self.text.as_bytes()[self.cursor.offset..];
-        rest.len() >= token.len()
+        let is_prefix = rest.len() >= token.len()
             && token
                 .bytes()
                 .zip(rest)
-                .all(|(wanted, &found)| wanted == found)
-            && match token.as_bytes() {
-                b"-" => follower() != b'>',
-                [first, ..] if is_identifier_start(*first) => !is_identifier_part(follower()),
-                _ => true,
-            }
+                .all(|(wanted, &found)| wanted == found);
+        if !is_prefix {
+            return false;
+        }
+        let follower = || self.peek(token.len());
+        match token.as_bytes() {
+            b"-" => follower() != b'>',
+            [first, ..] if is_identifier_start(*first) => !is_identifier_part(follower()),
+            _ => true,
+        }
     }
 
     /// Moves past `token` if it comes next, and says whether it did.
@@ -124,7 +122,8 @@ impl<'a> Parser<'a> {
         Ok(self.advance(word.len()))
     }
 
-    /// The length of the sigil that comes next with the name after it, as in `%x`, `^bb1` or `#map`.
+    /// The length of the sigil that comes next with the name after it, as in `%x`, `^bb1` or
+    /// `#map`.
     pub(super) fn sigil_length(&self, sigil: u8, what: &str) -> Result<usize> {
         let length = match self.peek(1) {
             b'0'..=b'9' => self.run_end(1, |byte| byte.is_ascii_digit()),
@@ -149,13 +148,13 @@ impl<'a> Parser<'a> {
     /// A variant of `K`, bare or quoted.
     pub fn keyword<K: Keyword>(&mut self) -> Result<K> {
         let start = self.cursor;
-        self.name()
-            .ok()
-            .and_then(|word| K::from_keyword(&word))
-            .ok_or_else(|| {
-                self.cursor = start;
-                self.expected(K::choices())
-            })
+        if let Ok(word) = self.name()
+            && let Some(variant) = K::from_keyword(&word)
+        {
+            return Ok(variant);
+        }
+        self.cursor = start;
+        Err(self.expected(K::choices()))
     }
 
     /// `@name` or `@"name"`.
@@ -198,7 +197,11 @@ impl<'a> Parser<'a> {
         let mut encoded = self.rest()[1..length - 1].bytes();
         let mut bytes = Vec::with_capacity(length);
         while let Some(byte) = encoded.next() {
-            let decoded = match (byte == b'\\').then(|| encoded.next()).flatten() {
+            if byte != b'\\' {
+                bytes.push(byte);
+                continue;
+            }
+            let decoded = match encoded.next() {
                 None => Some(byte),
                 Some(b'n') => Some(b'\n'),
                 Some(b't') => Some(b'\t'),
@@ -213,7 +216,8 @@ impl<'a> Parser<'a> {
 
     /// Moves past `<...>`, whatever is between the brackets.
     pub(super) fn skip_angle_brackets(&mut self) -> Result<&'a str> {
-        let (start, location) = (self.cursor.offset, self.location());
+        let start = self.cursor.offset;
+        let location = self.location();
         let mut closers = Vec::new();
         loop {
             match self.peek(0) {
@@ -225,6 +229,7 @@ impl<'a> Parser<'a> {
                     continue;
                 }
                 b'"' => self.cursor.offset += self.string_length()? - 1,
+                // `->`, `>=` and `<=` are no brackets.
                 b'-' if self.peek(1) == b'>' => self.cursor.offset += 1,
                 b'>' if self.peek(1) == b'=' && closers.last() != Some(&b'>') => {}
                 b'<' if self.peek(1) == b'=' => {}
@@ -270,7 +275,8 @@ impl<'a> Parser<'a> {
         } else {
             self.separated(item)?
         };
-        self.close_list(close).map(|()| items)
+        self.close_list(close)?;
+        Ok(items)
     }
 
     pub(super) fn close_list(&mut self, close: &str) -> Result {
@@ -290,7 +296,8 @@ impl<'a> Parser<'a> {
     ) -> Result<T> {
         self.expect(open)?;
         let item = item(self)?;
-        self.expect(close).map(|()| item)
+        self.expect(close)?;
+        Ok(item)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Types.
+//! Parsing MLIR's built-in types. Those of dialects are in `aliases`, since both start with `!`.
 
 use super::{MAX_NESTING, Parser};
 use crate::definition::{AnyBuffer, Constraint};
@@ -28,8 +28,15 @@ const FOREIGN_FLOATS: [(&str, u32); 14] = [
     ("f4E2M1FN", 4),
 ];
 
-/// The last few memref, tensor and vector types with their text. A function spells out the same few again and again.
+/// The last few memref, tensor and vector types with their text. A function spells out the same few
+/// again and again.
 pub(super) type RecentTypes<'a> = [Option<(&'a str, Type)>; 4];
+
+const INTEGER_PREFIXES: [(&str, Signedness); 3] = [
+    ("i", Signedness::Signless),
+    ("si", Signedness::Signed),
+    ("ui", Signedness::Unsigned),
+];
 
 fn scalar_type(word: &str) -> Option<Type> {
     Some(match word {
@@ -46,28 +53,38 @@ fn scalar_type(word: &str) -> Option<Type> {
             Type::new(TypeKind::ForeignFloat(Name::new(name), width))
         }
         _ => {
-            let prefixes = [
-                ("i", Signedness::Signless),
-                ("si", Signedness::Signed),
-                ("ui", Signedness::Unsigned),
-            ];
-            let (width, sign) = prefixes
-                .into_iter()
-                .find_map(|(prefix, sign)| Some((word.strip_prefix(prefix)?, sign)))?;
-            Type::new(TypeKind::Int(
-                width.parse().ok().filter(|&width| width <= MAX_INT_WIDTH)?,
-                sign,
-            ))
+            let (signedness, digits) = split_integer_name(word)?;
+            let width = digits
+                .parse()
+                .ok()
+                .filter(|&width| width <= MAX_INT_WIDTH)?;
+            Type::new(TypeKind::Int(width, signedness))
         }
     })
 }
 
-fn is_integer_name(word: &str) -> bool {
-    let width = ["i", "si", "ui"]
-        .into_iter()
-        .find_map(|prefix| word.strip_prefix(prefix));
-    width
-        .is_some_and(|width| !width.is_empty() && width.bytes().all(|digit| digit.is_ascii_digit()))
+/// The signedness and the digits of a name such as `si32`.
+fn split_integer_name(word: &str) -> Option<(Signedness, &str)> {
+    for (prefix, signedness) in INTEGER_PREFIXES {
+        if let Some(digits) = word.strip_prefix(prefix) {
+            let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+            return is_number.then_some((signedness, digits));
+        }
+    }
+    None
+}
+
+/// Whether the text of a compound type means the same wherever it stands: it nests nothing, names
+/// no alias and ends no line.
+fn is_plain(text: &str) -> bool {
+    let Some((_, rest)) = text.split_once('<') else {
+        return false;
+    };
+    let Some(inner) = rest.strip_suffix('>') else {
+        return false;
+    };
+    let is_plain_byte = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'?';
+    inner.bytes().all(is_plain_byte) && !text.contains('\n')
 }
 
 impl Parser<'_> {
@@ -84,50 +101,45 @@ impl Parser<'_> {
     pub fn ty(&mut self) -> Result<Type> {
         let compound: fn(&mut Self) -> Result<Type> = match self.peek_identifier() {
             None if self.at("(") => return self.nested(Self::function_type),
-            None if self.at("!") => return self.nested(Self::extended_type),
+            None if self.at("!") => return self.nested(Self::alias_or_dialect_type),
             Some("memref") => Self::memref_type,
             Some("tensor") => Self::tensor_type,
             Some("vector") => Self::vector_type,
             Some("complex") => |parser| {
-                Ok(Type::new(TypeKind::Complex(
-                    parser.element_type("complex", is_number)?,
-                )))
+                let element = parser.element_type("complex", is_number)?;
+                Ok(Type::new(TypeKind::Complex(element)))
             },
             Some("tuple") => |parser| Ok(Type::new(TypeKind::Tuple(parser.types()?))),
             Some(word) if let Some(ty) = scalar_type(word) => {
                 self.advance(word.len());
                 return Ok(ty);
             }
-            Some(word) if is_integer_name(word) => {
+            Some(word) if split_integer_name(word).is_some() => {
                 return Err(self.error(format_args!(
                     "the width is above the limit of {MAX_INT_WIDTH} bits"
                 )));
             }
             _ => return Err(self.expected("a type")),
         };
-        let (rest, start) = (self.rest(), self.cursor.offset);
-        let known = self
-            .recent_types
-            .iter()
-            .flatten()
-            .find(|(text, _)| rest.starts_with(text));
-        if let Some(&(text, ty)) = known.filter(|_| self.depth < MAX_NESTING) {
+        self.compound_type(compound)
+    }
+
+    /// `name<contents>`, from the cache of recent types if it is there.
+    #[inline]
+    fn compound_type(&mut self, contents: fn(&mut Self) -> Result<Type>) -> Result<Type> {
+        let rest = self.rest();
+        let start = self.cursor.offset;
+        let mut recent = self.recent_types.iter().flatten();
+        if self.depth < MAX_NESTING
+            && let Some(&(text, ty)) = recent.find(|(text, _)| rest.starts_with(text))
+        {
             self.advance(text.len());
             return Ok(ty);
         }
         self.identifier()?;
-        let ty = self.nested(|parser| parser.between("<", ">", compound))?;
-        // Only plain text is kept: it nests nothing, names no alias and ends no line.
+        let ty = self.nested(|parser| parser.between("<", ">", contents))?;
         let text = rest[..self.cursor.offset - start].trim_end();
-        let inner = text
-            .split_once('<')
-            .and_then(|(_, rest)| rest.strip_suffix('>'));
-        if inner.is_some_and(|inner| {
-            inner
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'?')
-        }) && !text.contains('\n')
-        {
+        if is_plain(text) {
             self.recent_types.rotate_right(1);
             self.recent_types[0] = Some((text, ty));
         }
@@ -150,15 +162,20 @@ impl Parser<'_> {
     }
 
     pub(super) fn optional_colon_type(&mut self) -> Result<Option<Type>> {
-        self.eat(":").then(|| self.ty()).transpose()
+        if !self.eat(":") {
+            return Ok(None);
+        }
+        Ok(Some(self.ty()?))
     }
 
     /// `-> type`, `-> (types)` or nothing.
     pub fn arrow_types(&mut self) -> Result<Vec<Type>> {
-        match self.eat("->") {
-            false => Ok(Vec::new()),
-            true if self.at("(") => self.list("(", ")", Self::ty),
-            true => Ok(vec![self.ty()?]),
+        if !self.eat("->") {
+            Ok(Vec::new())
+        } else if self.at("(") {
+            self.list("(", ")", Self::ty)
+        } else {
+            Ok(vec![self.ty()?])
         }
     }
 
@@ -173,19 +190,18 @@ impl Parser<'_> {
     }
 
     fn function_type(&mut self) -> Result<Type> {
-        self.functional_type()
-            .map(|(inputs, results)| Type::function(&inputs, &results))
+        let (inputs, results) = self.functional_type()?;
+        Ok(Type::function(&inputs, &results))
     }
 
     fn element_type(&mut self, container: &str, admits: fn(Type) -> bool) -> Result<Type> {
-        let (location, element) = (self.location(), self.ty()?);
-        let error = || {
-            Diagnostic::error(
-                location,
-                format_args!("a {container} cannot hold '{element}'"),
-            )
-        };
-        admits(element).then_some(element).ok_or_else(error)
+        let location = self.location();
+        let element = self.ty()?;
+        if !admits(element) {
+            let message = format!("a {container} cannot hold '{element}'");
+            return Err(Diagnostic::error(location, message));
+        }
+        Ok(element)
     }
 
     /// A size in a shape, where `0x4` is not hexadecimal.
@@ -198,7 +214,8 @@ impl Parser<'_> {
         Ok(size)
     }
 
-    fn times(&mut self, rank: usize) -> Result {
+    /// The `x` that follows size number `rank` of a shape.
+    fn dimension_separator(&mut self, rank: usize) -> Result {
         if rank > MAX_RANK {
             return Err(self.error(format_args!("the rank is above the limit of {MAX_RANK}")));
         }
@@ -212,40 +229,45 @@ impl Parser<'_> {
     /// `4x?x`, or `*x` for an unknown rank.
     fn shape(&mut self) -> Result<Option<Vec<Extent>>> {
         if self.eat("*") {
-            return self.times(0).map(|()| None);
+            self.dimension_separator(0)?;
+            return Ok(None);
         }
         let mut shape = Vec::new();
         while matches!(self.peek(0), b'?' | b'0'..=b'9') {
-            shape.push(if self.eat("?") {
+            let size = if self.eat("?") {
                 None
             } else {
                 Some(self.size()?)
-            });
-            self.times(shape.len())?;
+            };
+            shape.push(size);
+            self.dimension_separator(shape.len())?;
         }
         Ok(Some(shape))
     }
 
     fn vector_type(&mut self) -> Result<Type> {
-        let (mut shape, mut scalable) = (Vec::new(), Vec::new());
+        let mut shape = Vec::new();
+        let mut scalable = Vec::new();
         while matches!(self.peek(0), b'[' | b'0'..=b'9') {
             let location = self.location();
-            scalable.push(self.at("["));
-            shape.push(if self.at("[") {
+            let is_scalable = self.at("[");
+            let size = if is_scalable {
                 self.between("[", "]", Self::size)?
             } else {
                 self.size()?
-            });
-            if shape.contains(&0) {
+            };
+            if size == 0 {
                 return Err(Diagnostic::error(
                     location,
                     "a vector's sizes have to be positive",
                 ));
             }
-            self.times(shape.len())?;
+            shape.push(size);
+            scalable.push(is_scalable);
+            self.dimension_separator(shape.len())?;
         }
         let element = self.element_type("vector", |ty| {
-            is_number(ty) || ty.is_index() || is_extended(ty)
+            is_number(ty) || ty.is_index() || is_dialect_type(ty)
         })?;
         Ok(Type::new(TypeKind::Vector(VectorType {
             shape,
@@ -257,9 +279,10 @@ impl Parser<'_> {
     fn tensor_type(&mut self) -> Result<Type> {
         let shape = self.shape()?;
         let element = self.element_type("tensor", is_storable)?;
-        let encoding = (shape.is_some() && self.eat(","))
-            .then(|| self.attr())
-            .transpose()?;
+        let mut encoding = None;
+        if shape.is_some() && self.eat(",") {
+            encoding = Some(self.attr()?);
+        }
         Ok(Type::new(TypeKind::Tensor(TensorType {
             shape,
             element,
@@ -270,14 +293,16 @@ impl Parser<'_> {
     fn memref_type(&mut self) -> Result<Type> {
         let shape = self.shape()?;
         let element = self.element_type("memref", |ty| is_storable(ty) || AnyBuffer::admits(ty))?;
-        let (mut layout, mut space): (Option<Attr>, Option<Attr>) = (None, None);
+        let mut layout: Option<Attr> = None;
+        let mut space: Option<Attr> = None;
         while space.is_none() && self.eat(",") {
             if self.at("offset") {
                 return Err(
                     self.error("this layout is now written 'strided<[STRIDES], offset: OFFSET>'")
                 );
             }
-            let (location, attr) = (self.location(), self.attr()?);
+            let location = self.location();
+            let attr = self.attr()?;
             let rank = match attr.kind() {
                 AttrKind::AffineMap(map) => map.dims(),
                 AttrKind::Strided(strided) => strided.strides.len(),
@@ -293,6 +318,7 @@ impl Parser<'_> {
                 ));
             }
         }
+        // The defaults are not stored, so that equal types compare equal.
         let layout = layout.filter(
             |layout| !matches!(layout.kind(), AttrKind::AffineMap(map) if map.is_identity()),
         );
@@ -314,13 +340,13 @@ fn is_number(ty: Type) -> bool {
     ty.is_int() || ty.is_float()
 }
 
-fn is_extended(ty: Type) -> bool {
+fn is_dialect_type(ty: Type) -> bool {
     matches!(ty.kind(), TypeKind::Dialect(_) | TypeKind::Opaque(_))
 }
 
 fn is_storable(ty: Type) -> bool {
     is_number(ty)
-        || is_extended(ty)
+        || is_dialect_type(ty)
         || matches!(
             ty.kind(),
             TypeKind::Index | TypeKind::Vector(_) | TypeKind::Complex(_)

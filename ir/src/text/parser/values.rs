@@ -15,7 +15,7 @@ pub struct OperandRef<'a> {
 }
 
 impl<'a> OperandRef<'a> {
-    pub(super) fn key(&self) -> (&'a str, u32) {
+    pub(super) fn key(&self) -> Key<'a> {
         (self.name, self.index)
     }
 
@@ -24,14 +24,22 @@ impl<'a> OperandRef<'a> {
     }
 }
 
+/// A name, and the position among the results that share it.
+type Key<'a> = (&'a str, u32);
+
+/// A name that is used but not yet defined.
+struct ForwardReference<'a> {
+    placeholder: Value,
+    first_use: OperandRef<'a>,
+}
+
 /// The values of one function or module.
 #[derive(Default)]
 pub(super) struct ValueNames<'a> {
-    visible: FxHashMap<(&'a str, u32), Value>,
+    visible: FxHashMap<Key<'a>, Value>,
     /// The keys of `visible` in order of definition, so that leaving a region can forget its own.
-    order: Vec<(&'a str, u32)>,
-    /// A placeholder for each name that is used but not yet defined, and that first use.
-    pending: FxHashMap<(&'a str, u32), (Value, OperandRef<'a>)>,
+    order: Vec<Key<'a>>,
+    pending: FxHashMap<Key<'a>, ForwardReference<'a>>,
 }
 
 impl ValueNames<'_> {
@@ -46,20 +54,19 @@ impl ValueNames<'_> {
     }
 
     pub(super) fn check_all_defined(&self) -> Result {
-        match self
+        let Some(earliest) = self
             .pending
             .values()
-            .min_by_key(|(placeholder, _)| *placeholder)
-        {
-            Some((_, first)) if first.index > 0 => {
-                Err(first.error(format_args!("there is no {}#{}", first.name, first.index)))
-            }
-            Some((_, first)) => Err(first.error(format_args!(
-                "use of undeclared SSA value name {}",
-                first.name
-            ))),
-            None => Ok(()),
-        }
+            .min_by_key(|reference| reference.placeholder)
+        else {
+            return Ok(());
+        };
+        let OperandRef { name, index, .. } = earliest.first_use;
+        let message = match index {
+            0 => format!("use of undeclared SSA value name {name}"),
+            _ => format!("there is no {name}#{index}"),
+        };
+        Err(earliest.first_use.error(message))
     }
 }
 
@@ -89,7 +96,8 @@ impl<'a> Parser<'a> {
         let mut operands = Vec::new();
         loop {
             let before_comma = self.cursor;
-            if !((operands.is_empty() || self.eat(",")) && self.at("%")) {
+            let may_continue = operands.is_empty() || self.eat(",");
+            if !may_continue || !self.at("%") {
                 self.cursor = before_comma;
                 return Ok(operands);
             }
@@ -101,24 +109,26 @@ impl<'a> Parser<'a> {
 impl<'a> OpParser<'a> {
     /// The value that `operand` names, which has to have type `ty`.
     pub fn resolve(&mut self, operand: OperandRef<'a>, ty: Type) -> Result<Value> {
-        let (names, ir) = (&mut self.storage.values, &mut self.storage.ir);
+        let names = &mut self.storage.values;
+        let ir = &mut self.storage.ir;
         let value = match names.visible.get(&operand.key()) {
             Some(&value) => value,
             None => {
-                names
-                    .pending
-                    .entry(operand.key())
-                    .or_insert_with(|| (ir.create_value(ty, ValueDef::Nothing), operand))
-                    .0
+                let entry = names.pending.entry(operand.key());
+                let reference = entry.or_insert_with(|| ForwardReference {
+                    placeholder: ir.create_value(ty, ValueDef::Nothing),
+                    first_use: operand,
+                });
+                reference.placeholder
             }
         };
         if ir.ty(value) == ty {
             return Ok(value);
         }
-        let earlier = names
-            .pending
-            .get(&operand.key())
-            .map_or(ir.value_location(value), |(_, first)| first.location);
+        let earlier = match names.pending.get(&operand.key()) {
+            Some(reference) => reference.first_use.location,
+            None => ir.value_location(value),
+        };
         let message = format!(
             "{} is used as '{ty}', but its type is '{}'",
             operand.name,
@@ -179,25 +189,32 @@ impl<'a> OpParser<'a> {
     }
 
     pub(super) fn define(&mut self, name: OperandRef<'a>, value: Value) -> Result {
-        let (names, ir) = (&mut self.storage.values, &mut self.storage.ir);
+        let names = &mut self.storage.values;
+        let ir = &mut self.storage.ir;
         if let Some(earlier) = names.visible.insert(name.key(), value) {
             let error = name.error(format_args!("redefinition of SSA value {}", name.name));
             return Err(error.with_note(ir.value_location(earlier), "the first definition is here"));
         }
         names.order.push(name.key());
-        let Some((placeholder, first)) = (!names.pending.is_empty())
-            .then(|| names.pending.remove(&name.key()))
-            .flatten()
+        // Forward references are rare, so most definitions need not hash their name again.
+        if names.pending.is_empty() {
+            return Ok(());
+        }
+        let Some(ForwardReference {
+            placeholder,
+            first_use,
+        }) = names.pending.remove(&name.key())
         else {
             return Ok(());
         };
-        let (defined, used) = (ir.ty(value), ir.ty(placeholder));
+        let defined = ir.ty(value);
+        let used = ir.ty(placeholder);
         if defined != used {
             let error = name.error(format_args!(
                 "{} is defined as '{defined}', but was used as '{used}'",
                 name.name
             ));
-            return Err(error.with_note(first.location, "it was used here"));
+            return Err(error.with_note(first_use.location, "it was used here"));
         }
         self.storage.placeholders.push((placeholder, value));
         Ok(())

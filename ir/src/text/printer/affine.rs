@@ -1,4 +1,5 @@
-//! Affine expressions, maps and sets.
+//! Printing affine expressions, maps and sets, with MLIR's parentheses and with `a + b * -1`
+//! written as `a - b`.
 
 use super::Writer;
 use crate::{AffineExpr, AffineExprKind, AffineMap, AffineOp, IntegerSet};
@@ -80,13 +81,15 @@ impl Writer {
             AffineExprKind::Constant(value) => self.signed(value),
             AffineExprKind::Binary(AffineOp::Add, lhs, rhs) => {
                 self.expr(lhs, leaf);
-                let (sign, term) = negated(rhs).map_or((" + ", rhs), |term| (" - ", term));
+                let (sign, term) = match negated(rhs) {
+                    Some(term) => (" - ", term),
+                    None => (" + ", rhs),
+                };
                 self.text(sign);
-                self.operand(
-                    term,
-                    leaf,
-                    matches!(term.kind(), AffineExprKind::Binary(AffineOp::Add, ..)),
-                );
+                match term.kind() {
+                    AffineExprKind::Binary(AffineOp::Add, ..) => self.parenthesized(term, leaf),
+                    _ => self.expr(term, leaf),
+                }
             }
             AffineExprKind::Binary(AffineOp::Mul, lhs, rhs) if rhs.as_constant() == Some(-1) => {
                 self.text("-");
@@ -107,15 +110,13 @@ impl Writer {
     }
 
     fn factor(&mut self, expr: AffineExpr, leaf: Leaf<'_>) {
-        self.operand(
-            expr,
-            leaf,
-            matches!(expr.kind(), AffineExprKind::Binary(..)),
-        );
+        match expr.kind() {
+            AffineExprKind::Binary(..) => self.parenthesized(expr, leaf),
+            _ => self.expr(expr, leaf),
+        }
     }
 
-    fn operand(&mut self, expr: AffineExpr, leaf: Leaf<'_>, bracketed: bool) {
-        let (open, close) = if bracketed { ("(", ")") } else { ("", "") };
-        self.list(open, close, [expr], |writer, expr| writer.expr(expr, leaf));
+    fn parenthesized(&mut self, expr: AffineExpr, leaf: Leaf<'_>) {
+        self.between("(", ")", |writer| writer.expr(expr, leaf));
     }
 }

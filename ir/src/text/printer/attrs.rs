@@ -1,4 +1,4 @@
-//! Attributes and locations.
+//! Printing attributes and locations, digit for digit as MLIR does.
 
 use super::Writer;
 use crate::attrs::wrap_to_type;
@@ -7,18 +7,17 @@ use crate::{
     Type,
 };
 
-/// The decimal that MLIR prints: six digits where those read back as the same float, and otherwise as many as any float
-/// of the format needs. Without a decimal point it would read as an integer, so then there is none.
+/// The decimal that MLIR prints: six digits where those read back as the same float, and otherwise
+/// as many as any float of the format needs. Without a decimal point it would read as an integer,
+/// so then there is none.
 fn decimal(float: Float) -> Option<String> {
+    /// The most zeros that may stand between the decimal point and the significant digits.
     const MAX_PADDING: i32 = 3;
-    let value = Some(float.to_f64()).filter(|value| value.is_finite())?;
-    let rounded = |digits: usize| {
-        let text = format!("{value:.*e}", digits - 1);
-        text.split_once('e').and_then(|(mantissa, exponent)| {
-            Some((mantissa.to_owned(), exponent.parse::<i32>().ok()?))
-        })
-    };
-    let (mantissa, exponent) = rounded(6)?;
+    let value = float.to_f64();
+    if !value.is_finite() {
+        return None;
+    }
+    let (mantissa, exponent) = scientific(value, 6)?;
     let short = format!("{mantissa}0e{exponent:+03}");
     if short
         .parse()
@@ -26,33 +25,38 @@ fn decimal(float: Float) -> Option<String> {
     {
         return Some(short);
     }
+
     let precision = if float.kind() == FloatKind::F64 {
         17
     } else {
         9
     };
-    let (mantissa, exponent) = rounded(precision)?;
+    let (mantissa, exponent) = scientific(value, precision)?;
     let mantissa = mantissa.trim_end_matches('0');
-    let decimals = mantissa.split_once('.')?.1.len() as i32 - exponent;
+    let (_, fraction) = mantissa.split_once('.')?;
+    let decimals = fraction.len() as i32 - exponent;
     if exponent < -MAX_PADDING || decimals < -MAX_PADDING || exponent >= precision as i32 {
-        return Some(format!(
-            "{mantissa}{}E{exponent:+}",
-            if mantissa.ends_with('.') { "0" } else { "" }
-        ));
+        let padding = if fraction.is_empty() { "0" } else { "" };
+        return Some(format!("{mantissa}{padding}E{exponent:+}"));
     }
     (decimals > 0).then(|| format!("{value:.*}", decimals as usize))
+}
+
+/// The mantissa, rounded to so many significant `digits`, and the decimal exponent.
+fn scientific(value: f64, digits: usize) -> Option<(String, i32)> {
+    let text = format!("{value:.*e}", digits - 1);
+    let (mantissa, exponent) = text.split_once('e')?;
+    Some((mantissa.to_owned(), exponent.parse().ok()?))
 }
 
 impl Writer {
     /// Writes an attribute.
     pub fn attr(&mut self, attr: Attr) {
         self.attr_without_type(attr);
-        if let Some(ty) = attr
-            .ty()
-            .filter(|&ty| ty != Type::i1() || attr.as_int().is_none())
-        {
-            self.text(" : ");
-            self.ty(ty);
+        let Some(ty) = attr.ty() else { return };
+        let is_boolean = ty == Type::i1() && attr.as_int().is_some();
+        if !is_boolean {
+            self.colon_type(ty);
         }
     }
 
@@ -72,8 +76,10 @@ impl Writer {
 
     /// Writes an attribute without the `: type` that may follow it.
     pub fn attr_without_type(&mut self, attr: Attr) {
+        if self.alias(attr) {
+            return;
+        }
         match attr.kind() {
-            _ if self.alias(attr) => {}
             AttrKind::Unit => self.text("unit"),
             AttrKind::Int(value, ty) => self.int(*value, *ty),
             AttrKind::Float(value) => self.float(*value),
@@ -87,14 +93,20 @@ impl Writer {
             }
             AttrKind::Symbol(symbol) => {
                 self.symbol_name(&symbol.root);
-                symbol
-                    .nested
-                    .into_iter()
-                    .for_each(|nested| self.list("::", "", [nested], Self::attr));
+                if let Some(nested) = symbol.nested {
+                    self.text("::");
+                    self.attr(nested);
+                }
             }
-            AttrKind::AffineMap(map) => self.list("affine_map<", ">", [*map], Self::affine_map),
-            AttrKind::IntegerSet(set) => self.list("affine_set<", ">", [*set], Self::integer_set),
-            AttrKind::Dense(elements) => self.list("dense<", ">", [elements], Self::dense_elements),
+            AttrKind::AffineMap(map) => {
+                self.between("affine_map<", ">", |writer| writer.affine_map(*map))
+            }
+            AttrKind::IntegerSet(set) => {
+                self.between("affine_set<", ">", |writer| writer.integer_set(*set))
+            }
+            AttrKind::Dense(elements) => {
+                self.between("dense<", ">", |writer| writer.dense_elements(elements))
+            }
             AttrKind::DenseArray(array) => {
                 write!(self, "array<{}", array.ty());
                 let open = if array.bits().is_empty() { "" } else { ": " };
@@ -110,7 +122,8 @@ impl Writer {
                     Self::extent,
                 );
                 if layout.offset != Some(0) {
-                    self.list(", offset: ", "", [layout.offset], Self::extent);
+                    self.text(", offset: ");
+                    self.extent(layout.offset);
                 }
                 self.text(">");
             }
@@ -145,12 +158,10 @@ impl Writer {
     fn float(&mut self, value: Float) {
         match decimal(value) {
             Some(text) => self.text(&text),
-            None => write!(
-                self,
-                "0x{:01$X}",
-                value.bits(),
-                value.kind().width() as usize / 4
-            ),
+            None => {
+                let digits = value.kind().width() as usize / 4;
+                write!(self, "0x{:0digits$X}", value.bits());
+            }
         }
     }
 
@@ -199,7 +210,7 @@ impl Writer {
 
     /// Writes `loc(...)`.
     pub fn location(&mut self, location: Location) {
-        self.list("loc(", ")", [location], Self::location_body);
+        self.between("loc(", ")", |writer| writer.location_body(location));
     }
 
     fn position(&mut self, position: Position) {
@@ -225,18 +236,21 @@ impl Writer {
             CompositeLocationKind::Named(name, inner) => {
                 self.string(name);
                 if *inner != Location::Unknown {
-                    self.list("(", ")", [*inner], Self::location_body);
+                    self.between("(", ")", |writer| writer.location_body(*inner));
                 }
             }
             CompositeLocationKind::CallSite(callee, caller) => {
-                self.list("callsite(", " at ", [*callee], Self::location_body);
-                self.list("", ")", [*caller], Self::location_body);
+                self.text("callsite(");
+                self.location_body(*callee);
+                self.text(" at ");
+                self.location_body(*caller);
+                self.text(")");
             }
             CompositeLocationKind::Fused(parts, metadata) => {
                 self.text("fused");
-                metadata
-                    .iter()
-                    .for_each(|&metadata| self.list("<", ">", [metadata], Self::attr));
+                if let Some(metadata) = *metadata {
+                    self.between("<", ">", |writer| writer.attr(metadata));
+                }
                 self.list("[", "]", parts.iter().copied(), Self::location_body);
             }
         }

@@ -32,6 +32,19 @@ fn successors(ir: &Ir, op: Op, field: usize) -> std::ops::Range<usize> {
     part_range(&ir.kind(op).successors, ir.successors(op).len(), field)
 }
 
+fn is_set_flag(ir: &Ir, op: Op, field: usize) -> bool {
+    let attr = ir.attr(op, ir.kind(op).attrs[field].name);
+    attr.is_some_and(|attr| attr.get::<crate::Flag>().is_some())
+}
+
+/// Whether `token` is a single one of `characters`.
+fn is_one_of(token: &str, characters: &str) -> bool {
+    match *token.as_bytes() {
+        [only] => characters.bytes().any(|byte| byte == only),
+        _ => false,
+    }
+}
+
 fn has_content(ir: &Ir, op: Op, directive: Directive) -> bool {
     match directive {
         Directive::Operand(index) => !values(ir, op, Field::Operand(index)).is_empty(),
@@ -47,12 +60,20 @@ fn has_content(ir: &Ir, op: Op, directive: Directive) -> bool {
 
 impl OpPrinter<'_> {
     pub(super) fn formatted_op(&mut self, format: &Format, op: Op) {
-        format
-            .directives
-            .iter()
-            .fold(AFTER_WORD, |spacing, &directive| {
-                self.directive(directive, format, op, spacing)
-            });
+        self.directives(format.directives, format, op, AFTER_WORD);
+    }
+
+    fn directives(
+        &mut self,
+        directives: &[Directive],
+        format: &Format,
+        op: Op,
+        mut spacing: Spacing,
+    ) -> Spacing {
+        for &directive in directives {
+            spacing = self.directive(directive, format, op, spacing);
+        }
+        spacing
     }
 
     fn directive(
@@ -66,26 +87,19 @@ impl OpPrinter<'_> {
         match directive {
             Directive::Literal(token) => return self.literal(token, spacing),
             Directive::Optional(group, anchor) if has_content(ir, op, group[anchor]) => {
-                return group.iter().fold(spacing, |spacing, &directive| {
-                    self.directive(directive, format, op, spacing)
-                });
+                return self.directives(group, format, op, spacing);
             }
             Directive::Optional(..) => return spacing,
-            Directive::AttrDict(true) => self.keyword_attr_dict(op, format.shown_attrs),
-            Directive::AttrDict(false) => self.attr_dict(op, format.shown_attrs),
+            Directive::KeywordAttrDict => self.keyword_attr_dict(op, format.shown_attrs),
+            Directive::AttrDict => self.attr_dict(op, format.shown_attrs),
             Directive::Operand(_) | Directive::Types(_) | Directive::Successor(_)
                 if !has_content(ir, op, directive) => {}
             // A flag shows by the keyword beside it.
-            Directive::Attr(index)
-                if ir
-                    .attr(op, ir.kind(op).attrs[index].name)
-                    .is_some_and(|attr| attr.get::<crate::Flag>().is_some()) => {}
+            Directive::Attr(index) if is_set_flag(ir, op, index) => {}
             _ => {
-                self.text(if spacing.wanted || !spacing.after_punctuation {
-                    " "
-                } else {
-                    ""
-                });
+                if spacing.wanted || !spacing.after_punctuation {
+                    self.text(" ");
+                }
                 self.field(directive, op);
             }
         }
@@ -105,10 +119,9 @@ impl OpPrinter<'_> {
             }
             Directive::Attr(index) => {
                 let spec = &ir.kind(op).def().attrs[index];
-                ir.attr(op, spec.name)
-                    .or(spec.default)
-                    .into_iter()
-                    .for_each(|attr| (spec.print)(attr, self));
+                if let Some(attr) = ir.attr(op, spec.name).or(spec.default) {
+                    (spec.print)(attr, self);
+                }
             }
             Directive::Region(index) => {
                 self.op_list("", "", regions(ir, op, index).iter().copied(), Self::region)
@@ -118,7 +131,10 @@ impl OpPrinter<'_> {
                     printer.successor(op, index)
                 });
             }
-            Directive::Literal(_) | Directive::AttrDict(_) | Directive::Optional(..) => {}
+            Directive::Literal(_)
+            | Directive::AttrDict
+            | Directive::KeywordAttrDict
+            | Directive::Optional(..) => {}
         }
     }
 
@@ -130,16 +146,17 @@ impl OpPrinter<'_> {
                 after_punctuation: true,
             };
         }
-        let is_one_of = |characters: &str| matches!(*token.as_bytes(), [only] if characters.bytes().any(|byte| byte == only));
-        let clings = is_one_of(if spacing.after_punctuation {
+        let without_space_before = if spacing.after_punctuation {
             ">)}],"
         } else {
             "<>(){}[],"
-        });
-        self.text(if spacing.wanted && !clings { " " } else { "" });
+        };
+        if spacing.wanted && !is_one_of(token, without_space_before) {
+            self.text(" ");
+        }
         self.text(token);
         Spacing {
-            wanted: !is_one_of("<({["),
+            wanted: !is_one_of(token, "<({["),
             after_punctuation: !crate::text::is_identifier_start(token.as_bytes()[0]),
         }
     }

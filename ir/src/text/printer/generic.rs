@@ -1,4 +1,4 @@
-//! The generic form.
+//! Printing the generic form, which needs no valid op and which any MLIR tool can read.
 
 use super::OpPrinter;
 use super::ops::Form;
@@ -28,9 +28,7 @@ impl OpPrinter<'_> {
         if let Some(kept) = ir.attr(op, UNREGISTERED_PROPERTIES) {
             write!(self, " <{kept}>");
         } else if !properties.is_empty() {
-            self.list(" <", ">", [properties], |writer, properties| {
-                writer.dictionary(properties)
-            });
+            self.between(" <", ">", |writer| writer.dictionary(properties));
         }
         if let regions @ [_, ..] = ir.regions(op) {
             self.op_list(" (", ")", regions, |printer, &region| {
@@ -44,18 +42,13 @@ impl OpPrinter<'_> {
     }
 }
 
-/// The attributes that say how the flat list of operands divides among operand fields and successors.
+/// The attributes that say how the flat list of operands divides among operand fields and
+/// successors.
 fn segment_sizes(ir: &Ir, op: Op) -> Vec<(Name, Attr)> {
     let kind = ir.kind(op);
     let attr = |name: &str, sizes: Vec<usize>| {
-        (
-            Name::new(name),
-            sizes
-                .iter()
-                .map(|&size| size as i32)
-                .collect::<Box<_>>()
-                .to_attr(),
-        )
+        let sizes: Box<[i32]> = sizes.iter().map(|&size| size as i32).collect();
+        (Name::new(name), sizes.to_attr())
     };
     let mut attrs = Vec::new();
     let mut sizes: Vec<usize> = match ir.operand_group_sizes(op) {
@@ -75,14 +68,7 @@ fn segment_sizes(ir: &Ir, op: Op) -> Vec<(Name, Attr)> {
             attrs.push(attr(CASE_SEGMENT_SIZES, passed));
         }
     }
-    if kind
-        .operands
-        .iter()
-        .filter(|spec| spec.arity != Arity::One)
-        .count()
-        + kind.successors.len()
-        > 1
-    {
+    if kind.varying_segments() > 1 {
         attrs.push(attr(SEGMENT_SIZES, sizes));
     }
     attrs

@@ -39,16 +39,15 @@ impl Ir {
 
     /// The size of the dense constants that `ops` hold themselves, as globals do.
     fn data_bytes(&self, ops: impl Iterator<Item = Op>) -> usize {
-        let size = |attr: Attr| {
-            if let AttrKind::Dense(elements) = attr.kind() {
-                elements.bytes().len()
-            } else {
-                0
+        let mut bytes = 0;
+        for op in ops {
+            for (_, attr) in self.attrs(op).entries() {
+                if let AttrKind::Dense(elements) = attr.kind() {
+                    bytes += elements.bytes().len();
+                }
             }
-        };
-        ops.flat_map(|op| self.attrs(op).entries())
-            .map(|&(_, attr)| size(attr))
-            .sum()
+        }
+        bytes
     }
 
     /// The text of one op, with its values named as in the whole function.

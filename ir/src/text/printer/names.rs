@@ -1,12 +1,14 @@
 //! Choosing the names of values and blocks.
 //!
-//! A region's own values are numbered before those of the regions within it, and sibling regions reuse numbers.
+//! A region's own values are numbered before those of the regions within it, and sibling regions
+//! reuse numbers.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use super::Writer;
+use super::ops::Mode;
 use crate::text::is_identifier_part;
 use crate::{Block, Ir, NameHint, Op, Region, SideTable, Value, ValueDef, with_stack};
 
@@ -26,26 +28,26 @@ struct Counters {
     conflicts: u32,
 }
 
-#[derive(Default)]
 pub(super) struct Names {
     /// Of an op's results only the first has an entry.
     values: SideTable<Value, ValueName>,
     blocks: SideTable<Block, u32>,
     taken: FxHashSet<Arc<str>>,
-    uses_hints: bool,
+    /// The generic form takes no hints, since its ops may not be valid.
+    mode: Mode,
 }
 
 impl Names {
-    pub(super) fn new(ir: &Ir, uses_hints: bool) -> Self {
+    pub(super) fn new(ir: &Ir, mode: Mode) -> Self {
         let mut names = Self {
             values: ir.value_table(),
             blocks: ir.block_table(),
-            uses_hints,
-            ..Self::default()
+            taken: FxHashSet::default(),
+            mode,
         };
-        ir.regions(ir.root())
-            .iter()
-            .for_each(|&region| names.name_region(ir, region, Counters::default()));
+        for &region in ir.regions(ir.root()) {
+            names.name_region(ir, region, Counters::default());
+        }
         names
     }
 
@@ -59,22 +61,20 @@ impl Names {
                     _ => ValueName::Number(next(&mut counters.values)),
                 };
             }
-            for (op, &first) in ir
-                .ops(block)
-                .filter_map(|op| Some((op, ir.results(op).first()?)))
-            {
+            for op in ir.ops(block) {
+                let Some(&first) = ir.results(op).first() else {
+                    continue;
+                };
                 self.values[first] = match self.hint(ir, op, &mut counters) {
                     Some(name) => ValueName::Hinted(hinted.push_mut(name).clone()),
                     None => ValueName::Number(next(&mut counters.values)),
                 };
             }
         }
-        for &inner in ir
-            .blocks(region)
-            .flat_map(|block| ir.ops(block))
-            .flat_map(|op| ir.regions(op))
-        {
-            with_stack(|| self.name_region(ir, inner, counters));
+        for op in ir.blocks(region).flat_map(|block| ir.ops(block)) {
+            for &inner in ir.regions(op) {
+                with_stack(|| self.name_region(ir, inner, counters));
+            }
         }
         for name in &hinted {
             self.taken.remove(name);
@@ -82,30 +82,11 @@ impl Names {
     }
 
     fn hint(&mut self, ir: &Ir, op: Op, counters: &mut Counters) -> Option<Arc<str>> {
-        let hint = ir
-            .interface::<dyn NameHint>(op)
-            .filter(|_| self.uses_hints)?
-            .name_hint(ir);
-        let mut base: String = hint
-            .bytes()
-            .map(|b| {
-                if is_identifier_part(b) || b == b'-' {
-                    char::from(b)
-                } else {
-                    '_'
-                }
-            })
-            .collect();
-        // Those spellings belong to numbered values.
-        if base
-            .strip_prefix("arg")
-            .unwrap_or(&base)
-            .bytes()
-            .next()
-            .is_none_or(|byte| byte.is_ascii_digit())
-        {
-            base.insert(0, '_');
+        if self.mode == Mode::Generic {
+            return None;
         }
+        let hint = ir.interface::<dyn NameHint>(op)?.name_hint(ir);
+        let base = sanitized(&hint);
         let mut name = Arc::<str>::from(&*base);
         while !self.taken.insert(name.clone()) {
             name = format!("{base}_{}", next(&mut counters.conflicts)).into();
@@ -141,6 +122,27 @@ impl Names {
         writer.text("^bb");
         writer.number(self.blocks[block].into());
     }
+}
+
+/// `hint` as a name that the parser reads, and that no numbered value can have.
+fn sanitized(hint: &str) -> String {
+    let character = |byte: u8| {
+        if is_identifier_part(byte) || byte == b'-' {
+            char::from(byte)
+        } else {
+            '_'
+        }
+    };
+    let mut name: String = hint.bytes().map(character).collect();
+    let suffix = name.strip_prefix("arg").unwrap_or(&name);
+    if suffix
+        .bytes()
+        .next()
+        .is_none_or(|byte| byte.is_ascii_digit())
+    {
+        name.insert(0, '_');
+    }
+    name
 }
 
 fn next(counter: &mut u32) -> u32 {

@@ -1,4 +1,5 @@
-//! Ops, regions, blocks and values.
+//! Printing ops, regions, blocks and values. The functions of a large module are printed on several
+//! threads and joined in order.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -15,15 +16,27 @@ use crate::{
 /// How many of a module's ops one thread prints at a time.
 const OPS_IN_PART: usize = 16;
 /// How many such parts wait to be joined, at most.
-const PARTS_IN_WAVE: usize = 64;
-const MAX_DATA_BYTES_IN_WAVE: usize = 1 << 20;
+const PARTS_IN_BATCH: usize = 64;
+const MAX_DATA_BYTES_IN_BATCH: usize = 1 << 20;
+
+/// Which form the ops of one function or module are printed in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// Each in its custom form, if it has one.
+    Custom,
+    Generic,
+}
 
 /// How much of a region the syntax of its op implies.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Form {
+    /// Nothing. Even an empty entry block has a label.
     Generic,
+    /// That there is an entry block.
     WithTerminator,
+    /// Also the terminator, if it has nothing to say.
     Custom,
+    /// Also the arguments of the entry block.
     WithoutArguments,
 }
 
@@ -33,7 +46,7 @@ pub struct OpPrinter<'a> {
     ir: &'a Ir,
     names: Arc<Names>,
     options: PrintOptions,
-    is_generic: bool,
+    mode: Mode,
     indent: usize,
     default_dialect: Option<&'static str>,
 }
@@ -54,14 +67,19 @@ impl DerefMut for OpPrinter<'_> {
 
 impl<'a> OpPrinter<'a> {
     pub(super) fn new(ir: &'a Ir, options: PrintOptions, writer: Writer) -> Self {
-        let is_generic = options.generic || !ir.is_locally_valid();
-        let names = Arc::new(Names::new(ir, !is_generic));
+        // Custom printers rely on what the verifier checks.
+        let mode = if options.generic || !ir.is_locally_valid() {
+            Mode::Generic
+        } else {
+            Mode::Custom
+        };
+        let names = Arc::new(Names::new(ir, mode));
         Self {
             writer,
             ir,
             names,
             options,
-            is_generic,
+            mode,
             indent: 0,
             default_dialect: Some("builtin"),
         }
@@ -81,7 +99,9 @@ impl<'a> OpPrinter<'a> {
         const LINE_START: &str = "\n                                ";
         let at_once = self.indent.min(LINE_START.len() / 2);
         self.text(&LINE_START[..1 + 2 * at_once]);
-        (at_once..self.indent).for_each(|_| self.text("  "));
+        for _ in at_once..self.indent {
+            self.text("  ");
+        }
     }
 
     /// Writes `open item, item close`, like [`Writer::list`] for items that need an `OpPrinter`.
@@ -94,7 +114,9 @@ impl<'a> OpPrinter<'a> {
     ) {
         self.text(open);
         for (position, value) in items.into_iter().enumerate() {
-            self.text(if position > 0 { ", " } else { "" });
+            if position > 0 {
+                self.text(", ");
+            }
             item(self, value);
         }
         self.text(close);
@@ -124,28 +146,27 @@ impl<'a> OpPrinter<'a> {
 
     /// Writes `%name: type`.
     pub fn typed_argument(&mut self, arg: Value) {
-        self.values("", ": ", &[arg]);
-        self.types_of(&[arg]);
+        self.value(arg);
+        self.text(": ");
+        self.writer.ty(self.ir.ty(arg));
     }
 
     /// Writes ` loc(...)` if locations are being printed.
     pub fn trailing_location(&mut self, location: Location) {
         if self.options.locations {
-            self.list(" ", "", [location], Writer::location);
+            self.text(" ");
+            self.location(location);
         }
     }
 
     /// Writes one result of `map` over the values `operands`, such as `%i + symbol(%n)`.
     pub fn applied_expr(&mut self, expr: AffineExpr, map: AffineMap, operands: &[Value]) {
-        let (names, ir) = (&self.names, self.ir);
+        let names = &self.names;
+        let ir = self.ir;
         self.writer.expr(expr, &|writer, leaf| match leaf {
             AffineExprKind::Symbol(position) => {
-                writer.list(
-                    "symbol(",
-                    ")",
-                    [operands[map.dims() + position]],
-                    |writer, value| names.write_use(ir, value, writer),
-                );
+                let symbol = operands[map.dims() + position];
+                writer.between("symbol(", ")", |writer| names.write_use(ir, symbol, writer));
             }
             AffineExprKind::Dim(position) => names.write_use(ir, operands[position], writer),
             _ => unreachable!("only dimensions and symbols have names"),
@@ -166,10 +187,13 @@ impl<'a> OpPrinter<'a> {
 
     /// Writes successor number `index` of `op` with its arguments.
     pub fn successor(&mut self, op: impl Into<Op>, index: usize) {
-        let (op, ir) = (op.into(), self.ir);
+        let op = op.into();
+        let ir = self.ir;
         self.block_ref(ir.successors(op)[index]);
         if let args @ [_, ..] = ir.successor_args(op, index) {
-            self.op_list("(", ")", [args], Self::typed_values);
+            self.text("(");
+            self.typed_values(args);
+            self.text(")");
         }
     }
 
@@ -204,7 +228,8 @@ impl<'a> OpPrinter<'a> {
         self.blocks(region, Form::Custom);
     }
 
-    /// Like [`region`](Self::region), for when the op's own syntax has declared the entry block's arguments.
+    /// Like [`region`](Self::region), for when the op's own syntax has declared the entry block's
+    /// arguments.
     pub fn region_without_arguments(&mut self, region: Region) {
         self.blocks(region, Form::WithoutArguments);
     }
@@ -217,10 +242,11 @@ impl<'a> OpPrinter<'a> {
     pub(super) fn blocks(&mut self, region: Region, form: Form) {
         let ir = self.ir;
         let owner = ir.region_owner(region).map(|owner| ir.kind(owner));
-        let implied = owner
-            .and_then(|kind| kind.terminator)
-            .filter(|_| matches!(form, Form::Custom | Form::WithoutArguments))
-            .map(|kind| kind());
+        let implied = match form {
+            Form::Custom | Form::WithoutArguments => owner.and_then(|kind| kind.terminator),
+            Form::Generic | Form::WithTerminator => None,
+        };
+        let implied = implied.map(|kind| kind());
         let is_implied = |op: Op| {
             Some(ir.kind(op)) == implied
                 && ir.operands(op).is_empty()
@@ -233,18 +259,19 @@ impl<'a> OpPrinter<'a> {
         );
         self.text("{");
         for (position, block) in ir.blocks(region).enumerate() {
-            let needs_label = form != Form::WithoutArguments && !ir.args(block).is_empty()
-                || form == Form::Generic && ir.first_op(block).is_none();
-            if position > 0 || needs_label {
+            let shows_args = form != Form::WithoutArguments && !ir.args(block).is_empty();
+            let shows_empty_block = form == Form::Generic && ir.first_op(block).is_none();
+            if position > 0 || shows_args || shows_empty_block {
                 self.label(block);
             }
             self.indent += 1;
             let ops = ir
                 .ops(block)
                 .filter(|&op| !(is_implied(op) && ir.next_block(block).is_none()));
-            match owner.is_some_and(|kind| kind.has_trait(Trait::SymbolTable)) {
-                true => self.lines_in_parallel(&ops.collect::<Vec<_>>()),
-                false => self.lines(ops),
+            if owner.is_some_and(|kind| kind.has_trait(Trait::SymbolTable)) {
+                self.lines_in_parallel(&ops.collect::<Vec<_>>());
+            } else {
+                self.lines(ops);
             }
             self.indent -= 1;
         }
@@ -266,11 +293,12 @@ impl<'a> OpPrinter<'a> {
         if ops.len() <= OPS_IN_PART {
             return self.lines(ops.iter().copied());
         }
-        let waves = ops.chunks(OPS_IN_PART * PARTS_IN_WAVE);
-        for (position, wave) in waves.clone().enumerate() {
-            // Parts are copied into the whole, which would double the memory for the text of large constants.
-            if self.ir.data_bytes(wave.iter().copied()) > MAX_DATA_BYTES_IN_WAVE {
-                self.lines(wave.iter().copied());
+        let batches = ops.chunks(OPS_IN_PART * PARTS_IN_BATCH);
+        for (position, batch) in batches.clone().enumerate() {
+            // Parts are copied into the whole, which would double the memory for the text of large
+            // constants.
+            if self.ir.data_bytes(batch.iter().copied()) > MAX_DATA_BYTES_IN_BATCH {
+                self.lines(batch.iter().copied());
                 continue;
             }
             let print = |part: &[Op]| {
@@ -282,15 +310,17 @@ impl<'a> OpPrinter<'a> {
                 printer.lines(part.iter().copied());
                 printer.writer
             };
-            let parts: Vec<Writer> = wave
+            let parts: Vec<Writer> = batch
                 .par_chunks(OPS_IN_PART)
                 .with_max_len(1)
                 .map(print)
                 .collect();
             if position == 0 {
-                self.reserve_like(&parts, waves.len() + 1);
+                self.reserve_like(&parts, batches.len() + 1);
             }
-            parts.iter().for_each(|part| self.append(part));
+            for part in &parts {
+                self.append(part);
+            }
         }
     }
 
@@ -309,15 +339,7 @@ impl<'a> OpPrinter<'a> {
     pub(super) fn op(&mut self, op: Op) {
         let ir = self.ir;
         if let Some(nested) = ir.nested(op) {
-            let inner = OpPrinter::new(nested, self.options, std::mem::take(&mut self.writer));
-            let mut inner = OpPrinter {
-                indent: self.indent,
-                default_dialect: self.default_dialect,
-                ..inner
-            };
-            inner.op(nested.root());
-            self.writer = inner.writer;
-            return;
+            return self.nested_op(nested);
         }
         if let results @ &[first, ..] = ir.results(op) {
             self.names.write_definition(first, &mut self.writer);
@@ -328,17 +350,26 @@ impl<'a> OpPrinter<'a> {
         }
         let kind = ir.kind(op);
         match (kind.syntax, &kind.def().format) {
-            (Some(syntax), _) if !self.is_generic => {
+            (Some(syntax), _) if self.mode == Mode::Custom => {
                 self.custom_name(op);
                 (syntax.print)(op, self);
             }
-            (None, Some(format)) if !self.is_generic => {
+            (None, Some(format)) if self.mode == Mode::Custom => {
                 self.custom_name(op);
                 self.formatted_op(format, op);
             }
             _ => self.generic_op(op),
         }
         self.trailing_location(ir.location(op));
+    }
+
+    /// Writes a function or module, whose values have names of their own.
+    fn nested_op(&mut self, nested: &Ir) {
+        let mut inner = OpPrinter::new(nested, self.options, std::mem::take(&mut self.writer));
+        inner.indent = self.indent;
+        inner.default_dialect = self.default_dialect;
+        inner.op(nested.root());
+        self.writer = inner.writer;
     }
 
     fn custom_name(&mut self, op: Op) {

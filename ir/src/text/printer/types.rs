@@ -1,4 +1,4 @@
-//! Types.
+//! Printing types, and the lists of types in signatures.
 
 use super::Writer;
 use crate::{Attr, Extent, FloatKind, Signedness, Type, TypeKind};
@@ -52,7 +52,9 @@ impl Writer {
             TypeKind::UnrankedMemRef(element, space) => {
                 self.shaped("memref<", None, *element, &[*space])
             }
-            TypeKind::Complex(element) => self.list("complex<", ">", [*element], Self::ty),
+            TypeKind::Complex(element) => {
+                self.between("complex<", ">", |writer| writer.ty(*element))
+            }
             TypeKind::Tuple(types) => self.list("tuple<", ">", types.iter().copied(), Self::ty),
             TypeKind::Dialect(parametric) => {
                 write!(self, "!{}", parametric.def.name);
@@ -92,7 +94,9 @@ impl Writer {
     }
 
     pub(super) fn signed(&mut self, value: i64) {
-        self.text(if value < 0 { "-" } else { "" });
+        if value < 0 {
+            self.text("-");
+        }
         self.number(value.unsigned_abs());
     }
 
@@ -104,7 +108,10 @@ impl Writer {
     /// Writes ` -> type` or ` -> (types)`.
     pub fn arrow_types(&mut self, types: &[Type]) {
         match types {
-            [only] if only.as_function().is_none() => self.list(" -> ", "", [*only], Self::ty),
+            [only] if only.as_function().is_none() => {
+                self.text(" -> ");
+                self.ty(*only);
+            }
             _ => self.list(" -> (", ")", types.iter().copied(), Self::ty),
         }
     }

@@ -1,11 +1,12 @@
-//! Tokens and lists.
+//! The text being printed: tokens, lists, and the aliases that affine maps and sets get at the top
+//! of a file.
 
 use std::fmt::{self, Write};
 
 use rustc_hash::FxHashMap;
 
 use crate::text::{is_identifier_part, is_identifier_start};
-use crate::{Attr, AttrKind};
+use crate::{Attr, AttrKind, Type};
 
 /// The maps and sets that are printed by name, in order of first use.
 #[derive(Default)]
@@ -28,8 +29,14 @@ enum Naming {
     #[default]
     InFull,
     ByAlias(Aliases),
-    /// The text is a part, whose place in the whole decides the names. Each is noted with its offset meanwhile.
-    Later(Vec<(usize, Attr)>),
+    /// The text is a part, whose place in the whole decides the names. Meanwhile it has gaps.
+    Later(Vec<Gap>),
+}
+
+/// Where the alias of a map or set is to be inserted.
+struct Gap {
+    offset: usize,
+    attr: Attr,
 }
 
 impl Writer {
@@ -52,9 +59,10 @@ impl Writer {
     pub(super) fn append(&mut self, part: &Self) {
         let mut done = 0;
         if let Naming::Later(gaps) = &part.naming {
-            for &(offset, attr) in gaps {
-                self.text(&part.out[std::mem::replace(&mut done, offset)..offset]);
-                self.attr(attr);
+            for gap in gaps {
+                self.text(&part.out[done..gap.offset]);
+                self.attr(gap.attr);
+                done = gap.offset;
             }
         }
         self.text(&part.out[done..]);
@@ -69,9 +77,11 @@ impl Writer {
             .try_reserve(lengths.sum::<usize>().saturating_mul(count));
     }
 
-    /// Makes room for `bytes` of dense constants and the text around them. It costs no memory until it is used.
+    /// Makes room for `bytes` of dense constants and the text around them. It costs no memory until
+    /// it is used.
     pub(super) fn reserve_for_data(&mut self, bytes: usize) {
-        // Each byte takes two digits. Without the room the text only grows as usual, so failing is no error.
+        // Each byte takes two digits. Without the room the text only grows as usual, so failing is
+        // no error.
         let _ = self.out.try_reserve(3 * bytes);
     }
 
@@ -122,7 +132,10 @@ impl Writer {
             Naming::InFull => return false,
             Naming::ByAlias(aliases) => aliases,
             Naming::Later(gaps) => {
-                gaps.push((self.out.len(), attr));
+                gaps.push(Gap {
+                    offset: self.out.len(),
+                    attr,
+                });
                 return true;
             }
         };
@@ -145,6 +158,7 @@ impl Writer {
         // Most texts are too short for a call of `memcpy` to pay.
         match *text.as_bytes() {
             [] => {}
+            // A text of one byte is ASCII. The mask tells the compiler so.
             [byte] => self.out.push(char::from(byte & 0x7f)),
             _ => self.out.push_str(text),
         }
@@ -193,6 +207,19 @@ impl Writer {
         self.name(name);
     }
 
+    /// Writes `open item close`.
+    pub fn between(&mut self, open: &str, close: &str, item: impl FnOnce(&mut Self)) {
+        self.text(open);
+        item(self);
+        self.text(close);
+    }
+
+    /// Writes ` : type`.
+    pub fn colon_type(&mut self, ty: Type) {
+        self.text(" : ");
+        self.ty(ty);
+    }
+
     /// Writes `open item, item close`.
     pub fn list<T>(
         &mut self,
@@ -203,7 +230,9 @@ impl Writer {
     ) {
         self.text(open);
         for (position, value) in items.into_iter().enumerate() {
-            self.text(if position > 0 { ", " } else { "" });
+            if position > 0 {
+                self.text(", ");
+            }
             item(self, value);
         }
         self.text(close);
