@@ -37,7 +37,7 @@ impl Verify for Merge {
         ensure!(
             ir,
             *self,
-            count > 0 && count % 2 == 0,
+            count > 0 && count.is_multiple_of(2),
             "needs pairs of a predicate and a value"
         );
         for (position, &[predicate, value]) in self.arguments(ir).iter().enumerate() {
