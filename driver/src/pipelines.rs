@@ -3,7 +3,8 @@
 use std::num::NonZeroU32;
 
 use terrace_ir::prelude::*;
-use terrace_ir::target::{Masking, Target};
+use terrace_ir::target::{Generic, Masking, Target, VectorUnit};
+use terrace_passes::conversions::Hook;
 use terrace_polyhedral::Schedulers;
 
 use self::Level::{O0, O1, O2, O3};
@@ -25,7 +26,7 @@ pub enum Level {
     O3,
 }
 
-/// The target-independent passes of `-O0` to `-O3`. They leave the `cfg` dialect, which the back ends take.
+/// The passes of `-O0` to `-O3` that all targets share. They leave the `cfg` dialect, which the back ends take.
 #[pass("optimize")]
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -65,46 +66,6 @@ pub struct Optimize {
     pub costs: Option<String>,
 }
 
-impl NamedPipeline for Optimize {
-    fn expand(&self, context: &Context) -> Result<String, OptionError> {
-        let registry = context.registry();
-        let target = &*registry.target_or_default(self.target.as_deref(), self.cpu.as_deref())?;
-        let mut stages = self.scheduling(target);
-        if self.structured {
-            stages.extend(self.marking());
-        } else {
-            stages.extend(self.vectorizing(target));
-            stages.extend(self.lowering(target));
-            if !self.keep_memrefs {
-                stages.extend(Self::making_pointers());
-            }
-        }
-        stages.retain(|Stage(lowest, passes)| self.level >= *lowest && !passes.is_empty());
-        let passes: Vec<String> = stages.into_iter().map(|Stage(_, passes)| passes).collect();
-        Ok(passes.join(","))
-    }
-}
-
-/// Some passes, after the lowest level that runs them.
-struct Stage(Level, String);
-
-impl Level {
-    fn runs(self, passes: impl Into<String>) -> Stage {
-        Stage(self, passes.into())
-    }
-
-    fn runs_if(self, applies: bool, passes: impl Into<String>) -> Stage {
-        Stage(
-            self,
-            if applies {
-                passes.into()
-            } else {
-                String::new()
-            },
-        )
-    }
-}
-
 impl Optimize {
     /// The same, for `target` and its processor.
     #[must_use]
@@ -120,97 +81,189 @@ impl Optimize {
     pub fn pipeline(&self, context: &Context) -> Result<Pipeline> {
         Pipeline::parse(context, &self.expand(context)?)
     }
+}
 
-    fn algorithm(&self) -> &str {
-        self.schedule.as_deref().unwrap_or(Schedulers::DEFAULT)
+impl NamedPipeline for Optimize {
+    fn expand(&self, context: &Context) -> Result<String, OptionError> {
+        let registry = context.registry();
+        let target = registry.target_or_default(self.target.as_deref(), self.cpu.as_deref())?;
+        let mut stages = Stages {
+            options: self,
+            registry,
+            target: &*target,
+            passes: Vec::new(),
+        };
+        stages.hook(Hook::BeforeScheduling);
+        stages.schedule();
+        stages.hook(Hook::BeforeVectorization);
+        if self.structured {
+            stages.hook(Hook::BeforeCfg);
+            stages.prepare_for_c();
+        } else {
+            stages.vectorize();
+            stages.lower_to_blocks();
+            if !self.keep_memrefs {
+                stages.lower_to_pointers();
+            }
+        }
+        Ok(stages.passes.join(","))
+    }
+}
+
+/// Turns structured loops into blocks, and ops that no back end takes into those that all do.
+const TO_BLOCKS: &str = "lower-affine,arith-expand,memref-expand,convert-scf-to-cf";
+
+/// Collects the passes of a level, stage by stage.
+struct Stages<'a> {
+    options: &'a Optimize,
+    registry: &'a Registry,
+    target: &'a dyn Target,
+    passes: Vec<String>,
+}
+
+impl Stages<'_> {
+    /// Adds `passes`, if the level is at least `lowest`.
+    fn add(&mut self, lowest: Level, passes: impl Into<String>) {
+        if self.options.level >= lowest {
+            self.passes.push(passes.into());
+        }
     }
 
-    /// Unrolling multiplies statements, which only the default scheduler takes in its stride.
-    fn unrolls_first(&self) -> bool {
-        self.algorithm() == Schedulers::DEFAULT && !self.structured
+    fn hook(&mut self, hook: Hook) {
+        if hook.is_used(self.registry) {
+            self.add(O0, format!("lower-dialects{{at={}}}", hook.keyword()));
+        }
     }
 
-    fn scheduling(&self, target: &dyn Target) -> Vec<Stage> {
-        let (algorithm, caches) = (
-            self.algorithm(),
-            format!(
-                "caches={},{}",
-                self.first_cache.unwrap_or(target.caches().l1_kib),
-                self.second_cache.unwrap_or(target.caches().l2_kib)
-            ),
+    /// The options that name the target to a pass.
+    fn target_options(&self) -> String {
+        let name = self.target.name();
+        match self.target.cpu() {
+            Some(cpu) => format!("target={name} cpu={cpu}"),
+            None => format!("target={name}"),
+        }
+    }
+
+    fn relax_floats(&mut self) {
+        if self.options.fast_math {
+            self.add(O0, "relax-floats{fast=true}");
+        } else if self.options.fp_contract {
+            self.add(O0, "relax-floats");
+        }
+    }
+
+    fn schedule(&mut self) {
+        let options = self.options;
+        self.relax_floats();
+        // Small helpers go first, so that the loops round them can be analysed.
+        self.add(
+            O2,
+            "inline{threshold=16 single-call-threshold=0 trial-budget=0}",
         );
-        let tiles = self.tile.map_or(caches, |tile| format!("tile={tile}"));
-        let inner_tiles = self
-            .inner_tile
-            .map(|size| format!(" inner-tile={size}"))
-            .unwrap_or_default();
-        vec![
-            O0.runs_if(self.fast_math, "relax-floats{fast=true}"),
-            O0.runs_if(self.fp_contract && !self.fast_math, "relax-floats"),
-            // Small helpers go first, so that the loops round them can be analysed.
-            O2.runs("inline{threshold=16 single-call-threshold=0 trial-budget=0}"),
-            O3.runs_if(self.unrolls_first(), "affine-unroll-short{conditional=false}"),
-            // Before loads are forwarded, which would tie statements together by scalars.
-            O3.runs(format!(
-                "canonicalize,affine-schedule{{algorithm={algorithm} expand commute merge {tiles}{inner_tiles}}}"
-            )),
-        ]
+
+        let algorithm = options.schedule.as_deref().unwrap_or(Schedulers::DEFAULT);
+        // Unrolling multiplies statements, which only the default scheduler takes in its stride.
+        if algorithm == Schedulers::DEFAULT && !options.structured {
+            self.add(O3, "affine-unroll-short{conditional=false}");
+        }
+        // Before loads are forwarded, which would tie statements together by scalars.
+        let tiles = self.tile_options();
+        self.add(O3, "canonicalize");
+        self.add(
+            O3,
+            format!("affine-schedule{{algorithm={algorithm} expand commute merge {tiles}}}"),
+        );
+    }
+
+    fn tile_options(&self) -> String {
+        let caches = self.target.caches();
+        let first = self.options.first_cache.unwrap_or(caches.l1_kib);
+        let second = self.options.second_cache.unwrap_or(caches.l2_kib);
+        let mut text = match self.options.tile {
+            Some(size) => format!("tile={size}"),
+            None => format!("caches={first},{second}"),
+        };
+        if let Some(size) = self.options.inner_tile {
+            text += &format!(" inner-tile={size}");
+        }
+        text
     }
 
     /// What is left to do when a C compiler goes on.
-    fn marking(&self) -> Vec<Stage> {
-        vec![
-            O1.runs("canonicalize"),
-            O2.runs_if(self.parallel, "affine-mark-parallel"),
-        ]
+    fn prepare_for_c(&mut self) {
+        self.add(O1, "canonicalize");
+        if self.options.parallel {
+            self.add(O2, "affine-mark-parallel");
+        }
     }
 
-    fn vectorizing(&self, target: &dyn Target) -> Vec<Stage> {
-        let unit = target.vector_unit();
-        let bits = self.vector_bits.unwrap_or(unit.map_or(0, |unit| unit.bits));
-        let masks = self
-            .masks
-            .unwrap_or(unit.is_some_and(|unit| unit.masking != Masking::None));
-        let registers = unit.map_or(16, |unit| unit.registers);
-        let is_highest = self.level == O3;
-        vec![
-            O2.runs("affine-unroll-short"),
-            O1.runs("canonicalize,cse,forward-loads"),
-            O2.runs("loop-invariant-code-motion"),
-            O2.runs_if(self.parallel, "affine-parallelize"),
-            O2.runs_if(
-                bits > 0,
-                format!("affine-vectorize{{bits={bits} registers={registers} masks={masks} register-tile={is_highest}}}"),
-            ),
-            O3.runs_if(bits > 0, "affine-unroll-small"),
-            O2.runs("canonicalize,cse,forward-loads"),
-        ]
+    fn vectorize(&mut self) {
+        self.add(O2, "affine-unroll-short");
+        self.add(O1, "canonicalize,cse,forward-loads");
+        self.add(O2, "loop-invariant-code-motion");
+        if self.options.parallel {
+            self.add(O2, "affine-parallelize");
+        }
+        if let Some(VectorUnit {
+            bits,
+            registers,
+            masking,
+        }) = self.vector_unit()
+        {
+            let masks = masking != Masking::None;
+            let unit = format!("bits={bits} registers={registers} masks={masks}");
+            let register_tile = self.options.level == O3;
+            self.add(
+                O2,
+                format!("affine-vectorize{{{unit} register-tile={register_tile}}}"),
+            );
+            self.add(O3, "affine-unroll-small");
+        }
+        self.add(O2, "canonicalize,cse,forward-loads");
+    }
+
+    /// The target's vector unit, with the options that override it.
+    fn vector_unit(&self) -> Option<VectorUnit> {
+        let own = self.target.vector_unit();
+        let bits = self.options.vector_bits.or(own.map(|unit| unit.bits))?;
+        let mut unit = own.or(Generic.vector_unit())?;
+        unit.bits = bits;
+        match self.options.masks {
+            Some(true) => unit.masking = Masking::VectorRegisters,
+            Some(false) => unit.masking = Masking::None,
+            None => {}
+        }
+        (bits > 0).then_some(unit)
     }
 
     /// Memory is optimised here, before memrefs become pointers, of which less is known.
-    fn lowering(&self, target: &dyn Target) -> Vec<Stage> {
-        vec![
-            O0.runs("set-sqrt-errno,lower-affine,arith-expand,memref-expand,convert-scf-to-cf"),
-            O2.runs("inline,sccp-calls"),
-            O1.runs("mem2reg,sccp,canonicalize"),
-            // While each loop's test still dominates its body, and again for the guards that rotation adds.
-            O2.runs("thread-jumps,fold-ranges,canonicalize"),
-            O0.runs("lower-dialects"),
-            O1.runs("rotate-loops,canonicalize"),
-            O2.runs(format!(
-                "egraph{{target={}}},fold-ranges,canonicalize",
-                self.costs.as_deref().unwrap_or(target.name())
-            )),
-            O1.runs("loop-invariant-code-motion,cse,forward-loads"),
-        ]
+    fn lower_to_blocks(&mut self) {
+        self.add(O0, "set-sqrt-errno");
+        self.add(O0, TO_BLOCKS);
+        self.add(O2, "inline,sccp-calls");
+        self.add(O1, "mem2reg,sccp,canonicalize");
+        // While each loop's test still dominates its body, and again for the guards that rotation adds.
+        self.add(O2, "thread-jumps,fold-ranges,canonicalize");
+        self.hook(Hook::BeforeCfg);
+        if Hook::BeforeCfg.is_used(self.registry) {
+            self.add(O0, TO_BLOCKS);
+        }
+        self.add(O1, "rotate-loops,canonicalize");
+        let costs = match &self.options.costs {
+            Some(name) => format!("target={name}"),
+            None => self.target_options(),
+        };
+        self.add(O2, format!("egraph{{{costs}}},fold-ranges,canonicalize"));
+        self.add(O1, "loop-invariant-code-motion,cse,forward-loads");
     }
 
-    fn making_pointers() -> Vec<Stage> {
-        vec![
-            O0.runs("convert-to-cfg"),
-            O1.runs("canonicalize,loop-invariant-code-motion,cse"),
-            O1.runs("strength-reduce,loop-invariant-code-motion,cse,forward-loads,canonicalize"),
-        ]
+    fn lower_to_pointers(&mut self) {
+        self.add(O0, "convert-to-cfg");
+        self.add(O1, "canonicalize,loop-invariant-code-motion,cse");
+        self.add(
+            O1,
+            "strength-reduce,loop-invariant-code-motion,cse,forward-loads,canonicalize",
+        );
     }
 }
 

@@ -5,6 +5,7 @@ mod arithmetic;
 mod check_each;
 mod definitions;
 mod editing;
+mod hooks;
 mod interpreter;
 mod large_modules;
 mod manager;
@@ -12,6 +13,7 @@ mod pipeline_strings;
 mod ranges;
 mod reachability;
 mod reduce;
+mod targets;
 
 use terrace::prelude::*;
 

@@ -71,10 +71,8 @@ fn convert_within(ir: &mut Ir, outer: &Signatures) -> Result {
 
 /// Builds what does the work of `op`, and returns its results.
 fn replacement(builder: &mut Builder<'_>, op: Op, signatures: &Signatures) -> Result<Vec<Value>> {
-    let (operands, types) = (
-        builder.own_operands(op).to_vec(),
-        builder.types(builder.results(op)),
-    );
+    let operands = builder.own_operands(op).to_vec();
+    let types = builder.types(builder.results(op));
     if builder.has_trait(op, Trait::Terminator) {
         terminator(builder, op, &operands);
     } else if let Some(call) = builder.cast::<cfg::Call>(op) {
@@ -83,7 +81,8 @@ fn replacement(builder: &mut Builder<'_>, op: Op, signatures: &Signatures) -> Re
             .results(builder)
             .to_vec());
     } else if builder.is::<cfg::CallIndirect>(op) {
-        let (args, address) = (&operands[1..], operands[0]);
+        let args = &operands[1..];
+        let address = operands[0];
         let ty = Type::function(&builder.types(args), &types);
         let callee = cast(builder, address, ty);
         return Ok(func::CallIndirect::build(builder, callee, args, &types)
@@ -95,14 +94,10 @@ fn replacement(builder: &mut Builder<'_>, op: Op, signatures: &Signatures) -> Re
     } else if let Some(global) = builder.cast::<cfg::Global>(op) {
         define_global(builder, global)?;
     } else if let Some(store) = builder.cast::<cfg::Store>(op) {
-        let (offset, stored) = (
-            store.offset(builder),
-            stored_type(builder, builder.ty(operands[0])),
-        );
-        let (value, address) = (
-            reinterpret(builder, operands[0], stored),
-            displace(builder, operands[1], offset),
-        );
+        let offset = store.offset(builder);
+        let stored = stored_type(builder, builder.ty(operands[0]));
+        let value = reinterpret(builder, operands[0], stored);
+        let address = displace(builder, operands[1], offset);
         foreign(
             builder,
             "llvm.store",
@@ -192,7 +187,8 @@ fn value(
 ) -> Option<Value> {
     let ty = builder.ty(*builder.results(op).first()?);
     if let Some(load) = builder.cast::<cfg::Load>(op) {
-        let (offset, stored) = (load.offset(builder), stored_type(builder, ty));
+        let offset = load.offset(builder);
+        let stored = stored_type(builder, ty);
         let address = displace(builder, operands[0], offset);
         let loaded = foreign(builder, "llvm.load", &[address], &[stored], &[unaligned()])?;
         Some(reinterpret(builder, loaded, ty))
@@ -245,10 +241,8 @@ fn value(
 }
 
 fn define_global(builder: &mut Builder<'_>, global: cfg::Global) -> Result {
-    let (size, is_external) = (
-        global.size(builder).max(1),
-        global.external(builder).is_some(),
-    );
+    let size = global.size(builder).max(1);
+    let is_external = global.external(builder).is_some();
     let linkage = if is_external || builder.is_public(global) {
         "external"
     } else {
@@ -297,7 +291,8 @@ fn foreign(
     attrs: &[(&str, Attr)],
 ) -> Option<Value> {
     let mut state = OpState::new(OpKind::unregistered(name), builder.current_location());
-    (state.operands, state.result_types) = (operands.into(), results.into());
+    state.operands = operands.into();
+    state.result_types = results.into();
     attrs
         .iter()
         .for_each(|&(name, attr)| state.add_attr(name, attr));
@@ -376,7 +371,9 @@ fn stored_type(ir: &Ir, ty: Type) -> Type {
 /// Converts between a type and its [`stored_type`], in either direction.
 fn reinterpret(builder: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let from = builder.ty(value);
-    let (old, new, resized) = (from.scalar(), to.scalar(), from.with_scalar(to.scalar()));
+    let old = from.scalar();
+    let new = to.scalar();
+    let resized = from.with_scalar(to.scalar());
     let value = match old.width().zip(new.width()) {
         _ if old == new => value,
         Some((old, new)) if old < new => arith::ExtUI::build(builder, value, resized),

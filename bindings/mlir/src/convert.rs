@@ -55,7 +55,8 @@ pub fn create_pass(
     context: &Context,
     pipeline: &str,
 ) -> Result<melior::pass::Pass> {
-    let (pipeline, context) = (Pipeline::parse(context, pipeline)?, context.clone());
+    let pipeline = Pipeline::parse(context, pipeline)?;
+    let context = context.clone();
     // A running pass may not load the dialects of the ops that it makes.
     upstream.load_all_available_dialects();
     let run = move |op: OperationRef<'_, '_>, pass: ExternalPass<'_>| {
@@ -88,10 +89,8 @@ fn run_pipeline(
         let message = "a Terrace pipeline runs on a module; to pick functions, write 'func.func(...)' in the pipeline";
         return Err(Diagnostic::error(Location::Unknown, message));
     }
-    let (mut module, mut report) = (
-        exchange::import(context, &api::print(op))?,
-        Report::default(),
-    );
+    let mut module = exchange::import(context, &api::print(op))?;
+    let mut report = Report::default();
     let outcome = PassManager::default().run(pipeline, &mut module, &mut report);
     report
         .diagnostics

@@ -33,9 +33,10 @@ impl Engine for Llvm {
     fn call(&self, module: &Ir, call: Call<'_>, report: &mut Report) -> Result<Data> {
         let mut module = module.clone();
         cfg_to_llvm::convert(&mut module)?;
-        let lowering = match passes::has_tensors(&module) {
-            true => format!("{},{LOWERING}", passes::tensor_lowering(&module)),
-            false => LOWERING.to_owned(),
+        let lowering = if passes::has_tensors(&module) {
+            format!("{},{LOWERING}", passes::tensor_lowering(&module))
+        } else {
+            LOWERING.to_owned()
         };
         let checks = number_assertions(&mut module)?;
         let lanes = |ty: &Type| ty.lanes();
@@ -139,10 +140,8 @@ fn caller(call: Call<'_>) -> String {
     } else {
         list(results)
     };
-    let (entry, signature) = (
-        Attr::string(call.entry),
-        format!("({}) -> ({returned})", list(inputs)),
-    );
+    let entry = Attr::string(call.entry);
+    let signature = format!("({}) -> ({returned})", list(inputs));
 
     let mut body = Body::default();
     let load = |&ty: &Type| {

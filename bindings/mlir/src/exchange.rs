@@ -80,7 +80,8 @@ pub(crate) fn offer(
     let mut lowered = Vec::new();
     loop {
         let mut options = PrintOptions::default();
-        (options.generic, options.locations) = (true, true);
+        options.generic = true;
+        options.locations = true;
         let text = module.print(options);
         let reply = send(&text)?;
         let read = |message: &Message| relocate(message.to_diagnostic(module.context()), &text);

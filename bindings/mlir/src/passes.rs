@@ -79,7 +79,8 @@ pub(crate) fn has_tensors(module: &Ir) -> bool {
 pub(crate) fn tensor_lowering(module: &Ir) -> String {
     // Upstream frees every buffer, and only if it knows each op's effects and all loops are structured.
     let hinders_freeing = |ir: &Ir, op: Op| {
-        let (kind, dialect) = (ir.kind(op), ir.kind(op).dialect());
+        let kind = ir.kind(op);
+        let dialect = ir.kind(op).dialect();
         let is_only_ours =
             kind.is_registered() && dialect != "builtin" && !SHARED_DIALECTS.contains(&dialect);
         is_only_ours
@@ -116,7 +117,8 @@ pub(crate) fn tensor_lowering(module: &Ir) -> String {
 }
 
 fn transform(module: &mut Ir, passes: &str, context: &mut PassContext) -> Result {
-    let (job, mut said) = (Job::Transform(passes.to_owned()), Vec::new());
+    let job = Job::Transform(passes.to_owned());
+    let mut said = Vec::new();
     let offered = exchange::offer(module, &mut said, |text| {
         job.submit(module.context(), text.as_bytes())
     });

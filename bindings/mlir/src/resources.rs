@@ -19,7 +19,8 @@ pub(crate) fn inline(text: &str) -> Result<Cow<'_, str>> {
     let blobs = blobs(section)?;
     let mut inlined = String::with_capacity(text.len());
     // Upstream escapes a quote in a string as `\22`, so quotes come in pairs.
-    let (mut rest, mut is_in_string) = (ops, false);
+    let mut rest = ops;
+    let mut is_in_string = false;
     while let Some((before, after)) = rest.split_once(USE) {
         inlined += before;
         is_in_string ^= before.matches('"').count() % 2 == 1;

@@ -94,7 +94,8 @@ impl PyBuilder {
         needs: &Needs,
         build: impl FnOnce(&mut Builder<'_>) -> PyResult<Op>,
     ) -> PyResult<PyOp> {
-        let (scope, depth) = (self.scope(), depth_of(self.scope())?);
+        let scope = self.scope();
+        let depth = depth_of(self.scope())?;
         let at = |ir: &mut Ir, point: InsertPoint| {
             let mut builder = Builder::new(ir, point, location);
             needs
@@ -362,7 +363,8 @@ impl PyBuilder {
         values: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<PyOp> {
         // On a line 0 of their own, casts stand for the values. One more keeps a lone module from being taken as the file.
-        let (mut prelude, mut given) = (String::new(), Vec::new());
+        let mut prelude = String::new();
+        let mut given = Vec::new();
         for (name, value) in values.into_iter().flatten() {
             let (name, value): (String, PyValue) = (name.extract()?, value.extract()?);
             if name.is_empty()
@@ -430,7 +432,8 @@ impl PyBuilder {
         value: &Bound<'_, PyAny>,
         r#type: &Bound<'_, PyAny>,
     ) -> PyResult<PyValue> {
-        let (context, scope) = (self.scope().context(), self.scope().clone());
+        let context = self.scope().context();
+        let scope = self.scope().clone();
         let ty = to_type(&context, r#type)?;
         let attr = to_attr(&context, value, Some(ty), 0)?;
         let op = self.insert(self.location(value.py())?, &Needs::default(), |builder| {
@@ -457,7 +460,8 @@ impl PyBuilder {
         results: Vec<Bound<'_, PyAny>>,
     ) -> PyResult<PyOp> {
         let context = self.scope().context();
-        let (inputs, results) = (to_types(&context, &inputs)?, to_types(&context, &results)?);
+        let inputs = to_types(&context, &inputs)?;
+        let results = to_types(&context, &results)?;
         // Its type can become an input of the next function, and the parser knows how deep that may go.
         parse(
             &context.clone().with_unregistered(true),

@@ -40,14 +40,12 @@ impl PassSpec {
                 DefaultValue::Text(value) => OptionSpec::new(name, "", value),
             }
         };
-        let (name, anchor) = (
-            Name::new(&self.name).as_str(),
-            if self.on_module {
-                Anchor::Module
-            } else {
-                Anchor::Function
-            },
-        );
+        let name = Name::new(&self.name).as_str();
+        let anchor = if self.on_module {
+            Anchor::Module
+        } else {
+            Anchor::Function
+        };
         PassEntry::new(
             name,
             anchor,
@@ -64,7 +62,8 @@ struct PythonPass {
 
 impl Pass for PythonPass {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> terrace::ir::Result {
-        let (name, options) = (self.name, self.options.clone());
+        let name = self.name;
+        let options = self.options.clone();
         let lent = std::mem::replace(ir, Ir::module(ir.context(), Location::Unknown));
         let returned = call_back(move |host| {
             let store = host.store.sibling(lent);
@@ -97,15 +96,14 @@ pub struct PythonObjective(pub &'static str);
 
 impl Objective for PythonObjective {
     fn choose(&self, mut system: System<'_>) -> polyhedral::Result<Option<Row>> {
-        let (name, problem) = (self.0, system.problem());
+        let name = self.0;
+        let problem = system.problem();
         let statements = problem
             .statements()
             .iter()
             .map(|it| Ok((it.name.clone(), it.iterator_names()?)));
-        let (statements, parameters) = (
-            statements.collect::<polyhedral::Result<Vec<_>>>()?,
-            problem.parameter_names()?,
-        );
+        let statements = statements.collect::<polyhedral::Result<Vec<_>>>()?;
+        let parameters = problem.parameter_names()?;
         let edges: Vec<_> = system
             .edges()
             .iter()

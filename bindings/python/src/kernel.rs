@@ -133,7 +133,8 @@ fn call<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = args.py();
     // While its buffer is held, an array can be neither freed nor resized.
-    let (mut inputs, mut buffers) = (Vec::new(), Vec::new());
+    let mut inputs = Vec::new();
+    let mut buffers = Vec::new();
     for (parameter, given) in entry.parameters().iter().zip(bind(entry, args, kwargs)?) {
         inputs.push(match parameter.ty.as_memref() {
             Some(memref) => {
@@ -230,9 +231,12 @@ fn wrong_class(
 }
 
 fn to_number(entry: &Entry, parameter: &Parameter, given: &Bound<'_, PyAny>) -> PyResult<Datum> {
-    let wrong = |error: PyErr, wanted| match error.is_instance_of::<PyTypeError>(given.py()) {
-        true => wrong_class(entry, parameter, given, wanted),
-        false => error,
+    let wrong = |error: PyErr, wanted| {
+        if error.is_instance_of::<PyTypeError>(given.py()) {
+            wrong_class(entry, parameter, given, wanted)
+        } else {
+            error
+        }
     };
     let zero = match Datum::from_bits(0, parameter.ty, entry.context()) {
         Some(Datum::Float(zero)) => {
@@ -247,10 +251,8 @@ fn to_number(entry: &Entry, parameter: &Parameter, given: &Bound<'_, PyAny>) -> 
         .extract::<bool>()
         .map(i128::from)
         .or_else(|_| given.extract::<i128>());
-    let (value, half) = (
-        value.map_err(|error| wrong(error, "an integer"))?,
-        1 << (zero.width() - 1),
-    );
+    let value = value.map_err(|error| wrong(error, "an integer"))?;
+    let half = 1 << (zero.width() - 1);
     let range = match parameter.ty.kind() {
         TypeKind::Int(_, Signedness::Signless) => -half..2 * half,
         TypeKind::Int(_, Signedness::Unsigned) => 0..2 * half,
@@ -303,10 +305,8 @@ fn to_array(
     let view = PyMemoryView::from(given)
         .map_err(|_| wrong_class(entry, parameter, given, "an array of numbers"))?;
     let element_bytes = view.getattr("itemsize")?.extract()?;
-    let (found, wanted) = (
-        dtype(view.getattr("format")?.extract()?, element_bytes),
-        dtypes(element),
-    );
+    let found = dtype(view.getattr("format")?.extract()?, element_bytes);
+    let wanted = dtypes(element);
     if !wanted.contains(&found) {
         let why = format!("has the dtype {found}, not {}", wanted.join(" or "));
         return Err(PyTypeError::new_err(entry.complaint(parameter, &why)));

@@ -43,10 +43,8 @@ impl PyOp {
 
     fn move_to(&self, anchor: &Self, side: fn(Op) -> InsertPoint) -> PyResult<()> {
         let placed = self.placed()?;
-        let (anchor, depth) = (
-            anchor.placed()?.within(&placed.scope)?,
-            depth_of(&placed.scope)?,
-        );
+        let anchor = anchor.placed()?.within(&placed.scope)?;
+        let depth = depth_of(&placed.scope)?;
         placed.edit(|ir, op| {
             if anchor.alive_in(ir)? != op && ir.is_within(anchor, op) {
                 return Err(PyValueError::new_err("an op cannot be moved into itself"));

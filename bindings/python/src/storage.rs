@@ -56,10 +56,8 @@ impl Storage {
         sources: Vec<File>,
     ) -> PyResult<Self> {
         work(py, || {
-            let (source, sources) = (
-                Source::new(&file.0, file.1),
-                to_sources(&sources).collect::<Arc<_>>(),
-            );
+            let source = Source::new(&file.0, file.1);
+            let sources = to_sources(&sources).collect::<Arc<_>>();
             let module = Ir::parse(&environment.context(), &source)
                 .map_err(|error| raise(&error, &sources))?;
             Ok(Self(Store::new(environment, sources, module)))
@@ -136,8 +134,10 @@ impl Storage {
     }
 
     fn print(&self, py: Python<'_>, generic: bool, locations: bool) -> PyResult<String> {
-        let (snapshot, mut options) = (self.0.snapshot()?, PrintOptions::default());
-        (options.generic, options.locations) = (generic, locations);
+        let snapshot = self.0.snapshot()?;
+        let mut options = PrintOptions::default();
+        options.generic = generic;
+        options.locations = locations;
         work(py, || Ok(snapshot.print(options)))
     }
 
@@ -155,7 +155,9 @@ impl Storage {
         pipeline: &str,
         remarks: bool,
     ) -> PyResult<Vec<String>> {
-        let (store, snapshot, mut report) = (&*self.0, self.0.snapshot()?, Report::default());
+        let store = &*self.0;
+        let snapshot = self.0.snapshot()?;
+        let mut report = Report::default();
         let module = work_with_callbacks(context, store, pipeline, || {
             let mut module = store.verified_copy(&snapshot)?;
             let passes = Pipeline::parse(module.context(), pipeline)
@@ -180,12 +182,14 @@ impl Storage {
         fp_contract: bool,
         fast_math: bool,
     ) -> PyResult<PyKernel> {
-        let (mut optimize, mut report) = (Optimize::default(), Report::default());
+        let mut optimize = Optimize::default();
+        let mut report = Report::default();
         let unknown =
             || PyValueError::new_err(format!("the level is {}, not {level}", Level::choices()));
         optimize.level = Level::from_keyword(&level.to_string()).ok_or_else(unknown)?;
-        (optimize.parallel, optimize.fp_contract, optimize.fast_math) =
-            (parallel, fp_contract, fast_math);
+        optimize.parallel = parallel;
+        optimize.fp_contract = fp_contract;
+        optimize.fast_math = fast_math;
         let kernel = work(py, || {
             Kernel::compile(self.entry(name)?, optimize, &mut report)
                 .map_err(|error| self.0.raise(&error))

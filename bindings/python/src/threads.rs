@@ -70,12 +70,11 @@ pub fn work_with_callbacks<T: Send>(
         return work(py, job);
     }
     // One worker keeps the callbacks in order. It is not a shared one, since a callback may wait for those.
-    let (pool, context) = (
-        start(ThreadPoolBuilder::new().num_threads(1))?,
-        context.as_unbound(),
-    );
+    let pool = start(ThreadPoolBuilder::new().num_threads(1))?;
+    let context = context.as_unbound();
     py.detach(|| {
-        let ((sender, requests), mut outcome) = (channel::<Request>(), None);
+        let (sender, requests) = channel::<Request>();
+        let mut outcome = None;
         let served = pool.in_place_scope(|scope| {
             scope.spawn(|_| {
                 CALLER.set(Some(sender));

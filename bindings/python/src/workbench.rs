@@ -9,7 +9,7 @@ use terrace::ir::{Diagnostic, Ir, Location, Source};
 use terrace::polyhedral::schedulers::Explanation;
 use terrace::polyhedral::transform::Script;
 use terrace::polyhedral::{self, Schedulers};
-use terrace::workbench::{self, Answer, Selection, Solved, Start, Subject};
+use terrace::workbench::{self, Answer, Detail, Selection, Solved, Start, Subject};
 
 use crate::errors::{self, Error, IllegalScheduleError};
 use crate::storage::Storage;
@@ -71,7 +71,8 @@ impl Origin {
 
 impl Recipe {
     fn solve<'a>(&self, subject: &'a Subject) -> PyResult<Solved<'a>> {
-        let (store, budget) = (&self.origin.storage.0, self.origin.budget);
+        let store = &self.origin.storage.0;
+        let budget = self.origin.budget;
         let invalid = |why| store.raise(&Diagnostic::error(Location::Unknown, why));
         let (steps, scheduler): (Script, _);
         steps = self.steps.parse().map_err(invalid)?;
@@ -127,15 +128,14 @@ pub fn find_regions(
     function: Option<String>,
     budget: u64,
 ) -> PyResult<(Vec<Found>, Vec<String>)> {
-    let (store, mut report) = (&storage.0, Report::default());
+    let store = &storage.0;
+    let mut report = Report::default();
     let found = work(py, || {
-        let (module, selection) = (
-            store.snapshot()?,
-            Selection {
-                function,
-                ..Selection::default()
-            },
-        );
+        let module = store.snapshot()?;
+        let selection = Selection {
+            function,
+            ..Selection::default()
+        };
         let subjects = module
             .verify()
             .and_then(|()| selection.regions(&module, budget, &mut report));
@@ -187,8 +187,8 @@ pub fn solve(context: &Bound<'_, PyAny>, recipe: Recipe) -> PyResult<String> {
 #[pyfunction]
 pub fn describe_schedule(py: Python<'_>, recipe: Recipe) -> PyResult<(String, String, String)> {
     work(py, || {
-        let answer =
-            recipe.with_solved(|solved, budget| Answer::new(&solved, &[], true, budget))?;
+        let answer = recipe
+            .with_solved(|solved, budget| Answer::new(&solved, &[], Detail::WithLoops, budget))?;
         Ok((
             serde_json::to_string(&answer).map_err(bad_json)?,
             answer.to_string(),

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use clap::{Args, Command};
 use terrace_ir::pass::Pipeline;
 use terrace_ir::target::{Caches, CodegenOptions, Processor, Target};
-use terrace_ir::{Context, Diagnostic, Keyword, Location, Registry, Severity};
+use terrace_ir::{Context, Keyword, Registry};
 
 use super::extensions::Extensions;
-use super::output::tell;
+use super::messages::{Outcome, Stop, warn};
 use super::runner::parse_pipeline;
-use super::tune::Tuning;
-use super::{Outcome, Stop};
+use super::tuning::Tuning;
 use crate::pipelines::{Level, Optimize};
 
 /// Where a level's passes stop.
@@ -195,8 +194,7 @@ impl Build {
 
     fn warn_below_level_3(&self, flag: &str) {
         if self.level() < Level::O3 {
-            let message = format!("{flag} does nothing below -O3");
-            tell(&Diagnostic::new(Severity::Warning, Location::Unknown, message).render(&[]));
+            warn(format_args!("{flag} does nothing below -O3"));
         }
     }
 }

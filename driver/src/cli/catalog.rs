@@ -6,7 +6,8 @@ use clap::{Arg, ArgAction, Args, Command};
 use clap_complete::Shell;
 use terrace_ir::{Registry, did_you_mean};
 
-use super::{Outcome, Stop, output};
+use super::messages::{Outcome, Stop, program_name};
+use super::output;
 use crate::tools::reference::{self, summary};
 
 /// The flags of `opt` that print something and stop.
@@ -27,33 +28,39 @@ pub(super) struct Queries {
 impl Queries {
     /// The answer, if anything was asked.
     pub(super) fn answer(&self, registry: &Registry) -> Outcome<Option<String>> {
-        let passes = || registry.passes().map(|pass| (pass.name, pass.doc));
-        let dialects = || {
-            registry
-                .dialects()
-                .map(|dialect| (dialect.name, dialect.doc))
-        };
-        match &self.describe {
-            _ if self.list_passes => Ok(Some(columns(passes().collect()))),
-            _ if self.show_dialects => Ok(Some(columns(dialects().collect()))),
-            Some(name) => reference::entry(registry, name).map(Some).ok_or_else(|| {
-                let ops = registry
-                    .dialects()
-                    .flat_map(|dialect| &dialect.ops)
-                    .map(|kind| kind.name.as_str());
-                let hint = did_you_mean(
-                    name,
-                    passes().chain(dialects()).map(|(name, _)| name).chain(ops),
-                );
-                Stop::Usage.because(format_args!(
-                    "there is no pass, dialect or op '{name}'{hint}"
-                ))
-            }),
-            None => Ok(None),
+        if self.list_passes {
+            return Ok(Some(columns(
+                registry.passes().map(|it| (it.name, it.doc)).collect(),
+            )));
         }
+        if self.show_dialects {
+            return Ok(Some(columns(
+                registry.dialects().map(|it| (it.name, it.doc)).collect(),
+            )));
+        }
+        self.describe
+            .as_deref()
+            .map(|name| describe(registry, name))
+            .transpose()
     }
 }
 
+fn describe(registry: &Registry, name: &str) -> Outcome<String> {
+    if let Some(text) = reference::entry(registry, name) {
+        return Ok(text);
+    }
+    let mut known: Vec<&str> = registry.passes().map(|pass| pass.name).collect();
+    known.extend(registry.dialects().map(|dialect| dialect.name));
+    for dialect in registry.dialects() {
+        known.extend(dialect.ops.iter().map(|kind| kind.name.as_str()));
+    }
+    let hint = did_you_mean(name, known);
+    Err(Stop::Usage.because(format_args!(
+        "there is no pass, dialect or op '{name}'{hint}"
+    )))
+}
+
+/// A line for each name, with the first sentence of its documentation.
 fn columns(rows: Vec<(&str, &str)>) -> String {
     let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     rows.iter()
@@ -76,10 +83,10 @@ impl Reference {
                 self.folder.display()
             ))
         })?;
-        let write = |(name, text): (String, String)| {
-            output::write(Some(&self.folder.join(name)), text.as_bytes())
-        };
-        reference::pages(registry).into_iter().try_for_each(write)
+        for (name, text) in reference::pages(registry) {
+            output::write(Some(&self.folder.join(name)), text.as_bytes())?;
+        }
+        Ok(())
     }
 }
 
@@ -100,7 +107,7 @@ impl Completions {
         let flags = registry.passes().map(|pass| flag(pass.name, pass.doc));
         let mut script = Vec::new();
         let mut command = command.mut_subcommand("opt", |opt| opt.args(flags));
-        let program = super::program();
+        let program = program_name();
         clap_complete::generate(
             self.shell,
             &mut command,

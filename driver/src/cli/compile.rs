@@ -10,9 +10,11 @@ use terrace_ir::target::FileKind;
 use terrace_ir::{Context, Ir, Result};
 
 use super::build::{Build, End};
+use super::cc;
 use super::input::Input;
+use super::messages::{Outcome, Stop};
+use super::output;
 use super::runner::Runner;
-use super::{Outcome, Stop, cc, output};
 use crate::pipelines::Level;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

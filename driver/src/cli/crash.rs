@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 use terrace_ir::pass::{Observer, PassManager, Pipeline, Report, Step};
 use terrace_ir::{Diagnostic, Ir, Location, PrintOptions};
 
-use super::{Outcome, Stop, output};
+use super::messages::{Outcome, Stop, program_name};
+use super::output;
 
 /// Rust's account of the first panic, with its place in the source.
 static PANIC: OnceLock<String> = OnceLock::new();
@@ -53,14 +54,12 @@ impl Reproducer {
         let mut last = LastStep(None);
         let mut manager = PassManager::default();
         manager.observers.push(&mut last);
-        manager
-            .run(
-                &self.pipeline,
-                &mut self.module.clone(),
-                &mut Report::default(),
-            )
-            .err()
-            .and(last.0)
+        let outcome = manager.run(
+            &self.pipeline,
+            &mut self.module.clone(),
+            &mut Report::default(),
+        );
+        if outcome.is_ok() { None } else { last.0 }
     }
 
     /// Writes it to `path` or a temporary file, and adds the command that replays it to `error`.
@@ -73,25 +72,15 @@ impl Reproducer {
         if let Some(panic) = PANIC.get() {
             error = error.with_note(Location::Unknown, format_args!("it {panic}"));
         }
-        let Self { pipeline, module } = self;
-        let flags: Vec<String> = flags
-            .iter()
-            .chain(&["-p".to_owned(), pipeline.to_string()])
-            .map(|it| quote(it))
-            .collect();
-        let command = |file: &str| {
-            format!(
-                "{} opt {file} {}",
-                quote(&super::program()),
-                flags.join(" ")
-            )
-        };
+        let mut words: Vec<String> = flags.iter().map(|flag| quote(flag)).collect();
+        words.push(format!("-p {}", quote(&self.pipeline.to_string())));
+        let program = quote(&program_name());
+        let command = |file: &str| format!("{program} opt {file} {}", words.join(" "));
+
         let mut options = PrintOptions::default();
         options.locations = true;
-        let note = match save(
-            path,
-            &format!("// RUN: {}\n{}", command("%s"), module.print(options)),
-        ) {
+        let text = format!("// RUN: {}\n{}", command("%s"), self.module.print(options));
+        let note = match save(path, &text) {
             Ok(path) => format!(
                 "to replay this, run: {}",
                 command(&quote(&path.to_string_lossy()))
@@ -116,11 +105,9 @@ fn save(path: Option<&Path>, text: &str) -> io::Result<PathBuf> {
 
 /// `word` as a shell reads it back.
 fn quote(word: &str) -> String {
-    match word
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "-_./=".contains(c))
-    {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./=".contains(c);
+    if word.chars().all(is_plain) {
+        return word.to_owned();
     }
+    format!("'{}'", word.replace('\'', r"'\''"))
 }

@@ -4,8 +4,7 @@ use clap::Args;
 use terrace_ir::pass::{Observer, Step};
 use terrace_ir::{Context, Ir, PrintOptions, Result, did_you_mean};
 
-use super::output::tell;
-use super::{Outcome, Stop};
+use super::messages::{Outcome, Stop, tell};
 
 /// The flags that say how and when IR is printed.
 #[derive(Args)]
@@ -37,32 +36,30 @@ pub(super) struct Printing {
 impl Printing {
     pub(super) fn print(&self, module: &Ir) -> String {
         let mut options = PrintOptions::default();
-        (options.generic, options.locations) =
-            (self.mlir_print_op_generic, self.mlir_print_debuginfo);
+        options.generic = self.mlir_print_op_generic;
+        options.locations = self.mlir_print_debuginfo;
         module.print(options)
     }
 
     /// Refuses the name of a pass that does not exist, which would silently print nothing.
     pub(super) fn check(&self, context: &Context) -> Outcome {
-        let passes = || {
-            context
-                .registry()
-                .passes()
-                .filter(|pass| pass.anchor.is_some())
-                .map(|pass| pass.name)
-        };
-        let mut names = self
+        // A named pipeline has no anchor, and never runs under its own name.
+        let passes = context
+            .registry()
+            .passes()
+            .filter(|pass| pass.anchor.is_some());
+        let known: Vec<&str> = passes.map(|pass| pass.name).collect();
+        for name in self
             .mlir_print_ir_before
             .iter()
-            .chain(&self.mlir_print_ir_after);
-        names
-            .find(|name| !passes().any(|pass| pass == *name))
-            .map_or(Ok(()), |name| {
-                Err(Stop::Usage.because(format_args!(
-                    "there is no pass '{name}'{}",
-                    did_you_mean(name, passes())
-                )))
-            })
+            .chain(&self.mlir_print_ir_after)
+        {
+            if !known.contains(&name.as_str()) {
+                let hint = did_you_mean(name, known);
+                return Err(Stop::Usage.because(format_args!("there is no pass '{name}'{hint}")));
+            }
+        }
+        Ok(())
     }
 
     /// The observer that prints, if there is anything for it to do.
@@ -110,12 +107,11 @@ impl Observer for Dumper<'_> {
     }
 
     fn after(&mut self, step: Step<'_>, module: &Ir) -> Result {
-        let is_wanted = self.after_all || is_named(step, &self.flags.mlir_print_ir_after);
-        if let Some(text) = is_wanted
-            .then(|| self.flags.print(module))
-            .filter(|text| Some(text) != self.before.as_ref())
-        {
-            dump("After", step, &text);
+        if self.after_all || is_named(step, &self.flags.mlir_print_ir_after) {
+            let text = self.flags.print(module);
+            if self.before.as_ref() != Some(&text) {
+                dump("After", step, &text);
+            }
         }
         Ok(())
     }

@@ -27,65 +27,94 @@ pub(super) fn mismatches(source: &Source, diagnostics: &[Diagnostic]) -> Vec<Dia
         Err(malformed) => return vec![malformed],
     };
     let mut errors = Vec::new();
-    for diagnostic in diagnostics
-        .iter()
-        .flat_map(|diagnostic| std::iter::once(diagnostic).chain(diagnostic.notes()))
-    {
-        let (severity, message) = (diagnostic.severity(), diagnostic.message());
-        let line = diagnostic
-            .location()
-            .position()
-            .map(|position| position.line)
-            .filter(|&line| line > 0);
-        let fits = |it: &&mut Expectation<'_>| {
-            it.severity == severity && it.line == line && message.contains(it.text)
-        };
-        match expectations
-            .iter_mut()
-            .filter(fits)
-            .min_by_key(|expectation| expectation.is_met)
-        {
-            Some(expectation) => expectation.is_met = true,
-            None if severity == Severity::Note => {}
-            None => errors.push(Diagnostic::error(
-                diagnostic.location(),
-                format!("unexpected {severity}: {message}"),
-            )),
+    for diagnostic in diagnostics {
+        errors.extend(meet(&mut expectations, diagnostic));
+        for note in diagnostic.notes() {
+            errors.extend(meet(&mut expectations, note));
         }
     }
-    let unmet = expectations
-        .iter()
-        .filter(|expectation| !expectation.is_met);
-    let missing =
-        |it: &Expectation<'_>| format!("the expected {} \"{}\" did not come", it.severity, it.text);
-    errors.extend(
-        unmet.map(|expectation| Diagnostic::error(expectation.comment, missing(expectation))),
-    );
+    for unmet in expectations.iter().filter(|it| !it.is_met) {
+        let message = format!(
+            "the expected {} \"{}\" did not come",
+            unmet.severity, unmet.text
+        );
+        errors.push(Diagnostic::error(unmet.comment, message));
+    }
     errors
 }
 
-/// The severity that the line's comment announces, where that starts, and the rest of the line.
-fn announcement(line: &str) -> Option<(Severity, usize, &str)> {
+/// Marks an expectation that `diagnostic` meets, if possible a new one, or else returns an error.
+fn meet(expectations: &mut [Expectation<'_>], diagnostic: &Diagnostic) -> Option<Diagnostic> {
+    let severity = diagnostic.severity();
+    let message = diagnostic.message();
+    let position = diagnostic.location().position();
+    let line = position.map(|it| it.line).filter(|&line| line > 0);
+    let fitting = expectations
+        .iter_mut()
+        .filter(|it| it.severity == severity && it.line == line && message.contains(it.text));
+    if let Some(expectation) = fitting.min_by_key(|it| it.is_met) {
+        expectation.is_met = true;
+        return None;
+    }
+    if severity == Severity::Note {
+        return None;
+    }
+    Some(Diagnostic::error(
+        diagnostic.location(),
+        format!("unexpected {severity}: {message}"),
+    ))
+}
+
+/// A comment's `expected-SEVERITY`.
+struct Announcement<'a> {
+    severity: Severity,
+    /// Its offset in the line.
+    start: usize,
+    /// What follows it.
+    rest: &'a str,
+}
+
+fn announcement(line: &str) -> Option<Announcement<'_>> {
     let comment = line.find("//")?;
     let start = comment + line[comment..].find(PREFIX)?;
-    let rest = &line[start + PREFIX.len()..];
-    SEVERITIES
-        .into_iter()
-        .find_map(|severity| Some((severity, start, rest.strip_prefix(&severity.to_string())?)))
+    let word = &line[start + PREFIX.len()..];
+    SEVERITIES.into_iter().find_map(|severity| {
+        let rest = word.strip_prefix(&severity.to_string())?;
+        Some(Announcement {
+            severity,
+            start,
+            rest,
+        })
+    })
+}
+
+/// The position of the line that `place`, such as `@+1`, means in the line at `index`.
+fn line_meant(lines: &[&str], index: usize, place: &str) -> Option<usize> {
+    let is_code = |index: &usize| announcement(lines[*index]).is_none();
+    match place {
+        "" => Some(index),
+        "@above" => (0..index).rfind(is_code),
+        "@below" => (index..lines.len()).find(is_code),
+        _ => index.checked_add_signed(place.strip_prefix('@')?.parse().ok()?),
+    }
 }
 
 fn read(source: &Source) -> Result<Vec<Expectation<'_>>, Diagnostic> {
     let lines: Vec<&str> = source.text().lines().collect();
-    let is_code = |index: &usize| announcement(lines[*index]).is_none();
+    let number = |index: usize| {
+        source
+            .first_line()
+            .saturating_add(index.try_into().unwrap_or(u32::MAX))
+    };
     let mut expectations = Vec::new();
     for (index, line) in lines.iter().enumerate() {
-        let Some((severity, start, rest)) = announcement(line) else {
+        let Some(Announcement {
+            severity,
+            start,
+            rest,
+        }) = announcement(line)
+        else {
             continue;
-        };
-        let number = |index: usize| {
-            source
-                .first_line()
-                .saturating_add(index.try_into().unwrap_or(u32::MAX))
         };
         let comment = Location::File(Position {
             file: source.name(),
@@ -95,29 +124,26 @@ fn read(source: &Source) -> Result<Vec<Expectation<'_>>, Diagnostic> {
         let malformed = |what| {
             Diagnostic::error(
                 comment,
-                format_args!("expected {what} after '{PREFIX}{severity}'"),
+                format!("expected {what} after '{PREFIX}{severity}'"),
             )
         };
-        let quoted = rest
-            .split_once("{{")
-            .and_then(|(place, rest)| Some((place, rest.rsplit_once("}}")?.0)));
-        let (place, text) = quoted.ok_or_else(|| malformed("{{text}}"))?;
-        let target = match place.trim() {
-            "" => Some(Some(index)),
-            "@unknown" => Some(None),
-            "@above" => (0..index).rfind(is_code).map(Some),
-            "@below" => (index..lines.len()).find(is_code).map(Some),
-            place => place
-                .strip_prefix('@')
-                .and_then(|offset| index.checked_add_signed(offset.parse().ok()?))
-                .map(Some),
+        let (place, rest) = rest.split_once("{{").ok_or_else(|| malformed("{{text}}"))?;
+        let (text, _) = rest
+            .rsplit_once("}}")
+            .ok_or_else(|| malformed("{{text}}"))?;
+        let line = match line_meant(&lines, index, place.trim()) {
+            Some(index) => Some(number(index)),
+            None if place.trim() == "@unknown" => None,
+            None => {
+                return Err(malformed(
+                    "a line, as in @+1, @-2, @above, @below or @unknown,",
+                ));
+            }
         };
-        let target = target
-            .ok_or_else(|| malformed("a line, as in @+1, @-2, @above, @below or @unknown,"))?;
         expectations.push(Expectation {
             comment,
             severity,
-            line: target.map(number),
+            line,
             text,
             is_met: false,
         });

@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use clap::{Arg, Command};
 use terrace_ir::{Registry, did_you_mean};
 
-use super::{Outcome, Stop};
+use super::messages::{Outcome, Stop};
 
 pub(super) fn normalize(
     arguments: Vec<OsString>,
@@ -24,53 +24,42 @@ pub(super) fn normalize(
     let Some(command) = command else {
         return Ok(arguments);
     };
-    let passes = (command.get_name() == "opt").then_some(registry);
+    let takes_passes = command.get_name() == "opt";
     let mut rest = arguments.into_iter();
     let mut normal: Vec<OsString> = rest.by_ref().take(2).collect();
     while let Some(argument) = rest.next() {
-        let Some(text) = argument
-            .to_str()
-            .filter(|text| text.starts_with('-') && text.len() > 1)
-        else {
+        let text = argument.to_str().unwrap_or_default();
+        if !text.starts_with('-') || text == "-" {
             normal.push(argument);
             continue;
-        };
-        let bare = text.strip_prefix("--").unwrap_or(&text[1..]);
-        let (name, value) = bare
-            .split_once('=')
-            .map_or((bare, None), |(name, value)| (name, Some(value)));
-        let is_called = |flag: &&Arg| {
-            flag.get_long() == Some(name)
-                || flag
-                    .get_all_aliases()
-                    .is_some_and(|all| all.contains(&name))
-        };
+        }
         if text == "--" {
             normal.push(argument);
-            normal.extend(rest.by_ref());
-        } else if command.get_arguments().any(|flag| is_called(&flag)) {
+            normal.extend(rest);
+            break;
+        }
+        let bare = text.strip_prefix("--").unwrap_or(&text[1..]);
+        let (name, value) = match bare.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (bare, None),
+        };
+        if command.get_arguments().any(|flag| is_called(flag, name)) {
             normal.push(format!("--{bare}").into());
-        } else if passes.is_some_and(|passes| passes.pass(name).is_some()) {
+        } else if !takes_passes {
+            normal.push(argument);
+        } else if registry.pass(name).is_some() {
             normal.push(piece(name, value));
-        } else if let Some(level) = text.strip_prefix("-O").filter(|_| passes.is_some()) {
-            let level = if level.is_empty() {
-                rest.next().unwrap_or_default()
-            } else {
-                level.into()
+        } else if let Some(attached) = text.strip_prefix("-O") {
+            let level = match attached {
+                "" => rest.next().unwrap_or_default(),
+                _ => attached.into(),
             };
             normal.push(piece(
                 "optimize",
                 Some(&format!("level={}", level.display())),
             ));
-        } else if let Some(passes) = passes.filter(|_| is_unknown(text, name, command)) {
-            let known = passes
-                .passes()
-                .map(|pass| pass.name)
-                .chain(command.get_arguments().filter_map(Arg::get_long));
-            let hint = did_you_mean(name, known.collect::<Vec<_>>());
-            return Err(
-                Stop::Usage.because(format_args!("there is no flag or pass '{name}'{hint}"))
-            );
+        } else if is_unknown(text, name, command) {
+            return Err(refuse(name, command, registry));
         } else {
             normal.push(argument);
         }
@@ -78,6 +67,18 @@ pub(super) fn normalize(
     Ok(normal)
 }
 
+fn is_called(flag: &Arg, name: &str) -> bool {
+    flag.get_long() == Some(name) || flag.get_all_aliases().unwrap_or_default().contains(&name)
+}
+
+fn refuse(name: &str, command: &Command, registry: &Registry) -> Stop {
+    let mut known: Vec<&str> = registry.passes().map(|pass| pass.name).collect();
+    known.extend(command.get_arguments().filter_map(Arg::get_long));
+    let hint = did_you_mean(name, known);
+    Stop::Usage.because(format_args!("there is no flag or pass '{name}'{hint}"))
+}
+
+/// The flag that adds `pass` to the pipeline.
 fn piece(pass: &str, options: Option<&str>) -> OsString {
     let options = options
         .map(|options| format!("{{{options}}}"))

@@ -1,19 +1,18 @@
 //! Reading a module, and telling the user what happened to it.
 
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use terrace_ir::pass::Report;
-use terrace_ir::{Context, Diagnostic, Ir, Location, Name, Position, Result, Source};
+use terrace_ir::{Context, Ir, Result, Source};
 
-use super::cc::{self, SourceFlags};
+use super::c_source::{self, CSource, Purpose, SourceFlags};
+use super::expectations;
 use super::extensions::Extensions;
-use super::output::tell;
-use super::{Outcome, Stop, expectations};
+use super::messages::{Outcome, Stop, show};
+use super::read::{Contents, read_source};
 
 const SPLIT_MARKER: &str = "// -----";
-const BYTECODE_MAGIC: &[u8] = b"ML\xefR";
 /// A file of this size is not kept in memory once it is parsed.
 const LARGE_FILE_BYTES: usize = 16 << 20;
 
@@ -48,16 +47,15 @@ pub(super) struct Definitions {
 }
 
 impl Definitions {
-    pub(super) fn flags(&self) -> impl Iterator<Item = String> {
-        let dialects = self
-            .irdl_file
-            .iter()
-            .map(|path| format!("--irdl-file={}", path.display()));
-        dialects.chain(
-            self.rules
-                .iter()
-                .map(|path| format!("--rules={}", path.display())),
-        )
+    pub(super) fn flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        for path in &self.irdl_file {
+            flags.push(format!("--irdl-file={}", path.display()));
+        }
+        for path in &self.rules {
+            flags.push(format!("--rules={}", path.display()));
+        }
+        flags
     }
 }
 
@@ -68,8 +66,12 @@ impl Input {
     }
 
     /// The file, if it is C, and the flags for it.
-    pub(super) fn as_c(&self) -> Option<(&Path, &SourceFlags)> {
-        cc::is_c(&self.file).then_some((&self.file, &self.c))
+    pub(super) fn as_c(&self) -> Option<CSource<'_>> {
+        let source = CSource {
+            path: &self.file,
+            flags: &self.c,
+        };
+        c_source::is_c(&self.file).then_some(source)
     }
 
     /// Whether errors are part of the plan.
@@ -79,10 +81,11 @@ impl Input {
 
     /// The flags that it takes to read IR like this input's.
     pub(super) fn flags(&self) -> Vec<String> {
-        let unregistered = self
-            .allow_unregistered_dialect
-            .then(|| "--allow-unregistered-dialect".to_owned());
-        self.definitions.flags().chain(unregistered).collect()
+        let mut flags = self.definitions.flags();
+        if self.allow_unregistered_dialect {
+            flags.push("--allow-unregistered-dialect".to_owned());
+        }
+        flags
     }
 
     /// Parses the input and hands the module to `job`, then shows the diagnostics. Returns what `job` made.
@@ -91,126 +94,90 @@ impl Input {
         context: &Context,
         mut job: impl FnMut(Ir, &mut Report) -> Result<Vec<u8>>,
     ) -> Outcome<Vec<u8>> {
-        let context = context
+        let context = &context
             .clone()
             .with_unregistered(self.allow_unregistered_dialect);
-        if let Some((source, flags)) = self.as_c() {
-            let unit = flags.read(&context, source, false)?;
-            return cc::reporting(&unit, |report| {
-                unit.module
-                    .verify()
-                    .and_then(|()| job(unit.module.clone(), report))
+        if let Some(source) = self.as_c() {
+            let unit = source.read(context, Purpose::Standalone)?;
+            return c_source::reporting(&unit, |report| {
+                unit.module.verify()?;
+                job(unit.module.clone(), report)
             });
         }
+
         let reader = Extensions::of(context.registry()).reader();
-        let (name, bytes) = read_bytes(&self.file)?;
-        let (whole, binary) = match reader.is_some_and(|reader| reader.is_binary(&bytes)) {
-            true => (Source::new(&name, ""), Some(bytes)),
-            false => (decode(&name, bytes)?, None),
-        };
-        let parts = if self.split_input_file {
-            split(&whole)
-        } else {
-            vec![whole]
-        };
-        let mut outputs = Vec::new();
-        let mut outcome = Ok(());
-        for mut part in parts {
-            let mut report = Report::default();
-            let module = match (reader, &binary) {
-                (Some(reader), Some(bytes)) => {
-                    reader.read_binary(&context, &name, bytes, &mut report)
-                }
-                (Some(reader), None) => reader.read_text(&context, &part, &mut report),
-                (None, _) => Ir::parse(&context, &part),
-            };
-            let is_whole_file =
-                !self.split_input_file && self.file != Path::new("-") && self.file.is_file();
-            let is_released =
-                is_whole_file && !self.verify_diagnostics && part.text().len() >= LARGE_FILE_BYTES;
-            if is_released {
-                part = Source::new(&name, "");
-            }
-            let made = module.and_then(|module| job(module, &mut report));
-            let mut failed = made.is_err();
-            outputs.push(
-                made.map_err(|error| report.diagnostics.push(error))
-                    .unwrap_or_default(),
-            );
-            if self.verify_diagnostics {
-                report.diagnostics = expectations::mismatches(&part, &report.diagnostics);
-                failed = !report.diagnostics.is_empty();
-            }
-            if is_released && !report.diagnostics.is_empty() {
-                part = read_source(&self.file).unwrap_or(part);
-            }
-            let sources = [part];
-            report
-                .diagnostics
-                .iter()
-                .for_each(|diagnostic| tell(&diagnostic.render(&sources)));
-            outcome = if failed { Err(Stop::Failed) } else { outcome };
+        let contents = Contents::read(&self.file)?;
+        if let Some(reader) = reader
+            && reader.is_binary(&contents.bytes)
+        {
+            let Contents { name, bytes } = &contents;
+            let parse =
+                |_: &Source, report: &mut Report| reader.read_binary(context, name, bytes, report);
+            return self.process_part(Source::new(name, ""), parse, &mut job);
         }
-        let join = |mut whole: Vec<u8>, next: Vec<u8>| {
-            whole.extend(SPLIT_MARKER.bytes().chain([b'\n']).chain(next));
-            whole
+        let parse = |part: &Source, report: &mut Report| match reader {
+            Some(reader) => reader.read_text(context, part, report),
+            None => Ir::parse(context, part),
         };
-        outcome.map(|()| outputs.into_iter().reduce(join).unwrap_or_default())
+        let whole = contents.into_text()?;
+        if !self.split_input_file {
+            return self.process_part(whole, parse, &mut job);
+        }
+
+        // A part that fails does not keep the others from being processed.
+        let mut outputs = Vec::new();
+        for part in split(&whole) {
+            outputs.push(self.process_part(part, parse, &mut job));
+        }
+        let outputs: Vec<Vec<u8>> = outputs.into_iter().collect::<Outcome<_>>()?;
+        Ok(outputs.join(format!("{SPLIT_MARKER}\n").as_bytes()))
     }
-}
 
-/// Reads a file, or standard input for `-`.
-pub(super) fn read_source(path: &Path) -> Outcome<Source> {
-    read_bytes(path).and_then(|(name, bytes)| decode(&name, bytes))
-}
+    fn process_part(
+        &self,
+        mut part: Source,
+        parse: impl FnOnce(&Source, &mut Report) -> Result<Ir>,
+        job: &mut impl FnMut(Ir, &mut Report) -> Result<Vec<u8>>,
+    ) -> Outcome<Vec<u8>> {
+        let mut report = Report::default();
+        let module = parse(&part, &mut report);
+        let is_released = part.text().len() >= LARGE_FILE_BYTES && self.can_read_again();
+        if is_released {
+            part = Source::new(&part.name(), "");
+        }
+        let made = module.and_then(|module| job(module, &mut report));
 
-/// The file's name in messages, and its contents.
-fn read_bytes(path: &Path) -> Outcome<(String, Vec<u8>)> {
-    if path != Path::new("-") {
-        return Ok((path.display().to_string(), read_file(path)?));
+        let mut diagnostics = report.diagnostics;
+        diagnostics.extend(made.as_ref().err().cloned());
+        let mut has_failed = made.is_err();
+        if self.verify_diagnostics {
+            diagnostics = expectations::mismatches(&part, &diagnostics);
+            has_failed = !diagnostics.is_empty();
+        }
+        if is_released && !diagnostics.is_empty() {
+            part = read_source(&self.file).unwrap_or(part);
+        }
+        show(&diagnostics, &[part]);
+        if has_failed {
+            return Err(Stop::Failed);
+        }
+        Ok(made.unwrap_or_default())
     }
-    let (name, mut bytes) = ("<stdin>".to_owned(), Vec::new());
-    io::stdin()
-        .read_to_end(&mut bytes)
-        .map_err(|error| unreadable(&name, &error))?;
-    Ok((name, bytes))
-}
 
-pub(super) fn read_file(path: &Path) -> Outcome<Vec<u8>> {
-    std::fs::read(path).map_err(|error| unreadable(path.display(), &error))
-}
-
-fn unreadable(name: impl std::fmt::Display, error: &io::Error) -> Stop {
-    Stop::Failed.because(format_args!("cannot read '{name}': {error}"))
-}
-
-fn decode(name: &str, bytes: Vec<u8>) -> Outcome<Source> {
-    let source = if bytes.starts_with(BYTECODE_MAGIC) {
-        let start = Location::File(Position {
-            file: Name::new(name),
-            line: 1,
-            column: 1,
-        });
-        Err(Diagnostic::error(
-            start,
-            "this is MLIR bytecode; convert it to text with mlir-opt, or use terrace-mlir",
-        ))
-    } else {
-        Source::decode(name, bytes)
-    };
-    source.map_err(|error| {
-        tell(&error.render(&[]));
-        Stop::Failed
-    })
+    /// Whether the text is needed only for messages, and can be read again for those.
+    fn can_read_again(&self) -> bool {
+        let is_file = self.file != Path::new("-") && self.file.is_file();
+        is_file && !self.split_input_file && !self.verify_diagnostics
+    }
 }
 
 fn split(whole: &Source) -> Vec<Source> {
     let lines: Vec<&str> = whole.text().split_inclusive('\n').collect();
+    let mut parts = Vec::new();
     let mut first_line = 1;
-    let parts = lines.split(|line| line.trim() == SPLIT_MARKER).map(|part| {
-        let source = Source::new(&whole.name(), part.concat()).starting_at_line(first_line);
+    for part in lines.split(|line| line.trim() == SPLIT_MARKER) {
+        parts.push(Source::new(&whole.name(), part.concat()).starting_at_line(first_line));
         first_line += part.len() as u32 + 1;
-        source
-    });
-    parts.collect()
+    }
+    parts
 }

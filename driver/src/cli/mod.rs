@@ -14,7 +14,12 @@
 //!
 //! [`Extensions`] add what is neither: a reader of other input, or an engine.
 
+// Each command has a module. They share, from the top down, and with no import upwards:
+// `build` and `runner` (flags for passes), `input` (flags for the module), `c_source` and `system`
+// (the C compiler), `read` and `output` (files), and `messages`.
+
 mod build;
+mod c_source;
 mod catalog;
 mod cc;
 mod compile;
@@ -24,25 +29,28 @@ mod expectations;
 mod extensions;
 mod flags;
 mod input;
+mod messages;
 mod opt;
 mod output;
+mod read;
 mod reduce;
 mod rules;
 mod run;
 mod runner;
 mod schedule;
+mod system;
 mod tune;
+mod tuning;
 
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use terrace_ir::{Diagnostic, Location, Registry};
+use terrace_ir::Registry;
 
+pub use self::extensions::{Call, Engine, Extensions, Reader};
+use self::messages::{Outcome, Stop};
 use crate::cleanup;
-
-pub use extensions::{Call, Engine, Extensions, Reader};
 
 /// A multi-dialect compiler that reads and writes MLIR's text.
 #[derive(Parser)]
@@ -72,25 +80,6 @@ enum Command {
     Rules(rules::Rules),
 }
 
-/// Why a command stopped. The user has been told by the time one exists.
-#[derive(Clone, Copy, Debug)]
-enum Stop {
-    /// Bad input or a failed run.
-    Failed = 1,
-    /// Bad arguments.
-    Usage = 2,
-}
-
-type Outcome<T = ()> = Result<T, Stop>;
-
-impl Stop {
-    /// Tells the user of an error that has no place in a file.
-    fn because(self, message: impl Display) -> Self {
-        output::tell(&Diagnostic::error(Location::Unknown, message).render(&[]));
-        self
-    }
-}
-
 /// Runs the command that the process's arguments give, with the dialects and passes of `registry`.
 pub fn main(registry: Registry) -> ExitCode {
     cleanup::handle_signals();
@@ -106,10 +95,9 @@ fn execute(mut registry: Registry) -> Outcome {
     let arguments = flags::normalize(std::env::args_os().collect(), syntax.clone(), &registry)?;
     let arguments = Arguments::from_arg_matches(&syntax.clone().get_matches_from(arguments));
     let arguments = arguments.unwrap_or_else(|error| error.exit());
-    arguments
-        .irdl_file
-        .iter()
-        .try_for_each(|path| load_dialects(path, &mut registry))?;
+    for path in &arguments.irdl_file {
+        load_dialects(path, &mut registry)?;
+    }
     let context = |registry| rules::context_with(&arguments.rules, registry);
     match arguments.command {
         Command::Opt(command) => command.execute(context(registry)?),
@@ -126,16 +114,7 @@ fn execute(mut registry: Registry) -> Outcome {
 }
 
 fn load_dialects(path: &Path, registry: &mut Registry) -> Outcome {
-    let source = input::read_source(path)?;
-    crate::inputs::load_dialects(&source, registry).map_err(|error| {
-        output::tell(&error.render(&[source]));
-        Stop::Failed
-    })
-}
-
-/// The name by which this program was started.
-fn program() -> String {
-    std::env::args_os()
-        .next()
-        .map_or_else(|| "terrace".to_owned(), |name| name.display().to_string())
+    let source = read::read_source(path)?;
+    let loaded = crate::inputs::load_dialects(&source, registry);
+    loaded.map_err(|error| Stop::Failed.after(&error, &[source]))
 }

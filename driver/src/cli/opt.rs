@@ -10,8 +10,9 @@ use terrace_passes::conversions::AffineConform;
 
 use super::catalog::Queries;
 use super::input::Input;
+use super::messages::Outcome;
+use super::output;
 use super::runner::{Runner, parse_pipeline};
-use super::{Outcome, output};
 use crate::tools::control_flow_graph;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -57,12 +58,11 @@ impl Opt {
         self.runner.verify_each.get_or_insert(true);
         self.runner.start(&context)?;
         let pipeline = parse_pipeline(&context, &self.pass_pipeline)?;
-        if let Some(text) = self
-            .queries
-            .answer(context.registry())?
-            .or(self.print_pipeline.then(|| format!("{pipeline}\n")))
-        {
+        if let Some(text) = self.queries.answer(context.registry())? {
             return output::write(None, text.as_bytes());
+        }
+        if self.print_pipeline {
+            return output::write(None, format!("{pipeline}\n").as_bytes());
         }
         let text = self.input.process(&context, |mut module, report| {
             self.runner

@@ -1,34 +1,28 @@
-//! Writing results and messages.
+//! Writing results, so that a failure leaves an existing file as it was.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{Outcome, Stop};
+use super::messages::{Outcome, Stop};
 use crate::cleanup::{self, TemporaryFolder};
-
-/// Writes to standard error. If that fails there is nowhere to say so.
-pub(super) fn tell(text: &str) {
-    cleanup::yield_to_signal();
-    let _ = io::stderr().write_all(text.as_bytes());
-}
 
 /// Writes to a file, or to standard output for `None` and `-`.
 pub(super) fn write(path: Option<&Path>, bytes: &[u8]) -> Outcome {
-    match path.filter(|&path| path != Path::new("-")) {
-        Some(path) => replace(path, bytes).map_err(|error| {
+    if let Some(path) = path
+        && path != Path::new("-")
+    {
+        return replace(path, bytes).map_err(|error| {
             Stop::Failed.because(format_args!("cannot write '{}': {error}", path.display()))
-        }),
-        None => match io::stdout()
-            .write_all(bytes)
-            .and_then(|()| io::stdout().flush())
-        {
-            // A reader such as `head` may stop early.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Stop::Failed.because(format_args!("cannot write the output: {error}")))
-            }
-            _ => Ok(()),
-        },
+        });
+    }
+    let mut stdout = io::stdout();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        // A reader such as `head` may stop early.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Stop::Failed.because(format_args!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
     }
 }
 

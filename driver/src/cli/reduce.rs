@@ -11,8 +11,8 @@ use clap::Args;
 use terrace_ir::{Context, Diagnostic, Ir, Location, Result};
 
 use super::input::Input;
-use super::output::tell;
-use super::{Outcome, output};
+use super::messages::{Outcome, tell};
+use super::output;
 use crate::cleanup::{Process, TemporaryFolder};
 use crate::tools::reduce;
 
@@ -46,7 +46,8 @@ impl Reduce {
         };
         let folder = TemporaryFolder::new().map_err(broken)?;
         let file = folder.path().join("reduced.mlir");
-        let (lines, start) = (module.to_string().lines().count(), Instant::now());
+        let lines = module.to_string().lines().count();
+        let start = Instant::now();
         if !self.passes(&module, &file, Duration::MAX).map_err(broken)? {
             let message =
                 "the test fails on the input as it is; it has to exit with 0 while the fault shows";

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use rayon::prelude::*;
-use terrace_ir::{Context, Diagnostic, Registry, Severity, counted};
+use terrace_ir::{Context, Diagnostic, Registry, Severity, Source, counted};
 use terrace_passes::rules::{Rule, RuleFiles, RuleSet, Verdict};
 
-use super::input::read_source;
-use super::{Outcome, Stop, output};
+use super::messages::{Outcome, Stop, show};
+use super::output;
+use super::read::read_source;
 
 /// Work with the rule files of the egraph pass
 #[derive(Args)]
@@ -41,69 +42,59 @@ pub(super) fn context_with(files: &[PathBuf], mut registry: Registry) -> Outcome
 }
 
 fn read(context: &Context) -> Outcome<&RuleSet> {
-    RuleSet::of(context).map_err(|error| {
-        tell(context, &error);
-        Stop::Failed
-    })
+    RuleSet::of(context).map_err(|error| Stop::Failed.after(&error, sources(context.registry())))
 }
 
-fn tell(context: &Context, diagnostic: &Diagnostic) {
-    output::tell(
-        &diagnostic.render(
-            context
-                .registry()
-                .extension()
-                .map_or(&[], RuleFiles::sources),
-        ),
-    );
+fn sources(registry: &Registry) -> &[Source] {
+    registry.extension().map_or(&[], RuleFiles::sources)
 }
 
 impl Rules {
     pub(super) fn execute(self, in_force: &[PathBuf], registry: Registry) -> Outcome {
         let Action::Check { files } = self.action;
-        let earlier = registry
-            .extension::<RuleFiles>()
-            .map_or(0, |it| it.sources().len())
-            + in_force.len();
+        let first_named = sources(&registry).len() + in_force.len();
         let context = context_with(&[in_force, &files].concat(), registry)?;
-        let named = context
-            .registry()
-            .extension::<RuleFiles>()
-            .map_or(&[][..], |it| &it.sources()[earlier..]);
+        let sources = sources(context.registry());
         let is_asked = |rule: &&Rule| {
             let file = rule.location().position().map(|position| position.file);
-            files.is_empty() || named.iter().any(|source| Some(source.name()) == file)
+            files.is_empty()
+                || sources[first_named..]
+                    .iter()
+                    .any(|it| Some(it.name()) == file)
         };
         let rules: Vec<&Rule> = read(&context)?.rules().filter(is_asked).collect();
-        let verdicts: Vec<Verdict> = rules.par_iter().map(|rule| rule.check(&context)).collect();
-        let (mut wrong, mut untested) = (0, 0);
-        for (rule, verdict) in rules.iter().zip(verdicts) {
-            let (count, severity, what, why) = match verdict {
-                Verdict::Holds(_) => continue,
-                Verdict::Refuted(why) => (&mut wrong, Severity::Error, "is wrong", why),
-                Verdict::Untested(why) => {
-                    (&mut untested, Severity::Warning, "cannot be tested", why)
-                }
-            };
-            *count += 1;
-            tell(
-                &context,
-                &Diagnostic::new(
-                    severity,
-                    rule.location(),
-                    format_args!("'{}' {what}: {why}", rule.name()),
-                ),
-            );
+        let findings: Vec<Diagnostic> = rules
+            .par_iter()
+            .filter_map(|rule| check(rule, &context))
+            .collect();
+        show(&findings, sources);
+
+        let wrong = findings
+            .iter()
+            .filter(|it| it.severity() == Severity::Error)
+            .count();
+        let untested = findings.len() - wrong;
+        let passed = rules.len() - findings.len();
+        let all = counted(rules.len(), "rule");
+        let summary = format!("{all}: {passed} passed, {wrong} wrong, {untested} untested\n");
+        output::write(None, summary.as_bytes())?;
+        if wrong > 0 {
+            return Err(Stop::Failed);
         }
-        let (all, passed) = (counted(rules.len(), "rule"), rules.len() - wrong - untested);
-        output::write(
-            None,
-            format!("{all}: {passed} passed, {wrong} wrong, {untested} untested\n").as_bytes(),
-        )?;
-        if wrong == 0 {
-            Ok(())
-        } else {
-            Err(Stop::Failed)
-        }
+        Ok(())
     }
+}
+
+/// An error if `rule` is wrong, and a warning if it cannot be tested.
+fn check(rule: &Rule, context: &Context) -> Option<Diagnostic> {
+    let name = rule.name();
+    let (severity, message) = match rule.check(context) {
+        Verdict::Holds(_) => return None,
+        Verdict::Refuted(why) => (Severity::Error, format!("'{name}' is wrong: {why}")),
+        Verdict::Untested(why) => (
+            Severity::Warning,
+            format!("'{name}' cannot be tested: {why}"),
+        ),
+    };
+    Some(Diagnostic::new(severity, rule.location(), message))
 }

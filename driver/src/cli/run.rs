@@ -14,8 +14,9 @@ use terrace_ir::{
 use super::build::{Build, End};
 use super::extensions::{Call, Engine, Extensions};
 use super::input::Input;
+use super::messages::{Outcome, Stop, tell};
+use super::output;
 use super::runner::Runner;
-use super::{Outcome, Stop, output};
 use crate::native::{Program, add_harness};
 
 const JIT: &str = "jit";
@@ -159,7 +160,7 @@ impl Run {
             return program.call(args);
         }
         let (results, packets) = program.call_counting_packets(args)?;
-        output::tell(&format!("{packets} packets\n"));
+        tell(&format!("{packets} packets\n"));
         Ok(results)
     }
 

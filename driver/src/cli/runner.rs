@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args};
-use terrace_ir::pass::{Observer, PassManager, Pipeline, Report};
+use terrace_ir::pass::{PassManager, Pipeline, Report};
 use terrace_ir::{Context, Diagnostic, Ir, Location, Result, Source};
 
 use super::crash::Reproducer;
 use super::dump::Printing;
 use super::input::Input;
-use super::output::{self, tell};
-use super::{Outcome, Stop};
+use super::messages::{Outcome, Stop, tell};
+use super::output;
 use crate::tools::{CheckEach, HtmlTrace};
 
 /// The flags that say how passes run.
@@ -84,20 +84,18 @@ impl Runner {
         let original = (!pipeline.is_empty() && !input.expects_errors()).then(|| module.clone());
 
         let mut manager = PassManager::default();
-        (manager.remarks, manager.verify_each) = (
-            self.remarks,
-            self.verify_each.unwrap_or(cfg!(debug_assertions)),
-        );
+        manager.remarks = self.remarks;
+        manager.verify_each = self.verify_each.unwrap_or(cfg!(debug_assertions));
         manager.compact = true;
-        manager
-            .observers
-            .extend(dumper.as_mut().map(|it| it as &mut dyn Observer));
-        manager
-            .observers
-            .extend(trace.as_mut().map(|it| it as &mut dyn Observer));
-        manager
-            .observers
-            .extend(checker.as_mut().map(|it| it as &mut dyn Observer));
+        if let Some(dumper) = &mut dumper {
+            manager.observers.push(dumper);
+        }
+        if let Some(trace) = &mut trace {
+            manager.observers.push(trace);
+        }
+        if let Some(checker) = &mut checker {
+            manager.observers.push(checker);
+        }
         let start = Instant::now();
         // What comes next relies on valid IR, so the end is verified in any case.
         let outcome = manager
@@ -124,28 +122,25 @@ impl Runner {
         input: &Input,
         original: Ir,
     ) -> Diagnostic {
-        let (whole, mut flags) = (
-            Reproducer {
-                pipeline: pipeline.clone(),
-                module: original,
-            },
-            input.flags(),
-        );
+        let whole = Reproducer {
+            pipeline: pipeline.clone(),
+            module: original,
+        };
+        let path = self.reproducer.as_deref();
+        let mut flags = input.flags();
+        if let Some(step) = whole.failing_step() {
+            return step.leave(error, path, &flags);
+        }
         // Arguments are made up for the signatures of the input, so a difference shows only from there.
-        let reproducer = whole.failing_step().unwrap_or_else(|| {
-            flags.extend(
-                self.check_each
-                    .then(|| ["--check-each".to_owned(), format!("--seed={}", self.seed)])
-                    .into_iter()
-                    .flatten(),
-            );
-            whole
-        });
-        reproducer.leave(error, self.reproducer.as_deref(), &flags)
+        if self.check_each {
+            flags.push("--check-each".to_owned());
+            flags.push(format!("--seed={}", self.seed));
+        }
+        whole.leave(error, path, &flags)
     }
 
     fn write_trace(&self, trace: Option<HtmlTrace>) -> Result {
-        let Some((path, trace)) = self.trace_html.as_ref().zip(trace) else {
+        let (Some(path), Some(trace)) = (&self.trace_html, trace) else {
             return Ok(());
         };
         output::replace(path, trace.page().as_bytes()).map_err(|error| {
@@ -158,28 +153,19 @@ impl Runner {
 
     fn print_numbers(&self, report: &Report, elapsed: Duration) {
         if self.mlir_timing {
-            let mut times: Vec<_> = report.times.iter().collect();
+            let mut times = Vec::from_iter(report.times.clone());
             times.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
-            let line = |name: &str, time: &Duration| {
-                format!("{:10.3} ms  {name}\n", time.as_secs_f64() * 1e3)
-            };
-            let lines: String = times
-                .into_iter()
-                .map(|(pass, time)| line(pass, time))
-                .collect();
-            tell(&format!(
-                "Time of each pass, summed over threads:\n{lines}{}",
-                line("elapsed, with verification", &elapsed)
-            ));
+            times.push(("elapsed, with verification", elapsed));
+            tell("Time of each pass, summed over threads:\n");
+            for (name, time) in times {
+                tell(&format!("{:10.3} ms  {name}\n", time.as_secs_f64() * 1e3));
+            }
         }
         if self.mlir_pass_statistics {
-            let line = |((pass, what), count): (&(&str, &str), &u64)| {
-                format!("{count:10}  {pass}: {what}\n")
-            };
-            tell(&format!(
-                "Pass statistics:\n{}",
-                report.statistics.iter().map(line).collect::<String>()
-            ));
+            tell("Pass statistics:\n");
+            for ((pass, what), count) in &report.statistics {
+                tell(&format!("{count:10}  {pass}: {what}\n"));
+            }
         }
     }
 }
@@ -188,10 +174,9 @@ impl Runner {
 pub(super) fn parse_pipeline(context: &Context, pieces: &[String]) -> Outcome<Pipeline> {
     let mut pipeline = Pipeline::default();
     for piece in pieces {
-        pipeline.append(Pipeline::parse(context, piece).map_err(|error| {
-            tell(&error.render(&[Source::new(Pipeline::SOURCE_NAME, piece)]));
-            Stop::Usage
-        })?);
+        let refuse =
+            |error| Stop::Usage.after(&error, &[Source::new(Pipeline::SOURCE_NAME, piece)]);
+        pipeline.append(Pipeline::parse(context, piece).map_err(refuse)?);
     }
     Ok(pipeline)
 }

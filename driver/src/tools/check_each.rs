@@ -88,9 +88,11 @@ impl CheckEach {
         let may_overlap = function.attr(function.root(), "arg_attrs").is_none()
             && function.find_all::<DistinctObjects>().is_empty();
         let mut rng = fastrand::Rng::with_seed(self.seed);
-        let (mut calls, mut problem) = (Vec::new(), None);
+        let mut calls = Vec::new();
+        let mut problem = None;
         for number in 0..trials {
-            let (wild, overlaps) = (number % 2 == 1, may_overlap && number % 3 == 2);
+            let wild = number % 2 == 1;
+            let overlaps = may_overlap && number % 3 == 2;
             let trial = Trial::new(
                 &signature.inputs,
                 wild,
@@ -113,10 +115,8 @@ impl CheckEach {
                 }
             }
         }
-        let (location, is_public) = (
-            function.location(function.root()),
-            function.is_public(function.root()),
-        );
+        let location = function.location(function.root());
+        let is_public = function.is_public(function.root());
         match problem.filter(|_| calls.is_empty()) {
             Some(problem) => Err(problem),
             None => Ok(Subject {
@@ -204,7 +204,8 @@ impl Observer for CheckEach {
             .filter(|child| child.body().is_some())
             .collect();
         let examine = |child: &&Ir| {
-            let (root, location) = (child.root(), child.location(child.root()));
+            let root = child.root();
+            let location = child.location(child.root());
             let Some((name, signature)) = child.symbol_name(root).zip(child.signature(root)) else {
                 return Err(gap(
                     location,

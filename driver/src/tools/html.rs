@@ -38,9 +38,11 @@ impl HtmlTrace {
 
     /// The page. If a pass failed, it ends with the IR that went into that pass.
     pub fn page(&self) -> String {
-        let (mut links, mut sections) = (String::new(), String::new());
+        let mut links = String::new();
+        let mut sections = String::new();
         for (number, (title, text)) in self.stages.iter().enumerate() {
-            let (title, before) = (escape(title), &self.stages[number.saturating_sub(1)].1);
+            let title = escape(title);
+            let before = &self.stages[number.saturating_sub(1)].1;
             if number > 0 && before == text {
                 links += &format!("<span class=\"idle\">{title}</span>\n");
                 continue;
@@ -71,7 +73,9 @@ impl HtmlTrace {
 fn marked_changes(before: &str, after: &str) -> (String, usize, usize) {
     let (old, new): (Vec<&str>, Vec<&str>) = (before.lines().collect(), after.lines().collect());
     let [old_keys, new_keys] = [before, after].map(without_numbering);
-    let (mut listing, mut added, mut removed) = (String::new(), 0, 0);
+    let mut listing = String::new();
+    let mut added = 0;
+    let mut removed = 0;
     for change in TextDiff::from_lines(&old_keys, &new_keys).iter_all_changes() {
         let line = change
             .new_index()

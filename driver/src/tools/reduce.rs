@@ -244,7 +244,8 @@ fn unwrap(ir: &mut Ir, op: Op, region: Region) -> Option<()> {
     let block = ir
         .entry_block(region)
         .filter(|&entry| ir.next_block(entry).is_none())?;
-    let (terminator, operands) = (ir.terminator(block)?, ir.operands(op).to_vec());
+    let terminator = ir.terminator(block)?;
+    let operands = ir.operands(op).to_vec();
     let args: Option<Vec<Value>> = ir
         .types(ir.args(block))
         .into_iter()
@@ -253,28 +254,28 @@ fn unwrap(ir: &mut Ir, op: Op, region: Region) -> Option<()> {
     ir.inline_block(block, InsertPoint::Before(op), &args?);
     let yielded = ir.operands(terminator).to_vec();
     ir.erase_op(terminator).ok()?;
-    match ir.types(&yielded) == ir.types(ir.results(op)) {
-        true => ir.replace_op(op, &yielded).ok(),
-        false => replace(ir, op, yielded),
+    if ir.types(&yielded) == ir.types(ir.results(op)) {
+        ir.replace_op(op, &yielded).ok()
+    } else {
+        replace(ir, op, yielded)
     }
 }
 
 fn jump(ir: &mut Ir, op: Op, position: usize) -> Option<()> {
     let dialect = ir.context().registry().dialect(ir.kind(op).dialect())?;
-    let (kind, target) = (
-        *dialect
-            .ops
-            .iter()
-            .find(|kind| kind.has_trait(Trait::Jump))?,
-        ir.successor(op, position),
-    );
+    let kind = *dialect
+        .ops
+        .iter()
+        .find(|kind| kind.has_trait(Trait::Jump))?;
+    let target = ir.successor(op, position);
     Builder::before(ir, op).jump(kind, target);
     ir.erase_op(op).ok()?;
     remove_unreachable_blocks(ir).ok().map(drop)
 }
 
 fn merge(ir: &mut Ir, jump: Op) -> Option<()> {
-    let (block, target) = (ir.parent_block(jump)?, ir.successor(jump, 0));
+    let block = ir.parent_block(jump)?;
+    let target = ir.successor(jump, 0);
     if target.block == block
         || ir
             .analysis::<ControlFlow>()

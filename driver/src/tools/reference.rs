@@ -63,7 +63,8 @@ pub(crate) fn summary(doc: &str) -> String {
 
 /// A doc comment without its links to Rust items, which lead nowhere outside the API documentation.
 fn prose(doc: &str) -> String {
-    let (mut rest, mut text) = (doc, String::new());
+    let mut rest = doc;
+    let mut text = String::new();
     while let Some((before, (code, after))) = rest
         .split_once("[`")
         .and_then(|(a, b)| Some((a, b.split_once("`]")?)))

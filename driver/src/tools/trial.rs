@@ -158,14 +158,16 @@ impl Trial {
                 "the memory of an argument is gone",
             ))
         };
-        let (mut data, mut places) = (Vec::<Datum>::new(), Vec::new());
+        let mut data = Vec::<Datum>::new();
+        let mut places = Vec::new();
         for (argument, ty) in self.arguments.iter().zip(self.types) {
             let mut place = Vec::new();
             data.push(match argument {
                 Argument::Value(datum) => datum.clone(),
                 Argument::Alias(first) => data[*first].clone(),
                 Argument::MemRef { sizes, elements } => {
-                    let (element, memory) = (ty.element().unwrap_or(*ty), interpreter.memory());
+                    let element = ty.element().unwrap_or(*ty);
+                    let memory = interpreter.memory();
                     let size = module.context().size_of(element).unwrap_or(0) as u64;
                     let address = memory
                         .allocate(size * elements.len() as u64, 64, Storage::Heap)

@@ -12,6 +12,15 @@ use super::{Model, Solved};
 /// The most time steps that are counted, one by one.
 const MAX_STEPS: usize = 100_000;
 
+/// How much an [`Answer`] says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// The problem and its schedule.
+    ScheduleOnly,
+    /// Also the loops that the schedule leads to, which takes code generation.
+    WithLoops,
+}
+
 /// What is known of a schedule and its problem. It prints as an outline, and serialises with isl's notation.
 #[derive(Serialize)]
 pub struct Answer {
@@ -52,7 +61,7 @@ impl Answer {
     pub fn new(
         solved: &Solved,
         values: &[(String, i64)],
-        with_loops: bool,
+        detail: Detail,
         budget: u64,
     ) -> Result<Self> {
         let Solved {
@@ -62,7 +71,7 @@ impl Answer {
             ..
         } = solved;
         let mut answer = subject.attempt(budget, || Self::describe(solved, values))?;
-        if with_loops {
+        if detail == Detail::WithLoops {
             answer.outline = subject.attempt(budget, || schedule.describe(&subject.problem))?;
             answer.loops =
                 subject.attempt(budget, || match schedule.listing(&subject.problem, marks) {
@@ -82,9 +91,11 @@ impl Answer {
         let Solved {
             subject, schedule, ..
         } = solved;
-        let (problem, graph) = (&subject.problem, subject.problem.dependences().polyhedra()?);
+        let problem = &subject.problem;
+        let graph = subject.problem.dependences().polyhedra()?;
         let names = |edges: Vec<usize>| edges.iter().map(|number| format!("e{number}")).collect();
-        let (mut steps, mut values) = (None, Vec::new());
+        let mut steps = None;
+        let mut values = Vec::new();
         if !given.is_empty() {
             values = parameter_values(problem, given)?;
             steps = Some(count_steps(schedule, problem, &values)?);
@@ -139,7 +150,8 @@ pub(super) fn parameter_values(
 ) -> polyhedral::Result<Vec<i64>> {
     /// Enough iterations to show a pattern.
     const SMALL: i64 = 5;
-    let (names, mut allowed) = (problem.parameter_names()?, problem.context().as_set()?);
+    let names = problem.parameter_names()?;
+    let mut allowed = problem.context().as_set()?;
     for (name, value) in given {
         let Some(position) = names.iter().position(|other| other == name) else {
             let hint = did_you_mean(name, names.iter().map(String::as_str));

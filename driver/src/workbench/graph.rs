@@ -38,21 +38,21 @@ pub(super) fn draw(statements: &[&str], edges: &[Edge]) -> String {
             .push(&edge.name)
     });
 
-    let (half_width, half_height) = (
-        radius + MARGIN,
-        if statements.len() < 3 {
-            70.0
-        } else {
-            radius + MARGIN
-        },
-    );
-    let (width, height) = (2.0 * half_width, 2.0 * half_height);
+    let half_width = radius + MARGIN;
+    let half_height = if statements.len() < 3 {
+        70.0
+    } else {
+        radius + MARGIN
+    };
+    let width = 2.0 * half_width;
+    let height = 2.0 * half_height;
     let mut svg = format!(
         r#"<svg class="graph" width="{width}" viewBox="-{half_width} -{half_height} {width} {height}" role="img" aria-label="The dependence graph">"#
     );
     let point = |(x, y): (f64, f64)| format!("{x:.1},{y:.1}");
     for ((source, sink), names) in bundles {
-        let (from, to) = (centre(source), centre(sink));
+        let from = centre(source);
+        let to = centre(sink);
         let (path, (x, y)) = if source == sink {
             let at = |turn: f64, length| point(toward(from, angle(source) + turn, length));
             let path = format!(
@@ -73,10 +73,8 @@ pub(super) fn draw(statements: &[&str], edges: &[Edge]) -> String {
                     length,
                 )
             };
-            let (start, end) = (
-                toward(from, direction - 0.3, NODE_RADIUS),
-                toward(to, direction + PI + 0.3, NODE_RADIUS),
-            );
+            let start = toward(from, direction - 0.3, NODE_RADIUS);
+            let end = toward(to, direction + PI + 0.3, NODE_RADIUS);
             (
                 format!("M{} Q{} {}", point(start), point(aside(26.0)), point(end)),
                 aside(26.0),
@@ -93,7 +91,8 @@ pub(super) fn draw(statements: &[&str], edges: &[Edge]) -> String {
         );
     }
     for name in statements {
-        let ((x, y), name) = (centre(name), escape(name));
+        let (x, y) = centre(name);
+        let name = escape(name);
         svg += &format!(
             r#"<circle cx="{x:.1}" cy="{y:.1}" r="{NODE_RADIUS}"/><text x="{x:.1}" y="{y:.1}">{name}</text>"#
         );

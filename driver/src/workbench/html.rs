@@ -2,7 +2,7 @@
 
 use terrace_ir::{Result, counted};
 
-use super::answer::{Answer, assignments, parameter_values, pieces};
+use super::answer::{Answer, Detail, assignments, parameter_values, pieces};
 use super::model::Edge;
 use super::{Solved, graph, space, text};
 use crate::tools::escape;
@@ -17,10 +17,8 @@ pub fn page(solved: &[Solved], values: &[(String, i64)], budget: u64) -> Result<
         String::new()
     };
     for solved in solved {
-        let (problem, answer) = (
-            &solved.subject.problem,
-            &Answer::new(solved, values, true, budget)?,
-        );
+        let problem = &solved.subject.problem;
+        let answer = &Answer::new(solved, values, Detail::WithLoops, budget)?;
         let (space, values) = solved.subject.attempt(budget, || {
             let values = parameter_values(problem, values)?;
             Ok((
@@ -57,7 +55,8 @@ pub fn page(solved: &[Solved], values: &[(String, i64)], budget: u64) -> Result<
         body += &figure(&space, &values);
         body += &block("Generated loops", &answer.loops);
         for section in &answer.explanation {
-            let (title, lines) = (escape(&section.title), escape(&section.lines.join("\n")));
+            let title = escape(&section.title);
+            let lines = escape(&section.lines.join("\n"));
             body += &format!(
                 "<details><summary>Explanation: {title}</summary><pre>{lines}</pre></details>\n"
             );

@@ -31,7 +31,7 @@ mod space;
 mod subject;
 mod text;
 
-pub use self::answer::Answer;
+pub use self::answer::{Answer, Detail};
 pub use self::html::page;
 pub use self::model::Model;
 pub use self::solve::{Solved, Start, rewrite};

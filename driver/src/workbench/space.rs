@@ -35,9 +35,14 @@ struct Dot {
 /// Draws each statement's instances at these `values` of the parameters, and for each edge an arrow to every sink from
 /// its last source.
 pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Result<Space> {
-    let (rows, mut is_clipped) = (schedule.rows(problem)?, false);
-    let (mut windows, mut dots) = (Vec::new(), BTreeMap::<(StatementId, Vec<i64>), Dot>::new());
-    let (mut labels, mut left, mut top, mut size) = (String::new(), 0, 0, (0, 0));
+    let rows = schedule.rows(problem)?;
+    let mut is_clipped = false;
+    let mut windows = Vec::new();
+    let mut dots = BTreeMap::<(StatementId, Vec<i64>), Dot>::new();
+    let mut labels = String::new();
+    let mut left = 0;
+    let mut top = 0;
+    let mut size = (0, 0);
     for (id, statement) in problem.statements().iter().enumerate() {
         let domain = statement.domain.fix(Dim::Param, values)?;
         let (window, corner, extents) = window(&domain)?;
@@ -51,7 +56,8 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
         let (width, height) = offset(&far_corner, &extents);
         let width = width.max(8 * label.len() as i64) + 2 * PADDING;
         if left > 0 && left + width > PAGE_WIDTH {
-            (left, top) = (0, size.1);
+            left = 0;
+            top = size.1;
         }
         labels += &format!(
             r#"<text class="name" x="{}" y="{}">{}</text>"#,
@@ -111,11 +117,9 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
         }
     }
     for ((id, instance), dot @ Dot { x, y, time }) in &dots {
-        let (name, paint, step) = (
-            escape(&problem.statements()[*id].name),
-            paint(dot),
-            step(dot),
-        );
+        let name = escape(&problem.statements()[*id].name);
+        let paint = paint(dot);
+        let step = step(dot);
         svg += &format!(
             r#"<g {paint}><title>{name}{instance:?} at time {time:?}</title><circle cx="{x}" cy="{y}" r="10"/>"#
         );
@@ -130,8 +134,11 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
 
 /// The first few instances of `domain`, with the least value and the number of values of each iterator.
 fn window(domain: &Set) -> Result<(Set, Vec<i64>, Vec<i64>)> {
-    let (count, space) = (domain.dim(Dim::Out)?, domain.space()?);
-    let (mut window, mut corner, mut extents) = (domain.clone(), Vec::new(), Vec::new());
+    let count = domain.dim(Dim::Out)?;
+    let space = domain.space()?;
+    let mut window = domain.clone();
+    let mut corner = Vec::new();
+    let mut extents = Vec::new();
     for position in 0..count {
         let most = if position + AXES < count {
             1
@@ -163,10 +170,8 @@ fn offset(instance: &[i64], extents: &[i64]) -> (i64, i64) {
 
 /// Each input of `map` with its output.
 fn pairs(map: &Map) -> Result<Vec<(Vec<i64>, Vec<i64>)>> {
-    let (inputs, points) = (
-        map.dim(Dim::In)?,
-        map.wrap()?.points(MAX_POINTS)?.unwrap_or_default(),
-    );
+    let inputs = map.dim(Dim::In)?;
+    let points = map.wrap()?.points(MAX_POINTS)?.unwrap_or_default();
     Ok(points
         .iter()
         .map(|point| (point[..inputs].to_vec(), point[inputs..].to_vec()))
@@ -175,7 +180,8 @@ fn pairs(map: &Map) -> Result<Vec<(Vec<i64>, Vec<i64>)>> {
 
 /// A path between the rims of two dots. A long one is bent, to get past the dots between.
 fn arrow(from: &Dot, to: &Dot) -> String {
-    let (across, down) = ((to.x - from.x) as f64, (to.y - from.y) as f64);
+    let across = (to.x - from.x) as f64;
+    let down = (to.y - from.y) as f64;
     let length = across.hypot(down).max(1.0);
     let bend = if length < 1.5 * SPACING as f64 {
         0.0
@@ -187,7 +193,8 @@ fn arrow(from: &Dot, to: &Dot) -> String {
         from.y as f64 + down / 2.0 + across * bend,
     );
     let rim = |dot: &Dot| {
-        let (x, y) = (middle.0 - dot.x as f64, middle.1 - dot.y as f64);
+        let x = middle.0 - dot.x as f64;
+        let y = middle.1 - dot.y as f64;
         let scale = 11.0 / x.hypot(y).max(1.0);
         format!(
             "{:.1},{:.1}",

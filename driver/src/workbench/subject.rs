@@ -61,7 +61,8 @@ struct Function<'a> {
 impl Selection {
     /// Models the chosen regions of the verified `module`. `report` gets a remark for each loop that is left out.
     pub fn regions(&self, module: &Ir, budget: u64, report: &mut Report) -> Result<Vec<Subject>> {
-        let (mut subjects, mut most) = (Vec::new(), 0);
+        let mut subjects = Vec::new();
+        let mut most = 0;
         for function in self.functions(module)? {
             let found = find_regions(function.ir);
             for obstacle in found.obstacles {
@@ -99,7 +100,8 @@ impl Selection {
         position: usize,
         ops: &[Op],
     ) -> polyhedral::Result<Subject> {
-        let (ir, region) = (function.ir, AffineRegion::new(function.ir, ops)?);
+        let ir = function.ir;
+        let region = AffineRegion::new(function.ir, ops)?;
         let problem = if self.is_value_based {
             region.problem().value_based()?
         } else {

@@ -83,9 +83,10 @@ impl PassManager<'_> {
             })
             .cloned()
             .collect();
-        match self.observers.is_empty() {
-            true => self.executor().run_items(&items, ir, report),
-            false => self.run_steps(&items, &[], ir, report),
+        if self.observers.is_empty() {
+            self.executor().run_items(&items, ir, report)
+        } else {
+            self.run_steps(&items, &[], ir, report)
         }
     }
 
@@ -240,7 +241,8 @@ impl Executor {
             wants_remarks: self.remarks,
             report: Report::default(),
         };
-        let (location, start) = (ir.location(ir.root()), Instant::now());
+        let location = ir.location(ir.root());
+        let start = Instant::now();
         let outcome = catch_unwind(AssertUnwindSafe(|| pass.pass.run(ir, &mut context)));
         context.report.times.insert(pass.name, start.elapsed());
         report.append(context.report);

@@ -111,10 +111,8 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn error(&self, offset: usize, message: impl fmt::Display) -> Diagnostic {
         let before = &self.text[..offset];
-        let (line, column) = (
-            before.matches('\n').count() + 1,
-            offset - before.rfind('\n').map_or(0, |at| at + 1) + 1,
-        );
+        let line = before.matches('\n').count() + 1;
+        let column = offset - before.rfind('\n').map_or(0, |at| at + 1) + 1;
         let position = Position {
             file: Name::new(Pipeline::SOURCE_NAME),
             line: line as u32,
@@ -258,11 +256,9 @@ impl Reader<'_> {
 
     /// Each of `options` comes with its offset in the text.
     fn pass(self, name: &Pair<'_, Rule>, options: &[(usize, (&str, &str))]) -> Result<Pipeline> {
-        let (registry, start, name) = (
-            self.context.registry(),
-            name.as_span().start(),
-            name.as_str(),
-        );
+        let registry = self.context.registry();
+        let start = name.as_span().start();
+        let name = name.as_str();
         let entry: &PassEntry = registry.pass(name).ok_or_else(|| {
             let hint = did_you_mean(name, registry.passes().map(|entry| entry.name));
             self.error(start, format_args!("there is no pass '{name}'{hint}"))

@@ -18,7 +18,7 @@ pub use arith_expand::ArithExpand;
 pub use fork_to_openmp::ConvertForkToOpenMp;
 pub use keep_errno::KeepErrno;
 pub use memref_expand::MemRefExpand;
-pub use registered::{LowerDialects, Lowerings};
+pub use registered::{Hook, LowerDialects, Lowerings};
 pub use scf_to_cf::ConvertScfToCf;
 use terrace_ir::Registry;
 pub use to_cfg::ConvertToCfg;

@@ -74,11 +74,9 @@ impl Pass for EGraphRewrite {
         }
         // Only now, because the ranges refer to the branches.
         for (branch, test) in tests {
-            let (if_true, if_false, weights) = (
-                ir.successor(branch, 0),
-                ir.successor(branch, 1),
-                ir.attr(branch, WEIGHTS_ATTR),
-            );
+            let if_true = ir.successor(branch, 0);
+            let if_false = ir.successor(branch, 1);
+            let weights = ir.attr(branch, WEIGHTS_ATTR);
             let condition = ir.operands(test)[0];
             let plain = cfg::CondBr::build(
                 &mut Builder::before(ir, branch),
@@ -144,7 +142,9 @@ impl Rewriter<'_> {
         branch: cfg::CmpIBr,
         context: &mut PassContext,
     ) -> Result<Option<Op>> {
-        let (predicate, lhs, rhs) = (branch.predicate(ir), branch.lhs(ir), branch.rhs(ir));
+        let predicate = branch.predicate(ir);
+        let lhs = branch.lhs(ir);
+        let rhs = branch.rhs(ir);
         if !ir.ty(lhs).is_signless_or_index() {
             return Ok(None);
         }

@@ -88,7 +88,8 @@ impl egg::Analysis<Node> for Facts {
     type Data = Known;
 
     fn make(graph: &mut Graph, node: &Node, _: Id) -> Known {
-        let (facts, (head, ty)) = (&graph.analysis, graph.analysis.heads[node.head]);
+        let facts = &graph.analysis;
+        let (head, ty) = graph.analysis.heads[node.head];
         let evaluate = |kind, attrs| {
             let datum = |&child: &Id| Datum::from_attr(graph[child].data.constant?, &facts.context);
             let operands: Data = node.children.iter().map(datum).collect::<Option<_>>()?;
@@ -180,10 +181,8 @@ impl Window {
             .ranges
             .extend(range(value).map(|range| (value, range)));
         let ty = ir.ty(value);
-        let (class, mut cost) = (
-            add(&mut self.graph, Head::Existing(value), ty, SmallVec::new()),
-            Cost::default(),
-        );
+        let class = add(&mut self.graph, Head::Existing(value), ty, SmallVec::new());
+        let mut cost = Cost::default();
         let has_room = depth > 0 && self.existing.len() < rewriter.options.max_nodes;
         if let Some(constant) = ir.constant(value) {
             let constant = add(

@@ -34,7 +34,8 @@ impl Pass for IfConvert {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let target = &*self.target(ir.context())?;
         remove_unreachable_blocks(ir)?;
-        let (flow, mut entries) = (ir.analysis::<ControlFlow>(), Entries::default());
+        let flow = ir.analysis::<ControlFlow>();
+        let mut entries = Entries::default();
         let order = flow.reverse_post_order(ir.body_region());
         order
             .iter()
@@ -180,15 +181,18 @@ impl Converter<'_> {
             self.predicate_arm(builder, shape, side, predicates[side]);
         }
         let passed = sides.map(|side| shape.passed(builder, side).to_vec());
-        let merge = |(&first, &second): (&Value, &Value)| match first == second {
-            true => first,
-            false => Merge::create(
-                builder,
-                &[
-                    [predicates[sides[0]], first],
-                    [predicates[sides[1]], second],
-                ],
-            ),
+        let merge = |(&first, &second): (&Value, &Value)| {
+            if first == second {
+                first
+            } else {
+                Merge::create(
+                    builder,
+                    &[
+                        [predicates[sides[0]], first],
+                        [predicates[sides[1]], second],
+                    ],
+                )
+            }
         };
         let merged: Vec<Value> = passed[0].iter().zip(&passed[1]).map(merge).collect();
         match shape.ending {
@@ -265,10 +269,8 @@ fn join_forks(
     } else {
         not(builder, taken)
     };
-    let (both, shared) = (
-        and(builder, enters, goes_on),
-        builder.successors(inner)[position],
-    );
+    let both = and(builder, enters, goes_on);
+    let shared = builder.successors(inner)[position];
     let other = builder.successor(inner, 1 - position);
     let branch = cfg::CondBr::build(builder, both, other, Successor::new(shared, merged));
     let known = [shape.fork, inner].map(|fork| probabilities(builder, fork));

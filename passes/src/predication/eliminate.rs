@@ -24,7 +24,8 @@ pub struct PsiEliminate {
 
 impl Pass for PsiEliminate {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        let (merges, guards) = (ir.find_all::<Merge>(), ir.find_all::<Guard>());
+        let merges = ir.find_all::<Merge>();
+        let guards = ir.find_all::<Guard>();
         if merges.is_empty() && guards.is_empty() {
             return Ok(());
         }
@@ -42,14 +43,10 @@ impl Pass for PsiEliminate {
                     },
                     1,
                 );
-                chain = match is_coalesced {
-                    true => value,
-                    false => arith::Select::build(
-                        &mut Builder::before(ir, merge),
-                        predicate,
-                        value,
-                        chain,
-                    ),
+                chain = if is_coalesced {
+                    value
+                } else {
+                    arith::Select::build(&mut Builder::before(ir, merge), predicate, value, chain)
                 };
             }
             ir.replace_op(merge, &[chain])?;
@@ -126,11 +123,9 @@ impl PsiEliminate {
 
 fn speculate(ir: &mut Ir, guard: Guard) -> Result {
     if let Some(otherwise) = guard.otherwise(ir) {
-        let (predicate, result, location) = (
-            guard.predicate(ir),
-            guard.results(ir)[0],
-            ir.location(guard),
-        );
+        let predicate = guard.predicate(ir);
+        let result = guard.results(ir)[0];
+        let location = ir.location(guard);
         let builder = &mut Builder::new(ir, InsertPoint::After(guard.into()), location);
         let chosen = arith::Select::build(builder, predicate, result, otherwise);
         ir.replace_uses_if(result, chosen, |ir, found| {
@@ -147,12 +142,11 @@ fn branch(ir: &mut Ir, guard: Guard) -> Result {
         ir.parent_op(guard) == Some(ir.root()),
         "can become a branch only at the top of its function"
     );
-    let (predicate, otherwise, location) =
-        (guard.predicate(ir), guard.otherwise(ir), ir.location(guard));
-    let (head, results) = (
-        ir.parent_block(guard).expect("the guard is in a block"),
-        guard.results(ir).to_vec(),
-    );
+    let predicate = guard.predicate(ir);
+    let otherwise = guard.otherwise(ir);
+    let location = ir.location(guard);
+    let head = ir.parent_block(guard).expect("the guard is in a block");
+    let results = guard.results(ir).to_vec();
     let arm = ir.split_block(InsertPoint::Before(guard.into()));
     let join = ir.split_block(InsertPoint::After(guard.into()));
     let builder = &mut Builder::new(ir, InsertPoint::End(head), location);

@@ -19,7 +19,8 @@ pub struct PsiOptimize {}
 
 impl Pass for PsiOptimize {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        let (merges, guards) = (ir.find_all::<Merge>(), ir.find_all::<Guard>());
+        let merges = ir.find_all::<Merge>();
+        let guards = ir.find_all::<Guard>();
         if merges.is_empty() && guards.is_empty() {
             return Ok(());
         }
@@ -43,7 +44,8 @@ impl Pass for PsiOptimize {
 }
 
 fn inline(ir: &mut Ir, merge: Merge) -> usize {
-    let (mut arguments, mut count) = (Vec::new(), 0);
+    let mut arguments = Vec::new();
+    let mut count = 0;
     for (position, &[predicate, value]) in merge.arguments(ir).iter().enumerate() {
         // A later argument's own must not hold outside its predicate, where they would override the earlier ones.
         let stays_inside = |inner: &[[Value; 2]]| {
@@ -69,7 +71,8 @@ fn inline(ir: &mut Ir, merge: Merge) -> usize {
 }
 
 fn reduce(ir: &mut Ir, merge: Merge) -> usize {
-    let (mut kept, mut later) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let mut later = Vec::new();
     for &[predicate, value] in merge.arguments(ir).iter().rev() {
         if !implies(ir, predicate, &later) {
             kept.insert(0, [predicate, value]);

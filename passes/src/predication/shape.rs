@@ -25,9 +25,12 @@ pub(super) fn condition(builder: &mut Builder<'_>, fork: Op) -> Value {
             .map(|branch| branch.predicate(builder))
         {
             Some(predicate) => {
-                let as_number = |value| match builder.ty(value) == cfg::Ptr::ty() {
-                    true => cfg::PtrToInt::build(builder, value),
-                    false => value,
+                let as_number = |value| {
+                    if builder.ty(value) == cfg::Ptr::ty() {
+                        cfg::PtrToInt::build(builder, value)
+                    } else {
+                        value
+                    }
                 };
                 let [lhs, rhs] = [lhs, rhs].map(as_number);
                 arith::CmpI::build(builder, predicate, lhs, rhs)

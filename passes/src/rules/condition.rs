@@ -28,10 +28,8 @@ impl Condition {
         match self {
             Self::Holds(term) => term.value(attrs)?.get(),
             Self::Fits(quantity, variable) => {
-                let ((least, most), full) = (
-                    quantity.bounds(range)?,
-                    Interval::full(range(*variable)?.width()),
-                );
+                let (least, most) = quantity.bounds(range)?;
+                let full = Interval::full(range(*variable)?.width());
                 Some(full.least() <= least && most <= full.most())
             }
             Self::Sign(difference, allowed) => {

@@ -53,7 +53,8 @@ fn with_outcomes(wanted: [bool; 3], is_signed: bool) -> Option<Attr> {
 
 /// The outcomes of two predicates together and whether they are signed, if they agree on that.
 fn combined(predicates: &[Attr], operator: fn(bool, bool) -> bool) -> Option<([bool; 3], bool)> {
-    let (p, q) = (predicates[0].get()?, predicates[1].get()?);
+    let p = predicates[0].get()?;
+    let q = predicates[1].get()?;
     let is_signed = signedness(p).or(signedness(q)).unwrap_or(true);
     let together = std::array::from_fn(|order| operator(outcomes(p)[order], outcomes(q)[order]));
     (signedness(q) != Some(!is_signed)).then_some((together, is_signed))
@@ -66,10 +67,8 @@ fn combine(predicates: &[Attr], operator: fn(bool, bool) -> bool) -> Option<Attr
 
 fn combine_floats(predicates: &[Attr], operator: fn(bool, bool) -> bool) -> Option<Attr> {
     let (p, q): (FloatPredicate, FloatPredicate) = (predicates[0].get()?, predicates[1].get()?);
-    let (one, others) = (
-        Float::from(1.0_f64),
-        [0.0, 1.0, 2.0, f64::NAN].map(Float::from),
-    );
+    let one = Float::from(1.0_f64);
+    let others = [0.0, 1.0, 2.0, f64::NAN].map(Float::from);
     let fits = |r: FloatPredicate| {
         others
             .iter()

@@ -148,7 +148,8 @@ impl<'a> Reader<'a> {
     }
 
     fn kind(&self, name: &Pair<'_>) -> Result<OpKind> {
-        let (registry, text) = (self.context.registry(), name.as_str());
+        let registry = self.context.registry();
+        let text = name.as_str();
         let prefixed = || {
             self.dialects
                 .iter()
@@ -233,7 +234,8 @@ impl<'a> Reader<'a> {
             typing,
             ..
         } = scope;
-        let (name, location) = (name.as_str().to_owned(), self.at(name.as_span().start()));
+        let location = self.at(name.as_span().start());
+        let name = name.as_str().to_owned();
         self.set
             .by_root
             .entry(root)
@@ -494,7 +496,8 @@ impl<'a> Reader<'a> {
                 .collect::<Result<_>>()
                 .map(Quantity::Product),
             _ => {
-                let (mut addends, mut is_subtracted) = (Vec::new(), false);
+                let mut addends = Vec::new();
+                let mut is_subtracted = false;
                 for part in pair.into_inner() {
                     match part.as_rule() {
                         Token::sign => is_subtracted = part.as_str() == "-",

@@ -126,10 +126,8 @@ impl Typing {
                 let Some(from) = types[self.class(derivation.from)] else {
                     continue;
                 };
-                let (derived, to) = (
-                    (derivation.function)(from),
-                    &mut types[self.class(derivation.to)],
-                );
+                let derived = (derivation.function)(from);
+                let to = &mut types[self.class(derivation.to)];
                 if derived.is_none() || to.is_some() && *to != derived {
                     return false;
                 }

@@ -106,10 +106,8 @@ pub(super) fn unknown_ops(module: &Module<'_>) -> Vec<String> {
 
 /// Appends the passes of a pipeline string.
 pub(super) fn add_passes(manager: &PassManager<'_>, passes: &str) -> Result<(), String> {
-    let (manager, passes) = (
-        manager.as_operation_pass_manager().to_raw(),
-        StringRef::new(passes).to_raw(),
-    );
+    let manager = manager.as_operation_pass_manager().to_raw();
+    let passes = StringRef::new(passes).to_raw();
     // SAFETY: the manager and the text outlive the call.
     let (result, why) = printed(|append, bytes| unsafe {
         sys::mlirOpPassManagerAddPipeline(manager, passes, append, bytes)
@@ -221,7 +219,8 @@ pub(crate) fn emit_error(location: Location<'_>, text: &str) {
 /// # Safety
 /// Nothing may refer to an op or a block within `old`, as those are freed.
 pub(crate) unsafe fn replace_module(old: OperationRef<'_, '_>, new: Module<'_>) {
-    let (old, new) = (old.to_raw(), new.as_operation().to_raw());
+    let old = old.to_raw();
+    let new = new.as_operation().to_raw();
     // SAFETY: both are modules of one context, so each has a region. Names and attributes belong to the context.
     unsafe {
         let attrs = |op| {

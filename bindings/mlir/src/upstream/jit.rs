@@ -55,10 +55,8 @@ impl Invocation {
         }
         load_libraries(module);
         register_all_llvm_translations(context);
-        let (caller, fail_name) = (
-            StringRef::new(CALLER).to_raw(),
-            StringRef::new(FAIL).to_raw(),
-        );
+        let caller = StringRef::new(CALLER).to_raw();
+        let fail_name = StringRef::new(FAIL).to_raw();
         let mut slots = self.slots.clone();
         // SAFETY: melior's wrapper cannot say that compiling failed, so the C API is called, with each result tested
         // for null. The caller touches no more slots than there are. The program itself is trusted as one in C would be.

@@ -66,7 +66,8 @@ fn manager<'c>(context: &'c Context, step: &str) -> Result<PassManager<'c>, Stri
 
 /// The pieces between the commas that are in no brackets or quotes.
 fn items(text: &str) -> Vec<&str> {
-    let (mut depth, mut quote) = (0, None);
+    let mut depth = 0;
+    let mut quote = None;
     let separates = |c: char| {
         match (quote, c) {
             (Some(open), _) => quote = (open != c).then_some(open),

@@ -161,7 +161,8 @@ fn confine(bytecode_size: Option<u64>) {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
         libc::setrlimit(libc::RLIMIT_CORE, &limit(0, 0));
         if let Some(size) = bytecode_size {
-            let (bytes, cpu_seconds) = ((3 << 30) + 256 * size, 3 + size / 50_000);
+            let bytes = (3 << 30) + 256 * size;
+            let cpu_seconds = 3 + size / 50_000;
             libc::setrlimit(libc::RLIMIT_DATA, &limit(bytes, bytes));
             libc::setrlimit(libc::RLIMIT_CPU, &limit(cpu_seconds, cpu_seconds + 1));
         }

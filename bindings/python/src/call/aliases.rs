@@ -13,7 +13,8 @@ fn any_use<'a>(
     memref: Value,
     test: impl Fn(&Ir, Op, Value) -> bool,
 ) -> bool {
-    let (mut pending, mut seen) = (vec![(function, memref)], HashSet::new());
+    let mut pending = vec![(function, memref)];
+    let mut seen = HashSet::new();
     while let Some((ir, value)) = pending.pop() {
         let is_number = ir.context().size_of(ir.ty(value)).is_some();
         if is_number || !seen.insert((std::ptr::from_ref(ir), value)) {

@@ -49,10 +49,8 @@ impl Array {
     /// A copy, for which `read` fills in the element at an address.
     pub(super) fn copy(&self, mut read: impl FnMut(usize, &mut [u8]) -> Result) -> Result<Output> {
         let times = |bytes: usize, &size: &i64| bytes.checked_mul(size.try_into().ok()?);
-        let (length, mut bytes) = (
-            self.shape.iter().try_fold(self.element_bytes, times),
-            Vec::new(),
-        );
+        let length = self.shape.iter().try_fold(self.element_bytes, times);
+        let mut bytes = Vec::new();
         let length = length
             .filter(|&length| bytes.try_reserve_exact(length).is_ok())
             .ok_or_else(|| {
@@ -92,7 +90,8 @@ impl Array {
     }
 
     pub(super) fn may_overlap(&self, other: &Self) -> bool {
-        let (first, second) = (self.span(), other.span());
+        let first = self.span();
+        let second = other.span();
         first.start.max(second.start) < first.end.min(second.end)
     }
 

@@ -119,10 +119,8 @@ impl Entry {
             .and_then(Attr::get)
             .unwrap_or_default();
         let parameter = |(position, &arg): (usize, &Value)| {
-            let (attrs, ty) = (
-                attrs.get(position).copied().unwrap_or_default(),
-                function.ty(arg),
-            );
+            let attrs = attrs.get(position).copied().unwrap_or_default();
+            let ty = function.ty(arg);
             let name = attrs.get(Parameter::NAME_ATTR).and_then(Attr::get::<Name>);
             let promises = function.find_all::<AssumeAlignment>().into_iter();
             let promises = promises.filter(|promise| promise.source(function) == arg);
@@ -298,14 +296,12 @@ impl Entry {
                 .position()
                 .map(|position| format!(" at {position}"))
                 .unwrap_or_default();
-            let (
-                shape,
-                bounds::Overrun {
-                    subscript,
-                    dimension,
-                    ..
-                },
-            ) = (tuple(overrun.shape), overrun);
+            let shape = tuple(overrun.shape);
+            let bounds::Overrun {
+                subscript,
+                dimension,
+                ..
+            } = overrun;
             let why = format!(
                 "has the shape {shape}, but the access{place} reaches {subscript} in dimension {dimension}"
             );

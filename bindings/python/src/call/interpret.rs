@@ -64,9 +64,11 @@ impl Arguments<'_> {
                     (Checked::Number(_), _) => None,
                 })
         };
-        let (mut interpreter, mut copies) = (Interpreter::new(&entry.module), Copies(Vec::new()));
+        let mut interpreter = Interpreter::new(&entry.module);
+        let mut copies = Copies(Vec::new());
         for span in joined_spans(arrays().map(|(array, _)| array)) {
-            let (memory, lead) = (interpreter.memory(), span.start % ALIGNMENT);
+            let memory = interpreter.memory();
+            let lead = span.start % ALIGNMENT;
             let start = memory
                 .allocate(
                     (lead + span.len()) as u64,

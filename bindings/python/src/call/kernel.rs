@@ -106,8 +106,8 @@ impl Kernel {
                 }
             }
         }
-        let (mut fields, mut allocations) =
-            (self.program.call(&fields)?.into_iter(), BTreeSet::new());
+        let mut fields = self.program.call(&fields)?.into_iter();
+        let mut allocations = BTreeSet::new();
         let output = |ty: &Type| {
             let Some(memref) = ty.as_memref() else {
                 return Ok(Output::Number(fields.next().unwrap_or_default()));

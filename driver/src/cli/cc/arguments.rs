@@ -4,27 +4,10 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::super::{Outcome, Stop};
-use super::{flag_table, response_files};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// A C file.
-    Source,
-    /// Any other input.
-    File,
-    /// `-x`.
-    Language,
-    Preprocessor,
-    /// `-MD` and its kin.
-    Dependencies,
-    Linker,
-    /// `-c` and `-S`.
-    Stage,
-    Output,
-    /// What every step gets.
-    General,
-}
+use super::flag_table::{self, Kind};
+use super::response_files;
+use crate::cli::c_source::is_c;
+use crate::cli::messages::{Outcome, Stop};
 
 pub(super) struct Argument {
     pub kind: Kind,
@@ -182,9 +165,4 @@ fn own_word_count(word: &OsStr, own: &clap::Command) -> Option<usize> {
     let takes_next =
         flag.get_action().takes_values() && !flag.is_require_equals_set() && value.is_none();
     Some(if takes_next { 2 } else { 1 })
-}
-
-pub(in crate::cli) fn is_c(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == "c" || extension == "i")
 }

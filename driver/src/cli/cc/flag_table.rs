@@ -1,6 +1,24 @@
 //! The syntax of gcc's and clang's flags: which take a value, which step each is for, and their long forms.
 
-use super::arguments::Kind;
+/// The step of a compilation that an argument is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A C file.
+    Source,
+    /// Any other input.
+    File,
+    /// `-x`.
+    Language,
+    Preprocessor,
+    /// `-MD` and its kin.
+    Dependencies,
+    Linker,
+    /// `-c` and `-S`.
+    Stage,
+    Output,
+    /// What every step gets.
+    General,
+}
 
 /// Where a flag's value stands.
 #[derive(Clone, Copy, PartialEq, Eq)]

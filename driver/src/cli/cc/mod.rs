@@ -5,8 +5,6 @@ mod flag_table;
 mod float_flags;
 mod platform;
 mod response_files;
-mod source;
-mod system;
 mod translate;
 mod unit;
 
@@ -17,18 +15,19 @@ use clap::{Args, CommandFactory, Parser};
 use terrace_ir::Context;
 use terrace_ir::target::FileKind;
 
-pub(super) use self::arguments::is_c;
-use self::arguments::{Arguments, Kind};
+use self::arguments::Arguments;
+use self::flag_table::Kind;
 use self::float_flags::FloatFlags;
 use self::platform::Platform;
-pub(super) use self::source::{SourceFlags, reporting};
 pub(super) use self::translate::translate;
 use self::unit::Compiler;
 use super::build::Build;
-use super::input::read_file;
+use super::c_source::{CSource, Strictness};
+use super::messages::{Outcome, Stop};
 use super::output::{spare_input, temporary_folder};
+use super::read::read_file;
 use super::runner::Runner;
-use super::{Outcome, Stop};
+use super::system;
 use crate::cleanup::with_rollback;
 
 /// Stand in for the C compiler, and optimise what lies between `#pragma scop` and `#pragma endscop`
@@ -66,14 +65,16 @@ impl Cc {
         let is_custom = ours
             .iter()
             .any(|flag| flag.to_string_lossy().starts_with("--pass-pipeline"));
-        let implied = implied_flags(&arguments, is_custom)
-            .into_iter()
-            .map(OsString::from);
+        let level = if is_custom {
+            None
+        } else {
+            level_flag(&arguments)
+        };
         let Own {
             strict,
             mut build,
             runner,
-        } = Own::parse_from(implied.chain(ours.iter().cloned()));
+        } = Own::parse_from(level.into_iter().chain(ours.iter().cloned()));
         runner.start(&context)?;
         // Regions and the code around them round alike, although the system compiler's default may be to fuse.
         let is_fused = ours
@@ -104,7 +105,7 @@ impl Cc {
             platform: &platform,
             build: &build,
             runner: &runner,
-            strict,
+            strictness: Strictness::of_flag(strict),
         };
         drive(&compiler, runtime)
     }
@@ -115,13 +116,13 @@ const NO_FUSING: &str = "-ffp-contract=off";
 /// `terrace compile` for a C file: the object or the assembly of all of it.
 pub(super) fn compile(
     context: &Context,
-    (source, flags): (&Path, &SourceFlags),
+    source: CSource<'_>,
     build: &Build,
     runner: &Runner,
     format: FileKind,
 ) -> Outcome<Vec<u8>> {
     let words = [
-        flags.words(),
+        source.flags.words(),
         vec!["-O2".into(), "-fPIC".into(), NO_FUSING.into()],
     ]
     .concat();
@@ -137,24 +138,20 @@ pub(super) fn compile(
         platform: &platform,
         build,
         runner,
-        strict: flags.strict,
+        strictness: source.flags.strictness(),
     }
-    .compile(source, format, &output)?;
+    .compile(source.path, format, &output)?;
     read_file(&output)
 }
 
-/// Terrace's spelling of what the C compiler's flags ask for.
-fn implied_flags(arguments: &Arguments, has_own_pipeline: bool) -> Vec<String> {
-    let mut flags = Vec::new();
-    if !has_own_pipeline {
-        let level = arguments.last("-O").map(|level| match level {
-            "" | "g" => 1,
-            "fast" => 3,
-            _ => level.parse().map_or(2, |level: u32| level.min(3)),
-        });
-        flags.extend(level.map(|level| format!("-O{level}")));
-    }
-    flags
+/// Terrace's spelling of the C compiler's last `-O`.
+fn level_flag(arguments: &Arguments) -> Option<OsString> {
+    let level = match arguments.last("-O")? {
+        "" | "g" => 1,
+        "fast" => 3,
+        other => other.parse().map_or(2, |level: u32| level.min(3)),
+    };
+    Some(format!("-O{level}").into())
 }
 
 /// Whether the command goes past preprocessing and checking.

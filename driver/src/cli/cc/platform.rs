@@ -10,11 +10,12 @@ use terrace_backends::x86::{Cpu, Feature};
 use terrace_ir::target::{Caches, Target};
 use terrace_ir::{Context, Keyword};
 
-use super::super::Outcome;
-use super::arguments::{Arguments, Kind};
+use super::arguments::Arguments;
+use super::flag_table::Kind;
 use super::float_flags::FloatFlags;
-use super::system;
 use crate::cli::build::Build;
+use crate::cli::messages::Outcome;
+use crate::cli::system;
 
 /// The macros that tell of another platform: each with its value on x86-64 Linux, and what any other value means.
 const REQUIRED_MACROS: &[(&str, &str, &str)] = &[

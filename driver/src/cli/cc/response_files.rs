@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
-use super::super::{Outcome, Stop};
+use crate::cli::messages::{Outcome, Stop};
 
 /// gcc's limit, which is what stops a file that names itself.
 const MAX_FILES: usize = 2000;

@@ -1,27 +1,24 @@
 //! `terrace compile --emit c` for a C file: the file as it was, with scheduled C in place of each region.
 
-use std::path::Path;
-
 use terrace_backends::c::{Binding, Standard, emit_body, preambles_for};
 use terrace_frontend::{Argument, Form, Region};
 use terrace_ir::pass::Pipeline;
 use terrace_ir::{Context, Diagnostic, Location, Name};
 
-use super::super::Outcome;
-use super::super::input::Input;
-use super::super::runner::Runner;
-use super::source::{SourceFlags, reporting};
+use crate::cli::c_source::{CSource, Purpose, reporting};
+use crate::cli::input::Input;
+use crate::cli::messages::Outcome;
+use crate::cli::read::read_file;
+use crate::cli::runner::Runner;
 
 pub(in crate::cli) fn translate(
     context: &Context,
-    (source, flags): (&Path, &SourceFlags),
+    source: CSource<'_>,
     pipeline: &Pipeline,
     runner: &Runner,
 ) -> Outcome<Vec<u8>> {
-    let (unit, original) = (
-        flags.read(context, source, true)?,
-        crate::cli::input::read_file(source)?,
-    );
+    let unit = source.read(context, Purpose::Embedded)?;
+    let original = read_file(source.path)?;
     reporting(&unit, |report| {
         let mut module = unit.module.clone();
         module.verify()?;
@@ -49,7 +46,12 @@ pub(in crate::cli) fn translate(
                 words.contains(name.as_bytes())
             })
         };
-        unit.with_code(&source.to_string_lossy(), &original, code, preambles_for)
+        unit.with_code(
+            &source.path.to_string_lossy(),
+            &original,
+            code,
+            preambles_for,
+        )
     })
 }
 

@@ -7,15 +7,18 @@ use terrace_frontend::{Options, Unit};
 use terrace_ir::Context;
 use terrace_ir::target::FileKind;
 
-use super::super::build::{Build, End};
-use super::super::input::{Input, read_file};
-use super::super::runner::Runner;
-use super::super::{Outcome, Stop, output};
-use super::arguments::{Arguments, Kind};
+use super::arguments::Arguments;
+use super::flag_table::Kind;
 use super::float_flags::FloatFlags;
 use super::platform::{Platform, is_c_target};
-use super::source::{report_refusals, reporting, symbol_prefix};
-use super::system::{self, Preprocessed};
+use crate::cli::build::{Build, End};
+use crate::cli::c_source::{Strictness, report_refusals, reporting, symbol_prefix};
+use crate::cli::input::Input;
+use crate::cli::messages::{Outcome, Stop, tell};
+use crate::cli::output;
+use crate::cli::read::read_file;
+use crate::cli::runner::Runner;
+use crate::cli::system::{self, Preprocessed};
 
 pub(super) struct Compiler<'a> {
     pub context: &'a Context,
@@ -23,11 +26,11 @@ pub(super) struct Compiler<'a> {
     pub platform: &'a Platform,
     pub build: &'a Build,
     pub runner: &'a Runner,
-    pub strict: bool,
+    pub strictness: Strictness,
 }
 
 impl Compiler<'_> {
-    pub fn compile(&self, source: &Path, format: FileKind, target: &Path) -> Outcome {
+    pub fn compile(&self, source: &Path, format: FileKind, destination: &Path) -> Outcome {
         let stage = if format == FileKind::Assembly {
             "-S"
         } else {
@@ -41,7 +44,7 @@ impl Compiler<'_> {
         let Preprocessed { text, warnings } = system::preprocess(&flags, source)?;
         let options = self.options(&text);
         let unit = Unit::read(self.context, text, &options);
-        report_refusals(&unit, self.strict)?;
+        report_refusals(&unit, self.strictness)?;
         if unit.regions.is_empty() && source.is_file() {
             return system::run(
                 system::compiler()
@@ -49,15 +52,16 @@ impl Compiler<'_> {
                     .args([stage, "-x", "c"])
                     .arg(source)
                     .arg("-o")
-                    .arg(target),
+                    .arg(destination),
             );
         }
-        output::tell(&warnings);
+        tell(&warnings);
         let code = self.regions(&unit, format)?;
 
-        let folder = super::temporary_folder()?;
-        let [around, regions, joined] =
-            ["around.i", "regions.o", "joined"].map(|name| folder.path().join(name));
+        let folder = output::temporary_folder()?;
+        let around = folder.path().join("around.i");
+        let regions = folder.path().join("regions.o");
+        let joined = folder.path().join("joined");
         output::write(Some(&around), &unit.with_calls())?;
         let mut compiler = system::compiler();
         compiler
@@ -70,7 +74,7 @@ impl Compiler<'_> {
             // Both compilers number their local labels from zero.
             let code = String::from_utf8_lossy(&code).replace(".L", ".Lterrace");
             return output::write(
-                Some(target),
+                Some(destination),
                 &[
                     &read_file(&joined)?,
                     &b"\t.att_syntax\n"[..],
@@ -80,17 +84,17 @@ impl Compiler<'_> {
             );
         }
         // The compiler names its side files, such as those for coverage, after its output.
-        system::run(compiler.arg(target))?;
-        if !target.is_file() || unit.regions.is_empty() {
+        system::run(compiler.arg(destination))?;
+        if !destination.is_file() || unit.regions.is_empty() {
             return Ok(());
         }
         output::write(Some(&regions), &code)?;
-        system::run(
-            system::compiler()
-                .args(["-r", "-nostdlib", "-o"])
-                .args([&joined, target, &regions]),
-        )?;
-        output::write(Some(target), &read_file(&joined)?)
+        system::run(system::compiler().args(["-r", "-nostdlib", "-o"]).args([
+            &joined,
+            destination,
+            &regions,
+        ]))?;
+        output::write(Some(destination), &read_file(&joined)?)
     }
 
     fn regions(&self, unit: &Unit, format: FileKind) -> Outcome<Vec<u8>> {
@@ -112,7 +116,8 @@ impl Compiler<'_> {
     }
 
     fn options(&self, preprocessed: &[u8]) -> Options {
-        let (arguments, mut options) = (self.arguments, Options::default());
+        let arguments = self.arguments;
+        let mut options = Options::default();
         options.unsigned_char = self.platform.has_unsigned_char();
         options.short_enums = arguments.is_on(&["-fshort-enums"], &["-fno-short-enums"]);
         options.wrapping = arguments.is_on(&["-fwrapv", "-fno-strict-overflow"], &["-fno-wrapv"]);
@@ -128,7 +133,8 @@ impl Compiler<'_> {
 
     /// With `-E` the compiler would choose other defaults for the file of dependencies and for its target.
     fn dependency_flags(&self, source: &Path) -> Vec<OsString> {
-        let (arguments, mut flags) = (self.arguments, self.arguments.of(&[Kind::Dependencies]));
+        let arguments = self.arguments;
+        let mut flags = self.arguments.of(&[Kind::Dependencies]);
         if arguments.has(&["-MD", "-MMD"]) {
             let target = arguments.output().unwrap_or_else(|| {
                 Path::new(source.file_name().unwrap_or_default()).with_extension("o")

@@ -8,7 +8,7 @@ use terrace_ir::target::CodegenOptions;
 use terrace_ir::{Context, Diagnostic, Ir, Location, Name, Result};
 use terrace_polyhedral::{Scheduler, Schedulers};
 
-use crate::cli::Extensions;
+use crate::cli::extensions::Extensions;
 use crate::native::{Program, add_harness};
 use crate::pipelines::{Level, Optimize};
 use crate::workbench::Subject;
@@ -45,41 +45,43 @@ pub(super) fn compare(
     for algorithm in algorithms {
         let scheduler = Schedulers::find(context.registry(), algorithm);
         let scheduler = scheduler.map_err(|why| Diagnostic::error(Location::Unknown, why))?;
-        let mut row = Row {
-            algorithm: algorithm.clone(),
-            ..Row::default()
+        let measure = || -> Result<Row> {
+            let mut row = Row::new(algorithm);
+            for subject in subjects {
+                row.measure(&*scheduler, subject, budget)?;
+            }
+            if let (Some(program), Some(expected)) = (program, &expected) {
+                let ran = run(program, Some(algorithm))?;
+                row.run_ms = Some(ran.milliseconds);
+                row.agrees = Some(ran.results == expected.results);
+            }
+            Ok(row)
         };
-        let outcome = subjects
-            .iter()
-            .try_for_each(|subject| row.measure(&*scheduler, subject, budget))
-            .and_then(|()| {
-                program
-                    .map(|module| run(module, Some(algorithm)))
-                    .transpose()
-            });
-        match outcome {
-            Ok(ran) => {
-                row.run_ms = ran.as_ref().map(|(_, milliseconds)| *milliseconds);
-                row.agrees = ran
-                    .zip(expected.as_ref())
-                    .map(|((results, _), (expected, _))| results == *expected);
-            }
-            Err(error) => {
-                row = Row {
-                    algorithm: row.algorithm,
-                    error: Some(error.message().to_owned()),
-                    ..Row::default()
-                }
-            }
-        }
-        rows.push(row);
+        rows.push(measure().unwrap_or_else(|error| Row {
+            error: Some(error.message().to_owned()),
+            ..Row::new(algorithm)
+        }));
     }
     Ok(rows)
 }
 
+/// One call of the program.
+struct Timed {
+    results: Vec<String>,
+    milliseconds: f64,
+}
+
 impl Row {
+    fn new(algorithm: &str) -> Self {
+        Self {
+            algorithm: algorithm.to_owned(),
+            ..Self::default()
+        }
+    }
+
     fn measure(&mut self, scheduler: &dyn Scheduler, subject: &Subject, budget: u64) -> Result {
-        let (problem, start) = (&subject.problem, Instant::now());
+        let problem = &subject.problem;
+        let start = Instant::now();
         let schedule = subject.attempt(budget, || scheduler.schedule(problem))?;
         self.schedule_ms += milliseconds_since(start);
         subject.attempt(budget, || {
@@ -134,8 +136,8 @@ fn is_runnable(module: &Ir) -> bool {
     })
 }
 
-/// Compiles `module` at -O3 with `scheduler`, or else at -O2, and calls it once. Returns its results and the call's time.
-fn run(module: &Ir, scheduler: Option<&str>) -> Result<(Vec<String>, f64)> {
+/// Compiles `module` at -O3 with `scheduler`, or else at -O2, and calls it once.
+fn run(module: &Ir, scheduler: Option<&str>) -> Result<Timed> {
     let context = module.context();
     let target = &*context.registry().host_target()?;
     let level = if scheduler.is_some() {
@@ -161,8 +163,10 @@ fn run(module: &Ir, scheduler: Option<&str>) -> Result<(Vec<String>, f64)> {
     let program = Program::load(target, &module, signature)?;
     let start = Instant::now();
     let results = program.call(&[])?;
-    let time = milliseconds_since(start);
-    Ok((results.iter().map(ToString::to_string).collect(), time))
+    Ok(Timed {
+        milliseconds: milliseconds_since(start),
+        results: results.iter().map(ToString::to_string).collect(),
+    })
 }
 
 /// The rows in columns, and under them why any scheduler refused.
@@ -177,29 +181,27 @@ pub(super) fn table(rows: &[Row]) -> String {
     if rows.iter().any(|row| row.run_ms.is_some()) {
         heads.extend(["run time", "results"]);
     }
-    let lines: Vec<Vec<String>> = [heads.into_iter().map(str::to_owned).collect()]
-        .into_iter()
-        .chain(rows.iter().map(Row::cells))
-        .collect();
-    let width = |column: usize| {
-        lines
-            .iter()
-            .filter_map(|line| line.get(column))
-            .map(String::len)
-            .max()
-            .unwrap_or(0)
-    };
+    let mut widths = vec![0; heads.len()];
+    let mut lines: Vec<Vec<String>> = vec![heads.into_iter().map(str::to_owned).collect()];
+    lines.extend(rows.iter().map(Row::cells));
+    for line in &lines {
+        for (width, cell) in widths.iter_mut().zip(line) {
+            *width = cell.len().max(*width);
+        }
+    }
     let mut text = String::new();
     for line in &lines {
         let cells = line
             .iter()
-            .enumerate()
-            .map(|(column, cell)| format!("{cell:0$}  ", width(column)));
-        text = text + cells.collect::<String>().trim_end() + "\n";
+            .zip(&widths)
+            .map(|(cell, &width)| format!("{cell:width$}  "));
+        text += cells.collect::<String>().trim_end();
+        text += "\n";
     }
-    text.extend(
-        rows.iter()
-            .filter_map(|row| Some(format!("\n{}: {}\n", row.algorithm, row.error.as_ref()?))),
-    );
+    for row in rows {
+        if let Some(error) = &row.error {
+            text += &format!("\n{}: {error}\n", row.algorithm);
+        }
+    }
     text
 }

@@ -10,9 +10,11 @@ use terrace_polyhedral::schedulers::{Explanation, Fusion};
 use terrace_polyhedral::transform::Script;
 use terrace_polyhedral::{self as polyhedral, DEFAULT_BUDGET, Problem, Schedulers};
 
-use super::input::{Input, read_source};
-use super::{Outcome, Stop, output};
-use crate::workbench::{self, Answer, Selection, Solved, Start, Subject};
+use super::input::Input;
+use super::messages::{Outcome, Stop, tell};
+use super::output;
+use super::read::read_source;
+use crate::workbench::{self, Answer, Detail, Selection, Solved, Start, Subject};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
@@ -93,20 +95,55 @@ pub(super) struct Schedule {
     input: Input,
 }
 
-fn fusion(text: &str) -> Result<Fusion, String> {
-    Fusion::from_keyword(text).ok_or_else(|| format!("it is {}", Fusion::choices()))
+/// Why the value of a flag is wrong.
+#[derive(Debug, thiserror::Error)]
+enum BadValue {
+    #[error("it is {}", Fusion::choices())]
+    Fusion,
+    #[error("it is a name and a whole number, as in n=10")]
+    Assignment,
 }
 
-fn assignment(text: &str) -> Result<(String, i64), String> {
-    let parts = text
-        .split_once('=')
-        .and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse().ok()?)));
-    parts.ok_or_else(|| "it is a name and a whole number, as in n=10".to_owned())
+fn fusion(text: &str) -> Result<Fusion, BadValue> {
+    Fusion::from_keyword(text).ok_or(BadValue::Fusion)
+}
+
+fn assignment(text: &str) -> Result<(String, i64), BadValue> {
+    let (name, value) = text.split_once('=').ok_or(BadValue::Assignment)?;
+    let value = value.trim().parse().map_err(|_| BadValue::Assignment)?;
+    Ok((name.trim().to_owned(), value))
 }
 
 impl Schedule {
     pub(super) fn execute(self, context: Context) -> Outcome {
-        for name in self.compare.iter().chain([&self.algorithm(true)]) {
+        self.check_flags(&context)?;
+        let import = self
+            .import_schedule
+            .as_deref()
+            .map(read_source)
+            .transpose()?;
+        let import = import.as_ref().map(|source| source.text());
+        let bytes = if self.reads_json() {
+            let source = read_source(self.input.path())?;
+            Subject::from_json(&source, self.budget)
+                .and_then(|subject| self.respond(&context, &[subject], None, import))
+                .map_err(|error| Stop::Failed.after(&error, &[source]))?
+        } else {
+            let selection = Selection {
+                function: self.function.clone(),
+                region: self.region,
+                is_value_based: self.dependences == Dependences::Value,
+            };
+            self.input.process(&context, |module, report| {
+                let subjects = selection.regions(&module, self.budget, report)?;
+                self.respond(&context, &subjects, Some(module), import)
+            })?
+        };
+        output::write(self.output.as_deref(), &bytes)
+    }
+
+    fn check_flags(&self, context: &Context) -> Outcome {
+        for name in self.compare.iter().chain([&self.algorithm()]) {
             Schedulers::find(context.registry(), name).map_err(|why| Stop::Usage.because(why))?;
         }
         let is_report = matches!(self.format, Format::Text | Format::Json);
@@ -116,55 +153,25 @@ impl Schedule {
         if self.explain && !is_report && self.format != Format::Html {
             return Err(Stop::Usage.because("--explain writes text, json or html"));
         }
-        let import = self
-            .import_schedule
-            .as_deref()
-            .map(read_source)
-            .transpose()?;
-        let import = import.as_ref().map(|source| source.text());
-        let bytes = if self
-            .input
-            .path()
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-        {
-            let source = read_source(self.input.path())?;
-            let subject = Subject::from_json(&source, self.budget);
-            subject
-                .and_then(|subject| self.respond(&context, &[subject], None, import))
-                .map_err(|error| {
-                    output::tell(&error.render(&[source]));
-                    Stop::Failed
-                })?
-        } else {
-            self.input.process(&context, |module, report| {
-                let is_value_based = self.dependences == Dependences::Value;
-                let selection = Selection {
-                    function: self.function.clone(),
-                    region: self.region,
-                    is_value_based,
-                };
-                let subjects = selection.regions(&module, self.budget, report)?;
-                self.respond(&context, &subjects, Some(module), import)
-            })?
-        };
-        output::write(self.output.as_deref(), &bytes)
+        Ok(())
+    }
+
+    /// Whether the input is a problem in isl's notation, and no program.
+    fn reads_json(&self) -> bool {
+        let extension = self.input.path().extension();
+        extension.is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     }
 
     /// The scheduler with its options. If none is named, the other flags say which is meant.
-    fn algorithm(&self, is_program: bool) -> String {
-        let implied = match self {
-            Self {
-                objective: Some(_), ..
-            } => "feautrier-1d",
-            Self {
-                fusion: Some(_), ..
-            }
-            | Self {
-                wavefront: true, ..
-            } => "pluto",
-            _ if is_program && !self.step.is_empty() => "original",
-            _ => Schedulers::DEFAULT,
+    fn algorithm(&self) -> String {
+        let implied = if self.objective.is_some() {
+            "feautrier-1d"
+        } else if self.fusion.is_some() || self.wavefront {
+            "pluto"
+        } else if !self.step.is_empty() && !self.reads_json() {
+            "original"
+        } else {
+            Schedulers::DEFAULT
         };
         let name = self.algorithm.as_deref().unwrap_or(implied);
         Schedulers::spell(name, self.objective.as_deref(), self.fusion, self.wavefront)
@@ -185,56 +192,66 @@ impl Schedule {
                 module.as_ref(),
                 self.budget,
             )?;
-            let table = if self.format == Format::Json {
-                json("algorithms", &rows)?
-            } else {
-                compare::table(&rows)
+            let table = match self.format {
+                Format::Json => json("algorithms", &rows)?,
+                _ => compare::table(&rows),
             };
             return Ok(table.into_bytes());
         }
         if (import.is_some() || !self.step.is_empty()) && subjects.len() != 1 {
             let count = terrace_ir::counted(subjects.len(), "affine region");
-            let message = format_args!(
-                "there are {count}; choose one to transform with --function and --region"
-            );
+            let message =
+                format!("there are {count}; choose one to transform with --function and --region");
             return Err(Diagnostic::error(Location::Unknown, message));
         }
-        let algorithm = self.algorithm(module.is_some());
-        let solved = subjects
-            .iter()
-            .map(|subject| self.solve(context, subject, &algorithm, import));
-        let solved = solved.collect::<Result<Vec<_>>>()?;
-        let each =
-            |write: &dyn Fn(&polyhedral::Schedule, &Problem) -> polyhedral::Result<String>| {
-                let part = |one: &Solved| {
-                    let text = one
-                        .subject
-                        .attempt(self.budget, || write(&one.schedule, &one.subject.problem))?;
-                    Ok(format!("# {}\n{}\n", one.subject.title(), text.trim_end()))
-                };
-                solved.iter().map(part).collect::<Result<String>>()
-            };
-        let answers = |with_loops| {
-            solved
-                .iter()
-                .map(|one| Answer::new(one, &self.parameters, with_loops, self.budget))
-                .collect::<Result<Vec<_>>>()
-        };
-        let text = match self.format {
-            Format::Text if solved.is_empty() => "no affine loops\n".to_owned(),
-            Format::Text => answers(true)?
-                .iter()
-                .map(Answer::to_string)
-                .collect::<Vec<_>>()
-                .join("\n"),
-            Format::Json => json("regions", &answers(false)?)?,
-            Format::Html => workbench::page(&solved, &self.parameters, self.budget)?,
-            Format::Isl => each(&|schedule, problem| schedule.to_union_map(problem)?.to_text())?,
-            Format::IslTree => each(&polyhedral::Schedule::to_tree_text)?,
-            Format::Openscop => each(&polyhedral::Schedule::to_openscop)?,
-            Format::Mlir => self.rewrite(module, &solved)?,
-        };
-        Ok(text.into_bytes())
+        let algorithm = self.algorithm();
+        let mut solved = Vec::new();
+        for subject in subjects {
+            solved.push(self.solve(context, subject, &algorithm, import)?);
+        }
+        Ok(self.write(&solved, module)?.into_bytes())
+    }
+
+    /// The output in the form that `--format` names.
+    fn write(&self, solved: &[Solved], module: Option<Ir>) -> Result<String> {
+        match self.format {
+            Format::Text if solved.is_empty() => Ok("no affine loops\n".to_owned()),
+            Format::Text => {
+                let answers = self.answers(solved, Detail::WithLoops)?;
+                let outlines: Vec<String> = answers.iter().map(Answer::to_string).collect();
+                Ok(outlines.join("\n"))
+            }
+            Format::Json => json("regions", &self.answers(solved, Detail::ScheduleOnly)?),
+            Format::Html => workbench::page(solved, &self.parameters, self.budget),
+            Format::Isl => self.write_each(solved, |schedule, problem| {
+                schedule.to_union_map(problem)?.to_text()
+            }),
+            Format::IslTree => self.write_each(solved, polyhedral::Schedule::to_tree_text),
+            Format::Openscop => self.write_each(solved, polyhedral::Schedule::to_openscop),
+            Format::Mlir => self.rewrite(module, solved),
+        }
+    }
+
+    fn answers(&self, solved: &[Solved], detail: Detail) -> Result<Vec<Answer>> {
+        let answer = |one| Answer::new(one, &self.parameters, detail, self.budget);
+        solved.iter().map(answer).collect()
+    }
+
+    /// What `write` makes of each schedule, under the title of its region.
+    fn write_each(
+        &self,
+        solved: &[Solved],
+        write: impl Fn(&polyhedral::Schedule, &Problem) -> polyhedral::Result<String>,
+    ) -> Result<String> {
+        let mut text = String::new();
+        for Solved {
+            subject, schedule, ..
+        } in solved
+        {
+            let part = subject.attempt(self.budget, || write(schedule, &subject.problem))?;
+            text += &format!("# {}\n{}\n", subject.title(), part.trim_end());
+        }
+        Ok(text)
     }
 
     fn solve<'a>(
@@ -266,7 +283,7 @@ impl Schedule {
             .solve(&name, start, &steps, &mut explanation, self.budget)
             .map_err(|error| {
                 // A refusal is when the system is most wanted.
-                output::tell(&workbench::explain(explanation.sections()));
+                tell(&workbench::explain(explanation.sections()));
                 subject.refusal(&error)
             })
     }

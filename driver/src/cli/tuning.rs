@@ -8,20 +8,20 @@ use serde::{Deserialize, Serialize};
 use terrace_ir::Registry;
 use terrace_polyhedral::Schedulers;
 
-use crate::cli::input::read_source;
-use crate::cli::{Outcome, Stop};
+use super::messages::{Outcome, Stop};
+use super::read::read_source;
 
 const VERSION: u32 = 1;
 
 /// A scheduler and tile sizes for `-O3`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(in crate::cli) struct Tuning {
+pub(super) struct Tuning {
     version: u32,
-    pub(in crate::cli) schedule: String,
+    pub(super) schedule: String,
     /// Without it, sizes follow from the caches. With 0, nothing is tiled.
-    pub(in crate::cli) tile: Option<u32>,
-    pub(in crate::cli) inner_tile: Option<NonZeroU32>,
+    pub(super) tile: Option<u32>,
+    pub(super) inner_tile: Option<NonZeroU32>,
 }
 
 impl Tuning {
@@ -34,7 +34,7 @@ impl Tuning {
         }
     }
 
-    pub(in crate::cli) fn read(path: &Path, registry: &Registry) -> Outcome<Self> {
+    pub(super) fn read(path: &Path, registry: &Registry) -> Outcome<Self> {
         #[derive(Deserialize)]
         struct Header {
             version: u32,

@@ -1,11 +1,11 @@
-//! Running the system's C compiler.
+//! Running the system's C compiler for a command, which passes its messages on.
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
-use super::super::{Outcome, Stop};
+use super::messages::{Outcome, Stop};
 use crate::c_compiler::CCompiler;
 use crate::inputs::preprocess_c;
 
@@ -26,13 +26,13 @@ pub(super) fn run(command: &CCompiler) -> Outcome {
     }
 }
 
-pub(in crate::cli) struct Preprocessed {
+pub(super) struct Preprocessed {
     pub text: Vec<u8>,
     /// Held back, since compiling the source itself would repeat them.
     pub warnings: String,
 }
 
-pub(in crate::cli) fn preprocess(flags: &[OsString], source: &Path) -> Outcome<Preprocessed> {
+pub(super) fn preprocess(flags: &[OsString], source: &Path) -> Outcome<Preprocessed> {
     let output =
         preprocess_c(flags, source).map_err(|error| Stop::Failed.because(error.message()))?;
     if !output.status.success() {

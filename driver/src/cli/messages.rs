@@ -1,0 +1,58 @@
+//! Telling the user what happened, and the status with which a command ends.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use terrace_ir::{Diagnostic, Location, Severity, Source};
+
+use crate::cleanup;
+
+/// Why a command stopped. The user has been told by the time one exists.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Stop {
+    /// Bad input or a failed run.
+    Failed = 1,
+    /// Bad arguments.
+    Usage = 2,
+}
+
+pub(super) type Outcome<T = ()> = Result<T, Stop>;
+
+impl Stop {
+    /// Tells the user of an error that has no place in a file.
+    pub fn because(self, message: impl Display) -> Self {
+        self.after(&Diagnostic::error(Location::Unknown, message), &[])
+    }
+
+    /// Tells the user of `error`, with its line of `sources`.
+    pub fn after(self, error: &Diagnostic, sources: &[Source]) -> Self {
+        tell(&error.render(sources));
+        self
+    }
+}
+
+/// Writes to standard error. If that fails there is nowhere to say so.
+pub(super) fn tell(text: &str) {
+    cleanup::yield_to_signal();
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Shows each of `diagnostics`, with its line of `sources`.
+pub(super) fn show(diagnostics: &[Diagnostic], sources: &[Source]) {
+    for diagnostic in diagnostics {
+        tell(&diagnostic.render(sources));
+    }
+}
+
+/// Gives a warning that has no place in a file.
+pub(super) fn warn(message: impl Display) {
+    tell(&Diagnostic::new(Severity::Warning, Location::Unknown, message).render(&[]));
+}
+
+/// The name by which this program was started.
+pub(super) fn program_name() -> String {
+    match std::env::args_os().next() {
+        Some(name) => name.display().to_string(),
+        None => "terrace".to_owned(),
+    }
+}
