@@ -1,4 +1,8 @@
 //! Turning a command-line permission into flags on the ops, where every later pass looks for it.
+//!
+//! ```text
+//! arith.mulf %a, %b   =>   arith.mulf %a, %b fastmath<contract>
+//! ```
 
 use terrace_dialects::arith::{EXACT_ATTR, FastMath, fastmath_of};
 use terrace_ir::prelude::*;
@@ -20,19 +24,17 @@ impl Pass for RelaxFloats {
             FastMath::CONTRACT
         };
         for op in crate::walk::ops(ir) {
-            if ir.attr(op, EXACT_ATTR).is_some() {
-                continue;
-            }
-            let is_flags = |default: Attr| default.get::<FastMath>().is_some();
-            if ir
-                .kind(op)
-                .attrs
-                .iter()
-                .any(|spec| spec.name == "fastmath" && spec.default.is_some_and(is_flags))
-            {
+            if ir.attr(op, EXACT_ATTR).is_none() && takes_fastmath(ir.kind(op)) {
                 ir.set_attr(op, "fastmath", (fastmath_of(ir, op) | added).to_attr());
             }
         }
         Ok(())
     }
+}
+
+fn takes_fastmath(kind: OpKind) -> bool {
+    let is_flags = |default: Attr| default.get::<FastMath>().is_some();
+    kind.attrs
+        .iter()
+        .any(|spec| spec.name == "fastmath" && spec.default.is_some_and(is_flags))
 }

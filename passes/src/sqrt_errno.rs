@@ -1,7 +1,8 @@
 //! Setting `errno` for square roots, which are instructions and so never reach the C library.
 //!
 //! ```text
-//! for i { y[i] = sqrt(x[i]) }   =>   for i { y[i] = sqrt(x[i]); failed |= x[i] < 0 }; if failed { call sqrt(-1) }
+//! for i { y[i] = sqrt(x[i]) }   =>   for i { y[i] = sqrt(x[i]); failed |= x[i] < 0 }
+//!                                    if failed { call sqrt(-1) }
 //! ```
 //!
 //! No call enters the loops, so they keep their lanes and registers.
@@ -48,14 +49,13 @@ impl Pass for SetSqrtErrno {
                 continue;
             };
             let ty = floats.with_scalar(Type::int(bits));
-            let position = records
-                .iter()
-                .position(|failures| failures.ty == ty)
-                .unwrap_or_else(|| {
-                    records.push(Failures::allocate(ir, ty, library_function));
-                    records.len() - 1
-                });
-            records[position].note(ir, root);
+            if let Some(failures) = records.iter().find(|failures| failures.ty == ty) {
+                failures.note(ir, root);
+            } else {
+                let failures = Failures::allocate(ir, ty, library_function);
+                failures.note(ir, root);
+                records.push(failures);
+            }
         }
         for failures in &records {
             for exit in ir.find_all::<func::Return>() {

@@ -1,4 +1,4 @@
-//! The counters of a loop, and making more of them.
+//! Induction variables: finding those of a loop of blocks, and adding more.
 
 use rustc_hash::FxHashMap;
 use terrace_dialects::arith::AddI;
@@ -9,6 +9,7 @@ use super::polynomial::{Polynomial, Polynomials};
 use crate::analysis::NaturalLoops;
 use crate::transforms::edges::{Preheaders, append_edge_arg};
 
+/// An induction variable: it is `start + step * i` in iteration `i`.
 struct Counter {
     start: Polynomial,
     step: Polynomial,
@@ -38,39 +39,31 @@ impl CountedLoop {
             back_edge,
             counters: FxHashMap::default(),
         };
-        let passed = ir
-            .successor_args(entry, 0)
-            .iter()
-            .zip(ir.successor_args(back_edge.branch, back_edge.index));
-        for (&arg, (&start, &next)) in ir.args(header).iter().zip(passed) {
-            let step = polynomials.of(next).minus(&Polynomial::variable(arg));
-            if ir.ty(arg).is_index()
-                && step
-                    .variables()
-                    .all(|value| found.is_fixed(ir, &preheaders.loops, value))
-            {
-                found.counters.insert(
-                    arg,
-                    Counter {
-                        start: polynomials.of(start),
-                        step,
-                    },
-                );
+        let starts = ir.successor_args(entry, 0);
+        let nexts = ir.successor_args(back_edge.branch, back_edge.index);
+        for (position, &arg) in ir.args(header).iter().enumerate() {
+            let step = polynomials
+                .of(nexts[position])
+                .minus(&Polynomial::variable(arg));
+            let is_invariant = |value| found.is_invariant(ir, &preheaders.loops, value);
+            if ir.ty(arg).is_index() && step.variables().all(is_invariant) {
+                let start = polynomials.of(starts[position]);
+                found.counters.insert(arg, Counter { start, step });
             }
         }
         Some(found)
     }
 
-    pub(super) fn is_fixed(&self, ir: &Ir, loops: &NaturalLoops, value: Value) -> bool {
+    pub(super) fn is_invariant(&self, ir: &Ir, loops: &NaturalLoops, value: Value) -> bool {
         ir.defining_block(value)
             .is_some_and(|block| !loops.contains(self.header, block))
     }
 
-    /// Whether a product grows by a fixed step: one factor is a counter, and the others are fixed.
+    /// Whether a product grows by a fixed step: one factor is a counter, and the others are invariant.
     pub(super) fn is_linear(&self, ir: &Ir, loops: &NaturalLoops, factors: &[Value]) -> bool {
         let mut varying = factors
             .iter()
-            .filter(|&&factor| !self.is_fixed(ir, loops, factor));
+            .filter(|&&factor| !self.is_invariant(ir, loops, factor));
         varying
             .next()
             .is_some_and(|factor| self.counters.contains_key(factor))
@@ -79,13 +72,9 @@ impl CountedLoop {
 
     /// What a sum of [linear](Self::is_linear) terms is in the first iteration, and by how much it grows in each.
     pub(super) fn start_and_step(&self, linear: &Polynomial) -> (Polynomial, Polynomial) {
-        let with = |part: fn(&Counter) -> &Polynomial| {
-            linear.substitute(|value| self.counters.get(&value).map(part).cloned())
-        };
-        (
-            with(|counter| &counter.start),
-            with(|counter| &counter.step),
-        )
+        let start = linear.substitute(|value| Some(self.counters.get(&value)?.start.clone()));
+        let step = linear.substitute(|value| Some(self.counters.get(&value)?.step.clone()));
+        (start, step)
     }
 
     /// Adds a counter, a pointer or an `index`, to the header.

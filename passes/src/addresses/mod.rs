@@ -2,6 +2,13 @@
 //!
 //! Each address is taken apart into a base pointer and a polynomial, and put together again in the order in which its
 //! parts change. Accesses that differ only by a constant come to share one pointer.
+//!
+//! ```text
+//! loop(i):                                   p0 = a + 8*n*j
+//!   load a + 8*(n*j + i)              =>     loop(i, p = p0):
+//!   load a + 8*(n*j + i + 1)                   load p; load p + 8
+//!   br loop(i + 1)                             br loop(i + 1, p + 8)
+//! ```
 
 mod induction;
 mod polynomial;
@@ -42,27 +49,25 @@ impl Pass for StrengthReduce {
         for op in walk::ops_by_dominance(ir) {
             polynomials.visit(ir, op);
             if let Some(address) = Address::of(ir, &polynomials, op) {
-                by_loop
-                    .entry(preheaders.loops.innermost(address.block))
-                    .or_default()
-                    .push(address);
+                let header = preheaders.loops.innermost(address.block);
+                by_loop.entry(header).or_default().push(address);
             }
         }
+
         for (header, mut addresses) in by_loop {
-            let innermost = header.filter(|&header| preheaders.loops.is_innermost(header));
-            if let Some(counted) = innermost
-                .and_then(|header| CountedLoop::new(ir, &mut preheaders, &polynomials, header))
+            if let Some(header) = header
+                && preheaders.loops.is_innermost(header)
+                && let Some(counted) = CountedLoop::new(ir, &mut preheaders, &polynomials, header)
             {
-                context.count(
-                    "counters added",
-                    self.reduce(ir, &preheaders.loops, &counted, &mut addresses),
-                );
+                let added = self.reduce(ir, &preheaders.loops, &counted, &mut addresses);
+                context.count("counters added", added);
             }
-            addresses
-                .iter()
-                .for_each(|address| address.apply(ir, &preheaders.loops));
+            for address in &addresses {
+                address.apply(ir, &preheaders.loops);
+            }
         }
-        remove_dead_values(ir).map(drop)
+        remove_dead_values(ir)?;
+        Ok(())
     }
 }
 
@@ -75,82 +80,116 @@ impl StrengthReduce {
         counted: &CountedLoop,
         addresses: &mut [Address],
     ) -> usize {
-        let mut streams = Vec::new();
-        for address in addresses
+        let candidates: Vec<Candidate> = addresses
             .iter_mut()
-            .filter(|address| counted.is_fixed(ir, loops, address.base))
-        {
-            let (linear, others) = address
-                .offset
-                .split(|factors| counted.is_linear(ir, loops, factors));
-            let (fixed, varying) = others.split(|factors| {
-                factors
-                    .iter()
-                    .all(|&factor| counted.is_fixed(ir, loops, factor))
-            });
-            if !linear.is_zero() {
-                streams.push((
-                    Stream {
-                        base: address.base,
-                        fixed,
-                        linear,
-                    },
-                    varying,
-                    address,
-                ));
-            }
+            .filter_map(|address| Candidate::of(ir, loops, counted, address))
+            .collect();
+        let streams: FxHashSet<&Stream> = candidates.iter().map(|found| &found.stream).collect();
+        if streams.len() > self.max_pointers {
+            advance_offsets(ir, loops, counted, candidates)
+        } else {
+            advance_pointers(ir, loops, counted, candidates)
         }
-        let shares_offsets = streams
-            .iter()
-            .map(|(stream, ..)| stream)
-            .collect::<FxHashSet<_>>()
-            .len()
-            > self.max_pointers;
-        let mut counters = FxHashMap::<(Option<(Value, Polynomial)>, Polynomial), Value>::default();
-        for (
-            Stream {
-                base,
-                fixed,
-                linear,
-            },
-            varying,
-            address,
-        ) in streams
-        {
-            let origin = (!shares_offsets).then(|| (base, fixed.clone()));
-            let counter =
-                *counters
-                    .entry((origin, linear))
-                    .or_insert_with_key(|(origin, linear)| {
-                        let (start, step) = counted.start_and_step(linear);
-                        let mut builder = Builder::before(ir, counted.entry);
-                        let start = match origin {
-                            Some((base, fixed)) => {
-                                build_pointer(&mut builder, loops, *base, &fixed.plus(&start))
-                            }
-                            None => build_offset(&mut builder, loops, &start),
-                        };
-                        let step = build_offset(&mut builder, loops, &step);
-                        counted.add_counter(ir, start, step)
-                    });
-            (address.base, address.offset) = match shares_offsets {
-                true => (
-                    base,
-                    fixed.plus(&varying).plus(&Polynomial::variable(counter)),
-                ),
-                false => (counter, varying),
-            };
-        }
-        counters.len()
     }
 }
 
-/// The addresses that one pointer can follow through a loop.
+/// Gives each stream a pointer that the loop advances. Returns how many those are.
+fn advance_pointers(
+    ir: &mut Ir,
+    loops: &NaturalLoops,
+    counted: &CountedLoop,
+    candidates: Vec<Candidate>,
+) -> usize {
+    let mut pointers = FxHashMap::<Stream, Value>::default();
+    for candidate in candidates {
+        let pointer = pointers
+            .entry(candidate.stream)
+            .or_insert_with_key(|stream| {
+                let (start, step) = counted.start_and_step(&stream.linear);
+                let offset = stream.invariant.plus(&start);
+                let builder = &mut Builder::before(ir, counted.entry);
+                let start = build_pointer(builder, loops, stream.base, &offset);
+                let step = build_offset(builder, loops, &step);
+                counted.add_counter(ir, start, step)
+            });
+        candidate.address.base = *pointer;
+        candidate.address.offset = candidate.rest;
+    }
+    pointers.len()
+}
+
+/// Gives the streams that grow alike one offset that the loop advances. Returns how many those
+/// offsets are.
+fn advance_offsets(
+    ir: &mut Ir,
+    loops: &NaturalLoops,
+    counted: &CountedLoop,
+    candidates: Vec<Candidate>,
+) -> usize {
+    let mut offsets = FxHashMap::<Polynomial, Value>::default();
+    for candidate in candidates {
+        let Stream {
+            invariant, linear, ..
+        } = candidate.stream;
+        let offset = offsets.entry(linear).or_insert_with_key(|linear| {
+            let (start, step) = counted.start_and_step(linear);
+            let builder = &mut Builder::before(ir, counted.entry);
+            let start = build_offset(builder, loops, &start);
+            let step = build_offset(builder, loops, &step);
+            counted.add_counter(ir, start, step)
+        });
+        let counter = Polynomial::variable(*offset);
+        candidate.address.offset = invariant.plus(&candidate.rest).plus(&counter);
+    }
+    offsets.len()
+}
+
+/// `base + invariant + linear`: what one pointer can follow through a loop.
 #[derive(PartialEq, Eq, Hash)]
 struct Stream {
     base: Value,
-    fixed: Polynomial,
+    invariant: Polynomial,
+    /// The terms that grow by a fixed step.
     linear: Polynomial,
+}
+
+/// An address of which a part grows by a fixed step.
+struct Candidate<'a> {
+    address: &'a mut Address,
+    stream: Stream,
+    /// The terms that change in some other way.
+    rest: Polynomial,
+}
+
+impl<'a> Candidate<'a> {
+    fn of(
+        ir: &Ir,
+        loops: &NaturalLoops,
+        counted: &CountedLoop,
+        address: &'a mut Address,
+    ) -> Option<Self> {
+        let is_invariant = |value: &Value| counted.is_invariant(ir, loops, *value);
+        if !is_invariant(&address.base) {
+            return None;
+        }
+        let (linear, others) = address
+            .offset
+            .split(|factors| counted.is_linear(ir, loops, factors));
+        if linear.is_zero() {
+            return None;
+        }
+        let (invariant, rest) = others.split(|factors| factors.iter().all(is_invariant));
+        let stream = Stream {
+            base: address.base,
+            invariant,
+            linear,
+        };
+        Some(Self {
+            address,
+            stream,
+            rest,
+        })
+    }
 }
 
 /// `base + offset + displacement`, as the address of `op`.
@@ -166,18 +205,18 @@ struct Address {
 
 impl Address {
     fn of(ir: &Ir, polynomials: &Polynomials, op: Op) -> Option<Self> {
-        let load = ir.cast::<Load>(op).map(|load| (0, load.offset(ir)));
-        let (operand, displacement) =
-            load.or_else(|| ir.cast::<Store>(op).map(|store| (1, store.offset(ir))))?;
-        let (mut base, mut offset) = (ir.operands(op)[operand], Polynomial::constant(displacement));
+        let (operand, displacement) = match ir.cast::<Load>(op) {
+            Some(load) => (0, load.offset(ir)),
+            None => (1, ir.cast::<Store>(op)?.offset(ir)),
+        };
+        let mut base = ir.operands(op)[operand];
+        let mut offset = Polynomial::constant(displacement);
         for _ in 0..MAX_CHAIN {
             let Some(add) = ir.defined_by::<PtrAdd>(base) else {
                 break;
             };
-            (base, offset) = (
-                add.pointer(ir),
-                offset.plus(&polynomials.of(add.offset(ir))),
-            );
+            base = add.pointer(ir);
+            offset = offset.plus(&polynomials.of(add.offset(ir)));
         }
         let displacement = i32::try_from(offset.constant_term()).unwrap_or(0);
         let offset = offset.minus(&Polynomial::constant(displacement.into()));
@@ -235,8 +274,10 @@ fn build_pointer(
             .or_default()
             .push((factors, coefficient));
     }
-    levels.into_values().fold(base, |pointer, terms| {
+    let mut pointer = base;
+    for terms in levels.into_values() {
         let part = build_offset(builder, loops, &terms.into_iter().collect());
-        PtrAdd::build(builder, pointer, part)
-    })
+        pointer = PtrAdd::build(builder, pointer, part);
+    }
+    pointer
 }

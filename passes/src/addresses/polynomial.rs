@@ -1,6 +1,7 @@
 //! Index arithmetic as sums of products. Wrapping integers form a ring, so any regrouping gives the same value.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -54,18 +55,34 @@ impl Polynomial {
     }
 
     pub(super) fn times(&self, other: &Self) -> Self {
-        let pairs = self
-            .0
-            .iter()
-            .flat_map(|left| other.0.iter().map(move |right| (left, right)));
-        pairs
-            .map(|((left, a), (right, b))| {
-                (
-                    left.iter().chain(right).copied().collect(),
-                    a.wrapping_mul(*b),
-                )
-            })
-            .collect()
+        let mut product = Self::default();
+        for (left, a) in &self.0 {
+            for (right, b) in &other.0 {
+                let factors = left.iter().chain(right).copied().collect();
+                product.add_term(factors, a.wrapping_mul(*b));
+            }
+        }
+        product
+    }
+
+    fn add_term(&mut self, mut factors: Factors, coefficient: i64) {
+        factors.sort_unstable();
+        match self.0.entry(factors) {
+            Entry::Vacant(_) if coefficient == 0 => {}
+            Entry::Vacant(entry) => {
+                entry.insert(coefficient);
+            }
+            Entry::Occupied(mut entry) => {
+                *entry.get_mut() = entry.get().wrapping_add(coefficient);
+                if *entry.get() == 0 {
+                    entry.remove();
+                }
+            }
+        }
+    }
+
+    fn is_small(&self) -> bool {
+        self.0.len() <= MAX_TERMS && self.0.keys().all(|factors| factors.len() <= MAX_DEGREE)
     }
 
     /// The terms that `select` accepts, and the others.
@@ -76,20 +93,25 @@ impl Polynomial {
 
     /// The polynomial with `replacement(variable)`, where that is something, in place of each variable.
     pub(super) fn substitute(&self, replacement: impl Fn(Value) -> Option<Self>) -> Self {
-        let factor =
-            |&variable: &Value| replacement(variable).unwrap_or_else(|| Self::variable(variable));
-        let term = |(factors, &coefficient): (&Factors, &i64)| {
-            factors
-                .iter()
-                .map(factor)
-                .fold(Self::constant(coefficient), |product, factor| {
-                    product.times(&factor)
-                })
-        };
-        self.0
-            .iter()
-            .map(term)
-            .fold(Self::default(), |sum, term| sum.plus(&term))
+        let mut sum = Self::default();
+        for (factors, &coefficient) in &self.0 {
+            let mut term = Self::constant(coefficient);
+            for &variable in factors {
+                let factor = replacement(variable).unwrap_or_else(|| Self::variable(variable));
+                term = term.times(&factor);
+            }
+            sum = sum.plus(&term);
+        }
+        sum
+    }
+
+    /// The largest scale of an addressing mode that can be taken out of a sum of several terms.
+    fn common_scale(&self) -> i64 {
+        if self.0.len() <= 1 {
+            return 1;
+        }
+        let divides_all = |scale: &i64| self.0.values().all(|coefficient| coefficient % scale == 0);
+        [8, 4, 2].into_iter().find(divides_all).unwrap_or(1)
     }
 
     /// Builds its value. Factors of a lower `level` are multiplied first, and a common coefficient last, where an
@@ -99,24 +121,20 @@ impl Polynomial {
         builder: &mut Builder<'_>,
         level: &dyn Fn(&Ir, Value) -> usize,
     ) -> Value {
-        let divides_all = |scale: &i64| self.0.values().all(|coefficient| coefficient % scale == 0);
-        let is_constant = self.variables().next().is_none();
-        let scale = [8, 4, 2]
-            .into_iter()
-            .find(divides_all)
-            .filter(|_| self.0.len() > 1 && !is_constant)
-            .unwrap_or(1);
+        let scale = self.common_scale();
         let mut sum = None;
         for (mut factors, coefficient) in self.terms() {
             factors.sort_by_key(|&factor| level(builder, factor));
             let term = build_product(builder, &factors, coefficient / scale);
-            sum = Some(sum.map_or(term, |sum| AddI::build(builder, sum, term)));
+            sum = Some(match sum {
+                Some(sum) => AddI::build(builder, sum, term),
+                None => term,
+            });
         }
-        build_product(
-            builder,
-            sum.as_slice(),
-            if sum.is_some() { scale } else { 0 },
-        )
+        match sum {
+            Some(sum) => build_product(builder, &[sum], scale),
+            None => arith::index(builder, 0),
+        }
     }
 }
 
@@ -124,25 +142,24 @@ fn build_product(builder: &mut Builder<'_>, factors: &[Value], coefficient: i64)
     let Some((&first, rest)) = factors.split_first() else {
         return arith::index(builder, coefficient);
     };
-    let coefficient = (coefficient != 1).then(|| arith::index(builder, coefficient));
-    coefficient
-        .iter()
-        .chain(rest)
-        .fold(first, |product, &factor| {
-            MulI::build(builder, product, factor)
-        })
+    let mut product = first;
+    if coefficient != 1 {
+        let coefficient = arith::index(builder, coefficient);
+        product = MulI::build(builder, product, coefficient);
+    }
+    for &factor in rest {
+        product = MulI::build(builder, product, factor);
+    }
+    product
 }
 
 impl FromIterator<(Factors, i64)> for Polynomial {
     fn from_iter<T: IntoIterator<Item = (Factors, i64)>>(terms: T) -> Self {
-        let mut sum = BTreeMap::<Factors, i64>::new();
-        for (mut factors, coefficient) in terms {
-            factors.sort_unstable();
-            let total = sum.entry(factors).or_default();
-            *total = total.wrapping_add(coefficient);
+        let mut sum = Self::default();
+        for (factors, coefficient) in terms {
+            sum.add_term(factors, coefficient);
         }
-        sum.retain(|_, coefficient| *coefficient != 0);
-        Self(sum)
+        sum
     }
 }
 
@@ -153,17 +170,16 @@ pub(super) struct Polynomials(FxHashMap<Value, Polynomial>);
 impl Polynomials {
     /// Works out the result of `op`, which has to be visited after the ops that it depends on.
     pub(super) fn visit(&mut self, ir: &Ir, op: Op) {
-        if let &[result] = ir.results(op)
-            && ir.ty(result).is_index()
-            && let Some(polynomial) = ir
-                .constant_int(result)
-                .map(Polynomial::constant)
-                .or_else(|| self.combine(ir, op))
-            && polynomial.0.len() <= MAX_TERMS
-            && polynomial
-                .0
-                .keys()
-                .all(|factors| factors.len() <= MAX_DEGREE)
+        let &[result] = ir.results(op) else { return };
+        if !ir.ty(result).is_index() {
+            return;
+        }
+        let polynomial = match ir.constant_int(result) {
+            Some(constant) => Some(Polynomial::constant(constant)),
+            None => self.combine(ir, op),
+        };
+        if let Some(polynomial) = polynomial
+            && polynomial.is_small()
         {
             self.0.insert(result, polynomial);
         }
@@ -186,13 +202,13 @@ impl Polynomials {
             Some(self.of(lhs).minus(&self.of(rhs)))
         } else if ir.is::<MulI>(op) {
             Some(self.of(lhs).times(&self.of(rhs)))
-        } else {
-            let is_defined = |bits: &i64| (0..ir.context().index_width().into()).contains(bits);
-            let bits = ir
-                .constant_int(rhs)
-                .filter(|_| ir.is::<ShLI>(op))
-                .filter(is_defined)?;
+        } else if ir.is::<ShLI>(op)
+            && let Some(bits) = ir.constant_int(rhs)
+            && (0..ir.context().index_width().into()).contains(&bits)
+        {
             Some(self.of(lhs).times(&Polynomial::constant(1 << bits)))
+        } else {
+            None
         }
     }
 }

@@ -1,4 +1,7 @@
-//! Which buffers may share memory.
+//! Alias analysis: which buffers may share memory.
+//!
+//! The passes that move or remove accesses ask it. An allocation that does not escape aliases
+//! nothing but its own views, and no call can touch it.
 
 use terrace_dialects::memref::alias;
 use terrace_ir::prelude::*;
@@ -15,11 +18,12 @@ pub struct Aliasing {
 impl Aliasing {
     /// Whether a write through one of two buffers or pointers may be seen through the other.
     pub fn may_overlap(&self, ir: &Ir, first: Value, second: Value) -> bool {
-        let (first, second) = (self.buffer_under(ir, first), self.buffer_under(ir, second));
-        first == second
-            || !self.private[first]
-                && !self.private[second]
-                && alias::may_overlap(ir, first, second)
+        let first = self.buffer_under(ir, first);
+        let second = self.buffer_under(ir, second);
+        if first == second {
+            return true;
+        }
+        !self.private[first] && !self.private[second] && alias::may_overlap(ir, first, second)
     }
 
     /// Whether `buffer` is out of the reach of calls and of all other ops that do not name it.
@@ -40,18 +44,14 @@ impl Analysis for Aliasing {
         for op in ir.descendants(ir.root()) {
             if let Some(view) = ir.interface::<dyn ViewLike>(op) {
                 let buffer = aliasing.buffer_under(ir, view.viewed(ir));
-                ir.results(op)
-                    .iter()
-                    .for_each(|&result| aliasing.under[result] = Some(buffer));
+                for &result in ir.results(op) {
+                    aliasing.under[result] = Some(buffer);
+                }
             }
-            for &result in ir
-                .results(op)
-                .iter()
-                .filter(|&&result| is_allocation(ir, result))
-            {
-                aliasing.private[result] = uses_through_views(ir, result)
-                    .into_iter()
-                    .all(|found| only_touches(ir, found));
+            for &result in ir.results(op) {
+                if is_allocation(ir, result) {
+                    aliasing.private[result] = !escapes(ir, result);
+                }
             }
         }
         aliasing
@@ -71,7 +71,8 @@ pub(crate) fn is_allocation(ir: &Ir, value: Value) -> bool {
 
 /// The uses of `buffer` and of its views, other than those that make the views.
 pub(crate) fn uses_through_views(ir: &Ir, buffer: Value) -> Vec<Use> {
-    let (mut uses, mut pending) = (Vec::new(), vec![buffer]);
+    let mut uses = Vec::new();
+    let mut pending = vec![buffer];
     while let Some(value) = pending.pop() {
         for found in ir.uses(value) {
             match ir.interface::<dyn ViewLike>(found.user) {
@@ -83,22 +84,29 @@ pub(crate) fn uses_through_views(ir: &Ir, buffer: Value) -> Vec<Use> {
     uses
 }
 
-/// Whether the use reads, writes or frees the buffer, and hands it to nothing else.
-fn only_touches(ir: &Ir, found: Use) -> bool {
-    let (op, buffer) = (found.user, ir.operands(found.user)[found.index]);
-    let is_alone = ir
-        .operands(op)
-        .iter()
-        .filter(|&&operand| operand == buffer)
-        .count()
-        == 1;
-    let touches = ir
-        .own_effects(op)
-        .is_some_and(|effects| effects.iter().any(|effect| effect.on == Some(buffer)));
+/// Whether `buffer` may come to be known under a value that is not one of its views.
+fn escapes(ir: &Ir, buffer: Value) -> bool {
+    let uses = uses_through_views(ir, buffer);
+    uses.into_iter().any(|found| captures(ir, found))
+}
+
+/// Whether the use may do more with the buffer than read, write or free it.
+fn captures(ir: &Ir, found: Use) -> bool {
+    let op = found.user;
+    let operands = ir.operands(op);
+    let buffer = operands[found.index];
+    let mentions = operands.iter().filter(|&&other| other == buffer).count();
+    if mentions > 1 || !ir.regions(op).is_empty() {
+        return true;
+    }
+    let Some(effects) = ir.own_effects(op) else {
+        return true;
+    };
+    if !effects.iter().any(|effect| effect.on == Some(buffer)) {
+        return true;
+    }
     let may_be_buffer = |&result: &Value| {
         ir.context().size_of(ir.ty(result)).is_none() && !is_allocation(ir, result)
     };
-    let gives_buffer =
-        !ir.implements::<dyn MemoryAccess>(op) && ir.results(op).iter().any(may_be_buffer);
-    is_alone && touches && !gives_buffer && ir.regions(op).is_empty()
+    !ir.implements::<dyn MemoryAccess>(op) && ir.results(op).iter().any(may_be_buffer)
 }

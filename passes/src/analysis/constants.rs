@@ -9,7 +9,7 @@ use super::dataflow::{Domain, Results};
 #[derive(Default)]
 pub struct Constants {
     /// The arguments and the results of calls that are known from outside the function.
-    pub given: FxHashMap<Value, Attr>,
+    pub(crate) given: FxHashMap<Value, Attr>,
 }
 
 impl Domain for Constants {
@@ -24,31 +24,40 @@ impl Domain for Constants {
     }
 
     fn join(&self, first: &Self::Fact, second: &Self::Fact) -> Self::Fact {
-        first.filter(|_| first == second)
+        if first == second { *first } else { None }
     }
 
     fn transfer(&self, ir: &Ir, op: Op, operands: &[Self::Fact]) -> Option<Results<Self::Fact>> {
-        let compute = || {
-            let operands: Data = operands
-                .iter()
-                .map(|&known| Datum::from_attr(known?, ir.context()))
-                .collect::<Option<_>>()?;
-            ir.evaluate(op, &operands)?.ok()
-        };
-        let data = (ir.kind(op).has_eval() && ir.has_trait(op, Trait::Pure))
-            .then(compute)
-            .flatten();
-        let fact = |(index, &result): (usize, &Value)| {
-            let known = ir
+        let computed = evaluate(ir, op, operands);
+        let mut facts = Results::new();
+        for (index, &result) in ir.results(op).iter().enumerate() {
+            let mut fact = ir
                 .constant(result)
                 .or_else(|| self.given.get(&result).copied());
-            known.or_else(|| data.as_ref()?[index].to_attr(ir.ty(result)))
-        };
-        Some(ir.results(op).iter().enumerate().map(fact).collect())
+            if fact.is_none()
+                && let Some(data) = &computed
+            {
+                fact = data[index].to_attr(ir.ty(result));
+            }
+            facts.push(fact);
+        }
+        Some(facts)
     }
 
     fn taken_successor(&self, ir: &Ir, branch: Op, operands: &[Self::Fact]) -> Option<usize> {
         ir.interface::<dyn BranchLike>(branch)?
             .taken_successor(ir, operands)
     }
+}
+
+/// The results of a pure op whose operands are all constant, unless it traps on them.
+fn evaluate(ir: &Ir, op: Op, operands: &[Option<Attr>]) -> Option<Data> {
+    if !ir.kind(op).has_eval() || !ir.has_trait(op, Trait::Pure) {
+        return None;
+    }
+    let mut data = Data::new();
+    for &operand in operands {
+        data.push(Datum::from_attr(operand?, ir.context())?);
+    }
+    ir.evaluate(op, &data)?.ok()
 }

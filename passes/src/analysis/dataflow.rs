@@ -95,10 +95,9 @@ pub fn solve<D: Domain>(ir: &Ir, domain: &D) -> Solution<D::Fact> {
     let mut order = vec![ir.root()];
     list_ops(ir, &ir.analysis(), ir.root(), &mut order);
     let mut positions = SideTable::default();
-    order
-        .iter()
-        .enumerate()
-        .for_each(|(position, &op)| positions[op] = position);
+    for (position, &op) in order.iter().enumerate() {
+        positions[op] = position;
+    }
     let solution = Solution {
         facts: SideTable::default(),
         reached: SideTable::default(),
@@ -120,14 +119,9 @@ pub fn solve<D: Domain>(ir: &Ir, domain: &D) -> Solution<D::Fact> {
 /// Lists the ops in `parent` so that only a loop leads from one to an earlier one.
 fn list_ops(ir: &Ir, flow: &ControlFlow, parent: Op, order: &mut Vec<Op>) {
     for &region in ir.regions(parent) {
+        let reachable = flow.reverse_post_order(region).iter().copied();
         let unreachable = ir.blocks(region).filter(|&block| !flow.is_reachable(block));
-        for op in flow
-            .reverse_post_order(region)
-            .iter()
-            .copied()
-            .chain(unreachable)
-            .flat_map(|block| ir.ops(block))
-        {
+        for op in reachable.chain(unreachable).flat_map(|block| ir.ops(block)) {
             order.push(op);
             if !ir.regions(op).is_empty() {
                 with_stack(|| list_ops(ir, flow, op, order));
@@ -140,33 +134,23 @@ struct Solver<'a, D: Domain> {
     ir: &'a Ir,
     domain: &'a D,
     solution: Solution<D::Fact>,
+    /// Where each op is in the order of [`list_ops`].
     positions: SideTable<Op, usize>,
+    /// How often the fact of each value has changed.
     changes: SideTable<Value, u8>,
+    /// The worklist, as positions. The earliest op goes first.
     pending: BTreeSet<usize>,
 }
 
 impl<D: Domain> Solver<'_, D> {
     fn visit(&mut self, op: Op) {
-        let (ir, domain) = (self.ir, self.domain);
-        // An unknown op may have its own ways into its blocks.
-        let entries = if ir.kind(op).is_registered() {
-            1
-        } else {
-            usize::MAX
-        };
-        for block in ir
-            .regions(op)
-            .iter()
-            .flat_map(|&region| ir.blocks(region).take(entries))
-        {
-            ir.args(block)
-                .iter()
-                .for_each(|&arg| self.learn(arg, domain.argument(ir, arg)));
-            self.reach(block);
-        }
+        let ir = self.ir;
+        let domain = self.domain;
+        self.enter_regions(op);
         if ir.results(op).is_empty() && ir.successors(op).is_empty() {
             return;
         }
+
         let operands: SmallVec<[D::Fact; 3]> = ir
             .own_operands(op)
             .iter()
@@ -174,23 +158,47 @@ impl<D: Domain> Solver<'_, D> {
             .collect();
         let mut facts = domain.transfer(ir, op, &operands).into_iter().flatten();
         for &result in ir.results(op) {
-            self.learn(
-                result,
-                facts.next().unwrap_or_else(|| domain.unknown(ir, result)),
-            );
+            let fact = facts.next().unwrap_or_else(|| domain.unknown(ir, result));
+            self.learn(result, fact);
         }
-        if let Some(from) = ir
-            .parent_block(op)
-            .filter(|_| !ir.successors(op).is_empty())
-        {
-            let taken = domain.taken_successor(ir, op, &operands);
-            for index in taken.map_or(0..ir.successors(op).len(), |index| index..index + 1) {
-                self.follow(Edge {
-                    from,
-                    branch: op,
-                    index,
-                });
+        if !ir.successors(op).is_empty() {
+            self.visit_branch(op, &operands);
+        }
+    }
+
+    fn enter_regions(&mut self, op: Op) {
+        let ir = self.ir;
+        // An unknown op may have its own ways into its blocks.
+        let entries = if ir.kind(op).is_registered() {
+            1
+        } else {
+            usize::MAX
+        };
+        for &region in ir.regions(op) {
+            for block in ir.blocks(region).take(entries) {
+                for &arg in ir.args(block) {
+                    self.learn(arg, self.domain.argument(ir, arg));
+                }
+                self.reach(block);
             }
+        }
+    }
+
+    /// Follows the edges that `branch` may take.
+    fn visit_branch(&mut self, branch: Op, operands: &[D::Fact]) {
+        let Some(from) = self.ir.parent_block(branch) else {
+            return;
+        };
+        let feasible = match self.domain.taken_successor(self.ir, branch, operands) {
+            Some(index) => index..index + 1,
+            None => 0..self.ir.successors(branch).len(),
+        };
+        for index in feasible {
+            self.follow(Edge {
+                from,
+                branch,
+                index,
+            });
         }
     }
 
@@ -206,58 +214,68 @@ impl<D: Domain> Solver<'_, D> {
     }
 
     fn follow(&mut self, edge: Edge) {
-        let (ir, domain) = (self.ir, self.domain);
+        let ir = self.ir;
         let target = ir.successors(edge.branch)[edge.index];
         if ir.implements::<dyn BranchLike>(edge.branch) {
-            let goes_back = ir
-                .first_op(target)
-                .is_some_and(|op| self.positions[op] <= self.positions[edge.branch]);
-            for (&arg, &passed) in ir
-                .args(target)
-                .iter()
-                .zip(ir.successor_args(edge.branch, edge.index))
-            {
-                let mut fact = self.fact_at(passed, Point::On(edge));
-                if let Some(old) = self.solution.fact(arg).filter(|_| goes_back) {
-                    fact = domain.widen(old, domain.join(old, &fact));
-                    if self.changes[arg] < GUIDED_WIDENINGS {
-                        fact = domain.refine(ir, passed, fact, Point::On(edge), &self.solution);
-                    }
-                }
-                self.learn(arg, fact);
-            }
+            self.pass_arguments(edge, target);
         } else {
-            ir.args(target)
-                .iter()
-                .for_each(|&arg| self.learn(arg, domain.unknown(ir, arg)));
+            for &arg in ir.args(target) {
+                self.learn(arg, self.domain.unknown(ir, arg));
+            }
         }
         self.reach(target);
     }
 
-    fn learn(&mut self, value: Value, mut fact: D::Fact) {
-        let (ir, domain) = (self.ir, self.domain);
-        if let Some(old) = self.solution.fact(value) {
-            fact = domain.join(old, &fact);
-            if fact == *old {
-                return;
-            }
-            self.changes[value] = self.changes[value].saturating_add(1);
-            if self.changes[value] > MAX_CHANGES {
-                fact = domain.unknown(ir, value);
-            }
-        }
-        // The users of a first fact are waiting already, or not reached yet.
-        if self.solution.facts[value].replace(fact).is_some() {
-            for user in std::iter::once(&value)
-                .chain(domain.refined_by(value))
-                .flat_map(|&value| ir.users(value))
-            {
-                if ir
-                    .parent_block(user)
-                    .is_some_and(|block| self.solution.reached[block])
-                {
-                    self.pending.insert(self.positions[user]);
+    /// Gives the arguments of `target` the facts of what `edge` passes, widened on a back edge.
+    fn pass_arguments(&mut self, edge: Edge, target: Block) {
+        let ir = self.ir;
+        let domain = self.domain;
+        let is_back_edge = ir
+            .first_op(target)
+            .is_some_and(|op| self.positions[op] <= self.positions[edge.branch]);
+        let passed_values = ir.successor_args(edge.branch, edge.index);
+        for (&arg, &passed) in ir.args(target).iter().zip(passed_values) {
+            let mut fact = self.fact_at(passed, Point::On(edge));
+            if is_back_edge && let Some(old) = self.solution.fact(arg) {
+                fact = domain.widen(old, domain.join(old, &fact));
+                if self.changes[arg] < GUIDED_WIDENINGS {
+                    fact = domain.refine(ir, passed, fact, Point::On(edge), &self.solution);
                 }
+            }
+            self.learn(arg, fact);
+        }
+    }
+
+    /// Joins `fact` into what is known of `value`, and queues the ops that a change bears on.
+    fn learn(&mut self, value: Value, fact: D::Fact) {
+        let domain = self.domain;
+        let Some(old) = self.solution.fact(value) else {
+            // The users of a first fact are waiting already, or not reached yet.
+            self.solution.facts[value] = Some(fact);
+            return;
+        };
+        let mut joined = domain.join(old, &fact);
+        if joined == *old {
+            return;
+        }
+        self.changes[value] = self.changes[value].saturating_add(1);
+        if self.changes[value] > MAX_CHANGES {
+            joined = domain.unknown(self.ir, value);
+        }
+        self.solution.facts[value] = Some(joined);
+
+        self.queue_users(value);
+        for &dependent in domain.refined_by(value) {
+            self.queue_users(dependent);
+        }
+    }
+
+    fn queue_users(&mut self, value: Value) {
+        for user in self.ir.users(value) {
+            if let Some(block) = self.ir.parent_block(user)
+                && self.solution.reached[block]
+            {
+                self.pending.insert(self.positions[user]);
             }
         }
     }

@@ -12,7 +12,7 @@ pub use aliasing::Aliasing;
 pub(crate) use aliasing::{is_allocation, uses_through_views};
 pub use constants::Constants;
 pub use natural_loops::NaturalLoops;
-pub(crate) use place::{Place, Transfer};
+pub(crate) use place::{LoadOrStore, Place};
 pub(crate) use ranges::register;
 pub use ranges::{Bounded, Interval, Ranges, Test, Tests};
 pub use reachability::{BackwardReachability, Barriers};

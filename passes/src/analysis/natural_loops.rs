@@ -1,4 +1,7 @@
-//! The loops of control-flow graphs.
+//! Natural loops: the loops of a control-flow graph, and how they nest.
+//!
+//! Once `scf` is lowered, no op says where a loop is. Code motion, rotation, strength reduction and
+//! the back ends find them again here, from the edges that go back to a dominator.
 
 use std::ops::Range;
 
@@ -52,22 +55,28 @@ impl NaturalLoops {
         self.innermost[preheader] = self.parent(header);
     }
 
+    /// Numbers the loop tree in pre-order, so that [`contains`](Self::contains) takes constant time.
     fn number_nests(&mut self) {
         let mut sizes = SideTable::<Block, u32>::default();
         for &header in &self.headers {
             sizes[header] += 1;
-            self.parent(header)
-                .into_iter()
-                .for_each(|outer| sizes[outer] += sizes[header]);
+            if let Some(outer) = self.parent(header) {
+                sizes[outer] += sizes[header];
+            }
         }
+
         // The next number that is free within each loop, and outside all.
-        let (mut free_in, mut free) = (SideTable::<Block, u32>::default(), 0);
+        let mut free_in = SideTable::<Block, u32>::default();
+        let mut free_outside = 0;
         for &header in self.headers.iter().rev() {
-            let next = self
-                .parent(header)
-                .map_or(&mut free, |outer| &mut free_in[outer]);
-            let start = std::mem::replace(next, *next + sizes[header]);
-            (self.nests[header], free_in[header]) = (start..start + sizes[header], start + 1);
+            let free = match self.parent(header) {
+                Some(outer) => &mut free_in[outer],
+                None => &mut free_outside,
+            };
+            let start = *free;
+            *free += sizes[header];
+            self.nests[header] = start..start + sizes[header];
+            free_in[header] = start + 1;
         }
     }
 
@@ -93,7 +102,8 @@ impl NaturalLoops {
 
 impl Analysis for NaturalLoops {
     fn compute(ir: &Ir) -> Self {
-        let (flow, dominance) = (ir.analysis::<ControlFlow>(), ir.analysis::<Dominance>());
+        let flow = ir.analysis::<ControlFlow>();
+        let dominance = ir.analysis::<Dominance>();
         let mut loops = Self::default();
         for region in crate::walk::regions(ir) {
             for &block in flow.reverse_post_order(region).iter().rev() {

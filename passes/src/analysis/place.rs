@@ -1,6 +1,5 @@
 //! The places that loads and stores touch, in a form that can be compared.
 
-use smallvec::SmallVec;
 use terrace_ir::prelude::*;
 
 use super::Aliasing;
@@ -26,43 +25,42 @@ impl Place {
 
     pub(crate) fn may_overlap(&self, ir: &Ir, aliasing: &Aliasing, other: &Self) -> bool {
         if self.buffer == other.buffer {
-            !self.is_beside(other)
+            !self.is_disjoint_from(other)
         } else {
             aliasing.may_overlap(ir, self.buffer, other.buffer)
         }
     }
 
     /// Whether two places in one buffer are known to be apart.
-    pub(crate) fn is_beside(&self, other: &Self) -> bool {
-        let distance = |(from, to): (&LinearExpr, &LinearExpr)| {
-            (from.terms == to.terms)
-                .then(|| to.constant.checked_sub(from.constant))
-                .flatten()
-        };
-        let distances: SmallVec<[Option<i64>; 4]> = self
-            .subscripts
-            .iter()
-            .zip(&other.subscripts)
-            .map(distance)
-            .collect();
-        let Some((last, rows)) = distances.split_last() else {
+    pub(crate) fn is_disjoint_from(&self, other: &Self) -> bool {
+        let pairs = self.subscripts.iter().zip(&other.subscripts);
+        let mut distances = pairs.map(|(from, to)| constant_distance(from, to));
+        let Some(within_row) = distances.next_back() else {
             return false;
         };
-        rows.iter().flatten().any(|&row| row != 0)
-            || last.is_some_and(|last| last >= self.length || last <= -other.length)
+        let in_other_row = distances.flatten().any(|rows| rows != 0);
+        in_other_row || within_row.is_some_and(|gap| gap >= self.length || gap <= -other.length)
     }
 }
 
-/// A load or a store.
+/// `to - from`, if that is a constant.
+fn constant_distance(from: &LinearExpr, to: &LinearExpr) -> Option<i64> {
+    if from.terms != to.terms {
+        return None;
+    }
+    to.constant.checked_sub(from.constant)
+}
+
+/// An op that moves `value` from or to one place.
 #[derive(Clone)]
-pub(crate) struct Transfer {
+pub(crate) struct LoadOrStore {
     pub(crate) op: Op,
     pub(crate) place: Place,
     pub(crate) value: Value,
     pub(crate) is_store: bool,
 }
 
-impl Transfer {
+impl LoadOrStore {
     pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
         let Access {
             buffer,
@@ -71,9 +69,9 @@ impl Transfer {
             length,
             value,
         } = ir.interface::<dyn MemoryAccess>(op)?.access(ir)?;
-        let input = |&value: &Value| {
-            ir.constant_int(value)
-                .map_or_else(|| AffineExpr::symbol(value.index()), Into::into)
+        let input = |&value: &Value| match ir.constant_int(value) {
+            Some(constant) => constant.into(),
+            None => AffineExpr::symbol(value.index()),
         };
         let inputs: Vec<AffineExpr> = operands.iter().map(input).collect();
         let subscripts = map.substitute(&inputs).map(AffineExpr::linear).collect();

@@ -30,14 +30,12 @@ impl Pass for AffineConform {
         }
         context.count("ops lowered", offenders.len());
         let may_stay = |ir: &Ir, op: Op| {
-            let has_affine_parent = ir
-                .parent_op(op)
-                .is_some_and(|parent| ir.kind(parent).dialect() == "affine");
-            Some(if ir.is::<affine::Yield>(op) {
-                has_affine_parent
-            } else {
-                !offenders.contains(&op)
-            })
+            if ir.is::<affine::Yield>(op) {
+                // It is lowered if its parent has been.
+                let parent = ir.parent_op(op);
+                return Some(parent.is_some_and(|parent| is_affine_op(ir, parent)));
+            }
+            Some(!offenders.contains(&op))
         };
         lowerings().legal_if(may_stay).apply_shallow(ir)
     }
@@ -57,13 +55,14 @@ struct Roles<'a> {
     of_nested: SideTable<Value, Role>,
 }
 
+fn is_affine_op(ir: &Ir, op: Op) -> bool {
+    ir.kind(op).dialect() == "affine"
+}
+
 /// The ops that break the rules, or will once those before them are lowered.
 fn find_offenders(ir: &Ir) -> FxHashSet<Op> {
     let mut offenders = FxHashSet::default();
-    if !ir
-        .descendants(ir.root())
-        .any(|op| ir.kind(op).dialect() == "affine")
-    {
+    if !ir.descendants(ir.root()).any(|op| is_affine_op(ir, op)) {
         return offenders;
     }
     let mut roles = Roles {
@@ -73,7 +72,7 @@ fn find_offenders(ir: &Ir) -> FxHashSet<Op> {
     for op in walk::ops_by_dominance(ir) {
         if checked_maps(ir, op)
             .iter()
-            .all(|applied| roles.suit(applied))
+            .all(|applied| roles.are_valid_for(applied))
         {
             roles.define(op);
         } else {
@@ -99,7 +98,7 @@ fn checked_maps(ir: &Ir, op: Op) -> Vec<AppliedMap> {
         vec![apply.applied(ir)]
     } else if let Some(prefetch) = ir.cast::<affine::Prefetch>(op) {
         vec![AppliedMap::new(prefetch.map(ir), &ir.operands(op)[1..])]
-    } else if ir.kind(op).dialect() == "affine" {
+    } else if is_affine_op(ir, op) {
         ArrayRef::of(ir, op)
             .map(|access| access.subscripts)
             .into_iter()
@@ -125,7 +124,7 @@ impl Roles<'_> {
         }
     }
 
-    fn suit(&self, applied: &AppliedMap) -> bool {
+    fn are_valid_for(&self, applied: &AppliedMap) -> bool {
         let (dimensions, symbols) = applied.operands.split_at(applied.map.dims());
         dimensions
             .iter()
@@ -159,9 +158,9 @@ impl Roles<'_> {
         let is_fixed_size = ir.is::<memref::Dim>(op) && self.is_at_top(ir.operands(op)[0]);
         let is_invariant = weakest == Role::Symbol && (ir.is_speculatable(op) || is_fixed_size);
         if is_affine || is_invariant {
-            ir.results(op)
-                .iter()
-                .for_each(|&result| self.of_nested[result] = weakest);
+            for &result in ir.results(op) {
+                self.of_nested[result] = weakest;
+            }
         }
     }
 }

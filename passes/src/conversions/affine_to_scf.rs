@@ -1,4 +1,11 @@
 //! From `affine` to `scf`, `memref`, `vector` and `arith`.
+//!
+//! ```text
+//! affine.for %i = 0 to %n {                scf.for %i = %c0 to %n step %c1 {
+//!   affine.load %m[%i * 2 + 1]      =>       %twice = arith.muli %i, %c2
+//!                                            %place = arith.addi %twice, %c1
+//!                                            memref.load %m[%place]
+//! ```
 
 use terrace_dialects::affine::{self, AppliedMap};
 use terrace_dialects::arith::{
@@ -25,13 +32,13 @@ impl Pass for LowerAffine {
 pub(super) fn lowerings() -> Conversion<'static> {
     Conversion::default()
         .with(|op: affine::Apply, converter| {
-            computation(op.into(), &op.applied(converter), MinSI::build, converter)
+            replace_by_extremum(op.into(), &op.applied(converter), MinSI::build, converter)
         })
         .with(|op: affine::Min, converter| {
-            computation(op.into(), &op.applied(converter), MinSI::build, converter)
+            replace_by_extremum(op.into(), &op.applied(converter), MinSI::build, converter)
         })
         .with(|op: affine::Max, converter| {
-            computation(op.into(), &op.applied(converter), MaxSI::build, converter)
+            replace_by_extremum(op.into(), &op.applied(converter), MaxSI::build, converter)
         })
         .with(|op: affine::Load, converter| access(op.into(), converter))
         .with(|op: affine::Store, converter| access(op.into(), converter))
@@ -48,6 +55,7 @@ pub(super) fn lowerings() -> Conversion<'static> {
 
 type Combine = fn(&mut Builder<'_>, Value, Value) -> Value;
 
+/// Builds the arithmetic for each result of the map.
 fn expand(builder: &mut Builder<'_>, applied: &AppliedMap) -> Vec<Value> {
     let (dims, symbols) = applied.operands.split_at(applied.map.dims());
     applied
@@ -85,22 +93,21 @@ fn expand_expr(
         }
         (AffineOp::Mod, _) => (modulo, rhs),
     };
-    let [lhs, rhs] =
-        [lhs, rhs].map(|operand| with_stack(|| expand_expr(builder, operand, dims, symbols)));
+    let lhs = with_stack(|| expand_expr(builder, lhs, dims, symbols));
+    let rhs = with_stack(|| expand_expr(builder, rhs, dims, symbols));
     combine(builder, lhs, rhs)
 }
 
+/// The remainder that is never negative.
 fn modulo(builder: &mut Builder<'_>, value: Value, modulus: Value) -> Value {
-    let (remainder, zero) = (
-        RemSI::build(builder, value, modulus),
-        arith::index(builder, 0),
-    );
+    let remainder = RemSI::build(builder, value, modulus);
+    let zero = arith::index(builder, 0);
     let is_negative = CmpI::build(builder, IntPredicate::Slt, remainder, zero);
     let raised = AddI::build(builder, remainder, modulus);
     Select::build(builder, is_negative, raised, remainder)
 }
 
-fn choose(builder: &mut Builder<'_>, applied: &AppliedMap, combine: Combine) -> Value {
+fn extremum(builder: &mut Builder<'_>, applied: &AppliedMap, combine: Combine) -> Value {
     let candidates = expand(builder, applied);
     candidates
         .into_iter()
@@ -108,42 +115,38 @@ fn choose(builder: &mut Builder<'_>, applied: &AppliedMap, combine: Combine) -> 
         .expect("a verified map has a result")
 }
 
-fn computation(
+fn replace_by_extremum(
     op: Op,
     applied: &AppliedMap,
     combine: Combine,
     converter: &mut Converter<'_>,
 ) -> Result {
-    let result = choose(converter, applied, combine);
+    let result = extremum(converter, applied, combine);
     converter.replace(op, &[result])
 }
 
 fn linearize(op: affine::LinearizeIndex, converter: &mut Converter<'_>) -> Result {
     let coordinates = op.coordinates(converter).to_vec();
-    let position = op
-        .inner_sizes(converter)
-        .into_iter()
-        .zip(&coordinates[1..])
-        .fold(coordinates[0], |position, (size, &coordinate)| {
-            let size = size.to_value(converter);
-            let scaled = index::mul(converter, position, size);
-            index::add(converter, scaled, coordinate)
-        });
+    let mut position = coordinates[0];
+    for (size, &coordinate) in op.inner_sizes(converter).into_iter().zip(&coordinates[1..]) {
+        let size = size.to_value(converter);
+        let scaled = index::mul(converter, position, size);
+        position = index::add(converter, scaled, coordinate);
+    }
     converter.replace(op, &[position])
 }
 
 fn delinearize(op: affine::DelinearizeIndex, converter: &mut Converter<'_>) -> Result {
-    let mut coordinates = vec![op.position(converter)];
+    let mut rest = op.position(converter);
+    let mut coordinates = Vec::new();
     for size in op.inner_sizes(converter).into_iter().rev() {
-        let (rest, size) = (coordinates[0], size.to_value(converter));
-        coordinates.splice(
-            ..1,
-            [
-                FloorDivSI::build(converter, rest, size),
-                modulo(converter, rest, size),
-            ],
-        );
+        let size = size.to_value(converter);
+        let quotient = FloorDivSI::build(converter, rest, size);
+        coordinates.push(modulo(converter, rest, size));
+        rest = quotient;
     }
+    coordinates.push(rest);
+    coordinates.reverse();
     converter.replace(op, &coordinates)
 }
 
@@ -155,63 +158,74 @@ fn access(op: Op, converter: &mut Converter<'_>) -> Result {
         is_store,
         ..
     } = affine::ArrayRef::of(converter, op).expect("a verified access has its map");
-    let (indices, ty) = (expand(converter, &subscripts), converter.ty(value));
+    let indices = expand(converter, &subscripts);
+    let ty = converter.ty(value);
     let is_element = converter.ty(memref).element() == Some(ty);
-    let mut loaded = None;
-    match (is_store, is_element) {
-        (false, true) => loaded = Some(memref::Load::build(converter, memref, &indices)),
-        (false, false) => loaded = Some(vector::Load::build(converter, memref, &indices, ty)),
-        (true, true) => _ = memref::Store::build(converter, value, memref, &indices),
-        (true, false) => _ = vector::Store::build(converter, value, memref, &indices),
+    if is_store {
+        if is_element {
+            memref::Store::build(converter, value, memref, &indices);
+        } else {
+            vector::Store::build(converter, value, memref, &indices);
+        }
+        return converter.replace(op, &[]);
     }
-    converter.replace(op, loaded.as_slice())
+    let loaded = if is_element {
+        memref::Load::build(converter, memref, &indices)
+    } else {
+        vector::Load::build(converter, memref, &indices, ty)
+    };
+    converter.replace(op, &[loaded])
 }
 
 /// Gives the blocks of `old` to `new`, and puts that in its place.
-fn hand_over(old: Op, new: Op, converter: &mut Converter<'_>) -> Result {
-    for (from, to) in converter
-        .regions(old)
-        .to_vec()
-        .into_iter()
-        .zip(converter.regions(new).to_vec())
-    {
+fn replace_keeping_regions(old: Op, new: Op, converter: &mut Converter<'_>) -> Result {
+    let old_regions = converter.regions(old).to_vec();
+    let new_regions = converter.regions(new).to_vec();
+    for (from, to) in old_regions.into_iter().zip(new_regions) {
         converter.move_blocks(from, to, None);
     }
     let results = converter.results(new).to_vec();
     converter.replace(old, &results)
 }
 
-fn bounds(
-    builder: &mut Builder<'_>,
-    lower: &AppliedMap,
-    upper: &AppliedMap,
-    step: i64,
-) -> (Value, Value, Value) {
-    (
-        choose(builder, lower, MaxSI::build),
-        choose(builder, upper, MinSI::build),
-        arith::index(builder, step),
-    )
+/// The operands of one dimension of an `scf` loop.
+struct Bounds {
+    lower: Value,
+    upper: Value,
+    step: Value,
+}
+
+impl Bounds {
+    fn build(builder: &mut Builder<'_>, lower: &AppliedMap, upper: &AppliedMap, step: i64) -> Self {
+        Self {
+            lower: extremum(builder, lower, MaxSI::build),
+            upper: extremum(builder, upper, MinSI::build),
+            step: arith::index(builder, step),
+        }
+    }
 }
 
 fn sequential_loop(op: affine::For, converter: &mut Converter<'_>) -> Result {
-    let (lower, upper, step) = (op.lower(converter), op.upper(converter), op.step(converter));
-    let (lower, upper, step) = bounds(converter, &lower, &upper, step);
-    let (inits, types) = (
-        op.inits(converter).to_vec(),
-        converter.types(op.results(converter)),
-    );
+    let lower = op.lower(converter);
+    let upper = op.upper(converter);
+    let step = op.step(converter);
+    let Bounds { lower, upper, step } = Bounds::build(converter, &lower, &upper, step);
+    let inits = op.inits(converter).to_vec();
+    let types = converter.types(op.results(converter));
     let new = scf::For::build(converter, lower, upper, step, &inits, &types);
-    hand_over(op.into(), new.into(), converter)
+    replace_keeping_regions(op.into(), new.into(), converter)
 }
 
 fn parallel_loop(op: affine::Parallel, converter: &mut Converter<'_>) -> Result {
     let InsertPoint::Before(end) = op.inside(converter) else {
         return Ok(());
     };
-    let (mut ranges, location) = (op.ranges(converter), converter.location(op));
+    let mut ranges = op.ranges(converter);
+    let location = converter.location(op);
     // `scf.parallel` needs a dimension.
-    if let Some(body) = converter.parent_block(end).filter(|_| ranges.is_empty()) {
+    if ranges.is_empty()
+        && let Some(body) = converter.parent_block(end)
+    {
         converter.add_arg(body, Type::index(), location);
         ranges.push(affine::Range {
             lower: AppliedMap::constant(0),
@@ -219,42 +233,52 @@ fn parallel_loop(op: affine::Parallel, converter: &mut Converter<'_>) -> Result 
             step: 1,
         });
     }
-    let (lower, upper, steps): (Vec<_>, Vec<_>, Vec<_>) = ranges
-        .iter()
-        .map(|range| bounds(converter, &range.lower, &range.upper, range.step))
-        .collect();
+    let mut lower = Vec::new();
+    let mut upper = Vec::new();
+    let mut steps = Vec::new();
+    for range in &ranges {
+        let bounds = Bounds::build(converter, &range.lower, &range.upper, range.step);
+        lower.push(bounds.lower);
+        upper.push(bounds.upper);
+        steps.push(bounds.step);
+    }
     let inits: Vec<Value> = op
         .identities(converter)
         .into_iter()
         .map(|value| arith::Constant::build(converter, value))
         .collect();
-    let (parts, types) = (converter.operands(end).to_vec(), converter.types(&inits));
-    let reduce = scf::Reduce::build(
-        &mut converter.at(InsertPoint::Before(end)),
-        &parts,
-        parts.len(),
-    );
-    for ((combiner, reduction), &ty) in reduce
-        .combiners(converter)
-        .to_vec()
-        .into_iter()
-        .zip(op.reductions(converter))
-        .zip(&types)
-    {
-        let block = converter.append_block(combiner, &[ty, ty]);
-        let (total, part) = (converter.args(block)[0], converter.args(block)[1]);
-        let mut builder = converter.at(InsertPoint::End(block));
-        let combined = reduction.build(&mut builder, total, part);
-        scf::ReduceReturn::build(&mut builder, combined);
-    }
-    converter.erase_op(end)?;
+    let types = converter.types(&inits);
+    yield_to_reduce(op, end, &types, converter)?;
     let new = scf::Parallel::build(converter, &lower, &upper, &steps, &inits, &types);
-    hand_over(op.into(), new.into(), converter)
+    replace_keeping_regions(op.into(), new.into(), converter)
+}
+
+/// Replaces `end`, the yield of `op`, by an `scf.reduce` with a region for each reduction.
+fn yield_to_reduce(
+    op: affine::Parallel,
+    end: Op,
+    types: &[Type],
+    converter: &mut Converter<'_>,
+) -> Result {
+    let parts = converter.operands(end).to_vec();
+    let builder = &mut converter.at(InsertPoint::Before(end));
+    let reduce = scf::Reduce::build(builder, &parts, parts.len());
+    for (index, reduction) in op.reductions(converter).into_iter().enumerate() {
+        let combiner = reduce.combiners(converter)[index];
+        let block = converter.append_block(combiner, &[types[index]; 2]);
+        let total = converter.args(block)[0];
+        let part = converter.args(block)[1];
+        let builder = &mut converter.at(InsertPoint::End(block));
+        let combined = reduction.build(builder, total, part);
+        scf::ReduceReturn::build(builder, combined);
+    }
+    converter.erase_op(end)
 }
 
 fn condition(op: affine::If, converter: &mut Converter<'_>) -> Result {
     let applied = op.applied(converter);
-    let (sides, zero) = (expand(converter, &applied), arith::index(converter, 0));
+    let sides = expand(converter, &applied);
+    let zero = arith::index(converter, 0);
     let mut all = None;
     for (side, constraint) in sides.into_iter().zip(op.condition(converter).constraints()) {
         let predicate = if constraint.is_equality {
@@ -265,10 +289,8 @@ fn condition(op: affine::If, converter: &mut Converter<'_>) -> Result {
         let holds = CmpI::build(converter, predicate, side, zero);
         all = Some(all.map_or(holds, |all| AndI::build(converter, all, holds)));
     }
-    let (all, types) = (
-        all.unwrap_or_else(|| arith::int(converter, 1, Type::i1())),
-        converter.types(op.results(converter)),
-    );
+    let all = all.unwrap_or_else(|| arith::int(converter, 1, Type::i1()));
+    let types = converter.types(op.results(converter));
     let new = scf::If::build(converter, all, &types);
-    hand_over(op.into(), new.into(), converter)
+    replace_keeping_regions(op.into(), new.into(), converter)
 }

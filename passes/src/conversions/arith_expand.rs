@@ -1,4 +1,9 @@
 //! Rounding divisions, in terms of those that machines have.
+//!
+//! ```text
+//! floordivsi %a, 8    =>   shrsi %a, 3
+//! ceildivui %a, %b    =>   q = divui %a, %b; select q * %b != %a, q + 1, q
+//! ```
 
 use terrace_dialects::arith::{
     AddI, AndI, CeilDivSI, CeilDivUI, CmpI, DivSI, DivUI, FloorDivSI, IntPredicate, MaximumF,
@@ -20,19 +25,26 @@ impl Pass for ArithExpand {
             .with(|op: FloorDivSI, converter| expand(op.into(), converter, floor_signed))
             .with(|op: CeilDivSI, converter| expand(op.into(), converter, ceil_signed))
             .with(|op: CeilDivUI, converter| expand(op.into(), converter, ceil_unsigned))
-            .with(|op: ClampF, converter| {
-                let (value, min, max) = (op.value(converter), op.min(converter), op.max(converter));
-                let capped = MinimumF::build(converter, value, max);
-                let clamped = MaximumF::build(converter, capped, min);
-                converter.replace(op, &[clamped])
-            })
-            .with(|op: SinCos, converter| {
-                let angle = op.operand(converter);
-                let both = [Sin::build(converter, angle), Cos::build(converter, angle)];
-                converter.replace(op, &both)
-            })
+            .with(split_clamp)
+            .with(split_sincos)
             .apply_shallow(ir)
     }
+}
+
+fn split_clamp(op: ClampF, converter: &mut Converter<'_>) -> Result {
+    let value = op.value(converter);
+    let min = op.min(converter);
+    let max = op.max(converter);
+    let capped = MinimumF::build(converter, value, max);
+    let clamped = MaximumF::build(converter, capped, min);
+    converter.replace(op, &[clamped])
+}
+
+fn split_sincos(op: SinCos, converter: &mut Converter<'_>) -> Result {
+    let angle = op.operand(converter);
+    let sine = Sin::build(converter, angle);
+    let cosine = Cos::build(converter, angle);
+    converter.replace(op, &[sine, cosine])
 }
 
 fn expand(
@@ -40,7 +52,8 @@ fn expand(
     converter: &mut Converter<'_>,
     build: fn(&mut Builder<'_>, Value, Value) -> Value,
 ) -> Result {
-    let (dividend, divisor) = (converter.operands(op)[0], converter.operands(op)[1]);
+    let dividend = converter.operands(op)[0];
+    let divisor = converter.operands(op)[1];
     let quotient = build(converter, dividend, divisor);
     converter.replace(op, &[quotient])
 }
@@ -87,7 +100,8 @@ fn round_signed(
     let truncated = DivSI::build(builder, dividend, divisor);
     let inexact = is_inexact(builder, truncated, dividend, divisor);
     let ty = builder.ty(dividend);
-    let (signs, zero) = (XOrI::build(builder, dividend, divisor), int(builder, 0, ty));
+    let signs = XOrI::build(builder, dividend, divisor);
+    let zero = int(builder, 0, ty);
     let has_sign = CmpI::build(builder, sign, signs, zero);
     let is_off = AndI::build(builder, inexact, has_sign);
     add_if(builder, is_off, truncated, correction)

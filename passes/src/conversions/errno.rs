@@ -3,7 +3,7 @@
 use terrace_dialects::cfg::{Load, Ptr, Store};
 use terrace_ir::prelude::*;
 
-use super::to_cfg::Libc;
+use super::libc::Libc;
 
 /// The `errno` of the thread that runs the code.
 #[derive(Clone, Copy)]

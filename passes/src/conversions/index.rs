@@ -39,7 +39,8 @@ pub(super) fn product_is_within(
     factors: &[Value],
     limit: i64,
 ) -> Option<Value> {
-    let (mut room, mut unknown) = (limit.cast_unsigned(), Vec::new());
+    let mut room = limit.cast_unsigned();
+    let mut unknown = Vec::new();
     for &factor in factors {
         match builder.constant_int(factor) {
             Some(known) => room = room.checked_div(known.cast_unsigned())?,
@@ -49,18 +50,21 @@ pub(super) fn product_is_within(
     if unknown.is_empty() && room > 0 {
         return None;
     }
-    let [mut room, zero, one] =
-        [room.cast_signed(), 0, 1].map(|number| arith::index(builder, number));
+    // Dividing the limit by all factors but one cannot overflow, as multiplying them could.
+    let mut room = arith::index(builder, room.cast_signed());
+    let zero = arith::index(builder, 0);
+    let one = arith::index(builder, 1);
     let last = unknown.pop().unwrap_or(one);
     for &factor in &unknown {
         let divisor = MaxUI::build(builder, factor, one);
         room = DivUI::build(builder, room, divisor);
     }
-    let fits = CmpI::build(builder, IntPredicate::Ule, last, room);
-    Some(unknown.into_iter().fold(fits, |fits, factor| {
+    let mut fits = CmpI::build(builder, IntPredicate::Ule, last, room);
+    for factor in unknown {
         let is_empty = CmpI::build(builder, IntPredicate::Eq, factor, zero);
-        OrI::build(builder, fits, is_empty)
-    }))
+        fits = OrI::build(builder, fits, is_empty);
+    }
+    Some(fits)
 }
 
 /// `start + Σ lhs × rhs`.
@@ -70,8 +74,10 @@ pub(super) fn add_products(
     lhs: &[Value],
     rhs: &[Value],
 ) -> Value {
-    lhs.iter().zip(rhs).fold(start, |sum, (&lhs, &rhs)| {
+    let mut sum = start;
+    for (&lhs, &rhs) in lhs.iter().zip(rhs) {
         let term = mul(builder, lhs, rhs);
-        add(builder, sum, term)
-    })
+        sum = add(builder, sum, term);
+    }
+    sum
 }

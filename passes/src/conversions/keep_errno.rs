@@ -8,7 +8,7 @@ use terrace_dialects::cfg::Call;
 use terrace_ir::prelude::*;
 
 use super::errno::Errno;
-use super::to_cfg::Libc;
+use super::libc::Libc;
 
 /// Marks the call that allocates scratch memory.
 pub(super) const SCRATCH_ATTR: &str = "terrace.scratch";

@@ -1,4 +1,9 @@
 //! The `memref` ops that simpler ones can stand for.
+//!
+//! ```text
+//! %new = realloc %old(%n)    =>   %new = alloc(%n); copy what fits from %old; dealloc %old
+//! %view = reshape %m(%shape) =>   %view = reinterpret_cast %m to the sizes in %shape, row-major
+//! ```
 
 use terrace_dialects::MixedIndex::{self, Dynamic, Static};
 use terrace_dialects::arith::{self, IndexCast, MinSI};
@@ -50,41 +55,39 @@ fn reallocate(op: Realloc, converter: &mut Converter<'_>) -> Result {
         op.alignment(converter),
     );
     let ty = converter.ty(op.result(converter));
-    let (new, first) = (
-        Alloc::build(converter, size.as_slice(), &[], ty),
-        arith::index(converter, 0),
-    );
-    converter
-        .defined_by::<Alloc>(new)
-        .into_iter()
-        .for_each(|alloc| alloc.set_alignment(converter, alignment));
-    let [old_size, new_size] = [old, new].map(|memref| Dim::build(converter, memref, first));
+    let new = Alloc::build(converter, size.as_slice(), &[], ty);
+    let first = arith::index(converter, 0);
+    if let Some(alloc) = converter.defined_by::<Alloc>(new) {
+        alloc.set_alignment(converter, alignment);
+    }
+    let old_size = Dim::build(converter, old, first);
+    let new_size = Dim::build(converter, new, first);
     let kept = MinSI::build(converter, old_size, new_size);
-    let [from, to] = [old, new].map(|memref| prefix(converter, memref, kept));
+    let from = prefix(converter, old, kept);
+    let to = prefix(converter, new, kept);
     memref::Copy::build(converter, from, to);
     Dealloc::build(converter, old);
     converter.replace(op, &[new])
 }
 
 fn reshape(op: Reshape, converter: &mut Converter<'_>) -> Result {
-    let (source, shape, ty) = (
-        op.source(converter),
-        op.shape(converter),
-        converter.ty(op.result(converter)),
-    );
+    let source = op.source(converter);
+    let shape = op.shape(converter);
+    let ty = converter.ty(op.result(converter));
     let result = ty
         .as_memref()
         .ok_or_else(|| converter.error(op, "to an unranked memref cannot be compiled"))?;
-    let (mut sizes, mut strides, mut stride) = (Vec::new(), Vec::new(), arith::index(converter, 1));
+    let mut sizes = Vec::new();
+    let mut strides = Vec::new();
+    let mut stride = arith::index(converter, 1);
     for (dim, &known) in result.shape.iter().enumerate().rev() {
-        let size = known.map_or_else(|| Dynamic(listed_size(converter, shape, dim)), Static);
+        let size = match known {
+            Some(size) => Static(size),
+            None => Dynamic(listed_size(converter, shape, dim)),
+        };
+        let known_stride = converter.constant_int(stride);
         sizes.insert(0, size);
-        strides.insert(
-            0,
-            converter
-                .constant_int(stride)
-                .map_or(Dynamic(stride), Static),
-        );
+        strides.insert(0, known_stride.map_or(Dynamic(stride), Static));
         let size = MixedIndex::to_value(size, converter);
         stride = index::mul(converter, stride, size);
     }

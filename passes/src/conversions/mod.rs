@@ -1,4 +1,8 @@
 //! The lowerings from `affine` down to `cfg`.
+//!
+//! Each is a pass of its own. In the order of the standard pipelines: a dialect's registered
+//! lowerings, `lower-affine`, `convert-scf-to-cf`, and `convert-to-cfg`, with the expansions of ops
+//! that no target has between them. The other files hold what several of them build.
 
 mod affine_conform;
 mod affine_to_scf;
@@ -7,6 +11,8 @@ mod errno;
 mod fork_to_openmp;
 mod index;
 mod keep_errno;
+mod libc;
+mod memory;
 mod memref_expand;
 mod registered;
 mod scf_to_cf;

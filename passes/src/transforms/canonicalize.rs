@@ -1,4 +1,10 @@
 //! Canonicalisation: local rewrites and control-flow clean-up, in turn, until neither finds anything.
+//!
+//! ```text
+//! %y = arith.addi %x, %c0
+//! cf.cond_br %true, ^a(%y), ^b     =>     use %x
+//! ^a(%z): use %z
+//! ```
 
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
@@ -45,10 +51,10 @@ pub(super) fn gather_constants(ir: &mut Ir) -> Result<usize> {
     let mut merged = 0;
     for op in walk::ops(ir) {
         let &[result] = ir.results(op) else { continue };
-        let Some(home) = ir
-            .constant(result)
-            .and_then(|_| walk::outermost_entry(ir, op))
-        else {
+        if ir.constant(result).is_none() {
+            continue;
+        }
+        let Some(home) = walk::outermost_entry(ir, op) else {
             continue;
         };
         let first = *known
@@ -58,12 +64,11 @@ pub(super) fn gather_constants(ir: &mut Ir) -> Result<usize> {
             ir.replace_op(op, &[first])?;
             merged += 1;
         } else {
-            ir.move_op(
-                op,
-                last_placed
-                    .insert(home, op)
-                    .map_or(InsertPoint::Start(home), InsertPoint::After),
-            );
+            let point = match last_placed.insert(home, op) {
+                Some(previous) => InsertPoint::After(previous),
+                None => InsertPoint::Start(home),
+            };
+            ir.move_op(op, point);
         }
     }
     Ok(merged)

@@ -1,4 +1,10 @@
 //! Common-subexpression elimination.
+//!
+//! ```text
+//! %a = arith.addi %x, %y           %a = arith.addi %x, %y
+//! %b = arith.addi %y, %x     =>    use %a, %a
+//! use %a, %b
+//! ```
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -38,12 +44,15 @@ impl Pass for Cse {
     }
 }
 
+/// All that decides what a pure op computes.
 #[derive(PartialEq, Eq, Hash)]
 struct Expression {
+    /// No value is shared across the border of an isolated region.
     scope: Block,
     kind: OpKind,
     attrs: Dictionary,
     operands: SmallVec<[Value; 3]>,
+    /// How the operands are divided among the op's variadic fields.
     field_ends: SmallVec<[usize; 3]>,
     types: SmallVec<[Type; 1]>,
 }

@@ -1,6 +1,14 @@
-//! Dead-code removal.
+//! Aggressive dead-code elimination.
 //!
-//! Everything is dead until something observable needs it, so a counter that only feeds itself round a loop goes too.
+//! Everything is dead until something observable needs it, so a counter that only feeds itself
+//! round a loop goes too:
+//!
+//! ```text
+//! ^loop(%i, %unused):                        ^loop(%i):
+//!   %next = arith.addi %unused, %c1     =>     ...
+//!   ...                                        br ^loop(%j)
+//!   br ^loop(%j, %next)
+//! ```
 
 use terrace_ir::prelude::*;
 
@@ -24,61 +32,75 @@ pub fn remove_unreachable_blocks(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
     let mut removed = 0;
     for region in walk::regions(ir) {
+        let Some(owner) = ir.region_owner(region) else {
+            continue;
+        };
         // An unknown op may have its own ways into its blocks.
-        if ir
-            .region_owner(region)
-            .is_some_and(|owner| !ir.is_erased(owner) && ir.kind(owner).is_registered())
-        {
-            let dead: Vec<Block> = ir
-                .blocks(region)
-                .filter(|&block| !flow.is_reachable(block))
-                .collect();
-            ir.erase_blocks(&dead)?;
-            removed += dead.len();
+        if ir.is_erased(owner) || !ir.kind(owner).is_registered() {
+            continue;
         }
+        let is_dead = |&block: &Block| !flow.is_reachable(block);
+        let dead: Vec<Block> = ir.blocks(region).filter(is_dead).collect();
+        ir.erase_blocks(&dead)?;
+        removed += dead.len();
     }
     Ok(removed)
 }
 
-/// Returns how many ops and block arguments went.
+/// Removes the ops and block arguments that nothing observable needs, and returns how many went.
 pub(crate) fn remove_dead_values(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
     let live = Liveness::compute(ir, &flow);
-    let (mut edits, mut narrowed, mut dead_args) = (EdgeEdits::default(), Vec::new(), 0);
-    for block in walk::blocks(ir) {
-        if ir.args(block).iter().all(|&arg| live.values[arg]) || !has_plain_edges(ir, &flow, block)
-        {
-            continue;
-        }
-        let keep: Vec<bool> = ir.args(block).iter().map(|&arg| live.values[arg]).collect();
-        for edge in flow.predecessors(block) {
-            let args = ir.successor_args(edge.branch, edge.index).iter().zip(&keep);
-            let args = args
-                .filter_map(|(&arg, &keep)| keep.then_some(arg))
-                .collect();
-            edits.set(ir, *edge, Successor { block, args });
-        }
-        dead_args += keep.iter().filter(|&&keep| !keep).count();
-        narrowed.push(block);
+    let mut narrowed = walk::blocks(ir);
+    narrowed.retain(|&block| {
+        ir.args(block).iter().any(|&arg| !live.values[arg]) && has_plain_edges(ir, &flow, block)
+    });
+
+    // An argument can go only once the dead ops that use it have, and those only once no edge
+    // passes their results.
+    stop_passing_dead_args(ir, &flow, &live, &narrowed);
+    let mut removed = erase_dead_ops(ir, &live)?;
+    for block in narrowed {
+        let before = ir.args(block).len();
+        ir.retain_args(block, |arg| live.values[arg])?;
+        removed += before - ir.args(block).len();
     }
-    edits.finish(ir);
-    // Dead ops may use each other in any order, so they are gathered in one block and erased together.
-    let is_dead =
-        |&op: &Op| !live.ops[op] && ir.parent_op(op).is_some_and(|parent| live.ops[parent]);
-    let dead_ops: Vec<Op> = walk::ops(ir).into_iter().filter(is_dead).collect();
-    if !dead_ops.is_empty() {
-        let graveyard = ir.create_block(&[]);
-        dead_ops
-            .iter()
-            .for_each(|&op| ir.move_op(op, InsertPoint::End(graveyard)));
-        ir.erase_blocks(&[graveyard])?;
-    }
-    narrowed
-        .into_iter()
-        .try_for_each(|block| ir.retain_args(block, |arg| live.values[arg]))?;
-    Ok(dead_ops.len() + dead_args)
+    Ok(removed)
 }
 
+fn stop_passing_dead_args(ir: &mut Ir, flow: &ControlFlow, live: &Liveness, blocks: &[Block]) {
+    let mut edits = EdgeEdits::default();
+    for &block in blocks {
+        for &edge in flow.predecessors(block) {
+            let passed = ir.successor_args(edge.branch, edge.index);
+            let mut args = Vec::new();
+            for (&arg, &value) in ir.args(block).iter().zip(passed) {
+                if live.values[arg] {
+                    args.push(value);
+                }
+            }
+            edits.set(ir, edge, Successor { block, args });
+        }
+    }
+    edits.finish(ir);
+}
+
+fn erase_dead_ops(ir: &mut Ir, live: &Liveness) -> Result<usize> {
+    let mut dead = walk::ops(ir);
+    dead.retain(|&op| !live.ops[op] && ir.parent_op(op).is_some_and(|parent| live.ops[parent]));
+    if dead.is_empty() {
+        return Ok(0);
+    }
+    // They may use each other in any order, so they are gathered in one block and erased together.
+    let detached = ir.create_block(&[]);
+    for &op in &dead {
+        ir.move_op(op, InsertPoint::End(detached));
+    }
+    ir.erase_blocks(&[detached])?;
+    Ok(dead.len())
+}
+
+/// The ops and values that something observable needs.
 #[derive(Default)]
 struct Liveness {
     ops: SideTable<Op, bool>,

@@ -18,27 +18,24 @@ fn is_wide(ir: &Ir, branch: Op) -> bool {
 pub(crate) struct EdgeEdits(BTreeMap<Op, Vec<Successor>>);
 
 impl EdgeEdits {
-    pub(crate) fn set(
-        &mut self,
-        ir: &mut Ir,
-        Edge { branch, index, .. }: Edge,
-        successor: Successor,
-    ) {
-        match is_wide(ir, branch) {
-            true => {
-                self.0
-                    .entry(branch)
-                    .or_insert_with(|| ir.all_successors(branch))[index] = successor
-            }
-            false => ir.set_successor(branch, index, successor),
+    pub(crate) fn set(&mut self, ir: &mut Ir, edge: Edge, successor: Successor) {
+        let Edge { branch, index, .. } = edge;
+        if is_wide(ir, branch) {
+            let successors = self
+                .0
+                .entry(branch)
+                .or_insert_with(|| ir.all_successors(branch));
+            successors[index] = successor;
+        } else {
+            ir.set_successor(branch, index, successor);
         }
     }
 
     /// Makes the changes that are left, and returns how many edges had to be rewritten for them.
     pub(crate) fn finish(self, ir: &mut Ir) -> usize {
-        self.0
-            .iter()
-            .for_each(|(&branch, successors)| ir.set_successors(branch, successors));
+        for (&branch, successors) in &self.0 {
+            ir.set_successors(branch, successors);
+        }
         self.0.values().map(Vec::len).sum()
     }
 }
@@ -84,25 +81,13 @@ pub(crate) fn split_edge(ir: &mut Ir, edge: Edge) -> Option<Block> {
 
 /// Leads `edges`, which have one target, through a new block that passes their arguments on.
 fn join_edges(ir: &mut Ir, edges: &[Edge]) -> Option<Block> {
-    let Successor {
-        block: target,
-        args,
-    } = ir.successor(edges[0].branch, edges[0].index);
-    let between = block_that_jumps(ir, edges[0], &ir.types(&args))?;
-    ir.set_successor(
-        ir.last_op(between)?,
-        0,
-        Successor::new(target, ir.args(between)),
-    );
+    let target = ir.successor(edges[0].branch, edges[0].index);
+    let between = block_that_jumps(ir, edges[0], &ir.types(&target.args))?;
+    let jump = ir.last_op(between)?;
+    ir.set_successor(jump, 0, Successor::new(target.block, ir.args(between)));
     for edge in edges {
-        ir.set_successor(
-            edge.branch,
-            edge.index,
-            Successor {
-                block: between,
-                ..ir.successor(edge.branch, edge.index)
-            },
-        );
+        let args = ir.successor_args(edge.branch, edge.index);
+        ir.set_successor(edge.branch, edge.index, Successor::new(between, args));
     }
     Some(between)
 }
@@ -110,11 +95,13 @@ fn join_edges(ir: &mut Ir, edges: &[Edge]) -> Option<Block> {
 /// A new block, with arguments of these types, that goes where `edge` does.
 fn block_that_jumps(ir: &mut Ir, edge: Edge, arg_types: &[Type]) -> Option<Block> {
     let target = ir.successor(edge.branch, edge.index);
-    let (kind, region) = (jump_kind(ir, edge.branch)?, ir.parent_region(edge.from)?);
-    let (between, location) = (ir.create_block(&[]), ir.location(edge.branch));
-    arg_types
-        .iter()
-        .for_each(|&ty| _ = ir.add_arg(between, ty, location));
+    let kind = jump_kind(ir, edge.branch)?;
+    let region = ir.parent_region(edge.from)?;
+    let between = ir.create_block(&[]);
+    let location = ir.location(edge.branch);
+    for &ty in arg_types {
+        ir.add_arg(between, ty, location);
+    }
     ir.move_block(between, region, Some(target.block));
     Builder::new(ir, InsertPoint::End(between), location).jump(kind, target);
     Some(between)
@@ -143,37 +130,33 @@ impl Preheaders {
             .predecessors(header)
             .iter()
             .filter(|edge| self.loops.contains(header, edge.from));
-        edges
-            .next()
-            .copied()
-            .filter(|_| edges.next().is_none() && has_plain_edges(ir, &self.flow, header))
+        let first = *edges.next()?;
+        let is_only = edges.next().is_none();
+        (is_only && has_plain_edges(ir, &self.flow, header)).then_some(first)
     }
 
     /// The jump that is the only way into the loop of `header`.
     pub(crate) fn jump_into(&mut self, ir: &mut Ir, header: Block) -> Option<Op> {
         if self.jumps[header].is_none() {
-            let entries = self
-                .flow
-                .predecessors(header)
-                .iter()
-                .filter(|edge| !self.loops.contains(header, edge.from));
-            self.jumps[header] = match entries.copied().collect::<Vec<_>>()[..] {
+            let mut entries = self.flow.predecessors(header).to_vec();
+            entries.retain(|edge| !self.loops.contains(header, edge.from));
+            self.jumps[header] = match entries[..] {
                 [only] if ir.has_trait(only.branch, Trait::Jump) => Some(only.branch),
-                ref entries => self.insert(ir, header, entries),
+                _ => self.insert(ir, header, &entries),
             };
         }
         self.jumps[header]
     }
 
     fn insert(&mut self, ir: &mut Ir, header: Block, entries: &[Edge]) -> Option<Op> {
-        let first = entries
-            .first()
-            .filter(|_| has_plain_edges(ir, &self.flow, header))?;
-        let preheader = if entries.len() == 1 {
-            split_edge(ir, *first)
-        } else {
-            join_edges(ir, entries)
-        }?;
+        if !has_plain_edges(ir, &self.flow, header) {
+            return None;
+        }
+        let preheader = match *entries {
+            [] => return None,
+            [only] => split_edge(ir, only)?,
+            _ => join_edges(ir, entries)?,
+        };
         self.loops.add_preheader(header, preheader);
         ir.last_op(preheader)
     }

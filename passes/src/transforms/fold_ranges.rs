@@ -1,11 +1,17 @@
-//! Using what range analysis proves.
+//! Value range propagation: removes the tests that range analysis decides.
+//!
+//! ```text
+//! %i = arith.remui %x, %c8                  %i = arith.remui %x, %c8
+//! %ok = arith.cmpi ult, %i, %c10      =>    use %i
+//! cf.assert %ok; use %i
+//! ```
 
 use terrace_ir::prelude::*;
 
 use super::dce::remove_unreachable_blocks;
 use super::edges::jump_kind;
 use super::sccp::replace_by_constant;
-use crate::analysis::{Ranges, Tests};
+use crate::analysis::{Interval, Ranges, Tests};
 use crate::walk;
 
 /// Removes the checks and branches whose outcome follows from ranges or from earlier tests.
@@ -22,31 +28,30 @@ impl Pass for FoldRanges {
 }
 
 pub(super) fn fold_ranges(ir: &mut Ir, ranges: &Ranges, context: &mut PassContext) -> Result {
-    let (mut constants, mut outcomes) = (Vec::new(), Vec::new());
+    // All is decided before the first edit, while the analysis still describes the function.
+    let mut constants = Vec::new();
+    let mut outcomes = Vec::new();
     for op in walk::ops(ir) {
-        match *ir.results(op) {
-            [result] => constants.extend(
-                ranges
-                    .of(result)
-                    .and_then(|range| Some((result, range.only()?))),
-            ),
-            [] if let Some(tester) = ir.interface::<dyn Tests>(op) => {
-                outcomes.extend(
-                    ranges
-                        .decide(ir, tester.test(ir), op)
-                        .map(|holds| (op, holds)),
-                );
+        if let &[result] = ir.results(op) {
+            if let Some(constant) = ranges.of(result).and_then(Interval::only) {
+                constants.push((result, constant));
             }
-            _ => {}
+        } else if ir.results(op).is_empty()
+            && let Some(tester) = ir.interface::<dyn Tests>(op)
+            && let Some(holds) = ranges.decide(ir, tester.test(ir), op)
+        {
+            outcomes.push((op, holds));
         }
     }
+
     for (op, holds) in outcomes {
-        if ir.successors(op).is_empty() && holds {
+        let is_check = ir.successors(op).is_empty();
+        if is_check && holds {
             context.remark(ir.location(op), "removed a check that always holds");
             context.count("checks removed", 1);
             ir.erase_op(op)?;
-        } else if let Some(kind) = jump_kind(ir, op).filter(|_| !ir.successors(op).is_empty()) {
-            let target = ir.successor(op, usize::from(!holds));
+        } else if !is_check && let Some(kind) = jump_kind(ir, op) {
+            let target = ir.successor(op, if holds { 0 } else { 1 });
             Builder::before(ir, op).jump(kind, target);
             context.count("branches removed", 1);
             ir.erase_op(op)?;
@@ -54,10 +59,9 @@ pub(super) fn fold_ranges(ir: &mut Ir, ranges: &Ranges, context: &mut PassContex
     }
     for (value, constant) in constants {
         let constant = Attr::int(constant.signed(), ir.ty(value));
-        context.count(
-            "values replaced",
-            usize::from(replace_by_constant(ir, value, constant)?),
-        );
+        let is_replaced = replace_by_constant(ir, value, constant)?;
+        context.count("values replaced", usize::from(is_replaced));
     }
-    remove_unreachable_blocks(ir).map(drop)
+    remove_unreachable_blocks(ir)?;
+    Ok(())
 }

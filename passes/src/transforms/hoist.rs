@@ -1,4 +1,12 @@
-//! Moving the ends of lifetimes up to where backward reachability stops.
+//! Hoisting the ends of lifetimes, up to where backward reachability stops.
+//!
+//! ```text
+//! use %buffer                      use %buffer
+//! long_computation         =>      memref.dealloc %buffer
+//! memref.dealloc %buffer           long_computation
+//! ```
+//!
+//! [`Hoists`] makes such moves for any op that ends a lifetime, such as a dialect's own release.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
@@ -17,30 +25,17 @@ pub struct HoistDeallocs {
 
 impl Pass for HoistDeallocs {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        let (flow, aliasing) = (ir.analysis::<ControlFlow>(), ir.analysis::<Aliasing>());
+        let flow = ir.analysis::<ControlFlow>();
+        let aliasing = ir.analysis::<Aliasing>();
         let mut hoists = Hoists::default();
         for (buffer, frees) in Hoists::candidates(ir, |op| freed(ir, op)) {
-            let users = uses_through_views(ir, ir.underlying_buffer(buffer))
-                .into_iter()
-                .map(|found| found.user);
-            let users: FxHashSet<Op> = users
-                .flat_map(|op| std::iter::once(op).chain(ir.ancestors(op)))
-                .collect();
-            let may_touch = |op: Op| {
-                let touches = |effect: &Effect| {
-                    effect
-                        .on
-                        .is_none_or(|on| aliasing.may_overlap(ir, on, buffer))
-                };
-                !aliasing.is_private(ir, buffer)
-                    && ir
-                        .effects(op)
-                        .is_none_or(|effects| effects.iter().any(touches))
-            };
+            let users = users_and_their_ancestors(ir, buffer);
             let mut distance = 0;
             let is_barrier = |op: Op| {
                 distance += 1;
-                distance > self.max_distance || users.contains(&op) || may_touch(op)
+                distance > self.max_distance
+                    || users.contains(&op)
+                    || may_touch_by_alias(ir, &aliasing, op, buffer)
             };
             let barriers =
                 BackwardReachability::discover(ir, &flow, buffer, &frees, is_barrier).solve();
@@ -56,52 +51,77 @@ impl Pass for HoistDeallocs {
     }
 }
 
-fn freed(ir: &Ir, op: Op) -> Option<Value> {
-    let &[
-        Effect {
-            kind: EffectKind::Free,
-            on,
-        },
-    ] = &ir.own_effects(op)?[..]
-    else {
-        return None;
+/// The ops that name `buffer` or a view of it, and all ops that hold one of those.
+fn users_and_their_ancestors(ir: &Ir, buffer: Value) -> FxHashSet<Op> {
+    let mut users = FxHashSet::default();
+    for found in uses_through_views(ir, ir.underlying_buffer(buffer)) {
+        users.insert(found.user);
+        users.extend(ir.ancestors(found.user));
+    }
+    users
+}
+
+/// Whether `op` may touch `buffer` without naming it.
+fn may_touch_by_alias(ir: &Ir, aliasing: &Aliasing, op: Op, buffer: Value) -> bool {
+    if aliasing.is_private(ir, buffer) {
+        return false;
+    }
+    let Some(effects) = ir.effects(op) else {
+        return true;
     };
-    on
+    let may_overlap = |other| aliasing.may_overlap(ir, other, buffer);
+    effects
+        .iter()
+        .any(|effect| effect.on.is_none_or(may_overlap))
+}
+
+/// The buffer that `op` frees, if it does nothing else.
+fn freed(ir: &Ir, op: Op) -> Option<Value> {
+    match &ir.own_effects(op)?[..] {
+        [only] if only.kind == EffectKind::Free => only.on,
+        _ => None,
+    }
+}
+
+/// Ops that are alike, and the places that get a copy in their stead.
+struct Hoist {
+    ops: Vec<Op>,
+    barriers: Barriers,
 }
 
 /// Moves of ops to their [`Barriers`]. They are made together, so that all are planned on one control-flow graph.
 #[derive(Default)]
-pub struct Hoists(Vec<(Vec<Op>, Barriers)>);
+pub struct Hoists(Vec<Hoist>);
 
 impl Hoists {
     /// Groups the ops for which `subject` gives a value by that value.
     ///
     /// The ops of a group are alike, have no other operand and no result, and are in the value's own region.
     pub fn candidates(ir: &Ir, subject: impl Fn(Op) -> Option<Value>) -> Vec<(Value, Vec<Op>)> {
-        let (mut groups, mut positions) = (Vec::<(Value, Vec<Op>)>::new(), FxHashMap::default());
         let flow = ir.analysis::<ControlFlow>();
-        for block in walk::blocks(ir)
-            .into_iter()
-            .filter(|&block| flow.is_reachable(block))
-        {
-            for op in ir
-                .ops(block)
-                .filter(|&op| ir.results(op).is_empty() && !ir.has_trait(op, Trait::Terminator))
-            {
-                let Some(value) = subject(op).filter(|&value| ir.operands(op) == [value]) else {
+        let mut groups = Vec::<(Value, Vec<Op>)>::new();
+        let mut positions = FxHashMap::default();
+        for block in walk::blocks(ir) {
+            if !flow.is_reachable(block) {
+                continue;
+            }
+            for op in ir.ops(block) {
+                if !ir.results(op).is_empty() || ir.has_trait(op, Trait::Terminator) {
                     continue;
-                };
-                if ir
-                    .defining_block(value)
-                    .and_then(|home| ir.parent_region(home))
-                    == ir.parent_region(block)
-                {
-                    let position = *positions
-                        .entry((value, ir.kind(op), ir.attrs(op)))
-                        .or_insert(groups.len());
-                    groups.extend((position == groups.len()).then(|| (value, Vec::new())));
-                    groups[position].1.push(op);
                 }
+                let Some(value) = subject(op) else { continue };
+                let defining_region = ir
+                    .defining_block(value)
+                    .and_then(|home| ir.parent_region(home));
+                if ir.operands(op) != [value] || defining_region != ir.parent_region(block) {
+                    continue;
+                }
+                let key = (value, ir.kind(op), ir.attrs(op));
+                let position = *positions.entry(key).or_insert(groups.len());
+                if position == groups.len() {
+                    groups.push((value, Vec::new()));
+                }
+                groups[position].1.push(op);
             }
         }
         groups
@@ -109,53 +129,46 @@ impl Hoists {
 
     /// Plans to replace `ops`, which are alike, by a copy at each barrier. They stay if an edge cannot take a copy.
     pub fn add(&mut self, ir: &Ir, ops: Vec<Op>, mut barriers: Barriers) {
-        for branch in barriers
-            .ops
-            .extract_if(.., |&mut op| ir.has_trait(op, Trait::Terminator))
-        {
+        // Nothing can follow a terminator, so the copies go on its edges.
+        let is_terminator = |op: &mut Op| ir.has_trait(*op, Trait::Terminator);
+        for branch in barriers.ops.extract_if(.., is_terminator) {
             let Some(from) = ir.parent_block(branch) else {
                 return;
             };
-            barriers
-                .edges
-                .extend((0..ir.successors(branch).len()).map(|index| Edge {
+            for index in 0..ir.successors(branch).len() {
+                barriers.edges.push(Edge {
                     from,
                     branch,
                     index,
-                }));
+                });
+            }
         }
         let can_split = |edge: &Edge| {
             ir.implements::<dyn BranchLike>(edge.branch) && jump_kind(ir, edge.branch).is_some()
         };
         if !ops.is_empty() && barriers.edges.iter().all(can_split) {
-            self.0.push((ops, barriers));
+            self.0.push(Hoist { ops, barriers });
         }
     }
 
     /// Makes the moves.
     pub fn apply(self, ir: &mut Ir) -> Result {
-        for (ops, barriers) in &self.0 {
-            let between = barriers
-                .edges
-                .iter()
-                .filter_map(|&edge| split_edge(ir, edge));
-            let starts = barriers
-                .blocks
-                .iter()
-                .copied()
-                .chain(between)
-                .map(InsertPoint::Start);
-            for point in starts
-                .chain(barriers.ops.iter().copied().map(InsertPoint::After))
-                .collect::<Vec<_>>()
-            {
+        for Hoist { ops, barriers } in &self.0 {
+            let mut points = Vec::new();
+            points.extend(barriers.blocks.iter().copied().map(InsertPoint::Start));
+            for &edge in &barriers.edges {
+                points.extend(split_edge(ir, edge).map(InsertPoint::Start));
+            }
+            points.extend(barriers.ops.iter().copied().map(InsertPoint::After));
+            for point in points {
                 let copy = ir.clone_op(ops[0], &mut Mapping::default());
                 ir.move_op(copy, point);
             }
         }
-        self.0
-            .iter()
-            .flat_map(|(ops, _)| ops)
-            .try_for_each(|&op| ir.erase_op(op))
+        // The originals go last, since one may be another's barrier.
+        for op in self.0.into_iter().flat_map(|hoist| hoist.ops) {
+            ir.erase_op(op)?;
+        }
+        Ok(())
     }
 }

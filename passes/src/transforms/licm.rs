@@ -1,4 +1,8 @@
 //! Loop-invariant code motion, for loops that are ops and loops that are blocks.
+//!
+//! ```text
+//! for i { t = a * b; x[i] = t }   =>   t = a * b; for i { x[i] = t }
+//! ```
 
 use terrace_ir::prelude::*;
 
@@ -17,15 +21,15 @@ pub struct LoopInvariantCodeMotion {}
 impl Pass for LoopInvariantCodeMotion {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let mut preheaders = Preheaders::new(ir);
-        let is_certain = certain_blocks(ir, &preheaders);
+        let must_execute = must_execute_blocks(ir, &preheaders);
         // Definitions come before their uses in this order, so a whole chain leaves in one sweep.
         for op in walk::ops_by_dominance(ir) {
             if !ir.is_total(op) {
                 continue;
             }
             let start = ir.parent_block(op);
-            while !ir.may_raise(op) || runs_on_entry(ir, &is_certain, op) {
-                let Some(next) = exit(ir, &mut preheaders, op) else {
+            while !ir.may_raise(op) || runs_on_entry(ir, &must_execute, op) {
+                let Some(next) = hoist_point(ir, &mut preheaders, op) else {
                     break;
                 };
                 ir.move_op(op, InsertPoint::Before(next));
@@ -37,23 +41,23 @@ impl Pass for LoopInvariantCodeMotion {
 }
 
 /// The blocks that each iteration of their innermost loop passes: those that dominate all its exits and back edges.
-fn certain_blocks(ir: &Ir, preheaders: &Preheaders) -> SideTable<Block, bool> {
-    let mut is_certain = SideTable::<Block, bool>::default();
+fn must_execute_blocks(ir: &Ir, preheaders: &Preheaders) -> SideTable<Block, bool> {
+    let mut must_execute = SideTable::<Block, bool>::default();
     let loops = &preheaders.loops;
     if loops.headers().is_empty() {
-        return is_certain;
+        return must_execute;
     }
     let blocks = walk::blocks(ir);
     let mut ends = SideTable::<Block, Vec<Block>>::default();
     for &block in &blocks {
         for &next in ir.block_successors(block) {
-            let left = loops
-                .around(block)
-                .take_while(|&header| !loops.contains(header, next));
-            let repeated = (loops.innermost(next) == Some(next) && loops.contains(next, block))
-                .then_some(next);
-            for header in left.chain(repeated) {
+            let is_left = |&header: &Block| !loops.contains(header, next);
+            for header in loops.around(block).take_while(is_left) {
                 ends[header].push(block);
+            }
+            let is_back_edge = loops.innermost(next) == Some(next) && loops.contains(next, block);
+            if is_back_edge {
+                ends[next].push(block);
             }
         }
     }
@@ -63,17 +67,15 @@ fn certain_blocks(ir: &Ir, preheaders: &Preheaders) -> SideTable<Block, bool> {
             continue;
         };
         let ends = &ends[header];
-        is_certain[block] = block == header
-            || ends.len() <= MAX_ENDS
-                && ends
-                    .iter()
-                    .all(|&end| dominance.block_dominates(block, end));
+        let dominates = |&end: &Block| dominance.block_dominates(block, end);
+        must_execute[block] =
+            block == header || ends.len() <= MAX_ENDS && ends.iter().all(dominates);
     }
-    is_certain
+    must_execute
 }
 
 /// Whether `op` runs whenever its innermost loop is reached.
-fn runs_on_entry(ir: &Ir, is_certain: &SideTable<Block, bool>, op: Op) -> bool {
+fn runs_on_entry(ir: &Ir, must_execute: &SideTable<Block, bool>, op: Op) -> bool {
     let Some(block) = ir.parent_block(op) else {
         return false;
     };
@@ -84,12 +86,12 @@ fn runs_on_entry(ir: &Ir, is_certain: &SideTable<Block, bool>, op: Op) -> bool {
     let holder = ir
         .block_owner(block)
         .and_then(|owner| ir.interface::<dyn LoopLike>(owner));
-    is_certain[block] || is_entry && holder.is_some_and(|holder| holder.always_iterates(ir))
+    must_execute[block] || is_entry && holder.is_some_and(|holder| holder.always_iterates(ir))
 }
 
 /// The op before which `op` would be out of its innermost loop, if its operands let it go there. It also leaves the
 /// conditionals that lie between.
-fn exit(ir: &mut Ir, preheaders: &mut Preheaders, op: Op) -> Option<Op> {
+fn hoist_point(ir: &mut Ir, preheaders: &mut Preheaders, op: Op) -> Option<Op> {
     let mut holder = op;
     loop {
         let block = ir.parent_block(holder)?;
@@ -98,28 +100,27 @@ fn exit(ir: &mut Ir, preheaders: &mut Preheaders, op: Op) -> Option<Op> {
                 ir.defining_block(value)
                     .is_none_or(|at| preheaders.loops.contains(header, at))
             };
-            return if ir.operands(op).iter().any(varies) {
-                None
-            } else {
-                preheaders.jump_into(ir, header)
-            };
+            if ir.operands(op).iter().any(varies) {
+                return None;
+            }
+            return preheaders.jump_into(ir, header);
         }
-        holder = ir
-            .block_owner(block)
-            .filter(|&owner| owner != ir.root() && !ir.has_trait(owner, Trait::Isolated))?;
-        if ir
-            .operands(op)
-            .iter()
-            .any(|&operand| ir.is_defined_in(operand, holder))
-        {
+
+        holder = ir.block_owner(block)?;
+        if holder == ir.root() || ir.has_trait(holder, Trait::Isolated) {
             return None;
         }
-        match ir.interface::<dyn LoopLike>(holder) {
-            Some(repeats) if repeats.loop_regions(ir).contains(&ir.parent_region(block)?) => {
-                return Some(holder);
-            }
-            _ if ir.has_trait(holder, Trait::RecursiveEffects) => {}
-            _ => return None,
+        let is_inside = |&operand: &Value| ir.is_defined_in(operand, holder);
+        if ir.operands(op).iter().any(is_inside) {
+            return None;
+        }
+        if let Some(repeats) = ir.interface::<dyn LoopLike>(holder)
+            && repeats.loop_regions(ir).contains(&ir.parent_region(block)?)
+        {
+            return Some(holder);
+        }
+        if !ir.has_trait(holder, Trait::RecursiveEffects) {
+            return None;
         }
     }
 }

@@ -1,4 +1,14 @@
 //! Promotion of memory cells to values, with block arguments at the iterated dominance frontiers of their stores.
+//!
+//! ```text
+//! %p = alloca
+//! ^left:  store %a, %p; br ^join            ^left:  br ^join(%a)
+//! ^right: store %b, %p; br ^join      =>    ^right: br ^join(%b)
+//! ^join:  %x = load %p                      ^join(%x):
+//! ```
+//!
+//! This is the usual construction of SSA form. A first step places the arguments, and a second
+//! renames, in one walk down the dominator tree for all cells.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -8,7 +18,7 @@ use terrace_ir::prelude::*;
 
 use super::dce::{remove_dead_values, remove_unreachable_blocks};
 use super::edges::has_plain_edges;
-use crate::analysis::{Transfer, is_allocation};
+use crate::analysis::{LoadOrStore, is_allocation};
 use crate::walk;
 
 /// Turns an allocation into values if it is only loaded from and stored to, at constant places, and freed.
@@ -21,14 +31,20 @@ pub struct Mem2Reg {}
 impl Pass for Mem2Reg {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         remove_unreachable_blocks(ir)?;
-        let (flow, dominance, order) = (ir.analysis(), ir.analysis(), walk::ops_by_dominance(ir));
+        let flow = ir.analysis();
+        let dominance = ir.analysis();
+        let order = walk::ops_by_dominance(ir);
         let mut promoter = Promoter::new(&flow, &dominance);
-        let promoted = order
-            .iter()
-            .filter(|&&op| promoter.plan(ir, op).is_some())
-            .count();
+        let mut promoted = 0;
+        for &op in &order {
+            if promoter.plan(ir, op).is_some() {
+                promoted += 1;
+            }
+        }
         if promoted > 0 {
-            order.iter().try_for_each(|&op| promoter.rename(ir, op))?;
+            for &op in &order {
+                promoter.rename(ir, op)?;
+            }
             remove_dead_values(ir)?;
         }
         context.count("allocations promoted", promoted);
@@ -59,6 +75,7 @@ fn dominance_frontiers(
 /// The position of a cell in [`Promoter::versions`].
 type Cell = usize;
 
+/// What an op does to a promoted allocation.
 enum Step {
     Load(Cell),
     Store(Cell),
@@ -80,63 +97,63 @@ struct Promoter<'a> {
 
 impl<'a> Promoter<'a> {
     fn new(flow: &'a ControlFlow, dominance: &'a Dominance) -> Self {
-        let (frontiers, steps, joins, versions, entered) = Default::default();
         Self {
             flow,
             dominance,
-            frontiers,
-            steps,
-            joins,
-            versions,
-            entered,
+            frontiers: OnceCell::new(),
+            steps: FxHashMap::default(),
+            joins: SideTable::default(),
+            versions: Vec::new(),
+            entered: FxHashSet::default(),
         }
     }
 
     /// If `op` is an allocation that can be promoted, gives its cells their first values and block arguments.
     fn plan(&mut self, ir: &mut Ir, op: Op) -> Option<()> {
-        let (home, (cells, frees)) = (ir.parent_block(op)?, cells_of(ir, op)?);
-        let joins: Vec<Vec<Block>> = cells
-            .iter()
-            .map(|cell| self.joins_of(ir, home, cell))
-            .collect::<Option<_>>()?;
-        let zeros: Vec<Value> = cells
-            .iter()
-            .map(|cell| Builder::before(ir, op).zero(cell[0].place.ty))
-            .collect::<Option<_>>()?;
-        for ((transfers, joins), zero) in cells.iter().zip(joins).zip(zeros) {
+        let home = ir.parent_block(op)?;
+        let Promotable { cells, frees } = Promotable::of(ir, op)?;
+        let mut joins = Vec::new();
+        for accesses in &cells {
+            joins.push(self.joins_of(ir, home, accesses)?);
+        }
+        let mut zeros = Vec::new();
+        for accesses in &cells {
+            zeros.push(Builder::before(ir, op).zero(accesses[0].place.ty)?);
+        }
+
+        for ((accesses, joins), zero) in cells.iter().zip(joins).zip(zeros) {
             let cell = self.versions.len();
             self.versions.push(vec![(home, zero)]);
             for join in joins {
-                self.joins[join].push((cell, ir.add_arg(join, ir.ty(zero), ir.location(op))));
+                let arg = ir.add_arg(join, ir.ty(zero), ir.location(op));
+                self.joins[join].push((cell, arg));
             }
-            let step = |transfer: &Transfer| {
-                if transfer.is_store {
+            for access in accesses {
+                let step = if access.is_store {
                     Step::Store(cell)
                 } else {
                     Step::Load(cell)
-                }
-            };
-            self.steps.extend(
-                transfers
-                    .iter()
-                    .map(|transfer| (transfer.op, step(transfer))),
-            );
+                };
+                self.steps.insert(access.op, step);
+            }
         }
-        self.steps
-            .extend(frees.into_iter().map(|free| (free, Step::Free)));
+        for free in frees {
+            self.steps.insert(free, Step::Free);
+        }
         Some(())
     }
 
     /// The blocks at which different values of a cell meet.
-    fn joins_of(&self, ir: &Ir, home: Block, cell: &[Transfer]) -> Option<Vec<Block>> {
-        let stores = cell.iter().filter(|transfer| transfer.is_store);
+    fn joins_of(&self, ir: &Ir, home: Block, cell: &[LoadOrStore]) -> Option<Vec<Block>> {
+        let stores = cell.iter().filter(|access| access.is_store);
         let mut pending: Vec<Block> = stores
             .filter_map(|store| ir.parent_block(store.op))
             .collect();
         let frontiers = self
             .frontiers
             .get_or_init(|| dominance_frontiers(ir, self.flow, self.dominance));
-        let (mut joins, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut joins = Vec::new();
+        let mut seen = FxHashSet::default();
         while let Some(block) = pending.pop() {
             for &join in &frontiers[block] {
                 if join != home && self.dominance.block_dominates(home, join) && seen.insert(join) {
@@ -160,27 +177,13 @@ impl<'a> Promoter<'a> {
                 self.versions[cell].push((block, arg));
             }
         }
-        if ir
-            .successors(op)
-            .iter()
-            .any(|&next| !self.joins[next].is_empty())
-        {
-            let mut successors = ir.all_successors(op);
-            for Successor { block: next, args } in &mut successors {
-                args.extend(
-                    self.joins[*next]
-                        .clone()
-                        .into_iter()
-                        .map(|(cell, _)| self.value_in(block, cell)),
-                );
-            }
-            ir.set_successors(op, &successors);
-        }
+        self.pass_versions(ir, block, op);
         match self.steps.get(&op) {
             Some(&Step::Load(cell)) => ir.replace_op(op, &[self.value_in(block, cell)]),
             Some(&Step::Store(cell)) => {
                 // The value is read only now, since it may be that of a load which has been replaced.
-                self.versions[cell].extend(Transfer::of(ir, op).map(|store| (block, store.value)));
+                self.versions[cell]
+                    .extend(LoadOrStore::of(ir, op).map(|store| (block, store.value)));
                 ir.erase_op(op)
             }
             Some(Step::Free) => ir.erase_op(op),
@@ -188,49 +191,78 @@ impl<'a> Promoter<'a> {
         }
     }
 
+    /// Makes `branch`, at the end of `block`, pass a value for each new argument of its successors.
+    fn pass_versions(&mut self, ir: &mut Ir, block: Block, branch: Op) {
+        let has_new_args = |&next: &Block| !self.joins[next].is_empty();
+        if !ir.successors(branch).iter().any(has_new_args) {
+            return;
+        }
+        let mut successors = ir.all_successors(branch);
+        for successor in &mut successors {
+            for (cell, _) in self.joins[successor.block].clone() {
+                successor.args.push(self.value_in(block, cell));
+            }
+        }
+        ir.set_successors(branch, &successors);
+    }
+
+    /// The current value of `cell`. Versions from subtrees that the walk has left are dropped.
     fn value_in(&mut self, block: Block, cell: Cell) -> Value {
         let versions = &mut self.versions[cell];
-        while versions
-            .pop_if(|(source, _)| !self.dominance.block_dominates(*source, block))
-            .is_some()
-        {}
-        versions.last().expect("an allocation dominates its uses").1
+        loop {
+            let &(source, value) = versions.last().expect("an allocation dominates its uses");
+            if self.dominance.block_dominates(source, block) {
+                return value;
+            }
+            versions.pop();
+        }
     }
 }
 
-/// The loads and stores of each separate cell of the allocation `op`, and the ops that free it.
-fn cells_of(ir: &Ir, op: Op) -> Option<(Vec<Vec<Transfer>>, Vec<Op>)> {
-    let &[buffer] = ir.results(op) else {
-        return None;
-    };
-    if !is_allocation(ir, buffer) || ir.own_effects(op)?.len() != 1 {
-        return None;
-    }
-    let region = |op: Op| ir.parent_region(ir.parent_block(op)?);
-    let (mut cells, mut frees) = (BTreeMap::<Vec<i64>, Vec<Transfer>>::new(), Vec::new());
-    for user in ir.users(buffer) {
-        let is_free = ir.own_effects(user)?[..]
-            == [Effect {
-                kind: EffectKind::Free,
-                on: Some(buffer),
-            }];
-        match Transfer::of(ir, user).filter(|_| region(user) == region(op)) {
-            Some(transfer) if transfer.place.buffer == buffer && transfer.value != buffer => {
-                cells
-                    .entry(transfer.place.constant_subscripts()?)
-                    .or_default()
-                    .push(transfer);
-            }
-            None if is_free && ir.results(user).is_empty() => frees.push(user),
-            _ => return None,
+/// The uses of an allocation that can become values.
+struct Promotable {
+    /// The loads and stores of each separate cell.
+    cells: Vec<Vec<LoadOrStore>>,
+    frees: Vec<Op>,
+}
+
+impl Promotable {
+    fn of(ir: &Ir, op: Op) -> Option<Self> {
+        let &[buffer] = ir.results(op) else {
+            return None;
+        };
+        if !is_allocation(ir, buffer) || ir.own_effects(op)?.len() != 1 {
+            return None;
         }
+
+        let region = |op: Op| ir.parent_region(ir.parent_block(op)?);
+        let free = Effect {
+            kind: EffectKind::Free,
+            on: Some(buffer),
+        };
+        let mut cells = BTreeMap::<Vec<i64>, Vec<LoadOrStore>>::new();
+        let mut frees = Vec::new();
+        for user in ir.users(buffer) {
+            if ir.own_effects(user)?[..] == [free] && ir.results(user).is_empty() {
+                frees.push(user);
+                continue;
+            }
+            let access = LoadOrStore::of(ir, user)?;
+            if region(user) != region(op) || access.place.buffer != buffer || access.value == buffer
+            {
+                return None;
+            }
+            let subscripts = access.place.constant_subscripts()?;
+            cells.entry(subscripts).or_default().push(access);
+        }
+
+        let cells: Vec<Vec<LoadOrStore>> = cells.into_values().collect();
+        let are_whole = cells
+            .iter()
+            .all(|cell| cell.iter().all(|access| access.place == cell[0].place));
+        let are_apart = cells
+            .windows(2)
+            .all(|pair| pair[0][0].place.is_disjoint_from(&pair[1][0].place));
+        (are_whole && are_apart).then_some(Self { cells, frees })
     }
-    let cells: Vec<Vec<Transfer>> = cells.into_values().collect();
-    let are_whole = cells
-        .iter()
-        .all(|cell| cell.iter().all(|transfer| transfer.place == cell[0].place));
-    let are_apart = cells
-        .windows(2)
-        .all(|pair| pair[0][0].place.is_beside(&pair[1][0].place));
-    (are_whole && are_apart).then_some((cells, frees))
 }

@@ -1,5 +1,6 @@
 //! The general passes. They know ops only by their traits and interfaces, so they work on any dialect.
 
+mod call_graph;
 mod canonicalize;
 mod cse;
 pub(crate) mod dce;
@@ -39,18 +40,16 @@ pub(crate) fn register(registry: &mut Registry) {
         .add_pass::<Canonicalizer>()
         .add_pass::<SimplifyCfg>()
         .add_pass::<Cse>()
-        .add_pass::<Sccp>();
-    registry
+        .add_pass::<Sccp>()
         .add_pass::<Dce>()
         .add_pass::<SymbolDce>()
-        .add_pass::<Inliner>();
-    registry
+        .add_pass::<Inliner>()
         .add_pass::<SccpCalls>()
         .add_pass::<FoldRanges>()
         .add_pass::<ThreadJumps>()
-        .add_pass::<HoistDeallocs>();
-    registry.add_pass::<Mem2Reg>().add_pass::<ForwardLoads>();
-    registry
+        .add_pass::<HoistDeallocs>()
+        .add_pass::<Mem2Reg>()
+        .add_pass::<ForwardLoads>()
         .add_pass::<LoopInvariantCodeMotion>()
         .add_pass::<RotateLoops>();
 }

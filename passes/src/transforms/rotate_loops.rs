@@ -11,6 +11,7 @@ use terrace_ir::prelude::*;
 use super::edges::{Preheaders, split_edge};
 use super::simplify_cfg;
 use crate::analysis::NaturalLoops;
+use crate::walk;
 
 /// Moves the test of a loop of blocks from its top to its bottom, and puts a copy before the loop.
 ///
@@ -31,14 +32,11 @@ impl Pass for RotateLoops {
         if headers.is_empty() {
             return Ok(());
         }
-        let entries: Vec<Op> = headers
-            .iter()
-            .filter_map(|&header| preheaders.jump_into(ir, header))
-            .collect();
-        let entries: Vec<Op> = entries
-            .into_iter()
-            .filter(|&entry| split_tests_edges(ir, entry).is_some())
-            .collect();
+        let mut entries = Vec::new();
+        for header in headers {
+            entries.extend(preheaders.jump_into(ir, header));
+        }
+        entries.retain(|&entry| split_tests_edges(ir, entry).is_some());
         // Rotation changes no dominance among the blocks that it asks about, so one snapshot serves for all loops.
         let dominance = ir.analysis::<Dominance>();
         for entry in entries {
@@ -65,14 +63,13 @@ impl RotateLoops {
             .predecessors(header)
             .iter()
             .filter(|edge| loops.contains(header, edge.from));
-        ir.ops(header).nth(self.max_header_size).is_none()
-            && ir.ops(header).all(|op| ir.regions(op).is_empty())
+        let can_copy = ir.ops(header).nth(self.max_header_size).is_none()
+            && ir.ops(header).all(|op| ir.regions(op).is_empty());
+        let ends_in_test = ir.block_successors(header).len() == 2
             && ir
                 .last_op(header)
-                .is_some_and(|test| ir.implements::<dyn BranchLike>(test))
-            && ir.block_successors(header).len() == 2
-            && leaves(header)
-            && !latches.any(|latch| leaves(latch.from))
+                .is_some_and(|test| ir.implements::<dyn BranchLike>(test));
+        can_copy && ends_in_test && leaves(header) && !latches.any(|latch| leaves(latch.from))
     }
 }
 
@@ -80,7 +77,7 @@ impl RotateLoops {
 fn split_tests_edges(ir: &mut Ir, entry: Op) -> Option<()> {
     let from = ir.successors(entry)[0];
     let branch = ir.last_op(from)?;
-    (0..2).try_for_each(|index| {
+    for index in 0..2 {
         split_edge(
             ir,
             Edge {
@@ -88,27 +85,30 @@ fn split_tests_edges(ir: &mut Ir, entry: Op) -> Option<()> {
                 branch,
                 index,
             },
-        )
-        .map(drop)
-    })
+        )?;
+    }
+    Some(())
 }
 
 /// Replaces the jump `entry` by a copy of its target, and says whether it could.
 fn rotate(ir: &mut Ir, dominance: &Dominance, entry: Op) -> Result<bool> {
     let header = ir.successors(entry)[0];
     let ops: Vec<Op> = ir.ops(header).collect();
-    let (Some(&test), Some(crossings)) = (ops.last(), crossings(ir, dominance, header)) else {
+    let Some(&test) = ops.last() else {
         return Ok(false);
     };
+    let Some(crossings) = crossings(ir, dominance, header) else {
+        return Ok(false);
+    };
+
+    // The header's values are about to have two definitions, so its successors take them as arguments.
     let mut successors = ir.all_successors(test);
     for Crossing { value, side, uses } in crossings {
-        let arg = ir.add_arg(
-            ir.successors(test)[side],
-            ir.ty(value),
-            ir.value_location(value),
-        );
-        uses.into_iter()
-            .for_each(|found| ir.set_operand(found.user, found.index, arg));
+        let target = successors[side].block;
+        let arg = ir.add_arg(target, ir.ty(value), ir.value_location(value));
+        for found in uses {
+            ir.set_operand(found.user, found.index, arg);
+        }
         successors[side].args.push(value);
     }
     ir.set_successors(test, &successors);
@@ -118,7 +118,8 @@ fn rotate(ir: &mut Ir, dominance: &Dominance, entry: Op) -> Result<bool> {
     for op in ops {
         builder.insert_clone(op, &mut mapping);
     }
-    ir.erase_op(entry).map(|()| true)
+    ir.erase_op(entry)?;
+    Ok(true)
 }
 
 /// The uses of one of the header's values that lie beyond one of its two edges.
@@ -130,36 +131,24 @@ struct Crossing {
 
 /// `None` if a use can be reached along both edges, as after a loop with a second exit.
 fn crossings(ir: &Ir, dominance: &Dominance, header: Block) -> Option<Vec<Crossing>> {
-    let region = ir.parent_region(header);
+    let region = ir.parent_region(header)?;
+    let targets = ir.block_successors(header);
     let mut crossings = Vec::new();
-    for &value in ir
-        .args(header)
-        .iter()
-        .chain(ir.ops(header).flat_map(|op| ir.results(op)))
-    {
-        let mut sides = [0, 1].map(|side| Crossing {
-            value,
-            side,
-            uses: Vec::new(),
-        });
+    for value in walk::values_defined_in(ir, header) {
+        let mut uses_by_side = [Vec::new(), Vec::new()];
         for found in ir.uses(value) {
-            let mut around = std::iter::once(found.user)
-                .chain(ir.ancestors(found.user))
-                .filter_map(|op| ir.parent_block(op));
-            let block = around.find(|&block| ir.parent_region(block) == region)?;
+            let block = walk::enclosing_block(ir, region, found.user)?;
             if block != header {
-                let side = ir
-                    .block_successors(header)
-                    .iter()
-                    .position(|&side| dominance.block_dominates(side, block))?;
-                sides[side].uses.push(found);
+                let leads_there = |&target: &Block| dominance.block_dominates(target, block);
+                let side = targets.iter().position(leads_there)?;
+                uses_by_side[side].push(found);
             }
         }
-        crossings.extend(
-            sides
-                .into_iter()
-                .filter(|crossing| !crossing.uses.is_empty()),
-        );
+        for (side, uses) in uses_by_side.into_iter().enumerate() {
+            if !uses.is_empty() {
+                crossings.push(Crossing { value, side, uses });
+            }
+        }
     }
     Some(crossings)
 }

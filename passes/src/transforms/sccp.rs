@@ -1,4 +1,10 @@
 //! Sparse conditional constant propagation, after Wegman and Zadeck.
+//!
+//! ```text
+//! ^loop(%x = 1):
+//!   if %x != 1 { br ^loop(2) }     =>     ^loop: use 1; br ^loop
+//!   use %x; br ^loop(%x)
+//! ```
 
 use terrace_ir::prelude::*;
 
@@ -23,19 +29,10 @@ impl Pass for Sccp {
 pub(super) fn propagate(ir: &mut Ir, domain: &Constants, context: &mut PassContext) -> Result {
     let solution = dataflow::solve(ir, domain);
     for block in walk::blocks(ir) {
-        let results = ir.ops(block).flat_map(|op| ir.results(op));
-        for value in ir
-            .args(block)
-            .iter()
-            .chain(results)
-            .copied()
-            .collect::<Vec<_>>()
-        {
+        for value in walk::values_defined_in(ir, block) {
             if let Some(&Some(constant)) = solution.fact(value) {
-                context.count(
-                    "values replaced",
-                    usize::from(replace_by_constant(ir, value, constant)?),
-                );
+                let is_replaced = replace_by_constant(ir, value, constant)?;
+                context.count("values replaced", usize::from(is_replaced));
             }
         }
     }
@@ -46,22 +43,23 @@ pub(super) fn propagate(ir: &mut Ir, domain: &Constants, context: &mut PassConte
 
 /// Says whether `value` was not a constant op's already, and some dialect could build the constant.
 pub(super) fn replace_by_constant(ir: &mut Ir, value: Value, constant: Attr) -> Result<bool> {
-    let Some(block) = ir
-        .defining_block(value)
-        .filter(|_| ir.constant(value).is_none())
-    else {
+    if ir.constant(value).is_some() {
+        return Ok(false);
+    }
+    let Some(block) = ir.defining_block(value) else {
         return Ok(false);
     };
-    let (ty, location) = (ir.ty(value), ir.value_location(value));
+    let ty = ir.ty(value);
+    let location = ir.value_location(value);
     let Some(built) =
         Builder::new(ir, InsertPoint::Start(block), location).materialize(constant, ty)
     else {
         return Ok(false);
     };
     ir.replace_uses(value, built);
-    if let Some(op) = ir
-        .defining_op(value)
-        .filter(|&op| !ir.is_erased(op) && ir.is_dead(op))
+    if let Some(op) = ir.defining_op(value)
+        && !ir.is_erased(op)
+        && ir.is_dead(op)
     {
         ir.erase_op(op)?;
     }

@@ -1,11 +1,15 @@
-//! Constant propagation across calls.
+//! Interprocedural constant propagation.
+//!
+//! ```text
+//! func.func private @f(%n) { use %n }          func.func private @f(%n) { use 8 }
+//! func.call @f(8); func.call @f(8)       =>    func.call @f(8); func.call @f(8)
+//! ```
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
 
-use super::inline::direct_calls;
+use super::call_graph::{defined_function, direct_calls, for_each_reference};
 use super::sccp::propagate;
-use super::symbol_dce::for_each_reference;
 use crate::analysis::{Constants, dataflow};
 
 /// Propagates constants into the private functions that always get them, and out of those that always give them.
@@ -18,58 +22,41 @@ pub struct SccpCalls {
     max_depth: usize,
 }
 
-/// The constants at the borders of functions. Each round proves more from what the one before has proved.
+/// For each function, the constant that each of its arguments, or each of its results, always is.
+type ConstantsByFunction = FxHashMap<Name, Vec<Option<Attr>>>;
+
+/// The constants that cross calls.
 #[derive(Default, PartialEq)]
-struct Borders {
-    arguments: FxHashMap<Name, Vec<Option<Attr>>>,
-    results: FxHashMap<Name, Vec<Option<Attr>>>,
+struct CallConstants {
+    arguments: ConstantsByFunction,
+    results: ConstantsByFunction,
 }
 
 impl Pass for SccpCalls {
     fn run(&self, module: &mut Ir, context: &mut PassContext) -> Result {
-        let members: Vec<Op> = module.members().collect();
-        let has_body = |&op: &Op| {
-            module.signature(op).is_some()
-                && module.nested(op).is_some_and(|it| it.body().is_some())
-        };
-        let functions: Vec<Op> = members.iter().copied().filter(has_body).collect();
-        let calls = functions
+        let mut members: Vec<Op> = module.members().collect();
+        let functions: Vec<&Ir> = members
             .iter()
-            .filter_map(|&op| module.nested(op))
-            .flat_map(direct_calls);
-        let callees: Vec<Name> = calls.map(|(_, callee)| callee).collect();
+            .filter_map(|&member| defined_function(module, member))
+            .collect();
+        let calls = functions.iter().flat_map(|function| direct_calls(function));
+        let callees: Vec<Name> = calls.map(|call| call.callee).collect();
         let defined: FxHashSet<Name> = functions
             .iter()
-            .filter_map(|&op| module.symbol_name(op))
+            .filter_map(|function| function.symbol_name(function.root()))
             .collect();
         if !callees.iter().any(|callee| defined.contains(callee)) {
             return Ok(());
         }
-        let open = open_names(module, &members, &callees);
-        let mut borders = Borders::default();
-        for round in 1..=self.max_depth {
-            let mut next = Borders::default();
-            functions
-                .iter()
-                .filter_map(|&op| module.nested(op))
-                .for_each(|function| next.observe(function, &borders));
-            next.arguments.retain(|name, _| !open.contains(name));
-            if next == borders {
-                break;
-            }
-            borders = next;
-            if round == self.max_depth {
-                context.remark(
-                    module.location(module.root()),
-                    format_args!("stopped after {round} calls in a row"),
-                );
-            }
-        }
-        for op in functions {
-            let Some(function) = module.nested_mut(op) else {
+
+        let escaping = escaping_names(module, &members, &callees);
+        let constants = self.solve(module, &functions, &escaping, context);
+        members.retain(|&member| defined_function(module, member).is_some());
+        for member in members {
+            let Some(function) = module.nested_mut(member) else {
                 continue;
             };
-            let domain = borders.domain(function);
+            let domain = constants.domain(function);
             if !domain.given.is_empty() {
                 propagate(function, &domain, context)?;
             }
@@ -78,92 +65,113 @@ impl Pass for SccpCalls {
     }
 }
 
+impl SccpCalls {
+    /// Each round proves more from what the one before has proved, so it is sound to stop at any.
+    fn solve(
+        &self,
+        module: &Ir,
+        functions: &[&Ir],
+        escaping: &FxHashSet<Name>,
+        context: &mut PassContext,
+    ) -> CallConstants {
+        let mut known = CallConstants::default();
+        for round in 1..=self.max_depth {
+            let mut next = CallConstants::default();
+            for function in functions {
+                next.observe(function, &known);
+            }
+            next.arguments.retain(|name, _| !escaping.contains(name));
+            if next == known {
+                break;
+            }
+            known = next;
+            if round == self.max_depth {
+                context.remark(
+                    module.location(module.root()),
+                    format_args!("stopped after {round} calls in a row"),
+                );
+            }
+        }
+        known
+    }
+}
+
 /// The names that may be called in a way that cannot be seen. `callees` has an entry for each direct call.
-fn open_names(module: &Ir, members: &[Op], callees: &[Name]) -> FxHashSet<Name> {
-    let mut mentions = FxHashMap::<Name, isize>::default();
+fn escaping_names(module: &Ir, members: &[Op], callees: &[Name]) -> FxHashSet<Name> {
+    let mut other_mentions = FxHashMap::<Name, isize>::default();
     for_each_reference(module, module.root(), &mut |name| {
-        *mentions.entry(name).or_default() += 1
+        *other_mentions.entry(name).or_default() += 1
     });
-    callees
-        .iter()
-        .for_each(|&callee| *mentions.entry(callee).or_default() -= 1);
-    let public = members
-        .iter()
-        .filter(|&&op| module.is_reachable_from_outside(op) || is_nested_visible(module, op));
-    let mentioned = mentions
-        .into_iter()
-        .filter(|&(_, count)| count > 0)
-        .map(|(name, _)| name);
-    public
-        .filter_map(|&op| module.symbol_name(op))
-        .chain(mentioned)
-        .collect()
+    for &callee in callees {
+        *other_mentions.entry(callee).or_default() -= 1;
+    }
+    other_mentions.retain(|_, count| *count > 0);
+
+    let mut escaping: FxHashSet<Name> = other_mentions.into_keys().collect();
+    for &member in members {
+        if module.is_reachable_from_outside(member) || is_nested_visible(module, member) {
+            escaping.extend(module.symbol_name(member));
+        }
+    }
+    escaping
 }
 
 fn is_nested_visible(module: &Ir, op: Op) -> bool {
     module.attr(op, "sym_visibility") == Some(Attr::string("nested"))
 }
 
-impl Borders {
+impl CallConstants {
+    /// The domain that knows the arguments of `function` and the results of its calls.
     fn domain(&self, function: &Ir) -> Constants {
-        let name = function.symbol_name(function.root());
-        let arguments = function
-            .body()
-            .zip(name)
-            .map(|(body, name)| (function.args(body), self.arguments.get(&name)));
-        let results = direct_calls(function)
-            .into_iter()
-            .map(|(call, name)| (function.results(call), self.results.get(&name)));
-        let pairs = arguments
-            .into_iter()
-            .chain(results)
-            .flat_map(|(values, known)| values.iter().zip(known.into_iter().flatten()));
-        Constants {
-            given: pairs
-                .filter_map(|(&value, &constant)| Some((value, constant?)))
-                .collect(),
+        let mut domain = Constants::default();
+        let mut give = |values: &[Value], known: Option<&Vec<Option<Attr>>>| {
+            for (&value, &constant) in values.iter().zip(known.into_iter().flatten()) {
+                if let Some(constant) = constant {
+                    domain.given.insert(value, constant);
+                }
+            }
+        };
+        if let Some(body) = function.body()
+            && let Some(name) = function.symbol_name(function.root())
+        {
+            give(function.args(body), self.arguments.get(&name));
         }
+        for call in direct_calls(function) {
+            give(function.results(call.op), self.results.get(&call.callee));
+        }
+        domain
     }
 
     /// Adds what `function` passes and returns when `known` holds.
     fn observe(&mut self, function: &Ir, known: &Self) {
-        let (Some(name), Some(body)) = (function.symbol_name(function.root()), function.body())
-        else {
+        let Some(name) = function.symbol_name(function.root()) else {
             return;
         };
         let solution = dataflow::solve(function, &known.domain(function));
-        let fact = |&value: &Value| solution.fact(value).copied().flatten();
-        let is_reached = |op: Op| {
-            function
-                .parent_block(op)
-                .is_some_and(|block| solution.is_reached(block))
+        let facts = |values: &[Value]| -> Vec<Option<Attr>> {
+            let fact = |&value: &Value| solution.fact(value).copied().flatten();
+            values.iter().map(fact).collect()
         };
-        for (call, callee) in direct_calls(function)
-            .into_iter()
-            .filter(|&(call, _)| is_reached(call))
-        {
-            let Some(args) = function
-                .interface::<dyn CallLike>(call)
-                .map(|call| call.call_args(function))
-            else {
+
+        for call in direct_calls(function) {
+            if let Some(block) = function.parent_block(call.op)
+                && solution.is_reached(block)
+                && let Some(interface) = function.interface::<dyn CallLike>(call.op)
+            {
+                let args = interface.call_args(function);
+                meet(&mut self.arguments, call.callee, facts(args));
+            }
+        }
+
+        for block in function.blocks(function.body_region()) {
+            if !solution.is_reached(block) {
+                continue;
+            }
+            let Some(exit) = function.last_op(block) else {
                 continue;
             };
-            meet(&mut self.arguments, callee, args.iter().map(fact).collect());
-        }
-        let blocks = function
-            .parent_region(body)
-            .into_iter()
-            .flat_map(|region| function.blocks(region));
-        for exit in blocks
-            .filter_map(|block| function.last_op(block))
-            .filter(|&op| is_reached(op))
-        {
             if function.has_trait(exit, Trait::Yields) {
-                meet(
-                    &mut self.results,
-                    name,
-                    function.operands(exit).iter().map(fact).collect(),
-                );
+                meet(&mut self.results, name, facts(function.operands(exit)));
             } else if function.successors(exit).is_empty() {
                 // It may return in a way of its own.
                 meet(&mut self.results, name, Vec::new());
@@ -175,16 +183,16 @@ impl Borders {
     }
 }
 
-fn meet(table: &mut FxHashMap<Name, Vec<Option<Attr>>>, name: Name, found: Vec<Option<Attr>>) {
-    let common = |old: &mut Vec<Option<Attr>>| {
-        *old = old
-            .iter()
-            .zip(&found)
-            .map(|(a, b)| a.filter(|_| a == b))
-            .collect()
+/// Keeps of the constants for `name` only those that `found` agrees with.
+fn meet(table: &mut ConstantsByFunction, name: Name, found: Vec<Option<Attr>>) {
+    let Some(known) = table.get_mut(&name) else {
+        table.insert(name, found);
+        return;
     };
-    table
-        .entry(name)
-        .and_modify(common)
-        .or_insert_with(|| found.clone());
+    known.truncate(found.len());
+    for (known, found) in known.iter_mut().zip(found) {
+        if *known != found {
+            *known = None;
+        }
+    }
 }

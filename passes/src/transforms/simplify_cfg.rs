@@ -1,4 +1,12 @@
-//! The control-flow half of canonicalisation. Each step sweeps the whole graph once and counts what it changed.
+//! Control-flow simplification, which is one half of canonicalisation.
+//!
+//! ```text
+//! ^a: cond_br %true, ^b(%x), ^c
+//! ^b(%y): br ^d(%y)                  =>     ^a: use %x
+//! ^d(%z): use %z
+//! ```
+//!
+//! Each step sweeps the whole graph once and counts what it changed.
 
 use terrace_ir::prelude::*;
 
@@ -83,11 +91,12 @@ fn only_target(ir: &Ir, branch: Op) -> Option<Successor> {
         targets[index] == targets[0]
             && ir.successor_args(branch, index) == ir.successor_args(branch, 0)
     };
-    let all_alike = || (!targets.is_empty() && (1..targets.len()).all(like_first)).then_some(0);
-    interface
-        .taken_successor(ir, &constants)
-        .or_else(all_alike)
-        .map(|index| ir.successor(branch, index))
+    let index = match interface.taken_successor(ir, &constants) {
+        Some(index) => index,
+        None if !targets.is_empty() && (1..targets.len()).all(like_first) => 0,
+        None => return None,
+    };
+    Some(ir.successor(branch, index))
 }
 
 /// Replaces a block argument that gets the same value along every edge, not counting its own.
@@ -105,9 +114,9 @@ fn replace_uniform_args(ir: &mut Ir) -> Result<usize> {
                 .iter()
                 .map(|edge| ir.successor_args(edge.branch, edge.index)[index]);
             let mut others = incoming.filter(|&value| value != arg);
-            if let Some(first) = others
-                .next()
-                .filter(|&first| ir.is_used(arg) && others.all(|other| other == first))
+            if let Some(first) = others.next()
+                && ir.is_used(arg)
+                && others.all(|other| other == first)
             {
                 ir.replace_uses(arg, first);
                 replaced += 1;
@@ -141,31 +150,25 @@ fn merge_blocks(ir: &mut Ir) -> Result<usize> {
 /// Sends branches straight to where a block that holds nothing but a jump would take them.
 fn bypass_empty_blocks(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
-    let (mut edits, mut bypassed) = (EdgeEdits::default(), 0);
+    let mut edits = EdgeEdits::default();
+    let mut bypassed = 0;
     for region in walk::regions(ir) {
         // Later blocks first, so that an edge into a chain goes to its end in one step. A target that is still empty
         // then is part of an endless loop, which has no end to go to.
         for &block in flow.reverse_post_order(region).iter().rev() {
-            let Some(jump) = lone_jump(ir, block).filter(|_| has_plain_edges(ir, &flow, block))
-            else {
+            let Some(jump) = lone_jump(ir, block) else {
                 continue;
             };
             let onward = ir.successor(jump, 0);
-            if lone_jump(ir, onward.block).is_some() {
+            if !has_plain_edges(ir, &flow, block) || lone_jump(ir, onward.block).is_some() {
                 continue;
             }
             for edge in flow.predecessors(block) {
                 let mut mapping = Mapping::default();
                 mapping.insert_all(ir.args(block), ir.successor_args(edge.branch, edge.index));
                 let args = mapping.get_all(&onward.args);
-                edits.set(
-                    ir,
-                    *edge,
-                    Successor {
-                        block: onward.block,
-                        args,
-                    },
-                );
+                let block = onward.block;
+                edits.set(ir, *edge, Successor { block, args });
                 bypassed += 1;
             }
         }

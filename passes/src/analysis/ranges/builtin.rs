@@ -1,4 +1,4 @@
-//! [`Bounded`] and [`Tests`] for the built-in dialects.
+//! [`Bounded`] and [`Tests`] for the built-in dialects: interval arithmetic, an op a line.
 
 use terrace_dialects::arith::{self, IntPredicate, Overflow};
 use terrace_dialects::{cf, cfg, memref};
@@ -23,6 +23,7 @@ macro_rules! bounded {
     };
 }
 
+/// Attaches `Tests` to ops.
 macro_rules! tests {
     ($($($op:ty),+ => |$this:ident, $ir:ident| $test:expr;)*) => {
         $($(impl Tests for $op {
@@ -44,22 +45,21 @@ bounded! {
     arith::MulI => |[Some(a), Some(b)]| corners(a, b, |a, b| a * b);
     arith::DivSI => |[Some(a), Some(b)]| corners(a, at_least(b, 1)?, |a, b| a / b);
     arith::FloorDivSI => |[Some(a), Some(b)]| corners(a, at_least(b, 1)?, i128::div_euclid);
-    arith::DivUI => |[Some(a), Some(b)]|
-        (a.unsigned().0 / b.unsigned().1.max(1), a.unsigned().1 / b.unsigned().0.max(1));
-    arith::RemSI => |[Some(a), Some(b)]|
-        (a.least().min(0).max(1 - at_least(b, 1)?.most()), a.most().max(0).min(b.most() - 1));
-    arith::RemUI => |[Some(a), Some(b)]| (0, a.unsigned().1.min(b.unsigned().1 - 1));
+    arith::DivUI => |[Some(a), Some(b)]| unsigned_quotient(a, b);
+    arith::RemSI => |[Some(a), Some(b)]| signed_remainder(a, at_least(b, 1)?);
+    arith::RemUI => |[Some(a), Some(b)]| (0, a.unsigned_most().min(b.unsigned_most() - 1));
     arith::ShLI => |[Some(a), Some(b)]| corners(a, shift_amount(b)?, |a, b| a << b);
     arith::ShRSI => |[Some(a), Some(b)]| corners(a, shift_amount(b)?, |a, b| a >> b);
-    arith::ShRUI => |[Some(a), Some(b)]| (a.unsigned().0 >> shift_amount(b)?.most(), a.unsigned().1 >> b.least());
-    arith::AndI => |[Some(a), Some(b)]| (0, a.unsigned().1.min(b.unsigned().1));
-    arith::OrI, arith::XOrI => |[Some(a), Some(b)]| (0, all_ones(a.unsigned().1 | b.unsigned().1));
+    arith::ShRUI => |[Some(a), Some(b)]| unsigned_shift_right(a, shift_amount(b)?);
+    arith::AndI => |[Some(a), Some(b)]| (0, a.unsigned_most().min(b.unsigned_most()));
+    arith::OrI, arith::XOrI => |[Some(a), Some(b)]|
+        (0, all_ones(a.unsigned_most() | b.unsigned_most()));
     arith::MinSI => |[Some(a), Some(b)]| corners(a, b, i128::min);
     arith::MaxSI => |[Some(a), Some(b)]| corners(a, b, i128::max);
-    arith::MinUI => |[Some(a), Some(b)]| (a.unsigned().0.min(b.unsigned().0), a.unsigned().1.min(b.unsigned().1));
-    arith::MaxUI => |[Some(a), Some(b)]| (a.unsigned().0.max(b.unsigned().0), a.unsigned().1.max(b.unsigned().1));
-    arith::Select => |[_, Some(a), Some(b)]| (a.hull(b).least(), a.hull(b).most());
-    arith::ExtSI, arith::TruncI, arith::IndexCast => |[Some(a)]| (a.least(), a.most());
+    arith::MinUI => |[Some(a), Some(b)]| unsigned_ends(a, b, i128::min);
+    arith::MaxUI => |[Some(a), Some(b)]| unsigned_ends(a, b, i128::max);
+    arith::Select => |[_, Some(a), Some(b)]| a.hull(b).signed();
+    arith::ExtSI, arith::TruncI, arith::IndexCast => |[Some(a)]| a.signed();
     arith::ExtUI, arith::IndexCastUI => |[Some(a)]| a.unsigned();
     memref::Dim => |[_, Some(position)]| (0, Interval::full(position.width()).most());
 }
@@ -76,20 +76,54 @@ pub(crate) fn register(registry: &mut Registry) {
 
 /// The extremes of a function that is monotonic in each operand.
 fn corners(a: Interval, b: Interval, function: fn(i128, i128) -> i128) -> (i128, i128) {
-    let values = [a.least(), a.most()]
-        .into_iter()
-        .flat_map(|a| [b.least(), b.most()].map(|b| function(a, b)));
-    values.fold((i128::MAX, i128::MIN), |(least, most), value| {
-        (least.min(value), most.max(value))
-    })
+    let mut least = i128::MAX;
+    let mut most = i128::MIN;
+    for a in [a.least(), a.most()] {
+        for b in [b.least(), b.most()] {
+            let value = function(a, b);
+            least = least.min(value);
+            most = most.max(value);
+        }
+    }
+    (least, most)
+}
+
+/// The extremes of a function that grows with both of its unsigned operands.
+fn unsigned_ends(a: Interval, b: Interval, function: fn(i128, i128) -> i128) -> (i128, i128) {
+    let least = function(a.unsigned_least(), b.unsigned_least());
+    let most = function(a.unsigned_most(), b.unsigned_most());
+    (least, most)
+}
+
+fn unsigned_quotient(dividend: Interval, divisor: Interval) -> (i128, i128) {
+    let least = dividend.unsigned_least() / divisor.unsigned_most().max(1);
+    let most = dividend.unsigned_most() / divisor.unsigned_least().max(1);
+    (least, most)
+}
+
+/// A remainder has the sign of the dividend, and is nearer to zero than the positive `divisor`.
+fn signed_remainder(dividend: Interval, divisor: Interval) -> (i128, i128) {
+    let largest = divisor.most() - 1;
+    (
+        dividend.least().clamp(-largest, 0),
+        dividend.most().clamp(0, largest),
+    )
+}
+
+fn unsigned_shift_right(value: Interval, amount: Interval) -> (i128, i128) {
+    let least = value.unsigned_least() >> amount.most();
+    let most = value.unsigned_most() >> amount.least();
+    (least, most)
 }
 
 fn at_least(range: Interval, least: i128) -> Option<Interval> {
     (range.least() >= least).then_some(range)
 }
 
+/// The range, if a shift by each of its members is defined.
 fn shift_amount(range: Interval) -> Option<Interval> {
-    at_least(range, 0).filter(|_| range.most() < range.width().into())
+    let is_defined = range.least() >= 0 && range.most() < range.width().into();
+    is_defined.then_some(range)
 }
 
 fn all_ones(most: i128) -> i128 {
@@ -98,20 +132,18 @@ fn all_ones(most: i128) -> i128 {
 
 /// How `lhs` compares with `rhs`, if one is the other plus a constant and is promised not to wrap.
 pub(super) fn known_order(ir: &Ir, lhs: Value, rhs: Value) -> Option<IntPredicate> {
-    let below = |base: Value, sum: Value| {
-        let sum = ir
-            .defined_by::<arith::AddI>(sum)
-            .filter(|sum| sum.lhs(ir) == base)?;
-        let step = ir
-            .constant_int(sum.rhs(ir))
-            .filter(|_| sum.overflow(ir).contains(Overflow::NO_SIGNED_WRAP))?;
-        Some(if step > 0 {
-            IntPredicate::Slt
-        } else if step < 0 {
-            IntPredicate::Sgt
-        } else {
-            IntPredicate::Eq
-        })
-    };
-    below(lhs, rhs).or_else(|| below(rhs, lhs).map(IntPredicate::swapped))
+    order_with_sum(ir, lhs, rhs).or_else(|| order_with_sum(ir, rhs, lhs).map(IntPredicate::swapped))
+}
+
+/// How `base` compares with `sum`, if that is `base` plus a constant and does not wrap.
+fn order_with_sum(ir: &Ir, base: Value, sum: Value) -> Option<IntPredicate> {
+    let add = ir.defined_by::<arith::AddI>(sum)?;
+    if add.lhs(ir) != base || !add.overflow(ir).contains(Overflow::NO_SIGNED_WRAP) {
+        return None;
+    }
+    Some(match ir.constant_int(add.rhs(ir))? {
+        1.. => IntPredicate::Slt,
+        0 => IntPredicate::Eq,
+        ..0 => IntPredicate::Sgt,
+    })
 }

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use terrace_dialects::arith::IntPredicate;
 use terrace_ir::prelude::*;
 
 use crate::analysis::dataflow::Point;
-use crate::walk;
 
 /// How many tests of one value are looked at for one question.
 const MAX_TESTS: usize = 16;
@@ -36,12 +35,19 @@ pub trait Tests {
 pub(super) struct Relation {
     pub(super) predicate: IntPredicate,
     pub(super) other: Option<Value>,
+    origin: Origin,
+}
+
+/// One outcome of a branch or a check.
+#[derive(Clone, Copy)]
+struct Origin {
     /// The op that makes the test.
     tester: Op,
-    /// The successor that it holds for, or `None` after a check.
+    /// The successor that is taken, or `None` for a check that is passed.
     successor: Option<usize>,
 }
 
+/// The relations that the tests of a function establish, by the value that they are about.
 pub(super) struct Conditions {
     flow: Arc<ControlFlow>,
     dominance: Arc<Dominance>,
@@ -52,57 +58,58 @@ pub(super) struct Conditions {
 
 impl Conditions {
     pub(super) fn new(ir: &Ir) -> Self {
-        let (relations, related) = Default::default();
         let mut conditions = Self {
             flow: ir.analysis(),
             dominance: ir.analysis(),
-            relations,
-            related,
+            relations: SideTable::default(),
+            related: SideTable::default(),
         };
-        for tester in walk::ops(ir)
-            .into_iter()
-            .filter(|&op| ir.results(op).is_empty())
-        {
-            let Some(test) = ir.interface::<dyn Tests>(tester).map(|op| op.test(ir)) else {
+        for tester in ir.descendants(ir.root()) {
+            if !ir.results(tester).is_empty() {
+                continue;
+            }
+            let Some(interface) = ir.interface::<dyn Tests>(tester) else {
                 continue;
             };
+            let test = interface.test(ir);
             let outcomes: &[_] = if ir.successors(tester).is_empty() {
                 &[None]
             } else {
                 &[Some(0), Some(1)]
             };
             for &successor in outcomes {
-                conditions.record(ir, test, tester, successor);
+                conditions.record(ir, test, Origin { tester, successor });
             }
         }
         conditions
     }
 
-    fn record(&mut self, ir: &Ir, test: Test, tester: Op, successor: Option<usize>) {
-        let mut add = |value: Value, predicate: IntPredicate, other: Option<Value>| {
-            if self.relations[value].len() < 2 * MAX_TESTS && ir.constant(value).is_none() {
-                let predicate = if successor == Some(1) {
-                    predicate.negated()
-                } else {
-                    predicate
-                };
-                self.relations[value].push(Relation {
-                    predicate,
-                    other,
-                    tester,
-                    successor,
-                });
-                other
-                    .into_iter()
-                    .for_each(|other| self.related[other].push(value));
+    fn record(&mut self, ir: &Ir, test: Test, origin: Origin) {
+        let has_failed = origin.successor == Some(1);
+        let mut relate = |value: Value, predicate: IntPredicate, other: Option<Value>| {
+            if self.relations[value].len() >= 2 * MAX_TESTS || ir.constant(value).is_some() {
+                return;
+            }
+            let predicate = if has_failed {
+                predicate.negated()
+            } else {
+                predicate
+            };
+            self.relations[value].push(Relation {
+                predicate,
+                other,
+                origin,
+            });
+            if let Some(other) = other {
+                self.related[other].push(value);
             }
         };
-        for test in spellings(ir, test) {
+        for test in equivalent_tests(ir, test) {
             match test {
-                Test::Flag(flag) => add(flag, IntPredicate::Ne, None),
+                Test::Flag(flag) => relate(flag, IntPredicate::Ne, None),
                 Test::Compare(predicate, lhs, rhs) => {
-                    add(lhs, predicate, Some(rhs));
-                    add(rhs, predicate.swapped(), Some(lhs));
+                    relate(lhs, predicate, Some(rhs));
+                    relate(rhs, predicate.swapped(), Some(lhs));
                 }
             }
         }
@@ -113,45 +120,46 @@ impl Conditions {
         self.relations[value]
             .iter()
             .copied()
-            .filter(move |relation| self.holds(ir, relation, point))
+            .filter(move |relation| self.dominates(ir, relation.origin, point))
     }
 
-    fn holds(&self, ir: &Ir, relation: &Relation, point: Point) -> bool {
+    /// Whether control gets to `point` only by way of `origin`.
+    fn dominates(&self, ir: &Ir, origin: Origin, point: Point) -> bool {
+        let Origin { tester, successor } = origin;
         let op = match point {
-            Point::On(edge) if edge.branch == relation.tester => {
-                return relation.successor == Some(edge.index);
-            }
-            Point::On(Edge { branch: op, .. }) | Point::Before(op) => op,
+            Point::On(edge) if edge.branch == tester => return successor == Some(edge.index),
+            Point::On(edge) => edge.branch,
+            Point::Before(op) => op,
         };
-        let (Some(home), Some(block)) = (ir.parent_block(relation.tester), ir.parent_block(op))
-        else {
+        let Some(tester_block) = ir.parent_block(tester) else {
             return false;
         };
-        let dominates = |upper| {
+        let Some(block) = ir.parent_block(op) else {
+            return false;
+        };
+        let dominates_block = |upper| {
             ir.parent_region(upper) == ir.parent_region(block)
                 && self.dominance.block_dominates(upper, block)
         };
-        match relation
-            .successor
-            .map(|index| ir.successors(relation.tester)[index])
-        {
-            Some(target) => self.flow.predecessors(target).len() == 1 && dominates(target),
-            None if home == block => {
-                op != relation.tester && self.dominance.precedes(relation.tester, op)
+        match successor {
+            Some(index) => {
+                let target = ir.successors(tester)[index];
+                self.flow.predecessors(target).len() == 1 && dominates_block(target)
             }
-            None => dominates(home),
+            None if tester_block == block => op != tester && self.dominance.precedes(tester, op),
+            None => dominates_block(tester_block),
         }
     }
 }
 
 /// The test, and if it is of a flag, the test that gave the flag.
-pub(super) fn spellings(ir: &Ir, test: Test) -> SmallVec<[Test; 2]> {
-    let source = if let Test::Flag(flag) = test {
-        ir.defining_op(flag)
-    } else {
-        None
-    };
-    std::iter::once(test)
-        .chain(source.and_then(|op| Some(ir.interface::<dyn Tests>(op)?.test(ir))))
-        .collect()
+pub(super) fn equivalent_tests(ir: &Ir, test: Test) -> SmallVec<[Test; 2]> {
+    let mut tests = smallvec![test];
+    if let Test::Flag(flag) = test
+        && let Some(op) = ir.defining_op(flag)
+        && let Some(source) = ir.interface::<dyn Tests>(op)
+    {
+        tests.push(source.test(ir));
+    }
+    tests
 }

@@ -1,4 +1,4 @@
-//! Runs of integers.
+//! Intervals of integers: the lattice of range analysis.
 
 use std::cmp::Ordering;
 
@@ -25,7 +25,10 @@ impl Interval {
 
     /// Every value of `ty`, if that is an `index` or an integer of at most 64 bits.
     pub fn of_type(context: &Context, ty: Type) -> Option<Self> {
-        let width = ty.is_signless_or_index().then(|| context.width(ty))??;
+        if !ty.is_signless_or_index() {
+            return None;
+        }
+        let width = context.width(ty)?;
         (1..=Int::MAX_WIDTH)
             .contains(&width)
             .then(|| Self::full(width))
@@ -74,6 +77,19 @@ impl Interval {
         }
     }
 
+    pub(super) fn unsigned_least(self) -> i128 {
+        self.unsigned().0
+    }
+
+    pub(super) fn unsigned_most(self) -> i128 {
+        self.unsigned().1
+    }
+
+    /// The least and the greatest member.
+    pub(super) fn signed(self) -> (i128, i128) {
+        (self.least(), self.most())
+    }
+
     /// The member, if there is just one.
     pub fn only(self) -> Option<Int> {
         (self.least == self.most).then(|| Int::new(self.least, self.width))
@@ -91,7 +107,8 @@ impl Interval {
 
     /// The members from `least` to `most`, unless there are none.
     pub fn clamped(self, least: i128, most: i128) -> Option<Self> {
-        let (least, most) = (least.max(self.least()), most.min(self.most()));
+        let least = least.max(self.least());
+        let most = most.min(self.most());
         (least <= most).then(|| self.with_bounds(least, most))
     }
 
@@ -99,22 +116,22 @@ impl Interval {
     pub fn compare(self, predicate: IntPredicate, other: Self) -> Option<bool> {
         let is_signed =
             predicate.is_signed() || matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
-        let [(a, b), (c, d)] = [self, other].map(|it| {
-            if is_signed {
-                (it.least(), it.most())
-            } else {
-                it.unsigned()
-            }
-        });
+        let ends = if is_signed {
+            Self::signed
+        } else {
+            Self::unsigned
+        };
+        let (least, most) = ends(self);
+        let (other_least, other_most) = ends(other);
         let orders = [
-            (Ordering::Less, a < d),
-            (Ordering::Equal, a <= d && c <= b),
-            (Ordering::Greater, b > c),
+            (Ordering::Less, least < other_most),
+            (Ordering::Equal, least <= other_most && other_least <= most),
+            (Ordering::Greater, most > other_least),
         ];
         let may_be = |outcome| {
             orders
                 .iter()
-                .any(|&(order, can)| can && predicate.admits(order) == outcome)
+                .any(|&(order, is_possible)| is_possible && predicate.admits(order) == outcome)
         };
         (may_be(true) != may_be(false)).then(|| may_be(true))
     }
@@ -123,7 +140,7 @@ impl Interval {
     #[must_use]
     pub fn assuming(self, predicate: IntPredicate, other: Self) -> Self {
         use IntPredicate::*;
-        let (least, most) = (self.least(), self.most());
+        let (least, most) = self.signed();
         let (least, most) = match predicate {
             Eq => (other.least(), other.most()),
             Ne if other.only().is_some() => (

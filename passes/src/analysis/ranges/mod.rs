@@ -1,4 +1,12 @@
-//! The ranges of integers, sharpened by the branches and checks that dominate each use.
+//! Range analysis: where each integer lies, sharpened by the branches and checks that dominate
+//! each use.
+//!
+//! ```text
+//! %i = arith.remui %x, %c8     // 0..=7
+//! if %i < %c4 { use %i }       // 0..=3 here
+//! ```
+//!
+//! An op takes part through [`Bounded`], and a branch or a check through [`Tests`].
 
 mod builtin;
 mod conditions;
@@ -7,7 +15,7 @@ mod interval;
 use std::cmp::Ordering;
 
 pub(crate) use builtin::register;
-use conditions::{Conditions, spellings};
+use conditions::{Conditions, equivalent_tests};
 pub use conditions::{Test, Tests};
 pub use interval::Interval;
 use smallvec::{SmallVec, smallvec};
@@ -50,13 +58,9 @@ impl Ranges {
 
     /// The range of `value` just before `op`. There is none for what is no integer or is never computed.
     pub fn at(&self, ir: &Ir, value: Value, op: Op) -> Option<Interval> {
-        self.domain.refine(
-            ir,
-            value,
-            *self.solution.fact(value)?,
-            Point::Before(op),
-            &self.solution,
-        )
+        let fact = *self.solution.fact(value)?;
+        self.domain
+            .refine(ir, value, fact, Point::Before(op), &self.solution)
     }
 
     /// The range of `value` wherever it is used.
@@ -70,16 +74,18 @@ impl Ranges {
             self.domain
                 .decide(ir, test, op, |value| self.at(ir, value, op))
         };
-        spellings(ir, test).into_iter().find_map(decide)
+        equivalent_tests(ir, test).into_iter().find_map(decide)
     }
 }
 
+/// The [`Domain`] of the analysis. A value that is no integer has the fact `None`.
 struct Intervals {
     conditions: Conditions,
     arguments: Vec<(Value, Interval)>,
 }
 
 impl Intervals {
+    /// The outcome that `test` always has just before `op`, where values have these ranges.
     fn decide(
         &self,
         ir: &Ir,
@@ -91,50 +97,48 @@ impl Intervals {
             Test::Flag(flag) => return range(flag)?.only().map(|flag| !flag.is_zero()),
             Test::Compare(predicate, lhs, rhs) => (predicate, lhs, rhs),
         };
-        let (left, right) = (range(lhs)?, range(rhs)?);
-        left.compare(predicate, right).or_else(|| {
-            let is_equality = |predicate| matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
-            let signs_agree = left.least() >= 0 && right.least() >= 0;
-            let mut orders: SmallVec<[Ordering; 3]> =
-                smallvec![Ordering::Less, Ordering::Equal, Ordering::Greater];
-            let earlier = self
-                .conditions
-                .at(ir, lhs, Point::Before(op))
-                .filter(|known| known.other == Some(rhs));
-            for known in earlier
-                .map(|known| known.predicate)
-                .chain(builtin::known_order(ir, lhs, rhs))
+        let left = range(lhs)?;
+        let right = range(rhs)?;
+        if let Some(outcome) = left.compare(predicate, right) {
+            return Some(outcome);
+        }
+
+        // The ranges overlap, but the two values may have been compared before.
+        let signs_agree = left.least() >= 0 && right.least() >= 0;
+        let earlier = self
+            .conditions
+            .at(ir, lhs, Point::Before(op))
+            .filter(|relation| relation.other == Some(rhs))
+            .map(|relation| relation.predicate);
+        let mut orders: SmallVec<[Ordering; 3]> =
+            smallvec![Ordering::Less, Ordering::Equal, Ordering::Greater];
+        for known in earlier.chain(builtin::known_order(ir, lhs, rhs)) {
+            // Signed and unsigned orders say different things, and agree only on what is equal.
+            if is_equality(predicate) && !signs_agree {
+                let may_differ = known != IntPredicate::Eq;
+                orders.retain(|order| known.admits(*order) || order.is_ne() && may_differ);
+            } else if signs_agree
+                || is_equality(known)
+                || known.is_signed() == predicate.is_signed()
             {
-                if signs_agree
-                    || is_equality(known)
-                    || is_equality(predicate)
-                    || known.is_signed() == predicate.is_signed()
-                {
-                    // Signed and unsigned orders say different things, and agree only on what is equal.
-                    let is_mixed = is_equality(predicate) && !signs_agree;
-                    orders.retain(|&mut order| {
-                        known.admits(order)
-                            || is_mixed && order.is_ne() && known != IntPredicate::Eq
-                    });
-                }
+                orders.retain(|order| known.admits(*order));
             }
-            let outcome = predicate.admits(*orders.first()?);
-            orders
-                .iter()
-                .all(|&order| predicate.admits(order) == outcome)
-                .then_some(outcome)
-        })
+        }
+        let outcome = predicate.admits(*orders.first()?);
+        let is_certain = orders
+            .iter()
+            .all(|&order| predicate.admits(order) == outcome);
+        is_certain.then_some(outcome)
     }
 
     /// The outcome of the test that `op` makes, from the ranges of its own operands.
     fn outcome(&self, ir: &Ir, op: Op, operands: &[Option<Interval>]) -> Option<bool> {
+        let test = ir.interface::<dyn Tests>(op)?.test(ir);
         let range = |value| {
-            operands[ir
-                .own_operands(op)
-                .iter()
-                .position(|&operand| operand == value)?]
+            let position = ir.own_operands(op).iter().position(|&own| own == value)?;
+            operands[position]
         };
-        self.decide(ir, ir.interface::<dyn Tests>(op)?.test(ir), op, range)
+        self.decide(ir, test, op, range)
     }
 }
 
@@ -164,23 +168,15 @@ impl Domain for Intervals {
             return None;
         };
         let any = self.unknown(ir, result)?;
-        let evaluated = || {
-            let operands: Data = operands
-                .iter()
-                .map(|&range| Some(range?.only()?.into()))
-                .collect::<Option<_>>()?;
-            ir.has_trait(op, Trait::Pure)
-                .then(|| ir.evaluate(op, &operands)?.ok()?[0].int().ok())?
-        };
-        let constant = ir
+        let exact = ir
             .constant_int(result)
-            .map(|constant| Int::new(constant, any.width()));
-        let exact = constant
-            .or_else(evaluated)
+            .map(|constant| Int::new(constant, any.width()))
+            .or_else(|| evaluate(ir, op, operands))
             .or_else(|| self.outcome(ir, op, operands).map(Int::from));
-        let range = exact
-            .map(Interval::from)
-            .or_else(|| ir.interface::<dyn Bounded>(op)?.bounds(ir, operands, any))?;
+        let range = match exact {
+            Some(only) => Interval::from(only),
+            None => ir.interface::<dyn Bounded>(op)?.bounds(ir, operands, any)?,
+        };
         Some(smallvec![Some(range)])
     }
 
@@ -189,22 +185,14 @@ impl Domain for Intervals {
             .map(|holds| usize::from(!holds))
     }
 
+    /// Each end that has moved goes all the way.
     fn widen(&self, old: &Self::Fact, new: Self::Fact) -> Self::Fact {
-        let (old, new) = ((*old)?, new?);
+        let old = (*old)?;
+        let new = new?;
         let full = Interval::full(new.width());
-        let least = if new.least() < old.least() {
-            full.least()
-        } else {
-            new.least()
-        };
-        Some(new.with_bounds(
-            least,
-            if new.most() > old.most() {
-                full.most()
-            } else {
-                new.most()
-            },
-        ))
+        let lower = if new.least() < old.least() { full } else { new };
+        let upper = if new.most() > old.most() { full } else { new };
+        Some(new.with_bounds(lower.least(), upper.most()))
     }
 
     fn refine(
@@ -217,8 +205,11 @@ impl Domain for Intervals {
     ) -> Self::Fact {
         let mut range = fact?;
         for relation in self.conditions.at(ir, value, at) {
-            let zero = Some(range.with_bounds(0, 0));
-            if let Some(other) = relation.other.map_or(zero, |other| *all.fact(other)?) {
+            let other = match relation.other {
+                Some(other) => all.fact(other).copied().flatten(),
+                None => Some(range.with_bounds(0, 0)),
+            };
+            if let Some(other) = other {
                 range = range.assuming(relation.predicate, other);
             }
         }
@@ -228,4 +219,21 @@ impl Domain for Intervals {
     fn refined_by(&self, value: Value) -> &[Value] {
         &self.conditions.related[value]
     }
+}
+
+fn is_equality(predicate: IntPredicate) -> bool {
+    matches!(predicate, IntPredicate::Eq | IntPredicate::Ne)
+}
+
+/// The result of a pure op, if each of its operands can have only one value.
+fn evaluate(ir: &Ir, op: Op, operands: &[Option<Interval>]) -> Option<Int> {
+    if !ir.has_trait(op, Trait::Pure) {
+        return None;
+    }
+    let mut data = Data::new();
+    for &range in operands {
+        data.push(range?.only()?.into());
+    }
+    let results = ir.evaluate(op, &data)?.ok()?;
+    results[0].int().ok()
 }

@@ -21,8 +21,8 @@ use terrace_dialects::cfg::{AddressOf, Br, CmpIBr, Global, Load, Store};
 use terrace_dialects::func::Return;
 use terrace_ir::prelude::*;
 
-use super::super::to_cfg::Libc;
-use super::add_function;
+use super::helper::add_function;
+use crate::conversions::libc::Libc;
 
 const INT_BYTES: i64 = 4;
 /// The largest control word of a process that has not been forked.
@@ -108,18 +108,8 @@ fn build_test(builder: &mut Builder<'_>, state: State, note_owner: Name, libc: &
     let process = call_for_int(builder, libc, "getpid", &[])?;
     let owner = load_int(builder, state.owner);
     let no = arith::int(builder, 0, Type::i1());
-    let to_forked = Successor {
-        block: forked,
-        args: Vec::new(),
-    };
-    CmpIBr::build(
-        builder,
-        IntPredicate::Eq,
-        process,
-        owner,
-        finish_with(no),
-        to_forked,
-    );
+    let trusted = finish_with(no);
+    CmpIBr::build(builder, IntPredicate::Eq, process, owner, trusted, forked);
 
     // The survivor has the id of the process. Any other thread is new, and so is its pool.
     builder.set_point(InsertPoint::End(forked));

@@ -7,32 +7,28 @@
 
 use rustc_hash::FxHashSet;
 use terrace_dialects::arith::{self, IntPredicate};
-use terrace_dialects::cfg::{Br, Call, CmpIBr, Fork, Load, Store};
+use terrace_dialects::cfg::{Br, Call, CmpIBr, Fork};
 use terrace_dialects::math;
 use terrace_ir::prelude::*;
 
-use super::super::errno::Errno;
-use super::super::keep_errno::SCRATCH_ATTR;
+use crate::conversions::errno::Errno;
+use crate::conversions::keep_errno::SCRATCH_ATTR;
+use crate::conversions::memory::{load_at, store_at};
 
 /// Where the shared record holds the code that the starting thread's `errno` gets.
 #[derive(Clone, Copy)]
 pub(super) struct SharedCode {
-    pub record: Value,
-    pub offset: i64,
+    pub(super) record: Value,
+    pub(super) offset: i64,
 }
 
 impl SharedCode {
     pub(super) fn get(self, builder: &mut Builder<'_>) -> Value {
-        let code = Load::build(builder, self.record, Type::i32());
-        builder
-            .defined_by::<Load>(code)
-            .expect("it was just built")
-            .set_offset(builder, self.offset);
-        code
+        load_at(builder, self.record, self.offset, Type::i32())
     }
 
     pub(super) fn set(self, builder: &mut Builder<'_>, code: Value) {
-        Store::build(builder, code, self.record).set_offset(builder, self.offset);
+        store_at(builder, code, self.record, self.offset);
     }
 
     /// Takes over a worker's `errno` unless that is zero. Leaves `builder` in a new block.
@@ -40,16 +36,13 @@ impl SharedCode {
         let region = builder.body_region();
         let failed = builder.append_block(region, &[]);
         let done = builder.append_block(region, &[]);
-        let to = |block| Successor {
-            block,
-            args: Vec::new(),
-        };
+
         let code = errno.get(builder);
         let zero = arith::int(builder, 0, Type::i32());
-        CmpIBr::build(builder, IntPredicate::Ne, code, zero, to(failed), to(done));
+        CmpIBr::build(builder, IntPredicate::Ne, code, zero, failed, done);
         builder.set_point(InsertPoint::End(failed));
         self.set(builder, code);
-        Br::build(builder, to(done));
+        Br::build(builder, done);
         builder.set_point(InsertPoint::End(done));
     }
 }
@@ -66,21 +59,25 @@ pub(super) fn may_be_set(module: &Ir, start: Name) -> bool {
         let Some(ir) = function.filter(|function| function.body().is_some()) else {
             return true;
         };
-        for op in ir
-            .descendants(ir.root())
-            .filter(|&op| ir.attr(op, SCRATCH_ATTR).is_none())
-        {
-            let call = ir.cast::<Call>(op).map(|call| call.callee(ir));
-            match call.or(ir.cast::<Fork>(op).map(|fork| fork.callee(ir))) {
-                Some(callee) if callee.root.as_str() != "free" && seen.insert(callee.root) => {
-                    pending.push(callee.root)
+        for op in ir.descendants(ir.root()) {
+            if ir.attr(op, SCRATCH_ATTR).is_some() {
+                continue;
+            }
+            if let Some(callee) = direct_callee(ir, op) {
+                if callee.as_str() != "free" && seen.insert(callee) {
+                    pending.push(callee);
                 }
-                None if ir.implements::<dyn CallLike>(op) || math::may_set_errno(ir, op) => {
-                    return true;
-                }
-                _ => {}
+            } else if ir.implements::<dyn CallLike>(op) || math::may_set_errno(ir, op) {
+                return true;
             }
         }
     }
     false
+}
+
+fn direct_callee(ir: &Ir, op: Op) -> Option<Name> {
+    match ir.cast::<Call>(op) {
+        Some(call) => Some(call.callee(ir).root),
+        None => Some(ir.cast::<Fork>(op)?.callee(ir).root),
+    }
 }

@@ -1,4 +1,11 @@
-//! From regions to branches.
+//! From structured control flow to branches.
+//!
+//! ```text
+//! scf.for %i = %lo to %hi step %s {          cf.br ^header(%lo)
+//!   body                               =>    ^header(%i): cf.cond_br %i < %hi, ^body, ^exit
+//! }                                          ^body: body; cf.br ^header(%i + %s)
+//!                                            ^exit:
+//! ```
 
 mod parallel;
 mod stack_scope;
@@ -20,19 +27,20 @@ impl Pass for ConvertScfToCf {
 }
 
 pub(super) fn lower(ir: &mut Ir) -> Result {
-    rewrite_from_outside(
-        ir,
-        &Patterns::default()
-            .with(parallel::serialize)
-            .with(parallel::serialize_forall)
-            .with(stack_scope::dissolve),
-    )?;
-    let patterns = Patterns::default()
+    // These need single blocks, and leave loops for the second step.
+    let preparations = Patterns::default()
+        .with(parallel::serialize)
+        .with(parallel::serialize_forall)
+        .with(stack_scope::dissolve);
+    rewrite_from_outside(ir, &preparations)?;
+
+    let lowerings = Patterns::default()
         .with(for_loop)
         .with(while_loop)
         .with(conditional)
-        .with(index_switch);
-    rewrite_from_outside(ir, &patterns.with(execute_region))
+        .with(index_switch)
+        .with(execute_region);
+    rewrite_from_outside(ir, &lowerings)
 }
 
 /// An op goes before those in it, whose blocks then have a place, and after those that follow it, so that splitting
@@ -57,9 +65,8 @@ struct Site {
 impl Site {
     fn open(ir: &mut Ir, op: impl Into<Op>) -> Result<Self> {
         let op = op.into();
-        if let Some(parent) = ir
-            .parent_op(op)
-            .filter(|&parent| ir.has_trait(parent, Trait::SingleBlock))
+        if let Some(parent) = ir.parent_op(op)
+            && ir.has_trait(parent, Trait::SingleBlock)
         {
             let error = ir.error(
                 op,
@@ -99,7 +106,8 @@ impl Site {
 
     fn close(self, ir: &mut Ir) -> Result<bool> {
         let results = ir.args(self.exit).to_vec();
-        ir.replace_op(self.op, &results).map(|()| true)
+        ir.replace_op(self.op, &results)?;
+        Ok(true)
     }
 }
 
@@ -109,8 +117,10 @@ fn last_op(ir: &Ir, block: Block) -> Op {
 }
 
 fn for_loop(op: scf::For, builder: &mut Builder<'_>) -> Result<bool> {
-    let (site, region) = (Site::open(builder, op)?, op.body(builder));
-    let (upper, step) = (op.upper(builder), op.step(builder));
+    let site = Site::open(builder, op)?;
+    let region = op.body(builder);
+    let upper = op.upper(builder);
+    let step = op.step(builder);
     let predicate = if op.unsigned(builder).is_some() {
         IntPredicate::Ult
     } else {
@@ -119,42 +129,20 @@ fn for_loop(op: scf::For, builder: &mut Builder<'_>) -> Result<bool> {
     let start = [&[op.lower(builder)], op.inits(builder)].concat();
     let header = site.adopt(builder, region, site.exit)?;
     let body = builder.split_block(InsertPoint::Start(header));
-    let (counter, carried) = (builder.args(header)[0], builder.args(header)[1..].to_vec());
-    cf::Br::build(
-        builder,
-        Successor {
-            block: header,
-            args: start,
-        },
-    );
+    let counter = builder.args(header)[0];
+    let carried = builder.args(header)[1..].to_vec();
+    cf::Br::build(builder, Successor::new(header, &start));
 
     builder.set_point(InsertPoint::End(header));
     let continues = CmpI::build(builder, predicate, counter, upper);
-    cf::CondBr::build(
-        builder,
-        continues,
-        body,
-        Successor {
-            block: site.exit,
-            args: carried,
-        },
-    );
+    let done = Successor::new(site.exit, &carried);
+    cf::CondBr::build(builder, continues, body, done);
 
     let latch = last_op(builder, body);
     builder.set_point(InsertPoint::Before(latch));
-    let args = [
-        &[advance(builder, counter, step, upper, predicate)],
-        builder.successor_args(latch, 0),
-    ]
-    .concat();
-    builder.set_successor(
-        latch,
-        0,
-        Successor {
-            block: header,
-            args,
-        },
-    );
+    let mut args = vec![advance(builder, counter, step, upper, predicate)];
+    args.extend(builder.successor_args(latch, 0));
+    builder.set_successor(latch, 0, Successor::new(header, &args));
     site.close(builder)
 }
 
@@ -181,22 +169,19 @@ fn advance(
 }
 
 fn while_loop(op: scf::While, builder: &mut Builder<'_>) -> Result<bool> {
-    let (site, before, after) = (
-        Site::open(builder, op)?,
-        op.before(builder),
-        op.after(builder),
-    );
+    let site = Site::open(builder, op)?;
+    let before = op.before(builder);
+    let after = op.after(builder);
     let before = site.adopt(builder, before, site.exit)?;
     let after = site.adopt(builder, after, before)?;
     let start = Successor::new(before, op.inits(builder));
     cf::Br::build(builder, start);
 
     let test = last_op(builder, before);
-    let (condition, passed) = (
-        builder.operands(test)[0],
-        builder.operands(test)[1..].to_vec(),
-    );
-    let [again, done] = [after, site.exit].map(|block| Successor::new(block, &passed));
+    let condition = builder.operands(test)[0];
+    let passed = builder.operands(test)[1..].to_vec();
+    let again = Successor::new(after, &passed);
+    let done = Successor::new(site.exit, &passed);
     cf::CondBr::build(&mut Builder::before(builder, test), condition, again, done);
     builder.erase_op(test)?;
     site.close(builder)
@@ -205,18 +190,16 @@ fn while_loop(op: scf::While, builder: &mut Builder<'_>) -> Result<bool> {
 /// Opens the site of an op that runs one of its regions once, and returns the way into each.
 fn open_choice(ir: &mut Ir, op: impl Into<Op>) -> Result<(Site, Vec<Block>)> {
     let site = Site::open(ir, op)?;
-    let entries = ir
-        .regions(site.op)
-        .to_vec()
-        .into_iter()
-        .map(|region| site.adopt(ir, region, site.exit));
-    entries
-        .collect::<Result<_>>()
-        .map(|entries| (site, entries))
+    let mut entries = Vec::new();
+    for region in ir.regions(site.op).to_vec() {
+        entries.push(site.adopt(ir, region, site.exit)?);
+    }
+    Ok((site, entries))
 }
 
 fn conditional(op: scf::If, builder: &mut Builder<'_>) -> Result<bool> {
-    let ((site, entries), condition) = (open_choice(builder, op)?, op.condition(builder));
+    let (site, entries) = open_choice(builder, op)?;
+    let condition = op.condition(builder);
     cf::CondBr::build(builder, condition, entries[0], entries[1]);
     site.close(builder)
 }
@@ -228,25 +211,16 @@ fn execute_region(op: scf::ExecuteRegion, builder: &mut Builder<'_>) -> Result<b
 }
 
 fn index_switch(op: scf::IndexSwitch, builder: &mut Builder<'_>) -> Result<bool> {
-    let ((site, entries), index, cases) = (
-        open_choice(builder, op)?,
-        op.index(builder),
-        op.cases(builder),
-    );
+    let (site, entries) = open_choice(builder, op)?;
+    let index = op.index(builder);
+    let cases = op.cases(builder);
     let flag = IndexCast::build(builder, index, Type::i64());
-    let switch = cf::Switch::build(
-        builder,
-        flag,
-        entries[0],
-        entries[1..].iter().map(|&entry| entry.into()).collect(),
-    );
+    let targets = entries[1..].iter().map(|&entry| entry.into()).collect();
+    let switch = cf::Switch::build(builder, flag, entries[0], targets);
     if !cases.is_empty() {
         let values = cases.iter().map(|&case| case as u64).collect();
-        builder.set_attr(
-            switch,
-            "case_values",
-            Attr::dense(Type::vector(&[cases.len() as i64], Type::i64()), values),
-        );
+        let ty = Type::vector(&[cases.len() as i64], Type::i64());
+        builder.set_attr(switch, "case_values", Attr::dense(ty, values));
     }
     site.close(builder)
 }

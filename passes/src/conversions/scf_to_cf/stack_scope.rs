@@ -45,7 +45,8 @@ pub(super) fn dissolve(scope: AllocaScope, builder: &mut Builder<'_>) -> Result<
     let results = builder.operands(end).to_vec();
     builder.erase_op(end)?;
     builder.inline_block(body, InsertPoint::Before(scope.into()), &[]);
-    builder.replace_op(scope, &results).map(|()| true)
+    builder.replace_op(scope, &results)?;
+    Ok(true)
 }
 
 /// The ops within `scope` that no inner scope holds.
@@ -97,7 +98,7 @@ fn give_fixed_place(ir: &mut Ir, alloca: Alloca, scope: AllocaScope, body: Block
     let buffer = alloca.result(ir);
     // A single element mostly ends up in a register, and is not worth sharing.
     let is_cell = ir.ty(buffer).element_count() == Some(1);
-    if let Some(entry) = walk::outermost_entry(ir, scope.into()).filter(|_| is_cell) {
+    if is_cell && let Some(entry) = walk::outermost_entry(ir, scope.into()) {
         ir.move_op(alloca, InsertPoint::Start(entry));
     } else {
         let end = super::last_op(ir, home);

@@ -1,4 +1,9 @@
 //! Loads, stores and copies.
+//!
+//! ```text
+//! memref.load %m[%i, %j] : memref<?x8xf32>   =>   cfg.load %aligned + 4 * (8 * %i + %j)
+//! memref.copy %a, %b                         =>   memmove, or loops if one of them has a layout
+//! ```
 
 use terrace_dialects::cfg::{self, Ptr};
 use terrace_dialects::memref::VectorLayout;
@@ -7,51 +12,55 @@ use terrace_ir::prelude::*;
 use terrace_ir::rewrite::{Conversion, Converter};
 
 use super::descriptor::{Descriptor, element_size};
-use super::libc::Libc;
+use crate::conversions::libc::Libc;
+
 use super::packed_vectors::PackedVector;
 use crate::conversions::index;
 
 pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> Conversion<'a> {
     conversion
-        .with(|op: memref::Load, converter| access(op.into(), converter))
-        .with(|op: memref::Store, converter| access(op.into(), converter))
-        .with(|op: vector::Load, converter| access(op.into(), converter))
-        .with(|op: vector::Store, converter| access(op.into(), converter))
+        .with(|op: memref::Load, converter| load(op.into(), converter))
+        .with(|op: memref::Store, converter| store(op.into(), converter))
+        .with(|op: vector::Load, converter| load(op.into(), converter))
+        .with(|op: vector::Store, converter| store(op.into(), converter))
         .with(masked_load)
         .with(masked_store)
         .with(|op: memref::Copy, converter| dense_copy(op, converter, libc))
 }
 
-/// The operands of all four ops are what is stored, if anything, the memref, and the subscripts.
-fn access(op: Op, converter: &mut Converter<'_>) -> Result {
-    let (operands, loaded) = (
-        converter.operands(op).to_vec(),
-        converter.results(op).first().copied(),
-    );
-    let (value, operands) =
-        loaded.map_or((operands[0], &operands[1..]), |loaded| (loaded, &operands));
-    let ty = converter.ty(value);
-    let address = address(converter, op, operands[0], &operands[1..], ty)?;
-    if let Some(layout) = VectorLayout::if_irregular(converter, operands[0], ty) {
-        let place = PackedVector::new(converter, op, address, ty, layout)?;
-        if loaded.is_none() {
-            place.store(converter, value);
-            return converter.replace(op, &[]);
-        }
-        let loaded = place.load(converter);
-        return converter.replace(op, &[loaded]);
-    }
-    if loaded.is_none() {
-        cfg::Store::build(converter, value, address);
-        return converter.replace(op, &[]);
-    }
-    let loaded = cfg::Load::build(converter, address, ty);
+/// The operands of both loads are the memref and the subscripts.
+fn load(op: Op, converter: &mut Converter<'_>) -> Result {
+    let operands = converter.operands(op).to_vec();
+    let memref = operands[0];
+    let ty = converter.ty(converter.results(op)[0]);
+    let address = address(converter, op, memref, &operands[1..], ty)?;
+    let loaded = match VectorLayout::if_irregular(converter, memref, ty) {
+        Some(layout) => PackedVector::new(converter, op, address, ty, layout)?.load(converter),
+        None => cfg::Load::build(converter, address, ty),
+    };
     converter.replace(op, &[loaded])
 }
 
+/// The operands of both stores are the value, the memref and the subscripts.
+fn store(op: Op, converter: &mut Converter<'_>) -> Result {
+    let operands = converter.operands(op).to_vec();
+    let value = operands[0];
+    let memref = operands[1];
+    let ty = converter.ty(value);
+    let address = address(converter, op, memref, &operands[2..], ty)?;
+    if let Some(layout) = VectorLayout::if_irregular(converter, memref, ty) {
+        PackedVector::new(converter, op, address, ty, layout)?.store(converter, value);
+    } else {
+        cfg::Store::build(converter, value, address);
+    }
+    converter.replace(op, &[])
+}
+
 fn masked_load(op: vector::MaskedLoad, converter: &mut Converter<'_>) -> Result {
-    let (memref, indices) = (op.memref(converter), op.indices(converter).to_vec());
-    let (mask, others) = (op.mask(converter), op.others(converter));
+    let memref = op.memref(converter);
+    let indices = op.indices(converter).to_vec();
+    let mask = op.mask(converter);
+    let others = op.others(converter);
     let ty = converter.ty(others);
     let address = address(converter, op.into(), memref, &indices, ty)?;
     let mut loaded = cfg::MaskedLoad::build(converter, address, mask, ty);
@@ -62,8 +71,10 @@ fn masked_load(op: vector::MaskedLoad, converter: &mut Converter<'_>) -> Result 
 }
 
 fn masked_store(op: vector::MaskedStore, converter: &mut Converter<'_>) -> Result {
-    let (memref, indices) = (op.memref(converter), op.indices(converter).to_vec());
-    let (mask, value) = (op.mask(converter), op.value(converter));
+    let memref = op.memref(converter);
+    let indices = op.indices(converter).to_vec();
+    let mask = op.mask(converter);
+    let value = op.value(converter);
     let address = address(converter, op.into(), memref, &indices, converter.ty(value))?;
     cfg::MaskedStore::build(converter, value, address, mask);
     converter.replace(op, &[])
@@ -94,23 +105,28 @@ fn address(
 /// Turns each copy between ranked memrefs that is not one run of bytes into loops.
 pub(super) fn expand_strided_copies(ir: &mut Ir) -> Result {
     for copy in ir.find_all::<memref::Copy>() {
-        let (source, target) = (copy.source(ir), copy.target(ir));
-        let Some((from, to)) = ir.ty(source).as_memref().zip(ir.ty(target).as_memref()) else {
+        let source = copy.source(ir);
+        let target = copy.target(ir);
+        let Some(from) = ir.ty(source).as_memref() else {
+            continue;
+        };
+        let Some(to) = ir.ty(target).as_memref() else {
             continue;
         };
         if from.layout.is_none() && to.layout.is_none() {
             continue;
         }
         let builder = &mut Builder::before(ir, copy);
-        let [zero, one] = [0, 1].map(|number| arith::index(builder, number));
-        let enter_loop = |dim: usize| {
+        let zero = arith::index(builder, 0);
+        let one = arith::index(builder, 1);
+        let mut subscripts = Vec::new();
+        for dim in 0..from.rank() {
             let dim = arith::index(builder, dim as i64);
             let size = memref::Dim::build(builder, source, dim);
             let level = scf::For::create(builder, zero, size, one, &[]);
             builder.set_point(level.inside(builder));
-            level.counter(builder)
-        };
-        let subscripts: Vec<Value> = (0..from.rank()).map(enter_loop).collect();
+            subscripts.push(level.counter(builder));
+        }
         let element = memref::Load::build(builder, source, &subscripts);
         memref::Store::build(builder, element, target, &subscripts);
         ir.erase_op(copy)?;
@@ -119,12 +135,11 @@ pub(super) fn expand_strided_copies(ir: &mut Ir) -> Result {
 }
 
 fn dense_copy(op: memref::Copy, converter: &mut Converter<'_>, libc: &Libc) -> Result {
-    let (source, target) = (op.source(converter), op.target(converter));
+    let source = op.source(converter);
+    let target = op.target(converter);
     let size = element_size(converter, op, converter.ty(source))?;
-    let (source, target) = (
-        Descriptor::of(converter, op, source)?,
-        Descriptor::of(converter, op, target)?,
-    );
+    let source = Descriptor::of(converter, op, source)?;
+    let target = Descriptor::of(converter, op, target)?;
     let count = index::product(converter, &source.sizes);
     let bytes = index::scale(converter, count, size);
     // Not `memcpy`: a copy of a buffer to itself is common, and harmless.

@@ -1,4 +1,10 @@
 //! Heap, stack and static buffers.
+//!
+//! ```text
+//! memref.alloc(%n) : memref<?xf32>     =>   aligned_alloc(64, 4 * %n), with checks
+//! memref.alloca() : memref<4xf32>      =>   cfg.alloca 16
+//! memref.get_global @g                 =>   the address of a cfg.global
+//! ```
 
 use terrace_dialects::arith::{self, AndI, CmpI, IntPredicate, MaxSI, OrI, SubI};
 use terrace_dialects::cfg::{self, Ptr};
@@ -7,7 +13,8 @@ use terrace_ir::prelude::*;
 use terrace_ir::rewrite::{Conversion, Converter};
 
 use super::descriptor::{Descriptor, element_size, sizes_of, strided};
-use super::libc::Libc;
+use crate::conversions::libc::Libc;
+
 use super::unranked;
 use crate::analysis::uses_through_views;
 use crate::conversions::index;
@@ -36,32 +43,33 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
 pub(super) fn hoist_into_frame(function: &mut Ir) {
     let Some(entry) = function.body() else { return };
     for alloca in function.find_all::<memref::Alloca>() {
-        let passes_on = |found: &Use| {
-            let is_number =
-                |&result: &Value| function.context().size_of(function.ty(result)).is_some();
-            function.has_trait(found.user, Trait::Terminator)
-                || !function.results(found.user).iter().all(is_number)
-        };
-        if function.parent_block(alloca) != Some(entry)
-            && function.parent_op(alloca) == Some(function.root())
-            && function.operands(alloca).is_empty()
-            && function.attr(alloca, cfg::ON_DEMAND_ATTR).is_none()
-            && !function
-                .users(alloca.result(function))
-                .any(|user| function.is::<cfg::StackRelease>(user))
-            && !uses_through_views(function, alloca.result(function))
-                .iter()
-                .any(passes_on)
-        {
+        if function.parent_block(alloca) != Some(entry) && can_hoist(function, alloca) {
             function.move_op(alloca, InsertPoint::Start(entry));
         }
     }
 }
 
+fn can_hoist(ir: &Ir, alloca: memref::Alloca) -> bool {
+    let is_at_top = ir.parent_op(alloca) == Some(ir.root());
+    let has_fixed_size = ir.operands(alloca).is_empty();
+    if !is_at_top || !has_fixed_size || ir.attr(alloca, cfg::ON_DEMAND_ATTR).is_some() {
+        return false;
+    }
+
+    let buffer = alloca.result(ir);
+    let is_released = ir.users(buffer).any(|op| ir.is::<cfg::StackRelease>(op));
+    let is_number = |&result: &Value| ir.context().size_of(ir.ty(result)).is_some();
+    let passes_on = |found: &Use| {
+        ir.has_trait(found.user, Trait::Terminator) || !ir.results(found.user).iter().all(is_number)
+    };
+    !is_released && !uses_through_views(ir, buffer).iter().any(passes_on)
+}
+
 /// The shape of the buffer that an op asks for, and the memory that it takes.
-struct Request {
+struct BufferLayout {
     offset: Value,
     sizes: Vec<Value>,
+    /// `None` for a row-major buffer.
     strides: Option<Vec<Value>>,
     bytes: Value,
     alignment: i64,
@@ -69,7 +77,7 @@ struct Request {
     conditions: Vec<Value>,
 }
 
-impl Request {
+impl BufferLayout {
     fn new(
         builder: &mut Builder<'_>,
         op: Op,
@@ -77,36 +85,33 @@ impl Request {
         alignment: Option<i64>,
     ) -> Result<Self> {
         let ty = builder.ty(builder.results(op)[0]);
-        let ((memref, layout), size) = (strided(builder, op, ty)?, element_size(builder, op, ty)?);
+        let (memref, layout) = strided(builder, op, ty)?;
+        let size = element_size(builder, op, ty)?;
         let sizes = sizes_of(builder, memref, dynamic_sizes);
+        let known_strides: Option<Vec<i64>> = layout.strides.into_iter().collect();
+
         let mut conditions = Vec::new();
-        let (offset, strides, count) = match layout
-            .offset
-            .zip(layout.strides.into_iter().collect::<Option<Vec<i64>>>())
+        let mut strides = None;
+        let offset;
+        let count;
+        if memref.layout.is_none() {
+            conditions.extend(is_addressable(builder, &sizes, size));
+            offset = arith::index(builder, 0);
+            count = index::product(builder, &sizes);
+        } else if let Some(start) = layout.offset
+            && let Some(steps) = known_strides
         {
-            _ if memref.layout.is_none() => {
-                conditions.extend(is_addressable(builder, &sizes, size));
-                (
-                    arith::index(builder, 0),
-                    None,
-                    index::product(builder, &sizes),
-                )
-            }
-            Some((offset, strides)) => {
-                let count = extent(builder, offset, &sizes, &strides, size, &mut conditions);
-                let strides = strides
-                    .into_iter()
-                    .map(|stride| arith::index(builder, stride))
-                    .collect();
-                (arith::index(builder, offset), Some(strides), count)
-            }
-            None => {
-                return Err(builder.error(
-                    op,
-                    format_args!("has no lowering for '{ty}', whose layout has symbols"),
-                ));
-            }
-        };
+            count = extent(builder, start, &sizes, &steps, size, &mut conditions);
+            let steps = steps.into_iter().map(|step| arith::index(builder, step));
+            strides = Some(steps.collect());
+            offset = arith::index(builder, start);
+        } else {
+            return Err(builder.error(
+                op,
+                format_args!("has no lowering for '{ty}', whose layout has symbols"),
+            ));
+        }
+
         let bytes = index::scale(builder, count, size);
         let alignment = choose_alignment(alignment, size, builder.constant_int(bytes));
         Ok(Self {
@@ -136,7 +141,8 @@ impl Request {
         bytes
     }
 
-    fn fulfil(self, converter: &mut Converter<'_>, op: impl Into<Op>, pointer: Value) -> Result {
+    /// Replaces `op` by the descriptor of such a buffer at `pointer`.
+    fn replace(self, converter: &mut Converter<'_>, op: impl Into<Op>, pointer: Value) -> Result {
         let dense = Descriptor::dense(converter, pointer, self.sizes);
         Descriptor {
             offset: self.offset,
@@ -198,49 +204,48 @@ fn choose_alignment(asked: Option<i64>, element_size: i64, bytes: Option<i64>) -
 fn heap(op: memref::Alloc, converter: &mut Converter<'_>, libc: &Libc) -> Result {
     let sizes = op.sizes(converter).to_vec();
     let asked_alignment = op.alignment(converter);
-    let mut request = Request::new(converter, op.into(), &sizes, asked_alignment)?;
+    let mut layout = BufferLayout::new(converter, op.into(), &sizes, asked_alignment)?;
     let may_fail = op.may_fail(converter);
     if may_fail {
         // Scratch memory is taken and freed often, and `aligned_alloc` is several times slower than `malloc`.
-        request.alignment = asked_alignment.unwrap_or(1);
-        request.bytes = request.saturated_size(converter);
+        layout.alignment = asked_alignment.unwrap_or(1);
+        layout.bytes = layout.saturated_size(converter);
     } else {
-        request.check_size(converter);
+        layout.check_size(converter);
     }
-    let pointer = if request.alignment <= MALLOC_ALIGNMENT {
-        libc.call(converter, op, "malloc", &[request.bytes], &[Ptr::ty()])?
-    } else {
-        // C wants the size to be a multiple of the alignment.
-        let [alignment, slack, mask] =
-            [request.alignment, request.alignment - 1, -request.alignment]
-                .map(|n| arith::index(converter, n));
-        let padded = index::add(converter, request.bytes, slack);
-        let rounded = AndI::build(converter, padded, mask);
-        libc.call(
-            converter,
-            op,
-            "aligned_alloc",
-            &[alignment, rounded],
-            &[Ptr::ty()],
-        )?
-    };
+    let pointer = call_allocator(converter, op, &layout, libc)?;
     if may_fail {
-        let call = converter
-            .defining_op(pointer[0])
-            .expect("it was just built");
+        let call = converter.defining_op(pointer).expect("it was just built");
         converter.set_attr(call, SCRATCH_ATTR, Flag.to_attr());
     } else {
-        check_allocated(converter, pointer[0], request.bytes);
+        check_allocated(converter, pointer, layout.bytes);
     }
-    request.fulfil(converter, op, pointer[0])
+    layout.replace(converter, op, pointer)
+}
+
+fn call_allocator(
+    builder: &mut Builder<'_>,
+    op: memref::Alloc,
+    layout: &BufferLayout,
+    libc: &Libc,
+) -> Result<Value> {
+    if layout.alignment <= MALLOC_ALIGNMENT {
+        return Ok(libc.call(builder, op, "malloc", &[layout.bytes], &[Ptr::ty()])?[0]);
+    }
+    // C wants the size to be a multiple of the alignment.
+    let alignment = arith::index(builder, layout.alignment);
+    let slack = arith::index(builder, layout.alignment - 1);
+    let mask = arith::index(builder, -layout.alignment);
+    let padded = index::add(builder, layout.bytes, slack);
+    let rounded = AndI::build(builder, padded, mask);
+    let args = [alignment, rounded];
+    Ok(libc.call(builder, op, "aligned_alloc", &args, &[Ptr::ty()])?[0])
 }
 
 /// Stops the program if it did not get its `bytes`. For none, C may give a null pointer.
 fn check_allocated(builder: &mut Builder<'_>, pointer: Value, bytes: Value) {
-    let (address, zero) = (
-        cfg::PtrToInt::build(builder, pointer),
-        arith::index(builder, 0),
-    );
+    let address = cfg::PtrToInt::build(builder, pointer);
+    let zero = arith::index(builder, 0);
     let is_there = CmpI::build(builder, IntPredicate::Ne, address, zero);
     let is_empty = CmpI::build(builder, IntPredicate::Eq, bytes, zero);
     let suffices = OrI::build(builder, is_there, is_empty);
@@ -249,35 +254,34 @@ fn check_allocated(builder: &mut Builder<'_>, pointer: Value, bytes: Value) {
 
 fn free(op: memref::Dealloc, converter: &mut Converter<'_>, libc: &Libc) -> Result {
     let memref = op.memref(converter);
-    let [allocated, _] = unranked::pointers(converter, op, memref)?;
+    let allocated = unranked::head(converter, op, memref)?.allocated;
     libc.call(converter, op, "free", &[allocated], &[])?;
     converter.replace(op, &[])
 }
 
 fn stack(op: memref::Alloca, converter: &mut Converter<'_>) -> Result {
-    let (sizes, alignment) = (op.sizes(converter).to_vec(), op.alignment(converter));
-    let request = Request::new(converter, op.into(), &sizes, alignment)?;
-    request.check_size(converter);
-    let pointer = cfg::Alloca::build(converter, request.bytes, request.alignment);
+    let sizes = op.sizes(converter).to_vec();
+    let alignment = op.alignment(converter);
+    let layout = BufferLayout::new(converter, op.into(), &sizes, alignment)?;
+    layout.check_size(converter);
+    let pointer = cfg::Alloca::build(converter, layout.bytes, layout.alignment);
     let lowered = converter.defining_op(pointer).expect("it was just built");
     let on_demand = converter.attr(op, cfg::ON_DEMAND_ATTR);
     converter.set_attr(lowered, cfg::ON_DEMAND_ATTR, on_demand);
-    request.fulfil(converter, op, pointer)
+    layout.replace(converter, op, pointer)
 }
 
 fn release(op: cfg::StackRelease, converter: &mut Converter<'_>) -> Result {
     let buffer = op.buffer(converter);
-    let [allocated, _] = unranked::pointers(converter, op, buffer)?;
+    let allocated = unranked::head(converter, op, buffer)?.allocated;
     cfg::StackRelease::build(converter, allocated);
     converter.replace(op, &[])
 }
 
 fn global(op: memref::Global, converter: &mut Converter<'_>) -> Result {
-    let (ty, name, value) = (
-        op.ty(converter),
-        op.sym_name(converter),
-        op.initial_value(converter),
-    );
+    let ty = op.ty(converter);
+    let name = op.sym_name(converter);
+    let value = op.initial_value(converter);
     if ty.as_memref().is_some_and(|memref| memref.layout.is_some()) {
         return Err(converter.error(
             op,
@@ -301,10 +305,8 @@ fn global(op: memref::Global, converter: &mut Converter<'_>) -> Result {
 }
 
 fn get_global(op: memref::GetGlobal, converter: &mut Converter<'_>) -> Result {
-    let (name, request) = (
-        op.name(converter),
-        Request::new(converter, op.into(), &[], None)?,
-    );
+    let name = op.name(converter);
+    let layout = BufferLayout::new(converter, op.into(), &[], None)?;
     let pointer = cfg::AddressOf::build(converter, name);
-    request.fulfil(converter, op, pointer)
+    layout.replace(converter, op, pointer)
 }

@@ -37,9 +37,10 @@ impl BareFunctions {
     pub(super) fn take(module: &mut Ir, members: &[Op], convention: Convention) -> Result<Self> {
         let mut found = FxHashMap::default();
         for &function in members {
-            let Some((name, signature)) =
-                module.symbol_name(function).zip(module.signature(function))
-            else {
+            let Some(name) = module.symbol_name(function) else {
+                continue;
+            };
+            let Some(signature) = module.signature(function) else {
                 continue;
             };
             if module.attr(function, BARE_POINTERS_ATTR).is_none() {
@@ -67,9 +68,10 @@ impl BareFunctions {
             return Ok(());
         }
         module.edit_children(|functions| {
-            functions
-                .iter_mut()
-                .try_for_each(|function| self.narrow_within(function))
+            for function in functions.iter_mut() {
+                self.narrow_within(function)?;
+            }
+            Ok(())
         })
     }
 
@@ -89,10 +91,12 @@ impl BareFunctions {
                 signature.narrow_call(&mut Builder::before(function, call), call)?;
             }
         }
-        let own = function
-            .symbol_name(function.root())
-            .and_then(|name| self.0.get(&name));
-        own.map_or(Ok(()), |signature| signature.narrow_function(function))
+        if let Some(name) = function.symbol_name(function.root())
+            && let Some(signature) = self.0.get(&name)
+        {
+            signature.narrow_function(function)?;
+        }
+        Ok(())
     }
 }
 
@@ -132,16 +136,18 @@ fn passed<T: Copy>(fields: &[Field], all: &[T]) -> Vec<T> {
 
 /// A value for each field, from those that are passed.
 fn restore(builder: &mut Builder<'_>, fields: &[Field], passed: &[Value]) -> Vec<Value> {
+    let mut values = Vec::new();
     let mut next = 0;
-    let value = |field: &Field| match *field {
-        Field::Known(number) => arith::index(builder, number),
-        Field::SameAsNext => passed[next],
-        Field::Passed => {
+    for &field in fields {
+        values.push(match field {
+            Field::Known(number) => arith::index(builder, number),
+            Field::SameAsNext | Field::Passed => passed[next],
+        });
+        if field == Field::Passed {
             next += 1;
-            passed[next - 1]
         }
-    };
-    fields.iter().map(value).collect()
+    }
+    values
 }
 
 fn narrowed_attrs(ir: &Ir, op: Op, name: &str, fields: &[Field]) -> Option<Attr> {
@@ -186,17 +192,12 @@ impl Signature {
         let args = function.args(entry).to_vec();
         let kept = passed(&self.inputs, &args);
         let location = function.location(root);
-        let restored = restore(
-            &mut Builder::new(function, InsertPoint::Start(entry), location),
-            &self.inputs,
-            &kept,
-        );
-        for (arg, value) in args
-            .into_iter()
-            .zip(restored)
-            .filter(|(arg, value)| arg != value)
-        {
-            function.replace_uses(arg, value);
+        let builder = &mut Builder::new(function, InsertPoint::Start(entry), location);
+        let restored = restore(builder, &self.inputs, &kept);
+        for (arg, value) in args.into_iter().zip(restored) {
+            if arg != value {
+                function.replace_uses(arg, value);
+            }
         }
         function.retain_args(entry, |arg| kept.contains(&arg))?;
         for exit in function.find_all::<func::Return>() {

@@ -46,13 +46,14 @@ pub(super) fn settle_symbol(ir: &mut Ir, symbol: Op) -> Result {
 
 /// The attributes for a call of these `extensions`, one for each argument. `None` if they ask for nothing.
 pub(super) fn argument_attrs(extensions: &[Option<Extension>]) -> Option<Attr> {
-    let attrs = extensions
+    if extensions.iter().all(Option::is_none) {
+        return None;
+    }
+    let attrs: Vec<Dictionary> = extensions
         .iter()
-        .map(|extension| extension.map(Extension::to_attrs).unwrap_or_default());
-    extensions
-        .iter()
-        .any(Option::is_some)
-        .then(|| attrs.collect::<Vec<_>>().to_attr())
+        .map(|extension| extension.map(Extension::to_attrs).unwrap_or_default())
+        .collect();
+    Some(attrs.to_attr())
 }
 
 struct Callee {
@@ -75,10 +76,12 @@ impl Callee {
     }
 
     fn annotate(&self, ir: &mut Ir, call: Op) {
-        let extension = |(position, &asked): (usize, &Option<_>)| {
-            asked.or(Extension::of_argument(ir, call, position))
-        };
-        let extensions: Vec<_> = self.extensions.iter().enumerate().map(extension).collect();
+        let mut extensions = self.extensions.clone();
+        for (position, extension) in extensions.iter_mut().enumerate() {
+            if extension.is_none() {
+                *extension = Extension::of_argument(ir, call, position);
+            }
+        }
         ir.set_attr(call, ARGUMENT_ATTRS, argument_attrs(&extensions));
         ir.set_attr(
             call,

@@ -1,4 +1,10 @@
 //! Branches, calls, and the ops that only choose among values.
+//!
+//! Each passes on the fields of a memref's descriptor in the place of the memref:
+//!
+//! ```text
+//! cf.br ^next(%m)   =>   cfg.br ^next(%allocated, %aligned, %offset, %size, %stride)
+//! ```
 
 use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::llvm::abi::{self, ARGUMENT_ATTRS, Extension};
@@ -7,8 +13,9 @@ use terrace_ir::prelude::*;
 use terrace_ir::rewrite::{Conversion, Converter};
 
 use super::callees;
-use super::libc::Libc;
-use super::unranked::{self, Trip};
+use crate::conversions::libc::Libc;
+
+use super::unranked::{self, Direction};
 
 pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> Conversion<'a> {
     conversion
@@ -16,7 +23,7 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
         .with(|op: cf::Br, converter| converter.retype_as(op, cfg::Br::kind()).map(drop))
         .with(|op: func::Call, converter| call(op.into(), converter, libc))
         .with(|op: func::CallIndirect, converter| call(op.into(), converter, libc))
-        .with(|op: func::Return, converter| leave(op, converter, libc))
+        .with(|op: func::Return, converter| function_return(op, converter, libc))
         .legal_op::<func::Return>()
         .with(fork)
         .legal_op::<cfg::Fork>()
@@ -30,29 +37,29 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
 }
 
 fn call(op: Op, converter: &mut Converter<'_>, libc: &Libc) -> Result {
-    let (operands, types) = (
-        converter.operands(op).to_vec(),
-        converter.types(converter.results(op)),
-    );
-    let (args, converted) = (
-        converter.parts_of_all(&operands),
-        converter.converted_types(&types),
-    );
-    let call: Op = match converter
-        .cast::<func::Call>(op)
-        .map(|direct| direct.callee(converter))
-    {
-        Some(callee) => cfg::Call::build(converter, callee, &args, &converted).into(),
-        None => cfg::CallIndirect::build(converter, args[0], &args[1..], &converted).into(),
+    let operands = converter.operands(op).to_vec();
+    let types = converter.types(converter.results(op));
+    let args = converter.parts_of_all(&operands);
+    let converted = converter.converted_types(&types);
+    let call: Op = if let Some(direct) = converter.cast::<func::Call>(op) {
+        let callee = direct.callee(converter);
+        cfg::Call::build(converter, callee, &args, &converted).into()
+    } else {
+        cfg::CallIndirect::build(converter, args[0], &args[1..], &converted).into()
     };
-    let (no_inline, mut results) = (
-        converter.attr(op, "no_inline"),
-        converter.results(call).to_vec(),
-    );
+    let no_inline = converter.attr(op, "no_inline");
+    let mut results = converter.results(call).to_vec();
     converter.set_attr(call, "no_inline", no_inline);
     let arg_attrs = converted_argument_attrs(converter, op)?;
     converter.set_attr(call, ARGUMENT_ATTRS, arg_attrs);
-    unranked::relocate(converter, op, libc, Trip::FromHeap, &types, &mut results)?;
+    unranked::relocate(
+        converter,
+        op,
+        libc,
+        Direction::FromHeap,
+        &types,
+        &mut results,
+    )?;
     converter.replace(op, &results)
 }
 
@@ -66,30 +73,34 @@ fn converted_argument_attrs(converter: &Converter<'_>, call: Op) -> Result<Optio
     let mut extensions = Vec::new();
     for (position, &arg) in args.iter().enumerate() {
         let parts = converter.converted_types(&[converter.ty(arg)]).len();
-        extensions.extend(std::iter::repeat_n(
-            Extension::of_argument(converter, call, position),
-            parts,
-        ));
+        let extension = Extension::of_argument(converter, call, position);
+        extensions.extend(std::iter::repeat_n(extension, parts));
     }
     Ok(callees::argument_attrs(&extensions))
 }
 
 fn fork(op: cfg::Fork, converter: &mut Converter<'_>) -> Result {
-    let (callee, is_worthwhile, args) = (
-        op.callee(converter),
-        op.is_worthwhile(converter),
-        op.args(converter).to_vec(),
-    );
+    let callee = op.callee(converter);
+    let is_worthwhile = op.is_worthwhile(converter);
+    let args = op.args(converter).to_vec();
     let args = converter.parts_of_all(&args);
     let pipelined = op.pipelined(converter);
     cfg::Fork::build(converter, callee, is_worthwhile, &args).set_pipelined(converter, pipelined);
     converter.replace(op, &[])
 }
 
-fn leave(op: func::Return, converter: &mut Converter<'_>, libc: &Libc) -> Result {
+fn function_return(op: func::Return, converter: &mut Converter<'_>, libc: &Libc) -> Result {
     let values = op.values(converter).to_vec();
-    let (types, mut parts) = (converter.types(&values), converter.parts_of_all(&values));
-    unranked::relocate(converter, op.into(), libc, Trip::ToHeap, &types, &mut parts)?;
+    let types = converter.types(&values);
+    let mut parts = converter.parts_of_all(&values);
+    unranked::relocate(
+        converter,
+        op.into(),
+        libc,
+        Direction::ToHeap,
+        &types,
+        &mut parts,
+    )?;
     func::Return::build(converter, &parts);
     converter.replace(op, &[])
 }
@@ -110,7 +121,8 @@ fn switch(op: cf::Switch, converter: &mut Converter<'_>) -> Result {
 }
 
 fn assertion(op: cf::Assert, converter: &mut Converter<'_>) -> Result {
-    let (condition, message) = (op.condition(converter), op.message(converter));
+    let condition = op.condition(converter);
+    let message = op.message(converter);
     cfg::Check::build(converter, condition, message);
     converter.replace(op, &[])
 }
@@ -131,11 +143,9 @@ fn undefined(op: llvm::Undef, converter: &mut Converter<'_>) -> Result {
 }
 
 fn select(op: arith::Select, converter: &mut Converter<'_>) -> Result {
-    let (condition, if_true, if_false) = (
-        op.condition(converter),
-        op.if_true(converter),
-        op.if_false(converter),
-    );
+    let condition = op.condition(converter);
+    let if_true = op.if_true(converter);
+    let if_false = op.if_false(converter);
     let pairs = converter
         .parts(if_true)
         .into_iter()

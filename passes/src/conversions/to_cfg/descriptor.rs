@@ -65,16 +65,17 @@ impl Descriptor {
         let known = std::iter::once(&layout.offset)
             .chain(&ty.shape)
             .chain(&layout.strides);
-        let number = |(known, position): (&Extent, usize)| {
-            known.map_or_else(|| parts[position], |known| arith::index(converter, known))
-        };
-        let pointers = [parts[0], *parts.get(1).unwrap_or(&parts[0])];
-        Ok(Self::from_fields(
-            &pointers
-                .into_iter()
-                .chain(known.zip(2..).map(number))
-                .collect::<Vec<_>>(),
-        ))
+        let allocated = parts[0];
+        // A bare pointer stands for both.
+        let aligned = parts.get(1).copied().unwrap_or(allocated);
+        let mut fields = vec![allocated, aligned];
+        for &number in known {
+            fields.push(match number {
+                Some(number) => arith::index(converter, number),
+                None => parts[fields.len()],
+            });
+        }
+        Ok(Self::from_fields(&fields))
     }
 
     /// That of a row-major buffer.
@@ -89,6 +90,15 @@ impl Descriptor {
             offset: arith::index(builder, 0),
             sizes,
             strides,
+        }
+    }
+
+    /// The same pointers and offset, for a view to add its own dimensions to.
+    pub(super) fn without_dimensions(&self) -> Self {
+        Self {
+            sizes: Vec::new(),
+            strides: Vec::new(),
+            ..*self
         }
     }
 
@@ -165,13 +175,14 @@ pub(super) fn sizes_of(
     dynamic: &[Value],
 ) -> Vec<Value> {
     let mut dynamic = dynamic.iter().copied();
-    ty.shape
-        .iter()
-        .filter_map(|size| {
-            size.map(|size| arith::index(builder, size))
-                .or_else(|| dynamic.next())
-        })
-        .collect()
+    let mut sizes = Vec::new();
+    for &size in &ty.shape {
+        match size {
+            Some(size) => sizes.push(arith::index(builder, size)),
+            None => sizes.extend(dynamic.next()),
+        }
+    }
+    sizes
 }
 
 /// The bytes between neighbouring elements of the memref type `ty`.

@@ -2,6 +2,12 @@
 //!
 //! A memref becomes the separate fields of its descriptor, wherever it goes. What its type says is used as a constant,
 //! so the fields that nothing needs are dead code.
+//!
+//! ```text
+//! func.func @f(%m: memref<?xf32>, %i: index)       func.func @f(%allocated, %aligned, %offset,
+//!   %x = memref.load %m[%i]                   =>                %size, %stride, %i)
+//!                                                    %x = cfg.load %aligned + 4 * %i
+//! ```
 
 mod access;
 mod allocation;
@@ -10,7 +16,7 @@ mod c_interface;
 mod callees;
 mod control;
 mod descriptor;
-mod libc;
+
 mod packed_vectors;
 mod record;
 mod stack_slots;
@@ -20,10 +26,11 @@ mod views;
 use bare_pointers::BareFunctions;
 use c_interface::CInterface;
 use descriptor::Convention;
-pub(super) use libc::Libc;
+
 use terrace_ir::prelude::*;
 use terrace_ir::rewrite::Conversion;
 
+use super::libc::Libc;
 use super::scf_to_cf;
 
 /// Lowers control flow, calls, memrefs and vector accesses to `cfg`. Affine ops have to be lowered first.
@@ -39,14 +46,12 @@ pub struct ConvertToCfg {
 
 impl Pass for ConvertToCfg {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        convert_module(
-            ir,
-            if self.bare_pointers {
-                Convention::BarePointers
-            } else {
-                Convention::Descriptors
-            },
-        )
+        let convention = if self.bare_pointers {
+            Convention::BarePointers
+        } else {
+            Convention::Descriptors
+        };
+        convert_module(ir, convention)
     }
 }
 
@@ -65,42 +70,47 @@ fn convert_module(module: &mut Ir, convention: Convention) -> Result {
     let c_interfaces = CInterface::requested(module, &members, convention)?;
     let libc = Libc::new(module);
     let conversion = conversion(convention, &libc);
-    module.edit_children(|children| {
-        children.iter_mut().try_for_each(|child| {
-            match child.has_trait(child.root(), Trait::SymbolTable) {
-                true => convert_module(child, convention),
-                false => prepare(child)
-                    .and_then(|()| conversion.apply(child))
-                    .and_then(|()| stack_slots::assign(child)),
+    module.edit_children(|children| -> Result {
+        for child in children.iter_mut() {
+            if child.has_trait(child.root(), Trait::SymbolTable) {
+                convert_module(child, convention)?;
+            } else {
+                convert_function(child, &conversion)?;
             }
-        })
+        }
+        Ok(())
     })?;
     conversion.apply_shallow(module)?;
     drop(conversion);
     libc.declare(module);
+
     bare_functions.narrow(module)?;
-    c_interfaces
-        .iter()
-        .try_for_each(|c_interface| c_interface.build(module))?;
+    for c_interface in &c_interfaces {
+        c_interface.build(module)?;
+    }
     callees::annotate_calls(module);
     Ok(())
 }
 
-/// The steps that make blocks, or that need to see memrefs whole.
-fn prepare(function: &mut Ir) -> Result {
+fn convert_function(function: &mut Ir, conversion: &Conversion<'_>) -> Result {
+    // First come the steps that make blocks, or that need to see memrefs whole.
     access::expand_strided_copies(function)?;
     scf_to_cf::lower(function)?;
     allocation::hoist_into_frame(function);
-    Ok(())
+
+    conversion.apply(function)?;
+    stack_slots::assign(function)
 }
 
 fn conversion(convention: Convention, libc: &Libc) -> Conversion<'_> {
-    let conversion = ["affine", "cf", "memref", "scf"]
-        .into_iter()
-        .fold(Conversion::default(), Conversion::illegal_dialect);
-    let conversion = views::add_lowerings(control::add_lowerings(
-        conversion.with_type(move |ty| convention.types(ty)),
-        libc,
-    ));
-    access::add_lowerings(allocation::add_lowerings(conversion, libc), libc)
+    let mut conversion = Conversion::default()
+        .illegal_dialect("affine")
+        .illegal_dialect("cf")
+        .illegal_dialect("memref")
+        .illegal_dialect("scf")
+        .with_type(move |ty| convention.types(ty));
+    conversion = control::add_lowerings(conversion, libc);
+    conversion = views::add_lowerings(conversion);
+    conversion = allocation::add_lowerings(conversion, libc);
+    access::add_lowerings(conversion, libc)
 }

@@ -4,10 +4,12 @@
 //! pads rows. So such a vector is moved lane by lane.
 
 use terrace_dialects::arith::{self, ExtUI, OrI, ShLI, ShRUI, TruncI};
-use terrace_dialects::cfg::{self, Alloca, Load, Store};
+use terrace_dialects::cfg::{self, Alloca, Store};
 use terrace_dialects::memref::VectorLayout;
 use terrace_dialects::vector::{Extract, FromElements};
 use terrace_ir::prelude::*;
+
+use crate::conversions::memory::{load_at, store_at};
 
 /// Each lane costs a few ops.
 const MAX_LANES: usize = 4096;
@@ -34,33 +36,32 @@ impl PackedVector {
         let has_plain_lanes =
             layout.has_whole_lanes() || ty.scalar() == Type::int(layout.lane_bits as u32);
         let is_small = layout.lane_bits <= WORD_BITS && ty.lanes() <= MAX_LANES;
-        match cfg::size_of(ir.context(), ty.scalar()).filter(|_| has_plain_lanes && is_small) {
-            Some(lane_bytes) => Ok(Self {
+        if has_plain_lanes
+            && is_small
+            && let Some(lane_bytes) = cfg::size_of(ir.context(), ty.scalar())
+        {
+            return Ok(Self {
                 address,
                 ty,
                 layout,
                 lane_bytes,
-            }),
-            None => Err(ir.error(
-                op,
-                format_args!("has no lowering for the layout that '{ty}' has in memory"),
-            )),
+            });
         }
+        Err(ir.error(
+            op,
+            format_args!("has no lowering for the layout that '{ty}' has in memory"),
+        ))
     }
 
     pub(super) fn load(&self, builder: &mut Builder<'_>) -> Value {
         let mut lanes = Vec::new();
         if self.layout.has_whole_lanes() {
             for lane in 0..self.ty.lanes() {
-                lanes.push(load_at(
-                    builder,
-                    self.address,
-                    self.layout.bit_offset(lane) / 8,
-                    self.ty.scalar(),
-                ));
+                let offset = self.lane_offset(lane);
+                lanes.push(load_at(builder, self.address, offset, self.ty.scalar()));
             }
         } else {
-            let word_type = Type::int(self.word_bits() as u32);
+            let word_type = self.word_type();
             let words: Vec<Value> = self
                 .word_offsets()
                 .map(|offset| load_at(builder, self.address, offset, word_type))
@@ -74,16 +75,11 @@ impl PackedVector {
         let lanes = self.lanes_of(builder, vector);
         if self.layout.has_whole_lanes() {
             for (lane, value) in lanes.into_iter().enumerate() {
-                store_at(
-                    builder,
-                    value,
-                    self.address,
-                    self.layout.bit_offset(lane) / 8,
-                );
+                store_at(builder, value, self.address, self.lane_offset(lane));
             }
             return;
         }
-        let zero = arith::zero(builder, Type::int(self.word_bits() as u32));
+        let zero = arith::zero(builder, self.word_type());
         let mut words: Vec<Value> = self.word_offsets().map(|_| zero).collect();
         for (lane, value) in lanes.into_iter().enumerate() {
             self.pack(builder, &mut words, lane, value);
@@ -107,7 +103,14 @@ impl PackedVector {
         let spare = Alloca::build(frame, size, self.lane_bytes as i64);
         Store::build(builder, vector, spare);
         lanes
-            .map(|lane| load_at(builder, spare, lane * self.lane_bytes, self.ty.scalar()))
+            .map(|lane| {
+                load_at(
+                    builder,
+                    spare,
+                    (lane * self.lane_bytes) as i64,
+                    self.ty.scalar(),
+                )
+            })
             .collect()
     }
 
@@ -116,8 +119,18 @@ impl PackedVector {
         (self.layout.row_bytes * 8).min(WORD_BITS)
     }
 
-    fn word_offsets(&self) -> impl Iterator<Item = usize> + use<> {
-        (0..self.layout.rows * self.layout.row_bytes).step_by(self.word_bits() / 8)
+    fn word_type(&self) -> Type {
+        Type::int(self.word_bits() as u32)
+    }
+
+    fn word_offsets(&self) -> impl Iterator<Item = i64> + use<> {
+        let bytes = self.layout.rows * self.layout.row_bytes;
+        (0..bytes as i64).step_by(self.word_bits() / 8)
+    }
+
+    /// The byte at which a lane of whole bytes starts.
+    fn lane_offset(&self, lane: usize) -> i64 {
+        (self.layout.bit_offset(lane) / 8) as i64
     }
 
     /// The word in which a lane starts, and the bit at which it does.
@@ -140,7 +153,7 @@ impl PackedVector {
 
     fn pack(&self, builder: &mut Builder<'_>, words: &mut [Value], lane: usize, value: Value) {
         let (word, start) = self.position(lane);
-        let bits = ExtUI::build(builder, value, Type::int(self.word_bits() as u32));
+        let bits = ExtUI::build(builder, value, self.word_type());
         let amount = self.number(builder, start);
         let placed = ShLI::build(builder, bits, amount);
         words[word] = OrI::build(builder, words[word], placed);
@@ -152,18 +165,6 @@ impl PackedVector {
     }
 
     fn number(&self, builder: &mut Builder<'_>, number: usize) -> Value {
-        arith::int(builder, number as i64, Type::int(self.word_bits() as u32))
+        arith::int(builder, number as i64, self.word_type())
     }
-}
-
-fn load_at(builder: &mut Builder<'_>, address: Value, offset: usize, ty: Type) -> Value {
-    let loaded = Load::build(builder, address, ty);
-    let load = builder.defining_op(loaded).expect("it was just built");
-    builder.set_attr(load, "offset", (offset as i64).to_attr());
-    loaded
-}
-
-fn store_at(builder: &mut Builder<'_>, value: Value, address: Value, offset: usize) {
-    let store = Store::build(builder, value, address);
-    builder.set_attr(store, "offset", (offset as i64).to_attr());
 }

@@ -1,8 +1,10 @@
 //! Values in memory, laid out as the members of a C struct.
 
 use terrace_dialects::arith;
-use terrace_dialects::cfg::{self, Alloca, Load, Store};
+use terrace_dialects::cfg::{self, Alloca};
 use terrace_ir::prelude::*;
+
+use crate::conversions::memory::{load_at, store_at};
 
 pub(super) struct Record {
     /// The type and offset of each member.
@@ -25,7 +27,8 @@ impl Record {
                 .ok_or_else(|| ir.error(op, format_args!("cannot pass '{ty}' through memory")))?;
             let offset = record.size.next_multiple_of(size);
             record.members.push((ty, offset as i64));
-            (record.size, record.alignment) = (offset + size, record.alignment.max(size));
+            record.size = offset + size;
+            record.alignment = record.alignment.max(size);
         }
         Ok(record)
     }
@@ -44,21 +47,15 @@ impl Record {
     }
 
     pub(super) fn load(&self, builder: &mut Builder<'_>, pointer: Value) -> Vec<Value> {
-        let load = |&(ty, offset): &(Type, i64)| {
-            let member = Load::build(builder, pointer, ty);
-            builder
-                .defining_op(member)
-                .into_iter()
-                .for_each(|op| builder.set_attr(op, "offset", offset.to_attr()));
-            member
-        };
-        self.members.iter().map(load).collect()
+        self.members
+            .iter()
+            .map(|&(ty, offset)| load_at(builder, pointer, offset, ty))
+            .collect()
     }
 
     pub(super) fn store(&self, builder: &mut Builder<'_>, values: &[Value], pointer: Value) {
         for (&value, &(_, offset)) in values.iter().zip(&self.members) {
-            let store = Store::build(builder, value, pointer);
-            builder.set_attr(store, "offset", offset.to_attr());
+            store_at(builder, value, pointer, offset);
         }
     }
 }

@@ -38,9 +38,10 @@ struct Lifetimes {
 /// Moves the buffers that `cfg.stack_release` ends into the frame, and removes those ops.
 pub(super) fn assign(function: &mut Ir) -> Result {
     let releases = function.find_all::<StackRelease>();
-    let Some(entry) = function.body().filter(|_| !releases.is_empty()) else {
+    if releases.is_empty() {
         return Ok(());
-    };
+    }
+    let entry = function.body().expect("a function with ops has a body");
     let lifetimes = Lifetimes::of(function, &releases);
     for release in releases {
         function.erase_op(release)?;
@@ -114,11 +115,12 @@ impl Lifetimes {
         let mut events = SideTable::<Block, Vec<Event>>::default();
         let mut starts = FxHashMap::default();
         for op in ir.descendants(ir.root()) {
-            let Some((block, happening)) = ir.parent_block(op).zip(events_at.get(&op)) else {
-                continue;
-            };
-            events[block].extend(happening);
-            starts.insert(op, (block, events[block].len()));
+            if let Some(happening) = events_at.get(&op)
+                && let Some(block) = ir.parent_block(op)
+            {
+                events[block].extend(happening);
+                starts.insert(op, (block, events[block].len()));
+            }
         }
         let starts = buffers
             .iter()
@@ -173,6 +175,7 @@ impl Lifetimes {
             }
         }
 
+        // Greedy colouring: each buffer takes the first slot that none of its conflicts has.
         sharing.sort_by_key(|&number| Reverse(self.buffers[number].bytes));
         let mut slots: Vec<Vec<usize>> = Vec::new();
         let mut slot_of = vec![None; self.buffers.len()];

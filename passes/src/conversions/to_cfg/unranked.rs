@@ -6,7 +6,8 @@ use terrace_ir::prelude::*;
 use terrace_ir::rewrite::Converter;
 
 use super::descriptor::{Descriptor, field_types};
-use super::libc::Libc;
+use crate::conversions::libc::Libc;
+
 use super::record::Record;
 use crate::conversions::index;
 
@@ -34,43 +35,40 @@ pub(super) fn unpack(
     rank: usize,
 ) -> Result<Descriptor> {
     let pointer = converter.parts(memref)[1];
-    Ok(Descriptor::from_fields(
-        &Record::new(converter, op, &field_types(rank))?.load(converter, pointer),
-    ))
+    let fields = Record::new(converter, op, &field_types(rank))?.load(converter, pointer);
+    Ok(Descriptor::from_fields(&fields))
 }
 
-/// The allocated and the aligned pointer of a ranked or unranked memref.
-pub(super) fn pointers(
+/// The descriptor of a ranked memref, or just the pointers and the offset of an unranked one.
+pub(super) fn head(
     converter: &mut Converter<'_>,
     op: impl Into<Op>,
     memref: Value,
-) -> Result<[Value; 2]> {
-    let descriptor = match converter.ty(memref).as_memref() {
-        Some(_) => Descriptor::of(converter, op, memref)?,
-        None => unpack(converter, op.into(), memref, 0)?,
-    };
-    Ok([descriptor.allocated, descriptor.aligned])
+) -> Result<Descriptor> {
+    match converter.ty(memref).as_memref() {
+        Some(_) => Descriptor::of(converter, op, memref),
+        None => unpack(converter, op.into(), memref, 0),
+    }
 }
 
 /// The distance in bytes from the start of a descriptor to what lies `count` fields past its offset.
 fn bytes_past_head(builder: &mut Builder<'_>, count: Value) -> Value {
-    let (head, field_bytes) = (
-        arith::index(builder, HEAD_FIELDS),
-        builder.context().index_width().div_ceil(8),
-    );
+    let head = arith::index(builder, HEAD_FIELDS);
+    let field_bytes = builder.context().index_width().div_ceil(8);
     let fields = index::add(builder, count, head);
     index::scale(builder, fields, field_bytes.next_power_of_two().into())
 }
 
 pub(super) fn size(converter: &mut Converter<'_>, memref: Value, dim: Value) -> Value {
-    let (pointer, offset) = (converter.parts(memref)[1], bytes_past_head(converter, dim));
+    let pointer = converter.parts(memref)[1];
+    let offset = bytes_past_head(converter, dim);
     let address = PtrAdd::build(converter, pointer, offset);
     Load::build(converter, address, Type::index())
 }
 
 /// Which way a returned descriptor goes. It cannot stay in the callee's frame, so it travels on the heap.
 #[derive(Clone, Copy)]
-pub(super) enum Trip {
+pub(super) enum Direction {
     ToHeap,
     FromHeap,
 }
@@ -80,7 +78,7 @@ pub(super) fn relocate(
     converter: &mut Converter<'_>,
     op: Op,
     libc: &Libc,
-    trip: Trip,
+    direction: Direction,
     types: &[Type],
     parts: &mut [Value],
 ) -> Result {
@@ -88,14 +86,17 @@ pub(super) fn relocate(
     for &ty in types {
         end += converter.converted_types(&[ty]).len();
         if let TypeKind::UnrankedMemRef(..) = ty.kind() {
-            let (fields, old) = (index::scale(converter, parts[end - 2], 2), parts[end - 1]);
+            let rank = parts[end - 2];
+            let old = parts[end - 1];
+            // Each dimension has a size and a stride.
+            let fields = index::scale(converter, rank, 2);
             let bytes = bytes_past_head(converter, fields);
-            let new = match trip {
-                Trip::ToHeap => libc.call(converter, op, "malloc", &[bytes], &[Ptr::ty()])?[0],
-                Trip::FromHeap => Alloca::build(converter, bytes, ALIGNMENT),
+            let new = match direction {
+                Direction::ToHeap => libc.call(converter, op, "malloc", &[bytes], &[Ptr::ty()])?[0],
+                Direction::FromHeap => Alloca::build(converter, bytes, ALIGNMENT),
             };
             libc.call(converter, op, "memmove", &[new, old, bytes], &[Ptr::ty()])?;
-            if let Trip::FromHeap = trip {
+            if let Direction::FromHeap = direction {
                 libc.call(converter, op, "free", &[old], &[])?;
             }
             parts[end - 1] = new;

@@ -1,4 +1,10 @@
 //! The ops that only read or make descriptors.
+//!
+//! None of them touches the buffer. A view is arithmetic on the fields of its source:
+//!
+//! ```text
+//! memref.subview %m[%i] [%n] [2]   =>   offset + %i * stride, size %n, stride * 2
+//! ```
 
 use terrace_dialects::arith::{self, CmpI, IntPredicate, Select};
 use terrace_dialects::cfg::{PtrAdd, PtrToInt};
@@ -12,9 +18,9 @@ use crate::conversions::index;
 
 pub(super) fn add_lowerings(conversion: Conversion<'_>) -> Conversion<'_> {
     conversion
-        .with(|op: memref::MemorySpaceCast, converter| promise(op.into(), converter))
-        .with(|op: memref::AssumeAlignment, converter| promise(op.into(), converter))
-        .with(|op: memref::DistinctObjects, converter| promise(op.into(), converter))
+        .with(|op: memref::MemorySpaceCast, converter| forward_operands(op.into(), converter))
+        .with(|op: memref::AssumeAlignment, converter| forward_operands(op.into(), converter))
+        .with(|op: memref::DistinctObjects, converter| forward_operands(op.into(), converter))
         .with(dim)
         .with(rank)
         .with(aligned_pointer)
@@ -42,14 +48,16 @@ fn values(builder: &mut Builder<'_>, indices: Vec<MixedIndex>) -> Vec<Value> {
         .collect()
 }
 
-fn promise(op: Op, converter: &mut Converter<'_>) -> Result {
+/// For an op whose results have the descriptors of its operands.
+fn forward_operands(op: Op, converter: &mut Converter<'_>) -> Result {
     let sources = converter.operands(op).to_vec();
     let parts = converter.parts_of_all(&sources);
     converter.replace(op, &parts)
 }
 
 fn dim(op: memref::Dim, converter: &mut Converter<'_>) -> Result {
-    let (source, dim) = (op.source(converter), op.index(converter));
+    let source = op.source(converter);
+    let dim = op.index(converter);
     if converter.ty(source).as_memref().is_none() {
         let size = unranked::size(converter, source, dim);
         return converter.replace(op, &[size]);
@@ -58,18 +66,19 @@ fn dim(op: memref::Dim, converter: &mut Converter<'_>) -> Result {
     let known = converter
         .constant_int(dim)
         .and_then(|dim| sizes.get(usize::try_from(dim).ok()?).copied());
-    let size = known.unwrap_or_else(|| {
-        let none = arith::index(converter, 0);
-        sizes
-            .iter()
-            .zip(0..)
-            .fold(none, |other, (&size, position)| {
-                let position = arith::index(converter, position);
-                let is_it = CmpI::build(converter, IntPredicate::Eq, dim, position);
-                Select::build(converter, is_it, size, other)
-            })
-    });
+    let size = known.unwrap_or_else(|| select_size(converter, &sizes, dim));
     converter.replace(op, &[size])
+}
+
+/// `sizes[dim]`, for a `dim` that is known only at run time.
+fn select_size(builder: &mut Builder<'_>, sizes: &[Value], dim: Value) -> Value {
+    let mut selected = arith::index(builder, 0);
+    for (position, &size) in sizes.iter().enumerate() {
+        let position = arith::index(builder, position as i64);
+        let is_it = CmpI::build(builder, IntPredicate::Eq, dim, position);
+        selected = Select::build(builder, is_it, size, selected);
+    }
+    selected
 }
 
 fn rank(op: memref::Rank, converter: &mut Converter<'_>) -> Result {
@@ -86,7 +95,7 @@ fn aligned_pointer(
     converter: &mut Converter<'_>,
 ) -> Result {
     let source = op.source(converter);
-    let [_, aligned] = unranked::pointers(converter, op, source)?;
+    let aligned = unranked::head(converter, op, source)?.aligned;
     let address = PtrToInt::build(converter, aligned);
     converter.replace(op, &[address])
 }
@@ -121,21 +130,17 @@ fn cast(op: memref::Cast, converter: &mut Converter<'_>) -> Result {
             let parts = unranked::pack(converter, op.into(), &descriptor)?;
             converter.replace(op, &parts)
         }
-        (None, None) => promise(op.into(), converter),
+        (None, None) => forward_operands(op.into(), converter),
     }
 }
 
 fn view(op: memref::View, converter: &mut Converter<'_>) -> Result {
-    let (source, shift, dynamic) = (
-        source_of(converter, op)?,
-        op.byte_shift(converter),
-        op.sizes(converter).to_vec(),
-    );
+    let source = source_of(converter, op)?;
+    let shift = op.byte_shift(converter);
+    let dynamic = op.sizes(converter).to_vec();
     let (ty, _) = strided(converter, op.into(), converter.ty(op.result(converter)))?;
-    let (start, sizes) = (
-        PtrAdd::build(converter, source.aligned, shift),
-        sizes_of(converter, ty, &dynamic),
-    );
+    let start = PtrAdd::build(converter, source.aligned, shift);
+    let sizes = sizes_of(converter, ty, &dynamic);
     Descriptor {
         allocated: source.allocated,
         ..Descriptor::dense(converter, start, sizes)
@@ -144,13 +149,14 @@ fn view(op: memref::View, converter: &mut Converter<'_>) -> Result {
 }
 
 fn subview(op: memref::SubView, converter: &mut Converter<'_>) -> Result {
-    let (source, kept) = (source_of(converter, op)?, op.kept_dims(converter));
-    let lists = [
-        op.offsets(converter),
-        op.sizes(converter),
-        op.strides(converter),
-    ];
-    let [starts, sizes, steps] = lists.map(|list| values(converter, list));
+    let source = source_of(converter, op)?;
+    let kept = op.kept_dims(converter);
+    let starts = op.offsets(converter);
+    let sizes = op.sizes(converter);
+    let steps = op.strides(converter);
+    let starts = values(converter, starts);
+    let sizes = values(converter, sizes);
+    let steps = values(converter, steps);
     let view = Descriptor {
         offset: index::add_products(converter, source.offset, &starts, &source.strides),
         sizes: kept.iter().map(|&dim| sizes[dim]).collect(),
@@ -165,67 +171,62 @@ fn subview(op: memref::SubView, converter: &mut Converter<'_>) -> Result {
 
 fn reinterpret_cast(op: memref::ReinterpretCast, converter: &mut Converter<'_>) -> Result {
     let source = op.source(converter);
-    let [allocated, aligned] = unranked::pointers(converter, op, source)?;
-    let lists = [
-        op.offsets(converter),
-        op.sizes(converter),
-        op.strides(converter),
-    ];
-    let [offsets, sizes, strides] = lists.map(|list| values(converter, list));
-    Descriptor {
-        allocated,
-        aligned,
-        offset: offsets[0],
-        sizes,
-        strides,
-    }
-    .replace(converter, op)
+    let source = unranked::head(converter, op, source)?;
+    let offsets = op.offsets(converter);
+    let sizes = op.sizes(converter);
+    let strides = op.strides(converter);
+    let view = Descriptor {
+        offset: values(converter, offsets)[0],
+        sizes: values(converter, sizes),
+        strides: values(converter, strides),
+        ..source
+    };
+    view.replace(converter, op)
 }
 
 fn collapse_shape(op: memref::CollapseShape, converter: &mut Converter<'_>) -> Result {
-    let (source, groups) = (source_of(converter, op)?, op.reassociation(converter));
-    let merge = |group: Vec<i64>| {
-        let (sizes, strides): (Vec<_>, Vec<_>) = group
-            .iter()
-            .map(|&dim| (source.sizes[dim as usize], source.strides[dim as usize]))
-            .unzip();
-        // The stride is that of the innermost dimension with several elements: that of any other may be anything.
-        let stride =
-            sizes
-                .iter()
-                .zip(&strides)
-                .skip(1)
-                .fold(strides[0], |outer, (&size, &stride)| {
-                    match converter.constant_int(size) {
-                        Some(1) => outer,
-                        Some(_) => stride,
-                        None => {
-                            let one = arith::index(converter, 1);
-                            let is_single = CmpI::build(converter, IntPredicate::Eq, size, one);
-                            Select::build(converter, is_single, outer, stride)
-                        }
-                    }
-                });
-        (index::product(converter, &sizes), stride)
-    };
-    let (sizes, strides) = groups.into_iter().map(merge).unzip();
-    Descriptor {
-        sizes,
-        strides,
-        ..source
+    let source = source_of(converter, op)?;
+    let mut view = source.without_dimensions();
+    for group in op.reassociation(converter) {
+        let dims: Vec<usize> = group.into_iter().map(|dim| dim as usize).collect();
+        let sizes: Vec<Value> = dims.iter().map(|&dim| source.sizes[dim]).collect();
+        view.strides.push(merged_stride(converter, &source, &dims));
+        view.sizes.push(index::product(converter, &sizes));
     }
-    .replace(converter, op)
+    view.replace(converter, op)
+}
+
+/// The stride of the innermost of `dims` that has several elements. That of any other may be
+/// anything.
+fn merged_stride(builder: &mut Builder<'_>, source: &Descriptor, dims: &[usize]) -> Value {
+    let mut merged = source.strides[dims[0]];
+    for &dim in &dims[1..] {
+        let size = source.sizes[dim];
+        let stride = source.strides[dim];
+        match builder.constant_int(size) {
+            Some(1) => {}
+            Some(_) => merged = stride,
+            None => {
+                let one = arith::index(builder, 1);
+                let is_single = CmpI::build(builder, IntPredicate::Eq, size, one);
+                merged = Select::build(builder, is_single, merged, stride);
+            }
+        }
+    }
+    merged
 }
 
 fn expand_shape(op: memref::ExpandShape, converter: &mut Converter<'_>) -> Result {
-    let (source, sizes) = (source_of(converter, op)?, op.sizes(converter));
+    let source = source_of(converter, op)?;
+    let sizes = op.sizes(converter);
     let sizes = values(converter, sizes);
     let mut strides = vec![arith::index(converter, 1); sizes.len()];
     for (group, &innermost) in op.reassociation(converter).into_iter().zip(&source.strides) {
-        group.into_iter().rev().fold(innermost, |stride, dim| {
+        let mut stride = innermost;
+        for dim in group.into_iter().rev() {
             strides[dim as usize] = stride;
-            index::mul(converter, stride, sizes[dim as usize])
-        });
+            stride = index::mul(converter, stride, sizes[dim as usize]);
+        }
     }
     Descriptor {
         sizes,
@@ -237,20 +238,12 @@ fn expand_shape(op: memref::ExpandShape, converter: &mut Converter<'_>) -> Resul
 
 fn transpose(op: memref::Transpose, converter: &mut Converter<'_>) -> Result {
     let source = source_of(converter, op)?;
-    let pick = |result: &AffineExpr| match *result.kind() {
-        AffineExprKind::Dim(dim) => Some((source.sizes[dim], source.strides[dim])),
-        _ => None,
-    };
-    let (sizes, strides) = op
-        .permutation(converter)
-        .results()
-        .iter()
-        .filter_map(pick)
-        .unzip();
-    Descriptor {
-        sizes,
-        strides,
-        ..source
+    let mut view = source.without_dimensions();
+    for result in op.permutation(converter).results() {
+        if let AffineExprKind::Dim(dim) = *result.kind() {
+            view.sizes.push(source.sizes[dim]);
+            view.strides.push(source.strides[dim]);
+        }
     }
-    .replace(converter, op)
+    view.replace(converter, op)
 }

@@ -1,22 +1,28 @@
 //! Forwarding from the end of one iteration to the start of the next.
+//!
+//! ```text
+//! ^loop:                                   %first = load %p
+//!   %s = load %p                   =>      ^loop(%s = %first):
+//!   %t = add %s, %x                          %t = add %s, %x
+//!   store %t, %p; br ^loop                   store %t, %p; br ^loop(%t)
+//! ```
 
 use terrace_ir::prelude::*;
 
 use super::Forwarder;
 use super::contents::{Contents, MAX_PLACES};
-use crate::analysis::Transfer;
+use crate::analysis::LoadOrStore;
 use crate::transforms::edges::append_edge_arg;
 
 impl Forwarder<'_> {
     /// If `block` is a loop by itself, passes the values that it knows `at_end` round to its loads.
     pub(super) fn carry_loads(&mut self, block: Block, at_end: &mut Contents) {
-        let Some(back_edge) = self
-            .preheaders
-            .only_back_edge(self.ir, block)
-            .filter(|edge| edge.from == block)
-        else {
+        let Some(back_edge) = self.preheaders.only_back_edge(self.ir, block) else {
             return;
         };
+        if back_edge.from != block {
+            return;
+        }
         for load in self.leading_loads(block) {
             let Some(next) = at_end.value_at(&load.place) else {
                 continue;
@@ -39,22 +45,19 @@ impl Forwarder<'_> {
     }
 
     /// The loads from fixed places that are sure to run, and to see memory as it is when the block starts.
-    fn leading_loads(&self, block: Block) -> Vec<Transfer> {
+    fn leading_loads(&self, block: Block) -> Vec<LoadOrStore> {
         let ir = &*self.ir;
-        let (mut loads, mut stores) = (Vec::new(), Vec::<Transfer>::new());
+        let mut loads = Vec::new();
+        let mut stores = Vec::<LoadOrStore>::new();
         for op in ir.ops(block) {
-            match Transfer::of(ir, op) {
+            match LoadOrStore::of(ir, op) {
                 Some(store) if store.is_store && stores.len() < MAX_PLACES => stores.push(store),
                 Some(load) if !load.is_store => {
-                    let is_fixed = ir
-                        .operands(op)
-                        .iter()
-                        .all(|&operand| ir.defining_block(operand) != Some(block));
-                    if is_fixed
-                        && !stores
-                            .iter()
-                            .any(|store| store.place.may_overlap(ir, &self.aliasing, &load.place))
-                    {
+                    let varies = |&operand: &Value| ir.defining_block(operand) == Some(block);
+                    let clobbers = |store: &LoadOrStore| {
+                        store.place.may_overlap(ir, &self.aliasing, &load.place)
+                    };
+                    if !ir.operands(op).iter().any(varies) && !stores.iter().any(clobbers) {
                         loads.push(load);
                     }
                 }

@@ -2,7 +2,7 @@
 
 use terrace_ir::prelude::*;
 
-use crate::analysis::{Aliasing, Place, Transfer};
+use crate::analysis::{Aliasing, LoadOrStore, Place};
 
 /// How many places are remembered. Every access is compared with all of them, so this keeps the pass linear.
 pub(super) const MAX_PLACES: usize = 64;
@@ -33,36 +33,35 @@ impl Contents {
 
     /// For where control forks: a later store may not be reached.
     pub(super) fn keep_all_stores(&mut self) {
-        self.0
-            .iter_mut()
-            .for_each(|entry| entry.unread_store = None);
+        for entry in &mut self.0 {
+            entry.unread_store = None;
+        }
     }
 
     pub(super) fn replace_value(&mut self, old: Value, new: Value) {
-        self.0
-            .iter_mut()
-            .filter(|entry| entry.value == old)
-            .for_each(|entry| entry.value = new);
+        for entry in &mut self.0 {
+            if entry.value == old {
+                entry.value = new;
+            }
+        }
     }
 
     /// Steps over a load or store, and remembers its value.
-    pub(super) fn record(&mut self, ir: &Ir, aliasing: &Aliasing, transfer: Transfer) {
-        self.touch(transfer.is_store, |place| {
-            place.may_overlap(ir, aliasing, &transfer.place)
-        });
+    pub(super) fn record(&mut self, ir: &Ir, aliasing: &Aliasing, access: LoadOrStore) {
+        self.apply_access(ir, aliasing, &access);
         if self.0.len() == MAX_PLACES {
             self.0.remove(0);
         }
-        let unread_store = transfer.is_store.then_some(transfer.op);
+        let unread_store = access.is_store.then_some(access.op);
         self.0.push(Entry {
-            place: transfer.place,
-            value: transfer.value,
+            place: access.place,
+            value: access.value,
             unread_store,
         });
     }
 
     /// Steps over any op, with all that it holds.
-    pub(super) fn pass(&mut self, ir: &Ir, aliasing: &Aliasing, op: Op) {
+    pub(super) fn step_over(&mut self, ir: &Ir, aliasing: &Aliasing, op: Op) {
         for inner in std::iter::once(op).chain(ir.descendants(op)) {
             if self.0.is_empty() {
                 return;
@@ -71,15 +70,13 @@ impl Contents {
                 // Its regions may run at some other time, or be isolated.
                 return self.0.clear();
             }
-            self.pass_own_effects(ir, aliasing, inner);
+            self.apply_own_effects(ir, aliasing, inner);
         }
     }
 
-    fn pass_own_effects(&mut self, ir: &Ir, aliasing: &Aliasing, op: Op) {
-        if let Some(transfer) = Transfer::of(ir, op) {
-            return self.touch(transfer.is_store, |place| {
-                place.may_overlap(ir, aliasing, &transfer.place)
-            });
+    fn apply_own_effects(&mut self, ir: &Ir, aliasing: &Aliasing, op: Op) {
+        if let Some(access) = LoadOrStore::of(ir, op) {
+            return self.apply_access(ir, aliasing, &access);
         }
         let anything = Effect {
             kind: EffectKind::Write,
@@ -90,21 +87,32 @@ impl Contents {
                 Some(buffer) => aliasing.may_overlap(ir, buffer, place.buffer),
                 None => !aliasing.is_private(ir, place.buffer),
             };
-            if effect.kind != EffectKind::Allocate {
-                self.touch(effect.kind != EffectKind::Read, reaches);
+            match effect.kind {
+                EffectKind::Allocate => {}
+                EffectKind::Read => self.mark_read(reaches),
+                _ => self.forget(reaches),
             }
         }
     }
 
-    fn touch(&mut self, changes: bool, reaches: impl Fn(&Place) -> bool) {
-        if changes {
-            self.0.retain(|entry| !reaches(&entry.place));
+    fn apply_access(&mut self, ir: &Ir, aliasing: &Aliasing, access: &LoadOrStore) {
+        let reaches = |place: &Place| place.may_overlap(ir, aliasing, &access.place);
+        if access.is_store {
+            self.forget(reaches);
         } else {
-            let read = self
-                .0
-                .iter_mut()
-                .filter(|entry| entry.unread_store.is_some() && reaches(&entry.place));
-            read.for_each(|entry| entry.unread_store = None);
+            self.mark_read(reaches);
+        }
+    }
+
+    fn forget(&mut self, is_changed: impl Fn(&Place) -> bool) {
+        self.0.retain(|entry| !is_changed(&entry.place));
+    }
+
+    fn mark_read(&mut self, is_read: impl Fn(&Place) -> bool) {
+        for entry in &mut self.0 {
+            if entry.unread_store.is_some() && is_read(&entry.place) {
+                entry.unread_store = None;
+            }
         }
     }
 }

@@ -1,4 +1,13 @@
-//! Removing loads whose value is at hand, and stores that nothing can see.
+//! Store-to-load forwarding and dead-store elimination.
+//!
+//! ```text
+//! store %a, %p
+//! %x = load %p        =>     store %b, %p
+//! store %b, %p               use %a
+//! use %x
+//! ```
+//!
+//! What is known of memory flows into a block that has one predecessor, and into regions.
 
 mod around_loops;
 mod contents;
@@ -9,7 +18,7 @@ use contents::Contents;
 use terrace_ir::prelude::*;
 
 use super::edges::Preheaders;
-use crate::analysis::{Aliasing, Transfer};
+use crate::analysis::{Aliasing, LoadOrStore};
 
 /// Replaces a load by the value that was last stored to or loaded from its place, and removes a store that is
 /// overwritten before anything can read it.
@@ -60,11 +69,11 @@ impl Forwarder<'_> {
 
     fn visit_block(&mut self, block: Block, contents: &mut Contents) -> Result {
         for op in self.ir.ops(block).collect::<Vec<_>>() {
-            match Transfer::of(self.ir, op) {
+            match LoadOrStore::of(self.ir, op) {
                 Some(store) if store.is_store => self.visit_store(store, contents)?,
                 Some(load) => self.visit_load(load, contents)?,
                 None => {
-                    contents.pass(self.ir, &self.aliasing, op);
+                    contents.step_over(self.ir, &self.aliasing, op);
                     if !self.ir.regions(op).is_empty() {
                         contents.keep_all_stores();
                         with_stack(|| self.visit_regions(op, contents))?;
@@ -75,7 +84,7 @@ impl Forwarder<'_> {
         Ok(())
     }
 
-    fn visit_load(&mut self, load: Transfer, contents: &mut Contents) -> Result {
+    fn visit_load(&mut self, load: LoadOrStore, contents: &mut Contents) -> Result {
         match contents.value_at(&load.place) {
             Some(known) => {
                 self.context.count("loads removed", 1);
@@ -88,7 +97,7 @@ impl Forwarder<'_> {
         }
     }
 
-    fn visit_store(&mut self, store: Transfer, contents: &mut Contents) -> Result {
+    fn visit_store(&mut self, store: LoadOrStore, contents: &mut Contents) -> Result {
         let needless = match contents.value_at(&store.place) {
             Some(known) if known == store.value => Some(store.op),
             _ => {
@@ -97,7 +106,11 @@ impl Forwarder<'_> {
                 overwritten
             }
         };
-        self.context.count("stores removed", needless.iter().len());
-        needless.map_or(Ok(()), |op| self.ir.erase_op(op))
+        self.context
+            .count("stores removed", usize::from(needless.is_some()));
+        if let Some(op) = needless {
+            self.ir.erase_op(op)?;
+        }
+        Ok(())
     }
 }

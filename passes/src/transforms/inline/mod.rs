@@ -1,16 +1,28 @@
 //! Inlining, from the leaves of the call graph up, so that a callee is judged after it has been simplified.
+//!
+//! ```text
+//! func.func private @twice(%x) { return %x + %x }
+//! %y = func.call @twice(%a)                          =>     %y = %a + %a
+//! ```
+//!
+//! This file is the policy. `specialize` measures a callee for one call's arguments, and `splice`
+//! puts its body in the place of the call.
 
+mod obstacle;
 mod specialize;
 mod splice;
+
+use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
 
-use self::specialize::{Knowledge, specialized_size};
+use self::obstacle::Obstacle;
+use self::specialize::{ArgumentFacts, specialized_size};
 use super::Canonicalizer;
-use super::symbol_dce::{for_each_reference, remove_dead_symbols};
+use super::call_graph::{BottomUp, DirectCall, direct_calls, for_each_reference};
+use super::symbol_dce::{Removable, remove_dead_symbols};
 use crate::EGraphRewrite;
-use crate::analysis::Ranges;
 
 /// Replaces calls by the bodies of their callees, canonicalises the callers, and removes unused private functions.
 ///
@@ -41,26 +53,10 @@ const MAX_STACK_BYTES: u64 = 1024;
 /// Recursion multiplies that by its depth.
 const MAX_RECURSIVE_STACK_BYTES: u64 = 64;
 
-/// What has been tried for one caller.
-#[derive(Default)]
-struct Trials {
-    sizes: FxHashMap<(Name, Vec<Knowledge>), usize>,
-    spent: usize,
-    /// The bytes of stack that the caller may still take over.
-    stack_room: u64,
-    /// The calls that were left in the last round, and why.
-    refusals: Vec<(Location, String)>,
-}
-
 impl Pass for Inliner {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         self.inline_module(ir, context)?;
-        remove_dead_symbols(
-            ir,
-            &FxHashSet::default(),
-            |ir, op| ir.signature(op).is_some(),
-            context,
-        )
+        remove_dead_symbols(ir, &FxHashSet::default(), Removable::Functions, context)
     }
 }
 
@@ -68,9 +64,35 @@ impl Pass for Inliner {
 struct Summary {
     function: Op,
     size: usize,
+    /// Whether it is private and mentioned only once, so that inlining it copies no code.
+    has_one_caller: bool,
     stack_bytes: Option<u64>,
-    obstacle: Option<&'static str>,
-    needs: splice::Needs,
+    /// Why it is inlined nowhere.
+    obstacle: Option<Obstacle>,
+    requirements: splice::Requirements,
+}
+
+type Summaries = FxHashMap<Name, Summary>;
+
+/// A function whose calls are being inlined, and what is left of its budgets.
+struct Caller {
+    ir: Ir,
+    /// Its size, with the callees that were chosen in this round.
+    size: usize,
+    /// The bytes of stack that it may still take over.
+    stack_room: u64,
+    /// The sizes of the callees that were simplified on trial.
+    trial_sizes: FxHashMap<(Name, Vec<ArgumentFacts>), usize>,
+    /// How many ops those callees had.
+    trial_ops: usize,
+    /// The calls that were left in the last round.
+    refusals: Vec<Refusal>,
+}
+
+struct Refusal {
+    location: Location,
+    callee: Name,
+    obstacle: Obstacle,
 }
 
 impl Inliner {
@@ -81,192 +103,195 @@ impl Inliner {
             for_each_reference(module, member, &mut |name| {
                 *references.entry(name).or_default() += 1
             });
-            if module.has_trait(member, Trait::SymbolTable) {
-                module
-                    .nested_mut(member)
-                    .map_or(Ok(()), |nested| self.inline_module(nested, context))?;
+            if module.has_trait(member, Trait::SymbolTable)
+                && let Some(nested) = module.nested_mut(member)
+            {
+                self.inline_module(nested, context)?;
             }
         }
         if references.is_empty() {
             return Ok(());
         }
-        let mut done = FxHashMap::<Name, Summary>::default();
-        let (order, cycles) = callees_first(module, &members);
-        let mut may_recurse = cycles.clone();
+
+        let BottomUp { order, cycle_heads } = BottomUp::of(module, &members);
+        let mut summaries = Summaries::default();
+        let mut may_recurse = cycle_heads.clone();
         for (name, function) in order {
-            // Callees come first, so this reaches every function of a cycle, and also those that only call into one.
-            let mut reaches_cycle = false;
-            for_each_reference(module, function, &mut |callee| {
-                reaches_cycle |= may_recurse.contains(&callee)
-            });
-            may_recurse.extend(reaches_cycle.then_some(name));
-            let stack_room = if reaches_cycle {
-                MAX_RECURSIVE_STACK_BYTES
-            } else {
-                MAX_STACK_BYTES
-            };
-            self.inline_into(module, function, stack_room, &done, &references, context)?;
-            if let Some(callee) = module
-                .nested(function)
-                .filter(|_| references.contains_key(&name))
+            // Callees come first, so this reaches every function of a cycle, and also those that
+            // only call into one.
+            let mut stack_room = MAX_STACK_BYTES;
+            if mentions_any(module, function, &may_recurse) {
+                may_recurse.insert(name);
+                stack_room = MAX_RECURSIVE_STACK_BYTES;
+            }
+            self.inline_into(module, function, stack_room, &summaries, context)?;
+
+            if let Some(&mentions) = references.get(&name)
+                && let Some(callee) = module.nested(function)
             {
-                let (size, obstacle, needs) = (
-                    size(callee),
-                    obstacle(callee, &cycles),
-                    splice::Needs::of(callee),
-                );
-                let stack_bytes = splice::stack_bytes(callee);
-                done.insert(
-                    name,
-                    Summary {
-                        function,
-                        size,
-                        stack_bytes,
-                        obstacle,
-                        needs,
-                    },
-                );
+                let summary = Summary {
+                    function,
+                    size: size(callee),
+                    has_one_caller: mentions == 1 && !module.is_reachable_from_outside(function),
+                    stack_bytes: splice::stack_bytes(callee),
+                    obstacle: callee_obstacle(callee, &cycle_heads),
+                    requirements: splice::Requirements::of(callee),
+                };
+                summaries.insert(name, summary);
             }
         }
         Ok(())
     }
 
+    /// Inlines and simplifies in turn, until no call of `function` is worth inlining.
     fn inline_into(
         &self,
         module: &mut Ir,
         function: Op,
         stack_room: u64,
-        done: &FxHashMap<Name, Summary>,
-        references: &FxHashMap<Name, usize>,
+        summaries: &Summaries,
         context: &mut PassContext,
     ) -> Result {
-        let has_candidates = |caller: &&Ir| {
-            direct_calls(caller)
-                .iter()
-                .any(|(_, name)| done.contains_key(name))
-        };
-        // The caller is edited as a copy, because its callees are read from the same module meanwhile.
-        let Some(mut caller) = module.nested(function).filter(has_candidates).cloned() else {
+        let Some(original) = module.nested(function) else {
             return Ok(());
         };
-        let mut trials = Trials {
+        let is_candidate = |call: &DirectCall| summaries.contains_key(&call.callee);
+        if !direct_calls(original).iter().any(is_candidate) {
+            return Ok(());
+        }
+
+        // It is edited as a copy, because its callees are read from the same module meanwhile.
+        let mut caller = Caller {
+            ir: original.clone(),
+            size: 0,
             stack_room,
-            ..Trials::default()
+            trial_sizes: FxHashMap::default(),
+            trial_ops: 0,
+            refusals: Vec::new(),
         };
         for _ in 0..MAX_ROUNDS {
-            if !self.inline_calls(&mut caller, module, done, references, &mut trials, context)? {
+            let chosen = self.choose_calls(&mut caller, module, summaries, context)?;
+            if chosen.is_empty() {
                 break;
             }
-            simplify(&mut caller, context)?;
+            for (call, callee) in chosen {
+                splice::inline_call(&mut caller.ir, call, callee)?;
+            }
+            simplify(&mut caller.ir, context)?;
         }
-        trials
-            .refusals
-            .into_iter()
-            .for_each(|(location, message)| context.remark(location, message));
-        module
-            .nested_mut(function)
-            .into_iter()
-            .for_each(|slot| std::mem::swap(slot, &mut caller));
+
+        for refusal in caller.refusals {
+            let message = format!("did not inline @{}: {}", refusal.callee, refusal.obstacle);
+            context.remark(refusal.location, message);
+        }
+        if let Some(original) = module.nested_mut(function) {
+            *original = caller.ir;
+        }
         Ok(())
     }
 
-    /// Says whether any call was inlined.
-    fn inline_calls(
+    /// The calls to inline in this round, each with its callee. They are charged to the budgets.
+    fn choose_calls<'m>(
         &self,
-        caller: &mut Ir,
-        module: &Ir,
-        done: &FxHashMap<Name, Summary>,
-        references: &FxHashMap<Name, usize>,
-        trials: &mut Trials,
+        caller: &mut Caller,
+        module: &'m Ir,
+        summaries: &Summaries,
         context: &mut PassContext,
-    ) -> Result<bool> {
-        let (mut chosen, mut caller_size) = (Vec::new(), size(caller));
-        trials.refusals.clear();
+    ) -> Result<Vec<(Op, &'m Ir)>> {
+        caller.size = size(&caller.ir);
+        caller.refusals.clear();
+        let mut chosen = Vec::new();
         // The last first, so that splitting a block at each call moves no op twice.
-        for (call, name) in direct_calls(caller).into_iter().rev() {
-            let Some(summary) = done.get(&name) else {
+        for call in direct_calls(&caller.ir).into_iter().rev() {
+            let Some(summary) = summaries.get(&call.callee) else {
                 continue;
             };
             let Some(callee) = module.nested(summary.function) else {
                 continue;
             };
-            let is_only_call = !module.is_reachable_from_outside(summary.function)
-                && references.get(&name) == Some(&1);
-            let limit = if is_only_call {
-                self.threshold.max(self.single_call_threshold)
-            } else {
-                self.threshold
-            };
-            let stack_room = summary
-                .stack_bytes
-                .and_then(|bytes| trials.stack_room.checked_sub(bytes));
-            let mut obstacle = (summary.obstacle)
-                .or(stack_room
-                    .is_none()
-                    .then_some("it would take more stack at every call"))
-                .or(caller
-                    .attr(call, NO_INLINE)
-                    .map(|_| "the call is marked no_inline"))
-                .or((caller_size + summary.size > self.max_caller_size)
-                    .then_some("the caller is too large"))
-                .or_else(|| summary.needs.obstacle(caller, call));
-            if obstacle.is_none() && summary.size > limit {
-                let size =
-                    self.size_at(caller, call, (name, callee, summary.size), trials, context)?;
-                obstacle = (size > self.threshold).then_some("it is too large");
+            let mut obstacle = self.call_obstacle(caller, call.op, summary);
+            if obstacle.is_none()
+                && !self.is_small_enough(caller, call, callee, summary, context)?
+            {
+                obstacle = Some(Obstacle::CalleeTooLarge);
             }
+
+            let location = caller.ir.location(call.op);
             if let Some(obstacle) = obstacle {
-                trials.refusals.push((
-                    caller.location(call),
-                    format!("did not inline @{name}: {obstacle}"),
-                ));
+                caller.refusals.push(Refusal {
+                    location,
+                    callee: call.callee,
+                    obstacle,
+                });
                 continue;
             }
-            context.remark(caller.location(call), format_args!("inlined @{name}"));
+            context.remark(location, format_args!("inlined @{}", call.callee));
             context.count("calls inlined", 1);
-            chosen.push((call, callee));
-            caller_size += summary.size;
-            trials.stack_room = stack_room.unwrap_or(0);
+            chosen.push((call.op, callee));
+            caller.size += summary.size;
+            caller.stack_room -= summary.stack_bytes.unwrap_or(0);
         }
-        chosen
-            .iter()
-            .try_for_each(|&(call, callee)| splice::inline_call(caller, call, callee))?;
-        Ok(!chosen.is_empty())
+        Ok(chosen)
     }
 
-    /// The size that the callee has at `call`, as far as the budget allows finding out.
-    fn size_at(
-        &self,
-        caller: &Ir,
-        call: Op,
-        (name, callee, size): (Name, &Ir, usize),
-        trials: &mut Trials,
-        context: &PassContext,
-    ) -> Result<usize> {
-        let Some(interface) = caller
-            .interface::<dyn CallLike>(call)
-            .filter(|_| size <= self.trial_budget)
-        else {
-            return Ok(size);
-        };
-        let ranges = caller.analysis::<Ranges>();
-        let known = interface
-            .call_args(caller)
-            .iter()
-            .map(|&arg| Knowledge::of(caller, &ranges, call, arg));
-        let key = (name, known.collect::<Vec<_>>());
-        let is_affordable = trials.spent + size <= self.trial_budget;
-        if is_affordable
-            && !key.1.iter().all(Knowledge::is_nothing)
-            && !trials.sizes.contains_key(&key)
+    /// What rules out inlining at `call`, however well the callee would simplify.
+    fn call_obstacle(&self, caller: &Caller, call: Op, callee: &Summary) -> Option<Obstacle> {
+        if callee.obstacle.is_some() {
+            callee.obstacle
+        } else if callee
+            .stack_bytes
+            .is_none_or(|bytes| bytes > caller.stack_room)
         {
-            trials.spent += size;
-            trials
-                .sizes
-                .insert(key.clone(), specialized_size(callee, &key.1, context)?);
+            Some(Obstacle::TooMuchStack)
+        } else if caller.ir.attr(call, NO_INLINE).is_some() {
+            Some(Obstacle::CallMarked)
+        } else if caller.size + callee.size > self.max_caller_size {
+            Some(Obstacle::CallerTooLarge)
+        } else {
+            callee.requirements.obstacle(&caller.ir, call)
         }
-        Ok(trials.sizes.get(&key).copied().unwrap_or(size))
     }
+
+    /// Whether the callee is small as it is, or once it is simplified for the arguments of `call`,
+    /// as far as the budget allows finding out.
+    fn is_small_enough(
+        &self,
+        caller: &mut Caller,
+        call: DirectCall,
+        callee: &Ir,
+        summary: &Summary,
+        context: &PassContext,
+    ) -> Result<bool> {
+        let size = summary.size;
+        if size <= self.threshold || summary.has_one_caller && size <= self.single_call_threshold {
+            return Ok(true);
+        }
+        if size > self.trial_budget {
+            return Ok(false);
+        }
+
+        let arguments = ArgumentFacts::of_call(&caller.ir, call.op);
+        if arguments.iter().all(ArgumentFacts::is_only_type) {
+            return Ok(false);
+        }
+        let trial_size = match caller.trial_sizes.entry((call.callee, arguments)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(_) if caller.trial_ops + size > self.trial_budget => return Ok(false),
+            Entry::Vacant(entry) => {
+                caller.trial_ops += size;
+                let (_, arguments) = entry.key();
+                let measured = specialized_size(callee, arguments, context)?;
+                *entry.insert(measured)
+            }
+        };
+        Ok(trial_size <= self.threshold)
+    }
+}
+
+fn mentions_any(module: &Ir, function: Op, names: &FxHashSet<Name>) -> bool {
+    let mut found = false;
+    for_each_reference(module, function, &mut |name| found |= names.contains(&name));
+    found
 }
 
 fn simplify(function: &mut Ir, context: &mut PassContext) -> Result {
@@ -290,80 +315,20 @@ fn size(function: &Ir) -> usize {
 }
 
 /// Why `function` is inlined nowhere.
-fn obstacle(function: &Ir, cycles: &FxHashSet<Name>) -> Option<&'static str> {
+fn callee_obstacle(function: &Ir, cycle_heads: &FxHashSet<Name>) -> Option<Obstacle> {
     let root = function.root();
     let is_opaque =
         |op: Op| !function.kind(op).is_registered() || function.has_trait(op, Trait::Symbol);
+    let heads_cycle = |name| cycle_heads.contains(&name);
     if function.attr(root, NO_INLINE).is_some() {
-        Some("it is marked no_inline")
+        Some(Obstacle::CalleeMarked)
     } else if function.is_replaceable(root) {
-        Some("the linker may replace it")
-    } else if function
-        .symbol_name(root)
-        .is_some_and(|name| cycles.contains(&name))
-    {
-        Some("it is recursive")
+        Some(Obstacle::Replaceable)
+    } else if function.symbol_name(root).is_some_and(heads_cycle) {
+        Some(Obstacle::Recursive)
     } else if function.descendants(root).any(is_opaque) {
-        Some("it holds an unknown op or a symbol")
+        Some(Obstacle::OpaqueOp)
     } else {
         None
     }
-}
-
-/// Each call of a function of the same module, with that function's name.
-pub(super) fn direct_calls(function: &Ir) -> Vec<(Op, Name)> {
-    let callee = |op: Op| match function
-        .interface::<dyn CallLike>(op)?
-        .call_target(function)
-    {
-        Callee::Symbol(SymbolRef { root, nested: None }) => Some((op, root)),
-        _ => None,
-    };
-    function
-        .descendants(function.root())
-        .filter_map(callee)
-        .collect()
-}
-
-/// The functions that have a body, each after those that it mentions, and enough of them to break every cycle.
-fn callees_first(module: &Ir, members: &[Op]) -> (Vec<(Name, Op)>, FxHashSet<Name>) {
-    let symbols = module.symbols();
-    let (mut order, mut cycles) = (Vec::new(), FxHashSet::default());
-    let mut is_open = FxHashMap::<Name, bool>::default();
-    let mut pending: Vec<(Name, bool)> = members
-        .iter()
-        .rev()
-        .filter_map(|&op| Some((module.symbol_name(op)?, false)))
-        .collect();
-    while let Some((name, is_leaving)) = pending.pop() {
-        let Some(op) = symbols
-            .get(name)
-            .filter(|&op| module.signature(op).is_some())
-        else {
-            continue;
-        };
-        let Some(function) = module
-            .nested(op)
-            .filter(|function| function.body().is_some())
-        else {
-            continue;
-        };
-        match is_open.get(&name) {
-            _ if is_leaving => {
-                is_open.insert(name, false);
-                order.push((name, op));
-            }
-            Some(true) => drop(cycles.insert(name)),
-            Some(false) => {}
-            None => {
-                is_open.insert(name, true);
-                pending.push((name, true));
-                // A function that is only mentioned may come to be called.
-                for_each_reference(function, function.root(), &mut |callee| {
-                    pending.push((callee, false))
-                });
-            }
-        }
-    }
-    (order, cycles)
 }

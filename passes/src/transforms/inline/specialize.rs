@@ -11,26 +11,29 @@ const MAX_DEPTH: usize = 3;
 
 /// What a call says about one argument.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Knowledge {
+pub(super) enum ArgumentFacts {
     /// Its type, and its range if that is not the whole type's.
     Opaque(Type, Option<Interval>),
     /// That a pure op makes it, such as a constant or a box.
-    Made {
+    Computed {
         kind: OpKind,
         attrs: Dictionary,
         ty: Type,
-        operands: Vec<Knowledge>,
+        operands: Vec<ArgumentFacts>,
     },
 }
 
-impl Knowledge {
-    pub(super) fn of(caller: &Ir, ranges: &Ranges, call: Op, value: Value) -> Self {
-        Self::within(
-            MAX_DEPTH,
-            caller,
-            &|value| ranges.at(caller, value, call),
-            value,
-        )
+impl ArgumentFacts {
+    /// The facts of each argument of `call`.
+    pub(super) fn of_call(caller: &Ir, call: Op) -> Vec<Self> {
+        let Some(interface) = caller.interface::<dyn CallLike>(call) else {
+            return Vec::new();
+        };
+        let ranges = caller.analysis::<Ranges>();
+        let range = |value| ranges.at(caller, value, call);
+        let args = interface.call_args(caller).iter();
+        args.map(|&arg| Self::within(MAX_DEPTH, caller, &range, arg))
+            .collect()
     }
 
     fn within(
@@ -39,21 +42,12 @@ impl Knowledge {
         range: &dyn Fn(Value) -> Option<Interval>,
         value: Value,
     ) -> Self {
-        let (ty, any) = (ir.ty(value), Interval::of_type(ir.context(), ir.ty(value)));
+        let ty = ir.ty(value);
+        let any = Interval::of_type(ir.context(), ty);
+        // Of a number, its range says enough.
+        let is_number = any.is_some() || ty.is_float();
         let is_telling = |&op: &Op| {
-            // Of a number, its range says enough.
-            let is_number = any.is_some() || ty.is_float();
-            let is_simple = ir
-                .kind(op)
-                .operands
-                .iter()
-                .all(|spec| spec.arity == definition::Arity::One);
-            ir.constant(value).is_some()
-                || depth > 0
-                    && !is_number
-                    && is_simple
-                    && ir.results(op).len() == 1
-                    && ir.is_total(op)
+            ir.constant(value).is_some() || depth > 0 && !is_number && can_rebuild(ir, op)
         };
         let Some(op) = ir.defining_op(value).filter(is_telling) else {
             return Self::Opaque(ty, range(value).filter(|&range| Some(range) != any));
@@ -63,7 +57,7 @@ impl Knowledge {
             .iter()
             .map(|&operand| Self::within(depth - 1, ir, range, operand))
             .collect();
-        Self::Made {
+        Self::Computed {
             kind: ir.kind(op),
             attrs: ir.attrs(op),
             ty,
@@ -71,7 +65,7 @@ impl Knowledge {
         }
     }
 
-    pub(super) fn is_nothing(&self) -> bool {
+    pub(super) fn is_only_type(&self) -> bool {
         matches!(self, Self::Opaque(_, None))
     }
 
@@ -79,12 +73,13 @@ impl Knowledge {
     fn build(&self, builder: &mut Builder<'_>, ranges: &mut Vec<(Value, Interval)>) -> Value {
         match self {
             Self::Opaque(ty, range) => {
-                let (entry, location) = (builder.block(), builder.current_location());
+                let entry = builder.block();
+                let location = builder.current_location();
                 let argument = builder.add_arg(entry, *ty, location);
                 ranges.extend(range.map(|range| (argument, range)));
                 argument
             }
-            Self::Made {
+            Self::Computed {
                 kind,
                 attrs,
                 ty,
@@ -100,13 +95,24 @@ impl Knowledge {
     }
 }
 
+/// Whether `op` can be built again from its kind, attributes and a flat list of operands, and may
+/// run anywhere.
+fn can_rebuild(ir: &Ir, op: Op) -> bool {
+    let mut fields = ir.kind(op).operands.iter();
+    fields.all(|field| field.arity == definition::Arity::One)
+        && ir.results(op).len() == 1
+        && ir.is_total(op)
+}
+
 /// The size of a copy of `callee` that has been simplified for these arguments.
 pub(super) fn specialized_size(
     callee: &Ir,
-    arguments: &[Knowledge],
+    arguments: &[ArgumentFacts],
     context: &PassContext,
 ) -> Result<usize> {
-    let (mut copy, mut ranges, mut unheard) = (callee.clone(), Vec::new(), context.muted());
+    let mut copy = callee.clone();
+    let mut ranges = Vec::new();
+    let mut muted = context.muted();
     let Some(entry) = callee.body() else {
         return Ok(size(callee));
     };
@@ -119,9 +125,9 @@ pub(super) fn specialized_size(
         let value = argument.build(&mut builder, &mut ranges);
         builder.replace_uses(parameter, value);
     }
-    simplify(&mut copy, &mut unheard)?;
+    simplify(&mut copy, &mut muted)?;
     let ranges = Ranges::given(&copy, ranges);
-    fold_ranges(&mut copy, &ranges, &mut unheard)?;
-    simplify(&mut copy, &mut unheard)?;
+    fold_ranges(&mut copy, &ranges, &mut muted)?;
+    simplify(&mut copy, &mut muted)?;
     Ok(size(&copy))
 }

@@ -2,17 +2,19 @@
 
 use terrace_ir::prelude::*;
 
+use super::obstacle::Obstacle;
 use crate::transforms::edges::jump_kind;
 use crate::walk;
 
 /// The stack that the function allocates, if all of it can simply become part of a caller's frame.
 pub(super) fn stack_bytes(function: &Ir) -> Option<u64> {
-    let mut allocations = function
-        .descendants(function.root())
-        .filter(|&op| function.has_trait(op, Trait::AllocatesStack));
-    allocations.try_fold(0, |total: u64, op| {
-        total.checked_add(fixed_bytes(function, op)?)
-    })
+    let mut total: u64 = 0;
+    for op in function.descendants(function.root()) {
+        if function.has_trait(op, Trait::AllocatesStack) {
+            total = total.checked_add(fixed_bytes(function, op)?)?;
+        }
+    }
+    Some(total)
 }
 
 /// Whether the function ends the life of the allocation before it returns.
@@ -29,37 +31,34 @@ fn is_released(ir: &Ir, allocation: Op) -> bool {
 
 /// The size of a stack allocation that does not pile up and whose operands, which are lengths, are constants.
 fn fixed_bytes(function: &Ir, allocation: Op) -> Option<u64> {
-    let memref = function
-        .results(allocation)
-        .first()
-        .and_then(|&result| function.ty(result).as_memref());
-    let element = memref
-        .and_then(|ty| function.context().size_of(ty.element))
-        .unwrap_or(1);
-    let known = memref
-        .into_iter()
-        .flat_map(|ty| ty.shape.iter().flatten())
-        .map(|&size| Some(size));
-    let given = function
-        .operands(allocation)
-        .iter()
-        .map(|&size| function.constant_int(size));
-    let bytes = known.chain(given).try_fold(element as u64, |bytes, size| {
-        bytes.checked_mul(size?.try_into().ok()?)
-    });
-    bytes.filter(|_| {
-        function.parent_block(allocation) == function.body() || is_released(function, allocation)
-    })
+    let runs_once = function.parent_block(allocation) == function.body();
+    if !runs_once && !is_released(function, allocation) {
+        return None;
+    }
+
+    let mut bytes: u64 = 1;
+    if let Some(&buffer) = function.results(allocation).first()
+        && let Some(memref) = function.ty(buffer).as_memref()
+    {
+        bytes = function.context().size_of(memref.element).unwrap_or(1) as u64;
+        for &size in memref.shape.iter().flatten() {
+            bytes = bytes.checked_mul(size.try_into().ok()?)?;
+        }
+    }
+    for &size in function.operands(allocation) {
+        bytes = bytes.checked_mul(function.constant_int(size)?.try_into().ok()?)?;
+    }
+    Some(bytes)
 }
 
 /// What a callee asks of the place of a call.
-pub(super) struct Needs {
+pub(super) struct Requirements {
     has_scoped_operands: bool,
     allocates_stack: bool,
-    is_straight: bool,
+    is_one_block: bool,
 }
 
-impl Needs {
+impl Requirements {
     pub(super) fn of(callee: &Ir) -> Self {
         let holds = |marker: Trait| {
             callee
@@ -69,31 +68,31 @@ impl Needs {
         Self {
             has_scoped_operands: holds(Trait::ScopedOperands),
             allocates_stack: holds(Trait::AllocatesStack),
-            is_straight: is_straight(callee),
+            is_one_block: is_one_block(callee),
         }
     }
 
     /// Why the callee does not fit in the place of `call`.
-    pub(super) fn obstacle(&self, caller: &Ir, call: Op) -> Option<&'static str> {
+    pub(super) fn obstacle(&self, caller: &Ir, call: Op) -> Option<Obstacle> {
         let is_nested = caller.parent_op(call) != Some(caller.root());
         if is_nested && self.has_scoped_operands {
-            Some("it holds ops that are only valid at the top of a function")
+            Some(Obstacle::ScopedOperands)
         } else if is_nested && self.allocates_stack {
             // In the caller's frame, the iterations of a parallel loop would share the memory.
-            Some("it allocates stack, and the call is in a region")
-        } else if self.is_straight {
+            Some(Obstacle::StackInRegion)
+        } else if self.is_one_block {
             None
         } else if is_nested {
-            Some("it has several blocks, and the call is in a region")
+            Some(Obstacle::BlocksInRegion)
+        } else if jump_kind(caller, call).is_none() {
+            Some(Obstacle::NoJump)
         } else {
-            jump_kind(caller, call)
-                .is_none()
-                .then_some("no dialect has a jump")
+            None
         }
     }
 }
 
-fn is_straight(function: &Ir) -> bool {
+fn is_one_block(function: &Ir) -> bool {
     function.body().is_some_and(|entry| {
         function.next_block(entry).is_none() && return_of(function, entry).is_some()
     })
@@ -104,7 +103,7 @@ fn return_of(ir: &Ir, block: Block) -> Option<Op> {
         .filter(|&op| ir.has_trait(op, Trait::Yields))
 }
 
-/// Replaces `call`, at which there is no [obstacle](Needs::obstacle).
+/// Replaces `call`, at which there is no [obstacle](Requirements::obstacle).
 pub(super) fn inline_call(caller: &mut Ir, call: Op, callee: &Ir) -> Result {
     let args = caller
         .interface::<dyn CallLike>(call)
@@ -119,15 +118,15 @@ pub(super) fn inline_call(caller: &mut Ir, call: Op, callee: &Ir) -> Result {
     );
     let blocks: Vec<Block> = caller.blocks(copy).collect();
     hoist_stack(caller, call, blocks[0]);
-    match return_of(caller, blocks[0]).filter(|_| blocks.len() == 1) {
-        Some(exit) => {
-            caller.inline_block(blocks[0], InsertPoint::Before(call), &args);
-            let results = caller.operands(exit).to_vec();
-            caller.erase_op(exit)?;
-            caller.replace_op(call, &results)
-        }
-        None => splice_blocks(caller, call, &blocks, &args),
+    if let [only] = blocks[..]
+        && let Some(exit) = return_of(caller, only)
+    {
+        caller.inline_block(only, InsertPoint::Before(call), &args);
+        let results = caller.operands(exit).to_vec();
+        caller.erase_op(exit)?;
+        return caller.replace_op(call, &results);
     }
+    splice_blocks(caller, call, &blocks, &args)
 }
 
 /// Moves the callee's stack allocations to the start of the caller, where a loop round the call cannot repeat them.
@@ -139,20 +138,20 @@ fn hoist_stack(caller: &mut Ir, call: Op, entry: Block) {
         |&op: &Op| caller.has_trait(op, Trait::AllocatesStack) && !is_released(caller, op);
     let allocations: Vec<Op> = caller.ops(entry).filter(lasts_until_return).collect();
     for allocation in allocations {
-        let sizes = caller
-            .operands(allocation)
-            .iter()
-            .filter_map(|&size| caller.defining_op(size));
-        for op in std::iter::once(allocation).chain(sizes).collect::<Vec<_>>() {
-            caller.move_op(op, InsertPoint::Start(frame));
+        caller.move_op(allocation, InsertPoint::Start(frame));
+        for size in caller.operands(allocation).to_vec() {
+            if let Some(constant) = caller.defining_op(size) {
+                caller.move_op(constant, InsertPoint::Start(frame));
+            }
         }
     }
 }
 
 fn splice_blocks(caller: &mut Ir, call: Op, blocks: &[Block], args: &[Value]) -> Result {
-    let (Some(jump), region) = (jump_kind(caller, call), caller.body_region()) else {
+    let Some(jump) = jump_kind(caller, call) else {
         return Err(caller.error(call, "cannot be inlined without a jump"));
     };
+    let region = caller.body_region();
     let after = caller.split_block(InsertPoint::After(call));
     let location = caller.location(call);
     let types = caller.types(caller.results(call));

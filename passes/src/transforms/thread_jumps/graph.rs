@@ -4,13 +4,15 @@ use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
 use crate::transforms::edges::EdgeEdits;
+use crate::walk;
 
 /// Rewriting an edge with this many arguments counts as one more step.
 const ARGS_IN_STEP: usize = 8;
 
 pub(super) struct Graph {
     pub(super) region: Region,
-    ways_in: FxHashMap<Block, Vec<Edge>>,
+    predecessors: FxHashMap<Block, Vec<Edge>>,
+    /// The steps that are yet to be charged to the pass's budget.
     work: usize,
 }
 
@@ -20,37 +22,37 @@ struct Versions {
     /// The version that each block ends with.
     at_end: FxHashMap<Block, Value>,
     /// The blocks that have got an argument for it, which their predecessors do not pass yet.
-    unfed: Vec<Block>,
+    incomplete: Vec<Block>,
 }
 
 impl Graph {
     /// `None` unless the region has several blocks, and any of its edges can be given more arguments.
     pub(super) fn of(ir: &Ir, flow: &ControlFlow, region: Region) -> Option<Self> {
-        ir.blocks(region)
-            .nth(1)
-            .and(ir.region_owner(region))
-            .filter(|&owner| ir.kind(owner).is_registered())?;
-        let ways_in: FxHashMap<_, _> = ir
+        let has_several_blocks = ir.blocks(region).nth(1).is_some();
+        if !has_several_blocks || !ir.kind(ir.region_owner(region)?).is_registered() {
+            return None;
+        }
+        let predecessors: FxHashMap<_, _> = ir
             .blocks(region)
             .map(|block| (block, flow.predecessors(block).to_vec()))
             .collect();
-        let is_plain = ways_in
+        let is_plain = predecessors
             .values()
             .flatten()
             .all(|edge| ir.implements::<dyn BranchLike>(edge.branch));
         is_plain.then_some(Self {
             region,
-            ways_in,
+            predecessors,
             work: 0,
         })
     }
 
-    pub(super) fn take_ways_in(&mut self, block: Block) -> Vec<Edge> {
-        self.ways_in.remove(&block).unwrap_or_default()
+    pub(super) fn take_predecessors(&mut self, block: Block) -> Vec<Edge> {
+        self.predecessors.remove(&block).unwrap_or_default()
     }
 
     pub(super) fn add_edge(&mut self, edge: Edge, target: Block) {
-        self.ways_in.entry(target).or_default().push(edge);
+        self.predecessors.entry(target).or_default().push(edge);
     }
 
     /// How many steps were made since the last call.
@@ -69,22 +71,17 @@ impl Graph {
         let mut versions = Versions {
             original,
             at_end,
-            unfed: Vec::new(),
+            incomplete: Vec::new(),
         };
         for found in ir.uses(original).collect::<Vec<_>>() {
-            let mut around = std::iter::once(found.user)
-                .chain(ir.ancestors(found.user))
-                .filter_map(|op| ir.parent_block(op));
-            let block = around.find(|&block| ir.parent_region(block) == Some(self.region));
-            drop(around);
-            if let Some(block) = block {
+            if let Some(block) = walk::enclosing_block(ir, self.region, found.user) {
                 let version = self.version_in(ir, block, &mut versions);
                 ir.set_operand(found.user, found.index, version);
             }
         }
         let mut edits = EdgeEdits::default();
-        while let Some(block) = versions.unfed.pop() {
-            for edge in self.ways_in[&block].clone() {
+        while let Some(block) = versions.incomplete.pop() {
+            for edge in self.predecessors[&block].clone() {
                 let version = self.version_in(ir, edge.from, &mut versions);
                 let mut successor = ir.successor(edge.branch, edge.index);
                 successor.args.push(version);
@@ -100,6 +97,7 @@ impl Graph {
         self.work += edits.finish(ir);
     }
 
+    /// The version that `block` ends with. A join on the way up gets an argument for it.
     fn version_in(&mut self, ir: &mut Ir, mut block: Block, versions: &mut Versions) -> Value {
         let mut path = Vec::new();
         let version = loop {
@@ -110,11 +108,11 @@ impl Graph {
             // Only a block that can no longer be reached keeps this, and ends a walk that comes round to it.
             versions.at_end.insert(block, versions.original);
             path.push(block);
-            match self.ways_in.get(&block).map_or(&[][..], Vec::as_slice) {
+            match self.predecessors.get(&block).map_or(&[][..], Vec::as_slice) {
                 [] => break versions.original,
                 [only] => block = only.from,
                 _ => {
-                    versions.unfed.push(block);
+                    versions.incomplete.push(block);
                     break ir.add_arg(
                         block,
                         ir.ty(versions.original),

@@ -1,4 +1,10 @@
 //! Jump threading.
+//!
+//! ```text
+//! ^a: br ^test(true)                         ^a: br ^yes
+//! ^b: br ^test(%c)                     =>    ^b: br ^test(%c)
+//! ^test(%f): cond_br %f, ^yes, ^no           ^test(%f): cond_br %f, ^yes, ^no
+//! ```
 
 mod graph;
 
@@ -58,15 +64,16 @@ impl Pass for ThreadJumps {
 
 impl ThreadJumps {
     fn sweep(&self, ir: &mut Ir, budget: &mut usize) -> Result<usize> {
-        let (flow, loops) = (ir.analysis::<ControlFlow>(), ir.analysis::<NaturalLoops>());
+        let flow = ir.analysis::<ControlFlow>();
+        let loops = ir.analysis::<NaturalLoops>();
         let mut threaded = 0;
         for region in walk::regions(ir) {
             let Some(mut graph) = Graph::of(ir, &flow, region) else {
                 continue;
             };
             for &block in flow.reverse_post_order(region) {
-                if *budget > 0 && loops.innermost(block) != Some(block) && self.can_copy(ir, block)
-                {
+                let is_loop_header = loops.innermost(block) == Some(block);
+                if *budget > 0 && !is_loop_header && self.can_copy(ir, block) {
                     threaded += thread(ir, &mut graph, block)?;
                     *budget = budget.saturating_sub(graph.take_work());
                 }
@@ -90,82 +97,76 @@ impl ThreadJumps {
 
 /// Threads all the edges into `block` that can be, and says how many.
 fn thread(ir: &mut Ir, graph: &mut Graph, block: Block) -> Result<usize> {
-    let Some((branch, jump)) = ir
-        .terminator(block)
-        .and_then(|op| Some((op, jump_kind(ir, op)?)))
-    else {
+    let Some(branch) = ir.terminator(block) else {
+        return Ok(0);
+    };
+    let Some(jump) = jump_kind(ir, branch) else {
         return Ok(0);
     };
     let body: Vec<Op> = ir.ops(block).filter(|&op| op != branch).collect();
-    let (mut copies, mut edits) = (Vec::new(), EdgeEdits::default());
-    for edge in graph.take_ways_in(block) {
-        // Earlier threading can make the block a loop's header, and a copy cannot tell its values from the last turn's.
-        let comes_round = ir
-            .successor_args(edge.branch, edge.index)
-            .iter()
-            .any(|&value| ir.defining_block(value) == Some(block));
-        let Some(index) = decided_successor(ir, edge, &body, branch).filter(|_| !comes_round)
-        else {
+    let mut copies = Vec::new();
+    let mut edits = EdgeEdits::default();
+    for edge in graph.take_predecessors(block) {
+        let Some(index) = decided_successor(ir, edge, &body, branch) else {
             graph.add_edge(edge, block);
             continue;
         };
+
+        // The copy runs the body on what the edge passes, and then jumps.
         let mut mapping = Mapping::default();
         mapping.insert_all(ir.args(block), ir.successor_args(edge.branch, edge.index));
-        let (copy, location) = (ir.create_block(&[]), ir.location(branch));
+        let copy = ir.create_block(&[]);
         ir.move_block(copy, graph.region, Some(block));
+        let location = ir.location(branch);
         let mut builder = Builder::new(ir, InsertPoint::End(copy), location);
-        body.iter()
-            .for_each(|&op| _ = builder.insert_clone(op, &mut mapping));
-        let onward = builder.successor(branch, index);
-        builder.jump(
-            jump,
-            Successor {
-                args: mapping.get_all(&onward.args),
-                ..onward
-            },
-        );
+        for &op in &body {
+            builder.insert_clone(op, &mut mapping);
+        }
+        let mut onward = builder.successor(branch, index);
+        let target = onward.block;
+        onward.args = mapping.get_all(&onward.args);
+        builder.jump(jump, onward);
+
         edits.set(ir, edge, copy.into());
         graph.add_edge(edge, copy);
-        ir.last_op(copy).into_iter().for_each(|branch| {
-            graph.add_edge(
-                Edge {
-                    from: copy,
-                    branch,
-                    index: 0,
-                },
-                onward.block,
-            )
-        });
+        let leaving = Edge {
+            from: copy,
+            branch: ir.last_op(copy).expect("it was just built"),
+            index: 0,
+        };
+        graph.add_edge(leaving, target);
         copies.push((copy, mapping));
     }
     graph.finish(ir, edits);
-    if !copies.is_empty() {
-        let results = body.iter().flat_map(|&op| ir.results(op));
-        for value in ir
-            .args(block)
+    if copies.is_empty() {
+        return Ok(0);
+    }
+
+    // Each value of the block now has a definition in every copy too.
+    for value in walk::values_defined_in(ir, block) {
+        let versions = copies
             .iter()
-            .chain(results)
-            .copied()
-            .collect::<Vec<_>>()
-        {
-            let versions = copies
-                .iter()
-                .map(|(copy, mapping)| (*copy, mapping.get(value)));
-            graph.join_versions(ir, value, versions.chain([(block, value)]).collect());
-        }
+            .map(|(copy, mapping)| (*copy, mapping.get(value)));
+        graph.join_versions(ir, value, versions.chain([(block, value)]).collect());
     }
     Ok(copies.len())
 }
 
 /// The successor that `branch` takes after `body` whenever their block is entered by `edge`.
 fn decided_successor(ir: &Ir, edge: Edge, body: &[Op], branch: Op) -> Option<usize> {
-    let passed = ir
-        .args(ir.parent_block(branch)?)
-        .iter()
-        .zip(ir.successor_args(edge.branch, edge.index));
-    let mut known: FxHashMap<Value, Attr> = passed
-        .filter_map(|(&arg, &value)| Some((arg, ir.constant(value)?)))
-        .collect();
+    let block = ir.parent_block(branch)?;
+    let passed = ir.successor_args(edge.branch, edge.index);
+    let mut known = FxHashMap::<Value, Attr>::default();
+    for (&arg, &value) in ir.args(block).iter().zip(passed) {
+        // Earlier threading can make the block a loop's header, and a copy cannot tell its values
+        // from those of the last iteration.
+        if ir.defining_block(value) == Some(block) {
+            return None;
+        }
+        if let Some(constant) = ir.constant(value) {
+            known.insert(arg, constant);
+        }
+    }
     if known.is_empty() {
         return None;
     }
@@ -178,12 +179,11 @@ fn decided_successor(ir: &Ir, edge: Edge, body: &[Op], branch: Op) -> Option<usi
     let domain = Constants::default();
     for &op in body {
         let facts = domain.transfer(ir, op, &operands(op, &known))?;
-        known.extend(
-            ir.results(op)
-                .iter()
-                .zip(facts)
-                .filter_map(|(&result, fact)| Some((result, fact?))),
-        );
+        for (&result, fact) in ir.results(op).iter().zip(facts) {
+            if let Some(constant) = fact {
+                known.insert(result, constant);
+            }
+        }
     }
     domain.taken_successor(ir, branch, &operands(branch, &known))
 }
