@@ -98,7 +98,7 @@ impl ArgumentFacts {
 /// Whether `op` can be built again from its kind, attributes and a flat list of operands, and may
 /// run anywhere.
 fn can_rebuild(ir: &Ir, op: Op) -> bool {
-    let mut fields = ir.kind(op).operands.iter();
+    let kind = ir.kind(op); let mut fields = kind.operands.iter();
     fields.all(|field| field.arity == definition::Arity::One)
         && ir.results(op).len() == 1
         && ir.is_total(op)
