@@ -2,31 +2,15 @@
 
 use crate::interface::Interface;
 use crate::tokens::{Kind, Token};
-use crate::tree::{Taken, VariableId, refuse};
+use crate::tree::{OrRefusal, VariableId, refuse};
 
 /// The declaration of `id`, which stands directly in the region, without its initialiser and without other variables:
 /// `const long long b` from `const long long a = 1, b = 2;`.
-pub(crate) fn redeclaration(interface: &Interface<'_>, id: VariableId) -> Taken<String> {
+pub(crate) fn redeclaration(interface: &Interface<'_>, id: VariableId) -> OrRefusal<String> {
     let tokens = interface.tokens;
     let variable = &interface.variables[id];
-    let ends_statement = |token: &Token| token.spelling() == ";" || token.kind == Kind::Pragma;
-    let region_start = interface.scop.tokens.start;
-
-    // Of the statement so far: where it starts, and where its last declarator does.
-    let mut start = region_start;
-    let mut last_comma = None;
-    for at in outermost(tokens, region_start).take_while(|&at| at < variable.at) {
-        let is_label = tokens[at].spelling() == ":" && at == start + 1;
-        // The brace of an initialiser has the rest of its declaration after it.
-        let ends_block =
-            tokens[at].spelling() == "}" && !matches!(tokens[at + 1].spelling(), "," | ";");
-        if ends_statement(&tokens[at]) || is_label || ends_block {
-            start = at + 1;
-            last_comma = None;
-        } else if tokens[at].spelling() == "," {
-            last_comma = Some(at);
-        }
-    }
+    let StatementSoFar { start, last_comma } =
+        StatementSoFar::up_to(tokens, interface.scop.tokens.start, variable.at);
 
     let first_name = interface
         .variables
@@ -49,11 +33,8 @@ pub(crate) fn redeclaration(interface: &Interface<'_>, id: VariableId) -> Taken<
         .variables
         .iter()
         .filter(|other| interface.scop.tokens.contains(&other.at));
-    if locals.any(|local| {
-        specifiers
-            .iter()
-            .any(|token| token.spelling() == local.name)
-    }) {
+    let is_specifier = |name: &str| specifiers.iter().any(|token| token.spelling() == name);
+    if locals.any(|local| is_specifier(&local.name)) {
         let construct = format_args!("the declaration of '{}'", variable.name);
         return refuse(
             variable.at,
@@ -66,6 +47,34 @@ pub(crate) fn redeclaration(interface: &Interface<'_>, id: VariableId) -> Taken<
         .chain(&tokens[declarator_start..declarator_end])
         .map(|token| token.text.as_str());
     Ok(words.collect::<Vec<_>>().join(" "))
+}
+
+/// The statement that a token is in, as far as that token.
+struct StatementSoFar {
+    start: usize,
+    /// The comma before the declarator that the token is in.
+    last_comma: Option<usize>,
+}
+
+impl StatementSoFar {
+    fn up_to(tokens: &[Token], region_start: usize, end: usize) -> Self {
+        let mut start = region_start;
+        let mut last_comma = None;
+        for at in outermost(tokens, region_start).take_while(|&at| at < end) {
+            let word = tokens[at].spelling();
+            let ends_statement = word == ";" || tokens[at].kind == Kind::Pragma;
+            let is_label = word == ":" && at == start + 1;
+            // The brace of an initialiser has the rest of its declaration after it.
+            let ends_block = word == "}" && !matches!(tokens[at + 1].spelling(), "," | ";");
+            if ends_statement || is_label || ends_block {
+                start = at + 1;
+                last_comma = None;
+            } else if word == "," {
+                last_comma = Some(at);
+            }
+        }
+        Self { start, last_comma }
+    }
 }
 
 /// The tokens from `start` on that no bracket encloses. Of each outermost pair of brackets, that is the closing one.

@@ -1,6 +1,7 @@
 //! The user's files, which messages point into.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use terrace_ir::{Location, Name, Position, Source};
 
@@ -17,7 +18,20 @@ struct File {
 }
 
 impl File {
-    fn new(source: Source) -> Self {
+    /// One that cannot be read is empty.
+    fn read(name: Name) -> Self {
+        let path = Path::new(name.as_str());
+        let mut text = String::new();
+        if path.is_file()
+            && let Ok(bytes) = std::fs::read(path)
+        {
+            for chunk in bytes.utf8_chunks() {
+                text += chunk.valid();
+                // One character for each bad byte keeps the columns.
+                text += &"?".repeat(chunk.invalid().len());
+            }
+        }
+        let source = Source::new(&name, text);
         let later_starts = source.text().match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = [0].into_iter().chain(later_starts).collect();
         Self {
@@ -39,64 +53,53 @@ impl File {
 
 impl Files {
     /// Reads those that `tokens` come from. Without a file, messages lack only their columns and excerpts.
-    pub fn read(&mut self, tokens: &[Token]) {
+    pub(crate) fn read(&mut self, tokens: &[Token]) {
         for token in tokens {
-            self.0.entry(token.file).or_insert_with(|| {
-                let is_file = std::path::Path::new(token.file.as_str()).is_file();
-                let bytes = is_file
-                    .then(|| std::fs::read(token.file.as_str()).ok())
-                    .flatten()
-                    .unwrap_or_default();
-                // One character for each bad byte keeps the columns.
-                let pieces = bytes
-                    .utf8_chunks()
-                    .map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len()));
-                File::new(Source::new(&token.file, pieces.collect::<String>()))
-            });
+            self.0
+                .entry(token.file)
+                .or_insert_with(|| File::read(token.file));
         }
     }
 
-    pub fn into_sources(self) -> Vec<Source> {
+    pub(crate) fn into_sources(self) -> Vec<Source> {
         self.0.into_values().map(|file| file.source).collect()
     }
 
     /// Where a token stands. The preprocessor keeps no columns, so its spelling is looked for in the user's line. One
     /// that came from a macro gets the start of the line.
-    pub fn locate(&self, tokens: &[Token], index: usize) -> Location {
-        let Token {
-            file,
-            line,
-            kind,
-            ref text,
-            ..
-        } = tokens[index];
+    pub(crate) fn locate(&self, tokens: &[Token], index: usize) -> Location {
+        let Token { file, line, .. } = tokens[index];
         let source = self
             .0
             .get(&file)
             .and_then(|file| file.line(line))
             .unwrap_or_default();
-        let on_line = tokens[..index]
-            .iter()
-            .rev()
-            .take_while(|other| (other.file, other.line) == (file, line));
-        let earlier = on_line.filter(|other| other.text == *text).count();
-        let is_word_at = |at: usize| source.as_bytes().get(at).copied().is_some_and(is_word_byte);
-        let is_whole = |&at: &usize| {
-            kind == Kind::Punctuator
-                || !(is_word_at(at.wrapping_sub(1)) || is_word_at(at + text.len()))
-        };
-        let found = source
-            .match_indices(text.as_str())
-            .map(|(at, _)| at)
-            .filter(is_whole)
-            .nth(earlier);
-        let column = found
-            .filter(|_| kind != Kind::Pragma)
-            .unwrap_or(source.len() - source.trim_start().len());
+        let indent = source.len() - source.trim_start().len();
+        let column = find_in_line(source, tokens, index).unwrap_or(indent);
         Location::File(Position {
             file,
             line,
             column: column as u32 + 1,
         })
     }
+}
+
+/// The offset of the token at `index` in `source`, its line. The third `i` among the tokens of
+/// the line is taken to be the third in its text.
+fn find_in_line(source: &str, tokens: &[Token], index: usize) -> Option<usize> {
+    let token = &tokens[index];
+    if token.kind == Kind::Pragma {
+        return None;
+    }
+    let is_on_line = |other: &&Token| other.file == token.file && other.line == token.line;
+    let on_line = tokens[..index].iter().rev().take_while(is_on_line);
+    let earlier = on_line.filter(|other| other.text == token.text).count();
+
+    let is_word_at = |at: usize| source.as_bytes().get(at).copied().is_some_and(is_word_byte);
+    let is_whole = |&at: &usize| {
+        token.kind == Kind::Punctuator
+            || !(is_word_at(at.wrapping_sub(1)) || is_word_at(at + token.text.len()))
+    };
+    let offsets = source.match_indices(token.text.as_str()).map(|(at, _)| at);
+    offsets.filter(is_whole).nth(earlier)
 }

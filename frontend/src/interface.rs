@@ -6,7 +6,7 @@ use crate::Options;
 use crate::syntax::Scop;
 use crate::tokens::{Kind, Token};
 use crate::tree::{Expr, ExprKind, Statement, Storage, Uses, Variable, VariableId};
-use crate::types::{CType, Scalar};
+use crate::types::{CType, Scalar, Shape};
 
 /// How a variable reaches the region's function.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,15 +33,15 @@ pub(crate) enum WriteBack {
 }
 
 pub(crate) struct Interface<'a> {
-    pub scop: &'a Scop,
-    pub variables: &'a [Variable],
-    pub options: &'a Options,
-    pub tokens: &'a [Token],
-    pub uses: Uses,
+    pub(crate) scop: &'a Scop,
+    pub(crate) variables: &'a [Variable],
+    pub(crate) options: &'a Options,
+    pub(crate) tokens: &'a [Token],
+    pub(crate) uses: Uses,
     /// In the order of their declarations.
-    pub parameters: BTreeMap<VariableId, Passing>,
+    pub(crate) parameters: BTreeMap<VariableId, Passing>,
     /// The parameters that are passed by address and may conflict with another such.
-    pub aliased: BTreeSet<VariableId>,
+    pub(crate) aliased: BTreeSet<VariableId>,
     /// Where each word stands in the function, outside the region.
     outer_words: HashMap<&'a str, Vec<usize>>,
     /// Whether the region may be part of an OpenMP or OpenACC construct, whose threads share the function's variables.
@@ -49,19 +49,17 @@ pub(crate) struct Interface<'a> {
 }
 
 impl<'a> Interface<'a> {
-    pub fn new(
+    pub(crate) fn new(
         scop: &'a Scop,
         variables: &'a [Variable],
         tokens: &'a [Token],
         options: &'a Options,
     ) -> Self {
         let mut outer_words: HashMap<&str, Vec<usize>> = HashMap::new();
-        for at in scop
-            .function
-            .clone()
-            .filter(|at| tokens[*at].kind == Kind::Word && !scop.tokens.contains(at))
-        {
-            outer_words.entry(&tokens[at].text).or_default().push(at);
+        for at in scop.function.clone() {
+            if tokens[at].kind == Kind::Word && !scop.tokens.contains(&at) {
+                outer_words.entry(&tokens[at].text).or_default().push(at);
+            }
         }
         let is_openmp = |token: &Token| {
             token.kind == Kind::Pragma
@@ -80,24 +78,17 @@ impl<'a> Interface<'a> {
                 .iter()
                 .any(is_openmp),
         };
-        let locals = this
-            .uses
-            .all
-            .iter()
-            .filter(|&&variable| this.is_local(variable));
-        let lengths: Vec<&Expr> = locals
-            .flat_map(|&variable| this.shape(variable).1)
-            .flatten()
-            .collect();
-        for length in lengths {
-            this.uses.add(length);
+        // The lengths of its own arrays are computed within the region too.
+        for variable in this.locals().collect::<Vec<_>>() {
+            for length in this.lengths(variable).into_iter().flatten() {
+                this.uses.add(length);
+            }
         }
-        this.parameters = this
-            .uses
-            .all
-            .iter()
-            .filter_map(|&variable| Some((variable, this.passing(variable)?)))
-            .collect();
+        for &variable in &this.uses.all {
+            if let Some(passing) = this.passing(variable) {
+                this.parameters.insert(variable, passing);
+            }
+        }
         this.aliased = this
             .in_memory()
             .filter(|&a| this.in_memory().any(|b| this.may_conflict(a, b)))
@@ -105,32 +96,34 @@ impl<'a> Interface<'a> {
         this
     }
 
+    /// `None` for a variable that is no parameter of the function.
     fn passing(&self, id: VariableId) -> Option<Passing> {
-        let variable = &self.variables[id];
         if self.is_local(id) {
             let result = Passing::Address {
                 is_read: false,
                 write_back: WriteBack::Always,
             };
-            return self.scop.lasting.contains(&id).then_some(result);
+            return self.scop.live_out.contains(&id).then_some(result);
         }
         if self.is_array(id) {
             return Some(Passing::Array);
         }
-        if !self.uses.written.contains(&id) {
-            let may_change = self.options.embedded
-                && self.is_exposed(id)
-                && self
-                    .uses
-                    .written
-                    .iter()
-                    .any(|&other| self.may_conflict(id, other));
-            return Some(if may_change {
-                Passing::Reference
-            } else {
-                Passing::Value
-            });
+        if self.uses.written.contains(&id) {
+            return self.passing_of_written_scalar(id);
         }
+        let may_write_it = |&other: &VariableId| self.may_conflict(id, other);
+        if self.options.embedded
+            && self.is_exposed(id)
+            && self.uses.written.iter().any(may_write_it)
+        {
+            return Some(Passing::Reference);
+        }
+        Some(Passing::Value)
+    }
+
+    /// `None` if its value matters neither before nor after the region.
+    fn passing_of_written_scalar(&self, id: VariableId) -> Option<Passing> {
+        let variable = &self.variables[id];
         let is_shared = self.is_exposed(id) || self.follows_openmp;
         let is_live = is_shared || self.scop.may_repeat;
         let is_set = variable.is_initialized || variable.storage == Storage::Parameter;
@@ -169,7 +162,7 @@ impl<'a> Interface<'a> {
     }
 
     /// The parameters that the function gets the address of.
-    pub fn in_memory(&self) -> impl Iterator<Item = VariableId> {
+    pub(crate) fn in_memory(&self) -> impl Iterator<Item = VariableId> {
         self.parameters
             .iter()
             .filter(|(_, passing)| **passing != Passing::Value)
@@ -187,24 +180,52 @@ impl<'a> Interface<'a> {
             .filter(|&at| at != variable.at)
     }
 
-    pub fn shape(&self, id: VariableId) -> (Scalar, Vec<Option<&'a Expr>>) {
+    /// The variables that the region declares and names.
+    pub(crate) fn locals(&self) -> impl Iterator<Item = VariableId> {
+        let used = self.uses.all.iter().copied();
+        used.filter(|&id| self.is_local(id))
+    }
+
+    /// The arrays and pointers that the region names.
+    pub(crate) fn arrays(&self) -> impl Iterator<Item = VariableId> {
+        let used = self.uses.all.iter().copied();
+        used.filter(|&id| self.is_array(id))
+    }
+
+    /// The other variables that it names.
+    pub(crate) fn scalars(&self) -> impl Iterator<Item = VariableId> {
+        let used = self.uses.all.iter().copied();
+        used.filter(|&id| !self.is_array(id))
+    }
+
+    pub(crate) fn shape(&self, id: VariableId) -> Shape<'a> {
         self.variables[id]
             .ty
             .shape()
             .expect("a region names only numbers and arrays of them")
     }
 
-    pub fn is_array(&self, id: VariableId) -> bool {
+    /// The type of the variable's numbers.
+    pub(crate) fn element(&self, id: VariableId) -> Scalar {
+        self.shape(id).element
+    }
+
+    /// The length of each of its dimensions, where that is given.
+    pub(crate) fn lengths(&self, id: VariableId) -> Vec<Option<&'a Expr>> {
+        self.shape(id).lengths
+    }
+
+    pub(crate) fn is_array(&self, id: VariableId) -> bool {
         !matches!(self.variables[id].ty, CType::Number(_))
     }
 
     /// Whether the region declares it.
-    pub fn is_local(&self, id: VariableId) -> bool {
+    pub(crate) fn is_local(&self, id: VariableId) -> bool {
         self.scop.tokens.contains(&self.variables[id].at)
     }
 
     /// Whether it is a scalar that the region does not assign to.
-    pub fn is_only_read(&self, id: VariableId) -> bool {
+    pub(crate) fn is_only_read(&self, id: VariableId) -> bool {
         matches!(
             self.parameters.get(&id),
             Some(Passing::Value | Passing::Reference)
@@ -238,47 +259,49 @@ impl<'a> Interface<'a> {
     }
 
     /// Whether the region may write through one of two different variables what it accesses through the other.
-    pub fn may_conflict(&self, a: VariableId, b: VariableId) -> bool {
-        let is_restrict = |id: VariableId| {
-            matches!(
-                self.variables[id].ty,
-                CType::Pointer {
-                    is_restrict: true,
-                    ..
-                }
-            )
-        };
-        let may_reach = |pointer, object: VariableId| {
-            let is_out_of_reach = self.variables[object].storage != Storage::Static
-                && self.is_untouched_parameter(pointer);
-            self.is_exposed(object) && !is_restrict(pointer) && !is_out_of_reach
-        };
-        let is_shared = [a, b].iter().all(|&id| !self.is_local(id));
-        let is_written = [a, b].iter().any(|id| self.uses.written.contains(id));
-        let may_overlap = || match (self.is_pointer(a), self.is_pointer(b)) {
+    pub(crate) fn may_conflict(&self, a: VariableId, b: VariableId) -> bool {
+        if a == b || self.is_local(a) || self.is_local(b) {
+            return false;
+        }
+        if !self.uses.written.contains(&a) && !self.uses.written.contains(&b) {
+            return false;
+        }
+        match (self.is_pointer(a), self.is_pointer(b)) {
             (false, false) => false,
-            (true, false) => may_reach(a, b),
-            (false, true) => may_reach(b, a),
-            // A plain pointer may have been made from a restricted one.
-            (true, true) => match (is_restrict(a), is_restrict(b)) {
-                (false, false) => true,
-                (true, true) => false,
-                _ if [a, b].iter().any(|&id| {
-                    is_restrict(id) && self.variables[id].storage == Storage::Static
-                }) =>
-                {
-                    true
-                }
-                _ => !self.is_untouched_parameter(a) && !self.is_untouched_parameter(b),
-            },
+            (true, false) => self.may_point_into(a, b),
+            (false, true) => self.may_point_into(b, a),
+            (true, true) => self.pointers_may_alias(a, b),
+        }
+    }
+
+    fn may_point_into(&self, pointer: VariableId, object: VariableId) -> bool {
+        // The caller cannot have had the address of an automatic variable.
+        let is_out_of_reach = self.variables[object].storage != Storage::Static
+            && self.is_untouched_parameter(pointer);
+        self.is_exposed(object) && !self.is_restrict(pointer) && !is_out_of_reach
+    }
+
+    fn pointers_may_alias(&self, a: VariableId, b: VariableId) -> bool {
+        let restricted = match (self.is_restrict(a), self.is_restrict(b)) {
+            (false, false) => return true,
+            (true, true) => return false,
+            (true, false) => a,
+            (false, true) => b,
         };
-        a != b && is_shared && is_written && may_overlap()
+        // The plain pointer may have been made from the restricted one.
+        self.variables[restricted].storage == Storage::Static
+            || !self.is_untouched_parameter(a) && !self.is_untouched_parameter(b)
+    }
+
+    fn is_restrict(&self, id: VariableId) -> bool {
+        matches!(self.variables[id].ty, CType::Pointer { is_restrict, .. } if is_restrict)
     }
 
     /// The same where no test at run time can tell, so that C's rule on the types of accesses has to help.
-    pub fn may_clobber(&self, a: VariableId, b: VariableId) -> bool {
-        let (first, second) = (self.shape(a).0.ir(), self.shape(b).0.ir());
-        let is_byte = |id| self.is_pointer(id) && self.shape(id).0.bits() == 8;
+    pub(crate) fn may_clobber(&self, a: VariableId, b: VariableId) -> bool {
+        let first = self.element(a).ir();
+        let second = self.element(b).ir();
+        let is_byte = |id| self.is_pointer(id) && self.element(id).bits() == 8;
         self.may_conflict(a, b)
             && (first == second || is_byte(a) || is_byte(b) || self.options.loose_aliasing)
     }

@@ -3,6 +3,16 @@
 //!
 //! The input is what a C compiler's preprocessor writes, line markers included. The rest of the file stays C.
 //!
+//! | Attempt | Module | Gives |
+//! |---|---|---|
+//! | lexing | `tokens` | tokens, with their places in the user's files |
+//! | parsing | `syntax` | for each region, a typed `tree` |
+//! | analysis | `interface` | the variables that it shares, and which of them may alias |
+//! | lowering | `lower` | its function |
+//! | rewriting | `call_site`, `rewrite` | the C file, with a call or new code in its place |
+//!
+//! A region with a construct that cannot be modelled is *refused*, and stays as it is.
+//!
 //! ```
 //! use terrace_frontend::{Options, Unit};
 //! use terrace_ir::{Context, Registry};
@@ -16,33 +26,36 @@
 //! assert_eq!(unit.module.children().count(), 1);
 //! ```
 
-mod caller;
+mod call_site;
 mod declaration;
 mod files;
 mod floats;
 mod interface;
 mod libm;
 mod lower;
-mod quiet;
+
 mod rewrite;
 mod source_lines;
 mod syntax;
 mod tokens;
 mod tree;
 mod types;
+mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use terrace_dialects::func::Func;
 use terrace_ir::prelude::*;
 
-use self::caller::Caller;
+use self::call_site::CallSite;
 use self::files::Files;
 pub use self::floats::FloatRules;
 use self::interface::Interface;
+use self::libm::Function;
 pub use self::libm::is_library_function;
+use self::syntax::{ParsedFile, Scop};
 use self::tokens::Token;
-use self::tree::{Refusal, refuse};
+use self::tree::{OrRefusal, Refusal, Variable, refuse};
 
 /// The dialect of C, and what the functions are for.
 #[derive(Clone, Debug, Default)]
@@ -90,7 +103,7 @@ pub struct Region {
     name: String,
     location: Location,
     pragmas: [Token; 2],
-    caller: Caller,
+    call_site: CallSite,
 }
 
 impl Region {
@@ -101,12 +114,12 @@ impl Region {
 
     /// Whether its text declares a variable in a `for`, which shows that the file is not meant for C89.
     pub fn declares_counters(&self) -> bool {
-        self.caller.declares_counters
+        self.call_site.declares_counters
     }
 
     /// What each argument of the function is in C.
     pub fn arguments(&self) -> &[Argument] {
-        &self.caller.arguments
+        &self.call_site.arguments
     }
 }
 
@@ -152,80 +165,113 @@ impl Unit {
         let starts: Vec<usize> = (0..tokens.len())
             .filter(|&at| tokens[at].is_pragma("scop"))
             .collect();
-        let (variables, mut scops) = if starts.is_empty() {
-            Default::default()
-        } else {
-            syntax::parse(&tokens, options)
+        let mut parsed = ParsedFile::default();
+        if !starts.is_empty() {
+            parsed = syntax::parse(&tokens, options);
+        }
+
+        let mut translator = Translator {
+            options,
+            tokens: &tokens,
+            variables: &parsed.variables,
+            files: Files::default(),
+            module: Ir::module(context, Location::Unknown),
+            names: BTreeSet::new(),
+            callees: BTreeMap::new(),
         };
-        let (mut files, mut callees) = (Files::default(), BTreeMap::new());
-        let (mut module, mut regions) =
-            (Ir::module(context, Location::Unknown), Vec::<Region>::new());
-        let end_of_module = InsertPoint::End(module.body().expect("a module has a body"));
-        let (mut refusals, mut taken) = (Vec::new(), BTreeSet::new());
+        let mut regions = Vec::new();
+        let mut refusals = Vec::new();
         for start in starts {
-            let is_boundary = |token: &Token| token.is_pragma("endscop") || token.is_pragma("scop");
-            let length = tokens[start + 1..]
-                .iter()
-                .position(is_boundary)
-                .map_or(0, |between| between + 1);
-            files.read(&tokens[start..=start + length]);
-            let locate = |at| files.locate(&tokens, at);
-            let scop = match &options.obstacle {
-                Some(obstacle) => refuse(start, "this region", obstacle),
-                None => scops
-                    .remove(&start)
-                    .unwrap_or_else(|| refuse(start, "this region", "no statement can start here")),
+            translator.files.read(region_tokens(&tokens, start));
+            let scop = match (&options.obstacle, parsed.scops.remove(&start)) {
+                (Some(obstacle), _) => refuse(start, "this region", obstacle),
+                (None, Some(scop)) => scop,
+                (None, None) => refuse(start, "this region", "no statement can start here"),
             };
-            let translated = scop.and_then(|scop| {
-                let base = format!("{}{}", options.prefix, scop.function_name);
-                let mut names = [base.clone()]
-                    .into_iter()
-                    .chain((2..).map(|number| format!("{base}_{number}")));
-                let name = names.find(|name| !taken.contains(name)).unwrap_or_default();
-                let interface = Interface::new(&scop, &variables, &tokens, options);
-                let (function, found) = lower::lower(context, &name, &interface, &locate)?;
-                let caller = caller::describe(&interface, &found)?;
-                callees.extend(found.callees);
-                let pragmas = [start, scop.tokens.end].map(|at| tokens[at].clone());
-                Ok((
-                    function,
-                    Region {
-                        name,
-                        location: locate(start),
-                        pragmas,
-                        caller,
-                    },
-                ))
-            });
-            match translated {
-                Ok((function, region)) => {
-                    Builder::new(&mut module, end_of_module, region.location)
-                        .insert_nested(function);
-                    taken.insert(region.name.clone());
-                    regions.push(region);
-                }
+            match scop.and_then(|scop| translator.translate(&scop)) {
+                Ok(region) => regions.push(region),
                 Err(Refusal { at, message }) => {
-                    refusals.push(Diagnostic::error(locate(at), message))
+                    let location = translator.files.locate(&tokens, at);
+                    refusals.push(Diagnostic::error(location, message));
                 }
             }
         }
-        for (name, callee) in callees {
-            let inputs: Vec<Type> = callee.parameters.iter().map(|ty| ty.ir()).collect();
-            let declaration = Func::declare(
-                context,
-                Location::Unknown,
-                &name,
-                &inputs,
-                &[callee.result.ir()],
-            );
-            Builder::new(&mut module, end_of_module, Location::Unknown).insert_nested(declaration);
-        }
+        translator.declare_callees();
         Self {
-            module,
+            module: translator.module,
             regions,
             refusals,
-            sources: files.into_sources(),
+            sources: translator.files.into_sources(),
             preprocessed,
         }
+    }
+}
+
+/// The tokens from the `#pragma scop` at `start` to the next pragma that ends or starts a region.
+fn region_tokens(tokens: &[Token], start: usize) -> &[Token] {
+    let is_boundary = |&at: &usize| tokens[at].is_pragma("endscop") || tokens[at].is_pragma("scop");
+    let end = (start + 1..tokens.len()).find(is_boundary).unwrap_or(start);
+    &tokens[start..=end]
+}
+
+/// Builds the module of a file, region by region.
+struct Translator<'a> {
+    options: &'a Options,
+    tokens: &'a [Token],
+    variables: &'a [Variable],
+    files: Files,
+    module: Ir,
+    /// The names of its functions so far.
+    names: BTreeSet<String>,
+    /// The library functions that those call.
+    callees: BTreeMap<String, Function>,
+}
+
+impl Translator<'_> {
+    fn translate(&mut self, scop: &Scop) -> OrRefusal<Region> {
+        let name = self.unused_name(&scop.function_name);
+        let interface = Interface::new(scop, self.variables, self.tokens, self.options);
+        let locate = |at| self.files.locate(self.tokens, at);
+        let (function, info) = lower::lower(self.module.context(), &name, &interface, &locate)?;
+        let call_site = call_site::describe(&interface, &info)?;
+
+        let location = locate(scop.tokens.start);
+        self.append(function, location);
+        self.callees.extend(info.callees);
+        self.names.insert(name.clone());
+        let opening = self.tokens[scop.tokens.start].clone();
+        let closing = self.tokens[scop.tokens.end].clone();
+        Ok(Region {
+            name,
+            location,
+            pragmas: [opening, closing],
+            call_site,
+        })
+    }
+
+    fn unused_name(&self, c_function: &str) -> String {
+        let base = format!("{}{c_function}", self.options.prefix);
+        let mut name = base.clone();
+        let mut number = 1;
+        while self.names.contains(&name) {
+            number += 1;
+            name = format!("{base}_{number}");
+        }
+        name
+    }
+
+    fn declare_callees(&mut self) {
+        for (name, callee) in std::mem::take(&mut self.callees) {
+            let inputs: Vec<Type> = callee.parameters.iter().map(|ty| ty.ir()).collect();
+            let results = [callee.result.ir()];
+            let context = self.module.context();
+            let declaration = Func::declare(context, Location::Unknown, &name, &inputs, &results);
+            self.append(declaration, Location::Unknown);
+        }
+    }
+
+    fn append(&mut self, function: Ir, location: Location) {
+        let body = self.module.body().expect("a module has a body");
+        Builder::new(&mut self.module, InsertPoint::End(body), location).insert_nested(function);
     }
 }

@@ -35,41 +35,50 @@ const OTHERS: &[(&str, usize, Option<&str>)] = &[
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Function {
-    pub name: String,
+    pub(crate) name: String,
     /// The op that computes it. Without one, it is called.
-    pub op: Option<String>,
-    pub parameters: Vec<Scalar>,
-    pub result: Scalar,
+    pub(crate) op: Option<String>,
+    pub(crate) parameters: Vec<Scalar>,
+    pub(crate) result: Scalar,
 }
 
 impl Function {
-    pub fn named(name: &str) -> Option<Self> {
-        let function = |op, parameters, result| {
-            Some(Self {
-                name: name.to_owned(),
-                op,
-                parameters,
-                result,
-            })
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let magnitude = |ty| Self {
+            name: name.to_owned(),
+            op: Some("math.absi".to_owned()),
+            parameters: vec![ty],
+            result: ty,
         };
-        let of_floats = |base: &str, ty: Scalar| match base {
-            "ldexp" | "scalbn" => function(None, vec![ty, Scalar::INT], ty),
-            "lround" | "llround" | "lrint" | "llrint" => function(None, vec![ty], Scalar::LONG),
+        match name {
+            "abs" => Some(magnitude(Scalar::INT)),
+            "labs" | "llabs" => Some(magnitude(Scalar::LONG)),
+            _ => Self::on_floats(name, name, Scalar::DOUBLE)
+                .or_else(|| Self::on_floats(name, name.strip_suffix('f')?, Scalar::Float(32))),
+        }
+    }
+
+    /// The function `name`, which does for `ty` what `base` does for `double`.
+    fn on_floats(name: &str, base: &str, ty: Scalar) -> Option<Self> {
+        let mut function = Self {
+            name: name.to_owned(),
+            op: None,
+            parameters: vec![ty],
+            result: ty,
+        };
+        match base {
+            "ldexp" | "scalbn" => function.parameters.push(Scalar::INT),
+            "lround" | "llround" | "lrint" | "llrint" => function.result = Scalar::LONG,
             _ if SAME_NAME.split(' ').any(|known| known == base) => {
-                function(Some(format!("math.{base}")), vec![ty], ty)
+                function.op = Some(format!("math.{base}"))
             }
             _ => {
                 let &(_, count, op) = OTHERS.iter().find(|(known, ..)| *known == base)?;
-                function(op.map(str::to_owned), vec![ty; count], ty)
+                function.op = op.map(str::to_owned);
+                function.parameters = vec![ty; count];
             }
-        };
-        let magnitude = |ty| function(Some("math.absi".to_owned()), vec![ty], ty);
-        match name {
-            "abs" => magnitude(Scalar::INT),
-            "labs" | "llabs" => magnitude(Scalar::LONG),
-            _ => of_floats(name, Scalar::DOUBLE)
-                .or_else(|| of_floats(name.strip_suffix('f')?, Scalar::Float(32))),
         }
+        Some(function)
     }
 }
 

@@ -10,13 +10,16 @@
 //! ```
 
 use std::collections::HashSet;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
+use std::ops::Range;
 
 use terrace_ir::{Diagnostic, Result};
 
 use crate::source_lines::SourceLines;
 use crate::tokens::{Token, is_word_byte};
-use crate::{Form, Region, Unit, quiet};
+use crate::{Argument, Form, Region, Unit, warnings};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// The kind of file that new code goes into.
 #[derive(Clone, Copy)]
@@ -31,7 +34,7 @@ impl<'a> Destination<'a> {
     fn without_warnings(self, lines: Vec<String>) -> Vec<String> {
         match self {
             Self::Preprocessed => lines,
-            Self::Source { .. } => quiet::without_warnings(lines),
+            Self::Source { .. } => warnings::without_warnings(lines),
         }
     }
 
@@ -47,6 +50,24 @@ impl<'a> Destination<'a> {
 struct Wrapping {
     before: Vec<String>,
     after: Vec<String>,
+}
+
+impl Wrapping {
+    /// Adds `original` to `out`, between the new lines, which get its indentation.
+    fn write_around(&self, original: &[&[u8]], newline: &[u8], out: &mut Vec<u8>) {
+        let first = original.iter().find(|line| !line.trim_ascii().is_empty());
+        let first = first.copied().unwrap_or_default();
+        let indent = &first[..first.len() - first.trim_ascii_start().len()];
+        let laid_out = |line: &String| [indent, line.as_bytes(), newline].concat();
+        out.extend(self.before.iter().flat_map(laid_out));
+        out.extend(original.concat());
+        out.extend(self.after.iter().flat_map(laid_out));
+    }
+}
+
+/// The directive that gives the line after `pragma` its old number.
+fn line_directive_after(pragma: &Token) -> String {
+    format!("#line {} {}", pragma.line + 1, file_literal(&pragma.file))
 }
 
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -93,7 +114,8 @@ impl Unit {
 
     /// The preprocessed file with a call of each region's function in its place.
     pub fn with_calls(&self) -> Vec<u8> {
-        let (mut out, mut done) = (Vec::new(), 0);
+        let mut out = Vec::new();
+        let mut done = 0;
         for region in &self.regions {
             let [start, end] = &region.pragmas;
             let Wrapping { before, after } =
@@ -110,23 +132,32 @@ impl Unit {
 
     /// Whether `name` stands for something else where `region` starts, as far as the file has kept its definitions.
     fn is_macro_at(&self, region: &Region, name: &str) -> bool {
-        let before =
-            self.preprocessed[..region.pragmas[0].bytes.start].rsplit(|&byte| byte == b'\n');
-        let verdict = |line: &[u8]| match line
-            .trim_ascii()
-            .splitn(3, |&byte| byte == b' ')
-            .collect::<Vec<_>>()[..]
-        {
-            [b"#define", defined, meaning] if defined == name.as_bytes() => {
-                Some(meaning != defined)
+        let before = &self.preprocessed[..region.pragmas[0].bytes.start];
+        for line in before.rsplit(|&byte| byte == b'\n') {
+            if !line.starts_with(b"#") {
+                continue;
             }
-            [b"#undef", removed] if removed == name.as_bytes() => Some(false),
-            _ => None,
-        };
-        before
-            .filter(|line| line.starts_with(b"#"))
-            .find_map(verdict)
-            .unwrap_or(false)
+            let parts: Vec<&[u8]> = line.trim_ascii().splitn(3, |&byte| byte == b' ').collect();
+            match parts[..] {
+                [b"#define", defined, meaning] if defined == name.as_bytes() => {
+                    return meaning != defined;
+                }
+                [b"#undef", removed] if removed == name.as_bytes() => return false,
+                _ => {}
+            }
+        }
+        false
+    }
+
+    /// New code names the region's variables after the preprocessor has run on the old.
+    fn check_no_argument_is_macro(&self, region: &Region) -> Result {
+        for Argument { name, .. } in region.arguments() {
+            if self.is_macro_at(region, name) {
+                return Err(region
+                    .cannot_replace(format_args!("'{name}' is a macro as well as a variable")));
+            }
+        }
+        Ok(())
     }
 
     /// The names that `-D` has defined, as far as the file has kept its definitions.
@@ -140,9 +171,7 @@ impl Unit {
         {
             if line.starts_with("# ") {
                 is_command_line = line.contains("\"<command");
-            } else if let Some(definition) =
-                line.strip_prefix("#define ").filter(|_| is_command_line)
-            {
+            } else if is_command_line && let Some(definition) = line.strip_prefix("#define ") {
                 names.extend(definition.split([' ', '(']).next().map(str::to_owned));
             }
         }
@@ -158,143 +187,125 @@ impl Unit {
         mut code: impl FnMut(&Region) -> Result<String>,
         preambles_for: fn(&str) -> Vec<&'static str>,
     ) -> Result<Vec<u8>> {
-        let (mark, source) = source.split_at(if source.starts_with(b"\xef\xbb\xbf") {
-            3
-        } else {
-            0
-        });
-        let lines: Vec<&[u8]> = source
+        let text = source.strip_prefix(BYTE_ORDER_MARK).unwrap_or(source);
+        let mark = &source[..source.len() - text.len()];
+        let lines: Vec<&[u8]> = text
             .chunk_by(|&byte, &next| !ends_line(byte, next))
             .collect();
-        let (mut out, mut done) = (mark.to_vec(), 0);
-        let tests = self
+        let source_lines = SourceLines::new(name, &lines);
+        let has_same_macros = self
             .command_line_macros()
             .into_iter()
-            .map(|name| format!("defined {name}"));
-        let has_same_macros = tests.reduce(|all, test| format!("{all} && {test}"));
-        let source_lines = SourceLines::new(name, &lines);
+            .map(|name| format!("defined {name}"))
+            .reduce(|all, test| format!("{all} && {test}"));
+
+        let mut body = Vec::new();
         let mut preambles = Vec::new();
+        // The number of lines that have been dealt with.
+        let mut done = 0;
         for region in &self.regions {
-            let [opening, closing] = &region.pragmas;
-            let start = source_lines.find(opening, done);
-            let end = start.and_then(|start| source_lines.find(closing, start + 1));
-            let Some((start, end)) = start.zip(end) else {
-                let message = format_args!(
-                    "cannot replace this region: its pragmas are not plain lines of '{name}'"
-                );
-                return Err(Diagnostic::error(region.location, message));
+            let Some(span) = region.find_lines(&source_lines, done) else {
+                return Err(region
+                    .cannot_replace(format_args!("its pragmas are not plain lines of '{name}'")));
             };
-            if let Some(name) = region
-                .arguments()
-                .iter()
-                .map(|it| &it.name)
-                .find(|name| self.is_macro_at(region, name))
-            {
-                let message = format_args!(
-                    "cannot replace this region: '{name}' is a macro as well as a variable"
-                );
-                return Err(Diagnostic::error(region.location, message));
-            }
-            let original = &lines[start + 1..end];
-            let first = original
-                .iter()
-                .find(|line| !line.trim_ascii().is_empty())
-                .copied()
-                .unwrap_or_default();
-            let indent = &first[..first.len() - first.trim_ascii_start().len()];
-            let newline = line_ending(lines[start]);
-            // The new code needs no `-D`, so the old text must not either. But a directive in it has to take effect.
-            let has_directives = original
-                .iter()
-                .any(|line| line.trim_ascii_start().starts_with(b"#"));
-            let condition = has_same_macros.as_deref().filter(|_| !has_directives);
+            self.check_no_argument_is_macro(region)?;
             let new_code = code(region)?;
             for preamble in preambles_for(&new_code) {
                 if !preambles.contains(&preamble) {
                     preambles.push(preamble);
                 }
             }
-            let Wrapping {
-                mut before,
-                mut after,
-            } = region.wrapping(&new_code, Destination::Source { condition });
-            if done == 0 {
-                before.splice(..0, quiet::definitions());
-            }
-            for (lines, pragma) in [&mut before, &mut after].into_iter().zip(&region.pragmas) {
-                lines.push(format!(
-                    "#line {} {}",
-                    pragma.line + 1,
-                    file_literal(&pragma.file)
-                ));
-            }
-            let laid_out = |lines: &[String]| {
-                lines
-                    .iter()
-                    .flat_map(|line| [indent, line.as_bytes(), newline].concat())
-                    .collect::<Vec<u8>>()
+
+            // The new code needs no `-D`, so the old text must not either. But a directive in it has
+            // to take effect.
+            let original = &lines[span.start + 1..span.end];
+            let is_directive = |line: &&[u8]| line.trim_ascii_start().starts_with(b"#");
+            let condition = match &has_same_macros {
+                Some(test) if !original.iter().any(is_directive) => Some(test.as_str()),
+                _ => None,
             };
-            out.extend(lines[done..start].concat());
-            out.extend(laid_out(&before));
-            out.extend(original.concat());
-            out.extend(laid_out(&after));
-            done = end + 1;
+            let mut wrapping = region.wrapping(&new_code, Destination::Source { condition });
+            if done == 0 {
+                wrapping.before.splice(..0, warnings::definitions());
+            }
+            let [opening, closing] = &region.pragmas;
+            wrapping.before.push(line_directive_after(opening));
+            wrapping.after.push(line_directive_after(closing));
+
+            body.extend(lines[done..span.start].concat());
+            wrapping.write_around(original, line_ending(lines[span.start]), &mut body);
+            done = span.end + 1;
         }
-        out.extend(lines[done..].concat());
+        body.extend(lines[done..].concat());
+
+        let mut out = mark.to_vec();
         if !preambles.is_empty() {
-            let text = format!("{}#line 1 {}", preambles.concat(), file_literal(name));
-            let newline = line_ending(lines[0]);
-            out.splice(
-                mark.len()..mark.len(),
-                text.lines()
-                    .flat_map(|line| [line.as_bytes(), newline].concat()),
-            );
+            let top = format!("{}#line 1 {}", preambles.concat(), file_literal(name));
+            for line in top.lines() {
+                out.extend(line.as_bytes());
+                out.extend(line_ending(lines[0]));
+            }
         }
+        out.extend(body);
         Ok(out)
     }
 }
 
 impl Region {
+    fn cannot_replace(&self, reason: impl Display) -> Diagnostic {
+        Diagnostic::error(
+            self.location,
+            format_args!("cannot replace this region: {reason}"),
+        )
+    }
+
+    /// From the line of its opening pragma up to that of its closing one, looking from line `first` on.
+    fn find_lines(&self, lines: &SourceLines<'_>, first: usize) -> Option<Range<usize>> {
+        let [opening, closing] = &self.pragmas;
+        let start = lines.find(opening, first)?;
+        Some(start..lines.find(closing, start + 1)?)
+    }
     /// The declaration of the function and its call, in which a memref is the fields of its descriptor.
     fn call(&self) -> String {
-        let mut fields: Vec<(&str, String)> = Vec::new();
+        let mut types = Vec::new();
+        let mut values = Vec::new();
+        let mut pass = |ty: &'static str, value: String| {
+            types.push(ty);
+            values.push(value);
+        };
         for argument in self.arguments() {
             let (address, sizes) = match &argument.form {
                 Form::Value => {
-                    fields.push((argument.element, argument.name.clone()));
+                    pass(argument.element, argument.name.clone());
                     continue;
                 }
                 Form::Variable { name, .. } => (format!("&{name}"), &[][..]),
                 Form::Array { base, sizes, .. } => (base.clone(), &sizes[..]),
             };
-            let stride = |dimension: usize| {
-                sizes[dimension + 1..]
-                    .iter()
-                    .fold("1L".to_owned(), |all, size| all + " * " + size)
-            };
-            fields.extend(std::iter::repeat_n(
-                ("unsigned long", format!("(unsigned long){address}")),
-                2,
-            ));
-            let numbers = ["0".to_owned()]
-                .into_iter()
-                .chain(sizes.iter().cloned())
-                .chain((0..sizes.len()).map(stride));
-            fields.extend(numbers.map(|number| ("long", number)));
+            // The allocated and the aligned pointer, the offset, the sizes and the strides.
+            pass("unsigned long", format!("(unsigned long){address}"));
+            pass("unsigned long", format!("(unsigned long){address}"));
+            pass("long", "0".to_owned());
+            for size in sizes {
+                pass("long", size.clone());
+            }
+            for dimension in 0..sizes.len() {
+                let mut stride = "1L".to_owned();
+                for size in &sizes[dimension + 1..] {
+                    stride += &format!(" * {size}");
+                }
+                pass("long", stride);
+            }
         }
-        let (types, values): (Vec<&str>, Vec<String>) = fields.into_iter().unzip();
-        let (name, types) = (
-            &self.name,
-            if types.is_empty() {
-                "void".to_owned()
-            } else {
-                types.join(", ")
-            },
-        );
-        format!(
-            "extern void {name}({types}) __attribute__((__visibility__(\"hidden\")));\n{name}({});\n",
-            values.join(", ")
-        )
+        if types.is_empty() {
+            types.push("void");
+        }
+
+        let name = &self.name;
+        let types = types.join(", ");
+        let values = values.join(", ");
+        let hidden = r#"__attribute__((__visibility__("hidden")))"#;
+        format!("extern void {name}({types}) {hidden};\n{name}({values});\n")
     }
 
     /// The lines that run `code` in place of the region's own text.
@@ -306,23 +317,23 @@ impl Region {
     }
 
     fn lines_before(&self, code: &str, destination: Destination<'_>) -> Vec<String> {
-        let caller = &self.caller;
+        let call_site = &self.call_site;
         let mut before = Vec::new();
-        if !caller.lasting.is_empty() {
+        if !call_site.live_out.is_empty() {
             // A label before the region needs a statement.
             let mut copies = vec![";".to_owned()];
             copies.extend(
-                caller
-                    .lasting
+                call_site
+                    .live_out
                     .iter()
-                    .map(|lasting| lasting.copy_declaration.clone()),
+                    .map(|live_out| live_out.copy_declaration.clone()),
             );
             before.extend(destination.without_warnings(copies));
         }
 
-        let mut lines = caller.before.clone();
+        let mut lines = call_site.before.clone();
         lines.extend(code.lines().map(str::to_owned));
-        lines.extend(caller.after.iter().cloned());
+        lines.extend(call_site.after.iter().cloned());
         lines.push("(void)sizeof(__extension__({".to_owned());
         before.push("{".to_owned());
         before.extend(
@@ -338,11 +349,11 @@ impl Region {
     }
 
     fn lines_after(&self, destination: Destination<'_>) -> Vec<String> {
-        let lasting = &self.caller.lasting;
+        let live_out = &self.call_site.live_out;
         // No compiler finds the indentation of an empty statement misleading.
         let mut uses = vec![";".to_owned()];
         uses.extend(
-            lasting
+            live_out
                 .iter()
                 .map(|variable| format!("(void){};", variable.name)),
         );
@@ -355,8 +366,8 @@ impl Region {
             after.push("#endif".to_owned());
         }
         after.extend(["  0; }));", "}"].map(str::to_owned));
-        if !lasting.is_empty() {
-            let declarations = lasting
+        if !live_out.is_empty() {
+            let declarations = live_out
                 .iter()
                 .map(|variable| variable.declaration.clone())
                 .collect();

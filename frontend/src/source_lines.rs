@@ -19,7 +19,7 @@ pub(crate) struct SourceLines<'a> {
 }
 
 impl<'a> SourceLines<'a> {
-    pub fn new(name: &str, lines: &'a [&'a [u8]]) -> Self {
+    pub(crate) fn new(name: &str, lines: &'a [&'a [u8]]) -> Self {
         let mut numberings = vec![Numbering {
             start: 0,
             first_number: 1,
@@ -35,7 +35,7 @@ impl<'a> SourceLines<'a> {
     }
 
     /// The index of the line that holds nothing but `pragma`, from `first` on.
-    pub fn find(&self, pragma: &Token, first: usize) -> Option<usize> {
+    pub(crate) fn find(&self, pragma: &Token, first: usize) -> Option<usize> {
         let mut has_seen_file = false;
         let mut beyond_directives = None;
         for (position, numbering) in self.numberings.iter().enumerate() {
@@ -48,20 +48,15 @@ impl<'a> SourceLines<'a> {
                 continue;
             };
             let index = numbering.start + distance;
-            if !is_of_file
-                || index < first
-                || !self
-                    .lines
-                    .get(index)
-                    .is_some_and(|line| spells(line, pragma))
-            {
+            let is_pragma = self
+                .lines
+                .get(index)
+                .is_some_and(|line| spells(line, pragma));
+            if !is_of_file || index < first || !is_pragma {
                 continue;
             }
-            if self
-                .numberings
-                .get(position + 1)
-                .is_none_or(|next| index < next.start)
-            {
+            let next = self.numberings.get(position + 1);
+            if next.is_none_or(|next| index < next.start) {
                 return Some(index);
             }
             // Right only if the directives in between are skipped.
@@ -93,6 +88,7 @@ fn read_directive(index: usize, line: &[u8]) -> Option<Numbering> {
     })
 }
 
+/// Whether `line` holds `pragma`, and besides at most a comment.
 fn spells(line: &[u8], pragma: &Token) -> bool {
     let words: String = String::from_utf8_lossy(line).split_whitespace().collect();
     let Some(rest) = words

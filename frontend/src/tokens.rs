@@ -18,20 +18,20 @@ pub(crate) enum Kind {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Token {
-    pub kind: Kind,
-    pub text: String,
-    pub bytes: Range<usize>,
-    pub file: Name,
-    pub line: u32,
+    pub(crate) kind: Kind,
+    pub(crate) text: String,
+    pub(crate) bytes: Range<usize>,
+    pub(crate) file: Name,
+    pub(crate) line: u32,
 }
 
 impl Token {
-    pub fn is_pragma(&self, text: &str) -> bool {
+    pub(crate) fn is_pragma(&self, text: &str) -> bool {
         self.kind == Kind::Pragma && self.text == text
     }
 
     /// The spelling of a word or punctuator, and nothing for other tokens.
-    pub fn spelling(&self) -> &str {
+    pub(crate) fn spelling(&self) -> &str {
         if matches!(self.kind, Kind::Word | Kind::Punctuator) {
             &self.text
         } else {
@@ -50,82 +50,100 @@ pub(crate) fn is_word_byte(byte: u8) -> bool {
 
 /// Splits the preprocessor's output. The last token is [`Kind::End`].
 pub(crate) fn tokenize(text: &[u8]) -> Vec<Token> {
-    let (mut tokens, mut file, mut line, mut at) = (Vec::new(), Name::new("<input>"), 1_u32, 0);
-    while let Some(&first) = text.get(at) {
-        let rest = &text[at..];
-        let until = |end: &[u8]| {
-            rest.windows(end.len())
-                .position(|window| window == end)
-                .unwrap_or(rest.len())
-        };
-        let (kind, length) = match rest {
-            [b'/', b'/', ..] => (None, until(b"\n")),
-            [b'/', b'*', ..] => (None, (until(b"*/") + 2).min(rest.len())),
-            [b'#', ..] => (Some(Kind::Pragma), until(b"\n")),
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-                (Some(Kind::Number), number_length(rest))
-            }
-            [b'"', ..] => (Some(Kind::String), quoted_length(rest)),
-            [b'\'', ..] => (Some(Kind::Character), quoted_length(rest)),
-            _ if let Some(length) = raw_string_length(rest) => (Some(Kind::String), length),
-            _ if first.is_ascii_whitespace() || first == 0x0b => (None, 1),
-            _ if is_word_byte(first) => (
-                Some(Kind::Word),
-                rest.iter().take_while(|&&byte| is_word_byte(byte)).count(),
-            ),
-            _ => {
-                let long = PUNCTUATORS
-                    .split(' ')
-                    .find(|long| rest.starts_with(long.as_bytes()));
-                (Some(Kind::Punctuator), long.map_or(1, str::len))
-            }
-        };
-        let (bytes, spelling) = (at..at + length, String::from_utf8_lossy(&rest[..length]));
+    let mut lexer = Lexer {
+        tokens: Vec::new(),
+        file: Name::new("<input>"),
+        line: 1,
+    };
+    let mut at = 0;
+    while at < text.len() {
+        let (lexeme, length) = next_lexeme(&text[at..]);
+        let bytes = at..at + length;
+        let spelling = String::from_utf8_lossy(&text[bytes.clone()]);
+        match lexeme {
+            Lexeme::Blank => {}
+            Lexeme::Directive => lexer.directive(&text[bytes.clone()], bytes),
+            Lexeme::Token(kind) => lexer.push(kind, without_digraph(&spelling).to_owned(), bytes),
+        }
+        let line_breaks = spelling.matches('\n').count();
+        lexer.line = lexer.line.wrapping_add(line_breaks as u32);
         at += length;
-        match kind {
-            None => line = line.wrapping_add(spelling.matches('\n').count() as u32),
-            Some(Kind::Pragma) => {
-                let mut words = spelling[1..]
-                    .split_whitespace()
-                    .skip_while(|&word| word == "line");
-                match words.next() {
-                    Some("pragma") => {
-                        let text = words.collect::<Vec<_>>().join(" ");
-                        tokens.push(Token {
-                            kind: Kind::Pragma,
-                            text,
-                            bytes,
-                            file,
-                            line,
-                        });
-                    }
-                    Some(number) if let Ok(next) = number.parse::<u32>() => {
-                        line = next.wrapping_sub(1);
-                        file = marked_file(&rest[..length]).unwrap_or(file);
-                    }
-                    _ => {}
-                }
-            }
-            Some(kind) => {
-                tokens.push(Token {
-                    kind,
-                    text: without_digraph(&spelling).to_owned(),
-                    bytes,
-                    file,
-                    line,
-                });
-                line = line.wrapping_add(spelling.matches('\n').count() as u32);
-            }
+    }
+    lexer.push(Kind::End, "the end of the file".to_owned(), at..at);
+    lexer.tokens
+}
+
+/// The tokens so far, and the place in the user's files that has been reached.
+struct Lexer {
+    tokens: Vec<Token>,
+    file: Name,
+    line: u32,
+}
+
+impl Lexer {
+    fn push(&mut self, kind: Kind, text: String, bytes: Range<usize>) {
+        self.tokens.push(Token {
+            kind,
+            text,
+            bytes,
+            file: self.file,
+            line: self.line,
+        });
+    }
+
+    /// A pragma becomes a token, and a line marker sets the place. Other directives mean nothing.
+    fn directive(&mut self, line: &[u8], bytes: Range<usize>) {
+        let spelling = String::from_utf8_lossy(&line[1..]);
+        let mut words = spelling
+            .split_whitespace()
+            .skip_while(|&word| word == "line");
+        let Some(first) = words.next() else { return };
+        if first == "pragma" {
+            self.push(Kind::Pragma, words.collect::<Vec<_>>().join(" "), bytes);
+        } else if let Ok(next_line) = first.parse::<u32>() {
+            self.line = next_line.wrapping_sub(1);
+            self.file = marked_file(line).unwrap_or(self.file);
         }
     }
-    tokens.push(Token {
-        kind: Kind::End,
-        text: "the end of the file".to_owned(),
-        bytes: at..at,
-        file,
-        line,
-    });
-    tokens
+}
+
+enum Lexeme {
+    /// White space or a comment.
+    Blank,
+    /// A line that starts with `#`, without its end.
+    Directive,
+    Token(Kind),
+}
+
+/// What `rest`, which is not empty, starts with, and how long that is.
+fn next_lexeme(rest: &[u8]) -> (Lexeme, usize) {
+    const VERTICAL_TAB: u8 = 0x0b;
+    let until = |end: &[u8]| {
+        rest.windows(end.len())
+            .position(|window| window == end)
+            .unwrap_or(rest.len())
+    };
+    let token = |kind, length| (Lexeme::Token(kind), length);
+    match rest {
+        [b'/', b'/', ..] => (Lexeme::Blank, until(b"\n")),
+        [b'/', b'*', ..] => (Lexeme::Blank, (until(b"*/") + 2).min(rest.len())),
+        [b'#', ..] => (Lexeme::Directive, until(b"\n")),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => token(Kind::Number, number_length(rest)),
+        [b'"', ..] => token(Kind::String, quoted_length(rest)),
+        [b'\'', ..] => token(Kind::Character, quoted_length(rest)),
+        _ if let Some(length) = raw_string_length(rest) => token(Kind::String, length),
+        _ if rest[0].is_ascii_whitespace() || rest[0] == VERTICAL_TAB => (Lexeme::Blank, 1),
+        _ if is_word_byte(rest[0]) => {
+            let length = rest.iter().take_while(|&&byte| is_word_byte(byte)).count();
+            token(Kind::Word, length)
+        }
+        _ => {
+            let long = PUNCTUATORS
+                .split(' ')
+                .find(|long| rest.starts_with(long.as_bytes()));
+            token(Kind::Punctuator, long.map_or(1, str::len))
+        }
+    }
 }
 
 fn without_digraph(spelling: &str) -> &str {
@@ -164,10 +182,8 @@ fn raw_string_length(text: &[u8]) -> Option<usize> {
     let rest = openings
         .iter()
         .find_map(|opening| text.strip_prefix(*opening))?;
-    let tag = &rest[..rest
-        .iter()
-        .take(MAX_TAG + 1)
-        .position(|&byte| byte == b'(')?];
+    let mut head = rest.iter().take(MAX_TAG + 1);
+    let tag = &rest[..head.position(|&byte| byte == b'(')?];
     let closing = [b")", tag, b"\""].concat();
     let end = rest
         .windows(closing.len())
@@ -192,25 +208,33 @@ pub(crate) fn unescape(mut text: &[u8]) -> Option<Vec<u8>> {
                 .take(most)
                 .take_while(|&&byte| char::from(byte).is_digit(radix))
                 .count();
-            Some((
-                u8::from_str_radix(str::from_utf8(&text[start..start + count]).ok()?, radix)
-                    .ok()?,
-                start + count,
-            ))
+            let digits = str::from_utf8(&text[start..start + count]).ok()?;
+            Some((u8::from_str_radix(digits, radix).ok()?, start + count))
         };
         let (byte, length) = match *text {
             [b'\\', b'0'..=b'7', ..] => number(1, 8, 3)?,
             [b'\\', b'x', ..] => number(2, 16, usize::MAX)?,
-            [b'\\', letter, ..] => (
-                b"\x07\x08\x1b\x0c\n\r\t\x0b\\'\"?"[b"abefnrtv\\'\"?"
-                    .iter()
-                    .position(|&known| known == letter)?],
-                2,
-            ),
+            [b'\\', letter, ..] => (escaped(letter)?, 2),
             _ => (text[0], 1),
         };
         bytes.push(byte);
         text = &text[length..];
     }
     Some(bytes)
+}
+
+/// The byte that a backslash and `letter` stand for.
+fn escaped(letter: u8) -> Option<u8> {
+    Some(match letter {
+        b'a' => 0x07,
+        b'b' => 0x08,
+        b'e' => 0x1b,
+        b'f' => 0x0c,
+        b'n' => b'\n',
+        b'r' => b'\r',
+        b't' => b'\t',
+        b'v' => 0x0b,
+        b'\\' | b'\'' | b'"' | b'?' => letter,
+        _ => return None,
+    })
 }

@@ -19,20 +19,30 @@ pub(crate) enum Storage {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Variable {
-    pub name: String,
-    pub ty: CType,
-    pub storage: Storage,
-    pub is_register: bool,
-    pub is_initialized: bool,
+    pub(crate) name: String,
+    pub(crate) ty: CType,
+    pub(crate) storage: Storage,
+    pub(crate) is_register: bool,
+    pub(crate) is_initialized: bool,
     /// The token that declares it.
-    pub at: usize,
+    pub(crate) at: usize,
 }
 
 /// A scalar variable, or an element of an array.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Place {
-    pub variable: VariableId,
-    pub subscripts: Vec<Expr>,
+    pub(crate) variable: VariableId,
+    pub(crate) subscripts: Vec<Expr>,
+}
+
+impl Place {
+    /// The variable without subscripts.
+    pub(crate) fn whole(variable: VariableId) -> Self {
+        Self {
+            variable,
+            subscripts: Vec::new(),
+        }
+    }
 }
 
 /// Defines an enum of operators with their spellings.
@@ -42,11 +52,11 @@ macro_rules! operators {
         pub(crate) enum $name { $($variant),* }
 
         impl $name {
-            pub fn spelled(text: &str) -> Option<Self> {
+            pub(crate) fn spelled(text: &str) -> Option<Self> {
                 match text { $($text => Some(Self::$variant),)* _ => None }
             }
 
-            pub fn spelling(self) -> &'static str {
+            pub(crate) fn spelling(self) -> &'static str {
                 match self { $(Self::$variant => $text),* }
             }
         }
@@ -58,7 +68,7 @@ operators!(Relation: Lt "<", Le "<=", Gt ">", Ge ">=", Eq "==", Ne "!=");
 
 impl Relation {
     /// The relation with its sides exchanged.
-    pub fn swapped(self) -> Self {
+    pub(crate) fn swapped(self) -> Self {
         match self {
             Self::Lt => Self::Gt,
             Self::Le => Self::Ge,
@@ -71,10 +81,10 @@ impl Relation {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Expr {
-    pub kind: ExprKind,
-    pub ty: Scalar,
+    pub(crate) kind: ExprKind,
+    pub(crate) ty: Scalar,
     /// The token that messages point at.
-    pub at: usize,
+    pub(crate) at: usize,
 }
 
 /// Expressions are equal if they are written alike, wherever they stand.
@@ -96,22 +106,54 @@ pub(crate) enum ExprKind {
     Compare(Relation, Box<[Expr; 2]>),
     Not(Box<Expr>),
     /// `&&`.
-    Both(Box<[Expr; 2]>),
+    LogicalAnd(Box<[Expr; 2]>),
     /// `||`.
-    Either(Box<[Expr; 2]>),
+    LogicalOr(Box<[Expr; 2]>),
     /// `?:`.
-    Choose(Box<[Expr; 3]>),
+    Conditional(Box<[Expr; 3]>),
     Comma(Box<[Expr; 2]>),
     Assign {
         place: Place,
         value: Box<Expr>,
-        gives_old: bool,
+        result: AssignResult,
     },
     Call(Function, Vec<Expr>),
 }
 
+/// The value of an assignment as an expression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AssignResult {
+    NewValue,
+    /// As for `i++`.
+    OldValue,
+}
+
 impl Expr {
-    pub fn as_int(&self) -> Option<i128> {
+    /// The place that it assigns to and the value, if it is an assignment.
+    pub(crate) fn as_assignment(&self) -> Option<(&Place, &Expr)> {
+        match &self.kind {
+            ExprKind::Assign { place, value, .. } => Some((place, value)),
+            _ => None,
+        }
+    }
+
+    /// The expression without its outermost conversion.
+    pub(crate) fn unconverted(&self) -> &Self {
+        match &self.kind {
+            ExprKind::Convert(inner) => inner,
+            _ => self,
+        }
+    }
+
+    pub(crate) fn mentions(&self, variable: VariableId) -> bool {
+        Uses::of_exprs([self]).all.contains(&variable)
+    }
+
+    pub(crate) fn as_i64(&self) -> Option<i64> {
+        self.as_int()?.try_into().ok()
+    }
+
+    pub(crate) fn as_int(&self) -> Option<i128> {
         if let ExprKind::Int(value) = self.kind {
             Some(value)
         } else {
@@ -120,7 +162,7 @@ impl Expr {
     }
 
     /// The scalar variable that this reads, perhaps converted to another integer type that is no narrower.
-    pub fn as_variable(&self) -> Option<VariableId> {
+    pub(crate) fn as_variable(&self) -> Option<VariableId> {
         match &self.kind {
             ExprKind::Read(place) if place.subscripts.is_empty() => Some(place.variable),
             ExprKind::Convert(inner)
@@ -129,14 +171,14 @@ impl Expr {
                 // A caller sees only the last type, so no conversion before that may change a value.
                 let changes =
                     matches!(&inner.kind, ExprKind::Convert(first) if !inner.ty.includes(first.ty));
-                inner.as_variable().filter(|_| !changes)
+                if changes { None } else { inner.as_variable() }
             }
             _ => None,
         }
     }
 
     /// The place that this expression itself reads or writes.
-    pub fn place(&self) -> Option<&Place> {
+    pub(crate) fn place(&self) -> Option<&Place> {
         if let ExprKind::Read(place) | ExprKind::Assign { place, .. } = &self.kind {
             Some(place)
         } else {
@@ -144,15 +186,17 @@ impl Expr {
         }
     }
 
-    pub fn operands(&self) -> impl Iterator<Item = &Expr> {
+    pub(crate) fn operands(&self) -> impl Iterator<Item = &Expr> {
         use ExprKind::*;
         let own: &[Expr] = match &self.kind {
             Int(_) | Float(_) | Read(_) => &[],
             Convert(one) | Negate(one) | Not(one) | Assign { value: one, .. } => {
                 std::slice::from_ref(one)
             }
-            Binary(_, two) | Compare(_, two) | Both(two) | Either(two) | Comma(two) => &two[..],
-            Choose(three) => &three[..],
+            Binary(_, two) | Compare(_, two) | LogicalAnd(two) | LogicalOr(two) | Comma(two) => {
+                &two[..]
+            }
+            Conditional(three) => &three[..],
             Call(_, all) => all,
         };
         self.place()
@@ -162,7 +206,7 @@ impl Expr {
     }
 
     /// Whether its outermost operator may divide by zero, or the least integer by -1.
-    pub fn may_trap(&self) -> bool {
+    pub(crate) fn may_trap(&self) -> bool {
         let ExprKind::Binary(Operator::Div | Operator::Rem, sides) = &self.kind else {
             return false;
         };
@@ -170,23 +214,24 @@ impl Expr {
     }
 
     /// Whether its outermost operator computes with floats, or tests one, and so may raise an exception.
-    pub fn may_raise(&self) -> bool {
+    pub(crate) fn may_raise(&self) -> bool {
         use ExprKind::*;
         match &self.kind {
             Int(_) | Float(_) | Read(_) | Negate(_) | Comma(_) | Assign { .. } => false,
-            Choose(parts) => parts[0].ty.is_float(),
-            Convert(_) | Binary(..) | Compare(..) | Not(_) | Both(_) | Either(_) | Call(..) => {
+            Conditional(parts) => parts[0].ty.is_float(),
+            Convert(_) | Binary(..) | Compare(..) | Not(_) | LogicalAnd(_) | LogicalOr(_)
+            | Call(..) => {
                 self.ty.is_float() || self.operands().any(|operand| operand.ty.is_float())
             }
         }
     }
 
     /// Adds to `found` this expression and each part of it that is evaluated whenever it is.
-    pub fn certain_parts<'e>(&'e self, found: &mut Vec<&'e Self>) {
+    pub(crate) fn certain_parts<'e>(&'e self, found: &mut Vec<&'e Self>) {
         found.push(self);
         let short_circuits = matches!(
             self.kind,
-            ExprKind::Both(_) | ExprKind::Either(_) | ExprKind::Choose(_)
+            ExprKind::LogicalAnd(_) | ExprKind::LogicalOr(_) | ExprKind::Conditional(_)
         );
         for operand in self
             .operands()
@@ -197,17 +242,16 @@ impl Expr {
     }
 
     /// Whether it may raise an exception that the expressions in `evaluated` have not raised already.
-    pub fn may_raise_beyond(&self, evaluated: &[&Self]) -> bool {
-        !evaluated.contains(&self)
-            && (self.may_raise()
-                || with_stack(|| {
-                    self.operands()
-                        .any(|operand| operand.may_raise_beyond(evaluated))
-                }))
+    pub(crate) fn may_raise_beyond(&self, evaluated: &[&Self]) -> bool {
+        if evaluated.contains(&self) {
+            return false;
+        }
+        let may_raise = |operand: &Self| operand.may_raise_beyond(evaluated);
+        self.may_raise() || with_stack(|| self.operands().any(may_raise))
     }
 
     /// Whether it neither touches an array nor may trap.
-    pub fn is_harmless(&self) -> bool {
+    pub(crate) fn is_harmless(&self) -> bool {
         let is_scalar = self.place().is_none_or(|place| place.subscripts.is_empty());
         is_scalar
             && !self.may_trap()
@@ -216,11 +260,11 @@ impl Expr {
     }
 
     /// The number of its nodes.
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         1 + with_stack(|| self.operands().map(Self::size).sum::<usize>())
     }
 
-    pub fn has_effects(&self) -> bool {
+    pub(crate) fn has_effects(&self) -> bool {
         matches!(self.kind, ExprKind::Assign { .. })
             || with_stack(|| self.operands().any(Self::has_effects))
     }
@@ -239,31 +283,52 @@ pub(crate) enum Statement {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Loop {
-    pub counter: VariableId,
+    pub(crate) counter: VariableId,
     /// The first value, in the counter's type.
-    pub start: Expr,
+    pub(crate) start: Expr,
     /// The condition as it is written.
-    pub condition: Expr,
-    /// The loop runs while the counter stands in each relation to its bound, compared in the bound's type.
-    pub tests: Vec<(Relation, Expr)>,
+    pub(crate) condition: Expr,
+    /// The loop runs while all of these hold.
+    pub(crate) tests: Vec<Comparison>,
     /// Whether a term of 64 bits has moved from the counter to a bound, where it could overflow.
-    pub has_wide_sum: bool,
-    pub step: i64,
-    pub body: Vec<Statement>,
-    pub at: usize,
+    pub(crate) has_wide_sum: bool,
+    pub(crate) step: i64,
+    pub(crate) body: Vec<Statement>,
+    pub(crate) at: usize,
+}
+
+impl Loop {
+    pub(crate) fn bounds(&self) -> impl Iterator<Item = &Expr> {
+        self.tests.iter().map(|test| &test.bound)
+    }
+}
+
+/// That a loop's counter stands in a relation to a bound, compared in the bound's type.
+#[derive(Clone, Debug)]
+pub(crate) struct Comparison {
+    pub(crate) relation: Relation,
+    pub(crate) bound: Expr,
 }
 
 /// The variables that some code names.
 #[derive(Default)]
 pub(crate) struct Uses {
-    pub all: BTreeSet<VariableId>,
-    pub written: BTreeSet<VariableId>,
+    pub(crate) all: BTreeSet<VariableId>,
+    pub(crate) written: BTreeSet<VariableId>,
 }
 
 impl Uses {
-    pub fn of(statements: &[Statement]) -> Self {
+    pub(crate) fn of(statements: &[Statement]) -> Self {
         let mut uses = Self::default();
         uses.add_statements(statements);
+        uses
+    }
+
+    pub(crate) fn of_exprs<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> Self {
+        let mut uses = Self::default();
+        for expr in exprs {
+            uses.add(expr);
+        }
         uses
     }
 
@@ -277,27 +342,30 @@ impl Uses {
                     otherwise,
                 } => {
                     self.add(condition);
-                    [then, otherwise]
-                        .into_iter()
-                        .for_each(|branch| self.add_statements(branch));
+                    self.add_statements(then);
+                    self.add_statements(otherwise);
                 }
                 Statement::For(counted) => {
                     self.all.insert(counted.counter);
                     self.written.insert(counted.counter);
                     self.add(&counted.start);
-                    counted.tests.iter().for_each(|(_, bound)| self.add(bound));
+                    for bound in counted.bounds() {
+                        self.add(bound);
+                    }
                     self.add_statements(&counted.body);
                 }
             }
         }
     }
 
-    pub fn add(&mut self, expr: &Expr) {
+    pub(crate) fn add(&mut self, expr: &Expr) {
         self.all.extend(expr.place().map(|place| place.variable));
         if let ExprKind::Assign { place, .. } = &expr.kind {
             self.written.insert(place.variable);
         }
-        with_stack(|| expr.operands().for_each(|operand| self.add(operand)));
+        for operand in expr.operands() {
+            with_stack(|| self.add(operand));
+        }
     }
 }
 
@@ -305,17 +373,18 @@ impl Uses {
 #[derive(Clone, Debug)]
 pub(crate) struct Refusal {
     /// The token of the construct.
-    pub at: usize,
-    pub message: String,
+    pub(crate) at: usize,
+    pub(crate) message: String,
 }
 
-pub(crate) type Taken<T = ()> = Result<T, Refusal>;
+/// The outcome of a step that may refuse the region.
+pub(crate) type OrRefusal<T = ()> = Result<T, Refusal>;
 
 pub(crate) fn refuse<T>(
     at: usize,
     construct: impl std::fmt::Display,
     reason: impl std::fmt::Display,
-) -> Taken<T> {
+) -> OrRefusal<T> {
     Err(Refusal {
         at,
         message: format!("cannot take {construct}: {reason}"),

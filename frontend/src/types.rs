@@ -1,5 +1,6 @@
 //! C's types on x86-64 Linux, as far as a region can use them.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 
 use terrace_ir::Type;
@@ -16,38 +17,38 @@ pub(crate) enum Scalar {
 }
 
 impl Scalar {
-    pub const INT: Self = Self::Signed(32);
-    pub const LONG: Self = Self::Signed(64);
-    pub const DOUBLE: Self = Self::Float(64);
+    pub(crate) const INT: Self = Self::Signed(32);
+    pub(crate) const LONG: Self = Self::Signed(64);
+    pub(crate) const DOUBLE: Self = Self::Float(64);
 
-    pub fn bits(self) -> u32 {
+    pub(crate) fn bits(self) -> u32 {
         match self {
             Self::Bool => 8,
             Self::Signed(bits) | Self::Unsigned(bits) | Self::Float(bits) => bits,
         }
     }
 
-    pub fn is_float(self) -> bool {
+    pub(crate) fn is_float(self) -> bool {
         matches!(self, Self::Float(_))
     }
 
-    pub fn is_signed(self) -> bool {
+    pub(crate) fn is_signed(self) -> bool {
         matches!(self, Self::Signed(_))
     }
 
     /// The type after the integer promotions.
-    pub fn promoted(self) -> Self {
+    pub(crate) fn promoted(self) -> Self {
         if self.bits() < 32 { Self::INT } else { self }
     }
 
     /// The type of the usual arithmetic conversions.
-    pub fn common(self, other: Self) -> Self {
+    pub(crate) fn common(self, other: Self) -> Self {
         let rank = |ty: &Self| (ty.is_float(), ty.bits(), !ty.is_signed());
         std::cmp::max_by_key(self.promoted(), other.promoted(), rank)
     }
 
     /// The values of an integer type.
-    pub fn range(self) -> RangeInclusive<i128> {
+    pub(crate) fn range(self) -> RangeInclusive<i128> {
         match self {
             Self::Bool => 0..=1,
             Self::Signed(bits) => -(1 << (bits - 1))..=(1 << (bits - 1)) - 1,
@@ -56,12 +57,12 @@ impl Scalar {
     }
 
     /// Whether this integer type has all values of `other`.
-    pub fn includes(self, other: Self) -> bool {
+    pub(crate) fn includes(self, other: Self) -> bool {
         self.range().contains(other.range().start()) && self.range().contains(other.range().end())
     }
 
     /// What `value` becomes in this integer type.
-    pub fn wrap(self, value: i128) -> i128 {
+    pub(crate) fn wrap(self, value: i128) -> i128 {
         let least = *self.range().start();
         if self == Self::Bool {
             (value != 0).into()
@@ -70,7 +71,7 @@ impl Scalar {
         }
     }
 
-    pub fn ir(self) -> Type {
+    pub(crate) fn ir(self) -> Type {
         match self {
             Self::Float(32) => Type::f32(),
             Self::Float(_) => Type::f64(),
@@ -78,7 +79,7 @@ impl Scalar {
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Bool => "_Bool",
             Self::Signed(8) => "signed char",
@@ -112,18 +113,50 @@ pub(crate) enum CType {
     Opaque(&'static str),
 }
 
+/// A number, or an array of numbers: all that a variable of a region can be.
+pub(crate) struct Shape<'a> {
+    pub(crate) element: Scalar,
+    /// The length of each dimension, where a region could compute it.
+    pub(crate) lengths: Vec<Option<&'a Expr>>,
+}
+
+/// Why a type has no [`Shape`]. It is shown as the words that complete "it is ...".
+#[derive(Debug)]
+pub(crate) enum UnsupportedType {
+    ArrayOfPointers,
+    Function,
+    Opaque(&'static str),
+}
+
+impl fmt::Display for UnsupportedType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ArrayOfPointers => "an array of pointers, whose rows may overlap",
+            Self::Function => "a function",
+            Self::Opaque(what) => what,
+        })
+    }
+}
+
 impl CType {
-    /// The type of the numbers in a variable, and the length of each dimension; or else what the variable is.
-    pub fn shape(&self) -> Result<(Scalar, Vec<Option<&Expr>>), &'static str> {
-        let (mut ty, mut lengths) = (self, Vec::new());
+    pub(crate) fn as_number(&self) -> Option<Scalar> {
+        match self {
+            Self::Number(number) => Some(*number),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn shape(&self) -> Result<Shape<'_>, UnsupportedType> {
+        let mut ty = self;
+        let mut lengths = Vec::new();
         loop {
             let (inner, length) = match ty {
-                Self::Number(element) => return Ok((*element, lengths)),
+                &Self::Number(element) => return Ok(Shape { element, lengths }),
                 Self::Array { of, length } => (of, length.as_ref()),
                 Self::Pointer { to, .. } if lengths.is_empty() => (to, None),
-                Self::Pointer { .. } => return Err("an array of pointers, whose rows may overlap"),
-                Self::Function => return Err("a function"),
-                Self::Opaque(what) => return Err(what),
+                Self::Pointer { .. } => return Err(UnsupportedType::ArrayOfPointers),
+                Self::Function => return Err(UnsupportedType::Function),
+                Self::Opaque(what) => return Err(UnsupportedType::Opaque(what)),
             };
             lengths.push(length);
             ty = inner;
@@ -131,7 +164,7 @@ impl CType {
     }
 
     /// How many pointers and arrays lie around its innermost type.
-    pub fn depth(&self) -> usize {
+    pub(crate) fn depth(&self) -> usize {
         match self {
             Self::Pointer { to: inner, .. } | Self::Array { of: inner, .. } => 1 + inner.depth(),
             _ => 0,
@@ -139,7 +172,7 @@ impl CType {
     }
 
     /// The size in bytes, if it is a constant.
-    pub fn size(&self) -> Option<i128> {
+    pub(crate) fn size(&self) -> Option<i128> {
         match self {
             Self::Number(scalar) => Some((scalar.bits() / 8).into()),
             Self::Pointer { .. } => Some(8),

@@ -1,13 +1,20 @@
 //! Arrays as memrefs, and how far into each the region reaches.
+//!
+//! ```text
+//! double a[][100]; ... a[i][j + 1]   =>   affine.load %a[%i, %j + 1] : memref<?x100xf64>
+//! ```
+//!
+//! Here the fast version requires that `j + 1` stays below 100, and notes that it needs `i + 1`
+//! rows, for the test of overlap.
 
-use terrace_dialects::affine::ArrayRef;
+use terrace_dialects::affine::{AppliedMap, ArrayRef};
 use terrace_dialects::{arith, memref};
 use terrace_ir::prelude::*;
 
 use super::affine::Source;
 use super::bounds::is_at_least;
-use super::{Lowering, Step, Stop, Version};
-use crate::tree::{Place, VariableId, refuse};
+use super::{Attempt, Lowering, Stop, Version};
+use crate::tree::{Expr, Place, VariableId, refuse};
 use crate::types::Scalar;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,12 +28,12 @@ pub(crate) enum Layout {
 }
 
 pub(crate) struct Array {
-    pub layout: Layout,
+    pub(crate) layout: Layout,
     /// The size of each dimension. The first is known only if the region declares the array.
-    pub sizes: Vec<Option<AffineExpr>>,
+    pub(crate) sizes: Vec<Option<AffineExpr>>,
     /// How many rows before the C array the memref starts, for negative subscripts. Only a caller that Terrace writes
     /// can arrange that.
-    pub shift: i64,
+    pub(crate) shift: i64,
     /// For each access, numbers of rows any of which is enough. `None` if some subscript is not affine.
     pub(super) rows: Option<Vec<Vec<AffineExpr>>>,
     /// The most elements that its subscripts can count before they wrap.
@@ -36,6 +43,19 @@ pub(crate) struct Array {
 }
 
 impl Array {
+    /// Notes that an access is within any one of `enough` numbers of rows.
+    fn need_rows(&mut self, enough: Vec<AffineExpr>) {
+        let Some(rows) = &mut self.rows else { return };
+        let covers = |large: &[AffineExpr], small: &[AffineExpr]| {
+            large
+                .iter()
+                .all(|&rows| small.iter().any(|&needed| is_at_least(rows, needed)))
+        };
+        if !rows.iter().any(|other| covers(other, &enough)) {
+            rows.retain(|other| !covers(&enough, other));
+            rows.push(enough);
+        }
+    }
     pub(super) fn ty(&self, element: Scalar) -> Type {
         let shape: Vec<Extent> = self
             .sizes
@@ -63,6 +83,13 @@ pub(super) fn size_of_dimension(
     memref::Dim::build(builder, array, dimension)
 }
 
+/// An element with affine subscripts. Two that are equal are the same memory.
+#[derive(Clone, PartialEq)]
+pub(super) struct AffineElement {
+    pub(super) variable: VariableId,
+    pub(super) subscripts: Vec<AffineExpr>,
+}
+
 /// An element whose subscripts have been computed.
 pub(super) enum Element {
     Affine(VariableId, Vec<AffineExpr>),
@@ -71,47 +98,20 @@ pub(super) enum Element {
 
 impl Lowering<'_> {
     /// Gives each array its declared layout, unless an earlier attempt chose one.
-    pub(super) fn describe_arrays(&mut self) -> Step {
+    pub(super) fn describe_arrays(&mut self) -> Attempt {
         let interface = self.interface;
-        for &variable in interface
-            .uses
-            .all
-            .iter()
-            .filter(|&&variable| interface.is_array(variable))
-        {
-            let (declaration, is_local) =
-                (&interface.variables[variable], interface.is_local(variable));
-            let (mut sizes, rank) = (Vec::new(), interface.shape(variable).1.len());
-            for (dimension, length) in interface.shape(variable).1.into_iter().enumerate() {
-                let row = format!("{}{}", declaration.name, "[0]".repeat(dimension));
-                let source = Source::Length {
-                    array: variable,
-                    dimension,
-                };
-                sizes.push(
-                    match length.and_then(|length| i64::try_from(length.as_int()?).ok()) {
-                        _ if is_local => match length.and_then(|length| self.affine(length)) {
-                            Some(size) if self.require(size) => Some(size),
-                            _ => refuse(
-                                declaration.at,
-                                format_args!("'{row}'"),
-                                "its length changes within the region",
-                            )?,
-                        },
-                        _ if dimension == 0 => None,
-                        Some(size @ 0..) => Some(size.into()),
-                        _ if dimension + 1 == rank => Some(
-                            self.symbol(format!("(long)(sizeof {row} / sizeof {row}[0])"), source),
-                        ),
-                        // Rows within it may be empty.
-                        _ => Some(self.symbol(
-                            format!("(long)(sizeof {row} / (sizeof {row}[0] + !sizeof {row}[0]))"),
-                            source,
-                        )),
-                    },
-                );
+        for variable in interface.arrays() {
+            let mut sizes = Vec::new();
+            for (dimension, length) in interface.lengths(variable).into_iter().enumerate() {
+                sizes.push(if interface.is_local(variable) {
+                    Some(self.local_size(variable, dimension, length)?)
+                } else if dimension == 0 {
+                    None
+                } else {
+                    Some(self.outer_size(variable, dimension, length))
+                });
             }
-            let fresh = Array {
+            let declared = Array {
                 layout: Layout::Declared,
                 sizes,
                 shift: 0,
@@ -119,27 +119,78 @@ impl Lowering<'_> {
                 capacity: None,
                 least_row: 0,
             };
-            let array = self.found.arrays.entry(variable).or_insert(fresh);
-            (array.rows, array.capacity, array.least_row) = (Some(Vec::new()), None, 0);
+            let array = self.info.arrays.entry(variable).or_insert(declared);
+            array.rows = Some(Vec::new());
+            array.capacity = None;
+            array.least_row = 0;
         }
         Ok(())
     }
 
+    /// C for the part of the array whose length is that of `dimension`, such as `a[0]` for 1.
+    fn row_text(&self, array: VariableId, dimension: usize) -> String {
+        self.interface.variables[array].name.clone() + &"[0]".repeat(dimension)
+    }
+
+    /// The size of a dimension of an array that the region declares.
+    fn local_size(
+        &mut self,
+        array: VariableId,
+        dimension: usize,
+        length: Option<&Expr>,
+    ) -> Attempt<AffineExpr> {
+        if let Some(length) = length
+            && let Some(size) = self.affine(length)
+            && self.require(size)
+        {
+            return Ok(size);
+        }
+        let at = self.interface.variables[array].at;
+        let construct = format!("'{}'", self.row_text(array, dimension));
+        Ok(refuse(
+            at,
+            construct,
+            "its length changes within the region",
+        )?)
+    }
+
+    /// The size of an inner dimension of an array that is declared outside the region.
+    fn outer_size(
+        &mut self,
+        array: VariableId,
+        dimension: usize,
+        length: Option<&Expr>,
+    ) -> AffineExpr {
+        if let Some(size @ 0..) = length.and_then(Expr::as_i64) {
+            return size.into();
+        }
+        let row = self.row_text(array, dimension);
+        let text = if dimension + 1 == self.interface.lengths(array).len() {
+            format!("(long)(sizeof {row} / sizeof {row}[0])")
+        } else {
+            // Rows within it may be empty.
+            format!("(long)(sizeof {row} / (sizeof {row}[0] + !sizeof {row}[0]))")
+        };
+        self.symbol(text, Source::Length { array, dimension })
+    }
+
     pub(super) fn array(&mut self, variable: VariableId) -> &mut Array {
-        self.found
+        self.info
             .arrays
             .get_mut(&variable)
             .expect("every array has been described")
     }
 
+    /// Gives the array another layout, with these `inner` sizes, and starts the lowering again.
     pub(super) fn relayout<T>(
         &mut self,
         variable: VariableId,
         layout: Layout,
         inner: &[AffineExpr],
-    ) -> Step<T> {
+    ) -> Attempt<T> {
         let array = self.array(variable);
-        (array.layout, array.shift) = (layout, 0);
+        array.layout = layout;
+        array.shift = 0;
         array.sizes = [None]
             .into_iter()
             .chain(inner.iter().copied().map(Some))
@@ -148,24 +199,22 @@ impl Lowering<'_> {
     }
 
     /// Starts again if some array is reached before its first row.
-    pub(super) fn shift_arrays(&mut self) -> Step {
+    pub(super) fn shift_arrays(&mut self) -> Attempt {
         let mut outcome = Ok(());
         if !self.interface.options.embedded {
             return outcome;
         }
-        for array in self
-            .found
-            .arrays
-            .values_mut()
-            .filter(|array| array.least_row < -array.shift)
-        {
-            (array.shift, outcome) = (-array.least_row, Err(Stop::Retry));
+        for array in self.info.arrays.values_mut() {
+            if array.least_row < -array.shift {
+                array.shift = -array.least_row;
+                outcome = Err(Stop::Retry);
+            }
         }
         outcome
     }
 
     /// The subscripts into the memref before any shift, if they are affine.
-    pub(super) fn subscripts(&mut self, place: &Place) -> Step<Option<Vec<AffineExpr>>> {
+    pub(super) fn subscripts(&mut self, place: &Place) -> Attempt<Option<Vec<AffineExpr>>> {
         if self.version == Version::Fallback {
             return Ok(place.subscripts.is_empty().then(Vec::new));
         }
@@ -176,39 +225,37 @@ impl Lowering<'_> {
         }
         let written: Option<Vec<_>> =
             self.tentatively(|this| place.subscripts.iter().map(|it| this.affine(it)).collect());
-        Ok(written.map(|written| match self.strides(place.variable) {
-            Some(strides) => vec![
-                written
-                    .into_iter()
-                    .zip(strides)
-                    .fold(0.into(), |sum: AffineExpr, (at, by)| sum + at * by)
-                    .simplify(),
-            ],
-            None => written,
-        }))
+        let Some(written) = written else {
+            return Ok(None);
+        };
+        let Some(strides) = self.strides(place.variable) else {
+            return Ok(Some(written));
+        };
+        let mut position = AffineExpr::constant(0);
+        for (subscript, stride) in written.into_iter().zip(strides) {
+            position = position + subscript * stride;
+        }
+        Ok(Some(vec![position.simplify()]))
     }
 
     /// The strides of the declared dimensions, if they have been merged.
     pub(super) fn strides(&self, variable: VariableId) -> Option<Vec<i64>> {
-        self.found
-            .arrays
-            .get(&variable)
-            .filter(|array| array.layout == Layout::Linear)?;
+        if self.info.arrays.get(&variable)?.layout != Layout::Linear {
+            return None;
+        }
         self.declared_strides(variable)
     }
 
     fn declared_strides(&self, variable: VariableId) -> Option<Vec<i64>> {
         let mut strides = vec![1_i64];
-        for length in self.interface.shape(variable).1[1..].iter().rev() {
-            strides.insert(
-                0,
-                strides[0].checked_mul((*length)?.as_int()?.try_into().ok()?)?,
-            );
+        for length in self.interface.lengths(variable)[1..].iter().rev() {
+            let stride = strides[0].checked_mul((*length)?.as_i64()?)?;
+            strides.insert(0, stride);
         }
         Some(strides)
     }
 
-    pub(super) fn element(&mut self, place: &Place, at: usize) -> Step<Element> {
+    pub(super) fn element(&mut self, place: &Place, at: usize) -> Attempt<Element> {
         let variable = place.variable;
         if !self.memrefs.contains_key(&variable) {
             // An arm of an `if` that has become an expression has no statements for a scope to hold.
@@ -223,17 +270,23 @@ impl Lowering<'_> {
         if !subscripts.is_empty() {
             self.stay_in_rows(variable, &subscripts, at)?;
             self.reach(variable, subscripts[0]);
-            self.scope.touched.push((variable, subscripts.clone()));
+            self.scope.touched.push(AffineElement {
+                variable,
+                subscripts: subscripts.clone(),
+            });
         }
         Ok(Element::Affine(variable, subscripts))
     }
 
     /// Dependences are found dimension by dimension, so no subscript but the first may leave its own.
-    fn stay_in_rows(&mut self, variable: VariableId, subscripts: &[AffineExpr], at: usize) -> Step {
-        let (layout, sizes) = (
-            self.array(variable).layout,
-            self.array(variable).sizes.clone(),
-        );
+    fn stay_in_rows(
+        &mut self,
+        variable: VariableId,
+        subscripts: &[AffineExpr],
+        at: usize,
+    ) -> Attempt {
+        let layout = self.array(variable).layout;
+        let sizes = self.array(variable).sizes.clone();
         let require = if layout == Layout::Split {
             Self::require_if_likely
         } else {
@@ -261,37 +314,24 @@ impl Lowering<'_> {
             return;
         }
         let shift = self.array(variable).shift;
-        let has_start = match self
-            .lower_bounds(row)
-            .into_iter()
-            .filter_map(AffineExpr::as_constant)
-            .max()
-        {
-            Some(least) => {
-                self.array(variable).least_row = self.array(variable).least_row.min(least);
-                true
-            }
-            None => self.require_if_likely(row + shift),
+        let has_start = if let Some(least) = self.constant_lower_bound(row) {
+            let array = self.array(variable);
+            array.least_row = array.least_row.min(least);
+            true
+        } else {
+            self.require_if_likely(row + shift)
         };
         let enough = self.upper_bounds(row + shift + 1);
         let array = self.array(variable);
-        array.rows.take_if(|_| !has_start || enough.is_empty());
-        let covers = |large: &[AffineExpr], small: &[AffineExpr]| {
-            large
-                .iter()
-                .all(|&rows| small.iter().any(|&needed| is_at_least(rows, needed)))
-        };
-        if let Some(rows) = array
-            .rows
-            .as_mut()
-            .filter(|rows| !rows.iter().any(|other| covers(other, &enough)))
-        {
-            rows.retain(|other| !covers(&enough, other));
-            rows.push(enough);
+        if has_start && !enough.is_empty() {
+            array.need_rows(enough);
+        } else {
+            array.rows = None;
         }
     }
 
-    fn computed_element(&mut self, place: &Place) -> Step<Element> {
+    /// An element of which some subscript is not affine.
+    fn computed_element(&mut self, place: &Place) -> Attempt<Element> {
         use terrace_dialects::arith::{AddI, MulI, index};
         let variable = place.variable;
         if self.array(variable).layout == Layout::Split {
@@ -301,8 +341,9 @@ impl Lowering<'_> {
             .subscripts
             .iter()
             .map(|it| self.value_as_index(it))
-            .collect::<Step<Vec<_>>>()?;
-        let (strides, shift) = (self.strides(variable), self.array(variable).shift);
+            .collect::<Attempt<Vec<_>>>()?;
+        let strides = self.strides(variable);
+        let shift = self.array(variable).shift;
         self.array(variable).rows = None;
         let builder = &mut self.builder();
         if let Some(strides) = strides {
@@ -321,11 +362,7 @@ impl Lowering<'_> {
         Ok(Element::Computed(variable, indices))
     }
 
-    fn shifted(
-        &mut self,
-        variable: VariableId,
-        subscripts: &[AffineExpr],
-    ) -> terrace_dialects::affine::AppliedMap {
+    fn shifted(&mut self, variable: VariableId, subscripts: &[AffineExpr]) -> AppliedMap {
         let mut subscripts = subscripts.to_vec();
         if let Some(row) = subscripts.first_mut() {
             *row = *row + self.array(variable).shift;
@@ -335,10 +372,8 @@ impl Lowering<'_> {
 
     pub(super) fn load(&mut self, element: &Element) -> Value {
         let (&Element::Affine(variable, _) | &Element::Computed(variable, _)) = element;
-        let (buffer, ty) = (
-            self.memrefs[&variable],
-            self.interface.shape(variable).0.ir(),
-        );
+        let buffer = self.memrefs[&variable];
+        let ty = self.interface.element(variable).ir();
         match element {
             Element::Affine(_, subscripts) => {
                 let subscripts = self.shifted(variable, subscripts);
@@ -353,11 +388,14 @@ impl Lowering<'_> {
     pub(super) fn store(&mut self, value: Value, element: &Element) -> Op {
         match element {
             Element::Affine(variable, subscripts) => {
-                self.scope
-                    .stored
-                    .extend((!subscripts.is_empty()).then(|| (*variable, subscripts.clone())));
-                let (buffer, subscripts) =
-                    (self.memrefs[variable], self.shifted(*variable, subscripts));
+                if !subscripts.is_empty() {
+                    self.scope.stored.push(AffineElement {
+                        variable: *variable,
+                        subscripts: subscripts.clone(),
+                    });
+                }
+                let buffer = self.memrefs[variable];
+                let subscripts = self.shifted(*variable, subscripts);
                 ArrayRef::store(&mut self.builder(), value, buffer, &subscripts)
             }
             Element::Computed(variable, indices) => {

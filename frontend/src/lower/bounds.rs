@@ -1,4 +1,11 @@
 //! The range of an affine expression over the loops around it, in terms of the region's parameters.
+//!
+//! The counters are eliminated from the innermost outwards. What cannot be proved becomes a
+//! *requirement*, which the function tests at run time:
+//!
+//! ```text
+//! for i in 0..n { for j in 0..=i { ... } }:   m - 1 - j >= 0   is required as   m - n >= 0
+//! ```
 
 use terrace_ir::prelude::*;
 
@@ -38,16 +45,18 @@ fn pruned(bounds: impl IntoIterator<Item = AffineExpr>) -> Vec<AffineExpr> {
 impl Lowering<'_> {
     /// Expressions of the parameters, none of which `expr` exceeds here.
     pub(super) fn upper_bounds(&self, expr: AffineExpr) -> Vec<AffineExpr> {
-        let eliminate = |bounds: Vec<_>, depth| {
-            pruned(
-                bounds
-                    .into_iter()
-                    .flat_map(|it| self.without_counter(it, depth)),
-            )
-        };
-        (0..self.counters.len())
-            .rev()
-            .fold(vec![expr.simplify()], eliminate)
+        let mut bounds = vec![expr.simplify()];
+        for depth in (0..self.counters.len()).rev() {
+            let eliminate = |bound| self.without_counter(bound, depth);
+            bounds = pruned(bounds.into_iter().flat_map(eliminate));
+        }
+        bounds
+    }
+
+    /// The greatest number that `expr` is known not to go below.
+    pub(super) fn constant_lower_bound(&self, expr: AffineExpr) -> Option<i64> {
+        let bounds = self.lower_bounds(expr).into_iter();
+        bounds.filter_map(AffineExpr::as_constant).max()
     }
 
     pub(super) fn lower_bounds(&self, expr: AffineExpr) -> Vec<AffineExpr> {
@@ -60,20 +69,19 @@ impl Lowering<'_> {
     /// Upper bounds of `expr`, whose innermost counter is at `depth`, that do not mention that counter.
     fn without_counter(&self, expr: AffineExpr, depth: usize) -> Vec<AffineExpr> {
         let linear = expr.linear();
-        linear
-            .terms
-            .iter()
-            .fold(vec![linear.constant.into()], |sums, &(term, factor)| {
-                let bounds = self.term_bounds(term, factor, depth);
-                pruned(
-                    sums.into_iter()
-                        .flat_map(|sum| bounds.iter().map(move |&bound| sum + bound)),
-                )
-            })
+        let mut sums = vec![AffineExpr::constant(linear.constant)];
+        for &(term, factor) in &linear.terms {
+            let bounds = self.term_bounds(term, factor, depth);
+            let with_term = |sum| bounds.iter().map(move |&bound| sum + bound);
+            sums = pruned(sums.into_iter().flat_map(with_term));
+        }
+        sums
     }
 
+    /// The same for `term * factor`.
     fn term_bounds(&self, term: AffineExpr, factor: i64, depth: usize) -> Vec<AffineExpr> {
-        let (counter, sign) = (AffineExpr::dim(depth), factor.signum());
+        let counter = AffineExpr::dim(depth);
+        let sign = factor.signum();
         match *term.kind() {
             _ if !term.contains(counter) => vec![term * factor],
             AffineExprKind::Binary(AffineOp::Mod, _, modulus) => {
@@ -85,21 +93,29 @@ impl Lowering<'_> {
                     .map(|bound| AffineExpr::binary(division, bound * sign, divisor) * factor)
                     .collect()
             }
-            _ => {
-                let mut bounds = Vec::new();
-                for &fact in &self.scope.facts {
-                    // The fact is `rest - slope * sign * counter >= 0`.
-                    let slope = -sign * fact.linear().coefficient(counter);
-                    let rest = (fact + counter * (slope * sign)).simplify();
-                    if slope > 0 && !rest.any(&mut |kind| matches!(kind, AffineExprKind::Dim(other) if other >= depth))
-                    {
-                        bounds.extend((factor % slope == 0).then(|| rest * (factor.abs() / slope)));
-                        bounds.push(rest.floor_div(slope) * factor.abs());
-                    }
-                }
-                bounds
-            }
+            _ => self.counter_bounds(factor, depth),
         }
+    }
+
+    /// The same for the counter itself times `factor`, from the facts that limit it.
+    fn counter_bounds(&self, factor: i64, depth: usize) -> Vec<AffineExpr> {
+        let counter = AffineExpr::dim(depth);
+        let sign = factor.signum();
+        let mut is_inner = |kind| matches!(kind, AffineExprKind::Dim(other) if other >= depth);
+        let mut bounds = Vec::new();
+        for &fact in &self.scope.facts {
+            // The fact is `rest - slope * sign * counter >= 0`.
+            let slope = -sign * fact.linear().coefficient(counter);
+            let rest = (fact + counter * (slope * sign)).simplify();
+            if slope <= 0 || rest.any(&mut is_inner) {
+                continue;
+            }
+            if factor % slope == 0 {
+                bounds.push(rest * (factor.abs() / slope));
+            }
+            bounds.push(rest.floor_div(slope) * factor.abs());
+        }
+        bounds
     }
 
     pub(super) fn is_never_negative(&self, expr: AffineExpr) -> bool {
@@ -115,18 +131,19 @@ impl Lowering<'_> {
 
     /// The same where there is another way to compile the code, which beats a test that positive sizes would fail.
     pub(super) fn require_if_likely(&mut self, expr: AffineExpr) -> bool {
-        self.require_unless(expr, |this, bound| {
-            let linear = bound.linear();
-            let is_product = |term: AffineExpr| match *term.kind() {
-                AffineExprKind::Symbol(position) => this.found.symbols[position].is_product(),
-                _ => false,
-            };
-            linear.constant <= 0 && linear.terms.iter().all(|&(_, factor)| factor < 0)
-                || linear
-                    .terms
-                    .iter()
-                    .any(|&(term, factor)| factor < 0 && is_product(term))
-        })
+        self.require_unless(expr, Self::is_likely_negative)
+    }
+
+    /// Whether positive sizes make `bound` negative, or it subtracts a product of sizes.
+    fn is_likely_negative(&self, bound: AffineExpr) -> bool {
+        let linear = bound.linear();
+        let only_subtracts =
+            linear.constant <= 0 && linear.terms.iter().all(|&(_, factor)| factor < 0);
+        let subtracts_product = |&(term, factor): &(AffineExpr, i64)| match *term.kind() {
+            AffineExprKind::Symbol(at) => factor < 0 && self.info.symbols[at].is_product(),
+            _ => false,
+        };
+        only_subtracts || linear.terms.iter().any(subtracts_product)
     }
 
     fn require_unless(
@@ -145,16 +162,15 @@ impl Lowering<'_> {
         if choices.is_empty() {
             return false;
         }
-        choices.extend(
-            self.scope
-                .premises
-                .iter()
-                .map(|&premise| (-premise - 1).simplify()),
-        );
+        // Parameters for which this point is not reached are fine too.
+        for &premise in &self.scope.premises {
+            choices.push((-premise - 1).simplify());
+        }
         self.add_requirement(choices);
         true
     }
 
+    /// Requires that `ty` can hold `expr`.
     pub(super) fn require_fit(&mut self, expr: AffineExpr, ty: Scalar) -> bool {
         let (least, greatest) = ty.range().into_inner();
         match ty {
@@ -164,13 +180,14 @@ impl Lowering<'_> {
         }
     }
 
+    /// Requires that at least one of `choices` is not negative.
     pub(super) fn add_requirement(&mut self, choices: Vec<AffineExpr>) {
         let implies = |strong: &[AffineExpr], weak: &[AffineExpr]| {
             strong
                 .iter()
                 .all(|&given| weak.iter().any(|&wanted| is_at_least(wanted, given)))
         };
-        let all = &mut self.found.requirements;
+        let all = &mut self.info.requirements;
         if !all.iter().any(|other| implies(other, &choices)) {
             all.retain(|other| !implies(&choices, other));
             all.push(choices);

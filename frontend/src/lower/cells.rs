@@ -1,5 +1,9 @@
 //! The scalars that a region writes. Each lives in a cell of its own, which is filled from the variable before the region
 //! and written back after it, and which is kept out of the scheduler's way.
+//!
+//! ```text
+//! for (...) s += a[i];   =>   cell = alloca; *cell = *s; for (...) *cell += a[i]; *s = *cell
+//! ```
 
 use std::collections::HashSet;
 
@@ -31,13 +35,28 @@ fn store(builder: &mut Builder<'_>, value: Value, scalar: Value) -> Op {
 }
 
 /// Builds the `i1` that says whether two numbers differ in any bit.
-fn differ(builder: &mut Builder<'_>, numbers: [Value; 2]) -> Value {
-    let ty = builder.ty(numbers[0]);
-    let [first, second] = match ty.width().filter(|_| ty.as_float().is_some()) {
-        Some(bits) => numbers.map(|number| Bitcast::build(builder, number, Type::int(bits))),
-        None => numbers,
-    };
+fn differ(builder: &mut Builder<'_>, mut first: Value, mut second: Value) -> Value {
+    let ty = builder.ty(first);
+    if ty.as_float().is_some()
+        && let Some(bits) = ty.width()
+    {
+        first = Bitcast::build(builder, first, Type::int(bits));
+        second = Bitcast::build(builder, second, Type::int(bits));
+    }
     CmpI::build(builder, IntPredicate::Ne, first, second)
+}
+
+/// The store whose value `load` reads from `cell`, if no loop or branch lies between them.
+fn reaching_store(ir: &Ir, cell: Value, load: Op) -> Option<affine::Store> {
+    let earlier = std::iter::successors(ir.prev_op(load), |&op| ir.prev_op(op));
+    earlier
+        .take_while(|&op| ir.regions(op).is_empty())
+        .filter(|&op| ir.operands(op).contains(&cell))
+        .find_map(|op| ir.cast::<affine::Store>(op))
+}
+
+fn with_descendants(ir: &Ir, op: Op) -> Vec<Op> {
+    std::iter::once(op).chain(ir.descendants(op)).collect()
 }
 
 impl Lowering<'_> {
@@ -51,22 +70,18 @@ impl Lowering<'_> {
         let interface = self.interface;
         let mut cells = Vec::new();
         self.values.clear();
-        for &variable in interface
-            .uses
-            .all
-            .iter()
-            .filter(|&&variable| !interface.is_array(variable))
-        {
+        for variable in interface.scalars() {
+            if self.is_in_place(variable) {
+                self.memrefs.insert(variable, self.arguments[&variable]);
+                continue;
+            }
             match interface.parameters.get(&variable) {
-                _ if self.is_in_place(variable) => {
-                    _ = self.memrefs.insert(variable, self.arguments[&variable])
+                Some(Passing::Value) => {
+                    self.values.insert(variable, self.arguments[&variable]);
                 }
-                Some(Passing::Value) => _ = self.values.insert(variable, self.arguments[&variable]),
                 Some(Passing::Reference) => {
-                    let value = load(
-                        &mut Builder::new(&mut self.ir, self.prologue, self.location),
-                        self.arguments[&variable],
-                    );
+                    let address = self.arguments[&variable];
+                    let value = load(&mut self.prologue_builder(), address);
                     self.values.insert(variable, value);
                 }
                 Some(&Passing::Address {
@@ -89,13 +104,8 @@ impl Lowering<'_> {
         source: Option<Value>,
         write_back: WriteBack,
     ) -> Cell {
-        let ty = Type::memref(&[], self.interface.shape(variable).0.ir());
-        let memref = memref::Alloca::build(
-            &mut Builder::new(&mut self.ir, self.prologue, self.location),
-            &[],
-            &[],
-            ty,
-        );
+        let ty = Type::memref(&[], self.interface.element(variable).ir());
+        let memref = memref::Alloca::build(&mut self.prologue_builder(), &[], &[], ty);
         self.memrefs.insert(variable, memref);
         let initial = source.map(|source| load(&mut self.builder(), source));
         if let Some(initial) = initial {
@@ -121,7 +131,7 @@ impl Lowering<'_> {
             let builder = &mut self.builder();
             let last = load(builder, cell.memref);
             if let (WriteBack::IfChanged, Some(initial)) = (cell.write_back, cell.initial) {
-                let has_changed = differ(builder, [initial, last]);
+                let has_changed = differ(builder, initial, last);
                 let branch_end =
                     scf::If::build(builder, has_changed, &[]).add_branch(builder, IfBranch::Then);
                 builder.set_point(InsertPoint::Before(branch_end.into()));
@@ -136,14 +146,16 @@ impl Lowering<'_> {
         for cell in cells {
             let is_kept = cell.write_back != WriteBack::Never;
             if !is_kept {
-                self.forward(cell.memref);
+                self.forward_stores(cell.memref);
             }
             let users: Vec<Op> = self.ir.users(cell.memref).collect();
             if !users.iter().all(|&user| self.ir.is::<affine::Store>(user)) {
                 continue;
             }
             if !is_kept {
-                users.into_iter().for_each(|store| self.erase(store));
+                for store in users {
+                    self.erase(store);
+                }
             } else if users
                 .iter()
                 .all(|store| self.movable_stores.contains(store))
@@ -152,53 +164,47 @@ impl Lowering<'_> {
             }
         }
         if self.version == Version::Fast {
-            self.separate(&last_values, end);
+            self.sink_stores(&last_values, end);
         }
     }
 
     /// Replaces the loads of `cell` by what was stored, if each follows a store with no loop or branch between them.
-    fn forward(&mut self, cell: Value) {
-        let ir = &self.ir;
-        let last_store = |load: Op| {
-            let earlier = std::iter::successors(ir.prev_op(load), |&op| ir.prev_op(op));
-            let mut straight = earlier.take_while(|&op| ir.regions(op).is_empty());
-            let store = straight
-                .find(|&op| ir.is::<affine::Store>(op) && ir.operands(op).contains(&cell))?;
-            ir.is::<affine::Load>(load)
-                .then_some((load, ir.cast::<affine::Store>(store)?))
-        };
-        let loads = ir.users(cell).filter(|&user| !ir.is::<affine::Store>(user));
-        for (load, store) in loads
-            .map(last_store)
-            .collect::<Option<Vec<_>>>()
-            .unwrap_or_default()
-        {
-            let value = store.value(&self.ir);
-            self.ir
-                .replace_op(load, &[value])
+    fn forward_stores(&mut self, cell: Value) {
+        let ir = &mut self.ir;
+        let mut pairs = Vec::new();
+        for user in ir.users(cell) {
+            if ir.is::<affine::Store>(user) {
+                continue;
+            }
+            if !ir.is::<affine::Load>(user) {
+                return;
+            }
+            let Some(store) = reaching_store(ir, cell, user) else {
+                return;
+            };
+            pairs.push((user, store));
+        }
+        for (load, store) in pairs {
+            let value = store.value(ir);
+            ir.replace_op(load, &[value])
                 .expect("a load has one result");
         }
     }
 
     /// A store of a counter's last value would keep the loops around it in order. So these stores move to the end, into
     /// copies of those loops that hold nothing else.
-    fn separate(&mut self, stores: &HashSet<Op>, end: Op) {
+    fn sink_stores(&mut self, stores: &HashSet<Op>, end: Op) {
         let body = self
             .ir
             .parent_block(end)
             .expect("a terminator is in a block");
         for outer in self.ir.ops(body).collect::<Vec<_>>() {
-            let within = |ir: &Ir, op| {
-                [op].into_iter()
-                    .chain(ir.descendants(op))
-                    .collect::<Vec<Op>>()
-            };
-            let originals = within(&self.ir, outer);
+            let originals = with_descendants(&self.ir, outer);
             if !originals.iter().any(|op| stores.contains(op)) {
                 continue;
             }
             let copy = self.builder().insert_clone(outer, &mut Mapping::default());
-            for (original, copy) in originals.into_iter().zip(within(&self.ir, copy)) {
+            for (original, copy) in originals.into_iter().zip(with_descendants(&self.ir, copy)) {
                 if stores.contains(&original) {
                     self.erase(original);
                 } else if self.ir.is::<affine::Store>(copy) || self.ir.is::<memref::Store>(copy) {
@@ -224,14 +230,19 @@ impl Lowering<'_> {
             if self.ir.is_dead(op) || is_unused && self.ir.is::<terrace_dialects::func::Call>(op) {
                 self.erase(op);
             } else if self.ir.is::<affine::If>(op) || self.ir.is::<scf::If>(op) {
-                let otherwise = self.ir.entry_block(self.ir.regions(op)[1]);
-                let empty = otherwise.filter(|&block| {
-                    self.ir.results(op).is_empty() && self.ir.ops(block).count() == 1
-                });
-                self.ir
-                    .erase_blocks(empty.as_slice())
-                    .expect("an empty block defines nothing");
+                self.remove_empty_else(op);
             }
+        }
+    }
+
+    fn remove_empty_else(&mut self, conditional: Op) {
+        let ir = &mut self.ir;
+        if ir.results(conditional).is_empty()
+            && let Some(block) = ir.entry_block(ir.regions(conditional)[1])
+            && ir.ops(block).count() == 1
+        {
+            ir.erase_blocks(&[block])
+                .expect("an empty block defines nothing");
         }
     }
 }

@@ -1,4 +1,9 @@
 //! What only the fallback has: arrays as C's flat memory, and loops that test their condition in every iteration.
+//!
+//! ```text
+//! a[i][j]                        =>   flat[i * columns + j]
+//! for (i = 0; i < *n; i++) A     =>   i = 0; scf.while (i < *n) { A; i++ }
+//! ```
 
 use std::collections::BTreeSet;
 
@@ -9,7 +14,7 @@ use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 
 use super::arrays::{Element, size_of_dimension};
-use super::{Layout, Lowering, Step, Version};
+use super::{Attempt, Layout, Lowering, Version};
 use crate::tree::{Loop, Place, Uses, VariableId};
 use crate::types::Scalar;
 
@@ -29,23 +34,22 @@ impl Lowering<'_> {
             self.memrefs.insert(variable, array);
             return;
         }
-        let described = &self.found.arrays[&variable];
+        let described = &self.info.arrays[&variable];
         let rank = described.sizes.len();
         let layout = described.layout;
         let shift = described.shift;
         let merged_strides = self.strides(variable).unwrap_or_default();
-        let flat_type = Type::memref(&[None], self.interface.shape(variable).0.ir());
+        let flat_type = Type::memref(&[None], self.interface.element(variable).ir());
         let builder = &mut self.builder();
 
         // The number of elements from each dimension inwards, innermost first.
         let mut counts: Vec<Value> = Vec::new();
         for dimension in (0..rank).rev() {
             let size = size_of_dimension(builder, array, dimension);
-            counts.push(
-                counts
-                    .last()
-                    .map_or(size, |&inner| MulI::build(builder, size, inner)),
-            );
+            counts.push(match counts.last() {
+                Some(&inner) => MulI::build(builder, size, inner),
+                None => size,
+            });
         }
         let total = counts.pop().expect("an array has a dimension");
         let view = match rank {
@@ -57,12 +61,14 @@ impl Lowering<'_> {
                 flat_type,
             ),
         };
-        let origin = (shift != 0).then(|| {
+        let mut origin = None;
+        if shift != 0 {
             let rows = arith::index(builder, shift);
-            counts
-                .last()
-                .map_or(rows, |&row| MulI::build(builder, rows, row))
-        });
+            origin = Some(match counts.last() {
+                Some(&row) => MulI::build(builder, rows, row),
+                None => rows,
+            });
+        }
         let strides = match layout {
             Layout::Declared => counts.into_iter().rev().collect(),
             Layout::Split => Vec::new(),
@@ -79,7 +85,7 @@ impl Lowering<'_> {
             .insert(variable, Addressing { origin, strides });
     }
 
-    pub(super) fn flat_element(&mut self, place: &Place) -> Step<Element> {
+    pub(super) fn flat_element(&mut self, place: &Place) -> Attempt<Element> {
         let Addressing { origin, strides } = self.addressing[&place.variable].clone();
         let mut position = origin;
         for (dimension, subscript) in place.subscripts.iter().enumerate() {
@@ -100,9 +106,8 @@ impl Lowering<'_> {
     }
 
     /// Whether a pointer may reach the loop's counter, or one of the variables `written` in it what its bounds read.
-    pub(super) fn may_be_disturbed(&self, counted: &Loop, written: &BTreeSet<VariableId>) -> bool {
-        let mut read = Uses::default();
-        read.add(&counted.condition);
+    pub(super) fn may_be_clobbered(&self, counted: &Loop, written: &BTreeSet<VariableId>) -> bool {
+        let read = Uses::of_exprs([&counted.condition]);
         let may_change = |source: VariableId| {
             written
                 .iter()
@@ -112,7 +117,7 @@ impl Lowering<'_> {
     }
 
     /// The loop as C runs it. Its counter may wrap around, and its bounds may change.
-    pub(super) fn while_loop(&mut self, counted: &Loop, written: &BTreeSet<VariableId>) -> Step {
+    pub(super) fn while_loop(&mut self, counted: &Loop, written: &BTreeSet<VariableId>) -> Attempt {
         let counter = Element::Affine(counted.counter, Vec::new());
         let start = self.value(&counted.start)?;
         self.location = (self.locate)(counted.at);
@@ -123,9 +128,7 @@ impl Lowering<'_> {
         {
             self.store(start, &counter);
         }
-        self.scope
-            .known
-            .retain(|variable, _| !written.contains(variable));
+        self.scope.forget(written);
 
         let op = scf::While::build(&mut self.builder(), &[], &[]);
         let test = self.ir.append_block(op.before(&self.ir), &[]);
@@ -133,7 +136,7 @@ impl Lowering<'_> {
         self.inside(InsertPoint::End(test), |this| {
             let goes_on = this.truth(&counted.condition)?;
             scf::Condition::build(&mut this.builder(), goes_on, &[]);
-            Step::Ok(())
+            Attempt::Ok(())
         })?;
         self.inside(InsertPoint::End(body), |this| {
             this.scope.depends_on_data = true;

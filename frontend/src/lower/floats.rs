@@ -22,12 +22,15 @@ impl Lowering<'_> {
                 ERRNO_ATTR,
                 SymbolRef::from(Name::new(&library.name)).to_attr(),
             );
-            self.found.callees.insert(library.name.clone(), library);
+            self.info.callees.insert(library.name.clone(), library);
         }
 
-        let Some(predicate) = self.scope.predicate.filter(|_| self.ir.may_raise(op)) else {
+        let Some(predicate) = self.scope.predicate else {
             return value;
         };
+        if !self.ir.may_raise(op) {
+            return value;
+        }
         // Masked, `1.0 / 3` would be divided in every iteration.
         if let Some(constant) = self.harmless_constant(op) {
             self.ir.erase_op(op).expect("its result has no use yet");
@@ -38,14 +41,14 @@ impl Lowering<'_> {
     }
 
     /// Lets `sum` be fused with a product among `terms`, which are written in the same expression, if the flags ask.
-    pub(super) fn contract(&mut self, sum: Value, terms: impl Iterator<Item = Value>) {
+    pub(super) fn contract(&mut self, sum: Value, terms: &[Value]) {
         if !self.interface.options.floats.contracts_expressions {
             return;
         }
         let Some(sum) = self.ir.defining_op(sum) else {
             return;
         };
-        for term in terms {
+        for &term in terms {
             if let Some(product) = self.ir.defined_by::<MulF>(term) {
                 self.relax(product.into(), FastMath::CONTRACT);
                 self.relax(sum, FastMath::CONTRACT);
@@ -54,13 +57,8 @@ impl Lowering<'_> {
     }
 
     fn relax(&mut self, op: Op, flags: FastMath) {
-        if !self
-            .ir
-            .kind(op)
-            .attrs
-            .iter()
-            .any(|spec| spec.name == "fastmath")
-        {
+        let attrs = &self.ir.kind(op).attrs;
+        if !attrs.iter().any(|spec| spec.name == "fastmath") {
             return;
         }
         if self.interface.scop.has_exact_floats {

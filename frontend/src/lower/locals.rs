@@ -13,10 +13,12 @@ use terrace_dialects::arith::{self, AndI, Select};
 use terrace_dialects::memref::{Alloca, AllocaScope, AllocaScopeReturn};
 use terrace_ir::prelude::*;
 
-use super::{Lowering, Step, Version};
+use super::{Attempt, Lowering, Version};
 use crate::interface::Interface;
-use crate::tree::{Expr, ExprKind, Loop, Statement, Taken, Uses, VariableId, refuse};
-use crate::types::Scalar;
+use crate::tree::{
+    Comparison, Expr, ExprKind, Loop, OrRefusal, Statement, Uses, VariableId, refuse,
+};
+use crate::types::{Scalar, Shape};
 
 /// Arrays of a fixed size last for the whole region, and so need no scope, until together they have this many bytes.
 const SMALL_ARRAYS_BYTES: i128 = 2048;
@@ -42,19 +44,21 @@ struct LiftedArray<'t> {
     loops: Vec<&'t Loop>,
 }
 
+/// An array that a scope allocates.
+struct Allocation {
+    variable: VariableId,
+    /// The condition under which C reaches its declaration, unless it always does.
+    is_reached: Option<Value>,
+}
+
 impl Lifetimes {
-    pub fn new(interface: &Interface<'_>) -> Taken<Self> {
+    pub(crate) fn new(interface: &Interface<'_>) -> OrRefusal<Self> {
         let mut lifetimes = Self {
             small: Vec::new(),
             scoped: Vec::new(),
         };
         let mut small_bytes = 0;
-        for &variable in interface
-            .uses
-            .all
-            .iter()
-            .filter(|&&id| interface.is_local(id) && interface.is_array(id))
-        {
+        for variable in interface.locals().filter(|&id| interface.is_array(id)) {
             check_lengths(interface, variable)?;
             let bytes = interface.variables[variable].ty.size();
             if let Some(bytes) = bytes.filter(|&bytes| bytes <= SMALL_ARRAYS_BYTES - small_bytes) {
@@ -84,22 +88,13 @@ impl Lifetimes {
 }
 
 /// An array is not allocated exactly where it is declared, so its lengths must be the same throughout.
-fn check_lengths(interface: &Interface<'_>, array: VariableId) -> Taken {
-    let mut read = Uses::default();
-    interface
-        .shape(array)
-        .1
-        .into_iter()
-        .flatten()
-        .for_each(|length| read.add(length));
+fn check_lengths(interface: &Interface<'_>, array: VariableId) -> OrRefusal {
+    let read = Uses::of_exprs(interface.lengths(array).into_iter().flatten());
     for &scalar in read.all.intersection(&interface.aliased) {
-        if interface
-            .uses
-            .written
-            .iter()
-            .any(|&written| interface.may_clobber(scalar, written))
-        {
-            let [array, scalar] = [array, scalar].map(|id| &interface.variables[id]);
+        let may_clobber = |&written: &VariableId| interface.may_clobber(scalar, written);
+        if interface.uses.written.iter().any(may_clobber) {
+            let array = &interface.variables[array];
+            let scalar = &interface.variables[scalar];
             let reason = format_args!(
                 "its length reads '{}', which the region may change",
                 scalar.name
@@ -140,6 +135,14 @@ fn position(statement: &Statement) -> usize {
     }
 }
 
+/// The first loop among `statements` whose body names `variable`.
+fn loop_that_uses(statements: &[Statement], variable: VariableId) -> Option<&Loop> {
+    statements.iter().find_map(|statement| match statement {
+        Statement::For(inner) if Uses::of(&inner.body).all.contains(&variable) => Some(inner),
+        _ => None,
+    })
+}
+
 /// Whether C has all of `arrays`, which are in the order of their declarations, on the stack at some one time.
 fn coexist(arrays: &[ScopedArray]) -> bool {
     arrays
@@ -148,13 +151,13 @@ fn coexist(arrays: &[ScopedArray]) -> bool {
 }
 
 impl Lowering<'_> {
-    pub(super) fn allocate_small_arrays(&mut self) -> Step {
+    pub(super) fn allocate_small_arrays(&mut self) -> Attempt {
         let lifetimes = self.lifetimes;
         self.inside(self.prologue, |this| {
-            lifetimes
-                .small
-                .iter()
-                .try_for_each(|&array| this.allocate_array(array, None))
+            for &array in &lifetimes.small {
+                this.allocate_array(array, None)?;
+            }
+            Ok(())
         })
     }
 
@@ -163,9 +166,9 @@ impl Lowering<'_> {
         &mut self,
         variable: VariableId,
         is_reached: Option<Value>,
-    ) -> Step {
-        let (element, lengths) = self.interface.shape(variable);
-        let sizes = self.found.arrays[&variable].sizes.clone();
+    ) -> Attempt {
+        let Shape { element, lengths } = self.interface.shape(variable);
+        let sizes = self.info.arrays[&variable].sizes.clone();
         let mut shape = Vec::new();
         let mut dynamic = Vec::new();
         for (length, size) in lengths
@@ -174,11 +177,11 @@ impl Lowering<'_> {
             .zip(sizes.into_iter().flatten())
         {
             let may_have_no_rows = shape.is_empty() && is_reached.is_some();
-            let fixed = size.as_constant().filter(|_| !may_have_no_rows);
-            shape.push(fixed);
-            if fixed.is_some() {
+            if !may_have_no_rows && let Some(fixed) = size.as_constant() {
+                shape.push(Some(fixed));
                 continue;
             }
+            shape.push(None);
             let mut size = match self.version {
                 Version::Fast => self.index(size),
                 Version::Fallback => self.value_as_index(length)?,
@@ -201,7 +204,7 @@ impl Lowering<'_> {
     }
 
     /// Lowers `statements`, with a scope around those in the extent of an array.
-    pub(super) fn statements(&mut self, mut statements: &[Statement]) -> Step {
+    pub(super) fn statements(&mut self, mut statements: &[Statement]) -> Attempt {
         while let Some(first) = statements.first() {
             let starting = self
                 .unallocated()
@@ -218,7 +221,12 @@ impl Lowering<'_> {
                 .count();
             let (within, later) = statements.split_at(length);
             let alike = self.unallocated().filter(|array| array.extent == extent);
-            let arrays: Vec<_> = alike.map(|array| (array.variable, None)).collect();
+            let arrays: Vec<_> = alike
+                .map(|array| Allocation {
+                    variable: array.variable,
+                    is_reached: None,
+                })
+                .collect();
             self.in_scope(&arrays, |this| this.statements(within))?;
             statements = later;
         }
@@ -233,7 +241,7 @@ impl Lowering<'_> {
     }
 
     /// Lowers `statement`. If it is a loop, the arrays of its body are allocated before it where they can be.
-    fn statement_with_arrays(&mut self, statement: &Statement) -> Step {
+    fn statement_with_arrays(&mut self, statement: &Statement) -> Attempt {
         let Statement::For(counted) = statement else {
             return self.statement(statement);
         };
@@ -242,7 +250,11 @@ impl Lowering<'_> {
         };
         let mut arrays = Vec::new();
         for LiftedArray { variable, loops } in lifted {
-            arrays.push((variable, self.all_entered(&loops)?));
+            let is_reached = self.all_entered(&loops)?;
+            arrays.push(Allocation {
+                variable,
+                is_reached,
+            });
         }
         self.in_scope(&arrays, |this| this.statement(statement))
     }
@@ -285,39 +297,24 @@ impl Lowering<'_> {
         let mut nest = vec![outer];
         loop {
             let innermost = nest[nest.len() - 1];
-            let mut bounds = innermost.tests.iter().map(|(_, bound)| bound);
+            let mut bounds = innermost.bounds();
             if !self.is_invariant(&innermost.start) || !bounds.all(|bound| self.is_invariant(bound))
             {
                 return None;
             }
-            if innermost
-                .body
-                .iter()
-                .any(|statement| array.extent.contains(&position(statement)))
-            {
+            let is_in_extent = |statement| array.extent.contains(&position(statement));
+            if innermost.body.iter().any(is_in_extent) {
                 return Some(nest);
             }
-            nest.push(
-                innermost
-                    .body
-                    .iter()
-                    .find_map(|statement| match statement {
-                        Statement::For(inner)
-                            if Uses::of(&inner.body).all.contains(&array.variable) =>
-                        {
-                            Some(inner)
-                        }
-                        _ => None,
-                    })?,
-            );
+            nest.push(loop_that_uses(&innermost.body, array.variable)?);
         }
     }
 
     /// Builds the `i1` that says whether each of the loops, if there are any, has an iteration.
-    fn all_entered(&mut self, nest: &[&Loop]) -> Step<Option<Value>> {
+    fn all_entered(&mut self, nest: &[&Loop]) -> Attempt<Option<Value>> {
         let mut all = None;
         for counted in nest {
-            for (relation, bound) in &counted.tests {
+            for Comparison { relation, bound } in &counted.tests {
                 let sides = [counted.start.clone().converted(bound.ty), bound.clone()];
                 let first_test = Expr {
                     kind: ExprKind::Compare(*relation, sides.into()),
@@ -333,12 +330,12 @@ impl Lowering<'_> {
         Ok(all)
     }
 
-    /// Builds a scope that holds `arrays`, each with the condition under which C reaches it.
+    /// Builds a scope that holds `arrays`.
     fn in_scope(
         &mut self,
-        arrays: &[(VariableId, Option<Value>)],
-        build: impl FnOnce(&mut Self) -> Step,
-    ) -> Step {
+        arrays: &[Allocation],
+        build: impl FnOnce(&mut Self) -> Attempt,
+    ) -> Attempt {
         let scope = AllocaScope::build(&mut self.builder(), &[]);
         let body = self.ir.append_block(scope.body(&self.ir), &[]);
         let end = AllocaScopeReturn::build(
@@ -347,13 +344,13 @@ impl Lowering<'_> {
         );
         // What is known of scalars in the scope holds after it too, which `inside` would forget.
         let outer_point = std::mem::replace(&mut self.point, InsertPoint::Before(end.into()));
-        for &(variable, is_reached) in arrays {
-            self.allocate_array(variable, is_reached)?;
+        for array in arrays {
+            self.allocate_array(array.variable, array.is_reached)?;
         }
         with_stack(|| build(self))?;
         self.point = outer_point;
-        for (variable, _) in arrays {
-            self.memrefs.remove(variable);
+        for array in arrays {
+            self.memrefs.remove(&array.variable);
         }
         Ok(())
     }

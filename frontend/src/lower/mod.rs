@@ -6,21 +6,26 @@
 //! ```text
 //! if requirements hold and the arrays are apart { affine loops } else { the same statements, assuming nothing }
 //! ```
+//!
+//! Lowering is one walk of the tree for each version. An access may show that its array needs
+//! another layout, and the walk then starts again.
 
 mod affine;
 mod arrays;
 mod bounds;
 mod branches;
 mod cells;
+mod conditions;
+mod delinearize;
 mod fallback;
-mod flat;
 mod floats;
 mod locals;
 mod loops;
-mod test;
+mod run_time_test;
+mod speculation;
 mod values;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use terrace_dialects::IfBranch;
 use terrace_dialects::memref::overlap::RUN_TIME_TEST;
@@ -28,23 +33,24 @@ use terrace_dialects::{arith, func, scf};
 use terrace_ir::prelude::*;
 
 pub(crate) use self::affine::Symbol;
+use self::arrays::AffineElement;
 pub(crate) use self::arrays::{Array, Layout};
 use self::fallback::Addressing;
 use self::locals::Lifetimes;
 use crate::interface::{Interface, Passing};
 use crate::libm::Function;
-use crate::tree::{Refusal, Statement, Taken, VariableId};
+use crate::tree::{OrRefusal, Refusal, Statement, VariableId};
 
 /// What lowering finds out. It lasts from one attempt to the next.
 #[derive(Default)]
-pub(crate) struct Findings {
+pub(crate) struct RegionInfo {
     /// Affine expressions name these by position.
-    pub symbols: Vec<Symbol>,
-    pub arrays: BTreeMap<VariableId, Array>,
+    pub(crate) symbols: Vec<Symbol>,
+    pub(crate) arrays: BTreeMap<VariableId, Array>,
     /// Of each list of expressions, at least one must not be negative.
     requirements: Vec<Vec<AffineExpr>>,
     /// The library functions that are called.
-    pub callees: BTreeMap<String, Function>,
+    pub(crate) callees: BTreeMap<String, Function>,
 }
 
 /// Which of the two versions of the region is being built.
@@ -56,6 +62,7 @@ enum Version {
     Fallback,
 }
 
+/// Why an attempt at lowering ends early.
 enum Stop {
     Refused(Refusal),
     /// An array has turned out to need another layout.
@@ -68,7 +75,7 @@ impl From<Refusal> for Stop {
     }
 }
 
-type Step<T = ()> = Result<T, Stop>;
+type Attempt<T = ()> = Result<T, Stop>;
 
 /// Builds the function, with an argument for each of the interface's parameters.
 pub(crate) fn lower(
@@ -76,11 +83,12 @@ pub(crate) fn lower(
     name: &str,
     interface: &Interface<'_>,
     locate: &dyn Fn(usize) -> Location,
-) -> Taken<(Ir, Findings)> {
-    let mut found = Findings::default();
+) -> OrRefusal<(Ir, RegionInfo)> {
+    let mut info = RegionInfo::default();
     let lifetimes = Lifetimes::new(interface)?;
     loop {
-        (found.requirements, found.callees) = Default::default();
+        info.requirements.clear();
+        info.callees.clear();
         let location = locate(interface.scop.tokens.start);
         let mut ir = func::Func::define(context, location, name, &[], &[]);
         let point = InsertPoint::End(ir.body().expect("a defined function has a body"));
@@ -89,7 +97,7 @@ pub(crate) fn lower(
         let mut lowering = Lowering {
             interface,
             locate,
-            found: &mut found,
+            info: &mut info,
             ir,
             point,
             prologue,
@@ -109,7 +117,7 @@ pub(crate) fn lower(
             movable_stores: HashSet::new(),
         };
         match lowering.function() {
-            Ok(()) => return Ok((lowering.ir, found)),
+            Ok(()) => return Ok((lowering.ir, info)),
             Err(Stop::Refused(refusal)) => return Err(refusal),
             Err(Stop::Retry) => {}
         }
@@ -120,15 +128,15 @@ pub(crate) fn lower(
 #[derive(Clone, Default)]
 struct Scope {
     /// The integer variables that have an affine value. Dimension `n` is the counter of the loop at depth `n`.
-    known: BTreeMap<VariableId, AffineExpr>,
+    affine_values: BTreeMap<VariableId, AffineExpr>,
     /// Expressions that are not negative.
     facts: Vec<AffineExpr>,
     /// Those of the facts that are conditions on parameters alone.
     premises: Vec<AffineExpr>,
     /// Elements that have been accessed for certain, so that a load cannot fault.
-    touched: Vec<(VariableId, Vec<AffineExpr>)>,
+    touched: Vec<AffineElement>,
     /// Those that have been written for certain. The others may lie in memory that can only be read.
-    stored: Vec<(VariableId, Vec<AffineExpr>)>,
+    stored: Vec<AffineElement>,
     /// Within an `if` that has become selects, whether its stores take effect.
     predicate: Option<Value>,
     /// How often the conditions around this point have it written out, at most.
@@ -137,10 +145,27 @@ struct Scope {
     depends_on_data: bool,
 }
 
+impl Scope {
+    /// Drops the affine values of variables that are about to be `written`.
+    fn forget(&mut self, written: &BTreeSet<VariableId>) {
+        self.affine_values
+            .retain(|variable, _| !written.contains(variable));
+    }
+
+    /// Notes that `fact` is not negative.
+    fn assume(&mut self, fact: AffineExpr) {
+        self.facts.push(fact);
+        if fact.is_symbolic() {
+            self.premises.push(fact);
+        }
+    }
+}
+
+/// One attempt at building a region's function.
 struct Lowering<'a> {
     interface: &'a Interface<'a>,
     locate: &'a dyn Fn(usize) -> Location,
-    found: &'a mut Findings,
+    info: &'a mut RegionInfo,
     ir: Ir,
     point: InsertPoint,
     /// Where values go that hold throughout the function.
@@ -169,22 +194,32 @@ impl Lowering<'_> {
         Builder::new(&mut self.ir, self.point, self.location)
     }
 
+    fn prologue_builder(&mut self) -> Builder<'_> {
+        Builder::new(&mut self.ir, self.prologue, self.location)
+    }
+
+    /// Runs `look` without requiring anything of the parameters.
+    fn probe<T>(&mut self, look: impl FnOnce(&mut Self) -> T) -> T {
+        let requirements = self.info.requirements.clone();
+        let seen = look(self);
+        self.info.requirements = requirements;
+        seen
+    }
+
     /// Builds at `point`, and afterwards forgets what held only there.
     fn inside<T>(&mut self, point: InsertPoint, build: impl FnOnce(&mut Self) -> T) -> T {
-        let (outer_point, outer) = (
-            std::mem::replace(&mut self.point, point),
-            self.scope.clone(),
-        );
+        let outer_point = std::mem::replace(&mut self.point, point);
+        let outer = self.scope.clone();
         let built = with_stack(|| build(self));
         let inner = std::mem::replace(&mut self.scope, outer);
         self.scope
-            .known
-            .retain(|variable, value| inner.known.get(variable) == Some(value));
+            .affine_values
+            .retain(|variable, value| inner.affine_values.get(variable) == Some(value));
         self.point = outer_point;
         built
     }
 
-    fn function(&mut self) -> Step {
+    fn function(&mut self) -> Attempt {
         let location = self.location;
         self.describe_arrays()?;
         self.add_arguments();
@@ -197,9 +232,8 @@ impl Lowering<'_> {
         self.shift_arrays()?;
 
         self.location = location;
-        match self.inside(InsertPoint::Before(choice.into()), |this| {
-            this.run_time_test(fast_end)
-        })? {
+        let before_choice = InsertPoint::Before(choice.into());
+        match self.inside(before_choice, |this| this.run_time_test(fast_end))? {
             None => self.keep_only(choice, fast_end),
             Some(passes) => {
                 let fallback_end = Op::from(choice.add_branch(&mut self.builder(), IfBranch::Else));
@@ -207,11 +241,8 @@ impl Lowering<'_> {
                 self.ir.set_operand(choice, 0, passes);
                 self.ir.set_attr(choice, RUN_TIME_TEST, Flag.to_attr());
                 // Without a loop, the test would cost more than the fast version gains.
-                if !self
-                    .ir
-                    .descendants(choice)
-                    .any(|op| self.ir.implements::<dyn LoopLike>(op))
-                {
+                let is_loop = |op| self.ir.implements::<dyn LoopLike>(op);
+                if !self.ir.descendants(choice).any(is_loop) {
                     self.keep_only(choice, fallback_end);
                 }
             }
@@ -227,11 +258,11 @@ impl Lowering<'_> {
         let body = self.ir.body().expect("a defined function has a body");
         let mut all_attrs = Vec::new();
         for (&variable, &passing) in &interface.parameters {
-            let (element, _) = interface.shape(variable);
+            let element = interface.element(variable);
             let ty = match passing {
                 Passing::Value => element.ir(),
                 Passing::Reference | Passing::Address { .. } => Type::memref(&[], element.ir()),
-                Passing::Array => self.found.arrays[&variable].ty(element),
+                Passing::Array => self.info.arrays[&variable].ty(element),
             };
             self.arguments
                 .insert(variable, self.ir.add_arg(body, ty, self.location));
@@ -253,19 +284,17 @@ impl Lowering<'_> {
     }
 
     /// Builds the whole region before the terminator `end`.
-    fn build_version(&mut self, version: Version, end: Op) -> Step {
+    fn build_version(&mut self, version: Version, end: Op) -> Attempt {
         let interface = self.interface;
         let location = self.location;
         self.version = version;
         self.memrefs.clear();
         self.inside(InsertPoint::Before(end), |this| {
             let cells = this.enter_scalars();
-            for (&variable, _) in interface
-                .parameters
-                .iter()
-                .filter(|(_, passing)| **passing == Passing::Array)
-            {
-                this.bind_array(variable, this.arguments[&variable]);
+            for variable in interface.arrays() {
+                if !interface.is_local(variable) {
+                    this.bind_array(variable, this.arguments[&variable]);
+                }
             }
             this.allocate_small_arrays()?;
             this.statements(&interface.scop.body)?;
@@ -287,7 +316,7 @@ impl Lowering<'_> {
         self.erase(choice.into());
     }
 
-    fn statement(&mut self, statement: &Statement) -> Step {
+    fn statement(&mut self, statement: &Statement) -> Attempt {
         match statement {
             Statement::Evaluate(expr) => self.value(expr).map(drop),
             Statement::If {

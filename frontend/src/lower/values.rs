@@ -1,16 +1,17 @@
 //! Expressions as ops of `arith` and `math`.
 
+use terrace_dialects::IfBranch;
 use terrace_dialects::arith::{self, *};
 use terrace_dialects::func;
 use terrace_ir::prelude::*;
 
-use super::{Lowering, Step};
+use super::{Attempt, Lowering};
 use crate::libm::Function;
-use crate::tree::{Expr, ExprKind, Operator, Place, Relation};
+use crate::tree::{AssignResult, Expr, ExprKind, Operator, Place, Relation};
 use crate::types::Scalar;
 
 impl Lowering<'_> {
-    pub(super) fn value(&mut self, expr: &Expr) -> Step<Value> {
+    pub(super) fn value(&mut self, expr: &Expr) -> Attempt<Value> {
         let location = (self.locate)(expr.at);
         let outer = std::mem::replace(&mut self.location, location);
         let value = with_stack(|| self.evaluate(expr));
@@ -18,7 +19,7 @@ impl Lowering<'_> {
         value
     }
 
-    fn evaluate(&mut self, expr: &Expr) -> Step<Value> {
+    fn evaluate(&mut self, expr: &Expr) -> Attempt<Value> {
         let ty = expr.ty.ir();
         Ok(match &expr.kind {
             &ExprKind::Int(value) => arith::int(
@@ -38,52 +39,54 @@ impl Lowering<'_> {
                 }
             }
             ExprKind::Convert(inner) => self.truth_as(inner, ty)?,
-            ExprKind::Compare(..) | ExprKind::Not(_) | ExprKind::Both(_) | ExprKind::Either(_) => {
-                self.truth_as(expr, ty)?
-            }
+            ExprKind::Compare(..)
+            | ExprKind::Not(_)
+            | ExprKind::LogicalAnd(_)
+            | ExprKind::LogicalOr(_) => self.truth_as(expr, ty)?,
             ExprKind::Negate(inner) => {
                 let value = self.value(inner)?;
                 NegF::build(&mut self.builder(), value)
             }
             ExprKind::Binary(operator, sides) => self.binary(*operator, sides, expr.ty)?,
-            ExprKind::Choose(parts) => {
-                let arm = |this: &mut Self, holds| {
-                    Ok(vec![this.value(&parts[if holds { 1 } else { 2 }])?])
+            ExprKind::Conditional(parts) => {
+                let [condition, then, otherwise] = &**parts;
+                let arm = |this: &mut Self, side| match side {
+                    IfBranch::Then => Ok(vec![this.value(then)?]),
+                    IfBranch::Else => Ok(vec![this.value(otherwise)?]),
                 };
-                self.choice(&parts[0], [Some(&parts[1]), Some(&parts[2])], ty, &arm)?
+                self.choice(condition, [Some(then), Some(otherwise)], ty, &arm)?
             }
-            ExprKind::Comma(parts) => self.value(&parts[0]).and_then(|_| self.value(&parts[1]))?,
+            ExprKind::Comma(parts) => {
+                self.value(&parts[0])?;
+                self.value(&parts[1])?
+            }
             ExprKind::Assign {
                 place,
                 value,
-                gives_old,
-            } => self.assign(place, value, *gives_old, expr)?,
+                result,
+            } => self.assign(place, value, *result, expr.at)?,
             ExprKind::Call(function, arguments) => self.call(function, arguments)?,
         })
     }
 
-    fn binary(&mut self, operator: Operator, sides: &[Expr; 2], ty: Scalar) -> Step<Value> {
+    fn binary(&mut self, operator: Operator, sides: &[Expr; 2], ty: Scalar) -> Attempt<Value> {
         let left = self.value(&sides[0])?;
         let right = self.value(&sides[1])?;
         let result = arithmetic(operator, ty)(&mut self.builder(), left, right);
         if ty.is_float() && matches!(operator, Operator::Add | Operator::Sub) {
-            let is_product = |(side, _): &(&Expr, Value)| {
-                matches!(side.kind, ExprKind::Binary(Operator::Mul, _))
-            };
-            self.contract(
-                result,
-                sides
-                    .iter()
-                    .zip([left, right])
-                    .filter(is_product)
-                    .map(|(_, value)| value),
-            );
+            let mut products = Vec::new();
+            for (side, value) in sides.iter().zip([left, right]) {
+                if matches!(side.kind, ExprKind::Binary(Operator::Mul, _)) {
+                    products.push(value);
+                }
+            }
+            self.contract(result, &products);
         }
         Ok(self.apply_float_rules(result))
     }
 
-    fn read(&mut self, place: &Place, expr: &Expr) -> Step<Value> {
-        if let Some(&known) = self.scope.known.get(&place.variable) {
+    fn read(&mut self, place: &Place, expr: &Expr) -> Attempt<Value> {
+        if let Some(&known) = self.scope.affine_values.get(&place.variable) {
             let index = self.index(known);
             return Ok(IndexCast::build(&mut self.builder(), index, expr.ty.ir()));
         }
@@ -99,49 +102,60 @@ impl Lowering<'_> {
         &mut self,
         place: &Place,
         source: &Expr,
-        gives_old: bool,
-        whole: &Expr,
-    ) -> Step<Value> {
-        // An affine value is remembered for later subscripts, unless that alone would need a test.
-        let may_be_known = place.subscripts.is_empty()
-            && self.scope.predicate.is_none()
-            && !self.is_in_place(place.variable);
-        let known = self.probe(|this| {
-            let before = this.found.requirements.clone();
-            may_be_known
-                .then(|| this.affine(source))?
-                .filter(|_| this.found.requirements == before)
-        });
+        result: AssignResult,
+        at: usize,
+    ) -> Attempt<Value> {
+        let affine = self.value_to_remember(place, source);
         let value = self.value(source)?;
-        let element = self.element(place, whole.at)?;
-        let old = (gives_old || self.scope.predicate.is_some()).then(|| self.load(&element));
-        let stored = match self.scope.predicate.zip(old) {
-            Some((predicate, old)) => Select::build(&mut self.builder(), predicate, value, old),
-            None => value,
-        };
+        let element = self.element(place, at)?;
+        let mut stored = value;
+        let mut given = value;
+        if result == AssignResult::OldValue || self.scope.predicate.is_some() {
+            let old = self.load(&element);
+            if let Some(predicate) = self.scope.predicate {
+                stored = Select::build(&mut self.builder(), predicate, value, old);
+            }
+            if result == AssignResult::OldValue {
+                given = old;
+            }
+        }
         self.store(stored, &element);
-        self.scope.known.remove(&place.variable);
-        self.scope
-            .known
-            .extend(known.map(|known| (place.variable, known)));
-        Ok(old.filter(|_| gives_old).unwrap_or(value))
+        match affine {
+            Some(affine) => self.scope.affine_values.insert(place.variable, affine),
+            None => self.scope.affine_values.remove(&place.variable),
+        };
+        Ok(given)
     }
 
-    fn call(&mut self, function: &Function, arguments: &[Expr]) -> Step<Value> {
+    /// The affine value that a scalar gets from `source`, for later subscripts. There is none if that
+    /// alone would need a test at run time.
+    fn value_to_remember(&mut self, place: &Place, source: &Expr) -> Option<AffineExpr> {
+        if !place.subscripts.is_empty()
+            || self.scope.predicate.is_some()
+            || self.is_in_place(place.variable)
+        {
+            return None;
+        }
+        self.probe(|this| {
+            let before = this.info.requirements.clone();
+            let value = this.affine(source)?;
+            (this.info.requirements == before).then_some(value)
+        })
+    }
+
+    fn call(&mut self, function: &Function, arguments: &[Expr]) -> Attempt<Value> {
         let values = arguments
             .iter()
             .map(|argument| self.value(argument))
-            .collect::<Step<Vec<_>>>()?;
+            .collect::<Attempt<Vec<_>>>()?;
         let result = function.result.ir();
-        if let Some(kind) = function
-            .op
-            .as_deref()
-            .and_then(|name| self.ir.context().registry().op(name))
+        if let Some(name) = &function.op
+            && let Some(kind) = self.ir.context().registry().op(name)
         {
             let mut state = OpState::new(kind, self.location);
-            values
-                .iter()
-                .for_each(|&value| state.add_operands(&[value]));
+            for &value in &values {
+                state.add_operands(&[value]);
+            }
             state.result_types.push(result);
             let op = self.builder().insert(state);
             if !self.folds_an_error(op) {
@@ -149,7 +163,7 @@ impl Lowering<'_> {
             }
             self.ir.erase_op(op).expect("its result has no use yet");
         }
-        self.found
+        self.info
             .callees
             .insert(function.name.clone(), function.clone());
         let call = func::Call::build(
@@ -161,7 +175,7 @@ impl Lowering<'_> {
         Ok(self.ir.results(call)[0])
     }
 
-    pub(super) fn value_as_index(&mut self, expr: &Expr) -> Step<Value> {
+    pub(super) fn value_as_index(&mut self, expr: &Expr) -> Attempt<Value> {
         let value = self.value(expr)?;
         let cast = if expr.ty.is_signed() {
             IndexCast::build
@@ -171,46 +185,47 @@ impl Lowering<'_> {
         Ok(cast(&mut self.builder(), value, Type::index()))
     }
 
-    fn truth_as(&mut self, expr: &Expr, ty: Type) -> Step<Value> {
+    fn truth_as(&mut self, expr: &Expr, ty: Type) -> Attempt<Value> {
         let holds = self.truth(expr)?;
         Ok(ExtUI::build(&mut self.builder(), holds, ty))
     }
 
+    /// `&&` or `||`, whose right side is evaluated on the branch `goes_on` of its left.
+    fn short_circuit(&mut self, [left, right]: &[Expr; 2], goes_on: IfBranch) -> Attempt<Value> {
+        let arm = |this: &mut Self, side: IfBranch| {
+            if side == goes_on {
+                return Ok(vec![this.truth(right)?]);
+            }
+            let outcome = if side == IfBranch::Then { -1 } else { 0 };
+            Ok(vec![arith::int(&mut this.builder(), outcome, Type::i1())])
+        };
+        let optional = match goes_on {
+            IfBranch::Then => [Some(right), None],
+            IfBranch::Else => [None, Some(right)],
+        };
+        self.choice(left, optional, Type::i1(), &arm)
+    }
+
     /// The `i1` that says whether `expr` is not zero.
-    pub(super) fn truth(&mut self, expr: &Expr) -> Step<Value> {
+    pub(super) fn truth(&mut self, expr: &Expr) -> Attempt<Value> {
         with_stack(|| match &expr.kind {
             ExprKind::Compare(relation, sides) => {
-                let (left, right) = (self.value(&sides[0])?, self.value(&sides[1])?);
+                let left = self.value(&sides[0])?;
+                let right = self.value(&sides[1])?;
                 let holds = compare(&mut self.builder(), *relation, sides[0].ty, left, right);
                 Ok(self.apply_float_rules(holds))
             }
             ExprKind::Not(inner) => {
-                let (holds, builder) = (self.truth(inner)?, &mut self.builder());
+                let holds = self.truth(inner)?;
+                let builder = &mut self.builder();
                 let flip = arith::int(builder, -1, Type::i1());
                 Ok(XOrI::build(builder, holds, flip))
             }
-            ExprKind::Both(sides) | ExprKind::Either(sides) => {
-                let goes_on_if = matches!(expr.kind, ExprKind::Both(_));
-                let arm = |this: &mut Self, holds: bool| match holds == goes_on_if {
-                    true => Ok(vec![this.truth(&sides[1])?]),
-                    false => Ok(vec![arith::int(
-                        &mut this.builder(),
-                        -i64::from(holds),
-                        Type::i1(),
-                    )]),
-                };
-                let optional = if goes_on_if {
-                    [Some(&sides[1]), None]
-                } else {
-                    [None, Some(&sides[1])]
-                };
-                self.choice(&sides[0], optional, Type::i1(), &arm)
-            }
+            ExprKind::LogicalAnd(sides) => self.short_circuit(sides, IfBranch::Then),
+            ExprKind::LogicalOr(sides) => self.short_circuit(sides, IfBranch::Else),
             _ => {
-                let (value, zero) = (
-                    self.value(expr)?,
-                    self.value(&Expr::int(0, expr.ty, expr.at))?,
-                );
+                let value = self.value(expr)?;
+                let zero = self.value(&Expr::int(0, expr.ty, expr.at))?;
                 let holds = compare(&mut self.builder(), Relation::Ne, expr.ty, value, zero);
                 Ok(self.apply_float_rules(holds))
             }

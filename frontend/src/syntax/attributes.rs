@@ -83,15 +83,12 @@ impl Parser<'_> {
         let mut effect = Effect::None;
         while self.at < declaration.end {
             let starts_attribute = self.peek() == "[" || role(self.peek()) == Some(Role::Attribute);
-            let Some(specifier) = starts_attribute
-                .then(|| self.attribute_specifier())
-                .flatten()
-            else {
+            if starts_attribute && let Some(specifier) = self.attribute_specifier() {
+                for at in self.attribute_names(specifier) {
+                    effect = effect.max(self.effect_of_attribute(at));
+                }
+            } else {
                 self.at += 1;
-                continue;
-            };
-            for at in self.attribute_names(specifier) {
-                effect = effect.max(self.effect_of_attribute(at));
             }
         }
         self.at = resume;

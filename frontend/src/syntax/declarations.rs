@@ -6,7 +6,7 @@ use super::specifiers::{ALTERED, Role, VOLATILE, role};
 use super::{Meaning, Parser};
 use crate::libm::Function;
 use crate::tokens::Kind;
-use crate::tree::{Expr, Storage, Taken, Variable, VariableId};
+use crate::tree::{Expr, OrRefusal, Storage, Variable, VariableId};
 use crate::types::{CType, Scalar};
 
 /// Through typedefs, a type could nest without end.
@@ -15,10 +15,10 @@ const TOO_DEEP: CType = CType::Opaque("of a type that nests deeper than the limi
 
 pub(super) struct Declarator {
     /// The token of the name.
-    pub name: Option<usize>,
-    pub ty: CType,
+    pub(crate) name: Option<usize>,
+    pub(crate) ty: CType,
     /// The scope of the parameters, if it declares a function.
-    pub parameters: HashMap<String, Meaning>,
+    pub(crate) parameters: HashMap<String, Meaning>,
     /// The types of its result and parameters, if it declares a function of numbers.
     numbers: Option<Vec<Scalar>>,
     /// Whether its first brackets hold `restrict`.
@@ -46,7 +46,7 @@ enum Derivation {
 }
 
 impl Parser<'_> {
-    pub(super) fn declarator(&mut self, base: &CType) -> Taken<Declarator> {
+    pub(super) fn declarator(&mut self, base: &CType) -> OrRefusal<Declarator> {
         let mut steps = Vec::new();
         let name = self.derivations(&mut steps)?;
         let is_restrict_array = matches!(
@@ -56,15 +56,13 @@ impl Parser<'_> {
                 ..
             })
         );
-        let (mut ty, mut parameters, mut numbers) = (base.clone(), HashMap::new(), None);
+        let mut ty = base.clone();
+        let mut parameters = HashMap::new();
+        let mut numbers = None;
         for step in steps.into_iter().rev() {
             ty = match step {
-                Derivation::Pointer(Qualifiers {
-                    is_volatile: true, ..
-                }) => VOLATILE,
-                Derivation::Pointer(Qualifiers {
-                    is_altered: true, ..
-                }) => ALTERED,
+                Derivation::Pointer(qualifiers) if qualifiers.is_volatile => VOLATILE,
+                Derivation::Pointer(qualifiers) if qualifiers.is_altered => ALTERED,
                 Derivation::Pointer(_) | Derivation::Array { .. }
                     if ty.depth() == MAX_TYPE_DEPTH =>
                 {
@@ -79,14 +77,7 @@ impl Parser<'_> {
                     length,
                 },
                 Derivation::Function(scope, types) => {
-                    let as_number = |ty| {
-                        if let CType::Number(number) = ty {
-                            Some(number)
-                        } else {
-                            None
-                        }
-                    };
-                    numbers = [ty].into_iter().chain(types).map(as_number).collect();
+                    numbers = [ty].iter().chain(&types).map(CType::as_number).collect();
                     parameters = scope;
                     CType::Function
                 }
@@ -103,14 +94,16 @@ impl Parser<'_> {
     }
 
     /// Adds the steps, nearest to the name first, and returns the name.
-    fn derivations(&mut self, steps: &mut Vec<Derivation>) -> Taken<Option<usize>> {
+    fn derivations(&mut self, steps: &mut Vec<Derivation>) -> OrRefusal<Option<usize>> {
         self.nested(|parser| {
             let mut is_altered = parser.attributes();
             if parser.eat("*") {
                 let qualifiers = parser.qualifiers();
                 let name = parser.derivations(steps)?;
                 steps.push(Derivation::Pointer(qualifiers));
-                steps.extend(is_altered.then_some(Derivation::Altered));
+                if is_altered {
+                    steps.push(Derivation::Altered);
+                }
                 return Ok(name);
             }
             let mut name = None;
@@ -143,7 +136,9 @@ impl Parser<'_> {
                 } else if parser.eat("(") {
                     steps.push(parser.parameters()?);
                 } else {
-                    steps.extend(is_altered.then_some(Derivation::Altered));
+                    if is_altered {
+                        steps.push(Derivation::Altered);
+                    }
                     return Ok(name);
                 }
             }
@@ -164,7 +159,7 @@ impl Parser<'_> {
         }
     }
 
-    fn parameters(&mut self) -> Taken<Derivation> {
+    fn parameters(&mut self) -> OrRefusal<Derivation> {
         self.scoped(|parser| {
             let mut types = Vec::new();
             loop {
@@ -217,26 +212,18 @@ impl Parser<'_> {
 
     /// Brings the name into scope, just before any initialiser. Returns it if it is a variable.
     pub(super) fn declare(&mut self, declarator: &Declarator, storage: &str) -> Option<VariableId> {
-        let (at, ty) = (declarator.name?, declarator.ty.clone());
+        let at = declarator.name?;
+        let ty = declarator.ty.clone();
         let name = &self.tokens[at].text;
-        let is_unlike = |known: Function| {
-            declarator.numbers != Some([vec![known.result], known.parameters].concat())
-        };
+
         let has_linkage =
             self.scopes.len() == 1 || storage == "extern" || matches!(ty, CType::Function);
         let meaning = match ty {
             _ if storage == "typedef" => Meaning::Type(ty),
-            _ if let Some(what) = self.special_symbols.get(name).filter(|_| has_linkage) => {
+            _ if has_linkage && let Some(what) = self.special_symbols.get(name) => {
                 Meaning::Opaque(what)
             }
-            CType::Function => match self.meaning(name) {
-                Some(Meaning::Opaque(what)) => Meaning::Opaque(what),
-                _ if storage == "static" || self.peek() == "{" && storage != "extern" => {
-                    Meaning::Opaque("a function")
-                }
-                _ if Function::named(name).is_some_and(is_unlike) => Meaning::Opaque("a function"),
-                _ => Meaning::External,
-            },
+            CType::Function => self.function_meaning(name, declarator, storage),
             // An attribute of an earlier declaration still holds.
             _ if has_linkage && self.is_altered_symbol(name) => Meaning::Opaque(
                 "declared earlier with a type or an attribute that a region cannot have",
@@ -263,6 +250,23 @@ impl Parser<'_> {
         None
     }
 
+    /// What `name` means once it is declared as a function. It may be the C library's only if this
+    /// declaration agrees with the library's and defines nothing.
+    fn function_meaning(&self, name: &str, declarator: &Declarator, storage: &str) -> Meaning {
+        if let Some(&Meaning::Opaque(what)) = self.meaning(name) {
+            return Meaning::Opaque(what);
+        }
+        let is_own = storage == "static" || self.peek() == "{" && storage != "extern";
+        let is_unlike = |known: Function| {
+            declarator.numbers != Some([vec![known.result], known.parameters].concat())
+        };
+        if is_own || Function::named(name).is_some_and(is_unlike) {
+            Meaning::Opaque("a function")
+        } else {
+            Meaning::External
+        }
+    }
+
     fn is_altered_symbol(&self, name: &str) -> bool {
         match self.scopes[0].get(name) {
             Some(&Meaning::Variable(id)) => self.variables[id].ty.shape().is_err(),
@@ -270,7 +274,7 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn type_name(&mut self) -> Taken<CType> {
+    pub(super) fn type_name(&mut self) -> OrRefusal<CType> {
         let base = self.specifiers().ty;
         Ok(self.declarator(&base)?.ty)
     }
@@ -278,12 +282,10 @@ impl Parser<'_> {
     /// Moves up to one of `ends`, and returns the expression before it if a region could hold that.
     pub(super) fn expression_before(&mut self, ends: &[&str]) -> Option<Expr> {
         let start = self.at;
-        let expr = self
-            .assignment()
-            .ok()
-            .filter(|_| ends.contains(&self.peek()));
+        let expr = self.assignment().ok();
+        let is_whole = ends.contains(&self.peek());
         self.at = start;
         self.skip_to(ends);
-        expr
+        if is_whole { expr } else { None }
     }
 }

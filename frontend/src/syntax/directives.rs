@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::pragmas::words;
 use super::{Meaning, Parser};
 use crate::tokens::is_word_byte;
-use crate::tree::{Statement, Storage, Taken, Uses, VariableId, refuse};
+use crate::tree::{OrRefusal, Statement, Storage, VariableId, refuse};
 
 /// The clauses that say only how the iterations are shared out.
 const ADVISORY_CLAUSES: &[&str] = &[
@@ -41,8 +41,15 @@ pub(super) struct ParallelLoop {
     private_counters: usize,
 }
 
-/// Each word of a directive, with the text in the parentheses after it.
-fn clauses(directive: &str) -> Vec<(&str, &str)> {
+/// A word of a directive.
+#[derive(Clone, Copy)]
+struct Clause<'a> {
+    name: &'a str,
+    /// The parentheses after it, with their text, if there are any.
+    argument: &'a str,
+}
+
+fn clauses(directive: &str) -> Vec<Clause<'_>> {
     let mut clauses = Vec::new();
     let mut rest = directive;
     while !rest.is_empty() {
@@ -58,7 +65,10 @@ fn clauses(directive: &str) -> Vec<(&str, &str)> {
         } else {
             0
         };
-        clauses.push((name, &tail[..length]));
+        clauses.push(Clause {
+            name,
+            argument: &tail[..length],
+        });
         rest = tail[length..].trim_start_matches([' ', ',']);
     }
     clauses
@@ -95,7 +105,7 @@ impl Parser<'_> {
         if !self.is_construct(pragma) {
             return 0;
         }
-        let claim = |(name, argument): (&str, &str)| match name {
+        let claim = |Clause { name, argument }: Clause<'_>| match name {
             "acc" | "target" | "atomic" | "tile" | "interchange" | "fuse" | "metadirective" => {
                 usize::MAX
             }
@@ -110,7 +120,7 @@ impl Parser<'_> {
     /// are understood.
     pub(super) fn parallel_loop(&self) -> Option<ParallelLoop> {
         let clauses = clauses(&self.token().text);
-        let names: Vec<&str> = clauses.iter().map(|&(name, _)| name).collect();
+        let names: Vec<&str> = clauses.iter().map(|clause| clause.name).collect();
         let is_construct_word = |name: &&str| ["omp", "parallel", "for", "simd"].contains(name);
         let construct_words = names.iter().copied().take_while(is_construct_word).count();
         let mut private_counters = match names[..construct_words] {
@@ -120,7 +130,7 @@ impl Parser<'_> {
             _ => return None,
         };
         let mut private = Vec::new();
-        for &(name, argument) in &clauses[construct_words..] {
+        for &Clause { name, argument } in &clauses[construct_words..] {
             match name {
                 "private" => {
                     for name in words(argument) {
@@ -160,31 +170,41 @@ impl Parser<'_> {
         self.parallel_loops.push(directive);
     }
 
+    /// Whether code outside the loop of `directive` may see what that does to the variable.
+    fn is_observable(
+        &self,
+        id: VariableId,
+        directive: &ParallelLoop,
+        region: &Range<usize>,
+        body: &[Statement],
+    ) -> bool {
+        let variable = &self.variables[id];
+        if directive.tokens.contains(&variable.at) {
+            return false;
+        }
+        if variable.storage == Storage::Static {
+            return true;
+        }
+        let is_mention =
+            |&at: &usize| at != variable.at && self.tokens[at].spelling() == variable.name;
+        let mentions: Vec<usize> = self.function_body.clone().filter(is_mention).collect();
+        let is_only_within = |part: &Range<usize>| mentions.iter().all(|at| part.contains(at));
+        !(is_only_within(&directive.tokens) || is_only_within(region) && is_only_counter(id, body))
+    }
+
     /// In plain C a loop changes the variables of which OpenMP makes copies. Refuses the region, which has the tokens
     /// `region` and the statements `body`, if any code could tell.
     pub(super) fn check_private_variables(
         &mut self,
         region: Range<usize>,
         body: &[Statement],
-    ) -> Taken {
+    ) -> OrRefusal {
         for directive in std::mem::take(&mut self.parallel_loops) {
             for &id in &directive.private {
-                let variable = &self.variables[id];
-                let is_mention =
-                    |&at: &usize| at != variable.at && self.tokens[at].spelling() == variable.name;
-                let is_only_within = |part: &Range<usize>| {
-                    self.function_body
-                        .clone()
-                        .filter(is_mention)
-                        .all(|at| part.contains(&at))
-                };
-                let is_unseen = is_only_within(&directive.tokens)
-                    || is_only_within(&region) && is_only_counter(id, body);
-                if directive.tokens.contains(&variable.at)
-                    || variable.storage != Storage::Static && is_unseen
-                {
+                if !self.is_observable(id, &directive, &region, body) {
                     continue;
                 }
+                let variable = &self.variables[id];
                 let at = directive.tokens.start;
                 return refuse(
                     at,
@@ -203,15 +223,17 @@ impl Parser<'_> {
 /// Whether the argument of a clause may call a function or assign.
 fn may_have_effects(argument: &str) -> bool {
     let text: String = argument.split_whitespace().collect();
+    // Whether `part` ends in an `=` that is not that of a comparison.
+    let ends_in_assignment = |part: &str| {
+        let Some(before) = part.strip_suffix('=') else {
+            return false;
+        };
+        !before.ends_with(['!', '<', '>']) || before.ends_with("<<") || before.ends_with(">>")
+    };
     let assigns = text
         .split("==")
         .flat_map(|part| part.split_inclusive('='))
-        .any(|part| {
-            let Some(before) = part.strip_suffix('=') else {
-                return false;
-            };
-            !before.ends_with(['!', '<', '>']) || before.ends_with("<<") || before.ends_with(">>")
-        });
+        .any(ends_in_assignment);
     let calls = text
         .as_bytes()
         .windows(2)
@@ -221,27 +243,21 @@ fn may_have_effects(argument: &str) -> bool {
 
 /// Whether `statements` use `variable` only within loops that start it afresh as their counter.
 fn is_only_counter(variable: VariableId, statements: &[Statement]) -> bool {
-    statements.iter().all(|statement| {
-        let mut uses = Uses::default();
-        let rest_agrees = match statement {
-            Statement::Evaluate(expr) => {
-                uses.add(expr);
-                true
-            }
-            Statement::If {
-                condition,
-                then,
-                otherwise,
-            } => {
-                uses.add(condition);
-                is_only_counter(variable, then) && is_only_counter(variable, otherwise)
-            }
-            Statement::For(counted) => {
-                uses.add(&counted.start);
-                counted.tests.iter().for_each(|(_, bound)| uses.add(bound));
-                counted.counter == variable || is_only_counter(variable, &counted.body)
-            }
-        };
-        rest_agrees && !uses.all.contains(&variable)
+    statements.iter().all(|statement| match statement {
+        Statement::Evaluate(expr) => !expr.mentions(variable),
+        Statement::If {
+            condition,
+            then,
+            otherwise,
+        } => {
+            !condition.mentions(variable)
+                && is_only_counter(variable, then)
+                && is_only_counter(variable, otherwise)
+        }
+        Statement::For(counted) => {
+            !counted.start.mentions(variable)
+                && !counted.bounds().any(|bound| bound.mentions(variable))
+                && (counted.counter == variable || is_only_counter(variable, &counted.body))
+        }
     })
 }

@@ -1,10 +1,13 @@
-//! The expressions of a region.
+//! The expressions of a region, by recursive descent and precedence climbing.
+//!
+//! A pointer is never a value. It is an [`Operand::Row`] until it has all its subscripts, so
+//! `*(a[i] + j)` and `a[i][j]` give the same tree.
 
 use super::{Meaning, Parser, literals};
 use crate::libm::Function;
 use crate::tokens::{Kind, unescape};
-use crate::tree::{Expr, ExprKind, Operator, Place, Relation, Taken, refuse};
-use crate::types::{CType, Scalar};
+use crate::tree::{AssignResult, Expr, ExprKind, Operator, OrRefusal, Place, Relation, refuse};
+use crate::types::{CType, Scalar, Shape};
 
 /// The binary operators, loosest first.
 const LEVELS: &[&str] = &[
@@ -31,15 +34,15 @@ enum Operand {
 }
 
 impl Parser<'_> {
-    pub(super) fn expression(&mut self) -> Taken<Expr> {
+    pub(super) fn expression(&mut self) -> OrRefusal<Expr> {
         self.commas().and_then(|operand| self.number(operand))
     }
 
-    pub(super) fn assignment(&mut self) -> Taken<Expr> {
+    pub(super) fn assignment(&mut self) -> OrRefusal<Expr> {
         self.assignments().and_then(|operand| self.number(operand))
     }
 
-    fn number(&self, operand: Operand) -> Taken<Expr> {
+    fn number(&self, operand: Operand) -> OrRefusal<Expr> {
         match operand {
             Operand::Number(expr) => Ok(expr),
             Operand::Row { place, at, .. } => {
@@ -52,13 +55,14 @@ impl Parser<'_> {
         }
     }
 
-    fn commas(&mut self) -> Taken<Operand> {
+    fn commas(&mut self) -> OrRefusal<Operand> {
         self.nested(|parser| {
             let mut operand = parser.assignments()?;
             while parser.eat(",") {
                 parser.deepen()?;
                 let parts = [parser.number(operand)?, parser.assignment()?];
-                let (ty, at) = (parts[1].ty, parts[1].at);
+                let ty = parts[1].ty;
+                let at = parts[1].at;
                 operand = Operand::Number(Expr {
                     kind: ExprKind::Comma(parts.into()),
                     ty,
@@ -69,12 +73,14 @@ impl Parser<'_> {
         })
     }
 
-    fn assignments(&mut self) -> Taken<Operand> {
+    fn assignments(&mut self) -> OrRefusal<Operand> {
         self.nested(|parser| {
             let left = parser.binary(0)?;
-            let (at, word) = (parser.at, parser.peek());
+            let at = parser.at;
+            let word = parser.peek();
             if parser.eat("?") {
-                let (condition, then) = (parser.number(left)?, parser.expression()?);
+                let condition = parser.number(left)?;
+                let then = parser.expression()?;
                 parser.expect(":")?;
                 return Ok(Operand::Number(Expr::choose(
                     condition,
@@ -87,15 +93,17 @@ impl Parser<'_> {
                 return Ok(left);
             };
             parser.advance();
-            let (target, value) = (parser.number(left)?, parser.assignment()?);
+            let target = parser.number(left)?;
+            let value = parser.assignment()?;
             update(target, Operator::spelled(operator), value).map(Operand::Number)
         })
     }
 
-    fn binary(&mut self, loosest: usize) -> Taken<Operand> {
+    fn binary(&mut self, loosest: usize) -> OrRefusal<Operand> {
         let mut left = self.unary()?;
         loop {
-            let (at, word) = (self.at, self.peek());
+            let at = self.at;
+            let word = self.peek();
             let level = LEVELS
                 .iter()
                 .position(|level| level.split(' ').any(|known| known == word));
@@ -105,52 +113,56 @@ impl Parser<'_> {
             self.advance();
             self.deepen()?;
             let right = self.nested(|parser| parser.binary(level + 1))?;
-            left = match (left, Operator::spelled(word), right) {
-                (
-                    Operand::Row { place, offset, at },
-                    Some(operator @ (Operator::Add | Operator::Sub)),
-                    Operand::Number(by),
-                )
-                | (
-                    Operand::Number(by),
-                    Some(operator @ Operator::Add),
-                    Operand::Row { place, offset, at },
-                ) => Operand::Row {
-                    place,
-                    offset: Some(moved(offset, operator, by)?),
-                    at,
-                },
-                (left, operator, right) => {
-                    let (left, right) = (self.number(left)?, self.number(right)?);
-                    Operand::Number(match (operator, Relation::spelled(word)) {
-                        (Some(operator), _) => Expr::binary(operator, left, right, at)?,
-                        (_, Some(relation)) => Expr::compare(relation, left, right, at),
-                        _ => Expr::logical(word == "&&", left, right, at),
-                    })
-                }
-            };
+            left = self.combine(left, word, right, at)?;
         }
     }
 
-    fn unary(&mut self) -> Taken<Operand> {
-        let (at, word) = (self.at, self.peek());
-        let operand = |parser: &mut Self| {
-            parser.advance();
-            parser.nested(Self::unary)
-        };
-        let number = |parser: &mut Self| operand(parser).and_then(|operand| parser.number(operand));
+    /// Applies the binary operator that is spelled `word`, and stands at the token `at`.
+    fn combine(&self, left: Operand, word: &str, right: Operand, at: usize) -> OrRefusal<Operand> {
+        use Operand::{Number, Row};
+        match (left, word, right) {
+            (Row { place, offset, at }, "+" | "-", Number(by))
+            | (Number(by), "+", Row { place, offset, at }) => {
+                let operator = if word == "+" {
+                    Operator::Add
+                } else {
+                    Operator::Sub
+                };
+                let offset = Some(moved(offset, operator, by)?);
+                Ok(Row { place, offset, at })
+            }
+            (left, _, right) => {
+                let left = self.number(left)?;
+                let right = self.number(right)?;
+                Ok(Number(if let Some(operator) = Operator::spelled(word) {
+                    Expr::binary(operator, left, right, at)?
+                } else if let Some(relation) = Relation::spelled(word) {
+                    Expr::compare(relation, left, right, at)
+                } else if word == "&&" {
+                    Expr::logical_and(left, right, at)
+                } else {
+                    Expr::logical_or(left, right, at)
+                }))
+            }
+        }
+    }
+
+    fn unary(&mut self) -> OrRefusal<Operand> {
+        let at = self.at;
+        let word = self.peek();
+
         Ok(Operand::Number(match word {
-            "+" => number(self)?.promoted(),
-            "-" => number(self)?.negated(at)?,
-            "!" => number(self)?.not(at),
+            "+" => self.prefixed_number()?.promoted(),
+            "-" => self.prefixed_number()?.negated(at)?,
+            "!" => self.prefixed_number()?.not(at),
             "~" => Expr::binary(
                 Operator::Xor,
-                number(self)?,
+                self.prefixed_number()?,
                 Expr::int(-1, Scalar::INT, at),
                 at,
             )?,
             "++" | "--" => update(
-                number(self)?,
+                self.prefixed_number()?,
                 Operator::spelled(&word[1..]),
                 Expr::int(1, Scalar::INT, at),
             )?,
@@ -161,52 +173,71 @@ impl Parser<'_> {
                     "what is done through the address cannot be followed",
                 );
             }
-            "*" => return operand(self).and_then(|row| self.subscripted(row, None)),
-            "__extension__" => return operand(self),
-            "sizeof" => self.size_of()?,
-            "(" if self.is_type_at(1) => {
-                let is_discarded =
-                    (self.ahead(1).spelling(), self.ahead(2).spelling()) == ("void", ")");
-                self.advance();
-                match self.nested(Self::type_name)? {
-                    _ if self.peek() != ")" => return self.unexpected("')'"),
-                    CType::Number(ty) => self
-                        .cast_long_double(ty)
-                        .map_or_else(|| number(self), Ok)?
-                        .converted(ty),
-                    _ if is_discarded => number(self)?,
-                    _ => {
-                        return refuse(
-                            at,
-                            "this cast",
-                            "only casts to integers, float and double are modelled",
-                        );
-                    }
-                }
+            "*" => {
+                return self
+                    .prefixed_operand()
+                    .and_then(|row| self.subscripted(row, None));
             }
+            "__extension__" => return self.prefixed_operand(),
+            "sizeof" => self.size_of()?,
+            "(" if self.is_type_at(1) => self.cast()?,
             _ => return self.postfix(),
         }))
     }
 
-    /// The limits in `<float.h>` are written as `(double)1.5e-16L`, with digits to spare.
-    fn cast_long_double(&mut self, ty: Scalar) -> Option<Expr> {
-        let token = Some(self.ahead(1))
-            .filter(|token| token.kind == Kind::Number && ty == Scalar::DOUBLE)?;
-        let digits = token.text.strip_suffix('L')?;
-        let value = digits.parse::<f64>().ok()?;
-        [f64::EPSILON, f64::MAX, f64::MIN_POSITIVE, f64::from_bits(1)]
-            .contains(&value)
-            .then(|| {
-                self.at += 2;
-                Expr {
-                    kind: ExprKind::Float(value),
-                    ty,
-                    at: self.at - 1,
-                }
-            })
+    /// Steps over a prefix operator, and reads what it applies to.
+    fn prefixed_operand(&mut self) -> OrRefusal<Operand> {
+        self.advance();
+        self.nested(Self::unary)
     }
 
-    fn size_of(&mut self) -> Taken<Expr> {
+    fn prefixed_number(&mut self) -> OrRefusal<Expr> {
+        let operand = self.prefixed_operand()?;
+        self.number(operand)
+    }
+
+    fn cast(&mut self) -> OrRefusal<Expr> {
+        let at = self.at;
+        let is_to_void = self.ahead(1).spelling() == "void" && self.ahead(2).spelling() == ")";
+        self.advance();
+        let target = self.nested(Self::type_name)?;
+        if self.peek() != ")" {
+            return self.unexpected("')'");
+        }
+        match target {
+            CType::Number(ty) => match self.cast_long_double(ty) {
+                Some(limit) => Ok(limit),
+                None => Ok(self.prefixed_number()?.converted(ty)),
+            },
+            _ if is_to_void => self.prefixed_number(),
+            _ => refuse(
+                at,
+                "this cast",
+                "only casts to integers, float and double are modelled",
+            ),
+        }
+    }
+
+    /// The limits in `<float.h>` are written as `(double)1.5e-16L`, with digits to spare.
+    fn cast_long_double(&mut self, ty: Scalar) -> Option<Expr> {
+        const LIMITS: [f64; 4] = [f64::EPSILON, f64::MAX, f64::MIN_POSITIVE, f64::from_bits(1)];
+        let token = self.ahead(1);
+        if token.kind != Kind::Number || ty != Scalar::DOUBLE {
+            return None;
+        }
+        let value = token.text.strip_suffix('L')?.parse::<f64>().ok()?;
+        if !LIMITS.contains(&value) {
+            return None;
+        }
+        self.at += 2;
+        Some(Expr {
+            kind: ExprKind::Float(value),
+            ty,
+            at: self.at - 1,
+        })
+    }
+
+    fn size_of(&mut self) -> OrRefusal<Expr> {
         let at = self.at;
         self.advance();
         let ty = self.nested(|parser| {
@@ -223,40 +254,41 @@ impl Parser<'_> {
     }
 
     /// The type that a type name or an expression in parentheses has.
-    pub(super) fn parenthesized_type(&mut self) -> Taken<CType> {
+    pub(super) fn parenthesized_type(&mut self) -> OrRefusal<CType> {
         self.expect("(")?;
         let ty = if self.is_type_at(0) {
             self.type_name()?
         } else {
             self.type_of_operand(Self::commas)?
         };
-        self.expect(")").map(|()| ty)
+        self.expect(")")?;
+        Ok(ty)
     }
 
-    fn type_of_operand(&mut self, parse: fn(&mut Self) -> Taken<Operand>) -> Taken<CType> {
+    fn type_of_operand(&mut self, parse: fn(&mut Self) -> OrRefusal<Operand>) -> OrRefusal<CType> {
         match parse(self)? {
             Operand::Row {
                 place,
                 offset: None,
                 ..
             } => {
-                let inner = |ty: CType, _| match ty {
-                    CType::Array { of: inner, .. } | CType::Pointer { to: inner, .. } => *inner,
-                    other => other,
-                };
-                Ok(place
-                    .subscripts
-                    .iter()
-                    .fold(self.variables[place.variable].ty.clone(), inner))
+                let mut ty = &self.variables[place.variable].ty;
+                for _ in &place.subscripts {
+                    if let CType::Array { of: inner, .. } | CType::Pointer { to: inner, .. } = ty {
+                        ty = inner;
+                    }
+                }
+                Ok(ty.clone())
             }
             other => Ok(CType::Number(self.number(other)?.ty)),
         }
     }
 
-    fn postfix(&mut self) -> Taken<Operand> {
+    fn postfix(&mut self) -> OrRefusal<Operand> {
         let mut operand = self.primary()?;
         loop {
-            let (at, word) = (self.at, self.peek());
+            let at = self.at;
+            let word = self.peek();
             operand = match word {
                 "[" => {
                     self.advance();
@@ -269,8 +301,8 @@ impl Parser<'_> {
                     let one = Expr::int(1, Scalar::INT, at);
                     let mut stepped =
                         update(self.number(operand)?, Operator::spelled(&word[1..]), one)?;
-                    if let ExprKind::Assign { gives_old, .. } = &mut stepped.kind {
-                        *gives_old = true;
+                    if let ExprKind::Assign { result, .. } = &mut stepped.kind {
+                        *result = AssignResult::OldValue;
                     }
                     Operand::Number(stepped)
                 }
@@ -279,7 +311,7 @@ impl Parser<'_> {
         }
     }
 
-    fn subscripted(&self, row: Operand, subscript: Option<Expr>) -> Taken<Operand> {
+    fn subscripted(&self, row: Operand, subscript: Option<Expr>) -> OrRefusal<Operand> {
         let Operand::Row {
             mut place,
             offset,
@@ -299,15 +331,17 @@ impl Parser<'_> {
         self.reference(place, at)
     }
 
-    fn reference(&self, place: Place, at: usize) -> Taken<Operand> {
+    fn reference(&self, place: Place, at: usize) -> OrRefusal<Operand> {
         let variable = &self.variables[place.variable];
         match variable.ty.shape() {
-            Ok((_, lengths)) if place.subscripts.len() < lengths.len() => Ok(Operand::Row {
-                place,
-                offset: None,
-                at,
-            }),
-            Ok((ty, _)) => Ok(Operand::Number(Expr {
+            Ok(Shape { lengths, .. }) if place.subscripts.len() < lengths.len() => {
+                Ok(Operand::Row {
+                    place,
+                    offset: None,
+                    at,
+                })
+            }
+            Ok(Shape { element: ty, .. }) => Ok(Operand::Number(Expr {
                 kind: ExprKind::Read(place),
                 ty,
                 at,
@@ -320,9 +354,10 @@ impl Parser<'_> {
         }
     }
 
-    fn primary(&mut self) -> Taken<Operand> {
-        let (at, token) = (self.at, self.token());
-        let unfit = |reason: &str| refuse(at, format_args!("'{}'", token.text), reason);
+    fn primary(&mut self) -> OrRefusal<Operand> {
+        let at = self.at;
+        let token = self.token();
+        let refuse_for = |reason: &str| refuse(at, format_args!("'{}'", token.text), reason);
         if self.eat("(") {
             if self.peek() == "{" {
                 return refuse(
@@ -332,58 +367,63 @@ impl Parser<'_> {
                 );
             }
             let inner = self.commas()?;
-            return self.expect(")").map(|()| inner);
+            self.expect(")")?;
+            return Ok(inner);
         }
-        if matches!(token.kind, Kind::Punctuator | Kind::Pragma | Kind::End) {
-            return self.unexpected("an expression");
-        }
-        self.advance();
-        Ok(Operand::Number(
-            match (token.kind, self.meaning(&token.text)) {
-                (Kind::Number, _) => match literals::number(&token.text) {
-                    Some((kind, ty)) => Expr { kind, ty, at },
-                    None => return unfit("it is not a number of a type from char to double"),
-                },
-                (Kind::Character, _) => match unescape(token.text.as_bytes()).as_deref() {
-                    Some(&[b'\'', byte, b'\'']) => {
-                        Expr::int(self.plain_char().wrap(byte.into()), Scalar::INT, at)
-                    }
-                    _ => return unfit("it is not one byte"),
-                },
-                (Kind::String, _) => return refuse(at, "a string", "only numbers are modelled"),
-                (_, meaning) if self.peek() == "(" => {
-                    self.call(at, matches!(meaning, None | Some(Meaning::External)))?
-                }
-                (_, Some(&Meaning::Variable(variable))) => {
-                    return self.reference(
-                        Place {
-                            variable,
-                            subscripts: Vec::new(),
-                        },
-                        at,
-                    );
-                }
-                (_, Some(&Meaning::Constant(value))) => Expr::int(value, Scalar::INT, at),
-                (_, Some(Meaning::Opaque(what))) => return unfit(&format!("it is {what}")),
-                (_, Some(_)) => return unfit("it is not a variable"),
-                // Before C23 these are macros, or declared.
-                (_, None) if matches!(token.spelling(), "true" | "false") => {
-                    Expr::int((token.spelling() == "true").into(), Scalar::Bool, at)
-                }
-                (_, None) => return unfit("it is not declared"),
+        let constant = match token.kind {
+            Kind::Punctuator | Kind::Pragma | Kind::End => return self.unexpected("an expression"),
+            Kind::Word => return self.identifier(),
+            Kind::String => refuse(at, "a string", "only numbers are modelled"),
+            Kind::Number => match literals::number(&token.text) {
+                Some((kind, ty)) => Ok(Expr { kind, ty, at }),
+                None => refuse_for("it is not a number of a type from char to double"),
             },
-        ))
+            Kind::Character => match unescape(token.text.as_bytes()).as_deref() {
+                Some(&[b'\'', byte, b'\'']) => Ok(Expr::int(
+                    self.plain_char().wrap(byte.into()),
+                    Scalar::INT,
+                    at,
+                )),
+                _ => refuse_for("it is not one byte"),
+            },
+        };
+        self.advance();
+        constant.map(Operand::Number)
     }
 
-    fn call(&mut self, at: usize, is_external: bool) -> Taken<Expr> {
+    /// Reads a variable, a named constant or a call.
+    fn identifier(&mut self) -> OrRefusal<Operand> {
+        let at = self.at;
+        let name = self.advance().spelling();
+        if self.peek() == "(" {
+            return self.call(at).map(Operand::Number);
+        }
+        let refuse_for = |reason: &str| refuse(at, format_args!("'{name}'"), reason);
+        let constant = |value, ty| Ok(Operand::Number(Expr::int(value, ty, at)));
+        match self.meaning(name) {
+            Some(&Meaning::Variable(variable)) => self.reference(Place::whole(variable), at),
+            Some(&Meaning::Constant(value)) => constant(value, Scalar::INT),
+            Some(Meaning::Opaque(what)) => refuse_for(&format!("it is {what}")),
+            Some(_) => refuse_for("it is not a variable"),
+            // Before C23 these are macros, or declared.
+            None if name == "true" => constant(1, Scalar::Bool),
+            None if name == "false" => constant(0, Scalar::Bool),
+            None => refuse_for("it is not declared"),
+        }
+    }
+
+    fn call(&mut self, at: usize) -> OrRefusal<Expr> {
         let written = self.tokens[at].spelling();
-        let unfit = |reason| refuse(at, format_args!("the call of '{written}'"), reason);
+        let refuse_for = |reason| refuse(at, format_args!("the call of '{written}'"), reason);
         let name = written.trim_start_matches("__builtin_");
-        let function = Function::named(name).filter(|_| is_external);
+        let function = match self.meaning(written) {
+            None | Some(Meaning::External) => Function::named(name),
+            Some(_) => None,
+        };
         let is_infinity =
             name != written && matches!(name, "inf" | "inff" | "huge_val" | "huge_valf");
         if function.is_none() && !is_infinity && written != "__builtin_isnan" {
-            return unfit("only functions of the math library are known to have no effects");
+            return refuse_for("only functions of the math library are known to have no effects");
         }
         self.advance();
         let mut arguments = Vec::new();
@@ -422,13 +462,13 @@ impl Parser<'_> {
             (None, [x]) if !is_infinity && !x.has_effects() && x.size() <= 256 => {
                 Ok(Expr::compare(Relation::Ne, x.clone(), x.clone(), at))
             }
-            _ => unfit("its arguments do not fit"),
+            _ => refuse_for("its arguments do not fit"),
         }
     }
 }
 
 /// The offset of a pointer after `by` is added or subtracted, which happens in 64 bits.
-fn moved(offset: Option<Expr>, operator: Operator, by: Expr) -> Taken<Expr> {
+fn moved(offset: Option<Expr>, operator: Operator, by: Expr) -> OrRefusal<Expr> {
     let at = by.at;
     if by.ty.is_float() {
         return refuse(at, "this subscript", "it is not an integer");
@@ -447,8 +487,9 @@ fn moved(offset: Option<Expr>, operator: Operator, by: Expr) -> Taken<Expr> {
 }
 
 /// `target = value`, or `target operator= value`.
-fn update(target: Expr, operator: Option<Operator>, value: Expr) -> Taken<Expr> {
-    let (ty, at) = (target.ty, target.at);
+fn update(target: Expr, operator: Option<Operator>, value: Expr) -> OrRefusal<Expr> {
+    let ty = target.ty;
+    let at = target.at;
     let ExprKind::Read(place) = target.kind.clone() else {
         return refuse(
             at,

@@ -5,9 +5,12 @@ mod attributes;
 mod declarations;
 mod directives;
 mod expressions;
+mod for_loops;
 mod literals;
+mod local_declarations;
 mod outline;
 mod pragmas;
+mod scop;
 mod specifiers;
 mod statements;
 mod typing;
@@ -19,7 +22,7 @@ use self::directives::ParallelLoop;
 use self::pragmas::{Effect, Settings};
 use crate::Options;
 use crate::tokens::{Kind, Token};
-use crate::tree::{Statement, Taken, Variable, VariableId, refuse};
+use crate::tree::{OrRefusal, Statement, Variable, VariableId, refuse};
 use crate::types::CType;
 
 /// Trees are walked and dropped by recursion, so their depth has a limit.
@@ -28,24 +31,28 @@ const MAX_DEPTH: usize = 1000;
 /// A region that parsed.
 pub(crate) struct Scop {
     /// From its `#pragma scop` up to its `#pragma endscop`.
-    pub tokens: Range<usize>,
-    pub function_name: String,
+    pub(crate) tokens: Range<usize>,
+    pub(crate) function_name: String,
     /// The function's body.
-    pub function: Range<usize>,
+    pub(crate) function: Range<usize>,
     /// Whether one call of the function may run it more than once.
-    pub may_repeat: bool,
+    pub(crate) may_repeat: bool,
     /// Whether a pragma or an attribute forbids fusing and relaxing its float ops.
-    pub has_exact_floats: bool,
-    pub body: Vec<Statement>,
+    pub(crate) has_exact_floats: bool,
+    pub(crate) body: Vec<Statement>,
     /// What it declares that is still in scope after it.
-    pub lasting: Vec<VariableId>,
+    pub(crate) live_out: Vec<VariableId>,
 }
 
-/// Returns the file's variables, and what became of each `#pragma scop` that stands where a statement may, by token.
-pub(crate) fn parse(
-    tokens: &[Token],
-    options: &Options,
-) -> (Vec<Variable>, HashMap<usize, Taken<Scop>>) {
+/// What is kept of a file.
+#[derive(Default)]
+pub(crate) struct ParsedFile {
+    pub(crate) variables: Vec<Variable>,
+    /// What became of each `#pragma scop` that stands where a statement may, by its token.
+    pub(crate) scops: HashMap<usize, OrRefusal<Scop>>,
+}
+
+pub(crate) fn parse(tokens: &[Token], options: &Options) -> ParsedFile {
     let mut parser = Parser {
         tokens,
         options,
@@ -66,9 +73,13 @@ pub(crate) fn parse(
     };
     parser.file();
     parser.refuse_calls_of_own_functions();
-    (parser.variables, parser.scops)
+    ParsedFile {
+        variables: parser.variables,
+        scops: parser.scops,
+    }
 }
 
+/// What a name in scope stands for.
 #[derive(Clone)]
 enum Meaning {
     Variable(VariableId),
@@ -104,7 +115,7 @@ struct Parser<'a> {
     special_symbols: HashMap<String, &'static str>,
     /// Those of the region that is being read.
     parallel_loops: Vec<ParallelLoop>,
-    scops: HashMap<usize, Taken<Scop>>,
+    scops: HashMap<usize, OrRefusal<Scop>>,
 }
 
 impl<'a> Parser<'a> {
@@ -136,7 +147,7 @@ impl<'a> Parser<'a> {
         is_there
     }
 
-    fn expect(&mut self, text: &str) -> Taken {
+    fn expect(&mut self, text: &str) -> OrRefusal {
         if self.eat(text) {
             Ok(())
         } else {
@@ -144,7 +155,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn unexpected<T>(&self, wanted: &str) -> Taken<T> {
+    fn unexpected<T>(&self, wanted: &str) -> OrRefusal<T> {
         let pragma = if self.token().kind == Kind::Pragma {
             "#pragma "
         } else {
@@ -182,6 +193,13 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Whether `word` is among these tokens.
+    fn has_word(&self, tokens: Range<usize>, word: &str) -> bool {
+        self.tokens[tokens]
+            .iter()
+            .any(|token| token.spelling() == word)
+    }
+
     fn meaning(&self, name: &str) -> Option<&Meaning> {
         self.scopes.iter().rev().find_map(|scope| scope.get(name))
     }
@@ -201,7 +219,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Counts a level of the tree, up to the end of the enclosing [`nested`](Self::nested).
-    fn deepen(&mut self) -> Taken {
+    fn deepen(&mut self) -> OrRefusal {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return refuse(
@@ -213,7 +231,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Taken<T>) -> Taken<T> {
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> OrRefusal<T>) -> OrRefusal<T> {
         let depth = self.depth;
         let parsed = self
             .deepen()

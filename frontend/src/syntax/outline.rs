@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
+use super::Parser;
 use super::declarations::Declarator;
-use super::pragmas::{Effect, is_loop_hint};
-use super::{Parser, Scop};
+use super::pragmas::is_loop_hint;
 use crate::tokens::{Kind, Token};
-use crate::tree::{Taken, refuse};
+use crate::tree::{OrRefusal, refuse};
 use crate::types::CType;
 
 /// Where a statement stands.
 #[derive(Clone, Copy, PartialEq)]
-enum Position {
+pub(super) enum Position {
     /// Among others, between braces.
     InBlock,
     /// Alone, as the body of a loop or a conditional.
@@ -31,7 +31,7 @@ impl Parser<'_> {
         }
     }
 
-    fn outer_declaration(&mut self) -> Taken {
+    fn outer_declaration(&mut self) -> OrRefusal {
         let mut start = self.at;
         let specifiers = self.specifiers();
         loop {
@@ -64,23 +64,12 @@ impl Parser<'_> {
         }
     }
 
-    fn function_definition(&mut self, declarator: Declarator) -> Taken {
+    fn function_definition(&mut self, declarator: Declarator) -> OrRefusal {
         self.scoped(|parser| {
-            declarator
-                .parameters
-                .into_iter()
-                .for_each(|(name, meaning)| parser.define(&name, meaning));
-            // The old style gives the types of the parameters after their list.
-            while parser.is_type_at(0) {
-                let specifiers = parser.specifiers();
-                while !parser.eat(";") {
-                    let parameter = parser.declarator(&specifiers.ty)?;
-                    parser.declare_parameter(parameter, specifiers.storage);
-                    if parser.peek() != ";" {
-                        parser.expect(",")?;
-                    }
-                }
+            for (name, meaning) in declarator.parameters {
+                parser.define(&name, meaning);
             }
+            parser.old_style_parameters()?;
             if parser.peek() != "{" {
                 return parser.unexpected("the body of a function");
             }
@@ -96,31 +85,49 @@ impl Parser<'_> {
                     "it may use the variables around it",
                 );
             }
-            if parser.tokens[body.clone()]
-                .iter()
-                .any(|token| token.is_pragma("scop"))
-            {
+            let starts_region = |token: &Token| token.is_pragma("scop");
+            if parser.tokens[body.clone()].iter().any(starts_region) {
                 let name = declarator.name.map(|name| parser.tokens[name].text.clone());
                 parser.function_name = name.unwrap_or_default();
-                parser.function_body = body.clone();
-                parser.at = start;
-                // After a declaration that is not understood, no name can be trusted.
-                if let Err(refusal) = parser
-                    .check_enums(body.clone())
-                    .and_then(|()| parser.outer_statement(Position::Body))
-                {
-                    parser
-                        .scops
-                        .extend((parser.at..body.end).map(|at| (at, Err(refusal.clone()))));
-                }
-                parser.at = body.end;
+                parser.body_with_regions(body);
             }
             Ok(())
         })
     }
 
+    /// The old style of definition gives the types of the parameters after their list.
+    fn old_style_parameters(&mut self) -> OrRefusal {
+        while self.is_type_at(0) {
+            let specifiers = self.specifiers();
+            while !self.eat(";") {
+                let parameter = self.declarator(&specifiers.ty)?;
+                self.declare_parameter(parameter, specifiers.storage);
+                if self.peek() != ";" {
+                    self.expect(",")?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the `body` of a function statement by statement, and ends after it.
+    fn body_with_regions(&mut self, body: Range<usize>) {
+        self.function_body = body.clone();
+        self.at = body.start;
+        let outcome = self
+            .check_enums(body.clone())
+            .and_then(|()| self.outer_statement(Position::Body));
+        // After a declaration that is not understood, no name can be trusted.
+        if let Err(refusal) = outcome {
+            for at in self.at..body.end {
+                self.scops.insert(at, Err(refusal.clone()));
+            }
+        }
+        self.at = body.end;
+    }
+
     /// Expressions outside regions are stepped over, so a constant that one declares would be missed.
-    fn check_enums(&self, body: Range<usize>) -> Taken {
+    fn check_enums(&self, body: Range<usize>) -> OrRefusal {
         let defines_enum = |&at: &usize| {
             let next: Vec<&str> = self.tokens[at..]
                 .iter()
@@ -139,7 +146,7 @@ impl Parser<'_> {
         }
     }
 
-    fn outer_statement(&mut self, position: Position) -> Taken {
+    fn outer_statement(&mut self, position: Position) -> OrRefusal {
         let claimed_depth = self.claimed_depth;
         let parsed = self.nested(|parser| {
             parser.outer_prefixes(position);
@@ -175,7 +182,7 @@ impl Parser<'_> {
         parsed
     }
 
-    fn outer_block(&mut self) -> Taken {
+    fn outer_block(&mut self) -> OrRefusal {
         let settings = self.settings.clone();
         self.advance();
         let mut parsed = Ok(());
@@ -227,7 +234,7 @@ impl Parser<'_> {
         }
     }
 
-    fn outer_loop(&mut self) -> Taken {
+    fn outer_loop(&mut self) -> OrRefusal {
         let keyword = self.advance().spelling();
         if keyword != "do" {
             self.expect("(")?;
@@ -245,134 +252,5 @@ impl Parser<'_> {
             self.advance();
         }
         body
-    }
-
-    /// What the pragmas and attributes around the cursor mean for a region there.
-    fn surrounding_effect(&self) -> Effect {
-        if self.loop_depth < self.claimed_depth {
-            return Effect::Obstacle(
-                "an OpenMP or OpenACC construct around it needs the code as it is".to_owned(),
-            );
-        }
-        let of_function = self
-            .function_effects
-            .get(&self.function_name)
-            .cloned()
-            .unwrap_or_default();
-        of_function.max(self.settings.effect())
-    }
-
-    fn scop(&mut self, position: Position) -> Taken<Scop> {
-        let (start, first_variable) = (self.at, self.variables.len());
-        let has_exact_floats = match self.surrounding_effect() {
-            Effect::Obstacle(reason) => return refuse(start, "this region", reason),
-            effect => effect == Effect::ExactFloats,
-        };
-        let is_in_block = position == Position::InBlock;
-        self.parallel_loops.clear();
-        let names_before = self.scopes.clone();
-        self.advance();
-        let (mut body, mut count) = (Vec::new(), 0);
-        while !self.token().is_pragma("endscop") {
-            if self.peek() == "}" || self.is_done() {
-                return refuse(
-                    start,
-                    "this region",
-                    "its block ends before a '#pragma endscop'",
-                );
-            }
-            if !self.ignored_pragma()? {
-                self.statement(&mut body)?;
-                count += 1;
-            }
-        }
-        let may_own_else = is_in_block
-            || self.tokens[start..self.at]
-                .iter()
-                .any(|token| token.spelling() == "if");
-        if !is_in_block && count != 1 || self.ahead(1).spelling() == "else" && may_own_else {
-            return refuse(
-                start,
-                "this region",
-                "it is not a run of whole statements of one block",
-            );
-        }
-        let function_name = self.function_name.clone();
-        let function = self.function_body.clone();
-        if self.at > function.end {
-            return refuse(
-                start,
-                "this region",
-                "its function ends before a '#pragma endscop'",
-            );
-        }
-        let is_used_later = |name: &str| {
-            self.tokens[self.at..function.end]
-                .iter()
-                .any(|token| token.spelling() == name)
-        };
-        let is_lasting = |&id: &usize| {
-            let name = &self.variables[id].name;
-            matches!(self.meaning(name), Some(&super::Meaning::Variable(found)) if found == id)
-                && is_used_later(name)
-        };
-        let lasting: Vec<usize> = (first_variable..self.variables.len())
-            .filter(is_lasting)
-            .collect();
-        for variable in lasting.iter().map(|&id| &self.variables[id]) {
-            let hides = names_before
-                .iter()
-                .any(|scope| scope.contains_key(&variable.name))
-                && self.tokens[start..variable.at]
-                    .iter()
-                    .any(|token| token.spelling() == variable.name);
-            if hides || !matches!(variable.ty, CType::Number(_)) {
-                let construct = format_args!("the declaration of '{}'", variable.name);
-                return refuse(
-                    variable.at,
-                    construct,
-                    "it is used after the region, so declare it before",
-                );
-            }
-        }
-        let jumps = |word: &str| word == "goto" || word.ends_with("setjmp");
-        let may_repeat = self.loop_depth > 0
-            || self.tokens[function.clone()]
-                .iter()
-                .any(|token| jumps(token.spelling()));
-        let tokens = start..self.at;
-        self.check_private_variables(tokens.clone(), &body)?;
-        Ok(Scop {
-            tokens,
-            function_name,
-            function,
-            may_repeat,
-            has_exact_floats,
-            body,
-            lasting,
-        })
-    }
-
-    /// A function that is named like one of the C library may turn out, after a region, to be the file's own.
-    pub(super) fn refuse_calls_of_own_functions(&mut self) {
-        let tokens = self.tokens;
-        let calls_own = |&at: &usize| {
-            self.defined_functions.contains(tokens[at].spelling())
-                && tokens[at + 1].spelling() == "("
-        };
-        for outcome in self.scops.values_mut() {
-            if let Some(at) = outcome
-                .as_ref()
-                .ok()
-                .and_then(|scop| scop.tokens.clone().find(calls_own))
-            {
-                let construct = format_args!("the call of '{}'", tokens[at].text);
-                *outcome = refuse(
-                    at,
-                    construct,
-                    "this file defines it, so it is not the C library's function",
-                );
-            }
-        }
     }
 }

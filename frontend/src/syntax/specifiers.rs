@@ -76,8 +76,8 @@ pub(super) const ALTERED: CType =
     CType::Opaque("declared with an attribute that changes its meaning");
 
 pub(super) struct Specifiers<'a> {
-    pub ty: CType,
-    pub storage: &'a str,
+    pub(crate) ty: CType,
+    pub(crate) storage: &'a str,
 }
 
 /// The type of an enum's constants.
@@ -133,8 +133,11 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn specifiers(&mut self) -> Specifiers<'a> {
-        let (mut words, mut named, mut unsupported, mut storage, mut restricts) =
-            (Vec::new(), None, None, "", false);
+        let mut words = Vec::new();
+        let mut named = None;
+        let mut unsupported = None;
+        let mut storage = "";
+        let mut restricts = false;
         let mut has_type = false;
         let mut has_auto = false;
         loop {
@@ -145,7 +148,12 @@ impl<'a> Parser<'a> {
             // After a type, one of C23's keywords is more likely a name that older C declares, as in `typedef int bool`.
             let is_declared_here =
                 has_type && role(word).is_none() && self.ahead(1).kind != Kind::Word;
-            let Some(role) = self.role(word).filter(|_| !is_declared_here) else {
+            let role = if is_declared_here {
+                None
+            } else {
+                self.role(word)
+            };
+            let Some(role) = role else {
                 named = match self.meaning(word) {
                     _ if has_type => break,
                     Some(Meaning::Type(ty)) => Some(ty.clone()),
@@ -164,7 +172,10 @@ impl<'a> Parser<'a> {
             match role {
                 Role::Arithmetic => words.push(word.trim_matches('_')),
                 Role::Storage => storage = word,
-                Role::ThreadLocal => (storage, unsupported) = (word, Some(THREAD_LOCAL)),
+                Role::ThreadLocal => {
+                    storage = word;
+                    unsupported = Some(THREAD_LOCAL);
+                }
                 Role::Restrict => restricts = true,
                 Role::Volatile => {
                     unsupported = Some(VOLATILE);
@@ -237,8 +248,10 @@ impl<'a> Parser<'a> {
     /// What follows `struct`, `union` or `enum`.
     fn tagged(&mut self, keyword: &str) -> CType {
         let mut is_altered = self.attributes() || self.options.short_enums;
-        let tag =
-            (self.token().kind == Kind::Word).then(|| format!("{keyword} {}", self.advance().text));
+        let mut tag = None;
+        if self.token().kind == Kind::Word {
+            tag = Some(format!("{keyword} {}", self.advance().text));
+        }
         if keyword != "enum" {
             if self.peek() == "{" {
                 self.members();
@@ -266,7 +279,9 @@ impl<'a> Parser<'a> {
         } else {
             ty
         };
-        tag.inspect(|tag| self.define(tag, Meaning::Type(ty.clone())));
+        if let Some(tag) = tag {
+            self.define(&tag, Meaning::Type(ty.clone()));
+        }
         ty
     }
 
@@ -285,7 +300,8 @@ impl<'a> Parser<'a> {
 
     fn enumerators(&mut self, mut kind: Enumerators) -> CType {
         let mut names = Vec::new();
-        let (mut next, mut values) = (Some(0), Vec::new());
+        let mut next = Some(0);
+        let mut values = Vec::new();
         while self.token().kind == Kind::Word {
             let name = &self.advance().text;
             self.attributes();
@@ -299,13 +315,11 @@ impl<'a> Parser<'a> {
                 kind = Enumerators::OfTheEnum;
             }
             names.push(name);
-            self.define(
-                name,
-                value.map_or(
-                    Meaning::Opaque("an enumerator of unknown value"),
-                    Meaning::Constant,
-                ),
-            );
+            let meaning = match value {
+                Some(value) => Meaning::Constant(value),
+                None => Meaning::Opaque("an enumerator of unknown value"),
+            };
+            self.define(name, meaning);
             values.push(value);
             next = value.map(|value| value + 1);
             self.eat(",");

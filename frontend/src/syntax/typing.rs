@@ -1,6 +1,6 @@
 //! Building expressions by C's rules of conversion, with integer constants folded.
 
-use crate::tree::{Expr, ExprKind, Operator, Place, Relation, Taken, refuse};
+use crate::tree::{AssignResult, Expr, ExprKind, Operator, OrRefusal, Place, Relation, refuse};
 use crate::types::Scalar;
 
 impl Expr {
@@ -34,19 +34,24 @@ impl Expr {
         self.converted(ty)
     }
 
-    pub(super) fn assign(place: Place, ty: Scalar, value: Self, at: usize) -> Self {
+    pub(crate) fn assign(place: Place, ty: Scalar, value: Self, at: usize) -> Self {
         Self {
             kind: ExprKind::Assign {
                 place,
                 value: value.converted(ty).into(),
-                gives_old: false,
+                result: AssignResult::NewValue,
             },
             ty,
             at,
         }
     }
 
-    pub(super) fn binary(operator: Operator, left: Self, right: Self, at: usize) -> Taken<Self> {
+    pub(super) fn binary(
+        operator: Operator,
+        left: Self,
+        right: Self,
+        at: usize,
+    ) -> OrRefusal<Self> {
         use Operator::*;
         let common = left.ty.common(right.ty);
         if common.is_float() && !matches!(operator, Add | Sub | Mul | Div) {
@@ -62,68 +67,47 @@ impl Expr {
             common
         };
         let sides = [left.converted(ty), right.converted(ty)];
-        let folded = sides[0]
-            .as_int()
-            .zip(sides[1].as_int())
-            .and_then(|(a, b)| match operator {
-                Add => Some(a + b),
-                Sub => Some(a - b),
-                Mul => Some(a.wrapping_mul(b)),
-                Div => a.checked_div(b),
-                Rem => a.checked_rem(b),
-                Shl | Shr if !(0..ty.bits().into()).contains(&b) => None,
-                Shl => Some(a << b),
-                Shr => Some(a >> b),
-                And => Some(a & b),
-                Or => Some(a | b),
-                Xor => Some(a ^ b),
-            });
-        Ok(folded.map_or(
-            Self {
-                kind: ExprKind::Binary(operator, sides.into()),
-                ty,
-                at,
-            },
-            |it| Self::int(it, ty, at),
-        ))
+        if let Some(a) = sides[0].as_int()
+            && let Some(b) = sides[1].as_int()
+            && let Some(value) = fold(operator, a, b, ty)
+        {
+            return Ok(Self::int(value, ty, at));
+        }
+        Ok(Self {
+            kind: ExprKind::Binary(operator, sides.into()),
+            ty,
+            at,
+        })
     }
 
     pub(crate) fn compare(relation: Relation, left: Self, right: Self, at: usize) -> Self {
         let ty = left.ty.common(right.ty);
         let sides = [left.converted(ty), right.converted(ty)];
-        let folded = sides[0]
-            .as_int()
-            .zip(sides[1].as_int())
-            .map(|(a, b)| match relation {
-                Relation::Lt => a < b,
-                Relation::Le => a <= b,
-                Relation::Gt => a > b,
-                Relation::Ge => a >= b,
-                Relation::Eq => a == b,
-                Relation::Ne => a != b,
-            });
+        let folded = match (sides[0].as_int(), sides[1].as_int()) {
+            (Some(a), Some(b)) => Some(holds(relation, a, b)),
+            _ => None,
+        };
         Self::truth(folded, ExprKind::Compare(relation, sides.into()), at)
     }
 
-    pub(super) fn logical(is_both: bool, left: Self, right: Self, at: usize) -> Self {
-        let truth = |side: &Self| side.as_int().map(|value| value != 0);
-        let folded = truth(&left).and_then(|first| {
-            if first == is_both {
-                truth(&right)
-            } else {
-                Some(first)
-            }
-        });
-        let sides = [left, right].into();
-        Self::truth(
-            folded,
-            if is_both {
-                ExprKind::Both(sides)
-            } else {
-                ExprKind::Either(sides)
-            },
-            at,
-        )
+    pub(super) fn logical_and(left: Self, right: Self, at: usize) -> Self {
+        let folded = match left.as_bool() {
+            Some(true) => right.as_bool(),
+            decided => decided,
+        };
+        Self::truth(folded, ExprKind::LogicalAnd([left, right].into()), at)
+    }
+
+    pub(super) fn logical_or(left: Self, right: Self, at: usize) -> Self {
+        let folded = match left.as_bool() {
+            Some(false) => right.as_bool(),
+            decided => decided,
+        };
+        Self::truth(folded, ExprKind::LogicalOr([left, right].into()), at)
+    }
+
+    fn as_bool(&self) -> Option<bool> {
+        self.as_int().map(|value| value != 0)
     }
 
     pub(super) fn not(self, at: usize) -> Self {
@@ -134,6 +118,7 @@ impl Expr {
         )
     }
 
+    /// An `int` that is 0 or 1: the constant, if it was `folded`, or else `kind`.
     fn truth(folded: Option<bool>, kind: ExprKind, at: usize) -> Self {
         Self {
             kind: folded.map_or(kind, |holds| ExprKind::Int(holds.into())),
@@ -144,19 +129,20 @@ impl Expr {
 
     pub(crate) fn choose(condition: Self, then: Self, otherwise: Self, at: usize) -> Self {
         let ty = then.ty.common(otherwise.ty);
-        let (then, otherwise) = (then.converted(ty), otherwise.converted(ty));
+        let then = then.converted(ty);
+        let otherwise = otherwise.converted(ty);
         match condition.as_int() {
             Some(0) => otherwise,
             Some(_) => then,
             None => Self {
-                kind: ExprKind::Choose([condition, then, otherwise].into()),
+                kind: ExprKind::Conditional([condition, then, otherwise].into()),
                 ty,
                 at,
             },
         }
     }
 
-    pub(super) fn negated(self, at: usize) -> Taken<Self> {
+    pub(super) fn negated(self, at: usize) -> OrRefusal<Self> {
         let ty = self.ty;
         match self.kind {
             ExprKind::Float(value) => Ok(Self {
@@ -171,5 +157,34 @@ impl Expr {
             }),
             _ => Self::binary(Operator::Sub, Self::int(0, Scalar::INT, at), self, at),
         }
+    }
+}
+
+/// The result before it wraps to `ty`, unless it is undefined.
+fn fold(operator: Operator, a: i128, b: i128, ty: Scalar) -> Option<i128> {
+    use Operator::*;
+    match operator {
+        Add => Some(a + b),
+        Sub => Some(a - b),
+        Mul => Some(a.wrapping_mul(b)),
+        Div => a.checked_div(b),
+        Rem => a.checked_rem(b),
+        Shl | Shr if !(0..ty.bits().into()).contains(&b) => None,
+        Shl => Some(a << b),
+        Shr => Some(a >> b),
+        And => Some(a & b),
+        Or => Some(a | b),
+        Xor => Some(a ^ b),
+    }
+}
+
+fn holds(relation: Relation, a: i128, b: i128) -> bool {
+    match relation {
+        Relation::Lt => a < b,
+        Relation::Le => a <= b,
+        Relation::Gt => a > b,
+        Relation::Ge => a >= b,
+        Relation::Eq => a == b,
+        Relation::Ne => a != b,
     }
 }

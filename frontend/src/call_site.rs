@@ -4,8 +4,9 @@ use terrace_ir::prelude::*;
 
 use crate::declaration::redeclaration;
 use crate::interface::{Interface, Passing, WriteBack};
-use crate::lower::{Findings, Layout};
-use crate::tree::{Taken, VariableId};
+use crate::lower::{Layout, RegionInfo};
+use crate::tree::{OrRefusal, VariableId};
+use crate::types::Shape;
 use crate::{Argument, Form};
 
 /// More bytes than a process has addresses. C does not say where an array ends, so this is the size of its memref.
@@ -13,96 +14,62 @@ const UNBOUNDED_BYTES: &str = "0x800000000000L";
 
 /// What has to happen in C around a region's function.
 #[derive(Default)]
-pub(crate) struct Caller {
+pub(crate) struct CallSite {
     /// The declarations of the region that outlive it.
-    pub lasting: Vec<Lasting>,
+    pub(crate) live_out: Vec<LiveOut>,
     /// Statements just before the function's code.
-    pub before: Vec<String>,
+    pub(crate) before: Vec<String>,
     /// Statements just after it.
-    pub after: Vec<String>,
-    pub arguments: Vec<Argument>,
-    pub declares_counters: bool,
+    pub(crate) after: Vec<String>,
+    pub(crate) arguments: Vec<Argument>,
+    pub(crate) declares_counters: bool,
 }
 
 /// A scalar that the region declares and later code uses. The function writes a copy, from which the variable is
 /// initialised after the region.
-pub(crate) struct Lasting {
-    pub name: String,
-    pub copy_declaration: String,
-    pub declaration: String,
+pub(crate) struct LiveOut {
+    pub(crate) name: String,
+    pub(crate) copy_declaration: String,
+    pub(crate) declaration: String,
 }
 
+/// Writes the C expressions for a region's arguments.
 struct Writer<'a> {
     interface: &'a Interface<'a>,
-    found: &'a Findings,
+    info: &'a RegionInfo,
 }
 
-pub(crate) fn describe(interface: &Interface<'_>, found: &Findings) -> Taken<Caller> {
-    let writer = Writer { interface, found };
-    let mut caller = Caller {
+pub(crate) fn describe(interface: &Interface<'_>, info: &RegionInfo) -> OrRefusal<CallSite> {
+    let writer = Writer { interface, info };
+    let mut site = CallSite {
         declares_counters: declares_counters(interface),
-        ..Caller::default()
+        ..CallSite::default()
     };
-    for &id in &interface.scop.lasting {
+    for &id in &interface.scop.live_out {
         let copy = writer.copy_name(id);
-        caller.lasting.push(Lasting {
+        site.live_out.push(LiveOut {
             name: writer.name(id).to_owned(),
-            copy_declaration: format!("{} {copy} = 0;", interface.shape(id).0.name()),
+            copy_declaration: format!("{} {copy} = 0;", interface.element(id).name()),
             declaration: format!("{} = {copy};", redeclaration(interface, id)?),
         });
     }
     for (&id, &passing) in &interface.parameters {
-        let name = writer.name(id).to_owned();
-        let element = interface.shape(id).0.name();
-        let form = match passing {
-            Passing::Value => Form::Value,
-            Passing::Array => writer.array(id),
-            Passing::Reference => Form::Variable {
-                name: name.clone(),
-                is_shared: false,
-            },
-            Passing::Address { .. } if interface.is_local(id) => Form::Variable {
-                name: writer.copy_name(id),
-                is_shared: false,
-            },
-            // A register variable has no address, so the function gets a copy.
-            Passing::Address { is_read, .. } if interface.variables[id].is_register => {
-                let copy = writer.copy_name(id);
-                let initial = if is_read { &name } else { "0" };
-                caller.before.push(format!("{element} {copy} = {initial};"));
-                caller.after.push(format!("{name} = {copy};"));
-                Form::Variable {
-                    name: copy,
-                    is_shared: false,
-                }
-            }
-            Passing::Address { write_back, .. } => Form::Variable {
-                name: name.clone(),
-                is_shared: write_back == WriteBack::IfChanged,
-            },
-        };
-        caller.arguments.push(Argument {
-            name,
-            element,
+        let form = writer.form(id, passing, &mut site);
+        site.arguments.push(Argument {
+            name: writer.name(id).to_owned(),
+            element: interface.element(id).name(),
             form,
         });
     }
-    Ok(caller)
+    Ok(site)
 }
 
 /// Whether a variable of the region is declared as in `for (int i`.
 fn declares_counters(interface: &Interface<'_>) -> bool {
-    let mut locals = interface
-        .uses
-        .all
-        .iter()
-        .filter(|&&id| interface.is_local(id));
-    locals.any(|&id| {
-        let earlier = interface.tokens[..interface.variables[id].at]
-            .iter()
-            .rev()
-            .map(|token| token.spelling());
+    interface.locals().any(|id| {
+        let earlier = interface.tokens[..interface.variables[id].at].iter().rev();
         earlier
+            .map(|token| token.spelling())
             .take_while(|word| !matches!(*word, ";" | "{" | "}" | ")"))
             .any(|word| word == "for")
     })
@@ -117,9 +84,37 @@ impl Writer<'_> {
         format!("terrace_copy_{}", self.name(id))
     }
 
+    /// How the function gets the variable. Adds to `site` any statements that this needs.
+    fn form(&self, id: VariableId, passing: Passing, site: &mut CallSite) -> Form {
+        let name = self.name(id);
+        let unshared = |name| Form::Variable {
+            name,
+            is_shared: false,
+        };
+        match passing {
+            Passing::Value => Form::Value,
+            Passing::Array => self.array(id),
+            Passing::Reference => unshared(name.to_owned()),
+            Passing::Address { .. } if self.interface.is_local(id) => unshared(self.copy_name(id)),
+            // A register variable has no address, so the function gets a copy.
+            Passing::Address { is_read, .. } if self.interface.variables[id].is_register => {
+                let copy = self.copy_name(id);
+                let element = self.interface.element(id).name();
+                let initial = if is_read { name } else { "0" };
+                site.before.push(format!("{element} {copy} = {initial};"));
+                site.after.push(format!("{name} = {copy};"));
+                unshared(copy)
+            }
+            Passing::Address { write_back, .. } => Form::Variable {
+                name: name.to_owned(),
+                is_shared: write_back == WriteBack::IfChanged,
+            },
+        }
+    }
+
     fn array(&self, id: VariableId) -> Form {
-        let array = &self.found.arrays[&id];
-        let (element, lengths) = self.interface.shape(id);
+        let array = &self.info.arrays[&id];
+        let Shape { element, lengths } = self.interface.shape(id);
         let is_flat = array.layout == Layout::Split;
         let inner: Vec<String> = array.sizes[1..]
             .iter()
@@ -135,12 +130,13 @@ impl Writer<'_> {
             );
         }
         if array.shift != 0 {
-            let row: String = inner
-                .iter()
-                .filter(|_| is_flat)
-                .map(|size| format!(" * {size}"))
-                .collect();
-            base = format!("({base} - {}{row})", array.shift);
+            let mut distance = array.shift.to_string();
+            if is_flat {
+                for size in &inner {
+                    distance += &format!(" * {size}");
+                }
+            }
+            base = format!("({base} - {distance})");
         }
 
         let divisors: String = inner
@@ -156,18 +152,17 @@ impl Writer<'_> {
     }
 
     fn sum(&self, linear: &LinearExpr) -> String {
-        let term = |&(term, factor): &(AffineExpr, i64)| match factor {
-            1 => self.operand(term),
-            _ => format!("{factor} * {}", self.operand(term)),
-        };
-        let constant =
-            (linear.constant != 0 || linear.terms.is_empty()).then(|| linear.constant.to_string());
-        linear
-            .terms
-            .iter()
-            .map(term)
-            .chain(constant)
-            .collect::<Vec<_>>()
+        let mut terms = Vec::new();
+        for &(term, factor) in &linear.terms {
+            terms.push(match factor {
+                1 => self.operand(term),
+                _ => format!("{factor} * {}", self.operand(term)),
+            });
+        }
+        if linear.constant != 0 || terms.is_empty() {
+            terms.push(linear.constant.to_string());
+        }
+        terms
             .join(" + ")
             .replace("+ -", "- ")
             .replace("- 1 * ", "- ")
@@ -176,13 +171,14 @@ impl Writer<'_> {
     /// An expression of the parameters, in a form that any operator can take.
     fn operand(&self, expr: AffineExpr) -> String {
         match *expr.kind() {
-            AffineExprKind::Symbol(position) => self.found.symbols[position].text.clone(),
+            AffineExprKind::Symbol(position) => self.info.symbols[position].text.clone(),
             AffineExprKind::Constant(value @ 0..) => value.to_string(),
             AffineExprKind::Binary(AffineOp::CeilDiv, value, divisor) => {
                 self.operand((value + divisor - 1).floor_div(divisor))
             }
             AffineExprKind::Binary(op @ (AffineOp::FloorDiv | AffineOp::Mod), value, divisor) => {
-                let (value, divisor) = (self.operand(value), self.operand(divisor));
+                let value = self.operand(value);
+                let divisor = self.operand(divisor);
                 let modulo = format!("({value} % {divisor} + {divisor}) % {divisor}");
                 if op == AffineOp::Mod {
                     format!("({modulo})")

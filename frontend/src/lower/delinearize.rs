@@ -1,12 +1,54 @@
-//! Recovering the dimensions of an array that is subscripted as `a[i * n + j]`.
+//! Delinearisation: recovers the dimensions of an array that has one subscript in C.
+//!
+//! ```text
+//! a[i * n + j]   =>   a[i, j] with rows of n, provided that 0 <= j < n
+//! ```
+//!
+//! The left side is not affine, and the right side is.
 
 use terrace_ir::prelude::*;
 
-use super::{Layout, Lowering, Step};
+use super::{Attempt, Layout, Lowering};
 use crate::tree::{Expr, ExprKind, Operator, VariableId};
 
-/// A product of parameters, and the affine expression that it multiplies.
-type Term = (Vec<AffineExpr>, AffineExpr);
+/// One term of a subscript as a polynomial.
+struct Term {
+    /// A product of parameters.
+    stride: Vec<AffineExpr>,
+    /// The affine expression that it multiplies.
+    factor: AffineExpr,
+}
+
+impl Term {
+    /// `None` if both factors vary. Of two parameters, one that is among `sizes` joins the stride.
+    fn times(&self, other: &Self, sizes: &[AffineExpr]) -> Option<Self> {
+        let a = self.factor;
+        let b = other.factor;
+        let mut stride = [&self.stride[..], &other.stride].concat();
+        if a.as_constant().is_some() || b.as_constant().is_some() {
+            return Some(Self {
+                stride,
+                factor: a * b,
+            });
+        }
+        let (parameter, factor) = if sizes.contains(&b) {
+            (b, a)
+        } else if sizes.contains(&a) {
+            (a, b)
+        } else if b.is_symbolic() {
+            (b, a)
+        } else if a.is_symbolic() {
+            (a, b)
+        } else {
+            return None;
+        };
+        stride.push(parameter);
+        Some(Self { stride, factor })
+    }
+}
+
+/// The most terms that a product is expanded into.
+const MAX_TERMS: usize = 16;
 
 /// Rows of constant length are worth a dimension from this length on.
 const SHORTEST_ROW: i64 = 4;
@@ -16,15 +58,17 @@ fn is_permutation(a: &[AffineExpr], b: &[AffineExpr]) -> bool {
     a.len() == b.len() && a.iter().all(|item| count(a, item) == count(b, item))
 }
 
-fn collected(terms: impl IntoIterator<Item = Term>) -> Vec<Term> {
+/// Adds up the terms that have the same stride.
+fn collected(terms: Vec<Term>) -> Vec<Term> {
     let mut sum: Vec<Term> = Vec::new();
-    for (stride, factor) in terms {
-        match sum
-            .iter_mut()
-            .find(|(other, _)| is_permutation(other, &stride))
-        {
-            Some((_, total)) => *total = (*total + factor).simplify(),
-            None => sum.push((stride, factor.simplify())),
+    for Term { stride, factor } in terms {
+        let is_alike = |other: &&mut Term| is_permutation(&other.stride, &stride);
+        match sum.iter_mut().find(is_alike) {
+            Some(alike) => alike.factor = (alike.factor + factor).simplify(),
+            None => sum.push(Term {
+                stride,
+                factor: factor.simplify(),
+            }),
         }
     }
     sum
@@ -32,7 +76,7 @@ fn collected(terms: impl IntoIterator<Item = Term>) -> Vec<Term> {
 
 /// The sizes of all dimensions but the first, if the strides of `terms` are products that extend each other.
 fn symbolic_sizes(terms: &[Term]) -> Option<Vec<AffineExpr>> {
-    let mut strides: Vec<_> = terms.iter().map(|(stride, _)| stride.clone()).collect();
+    let mut strides: Vec<_> = terms.iter().map(|term| term.stride.clone()).collect();
     strides.sort_by_key(Vec::len);
     let mut sizes = Vec::new();
     for mut stride in strides {
@@ -55,19 +99,25 @@ fn constant_sizes(subscript: AffineExpr) -> Option<Vec<AffineExpr>> {
     strides.sort_unstable();
     strides.dedup();
     *strides.first_mut()? = 1;
-    let size = |pair: &[i64]| {
-        (pair[1] % pair[0] == 0 && pair[1] / pair[0] >= SHORTEST_ROW)
-            .then(|| (pair[1] / pair[0]).into())
-    };
-    strides.windows(2).rev().map(size).collect()
+    let mut sizes = Vec::new();
+    for pair in strides.windows(2).rev() {
+        let size = pair[1] / pair[0];
+        if pair[1] % pair[0] != 0 || size < SHORTEST_ROW {
+            return None;
+        }
+        sizes.push(size.into());
+    }
+    Some(sizes)
 }
 
 impl Lowering<'_> {
+    /// The subscripts into the memref of an access with one `subscript`, if they are affine. The first
+    /// access that suggests dimensions starts the lowering again with those.
     pub(super) fn flat_subscripts(
         &mut self,
         variable: VariableId,
         subscript: &Expr,
-    ) -> Step<Option<Vec<AffineExpr>>> {
+    ) -> Attempt<Option<Vec<AffineExpr>>> {
         let layout = self.array(variable).layout;
         let sizes: Vec<AffineExpr> = self
             .array(variable)
@@ -99,18 +149,15 @@ impl Lowering<'_> {
             return Ok(None);
         };
         if layout == Layout::Declared {
-            let sizes = symbolic_sizes(&terms).filter(|sizes| !sizes.is_empty());
-            return sizes.map_or(Ok(None), |sizes| {
-                self.relayout(variable, Layout::Split, &sizes)
-            });
+            return match symbolic_sizes(&terms) {
+                Some(sizes) if !sizes.is_empty() => self.relayout(variable, Layout::Split, &sizes),
+                _ => Ok(None),
+            };
         }
         if self.wraps(subscript.ty) && subscript.ty.bits() < 64 {
-            let capacity = &mut self.array(variable).capacity;
-            *capacity = Some(
-                capacity
-                    .unwrap_or(i128::MAX)
-                    .min(*subscript.ty.range().end()),
-            );
+            let largest = *subscript.ty.range().end();
+            let array = self.array(variable);
+            array.capacity = Some(array.capacity.unwrap_or(largest).min(largest));
         }
         Ok(self.split_by_parameters(terms, &sizes))
     }
@@ -121,43 +168,34 @@ impl Lowering<'_> {
         match &expr.kind {
             ExprKind::Binary(operator @ (Operator::Add | Operator::Sub), sides) => {
                 let sign = if *operator == Operator::Add { 1 } else { -1 };
-                let (left, right) = (operand(&sides[0])?, operand(&sides[1])?);
-                Some(collected(
-                    left.into_iter().chain(
-                        right
-                            .into_iter()
-                            .map(|(stride, factor)| (stride, factor * sign)),
-                    ),
-                ))
+                let mut terms = operand(&sides[0])?;
+                for mut term in operand(&sides[1])? {
+                    term.factor = term.factor * sign;
+                    terms.push(term);
+                }
+                Some(collected(terms))
             }
             ExprKind::Binary(Operator::Mul, sides) => {
-                let (left, right) = (operand(&sides[0])?, operand(&sides[1])?);
-                let product = |((outer, a), (inner, b)): (&Term, &Term)| {
-                    let stride = |last: &[AffineExpr]| [outer, inner, last].concat();
-                    match (*a, *b) {
-                        (a, b) if a.as_constant().or(b.as_constant()).is_some() => {
-                            Some((stride(&[]), a * b))
-                        }
-                        (a, b) | (b, a) if sizes.contains(&b) => Some((stride(&[b]), a)),
-                        (b, a) | (a, b) if b.is_symbolic() && !a.is_symbolic() => {
-                            Some((stride(&[b]), a))
-                        }
-                        (a, b) => b.is_symbolic().then(|| (stride(&[b]), a)),
+                let left = operand(&sides[0])?;
+                let right = operand(&sides[1])?;
+                let mut products = Vec::new();
+                for a in &left {
+                    for b in &right {
+                        products.push(a.times(b, sizes)?);
                     }
-                };
-                let pairs = left.iter().flat_map(|a| right.iter().map(move |b| (a, b)));
-                pairs
-                    .map(product)
-                    .collect::<Option<Vec<_>>>()
-                    .map(collected)
-                    .filter(|terms| terms.len() <= 16)
+                }
+                let terms = collected(products);
+                (terms.len() <= MAX_TERMS).then_some(terms)
             }
             ExprKind::Convert(inner)
                 if expr.ty.bits() == 64 && inner.ty.is_signed() && !self.wraps(inner.ty) =>
             {
                 self.terms(inner, sizes)
             }
-            _ => Some(vec![(Vec::new(), self.affine(expr)?)]),
+            _ => Some(vec![Term {
+                stride: Vec::new(),
+                factor: self.affine(expr)?,
+            }]),
         }
     }
 
@@ -167,7 +205,7 @@ impl Lowering<'_> {
         sizes: &[AffineExpr],
     ) -> Option<Vec<AffineExpr>> {
         let mut subscripts = vec![AffineExpr::constant(0); sizes.len() + 1];
-        for (stride, factor) in terms {
+        for Term { stride, factor } in terms {
             let dimension = (0..=sizes.len())
                 .find(|&dimension| is_permutation(&sizes[dimension..], &stride))?;
             subscripts[dimension] = factor;
@@ -195,15 +233,14 @@ impl Lowering<'_> {
     ) -> Option<Vec<AffineExpr>> {
         let mut subscripts = Vec::new();
         for size in sizes.iter().rev() {
-            let (size, mut within) = (size.as_constant()?, rest.linear());
+            let size = size.as_constant()?;
+            let mut within = rest.linear();
             within.terms.retain(|(_, factor)| factor % size != 0);
-            let least = self
-                .lower_bounds(within.to_expr())
-                .into_iter()
-                .filter_map(AffineExpr::as_constant)
-                .max()?;
+            let least = self.constant_lower_bound(within.to_expr())?;
             let column = within.to_expr() - least.div_euclid(size) * size;
-            self.is_never_negative(-column + size - 1).then_some(())?;
+            if !self.is_never_negative(-column + size - 1) {
+                return None;
+            }
             subscripts.insert(0, column.simplify());
             rest = (rest - column).floor_div(size).simplify();
         }

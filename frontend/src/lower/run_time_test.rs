@@ -1,4 +1,10 @@
 //! The run-time test that chooses between the fast version of a region and its fallback.
+//!
+//! ```text
+//! for (i = 0; i < n; i++) a[i] = b[i];   =>   if a + n <= b || b + n <= a { fast } else { fallback }
+//! ```
+//!
+//! It is the conjunction of the fast version's requirements and of such tests for overlap.
 
 use std::collections::HashMap;
 
@@ -8,7 +14,7 @@ use terrace_dialects::memref::{DistinctObjects, ExtractAlignedPointerAsIndex};
 use terrace_ir::prelude::*;
 
 use super::arrays::size_of_dimension;
-use super::{Layout, Lowering, Step};
+use super::{Attempt, Layout, Lowering};
 use crate::tree::{VariableId, refuse};
 
 /// An access has several bounds, any of which is right. The least of this many is taken.
@@ -16,14 +22,14 @@ const BOUNDS_PER_ACCESS: usize = 3;
 
 /// The part of an argument that the fast version may access. A scalar is one row.
 #[derive(Clone, Copy)]
-struct Reach {
+struct Footprint {
     memref: Value,
     element_bytes: i64,
     first_row: i64,
     end_row: Value,
 }
 
-impl Reach {
+impl Footprint {
     fn bytes(self, builder: &mut Builder<'_>) -> ByteRange {
         let mut row_bytes = arith::index(builder, self.element_bytes);
         for size in inner_sizes(builder, self.memref) {
@@ -58,14 +64,14 @@ fn inner_sizes(builder: &mut Builder<'_>, array: Value) -> Vec<Value> {
 
 impl Lowering<'_> {
     /// Builds the `i1` that says whether the fast version, which ends in `fast_end`, may run. There is none if it always may.
-    pub(super) fn run_time_test(&mut self, fast_end: Op) -> Step<Option<Value>> {
+    pub(super) fn run_time_test(&mut self, fast_end: Op) -> Attempt<Option<Value>> {
         self.check_unbounded_arrays()?;
         let mut conditions = Vec::new();
-        for choices in self.found.requirements.clone() {
+        for choices in self.info.requirements.clone() {
             conditions.push(self.any_not_negative(&choices));
         }
         let arrays = self
-            .found
+            .info
             .arrays
             .iter()
             .filter(|(_, array)| array.layout == Layout::Split);
@@ -82,38 +88,28 @@ impl Lowering<'_> {
 
     /// Whether it is known how far the region reaches into the variable.
     fn is_bounded(&self, variable: VariableId) -> bool {
-        self.found
+        self.info
             .arrays
             .get(&variable)
             .is_none_or(|array| array.rows.is_some())
     }
 
     /// The fast version keeps scalars in cells, and no test can show that an unbounded array stays clear of one.
-    fn check_unbounded_arrays(&self) -> Step {
+    fn check_unbounded_arrays(&self) -> Attempt {
         let interface = self.interface;
-        let scalars: Vec<VariableId> = interface
-            .aliased
-            .iter()
-            .copied()
-            .filter(|&id| !interface.is_array(id))
-            .collect();
-        for &array in interface
-            .aliased
-            .iter()
-            .filter(|&&array| !self.is_bounded(array))
-        {
-            if let Some(&scalar) = scalars
-                .iter()
-                .find(|&&scalar| interface.may_clobber(array, scalar))
-            {
-                let [array, scalar] = [array, scalar].map(|id| &interface.variables[id].name);
-                let reason =
-                    format_args!("they are not affine, and may reach the variable '{scalar}'");
-                return Ok(refuse(
-                    interface.scop.tokens.start,
-                    format_args!("the subscripts of '{array}'"),
-                    reason,
-                )?);
+        for &array in &interface.aliased {
+            if self.is_bounded(array) {
+                continue;
+            }
+            for &scalar in &interface.aliased {
+                if interface.is_array(scalar) || !interface.may_clobber(array, scalar) {
+                    continue;
+                }
+                let array = &interface.variables[array].name;
+                let scalar = &interface.variables[scalar].name;
+                let construct = format!("the subscripts of '{array}'");
+                let reason = format!("they are not affine, and may reach the variable '{scalar}'");
+                return Ok(refuse(interface.scop.tokens.start, construct, reason)?);
             }
         }
         Ok(())
@@ -139,12 +135,8 @@ impl Lowering<'_> {
         }
         let mut conditions = Vec::new();
         let array = self.arguments[&variable];
-        for (dimension, size) in self.found.arrays[&variable]
-            .sizes
-            .clone()
-            .into_iter()
-            .enumerate()
-        {
+        let sizes = self.info.arrays[&variable].sizes.clone();
+        for (dimension, size) in sizes.into_iter().enumerate() {
             let Some(size) = size.filter(|size| size.as_constant().is_none()) else {
                 continue;
             };
@@ -158,7 +150,7 @@ impl Lowering<'_> {
 
     /// For `a[i * n + j]` in a narrow type that wraps, that the type can count all elements in use.
     fn subscripts_do_not_wrap(&mut self, variable: VariableId) -> Vec<Value> {
-        let array = &self.found.arrays[&variable];
+        let array = &self.info.arrays[&variable];
         let Some(capacity) = array.capacity else {
             return Vec::new();
         };
@@ -183,7 +175,7 @@ impl Lowering<'_> {
 
     /// Builds the number of a row that lies past all that are accessed.
     fn end_row(&mut self, variable: VariableId) -> Value {
-        let Some(array) = self.found.arrays.get(&variable) else {
+        let Some(array) = self.info.arrays.get(&variable) else {
             return arith::index(&mut self.builder(), 1);
         };
         let accesses = array.rows.clone().expect("the array is bounded");
@@ -224,26 +216,26 @@ impl Lowering<'_> {
 
         // Most arrays have the same bounds as others.
         let mut end_rows = HashMap::new();
-        let mut reaches = HashMap::new();
+        let mut footprints = HashMap::new();
         for position in comparisons.buffers() {
             let variable = bounded[position];
-            let array = self.found.arrays.get(&variable);
+            let array = self.info.arrays.get(&variable);
             let first_row = array
                 .map_or(0, |array| array.least_row + array.shift)
                 .min(0);
             let rows = array.and_then(|array| array.rows.clone());
-            let reach = Reach {
+            let footprint = Footprint {
                 memref: self.arguments[&variable],
-                element_bytes: (interface.shape(variable).0.bits() / 8).into(),
+                element_bytes: (interface.element(variable).bits() / 8).into(),
                 first_row,
                 end_row: *end_rows
                     .entry(rows)
                     .or_insert_with(|| self.end_row(variable)),
             };
-            reaches.insert(position, reach);
+            footprints.insert(position, footprint);
         }
         let apart = comparisons.build(&mut self.builder(), |builder, position| {
-            reaches[&position].bytes(builder)
+            footprints[&position].bytes(builder)
         });
         self.promise_distinct(&bounded, fast_end);
         apart

@@ -1,0 +1,287 @@
+//! Recognising counted loops: a counter, its start, a constant step, and bounds on it.
+//!
+//! ```text
+//! for (s = 0, i = 0; i + 1 < n && i < m; i++, s++) A
+//!   =>   s = 0; for i from 0 by 1 while i < n - 1, i < m { A; s++ }
+//! ```
+
+use super::Parser;
+use super::statements::push_evaluation;
+use crate::tree::{
+    Comparison, Expr, ExprKind, Loop, Operator, OrRefusal, Place, Relation, Statement, Uses,
+    VariableId, refuse,
+};
+use crate::types::Scalar;
+
+/// A start and a term from zero to below this cannot make a sum of 32 bits wrap.
+const SMALL: i128 = 1 << 30;
+
+/// The three parts between the parentheses of a `for`.
+struct Header {
+    initial: Vec<Statement>,
+    condition: Expr,
+    updates: Vec<Statement>,
+}
+
+/// An integer variable to which each iteration adds a constant.
+#[derive(Clone, Copy)]
+struct Counter {
+    variable: VariableId,
+    ty: Scalar,
+    step: i64,
+}
+
+/// The counter that controls a loop.
+struct Control {
+    /// Which of the header's updates steps it.
+    update: usize,
+    counter: Counter,
+    tests: Vec<Comparison>,
+    has_wide_sum: bool,
+}
+
+impl Parser<'_> {
+    pub(super) fn for_loop(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
+        let at = self.at;
+        let refuse_for = |reason| refuse(at, "this 'for' loop", reason);
+        let header = self.for_header()?;
+        let mut body = self.body()?;
+
+        let Some(control) = self.find_control(&header) else {
+            if header
+                .updates
+                .iter()
+                .find_map(Counter::stepped_by)
+                .is_some()
+            {
+                return refuse_for(
+                    "its condition does not compare the counter with an integer bound",
+                );
+            }
+            return refuse_for("it has no integer counter with a constant step");
+        };
+        let Header {
+            mut initial,
+            condition,
+            mut updates,
+        } = header;
+        let counter = control.counter;
+        if !control.tests.iter().all(|test| counter.approaches(test)) {
+            return refuse_for("its counter does not move towards its bound");
+        }
+        let later_uses = Uses::of(&updates[control.update + 1..]);
+        if later_uses.all.contains(&counter.variable) {
+            return refuse_for("its counter is used after it is stepped");
+        }
+        updates.remove(control.update);
+        body.extend(updates);
+        if Uses::of(&body).written.contains(&counter.variable) {
+            return refuse_for("its body changes the counter");
+        }
+
+        let start = match counter.start(&initial).cloned() {
+            Some(start) => {
+                initial.pop();
+                start
+            }
+            None => Expr {
+                kind: ExprKind::Read(Place::whole(counter.variable)),
+                ty: counter.ty,
+                at,
+            },
+        };
+        into.extend(initial);
+        into.push(Statement::For(Loop {
+            counter: counter.variable,
+            start,
+            condition,
+            tests: control.tests,
+            has_wide_sum: control.has_wide_sum,
+            step: counter.step,
+            body,
+            at,
+        }));
+        Ok(())
+    }
+
+    fn for_header(&mut self) -> OrRefusal<Header> {
+        let at = self.at;
+        self.advance();
+        self.expect("(")?;
+        let mut initial = Vec::new();
+        self.statement(&mut initial)?;
+        if self.peek() == ";" {
+            return refuse(at, "this 'for' loop", "it has no condition");
+        }
+        let condition = self.expression()?;
+        self.expect(";")?;
+        let mut updates = Vec::new();
+        if self.peek() != ")" {
+            push_evaluation(self.expression()?, &mut updates);
+        }
+        self.expect(")")?;
+        Ok(Header {
+            initial,
+            condition,
+            updates,
+        })
+    }
+
+    /// The first counter that the whole condition compares with bounds.
+    fn find_control(&self, header: &Header) -> Option<Control> {
+        let mut has_wide_sum = false;
+        for (update, statement) in header.updates.iter().enumerate() {
+            let Some(counter) = Counter::stepped_by(statement) else {
+                continue;
+            };
+            let start = counter.start(&header.initial).and_then(Expr::as_int);
+            let mut finder = BoundFinder {
+                counter,
+                has_small_start: start.is_some_and(|start| (0..SMALL).contains(&start)),
+                signed_sums_wrap: self.options.wrapping,
+                has_wide_sum: &mut has_wide_sum,
+            };
+            if let Some(tests) = finder.tests(&header.condition) {
+                return Some(Control {
+                    update,
+                    counter,
+                    tests,
+                    has_wide_sum,
+                });
+            }
+        }
+        None
+    }
+}
+
+impl Counter {
+    /// The counter that `update` adds a constant to.
+    fn stepped_by(update: &Statement) -> Option<Self> {
+        let Statement::Evaluate(assignment) = update else {
+            return None;
+        };
+        let (place, value) = assignment.as_assignment()?;
+        let sum = value.unconverted();
+        let ExprKind::Binary(operator, sides) = &sum.kind else {
+            return None;
+        };
+        let is_counter = |side: &Expr| side.as_variable() == Some(place.variable);
+        let step = match (operator, &**sides) {
+            (Operator::Add, [counter, step] | [step, counter]) if is_counter(counter) => {
+                step.as_int()?
+            }
+            (Operator::Sub, [counter, step]) if is_counter(counter) => -step.as_int()?,
+            _ => return None,
+        };
+        let step = i32::try_from(Scalar::Signed(sum.ty.bits()).wrap(step)).ok()?;
+        if step == 0 || assignment.ty == Scalar::Bool {
+            return None;
+        }
+        Some(Self {
+            variable: place.variable,
+            ty: assignment.ty,
+            step: step.into(),
+        })
+    }
+
+    /// What the last of the `initial` statements assigns to it.
+    fn start(self, initial: &[Statement]) -> Option<&Expr> {
+        let Statement::Evaluate(last) = initial.last()? else {
+            return None;
+        };
+        let (place, value) = last.as_assignment()?;
+        (place.variable == self.variable && !value.has_effects()).then_some(value)
+    }
+
+    /// Whether its steps lead to where `test` fails.
+    fn approaches(self, test: &Comparison) -> bool {
+        match test.relation {
+            Relation::Lt | Relation::Le => self.step > 0,
+            Relation::Gt | Relation::Ge => self.step < 0,
+            Relation::Ne => self.step.abs() == 1,
+            Relation::Eq => false,
+        }
+    }
+}
+
+/// Solves a loop's condition for one counter.
+struct BoundFinder<'a> {
+    counter: Counter,
+    has_small_start: bool,
+    signed_sums_wrap: bool,
+    /// Is set on meeting a sum of 64 bits that holds the counter.
+    has_wide_sum: &'a mut bool,
+}
+
+impl BoundFinder<'_> {
+    /// `condition` as comparisons of the counter with bounds.
+    fn tests(&mut self, condition: &Expr) -> Option<Vec<Comparison>> {
+        match &condition.kind {
+            ExprKind::LogicalAnd(sides) => {
+                let mut tests = self.tests(&sides[0])?;
+                tests.extend(self.tests(&sides[1])?);
+                Some(tests)
+            }
+            ExprKind::Compare(relation, sides)
+                if !sides[0].ty.is_float() && !condition.has_effects() =>
+            {
+                let [left, right] = &**sides;
+                let test = self
+                    .isolate(left, *relation, right)
+                    .or_else(|| self.isolate(right, relation.swapped(), left))?;
+                Some(vec![test])
+            }
+            _ => None,
+        }
+    }
+
+    /// The comparison of the counter itself, where something is added to it as in `i + 1 < n`.
+    fn isolate(&mut self, side: &Expr, relation: Relation, bound: &Expr) -> Option<Comparison> {
+        if side.as_variable() == Some(self.counter.variable) {
+            return Some(Comparison {
+                relation,
+                bound: bound.clone(),
+            });
+        }
+        let ExprKind::Binary(operator, terms) = &side.kind else {
+            return None;
+        };
+        let [left, right] = &**terms;
+        // Moves `term` to the bound by `inverse`, and goes on with the `rest` of the side.
+        let mut move_term = |inverse: Operator, rest: &Expr, term: &Expr| {
+            let is_plain = side.ty.is_signed() || matches!(rest.kind, ExprKind::Read(_));
+            if !is_plain {
+                return None;
+            }
+            *self.has_wide_sum |= side.ty.bits() == 64 && side.mentions(self.counter.variable);
+            if !self.can_move(relation, side, term) {
+                return None;
+            }
+            let bound = bound.clone().converted(Scalar::LONG);
+            let term = term.clone().converted(Scalar::LONG);
+            let bound = Expr::binary(inverse, bound, term, side.at).ok()?;
+            self.isolate(rest, relation, &bound)
+        };
+        match operator {
+            Operator::Add => move_term(Operator::Sub, left, right)
+                .or_else(|| move_term(Operator::Sub, right, left)),
+            Operator::Sub if side.ty.is_signed() => move_term(Operator::Add, left, right),
+            _ => None,
+        }
+    }
+
+    /// Whether a `term` of `sum` may go to the other side of `relation`, which wrapping would forbid.
+    fn can_move(&self, relation: Relation, sum: &Expr, term: &Expr) -> bool {
+        if sum.ty.is_signed() && !self.signed_sums_wrap {
+            return true;
+        }
+        let Counter { ty, step, .. } = self.counter;
+        let is_small = term.as_int().is_some_and(|term| (0..SMALL).contains(&term));
+        if sum.ty != ty || !is_small || step < 0 {
+            return false;
+        }
+        // Such a sum cannot wrap before it reaches the bound. In 64 bits the test of the parameters
+        // sees to it.
+        ty.bits() == 64 || self.has_small_start && step == 1 && relation == Relation::Lt
+    }
+}
