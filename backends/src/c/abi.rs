@@ -23,24 +23,28 @@ pub(super) fn check(module: &Ir, symbol: Op) -> Result {
         "cannot be written in C with '{VARIADIC_ATTR}'"
     );
 
-    let inputs = signature
-        .inputs
-        .iter()
-        .enumerate()
-        .map(|(at, ty)| (ty, Extension::of_argument(module, symbol, at)));
-    let results = signature
-        .results
-        .iter()
-        .enumerate()
-        .map(|(at, ty)| (ty, Extension::of_result(module, symbol, at)));
-    for (&ty, asked) in inputs.chain(results) {
-        let agrees = asked
-            .zip(extension_in_c(ty))
-            .is_none_or(|(asked, given)| asked == given);
-        ensure!(
+    for (at, &ty) in signature.inputs.iter().enumerate() {
+        check_extension(
             module,
             symbol,
-            agrees,
+            ty,
+            Extension::of_argument(module, symbol, at),
+        )?;
+    }
+    for (at, &ty) in signature.results.iter().enumerate() {
+        check_extension(module, symbol, ty, Extension::of_result(module, symbol, at))?;
+    }
+    Ok(())
+}
+
+fn check_extension(module: &Ir, function: Op, ty: Type, asked: Option<Extension>) -> Result {
+    if let Some(asked) = asked
+        && let Some(given) = extension_in_c(ty)
+    {
+        ensure!(
+            module,
+            function,
+            asked == given,
             "cannot be written in C, which extends its '{ty}' in the other way"
         );
     }
@@ -49,7 +53,10 @@ pub(super) fn check(module: &Ir, symbol: Op) -> Result {
 
 /// How the C type that stands for a narrow integer is passed.
 fn extension_in_c(ty: Type) -> Option<Extension> {
-    match ty.width().filter(|_| ty.is_int())? {
+    if !ty.is_int() {
+        return None;
+    }
+    match ty.width()? {
         1 => Some(Extension::Zero),
         2..32 => Some(Extension::Sign),
         _ => None,
@@ -58,7 +65,8 @@ fn extension_in_c(ty: Type) -> Option<Extension> {
 
 /// Whether other files can see the function.
 pub(super) fn is_exported(module: &Ir, function: Op) -> bool {
-    Linkage::of(module, function).map_or(module.is_public(function), |linkage| {
-        linkage != Linkage::Internal
-    })
+    match Linkage::of(module, function) {
+        Some(linkage) => linkage != Linkage::Internal,
+        None => module.is_public(function),
+    }
 }

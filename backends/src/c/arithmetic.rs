@@ -1,8 +1,13 @@
 //! `arith` and `math`. Integers are signed in C, and become unsigned wherever they have to wrap.
+//!
+//! ```text
+//! arith.addi %a, %b : i32   =>   (int)((unsigned)a + b)
+//! arith.divui %a, %b : i8   =>   (signed char)((unsigned char)a / (unsigned char)b)
+//! ```
 
-use terrace_dialects::affine;
-use terrace_dialects::arith::{CmpF, CmpI, FloatPredicate, IntPredicate};
+use terrace_dialects::arith::{self, CmpF, CmpI, FloatPredicate, IntPredicate};
 use terrace_dialects::math::LibmFunction;
+use terrace_dialects::{affine, llvm};
 use terrace_ir::prelude::*;
 
 use super::{Text, Writer, compound, type_name};
@@ -15,6 +20,7 @@ pub(super) fn name_of(ty: Type) -> &'static str {
     type_name(ty).expect("the types of results have been checked")
 }
 
+/// `text` read as signed. A true `i1` is -1.
 pub(super) fn signed(text: &Text, ty: Type) -> Text {
     if bits(ty) == 1 {
         text.prefixed("-")
@@ -41,6 +47,7 @@ fn wrapping(text: &Text, ty: Type) -> Text {
     })
 }
 
+/// `text` wrapped into the C type of `ty`.
 pub(super) fn narrowed(text: &Text, ty: Type) -> Text {
     if bits(ty) == 1 {
         text.infix("&", &1.into()).cast("_Bool")
@@ -55,14 +62,10 @@ fn reinterpreted(text: &Text, from: &str, to: &str) -> Text {
     ))
 }
 
+/// A call of the C library's `function`, in its form for `ty`.
 pub(super) fn builtin(function: &str, ty: Type, arguments: &[Text]) -> Text {
-    Text::call(
-        &format!(
-            "__builtin_{function}{}",
-            if bits(ty) == 32 { "f" } else { "" }
-        ),
-        arguments,
-    )
+    let suffix = if bits(ty) == 32 { "f" } else { "" };
+    Text::call(&format!("__builtin_{function}{suffix}"), arguments)
 }
 
 pub(super) fn literal(pattern: u64, ty: Type) -> Text {
@@ -99,13 +102,54 @@ pub(super) fn constant(value: Attr, ty: Type) -> Option<Text> {
     }
 }
 
-/// Whether the C of the op called `name` has an operand more than once.
-fn repeats_operands(name: &str) -> bool {
-    [
-        "min", "max", "ceildiv", "floordiv", "remsi", "absi", "ctlz", "cttz",
-    ]
-    .iter()
-    .any(|part| name.contains(part))
+/// The ops whose C has an operand more than once.
+const REPEATING_OPERANDS: &[&str] = &[
+    "arith.minimumf",
+    "arith.maximumf",
+    "arith.minnumf",
+    "arith.maxnumf",
+    "arith.minsi",
+    "arith.maxsi",
+    "arith.minui",
+    "arith.maxui",
+    "arith.ceildivsi",
+    "arith.ceildivui",
+    "arith.floordivsi",
+    "arith.remsi",
+    "math.absi",
+    "math.ctlz",
+    "math.cttz",
+];
+
+/// The lesser of two numbers. Unlike `fmin`, it orders the zeros.
+fn float_min(a: &Text, b: &Text) -> Text {
+    let of_equal = has_sign_bit(a).choose(a, b);
+    let of_unequal = a.infix("<", b).choose(a, b);
+    a.infix("==", b).choose(&of_equal, &of_unequal)
+}
+
+fn float_max(a: &Text, b: &Text) -> Text {
+    let of_equal = has_sign_bit(a).choose(b, a);
+    let of_unequal = a.infix(">", b).choose(a, b);
+    a.infix("==", b).choose(&of_equal, &of_unequal)
+}
+
+fn has_sign_bit(x: &Text) -> Text {
+    Text::call("__builtin_signbit", std::slice::from_ref(x))
+}
+
+fn is_nan(x: &Text) -> Text {
+    x.infix("!=", x)
+}
+
+/// The one of `a` and `b` that is a NaN, or else `ordered`.
+fn propagating_nan(a: &Text, b: &Text, ordered: &Text) -> Text {
+    is_nan(a).choose(a, &is_nan(b).choose(b, ordered))
+}
+
+/// The other of `a` and `b` if one is a NaN, or else `ordered`.
+fn ignoring_nan(a: &Text, b: &Text, ordered: &Text) -> Text {
+    is_nan(a).choose(b, &is_nan(b).choose(a, ordered))
 }
 
 /// The C of an op of two operands, whose type is that of its result.
@@ -121,62 +165,47 @@ pub(super) fn binary(name: &str, ty: Type, a: &Text, b: &Text) -> Option<Text> {
     };
     let on_signed = |operator| restored(signed(a, ty).infix(operator, &signed(b, ty)));
     let on_unsigned = |operator| narrowed(&unsigned(a, ty).infix(operator, &unsigned(b, ty)), ty);
-    // Unlike `fmin` and `fmax`, these order the zeros.
-    let extremum = |is_least: bool, keeps_nan: bool| {
-        let is_nan = |x: &Text| x.infix("!=", x);
-        let is_negative = Text::call("__builtin_signbit", std::slice::from_ref(a));
-        let by_sign = if is_least {
-            is_negative.choose(a, b)
-        } else {
-            is_negative.choose(b, a)
-        };
-        let ordered = a.infix("==", b).choose(
-            &by_sign,
-            &a.infix(if is_least { "<" } else { ">" }, b).choose(a, b),
-        );
-        let (if_a, if_b) = if keeps_nan { (a, b) } else { (b, a) };
-        is_nan(a).choose(if_a, &is_nan(b).choose(if_b, &ordered))
-    };
-    Some(match name.strip_prefix("arith.")? {
-        "addf" => a.infix("+", b),
-        "subf" => a.infix("-", b),
-        "mulf" => a.infix("*", b),
-        "divf" => a.infix("/", b),
-        "remf" => builtin("fmod", ty, &[a.clone(), b.clone()]),
-        "minimumf" => extremum(true, true),
-        "maximumf" => extremum(false, true),
-        "minnumf" => extremum(true, false),
-        "maxnumf" => extremum(false, false),
-        "addi" => wrapped("+"),
-        "subi" => wrapped("-"),
-        "muli" => wrapped("*"),
-        "shli" => wrapped("<<"),
-        "andi" => a.infix("&", b),
-        "ori" => a.infix("|", b),
-        "xori" => a.infix("^", b),
-        "divsi" => on_signed("/"),
-        "remsi" if bits(ty) < 32 || b.is_natural_literal() => on_signed("%"),
+    Some(match name {
+        "arith.addf" => a.infix("+", b),
+        "arith.subf" => a.infix("-", b),
+        "arith.mulf" => a.infix("*", b),
+        "arith.divf" => a.infix("/", b),
+        "arith.remf" => builtin("fmod", ty, &[a.clone(), b.clone()]),
+        "arith.minimumf" => propagating_nan(a, b, &float_min(a, b)),
+        "arith.maximumf" => propagating_nan(a, b, &float_max(a, b)),
+        "arith.minnumf" => ignoring_nan(a, b, &float_min(a, b)),
+        "arith.maxnumf" => ignoring_nan(a, b, &float_max(a, b)),
+        "arith.addi" => wrapped("+"),
+        "arith.subi" => wrapped("-"),
+        "arith.muli" => wrapped("*"),
+        "arith.shli" => wrapped("<<"),
+        "arith.andi" => a.infix("&", b),
+        "arith.ori" => a.infix("|", b),
+        "arith.xori" => a.infix("^", b),
+        "arith.divsi" => on_signed("/"),
+        "arith.remsi" if bits(ty) < 32 || b.is_natural_literal() => on_signed("%"),
         // The least number by -1 leaves 0, where C traps.
-        "remsi" => b
+        "arith.remsi" => b
             .infix("==", &(-1).into())
             .choose(&0.into(), &on_signed("%")),
-        "shrsi" if ty.is_index() => a.cast("long").infix(">>", b),
-        "shrsi" => on_signed(">>"),
-        "divui" => on_unsigned("/"),
-        "remui" => on_unsigned("%"),
-        "shrui" => on_unsigned(">>"),
-        "floordivsi" => restored(Text::call("terrace_floordiv", &sides(signed))),
-        "ceildivsi" => restored(Text::call("terrace_ceildiv", &sides(signed))),
-        "minsi" => restored(Text::call("terrace_min", &sides(signed))),
-        "maxsi" => restored(Text::call("terrace_max", &sides(signed))),
-        "ceildivui" => narrowed(&Text::call("terrace_ceildiv", &sides(unsigned)), ty),
-        "minui" => narrowed(&Text::call("terrace_min", &sides(unsigned)), ty),
-        "maxui" => narrowed(&Text::call("terrace_max", &sides(unsigned)), ty),
+        "arith.shrsi" if ty.is_index() => a.cast("long").infix(">>", b),
+        "arith.shrsi" => on_signed(">>"),
+        "arith.divui" => on_unsigned("/"),
+        "arith.remui" => on_unsigned("%"),
+        "arith.shrui" => on_unsigned(">>"),
+        "arith.floordivsi" => restored(Text::call("terrace_floordiv", &sides(signed))),
+        "arith.ceildivsi" => restored(Text::call("terrace_ceildiv", &sides(signed))),
+        "arith.minsi" => restored(Text::call("terrace_min", &sides(signed))),
+        "arith.maxsi" => restored(Text::call("terrace_max", &sides(signed))),
+        "arith.ceildivui" => narrowed(&Text::call("terrace_ceildiv", &sides(unsigned)), ty),
+        "arith.minui" => narrowed(&Text::call("terrace_min", &sides(unsigned)), ty),
+        "arith.maxui" => narrowed(&Text::call("terrace_max", &sides(unsigned)), ty),
         _ => return None,
     })
 }
 
 fn unary(name: &str, from: Type, to: Type, a: &Text) -> Option<Text> {
+    let is_of_class = |test| Text::call(test, std::slice::from_ref(a)).infix("!=", &0.into());
     let bit_count = |function| Text::call(function, &[unsigned(a, from)]);
     let zeros = |count: Text| narrowed(&a.choose(&count, &i64::from(bits(from)).into()), to);
     Some(match name {
@@ -190,11 +219,10 @@ fn unary(name: &str, from: Type, to: Type, a: &Text) -> Option<Text> {
         "arith.extui" | "arith.index_castui" => narrowed(&unsigned(a, from), to),
         "arith.bitcast" => reinterpreted(a, name_of(from), name_of(to)),
         "math.rsqrt" => Text::from(1).infix("/", &builtin("sqrt", to, std::slice::from_ref(a))),
-        "math.isnan" | "math.isinf" | "math.isfinite" | "math.isnormal" => Text::call(
-            &name.replace("math.", "__builtin_"),
-            std::slice::from_ref(a),
-        )
-        .infix("!=", &0.into()),
+        "math.isnan" => is_of_class("__builtin_isnan"),
+        "math.isinf" => is_of_class("__builtin_isinf"),
+        "math.isfinite" => is_of_class("__builtin_isfinite"),
+        "math.isnormal" => is_of_class("__builtin_isnormal"),
         "math.absi" => narrowed(
             &a.infix("<", &0.into())
                 .choose(&wrapping(a, to).prefixed("-"), &wrapping(a, to)),
@@ -248,58 +276,58 @@ fn compare_floats(predicate: FloatPredicate, a: &Text, b: &Text) -> Text {
 impl Writer<'_> {
     /// Writes `op` if it computes a number.
     pub(super) fn arithmetic(&mut self, op: Op) -> bool {
-        let (ir, name) = (self.ir, self.ir.name(op));
+        let ir = self.ir;
         let Some(&result) = ir.results(op).first() else {
             return false;
         };
         let ty = ir.ty(result);
-        if name == "arith.select" && ty.as_memref().is_some() {
+        if ir.is::<arith::Select>(op) && ty.as_memref().is_some() {
             return self.select_memref(op);
         }
-        if [result]
-            .iter()
-            .chain(ir.operands(op))
-            .any(|&value| type_name(ir.ty(value)).is_none())
-        {
+        let is_number = |&value: &Value| type_name(ir.ty(value)).is_some();
+        if !is_number(&result) || !ir.operands(op).iter().all(is_number) {
             return false;
         }
-        if compound::OPS.contains(&name) {
+
+        if compound::OPS.contains(&ir.name(op)) {
             let Some(texts) = self.compound(op, ty) else {
                 return false;
             };
-            ir.results(op)
-                .iter()
-                .zip(texts)
-                .for_each(|(&result, text)| self.define(result, text));
-            return true;
-        }
-        let known = if name == "llvm.mlir.undef" {
-            Some(literal(0, ty))
-        } else {
-            ir.constant(result).and_then(|it| constant(it, ty))
-        };
-        if let Some(known) = known {
+            for (&result, text) in ir.results(op).iter().zip(texts) {
+                self.define(result, text);
+            }
+        } else if ir.is::<llvm::Undef>(op) {
+            self.bind(result, literal(0, ty));
+        } else if let Some(known) = ir.constant(result).and_then(|value| constant(value, ty)) {
             self.bind(result, known);
-            return true;
+        } else if let Some(text) = self.expression(op, ty) {
+            self.define(result, text);
+        } else {
+            return false;
         }
-        self.expression(op, ty)
-            .map(|text| self.define(result, text))
-            .is_some()
+        true
+    }
+
+    /// The C of `affine.apply`, `affine.min` or `affine.max`.
+    fn affine_expression(&mut self, op: Op) -> Option<Text> {
+        let ir = self.ir;
+        if let Some(least) = ir.cast::<affine::Min>(op) {
+            return Some(self.least_of(&least.applied(ir)));
+        }
+        if let Some(greatest) = ir.cast::<affine::Max>(op) {
+            return Some(self.greatest_of(&greatest.applied(ir)));
+        }
+        let apply = ir.cast::<affine::Apply>(op)?;
+        self.results_of(&apply.applied(ir)).pop()
     }
 
     fn expression(&mut self, op: Op, ty: Type) -> Option<Text> {
-        let (ir, name) = (self.ir, self.ir.name(op));
-        if matches!(name, "affine.apply" | "affine.min" | "affine.max") {
-            let results = self.results_of(&affine::AppliedMap::new(
-                ir.attr(op, "map")?.get()?,
-                ir.operands(op),
-            ));
-            return Some(Text::extremum(
-                &name.replace("affine.", "terrace_"),
-                &results,
-            ));
+        let ir = self.ir;
+        let name = self.ir.name(op);
+        if let Some(text) = self.affine_expression(op) {
+            return Some(text);
         }
-        let read = if repeats_operands(name) {
+        let read = if REPEATING_OPERANDS.contains(&name) {
             Self::named
         } else {
             Self::number

@@ -18,7 +18,8 @@ pub(super) const OPS: [&str; 7] = [
 impl Writer<'_> {
     /// The C of each result of `op`, whose first result has type `ty`.
     pub(super) fn compound(&mut self, op: Op, ty: Type) -> Option<Vec<Text>> {
-        let (ir, operands) = (self.ir, self.all_named(self.ir.operands(op)));
+        let ir = self.ir;
+        let operands = self.all_named(self.ir.operands(op));
         Some(match (ir.name(op), &operands[..]) {
             ("arith.addui_extended", [a, b]) => {
                 let sum = binary("arith.addi", ty, a, b)?;
@@ -53,7 +54,9 @@ impl Writer<'_> {
     }
 
     fn integer_power(&mut self, ty: Type, base: &Text, power: &Text) -> Text {
-        let [product, square, rest] = [(); 3].map(|()| self.fresh("v"));
+        let product = self.fresh("v");
+        let square = self.fresh("v");
+        let rest = self.fresh("v");
         self.line(format_args!(
             "unsigned long {product} = 1, {square} = {base}, {rest} = {power};"
         ));
@@ -65,13 +68,8 @@ impl Writer<'_> {
         let is_large = base
             .infix("<", &(-1).into())
             .infix("||", &base.infix(">", &1.into()));
-        narrowed(
-            &power
-                .infix("<", &0.into())
-                .infix("&&", &is_large)
-                .choose(&0.into(), &product),
-            ty,
-        )
+        let is_zero = power.infix("<", &0.into()).infix("&&", &is_large);
+        narrowed(&is_zero.choose(&0.into(), &product), ty)
     }
 }
 

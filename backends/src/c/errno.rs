@@ -29,13 +29,20 @@ pub(super) fn may_be_set(ir: &Ir, op: Op) -> bool {
 
 impl Writer<'_> {
     /// Declares a variable that holds the present code.
-    pub(super) fn save_errno(&mut self) -> Text {
+    fn save_errno(&mut self) -> Text {
         let saved = self.fresh("e");
         self.line(format_args!("int {saved} = {ERRNO};"));
         saved
     }
 
-    pub(super) fn set_errno(&mut self, code: &Text) {
+    /// Writes `statement`, and takes back what it does to `errno`.
+    pub(super) fn line_keeping_errno(&mut self, statement: &str) {
+        let saved = self.save_errno();
+        self.line(statement);
+        self.set_errno(&saved);
+    }
+
+    fn set_errno(&mut self, code: &Text) {
         self.line(format_args!("{ERRNO} = {code};"));
     }
 

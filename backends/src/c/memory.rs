@@ -1,16 +1,22 @@
 //! Memrefs. A view costs nothing in C: it is other text for the same pointer.
+//!
+//! ```text
+//! %row = memref.subview %m[%i, 0] [1, 8] [1, 1]; memref.load %row[%j]   =>   m[i * 8 + j]
+//! ```
 
-use rustc_hash::FxHashSet;
 use terrace_dialects::MixedIndex;
 use terrace_dialects::affine::ArrayRef;
-use terrace_dialects::memref::{self, ExtractStridedMetadata, GetGlobal, ReinterpretCast, SubView};
+use terrace_dialects::memref::{ExtractStridedMetadata, GetGlobal, ReinterpretCast, SubView};
 use terrace_ir::prelude::*;
 
+use super::loops::Bounds;
+use super::text::list;
 use super::{Binding, Text, Writer};
 
+/// The C for each field of a memref's descriptor.
 #[derive(Clone)]
 pub(super) struct Memref {
-    allocated: Text,
+    pub(super) allocated: Text,
     aligned: Text,
     offset: Text,
     sizes: Vec<Text>,
@@ -18,17 +24,23 @@ pub(super) struct Memref {
     /// A C array or variable that takes the memref's own subscripts.
     nested: Option<Text>,
     /// Whether C declares its elements with another type, such as an unsigned one.
-    is_foreign: bool,
+    pub(super) is_foreign: bool,
 }
 
 impl Memref {
-    fn dense(pointer: Text, sizes: Vec<Text>) -> Self {
-        let stride = |dimension: usize| {
-            sizes[dimension + 1..]
-                .iter()
-                .fold(Text::from(1), |all, size| all.times(size))
-        };
-        let strides = (0..sizes.len()).map(stride).collect();
+    /// A memref of rank 0 that is the C variable `name`.
+    pub(super) fn variable(name: &Text) -> Self {
+        Self {
+            nested: Some(name.clone()),
+            ..Self::dense(name.prefixed("&"), Vec::new())
+        }
+    }
+
+    /// A row-major buffer.
+    pub(super) fn dense(pointer: Text, sizes: Vec<Text>) -> Self {
+        let strides = (0..sizes.len())
+            .map(|dimension| Text::product(&sizes[dimension + 1..]))
+            .collect();
         Self {
             allocated: pointer.clone(),
             aligned: pointer,
@@ -40,43 +52,34 @@ impl Memref {
         }
     }
 
-    pub fn bound(binding: Binding<'_>, is_foreign: bool) -> Self {
+    /// The memref that stands for something in the surrounding C.
+    pub(super) fn bound(binding: Binding<'_>) -> Self {
         let texts = |sizes: &[String]| sizes.iter().map(|size| Text::given(size)).collect();
-        let (start, sizes, nested) = match binding {
-            Binding::Variable(name) => (
-                Text::atom(name).prefixed("&"),
-                Vec::new(),
-                Some(Text::atom(name)),
-            ),
+        match binding {
+            Binding::Variable(name) => Self::variable(&Text::atom(name)),
             Binding::Shared(name) => {
-                let address = Text::atom(name).prefixed("&");
-                let variable = address
-                    .cast(&format!("volatile __typeof__({name}) *"))
-                    .prefixed("*");
-                (address, Vec::new(), Some(variable))
-            }
-            Binding::Nested(array, sizes @ [_]) => {
-                (Text::atom(array), texts(sizes), Some(Text::atom(array)))
+                let mut memref = Self::variable(&Text::atom(name));
+                let volatile = format!("volatile __typeof__({name}) *");
+                memref.nested = Some(memref.aligned.cast(&volatile).prefixed("*"));
+                memref
             }
             Binding::Nested(array, sizes) => {
-                // Only the array's own type may access it: `long` must not stand for `long long`.
-                let pointer = format!("__typeof__({array}{}) *", "[0]".repeat(sizes.len()));
-                (
-                    Text::atom(array).cast(&pointer),
-                    texts(sizes),
-                    Some(Text::atom(array)),
-                )
+                let mut start = Text::atom(array);
+                if sizes.len() != 1 {
+                    // Only the array's own type may access it: `long` must not stand for `long long`.
+                    let first = format!("{array}{}", "[0]".repeat(sizes.len()));
+                    start = start.cast(&format!("__typeof__({first}) *"));
+                }
+                Self {
+                    nested: Some(Text::atom(array)),
+                    ..Self::dense(start, texts(sizes))
+                }
             }
-            Binding::Flat(start, sizes) => (Text::atom(start), texts(sizes), None),
-        };
-        Self {
-            nested,
-            is_foreign,
-            ..Self::dense(start, sizes)
+            Binding::Flat(start, sizes) => Self::dense(Text::atom(start), texts(sizes)),
         }
     }
 
-    pub fn fields(&self) -> Vec<Text> {
+    pub(super) fn fields(&self) -> Vec<Text> {
         [&self.allocated, &self.aligned, &self.offset]
             .into_iter()
             .chain(&self.sizes)
@@ -86,13 +89,15 @@ impl Memref {
     }
 
     /// What the type fixes is not read from the fields.
-    pub fn from_fields(ty: &MemRefType, fields: &mut impl Iterator<Item = Text>) -> Self {
+    pub(super) fn from_fields(ty: &MemRefType, fields: &mut impl Iterator<Item = Text>) -> Self {
         let layout = ty.strided().expect("a memref that has fields has strides");
         let mut next = |fixed: Extent| {
             let field = fields.next().expect("there is a text for each field");
             fixed.map_or(field, Text::from)
         };
-        let (allocated, aligned, offset) = (next(None), next(None), next(layout.offset));
+        let allocated = next(None);
+        let aligned = next(None);
+        let offset = next(layout.offset);
         let sizes = ty.shape.iter().map(|&size| next(size)).collect();
         let strides = layout.strides.iter().map(|&stride| next(stride)).collect();
         Self {
@@ -106,13 +111,13 @@ impl Memref {
         }
     }
 
+    /// How many elements past `aligned` the one at `subscripts` lies.
     fn position(&self, subscripts: &[Text]) -> Text {
-        subscripts
-            .iter()
-            .zip(&self.strides)
-            .fold(self.offset.clone(), |sum, (at, stride)| {
-                sum.plus(&at.times(stride))
-            })
+        let mut position = self.offset.clone();
+        for (subscript, stride) in subscripts.iter().zip(&self.strides) {
+            position = position.plus(&subscript.times(stride));
+        }
+        position
     }
 
     fn element(&self, subscripts: &[Text]) -> Text {
@@ -129,21 +134,16 @@ impl Writer<'_> {
     /// Writes `op` if it is about memory.
     pub(super) fn memory(&mut self, op: Op) -> Result<bool> {
         let ir = self.ir;
-        let (operands, results) = (ir.operands(op), ir.results(op));
+        let operands = ir.operands(op);
+        let results = ir.results(op);
         match ir.name(op) {
             "affine.load" | "affine.store" => {
                 let access = ArrayRef::of(ir, op).expect("it is an access");
                 let subscripts = self.results_of(&access.subscripts);
                 self.access(op, access.memref, &subscripts)?;
             }
-            "memref.load" | "memref.store" => {
-                let (&buffer, indices) = operands[usize::from(results.is_empty())..]
-                    .split_first()
-                    .expect("it has a memref");
-                let subscripts: Vec<Text> =
-                    indices.iter().map(|&index| self.number(index)).collect();
-                self.access(op, buffer, &subscripts)?;
-            }
+            "memref.load" => self.indexed_access(op, operands[0], &operands[1..])?,
+            "memref.store" => self.indexed_access(op, operands[1], &operands[2..])?,
             "memref.alloc" | "memref.alloca" => self.allocate(op)?,
             "memref.dealloc" => self.free(operands[0]),
             "memref.copy" => self.copy(
@@ -155,21 +155,13 @@ impl Writer<'_> {
             | "memref.assume_alignment"
             | "memref.distinct_objects"
             | "memref.memory_space_cast" => {
-                operands
-                    .iter()
-                    .zip(results)
-                    .for_each(|(&source, &result)| self.bind_memref(result, self.memref(source)));
+                for (&source, &result) in operands.iter().zip(results) {
+                    self.bind_memref(result, self.memref(source));
+                }
             }
             "memref.dim" => {
-                let (sizes, which) = (self.memref(operands[0]).sizes, self.number(operands[1]));
-                let listed = || {
-                    Text::atom(format_args!("((long[]){{{}}})", super::text::list(&sizes)))
-                        .subscripted(&which)
-                };
-                let known = ir
-                    .constant_int(operands[1])
-                    .and_then(|dimension| sizes.get(dimension as usize).cloned());
-                self.define(results[0], known.unwrap_or_else(listed));
+                let size = self.size(operands[0], operands[1]);
+                self.define(results[0], size);
             }
             "memref.extract_aligned_pointer_as_index" => {
                 self.define(results[0], self.memref(operands[0]).aligned.cast("long"))
@@ -180,6 +172,23 @@ impl Writer<'_> {
         Ok(true)
     }
 
+    fn size(&mut self, memref: Value, dimension: Value) -> Text {
+        let sizes = self.memref(memref).sizes;
+        let which = self.number(dimension);
+        if let Some(known) = self.ir.constant_int(dimension)
+            && let Some(size) = sizes.get(known as usize)
+        {
+            return size.clone();
+        }
+        Text::atom(format_args!("((long[]){{{}}})", list(&sizes))).subscripted(&which)
+    }
+
+    fn indexed_access(&mut self, op: Op, buffer: Value, indices: &[Value]) -> Result {
+        let subscripts: Vec<Text> = indices.iter().map(|&index| self.number(index)).collect();
+        self.access(op, buffer, &subscripts)
+    }
+
+    /// Writes a load, or a store of the op's first operand.
     fn access(&mut self, op: Op, buffer: Value, subscripts: &[Text]) -> Result {
         let memref = self.memref(buffer);
         let element = memref.element(subscripts);
@@ -196,107 +205,6 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn allocate(&mut self, op: Op) -> Result {
-        let (ir, result) = (self.ir, self.ir.results(op)[0]);
-        let ty = ir.ty(result).as_memref().filter(|ty| ty.layout.is_none());
-        let ty = ty.ok_or_else(|| ir.error(op, "cannot be written in C, since it has a layout"))?;
-        let mut given = self.all_named(ir.operands(op)).into_iter();
-        let sizes: Vec<Text> = ty
-            .shape
-            .iter()
-            .filter_map(|size| size.map(Text::from).or_else(|| given.next()))
-            .collect();
-        let (element, name) = (self.type_of(op, ty.element)?, self.fresh("m"));
-        let count = sizes
-            .iter()
-            .fold(Text::from(1), |all, size| all.times(size));
-        let bytes = Text::atom(format_args!("sizeof({element})")).times(&count);
-        let alignment = ir.attr(op, "alignment").and_then(Attr::as_int);
-        // A C variable ends with its block, and an `alloca` with the function.
-        let stays_in_block = !may_leave_block(ir, result)
-            || ir.parent_block(op) == ir.body()
-            || ir
-                .parent_op(op)
-                .is_some_and(|outer| ir.is::<memref::AllocaScope>(outer));
-        // A product of doubles does not wrap.
-        let factors = sizes.iter().map(|size| size.cast("unsigned long"));
-        let true_bytes = factors.fold(
-            Text::atom(format_args!("sizeof({element})")).cast("double"),
-            |all, size| all.times(&size),
-        );
-        let mut memref = Memref::dense(name.clone(), sizes);
-        if let Some(alloc) = ir.cast::<memref::Alloc>(op) {
-            let source = alignment.map_or(format!("malloc({bytes})"), |to| {
-                format!("aligned_alloc({to}, ({bytes} + {to} - 1) / {to} * {to})")
-            });
-            let saved_errno = alloc.may_fail(ir).then(|| self.save_errno());
-            self.line(format_args!(
-                "{element} *{name} = {true_bytes} > __PTRDIFF_MAX__ / 2 ? 0 : __builtin_{source};"
-            ));
-            if let Some(saved) = saved_errno {
-                self.set_errno(&saved);
-            } else {
-                self.line(format_args!(
-                    "if (!{name} && {true_bytes} > 0) __builtin_trap();"
-                ));
-            }
-        } else if !stays_in_block {
-            let mut around_scope = ir
-                .ancestors(op)
-                .skip_while(|&outer| !ir.is::<memref::AllocaScope>(outer));
-            let piles_up = around_scope.any(|outer| ir.implements::<dyn LoopLike>(outer));
-            ensure!(
-                ir,
-                op,
-                !piles_up,
-                "cannot be written in C, which cannot free it at the end of its scope"
-            );
-            // `__builtin_alloca_with_align` would end with the block.
-            let source = alignment.map_or(format!("__builtin_alloca({bytes})"), |to| {
-                format!("(void *)(((unsigned long)__builtin_alloca({bytes} + {to}) + {to} - 1) / {to} * {to})")
-            });
-            self.line(format_args!("{element} *{name} = {source};"));
-        } else if ty.rank() == 0 {
-            self.line(format_args!(
-                "{element} {name}{} = 0;",
-                alignment_attribute(ir, op)
-            ));
-            memref = Memref {
-                nested: Some(name.clone()),
-                ..Memref::dense(name.prefixed("&"), Vec::new())
-            };
-        } else {
-            // An array of C cannot be empty.
-            let may_be_empty = ty.dynamic_dims() > 0 || ty.shape.contains(&Some(0));
-            let count = if may_be_empty {
-                count.infix("+", &1.into())
-            } else {
-                count
-            };
-            self.line(format_args!(
-                "{element} {name}[{count}]{};",
-                alignment_attribute(ir, op)
-            ));
-        }
-        self.bind_memref(result, memref);
-        Ok(())
-    }
-
-    fn free(&mut self, buffer: Value) {
-        let is_scratch = self
-            .ir
-            .defined_by::<memref::Alloc>(buffer)
-            .is_some_and(|alloc| alloc.may_fail(self.ir));
-        let saved_errno = is_scratch.then(|| self.save_errno());
-        self.line(format_args!(
-            "__builtin_free({});",
-            self.memref(buffer).allocated
-        ));
-        if let Some(saved) = saved_errno {
-            self.set_errno(&saved);
-        }
-    }
-
     fn copy(&mut self, source: &Memref, target: &Memref, subscripts: Vec<Text>) -> Result {
         let Some(size) = source.sizes.get(subscripts.len()) else {
             self.line(format_args!(
@@ -306,7 +214,12 @@ impl Writer<'_> {
             ));
             return Ok(());
         };
-        self.counted([&0.into(), size, &1.into()], None, |this, counter| {
+        let bounds = Bounds {
+            start: 0.into(),
+            end: size.clone(),
+            step: 1.into(),
+        };
+        self.for_statement(&bounds, None, |this, counter| {
             this.copy(source, target, [subscripts, vec![counter]].concat())
         })
     }
@@ -319,38 +232,38 @@ impl Writer<'_> {
         list.into_iter().map(text).collect()
     }
 
+    fn subview(&mut self, slice: SubView) -> Memref {
+        let ir = self.ir;
+        let source = self.memref(slice.source(ir));
+        let offsets = self.mixed(slice.offsets(ir));
+        let all_sizes = self.mixed(slice.sizes(ir));
+        let steps = self.mixed(slice.strides(ir));
+        let mut sizes = Vec::new();
+        let mut strides = Vec::new();
+        for &dimension in slice.kept_dims(ir).iter() {
+            sizes.push(all_sizes[dimension].clone());
+            let stride = source.strides[dimension].times(&steps[dimension]);
+            strides.push(self.shortened("long", stride));
+        }
+        Memref {
+            offset: self.shortened("long", source.position(&offsets)),
+            sizes,
+            strides,
+            nested: None,
+            ..source
+        }
+    }
+
+    /// Binds the result of `op`, if that only makes a descriptor.
     fn view(&mut self, op: Op) -> bool {
         let ir = self.ir;
         let view = if let Some(slice) = ir.cast::<SubView>(op) {
-            let (source, kept) = (self.memref(slice.source(ir)), slice.kept_dims(ir));
-            let [offsets, sizes, steps] = [slice.offsets(ir), slice.sizes(ir), slice.strides(ir)]
-                .map(|list| self.mixed(list));
-            let strides: Vec<Text> = kept
-                .iter()
-                .map(|&dimension| source.strides[dimension].times(&steps[dimension]))
-                .collect();
-            let sizes = kept
-                .iter()
-                .map(|&dimension| sizes[dimension].clone())
-                .collect();
-            let strides = strides
-                .into_iter()
-                .map(|stride| self.shortened("long", stride))
-                .collect();
-            Memref {
-                offset: self.shortened("long", source.position(&offsets)),
-                sizes,
-                strides,
-                nested: None,
-                ..source
-            }
+            self.subview(slice)
         } else if let Some(cast) = ir.cast::<ReinterpretCast>(op) {
-            let [offsets, sizes, strides] =
-                [cast.offsets(ir), cast.sizes(ir), cast.strides(ir)].map(|list| self.mixed(list));
             Memref {
-                offset: offsets[0].clone(),
-                sizes,
-                strides,
+                offset: self.mixed(cast.offsets(ir)).swap_remove(0),
+                sizes: self.mixed(cast.sizes(ir)),
+                strides: self.mixed(cast.strides(ir)),
                 nested: None,
                 ..self.memref(cast.source(ir))
             }
@@ -379,50 +292,18 @@ impl Writer<'_> {
 
     pub(super) fn select_memref(&mut self, op: Op) -> bool {
         let operands = self.ir.operands(op);
-        let (condition, then, otherwise) = (
-            self.named(operands[0]),
-            self.fields(&operands[1..2]),
-            self.fields(&operands[2..]),
-        );
+        let condition = self.named(operands[0]);
+        let then = self.fields(&operands[1..2]);
+        let otherwise = self.fields(&operands[2..]);
         let Ok(types) = self.field_types(op, &[self.ir.ty(operands[1])]) else {
             return false;
         };
-        let choose =
-            |((a, b), ty): ((&Text, &Text), &String)| self.shortened(ty, condition.choose(a, b));
-        let chosen: Vec<Text> = then
-            .iter()
-            .zip(&otherwise)
-            .zip(&types)
-            .map(choose)
-            .collect();
+        let mut chosen = Vec::new();
+        for (field, ty) in types.iter().enumerate() {
+            let choice = condition.choose(&then[field], &otherwise[field]);
+            chosen.push(self.shortened(ty, choice));
+        }
         self.bind_fields(self.ir.results(op), &chosen);
         true
     }
-}
-
-/// What follows the name of the variable for `op`, if that asks for an alignment.
-pub(super) fn alignment_attribute(ir: &Ir, op: impl Into<Op>) -> String {
-    let alignment = ir.attr(op.into(), "alignment").and_then(Attr::as_int);
-    alignment
-        .map(|bytes| format!(" __attribute__((aligned({bytes})))"))
-        .unwrap_or_default()
-}
-
-/// Whether a terminator may pass `buffer`, or a memref that is made from it, out of its block.
-fn may_leave_block(ir: &Ir, buffer: Value) -> bool {
-    let mut seen = FxHashSet::default();
-    let mut pending = vec![buffer];
-    while let Some(memref) = pending.pop() {
-        for user in ir.users(memref).filter(|&user| seen.insert(user)) {
-            if ir.has_trait(user, Trait::Terminator) {
-                return true;
-            }
-            pending.extend(
-                ir.results(user)
-                    .iter()
-                    .filter(|&&result| ir.ty(result).as_memref().is_some()),
-            );
-        }
-    }
-    false
 }

@@ -2,12 +2,20 @@
 //!
 //! The C is C99 with the `__builtin_` functions, `__int128` and ranges in initialisers of gcc and clang, so it needs no
 //! header and fits within any function. Floats keep their bits if it is compiled with `-ffp-contract=off`.
+//!
+//! A `Writer` walks one function. It keeps the C expression, a `Text`, that stands for each value,
+//! and names a value only if it is used more than once or a statement comes before its use. Each
+//! family of ops has a file that extends it.
 
 mod abi;
+mod allocation;
 mod arithmetic;
+mod c_interface;
 mod compound;
 mod control;
 mod errno;
+mod function;
+mod loops;
 mod memory;
 mod module;
 mod text;
@@ -78,7 +86,11 @@ pub fn emit_body(
                 let name = Text::atom(name);
                 writer.bind(argument, if own == element { name } else { name.cast(own) });
             }
-            _ => writer.bind_memref(argument, Memref::bound(binding, own != element)),
+            _ => {
+                let mut memref = Memref::bound(binding);
+                memref.is_foreign = own != element;
+                writer.bind_memref(argument, memref);
+            }
         }
     }
     writer.block(body)?;

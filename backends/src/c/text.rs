@@ -43,9 +43,9 @@ pub(super) fn type_name(ty: Type) -> Option<&'static str> {
     })
 }
 
-/// How loosely the outermost operator binds.
+/// How the outermost operator binds, from the tightest to the loosest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Looseness {
+enum Precedence {
     Atom,
     Prefix,
     Product,
@@ -55,10 +55,11 @@ enum Looseness {
     Other,
 }
 
+/// A C expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Text {
     text: String,
-    looseness: Looseness,
+    precedence: Precedence,
 }
 
 impl fmt::Display for Text {
@@ -78,34 +79,34 @@ impl From<i64> for Text {
 }
 
 impl Text {
-    pub fn atom(text: impl ToString) -> Self {
+    pub(super) fn atom(text: impl ToString) -> Self {
         Self {
             text: text.to_string(),
-            looseness: Looseness::Atom,
+            precedence: Precedence::Atom,
         }
     }
 
     /// An expression from outside, which is a prefix expression at most.
-    pub fn given(text: &str) -> Self {
+    pub(super) fn given(text: &str) -> Self {
         let is_word = text
             .chars()
             .all(|letter| letter.is_alphanumeric() || letter == '_');
         Self {
             text: text.to_owned(),
-            looseness: if is_word {
-                Looseness::Atom
+            precedence: if is_word {
+                Precedence::Atom
             } else {
-                Looseness::Prefix
+                Precedence::Prefix
             },
         }
     }
 
-    pub fn call(function: &str, arguments: &[Self]) -> Self {
+    pub(super) fn call(function: &str, arguments: &[Self]) -> Self {
         Self::atom(format_args!("{function}({})", list(arguments)))
     }
 
     /// The least or greatest of one or more, as the macro `choose` says.
-    pub fn extremum(choose: &str, all: &[Self]) -> Self {
+    pub(super) fn extremum(choose: &str, all: &[Self]) -> Self {
         match all.split_at(all.len() / 2) {
             ([], _) => all[0].clone(),
             (left, right) => Self::call(
@@ -116,45 +117,46 @@ impl Text {
     }
 
     /// Whether it is a number without a sign.
-    pub fn is_natural_literal(&self) -> bool {
-        self.looseness == Looseness::Atom
+    pub(super) fn is_natural_literal(&self) -> bool {
+        self.precedence == Precedence::Atom
             && self.text.starts_with(|first: char| first.is_ascii_digit())
     }
 
-    fn within(&self, loosest: Looseness) -> String {
-        if self.looseness > loosest {
+    /// The text, in parentheses if it binds less tightly than `loosest`.
+    fn within(&self, loosest: Precedence) -> String {
+        if self.precedence > loosest {
             format!("({self})")
         } else {
             self.text.clone()
         }
     }
 
-    pub fn prefixed(&self, operator: &str) -> Self {
+    pub(super) fn prefixed(&self, operator: &str) -> Self {
         let loosest = if self.text.starts_with('-') && operator == "-" {
-            Looseness::Atom
+            Precedence::Atom
         } else {
-            Looseness::Prefix
+            Precedence::Prefix
         };
         Self {
             text: format!("{operator}{}", self.within(loosest)),
-            looseness: Looseness::Prefix,
+            precedence: Precedence::Prefix,
         }
     }
 
-    pub fn cast(&self, ty: &str) -> Self {
+    pub(super) fn cast(&self, ty: &str) -> Self {
         self.prefixed(&format!("({ty})"))
     }
 
-    pub fn subscripted(&self, subscript: &Self) -> Self {
+    pub(super) fn subscripted(&self, subscript: &Self) -> Self {
         Self::atom(format_args!(
             "{}[{subscript}]",
-            self.within(Looseness::Atom)
+            self.within(Precedence::Atom)
         ))
     }
 
-    pub fn infix(&self, operator: &str, right: &Self) -> Self {
-        use Looseness::*;
-        let (looseness, on_left, on_right) = match operator {
+    pub(super) fn infix(&self, operator: &str, right: &Self) -> Self {
+        use Precedence::*;
+        let (precedence, on_left, on_right) = match operator {
             "*" | "/" | "%" => (Product, Product, Prefix),
             "+" | "-" => (Sum, Sum, Product),
             "<" | "<=" | ">" | ">=" | "==" | "!=" => (Comparison, Sum, Sum),
@@ -167,21 +169,22 @@ impl Text {
                 self.within(on_left),
                 right.within(on_right)
             ),
-            looseness,
+            precedence,
         }
     }
 
-    pub fn choose(&self, then: &Self, otherwise: &Self) -> Self {
-        let [condition, then, otherwise] =
-            [self, then, otherwise].map(|part| part.within(Looseness::Comparison));
+    pub(super) fn choose(&self, then: &Self, otherwise: &Self) -> Self {
+        let condition = self.within(Precedence::Comparison);
+        let then = then.within(Precedence::Comparison);
+        let otherwise = otherwise.within(Precedence::Comparison);
         Self {
             text: format!("{condition} ? {then} : {otherwise}"),
-            looseness: Looseness::Other,
+            precedence: Precedence::Other,
         }
     }
 
     /// A sum of subscripts or sizes, without zeros.
-    pub fn plus(&self, other: &Self) -> Self {
+    pub(super) fn plus(&self, other: &Self) -> Self {
         match (self.text.as_str(), other.text.as_str()) {
             ("0", _) => other.clone(),
             (_, "0") => self.clone(),
@@ -190,7 +193,7 @@ impl Text {
     }
 
     /// Their product, without ones, and computed if both are numbers.
-    pub fn times(&self, other: &Self) -> Self {
+    pub(super) fn times(&self, other: &Self) -> Self {
         match (self.text.parse::<i64>(), other.text.parse::<i64>()) {
             (Ok(a), Ok(b)) => a.wrapping_mul(b).into(),
             (Ok(0), _) | (_, Ok(1)) => self.clone(),
@@ -199,43 +202,53 @@ impl Text {
         }
     }
 
-    pub fn affine(expr: AffineExpr, dims: &[Self], symbols: &[Self]) -> Self {
-        let (linear, mut sum) = (expr.linear(), None::<Self>);
-        let term = |term: AffineExpr| match *term.kind() {
-            AffineExprKind::Dim(position) => dims[position].clone(),
-            AffineExprKind::Symbol(position) => symbols[position].clone(),
-            AffineExprKind::Constant(value) => value.into(),
-            AffineExprKind::Binary(op, left, right) => {
-                let sides =
-                    [left, right].map(|side| with_stack(|| Self::affine(side, dims, symbols)));
-                match op {
-                    AffineOp::Add => sides[0].plus(&sides[1]),
-                    AffineOp::Mul => sides[0].times(&sides[1]),
-                    AffineOp::FloorDiv => Self::call("terrace_floordiv", &sides),
-                    AffineOp::CeilDiv => Self::call("terrace_ceildiv", &sides),
-                    AffineOp::Mod => Self::call("terrace_mod", &sides),
-                }
-            }
-        };
-        let mut terms: Vec<(Self, i64)> = linear
-            .terms
+    pub(super) fn product(factors: &[Self]) -> Self {
+        factors
             .iter()
-            .map(|&(it, factor)| (term(it), factor))
-            .collect();
+            .fold(Self::from(1), |product, factor| product.times(factor))
+    }
+
+    /// An affine expression as a sum, with the terms that are subtracted last.
+    pub(super) fn affine(expr: AffineExpr, dims: &[Self], symbols: &[Self]) -> Self {
+        let linear = expr.linear();
+        let mut terms = Vec::new();
+        for &(term, factor) in &linear.terms {
+            terms.push((Self::affine_term(term, dims, symbols), factor));
+        }
         terms.sort_by_key(|&(_, factor)| factor < 0);
-        terms.extend((linear.constant != 0).then(|| (1.into(), linear.constant)));
+        if linear.constant != 0 {
+            terms.push((1.into(), linear.constant));
+        }
+
+        let mut terms = terms.into_iter();
+        let mut sum = match terms.next() {
+            None => return 0.into(),
+            Some((term, -1)) => term.prefixed("-"),
+            Some((term, factor)) => Self::from(factor).times(&term),
+        };
         for (term, factor) in terms {
             let magnitude = Self::from(factor.wrapping_abs()).times(&term);
-            sum = Some(match (sum, factor < 0) {
-                (None, false) => magnitude,
-                (None, true) if factor == -1 => term.prefixed("-"),
-                (None, true) => Self::from(factor).times(&term),
-                (Some(sum), is_negative) => {
-                    sum.infix(if is_negative { "-" } else { "+" }, &magnitude)
-                }
-            });
+            sum = sum.infix(if factor < 0 { "-" } else { "+" }, &magnitude);
         }
-        sum.unwrap_or_else(|| 0.into())
+        sum
+    }
+
+    fn affine_term(term: AffineExpr, dims: &[Self], symbols: &[Self]) -> Self {
+        let (op, left, right) = match *term.kind() {
+            AffineExprKind::Dim(position) => return dims[position].clone(),
+            AffineExprKind::Symbol(position) => return symbols[position].clone(),
+            AffineExprKind::Constant(value) => return value.into(),
+            AffineExprKind::Binary(op, left, right) => (op, left, right),
+        };
+        let left = with_stack(|| Self::affine(left, dims, symbols));
+        let right = with_stack(|| Self::affine(right, dims, symbols));
+        match op {
+            AffineOp::Add => left.plus(&right),
+            AffineOp::Mul => left.times(&right),
+            AffineOp::FloorDiv => Self::call("terrace_floordiv", &[left, right]),
+            AffineOp::CeilDiv => Self::call("terrace_ceildiv", &[left, right]),
+            AffineOp::Mod => Self::call("terrace_mod", &[left, right]),
+        }
     }
 }
 
@@ -250,4 +263,21 @@ pub(super) fn list(items: &[impl ToString]) -> String {
 /// `name` with the type `ty`, which may be a pointer.
 pub(super) fn declaration(ty: &str, name: impl fmt::Display) -> String {
     format!("{ty}{}{name}", if ty.ends_with('*') { "" } else { " " })
+}
+
+pub(super) fn parameter_list(parameters: &[String]) -> String {
+    if parameters.is_empty() {
+        "void".to_owned()
+    } else {
+        list(parameters)
+    }
+}
+
+/// The line that defines the struct type `name`, with members `f0`, `f1` and so on.
+pub(super) fn struct_definition(name: &str, members: &[String]) -> String {
+    let mut text = format!("{name} {{");
+    for (position, ty) in members.iter().enumerate() {
+        text += &format!(" {};", declaration(ty, format_args!("f{position}")));
+    }
+    text + " };\n"
 }

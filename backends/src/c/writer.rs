@@ -13,10 +13,10 @@ use super::{Memref, Standard, Text, type_name};
 const LONGEST_INLINED: usize = 160;
 
 pub(super) struct Writer<'a> {
-    pub ir: &'a Ir,
+    pub(super) ir: &'a Ir,
     /// The C name of a symbol.
-    pub symbol: &'a dyn Fn(&str) -> String,
-    pub standard: Standard,
+    pub(super) symbol: &'a dyn Fn(&str) -> String,
+    pub(super) standard: Standard,
     is_taken: &'a dyn Fn(&str) -> bool,
     code: String,
     indent: usize,
@@ -28,12 +28,11 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(
+    pub(super) fn new(
         ir: &'a Ir,
         is_taken: &'a dyn Fn(&str) -> bool,
         symbol: &'a dyn Fn(&str) -> String,
     ) -> Self {
-        let (numbers, memrefs, pending, next_numbers) = Default::default();
         Self {
             ir,
             symbol,
@@ -41,18 +40,18 @@ impl<'a> Writer<'a> {
             is_taken,
             code: String::new(),
             indent: 0,
-            numbers,
-            memrefs,
-            pending,
-            next_numbers,
+            numbers: FxHashMap::default(),
+            memrefs: FxHashMap::default(),
+            pending: Vec::new(),
+            next_numbers: FxHashMap::default(),
         }
     }
 
-    pub fn finish(self) -> String {
+    pub(super) fn finish(self) -> String {
         self.code
     }
 
-    pub fn type_of(&self, op: Op, ty: Type) -> Result<&'static str> {
+    pub(super) fn type_of(&self, op: Op, ty: Type) -> Result<&'static str> {
         type_name(ty).ok_or_else(|| {
             self.ir.error(
                 op,
@@ -61,16 +60,18 @@ impl<'a> Writer<'a> {
         })
     }
 
-    pub fn only_block(&self, op: Op, region: usize) -> Result<Block> {
-        match self.ir.blocks(self.ir.regions(op)[region]).collect::<Vec<_>>()[..] {
-            [only] => Ok(only),
-            _ => Err(self
-                .ir
-                .error(op, "cannot be written in C: only structured control flow can, with one block in each region")),
-        }
+    pub(super) fn only_block(&self, op: Op, region: usize) -> Result<Block> {
+        let ir = self.ir;
+        let blocks: Vec<Block> = ir.blocks(ir.regions(op)[region]).collect();
+        let [only] = blocks[..] else {
+            let why = "only structured control flow can, with one block in each region";
+            return Err(ir.error(op, format_args!("cannot be written in C: {why}")));
+        };
+        Ok(only)
     }
 
-    pub fn fresh(&mut self, stem: &'static str) -> Text {
+    /// A new name: `stem` and a number.
+    pub(super) fn fresh(&mut self, stem: &'static str) -> Text {
         loop {
             let next = self.next_numbers.entry(stem).or_default();
             let name = format!("{stem}{next}");
@@ -82,7 +83,11 @@ impl<'a> Writer<'a> {
     }
 
     /// Runs `write`, after which the names that it took from `stem` are free again.
-    pub fn reusing<T>(&mut self, stem: &'static str, write: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn reusing<T>(
+        &mut self,
+        stem: &'static str,
+        write: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let next = self.next_numbers.get(stem).copied().unwrap_or(0);
         let written = write(self);
         self.next_numbers.insert(stem, next);
@@ -94,18 +99,19 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes a statement. What has been computed before it, but is not part of it, is declared first.
-    pub fn line(&mut self, line: impl Display) {
+    pub(super) fn line(&mut self, line: impl Display) {
         self.flush();
         self.bare_line(line);
     }
 
-    pub fn flush(&mut self) {
+    /// Gives a name to each expression that is still waiting for its use.
+    pub(super) fn flush(&mut self) {
         for value in std::mem::take(&mut self.pending) {
             self.name(value);
         }
     }
 
-    pub fn indented<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn indented<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.indent += 1;
         let written = with_stack(|| write(self));
         self.flush();
@@ -114,14 +120,14 @@ impl<'a> Writer<'a> {
     }
 
     /// Declares a variable that never changes.
-    pub fn constant(&mut self, ty: &str, value: &Text) -> Text {
+    pub(super) fn constant(&mut self, ty: &str, value: &Text) -> Text {
         let name = self.fresh("v");
         self.bare_line(format_args!("{} = {value};", declaration(ty, &name)));
         name
     }
 
     /// `text`, which never changes, or a variable for it if it is too long to repeat.
-    pub fn shortened(&mut self, ty: &str, text: Text) -> Text {
+    pub(super) fn shortened(&mut self, ty: &str, text: Text) -> Text {
         if text.to_string().len() <= LONGEST_INLINED {
             text
         } else {
@@ -136,12 +142,12 @@ impl<'a> Writer<'a> {
     }
 
     /// Lets `text`, which never changes, stand for `value`.
-    pub fn bind(&mut self, value: Value, text: Text) {
+    pub(super) fn bind(&mut self, value: Value, text: Text) {
         self.numbers.insert(value, text);
     }
 
     /// Computes `value` here.
-    pub fn define(&mut self, value: Value, text: Text) {
+    pub(super) fn define(&mut self, value: Value, text: Text) {
         let is_short = text.to_string().len() <= LONGEST_INLINED;
         self.bind(value, text);
         match self.ir.only_use(value) {
@@ -156,32 +162,32 @@ impl<'a> Writer<'a> {
     }
 
     /// The expression of an operand, to be written once.
-    pub fn number(&mut self, value: Value) -> Text {
+    pub(super) fn number(&mut self, value: Value) -> Text {
         self.pending.retain(|&other| other != value);
         self.numbers[&value].clone()
     }
 
     /// An operand as a name or a literal, to be written any number of times.
-    pub fn named(&mut self, value: Value) -> Text {
+    pub(super) fn named(&mut self, value: Value) -> Text {
         if self.pending.contains(&value) {
             self.name(value);
         }
         self.number(value)
     }
 
-    pub fn all_named(&mut self, values: &[Value]) -> Vec<Text> {
+    pub(super) fn all_named(&mut self, values: &[Value]) -> Vec<Text> {
         values.iter().map(|&value| self.named(value)).collect()
     }
 
-    pub fn bind_memref(&mut self, value: Value, memref: Memref) {
+    pub(super) fn bind_memref(&mut self, value: Value, memref: Memref) {
         self.memrefs.insert(value, memref);
     }
 
-    pub fn memref(&self, value: Value) -> Memref {
+    pub(super) fn memref(&self, value: Value) -> Memref {
         self.memrefs[&value].clone()
     }
 
-    pub fn results_of(&mut self, applied: &AppliedMap) -> Vec<Text> {
+    pub(super) fn results_of(&mut self, applied: &AppliedMap) -> Vec<Text> {
         let inputs = self.all_named(&applied.operands);
         let (dims, symbols) = inputs.split_at(applied.map.dims());
         applied
@@ -192,8 +198,16 @@ impl<'a> Writer<'a> {
             .collect()
     }
 
+    pub(super) fn least_of(&mut self, applied: &AppliedMap) -> Text {
+        Text::extremum("terrace_min", &self.results_of(applied))
+    }
+
+    pub(super) fn greatest_of(&mut self, applied: &AppliedMap) -> Text {
+        Text::extremum("terrace_max", &self.results_of(applied))
+    }
+
     /// The C type of each field in which values of `types` are passed.
-    pub fn field_types(&self, op: Op, types: &[Type]) -> Result<Vec<String>> {
+    pub(super) fn field_types(&self, op: Op, types: &[Type]) -> Result<Vec<String>> {
         let mut fields = Vec::new();
         for &ty in types {
             match ty.as_memref().filter(|memref| memref.strided().is_some()) {
@@ -207,7 +221,7 @@ impl<'a> Writer<'a> {
         Ok(fields)
     }
 
-    pub fn fields(&mut self, values: &[Value]) -> Vec<Text> {
+    pub(super) fn fields(&mut self, values: &[Value]) -> Vec<Text> {
         let of_value = |&value: &Value| match self.ir.ty(value).as_memref() {
             Some(_) => self.memref(value).fields(),
             None => vec![self.number(value)],
@@ -215,7 +229,7 @@ impl<'a> Writer<'a> {
         values.iter().flat_map(of_value).collect()
     }
 
-    pub fn bind_fields(&mut self, values: &[Value], fields: &[Text]) {
+    pub(super) fn bind_fields(&mut self, values: &[Value], fields: &[Text]) {
         let mut fields = fields.iter().cloned();
         for &value in values {
             match self.ir.ty(value).as_memref() {
@@ -226,7 +240,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes all ops but the terminator, and returns the operands of that.
-    pub fn block(&mut self, block: Block) -> Result<&'a [Value]> {
+    pub(super) fn block(&mut self, block: Block) -> Result<&'a [Value]> {
         let ir = self.ir;
         let end = ir.terminator(block);
         for op in ir.ops(block).filter(|&op| Some(op) != end) {

@@ -13,11 +13,9 @@ pub(super) struct Pages {
 }
 
 impl Pages {
-    pub fn new(length: usize) -> io::Result<Self> {
-        let (access, flags) = (
-            libc::PROT_READ | libc::PROT_WRITE,
-            libc::MAP_PRIVATE | libc::MAP_ANONYMOUS,
-        );
+    pub(super) fn new(length: usize) -> io::Result<Self> {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
         let length = length.max(1);
         // SAFETY: a new anonymous mapping replaces nothing.
         let start = unsafe { libc::mmap(std::ptr::null_mut(), length, access, flags, -1, 0) };
@@ -31,12 +29,12 @@ impl Pages {
         }
     }
 
-    pub fn start(&self) -> usize {
+    pub(super) fn start(&self) -> usize {
         self.start
     }
 
     /// Copies `bytes` to `address`, which has not been protected yet.
-    pub fn write(&mut self, address: usize, bytes: &[u8]) {
+    pub(super) fn write(&mut self, address: usize, bytes: &[u8]) {
         assert!(
             self.holds(&(address..address + bytes.len())),
             "a write stays within its pages"
@@ -46,7 +44,7 @@ impl Pages {
     }
 
     /// Sets the `PROT_` flags of whole pages.
-    pub fn protect(&mut self, range: &Range<usize>, access: i32) -> io::Result<()> {
+    pub(super) fn protect(&mut self, range: &Range<usize>, access: i32) -> io::Result<()> {
         assert!(
             self.holds(range),
             "a protected range stays within its pages"
@@ -65,7 +63,7 @@ impl Pages {
         }
     }
 
-    pub fn holds(&self, range: &Range<usize>) -> bool {
+    pub(super) fn holds(&self, range: &Range<usize>) -> bool {
         self.start <= range.start && range.end <= self.start + self.length
     }
 }

@@ -1,4 +1,10 @@
 //! The linker of the JIT.
+//!
+//! An image has these parts, each on pages of its own but for the first two:
+//!
+//! ```text
+//! stubs for imported symbols, code | read-only data | data | zeroed data
+//! ```
 
 use std::ffi::{CStr, CString};
 use std::ops::Range;
@@ -7,7 +13,7 @@ use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
 use super::pages::{PAGE_BYTES, Pages};
-use crate::object::{Object, Reach, Section, Symbol};
+use crate::object::{Object, Reach, Relocation, Section, Symbol};
 
 /// `jmp *2(%rip)` and padding. The symbol's address follows, so a stub serves both calls and loads of the address.
 const STUB_HEAD: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
@@ -18,7 +24,7 @@ const MATH_LIBRARY: &CStr = c"libm.so.6";
 const LIBRARIES: [&CStr; 3] = [MATH_LIBRARY, c"libc.so.6", c"libgomp.so.1"];
 
 /// Where everything goes, counted from the start of the stubs.
-struct Plan {
+struct Layout {
     offsets: FxHashMap<Symbol, usize>,
     code_end: usize,
     read_only_end: usize,
@@ -26,21 +32,22 @@ struct Plan {
     alignment: usize,
 }
 
-impl Plan {
+impl Layout {
     fn new(object: &Object, stub_count: usize) -> Result<Self> {
-        let (offsets, end) = (FxHashMap::default(), stub_count * STUB_BYTES);
-        let mut plan = Self {
+        let offsets = FxHashMap::default();
+        let end = stub_count * STUB_BYTES;
+        let mut layout = Self {
             offsets,
             code_end: 0,
             read_only_end: 0,
             end,
             alignment: PAGE_BYTES,
         };
-        plan.code_end = plan.place(object, Section::Code)?;
-        plan.read_only_end = plan.place(object, Section::ReadOnly)?;
-        plan.place(object, Section::Data)?;
-        plan.place(object, Section::Zeroed)?;
-        Ok(plan)
+        layout.code_end = layout.place(object, Section::Code)?;
+        layout.read_only_end = layout.place(object, Section::ReadOnly)?;
+        layout.place(object, Section::Data)?;
+        layout.place(object, Section::Zeroed)?;
+        Ok(layout)
     }
 
     /// Adds a section, and returns where its last page ends.
@@ -66,44 +73,68 @@ impl Plan {
     }
 }
 
-/// The loaded image, the address of each symbol, and the range of the code.
-pub(super) fn load(object: &Object) -> Result<(Pages, FxHashMap<Symbol, usize>, Range<usize>)> {
-    let relocations = || {
-        object
-            .definitions
-            .iter()
-            .flat_map(|definition| &definition.relocations)
-    };
+/// An object in memory, with its relocations applied.
+pub(super) struct Linked {
+    pub(super) pages: Pages,
+    /// Of each symbol that it defines or imports.
+    pub(super) addresses: FxHashMap<Symbol, usize>,
+    pub(super) code: Range<usize>,
+}
+
+fn relocations(object: &Object) -> impl Iterator<Item = &Relocation> {
+    object
+        .definitions
+        .iter()
+        .flat_map(|definition| &definition.relocations)
+}
+
+/// The offset of a stub for each symbol that may turn out to be far away.
+fn assign_stubs(object: &Object) -> FxHashMap<Symbol, usize> {
     let mut stubs = FxHashMap::default();
-    for relocation in relocations().filter(|relocation| relocation.reach != Reach::Direct) {
-        let next = stubs.len() * STUB_BYTES;
-        stubs.entry(relocation.symbol).or_insert(next);
+    for relocation in relocations(object) {
+        if relocation.reach != Reach::Direct {
+            let next = stubs.len() * STUB_BYTES;
+            stubs.entry(relocation.symbol).or_insert(next);
+        }
     }
-    let plan = Plan::new(object, stubs.len())?;
+    stubs
+}
+
+/// Adds to `addresses` the symbols that `object` uses and does not define.
+fn resolve_imports(object: &Object, addresses: &mut FxHashMap<Symbol, usize>) -> Result {
+    for relocation in relocations(object) {
+        if let Symbol::Module(name) | Symbol::Library(name) = relocation.symbol
+            && !addresses.contains_key(&relocation.symbol)
+        {
+            let Some(address) = find_in_libraries(&name) else {
+                let message =
+                    format_args!("@{name} is not defined here, nor in the C or math library");
+                return Err(Diagnostic::error(relocation.location, message));
+            };
+            addresses.insert(relocation.symbol, super::team::intercept(&name, address));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn load(object: &Object) -> Result<Linked> {
+    let stubs = assign_stubs(object);
+    let layout = Layout::new(object, stubs.len())?;
     let refused = |error| {
         Diagnostic::error(
             Location::Unknown,
             format_args!("cannot load the program: {error}"),
         )
     };
-    let mut pages = Pages::new(plan.end + plan.alignment).map_err(refused)?;
-    let base = pages.start().next_multiple_of(plan.alignment);
+    let mut pages = Pages::new(layout.end + layout.alignment).map_err(refused)?;
+    let base = pages.start().next_multiple_of(layout.alignment);
 
-    let mut addresses: FxHashMap<_, _> = plan
+    let mut addresses: FxHashMap<_, _> = layout
         .offsets
         .iter()
         .map(|(&symbol, offset)| (symbol, base + offset))
         .collect();
-    for relocation in relocations() {
-        if let Symbol::Module(name) | Symbol::Library(name) = relocation.symbol
-            && !addresses.contains_key(&relocation.symbol)
-        {
-            let message = format_args!("@{name} is not defined here, nor in the C or math library");
-            let address = find_in_libraries(&name)
-                .ok_or_else(|| Diagnostic::error(relocation.location, message))?;
-            addresses.insert(relocation.symbol, super::team::intercept(&name, address));
-        }
-    }
+    resolve_imports(object, &mut addresses)?;
     for (symbol, stub) in &stubs {
         pages.write(
             base + stub,
@@ -116,43 +147,49 @@ pub(super) fn load(object: &Object) -> Result<(Pages, FxHashMap<Symbol, usize>, 
         for relocation in &definition.relocations {
             let target = match relocation.reach {
                 Reach::Indirect => base + stubs[&relocation.symbol] + STUB_HEAD.len(),
-                Reach::Call if !plan.offsets.contains_key(&relocation.symbol) => {
+                Reach::Call if !layout.offsets.contains_key(&relocation.symbol) => {
                     base + stubs[&relocation.symbol]
                 }
                 Reach::Call | Reach::Direct => addresses[&relocation.symbol],
                 Reach::Typed(_) => unreachable!("the host's code has only the common relocations"),
             };
             let field = start + relocation.offset as usize;
-            pages.write(
-                field,
-                &((target as i64 + relocation.addend - field as i64) as i32).to_le_bytes(),
-            );
+            let distance = target as i64 + relocation.addend - field as i64;
+            pages.write(field, &(distance as i32).to_le_bytes());
         }
     }
-    let code = base..base + plan.code_end;
+    let code = base..base + layout.code_end;
     pages
         .protect(&code, libc::PROT_READ | libc::PROT_EXEC)
         .map_err(refused)?;
     pages
-        .protect(&(code.end..base + plan.read_only_end), libc::PROT_READ)
+        .protect(&(code.end..base + layout.read_only_end), libc::PROT_READ)
         .map_err(refused)?;
-    Ok((pages, addresses, code))
+    Ok(Linked {
+        pages,
+        addresses,
+        code,
+    })
 }
 
 /// Looks in the math and C libraries, and then in all that the process has loaded.
 fn find_in_libraries(name: &str) -> Option<usize> {
     let name = CString::new(name).ok()?;
-    // SAFETY: the name is a C string, and loading these libraries runs nothing that the process could mind.
-    let opened = LIBRARIES
-        .iter()
-        .map(|library| unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_NOW) });
-    let mut handles = opened
-        .filter(|handle| !handle.is_null())
-        .chain([libc::RTLD_DEFAULT]);
-    // SAFETY: the handles are open, and stay so.
-    handles.find_map(|handle| {
-        Some(unsafe { libc::dlsym(handle, name.as_ptr()) } as usize).filter(|&found| found != 0)
-    })
+    let find_in = |handle| {
+        // SAFETY: the name is a C string, and the handle is open and stays so.
+        let address = unsafe { libc::dlsym(handle, name.as_ptr()) };
+        (!address.is_null()).then_some(address as usize)
+    };
+    for library in LIBRARIES {
+        // SAFETY: loading these libraries runs nothing that the process could mind.
+        let handle = unsafe { libc::dlopen(library.as_ptr(), libc::RTLD_NOW) };
+        if !handle.is_null()
+            && let Some(address) = find_in(handle)
+        {
+            return Some(address);
+        }
+    }
+    find_in(libc::RTLD_DEFAULT)
 }
 
 /// Whether the imported `symbol` at `address` is one of the math library, or copies or fills memory.

@@ -30,29 +30,24 @@ static CALLS: Mutex<usize> = Mutex::new(0);
 pub(super) struct Installed(usize);
 
 impl Installed {
-    pub fn new(handler: Handler) -> Self {
-        let (mut calls, address) = (
-            CALLS.lock().unwrap_or_else(PoisonError::into_inner),
-            handler as usize,
-        );
+    pub(super) fn new(handler: Handler) -> Self {
+        let mut calls = CALLS.lock().unwrap_or_else(PoisonError::into_inner);
+        let address = handler as usize;
         *calls += 1;
         for (signal, displaced) in SIGNALS.into_iter().zip(&DISPLACED) {
             // SAFETY: all zeros are a valid `sigaction`, a `Handler` is what `SA_SIGINFO` asks for, and what is
             // displaced lives for ever.
             unsafe {
-                let (mut action, mut old): (libc::sigaction, libc::sigaction) = mem::zeroed();
-                (action.sa_sigaction, action.sa_flags) =
-                    (address, libc::SA_SIGINFO | libc::SA_ONSTACK);
+                let mut old: libc::sigaction = mem::zeroed();
+                let mut action: libc::sigaction = mem::zeroed();
+                action.sa_sigaction = address;
+                action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
                 libc::sigaction(signal, &action, &mut old);
                 let is_old = |known: &libc::sigaction| {
-                    (known.sa_sigaction, known.sa_flags) == (old.sa_sigaction, old.sa_flags)
+                    known.sa_sigaction == old.sa_sigaction && known.sa_flags == old.sa_flags
                 };
-                if old.sa_sigaction != address
-                    && !displaced
-                        .load(Ordering::Acquire)
-                        .as_ref()
-                        .is_some_and(is_old)
-                {
+                let known = displaced.load(Ordering::Acquire).as_ref();
+                if old.sa_sigaction != address && !known.is_some_and(is_old) {
                     displaced.store(Box::leak(Box::new(old)), Ordering::Release);
                 }
             }

@@ -19,10 +19,10 @@ const GUARD_BYTES: usize = 1 << 20;
 /// How a program stopped.
 #[derive(Clone, Copy)]
 pub(super) struct Fault {
-    pub signal: c_int,
+    pub(super) signal: c_int,
     /// An address in the instruction that failed, or in the call to the library function that did.
-    pub instruction: usize,
-    pub overflows_stack: bool,
+    pub(super) instruction: usize,
+    pub(super) overflows_stack: bool,
 }
 
 /// A call under way. The assembly below fills in the first two fields.
@@ -73,10 +73,8 @@ pub(super) unsafe fn call_guarded(
     argument: usize,
     code: Range<usize>,
 ) -> io::Result<Option<Fault>> {
-    let (_handlers, stacks) = (
-        Installed::new(handle),
-        SPARE_STACKS.take().map_or_else(Stacks::new, Ok)?,
-    );
+    let _handlers = Installed::new(handle);
+    let stacks = SPARE_STACKS.take().map_or_else(Stacks::new, Ok)?;
     let mut activation = Activation {
         stack_pointer: 0,
         resume_at: 0,
@@ -84,7 +82,8 @@ pub(super) unsafe fn call_guarded(
         code,
         fault: None,
     };
-    let (pointer, mut callers_stack) = (&raw mut activation, stacks.for_handler());
+    let pointer = &raw mut activation;
+    let mut callers_stack = stacks.for_handler();
     let outer = CURRENT.replace(pointer);
     // SAFETY: the stacks and the activation outlive their use, and the caller vouches for the function.
     unsafe {
@@ -102,7 +101,7 @@ pub(super) unsafe fn call_guarded(
 ///
 /// # Safety
 /// That call is sound, but for faults.
-pub(super) unsafe fn call_apart(
+pub(super) unsafe fn call_on_own_thread(
     function: usize,
     argument: usize,
     code: Range<usize>,
@@ -169,22 +168,21 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
             return pass_on(signal, info, context);
         };
         let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        let (at, top) = (
-            registers[libc::REG_RIP as usize] as usize,
-            registers[libc::REG_RSP as usize] as usize,
-        );
+        let at = registers[libc::REG_RIP as usize] as usize;
+        let top = registers[libc::REG_RSP as usize] as usize;
         let is_near_top = ((*info).si_addr() as usize).abs_diff(top) <= 2 * PAGE_BYTES;
         let overflows_stack = signal == libc::SIGSEGV && is_near_top;
         // In a library, the nearest word on the stack that points into the code is, as a rule, where it was called from.
         let mut words = (top..activation.stack_base)
             .step_by(8)
             .map(|slot| (slot as *const usize).read_unaligned());
-        let instruction = match activation.code.contains(&at) || is_near_top {
-            true => at,
-            false => words
-                .find(|word| activation.code.contains(word))
-                .map_or(at, |next| next - 1),
-        };
+        let mut instruction = at;
+        if !activation.code.contains(&at)
+            && !is_near_top
+            && let Some(return_address) = words.find(|word| activation.code.contains(word))
+        {
+            instruction = return_address - 1;
+        }
         activation.fault.get_or_insert(Fault {
             signal,
             instruction,
