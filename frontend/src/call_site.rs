@@ -9,7 +9,8 @@ use crate::tree::{OrRefusal, VariableId};
 use crate::types::Shape;
 use crate::{Argument, Form};
 
-/// More bytes than a process has addresses. C does not say where an array ends, so this is the size of its memref.
+/// More bytes than a process has addresses. C does not say where an array ends, so this is the size
+/// of its memref.
 const UNBOUNDED_BYTES: &str = "0x800000000000L";
 
 /// What has to happen in C around a region's function.
@@ -25,8 +26,8 @@ pub(crate) struct CallSite {
     pub(crate) declares_counters: bool,
 }
 
-/// A scalar that the region declares and later code uses. The function writes a copy, from which the variable is
-/// initialised after the region.
+/// A scalar that the region declares and later code uses. The function writes a copy, from which
+/// the variable is initialised after the region.
 pub(crate) struct LiveOut {
     pub(crate) name: String,
     pub(crate) copy_declaration: String,

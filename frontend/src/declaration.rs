@@ -1,11 +1,12 @@
-//! Declaring a scalar of a region again, with the words of its own declaration and so with exactly its type.
+//! Declaring a scalar of a region again, with the words of its own declaration and so with exactly
+//! its type.
 
 use crate::interface::Interface;
 use crate::tokens::{Kind, Token};
 use crate::tree::{OrRefusal, VariableId, refuse};
 
-/// The declaration of `id`, which stands directly in the region, without its initialiser and without other variables:
-/// `const long long b` from `const long long a = 1, b = 2;`.
+/// The declaration of `id`, which stands directly in the region, without its initialiser and
+/// without other variables: `const long long b` from `const long long a = 1, b = 2;`.
 pub(crate) fn redeclaration(interface: &Interface<'_>, id: VariableId) -> OrRefusal<String> {
     let tokens = interface.tokens;
     let variable = &interface.variables[id];
@@ -77,7 +78,8 @@ impl StatementSoFar {
     }
 }
 
-/// The tokens from `start` on that no bracket encloses. Of each outermost pair of brackets, that is the closing one.
+/// The tokens from `start` on that no bracket encloses. Of each outermost pair of brackets, that is
+/// the closing one.
 fn outermost(tokens: &[Token], start: usize) -> impl Iterator<Item = usize> {
     let mut depth = 0;
     (start..tokens.len()).filter(move |&at| {

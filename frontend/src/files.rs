@@ -52,7 +52,8 @@ impl File {
 }
 
 impl Files {
-    /// Reads those that `tokens` come from. Without a file, messages lack only their columns and excerpts.
+    /// Reads those that `tokens` come from. Without a file, messages lack only their columns and
+    /// excerpts.
     pub(crate) fn read(&mut self, tokens: &[Token]) {
         for token in tokens {
             self.0
@@ -65,8 +66,8 @@ impl Files {
         self.0.into_values().map(|file| file.source).collect()
     }
 
-    /// Where a token stands. The preprocessor keeps no columns, so its spelling is looked for in the user's line. One
-    /// that came from a macro gets the start of the line.
+    /// Where a token stands. The preprocessor keeps no columns, so its spelling is looked for in
+    /// the user's line. One that came from a macro gets the start of the line.
     pub(crate) fn locate(&self, tokens: &[Token], index: usize) -> Location {
         let Token { file, line, .. } = tokens[index];
         let source = self

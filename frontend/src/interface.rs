@@ -1,4 +1,5 @@
-//! What a region shares with the code around it: which variables, in which direction, and which may overlap.
+//! What a region shares with the code around it: which variables, in which direction, and which may
+//! overlap.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -28,7 +29,8 @@ pub(crate) enum Passing {
 pub(crate) enum WriteBack {
     Never,
     Always,
-    /// Another thread may write the variable, and the region perhaps does not. If the value has changed, it did.
+    /// Another thread may write the variable, and the region perhaps does not. If the value has
+    /// changed, it did.
     IfChanged,
 }
 
@@ -44,7 +46,8 @@ pub(crate) struct Interface<'a> {
     pub(crate) aliased: BTreeSet<VariableId>,
     /// Where each word stands in the function, outside the region.
     outer_words: HashMap<&'a str, Vec<usize>>,
-    /// Whether the region may be part of an OpenMP or OpenACC construct, whose threads share the function's variables.
+    /// Whether the region may be part of an OpenMP or OpenACC construct, whose threads share the
+    /// function's variables.
     follows_openmp: bool,
 }
 
@@ -253,12 +256,14 @@ impl<'a> Interface<'a> {
         variable.storage == Storage::Static || !variable.is_register && escapes()
     }
 
-    /// Whether a pointer still has the value that the caller gave it, and no other pointer has been made from it.
+    /// Whether a pointer still has the value that the caller gave it, and no other pointer has been
+    /// made from it.
     fn is_untouched_parameter(&self, id: VariableId) -> bool {
         self.variables[id].storage == Storage::Parameter && self.outer_mentions(id).next().is_none()
     }
 
-    /// Whether the region may write through one of two different variables what it accesses through the other.
+    /// Whether the region may write through one of two different variables what it accesses through
+    /// the other.
     pub(crate) fn may_conflict(&self, a: VariableId, b: VariableId) -> bool {
         if a == b || self.is_local(a) || self.is_local(b) {
             return false;
@@ -297,7 +302,8 @@ impl<'a> Interface<'a> {
         matches!(self.variables[id].ty, CType::Pointer { is_restrict, .. } if is_restrict)
     }
 
-    /// The same where no test at run time can tell, so that C's rule on the types of accesses has to help.
+    /// The same where no test at run time can tell, so that C's rule on the types of accesses has
+    /// to help.
     pub(crate) fn may_clobber(&self, a: VariableId, b: VariableId) -> bool {
         let first = self.element(a).ir();
         let second = self.element(b).ir();

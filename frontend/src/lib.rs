@@ -1,9 +1,11 @@
-//! Terrace's front end for C: each region between `#pragma scop` and `#pragma endscop` becomes a function of affine
-//! loops. Where those assume more than C promises, the function tests that first, and has a fallback.
+//! Terrace's front end for C: each region between `#pragma scop` and `#pragma endscop` becomes a
+//! function of affine loops. Where those assume more than C promises, the function tests that
+//! first, and has a fallback.
 //!
-//! The input is what a C compiler's preprocessor writes, line markers included. The rest of the file stays C.
+//! The input is what a C compiler's preprocessor writes, line markers included. The rest of the
+//! file stays C.
 //!
-//! | Attempt | Module | Gives |
+//! | Step | Module | Gives |
 //! |---|---|---|
 //! | lexing | `tokens` | tokens, with their places in the user's files |
 //! | parsing | `syntax` | for each region, a typed `tree` |
@@ -17,7 +19,11 @@
 //! use terrace_frontend::{Options, Unit};
 //! use terrace_ir::{Context, Registry};
 //!
-//! let text = "void clear(int n, double *a) {\n#pragma scop\nfor (int i = 0; i < n; i++) a[i] = 0;\n#pragma endscop\n}";
+//! let text = "void clear(int n, double *a) {
+//!     #pragma scop
+//!     for (int i = 0; i < n; i++) a[i] = 0;
+//!     #pragma endscop
+//! }";
 //! let mut registry = Registry::default();
 //! terrace_dialects::register(&mut registry);
 //! let unit = Unit::read(&Context::new(registry), text.into(), &Options::default());
@@ -75,8 +81,9 @@ pub struct Options {
     pub wrapping: bool,
     /// `-fno-strict-aliasing`.
     pub loose_aliasing: bool,
-    /// Whether the functions go back into the C file, by [`Unit::with_calls`] or [`Unit::with_code`]. They then take the
-    /// address of a scalar that a pointer may reach, and an array with negative subscripts from its first row in use.
+    /// Whether the functions go back into the C file, by [`Unit::with_calls`] or
+    /// [`Unit::with_code`]. They then take the address of a scalar that a pointer may reach, and an
+    /// array with negative subscripts from its first row in use.
     pub embedded: bool,
     /// What the names of the functions start with.
     pub prefix: String,
@@ -107,12 +114,14 @@ pub struct Region {
 }
 
 impl Region {
-    /// The name of its function: that of the C function around it, numbered from the second region on.
+    /// The name of its function: that of the C function around it, numbered from the second region
+    /// on.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Whether its text declares a variable in a `for`, which shows that the file is not meant for C89.
+    /// Whether its text declares a variable in a `for`, which shows that the file is not meant for
+    /// C89.
     pub fn declares_counters(&self) -> bool {
         self.call_site.declares_counters
     }
@@ -142,7 +151,8 @@ pub enum Form {
     Value,
     /// As a memref of rank 0.
     Variable {
-        /// The C variable that it stands for: the region's own, or a copy of one that has no address.
+        /// The C variable that it stands for: the region's own, or a copy of one that has no
+        /// address.
         name: String,
         /// Whether another thread may write the variable while the function runs.
         is_shared: bool,
@@ -153,13 +163,15 @@ pub enum Form {
         base: String,
         /// A C expression for each size.
         sizes: Vec<String>,
-        /// Whether the base takes one subscript, which counts elements, and not one for each dimension.
+        /// Whether the base takes one subscript, which counts elements, and not one for each
+        /// dimension.
         is_flat: bool,
     },
 }
 
 impl Unit {
-    /// Translates the regions of a preprocessed file. The files that its line markers name are read for columns.
+    /// Translates the regions of a preprocessed file. The files that its line markers name are read
+    /// for columns.
     pub fn read(context: &Context, preprocessed: Vec<u8>, options: &Options) -> Self {
         let tokens = tokens::tokenize(&preprocessed);
         let starts: Vec<usize> = (0..tokens.len())

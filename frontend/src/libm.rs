@@ -1,6 +1,7 @@
 //! The functions of the C library that a region may call.
 //!
-//! None of them touches a variable that a region could name. That rules out `lgamma`, which sets `signgam`.
+//! None of them touches a variable that a region could name. That rules out `lgamma`, which sets
+//! `signgam`.
 
 use crate::types::Scalar;
 

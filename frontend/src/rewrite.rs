@@ -1,7 +1,8 @@
 //! Putting other code in the place of regions.
 //!
-//! A region's own text stays, as the operand of a `sizeof`. So the compiler still checks it, finds the variables that it
-//! names in use, and sees its directives. Under `if (0)`, gcc at `-O0` would set stack aside for its arrays.
+//! A region's own text stays, as the operand of a `sizeof`. So the compiler still checks it, finds
+//! the variables that it names in use, and sees its directives. Under `if (0)`, gcc at `-O0` would
+//! set stack aside for its arrays.
 //!
 //! ```text
 //! #pragma scop            { NEW CODE
@@ -26,7 +27,8 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 enum Destination<'a> {
     /// The preprocessor's output, in which line markers keep warnings from new lines.
     Preprocessed,
-    /// The user's source. The region's own text is left out unless the preprocessor finds that `condition` holds.
+    /// The user's source. The region's own text is left out unless the preprocessor finds that
+    /// `condition` holds.
     Source { condition: Option<&'a str> },
 }
 
@@ -100,7 +102,8 @@ fn file_literal(name: &str) -> String {
     literal + "\""
 }
 
-/// Preprocessed `code` on the line of `pragma`. It is marked as part of a system header, which gets no warnings.
+/// Preprocessed `code` on the line of `pragma`. It is marked as part of a system header, which gets
+/// no warnings.
 fn in_place_of(pragma: &Token, code: &[String]) -> String {
     let marker = format!("# {} {}", pragma.line, file_literal(&pragma.file));
     format!("{marker} 3\n{}\n{marker}\n", code.join(" "))
@@ -130,7 +133,8 @@ impl Unit {
         out
     }
 
-    /// Whether `name` stands for something else where `region` starts, as far as the file has kept its definitions.
+    /// Whether `name` stands for something else where `region` starts, as far as the file has kept
+    /// its definitions.
     fn is_macro_at(&self, region: &Region, name: &str) -> bool {
         let before = &self.preprocessed[..region.pragmas[0].bytes.start];
         for line in before.rsplit(|&byte| byte == b'\n') {
@@ -164,11 +168,8 @@ impl Unit {
     fn command_line_macros(&self) -> Vec<String> {
         let mut names = Vec::new();
         let mut is_command_line = false;
-        for line in self
-            .preprocessed
-            .split(|&byte| byte == b'\n')
-            .map(String::from_utf8_lossy)
-        {
+        for line in self.preprocessed.split(|&byte| byte == b'\n') {
+            let line = String::from_utf8_lossy(line);
             if line.starts_with("# ") {
                 is_command_line = line.contains("\"<command");
             } else if is_command_line && let Some(definition) = line.strip_prefix("#define ") {
@@ -178,8 +179,8 @@ impl Unit {
         names
     }
 
-    /// The user's file `source`, which is called `name`, with the lines that `code` gives in place of each region.
-    /// `preambles_for` says what those lines need at the top of the file.
+    /// The user's file `source`, which is called `name`, with the lines that `code` gives in place
+    /// of each region. `preambles_for` says what those lines need at the top of the file.
     pub fn with_code(
         &self,
         name: &str,
@@ -216,8 +217,8 @@ impl Unit {
                 }
             }
 
-            // The new code needs no `-D`, so the old text must not either. But a directive in it has
-            // to take effect.
+            // The new code needs no `-D`, so the old text must not either. But a directive in it
+            // has to take effect.
             let original = &lines[span.start + 1..span.end];
             let is_directive = |line: &&[u8]| line.trim_ascii_start().starts_with(b"#");
             let condition = match &has_same_macros {
@@ -259,13 +260,15 @@ impl Region {
         )
     }
 
-    /// From the line of its opening pragma up to that of its closing one, looking from line `first` on.
+    /// From the line of its opening pragma up to that of its closing one, looking from line `first`
+    /// on.
     fn find_lines(&self, lines: &SourceLines<'_>, first: usize) -> Option<Range<usize>> {
         let [opening, closing] = &self.pragmas;
         let start = lines.find(opening, first)?;
         Some(start..lines.find(closing, start + 1)?)
     }
-    /// The declaration of the function and its call, in which a memref is the fields of its descriptor.
+    /// The declaration of the function and its call, in which a memref is the fields of its
+    /// descriptor.
     fn call(&self) -> String {
         let mut types = Vec::new();
         let mut values = Vec::new();

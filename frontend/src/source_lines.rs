@@ -1,4 +1,5 @@
-//! Finding a pragma among the lines of the user's file, whose own `#line` directives may have renumbered it.
+//! Finding a pragma among the lines of the user's file, whose own `#line` directives may have
+//! renumbered it.
 
 use crate::tokens::{Token, marked_file};
 
@@ -14,7 +15,8 @@ struct Numbering {
 /// The lines of a file as it is on disk.
 pub(crate) struct SourceLines<'a> {
     lines: &'a [&'a [u8]],
-    /// That of the file itself, then one for each directive. Any of those may be skipped by an `#if`.
+    /// That of the file itself, then one for each directive. Any of those may be skipped by an
+    /// `#if`.
     numberings: Vec<Numbering>,
 }
 

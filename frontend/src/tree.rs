@@ -63,7 +63,8 @@ macro_rules! operators {
     };
 }
 
-operators!(Operator: Add "+", Sub "-", Mul "*", Div "/", Rem "%", Shl "<<", Shr ">>", And "&", Or "|", Xor "^");
+operators!(Operator: Add "+", Sub "-", Mul "*", Div "/", Rem "%", Shl "<<",
+    Shr ">>", And "&", Or "|", Xor "^");
 operators!(Relation: Lt "<", Le "<=", Gt ">", Ge ">=", Eq "==", Ne "!=");
 
 impl Relation {
@@ -161,14 +162,16 @@ impl Expr {
         }
     }
 
-    /// The scalar variable that this reads, perhaps converted to another integer type that is no narrower.
+    /// The scalar variable that this reads, perhaps converted to another integer type that is no
+    /// narrower.
     pub(crate) fn as_variable(&self) -> Option<VariableId> {
         match &self.kind {
             ExprKind::Read(place) if place.subscripts.is_empty() => Some(place.variable),
             ExprKind::Convert(inner)
                 if !self.ty.is_float() && self.ty.bits() >= inner.ty.bits() =>
             {
-                // A caller sees only the last type, so no conversion before that may change a value.
+                // A caller sees only the last type, so no conversion before that may change a
+                // value.
                 let changes =
                     matches!(&inner.kind, ExprKind::Convert(first) if !inner.ty.includes(first.ty));
                 if changes { None } else { inner.as_variable() }
@@ -213,7 +216,8 @@ impl Expr {
         !self.ty.is_float() && matches!(sides[1].as_int(), None | Some(0 | -1))
     }
 
-    /// Whether its outermost operator computes with floats, or tests one, and so may raise an exception.
+    /// Whether its outermost operator computes with floats, or tests one, and so may raise an
+    /// exception.
     pub(crate) fn may_raise(&self) -> bool {
         use ExprKind::*;
         match &self.kind {
@@ -233,15 +237,14 @@ impl Expr {
             self.kind,
             ExprKind::LogicalAnd(_) | ExprKind::LogicalOr(_) | ExprKind::Conditional(_)
         );
-        for operand in self
-            .operands()
-            .take(if short_circuits { 1 } else { usize::MAX })
-        {
+        let certain = if short_circuits { 1 } else { usize::MAX };
+        for operand in self.operands().take(certain) {
             with_stack(|| operand.certain_parts(found));
         }
     }
 
-    /// Whether it may raise an exception that the expressions in `evaluated` have not raised already.
+    /// Whether it may raise an exception that the expressions in `evaluated` have not raised
+    /// already.
     pub(crate) fn may_raise_beyond(&self, evaluated: &[&Self]) -> bool {
         if evaluated.contains(&self) {
             return false;

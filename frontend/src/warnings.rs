@@ -1,6 +1,7 @@
 //! Keeping the user's warning flags from the C that stands in place of a region.
 //!
-//! That code is not written in the user's style, and a build with `-Werror` has to pass if the source does.
+//! That code is not written in the user's style, and a build with `-Werror` has to pass if the
+//! source does.
 
 /// The warnings of gcc that new code can cause. gcc has no name for all warnings, as clang has.
 const GCC_WARNINGS: &str = "pragmas unknown-pragmas pedantic declaration-after-statement long-long c90-c99-compat \

@@ -87,7 +87,8 @@ impl Failures {
         }
     }
 
-    /// A root has failed if it makes a NaN of a number. Unlike `x < 0`, that test raises no exception of its own.
+    /// A root has failed if it makes a NaN of a number. Unlike `x < 0`, that test raises no
+    /// exception of its own.
     fn note(&self, ir: &mut Ir, root: math::Sqrt) {
         let operand = root.operand(ir);
         let result = root.result(ir);

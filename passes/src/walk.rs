@@ -24,7 +24,8 @@ pub(crate) fn blocks(ir: &Ir) -> Vec<Block> {
         .collect()
 }
 
-/// Every op that can run, in a pre-order of the dominator trees: all that an op dominates follows it without a gap.
+/// Every op that can run, in a pre-order of the dominator trees: all that an op dominates follows
+/// it without a gap.
 pub(crate) fn ops_by_dominance(ir: &Ir) -> Vec<Op> {
     enum Step {
         Block(Block),

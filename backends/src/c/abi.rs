@@ -3,7 +3,8 @@
 use terrace_dialects::llvm::abi::{self, BARE_POINTERS_ATTR, Extension, Linkage, VARIADIC_ATTR};
 use terrace_ir::prelude::*;
 
-/// Refuses a function or global whose attributes ask for another ABI than its C declaration would have.
+/// Refuses a function or global whose attributes ask for another ABI than its C declaration would
+/// have.
 pub(super) fn check(module: &Ir, symbol: Op) -> Result {
     abi::check_attributes(module, symbol)?;
     let Some(signature) = module.signature(symbol) else {

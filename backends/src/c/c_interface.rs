@@ -102,8 +102,8 @@ impl<'a> CInterface<'a> {
         format!("\n{} {{\n  {receiver}{call};\n}}\n", self.head())
     }
 
-    /// Defines the plain function, which has this `head` and whose parameters are `names`, by a call
-    /// of this one.
+    /// Defines the plain function, which has this `head` and whose parameters are `names`, by a
+    /// call of this one.
     pub(super) fn forwarder(&self, head: &str, names: &[Text]) -> String {
         let Self { name, result, .. } = self;
         let mut arguments = Vec::new();

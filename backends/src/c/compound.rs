@@ -64,7 +64,8 @@ impl Writer<'_> {
             "for (; {rest}; {rest} >>= 1, {square} *= {square})"
         ));
         self.line(format_args!("  {product} *= {rest} & 1 ? {square} : 1;"));
-        // A negative power gives zero unless the base is 1 or -1, for which only its parity matters.
+        // A negative power gives zero unless the base is 1 or -1, for which only its parity
+        // matters.
         let is_large = base
             .infix("<", &(-1).into())
             .infix("||", &base.infix(">", &1.into()));

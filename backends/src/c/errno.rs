@@ -1,4 +1,5 @@
-//! `errno` in emitted C: scratch memory leaves it alone, and a worker's reaches the thread that started the loop.
+//! `errno` in emitted C: scratch memory leaves it alone, and a worker's reaches the thread that
+//! started the loop.
 
 use terrace_dialects::math;
 use terrace_ir::prelude::*;
@@ -8,8 +9,8 @@ use super::{Text, Writer};
 /// The macro that stands for it.
 pub(super) const ERRNO: &str = "TERRACE_ERRNO";
 
-/// A header would come before the file's own feature macros. The access is volatile, since clang believes that
-/// `malloc` does not write it.
+/// A header would come before the file's own feature macros. The access is volatile, since clang
+/// believes that `malloc` does not write it.
 pub(super) const DEFINITION: &str = r#"#ifndef TERRACE_ERRNO
 #ifdef __linux__
 extern int *terrace_errno_location(void) __asm__("__errno_location") __attribute__((__const__));
@@ -46,7 +47,8 @@ impl Writer<'_> {
         self.line(format_args!("{ERRNO} = {code};"));
     }
 
-    /// Writes a loop on several threads by `write`, which gets the variable that it has to reduce with `max`.
+    /// Writes a loop on several threads by `write`, which gets the variable that it has to reduce
+    /// with `max`.
     pub(super) fn gathering_errno(
         &mut self,
         write: impl FnOnce(&mut Self, &Text) -> Result,

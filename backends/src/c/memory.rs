@@ -66,7 +66,8 @@ impl Memref {
             Binding::Nested(array, sizes) => {
                 let mut start = Text::atom(array);
                 if sizes.len() != 1 {
-                    // Only the array's own type may access it: `long` must not stand for `long long`.
+                    // Only the array's own type may access it: `long` must not stand for
+                    // `long long`.
                     let first = format!("{array}{}", "[0]".repeat(sizes.len()));
                     start = start.cast(&format!("__typeof__({first}) *"));
                 }

@@ -1,7 +1,8 @@
 //! C from structured IR: `func`, `affine`, `scf`, `memref`, `arith` and `math` on scalars.
 //!
-//! The C is C99 with the `__builtin_` functions, `__int128` and ranges in initialisers of gcc and clang, so it needs no
-//! header and fits within any function. Floats keep their bits if it is compiled with `-ffp-contract=off`.
+//! The C is C99 with the `__builtin_` functions, `__int128` and ranges in initialisers of gcc and
+//! clang, so it needs no header and fits within any function. Floats keep their bits if it is
+//! compiled with `-ffp-contract=off`.
 //!
 //! A `Writer` walks one function. It keeps the C expression, a `Text`, that stands for each value,
 //! and names a value only if it is used more than once or a statement comes before its use. Each
@@ -47,8 +48,8 @@ pub fn preambles_for(code: &str) -> Vec<&'static str> {
 pub enum Binding<'a> {
     /// A number, or the variable that a memref of rank 0 stands for.
     Variable(&'a str),
-    /// The same for a variable that another thread may write, or that may have no value yet. The C compiler must read it
-    /// exactly where the function does, and conclude nothing from that.
+    /// The same for a variable that another thread may write, or that may have no value yet. The C
+    /// compiler must read it exactly where the function does, and conclude nothing from that.
     Shared(&'a str),
     /// An array that takes a subscript for each dimension, and its sizes.
     Nested(&'a str, &'a [String]),
@@ -67,8 +68,8 @@ pub enum Standard {
 
 /// The statements of a function without results, to stand within other C.
 ///
-/// Each argument has a binding and the C type of its numbers. No name that `is_taken` holds for is declared. The
-/// file may need [preambles](preambles_for).
+/// Each argument has a binding and the C type of its numbers. No name that `is_taken` holds for is
+/// declared. The file may need [preambles](preambles_for).
 pub fn emit_body(
     function: &Ir,
     arguments: &[(Binding<'_>, &str)],

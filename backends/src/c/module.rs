@@ -73,7 +73,8 @@ pub fn emit_module(module: &Ir) -> Result<String> {
     Ok(macros_for(&definitions) + &preamble + &declarations + &definitions)
 }
 
-/// `__builtin_exp` may become a call of `exp`, which would reach the module's own symbol of that name.
+/// `__builtin_exp` may become a call of `exp`, which would reach the module's own symbol of that
+/// name.
 fn check_builtins(module: &Ir, names: &BTreeMap<&str, String>, code: &str) -> Result {
     let used: BTreeSet<&str> = code
         .split("__builtin_")

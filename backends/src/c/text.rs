@@ -18,7 +18,8 @@ const MACROS: &[(&str, &str)] = &[
     ("terrace_mod", "((a) % (b) + ((a) % (b) < 0 ? (b) : 0))"),
 ];
 
-/// The definitions of the macros that `code` uses. C allows a macro to be defined again in the same way.
+/// The definitions of the macros that `code` uses. C allows a macro to be defined again in the same
+/// way.
 pub(super) fn macros_for(code: &str) -> String {
     let used = MACROS
         .iter()

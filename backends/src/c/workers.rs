@@ -1,7 +1,8 @@
 //! Keeping OpenMP loops from waiting for workers that a `fork` has left behind.
 //!
-//! This is the test that `convert-fork-to-openmp` builds into machine code, whose source gives the reasons. It declares
-//! the C library's functions under other names, so that it needs no header and clashes with none.
+//! This is the test that `convert-fork-to-openmp` builds into machine code, whose source gives the
+//! reasons. It declares the C library's functions under other names, so that it needs no header and
+//! clashes with none.
 
 /// The clause for a `#pragma omp parallel`.
 pub(super) const CLAUSE: &str = "if (parallel: TERRACE_HAS_WORKERS)";

@@ -98,7 +98,8 @@ impl<'a> Writer<'a> {
         let _ = writeln!(self.code, "{:1$}{line}", "", 2 * self.indent);
     }
 
-    /// Writes a statement. What has been computed before it, but is not part of it, is declared first.
+    /// Writes a statement. What has been computed before it, but is not part of it, is declared
+    /// first.
     pub(super) fn line(&mut self, line: impl Display) {
         self.flush();
         self.bare_line(line);

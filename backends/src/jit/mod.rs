@@ -6,18 +6,17 @@
 
 #![allow(unsafe_code)]
 
-#[cfg_attr(
-    all(target_arch = "x86_64", target_os = "linux"),
-    path = "x86_linux/mod.rs"
-)]
-#[cfg_attr(
-    not(all(target_arch = "x86_64", target_os = "linux")),
-    path = "unsupported.rs"
-)]
-mod host;
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+mod unsupported;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod x86_linux;
 
 use terrace_ir::prelude::*;
 
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+use self::unsupported as host;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+use self::x86_linux as host;
 use crate::object::Object;
 
 /// An [`Object`] in memory, with its undefined symbols found in the C and math libraries.

@@ -15,7 +15,8 @@ use super::{Lowering, Version};
 use crate::tree::{Expr, ExprKind, Operator, Relation, VariableId};
 use crate::types::Scalar;
 
-/// Constants and 64-bit parameters stay below this, so that sums of them cannot overflow an `index`.
+/// Constants and 64-bit parameters stay below this, so that sums of them cannot overflow an
+/// `index`.
 const MAGNITUDE: i64 = 1 << 40;
 
 /// Coefficients have fewer bits than this, for the same reason.
@@ -37,7 +38,8 @@ pub(crate) struct Symbol {
 #[derive(Clone)]
 pub(super) enum Source {
     Expr(Expr),
-    /// It is the length of a dimension of a variable-length array, which C fixed at its declaration.
+    /// It is the length of a dimension of a variable-length array, which C fixed at its
+    /// declaration.
     Length {
         array: VariableId,
         dimension: usize,
@@ -93,7 +95,8 @@ impl Lowering<'_> {
         self.invariant_text(expr).is_some()
     }
 
-    /// The C of an integer expression that the region does not change, and that can be computed before it.
+    /// The C of an integer expression that the region does not change, and that can be computed
+    /// before it.
     fn invariant_text(&self, expr: &Expr) -> Option<String> {
         let text = |operand| with_stack(|| self.invariant_text(operand));
         let infix = |sides: &[Expr; 2], operator| {
@@ -238,7 +241,8 @@ impl Lowering<'_> {
         })
     }
 
-    /// Expressions of which `expr` is the least, or the greatest. This is what `min` and `max` macros expand to.
+    /// Expressions of which `expr` is the least, or the greatest. This is what `min` and `max`
+    /// macros expand to.
     pub(super) fn extremum(&mut self, expr: &Expr, which: Extremum) -> Option<Vec<AffineExpr>> {
         let several = self.tentatively(|this| match &expr.kind {
             ExprKind::Conditional(parts) => this.chosen_extremum(parts, which),

@@ -31,10 +31,11 @@ pub(crate) struct Array {
     pub(crate) layout: Layout,
     /// The size of each dimension. The first is known only if the region declares the array.
     pub(crate) sizes: Vec<Option<AffineExpr>>,
-    /// How many rows before the C array the memref starts, for negative subscripts. Only a caller that Terrace writes
-    /// can arrange that.
+    /// How many rows before the C array the memref starts, for negative subscripts. Only a caller
+    /// that Terrace writes can arrange that.
     pub(crate) shift: i64,
-    /// For each access, numbers of rows any of which is enough. `None` if some subscript is not affine.
+    /// For each access, numbers of rows any of which is enough. `None` if some subscript is not
+    /// affine.
     pub(super) rows: Option<Vec<Vec<AffineExpr>>>,
     /// The most elements that its subscripts can count before they wrap.
     pub(super) capacity: Option<i128>,
@@ -72,10 +73,8 @@ pub(super) fn size_of_dimension(
     array: Value,
     dimension: usize,
 ) -> Value {
-    if let Some(size) = builder
-        .ty(array)
-        .as_memref()
-        .and_then(|ty| ty.shape[dimension])
+    if let Some(ty) = builder.ty(array).as_memref()
+        && let Some(size) = ty.shape[dimension]
     {
         return arith::index(builder, size);
     }
@@ -258,7 +257,8 @@ impl Lowering<'_> {
     pub(super) fn element(&mut self, place: &Place, at: usize) -> Attempt<Element> {
         let variable = place.variable;
         if !self.memrefs.contains_key(&variable) {
-            // An arm of an `if` that has become an expression has no statements for a scope to hold.
+            // An arm of an `if` that has become an expression has no statements for a scope to
+            // hold.
             self.allocate_array(variable, None)?;
         }
         if self.version == Version::Fallback && !place.subscripts.is_empty() {
@@ -278,7 +278,8 @@ impl Lowering<'_> {
         Ok(Element::Affine(variable, subscripts))
     }
 
-    /// Dependences are found dimension by dimension, so no subscript but the first may leave its own.
+    /// Dependences are found dimension by dimension, so no subscript but the first may leave its
+    /// own.
     fn stay_in_rows(
         &mut self,
         variable: VariableId,

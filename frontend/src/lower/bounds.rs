@@ -13,7 +13,8 @@ use super::affine::MAX_NODES;
 use super::{Lowering, Version};
 use crate::types::Scalar;
 
-/// How many bounds of one expression are followed. Each is right; dropping some only loses precision.
+/// How many bounds of one expression are followed. Each is right; dropping some only loses
+/// precision.
 const MAX_BOUNDS: usize = 6;
 
 /// Whether `a - b` is a constant that is not negative.
@@ -27,11 +28,11 @@ pub(super) fn is_at_least(a: AffineExpr, b: AffineExpr) -> bool {
 /// Upper bounds without those that another one improves on.
 fn pruned(bounds: impl IntoIterator<Item = AffineExpr>) -> Vec<AffineExpr> {
     let mut kept: Vec<AffineExpr> = Vec::new();
-    for bound in bounds
-        .into_iter()
-        .filter(|bound| bound.fits(MAX_NODES))
-        .map(AffineExpr::simplify)
-    {
+    for bound in bounds {
+        if !bound.fits(MAX_NODES) {
+            continue;
+        }
+        let bound = bound.simplify();
         if !kept.iter().any(|&other| is_at_least(bound, other)) {
             kept.retain(|&other| !is_at_least(other, bound));
             kept.push(bound);
@@ -66,7 +67,8 @@ impl Lowering<'_> {
             .collect()
     }
 
-    /// Upper bounds of `expr`, whose innermost counter is at `depth`, that do not mention that counter.
+    /// Upper bounds of `expr`, whose innermost counter is at `depth`, that do not mention that
+    /// counter.
     fn without_counter(&self, expr: AffineExpr, depth: usize) -> Vec<AffineExpr> {
         let linear = expr.linear();
         let mut sums = vec![AffineExpr::constant(linear.constant)];
@@ -124,12 +126,14 @@ impl Lowering<'_> {
             .any(|bound| is_at_least(bound, 0.into()))
     }
 
-    /// Requires that `expr` is not negative here. Returns false, and requires nothing, if no parameters would pass.
+    /// Requires that `expr` is not negative here. Returns false, and requires nothing, if no
+    /// parameters would pass.
     pub(super) fn require(&mut self, expr: AffineExpr) -> bool {
         self.require_unless(expr, |_, bound| bound.as_constant().is_some())
     }
 
-    /// The same where there is another way to compile the code, which beats a test that positive sizes would fail.
+    /// The same where there is another way to compile the code, which beats a test that positive
+    /// sizes would fail.
     pub(super) fn require_if_likely(&mut self, expr: AffineExpr) -> bool {
         self.require_unless(expr, Self::is_likely_negative)
     }

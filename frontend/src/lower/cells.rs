@@ -1,5 +1,6 @@
-//! The scalars that a region writes. Each lives in a cell of its own, which is filled from the variable before the region
-//! and written back after it, and which is kept out of the scheduler's way.
+//! The scalars that a region writes. Each lives in a cell of its own, which is filled from the
+//! variable before the region and written back after it, and which is kept out of the scheduler's
+//! way.
 //!
 //! ```text
 //! for (...) s += a[i];   =>   cell = alloca; *cell = *s; for (...) *cell += a[i]; *s = *cell
@@ -60,7 +61,8 @@ fn with_descendants(ir: &Ir, op: Op) -> Vec<Op> {
 }
 
 impl Lowering<'_> {
-    /// Whether each access to the scalar goes to the variable itself, since a pointer may reach it too.
+    /// Whether each access to the scalar goes to the variable itself, since a pointer may reach it
+    /// too.
     pub(super) fn is_in_place(&self, variable: VariableId) -> bool {
         self.version == Version::Fallback && self.interface.aliased.contains(&variable)
     }
@@ -123,10 +125,10 @@ impl Lowering<'_> {
     /// Writes the cells back, before the terminator `end` of the version that they belong to.
     pub(super) fn leave_scalars(&mut self, cells: &[Cell], end: Op) {
         self.tidy_cells(cells, end);
-        for cell in cells
-            .iter()
-            .filter(|cell| cell.write_back != WriteBack::Never)
-        {
+        for cell in cells {
+            if cell.write_back == WriteBack::Never {
+                continue;
+            }
             let address = self.arguments[&cell.variable];
             let builder = &mut self.builder();
             let last = load(builder, cell.memref);
@@ -156,10 +158,7 @@ impl Lowering<'_> {
                 for store in users {
                     self.erase(store);
                 }
-            } else if users
-                .iter()
-                .all(|store| self.movable_stores.contains(store))
-            {
+            } else if users.iter().all(|op| self.movable_stores.contains(op)) {
                 last_values.extend(users);
             }
         }
@@ -168,7 +167,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// Replaces the loads of `cell` by what was stored, if each follows a store with no loop or branch between them.
+    /// Replaces the loads of `cell` by what was stored, if each follows a store with no loop or
+    /// branch between them.
     fn forward_stores(&mut self, cell: Value) {
         let ir = &mut self.ir;
         let mut pairs = Vec::new();
@@ -191,8 +191,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// A store of a counter's last value would keep the loops around it in order. So these stores move to the end, into
-    /// copies of those loops that hold nothing else.
+    /// A store of a counter's last value would keep the loops around it in order. So these stores
+    /// move to the end, into copies of those loops that hold nothing else.
     fn sink_stores(&mut self, stores: &HashSet<Op>, end: Op) {
         let body = self
             .ir

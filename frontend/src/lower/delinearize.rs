@@ -74,7 +74,8 @@ fn collected(terms: Vec<Term>) -> Vec<Term> {
     sum
 }
 
-/// The sizes of all dimensions but the first, if the strides of `terms` are products that extend each other.
+/// The sizes of all dimensions but the first, if the strides of `terms` are products that extend
+/// each other.
 fn symbolic_sizes(terms: &[Term]) -> Option<Vec<AffineExpr>> {
     let mut strides: Vec<_> = terms.iter().map(|term| term.stride.clone()).collect();
     strides.sort_by_key(Vec::len);
@@ -111,8 +112,8 @@ fn constant_sizes(subscript: AffineExpr) -> Option<Vec<AffineExpr>> {
 }
 
 impl Lowering<'_> {
-    /// The subscripts into the memref of an access with one `subscript`, if they are affine. The first
-    /// access that suggests dimensions starts the lowering again with those.
+    /// The subscripts into the memref of an access with one `subscript`, if they are affine. The
+    /// first access that suggests dimensions starts the lowering again with those.
     pub(super) fn flat_subscripts(
         &mut self,
         variable: VariableId,
@@ -162,7 +163,8 @@ impl Lowering<'_> {
         Ok(self.split_by_parameters(terms, &sizes))
     }
 
-    /// A subscript as a polynomial. Of two parameters that are multiplied, one of `sizes` is the stride.
+    /// A subscript as a polynomial. Of two parameters that are multiplied, one of `sizes` is the
+    /// stride.
     fn terms(&mut self, expr: &Expr, sizes: &[AffineExpr]) -> Option<Vec<Term>> {
         let mut operand = |operand| with_stack(|| self.terms(operand, sizes));
         match &expr.kind {

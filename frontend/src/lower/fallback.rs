@@ -1,4 +1,5 @@
-//! What only the fallback has: arrays as C's flat memory, and loops that test their condition in every iteration.
+//! What only the fallback has: arrays as C's flat memory, and loops that test their condition in
+//! every iteration.
 //!
 //! ```text
 //! a[i][j]                        =>   flat[i * columns + j]
@@ -28,7 +29,8 @@ pub(super) struct Addressing {
 }
 
 impl Lowering<'_> {
-    /// Lets `array` stand for `variable`. The fallback gets a view of one dimension, so a subscript may leave its row.
+    /// Lets `array` stand for `variable`. The fallback gets a view of one dimension, so a subscript
+    /// may leave its row.
     pub(super) fn bind_array(&mut self, variable: VariableId, array: Value) {
         if self.version == Version::Fast {
             self.memrefs.insert(variable, array);
@@ -105,7 +107,8 @@ impl Lowering<'_> {
         ))
     }
 
-    /// Whether a pointer may reach the loop's counter, or one of the variables `written` in it what its bounds read.
+    /// Whether a pointer may reach the loop's counter, or one of the variables `written` in it what
+    /// its bounds read.
     pub(super) fn may_be_clobbered(&self, counted: &Loop, written: &BTreeSet<VariableId>) -> bool {
         let read = Uses::of_exprs([&counted.condition]);
         let may_change = |source: VariableId| {
@@ -121,11 +124,8 @@ impl Lowering<'_> {
         let counter = Element::Affine(counted.counter, Vec::new());
         let start = self.value(&counted.start)?;
         self.location = (self.locate)(counted.at);
-        if counted
-            .start
-            .place()
-            .is_none_or(|place| place.variable != counted.counter)
-        {
+        let source = counted.start.place().map(|place| place.variable);
+        if source != Some(counted.counter) {
             self.store(start, &counter);
         }
         self.scope.forget(written);

@@ -8,7 +8,8 @@ use super::Lowering;
 use crate::libm::Function;
 
 impl Lowering<'_> {
-    /// Completes the op that has just been built for `value`, and returns what stands for its result.
+    /// Completes the op that has just been built for `value`, and returns what stands for its
+    /// result.
     pub(super) fn apply_float_rules(&mut self, value: Value) -> Value {
         let op = self
             .ir
@@ -40,7 +41,8 @@ impl Lowering<'_> {
         value
     }
 
-    /// Lets `sum` be fused with a product among `terms`, which are written in the same expression, if the flags ask.
+    /// Lets `sum` be fused with a product among `terms`, which are written in the same expression,
+    /// if the flags ask.
     pub(super) fn contract(&mut self, sum: Value, terms: &[Value]) {
         if !self.interface.options.floats.contracts_expressions {
             return;
@@ -69,7 +71,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether `op`, which stands for a call, would be folded although the call may set `errno`, as `log(0.0)` does.
+    /// Whether `op`, which stands for a call, would be folded although the call may set `errno`, as
+    /// `log(0.0)` does.
     pub(super) fn folds_an_error(&self, op: Op) -> bool {
         let is_observable =
             !self.interface.options.floats.ignores_errno && self.scope.predicate.is_none();

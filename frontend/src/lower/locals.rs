@@ -1,10 +1,11 @@
 //! The arrays that a region declares. They take no more stack than in C, but for a few small ones.
 //!
-//! Each gets a `memref.alloca_scope` around the statements of its block. Such a scope would split a nest of loops for the
-//! scheduler, so it moves out of the loops where that takes no more stack:
+//! Each gets a `memref.alloca_scope` around the statements of its block. Such a scope would split a
+//! nest of loops for the scheduler, so it moves out of the loops where that takes no more stack:
 //!
 //! ```text
-//! for i in 0..n { double t[m]; BODY }   =>   scope { t = alloca(0 < n ? m : 0); for i in 0..n { BODY } }
+//! for i in 0..n { double t[m]; BODY }
+//!   =>   scope { t = alloca(0 < n ? m : 0); for i in 0..n { BODY } }
 //! ```
 
 use std::ops::Range;
@@ -20,7 +21,8 @@ use crate::tree::{
 };
 use crate::types::{Scalar, Shape};
 
-/// Arrays of a fixed size last for the whole region, and so need no scope, until together they have this many bytes.
+/// Arrays of a fixed size last for the whole region, and so need no scope, until together they have
+/// this many bytes.
 const SMALL_ARRAYS_BYTES: i128 = 2048;
 
 /// How long each of the region's own arrays lasts.
@@ -66,7 +68,8 @@ impl Lifetimes {
                 lifetimes.small.push(variable);
                 continue;
             }
-            // From the start of its block, so as not to part the loops there, unless another array ends in between.
+            // From the start of its block, so as not to part the loops there, unless another array
+            // ends in between.
             let declared = interface.variables[variable].at;
             let block = block_around(interface, declared);
             let follows_another = lifetimes
@@ -87,7 +90,8 @@ impl Lifetimes {
     }
 }
 
-/// An array is not allocated exactly where it is declared, so its lengths must be the same throughout.
+/// An array is not allocated exactly where it is declared, so its lengths must be the same
+/// throughout.
 fn check_lengths(interface: &Interface<'_>, array: VariableId) -> OrRefusal {
     let read = Uses::of_exprs(interface.lengths(array).into_iter().flatten());
     for &scalar in read.all.intersection(&interface.aliased) {
@@ -143,7 +147,8 @@ fn loop_that_uses(statements: &[Statement], variable: VariableId) -> Option<&Loo
     })
 }
 
-/// Whether C has all of `arrays`, which are in the order of their declarations, on the stack at some one time.
+/// Whether C has all of `arrays`, which are in the order of their declarations, on the stack at
+/// some one time.
 fn coexist(arrays: &[ScopedArray]) -> bool {
     arrays
         .windows(2)
@@ -161,7 +166,8 @@ impl Lowering<'_> {
         })
     }
 
-    /// Allocates the array here. If `is_reached` is false at run time, C would not, so the array is empty.
+    /// Allocates the array here. If `is_reached` is false at run time, C would not, so the array is
+    /// empty.
     pub(super) fn allocate_array(
         &mut self,
         variable: VariableId,
@@ -171,11 +177,8 @@ impl Lowering<'_> {
         let sizes = self.info.arrays[&variable].sizes.clone();
         let mut shape = Vec::new();
         let mut dynamic = Vec::new();
-        for (length, size) in lengths
-            .into_iter()
-            .flatten()
-            .zip(sizes.into_iter().flatten())
-        {
+        let sizes = sizes.into_iter().flatten();
+        for (length, size) in lengths.into_iter().flatten().zip(sizes) {
             let may_have_no_rows = shape.is_empty() && is_reached.is_some();
             if !may_have_no_rows && let Some(fixed) = size.as_constant() {
                 shape.push(Some(fixed));
@@ -240,7 +243,8 @@ impl Lowering<'_> {
             .filter(|array| !self.memrefs.contains_key(&array.variable))
     }
 
-    /// Lowers `statement`. If it is a loop, the arrays of its body are allocated before it where they can be.
+    /// Lowers `statement`. If it is a loop, the arrays of its body are allocated before it where
+    /// they can be.
     fn statement_with_arrays(&mut self, statement: &Statement) -> Attempt {
         let Statement::For(counted) = statement else {
             return self.statement(statement);
@@ -259,7 +263,8 @@ impl Lowering<'_> {
         self.in_scope(&arrays, |this| this.statement(statement))
     }
 
-    /// The arrays within `statement`, which is the loop `outer`, if it has some and all can be allocated before it.
+    /// The arrays within `statement`, which is the loop `outer`, if it has some and all can be
+    /// allocated before it.
     fn liftable_arrays<'t>(
         &self,
         statement: &Statement,
@@ -288,7 +293,8 @@ impl Lowering<'_> {
         Some(lifted)
     }
 
-    /// The loops from `outer` to the block of `array`, if only loops lie between and their bounds are known beforehand.
+    /// The loops from `outer` to the block of `array`, if only loops lie between and their bounds
+    /// are known beforehand.
     fn invariant_loops_around<'t>(
         &self,
         outer: &'t Loop,

@@ -203,11 +203,8 @@ impl Lowering<'_> {
                 ));
             }
         }
-        if !counted
-            .tests
-            .iter()
-            .all(|test| self.fails_before_wrapping(counted, test))
-        {
+        let ends_in_time = |test| self.fails_before_wrapping(counted, test);
+        if !counted.tests.iter().all(ends_in_time) {
             return refuse_for("its counter may wrap around before it reaches the bound");
         }
         if counted.has_wide_sum {
@@ -275,7 +272,8 @@ fn times(builder: &mut Builder<'_>, value: Value, factor: i64) -> Value {
     MulI::build(builder, value, factor)
 }
 
-/// How many iterations one test allows. Data may be anywhere in the range of their type, so no step here may overflow.
+/// How many iterations one test allows. Data may be anywhere in the range of their type, so no step
+/// here may overflow.
 fn iterations_before(
     builder: &mut Builder<'_>,
     test: &Comparison,

@@ -1,10 +1,12 @@
 //! From the tree of a region to a function of affine loops.
 //!
-//! C promises less than the affine dialect assumes. Where the difference depends on values, it becomes a requirement on
-//! the region's parameters. The function then has two versions of the region:
+//! C promises less than the affine dialect assumes. Where the difference depends on values, it
+//! becomes a requirement on the region's parameters. The function then has two versions of the
+//! region:
 //!
 //! ```text
-//! if requirements hold and the arrays are apart { affine loops } else { the same statements, assuming nothing }
+//! if requirements hold and the arrays are apart { affine loops }
+//! else { the same statements, assuming nothing }
 //! ```
 //!
 //! Lowering is one walk of the tree for each version. An access may show that its array needs
@@ -56,7 +58,8 @@ pub(crate) struct RegionInfo {
 /// Which of the two versions of the region is being built.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Version {
-    /// It may require things of the parameters, and takes different variables to be different memory.
+    /// It may require things of the parameters, and takes different variables to be different
+    /// memory.
     Fast,
     /// It does what C does for any parameters.
     Fallback,
@@ -75,6 +78,7 @@ impl From<Refusal> for Stop {
     }
 }
 
+/// The outcome of a part of an attempt.
 type Attempt<T = ()> = Result<T, Stop>;
 
 /// Builds the function, with an argument for each of the interface's parameters.
@@ -127,7 +131,8 @@ pub(crate) fn lower(
 /// What holds at a point of the region.
 #[derive(Clone, Default)]
 struct Scope {
-    /// The integer variables that have an affine value. Dimension `n` is the counter of the loop at depth `n`.
+    /// The integer variables that have an affine value. Dimension `n` is the counter of the loop at
+    /// depth `n`.
     affine_values: BTreeMap<VariableId, AffineExpr>,
     /// Expressions that are not negative.
     facts: Vec<AffineExpr>,
@@ -135,7 +140,8 @@ struct Scope {
     premises: Vec<AffineExpr>,
     /// Elements that have been accessed for certain, so that a load cannot fault.
     touched: Vec<AffineElement>,
-    /// Those that have been written for certain. The others may lie in memory that can only be read.
+    /// Those that have been written for certain. The others may lie in memory that can only be
+    /// read.
     stored: Vec<AffineElement>,
     /// Within an `if` that has become selects, whether its stores take effect.
     predicate: Option<Value>,
@@ -274,10 +280,8 @@ impl Lowering<'_> {
         let signature = Type::function(&self.ir.types(self.ir.args(body)), &[]);
         self.ir
             .set_attr(self.ir.root(), "function_type", signature.to_attr());
-        if all_attrs
-            .iter()
-            .any(|attrs| *attrs != Dictionary::default())
-        {
+        let says_something = |attrs: &Dictionary| *attrs != Dictionary::default();
+        if all_attrs.iter().any(says_something) {
             self.ir
                 .set_attr(self.ir.root(), "arg_attrs", all_attrs.to_attr());
         }

@@ -1,7 +1,8 @@
 //! The run-time test that chooses between the fast version of a region and its fallback.
 //!
 //! ```text
-//! for (i = 0; i < n; i++) a[i] = b[i];   =>   if a + n <= b || b + n <= a { fast } else { fallback }
+//! for (i = 0; i < n; i++) a[i] = b[i];
+//!   =>   if a + n <= b || b + n <= a { fast } else { fallback }
 //! ```
 //!
 //! It is the conjunction of the fast version's requirements and of such tests for overlap.
@@ -63,7 +64,8 @@ fn inner_sizes(builder: &mut Builder<'_>, array: Value) -> Vec<Value> {
 }
 
 impl Lowering<'_> {
-    /// Builds the `i1` that says whether the fast version, which ends in `fast_end`, may run. There is none if it always may.
+    /// Builds the `i1` that says whether the fast version, which ends in `fast_end`, may run. There
+    /// is none if it always may.
     pub(super) fn run_time_test(&mut self, fast_end: Op) -> Attempt<Option<Value>> {
         self.check_unbounded_arrays()?;
         let mut conditions = Vec::new();
@@ -94,7 +96,8 @@ impl Lowering<'_> {
             .is_none_or(|array| array.rows.is_some())
     }
 
-    /// The fast version keeps scalars in cells, and no test can show that an unbounded array stays clear of one.
+    /// The fast version keeps scalars in cells, and no test can show that an unbounded array stays
+    /// clear of one.
     fn check_unbounded_arrays(&self) -> Attempt {
         let interface = self.interface;
         for &array in &interface.aliased {
@@ -128,7 +131,8 @@ impl Lowering<'_> {
             .expect("a requirement has a choice")
     }
 
-    /// For `a[i * n + j]`, that the rows of the memref are `n` long. The caller that Terrace writes sees to that itself.
+    /// For `a[i * n + j]`, that the rows of the memref are `n` long. The caller that Terrace writes
+    /// sees to that itself.
     fn rows_match_strides(&mut self, variable: VariableId) -> Vec<Value> {
         if self.interface.options.embedded {
             return Vec::new();
@@ -196,8 +200,8 @@ impl Lowering<'_> {
         end
     }
 
-    /// Tests the bounded arguments for overlap, and tells the fast version that they are distinct. It takes the others
-    /// to overlap.
+    /// Tests the bounded arguments for overlap, and tells the fast version that they are distinct.
+    /// It takes the others to overlap.
     fn arrays_are_apart(&mut self, fast_end: Op) -> Option<Value> {
         let interface = self.interface;
         let bounded: Vec<VariableId> = interface

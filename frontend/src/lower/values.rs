@@ -127,8 +127,8 @@ impl Lowering<'_> {
         Ok(given)
     }
 
-    /// The affine value that a scalar gets from `source`, for later subscripts. There is none if that
-    /// alone would need a test at run time.
+    /// The affine value that a scalar gets from `source`, for later subscripts. There is none if
+    /// that alone would need a test at run time.
     fn value_to_remember(&mut self, place: &Place, source: &Expr) -> Option<AffineExpr> {
         if !place.subscripts.is_empty()
             || self.scope.predicate.is_some()

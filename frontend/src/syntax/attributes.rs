@@ -1,4 +1,5 @@
-//! Attributes of declarations. One that is not known to be harmless may change what a name or a type means.
+//! Attributes of declarations. One that is not known to be harmless may change what a name or a
+//! type means.
 
 use std::ops::Range;
 
@@ -41,7 +42,8 @@ impl Parser<'_> {
         alters
     }
 
-    /// Steps over one `__attribute__((...))`, `[[...]]`, `_Alignas(...)` or `asm(...)`, and returns its tokens.
+    /// Steps over one `__attribute__((...))`, `[[...]]`, `_Alignas(...)` or `asm(...)`, and returns
+    /// its tokens.
     fn attribute_specifier(&mut self) -> Option<Range<usize>> {
         let start = self.at;
         match (self.peek(), self.ahead(1).spelling()) {
@@ -77,7 +79,8 @@ impl Parser<'_> {
         names
     }
 
-    /// What the attributes among `declaration`, which declares a function, mean for the regions in its body.
+    /// What the attributes among `declaration`, which declares a function, mean for the regions in
+    /// its body.
     pub(super) fn effect_of_attributes(&mut self, declaration: Range<usize>) -> Effect {
         let resume = std::mem::replace(&mut self.at, declaration.start);
         let mut effect = Effect::None;

@@ -181,18 +181,16 @@ impl Parser<'_> {
         })
     }
 
-    /// Steps over what is left of a parameter that is not understood. Any word of it may be its name.
+    /// Steps over what is left of a parameter that is not understood. Any word of it may be its
+    /// name.
     fn skip_unknown_parameter(&mut self) {
         let start = self.at;
         self.skip_to(&[","]);
-        for token in self.tokens[start..self.at]
-            .iter()
-            .filter(|token| token.kind == Kind::Word)
-        {
-            self.define(
-                &token.text,
-                Meaning::Opaque("declared in a way that only the system compiler knows"),
-            );
+        let what = "declared in a way that only the system compiler knows";
+        for token in &self.tokens[start..self.at] {
+            if token.kind == Kind::Word {
+                self.define(&token.text, Meaning::Opaque(what));
+            }
         }
     }
 

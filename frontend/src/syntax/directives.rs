@@ -1,4 +1,5 @@
-//! OpenMP and OpenACC. A region runs as plain C, so it is taken only where their directives make no difference to it.
+//! OpenMP and OpenACC. A region runs as plain C, so it is taken only where their directives make no
+//! difference to it.
 
 use std::ops::Range;
 
@@ -32,7 +33,8 @@ const STAND_ALONE: &[&str] = &[
     "cancellation",
 ];
 
-/// A loop of a region that OpenMP would run in parallel, and the variables of which each thread would have a copy.
+/// A loop of a region that OpenMP would run in parallel, and the variables of which each thread
+/// would have a copy.
 pub(super) struct ParallelLoop {
     /// From the directive to the end of the loop.
     tokens: Range<usize>,
@@ -80,7 +82,8 @@ fn count(argument: &str) -> Option<usize> {
 }
 
 impl Parser<'_> {
-    /// Whether `pragma` is a directive that the system compiler ignores, because its flag is not given.
+    /// Whether `pragma` is a directive that the system compiler ignores, because its flag is not
+    /// given.
     pub(super) fn is_ignored_directive(&self, pragma: &str) -> bool {
         match words(pragma).first() {
             Some(&"omp") => self.options.ignores_openmp,
@@ -99,8 +102,8 @@ impl Parser<'_> {
         governs && !self.is_ignored_directive(pragma)
     }
 
-    /// Within how many loops of its statement a construct needs the code as it is written. That is all of them if
-    /// the code runs on another device, where a region's function is not.
+    /// Within how many loops of its statement a construct needs the code as it is written. That is
+    /// all of them if the code runs on another device, where a region's function is not.
     pub(super) fn loops_claimed_by(&self, pragma: &str) -> usize {
         if !self.is_construct(pragma) {
             return 0;
@@ -116,8 +119,8 @@ impl Parser<'_> {
         clauses(pragma).into_iter().map(claim).max().unwrap_or(0)
     }
 
-    /// Reads the directive at the cursor, within a region. `None` unless it is one on a loop, all of whose clauses
-    /// are understood.
+    /// Reads the directive at the cursor, within a region. `None` unless it is one on a loop, all
+    /// of whose clauses are understood.
     pub(super) fn parallel_loop(&self) -> Option<ParallelLoop> {
         let clauses = clauses(&self.token().text);
         let names: Vec<&str> = clauses.iter().map(|clause| clause.name).collect();
@@ -153,7 +156,8 @@ impl Parser<'_> {
         })
     }
 
-    /// Completes `directive` with the loop that has just been read, which is the last of `statements`.
+    /// Completes `directive` with the loop that has just been read, which is the last of
+    /// `statements`.
     pub(super) fn finish_parallel_loop(
         &mut self,
         mut directive: ParallelLoop,
@@ -192,8 +196,8 @@ impl Parser<'_> {
         !(is_only_within(&directive.tokens) || is_only_within(region) && is_only_counter(id, body))
     }
 
-    /// In plain C a loop changes the variables of which OpenMP makes copies. Refuses the region, which has the tokens
-    /// `region` and the statements `body`, if any code could tell.
+    /// In plain C a loop changes the variables of which OpenMP makes copies. Refuses the region,
+    /// which has the tokens `region` and the statements `body`, if any code could tell.
     pub(super) fn check_private_variables(
         &mut self,
         region: Range<usize>,

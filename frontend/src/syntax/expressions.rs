@@ -25,7 +25,8 @@ const LEVELS: &[&str] = &[
 
 enum Operand {
     Number(Expr),
-    /// An array or pointer that still lacks subscripts, and what has been added to it since the last one.
+    /// An array or pointer that still lacks subscripts, and what has been added to it since the
+    /// last one.
     Row {
         place: Place,
         offset: Option<Expr>,

@@ -48,12 +48,8 @@ impl Parser<'_> {
         let mut body = self.body()?;
 
         let Some(control) = self.find_control(&header) else {
-            if header
-                .updates
-                .iter()
-                .find_map(Counter::stepped_by)
-                .is_some()
-            {
+            let steps_counter = |update| Counter::stepped_by(update).is_some();
+            if header.updates.iter().any(steps_counter) {
                 return refuse_for(
                     "its condition does not compare the counter with an integer bound",
                 );
@@ -270,7 +266,8 @@ impl BoundFinder<'_> {
         }
     }
 
-    /// Whether a `term` of `sum` may go to the other side of `relation`, which wrapping would forbid.
+    /// Whether a `term` of `sum` may go to the other side of `relation`, which wrapping would
+    /// forbid.
     fn can_move(&self, relation: Relation, sum: &Expr, term: &Expr) -> bool {
         if sum.ty.is_signed() && !self.signed_sums_wrap {
             return true;

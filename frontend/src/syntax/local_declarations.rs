@@ -55,11 +55,8 @@ impl Parser<'_> {
             Ok(shape) => shape,
             Err(what) => return refuse_for(&format!("it is {what}")),
         };
-        if shape
-            .lengths
-            .iter()
-            .any(|length| length.is_none_or(Expr::has_effects))
-        {
+        let is_unusable = |length: &Option<&Expr>| length.is_none_or(Expr::has_effects);
+        if shape.lengths.iter().any(is_unusable) {
             return refuse_for("its length is not given, or not a plain number");
         }
         let is_from_earlier = |length: &&Expr| length.as_int().is_none() && length.at < start;

@@ -1,5 +1,5 @@
-//! Parsing. Outside regions only declarations matter, and whatever else a compiler's dialect allows is stepped over.
-//! Within a region everything has to be understood.
+//! Parsing. Outside regions only declarations matter, and whatever else a compiler's dialect allows
+//! is stepped over. Within a region everything has to be understood.
 
 mod attributes;
 mod declarations;
@@ -104,7 +104,8 @@ struct Parser<'a> {
     /// The tokens of its body.
     function_body: Range<usize>,
     loop_depth: usize,
-    /// Within fewer loops than this, an OpenMP or OpenACC construct needs the code as it is written.
+    /// Within fewer loops than this, an OpenMP or OpenACC construct needs the code as it is
+    /// written.
     claimed_depth: usize,
     settings: Settings,
     /// What the attributes of each function mean for its regions.

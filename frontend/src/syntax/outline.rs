@@ -126,7 +126,8 @@ impl Parser<'_> {
         self.at = body.end;
     }
 
-    /// Expressions outside regions are stepped over, so a constant that one declares would be missed.
+    /// Expressions outside regions are stepped over, so a constant that one declares would be
+    /// missed.
     fn check_enums(&self, body: Range<usize>) -> OrRefusal {
         let defines_enum = |&at: &usize| {
             let next: Vec<&str> = self.tokens[at..]
@@ -193,7 +194,8 @@ impl Parser<'_> {
         parsed
     }
 
-    /// Steps over the labels and pragmas before a statement, and reads each region that starts there.
+    /// Steps over the labels and pragmas before a statement, and reads each region that starts
+    /// there.
     fn outer_prefixes(&mut self, position: Position) {
         let mut is_governed = false;
         loop {

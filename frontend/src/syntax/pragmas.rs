@@ -24,7 +24,8 @@ const LOOP_HINTS: &[&[&str]] = &[
 const TUNING: &str = "O O0 O1 O2 O3 Os Og Oz 0 1 2 3 s unroll-loops unroll-all-loops peel-loops tree-vectorize \
                       tree-loop-vectorize tree-slp-vectorize inline inline-functions omit-frame-pointer stack-protector";
 
-/// What a pragma or an attribute means for the regions under it. A later variant overrides an earlier one.
+/// What a pragma or an attribute means for the regions under it. A later variant overrides an
+/// earlier one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Effect {
     #[default]
@@ -78,11 +79,7 @@ impl Settings {
     }
 
     fn pop(&mut self, subject: Subject) {
-        if let Some(last) = self
-            .pushed
-            .iter()
-            .rposition(|(pushed, _)| *pushed == subject)
-        {
+        if let Some(last) = self.pushed.iter().rposition(|&(of, _)| of == subject) {
             let (_, effect) = self.pushed.remove(last);
             self.set(subject, effect);
         }
@@ -158,7 +155,8 @@ impl Settings {
     }
 }
 
-/// The words of a pragma, without its punctuation. A hyphen is part of a word, as in the compiler's options.
+/// The words of a pragma, without its punctuation. A hyphen is part of a word, as in the compiler's
+/// options.
 pub(super) fn words(text: &str) -> Vec<&str> {
     let separates =
         |letter: char| letter != '-' && u8::try_from(letter).is_ok_and(|byte| !is_word_byte(byte));

@@ -24,7 +24,8 @@ pub(super) enum Role {
     Unsupported(&'static str),
 }
 
-/// The role of a word. GNU C's spellings, such as `__const` and `__const__`, count as the plain one.
+/// The role of a word. GNU C's spellings, such as `__const` and `__const__`, count as the plain
+/// one.
 pub(super) fn role(word: &str) -> Option<Role> {
     let gnu = word
         .strip_prefix("__")
@@ -89,7 +90,8 @@ enum Enumerators {
 }
 
 impl<'a> Parser<'a> {
-    /// The role of a word here. C23's new keywords are names in older C, where they are declared before use.
+    /// The role of a word here. C23's new keywords are names in older C, where they are declared
+    /// before use.
     pub(super) fn role(&self, word: &str) -> Option<Role> {
         let new_role = match word {
             "bool" => Role::Arithmetic,
@@ -102,7 +104,8 @@ impl<'a> Parser<'a> {
         self.meaning(word).is_none().then_some(new_role)
     }
 
-    /// Whether a statement starts with a type that only the system compiler knows, as in `__vector4 x` or `__m512 *p`.
+    /// Whether a statement starts with a type that only the system compiler knows, as in
+    /// `__vector4 x` or `__m512 *p`.
     pub(super) fn is_unknown_type(&self) -> bool {
         const STATEMENTS: &[&str] = &[
             "return", "goto", "else", "sizeof", "_Alignof", "alignof", "asm", "real", "imag",
@@ -145,7 +148,8 @@ impl<'a> Parser<'a> {
                 unsupported = Some(ALTERED);
             }
             let word = self.peek();
-            // After a type, one of C23's keywords is more likely a name that older C declares, as in `typedef int bool`.
+            // After a type, one of C23's keywords is more likely a name that older C declares, as
+            // in `typedef int bool`.
             let is_declared_here =
                 has_type && role(word).is_none() && self.ahead(1).kind != Kind::Word;
             let role = if is_declared_here {

@@ -15,7 +15,8 @@ struct Counter {
     step: Polynomial,
 }
 
-/// A loop with one way in and one way round, and the arguments of its header that grow by a fixed step.
+/// A loop with one way in and one way round, and the arguments of its header that grow by a fixed
+/// step.
 pub(super) struct CountedLoop {
     header: Block,
     /// The jump into the loop.
@@ -59,7 +60,8 @@ impl CountedLoop {
             .is_some_and(|block| !loops.contains(self.header, block))
     }
 
-    /// Whether a product grows by a fixed step: one factor is a counter, and the others are invariant.
+    /// Whether a product grows by a fixed step: one factor is a counter, and the others are
+    /// invariant.
     pub(super) fn is_linear(&self, ir: &Ir, loops: &NaturalLoops, factors: &[Value]) -> bool {
         let mut varying = factors
             .iter()
@@ -70,7 +72,8 @@ impl CountedLoop {
             && varying.next().is_none()
     }
 
-    /// What a sum of [linear](Self::is_linear) terms is in the first iteration, and by how much it grows in each.
+    /// What a sum of [linear](Self::is_linear) terms is in the first iteration, and by how much it
+    /// grows in each.
     pub(super) fn start_and_step(&self, linear: &Polynomial) -> (Polynomial, Polynomial) {
         let start = linear.substitute(|value| Some(self.counters.get(&value)?.start.clone()));
         let step = linear.substitute(|value| Some(self.counters.get(&value)?.step.clone()));

@@ -1,7 +1,8 @@
 //! Address arithmetic: reassociation and strength reduction for the loads and stores of `cfg`.
 //!
-//! Each address is taken apart into a base pointer and a polynomial, and put together again in the order in which its
-//! parts change. Accesses that differ only by a constant come to share one pointer.
+//! Each address is taken apart into a base pointer and a polynomial, and put together again in the
+//! order in which its parts change. Accesses that differ only by a constant come to share one
+//! pointer.
 //!
 //! ```text
 //! loop(i):                                   p0 = a + 8*n*j

@@ -1,4 +1,5 @@
-//! Index arithmetic as sums of products. Wrapping integers form a ring, so any regrouping gives the same value.
+//! Index arithmetic as sums of products. Wrapping integers form a ring, so any regrouping gives the
+//! same value.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -91,7 +92,8 @@ impl Polynomial {
         (Self(selected), Self(others))
     }
 
-    /// The polynomial with `replacement(variable)`, where that is something, in place of each variable.
+    /// The polynomial with `replacement(variable)`, where that is something, in place of each
+    /// variable.
     pub(super) fn substitute(&self, replacement: impl Fn(Value) -> Option<Self>) -> Self {
         let mut sum = Self::default();
         for (factors, &coefficient) in &self.0 {
@@ -114,8 +116,8 @@ impl Polynomial {
         [8, 4, 2].into_iter().find(divides_all).unwrap_or(1)
     }
 
-    /// Builds its value. Factors of a lower `level` are multiplied first, and a common coefficient last, where an
-    /// addressing mode can take it.
+    /// Builds its value. Factors of a lower `level` are multiplied first, and a common coefficient
+    /// last, where an addressing mode can take it.
     pub(super) fn build(
         &self,
         builder: &mut Builder<'_>,

@@ -6,7 +6,8 @@
 use terrace_dialects::memref::alias;
 use terrace_ir::prelude::*;
 
-/// Adds to what [`alias::may_overlap`] sees in two definitions the fact that an allocation never escapes.
+/// Adds to what [`alias::may_overlap`] sees in two definitions the fact that an allocation never
+/// escapes.
 #[derive(Default)]
 pub struct Aliasing {
     /// The allocations that can be reached only through their own value and the views of that.

@@ -1,7 +1,7 @@
 //! Sparse conditional forward dataflow: one fact for each value, over the edges that can be taken.
 //!
-//! A [`Domain`] says what a fact is and what ops do to facts; [`solve`] finds a fixed point, optimistically.
-//! [`Constants`](super::Constants) and [`Ranges`](super::Ranges) are built on it.
+//! A [`Domain`] says what a fact is and what ops do to facts; [`solve`] finds a fixed point,
+//! optimistically. [`Constants`](super::Constants) and [`Ranges`](super::Ranges) are built on it.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,8 @@ use terrace_ir::prelude::*;
 
 /// How often a loop's argument is widened only as far as the loop's own test allows.
 const GUIDED_WIDENINGS: u8 = 5;
-/// A fact that changes more often is given up. That keeps the work linear, whatever the height of the lattice.
+/// A fact that changes more often is given up. That keeps the work linear, whatever the height of
+/// the lattice.
 const MAX_CHANGES: u8 = 24;
 
 /// One fact for each result of an op.
@@ -36,7 +37,8 @@ pub trait Domain {
     /// What holds of a value of which either fact holds.
     fn join(&self, first: &Self::Fact, second: &Self::Fact) -> Self::Fact;
 
-    /// The facts of the results of `op`, from those of its own operands. `None` says that they are unknown.
+    /// The facts of the results of `op`, from those of its own operands. `None` says that they are
+    /// unknown.
     fn transfer(&self, ir: &Ir, op: Op, operands: &[Self::Fact]) -> Option<Results<Self::Fact>>;
 
     /// The position of the only successor that `branch` can take, if there is one.
@@ -49,7 +51,8 @@ pub trait Domain {
         self.unknown(ir, value)
     }
 
-    /// Guesses where a fact that has grown from `old` to `new` round a loop will end. The guess has to cover `new`.
+    /// Guesses where a fact that has grown from `old` to `new` round a loop will end. The guess has
+    /// to cover `new`.
     fn widen(&self, _old: &Self::Fact, new: Self::Fact) -> Self::Fact {
         new
     }

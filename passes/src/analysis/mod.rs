@@ -1,4 +1,5 @@
-//! Facts about functions, found through interfaces alone. Ask for one with [`Ir::analysis`](terrace_ir::Ir::analysis).
+//! Facts about functions, found through interfaces alone. Ask for one with
+//! [`Ir::analysis`](terrace_ir::Ir::analysis).
 
 mod aliasing;
 mod constants;

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use terrace_ir::{Analysis, Block, ControlFlow, Dominance, Ir, SideTable};
 
-/// The natural loops of every region. A loop is known by its header, the block that dominates all of it; a cycle with
-/// several ways in is not a loop here.
+/// The natural loops of every region. A loop is known by its header, the block that dominates all
+/// of it; a cycle with several ways in is not a loop here.
 #[derive(Clone, Default)]
 pub struct NaturalLoops {
     headers: Vec<Block>,
@@ -55,7 +55,8 @@ impl NaturalLoops {
         self.innermost[preheader] = self.parent(header);
     }
 
-    /// Numbers the loop tree in pre-order, so that [`contains`](Self::contains) takes constant time.
+    /// Numbers the loop tree in pre-order, so that [`contains`](Self::contains) takes constant
+    /// time.
     fn number_nests(&mut self) {
         let mut sizes = SideTable::<Block, u32>::default();
         for &header in &self.headers {
@@ -80,7 +81,8 @@ impl NaturalLoops {
         }
     }
 
-    /// Walks back from the latches in `pending`. An inner loop is found already, and is stepped over whole.
+    /// Walks back from the latches in `pending`. An inner loop is found already, and is stepped
+    /// over whole.
     fn add_loop(&mut self, flow: &ControlFlow, header: Block, mut pending: Vec<Block>) {
         self.headers.push(header);
         self.innermost[header] = Some(header);

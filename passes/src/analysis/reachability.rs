@@ -1,4 +1,5 @@
-//! Iterative backward reachability: how far up from some uses can one go before a barrier is in the way?
+//! Iterative backward reachability: how far up from some uses can one go before a barrier is in the
+//! way?
 //!
 //! It finds the earliest places for the op that ends a lifetime, such as a `free`. The work has
 //! three steps: [`discover`](BackwardReachability::discover) the blocks that matter, optionally
@@ -10,9 +11,9 @@ use terrace_ir::prelude::*;
 
 /// Finds the points from which every path gets to a use before it gets to a barrier.
 ///
-/// The definition and the uses are barriers too, so each use that runs is matched by exactly one of the [`Barriers`]
-/// that comes before it. A loop with no barrier in it is passed. Only blocks between the definition and the uses are
-/// looked at.
+/// The definition and the uses are barriers too, so each use that runs is matched by exactly one of
+/// the [`Barriers`] that comes before it. A loop with no barrier in it is passed. Only blocks
+/// between the definition and the uses are looked at.
 pub struct BackwardReachability<'a, F> {
     ir: &'a Ir,
     flow: &'a ControlFlow,
@@ -43,7 +44,8 @@ pub struct Barriers {
 }
 
 impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
-    /// Discovers all that may be reached. `definition` has to dominate `uses`, which are directly in its region.
+    /// Discovers all that may be reached. `definition` has to dominate `uses`, which are directly
+    /// in its region.
     pub fn discover(
         ir: &'a Ir,
         flow: &'a ControlFlow,
@@ -166,8 +168,8 @@ impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
 
     /// The pessimistic pass: shows `visit` each op that may be passed, once, from the uses up.
     ///
-    /// Its second argument says whether the op is passed even if no loop is, by the barriers so far. It may push ops,
-    /// which become barriers.
+    /// Its second argument says whether the op is passed even if no loop is, by the barriers so
+    /// far. It may push ops, which become barriers.
     pub fn visit_depth_first(&mut self, mut visit: impl FnMut(Op, bool, &mut Vec<Op>)) {
         enum Step {
             Enter(Block),
@@ -251,7 +253,8 @@ impl<'a, F: FnMut(Op) -> bool> BackwardReachability<'a, F> {
         barriers
     }
 
-    /// The blocks whose end is in the region. All that were discovered are, until that is disproved.
+    /// The blocks whose end is in the region. All that were discovered are, until that is
+    /// disproved.
     fn reached_exits(&self) -> FxHashSet<Block> {
         let mut exits: FxHashSet<Block> = self.discovered.iter().copied().collect();
         let mut disproved = self.discovered.clone();

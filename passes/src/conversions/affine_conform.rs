@@ -1,4 +1,5 @@
-//! Making affine ops follow MLIR's rules for dimensions and symbols, which Terrace's own passes do not need.
+//! Making affine ops follow MLIR's rules for dimensions and symbols, which Terrace's own passes do
+//! not need.
 //!
 //! ```text
 //! affine.for %i = 0 to %n {                      affine.for %i = 0 to %n {
@@ -70,10 +71,8 @@ fn find_offenders(ir: &Ir) -> FxHashSet<Op> {
         of_nested: SideTable::default(),
     };
     for op in walk::ops_by_dominance(ir) {
-        if checked_maps(ir, op)
-            .iter()
-            .all(|applied| roles.are_valid_for(applied))
-        {
+        let maps = checked_maps(ir, op);
+        if maps.iter().all(|applied| roles.are_valid_for(applied)) {
             roles.define(op);
         } else {
             offenders.insert(op);

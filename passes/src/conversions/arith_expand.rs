@@ -89,7 +89,8 @@ fn round_up(builder: &mut Builder<'_>, floor: Value, dividend: Value, divisor: V
     add_if(builder, inexact, floor, 1)
 }
 
-/// Truncates, and adds `correction` to an inexact quotient whose sign compares with zero as `sign` says.
+/// Truncates, and adds `correction` to an inexact quotient whose sign compares with zero as `sign`
+/// says.
 fn round_signed(
     builder: &mut Builder<'_>,
     dividend: Value,

@@ -1,4 +1,5 @@
-//! Building `index` arithmetic that leaves out what is known, so that even unoptimised code is not full of `x * 1`.
+//! Building `index` arithmetic that leaves out what is known, so that even unoptimised code is not
+//! full of `x * 1`.
 
 use terrace_dialects::arith::{self, AddI, CmpI, DivUI, IntPredicate, MaxUI, MulI, OrI};
 use terrace_ir::prelude::*;
@@ -33,7 +34,8 @@ pub(super) fn product(builder: &mut Builder<'_>, factors: &[Value]) -> Value {
         .fold(one, |product, &factor| mul(builder, product, factor))
 }
 
-/// Whether the product of unsigned `factors` is at most `limit`, however much it would wrap. `None` if it always is.
+/// Whether the product of unsigned `factors` is at most `limit`, however much it would wrap. `None`
+/// if it always is.
 pub(super) fn product_is_within(
     builder: &mut Builder<'_>,
     factors: &[Value],

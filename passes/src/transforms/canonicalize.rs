@@ -1,4 +1,5 @@
-//! Canonicalisation: local rewrites and control-flow clean-up, in turn, until neither finds anything.
+//! Canonicalisation: local rewrites and control-flow clean-up, in turn, until neither finds
+//! anything.
 //!
 //! ```text
 //! %y = arith.addi %x, %c0
@@ -44,7 +45,8 @@ impl Pass for Canonicalizer {
     }
 }
 
-/// Leaves one op for each constant, at the start of the outermost region that may hold it. Returns how many went.
+/// Leaves one op for each constant, at the start of the outermost region that may hold it. Returns
+/// how many went.
 pub(super) fn gather_constants(ir: &mut Ir) -> Result<usize> {
     let mut known = FxHashMap::default();
     let mut last_placed: FxHashMap<Block, Op> = FxHashMap::default();

@@ -20,7 +20,8 @@ impl Pass for Cse {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let dominance = ir.analysis::<Dominance>();
         let order = walk::ops_by_dominance(ir);
-        // In this order, an op that does not dominate the current one dominates no later one: one for each key will do.
+        // In this order, an op that does not dominate the current one dominates no later one: one
+        // for each key will do.
         let mut latest: FxHashMap<Expression, Op> = FxHashMap::default();
         for &op in &order {
             let Some(expression) = Expression::of(ir, op) else {

@@ -27,7 +27,8 @@ impl Pass for Dce {
     }
 }
 
-/// Erases the blocks that no path from their region's entry reaches, and returns how many those were.
+/// Erases the blocks that no path from their region's entry reaches, and returns how many those
+/// were.
 pub fn remove_unreachable_blocks(ir: &mut Ir) -> Result<usize> {
     let flow = ir.analysis::<ControlFlow>();
     let mut removed = 0;

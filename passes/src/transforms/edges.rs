@@ -6,7 +6,8 @@ use terrace_ir::prelude::*;
 
 use crate::analysis::NaturalLoops;
 
-/// A branch with more successors than this is too costly to rewrite for each edge whose arguments change.
+/// A branch with more successors than this is too costly to rewrite for each edge whose arguments
+/// change.
 const MAX_NARROW: usize = 8;
 
 fn is_wide(ir: &Ir, branch: Op) -> bool {
@@ -40,7 +41,8 @@ impl EdgeEdits {
     }
 }
 
-/// The unconditional branch that goes with `neighbour`: that of its dialect, or else the first one registered.
+/// The unconditional branch that goes with `neighbour`: that of its dialect, or else the first one
+/// registered.
 pub(crate) fn jump_kind(ir: &Ir, neighbour: Op) -> Option<OpKind> {
     let registry = ir.context().registry();
     let dialects = registry
@@ -53,7 +55,8 @@ pub(crate) fn jump_kind(ir: &Ir, neighbour: Op) -> Option<OpKind> {
         .find(|kind| kind.has_trait(Trait::Jump))
 }
 
-/// Whether `block` is entered only by branches, which are known to do nothing but pass their arguments on.
+/// Whether `block` is entered only by branches, which are known to do nothing but pass their
+/// arguments on.
 pub(crate) fn has_plain_edges(ir: &Ir, flow: &ControlFlow, block: Block) -> bool {
     let edges = flow.predecessors(block);
     !edges.is_empty()
@@ -123,7 +126,8 @@ impl Preheaders {
         }
     }
 
-    /// The edge that is the only way round the loop of `header`, if that can be given more arguments.
+    /// The edge that is the only way round the loop of `header`, if that can be given more
+    /// arguments.
     pub(crate) fn only_back_edge(&self, ir: &Ir, header: Block) -> Option<Edge> {
         let mut edges = self
             .flow

@@ -89,14 +89,16 @@ struct Hoist {
     barriers: Barriers,
 }
 
-/// Moves of ops to their [`Barriers`]. They are made together, so that all are planned on one control-flow graph.
+/// Moves of ops to their [`Barriers`]. They are made together, so that all are planned on one
+/// control-flow graph.
 #[derive(Default)]
 pub struct Hoists(Vec<Hoist>);
 
 impl Hoists {
     /// Groups the ops for which `subject` gives a value by that value.
     ///
-    /// The ops of a group are alike, have no other operand and no result, and are in the value's own region.
+    /// The ops of a group are alike, have no other operand and no result, and are in the value's
+    /// own region.
     pub fn candidates(ir: &Ir, subject: impl Fn(Op) -> Option<Value>) -> Vec<(Value, Vec<Op>)> {
         let flow = ir.analysis::<ControlFlow>();
         let mut groups = Vec::<(Value, Vec<Op>)>::new();
@@ -127,7 +129,8 @@ impl Hoists {
         groups
     }
 
-    /// Plans to replace `ops`, which are alike, by a copy at each barrier. They stay if an edge cannot take a copy.
+    /// Plans to replace `ops`, which are alike, by a copy at each barrier. They stay if an edge
+    /// cannot take a copy.
     pub fn add(&mut self, ir: &Ir, ops: Vec<Op>, mut barriers: Barriers) {
         // Nothing can follow a terminator, so the copies go on its edges.
         let is_terminator = |op: &mut Op| ir.has_trait(*op, Trait::Terminator);

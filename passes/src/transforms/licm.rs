@@ -9,7 +9,8 @@ use terrace_ir::prelude::*;
 use super::edges::Preheaders;
 use crate::walk;
 
-/// With more exits and back edges than this, only a loop's header is taken to run in every iteration.
+/// With more exits and back edges than this, only a loop's header is taken to run in every
+/// iteration.
 const MAX_ENDS: usize = 8;
 
 /// Moves each op that cannot trap or touch memory out of all the loops in which its operands do not change.
@@ -40,7 +41,8 @@ impl Pass for LoopInvariantCodeMotion {
     }
 }
 
-/// The blocks that each iteration of their innermost loop passes: those that dominate all its exits and back edges.
+/// The blocks that each iteration of their innermost loop passes: those that dominate all its exits
+/// and back edges.
 fn must_execute_blocks(ir: &Ir, preheaders: &Preheaders) -> SideTable<Block, bool> {
     let mut must_execute = SideTable::<Block, bool>::default();
     let loops = &preheaders.loops;
@@ -89,8 +91,8 @@ fn runs_on_entry(ir: &Ir, must_execute: &SideTable<Block, bool>, op: Op) -> bool
     must_execute[block] || is_entry && holder.is_some_and(|holder| holder.always_iterates(ir))
 }
 
-/// The op before which `op` would be out of its innermost loop, if its operands let it go there. It also leaves the
-/// conditionals that lie between.
+/// The op before which `op` would be out of its innermost loop, if its operands let it go there. It
+/// also leaves the conditionals that lie between.
 fn hoist_point(ir: &mut Ir, preheaders: &mut Preheaders, op: Op) -> Option<Op> {
     let mut holder = op;
     loop {

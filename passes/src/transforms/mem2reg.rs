@@ -1,4 +1,5 @@
-//! Promotion of memory cells to values, with block arguments at the iterated dominance frontiers of their stores.
+//! Promotion of memory cells to values, with block arguments at the iterated dominance frontiers of
+//! their stores.
 //!
 //! ```text
 //! %p = alloca
@@ -90,7 +91,8 @@ struct Promoter<'a> {
     steps: FxHashMap<Op, Step>,
     /// The new arguments of each block, in order.
     joins: SideTable<Block, Vec<(Cell, Value)>>,
-    /// For each cell, the values that it has had on the way down the dominator tree, and where it got them.
+    /// For each cell, the values that it has had on the way down the dominator tree, and where it
+    /// got them.
     versions: Vec<Vec<(Block, Value)>>,
     entered: FxHashSet<Block>,
 }
@@ -108,7 +110,8 @@ impl<'a> Promoter<'a> {
         }
     }
 
-    /// If `op` is an allocation that can be promoted, gives its cells their first values and block arguments.
+    /// If `op` is an allocation that can be promoted, gives its cells their first values and block
+    /// arguments.
     fn plan(&mut self, ir: &mut Ir, op: Op) -> Option<()> {
         let home = ir.parent_block(op)?;
         let Promotable { cells, frees } = Promotable::of(ir, op)?;
@@ -181,7 +184,8 @@ impl<'a> Promoter<'a> {
         match self.steps.get(&op) {
             Some(&Step::Load(cell)) => ir.replace_op(op, &[self.value_in(block, cell)]),
             Some(&Step::Store(cell)) => {
-                // The value is read only now, since it may be that of a load which has been replaced.
+                // The value is read only now, since it may be that of a load which has been
+                // replaced.
                 self.versions[cell]
                     .extend(LoadOrStore::of(ir, op).map(|store| (block, store.value)));
                 ir.erase_op(op)

@@ -1,4 +1,5 @@
-//! The general passes. They know ops only by their traits and interfaces, so they work on any dialect.
+//! The general passes. They know ops only by their traits and interfaces, so they work on any
+//! dialect.
 
 mod call_graph;
 mod canonicalize;

@@ -37,7 +37,8 @@ impl Pass for RotateLoops {
             entries.extend(preheaders.jump_into(ir, header));
         }
         entries.retain(|&entry| split_tests_edges(ir, entry).is_some());
-        // Rotation changes no dominance among the blocks that it asks about, so one snapshot serves for all loops.
+        // Rotation changes no dominance among the blocks that it asks about, so one snapshot serves
+        // for all loops.
         let dominance = ir.analysis::<Dominance>();
         for entry in entries {
             context.count("loops rotated", usize::from(rotate(ir, &dominance, entry)?));
@@ -73,7 +74,8 @@ impl RotateLoops {
     }
 }
 
-/// Gives both edges out of the header that `entry` jumps to a block of their own, which can take new arguments.
+/// Gives both edges out of the header that `entry` jumps to a block of their own, which can take
+/// new arguments.
 fn split_tests_edges(ir: &mut Ir, entry: Op) -> Option<()> {
     let from = ir.successors(entry)[0];
     let branch = ir.last_op(from)?;
@@ -101,7 +103,8 @@ fn rotate(ir: &mut Ir, dominance: &Dominance, entry: Op) -> Result<bool> {
         return Ok(false);
     };
 
-    // The header's values are about to have two definitions, so its successors take them as arguments.
+    // The header's values are about to have two definitions, so its successors take them as
+    // arguments.
     let mut successors = ir.all_successors(test);
     for Crossing { value, side, uses } in crossings {
         let target = successors[side].block;

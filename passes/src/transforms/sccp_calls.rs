@@ -96,7 +96,8 @@ impl SccpCalls {
     }
 }
 
-/// The names that may be called in a way that cannot be seen. `callees` has an entry for each direct call.
+/// The names that may be called in a way that cannot be seen. `callees` has an entry for each
+/// direct call.
 fn escaping_names(module: &Ir, members: &[Op], callees: &[Name]) -> FxHashSet<Name> {
     let mut other_mentions = FxHashMap::<Name, isize>::default();
     for_each_reference(module, module.root(), &mut |name| {

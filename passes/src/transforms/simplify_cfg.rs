@@ -39,10 +39,8 @@ impl Pass for SimplifyCfg {
 
 /// Runs every step once, and returns how many changes were made.
 pub(super) fn simplify(ir: &mut Ir) -> Result<usize> {
-    if walk::regions(ir)
-        .into_iter()
-        .all(|region| ir.blocks(region).nth(1).is_none())
-    {
+    let has_branches = |region| ir.blocks(region).nth(1).is_some();
+    if !walk::regions(ir).into_iter().any(has_branches) {
         return Ok(0);
     }
     let steps = [
@@ -153,8 +151,8 @@ fn bypass_empty_blocks(ir: &mut Ir) -> Result<usize> {
     let mut edits = EdgeEdits::default();
     let mut bypassed = 0;
     for region in walk::regions(ir) {
-        // Later blocks first, so that an edge into a chain goes to its end in one step. A target that is still empty
-        // then is part of an endless loop, which has no end to go to.
+        // Later blocks first, so that an edge into a chain goes to its end in one step. A target
+        // that is still empty then is part of an endless loop, which has no end to go to.
         for &block in flow.reverse_post_order(region).iter().rev() {
             let Some(jump) = lone_jump(ir, block) else {
                 continue;

@@ -1,7 +1,8 @@
 //! Turns the signals of compiled code into values.
 //!
-//! The call saves its stack pointer and the place to resume at. A handler that finds such a call under way on its
-//! thread makes the signal return there. Only frames of compiled code and of the C library are abandoned so.
+//! The call saves its stack pointer and the place to resume at. A handler that finds such a call
+//! under way on its thread makes the signal return there. Only frames of compiled code and of the C
+//! library are abandoned so.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
@@ -64,7 +65,8 @@ impl Stacks {
     }
 }
 
-/// Calls `function(argument)`, whose instructions lie in `code`, on a stack of its own, and says how it failed if it did.
+/// Calls `function(argument)`, whose instructions lie in `code`, on a stack of its own, and says
+/// how it failed if it did.
 ///
 /// # Safety
 /// That call is sound, but for faults.
@@ -85,7 +87,8 @@ pub(super) unsafe fn call_guarded(
     let pointer = &raw mut activation;
     let mut callers_stack = stacks.for_handler();
     let outer = CURRENT.replace(pointer);
-    // SAFETY: the stacks and the activation outlive their use, and the caller vouches for the function.
+    // SAFETY: the stacks and the activation outlive their use, and the caller vouches for the
+    // function.
     unsafe {
         libc::sigaltstack(&stacks.for_handler(), &mut callers_stack);
         enter(argument, function, pointer, stacks.base());
@@ -97,7 +100,8 @@ pub(super) unsafe fn call_guarded(
     Ok(activation.fault)
 }
 
-/// As [`call_guarded`], on a thread of its own, so that a lock of `malloc` that it abandons does not block the caller.
+/// As [`call_guarded`], on a thread of its own, so that a lock of `malloc` that it abandons does
+/// not block the caller.
 ///
 /// # Safety
 /// That call is sound, but for faults.
@@ -106,7 +110,8 @@ pub(super) unsafe fn call_on_own_thread(
     argument: usize,
     code: Range<usize>,
 ) -> io::Result<Option<Fault>> {
-    // SAFETY: passed on to the caller. Flushing puts what the program printed before what the caller prints next.
+    // SAFETY: passed on to the caller. Flushing puts what the program printed before what the
+    // caller prints next.
     let run = move || unsafe {
         let outcome = call_guarded(function, argument, code);
         libc::fflush(ptr::null_mut());
@@ -139,7 +144,8 @@ pub(super) unsafe fn abandon(fault: Fault) {
     }
 }
 
-/// Saves every callee-saved register, so that it can be resumed from anywhere, and calls `function(argument)` on `stack`.
+/// Saves every callee-saved register, so that it can be resumed from anywhere, and calls
+/// `function(argument)` on `stack`.
 #[unsafe(naked)]
 unsafe extern "sysv64" fn enter(
     argument: usize,
@@ -162,7 +168,8 @@ unsafe extern "sysv64" fn enter(
 }
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: `CURRENT` is null unless its activation is alive, and the system passes a valid `info` and `context`.
+    // SAFETY: `CURRENT` is null unless its activation is alive, and the system passes a valid
+    // `info` and `context`.
     unsafe {
         let Some(activation) = CURRENT.get().as_mut() else {
             return pass_on(signal, info, context);
@@ -172,7 +179,8 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
         let top = registers[libc::REG_RSP as usize] as usize;
         let is_near_top = ((*info).si_addr() as usize).abs_diff(top) <= 2 * PAGE_BYTES;
         let overflows_stack = signal == libc::SIGSEGV && is_near_top;
-        // In a library, the nearest word on the stack that points into the code is, as a rule, where it was called from.
+        // In a library, the nearest word on the stack that points into the code is, as a rule,
+        // where it was called from.
         let mut words = (top..activation.stack_base)
             .step_by(8)
             .map(|slot| (slot as *const usize).read_unaligned());

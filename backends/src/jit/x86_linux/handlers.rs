@@ -1,7 +1,8 @@
 //! Shares the signals of faults with the program around the JIT.
 //!
-//! That program may set and remove handlers of its own at any time, as Python's `faulthandler` does. So the JIT's are in
-//! place only while compiled code runs, and each call puts them back on top.
+//! That program may set and remove handlers of its own at any time, as Python's `faulthandler`
+//! does. So the JIT's are in place only while compiled code runs, and each call puts them back on
+//! top.
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -18,8 +19,8 @@ const SIGNALS: [c_int; 5] = [
     libc::SIGABRT,
 ];
 
-/// For each signal, the action that was displaced; null is the default one. A handler may be reading one, so none is
-/// ever changed or freed.
+/// For each signal, the action that was displaced; null is the default one. A handler may be
+/// reading one, so none is ever changed or freed.
 static DISPLACED: [AtomicPtr<libc::sigaction>; SIGNALS.len()] =
     [const { AtomicPtr::new(ptr::null_mut()) }; _];
 
@@ -35,8 +36,8 @@ impl Installed {
         let address = handler as usize;
         *calls += 1;
         for (signal, displaced) in SIGNALS.into_iter().zip(&DISPLACED) {
-            // SAFETY: all zeros are a valid `sigaction`, a `Handler` is what `SA_SIGINFO` asks for, and what is
-            // displaced lives for ever.
+            // SAFETY: all zeros are a valid `sigaction`, a `Handler` is what `SA_SIGINFO` asks for,
+            // and what is displaced lives for ever.
             unsafe {
                 let mut old: libc::sigaction = mem::zeroed();
                 let mut action: libc::sigaction = mem::zeroed();
@@ -64,7 +65,8 @@ impl Drop for Installed {
             return;
         }
         for (signal, displaced) in SIGNALS.into_iter().zip(&DISPLACED) {
-            // SAFETY: all zeros are a valid `sigaction`, and so is what was displaced. Null changes nothing.
+            // SAFETY: all zeros are a valid `sigaction`, and so is what was displaced. Null changes
+            // nothing.
             unsafe {
                 let mut current: libc::sigaction = mem::zeroed();
                 libc::sigaction(signal, ptr::null(), &mut current);
@@ -84,7 +86,8 @@ pub(super) unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context:
     let Some(position) = SIGNALS.iter().position(|&handled| handled == signal) else {
         return;
     };
-    // SAFETY: the flag says which signature a handler has. A raised signal is delivered once this handler returns.
+    // SAFETY: the flag says which signature a handler has. A raised signal is delivered once this
+    // handler returns.
     unsafe {
         match DISPLACED[position].load(Ordering::Acquire).as_ref() {
             Some(action)

@@ -15,7 +15,8 @@ use terrace_ir::prelude::*;
 use super::pages::{PAGE_BYTES, Pages};
 use crate::object::{Object, Reach, Relocation, Section, Symbol};
 
-/// `jmp *2(%rip)` and padding. The symbol's address follows, so a stub serves both calls and loads of the address.
+/// `jmp *2(%rip)` and padding. The symbol's address follows, so a stub serves both calls and loads
+/// of the address.
 const STUB_HEAD: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];
 const STUB_BYTES: usize = 16;
 /// Code reaches everything by 32-bit distances.
@@ -52,11 +53,10 @@ impl Layout {
 
     /// Adds a section, and returns where its last page ends.
     fn place(&mut self, object: &Object, section: Section) -> Result<usize> {
-        for definition in object
-            .definitions
-            .iter()
-            .filter(|definition| definition.section == section)
-        {
+        for definition in &object.definitions {
+            if definition.section != section {
+                continue;
+            }
             let start = self.end.next_multiple_of(definition.alignment as usize);
             self.offsets.insert(definition.symbol, start);
             self.alignment = self.alignment.max(definition.alignment as usize);
@@ -192,7 +192,8 @@ fn find_in_libraries(name: &str) -> Option<usize> {
     find_in(libc::RTLD_DEFAULT)
 }
 
-/// Whether the imported `symbol` at `address` is one of the math library, or copies or fills memory.
+/// Whether the imported `symbol` at `address` is one of the math library, or copies or fills
+/// memory.
 pub(super) fn only_computes(symbol: Symbol, address: usize) -> bool {
     let (Symbol::Module(name) | Symbol::Library(name)) = symbol else {
         return false;

@@ -1,7 +1,8 @@
 //! The JIT on x86-64 Linux.
 //!
 //! `loader` links an object into `pages`. `faults` calls into it on a stack of its own and turns
-//! signals into values, with `handlers` to share those signals and `team` to cover OpenMP's threads.
+//! signals into values, with `handlers` to share those signals and `team` to cover OpenMP's
+//! threads.
 
 mod faults;
 mod handlers;

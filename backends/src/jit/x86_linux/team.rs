@@ -1,7 +1,8 @@
 //! Faults on the threads of the OpenMP runtime.
 //!
-//! Compiled code is linked to a stand-in for `GOMP_parallel`, which guards each thread's share. So all threads come back to
-//! the runtime in good order, and only then is the call that forked them abandoned.
+//! Compiled code is linked to a stand-in for `GOMP_parallel`, which guards each thread's share. So
+//! all threads come back to the runtime in good order, and only then is the call that forked them
+//! abandoned.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_uint, c_void};
@@ -40,8 +41,8 @@ pub(super) fn intercept(name: &str, address: usize) -> usize {
 }
 
 unsafe extern "C" fn parallel(start: Start, record: *mut c_void, threads: c_uint, flags: c_uint) {
-    // SAFETY: the address is that of `GOMP_parallel`, which returns once no thread uses the team. Nothing here needs
-    // dropping when the call is abandoned.
+    // SAFETY: the address is that of `GOMP_parallel`, which returns once no thread uses the team.
+    // Nothing here needs dropping when the call is abandoned.
     unsafe {
         let runtime = mem::transmute::<usize, Parallel>(*RUNTIME.wait());
         let Some(code) = faults::guarded_code() else {
@@ -66,7 +67,8 @@ unsafe extern "C" fn parallel(start: Start, record: *mut c_void, threads: c_uint
 }
 
 unsafe extern "C" fn run_share(team: *mut c_void) {
-    // SAFETY: `parallel` passes a team that outlives this, with the function and the argument that it was given.
+    // SAFETY: `parallel` passes a team that outlives this, with the function and the argument that
+    // it was given.
     unsafe {
         let team = &*team.cast::<Team>();
         let outer = TEAM.replace(team);

@@ -6,11 +6,17 @@ use terrace_ir::prelude::*;
 
 use super::{Bounded, Interval, Test, Tests};
 
-/// Attaches `Bounded` to ops, each from its operands' ranges to the least and the greatest result without wrapping.
+/// Attaches `Bounded` to ops, each from its operands' ranges to the least and the greatest result
+/// without wrapping.
 macro_rules! bounded {
     ($($($op:ty),+ => |$operands:pat_param| $bounds:expr;)*) => {
         $($(impl Bounded for $op {
-            fn bounds(&self, _: &Ir, operands: &[Option<Interval>], any: Interval) -> Option<Interval> {
+            fn bounds(
+                &self,
+                _: &Ir,
+                operands: &[Option<Interval>],
+                any: Interval,
+            ) -> Option<Interval> {
                 let &$operands = operands else { return None };
                 let (least, most) = $bounds;
                 Some(any.with_bounds(least, most))

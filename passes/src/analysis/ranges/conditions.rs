@@ -22,8 +22,8 @@ pub enum Test {
 
 /// An op that does nothing but make a [`Test`].
 ///
-/// If it has a result, that is the outcome. If it has two successors, it takes the first when the test holds. Any other
-/// stops the program unless the test holds.
+/// If it has a result, that is the outcome. If it has two successors, it takes the first when the
+/// test holds. Any other stops the program unless the test holds.
 #[interface]
 pub trait Tests {
     /// The test.

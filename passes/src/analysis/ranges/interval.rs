@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use terrace_dialects::arith::IntPredicate;
 use terrace_ir::prelude::*;
 
-/// The integers of one width from a least to a greatest, read as signed. It is never empty. A true `i1` is -1.
+/// The integers of one width from a least to a greatest, read as signed. It is never empty. A true
+/// `i1` is -1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Interval {
     least: i64,

@@ -27,7 +27,8 @@ use super::dataflow::{self, Domain, Point, Results, Solution};
 /// An op that can say where its one integer result lies.
 #[interface]
 pub trait Bounded {
-    /// The range of the result, given those of the operands that are integers. `any` is that of the result's type.
+    /// The range of the result, given those of the operands that are integers. `any` is that of the
+    /// result's type.
     fn bounds(&self, ir: &Ir, operands: &[Option<Interval>], any: Interval) -> Option<Interval>;
 }
 
@@ -56,7 +57,8 @@ impl Ranges {
         }
     }
 
-    /// The range of `value` just before `op`. There is none for what is no integer or is never computed.
+    /// The range of `value` just before `op`. There is none for what is no integer or is never
+    /// computed.
     pub fn at(&self, ir: &Ir, value: Value, op: Op) -> Option<Interval> {
         let fact = *self.solution.fact(value)?;
         self.domain

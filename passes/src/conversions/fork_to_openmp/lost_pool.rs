@@ -1,7 +1,8 @@
 //! The test for a thread whose pool of workers was lost in a `fork` of the process.
 //!
-//! The GNU runtime keeps a pool for each thread that starts teams. The thread that survives a `fork` still has its
-//! pool, but not the workers, and would wait for them for ever. A team of one leaves the pool alone. In C, the test is:
+//! The GNU runtime keeps a pool for each thread that starts teams. The thread that survives a
+//! `fork` still has its pool, but not the workers, and would wait for them for ever. A team of one
+//! leaves the pool alone. In C, the test is:
 //!
 //! ```c
 //! static int once, owner;
@@ -12,9 +13,10 @@
 //! }
 //! ```
 //!
-//! The process may have forked before the first test, or before this code was loaded, with a pool that other code had
-//! started. No `pthread_atfork` handler could see that. But while glibc runs a once-routine, it keeps the number of
-//! forks since the last `exec` in the control word, above two bits of state.
+//! The process may have forked before the first test, or before this code was loaded, with a pool
+//! that other code had started. No `pthread_atfork` handler could see that. But while glibc runs a
+//! once-routine, it keeps the number of forks since the last `exec` in the control word, above two
+//! bits of state.
 
 use terrace_dialects::arith::{self, CmpI, IntPredicate, Select};
 use terrace_dialects::cfg::{AddressOf, Br, CmpIBr, Global, Load, Store};
@@ -36,7 +38,8 @@ struct State {
     owner: Name,
 }
 
-/// Adds the test to `module`, before `user`. Returns the name of a function that takes nothing and gives an `i1`.
+/// Adds the test to `module`, before `user`. Returns the name of a function that takes nothing and
+/// gives an `i1`.
 pub(super) fn define(module: &mut Ir, user: Op, libc: &Libc) -> Result<Name> {
     let state = State {
         once: add_int(module, user, "thread.once"),

@@ -43,8 +43,8 @@ pub(super) fn lower(ir: &mut Ir) -> Result {
     rewrite_from_outside(ir, &lowerings)
 }
 
-/// An op goes before those in it, whose blocks then have a place, and after those that follow it, so that splitting
-/// a block at each moves no op twice.
+/// An op goes before those in it, whose blocks then have a place, and after those that follow it,
+/// so that splitting a block at each moves no op twice.
 fn rewrite_from_outside(ir: &mut Ir, patterns: &Patterns<'_>) -> Result {
     for op in ir.descendants_post_order(ir.root()).into_iter().rev() {
         if !ir.is_erased(op) {
@@ -90,7 +90,8 @@ impl Site {
         })
     }
 
-    /// Moves the blocks of `body` here, with a branch to `next` for each yield, and returns the way in.
+    /// Moves the blocks of `body` here, with a branch to `next` for each yield, and returns the way
+    /// in.
     fn adopt(&self, ir: &mut Ir, body: Region, next: Block) -> Result<Block> {
         let blocks: Vec<Block> = ir.blocks(body).collect();
         for &block in &blocks {
@@ -146,8 +147,9 @@ fn for_loop(op: scf::For, builder: &mut Builder<'_>) -> Result<bool> {
     site.close(builder)
 }
 
-/// The counter stops at `upper`, since a whole step might wrap round to below it. A signed `index` is spared that if it
-/// has 64 bits or the step is short, since its bounds are taken to be far from the ends of its range.
+/// The counter stops at `upper`, since a whole step might wrap round to below it. A signed `index`
+/// is spared that if it has 64 bits or the step is short, since its bounds are taken to be far from
+/// the ends of its range.
 fn advance(
     builder: &mut Builder<'_>,
     counter: Value,

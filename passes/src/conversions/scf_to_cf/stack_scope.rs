@@ -9,8 +9,8 @@
 //!                                       cfg.stack_restore %mark
 //! ```
 //!
-//! Saving and restoring hinder other passes and need a frame pointer, so a scope has them only if it moves the stack
-//! pointer.
+//! Saving and restoring hinder other passes and need a frame pointer, so a scope has them only if
+//! it moves the stack pointer.
 
 use terrace_dialects::cfg::{ON_DEMAND_ATTR, StackRelease, StackRestore, StackSave};
 use terrace_dialects::memref::{Alloca, AllocaScope};
@@ -18,7 +18,8 @@ use terrace_ir::prelude::*;
 
 use crate::walk;
 
-/// A larger buffer is no part of the frame, which every call pays for even if it never enters the scope.
+/// A larger buffer is no part of the frame, which every call pays for even if it never enters the
+/// scope.
 const MAX_FRAME_BUFFER_BYTES: usize = 8 << 10;
 
 pub(super) fn dissolve(scope: AllocaScope, builder: &mut Builder<'_>) -> Result<bool> {
@@ -58,12 +59,11 @@ fn own_ops(ir: &Ir, scope: AllocaScope) -> Vec<Op> {
             .regions(parent)
             .iter()
             .flat_map(|&region| ir.blocks(region));
-        for op in blocks
-            .flat_map(|block| ir.ops(block))
-            .filter(|&op| !ir.is::<AllocaScope>(op))
-        {
-            found.push(op);
-            pending.push(op);
+        for op in blocks.flat_map(|block| ir.ops(block)) {
+            if !ir.is::<AllocaScope>(op) {
+                found.push(op);
+                pending.push(op);
+            }
         }
     }
     found
@@ -76,8 +76,8 @@ fn makes_unranked_descriptor(ir: &Ir, op: Op) -> bool {
         .any(|&result| matches!(ir.ty(result).kind(), TypeKind::UnrankedMemRef(..)))
 }
 
-/// Arranges for the buffer to become part of the frame, if it has a small fixed size and never meets another buffer from the
-/// same op. Says whether it did.
+/// Arranges for the buffer to become part of the frame, if it has a small fixed size and never
+/// meets another buffer from the same op. Says whether it did.
 fn give_fixed_place(ir: &mut Ir, alloca: Alloca, scope: AllocaScope, body: Block) -> bool {
     if !ir.operands(alloca).is_empty() {
         return false;
@@ -126,7 +126,8 @@ fn runs_once(ir: &Ir, alloca: Alloca, scope: AllocaScope) -> bool {
     })
 }
 
-/// Whether the buffer is only loaded from and stored to, within the one block of the region that makes it.
+/// Whether the buffer is only loaded from and stored to, within the one block of the region that
+/// makes it.
 fn stays_in_block(ir: &Ir, alloca: Alloca) -> bool {
     let buffer = alloca.result(ir);
     let is_access = |user: Op| {

@@ -38,8 +38,9 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
         .with(get_global)
 }
 
-/// Moves each stack buffer of a fixed size to the entry block, where it costs nothing and a loop cannot repeat it,
-/// unless it may be passed on to meet a later buffer from the same op. One that is released stays, to get a shared slot.
+/// Moves each stack buffer of a fixed size to the entry block, where it costs nothing and a loop
+/// cannot repeat it, unless it may be passed on to meet a later buffer from the same op. One that
+/// is released stays, to get a shared slot.
 pub(super) fn hoist_into_frame(function: &mut Ir) {
     let Some(entry) = function.body() else { return };
     for alloca in function.find_all::<memref::Alloca>() {
@@ -153,7 +154,8 @@ impl BufferLayout {
     }
 }
 
-/// How many elements there are from the start of an allocation to the end of a strided buffer in it.
+/// How many elements there are from the start of an allocation to the end of a strided buffer in
+/// it.
 fn extent(
     builder: &mut Builder<'_>,
     offset: i64,
@@ -207,7 +209,8 @@ fn heap(op: memref::Alloc, converter: &mut Converter<'_>, libc: &Libc) -> Result
     let mut layout = BufferLayout::new(converter, op.into(), &sizes, asked_alignment)?;
     let may_fail = op.may_fail(converter);
     if may_fail {
-        // Scratch memory is taken and freed often, and `aligned_alloc` is several times slower than `malloc`.
+        // Scratch memory is taken and freed often, and `aligned_alloc` is several times slower than
+        // `malloc`.
         layout.alignment = asked_alignment.unwrap_or(1);
         layout.bytes = layout.saturated_size(converter);
     } else {

@@ -1,6 +1,7 @@
 //! `llvm.bareptr`: a function that takes and returns each memref as a single pointer.
 //!
-//! It is converted like any other. Then its signature and its calls lose the fields that the memref's type gives:
+//! It is converted like any other. Then its signature and its calls lose the fields that the
+//! memref's type gives:
 //!
 //! ```text
 //! @f(%allocated, %aligned, %offset, %size, %stride)    =>    @f(%aligned)

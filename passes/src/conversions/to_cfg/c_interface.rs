@@ -19,7 +19,8 @@ use super::callees::argument_attrs;
 use super::descriptor::Convention;
 use super::record::Record;
 
-/// A function that asks for a C interface. It is noted before its signature is converted, and built after.
+/// A function that asks for a C interface. It is noted before its signature is converted, and built
+/// after.
 pub(super) struct CInterface {
     function: Op,
     name: Name,
@@ -107,7 +108,8 @@ impl CInterface {
         Ok(())
     }
 
-    /// Gives the C function the extensions of the original. It is weak if that is, so that it does not clash either.
+    /// Gives the C function the extensions of the original. It is weak if that is, so that it does
+    /// not clash either.
     fn pass_on_attributes(&self, module: &Ir, c_function: &mut Ir) {
         let root = c_function.root();
         let mut extensions = self.extensions.clone();

@@ -1,6 +1,7 @@
 //! What the attributes of a module's functions ask of their symbols and their calls.
 //!
-//! Back ends see one function at a time, so each call gets a copy of what it has to know about its callee.
+//! Back ends see one function at a time, so each call gets a copy of what it has to know about its
+//! callee.
 
 use rustc_hash::FxHashMap;
 use terrace_dialects::cfg;
@@ -9,7 +10,8 @@ use terrace_dialects::llvm::abi::{
 };
 use terrace_ir::prelude::*;
 
-/// Refuses the attributes of `symbol` that cannot be followed, and turns its linkage into a visibility.
+/// Refuses the attributes of `symbol` that cannot be followed, and turns its linkage into a
+/// visibility.
 pub(super) fn settle_symbol(ir: &mut Ir, symbol: Op) -> Result {
     abi::check_attributes(ir, symbol)?;
     let has_c_interface = ir.attr(symbol, C_INTERFACE_ATTR).is_some();
@@ -44,7 +46,8 @@ pub(super) fn settle_symbol(ir: &mut Ir, symbol: Op) -> Result {
     Ok(())
 }
 
-/// The attributes for a call of these `extensions`, one for each argument. `None` if they ask for nothing.
+/// The attributes for a call of these `extensions`, one for each argument. `None` if they ask for
+/// nothing.
 pub(super) fn argument_attrs(extensions: &[Option<Extension>]) -> Option<Attr> {
     if extensions.iter().all(Option::is_none) {
         return None;

@@ -63,7 +63,8 @@ fn call(op: Op, converter: &mut Converter<'_>, libc: &Libc) -> Result {
     converter.replace(op, &results)
 }
 
-/// The extensions that `call` itself asks for, at the positions that its arguments have once they are converted.
+/// The extensions that `call` itself asks for, at the positions that its arguments have once they
+/// are converted.
 fn converted_argument_attrs(converter: &Converter<'_>, call: Op) -> Result<Option<Attr>> {
     abi::check_attributes(converter, call)?;
     let args = converter

@@ -1,7 +1,7 @@
 //! From `cf`, `func` and `memref` to `cfg`.
 //!
-//! A memref becomes the separate fields of its descriptor, wherever it goes. What its type says is used as a constant,
-//! so the fields that nothing needs are dead code.
+//! A memref becomes the separate fields of its descriptor, wherever it goes. What its type says is
+//! used as a constant, so the fields that nothing needs are dead code.
 //!
 //! ```text
 //! func.func @f(%m: memref<?xf32>, %i: index)       func.func @f(%allocated, %aligned, %offset,

@@ -1,7 +1,8 @@
-//! Loads and stores of the elements of a memref of vectors, where those are not just arrays of their lanes.
+//! Loads and stores of the elements of a memref of vectors, where those are not just arrays of
+//! their lanes.
 //!
-//! `cfg.load` gives each lane a power of two bytes, with nothing between. A memref packs narrow lanes bit by bit, and
-//! pads rows. So such a vector is moved lane by lane.
+//! `cfg.load` gives each lane a power of two bytes, with nothing between. A memref packs narrow
+//! lanes bit by bit, and pads rows. So such a vector is moved lane by lane.
 
 use terrace_dialects::arith::{self, ExtUI, OrI, ShLI, ShRUI, TruncI};
 use terrace_dialects::cfg::{self, Alloca, Store};
@@ -114,7 +115,8 @@ impl PackedVector {
             .collect()
     }
 
-    /// Narrow lanes are moved in words of this width. A word holds a lane, and a row is a number of words.
+    /// Narrow lanes are moved in words of this width. A word holds a lane, and a row is a number of
+    /// words.
     fn word_bits(&self) -> usize {
         (self.layout.row_bytes * 8).min(WORD_BITS)
     }

@@ -12,7 +12,8 @@ use terrace_dialects::arith;
 use terrace_dialects::cfg::{Alloca, StackRelease};
 use terrace_ir::prelude::*;
 
-/// How many blocks and events may be visited in one function. The buffers that are left get a slot each.
+/// How many blocks and events may be visited in one function. The buffers that are left get a slot
+/// each.
 const MAX_STEPS: usize = 4_000_000;
 
 /// A buffer of a fixed size that is released.
@@ -133,7 +134,8 @@ impl Lifetimes {
         }
     }
 
-    /// The buffers that start while buffer `number` lives, or `None` if finding them takes more than the `budget`.
+    /// The buffers that start while buffer `number` lives, or `None` if finding them takes more
+    /// than the `budget`.
     fn started_during(&self, ir: &Ir, number: usize, budget: &mut usize) -> Option<Vec<usize>> {
         let mut found = Vec::new();
         let mut seen = FxHashSet::default();

@@ -51,7 +51,8 @@ pub(super) fn head(
     }
 }
 
-/// The distance in bytes from the start of a descriptor to what lies `count` fields past its offset.
+/// The distance in bytes from the start of a descriptor to what lies `count` fields past its
+/// offset.
 fn bytes_past_head(builder: &mut Builder<'_>, count: Value) -> Value {
     let head = arith::index(builder, HEAD_FIELDS);
     let field_bytes = builder.context().index_width().div_ceil(8);
@@ -66,14 +67,16 @@ pub(super) fn size(converter: &mut Converter<'_>, memref: Value, dim: Value) -> 
     Load::build(converter, address, Type::index())
 }
 
-/// Which way a returned descriptor goes. It cannot stay in the callee's frame, so it travels on the heap.
+/// Which way a returned descriptor goes. It cannot stay in the callee's frame, so it travels on the
+/// heap.
 #[derive(Clone, Copy)]
 pub(super) enum Direction {
     ToHeap,
     FromHeap,
 }
 
-/// Copies the descriptor of each unranked memref among values of the `types`, and updates their `parts`.
+/// Copies the descriptor of each unranked memref among values of the `types`, and updates their
+/// `parts`.
 pub(super) fn relocate(
     converter: &mut Converter<'_>,
     op: Op,

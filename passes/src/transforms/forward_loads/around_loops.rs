@@ -44,7 +44,8 @@ impl Forwarder<'_> {
         }
     }
 
-    /// The loads from fixed places that are sure to run, and to see memory as it is when the block starts.
+    /// The loads from fixed places that are sure to run, and to see memory as it is when the block
+    /// starts.
     fn leading_loads(&self, block: Block) -> Vec<LoadOrStore> {
         let ir = &*self.ir;
         let mut loads = Vec::new();

@@ -4,7 +4,8 @@ use terrace_ir::prelude::*;
 
 use crate::analysis::{Aliasing, LoadOrStore, Place};
 
-/// How many places are remembered. Every access is compared with all of them, so this keeps the pass linear.
+/// How many places are remembered. Every access is compared with all of them, so this keeps the
+/// pass linear.
 pub(super) const MAX_PLACES: usize = 64;
 
 #[derive(Clone)]

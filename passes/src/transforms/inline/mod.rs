@@ -1,4 +1,5 @@
-//! Inlining, from the leaves of the call graph up, so that a callee is judged after it has been simplified.
+//! Inlining, from the leaves of the call graph up, so that a callee is judged after it has been
+//! simplified.
 //!
 //! ```text
 //! func.func private @twice(%x) { return %x + %x }
@@ -236,12 +237,10 @@ impl Inliner {
 
     /// What rules out inlining at `call`, however well the callee would simplify.
     fn call_obstacle(&self, caller: &Caller, call: Op, callee: &Summary) -> Option<Obstacle> {
+        let is_too_much = |bytes| bytes > caller.stack_room;
         if callee.obstacle.is_some() {
             callee.obstacle
-        } else if callee
-            .stack_bytes
-            .is_none_or(|bytes| bytes > caller.stack_room)
-        {
+        } else if callee.stack_bytes.is_none_or(is_too_much) {
             Some(Obstacle::TooMuchStack)
         } else if caller.ir.attr(call, NO_INLINE).is_some() {
             Some(Obstacle::CallMarked)

@@ -6,7 +6,8 @@ use super::{simplify, size};
 use crate::analysis::{Interval, Ranges};
 use crate::transforms::fold_ranges::fold_ranges;
 
-/// Through how many pure ops an argument is followed back: enough for a closure over a box of a constant.
+/// Through how many pure ops an argument is followed back: enough for a closure over a box of a
+/// constant.
 const MAX_DEPTH: usize = 3;
 
 /// What a call says about one argument.
@@ -98,7 +99,8 @@ impl ArgumentFacts {
 /// Whether `op` can be built again from its kind, attributes and a flat list of operands, and may
 /// run anywhere.
 fn can_rebuild(ir: &Ir, op: Op) -> bool {
-    let kind = ir.kind(op); let mut fields = kind.operands.iter();
+    let kind = ir.kind(op);
+    let mut fields = kind.operands.iter();
     fields.all(|field| field.arity == definition::Arity::One)
         && ir.results(op).len() == 1
         && ir.is_total(op)

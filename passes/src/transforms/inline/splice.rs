@@ -29,7 +29,8 @@ fn is_released(ir: &Ir, allocation: Op) -> bool {
         .any(frees)
 }
 
-/// The size of a stack allocation that does not pile up and whose operands, which are lengths, are constants.
+/// The size of a stack allocation that does not pile up and whose operands, which are lengths, are
+/// constants.
 fn fixed_bytes(function: &Ir, allocation: Op) -> Option<u64> {
     let runs_once = function.parent_block(allocation) == function.body();
     if !runs_once && !is_released(function, allocation) {
@@ -129,7 +130,8 @@ pub(super) fn inline_call(caller: &mut Ir, call: Op, callee: &Ir) -> Result {
     splice_blocks(caller, call, &blocks, &args)
 }
 
-/// Moves the callee's stack allocations to the start of the caller, where a loop round the call cannot repeat them.
+/// Moves the callee's stack allocations to the start of the caller, where a loop round the call
+/// cannot repeat them.
 fn hoist_stack(caller: &mut Ir, call: Op, entry: Block) {
     let Some(frame) = walk::outermost_entry(caller, call) else {
         return;

@@ -1,4 +1,5 @@
-//! The edges of a region while they are edited, and the repair of values that have got several definitions.
+//! The edges of a region while they are edited, and the repair of values that have got several
+//! definitions.
 
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
@@ -26,7 +27,8 @@ struct Versions {
 }
 
 impl Graph {
-    /// `None` unless the region has several blocks, and any of its edges can be given more arguments.
+    /// `None` unless the region has several blocks, and any of its edges can be given more
+    /// arguments.
     pub(super) fn of(ir: &Ir, flow: &ControlFlow, region: Region) -> Option<Self> {
         let has_several_blocks = ir.blocks(region).nth(1).is_some();
         if !has_several_blocks || !ir.kind(ir.region_owner(region)?).is_registered() {
@@ -60,7 +62,8 @@ impl Graph {
         std::mem::take(&mut self.work)
     }
 
-    /// Makes each use of `original` take the version that reaches it, through new block arguments where several do.
+    /// Makes each use of `original` take the version that reaches it, through new block arguments
+    /// where several do.
     pub(super) fn join_versions(
         &mut self,
         ir: &mut Ir,
@@ -105,7 +108,8 @@ impl Graph {
             if let Some(&version) = versions.at_end.get(&block) {
                 break version;
             }
-            // Only a block that can no longer be reached keeps this, and ends a walk that comes round to it.
+            // Only a block that can no longer be reached keeps this, and ends a walk that comes
+            // round to it.
             versions.at_end.insert(block, versions.original);
             path.push(block);
             match self.predecessors.get(&block).map_or(&[][..], Vec::as_slice) {

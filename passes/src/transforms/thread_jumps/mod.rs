@@ -34,7 +34,8 @@ pub struct ThreadJumps {
     effort: usize,
 }
 
-/// A sweep threads a whole chain of tests. Another finds what only the clean-up between them uncovers.
+/// A sweep threads a whole chain of tests. Another finds what only the clean-up between them
+/// uncovers.
 const MAX_SWEEPS: usize = 4;
 
 impl Pass for ThreadJumps {
