@@ -2,6 +2,10 @@
 //!
 //! `TERRACE_SEEDS=FIRST..END` chooses the programs. A failure is reduced, and saved in `target/tmp`.
 
+#[path = "../shared/nests/mod.rs"]
+mod nests;
+#[path = "../shared/numbers.rs"]
+mod numbers;
 mod outside;
 mod programs;
 mod routes;
@@ -20,7 +24,7 @@ use terrace::ir::pass::Report;
 use terrace::prelude::*;
 use terrace::tools::reduce;
 
-use self::programs::{Family, Program, Sizes, nests, regions};
+use self::programs::{Family, Program, Sizes, regions};
 use self::routes::{Route, SCHEDULERS, interpret};
 use self::tally::Tally;
 
@@ -226,7 +230,7 @@ fn real_sizes() {
     for seed in seeds::seeds(0..20) {
         let nest = (
             format!("nest{seed}.mlir"),
-            nests::program(seed, Sizes::Real),
+            programs::nests::program(seed, Sizes::Real),
         );
         let region = (
             format!("region{seed}.c"),

@@ -1,5 +1,9 @@
 //! The loop passes on seeded random nests, against the interpreter.
 
+#[path = "../shared/nests/mod.rs"]
+mod nests;
+#[path = "../shared/numbers.rs"]
+mod numbers;
 mod schedulers;
 #[path = "../shared/seeds.rs"]
 mod seeds;

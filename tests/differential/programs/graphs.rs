@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::numbers::{BOOL, I32, I64, Ty, Typed, Writer};
+use crate::numbers::{BOOL, I32, I64, Ty, Typed, Writer};
 use crate::writer::{declarations, join, with_types};
 
 const ARRAY_LENGTH: i64 = 8;

@@ -2,10 +2,11 @@
 
 mod graphs;
 pub mod nests;
-mod numbers;
 pub mod regions;
 
 use fastrand::Rng;
+
+use crate::nests::{Form, number};
 
 /// The kinds of program that are written in IR.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,14 +36,15 @@ impl Sizes {
         }
     }
 
-    /// The upper bound of a loop: `usual`, or for real sizes mostly a constant of at most `extent`.
-    fn bound(self, rng: &mut Rng, extent: i64, usual: String) -> String {
-        if self == Self::Small || rng.u8(..4) == 0 {
+    /// The upper bounds to choose from: the `usual` ones, but for real sizes three times in four a
+    /// constant of at most `extent`.
+    fn upper_bounds(self, extent: i64, usual: Vec<Form>) -> Vec<Form> {
+        if self == Self::Small {
             return usual;
         }
-        rng.choice([extent, extent, extent - 1, extent * 9 / 16, extent / 4])
-            .unwrap()
-            .to_string()
+        let constants = [extent, extent, extent - 1, extent * 9 / 16, extent / 4];
+        let added = constants.into_iter().cycle().take(3 * usual.len());
+        usual.into_iter().chain(added.map(number)).collect()
     }
 }
 

@@ -1,533 +1,363 @@
-//! Imperfect affine nests with guards, odd bounds and steps, over buffers that may be strided and may overlap.
+//! Imperfect affine nests with guards, odd bounds and steps, over buffers that may be strided and
+//! may overlap.
+//!
+//! `@kernel` holds the nest. `@main` fills the buffers, calls it three times, and sums them up.
 
 use fastrand::Rng;
 
 use super::Sizes;
-use super::numbers::{I32, I64, Ty, Writer};
+use crate::nests::ir::{self, MapOperands, Surroundings};
+use crate::nests::{
+    Array, Bounds, Choices, D, E, Expressions, Form, M, N, Nest, Operator, Profile, number,
+};
+use crate::numbers::{I32, I64, Ty, Writer};
 use crate::writer::join;
 
-const MATRICES: [&str; 3] = ["%A", "%B", "%C"];
+const ELEMENTS: [Ty; 7] = [
+    Ty::Float(64),
+    Ty::Float(64),
+    Ty::Float(32),
+    I32,
+    I64,
+    Ty::Int(16),
+    Ty::Int(8),
+];
+
+/// The arrays that the kernel takes, before `%m` and `%n`. It allocates `%t` itself.
+const PARAMETERS: [Array; 5] = [Array::A, Array::B, Array::C, Array::Row, Array::S];
+
+pub fn program(seed: u64, sizes: Sizes) -> String {
+    let mut rng = Rng::with_seed(seed);
+    let element = rng.choice(ELEMENTS).unwrap();
+    let layout = match rng.u8(..12) {
+        0..3 => Layout::Static,
+        3..6 => Layout::Dynamic,
+        6..10 => Layout::Windows { stride: 1 },
+        _ => Layout::Windows { stride: 2 },
+    };
+    let depth = rng.choice([1, 2, 2, 2, 3, 3]).unwrap();
+    let extent = sizes.extent(&mut rng, depth, if depth == 3 { 10 } else { 18 });
+    let has_rows_of_whole_vectors = rng.u8(..4) == 0;
+    let size = if has_rows_of_whole_vectors {
+        extent / 4 * 8 + 8
+    } else {
+        2 * extent + 1
+    };
+    let arrays = Arrays {
+        element,
+        layout,
+        size,
+    };
+    let nest = profile(&mut rng, element, depth, extent, sizes).generate(&mut rng);
+
+    let mut harness = Harness {
+        out: Writer::new(rng, vec![element]),
+        arrays,
+        extent,
+        seed,
+    };
+    harness.kernel(&nest);
+    harness.main();
+    harness.out.text
+}
+
+/// Counters, `%m` and `%n` are at most `extent`, and so subscripts at most twice that.
+fn profile(rng: &mut Rng, element: Ty, depth: usize, extent: i64, sizes: Sizes) -> Profile {
+    let oddity = rng.choice([0.5, 0.25, 0.125, 0.0625]).unwrap();
+    let mut operators = vec![
+        Operator::Add,
+        Operator::Add,
+        Operator::Subtract,
+        Operator::Multiply,
+    ];
+    if let Ty::Int(_) = element {
+        operators.push(Operator::Xor);
+    }
+    Profile {
+        depth,
+        oddity,
+        has_m: true,
+        sibling_before: 0.12,
+        sibling_after: 0.25,
+        max_siblings: 3,
+        bounds: vec![bounds(extent, sizes)],
+        stride: oddity * 2.0 / 3.0,
+        reduction: 1.0 / 6.0,
+        guard: oddity * 0.4,
+        guards: vec![
+            vec![D.at_least(M + 2)],
+            vec![D.at_least(E)],
+            vec![D.equals(E)],
+            vec![D.modulo(2).equals(0)],
+            vec![(D + E).at_most(N)],
+            vec![(D * 3).at_most(M + 7)],
+            vec![(D * 2).at_least(N)],
+            vec![D.at_least(1), (E + 3).at_most(N)],
+            vec![N.at_least(5)],
+        ],
+        branch_around_assignment: 1.0 / 8.0,
+        otherwise: 1.0 / 3.0,
+        update: 2.0 / 3.0,
+        updates: Choices::of(operators.clone()).or_unusually([Operator::Any]),
+        definition: 1.0 / 6.0,
+        expression_depth: 2,
+        expressions: Expressions {
+            constant: 1.0 / 20.0,
+            temporary: 1.0 / 16.0,
+            index: oddity / 16.0,
+            binary: 9.0 / 16.0,
+            select: 1.0 / 16.0,
+            round_trip: oddity / 16.0,
+            ..Expressions::default()
+        },
+        operators: Choices::of(operators).or_unusually([Operator::Any]),
+        written: [
+            vec![Array::A; 11],
+            vec![Array::B; 5],
+            vec![Array::Row, Array::Row, Array::S, Array::T],
+        ]
+        .concat(),
+        read_only: vec![Array::C],
+        feedback: rng.choice([1.0, 0.5, 0.25, 0.125]).unwrap(),
+        subscripts: subscripts(extent),
+        row_major: 1.0 - oddity,
+        ..Profile::default()
+    }
+}
+
+fn bounds(extent: i64, sizes: Sizes) -> Bounds {
+    let lower = Choices::of_single([0, 0, 0, 1].map(number)).or_unusually([
+        vec![M],
+        vec![D],
+        vec![D + 1],
+        vec![D - 3, number(1)],
+        vec![D.floor_div(2)],
+        vec![N - D, M],
+        vec![D * 2 - N, number(0)],
+    ]);
+    let usual_ends = vec![N, N, N, N - 1, number(extent), number(extent - 1)];
+    let upper = Choices::of_single(sizes.upper_bounds(extent, usual_ends)).or_unusually([
+        vec![D],
+        vec![D + 1, N],
+        vec![D + 5, N],
+        vec![N - D],
+        vec![N.ceil_div(2)],
+        vec![M + 8, N],
+        vec![number(3)],
+    ]);
+    Bounds { lower, upper }
+}
+
+fn subscripts(extent: i64) -> Choices<Form> {
+    let mut usual = Vec::new();
+    let mut unusual = Vec::new();
+    for small in 1..=3 {
+        usual.extend([D, D, D, D + small]);
+        unusual.extend([
+            D + E,
+            D - E + extent,
+            number(extent) - D,
+            D * 2,
+            number(small),
+            M,
+            N - D + extent,
+            E,
+            D.floor_div(small + 1),
+            D.ceil_div(small + 1),
+            D.modulo(small + 1),
+        ]);
+    }
+    Choices { usual, unusual }
+}
 
 /// How the matrices lie in memory.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Layout {
     /// Each has an allocation, but one may be passed twice.
-    Whole { is_static: bool },
+    Static,
+    /// The same, with sizes that their type does not show.
+    Dynamic,
     /// They are windows on one allocation, with this distance between neighbours in a row.
     Windows { stride: i64 },
 }
 
-struct Generator {
-    out: Writer,
+#[derive(Clone, Copy)]
+struct Arrays {
     element: Ty,
     layout: Layout,
-    sizes: Sizes,
-    /// Counters, `%m` and `%n` are at most this, so that subscripts stay below the [size](Self::size).
+    /// The length of each dimension.
+    size: i64,
+}
+
+impl Arrays {
+    fn memref_type(self, array: Array) -> String {
+        let Self { element, size, .. } = self;
+        match (array.rank(), self.layout) {
+            (0, _) => format!("memref<{element}>"),
+            (1, _) => format!("memref<{size}x{element}>"),
+            (_, Layout::Static) => format!("memref<{size}x{size}x{element}>"),
+            (_, Layout::Dynamic) => format!("memref<?x?x{element}>"),
+            (_, Layout::Windows { stride }) => {
+                let row = size * stride;
+                format!("memref<{size}x{size}x{element}, strided<[{row}, {stride}], offset: ?>>")
+            }
+        }
+    }
+}
+
+/// An allocation of one dimension.
+struct Buffer {
+    name: String,
+    length: i64,
+    ty: String,
+}
+
+/// Whether the matrices of a call share memory.
+#[derive(Clone, Copy, PartialEq)]
+enum Overlap {
+    Never,
+    Sometimes,
+}
+
+/// Writes the code around a nest.
+struct Harness {
+    out: Writer,
+    arrays: Arrays,
     extent: i64,
-    /// Whether rows are whole vectors long.
-    is_padded: bool,
-    counters: Vec<String>,
-    /// One in this many subscripts, bounds and statements is unusual. Plain nests are those that get transformed.
-    oddity: u32,
-    /// One in this many loads reads what the nest may write.
-    feedback: u32,
-    statements: usize,
+    seed: u64,
 }
 
-pub fn program(seed: u64, sizes: Sizes) -> String {
-    let mut rng = Rng::with_seed(seed);
-    let element = rng
-        .choice([
-            Ty::Float(64),
-            Ty::Float(64),
-            Ty::Float(32),
-            I32,
-            I64,
-            Ty::Int(16),
-            Ty::Int(8),
-        ])
-        .unwrap();
-    let (whole, windows) = (
-        Layout::Whole {
-            is_static: rng.bool(),
-        },
-        Layout::Windows { stride: 1 },
-    );
-    let layout = rng
-        .choice([
-            whole,
-            whole,
-            whole,
-            windows,
-            windows,
-            Layout::Windows { stride: 2 },
-        ])
-        .unwrap();
-    let (depth, oddity, feedback) = (
-        rng.choice([1, 2, 2, 2, 3, 3]).unwrap(),
-        2 << rng.u32(..4),
-        1 << rng.u32(..4),
-    );
-    let is_padded = rng.u8(..4) == 0;
-    let extent = sizes.extent(&mut rng, depth, if depth == 3 { 10 } else { 18 });
-    let out = Writer::new(rng, vec![element]);
-    let mut generator = Generator {
-        out,
-        element,
-        layout,
-        sizes,
-        extent,
-        is_padded,
-        counters: Vec::new(),
-        oddity,
-        feedback,
-        statements: 0,
-    };
-    generator.kernel(seed, depth);
-    generator.main(seed);
-    generator.out.text
-}
-
-impl Generator {
-    fn size(&self) -> i64 {
-        if self.is_padded {
-            self.extent / 4 * 8 + 8
-        } else {
-            2 * self.extent + 1
-        }
-    }
-
-    fn is_odd(&mut self) -> bool {
-        self.out.one_in(self.oddity)
-    }
-
-    fn matrix_type(&self) -> String {
-        let (size, element) = (self.size(), self.element);
-        match self.layout {
-            Layout::Whole { is_static: true } => format!("memref<{size}x{size}x{element}>"),
-            Layout::Whole { is_static: false } => format!("memref<?x?x{element}>"),
-            Layout::Windows { stride } => {
-                format!(
-                    "memref<{size}x{size}x{element}, strided<[{}, {stride}], offset: ?>>",
-                    size * stride
-                )
-            }
-        }
-    }
-
-    fn row_type(&self) -> String {
-        format!("memref<{}x{}>", self.size(), self.element)
-    }
-
-    fn counter(&mut self) -> String {
-        self.out
-            .rng
-            .choice(&self.counters)
-            .cloned()
-            .unwrap_or("%m".to_owned())
-    }
-
-    fn subscript(&mut self, usual: String) -> String {
-        let (other, extent, small) = (self.counter(), self.extent, self.out.rng.u8(1..4));
-        match self.out.rng.u8(..9) {
-            _ if !self.is_odd() => {
-                if self.out.one_in(4) {
-                    format!("{usual} + {small}")
-                } else {
-                    usual
-                }
-            }
-            0 => format!("{usual} + {other}"),
-            1 => format!("{usual} - {other} + {extent}"),
-            2 => format!("{extent} - {usual}"),
-            3 => format!("{usual} * 2"),
-            4 => format!(
-                "{usual} {} {}",
-                self.out.word("floordiv ceildiv mod"),
-                small + 1
-            ),
-            5 => small.to_string(),
-            6 => "symbol(%m)".to_owned(),
-            7 => format!("symbol(%n) - {usual} + {extent}"),
-            _ => other,
-        }
-    }
-
-    fn place(&mut self, may_be_written: bool) -> String {
-        let mut picked = [self.counter(), self.counter()];
-        if picked[0] == picked[1] {
-            picked[0] = self.counter();
-        }
-        if !self.is_odd() {
-            picked.sort_by_key(|counter| self.counters.iter().position(|other| other == counter));
-        }
-        let [row, column] = picked.map(|counter| self.subscript(counter));
-        match self.out.rng.u8(..10) {
-            0 if may_be_written => format!(
-                "{}[] : memref<{}>",
-                self.out.word("%scalar %local"),
-                self.element
-            ),
-            1 if may_be_written => format!("%row[{column}] : {}", self.row_type()),
-            _ => {
-                let matrix = if may_be_written {
-                    self.out.word("%A %A %B")
-                } else {
-                    "%C"
-                };
-                format!("{matrix}[{row}, {column}] : {}", self.matrix_type())
-            }
-        }
-    }
-
-    fn combine(&mut self, lhs: &str, rhs: &str) -> String {
-        if self.is_odd() {
-            return self.out.combine(self.element, lhs, rhs);
-        }
-        let name = match self.element {
-            Ty::Float(_) => self.out.word("addf addf subf mulf"),
-            Ty::Int(_) => self.out.word("addi addi subi muli xori"),
-        };
-        self.out.binary(name, self.element, lhs, rhs)
-    }
-
-    fn condition(&mut self) -> String {
-        let (lhs, rhs) = (self.expression(0), self.expression(0));
-        self.out.compare(self.element, &lhs, &rhs)
-    }
-
-    fn expression(&mut self, depth: u32) -> String {
-        let ty = self.element;
-        match self.out.rng.u8(..16) {
-            0 => self.out.value(ty),
-            1 if self.is_odd() => {
-                let counter = self.counter();
-                let number = self
-                    .out
-                    .op(format_args!("arith.index_cast {counter} : index to i32"));
-                self.out.convert(&number, I32, ty)
-            }
-            2 if depth > 0 => {
-                let (condition, lhs, rhs) = (
-                    self.condition(),
-                    self.expression(depth - 1),
-                    self.expression(0),
-                );
-                self.out.select(ty, &condition, &lhs, &rhs)
-            }
-            3 if depth > 0 && self.is_odd() => {
-                let other = self
-                    .out
-                    .one_of(&[Ty::Float(32), Ty::Float(64), I32, Ty::Int(8), I64]);
-                let value = self.expression(depth - 1);
-                let converted = self.out.convert(&value, ty, other);
-                self.out.convert(&converted, other, ty)
-            }
-            4..=12 if depth > 0 => {
-                let (lhs, rhs) = (self.expression(depth - 1), self.expression(depth - 1));
-                self.combine(&lhs, &rhs)
-            }
-            _ => {
-                let feeds_back = self.out.one_in(self.feedback);
-                let place = self.place(feeds_back);
-                self.out.op(format_args!("affine.load {place}"))
-            }
-        }
-    }
-
-    fn assign(&mut self, mut value: String) {
-        let place = self.place(true);
-        if !self.out.one_in(3) {
-            let old = self.out.op(format_args!("affine.load {place}"));
-            value = self.combine(&old, &value);
-        }
-        self.out.line(format_args!("affine.store {value}, {place}"));
-        self.statements += 1;
-    }
-
-    /// A map of the outer counter `d` and of `m` and `n`, applied.
-    fn applied(&mut self, kind: &str, results: &str) -> String {
-        let arrow = if kind == "map" { "->" } else { ":" };
-        let (first, second) = (self.counter(), self.counter());
-        format!("affine_{kind}<(d, e)[m, n] {arrow} ({results})>({first}, {second})[%m, %n]")
-    }
-
-    fn bounds(&mut self) -> String {
-        let lower = match self.is_odd() {
-            true => self.out.one_of(&[
-                "m",
-                "d",
-                "d + 1",
-                "d - 3, 1",
-                "d floordiv 2",
-                "n - d, m",
-                "d * 2 - n, 0",
-            ]),
-            false => self.out.word("0 0 0 1"),
-        };
-        let fixed = (self.extent - self.out.rng.i64(0..2)).to_string();
-        let upper = match self.is_odd() {
-            true => self
-                .out
-                .one_of(&[
-                    "d",
-                    "d + 1, n",
-                    "d + 5, n",
-                    "n - d",
-                    "n ceildiv 2",
-                    "m + 8, n",
-                    "3",
-                ])
-                .to_owned(),
-            false => {
-                let usual = self.out.one_of(&["n", "n", "n - 1", &fixed]).to_owned();
-                self.sizes.bound(&mut self.out.rng, self.extent, usual)
-            }
-        };
-        let step = if self.is_odd() {
-            self.out.rng.u8(1..4)
-        } else {
-            1
-        };
-        format!(
-            "max {} to min {} step {step}",
-            self.applied("map", lower),
-            self.applied("map", &upper)
-        )
-    }
-
-    /// Opens an `affine.if`.
-    fn guard(&mut self) {
-        let set = self.out.one_of(&[
-            "d - m - 2 >= 0",
-            "d - e >= 0",
-            "d - e == 0",
-            "d mod 2 == 0",
-            "n - d - e >= 0",
-            "m - 3 * d + 7 >= 0",
-            "2 * d - n >= 0",
-            "d - 1 >= 0, n - e - 3 >= 0",
-            "n - 5 >= 0",
-        ]);
-        let test = self.applied("set", set);
-        self.out.line(format_args!("affine.if {test} {{"));
-    }
-
-    fn statement(&mut self, loops: usize) {
-        let is_guarded = self.out.one_in(2 * self.oddity);
-        let is_tested = loops == 0 && self.out.one_in(8);
-        if is_tested {
-            let condition = self.condition();
-            self.out.line(format_args!("scf.if {condition} {{"));
-        } else if is_guarded {
-            self.guard();
-        } else {
-            return self.plain_statement(loops);
-        }
-        self.plain_statement(loops);
-        if self.out.one_in(3) {
-            self.out.line("} else {");
-            self.plain_statement(0);
-        }
-        self.out.line("}");
-    }
-
-    fn plain_statement(&mut self, loops: usize) {
-        if loops == 0 {
-            let value = self.expression(2);
-            return self.assign(value);
-        }
-        let (counter, bounds, ty) = (self.out.name(), self.bounds(), self.element);
-        if loops == 1 && self.out.one_in(6) {
-            let (carried, init) = (self.out.name(), self.expression(0));
-            let total = self.out.op(format_args!(
-                "affine.for {counter} = {bounds} iter_args({carried} = {init}) -> {ty} {{"
-            ));
-            self.counters.push(counter);
-            let term = self.expression(1);
-            let next = self.combine(&carried, &term);
-            self.out
-                .line(format_args!("affine.yield {next} : {ty}\n}}"));
-            self.counters.pop();
-            return self.assign(total);
-        }
-        self.out
-            .line(format_args!("affine.for {counter} = {bounds} {{"));
-        self.counters.push(counter);
-        let outer = self.out.live.len();
-        if self.out.one_in(6) {
-            let shared = self.expression(1);
-            self.out.live.push((shared, ty));
-        }
-        if self.out.one_in(6) {
-            self.statement(0);
-        }
-        self.statement(loops - 1);
-        while self.statements < 4 && self.out.one_in(4) {
-            let depth = self.out.rng.usize(..loops);
-            self.statement(depth);
-        }
-        self.out.live.truncate(outer);
-        self.counters.pop();
-        self.out.line("}");
-    }
-
-    fn parameter_types(&self) -> Vec<String> {
-        let (matrix, scalar) = (self.matrix_type(), format!("memref<{}>", self.element));
-        [
-            vec![matrix; 3],
-            vec![self.row_type(), scalar],
-            vec!["index".to_owned(); 2],
-        ]
-        .concat()
-    }
-
-    fn kernel(&mut self, seed: u64, depth: usize) {
-        let names = MATRICES.iter().chain(&["%row", "%scalar", "%m", "%n"]);
-        let parameters = join(
-            names
-                .zip(self.parameter_types())
-                .map(|(name, ty)| format!("{name}: {ty}")),
-        );
+impl Harness {
+    fn kernel(&mut self, nest: &Nest) {
+        let Self { arrays, seed, .. } = *self;
+        let declare = |array: Array| format!("%{}: {}", array.name(), arrays.memref_type(array));
+        let parameters = join(PARAMETERS.map(declare));
         self.out.line(format_args!(
-            "func.func @kernel{seed}({parameters}) attributes {{no_inline}} {{"
+            "func.func @kernel{seed}({parameters}, %m: index, %n: index) attributes {{no_inline}} {{"
         ));
-        let (ty, first) = (self.element, self.out.constant(self.element));
+        let scalar = arrays.memref_type(Array::T);
+        let first = self.out.constant(arrays.element);
         self.out.line(format_args!(
-            "%local = memref.alloca() : memref<{ty}>\naffine.store {first}, %local[] : memref<{ty}>"
+            "%t = memref.alloca() : {scalar}\naffine.store {first}, %t[] : {scalar}"
         ));
-        self.statement(depth);
-        if self.statements < 3 && self.out.one_in(3) {
-            let depth = self.out.rng.usize(1..=depth);
-            self.statement(depth);
-        }
+        let surroundings = Surroundings {
+            element: arrays.element,
+            memref_type: &|array| arrays.memref_type(array),
+            operands: MapOperands::All,
+        };
+        ir::print(nest, &surroundings, &mut self.out);
         self.out.line("return\n}");
     }
 
-    /// Allocates `length` elements that all differ.
-    fn filled(&mut self, length: i64) -> (String, i64) {
-        let (ty, end) = (self.element, self.out.index(length));
-        let (buffer, at) = (
-            self.out
-                .op(format_args!("memref.alloc() : memref<{length}x{ty}>")),
-            self.out.name(),
-        );
-        self.out
-            .line(format_args!("scf.for {at} = %zero to {end} step %one {{"));
-        let (number, factor) = (
-            self.out
-                .op(format_args!("arith.index_cast {at} : index to i32")),
-            self.out.rng.i64(5..999),
-        );
-        let scaled = self.out.with_number("muli", I32, &number, factor);
-        let wrapped = self.out.with_number("remui", I32, &scaled, 1009);
-        let mut value = self.out.convert(&wrapped, I32, ty);
-        if let Ty::Float(_) = ty {
-            value = self.out.with_number("subf", ty, &value, 400);
-            value = self.out.with_number("divf", ty, &value, 701);
-        }
-        self.out.line(format_args!(
-            "memref.store {value}, {buffer}[{at}] : memref<{length}x{ty}>\n}}"
-        ));
-        (buffer, length)
-    }
-
-    /// `(buffer, length)` as a `ty` with these sizes and strides.
-    fn view(
-        &mut self,
-        (buffer, length): &(String, i64),
-        offset: &str,
-        shape: &[(i64, i64)],
-        ty: &str,
-    ) -> String {
-        let (sizes, strides) = (
-            join(shape.iter().map(|dim| dim.0)),
-            join(shape.iter().map(|dim| dim.1)),
-        );
-        self.out.op(format_args!(
-            "memref.reinterpret_cast {buffer} to offset: [{offset}], sizes: [{sizes}], strides: [{strides}] \
-             : memref<{length}x{}> to {ty}",
-            self.element
-        ))
-    }
-
-    /// The matrices of one call.
-    fn matrices(&mut self, buffers: &[(String, i64)], may_overlap: bool) -> [String; 3] {
-        let (size, ty) = (self.size(), self.matrix_type());
-        [0, 1, 2].map(|own: i64| {
-            let shares = may_overlap && self.out.rng.bool();
-            let Layout::Windows { stride } = self.layout else {
-                let whole = format!("memref<{size}x{size}x{}>", self.element);
-                let view = self.view(
-                    &buffers[if shares { 0 } else { own as usize }],
-                    "0",
-                    &[(size, size), (size, 1)],
-                    &whole,
-                );
-                return self
-                    .out
-                    .op(format_args!("memref.cast {view} : {whole} to {ty}"));
-            };
-            let offset = if shares {
-                self.out.one_of(&[0, 1, 2, 5, size, size + 1])
-            } else {
-                own * size * size * stride
-            };
-            let offset = self.out.index(offset);
-            self.view(
-                &buffers[0],
-                &offset,
-                &[(size, size * stride), (size, stride)],
-                &ty,
-            )
-        })
-    }
-
-    fn main(&mut self, seed: u64) {
-        let (size, ty, extent) = (self.size(), self.element, self.extent);
+    fn main(&mut self) {
+        let Self { arrays, seed, .. } = *self;
         self.out
             .line(format_args!("func.func @main{seed}() -> i64 {{"));
         self.out
             .line("%zero = arith.constant 0 : index\n%one = arith.constant 1 : index");
-        let mut buffers = match self.layout {
-            Layout::Whole { .. } => Vec::from([(); 3].map(|()| self.filled(size * size))),
-            Layout::Windows { stride } => vec![self.filled(3 * size * size * stride)],
+        let area = arrays.size * arrays.size;
+        let mut buffers = match arrays.layout {
+            Layout::Static | Layout::Dynamic => (0..3).map(|_| self.filled(area)).collect(),
+            Layout::Windows { stride } => vec![self.filled(3 * area * stride)],
         };
-        let (row, cell) = (self.filled(size), self.filled(1));
-        let scalar = self.view(&cell, "0", &[], &format!("memref<{ty}>"));
-        for call in 0..3 {
-            let matrices = join(self.matrices(&buffers, call == 2));
-            let m = self.out.rng.i64(0..extent / 2);
-            let n = if call == 0 {
-                extent
-            } else {
-                self.out.rng.i64(0..=extent)
-            };
-            let (m, n, types) = (
-                self.out.index(m),
-                self.out.index(n),
-                join(self.parameter_types()),
-            );
+        let row = self.filled(arrays.size);
+        let cell = self.filled(1);
+        let scalar = self.view(&cell, "0", &[], &arrays.memref_type(Array::S));
+
+        let types = join(PARAMETERS.map(|array| arrays.memref_type(array)));
+        let calls = [
+            (self.extent, Overlap::Never),
+            (self.out.rng.i64(0..=self.extent), Overlap::Never),
+            (self.out.rng.i64(0..=self.extent), Overlap::Sometimes),
+        ];
+        for (n, overlap) in calls {
+            let matrices = join((0..3).map(|position| self.matrix(&buffers, position, overlap)));
+            let m = self.out.rng.i64(0..self.extent / 2);
+            let m = self.out.index(m);
+            let n = self.out.index(n);
             self.out.line(format_args!(
-                "call @kernel{seed}({matrices}, {}, {scalar}, {m}, {n}) : ({types}) -> ()",
-                row.0
+                "call @kernel{seed}({matrices}, {}, {scalar}, {m}, {n}) : ({types}, index, index) -> ()",
+                row.name
             ));
         }
+
         buffers.extend([row, cell]);
         let mut sum = self.out.number(I64, 0);
-        for (buffer, length) in buffers {
-            let (end, at, before) = (self.out.index(length), self.out.name(), self.out.name());
-            sum = self.out.op(format_args!(
-                "scf.for {at} = %zero to {end} step %one iter_args({before} = {sum}) -> i64 {{"
-            ));
-            let value = self.out.op(format_args!(
-                "memref.load {buffer}[{at}] : memref<{length}x{ty}>"
-            ));
-            let after = self.out.mix(&before, &value, ty);
-            self.out.line(format_args!(
-                "scf.yield {after} : i64\n}}\nmemref.dealloc {buffer} : memref<{length}x{ty}>"
-            ));
+        for buffer in &buffers {
+            sum = self.sum_and_free(buffer, &sum);
         }
         self.out.line(format_args!("return {sum} : i64\n}}"));
+    }
+
+    /// Allocates `length` elements that all differ.
+    fn filled(&mut self, length: i64) -> Buffer {
+        let out = &mut self.out;
+        let element = self.arrays.element;
+        let ty = format!("memref<{length}x{element}>");
+        let name = out.op(format_args!("memref.alloc() : {ty}"));
+        let end = out.index(length);
+        let at = out.name();
+        out.line(format_args!("scf.for {at} = %zero to {end} step %one {{"));
+        let position = out.op(format_args!("arith.index_cast {at} : index to i32"));
+        let factor = out.rng.i64(5..999);
+        let scaled = out.with_number("muli", I32, &position, factor);
+        let wrapped = out.with_number("remui", I32, &scaled, 1009);
+        let mut value = out.convert(&wrapped, I32, element);
+        if let Ty::Float(_) = element {
+            value = out.with_number("subf", element, &value, 400);
+            value = out.with_number("divf", element, &value, 701);
+        }
+        out.line(format_args!(
+            "memref.store {value}, {name}[{at}] : {ty}\n}}"
+        ));
+        Buffer { name, length, ty }
+    }
+
+    /// `buffer` as a `ty` with these `strides`.
+    fn view(&mut self, buffer: &Buffer, offset: &str, strides: &[i64], ty: &str) -> String {
+        let sizes = join(vec![self.arrays.size; strides.len()]);
+        let strides = join(strides);
+        self.out.op(format_args!(
+            "memref.reinterpret_cast {} to offset: [{offset}], sizes: [{sizes}], strides: [{strides}] : {} to {ty}",
+            buffer.name, buffer.ty
+        ))
+    }
+
+    /// The matrix for the parameter at `position`.
+    fn matrix(&mut self, buffers: &[Buffer], position: usize, overlap: Overlap) -> String {
+        let Arrays { element, size, .. } = self.arrays;
+        let ty = self.arrays.memref_type(Array::A);
+        let is_shared = overlap == Overlap::Sometimes && self.out.rng.bool();
+        if let Layout::Windows { stride } = self.arrays.layout {
+            let offset = if is_shared {
+                self.out.one_of(&[0, 1, 2, 5, size, size + 1])
+            } else {
+                position as i64 * size * size * stride
+            };
+            let offset = self.out.index(offset);
+            return self.view(&buffers[0], &offset, &[size * stride, stride], &ty);
+        }
+        let buffer = &buffers[if is_shared { 0 } else { position }];
+        let whole = format!("memref<{size}x{size}x{element}>");
+        let view = self.view(buffer, "0", &[size, 1], &whole);
+        self.out
+            .op(format_args!("memref.cast {view} : {whole} to {ty}"))
+    }
+
+    /// The checksum `sum` with the elements of `buffer` mixed in.
+    fn sum_and_free(&mut self, buffer: &Buffer, sum: &str) -> String {
+        let Buffer { name, length, ty } = buffer;
+        let out = &mut self.out;
+        let end = out.index(length);
+        let at = out.name();
+        let before = out.name();
+        let result = out.op(format_args!(
+            "scf.for {at} = %zero to {end} step %one iter_args({before} = {sum}) -> i64 {{"
+        ));
+        let value = out.op(format_args!("memref.load {name}[{at}] : {ty}"));
+        let after = out.mix(&before, &value, self.arrays.element);
+        out.line(format_args!("scf.yield {after} : i64\n}}"));
+        out.line(format_args!("memref.dealloc {name} : {ty}"));
+        result
     }
 }

@@ -3,6 +3,10 @@
 use fastrand::Rng;
 
 use super::Sizes;
+use crate::nests::c::{self, Matrices, Surroundings};
+use crate::nests::{
+    Array, Bounds, Choices, D, E, Expressions, M, N, Operator, Profile, Siblings, number,
+};
 
 /// The extent of a program that runs.
 const SMALL_EXTENT: i64 = 12;
@@ -17,7 +21,6 @@ const ELEMENTS: [&str; 9] = [
     "signed char",
     "unsigned char",
 ];
-const COUNTERS: [&str; 3] = ["i", "j", "k"];
 
 /// What the programs of one file share.
 const PRELUDE: &str = "#include <stdio.h>
@@ -38,66 +41,49 @@ pub fn file(seeds: impl Iterator<Item = u64> + Clone, sizes: Sizes) -> String {
     format!("{PRELUDE}{programs}int main(void) {{\n{calls}}}\n")
 }
 
-struct Generator {
-    rng: Rng,
-    sizes: Sizes,
-    /// Counters and `n` are at most this, and subscripts below `2 * extent + 4`.
-    extent: i64,
-    element: &'static str,
-    is_flat: bool,
-    depth: usize,
-    oddity: u32,
-    statements: usize,
-}
-
 fn program(seed: u64, sizes: Sizes) -> String {
     let mut rng = Rng::with_seed(seed);
-    let (element, is_flat, oddity) = (
-        rng.choice(ELEMENTS).unwrap(),
-        rng.u8(..4) == 0,
-        2 << rng.u32(..4),
-    );
-    let counter = rng.choice(["int", "int", "int", "long", "short"]).unwrap();
-    let (loops, is_restricted) = (rng.choice([1, 2, 2, 3]).unwrap(), rng.u8(..3) == 0);
-    let extent = sizes.extent(&mut rng, loops, SMALL_EXTENT);
-    let size = 2 * extent + 4;
-    let (overlap, [m, n]) = (
-        rng.choice([0, 1, 3, 28, 29]).unwrap(),
-        [extent / 2, extent].map(|most| rng.i64(0..=most)),
-    );
-    let restrict = if is_restricted { "restrict" } else { "" };
-    let (parameter, argument) = match is_flat {
-        true => (format!("{element} *{restrict} @"), "@".to_owned()),
-        false => (
-            format!("{element} (*{restrict} @)[width]"),
-            format!("({element} (*)[SIZE])(@)"),
-        ),
+    let element = rng.choice(ELEMENTS).unwrap();
+    let matrices = match rng.u8(..4) {
+        0 => Matrices::Flat,
+        _ => Matrices::Nested,
     };
-    let [a, b, c] = ["A", "B", "C"].map(|name| parameter.replace('@', name));
-    let [first, second, third, shifted] = [
-        "pool",
-        "pool + SIZE * SIZE",
-        "pool + 2 * SIZE * SIZE",
-        "pool + overlap",
-    ]
-    .map(|start| argument.replace('@', start));
-    let shifted = if is_restricted { &second } else { &shifted };
-    let scale = if matches!(element, "double" | "float") {
+    let surroundings = Surroundings { element, matrices };
+    let depth = rng.choice([1, 2, 2, 3]).unwrap();
+    let extent = sizes.extent(&mut rng, depth, SMALL_EXTENT);
+    let nest = profile(&mut rng, &surroundings, depth, extent, sizes).generate(&mut rng);
+    let region = c::print(&nest, &surroundings, &mut rng);
+
+    let is_restricted = rng.u8(..3) == 0;
+    let restrict = if is_restricted { "restrict" } else { "" };
+    let [a, b, c] = ["A", "B", "C"].map(|name| match matrices {
+        Matrices::Flat => format!("{element} *{restrict} {name}"),
+        Matrices::Nested => format!("{element} (*{restrict} {name})[width]"),
+    });
+    let matrix_at = |start: &str| match matrices {
+        Matrices::Flat => start.to_owned(),
+        Matrices::Nested => format!("({element} (*)[SIZE])({start})"),
+    };
+    let first = matrix_at("pool");
+    let second = matrix_at("pool + SIZE * SIZE");
+    let third = matrix_at("pool + 2 * SIZE * SIZE");
+    // The last call passes two matrices that overlap, unless that is undefined.
+    let shifted = if is_restricted {
+        second.clone()
+    } else {
+        matrix_at("pool + overlap")
+    };
+    let overlap = rng.choice([0, 1, 3, 28, 29]).unwrap();
+
+    let counter = rng.choice(["int", "int", "int", "long", "short"]).unwrap();
+    let size = 2 * extent + 4;
+    let m = rng.i64(0..=extent / 2);
+    let n = rng.i64(0..=extent);
+    let scale = if surroundings.is_float() {
         "701.0"
     } else {
         "1"
     };
-    let mut generator = Generator {
-        rng,
-        sizes,
-        extent,
-        element,
-        is_flat,
-        depth: 0,
-        oddity,
-        statements: 0,
-    };
-    let region = generator.statements(loops);
     format!(
         "#undef SIZE
 #define SIZE {size}L
@@ -124,190 +110,99 @@ static unsigned long main{seed}(void) {{
     )
 }
 
-impl Generator {
-    fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
-        choices[self.rng.usize(..choices.len())]
-    }
+/// Counters and `n` are at most `extent`, and so subscripts below `2 * extent + 4`.
+fn profile(
+    rng: &mut Rng,
+    surroundings: &Surroundings,
+    depth: usize,
+    extent: i64,
+    sizes: Sizes,
+) -> Profile {
+    use Operator::{Add, And, Multiply, Subtract, Xor};
 
-    fn is_odd(&mut self) -> bool {
-        self.rng.u32(..self.oddity) == 0
+    let oddity = rng.choice([0.5, 0.25, 0.125, 0.0625]).unwrap();
+    let operators = if surroundings.is_float() {
+        [Add, Add, Subtract, Multiply, Multiply]
+    } else {
+        [Add, Subtract, Multiply, Xor, And]
+    };
+    let subscripts = Choices::of([D, D, D, D + 1, D + 2]).or_unusually([
+        D + E,
+        D - E + extent,
+        number(extent) - D,
+        D * 2,
+        D.floor_div(2),
+        D.modulo(3),
+        number(2),
+        M,
+        N - D + extent,
+    ]);
+    Profile {
+        depth,
+        oddity,
+        has_m: true,
+        sibling_before: 1.0 / 6.0,
+        sibling_after: 0.25,
+        siblings: Siblings::Anywhere,
+        max_siblings: 3,
+        bounds: vec![bounds(extent, sizes)],
+        stride: oddity * 2.0 / 3.0,
+        guard: oddity / 4.0,
+        guards: vec![
+            vec![D.above(M)],
+            vec![D.above(M + 1)],
+            vec![D.at_most(E)],
+            vec![D.equals(E)],
+            vec![D.differs_from(E)],
+            vec![D.modulo(2).equals(0)],
+            vec![(D + E).below(N)],
+            vec![N.below(5)],
+        ],
+        branch_around_assignment: oddity / 4.0,
+        branch_around_loop: oddity / 4.0,
+        otherwise: 1.0 / 3.0,
+        compound_condition: 0.3,
+        guarded_choice: 0.5,
+        update: 0.75,
+        updates: Choices::of([Add, Add, Subtract]),
+        expression_depth: 2,
+        expressions: Expressions {
+            constant: 0.1,
+            index: oddity / 16.0,
+            binary: 9.0 / 16.0,
+            branch: 1.0 / 16.0,
+            ..Expressions::default()
+        },
+        operators: Choices::of(operators),
+        indices: vec![D, D - E],
+        written: [
+            vec![Array::A; 12],
+            vec![Array::B; 7],
+            vec![Array::Row, Array::Row, Array::S, Array::T],
+        ]
+        .concat(),
+        read_only: vec![Array::C],
+        feedback: 0.5,
+        subscripts,
+        ..Profile::default()
     }
+}
 
-    fn is_float(&self) -> bool {
-        matches!(self.element, "double" | "float")
-    }
-
-    fn counter(&mut self) -> &'static str {
-        if self.depth == 0 {
-            "m"
-        } else {
-            self.pick(&COUNTERS[..self.depth])
-        }
-    }
-
-    /// One of the `forms`, with counters for its `d` and `e`, and the extent for its `E`.
-    fn form(&mut self, forms: &[&str]) -> String {
-        let (first, second) = (self.counter(), self.counter());
-        self.pick(forms)
-            .replace('d', first)
-            .replace('e', second)
-            .replace('E', &self.extent.to_string())
-    }
-
-    fn subscript(&mut self) -> String {
-        match self.is_odd() {
-            true => self.form(&[
-                "d + e",
-                "d - e + E",
-                "E - d",
-                "2 * d",
-                "d / 2",
-                "d % 3",
-                "2",
-                "m",
-                "n - d + E",
-            ]),
-            false => self.form(&["d", "d", "d", "d + 1", "d + 2"]),
-        }
-    }
-
-    fn place(&mut self, arrays: &[&str]) -> String {
-        let (array, row, column) = (self.pick(arrays), self.subscript(), self.subscript());
-        match self.rng.u8(..12) {
-            0 => self.pick(&["s", "t"]).to_owned(),
-            1 => format!("row[{column}]"),
-            _ if self.is_flat => format!("{array}[({row}) * width + ({column})]"),
-            _ => format!("{array}[{row}][{column}]"),
-        }
-    }
-
-    fn expression(&mut self, depth: u32) -> String {
-        match self.rng.u8(..16) {
-            0 => self.pick(&["2", "3", "7"]).to_owned(),
-            1 if self.is_float() => self.pick(&["0.1", "0.25f", "-1.5"]).to_owned(),
-            2 if self.is_odd() => self.form(&["d", "(d - e)"]),
-            3 if depth > 0 => format!(
-                "({} ? {} : {})",
-                self.test(),
-                self.expression(depth - 1),
-                self.expression(0)
-            ),
-            4..=12 if depth > 0 => {
-                let operators = if self.is_float() {
-                    ["+", "+", "-", "*", "*"]
-                } else {
-                    ["+", "-", "*", "^", "&"]
-                };
-                // The cast keeps narrow integers so small that the next operation cannot overflow.
-                let cast = if self.is_float() {
-                    String::new()
-                } else {
-                    format!("({})", self.element)
-                };
-                format!(
-                    "{cast}({} {} {})",
-                    self.expression(depth - 1),
-                    self.pick(&operators),
-                    self.expression(depth - 1)
-                )
-            }
-            _ => self.place(&["A", "B", "C", "C", "C"]),
-        }
-    }
-
-    fn test(&mut self) -> String {
-        match self.rng.u8(..5) {
-            0 | 1 => format!(
-                "{} {} {}",
-                self.expression(0),
-                self.pick(&["<", ">=", "!="]),
-                self.expression(0)
-            ),
-            2 => format!(
-                "({} {} {})",
-                self.test(),
-                self.pick(&["&&", "||"]),
-                self.form(&["d > m", "d != e"])
-            ),
-            _ => self.form(&[
-                "d > m + 1",
-                "d <= e",
-                "d == e",
-                "d % 2 == 0",
-                "d + e < n",
-                "!(n < 5)",
-            ]),
-        }
-    }
-
-    fn loop_header(&mut self) -> String {
-        let lower = match self.is_odd() {
-            true => self.form(&["m", "d", "d + 1", "MAX(d - 3, 1)", "d / 2"]),
-            false => self.form(&["0", "0", "1"]),
-        };
-        let upper = match self.is_odd() {
-            true => self.form(&["d", "MIN(d + 5, n)", "n - d", "(n + 1) / 2", "3"]),
-            false => {
-                let usual = self.form(&["n", "n", "n - 1", "E"]);
-                self.sizes.bound(&mut self.rng, self.extent, usual)
-            }
-        };
-        let (counter, step) = (
-            COUNTERS[self.depth],
-            if self.is_odd() { self.rng.u8(1..4) } else { 1 },
-        );
-        match self.rng.u8(..8) {
-            0 => {
-                format!("for ({counter} = {upper} - 1; {counter} >= {lower}; {counter} -= {step})")
-            }
-            1 => {
-                format!("for ({counter} = {lower}; {counter} <= {upper} - 1; {counter} += {step})")
-            }
-            2 => format!("for (int {counter} = {lower}; {counter} < {upper}; {counter} += {step})"),
-            _ => format!("for ({counter} = {lower}; {counter} < {upper}; {counter} += {step})"),
-        }
-    }
-
-    fn statement(&mut self, loops: usize) -> String {
-        if self.rng.u32(..2 * self.oddity) == 0 {
-            let otherwise = if self.rng.u8(..3) == 0 {
-                format!(" else {{\n{}}}", self.statement(0))
-            } else {
-                String::new()
-            };
-            return format!(
-                "if ({}) {{\n{}}}{otherwise}\n",
-                self.test(),
-                self.statement(loops)
-            );
-        }
-        if loops == 0 {
-            self.statements += 1;
-            return format!(
-                "{} {} {};\n",
-                self.place(&["A", "A", "B"]),
-                self.pick(&["=", "+=", "+=", "-="]),
-                self.expression(2)
-            );
-        }
-        let header = self.loop_header();
-        self.depth += 1;
-        let body = self.statements(loops - 1);
-        self.depth -= 1;
-        format!("{header} {{\n{body}}}\n")
-    }
-
-    fn statements(&mut self, loops: usize) -> String {
-        let mut text = if self.rng.u8(..6) == 0 {
-            self.statement(0)
-        } else {
-            String::new()
-        };
-        text += &self.statement(loops);
-        while self.statements < 4 && self.rng.u8(..4) == 0 {
-            let depth = self.rng.usize(..=loops);
-            text += &self.statement(depth);
-        }
-        text
-    }
+fn bounds(extent: i64, sizes: Sizes) -> Bounds {
+    let lower = Choices::of_single([0, 0, 1].map(number)).or_unusually([
+        vec![M],
+        vec![D],
+        vec![D + 1],
+        vec![D - 3, number(1)],
+        vec![D.floor_div(2)],
+    ]);
+    let usual_ends = vec![N, N, N - 1, number(extent)];
+    let upper = Choices::of_single(sizes.upper_bounds(extent, usual_ends)).or_unusually([
+        vec![D],
+        vec![D + 5, N],
+        vec![N - D],
+        vec![N.ceil_div(2)],
+        vec![number(3)],
+    ]);
+    Bounds { lower, upper }
 }

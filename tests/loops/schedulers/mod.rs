@@ -1,35 +1,37 @@
 //! Every scheduler and tiling keeps the results of a nest.
 
-mod generator;
+mod program;
 
 use terrace::ir::pass::{PassManager, Report};
 use terrace::prelude::*;
 
+use self::program::program;
 use crate::seeds::seeds;
 
+/// What `@main` gives for several sizes, the last time with one matrix passed twice.
 fn results(module: &Ir) -> Result<Vec<String>> {
-    let run = |(n, same): (i64, i64)| {
-        Ok(Interpreter::new(module)
-            .call("main", &[Int::new(n, 64).into(), Int::new(same, 1).into()])?[0]
-            .to_string())
-    };
-    [(0, 0), (2, 0), (7, 0), (5, 1)]
-        .into_iter()
-        .map(run)
-        .collect()
+    let mut results = Vec::new();
+    for (n, same) in [(0, 0), (2, 0), (7, 0), (5, 1)] {
+        let arguments = [Int::new(n, 64).into(), Int::new(same, 1).into()];
+        let returned = Interpreter::new(module).call("main", &arguments)?;
+        results.push(returned[0].to_string());
+    }
+    Ok(results)
 }
 
 fn keeps_results(pipeline: &str) {
-    let (context, seeds) = (Context::new(terrace::registry()), seeds(0..70));
+    let context = Context::new(terrace::registry());
     let pipeline = Pipeline::parse(&context, pipeline).unwrap();
     let mut manager = PassManager::default();
     manager.remarks = true;
+    let seeds = seeds(0..70);
     let mut reordered = 0;
     for seed in seeds.clone() {
-        let text = generator::program(seed);
+        let text = program(seed);
         let before = Ir::parse(&context, &Source::new("random.mlir", &*text))
             .unwrap_or_else(|error| panic!("{error}\n{text}"));
-        let (mut after, mut report) = (before.clone(), Report::default());
+        let mut after = before.clone();
+        let mut report = Report::default();
         let outcome = manager
             .run(&pipeline, &mut after, &mut report)
             .and_then(|()| results(&after));
@@ -62,17 +64,17 @@ fn feautrier_with_tiles() {
 }
 
 #[test]
-fn isl_with_tiles() {
+fn locality_with_tiles() {
     keeps_results("affine-schedule{tile=2 inner-tile=3 budget=2000000}");
 }
 
 #[test]
-fn isl_with_tiles_for_small_caches() {
+fn locality_with_tiles_for_small_caches() {
     keeps_results("affine-schedule{expand commute caches=1,1 budget=2000000}");
 }
 
 #[test]
-fn isl_then_tiling_of_its_output() {
+fn locality_then_tiling_of_its_output() {
     keeps_results("affine-schedule{budget=2000000},affine-tile{size=3 budget=2000000}");
 }
 

@@ -1,5 +1,7 @@
 //! Arithmetic whose every bit is defined, apart from those of a NaN, which nothing looks at.
 
+#![allow(dead_code, reason = "each generator uses a part")]
+
 use std::fmt;
 
 use crate::writer::{self, ValueType};
