@@ -20,10 +20,8 @@ fn problem(domain: &str, dependences: &str) -> Result<Problem> {
 /// Compares times on the domain alone.
 fn assert_times(schedule: &Schedule, problem: &Problem, expected: &str) -> Result {
     let domain = problem.domain(&problem.statement_ids())?;
-    let (times, expected) = (
-        schedule.to_union_map(problem)?,
-        UnionMap::parse(&format!("[n] -> {{ {expected} }}"))?,
-    );
+    let times = schedule.to_union_map(problem)?;
+    let expected = UnionMap::parse(&format!("[n] -> {{ {expected} }}"))?;
     assert!(
         times
             .intersect_domain(&domain)?
@@ -63,9 +61,14 @@ fn all_objectives_agree_on_a_uniform_recurrence() -> Result {
 #[test]
 fn rational_times_are_rounded_down() -> Result {
     let chains = problem("S[i] : 0 <= i <= n", "S[i] -> S[i + 3]")?;
-    objectives()
-        .iter()
-        .try_for_each(|it| assert_times(&chains.solve(it)?, &chains, "S[i] -> [floor(i / 3)]"))
+    for scheduler in objectives() {
+        assert_times(
+            &chains.solve(&scheduler)?,
+            &chains,
+            "S[i] -> [floor(i / 3)]",
+        )?;
+    }
+    Ok(())
 }
 
 #[test]
@@ -115,13 +118,8 @@ fn a_refusal_names_only_the_edges_that_conflict() -> Result {
 #[test]
 fn splitting_beats_every_affine_schedule() -> Result {
     let mirror = problem("S[i] : 0 <= i <= 2n", "S[i] -> S[2n - i] : i < n")?;
-    assert_eq!(
-        (
-            steps(&Feautrier1d::new(Latency), &mirror)?,
-            steps(&Piecewise, &mirror)?
-        ),
-        (11, 2)
-    );
+    assert_eq!(steps(&Feautrier1d::new(Latency), &mirror)?, 11);
+    assert_eq!(steps(&Piecewise, &mirror)?, 2);
     assert_eq!(
         steps(&Piecewise, &problem(SQUARE, "S[i, j] -> S[j, i] : i < j")?)?,
         2

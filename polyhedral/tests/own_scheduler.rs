@@ -19,11 +19,8 @@ impl Scheduler for Distribute {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
         let source = Original.schedule(problem)?;
         let components = problem.dependences().components(&problem.statement_ids());
-        Ok(Schedule::sequence(
-            components
-                .iter()
-                .map(|component| source.restricted_to(component)),
-        ))
+        let parts = components.iter().map(|it| source.restricted_to(it));
+        Ok(Schedule::sequence(parts))
     }
 }
 
@@ -61,7 +58,8 @@ fn an_illegal_answer_is_a_warning_with_a_witness() -> terrace_ir::Result {
     let [warning] = &report.diagnostics[..] else {
         panic!("{:?}", report.diagnostics)
     };
-    assert_eq!((loops, warning.severity()), (1, Severity::Warning));
+    assert_eq!(loops, 1);
+    assert_eq!(warning.severity(), Severity::Warning);
     assert!(
         warning
             .message()

@@ -79,7 +79,8 @@ fn an_instance_that_waits_for_itself_has_no_schedule() -> Result {
 #[test]
 fn the_check_refuses_each_kind_of_wrong_schedule() -> Result {
     let chain = problem("A[i] : 0 <= i < n; B[]", "A[i] -> A[i + 1]; A[0] -> B[]")?;
-    let (a, b) = (Schedule::Leaf(vec![0]), Schedule::Leaf(vec![1]));
+    let a = Schedule::Leaf(vec![0]);
+    let b = Schedule::Leaf(vec![1]);
     let by = |time: &str| {
         PwAff::parse(time).map(|time| Schedule::nest([Row::from([(0, time)])], a.clone()))
     };

@@ -54,7 +54,8 @@ impl AstNode {
     }
 }
 
-/// How many rows are outside the one that `iterator` runs over. isl calls it `c2`, or `c2_0` if a parameter has that name.
+/// How many rows are outside the one that `iterator` runs over. isl calls it `c2`, or `c2_0` if a
+/// parameter has that name.
 pub(crate) fn schedule_depth(iterator: &str) -> Option<usize> {
     iterator.strip_prefix('c')?.split('_').next()?.parse().ok()
 }
@@ -88,6 +89,16 @@ pub(crate) enum AstOp {
     Gt,
     Call,
 }
+
+// The codes of `enum isl_ast_node_type`.
+const NODE_FOR: usize = 1;
+const NODE_IF: usize = 2;
+const NODE_BLOCK: usize = 3;
+const NODE_USER: usize = 5;
+
+// The codes of `enum isl_ast_expr_type`.
+const EXPR_OP: usize = 0;
+const EXPR_ID: usize = 1;
 
 objects! {
     struct Build = "isl_ast_build";
@@ -144,7 +155,8 @@ impl ScheduleTree {
                 tree: *mut c_void,
             ) -> *mut c_void;
         }
-        let (build, tree) = (context.to_build()?, self.without_shifts()?);
+        let build = context.to_build()?;
+        let tree = self.without_shifts()?;
         // SAFETY: the function keeps the build, takes the tree and gives a new node.
         let root: Node =
             unsafe { call(|_| isl_ast_build_node_from_schedule(build.keep(), tree.take()))? };
@@ -158,43 +170,51 @@ fn unexpected(what: &str, code: usize) -> Error {
 
 impl Node {
     fn read(&self) -> Result<AstNode> {
-        Ok(match self.type_code()? {
-            1 => {
-                let (iterator, init) = (self.iterator()?.name()?, self.init()?.read()?);
-                let body = Box::new(self.body()?.read()?);
-                if self.is_degenerate()? {
-                    return Ok(AstNode::Let {
-                        iterator,
-                        value: init,
-                        body,
-                    });
-                }
-                AstNode::For {
-                    iterator,
-                    init,
-                    condition: self.loop_condition()?.read()?,
-                    step: self.step()?.read()?,
-                    body,
-                }
+        match self.type_code()? {
+            NODE_FOR => self.read_for(),
+            NODE_IF => self.read_if(),
+            NODE_BLOCK => {
+                let children = self.children()?.to_vec()?;
+                let nodes = children.iter().map(Self::read).collect::<Result<_>>()?;
+                Ok(AstNode::Block(nodes))
             }
-            2 => AstNode::If {
-                condition: self.if_condition()?.read()?,
-                then: Box::new(self.then_node()?.read()?),
-                otherwise: Box::new(if self.has_else()? {
-                    self.else_node()?.read()?
-                } else {
-                    AstNode::Block(Vec::new())
-                }),
-            },
-            3 => AstNode::Block(
-                self.children()?
-                    .to_vec()?
-                    .iter()
-                    .map(Self::read)
-                    .collect::<Result<_>>()?,
-            ),
-            5 => AstNode::Instance(self.instance()?.read()?),
-            code => return Err(unexpected("a node", code)),
+            NODE_USER => Ok(AstNode::Instance(self.instance()?.read()?)),
+            code => Err(unexpected("a node", code)),
+        }
+    }
+
+    fn read_for(&self) -> Result<AstNode> {
+        let iterator = self.iterator()?.name()?;
+        let init = self.init()?.read()?;
+        let body = Box::new(self.body()?.read()?);
+        if self.is_degenerate()? {
+            return Ok(AstNode::Let {
+                iterator,
+                value: init,
+                body,
+            });
+        }
+        Ok(AstNode::For {
+            iterator,
+            init,
+            condition: self.loop_condition()?.read()?,
+            step: self.step()?.read()?,
+            body,
+        })
+    }
+
+    fn read_if(&self) -> Result<AstNode> {
+        let condition = self.if_condition()?.read()?;
+        let then = self.then_node()?.read()?;
+        let otherwise = if self.has_else()? {
+            self.else_node()?.read()?
+        } else {
+            AstNode::Block(Vec::new())
+        };
+        Ok(AstNode::If {
+            condition,
+            then: Box::new(then),
+            otherwise: Box::new(otherwise),
         })
     }
 }
@@ -206,11 +226,11 @@ impl Expr {
 
     fn read(&self) -> Result<AstExpr> {
         Ok(match self.type_code()? {
-            0 => {
+            EXPR_OP => {
                 let args = (0..self.arg_count()?).map(|position| self.arg(position)?.read());
                 AstExpr::Op(self.op()?, args.collect::<Result<_>>()?)
             }
-            1 => AstExpr::Name(self.name()?),
+            EXPR_ID => AstExpr::Name(self.name()?),
             _ => AstExpr::Int(self.value()?.to_i64()?),
         })
     }

@@ -1,4 +1,13 @@
 //! How Rust values cross into isl and back, and the macros that declare its types and functions.
+//!
+//! To use one more function of isl, add a line to a `methods!` block. It gives the Rust signature,
+//! whether isl's header marks the objects `__isl_take` or `__isl_keep`, and the C name:
+//!
+//! ```text
+//! pub fn intersect(other: &Set) -> Set = take isl_set_intersect;
+//! ```
+//!
+//! A function that takes some objects and keeps others is declared by hand, and run through `call`.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
@@ -79,12 +88,15 @@ impl Output for String {
     type Raw = *mut c_char;
 
     unsafe fn adopt(raw: *mut c_char) -> Option<Self> {
+        if raw.is_null() {
+            return None;
+        }
         // SAFETY: isl gives a terminated string from `malloc`.
-        (!raw.is_null()).then(|| unsafe {
+        unsafe {
             let text = CStr::from_ptr(raw).to_string_lossy().into_owned();
             libc::free(raw.cast::<c_void>());
-            text
-        })
+            Some(text)
+        }
     }
 }
 
@@ -93,12 +105,12 @@ impl Output for Option<String> {
     type Raw = *const c_char;
 
     unsafe fn adopt(raw: *const c_char) -> Option<Self> {
+        if raw.is_null() {
+            return Some(None);
+        }
         // SAFETY: the string belongs to an argument of the call, which is still borrowed.
-        Some((!raw.is_null()).then(|| {
-            unsafe { CStr::from_ptr(raw) }
-                .to_string_lossy()
-                .into_owned()
-        }))
+        let name = unsafe { CStr::from_ptr(raw) };
+        Some(Some(name.to_string_lossy().into_owned()))
     }
 }
 
@@ -135,7 +147,8 @@ macro_rules! objects {
 
             impl Drop for $name {
                 fn drop(&mut self) {
-                    // SAFETY: the wrapper owns one reference, and its context is dropped after this.
+                    // SAFETY: the wrapper owns one reference, and its context is dropped after
+                    // this.
                     unsafe { free(self.raw) };
                 }
             }
@@ -148,7 +161,8 @@ macro_rules! objects {
                 }
 
                 fn take(self) -> *mut c_void {
-                    // SAFETY: the object is alive. A failed copy is null, which every function of isl passes on.
+                    // SAFETY: the object is alive. A failed copy is null, which every function of
+                    // isl passes on.
                     unsafe { copy(self.raw) }
                 }
             }
@@ -191,7 +205,8 @@ macro_rules! methods {
                         $($arg: <$ty as Argument>::Raw),*
                     ) -> <$output as Output>::Raw;
                 }
-                // SAFETY: the declaration follows isl's header, and the arguments are alive in the one context.
+                // SAFETY: the declaration follows isl's header, and the arguments are alive in the
+                // one context.
                 unsafe { call(|_| $function(Argument::$mode(self), $(Argument::$mode($arg)),*)) }
             }
         )*}
@@ -210,8 +225,8 @@ macro_rules! textual {
                 }
                 let text: CString = super::notation::screen(text)?;
                 $($check(&text)?;)?
-                // SAFETY: the string is terminated, has nothing that isl misreads, and outlives the call, which gives a
-                // new object.
+                // SAFETY: the string is terminated, has nothing that isl misreads, and outlives the
+                // call, which gives a new object.
                 let read = || unsafe { super::binding::call(|ctx| $read(ctx, text.as_ptr())) };
                 super::budget::parsing(text.count_bytes(), read)
             }

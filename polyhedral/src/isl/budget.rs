@@ -1,8 +1,9 @@
 //! The budget, which bounds the work on a thread's context.
 //!
-//! isl counts its allocations and pivots, and fails once they reach a limit. That count alone bounds time badly: a pivot
-//! counts as one however large the tableau is. So steps whose operations are known to be slow are [`weighted`], and
-//! Terrace's own solvers [`charge`] for each entry that they update. Both lower isl's limit.
+//! isl counts its allocations and pivots, and fails once they reach a limit. That count alone
+//! bounds time badly: a pivot counts as one however large the tableau is. So steps whose operations
+//! are known to be slow are [`weighted`], and Terrace's own solvers [`charge`] for each entry that
+//! they update. Both lower isl's limit.
 
 use std::ffi::c_ulong;
 
@@ -10,10 +11,10 @@ use super::context::Context;
 use crate::{Error, Result};
 
 /// The entries that pivots update in the time of an average operation.
-const ENTRIES: u128 = 50;
+const ENTRIES_PER_OPERATION: u128 = 50;
 
-/// Runs `job`, in which every call fails with [`Error::OutOfBudget`] once the solvers have done so many `operations`.
-/// Zero sets no limit. Within another budget, the outer one alone counts.
+/// Runs `job`, in which every call fails with [`Error::OutOfBudget`] once the solvers have done so
+/// many `operations`. Zero sets no limit. Within another budget, the outer one alone counts.
 pub fn with_budget<T>(operations: u64, job: impl FnOnce() -> T) -> T {
     struct Budget(Context);
 
@@ -40,24 +41,25 @@ pub(crate) fn operations_left() -> Option<u64> {
 }
 
 /// Refuses a dense linear program that the whole budget would not pay for.
-pub(super) fn afford(rows: usize, columns: usize) -> Result {
+pub(super) fn check_affordable(rows: usize, columns: usize) -> Result {
     let limit = u128::from(Context::current().limit());
     let entries = (rows as u128).pow(2) * columns as u128;
-    if limit != 0 && entries > limit * ENTRIES {
+    if limit != 0 && entries > limit * ENTRIES_PER_OPERATION {
         Err(Error::OutOfBudget)
     } else {
         Ok(())
     }
 }
 
-/// Takes from the budget what updating so many matrix `entries` is worth, before a step that isl's count underrates.
+/// Takes from the budget what updating so many matrix `entries` is worth, before a step that isl's
+/// count underrates.
 pub(crate) fn charge(entries: u128) -> Result {
     let context = Context::current();
     let limit = context.limit();
     if limit == 0 {
         return Ok(());
     }
-    let cost = c_ulong::try_from(entries / ENTRIES).unwrap_or(c_ulong::MAX);
+    let cost = c_ulong::try_from(entries / ENTRIES_PER_OPERATION).unwrap_or(c_ulong::MAX);
     if cost >= limit {
         return Err(Error::OutOfBudget);
     }
@@ -72,16 +74,17 @@ pub(crate) fn charge(entries: u128) -> Result {
 
 /// Runs `job`, with each of its operations counted `weight` times.
 pub(crate) fn weighted<T>(weight: u64, job: impl FnOnce() -> T) -> T {
-    scaled(|left| left / weight, weight, job)
+    with_allowance(|left| left / weight, weight, job)
 }
 
-/// Runs `job` on at most a `part` of what is left, so that the caller has the rest for something cheaper.
+/// Runs `job` on at most a `part` of what is left, so that the caller has the rest for something
+/// cheaper.
 pub(crate) fn with_part_of_budget<T>(part: Part, job: impl FnOnce() -> T) -> T {
     let allowance = |left| match part {
         Part::Half => left / 2,
         Part::ThreeQuarters => left - left / 4,
     };
-    scaled(allowance, 1, job)
+    with_allowance(allowance, 1, job)
 }
 
 /// How much of the remaining budget an attempt may spend.
@@ -91,8 +94,13 @@ pub(crate) enum Part {
     ThreeQuarters,
 }
 
-/// Runs `job` on an `allowance` out of what is left, and takes `weight` times what it spends from the budget.
-fn scaled<T>(allowance: impl FnOnce(u64) -> u64, weight: u64, job: impl FnOnce() -> T) -> T {
+/// Runs `job` on an `allowance` out of what is left, and takes `weight` times what it spends from
+/// the budget.
+fn with_allowance<T>(
+    allowance: impl FnOnce(u64) -> u64,
+    weight: u64,
+    job: impl FnOnce() -> T,
+) -> T {
     let Some(left) = operations_left() else {
         return job();
     };
@@ -109,8 +117,9 @@ fn restart_with(operations: u64) {
     Context::current().set_limit(operations.max(1));
 }
 
-/// Runs `job`, which parses so many `bytes`, and charges for it only afterwards. isl's parser loses a token when it is
-/// cut short, and so only a text that is far costlier than it is long is cut short.
+/// Runs `job`, which parses so many `bytes`, and charges for it only afterwards. isl's parser loses
+/// a token when it is cut short, and so only a text that is far costlier than it is long is cut
+/// short.
 pub(super) fn parsing<T>(bytes: usize, job: impl FnOnce() -> Result<T>) -> Result<T> {
     const OPERATIONS_PER_BYTE: c_ulong = 200;
     let context = Context::current();

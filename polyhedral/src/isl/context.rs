@@ -1,7 +1,8 @@
 //! The thread's isl context, its errors and its count of operations.
 //!
-//! The context lives exactly as long as something refers to it. So all objects on a thread share one context, none
-//! outlives it, and each job starts with a fresh one, whose count of operations cannot depend on earlier jobs.
+//! The context lives exactly as long as something refers to it. So all objects on a thread share
+//! one context, none outlives it, and each job starts with a fresh one, whose count of operations
+//! cannot depend on earlier jobs.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int, c_ulong, c_void};
@@ -53,30 +54,26 @@ impl Context {
 
     /// Takes the error that the last call left, if any.
     pub(super) fn check(&self) -> Result {
+        // SAFETY: `self` keeps the context alive.
+        let code = unsafe { isl_ctx_last_error(self.raw()) };
+        if code == ERROR_NONE {
+            return Ok(());
+        }
         // SAFETY: `self` keeps the context alive, and isl's messages are static strings.
-        let (code, message) = unsafe {
-            let code = isl_ctx_last_error(self.raw());
-            if code == ERROR_NONE {
-                return Ok(());
-            }
+        let message = unsafe {
             let message = isl_ctx_last_error_msg(self.raw());
             isl_ctx_reset_error(self.raw());
-            (
-                code,
-                if message.is_null() {
-                    c"unknown error"
-                } else {
-                    CStr::from_ptr(message)
-                },
-            )
+            if message.is_null() {
+                c"unknown error"
+            } else {
+                CStr::from_ptr(message)
+            }
         };
         // On its way out, isl may replace the error of a spent budget by another.
-        let spent = code == ERROR_QUOTA || self.is_out_of_operations();
-        Err(if spent {
-            Error::OutOfBudget
-        } else {
-            Error::Solver(message.to_string_lossy().into_owned())
-        })
+        if code == ERROR_QUOTA || self.is_out_of_operations() {
+            return Err(Error::OutOfBudget);
+        }
+        Err(Error::Solver(message.to_string_lossy().into_owned()))
     }
 
     /// isl does not show its counter, but every allocation fails once that has reached the limit.
@@ -99,10 +96,12 @@ impl Context {
         unsafe { isl_ctx_get_max_operations(self.raw()) }
     }
 
-    /// About how many operations count against the limit so far. Bisecting on the limit is the only way to ask.
+    /// About how many operations count against the limit so far. Bisecting on the limit is the only
+    /// way to ask.
     pub(super) fn operations(&self) -> c_ulong {
         let limit = self.limit();
-        let (mut reached, mut unreached) = (0, limit);
+        let mut reached = 0;
+        let mut unreached = limit;
         while unreached - reached > 1 {
             let middle = reached + (unreached - reached) / 2;
             self.move_limit(middle);

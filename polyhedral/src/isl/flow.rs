@@ -26,15 +26,25 @@ methods! {
     }
 }
 
+/// Where reads get their values from.
+pub struct Dataflow {
+    /// From each write to the reads that see its value.
+    pub dependences: UnionMap,
+    /// The reads that no write comes before, each with its cell.
+    pub unwritten: UnionMap,
+}
+
 impl UnionMap {
-    /// For these reads, the relation from the last of `writes` to each one's cell that has an earlier time, and the
-    /// reads that have none.
-    pub fn last_writes(&self, writes: &Self, times: &Self) -> Result<(Self, Self)> {
+    /// For each of these reads, finds the last of `writes` to its cell that has an earlier time.
+    pub fn last_writes(&self, writes: &Self, times: &Self) -> Result<Dataflow> {
         let flow = self
             .as_reads()?
             .with_writes(writes)?
             .with_order(times)?
             .compute()?;
-        Ok((flow.dependences()?, flow.unwritten()?))
+        Ok(Dataflow {
+            dependences: flow.dependences()?,
+            unwritten: flow.unwritten()?,
+        })
     }
 }

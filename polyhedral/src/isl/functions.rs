@@ -152,7 +152,8 @@ impl Map {
         self.to_function()?.get(position)
     }
 
-    /// A function that agrees with this one, without the constraints that only say where this one is defined.
+    /// A function that agrees with this one, without the constraints that only say where this one
+    /// is defined.
     pub fn without_conditions(&self) -> Result<Self> {
         self.to_function()?.gist(&self.domain()?)?.to_map()
     }
@@ -164,7 +165,8 @@ impl PwAff {
         domain.as_domain()?.add_dims(Dim::Out, 1)?.empty_pw_aff()
     }
 
-    /// The affine function whose constant and coefficients of parameters and of coordinates are `row`.
+    /// The affine function whose constant and coefficients of parameters and of coordinates are
+    /// `row`.
     pub fn of_row(domain: &Space, row: &[i64]) -> Result<Self> {
         let (params, coordinates) = row[1..].split_at(domain.dim(Dim::Param)?);
         Self::linear(domain, row[0], params, coordinates)
@@ -181,25 +183,28 @@ impl PwAff {
             equalities,
             inequalities,
         } = Constraints::of(&part.wrap()?)?;
-        let is_plain =
-            inequalities.is_empty() && variables == map.dim(Dim::Param)? + map.dim(Dim::In)? + 1;
-        Ok(match &equalities[..] {
-            [row] if is_plain && row[variables].abs() == 1 => Some(
-                row[..variables]
-                    .iter()
-                    .map(|factor| -factor * row[variables])
-                    .collect(),
-            ),
-            _ => None,
-        })
+        let has_divisions = variables != map.dim(Dim::Param)? + map.dim(Dim::In)? + 1;
+        let [equation] = &equalities[..] else {
+            return Ok(None);
+        };
+        // The last variable is the function's value, for which the equation is solved.
+        let of_value = equation[variables];
+        if has_divisions || !inequalities.is_empty() || of_value.abs() != 1 {
+            return Ok(None);
+        }
+        let row = equation[..variables]
+            .iter()
+            .map(|factor| -factor * of_value);
+        Ok(Some(row.collect()))
     }
 
     /// Its value, if it has the same everywhere.
     pub fn to_constant(&self) -> Result<Option<i64>> {
-        Ok(self
-            .to_row()?
-            .filter(|row| row[1..].iter().all(|&factor| factor == 0))
-            .map(|row| row[0]))
+        let Some(row) = self.to_row()? else {
+            return Ok(None);
+        };
+        let is_constant = row[1..].iter().all(|&factor| factor == 0);
+        Ok(is_constant.then_some(row[0]))
     }
 
     /// The function with `value` in place of the parameter at `position`.
@@ -225,7 +230,8 @@ impl PwAff {
         self.scale_down(&Val::new(divisor)?)
     }
 
-    /// The affine function on the set space `domain` with these coefficients. Those left out are zero.
+    /// The affine function on the set space `domain` with these coefficients. Those left out are
+    /// zero.
     pub fn linear(
         domain: &Space,
         constant: i64,
@@ -234,10 +240,11 @@ impl PwAff {
     ) -> Result<Self> {
         let mut function = domain.zero_aff()?.with_constant(&Val::new(constant)?)?;
         for (kind, coefficients) in [(Dim::Param, params), (Dim::In, coordinates)] {
-            for (position, &coefficient) in
-                coefficients.iter().enumerate().filter(|(_, c)| **c != 0)
-            {
-                function = function.with_coefficient(kind, position, &Val::new(coefficient)?)?;
+            for (position, &coefficient) in coefficients.iter().enumerate() {
+                if coefficient != 0 {
+                    function =
+                        function.with_coefficient(kind, position, &Val::new(coefficient)?)?;
+                }
             }
         }
         function.to_pw_aff()
@@ -278,12 +285,11 @@ impl MultiUnionPwAff {
         params: &Space,
         parts: impl IntoIterator<Item = &'a PwAff>,
     ) -> Result<Self> {
-        parts
-            .into_iter()
-            .try_fold(params.empty_union_pw_aff()?, |row, part| {
-                row.add_pw_aff(part)
-            })?
-            .to_multi()
+        let mut row = params.empty_union_pw_aff()?;
+        for part in parts {
+            row = row.add_pw_aff(part)?;
+        }
+        row.to_multi()
     }
 
     /// What row `position` does on the set space `domain`.
@@ -292,10 +298,8 @@ impl MultiUnionPwAff {
             fn isl_union_pw_aff_extract_pw_aff(row: *mut c_void, space: *mut c_void)
             -> *mut c_void;
         }
-        let (row, space) = (
-            self.get(position)?,
-            domain.as_domain()?.add_dims(Dim::Out, 1)?,
-        );
+        let row = self.get(position)?;
+        let space = domain.as_domain()?.add_dims(Dim::Out, 1)?;
         // SAFETY: the function keeps the row, takes the space and gives a new object.
         unsafe { call(|_| isl_union_pw_aff_extract_pw_aff(row.keep(), space.take())) }
     }

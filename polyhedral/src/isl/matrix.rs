@@ -8,13 +8,14 @@ use super::functions::Val;
 use super::{BasicSet, Set, Space};
 use crate::{Error, Result};
 
-/// The order of the columns, as isl numbers the kinds: the constant, parameters, coordinates, existential variables.
+/// The order of the columns, as isl numbers the kinds: the constant, parameters, coordinates,
+/// existential variables.
 const COLUMNS: [c_int; 4] = [0, 1, 3, 4];
 
 /// The most rows that are handed to isl in one matrix.
 const MAX_ROWS: usize = 16;
 /// How many pivots take as long as building a set.
-const PASSES: u128 = 16;
+const PIVOTS_PER_SET: u128 = 16;
 
 unsafe extern "C" {
     fn isl_mat_alloc(ctx: *mut c_void, rows: c_uint, columns: c_uint) -> *mut c_void;
@@ -76,33 +77,22 @@ methods! {
 impl Matrix {
     /// Rows that are too short are padded with zeros.
     fn new(rows: &[Vec<i64>], columns: usize) -> Result<Self> {
-        let fits = rows
-            .len()
-            .checked_mul(columns)
-            .is_some_and(|size| c_int::try_from(size.max(columns)).is_ok());
-        if !fits || rows.iter().any(|row| row.len() > columns) {
+        let entries = rows.len().saturating_mul(columns);
+        let is_too_large = c_int::try_from(entries.max(columns)).is_err();
+        if is_too_large || rows.iter().any(|row| row.len() > columns) {
             return Err(Error::Solver(
                 "the constraints do not fit in a matrix".to_owned(),
             ));
         }
-        let entry = |row: usize, column: usize| rows[row].get(column).copied().unwrap_or(0);
         // SAFETY: each step takes the matrix and gives it back, or null, which the next passes on.
         unsafe {
             call(|ctx| {
                 let mut matrix = isl_mat_alloc(ctx, rows.len() as c_uint, columns as c_uint);
-                for (row, column) in
-                    (0..rows.len()).flat_map(|row| (0..columns).map(move |column| (row, column)))
-                {
-                    matrix = match c_int::try_from(entry(row, column)) {
-                        Ok(small) => {
-                            isl_mat_set_element_si(matrix, row.keep(), column.keep(), small)
-                        }
-                        Err(_) => {
-                            let large = Val::new(entry(row, column))
-                                .map_or(null_mut(), |value| value.take());
-                            isl_mat_set_element_val(matrix, row.keep(), column.keep(), large)
-                        }
-                    };
+                for (row, entries) in rows.iter().enumerate() {
+                    for column in 0..columns {
+                        let entry = entries.get(column).copied().unwrap_or(0);
+                        matrix = set_element(matrix, row, column, entry);
+                    }
                 }
                 matrix
             })
@@ -111,14 +101,27 @@ impl Matrix {
 
     fn to_rows(&self) -> Result<Vec<Vec<i64>>> {
         let columns = self.columns()?;
-        (0..self.rows()?)
-            .map(|row| {
-                (0..columns)
-                    .map(|column| self.get(row, column)?.to_i64())
-                    .collect()
-            })
-            .collect()
+        let mut rows = Vec::new();
+        for row in 0..self.rows()? {
+            let entries = (0..columns).map(|column| self.get(row, column)?.to_i64());
+            rows.push(entries.collect::<Result<_>>()?);
+        }
+        Ok(rows)
     }
+}
+
+/// Takes `matrix`, and gives it back with one entry set, or null.
+///
+/// # Safety
+/// `matrix` must be null or an `isl_mat` that the caller owns.
+unsafe fn set_element(matrix: *mut c_void, row: usize, column: usize, entry: i64) -> *mut c_void {
+    if let Ok(small) = c_int::try_from(entry) {
+        // SAFETY: the caller's promise.
+        return unsafe { isl_mat_set_element_si(matrix, row.keep(), column.keep(), small) };
+    }
+    let large = Val::new(entry).map_or(null_mut(), |value| value.take());
+    // SAFETY: the caller's promise. The function takes the value too, and accepts null.
+    unsafe { isl_mat_set_element_val(matrix, row.keep(), column.keep(), large) }
 }
 
 /// Affine constraints. A row is a constant and then the coefficient of each variable.
@@ -133,17 +136,16 @@ pub struct Constraints {
 }
 
 impl Constraints {
-    /// The constraints of `set`, over its parameters, its coordinates and its existential variables.
+    /// The constraints of `set`, over its parameters, its coordinates and its existential
+    /// variables.
     pub fn of(set: &BasicSet) -> Result<Self> {
         let [a, b, c, d] = COLUMNS;
-        // SAFETY: both functions keep the set and give a new matrix.
-        let (equalities, inequalities): (Matrix, Matrix) = unsafe {
-            let equalities = call(|_| isl_basic_set_equalities_matrix(set.keep(), a, b, c, d))?;
-            (
-                equalities,
-                call(|_| isl_basic_set_inequalities_matrix(set.keep(), a, b, c, d))?,
-            )
-        };
+        // SAFETY: the function keeps the set and gives a new matrix.
+        let equalities: Matrix =
+            unsafe { call(|_| isl_basic_set_equalities_matrix(set.keep(), a, b, c, d))? };
+        // SAFETY: as above.
+        let inequalities: Matrix =
+            unsafe { call(|_| isl_basic_set_inequalities_matrix(set.keep(), a, b, c, d))? };
         let variables = equalities.columns()? - 1;
         Ok(Self {
             variables,
@@ -165,7 +167,7 @@ impl Constraints {
     /// The same in `space`, whose parameters and coordinates are the variables.
     pub(crate) fn to_set_in(&self, space: &Space) -> Result<BasicSet> {
         // isl goes over each entry many times, and counts none of that.
-        super::charge(self.entries() as u128 * PASSES)?;
+        super::charge(self.entries() as u128 * PIVOTS_PER_SET)?;
         self.rows_to_set(&self.equalities, &self.inequalities, space)
     }
 
@@ -177,11 +179,11 @@ impl Constraints {
     ) -> Result<BasicSet> {
         // isl takes cubic time in the rows of a matrix, and far less to intersect two sets.
         if equalities.len() + inequalities.len() > MAX_ROWS {
-            let [(first, second), (third, fourth)] =
-                [equalities, inequalities].map(|rows| rows.split_at(rows.len() / 2));
-            return self
-                .rows_to_set(first, third, space)?
-                .intersect(&self.rows_to_set(second, fourth, space)?);
+            let equalities = equalities.split_at(equalities.len() / 2);
+            let inequalities = inequalities.split_at(inequalities.len() / 2);
+            let first_half = self.rows_to_set(equalities.0, inequalities.0, space)?;
+            let second_half = self.rows_to_set(equalities.1, inequalities.1, space)?;
+            return first_half.intersect(&second_half);
         }
         let [a, b, c, d] = COLUMNS;
         let equalities = Matrix::new(equalities, self.variables + 1)?;
@@ -219,7 +221,8 @@ impl Constraints {
 impl BasicSet {
     /// Its least point for each value of the parameters in `domain`.
     pub(super) fn partial_lexmin(&self, domain: &Self) -> Result<Set> {
-        // SAFETY: the function takes both sets, gives a new one, and accepts null for the last parameter.
+        // SAFETY: the function takes both sets, gives a new one, and accepts null for the last
+        // parameter.
         unsafe { call(|_| isl_basic_set_partial_lexmin(self.take(), domain.take(), null_mut())) }
     }
 }

@@ -1,7 +1,8 @@
 //! A safe layer over isl, the integer set library. Nothing else in Terrace calls isl.
 //!
-//! Objects are immutable and stay on their thread. Every call that can fail returns a [`Result`], and
-//! [`with_budget`] bounds the work. Types and methods keep isl's names, so its manual describes them.
+//! Objects are immutable and stay on their thread. Every call that can fail returns a [`Result`],
+//! and [`with_budget`] bounds the work. Types and methods keep isl's names, so its manual describes
+//! them.
 //!
 //! ```
 //! use terrace_polyhedral::isl::{Map, Set};
@@ -16,7 +17,8 @@
 
 #![allow(unsafe_code)]
 
-// The crate builds and links the library. Its own bindings are unsound, so the functions are declared here.
+// The crate builds and links the library. Its own bindings are unsound, so the functions are
+// declared here.
 use isl_rs as _;
 
 mod ast;
@@ -36,11 +38,12 @@ pub(crate) use self::ast::{AstExpr, AstNode, AstOp, schedule_depth};
 pub use self::binding::Dim;
 pub use self::budget::with_budget;
 pub(crate) use self::budget::{Part, charge, operations_left, weighted, with_part_of_budget};
+pub use self::flow::Dataflow;
 pub(crate) use self::functions::MultiUnionPwAff;
 pub use self::functions::PwAff;
 pub use self::matrix::Constraints;
 pub use self::sets::{BasicMap, BasicSet, Map, Set, Space, UnionMap, UnionSet};
-pub(crate) use self::trees::{NodeKind, ScheduleNode, ScheduleTree};
+pub(crate) use self::trees::{Components, NodeKind, ScheduleNode, ScheduleTree};
 
 #[cfg(test)]
 mod tests;

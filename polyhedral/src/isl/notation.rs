@@ -15,8 +15,11 @@ fn syntax_error() -> Error {
 pub(super) fn screen(text: &str) -> Result<CString> {
     let mut depth = 0_usize;
     for byte in text.bytes() {
-        depth = (depth + usize::from(b"([{".contains(&byte)))
-            .saturating_sub(usize::from(b")]}".contains(&byte)));
+        match byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
         if depth > MAX_NESTING {
             return Err(Error::Unsupported(format!(
                 "brackets nest deeper than the limit of {MAX_NESTING}"
@@ -31,8 +34,8 @@ pub(super) fn screen(text: &str) -> Result<CString> {
     }
 }
 
-/// Refuses a schedule tree with a number outside a string, other than as the value of `permutable` or `coincident`.
-/// Where isl wants a key or a string, it takes a number for a pointer.
+/// Refuses a schedule tree with a number outside a string, other than as the value of `permutable`
+/// or `coincident`. Where isl wants a key or a string, it takes a number for a pointer.
 pub(super) fn check_tree(text: &CStr) -> Result {
     let tokens: Vec<&[u8]> = text
         .to_bytes()
@@ -49,10 +52,8 @@ pub(super) fn check_tree(text: &CStr) -> Result {
                 rest
             }
             [key, b":", b"[", rest @ ..] if is_key(key, b"coincident") => {
-                &rest[rest
-                    .iter()
-                    .take_while(|&&token| is_number(token) || token == b",")
-                    .count()..]
+                let in_list = |token: &&&[u8]| is_number(token) || **token == b",";
+                &rest[rest.iter().take_while(in_list).count()..]
             }
             [token, ..] if is_number(token) => return Err(syntax_error()),
             [_, rest @ ..] => rest,
@@ -60,26 +61,24 @@ pub(super) fn check_tree(text: &CStr) -> Result {
     }
 }
 
-/// The words, numbers, strings and other characters of a line. A string keeps its opening quote.
-fn tokens(mut line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let (&first, rest) = line
-            .trim_ascii_start()
-            .split_first()
-            .filter(|(first, _)| **first != b'#')?;
+/// The words, numbers, strings and other characters of a line, up to any comment. A string keeps
+/// its opening quote.
+fn tokens(line: &[u8]) -> Vec<&[u8]> {
+    let mut tokens = Vec::new();
+    let mut rest = line.trim_ascii_start();
+    while let Some(&first) = rest.first()
+        && first != b'#'
+    {
         let continues = |&&byte: &&u8| match first {
             b'"' => byte != b'"',
             b'0'..=b'9' => byte.is_ascii_digit(),
             _ => first.is_ascii_alphabetic() && (byte.is_ascii_alphanumeric() || byte == b'_'),
         };
-        let (token, after) = line
-            .trim_ascii_start()
-            .split_at(1 + rest.iter().take_while(continues).count());
-        line = if first == b'"' {
-            after.get(1..).unwrap_or_default()
-        } else {
-            after
-        };
-        Some(token)
-    })
+        let length = 1 + rest[1..].iter().take_while(continues).count();
+        tokens.push(&rest[..length]);
+        let closing_quote = usize::from(first == b'"');
+        rest = rest.get(length + closing_quote..).unwrap_or_default();
+        rest = rest.trim_ascii_start();
+    }
+    tokens
 }

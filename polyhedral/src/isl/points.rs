@@ -35,12 +35,11 @@ impl Point {
 impl Set {
     /// The points whose first dimensions of a kind have these `values`.
     pub fn fix(&self, kind: Dim, values: &[i64]) -> Result<Self> {
-        values
-            .iter()
-            .enumerate()
-            .try_fold(self.clone(), |set, (at, &value)| {
-                set.fix_val(kind, at, &Val::new(value)?)
-            })
+        let mut set = self.clone();
+        for (position, &value) in values.iter().enumerate() {
+            set = set.fix_val(kind, position, &Val::new(value)?)?;
+        }
+        Ok(set)
     }
 
     /// The points whose dimension `position` of a kind is `least` or more.
@@ -56,21 +55,22 @@ impl Set {
     /// The coordinates of any one point.
     pub fn any_point(&self) -> Result<Option<Vec<i64>>> {
         if self.is_empty()? {
-            Ok(None)
-        } else {
-            self.sample_point()?
-                .coordinates(self.dim(Dim::Out)?)
-                .map(Some)
+            return Ok(None);
         }
+        let point = self.sample_point()?;
+        Ok(Some(point.coordinates(self.dim(Dim::Out)?)?))
     }
 
-    /// The parameters and then the coordinates of one point: the least without a negative number, if there is such.
+    /// The parameters and then the coordinates of one point: the least without a negative number,
+    /// if there is such.
     pub fn small_point(&self) -> Result<Option<Vec<i64>>> {
         let flat = self
             .flatten()?
             .move_dims(Dim::Out, 0, Dim::Param, 0, self.dim(Dim::Param)?)?;
-        let positive = (0..flat.dim(Dim::Out)?)
-            .try_fold(flat.clone(), |set, at| set.at_least(Dim::Out, at, 0))?;
+        let mut positive = flat.clone();
+        for position in 0..flat.dim(Dim::Out)? {
+            positive = positive.at_least(Dim::Out, position, 0)?;
+        }
         if positive.is_empty()? {
             flat.any_point()
         } else {
@@ -78,39 +78,49 @@ impl Set {
         }
     }
 
-    /// The coordinates of all its points in order, or `None` if it has more than `limit`. Its parameters must be fixed.
+    /// The coordinates of all its points in order, or `None` if it has more than `limit`. Its
+    /// parameters must be fixed.
     pub fn points(&self, limit: usize) -> Result<Option<Vec<Vec<i64>>>> {
+        struct Search {
+            found: Vec<Point>,
+            limit: usize,
+        }
         type Visit = unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int;
         unsafe extern "C" {
             fn isl_set_foreach_point(set: *mut c_void, visit: Visit, user: *mut c_void) -> c_int;
         }
         unsafe extern "C" fn visit(point: *mut c_void, user: *mut c_void) -> c_int {
-            // SAFETY: isl gives up the point, and passes on the pointer below, which nothing else uses meanwhile.
-            let (point, (found, limit)) = unsafe {
-                (
-                    Point::adopt(point),
-                    &mut *user.cast::<(Vec<Point>, usize)>(),
-                )
-            };
-            found.extend(point);
-            if found.len() > *limit { -1 } else { 0 }
+            // SAFETY: isl passes on the pointer below, which nothing else uses meanwhile.
+            let search = unsafe { &mut *user.cast::<Search>() };
+            // SAFETY: isl gives up the point.
+            search.found.extend(unsafe { Point::adopt(point) });
+            // A negative number stops isl.
+            if search.found.len() > search.limit {
+                -1
+            } else {
+                0
+            }
         }
         if !self.is_bounded()? {
             return Ok(None);
         }
-        let mut state: (Vec<Point>, usize) = (Vec::new(), limit);
-        // SAFETY: the function keeps the set. Stopping early is no error, and any other is left in the context.
+        let mut search = Search {
+            found: Vec::new(),
+            limit,
+        };
+        // SAFETY: the function keeps the set. Stopping early is no error, and any other is left in
+        // the context.
         unsafe {
             call::<bool>(|_| {
-                isl_set_foreach_point(self.keep(), visit, (&raw mut state).cast()).max(0)
+                isl_set_foreach_point(self.keep(), visit, (&raw mut search).cast()).max(0)
             })?
         };
-        if state.0.len() > limit {
+        if search.found.len() > limit {
             return Ok(None);
         }
         let count = self.dim(Dim::Out)?;
-        let mut points = state
-            .0
+        let mut points = search
+            .found
             .iter()
             .map(|point| point.coordinates(count))
             .collect::<Result<Vec<_>>>()?;

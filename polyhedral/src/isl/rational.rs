@@ -30,16 +30,17 @@ pub(crate) struct Chamber {
 }
 
 impl Constraints {
-    /// The lexicographically least rational solution, wherever there is one. The first variables are parameters, which
-    /// range over the integer points of `context`.
+    /// The lexicographically least rational solution, wherever there is one. The first variables
+    /// are parameters, which range over the integer points of `context`.
     pub(crate) fn rational_lexmin(&self, context: &Self) -> Result<Vec<Chamber>> {
-        super::budget::afford(
+        super::budget::check_affordable(
             self.equalities.len() + self.inequalities.len(),
             self.variables,
         )?;
-        let (params, unknowns) = (context.variables, self.variables - context.variables);
-        // isl rounds constants as it builds a set, so they go in as multiples of a last variable, which is then set to
-        // 1 in a set that is known to be rational.
+        let params = context.variables;
+        let unknowns = self.variables - params;
+        // isl rounds constants as it builds a set, so they go in as multiples of a last variable,
+        // which is then set to 1 in a set that is known to be rational.
         let homogeneous = |row: &Vec<i64>| {
             let mut moved = row.clone();
             moved.resize(self.variables + 1, 0);
@@ -75,29 +76,15 @@ impl Constraints {
 
     /// Reads a solution, in which isl has given each unknown one equality.
     fn into_chamber(mut self, params: usize, unknowns: usize) -> Result<Chamber> {
-        let value = |column: usize| {
-            let defines = |row: &&Vec<i64>| {
-                (params + 1..row.len()).all(|at| (row[at] != 0) == (at == column))
-            };
-            let row = self.equalities.iter().find(defines);
-            let row = row.ok_or_else(|| {
-                Error::Solver("a linear program has no single solution".to_owned())
-            })?;
-            let numerator = row[..=params]
-                .iter()
-                .map(|factor| -factor * row[column].signum())
-                .collect();
-            Ok(Quotient {
-                numerator,
-                denominator: row[column].abs(),
-            })
-        };
         let values = (params + 1..=params + unknowns)
-            .map(value)
+            .map(|column| self.value_of(column, params))
             .collect::<Result<_>>()?;
+        // What remains are the rows that are about the parameters alone.
         for rows in [&mut self.equalities, &mut self.inequalities] {
             rows.retain(|row| row[params + 1..].iter().all(|&factor| factor == 0));
-            rows.iter_mut().for_each(|row| row.truncate(params + 1));
+            for row in rows {
+                row.truncate(params + 1);
+            }
         }
         Ok(Chamber {
             conditions: Self {
@@ -105,6 +92,22 @@ impl Constraints {
                 ..self
             },
             values,
+        })
+    }
+
+    /// The unknown in `column`, from the equality in which it is the only one.
+    fn value_of(&self, column: usize, params: usize) -> Result<Quotient> {
+        let has_only_it =
+            |row: &&Vec<i64>| (params + 1..row.len()).all(|at| (row[at] != 0) == (at == column));
+        let Some(row) = self.equalities.iter().find(has_only_it) else {
+            return Err(Error::Solver(
+                "a linear program has no single solution".to_owned(),
+            ));
+        };
+        let sign = row[column].signum();
+        Ok(Quotient {
+            numerator: row[..=params].iter().map(|factor| -factor * sign).collect(),
+            denominator: row[column].abs(),
         })
     }
 }

@@ -157,7 +157,8 @@ methods! {
         pub fn union(other: &Map) -> Map = take isl_map_union;
         /// The pairs for the parameter values in `context`.
         pub(crate) fn intersect_params(context: &Set) -> Map = take isl_map_intersect_params;
-        /// The pairs of an input of this and one of `other` whose output is lexicographically no greater.
+        /// The pairs of an input of this and one of `other` whose output is lexicographically no
+        /// greater.
         pub(crate) fn lex_ge_map(other: &Map) -> Map = take isl_map_lex_ge_map;
         /// The pairs whose input is in `set`.
         pub fn intersect_domain(set: &Set) -> Map = take isl_map_intersect_domain;

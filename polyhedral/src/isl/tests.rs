@@ -48,10 +48,8 @@ fn a_budget_that_ends_anywhere_is_an_error_and_leaks_nothing() {
 
 #[test]
 fn an_error_does_not_reach_the_next_call() {
-    let (line, plane) = (
-        Set::parse("{ [i] }").unwrap(),
-        Map::parse("{ [i, j] -> [i] }").unwrap(),
-    );
+    let line = Set::parse("{ [i] }").unwrap();
+    let plane = Map::parse("{ [i, j] -> [i] }").unwrap();
     assert!(matches!(line.apply(&plane), Err(Error::Solver(_))));
     assert_eq!(line.is_empty(), Ok(false));
     assert!(line.space().unwrap().dim_name(Dim::Out, 7).is_err());

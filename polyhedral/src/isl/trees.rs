@@ -62,6 +62,18 @@ methods! {
 /// The code of `isl_ast_loop_atomic`.
 const ATOMIC: usize = 1;
 
+// The codes of `enum isl_schedule_node_type`.
+const NODE_BAND: usize = 0;
+const NODE_LEAF: usize = 6;
+
+/// What isl's scheduler does with the strongly connected components of a graph.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Components {
+    MayFuse,
+    /// They never share a loop.
+    Serialized,
+}
+
 /// What a node of a computed tree does.
 pub(crate) enum NodeKind {
     Band,
@@ -73,8 +85,8 @@ pub(crate) enum NodeKind {
 impl ScheduleNode {
     pub(crate) fn kind(&self) -> Result<NodeKind> {
         Ok(match self.type_code()? {
-            0 => NodeKind::Band,
-            6 => NodeKind::Leaf,
+            NODE_BAND => NodeKind::Band,
+            NODE_LEAF => NodeKind::Leaf,
             _ => NodeKind::Other,
         })
     }
@@ -85,31 +97,34 @@ impl ScheduleNode {
             return Ok(self);
         }
         if let NodeKind::Band = self.kind()? {
-            // Options replace the loop type, and setting that afterwards would make isl forget the `isolate`.
+            // Options replace the loop type, and setting that afterwards would make isl forget the
+            // `isolate`.
             let loop_type = if self.loop_type(0)? == ATOMIC {
                 "atomic[x]"
             } else {
                 ""
             };
-            self = self.with_options(&UnionSet::parse(&format!(
-                "{{ isolate[[] -> []]; {loop_type} }}"
-            ))?)?;
+            let options = format!("{{ isolate[[] -> []]; {loop_type} }}");
+            self = self.with_options(&UnionSet::parse(&options)?)?;
         }
-        (0..self.child_count()?).try_fold(self, |node, position| {
-            node.child(position)?.without_shifts()?.parent()
-        })
+        for position in 0..self.child_count()? {
+            self = self.child(position)?.without_shifts()?.parent()?;
+        }
+        Ok(self)
     }
 }
 
 impl ScheduleTree {
-    /// Asks that the outermost row become a single loop, with guards inside it rather than copies of its body.
+    /// Asks that the outermost row become a single loop, with guards inside it rather than copies
+    /// of its body.
     pub(crate) fn with_atomic_outer_loop(&self) -> Result<Self> {
         self.root()?.child(0)?.with_loop_type(0, ATOMIC)?.tree()
     }
 
-    /// Keeps the loop generator from shifting strided statements against each other. It checks their offsets against one
-    /// of them alone, and so can swap two others; and a shift renumbers the inner iterators, by which marks find their
-    /// loops. It does not shift a band with an `isolate` option. This one fits no band, so it does nothing else.
+    /// Keeps the loop generator from shifting strided statements against each other. It checks
+    /// their offsets against one of them alone, and so can swap two others; and a shift renumbers
+    /// the inner iterators, by which marks find their loops. It does not shift a band with an
+    /// `isolate` option. This one fits no band, so it does nothing else.
     pub(super) fn without_shifts(&self) -> Result<Self> {
         self.root()?.child(0)?.without_shifts()?.tree()
     }
@@ -128,13 +143,13 @@ impl ScheduleConstraints {
         let choose =
             |algorithm| unsafe { isl_options_set_schedule_algorithm(context.raw(), algorithm) };
         choose(FEAUTRIER);
-        let tree = self.solve(false);
+        let tree = self.solve(Components::MayFuse);
         choose(DEFAULT);
         tree
     }
 
-    /// Runs the scheduler. With `serialize_components`, strongly connected components never share a loop.
-    pub(crate) fn solve(&self, serialize_components: bool) -> Result<ScheduleTree> {
+    /// Runs the scheduler, and asks it for bands that are as deep as they can be.
+    pub(crate) fn solve(&self, components: Components) -> Result<ScheduleTree> {
         unsafe extern "C" {
             fn isl_options_set_schedule_serialize_sccs(ctx: *mut c_void, value: c_int) -> c_int;
             fn isl_options_set_schedule_maximize_band_depth(
@@ -142,10 +157,11 @@ impl ScheduleConstraints {
                 value: c_int,
             ) -> c_int;
         }
+        let serializes = components == Components::Serialized;
         let context = Context::current();
         // SAFETY: the context is alive, and the options are plain integers.
         unsafe {
-            isl_options_set_schedule_serialize_sccs(context.raw(), serialize_components.into());
+            isl_options_set_schedule_serialize_sccs(context.raw(), serializes.into());
             isl_options_set_schedule_maximize_band_depth(context.raw(), 1);
         }
         self.compute()

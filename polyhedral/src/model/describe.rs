@@ -4,40 +4,42 @@ use super::{Graph, Problem, Schedule};
 use crate::Result;
 
 impl Schedule {
-    /// The tree as indented lines. Each loop lists the time that it gives each statement, and says if it is parallel.
+    /// The tree as indented lines. Each loop lists the time that it gives each statement, and says
+    /// if it is parallel.
     pub fn describe(&self, problem: &Problem) -> Result<Vec<String>> {
         self.outline(problem, problem.dependences())
     }
 
     fn outline(&self, problem: &Problem, graph: &Graph) -> Result<Vec<String>> {
-        Ok(match self {
-            Self::Leaf(statements) => vec![problem.names(statements)],
+        let mut lines = Vec::new();
+        match self {
+            Self::Leaf(statements) => lines.push(problem.names(statements)),
             Self::Sequence(parts) => {
-                let parts = parts
-                    .iter()
-                    .map(|part| part.outline(problem, &graph.among(&part.statements())));
-                parts.collect::<Result<Vec<_>>>()?.concat()
+                for part in parts {
+                    lines.extend(part.outline(problem, &graph.among(&part.statements()))?);
+                }
             }
             Self::Loop(row, body) => {
-                let times = row
-                    .values()
-                    .map(|time| Ok(between_braces(&time.to_text()?).to_owned()));
-                let kind = if graph.is_parallel(row)? {
+                let keyword = if graph.is_parallel(row)? {
                     "parallel"
                 } else {
                     "for"
                 };
-                let head = format!("{kind} {}", times.collect::<Result<Vec<_>>>()?.join("; "));
-                let body = body.outline(problem, &graph.inside(row)?)?;
-                [head]
-                    .into_iter()
-                    .chain(body.iter().map(|line| format!("  {line}")))
-                    .collect()
+                let mut times = Vec::new();
+                for time in row.values() {
+                    times.push(between_braces(&time.to_text()?).to_owned());
+                }
+                lines.push(format!("{keyword} {}", times.join("; ")));
+                for line in body.outline(problem, &graph.inside(row)?)? {
+                    lines.push(format!("  {line}"));
+                }
             }
-        })
+        }
+        Ok(lines)
     }
 }
 
+/// A set or map in isl's notation, without its list of parameters and its braces.
 pub(super) fn between_braces(text: &str) -> &str {
     text.split_once('{')
         .map_or(text, |(_, rest)| rest.trim_end_matches('}').trim())

@@ -1,4 +1,6 @@
-//! What can be said of one edge of the generalised dependence graph.
+//! What can be said of one edge of the dependence graph: its kind, its distance, and an example.
+//!
+//! The workbench's reports and the messages about illegal schedules are made of these.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -6,7 +8,7 @@ use std::fmt;
 use super::describe::between_braces;
 use super::{Access, Dependence, Problem};
 use crate::Result;
-use crate::isl::{Dim, Map};
+use crate::isl::{Dim, Map, Set};
 use crate::schedulers::row_text;
 
 /// What two instances do to a cell that makes their order matter.
@@ -30,58 +32,64 @@ impl fmt::Display for Kind {
     }
 }
 
+/// An access of an edge's source and one of its sink, to the same array.
+#[derive(Clone, Copy)]
+struct AccessPair<'a> {
+    kind: Kind,
+    source: &'a Access,
+    sink: &'a Access,
+}
+
 impl Dependence {
-    /// The pairs in isl's notation, without the list of parameters and what the context says of them.
+    /// The pairs in isl's notation, without the list of parameters and what the context says of
+    /// them.
     pub fn describe(&self, problem: &Problem) -> Result<String> {
-        Ok(between_braces(&self.relation.gist_params(problem.context())?.to_text()?).to_owned())
+        let pairs = self.relation.gist_params(problem.context())?;
+        Ok(between_braces(&pairs.to_text()?).to_owned())
     }
 
-    /// Each way in which some of its pairs touch one cell, with the array. A problem without accesses has none.
+    /// Each way in which some of its pairs touch one cell, with the array. A problem without
+    /// accesses has none.
     pub fn kinds(&self, problem: &Problem) -> Result<BTreeSet<(Kind, usize)>> {
         let mut kinds = BTreeSet::new();
-        for (kind, first, second) in self.conflicts(problem) {
-            if !kinds.contains(&(kind, first.array)) && !self.through(first, second)?.is_empty()? {
-                kinds.insert((kind, first.array));
+        for accesses in self.access_pairs(problem) {
+            let entry = (accesses.kind, accesses.source.array);
+            if !kinds.contains(&entry) && !self.through(accesses)?.is_empty()? {
+                kinds.insert(entry);
             }
         }
         Ok(kinds)
     }
 
     /// The accesses of the source and the sink that could make them depend on each other.
-    pub(super) fn conflicts<'a>(
-        &self,
-        problem: &'a Problem,
-    ) -> Vec<(Kind, &'a Access, &'a Access)> {
-        let mut all = Vec::new();
-        for first in &problem.statements()[self.source].accesses {
-            for second in problem.statements()[self.sink]
-                .accesses
-                .iter()
-                .filter(|other| other.array == first.array)
-            {
-                match (first.writes, second.writes) {
-                    (true, false) => all.push((Kind::Flow, first, second)),
-                    (false, true) if !problem.is_value_based() => {
-                        all.push((Kind::Anti, first, second))
-                    }
-                    (true, true) if !problem.is_value_based() => {
-                        all.push((Kind::Output, first, second))
-                    }
-                    _ => {}
+    fn access_pairs<'a>(&self, problem: &'a Problem) -> Vec<AccessPair<'a>> {
+        let mut pairs = Vec::new();
+        for source in &problem.statements()[self.source].accesses {
+            for sink in &problem.statements()[self.sink].accesses {
+                let kind = match (source.writes, sink.writes) {
+                    (true, false) => Kind::Flow,
+                    (false, true) => Kind::Anti,
+                    (true, true) => Kind::Output,
+                    (false, false) => continue,
+                };
+                let counts = kind == Kind::Flow || !problem.is_value_based();
+                if counts && source.array == sink.array {
+                    pairs.push(AccessPair { kind, source, sink });
                 }
             }
         }
-        all.sort_by_key(|&(kind, ..)| kind);
-        all
+        pairs.sort_by_key(|pair| pair.kind);
+        pairs
     }
 
     /// Its pairs for which the two accesses touch the same cell.
-    pub(super) fn through(&self, first: &Access, second: &Access) -> Result<Map> {
+    fn through(&self, accesses: AccessPair<'_>) -> Result<Map> {
         self.relation
-            .intersect(&first.cells.apply_range(&second.cells.reverse()?)?)
+            .intersect(&accesses.source.same_cell(accesses.sink)?)
     }
 
-    /// The function h from each sink to its source in isl's notation, without its conditions, if no sink has several.
+    /// The function h from each sink to its source in isl's notation, without its conditions, if no
+    /// sink has several.
     pub fn source_function(&self, problem: &Problem) -> Result<Option<String>> {
         let sources = self
             .relation
@@ -91,47 +99,35 @@ impl Dependence {
             return Ok(None);
         }
         let function = sources.without_conditions()?;
-        let (source, sink) = (
-            &problem.statements()[self.source],
-            &problem.statements()[self.sink],
-        );
-        let (params, iterators) = (problem.parameter_names()?, sink.iterator_names()?);
+        let source = &problem.statements()[self.source];
+        let sink = &problem.statements()[self.sink];
+        let params = problem.parameter_names()?;
+        let iterators = sink.iterator_names()?;
         let names = [&params[..], &iterators].concat();
-        let subscript = |position| {
-            Ok(function
-                .output(position)?
-                .to_row()?
-                .map(|row| row_text(&row, &names)))
-        };
+
         // isl would invent names for the sink's iterators, so affine functions are written here.
-        Ok(Some(
-            match (0..function.dim(Dim::Out)?)
-                .map(subscript)
-                .collect::<Result<Option<Vec<_>>>>()?
-            {
-                Some(subscripts) => {
-                    let [params, iterators, subscripts] =
-                        [params, iterators, subscripts].map(|list| list.join(", "));
-                    format!(
-                        "[{params}] -> {{ {}[{iterators}] -> {}[{subscripts}] }}",
-                        sink.name, source.name
-                    )
-                }
-                None => function.to_text()?,
-            },
-        ))
+        let mut subscripts = Vec::new();
+        for position in 0..function.dim(Dim::Out)? {
+            let Some(row) = function.output(position)?.to_row()? else {
+                return Ok(Some(function.to_text()?));
+            };
+            subscripts.push(row_text(&row, &names));
+        }
+        let input = format!("{}[{}]", sink.name, iterators.join(", "));
+        let output = format!("{}[{}]", source.name, subscripts.join(", "));
+        Ok(Some(format!(
+            "[{}] -> {{ {input} -> {output} }}",
+            params.join(", ")
+        )))
     }
 
-    /// The sink less the source, if the edge is uniform: if that is the same for all pairs and parameters.
+    /// The sink less the source, if the edge is uniform: if that is the same for all pairs and
+    /// parameters.
     pub fn distance(&self) -> Result<Option<Vec<i64>>> {
         if self.relation.dim(Dim::In)? != self.relation.dim(Dim::Out)? {
             return Ok(None);
         }
-        let distances = self
-            .relation
-            .without_name(Dim::In)?
-            .without_name(Dim::Out)?
-            .deltas()?;
+        let distances = self.distances()?;
         let distances = distances.project_out(Dim::Param, 0, distances.dim(Dim::Param)?)?;
         if distances.is_singleton()? {
             distances.any_point()
@@ -140,26 +136,31 @@ impl Dependence {
         }
     }
 
+    /// The iterators of each sink less those of its source. Both statements must be equally deep.
+    pub(crate) fn distances(&self) -> Result<Set> {
+        self.relation
+            .without_name(Dim::In)?
+            .without_name(Dim::Out)?
+            .deltas()
+    }
+
     /// One of its pairs in words, with the cell that both touch and small values of the parameters.
     pub(crate) fn witness(&self, problem: &Problem) -> Result<String> {
         let mut cause = None;
-        for (kind, first, second) in self.conflicts(problem) {
-            let pairs = self.through(first, second)?;
-            if !pairs.is_empty()? {
-                cause = Some((kind, first, pairs));
+        let mut pairs = self.relation.clone();
+        for accesses in self.access_pairs(problem) {
+            let caused = self.through(accesses)?;
+            if !caused.is_empty()? {
+                cause = Some(accesses);
+                pairs = caused;
                 break;
             }
         }
-        let pairs = cause.as_ref().map_or(&self.relation, |(.., pairs)| pairs);
-        let point = pairs
-            .align_params(&problem.context().space()?)?
-            .wrap()?
-            .small_point()?
-            .unwrap_or_default();
-        let (source, sink) = (
-            &problem.statements()[self.source],
-            &problem.statements()[self.sink],
-        );
+        let pairs = pairs.align_params(&problem.context().space()?)?;
+        let point = pairs.wrap()?.small_point()?.unwrap_or_default();
+
+        let source = &problem.statements()[self.source];
+        let sink = &problem.statements()[self.sink];
         let names = problem.parameter_names()?;
         let (params, coordinates) = point.split_at(names.len());
         let (first, second) = coordinates.split_at(source.domain.dim(Dim::Out)?);
@@ -167,34 +168,34 @@ impl Dependence {
             "{}{first:?} must run before {}{second:?}",
             source.name, sink.name
         );
-        if let Some((kind, access, _)) = cause {
+        if let Some(accesses) = cause {
             let instance = source
                 .domain
                 .fix(Dim::Param, params)?
                 .fix(Dim::Out, first)?;
-            let cell = instance
-                .apply(&access.cells)?
-                .any_point()?
-                .unwrap_or_default();
-            let (earlier, later) = match kind {
-                Kind::Flow => ("writes", "reads"),
-                Kind::Anti => ("reads", "overwrites"),
-                Kind::Output => ("writes", "overwrites"),
-            };
-            text += &format!(
-                ", since it {earlier} A{}{cell:?} and the other {later} it",
-                access.array
-            );
+            text += &format!(", since {}", accesses.describe_at(&instance)?);
         }
-        let values: Vec<_> = names
-            .iter()
-            .zip(params)
-            .map(|(name, value)| format!("{name} = {value}"))
-            .collect();
-        Ok(if values.is_empty() {
-            text
-        } else {
-            format!("{text} (with {})", values.join(", "))
+        if !names.is_empty() {
+            let values: Vec<_> = names
+                .iter()
+                .zip(params)
+                .map(|(name, value)| format!("{name} = {value}"))
+                .collect();
+            text += &format!(" (with {})", values.join(", "));
+        }
+        Ok(text)
+    }
+}
+
+impl AccessPair<'_> {
+    /// What the source's `instance` does to which cell, and what the sink does then.
+    fn describe_at(self, instance: &Set) -> Result<String> {
+        let cell = instance.apply(&self.source.cells)?.any_point()?;
+        let cell = format!("A{}{:?}", self.source.array, cell.unwrap_or_default());
+        Ok(match self.kind {
+            Kind::Flow => format!("it writes {cell} and the other reads it"),
+            Kind::Anti => format!("it reads {cell} and the other overwrites it"),
+            Kind::Output => format!("it writes {cell} and the other overwrites it"),
         })
     }
 }

@@ -2,52 +2,51 @@
 
 use super::{Access, Graph, Problem, Schedule, StatementId};
 use crate::Result;
-use crate::isl::{Dim, UnionMap};
+use crate::isl::{Dataflow, Dim};
 
 impl Problem {
-    /// The same program with only the dependences by which values flow: from each read's last write. Its schedules are
-    /// those that would be legal if no cell were written twice.
+    /// The same program with only the dependences by which values flow: from each read's last
+    /// write. Its schedules are those that would be legal if no cell were written twice.
     pub fn value_based(&self) -> Result<Self> {
         let Some(original) = self.original() else {
             return Ok(self.clone());
         };
-        Ok(self.with_flow(self.flow(original, |_| true)?.0.oriented_by(original)?))
+        let flow = self.dataflow(original, |_| true)?;
+        let graph = self.graph_of(&flow.dependences)?;
+        Ok(self.with_flow(graph.oriented_by(original)?))
     }
 
-    /// The flow of values through one array, and the statements that may read there what no statement has written.
+    /// The flow of values through one array, and the statements that may read there what no
+    /// statement has written.
     pub(crate) fn flow_through(&self, array: usize) -> Result<(Graph, Vec<StatementId>)> {
         let Some(original) = self.original() else {
             return Ok((Graph::default(), self.statement_ids()));
         };
-        let (flow, unwritten) = self.flow(original, |access| access.array == array)?;
+        let flow = self.dataflow(original, |access| access.array == array)?;
+        let graph = self.graph_of(&flow.dependences)?;
         let mut readers = Vec::new();
-        for reads in unwritten.maps()? {
+        for reads in flow.unwritten.maps()? {
             if !reads.is_empty()? {
                 readers.push(self.statement_of(&reads.space()?, Dim::In)?);
             }
         }
-        Ok((flow, readers))
+        Ok((graph, readers))
     }
 
-    /// The flow through the chosen accesses, and the reads among them that no write comes before.
-    fn flow(
-        &self,
-        order: &Schedule,
-        is_chosen: impl Fn(&Access) -> bool,
-    ) -> Result<(Graph, UnionMap)> {
-        let none = self.context().space()?.empty_union_map()?;
-        let (mut reads, mut writes) = (none.clone(), none);
+    /// The flow through the chosen accesses, when the statements run in `order`.
+    fn dataflow(&self, order: &Schedule, is_chosen: impl Fn(&Access) -> bool) -> Result<Dataflow> {
+        let mut reads = self.context().space()?.empty_union_map()?;
+        let mut writes = reads.clone();
         for statement in self.statements() {
             for access in statement.accesses.iter().filter(|access| is_chosen(access)) {
-                let all = if access.writes {
-                    &mut writes
+                let cells = access.cells.intersect_domain(&statement.domain)?;
+                if access.writes {
+                    writes = writes.add_map(&cells)?;
                 } else {
-                    &mut reads
-                };
-                *all = all.add_map(&access.cells.intersect_domain(&statement.domain)?)?;
+                    reads = reads.add_map(&cells)?;
+                }
             }
         }
-        let (flow, unwritten) = reads.last_writes(&writes, &order.to_union_map(self)?)?;
-        Ok((self.graph_of(&flow)?, unwritten))
+        reads.last_writes(&writes, &order.to_union_map(self)?)
     }
 }

@@ -6,7 +6,7 @@ use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
 use petgraph::unionfind::UnionFind;
 
-use super::{Row, Statement, StatementId};
+use super::{Row, StatementId};
 use crate::Result;
 use crate::isl::{Map, PwAff, Space, UnionMap};
 
@@ -27,14 +27,14 @@ pub(crate) type Comparison = fn(&PwAff, &PwAff) -> Result<Map>;
 impl Dependence {
     /// The pairs whose times in `row` compare so.
     pub(super) fn filter(&self, row: &Row, compare: Comparison) -> Result<Self> {
-        let relation = self
-            .relation
-            .intersect(&compare(&row[&self.source], &row[&self.sink])?)?;
+        let compared = compare(&row[&self.source], &row[&self.sink])?;
+        let relation = self.relation.intersect(&compared)?;
         Ok(Self { relation, ..*self })
     }
 }
 
-/// Dependences, none of them empty. Two statements may have several, such as one for each loop that carries some.
+/// Dependences, none of them empty. Two statements may have several, such as one for each loop that
+/// carries some.
 #[derive(Clone, Default)]
 pub struct Graph {
     pub(super) edges: Vec<Dependence>,
@@ -50,37 +50,6 @@ impl Graph {
             }
         }
         Ok(Self { edges: kept })
-    }
-
-    /// The pairs of instances, in both orders, that touch one cell which either of them writes. It leaves out the
-    /// accesses that `commute`, each given as a statement and a position among its accesses.
-    pub(super) fn conflicts(
-        statements: &[Statement],
-        commute: impl Fn([(StatementId, usize); 2]) -> bool,
-    ) -> Result<Self> {
-        let mut edges = Vec::new();
-        for (source, first) in statements.iter().enumerate() {
-            for (sink, second) in statements.iter().enumerate().skip(source) {
-                let Some(relation) =
-                    conflict(first, second, |a, b| commute([(source, a), (sink, b)]))?
-                else {
-                    continue;
-                };
-                if source != sink {
-                    edges.push(Dependence {
-                        source: sink,
-                        sink: source,
-                        relation: relation.reverse()?,
-                    });
-                }
-                edges.push(Dependence {
-                    source,
-                    sink,
-                    relation,
-                });
-            }
-        }
-        Self::new(edges)
     }
 
     /// The dependences.
@@ -104,11 +73,11 @@ impl Graph {
 
     /// All pairs in one relation, which has at least the parameters of `params`.
     pub fn to_union_map(&self, params: &Space) -> Result<UnionMap> {
-        self.edges
-            .iter()
-            .try_fold(params.empty_union_map()?, |all, edge| {
-                all.add_map(&edge.relation)
-            })
+        let mut all = params.empty_union_map()?;
+        for edge in &self.edges {
+            all = all.add_map(&edge.relation)?;
+        }
+        Ok(all)
     }
 
     /// The dependences with both ends in `statements`.
@@ -124,12 +93,20 @@ impl Graph {
 
     /// What is left for the loops inside `row`: the pairs to which it gives the same time.
     pub fn inside(&self, row: &Row) -> Result<Self> {
-        Self::new(
-            self.edges
-                .iter()
-                .map(|edge| edge.filter(row, PwAff::eq_map))
-                .collect::<Result<Vec<_>>>()?,
-        )
+        let mut edges = Vec::new();
+        for edge in &self.edges {
+            edges.push(edge.filter(row, PwAff::eq_map)?);
+        }
+        Self::new(edges)
+    }
+
+    /// What is left for the loops inside all of `rows`.
+    pub(crate) fn inside_band(&self, rows: &[Row]) -> Result<Self> {
+        let mut graph = self.clone();
+        for row in rows {
+            graph = graph.inside(row)?;
+        }
+        Ok(graph)
     }
 
     /// Whether `row` runs no sink before its source.
@@ -153,7 +130,8 @@ impl Graph {
         Ok(None)
     }
 
-    /// The groups of `statements` that dependences in either direction join, in the order of their first statements.
+    /// The groups of `statements` that dependences in either direction join, in the order of their
+    /// first statements.
     pub(crate) fn connected_components(&self, statements: &[StatementId]) -> Vec<Vec<StatementId>> {
         let mut sets = UnionFind::new(statements.iter().max().map_or(0, |last| last + 1));
         for edge in &self.among(statements).edges {
@@ -172,19 +150,16 @@ impl Graph {
         components
     }
 
-    /// The strongly connected components of `statements`, each after those that it depends on and otherwise in the
-    /// order of their first statements.
+    /// The strongly connected components of `statements`, each after those that it depends on and
+    /// otherwise in the order of their first statements.
     pub fn components(&self, statements: &[StatementId]) -> Vec<Vec<StatementId>> {
         let mut graph: DiGraphMap<StatementId, ()> = DiGraphMap::new();
         for &statement in statements {
             graph.add_node(statement);
         }
-        graph.extend(
-            self.among(statements)
-                .edges
-                .iter()
-                .map(|edge| (edge.source, edge.sink)),
-        );
+        for edge in &self.among(statements).edges {
+            graph.add_edge(edge.source, edge.sink, ());
+        }
         let mut waiting: Vec<BTreeSet<_>> = tarjan_scc(&graph)
             .into_iter()
             .map(BTreeSet::from_iter)
@@ -192,51 +167,17 @@ impl Graph {
         waiting.sort();
         let mut order = Vec::new();
         let mut placed = BTreeSet::new();
-        while let Some(next) = waiting.iter().position(|component| {
+        let is_ready = |component: &BTreeSet<StatementId>, placed: &BTreeSet<StatementId>| {
             let mut sources = component
                 .iter()
                 .flat_map(|&sink| graph.neighbors_directed(sink, petgraph::Incoming));
             sources.all(|source| placed.contains(&source) || component.contains(&source))
-        }) {
+        };
+        while let Some(next) = waiting.iter().position(|it| is_ready(it, &placed)) {
             let component = waiting.remove(next);
             placed.extend(component.iter().copied());
             order.push(Vec::from_iter(component));
         }
         order
     }
-}
-
-fn conflict(
-    first: &Statement,
-    second: &Statement,
-    commute: impl Fn(usize, usize) -> bool,
-) -> Result<Option<Map>> {
-    let mut seen = BTreeSet::new();
-    let mut pairs = Vec::new();
-    let first_classes = first.first_equal_accesses()?;
-    let second_classes = second.first_equal_accesses()?;
-    for (position, a) in first.accesses.iter().enumerate() {
-        for (other, b) in second.accesses.iter().enumerate() {
-            let may_conflict =
-                a.array == b.array && (a.writes || b.writes) && !commute(position, other);
-            // An unrolled sum has the same pair of accesses many times over.
-            if may_conflict && seen.insert((first_classes[position], second_classes[other])) {
-                pairs.push([&a.cells, &b.cells]);
-            }
-        }
-    }
-    let mut all: Option<Map> = None;
-    for [a, b] in pairs {
-        let same_cell = a.apply_range(&b.reverse()?)?;
-        all = Some(match all {
-            Some(all) => all.union(&same_cell)?,
-            None => same_cell,
-        });
-    }
-    all.map(|all| {
-        all.coalesce()?
-            .intersect_domain(&first.domain)?
-            .intersect_range(&second.domain)
-    })
-    .transpose()
 }

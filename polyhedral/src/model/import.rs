@@ -2,85 +2,43 @@
 
 use std::collections::BTreeMap;
 
-use super::{Problem, Row, Schedule, StatementId};
-use crate::isl::{Dim, PwAff, ScheduleTree, UnionMap};
+use terrace_ir::counted;
+
+use super::{Problem, Row, Schedule, Statement, StatementId};
+use crate::isl::{Dim, Map, PwAff, ScheduleTree, Space, UnionMap};
 use crate::{Error, Result};
 
+const SEVERAL_TIMES: &str = "several times for one instance";
+
 impl Schedule {
-    /// Reads an isl union map from instances to times, or an isl schedule tree. It does not [check](Self::check) it.
+    /// Reads an isl union map from instances to times, or an isl schedule tree. It does not
+    /// [check](Self::check) it.
     pub fn parse(text: &str, problem: &Problem) -> Result<Self> {
-        let is_tree = text
-            .lines()
-            .any(|line| !line.trim_start().starts_with('#') && line.contains('"'));
-        let times = if is_tree {
-            ScheduleTree::parse(text).and_then(|tree| tree.times())
-        } else {
-            UnionMap::parse(text)
-        };
-        let times = times
-            .map_err(|error| error.reading("the schedule", "a union map or a schedule tree"))?;
         let params = problem.context().space()?;
-        let mut functions: BTreeMap<StatementId, Vec<PwAff>> = BTreeMap::new();
-        for map in times.maps()? {
-            let (id, map) = (
-                problem.statement_of(&map.space()?, Dim::In)?,
-                map.align_params(&params)?,
-            );
+        let mut times: BTreeMap<StatementId, Vec<PwAff>> = BTreeMap::new();
+        for map in parse_times(text)?.maps()? {
+            let id = problem.statement_of(&map.space()?, Dim::In)?;
             let statement = &problem.statements()[id];
-            let refuse = |what: &str| {
-                Err(Error::Unsupported(format!(
-                    "the schedule gives {} {what}",
-                    statement.name
-                )))
-            };
-            if let Ok(Some(name)) = map.space()?.dim_name(Dim::Param, params.dim(Dim::Param)?) {
-                return refuse(&format!("the unknown parameter '{name}'"));
+            let map = map.align_params(&params)?;
+            check_space(&map, statement, &params)?;
+            if times.contains_key(&id) {
+                return Err(refusal(statement, SEVERAL_TIMES));
             }
-            let (given, wanted) = (map.dim(Dim::In)?, statement.domain.dim(Dim::Out)?);
-            if given != wanted {
-                return refuse(&format!(
-                    "{}, but it has {wanted}",
-                    terrace_ir::counted(given, "iterator")
-                ));
-            }
-            let map = if map.is_single_valued()? {
-                map
-            } else {
-                map.intersect_domain(&statement.domain)?
-            };
-            if functions.contains_key(&id) || !map.is_single_valued()? {
-                return refuse("several times for one instance");
-            }
-            let outputs = (0..map.dim(Dim::Out)?)
-                .map(|position| map.output(position)?.gist(&statement.domain));
-            functions.insert(id, outputs.collect::<Result<_>>()?);
-            if !statement.domain.is_subset(&map.domain()?)? {
-                return Err(Error::Illegal(format!(
-                    "an instance of {} has no time",
-                    statement.name
-                )));
+            times.insert(id, time_functions(map, statement)?);
+        }
+        for (id, statement) in problem.statements().iter().enumerate() {
+            if !times.contains_key(&id) {
+                return Err(Error::Illegal(format!("{} has no time", statement.name)));
             }
         }
-        if let Some(id) = problem
-            .statement_ids()
-            .into_iter()
-            .find(|id| !functions.contains_key(id))
-        {
-            return Err(Error::Illegal(format!(
-                "{} has no time",
-                problem.statements()[id].name
-            )));
-        }
-        let length = functions.values().map(Vec::len).max().unwrap_or(0);
+
+        let length = times.values().map(Vec::len).max().unwrap_or(0);
         let mut rows = vec![Row::new(); length];
-        for (id, mut times) in functions {
-            times.resize(
-                length,
-                PwAff::linear(&problem.statements()[id].domain.space()?, 0, &[], &[])?,
-            );
-            rows.iter_mut()
-                .zip(times)
-                .for_each(|(row, time)| _ = row.insert(id, time));
+        for (id, mut functions) in times {
+            functions.resize(length, problem.statements()[id].constant_time(0)?);
+            for (row, function) in rows.iter_mut().zip(functions) {
+                row.insert(id, function);
+            }
         }
         Self::of_rows(&rows, problem.statement_ids())
     }
@@ -98,16 +56,68 @@ impl Schedule {
             };
             parts.entry(position).or_default().push(*id);
         }
-        Ok(Self::sequence(
-            parts
-                .into_values()
-                .map(|part| Self::of_rows(inner, part))
-                .collect::<Result<Vec<_>>>()?,
-        ))
+        let parts = parts.into_values().map(|part| Self::of_rows(inner, part));
+        Ok(Self::sequence(parts.collect::<Result<Vec<_>>>()?))
     }
 
     /// The schedule as an isl schedule tree, in the text that isl and [`parse`](Self::parse) read.
     pub fn to_tree_text(&self, problem: &Problem) -> Result<String> {
         self.to_isl(problem)?.to_text()
     }
+}
+
+/// Reads either notation. Only that of trees has quotes.
+fn parse_times(text: &str) -> Result<UnionMap> {
+    let is_comment = |line: &str| line.trim_start().starts_with('#');
+    let is_tree = text
+        .lines()
+        .any(|line| !is_comment(line) && line.contains('"'));
+    let times = if is_tree {
+        ScheduleTree::parse(text).and_then(|tree| tree.times())
+    } else {
+        UnionMap::parse(text)
+    };
+    times.map_err(|error| error.reading("the schedule", "a union map or a schedule tree"))
+}
+
+fn refusal(statement: &Statement, what: &str) -> Error {
+    Error::Unsupported(format!("the schedule gives {} {what}", statement.name))
+}
+
+/// Checks that `map`, which has the problem's `params` first, has no others and takes instances of
+/// `statement`.
+fn check_space(map: &Map, statement: &Statement, params: &Space) -> Result {
+    if let Ok(Some(name)) = map.space()?.dim_name(Dim::Param, params.dim(Dim::Param)?) {
+        return Err(refusal(
+            statement,
+            &format!("the unknown parameter '{name}'"),
+        ));
+    }
+    let given = map.dim(Dim::In)?;
+    let wanted = statement.domain.dim(Dim::Out)?;
+    if given != wanted {
+        let iterators = counted(given, "iterator");
+        return Err(refusal(
+            statement,
+            &format!("{iterators}, but it has {wanted}"),
+        ));
+    }
+    Ok(())
+}
+
+/// A function for each dimension of the time that `map` gives `statement`.
+fn time_functions(mut map: Map, statement: &Statement) -> Result<Vec<PwAff>> {
+    // Outside the domain, it may be any relation.
+    if !map.is_single_valued()? {
+        map = map.intersect_domain(&statement.domain)?;
+    }
+    if !map.is_single_valued()? {
+        return Err(refusal(statement, SEVERAL_TIMES));
+    }
+    let mut functions = Vec::new();
+    for position in 0..map.dim(Dim::Out)? {
+        functions.push(map.output(position)?.gist(&statement.domain)?);
+    }
+    statement.check_has_times(&map.domain()?)?;
+    Ok(functions)
 }

@@ -24,24 +24,22 @@ pub struct Shape {
 impl Schedule {
     /// The most dimensions of time that are not constant for any one statement.
     pub fn dimensions(&self, problem: &Problem) -> Result<usize> {
-        let (rows, mut most) = (self.rows(problem)?, 0);
+        let rows = self.rows(problem)?;
+        let mut most = 0;
         for id in self.statements() {
-            let constants = rows
-                .iter()
-                .map(|row| row[&id].to_constant())
-                .collect::<Result<Vec<_>>>()?;
-            most = most.max(
-                constants
-                    .iter()
-                    .filter(|constant| constant.is_none())
-                    .count(),
-            );
+            let mut varying = 0;
+            for row in &rows {
+                if row[&id].to_constant()?.is_none() {
+                    varying += 1;
+                }
+            }
+            most = most.max(varying);
         }
         Ok(most)
     }
 
-    /// For each of the [rows](Self::rows), the positions in `graph` of the edges of which it is the first to order some
-    /// pairs.
+    /// For each of the [rows](Self::rows), the positions in `graph` of the edges of which it is the
+    /// first to order some pairs.
     pub fn carried(&self, problem: &Problem, graph: &Graph) -> Result<Vec<Vec<usize>>> {
         let rows = self.rows(problem)?;
         let mut carried = vec![Vec::new(); rows.len()];
@@ -63,7 +61,8 @@ impl Schedule {
         Ok(domain.apply(&self.to_union_map(problem)?)?.sets()?.pop())
     }
 
-    /// The last time less the first as a formula in the parameters, if time has one dimension and is bounded.
+    /// The last time less the first as a formula in the parameters, if time has one dimension and
+    /// is bounded.
     pub fn latency(&self, problem: &Problem) -> Result<Option<String>> {
         let Some(times) = self.times(problem)? else {
             return Ok(None);
@@ -98,9 +97,12 @@ impl Schedule {
     fn count(&self, graph: &Graph, band: Option<&Graph>, shape: &mut Shape) -> Result {
         match self {
             Self::Leaf(_) => Ok(()),
-            Self::Sequence(parts) => parts
-                .iter()
-                .try_for_each(|part| part.count(&graph.among(&part.statements()), None, shape)),
+            Self::Sequence(parts) => {
+                for part in parts {
+                    part.count(&graph.among(&part.statements()), None, shape)?;
+                }
+                Ok(())
+            }
             Self::Loop(row, body) => {
                 shape.loops += 1;
                 shape.parallel_loops += usize::from(graph.is_parallel(row)?);
@@ -114,9 +116,9 @@ impl Schedule {
                         graph
                     }
                 };
+                let depth = shape.bands[shape.bands.len() - 1];
                 for id in body.statements() {
-                    shape.deepest_bands[id] =
-                        shape.deepest_bands[id].max(shape.bands[shape.bands.len() - 1]);
+                    shape.deepest_bands[id] = shape.deepest_bands[id].max(depth);
                 }
                 body.count(&graph.inside(row)?, Some(band), shape)
             }

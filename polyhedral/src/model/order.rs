@@ -5,8 +5,8 @@ use crate::isl::PwAff;
 use crate::{Error, Result};
 
 impl Schedule {
-    /// Checks that the schedule gives every instance of `problem` a time, and every sink a later one than its source.
-    /// An [`Error::Illegal`] shows a pair of instances for which that fails.
+    /// Checks that the schedule gives every instance of `problem` a time, and every sink a later
+    /// one than its source. An [`Error::Illegal`] shows a pair of instances for which that fails.
     pub fn check(&self, problem: &Problem) -> Result {
         let mut statements = self.statements();
         statements.sort_unstable();
@@ -29,13 +29,9 @@ impl Schedule {
             Self::Loop(row, body) => {
                 for id in body.statements() {
                     let statement = &problem.statements()[id];
-                    if !row.get(&id).map_or(Ok(false), |time| {
-                        statement.domain.is_subset(&time.domain()?)
-                    })? {
-                        return Err(Error::Illegal(format!(
-                            "an instance of {} has no time",
-                            statement.name
-                        )));
+                    match row.get(&id) {
+                        Some(time) => statement.check_has_times(&time.domain()?)?,
+                        None => return Err(statement.untimed()),
                     }
                 }
                 body.check_rows(problem)
@@ -43,7 +39,8 @@ impl Schedule {
         }
     }
 
-    /// Some pairs of `graph`, which is among the schedule's statements, whose source does not run before their sink.
+    /// Some pairs of `graph`, which is among the schedule's statements, whose source does not run
+    /// before their sink.
     fn find_broken(&self, graph: &Graph) -> Result<Option<Dependence>> {
         match self {
             Self::Leaf(_) => Ok(graph.edges.first().cloned()),
@@ -55,15 +52,18 @@ impl Schedule {
                 if let Some(backward) = graph.across(parts, |source, sink| source > sink).next() {
                     return Ok(Some(backward));
                 }
-                let mut broken = parts
-                    .iter()
-                    .map(|part| part.find_broken(&graph.among(&part.statements())));
-                broken.find_map(Result::transpose).transpose()
+                for part in parts {
+                    if let Some(broken) = part.find_broken(&graph.among(&part.statements()))? {
+                        return Ok(Some(broken));
+                    }
+                }
+                Ok(None)
             }
         }
     }
 
-    /// Whether all instances run in the order of the source, so that nothing would come of generating code.
+    /// Whether all instances run in the order of the source, so that nothing would come of
+    /// generating code.
     pub(crate) fn keeps_original_order(&self, problem: &Problem) -> Result<bool> {
         let Some(original) = problem.original() else {
             return Ok(false);
@@ -73,22 +73,18 @@ impl Schedule {
         }
         let statements = problem.statements();
         // Pair by pair, since most schedules differ at once.
-        for (source, sink) in
-            (0..statements.len()).flat_map(|a| (0..statements.len()).map(move |b| (a, b)))
-        {
-            let relation = statements[source]
-                .domain
-                .product_map(&statements[sink].domain)?;
-            let pairs = Graph {
-                edges: vec![Dependence {
+        for (source, first) in statements.iter().enumerate() {
+            for (sink, second) in statements.iter().enumerate() {
+                let relation = first.domain.product_map(&second.domain)?;
+                let edges = vec![Dependence {
                     source,
                     sink,
                     relation,
-                }],
-            }
-            .oriented_by(original)?;
-            if self.find_broken(&pairs)?.is_some() {
-                return Ok(false);
+                }];
+                let in_source_order = Graph { edges }.oriented_by(original)?;
+                if self.find_broken(&in_source_order)?.is_some() {
+                    return Ok(false);
+                }
             }
         }
         Ok(true)
@@ -102,10 +98,8 @@ impl Schedule {
                 if body.is_plainly_equal(other_body)? =>
             {
                 for id in body.statements() {
-                    if !row[&id]
-                        .to_map()?
-                        .is_plainly_equal(&other_row[&id].to_map()?)?
-                    {
+                    let time = row[&id].to_map()?;
+                    if !time.is_plainly_equal(&other_row[&id].to_map()?)? {
                         return Ok(false);
                     }
                 }
@@ -127,10 +121,11 @@ impl Schedule {
 }
 
 impl Graph {
-    /// The pairs whose source runs first under `order`, as one edge for each loop or sequence that decides it.
+    /// The pairs whose source runs first under `order`, as one edge for each loop or sequence that
+    /// decides it.
     ///
-    /// Those edges must not be merged: while they are apart, some row of `order` satisfies one of them whole, so a
-    /// greedy scheduler always advances.
+    /// Those edges must not be merged: while they are apart, some row of `order` satisfies one of
+    /// them whole, so a greedy scheduler always advances.
     pub(crate) fn oriented_by(&self, order: &Schedule) -> Result<Self> {
         let mut edges = Vec::new();
         self.collect_ordered(order, &mut edges)?;
@@ -152,10 +147,11 @@ impl Graph {
             }
             Schedule::Sequence(parts) => {
                 ordered.extend(self.across(parts, |source, sink| source < sink));
-                parts.iter().try_for_each(|part| {
+                for part in parts {
                     self.among(&part.statements())
-                        .collect_ordered(part, ordered)
-                })
+                        .collect_ordered(part, ordered)?;
+                }
+                Ok(())
             }
         }
     }

@@ -1,9 +1,14 @@
-//! What a scheduler is asked.
+//! What a scheduler is asked: statements, their instances, and the dependences between those.
+//!
+//! ```text
+//! for i in 1..n { a[i] = a[i - 1] }
+//!
+//! statement    S[i] : 1 <= i < n
+//! dependence   S[i] -> S[i + 1]
+//! ```
 
-use terrace_ir::counted;
-
-use super::{Dependence, Graph, Schedule};
-use crate::isl::{Constraints, Dim, Map, Set, Space, UnionMap, UnionSet};
+use super::{Dependence, Graph, Row, Schedule};
+use crate::isl::{Dim, Map, PwAff, Set, Space, UnionSet};
 use crate::{Error, Result, Scheduler};
 
 /// A statement's position in [`Problem::statements`].
@@ -32,17 +37,22 @@ pub struct Statement {
 }
 
 impl Statement {
-    /// For each access, the position of the first that touches the same cells.
-    pub(super) fn first_equal_accesses(&self) -> Result<Vec<usize>> {
-        let mut firsts = Vec::new();
-        for (position, access) in self.accesses.iter().enumerate() {
-            let mut first = 0;
-            while first < position && !self.accesses[first].cells.is_plainly_equal(&access.cells)? {
-                first += 1;
-            }
-            firsts.push(first);
+    /// The function that gives all its instances the same time.
+    pub(super) fn constant_time(&self, time: i64) -> Result<PwAff> {
+        PwAff::linear(&self.domain.space()?, time, &[], &[])
+    }
+
+    /// Checks that all its instances are among the `timed` ones.
+    pub(super) fn check_has_times(&self, timed: &Set) -> Result {
+        if self.domain.is_subset(timed)? {
+            Ok(())
+        } else {
+            Err(self.untimed())
         }
-        Ok(firsts)
+    }
+
+    pub(super) fn untimed(&self) -> Error {
+        Error::Illegal(format!("an instance of {} has no time", self.name))
     }
 
     /// The names of its domain's coordinates.
@@ -51,17 +61,25 @@ impl Statement {
     }
 }
 
+/// A dimension without a name is called by `letter` and its position.
 fn dimension_names(space: &Space, kind: Dim, letter: char) -> Result<Vec<String>> {
-    (0..space.dim(kind)?)
-        .map(|at| {
-            Ok(space
-                .dim_name(kind, at)?
-                .unwrap_or_else(|| format!("{letter}{at}")))
-        })
-        .collect()
+    let mut names = Vec::new();
+    for position in 0..space.dim(kind)? {
+        let name = space.dim_name(kind, position)?;
+        names.push(name.unwrap_or_else(|| format!("{letter}{position}")));
+    }
+    Ok(names)
 }
 
-/// Statements and the dependences between their instances. All of its sets have the same parameters in the same order.
+/// Some instances of a statement.
+#[derive(Clone)]
+pub(crate) struct Piece {
+    pub(crate) statement: StatementId,
+    pub(crate) instances: Set,
+}
+
+/// Statements and the dependences between their instances. All of its sets have the same parameters
+/// in the same order.
 #[derive(Clone)]
 pub struct Problem {
     context: Set,
@@ -72,8 +90,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// The problem of a program that runs `statements` in the order `original`. Two instances depend on each other if
-    /// they touch the same cell and one of them writes it.
+    /// The problem of a program that runs `statements` in the order `original`. Two instances
+    /// depend on each other if they touch the same cell and one of them writes it.
     pub(crate) fn of_program(
         context: Set,
         statements: Vec<Statement>,
@@ -89,7 +107,8 @@ impl Problem {
         })
     }
 
-    /// The problem of `statements` that have no source. They and `graph` get the parameters of `context`.
+    /// The problem of `statements` that have no source. They and `graph` get the parameters of
+    /// `context`.
     pub(crate) fn of_graph(
         context: Set,
         mut statements: Vec<Statement>,
@@ -103,16 +122,25 @@ impl Problem {
         for edge in &mut dependences.edges {
             edge.relation = edge.relation.align_params(&params)?;
         }
-        Ok(Self {
+        Ok(Self::without_source(context, statements, dependences))
+    }
+
+    pub(super) fn without_source(
+        context: Set,
+        statements: Vec<Statement>,
+        dependences: Graph,
+    ) -> Self {
+        Self {
             context,
             statements,
             dependences,
             original: None,
             is_value_based: false,
-        })
+        }
     }
 
-    /// The same program without the dependences between the accesses that [`commute`](Graph::conflicts).
+    /// The same program without the dependences between the accesses that
+    /// [`commute`](Graph::conflicts).
     pub(crate) fn with_commuting(
         &self,
         commute: impl Fn([(StatementId, usize); 2]) -> bool,
@@ -124,115 +152,6 @@ impl Problem {
             dependences: Graph::conflicts(&self.statements, commute)?.oriented_by(original)?,
             ..self.clone()
         })
-    }
-
-    /// Reads a problem in isl's notation: a set of parameter values, a union set and a union map.
-    pub fn parse(context: &str, domain: &str, dependences: &str) -> Result<Self> {
-        let domain =
-            UnionSet::parse(domain).map_err(|error| error.reading("the domain", "a union set"))?;
-        let relations = UnionMap::parse(dependences);
-        let relations = relations
-            .map_err(|error| error.reading("the relation of the dependences", "a union map"))?;
-        let context = Set::parse(context).map_err(|error| error.reading("the context", "a set"))?;
-        if !context.is_params()? || context.is_empty()? {
-            let message =
-                "the context must allow values of the parameters, as in '[n] -> { : n >= 1 }'";
-            return Err(Error::Unsupported(message.to_owned()));
-        }
-        let context = context
-            .align_params(&relations.space()?)?
-            .align_params(&domain.space()?)?;
-        let params = context.space()?;
-        let mut statements = Vec::new();
-        for set in domain.sets()? {
-            let name = set.space()?.tuple_name(Dim::Out)?;
-            let name =
-                name.ok_or_else(|| Error::Unsupported("every statement needs a name".to_owned()))?;
-            if set.is_wrapping()? {
-                return Err(Error::Unsupported(format!(
-                    "the instances of '{name}' must be plain tuples"
-                )));
-            }
-            let domain = set.align_params(&params)?.intersect_params(&context)?;
-            statements.push(Statement {
-                name,
-                domain,
-                accesses: Vec::new(),
-            });
-        }
-        statements.sort_by(|a, b| a.name.cmp(&b.name));
-        if let Some(pair) = statements
-            .windows(2)
-            .find(|pair| pair[0].name == pair[1].name)
-        {
-            return Err(Error::Unsupported(format!(
-                "two statements are called '{}'",
-                pair[0].name
-            )));
-        }
-        // Dependences may still name a statement that never runs.
-        let all = Self {
-            context,
-            statements,
-            dependences: Graph::default(),
-            original: None,
-            is_value_based: false,
-        };
-        let mut running = Vec::new();
-        for (id, statement) in all.statements.iter().enumerate() {
-            running.extend((!statement.domain.is_empty()?).then_some(id));
-        }
-        let renumber = |id| running.partition_point(|&other| other < id);
-        let edges = all.graph_of(&relations)?.edges.into_iter();
-        let edges = edges.map(|edge| Dependence {
-            source: renumber(edge.source),
-            sink: renumber(edge.sink),
-            ..edge
-        });
-        let statements = running
-            .iter()
-            .map(|&id| all.statements[id].clone())
-            .collect();
-        Ok(Self {
-            statements,
-            dependences: Graph {
-                edges: edges.collect(),
-            },
-            ..all
-        })
-    }
-
-    /// The pairs of `relations` that are instances.
-    pub(super) fn graph_of(&self, relations: &UnionMap) -> Result<Graph> {
-        let mut edges = Vec::new();
-        for relation in relations.maps()? {
-            let space = relation.space()?;
-            let (source, sink) = (
-                self.statement_of(&space, Dim::In)?,
-                self.statement_of(&space, Dim::Out)?,
-            );
-            for (id, tuple) in [(source, Dim::In), (sink, Dim::Out)] {
-                let Statement { name, domain, .. } = &self.statements[id];
-                let (given, wanted) = (
-                    counted(space.dim(tuple)?, "iterator"),
-                    domain.dim(Dim::Out)?,
-                );
-                if space.dim(tuple)? != wanted {
-                    return Err(Error::Unsupported(format!(
-                        "a dependence gives {name} {given}, but it has {wanted}"
-                    )));
-                }
-            }
-            let relation = relation.align_params(&self.context.space()?)?;
-            let relation = relation.intersect_domain(&self.statements[source].domain)?;
-            edges.push(Dependence {
-                source,
-                sink,
-                relation: relation.intersect_range(&self.statements[sink].domain)?,
-            });
-        }
-        edges.sort_by_key(|edge| (edge.source, edge.sink));
-        Graph::new(edges)
     }
 
     /// The same statements with `flow` as their only dependences.
@@ -249,74 +168,52 @@ impl Problem {
     }
 
     /// The problem whose statements are `pieces`, each some instances of a statement of this one.
-    pub(crate) fn split(&self, pieces: &[(StatementId, Set)]) -> Result<Self> {
-        let (mut statements, mut wholes) = (Vec::new(), Vec::new());
-        for (position, (id, piece)) in pieces.iter().enumerate() {
-            let name = format!("{}_{position}", self.statements[*id].name);
-            let whole = piece.identity()?.renamed_input(&name)?;
+    pub(crate) fn split(&self, pieces: &[Piece]) -> Result<Self> {
+        let mut statements = Vec::new();
+        // For each piece, the map from its instances to the same ones of its statement.
+        let mut to_whole = Vec::new();
+        for (position, piece) in pieces.iter().enumerate() {
+            let name = format!("{}_{position}", self.statements[piece.statement].name);
+            let map = piece.instances.identity()?.renamed_input(&name)?;
             statements.push(Statement {
                 name,
-                domain: whole.domain()?,
+                domain: map.domain()?,
                 accesses: Vec::new(),
             });
-            wholes.push(whole);
+            to_whole.push(map);
         }
-        let pieces_of = |id| (0..pieces.len()).filter(move |&position| pieces[position].0 == id);
+        let pieces_of = |id| (0..pieces.len()).filter(move |&at| pieces[at].statement == id);
         let mut edges = Vec::new();
         for edge in self.dependences.edges() {
-            for (source, sink) in
-                pieces_of(edge.source).flat_map(|a| pieces_of(edge.sink).map(move |b| (a, b)))
-            {
-                let relation = wholes[source]
-                    .apply_range(&edge.relation)?
-                    .apply_range(&wholes[sink].reverse()?)?;
-                edges.push(Dependence {
-                    source,
-                    sink,
-                    relation,
-                });
-            }
-        }
-        let (context, dependences) = (self.context.clone(), Graph::new(edges)?);
-        Ok(Self {
-            context,
-            statements,
-            dependences,
-            original: None,
-            is_value_based: false,
-        })
-    }
-
-    /// Whether some domain has holes, as that of a loop with a step has.
-    pub(crate) fn has_strides(&self) -> Result<bool> {
-        for statement in &self.statements {
-            if !statement
-                .domain
-                .remove_divs()?
-                .is_subset(&statement.domain)?
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Whether some loop's bound is a large multiple of another's variable, as in a nest that has been tiled.
-    pub(crate) fn has_tiles(&self) -> Result<bool> {
-        const LEAST_TILE: u64 = 8;
-        for statement in &self.statements {
-            for part in statement.domain.basic_sets()? {
-                let bounds = Constraints::of(&part)?.inequalities;
-                if bounds
-                    .iter()
-                    .flat_map(|row| &row[1..])
-                    .any(|factor| factor.unsigned_abs() >= LEAST_TILE)
-                {
-                    return Ok(true);
+            for source in pieces_of(edge.source) {
+                for sink in pieces_of(edge.sink) {
+                    let relation = to_whole[source]
+                        .apply_range(&edge.relation)?
+                        .apply_range(&to_whole[sink].reverse()?)?;
+                    edges.push(Dependence {
+                        source,
+                        sink,
+                        relation,
+                    });
                 }
             }
         }
-        Ok(false)
+        let dependences = Graph::new(edges)?;
+        Ok(Self::without_source(
+            self.context.clone(),
+            statements,
+            dependences,
+        ))
+    }
+
+    /// The map from a statement's instances to their times in `rows`.
+    pub(super) fn time_map(&self, id: StatementId, rows: &[Row]) -> Result<Map> {
+        let space = self.statements[id].domain.space()?;
+        let mut map = space.universe()?.as_domain()?;
+        for row in rows {
+            map = map.flat_range_product(&row[&id].to_map()?)?;
+        }
+        Ok(map)
     }
 
     /// The names of the parameters.
@@ -367,10 +264,11 @@ impl Problem {
 
     /// All instances of the given statements.
     pub fn domain(&self, statements: &[StatementId]) -> Result<UnionSet> {
-        let none = self.context.space()?.empty_union_set()?;
-        statements
-            .iter()
-            .try_fold(none, |all, &id| all.add_set(&self.statements[id].domain))
+        let mut all = self.context.space()?.empty_union_set()?;
+        for &id in statements {
+            all = all.add_set(&self.statements[id].domain)?;
+        }
+        Ok(all)
     }
 
     /// Asks `scheduler` for a schedule and [checks](Schedule::check) it.

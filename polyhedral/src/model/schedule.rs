@@ -1,4 +1,11 @@
-//! What a scheduler answers.
+//! What a scheduler answers: a tree of loops and sequences.
+//!
+//! ```text
+//! for i { A(i); for j { B(i, j) } }
+//!
+//! Loop({A: i, B: i}, Sequence[Leaf[A], Loop({B: j}, Leaf[B])])      as a tree
+//! A[i] -> [i, 0, 0];  B[i, j] -> [i, 1, j]                          as rows of time
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -11,13 +18,14 @@ pub type Row = BTreeMap<StatementId, PwAff>;
 
 /// An order of statement instances, as a tree.
 ///
-/// Whether a loop is parallel, or permutable with its neighbours, is not recorded: it is worked out from the
-/// dependences when needed, so no transform can leave a stale claim behind.
+/// Whether a loop is parallel, or permutable with its neighbours, is not recorded: it is worked out
+/// from the dependences when needed, so no transform can leave a stale claim behind.
 #[derive(Clone)]
 pub enum Schedule {
     /// The instances that get here may run in any order, or all at once.
     Leaf(Vec<StatementId>),
-    /// Instances run by increasing value of the row, and those with the same value as the inner schedule says.
+    /// Instances run by increasing value of the row, and those with the same value as the inner
+    /// schedule says.
     Loop(Row, Box<Schedule>),
     /// One part after the other. No statement is in two of them.
     Sequence(Vec<Schedule>),
@@ -75,19 +83,15 @@ impl Schedule {
             return Self::Sequence(Vec::new());
         }
         match self {
-            Self::Leaf(statements) => Self::Leaf(
-                statements
-                    .iter()
-                    .copied()
-                    .filter(|id| kept.contains(id))
-                    .collect(),
-            ),
+            Self::Leaf(statements) => {
+                let mut statements = statements.clone();
+                statements.retain(|id| kept.contains(id));
+                Self::Leaf(statements)
+            }
             Self::Loop(row, body) => {
-                let row = row
-                    .iter()
-                    .filter(|(id, _)| kept.contains(id))
-                    .map(|(&id, time)| (id, time.clone()));
-                Self::Loop(row.collect(), Box::new(body.restricted_to(kept)))
+                let mut row = row.clone();
+                row.retain(|id, _| kept.contains(id));
+                Self::Loop(row, Box::new(body.restricted_to(kept)))
             }
             Self::Sequence(parts) => {
                 Self::sequence(parts.iter().map(|part| part.restricted_to(kept)))
@@ -103,81 +107,66 @@ impl Schedule {
         Ok(match self {
             Self::Leaf(_) => self.clone(),
             Self::Loop(row, body) => {
-                let row = row
-                    .iter()
-                    .map(|(&id, time)| Ok((id, replace(id, time)?)))
-                    .collect::<Result<_>>()?;
-                Self::Loop(row, Box::new(body.with_times(replace)?))
+                let mut new_row = Row::new();
+                for (&id, time) in row {
+                    new_row.insert(id, replace(id, time)?);
+                }
+                Self::Loop(new_row, Box::new(body.with_times(replace)?))
             }
-            Self::Sequence(parts) => Self::Sequence(
-                parts
-                    .iter()
-                    .map(|part| part.with_times(replace))
-                    .collect::<Result<_>>()?,
-            ),
+            Self::Sequence(parts) => {
+                let parts = parts.iter().map(|part| part.with_times(replace));
+                Self::Sequence(parts.collect::<Result<_>>()?)
+            }
         })
     }
 
-    /// The schedule as dimensions of time for all its statements, ordered lexicographically. A sequence becomes a row of
-    /// constants, and shorter times are padded with zeros.
+    /// The schedule as dimensions of time for all its statements, ordered lexicographically. A
+    /// sequence becomes a row of constants, and shorter times are padded with zeros.
     pub fn rows(&self, problem: &Problem) -> Result<Vec<Row>> {
-        let constant = |id: StatementId, value| {
-            PwAff::linear(&problem.statements()[id].domain.space()?, value, &[], &[])
-        };
-        let mut rows = Vec::new();
         match self {
-            Self::Leaf(_) => {}
+            Self::Leaf(_) => Ok(Vec::new()),
             Self::Loop(row, body) => {
-                rows.push(
-                    body.statements()
-                        .into_iter()
-                        .map(|id| (id, row[&id].clone()))
-                        .collect(),
-                );
+                let statements = body.statements().into_iter();
+                let outermost: Row = statements.map(|id| (id, row[&id].clone())).collect();
+                let mut rows = vec![outermost];
                 rows.extend(body.rows(problem)?);
+                Ok(rows)
             }
-            Self::Sequence(parts) => {
-                let inner = parts
-                    .iter()
-                    .map(|part| part.rows(problem))
-                    .collect::<Result<Vec<_>>>()?;
-                rows.resize(
-                    inner.iter().map(|rows| 1 + rows.len()).max().unwrap_or(0),
-                    Row::new(),
-                );
-                for (position, (part, inner)) in parts.iter().zip(inner).enumerate() {
-                    for id in part.statements() {
-                        rows[0].insert(id, constant(id, position as i64)?);
-                        for (depth, row) in rows[1..].iter_mut().enumerate() {
-                            row.insert(
-                                id,
-                                inner
-                                    .get(depth)
-                                    .map_or_else(|| constant(id, 0), |own| Ok(own[&id].clone()))?,
-                            );
-                        }
-                    }
-                }
-            }
+            Self::Sequence(parts) => rows_of_sequence(parts, problem),
         }
-        Ok(rows)
     }
 
     /// The [rows](Self::rows) as a map into one anonymous space.
     pub fn to_union_map(&self, problem: &Problem) -> Result<UnionMap> {
         let rows = self.rows(problem)?;
-        self.statements().into_iter().try_fold(
-            problem.context().space()?.empty_union_map()?,
-            |all, id| {
-                let start = problem.statements()[id]
-                    .domain
-                    .space()?
-                    .universe()?
-                    .as_domain()?;
-                all.add_map(&rows.iter().try_fold(start, |time, row| {
-                    time.flat_range_product(&row[&id].to_map()?)
-                })?)
-            },
-        )
+        let mut all = problem.context().space()?.empty_union_map()?;
+        for id in self.statements() {
+            all = all.add_map(&problem.time_map(id, &rows)?)?;
+        }
+        Ok(all)
     }
+}
+
+/// A row with each statement's position among `parts`, and then the parts' own rows side by side.
+fn rows_of_sequence(parts: &[Schedule], problem: &Problem) -> Result<Vec<Row>> {
+    let mut rows_of_parts = Vec::new();
+    for part in parts {
+        rows_of_parts.push(part.rows(problem)?);
+    }
+    let length = rows_of_parts.iter().map(|rows| 1 + rows.len()).max();
+    let mut rows = vec![Row::new(); length.unwrap_or(0)];
+    for (position, (part, own_rows)) in parts.iter().zip(rows_of_parts).enumerate() {
+        for id in part.statements() {
+            let statement = &problem.statements()[id];
+            rows[0].insert(id, statement.constant_time(position as i64)?);
+            for (depth, row) in rows[1..].iter_mut().enumerate() {
+                let time = match own_rows.get(depth) {
+                    Some(own) => own[&id].clone(),
+                    None => statement.constant_time(0)?,
+                };
+                row.insert(id, time);
+            }
+        }
+    }
+    Ok(rows)
 }

@@ -1,7 +1,7 @@
 //! The corners and directions of a polyhedron, by the double description method.
 //!
-//! A point `x` is the ray `(1, x)` of a cone with one more dimension, and a direction `d` is `(0, d)`. The cone starts
-//! as the whole space and is cut by one constraint after another.
+//! A point `x` is the ray `(1, x)` of a cone with one more dimension, and a direction `d` is
+//! `(0, d)`. The cone starts as the whole space and is cut by one constraint after another.
 
 use fixedbitset::FixedBitSet;
 use num_integer::Integer;
@@ -11,11 +11,13 @@ use crate::{Error, Result};
 
 type Vector = Vec<i128>;
 
-/// The sums of any multiples of some lines and of nonnegative multiples of some rays. None of them is redundant.
+/// The sums of any multiples of some lines and of nonnegative multiples of some rays. None of them
+/// is redundant.
 pub(super) struct Cone {
     lines: Vec<Vector>,
     rays: Vec<Ray>,
-    /// For each cut that went between rays, how many it would leave if every pair across it gave a new one.
+    /// For each cut that went between rays, how many it would leave if every pair across it gave a
+    /// new one.
     pub naive_sizes: Vec<usize>,
 }
 
@@ -25,8 +27,18 @@ struct Ray {
     planes: FixedBitSet,
 }
 
+/// One constraint of the polyhedron.
+#[derive(Clone, Copy)]
+struct Cut<'a> {
+    row: &'a [i64],
+    /// How many cuts came before it.
+    number: usize,
+    is_equality: bool,
+}
+
 impl Cone {
-    /// The cone over `polyhedron`. Its constraints are taken in the order in which isl eliminates their multipliers.
+    /// The cone over `polyhedron`. Its constraints are taken in the order in which isl eliminates
+    /// their multipliers.
     pub fn over(polyhedron: &Constraints) -> Result<Self> {
         let size = polyhedron.variables + 1;
         let axis = |at: usize| (0..size).map(|other| i128::from(other == at)).collect();
@@ -35,43 +47,32 @@ impl Cone {
             rays: Vec::new(),
             naive_sizes: Vec::new(),
         };
-        let forwards = vec![1];
-        let inequalities = [&forwards]
-            .into_iter()
-            .chain(polyhedron.inequalities.iter().rev())
-            .map(|row| (row, false));
-        let cuts = inequalities.chain(polyhedron.equalities.iter().rev().map(|row| (row, true)));
-        for (number, (row, is_equality)) in cuts.enumerate() {
+        // The first cut keeps the half of space in which the extra coordinate is not negative.
+        let mut rows: Vec<&[i64]> = vec![&[1]];
+        rows.extend(polyhedron.inequalities.iter().rev().map(Vec::as_slice));
+        let first_equality = rows.len();
+        rows.extend(polyhedron.equalities.iter().rev().map(Vec::as_slice));
+        for (number, row) in rows.into_iter().enumerate() {
             charge(((cone.lines.len() + cone.rays.len()) * size) as u128)?;
-            cone.rays
-                .iter_mut()
-                .for_each(|ray| ray.planes.grow(number + 1));
-            match cone
-                .lines
-                .iter()
-                .position(|line| height(line, row) != Ok(0))
-            {
-                Some(crossing) => cone.cut_line(crossing, row, number, is_equality)?,
-                None => cone.cut_rays(row, number, is_equality)?,
-            }
+            cone.cut(Cut {
+                row,
+                number,
+                is_equality: number >= first_equality,
+            })?;
         }
         Ok(cone)
     }
 
     /// The linear functions that are nowhere negative on it, as constraints on their coefficients.
     pub fn dual(&self, variables: usize) -> Result<Constraints> {
-        let row = |vector: &Vector| {
-            [&0].into_iter()
-                .chain(vector)
-                .map(|&entry| i64::try_from(entry).map_err(|_| too_large()))
-                .collect()
-        };
-        let equalities = self.lines.iter().map(row).collect::<Result<_>>()?;
-        let inequalities = self
-            .rays
-            .iter()
-            .map(|ray| row(&ray.along))
-            .collect::<Result<_>>()?;
+        let mut equalities = Vec::new();
+        for line in &self.lines {
+            equalities.push(homogeneous_row(line)?);
+        }
+        let mut inequalities = Vec::new();
+        for ray in &self.rays {
+            inequalities.push(homogeneous_row(&ray.along)?);
+        }
         Ok(Constraints {
             variables,
             equalities,
@@ -79,31 +80,37 @@ impl Cone {
         })
     }
 
-    /// Slides everything along the `crossing` line into the plane of `row`. At most half of that line remains.
-    fn cut_line(
-        &mut self,
-        crossing: usize,
-        row: &[i64],
-        number: usize,
-        is_equality: bool,
-    ) -> Result {
+    /// Keeps the part of the cone that meets one more constraint.
+    fn cut(&mut self, cut: Cut<'_>) -> Result {
+        for ray in &mut self.rays {
+            ray.planes.grow(cut.number + 1);
+        }
+        let crosses = |line: &Vector| height(line, cut.row) != Ok(0);
+        match self.lines.iter().position(crosses) {
+            Some(crossing) => self.cut_line(crossing, cut),
+            None => self.cut_rays(cut),
+        }
+    }
+
+    /// Slides everything along the `crossing` line into the plane of `cut`. At most half of that
+    /// line remains.
+    fn cut_line(&mut self, crossing: usize, cut: Cut<'_>) -> Result {
         let mut line = self.lines.remove(crossing);
-        if height(&line, row)? < 0 {
-            line.iter_mut().for_each(|entry| *entry = -*entry);
+        if height(&line, cut.row)? < 0 {
+            for entry in &mut line {
+                *entry = -*entry;
+            }
         }
-        for vector in self
-            .lines
-            .iter_mut()
-            .chain(self.rays.iter_mut().map(|ray| &mut ray.along))
-        {
-            *vector = meet(&line, vector, row)?;
+        for other in &mut self.lines {
+            *other = meet(&line, other, cut.row)?;
         }
-        self.rays
-            .iter_mut()
-            .for_each(|ray| ray.planes.insert(number));
-        if !is_equality {
-            let mut planes = FixedBitSet::with_capacity(number + 1);
-            planes.insert_range(..number);
+        for ray in &mut self.rays {
+            ray.along = meet(&line, &ray.along, cut.row)?;
+            ray.planes.insert(cut.number);
+        }
+        if !cut.is_equality {
+            let mut planes = FixedBitSet::with_capacity(cut.number + 1);
+            planes.insert_range(..cut.number);
             self.rays.push(Ray {
                 along: line,
                 planes,
@@ -112,54 +119,52 @@ impl Cone {
         Ok(())
     }
 
-    /// Drops the rays outside `row`, and adds one wherever an edge between two rays crosses its plane.
-    fn cut_rays(&mut self, row: &[i64], number: usize, is_equality: bool) -> Result {
-        let heights = self
-            .rays
-            .iter()
-            .map(|ray| height(&ray.along, row))
-            .collect::<Result<Vec<_>>>()?;
-        let [above, below] = [1, -1].map(|sign| -> Vec<&Ray> {
-            self.rays
-                .iter()
-                .zip(&heights)
-                .filter(|(_, height)| height.signum() == sign)
-                .map(|(ray, _)| ray)
-                .collect()
-        });
+    /// Drops the rays outside `cut`, and adds one wherever an edge between two rays crosses its
+    /// plane.
+    fn cut_rays(&mut self, cut: Cut<'_>) -> Result {
+        let mut above = Vec::new();
+        let mut below = Vec::new();
+        let mut heights = Vec::new();
+        for ray in &self.rays {
+            let height = height(&ray.along, cut.row)?;
+            if height > 0 {
+                above.push(ray);
+            } else if height < 0 {
+                below.push(ray);
+            }
+            heights.push(height);
+        }
         let pairs = above.len() * below.len();
         charge(pairs as u128 * self.rays.len() as u128)?;
-        self.naive_sizes
-            .extend((pairs > 0).then_some(self.rays.len() - below.len() + pairs));
+        if pairs > 0 {
+            self.naive_sizes.push(self.rays.len() - below.len() + pairs);
+        }
+
         let mut added = Vec::new();
-        for (high, low) in above
-            .iter()
-            .flat_map(|high| below.iter().map(move |low| (high, low)))
-        {
-            let mut planes = &high.planes & &low.planes;
-            // Two rays span an edge if no third lies in all the planes that they share.
-            if self
-                .rays
-                .iter()
-                .filter(|ray| planes.is_subset(&ray.planes))
-                .nth(2)
-                .is_none()
-            {
-                planes.insert(number);
-                added.push(Ray {
-                    along: meet(&high.along, &low.along, row)?,
-                    planes,
-                });
+        for high in &above {
+            for low in &below {
+                let mut planes = &high.planes & &low.planes;
+                if self.is_edge(&planes) {
+                    planes.insert(cut.number);
+                    let along = meet(&high.along, &low.along, cut.row)?;
+                    added.push(Ray { along, planes });
+                }
             }
         }
-        let mut heights = heights.into_iter();
-        self.rays.retain_mut(|ray| {
-            let height = heights.next().expect("each ray has one");
-            ray.planes.set(number, height == 0);
-            height == 0 || height > 0 && !is_equality
-        });
+        for (mut ray, height) in std::mem::take(&mut self.rays).into_iter().zip(heights) {
+            if height == 0 || (height > 0 && !cut.is_equality) {
+                ray.planes.set(cut.number, height == 0);
+                self.rays.push(ray);
+            }
+        }
         self.rays.extend(added);
         Ok(())
+    }
+
+    /// Two rays span an edge if no third lies in all the `planes` that they share.
+    fn is_edge(&self, planes: &FixedBitSet) -> bool {
+        let mut within = self.rays.iter().filter(|ray| planes.is_subset(&ray.planes));
+        within.nth(2).is_none()
     }
 }
 
@@ -167,21 +172,29 @@ fn too_large() -> Error {
     Error::Unsupported("the corners of a dependence have coordinates that are too large".to_owned())
 }
 
+/// The constraint that has `vector` as its coefficients, and no constant.
+fn homogeneous_row(vector: &[i128]) -> Result<Vec<i64>> {
+    let mut row = vec![0];
+    for &entry in vector {
+        row.push(i64::try_from(entry).map_err(|_| too_large())?);
+    }
+    Ok(row)
+}
+
 /// How far `vector` is above the plane of `row`.
 fn height(vector: &[i128], row: &[i64]) -> Result<i128> {
-    let add = |sum: i128, (&entry, &factor): (&i128, &i64)| {
-        sum.checked_add(entry.checked_mul(factor.into())?)
-    };
-    vector
-        .iter()
-        .zip(row)
-        .try_fold(0, add)
-        .ok_or_else(too_large)
+    let mut sum = 0_i128;
+    for (entry, &factor) in vector.iter().zip(row) {
+        let product = entry.checked_mul(factor.into()).ok_or_else(too_large)?;
+        sum = sum.checked_add(product).ok_or_else(too_large)?;
+    }
+    Ok(sum)
 }
 
 /// `other` moved along `high`, which is above the plane of `row`, until it lies in that plane.
 fn meet(high: &[i128], other: &[i128], row: &[i64]) -> Result<Vector> {
-    let (up, down) = (height(high, row)?, height(other, row)?);
+    let up = height(high, row)?;
+    let down = height(other, row)?;
     let combine = |(&high, &other): (&i128, &i128)| {
         other
             .checked_mul(up)?

@@ -4,20 +4,22 @@ use super::cone::Cone;
 use crate::isl::{Constraints, charge};
 use crate::{Graph, Result};
 
-/// The affine functions that are nowhere negative on the non-empty `polyhedron`, as constraints whose variables are a
-/// function's constant and then its coefficients.
+/// The affine functions that are nowhere negative on the non-empty `polyhedron`, as constraints
+/// whose variables are a function's constant and then its coefficients.
 ///
-/// By the lemma, those functions are the sums `λ₀ + Σ λₖ rowₖ` over the polyhedron's rows, where `λ₀` and the
-/// multipliers of inequalities are not negative. Eliminating the multipliers leaves one constraint for each corner and
-/// direction of the polyhedron, so those are found instead.
+/// By the lemma, those functions are the sums `λ₀ + Σ λₖ rowₖ` over the polyhedron's rows, where
+/// `λ₀` and the multipliers of inequalities are not negative. Eliminating the multipliers leaves
+/// one constraint for each corner and direction of the polyhedron, so those are found instead.
 pub fn nonnegative_forms(polyhedron: &Constraints) -> Result<Constraints> {
     Cone::over(polyhedron)?.dual(polyhedron.variables + 1)
 }
 
-/// Charges the budget for isl's own use of the lemma on `graph`, which it hardly counts. It eliminates a multiplier by
-/// combining all pairs of constraints, and then tests each result against all the others.
+/// Charges the budget for isl's own use of the lemma on `graph`, which it hardly counts. It
+/// eliminates a multiplier by combining all pairs of constraints, and then tests each result
+/// against all the others.
 pub(super) fn charge_elimination(graph: &Graph) -> Result {
-    /// One test against one other constraint takes as long as a pivot does on so many rows, as the numbers grow large.
+    /// One test against one other constraint takes as long as a pivot does on so many rows, as the
+    /// numbers grow large.
     const PIVOTED_ROWS: u128 = 200;
     for edge in graph.edges() {
         // Within one statement isl works on distances, which have half the dimensions.
@@ -28,11 +30,8 @@ pub(super) fn charge_elimination(graph: &Graph) -> Result {
         };
         for part in points.remove_divs()?.basic_sets()? {
             let part = Constraints::of(&part)?;
-            let tests: u128 = Cone::over(&part)?
-                .naive_sizes
-                .iter()
-                .map(|&rows| (rows as u128).pow(2))
-                .sum();
+            let sizes = Cone::over(&part)?.naive_sizes;
+            let tests: u128 = sizes.iter().map(|&rows| (rows as u128).pow(2)).sum();
             charge(tests.saturating_mul(part.variables as u128 * PIVOTED_ROWS))?;
         }
     }
@@ -80,11 +79,10 @@ mod tests {
             difference.extend(rows.iter().map(|row| -row[column]));
             // What the constants differ by is λ₀.
             if column == 0 {
-                &mut system.inequalities
+                system.inequalities.push(difference);
             } else {
-                &mut system.equalities
+                system.equalities.push(difference);
             }
-            .push(difference);
         }
         system
             .inequalities
@@ -100,17 +98,18 @@ mod tests {
     fn corners_give_what_eliminating_the_multipliers_gives() -> Result {
         let mut rng = fastrand::Rng::with_seed(0);
         for _ in 0..500 {
-            let (variables, counts) = (rng.usize(1..=4), [rng.usize(..5) / 2, rng.usize(..8)]);
-            let mut row = |_| {
-                (0..=variables)
-                    .map(|at| rng.i64(-2..=if at == 0 { 6 } else { 2 }))
-                    .collect()
+            let variables = rng.usize(1..=4);
+            let equalities = rng.usize(..5) / 2;
+            let inequalities = rng.usize(..8);
+            let mut random_row = |_| {
+                let mut row = vec![rng.i64(-2..=6)];
+                row.extend((0..variables).map(|_| rng.i64(-2..=2)));
+                row
             };
-            let [equalities, inequalities] = counts.map(|count| (0..count).map(&mut row).collect());
             let polyhedron = Constraints {
                 variables,
-                equalities,
-                inequalities,
+                equalities: (0..equalities).map(&mut random_row).collect(),
+                inequalities: (0..inequalities).map(&mut random_row).collect(),
             };
             let found = nonnegative_forms(&polyhedron)?.to_set()?.to_set()?;
             assert!(

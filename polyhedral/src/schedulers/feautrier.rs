@@ -1,12 +1,20 @@
 //! Feautrier's greedy multi-dimensional scheduler.
+//!
+//! Each row of time satisfies as many dependences as it can, and the next row gets the rest. What
+//! is left at the end is parallel:
+//!
+//! ```text
+//! for i { for j { a[i][j] = a[i - 1][j] + a[i][j - 1] } }
+//!     =>   for t = i + j { parallel for i { ... } }
+//! ```
 
 use super::polyhedron::difference;
 use super::prototype::Prototype;
 use super::{Explanation, Form, Polyhedron, Program, Scheduler};
 use crate::{Error, Graph, Problem, Result, Row, Schedule, StatementId};
 
-/// Finds the most parallelism: each dimension of time satisfies as many dependences as an affine function can, and
-/// whatever has the same time in all of them is independent.
+/// Finds the most parallelism: each dimension of time satisfies as many dependences as an affine
+/// function can, and whatever has the same time in all of them is independent.
 pub struct Feautrier;
 
 impl Scheduler for Feautrier {
@@ -15,26 +23,34 @@ impl Scheduler for Feautrier {
     }
 
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
-        Greedy {
-            problem,
-            explanation,
-        }
-        .schedule(
-            &problem.statement_ids(),
-            &problem.dependences().polyhedra()?,
-            0,
-        )
+        let graph = problem.dependences().polyhedra()?;
+        Greedy::new(problem, explanation).schedule(&problem.statement_ids(), &graph, 0)
     }
 }
 
+/// The algorithm on a part of a problem, which other schedulers fall back on too.
 pub(super) struct Greedy<'a> {
-    pub(super) problem: &'a Problem,
-    pub(super) explanation: &'a mut Explanation,
+    problem: &'a Problem,
+    explanation: &'a mut Explanation,
 }
 
-impl Greedy<'_> {
-    /// Orders the strongly connected components, and gives each a row and a schedule for what that row leaves open.
-    /// There are `depth` loops around them.
+/// Whether the polyhedra keep constraints such as `j <= 47`.
+#[derive(Clone, Copy, PartialEq)]
+enum ConstantUpperBounds {
+    Ignored,
+    Used,
+}
+
+impl<'a> Greedy<'a> {
+    pub(super) fn new(problem: &'a Problem, explanation: &'a mut Explanation) -> Self {
+        Self {
+            problem,
+            explanation,
+        }
+    }
+
+    /// Orders the strongly connected components, and gives each a row and a schedule for what that
+    /// row leaves open. There are `depth` loops around them.
     pub(super) fn schedule(
         &mut self,
         statements: &[StatementId],
@@ -47,24 +63,25 @@ impl Greedy<'_> {
         let mut parts = Vec::new();
         for component in graph.components(statements) {
             let graph = graph.among(&component);
-            parts.push(if graph.edges().is_empty() {
-                Schedule::Leaf(component)
-            } else {
-                let row = self.next_row(&component, &graph, depth)?;
-                let body = self.schedule(&component, &graph.inside(&row)?, depth + 1)?;
-                Schedule::Loop(row, Box::new(body))
-            });
+            if graph.edges().is_empty() {
+                parts.push(Schedule::Leaf(component));
+                continue;
+            }
+            let row = self.next_row(&component, &graph, depth)?;
+            let body = self.schedule(&component, &graph.inside(&row)?, depth + 1)?;
+            parts.push(Schedule::Loop(row, Box::new(body)));
         }
         Ok(Schedule::sequence(parts))
     }
 
     /// The next row for a strongly connected component.
     ///
-    /// Where loops have constant bounds, one row such as `48i + j` can count through a whole nest. That saves no time
-    /// and makes slow code, so upper bounds are at first left out, as if they were parameters.
+    /// Where loops have constant bounds, one row such as `48i + j` can count through a whole nest.
+    /// That saves no time and makes slow code, so upper bounds are at first left out, as if they
+    /// were parameters.
     fn next_row(&mut self, statements: &[StatementId], graph: &Graph, depth: usize) -> Result<Row> {
-        for with_upper_bounds in [false, true] {
-            if let Some(row) = self.greediest_row(statements, graph, depth, with_upper_bounds)? {
+        for bounds in [ConstantUpperBounds::Ignored, ConstantUpperBounds::Used] {
+            if let Some(row) = self.greediest_row(statements, graph, depth, bounds)? {
                 return Ok(row);
             }
         }
@@ -74,14 +91,14 @@ impl Greedy<'_> {
         )))
     }
 
-    /// The row that reverses no edge and satisfies the most, if that is any. Of those it takes one with the least
-    /// coefficients.
+    /// The row that reverses no edge and satisfies the most, if that is any. Of those it takes one
+    /// with the least coefficients.
     fn greediest_row(
         &mut self,
         statements: &[StatementId],
         graph: &Graph,
         depth: usize,
-        with_upper_bounds: bool,
+        bounds: ConstantUpperBounds,
     ) -> Result<Option<Row>> {
         let problem = self.problem;
         let mut program = Program::default();
@@ -89,7 +106,8 @@ impl Greedy<'_> {
             .map(|at| program.unknown(format!("δ{at}")))
             .collect();
         let times = Prototype::new(&mut program, problem, statements)?;
-        // Sums and multiples of legal rows are legal, so at the optimum a delay is 1 if any row can make it so.
+        // Sums and multiples of legal rows are legal, so at the optimum a delay is 1 if any row can
+        // make it so.
         for (edge, delay) in graph.edges().iter().zip(&delays) {
             program.note(format!(
                 "{} has a delay of {} or more:",
@@ -99,26 +117,29 @@ impl Greedy<'_> {
             program.require_nonnegative(Form::from(1) - delay);
             let slack = difference(&times.delay(edge), std::slice::from_ref(delay));
             for mut polyhedron in Polyhedron::of_edge(problem, edge)? {
-                polyhedron
-                    .constraints
-                    .inequalities
-                    .retain(|row| with_upper_bounds || !is_upper_bound(row));
+                if bounds == ConstantUpperBounds::Ignored {
+                    let inequalities = &mut polyhedron.constraints.inequalities;
+                    inequalities.retain(|row| !is_upper_bound(row));
+                }
                 polyhedron.require_nonnegative_eliminated(&[&slack], &mut program)?;
             }
         }
         let unsatisfied: Form = delays.iter().map(|delay| Form::from(1) - delay).sum();
-        let objectives = [&[unsatisfied.clone()][..], &times.simplicity()].concat();
+        let mut objectives = vec![unsatisfied.clone()];
+        objectives.extend(times.simplicity());
         let solution = program.minimize(&objectives)?;
         let title = format!("loop {depth} of {}", problem.names(statements));
         self.explanation.add(title, || {
             Ok(program.describe(&objectives, solution.as_ref()))
         })?;
-        match solution {
-            Some(solution) if solution.numerator(&unsatisfied)? < delays.len() as i64 => {
-                times.solved(problem, &solution).map(Some)
-            }
-            _ => Ok(None),
+        let Some(solution) = solution else {
+            return Ok(None);
+        };
+        let satisfies_none = solution.numerator(&unsatisfied)? >= delays.len() as i64;
+        if satisfies_none {
+            return Ok(None);
         }
+        Ok(Some(times.solved(problem, &solution)?))
     }
 }
 

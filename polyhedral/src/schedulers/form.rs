@@ -28,16 +28,15 @@ impl Form {
     }
 
     pub(super) fn to_text(&self, names: &[String]) -> String {
-        sum_text(
-            self.terms
-                .iter()
-                .map(|(&unknown, &factor)| (factor, &*names[unknown])),
-            self.constant,
-            " ",
-        )
+        let terms = self
+            .terms
+            .iter()
+            .map(|(&unknown, &factor)| (factor, &*names[unknown]));
+        sum_text(terms, self.constant, " ")
     }
 }
 
+/// `value` as a coefficient for isl.
 pub(super) fn narrow(value: i128) -> Result<i64> {
     value
         .try_into()
@@ -45,16 +44,16 @@ pub(super) fn narrow(value: i128) -> Result<i64> {
 }
 
 /// A sum such as `2i - j + 1`, with `times` between a factor and its name.
-pub(crate) fn sum_text<'a>(
+fn sum_text<'a>(
     terms: impl Iterator<Item = (i128, &'a str)>,
     constant: i128,
     times: &str,
 ) -> String {
     let mut text = String::new();
-    for (factor, name) in terms
-        .chain([(constant, "")])
-        .filter(|&(factor, _)| factor != 0)
-    {
+    for (factor, name) in terms.chain([(constant, "")]) {
+        if factor == 0 {
+            continue;
+        }
         text += match (text.is_empty(), factor < 0) {
             (true, false) => "",
             (true, true) => "-",
@@ -76,14 +75,11 @@ pub(crate) fn sum_text<'a>(
 
 /// A constant and then a factor for each of `names`, as a sum.
 pub(crate) fn row_text(row: &[i64], names: &[String]) -> String {
-    sum_text(
-        row[1..]
-            .iter()
-            .zip(names)
-            .map(|(&factor, name)| (factor.into(), &**name)),
-        row[0].into(),
-        "",
-    )
+    let terms = row[1..]
+        .iter()
+        .zip(names)
+        .map(|(&factor, name)| (factor.into(), name.as_str()));
+    sum_text(terms, row[0].into(), "")
 }
 
 impl From<i64> for Form {
@@ -102,7 +98,9 @@ impl Add<&Form> for Form {
         self.constant += other.constant;
         for (&unknown, factor) in &other.terms {
             let sum = self.terms.remove(&unknown).unwrap_or(0) + factor;
-            self.terms.extend((sum != 0).then_some((unknown, sum)));
+            if sum != 0 {
+                self.terms.insert(unknown, sum);
+            }
         }
         self
     }
@@ -120,16 +118,17 @@ impl Mul<i64> for &Form {
     type Output = Form;
 
     fn mul(self, factor: i64) -> Form {
+        if factor == 0 {
+            return Form::default();
+        }
         let factor = i128::from(factor);
         let terms = self
             .terms
             .iter()
-            .filter(|_| factor != 0)
-            .map(|(&unknown, own)| (unknown, own * factor))
-            .collect();
+            .map(|(&unknown, own)| (unknown, own * factor));
         Form {
             constant: self.constant * factor,
-            terms,
+            terms: terms.collect(),
         }
     }
 }

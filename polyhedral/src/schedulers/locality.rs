@@ -1,22 +1,30 @@
 //! Scheduling for locality: deep bands of permutable loops, which tiling needs, with little fusion.
 //!
-//! Statements share loops only if a cycle of dependences forces them to, or if they have one loop body in the source.
-//! Fusing nests of different shapes would leave shallower bands. Each group that shares loops goes to a solver.
+//! Statements share loops only if a cycle of dependences forces them to, or if they have one loop
+//! body in the source. Fusing nests of different shapes would leave shallower bands:
+//!
+//! ```text
+//! for i { for j { c[i][j] = 0; for k { c[i][j] += ... } } }
+//!     =>   for i, j { c[i][j] = 0 };  for i, j, k { c[i][j] += ... }
+//! ```
+//!
+//! Stencils and single deep statements are scheduled directly, and other groups go to a solver.
 
-use super::farkas::charge_elimination;
+use super::isl_scheduler;
 use super::permutation::permuted_loops;
 use super::pluto::Effort;
 use super::relaxation::solve_relaxed;
 use super::skewing::skewed_band;
 use super::{Explanation, Fusion, Pluto, Scheduler};
-use crate::isl::{Dim, weighted};
+use crate::isl::Dim;
 use crate::{Graph, Problem, Result, Row, Schedule, StatementId};
 
-/// The most statements that a solver gets together: its search for a further row of a band is exponential in their
-/// number. A larger group keeps the source's outer loop, within which it may come apart.
+/// The most statements that a solver gets together: its search for a further row of a band is
+/// exponential in their number. A larger group keeps the source's outer loop, within which it may
+/// come apart.
 const MAX_GROUP: usize = 5;
-/// The same holds for a group whose statements together have two loops beyond this depth, as the dependences between
-/// them have many corners.
+/// The same holds for a group whose statements together have two loops beyond this depth, as the
+/// dependences between them have many corners.
 const USUAL_DEPTH: usize = 3;
 
 /// Schedules for locality, with [`Pluto`]'s method as the solver. This is the default.
@@ -29,17 +37,13 @@ impl Scheduler for Locality {
 
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
         let solve = &mut |problem: &Problem, group: &[StatementId], graph: &Graph, fusion| {
-            Pluto {
+            let pluto = Pluto {
                 fusion,
                 wavefront: false,
-            }
-            .schedule_part(problem, group, graph, Effort::Quick, explanation)
+            };
+            pluto.schedule_part(problem, group, graph, Effort::Quick, explanation)
         };
-        Grouping { problem, solve }.schedule(
-            &problem.statement_ids(),
-            problem.dependences(),
-            problem.original(),
-        )
+        Grouping { problem, solve }.schedule_all()
     }
 
     fn fuses_nests(&self) -> bool {
@@ -52,12 +56,8 @@ pub struct Isl;
 
 impl Scheduler for Isl {
     fn schedule(&self, problem: &Problem) -> Result<Schedule> {
-        let solve = &mut ask_isl;
-        Grouping { problem, solve }.schedule(
-            &problem.statement_ids(),
-            problem.dependences(),
-            problem.original(),
-        )
+        let solve = &mut isl_scheduler::for_locality;
+        Grouping { problem, solve }.schedule_all()
     }
 
     fn fuses_nests(&self) -> bool {
@@ -65,37 +65,25 @@ impl Scheduler for Isl {
     }
 }
 
-fn ask_isl(
-    problem: &Problem,
-    group: &[StatementId],
-    graph: &Graph,
-    fusion: Fusion,
-) -> Result<Schedule> {
-    charge_elimination(graph)?;
-    let pairs = graph.to_union_map(&problem.context().space()?)?;
-    let constraints = problem
-        .domain(group)?
-        .to_schedule_constraints()?
-        .with_context(problem.context())?;
-    let constraints = constraints
-        .with_validity(&pairs)?
-        .with_proximity(&pairs)?
-        .with_coincidence(&pairs)?;
-    let tree = weighted(super::ISL_SCHEDULER_WEIGHT, || {
-        constraints.solve(fusion == Fusion::Min)
-    })?;
-    Schedule::from_isl(&tree.root()?, problem)
-}
-
 /// Finds a schedule for some statements and the dependences among them.
 type Solver<'a> = dyn FnMut(&Problem, &[StatementId], &Graph, Fusion) -> Result<Schedule> + 'a;
 
+/// Divides statements into the groups that share loops, and schedules each.
 struct Grouping<'a> {
     problem: &'a Problem,
     solve: &'a mut Solver<'a>,
 }
 
 impl Grouping<'_> {
+    fn schedule_all(&mut self) -> Result<Schedule> {
+        let problem = self.problem;
+        self.schedule(
+            &problem.statement_ids(),
+            problem.dependences(),
+            problem.original(),
+        )
+    }
+
     /// Schedules `statements` for the dependences in `graph`, which `source` keeps if there is one.
     fn schedule(
         &mut self,
@@ -107,7 +95,7 @@ impl Grouping<'_> {
         let mut groups: Vec<Vec<StatementId>> = Vec::new();
         for component in graph.components(statements) {
             match groups.last_mut() {
-                Some(group) if bodies.one_holds(&[group.as_slice(), &component].concat()) => {
+                Some(group) if bodies.share_one(&[group.as_slice(), &component].concat()) => {
                     group.extend(component)
                 }
                 _ => groups.push(component),
@@ -127,7 +115,7 @@ impl Grouping<'_> {
         source: Option<&Schedule>,
         bodies: &InnermostBodies,
     ) -> Result<Schedule> {
-        let shares_body = bodies.one_holds(group);
+        let shares_body = bodies.share_one(group);
         if let Some(band) = skewed_band(self.problem, group, graph)? {
             return Ok(band);
         }
@@ -158,14 +146,10 @@ impl Grouping<'_> {
         };
         let mut parts = Vec::new();
         for part in graph.connected_components(group) {
+            let graph = graph.among(&part);
             let solve =
                 |problem: &Problem, graph: &Graph| (self.solve)(problem, &part, graph, fusion);
-            parts.push(solve_relaxed(
-                self.problem,
-                &part,
-                &graph.among(&part),
-                solve,
-            )?);
+            parts.push(solve_relaxed(self.problem, &part, &graph, solve)?);
         }
         Ok(Schedule::sequence(parts))
     }
@@ -185,22 +169,25 @@ impl Grouping<'_> {
 
 /// Drops the loops that repeat `outer`, of which the solver was not told.
 fn without_row(schedule: Schedule, outer: &Row) -> Result<Schedule> {
-    Ok(match schedule {
-        Schedule::Leaf(_) => schedule,
-        Schedule::Sequence(parts) => Schedule::sequence(
-            parts
-                .into_iter()
-                .map(|part| without_row(part, outer))
-                .collect::<Result<Vec<_>>>()?,
-        ),
-        Schedule::Loop(row, body) => {
-            let mut repeats = true;
-            for (id, time) in &row {
-                repeats = repeats && time.to_map()?.is_equal(&outer[id].to_map()?)?;
-            }
-            Schedule::nest((!repeats).then_some(row), without_row(*body, outer)?)
+    match schedule {
+        Schedule::Leaf(_) => Ok(schedule),
+        Schedule::Sequence(parts) => {
+            let parts = parts.into_iter().map(|part| without_row(part, outer));
+            Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?))
         }
-    })
+        Schedule::Loop(row, body) if repeats(&row, outer)? => without_row(*body, outer),
+        Schedule::Loop(row, body) => Ok(Schedule::nest([row], without_row(*body, outer)?)),
+    }
+}
+
+/// Whether `row` gives each of its statements the time that `outer` does.
+fn repeats(row: &Row, outer: &Row) -> Result<bool> {
+    for (id, time) in row {
+        if !time.to_map()?.is_equal(&outer[id].to_map()?)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The statements of each innermost loop of the source.
@@ -221,11 +208,16 @@ impl InnermostBodies {
             Schedule::Leaf(_) => {}
             Schedule::Loop(_, body) if body.depth() == 0 => self.0.push(body.statements()),
             Schedule::Loop(_, body) => self.collect(body),
-            Schedule::Sequence(parts) => parts.iter().for_each(|part| self.collect(part)),
+            Schedule::Sequence(parts) => {
+                for part in parts {
+                    self.collect(part);
+                }
+            }
         }
     }
 
-    fn one_holds(&self, statements: &[StatementId]) -> bool {
+    /// Whether one body holds all of `statements`.
+    fn share_one(&self, statements: &[StatementId]) -> bool {
         self.0
             .iter()
             .any(|body| statements.iter().all(|id| body.contains(id)))

@@ -1,12 +1,20 @@
-//! Bands of a statement's own loops, for a deep nest such as a convolution. It needs no skewing, and an integer program
-//! with so many dimensions is slow.
+//! Loop permutation: bands of a statement's own loops, for a deep nest such as a convolution.
+//!
+//! Such a nest needs no skewing, and an integer program with so many dimensions is slow.
+//!
+//! ```text
+//! for y, x, p, q { out[y][x] += in[y + p][x + q] * w[p][q] }
+//!     =>   for y, p { for q, x { ... } }
+//! ```
 
 use crate::isl::{Dim, PwAff};
 use crate::{Graph, Problem, Result, Row, Schedule, StatementId};
 
-/// The loops of the statement `id` as bands that are as deep as `graph` allows, with the parallel loops first in each.
+/// The loops of the statement `id` as bands that are as deep as `graph` allows, with the parallel
+/// loops first in each.
 ///
-/// If there are several bands, the last parallel loop of the first goes innermost, where it can get lanes.
+/// If there are several bands, the last parallel loop of the first goes innermost, where it can get
+/// lanes.
 pub(super) fn permuted_loops(
     problem: &Problem,
     id: StatementId,
@@ -35,9 +43,7 @@ pub(super) fn permuted_loops(
         if parallel.is_empty() && sequential.is_empty() {
             return Ok(None);
         }
-        for row in &sequential {
-            graph = graph.inside(row)?;
-        }
+        graph = graph.inside_band(&sequential)?;
         if rows.is_empty() && !unplaced.is_empty() {
             innermost = parallel.pop();
         }

@@ -1,11 +1,14 @@
 //! Linear and integer programs with several objectives in order of importance.
+//!
+//! A [`Program`] also keeps the names of its unknowns and headings for its constraints, so that
+//! `--explain` can show it. `simplex` solves it.
 
 use std::collections::BTreeSet;
 
 use num_integer::gcd;
 
 use super::form::{Form, narrow};
-use super::simplex::{Domain, Task};
+use super::simplex::{Domain, StandardForm};
 use crate::Result;
 use crate::isl::Constraints;
 
@@ -21,6 +24,15 @@ enum Line {
 pub struct Program {
     names: Vec<String>,
     lines: Vec<Line>,
+}
+
+/// An unknown of either sign, as the difference of two that are not negative.
+#[derive(Clone, Debug)]
+pub struct SignedUnknown {
+    /// The difference.
+    pub value: Form,
+    /// The sum of the two, which is the absolute value once it is minimised.
+    pub magnitude: Form,
 }
 
 /// A value for each unknown of a [`Program`].
@@ -52,20 +64,21 @@ impl Solution {
 }
 
 impl Program {
-    /// Adds an unknown. Between solutions that the objectives cannot tell apart, earlier unknowns are kept smaller.
+    /// Adds an unknown. Between solutions that the objectives cannot tell apart, earlier unknowns
+    /// are kept smaller.
     pub fn unknown(&mut self, name: impl Into<String>) -> Form {
         self.names.push(name.into());
         Form::of_unknown(self.names.len() - 1)
     }
 
-    /// Adds an unknown of either sign as the difference of two. Returns it and the sum of the two, which is its
-    /// absolute value once minimised.
-    pub fn signed_unknown(&mut self, name: &str) -> (Form, Form) {
-        let (negative, positive) = (
-            self.unknown(format!("{name}⁻")),
-            self.unknown(format!("{name}⁺")),
-        );
-        (positive.clone() - &negative, positive + &negative)
+    /// Adds an unknown of either sign.
+    pub fn signed_unknown(&mut self, name: &str) -> SignedUnknown {
+        let negative = self.unknown(format!("{name}⁻"));
+        let positive = self.unknown(format!("{name}⁺"));
+        SignedUnknown {
+            value: positive.clone() - &negative,
+            magnitude: positive + &negative,
+        }
     }
 
     /// How many unknowns it has.
@@ -94,26 +107,23 @@ impl Program {
 
     /// Requires `constraints` to hold with `values` for their variables.
     pub fn require(&mut self, constraints: &Constraints, values: &[Form]) {
-        let substitute = |row: &Vec<i64>| {
-            row[1..]
+        let substitute = |row: &[i64]| {
+            let terms = values
                 .iter()
-                .zip(values)
-                .map(|(&factor, value)| value * factor)
-                .sum::<Form>()
-                + &row[0].into()
+                .zip(&row[1..])
+                .map(|(value, &factor)| value * factor);
+            terms.sum::<Form>() + &row[0].into()
         };
-        constraints
-            .equalities
-            .iter()
-            .for_each(|row| self.require_zero(substitute(row)));
-        constraints
-            .inequalities
-            .iter()
-            .for_each(|row| self.require_nonnegative(substitute(row)));
+        for row in &constraints.equalities {
+            self.require_zero(substitute(row));
+        }
+        for row in &constraints.inequalities {
+            self.require_nonnegative(substitute(row));
+        }
     }
 
-    /// The integers that minimise the first objective, then the second, and so on; `None` if there is no solution.
-    /// Every objective must be bounded below.
+    /// The integers that minimise the first objective, then the second, and so on; `None` if there
+    /// is no solution. Every objective must be bounded below.
     pub fn minimize(&self, objectives: &[Form]) -> Result<Option<Solution>> {
         self.solve(objectives, Domain::Integers)
     }
@@ -124,7 +134,7 @@ impl Program {
     }
 
     fn solve(&self, objectives: &[Form], domain: Domain) -> Result<Option<Solution>> {
-        Task {
+        StandardForm {
             unknowns: self.unknowns(),
             constraints: self.inequalities(),
             objectives,
@@ -135,28 +145,32 @@ impl Program {
 
     /// The forms that must not be negative, with two for each equality.
     fn inequalities(&self) -> Vec<Form> {
-        let forms = |line: &Line| match line {
-            Line::Zero(form) => vec![form.clone(), form * -1],
-            Line::Nonnegative(form) => vec![form.clone()],
-            Line::Note(_) => Vec::new(),
-        };
-        BTreeSet::from_iter(&self.lines)
-            .into_iter()
-            .flat_map(forms)
-            .collect()
+        let distinct_lines = BTreeSet::from_iter(&self.lines);
+        let mut forms = Vec::new();
+        for line in distinct_lines {
+            match line {
+                Line::Zero(form) => forms.extend([form.clone(), form * -1]),
+                Line::Nonnegative(form) => forms.push(form.clone()),
+                Line::Note(_) => {}
+            }
+        }
+        forms
     }
 
-    /// The dual of minimising `costs[0] + Σ xₖ costs[k]`, in which the `xₖ` occur only on the right-hand side. Its
-    /// variables are the `xₖ`, the optimum's negative, and a multiplier for each inequality and each side of an equality.
+    /// The dual of minimising `costs[0] + Σ xₖ costs[k]`, in which the `xₖ` occur only on the
+    /// right-hand side. Its variables are the `xₖ`, the optimum's negative, and a multiplier for
+    /// each inequality and each side of an equality.
     pub(super) fn dual(&self, costs: &[Form]) -> Result<Constraints> {
         let rows = self.inequalities();
-        let column = |part: &dyn Fn(&Form) -> i128, optimum: i128| {
-            let entries = costs
-                .iter()
-                .map(part)
-                .chain([optimum])
-                .chain(rows.iter().map(|row| -part(row)));
-            entries.map(narrow).collect::<Result<Vec<i64>>>()
+        // Each column of this program, which `part` picks from a form, is a constraint of the dual.
+        let column = |part: &dyn Fn(&Form) -> i128, of_optimum: i128| {
+            let mut entries: Vec<i128> = costs.iter().map(part).collect();
+            entries.push(of_optimum);
+            entries.extend(rows.iter().map(|row| -part(row)));
+            entries
+                .into_iter()
+                .map(narrow)
+                .collect::<Result<Vec<i64>>>()
         };
         let mut dual = Constraints {
             variables: costs.len() + rows.len(),
@@ -167,8 +181,11 @@ impl Program {
             dual.inequalities
                 .push(column(&|form| form.factor(unknown), 0)?);
         }
-        dual.inequalities
-            .extend((0..rows.len()).map(|row| [vec![0; 1 + costs.len() + row], vec![1]].concat()));
+        for multiplier in 0..rows.len() {
+            let mut is_nonnegative = vec![0; 1 + costs.len() + multiplier];
+            is_nonnegative.push(1);
+            dual.inequalities.push(is_nonnegative);
+        }
         Ok(dual)
     }
 
@@ -191,34 +208,30 @@ impl Program {
     pub fn describe(&self, objectives: &[Form], solution: Option<&Solution>) -> Vec<String> {
         let mut lines = self.describe_constraints();
         lines.push("minimise, in this order:".to_owned());
-        lines.extend(
-            objectives
-                .iter()
-                .map(|objective| format!("  {}", self.text(objective))),
-        );
-        lines.push(format!(
-            "  the unknowns, none of them negative: {}",
-            self.names.join(", ")
-        ));
-        let Some(Solution {
-            numerators,
-            denominator,
-        }) = solution
-        else {
-            return [lines, vec!["no solution".to_owned()]].concat();
-        };
-        let value = |(name, &numerator): (&String, &i64)| match gcd(numerator, *denominator) {
-            common if common == *denominator => format!("{name} = {}, ", numerator / common),
-            common => format!("{name} = {}/{}, ", numerator / common, denominator / common),
-        };
-        let values: String = self
-            .names
-            .iter()
-            .zip(numerators)
-            .filter(|(_, value)| **value != 0)
-            .map(value)
-            .collect();
-        lines.push(format!("solution: {values}all else 0"));
+        for objective in objectives {
+            lines.push(format!("  {}", self.text(objective)));
+        }
+        let names = self.names.join(", ");
+        lines.push(format!("  the unknowns, none of them negative: {names}"));
+        lines.push(match solution {
+            Some(solution) => self.describe_solution(solution),
+            None => "no solution".to_owned(),
+        });
         lines
+    }
+
+    fn describe_solution(&self, solution: &Solution) -> String {
+        let mut text = "solution: ".to_owned();
+        for (name, &numerator) in self.names.iter().zip(&solution.numerators) {
+            if numerator == 0 {
+                continue;
+            }
+            let common = gcd(numerator, solution.denominator);
+            text += &match solution.denominator / common {
+                1 => format!("{name} = {}, ", numerator / common),
+                denominator => format!("{name} = {}/{denominator}, ", numerator / common),
+            };
+        }
+        text + "all else 0"
     }
 }

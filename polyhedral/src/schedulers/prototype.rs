@@ -1,4 +1,6 @@
-//! Rows of time whose integer coefficients are unknown.
+//! Schedule prototypes: rows of time whose integer coefficients are unknown.
+//!
+//! For `S[i, j]` and a parameter `n`, the prototype is `S.1 + S.n·n + S.i·i + S.j·j`.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +11,8 @@ use crate::{Dependence, Problem, Result, Row, StatementId};
 
 /// An affine function for each of some statements.
 ///
-/// Adding a constant or a parameter to every time changes no order, so only the iterators need negative coefficients.
+/// Adding a constant or a parameter to every time changes no order, so only the iterators need
+/// negative coefficients.
 pub(super) struct Prototype {
     params: usize,
     /// The constant, then the coefficients of the parameters and of the iterators.
@@ -25,25 +28,24 @@ impl Prototype {
         statements: &[StatementId],
     ) -> Result<Self> {
         let params = problem.parameter_names()?;
-        let (mut times, mut magnitudes) = (BTreeMap::new(), Vec::new());
+        let mut times = BTreeMap::new();
+        let mut magnitudes = Vec::new();
         for &id in statements {
             let statement = &problem.statements()[id];
             let name = |variable: &str| format!("{}.{variable}", statement.name);
             let mut iterators = Vec::new();
             // Ties then go to positive coefficients of outer iterators, as in the source.
             for iterator in statement.iterator_names()?.iter().rev() {
-                let (coefficient, magnitude) = program.signed_unknown(&name(iterator));
-                iterators.insert(0, coefficient);
-                magnitudes.push(magnitude);
+                let coefficient = program.signed_unknown(&name(iterator));
+                iterators.insert(0, coefficient.value);
+                magnitudes.push(coefficient.magnitude);
             }
-            let params = params
-                .iter()
-                .map(|param| program.unknown(name(param)))
-                .collect();
-            times.insert(
-                id,
-                [vec![program.unknown(name("1"))], params, iterators].concat(),
-            );
+            let mut of_params = Vec::new();
+            for param in &params {
+                of_params.push(program.unknown(name(param)));
+            }
+            let constant = program.unknown(name("1"));
+            times.insert(id, [vec![constant], of_params, iterators].concat());
         }
         Ok(Self {
             params: problem.context().dim(Dim::Param)?,
@@ -52,6 +54,7 @@ impl Prototype {
         })
     }
 
+    /// The time of the edge's sink less that of its source.
     pub(super) fn delay(&self, edge: &Dependence) -> Vec<Form> {
         delay(
             &self.times[&edge.source],
@@ -65,28 +68,25 @@ impl Prototype {
         &self.times[&id][1 + self.params..]
     }
 
-    /// The objectives that make a row simple: small coefficients of parameters, then of iterators, then constants.
+    /// The objectives that make a row simple: small coefficients of parameters, then of iterators,
+    /// then constants.
     pub(super) fn simplicity(&self) -> [Form; 3] {
-        [
-            self.times
-                .values()
-                .flat_map(|time| time[1..=self.params].to_vec())
-                .sum(),
-            self.magnitudes.iter().cloned().sum(),
-            self.times.values().map(|time| time[0].clone()).sum(),
-        ]
+        let times = || self.times.values();
+        let of_params = times()
+            .flat_map(|time| time[1..=self.params].to_vec())
+            .sum();
+        let of_iterators = self.magnitudes.iter().cloned().sum();
+        let constants = times().map(|time| time[0].clone()).sum();
+        [of_params, of_iterators, constants]
     }
 
+    /// The row whose coefficients are those of `solution`.
     pub(super) fn solved(&self, problem: &Problem, solution: &Solution) -> Result<Row> {
-        let time = |id: StatementId, time| {
-            PwAff::of_row(
-                &problem.statements()[id].domain.space()?,
-                &solution.numerators(time)?,
-            )
-        };
-        self.times
-            .iter()
-            .map(|(&id, forms)| Ok((id, time(id, forms)?)))
-            .collect()
+        let mut row = Row::new();
+        for (&id, time) in &self.times {
+            let space = problem.statements()[id].domain.space()?;
+            row.insert(id, PwAff::of_row(&space, &solution.numerators(time)?)?);
+        }
+        Ok(row)
     }
 }

@@ -9,7 +9,8 @@ use terrace_ir::{Keyword, Registry, did_you_mean};
 
 use super::{Fusion, Objective, Scheduler};
 
-/// Choices within an algorithm. A scheduler [takes](Scheduler::configure) those that it understands.
+/// Choices within an algorithm. A scheduler [takes](Scheduler::configure) those that it
+/// understands.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Options {
@@ -42,7 +43,8 @@ impl Options {
     }
 }
 
-/// The schedulers that a pipeline string or the command line can name. It is an extension of the [`Registry`].
+/// The schedulers that a pipeline string or the command line can name. It is an extension of the
+/// [`Registry`].
 #[derive(Default)]
 pub struct Schedulers(BTreeMap<&'static str, Arc<dyn Scheduler>>);
 
@@ -101,7 +103,8 @@ impl Schedulers {
     }
 }
 
-/// The objectives that a pipeline string or the command line can name. It is an extension of the [`Registry`].
+/// The objectives that a pipeline string or the command line can name. It is an extension of the
+/// [`Registry`].
 #[derive(Default)]
 pub struct Objectives(BTreeMap<&'static str, Arc<dyn Objective>>);
 

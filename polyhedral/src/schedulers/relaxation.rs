@@ -1,7 +1,8 @@
 //! Hiding large numbers from a scheduler.
 //!
-//! The cuts that an integer program needs grow with its constants, so a loop to 100,000 is far harder to schedule than a
-//! loop to `n`. Yet a good schedule is the same for both. So each constraint with a large number is weakened:
+//! The cuts that an integer program needs grow with its constants, so a loop to 100,000 is far
+//! harder to schedule than a loop to `n`. Yet a good schedule is the same for both. So each
+//! constraint with a large number is weakened:
 //!
 //! ```text
 //! i <= 1919        =>   i <= N       for one new parameter N
@@ -9,20 +10,22 @@
 //! k = 1920i + j    =>   true
 //! ```
 //!
-//! Where `N` is the greatest constant, that only adds pairs to the dependences. So a schedule that is legal for the relaxed
-//! problem at every `N` is legal for the real one at that value.
+//! Where `N` is the greatest constant, that only adds pairs to the dependences. So a schedule that
+//! is legal for the relaxed problem at every `N` is legal for the real one at that value.
 
 use crate::isl::{Constraints, Dim, Set};
 use crate::{Dependence, Graph, Problem, Result, Schedule, Statement, StatementId};
 
-/// Greater constants are hidden. A dependence's distance is rarely greater, and a loop's length rarely less.
+/// Greater constants are hidden. A dependence's distance is rarely greater, and a loop's length
+/// rarely less.
 const MAX_CONSTANT: i64 = 16;
 /// Constraints with greater coefficients are dropped.
 const MAX_COEFFICIENT: i64 = 16;
 /// The new parameter. No other has a space in its name.
 const SIZE: &str = "large constant";
 
-/// What `solve` answers for the relaxed form of `statements` and `graph`, as a schedule for `problem`.
+/// What `solve` answers for the relaxed form of `statements` and `graph`, as a schedule for
+/// `problem`.
 pub(super) fn solve_relaxed(
     problem: &Problem,
     statements: &[StatementId],
@@ -33,7 +36,7 @@ pub(super) fn solve_relaxed(
     let mut relaxed_statements = Vec::new();
     for (id, statement) in problem.statements().iter().enumerate() {
         let domain = if statements.contains(&id) {
-            relaxation.set(&statement.domain)?
+            relaxation.relax_set(&statement.domain)?
         } else {
             statement.domain.clone()
         };
@@ -45,7 +48,7 @@ pub(super) fn solve_relaxed(
     }
     let mut edges = Vec::new();
     for edge in graph.edges() {
-        let relation = relaxation.set(&edge.relation.wrap()?)?.unwrap()?;
+        let relation = relaxation.relax_set(&edge.relation.wrap()?)?.unwrap()?;
         edges.push(Dependence { relation, ..*edge });
     }
     let Some(size) = relaxation.size else {
@@ -89,7 +92,7 @@ impl Relaxation {
     }
 
     /// A superset of `set` with small numbers only.
-    fn set(&mut self, set: &Set) -> Result<Set> {
+    fn relax_set(&mut self, set: &Set) -> Result<Set> {
         let set = set.align_params(&self.context.space()?)?;
         let space = set.space()?;
         let mut union = space.empty()?;
@@ -102,7 +105,7 @@ impl Relaxation {
             let relaxed = if rows.all(|row| is_small(row)) {
                 part.to_set()?
             } else {
-                let relaxed = self.constraints(constraints).to_set_in(&space)?;
+                let relaxed = self.relax_constraints(constraints).to_set_in(&space)?;
                 relaxed.to_set()?.intersect_params(&self.context)?
             };
             union = union.union(&relaxed)?;
@@ -110,7 +113,7 @@ impl Relaxation {
         Ok(union)
     }
 
-    fn constraints(&mut self, constraints: Constraints) -> Constraints {
+    fn relax_constraints(&mut self, constraints: Constraints) -> Constraints {
         let (equalities, large_equalities): (Vec<_>, Vec<_>) = constraints
             .equalities
             .into_iter()
@@ -122,7 +125,7 @@ impl Relaxation {
         }
         let inequalities = inequalities
             .into_iter()
-            .filter_map(|row| self.inequality(row))
+            .filter_map(|row| self.relax_inequality(row))
             .collect();
         Constraints {
             variables: constraints.variables,
@@ -132,7 +135,7 @@ impl Relaxation {
     }
 
     /// A small inequality that `row` implies, if there is a useful one.
-    fn inequality(&mut self, mut row: Vec<i64>) -> Option<Vec<i64>> {
+    fn relax_inequality(&mut self, mut row: Vec<i64>) -> Option<Vec<i64>> {
         if is_small(&row) {
             return Some(row);
         }

@@ -1,4 +1,12 @@
-//! Bands for sweeps that a loop repeats, as in a stencil. Distances alone give them, at a fraction of a solver's cost.
+//! Time skewing: one band for sweeps that a loop repeats, as in a stencil.
+//!
+//! The dependence distances alone give it, at a fraction of a solver's cost. Each inner loop is
+//! skewed by the outermost, and each statement shifted, until no distance is negative:
+//!
+//! ```text
+//! for t { for i { A: b[i] = a[i - 1] + a[i + 1] }; for i { B: a[i] = b[i] } }
+//!     =>   A runs at (t, 2t + i), and B at (t, 2t + i + 1)
+//! ```
 
 use std::collections::BTreeMap;
 
@@ -15,84 +23,87 @@ struct Distances {
     vectors: Set,
 }
 
-/// One band for all of `group`, if its statements are equally deep, and each inner loop can and must be skewed by the
-/// outermost for that.
+/// One band for all of `group`, if its statements are equally deep, and each inner loop can and
+/// must be skewed by the outermost for that.
 pub(super) fn skewed_band(
     problem: &Problem,
     group: &[StatementId],
     graph: &Graph,
 ) -> Result<Option<Schedule>> {
-    let spaces = group
-        .iter()
-        .map(|&id| problem.statements()[id].domain.space())
-        .collect::<Result<Vec<_>>>()?;
-    let depths = spaces
-        .iter()
-        .map(|space| space.dim(Dim::Out))
-        .collect::<Result<Vec<_>>>()?;
+    let mut spaces = Vec::new();
+    let mut depths = Vec::new();
+    for &id in group {
+        let space = problem.statements()[id].domain.space()?;
+        depths.push(space.dim(Dim::Out)?);
+        spaces.push(space);
+    }
     let depth = depths[0];
     if depth < 2 || depths.iter().any(|&other| other != depth) {
         return Ok(None);
     }
     let mut distances = Vec::new();
     for edge in graph.edges() {
-        let vectors = edge
-            .relation
-            .without_name(Dim::In)?
-            .without_name(Dim::Out)?
-            .deltas()?;
         distances.push(Distances {
             source: edge.source,
             sink: edge.sink,
-            vectors,
+            vectors: edge.distances()?,
         });
     }
     let mut rows = Vec::new();
     for level in 0..depth {
-        let Some((coefficients, shifts)) = least_skew(group, &distances, level)? else {
+        let Some(skewed) = least_skew(group, &distances, level)? else {
             return Ok(None);
         };
-        if coefficients[0] == 0 {
+        if skewed.coefficients[0] == 0 {
             return Ok(None);
         }
-        let times = group.iter().zip(&spaces);
-        let times = times
-            .map(|(id, space)| Ok((*id, PwAff::linear(space, shifts[id], &[], &coefficients)?)));
-        rows.push(times.collect::<Result<Row>>()?);
+        let mut row = Row::new();
+        for (&id, space) in group.iter().zip(&spaces) {
+            let time = PwAff::linear(space, skewed.shifts[&id], &[], &skewed.coefficients)?;
+            row.insert(id, time);
+        }
+        rows.push(row);
     }
-    let order = rows
-        .iter()
-        .try_fold(graph.clone(), |graph, row| graph.inside(row))?
-        .components(group);
-    let is_ordered = order.len() == group.len();
-    Ok(is_ordered.then(|| {
-        Schedule::nest(
-            rows,
-            Schedule::sequence(order.into_iter().map(Schedule::Leaf)),
-        )
-    }))
+    // What the band leaves open has to be settled by the order of the statements in its body.
+    let order = graph.inside_band(&rows)?.components(group);
+    if order.len() != group.len() {
+        return Ok(None);
+    }
+    let body = Schedule::sequence(order.into_iter().map(Schedule::Leaf));
+    Ok(Some(Schedule::nest(rows, body)))
 }
 
 type Shifts = BTreeMap<StatementId, i64>;
 
-/// The coefficients and the constants of the least skewed row for the loop at `level` that reverses no dependence.
+/// A row in which statements differ only by a constant.
+struct SkewedRow {
+    /// Those of the iterators, the outermost first.
+    coefficients: Vec<i64>,
+    shifts: Shifts,
+}
+
+/// The least skewed row for the loop at `level` that reverses no dependence.
 fn least_skew(
     group: &[StatementId],
     distances: &[Distances],
     level: usize,
-) -> Result<Option<(Vec<i64>, Shifts)>> {
+) -> Result<Option<SkewedRow>> {
     for skew in 0..=MAX_SKEW {
         let mut coefficients = vec![0; level + 1];
         coefficients[level] = 1;
         coefficients[0] += skew;
         if let Some(shifts) = shifts(group, distances, &coefficients)? {
-            return Ok(Some((coefficients, shifts)));
+            return Ok(Some(SkewedRow {
+                coefficients,
+                shifts,
+            }));
         }
     }
     Ok(None)
 }
 
-/// The least delay of each statement that leaves no distance along `coefficients` negative: its longest path.
+/// The least delay of each statement that leaves no distance along `coefficients` negative: its
+/// longest path.
 fn shifts(
     group: &[StatementId],
     distances: &[Distances],
@@ -102,11 +113,12 @@ fn shifts(
     for Distances { vectors, .. } in distances {
         let along =
             PwAff::linear(&vectors.space()?, 0, &[], coefficients)?.intersect_domain(vectors)?;
-        let Some(distance) = along.minimum()?.filter(|&distance| distance >= -MAX_SKEW) else {
-            return Ok(None);
-        };
-        least.push(distance);
+        match along.minimum()? {
+            Some(distance) if distance >= -MAX_SKEW => least.push(distance),
+            _ => return Ok(None),
+        }
     }
+    // Bellman and Ford's method. If it does not settle, a cycle has a negative distance.
     let mut shifts: Shifts = group.iter().map(|&id| (id, 0)).collect();
     for _ in 0..=group.len() {
         let mut is_settled = true;

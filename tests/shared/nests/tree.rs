@@ -116,7 +116,8 @@ pub struct Place {
     pub subscripts: Vec<Applied<Form>>,
 }
 
-/// The arrays that a nest may use. The code around it defines those of its profile, under these names.
+/// The arrays that a nest may use. The code around it defines those of its profile, under these
+/// names.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Array {
     A,

@@ -13,14 +13,16 @@ impl Objective for Lexmin {
     }
 }
 
-/// The least bound `h·n + k` on all times, where `n` are the parameters: first each of `h` in order, then `k`.
+/// The least bound `h·n + k` on all times, where `n` are the parameters: first each of `h` in
+/// order, then `k`.
 pub struct Latency;
 
 impl Objective for Latency {
     fn choose(&self, mut system: System<'_>) -> Result<Option<Row>> {
-        let (constant, _) = system.program().signed_unknown("k");
-        let (mut bound, mut negatives, mut positives) =
-            (vec![constant.clone()], Form::default(), Vec::new());
+        let constant = system.program().signed_unknown("k").value;
+        let mut bound = vec![constant.clone()];
+        let mut negatives = Form::default();
+        let mut positives = Vec::new();
         for name in system.problem().parameter_names()? {
             // A domain such as `m <= i <= n` needs a negative coefficient. No other gets one.
             let negative = system.program().unknown(format!("h.{name}⁻"));
@@ -32,7 +34,8 @@ impl Objective for Latency {
         for statement in system.problem().statement_ids() {
             system.bound_time(statement, &bound);
         }
-        system.minimize(&[vec![negatives], positives, vec![constant]].concat())
+        let costs = [vec![negatives], positives, vec![constant]].concat();
+        system.minimize(&costs)
     }
 }
 

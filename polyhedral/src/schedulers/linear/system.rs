@@ -1,5 +1,6 @@
 //! The linear constraints that make one row of time causal.
 
+use super::NumberedEdge;
 use crate::isl::{Dim, PwAff};
 use crate::schedulers::polyhedron::{delay, difference};
 use crate::schedulers::{Explanation, Form, Polyhedron, Program};
@@ -7,8 +8,8 @@ use crate::{Dependence, Problem, Result, Row, StatementId};
 
 /// All affine times that are nowhere negative and give every edge a delay of 1 or more.
 ///
-/// A statement's time is a sum of the faces of its domain, each times an unknown μ. Each edge adds the equations by
-/// which its delay less 1 is such a sum too, with unknowns λ.
+/// A statement's time is a sum of the faces of its domain, each times an unknown μ. Each edge adds
+/// the equations by which its delay less 1 is such a sum too, with unknowns λ.
 pub struct System<'a> {
     pub(super) problem: &'a Problem,
     pub(super) program: Program,
@@ -22,19 +23,19 @@ pub struct System<'a> {
 }
 
 impl<'a> System<'a> {
-    /// The system of `edges`, each of which comes with its number in the problem's graph.
+    /// The system of some `edges` of the problem.
     pub(super) fn new(
         problem: &'a Problem,
-        edges: Vec<(usize, Dependence)>,
+        edges: &[NumberedEdge],
         explanation: &'a mut Explanation,
     ) -> Result<Self> {
-        let (mut program, params) = (Program::default(), problem.context().dim(Dim::Param)?);
-        let (mut domains, mut times) = (Vec::new(), Vec::new());
+        let params = problem.context().dim(Dim::Param)?;
+        let mut program = Program::default();
+        let mut domains = Vec::new();
+        let mut times = Vec::new();
         for (id, statement) in problem.statements().iter().enumerate() {
-            let (domain, multiplier) = (
-                Polyhedron::of_statement(problem, id)?,
-                format!("μ{}", statement.name),
-            );
+            let domain = Polyhedron::of_statement(problem, id)?;
+            let multiplier = format!("μ{}", statement.name);
             program.note(format!(
                 "θ({}) = {}",
                 statement.name,
@@ -43,20 +44,18 @@ impl<'a> System<'a> {
             times.push(domain.combination(&multiplier, &mut program));
             domains.push(domain);
         }
-        for (number, edge) in &edges {
+        for NumberedEdge { number, edge } in edges {
             program.note(format!(
                 "e{number}, {}, has a delay of 1 or more:",
                 problem.edge_name(edge)
             ));
-            let slack = difference(
-                &delay(&times[edge.source], &times[edge.sink], params),
-                &[1.into()],
-            );
+            let delay = delay(&times[edge.source], &times[edge.sink], params);
+            let slack = difference(&delay, &[1.into()]);
             for polyhedron in Polyhedron::of_edge(problem, edge)? {
                 polyhedron.require_nonnegative(&slack, &format!("λe{number}"), &mut program);
             }
         }
-        let edges = edges.into_iter().map(|(_, edge)| edge).collect();
+        let edges = edges.iter().map(|it| it.edge.clone()).collect();
         Ok(Self {
             problem,
             program,
@@ -84,18 +83,17 @@ impl<'a> System<'a> {
         &mut self.program
     }
 
-    /// A statement's time: the constant, then the coefficients of the parameters and of its iterators.
+    /// A statement's time: the constant, then the coefficients of the parameters and of its
+    /// iterators.
     pub fn time(&self, statement: StatementId) -> &[Form] {
         &self.times[statement]
     }
 
-    /// Requires that no instance of `statement` runs later than `bound`: a constant, and then any coefficients of the
-    /// parameters.
+    /// Requires that no instance of `statement` runs later than `bound`: a constant, and then any
+    /// coefficients of the parameters.
     pub fn bound_time(&mut self, statement: StatementId, bound: &[Form]) {
-        let (multiplier, name) = (
-            self.next_multiplier(),
-            &self.problem.statements()[statement].name,
-        );
+        let multiplier = self.next_multiplier();
+        let name = &self.problem.statements()[statement].name;
         self.program.note(format!("the time of {name} is bounded:"));
         let slack = difference(bound, &self.times[statement]);
         self.domains[statement].require_nonnegative(&slack, &multiplier, &mut self.program);
@@ -104,17 +102,16 @@ impl<'a> System<'a> {
     /// Requires that no delay along the edge at `position` is more than `bound`, which is as for
     /// [`bound_time`](Self::bound_time).
     pub fn bound_delay(&mut self, position: usize, bound: &[Form]) -> Result {
-        let (multiplier, edge) = (self.next_multiplier(), &self.edges[position]);
+        let multiplier = self.next_multiplier();
+        let edge = &self.edges[position];
         self.program
             .note(format!("the delay of e{position} is bounded:"));
-        let slack = difference(
-            bound,
-            &delay(
-                &self.times[edge.source],
-                &self.times[edge.sink],
-                self.params,
-            ),
+        let delay = delay(
+            &self.times[edge.source],
+            &self.times[edge.sink],
+            self.params,
         );
+        let slack = difference(bound, &delay);
         for polyhedron in Polyhedron::of_edge(self.problem, edge)? {
             polyhedron.require_nonnegative(&slack, &multiplier, &mut self.program);
         }
@@ -130,8 +127,9 @@ impl<'a> System<'a> {
         Ok(self.program.minimize_rational(&[])?.is_some())
     }
 
-    /// The times that minimise `costs` in order, and then the multipliers μ. Rational times are rounded down, which
-    /// keeps every delay at 1 or more. All are then moved together until the least constant term is 0.
+    /// The times that minimise `costs` in order, and then the multipliers μ. Rational times are
+    /// rounded down, which keeps every delay at 1 or more. All are then moved together until the
+    /// least constant term is 0.
     pub fn minimize(self, costs: &[Form]) -> Result<Option<Row>> {
         let solution = self.program.minimize_rational(costs)?;
         self.explanation.add("the one dimension", || {
@@ -140,30 +138,22 @@ impl<'a> System<'a> {
         let Some(solution) = solution else {
             return Ok(None);
         };
-        let rows = self
-            .times
+        let denominator = solution.denominator();
+        let mut numerators = Vec::new();
+        for time in &self.times {
+            numerators.push(solution.numerators(time)?);
+        }
+        let constants = numerators
             .iter()
-            .map(|time| solution.numerators(time))
-            .collect::<Result<Vec<_>>>()?;
-        let origin = rows
-            .iter()
-            .map(|row| row[0].div_euclid(solution.denominator()))
-            .min()
-            .unwrap_or(0);
-        let time = |(id, row): (StatementId, &Vec<i64>)| {
-            let exact = PwAff::of_row(&self.problem.statements()[id].domain.space()?, row)?;
-            Ok((
-                id,
-                exact
-                    .divided_by(solution.denominator())?
-                    .floor()?
-                    .plus(-origin)?,
-            ))
-        };
-        rows.iter()
-            .enumerate()
-            .map(time)
-            .collect::<Result<_>>()
-            .map(Some)
+            .map(|time| time[0].div_euclid(denominator));
+        let origin = constants.min().unwrap_or(0);
+
+        let mut row = Row::new();
+        for (id, statement) in self.problem.statements().iter().enumerate() {
+            let numerator = PwAff::of_row(&statement.domain.space()?, &numerators[id])?;
+            let time = numerator.divided_by(denominator)?.floor()?;
+            row.insert(id, time.plus(-origin)?);
+        }
+        Ok(Some(row))
     }
 }

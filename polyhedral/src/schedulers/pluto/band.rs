@@ -7,10 +7,11 @@ use crate::schedulers::prototype::Prototype;
 use crate::schedulers::{Explanation, Form, Polyhedron, Program, Solution};
 use crate::{Graph, Problem, Result, Row, StatementId};
 
-/// The greatest coefficient of an iterator. Larger ones would mostly count through a loop with constant bounds.
+/// The greatest coefficient of an iterator. Larger ones would mostly count through a loop with
+/// constant bounds.
 const MAX_COEFFICIENT: i64 = 4;
-/// The most programs that are solved in search of the signs of one statement's row. More statements make each
-/// program larger, and get fewer.
+/// The most programs that are solved in search of the signs of one statement's row. More statements
+/// make each program larger, and get fewer.
 const MAX_BRANCHES: usize = 64;
 
 pub(super) struct Band<'a> {
@@ -21,6 +22,9 @@ pub(super) struct Band<'a> {
     /// First the two parts of the bound `u·n + w` on the distances.
     objectives: Vec<Form>,
 }
+
+/// The statements to which a row has to be new, each with its kernel.
+type Kernels<'a> = [(StatementId, &'a Kernel)];
 
 /// A program with its solution.
 struct Candidate {
@@ -37,11 +41,12 @@ impl<'a> Band<'a> {
         graph: &Graph,
     ) -> Result<Self> {
         let mut program = Program::default();
-        let (mut bound, mut growth) = (vec![program.unknown("w")], Form::default());
+        let mut bound = vec![program.unknown("w")];
+        let mut growth = Form::default();
         for name in problem.parameter_names()? {
-            let (coefficient, magnitude) = program.signed_unknown(&format!("u.{name}"));
-            bound.push(coefficient);
-            growth = growth + &magnitude;
+            let coefficient = program.signed_unknown(&format!("u.{name}"));
+            bound.push(coefficient.value);
+            growth = growth + &coefficient.magnitude;
         }
         let times = Prototype::new(&mut program, problem, statements)?;
         for edge in graph.edges() {
@@ -56,12 +61,12 @@ impl<'a> Band<'a> {
             }
         }
         program.note("coefficients are small:");
-        times
-            .magnitudes
-            .iter()
-            .for_each(|size| program.require_nonnegative(Form::from(MAX_COEFFICIENT) - size));
+        for magnitude in &times.magnitudes {
+            program.require_nonnegative(Form::from(MAX_COEFFICIENT) - magnitude);
+        }
         program.note("the row is independent of those before:");
-        let objectives = [&[growth, bound[0].clone()][..], &times.simplicity()].concat();
+        let mut objectives = vec![growth, bound[0].clone()];
+        objectives.extend(times.simplicity());
         Ok(Self {
             problem,
             statements,
@@ -71,7 +76,8 @@ impl<'a> Band<'a> {
         })
     }
 
-    /// The best row that is new to the statements that need the most rows, and perhaps to the others too.
+    /// The best row that is new to the statements that need the most rows, and perhaps to the
+    /// others too.
     pub(super) fn next_row(
         &self,
         kernels: &mut [Kernel],
@@ -79,35 +85,29 @@ impl<'a> Band<'a> {
         depth: usize,
         explanation: &mut Explanation,
     ) -> Result<Option<Row>> {
-        let needs = |id: StatementId| kernels[id].basis().len();
-        let most = self
+        let rows_needed = |kernel: &Kernel| kernel.basis().len();
+        let mut unfinished: Vec<_> = self
             .statements
             .iter()
-            .map(|&id| needs(id))
-            .max()
-            .unwrap_or(0);
-        let [all, deepest] = [1, most].map(|least| {
-            let chosen = self.statements.iter().filter(|&&id| needs(id) >= least);
-            chosen.map(|&id| (id, &kernels[id])).collect::<Vec<_>>()
-        });
+            .map(|&id| (id, &kernels[id]))
+            .collect();
+        unfinished.retain(|(_, kernel)| rows_needed(kernel) > 0);
+        let most = unfinished
+            .iter()
+            .map(|(_, kernel)| rows_needed(kernel))
+            .max();
+        let mut deepest = unfinished.clone();
+        deepest.retain(|(_, kernel)| Some(rows_needed(kernel)) == most);
+
         let mut best = None;
-        if effort == Effort::Thorough && deepest.len() < all.len() {
-            best = self.search(&all, effort)?;
+        if effort == Effort::Thorough && deepest.len() < unfinished.len() {
+            best = self.search(&unfinished, effort)?;
         }
         if best.is_none() {
             best = self.search(&deepest, effort)?;
         }
-        explanation.add(
-            format!("loop {depth} of {}", self.problem.names(self.statements)),
-            || {
-                Ok(match &best {
-                    Some(best) => best
-                        .program
-                        .describe(&self.objectives, Some(&best.solution)),
-                    None => vec!["no independent row was found, so the band ends".to_owned()],
-                })
-            },
-        )?;
+        let title = format!("loop {depth} of {}", self.problem.names(self.statements));
+        explanation.add(title, || Ok(self.describe(best.as_ref())))?;
         let Some(best) = best else { return Ok(None) };
         for &id in self.statements {
             kernels[id].add_row(&best.solution.numerators(self.times.iterators(id))?);
@@ -115,40 +115,61 @@ impl<'a> Band<'a> {
         self.times.solved(self.problem, &best.solution).map(Some)
     }
 
-    /// Independence is not convex. One orthant of each kernel nearly always holds the best row, so the others are
-    /// searched only if it has none, or none with constant distances.
-    fn search(
-        &self,
-        kernels: &[(StatementId, &Kernel)],
-        effort: Effort,
-    ) -> Result<Option<Candidate>> {
-        let mut orthant = self.program.clone();
+    /// The program of the `best` row and its solution, for people.
+    fn describe(&self, best: Option<&Candidate>) -> Vec<String> {
+        match best {
+            Some(Candidate {
+                program, solution, ..
+            }) => program.describe(&self.objectives, Some(solution)),
+            None => vec!["no independent row was found, so the band ends".to_owned()],
+        }
+    }
+
+    /// Independence is not convex. One orthant of each kernel nearly always holds the best row, so
+    /// the others are searched only if it has none, or none with constant distances.
+    fn search(&self, kernels: &Kernels<'_>, effort: Effort) -> Result<Option<Candidate>> {
+        match self.solve(self.positive_orthant(kernels))? {
+            Some(found) if found.growth == 0 || effort == Effort::Quick => Ok(Some(found)),
+            found => self.branch_and_bound(kernels, found),
+        }
+    }
+
+    /// The program for rows with no negative component along `kernels`, and some positive one.
+    fn positive_orthant(&self, kernels: &Kernels<'_>) -> Program {
+        let mut program = self.program.clone();
         for &(id, kernel) in kernels {
             let components = self.components(id, kernel);
-            components
-                .iter()
-                .for_each(|component| orthant.require_nonnegative(component.clone()));
-            orthant.require_nonnegative(components.into_iter().sum::<Form>() - &1.into());
+            for component in &components {
+                program.require_nonnegative(component.clone());
+            }
+            let sum: Form = components.into_iter().sum();
+            program.require_nonnegative(sum - &1.into());
         }
-        let mut best = self.solve(orthant)?;
-        if best
-            .as_ref()
-            .is_some_and(|best| best.growth == 0 || effort == Effort::Quick)
-        {
-            return Ok(best);
-        }
+        program
+    }
+
+    /// Searches depth first over the signs of the components, for a row that improves on `best`.
+    fn branch_and_bound(
+        &self,
+        kernels: &Kernels<'_>,
+        mut best: Option<Candidate>,
+    ) -> Result<Option<Candidate>> {
         let mut open = vec![self.program.clone()];
         for _ in 0..MAX_BRANCHES / self.statements.len().pow(2) {
             let Some(program) = open.pop() else { break };
-            let improves =
-                |found: &Candidate| best.as_ref().is_none_or(|best| found.growth < best.growth);
-            let Some(found) = self.solve(program)?.filter(improves) else {
+            let Some(found) = self.solve(program)? else {
                 continue;
             };
+            if best
+                .as_ref()
+                .is_some_and(|best| best.growth <= found.growth)
+            {
+                continue;
+            }
             match self.first_dependent(kernels, &found.solution)? {
                 None => best = Some(found),
                 Some(components) => {
-                    open.extend(branches(found.program, &components).into_iter().rev())
+                    open.extend(branches(found.program, &components).into_iter().rev());
                 }
             }
         }
@@ -158,7 +179,7 @@ impl<'a> Band<'a> {
     /// The components of the first statement to which `solution` gives nothing new.
     fn first_dependent(
         &self,
-        kernels: &[(StatementId, &Kernel)],
+        kernels: &Kernels<'_>,
         solution: &Solution,
     ) -> Result<Option<Vec<Form>>> {
         for &(id, kernel) in kernels {
@@ -171,14 +192,9 @@ impl<'a> Band<'a> {
 
     /// The products of a statement's unknown row with the basis of its kernel.
     fn components(&self, id: StatementId, kernel: &Kernel) -> Vec<Form> {
-        let product = |vector: &Vec<i64>| {
-            self.times
-                .iterators(id)
-                .iter()
-                .zip(vector)
-                .map(|(a, &b)| a * b)
-                .sum()
-        };
+        let coefficients = self.times.iterators(id);
+        let product =
+            |vector: &Vec<i64>| coefficients.iter().zip(vector).map(|(a, &b)| a * b).sum();
         kernel.basis().iter().map(product).collect()
     }
 

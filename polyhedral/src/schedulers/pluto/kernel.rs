@@ -2,18 +2,15 @@
 
 use num_integer::gcd;
 
-/// The vectors that are orthogonal to all rows of a statement so far. A new row is independent of those unless it is
-/// orthogonal to all of these.
+/// The vectors that are orthogonal to all rows of a statement so far. A new row is independent of
+/// those unless it is orthogonal to all of these.
 pub(super) struct Kernel(Vec<Vec<i64>>);
 
 impl Kernel {
     /// The kernel of no rows.
     pub(super) fn whole(dimensions: usize) -> Self {
-        Self(
-            (0..dimensions)
-                .map(|axis| (0..dimensions).map(|at| i64::from(at == axis)).collect())
-                .collect(),
-        )
+        let unit = |axis| (0..dimensions).map(|at| i64::from(at == axis)).collect();
+        Self((0..dimensions).map(unit).collect())
     }
 
     /// A basis, in which each vector's last entry other than zero is positive.
@@ -25,24 +22,30 @@ impl Kernel {
         self.0.iter().any(|vector| dot(vector, row) != 0)
     }
 
+    /// Takes out the direction that `row` tells apart, by a step of Gaussian elimination.
     pub(super) fn add_row(&mut self, row: &[i64]) {
         let Some(found) = self.0.iter().position(|vector| dot(vector, row) != 0) else {
             return;
         };
         let pivot = self.0.remove(found);
         for vector in &mut self.0 {
-            let (own, other) = (dot(vector, row), dot(&pivot, row));
-            vector
-                .iter_mut()
-                .zip(&pivot)
-                .for_each(|(entry, pivot)| *entry = *entry * other - pivot * own);
-            let sign = vector
-                .iter()
-                .rfind(|&&entry| entry != 0)
-                .map_or(1, |entry| entry.signum());
-            let divisor = sign * vector.iter().fold(0, |common, &entry| gcd(common, entry));
-            vector.iter_mut().for_each(|entry| *entry /= divisor);
+            let own = dot(vector, row);
+            let of_pivot = dot(&pivot, row);
+            for (entry, pivot) in vector.iter_mut().zip(&pivot) {
+                *entry = *entry * of_pivot - pivot * own;
+            }
+            normalize(vector);
         }
+    }
+}
+
+/// Divides by the entries' common factor, and makes the last that is not zero positive.
+fn normalize(vector: &mut [i64]) {
+    let last = vector.iter().rfind(|&&entry| entry != 0);
+    let sign = last.map_or(1, |entry| entry.signum());
+    let divisor = sign * vector.iter().fold(0, |common, &entry| gcd(common, entry));
+    for entry in vector {
+        *entry /= divisor;
     }
 }
 

@@ -1,4 +1,14 @@
 //! Pluto's algorithm: bands of permutable rows along which dependences are short.
+//!
+//! A band can be tiled, since no dependence goes backwards along any of its rows:
+//!
+//! ```text
+//! for t { for i { a[t + 1][i] = a[t][i - 1] + a[t][i + 1] } }
+//!     =>   the band (t, t + i)
+//! ```
+//!
+//! This file decides which statements share a band, `band.rs` finds its rows, and `kernel.rs` keeps
+//! those independent.
 
 mod band;
 mod kernel;
@@ -32,21 +42,25 @@ pub enum Fusion {
 /// How far the search for each row of a band goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Effort {
-    /// It prefers a row that is new to every statement, and tries negative coefficients for shorter distances.
+    /// It prefers a row that is new to every statement, and tries negative coefficients for shorter
+    /// distances.
     Thorough,
-    /// It takes a row that is new to the statements that need the most, whose loops then keep their order whatever lies
-    /// beside them. It tries negative coefficients only if there is no row without them.
+    /// It takes a row that is new to the statements that need the most, whose loops then keep their
+    /// order whatever lies beside them. It tries negative coefficients only if there is no row
+    /// without them.
     Quick,
 }
 
-/// Finds row after row, each independent of those before, that reverses no dependence and has the least bound on their
-/// distances. The rows of a band may then be nested in any order, and so tiled.
+/// Finds row after row, each independent of those before, that reverses no dependence and has the
+/// least bound on their distances. The rows of a band may then be nested in any order, and so
+/// tiled.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Pluto {
     /// Which components share loops.
     pub fusion: Fusion,
-    /// Whether a band without a parallel row starts with the sum of its first two, which makes the second parallel.
+    /// Whether a band without a parallel row starts with the sum of its first two, which makes the
+    /// second parallel.
     pub wavefront: bool,
 }
 
@@ -56,13 +70,9 @@ impl Scheduler for Pluto {
     }
 
     fn explain(&self, problem: &Problem, explanation: &mut Explanation) -> Result<Schedule> {
-        self.schedule_part(
-            problem,
-            &problem.statement_ids(),
-            problem.dependences(),
-            Effort::Thorough,
-            explanation,
-        )
+        let statements = problem.statement_ids();
+        let graph = problem.dependences();
+        self.schedule_part(problem, &statements, graph, Effort::Thorough, explanation)
     }
 
     fn configure(&self, options: &mut Options) -> Option<Arc<dyn Scheduler>> {
@@ -84,21 +94,22 @@ impl Pluto {
         effort: Effort,
         explanation: &mut Explanation,
     ) -> Result<Schedule> {
-        let kernels = problem
-            .statements()
-            .iter()
-            .map(|statement| statement.domain.dim(Dim::Out).map(Kernel::whole));
+        let mut kernels = Vec::new();
+        for statement in problem.statements() {
+            kernels.push(Kernel::whole(statement.domain.dim(Dim::Out)?));
+        }
         let mut search = Search {
             options: self,
             effort,
             problem,
             explanation,
-            kernels: kernels.collect::<Result<_>>()?,
+            kernels,
         };
         search.schedule(statements, &graph.polyhedra()?, 0)
     }
 }
 
+/// One run of the algorithm. In its methods, `depth` is the number of loops around the statements.
 struct Search<'a> {
     options: Pluto,
     effort: Effort,
@@ -115,23 +126,22 @@ impl Search<'_> {
         graph: &Graph,
         depth: usize,
     ) -> Result<Schedule> {
-        self.distribute(
-            &self.groups(statements, graph, self.options.fusion),
-            graph,
-            depth,
-        )
+        let groups = self.groups(statements, graph, self.options.fusion);
+        self.distribute(&groups, graph, depth)
     }
 
+    /// Gives each group loops of its own.
     fn distribute(
         &mut self,
         groups: &[Vec<StatementId>],
         graph: &Graph,
         depth: usize,
     ) -> Result<Schedule> {
-        let parts = groups
-            .iter()
-            .map(|group| self.fuse(group, &graph.among(group), depth));
-        Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?))
+        let mut parts = Vec::new();
+        for group in groups {
+            parts.push(self.fuse(group, &graph.among(group), depth)?);
+        }
+        Ok(Schedule::sequence(parts))
     }
 
     /// The loops that the deepest of `statements` still needs.
@@ -143,6 +153,7 @@ impl Search<'_> {
             .unwrap_or(0)
     }
 
+    /// The strongly connected components in order, with neighbours joined as `fusion` says.
     fn groups(
         &self,
         statements: &[StatementId],
@@ -177,50 +188,60 @@ impl Search<'_> {
         graph: &Graph,
         depth: usize,
     ) -> Result<Schedule> {
-        let mut rows = Vec::new();
-        if self.loops_left(statements) > 0 {
-            let band = Band::new(self.problem, statements, graph)?;
-            while self.loops_left(statements) > 0
-                && let Some(row) = band.next_row(
-                    &mut self.kernels,
-                    self.effort,
-                    depth + rows.len(),
-                    self.explanation,
-                )?
-            {
-                rows.push(row);
-            }
-        }
+        let mut rows = self.band(statements, graph, depth)?;
         if rows.is_empty() {
-            let mut cuts = [Fusion::Smart, Fusion::Min]
-                .into_iter()
-                .map(|fusion| self.groups(statements, graph, fusion));
-            return match cuts.find(|groups| groups.len() > 1) {
-                Some(groups) => self.distribute(&groups, graph, depth),
-                // A cycle that no further independent row respects. Satisfying edges is the only way on.
-                None => Greedy {
-                    problem: self.problem,
-                    explanation: self.explanation,
-                }
-                .schedule(statements, graph, depth),
-            };
+            return self.cut(statements, graph, depth);
         }
-        let inner = rows
-            .iter()
-            .try_fold(graph.clone(), |graph, row| graph.inside(row))?;
-        let body = self.schedule(statements, &inner, depth + rows.len())?;
+        let body = self.schedule(statements, &graph.inside_band(&rows)?, depth + rows.len())?;
         if self.options.wavefront {
             make_wavefront(&mut rows, graph)?;
         }
         Ok(Schedule::nest(rows, body))
     }
+
+    /// As many rows as there are that reverse no dependence of `graph`.
+    fn band(
+        &mut self,
+        statements: &[StatementId],
+        graph: &Graph,
+        depth: usize,
+    ) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        if self.loops_left(statements) == 0 {
+            return Ok(rows);
+        }
+        let band = Band::new(self.problem, statements, graph)?;
+        while self.loops_left(statements) > 0 {
+            let depth = depth + rows.len();
+            match band.next_row(&mut self.kernels, self.effort, depth, self.explanation)? {
+                Some(row) => rows.push(row),
+                None => break,
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Schedules `statements` that have no common row, with as few cuts between them as will do.
+    fn cut(&mut self, statements: &[StatementId], graph: &Graph, depth: usize) -> Result<Schedule> {
+        for fusion in [Fusion::Smart, Fusion::Min] {
+            let groups = self.groups(statements, graph, fusion);
+            if groups.len() > 1 {
+                return self.distribute(&groups, graph, depth);
+            }
+        }
+        // A cycle that no further independent row respects. Satisfying edges is the only way on.
+        Greedy::new(self.problem, self.explanation).schedule(statements, graph, depth)
+    }
 }
 
+/// Adds the second of a band's `rows` to the first, unless some row is parallel already.
 fn make_wavefront(rows: &mut [Row], graph: &Graph) -> Result {
-    let has_parallel_row = rows.iter().try_fold(false, |found, row| {
-        Ok::<_, crate::Error>(found || graph.is_parallel(row)?)
-    })?;
-    if let ([first, second, ..], false) = (rows, has_parallel_row) {
+    for row in rows.iter() {
+        if graph.is_parallel(row)? {
+            return Ok(());
+        }
+    }
+    if let [first, second, ..] = rows {
         for (id, time) in first {
             *time = time.add(&second[id])?;
         }

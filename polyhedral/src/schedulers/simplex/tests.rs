@@ -2,6 +2,7 @@ use fastrand::Rng;
 
 use super::super::Program;
 use super::*;
+use crate::Error;
 use crate::isl::{Constraints, with_budget};
 
 const UNKNOWNS: usize = 4;
@@ -26,23 +27,20 @@ fn form(row: &[i64], unknowns: &[Form]) -> Form {
 
 /// Random constraints within a box, with coefficients up to `size`.
 fn random_constraints(rng: &mut Rng, size: i64) -> Constraints {
-    let (equalities, inequalities) = (rng.usize(..2), rng.usize(..6));
+    let equalities = rng.usize(..2);
+    let inequalities = rng.usize(..6);
     let mut row = |_| {
-        [
-            vec![rng.i64(-size..=3 * size)],
-            random_row(rng, size)[1..].to_vec(),
-        ]
-        .concat()
+        let constant = rng.i64(-size..=3 * size);
+        let mut row = random_row(rng, size);
+        row[0] = constant;
+        row
     };
-    let (equalities, mut inequalities): (_, Vec<_>) = (
-        (0..equalities).map(&mut row).collect(),
-        (0..inequalities).map(&mut row).collect(),
-    );
+    let equalities = (0..equalities).map(&mut row).collect();
+    let mut inequalities: Vec<_> = (0..inequalities).map(&mut row).collect();
     for at in 0..UNKNOWNS {
-        inequalities.extend(
-            [[0, 1], [MOST, -1]]
-                .map(|[bound, sign]| [vec![bound], vec![0; at], vec![sign]].concat()),
-        );
+        let bound = |constant, factor| [vec![constant], vec![0; at], vec![factor]].concat();
+        inequalities.push(bound(0, 1));
+        inequalities.push(bound(MOST, -1));
     }
     Constraints {
         variables: UNKNOWNS,
@@ -125,9 +123,8 @@ fn rational_optimum_is_that_of_isl() {
             .unwrap()
             .pop();
         assert_eq!(found.is_some(), expected.is_some(), "{constraints:?}");
-        let Some((found, expected)) = found.zip(expected) else {
-            continue;
-        };
+        let Some(found) = found else { continue };
+        let expected = expected.unwrap();
         for (&numerator, value) in found.numerators.iter().zip(expected.values) {
             let product = |a: i64, b: i64| i128::from(a) * i128::from(b);
             assert_eq!(
@@ -182,8 +179,9 @@ fn an_unbounded_program_may_lack_integer_points() {
         &[[-1, 1, 1, -2, 0], [0, 1, -1, 0, -2]],
     ] {
         let (mut program, unknowns) = unknowns(UNKNOWNS);
-        rows.iter()
-            .for_each(|row| program.require_zero(form(row, &unknowns)));
+        for row in rows {
+            program.require_zero(form(row, &unknowns));
+        }
         assert!(
             with_budget(100_000, || program.minimize(&[]))
                 .unwrap()
@@ -194,12 +192,13 @@ fn an_unbounded_program_may_lack_integer_points() {
 
 #[test]
 fn cuts_spend_the_budget() {
-    // Halving four sums of 30 numbers with one choice of them is a market split problem, which defeats cuts.
+    // Halving four sums of 30 numbers with one choice of them is a market split problem, which
+    // defeats cuts.
     let (mut program, choices) = unknowns(30);
     let mut rng = Rng::with_seed(0);
-    choices
-        .iter()
-        .for_each(|choice| program.require_nonnegative(Form::from(1) - choice));
+    for choice in &choices {
+        program.require_nonnegative(Form::from(1) - choice);
+    }
     for _ in 0..4 {
         let numbers: Vec<i64> = choices.iter().map(|_| rng.i64(0..100)).collect();
         program.require_zero(form(
