@@ -1,9 +1,11 @@
-//! The `terrace` command with one more objective: `affine-schedule{algorithm=feautrier-1d objective=total-delay}`.
+//! The `terrace` command with one more objective:
+//! `affine-schedule{algorithm=feautrier-1d objective=total-delay}`.
 
 use terrace::polyhedral::schedulers::System;
 use terrace::polyhedral::{Objective, Objectives, Result, Row};
 
-/// Keeps values waiting for as short a time as it can: the least sum, over all edges, of an edge's longest delay.
+/// Keeps values waiting for as short a time as it can. It minimises the sum, over all edges, of an
+/// edge's longest delay.
 struct TotalDelay;
 
 impl Objective for TotalDelay {
@@ -14,7 +16,8 @@ impl Objective for TotalDelay {
             system.bound_delay(edge, std::slice::from_ref(&longest))?;
             delays.push(longest);
         }
-        system.minimize(&[delays.into_iter().sum()])
+        let total = delays.into_iter().sum();
+        system.minimize(&[total])
     }
 }
 

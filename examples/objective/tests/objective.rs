@@ -41,22 +41,13 @@ fn a_pipeline_string_selects_it() {
 
 #[test]
 fn the_workbench_explains_it() {
-    assert!(
-        run(&[
-            "schedule",
-            "smooth.mlir",
-            "--objective",
-            "total-delay",
-            "--explain"
-        ])
-        .contains("delay0 + delay1")
-    );
+    let arguments = "schedule smooth.mlir --objective total-delay --explain";
+    let report = run(&arguments.split(' ').collect::<Vec<_>>());
+    assert!(report.contains("delay0 + delay1"));
 }
 
 #[test]
 fn the_manual_shows_its_code() {
-    assert!(
-        include_str!("../../../docs/scheduling/extending.md")
-            .contains(include_str!("../src/main.rs"))
-    );
+    let page = include_str!("../../../docs/scheduling/extending.md");
+    assert!(page.contains(include_str!("../src/main.rs")));
 }

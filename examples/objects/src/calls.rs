@@ -68,6 +68,7 @@ fn captured<'a>(frame: &'a Frame<'_, '_>, closure: Value) -> Result<&'a Captured
         .map_err(|trap| frame.trap(trap))
 }
 
+/// Replaces `op` by a call of `function`.
 fn call_directly(
     builder: &mut Builder<'_>,
     op: Op,
@@ -78,7 +79,8 @@ fn call_directly(
     let results = func::Call::build(builder, function, args, &types)
         .results(builder)
         .to_vec();
-    builder.replace_op(op, &results).map(|()| true)
+    builder.replace_op(op, &results)?;
+Ok(true)
 }
 
 /// Stops the program unless a closure's bound admits `class` as its type argument.
@@ -94,17 +96,14 @@ pub struct CheckInstantiation {
 /// There is nothing to check of a known closure that has no bound, or this one.
 impl Canonicalize for CheckInstantiation {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-        let known = builder.defined_by::<MakeClosure>(self.closure(builder));
-        let passes = known.is_some_and(|known| {
-            known
-                .bound(builder)
-                .is_none_or(|bound| bound == self.class(builder))
-        });
-        if passes {
-            builder.erase_op(*self).map(|()| true)
-        } else {
-            Ok(false)
+        let Some(known) = builder.defined_by::<MakeClosure>(self.closure(builder)) else {
+            return Ok(false);
+        };
+        if let Some(bound) = known.bound(builder) && bound != self.class(builder) {
+            return Ok(false);
         }
+        builder.erase_op(*self)?;
+        Ok(true)
     }
 }
 
@@ -135,11 +134,10 @@ impl Canonicalize for Apply {
         let Some(known) = builder.defined_by::<MakeClosure>(self.closure(builder)) else {
             return Ok(false);
         };
-        let (function, args) = (
-            known.function(builder),
-            [&[known.context(builder)], self.args(builder)].concat(),
-        );
-        call_directly(builder, (*self).into(), function, &args)
+        let function = known.function(builder);
+let mut args = vec![known.context(builder)];
+args.extend(self.args(builder));
+call_directly(builder, (*self).into(), function, &args)
     }
 }
 
@@ -167,11 +165,9 @@ pub struct Dispatch {
 
 impl SymbolUser for Dispatch {
     fn verify_symbols(&self, ir: &Ir, symbols: &Symbols<'_>) -> Result {
-        let (inputs, results, methods) = (
-            ir.types(self.args(ir)),
-            ir.types(self.results(ir)),
-            self.methods(ir),
-        );
+        let inputs = ir.types(self.args(ir));
+let results = ir.types(self.results(ir));
+let methods = self.methods(ir);
         ensure!(
             ir,
             *self,
@@ -195,7 +191,8 @@ impl SymbolUser for Dispatch {
 /// If all classes that the receiver may have share a method, that is called.
 impl Canonicalize for Dispatch {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
-        let (methods, args) = (self.methods(builder), self.args(builder).to_vec());
+        let methods = self.methods(builder);
+let args = self.args(builder).to_vec();
         let (first, last) = classes(builder, args[0]).into_inner();
         match methods.get(first as usize..=last as usize) {
             Some(&[method, ref others @ ..]) if others.iter().all(|&other| other == method) => {
@@ -211,10 +208,8 @@ impl Interpret for Dispatch {
         let args = frame.get_all(self.args(frame.ir()));
         let class = Object::of(&args[0]).map_err(|trap| frame.trap(trap))?.class;
         let method = self.methods(frame.ir()).get(class as usize).copied();
-        let results = frame.call(
-            method.ok_or_else(|| frame.error("has no method for this class"))?,
-            &args,
-        )?;
-        frame.finish(results)
+        let method = method.ok_or_else(|| frame.error("has no method for this class"))?;
+let results = frame.call(method, &args)?;
+frame.finish(results)
     }
 }

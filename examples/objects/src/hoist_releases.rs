@@ -1,4 +1,11 @@
-//! A client of backward reachability that adds barriers as it goes.
+//! Release hoisting: frees each object as soon as nothing can use it any more.
+//!
+//! ```text
+//! use %x; other work; release %x     =>     use %x; release %x; other work
+//! ```
+//!
+//! Backward reachability finds how far up a release can go. This pass shows a client of that
+//! analysis which adds barriers as it learns more.
 
 use std::collections::HashSet;
 
@@ -20,41 +27,46 @@ pub struct HoistReleases {
 
 impl Pass for HoistReleases {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        let (flow, mut hoists) = (ir.analysis::<ControlFlow>(), Hoists::default());
-        for (object, releases) in
-            Hoists::candidates(ir, |op| Some(ir.cast::<Release>(op)?.object(ir)))
-        {
+        let flow = ir.analysis::<ControlFlow>();
+        let released_object = |op| Some(ir.cast::<Release>(op)?.object(ir));
+        let mut hoists = Hoists::default();
+        for (object, releases) in Hoists::candidates(ir, released_object) {
             let mut distance = 0;
             let is_barrier = |op: Op| {
                 distance += 1;
-                distance > self.max_distance
-                    || std::iter::once(op)
-                        .chain(ir.descendants(op))
-                        .any(|op| may_use_objects(ir, op))
+                distance > self.max_distance || may_use_objects(ir, op) || ir.descendants(op).any(|inner| may_use_objects(ir, inner))
             };
-            let mut reachability =
-                BackwardReachability::discover(ir, &flow, object, &releases, is_barrier);
-            // A scope is passed whole or not at all. To stop at the end of one may be to stop within another.
+            let mut reachability = BackwardReachability::discover(ir, &flow, object, &releases, is_barrier);
+            // A scope is passed whole or not at all. To stop at the end of one may be to stop within another, so this repeats until nothing changes.
             loop {
-                let (mut ends, mut passed) = (Vec::new(), HashSet::new());
+                let mut ends = Vec::new();
+                let mut passed = HashSet::new();
                 reachability.visit_depth_first(|op, is_certain, _| {
-                    ends.extend(ir.cast::<EndAccess>(op));
-                    passed.extend(is_certain.then_some(op));
+                    if let Some(end) = ir.cast::<EndAccess>(op) {
+                        ends.push(end);
+                    }
+                    if is_certain {
+                        passed.insert(op);
+                    }
                 });
-                ends.retain(|end| {
-                    !ir.defining_op(end.token(ir))
-                        .is_some_and(|begin| passed.contains(&begin))
-                });
+                ends.retain(|&end| !passes_whole_scope(ir, end, &passed));
                 if ends.is_empty() {
                     break;
                 }
-                ends.into_iter()
-                    .for_each(|end| reachability.add_barrier(end.into()));
+                for end in ends {
+                    reachability.add_barrier(end.into());
+                }
             }
             hoists.add(ir, releases, reachability.solve());
         }
         hoists.apply(ir)
     }
+}
+
+/// Whether the start of the scope that `end` closes is among the `passed` ops.
+fn passes_whole_scope(ir: &Ir, end: EndAccess, passed: &HashSet<Op>) -> bool {
+let begin = ir.defining_op(end.token(ir));
+begin.is_some_and(|begin| passed.contains(&begin))
 }
 
 /// Any reference may be to the object, and any closure may hold it.

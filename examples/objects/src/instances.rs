@@ -37,6 +37,11 @@ fn object(frame: &Frame<'_, '_>, value: Value) -> Result<Object> {
     Object::of(frame.get(value)).map_err(|trap| frame.trap(trap))
 }
 
+fn field_address(frame: &Frame<'_, '_>, instance: Value, field: i64) -> Result<u64> {
+let start = object(frame, instance)?.payload;
+Ok(start.wrapping_add_signed(offset_of(field)))
+}
+
 fn load(frame: &mut Frame<'_, '_>, address: u64) -> Result<Datum> {
     frame
         .memory()
@@ -51,22 +56,19 @@ fn store(frame: &mut Frame<'_, '_>, address: u64, word: &Datum) -> Result {
         .map_err(|trap| frame.trap(trap))
 }
 
+/// An instance of `class` whose count and fields are `words`.
 fn allocate(
     frame: &mut Frame<'_, '_>,
     class: i64,
     storage: Storage,
     words: &[Datum],
 ) -> Result<Datum> {
-    let payload = frame.allocate(
-        size_of::<i64>() as u64 * words.len() as u64,
-        WORD_BYTES as u64,
-        storage,
-    )?;
-    (payload..)
-        .step_by(WORD_BYTES as usize)
-        .zip(words)
-        .try_for_each(|(address, word)| store(frame, address, word))?;
-    Ok(Datum::object(Object { class, payload }))
+    let word_bytes = WORD_BYTES as u64;
+let payload = frame.allocate(word_bytes * words.len() as u64, word_bytes, storage)?;
+for (position, word) in (0..).zip(words) {
+store(frame, payload + position * word_bytes, word)?;
+}
+Ok(Datum::object(Object { class, payload }))
 }
 
 /// An instance that lasts for ever and must not be changed. Equal ones are the same.
@@ -77,12 +79,20 @@ pub struct Constant {
     result: Def<Ref>,
 }
 
+/// The memory of a [`Constant`].
+pub struct ConstantData {
+    /// It spells out the words, so that equal constants share their memory.
+    pub name: Name,
+    pub words: Vec<i64>,
+}
+
 impl Constant {
-    /// The name of its memory, and what that holds.
-    pub fn storage(self, ir: &Ir) -> (Name, Vec<i64>) {
-        let words: Vec<i64> = std::iter::once(0).chain(self.fields(ir)).collect();
-        let name: String = words.iter().map(|word| format!(".{word:x}")).collect();
-        (Name::new(&format!("objects.constant{name}")), words)
+    pub fn data(self, ir: &Ir) -> ConstantData {
+        let mut words = vec![0];
+        words.extend(self.fields(ir));
+        let suffix: String = words.iter().map(|word| format!(".{word:x}")).collect();
+        let name = Name::new(&format!("objects.constant{suffix}"));
+        ConstantData { name, words }
     }
 }
 
@@ -94,7 +104,8 @@ impl Verify for Constant {
 
 impl Interpret for Constant {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        let (class, (name, words)) = (self.class(frame.ir()), self.storage(frame.ir()));
+        let class = self.class(frame.ir());
+let ConstantData { name, words } = self.data(frame.ir());
         let words: Vec<Datum> = words
             .into_iter()
             .map(|word| Int::new(word, 64).into())
@@ -153,18 +164,17 @@ impl Verify for Field {
 impl Fold for Field {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
         let fields = ir.defined_by::<Constant>(self.object(ir))?.fields(ir);
-        Some(Attr::int(*fields.get(self.field(ir) as usize)?, Type::i64()).into())
+        let value = *fields.get(self.field(ir) as usize)?;
+Some(Attr::int(value, Type::i64()).into())
     }
 }
 
 impl Interpret for Field {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        let instance = object(frame, self.object(frame.ir()))?.payload;
-        let word = load(
-            frame,
-            instance.wrapping_add_signed(offset_of(self.field(frame.ir()))),
-        )?;
-        frame.finish([word])
+        let ir = frame.ir();
+let address = field_address(frame, self.object(ir), self.field(ir))?;
+let word = load(frame, address)?;
+frame.finish([word])
     }
 }
 
@@ -189,38 +199,27 @@ impl Verify for SetField {
 impl Interpret for SetField {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-        let (instance, word) = (
-            object(frame, self.object(ir))?.payload,
-            frame.get(self.value(ir)).clone(),
-        );
-        store(
-            frame,
-            instance.wrapping_add_signed(offset_of(self.field(ir))),
-            &word,
-        )
-        .map(|()| Flow::Next)
-    }
+        let address = field_address(frame, self.object(ir), self.field(ir))?;
+let word = frame.get(self.value(ir)).clone();
+store(frame, address, &word)?;
+Ok(Flow::Next)
+}
 }
 
-fn count(frame: &mut Frame<'_, '_>, value: Value, change: i64) -> Result<Flow> {
-    let Object {
-        class: FIRST_INSTANCE..,
-        payload,
-    } = object(frame, value)?
-    else {
+/// Adds `change` to an instance's count of references, and frees it if none remains.
+fn change_count(frame: &mut Frame<'_, '_>, value: Value, change: i64) -> Result<Flow> {
+    let Object { class, payload } = object(frame, value)?;
+    if class < FIRST_INSTANCE {
         return Ok(Flow::Next);
-    };
-    match load(frame, payload)?
-        .int()
-        .map_err(|trap| frame.trap(trap))?
-        .signed()
-    {
-        0 => {}
-        count if count + change == 0 => frame
-            .memory()
-            .free(payload)
-            .map_err(|trap| frame.trap(trap))?,
-        count => store(frame, payload, &Int::new(count + change, 64).into())?,
+    }
+    let count = load(frame, payload)?.int().map_err(|trap| frame.trap(trap))?;
+    let is_constant = count.signed() == 0;
+    if is_constant {
+        return Ok(Flow::Next);
+    }
+    match count.signed() + change {
+        0 => frame.memory().free(payload).map_err(|trap| frame.trap(trap))?,
+        count => store(frame, payload, &Int::new(count, 64).into())?,
     }
     Ok(Flow::Next)
 }
@@ -234,7 +233,7 @@ pub struct Retain {
 
 impl Interpret for Retain {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        count(frame, self.object(frame.ir()), 1)
+        change_count(frame, self.object(frame.ir()), 1)
     }
 }
 
@@ -247,7 +246,7 @@ pub struct Release {
 
 impl Interpret for Release {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
-        count(frame, self.object(frame.ir()), -1)
+        change_count(frame, self.object(frame.ir()), -1)
     }
 }
 

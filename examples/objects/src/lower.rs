@@ -9,9 +9,18 @@ use terrace::prelude::*;
 
 use crate::calls::{Apply, CheckInstantiation, Closure, Dispatch, MakeClosure};
 use crate::instances::{
-    BeginAccess, Constant, EndAccess, Field, New, Release, Retain, SetField, WORD_BYTES, offset_of,
+    BeginAccess, Constant, ConstantData, EndAccess, Field, New, Release, Retain, SetField, WORD_BYTES, offset_of,
 };
 use crate::values::{BoxNumber, ClassId, Redefine, Ref, Same, Unbox, class_of_box};
+
+// The positions of a lowered reference's parts.
+const CLASS: usize = 0;
+const PAYLOAD: usize = 1;
+
+// Those of a lowered closure. The parts of its object start at `CONTEXT`.
+const FUNCTION: usize = 0;
+const BOUND: usize = 1;
+const CONTEXT: usize = 2;
 
 const NO_BOUND: i64 = -1;
 
@@ -21,66 +30,68 @@ pub struct LowerObjects {}
 
 impl Pass for LowerObjects {
     fn run(&self, module: &mut Ir, _: &mut PassContext) -> Result {
-        add_symbols(module)?;
-        let conversion = Conversion::default()
-            .illegal_dialect("objects")
-            .with_type(|ty| (ty == Ref.into()).then(|| vec![Type::i64(); 2]))
-            .with_type(|ty| {
-                (ty == Closure.into())
-                    .then(|| vec![Ptr.into(), Type::i64(), Type::i64(), Type::i64()])
-            });
-        with_calls(with_instances(with_values(conversion))).apply(module)
+        add_constants(module);
+        add_runtime(module)?;
+        let conversion = Conversion::default().illegal_dialect("objects").with_type(lower_type);
+        let conversion = with_values(conversion);
+        let conversion = with_instances(conversion);
+        with_calls(conversion).apply(module)
     }
 }
 
-/// Adds the memory of the constants, and the run-time functions if anything needs them.
-fn add_symbols(module: &mut Ir) -> Result {
-    let (Some(body), location) = (module.body(), module.location(module.root())) else {
-        return Ok(());
-    };
-    let constants = module.children().flat_map(|ir| {
-        ir.find_all::<Constant>()
-            .into_iter()
-            .map(|op| op.storage(ir))
-    });
-    for (name, words) in constants.collect::<Vec<_>>() {
-        if module.symbols().get(name).is_none() {
-            let (count, bits) = (
-                words.len() as i64,
-                words.iter().map(|&word| word as u64).collect(),
-            );
-            let mut builder = Builder::new(module, InsertPoint::End(body), location);
-            let global = cfg::Global::build(
-                &mut builder,
-                SymbolName(name),
-                count * WORD_BYTES,
-                WORD_BYTES,
-            );
-            module.set_attr(
-                global,
-                "value",
-                Attr::dense(Type::vector(&[count], Type::i64()), bits),
-            );
-            module.set_attr(global, "sym_visibility", Attr::string("private"));
+/// The types that stand for `ty`, if it is one of the dialect's.
+fn lower_type(ty: Type) -> Option<Vec<Type>> {
+    if ty == Ref.into() {
+        Some(vec![Type::i64(); 2])
+    } else if ty == Closure.into() {
+        Some(vec![Ptr.into(), Type::i64(), Type::i64(), Type::i64()])
+    } else {
+        None
+    }
+}
+
+fn at_end(module: &mut Ir) -> Builder<'_> {
+    let body = module.body().expect("a module with functions has a body");
+    let location = module.location(module.root());
+    Builder::new(module, InsertPoint::End(body), location)
+}
+
+/// Adds a global for each different constant.
+fn add_constants(module: &mut Ir) {
+    let mut constants = Vec::new();
+    for function in module.children() {
+        for constant in function.find_all::<Constant>() {
+            constants.push(constant.data(function));
         }
     }
-    let counts = |ir: &Ir| {
-        ir.descendants(ir.root())
-            .any(|op| ops![New, Retain, Release].contains(&ir.kind(op)))
+    for ConstantData { name, words } in constants {
+        if module.symbols().get(name).is_some() {
+            continue;
+        }
+        let count = words.len() as i64;
+        let bits = words.iter().map(|&word| word as u64).collect();
+        let value = Attr::dense(Type::vector(&[count], Type::i64()), bits);
+        let size = count * WORD_BYTES;
+        let global = cfg::Global::build(&mut at_end(module), SymbolName(name), size, WORD_BYTES);
+        module.set_attr(global, "value", value);
+        module.set_attr(global, "sym_visibility", Attr::string("private"));
+    }
+}
+
+/// Adds the run-time functions, if anything allocates or counts references.
+fn add_runtime(module: &mut Ir) -> Result {
+    let needs_runtime = |function: &Ir| {
+        let mut ops = function.descendants(function.root());
+        ops.any(|op| ops![New, Retain, Release].contains(&function.kind(op)))
     };
-    if module.children().any(counts) {
-        let runtime = Ir::parse(
-            module.context(),
-            &Source::new("runtime.mlir", include_str!("runtime.mlir")),
-        )?;
-        for function in runtime.children() {
-            if function
-                .symbol_name(function.root())
-                .is_some_and(|name| module.symbols().get(name).is_none())
-            {
-                Builder::new(module, InsertPoint::End(body), location)
-                    .insert_nested(function.clone());
-            }
+    if !module.children().any(needs_runtime) {
+        return Ok(());
+    }
+    let source = Source::new("runtime.mlir", include_str!("runtime.mlir"));
+    let runtime = Ir::parse(module.context(), &source)?;
+    for function in runtime.children() {
+        if let Some(name) = function.symbol_name(function.root()) && module.symbols().get(name).is_none() {
+            at_end(module).insert_nested(function.clone());
         }
     }
     Ok(())
@@ -104,12 +115,13 @@ fn with_values(conversion: Conversion<'_>) -> Conversion<'_> {
             c.replace(op, &parts)
         })
         .with(|op: Unbox, c| {
-            let (payload, ty) = (c.parts(op.object(c))[1], c.ty(op.result(c)));
+            let payload = c.parts(op.object(c))[PAYLOAD];
+let ty = c.ty(op.result(c));
             let number = Bitcast::build(c, payload, ty);
             c.replace(op, &[number])
         })
         .with(|op: ClassId, c| {
-            let class = c.parts(op.object(c))[0];
+            let class = c.parts(op.object(c))[CLASS];
             c.replace(op, &[class])
         })
         .with(|op: Redefine, c| {
@@ -117,10 +129,11 @@ fn with_values(conversion: Conversion<'_>) -> Conversion<'_> {
             c.replace(op, &parts)
         })
         .with(|op: Same, c| {
-            let (lhs, rhs) = (c.parts(op.lhs(c)), c.parts(op.rhs(c)));
-            let [classes, payloads] =
-                [0, 1].map(|part| CmpI::build(c, IntPredicate::Eq, lhs[part], rhs[part]));
-            let both = AndI::build(c, classes, payloads);
+            let lhs = c.parts(op.lhs(c));
+let rhs = c.parts(op.rhs(c));
+            let classes = CmpI::build(c, IntPredicate::Eq, lhs[CLASS], rhs[CLASS]);
+let payloads = CmpI::build(c, IntPredicate::Eq, lhs[PAYLOAD], rhs[PAYLOAD]);
+let both = AndI::build(c, classes, payloads);
             c.replace(op, &[both])
         })
 }
@@ -132,16 +145,14 @@ fn replace_by_instance(c: &mut Converter<'_>, op: Op, class: i64, pointer: Value
 }
 
 fn field_pointer(c: &mut Converter<'_>, object: Value, field: i64) -> Value {
-    let payload = c.parts(object)[1];
+    let payload = c.parts(object)[PAYLOAD];
     let address = IndexCast::build(c, payload, Type::index());
-    let (pointer, offset) = (
-        cfg::IntToPtr::build(c, address),
-        arith::index(c, offset_of(field)),
-    );
+    let pointer = cfg::IntToPtr::build(c, address);
+let offset = arith::index(c, offset_of(field));
     cfg::PtrAdd::build(c, pointer, offset)
 }
 
-fn count(c: &mut Converter<'_>, op: Op, change: i64) -> Result {
+fn change_count(c: &mut Converter<'_>, op: Op, change: i64) -> Result {
     let mut args = c.parts(c.operands(op)[0]);
     args.push(word(c, change));
     cfg::Call::build(c, Name::new("objects.count").into(), &args, &[]);
@@ -151,41 +162,51 @@ fn count(c: &mut Converter<'_>, op: Op, change: i64) -> Result {
 fn with_instances(conversion: Conversion<'_>) -> Conversion<'_> {
     conversion
         .with(|op: Constant, c| {
-            let (class, (name, _)) = (op.class(c), op.storage(c));
+            let class = op.class(c);
+let name = op.data(c).name;
             let pointer = cfg::AddressOf::build(c, name.into());
             replace_by_instance(c, op.into(), class, pointer)
         })
-        .with(|op: New, c| {
-            let (class, fields) = (op.class(c), op.fields(c).to_vec());
-            let (size, one) = (arith::index(c, offset_of(fields.len() as i64)), word(c, 1));
-            let pointer = cfg::Call::build(c, Name::new("malloc").into(), &[size], &[Ptr.into()])
-                .results(c)[0];
-            for (value, field) in std::iter::once(one).chain(fields).zip(-1..) {
-                let offset = arith::index(c, offset_of(field));
-                let place = cfg::PtrAdd::build(c, pointer, offset);
-                cfg::Store::build(c, value, place);
-            }
-            replace_by_instance(c, op.into(), class, pointer)
-        })
-        .with(|op: Field, c| {
-            let (object, field) = (op.object(c), op.field(c));
+        .with(lower_new)
+.with(|op: Field, c| {
+            let object = op.object(c);
+let field = op.field(c);
             let place = field_pointer(c, object, field);
             let value = cfg::Load::build(c, place, Type::i64());
             c.replace(op, &[value])
         })
         .with(|op: SetField, c| {
-            let (object, field, value) = (op.object(c), op.field(c), op.value(c));
+            let object = op.object(c);
+let field = op.field(c);
+let value = op.value(c);
             let place = field_pointer(c, object, field);
             cfg::Store::build(c, value, place);
             c.replace(op, &[])
         })
-        .with(|op: Retain, c| count(c, op.into(), 1))
-        .with(|op: Release, c| count(c, op.into(), -1))
+        .with(|op: Retain, c| change_count(c, op.into(), 1))
+        .with(|op: Release, c| change_count(c, op.into(), -1))
         .with(|op: BeginAccess, c| {
             let token = arith::int(c, 1, Type::i1());
             c.replace(op, &[token])
         })
         .with(|op: EndAccess, c| c.replace(op, &[]))
+}
+
+fn lower_new(op: New, c: &mut Converter<'_>) -> Result {
+    let class = op.class(c);
+    let fields = op.fields(c).to_vec();
+    let size = arith::index(c, offset_of(fields.len() as i64));
+    // An instance starts with its count of references.
+    let mut words = vec![word(c, 1)];
+    words.extend(fields);
+    let call = cfg::Call::build(c, Name::new("malloc").into(), &[size], &[Ptr.into()]);
+    let pointer = call.results(c)[0];
+    for (position, value) in (0..).zip(words) {
+        let offset = arith::index(c, position * WORD_BYTES);
+        let place = cfg::PtrAdd::build(c, pointer, offset);
+        cfg::Store::build(c, value, place);
+    }
+    replace_by_instance(c, op.into(), class, pointer)
 }
 
 fn replace_by_call(c: &mut Converter<'_>, op: Op, function: Value, args: &[Value]) -> Result {
@@ -199,37 +220,43 @@ fn replace_by_call(c: &mut Converter<'_>, op: Op, function: Value, args: &[Value
 fn with_calls(conversion: Conversion<'_>) -> Conversion<'_> {
     conversion
         .with(|op: MakeClosure, c| {
-            let (function, bound) = (op.function(c), op.bound(c).unwrap_or(NO_BOUND));
-            let parts = [
-                vec![cfg::AddressOf::build(c, function), word(c, bound)],
-                c.parts(op.context(c)),
-            ]
-            .concat();
-            c.replace(op, &parts)
+            let function = op.function(c);
+let bound = op.bound(c).unwrap_or(NO_BOUND);
+            let mut parts = vec![cfg::AddressOf::build(c, function), word(c, bound)];
+parts.extend(c.parts(op.context(c)));
+c.replace(op, &parts)
         })
         .with(|op: CheckInstantiation, c| {
-            let bound = c.parts(op.closure(c))[1];
-            let [is_free, is_met] = [NO_BOUND, op.class(c)].map(|class| equals(c, bound, class));
-            let passes = OrI::build(c, is_free, is_met);
+            let bound = c.parts(op.closure(c))[BOUND];
+            let class = op.class(c);
+let is_free = equals(c, bound, NO_BOUND);
+let is_met = equals(c, bound, class);
+let passes = OrI::build(c, is_free, is_met);
             cfg::Check::build(c, passes, Name::new("a type argument outside the bound"));
             c.replace(op, &[])
         })
         .with(|op: Apply, c| {
             let operands = c.operands(op).to_vec();
             let parts = c.parts_of_all(&operands);
-            replace_by_call(c, op.into(), parts[0], &parts[2..])
+            replace_by_call(c, op.into(), parts[FUNCTION], &parts[CONTEXT..])
         })
-        .with(|op: Dispatch, c| {
-            let (methods, args) = (op.methods(c), op.args(c).to_vec());
-            let (args, count) = (c.parts_of_all(&args), word(c, methods.len() as i64));
-            let has_method = CmpI::build(c, IntPredicate::Ult, args[0], count);
-            cfg::Check::build(c, has_method, Name::new("no method for this class"));
-            let mut chosen = cfg::AddressOf::build(c, methods[0]);
-            for (&method, class) in methods.iter().zip(0..).skip(1) {
-                let (is_class, address) =
-                    (equals(c, args[0], class), cfg::AddressOf::build(c, method));
-                chosen = Select::build(c, is_class, address, chosen);
-            }
-            replace_by_call(c, op.into(), chosen, &args)
-        })
+.with(lower_dispatch)
+}
+
+/// Picks the method's address by a chain of selects on the receiver's class.
+fn lower_dispatch(op: Dispatch, c: &mut Converter<'_>) -> Result {
+    let methods = op.methods(c);
+    let args = op.args(c).to_vec();
+    let args = c.parts_of_all(&args);
+    let count = word(c, methods.len() as i64);
+    let has_method = CmpI::build(c, IntPredicate::Ult, args[CLASS], count);
+    cfg::Check::build(c, has_method, Name::new("no method for this class"));
+
+    let mut chosen = cfg::AddressOf::build(c, methods[0]);
+    for (class, &method) in methods.iter().enumerate().skip(1) {
+        let is_class = equals(c, args[CLASS], class as i64);
+        let address = cfg::AddressOf::build(c, method);
+        chosen = Select::build(c, is_class, address, chosen);
+    }
+    replace_by_call(c, op.into(), chosen, &args)
 }

@@ -17,25 +17,15 @@ use crate::instances::{BeginAccess, Constant, EndAccess, Field, New, Release, Re
 use crate::values::{BoxNumber, ClassId, Redefine, Ref, Same, Unbox};
 
 fn main() -> std::process::ExitCode {
-    let dialect = Dialect::new(
-        "objects",
-        "Boxes, instances, closures and reference counts.",
-    )
-    .with_type::<Ref>()
-    .with_type::<Closure>()
-    .with_ops(ops![BoxNumber, Unbox, ClassId, Redefine, Same])
-    .with_ops(ops![
-        Constant,
-        New,
-        Field,
-        SetField,
-        Retain,
-        Release,
-        BeginAccess,
-        EndAccess
-    ])
-    .with_ops(ops![MakeClosure, CheckInstantiation, Apply, Dispatch]);
-    let mut registry = terrace::registry();
+    let summary = "Boxes, instances, closures and reference counts.";
+let dialect = Dialect::new("objects", summary)
+.with_type::<Ref>()
+.with_type::<Closure>()
+.with_ops(ops![BoxNumber, Unbox, ClassId, Redefine, Same])
+.with_ops(ops![Constant, New, Field, SetField])
+.with_ops(ops![Retain, Release, BeginAccess, EndAccess])
+.with_ops(ops![MakeClosure, CheckInstantiation, Apply, Dispatch]);
+let mut registry = terrace::registry();
     registry
         .add_dialect(dialect)
         .attach::<ClassId, dyn Bounded>();

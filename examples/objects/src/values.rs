@@ -42,20 +42,18 @@ pub fn class_of_box(ty: Type) -> i64 {
 
 /// The classes that `value` may have, by its definition.
 pub fn classes(ir: &Ir, value: Value) -> RangeInclusive<i64> {
-    let boxed = ir
-        .defined_by::<BoxNumber>(value)
-        .map(|op| class_of_box(ir.ty(op.number(ir))));
-    let exact = boxed
-        .or_else(|| Some(ir.defined_by::<New>(value)?.class(ir)))
-        .or_else(|| Some(ir.defined_by::<Constant>(value)?.class(ir)));
-    let stated = || {
-        ir.defined_by::<Redefine>(value)
-            .map(|op| op.first(ir)..=op.last(ir))
-    };
-    exact
-        .map(|class| class..=class)
-        .or_else(stated)
-        .unwrap_or(0..=i64::MAX)
+    let exactly = |class| class..=class;
+    if let Some(boxed) = ir.defined_by::<BoxNumber>(value) {
+        exactly(class_of_box(ir.ty(boxed.number(ir))))
+    } else if let Some(new) = ir.defined_by::<New>(value) {
+        exactly(new.class(ir))
+    } else if let Some(constant) = ir.defined_by::<Constant>(value) {
+        exactly(constant.class(ir))
+    } else if let Some(redefine) = ir.defined_by::<Redefine>(value) {
+        redefine.first(ir)..=redefine.last(ir)
+    } else {
+        0..=i64::MAX
+    }
 }
 
 /// Makes an object of a number.
@@ -98,18 +96,15 @@ pub struct Unbox {
 #[eval]
 impl Eval for Unbox {
     fn eval(object: Datum, result: Type) -> Result<Datum, Trap> {
-        match Object::of(&object)? {
-            Object { class, .. } if class != class_of_box(result) => {
-                Err(Trap::fault(format_args!("has class {class}")))
-            }
-            Object {
-                class: FLOAT,
-                payload,
-            } => Ok(Float::from_bits(payload, FloatKind::F64).into()),
-            Object { payload, .. } => Ok(Int::new(payload, 64).into()),
-        }
-    }
+        let Object { class, payload } = Object::of(&object)?;
+if class != class_of_box(result) {
+return Err(Trap::fault(format_args!("has class {class}")));
 }
+Ok(match class {
+FLOAT => Float::from_bits(payload, FloatKind::F64).into(),
+_ => Int::new(payload, 64).into(),
+})
+}}
 
 /// The number of an object's class.
 #[op("objects.class_id", format = "$object attr-dict", is(Pure))]
@@ -175,7 +170,8 @@ impl ViewLike for Redefine {
 impl Fold for Redefine {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
         let (first, last) = classes(ir, self.object(ir)).into_inner();
-        (self.first(ir) <= first && last <= self.last(ir)).then(|| self.object(ir).into())
+        let is_known = self.first(ir) <= first && last <= self.last(ir);
+is_known.then(|| self.object(ir).into())
     }
 }
 

@@ -1,5 +1,5 @@
 use terrace::dialects::arith::{AddI, MulI, SubI};
-use terrace::ir::rewrite::Conversion;
+use terrace::ir::rewrite::{Conversion, Converter};
 use terrace::prelude::*;
 
 /// A complex number whose parts are `i64`s.
@@ -36,34 +36,41 @@ pub struct Norm {
     result: Def<I64>,
 }
 
+/// What a `!gauss.int` holds while a program runs.
+struct Complex {
+    re: Int,
+    im: Int,
+}
+
 #[eval]
 impl Eval for Make {
     fn eval(re: Int, im: Int) -> Datum {
-        Datum::object((re, im))
+        Datum::object(Complex { re, im })
     }
 }
 
 #[eval]
 impl Eval for Mul {
     fn eval(lhs: Datum, rhs: Datum) -> Result<Datum, Trap> {
-        let (&(a, b), &(c, d)) = (lhs.downcast::<(Int, Int)>()?, rhs.downcast::<(Int, Int)>()?);
+        let &Complex { re: a, im: b } = lhs.downcast()?;
+        let &Complex { re: c, im: d } = rhs.downcast()?;
         let re = a.wrapping_mul(c).wrapping_sub(b.wrapping_mul(d));
         let im = a.wrapping_mul(d).wrapping_add(b.wrapping_mul(c));
-        Ok(Datum::object((re, im)))
+        Ok(Datum::object(Complex { re, im }))
     }
 }
 
 #[eval]
 impl Eval for Real {
     fn eval(z: Datum) -> Result<Int, Trap> {
-        Ok(z.downcast::<(Int, Int)>()?.0)
+        Ok(z.downcast::<Complex>()?.re)
     }
 }
 
 #[eval]
 impl Eval for Norm {
     fn eval(z: Datum) -> Result<Int, Trap> {
-        let &(re, im) = z.downcast::<(Int, Int)>()?;
+        let &Complex { re, im } = z.downcast()?;
         Ok(re.wrapping_mul(re).wrapping_add(im.wrapping_mul(im)))
     }
 }
@@ -71,7 +78,8 @@ impl Eval for Norm {
 /// `real(make(a, b)) = a`.
 impl Fold for Real {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
-        Some(ir.defined_by::<Make>(self.z(ir))?.re(ir).into())
+        let make = ir.defined_by::<Make>(self.z(ir))?;
+        Some(make.re(ir).into())
     }
 }
 
@@ -81,22 +89,29 @@ pub struct SplitNorm {}
 
 impl Pass for SplitNorm {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        let split = |norm: Norm, builder: &mut Builder<'_>| {
-            let Some(product) = builder.defined_by::<Mul>(norm.z(builder)) else {
-                return Ok(false);
-            };
-            let [x, y] = [product.lhs(builder), product.rhs(builder)]
-                .map(|factor| Norm::build(builder, factor));
-            let result = MulI::build(builder, x, y);
-            builder.replace_op(norm, &[result]).map(|()| true)
-        };
-        Patterns::default()
-            .with(split)
-            .with_folding()
-            .apply(ir)
-            .map(drop)
+        let patterns = Patterns::default().with(split_norm).with_folding();
+        patterns.apply(ir)?;
+        Ok(())
     }
 }
+
+/// Returns whether it changed anything.
+fn split_norm(norm: Norm, builder: &mut Builder<'_>) -> Result<bool> {
+    let Some(product) = builder.defined_by::<Mul>(norm.z(builder)) else {
+        return Ok(false);
+    };
+    let x = product.lhs(builder);
+    let y = product.rhs(builder);
+    let norm_of_x = Norm::build(builder, x);
+    let norm_of_y = Norm::build(builder, y);
+    let result = MulI::build(builder, norm_of_x, norm_of_y);
+    builder.replace_op(norm, &[result])?;
+    Ok(true)
+}
+
+// The positions of a lowered number's two parts.
+const RE: usize = 0;
+const IM: usize = 1;
 
 /// Replaces each number by its two parts, and the dialect's ops by `arith`.
 #[pass("lower-gauss", on = module)]
@@ -107,45 +122,51 @@ impl Pass for LowerGauss {
         Conversion::default()
             .illegal_dialect("gauss")
             .with_type(|ty| (ty == Gauss.into()).then(|| vec![Type::i64(); 2]))
-            .with(|make: Make, converter| {
-                let parts = [make.re(converter), make.im(converter)];
-                converter.replace(make, &parts)
-            })
-            .with(|real: Real, converter| {
-                let z = converter.parts(real.z(converter));
-                converter.replace(real, &[z[0]])
-            })
-            .with(|norm: Norm, converter| {
-                let z = converter.parts(norm.z(converter));
-                let [re, im] = [z[0], z[1]].map(|part| MulI::build(converter, part, part));
-                let sum = AddI::build(converter, re, im);
-                converter.replace(norm, &[sum])
-            })
-            .with(|mul: Mul, converter| {
-                let (x, y) = (
-                    converter.parts(mul.lhs(converter)),
-                    converter.parts(mul.rhs(converter)),
-                );
-                let mut product = |i: usize, j: usize| MulI::build(converter, x[i], y[j]);
-                let (ac, bd, ad, bc) = (product(0, 0), product(1, 1), product(0, 1), product(1, 0));
-                let parts = [
-                    SubI::build(converter, ac, bd),
-                    AddI::build(converter, ad, bc),
-                ];
-                converter.replace(mul, &parts)
-            })
+            .with(lower_make)
+            .with(lower_real)
+            .with(lower_norm)
+            .with(lower_mul)
             .apply(ir)
     }
 }
 
+fn lower_make(make: Make, converter: &mut Converter<'_>) -> Result {
+    let parts = [make.re(converter), make.im(converter)];
+    converter.replace(make, &parts)
+}
+
+fn lower_real(real: Real, converter: &mut Converter<'_>) -> Result {
+    let z = converter.parts(real.z(converter));
+    converter.replace(real, &[z[RE]])
+}
+
+fn lower_norm(norm: Norm, converter: &mut Converter<'_>) -> Result {
+    let z = converter.parts(norm.z(converter));
+    let re_squared = MulI::build(converter, z[RE], z[RE]);
+    let im_squared = MulI::build(converter, z[IM], z[IM]);
+    let sum = AddI::build(converter, re_squared, im_squared);
+    converter.replace(norm, &[sum])
+}
+
+/// `(a + bi)(c + di) = (ac - bd) + (ad + bc)i`.
+fn lower_mul(mul: Mul, converter: &mut Converter<'_>) -> Result {
+    let x = converter.parts(mul.lhs(converter));
+    let y = converter.parts(mul.rhs(converter));
+    let ac = MulI::build(converter, x[RE], y[RE]);
+    let bd = MulI::build(converter, x[IM], y[IM]);
+    let ad = MulI::build(converter, x[RE], y[IM]);
+    let bc = MulI::build(converter, x[IM], y[RE]);
+    let re = SubI::build(converter, ac, bd);
+    let im = AddI::build(converter, ad, bc);
+    converter.replace(mul, &[re, im])
+}
+
 fn main() -> std::process::ExitCode {
-    let dialect = Dialect::new("gauss", "Complex numbers with integer parts.");
+    let dialect = Dialect::new("gauss", "Complex numbers with integer parts.")
+        .with_type::<Gauss>()
+        .with_ops(ops![Make, Mul, Real, Norm]);
     let mut registry = terrace::registry();
-    registry.add_dialect(
-        dialect
-            .with_type::<Gauss>()
-            .with_ops(ops![Make, Mul, Real, Norm]),
-    );
+    registry.add_dialect(dialect);
     registry.add_pass::<SplitNorm>().add_pass::<LowerGauss>();
     terrace::cli::main(registry)
 }

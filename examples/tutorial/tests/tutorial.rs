@@ -4,13 +4,10 @@ use std::process::Command;
 
 const TUTORIAL: &str = include_str!("../../../docs/tutorial.md");
 
+/// The contents of the page's code blocks in one language.
 fn blocks(language: &str) -> Vec<&'static str> {
-    TUTORIAL
-        .split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
-        .collect()
+    let fenced = TUTORIAL.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
 }
 
 #[test]
