@@ -10,7 +10,7 @@ use std::process::Command;
 
 use terrace::prelude::*;
 
-use self::edges::{agrees, shaped, width};
+use self::edges::{Case, agrees, interpreted, shaped, width};
 
 const INDEX_BITS: u32 = 64;
 const HAS_LIBM: bool = true;
@@ -47,12 +47,11 @@ impl Subject {
         }
     }
 
-    /// Runs the function on each list of arguments that the interpreter accepts, and returns how many those were.
+    /// Runs the function on each list of arguments that the interpreter accepts, and returns how
+    /// many those were.
     fn compare(&self, inputs: &[Vec<Datum>]) -> usize {
-        let (context, source) = (
-            Context::new(terrace::registry()),
-            Source::new("subject.mlir", self.text.clone()),
-        );
+        let context = Context::new(terrace::registry());
+        let source = Source::new("subject.mlir", self.text.clone());
         let fail =
             |error: Diagnostic| -> ! { panic!("{}", error.render(std::slice::from_ref(&source))) };
         let module = Ir::parse(&context, &source).unwrap_or_else(|error| fail(error));
@@ -61,27 +60,18 @@ impl Subject {
             .get(Name::new("subject"))
             .and_then(|op| module.signature(op))
             .unwrap();
-        let interpret = |args| {
-            Some((
-                args,
-                Interpreter::new(&module)
-                    .call("subject", Vec::as_slice(args))
-                    .ok()?,
-            ))
-        };
-        let cases: Vec<_> = inputs.iter().filter_map(interpret).collect();
+
+        let cases = interpreted(&module, "subject", inputs);
         let code = terrace::backends::c::emit_module(&module).unwrap_or_else(|error| fail(error));
-        let output = run(&format!(
-            "{code}{}",
-            harness(signature, cases.iter().map(|case| case.0))
-        ));
+        let output = run(&format!("{code}{}", harness(signature, &cases)));
         assert_eq!(output.lines().count(), cases.len());
-        for ((args, expected), line) in cases.iter().zip(output.lines()) {
+        for (Case { args, expected }, line) in cases.iter().zip(output.lines()) {
             for (position, bits) in line.split_whitespace().enumerate() {
                 let found =
                     Datum::from_bits(bits.parse().unwrap(), signature.results[position], &context)
                         .unwrap();
-                let (expected, text) = (&expected[position], &self.text);
+                let expected = &expected[position];
+                let text = &self.text;
                 assert!(
                     agrees(expected, &found),
                     "{text}\n{code}{args:?}: result {position} is {found}, not {expected}"
@@ -92,14 +82,13 @@ impl Subject {
     }
 }
 
-fn harness<'a>(signature: &FunctionType, inputs: impl Iterator<Item = &'a Vec<Datum>>) -> String {
-    let pair = |args: &Vec<Datum>| {
-        format!(
-            "{{{}UL, {}UL}}, ",
-            args[0].bits().unwrap(),
-            args[1].bits().unwrap()
-        )
-    };
+fn harness(signature: &FunctionType, cases: &[Case<'_>]) -> String {
+    let mut inputs = String::new();
+    for case in cases {
+        let first = case.args[0].bits().unwrap();
+        let second = case.args[1].bits().unwrap();
+        inputs += &format!("{{{first}UL, {second}UL}}, ");
+    }
     let results = match signature.results.len() {
         1 => "SHOW(found)".to_owned(),
         count => (0..count)
@@ -112,7 +101,7 @@ fn harness<'a>(signature: &FunctionType, inputs: impl Iterator<Item = &'a Vec<Da
         _ => "long",
     };
     HARNESS
-        .replace("INPUTS", &inputs.map(pair).collect::<String>())
+        .replace("INPUTS", &inputs)
         .replace("RESULTS", &results)
         .replace("TYPE", ty)
 }

@@ -10,9 +10,9 @@ fn the_reference_pages_are_current() -> std::io::Result<()> {
     let mut pages = BTreeMap::from_iter(terrace::tools::reference::pages(&terrace::registry()));
     if std::env::var_os("TERRACE_BLESS").is_some_and(|value| value == "1") {
         fs::create_dir_all(&folder)?;
-        pages
-            .iter()
-            .try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+        for (name, text) in &pages {
+            fs::write(folder.join(name), text)?;
+        }
     }
     for entry in fs::read_dir(&folder)? {
         let entry = entry?;

@@ -47,7 +47,9 @@ fn a_result_lasts_until_its_own_storage_changes() {
             .map(|(a, b)| Arc::ptr_eq(a, b))
             .collect::<Vec<_>>()
     };
-    let (start, idle, changed) = (after(""), after("symbol-dce"), after("dce"));
+    let start = after("");
+    let idle = after("symbol-dce");
+    let changed = after("dce");
     assert_eq!(shared(&start, &idle), [true, true, true]);
     assert_eq!(shared(&idle, &changed), [false, false, true]);
     assert_eq!((start[0].0, changed[0].0), (5, 4));
@@ -66,11 +68,9 @@ fn every_kind_of_edit_invalidates() {
     for (number, edit) in edits.into_iter().enumerate() {
         let mut module = module(TWO_FUNCTIONS);
         let function = first_function(&mut module);
-        let (before, add, entry) = (
-            function.analysis::<OpCount>(),
-            function.find_all()[0],
-            function.body().unwrap(),
-        );
+        let before = function.analysis::<OpCount>();
+        let add = function.find_all()[0];
+        let entry = function.body().unwrap();
         edit(function, add, entry);
         assert!(!Arc::ptr_eq(&before, &function.analysis()), "edit {number}");
     }
@@ -80,10 +80,8 @@ fn every_kind_of_edit_invalidates() {
 #[test]
 fn dominance_agrees_with_its_definition_on_random_graphs() {
     const BLOCKS: usize = 9;
-    let (context, mut rng) = (
-        crate::context(|registry| registry),
-        fastrand::Rng::with_seed(1),
-    );
+    let context = crate::context(|registry| registry);
+    let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..200 {
         let edges: Vec<[usize; 2]> = (0..BLOCKS)
             .map(|_| [rng.usize(1..BLOCKS), rng.usize(1..BLOCKS)])
@@ -100,7 +98,8 @@ fn dominance_agrees_with_its_definition_on_random_graphs() {
         let function = first_function(&mut module);
         let blocks: Vec<Block> = function.blocks(function.body_region()).collect();
         let reached_without = |avoided: usize| {
-            let (mut reached, mut pending) = ([false; BLOCKS], vec![0]);
+            let mut reached = [false; BLOCKS];
+            let mut pending = vec![0];
             while let Some(block) = pending.pop() {
                 if block != avoided && !std::mem::replace(&mut reached[block], true) {
                     pending.extend(edges[block]);
@@ -108,16 +107,16 @@ fn dominance_agrees_with_its_definition_on_random_graphs() {
             }
             reached
         };
-        let (dominance, reachable) = (function.analysis::<Dominance>(), reached_without(BLOCKS));
-        for (a, b) in (0..BLOCKS)
-            .flat_map(|a| (0..BLOCKS).map(move |b| (a, b)))
-            .filter(|&(_, b)| reachable[b])
-        {
-            assert_eq!(
-                dominance.block_dominates(blocks[a], blocks[b]),
-                !reached_without(a)[b],
-                "{a}, {b} in {edges:?}"
-            );
+        let dominance = function.analysis::<Dominance>();
+        let reachable = reached_without(BLOCKS);
+        for a in 0..BLOCKS {
+            for b in (0..BLOCKS).filter(|&b| reachable[b]) {
+                assert_eq!(
+                    dominance.block_dominates(blocks[a], blocks[b]),
+                    !reached_without(a)[b],
+                    "{a}, {b} in {edges:?}"
+                );
+            }
         }
     }
 }

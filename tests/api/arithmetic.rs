@@ -12,7 +12,8 @@ fn width(ty: &str) -> u32 {
 }
 
 fn edge_values(ty: &str) -> Vec<String> {
-    let (mask, sign) = (u64::MAX >> (64 - width(ty)), 1 << (width(ty) - 1));
+    let mask = u64::MAX >> (64 - width(ty));
+    let sign = 1 << (width(ty) - 1);
     if INTEGERS.contains(&ty) {
         return [0, 1, 3, 0x0123_4567_89AB_CDE6, sign - 1, sign, !6, !0]
             .map(|bits| (bits & mask).to_string())
@@ -32,7 +33,8 @@ struct Form {
     to: &'static str,
 }
 
-/// Tries each form on all edge values. Where Terrace gives a defined value and MLIR folds, they have to agree.
+/// Tries each form on all edge values. Where Terrace gives a defined value and MLIR folds, they
+/// have to agree.
 fn compare(forms: impl IntoIterator<Item = Form>) {
     let mut bodies = Vec::new();
     for Form { op, from, to } in forms {
@@ -66,11 +68,10 @@ fn compare(forms: impl IntoIterator<Item = Form>) {
         "{}",
         String::from_utf8_lossy(&output.stderr)
     );
-    let (ours, theirs) = (
-        crate::module(&text),
-        crate::module(std::str::from_utf8(&output.stdout).unwrap()),
-    );
-    let (mut interpreter, mut compared) = (Interpreter::new(&ours), 0);
+    let ours = crate::module(&text);
+    let theirs = crate::module(std::str::from_utf8(&output.stdout).unwrap());
+    let mut interpreter = Interpreter::new(&ours);
+    let mut compared = 0;
     for (number, function) in theirs.children().enumerate() {
         let returned = function.operands(function.terminator(function.body().unwrap()).unwrap())[0];
         let folded = function
@@ -94,7 +95,8 @@ fn compare(forms: impl IntoIterator<Item = Form>) {
     );
 }
 
-/// `names` has spaces between, and `~` for a space within one. The result has type `to`, or that of the operands.
+/// `names` has spaces between, and `~` for a space within one. The result has type `to`, or that of
+/// the operands.
 fn binary(names: &str, types: &[&'static str], to: Option<&'static str>) -> Vec<Form> {
     let form = |name: &str, from| Form {
         op: format!("{} %a, %b : {from}", name.replace('~', " ")),

@@ -15,7 +15,8 @@ struct ShiftToHalve {}
 impl Pass for ShiftToHalve {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         let shift = |division: DivSI, builder: &mut Builder<'_>| {
-            let (dividend, one) = (division.lhs(builder), arith::int(builder, 1, Type::i32()));
+            let dividend = division.lhs(builder);
+            let one = arith::int(builder, 1, Type::i32());
             let half = ShRSI::build(builder, dividend, one);
             builder.replace_op(division, &[half]).map(|()| true)
         };
@@ -30,9 +31,9 @@ struct LoadEarly {}
 impl Pass for LoadEarly {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         let entry = ir.body().unwrap();
-        ir.find_all::<Load>()
-            .into_iter()
-            .for_each(|load| ir.move_op(load, InsertPoint::Start(entry)));
+        for load in ir.find_all::<Load>() {
+            ir.move_op(load, InsertPoint::Start(entry));
+        }
         Ok(())
     }
 }

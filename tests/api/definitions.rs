@@ -1,4 +1,5 @@
-//! What one definition yields: accessors, a builder, syntax, a verifier, folding and interpretation.
+//! What one definition yields: accessors, a builder, syntax, a verifier, folding and
+//! interpretation.
 
 use terrace::dialects::arith::MulI;
 use terrace::prelude::*;
@@ -310,7 +311,8 @@ fn the_general_passes_work_on_a_new_op() {
 
 #[test]
 fn a_built_op_infers_its_type_and_is_interpreted() {
-    let (context, types) = (context(), [Type::int(8); 2]);
+    let context = context();
+    let types = [Type::int(8); 2];
     let mut function = terrace::dialects::func::Func::define(
         &context,
         Location::Unknown,

@@ -19,11 +19,9 @@ const LOOP: &str = "func.func @f(%n: index, %x: i32) -> i32 {
 fn erasing_what_is_still_used_is_an_error_that_changes_nothing() {
     let mut module = module(LOOP);
     let function = first_function(&mut module);
-    let (before, add, entry) = (
-        function.to_string(),
-        function.find_all::<AddI>()[0],
-        function.body().unwrap(),
-    );
+    let before = function.to_string();
+    let add = function.find_all::<AddI>()[0];
+    let entry = function.body().unwrap();
     assert_holds(
         function.erase_op(add).unwrap_err(),
         "test.mlir:2:10: error: 'arith.addi' op",
@@ -38,11 +36,9 @@ fn erasing_what_is_still_used_is_an_error_that_changes_nothing() {
 fn erasing_an_op_drops_the_uses_within_it() {
     let mut module = module(LOOP);
     let function = first_function(&mut module);
-    let (add, outer, inner) = (
-        function.find_all::<AddI>()[0],
-        function.find_all::<For>()[0],
-        function.find_all::<MulI>()[0],
-    );
+    let add = function.find_all::<AddI>()[0];
+    let outer = function.find_all::<For>()[0];
+    let inner = function.find_all::<MulI>()[0];
     function.replace_op(outer, &[add.lhs(function)]).unwrap();
     assert!(function.is_erased(inner) && !function.is_used(add.result(function)));
     assert_eq!(function.uses(add.lhs(function)).count(), 3);
@@ -53,10 +49,8 @@ fn erasing_an_op_drops_the_uses_within_it() {
 fn a_clone_has_values_of_its_own_and_shares_those_from_outside() {
     let mut module = module(LOOP);
     let function = first_function(&mut module);
-    let (add, original) = (
-        function.find_all::<AddI>()[0],
-        function.find_all::<For>()[0],
-    );
+    let add = function.find_all::<AddI>()[0];
+    let original = function.find_all::<For>()[0];
     Builder::before(function, original).insert_clone(original, &mut Mapping::default());
     let &[first, second] = &function.find_all::<MulI>()[..] else {
         panic!("there are two loops")

@@ -1,4 +1,5 @@
-//! Modules that are large enough to be read and printed on several threads, and storage that is compacted.
+//! Modules that are large enough to be read and printed on several threads, and storage that is
+//! compacted.
 
 use terrace::ir::pass::{PassManager, Report};
 use terrace::prelude::*;
@@ -138,7 +139,8 @@ fn no_pass_can_tell_that_storage_was_compacted() {
     let text = include_str!("../../examples/matmul.mlir");
     let pipeline = Pipeline::parse(&context, "optimize,lower-to-x86").unwrap();
     let [kept, compacted] = [false, true].map(|compact| {
-        let (mut module, mut manager) = (parse(&context, text).unwrap(), PassManager::default());
+        let mut module = parse(&context, text).unwrap();
+        let mut manager = PassManager::default();
         manager.compact = compact;
         manager
             .run(&pipeline, &mut module, &mut Report::default())

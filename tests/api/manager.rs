@@ -101,11 +101,9 @@ fn run(text: &str, pipeline: &str, observer: Option<&mut Steps>) -> Result<(Ir, 
             .add_pass::<Faulty>()
             .add_pass::<Count>()
     });
-    let (mut module, mut report, mut manager) = (
-        parse(&context, text)?,
-        Report::default(),
-        PassManager::default(),
-    );
+    let mut module = parse(&context, text)?;
+    let mut report = Report::default();
+    let mut manager = PassManager::default();
     manager.remarks = true;
     manager
         .observers

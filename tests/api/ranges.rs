@@ -1,4 +1,5 @@
-//! Range analysis and the passes on it, against the interpreter on every input of small random functions.
+//! Range analysis and the passes on it, against the interpreter on every input of small random
+//! functions.
 
 use std::fmt::Write;
 
@@ -26,7 +27,9 @@ const PREDICATES: &[&str] = &[
 fn random_function(random: &mut fastrand::Rng) -> String {
     let count = random.usize(2..6);
     let mut text = "func.func @f(%x: i4, %y: i4) -> i4 {\n".to_owned();
-    (0..16).for_each(|value| writeln!(text, "%c{value} = arith.constant {value} : i4").unwrap());
+    for value in 0..16 {
+        writeln!(text, "%c{value} = arith.constant {value} : i4").unwrap();
+    }
     text += "cf.br ^b0(%x, %c0 : i4, i4)\n";
     let mut shared = vec!["%x".to_owned(), "%y".to_owned()];
     for block in 0..count {
@@ -37,12 +40,11 @@ fn random_function(random: &mut fastrand::Rng) -> String {
             _ => random.choice(values).unwrap().clone(),
         };
         for step in 0..random.usize(..4) {
-            let ([a, b, c], name) = (
-                [(); 3].map(|()| pick(random, &values)),
-                format!("%v{block}_{step}"),
-            );
-            let [predicate, binary, partial] =
-                [PREDICATES, BINARY, PARTIAL].map(|all| random.choice(all).unwrap());
+            let [a, b, c] = [(); 3].map(|()| pick(random, &values));
+            let name = format!("%v{block}_{step}");
+            let predicate = random.choice(PREDICATES).unwrap();
+            let binary = random.choice(BINARY).unwrap();
+            let partial = random.choice(PARTIAL).unwrap();
             match random.usize(..4) {
                 0 => writeln!(
                     text,
@@ -59,10 +61,8 @@ fn random_function(random: &mut fastrand::Rng) -> String {
             .unwrap();
             values.extend([name.clone(), name]);
         }
-        let ([a, b, c, d], predicate) = (
-            [(); 4].map(|()| pick(random, &values)),
-            random.choice(PREDICATES).unwrap(),
-        );
+        let [a, b, c, d] = [(); 4].map(|()| pick(random, &values));
+        let predicate = random.choice(PREDICATES).unwrap();
         let [first, second] = [c, d].map(|passed| match random.usize(block + 1..=count + 1) {
             next if next < count => format!("^b{next}({passed}, %n{block} : i4, i4)"),
             next if next == count => format!("^done({passed} : i4)"),
@@ -74,7 +74,8 @@ fn random_function(random: &mut fastrand::Rng) -> String {
             shared = values;
         }
     }
-    let (target, last) = (random.usize(..count), random.choice(&shared).unwrap());
+    let target = random.usize(..count);
+    let last = random.choice(&shared).unwrap();
     text + &format!(
         "^again(%v: i4, %n: i4):\n %next = arith.addi %n, %c1 : i4\n %more = arith.cmpi slt, %next, %c3 : i4\n\
          cf.cond_br %more, ^b{target}(%v, %next : i4, i4), ^done({last} : i4)\n^done(%r: i4):\n return %r : i4\n}}"
@@ -93,12 +94,12 @@ fn optimised_functions_give_what_the_originals_do() {
         pipeline
             .run(&mut optimised)
             .unwrap_or_else(|error| panic!("{error}\n{text}"));
-        let mut interpreters = [&original, &optimised].map(Interpreter::new);
+        let mut before = Interpreter::new(&original);
+        let mut after = Interpreter::new(&optimised);
         for bits in 0..256 {
             let args = [Int::new(bits, 4).into(), Int::new(bits >> 4, 4).into()];
-            let [wanted, found] = interpreters
-                .each_mut()
-                .map(|it| it.call("f", &args).unwrap());
+            let wanted = before.call("f", &args).unwrap();
+            let found = after.call("f", &args).unwrap();
             assert_eq!(wanted, found, "for {args:?} in\n{text}");
         }
     }

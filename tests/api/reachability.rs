@@ -1,4 +1,5 @@
-//! Backward reachability against the enumeration of paths, on random graphs with loops of any shape.
+//! Backward reachability against the enumeration of paths, on random graphs with loops of any
+//! shape.
 
 use std::collections::HashSet;
 use std::fmt::Write;
@@ -15,7 +16,8 @@ fn random_function(random: &mut fastrand::Rng) -> String {
             let name = ["use", "use", "barrier", "late", "other", "other"][random.usize(..6)];
             writeln!(text, "\"t.{name}\"() : () -> ()").unwrap();
         }
-        let (first, second) = (random.usize(..count), random.usize(..count));
+        let first = random.usize(..count);
+        let second = random.usize(..count);
         match random.usize(..6) {
             0 => writeln!(text, "return"),
             1 | 2 => writeln!(text, "cf.br ^b{first}"),
@@ -26,7 +28,8 @@ fn random_function(random: &mut fastrand::Rng) -> String {
     text + "}"
 }
 
-/// Lists the last op of each path that starts with `op` and goes on until it is stopped or about to repeat itself.
+/// Lists the last op of each path that starts with `op` and goes on until it is stopped or about to
+/// repeat itself.
 fn follow_paths(ir: &Ir, op: Op, path: &mut Vec<Op>, ends: &mut HashSet<Op>) {
     if path.contains(&op)
         || matches!(
@@ -48,7 +51,8 @@ fn follow_paths(ir: &Ir, op: Op, path: &mut Vec<Op>, ends: &mut HashSet<Op>) {
     path.pop();
 }
 
-/// Whether every path from just before `op` ends at a use, or goes round a loop from which it can get to one.
+/// Whether every path from just before `op` ends at a use, or goes round a loop from which it can
+/// get to one.
 fn is_reached(ir: &Ir, op: Op) -> bool {
     let ends_from = |op| {
         let mut ends = HashSet::new();
@@ -66,7 +70,8 @@ fn barriers_are_where_paths_begin_to_lead_only_to_uses() {
         let text = random_function(&mut fastrand::Rng::with_seed(seed));
         let module = Ir::parse(&context, &Source::new("random.mlir", text.as_str())).unwrap();
         let ir = module.children().next().unwrap();
-        let (flow, entry) = (ir.analysis::<ControlFlow>(), ir.body().unwrap());
+        let flow = ir.analysis::<ControlFlow>();
+        let entry = ir.body().unwrap();
         let blocks = flow.reverse_post_order(ir.body_region());
         let named = |name| {
             blocks
@@ -82,7 +87,8 @@ fn barriers_are_where_paths_begin_to_lead_only_to_uses() {
         let mut certain = Vec::new();
         analysis.visit_depth_first(|op, is_certain, added| match ir.name(op) {
             "t.late" => added.push(op),
-            _ => certain.extend(is_certain.then_some(op)),
+            _ if is_certain => certain.push(op),
+            _ => {}
         });
         let found = analysis.solve();
 
@@ -101,7 +107,8 @@ fn barriers_are_where_paths_begin_to_lead_only_to_uses() {
             (ops.len(), ops),
             "{text}"
         );
-        let (mut starts, mut edges) = (0, 0);
+        let mut starts = 0;
+        let mut edges = 0;
         for &block in blocks
             .iter()
             .filter(|&&block| ir.first_op(block).is_some_and(is_reached))

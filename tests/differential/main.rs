@@ -1,6 +1,8 @@
-//! Seeded random programs give one checksum in every engine, after any passes, and under MLIR's runner or the C compiler.
+//! Seeded random programs give one checksum in every engine, after any passes, and under MLIR's
+//! runner or the C compiler.
 //!
-//! `TERRACE_SEEDS=FIRST..END` chooses the programs. A failure is reduced, and saved in `target/tmp`.
+//! `TERRACE_SEEDS=FIRST..END` chooses the programs. A failure is reduced, and saved in
+//! `target/tmp`.
 
 #[path = "../shared/nests/mod.rs"]
 mod nests;
@@ -15,6 +17,7 @@ mod tally;
 #[path = "../shared/writer.rs"]
 mod writer;
 
+use std::fmt::Display;
 use std::fs;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -24,6 +27,7 @@ use terrace::ir::pass::Report;
 use terrace::prelude::*;
 use terrace::tools::reduce;
 
+use self::outside::Failure;
 use self::programs::{Family, Program, Sizes, regions};
 use self::routes::{Route, SCHEDULERS, interpret};
 use self::tally::Tally;
@@ -41,77 +45,45 @@ fn batches(usual: Range<u64>) -> impl Iterator<Item = Range<u64>> {
         .map(move |first| first..seeds.end.min(first + BATCH))
 }
 
-/// The smallest program on which `route` still disagrees with the interpreter in the same way.
-fn reduced(module: &Ir, family: Family, entry: &str, route: &Route, is_error: bool) -> Ir {
-    // The entry of a nest fills the arrays. Without that, any program would disagree on what fresh memory holds.
-    let harness = |module: &Ir| {
-        let found = module
-            .symbols()
-            .resolve(Name::new(entry))
-            .filter(|_| family == Family::Nests && !is_error);
-        found.map(|(function, _)| function.to_string())
-    };
-    let whole = harness(module);
-    reduce(module.clone(), |smaller| {
-        harness(smaller) == whole
-            && interpret(smaller, entry).is_ok_and(|expected| {
-                let found = route.run(
-                    smaller.context(),
-                    &smaller.to_string(),
-                    entry,
-                    &mut Report::default(),
-                );
-                found.is_err() == is_error && found.ok() != Some(expected)
-            })
-    })
+/// How a route can disagree with the interpreter.
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    Error,
+    WrongChecksum,
 }
 
-fn check_family(family: Family, usual: Range<u64>) -> Tally {
-    let (context, mut tally, mut reductions) = (
-        Context::new(terrace::registry()),
-        Tally::default(),
-        0..MAX_REDUCED,
-    );
-    for seeds in batches(usual) {
+impl Fault {
+    fn of<E>(found: &Result<i64, E>, expected: i64) -> Option<Self> {
+        match found {
+            Ok(checksum) if *checksum == expected => None,
+            Ok(_) => Some(Self::WrongChecksum),
+            Err(_) => Some(Self::Error),
+        }
+    }
+}
+
+/// Checks the programs of one family.
+struct Checker {
+    context: Context,
+    family: Family,
+    tally: Tally,
+    reductions_left: usize,
+}
+
+impl Checker {
+    fn check_batch(&mut self, seeds: Range<u64>) {
         let programs: Vec<Program> = seeds
             .clone()
-            .map(|seed| Program::new(family, seed))
+            .map(|seed| Program::new(self.family, seed))
             .collect();
-        let mut checksums = Vec::new();
-        for program @ Program { seed, text } in &programs {
-            let (source, entry) = (Source::new("program.mlir", &**text), program.entry());
-            let ill_defined = |error: Diagnostic| {
-                format!(
-                    "seed {seed}: {}",
-                    error.render(std::slice::from_ref(&source))
-                )
-            };
-            let module = Ir::parse(&context, &source)
-                .unwrap_or_else(|error| panic!("{}", ill_defined(error)));
-            let expected =
-                interpret(&module, &entry).unwrap_or_else(|error| panic!("{}", ill_defined(error)));
-            let mut report = Report::default();
-            for route in Route::sample(family, *seed) {
-                let found = route
-                    .run(&context, text, &entry, &mut report)
-                    .map_err(|error| error.to_string());
-                if found != Ok(expected) {
-                    let smaller = reductions
-                        .next()
-                        .map(|_| reduced(&module, family, &entry, &route, found.is_err()));
-                    let what = format!("{route}: {found:?}, not {expected}");
-                    tally.fail(
-                        &format!("{family:?}{seed}.mlir"),
-                        &smaller.as_ref().unwrap_or(&module).to_string(),
-                        &what,
-                    );
-                }
-            }
-            tally.count(&report);
-            checksums.push(expected);
-        }
-        let mut judges = vec![("mlir-runner".to_owned(), outside::run_upstream(&programs))];
-        if family == Family::Nests {
+        let checksums: Vec<i64> = programs
+            .iter()
+            .map(|program| self.check_routes(program))
+            .collect();
+
+        let found = outside::run_upstream(&programs);
+        self.compare_batch("mlir-runner", &programs, &checksums, found);
+        if self.family == Family::Nests {
             let mut rng = Rng::with_seed(seeds.start);
             let level = if rng.bool() {
                 routes::scheduling(&mut rng)
@@ -119,33 +91,107 @@ fn check_family(family: Family, usual: Range<u64>) -> Tally {
                 format!("level={}", rng.u8(..3))
             };
             let passes = format!("optimize{{{level} structured parallel={}}}", rng.bool());
-            judges.push((
-                format!("C after '{passes}'"),
-                outside::run_emitted_c(&context, &programs, &passes),
-            ));
+            let found = outside::run_emitted_c(&self.context, &programs, &passes);
+            self.compare_batch(&format!("C after '{passes}'"), &programs, &checksums, found);
         }
-        for (judge, found) in judges {
-            let differs = |&at: &usize| {
-                found
-                    .as_ref()
-                    .map_or(at == 0, |found| found.get(at) != Some(&checksums[at]))
+    }
+
+    /// Compares each route with the interpreter, and returns the interpreter's checksum.
+    fn check_routes(&mut self, program: &Program) -> i64 {
+        let Program { seed, text } = program;
+        let entry = program.entry();
+        let source = Source::new("program.mlir", &**text);
+        let ill_defined = |error: Diagnostic| -> ! {
+            panic!(
+                "seed {seed}: {}",
+                error.render(std::slice::from_ref(&source))
+            )
+        };
+        let module = Ir::parse(&self.context, &source).unwrap_or_else(|error| ill_defined(error));
+        let expected = interpret(&module, &entry).unwrap_or_else(|error| ill_defined(error));
+
+        let mut report = Report::default();
+        for route in Route::sample(self.family, *seed) {
+            let found = route
+                .run(&self.context, text, &entry, &mut report)
+                .map_err(|error| error.to_string());
+            let Some(fault) = Fault::of(&found, expected) else {
+                continue;
             };
-            for Program { seed, text } in
-                (0..programs.len()).filter(differs).map(|at| &programs[at])
-            {
-                let what = found
-                    .as_ref()
-                    .err()
-                    .map_or("gives another checksum".to_owned(), String::clone);
-                tally.fail(
-                    &format!("{family:?}{seed}-outside.mlir"),
-                    text,
-                    &format!("{judge}, on {seeds:?}: {what}"),
-                );
+            let saved = if self.reductions_left > 0 {
+                self.reductions_left -= 1;
+                self.reduced(&module, &entry, &route, fault).to_string()
+            } else {
+                module.to_string()
+            };
+            let file = format!("{:?}{seed}.mlir", self.family);
+            let what = format!("{route}: {found:?}, not {expected}");
+            self.tally.fail(&file, &saved, &what);
+        }
+        self.tally.count(&report);
+        expected
+    }
+
+    /// The smallest program on which `route` still has the same `fault`.
+    fn reduced(&self, module: &Ir, entry: &str, route: &Route, fault: Fault) -> Ir {
+        // The entry of a nest fills the arrays. Without that, any program would disagree on what
+        // fresh memory holds.
+        let keeps_entry = self.family == Family::Nests && fault == Fault::WrongChecksum;
+        let entry_text = |module: &Ir| {
+            let (function, _) = module.symbols().resolve(Name::new(entry))?;
+            Some(function.to_string())
+        };
+        let whole_entry = entry_text(module);
+        reduce(module.clone(), |smaller| {
+            if keeps_entry && entry_text(smaller) != whole_entry {
+                return false;
+            }
+            let Ok(expected) = interpret(smaller, entry) else {
+                return false;
+            };
+            let text = smaller.to_string();
+            let found = route.run(smaller.context(), &text, entry, &mut Report::default());
+            Fault::of(&found, expected) == Some(fault)
+        })
+    }
+
+    /// Compares what an outside `tool` has `found` with the `expected` checksums.
+    fn compare_batch(
+        &mut self,
+        tool: &str,
+        programs: &[Program],
+        expected: &[i64],
+        found: Result<Vec<i64>, Failure>,
+    ) {
+        let seeds = programs[0].seed..programs[0].seed + programs.len() as u64;
+        let mut fail = |program: &Program, what: &dyn Display| {
+            let file = format!("{:?}{}-outside.mlir", self.family, program.seed);
+            let what = format!("{tool}, on {seeds:?}: {what}");
+            self.tally.fail(&file, &program.text, &what);
+        };
+        let found = match found {
+            Ok(found) => found,
+            Err(error) => return fail(&programs[0], &error),
+        };
+        for (position, program) in programs.iter().enumerate() {
+            if found.get(position) != Some(&expected[position]) {
+                fail(program, &"gives another checksum");
             }
         }
     }
-    tally
+}
+
+fn check_family(family: Family, usual: Range<u64>) -> Tally {
+    let mut checker = Checker {
+        context: Context::new(terrace::registry()),
+        family,
+        tally: Tally::default(),
+        reductions_left: MAX_REDUCED,
+    };
+    for seeds in batches(usual) {
+        checker.check_batch(seeds);
+    }
+    checker.tally
 }
 
 #[test]
@@ -173,54 +219,55 @@ fn nests() {
     check_family(Family::Nests, 0..60).finish("nests", &expected);
 }
 
+/// The command that builds `all.c` for the batch that starts at `first_seed`. With `--strict`, it
+/// fails unless each region is taken.
+fn c_build(first_seed: u64) -> String {
+    let mut rng = Rng::with_seed(first_seed);
+    let batch = first_seed / BATCH;
+    let level = match batch % 3 {
+        2 => format!("-O{}", rng.u8(..3)),
+        _ => format!("-O3 --schedule {}", rng.choice(SCHEDULERS).unwrap()),
+    };
+    let extra = rng.choice(["", "", "--parallel", "--cpu x86-64"]).unwrap();
+    let flags = format!("--strict {level} {extra}");
+    match batch % 4 {
+        1 => format!(
+            "terrace compile all.c {flags} -o new.c && cc -w -fopenmp -ffp-contract=off new.c -lm"
+        ),
+        _ => format!("terrace cc -w {flags} all.c"),
+    }
+}
+
 #[test]
 fn c_regions() {
     let mut tally = Tally::default();
     for seeds in batches(0..40) {
-        let (text, mut rng) = (
-            regions::file(seeds.clone(), Sizes::Small),
-            Rng::with_seed(seeds.start),
-        );
+        let text = regions::file(seeds.clone(), Sizes::Small);
         let run = |build: &str| outside::shell("all.c", &text, &format!("{build} && ./a.out"));
         let expected = run("cc -w -ffp-contract=off all.c").unwrap();
-        let level = match seeds.start / BATCH % 3 {
-            2 => format!("-O{}", rng.u8(..3)),
-            _ => format!("-O3 --schedule {}", rng.choice(SCHEDULERS).unwrap()),
+        let build = c_build(seeds.start);
+        let found = match run(&build) {
+            Ok(found) => found,
+            Err(error) => {
+                let file = format!("Regions{}.c", seeds.start);
+                tally.fail(&file, &text, &error.to_string());
+                continue;
+            }
         };
-        let flags = format!(
-            "--strict {level} {}",
-            rng.choice(["", "", "--parallel", "--cpu x86-64"]).unwrap()
-        );
-        let build = match seeds.start / BATCH % 4 {
-            1 => format!(
-                "terrace compile all.c {flags} -o new.c && cc -w -fopenmp -ffp-contract=off new.c -lm"
-            ),
-            _ => format!("terrace cc -w {flags} all.c"),
-        };
-        let found = run(&build);
-        for (at, seed) in seeds.clone().enumerate() {
-            if found
-                .as_ref()
-                .map_or(at == 0, |found| found.get(at) != Some(&expected[at]))
-            {
-                let (file, what) = match &found {
-                    Ok(_) => (
-                        regions::file(seed..seed + 1, Sizes::Small),
-                        format!("{build}: gives another checksum"),
-                    ),
-                    Err(error) => (text.clone(), error.clone()),
-                };
-                tally.fail(&format!("Regions{seed}.c"), &file, &what);
+        for (position, seed) in seeds.enumerate() {
+            if found.get(position) != Some(&expected[position]) {
+                let alone = regions::file(seed..seed + 1, Sizes::Small);
+                let what = format!("{build}: gives another checksum");
+                tally.fail(&format!("Regions{seed}.c"), &alone, &what);
             }
             tally.count_fired([]);
         }
     }
-    // With `--strict`, each region has been taken.
     tally.finish("C regions", &[]);
 }
 
-/// Nests of real sizes compile, and most are within the solver's budget. `TERRACE_PROGRAMS` names a folder in which to
-/// keep them, for the benchmark that times this.
+/// Nests of real sizes compile, and most are within the solver's budget. `TERRACE_PROGRAMS` names a
+/// folder in which to keep them, for the benchmark that times this.
 #[test]
 fn real_sizes() {
     let scratch = tempfile::tempdir().unwrap();
@@ -228,28 +275,22 @@ fn real_sizes() {
         std::env::var_os("TERRACE_PROGRAMS").map_or(scratch.path().to_owned(), PathBuf::from);
     let mut tally = Tally::default();
     for seed in seeds::seeds(0..20) {
-        let nest = (
-            format!("nest{seed}.mlir"),
-            programs::nests::program(seed, Sizes::Real),
-        );
-        let region = (
-            format!("region{seed}.c"),
-            regions::file(seed..seed + 1, Sizes::Real),
-        );
-        for (name, text) in [nest, region] {
+        let nest = programs::nests::program(seed, Sizes::Real);
+        let region = regions::file(seed..seed + 1, Sizes::Real);
+        for (name, text) in [
+            (format!("nest{seed}.mlir"), nest),
+            (format!("region{seed}.c"), region),
+        ] {
             fs::write(folder.join(&name), &text).unwrap();
-            match outside::shell(
-                &name,
-                &text,
-                &format!("terrace compile -O3 --remarks {name} -o new.o 2>&1"),
-            ) {
+            let command = format!("terrace compile -O3 --remarks {name} -o new.o 2>&1");
+            match outside::shell(&name, &text, &command) {
                 Ok(remarks) => {
                     let is_within_budget = !remarks
                         .iter()
                         .any(|remark| remark.contains("solver's budget"));
                     tally.count_fired(is_within_budget.then_some("enough budget"));
                 }
-                Err(error) => tally.fail(&name, &text, &error),
+                Err(error) => tally.fail(&name, &text, &error.to_string()),
             }
         }
     }

@@ -1,8 +1,9 @@
-//! The judges that are not Terrace: MLIR's own lowering and runner, and the system's C compiler.
+//! The references that are not Terrace: MLIR's own lowering and runner, and the system's C
+//! compiler.
 
-use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
+use std::{fmt, fs};
 
 use terrace::prelude::*;
 
@@ -33,33 +34,50 @@ func.func @print(%number: i64) {
 }
 ";
 
-/// Runs `script` in a folder that holds one file, and returns the lines that it prints. `terrace` is the command under test.
-pub fn shell(file: &str, contents: &str, script: &str) -> Result<Vec<String>, String> {
+/// Why an outside tool gave no result.
+#[derive(Debug)]
+pub enum Failure {
+    /// Terrace could not make its input.
+    Input(Diagnostic),
+    Script {
+        script: String,
+        output: Output,
+    },
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Input(error) => write!(f, "{error}"),
+            Self::Script { script, output } => {
+                let messages = String::from_utf8_lossy(&output.stderr);
+                write!(f, "{script}: {}\n{messages}", output.status)
+            }
+        }
+    }
+}
+
+/// Runs `script` in a folder that holds one file, and returns the lines that it prints. `terrace`
+/// is the command under test.
+pub fn shell(file: &str, contents: &str, script: &str) -> Result<Vec<String>, Failure> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(file), contents).unwrap();
     let own = Path::new(env!("CARGO_BIN_EXE_terrace"))
         .parent()
         .unwrap()
         .display();
-    let mut command = Command::new("bash");
-    command
+    let output = Command::new("bash")
         .args(["-eo", "pipefail", "-c", script])
-        .current_dir(&folder);
-    let done = command
+        .current_dir(&folder)
         .env("PATH", format!("{own}:{}", std::env::var("PATH").unwrap()))
         .output()
         .unwrap();
-    match done.status.success() {
-        true => Ok(String::from_utf8_lossy(&done.stdout)
-            .lines()
-            .map(str::to_owned)
-            .collect()),
-        false => Err(format!(
-            "{script}: {}\n{}",
-            done.status,
-            String::from_utf8_lossy(&done.stderr)
-        )),
+    if !output.status.success() {
+        let script = script.to_owned();
+        return Err(Failure::Script { script, output });
     }
+    let printed = String::from_utf8_lossy(&output.stdout);
+    Ok(printed.lines().map(str::to_owned).collect())
 }
 
 fn checksums(lines: Vec<String>) -> Vec<i64> {
@@ -74,7 +92,7 @@ fn joined(programs: &[Program]) -> String {
 }
 
 /// What `mlir-runner` gives for the programs as they are written.
-pub fn run_upstream(programs: &[Program]) -> Result<Vec<i64>, String> {
+pub fn run_upstream(programs: &[Program]) -> Result<Vec<i64>, Failure> {
     let call = |program: &Program| {
         let entry = program.entry();
         format!("%{entry} = call @{entry}() : () -> i64\ncall @print(%{entry}) : (i64) -> ()\n")
@@ -95,13 +113,13 @@ pub fn run_emitted_c(
     context: &Context,
     programs: &[Program],
     passes: &str,
-) -> Result<Vec<i64>, String> {
+) -> Result<Vec<i64>, Failure> {
     let emit = || {
         let mut module = Ir::parse(context, &Source::new("all.mlir", joined(programs)))?;
         Pipeline::parse(context, passes)?.run(&mut module)?;
         terrace::backends::c::emit_module(&module)
     };
-    let code = emit().map_err(|error| error.to_string())?;
+    let code = emit().map_err(Failure::Input)?;
     let call = |program: &Program| {
         format!(
             "  __builtin_printf(\"%lx\\n\", (long){}());\n",

@@ -123,11 +123,9 @@ fn some_of(rng: &mut Rng, passes: &[&'static str], most: usize) -> Vec<&'static 
 fn random_order(rng: &mut Rng, family: Family) -> String {
     let mut passes = some_of(rng, &GENERAL_PASSES, 2);
     if family == Family::Nests {
-        passes.extend(
-            rng.bool()
-                .then_some("affine-parallelize{min-iterations=4}")
-                .filter(|_| rng.u8(..3) == 0),
-        );
+        if rng.bool() && rng.u8(..3) == 0 {
+            passes.push("affine-parallelize{min-iterations=4}");
+        }
         passes.extend(some_of(rng, &LOOP_PASSES, 3));
     }
     for lowering in [
@@ -141,8 +139,32 @@ fn random_order(rng: &mut Rng, family: Family) -> String {
     passes.join(",")
 }
 
+/// The kinds of pipeline that each program goes through.
+#[derive(Clone, Copy, PartialEq)]
+enum Effort {
+    /// `-O0` or `-O1`.
+    Low,
+    Default,
+    /// `-O3`, with a random scheduler.
+    Scheduled,
+    RandomOrder,
+}
+
+impl Engine {
+    /// The options of `optimize` that describe it.
+    fn options(self, rng: &mut Rng) -> String {
+        let vectors = match self {
+            Self::Hexagon => return "vector-bits=0 costs=hexagon".to_owned(),
+            Self::X86(Cpu::V1) => "vector-bits=128 masks=false",
+            Self::X86(_) | Self::Interpreter => "vector-bits=256 masks=true",
+        };
+        format!("{vectors} parallel={}", rng.u8(..4) == 0)
+    }
+}
+
 impl Route {
-    /// One route for each engine. Among them are a low level, `-O2`, `-O3` and a random order of passes.
+    /// One route for each engine. Among them are a low level, `-O2`, `-O3` and a random order of
+    /// passes.
     pub fn sample(family: Family, seed: u64) -> Vec<Self> {
         let mut rng = Rng::with_seed(!seed);
         let mut engines = [
@@ -152,36 +174,33 @@ impl Route {
             Engine::Hexagon,
         ];
         rng.shuffle(&mut engines);
-        let route = |(kind, engine): (usize, Engine)| {
-            let bits = if let Engine::X86(Cpu::V1) = engine {
-                128
-            } else {
-                256
+        let efforts = [
+            Effort::Low,
+            Effort::Default,
+            Effort::Scheduled,
+            Effort::RandomOrder,
+        ];
+        let mut routes = Vec::new();
+        for (effort, engine) in efforts.into_iter().zip(engines) {
+            let target = engine.options(&mut rng);
+            let mut passes = match effort {
+                Effort::Low => format!("optimize{{level={} {target}}}", rng.u8(..2)),
+                Effort::Default => format!("optimize{{level=2 {target}}}"),
+                Effort::Scheduled => format!("optimize{{{} {target}}}", scheduling(&mut rng)),
+                Effort::RandomOrder => random_order(&mut rng, family),
             };
-            let target = match engine {
-                Engine::Hexagon => "vector-bits=0 costs=hexagon".to_owned(),
-                _ => format!(
-                    "vector-bits={bits} masks={} parallel={}",
-                    bits > 128,
-                    rng.u8(..4) == 0
-                ),
-            };
-            let mut passes = match kind {
-                0 => format!("optimize{{level={} {target}}}", rng.u8(..2)),
-                1 => format!("optimize{{level=2 {target}}}"),
-                2 => format!("optimize{{{} {target}}}", scheduling(&mut rng)),
-                _ => random_order(&mut rng, family),
-            };
+            // Hexagon has no threads.
             if let Engine::Hexagon = engine {
                 passes = passes.replace("affine-parallelize{min-iterations=4},", "");
             }
-            Self {
+            let converts_ifs = effort != Effort::Low && rng.u8(..4) > 0;
+            routes.push(Self {
                 passes,
                 engine,
-                converts_ifs: kind > 0 && rng.u8(..4) > 0,
-            }
-        };
-        engines.into_iter().enumerate().map(route).collect()
+                converts_ifs,
+            });
+        }
+        routes
     }
 
     /// The checksum of the program `text`. What the passes did is added to `report`.

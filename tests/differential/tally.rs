@@ -24,9 +24,9 @@ impl Tally {
 
     pub fn count_fired<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
         self.programs += 1;
-        names
-            .into_iter()
-            .for_each(|name| *self.fired.entry(name.to_owned()).or_default() += 1);
+        for name in names {
+            *self.fired.entry(name.to_owned()).or_default() += 1;
+        }
     }
 
     /// Notes a failure, and saves its program as `file`.
@@ -38,12 +38,13 @@ impl Tally {
         self.failures.push(file.to_owned());
     }
 
-    /// Checks that nothing failed, and that each of `expected` fired in at least its percentage of the programs.
+    /// Checks that nothing failed, and that each of `expected` fired in at least its percentage of
+    /// the programs.
     pub fn finish(self, family: &str, expected: &[(&str, u64)]) {
         println!("{} {family}, of which:", self.programs);
-        self.fired
-            .iter()
-            .for_each(|(name, count)| println!("{count:8} {name}"));
+        for (name, count) in &self.fired {
+            println!("{count:8} {name}");
+        }
         assert!(
             self.failures.is_empty(),
             "these failed: {:?}",

@@ -1,5 +1,6 @@
 //! Trying mutants on a parser. One that ends in a new way is mutated in turn.
 
+use std::any::Any;
 use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::FileExt;
@@ -24,69 +25,92 @@ fn gist(message: &str) -> String {
         .collect()
 }
 
-/// Gives `target` the `seeds` and then `usual_count` mutants, or as many as fit in `TERRACE_FUZZ_SECONDS`. It returns the
-/// message with which it refuses an input, and panics at a fault.
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    match panic.downcast_ref::<String>() {
+        Some(message) => message,
+        None => panic.downcast_ref::<&str>().copied().unwrap_or_default(),
+    }
+}
+
+fn number_from_environment(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().expect("a whole number"))
+}
+
+/// A parser's answer to an input that it does not accept.
+#[derive(Debug)]
+pub struct Refusal {
+    message: String,
+}
+
+impl Refusal {
+    pub fn new(message: impl std::fmt::Display) -> Self {
+        let message = message.to_string();
+        Self { message }
+    }
+}
+
+/// Gives `target` the `seeds` and then `usual_count` mutants, or as many as fit in
+/// `TERRACE_FUZZ_SECONDS`. It may refuse an input, and panics at a fault.
 pub fn fuzz(
     name: &str,
     seeds: Vec<String>,
     usual_count: usize,
-    target: impl Fn(&str) -> Result<(), String>,
+    target: impl Fn(&str) -> Result<(), Refusal>,
 ) {
-    let variable = |name| {
-        std::env::var(name)
-            .ok()
-            .map(|text| text.parse::<u64>().expect("a whole number"))
+    let seconds = number_from_environment("TERRACE_FUZZ_SECONDS");
+    let deadline = seconds.map(|seconds| Instant::now() + Duration::from_secs(seconds));
+    let is_done = |count: usize| match deadline {
+        Some(deadline) => Instant::now() >= deadline,
+        None => count >= seeds.len() + usual_count,
     };
-    let deadline = variable("TERRACE_FUZZ_SECONDS")
-        .map(|seconds| Instant::now() + Duration::from_secs(seconds));
-    let mut rng = Rng::with_seed(variable("TERRACE_FUZZ_SEED").unwrap_or(0));
+    let mut rng = Rng::with_seed(number_from_environment("TERRACE_FUZZ_SEED").unwrap_or(0));
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     // After a crash or a hang, this holds the input.
     let last = fs::File::create(folder.join(format!("fuzz-{name}-last"))).unwrap();
     let mut pool: Vec<Vec<String>> = seeds.iter().map(|seed| tokens(seed)).collect();
-    let (mut endings, mut faults, mut accepted, mut count) = (HashSet::new(), HashSet::new(), 0, 0);
-    while deadline.map_or(count < seeds.len() + usual_count, |deadline| {
-        Instant::now() < deadline
-    }) {
+    let mut refusals = HashSet::new();
+    let mut faults = HashSet::new();
+    let mut accepted = 0;
+    let mut count = 0;
+    while !is_done(count) {
         let most = if rng.bool() { seeds.len() } else { pool.len() };
-        let [first, second] = [(); 2].map(|()| &pool[rng.usize(..most)]);
-        let input = seeds
-            .get(count)
-            .cloned()
-            .unwrap_or_else(|| mutate(&mut rng, first, second));
+        let original = &pool[rng.usize(..most)];
+        let donor = &pool[rng.usize(..most)];
+        let input = match seeds.get(count) {
+            Some(seed) => seed.clone(),
+            None => mutate(&mut rng, original, donor),
+        };
         count += 1;
-        last.write_all_at(input.as_bytes(), 0)
-            .and_then(|()| last.set_len(input.len() as u64))
-            .unwrap();
-        match catch_unwind(AssertUnwindSafe(|| target(&input))) {
-            Ok(ending) => {
-                accepted += usize::from(ending.is_ok());
-                let is_new = ending.map_or_else(
-                    |message| endings.insert(gist(&message)),
-                    |()| rng.u8(..64) == 0,
-                );
-                pool.extend((is_new && input.len() < MAX_KEPT_BYTES).then(|| tokens(&input)));
+        last.write_all_at(input.as_bytes(), 0).unwrap();
+        last.set_len(input.len() as u64).unwrap();
+
+        let is_worth_mutating = match catch_unwind(AssertUnwindSafe(|| target(&input))) {
+            Ok(Ok(())) => {
+                accepted += 1;
+                rng.u8(..64) == 0
             }
+            Ok(Err(refusal)) => refusals.insert(gist(&refusal.message)),
             Err(panic) => {
-                let message = panic
-                    .downcast_ref::<String>()
-                    .map(|it| &**it)
-                    .or(panic.downcast_ref::<&str>().copied());
-                if faults.insert(gist(message.unwrap_or_default())) {
+                if faults.insert(gist(panic_message(&*panic))) {
                     let path = folder.join(format!("fuzz-{name}-{count}"));
                     fs::write(&path, &input).unwrap();
                     eprintln!("that input is {}", path.display());
                 }
+                false
             }
+        };
+        if is_worth_mutating && input.len() < MAX_KEPT_BYTES {
+            pool.push(tokens(&input));
         }
     }
     println!(
         "{name}: {count} inputs, {accepted} accepted, {} different refusals",
-        endings.len()
+        refusals.len()
     );
     assert!(faults.is_empty(), "{faults:#?}");
     assert!(
-        accepted * 50 > count && endings.len() > 3,
+        accepted * 50 > count && refusals.len() > 3,
         "the mutants do not reach into the parser"
     );
 }

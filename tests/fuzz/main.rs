@@ -1,7 +1,8 @@
-//! Every parser on mutants of valid input. Each has to accept or refuse it, and what it accepts has to be usable.
+//! Every parser on mutants of valid input. Each has to accept or refuse it, and what it accepts has
+//! to be usable.
 //!
-//! `TERRACE_FUZZ_SECONDS=600` runs each for that long, and `TERRACE_FUZZ_SEED=N` tries other mutants. A failing input is
-//! saved in `target/tmp`.
+//! `TERRACE_FUZZ_SECONDS=600` runs each for that long, and `TERRACE_FUZZ_SEED=N` tries other
+//! mutants. A failing input is saved in `target/tmp`.
 
 mod campaign;
 mod mutate;
@@ -15,7 +16,7 @@ use terrace::polyhedral::transform::Script;
 use terrace::polyhedral::{Problem, Schedule, isl};
 use terrace::prelude::*;
 
-use self::campaign::fuzz;
+use self::campaign::{Refusal, fuzz};
 
 const KERNEL: &str = "func.func @kernel(%a: memref<8x8xi32>, %x: i32) -> i1 {
   affine.for %i = 1 to 8 {
@@ -39,26 +40,26 @@ const PROBLEM: [&str; 3] = [
 ];
 const SOLVER_BUDGET: u64 = 200_000;
 
-fn parse(context: &Context, text: &str) -> Result<Ir, String> {
+fn parse(context: &Context, text: &str) -> Result<Ir, Refusal> {
     let source = Source::new("input.mlir", text);
     Ir::parse(context, &source).map_err(|error| refusal(&error, source))
 }
 
 /// The message of an error, which has to be printable with its source line.
-fn refusal(error: &Diagnostic, source: Source) -> String {
+fn refusal(error: &Diagnostic, source: Source) -> Refusal {
     assert!(error.render(&[source]).contains("error: "));
-    error.message().to_owned()
+    Refusal::new(error.message())
 }
 
 /// Runs passes, which may refuse the module but not break on it.
-fn run(pipeline: &Pipeline, module: &mut Ir) -> Result<(), String> {
+fn run(pipeline: &Pipeline, module: &mut Ir) -> Result<(), Refusal> {
     pipeline.run(module).map(drop).map_err(|error| {
         let text = error.render(&[]);
         assert!(
             !text.contains("' crashed: ") && !text.contains("' made this IR"),
             "{text}"
         );
-        error.message().to_owned()
+        Refusal::new(error.message())
     })
 }
 
@@ -75,10 +76,11 @@ fn ir() {
         let mut module = parse(&context, text)?;
         for (generic, locations) in [(false, false), (true, false), (false, true)] {
             let mut options = PrintOptions::default();
-            (options.generic, options.locations) = (generic, locations);
+            options.generic = generic;
+            options.locations = locations;
             let printed = module.print(options);
             let again = parse(&context, &printed)
-                .unwrap_or_else(|error| panic!("it cannot be read back: {error}"));
+                .unwrap_or_else(|error| panic!("it cannot be read back: {error:?}"));
             assert!(
                 again.print(options) == printed,
                 "it changes when it is read back"
@@ -108,10 +110,10 @@ fn pipelines() {
     ];
     fuzz("pipelines", seeds.map(str::to_owned).into(), 1500, |text| {
         let pipeline =
-            Pipeline::parse(&context, text).map_err(|error| error.message().to_owned())?;
+            Pipeline::parse(&context, text).map_err(|error| Refusal::new(error.message()))?;
         let printed = pipeline.to_string();
         let again = Pipeline::parse(&context, &printed)
-            .unwrap_or_else(|error| panic!("it cannot be read back: {error}"));
+            .unwrap_or_else(|error| panic!("it cannot be read back: {error:?}"));
         assert!(
             again.to_string() == printed,
             "it changes when it is read back"
@@ -128,7 +130,8 @@ fn pipelines() {
 #[test]
 fn rules() {
     fuzz("rules", seeds::rules(), 400, |text| {
-        let (mut registry, source) = (terrace::registry(), Source::new("input.rules", text));
+        let mut registry = terrace::registry();
+        let source = Source::new("input.rules", text);
         registry.extension_mut::<RuleFiles>().add(source.clone());
         let context = Context::new(registry);
         RuleSet::of(&context).map_err(|error| refusal(&error, source))?;
@@ -147,13 +150,15 @@ fn c() {
         unit.module
             .verify()
             .unwrap_or_else(|error| panic!("invalid IR: {}", error.message()));
-        unit.refusals.first().map_or(Ok(()), |error| {
-            Err(refusal(error, Source::new("input.c", text)))
-        })
+        match unit.refusals.first() {
+            Some(error) => Err(refusal(error, Source::new("input.c", text))),
+            None => Ok(()),
+        }
     });
 }
 
-/// The first word says what an input is: a schedule, steps, or a problem with its three parts on a line each.
+/// The first word says what an input is: a schedule, steps, or a problem with its three parts on a
+/// line each.
 #[test]
 fn schedules() {
     let seeds = [
@@ -171,7 +176,7 @@ fn schedules() {
         |input| {
             let (kind, text) = input.split_once(' ').unwrap_or_default();
             if kind == "steps" {
-                return text.parse::<Script>().map(drop);
+                return text.parse::<Script>().map(drop).map_err(Refusal::new);
             }
             let read = || match (kind, &text.splitn(3, '\n').collect::<Vec<_>>()[..]) {
                 ("problem", [context, domain, dependences]) => {
@@ -182,7 +187,7 @@ fn schedules() {
                     Schedule::parse(text, &problem)?.check(&problem)
                 }
             };
-            isl::with_budget(SOLVER_BUDGET, read).map_err(|error| error.to_string())
+            isl::with_budget(SOLVER_BUDGET, read).map_err(Refusal::new)
         },
     );
 }

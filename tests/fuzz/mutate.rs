@@ -2,10 +2,12 @@
 
 use fastrand::Rng;
 
-/// Numbers at the edges of types, and characters that lexers stumble on.
 /// Without it, a run that is repeated twice over takes gigabytes, and shows nothing new.
 const MAX_RUN_BYTES: usize = 100_000;
 
+/// How many of the `ODDITIES` can stand for a number.
+const ODD_NUMBERS: usize = 21;
+/// Numbers at the edges of types, and characters that lexers stumble on.
 const ODDITIES: [&str; 32] = [
     "0",
     "1",
@@ -43,21 +45,17 @@ const ODDITIES: [&str; 32] = [
 
 /// Runs of letters, runs of digits and single other characters, each with the blanks before it.
 pub fn tokens(text: &str) -> Vec<String> {
-    let class = |c: char| {
-        if c.is_ascii_digit() {
-            1
-        } else {
-            2 * u8::from(c.is_alphabetic() || c == '_')
-        }
+    let is_letter = |c: char| c.is_alphabetic() || c == '_';
+    let continues = |previous: char, c: char| {
+        previous.is_whitespace()
+            || (previous.is_ascii_digit() && c.is_ascii_digit())
+            || (is_letter(previous) && is_letter(c))
     };
-    let (mut tokens, mut previous) = (Vec::<String>::new(), '\0');
+    let mut tokens = Vec::<String>::new();
+    let mut previous = '\0';
     for c in text.chars() {
         match tokens.last_mut() {
-            Some(token)
-                if previous.is_whitespace() || class(c) != 0 && class(c) == class(previous) =>
-            {
-                token.push(c)
-            }
+            Some(token) if continues(previous, c) => token.push(c),
             _ => tokens.push(c.into()),
         }
         previous = c;
@@ -76,9 +74,10 @@ pub fn mutate(rng: &mut Rng, original: &[String], other: &[String]) -> String {
         if tokens.is_empty() || other.is_empty() {
             break;
         }
-        let (at, from) = (rng.usize(..tokens.len()), rng.usize(..other.len()));
-        let [end, other_end] = [(at, tokens.len()), (from, other.len())]
-            .map(|(at, end)| end.min(at + rng.usize(1..12)));
+        let at = rng.usize(..tokens.len());
+        let from = rng.usize(..other.len());
+        let end = tokens.len().min(at + rng.usize(1..12));
+        let other_end = other.len().min(from + rng.usize(1..12));
         let blanks = |token: &str| token[..token.len() - token.trim_start().len()].to_owned();
         match rng.u8(..12) {
             0 => drop(tokens.remove(at)),
@@ -86,10 +85,8 @@ pub fn mutate(rng: &mut Rng, original: &[String], other: &[String]) -> String {
             2 => drop(tokens.splice(at..end, other[from..other_end].iter().cloned())),
             3 => drop(tokens.splice(at..at, other[from..other_end].iter().cloned())),
             4 => {
-                let (run, times) = (
-                    tokens[at..end].concat(),
-                    rng.choice([1, 1, 2, 3, 70, 300, 1100]).unwrap(),
-                );
+                let run = tokens[at..end].concat();
+                let times = rng.choice([1, 1, 2, 3, 70, 300, 1100]).unwrap();
                 tokens.insert(at, run.repeat(times.min(MAX_RUN_BYTES / run.len().max(1))));
             }
             5 => tokens.insert(at, rng.choice(ODDITIES).unwrap().to_owned()),
@@ -100,7 +97,7 @@ pub fn mutate(rng: &mut Rng, original: &[String], other: &[String]) -> String {
                     .iter_mut()
                     .find(|token| first_char(token).is_ascii_digit())
                 {
-                    *number = blanks(number) + rng.choice(&ODDITIES[..21]).unwrap();
+                    *number = blanks(number) + rng.choice(&ODDITIES[..ODD_NUMBERS]).unwrap();
                 }
             }
             _ => {
@@ -111,7 +108,9 @@ pub fn mutate(rng: &mut Rng, original: &[String], other: &[String]) -> String {
                     &original[rng.usize(..original.len())..]
                 };
                 let word = tokens[at..].iter_mut().find(|token| is_word(&&**token));
-                if let Some((word, new)) = word.zip(source.iter().find(is_word)) {
+                if let Some(word) = word
+                    && let Some(new) = source.iter().find(is_word)
+                {
                     *word = blanks(word) + new.trim_start();
                 }
             }

@@ -23,14 +23,10 @@ fn files(folder: &Path, found: &mut Vec<PathBuf>) {
 /// The contents of the files with `extension` below `folders` of the repository.
 pub fn texts(folders: &[&str], extension: &str) -> Vec<String> {
     let mut paths = Vec::new();
-    folders.iter().for_each(|folder| {
-        files(
-            &Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("..")
-                .join(folder),
-            &mut paths,
-        )
-    });
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    for folder in folders {
+        files(&root.join(folder), &mut paths);
+    }
     paths.retain(|path| path.extension().is_some_and(|found| found == extension));
     paths.sort();
     paths
@@ -52,13 +48,16 @@ pub fn modules() -> Vec<String> {
         .iter()
         .flat_map(|text| text.split("// -----"))
         .map(|case| without_lines(case, "//"));
-    let parts = cases.flat_map(|case| match case.len() > MAX_BYTES {
-        true => case.split_inclusive("\n}\n").map(str::to_owned).collect(),
-        false => vec![case],
-    });
+    let mut parts = Vec::new();
+    for case in cases {
+        if case.len() > MAX_BYTES {
+            parts.extend(case.split_inclusive("\n}\n").map(str::to_owned));
+        } else {
+            parts.push(case);
+        }
+    }
+    parts.retain(|part| !part.trim().is_empty() && part.len() <= MAX_BYTES);
     parts
-        .filter(|part| !part.trim().is_empty() && part.len() <= MAX_BYTES)
-        .collect()
 }
 
 /// Each rule, and each whole file.

@@ -1,4 +1,5 @@
-//! The Hexagon back end against the interpreter under `qemu-hexagon`, and its encoder against `llvm-mc`.
+//! The Hexagon back end against the interpreter under `qemu-hexagon`, and its encoder against
+//! `llvm-mc`.
 
 #[path = "../shared/edges.rs"]
 mod edges;
@@ -15,13 +16,14 @@ mod writer;
 use terrace::native::{Program, add_harness};
 use terrace::prelude::*;
 
-use self::edges::{agrees, shaped};
+use self::edges::{Case, agrees, interpreted, shaped};
 
 const INDEX_BITS: u32 = 32;
 const HAS_LIBM: bool = false;
 /// A vector is computed lane by lane, so a few lanes test as much as many.
 const LANES: usize = 2;
-/// Each run starts an emulator, so a program gets only this many of its inputs unless `TERRACE_ALL_INPUTS` is set.
+/// Each run starts an emulator, so a program gets only this many of its inputs unless
+/// `TERRACE_ALL_INPUTS` is set.
 const MAX_RUNS: usize = 12;
 
 struct Subject {
@@ -39,7 +41,8 @@ impl Subject {
         }
     }
 
-    /// Runs `@main` on lists of arguments that the interpreter accepts, and returns how many it accepts.
+    /// Runs `@main` on lists of arguments that the interpreter accepts, and returns how many it
+    /// accepts.
     fn compare(&self, inputs: &[Vec<Datum>]) -> usize {
         let rendered = |error: Diagnostic| error.render(std::slice::from_ref(&self.source));
         self.try_compare(inputs)
@@ -54,15 +57,8 @@ impl Subject {
             .symbols()
             .get(Name::new("main"))
             .and_then(|main| module.signature(main));
-        let interpret = |args| {
-            Some((
-                args,
-                Interpreter::new(&module)
-                    .call("main", Vec::as_slice(args))
-                    .ok()?,
-            ))
-        };
-        let cases: Vec<_> = inputs.iter().filter_map(interpret).collect();
+
+        let cases = interpreted(&module, "main", inputs);
         add_harness(target, &mut module, "main")?;
         Pipeline::parse(&context, "lower-to-hexagon{if-convert check}")?.run(&mut module)?;
         oracle::check_encoding(target, &module)?;
@@ -76,7 +72,7 @@ impl Subject {
         } else {
             MAX_RUNS
         };
-        for (args, expected) in fastrand::Rng::with_seed(0).choose_multiple(&cases, runs) {
+        for Case { args, expected } in fastrand::Rng::with_seed(0).choose_multiple(&cases, runs) {
             for (position, (expected, found)) in
                 expected.iter().zip(&program.call(args)?).enumerate()
             {

@@ -6,7 +6,8 @@ use std::process::Command;
 use terrace::ir::target::{FileKind, Target};
 use terrace::prelude::*;
 
-/// Checks that the assembler accepts the module's assembly, and makes of it the packets of Terrace's object.
+/// Checks that the assembler accepts the module's assembly, and makes of it the packets of
+/// Terrace's object.
 pub fn check_encoding(target: &dyn Target, module: &Ir) -> Result {
     let folder = tempfile::tempdir().expect("there is room for files");
     for (name, format) in [("code.s", FileKind::Assembly), ("code.o", FileKind::Object)] {

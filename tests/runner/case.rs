@@ -47,9 +47,12 @@ impl<'a> Case<'a> {
 
     /// The case's own directives of that name, or else those of the file's first case.
     fn inherited(&self, first: &Self, name: &str) -> Vec<&'a str> {
-        Some(self.directives(name))
-            .filter(|own| !own.is_empty())
-            .unwrap_or_else(|| first.directives(name))
+        let own = self.directives(name);
+        if own.is_empty() {
+            first.directives(name)
+        } else {
+            own
+        }
     }
 
     fn first_line(&self) -> usize {
@@ -66,19 +69,18 @@ impl<'a> Case<'a> {
 
     /// The text of the case, with `OUT` lines that say what it prints now.
     pub fn blessed(&self, first: &Self) -> Verdict<String> {
-        let printed = (!self.directives("OUT").is_empty())
-            .then(|| self.run(first))
-            .transpose()?;
-        Ok(self.with_output(printed.as_deref()))
+        if self.directives("OUT").is_empty() {
+            return Ok(self.with_output(None));
+        }
+        let printed = self.run(first)?;
+        Ok(self.with_output(Some(&printed)))
     }
 
     /// Checks all but the `OUT` lines, and returns what the `RUN` lines printed.
     fn run(&self, first: &Self) -> Verdict<String> {
         // Blank lines stand in for the cases before, so that messages give the file's line numbers.
-        let shell = Shell::new(
-            self.path,
-            &("\n".repeat(self.first_line() - 1) + &self.with_output(None)),
-        )?;
+        let text = "\n".repeat(self.first_line() - 1) + &self.with_output(None);
+        let shell = Shell::new(self.path, &text)?;
         let commands = self.inherited(first, "RUN").join("\n").replace("\\\n", " ");
         let results: String = self
             .directives("RESULT")
@@ -88,25 +90,15 @@ impl<'a> Case<'a> {
         if commands.is_empty() && results.is_empty() {
             return Err("there is neither a RUN nor a RESULT line".to_owned());
         }
-        let expects = |what: &str| {
-            self.lines
-                .iter()
-                .any(|(_, line)| line.split_once("//").is_some_and(|it| it.1.contains(what)))
-        };
-        let verifies = ["expected-error", "expected-warning", "expected-remark"]
-            .into_iter()
-            .any(expects);
+
         let mut printed = String::new();
         for line in commands.lines().map(str::trim) {
             let (command, prefixes) = check::split_prefixes(line);
-            let output = shell.run(
-                &if verifies {
-                    verifying(command)
-                } else {
-                    command.to_owned()
-                },
-                "",
-            )?;
+            let output = if self.expects_diagnostics() {
+                shell.run(&verifying(command), "")?
+            } else {
+                shell.run(command, "")?
+            };
             let failure = |why| format!("{why}\n$ {command}\n{output}");
             if line != command || !output.is_empty() {
                 check::check(&self.lines, &prefixes, &output).map_err(failure)?;
@@ -127,24 +119,31 @@ impl<'a> Case<'a> {
                 .map_err(|why| format!("{why}\nno RUN line printed anything"))?;
         }
         if !results.is_empty() {
-            expect_results(&shell, "terrace run %s --engine interp -p ''", "", &results)?;
-            for engine in self
-                .inherited(first, "ENGINES")
-                .first()
-                .unwrap_or(&ENGINES)
-                .split_whitespace()
-            {
-                for level in LEVELS {
-                    expect_results(
-                        &shell,
-                        &format!("terrace run %s --engine {engine} {level}"),
-                        "",
-                        &results,
-                    )?;
-                }
-            }
+            self.run_in_every_engine(first, &shell, &results)?;
         }
         Ok(printed)
+    }
+
+    fn expects_diagnostics(&self) -> bool {
+        let words = ["expected-error", "expected-warning", "expected-remark"];
+        let mut comments = self
+            .lines
+            .iter()
+            .filter_map(|(_, line)| line.split_once("//"));
+        comments.any(|(_, comment)| words.iter().any(|word| comment.contains(word)))
+    }
+
+    /// Checks that `@main` gives the `results` as it is written, and at every level.
+    fn run_in_every_engine(&self, first: &Self, shell: &Shell<'_>, results: &str) -> Verdict {
+        expect_results(shell, "terrace run %s --engine interp -p ''", "", results)?;
+        let engines = self.inherited(first, "ENGINES");
+        for engine in engines.first().unwrap_or(&ENGINES).split_whitespace() {
+            for level in LEVELS {
+                let command = format!("terrace run %s --engine {engine} {level}");
+                expect_results(shell, &command, "", results)?;
+            }
+        }
+        Ok(())
     }
 
     fn compare_output(&self, printed: &str) -> Verdict {
@@ -162,8 +161,8 @@ impl<'a> Case<'a> {
             .zip(&actual)
             .take_while(|(expected, actual)| expected == actual)
             .count();
-        let [expected, actual] =
-            [expected, actual].map(|lines| lines.get(same).copied().unwrap_or("(the end)"));
+        let expected = expected.get(same).unwrap_or(&"(the end)");
+        let actual = actual.get(same).unwrap_or(&"(the end)");
         Err(format!(
             "OUT differs; TERRACE_BLESS=1 accepts the new output\n- {expected}\n+ {actual}\n\n{printed}"
         ))

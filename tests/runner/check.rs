@@ -25,7 +25,8 @@ struct Check<'a> {
     line: Line<'a>,
 }
 
-/// Takes a closing `| FileCheck %s --check-prefix=NAME` off a command, and returns the prefixes to check.
+/// Takes a closing `| FileCheck %s --check-prefix=NAME` off a command, and returns the prefixes to
+/// check.
 pub fn split_prefixes(line: &str) -> (&str, Vec<&str>) {
     let (command, flags) = line.rsplit_once("| FileCheck").unwrap_or((line, ""));
     let names = flags
@@ -99,12 +100,10 @@ pub fn check(lines: &[Line<'_>], prefixes: &[&str], output: &str) -> Verdict {
     let mut start = 0;
     // A label is found first, and bounds the search for the checks before it.
     for group in read(lines, prefixes)?.split_inclusive(|check| check.kind == Kind::Label) {
-        let label = group.last().filter(|last| last.kind == Kind::Label);
-        let end = label.map_or(Ok(text.len()), |label| {
-            matcher
-                .expect(label, start..text.len())
-                .map(|found| found.end)
-        })?;
+        let end = match group.last() {
+            Some(last) if last.kind == Kind::Label => matcher.expect(last, start..text.len())?.end,
+            _ => text.len(),
+        };
         matcher.group(group, start..end)?;
         start = end;
     }
@@ -147,10 +146,8 @@ impl Matcher<'_> {
                 Kind::Dag => self.unordered(run, start..end)?,
                 _ => self.expect(&run[0], start..end)?,
             };
-            match (
-                run[0].kind,
-                self.text[start..found.start].matches('\n').count(),
-            ) {
+            let lines_between = self.text[start..found.start].matches('\n').count();
+            match (run[0].kind, lines_between) {
                 (Kind::Next, 0 | 2..) => {
                     return Err(run[0].failure("the match is not on the next line"));
                 }
@@ -230,8 +227,10 @@ pub fn self_tests() -> impl Iterator<Item = Trial> {
                 .collect();
             let lines: Vec<Line<'_>> = (1..).zip(comments.iter().map(String::as_str)).collect();
             check(&lines, &["CHECK"], good)?;
-            check(&lines, &["CHECK"], bad)
-                .map_or(Ok(()), |()| Err(format!("{bad:?} was accepted").into()))
+            if check(&lines, &["CHECK"], bad).is_ok() {
+                return Err(format!("{bad:?} was accepted").into());
+            }
+            Ok(())
         })
     })
 }

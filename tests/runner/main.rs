@@ -1,4 +1,5 @@
-//! Runs each `.mlir` file under `tests/files` as a test. `docs/testing.md` describes the directives.
+//! Runs each `.mlir` file under `tests/files` as a test. `docs/testing.md` describes the
+//! directives.
 
 mod case;
 mod check;
@@ -11,8 +12,8 @@ use std::path::{Path, PathBuf};
 use case::Case;
 use libtest_mimic::{Arguments, Trial};
 
-/// The command that `terrace` stands for, and its tests. `examples/objects` and `bindings/mlir` run their own with this
-/// runner.
+/// The command that `terrace` stands for, and its tests. `examples/objects` and `bindings/mlir` run
+/// their own with this runner.
 const PROGRAM_AND_FILES: (&str, &str) = match (
     option_env!("CARGO_BIN_EXE_terrace"),
     option_env!("CARGO_BIN_EXE_objects"),
@@ -23,7 +24,7 @@ const PROGRAM_AND_FILES: (&str, &str) = match (
     _ => panic!("the package has no command to test"),
 };
 
-/// Why a test failed.
+/// A failure is the text to show, which is all that `libtest_mimic` takes.
 type Verdict<T = ()> = Result<T, String>;
 
 fn main() -> std::io::Result<std::process::ExitCode> {
@@ -67,8 +68,11 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> std::io::Result<()> {
 
 fn test(path: &Path) -> Verdict {
     if std::env::var_os("TERRACE_BLESS").is_some_and(|value| value == "1") {
-        // New lines move those below them, whose numbers the output may hold, so it can take a second round.
-        _ = bless(path)? && bless(path)?;
+        // New lines move those below them, whose numbers the output may hold, so it can take a
+        // second round.
+        if bless(path)? {
+            bless(path)?;
+        }
     }
     let text = read(path)?;
     let cases = Case::split(path, &text);
@@ -93,12 +97,10 @@ fn bless(path: &Path) -> Verdict<bool> {
         .collect::<Verdict<Vec<_>>>()?;
     let blessed = blessed.join(&format!("{}\n", case::SPLIT_MARKER));
     if blessed.lines().eq(text.lines()) {
-        Ok(false)
-    } else {
-        fs::write(path, blessed)
-            .map(|()| true)
-            .map_err(|error| error.to_string())
+        return Ok(false);
     }
+    fs::write(path, blessed).map_err(|error| error.to_string())?;
+    Ok(true)
 }
 
 fn read(path: &Path) -> Verdict<String> {

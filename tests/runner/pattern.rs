@@ -39,7 +39,8 @@ pub fn find(
 
 fn translate(pattern: &str, variables: &Variables) -> Verdict<String> {
     let pattern = squeeze(pattern.trim());
-    let (mut rest, mut regex) = (pattern.as_str(), "(?m)".to_owned());
+    let mut rest = pattern.as_str();
+    let mut regex = "(?m)".to_owned();
     while let Some(first) = rest.chars().next() {
         if let Some(inner) = rest.strip_prefix("{{") {
             let mut end = inner.find("}}").ok_or("'{{' is not closed")?;
@@ -50,7 +51,12 @@ fn translate(pattern: &str, variables: &Variables) -> Verdict<String> {
             }
             regex += &format!("(?:{})", &inner[..end]);
             rest = &inner[end + 2..];
-        } else if let Some((name, definition, after)) = variable(rest) {
+        } else if let Some(Variable {
+            name,
+            definition,
+            after,
+        }) = variable(rest)
+        {
             let group = format!("(?P<{name}>");
             regex += &match definition {
                 Some(definition) => format!("{group}{definition})"),
@@ -72,23 +78,40 @@ fn translate(pattern: &str, variables: &Variables) -> Verdict<String> {
     Ok(regex)
 }
 
-/// The name and regex of the variable that `text` starts with, and the text after it.
-fn variable(text: &str) -> Option<(&str, Option<&str>, &str)> {
+/// `[[NAME]]` or `[[NAME:regex]]`.
+struct Variable<'a> {
+    name: &'a str,
+    definition: Option<&'a str>,
+    /// The rest of the pattern.
+    after: &'a str,
+}
+
+/// The variable that `text` starts with.
+fn variable(text: &str) -> Option<Variable<'_>> {
     let inner = text.strip_prefix("[[")?.trim_start_matches('$');
-    let (name, rest) =
-        inner.split_at(inner.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')?);
-    name.chars()
-        .next()
-        .filter(|first| !first.is_ascii_digit())?;
+    let name_length = inner.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')?;
+    let (name, rest) = inner.split_at(name_length);
+    if name.chars().next()?.is_ascii_digit() {
+        return None;
+    }
     let Some(rest) = rest.strip_prefix(':') else {
-        return Some((name, None, rest.strip_prefix("]]")?));
+        return Some(Variable {
+            name,
+            definition: None,
+            after: rest.strip_prefix("]]")?,
+        });
     };
-    let is_balanced =
-        |end: &usize| rest[..*end].matches('[').count() <= rest[..*end].matches(']').count();
-    let end = rest
-        .match_indices(']')
-        .map(|(end, _)| end)
-        .filter(|&end| rest[end..].starts_with("]]"))
-        .find(is_balanced)?;
-    Some((name, Some(&rest[..end]), &rest[end + 2..]))
+    // The regex may have brackets of its own.
+    for (end, _) in rest.match_indices(']') {
+        let (regex, closing) = rest.split_at(end);
+        let is_balanced = regex.matches('[').count() <= regex.matches(']').count();
+        if is_balanced && let Some(after) = closing.strip_prefix("]]") {
+            return Some(Variable {
+                name,
+                definition: Some(regex),
+                after,
+            });
+        }
+    }
+    None
 }

@@ -43,15 +43,13 @@ impl<'a> Shell<'a> {
         let output = self
             .spawn(&script, input)
             .map_err(|error| format!("cannot run `{script}`: {error}"))?;
-        let [stdout, stderr] =
-            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        match output.status.success() {
-            true => Ok(stdout.into_owned()),
-            false => Err(format!(
-                "`{script}` failed ({})\n{stderr}{stdout}",
-                output.status
-            )),
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        if !output.status.success() {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            let status = output.status;
+            return Err(format!("`{script}` failed ({status})\n{stderr}{stdout}"));
         }
+        Ok(stdout.into_owned())
     }
 
     fn spawn(&self, script: &str, input: &str) -> std::io::Result<std::process::Output> {

@@ -1,8 +1,8 @@
 //! No pass is quadratic: the work of each function of the compiler grows in step with the input.
 //!
-//! Work is the count of instructions that `valgrind` gives, so it does not depend on how busy the machine is. The input
-//! is one module of all `shapes/`. Judging each function by itself shows a quadratic term while it is still a small part
-//! of the whole, and names the culprit.
+//! Work is the count of instructions that `valgrind` gives, so it does not depend on how busy the
+//! machine is. The input is one module of all `shapes/`. Judging each function by itself shows a
+//! quadratic term while it is still a small part of the whole, and names the culprit.
 
 use std::collections::HashMap;
 use std::fs;
@@ -15,26 +15,28 @@ const REDUCTION: usize = 64;
 const GROWTH: usize = 4;
 /// How many times as much work a function may then do. That is midway between linear and quadratic.
 const MAX_WORK_GROWTH: u64 = 8;
-/// Work beyond that is excused up to this part of all work, since windows and budgets fill up at these sizes.
+/// Work beyond that is excused up to this part of all work, since windows and budgets fill up at
+/// these sizes.
 const EXCUSED_PART: u64 = 400;
 
-/// A shape's text, with each part between `REPEAT` and `END` written once for each `$i`. `$j` is the next number and
-/// `$n` their count.
+/// A shape's text, with each part between `REPEAT` and `END` written once for each `$i`. `$j` is
+/// the next number and `$n` their count.
 fn expand(shape: &str, reduction: usize) -> String {
     let size = shape
         .lines()
         .find_map(|line| line.strip_prefix("// FULL SIZE: "))
         .expect("a shape has a size");
-    let count = size.parse::<usize>().unwrap().div_ceil(REDUCTION * GROWTH)
-        * (REDUCTION * GROWTH / reduction);
+    // The smaller input is rounded up, so that the larger is exactly `GROWTH` times as large.
+    let smallest = size.parse::<usize>().unwrap().div_ceil(REDUCTION * GROWTH);
+    let count = smallest * (REDUCTION * GROWTH / reduction);
     let mut text = String::new();
     for part in shape.split("// REPEAT\n") {
         let (repeated, rest) = part.split_once("// END\n").unwrap_or(("", part));
-        text.extend((0..count).map(|i| {
-            repeated
+        for i in 0..count {
+            text += &repeated
                 .replace("$i", &i.to_string())
-                .replace("$j", &(i + 1).to_string())
-        }));
+                .replace("$j", &(i + 1).to_string());
+        }
         text += rest;
     }
     text.replace("$n", &count.to_string())
@@ -84,28 +86,29 @@ fn work(arguments: &[&str], reduction: usize) -> HashMap<String, u64> {
         "{}",
         String::from_utf8_lossy(&run.stderr)
     );
-    let (mut counts, mut function) = (HashMap::new(), String::new());
-    for line in fs::read_to_string(folder.path().join("counts"))
-        .unwrap()
-        .lines()
-    {
+    read_counts(&fs::read_to_string(folder.path().join("counts")).unwrap())
+}
+
+/// Cachegrind's file has a line `fn=NAME`, and then lines with a source line's number and its
+/// count.
+fn read_counts(text: &str) -> HashMap<String, u64> {
+    let mut counts = HashMap::new();
+    let mut function = "";
+    for line in text.lines() {
         if let Some(name) = line.strip_prefix("fn=") {
-            function = name.to_owned();
-        } else if let Some((_, count)) = line
-            .split_once(' ')
-            .filter(|(source_line, _)| source_line.parse::<u32>().is_ok())
+            function = name;
+        } else if let Some((source_line, count)) = line.split_once(' ')
+            && source_line.parse::<u32>().is_ok()
         {
-            *counts.entry(function.clone()).or_default() += count.parse::<u64>().unwrap();
+            *counts.entry(function.to_owned()).or_default() += count.parse::<u64>().unwrap();
         }
     }
     counts
 }
 
 fn assert_scales(arguments: &[&str]) {
-    let (small, large) = (
-        work(arguments, REDUCTION * GROWTH),
-        work(arguments, REDUCTION),
-    );
+    let small = work(arguments, REDUCTION * GROWTH);
+    let large = work(arguments, REDUCTION);
     let excused = large.values().sum::<u64>() / EXCUSED_PART;
     assert!(
         large.keys().any(|function| function.contains("terrace_ir")),
@@ -163,8 +166,8 @@ fn large_functions_keep_their_meaning() {
             .arg("--remarks")
             .output()
             .unwrap();
-        let [results, remarks] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let results = String::from_utf8(output.stdout).unwrap();
+        let remarks = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.success(), "{flags:?}: {remarks}");
         (results, remarks)
     };

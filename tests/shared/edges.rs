@@ -75,6 +75,24 @@ pub fn literal(number: &Datum) -> String {
     }
 }
 
+/// Arguments, and what the interpreter returns for them.
+pub struct Case<'a> {
+    pub args: &'a [Datum],
+    pub expected: Vec<Datum>,
+}
+
+/// Calls `function` on each of the `inputs`, and keeps those that the interpreter accepts.
+pub fn interpreted<'a>(module: &Ir, function: &str, inputs: &'a [Vec<Datum>]) -> Vec<Case<'a>> {
+    let mut cases = Vec::new();
+    for args in inputs {
+        if let Ok(results) = Interpreter::new(module).call(function, args) {
+            let expected = results.to_vec();
+            cases.push(Case { args, expected });
+        }
+    }
+    cases
+}
+
 /// Anything does for poison, and any NaN for a NaN.
 pub fn agrees(expected: &Datum, found: &Datum) -> bool {
     match (expected, found) {

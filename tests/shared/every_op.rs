@@ -11,14 +11,15 @@ const FLOATS: [&str; 2] = ["f32", "f64"];
 const SHAPES: [Option<usize>; 2] = [None, Some(LANES)];
 
 /// A function of `%a` and `%b` that returns the result of every op that is added.
-struct Sheet {
+struct TestFunction {
     element: &'static str,
     lanes: Option<usize>,
     body: String,
-    results: Vec<(String, String)>,
+    /// The type of each result. Their names are `%r0`, `%r1` and so on.
+    result_types: Vec<String>,
 }
 
-impl Sheet {
+impl TestFunction {
     fn ty(&self) -> String {
         shaped(self.element, self.lanes)
     }
@@ -28,24 +29,25 @@ impl Sheet {
             .map_or(number.to_owned(), |_| format!("dense<{number}>"))
     }
 
+    /// The name that the next result will have.
+    fn next_result(&self) -> String {
+        format!("%r{}", self.result_types.len())
+    }
+
     /// Adds an op whose results have these element types.
     fn add(&mut self, text: &str, elements: &[&str]) {
-        let first = self.results.len();
-        let results = (first..)
-            .zip(elements)
-            .map(|(number, element)| (format!("%r{number}"), shaped(element, self.lanes)));
-        self.results.extend(results);
-        let names: Vec<&str> = self.results[first..]
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .collect();
+        let mut names = Vec::new();
+        for element in elements {
+            names.push(self.next_result());
+            self.result_types.push(shaped(element, self.lanes));
+        }
         self.body += &format!("  {} = {text}\n", names.join(", "));
     }
 
     fn add_all(&mut self, names: &str, operands: &str, result: &str) {
-        names
-            .split(' ')
-            .for_each(|name| self.add(&format!("{name} {operands} : {}", self.ty()), &[result]));
+        for name in names.split(' ') {
+            self.add(&format!("{name} {operands} : {}", self.ty()), &[result]);
+        }
     }
 
     fn add_cast(&mut self, name: &str, to: &str) {
@@ -59,49 +61,43 @@ impl Sheet {
         );
     }
 
-    /// Each edge value as a constant, with its name.
+    /// Defines a constant for each edge value to `keep`, and returns their names.
     fn constants(&mut self, keep: impl Fn(&Datum) -> bool) -> Vec<String> {
-        let edges = edges(self.element);
-        let define = |(number, edge): (usize, Datum)| {
+        let mut names = Vec::new();
+        for edge in edges(self.element).into_iter().filter(keep) {
+            let name = format!("%c{}", names.len());
             let value = self.splat(&literal(&edge));
-            self.body += &format!("  %c{number} = arith.constant {value} : {}\n", self.ty());
-            format!("%c{number}")
-        };
-        edges
-            .into_iter()
-            .filter(keep)
-            .enumerate()
-            .map(define)
-            .collect()
+            self.body += &format!("  {name} = arith.constant {value} : {}\n", self.ty());
+            names.push(name);
+        }
+        names
     }
 
-    /// Every pair of edge values, those of a vector side by side. Pairs that `accepts` refuses are left out.
+    /// Every pair of edge values, those of a vector side by side. Pairs that `accepts` refuses are
+    /// left out.
     fn run(self, accepts: fn(&Datum, &Datum) -> bool) {
-        let (ty, edges) = (self.ty(), edges(self.element));
-        let (names, types): (Vec<_>, Vec<_>) = self.results.into_iter().unzip();
-        let (names, types) = (names.join(", "), types.join(", "));
+        let ty = self.ty();
+        let edges = edges(self.element);
+        let names: Vec<_> = (0..self.result_types.len())
+            .map(|number| format!("%r{number}"))
+            .collect();
+        let names = names.join(", ");
+        let types = self.result_types.join(", ");
         let text = format!(
             "func.func @main(%a: {ty}, %b: {ty}) -> ({types}) {{\n{}  return {names} : {types}\n}}",
             self.body
         );
-        let pairs = edges
-            .iter()
-            .flat_map(|a| edges.iter().map(move |b| [a.clone(), b.clone()]));
-        let pairs: Vec<_> = pairs.filter(|[a, b]| accepts(a, b)).collect();
-        let inputs: Vec<Vec<Datum>> = match self.lanes {
-            None => pairs.iter().map(|pair| pair.to_vec()).collect(),
-            Some(lanes) => {
-                let side = |start: usize, side: usize| {
-                    (start..start + lanes)
-                        .map(|at| pairs[at % pairs.len()][side].clone())
-                        .collect()
-                };
-                (0..pairs.len())
-                    .step_by(lanes)
-                    .map(|start| [0, 1].map(|at| Datum::Vector(side(start, at))).to_vec())
-                    .collect()
+        let mut inputs = Vec::new();
+        for a in &edges {
+            for b in &edges {
+                if accepts(a, b) {
+                    inputs.push(vec![a.clone(), b.clone()]);
+                }
             }
-        };
+        }
+        if let Some(lanes) = self.lanes {
+            inputs = side_by_side(&inputs, lanes);
+        }
         assert_eq!(
             Subject::new(text).compare(&inputs),
             inputs.len(),
@@ -110,26 +106,40 @@ impl Sheet {
     }
 }
 
+/// Pairs of vectors whose lanes are the `pairs`. The last is filled up from the first.
+fn side_by_side(pairs: &[Vec<Datum>], lanes: usize) -> Vec<Vec<Datum>> {
+    let vector = |start: usize, side: usize| {
+        let lane = |at: usize| pairs[at % pairs.len()][side].clone();
+        Datum::Vector((start..start + lanes).map(lane).collect())
+    };
+    let starts = (0..pairs.len()).step_by(lanes);
+    starts
+        .map(|start| vec![vector(start, 0), vector(start, 1)])
+        .collect()
+}
+
+/// Tests the ops that `fill` adds, on each of the `elements` in each of the `shapes`.
 fn check(
     elements: &[&'static str],
     shapes: &[Option<usize>],
     accepts: fn(&Datum, &Datum) -> bool,
-    fill: impl Fn(&mut Sheet),
+    fill: impl Fn(&mut TestFunction),
 ) {
-    for (&element, &lanes) in elements
-        .iter()
-        .flat_map(|element| shapes.iter().map(move |lanes| (element, lanes)))
-    {
-        // Lanes of odd widths are computed one by one, as numbers are.
-        if Subject::takes(element, lanes) && (lanes.is_none() || width(element).is_power_of_two()) {
-            let mut sheet = Sheet {
+    for &element in elements {
+        for &lanes in shapes {
+            // Lanes of odd widths are computed one by one, as numbers are.
+            let is_like_scalar = lanes.is_some() && !width(element).is_power_of_two();
+            if is_like_scalar || !Subject::takes(element, lanes) {
+                continue;
+            }
+            let mut function = TestFunction {
                 element,
                 lanes,
                 body: String::new(),
-                results: Vec::new(),
+                result_types: Vec::new(),
             };
-            fill(&mut sheet);
-            sheet.run(accepts);
+            fill(&mut function);
+            function.run(accepts);
         }
     }
 }
@@ -156,22 +166,23 @@ const TRANSCENDENTAL: &str = "math.cbrt math.exp math.exp2 math.expm1 math.log m
 
 #[test]
 fn integer_arithmetic() {
-    check(&INTEGERS, &SHAPES, any, |sheet| {
-        let (element, ty) = (sheet.element, sheet.ty());
-        sheet.add_all(TOTAL, "%a, %b", element);
-        sheet.add_all("math.absi math.ctlz math.cttz math.ctpop", "%a", element);
-        sheet.add(
+    check(&INTEGERS, &SHAPES, any, |function| {
+        let element = function.element;
+        let ty = function.ty();
+        function.add_all(TOTAL, "%a, %b", element);
+        function.add_all("math.absi math.ctlz math.cttz math.ctpop", "%a", element);
+        function.add(
             &format!("arith.mulsi_extended %a, %b : {ty}"),
             &[element; 2],
         );
-        sheet.add(
+        function.add(
             &format!("arith.mului_extended %a, %b : {ty}"),
             &[element; 2],
         );
-        sheet.add(
+        function.add(
             &format!(
                 "arith.addui_extended %a, %b : {ty}, {}",
-                shaped("i1", sheet.lanes)
+                shaped("i1", function.lanes)
             ),
             &[element, "i1"],
         );
@@ -180,16 +191,16 @@ fn integer_arithmetic() {
 
 #[test]
 fn integer_constants() {
-    check(&INTEGERS, &[None, Some(4)], alike, |sheet| {
-        for constant in sheet.constants(|_| true) {
-            sheet.add_all(TOTAL, &format!("%a, {constant}"), sheet.element);
-            sheet.add_all(
+    check(&INTEGERS, &[None, Some(4)], alike, |function| {
+        for constant in function.constants(|_| true) {
+            function.add_all(TOTAL, &format!("%a, {constant}"), function.element);
+            function.add_all(
                 "arith.subi arith.shli",
                 &format!("{constant}, %a"),
-                sheet.element,
+                function.element,
             );
             for predicate in ["eq", "slt", "sge", "ugt"] {
-                sheet.add_all("arith.cmpi", &format!("{predicate}, {constant}, %a"), "i1");
+                function.add_all("arith.cmpi", &format!("{predicate}, {constant}, %a"), "i1");
             }
         }
     });
@@ -200,113 +211,111 @@ fn divisions() {
     let is_defined = |a: &Datum, b: &Datum| {
         signed(b) != 0 && !(signed(b) == -1 && a.int().is_ok_and(Int::is_signed_min))
     };
-    check(&INTEGERS, &[None, Some(3)], is_defined, |sheet| {
-        sheet.add_all(DIVISIONS, "%a, %b", sheet.element)
+    check(&INTEGERS, &[None, Some(3)], is_defined, |function| {
+        function.add_all(DIVISIONS, "%a, %b", function.element)
     });
     check(
         &INTEGERS,
         &[None],
         |_, b| signed(b) != 0,
-        |sheet| sheet.add_all("arith.remsi", "%a, %b", sheet.element),
+        |function| function.add_all("arith.remsi", "%a, %b", function.element),
     );
-    check(&INTEGERS[1..], &[None, Some(2)], alike, |sheet| {
-        for constant in sheet.constants(|divisor| ![0, -1].contains(&signed(divisor))) {
-            sheet.add_all(DIVISIONS, &format!("%a, {constant}"), sheet.element);
+    check(&INTEGERS[1..], &[None, Some(2)], alike, |function| {
+        for constant in function.constants(|divisor| ![0, -1].contains(&signed(divisor))) {
+            function.add_all(DIVISIONS, &format!("%a, {constant}"), function.element);
         }
     });
     let has_power = |a: &Datum, b: &Datum| signed(a) != 0 || signed(b) >= 0;
-    check(&INTEGERS, &[None], has_power, |sheet| {
-        sheet.add_all("math.ipowi", "%a, %b", sheet.element)
+    check(&INTEGERS, &[None], has_power, |function| {
+        function.add_all("math.ipowi", "%a, %b", function.element)
     });
 }
 
 #[test]
 fn compares_and_selects() {
-    check(&[&INTEGERS[..], &FLOATS].concat(), &SHAPES, any, |sheet| {
-        let (name, predicates): (_, Vec<_>) = match is_float(sheet.element) {
-            true => (
-                "arith.cmpf",
-                FloatPredicate::ALL
-                    .iter()
-                    .map(|predicate| predicate.0)
-                    .collect(),
-            ),
-            false => (
-                "arith.cmpi",
-                IntPredicate::ALL
-                    .iter()
-                    .map(|predicate| predicate.0)
-                    .collect(),
-            ),
-        };
-        for predicate in predicates {
-            let (condition, mask) = (
-                format!("%r{}", sheet.results.len()),
-                shaped("i1", sheet.lanes),
-            );
-            sheet.add_all(name, &format!("{predicate}, %a, %b"), "i1");
-            for choices in ["%a, %b", "%b, %a"] {
-                sheet.add(
-                    &format!(
-                        "arith.select {condition}, {choices} : {mask}, {}",
-                        sheet.ty()
-                    ),
-                    &[sheet.element],
-                );
+    check(
+        &[&INTEGERS[..], &FLOATS].concat(),
+        &SHAPES,
+        any,
+        |function| {
+            let is_float = is_float(function.element);
+            let name = if is_float { "arith.cmpf" } else { "arith.cmpi" };
+            let predicates: Vec<&str> = if is_float {
+                FloatPredicate::ALL.iter().map(|(word, _)| *word).collect()
+            } else {
+                IntPredicate::ALL.iter().map(|(word, _)| *word).collect()
+            };
+            for predicate in predicates {
+                let condition = function.next_result();
+                let mask = shaped("i1", function.lanes);
+                function.add_all(name, &format!("{predicate}, %a, %b"), "i1");
+                for choices in ["%a, %b", "%b, %a"] {
+                    function.add(
+                        &format!(
+                            "arith.select {condition}, {choices} : {mask}, {}",
+                            function.ty()
+                        ),
+                        &[function.element],
+                    );
+                }
             }
-        }
-    });
+        },
+    );
 }
 
 #[test]
 fn float_arithmetic() {
-    check(&FLOATS, &SHAPES, any, |sheet| {
-        let element = sheet.element;
-        sheet.add_all(
+    check(&FLOATS, &SHAPES, any, |function| {
+        let element = function.element;
+        function.add_all(
             "arith.addf arith.subf arith.mulf arith.divf",
             "%a, %b",
             element,
         );
-        sheet.add_all(
+        function.add_all(
             "arith.minimumf arith.maximumf arith.minnumf arith.maxnumf math.copysign",
             "%a, %b",
             element,
         );
-        sheet.add_all("arith.negf math.absf math.sqrt math.rsqrt", "%a", element);
+        function.add_all("arith.negf math.absf math.sqrt math.rsqrt", "%a", element);
         if HAS_LIBM {
-            sheet.add_all("arith.remf math.powf math.atan2", "%a, %b", element);
-            sheet.add_all(TRANSCENDENTAL, "%a", element);
-            sheet.add(&format!("math.sincos %a : {}", sheet.ty()), &[element; 2]);
+            function.add_all("arith.remf math.powf math.atan2", "%a, %b", element);
+            function.add_all(TRANSCENDENTAL, "%a", element);
+            function.add(
+                &format!("math.sincos %a : {}", function.ty()),
+                &[element; 2],
+            );
             for (number, power) in [0, 2, -3, (1_i64 << 60) + 1].into_iter().enumerate() {
-                let (ty, power) = (shaped("i64", sheet.lanes), sheet.splat(&power.to_string()));
-                sheet.body += &format!("  %p{number} = arith.constant {power} : {ty}\n");
-                sheet.add(
-                    &format!("math.fpowi %a, %p{number} : {}, {ty}", sheet.ty()),
+                let ty = shaped("i64", function.lanes);
+                let power = function.splat(&power.to_string());
+                function.body += &format!("  %p{number} = arith.constant {power} : {ty}\n");
+                function.add(
+                    &format!("math.fpowi %a, %p{number} : {}, {ty}", function.ty()),
                     &[element],
                 );
             }
         }
-        sheet.add_all(
+        function.add_all(
             "math.floor math.ceil math.trunc math.round math.roundeven",
             "%a",
             element,
         );
-        sheet.add_all(
+        function.add_all(
             "math.isnan math.isinf math.isfinite math.isnormal",
             "%a",
             "i1",
         );
-        let negated = format!("%r{}", sheet.results.len());
-        sheet.add_all("arith.negf", "%b", element);
-        sheet.add_all("math.clampf", &format!("%a to [{negated}, %b]"), element);
+        let negated = function.next_result();
+        function.add_all("arith.negf", "%b", element);
+        function.add_all("math.clampf", &format!("%a to [{negated}, %b]"), element);
         for operands in [
             "%a, %b, %a".to_owned(),
             format!("{negated}, %a, %b"),
             format!("%a, %a, {negated}"),
         ] {
             if HAS_LIBM || element == "f32" {
-                sheet.add_all(
-                    if sheet.lanes.is_some() {
+                function.add_all(
+                    if function.lanes.is_some() {
                         "math.fma vector.fma"
                     } else {
                         "math.fma"
@@ -325,8 +334,8 @@ fn casts() {
         &[&INTEGERS[..], &FLOATS].concat(),
         &SHAPES,
         alike,
-        |sheet| {
-            let from = sheet.element;
+        |function| {
+            let from = function.element;
             for to in INTEGERS
                 .into_iter()
                 .chain(FLOATS)
@@ -344,9 +353,11 @@ fn casts() {
                     (false, true, _) => &["sitofp", "uitofp"],
                     (true, false, _) => &["fptosi", "fptoui"],
                 };
-                names.iter().for_each(|name| sheet.add_cast(name, to));
+                for name in names {
+                    function.add_cast(name, to);
+                }
                 if width(from) == width(to) && is_float(from) != is_float(to) {
-                    sheet.add_cast("bitcast", to);
+                    function.add_cast("bitcast", to);
                 }
             }
         },

@@ -96,26 +96,21 @@ impl Writer {
             let name = self.word("addf addf addf subf subf mulf mulf divf minimumf maximumf");
             return self.binary(name, ty, lhs, rhs);
         };
-        let (name, rhs) = match self.rng.u8(..10) {
-            0 if bits > 2 => (
-                self.word("shli shrsi shrui"),
-                self.with_number("andi", ty, rhs, (1 << bits.ilog2()) - 1),
-            ),
+        let mut rhs = rhs.to_owned();
+        let name = match self.rng.u8(..10) {
+            0 if bits > 2 => {
+                rhs = self.with_number("andi", ty, &rhs, (1 << bits.ilog2()) - 1);
+                self.word("shli shrsi shrui")
+            }
             1 if bits > 2 => {
-                let divisor = if self.rng.bool() {
-                    self.positive(bits, rhs)
+                rhs = if self.rng.bool() {
+                    self.positive(bits, &rhs)
                 } else {
                     self.divisor(bits)
                 };
-                (
-                    self.word("divsi divui remsi remui floordivsi ceildivsi ceildivui"),
-                    divisor,
-                )
+                self.word("divsi divui remsi remui floordivsi ceildivsi ceildivui")
             }
-            _ => (
-                self.word("addi addi addi subi subi muli andi ori xori minsi maxsi minui maxui"),
-                rhs.to_owned(),
-            ),
+            _ => self.word("addi addi addi subi subi muli andi ori xori minsi maxsi minui maxui"),
         };
         self.binary(name, ty, lhs, &rhs)
     }
@@ -137,36 +132,26 @@ impl Writer {
     }
 
     pub fn convert(&mut self, value: &str, from: Ty, to: Ty) -> String {
-        let (name, value) = match (from, to) {
-            _ if from == to => return value.to_owned(),
-            (Ty::Int(narrow), Ty::Int(wide)) => (
-                if narrow < wide {
-                    self.word("extsi extui")
-                } else {
-                    "trunci"
-                },
-                value.to_owned(),
-            ),
-            (Ty::Float(narrow), Ty::Float(wide)) => (
-                if narrow < wide { "extf" } else { "truncf" },
-                value.to_owned(),
-            ),
-            (Ty::Int(_), Ty::Float(_)) => (self.word("sitofp uitofp"), value.to_owned()),
+        let mut value = value.to_owned();
+        let name = match (from, to) {
+            _ if from == to => return value,
+            (Ty::Int(old), Ty::Int(new)) if old < new => self.word("extsi extui"),
+            (Ty::Int(_), Ty::Int(_)) => "trunci",
+            (Ty::Float(old), Ty::Float(new)) if old < new => "extf",
+            (Ty::Float(_), Ty::Float(_)) => "truncf",
+            (Ty::Int(_), Ty::Float(_)) => self.word("sitofp uitofp"),
             (Ty::Float(_), Ty::Int(..8)) => {
-                let wide = self.convert(value, from, I64);
+                let wide = self.convert(&value, from, I64);
                 return self.convert(&wide, I64, to);
             }
+            // A float that does not fit would give poison, so zero takes its place.
             (Ty::Float(_), Ty::Int(_)) => {
                 let size = self.op(format_args!("math.absf {value} : {from}"));
-                let (fits, zero) = (
-                    self.with_number("cmpf olt,", from, &size, 127),
-                    self.number(from, 0),
-                );
-                if self.rng.bool() {
-                    ("fptosi", self.select(from, &fits, value, &zero))
-                } else {
-                    ("fptoui", self.select(from, &fits, &size, &zero))
-                }
+                let fits = self.with_number("cmpf olt,", from, &size, 127);
+                let zero = self.number(from, 0);
+                let is_signed = self.rng.bool();
+                value = self.select(from, &fits, if is_signed { &value } else { &size }, &zero);
+                if is_signed { "fptosi" } else { "fptoui" }
             }
         };
         self.op(format_args!("arith.{name} {value} : {from} to {to}"))
@@ -175,7 +160,8 @@ impl Writer {
     /// A new test of live values, often two tests of one pair.
     pub fn condition(&mut self) -> String {
         let ty = self.ty();
-        let (lhs, rhs) = (self.value(ty), self.value(ty));
+        let lhs = self.value(ty);
+        let rhs = self.value(ty);
         let first = self.compare(ty, &lhs, &rhs);
         let second = match self.rng.u8(..8) {
             0 => self.compare(ty, &lhs, &rhs),
@@ -188,7 +174,8 @@ impl Writer {
 
     /// Computes something from live values, and makes that live.
     pub fn compute(&mut self, ty: Ty) {
-        let (lhs, rhs) = (self.value(ty), self.value(ty));
+        let lhs = self.value(ty);
+        let rhs = self.value(ty);
         let result = match self.rng.u8(..12) {
             0 | 1 => {
                 let condition = self.condition();
@@ -221,20 +208,16 @@ impl Writer {
         let bits = match ty {
             Ty::Int(_) => self.convert(value, ty, I64),
             Ty::Float(bits) => {
-                let (is_nan, stand_in) = (
-                    self.binary("cmpf uno,", ty, value, value),
-                    self.number(ty, 12345),
-                );
+                let is_nan = self.binary("cmpf uno,", ty, value, value);
+                let stand_in = self.number(ty, 12345);
                 let number = self.select(ty, &is_nan, &stand_in, value);
                 let pattern = self.op(format_args!("arith.bitcast {number} : {ty} to i{bits}"));
                 self.convert(&pattern, Ty::Int(bits), I64)
             }
         };
         // The shift lets a wrong sign bit reach the others, so that two cannot cancel.
-        let (scaled, high) = (
-            self.with_number("muli", I64, sum, 1_000_003),
-            self.with_number("shrui", I64, sum, 29),
-        );
+        let scaled = self.with_number("muli", I64, sum, 1_000_003);
+        let high = self.with_number("shrui", I64, sum, 29);
         let spread = self.binary("xori", I64, &scaled, &high);
         self.binary("addi", I64, &spread, &bits)
     }

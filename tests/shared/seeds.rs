@@ -7,10 +7,10 @@ pub fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("TERRACE_SEEDS") else {
         return usual;
     };
-    let bounds = text
-        .split_once("..")
-        .and_then(|(first, end)| first.parse().ok().zip(end.parse().ok()));
-    bounds
-        .map(|(first, end)| first..end)
-        .expect("TERRACE_SEEDS is FIRST..END")
+    parse(&text).expect("TERRACE_SEEDS is FIRST..END")
+}
+
+fn parse(text: &str) -> Option<Range<u64>> {
+    let (first, end) = text.split_once("..")?;
+    Some(first.parse().ok()?..end.parse().ok()?)
 }

@@ -1,5 +1,5 @@
-//! Seeded programs without undefined behaviour: branches, loops, calls, memory and vectors, with more live values than
-//! registers.
+//! Seeded programs without undefined behaviour: branches, loops, calls, memory and vectors, with
+//! more live values than registers.
 
 use fastrand::Rng;
 use terrace::prelude::*;
@@ -15,36 +15,71 @@ const ELEMENTS: [&str; 10] = [
 const BUFFER_BYTES: usize = 512;
 
 #[derive(Clone, Copy, PartialEq)]
-struct Ty(&'static str, Option<usize>);
+struct Ty {
+    element: &'static str,
+    /// `None` for a scalar.
+    lanes: Option<usize>,
+}
 
 impl std::fmt::Display for Ty {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&shaped(self.0, self.1))
+        f.write_str(&shaped(self.element, self.lanes))
     }
 }
 
-const INDEX: Ty = Ty("index", None);
-const BOOL: Ty = Ty("i1", None);
+const INDEX: Ty = Ty::scalar("index");
+const BOOL: Ty = Ty::scalar("i1");
 
 type Typed = crate::writer::Typed<Ty>;
 
 impl ValueType for Ty {
     fn constant(self, out: &mut Writer<Self>) -> String {
         let lanes: Vec<String> = (0..out.rng.usize(1..4))
-            .map(|_| literal(&out.one_of(&edges(self.0))))
+            .map(|_| literal(&out.one_of(&edges(self.element))))
             .collect();
         self.repeating(out, &lanes)
     }
 }
 
 impl Ty {
+    const fn scalar(element: &'static str) -> Self {
+        Self {
+            element,
+            lanes: None,
+        }
+    }
+
+    fn with_element(self, element: &'static str) -> Self {
+        Self { element, ..self }
+    }
+
+    fn with_lanes(self, lanes: Option<usize>) -> Self {
+        Self { lanes, ..self }
+    }
+
+    /// A constant whose lanes go through these values again and again.
     fn repeating(self, out: &mut Writer<Self>, lanes: &[String]) -> String {
         let dense = |count| format!("dense<[{}]>", join(lanes.iter().cycle().take(count)));
         out.op(format_args!(
             "arith.constant {} : {self}",
-            self.1.map_or(lanes[0].clone(), dense)
+            self.lanes.map_or(lanes[0].clone(), dense)
         ))
     }
+}
+
+#[derive(Clone)]
+struct Function {
+    name: String,
+    inputs: Vec<Ty>,
+    outputs: Vec<Ty>,
+}
+
+/// The parts of a compare op, which a fused branch shares.
+struct Comparison {
+    /// `cmpi` or `cmpf`.
+    name: &'static str,
+    /// What follows that.
+    operands: String,
 }
 
 struct Generator {
@@ -52,15 +87,15 @@ struct Generator {
     /// The few element types and lane counts of this program, so that values meet.
     elements: Vec<&'static str>,
     shapes: Vec<Option<usize>>,
-    functions: Vec<(String, Vec<Ty>, Vec<Ty>)>,
+    functions: Vec<Function>,
 }
 
 impl Generator {
     fn ty(&mut self) -> Ty {
-        Ty(
-            self.out.one_of(&self.elements.clone()),
-            self.out.one_of(&self.shapes.clone()),
-        )
+        Ty {
+            element: self.out.one_of(&self.elements),
+            lanes: self.out.one_of(&self.shapes),
+        }
     }
 
     fn types(&mut self, most: usize) -> Vec<Ty> {
@@ -81,40 +116,40 @@ impl Generator {
 
     /// A value with only the bits of `mask`.
     fn masked(&mut self, ty: Ty, mask: usize) -> String {
-        let (value, mask) = (self.out.value(ty), self.number(ty, mask));
+        let value = self.out.value(ty);
+        let mask = self.number(ty, mask);
         self.out.op(format!("arith.andi {value}, {mask} : {ty}"))
     }
 
-    /// The op's last letter, and what follows its name.
-    fn comparison(&mut self, ty: Ty) -> (char, String) {
-        let (letter, predicate) = match is_float(ty.0) {
-            true => (
-                'f',
-                self.out
-                    .word("oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true false"),
-            ),
-            false => ('i', self.out.word("eq ne slt sle sgt sge ult ule ugt uge")),
+    /// A comparison of two values of this type.
+    fn comparison(&mut self, ty: Ty) -> Comparison {
+        let (name, predicates) = if is_float(ty.element) {
+            (
+                "cmpf",
+                "oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true false",
+            )
+        } else {
+            ("cmpi", "eq ne slt sle sgt sge ult ule ugt uge")
         };
-        (
-            letter,
-            format!(
-                "{predicate}, {}, {} : {ty}",
-                self.out.value(ty),
-                self.out.value(ty)
-            ),
-        )
+        let predicate = self.out.word(predicates);
+        let lhs = self.out.value(ty);
+        let rhs = self.out.value(ty);
+        let operands = format!("{predicate}, {lhs}, {rhs} : {ty}");
+        Comparison { name, operands }
     }
 
     fn arithmetic(&mut self, ty: Ty) {
-        let (lhs, mut rhs) = (self.out.value(ty), self.out.value(ty));
+        let lhs = self.out.value(ty);
+        let mut rhs = self.out.value(ty);
         let name = match self.out.rng.u8(..8) {
-            _ if is_float(ty.0) => self.out.word("addf subf mulf divf minimumf maxnumf"),
-            0 if ty.0 != "i1" => {
-                rhs = self.masked(ty, (1 << width(ty.0).ilog2()) - 1);
+            _ if is_float(ty.element) => self.out.word("addf subf mulf divf minimumf maxnumf"),
+            0 if ty.element != "i1" => {
+                rhs = self.masked(ty, (1 << width(ty.element).ilog2()) - 1);
                 self.out.word("shli shrsi shrui")
             }
-            1 if ty.0 != "i1" => {
-                let (small, one) = (self.masked(ty, 63), self.number(ty, 1));
+            1 if ty.element != "i1" => {
+                let small = self.masked(ty, 63);
+                let one = self.number(ty, 1);
                 rhs = self.out.op(format!("arith.addi {small}, {one} : {ty}"));
                 self.out.word("divsi divui remsi remui")
             }
@@ -126,11 +161,17 @@ impl Generator {
     }
 
     fn select(&mut self, ty: Ty) {
-        let compared = Ty(self.ty().0, ty.1.filter(|_| self.out.rng.u8(..4) > 0));
-        let (mask, (letter, comparison)) = (Ty("i1", compared.1), self.comparison(compared));
-        self.define(mask, format!("arith.cmp{letter} {comparison}"));
-        let (condition, if_true, if_false) =
-            (self.out.value(mask), self.out.value(ty), self.out.value(ty));
+        let mut compared = ty.with_element(self.ty().element);
+        // Now and then one condition chooses between whole vectors.
+        if ty.lanes.is_some() && self.out.rng.u8(..4) == 0 {
+            compared.lanes = None;
+        }
+        let mask = compared.with_element("i1");
+        let Comparison { name, operands } = self.comparison(compared);
+        self.define(mask, format!("arith.{name} {operands}"));
+        let condition = self.out.value(mask);
+        let if_true = self.out.value(ty);
+        let if_false = self.out.value(ty);
         self.define(
             ty,
             format!("arith.select {condition}, {if_true}, {if_false} : {mask}, {ty}"),
@@ -138,12 +179,12 @@ impl Generator {
     }
 
     fn cast(&mut self, from: Ty) {
-        let to = Ty(self.ty().0, from.1);
-        let has_index = [from.0, to.0].contains(&"index");
+        let to = from.with_element(self.ty().element);
+        let has_index = [from.element, to.element].contains(&"index");
         let name = match (
-            is_float(from.0),
-            is_float(to.0),
-            width(from.0) < width(to.0),
+            is_float(from.element),
+            is_float(to.element),
+            width(from.element) < width(to.element),
         ) {
             _ if from == to => return,
             (false, false, _) if has_index => self.out.word("index_cast index_castui"),
@@ -160,78 +201,75 @@ impl Generator {
     }
 
     fn move_lanes(&mut self, ty: Ty, lanes: usize) {
-        let (lane, vector) = (Ty(ty.0, None), self.out.value(ty));
+        let lane = Ty::scalar(ty.element);
+        let vector = self.out.value(ty);
         let position = if self.out.rng.u8(..4) == 0 {
             self.masked(INDEX, lanes - 1)
         } else {
             self.out.rng.usize(..lanes).to_string()
         };
-        let (result, text) = match self.out.rng.u8(..6) {
-            0 => (
-                ty,
-                format!("vector.broadcast {} : {lane} to {ty}", self.out.value(lane)),
-            ),
-            1 => (
+        match self.out.rng.u8(..6) {
+            0 => {
+                let value = self.out.value(lane);
+                self.define(ty, format!("vector.broadcast {value} : {lane} to {ty}"))
+            }
+            1 => self.define(
                 lane,
                 format!("vector.extract {vector}[{position}] : {lane} from {ty}"),
             ),
-            2 => (
-                ty,
-                format!(
-                    "vector.insert {}, {vector}[{position}] : {lane} into {ty}",
-                    self.out.value(lane)
-                ),
-            ),
-            3 => (
-                ty,
-                format!(
-                    "vector.from_elements {} : {ty}",
-                    join((0..lanes).map(|_| self.out.value(lane)))
-                ),
-            ),
+            2 => {
+                let value = self.out.value(lane);
+                let text =
+                    format!("vector.insert {value}, {vector}[{position}] : {lane} into {ty}");
+                self.define(ty, text)
+            }
+            3 => {
+                let values = join((0..lanes).map(|_| self.out.value(lane)));
+                self.define(ty, format!("vector.from_elements {values} : {ty}"))
+            }
             4 => {
-                let kind = self.out.word(if is_float(ty.0) {
+                let kind = self.out.word(if is_float(ty.element) {
                     "add mul minimumf maxnumf"
                 } else {
                     "add mul minsi maxui xor"
                 });
-                (
-                    lane,
-                    format!(
-                        "vector.reduction <{kind}>, {vector}, {} : {ty} into {lane}",
-                        self.out.value(lane)
-                    ),
-                )
+                let start = self.out.value(lane);
+                let operands = format!("{vector}, {start} : {ty} into {lane}");
+                self.define(lane, format!("vector.reduction <{kind}>, {operands}"))
             }
-            _ => {
-                let [other, count] = [(); 2].map(|()| self.ty().1.unwrap_or(lanes));
-                let (start, is_run) = (self.out.rng.usize(..lanes + other), self.out.rng.bool());
-                let picks =
-                    join((start..start + count).map(
-                        |at| if is_run { at } else { self.out.rng.usize(..) } % (lanes + other),
-                    ));
-                let other = Ty(ty.0, Some(other));
-                (
-                    Ty(ty.0, Some(count)),
-                    format!(
-                        "vector.shuffle {vector}, {} [{picks}] : {ty}, {other}",
-                        self.out.value(other)
-                    ),
-                )
-            }
+            _ => self.shuffle(&vector, ty, lanes),
         };
-        self.define(result, text);
+    }
+
+    /// Picks a run of lanes, or any lanes, from `vector` and another.
+    fn shuffle(&mut self, vector: &str, ty: Ty, lanes: usize) -> String {
+        let other_lanes = self.ty().lanes.unwrap_or(lanes);
+        let count = self.ty().lanes.unwrap_or(lanes);
+        let available = lanes + other_lanes;
+        let start = self.out.rng.usize(..available);
+        let is_run = self.out.rng.bool();
+        let mut picks = Vec::new();
+        for at in start..start + count {
+            let pick = if is_run { at } else { self.out.rng.usize(..) };
+            picks.push(pick % available);
+        }
+        let picks = join(picks);
+        let other_ty = ty.with_lanes(Some(other_lanes));
+        let other = self.out.value(other_ty);
+        let text = format!("vector.shuffle {vector}, {other} [{picks}] : {ty}, {other_ty}");
+        self.define(ty.with_lanes(Some(count)), text)
     }
 
     /// Floats and integers have a buffer each, as the bits of a NaN are not defined.
     fn access(&mut self, ty: Ty) {
-        let buffer = if is_float(ty.0) {
-            format!("%{}", ty.0)
+        let buffer = if is_float(ty.element) {
+            format!("%{}", ty.element)
         } else {
             "%integers".to_owned()
         };
-        let size = width(ty.0).div_ceil(8).next_power_of_two() as usize;
-        let (index, step) = (self.masked(INDEX, 15), self.number(INDEX, size));
+        let size = width(ty.element).div_ceil(8).next_power_of_two() as usize;
+        let index = self.masked(INDEX, 15);
+        let step = self.number(INDEX, size);
         let offset = self.out.op(format!("arith.muli {index}, {step} : index"));
         let place = format!(
             "{} + {}",
@@ -248,14 +286,17 @@ impl Generator {
     }
 
     fn call(&mut self) {
-        let (name, inputs, outputs) = self.out.one_of(&self.functions.clone());
+        let Function {
+            name,
+            inputs,
+            outputs,
+        } = self.out.one_of(&self.functions);
         let args = join(self.out.values(&inputs).into_iter().map(|value| value.0));
-        let callee = match self.out.rng.bool() {
-            true => format!(
-                "cfg.call_indirect {}",
-                self.out.op(format!("cfg.address_of {name}"))
-            ),
-            false => format!("func.call {name}"),
+        let callee = if self.out.rng.bool() {
+            let address = self.out.op(format!("cfg.address_of {name}"));
+            format!("cfg.call_indirect {address}")
+        } else {
+            format!("func.call {name}")
         };
         let results = join(self.out.fresh(&outputs).into_iter().map(|value| value.0));
         self.out.line(format!(
@@ -275,13 +316,12 @@ impl Generator {
         args
     }
 
-    /// Two arms and a block after them. An edge may skip either arm, and the first arm may lead into the second.
+    /// Two arms and a block after them. An edge may skip either arm, and the first arm may lead
+    /// into the second.
     fn branch(&mut self, depth: u32) {
-        let (types, compared, blocks) = (
-            self.types(5),
-            Ty(self.ty().0, None),
-            [(); 3].map(|()| self.out.label()),
-        );
+        let types = self.types(5);
+        let compared = Ty::scalar(self.ty().element);
+        let blocks = [(); 3].map(|()| self.out.label());
         let edge = |generator: &mut Self, first: usize| {
             let block = generator.out.one_of(&blocks[first..]);
             generator.target(&block, &types)
@@ -294,20 +334,19 @@ impl Generator {
                 edge(self, 0)
             ),
             1 => {
-                let (letter, comparison) = self.comparison(compared);
+                let Comparison { name, operands } = self.comparison(compared);
                 format!(
-                    "cfg.cmp{letter}_br {comparison}, {}, {}",
+                    "cfg.{name}_br {operands}, {}, {}",
                     edge(self, 0),
                     edge(self, 0)
                 )
             }
             _ => {
-                let (ty, step, first) = (
-                    Ty("i8", None),
-                    self.out.one_of(&[1, 2, 9]),
-                    self.out.rng.i32(-3..3),
-                );
-                let (flag, default) = (self.masked(ty, 15), edge(self, 0));
+                let ty = Ty::scalar("i8");
+                let step = self.out.one_of(&[1, 2, 9]);
+                let first = self.out.rng.i32(-3..3);
+                let flag = self.masked(ty, 15);
+                let default = edge(self, 0);
                 let cases = join(
                     (0..self.out.rng.i32(1..9))
                         .map(|case| format!("{}: {}", first + case * step, edge(self, 0))),
@@ -328,23 +367,20 @@ impl Generator {
     }
 
     fn repeat(&mut self, depth: u32) {
-        let (types, [head, exit]) = (self.types(6), [(); 2].map(|()| self.out.label()));
+        let types = self.types(6);
+        let [head, exit] = [(); 2].map(|()| self.out.label());
         let all = [&[INDEX], &types[..]].concat();
-        let (zero, one, count) = (
-            self.number(INDEX, 0),
-            self.number(INDEX, 1),
-            self.masked(INDEX, 3),
-        );
+        let zero = self.number(INDEX, 0);
+        let one = self.number(INDEX, 1);
+        let count = self.masked(INDEX, 3);
         let first = [vec![(zero, INDEX)], self.out.values(&types)].concat();
         self.out
             .line(format!("cfg.br {head}({})", with_types(&first)));
         let counter = self.start_block(&head, &all).swap_remove(0).0;
         let next = self.define(INDEX, format!("arith.addi {counter}, {one} : index"));
         self.statements(depth + 1);
-        let (again, leave) = (
-            [vec![(next.clone(), INDEX)], self.out.values(&types)].concat(),
-            self.target(&exit, &types),
-        );
+        let again = [vec![(next.clone(), INDEX)], self.out.values(&types)].concat();
+        let leave = self.target(&exit, &types);
         self.out.line(format!(
             "cfg.cmpi_br sle, {next}, {count} : index, {head}({}), {leave}",
             with_types(&again)
@@ -362,7 +398,7 @@ impl Generator {
                 3 | 4 => self.select(ty),
                 5 | 6 => self.cast(ty),
                 7..=9 => self.access(ty),
-                10..=12 if let Some(lanes) = ty.1 => self.move_lanes(ty, lanes),
+                10..=12 if let Some(lanes) = ty.lanes => self.move_lanes(ty, lanes),
                 _ => self.arithmetic(ty),
             }
         }
@@ -372,11 +408,10 @@ impl Generator {
     fn function(&mut self, name: &str) -> Vec<Ty> {
         self.out.live.clear();
         let inputs = self.types(18);
-        let (args, before) = (self.out.fresh(&inputs), std::mem::take(&mut self.out.text));
-        let (size, zero) = (
-            self.number(INDEX, BUFFER_BYTES),
-            self.number(Ty("i32", None), 0),
-        );
+        let args = self.out.fresh(&inputs);
+        let before = std::mem::take(&mut self.out.text);
+        let size = self.number(INDEX, BUFFER_BYTES);
+        let zero = self.number(Ty::scalar("i32"), 0);
         for buffer in ["%integers", "%f32", "%f64"] {
             // A size that is not a constant makes the frame grow while the function runs.
             let size = if self.out.rng.u8(..8) == 0 {
@@ -409,22 +444,25 @@ impl Generator {
             self.out.text,
             with_types(&results)
         );
-        self.functions
-            .push((name.to_owned(), inputs.clone(), outputs));
+        self.functions.push(Function {
+            name: name.to_owned(),
+            inputs: inputs.clone(),
+            outputs,
+        });
         inputs
     }
 
     fn argument(&mut self, ty: Ty) -> Datum {
         let mut lane = || match self.out.rng.bool() {
-            true => self.out.one_of(&edges(ty.0)),
-            false if is_float(ty.0) => edges(ty.0)[0]
+            true => self.out.one_of(&edges(ty.element)),
+            false if is_float(ty.element) => edges(ty.element)[0]
                 .float()
                 .expect("a float")
                 .with_value(self.out.rng.f64() * 9.0 - 4.0)
                 .into(),
-            false => Int::new(self.out.rng.u64(..), width(ty.0)).into(),
+            false => Int::new(self.out.rng.u64(..), width(ty.element)).into(),
         };
-        match ty.1 {
+        match ty.lanes {
             Some(lanes) => Datum::Vector((0..lanes).map(|_| lane()).collect()),
             None => lane(),
         }
@@ -455,7 +493,9 @@ fn random_programs() {
             shapes,
             functions: Vec::new(),
         };
-        let [_, _, types] = ["@first", "@second", "@main"].map(|name| generator.function(name));
+        generator.function("@first");
+        generator.function("@second");
+        let types = generator.function("@main");
         let inputs: Vec<Vec<Datum>> = (0..4)
             .map(|_| types.iter().map(|&ty| generator.argument(ty)).collect())
             .collect();

@@ -36,7 +36,7 @@ pub fn declarations<T: ValueType>(values: &[Typed<T>]) -> String {
     join(values.iter().map(|(name, ty)| format!("{name}: {ty}")))
 }
 
-pub struct Writer<T = ()> {
+pub struct Writer<T> {
     pub rng: Rng,
     pub text: String,
     /// The few types of this program, so that values meet.

@@ -16,7 +16,7 @@ use terrace::ir::target::Target;
 use terrace::native::{Program, add_harness};
 use terrace::prelude::*;
 
-use self::edges::{agrees, shaped};
+use self::edges::{Case, agrees, interpreted, shaped};
 
 const INDEX_BITS: u32 = 64;
 const HAS_LIBM: bool = true;
@@ -43,7 +43,8 @@ impl Subject {
         }
     }
 
-    /// Runs `@main` on each list of arguments that the interpreter accepts, and returns how many those were.
+    /// Runs `@main` on each list of arguments that the interpreter accepts, and returns how many
+    /// those were.
     fn compare(&self, inputs: &[Vec<Datum>]) -> usize {
         let main = self
             .module
@@ -51,15 +52,8 @@ impl Subject {
             .get(Name::new("main"))
             .expect("there is a @main");
         let signature = self.module.signature(main).expect("@main is a function");
-        let interpret = |args| {
-            Some((
-                args,
-                Interpreter::new(&self.module)
-                    .call("main", Vec::as_slice(args))
-                    .ok()?,
-            ))
-        };
-        let cases: Vec<_> = inputs.iter().filter_map(interpret).collect();
+
+        let cases = interpreted(&self.module, "main", inputs);
         for cpu in Cpu::NAMED
             .iter()
             .map(|&(_, cpu)| cpu)
@@ -74,7 +68,7 @@ impl Subject {
                 self.compile(target, cpu)
                     .and_then(|module| Program::load(target, &module, signature)),
             );
-            for (args, expected) in &cases {
+            for Case { args, expected } in &cases {
                 let found = self.expect(cpu, program.call(args));
                 for (position, (expected, found)) in expected.iter().zip(&found).enumerate() {
                     let text = &self.text;

@@ -1,4 +1,5 @@
-//! Closures and dispatched calls. Each becomes a `func.call` once its target is known, and the inliner does the rest.
+//! Closures and dispatched calls. Each becomes a `func.call` once its target is known, and the
+//! inliner does the rest.
 
 use terrace::dialects::func;
 use terrace::prelude::*;
@@ -16,7 +17,8 @@ struct Captured {
     bound: Option<i64>,
 }
 
-/// Makes a closure. A generic function may have a bound: the only class that it can be instantiated with.
+/// Makes a closure. A generic function may have a bound: the only class that it can be instantiated
+/// with.
 #[op(
     "objects.closure",
     format = "$function `(` $context `)` (`bound` $bound^)? attr-dict",
@@ -80,7 +82,7 @@ fn call_directly(
         .results(builder)
         .to_vec();
     builder.replace_op(op, &results)?;
-Ok(true)
+    Ok(true)
 }
 
 /// Stops the program unless a closure's bound admits `class` as its type argument.
@@ -99,7 +101,9 @@ impl Canonicalize for CheckInstantiation {
         let Some(known) = builder.defined_by::<MakeClosure>(self.closure(builder)) else {
             return Ok(false);
         };
-        if let Some(bound) = known.bound(builder) && bound != self.class(builder) {
+        if let Some(bound) = known.bound(builder)
+            && bound != self.class(builder)
+        {
             return Ok(false);
         }
         builder.erase_op(*self)?;
@@ -135,9 +139,9 @@ impl Canonicalize for Apply {
             return Ok(false);
         };
         let function = known.function(builder);
-let mut args = vec![known.context(builder)];
-args.extend(self.args(builder));
-call_directly(builder, (*self).into(), function, &args)
+        let mut args = vec![known.context(builder)];
+        args.extend(self.args(builder));
+        call_directly(builder, (*self).into(), function, &args)
     }
 }
 
@@ -152,7 +156,8 @@ impl Interpret for Apply {
     }
 }
 
-/// Calls the method that the class of the first argument numbers. A class without one stops the program.
+/// Calls the method that the class of the first argument numbers. A class without one stops the
+/// program.
 #[op(
     "objects.dispatch",
     format = "$methods `(` $args `)` attr-dict `:` functional-type($args, $results)"
@@ -166,8 +171,8 @@ pub struct Dispatch {
 impl SymbolUser for Dispatch {
     fn verify_symbols(&self, ir: &Ir, symbols: &Symbols<'_>) -> Result {
         let inputs = ir.types(self.args(ir));
-let results = ir.types(self.results(ir));
-let methods = self.methods(ir);
+        let results = ir.types(self.results(ir));
+        let methods = self.methods(ir);
         ensure!(
             ir,
             *self,
@@ -192,7 +197,7 @@ let methods = self.methods(ir);
 impl Canonicalize for Dispatch {
     fn canonicalize(&self, builder: &mut Builder<'_>) -> Result<bool> {
         let methods = self.methods(builder);
-let args = self.args(builder).to_vec();
+        let args = self.args(builder).to_vec();
         let (first, last) = classes(builder, args[0]).into_inner();
         match methods.get(first as usize..=last as usize) {
             Some(&[method, ref others @ ..]) if others.iter().all(|&other| other == method) => {
@@ -209,7 +214,7 @@ impl Interpret for Dispatch {
         let class = Object::of(&args[0]).map_err(|trap| frame.trap(trap))?.class;
         let method = self.methods(frame.ir()).get(class as usize).copied();
         let method = method.ok_or_else(|| frame.error("has no method for this class"))?;
-let results = frame.call(method, &args)?;
-frame.finish(results)
+        let results = frame.call(method, &args)?;
+        frame.finish(results)
     }
 }

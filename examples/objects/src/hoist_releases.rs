@@ -17,7 +17,8 @@ use crate::calls::Closure;
 use crate::instances::{EndAccess, Release};
 use crate::values::Ref;
 
-/// Releases each object as early as it can be, but never within an access scope that the release was outside of.
+/// Releases each object as early as it can be, but never within an access scope that the release
+/// was outside of.
 #[pass("hoist-releases", on = function)]
 pub struct HoistReleases {
     /// How many ops are looked at for one object.
@@ -34,10 +35,14 @@ impl Pass for HoistReleases {
             let mut distance = 0;
             let is_barrier = |op: Op| {
                 distance += 1;
-                distance > self.max_distance || may_use_objects(ir, op) || ir.descendants(op).any(|inner| may_use_objects(ir, inner))
+                distance > self.max_distance
+                    || may_use_objects(ir, op)
+                    || ir.descendants(op).any(|inner| may_use_objects(ir, inner))
             };
-            let mut reachability = BackwardReachability::discover(ir, &flow, object, &releases, is_barrier);
-            // A scope is passed whole or not at all. To stop at the end of one may be to stop within another, so this repeats until nothing changes.
+            let mut reachability =
+                BackwardReachability::discover(ir, &flow, object, &releases, is_barrier);
+            // A scope is passed whole or not at all. To stop at the end of one may be to stop
+            // within another, so this repeats until nothing changes.
             loop {
                 let mut ends = Vec::new();
                 let mut passed = HashSet::new();
@@ -65,8 +70,8 @@ impl Pass for HoistReleases {
 
 /// Whether the start of the scope that `end` closes is among the `passed` ops.
 fn passes_whole_scope(ir: &Ir, end: EndAccess, passed: &HashSet<Op>) -> bool {
-let begin = ir.defining_op(end.token(ir));
-begin.is_some_and(|begin| passed.contains(&begin))
+    let begin = ir.defining_op(end.token(ir));
+    begin.is_some_and(|begin| passed.contains(&begin))
 }
 
 /// Any reference may be to the object, and any closure may hold it.

@@ -1,4 +1,5 @@
-//! Instances: a count of references and then `i64` fields, on the heap. A constant's count is zero and stays so.
+//! Instances: a count of references and then `i64` fields, on the heap. A constant's count is zero
+//! and stays so.
 
 use terrace::prelude::*;
 
@@ -38,8 +39,8 @@ fn object(frame: &Frame<'_, '_>, value: Value) -> Result<Object> {
 }
 
 fn field_address(frame: &Frame<'_, '_>, instance: Value, field: i64) -> Result<u64> {
-let start = object(frame, instance)?.payload;
-Ok(start.wrapping_add_signed(offset_of(field)))
+    let start = object(frame, instance)?.payload;
+    Ok(start.wrapping_add_signed(offset_of(field)))
 }
 
 fn load(frame: &mut Frame<'_, '_>, address: u64) -> Result<Datum> {
@@ -64,11 +65,11 @@ fn allocate(
     words: &[Datum],
 ) -> Result<Datum> {
     let word_bytes = WORD_BYTES as u64;
-let payload = frame.allocate(word_bytes * words.len() as u64, word_bytes, storage)?;
-for (position, word) in (0..).zip(words) {
-store(frame, payload + position * word_bytes, word)?;
-}
-Ok(Datum::object(Object { class, payload }))
+    let payload = frame.allocate(word_bytes * words.len() as u64, word_bytes, storage)?;
+    for (position, word) in (0..).zip(words) {
+        store(frame, payload + position * word_bytes, word)?;
+    }
+    Ok(Datum::object(Object { class, payload }))
 }
 
 /// An instance that lasts for ever and must not be changed. Equal ones are the same.
@@ -105,7 +106,7 @@ impl Verify for Constant {
 impl Interpret for Constant {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let class = self.class(frame.ir());
-let ConstantData { name, words } = self.data(frame.ir());
+        let ConstantData { name, words } = self.data(frame.ir());
         let words: Vec<Datum> = words
             .into_iter()
             .map(|word| Int::new(word, 64).into())
@@ -165,16 +166,16 @@ impl Fold for Field {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
         let fields = ir.defined_by::<Constant>(self.object(ir))?.fields(ir);
         let value = *fields.get(self.field(ir) as usize)?;
-Some(Attr::int(value, Type::i64()).into())
+        Some(Attr::int(value, Type::i64()).into())
     }
 }
 
 impl Interpret for Field {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
-let address = field_address(frame, self.object(ir), self.field(ir))?;
-let word = load(frame, address)?;
-frame.finish([word])
+        let address = field_address(frame, self.object(ir), self.field(ir))?;
+        let word = load(frame, address)?;
+        frame.finish([word])
     }
 }
 
@@ -200,10 +201,10 @@ impl Interpret for SetField {
     fn interpret(&self, frame: &mut Frame<'_, '_>) -> Result<Flow> {
         let ir = frame.ir();
         let address = field_address(frame, self.object(ir), self.field(ir))?;
-let word = frame.get(self.value(ir)).clone();
-store(frame, address, &word)?;
-Ok(Flow::Next)
-}
+        let word = frame.get(self.value(ir)).clone();
+        store(frame, address, &word)?;
+        Ok(Flow::Next)
+    }
 }
 
 /// Adds `change` to an instance's count of references, and frees it if none remains.
@@ -212,13 +213,18 @@ fn change_count(frame: &mut Frame<'_, '_>, value: Value, change: i64) -> Result<
     if class < FIRST_INSTANCE {
         return Ok(Flow::Next);
     }
-    let count = load(frame, payload)?.int().map_err(|trap| frame.trap(trap))?;
+    let count = load(frame, payload)?
+        .int()
+        .map_err(|trap| frame.trap(trap))?;
     let is_constant = count.signed() == 0;
     if is_constant {
         return Ok(Flow::Next);
     }
     match count.signed() + change {
-        0 => frame.memory().free(payload).map_err(|trap| frame.trap(trap))?,
+        0 => frame
+            .memory()
+            .free(payload)
+            .map_err(|trap| frame.trap(trap))?,
         count => store(frame, payload, &Int::new(count, 64).into())?,
     }
     Ok(Flow::Next)

@@ -1,6 +1,7 @@
 //! From objects to `arith` and `cfg`.
 //!
-//! A reference becomes its class and its payload. A closure becomes its function's address, its bound and its object.
+//! A reference becomes its class and its payload. A closure becomes its function's address, its
+//! bound and its object.
 
 use terrace::dialects::arith::{self, AndI, Bitcast, CmpI, IndexCast, IntPredicate, OrI, Select};
 use terrace::dialects::cfg::{self, Ptr};
@@ -9,7 +10,8 @@ use terrace::prelude::*;
 
 use crate::calls::{Apply, CheckInstantiation, Closure, Dispatch, MakeClosure};
 use crate::instances::{
-    BeginAccess, Constant, ConstantData, EndAccess, Field, New, Release, Retain, SetField, WORD_BYTES, offset_of,
+    BeginAccess, Constant, ConstantData, EndAccess, Field, New, Release, Retain, SetField,
+    WORD_BYTES, offset_of,
 };
 use crate::values::{BoxNumber, ClassId, Redefine, Ref, Same, Unbox, class_of_box};
 
@@ -32,7 +34,9 @@ impl Pass for LowerObjects {
     fn run(&self, module: &mut Ir, _: &mut PassContext) -> Result {
         add_constants(module);
         add_runtime(module)?;
-        let conversion = Conversion::default().illegal_dialect("objects").with_type(lower_type);
+        let conversion = Conversion::default()
+            .illegal_dialect("objects")
+            .with_type(lower_type);
         let conversion = with_values(conversion);
         let conversion = with_instances(conversion);
         with_calls(conversion).apply(module)
@@ -90,7 +94,9 @@ fn add_runtime(module: &mut Ir) -> Result {
     let source = Source::new("runtime.mlir", include_str!("runtime.mlir"));
     let runtime = Ir::parse(module.context(), &source)?;
     for function in runtime.children() {
-        if let Some(name) = function.symbol_name(function.root()) && module.symbols().get(name).is_none() {
+        if let Some(name) = function.symbol_name(function.root())
+            && module.symbols().get(name).is_none()
+        {
             at_end(module).insert_nested(function.clone());
         }
     }
@@ -116,7 +122,7 @@ fn with_values(conversion: Conversion<'_>) -> Conversion<'_> {
         })
         .with(|op: Unbox, c| {
             let payload = c.parts(op.object(c))[PAYLOAD];
-let ty = c.ty(op.result(c));
+            let ty = c.ty(op.result(c));
             let number = Bitcast::build(c, payload, ty);
             c.replace(op, &[number])
         })
@@ -130,10 +136,10 @@ let ty = c.ty(op.result(c));
         })
         .with(|op: Same, c| {
             let lhs = c.parts(op.lhs(c));
-let rhs = c.parts(op.rhs(c));
+            let rhs = c.parts(op.rhs(c));
             let classes = CmpI::build(c, IntPredicate::Eq, lhs[CLASS], rhs[CLASS]);
-let payloads = CmpI::build(c, IntPredicate::Eq, lhs[PAYLOAD], rhs[PAYLOAD]);
-let both = AndI::build(c, classes, payloads);
+            let payloads = CmpI::build(c, IntPredicate::Eq, lhs[PAYLOAD], rhs[PAYLOAD]);
+            let both = AndI::build(c, classes, payloads);
             c.replace(op, &[both])
         })
 }
@@ -148,7 +154,7 @@ fn field_pointer(c: &mut Converter<'_>, object: Value, field: i64) -> Value {
     let payload = c.parts(object)[PAYLOAD];
     let address = IndexCast::build(c, payload, Type::index());
     let pointer = cfg::IntToPtr::build(c, address);
-let offset = arith::index(c, offset_of(field));
+    let offset = arith::index(c, offset_of(field));
     cfg::PtrAdd::build(c, pointer, offset)
 }
 
@@ -163,22 +169,22 @@ fn with_instances(conversion: Conversion<'_>) -> Conversion<'_> {
     conversion
         .with(|op: Constant, c| {
             let class = op.class(c);
-let name = op.data(c).name;
+            let name = op.data(c).name;
             let pointer = cfg::AddressOf::build(c, name.into());
             replace_by_instance(c, op.into(), class, pointer)
         })
         .with(lower_new)
-.with(|op: Field, c| {
+        .with(|op: Field, c| {
             let object = op.object(c);
-let field = op.field(c);
+            let field = op.field(c);
             let place = field_pointer(c, object, field);
             let value = cfg::Load::build(c, place, Type::i64());
             c.replace(op, &[value])
         })
         .with(|op: SetField, c| {
             let object = op.object(c);
-let field = op.field(c);
-let value = op.value(c);
+            let field = op.field(c);
+            let value = op.value(c);
             let place = field_pointer(c, object, field);
             cfg::Store::build(c, value, place);
             c.replace(op, &[])
@@ -221,17 +227,17 @@ fn with_calls(conversion: Conversion<'_>) -> Conversion<'_> {
     conversion
         .with(|op: MakeClosure, c| {
             let function = op.function(c);
-let bound = op.bound(c).unwrap_or(NO_BOUND);
+            let bound = op.bound(c).unwrap_or(NO_BOUND);
             let mut parts = vec![cfg::AddressOf::build(c, function), word(c, bound)];
-parts.extend(c.parts(op.context(c)));
-c.replace(op, &parts)
+            parts.extend(c.parts(op.context(c)));
+            c.replace(op, &parts)
         })
         .with(|op: CheckInstantiation, c| {
             let bound = c.parts(op.closure(c))[BOUND];
             let class = op.class(c);
-let is_free = equals(c, bound, NO_BOUND);
-let is_met = equals(c, bound, class);
-let passes = OrI::build(c, is_free, is_met);
+            let is_free = equals(c, bound, NO_BOUND);
+            let is_met = equals(c, bound, class);
+            let passes = OrI::build(c, is_free, is_met);
             cfg::Check::build(c, passes, Name::new("a type argument outside the bound"));
             c.replace(op, &[])
         })
@@ -240,7 +246,7 @@ let passes = OrI::build(c, is_free, is_met);
             let parts = c.parts_of_all(&operands);
             replace_by_call(c, op.into(), parts[FUNCTION], &parts[CONTEXT..])
         })
-.with(lower_dispatch)
+        .with(lower_dispatch)
 }
 
 /// Picks the method's address by a chain of selects on the receiver's class.

@@ -1,5 +1,5 @@
-//! The `terrace` command with a dialect for a dynamic language. The general passes optimise it through interfaces and
-//! rules alone; `README.md` lists which.
+//! The `terrace` command with a dialect for a dynamic language. The general passes optimise it
+//! through interfaces and rules alone; `README.md` lists which.
 
 mod calls;
 mod hoist_releases;
@@ -18,14 +18,14 @@ use crate::values::{BoxNumber, ClassId, Redefine, Ref, Same, Unbox};
 
 fn main() -> std::process::ExitCode {
     let summary = "Boxes, instances, closures and reference counts.";
-let dialect = Dialect::new("objects", summary)
-.with_type::<Ref>()
-.with_type::<Closure>()
-.with_ops(ops![BoxNumber, Unbox, ClassId, Redefine, Same])
-.with_ops(ops![Constant, New, Field, SetField])
-.with_ops(ops![Retain, Release, BeginAccess, EndAccess])
-.with_ops(ops![MakeClosure, CheckInstantiation, Apply, Dispatch]);
-let mut registry = terrace::registry();
+    let dialect = Dialect::new("objects", summary)
+        .with_type::<Ref>()
+        .with_type::<Closure>()
+        .with_ops(ops![BoxNumber, Unbox, ClassId, Redefine, Same])
+        .with_ops(ops![Constant, New, Field, SetField])
+        .with_ops(ops![Retain, Release, BeginAccess, EndAccess])
+        .with_ops(ops![MakeClosure, CheckInstantiation, Apply, Dispatch]);
+    let mut registry = terrace::registry();
     registry
         .add_dialect(dialect)
         .attach::<ClassId, dyn Bounded>();

@@ -97,14 +97,15 @@ pub struct Unbox {
 impl Eval for Unbox {
     fn eval(object: Datum, result: Type) -> Result<Datum, Trap> {
         let Object { class, payload } = Object::of(&object)?;
-if class != class_of_box(result) {
-return Err(Trap::fault(format_args!("has class {class}")));
+        if class != class_of_box(result) {
+            return Err(Trap::fault(format_args!("has class {class}")));
+        }
+        Ok(match class {
+            FLOAT => Float::from_bits(payload, FloatKind::F64).into(),
+            _ => Int::new(payload, 64).into(),
+        })
+    }
 }
-Ok(match class {
-FLOAT => Float::from_bits(payload, FloatKind::F64).into(),
-_ => Int::new(payload, 64).into(),
-})
-}}
 
 /// The number of an object's class.
 #[op("objects.class_id", format = "$object attr-dict", is(Pure))]
@@ -171,7 +172,7 @@ impl Fold for Redefine {
     fn fold(&self, ir: &Ir) -> Option<Folded> {
         let (first, last) = classes(ir, self.object(ir)).into_inner();
         let is_known = self.first(ir) <= first && last <= self.last(ir);
-is_known.then(|| self.object(ir).into())
+        is_known.then(|| self.object(ir).into())
     }
 }
 

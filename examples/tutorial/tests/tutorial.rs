@@ -1,4 +1,5 @@
-//! Keeps `docs/tutorial.md` true: its code is this crate's, and its commands print what it says they do.
+//! Keeps `docs/tutorial.md` true: its code is this crate's, and its commands print what it says
+//! they do.
 
 use std::process::Command;
 
@@ -7,7 +8,9 @@ const TUTORIAL: &str = include_str!("../../../docs/tutorial.md");
 /// The contents of the page's code blocks in one language.
 fn blocks(language: &str) -> Vec<&'static str> {
     let fenced = TUTORIAL.split("```").skip(1).step_by(2);
-    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+    fenced
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .collect()
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Functions whose blocks form any graph, irreducible ones included. Each backward edge uses up fuel, so all end.
+//! Functions whose blocks form any graph, irreducible ones included. Each backward edge uses up
+//! fuel, so all end.
 
 use fastrand::Rng;
 
@@ -56,6 +57,22 @@ pub fn program(seed: u64) -> String {
     generator.out.text
 }
 
+/// Narrows each node's dominators to itself and those of all its predecessors, until they settle.
+fn find_dominators(nodes: &mut [Node]) {
+    nodes[0].dominators = 1;
+    for _ in 0..nodes.len() {
+        for at in 1..nodes.len() {
+            let mut common = u64::MAX;
+            for node in nodes.iter() {
+                if node.forward.contains(&at) || node.backward == Some(at) {
+                    common &= node.dominators;
+                }
+            }
+            nodes[at].dominators = common | 1 << at;
+        }
+    }
+}
+
 impl Generator {
     fn types(&mut self, most: usize) -> Vec<Ty> {
         (0..self.out.rng.usize(..=most))
@@ -78,28 +95,24 @@ impl Generator {
             if !nodes.iter().any(|node| node.forward.contains(&(at + 1))) {
                 forward[rng.usize(..count)] = at + 1;
             }
-            nodes[at].backward =
-                (at > 0 && count == 1 && rng.u8(..4) > 0).then(|| rng.usize(1..=at));
+            if at > 0 && count == 1 && rng.u8(..4) > 0 {
+                nodes[at].backward = Some(rng.usize(1..=at));
+            }
             nodes[at].forward = forward;
             nodes[at + 1].arguments = [vec![I32, I64], self.types(3)].concat();
             nodes[at + 1].dominators = u64::MAX;
         }
-        nodes[0].dominators = 1;
-        for at in (0..size).flat_map(|_| 1..size) {
-            let sources = nodes
-                .iter()
-                .filter(|node| node.forward.contains(&at) || node.backward == Some(at));
-            nodes[at].dominators =
-                sources.fold(u64::MAX, |common, node| common & node.dominators) | 1 << at;
-        }
+        find_dominators(&mut nodes);
         nodes
     }
 
     fn function(&mut self, name: String) {
         let most_inputs = self.out.one_of(&[3, 3, 14]);
-        let (inputs, outputs) = (self.types(most_inputs), [vec![I64], self.types(3)].concat());
+        let inputs = self.types(most_inputs);
+        let outputs = [vec![I64], self.types(3)].concat();
         self.out.live.clear();
-        let (arguments, array) = (self.out.fresh(&inputs), self.array_type());
+        let arguments = self.out.fresh(&inputs);
+        let array = self.array_type();
         let others = arguments
             .iter()
             .map(|(name, ty)| format!(", {name}: {ty}"))
@@ -110,10 +123,8 @@ impl Generator {
         ));
         self.cells.clear();
         for ty in self.types(3) {
-            let (cell, value) = (
-                self.out.op(format_args!("memref.alloca() : memref<{ty}>")),
-                self.out.value(ty),
-            );
+            let cell = self.out.op(format_args!("memref.alloca() : memref<{ty}>"));
+            let value = self.out.value(ty);
             self.out.line(format_args!(
                 "memref.store {value}, {cell}[] : memref<{ty}>"
             ));
@@ -122,7 +133,8 @@ impl Generator {
         let size = self.out.one_of(&[1, 3, 4, 6, 9, 14]);
         let mut nodes = self.graph(size);
         let first_fuel = self.out.rng.i64(..).rem_euclid(7);
-        let (mut fuel, mut sum) = (self.out.number(I32, first_fuel), self.out.number(I64, 0));
+        let mut fuel = self.out.number(I32, first_fuel);
+        let mut sum = self.out.number(I64, 0);
         for at in 0..size {
             let mut inherited = 0;
             if at > 0 {
@@ -134,7 +146,8 @@ impl Generator {
                 let arguments = self.out.fresh(&nodes[at].arguments);
                 self.out
                     .line(format_args!("^b{at}({}):", declarations(&arguments)));
-                (fuel, sum) = (arguments[0].0.clone(), arguments[1].0.clone());
+                fuel = arguments[0].0.clone();
+                sum = arguments[1].0.clone();
             }
             // A block that only branches can be threaded through.
             if !self.out.one_in(3) {
@@ -147,14 +160,8 @@ impl Generator {
         }
         // Now and then every value stays alive to the end.
         let is_crowded = self.out.one_in(3);
-        for (value, ty) in
-            self.out
-                .live
-                .clone()
-                .into_iter()
-                .rev()
-                .take(if is_crowded { 60 } else { 3 })
-        {
+        let kept = if is_crowded { 60 } else { 3 };
+        for (value, ty) in self.out.live.clone().into_iter().rev().take(kept) {
             sum = self.out.mix(&sum, &value, ty);
         }
         let results = [vec![(sum, I64)], self.out.values(&outputs[1..])].concat();
@@ -199,7 +206,8 @@ impl Generator {
                 format!("cf.cond_br {condition}, {first}, {second}")
             }
             [default, cases @ ..] => {
-                let (first, step) = (self.out.rng.i32(-1..2), self.out.one_of(&[1, 1, 3]));
+                let first = self.out.rng.i32(-1..2);
+                let step = self.out.one_of(&[1, 1, 3]);
                 let cases = join(
                     cases
                         .iter()
@@ -250,15 +258,10 @@ impl Generator {
 
     fn access(&mut self) {
         let (place, ty) = if self.cells.is_empty() || self.out.rng.bool() {
-            (
-                format!(
-                    "{}[{}] : {}",
-                    self.out.word("%a %b"),
-                    self.subscript(),
-                    self.array_type()
-                ),
-                self.element,
-            )
+            let array = self.out.word("%a %b");
+            let subscript = self.subscript();
+            let place = format!("{array}[{subscript}] : {}", self.array_type());
+            (place, self.element)
         } else {
             let (cell, ty) = self.out.one_of(&self.cells);
             (format!("{cell}[] : memref<{ty}>"), ty)
@@ -273,32 +276,30 @@ impl Generator {
     }
 
     fn call(&mut self, function: usize, sum: &str) -> String {
-        let (
-            array,
-            Function {
-                name,
-                inputs,
-                outputs,
-            },
-        ) = (self.array_type(), &self.functions[function]);
-        let arrays = [(); 2].map(|()| self.out.word("%a %b").to_owned());
-        let arguments = join(
-            arrays
-                .into_iter()
-                .chain(self.out.values(inputs).into_iter().map(|value| value.0)),
-        );
-        let types = join(
-            [array.clone(), array]
-                .into_iter()
-                .chain(inputs.iter().map(Ty::to_string)),
-        );
+        let array = self.array_type();
+        let Function {
+            name,
+            inputs,
+            outputs,
+        } = &self.functions[function];
+        let mut arguments = Vec::new();
+        let mut types = Vec::new();
+        for _ in 0..2 {
+            arguments.push(self.out.word("%a %b").to_owned());
+            types.push(array.clone());
+        }
+        for (value, ty) in self.out.values(inputs) {
+            arguments.push(value);
+            types.push(ty.to_string());
+        }
+        let arguments = join(arguments);
+        let types = join(types);
         let ty = format!("({types}) -> ({})", join(outputs));
-        let callee = match self.out.one_in(6) {
-            true => format!(
-                "func.call_indirect {}",
-                self.out.op(format_args!("func.constant {name} : {ty}"))
-            ),
-            false => format!("func.call {name}"),
+        let callee = if self.out.one_in(6) {
+            let address = self.out.op(format_args!("func.constant {name} : {ty}"));
+            format!("func.call_indirect {address}")
+        } else {
+            format!("func.call {name}")
         };
         let results = self.out.fresh(outputs);
         self.out.line(format_args!(
@@ -308,49 +309,61 @@ impl Generator {
         self.out.mix(sum, &results[0].0, I64)
     }
 
-    /// An `scf.if` or an `scf.for`.
+    /// An `scf.if` or an `scf.for` that gives the checksum and one more value. Returns the former.
     fn structured(&mut self, sum: &str, depth: u32) -> String {
-        let (ty, outer, is_loop) = (self.out.ty(), self.out.live.len(), self.out.rng.bool());
-        let results = [(self.out.name(), I64), (self.out.name(), ty)];
-        let defines = format!("{}, {}", results[0].0, results[1].0);
-        let mut inner_sum = sum.to_owned();
+        let ty = self.out.ty();
+        let outer = self.out.live.len();
+        let is_loop = self.out.rng.bool();
+        let new_sum = self.out.name();
+        let result = self.out.name();
+        let results = format!("{new_sum}, {result}");
         if is_loop {
-            let (count, init) = (self.subscript(), self.out.value(ty));
-            let [start, step] = [0, 1]
-                .map(|least| least + self.out.rng.u8(..2))
-                .map(|number| self.out.index(number));
-            let (counter, carried) = (self.out.name(), self.out.fresh(&[I64, ty]));
-            let inits = format!("{} = {sum}, {} = {init}", carried[0].0, carried[1].0);
-            self.out.line(format_args!(
-                "{defines} = scf.for {counter} = {start} to {count} step {step} iter_args({inits}) -> (i64, {ty}) {{"
-            ));
-            let number = self
-                .out
-                .op(format_args!("arith.index_cast {counter} : index to i32"));
-            let number = self.out.convert(&number, I32, ty);
-            self.out.live.push((number, ty));
-            inner_sum.clone_from(&carried[0].0);
+            let carried_sum = self.open_loop(&results, sum, ty);
+            self.yielding_body(carried_sum, ty, depth);
         } else {
             let condition = self.out.condition();
             self.out.line(format_args!(
-                "{defines} = scf.if {condition} -> (i64, {ty}) {{"
+                "{results} = scf.if {condition} -> (i64, {ty}) {{"
             ));
-        }
-        for end in if is_loop {
-            &["}"][..]
-        } else {
-            &["} else {", "}"]
-        } {
-            let (sum, value) = (
-                self.statements(inner_sum.clone(), depth + 1),
-                self.out.value(ty),
-            );
-            self.out
-                .line(format_args!("scf.yield {sum}, {value} : i64, {ty}\n{end}"));
+            self.yielding_body(sum.to_owned(), ty, depth);
             self.out.live.truncate(outer);
+            self.out.line("} else {");
+            self.yielding_body(sum.to_owned(), ty, depth);
         }
-        self.out.live.push(results[1].clone());
-        results[0].0.clone()
+        self.out.live.truncate(outer);
+        self.out.line("}");
+        self.out.live.push((result, ty));
+        new_sum
+    }
+
+    /// Starts an `scf.for` that carries the checksum and a `ty`, and returns the checksum's name in
+    /// it.
+    fn open_loop(&mut self, results: &str, sum: &str, ty: Ty) -> String {
+        let end = self.subscript();
+        let init = self.out.value(ty);
+        let start = self.out.rng.u8(..2);
+        let step = 1 + self.out.rng.u8(..2);
+        let start = self.out.index(start);
+        let step = self.out.index(step);
+        let counter = self.out.name();
+        let carried = self.out.fresh(&[I64, ty]);
+        let inits = format!("{} = {sum}, {} = {init}", carried[0].0, carried[1].0);
+        self.out.line(format_args!(
+            "{results} = scf.for {counter} = {start} to {end} step {step} iter_args({inits}) -> (i64, {ty}) {{"
+        ));
+        let number = self
+            .out
+            .op(format_args!("arith.index_cast {counter} : index to i32"));
+        let number = self.out.convert(&number, I32, ty);
+        self.out.live.push((number, ty));
+        carried[0].0.clone()
+    }
+
+    fn yielding_body(&mut self, sum: String, ty: Ty, depth: u32) {
+        let sum = self.statements(sum, depth + 1);
+        let value = self.out.value(ty);
+        self.out
+            .line(format_args!("scf.yield {sum}, {value} : i64, {ty}"));
     }
 
     /// Returns the checksum after them.
@@ -384,10 +397,8 @@ impl Generator {
                 rng.i64(..) >> rng.u32(..64)
             }
         }));
-        let (global, array) = (
-            format!("@inputs{seed} : memref<{INPUTS}xi64>"),
-            self.array_type(),
-        );
+        let global = format!("@inputs{seed} : memref<{INPUTS}xi64>");
+        let array = self.array_type();
         self.out.line(format_args!(
             "memref.global {global} = dense<[{inputs}]>\nfunc.func @main{seed}() -> i64 {{"
         ));
@@ -395,10 +406,8 @@ impl Generator {
             .line(format_args!("%inputs = memref.get_global {global}"));
         self.out.live.clear();
         for position in 0..INPUTS {
-            let (index, ty) = (
-                self.out.index(position),
-                self.out.types[position % self.out.types.len()],
-            );
+            let index = self.out.index(position);
+            let ty = self.out.types[position % self.out.types.len()];
             let input = self.out.op(format_args!(
                 "memref.load %inputs[{index}] : memref<{INPUTS}xi64>"
             ));
@@ -414,10 +423,8 @@ impl Generator {
             "{each_element} {{\n%position = arith.index_cast %at : index to i32"
         ));
         for name in ["%a", "%b"] {
-            let (position, input) = (
-                self.out.convert("%position", I32, self.element),
-                self.out.value(self.element),
-            );
+            let position = self.out.convert("%position", I32, self.element);
+            let input = self.out.value(self.element);
             let value = self.out.combine(self.element, &input, &position);
             self.out
                 .line(format_args!("memref.store {value}, {name}[%at] : {array}"));
@@ -430,14 +437,13 @@ impl Generator {
         sum = self.out.op(format_args!(
             "{each_element} iter_args(%before = {sum}) -> i64 {{"
         ));
-        let after = ["%a", "%b"]
-            .into_iter()
-            .fold("%before".to_owned(), |before, name| {
-                let value = self
-                    .out
-                    .op(format_args!("memref.load {name}[%at] : {array}"));
-                self.out.mix(&before, &value, self.element)
-            });
+        let mut after = "%before".to_owned();
+        for name in ["%a", "%b"] {
+            let value = self
+                .out
+                .op(format_args!("memref.load {name}[%at] : {array}"));
+            after = self.out.mix(&after, &value, self.element);
+        }
         self.out.line(format_args!("scf.yield {after} : i64\n}}"));
         self.out.line(format_args!(
             "memref.dealloc %a : {array}\nreturn {sum} : i64\n}}"

@@ -1,4 +1,5 @@
-//! Seeded programs without undefined behaviour. Each has a function without arguments that returns a checksum.
+//! Seeded programs without undefined behaviour. Each has a function without arguments that returns
+//! a checksum.
 
 mod graphs;
 pub mod nests;
@@ -27,7 +28,8 @@ pub enum Sizes {
 }
 
 impl Sizes {
-    /// The most iterations of a loop in a nest of this `depth`. `small` is that of a program that runs.
+    /// The most iterations of a loop in a nest of this `depth`. `small` is that of a program that
+    /// runs.
     fn extent(self, rng: &mut Rng, depth: usize, small: i64) -> i64 {
         match self {
             Self::Small => small,

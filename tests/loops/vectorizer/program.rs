@@ -75,15 +75,17 @@ fn arithmetic(rng: &mut Rng, element: Ty) -> Profile {
         number(rng.i64(0..6)),
         M,
     ]);
+    let depth = rng.usize(1..=3);
     Profile {
-        depth: rng.usize(1..=3),
+        depth,
         oddity: 6.0 / 16.0,
         has_m: true,
-        sibling_after: 0.2,
+        sibling_after: 0.15,
         max_siblings: 5,
         bounds: bounds(),
-        reduction: 0.2,
-        guard: 0.12,
+        // A reduction gets its lanes from a loop around it.
+        reduction: if depth > 1 { 0.2 } else { 0.0 },
+        guard: 0.09,
         guards: vec![vec![D.at_least(M + 2)]],
         update: 0.75,
         updates: Choices::of(operators),
@@ -131,7 +133,10 @@ fn bounds() -> Vec<Bounds> {
 fn with_branches(mut profile: Profile) -> Profile {
     profile.expressions.branch = 1.0 / 12.0;
     Profile {
-        branch_around_assignment: 0.4,
+        // Each further store makes it likelier that a dependence forbids lanes.
+        sibling_after: 0.05,
+        guard: 0.03,
+        branch_around_assignment: 0.5,
         otherwise: 1.0 / 3.0,
         aligned: Some(Aligned {
             probability: 7.0 / 8.0,
