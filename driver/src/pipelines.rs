@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use terrace_ir::prelude::*;
-use terrace_ir::target::{Generic, Masking, Target, VectorUnit};
+use terrace_ir::target::Target;
 use terrace_passes::conversions::Hook;
 use terrace_polyhedral::Schedulers;
 
@@ -176,15 +176,28 @@ impl Stages<'_> {
     }
 
     fn tile_options(&self) -> String {
-        let caches = self.target.caches();
-        let first = self.options.first_cache.unwrap_or(caches.l1_kib);
-        let second = self.options.second_cache.unwrap_or(caches.l2_kib);
         let mut text = match self.options.tile {
             Some(size) => format!("tile={size}"),
-            None => format!("caches={first},{second}"),
+            None => self.cache_options(),
         };
         if let Some(size) = self.options.inner_tile {
             text += &format!(" inner-tile={size}");
+        }
+        text
+    }
+
+    /// The target from which tile sizes follow, with the options that override it.
+    fn cache_options(&self) -> String {
+        let options = self.options;
+        let mut text = self.target_options();
+        if options.first_cache.is_some() || options.second_cache.is_some() {
+            let caches = self.target.caches();
+            let first = options.first_cache.unwrap_or(caches.l1_kib);
+            let second = options.second_cache.unwrap_or(caches.l2_kib);
+            text += &format!(" caches={first},{second}");
+        }
+        if let Some(bits) = options.vector_bits {
+            text += &format!(" vector-bits={bits}");
         }
         text
     }
@@ -204,14 +217,7 @@ impl Stages<'_> {
         if self.options.parallel {
             self.add(O2, "affine-parallelize");
         }
-        if let Some(VectorUnit {
-            bits,
-            registers,
-            masking,
-        }) = self.vector_unit()
-        {
-            let masks = masking != Masking::None;
-            let unit = format!("bits={bits} registers={registers} masks={masks}");
+        if let Some(unit) = self.vector_options() {
             let register_tile = self.options.level == O3;
             self.add(
                 O2,
@@ -222,18 +228,20 @@ impl Stages<'_> {
         self.add(O2, "canonicalize,cse,forward-loads");
     }
 
-    /// The target's vector unit, with the options that override it.
-    fn vector_unit(&self) -> Option<VectorUnit> {
-        let own = self.target.vector_unit();
-        let bits = self.options.vector_bits.or(own.map(|unit| unit.bits))?;
-        let mut unit = own.or(Generic.vector_unit())?;
-        unit.bits = bits;
-        match self.options.masks {
-            Some(true) => unit.masking = Masking::VectorRegisters,
-            Some(false) => unit.masking = Masking::None,
-            None => {}
+    /// The target with the options that override its vector unit, unless there are no vectors.
+    fn vector_options(&self) -> Option<String> {
+        let own_bits = self.target.vector_unit().map(|unit| unit.bits);
+        if self.options.vector_bits.or(own_bits)? == 0 {
+            return None;
         }
-        (bits > 0).then_some(unit)
+        let mut text = self.target_options();
+        if let Some(bits) = self.options.vector_bits {
+            text += &format!(" bits={bits}");
+        }
+        if let Some(masks) = self.options.masks {
+            text += &format!(" masks={masks}");
+        }
+        Some(text)
     }
 
     /// Memory is optimised here, before memrefs become pointers, of which less is known.

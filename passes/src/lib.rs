@@ -4,7 +4,6 @@ mod addresses;
 pub mod analysis;
 pub mod conversions;
 mod egraph;
-mod loops;
 pub mod predication;
 mod relax_floats;
 pub mod rules;
@@ -14,7 +13,6 @@ mod walk;
 
 pub use addresses::StrengthReduce;
 pub use egraph::EGraphRewrite;
-pub use loops::{MarkParallel, Parallelize, UnrollShort, UnrollSmall, Vectorize};
 pub use relax_floats::RelaxFloats;
 pub use sqrt_errno::SetSqrtErrno;
 use terrace_ir::Registry;
@@ -31,9 +29,4 @@ pub fn register(registry: &mut Registry) {
         .add_pass::<StrengthReduce>()
         .add_pass::<RelaxFloats>()
         .add_pass::<SetSqrtErrno>();
-    registry
-        .add_pass::<Vectorize>()
-        .add_pass::<Parallelize>()
-        .add_pass::<MarkParallel>();
-    registry.add_pass::<UnrollShort>().add_pass::<UnrollSmall>();
 }

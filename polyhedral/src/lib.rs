@@ -1,8 +1,16 @@
-//! Polyhedral scheduling for Terrace, on isl.
+//! Terrace's loop optimiser: polyhedral scheduling on isl, vectorisation and threads.
 //!
-//! [`find_regions`] finds the affine parts of a function, and an [`AffineRegion`] states each as a [`Problem`]. A
-//! [`Scheduler`] answers with a [`Schedule`], which a [`transform`] may refine. A [`Replacement`] checks it and turns
-//! it into loops. Problems need no IR:
+//! A nest goes through it once, from a model to a choice to an edit:
+//!
+//! | Part | Modules |
+//! |---|---|
+//! | Model | [`nest`] reads loops, references and dependences through interfaces. An [`AffineRegion`] states them as sets. |
+//! | Policy | The passes choose, with one cost model and a [`Scheduler`]. |
+//! | Mechanisms | [`loops`] edits loops in place, [`transform`] edits schedules, and a [`Replacement`] generates loops. |
+//!
+//! [`find_regions`] finds the affine parts of a function, and an [`AffineRegion`] states each as a
+//! [`Problem`]. A [`Scheduler`] answers with a [`Schedule`], which a [`transform`] may refine. A
+//! [`Replacement`] checks it and turns it into loops. Problems need no IR:
 //!
 //! ```
 //! use terrace_polyhedral::{Problem, isl::UnionMap, schedulers::Feautrier};
@@ -17,16 +25,19 @@
 //! # Ok::<(), terrace_polyhedral::Error>(())
 //! ```
 
+mod cost;
 mod error;
-mod expansion;
 mod generate;
 pub mod isl;
-mod job;
+pub mod loops;
 mod manual;
 mod model;
+pub mod nest;
 mod passes;
+mod policy;
 mod region;
 pub mod schedulers;
+mod threads;
 pub mod transform;
 
 use terrace_ir::Registry;
@@ -38,17 +49,25 @@ pub use self::model::{
     Access, Dependence, Graph, Kind, Problem, Row, Schedule, Shape, Statement, StatementId,
 };
 pub use self::passes::{AffineSchedule, AffineTile};
+pub use self::policy::{UnrollShort, UnrollSmall, Vectorize};
 pub use self::region::{AffineRegion, Obstacle, Regions, find_regions};
 pub use self::schedulers::{Objective, Objectives, Scheduler, Schedulers};
+pub use self::threads::{MarkParallel, Parallelize};
 
-/// The [solver operations](isl::with_budget) that one region may take, unless an option says otherwise.
+/// The [solver operations](isl::with_budget) that one region may take, unless an option says
+/// otherwise.
 pub const DEFAULT_BUDGET: u64 = 5_000_000;
 
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {
     registry
         .add_pass::<AffineSchedule>()
-        .add_pass::<AffineTile>();
+        .add_pass::<AffineTile>()
+        .add_pass::<Vectorize>()
+        .add_pass::<Parallelize>()
+        .add_pass::<MarkParallel>()
+        .add_pass::<UnrollShort>()
+        .add_pass::<UnrollSmall>();
     manual::register(registry);
     registry
         .extension_mut::<Schedulers>()

@@ -7,20 +7,22 @@ use terrace_ir::{Context, Diagnostic, Ir, Location, Op, Registry, pass};
 
 use crate::isl::with_budget;
 use crate::schedulers::Original;
-use crate::transform::{Action, Script, Step};
+use crate::transform::{Action, Script, Step, StepError};
 use crate::{
     AffineRegion, DEFAULT_BUDGET, Error, Replacement, Result, Schedule, Scheduler, find_regions,
 };
 
 /// Reorders affine loops by a schedule from a file, by a list of steps, or by both.
 ///
-/// A result that breaks a dependence is an error, which shows two instances and the cell that they share.
+/// A result that breaks a dependence is an error, which shows two instances and the cell that they
+/// share.
 #[pass("affine-transform", on = function)]
 #[non_exhaustive]
 pub struct AffineTransform {
     /// Steps such as `interchange(1, 2) tile(0, 1, by=16) parallel(0)`.
     pub steps: String,
-    /// A file with an isl union map or schedule tree, from which to start in place of the source's order.
+    /// A file with an isl union map or schedule tree, from which to start in place of the source's
+    /// order.
     pub import: Option<PathBuf>,
     /// The function to change, if not all.
     pub function: Option<String>,
@@ -33,13 +35,14 @@ pub struct AffineTransform {
 
 impl Pass for AffineTransform {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
-        let invalid = |why| Diagnostic::error(Location::Unknown, why);
-        let (script, import) = (
-            self.steps.parse().map_err(invalid)?,
-            self.import.as_deref().map(read).transpose(),
-        );
-        let import = import.map_err(invalid)?;
-        Job {
+        let script = self.steps.parse().map_err(invalid_option)?;
+        let import = self
+            .import
+            .as_deref()
+            .map(read)
+            .transpose()
+            .map_err(invalid_option)?;
+        Request {
             script,
             import,
             function: self.function.as_deref(),
@@ -58,12 +61,25 @@ impl Pass for AffineTransform {
     }
 }
 
-fn read(path: &Path) -> Result<String, String> {
-    let unreadable =
-        |why: &dyn std::fmt::Display| format!("cannot read '{}': {why}", path.display());
-    let bytes = std::fs::read(path).map_err(|error| unreadable(&error))?;
+fn invalid_option(why: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(Location::Unknown, why)
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read '{}': {why}", path.display())]
+struct Unreadable {
+    path: PathBuf,
+    why: String,
+}
+
+fn read(path: &Path) -> Result<String, Unreadable> {
+    let unreadable = |why: String| Unreadable {
+        path: path.to_owned(),
+        why,
+    };
+    let bytes = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
     let source = terrace_ir::Source::decode(&path.to_string_lossy(), bytes)
-        .map_err(|error| unreadable(&error.message()))?;
+        .map_err(|error| unreadable(error.message().to_owned()))?;
     Ok(source.text().to_owned())
 }
 
@@ -86,16 +102,16 @@ macro_rules! step_passes {
             }
 
             impl $action {
-                fn step(&self) -> Result<Step, String> {
+                fn step(&self) -> Result<Step, StepError> {
                     Step::new(Action::$action, self.loops.clone(), None$(.or(self.$by))?, self.statements.clone())
                 }
             }
 
             impl Pass for $action {
                 fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
-                    let script = Script(vec![self.step().map_err(|why| Diagnostic::error(Location::Unknown, why))?]);
+                    let script = Script(vec![self.step().map_err(invalid_option)?]);
                     let function = self.function.as_deref();
-                    Job { script, import: None, function, region: self.region, budget: DEFAULT_BUDGET }.run(ir, context)
+                    Request { script, import: None, function, region: self.region, budget: DEFAULT_BUDGET }.run(ir, context)
                 }
 
                 fn check_options(&self, _: &Context) -> Result<(), terrace_ir::pass::OptionError> {
@@ -114,7 +130,8 @@ macro_rules! step_passes {
 step_passes! {
     /// Swaps two affine loops, unless that breaks a dependence.
     "affine-interchange" = Interchange;
-    /// Adds a multiple of the second of two affine loops to the first, unless that breaks a dependence.
+    /// Adds a multiple of the second of two affine loops to the first, unless that breaks a
+    /// dependence.
     "affine-skew" = Skew with #[doc = " The multiple; 1 if none is given."] by;
     /// Delays statements by some iterations of an affine loop, unless that breaks a dependence.
     "affine-shift" = Shift with #[doc = " The iterations; 1 if none is given."] by;
@@ -130,7 +147,8 @@ step_passes! {
     "affine-parallel" = Parallel;
 }
 
-struct Job<'a> {
+/// What a pass was told to do, and to which regions.
+struct Request<'a> {
     script: Script,
     import: Option<String>,
     function: Option<&'a str>,
@@ -138,7 +156,7 @@ struct Job<'a> {
     budget: u64,
 }
 
-impl Job<'_> {
+impl Request<'_> {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
         let name = ir.symbol_name(ir.root()).map(|name| name.as_str());
         if self
@@ -154,16 +172,17 @@ impl Job<'_> {
                 format_args!("loop left as it is: {}", obstacle.reason),
             );
         }
-        let is_wanted =
-            |(position, _): &(usize, _)| self.region.is_none_or(|wanted| wanted == *position);
-        let runs: Vec<_> = found.runs.iter().enumerate().filter(is_wanted).collect();
+        let runs = match self.region {
+            Some(position) => found.runs.get(position..=position).unwrap_or_default(),
+            None => &found.runs,
+        };
         if runs.is_empty() && self.function.is_some() {
             return Err(Diagnostic::error(
                 ir.location(ir.root()),
                 "the function has no such affine region",
             ));
         }
-        for (_, ops) in runs {
+        for ops in runs {
             let location = ir.location(ops[0]);
             match with_budget(self.budget, || self.plan(ir, ops)) {
                 Ok(replacement) => replacement.apply(ir)?,
@@ -179,11 +198,11 @@ impl Job<'_> {
     fn plan(&self, ir: &Ir, ops: &[Op]) -> Result<Replacement> {
         let region = AffineRegion::new(ir, ops)?;
         let problem = region.problem();
-        let start = self.import.as_ref().map_or_else(
-            || Original.schedule(problem),
-            |text| Schedule::parse(text, problem),
-        );
-        let (schedule, marks) = self.script.apply(&start?, problem)?;
+        let start = match &self.import {
+            Some(text) => Schedule::parse(text, problem)?,
+            None => Original.schedule(problem)?,
+        };
+        let (schedule, marks) = self.script.apply(&start, problem)?;
         Replacement::with_marks(ir, &region, &schedule, &marks)
     }
 }

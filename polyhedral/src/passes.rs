@@ -4,13 +4,14 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use terrace_ir::pass::{Pass, PassContext};
+use terrace_ir::target::{Generic, TargetError};
 use terrace_ir::{Context, Diagnostic, Ir, pass};
 
-use crate::job::Job;
+use crate::cost::CostModel;
+use crate::policy::Scheduling;
 use crate::region::Granularity;
-use crate::schedulers::{Fusion, Original};
-use crate::transform::Tiling;
-use crate::transform::sizes::Caches;
+use crate::schedulers::{Fusion, LookupError, Original};
+use crate::transform::{Bands, Sizes, Tiling};
 use crate::{DEFAULT_BUDGET, Scheduler, Schedulers};
 
 const DEFAULT_TILE: NonZeroU32 = NonZeroU32::new(32).unwrap();
@@ -19,28 +20,40 @@ const DEFAULT_TILE: NonZeroU32 = NonZeroU32::new(32).unwrap();
 #[pass("affine-schedule", on = function)]
 #[non_exhaustive]
 pub struct AffineSchedule {
-    /// The scheduler: `locality`, `isl`, `pluto`, `feautrier`, `feautrier-1d`, `piecewise`, `isl-feautrier`, `original` or
-    /// one that was registered.
+    /// The scheduler: `locality`, `isl`, `pluto`, `feautrier`, `feautrier-1d`, `piecewise`,
+    /// `isl-feautrier`, `original` or one that was registered.
     #[default(Schedulers::DEFAULT.to_owned())]
     pub algorithm: String,
-    /// What `feautrier-1d` optimises: `latency`, `lexmin`, `bounded-delay`, `dual` or one that was registered.
+    /// What `feautrier-1d` optimises: `latency`, `lexmin`, `bounded-delay`, `dual` or one that was
+    /// registered.
     pub objective: Option<String>,
     /// Which statements share loops under `pluto`.
     pub fusion: Option<Fusion>,
     /// Whether `pluto` skews bands that have no parallel loop.
     pub wavefront: bool,
-    /// The size of tiles, for the bands that gain by them. It also reorders loops for the sake of the innermost one.
-    /// With 0 and no `caches`, the loops follow the scheduler exactly.
+    /// The size of tiles, for the bands that gain by them. It also reorders loops for the sake of
+    /// the innermost one. With 0 and no `caches`, `target` or `cpu`, the loops follow the scheduler
+    /// exactly.
     pub tile: u32,
     /// The size of tiles along the innermost loop, if it is not `tile`.
     pub inner_tile: Option<NonZeroU32>,
-    /// The KiB of a core's first and second data cache. With them, each band gets the tile sizes that suit it.
+    /// The target whose caches and vectors give each band the tile sizes that suit it, unless there
+    /// is a `tile`.
+    pub target: Option<String>,
+    /// Its processor, as `--cpu` names one.
+    pub cpu: Option<String>,
+    /// The KiB of a core's first and second data cache, in place of the target's.
     pub caches: Vec<NonZeroU32>,
-    /// Whether a scalar or temporary array may get a copy for each iteration, where that gives a band of three loops.
+    /// The width in bits of the vector registers, in place of the target's.
+    pub vector_bits: Option<u32>,
+    /// Whether a scalar or temporary array may get a copy for each iteration, where that gives a
+    /// band of three loops.
     pub expand: bool,
-    /// Whether statements that take the same integer minimum or maximum of a cell may change places.
+    /// Whether statements that take the same integer minimum or maximum of a cell may change
+    /// places.
     pub commute: bool,
-    /// Whether consecutive stores to one array at constant distances, as in an unrolled loop, are scheduled as one statement.
+    /// Whether consecutive stores to one array at constant distances, as in an unrolled loop, are
+    /// scheduled as one statement.
     pub merge: bool,
     /// The most operations that the solver may spend on one region; 0 is any number.
     #[default(DEFAULT_BUDGET)]
@@ -48,14 +61,35 @@ pub struct AffineSchedule {
 }
 
 impl AffineSchedule {
-    fn scheduler(&self, context: &Context) -> Result<Arc<dyn Scheduler>, String> {
+    fn scheduler(&self, context: &Context) -> Result<Arc<dyn Scheduler>, LookupError> {
         let name = Schedulers::spell(
             &self.algorithm,
             self.objective.as_deref(),
             self.fusion,
             self.wavefront,
         );
-        Schedulers::find(context.registry(), &name).map_err(|error| error.to_string())
+        Schedulers::find(context.registry(), &name)
+    }
+
+    fn cost_model(&self, context: &Context) -> Result<CostModel, TargetError> {
+        let registry = context.registry();
+        let target = registry.target_of_pass(self.target.as_deref(), self.cpu.as_deref())?;
+        let mut model = CostModel::new(target);
+        model.vectors.bits = self.vector_bits.unwrap_or(model.vectors.bits);
+        if let [first, second] = self.caches[..] {
+            model.caches.l1_kib = first.get();
+            model.caches.l2_kib = second.get();
+        }
+        Ok(model)
+    }
+
+    fn tile_sizes(&self) -> Option<Sizes> {
+        if let Some(others) = NonZeroU32::new(self.tile) {
+            let innermost = self.inner_tile.unwrap_or(others);
+            return Some(Sizes::Fixed { innermost, others });
+        }
+        let knows_hardware = !self.caches.is_empty() || self.target.is_some() || self.cpu.is_some();
+        knows_hardware.then_some(Sizes::Modelled)
     }
 }
 
@@ -64,18 +98,13 @@ impl Pass for AffineSchedule {
         let scheduler = &*self
             .scheduler(ir.context())
             .map_err(|why| Diagnostic::error(ir.location(ir.root()), why))?;
-        let bytes = |kib: NonZeroU32| u64::from(kib.get()) << 10;
-        let caches = self.caches.as_array().map(|&[first, second]| Caches {
-            first: bytes(first),
-            second: bytes(second),
+        let model = self.cost_model(ir.context())?;
+        let tiling = self.tile_sizes().map(|sizes| Tiling {
+            sizes,
+            bands: Bands::Profitable,
+            model,
         });
-        let tiling = |size| Tiling {
-            size,
-            inner_size: self.inner_tile.unwrap_or(size),
-            selective: true,
-            caches,
-        };
-        Job {
+        Scheduling {
             scheduler,
             granularity: if self.merge {
                 Granularity::Unrolled
@@ -84,9 +113,7 @@ impl Pass for AffineSchedule {
             },
             may_expand: self.expand,
             may_commute: self.commute,
-            tiling: NonZeroU32::new(self.tile)
-                .or(caches.and(Some(DEFAULT_TILE)))
-                .map(tiling),
+            tiling,
             budget: self.budget,
         }
         .run(ir, context)
@@ -99,6 +126,7 @@ impl Pass for AffineSchedule {
         if !self.caches.is_empty() && (self.caches.len() != 2 || self.tile != 0) {
             return Err("'caches' takes two sizes, in place of 'tile'".into());
         }
+        self.cost_model(context)?;
         self.scheduler(context)?;
         Ok(())
     }
@@ -118,12 +146,20 @@ pub struct AffineTile {
 
 impl Pass for AffineTile {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
-        Job {
+        let tiling = Tiling {
+            sizes: Sizes::Fixed {
+                innermost: self.size,
+                others: self.size,
+            },
+            bands: Bands::All,
+            model: CostModel::new(Arc::new(Generic)),
+        };
+        Scheduling {
             scheduler: &Original,
             granularity: Granularity::Store,
             may_expand: false,
             may_commute: false,
-            tiling: Some(Tiling::new(self.size)),
+            tiling: Some(tiling),
             budget: self.budget,
         }
         .run(ir, context)

@@ -1,24 +1,23 @@
-//! Building planned loops as `affine` ops.
+//! Building planned loops as `affine` ops, with a copy of a statement's ops at each of its places.
 
 use terrace_dialects::IfBranch;
-use terrace_dialects::affine::{self, AppliedMap, Apply, ArrayRef};
-use terrace_ir::{
-    AffineConstraint, AffineExpr, AffineExprKind, AffineMap, Builder, InsertPoint, IntegerSet, Ir,
-    Mapping, Value,
-};
+use terrace_dialects::affine::{self, Apply, ArrayRef};
+use terrace_dialects::memref;
+use terrace_ir::prelude::*;
 
-use super::plan::Step;
+use super::plan::Node;
 use super::temporaries::Temporaries;
 use crate::AffineRegion;
-use crate::region::{Body, Web, within_strips};
+use crate::nest::range_of_counter;
+use crate::region::{ArrayAccess, Body, InCell, Web, within_strips};
 
-/// Builds `steps`, with the given memref for each of the region's arrays.
+/// Builds `nodes`, with the given memref for each of the region's arrays.
 pub(super) fn emit(
     builder: &mut Builder<'_>,
     region: &AffineRegion,
     arrays: &[Value],
     temporaries: &Temporaries,
-    steps: &[Step],
+    nodes: &[Node],
 ) {
     let builder = &mut builder.at(builder.point());
     let params = temporaries.enter_strips(builder, region);
@@ -29,7 +28,7 @@ pub(super) fn emit(
         expanded: temporaries.buffers(),
         counters: Vec::new(),
     }
-    .steps(builder, steps);
+    .nodes(builder, nodes);
 }
 
 pub(super) fn read_cell(builder: &mut Builder<'_>, cell: Value) -> Value {
@@ -48,42 +47,42 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
-    fn steps(&mut self, builder: &mut Builder<'_>, steps: &[Step]) {
-        for step in steps {
-            match step {
-                Step::For {
+    fn nodes(&mut self, builder: &mut Builder<'_>, nodes: &[Node]) {
+        for node in nodes {
+            match node {
+                Node::For {
                     lower,
                     upper,
                     step,
                     is_parallel,
                     body,
                 } => {
-                    let (lower, upper) =
-                        (self.applied(builder, lower), self.applied(builder, upper));
-                    let (counter, inside) = if *is_parallel {
-                        let new = affine::Parallel::create(
-                            builder,
-                            &[affine::Range {
-                                lower,
-                                upper,
-                                step: *step,
-                            }],
-                        );
-                        (new.counters(builder)[0], new.inside(builder))
-                    } else {
-                        let new = affine::For::create(builder, &lower, &upper, *step, &[]);
-                        (new.counter(builder), new.inside(builder))
+                    let lower = self.applied(builder, lower);
+                    let upper = self.applied(builder, upper);
+                    let range = affine::Range {
+                        lower,
+                        upper,
+                        step: *step,
                     };
-                    self.counters.push(counter);
-                    self.steps(&mut builder.at(inside), body);
+                    let inside = if *is_parallel {
+                        let new = affine::Parallel::create(builder, &[range]);
+                        self.counters.push(new.counters(builder)[0]);
+                        new.inside(builder)
+                    } else {
+                        let new =
+                            affine::For::create(builder, &range.lower, &range.upper, *step, &[]);
+                        self.counters.push(new.counter(builder));
+                        new.inside(builder)
+                    };
+                    self.nodes(&mut builder.at(inside), body);
                     self.counters.pop();
                 }
-                Step::If {
+                Node::If {
                     constraints,
                     then,
                     otherwise,
                 } => self.branch(builder, constraints, then, otherwise),
-                Step::Instance {
+                Node::Instance {
                     statement,
                     coordinates,
                 } => {
@@ -98,8 +97,8 @@ impl Emitter<'_> {
         &mut self,
         builder: &mut Builder<'_>,
         constraints: &[AffineConstraint],
-        then: &[Step],
-        otherwise: &[Step],
+        then: &[Node],
+        otherwise: &[Node],
     ) {
         let sides = self.applied(
             builder,
@@ -111,17 +110,16 @@ impl Emitter<'_> {
             .map(|(&row, &expr)| AffineConstraint { expr, ..row });
         let condition = IntegerSet::new(sides.map.dims(), sides.map.symbols(), rows.collect());
         let new = affine::If::build(builder, &sides.operands, condition, &[]);
-        for (holds, steps) in [(true, then), (false, otherwise)] {
-            if holds || !steps.is_empty() {
-                let end = new.add_branch(builder, IfBranch::taken_if(holds));
-                self.steps(&mut builder.at(InsertPoint::Before(end.into())), steps);
+        for (branch, nodes) in [(IfBranch::Then, then), (IfBranch::Else, otherwise)] {
+            if branch == IfBranch::Then || !nodes.is_empty() {
+                let end = new.add_branch(builder, branch);
+                self.nodes(&mut builder.at(InsertPoint::Before(end.into())), nodes);
             }
         }
     }
 
     fn instance(&self, builder: &mut Builder<'_>, body: &Body, coordinates: &[AffineExpr]) {
         let builder = &mut builder.at(builder.point());
-        let params: Vec<_> = (0..self.params.len()).map(AffineExpr::symbol).collect();
         let mut mapping = Mapping::default();
         builder.set_current_location(body.location);
         if let Some(position) = body.copies_back {
@@ -135,14 +133,10 @@ impl Emitter<'_> {
         }
         for (&iterator, &coordinate) in body.iterators.iter().zip(coordinates) {
             if body.used_iterators.contains(&iterator) {
-                let value = match *coordinate.kind() {
-                    AffineExprKind::Dim(depth) => self.counters[depth],
-                    _ => Apply::create(builder, &self.applied(builder, &[coordinate])),
-                };
-                mapping.insert(iterator, value);
+                mapping.insert(iterator, self.build_index(builder, coordinate));
             }
         }
-        for &(value, cell) in &body.inputs {
+        for &InCell { value, cell } in &body.inputs {
             let (array, subscripts) = self.place(builder, body, coordinates, cell, &[]);
             mapping.insert(
                 value,
@@ -150,34 +144,77 @@ impl Emitter<'_> {
             );
         }
         for &op in &body.ops {
-            let Some(reference) = self.region.scan.references.get(&op) else {
-                builder.insert_clone(op, &mut mapping);
-                continue;
-            };
-            let subscripts: Vec<_> = reference
-                .subscripts
-                .iter()
-                .map(|old| old.substitute(coordinates, &params))
-                .collect();
-            let (array, subscripts) =
-                self.place(builder, body, coordinates, reference.array, &subscripts);
-            builder.set_current_location(builder.location(op));
-            match reference.stored {
-                Some(value) => _ = ArrayRef::store(builder, mapping.get(value), array, &subscripts),
+            match self.region.scan.accesses.get(&op) {
+                Some(access) => self.access(builder, op, access, body, coordinates, &mut mapping),
                 None => {
-                    let loaded =
-                        affine::Load::build(builder, array, &subscripts.operands, subscripts.map);
-                    mapping.insert(builder.results(op)[0], loaded);
+                    builder.insert_clone(op, &mut mapping);
                 }
             }
         }
-        for &(value, cell) in &body.outputs {
+        for &InCell { value, cell } in &body.outputs {
             let (array, subscripts) = self.place(builder, body, coordinates, cell, &[]);
             ArrayRef::store(builder, mapping.get(value), array, &subscripts);
         }
     }
 
-    /// The memref and the subscripts at which the instance of `body` at `coordinates` finds a cell of `array`.
+    /// Builds the load or store `op` for the instance of `body` at `coordinates`.
+    fn access(
+        &self,
+        builder: &mut Builder<'_>,
+        op: Op,
+        access: &ArrayAccess,
+        body: &Body,
+        coordinates: &[AffineExpr],
+        mapping: &mut Mapping,
+    ) {
+        let params: Vec<_> = (0..self.params.len()).map(AffineExpr::symbol).collect();
+        let in_new_loops = |old: &AffineExpr| old.substitute(coordinates, &params);
+        builder.set_current_location(builder.location(op));
+
+        // An op of another dialect stays what it is, unless its array has been replaced by one of
+        // another shape.
+        let is_expanded = self.web_of(body, access.array).is_some();
+        if !is_expanded
+            && !is_plain_access(builder, op)
+            && let Some(buffer) = self.region.scan.arrays[access.array].buffer()
+        {
+            mapping.insert(buffer, self.arrays[access.array]);
+            for index in &access.indices {
+                let value = self.build_index(builder, in_new_loops(&index.expr));
+                mapping.insert(index.value, value);
+            }
+            builder.insert_clone(op, mapping);
+            return;
+        }
+
+        let subscripts: Vec<_> = access.subscripts.iter().map(in_new_loops).collect();
+        let (array, subscripts) = self.place(builder, body, coordinates, access.array, &subscripts);
+        if let Some(value) = access.stored {
+            ArrayRef::store(builder, mapping.get(value), array, &subscripts);
+        } else {
+            let loaded = affine::Load::build(builder, array, &subscripts.operands, subscripts.map);
+            mapping.insert(builder.results(op)[0], loaded);
+        }
+    }
+
+    /// Builds the value of an expression of the new loops.
+    fn build_index(&self, builder: &mut Builder<'_>, expr: AffineExpr) -> Value {
+        match *expr.kind() {
+            AffineExprKind::Dim(depth) => self.counters[depth],
+            _ => Apply::create(builder, &self.applied(builder, &[expr])),
+        }
+    }
+
+    /// The number of the web that stands for `array` in `body`, if there is one.
+    fn web_of(&self, body: &Body, array: usize) -> Option<usize> {
+        body.webs
+            .iter()
+            .copied()
+            .find(|&web| self.region.webs[web].array == array)
+    }
+
+    /// The memref and the subscripts at which the instance of `body` at `coordinates` finds a cell
+    /// of `array`.
     fn place(
         &self,
         ir: &Ir,
@@ -186,21 +223,20 @@ impl Emitter<'_> {
         array: usize,
         subscripts: &[AffineExpr],
     ) -> (Value, AppliedMap) {
-        let mut webs = body
-            .webs
-            .iter()
-            .map(|&position| (&self.region.webs[position], self.expanded[position]));
-        let Some((web, buffer)) = webs.find(|(web, _)| web.array == array) else {
+        let Some(position) = self.web_of(body, array) else {
             return (self.arrays[array], self.applied(ir, subscripts));
         };
+        let web = &self.region.webs[position];
         let cell: Vec<_> = web
             .loops
             .iter()
             .map(|&depth| coordinates[depth])
             .chain(subscripts.iter().copied())
             .collect();
-        (buffer, self.within_box(ir, web, &cell))
+        (self.expanded[position], self.within_box(ir, web, &cell))
     }
+
+    /// The subscripts of a web's `cell` in its memref, which starts at the box or at the strip.
 
     fn within_box(&self, ir: &Ir, web: &Web, cell: &[AffineExpr]) -> AppliedMap {
         let mut offsets = Vec::new();
@@ -220,25 +256,25 @@ impl Emitter<'_> {
     }
 }
 
-/// `results` over the values that they use. A parameter that counts a loop around the region must be a dimension.
+/// Whether `affine.load` or `affine.store` says all that `op` does, so that it can take its
+/// subscripts as a map.
+fn is_plain_access(ir: &Ir, op: Op) -> bool {
+    ops![affine::Load, affine::Store, memref::Load, memref::Store].contains(&ir.kind(op))
+}
+
+/// `results` over the values that they use. A parameter that counts a loop around the region must
+/// be a dimension.
 pub(super) fn applied(
     ir: &Ir,
     counters: &[Value],
     params: &[Value],
     results: &[AffineExpr],
 ) -> AppliedMap {
-    let counts_loop = |value: Value| {
-        let block = ir
-            .defining_block(value)
-            .filter(|_| ir.defining_op(value).is_none());
-        let owner = block.and_then(|block| ir.block_owner(block));
-        owner.is_some_and(|owner| ir.is::<affine::For>(owner) || ir.is::<affine::Parallel>(owner))
-    };
     let mut dims = counters.to_vec();
     let mut symbols = Vec::new();
     let mut param_inputs = Vec::new();
     for &param in params {
-        if counts_loop(param) {
+        if range_of_counter(ir, param).is_some() {
             param_inputs.push(AffineExpr::dim(dims.len()));
             dims.push(param);
         } else {

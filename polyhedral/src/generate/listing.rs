@@ -2,20 +2,21 @@
 
 use terrace_ir::{AffineExpr, AffineExprKind, AffineOp};
 
-use super::plan::{self, Step};
+use super::plan::{self, Node};
 use crate::schedulers::row_text;
 use crate::transform::{Marks, complete};
 use crate::{Problem, Result, Schedule};
 
 impl Schedule {
-    /// The loops that it gives, in the style of C, with a call for each statement. The problem need not be a program's.
+    /// The loops that it gives, in the style of C, with a call for each statement. The problem need
+    /// not be a program's.
     pub fn listing(&self, problem: &Problem, marks: &Marks) -> Result<Vec<String>> {
-        let steps = plan::plan(&complete(self, problem)?, marks, problem, i64::BITS)?;
+        let nodes = plan::plan(&complete(self, problem)?, marks, problem, i64::BITS)?;
         Ok(Listing {
             problem,
             params: problem.parameter_names()?,
         }
-        .steps(&steps, 0))
+        .nodes(&nodes, 0))
     }
 }
 
@@ -25,23 +26,24 @@ struct Listing<'a> {
 }
 
 impl Listing<'_> {
-    fn steps(&self, steps: &[Step], depth: usize) -> Vec<String> {
-        let block = |steps, depth| {
-            self.steps(steps, depth)
+    fn nodes(&self, nodes: &[Node], depth: usize) -> Vec<String> {
+        let block = |nodes, depth| {
+            self.nodes(nodes, depth)
                 .into_iter()
                 .map(|line| format!("  {line}"))
         };
         let mut lines = Vec::new();
-        for step in steps {
-            match step {
-                Step::For {
+        for node in nodes {
+            match node {
+                Node::For {
                     lower,
                     upper,
                     step,
                     is_parallel,
                     body,
                 } => {
-                    let (start, end) = (self.extreme("max", lower), self.extreme("min", upper));
+                    let start = self.extreme("max", lower);
+                    let end = self.extreme("min", upper);
                     let next = if *step == 1 {
                         "++".to_owned()
                     } else {
@@ -53,7 +55,7 @@ impl Listing<'_> {
                     ));
                     lines.extend(block(body, depth + 1));
                 }
-                Step::If {
+                Node::If {
                     constraints,
                     then,
                     otherwise,
@@ -70,10 +72,12 @@ impl Listing<'_> {
                         tests.collect::<Vec<_>>().join(" && ")
                     ));
                     lines.extend(block(then, depth));
-                    lines.extend((!otherwise.is_empty()).then(|| "} else {".to_owned()));
+                    if !otherwise.is_empty() {
+                        lines.push("} else {".to_owned());
+                    }
                     lines.extend(block(otherwise, depth));
                 }
-                Step::Instance {
+                Node::Instance {
                     statement,
                     coordinates,
                 } => {

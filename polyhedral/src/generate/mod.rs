@@ -1,4 +1,7 @@
 //! From a schedule back to IR. All that can fail is done before the IR is touched.
+//!
+//! isl turns the schedule into a syntax tree. [`plan`] makes that a tree of loops and conditions
+//! that `affine` can express, [`validate`] checks it against the problem, and [`emit`] builds it.
 
 mod emit;
 mod listing;
@@ -8,10 +11,10 @@ mod validate;
 
 use terrace_dialects::IfBranch;
 use terrace_dialects::memref::overlap::{OverlapTest, RUN_TIME_TEST, Versions};
-use terrace_dialects::{affine, arith, memref, scf};
+use terrace_dialects::{arith, memref, scf};
 use terrace_ir::prelude::*;
 
-use self::plan::Step;
+use self::plan::Node;
 use self::temporaries::Temporaries;
 use crate::isl::weighted;
 use crate::region::Array;
@@ -21,7 +24,7 @@ use crate::{AffineRegion, Error, Result, Schedule};
 /// New loops for a region, ready to take its place.
 pub struct Replacement {
     region: AffineRegion,
-    steps: Vec<Step>,
+    nodes: Vec<Node>,
     /// For the memrefs that the schedule takes to be distinct, without proof.
     overlap: OverlapTest,
 }
@@ -42,32 +45,36 @@ impl Replacement {
         schedule.check(region.problem())?;
         marks.check(schedule, region.problem())?;
         let written = region.scan.written_arrays();
-        let overlap = OverlapTest::new(
-            ir,
-            buffers(region).map(|(array, buffer)| (buffer, written.contains(&array))),
-        );
+        let mut accesses = Vec::new();
+        for (number, array) in region.scan.arrays.iter().enumerate() {
+            if let Some(buffer) = array.buffer() {
+                accesses.push((buffer, written.contains(&number)));
+            }
+        }
+        let overlap = OverlapTest::new(ir, accesses);
         if !overlap.can_build(ir) {
             return Err(Error::Unsupported(
                 "memrefs may overlap, and their layouts allow no test for it".to_owned(),
             ));
         }
-        let steps = plan::plan(
+        let nodes = plan::plan(
             schedule,
             marks,
             region.problem(),
             ir.context().index_width(),
         )?;
         weighted(schedule.weight(region.problem())?, || {
-            validate::validate(&steps, region.problem())
+            validate::validate(&nodes, region.problem())
         })?;
         Ok(Self {
             region: region.clone(),
-            steps,
+            nodes,
             overlap,
         })
     }
 
-    /// Whether the new loops will run behind a test that memrefs are distinct, with the old ones for when they are not.
+    /// Whether the new loops will run behind a test that memrefs are distinct, with the old ones
+    /// for when they are not.
     pub fn tests_overlap(&self) -> bool {
         self.overlap.pairs() > 0
     }
@@ -79,28 +86,29 @@ impl Replacement {
 
     /// How many copies of statements the new loops hold.
     pub fn statement_copies(&self) -> usize {
-        plan::instances(&self.steps)
+        plan::instances(&self.nodes)
     }
 
     /// Puts the new loops into `ir`, which must not have changed since the region was modelled.
     pub fn apply(self, ir: &mut Ir) -> terrace_ir::Result {
         let region = &self.region;
         let start = InsertPoint::Before(region.ops[0]);
-        region
-            .scan
-            .invariants
-            .iter()
-            .for_each(|&op| ir.move_op(op, start));
+        for &op in &region.scan.invariants {
+            ir.move_op(op, start);
+        }
         let mut builder = Builder::new(ir, start, region.location());
-        let old: Vec<Value> = region.results.iter().map(|&(value, _)| value).collect();
+        let old: Vec<Value> = region.results.iter().map(|result| result.value).collect();
         let types = builder.types(&old);
         let temporaries = Temporaries::allocate(&mut builder, region);
         let Some(versions) = self.build_choice(&mut builder, temporaries.are_usable, &types) else {
             let new = self.build(&mut builder, Mapping::default(), &temporaries);
-            old.into_iter()
-                .zip(new)
-                .for_each(|(old, new)| ir.replace_uses(old, new));
-            return region.ops.iter().rev().try_for_each(|&op| ir.erase_op(op));
+            for (old, new) in old.into_iter().zip(new) {
+                ir.replace_uses(old, new);
+            }
+            for &op in region.ops.iter().rev() {
+                ir.erase_op(op)?;
+            }
+            return Ok(());
         };
 
         builder.set_point(InsertPoint::Before(versions.checked));
@@ -113,10 +121,9 @@ impl Replacement {
         temporaries.free(&mut builder);
         ir.set_operand_group(versions.checked, 0, &new);
 
-        region
-            .ops
-            .iter()
-            .for_each(|&op| ir.move_op(op, InsertPoint::Before(versions.fallback)));
+        for &op in &region.ops {
+            ir.move_op(op, InsertPoint::Before(versions.fallback));
+        }
         ir.set_operand_group(versions.fallback, 0, &old);
         for (old, new) in old.into_iter().zip(versions.choice.results(ir).to_vec()) {
             ir.replace_uses_if(old, new, |ir, found| {
@@ -159,7 +166,8 @@ impl Replacement {
         })
     }
 
-    /// Builds the loops over the memrefs that `buffers` maps to, and returns the values that are used after them.
+    /// Builds the loops over the memrefs that `buffers` maps to, and returns the values that are
+    /// used after them.
     fn build(
         &self,
         builder: &mut Builder<'_>,
@@ -167,50 +175,38 @@ impl Replacement {
         expanded: &Temporaries,
     ) -> Vec<Value> {
         let region = &self.region;
-        // The stack has one place for each cell, which iterations of an enclosing parallel loop must not share.
-        let is_in_order =
-            |op: Op| ops![affine::For, scf::For, scf::While].contains(&builder.kind(op));
-        let may_be_parallel = |op: Op| builder.implements::<dyn LoopLike>(op) && !is_in_order(op);
+        // The stack has one place for each cell, which iterations of an enclosing parallel loop
+        // must not share.
+        let may_be_parallel = |op: Op| match builder.interface::<dyn CountedLoop>(op) {
+            Some(counted) => counted.is_parallel(builder),
+            None => builder.implements::<dyn LoopLike>(op) && !builder.is::<scf::While>(op),
+        };
         let on_heap = builder.ancestors(region.ops[0]).any(may_be_parallel);
         let entry = InsertPoint::Start(builder.body().expect("the region is in a function's body"));
-        let mut temporaries = Vec::new();
-        let mut place = |array: &Array| match *array {
-            Array::Buffer(buffer) => buffers.get(buffer),
-            Array::Cell(ty) if on_heap => {
-                temporaries.push(memref::Alloc::build(
-                    builder,
-                    &[],
-                    &[],
-                    Type::memref(&[], ty),
-                ));
-                temporaries[temporaries.len() - 1]
-            }
-            Array::Cell(ty) => {
-                memref::Alloca::build(&mut builder.at(entry), &[], &[], Type::memref(&[], ty))
-            }
-        };
-        let arrays: Vec<Value> = region.scan.arrays.iter().map(&mut place).collect();
-        emit::emit(builder, region, &arrays, expanded, &self.steps);
+        let mut arrays = Vec::new();
+        let mut allocated = Vec::new();
+        for &array in &region.scan.arrays {
+            arrays.push(match array {
+                Array::Buffer(buffer) => buffers.get(buffer),
+                Array::Cell(ty) if on_heap => {
+                    let cell = memref::Alloc::build(builder, &[], &[], Type::memref(&[], ty));
+                    allocated.push(cell);
+                    cell
+                }
+                Array::Cell(ty) => {
+                    memref::Alloca::build(&mut builder.at(entry), &[], &[], Type::memref(&[], ty))
+                }
+            });
+        }
+        emit::emit(builder, region, &arrays, expanded, &self.nodes);
         let results = region
             .results
             .iter()
-            .map(|&(_, cell)| emit::read_cell(builder, arrays[cell]))
+            .map(|result| emit::read_cell(builder, arrays[result.cell]))
             .collect();
-        temporaries
-            .into_iter()
-            .for_each(|cell| _ = memref::Dealloc::build(builder, cell));
+        for cell in allocated {
+            memref::Dealloc::build(builder, cell);
+        }
         results
     }
-}
-
-/// Each memref of the region, with its number as an array.
-fn buffers(region: &AffineRegion) -> impl Iterator<Item = (usize, Value)> {
-    let arrays = region.scan.arrays.iter().enumerate();
-    arrays.filter_map(|(number, array)| {
-        if let Array::Buffer(buffer) = array {
-            Some((number, *buffer))
-        } else {
-            None
-        }
-    })
 }

@@ -1,7 +1,8 @@
 //! From isl's syntax tree to loops that the `affine` dialect can express.
 //!
-//! isl nests `min`, `max`, `or` and selections freely, whereas a loop takes extremes only at the top of a bound and a
-//! condition is one conjunction. Whatever else turns up becomes a branch around the node, with a copy for each outcome.
+//! isl nests `min`, `max`, `or` and selections freely, whereas a loop takes extremes only at the
+//! top of a bound and a condition is one conjunction. Whatever else turns up becomes a branch
+//! around the node, with a copy for each outcome.
 
 use terrace_ir::{AffineConstraint, AffineExpr};
 
@@ -12,21 +13,22 @@ use crate::{Error, Problem, Result, Schedule, StatementId};
 /// The most nodes worth generating for one region.
 const MAX_NODES: usize = 5000;
 
-/// A step of generated code. Dimension `k` is the loop at depth `k`, and symbol `k` is parameter `k`.
+/// A node of generated code. Dimension `k` is the loop at depth `k`, and symbol `k` is parameter
+/// `k`.
 #[derive(Clone, Debug)]
-pub(crate) enum Step {
+pub(crate) enum Node {
     /// From the greatest of `lower` to below the least of `upper`.
     For {
         lower: Vec<AffineExpr>,
         upper: Vec<AffineExpr>,
         step: i64,
         is_parallel: bool,
-        body: Vec<Step>,
+        body: Vec<Node>,
     },
     If {
         constraints: Vec<AffineConstraint>,
-        then: Vec<Step>,
-        otherwise: Vec<Step>,
+        then: Vec<Node>,
+        otherwise: Vec<Node>,
     },
     Instance {
         statement: StatementId,
@@ -34,23 +36,20 @@ pub(crate) enum Step {
     },
 }
 
-/// Code that runs the instances of `problem` in the order of `schedule`, with constants that fit in `index_width` bits.
+/// Code that runs the instances of `problem` in the order of `schedule`, with constants that fit in
+/// `index_width` bits.
 pub(crate) fn plan(
     schedule: &Schedule,
     marks: &Marks,
     problem: &Problem,
     index_width: u32,
-) -> Result<Vec<Step>> {
+) -> Result<Vec<Node>> {
     let space = problem.context().space()?;
-    let param = |at| {
-        Ok((
-            space.dim_name(Dim::Param, at)?.unwrap_or_default(),
-            AffineExpr::symbol(at),
-        ))
-    };
-    let names = (0..space.dim(Dim::Param)?)
-        .map(param)
-        .collect::<Result<_>>()?;
+    let mut names = Vec::new();
+    for at in 0..space.dim(Dim::Param)? {
+        let name = space.dim_name(Dim::Param, at)?.unwrap_or_default();
+        names.push((name, AffineExpr::symbol(at)));
+    }
     let mut planner = Planner {
         problem,
         marks,
@@ -64,13 +63,13 @@ pub(crate) fn plan(
 }
 
 /// Why a node has no direct translation.
-enum Obstacle {
+enum Untranslated {
     /// It has one for each outcome of this condition.
     Undecided(AstExpr),
     Failed(Error),
 }
 
-impl From<Error> for Obstacle {
+impl From<Error> for Untranslated {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
@@ -100,27 +99,28 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn node(&mut self, node: &AstNode) -> Result<Vec<Step>> {
+    fn node(&mut self, node: &AstNode) -> Result<Vec<Node>> {
         self.spend(1)?;
         let mut question = match self.translate(node) {
-            Ok(steps) => return Ok(steps),
-            Err(Obstacle::Failed(error)) => return Err(error),
-            Err(Obstacle::Undecided(question)) => question,
+            Ok(nodes) => return Ok(nodes),
+            Err(Untranslated::Failed(error)) => return Err(error),
+            Err(Untranslated::Undecided(question)) => question,
         };
         let condition = loop {
             match self.condition(&question) {
                 Ok(condition) => break condition,
-                Err(Obstacle::Failed(error)) => return Err(error),
-                Err(Obstacle::Undecided(earlier)) => question = earlier,
+                Err(Untranslated::Failed(error)) => return Err(error),
+                Err(Untranslated::Undecided(earlier)) => question = earlier,
             }
         };
         let mut assuming = |outcome| {
             self.assumed.push((question.clone(), outcome));
-            let steps = self.node(node);
+            let nodes = self.node(node);
             self.assumed.pop();
-            steps
+            nodes
         };
-        let (then, otherwise) = (assuming(true)?, assuming(false)?);
+        let then = assuming(true)?;
+        let otherwise = assuming(false)?;
         self.branch(condition, then, otherwise)
     }
 
@@ -133,7 +133,7 @@ impl Planner<'_> {
         }
     }
 
-    fn translate(&mut self, node: &AstNode) -> Result<Vec<Step>, Obstacle> {
+    fn translate(&mut self, node: &AstNode) -> Result<Vec<Node>, Untranslated> {
         Ok(match node {
             AstNode::Block(nodes) => nodes
                 .iter()
@@ -171,7 +171,8 @@ impl Planner<'_> {
                 otherwise,
             } => {
                 let condition = self.condition(condition)?;
-                let (then, otherwise) = (self.node(then)?, self.node(otherwise)?);
+                let then = self.node(then)?;
+                let otherwise = self.node(otherwise)?;
                 self.branch(condition, then, otherwise)?
             }
             AstNode::Instance(AstExpr::Op(AstOp::Call, args))
@@ -181,7 +182,7 @@ impl Planner<'_> {
                     .iter()
                     .map(|arg| self.value(arg))
                     .collect::<Result<_, _>>()?;
-                vec![Step::Instance {
+                vec![Node::Instance {
                     statement: self.problem.statement_named(name)?,
                     coordinates,
                 }]
@@ -190,7 +191,8 @@ impl Planner<'_> {
         })
     }
 
-    /// A loop as its marks ask. Unrolled, each iteration has the copies if they all fit, and else a loop over the rest.
+    /// A loop as its marks ask. Unrolled, each iteration has the copies if they all fit, and else a
+    /// loop over the rest.
     fn marked_loop(
         &mut self,
         iterator: &str,
@@ -198,33 +200,32 @@ impl Planner<'_> {
         upper: Vec<AffineExpr>,
         step: i64,
         body: &AstNode,
-    ) -> Result<Step> {
+    ) -> Result<Node> {
         let statement = body
             .first_statement()
             .and_then(|name| self.problem.statement_named(name).ok());
-        let (is_parallel, copies) =
-            statement
-                .zip(schedule_depth(iterator))
-                .map_or((false, 1), |(id, depth)| {
-                    (
-                        self.marks.is_parallel(id, depth),
-                        self.marks.copies(id, depth),
-                    )
-                });
-        let (counter, rest_counter) =
-            (AffineExpr::dim(self.depth), AffineExpr::dim(self.depth + 1));
+        let mut is_parallel = false;
+        let mut copies = 1;
+        if let Some(id) = statement
+            && let Some(depth) = schedule_depth(iterator)
+        {
+            is_parallel = self.marks.is_parallel(id, depth);
+            copies = self.marks.copies(id, depth);
+        }
+        let counter = AffineExpr::dim(self.depth);
+        let rest_counter = AffineExpr::dim(self.depth + 1);
         let mut within = |loops: usize, value: AffineExpr| {
             self.depth += loops;
-            let steps = self.with_name(iterator, value.simplify(), body);
+            let nodes = self.with_name(iterator, value.simplify(), body);
             self.depth -= loops;
-            steps
+            nodes
         };
-        let then = (0..copies)
-            .map(|copy| within(1, counter + copy * step))
-            .collect::<Result<Vec<_>>>()?
-            .concat();
+        let mut then = Vec::new();
+        for copy in 0..copies {
+            then.extend(within(1, counter + copy * step)?);
+        }
         if copies == 1 {
-            return Ok(Step::For {
+            return Ok(Node::For {
                 lower,
                 upper,
                 step,
@@ -233,7 +234,7 @@ impl Planner<'_> {
             });
         }
         let rest = within(2, rest_counter)?;
-        let rest = Step::For {
+        let rest = Node::For {
             lower: vec![counter],
             upper: upper.clone(),
             step,
@@ -244,12 +245,12 @@ impl Planner<'_> {
             expr: (end - counter - ((copies - 1) * step + 1)).simplify(),
             is_equality: false,
         };
-        let choice = Step::If {
+        let choice = Node::If {
             constraints: upper.iter().map(fits).collect(),
             then,
             otherwise: vec![rest],
         };
-        Ok(Step::For {
+        Ok(Node::For {
             lower,
             upper,
             step: step * copies,
@@ -258,21 +259,21 @@ impl Planner<'_> {
         })
     }
 
-    fn with_name(&mut self, name: &str, value: AffineExpr, body: &AstNode) -> Result<Vec<Step>> {
+    fn with_name(&mut self, name: &str, value: AffineExpr, body: &AstNode) -> Result<Vec<Node>> {
         self.names.push((name.to_owned(), value));
-        let steps = self.node(body);
+        let nodes = self.node(body);
         self.names.pop();
-        steps
+        nodes
     }
 
     fn branch(
         &mut self,
         condition: Condition,
-        then: Vec<Step>,
-        otherwise: Vec<Step>,
-    ) -> Result<Vec<Step>> {
+        then: Vec<Node>,
+        otherwise: Vec<Node>,
+    ) -> Result<Vec<Node>> {
         match condition {
-            Condition::All(constraints) => Ok(vec![Step::If {
+            Condition::All(constraints) => Ok(vec![Node::If {
                 constraints,
                 then,
                 otherwise,
@@ -290,7 +291,7 @@ impl Planner<'_> {
         }
     }
 
-    fn condition(&self, expr: &AstExpr) -> Result<Condition, Obstacle> {
+    fn condition(&self, expr: &AstExpr) -> Result<Condition, Untranslated> {
         let (op, lhs, rhs) = match expr {
             AstExpr::Op(op, args) if let [lhs, rhs] = &args[..] => (*op, lhs, rhs),
             AstExpr::Int(truth) => {
@@ -328,25 +329,23 @@ impl Planner<'_> {
             _ => return Err(unsupported("a condition that compares nothing").into()),
         };
         let gap = i64::from(matches!(op, AstOp::Lt | AstOp::Gt));
-        let (small, large) = (
-            self.extremes(small, AstOp::Max)?,
-            self.extremes(large, AstOp::Min)?,
-        );
-        let differences = small
-            .iter()
-            .flat_map(|&small| large.iter().map(move |&large| large - small - gap));
-        Ok(Condition::All(
-            differences
-                .map(|expr| AffineConstraint {
-                    expr: expr.simplify(),
+        let small = self.extremes(small, AstOp::Max)?;
+        let large = self.extremes(large, AstOp::Min)?;
+        let mut constraints = Vec::new();
+        for &small in &small {
+            for &large in &large {
+                let expr = (large - small - gap).simplify();
+                constraints.push(AffineConstraint {
+                    expr,
                     is_equality: false,
-                })
-                .collect(),
-        ))
+                });
+            }
+        }
+        Ok(Condition::All(constraints))
     }
 
     /// The values of which `expr` is the `Min` or the `Max`, as `kind` says.
-    fn extremes(&self, expr: &AstExpr, kind: AstOp) -> Result<Vec<AffineExpr>, Obstacle> {
+    fn extremes(&self, expr: &AstExpr, kind: AstOp) -> Result<Vec<AffineExpr>, Untranslated> {
         match expr {
             AstExpr::Op(op, args) if *op == kind => Ok(args
                 .iter()
@@ -357,7 +356,7 @@ impl Planner<'_> {
         }
     }
 
-    fn value(&self, expr: &AstExpr) -> Result<AffineExpr, Obstacle> {
+    fn value(&self, expr: &AstExpr) -> Result<AffineExpr, Untranslated> {
         let (op, args) = match expr {
             AstExpr::Op(op, args) => (*op, args.as_slice()),
             // With a bit to spare, so that the sum of two still fits.
@@ -399,21 +398,22 @@ impl Planner<'_> {
         Ok(value.simplify())
     }
 
-    fn decide(&self, question: &AstExpr) -> Result<bool, Obstacle> {
+    fn decide(&self, question: &AstExpr) -> Result<bool, Untranslated> {
         let known = self.assumed.iter().find(|(asked, _)| asked == question);
         known
             .map(|&(_, outcome)| outcome)
-            .ok_or_else(|| Obstacle::Undecided(question.clone()))
+            .ok_or_else(|| Untranslated::Undecided(question.clone()))
     }
 }
 
-pub(super) fn instances(steps: &[Step]) -> usize {
-    let count = |step: &Step| match step {
-        Step::For { body, .. } => instances(body),
-        Step::If {
+/// How many copies of statements `nodes` hold.
+pub(super) fn instances(nodes: &[Node]) -> usize {
+    let count = |node: &Node| match node {
+        Node::For { body, .. } => instances(body),
+        Node::If {
             then, otherwise, ..
         } => instances(then) + instances(otherwise),
-        Step::Instance { .. } => 1,
+        Node::Instance { .. } => 1,
     };
-    steps.iter().map(count).sum()
+    nodes.iter().map(count).sum()
 }

@@ -11,12 +11,14 @@ use terrace_ir::{AffineExpr, Builder, InsertPoint, Type, Value};
 
 use super::emit::applied;
 use crate::AffineRegion;
+use crate::cost::ROW_GRAIN;
 use crate::region::{MAX_EXPANDED_BYTES, STRIP_WIDTH};
 
-/// The usual heights of tiles and of register tiles are multiples or divisors of this.
-const HEIGHT_GRAIN: i64 = 96;
+/// A strip is a multiple of this high, so that it has whole register tiles and few odd cache tiles.
+const HEIGHT_GRAIN: i64 = 4 * ROW_GRAIN as i64;
 
-/// So many bytes do not fit, and nor do so many cells. Sizes are capped here, so that nothing overflows.
+/// So many bytes do not fit, and nor do so many cells. Sizes are capped here, so that nothing
+/// overflows.
 const TOO_MANY: i64 = MAX_EXPANDED_BYTES + 1;
 
 /// The arrays of a region's webs.
@@ -80,7 +82,8 @@ impl Temporaries {
         self.arrays.iter().map(|array| array.buffer).collect()
     }
 
-    /// Builds the loops over strips, and moves `builder` into them. Returns the parameters of the region's problem.
+    /// Builds the loops over strips, and moves `builder` into them. Returns the parameters of the
+    /// region's problem.
     pub(super) fn enter_strips(
         &self,
         builder: &mut Builder<'_>,
@@ -114,7 +117,8 @@ impl Temporaries {
     }
 }
 
-/// Builds the number of iterations of the outermost loop for which there is memory, if strips have this `width`.
+/// Builds the number of iterations of the outermost loop for which there is memory, if strips have
+/// this `width`.
 fn rows_that_fit(builder: &mut Builder<'_>, region: &AffineRegion, width: Option<Value>) -> Value {
     let too_many = arith::index(builder, TOO_MANY);
     let mut row_bytes = arith::index(builder, 0);

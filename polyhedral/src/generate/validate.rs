@@ -1,25 +1,27 @@
 //! Proving that generated loops do what was asked for.
 //!
-//! isl's generator is not always right where a domain has strides: it has taken a loop of two iterations for one of a
-//! single iteration, and swapped statements. So the loops are read back into sets, as a region of a program is.
+//! isl's generator is not always right where a domain has strides: it has taken a loop of two
+//! iterations for one of a single iteration, and swapped statements. So the loops are read back
+//! into sets, as a region of a program is.
 
+use terrace_dialects::IfBranch;
 use terrace_ir::AffineExpr;
 
-use super::plan::Step;
+use super::plan::Node;
 use crate::isl::{Dim, Map};
 use crate::region::{Guard, notation};
 use crate::{Error, Problem, Result, StatementId};
 
-/// Checks that `steps` run just the instances of a region's `problem`. Where a domain has strides, it also checks that
-/// they run each once, and each sink after its source.
-pub(super) fn validate(steps: &[Step], problem: &Problem) -> Result {
+/// Checks that `nodes` run just the instances of a region's `problem`. Where a domain has strides,
+/// it also checks that they run each once, and each sink after its source.
+pub(super) fn validate(nodes: &[Node], problem: &Problem) -> Result {
     let wrong = |what: &str| {
         Err(Error::Unsupported(format!(
             "the loops that isl generates {what}"
         )))
     };
     let mut reader = Reader::default();
-    reader.steps(steps);
+    reader.nodes(nodes);
     let mut times = Vec::new();
     for (id, statement) in problem.statements().iter().enumerate() {
         let time = reader
@@ -59,10 +61,12 @@ struct Site {
     statement: StatementId,
     coordinates: Vec<AffineExpr>,
     guards: Vec<Guard>,
-    /// For each loop around it, the loop's place in the text and its counter; and then its own place.
+    /// For each loop around it, the loop's place in the text and its counter; and then its own
+    /// place.
     time: Vec<AffineExpr>,
 }
 
+/// Collects the sites of generated code.
 #[derive(Default)]
 struct Reader {
     sites: Vec<Site>,
@@ -72,12 +76,13 @@ struct Reader {
 }
 
 impl Reader {
-    fn steps(&mut self, steps: &[Step]) {
-        for step in steps {
+    fn nodes(&mut self, nodes: &[Node]) {
+        for node in nodes {
             self.places += 1;
-            let (place, outer) = (AffineExpr::from(self.places), self.time.len());
-            match step {
-                Step::For {
+            let place = AffineExpr::from(self.places);
+            let outer = self.time.len();
+            match node {
+                Node::For {
                     lower,
                     upper,
                     step,
@@ -95,27 +100,23 @@ impl Reader {
                     );
                     self.time.truncate(outer);
                 }
-                Step::If {
+                Node::If {
                     constraints,
                     then,
                     otherwise,
                 } => {
-                    self.under(
-                        Guard::Branch {
-                            constraints: constraints.clone(),
-                            holds: true,
-                        },
-                        then,
-                    );
-                    self.under(
-                        Guard::Branch {
-                            constraints: constraints.clone(),
-                            holds: false,
-                        },
-                        otherwise,
-                    );
+                    for (branch, nodes) in [(IfBranch::Then, then), (IfBranch::Else, otherwise)] {
+                        let constraints = constraints.clone();
+                        self.under(
+                            Guard::Branch {
+                                constraints,
+                                branch,
+                            },
+                            nodes,
+                        );
+                    }
                 }
-                Step::Instance {
+                Node::Instance {
                     statement,
                     coordinates,
                 } => self.sites.push(Site {
@@ -128,9 +129,9 @@ impl Reader {
         }
     }
 
-    fn under(&mut self, guard: Guard, steps: &[Step]) {
+    fn under(&mut self, guard: Guard, nodes: &[Node]) {
         self.guards.push(guard);
-        self.steps(steps);
+        self.nodes(nodes);
         self.guards.pop();
     }
 
@@ -152,10 +153,8 @@ impl Reader {
         let mut times = statement.domain.product_map(&never)?;
         for site in self.sites.iter().filter(|site| site.statement == id) {
             let counters = notation::list((0..site.time.len() / 2).map(AffineExpr::dim));
-            let (name, coordinates) = (
-                &statement.name,
-                notation::list(site.coordinates.iter().copied()),
-            );
+            let name = &statement.name;
+            let coordinates = notation::list(site.coordinates.iter().copied());
             let guards = notation::conditions(&site.guards);
             let instance = Map::parse(&format!(
                 "[{params}] -> {{ [{counters}] -> {name}[{coordinates}] : {guards} }}"

@@ -1,7 +1,8 @@
-//! Expansion: a temporary that every iteration reuses becomes an array with a copy for each.
+//! The analysis behind [expansion](crate::loops::Expansion), and the problem of an expanded region.
 //!
-//! The statements that pass values to each other through one array form a web. If no value enters a web from before the
-//! region, and none passes between iterations of its outer loops, each of those iterations can have its own cells.
+//! The statements that pass values to each other through one array form a web. If no value enters a
+//! web from before the region, and none passes between iterations of its outer loops, each of those
+//! iterations can have its own cells.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,72 +32,61 @@ impl AffineRegion {
     pub(crate) fn webs(&self, ir: &Ir) -> Result<Vec<Web>> {
         let mut webs = Vec::new();
         for (array, kind) in self.scan.arrays.iter().enumerate() {
-            let element = match *kind {
-                Array::Buffer(buffer) => ir.ty(buffer).element(),
-                Array::Cell(ty) => Some(ty),
-            };
-            let Some(element) = element.filter(|element| element.as_vector().is_none()) else {
-                continue;
-            };
-            let Some(element_bytes) = ir.context().size_of(element).map(|bytes| bytes as i64)
-            else {
-                continue;
-            };
-            if !self.is_overwritten(array)? {
-                continue;
-            }
-            let (flow, live_in) = self.problem.flow_through(array)?;
-            let mut sets = UnionFind::new(self.bodies.len());
-            flow.edges()
-                .iter()
-                .for_each(|edge| _ = sets.union(edge.source, edge.sink));
-            let mut groups: BTreeMap<usize, Vec<StatementId>> = BTreeMap::new();
-            self.users(array)
-                .for_each(|id| groups.entry(sets.find(id)).or_default().push(id));
-            for statements in groups.into_values() {
-                if statements.len() > 1 && !statements.iter().any(|id| live_in.contains(id)) {
-                    let loops = self.private_loops(array, &statements, &flow.among(&statements))?;
-                    let mut web = Web {
-                        array,
-                        element,
-                        element_bytes,
-                        statements,
-                        loops,
-                        extents: Vec::new(),
-                    };
-                    if let Some(extents) = web.find_extents(&self.problem)? {
-                        web.extents = extents;
-                        webs.push(web);
-                    }
-                }
+            if let Some(element) = kind.element(ir)
+                && element.as_vector().is_none()
+                && let Some(element_bytes) = ir.context().size_of(element)
+                && self.is_overwritten(array)?
+            {
+                webs.extend(self.webs_of(array, element, element_bytes as i64)?);
             }
         }
         Ok(webs)
     }
 
-    fn users(&self, array: usize) -> impl Iterator<Item = StatementId> {
-        let uses = move |statement: &Statement| {
-            statement
-                .accesses
-                .iter()
-                .any(|access| access.array == array)
-        };
-        self.problem
-            .statements()
-            .iter()
-            .enumerate()
-            .filter(move |(_, statement)| uses(statement))
-            .map(|(id, _)| id)
+    fn webs_of(&self, array: usize, element: Type, element_bytes: i64) -> Result<Vec<Web>> {
+        let (flow, live_in) = self.problem.flow_through(array)?;
+        let mut connected = UnionFind::new(self.bodies.len());
+        for edge in flow.edges() {
+            connected.union(edge.source, edge.sink);
+        }
+        let mut groups: BTreeMap<usize, Vec<StatementId>> = BTreeMap::new();
+        for id in self.users(array) {
+            groups.entry(connected.find(id)).or_default().push(id);
+        }
+        let mut webs = Vec::new();
+        for statements in groups.into_values() {
+            if statements.len() < 2 || statements.iter().any(|id| live_in.contains(id)) {
+                continue;
+            }
+            let loops = self.private_loops(array, &statements, &flow.among(&statements))?;
+            let mut web = Web {
+                array,
+                element,
+                element_bytes,
+                statements,
+                loops,
+                extents: Vec::new(),
+            };
+            if let Some(extents) = web.find_extents(&self.problem)? {
+                web.extents = extents;
+                webs.push(web);
+            }
+        }
+        Ok(webs)
     }
 
-    /// Whether a statement sets a cell of `array` again and again without reading it. It spares most arrays the analysis.
+    /// The statements that access `array`.
+    fn users(&self, array: usize) -> impl Iterator<Item = StatementId> {
+        let statements = self.problem.statements();
+        (0..statements.len())
+            .filter(move |&id| accesses_to(&statements[id], array).next().is_some())
+    }
+
+    /// Whether a statement sets a cell of `array` again and again without reading it. It spares
+    /// most arrays the analysis.
     fn is_overwritten(&self, array: usize) -> Result<bool> {
         for statement in self.problem.statements() {
-            let own: Vec<&Access> = statement
-                .accesses
-                .iter()
-                .filter(|access| access.array == array)
-                .collect();
+            let own: Vec<&Access> = accesses_to(statement, array).collect();
             if own.iter().all(|access| access.writes)
                 && let Some(write) = own.first()
                 && !write
@@ -111,32 +101,30 @@ impl AffineRegion {
         Ok(false)
     }
 
-    /// Those loops around all `statements` that `flow` does not cross and that subscript one other array.
-    /// Expanding along others would add traffic to memory, and give nothing to reuse.
+    /// Those loops around all `statements` that `flow` does not cross and that subscript one other
+    /// array. Expanding along others would add traffic to memory, and give nothing to reuse.
     fn private_loops(
         &self,
         array: usize,
         statements: &[StatementId],
         flow: &Graph,
     ) -> Result<Vec<usize>> {
-        let Some(source) = self
-            .problem
-            .original()
-            .map(|source| source.restricted_to(statements))
-        else {
+        let Some(source) = self.problem.original() else {
             return Ok(Vec::new());
         };
-        let (mut depth, mut inner) = (0, &source);
+        let mut depth = 0;
+        let mut inner = &source.restricted_to(statements);
         while let Schedule::Loop(row, body) = inner
             && flow.is_parallel(row)?
         {
-            (depth, inner) = (depth + 1, body);
+            depth += 1;
+            inner = body;
         }
         let mut best = Vec::new();
-        for Statement {
-            domain, accesses, ..
-        } in statements.iter().map(|&id| &self.problem.statements()[id])
-        {
+        for &id in statements {
+            let Statement {
+                domain, accesses, ..
+            } = &self.problem.statements()[id];
             let own = accesses.iter().find(|access| access.array == array);
             let rank = own.map_or(Ok(0), |access| moving_subscripts(&access.cells))?;
             for access in accesses.iter().filter(|access| access.array != array) {
@@ -152,13 +140,14 @@ impl AffineRegion {
         Ok(best)
     }
 
-    /// The region with an array for each of `webs`. A new statement at its end copies back each cell's last value.
+    /// The region with an array for each of `webs`. A new statement at its end copies back each
+    /// cell's last value.
     pub(crate) fn expanded(&self, webs: &[Web]) -> Result<Self> {
         let Some(source) = self.problem.original() else {
             return Ok(self.clone());
         };
-        let (mut statements, mut bodies) =
-            (self.problem.statements().to_vec(), self.bodies.clone());
+        let mut statements = self.problem.statements().to_vec();
+        let mut bodies = self.bodies.clone();
         let mut order = vec![source.clone()];
         for (position, web) in webs.iter().enumerate() {
             let array = self.scan.arrays.len() + position;
@@ -176,7 +165,7 @@ impl AffineRegion {
                 }
                 bodies[id].webs.push(position);
             }
-            let is_result = self.results.iter().any(|&(_, cell)| cell == web.array);
+            let is_result = self.results.iter().any(|result| result.cell == web.array);
             if (is_result || matches!(self.scan.arrays[web.array], Array::Buffer(_)))
                 && let Some(last) = self.last_cells(web, source)?
             {
@@ -205,83 +194,83 @@ impl AffineRegion {
         })
     }
 
-    /// The cells of a web's new array that end up with the final value of an old cell, if there are any.
+    /// The cells of a web's new array that end up with the final value of an old cell, if there are
+    /// any.
     fn last_cells(&self, web: &Web, source: &Schedule) -> Result<Option<Set>> {
         let rows = source.rows(&self.problem)?;
-        // Each write to the array, with the times at which it writes each cell.
         let mut writes = Vec::new();
+        let mut all_times = None;
         for id in self.users(web.array) {
-            let Statement {
-                domain, accesses, ..
-            } = &self.problem.statements()[id];
-            let time = rows.iter().try_fold(domain.as_domain()?, |time, row| {
-                time.flat_range_product(&row[&id].to_map()?)
-            })?;
-            for access in accesses
-                .iter()
-                .filter(|access| access.array == web.array && access.writes)
-            {
-                writes.push((
-                    id,
-                    &access.cells,
-                    access.cells.reverse()?.apply_range(&time)?,
-                    time.clone(),
-                ));
+            let statement = &self.problem.statements()[id];
+            let mut time = statement.domain.as_domain()?;
+            for row in &rows {
+                time = time.flat_range_product(&row[&id].to_map()?)?;
+            }
+            for access in accesses_to(statement, web.array).filter(|access| access.writes) {
+                add_to(&mut all_times, access.cells.reverse()?.apply_range(&time)?)?;
+                if web.statements.contains(&id) {
+                    writes.push(Write {
+                        cells: &access.cells,
+                        time: time.clone(),
+                    });
+                }
             }
         }
-        let Some(all) = union(writes.iter().map(|(_, _, times, _)| Ok(times.clone())))? else {
+        // From each cell to the time of its last write.
+        let Some(all_times) = all_times else {
             return Ok(None);
         };
-        let last = all.lexmax()?;
-        let own = writes
-            .iter()
-            .filter(|(id, ..)| web.statements.contains(id))
-            .map(|(_, cells, _, time)| {
-                let instances = last.apply_range(&time.reverse()?)?.reverse()?;
-                web.cells(&instances.intersect(cells)?)?.range()?.as_range()
-            });
-        let Some(cells) = union(own)? else {
-            return Ok(None);
-        };
-        Ok(if cells.is_empty()? {
-            None
-        } else {
-            Some(cells.range()?.coalesce()?)
-        })
+        let last = all_times.lexmax()?;
+
+        let mut last_cells = None;
+        for Write { cells, time } in writes {
+            let instances = last.apply_range(&time.reverse()?)?.reverse()?;
+            let new_cells = web.cells(&instances.intersect(cells)?)?;
+            add_to(&mut last_cells, new_cells.range()?.as_range()?)?;
+        }
+        match last_cells {
+            Some(cells) if !cells.is_empty()? => Ok(Some(cells.range()?.coalesce()?)),
+            _ => Ok(None),
+        }
     }
+}
+
+/// A store of a web.
+struct Write<'a> {
+    /// From its instances to the cells of the old array.
+    cells: &'a Map,
+    /// From its instances to their times in the source.
+    time: Map,
 }
 
 impl Web {
     /// The access to the new array that stands for `old`.
     fn cells(&self, old: &Map) -> Result<Map> {
         let space = old.domain()?.space()?;
-        let iterator = |&depth: &usize| PwAff::coordinate(&space, depth)?.to_map();
-        self.loops
-            .iter()
-            .rev()
-            .try_fold(old.clone(), |cells, depth| {
-                iterator(depth)?.flat_range_product(&cells)
-            })
+        let mut cells = old.clone();
+        for &depth in self.loops.iter().rev() {
+            cells = PwAff::coordinate(&space, depth)?
+                .to_map()?
+                .flat_range_product(&cells)?;
+        }
+        Ok(cells)
     }
 
-    /// A box around the cells that the web writes, if it has loops to expand over and there is such a box.
+    /// A box around the cells that the web writes, if it has loops to expand over and there is such
+    /// a box.
     fn find_extents(&self, problem: &Problem) -> Result<Option<Vec<Extent>>> {
-        let statements = self
-            .statements
-            .iter()
-            .filter(|_| !self.loops.is_empty())
-            .map(|&id| &problem.statements()[id]);
-        let written = statements.flat_map(
-            |Statement {
-                 domain, accesses, ..
-             }| {
-                let writes = accesses
-                    .iter()
-                    .filter(|access| access.array == self.array && access.writes);
-                writes.map(|access| domain.apply(&self.cells(&access.cells)?)?.as_range())
-            },
-        );
-        let Some(written) = union(written)? else {
+        if self.loops.is_empty() {
+            return Ok(None);
+        }
+        let mut written = None;
+        for &id in &self.statements {
+            let statement = &problem.statements()[id];
+            for access in accesses_to(statement, self.array).filter(|access| access.writes) {
+                let cells = statement.domain.apply(&self.cells(&access.cells)?)?;
+                add_to(&mut written, cells.as_range()?)?;
+            }
+        }
+        let Some(written) = written else {
             return Ok(None);
         };
         let cells = written.range()?.remove_divs()?;
@@ -300,10 +289,11 @@ impl Web {
     }
 }
 
-/// The loops of `domain` that each have a subscript to themselves, so that their box is no larger than the array. In a
-/// band such as `a[i][j - i]`, the box of `i` and `j` would be.
+/// The loops of `domain` that each have a subscript to themselves, so that their box is no larger
+/// than the array. In a band such as `a[i][j - i]`, the box of `i` and `j` would be.
 fn subscripting_loops(cells: &Map, domain: &Set) -> Result<Vec<usize>> {
-    let (array, mut loops) = (cells.range()?.space()?, BTreeSet::new());
+    let array = cells.range()?.space()?;
+    let mut loops = BTreeSet::new();
     for at in 0..cells.dim(Dim::Out)? {
         let instances = cells
             .apply_range(&PwAff::coordinate(&array, at)?.to_map()?)?
@@ -327,22 +317,17 @@ fn moving_subscripts(cells: &Map) -> Result<usize> {
 
 /// The statement that copies `cells` of the new `array` to the web's old one.
 fn copy_statement(name: String, cells: &Set, array: usize, web: &Web) -> Result<Statement> {
-    let read = cells.identity()?.renamed_input(&name)?;
-    let (domain, read) = (
-        read.domain()?,
-        cells
-            .space()?
-            .universe()?
-            .identity()?
-            .renamed_input(&name)?,
-    );
+    let domain = cells.identity()?.renamed_input(&name)?.domain()?;
+    let read = cells
+        .space()?
+        .universe()?
+        .identity()?
+        .renamed_input(&name)?;
     let subscripts: Vec<String> = (0..web.extents.len())
         .map(|position| format!("i{position}"))
         .collect();
-    let (all, old) = (
-        subscripts.join(", "),
-        subscripts[web.loops.len()..].join(", "),
-    );
+    let all = subscripts.join(", ");
+    let old = subscripts[web.loops.len()..].join(", ");
     let write = Map::parse(&format!("{{ {name}[{all}] -> A{}[{old}] }}", web.array))?
         .align_params(&domain.space()?)?;
     let accesses = vec![
@@ -364,8 +349,18 @@ fn copy_statement(name: String, cells: &Set, array: usize, web: &Web) -> Result<
     })
 }
 
-fn union(mut maps: impl Iterator<Item = Result<Map>>) -> Result<Option<Map>> {
-    maps.next()
-        .map(|first| maps.try_fold(first?, |all, map| all.union(&map?)))
-        .transpose()
+fn accesses_to(statement: &Statement, array: usize) -> impl Iterator<Item = &Access> {
+    statement
+        .accesses
+        .iter()
+        .filter(move |access| access.array == array)
+}
+
+/// Adds `map` to a union that may still be empty.
+fn add_to(union: &mut Option<Map>, map: Map) -> Result {
+    *union = Some(match union {
+        Some(others) => others.union(&map)?,
+        None => map,
+    });
+    Ok(())
 }

@@ -1,4 +1,9 @@
-//! Statements that raise or lower an integer in memory, as in `x = max(x, y)`. Their order does not show in the result.
+//! Commutative updates: statements that raise or lower an integer in memory. Their order does not
+//! show in the result, so they need no dependence between them.
+//!
+//! ```text
+//! x = max(x, a);  x = max(x, b)      may run in either order
+//! ```
 
 use terrace_dialects::arith::{CmpI, IntPredicate, MaxSI, MaxUI, MinSI, MinUI, Select};
 use terrace_ir::{Ir, Op, OpKind, Trait, Value, ops};
@@ -12,102 +17,112 @@ const MAX_DEPTH: usize = 6;
 /// A statement that only replaces a cell by an extreme of that cell and something else.
 struct Update {
     /// One of `arith`'s integer minima and maxima.
-    extreme: OpKind,
+    kind: OpKind,
     array: usize,
-    /// The positions, among the statement's accesses, of the store and of the loads that serve only to update the cell.
+    /// The positions, among the statement's accesses, of the store and of the loads that serve only
+    /// to update the cell.
     accesses: Vec<usize>,
 }
 
+/// A minimum or maximum, as one op or as a comparison and a selection.
+struct Extreme {
+    kind: OpKind,
+    ops: Vec<Op>,
+    operands: [Operand; 2],
+}
+
+/// An operand of an [`Extreme`]. A C macro computes it twice.
+#[derive(Clone, Copy)]
+struct Operand {
+    compared: Value,
+    chosen: Value,
+}
+
 impl AffineRegion {
-    /// The region without the dependences between different statements that take the same extreme of a cell.
+    /// The region without the dependences between different statements that take the same extreme
+    /// of a cell.
     pub(crate) fn with_commuting_extremes(mut self, ir: &Ir) -> Result<Self> {
         let updates: Vec<_> = self
             .bodies
             .iter()
             .map(|body| self.update(ir, body))
             .collect();
-        let agreeing = |first: StatementId, second: StatementId| {
-            let (a, b) = (updates[first].as_ref()?, updates[second].as_ref()?);
-            (first != second && a.extreme == b.extreme && a.array == b.array).then_some((a, b))
+        let agree =
+            |first: StatementId, second: StatementId| match (&updates[first], &updates[second]) {
+                (Some(a), Some(b)) => first != second && a.kind == b.kind && a.array == b.array,
+                _ => false,
+            };
+        let is_part_of_update = |id: StatementId, access: usize| {
+            updates[id]
+                .as_ref()
+                .is_some_and(|update| update.accesses.contains(&access))
         };
-        if (0..updates.len())
-            .any(|second| (0..second).any(|first| agreeing(first, second).is_some()))
-        {
+        if (0..updates.len()).any(|second| (0..second).any(|first| agree(first, second))) {
             self.problem = self
                 .problem
                 .with_commuting(|[(first, one), (second, other)]| {
-                    agreeing(first, second).is_some_and(|(a, b)| {
-                        a.accesses.contains(&one) && b.accesses.contains(&other)
-                    })
+                    agree(first, second)
+                        && is_part_of_update(first, one)
+                        && is_part_of_update(second, other)
                 })?;
         }
         Ok(self)
     }
 
     fn update(&self, ir: &Ir, body: &Body) -> Option<Update> {
-        let references = &self.scan.references;
-        let accesses: Vec<Op> = body
+        let all = &self.scan.accesses;
+        let own: Vec<Op> = body
             .ops
             .iter()
             .copied()
-            .filter(|op| references.contains_key(op))
+            .filter(|op| all.contains_key(op))
             .collect();
-        let (&store, loads) = accesses.split_last()?;
-        if !body.outputs.is_empty() || loads.iter().any(|load| references[load].stored.is_some()) {
+        let (&store, loads) = own.split_last()?;
+        if !body.outputs.is_empty() || loads.iter().any(|load| all[load].stored.is_some()) {
             return None;
         }
-        let target = &references[&store];
+        let target = &all[&store];
         let last = ir
             .defining_op(target.stored?)
             .filter(|op| body.ops.contains(op))?;
-        let (extreme, steps, sides) = self.extreme(ir, body, last)?;
-        let reads_target = |load: &Op| {
-            let is_private = ir
-                .users(ir.results(*load)[0])
-                .all(|user| steps.contains(&user));
-            is_private
-                && references[load].array == target.array
-                && references[load].subscripts == target.subscripts
-        };
+        let extreme = self.extreme(ir, body, last)?;
+
+        // The position of the load of the target that gives `value`, if only the extreme uses that.
         let load_of = |value: Value| {
-            loads
-                .iter()
-                .position(|load| ir.results(*load) == [value] && reads_target(load))
+            let position = loads.iter().position(|&load| ir.results(load) == [value])?;
+            let is_private = ir.users(value).all(|user| extreme.ops.contains(&user));
+            (is_private && all[&loads[position]].is_same_cell(target)).then_some(position)
         };
-        let own = sides
-            .into_iter()
-            .find_map(|side| side.into_iter().map(load_of).collect::<Option<Vec<_>>>())?;
-        let accesses = own
-            .into_iter()
-            .chain([loads.len()])
-            .map(|position| body.inputs.len() + position)
-            .collect();
+        let loads_of =
+            |operand: &Operand| Some([load_of(operand.compared)?, load_of(operand.chosen)?]);
+        let [compared, chosen] = extreme.operands.iter().find_map(loads_of)?;
+        let positions = [compared, chosen, loads.len()];
         Some(Update {
-            extreme,
+            kind: extreme.kind,
             array: target.array,
-            accesses,
+            accesses: positions
+                .map(|position| body.inputs.len() + position)
+                .into(),
         })
     }
 
-    /// The extreme that `last` computes, the ops that do it, and for each operand the values that are compared and chosen.
-    fn extreme(
-        &self,
-        ir: &Ir,
-        body: &Body,
-        last: Op,
-    ) -> Option<(OpKind, [Op; 2], [[Value; 2]; 2])> {
-        if ops![MaxSI, MaxUI, MinSI, MinUI].contains(&ir.kind(last)) {
-            return Some((
-                ir.kind(last),
-                [last; 2],
-                [0, 1].map(|side| [ir.operands(last)[side]; 2]),
-            ));
+    /// The extreme that `last` computes, if any.
+    fn extreme(&self, ir: &Ir, body: &Body, last: Op) -> Option<Extreme> {
+        let operand = |compared, chosen| Operand { compared, chosen };
+        if ops![MaxSI, MaxUI, MinSI, MinUI].contains(&ir.kind(last))
+            && let &[lhs, rhs] = ir.operands(last)
+        {
+            return Some(Extreme {
+                kind: ir.kind(last),
+                ops: vec![last],
+                operands: [operand(lhs, lhs), operand(rhs, rhs)],
+            });
         }
         let choice = ir.cast::<Select>(last)?;
-        let test = ir
-            .defined_by::<CmpI>(choice.condition(ir))
-            .filter(|&test| body.ops.contains(&test.into()))?;
-        ir.only_use(choice.condition(ir))?;
+        let test = ir.defined_by::<CmpI>(choice.condition(ir))?;
+        if !body.ops.contains(&test.into()) || ir.only_use(choice.condition(ir)).is_none() {
+            return None;
+        }
         let [if_kept, if_swapped] = match test.predicate(ir) {
             IntPredicate::Sgt | IntPredicate::Sge => ops![MaxSI, MinSI],
             IntPredicate::Slt | IntPredicate::Sle => ops![MinSI, MaxSI],
@@ -115,54 +130,51 @@ impl AffineRegion {
             IntPredicate::Ult | IntPredicate::Ule => ops![MinUI, MaxUI],
             IntPredicate::Eq | IntPredicate::Ne => return None,
         };
-        let (lhs, rhs, yes, no) = (
-            test.lhs(ir),
-            test.rhs(ir),
-            choice.if_true(ir),
-            choice.if_false(ir),
-        );
-        [
-            (if_kept, [[lhs, yes], [rhs, no]]),
-            (if_swapped, [[lhs, no], [rhs, yes]]),
-        ]
-        .into_iter()
-        .find(|(_, sides)| {
-            sides
-                .iter()
-                .all(|&[a, b]| self.are_equal(ir, body, [a, b], MAX_DEPTH))
-        })
-        .map(|(extreme, sides)| (extreme, [last, test.into()], sides))
+        let as_extreme = |kind: OpKind, for_lhs: Value, for_rhs: Value| {
+            let operands = [
+                operand(test.lhs(ir), for_lhs),
+                operand(test.rhs(ir), for_rhs),
+            ];
+            let agrees = |it: &Operand| self.are_equal(ir, body, it.compared, it.chosen, MAX_DEPTH);
+            let ops = vec![last, test.into()];
+            operands.iter().all(agrees).then_some(Extreme {
+                kind,
+                ops,
+                operands,
+            })
+        };
+        as_extreme(if_kept, choice.if_true(ir), choice.if_false(ir))
+            .or_else(|| as_extreme(if_swapped, choice.if_false(ir), choice.if_true(ir)))
     }
 
-    /// Whether `body`, which stores nothing before its end, computes both values in the same way. C's macros do that.
-    fn are_equal(&self, ir: &Ir, body: &Body, values: [Value; 2], depth: usize) -> bool {
+    /// Whether `body`, which stores nothing before its end, computes both values in the same way.
+    fn are_equal(&self, ir: &Ir, body: &Body, first: Value, second: Value, depth: usize) -> bool {
+        if first == second {
+            return true;
+        }
         let definition = |value| {
             ir.defining_op(value)
                 .filter(|op| body.ops.contains(op) && ir.results(*op).len() == 1)
         };
-        match values.map(definition) {
-            _ if values[0] == values[1] => true,
-            [Some(a), Some(b)]
-                if depth > 0
-                    && ir.kind(a) == ir.kind(b)
-                    && ir.ty(values[0]) == ir.ty(values[1]) =>
-            {
-                if let (Some(a), Some(b)) =
-                    (self.scan.references.get(&a), self.scan.references.get(&b))
-                {
-                    return a.array == b.array && a.subscripts == b.subscripts;
-                }
-                let mut operands = ir.operands(a).iter().zip(ir.operands(b));
-                ir.has_trait(a, Trait::Pure)
-                    && ir
-                        .kind(a)
-                        .attrs
-                        .iter()
-                        .all(|spec| ir.attr(a, spec.name) == ir.attr(b, spec.name))
-                    && ir.operands(a).len() == ir.operands(b).len()
-                    && operands.all(|(&a, &b)| self.are_equal(ir, body, [a, b], depth - 1))
-            }
-            _ => false,
+        let (Some(a), Some(b)) = (definition(first), definition(second)) else {
+            return false;
+        };
+        if depth == 0 || ir.kind(a) != ir.kind(b) || ir.ty(first) != ir.ty(second) {
+            return false;
         }
+        if let Some(load) = self.scan.accesses.get(&a) {
+            return self
+                .scan
+                .accesses
+                .get(&b)
+                .is_some_and(|other| load.is_same_cell(other));
+        }
+        let kind = ir.kind(a);
+        let mut attrs = kind.attrs.iter();
+        let mut operands = ir.operands(a).iter().zip(ir.operands(b));
+        ir.has_trait(a, Trait::Pure)
+            && attrs.all(|spec| ir.attr(a, spec.name) == ir.attr(b, spec.name))
+            && ir.operands(a).len() == ir.operands(b).len()
+            && operands.all(|(&a, &b)| self.are_equal(ir, body, a, b, depth - 1))
     }
 }

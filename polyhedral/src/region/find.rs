@@ -4,21 +4,22 @@ use rustc_hash::FxHashSet;
 use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::{Block, Ir, LoopLike, Op, Trait};
 
-use super::construct::holds_loop;
 use super::scan::{Obstacle, Scan};
+use crate::nest::holds_loop;
 
 /// Which loops of a function can be scheduled, and why the others cannot.
 #[derive(Default)]
 #[non_exhaustive]
 pub struct Regions {
-    /// Runs of consecutive ops, each with at least one loop, in the order of the text. None is within another.
+    /// Runs of consecutive ops, each with at least one loop, in the order of the text. None is
+    /// within another.
     pub runs: Vec<Vec<Op>>,
     /// What keeps loops out of the runs, each once.
     pub obstacles: Vec<Obstacle>,
 }
 
-/// Finds the affine regions of the function `ir`. Within a loop that is not affine it looks for smaller ones, to which
-/// that loop's variable is a parameter.
+/// Finds the affine regions of the function `ir`. Within a loop that is not affine it looks for
+/// smaller ones, to which that loop's variable is a parameter.
 pub fn find_regions(ir: &Ir) -> Regions {
     let mut found = Regions::within(ir, ir.root());
     let mut seen = FxHashSet::default();
@@ -48,7 +49,8 @@ impl Regions {
     }
 
     fn search(&mut self, ir: &Ir, block: Block) {
-        let (mut scan, mut run) = (Scan::default(), Vec::new());
+        let mut scan = Scan::default();
+        let mut run = Vec::new();
         for op in ir.ops(block) {
             let mut admitted = scan.admit(ir, op);
             // What the run computes, such as a bound that it loads, is a parameter to the next run.
@@ -76,8 +78,8 @@ impl Regions {
     /// Keeps `run` if it has a loop, without the ops at its ends that only compute values.
     fn add(&mut self, ir: &Ir, run: Vec<Op>) {
         let matters = |&op: &Op| holds_loop(ir, op) || !ir.is_removable(op);
-        if let (Some(first), Some(last)) =
-            (run.iter().position(matters), run.iter().rposition(matters))
+        if let Some(first) = run.iter().position(matters)
+            && let Some(last) = run.iter().rposition(matters)
             && run.iter().any(|&op| holds_loop(ir, op))
         {
             self.runs.push(run[first..=last].to_vec());

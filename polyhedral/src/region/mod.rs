@@ -1,6 +1,8 @@
 //! From IR to a scheduling problem. Nothing here changes the IR.
-
-mod construct;
+//!
+//! [`find`] looks for runs of ops that [`scan`] accepts as affine. [`statements`] groups their ops,
+//! and [`notation`] writes each statement's instances and accesses as sets for isl. [`expand`],
+//! [`strips`] and [`extremes`] then restate the problem with fewer dependences.
 mod expand;
 mod extent;
 mod extremes;
@@ -13,37 +15,68 @@ mod weight;
 
 use terrace_ir::{AffineExpr, Ir, Location, Op, Type, Value};
 
-pub(crate) use self::construct::holds_loop;
 pub(crate) use self::expand::Web;
 pub use self::find::{Regions, find_regions};
 pub(crate) use self::scan::Guard;
 pub use self::scan::Obstacle;
 use self::scan::Scan;
-pub(crate) use self::statements::{Body, Granularity};
+pub(crate) use self::statements::{Body, Granularity, InCell};
 use self::strips::Strip;
 pub(crate) use self::strips::{MAX_EXPANDED_BYTES, STRIP_WIDTH, within_strips};
 pub(crate) use self::weight::weight;
+use crate::nest::holds_loop;
 use crate::{Error, Problem, Result, StatementId};
 
 /// Memory that a region uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Array {
     Buffer(Value),
-    /// A place for one value that passes between statements or iterations. It exists only in generated code.
+    /// A place for one value that passes between statements or iterations. It exists only in
+    /// generated code.
     Cell(Type),
 }
 
-/// What a load or store touches. In the subscripts, dimension `k` is the loop at depth `k` and symbol `k` is
-/// parameter `k`.
+impl Array {
+    pub(crate) fn buffer(self) -> Option<Value> {
+        match self {
+            Self::Buffer(buffer) => Some(buffer),
+            Self::Cell(_) => None,
+        }
+    }
+
+    fn element(self, ir: &Ir) -> Option<Type> {
+        match self {
+            Self::Buffer(buffer) => ir.ty(buffer).element(),
+            Self::Cell(ty) => Some(ty),
+        }
+    }
+}
+
+/// A [reference](crate::nest::Reference) in the terms of a region: in its expressions, dimension
+/// `k` is the loop at depth `k` and symbol `k` is parameter `k`.
 #[derive(Clone, Debug)]
-pub(crate) struct Reference {
+pub(crate) struct ArrayAccess {
     pub(crate) array: usize,
     pub(crate) subscripts: Vec<AffineExpr>,
     /// What it writes, if it is a store.
     pub(crate) stored: Option<Value>,
+    /// The operands of its subscripts that change within the region.
+    pub(crate) indices: Vec<IndexOperand>,
+    /// Its operands other than the buffer and those of the subscripts.
+    pub(crate) data: Vec<Value>,
 }
 
-impl Reference {
+/// An operand of an access, with the expression from which new loops compute it again.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct IndexOperand {
+    pub(crate) value: Value,
+    pub(crate) expr: AffineExpr,
+}
+
+impl ArrayAccess {
+    fn is_same_cell(&self, other: &Self) -> bool {
+        self.array == other.array && self.subscripts == other.subscripts
+    }
     /// Whether the cells that both touch in one iteration are a constant distance apart.
     fn moves_with(&self, other: &Self) -> bool {
         let mut distances = self
@@ -56,9 +89,11 @@ impl Reference {
     }
 }
 
-/// Consecutive ops whose loops, conditions and subscripts are all affine, and the problem of scheduling them.
+/// Consecutive ops whose loops, conditions and subscripts are all affine, and the problem of
+/// scheduling them.
 ///
-/// The problem takes different memref values to be different memory. Code that is generated from it tests that first.
+/// The problem takes different memref values to be different memory. Code that is generated from it
+/// tests that first.
 #[derive(Clone)]
 pub struct AffineRegion {
     location: Location,
@@ -69,7 +104,7 @@ pub struct AffineRegion {
     /// The code of each of the problem's statements.
     pub(crate) bodies: Vec<Body>,
     /// The values that are used after the region, and the cells that hold them by then.
-    pub(crate) results: Vec<(Value, usize)>,
+    pub(crate) results: Vec<InCell>,
     /// The temporaries that are expanded. Their arrays are numbered after those of `scan`.
     pub(crate) webs: Vec<Web>,
     /// How the outer loops are cut, if the problem is that of one strip.
@@ -84,18 +119,19 @@ impl AffineRegion {
 
     pub(crate) fn with_granularity(ir: &Ir, ops: &[Op], granularity: Granularity) -> Result<Self> {
         let mut scan = Scan::default();
-        ops.iter()
-            .try_for_each(|&op| scan.admit(ir, op))
-            .map_err(|obstacle| Error::Unsupported(obstacle.reason))?;
+        for &op in ops {
+            scan.admit(ir, op)
+                .map_err(|obstacle| Error::Unsupported(obstacle.reason))?;
+        }
         let ops: Vec<Op> = ops
             .iter()
             .copied()
             .filter(|&op| !scan.is_invariant(op))
             .collect();
-        let first_loop = ops.iter().find(|&&op| holds_loop(ir, op));
-        let location = ir.location(
-            *first_loop.ok_or_else(|| Error::Unsupported("there is no loop".to_owned()))?,
-        );
+        let Some(&first_loop) = ops.iter().find(|&&op| holds_loop(ir, op)) else {
+            return Err(Error::Unsupported("there is no loop".to_owned()));
+        };
+        let location = ir.location(first_loop);
         let program = statements::group(ir, &ops, &mut scan, granularity);
         let (problem, bodies) = notation::problem(&scan, program.bodies, &program.nest)?;
         Ok(Self {
@@ -125,19 +161,33 @@ impl AffineRegion {
         &self.scan.params
     }
 
-    /// The memref of each array that the problem calls `A0`, `A1` and so on; `None` for one that holds a scalar.
+    /// The memref of each array that the problem calls `A0`, `A1` and so on; `None` for one that
+    /// holds a scalar.
     pub fn memrefs(&self) -> Vec<Option<Value>> {
         self.scan
             .arrays
             .iter()
-            .map(|array| {
-                if let Array::Buffer(buffer) = *array {
-                    Some(buffer)
-                } else {
-                    None
-                }
-            })
+            .map(|array| array.buffer())
             .collect()
+    }
+
+    /// The size of an element of each array of its problem. One of unknown size counts as a
+    /// pointer.
+    pub(crate) fn element_bytes(&self, ir: &Ir) -> Vec<u64> {
+        let pointer_bytes = u64::from(ir.context().index_width() / 8);
+        let mut sizes = Vec::new();
+        for array in &self.scan.arrays {
+            let bytes = array
+                .element(ir)
+                .and_then(|element| ir.context().size_of(element));
+            sizes.push(bytes.map_or(pointer_bytes, |bytes| bytes as u64).max(1));
+        }
+        sizes.extend(
+            self.webs
+                .iter()
+                .map(|web| (web.element_bytes as u64).max(1)),
+        );
+        sizes
     }
 
     /// Where a statement is: at its last store, if it has one.

@@ -1,5 +1,6 @@
 //! Writing a region's statements in isl's notation, which makes them a problem.
 
+use terrace_dialects::IfBranch;
 use terrace_ir::{AffineExpr, AffineExprKind, AffineOp};
 
 use super::scan::{Guard, Scan};
@@ -14,25 +15,23 @@ pub(super) fn problem(
     nest: &[Nest],
 ) -> Result<(Problem, Vec<Body>)> {
     let params = list((0..scan.params.len()).map(AffineExpr::symbol));
-    let (mut statements, mut kept, mut ids) = (Vec::new(), Vec::new(), Vec::new());
+    let mut statements = Vec::new();
+    let mut kept = Vec::new();
+    let mut ids = Vec::new();
     for body in bodies {
         let statement = statement(scan, &body, &params, format!("S{}", statements.len()))?;
         let matters = !statement.accesses.is_empty() && !statement.domain.is_empty()?;
-        ids.push(matters.then_some(statements.len()));
         if matters {
+            ids.push(Some(statements.len()));
             statements.push(statement);
             kept.push(body);
+        } else {
+            ids.push(None);
         }
     }
     let original = source_order(nest, 0, &ids, &statements)?;
-    Ok((
-        Problem::of_program(
-            Set::parse(&format!("[{params}] -> {{ : }}"))?,
-            statements,
-            original,
-        )?,
-        kept,
-    ))
+    let context = Set::parse(&format!("[{params}] -> {{ : }}"))?;
+    Ok((Problem::of_program(context, statements, original)?, kept))
 }
 
 fn statement(scan: &Scan, body: &Body, params: &str, name: String) -> Result<Statement> {
@@ -45,32 +44,34 @@ fn statement(scan: &Scan, body: &Body, params: &str, name: String) -> Result<Sta
         conditions(&body.guards)
     ))?
     .coalesce()?;
-    let access = |array: usize, subscripts: &[AffineExpr], writes| {
-        let cells = Map::parse(&format!(
-            "[{params}] -> {{ {tuple} -> A{array}[{}] }}",
-            list(subscripts.iter().copied())
-        ))?;
-        Ok(Access {
-            array,
-            writes,
-            cells,
-        })
+    let cells = |array: usize, subscripts: &[AffineExpr]| {
+        let subscripts = list(subscripts.iter().copied());
+        Map::parse(&format!(
+            "[{params}] -> {{ {tuple} -> A{array}[{subscripts}] }}"
+        ))
     };
-    let inputs = body
-        .inputs
-        .iter()
-        .map(|&(_, cell)| access(cell, &[], false));
-    let references = body.ops.iter().filter_map(|op| scan.references.get(op));
-    let references =
-        references.map(|found| access(found.array, &found.subscripts, found.stored.is_some()));
-    let outputs = body
-        .outputs
-        .iter()
-        .map(|&(_, cell)| access(cell, &[], true));
-    let accesses = inputs
-        .chain(references)
-        .chain(outputs)
-        .collect::<Result<_>>()?;
+    let mut accesses = Vec::new();
+    for input in &body.inputs {
+        accesses.push(Access {
+            array: input.cell,
+            writes: false,
+            cells: cells(input.cell, &[])?,
+        });
+    }
+    for access in body.ops.iter().filter_map(|op| scan.accesses.get(op)) {
+        accesses.push(Access {
+            array: access.array,
+            writes: access.stored.is_some(),
+            cells: cells(access.array, &access.subscripts)?,
+        });
+    }
+    for output in &body.outputs {
+        accesses.push(Access {
+            array: output.cell,
+            writes: true,
+            cells: cells(output.cell, &[])?,
+        });
+    }
     Ok(Statement {
         name,
         domain,
@@ -90,13 +91,10 @@ fn source_order(
             Nest::Body(body) => parts.extend(ids[*body].map(|id| Schedule::Leaf(vec![id]))),
             Nest::Loop(inner) => {
                 let body = source_order(inner, depth + 1, ids, all)?;
-                let iterator =
-                    |id: StatementId| Ok((id, PwAff::coordinate(&all[id].domain.space()?, depth)?));
-                let row = body
-                    .statements()
-                    .into_iter()
-                    .map(iterator)
-                    .collect::<Result<Row>>()?;
+                let mut row = Row::new();
+                for id in body.statements() {
+                    row.insert(id, PwAff::coordinate(&all[id].domain.space()?, depth)?);
+                }
                 if !row.is_empty() {
                     parts.push(Schedule::Loop(row, Box::new(body)));
                 }
@@ -113,14 +111,18 @@ pub(crate) fn conditions(guards: &[Guard]) -> String {
     for guard in guards {
         match guard {
             Guard::Loop { lower, upper, step } => {
-                let (starts, ends) = (list(lower.iter().copied()), list(upper.iter().copied()));
+                let starts = list(lower.iter().copied());
+                let ends = list(upper.iter().copied());
                 all.push(format!("{starts} <= i{depth} < {ends}"));
                 if *step != 1 {
                     all.push(format!("(i{depth} - max({starts})) mod {step} = 0"));
                 }
                 depth += 1;
             }
-            Guard::Branch { constraints, holds } => {
+            Guard::Branch {
+                constraints,
+                branch,
+            } => {
                 let rows = constraints.iter().map(|row| {
                     format!(
                         "{} {} 0",
@@ -129,10 +131,9 @@ pub(crate) fn conditions(guards: &[Guard]) -> String {
                     )
                 });
                 let conjunction = conjunction(rows.collect());
-                all.push(if *holds {
-                    conjunction
-                } else {
-                    format!("not ({conjunction})")
+                all.push(match branch {
+                    IfBranch::Then => conjunction,
+                    IfBranch::Else => format!("not ({conjunction})"),
                 });
             }
         }
@@ -159,7 +160,8 @@ fn text(expr: AffineExpr) -> String {
         AffineExprKind::Symbol(position) => format!("p{position}"),
         AffineExprKind::Constant(value) => value.to_string(),
         AffineExprKind::Binary(op, lhs, rhs) => {
-            let (lhs, rhs) = (text(lhs), text(rhs));
+            let lhs = text(lhs);
+            let rhs = text(rhs);
             match op {
                 AffineOp::Add => format!("{lhs} + ({rhs})"),
                 AffineOp::Mul => format!("{rhs} * ({lhs})"),

@@ -1,14 +1,38 @@
-//! Grouping ops into statements, and giving a cell to each value that passes from one statement to another.
+//! Grouping ops into statements, and giving a cell to each value that passes from one statement to
+//! another.
 //!
-//! A statement ends at a loop or branch, and after a store once no value so far is needed further on. It reads its
-//! cells first and writes them last, so the loop-carried values of an iteration change all at once.
+//! A statement ends at a loop or branch, and after a store once no value so far is needed further
+//! on. It reads its cells first and writes them last, so the loop-carried values of an iteration
+//! change all at once.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::{Block, Ir, Location, Op, Value};
 
 use super::Array;
-use super::construct::Construct;
 use super::scan::{Guard, Scan};
+use crate::nest::Construct;
+
+/// A value, and the array of rank 0 that holds it between statements.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct InCell {
+    pub(crate) value: Value,
+    pub(crate) cell: usize,
+}
+
+fn in_cells(values: &[Value], cells: &[usize]) -> Vec<InCell> {
+    let pairs = values.iter().zip(cells);
+    pairs
+        .map(|(&value, &cell)| InCell { value, cell })
+        .collect()
+}
+
+/// Where an op without regions lies.
+#[derive(Clone, Copy)]
+struct Place {
+    body: usize,
+    /// Among all such ops of the region.
+    position: usize,
+}
 
 /// The code of a statement.
 #[derive(Clone, Default)]
@@ -20,10 +44,10 @@ pub(crate) struct Body {
     pub(crate) used_iterators: Vec<Value>,
     pub(super) guards: Vec<Guard>,
     /// Values that it takes from cells.
-    pub(crate) inputs: Vec<(Value, usize)>,
+    pub(crate) inputs: Vec<InCell>,
     pub(crate) ops: Vec<Op>,
     /// Values that it leaves in cells.
-    pub(crate) outputs: Vec<(Value, usize)>,
+    pub(crate) outputs: Vec<InCell>,
     /// The region's webs that it is part of.
     pub(crate) webs: Vec<usize>,
     /// The web whose final values it copies back, if that is all it does.
@@ -50,7 +74,7 @@ pub(super) struct Program {
     /// Some may be empty.
     pub(super) bodies: Vec<Body>,
     pub(super) nest: Vec<Nest>,
-    pub(super) results: Vec<(Value, usize)>,
+    pub(super) results: Vec<InCell>,
 }
 
 /// How much code one statement holds.
@@ -58,8 +82,9 @@ pub(super) struct Program {
 pub(crate) enum Granularity {
     /// A store and the ops that feed it.
     Store,
-    /// Consecutive stores to one array at constant distances, as the copies of an unrolled loop's body make. They gain
-    /// nothing by being scheduled apart, and each pair of them would cost work.
+    /// Consecutive stores to one array at constant distances, as the copies of an unrolled loop's
+    /// body make. They gain nothing by being scheduled apart, and each pair of them would cost
+    /// work.
     Unrolled,
 }
 
@@ -82,17 +107,16 @@ pub(super) fn group(ir: &Ir, ops: &[Op], scan: &mut Scan, granularity: Granulari
         .iter()
         .flat_map(|&op| ir.descendants(op).chain([op]))
         .collect();
-    let escaping = ops
-        .iter()
-        .flat_map(|&op| ir.results(op))
-        .filter(|&&value| ir.users(value).any(|user| !inside.contains(&user)));
-    let results = escaping
-        .map(|&value| (value, grouper.cell_of(value)))
-        .collect();
+    let mut results = Vec::new();
+    for &value in ops.iter().flat_map(|&op| ir.results(op)) {
+        if ir.users(value).any(|user| !inside.contains(&user)) {
+            results.push(grouper.in_cell(value));
+        }
+    }
     // Backwards, because a statement adds outputs to those before it.
-    (0..grouper.bodies.len())
-        .rev()
-        .for_each(|body| grouper.slice(body));
+    for body in (0..grouper.bodies.len()).rev() {
+        grouper.slice(body);
+    }
     Program {
         bodies: grouper.bodies,
         nest,
@@ -108,75 +132,71 @@ struct Grouper<'a> {
     bodies: Vec<Body>,
     iterators: Vec<Value>,
     guards: Vec<Guard>,
-    /// For each op without regions, its body and its position in the whole region.
-    places: FxHashMap<Op, (usize, usize)>,
-    /// Loop variables, and values that depend only on those and on memory that the region does not write. A statement
-    /// computes such a value again rather than take it from a cell, which would tie the iterations together.
+    places: FxHashMap<Op, Place>,
+    /// Loop variables, and values that depend only on those and on memory that the region does not
+    /// write. A statement computes such a value again rather than take it from a cell, which would
+    /// tie the iterations together.
     repeatable: FxHashSet<Value>,
     cells: FxHashMap<Value, usize>,
 }
 
 impl Grouper<'_> {
     /// Groups `ops`, after which the values in `outputs` go to their cells.
-    fn sequence(&mut self, ops: &[Op], outputs: Vec<(Value, usize)>) -> Vec<Nest> {
+    fn sequence(&mut self, ops: &[Op], outputs: Vec<InCell>) -> Vec<Nest> {
         let ir = self.ir;
         let mut nest = Vec::new();
-        let mut rest = ops;
-        loop {
-            let (straight, tail) = rest.split_at(
-                rest.iter()
-                    .position(|&op| !ir.regions(op).is_empty())
-                    .unwrap_or(rest.len()),
-            );
-            let Some((&holder, tail)) = tail.split_first() else {
-                self.straight_line(straight, outputs, &mut nest);
-                return nest;
-            };
-            let cells: Vec<usize> = ir
-                .results(holder)
-                .iter()
-                .map(|&result| self.new_cell(result))
-                .collect();
-            match Construct::of(ir, holder) {
-                Ok(Construct::Loop {
-                    ranges,
-                    body,
-                    initial,
-                }) => {
-                    self.straight_line(
-                        straight,
-                        initial.into_iter().zip(cells.iter().copied()).collect(),
-                        &mut nest,
-                    );
-                    let (iterators, carried) = ir.args(body).split_at(ranges.len());
-                    self.cells
-                        .extend(carried.iter().copied().zip(cells.iter().copied()));
-                    let inner = self.nested(body, iterators, &cells);
-                    nest.extend(
-                        iterators
-                            .iter()
-                            .fold(inner, |inner, _| vec![Nest::Loop(inner)]),
-                    );
-                }
-                _ => {
-                    self.straight_line(straight, Vec::new(), &mut nest);
-                    for body in ir
-                        .regions(holder)
-                        .iter()
-                        .filter_map(|&region| ir.entry_block(region))
-                    {
-                        nest.extend(self.nested(body, &[], &cells));
-                    }
-                }
+        let mut start = 0;
+        for (position, &op) in ops.iter().enumerate() {
+            if !ir.regions(op).is_empty() {
+                self.control(&ops[start..position], op, &mut nest);
+                start = position + 1;
             }
-            rest = tail;
         }
+        self.straight_line(&ops[start..], outputs, &mut nest);
+        nest
+    }
+
+    /// Groups the plain ops `before` the loop or branch `op`, and then those within it.
+    fn control(&mut self, before: &[Op], op: Op, nest: &mut Vec<Nest>) {
+        let ir = self.ir;
+        let cells: Vec<usize> = ir
+            .results(op)
+            .iter()
+            .map(|&result| self.new_cell(result))
+            .collect();
+        let Ok(Construct::Loop {
+            ranges,
+            body,
+            initial,
+        }) = Construct::of(ir, op)
+        else {
+            self.straight_line(before, Vec::new(), nest);
+            for body in ir
+                .regions(op)
+                .iter()
+                .filter_map(|&region| ir.entry_block(region))
+            {
+                nest.extend(self.nested(body, &[], &cells));
+            }
+            return;
+        };
+        self.straight_line(before, in_cells(&initial, &cells), nest);
+        let (iterators, carried) = ir.args(body).split_at(ranges.len());
+        for InCell { value, cell } in in_cells(carried, &cells) {
+            self.cells.insert(value, cell);
+        }
+        let mut inner = self.nested(body, iterators, &cells);
+        for _ in iterators {
+            inner = vec![Nest::Loop(inner)];
+        }
+        nest.extend(inner);
     }
 
     /// Groups the body of a loop or branch, which yields into `cells`.
     fn nested(&mut self, body: Block, iterators: &[Value], cells: &[usize]) -> Vec<Nest> {
         let ir = self.ir;
-        let outer = (self.iterators.len(), self.guards.len());
+        let outer_iterators = self.iterators.len();
+        let outer_guards = self.guards.len();
         self.iterators.extend(iterators);
         self.repeatable.extend(iterators);
         self.guards.extend(self.scan.guards[&body].iter().cloned());
@@ -186,44 +206,36 @@ impl Grouper<'_> {
             .filter(|&op| Some(op) != end && !self.scan.is_invariant(op))
             .collect();
         let yielded = end.map_or(&[][..], |end| ir.operands(end));
-        let nest = self.sequence(
-            &ops,
-            yielded.iter().copied().zip(cells.iter().copied()).collect(),
-        );
-        self.iterators.truncate(outer.0);
-        self.guards.truncate(outer.1);
+        let nest = self.sequence(&ops, in_cells(yielded, cells));
+        self.iterators.truncate(outer_iterators);
+        self.guards.truncate(outer_guards);
         nest
     }
 
     /// Cuts ops without regions into bodies, of which the last writes `outputs`.
-    fn straight_line(&mut self, ops: &[Op], outputs: Vec<(Value, usize)>, nest: &mut Vec<Nest>) {
+    fn straight_line(&mut self, ops: &[Op], outputs: Vec<InCell>, nest: &mut Vec<Nest>) {
         let ir = self.ir;
         let mut last_use: FxHashMap<Value, usize> = FxHashMap::default();
         for (position, &op) in ops.iter().enumerate() {
-            last_use.extend(
-                self.data_operands(op)
-                    .into_iter()
-                    .map(|operand| (operand, position)),
-            );
+            for operand in self.data_operands(op) {
+                last_use.insert(operand, position);
+            }
         }
-        last_use.extend(outputs.iter().map(|&(value, _)| (value, ops.len())));
-        let (mut start, mut needed_until) = (0, 0);
+        last_use.extend(outputs.iter().map(|output| (output.value, ops.len())));
+        let mut start = 0;
+        let mut needed_until = 0;
         for (position, &op) in ops.iter().enumerate() {
-            self.places
-                .insert(op, (self.bodies.len(), self.places.len()));
-            let reference = self.scan.references.get(&op);
-            let is_steady =
-                |value: &Value| !self.scan.varies(*value) || self.repeatable.contains(value);
-            if reference.is_none_or(|found| !self.written.contains(&found.array))
-                && self.data_operands(op).iter().all(is_steady)
-            {
+            let place = Place {
+                body: self.bodies.len(),
+                position: self.places.len(),
+            };
+            self.places.insert(op, place);
+            if self.is_repeatable(op) {
                 self.repeatable.extend(ir.results(op));
             }
-            needed_until = ir
-                .results(op)
-                .iter()
-                .filter_map(|result| last_use.get(result))
-                .fold(needed_until, |a, &b| a.max(b));
+            for result in ir.results(op) {
+                needed_until = needed_until.max(last_use.get(result).copied().unwrap_or(0));
+            }
             if self.is_store(op)
                 && needed_until <= position
                 && !self.joins_next_store(op, &ops[position + 1..])
@@ -237,31 +249,37 @@ impl Grouper<'_> {
         }
     }
 
+    /// Whether `op` gives the same results wherever a statement of the same iteration runs it.
+    fn is_repeatable(&self, op: Op) -> bool {
+        let access = self.scan.accesses.get(&op);
+        let is_steady =
+            |value: &Value| !self.scan.varies(*value) || self.repeatable.contains(value);
+        access.is_none_or(|access| !self.written.contains(&access.array))
+            && self.data_operands(op).iter().all(is_steady)
+    }
+
     /// Whether `store` belongs to one statement with the first store among the `following` ops.
     fn joins_next_store(&self, store: Op, following: &[Op]) -> bool {
         let next = following.iter().find(|&&op| self.is_store(op));
-        let references = &self.scan.references;
+        let references = &self.scan.accesses;
         self.granularity == Granularity::Unrolled
             && next.is_some_and(|next| references[next].moves_with(&references[&store]))
     }
 
-    fn add_body(&mut self, ops: &[Op], outputs: Vec<(Value, usize)>, nest: &mut Vec<Nest>) {
+    fn add_body(&mut self, ops: &[Op], outputs: Vec<InCell>, nest: &mut Vec<Nest>) {
         let stores: Vec<Op> = ops
             .iter()
             .copied()
             .filter(|&op| self.is_store(op))
             .collect();
-        let of_output = || {
-            outputs.first().map_or(Location::Unknown, |&(value, _)| {
-                self.ir.value_location(value)
-            })
+        let location = match (stores.last().or(ops.last()), outputs.first()) {
+            (Some(&op), _) => self.ir.location(op),
+            (None, Some(output)) => self.ir.value_location(output.value),
+            (None, None) => Location::Unknown,
         };
-        let location = stores
-            .last()
-            .or(ops.last())
-            .map_or_else(of_output, |&op| self.ir.location(op));
         nest.push(Nest::Body(self.bodies.len()));
-        let (iterators, guards) = (self.iterators.clone(), self.guards.clone());
+        let iterators = self.iterators.clone();
+        let guards = self.guards.clone();
         self.bodies.push(Body {
             location,
             iterators,
@@ -272,7 +290,8 @@ impl Grouper<'_> {
         });
     }
 
-    /// Adds to a body, which so far has only its stores and outputs, the ops and inputs that those need.
+    /// Adds to a body, which so far has only its stores and outputs, the ops and inputs that those
+    /// need.
     fn slice(&mut self, index: usize) {
         let body = &self.bodies[index];
         let mut ops: FxHashSet<Op> = body.ops.iter().copied().collect();
@@ -281,7 +300,7 @@ impl Grouper<'_> {
             .iter()
             .flat_map(|&op| self.data_operands(op))
             .collect();
-        wanted.extend(body.outputs.iter().map(|&(value, _)| value));
+        wanted.extend(body.outputs.iter().map(|output| output.value));
         let mut seen = FxHashSet::default();
         while let Some(value) = wanted.pop() {
             if !self.scan.varies(value) || !seen.insert(value) {
@@ -289,7 +308,7 @@ impl Grouper<'_> {
             }
             let is_at_hand = |op: &Op| {
                 self.repeatable.contains(&value)
-                    || self.places.get(op).is_some_and(|place| place.0 == index)
+                    || self.places.get(op).is_some_and(|place| place.body == index)
             };
             if self.bodies[index].iterators.contains(&value) {
                 self.bodies[index].used_iterators.push(value);
@@ -297,28 +316,34 @@ impl Grouper<'_> {
                 ops.insert(op);
                 wanted.extend(self.data_operands(op));
             } else {
-                let cell = self.cell_of(value);
-                self.bodies[index].inputs.push((value, cell));
+                let input = self.in_cell(value);
+                self.bodies[index].inputs.push(input);
             }
         }
         self.bodies[index].ops = ops.into_iter().collect();
-        self.bodies[index].ops.sort_by_key(|op| self.places[op].1);
+        self.bodies[index]
+            .ops
+            .sort_by_key(|op| self.places[op].position);
     }
 
-    /// The cell that holds `value`. If there is none yet, the statement that defines it will fill one.
-    fn cell_of(&mut self, value: Value) -> usize {
+    /// The cell that holds `value`. If there is none yet, the statement that defines it will fill
+    /// one.
+    fn in_cell(&mut self, value: Value) -> InCell {
         if let Some(&cell) = self.cells.get(&value) {
-            return cell;
+            return InCell { value, cell };
         }
-        let cell = self.new_cell(value);
+        let output = InCell {
+            value,
+            cell: self.new_cell(value),
+        };
         let definition = self
             .ir
             .defining_op(value)
             .expect("loop-carried values have cells from the start");
-        self.bodies[self.places[&definition].0]
+        self.bodies[self.places[&definition].body]
             .outputs
-            .push((value, cell));
-        cell
+            .push(output);
+        output
     }
 
     fn new_cell(&mut self, value: Value) -> usize {
@@ -329,15 +354,15 @@ impl Grouper<'_> {
 
     fn is_store(&self, op: Op) -> bool {
         self.scan
-            .references
+            .accesses
             .get(&op)
             .is_some_and(|found| found.stored.is_some())
     }
 
     /// The operands without those of subscripts, which are generated anew from their expressions.
     fn data_operands(&self, op: Op) -> Vec<Value> {
-        match self.scan.references.get(&op) {
-            Some(found) => found.stored.into_iter().collect(),
+        match self.scan.accesses.get(&op) {
+            Some(access) => access.data.clone(),
             None => self.ir.operands(op).to_vec(),
         }
     }

@@ -8,7 +8,8 @@
 //!                                       }
 //! ```
 //!
-//! The problem is that of one strip, with `start` and `length` as further parameters. The scheduler may reorder it at will.
+//! The problem is that of one strip, with `start` and `length` as further parameters. The scheduler
+//! may reorder it at will.
 
 use terrace_ir::AffineExpr;
 
@@ -19,7 +20,8 @@ use crate::{Access, Problem, Result, Row, Schedule, Statement};
 
 /// The most bytes that the expanded temporaries of one nest take together.
 pub(crate) const MAX_EXPANDED_BYTES: i64 = 4 << 20;
-/// The length of strips along the second loop. It leaves room for a thousand rows, so that threads get several tiles.
+/// The length of strips along the second loop. It leaves room for a thousand rows, so that threads
+/// get several tiles.
 pub(crate) const STRIP_WIDTH: i64 = 480;
 
 /// How the loop at one depth is cut. A region cuts its outermost loop and perhaps the next.
@@ -32,13 +34,23 @@ pub(crate) struct Strip {
 }
 
 impl AffineRegion {
+    /// This expanded region if its temporaries are small, or else one strip of it in which they
+    /// are.
+    pub(crate) fn with_bounded_memory(self) -> Result<Option<Self>> {
+        if self.fits_without_strips() {
+            return Ok(Some(self));
+        }
+        self.in_strips()
+    }
+
     /// Whether the expanded temporaries are small whatever the parameters.
-    pub(crate) fn fits_without_strips(&self) -> bool {
+    fn fits_without_strips(&self) -> bool {
         self.constant_bytes(&[])
             .is_some_and(|bytes| bytes <= MAX_EXPANDED_BYTES)
     }
 
-    /// The size of the temporaries if their first dimensions have these `lengths` and the others are constant.
+    /// The size of the temporaries if their first dimensions have these `lengths` and the others
+    /// are constant.
     fn constant_bytes(&self, lengths: &[i64]) -> Option<i64> {
         let mut total: i64 = 0;
         for web in &self.webs {
@@ -56,7 +68,7 @@ impl AffineRegion {
     }
 
     /// One strip of this expanded region, if cutting its outer loops can bound the temporaries.
-    pub(crate) fn in_strips(&self) -> Result<Option<Self>> {
+    fn in_strips(&self) -> Result<Option<Self>> {
         let Some(rows) = self.bounds_if_cuttable(0)? else {
             return Ok(None);
         };
@@ -93,8 +105,8 @@ impl AffineRegion {
         }))
     }
 
-    /// The values of the loop at `depth`, if it is around every statement, subscripts every temporary, and may go
-    /// outermost.
+    /// The values of the loop at `depth`, if it is around every statement, subscripts every
+    /// temporary, and may go outermost.
     fn bounds_if_cuttable(&self, depth: usize) -> Result<Option<Bounds>> {
         let mut counters = self
             .bodies
@@ -218,7 +230,8 @@ impl<'a> Cutter<'a> {
         })
     }
 
-    /// The source's order for the new `statements`. Its rows are coordinates, whose order a shift does not change.
+    /// The source's order for the new `statements`. Its rows are coordinates, whose order a shift
+    /// does not change.
     fn order(&self, source: &Schedule, statements: &[Statement]) -> Result<Schedule> {
         source.with_times(&|id, time| {
             let row = time.to_row()?.expect("a coordinate is affine");

@@ -7,7 +7,8 @@ use super::scan::{Guard, Scan};
 
 /// The cost of an operation grows as the cube of the depth, from about this one on.
 const USUAL_DEPTH: u64 = 6;
-/// It also grows as the cube of the length of the numbers, which follows that of the divisors, from so many bits on.
+/// It also grows as the cube of the length of the numbers, which follows that of the divisors, from
+/// so many bits on.
 const USUAL_DIVISOR_BITS: u64 = 5;
 
 /// How many ordinary operations each one on the region of `ops` counts as.
@@ -37,15 +38,16 @@ fn depth(ir: &Ir, ops: &[Op]) -> u64 {
     depth as u64
 }
 
-/// The bits of the divisors in the subscripts and conditions. Divisions that differ only by a constant count once.
+/// The bits of the divisors in the subscripts and conditions. Divisions that differ only by a
+/// constant count once.
 fn divisor_bits(ir: &Ir, ops: &[Op]) -> u64 {
     let mut scan = Scan::default();
     if ops.iter().any(|&op| scan.admit(ir, op).is_err()) {
         return 0;
     }
     let mut exprs: Vec<AffineExpr> = Vec::new();
-    for reference in scan.references.values() {
-        exprs.extend(&reference.subscripts);
+    for access in scan.accesses.values() {
+        exprs.extend(&access.subscripts);
     }
     for guard in scan.guards.values().flatten() {
         if let Guard::Branch { constraints, .. } = guard {

@@ -1,11 +1,15 @@
-//! Loops for the instances that a schedule leaves unordered.
+//! Completion: loops for the instances that a schedule leaves unordered.
+//!
+//! ```text
+//! S[i, j] -> [i + j]    =>    S[i, j] -> [i + j, j]
+//! ```
 
 use super::scope::Scope;
 use crate::isl::{Dim, PwAff};
 use crate::{Graph, Problem, Result, Row, Schedule};
 
-/// Extends the leaves of `schedule` until no two instances have the same time. The new loops run over a statement's own
-/// iterators, and are parallel if the schedule is legal.
+/// Extends the leaves of `schedule` until no two instances have the same time. The new loops run
+/// over a statement's own iterators, and are parallel if the schedule is legal.
 pub fn complete(schedule: &Schedule, problem: &Problem) -> Result<Schedule> {
     let mut scope = Scope::root(problem);
     // Dependences play no part here, so they are not worth following down the tree.

@@ -73,7 +73,8 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// Those `rows` of a lone statement that make a loop, because the rows outside them do not fix their value.
+    /// Those `rows` of a lone statement that make a loop, because the rows outside them do not fix
+    /// their value.
     pub(super) fn free_rows(
         &self,
         id: StatementId,

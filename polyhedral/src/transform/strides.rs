@@ -1,31 +1,14 @@
 //! How the loops of a band move through memory, and so which of them is best innermost.
+//!
+//! The loops exist only as rows of a schedule so far, so the [`Stride`] of an access is worked out
+//! on sets: it is the difference between the cells of two instances that are one tick apart.
 
+use super::bands::Band;
 use super::scope::Scope;
-use crate::isl::{Constraints, Dim, Map};
-use crate::{Result, Row, Statement, StatementId};
-
-/// How far an access moves from one iteration of a loop to the next.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stride {
-    Zero,
-    /// To the next or the previous cell in memory.
-    Unit,
-    Far,
-}
-
-impl Stride {
-    /// Roughly the cache lines that eight iterations touch anew.
-    fn cost(self) -> usize {
-        match self {
-            Self::Zero => 0,
-            Self::Unit => 1,
-            Self::Far => 8,
-        }
-    }
-}
-
-/// What a loop that cannot be vectorised costs for each store: more than a few unit strides, less than a far one.
-const SERIAL_COST: usize = 4;
+use crate::cost::CostModel;
+use crate::isl::{Constraints, Dim, Map, Set};
+use crate::nest::Stride;
+use crate::{Problem, Result, Statement, StatementId};
 
 /// What one row of a band would be like as the innermost loop.
 pub(super) struct Candidate {
@@ -33,75 +16,148 @@ pub(super) struct Candidate {
     pub(super) strides: Vec<Stride>,
     /// Whether it has dependences between its iterations when it is the outermost loop of the band.
     pub(super) carries_dependence: bool,
-    cost: usize,
+    /// Whether it has any when it is the innermost.
+    is_serial: bool,
 }
 
-/// A candidate for each of `rows`, which are permutable and enclose `statements` and no other loop.
-pub(super) fn candidates(
-    scope: &Scope<'_>,
-    rows: &[Row],
-    statements: &[StatementId],
-) -> Result<Vec<Candidate>> {
-    let times = statements
-        .iter()
-        .map(|&id| scope.time(id, rows))
-        .collect::<Result<Vec<_>>>()?;
-    let leaders = statements
-        .iter()
-        .map(|&id| leaders(&scope.problem.statements()[id]))
-        .collect::<Result<Vec<_>>>()?;
-    let accesses = statements
-        .iter()
-        .flat_map(|&id| &scope.problem.statements()[id].accesses);
-    let stores = accesses.filter(|access| access.writes).count();
+impl Candidate {
+    pub(super) fn has(&self, stride: Stride) -> bool {
+        self.strides.contains(&stride)
+    }
+}
+
+/// A candidate for each row of `band`, which encloses no other loop.
+pub(super) fn candidates(scope: &Scope<'_>, band: Band<'_>) -> Result<Vec<Candidate>> {
+    let rows = band.rows;
+    let mut scheduled = Vec::new();
+    for &id in band.statements {
+        let statement = &scope.problem.statements()[id];
+        let time = scope.time(id, rows)?;
+        let representatives = representatives(statement)?;
+        scheduled.push(ScheduledStatement {
+            statement,
+            time,
+            representatives,
+        });
+    }
     let mut candidates = Vec::new();
     for (position, row) in rows.iter().enumerate() {
         let mut strides = Vec::new();
-        for ((&id, time), leaders) in statements.iter().zip(&times).zip(&leaders) {
-            let first = strides.len();
-            let length = time.dim(Dim::Out)?;
-            let tick = increment(length, length - rows.len() + position)?;
-            let next = time.apply_range(&tick)?.apply_range(&time.reverse()?)?;
-            for (access, &leader) in leaders.iter().enumerate() {
-                let cells = &scope.problem.statements()[id].accesses[access].cells;
-                strides.push(if leader == access {
-                    stride(&next, cells)?
-                } else {
-                    strides[first + leader]
-                });
-            }
+        for statement in &scheduled {
+            strides.extend(statement.strides(rows.len() - position)?);
         }
         let others = [&rows[..position], &rows[position + 1..]].concat();
-        let serial = if scope.inside(&others)?.graph.is_parallel(row)? {
-            0
-        } else {
-            SERIAL_COST * stores
-        };
-        let cost = serial + strides.iter().map(|stride| stride.cost()).sum::<usize>();
         candidates.push(Candidate {
             strides,
+            is_serial: !scope.inside(&others)?.graph.is_parallel(row)?,
             carries_dependence: !scope.graph.is_parallel(row)?,
-            cost,
         });
     }
     Ok(candidates)
 }
 
-/// For each access, the position of the first whose subscripts differ from its own only by constants, and which
-/// therefore has the same strides.
-fn leaders(statement: &Statement) -> Result<Vec<usize>> {
-    let mut linear_parts = Vec::new();
-    for access in &statement.accesses {
-        linear_parts.push(linear_part(&access.cells)?);
+/// The cost model, with the sizes of a region's elements.
+pub(super) struct Pricing<'a> {
+    pub(super) model: &'a CostModel,
+    /// For each array.
+    pub(super) element_bytes: Vec<u64>,
+}
+
+impl Pricing<'_> {
+    /// The position of the cheapest candidate; of equals, the one that is innermost already.
+    pub(super) fn best(
+        &self,
+        problem: &Problem,
+        statements: &[StatementId],
+        candidates: &[Candidate],
+    ) -> usize {
+        let cost = |candidate: &Candidate| {
+            let accesses = statements
+                .iter()
+                .flat_map(|&id| &problem.statements()[id].accesses);
+            let mut cost = 0;
+            for (access, &stride) in accesses.zip(&candidate.strides) {
+                cost += self
+                    .model
+                    .access_cost(stride, self.element_bytes[access.array]);
+                if access.writes && candidate.is_serial {
+                    cost += self.model.serial_cost();
+                }
+            }
+            cost
+        };
+        let innermost_first = (0..candidates.len()).rev();
+        innermost_first
+            .min_by_key(|&position| cost(&candidates[position]))
+            .unwrap_or(0)
     }
-    let leader = |(position, part): (usize, &Option<_>)| match part {
-        Some(_) => linear_parts
+
+    /// The size of the widest elements of the arrays that `statements` use. Scalars take no room in
+    /// a cache, and count only if there is nothing else.
+    pub(super) fn widest_element(
+        &self,
+        problem: &Problem,
+        statements: &[StatementId],
+    ) -> Result<u64> {
+        let mut of_arrays = None;
+        let mut of_all = 1;
+        for access in statements
             .iter()
-            .position(|other| other == part)
-            .unwrap_or(position),
-        None => position,
-    };
-    Ok(linear_parts.iter().enumerate().map(leader).collect())
+            .flat_map(|&id| &problem.statements()[id].accesses)
+        {
+            let bytes = self.element_bytes[access.array];
+            of_all = of_all.max(bytes);
+            if access.cells.dim(Dim::Out)? > 0 {
+                of_arrays = of_arrays.max(Some(bytes));
+            }
+        }
+        Ok(of_arrays.unwrap_or(of_all))
+    }
+}
+
+/// A statement within a band.
+struct ScheduledStatement<'a> {
+    statement: &'a Statement,
+    /// From its instances to the values of all loops around it.
+    time: Map,
+    /// For each access, the first that has the same strides.
+    representatives: Vec<usize>,
+}
+
+impl ScheduledStatement<'_> {
+    /// The stride of each access along the loop that is so many levels `from_end` of its time.
+    fn strides(&self, from_end: usize) -> Result<Vec<Stride>> {
+        let length = self.time.dim(Dim::Out)?;
+        let tick = increment(length, length - from_end)?;
+        let next = self
+            .time
+            .apply_range(&tick)?
+            .apply_range(&self.time.reverse()?)?;
+        let mut strides = Vec::new();
+        for (access, &representative) in self.statement.accesses.iter().zip(&self.representatives) {
+            strides.push(match strides.get(representative) {
+                Some(&known) => known,
+                None => stride(&next, &access.cells)?,
+            });
+        }
+        Ok(strides)
+    }
+}
+
+/// For each access, the position of the first whose subscripts differ from its own only by
+/// constants.
+fn representatives(statement: &Statement) -> Result<Vec<usize>> {
+    let mut linear_parts = Vec::new();
+    let mut firsts = Vec::new();
+    for (position, access) in statement.accesses.iter().enumerate() {
+        let part = linear_part(&access.cells)?;
+        let first = linear_parts
+            .iter()
+            .position(|other| part.is_some() && *other == part);
+        firsts.push(first.unwrap_or(position));
+        linear_parts.push(part);
+    }
+    Ok(firsts)
 }
 
 /// The equations of `cells` without their constants, if it is an affine function.
@@ -127,14 +183,6 @@ fn linear_part(cells: &Map) -> Result<Option<Vec<Vec<i64>>>> {
     ))
 }
 
-/// The position of the cheapest candidate; of equals, the one that is innermost already.
-pub(super) fn best(candidates: &[Candidate]) -> usize {
-    (0..candidates.len())
-        .rev()
-        .min_by_key(|&position| candidates[position].cost)
-        .unwrap_or(0)
-}
-
 /// The map on tuples of `length` that adds one at `position`.
 fn increment(length: usize, position: usize) -> Result<Map> {
     let inputs: Vec<_> = (0..length).map(|at| format!("t{at}")).collect();
@@ -147,26 +195,28 @@ fn increment(length: usize, position: usize) -> Result<Map> {
     ))
 }
 
+/// How `cells` moves from an instance to the `next`. A step back costs the same as one forwards, so
+/// both count as [`Stride::Unit`].
 fn stride(next: &Map, cells: &Map) -> Result<Stride> {
     let moves = next.apply_range(cells)?.apply_domain(cells)?.deltas()?;
-    if moves.is_empty()? {
+    Ok(if moves.is_empty()? {
         // The statement skips iterations of this loop, or runs in only one.
-        return Ok(Stride::Far);
-    }
-    let rank = moves.dim(Dim::Out)?;
-    let within = |reach: i64| {
-        let last = rank.saturating_sub(1);
-        let all = moves.space()?.universe()?;
-        let bounded = (0..rank).try_fold(all, |set, at| {
-            set.bound_magnitude(at, if at == last { reach } else { 0 })
-        })?;
-        moves.is_subset(&bounded)
-    };
-    Ok(if within(0)? {
+        Stride::Other
+    } else if stays_in_row(&moves, 0)? {
         Stride::Zero
-    } else if within(1)? {
+    } else if stays_in_row(&moves, 1)? {
         Stride::Unit
     } else {
-        Stride::Far
+        Stride::Other
     })
+}
+
+/// Whether `moves` change only the last subscript, and that by at most `reach`.
+fn stays_in_row(moves: &Set, reach: i64) -> Result<bool> {
+    let rank = moves.dim(Dim::Out)?;
+    let mut allowed = moves.space()?.universe()?;
+    for at in 0..rank {
+        allowed = allowed.bound_magnitude(at, if at + 1 == rank { reach } else { 0 })?;
+    }
+    moves.is_subset(&allowed)
 }

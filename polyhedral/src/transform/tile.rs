@@ -1,257 +1,220 @@
-//! Tiling, and the order of the loops within a tile.
+//! Tiling: each loop of a band is split into one over tiles and one within a tile.
+//!
+//! ```text
+//! for i { for j { S } }    =>    for ii step 32 { for jj step 32 { for i in tile { for j in tile { S } } } }
+//! ```
+//!
+//! A band is a run of two or more loops that may be nested in any order. The loops within a tile
+//! are then [arranged](super::arrange) for the sake of the innermost.
 
 use std::num::NonZeroU32;
 
-use super::scope::Scope;
-use super::sizes::{self, Caches};
-use super::strides::{self, Candidate, Stride};
-use crate::isl::Dim;
-use crate::{Problem, Result, Row, Schedule, StatementId};
+use terrace_ir::Ir;
 
-/// How to tile the bands of a schedule: its runs of two or more loops that may be nested in any order.
-///
-/// Within a band, statements get loops of their own where the dependences allow, and for each the loop that is parallel
-/// and walks along memory goes innermost.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Tiling {
-    /// The iterations of each loop in a tile.
-    pub size: NonZeroU32,
-    /// The same for the loop that goes innermost.
-    pub inner_size: NonZeroU32,
-    /// Whether to tile only the bands whose use of the cache gains by it.
-    pub selective: bool,
-    /// If given, these decide the sizes.
-    pub(crate) caches: Option<Caches>,
+use super::arrange::{arrange, fix_outermost};
+use super::bands::Band;
+use super::scope::Scope;
+use super::strides::{self, Candidate, Pricing};
+use crate::cost::{BandKind, CostModel};
+use crate::nest::Stride;
+use crate::{AffineRegion, Problem, Result, Row, Schedule};
+
+/// Where the sizes of tiles come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Sizes {
+    /// The user gives the iterations of the innermost loop, and of the others.
+    Fixed {
+        innermost: NonZeroU32,
+        others: NonZeroU32,
+    },
+    /// The cost model works them out for each band.
+    Modelled,
+}
+
+/// Which bands are tiled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Bands {
+    All,
+    /// Those whose use of the cache gains by it. The others are only reordered.
+    Profitable,
+}
+
+/// How to tile the bands of a schedule.
+pub(crate) struct Tiling {
+    pub(crate) sizes: Sizes,
+    pub(crate) bands: Bands,
+    pub(crate) model: CostModel,
 }
 
 impl Tiling {
-    /// Tiles every band, with `size` in every direction.
-    pub fn new(size: NonZeroU32) -> Self {
-        Self {
-            size,
-            inner_size: size,
-            selective: false,
-            caches: None,
-        }
+    /// Tiles `schedule`, which must be legal for `region` and [complete](super::complete).
+    pub(crate) fn apply(
+        &self,
+        ir: &Ir,
+        schedule: &Schedule,
+        region: &AffineRegion,
+    ) -> Result<Schedule> {
+        let tiler = Tiler {
+            tiling: self,
+            problem: region.problem(),
+            pricing: Pricing {
+                model: &self.model,
+                element_bytes: region.element_bytes(ir),
+            },
+        };
+        tiler.tile(schedule, &Scope::root(region.problem()))
     }
+}
 
-    /// Tiles `schedule`, which must be legal and [complete](super::complete).
-    pub fn apply(&self, schedule: &Schedule, problem: &Problem) -> Result<Schedule> {
-        self.tile(schedule, &Scope::root(problem))
-    }
+struct Tiler<'a> {
+    tiling: &'a Tiling,
+    problem: &'a Problem,
+    pricing: Pricing<'a>,
+}
 
+impl Tiler<'_> {
     fn tile(&self, schedule: &Schedule, scope: &Scope<'_>) -> Result<Schedule> {
         if schedule.depth() < 2 {
             return Ok(schedule.clone());
         }
         if let Schedule::Sequence(parts) = schedule {
-            let parts = parts
-                .iter()
-                .map(|part| self.tile(part, &scope.among(&part.statements())));
-            return Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?));
+            let mut tiled = Vec::new();
+            for part in parts {
+                tiled.push(self.tile(part, &scope.among(&part.statements()))?);
+            }
+            return Ok(Schedule::sequence(tiled));
         }
         let (mut rows, body) = scope.band(schedule)?;
-        let is_innermost = body.depth() == 0;
-        let wants_tiles = rows.len() > 1
-            && (is_innermost || !self.selective || rereads_columns(scope, &rows, body)?);
-        if !wants_tiles {
+        let band = Band {
+            rows: &rows,
+            statements: &body.statements(),
+        };
+        let takes_all = self.tiling.bands == Bands::All;
+
+        let sizes = if rows.len() > 1 && body.depth() == 0 {
+            let candidates = strides::candidates(scope, band)?;
+            let innermost = self
+                .pricing
+                .best(self.problem, band.statements, &candidates);
+            let gains = takes_all
+                || has_distant_reuse(&candidates, innermost)
+                || band.sweeps_vectors(self.problem, &candidates)?;
+            if !gains {
+                rows[innermost..].rotate_left(1);
+                return fix_outermost(rows, body, scope, &self.pricing);
+            }
+            self.sizes_of_innermost_band(band, &candidates, innermost)?
+        } else if rows.len() > 1 && (takes_all || reuses_columns_of_body(scope, &rows, body)?) {
+            self.sizes_of_outer_band(band)?
+        } else {
             let body = self.tile(body, &scope.inside(&rows)?)?;
             return Ok(Schedule::nest(rows, body));
-        }
-        let statements = body.statements();
-        let mut sizes = vec![u64::from(self.size.get()); rows.len()];
-        if is_innermost {
-            let candidates = strides::candidates(scope, &rows, &statements)?;
-            let best = strides::best(&candidates);
-            if self.selective
-                && !gains_from_tiles(&candidates, best)
-                && !sweeps_vectors(scope, &candidates, &statements)?
-            {
-                rows[best..].rotate_left(1);
-                return peel(rows, body, scope);
-            }
-            sizes[best] = self.inner_size.get().into();
-            if let Some(caches) = self.caches {
-                sizes = sizes::fitting(caches, scope, (&rows, &statements), &candidates, best)?;
-            }
-        } else if let Some(caches) = self.caches {
-            sizes = sizes::around_loop(caches, rows.len());
-        }
+        };
+
         let mut tiles = Vec::new();
-        for (row, size) in rows.iter().zip(sizes) {
-            tiles.extend(tile_row(scope.problem, row, &statements, size as i64)?);
+        for (position, size) in sizes.into_iter().enumerate() {
+            if !band.range(self.problem, position)?.fits_in(size as i64) {
+                tiles.push(tile_row(band, position, size as i64)?);
+            }
         }
-        let points = arrange(schedule, &scope.inside_tiles(&tiles)?)?;
+        let points = arrange(schedule, &scope.inside_tiles(&tiles)?, &self.pricing)?;
         Ok(Schedule::nest(tiles, points))
+    }
+
+    fn sizes_of_innermost_band(
+        &self,
+        band: Band<'_>,
+        candidates: &[Candidate],
+        innermost: usize,
+    ) -> Result<Vec<u64>> {
+        if let Sizes::Fixed {
+            innermost: inner_size,
+            others,
+        } = self.tiling.sizes
+        {
+            let mut sizes = vec![others.get().into(); band.rows.len()];
+            sizes[innermost] = inner_size.get().into();
+            return Ok(sizes);
+        }
+        let kind = band.kind(self.problem, candidates, innermost)?;
+        let element_bytes = self.pricing.widest_element(self.problem, band.statements)?;
+        let by_role = self.tiling.model.tile_sizes(kind, element_bytes);
+        let outer_size = |candidate: &Candidate| {
+            if candidate.carries_dependence {
+                by_role.serial
+            } else {
+                by_role.parallel
+            }
+        };
+        let mut sizes: Vec<u64> = candidates.iter().map(outer_size).collect();
+        if matches!(kind, BandKind::RowSweep | BandKind::Stencil { .. }) {
+            sizes[0] = band.range(self.problem, 0)?.evened(sizes[0]);
+        }
+        sizes[innermost] = by_role.innermost;
+        Ok(sizes)
+    }
+
+    /// For a band around further loops. Within a tile, its last loop may become the innermost.
+    fn sizes_of_outer_band(&self, band: Band<'_>) -> Result<Vec<u64>> {
+        let depth = band.rows.len();
+        if let Sizes::Fixed { others, .. } = self.tiling.sizes {
+            return Ok(vec![others.get().into(); depth]);
+        }
+        let element_bytes = self.pricing.widest_element(self.problem, band.statements)?;
+        let by_role = self
+            .tiling
+            .model
+            .tile_sizes(BandKind::RowSweep, element_bytes);
+        let mut sizes = vec![by_role.serial; depth];
+        sizes[depth - 1] = by_role.innermost;
+        Ok(sizes)
     }
 }
 
-/// Whether tiles keep data in the cache that would otherwise leave it between uses: lines that the innermost loop jumps
-/// across, or a plane of cells that an outer loop returns to. A mere row of cells stays in the cache anyway.
-fn gains_from_tiles(candidates: &[Candidate], innermost: usize) -> bool {
+/// Whether tiles keep data in the cache that would otherwise leave it between uses: lines that the
+/// innermost loop jumps across, or a plane of cells that an outer loop returns to. A mere row of
+/// cells stays in the cache anyway.
+fn has_distant_reuse(candidates: &[Candidate], innermost: usize) -> bool {
     let revisits = |(position, outer): (usize, &Candidate)| {
-        position != innermost && (outer.strides.contains(&Stride::Zero) || outer.carries_dependence)
+        position != innermost && (outer.has(Stride::Zero) || outer.carries_dependence)
     };
-    candidates[innermost].strides.contains(&Stride::Far)
-        || (candidates.len() > 2 && candidates.iter().enumerate().any(revisits))
+    let revisits_plane = candidates.len() > 2 && candidates.iter().enumerate().any(revisits);
+    candidates[innermost].has(Stride::Other) || revisits_plane
 }
 
-/// Whether a band repeats sweeps over vectors, each of which needs the one before. They may be longer than any cache.
-fn sweeps_vectors(
-    scope: &Scope<'_>,
-    candidates: &[Candidate],
-    statements: &[StatementId],
-) -> Result<bool> {
-    let accesses = statements
-        .iter()
-        .flat_map(|&id| &scope.problem.statements()[id].accesses);
-    let ranks = accesses
-        .map(|access| access.cells.dim(Dim::Out))
-        .collect::<Result<Vec<_>>>()?;
-    Ok(candidates
-        .iter()
-        .all(|candidate| candidate.carries_dependence)
-        && ranks.iter().all(|&rank| rank <= 1))
-}
-
-/// Whether `body`, within the band `rows`, has a single loop that jumps through cells which a loop of the band returns to.
-fn rereads_columns(scope: &Scope<'_>, rows: &[Row], body: &Schedule) -> Result<bool> {
-    for id in body.statements().into_iter().filter(|_| body.depth() == 1) {
+/// Whether `body` is one loop deep and walks down a column that a loop of the band `rows` around it
+/// uses again. In `for i, j { for k { t[i][j] += t[k][j] } }`, every `i` reads column `j`.
+fn reuses_columns_of_body(scope: &Scope<'_>, rows: &[Row], body: &Schedule) -> Result<bool> {
+    if body.depth() != 1 {
+        return Ok(false);
+    }
+    for id in body.statements() {
         let Schedule::Loop(inner, _) = body.restricted_to(&[id]) else {
             continue;
         };
-        let candidates =
-            strides::candidates(&scope.among(&[id]), &[rows, &[inner]].concat(), &[id])?;
-        let (outer, inner) = (&candidates[..rows.len()], &candidates[rows.len()]);
-        let is_reread = |access: usize| {
-            outer
-                .iter()
-                .any(|candidate| candidate.strides[access] == Stride::Zero)
+        let band = Band {
+            rows: &[rows, &[inner]].concat(),
+            statements: &[id],
         };
-        if inner
-            .strides
-            .iter()
-            .enumerate()
-            .any(|(access, &stride)| stride == Stride::Far && is_reread(access))
-        {
-            return Ok(true);
+        let candidates = strides::candidates(&scope.among(&[id]), band)?;
+        let (inner, outer) = candidates.split_last().expect("the band has rows");
+        for (access, &stride) in inner.strides.iter().enumerate() {
+            let is_reused = outer
+                .iter()
+                .any(|outer| outer.strides[access] == Stride::Zero);
+            if stride == Stride::Other && is_reused {
+                return Ok(true);
+            }
         }
     }
     Ok(false)
 }
 
-/// The row that counts tiles of `row`, unless all of its values fit in one.
-fn tile_row(
-    problem: &Problem,
-    row: &Row,
-    statements: &[StatementId],
-    size: i64,
-) -> Result<Option<Row>> {
-    let (least, greatest) = sizes::range(problem, row, statements)?;
-    if greatest.saturating_sub(least) < size {
-        return Ok(None);
+/// The row that counts the tiles of the one at `position`.
+fn tile_row(band: Band<'_>, position: usize, size: i64) -> Result<Row> {
+    let mut tiles = Row::new();
+    for &id in band.statements {
+        tiles.insert(id, band.rows[position][&id].round_down(size)?);
     }
-    statements
-        .iter()
-        .map(|&id| Ok((id, row[&id].round_down(size)?)))
-        .collect::<Result<_>>()
-        .map(Some)
-}
-
-/// Distributes and reorders loops whose data is in the cache already, for the sake of the innermost ones.
-fn arrange(schedule: &Schedule, scope: &Scope<'_>) -> Result<Schedule> {
-    let statements = schedule.statements();
-    let parts = match schedule {
-        _ if schedule.depth() == 0 => return Ok(schedule.clone()),
-        Schedule::Sequence(parts) => parts.clone(),
-        _ if is_clean_inner_loop(schedule, scope)? => return Ok(schedule.clone()),
-        _ => scope
-            .graph
-            .components(&statements)
-            .iter()
-            .map(|component| schedule.restricted_to(component))
-            .collect(),
-    };
-    if parts.len() > 1 {
-        let parts = parts
-            .iter()
-            .map(|part| arrange(part, &scope.among(&part.statements())));
-        return Ok(Schedule::sequence(parts.collect::<Result<Vec<_>>>()?));
-    }
-    let (mut rows, body) = scope.band(&parts[0])?;
-    if rows.len() == 1
-        && let Some(deeper) = sunk(&rows[0], body, scope)?
-    {
-        return arrange(&deeper, scope);
-    }
-    if let [only] = statements[..] {
-        rows = scope.free_rows(only, rows)?;
-    }
-    if body.depth() == 0 && rows.len() > 1 {
-        let best = strides::best(&strides::candidates(scope, &rows, &statements)?);
-        rows[best..].rotate_left(1);
-    }
-    peel(rows, body, scope)
-}
-
-/// A band of `outer` and the one loop in its `body`, if the statements beside that loop can join it. They run on the
-/// diagonal, where a triangle's rows start or end.
-fn sunk(outer: &Row, body: &Schedule, scope: &Scope<'_>) -> Result<Option<Schedule>> {
-    let Schedule::Sequence(parts) = body else {
-        return Ok(None);
-    };
-    if parts.iter().map(Schedule::depth).sum::<usize>() != 1 {
-        return Ok(None);
-    }
-    let (mut row, mut flat) = (Row::new(), Vec::new());
-    for part in parts {
-        let (times, inner) = if let Schedule::Loop(own, inner) = part {
-            (own, &**inner)
-        } else {
-            (outer, part)
-        };
-        row.extend(
-            inner
-                .statements()
-                .into_iter()
-                .map(|id| (id, times[&id].clone())),
-        );
-        flat.push(inner.clone());
-    }
-    let is_band = scope.graph.allows(outer)? && scope.graph.allows(&row)?;
-    Ok(is_band.then(|| Schedule::nest([outer.clone(), row], Schedule::sequence(flat))))
-}
-
-/// Settles the first of `rows` as the outer loop and arranges the rest, which may now come apart.
-fn peel(mut rows: Vec<Row>, body: &Schedule, scope: &Scope<'_>) -> Result<Schedule> {
-    if matches!(body, Schedule::Leaf(statements) if statements.len() == 1) {
-        return Ok(Schedule::nest(rows, body.clone()));
-    }
-    let inner = Schedule::nest(rows.split_off(rows.len().min(1)), body.clone());
-    let inner = arrange(&inner, &scope.inside(&rows)?)?;
-    Ok(Schedule::nest(rows, inner))
-}
-
-/// Whether `schedule` is one parallel loop in which every statement runs in every iteration.
-fn is_clean_inner_loop(schedule: &Schedule, scope: &Scope<'_>) -> Result<bool> {
-    let Schedule::Loop(row, body) = schedule else {
-        return Ok(false);
-    };
-    if body.depth() > 0 || !scope.graph.is_parallel(row)? {
-        return Ok(false);
-    }
-    let iterations = |id: StatementId| {
-        scope.problem.statements()[id]
-            .domain
-            .apply(&scope.time(id, std::slice::from_ref(row))?)
-    };
-    let iterations = body
-        .statements()
-        .into_iter()
-        .map(iterations)
-        .collect::<Result<Vec<_>>>()?;
-    iterations
-        .windows(2)
-        .try_fold(true, |same, pair| Ok(same && pair[0].is_equal(&pair[1])?))
+    Ok(tiles)
 }

@@ -6,28 +6,18 @@ use crate::isl::PwAff;
 use crate::{Error, Problem, Result, Row, Schedule, StatementId};
 
 pub(super) fn apply(step: &Step, mut schedule: Schedule, problem: &Problem) -> Result<Schedule> {
-    let (named, chosen) = (step.named(problem)?, chosen(step, &schedule, problem)?);
-    let (first, amount) = (step.loops[0], step.amount());
-    let mut each = |edit: &dyn Fn(&mut [PwAff]) -> Result| {
-        for &id in &chosen {
-            let mut times = times(&schedule, id);
-            edit(&mut times)?;
-            set_times(&mut schedule, id, &times);
-        }
-        Ok(schedule.clone())
-    };
+    let named = step.named(problem)?;
+    let chosen = chosen(step, &schedule, problem)?;
+    let first = step.loops[0];
     match step.action() {
-        Action::Interchange => each(&|times| {
-            times.swap(first, step.loops[1]);
-            Ok(())
-        }),
-        Action::Skew => each(&|times| {
-            times[first]
-                .add(&times[step.loops[1]].scaled(amount)?)
-                .map(|time| times[first] = time)
-        }),
-        Action::Shift => each(&|times| times[first].plus(amount).map(|time| times[first] = time)),
-        Action::Reverse => each(&|times| times[first].scaled(-1).map(|time| times[first] = time)),
+        Action::Interchange | Action::Skew | Action::Shift | Action::Reverse => {
+            for &id in &chosen {
+                let mut times = times(&schedule, id);
+                retime(step, &mut times)?;
+                set_times(&mut schedule, id, &times);
+            }
+            Ok(schedule)
+        }
         Action::Fuse => fuse(&schedule, first, &chosen),
         Action::Distribute => distribute(&schedule, first, &chosen, &named),
         Action::Tile => tile(&schedule, step, &chosen, problem),
@@ -39,6 +29,21 @@ pub(super) fn apply(step: &Step, mut schedule: Schedule, problem: &Problem) -> R
         }
         Action::Parallel | Action::Unroll => Ok(schedule),
     }
+}
+
+/// Does an affine step to the `times` of one statement, one for each loop around it.
+fn retime(step: &Step, times: &mut [PwAff]) -> Result {
+    let first = step.loops[0];
+    match step.action() {
+        Action::Interchange => times.swap(first, step.loops[1]),
+        Action::Skew => {
+            times[first] = times[first].add(&times[step.loops[1]].scaled(step.amount())?)?
+        }
+        Action::Shift => times[first] = times[first].plus(step.amount())?,
+        Action::Reverse => times[first] = times[first].scaled(-1)?,
+        _ => {}
+    }
+    Ok(())
 }
 
 /// The statements that `step` is about, all of which have its loops.
@@ -94,7 +99,11 @@ fn set_times(schedule: &mut Schedule, id: StatementId, times: &[PwAff]) {
             row.insert(id, times[0].clone());
             set_times(body, id, &times[1..]);
         }
-        Schedule::Sequence(parts) => parts.iter_mut().for_each(|part| set_times(part, id, times)),
+        Schedule::Sequence(parts) => {
+            for part in parts {
+                set_times(part, id, times);
+            }
+        }
     }
 }
 
@@ -165,12 +174,16 @@ fn fuse(schedule: &Schedule, depth: usize, chosen: &[StatementId]) -> Result<Sch
         }
         Ok(fused)
     })?;
-    changed
-        .then_some(fused)
-        .ok_or_else(|| Error::Unsupported("no two such loops follow each other".to_owned()))
+    if !changed {
+        return Err(Error::Unsupported(
+            "no two such loops follow each other".to_owned(),
+        ));
+    }
+    Ok(fused)
 }
 
-/// Cuts loops between the parts of their bodies, or if statements are `named`, between those and the others.
+/// Cuts loops between the parts of their bodies, or if statements are `named`, between those and
+/// the others.
 fn distribute(
     schedule: &Schedule,
     depth: usize,
@@ -179,10 +192,8 @@ fn distribute(
 ) -> Result<Schedule> {
     let mut changed = false;
     let distributed = each_loop(schedule, depth, chosen, &mut |row, body| {
-        let (whole, statements) = (
-            Schedule::nest([row.clone()], body.clone()),
-            body.statements(),
-        );
+        let whole = Schedule::nest([row.clone()], body.clone());
+        let statements = body.statements();
         let mut inner = body;
         while let Schedule::Loop(_, body) = inner {
             inner = body;
@@ -201,9 +212,12 @@ fn distribute(
             groups.iter().map(|group| whole.restricted_to(group)),
         ))
     })?;
-    changed
-        .then_some(distributed)
-        .ok_or_else(|| Error::Unsupported("no such loop has several parts".to_owned()))
+    if !changed {
+        return Err(Error::Unsupported(
+            "no such loop has several parts".to_owned(),
+        ));
+    }
+    Ok(distributed)
 }
 
 /// A statement of the same nest that lacks one of the loops goes in tile 0 along it.

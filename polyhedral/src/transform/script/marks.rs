@@ -7,7 +7,8 @@ use super::{Action, Step};
 use crate::isl::PwAff;
 use crate::{Error, Graph, Problem, Result, Schedule, StatementId};
 
-/// The loops of one schedule that are to be parallel or unrolled, each by a statement within it and its depth.
+/// The loops of one schedule that are to be parallel or unrolled, each by a statement within it and
+/// its depth.
 #[derive(Clone, Debug, Default)]
 pub struct Marks {
     parallel: BTreeSet<(StatementId, usize)>,
@@ -16,7 +17,8 @@ pub struct Marks {
 
 impl Marks {
     pub(super) fn add(&mut self, step: &Step, schedule: &Schedule, problem: &Problem) -> Result {
-        let (depth, chosen) = (step.loops[0], chosen(step, schedule, problem)?);
+        let depth = step.loops[0];
+        let chosen = chosen(step, schedule, problem)?;
         let mut loops = Vec::new();
         each_loop(schedule, depth, &chosen, &mut |_, body| {
             loops.extend(body.statements().into_iter().map(|id| (id, depth)));

@@ -7,32 +7,34 @@ mod step;
 use std::str::FromStr;
 
 pub use self::marks::Marks;
-pub use self::step::{Action, Step};
+pub use self::step::{Action, Step, StepError};
 use super::complete;
 use crate::{Error, Problem, Result, Schedule};
 
-/// Steps, in the order in which they apply. Its text is theirs, such as `interchange(1, 2) tile(0, 1, by=16)`.
+/// Steps, in the order in which they apply. Its text is theirs, such as `interchange(1, 2) tile(0,
+/// 1, by=16)`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Script(pub Vec<Step>);
 
 impl FromStr for Script {
-    type Err = String;
+    type Err = StepError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let steps = text
-            .split_inclusive(')')
-            .map(|step| step.trim_start_matches([';', ',', ' ', '\t', '\r', '\n']));
-        steps
-            .filter(|step| !step.is_empty())
-            .map(str::parse)
-            .collect::<Result<_, _>>()
-            .map(Self)
+    fn from_str(text: &str) -> Result<Self, StepError> {
+        let mut steps = Vec::new();
+        for step in text.split_inclusive(')') {
+            let step = step.trim_start_matches([';', ',', ' ', '\t', '\r', '\n']);
+            if !step.is_empty() {
+                steps.push(step.parse()?);
+            }
+        }
+        Ok(Self(steps))
     }
 }
 
 impl Script {
-    /// Applies the steps to the [completed](complete) `schedule`, and checks the result. A step may break a dependence
-    /// that a later one mends. `parallel` and `unroll` are about the finished loops, wherever they stand.
+    /// Applies the steps to the [completed](complete) `schedule`, and checks the result. A step may
+    /// break a dependence that a later one mends. `parallel` and `unroll` are about the finished
+    /// loops, wherever they stand.
     pub fn apply(&self, schedule: &Schedule, problem: &Problem) -> Result<(Schedule, Marks)> {
         let mut schedule = complete(schedule, problem)?;
         let mut verdict = schedule.check(problem);
@@ -42,10 +44,12 @@ impl Script {
             .partition(|step| matches!(step.action(), Action::Parallel | Action::Unroll));
         for step in moving {
             schedule = edits::apply(step, schedule, problem).map_err(|error| blame(step, error))?;
-            verdict = match schedule.check(problem) {
-                Err(error @ Error::Illegal(_)) if verdict.is_ok() => Err(blame(step, error)),
-                Err(Error::Illegal(_)) if verdict.is_err() => verdict,
-                outcome => Ok(outcome?),
+            verdict = match (schedule.check(problem), verdict) {
+                (Ok(()), _) => Ok(()),
+                // The blame stays with the step since which the schedule is illegal.
+                (Err(Error::Illegal(_)), Err(earlier)) => Err(earlier),
+                (Err(error @ Error::Illegal(_)), Ok(())) => Err(blame(step, error)),
+                (Err(error), _) => return Err(error),
             };
         }
         verdict?;

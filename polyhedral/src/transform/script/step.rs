@@ -49,24 +49,64 @@ const MAX_AMOUNT: i64 = 1 << 20;
 const MAX_UNROLL: i64 = 64;
 
 impl Action {
-    /// How many loops it takes, and in words.
-    fn loops(self) -> (RangeInclusive<usize>, &'static str) {
+    /// How many loops it takes.
+    fn loops(self) -> RangeInclusive<usize> {
         match self {
-            Self::Interchange | Self::Skew => (2..=2, "two different loops"),
-            Self::Tile => (1..=usize::MAX, "one or more different loops"),
-            _ => (1..=1, "one loop"),
+            Self::Interchange | Self::Skew => 2..=2,
+            Self::Tile => 1..=usize::MAX,
+            _ => 1..=1,
         }
     }
 
-    /// Its default amount and those that it accepts, if it has one.
-    fn amounts(self) -> Option<(i64, RangeInclusive<i64>)> {
+    fn loops_in_words(self) -> &'static str {
+        match self.loops().end() {
+            1 => "one loop",
+            2 => "two different loops",
+            _ => "one or more different loops",
+        }
+    }
+
+    /// The amounts that it accepts, if it has one.
+    fn amounts(self) -> Option<RangeInclusive<i64>> {
         match self {
-            Self::Skew | Self::Shift => Some((1, -MAX_AMOUNT..=MAX_AMOUNT)),
-            Self::Tile => Some((32, 1..=MAX_AMOUNT)),
-            Self::Unroll => Some((4, 1..=MAX_UNROLL)),
+            Self::Skew | Self::Shift => Some(-MAX_AMOUNT..=MAX_AMOUNT),
+            Self::Tile => Some(1..=MAX_AMOUNT),
+            Self::Unroll => Some(1..=MAX_UNROLL),
             _ => None,
         }
     }
+
+    fn default_amount(self) -> i64 {
+        match self {
+            Self::Tile => 32,
+            Self::Unroll => 4,
+            _ => 1,
+        }
+    }
+}
+
+/// What is wrong with a step or its text.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StepError {
+    /// The text is not a name with arguments in parentheses.
+    #[error("'{0}' is not a step like 'interchange(0, 1)'")]
+    Syntax(String),
+    /// No action has this name.
+    #[error("unknown step '{0}' (a step is {choices})", choices = Action::choices())]
+    UnknownAction(String),
+    /// An argument has none of the three forms.
+    #[error("'{0}' is not a loop's depth, a statement or 'by=NUMBER'")]
+    Argument(String),
+    /// The action takes another number of loops, or one is given twice.
+    #[error("'{}' takes {}, by depth from 0", .0.keyword(), .0.loops_in_words())]
+    Loops(Action),
+    /// The action takes no amount.
+    #[error("'{}' takes no 'by'", .0.keyword())]
+    UnwantedAmount(Action),
+    /// The amount is not in the action's range.
+    #[error("'{}' takes 'by' from {} to {}", .0.keyword(), .1.start(), .1.end())]
+    Amount(Action, RangeInclusive<i64>),
 }
 
 /// An action on some loops, such as `skew(1, 0, by=2, S1)`.
@@ -86,27 +126,23 @@ impl Step {
         loops: Vec<usize>,
         by: Option<i64>,
         statements: Vec<String>,
-    ) -> Result<Self, String> {
-        let ((counts, wanted), name) = (action.loops(), action.keyword());
-        if !counts.contains(&loops.len())
-            || (1..loops.len()).any(|at| loops[..at].contains(&loops[at]))
-        {
-            return Err(format!("'{name}' takes {wanted}, by depth from 0"));
+    ) -> Result<Self, StepError> {
+        let has_repeats = (1..loops.len()).any(|at| loops[..at].contains(&loops[at]));
+        if has_repeats || !action.loops().contains(&loops.len()) {
+            return Err(StepError::Loops(action));
         }
-        match (by, action.amounts()) {
-            (Some(_), None) => Err(format!("'{name}' takes no 'by'")),
-            (Some(by), Some((_, range))) if !range.contains(&by) => Err(format!(
-                "'{name}' takes 'by' from {} to {}",
-                range.start(),
-                range.end()
-            )),
-            _ => Ok(Self {
-                action,
-                loops,
-                by,
-                statements,
-            }),
+        if let Some(by) = by {
+            let range = action.amounts().ok_or(StepError::UnwantedAmount(action))?;
+            if !range.contains(&by) {
+                return Err(StepError::Amount(action, range));
+            }
         }
+        Ok(Self {
+            action,
+            loops,
+            by,
+            statements,
+        })
     }
 
     /// What it does.
@@ -115,9 +151,7 @@ impl Step {
     }
 
     pub(super) fn amount(&self) -> i64 {
-        self.by
-            .or(self.action.amounts().map(|(default, _)| default))
-            .unwrap_or(0)
+        self.by.unwrap_or(self.action.default_amount())
     }
 
     /// The statements that it names.
@@ -130,30 +164,30 @@ impl Step {
 }
 
 impl FromStr for Step {
-    type Err = String;
+    type Err = StepError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, StepError> {
         let parts = text
             .trim()
             .strip_suffix(')')
             .and_then(|text| text.split_once('('));
-        let (name, arguments) =
-            parts.ok_or_else(|| format!("'{text}' is not a step like 'interchange(0, 1)'"))?;
+        let (name, arguments) = parts.ok_or_else(|| StepError::Syntax(text.to_owned()))?;
         let name = if name.trim() == "vectorize" {
             "vectorise"
         } else {
             name.trim()
         };
-        let unknown = || format!("unknown step '{name}' (a step is {})", Action::choices());
+        let unknown = || StepError::UnknownAction(name.to_owned());
         let action = Action::from_keyword(name).ok_or_else(unknown)?;
-        let (mut loops, mut by, mut statements) = (Vec::new(), None, Vec::new());
+        let mut loops = Vec::new();
+        let mut by = None;
+        let mut statements = Vec::new();
         for argument in arguments
             .split(',')
             .map(str::trim)
             .filter(|argument| !argument.is_empty())
         {
-            let wrong =
-                |_| format!("'{argument}' is not a loop's depth, a statement or 'by=NUMBER'");
+            let wrong = |_| StepError::Argument(argument.to_owned());
             match argument.split_once('=') {
                 Some((key, amount)) if key.trim() == "by" => {
                     by = Some(amount.trim().parse().map_err(wrong)?)

@@ -1,0 +1,193 @@
+//! Scalar promotion: the elements that a loop comes back to in every iteration stay in registers.
+//!
+//! ```text
+//! for k { c[i] += a[k] }        =>    t = c[i];  for k { t += a[k] };  c[i] = t
+//! for k { x[k] += x[k - 1] }    =>    t = x[0];  for k { t += x[k];  x[k] = t }
+//! ```
+
+use terrace_dialects::affine::{ArrayRef, For, Max};
+use terrace_ir::prelude::*;
+
+use super::scalars::is_stack_scalar;
+use super::{Refusal, root_loop, version};
+use crate::nest::{Bounds, Dependences, Recurrence, Reference, Reuse};
+
+/// A loop with elements that can stay in registers.
+pub struct ScalarPromotion {
+    op: For,
+    reuse: Reuse,
+}
+
+impl ScalarPromotion {
+    /// Finds the elements that the root of `dependences` touches only at one invariant place, and
+    /// the loads that read what the iteration before has stored.
+    pub fn check(ir: &Ir, dependences: &Dependences) -> Result<Self, Refusal> {
+        let op = root_loop(ir, dependences)?;
+        let reuse = Reuse::find(ir, &[op], 0, dependences);
+        if reuse.is_empty() {
+            return Err(Refusal::NothingToDo);
+        }
+        Ok(Self { op, reuse })
+    }
+
+    /// Promotes them all, and returns the loop that takes the old one's place.
+    pub fn apply(self, ir: &mut Ir) -> Result<For> {
+        let Self { op, reuse } = self;
+        // An empty loop touches nothing, so its subscripts may be out of bounds.
+        let is_always_valid = |ops: &Vec<Op>| is_stack_scalar(ir, reference(ir, ops[0]).buffer);
+        if !reuse.recurrences.is_empty() || !reuse.invariants.iter().all(is_always_valid) {
+            let non_empty = Bounds::of(ir, op).non_empty();
+            version::skip_unless(ir, op, &non_empty);
+        }
+        promote(ir, op, &reuse)
+    }
+}
+
+/// Keeps `reuse` in registers during `op`, which runs at least once. Returns the loop that takes
+/// its place.
+pub(super) fn promote(ir: &mut Ir, op: For, reuse: &Reuse) -> Result<For> {
+    let mut promoter = Promoter {
+        op,
+        inits: op.inits(ir).to_vec(),
+        final_stores: Vec::new(),
+    };
+    for &recurrence in &reuse.recurrences {
+        promoter.carry_recurrence(ir, recurrence)?;
+    }
+    for accesses in &reuse.invariants {
+        promoter.promote_invariant(ir, accesses)?;
+    }
+    promoter.finish(ir)
+}
+
+fn reference(ir: &Ir, access: Op) -> Reference {
+    Reference::of(ir, access).expect("only references are promoted")
+}
+
+/// The store of a promoted element after the loop.
+struct FinalStore {
+    place: Reference,
+    location: Location,
+    /// Which of the loop's results it stores.
+    result: usize,
+}
+
+/// Adds carried values to the body of `op`. The op itself catches up in [`finish`](Self::finish).
+struct Promoter {
+    op: For,
+    inits: Vec<Value>,
+    final_stores: Vec<FinalStore>,
+}
+
+impl Promoter {
+    fn load_before_loop(&self, ir: &mut Ir, place: &Reference) -> Value {
+        let ty = ir.ty(place.value);
+        let builder = &mut self.builder_for(ir, place.op);
+        ArrayRef::load(builder, place.buffer, &place.subscripts, ty)
+    }
+
+    /// A builder before the loop, with the location of `access`.
+    fn builder_for<'a>(&self, ir: &'a mut Ir, access: Op) -> Builder<'a> {
+        let location = ir.location(access);
+        Builder::new(ir, InsertPoint::Before(self.op.into()), location)
+    }
+
+    /// Adds a carried value that starts as `init`, and returns it as an iteration receives it.
+    fn receive(&mut self, ir: &mut Ir, init: Value) -> Value {
+        self.inits.push(init);
+        ir.add_arg(self.op.block(ir), ir.ty(init), ir.value_location(init))
+    }
+
+    /// Passes `value` to the next iteration. As an operand of the terminator, it stays up to date
+    /// if it is a load that is replaced later.
+    fn pass_on(&self, ir: &mut Ir, value: Value) {
+        let exit = self.op.terminator(ir);
+        let passed = [exit.values(ir), &[value]].concat();
+        exit.set_values(ir, &passed);
+    }
+
+    fn carry_recurrence(&mut self, ir: &mut Ir, Recurrence { load, store }: Recurrence) -> Result {
+        let lower = self.op.lower(ir);
+        let start = Max::create(&mut self.builder_for(ir, load), &lower);
+        let first = reference(ir, load).at(self.op.counter(ir), &AppliedMap::symbol(start));
+        let init = self.load_before_loop(ir, &first);
+        let received = self.receive(ir, init);
+        ir.replace_op(load, &[received])?;
+        let stored = reference(ir, store).value;
+        self.pass_on(ir, stored);
+        Ok(())
+    }
+
+    /// Replaces `accesses`, which are all the references to one element, in order.
+    fn promote_invariant(&mut self, ir: &mut Ir, accesses: &[Op]) -> Result {
+        let place = reference(ir, accesses[0]);
+        let location = ir.location(place.op);
+        let is_written = accesses
+            .iter()
+            .any(|&access| reference(ir, access).is_store);
+        let mut current = self.load_before_loop(ir, &place);
+        if is_written {
+            current = self.receive(ir, current);
+        }
+        for &access in accesses {
+            let found = reference(ir, access);
+            if found.is_store {
+                current = found.value;
+                ir.erase_op(access)?;
+            } else {
+                ir.replace_op(access, &[current])?;
+            }
+        }
+        if is_written {
+            self.pass_on(ir, current);
+            let result = self.inits.len() - 1;
+            self.final_stores.push(FinalStore {
+                place,
+                location,
+                result,
+            });
+        }
+        Ok(())
+    }
+
+    /// Moves the body into a loop with a result for each carried value, and stores the promoted
+    /// ones.
+    fn finish(self, ir: &mut Ir) -> Result<For> {
+        let op = self.op;
+        let old_count = op.results(ir).len();
+        if self.inits.len() == old_count {
+            return Ok(op);
+        }
+        let lower = op.lower(ir);
+        let upper = op.upper(ir);
+        let step = op.step_attr(ir);
+        let types = ir.types(&self.inits);
+        let builder = &mut Builder::before(ir, op);
+        let wider = For::build(
+            builder,
+            &lower.operands,
+            &upper.operands,
+            &self.inits,
+            lower.map,
+            upper.map,
+            step,
+            &types,
+        );
+        let old_body = op.body(builder);
+        let new_body = wider.body(builder);
+        builder.move_blocks(old_body, new_body, None);
+
+        let results = wider.results(builder).to_vec();
+        for FinalStore {
+            place,
+            location,
+            result,
+        } in self.final_stores
+        {
+            builder.set_current_location(location);
+            ArrayRef::store(builder, results[result], place.buffer, &place.subscripts);
+        }
+        ir.replace_op(op, &results[..old_count])?;
+        Ok(wider)
+    }
+}

@@ -1,0 +1,166 @@
+//! Index-set splitting: cuts a loop into consecutive parts, at a given iteration or where a
+//! condition on its counter changes.
+//!
+//! ```text
+//! for i in 0..n { if i < k { A } else { B } }    =>    for i in 0..min(k, n) { A }
+//!                                                      for i in max(k, 0)..n { B }
+//! ```
+
+use terrace_dialects::IfBranch;
+use terrace_dialects::affine::{For, If, Max, Min};
+use terrace_ir::prelude::*;
+
+use super::unswitch::resolve_conditionals;
+use super::{Refusal, require_unit_step, version};
+use crate::nest::{range_of_counter, slope};
+
+/// The loops on either side of a cut.
+#[derive(Clone, Copy, Debug)]
+pub struct Halves {
+    /// A copy, with the earlier iterations.
+    pub below: For,
+    /// The old loop, with the later ones.
+    pub above: For,
+}
+
+/// A loop, and an iteration that is known before it starts.
+pub struct IndexSetSplit {
+    op: For,
+    point: AppliedMap,
+}
+
+impl IndexSetSplit {
+    /// Checks that `op` can be cut at the one result of `point`, which may lie outside its bounds.
+    pub fn check(ir: &Ir, op: For, point: &AppliedMap) -> Result<Self, Refusal> {
+        require_unit_step(ir, op)?;
+        if point.map.results().len() != 1 {
+            return Err(Refusal::Shape);
+        }
+        if point.varies_in(ir, op) {
+            return Err(Refusal::NotInvariant);
+        }
+        let point = point.clone();
+        Ok(Self { op, point })
+    }
+
+    /// Makes two loops, of which the second starts at the point.
+    pub fn apply(self, ir: &mut Ir) -> Halves {
+        Halves {
+            below: split_before(ir, self.op, &self.point),
+            above: self.op,
+        }
+    }
+
+    /// Makes three loops, of which the middle one runs only the iteration at the point.
+    pub fn isolate(self, ir: &mut Ir) -> Halves {
+        let below = split_before(ir, self.op, &self.point);
+        split_before(ir, self.op, &self.point.shifted(1));
+        Halves {
+            below,
+            above: self.op,
+        }
+    }
+}
+
+/// Moves the iterations below `point` into a copy before `op`, and returns that.
+fn split_before(ir: &mut Ir, op: For, point: &AppliedMap) -> For {
+    let copy = Builder::before(ir, op).insert_clone(op, &mut Mapping::default());
+    let copy = For::from_op_unchecked(copy);
+    copy.set_upper(ir, &AppliedMap::concat([&op.upper(ir), point]));
+    op.set_lower(ir, &AppliedMap::concat([&op.lower(ir), point]));
+    let reached = copy.results(ir).to_vec();
+    op.set_inits(ir, &reached);
+    copy
+}
+
+/// A conditional on `slope * counter + offset >= 0`, whose outcome changes at most once in its
+/// loop.
+pub struct ConditionSplit {
+    op: For,
+    conditional: If,
+    slope: i64,
+    offset: AppliedMap,
+}
+
+impl ConditionSplit {
+    /// Checks `conditional`, and the loop in whose body it lies.
+    pub fn check(ir: &Ir, conditional: If) -> Result<Self, Refusal> {
+        let parent = ir.parent_op(conditional).and_then(|op| ir.cast::<For>(op));
+        let op = parent.ok_or(Refusal::NotPerfect)?;
+        require_unit_step(ir, op)?;
+        let side = conditional.applied(ir);
+        let is_one_inequality =
+            matches!(conditional.condition(ir).constraints(), [only] if !only.is_equality);
+        if !is_one_inequality || !version::is_quasi_affine(&side) {
+            return Err(Refusal::NotLinear);
+        }
+        let counter = op.counter(ir);
+        let side = side.composed(ir);
+        let slope = match slope(side.map.results()[0], side.input(counter)) {
+            None | Some(0 | i64::MIN) => return Err(Refusal::NotLinear),
+            Some(slope) => slope,
+        };
+        let offset = side.substitute(counter, &AppliedMap::constant(0));
+        if offset.varies_in(ir, op) {
+            return Err(Refusal::NotInvariant);
+        }
+        Ok(Self {
+            op,
+            conditional,
+            slope,
+            offset,
+        })
+    }
+
+    /// The loop that would be cut.
+    pub fn split_loop(&self) -> For {
+        self.op
+    }
+
+    /// Cuts the loop in two, each with one branch of the conditional.
+    pub fn apply(self, ir: &mut Ir) -> Result<Halves> {
+        let point = self.build_point(&mut Builder::before(ir, self.op));
+        let position = ir
+            .ops(self.op.block(ir))
+            .position(|op| op == self.conditional.into());
+        let below = split_before(ir, self.op, &point);
+        let copy = position.and_then(|position| ir.ops(below.block(ir)).nth(position));
+        let copy = If::from_op_unchecked(copy.expect("the copy has each op"));
+
+        resolve_conditionals(ir, below.into(), copy, IfBranch::taken_if(self.slope < 0))?;
+        let taken_above = IfBranch::taken_if(self.slope > 0);
+        resolve_conditionals(ir, self.op.into(), self.conditional, taken_above)?;
+        Ok(Halves {
+            below,
+            above: self.op,
+        })
+    }
+
+    /// The first iteration with the other outcome.
+    fn build_point(&self, builder: &mut Builder<'_>) -> AppliedMap {
+        let quotient = self.offset.map.results()[0].floor_div(self.slope.abs());
+        let mut quotient = self.offset.with_results(vec![quotient]);
+
+        // A program may pass the end of the range for "always" or "never". Negating that, or adding
+        // one to it, must not overflow.
+        let greatest = i64::MAX >> (64 - builder.context().index_width());
+        let is_counter = |&operand: &Value| range_of_counter(builder, operand).is_some();
+        let constant = quotient.map.results()[0].linear().constant;
+        let may_be_extreme = !quotient.operands.iter().all(is_counter)
+            || constant.unsigned_abs() > greatest as u64 / 2;
+
+        if self.slope > 0 {
+            if may_be_extreme {
+                let both = AppliedMap::concat([&quotient, &AppliedMap::constant(-greatest)]);
+                quotient = AppliedMap::symbol(Max::create(builder, &both));
+            }
+            quotient.with_results(vec![-quotient.map.results()[0]])
+        } else {
+            if may_be_extreme {
+                let both = AppliedMap::concat([&quotient, &AppliedMap::constant(greatest - 1)]);
+                quotient = AppliedMap::symbol(Min::create(builder, &both));
+            }
+            quotient.shifted(1)
+        }
+    }
+}

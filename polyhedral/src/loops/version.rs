@@ -1,0 +1,169 @@
+//! Loop versioning: a loop goes under a run-time test, so that later transforms may assume what was
+//! tested. A copy of it runs when the test fails.
+//!
+//! ```text
+//! for i { a[i] = b[i] }    =>    if apart(a, b) { a', b' = distinct(a, b);  for i { a'[i] = b'[i] } }
+//!                                else { for i { a[i] = b[i] } }
+//! ```
+
+use terrace_dialects::IfBranch;
+use terrace_dialects::affine::{self, For};
+use terrace_dialects::memref::overlap::OverlapTest;
+use terrace_ir::prelude::*;
+
+use super::Refusal;
+use crate::nest::references;
+
+/// A loop, and affine conditions that can be tested before it.
+pub struct Versioning {
+    op: For,
+    conditions: Vec<AppliedMap>,
+}
+
+impl Versioning {
+    /// Checks that `conditions` can be tested before `op`. They hold if all their results are at
+    /// least zero.
+    pub fn check(ir: &Ir, op: For, conditions: &[AppliedMap]) -> Result<Self, Refusal> {
+        if conditions.is_empty() {
+            return Err(Refusal::NothingToDo);
+        }
+        for condition in conditions {
+            if condition.varies_in(ir, op) {
+                return Err(Refusal::NotInvariant);
+            }
+            if !is_quasi_affine(condition) {
+                return Err(Refusal::NotLinear);
+            }
+        }
+        let conditions = conditions.to_vec();
+        Ok(Self { op, conditions })
+    }
+
+    /// Runs the loop only where the conditions hold. Returns the copy that runs otherwise.
+    pub fn apply(self, ir: &mut Ir) -> For {
+        copy_unless(ir, self.op, &self.conditions)
+    }
+}
+
+/// A nest that writes a memref which may overlap another of its memrefs.
+pub struct OverlapVersioning {
+    op: For,
+    test: OverlapTest,
+}
+
+impl OverlapVersioning {
+    /// Checks that all memrefs of `op` are known before it, and that their addresses can be
+    /// compared.
+    pub fn check(ir: &Ir, op: For) -> Result<Self, Refusal> {
+        let references = references(ir, op)?;
+        let accesses = references
+            .iter()
+            .map(|found| (found.buffer, found.is_store));
+        let test = OverlapTest::new(ir, accesses);
+        if test.pairs() == 0 {
+            return Err(Refusal::NothingToDo);
+        }
+        if !test.can_build(ir) {
+            return Err(Refusal::Layout);
+        }
+        Ok(Self { op, test })
+    }
+
+    /// How many pairs of memrefs the test compares.
+    pub fn pairs(&self) -> usize {
+        self.test.pairs()
+    }
+
+    /// Gives the loop memrefs that are known to be distinct. Returns the copy that runs when they
+    /// are not.
+    pub fn apply(self, ir: &mut Ir) -> For {
+        let Self { op, test } = self;
+        let results = ir.types(op.results(ir));
+        let versions = test
+            .build(&mut Builder::before(ir, op), &results)
+            .expect("the test has been checked");
+        let branches = Branches {
+            choice: versions.choice.into(),
+            then_end: versions.checked,
+            else_end: versions.fallback,
+        };
+        let copy = branches.copy_into_else(ir, op);
+        branches.move_into_then(ir, op);
+        for (buffer, promised) in versions.distinct {
+            ir.replace_uses_if(buffer, promised, |ir, found| ir.is_within(found.user, op));
+        }
+        copy
+    }
+}
+
+/// Whether `applied` divides only by positive constants, so that it cannot trap where it is moved
+/// to.
+pub(super) fn is_quasi_affine(applied: &AppliedMap) -> bool {
+    applied
+        .map
+        .results()
+        .iter()
+        .all(|result| result.is_quasi_affine())
+}
+
+/// Runs `op` if every result of `conditions` is at least zero. Returns the copy that runs if not.
+pub(super) fn copy_unless(ir: &mut Ir, op: For, conditions: &[AppliedMap]) -> For {
+    let branches = Branches::before(ir, op, conditions);
+    let copy = branches.copy_into_else(ir, op);
+    branches.move_into_then(ir, op);
+    copy
+}
+
+/// Runs `op` only if every result of `conditions` is at least zero. It is empty otherwise.
+pub(super) fn skip_unless(ir: &mut Ir, op: For, conditions: &[AppliedMap]) {
+    if conditions.is_empty() {
+        return;
+    }
+    let branches = Branches::before(ir, op, conditions);
+    let inits = op.inits(ir).to_vec();
+    ir.set_operand_group(branches.else_end, 0, &inits);
+    branches.move_into_then(ir, op);
+}
+
+/// A new conditional just before a loop, with the loop's result types, and its two terminators.
+struct Branches {
+    choice: Op,
+    then_end: Op,
+    else_end: Op,
+}
+
+impl Branches {
+    fn before(ir: &mut Ir, op: For, conditions: &[AppliedMap]) -> Self {
+        let AppliedMap { map, operands } = AppliedMap::concat(conditions);
+        let at_least_zero = |&expr: &AffineExpr| AffineConstraint {
+            expr,
+            is_equality: false,
+        };
+        let constraints = map.results().iter().map(at_least_zero).collect();
+        let set = IntegerSet::new(map.dims(), map.symbols(), constraints);
+        let types = ir.types(op.results(ir));
+        let builder = &mut Builder::before(ir, op);
+        let choice = affine::If::build(builder, &operands, set, &types);
+        Self {
+            choice: choice.into(),
+            then_end: choice.add_branch(builder, IfBranch::Then).into(),
+            else_end: choice.add_branch(builder, IfBranch::Else).into(),
+        }
+    }
+
+    fn copy_into_else(&self, ir: &mut Ir, op: For) -> For {
+        let copy = Builder::before(ir, self.else_end).insert_clone(op, &mut Mapping::default());
+        let results = ir.results(copy).to_vec();
+        ir.set_operand_group(self.else_end, 0, &results);
+        For::from_op_unchecked(copy)
+    }
+
+    fn move_into_then(&self, ir: &mut Ir, op: For) {
+        ir.move_op(op, InsertPoint::Before(self.then_end));
+        let results = op.results(ir).to_vec();
+        for (&old, new) in results.iter().zip(ir.results(self.choice).to_vec()) {
+            ir.replace_uses(old, new);
+        }
+        ir.set_operand_group(self.then_end, 0, &results);
+    }
+}

@@ -1,0 +1,47 @@
+//! The policy: which transforms each nest gets, and with which parameters.
+//!
+//! It reads the [model](crate::nest), asks the [cost model](crate::cost), and calls the
+//! [mechanisms](crate::loops), which check for themselves that they are legal. Every threshold on
+//! profit or code growth lies here or in the cost model. From the outside of a nest inwards:
+//!
+//! 1. [`schedule`] chooses the order of its iterations, its [`expansion`] and its cache tiles.
+//! 2. [`vectorize`] clears its [`conditions`] and [`overlap`] out of the way, and then tries a
+//!    [`register_tile`], to [`jam`] an outer loop, and lanes for the [`innermost`] one.
+//! 3. [`unroll`] writes out what would mostly count and branch.
+
+mod conditions;
+mod expansion;
+mod innermost;
+mod jam;
+mod overlap;
+mod register_tile;
+mod schedule;
+mod unroll;
+mod vectorize;
+
+pub(crate) use self::overlap::version_on_overlap;
+pub(crate) use self::schedule::Scheduling;
+pub use self::unroll::{UnrollShort, UnrollSmall};
+pub use self::vectorize::Vectorize;
+
+/// How much faster a transform of outer loops has to look than that of the innermost alone.
+const MIN_GAIN: f64 = 1.15;
+
+/// A choice, with the estimated cycles of one iteration of the original body.
+#[derive(Clone)]
+struct Estimate<T> {
+    choice: T,
+    cycles: f64,
+}
+
+/// The first of the `choices` that cost least. One that has no `cycles` is impossible.
+fn cheapest<T>(
+    choices: impl IntoIterator<Item = T>,
+    cycles: impl Fn(&T) -> Option<f64>,
+) -> Option<Estimate<T>> {
+    let estimates = choices.into_iter().filter_map(|choice| {
+        let cycles = cycles(&choice)?;
+        Some(Estimate { choice, cycles })
+    });
+    estimates.min_by(|first, second| first.cycles.total_cmp(&second.cycles))
+}

@@ -1,0 +1,203 @@
+//! Scheduling the regions of a function: which parts go to the scheduler together, and what each
+//! may spend.
+
+use terrace_ir::pass::PassContext;
+use terrace_ir::{Ir, Op};
+
+use super::expansion::{self, Choice};
+use crate::generate::Replacement;
+use crate::isl::{Part, operations_left, weighted, with_budget, with_part_of_budget};
+use crate::nest::holds_loop;
+use crate::region::{Granularity, Regions, weight};
+use crate::transform::{Bands, Tiling, complete};
+use crate::{AffineRegion, Error, Result, Schedule, Scheduler, find_regions};
+
+/// Tiles that were not insisted on are given up if their edge cases need more copies of the average
+/// statement.
+const MAX_COPIES: usize = 12;
+/// Each further nest of a region adds this part of the budget, which is enough for an ordinary
+/// nest.
+const PART_PER_NEST: u64 = 8;
+
+/// What a pass wants done to each region.
+pub(crate) struct Scheduling<'a> {
+    pub(crate) scheduler: &'a dyn Scheduler,
+    pub(crate) granularity: Granularity,
+    pub(crate) may_expand: bool,
+    pub(crate) may_commute: bool,
+    pub(crate) tiling: Option<Tiling>,
+    /// The operations of one region; zero is any number.
+    pub(crate) budget: u64,
+}
+
+/// What is to become of some ops.
+enum Plan {
+    Keep,
+    Replace(Box<Replacement>),
+    /// Their nests, or those within their one nest, are scheduled one by one.
+    Split,
+}
+
+/// A step that was left out for lack of budget.
+#[derive(Clone, Copy)]
+enum Shortfall {
+    Expansion,
+    Tiles,
+}
+
+impl Scheduling<'_> {
+    pub(crate) fn run(&self, ir: &mut Ir, context: &mut PassContext) -> terrace_ir::Result {
+        let found = find_regions(ir);
+        for obstacle in found.obstacles {
+            context.remark(
+                obstacle.location,
+                format_args!("loop left as it is: {}", obstacle.reason),
+            );
+        }
+        for ops in &found.runs {
+            let mut left = self.budget;
+            self.run_on(ir, ops, &mut left, context)?;
+        }
+        Ok(())
+    }
+
+    /// Schedules `ops`, and takes the work from the operations that are `left`.
+    fn run_on(
+        &self,
+        ir: &mut Ir,
+        ops: &[Op],
+        left: &mut u64,
+        context: &mut PassContext,
+    ) -> terrace_ir::Result {
+        let nests: Vec<Op> = ops
+            .iter()
+            .copied()
+            .filter(|&op| holds_loop(ir, op))
+            .collect();
+        if ops.len() > 1 && !self.scheduler.fuses_nests() {
+            return self.run_on_each(ir, &nests, left, context);
+        }
+        let location = ir.location(nests[0]);
+        let mut shortfalls = Vec::new();
+        let plan = with_budget(*left, || {
+            let plan = weighted(weight(ir, ops), || self.plan(ir, ops, &mut shortfalls));
+            *left = operations_left().unwrap_or(0);
+            plan
+        });
+        for shortfall in shortfalls {
+            let step = match shortfall {
+                Shortfall::Expansion => "expansion",
+                Shortfall::Tiles => "tiles",
+            };
+            context.remark(location, format_args!("no {step}: {}", Error::OutOfBudget));
+        }
+        match plan {
+            Ok(Plan::Keep) => context.remark(
+                location,
+                "loops left as they are: the schedule keeps their order",
+            ),
+            Ok(Plan::Replace(replacement)) => {
+                let test = if replacement.tests_overlap() {
+                    ", if a run-time test finds the memrefs distinct"
+                } else {
+                    ""
+                };
+                context.remark(location, format_args!("loops reordered{test}"));
+                context.count("regions reordered", 1);
+                if replacement.expansions() > 0 {
+                    context.remark(
+                        location,
+                        format_args!("temporaries expanded: {}", replacement.expansions()),
+                    );
+                }
+                replacement.apply(ir)?;
+            }
+            Ok(Plan::Split) if ops.len() > 1 => self.run_on_each(ir, &nests, left, context)?,
+            Ok(Plan::Split) => {
+                let inner = Regions::within(ir, nests[0]).runs.concat();
+                let inner_nests: Vec<Op> =
+                    inner.into_iter().filter(|&op| holds_loop(ir, op)).collect();
+                self.run_on_each(ir, &inner_nests, left, context)?;
+            }
+            Err(Error::OutOfBudget) if nests.len() > 1 => {
+                context.remark(
+                    location,
+                    format_args!("loop nests taken one by one: {}", Error::OutOfBudget),
+                );
+                self.run_on_each(ir, &nests, left, context)?;
+            }
+            // A scheduler's fault, which its author wants to hear of even without remarks.
+            Err(error @ Error::Illegal(_)) => {
+                context.warn(location, format_args!("loops left as they are: {error}"))
+            }
+            Err(error) => context.remark(location, format_args!("loops left as they are: {error}")),
+        }
+        Ok(())
+    }
+
+    fn run_on_each(
+        &self,
+        ir: &mut Ir,
+        nests: &[Op],
+        left: &mut u64,
+        context: &mut PassContext,
+    ) -> terrace_ir::Result {
+        for &nest in nests {
+            *left = self.budget.min(*left + self.budget / PART_PER_NEST);
+            self.run_on(ir, &[nest], left, context)?;
+        }
+        Ok(())
+    }
+
+    /// `shortfalls` gets the steps that were left out for lack of budget.
+    fn plan(&self, ir: &Ir, ops: &[Op], shortfalls: &mut Vec<Shortfall>) -> Result<Plan> {
+        let mut region = AffineRegion::with_granularity(ir, ops, self.granularity)?;
+        if self.may_commute {
+            region = region.with_commuting_extremes(ir)?;
+        }
+        let mut schedule = self.solve(&region)?;
+        if self.may_expand {
+            match expansion::choose(ir, &region, &schedule, |region| self.solve(region))? {
+                Choice::Nothing => {}
+                Choice::TooCostly => shortfalls.push(Shortfall::Expansion),
+                Choice::Expand(expanded, its_schedule) => {
+                    region = *expanded;
+                    schedule = its_schedule;
+                }
+                Choice::ExpandInParts => return Ok(Plan::Split),
+            }
+        }
+        let Some(tiling) = &self.tiling else {
+            return generate(ir, &region, &schedule);
+        };
+        let generate_tiled = || generate(ir, &region, &tiling.apply(ir, &schedule, &region)?);
+        if tiling.bands == Bands::All {
+            return generate_tiled();
+        }
+        let most_copies = MAX_COPIES * region.problem().statements().len();
+        match with_part_of_budget(Part::ThreeQuarters, generate_tiled) {
+            Ok(Plan::Replace(tiled)) if tiled.statement_copies() > most_copies => {
+                generate(ir, &region, &schedule)
+            }
+            Err(Error::Unsupported(_)) => generate(ir, &region, &schedule),
+            Err(Error::OutOfBudget) => {
+                shortfalls.push(Shortfall::Tiles);
+                generate(ir, &region, &schedule)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn solve(&self, region: &AffineRegion) -> Result<Schedule> {
+        complete(&region.problem().solve(self.scheduler)?, region.problem())
+    }
+}
+
+fn generate(ir: &Ir, region: &AffineRegion, schedule: &Schedule) -> Result<Plan> {
+    if schedule.keeps_original_order(region.problem())? {
+        return Ok(Plan::Keep);
+    }
+    Ok(Plan::Replace(Box::new(Replacement::new(
+        ir, region, schedule,
+    )?)))
+}

@@ -1,0 +1,106 @@
+//! The passes that unroll inner loops: short ones whole, and those with small bodies in part.
+
+use terrace_dialects::affine::{For, If};
+use terrace_dialects::memref::overlap::is_overlap_fallback;
+use terrace_ir::prelude::*;
+
+use crate::loops::{FullUnroll, PartialUnroll};
+use crate::nest::{innermost_loops, is_innermost};
+
+/// Replaces each short innermost affine loop within another by copies of its body, so that a longer
+/// loop gets the lanes.
+#[pass("affine-unroll-short", on = function)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UnrollShort {
+    /// The most copies of a body, also over several loops around it.
+    #[default(11)]
+    pub max_copies: u32,
+    /// The most ops that the copies may have together.
+    #[default(128)]
+    pub max_ops: u32,
+    /// Whether to take loops that hold an `affine.if`. Each copy has a condition of its own, which
+    /// makes scheduling slow.
+    #[default(true)]
+    pub conditional: bool,
+}
+
+impl UnrollShort {
+    /// Whether `op` is a kind of loop of which so many `copies` are acceptable.
+    fn takes(&self, ir: &Ir, op: For, copies: u64) -> bool {
+        let size = copies * ir.descendants(op).count() as u64;
+        let has_conditionals = || ir.descendants(op).any(|inner| ir.is::<If>(inner));
+        size <= self.max_ops.into()
+            && is_innermost(ir, op)
+            && (self.conditional || !has_conditionals())
+    }
+}
+
+impl Pass for UnrollShort {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        for mut op in innermost_loops(ir, ir.root()) {
+            if is_overlap_fallback(ir, op.into()) {
+                continue;
+            }
+            let mut allowed = u64::from(self.max_copies);
+            while let Some(outer) = ir.parent_op(op).and_then(|outer| ir.cast::<For>(outer))
+                && let Ok(unroll) = FullUnroll::check(ir, op)
+                && (1..=allowed).contains(&unroll.copies())
+                && self.takes(ir, op, unroll.copies())
+            {
+                unroll.apply(ir)?;
+                context.count("loops unrolled", 1);
+                op = outer;
+                allowed /= unroll.copies();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Runs several iterations at a time of each innermost affine loop within another that would mostly
+/// count and branch.
+///
+/// It takes loops that start at a constant, which leaves out those that only finish another's work.
+#[pass("affine-unroll-small", on = function)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UnrollSmall {
+    /// The most ops in the body of such a loop.
+    #[default(7)]
+    pub max_ops: u32,
+}
+
+impl UnrollSmall {
+    const COPIES: u32 = 4;
+    /// A shorter loop would spend too much of its time in the remainder.
+    const MIN_TRIPS: u64 = 16;
+
+    fn takes(&self, ir: &Ir, op: For) -> bool {
+        let body = || {
+            ir.ops(op.block(ir))
+                .filter(|&inner| inner != op.terminator(ir).into())
+        };
+        let is_plain = |op: Op| ir.regions(op).is_empty() && !ir.implements::<dyn CallLike>(op);
+        op.trip_count(ir)
+            .is_none_or(|trips| trips >= Self::MIN_TRIPS)
+            && body().count() <= self.max_ops as usize
+            && body().all(is_plain)
+            && ir.ancestors(op).any(|outer| ir.is::<For>(outer))
+            && !is_overlap_fallback(ir, op.into())
+    }
+}
+
+impl Pass for UnrollSmall {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        for op in innermost_loops(ir, ir.root()) {
+            if let Ok(unroll) = PartialUnroll::check(ir, op, Self::COPIES)
+                && self.takes(ir, op)
+            {
+                unroll.apply(ir);
+                context.count("loops unrolled", 1);
+            }
+        }
+        Ok(())
+    }
+}

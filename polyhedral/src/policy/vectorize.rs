@@ -1,0 +1,138 @@
+//! The pass that takes each nest through register tiling, jamming and vectorisation.
+
+use terrace_dialects::affine::For;
+use terrace_ir::pass::OptionError;
+use terrace_ir::prelude::*;
+use terrace_ir::target::{Masking, TargetError};
+
+use super::innermost::{self, Alignment};
+use super::{conditions, jam, overlap, register_tile};
+use crate::cost::CostModel;
+use crate::loops::remove_stack_temporaries;
+use crate::nest::innermost_loops;
+
+/// Vectors of at most so many bits seldom cross a cache line, and are not worth aligning.
+const MAX_UNALIGNED_BITS: u32 = 128;
+
+/// Gives affine loops vector lanes, and keeps the elements that they come back to in registers.
+///
+/// Iterations that do not fill a vector run in a scalar loop. Where buffers may overlap, the nest
+/// runs under a test of their addresses, with the original for the other case. A loop in which a
+/// moving reference meets a fixed one is split there. Where lanes disagree on an `scf.if`, both
+/// branches run under masks. Sums of floats get lanes only with the `reassoc` flag.
+#[pass("affine-vectorize", on = function)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Vectorize {
+    /// The target whose vectors and costs count. Without one, there are 16 registers of 128 bits.
+    pub target: Option<String>,
+    /// Its processor, as `--cpu` names one.
+    pub cpu: Option<String>,
+    /// The width of a vector register in bits, in place of the target's; 0 for none.
+    pub bits: Option<u32>,
+    /// How many vector registers there are, in place of the target's number.
+    pub registers: Option<u32>,
+    /// Whether lanes of 32 and 64 bits are loaded and stored under a mask, in place of what the
+    /// target says.
+    pub masks: Option<bool>,
+    /// Also works on up to two loops around each innermost one: reorders them, takes the lanes from
+    /// any of them, unrolls and jams them, and packs what they reuse. Long loops get aligned
+    /// stores.
+    pub register_tile: bool,
+}
+
+impl Vectorize {
+    fn cost_model(&self, context: &Context) -> Result<CostModel, TargetError> {
+        let registry = context.registry();
+        let target = registry.target_of_pass(self.target.as_deref(), self.cpu.as_deref())?;
+        let mut model = CostModel::new(target);
+        let vectors = &mut model.vectors;
+        vectors.bits = self.bits.unwrap_or(vectors.bits);
+        vectors.registers = self.registers.unwrap_or(vectors.registers);
+        vectors.masking = match (self.masks, vectors.masking) {
+            (Some(false), _) => Masking::None,
+            (Some(true), Masking::None) => Masking::VectorRegisters,
+            (_, own) => own,
+        };
+        Ok(model)
+    }
+}
+
+impl Pass for Vectorize {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        let model = &self.cost_model(ir.context())?;
+        remove_stack_temporaries(ir)?;
+        conditions::move_out_of_loops(ir)?;
+        if self.register_tile {
+            conditions::make_nests_perfect(ir)?;
+        }
+        let mut loops = overlap::version_on_overlap(ir, context);
+        let mut alignment = Alignment::Any;
+        if self.register_tile {
+            loops = tile_perfect_nests(ir, loops, model, context)?;
+            loops = jam_other_nests(ir, loops, model, context)?;
+            if model.vectors.bits > MAX_UNALIGNED_BITS {
+                alignment = Alignment::Stores;
+            }
+        }
+        for op in loops {
+            innermost::optimize(ir, op, model, alignment, context)?;
+        }
+        Ok(())
+    }
+
+    fn check_options(&self, context: &Context) -> Result<(), OptionError> {
+        let bits = self.cost_model(context)?.vectors.bits;
+        if bits != 0 && !(bits.is_power_of_two() && bits <= 2048) {
+            return Err("'bits' has to be 0 or a power of two up to 2048".into());
+        }
+        Ok(())
+    }
+}
+
+/// Register-tiles the nests around `loops` where that pays, and returns the innermost loops that
+/// are left.
+fn tile_perfect_nests(
+    ir: &mut Ir,
+    loops: Vec<For>,
+    model: &CostModel,
+    context: &mut PassContext,
+) -> Result<Vec<For>> {
+    let mut left = Vec::new();
+    for op in loops {
+        left.extend(register_tile::tile_around(ir, op, model, context)?);
+    }
+    Ok(left)
+}
+
+/// Jams the loops just around `loops` where that pays, and returns the innermost loops that are
+/// left.
+fn jam_other_nests(
+    ir: &mut Ir,
+    mut loops: Vec<For>,
+    model: &CostModel,
+    context: &mut PassContext,
+) -> Result<Vec<For>> {
+    // A local scalar then often leaves memory, which frees the loop around.
+    for op in &mut loops {
+        *op = innermost::promote_scalars(ir, *op)?;
+    }
+    remove_stack_temporaries(ir)?;
+
+    let parent = |ir: &Ir, op: For| ir.ancestors(op).find_map(|outer| ir.cast::<For>(outer));
+    let families: Vec<&[For]> = loops
+        .chunk_by(|&first, &second| parent(ir, first) == parent(ir, second))
+        .collect();
+    let mut left = Vec::new();
+    for siblings in families {
+        if let Some(outer) = parent(ir, siblings[0])
+            && innermost_loops(ir, outer) == siblings
+            && let Some(scalar) = jam::jam(ir, outer, model, context)?
+        {
+            left.extend(scalar);
+        } else {
+            left.extend(siblings);
+        }
+    }
+    Ok(left)
+}
