@@ -1,14 +1,13 @@
 //! Scheduling algorithms, what they are built from, and the registries that name them.
 //!
 //! A scheduler looks for rows of time: an affine function for each statement, such that no sink
-//! runs before its source. Those of this crate all find a row in the same three steps:
+//! runs before its source. Those that solve for a row do so in three steps:
 //!
 //! 1. Its coefficients become the unknowns of a [`Program`].
 //! 2. For each dependence, a [`Polyhedron`] turns "at all its points" into finitely many linear
 //!    constraints on those, by Farkas' lemma.
 //! 3. The program is minimised. The algorithms differ in what they minimise, and in what they do
-//! with
-//!    the dependences that a row leaves open.
+//!    with the dependences that a row leaves open.
 
 mod cone;
 mod explanation;
