@@ -12,6 +12,7 @@ pub mod func;
 pub mod hexagon;
 pub mod irdl;
 pub mod llvm;
+pub mod machine;
 mod masked;
 pub mod math;
 pub mod memref;

@@ -5,10 +5,11 @@ use std::ops::{Deref, DerefMut};
 use rustc_hash::FxHashMap;
 use terrace_dialects::cfg::WEIGHTS_ATTR;
 use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit};
+use terrace_dialects::machine::{Instruction, NamedRegister};
 use terrace_ir::prelude::*;
 
 use super::abi::caller_saved;
-use super::instruction;
+use crate::machine::block_positions;
 
 /// A set of registers, with a bit for each [index](Register::index).
 pub(super) type Registers = u64;
@@ -148,47 +149,26 @@ pub(super) struct Code {
 
 impl Code {
     pub fn read(ir: &Ir) -> Result<Self> {
-        let mut positions = SideTable::<Block, usize>::default();
-        ir.blocks(ir.body_region())
-            .enumerate()
-            .for_each(|(position, block)| positions[block] = position);
-        let line = |op: Op| {
-            let inst = instruction(ir, op)?;
-            let is_allocated = ir.operands(op).is_empty() && ir.results(op).is_empty();
-            ensure!(
-                ir,
-                op,
-                is_allocated,
-                "has no registers yet: run 'hexagon-allocate' first"
-            );
-            ensure!(
-                ir,
-                op,
-                inst.opcode.unit() != Unit::Pseudo,
-                "cannot be here once registers are allocated"
-            );
-            Ok(Line {
-                inst,
-                location: ir.location(op),
-            })
-        };
-        let block = |block: Block| {
-            Ok(CodeBlock {
-                lines: ir.ops(block).map(line).collect::<Result<_>>()?,
-                successors: ir
-                    .block_successors(block)
-                    .iter()
-                    .map(|&target| positions[target])
-                    .collect(),
+        let positions = block_positions(ir.blocks(ir.body_region()));
+        let mut blocks = Vec::new();
+        for block in ir.blocks(ir.body_region()) {
+            let mut lines = Vec::new();
+            for op in ir.ops(block) {
+                let inst = Inst::read_allocated(ir, op)?;
+                if inst.opcode.unit() == Unit::Pseudo {
+                    return Err(ir.error(op, "cannot be here once registers are allocated"));
+                }
+                let location = ir.location(op);
+                lines.push(Line { inst, location });
+            }
+            let successors = ir.block_successors(block).iter();
+            blocks.push(CodeBlock {
+                lines,
+                successors: successors.map(|&target| positions[target]).collect(),
                 weights: ir.last_op(block).and_then(|end| ir.attr(end, WEIGHTS_ATTR)),
-            })
-        };
-        Ok(Self {
-            blocks: ir
-                .blocks(ir.body_region())
-                .map(block)
-                .collect::<Result<_>>()?,
-        })
+            });
+        }
+        Ok(Self { blocks })
     }
 
     /// Replaces the function's ops.

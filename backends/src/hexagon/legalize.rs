@@ -1,9 +1,8 @@
 //! What Hexagon has instructions for, as the legaliser asks.
 
-use terrace_dialects::vector;
 use terrace_ir::prelude::*;
 
-use crate::legalize::{self, Target};
+use crate::machine::{self, Legality};
 
 /// Rewrites the ops that Hexagon lacks in terms of those that it has.
 ///
@@ -14,30 +13,11 @@ pub(super) struct Legalize {}
 impl Pass for Legalize {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         super::check_index_width(ir)?;
-        legalize::legalize(ir, &Hexagon)
+        machine::legalize(ir, &ScalarOnly)
     }
 }
 
-pub(super) struct Hexagon;
+/// Without HVX, Hexagon is what the legaliser assumes by default.
+pub(super) struct ScalarOnly;
 
-impl Target for Hexagon {
-    fn holds(&self, _: Type, _: usize) -> bool {
-        false
-    }
-
-    fn is_native(&self, _: &Ir, _: Op) -> bool {
-        false
-    }
-
-    fn needs_expanded(&self, ir: &Ir, op: Op) -> bool {
-        ir.is::<vector::Reduce>(op)
-    }
-
-    fn has_fused_multiply_add(&self) -> bool {
-        false
-    }
-
-    fn has_jump_tables(&self) -> bool {
-        false
-    }
-}
+impl Legality for ScalarOnly {}

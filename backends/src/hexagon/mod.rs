@@ -15,7 +15,6 @@ mod runtime;
 mod select;
 mod target;
 
-use terrace_dialects::hexagon::Inst;
 use terrace_ir::prelude::*;
 
 pub use self::emit::{Executable, emit_assembly, emit_object};
@@ -54,7 +53,7 @@ pub(crate) fn register(registry: &mut Registry) {
     registry
         .add_pass::<legalize::Legalize>()
         .add_pass::<runtime::LinkRuntime>()
-        .add_pass::<select::Select>();
+        .add_pass::<select::SelectInstructions>();
     registry
         .add_pass::<allocate::Allocate>()
         .add_pass::<peephole::Peephole>()
@@ -63,15 +62,6 @@ pub(crate) fn register(registry: &mut Registry) {
         .add_pass::<packets::PipelineLoops>()
         .add_pass::<packets::Packetize>()
         .add_pipeline::<LowerToHexagon>();
-}
-
-fn instruction(ir: &Ir, op: Op) -> Result<Inst> {
-    Inst::of(ir, op).ok_or_else(|| {
-        ir.error(
-            op,
-            "is not a Hexagon instruction: run 'hexagon-select' first",
-        )
-    })
 }
 
 fn check_index_width(ir: &Ir) -> Result {

@@ -1,9 +1,9 @@
 //! Clean-up after register allocation.
 
-use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit};
+use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit, Variant};
+use terrace_dialects::machine::{MachineRegister, NamedRegister};
 use terrace_ir::prelude::*;
 
-use super::allocate::high_half;
 use super::code::{Code, CodeBlock, Line, RESERVED, Registers, mask};
 
 /// How many instructions apart two can be, and still be combined.
@@ -42,7 +42,7 @@ fn as_copy(inst: &Inst) -> Option<(Class, Register, Register)> {
     match (inst.opcode, &inst.operands[..]) {
         (Opcode::Copy, &[Operand::Reg(to), Operand::Reg(from)]) => Some((Class::Word, to, from)),
         (Opcode::Combine, &[Operand::Reg(to), Operand::Reg(high), Operand::Reg(low)]) => {
-            (low.number() % 2 == 0 && high == high_half(low)).then_some((Class::Pair, to, low))
+            (low.number() % 2 == 0 && high == low.high_half()).then_some((Class::Pair, to, low))
         }
         _ => None,
     }
@@ -99,7 +99,7 @@ fn propagate_copies(block: &mut CodeBlock) {
             let source = seen[register.index()].filter(|&source| match role {
                 Some(Role::Reads(Class::Pair)) => {
                     source.number() % 2 == 0
-                        && seen[register.index() + 1] == Some(high_half(source))
+                        && seen[register.index() + 1] == Some(source.high_half())
                 }
                 _ => role == Some(Role::Reads(Class::Word)),
             });
@@ -225,7 +225,7 @@ fn stepping_access(lines: &[Line], pointer: Register, step: i32) -> Option<(usiz
         (line.reads() | line.writes()) & bit != 0 || line.unit().is_call()
     };
     let (position, line) = lines.iter().enumerate().rev().take(WINDOW).find(touches)?;
-    let opcode = line.opcode.variant("Step")?;
+    let opcode = line.opcode.variant(Variant::PostIncrement)?;
     let (base, data) = if line.unit() == Unit::Load {
         (1, 0)
     } else {

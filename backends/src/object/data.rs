@@ -10,38 +10,26 @@ use terrace_ir::prelude::*;
 use super::{Definition, Section, Symbol};
 
 /// The functions that `module` defines, and its globals.
-pub(crate) fn module_parts(module: &Ir) -> Result<(Vec<&Ir>, Vec<Definition>)> {
-    let (mut functions, mut globals) = (Vec::new(), Vec::new());
+pub(super) fn module_parts(module: &Ir) -> Result<(Vec<&Ir>, Vec<Definition>)> {
+    let mut functions = Vec::new();
+    let mut globals = Vec::new();
     for op in module.members() {
-        let is_usable = module
-            .symbol_name(op)
-            .is_none_or(|name| !name.is_empty() && !name.contains(['\0', '\n']));
-        ensure!(
-            module,
-            op,
-            is_usable,
-            "cannot be compiled: its name is empty, or has a line break or a zero byte"
-        );
+        let refuse = |reason| Err(module.error(op, format!("cannot be compiled: {reason}")));
+        if let Some(name) = module.symbol_name(op)
+            && (name.is_empty() || name.contains(['\0', '\n']))
+        {
+            return refuse("its name is empty, or has a line break or a zero byte");
+        }
         if let Some(global) = module.cast::<Global>(op) {
-            globals.extend(
-                global
-                    .external(module)
-                    .is_none()
-                    .then(|| define_global(module, global))
-                    .transpose()?,
-            );
-        } else {
-            ensure!(
-                module,
-                op,
-                module.is::<Func>(op),
-                "cannot be compiled: only functions and globals can be here"
-            );
-            functions.extend(
-                module
-                    .nested(op)
-                    .filter(|function| function.body().is_some()),
-            );
+            if global.external(module).is_none() {
+                globals.push(define_global(module, global)?);
+            }
+        } else if !module.is::<Func>(op) {
+            return refuse("only functions and globals can be here");
+        } else if let Some(function) = module.nested(op)
+            && function.body().is_some()
+        {
+            functions.push(function);
         }
     }
     Ok((functions, globals))
@@ -83,31 +71,30 @@ fn read_only(symbol: Symbol, bytes: Cow<'static, [u8]>, alignment: u64) -> Defin
     }
 }
 
-/// One definition of each constant that `code` refers to. An array is aligned for a vector load of all of it.
-pub(crate) fn constants(code: &[Definition]) -> Vec<Definition> {
-    const WIDEST_LOAD: u64 = 64;
+/// One definition of each constant that `code` refers to.
+pub(super) fn constants(code: &[Definition]) -> Vec<Definition> {
     let mut seen = FxHashSet::default();
-    let symbols = code
-        .iter()
-        .flat_map(|definition| &definition.relocations)
-        .map(|relocation| relocation.symbol);
-    let define = |symbol| match symbol {
-        Symbol::Constant(attr) if let AttrKind::DenseArray(words) = attr.kind() => {
-            let bytes: Vec<u8> = words
-                .bits()
-                .iter()
-                .flat_map(|word| word.to_le_bytes())
-                .collect();
-            let alignment = (bytes.len() as u64).next_power_of_two().min(WIDEST_LOAD);
-            Some(read_only(symbol, bytes.into(), alignment))
+    let mut constants = Vec::new();
+    for relocation in code.iter().flat_map(|function| &function.relocations) {
+        if let Symbol::Constant(attr) = relocation.symbol
+            && seen.insert(attr)
+        {
+            constants.extend(define_constant(attr));
         }
-        Symbol::Constant(attr) => attr
-            .get::<Name>()
-            .map(|text| read_only(symbol, text.as_str().as_bytes().into(), 1)),
-        Symbol::Module(_) | Symbol::Library(_) => None,
+    }
+    constants
+}
+
+/// An array is aligned for a vector load of all of it.
+fn define_constant(attr: Attr) -> Option<Definition> {
+    const WIDEST_LOAD: u64 = 64;
+    let symbol = Symbol::Constant(attr);
+    let AttrKind::DenseArray(words) = attr.kind() else {
+        let text = attr.get::<Name>()?.as_str();
+        return Some(read_only(symbol, text.as_bytes().into(), 1));
     };
-    symbols
-        .filter(|&symbol| seen.insert(symbol))
-        .filter_map(define)
-        .collect()
+    let words = words.bits().iter();
+    let bytes: Vec<u8> = words.flat_map(|word| word.to_le_bytes()).collect();
+    let alignment = (bytes.len() as u64).next_power_of_two().min(WIDEST_LOAD);
+    Some(read_only(symbol, bytes.into(), alignment))
 }

@@ -1,9 +1,11 @@
 //! Relocatable ELF files.
 
+pub use object::Architecture;
+pub use object::elf::RelocationType;
 use object::write::{self, StandardSection, SymbolId, SymbolSection};
 use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind,
-    SymbolScope, elf,
+    BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
+    elf,
 };
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
@@ -16,11 +18,22 @@ const MAX_FILE_BYTES: u64 = 1 << 31;
 const MIN_OWN_SECTION_BYTES: usize = 64 << 10;
 
 /// What ELF has to know of a target.
-pub(crate) struct ElfTarget {
+pub struct ElfTarget {
+    /// The instruction set.
     pub architecture: Architecture,
     /// The flags of the file's header.
     pub flags: u32,
-    pub relocation_type: fn(Reach) -> elf::RelocationType,
+    /// The number of each kind of relocation.
+    pub relocation_type: fn(Reach) -> RelocationType,
+}
+
+impl ElfTarget {
+    /// For an object that is only written as assembly.
+    pub const UNKNOWN: Self = Self {
+        architecture: Architecture::Unknown,
+        flags: 0,
+        relocation_type: |_| RelocationType(0),
+    };
 }
 
 impl Object {
@@ -46,10 +59,8 @@ impl Object {
         }
         let mut ids = FxHashMap::default();
         for definition in &self.definitions {
-            ids.insert(
-                definition.symbol,
-                define(&mut file, definition, &names.plain(definition.symbol))?,
-            );
+            let name = names.plain(definition.symbol);
+            ids.insert(definition.symbol, define(&mut file, definition, &name)?);
         }
         for definition in &self.definitions {
             let start = file.symbol(ids[&definition.symbol]).value;
@@ -63,20 +74,15 @@ impl Object {
                 let flags = RelocationFlags::Elf {
                     r_type: (self.target.relocation_type)(relocation.reach),
                 };
-                let (code, offset) = (
-                    file.section_id(StandardSection::Text),
-                    start + relocation.offset,
-                );
-                file.add_relocation(
-                    code,
-                    write::Relocation {
-                        offset,
-                        symbol,
-                        addend: relocation.addend,
-                        flags,
-                    },
-                )
-                .map_err(|error| Diagnostic::error(relocation.location, error))?;
+                let entry = write::Relocation {
+                    offset: start + relocation.offset,
+                    symbol,
+                    addend: relocation.addend,
+                    flags,
+                };
+                let code = file.section_id(StandardSection::Text);
+                file.add_relocation(code, entry)
+                    .map_err(|error| Diagnostic::error(relocation.location, error))?;
             }
         }
         file.write()

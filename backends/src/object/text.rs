@@ -13,44 +13,38 @@ const TEXT_PER_BYTE: usize = 3;
 /// This many equal lines are written as one that is repeated.
 const MIN_REPEATS: usize = 4;
 
+/// The name of a place within the function at that position among the definitions.
+pub fn local_label(function: usize, place: usize) -> String {
+    format!(".L{function}_{place}")
+}
+
 /// The names that symbols have in a file.
-pub(crate) struct Names {
+pub struct Names {
     made_up: FxHashMap<Symbol, String>,
 }
 
 impl Names {
     /// Numbers the constants, and renames each private symbol that is no plain word or would hide a library function.
-    pub fn new(object: &Object) -> Self {
-        let relocations = object
-            .definitions
-            .iter()
-            .flat_map(|definition| &definition.relocations);
-        let used: FxHashSet<Symbol> = relocations.map(|relocation| relocation.symbol).collect();
-        let private = object
-            .definitions
-            .iter()
-            .filter(|definition| !definition.is_public);
-        let made_up =
-            private
-                .enumerate()
-                .filter_map(|(number, definition)| match definition.symbol {
-                    Symbol::Module(name)
-                        if is_word(&name) && !used.contains(&Symbol::Library(name)) =>
-                    {
-                        None
-                    }
-                    Symbol::Module(name) | Symbol::Library(name) => Some((
-                        definition.symbol,
-                        format!(
-                            "_{}.{number}",
-                            name.replace(|letter| !is_in_word(letter), "_")
-                        ),
-                    )),
-                    Symbol::Constant(_) => Some((definition.symbol, format!(".LC{number}"))),
-                });
-        Self {
-            made_up: made_up.collect(),
+    pub(super) fn new(object: &Object) -> Self {
+        let used: FxHashSet<Symbol> = object.relocations().map(|it| it.symbol).collect();
+        let private = object.definitions.iter().filter(|it| !it.is_public);
+        let mut made_up = FxHashMap::default();
+        for (number, definition) in private.enumerate() {
+            let new_name = match definition.symbol {
+                Symbol::Module(name)
+                    if is_word(&name) && !used.contains(&Symbol::Library(name)) =>
+                {
+                    continue;
+                }
+                Symbol::Module(name) | Symbol::Library(name) => {
+                    let word = name.replace(|letter| !is_in_word(letter), "_");
+                    format!("_{word}.{number}")
+                }
+                Symbol::Constant(_) => format!(".LC{number}"),
+            };
+            made_up.insert(definition.symbol, new_name);
         }
+        Self { made_up }
     }
 
     /// The name in a symbol table.
@@ -98,12 +92,11 @@ fn is_word(name: &str) -> bool {
 
 impl Object {
     /// An assembly file. `code` gives the instructions of the function at a position among the definitions.
-    pub(crate) fn to_assembly(
-        &self,
-        mut code: impl FnMut(usize, &Names) -> String,
-    ) -> Result<String> {
+    pub fn to_assembly(&self, mut code: impl FnMut(usize, &Names) -> String) -> Result<String> {
         self.check_library_calls()?;
-        let (names, mut text, mut section) = (Names::new(self), String::new(), None);
+        let names = Names::new(self);
+        let mut text = String::new();
+        let mut section = None;
         // Growing would copy all of it. Room that is never used costs no memory, and failing to get it is no error.
         let bytes: usize = self
             .definitions
@@ -113,10 +106,9 @@ impl Object {
         let _ = text.try_reserve(bytes * TEXT_PER_BYTE);
         for (position, definition) in self.definitions.iter().enumerate() {
             names.check_quotable(definition.symbol, definition.location)?;
-            definition
-                .relocations
-                .iter()
-                .try_for_each(|used| names.check_quotable(used.symbol, used.location))?;
+            for used in &definition.relocations {
+                names.check_quotable(used.symbol, used.location)?;
+            }
             if section.replace(definition.section) != Some(definition.section) {
                 text += match definition.section {
                     Section::Code => "\t.text\n",
@@ -130,16 +122,12 @@ impl Object {
             let is_code = definition.section == Section::Code;
             text += &format!("\t.p2align {}\n", definition.alignment.ilog2());
             if definition.is_public {
-                text += &format!(
-                    "\t.{} {name}\n",
-                    if definition.is_weak { "weak" } else { "globl" }
-                );
+                let binding = if definition.is_weak { "weak" } else { "globl" };
+                text += &format!("\t.{binding} {name}\n");
             }
             if is_symbol {
-                text += &format!(
-                    "\t.type {name}, @{}\n",
-                    if is_code { "function" } else { "object" }
-                );
+                let kind = if is_code { "function" } else { "object" };
+                text += &format!("\t.type {name}, @{kind}\n");
             }
             text += &format!("{name}:\n");
             if is_code {
@@ -171,7 +159,9 @@ fn write_data(text: &mut String, definition: &Definition) {
     while let Some(line) = lines.next() {
         let repeats = 1 + std::iter::from_fn(|| lines.next_if_eq(&line)).count();
         if repeats < MIN_REPEATS {
-            (0..repeats).for_each(|_| write_words(text, line));
+            for _ in 0..repeats {
+                write_words(text, line);
+            }
         } else {
             *text += &format!("\t.rept {repeats}\n");
             write_words(text, line);

@@ -7,7 +7,7 @@ use terrace_dialects::llvm::abi::C_INTERFACE_PREFIX;
 use terrace_ir::prelude::*;
 
 use super::Cpu;
-use crate::legalize::Target;
+use crate::machine::Legality;
 
 /// Refuses a declaration or a C interface with a vector that LLVM would pass in another way.
 #[pass("x86-check-vectors", on = module)]

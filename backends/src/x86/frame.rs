@@ -1,23 +1,25 @@
 //! Stack frames.
 //!
-//! From the top: the caller's arguments, the return address, saved registers, locals, spills, buffers of a run-time
-//! size, and the arguments of calls. Only a function that has such buffers, or that passes 256-bit arguments on the
-//! stack, keeps a frame pointer. One that spills 256-bit registers lowers its stack pointer to a multiple of their
-//! size, and keeps the old one above its locals.
+//! From the top: the caller's arguments, the return address, saved registers, locals, spills,
+//! buffers of a run-time size, and the arguments of calls. Only a function that has such buffers, or
+//! that passes 256-bit arguments on the stack, keeps a frame pointer. One that spills 256-bit
+//! registers rounds its stack pointer down to their size, and keeps the old one above its locals.
 
-use terrace_dialects::x86::{Address, Area, Base, Inst, Opcode, Operand, Reg, Register, Size};
+use terrace_dialects::machine::{Area, Instruction};
+use terrace_dialects::x86::Opcode::{
+    self, Add, And, Call, Entry, Grow, Lea, Mov, Pop, Push, Ret, Shrink, Sub, Vzeroupper,
+};
+use terrace_dialects::x86::{Address, Base, Inst, Operand, Reg, Register, Size};
 use terrace_ir::prelude::*;
 
-use super::abi::{CALLEE_SAVED, STACK_ALIGNMENT};
-use super::instruction;
+use super::abi::SYSTEM_V;
+use crate::machine::{Frame, FrameLayout};
 
-/// The attribute in which a function says how many bytes its [`Area::Locals`] has.
-pub(super) const LOCALS_ATTR: &str = "x86.locals";
 /// A frame that is larger could step over the guard page below the stack.
 pub(super) const PAGE_BYTES: i32 = 4096;
-const MAX_AREA_BYTES: i64 = 1 << 29;
 const WORD_BYTES: i32 = 8;
-const YMM_BYTES: i32 = 32;
+const YMM_BYTES: u32 = 32;
+const STACK_POINTER: Operand = whole(Register::RSP);
 
 /// Lays out the stack frame of a function whose registers are allocated, and adds its prologue and epilogues.
 ///
@@ -27,123 +29,66 @@ pub(super) struct LayOutFrame {}
 
 impl Pass for LayOutFrame {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        let insts = ir
-            .descendants(ir.root())
-            .map(|op| Ok((op, instruction(ir, op)?)))
-            .collect::<Result<Vec<_>>>()?;
-        let frame = Frame::measure(ir, &insts)?;
-        for (op, inst) in insts {
-            let mut builder = Builder::before(ir, op);
-            let mut add = |opcode, operands: &[Operand]| {
-                Inst::new(opcode, operands.iter().copied()).build(&mut builder, Vec::new());
-            };
-            if frame.uses_ymm
-                && matches!(inst.opcode, Opcode::Call | Opcode::Ret)
-                && !passes_ymm(&inst)
-            {
-                add(Opcode::Vzeroupper, &[]);
-            }
-            match inst.opcode {
-                Opcode::Entry => frame.prologue(&mut add),
-                Opcode::Ret => {
-                    frame.epilogue(&mut add);
-                    continue;
-                }
-                Opcode::Shrink => {
-                    let below_mark =
-                        Operand::Memory(based(Register::R11, -frame.outgoing), Size::Qword);
-                    add(Opcode::Lea, &[whole(Register::RSP), below_mark]);
-                }
-                Opcode::Grow if frame.aligns_calls => {
-                    add(Opcode::Grow, &inst.operands);
-                    align_stack_pointer(&mut add);
-                }
-                _ if inst
-                    .operands
-                    .iter()
-                    .all(|operand| frame_access(operand).is_none()) =>
-                {
-                    continue;
-                }
-                opcode => add(
-                    opcode,
-                    &inst
-                        .operands
-                        .iter()
-                        .map(|&operand| frame.resolve(operand))
-                        .collect::<Vec<_>>(),
-                ),
-            }
-            ir.erase_op(op)?;
+        let frame = Frame::<Inst>::measure(ir, &SYSTEM_V)?;
+        if frame.instructions().next().map(|inst| inst.opcode) != Some(Entry) {
+            return Err(ir.error(
+                ir.root(),
+                "has to start with 'x86.entry' to be given a frame",
+            ));
         }
-        ir.set_attr(ir.root(), LOCALS_ATTR, None);
-        Ok(())
+        let plan = Plan::new(&frame);
+        frame.rewrite(ir, plan.prologue(), |inst, code| plan.rewrite(inst, code))
     }
 }
 
 pub(super) fn needs_frame_pointer(inst: &Inst) -> bool {
-    matches!(inst.opcode, Opcode::Grow | Opcode::Shrink) || stores_ymm_argument(inst)
+    matches!(inst.opcode, Grow | Shrink) || stores_ymm_argument(inst)
 }
 
 /// For such an argument the psABI wants the stack pointer to be a multiple of 32 at the call.
 fn stores_ymm_argument(inst: &Inst) -> bool {
-    inst.operands.iter().any(|operand| {
-        matches!(
-            operand,
-            Operand::Memory(
-                Address {
-                    base: Base::Frame(Area::Outgoing),
-                    ..
-                },
-                Size::Ymmword
-            )
-        )
+    inst.operands.iter().any(|operand| match operand {
+        Operand::Memory(address, Size::Ymmword) => address.base == Base::Frame(Area::Outgoing),
+        _ => false,
     })
 }
 
-fn align_stack_pointer(add: &mut impl FnMut(Opcode, &[Operand])) {
-    let stack = whole(Register::RSP);
-    add(
-        Opcode::And,
-        &[stack, stack, Operand::Immediate((-YMM_BYTES).into())],
-    );
-}
-
-/// Whether a call or return hands over a 256-bit register. A call lists its arguments, then its target, then results.
+/// Whether a call or return hands over a 256-bit register. A call lists its arguments first.
 fn passes_ymm(inst: &Inst) -> bool {
-    let mut arguments = inst
-        .operands
+    inst.operands
         .iter()
-        .take_while(|operand| matches!(operand, Operand::Implicit(..)));
-    arguments.any(|operand| matches!(operand, Operand::Implicit(_, Size::Ymmword)))
+        .take_while(|operand| matches!(operand, Operand::Implicit(..)))
+        .any(|operand| matches!(operand, Operand::Implicit(_, Size::Ymmword)))
 }
 
-/// The area that an operand lies in, and where in that it ends.
-fn frame_access(operand: &Operand) -> Option<(Area, i64)> {
-    let Operand::Memory(
-        Address {
-            base: Base::Frame(area),
-            offset,
-            ..
-        },
-        size,
-    ) = *operand
-    else {
-        return None;
-    };
-    Some((area, i64::from(offset) + i64::from(size.bytes())))
+pub(super) const fn whole(register: Register) -> Operand {
+    Operand::Reg(Reg::Machine(register), Size::Qword)
 }
 
-fn whole(register: Register) -> Operand {
-    Operand::machine(register, Size::Qword)
+pub(super) fn word_at(register: Register, offset: i32) -> Operand {
+    Operand::Memory(
+        Address::new(Base::Reg(Reg::Machine(register)), offset),
+        Size::Qword,
+    )
 }
 
-fn based(register: Register, offset: i32) -> Address {
-    Address::new(Base::Reg(Reg::Machine(register)), offset)
+fn adjust_stack_pointer(opcode: Opcode, number: i32) -> Inst {
+    Inst::new(
+        opcode,
+        [
+            STACK_POINTER,
+            STACK_POINTER,
+            Operand::Immediate(number.into()),
+        ],
+    )
 }
 
-#[derive(Default)]
-struct Frame {
+fn align_stack_pointer() -> Inst {
+    adjust_stack_pointer(And, -(YMM_BYTES as i32))
+}
+
+/// The shape of one function's frame.
+struct Plan {
     /// The registers that are pushed, `rbp` first if it is the frame pointer.
     saved: Vec<Register>,
     has_frame_pointer: bool,
@@ -152,178 +97,150 @@ struct Frame {
     is_realigned: bool,
     /// Whether it is rounded down under a frame pointer, for the 256-bit arguments of calls.
     aligns_calls: bool,
-    outgoing: i32,
-    spills: i32,
-    /// How far the stack pointer is below the saved registers.
-    size: i32,
+    layout: FrameLayout,
 }
 
-impl Frame {
-    fn measure(ir: &Ir, insts: &[(Op, Inst)]) -> Result<Self> {
-        let starts = insts
-            .first()
-            .is_some_and(|(_, inst)| inst.opcode == Opcode::Entry);
-        ensure!(
-            ir,
-            ir.root(),
-            starts,
-            "has to start with 'x86.entry' to be given a frame"
-        );
-        let mut frame = Self::default();
-        let (mut outgoing, mut spills, mut calls, mut reads_arguments) = (0, 0, false, false);
-        for (op, inst) in insts {
-            frame.has_frame_pointer |= needs_frame_pointer(inst);
-            frame.aligns_calls |= stores_ymm_argument(inst);
-            calls |= inst.opcode == Opcode::Call;
-            for (reg, size) in inst.regs() {
-                let Reg::Machine(register) = reg else {
-                    return Err(ir.error(*op, "needs its registers allocated"));
-                };
-                frame.uses_ymm |= size == Size::Ymmword;
-                if CALLEE_SAVED.contains(&register) && !frame.saved.contains(&register) {
-                    frame.saved.push(register);
-                }
-            }
-            for (area, end) in inst.operands.iter().filter_map(frame_access) {
-                match area {
-                    Area::Outgoing => outgoing = end.max(outgoing),
-                    Area::Spills => spills = end.max(spills),
-                    Area::Locals | Area::Dynamic => {}
-                    _ => reads_arguments = true,
-                }
-            }
+impl Plan {
+    fn new(frame: &Frame<Inst>) -> Self {
+        let has_ymm = |inst: &Inst| inst.regs().iter().any(|reg| reg.1 == Size::Ymmword);
+        let uses_ymm = frame.instructions().any(has_ymm);
+        let has_frame_pointer = frame.instructions().any(needs_frame_pointer);
+        let aligns_calls = frame.instructions().any(stores_ymm_argument);
+        // Arguments on the stack would be at no fixed distance from a realigned stack pointer.
+        let can_realign = !has_frame_pointer && !frame.has_stack_arguments;
+        let is_realigned = can_realign && uses_ymm && frame.spill_bytes() >= YMM_BYTES;
+        let mut saved = frame.saved.clone();
+        if has_frame_pointer {
+            saved.insert(0, Register::RBP);
         }
-        frame.saved.sort();
-        frame
-            .saved
-            .splice(..0, frame.has_frame_pointer.then_some(Register::RBP));
-        let locals = ir
-            .attr(ir.root(), LOCALS_ATTR)
-            .and_then(Attr::as_int)
-            .unwrap_or(0);
-        let sizes = [outgoing, spills, locals];
-        let fits = sizes.iter().all(|size| (0..=MAX_AREA_BYTES).contains(size));
-        ensure!(ir, ir.root(), fits, "needs a stack frame that is too large");
-        // Arguments on the stack would be at no fixed distance.
-        frame.is_realigned = frame.uses_ymm
-            && spills >= YMM_BYTES.into()
-            && !frame.has_frame_pointer
-            && !reads_arguments;
-        let alignment = if frame.is_realigned || frame.aligns_calls {
-            YMM_BYTES as u32
+
+        let alignment = if is_realigned || aligns_calls {
+            YMM_BYTES
         } else {
-            STACK_ALIGNMENT
+            SYSTEM_V.stack_alignment
         };
-        let [outgoing, spills, locals] =
-            sizes.map(|size| (size as u32).next_multiple_of(alignment) as i32);
-        (frame.outgoing, frame.spills, frame.size) = (outgoing, spills, outgoing + spills + locals);
-        // The word holds the old stack pointer, or makes the words odd, which the return address evens out.
-        if frame.is_realigned
-            || (calls || frame.size > 0 || frame.has_frame_pointer)
-                && frame.saved.len().is_multiple_of(2)
-        {
-            frame.size += WORD_BYTES;
+        let mut layout = frame.stack([Area::Spills, Area::Locals], alignment);
+        let has_calls = frame.instructions().any(Inst::is_call);
+        let must_be_aligned = has_calls || layout.size > 0 || has_frame_pointer;
+        // One more word holds the old stack pointer, or evens out the return address.
+        if is_realigned || must_be_aligned && saved.len().is_multiple_of(2) {
+            layout.size += WORD_BYTES;
         }
-        Ok(frame)
+        Self {
+            saved,
+            has_frame_pointer,
+            uses_ymm,
+            is_realigned,
+            aligns_calls,
+            layout,
+        }
     }
 
-    /// The distance from the stack pointer, as the prologue leaves it, to the first saved register.
-    fn height(&self) -> i32 {
-        self.size + (self.saved.len() as i32 - 1) * WORD_BYTES
-    }
-
-    fn resolve(&self, operand: Operand) -> Operand {
-        let Operand::Memory(
-            Address {
-                base: Base::Frame(area),
-                index,
-                offset,
-            },
-            size,
-        ) = operand
-        else {
-            return operand;
-        };
-        let fixed = |start: i32| match self.has_frame_pointer {
-            true => based(Register::RBP, start - self.height()),
-            false => based(Register::RSP, start),
-        };
-        let start = match area {
-            Area::Outgoing => based(Register::RSP, 0),
-            Area::Dynamic => based(Register::RSP, self.outgoing),
-            Area::Spills => fixed(self.outgoing),
-            Area::Locals => fixed(self.outgoing + self.spills),
-            _ => fixed(self.height() + 2 * WORD_BYTES),
-        };
-        Operand::Memory(
-            Address {
-                index,
-                offset: start.offset.wrapping_add(offset),
-                ..start
-            },
-            size,
-        )
-    }
-
-    fn prologue(&self, add: &mut impl FnMut(Opcode, &[Operand])) {
-        let (stack, size) = (whole(Register::RSP), Operand::Immediate(self.size.into()));
-        for &register in &self.saved {
-            add(Opcode::Push, &[whole(register)]);
-            if register == Register::RBP && self.has_frame_pointer {
-                add(Opcode::Mov, &[whole(Register::RBP), stack]);
-            }
-        }
-        if self.is_realigned {
-            add(Opcode::Mov, &[whole(Register::R10), stack]);
-        }
-        if self.size >= PAGE_BYTES {
-            add(
-                Opcode::Mov,
-                &[Operand::machine(Register::R11, Size::Dword), size],
-            );
-            add(
-                Opcode::Grow,
-                &[Operand::Implicit(Reg::Machine(Register::R11), Size::Qword)],
-            );
-        } else if self.size > 0 {
-            add(Opcode::Sub, &[stack, stack, size]);
-        }
-        if self.is_realigned || self.aligns_calls {
-            align_stack_pointer(add);
-        }
-        if self.is_realigned {
-            add(
-                Opcode::Mov,
-                &[self.old_stack_pointer(), whole(Register::R10)],
-            );
-        }
+    /// The distance from the stack pointer, as the prologue leaves it, to the frame pointer.
+    fn frame_pointer_offset(&self) -> i32 {
+        self.layout.size + (self.saved.len() as i32 - 1) * WORD_BYTES
     }
 
     fn old_stack_pointer(&self) -> Operand {
-        Operand::Memory(based(Register::RSP, self.size - WORD_BYTES), Size::Qword)
+        word_at(Register::RSP, self.layout.size - WORD_BYTES)
     }
 
-    fn epilogue(&self, add: &mut impl FnMut(Opcode, &[Operand])) {
-        let stack = whole(Register::RSP);
-        if self.has_frame_pointer {
-            add(
-                Opcode::Lea,
-                &[
-                    stack,
-                    Operand::Memory(based(Register::RBP, self.size - self.height()), Size::Qword),
-                ],
-            );
-        } else if self.is_realigned {
-            add(Opcode::Mov, &[stack, self.old_stack_pointer()]);
-        } else if self.size > 0 {
-            add(
-                Opcode::Add,
-                &[stack, stack, Operand::Immediate(self.size.into())],
-            );
+    fn prologue(&self) -> Vec<Inst> {
+        let size = self.layout.size;
+        let mut code = Vec::new();
+        for &register in &self.saved {
+            code.push(Inst::new(Push, [whole(register)]));
+            if register == Register::RBP && self.has_frame_pointer {
+                code.push(Inst::new(Mov, [whole(Register::RBP), STACK_POINTER]));
+            }
         }
-        self.saved
-            .iter()
-            .rev()
-            .for_each(|&register| add(Opcode::Pop, &[whole(register)]));
+        if self.is_realigned {
+            code.push(Inst::new(Mov, [whole(Register::R10), STACK_POINTER]));
+        }
+        if size >= PAGE_BYTES {
+            let count = Operand::machine(Register::R11, Size::Dword);
+            code.push(Inst::new(Mov, [count, Operand::Immediate(size.into())]));
+            let count = Operand::Implicit(Reg::Machine(Register::R11), Size::Qword);
+            code.push(Inst::new(Grow, [count]));
+        } else if size > 0 {
+            code.push(adjust_stack_pointer(Sub, size));
+        }
+        if self.is_realigned || self.aligns_calls {
+            code.push(align_stack_pointer());
+        }
+        if self.is_realigned {
+            code.push(Inst::new(
+                Mov,
+                [self.old_stack_pointer(), whole(Register::R10)],
+            ));
+        }
+        code
+    }
+
+    fn epilogue(&self, code: &mut Vec<Inst>) {
+        if self.has_frame_pointer {
+            let last_saved = word_at(
+                Register::RBP,
+                self.layout.size - self.frame_pointer_offset(),
+            );
+            code.push(Inst::new(Lea, [STACK_POINTER, last_saved]));
+        } else if self.is_realigned {
+            code.push(Inst::new(Mov, [STACK_POINTER, self.old_stack_pointer()]));
+        } else if self.layout.size > 0 {
+            code.push(adjust_stack_pointer(Add, self.layout.size));
+        }
+        for &register in self.saved.iter().rev() {
+            code.push(Inst::new(Pop, [whole(register)]));
+        }
+    }
+
+    fn rewrite(&self, mut inst: Inst, code: &mut Vec<Inst>) {
+        if self.uses_ymm && matches!(inst.opcode, Call | Ret) && !passes_ymm(&inst) {
+            code.push(Inst::new(Vzeroupper, []));
+        }
+        match inst.opcode {
+            Entry => {}
+            Ret => {
+                self.epilogue(code);
+                code.push(inst);
+            }
+            Shrink => {
+                let below_mark = word_at(Register::R11, -self.start(Area::Dynamic));
+                code.push(Inst::new(Lea, [STACK_POINTER, below_mark]));
+            }
+            Grow if self.aligns_calls => code.extend([inst, align_stack_pointer()]),
+            _ => {
+                for operand in &mut inst.operands {
+                    if let Operand::Memory(address, _) = operand {
+                        self.resolve(address);
+                    }
+                }
+                code.push(inst);
+            }
+        }
+    }
+
+    fn start(&self, area: Area) -> i32 {
+        // Above the areas lie the saved registers and the return address.
+        self.layout
+            .start(area, (self.saved.len() as i32 + 1) * WORD_BYTES)
+    }
+
+    /// Bases an address in the frame on a register.
+    fn resolve(&self, address: &mut Address) {
+        let Base::Frame(area) = address.base else {
+            return;
+        };
+        let moves_with_stack = matches!(area, Area::Outgoing | Area::Dynamic);
+        let (base, start) = if self.has_frame_pointer && !moves_with_stack {
+            (
+                Register::RBP,
+                self.start(area) - self.frame_pointer_offset(),
+            )
+        } else {
+            (Register::RSP, self.start(area))
+        };
+        address.base = Base::Reg(Reg::Machine(base));
+        address.offset = start.wrapping_add(address.offset);
     }
 }

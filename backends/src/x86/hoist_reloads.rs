@@ -1,200 +1,203 @@
-//! Keeping spilled values in the registers that an inner loop leaves free.
+//! Reload hoisting: keeps spilled values in the registers that an inner loop leaves free.
+//!
+//! ```text
+//!                                      mov r9, [spills + 8]
+//! ^loop: mov rax, [spills + 8]    =>   ^loop: mov rax, r9
+//! ```
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_dialects::x86::{Address, Area, Base, Inst, Opcode, Operand, Register, Shape, Size};
+use terrace_dialects::machine::{Area, Instruction, MachineRegister};
+use terrace_dialects::x86::{Base, Class, Inst, Opcode, Operand, Register, Shape, Size};
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
 
-use super::abi::destroyed_by;
-use super::{frame, instruction};
+use super::abi::{caller_saved, scratch_registers};
+use super::frame;
 
 /// Reloads a spilled value before an inner loop in place of within it, if the loop has a register to spare.
 #[pass("x86-hoist-reloads", on = function)]
 pub(super) struct HoistReloads {}
 
 type Code = SideTable<Block, Vec<(Op, Inst)>>;
+/// A set of registers, with a [bit] for each.
+type Registers = u32;
 
 impl Pass for HoistReloads {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        let (mut code, mut reserved, mut has_reloads) =
-            (Code::default(), bit(Register::RSP), false);
+        let mut code = Code::default();
+        let mut reserved = bit(Register::RSP);
+        let mut has_reloads = false;
         for block in ir.blocks(ir.body_region()) {
             for op in ir.ops(block) {
-                let inst = instruction(ir, op)?;
-                reserved |= if frame::needs_frame_pointer(&inst) {
-                    bit(Register::RBP)
-                } else {
-                    0
-                };
-                has_reloads |= reloaded(&inst).is_some();
+                let inst = Inst::read(ir, op)?;
+                if frame::needs_frame_pointer(&inst) {
+                    reserved |= bit(Register::RBP);
+                }
+                has_reloads |= Slot::reloaded_by(&inst).is_some();
                 code[block].push((op, inst));
             }
         }
         if !has_reloads {
             return Ok(());
         }
-        let (flow, loops) = (ir.analysis::<ControlFlow>(), ir.analysis::<NaturalLoops>());
+
+        let flow = ir.analysis::<ControlFlow>();
+        let loops = ir.analysis::<NaturalLoops>();
         let live = live_registers(ir, &flow, &code);
-        for blocks in inner_loops(ir, &flow) {
-            let loops_back = |from: Block| loops.contains(blocks[0], from);
-            let entries = flow
-                .predecessors(blocks[0])
-                .iter()
-                .filter(|edge| !loops_back(edge.from));
-            if let [entry] = entries.collect::<Vec<_>>()[..]
+        let mut bodies = SideTable::<Block, Vec<&(Op, Inst)>>::default();
+        for &block in flow.reverse_post_order(ir.body_region()) {
+            if let Some(header) = loops.innermost(block) {
+                bodies[header].extend(&code[block]);
+            }
+        }
+        for &header in loops.headers().iter().filter(|&&it| loops.is_innermost(it)) {
+            let edges = flow.predecessors(header).iter();
+            let entries: Vec<_> = edges
+                .filter(|it| !loops.contains(header, it.from))
+                .collect();
+            if let [entry] = entries[..]
                 && ir.has_trait(entry.branch, Trait::Jump)
             {
-                let body: Vec<&(Op, Inst)> =
-                    blocks.iter().flat_map(|&block| &code[block]).collect();
-                context.count(
-                    "reloads hoisted",
-                    hoist(ir, &body, entry.branch, reserved | live[blocks[0]])?,
-                );
+                let hoisted = hoist(ir, &bodies[header], entry.branch, reserved | live[header])?;
+                context.count("reloads hoisted", hoisted);
             }
         }
         Ok(())
     }
 }
 
-/// The blocks of each loop that holds no other, the header first.
-fn inner_loops(ir: &Ir, flow: &ControlFlow) -> Vec<Vec<Block>> {
-    let (loops, mut members) = (
-        ir.analysis::<NaturalLoops>(),
-        SideTable::<Block, Vec<Block>>::default(),
-    );
-    for &block in flow.reverse_post_order(ir.body_region()) {
-        loops
-            .innermost(block)
-            .into_iter()
-            .for_each(|header| members[header].push(block));
-    }
-    let inner = loops
-        .headers()
-        .iter()
-        .filter(|&&header| loops.is_innermost(header));
-    inner
-        .map(|&header| std::mem::take(&mut members[header]))
-        .filter(|it| !it.is_empty())
-        .collect()
-}
-
-fn hoist(ir: &mut Ir, body: &[&(Op, Inst)], entry: Op, mut taken: u32) -> Result<usize> {
-    let mut written = FxHashSet::default();
+/// Moves the reloads of a loop's `body` before the jump `entry`, and says how many it moved.
+fn hoist(ir: &mut Ir, body: &[&(Op, Inst)], entry: Op, mut taken: Registers) -> Result<usize> {
+    let mut written_words = FxHashSet::default();
     for (_, inst) in body {
-        taken |= named(inst) | set_of(destroyed_by(inst.opcode));
-        written.extend(
-            inst.operands
-                .first()
-                .and_then(spill_slot)
-                .into_iter()
-                .flat_map(words),
-        );
-    }
-    let (mut homes, mut hoisted) = (FxHashMap::default(), 0);
-    for (op, inst) in body {
-        let Some((start, size)) = reloaded(inst) else {
-            continue;
-        };
-        let is_unchanged = words((start, size)).all(|word| !written.contains(&word));
-        let mut registers =
-            (0..Register::PER_CLASS).map(|number| Register::new(size.class(), number));
-        let free = registers.find(|&register| taken & bit(register) == 0);
-        let Some(home) = homes
-            .get(&(start, size.bytes()))
-            .copied()
-            .or(free)
-            .filter(|_| is_unchanged)
-        else {
-            continue;
-        };
-        let held = Operand::machine(home, size);
-        if homes.insert((start, size.bytes()), home).is_none() {
-            taken |= bit(home);
-            Inst::new(inst.opcode, [held, inst.operands[1]])
-                .build(&mut Builder::before(ir, entry), Vec::new());
+        taken |= touched_by(inst);
+        if let Some(slot) = inst.operands.first().and_then(Slot::of) {
+            written_words.extend(slot.words());
         }
-        let copy = if inst.opcode == Opcode::Mov {
-            Opcode::Mov
-        } else {
-            Opcode::Movaps
+    }
+    let mut homes = FxHashMap::default();
+    let mut hoisted = 0;
+    for (op, inst) in body {
+        let Some(slot) = Slot::reloaded_by(inst) else {
+            continue;
         };
-        Inst::new(copy, [inst.operands[0], held]).build(&mut Builder::before(ir, *op), Vec::new());
+        if slot.words().any(|word| written_words.contains(&word)) {
+            continue;
+        }
+        let home = match homes.get(&slot) {
+            Some(&home) => home,
+            None => {
+                let mut all =
+                    (0..Register::PER_CLASS).map(|it| Register::new(slot.size.class(), it));
+                let Some(free) = all.find(|&register| taken & bit(register) == 0) else {
+                    continue;
+                };
+                taken |= bit(free);
+                let home = Operand::machine(free, slot.size);
+                homes.insert(slot, home);
+                let reload = Inst::new(inst.opcode, [home, inst.operands[1]]);
+                reload.build(&mut Builder::before(ir, entry), Vec::new());
+                home
+            }
+        };
+        let opcode = match inst.opcode {
+            Opcode::Mov => Opcode::Mov,
+            _ => Opcode::Movaps,
+        };
+        let copy = Inst::new(opcode, [inst.operands[0], home]);
+        copy.build(&mut Builder::before(ir, *op), Vec::new());
         ir.erase_op(*op)?;
         hoisted += 1;
     }
     Ok(hoisted)
 }
 
-fn spill_slot(operand: &Operand) -> Option<(i32, Size)> {
-    let Operand::Memory(
-        Address {
-            base: Base::Frame(Area::Spills),
-            offset,
-            ..
-        },
-        size,
-    ) = *operand
-    else {
-        return None;
-    };
-    Some((offset, size))
+/// A place among the spills.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Slot {
+    offset: i32,
+    size: Size,
 }
 
-/// The positions of the 8-byte words that a slot lies in.
-fn words((start, size): (i32, Size)) -> impl Iterator<Item = i32> {
-    start.div_euclid(8)..=start.saturating_add(size.bytes() as i32 - 1).div_euclid(8)
+impl Slot {
+    fn of(operand: &Operand) -> Option<Self> {
+        match *operand {
+            Operand::Memory(address, size) if address.base == Base::Frame(Area::Spills) => {
+                Some(Self {
+                    offset: address.offset,
+                    size,
+                })
+            }
+            _ => None,
+        }
+    }
+
+    fn reloaded_by(inst: &Inst) -> Option<Self> {
+        match inst.opcode {
+            Opcode::Mov | Opcode::Movups => Self::of(inst.operands.get(1)?),
+            _ => None,
+        }
+    }
+
+    /// The positions of the 8-byte words that it lies in.
+    fn words(self) -> impl Iterator<Item = i32> {
+        let last = self.offset.saturating_add(self.size.bytes() as i32 - 1);
+        self.offset.div_euclid(8)..=last.div_euclid(8)
+    }
 }
 
-fn reloaded(inst: &Inst) -> Option<(i32, Size)> {
-    spill_slot(
-        inst.operands
-            .get(1)
-            .filter(|_| matches!(inst.opcode, Opcode::Mov | Opcode::Movups))?,
-    )
-}
-
-fn bit(register: Register) -> u32 {
+fn bit(register: Register) -> Registers {
     1 << (register.class() as u8 * Register::PER_CLASS + register.number())
 }
 
-fn set_of(registers: impl IntoIterator<Item = Register>) -> u32 {
-    registers.into_iter().map(bit).fold(0, |set, bit| set | bit)
+fn set_of(registers: impl Iterator<Item = Register>) -> Registers {
+    registers.fold(0, |set, register| set | bit(register))
 }
 
-fn named(inst: &Inst) -> u32 {
-    set_of(inst.regs().iter().filter_map(|(reg, _)| reg.register()))
+fn named_by(inst: &Inst) -> impl Iterator<Item = Register> {
+    inst.regs().into_iter().filter_map(|reg| reg.0.register())
 }
 
-/// The registers that may be read before they are written, from the start of each block. In doubt, one is.
-fn live_registers(ir: &Ir, flow: &ControlFlow, code: &Code) -> SideTable<Block, u32> {
-    let before = |live: u32, (_, inst): &(Op, Inst)| {
-        use Opcode::*;
-        let writes_first = matches!(inst.opcode.shape(), Shape::Tied | Shape::VectorTied)
-            || matches!(
-                inst.opcode,
-                Mov | Movzx | Movsx | Movsxd | Lea | Zero | Address | Imuli | Movaps | Movups
-            );
-        let count =
-            usize::from(writes_first && matches!(inst.operands.first(), Some(Operand::Reg(..))));
-        let registers = inst
-            .regs()
-            .into_iter()
-            .filter_map(|(reg, _)| reg.register());
-        live & !set_of(registers.clone().take(count)) | set_of(registers.skip(count))
-    };
-    let (mut live_in, mut live_out) = (
-        SideTable::<Block, u32>::default(),
-        SideTable::<Block, u32>::default(),
-    );
+/// The registers that `inst` names or destroys.
+fn touched_by(inst: &Inst) -> Registers {
+    let scratch = scratch_registers(inst.opcode).iter().copied();
+    let mut touched = set_of(named_by(inst).chain(scratch));
+    if inst.is_call() {
+        touched |= set_of(caller_saved(Class::Gpr).chain(caller_saved(Class::Xmm)));
+    }
+    touched
+}
+
+/// The registers that are live before `inst`, given those after it. In doubt, a register is read.
+fn live_before(inst: &Inst, mut live: Registers) -> Registers {
+    use Opcode::*;
+    let writes_first = matches!(inst.opcode.shape(), Shape::Tied | Shape::VectorTied)
+        || matches!(inst.opcode, Mov | Movzx | Movsx | Movsxd | Movaps | Movups)
+        || matches!(inst.opcode, Lea | Zero | Address | Imuli);
+    let mut registers = named_by(inst);
+    if writes_first && let Some(Operand::Reg(..)) = inst.operands.first() {
+        live &= !registers.next().map_or(0, bit);
+    }
+    live | set_of(registers)
+}
+
+/// The registers that may be read before they are written, from the start of each block.
+fn live_registers(ir: &Ir, flow: &ControlFlow, code: &Code) -> SideTable<Block, Registers> {
+    let mut live_in = SideTable::<Block, Registers>::default();
+    let mut live_out = SideTable::<Block, Registers>::default();
     let mut pending = flow.reverse_post_order(ir.body_region()).to_vec();
     while let Some(block) = pending.pop() {
-        live_in[block] = code[block].iter().rev().fold(live_out[block], before);
-        // A block comes again only when its set grows, which bounds the visits by the number of registers.
+        let mut live = live_out[block];
+        for (_, inst) in code[block].iter().rev() {
+            live = live_before(inst, live);
+        }
+        live_in[block] = live;
+        // A block comes again only when its set grows, so no more often than there are registers.
         for edge in flow.predecessors(block) {
-            let grown = live_out[edge.from] | live_in[block];
-            pending.extend(
-                (std::mem::replace(&mut live_out[edge.from], grown) != grown).then_some(edge.from),
-            );
+            if live & !live_out[edge.from] != 0 {
+                live_out[edge.from] |= live;
+                pending.push(edge.from);
+            }
         }
     }
     live_in

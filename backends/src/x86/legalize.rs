@@ -3,10 +3,10 @@
 use terrace_dialects::{arith, cfg, math, vector};
 use terrace_ir::prelude::*;
 
-use super::Cpu;
-use super::form::Form;
+use super::machine_type::MachineType;
 use super::select::is_native;
-use crate::legalize::{self, Target};
+use super::{Cpu, Feature};
+use crate::machine::{self, Legality};
 
 /// Rewrites the ops and vectors that a processor lacks in terms of those that it has.
 ///
@@ -20,53 +20,61 @@ pub(super) struct Legalize {
 
 impl Pass for Legalize {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
-        legalize::legalize(ir, &self.cpu)
+        machine::legalize(ir, &self.cpu)
     }
 }
 
-impl Target for Cpu {
+impl Legality for Cpu {
     fn holds(&self, element: Type, lanes: usize) -> bool {
-        u32::try_from(lanes).is_ok_and(|lanes| {
-            Form::of(element).is_some_and(|lane| Form { lanes, ..lane }.fits(*self))
-        })
+        match (MachineType::of(element), u32::try_from(lanes)) {
+            (Some(lane), Ok(lanes)) => MachineType { lanes, ..lane }.fits(*self),
+            _ => false,
+        }
     }
 
-    fn masks(&self, element: Type, lanes: usize) -> bool {
+    fn has_masked_access(&self, element: Type, lanes: usize) -> bool {
+        let bits = MachineType::of(element).map_or(0, |lane| lane.bits as usize);
         // In part of a register, the lanes above the mask would be on or off by chance.
-        let fills_register = |lane: Form| lane.bits >= 32 && lane.bits as usize * lanes >= 128;
-        self.has(crate::x86::Feature::Avx2)
-            && self.holds(element, lanes)
-            && Form::of(element).is_some_and(fills_register)
+        self.has(Feature::Avx2) && self.holds(element, lanes) && bits >= 32 && bits * lanes >= 128
     }
 
     fn is_native(&self, ir: &Ir, op: Op) -> bool {
         is_native(ir, op, *self)
     }
 
-    fn needs_expanded(&self, ir: &Ir, op: Op) -> bool {
-        let is_among = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
-        let has_width = |values: &[Value], bits| ir.ty(values[0]).scalar().width() == Some(bits);
-        let on_vectors = || ir.ty(ir.results(op)[0]).as_vector().is_some();
-        let is_masked = || ir.ty(ir.operands(op)[0]).as_vector().is_some();
-        is_among(&ops![vector::Reduce]) && !legalize::is_mask_test(ir, op)
-            || is_among(&ops![arith::Select]) && has_width(ir.results(op), 1) && is_masked()
-            || is_among(&ops![math::CountOnes]) && !self.has(crate::x86::Feature::Popcnt)
-            || is_among(&ops![arith::UIToFP]) && has_width(ir.operands(op), 64)
-            || is_among(&ops![arith::FPToUI]) && has_width(ir.results(op), 64)
-            || is_among(&ops![arith::ExtUI]) && has_width(ir.operands(op), 1) && on_vectors()
-            || is_among(&ops![
-                arith::MinSI,
-                arith::MaxSI,
-                arith::MinUI,
-                arith::MaxUI
-            ]) && on_vectors()
-                && !is_native(ir, op, *self)
-            || ir
-                .cast::<cfg::Switch>(op)
-                .is_some_and(|switch| !legalize::is_table(ir, switch))
+    fn needs_expansion(&self, ir: &Ir, op: Op) -> bool {
+        use arith::*;
+        let is = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
+        let Some(&first_operand) = ir.operands(op).first() else {
+            return false;
+        };
+        let from = ir.ty(first_operand);
+        let result_bits = || ir.ty(ir.results(op)[0]).scalar().width();
+        let is_on_vectors = from.as_vector().is_some();
+        if let Some(switch) = ir.cast::<cfg::Switch>(op) {
+            !machine::is_jump_table(ir, switch)
+        } else if is(&ops![vector::Reduce]) {
+            !machine::is_mask_test(ir, op)
+        } else if is(&ops![Select]) {
+            is_on_vectors && result_bits() == Some(1)
+        } else if is(&ops![math::CountOnes]) {
+            !self.has(Feature::Popcnt)
+        } else if is(&ops![UIToFP]) {
+            from.scalar().width() == Some(64)
+        } else if is(&ops![FPToUI]) {
+            result_bits() == Some(64)
+        } else if is(&ops![ExtUI]) {
+            is_on_vectors && from.scalar().width() == Some(1)
+        } else {
+            is_on_vectors && is(&ops![MinSI, MaxSI, MinUI, MaxUI]) && !is_native(ir, op, *self)
+        }
     }
 
     fn has_fused_multiply_add(&self) -> bool {
-        self.has(crate::x86::Feature::Fma)
+        self.has(Feature::Fma)
+    }
+
+    fn has_jump_tables(&self) -> bool {
+        true
     }
 }

@@ -9,15 +9,14 @@ mod caches;
 mod cpu;
 mod emit;
 mod foreign_vectors;
-mod form;
 mod frame;
 mod hoist_reloads;
 mod legalize;
+mod machine_type;
 mod select;
 mod share_compares;
 mod target;
 
-use terrace_dialects::x86::Inst;
 use terrace_ir::prelude::*;
 
 pub use self::cpu::{Cpu, Feature};
@@ -48,7 +47,7 @@ pub(crate) fn register(registry: &mut Registry) {
     registry
         .add_pass::<foreign_vectors::CheckVectors>()
         .add_pass::<legalize::Legalize>()
-        .add_pass::<select::Select>();
+        .add_pass::<select::SelectInstructions>();
     registry
         .add_pass::<allocate::Allocate>()
         .add_pass::<frame::LayOutFrame>();
@@ -56,9 +55,4 @@ pub(crate) fn register(registry: &mut Registry) {
         .add_pass::<hoist_reloads::HoistReloads>()
         .add_pass::<share_compares::ShareCompares>();
     registry.add_pipeline::<LowerToX86>();
-}
-
-fn instruction(ir: &Ir, op: Op) -> Result<Inst> {
-    Inst::of(ir, op)
-        .ok_or_else(|| ir.error(op, "is not an x86 instruction: run 'x86-select' first"))
 }

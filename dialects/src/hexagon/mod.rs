@@ -14,11 +14,12 @@ mod inst;
 mod opcode;
 mod syntax;
 mod table;
+mod verify;
 
 use terrace_ir::prelude::*;
 
-pub use self::inst::{Area, Inst, Operand, Register};
-pub use self::opcode::{Class, Field, Immediate, Role, Unit};
+pub use self::inst::{Inst, Operand, Register};
+pub use self::opcode::{Class, Field, Immediate, Role, Unit, Variant};
 pub use self::table::Opcode;
 
 /// A value in a general register.

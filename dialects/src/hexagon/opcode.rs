@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
-use terrace_ir::definition::{Arity, AttrSpec, OpDef, PartSpec, TypeRule, TypeTest, ValueSpec};
+use terrace_ir::definition::{AttrSpec, OpDef, TypeTest};
 use terrace_ir::prelude::*;
 
-use super::inst::{DETAIL, FLAGS, FORM, GLOBAL, Instruction};
+use super::inst::{FLAGS, GLOBAL};
+use super::verify::Verifier;
 use super::{Opcode, Pair, Pred, Word, syntax};
+use crate::machine::{DETAIL, OpcodeTable, Transfer, define_op};
 
 macro_rules! opcodes {
     ($($name:ident $unit:ident $encoding:literal $assembly:literal;)*) => {
@@ -183,87 +185,123 @@ pub struct Field {
     pub span: Range<usize>,
 }
 
+/// Finds the fields in a row's assembly. The table's own docs explain their spelling.
 fn parse_fields(assembly: &str) -> Vec<Field> {
-    let (mut fields, mut start, mut number_letter) = (Vec::new(), 0, b'i');
-    while let Some(skipped) = assembly[start..].find(['R', 'P', 'N', '#', '@']) {
-        start += skipped;
-        let rest = &assembly[start..];
-        let word = rest
-            .split(|next: char| !next.is_ascii_alphanumeric() && !"#@:".contains(next))
-            .next()
-            .unwrap_or("");
-        let (span, bytes) = (start..start + word.len(), word.as_bytes());
-        start = span.end;
-        if let Some(spec) = word.strip_prefix(['#', '@']) {
-            let (is_distance, digits) = (bytes[0] == b'@', spec.trim_start_matches('#'));
-            let Some(size) = digits.strip_prefix(['s', 'u']) else {
-                continue;
-            };
-            let (bits, shift) = size.split_once(':').unwrap_or((size, "0"));
-            let [bits, shift] =
-                [bits, shift].map(|text| text.parse().expect("the table is well formed"));
-            let is_extendable = is_distance || digits != spec;
-            let immediate = Immediate {
-                is_signed: digits.starts_with('s'),
-                bits,
-                shift,
-                is_extendable,
-            };
-            let role = if is_distance {
-                Role::Distance(immediate)
-            } else {
-                Role::Number(immediate)
-            };
-            fields.push(Field {
-                role,
-                letter: number_letter,
-                span,
-            });
-            number_letter += 1;
+    let is_in_field = |letter: char| letter.is_ascii_alphanumeric() || "#@:".contains(letter);
+    let mut fields = Vec::new();
+    let mut number_letters = b'i'..;
+    let mut end = 0;
+    while let Some(skipped) = assembly[end..].find(['R', 'P', 'N', '#', '@']) {
+        let start = end + skipped;
+        let length = assembly[start..].find(|letter| !is_in_field(letter));
+        end = length.map_or(assembly.len(), |length| start + length);
+        let word = &assembly[start..end];
+        let (role, letter) = if !word.starts_with(['#', '@']) {
+            (register_role(word), word.as_bytes()[1])
+        } else if let Some(role) = number_role(word) {
+            (role, number_letters.next().expect("there are few numbers"))
         } else {
-            let class = match bytes {
-                [b'P', ..] => Class::Pred,
-                [_, _, _] => Class::Pair,
-                _ => Class::Word,
-            };
-            let role = match (bytes[0], bytes[1]) {
-                (b'N', _) => Role::New,
-                (_, b'g') => Role::Guard,
-                (_, b'd') => Role::Writes(class),
-                (_, b'x') => Role::Updates(class),
-                _ => Role::Reads(class),
-            };
-            fields.push(Field {
-                role,
-                letter: bytes[1],
-                span,
-            });
-        }
+            continue;
+        };
+        fields.push(Field {
+            role,
+            letter,
+            span: start..end,
+        });
     }
     fields
+}
+
+/// The role of a field such as `Rd`, `Rss` or `Pg`.
+fn register_role(word: &str) -> Role {
+    let class = match word.as_bytes() {
+        [b'P', ..] => Class::Pred,
+        [_, _, _] => Class::Pair,
+        _ => Class::Word,
+    };
+    match word.as_bytes() {
+        [b'N', ..] => Role::New,
+        [_, b'g', ..] => Role::Guard,
+        [_, b'd', ..] => Role::Writes(class),
+        [_, b'x', ..] => Role::Updates(class),
+        _ => Role::Reads(class),
+    }
+}
+
+/// The role of a field such as `##s11:2` or `@s15:2`. A plain `#1` is no field.
+fn number_role(word: &str) -> Option<Role> {
+    let spec = word.trim_start_matches(['#', '@']);
+    let size = spec.strip_prefix(['s', 'u'])?;
+    let (bits, shift) = size.split_once(':').unwrap_or((size, "0"));
+    let is_distance = word.starts_with('@');
+    let immediate = Immediate {
+        is_signed: spec.starts_with('s'),
+        bits: bits.parse().expect("the table is well formed"),
+        shift: shift.parse().expect("the table is well formed"),
+        is_extendable: is_distance || word.starts_with("##"),
+    };
+    Some(if is_distance {
+        Role::Distance(immediate)
+    } else {
+        Role::Number(immediate)
+    })
 }
 
 constraints! {
     InRegister = "a Hexagon register type", |ty| Class::of(ty).is_some();
 }
 
+/// Another form of an instruction. Its name in the table is the plain one's and a suffix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Variant {
+    /// `If`: under a guard.
+    Guarded,
+    /// `I`: with an immediate in place of a register.
+    Immediate,
+    /// `Indexed`: an access with a scaled index.
+    Indexed,
+    /// `Step`: an access that advances its pointer afterwards.
+    PostIncrement,
+    /// `New`: a store of what its own packet computes.
+    NewValue,
+}
+
+const SUFFIXES: [(Variant, &str); 5] = [
+    (Variant::Guarded, "If"),
+    (Variant::Immediate, "I"),
+    (Variant::Indexed, "Indexed"),
+    (Variant::PostIncrement, "Step"),
+    (Variant::NewValue, "New"),
+];
+
+fn find_variants() -> FxHashMap<(Opcode, Variant), Opcode> {
+    let named = Opcode::ALL
+        .iter()
+        .map(|&opcode| (format!("{opcode:?}"), opcode));
+    let by_name: FxHashMap<String, Opcode> = named.collect();
+    let mut variants = FxHashMap::default();
+    for (name, &opcode) in &by_name {
+        for (variant, suffix) in SUFFIXES {
+            if let Some(&plain) = name.strip_suffix(suffix).and_then(|stem| by_name.get(stem)) {
+                variants.insert((plain, variant), opcode);
+            }
+        }
+    }
+    variants
+}
+
+static TABLE: LazyLock<OpcodeTable<Opcode>> =
+    LazyLock::new(|| OpcodeTable::new(Opcode::ALL, Opcode::define));
+
 impl Opcode {
     /// The kind of its ops.
     pub fn kind(self) -> OpKind {
-        static KINDS: LazyLock<Vec<OpKind>> =
-            LazyLock::new(|| Opcode::ALL.iter().map(|it| it.define()).collect());
-        KINDS[self as usize]
+        TABLE.kinds()[self as usize]
     }
 
     /// The instruction that ops of `kind` are, if they are of this dialect.
     pub fn of(kind: OpKind) -> Option<Self> {
-        static OPCODES: LazyLock<FxHashMap<OpKind, Opcode>> = LazyLock::new(|| {
-            Opcode::ALL
-                .iter()
-                .map(|&opcode| (opcode.kind(), opcode))
-                .collect()
-        });
-        OPCODES.get(&kind).copied()
+        TABLE.opcode(kind)
     }
 
     /// The kind of work that it does.
@@ -308,55 +346,45 @@ impl Opcode {
         }
     }
 
-    /// The instruction whose name is this one's and then `suffix`: `If` for the guarded form, `Indexed` for a scaled
-    /// index, `Step` for a pointer that moves on, `New` for a store of a new value, or `I` for an immediate.
-    pub fn variant(self, suffix: &str) -> Option<Self> {
-        static NAMES: LazyLock<FxHashMap<String, Opcode>> = LazyLock::new(|| {
-            Opcode::ALL
-                .iter()
-                .map(|&opcode| (format!("{opcode:?}"), opcode))
-                .collect()
-        });
-        NAMES.get(&format!("{self:?}{suffix}")).copied()
+    /// That form of it, if there is one.
+    pub fn variant(self, variant: Variant) -> Option<Self> {
+        static VARIANTS: LazyLock<FxHashMap<(Opcode, Variant), Opcode>> =
+            LazyLock::new(find_variants);
+        VARIANTS.get(&(self, variant)).copied()
     }
 
-    fn define(self) -> OpKind {
-        let (mut name, mut previous) = ("hexagon.".to_owned(), None);
-        for letter in format!("{self:?}").chars() {
-            name.extend((letter.is_ascii_uppercase() && previous.is_some()).then_some('_'));
+    /// The name of its op: `hexagon.add_i` for `AddI`.
+    fn op_name(self) -> String {
+        let mut name = "hexagon.".to_owned();
+        for (position, letter) in format!("{self:?}").char_indices() {
+            if position > 0 && letter.is_ascii_uppercase() {
+                name.push('_');
+            }
             name.push(letter.to_ascii_lowercase());
-            previous = Some(letter);
         }
-        let mut def = OpDef::new(&name, Self::ROWS[self as usize].3);
-        let rule = TypeRule::Satisfies(TypeTest::of::<InRegister>());
-        let registers = |name| {
-            vec![ValueSpec {
-                name,
-                arity: Arity::Variadic,
-                rule,
-                effects: &[],
-            }]
+        name
+    }
+
+    fn define(self) -> OpDef {
+        let transfer = match self.successor_count() {
+            1 => Transfer::Jump,
+            2 => Transfer::Branch,
+            _ if self.unit().is_terminator() => Transfer::Exit,
+            _ if self.unit().is_call() => Transfer::Call,
+            _ => Transfer::Next,
         };
-        (def.operands, def.results) = (registers("uses"), registers("defs"));
-        def.attrs = vec![
-            AttrSpec::of::<Box<[i64]>>(FORM),
-            AttrSpec::of::<Name>(DETAIL).optional(None),
-        ];
-        def.attrs.push(AttrSpec::of::<Name>(GLOBAL).optional(None));
-        def.attrs
-            .extend(FLAGS.map(|flag| AttrSpec::of::<Flag>(flag).optional(None)));
-        if self.unit().is_terminator() {
-            def.traits.push(Trait::Terminator);
-            def.successors.push(PartSpec {
-                name: "targets",
-                arity: Arity::Variadic,
-            });
+        let summary = Self::ROWS[self as usize].3;
+        let is_register = TypeTest::of::<InRegister>();
+        let mut def = define_op(&self.op_name(), summary, is_register, transfer);
+        for name in [DETAIL, GLOBAL] {
+            def.attrs.push(AttrSpec::of::<Name>(name).optional(None));
         }
-        def.traits
-            .extend((self == Self::Jump).then_some(Trait::Jump));
+        for flag in FLAGS {
+            def.attrs.push(AttrSpec::of::<Flag>(flag).optional(None));
+        }
         def.interfaces
-            .add_with::<dyn Verify>(|op| Box::new(Instruction(op)));
+            .add_with::<dyn Verify>(|op| Box::new(Verifier(op)));
         def.set_syntax(syntax::parse, syntax::print);
-        OpKind::new(def)
+        def
     }
 }

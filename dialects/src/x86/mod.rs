@@ -23,7 +23,7 @@ use terrace_ir::prelude::*;
 
 pub use self::inst::Inst;
 pub use self::opcodes::{Opcode, Shape};
-pub use self::operands::{Address, Area, Base, Class, Condition, Operand, Reg, Register, Size};
+pub use self::operands::{Address, Base, Class, Condition, Operand, Reg, Register, Size};
 
 /// A value in a general-purpose register.
 #[dialect_type("x86.gpr")]

@@ -2,12 +2,11 @@
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
-use terrace_ir::definition::{Arity, AttrSpec, OpDef, PartSpec, TypeRule, TypeTest, ValueSpec};
+use terrace_ir::definition::{AttrSpec, OpDef, TypeTest};
 use terrace_ir::prelude::*;
 
-use super::packing::{DETAIL, FORM};
 use super::{Gpr, Xmm, syntax, verify};
+use crate::machine::{DETAIL, OpcodeTable, Transfer, define_op};
 
 /// How an op's operands relate to those of the machine instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,34 +124,23 @@ constraints! {
     InRegister = "an x86 register type", |ty| ty.get::<Gpr>().is_some() || ty.get::<Xmm>().is_some();
 }
 
-static KINDS: LazyLock<Vec<OpKind>> =
-    LazyLock::new(|| Opcode::ALL.iter().map(|opcode| opcode.define()).collect());
+static TABLE: LazyLock<OpcodeTable<Opcode>> =
+    LazyLock::new(|| OpcodeTable::new(Opcode::ALL, Opcode::define));
 
 impl Opcode {
     /// The kind of its ops.
     pub fn kind(self) -> OpKind {
-        KINDS[self as usize]
+        TABLE.kinds()[self as usize]
     }
 
     /// The instruction that ops of `kind` are, if they are of this dialect.
     pub fn of(kind: OpKind) -> Option<Self> {
-        static OPCODES: LazyLock<FxHashMap<OpKind, Opcode>> = LazyLock::new(|| {
-            Opcode::ALL
-                .iter()
-                .map(|&opcode| (opcode.kind(), opcode))
-                .collect()
-        });
-        OPCODES.get(&kind).copied()
+        TABLE.opcode(kind)
     }
 
     /// How its operands are encoded.
     pub fn shape(self) -> Shape {
         Self::FACTS[self as usize].0
-    }
-
-    /// Whether its second operand shares the register of its first.
-    pub fn is_tied(self, has_avx: bool) -> bool {
-        self.shape() == Shape::Tied || self.shape() == Shape::VectorTied && !has_avx
     }
 
     /// Its name in the processor's manual, without a condition or the `v` of AVX.
@@ -163,37 +151,21 @@ impl Opcode {
         }
     }
 
-    fn define(self) -> OpKind {
-        let mut def = OpDef::new(
-            &format!("x86.{self:?}").to_lowercase(),
-            Self::FACTS[self as usize].1,
-        );
-        let rule = TypeRule::Satisfies(TypeTest::of::<InRegister>());
-        let registers = |name| {
-            vec![ValueSpec {
-                name,
-                arity: Arity::Variadic,
-                rule,
-                effects: &[],
-            }]
+    fn define(self) -> OpDef {
+        let name = format!("x86.{self:?}").to_lowercase();
+        let (shape, summary) = Self::FACTS[self as usize];
+        let transfer = match self {
+            Self::Call => Transfer::Call,
+            Self::Jmp => Transfer::Jump,
+            Self::Ret | Self::Ud2 => Transfer::Exit,
+            _ if shape == Shape::Terminator => Transfer::Branch,
+            _ => Transfer::Next,
         };
-        (def.operands, def.results) = (registers("uses"), registers("defs"));
-        def.attrs = vec![
-            AttrSpec::of::<Box<[i64]>>(FORM),
-            AttrSpec::of::<Attr>(DETAIL).optional(None),
-        ];
-        if self.shape() == Shape::Terminator {
-            def.traits.push(Trait::Terminator);
-            def.successors.push(PartSpec {
-                name: "targets",
-                arity: Arity::Variadic,
-            });
-        }
-        def.traits
-            .extend((self == Self::Jmp).then_some(Trait::Jump));
+        let mut def = define_op(&name, summary, TypeTest::of::<InRegister>(), transfer);
+        def.attrs.push(AttrSpec::of::<Attr>(DETAIL).optional(None));
         def.interfaces
-            .add_with::<dyn Verify>(|op| Box::new(verify::Instruction(op)));
+            .add_with::<dyn Verify>(|op| Box::new(verify::Verifier(op)));
         def.set_syntax(syntax::parse, syntax::print);
-        OpKind::new(def)
+        def
     }
 }

@@ -3,6 +3,7 @@
 use terrace_ir::prelude::*;
 
 use super::{Gpr, Xmm};
+use crate::machine::{self, Area, MachineRegister};
 
 /// A register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,33 +79,15 @@ macro_rules! registers {
 }
 
 impl Register {
-    registers!(
-        RAX = 0,
-        RCX = 1,
-        RDX = 2,
-        RBX = 3,
-        RSP = 4,
-        RBP = 5,
-        RSI = 6,
-        RDI = 7
-    );
-    registers!(
-        R8 = 8,
-        R9 = 9,
-        R10 = 10,
-        R11 = 11,
-        R12 = 12,
-        R13 = 13,
-        R14 = 14,
-        R15 = 15
-    );
+    registers! { RAX = 0, RCX = 1, RDX = 2, RBX = 3, RSP = 4, RBP = 5, RSI = 6, RDI = 7 }
+    registers! { R8 = 8, R9 = 9, R10 = 10, R11 = 11, R12 = 12, R13 = 13, R14 = 14, R15 = 15 }
 
     /// The number of registers in each class.
     pub const PER_CLASS: u8 = 16;
 
     /// The register that instructions encode as `number`, which is below [`PER_CLASS`](Self::PER_CLASS).
-    pub fn new(class: Class, number: u8) -> Self {
-        assert!(number < Self::PER_CLASS, "there is no register {number}");
+    pub const fn new(class: Class, number: u8) -> Self {
+        assert!(number < Self::PER_CLASS, "there is no such register");
         Self(class as u8 * Self::PER_CLASS + number)
     }
 
@@ -115,11 +98,6 @@ impl Register {
         } else {
             Class::Xmm
         }
-    }
-
-    /// Its number within its file.
-    pub fn number(self) -> u8 {
-        self.0 % Self::PER_CLASS
     }
 
     /// The name of its low `size`, such as `eax`.
@@ -136,51 +114,23 @@ impl Register {
     }
 }
 
-/// A register operand. `V` names a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reg<V = Value> {
-    /// Reads a value, which has to be in the machine register if one is given.
-    Use(V, Option<Register>),
-    /// Defines the op's next result, in the machine register if one is given.
-    Def(Option<Register>),
-    /// A machine register, after allocation.
-    Machine(Register),
-}
-
-impl<V> Reg<V> {
-    /// The machine register, if it is settled.
-    pub fn register(&self) -> Option<Register> {
-        match *self {
-            Self::Use(_, register) | Self::Def(register) => register,
-            Self::Machine(register) => Some(register),
-        }
+impl MachineRegister for Register {
+    fn number(self) -> u8 {
+        self.0 % Self::PER_CLASS
     }
 }
 
-/// A part of the stack frame, whose place is not known until the frame is laid out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Keyword)]
-#[non_exhaustive]
-pub enum Area {
-    /// The arguments of the function's calls.
-    Outgoing,
-    /// Values that found no register.
-    Spills,
-    /// The function's own buffers.
-    Locals,
-    /// The function's arguments.
-    Incoming,
-    /// What lies just above the outgoing arguments: the latest buffer of a run-time size.
-    Dynamic,
-}
+/// A register operand.
+pub type Reg = machine::Reg<Register>;
 
 /// What an address starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Base<V = Value> {
+pub enum Base {
     /// Zero.
     None,
     /// A register.
-    Reg(Reg<V>),
+    Reg(Reg),
     /// The start of a part of the frame.
     Frame(Area),
     /// A read-only copy of an `array<i64: ...>`, addressed relative to `rip`. It takes no index.
@@ -189,18 +139,18 @@ pub enum Base<V = Value> {
 
 /// `base + index * scale + offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Address<V = Value> {
+pub struct Address {
     /// The base.
-    pub base: Base<V>,
+    pub base: Base,
     /// The index, and its scale: 1, 2, 4 or 8.
-    pub index: Option<(Reg<V>, u8)>,
+    pub index: Option<(Reg, u8)>,
     /// The displacement.
     pub offset: i32,
 }
 
-impl<V> Address<V> {
+impl Address {
     /// `base + offset`.
-    pub fn new(base: Base<V>, offset: i32) -> Self {
+    pub fn new(base: Base, offset: i32) -> Self {
         Self {
             base,
             index: None,
@@ -247,6 +197,22 @@ pub enum Condition {
 }
 
 impl Condition {
+    /// The condition that holds after `cmp b, a` just when this one holds after `cmp a, b`.
+    pub fn swapped(self) -> Option<Self> {
+        Some(match self {
+            Self::E | Self::Ne => self,
+            Self::L => Self::G,
+            Self::G => Self::L,
+            Self::Le => Self::Ge,
+            Self::Ge => Self::Le,
+            Self::B => Self::A,
+            Self::A => Self::B,
+            Self::Be => Self::Ae,
+            Self::Ae => Self::Be,
+            Self::O | Self::No | Self::S | Self::Ns | Self::P | Self::Np => return None,
+        })
+    }
+
     /// The condition that holds just when this one does not.
     #[must_use]
     pub fn negated(self) -> Self {
@@ -257,13 +223,13 @@ impl Condition {
 /// One operand of an instruction. It has at most one `Symbol`, `Library`, `Message` or constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Operand<V = Value> {
+pub enum Operand {
     /// `%0:q`, `_:q`, `%0:rax` or `rax`.
-    Reg(Reg<V>, Size),
+    Reg(Reg, Size),
     /// `implicit %0:rax`: a register that the instruction uses without naming it.
-    Implicit(Reg<V>, Size),
+    Implicit(Reg, Size),
     /// `qword [%0 + %1*8 + 16]`.
-    Memory(Address<V>, Size),
+    Memory(Address, Size),
     /// `42`.
     Immediate(i64),
     /// `if le`.
@@ -276,46 +242,25 @@ pub enum Operand<V = Value> {
     Message(Name),
 }
 
-impl<V: Copy> Operand<V> {
+impl Operand {
     /// The low `size` of a machine register.
     pub fn machine(register: Register, size: Size) -> Self {
         Self::Reg(Reg::Machine(register), size)
     }
 
-    /// The same operand with each register replaced, in the order of the text.
-    pub fn map_regs<W>(self, mut replace: impl FnMut(Reg<V>, Size) -> Reg<W>) -> Operand<W> {
+    /// Lets `visit` read or replace each register, in the order of the text.
+    pub(super) fn visit_regs(&mut self, mut visit: impl FnMut(&mut Reg, Size)) {
         match self {
-            Self::Reg(reg, size) => Operand::Reg(replace(reg, size), size),
-            Self::Implicit(reg, size) => Operand::Implicit(replace(reg, size), size),
-            Self::Memory(
-                Address {
-                    base,
-                    index,
-                    offset,
-                },
-                size,
-            ) => {
-                let base = match base {
-                    Base::None => Base::None,
-                    Base::Reg(reg) => Base::Reg(replace(reg, Size::Qword)),
-                    Base::Frame(area) => Base::Frame(area),
-                    Base::Constant(words) => Base::Constant(words),
-                };
-                let index = index.map(|(reg, scale)| (replace(reg, Size::Qword), scale));
-                Operand::Memory(
-                    Address {
-                        base,
-                        index,
-                        offset,
-                    },
-                    size,
-                )
+            Self::Reg(reg, size) | Self::Implicit(reg, size) => visit(reg, *size),
+            Self::Memory(address, _) => {
+                if let Base::Reg(base) = &mut address.base {
+                    visit(base, Size::Qword);
+                }
+                if let Some((index, _)) = &mut address.index {
+                    visit(index, Size::Qword);
+                }
             }
-            Self::Immediate(value) => Operand::Immediate(value),
-            Self::Condition(condition) => Operand::Condition(condition),
-            Self::Symbol(name) => Operand::Symbol(name),
-            Self::Library(name) => Operand::Library(name),
-            Self::Message(text) => Operand::Message(text),
+            _ => {}
         }
     }
 }

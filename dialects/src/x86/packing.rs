@@ -1,15 +1,11 @@
-//! How an op stores its operands: one word for each in the attribute `form`, and a second for an immediate.
-//!
-//! Values are the op's own operands and results, and a name or constant is the attribute `detail`. So instructions that
-//! differ only in their values share their attributes.
+//! How an op stores its operands in the attribute [`FORM`]: one word for each, and a second for an
+//! immediate.
 
 use smallvec::SmallVec;
 use terrace_ir::prelude::*;
 
 use super::{Address, Base, Operand, Reg, Register, Size};
-
-pub(super) const FORM: &str = "form";
-pub(super) const DETAIL: &str = "detail";
+use crate::machine::{DETAIL, FORM};
 
 /// The first byte of a word. The next are a size, two registers or an area, and the last four an offset.
 mod tag {
@@ -42,7 +38,9 @@ pub(super) fn pack(operands: &[Operand], state: &mut OpState) {
         uses: SmallVec::new(),
         words: Vec::with_capacity(operands.len() + 1),
     };
-    operands.iter().for_each(|&operand| packer.operand(operand));
+    for &operand in operands {
+        packer.operand(operand);
+    }
     let Packer { uses, words, .. } = packer;
     state.add_operands(&uses);
     state.add_attr(FORM, Attr::dense_array(Type::i64(), words));
@@ -143,19 +141,16 @@ struct Unpacker<'a> {
 impl Unpacker<'_> {
     fn operand(&mut self, word: u64) -> Option<Operand> {
         let [tag, size, first, second, ..] = word.to_le_bytes();
-        let (scale, size) = (
-            size >> SCALE_SHIFT,
-            variant::<Size>(size % (1 << SCALE_SHIFT))?,
-        );
+        let scale = size >> SCALE_SHIFT;
+        let size = variant::<Size>(size % (1 << SCALE_SHIFT))?;
         let base = match tag {
             tag::REG => return Some(Operand::Reg(self.reg(first)?, size)),
             tag::IMPLICIT => return Some(Operand::Implicit(self.reg(first)?, size)),
             tag::IMMEDIATE => return Some(Operand::Immediate(*self.words.next()? as i64)),
             tag::CONDITION => return variant(first).map(Operand::Condition),
             tag::SYMBOL => {
-                return Some(Operand::Symbol(
-                    self.detail.take()?.get::<SymbolRef>()?.root,
-                ));
+                let symbol = self.detail.take()?.get::<SymbolRef>()?;
+                return Some(Operand::Symbol(symbol.root));
             }
             tag::LIBRARY => return self.detail.take()?.get().map(Operand::Library),
             tag::MESSAGE => return self.detail.take()?.get().map(Operand::Message),
@@ -170,14 +165,13 @@ impl Unpacker<'_> {
         } else {
             Some((self.reg(second)?, scale))
         };
-        Some(Operand::Memory(
-            Address {
-                base,
-                index,
-                offset: (word >> 32) as i32,
-            },
-            size,
-        ))
+        let offset = (word >> 32) as i32;
+        let address = Address {
+            base,
+            index,
+            offset,
+        };
+        Some(Operand::Memory(address, size))
     }
 
     fn reg(&mut self, byte: u8) -> Option<Reg> {

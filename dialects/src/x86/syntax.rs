@@ -1,12 +1,12 @@
-//! The custom form that all the ops share: operands and then successors, with commas between.
+//! The text of operands.
 
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
-use super::packing::{self, DETAIL, FORM};
-use super::{Address, Base, Inst, Operand, Reg, Register, Size};
+use super::{Address, Base, Inst, Operand, Reg, Register, Size, packing};
+use crate::machine::{Instruction, parse_operand_list, print_operand_list};
 
 /// What follows the colon of a value whose register is left open.
 fn letter(size: Size) -> &'static str {
@@ -15,29 +15,24 @@ fn letter(size: Size) -> &'static str {
 
 fn named_register(name: &str) -> Option<(Register, Size)> {
     static NAMES: LazyLock<FxHashMap<String, (Register, Size)>> = LazyLock::new(|| {
-        let all = |size: Size| {
-            (0..Register::PER_CLASS).map(move |number| (Register::new(size.class(), number), size))
-        };
-        Size::ALL
-            .iter()
-            .flat_map(|&(_, size)| all(size))
-            .map(|part| (part.0.name(part.1), part))
-            .collect()
+        let mut names = FxHashMap::default();
+        for &(_, size) in Size::ALL {
+            for number in 0..Register::PER_CLASS {
+                let register = Register::new(size.class(), number);
+                names.insert(register.name(size), (register, size));
+            }
+        }
+        names
     });
     NAMES.get(name).copied()
 }
 
 pub(super) fn parse(parser: &mut OpParser<'_>, state: &mut OpState) -> Result {
     let mut operands = Vec::new();
-    // An op without operands is followed by `()`, as the next line could otherwise be taken for them.
-    let mut more = !(parser.eat("(") && parser.eat(")"));
-    while more {
-        match parser.at("^") {
-            true => state.successors.push(parser.successor()?),
-            false => operands.push(parse_operand(parser)?),
-        }
-        more = parser.eat(",");
-    }
+    parse_operand_list(parser, state, |parser| {
+        operands.push(parse_operand(parser)?);
+        Ok(())
+    })?;
     packing::pack(&operands, state);
     parser.attr_dict(state)
 }
@@ -80,29 +75,30 @@ fn parse_machine_register(parser: &mut OpParser<'_>) -> Result<(Register, Size)>
 }
 
 fn parse_reg(parser: &mut OpParser<'_>) -> Result<(Reg, Size)> {
-    let used = match parser.at("%") {
-        true => Some(parser.operand()?),
-        false if parser.eat("_") => None,
-        false => {
-            return parse_machine_register(parser)
-                .map(|(register, size)| (Reg::Machine(register), size));
-        }
-    };
-    parser.expect(":")?;
-    let (register, size) = match Size::ALL
-        .iter()
-        .find(|&&(_, size)| parser.eat(letter(size)))
-    {
-        Some(&(_, size)) => (None, size),
-        None => parse_machine_register(parser).map(|(register, size)| (Some(register), size))?,
-    };
-    match used {
-        Some(operand) => Ok((
-            Reg::Use(parser.resolve(operand, size.class().ty())?, register),
-            size,
-        )),
-        None => Ok((Reg::Def(register), size)),
+    if parser.at("%") {
+        let name = parser.operand()?;
+        let (register, size) = parse_constraint(parser)?;
+        let value = parser.resolve(name, size.class().ty())?;
+        Ok((Reg::Use(value, register), size))
+    } else if parser.eat("_") {
+        let (register, size) = parse_constraint(parser)?;
+        Ok((Reg::Def(register), size))
+    } else {
+        let (register, size) = parse_machine_register(parser)?;
+        Ok((Reg::Machine(register), size))
     }
+}
+
+/// `:q` for any register of that size, or `:rax` for just that one.
+fn parse_constraint(parser: &mut OpParser<'_>) -> Result<(Option<Register>, Size)> {
+    parser.expect(":")?;
+    for &(_, size) in Size::ALL {
+        if parser.eat(letter(size)) {
+            return Ok((None, size));
+        }
+    }
+    let (register, size) = parse_machine_register(parser)?;
+    Ok((Some(register), size))
 }
 
 fn parse_address(parser: &mut OpParser<'_>) -> Result<Address> {
@@ -114,14 +110,17 @@ fn parse_address(parser: &mut OpParser<'_>) -> Result<Address> {
         } else if parser.at("array") {
             address.base = Base::Constant(parser.attr()?);
         } else if parser.at("%") || parser.peek_identifier().and_then(named_register).is_some() {
-            let reg = match parser.at("%") {
-                true => Reg::Use(parser.value(Size::Qword.class().ty())?, None),
-                false => Reg::Machine(parse_machine_register(parser)?.0),
+            let reg = if parser.at("%") {
+                Reg::Use(parser.value(Size::Qword.class().ty())?, None)
+            } else {
+                Reg::Machine(parse_machine_register(parser)?.0)
             };
-            match parser.eat("*") {
-                true => address.index = Some((reg, parse_scale(parser)?)),
-                false if address.base == Base::None => address.base = Base::Reg(reg),
-                false => return Err(parser.expected("'*' and the scale of the index")),
+            if parser.eat("*") {
+                address.index = Some((reg, parse_scale(parser)?));
+            } else if address.base == Base::None {
+                address.base = Base::Reg(reg);
+            } else {
+                return Err(parser.expected("'*' and the scale of the index"));
             }
         } else {
             address.base = Base::Frame(parser.keyword()?);
@@ -134,40 +133,22 @@ fn parse_address(parser: &mut OpParser<'_>) -> Result<Address> {
 
 fn parse_scale(parser: &mut OpParser<'_>) -> Result<u8> {
     let error = parser.expected("a scale of 1, 2, 4 or 8");
-    Some(parser.integer()?)
-        .filter(|scale| [1, 2, 4, 8].contains(scale))
-        .ok_or(error)
+    match parser.integer()? {
+        scale @ (1 | 2 | 4 | 8) => Ok(scale),
+        _ => Err(error),
+    }
 }
 
 pub(super) fn print(op: Op, printer: &mut OpPrinter<'_>) {
-    let ir = printer.ir();
-    let inst = Inst::of(ir, op).expect("the op has been verified");
-    let targets = ir.successors(op).len();
-    printer.text(if inst.operands.is_empty() && targets == 0 {
-        "()"
-    } else {
-        " "
-    });
-    printer.op_list("", "", inst.operands.iter().copied(), print_operand);
-    printer.text(if !inst.operands.is_empty() && targets > 0 {
-        ", "
-    } else {
-        ""
-    });
-    printer.op_list("", "", 0..targets, |printer, index| {
-        printer.successor(op, index)
-    });
-    printer.attr_dict(op, &[FORM, DETAIL]);
+    let inst = Inst::of(printer.ir(), op).expect("the op has been verified");
+    print_operand_list(printer, op, &inst.operands, print_operand);
 }
 
 fn print_operand(printer: &mut OpPrinter<'_>, operand: Operand) {
     match operand {
-        Operand::Reg(reg, size) | Operand::Implicit(reg, size) => {
-            printer.text(if matches!(operand, Operand::Implicit(..)) {
-                "implicit "
-            } else {
-                ""
-            });
+        Operand::Reg(reg, size) => print_reg(printer, reg, size),
+        Operand::Implicit(reg, size) => {
+            printer.text("implicit ");
             print_reg(printer, reg, size);
         }
         Operand::Memory(address, size) => {
@@ -177,12 +158,12 @@ fn print_operand(printer: &mut OpPrinter<'_>, operand: Operand) {
         Operand::Immediate(value) => write!(printer, "{value}"),
         Operand::Condition(condition) => write!(printer, "if {}", condition.keyword()),
         Operand::Symbol(name) => printer.symbol_name(&name),
-        Operand::Library(text) | Operand::Message(text) => {
-            printer.text(if matches!(operand, Operand::Library(_)) {
-                "library "
-            } else {
-                "message "
-            });
+        Operand::Library(name) => {
+            printer.text("library ");
+            printer.string(&name);
+        }
+        Operand::Message(text) => {
+            printer.text("message ");
             printer.string(&text);
         }
     }

@@ -3,10 +3,11 @@
 use terrace_ir::prelude::*;
 
 use super::{Address, Base, Class, Inst, Opcode, Operand, Reg, Register, Shape};
+use crate::machine::Instruction;
 
-pub(super) struct Instruction(pub Op);
+pub(super) struct Verifier(pub Op);
 
-impl Verify for Instruction {
+impl Verify for Verifier {
     fn verify(&self, ir: &Ir) -> Result {
         let op = self.0;
         let inst = Inst::of(ir, op)

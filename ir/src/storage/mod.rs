@@ -246,6 +246,12 @@ impl Ir {
         self.version
     }
 
+    /// Becomes `rebuilt`, as one edit. All handles into the old contents lose their meaning.
+    pub fn replace(&mut self, mut rebuilt: Ir) {
+        rebuilt.version = self.version.max(rebuilt.version) + 1;
+        *self = rebuilt;
+    }
+
     /// The storage of the function or module that `op` stands for.
     #[inline]
     pub fn nested(&self, op: impl Into<Op>) -> Option<&Ir> {

@@ -1,12 +1,13 @@
 //! Instructions as words.
 
 use terrace_dialects::hexagon::{Class, Opcode, Operand, Role};
+use terrace_dialects::machine::MachineRegister;
 use terrace_ir::prelude::*;
 
-use super::listing::{Listing, Packet, Word, symbol_of};
+use super::listing::{Listing, Packet, Word};
 use super::{B22_PCREL, HIGH_26, LOW_6};
 use crate::hexagon::packets::slots::is_extended;
-use crate::object::{Definition, Relocation, Section, Symbol};
+use crate::object::{Definition, Relocation, Symbol};
 
 /// A constant extender, which holds all but the low bits of the next instruction's immediate.
 pub(super) const EXTENDER: &str = "0000iiiiiiiiiiii--iiiiiiiiiiiiii";
@@ -28,42 +29,22 @@ pub(super) fn spread(encoding: &str, letter: u8, value: u32) -> u32 {
 }
 
 pub(super) fn define(function: &Ir, listing: &Listing) -> Result<Definition> {
-    let sizes = listing
-        .blocks
-        .iter()
-        .map(|packets| packets.iter().map(Packet::bytes).sum::<usize>());
-    let starts = sizes
-        .scan(0, |end, size| Some(std::mem::replace(end, *end + size)))
-        .collect();
-    let mut encoder = Encoder {
-        starts,
-        words: Vec::new(),
-        relocations: Vec::new(),
-    };
-    listing
-        .blocks
-        .iter()
-        .flatten()
-        .try_for_each(|packet| encoder.packet(packet))?;
-    let root = function.root();
-    Ok(Definition {
-        symbol: Symbol::Module(function.symbol_name(root).expect("a function has a name")),
-        location: function.location(root),
-        section: Section::Code,
-        is_public: function.is_public(root),
-        is_weak: function.is_replaceable(root),
-        alignment: FUNCTION_ALIGNMENT,
-        size: 4 * encoder.words.len() as u64,
-        bytes: encoder
-            .words
-            .iter()
-            .flat_map(|word| word.to_le_bytes())
-            .collect(),
-        relocations: encoder.relocations,
-        sites: Vec::new(),
-    })
+    let mut encoder = Encoder::default();
+    let mut offset = 0;
+    for packets in &listing.blocks {
+        encoder.starts.push(offset);
+        offset += packets.iter().map(Packet::bytes).sum::<usize>();
+    }
+    for packet in listing.blocks.iter().flatten() {
+        encoder.packet(packet)?;
+    }
+    let bytes = encoder.words.iter().flat_map(|word| word.to_le_bytes());
+    let mut definition = Definition::function(function, bytes.collect(), FUNCTION_ALIGNMENT);
+    definition.relocations = encoder.relocations;
+    Ok(definition)
 }
 
+#[derive(Default)]
 struct Encoder {
     /// The offset of each block.
     starts: Vec<usize>,
@@ -133,7 +114,7 @@ impl Encoder {
                         (_, Some(Operand::Imm(number)), _) => number.into(),
                         _ => 0,
                     };
-                    if let Some(symbol) = operand.and_then(symbol_of) {
+                    if let Some(symbol) = operand.as_ref().and_then(Symbol::of_operand) {
                         let offset = 4 * self.words.len() as u64;
                         let parts: &[_] = match line.opcode {
                             Opcode::Call => {

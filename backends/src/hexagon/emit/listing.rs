@@ -6,7 +6,6 @@ use terrace_ir::prelude::*;
 
 use crate::hexagon::code::{Code, Line};
 use crate::hexagon::packets::slots::{arrange, word_count};
-use crate::object::Symbol;
 
 /// An instruction, and the block whose distance it holds.
 pub(super) struct Word {
@@ -32,15 +31,6 @@ impl Packet {
 /// The packets of each block.
 pub(super) struct Listing {
     pub blocks: Vec<Vec<Packet>>,
-}
-
-/// What an operand is the address of.
-pub(super) fn symbol_of(operand: Operand) -> Option<Symbol> {
-    match operand {
-        Operand::Symbol(name) => Some(Symbol::Module(name)),
-        Operand::Text(text) => Some(Symbol::Constant(text.to_attr())),
-        _ => None,
-    }
 }
 
 impl Listing {

@@ -1,100 +1,83 @@
 //! Packets as assembly.
 
 use terrace_dialects::hexagon::{Class, Opcode, Operand, Role, Unit};
+use terrace_dialects::machine::MachineRegister;
 
-use super::listing::{Listing, Word, symbol_of};
-use crate::hexagon::allocate::high_half;
+use super::listing::{Listing, Word};
 use crate::hexagon::packets::slots::is_extended;
-use crate::object::Names;
+use crate::object::{Names, Symbol, local_label};
 
 /// `function` numbers the function, to keep its labels apart from those of others.
 pub(super) fn print(listing: &Listing, function: usize, names: &Names) -> String {
     let mut is_target = vec![false; listing.blocks.len()];
-    let words = listing
-        .blocks
-        .iter()
-        .flatten()
-        .flat_map(|packet| &packet.words);
-    words
-        .filter_map(|word| word.target)
-        .for_each(|target| is_target[target] = true);
-    let (label, mut text) = (
-        |block: usize| format!(".L{function}_{block}"),
-        String::new(),
-    );
+    for packet in listing.blocks.iter().flatten() {
+        for target in packet.words.iter().filter_map(|word| word.target) {
+            is_target[target] = true;
+        }
+    }
+    let mut text = String::new();
     for (position, packets) in listing.blocks.iter().enumerate() {
-        text.extend(is_target[position].then(|| format!("{}:\n", label(position))));
+        if is_target[position] {
+            text += &format!("{}:\n", local_label(function, position));
+        }
         for packet in packets {
-            let words: Vec<String> = packet
-                .words
-                .iter()
-                .map(|it| instruction(it, it.target.map(label), names))
-                .collect();
-            text += &format!(
-                "\t{{ {} }}{}\n",
-                words.join("\n\t  "),
-                if packet.ends_loop { ":endloop0" } else { "" }
-            );
+            let print_word = |word| instruction(word, function, names);
+            let words: Vec<String> = packet.words.iter().map(print_word).collect();
+            let suffix = if packet.ends_loop { ":endloop0" } else { "" };
+            text += &format!("\t{{ {} }}{suffix}\n", words.join("\n\t  "));
         }
     }
     text
 }
 
-fn instruction(Word { line, .. }: &Word, label: Option<String>, names: &Names) -> String {
-    let (assembly, is_extended, not) = (
-        line.opcode.assembly(),
-        is_extended(line),
-        if line.is_negated { "!" } else { "" },
-    );
-    let (mut text, mut copied, mut operands) = (String::new(), 0, line.operands.iter().copied());
+/// The opcode's assembly, with each field filled in.
+fn instruction(Word { line, target }: &Word, function: usize, names: &Names) -> String {
+    let assembly = line.opcode.assembly();
+    let is_extended = is_extended(line);
+    let not = if line.is_negated { "!" } else { "" };
+    let mut text = String::new();
+    let mut copied = 0;
+    let mut operands = line.operands.iter().copied();
     for field in line.opcode.fields() {
-        text += &assembly[std::mem::replace(&mut copied, field.span.end)..field.span.start];
+        text += &assembly[copied..field.span.start];
+        copied = field.span.end;
         text += &match (field.role, operands.next()) {
             (Role::Distance(_), _) => {
-                format!(
-                    "{}{}",
-                    if is_extended { "##" } else { "" },
-                    label.as_deref().unwrap_or("")
-                )
+                let prefix = if is_extended { "##" } else { "" };
+                let label = target.map(|block| local_label(function, block));
+                format!("{prefix}{}", label.unwrap_or_default())
             }
             (Role::Number(room), Some(Operand::Imm(number))) => {
-                format!(
-                    "{}{number}",
-                    if is_extended && room.is_extendable {
-                        "##"
-                    } else {
-                        "#"
-                    }
-                )
+                let prefix = if is_extended && room.is_extendable {
+                    "##"
+                } else {
+                    "#"
+                };
+                format!("{prefix}{number}")
             }
             (Role::Guard, Some(Operand::Reg(guard))) => {
-                format!(
-                    "{not}{guard}{}",
-                    if line.has_new_guard { ".new" } else { "" }
-                )
+                let suffix = if line.has_new_guard { ".new" } else { "" };
+                format!("{not}{guard}{suffix}")
             }
             (role, Some(Operand::Reg(pair))) if role.class() == Some(Class::Pair) => {
-                format!("{}:{}", high_half(pair), pair.number())
+                format!("{}:{}", pair.high_half(), pair.number())
             }
             (_, Some(Operand::Reg(register))) => register.to_string(),
             (_, operand) => {
-                let name = names.quoted(
-                    operand
-                        .and_then(symbol_of)
-                        .expect("the instruction has been verified"),
-                );
-                if line.opcode == Opcode::Call {
-                    name
+                let symbol = operand.as_ref().and_then(Symbol::of_operand);
+                let name = names.quoted(symbol.expect("the instruction has been verified"));
+                let prefix = if line.opcode == Opcode::Call {
+                    ""
                 } else {
-                    format!("##{name}")
-                }
+                    "##"
+                };
+                format!("{prefix}{name}")
             }
         };
     }
     text += &assembly[copied..];
     if line.unit() == Unit::NewJump {
-        text.replacen("cmp", &format!("{not}cmp"), 1)
-    } else {
-        text
+        return text.replacen("cmp", &format!("{not}cmp"), 1);
     }
+    text
 }

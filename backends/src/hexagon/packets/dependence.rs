@@ -2,7 +2,7 @@
 //!
 //! All instructions of a packet read their registers before any writes, but for those that ask for a new value.
 
-use terrace_dialects::hexagon::{Class, Opcode, Operand, Register, Role, Unit};
+use terrace_dialects::hexagon::{Class, Opcode, Operand, Register, Role, Unit, Variant};
 use terrace_ir::Name;
 
 use crate::hexagon::code::{Line, Registers, mask};
@@ -124,7 +124,9 @@ impl<'a> Effects<'a> {
             0
         };
         let candidate = match line.unit() {
-            Unit::Store if line.opcode.variant("New").is_some() => line.registers().last(),
+            Unit::Store if line.opcode.variant(Variant::NewValue).is_some() => {
+                line.registers().last()
+            }
             _ => line.registers().find(|&(.., role)| role == Some(Role::New)),
         };
         let is_alone = |register| {

@@ -3,7 +3,7 @@
 //! Running `first; rest` n times is the same as `first`, then `rest; first` n - 1 times, then `rest`. In the new body the
 //! scheduler can overlap the end of one iteration with the start of the next. Each such turn adds a stage.
 
-use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit};
+use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit, Variant};
 use terrace_ir::prelude::*;
 
 use super::forms::best;
@@ -214,7 +214,7 @@ fn without_new_values(mut line: Line) -> Line {
     if line.unit() == Unit::NewStore {
         let plain = Opcode::ALL
             .iter()
-            .find(|plain| plain.variant("New") == Some(line.opcode));
+            .find(|plain| plain.variant(Variant::NewValue) == Some(line.opcode));
         line.opcode = *plain.expect("a store of a new value has a plain form");
     }
     line.has_new_guard = false;

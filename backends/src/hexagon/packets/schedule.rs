@@ -1,7 +1,7 @@
 //! A list scheduler: it fills one packet after another, with the instructions on the longest chains first.
 
 use smallvec::SmallVec;
-use terrace_dialects::hexagon::{Inst, Unit};
+use terrace_dialects::hexagon::{Inst, Unit, Variant};
 
 use super::dependence::{Wait, dependences};
 use super::slots::arrange;
@@ -88,7 +88,7 @@ impl Scheduler<'_> {
             ..self.lines[position].inst.clone()
         };
         match inst.opcode.unit() {
-            Unit::Store if has_new_value => inst.opcode = inst.opcode.variant("New")?,
+            Unit::Store if has_new_value => inst.opcode = inst.opcode.variant(Variant::NewValue)?,
             Unit::NewJump if !has_new_value => return None,
             _ => {}
         }

@@ -1,84 +1,63 @@
 //! Floating-point arithmetic. Floats live in the same registers as integers.
 
 use terrace_dialects::hexagon::Opcode::{self, *};
+use terrace_dialects::llvm::abi::Extension::{self, Sign, Zero};
 use terrace_dialects::{arith, math};
 use terrace_ir::prelude::*;
 
-use super::{Rules, Selector};
+use super::Selector;
+use crate::machine::{Select, Table, VReg};
+use crate::selection_table;
 
 const SIGN_BIT: i32 = 31;
 
-pub(super) fn rules(rules: &mut Rules) {
-    rules.gives::<arith::AddF>(|s, op| s.on_floats::<2>(op, [SfAdd, DfAdd]));
-    rules.gives::<arith::SubF>(|s, op| s.on_floats::<2>(op, [SfSub, DfSub]));
-    rules.gives::<arith::ExtF>(|s, op| s.on_floats::<1>(op, [SfToDf; 2]));
-    rules.gives::<arith::TruncF>(|s, op| s.on_floats::<1>(op, [DfToSf; 2]));
-    rules.gives::<arith::MulF>(|s, op| match s.is_pair(s.result(op)) {
-        true => s.multiply_doubles(op),
-        false => s.on_floats::<2>(op, [SfMpy; 2]),
-    });
-    rules.does::<math::Fma>(|s, op| {
-        ensure!(
-            s.ir,
-            op,
-            !s.is_pair(s.result(op)),
-            "has no instruction for 'f64' on Hexagon"
-        );
-        let register = s.on_floats::<3>(op, [SfFma; 2]);
-        s.bind(s.result(op), register);
-        Ok(())
-    });
-    rules.gives::<arith::NegF>(|s, op| {
-        s.change_sign(op, |s, top| s.apply_with(ToggleBit, top, SIGN_BIT))
-    });
-    rules.gives::<math::AbsF>(|s, op| {
-        s.change_sign(op, |s, top| s.apply_with(ClearBit, top, SIGN_BIT))
-    });
-    rules.gives::<math::CopySign>(|s, op| {
-        s.change_sign(op, |s, top| {
-            let [_, signed] = s.operands(op);
-            let signed = if s.is_pair(signed) {
-                s.halves(signed)[1]
-            } else {
-                s.register(signed)
-            };
-            let parts = [
-                s.apply_with(ClearBit, top, SIGN_BIT),
-                s.apply_with(AndI, signed, i32::MIN),
-            ];
-            s.apply(Or, parts)
-        })
-    });
-    rules.gives::<arith::SIToFP>(|s, op| s.make_float(op, true, [[WToSf, WToDf], [DToSf, DToDf]]));
-    rules.gives::<arith::UIToFP>(|s, op| {
-        s.make_float(op, false, [[UwToSf, UwToDf], [UdToSf, UdToDf]])
-    });
-    rules.gives::<arith::FPToSI>(|s, op| s.make_integer(op, [[SfToW, DfToW], [SfToD, DfToD]]));
-    rules.gives::<arith::FPToUI>(|s, op| s.make_integer(op, [[SfToUw, DfToUw], [SfToUd, DfToUd]]));
-}
+pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
+    arith::AddF(x, y) => s.on_floats(s.sized(x, [SfAdd, DfAdd]), [x, y]);
+    arith::SubF(x, y) => s.on_floats(s.sized(x, [SfSub, DfSub]), [x, y]);
+    arith::MulF(x, y) if s.is_pair(x) => s.multiply_doubles(x, y);
+    arith::MulF(x, y) => s.on_floats(SfMpy, [x, y]);
+    math::Fma(a, b, c) if !s.is_pair(a) => s.on_floats(SfFma, [a, b, c]);
+    arith::ExtF(x) => s.on_floats(SfToDf, [x]);
+    arith::TruncF(x) => s.on_floats(DfToSf, [x]);
+    arith::NegF(x) => s.change_sign(x, |s, top| s.apply_with(ToggleBit, top, SIGN_BIT));
+    math::AbsF(x) => s.change_sign(x, |s, top| s.apply_with(ClearBit, top, SIGN_BIT));
+    math::CopySign(x, signed) => s.change_sign(x, |s, top| s.with_sign_of(top, signed));
+    arith::SIToFP(x) if s.is_pair(x) => s.integer_to_float([DToSf, DToDf], x, Sign);
+    arith::SIToFP(x) => s.integer_to_float([WToSf, WToDf], x, Sign);
+    arith::UIToFP(x) if s.is_pair(x) => s.integer_to_float([UdToSf, UdToDf], x, Zero);
+    arith::UIToFP(x) => s.integer_to_float([UwToSf, UwToDf], x, Zero);
+    arith::FPToSI(x) if s.is_pair(s.result()) => s.on_floats(s.sized(x, [SfToD, DfToD]), [x]);
+    arith::FPToSI(x) => s.on_floats(s.sized(x, [SfToW, DfToW]), [x]);
+    arith::FPToUI(x) if s.is_pair(s.result()) => s.on_floats(s.sized(x, [SfToUd, DfToUd]), [x]);
+    arith::FPToUI(x) => s.on_floats(s.sized(x, [SfToUw, DfToUw]), [x]);
+};
 
-impl Selector<'_> {
-    fn on_floats<const N: usize>(&mut self, op: Op, opcodes: [Opcode; 2]) -> Value {
-        let operands = self.operands::<N>(op);
-        let registers = operands.map(|value| self.register(value));
-        self.apply(self.sized(operands[0], opcodes), registers)
+impl Selector {
+    pub(super) fn on_floats<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        operands: [Value; N],
+    ) -> VReg {
+        let registers = operands.map(|value| self.reg(value));
+        self.apply(opcode, registers)
     }
 
     /// Two steps scale subnormal factors, and four add up the products of their halves.
-    fn multiply_doubles(&mut self, op: Op) -> Value {
-        let [lhs, rhs] = self.operands(op).map(|value| self.register(value));
-        let [lhs, rhs] = [[lhs, rhs], [rhs, lhs]].map(|factors| self.apply(DfMpyFix, factors));
-        let sum = self.apply(DfMpyLl, [lhs, rhs]);
-        let sum = self.apply(DfMpyLh, [lhs, rhs, sum]);
-        let sum = self.apply(DfMpyLh, [rhs, lhs, sum]);
-        self.apply(DfMpyHh, [lhs, rhs, sum])
+    fn multiply_doubles(&mut self, lhs: Value, rhs: Value) -> VReg {
+        let lhs = self.reg(lhs);
+        let rhs = self.reg(rhs);
+        let first = self.apply(DfMpyFix, [lhs, rhs]);
+        let second = self.apply(DfMpyFix, [rhs, lhs]);
+        let sum = self.apply(DfMpyLl, [first, second]);
+        let sum = self.apply(DfMpyLh, [first, second, sum]);
+        let sum = self.apply(DfMpyLh, [second, first, sum]);
+        self.apply(DfMpyHh, [first, second, sum])
     }
 
-    /// The op's first operand, with `change` made to the word that has the sign.
-    fn change_sign(&mut self, op: Op, change: impl FnOnce(&mut Self, Value) -> Value) -> Value {
-        let value = self.ir.operands(op)[0];
+    /// `value`, with `change` made to the word that has the sign.
+    fn change_sign(&mut self, value: Value, change: impl FnOnce(&mut Self, VReg) -> VReg) -> VReg {
         if !self.is_pair(value) {
-            let register = self.register(value);
+            let register = self.reg(value);
             return change(self, register);
         }
         let [low, high] = self.halves(value);
@@ -86,17 +65,25 @@ impl Selector<'_> {
         self.apply(Combine, [high, low])
     }
 
-    /// `opcodes` go by the size of the integer, and then by that of the float.
-    fn make_float(&mut self, op: Op, is_signed: bool, opcodes: [[Opcode; 2]; 2]) -> Value {
-        let [integer] = self.operands(op);
-        let register = self.extended(integer, is_signed);
-        self.apply(
-            self.sized(self.result(op), opcodes[usize::from(self.is_pair(integer))]),
-            [register],
-        )
+    fn with_sign_of(&mut self, word: VReg, signed: Value) -> VReg {
+        let top = if self.is_pair(signed) {
+            self.halves(signed)[1]
+        } else {
+            self.reg(signed)
+        };
+        let magnitude = self.apply_with(ClearBit, word, SIGN_BIT);
+        let sign = self.apply_with(AndI, top, i32::MIN);
+        self.apply(Or, [magnitude, sign])
     }
 
-    fn make_integer(&mut self, op: Op, opcodes: [[Opcode; 2]; 2]) -> Value {
-        self.on_floats::<1>(op, opcodes[usize::from(self.is_pair(self.result(op)))])
+    /// `opcodes` give an `f32` and an `f64`.
+    fn integer_to_float(
+        &mut self,
+        opcodes: [Opcode; 2],
+        value: Value,
+        extension: Extension,
+    ) -> VReg {
+        let register = self.extended(value, extension);
+        self.apply(self.sized(self.result(), opcodes), [register])
     }
 }

@@ -1,259 +1,224 @@
-//! Integer arithmetic.
+//! Integer arithmetic. A pair of opcodes is the one for words and the one for pairs.
 
+use terrace_dialects::arith::{self, IntPredicate};
 use terrace_dialects::hexagon::Opcode::{self, *};
-use terrace_dialects::hexagon::{Class, Operand};
-use terrace_dialects::{arith, cfg, math};
+use terrace_dialects::hexagon::{Class, Inst, Operand, Variant};
+use terrace_dialects::llvm::abi::Extension::{self, Sign, Zero};
+use terrace_dialects::{cfg, math};
 use terrace_ir::prelude::*;
 
-use super::{Rules, Selector};
+use super::Selector;
+use crate::machine::{Select, Table, VReg, extension_for};
+use crate::selection_table;
 
-pub(super) fn rules(rules: &mut Rules) {
-    rules.gives::<arith::AddI>(|s, op| s.add(op));
-    rules.gives::<cfg::PtrAdd>(|s, op| s.add(op));
-    rules.gives::<arith::SubI>(|s, op| s.subtract(op));
-    rules.gives::<arith::MulI>(|s, op| s.multiply(op));
-    rules.gives::<arith::AndI>(|s, op| s.logic(op, And, AndD));
-    rules.gives::<arith::OrI>(|s, op| s.logic(op, Or, OrD));
-    rules.gives::<arith::XOrI>(|s, op| s.logic(op, Xor, XorD));
-    rules.gives::<arith::ShLI>(|s, op| s.shift(op, [Asl, AslD], None));
-    rules.gives::<arith::ShRSI>(|s, op| s.shift(op, [Asr, AsrD], Some(true)));
-    rules.gives::<arith::ShRUI>(|s, op| s.shift(op, [Lsr, LsrD], Some(false)));
-    rules.gives::<arith::MinSI>(|s, op| s.extremum(s.operands(op), false, true));
-    rules.gives::<arith::MaxSI>(|s, op| s.extremum(s.operands(op), true, true));
-    rules.gives::<arith::MinUI>(|s, op| s.extremum(s.operands(op), false, false));
-    rules.gives::<arith::MaxUI>(|s, op| s.extremum(s.operands(op), true, false));
-    rules.gives::<math::AbsI>(|s, op| s.magnitude(s.ir.operands(op)[0]));
-    rules.gives::<math::CountLeadingZeros>(|s, op| s.count(op, Selector::leading_zeros));
-    rules.gives::<math::CountTrailingZeros>(|s, op| s.count(op, Selector::trailing_zeros));
-    rules.gives::<math::CountOnes>(|s, op| {
-        s.count(op, |s, value| {
-            let pair = s.widened(value, false);
-            s.apply(Popcount, [pair])
-        })
-    });
-}
+pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
+    arith::AddI | cfg::PtrAdd (x, y) => s.add(s.constant_last(x, y));
+    arith::SubI(x, y) => s.subtract(x, y);
+    arith::MulI(x, y) => s.multiply(x, y);
+    arith::AndI(x, y) => s.binary([And, AndD], s.constant_last(x, y));
+    arith::OrI(x, y) => s.binary([Or, OrD], s.constant_last(x, y));
+    arith::XOrI(x, y) => s.binary([Xor, XorD], s.constant_last(x, y));
+    arith::ShLI(x, by) => s.shift([Asl, AslD], x, by, None);
+    arith::ShRSI(x, by) => s.shift([Asr, AsrD], x, by, Some(Sign));
+    arith::ShRUI(x, by) => s.shift([Lsr, LsrD], x, by, Some(Zero));
+    arith::MinSI(x, y) => s.extremum(IntPredicate::Slt, [x, y]);
+    arith::MaxSI(x, y) => s.extremum(IntPredicate::Sgt, [x, y]);
+    arith::MinUI(x, y) => s.extremum(IntPredicate::Ult, [x, y]);
+    arith::MaxUI(x, y) => s.extremum(IntPredicate::Ugt, [x, y]);
+    math::AbsI(x) => s.magnitude(x);
+    math::CountLeadingZeros(x) => s.count(x, Selector::leading_zeros);
+    math::CountTrailingZeros(x) => s.count(x, Selector::trailing_zeros);
+    math::CountOnes(x) => s.count(x, Selector::ones);
+};
 
-impl Selector<'_> {
-    /// The opcode for words or for pairs, whichever holds `value`.
-    pub(super) fn sized(&self, value: Value, [word, pair]: [Opcode; 2]) -> Opcode {
-        if self.is_pair(value) { pair } else { word }
-    }
-
+impl Selector {
     /// The operands of a commutative op, a constant last.
-    fn ordered(&self, op: Op) -> [Value; 2] {
-        let [lhs, rhs] = self.operands(op);
-        if self.constant_bits(lhs).is_some() {
-            [rhs, lhs]
-        } else {
-            [lhs, rhs]
+    pub(super) fn constant_last(&self, lhs: Value, rhs: Value) -> [Value; 2] {
+        match self.constant(lhs) {
+            Some(_) => [rhs, lhs],
+            None => [lhs, rhs],
         }
     }
 
-    fn compute_guarded(&mut self, opcode: Opcode, sources: [Operand; 2]) -> Value {
-        let op = self.emit_guarded(opcode, std::iter::once(Operand::Def(None)).chain(sources));
-        self.result(op)
+    fn compute_guarded(&mut self, opcode: Opcode, lhs: VReg, rhs: Operand) -> VReg {
+        self.push_guarded(Inst::new(opcode, [Operand::Def(None), lhs.into(), rhs]))[0]
     }
 
-    /// The form of a word's opcode with an immediate if that will do, and otherwise the form with registers.
-    fn binary(&mut self, [lhs, rhs]: [Value; 2], opcodes: [Opcode; 2]) -> Value {
-        let (opcode, lhs) = (self.sized(lhs, opcodes), self.integer(lhs));
-        let short = opcode
-            .variant("I")
-            .filter(|short| self.guarding.is_none() || short.variant("If").is_some());
-        match short.and_then(|short| Some((short, self.immediate(rhs, short)?))) {
-            Some((short, number)) => {
-                self.compute_guarded(short, [lhs.into(), Operand::Imm(number)])
-            }
-            None => {
-                let rhs = self.integer(rhs);
-                self.compute_guarded(opcode, [lhs.into(), rhs.into()])
+    /// The form of the opcode with an immediate if that will do, and otherwise that with registers.
+    fn binary(&mut self, opcodes: [Opcode; 2], [lhs, rhs]: [Value; 2]) -> VReg {
+        let opcode = self.sized(lhs, opcodes);
+        let lhs = self.integer(lhs);
+        if let Some(short) = opcode.variant(Variant::Immediate)
+            && (self.guard.is_none() || short.variant(Variant::Guarded).is_some())
+            && let Some(number) = self.immediate(rhs, short)
+        {
+            return self.compute_guarded(short, lhs, Operand::Imm(number));
+        }
+        let rhs = self.integer(rhs);
+        self.compute_guarded(opcode, lhs, rhs.into())
+    }
+
+    fn add(&mut self, [lhs, rhs]: [Value; 2]) -> VReg {
+        if self.guard.is_none() && self.bits(lhs) > 1 && self.constant(rhs).is_none() {
+            for (base, term) in [(lhs, rhs), (rhs, lhs)] {
+                if let Some(sum) = self.add_product(base, term) {
+                    return sum;
+                }
             }
         }
-    }
-
-    fn add(&mut self, op: Op) -> Value {
-        let [lhs, rhs] = self.ordered(op);
-        let can_fuse =
-            self.guarding.is_none() && self.bits(lhs) > 1 && self.constant_bits(rhs).is_none();
-        let fused = can_fuse.then(|| {
-            self.add_product(op, lhs, rhs)
-                .or_else(|| self.add_product(op, rhs, lhs))
-        });
-        fused
-            .flatten()
-            .unwrap_or_else(|| self.binary([lhs, rhs], [Add, AddD]))
+        self.binary([Add, AddD], [lhs, rhs])
     }
 
     /// `base + term` in one instruction, if `term` is a product that allows it.
-    fn add_product(&mut self, op: Op, base: Value, term: Value) -> Option<Value> {
-        let product = self.foldable::<arith::MulI>(term, op);
+    fn add_product(&mut self, base: Value, term: Value) -> Option<VReg> {
+        let product = self.foldable::<arith::MulI>(term);
         if self.is_pair(base) {
-            let [lhs, rhs] = self.word_factors(product?, true)?;
-            let base = self.register(base);
+            let [lhs, rhs] = self.word_factors(self.operands(product?), Sign)?;
+            let base = self.reg(base);
             return Some(self.apply(MpyWideAcc, [lhs, rhs, base]));
         }
-        product.or(self.foldable::<arith::ShLI>(term, op))?;
-        if let Some((shifted, amount)) = self.as_shifted(term, 7) {
-            let [base, shifted] = [base, shifted].map(|value| self.register(value).into());
-            return Some(self.compute(AddAsl, [base, shifted, Operand::Imm(amount)]));
+        let is_foldable = product.is_some() || self.foldable::<arith::ShLI>(term).is_some();
+        if is_foldable && let Some(shifted) = self.as_shifted(term, 7) {
+            let base = self.reg(base).into();
+            let index = self.reg(shifted.value).into();
+            return Some(self.compute(AddAsl, [base, index, Operand::Imm(shifted.amount)]));
         }
         let [lhs, rhs] = self.operands(product?);
-        let registers = [lhs, rhs, base].map(|value| self.register(value));
+        let registers = [lhs, rhs, base].map(|value| self.reg(value));
         Some(self.apply(MpyAcc, registers))
     }
 
-    fn subtract(&mut self, op: Op) -> Value {
-        let [lhs, rhs] = self.operands(op);
-        let negated = self
-            .constant_bits(rhs)
-            .filter(|_| !self.is_pair(rhs))
-            .map(|bits| (bits as i32).wrapping_neg());
-        if let Some(number) = negated.filter(|&number| self.has_room(AddI, number)) {
-            let lhs = self.integer(lhs);
-            return self.compute_guarded(AddI, [lhs.into(), Operand::Imm(number)]);
-        }
-        match self
-            .immediate(lhs, SubFrom)
-            .filter(|_| self.guarding.is_none())
+    fn subtract(&mut self, lhs: Value, rhs: Value) -> VReg {
+        if let Some(negated) = self.constant(rhs).map(|bits| (bits as i32).wrapping_neg())
+            && !self.is_pair(rhs)
+            && self.fits(AddI, negated)
         {
-            Some(number) => {
-                let rhs = self.integer(rhs);
-                self.compute(SubFrom, [Operand::Imm(number), rhs.into()])
-            }
-            None => self.binary([lhs, rhs], [Sub, SubD]),
+            let lhs = self.integer(lhs);
+            self.compute_guarded(AddI, lhs, Operand::Imm(negated))
+        } else if let Some(number) = self.immediate(lhs, SubFrom)
+            && self.guard.is_none()
+        {
+            let rhs = self.integer(rhs);
+            self.compute(SubFrom, [Operand::Imm(number), rhs.into()])
+        } else {
+            self.binary([Sub, SubD], [lhs, rhs])
         }
     }
 
-    fn logic(&mut self, op: Op, word: Opcode, pair: Opcode) -> Value {
-        let operands = self.ordered(op);
-        if self.bits(operands[0]) > 1 {
-            return self.binary(operands, [word, pair]);
+    fn multiply(&mut self, lhs: Value, rhs: Value) -> VReg {
+        if let Some(shifted) = self.as_shifted(self.result(), self.bits(lhs) - 1) {
+            let register = self.integer(shifted.value);
+            return self.apply_with(self.sized(lhs, [AslI, AslDI]), register, shifted.amount);
         }
-        let test = match (word, self.constant_bits(operands[1])) {
-            (Xor, Some(flips)) => self.test(operands[0]).negated_if(flips != 0),
-            _ => {
-                let tests = operands.map(|value| self.test(value));
-                self.join_tests(word, tests)
-            }
-        };
-        self.hold_test(op, test)
-    }
-
-    fn multiply(&mut self, op: Op) -> Value {
-        let ([lhs, rhs], result) = (self.ordered(op), self.result(op));
-        if let Some((shifted, amount)) = self.as_shifted(result, self.bits(result) - 1) {
-            let register = self.integer(shifted);
-            return self.apply_with(self.sized(result, [AslI, AslDI]), register, amount);
+        let [first, second] = self.constant_last(lhs, rhs);
+        if !self.is_pair(lhs) {
+            return self.binary([Mpy; 2], [first, second]);
         }
-        if !self.is_pair(result) {
-            return self.binary([lhs, rhs], [Mpy; 2]);
-        }
-        for (is_signed, opcode) in [(true, MpyWide), (false, MpyuWide)] {
-            if let Some(factors) = self.word_factors(op, is_signed) {
+        for (extension, opcode) in [(Sign, MpyWide), (Zero, MpyuWide)] {
+            if let Some(factors) = self.word_factors([lhs, rhs], extension) {
                 return self.apply(opcode, factors);
             }
         }
-        let [[lhs_low, lhs_high], [rhs_low, rhs_high]] = [lhs, rhs].map(|value| self.halves(value));
-        let product = self.apply(MpyuWide, [lhs_low, rhs_low]);
-        let [low, high] = [Low, High].map(|half| self.apply(half, [product]));
-        let high = self.apply(MpyAcc, [lhs_low, rhs_high, high]);
-        let high = self.apply(MpyAcc, [lhs_high, rhs_low, high]);
+        let [first_low, first_high] = self.halves(first);
+        let [second_low, second_high] = self.halves(second);
+        let product = self.apply(MpyuWide, [first_low, second_low]);
+        let low = self.apply(Low, [product]);
+        let high = self.apply(High, [product]);
+        let high = self.apply(MpyAcc, [first_low, second_high, high]);
+        let high = self.apply(MpyAcc, [first_high, second_low, high]);
         self.apply(Combine, [high, low])
     }
 
-    /// The low and the high word of a pair.
-    pub(super) fn halves(&mut self, value: Value) -> [Value; 2] {
-        if let Some(bits) = self.constant_bits(value) {
-            return [bits, bits >> 32].map(|half| self.number(half, Class::Word));
-        }
-        let pair = self.register(value);
-        [Low, High].map(|half| self.apply(half, [pair]))
-    }
-
     /// The two words that a wide product's factors are extended from, if they are.
-    fn word_factors(&mut self, product: Op, is_signed: bool) -> Option<[Value; 2]> {
-        let extensions = if is_signed {
-            ops![arith::ExtSI, arith::IndexCast]
-        } else {
-            ops![arith::ExtUI, arith::IndexCastUI]
-        };
-        let factors: [Value; 2] = self.operands(product);
-        let factor = |value: Value| {
-            if let Some(bits) = self.constant_bits(value) {
-                let fits = if is_signed {
-                    i32::try_from(bits).is_ok()
-                } else {
-                    u32::try_from(bits).is_ok()
-                };
-                return fits.then(|| self.number(bits, Class::Word));
-            }
-            let op = self
-                .ir
-                .defining_op(value)
-                .filter(|&op| extensions.contains(&self.ir.kind(op)))?;
-            let [source] = self.operands(op);
-            (!self.is_pair(source)).then(|| self.extended(source, is_signed))
-        };
-        let [lhs, rhs] = factors.map(factor);
+    fn word_factors(&mut self, factors: [Value; 2], extension: Extension) -> Option<[VReg; 2]> {
+        let [lhs, rhs] = factors.map(|factor| self.unextended_word(factor, extension));
         Some([lhs?, rhs?])
     }
 
-    /// `is_signed` says what a shift to the right brings in.
-    fn shift(&mut self, op: Op, opcodes: [Opcode; 2], is_signed: Option<bool>) -> Value {
-        let [value, amount] = self.operands(op);
-        let register = match is_signed {
-            Some(is_signed) => self.extended(value, is_signed),
+    fn unextended_word(&mut self, value: Value, extension: Extension) -> Option<VReg> {
+        if let Some(bits) = self.constant(value) {
+            let fits = match extension {
+                Sign => i32::try_from(bits).is_ok(),
+                Zero => u32::try_from(bits).is_ok(),
+            };
+            return fits.then(|| self.number(bits, Class::Word));
+        }
+        let casts = match extension {
+            Sign => ops![arith::ExtSI, arith::IndexCast],
+            Zero => ops![arith::ExtUI, arith::IndexCastUI],
+        };
+        let cast = self.ir.defining_op(value)?;
+        if !casts.contains(&self.ir.kind(cast)) {
+            return None;
+        }
+        let [source] = self.operands(cast);
+        (!self.is_pair(source)).then(|| self.extended(source, extension))
+    }
+
+    /// `fill` says what a shift to the right brings in.
+    fn shift(
+        &mut self,
+        opcodes: [Opcode; 2],
+        value: Value,
+        amount: Value,
+        fill: Option<Extension>,
+    ) -> VReg {
+        let register = match fill {
+            Some(extension) => self.extended(value, extension),
             None => self.integer(value),
         };
-        self.is_sign_extended[self.ir.results(op)[0]] = is_signed;
+        let result = self.result();
+        self.extensions[result] = fill;
         let opcode = self.sized(value, opcodes);
-        if let Some((bits, short)) = self.constant_bits(amount).zip(opcode.variant("I")) {
+        if let Some(amount) = self.extended_constant(amount, Zero)
+            && let Some(short) = opcode.variant(Variant::Immediate)
+        {
             let mask = if self.is_pair(value) { 63 } else { 31 };
-            let amount = Int::new(bits, self.bits(amount)).unsigned() & mask;
-            return self.apply_with(short, register, amount as i32);
+            return self.apply_with(short, register, amount as i32 & mask);
         }
         let amount = if self.is_pair(amount) {
             self.halves(amount)[0]
         } else {
-            self.extended(amount, false)
+            self.extended(amount, Zero)
         };
         self.apply(opcode, [register, amount])
     }
 
-    pub(super) fn extremum(
-        &mut self,
-        operands: [Value; 2],
-        is_greater: bool,
-        is_signed: bool,
-    ) -> Value {
-        let opcodes = match (is_greater, is_signed) {
-            (false, true) => [Min, MinD],
-            (true, true) => [Max, MaxD],
-            (false, false) => [Minu, MinuD],
-            (true, false) => [Maxu, MaxuD],
+    /// The operand that stands to the other as the order `wins` says.
+    pub(super) fn extremum(&mut self, wins: IntPredicate, operands: [Value; 2]) -> VReg {
+        use IntPredicate::*;
+        let opcodes = match wins {
+            Slt | Sle => [Min, MinD],
+            Sgt | Sge => [Max, MaxD],
+            Ult | Ule => [Minu, MinuD],
+            Ugt | Uge => [Maxu, MaxuD],
+            Eq | Ne => unreachable!("equality is no order"),
         };
-        let registers = operands.map(|value| self.extended(value, is_signed));
+        let registers = operands.map(|value| self.extended(value, extension_for(wins)));
         self.apply(self.sized(operands[0], opcodes), registers)
     }
 
-    pub(super) fn magnitude(&mut self, value: Value) -> Value {
-        let register = self.extended(value, true);
+    pub(super) fn magnitude(&mut self, value: Value) -> VReg {
+        let register = self.extended(value, Sign);
         self.apply(self.sized(value, [Abs, AbsD]), [register])
     }
 
-    /// A count of bits, which `in_word` gives, at the op's width.
-    fn count(&mut self, op: Op, in_word: fn(&mut Self, Value) -> Value) -> Value {
-        let [value] = self.operands(op);
+    /// A count of bits, which `in_word` gives, at the width of `value`.
+    fn count(&mut self, value: Value, in_word: fn(&mut Self, Value) -> VReg) -> VReg {
         let count = in_word(self, value);
-        if self.is_pair(value) {
-            self.compute(CombineIR, [Operand::Imm(0), count.into()])
-        } else {
-            count
+        if !self.is_pair(value) {
+            return count;
         }
+        self.compute(CombineIR, [Operand::Imm(0), count.into()])
     }
 
-    fn leading_zeros(&mut self, value: Value) -> Value {
-        let register = self.extended(value, false);
+    fn ones(&mut self, value: Value) -> VReg {
+        let pair = self.widened(value, Zero);
+        self.apply(Popcount, [pair])
+    }
+
+    fn leading_zeros(&mut self, value: Value) -> VReg {
+        let register = self.extended(value, Zero);
         let count = self.apply(self.sized(value, [Cl0, Cl0D]), [register]);
         match self.bits(value).next_multiple_of(32) - self.bits(value) {
             0 => count,
@@ -261,7 +226,7 @@ impl Selector<'_> {
         }
     }
 
-    fn trailing_zeros(&mut self, value: Value) -> Value {
+    fn trailing_zeros(&mut self, value: Value) -> VReg {
         let register = self.integer(value);
         let count = self.apply(self.sized(value, [Ct0, Ct0D]), [register]);
         if self.bits(value).is_multiple_of(32) {

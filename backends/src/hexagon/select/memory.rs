@@ -1,260 +1,236 @@
 //! Loads, stores and stack buffers.
 
 use terrace_dialects::hexagon::Opcode::{self, *};
-use terrace_dialects::hexagon::{Area, Operand, Register};
+use terrace_dialects::hexagon::{Inst, Operand, Register, Variant};
+use terrace_dialects::llvm::abi::Extension::{self, Sign, Zero};
+use terrace_dialects::machine::Area;
 use terrace_dialects::{arith, cfg};
 use terrace_ir::prelude::*;
 
-use super::{Rules, Selector};
-use crate::hexagon::abi::{STACK_ALIGNMENT, bytes_for};
+use super::Selector;
+use super::values::Shifted;
+use crate::machine::{LowerCalls, Memory, Select, Table, VReg, storage_bytes};
+use crate::selection_table;
 
-/// Larger buffers are taken from the stack while the function runs.
-const MAX_LOCAL_BYTES: u32 = 1 << 28;
 /// How many block arguments a pointer is followed through.
 const MAX_ORIGINS: usize = 8;
 /// Through how many views a pointer is followed, on the way to each of those.
 const MAX_VIEWS: usize = 32;
+const SP: Operand = Operand::Reg(Register::SP);
 
-pub(super) fn rules(rules: &mut Rules) {
-    rules.gives::<cfg::Load>(|s, op| {
-        let load = cfg::Load::from_op_unchecked(op);
-        let (address, result) = (
-            s.address(op, load.pointer(&s.ir), load.offset(&s.ir)),
-            s.result(op),
-        );
-        let is_signed = matches!(s.bits(result), 8 | 16) && s.is_read_as_signed(op);
-        s.is_sign_extended[result] = Some(is_signed);
-        let register = s.load(s.bits(result), is_signed, address);
-        s.note_global(load.pointer(&s.ir));
-        register
-    });
-    rules.does::<cfg::Store>(|s, op| {
-        let store = cfg::Store::from_op_unchecked(op);
-        let (address, value) = (
-            s.address(op, store.pointer(&s.ir), store.offset(&s.ir)),
-            store.value(&s.ir),
-        );
-        let width = s.bits(value);
-        let register = if width == bytes_for(width) * 8 {
-            s.register(value)
-        } else {
-            s.extended(value, false)
-        };
-        s.store(width, register, address);
-        s.note_global(store.pointer(&s.ir));
-        Ok(())
-    });
-    rules.gives::<cfg::Alloca>(|s, op| s.take_stack(cfg::Alloca::from_op_unchecked(op)));
-    rules.gives::<cfg::StackSave>(|s, _| {
-        let copy = s.emit(
-            AddI,
-            [Operand::Def(None), Register::SP.into(), Operand::Imm(0)],
-        );
-        s.result(copy)
-    });
-    rules.does::<cfg::StackRestore>(|s, op| {
-        let mark = s.register(cfg::StackRestore::from_op_unchecked(op).mark(&s.ir));
-        s.emit(AddI, [Register::SP.into(), mark.into(), Operand::Imm(0)]);
-        Ok(())
-    });
-}
+pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
+    cfg::Load(pointer) as load => s.select_load(pointer, load.offset(&s.ir));
+    cfg::Store(value, pointer) as store => s.select_store(value, pointer, store.offset(&s.ir));
+    cfg::Alloca(bytes) as alloca => s.alloca(bytes, alloca.alignment(&s.ir));
+    cfg::StackSave() => s.emit(AddI, [Operand::Def(None), SP, Operand::Imm(0)])[0];
+    cfg::StackRestore(mark) => {
+        let mark = s.reg(mark);
+        s.emit(AddI, [SP, mark.into(), Operand::Imm(0)]);
+    };
+};
 
 #[derive(Clone, Copy)]
-pub(super) enum Address {
+enum Mode {
     /// A register and a displacement.
     Offset(Operand, Operand),
     /// A register, and another that is shifted left.
-    Indexed(Value, Value, i32),
+    Indexed { base: VReg, index: VReg, shift: i32 },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    mode: Mode,
+    /// The global that it lies in, if that is known. It lets the scheduler tell accesses apart.
+    global: Option<Name>,
+}
+
+/// The register from which an area of the frame is reached.
+pub(super) fn frame_base(area: Area) -> Operand {
+    match area {
+        Area::Outgoing | Area::Dynamic => SP,
+        Area::Incoming | Area::Spills | Area::Locals => Register::FP.into(),
+    }
 }
 
 impl Address {
-    pub fn past(base: Value, offset: i32) -> Self {
-        Self::Offset(base.into(), Operand::Imm(offset))
-    }
-
-    pub fn in_frame(area: Area, offset: i32) -> Self {
-        let base = if area == Area::Outgoing {
-            Register::SP
-        } else {
-            Register::FP
+    pub fn of(memory: Memory) -> Self {
+        let mode = match memory {
+            Memory::Frame(area, at) => Mode::Offset(frame_base(area), Operand::Frame(area, at)),
+            Memory::Pointer(base, offset) => Mode::Offset(base.into(), Operand::Imm(offset)),
         };
-        Self::Offset(base.into(), Operand::Frame(area, offset))
+        Self { mode, global: None }
     }
 
-    /// The form of a load or store that takes this address, and the operands for it.
-    fn spell(self, opcode: Opcode) -> (Opcode, Vec<Operand>) {
-        match self {
-            Self::Offset(base, offset) => (opcode, vec![base, offset]),
-            Self::Indexed(base, index, shift) => {
+    /// The form of a load or store that takes this address, with only the operands for that.
+    fn access(self, opcode: Opcode) -> Inst {
+        let mut inst = match self.mode {
+            Mode::Offset(base, offset) => Inst::new(opcode, [base, offset]),
+            Mode::Indexed { base, index, shift } => {
                 let indexed = opcode
-                    .variant("Indexed")
+                    .variant(Variant::Indexed)
                     .expect("every access has the form");
-                (
-                    indexed,
-                    vec![base.into(), index.into(), Operand::Imm(shift)],
-                )
+                Inst::new(indexed, [base.into(), index.into(), Operand::Imm(shift)])
             }
-        }
+        };
+        inst.global = self.global;
+        inst
     }
 }
 
-impl Selector<'_> {
-    fn address(&mut self, access: Op, pointer: Value, offset: i64) -> Address {
-        let around = self
-            .ir
-            .parent_op(access)
-            .filter(|&guard| guard != self.ir.root())
-            .unwrap_or(access);
-        let is_near =
-            |add: &cfg::PtrAdd| self.ir.parent_block(*add) == self.ir.parent_block(around);
-        if let Some(add) = self.ir.defined_by::<cfg::PtrAdd>(pointer).filter(is_near) {
-            let [base, index] = self.operands(add.into());
-            match self.constant_bits(index) {
-                Some(more) => {
-                    return Address::past(self.register(base), offset.wrapping_add(more) as i32);
-                }
-                None if offset == 0 => {
-                    let (index, shift) = self.as_shifted(index, 3).unwrap_or((index, 0));
-                    return Address::Indexed(self.register(base), self.register(index), shift);
-                }
-                None => {}
+impl Selector {
+    fn select_load(&mut self, pointer: Value, offset: i64) -> VReg {
+        let address = self.address(pointer, offset);
+        let result = self.result();
+        let bits = self.bits(result);
+        let extension = match bits {
+            8 | 16 if self.is_read_as_signed() => Sign,
+            _ => Zero,
+        };
+        self.extensions[result] = Some(extension);
+        self.load_from(bits, extension, address)
+    }
+
+    fn select_store(&mut self, value: Value, pointer: Value, offset: i64) {
+        let address = self.address(pointer, offset);
+        let bits = self.bits(value);
+        let register = if bits == storage_bytes(bits) * 8 {
+            self.reg(value)
+        } else {
+            self.extended(value, Zero)
+        };
+        self.store_to(bits, register, address);
+    }
+
+    pub(super) fn load_from(&mut self, bits: u32, extension: Extension, address: Address) -> VReg {
+        let mut load = address.access(match (storage_bytes(bits), extension) {
+            (1, Sign) => LoadB,
+            (1, Zero) => LoadUb,
+            (2, Sign) => LoadH,
+            (2, Zero) => LoadUh,
+            (4, _) => LoadW,
+            _ => LoadD,
+        });
+        load.operands.insert(0, Operand::Def(None));
+        self.push_guarded(load)[0]
+    }
+
+    pub(super) fn store_to(&mut self, bits: u32, register: VReg, address: Address) {
+        let mut store = address.access(match storage_bytes(bits) {
+            1 => StoreB,
+            2 => StoreH,
+            4 => StoreW,
+            _ => StoreD,
+        });
+        store.operands.push(register.into());
+        self.push_guarded(store);
+    }
+
+    /// The present op, or the guard around it.
+    fn op_or_guard(&self) -> Op {
+        match self.ir.parent_op(self.op()) {
+            Some(guard) if guard != self.ir.root() => guard,
+            _ => self.op(),
+        }
+    }
+
+    fn address(&mut self, pointer: Value, offset: i64) -> Address {
+        Address {
+            mode: self.addressing_mode(pointer, offset),
+            global: self.global_behind(pointer),
+        }
+    }
+
+    fn addressing_mode(&mut self, pointer: Value, offset: i64) -> Mode {
+        if let Some(add) = self.ir.defined_by::<cfg::PtrAdd>(pointer)
+            && self.ir.parent_block(add) == self.ir.parent_block(self.op_or_guard())
+        {
+            let [base, index] = self.operands(add);
+            if let Some(more) = self.constant(index) {
+                let total = Operand::Imm(offset.wrapping_add(more) as i32);
+                return Mode::Offset(self.reg(base).into(), total);
+            }
+            if offset == 0 {
+                let unshifted = Shifted {
+                    value: index,
+                    amount: 0,
+                };
+                let index = self.as_shifted(index, 3).unwrap_or(unshifted);
+                return Mode::Indexed {
+                    base: self.reg(base),
+                    index: self.reg(index.value),
+                    shift: index.amount,
+                };
             }
         }
-        Address::past(self.register(pointer), offset as i32)
+        Mode::Offset(self.reg(pointer).into(), Operand::Imm(offset as i32))
     }
 
-    /// Tells the scheduler which global the access just added reaches, if `pointer` can lead to only one.
-    fn note_global(&mut self, pointer: Value) {
-        let (global, access) = (
-            self.global_behind(pointer),
-            self.ir.last_op(self.ir.block()),
-        );
-        access.into_iter().for_each(|access| {
-            self.ir
-                .set_attr(access, "global", global.map(|name| name.to_attr()))
-        });
-    }
-
+    /// The global that `pointer` leads into, if it can lead into only one.
     fn global_behind(&self, pointer: Value) -> Option<Name> {
-        let (ir, mut pending, mut seen, mut found) = (&self.ir, vec![pointer], Vec::new(), None);
+        let ir = &self.ir;
         let viewed = |&view: &Value| {
             Some(
                 ir.interface::<dyn ViewLike>(ir.defining_op(view)?)?
                     .viewed(ir),
             )
         };
-        while let Some(pointer) = pending.pop() {
-            let pointer = std::iter::successors(Some(pointer), viewed)
+        let mut pending = vec![pointer];
+        let mut seen = Vec::new();
+        let mut found = None;
+        while let Some(view) = pending.pop() {
+            let origin = std::iter::successors(Some(view), viewed)
                 .take(MAX_VIEWS)
                 .last()?;
-            match ir.def(pointer) {
-                _ if seen.contains(&pointer) => {}
-                ValueDef::Argument(block, position)
-                    if ir.body() != Some(block) && seen.len() < MAX_ORIGINS =>
+            if seen.contains(&origin) {
+                continue;
+            }
+            if let ValueDef::Argument(block, position) = ir.def(origin) {
+                let edges = self.flow.predecessors(block);
+                if ir.body() == Some(block)
+                    || seen.len() == MAX_ORIGINS
+                    || edges.len() > MAX_ORIGINS
                 {
-                    let edges = Some(self.flow.predecessors(block))
-                        .filter(|edges| edges.len() <= MAX_ORIGINS)?
-                        .iter();
-                    pending.extend(
-                        edges.map(|edge| {
-                            ir.successor_args(edge.branch, edge.index)[position as usize]
-                        }),
-                    );
-                    seen.push(pointer);
+                    return None;
                 }
-                _ => {
-                    let global = ir.defined_by::<cfg::AddressOf>(pointer)?.symbol(ir).root;
-                    (*found.get_or_insert(global) == global).then_some(())?;
+                for edge in edges {
+                    pending.push(ir.successor_args(edge.branch, edge.index)[position as usize]);
+                }
+                seen.push(origin);
+            } else {
+                let global = ir.defined_by::<cfg::AddressOf>(origin)?.symbol(ir).root;
+                if *found.get_or_insert(global) != global {
+                    return None;
                 }
             }
         }
         found
     }
 
-    fn is_read_as_signed(&self, load: Op) -> bool {
-        let around = self
-            .ir
-            .parent_op(load)
-            .filter(|&guard| guard != self.ir.root())
-            .unwrap_or(load);
-        self.ir.users(self.result(around)).any(|user| {
-            let predicate = self
-                .ir
-                .attr(user, "predicate")
-                .and_then(Attr::get::<arith::IntPredicate>);
-            predicate.is_some_and(arith::IntPredicate::is_signed)
-                || ops![
-                    arith::ExtSI,
-                    arith::IndexCast,
-                    arith::SIToFP,
-                    arith::ShRSI,
-                    arith::MinSI,
-                    arith::MaxSI
-                ]
-                .contains(&self.ir.kind(user))
+    /// Whether some user of the present op, a load, wants its result sign-extended.
+    fn is_read_as_signed(&self) -> bool {
+        use arith::{ExtSI, IndexCast, IntPredicate, MaxSI, MinSI, SIToFP, ShRSI};
+        let signed_ops = ops![ExtSI, IndexCast, SIToFP, ShRSI, MinSI, MaxSI];
+        let loaded = self.ir.results(self.op_or_guard())[0];
+        self.ir.users(loaded).any(|user| {
+            let predicate = self.ir.attr(user, "predicate").and_then(Attr::get);
+            predicate.is_some_and(IntPredicate::is_signed)
+                || signed_ops.contains(&self.ir.kind(user))
         })
     }
 
-    pub(super) fn load(&mut self, bits: u32, is_signed: bool, address: Address) -> Value {
-        let (opcode, operands) = address.spell(match (bytes_for(bits), is_signed) {
-            (1, true) => LoadB,
-            (1, false) => LoadUb,
-            (2, true) => LoadH,
-            (2, false) => LoadUh,
-            (4, _) => LoadW,
-            _ => LoadD,
-        });
-        let op = self.emit_guarded(opcode, std::iter::once(Operand::Def(None)).chain(operands));
-        self.result(op)
-    }
-
-    pub(super) fn store(&mut self, bits: u32, register: Value, address: Address) {
-        let (opcode, operands) =
-            address.spell([StoreB, StoreH, StoreW, StoreD][bytes_for(bits).ilog2() as usize]);
-        self.emit_guarded(opcode, operands.into_iter().chain([register.into()]));
-    }
-
-    /// Adds `bytes` to the locals, and returns their address.
-    pub(super) fn reserve(&mut self, bytes: u32) -> Value {
-        let start = self.local_bytes as i32;
-        self.local_bytes += bytes.max(1).next_multiple_of(STACK_ALIGNMENT);
-        self.compute(
-            AddI,
-            [Register::FP.into(), Operand::Frame(Area::Locals, start)],
-        )
-    }
-
-    fn take_stack(&mut self, alloca: cfg::Alloca) -> Value {
+    fn alloca(&mut self, bytes: Value, alignment: i64) -> VReg {
+        let stack_alignment = Self::ABI.stack_alignment as i32;
+        let alignment = alignment.min(1 << 30) as i32;
         // A buffer that needs more alignment than the stack has gets room to be moved up in.
-        let alignment = alloca.alignment(&self.ir).min(1 << 30) as i32;
-        let (size, slack) = (
-            alloca.size(&self.ir),
-            (alignment - STACK_ALIGNMENT as i32).max(0),
-        );
-        let room = 0..i64::from(MAX_LOCAL_BYTES) - i64::from(self.local_bytes) - i64::from(slack);
-        let may_be_in_frame = alloca.may_be_in_frame(&self.ir);
-        let start = match self
-            .constant_bits(size)
-            .filter(|size| may_be_in_frame && room.contains(size))
-        {
-            Some(size) => self.reserve(size as u32 + slack as u32),
+        let slack = (alignment - stack_alignment).max(0);
+        let start = match self.local_buffer(self.result()) {
+            Some(start) => self.frame_address(Area::Locals, start),
             None => {
-                let size = self.register(size);
-                let padded = self.apply_with(AddI, size, slack + STACK_ALIGNMENT as i32 - 1);
-                let rounded = self.apply_with(AndI, padded, -(STACK_ALIGNMENT as i32));
-                self.emit(
-                    Sub,
-                    [Register::SP.into(), Register::SP.into(), rounded.into()],
-                );
-                let op = self.emit(
-                    AddI,
-                    [
-                        Operand::Def(None),
-                        Register::SP.into(),
-                        Operand::Frame(Area::Dynamic, 0),
-                    ],
-                );
-                self.result(op)
+                let bytes = self.reg(bytes);
+                let padded = self.apply_with(AddI, bytes, slack + stack_alignment - 1);
+                let rounded = self.apply_with(AndI, padded, -stack_alignment);
+                self.emit(Sub, [SP, SP, rounded.into()]);
+                self.frame_address(Area::Dynamic, 0)
             }
         };
         if slack == 0 {

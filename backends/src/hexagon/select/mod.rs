@@ -1,10 +1,8 @@
-//! Instruction selection.
+//! Instruction selection for Hexagon. Each file has the rules for one family of ops.
 //!
-//! Ops are visited first to last, and each gives instructions in a copy of its block. A rule may look through an
-//! operand to the op that defines it; what nothing reads in the end is swept away.
-//!
-//! An `i1` is a predicate, perhaps of the opposite sense. Any other integer lies in the low bits of a register or a
-//! pair, and the bits above it are undefined.
+//! An `i1` is a predicate, perhaps of the opposite sense. Any other integer lies in the low bits of
+//! a register or a pair, and the bits above it are undefined unless its rule has recorded an
+//! extension. So that rules can use those facts, ops are selected first to last.
 
 mod call;
 mod compare;
@@ -13,332 +11,222 @@ mod float;
 mod integer;
 mod loops;
 mod memory;
-mod sweep;
 mod values;
 
 use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_dialects::hexagon::{Inst, Opcode, Operand, Role};
+use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit, Variant};
+use terrace_dialects::llvm::abi::Extension;
 use terrace_ir::prelude::*;
-use terrace_passes::analysis::NaturalLoops;
 use terrace_passes::transforms::remove_unreachable_blocks;
 
 use self::compare::Test;
 use self::loops::HardwareLoops;
-use super::abi::{bits_of, class_for};
-use super::frame::LOCALS_ATTR;
+use super::POINTER_BITS;
+use super::abi::ABI;
+use super::legalize::ScalarOnly;
+use crate::deref_to_selection;
+use crate::machine::{
+    self, Abi, Defs, Legality, Order, Rules, Select, Selection, VReg, scalar_bits,
+};
 
 /// Replaces the ops that `hexagon-runtime` and `psi-eliminate` leave by Hexagon instructions on SSA values.
 ///
 /// An innermost loop that calls nothing, and whose trip count is known on entry, becomes a hardware loop.
 #[pass("hexagon-select", on = function)]
-pub(super) struct Select {}
+pub(super) struct SelectInstructions {}
 
-impl Pass for Select {
+impl Pass for SelectInstructions {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
-        super::check_index_width(ir)?;
         remove_unreachable_blocks(ir)?;
-        check_types(ir)?;
         let hardware_loops = HardwareLoops::prepare(ir);
         context.count("hardware loops", hardware_loops.ends.len());
-        let order = ir
-            .analysis::<ControlFlow>()
-            .reverse_post_order(ir.body_region())
-            .to_vec();
-        let (loops, dominance) = (ir.analysis::<NaturalLoops>(), ir.analysis::<Dominance>());
-        let mut selector = Selector::new(ir, &order, hardware_loops);
-        for &block in &order {
-            let before_loop = loops
-                .innermost(block)
-                .and_then(|header| dominance.parent(header));
-            selector.select_block(block, before_loop)?;
-        }
-        let local_bytes = selector.local_bytes;
-        ir.set_attr(
-            ir.root(),
-            LOCALS_ATTR,
-            (local_bytes > 0).then(|| i64::from(local_bytes).to_attr()),
-        );
-        ir.erase_blocks(&order)?;
-        sweep::remove_unread(ir)
-    }
-}
-
-fn check_types(ir: &Ir) -> Result {
-    let root = ir.root();
-    let signature = ir
-        .signature(root)
-        .ok_or_else(|| ir.error(root, "cannot be compiled for Hexagon"))?;
-    let check = |op: Op, ty: Type| {
-        ensure!(
-            ir,
-            op,
-            bits_of(ty.scalar()).is_some(),
-            "cannot be compiled for Hexagon, which has no '{ty}'"
-        );
-        ensure!(
-            ir,
-            op,
-            ty == ty.scalar() || ty.as_vector().is_some(),
-            "cannot be compiled: '{ty}' is not lowered"
-        );
-        Ok(())
-    };
-    signature
-        .inputs
-        .iter()
-        .chain(&signature.results)
-        .try_for_each(|&ty| check(root, ty))?;
-    for &arg in ir
-        .blocks(ir.body_region())
-        .skip(1)
-        .flat_map(|block| ir.args(block))
-    {
-        ensure!(
-            ir,
-            root,
-            bits_of(ir.ty(arg)).is_some(),
-            "cannot pass '{}' to a block on Hexagon",
-            ir.ty(arg)
-        );
-    }
-    for op in ir.descendants(root).filter(|&op| !ir.is_dead(op)) {
-        for &value in ir.operands(op).iter().chain(ir.results(op)) {
-            check(op, ir.ty(value))?;
-            let is_whole =
-                ir.ty(value).as_vector().is_some() && !crate::legalize::is_boundary(ir, op);
-            ensure!(
-                ir,
-                op,
-                !is_whole,
-                "has no instruction for vectors: run 'hexagon-legalize' first"
-            );
-        }
-    }
-    Ok(())
-}
-
-/// How one kind of op is selected.
-#[derive(Clone, Copy)]
-enum Rule {
-    /// Gives the register of its one result: for an `i1`, a predicate or the low bit of a word.
-    Gives(fn(&mut Selector<'_>, Op) -> Value),
-    /// Binds its results by itself, if it has any.
-    Does(fn(&mut Selector<'_>, Op) -> Result),
-}
-
-#[derive(Default)]
-struct Rules(FxHashMap<OpKind, Rule>);
-
-impl Rules {
-    fn gives<T: OpType>(&mut self, rule: fn(&mut Selector<'_>, Op) -> Value) {
-        self.0.insert(T::kind(), Rule::Gives(rule));
-    }
-
-    fn does<T: OpType>(&mut self, rule: fn(&mut Selector<'_>, Op) -> Result) {
-        self.0.insert(T::kind(), Rule::Does(rule));
-    }
-}
-
-static RULES: LazyLock<Rules> = LazyLock::new(|| {
-    let mut rules = Rules::default();
-    let modules: [fn(&mut Rules); _] = [
-        call::rules,
-        compare::rules,
-        control::rules,
-        float::rules,
-        integer::rules,
-        memory::rules,
-        values::rules,
-    ];
-    modules.into_iter().for_each(|add| add(&mut rules));
-    rules
-});
-
-/// The guard of the op that is being selected.
-#[derive(Clone, Copy)]
-struct Guarding {
-    test: Test,
-    otherwise: Option<Value>,
-}
-
-struct Selector<'a> {
-    ir: Builder<'a>,
-    /// The edges of the input.
-    flow: Arc<ControlFlow>,
-    hardware_loops: HardwareLoops,
-    copies: SideTable<Block, Option<Block>>,
-    /// The register of each value of the input, and of each lane of a vector that crosses a call.
-    registers: SideTable<Value, Option<Value>>,
-    lanes: FxHashMap<Value, Vec<Value>>,
-    /// The `i1` values whose predicate holds when they are false.
-    is_negated: SideTable<Value, bool>,
-    /// Whether the register of a narrow integer is sign-extended or zero-extended, if it is either.
-    is_sign_extended: SideTable<Value, Option<bool>>,
-    /// What each block has computed so far.
-    computed: FxHashMap<(Block, Opcode, Vec<Operand>), Value>,
-    /// The block before the innermost loop around this one, where constants are made.
-    before_loop: Option<Block>,
-    /// The constants that each such block makes.
-    hoisted: SideTable<Block, FxHashSet<i64>>,
-    guarding: Option<Guarding>,
-    local_bytes: u32,
-    /// Where the caller wants results that do not fit in registers.
-    result_buffer: Option<Value>,
-}
-
-impl<'a> Selector<'a> {
-    fn new(ir: &'a mut Ir, order: &[Block], hardware_loops: HardwareLoops) -> Self {
-        let (flow, mut copies, mut registers) =
-            (ir.analysis(), SideTable::default(), SideTable::default());
-        for &block in order {
-            let copy = ir.append_block(ir.body_region(), &[]);
-            copies[block] = Some(copy);
-            for arg in ir.args(block).to_vec() {
-                // The entry keeps the function's own types. Its arguments are read by 'hexagon.entry'.
-                let bits = bits_of(ir.ty(arg)).filter(|_| block != order[0]);
-                let (ty, location) = (
-                    bits.map_or(ir.ty(arg), |bits| class_for(bits).ty()),
-                    ir.value_location(arg),
-                );
-                registers[arg] = Some(ir.add_arg(copy, ty, location));
-            }
-        }
-        let location = ir.location(ir.root());
-        Self {
-            ir: Builder::new(ir, InsertPoint::End(order[0]), location),
-            flow,
+        machine::select(ir, |selection| Selector {
+            flow: selection.ir.analysis(),
+            dominance: selection.ir.analysis(),
+            selection,
             hardware_loops,
-            copies,
-            registers,
-            lanes: FxHashMap::default(),
             is_negated: SideTable::default(),
-            is_sign_extended: SideTable::default(),
+            extensions: SideTable::default(),
             computed: FxHashMap::default(),
             before_loop: None,
             hoisted: SideTable::default(),
-            guarding: None,
-            local_bytes: 0,
-            result_buffer: None,
+            guard: None,
+        })
+    }
+}
+
+/// The guard of the op that is being selected.
+#[derive(Clone, Copy)]
+struct Guard {
+    test: Test,
+    /// The result if the test fails.
+    otherwise: Option<VReg>,
+}
+
+struct Selector {
+    selection: Selection,
+    flow: Arc<ControlFlow>,
+    dominance: Arc<Dominance>,
+    hardware_loops: HardwareLoops,
+    /// The `i1` values whose predicate holds when they are false.
+    is_negated: SideTable<Value, bool>,
+    /// How the register of a narrow integer is filled, if that is known.
+    extensions: SideTable<Value, Option<Extension>>,
+    /// What each block of the output has computed so far.
+    computed: FxHashMap<(Block, Opcode, Vec<Operand>), VReg>,
+    /// The block of the output before the innermost loop around this one, where constants are made.
+    before_loop: Option<Block>,
+    /// The constants that each such block makes.
+    hoisted: SideTable<Block, FxHashSet<i64>>,
+    guard: Option<Guard>,
+}
+
+deref_to_selection!(Selector, selection);
+
+static RULES: LazyLock<Rules<Selector>> = LazyLock::new(|| {
+    Rules::new(&[
+        call::RULES,
+        compare::RULES,
+        control::RULES,
+        float::RULES,
+        integer::RULES,
+        memory::RULES,
+        values::RULES,
+    ])
+});
+
+fn class_for(bits: u32) -> Class {
+    match bits {
+        1 => Class::Pred,
+        2..=32 => Class::Word,
+        _ => Class::Pair,
+    }
+}
+
+fn is_removable(kind: OpKind) -> bool {
+    Opcode::of(kind).is_some_and(|opcode| {
+        let is_half = matches!(opcode, Opcode::Low | Opcode::High);
+        is_half || opcode.unit() == Unit::Load || opcode.unit().only_computes()
+    })
+}
+
+impl Select for Selector {
+    type Inst = Inst;
+
+    const NAME: &str = "Hexagon";
+    const ORDER: Order = Order::DefinitionsFirst { is_removable };
+    const ABI: &Abi<Register> = &ABI;
+
+    fn rules() -> &'static Rules<Self> {
+        &RULES
+    }
+
+    fn legality(&self) -> &impl Legality {
+        &ScalarOnly
+    }
+
+    fn register_type(ty: Type) -> Option<Type> {
+        Some(class_for(scalar_bits(ty, POINTER_BITS)?).ty())
+    }
+
+    fn reg(&mut self, value: Value) -> VReg {
+        if let Some(bits) = self.constant(value) {
+            return self.number(bits, class_for(self.bits(value)));
+        }
+        let register = self.assigned(value);
+        if self.is_negated[value] {
+            self.apply(Opcode::NotP, [register])
+        } else {
+            register
         }
     }
 
-    fn copy_of(&self, block: Block) -> Block {
-        self.copies[block].expect("every block is copied")
-    }
-
-    fn select_block(&mut self, block: Block, before_loop: Option<Block>) -> Result {
-        self.ir.set_point(InsertPoint::End(self.copy_of(block)));
-        self.before_loop = before_loop.map(|block| self.copy_of(block));
-        if self.ir.body() == Some(block) {
-            self.enter(block);
-        }
-        self.ir
-            .ops(block)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .try_for_each(|op| self.select(op))
-    }
-
-    fn select(&mut self, op: Op) -> Result {
-        // No op reads the trip count before the jump into a hardware loop.
-        let start = self
-            .ir
-            .next_op(op)
-            .and_then(|next| self.hardware_loops.starts.get(&next));
-        let is_dead =
-            self.ir.is_dead(op) && start.is_none_or(|&(_, count)| self.ir.results(op) != [count]);
-        if is_dead || matches!(*self.ir.results(op), [only] if self.constant_bits(only).is_some()) {
-            return Ok(());
-        }
-        self.ir.set_current_location(self.ir.location(op));
-        match RULES.0.get(&self.ir.kind(op)) {
-            Some(Rule::Gives(rule)) => {
-                let register = rule(self, op);
-                self.bind(self.result(op), register);
-                Ok(())
-            }
-            Some(Rule::Does(rule)) => rule(self, op),
-            None => Err(self.ir.error(op, "cannot be compiled for Hexagon")),
+    /// A constant that is passed on is copied in any case, so it costs nothing to make it here.
+    fn block_argument(&mut self, value: Value) -> VReg {
+        match self.constant(value) {
+            Some(bits) => self.number_here(bits, class_for(self.bits(value))),
+            None => self.reg(value),
         }
     }
 
-    fn operands<const N: usize>(&self, op: Op) -> [Value; N] {
-        self.ir
-            .own_operands(op)
-            .try_into()
-            .expect("the rule knows its op")
+    /// A rule may give a wider register than its result needs, and an `i1` as the low bit of one.
+    fn coerce(&mut self, result: Value, mut register: VReg) -> VReg {
+        if self.class_of(register) == Class::Pair && !self.is_pair(result) {
+            register = self.apply(Opcode::Low, [register]);
+        }
+        if self.class_of(register) == Class::Word && self.bits(result) == 1 {
+            register = self.apply_with(Opcode::TestBit, register, 0);
+        }
+        register
     }
 
-    fn result(&self, op: Op) -> Value {
-        self.ir.results(op)[0]
+    fn start_block(&mut self, block: Block) {
+        let header = self.loops().innermost(block);
+        let before = header.and_then(|header| self.dominance.parent(header));
+        self.before_loop = before.map(|before| self.output_block(before));
+    }
+}
+
+impl Selector {
+    fn emit(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) -> Defs {
+        self.push(Inst::new(opcode, operands))
     }
 
-    fn emit(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) -> Op {
-        Inst::new(opcode, operands).build(&mut self.ir, Vec::new())
-    }
-
-    /// The result of an instruction that only computes. `sources` end with what a result that is updated starts as.
-    fn compute<const N: usize>(&mut self, opcode: Opcode, sources: [Operand; N]) -> Value {
-        let key = (self.ir.block(), opcode, sources.to_vec());
+    /// The result of an instruction that only computes, which a block does once. `sources` end with
+    /// what a result that is updated starts as.
+    fn compute<const N: usize>(&mut self, opcode: Opcode, sources: [Operand; N]) -> VReg {
+        let key = (self.builder().block(), opcode, sources.to_vec());
         if let Some(&known) = self.computed.get(&key) {
             return known;
         }
-        let op = self.emit(opcode, std::iter::once(Operand::Def(None)).chain(sources));
-        *self.computed.entry(key).or_insert(self.ir.results(op)[0])
+        let result = self.emit(opcode, std::iter::once(Operand::Def(None)).chain(sources))[0];
+        self.computed.insert(key, result);
+        result
     }
 
     /// `opcode` of some registers.
-    fn apply<const N: usize>(&mut self, opcode: Opcode, registers: [Value; N]) -> Value {
+    fn apply<const N: usize>(&mut self, opcode: Opcode, registers: [VReg; N]) -> VReg {
         self.compute(opcode, registers.map(Operand::from))
     }
 
     /// `opcode` of a register and an immediate.
-    fn apply_with(&mut self, opcode: Opcode, register: Value, number: i32) -> Value {
+    fn apply_with(&mut self, opcode: Opcode, register: VReg, number: i32) -> VReg {
         self.compute(opcode, [register.into(), Operand::Imm(number)])
     }
 
     /// Adds the instruction that does the work of the op, in its guarded form if the op has a guard.
-    fn emit_guarded(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) -> Op {
-        let guarded = opcode.variant("If");
-        let Some((Guarding { test, otherwise }, guarded)) =
-            self.guarding.take_if(|_| guarded.is_some()).zip(guarded)
-        else {
-            return self.emit(opcode, operands);
-        };
-        let operands = std::iter::once(test.predicate.into())
-            .chain(operands)
-            .chain(otherwise.map(Operand::from));
-        Inst {
-            is_negated: test.is_negated,
-            ..Inst::new(guarded, operands)
+    fn push_guarded(&mut self, mut inst: Inst) -> Defs {
+        if let Some(guard) = self.guard
+            && let Some(guarded) = inst.opcode.variant(Variant::Guarded)
+        {
+            self.guard = None;
+            inst.opcode = guarded;
+            inst.is_negated = guard.test.is_negated;
+            inst.operands.insert(0, guard.test.predicate.into());
+            inst.operands.extend(guard.otherwise.map(Operand::from));
         }
-        .build(&mut self.ir, Vec::new())
+        self.push(inst)
     }
 
-    /// `value` as the first immediate of `opcode`. In a loop, one that takes an extender is better in a register.
+    /// `value` as the first immediate of `opcode`, if it is a constant that [fits](Self::fits).
     fn immediate(&self, value: Value, opcode: Opcode) -> Option<i32> {
-        let number = self
-            .constant_bits(value)
-            .filter(|_| self.bits(value) <= 32)? as i32;
-        self.has_room(opcode, number).then_some(number)
+        let number = self.constant(value)? as i32;
+        (!self.is_pair(value) && self.fits(opcode, number)).then_some(number)
     }
 
-    fn has_room(&self, opcode: Opcode, number: i32) -> bool {
-        let opcode = self
-            .guarding
-            .and_then(|_| opcode.variant("If"))
-            .unwrap_or(opcode);
-        let room = opcode.roles().find_map(|role| {
+    /// In a loop, a number that takes an extender is better in a register.
+    fn fits(&self, mut opcode: Opcode, number: i32) -> bool {
+        if self.guard.is_some() {
+            opcode = opcode.variant(Variant::Guarded).unwrap_or(opcode);
+        }
+        for role in opcode.roles() {
             if let Role::Number(room) = role {
-                Some(room)
-            } else {
-                None
+                return room.fits(number.into())
+                    || room.is_extendable && self.before_loop.is_none();
             }
-        });
-        room.is_some_and(|room| {
-            room.fits(number.into()) || room.is_extendable && self.before_loop.is_none()
-        })
+        }
+        false
     }
 }

@@ -1,10 +1,10 @@
 //! Turns a listing into bytes, with each branch as short as it can be.
 
-use iced_x86::{Code, Encoder, Instruction};
+use iced_x86::{Code, Encoder, IcedError, Instruction};
 use terrace_ir::prelude::*;
 
 use super::listing::{Line, Listing, Reference};
-use crate::object::{Definition, Relocation, Section, Site, Symbol};
+use crate::object::{Definition, Relocation, Site};
 
 const SHORT_BRANCH_BYTES: usize = 2;
 const FIELD_BYTES: usize = 4;
@@ -35,25 +35,86 @@ struct Span {
 }
 
 pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
-    let refused =
-        |error| function.error(function.root(), format_args!("cannot be encoded: {error}"));
-    let (mut encoder, mut encoded_at) = (Encoder::new(64), 0);
+    let refused = |error| function.error(function.root(), format!("cannot be encoded: {error}"));
+    let mut encoder = Encoder::new(64);
+    let mut spans = measure(listing, &mut encoder).map_err(refused)?;
+    let encoded = encoder.take_buffer();
+    let labels = relax_branches(listing, &mut spans);
+
+    let distance = |from: usize, to: usize| (to.wrapping_sub(from) as i32).to_le_bytes();
+    let mut bytes = Vec::new();
+    let mut relocations = Vec::new();
+    let mut sites = Vec::<Site>::new();
+    for (line, span) in listing.lines.iter().zip(&spans) {
+        let offset = span.offset as u64;
+        match *line {
+            Line::Label(_) => {}
+            Line::Align(_) => pad(&mut bytes, span.length),
+            Line::Origin(location, message) => sites.push(Site {
+                offset,
+                location,
+                message,
+            }),
+            Line::TableEntry { table, target } => {
+                bytes.extend(distance(labels[table], labels[target]))
+            }
+            Line::Branch(mut code, target) => {
+                if span.length > SHORT_BRANCH_BYTES {
+                    code = code.as_near_branch();
+                }
+                let branch = Instruction::with_branch(code, labels[target] as u64);
+                encoder
+                    .encode(&branch.map_err(refused)?, offset)
+                    .map_err(refused)?;
+                bytes.extend(encoder.take_buffer());
+            }
+            Line::Instruction(_, reference) => {
+                bytes.extend(&encoded[span.encoded_at..][..span.length]);
+                let displacement = match reference {
+                    None => continue,
+                    Some(Reference::Label(label)) => distance(bytes.len(), labels[label]),
+                    Some(Reference::Symbol(symbol, reach, addend)) => {
+                        relocations.push(Relocation {
+                            offset: offset + span.field as u64,
+                            reach,
+                            symbol,
+                            // The processor counts from the end of the instruction, and the linker
+                            // from the field.
+                            addend: i64::from(addend) - (span.length - span.field) as i64,
+                            location: sites.last().map_or(Location::Unknown, |site| site.location),
+                        });
+                        [0; FIELD_BYTES]
+                    }
+                };
+                bytes[span.offset + span.field..][..FIELD_BYTES].copy_from_slice(&displacement);
+            }
+        }
+    }
+    let definition = Definition::function(function, bytes, listing.alignment() as u64);
+    Ok(Definition {
+        relocations,
+        sites,
+        ..definition
+    })
+}
+
+/// Encodes all instructions but branches, and gives each line its least length.
+fn measure(listing: &Listing, encoder: &mut Encoder) -> Result<Vec<Span>, IcedError> {
     let mut spans = Vec::with_capacity(listing.lines.len());
+    let mut encoded_bytes = 0;
     for line in &listing.lines {
-        let mut span = Span {
-            encoded_at,
-            ..Span::default()
-        };
+        let mut span = Span::default();
         match line {
             Line::Instruction(instruction, _) => {
-                span.length = encoder.encode(instruction, 0).map_err(refused)?;
+                span.encoded_at = encoded_bytes;
+                span.length = encoder.encode(instruction, 0)?;
                 let fields = encoder.get_constant_offsets();
                 span.field = if fields.has_displacement() {
                     fields.displacement_offset()
                 } else {
                     fields.immediate_offset()
                 };
-                encoded_at += span.length;
+                encoded_bytes += span.length;
             }
             Line::Branch(..) => span.length = SHORT_BRANCH_BYTES,
             Line::TableEntry { .. } => span.length = FIELD_BYTES,
@@ -61,89 +122,20 @@ pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
         }
         spans.push(span);
     }
-    let (encoded, labels) = (encoder.take_buffer(), place(listing, &mut spans));
+    Ok(spans)
+}
 
-    let (mut bytes, mut relocations, mut sites) = (Vec::new(), Vec::new(), Vec::<Site>::new());
-    for (
-        line,
-        &Span {
-            offset,
-            length,
-            encoded_at,
-            field,
-        },
-    ) in listing.lines.iter().zip(&spans)
-    {
-        let distance = |from: usize, to: usize| (to.wrapping_sub(from) as i32).to_le_bytes();
-        match *line {
-            Line::Label(_) => {}
-            Line::Align(_) => bytes.extend(
-                (0..length)
-                    .step_by(NOPS.len())
-                    .flat_map(|done| NOPS[(length - done).min(NOPS.len()) - 1]),
-            ),
-            Line::Origin(location, message) => sites.push(Site {
-                offset: offset as u64,
-                location,
-                message,
-            }),
-            Line::TableEntry { table, target } => {
-                bytes.extend(distance(labels[table], labels[target]))
-            }
-            Line::Branch(short, target) => {
-                let code = if length == SHORT_BRANCH_BYTES {
-                    short
-                } else {
-                    short.as_near_branch()
-                };
-                let branch =
-                    Instruction::with_branch(code, labels[target] as u64).map_err(refused)?;
-                encoder.encode(&branch, offset as u64).map_err(refused)?;
-                bytes.extend(encoder.take_buffer());
-            }
-            Line::Instruction(_, reference) => {
-                bytes.extend(&encoded[encoded_at..][..length]);
-                let filling = match reference {
-                    None => continue,
-                    Some(Reference::Label(label)) => distance(offset + length, labels[label]),
-                    Some(Reference::Symbol(symbol, reach, addend)) => {
-                        // The processor counts from the end of the instruction, and the linker from the field.
-                        let addend = i64::from(addend) - (length - field) as i64;
-                        let location = sites.last().map_or(Location::Unknown, |site| site.location);
-                        relocations.push(Relocation {
-                            offset: (offset + field) as u64,
-                            reach,
-                            symbol,
-                            addend,
-                            location,
-                        });
-                        [0; FIELD_BYTES]
-                    }
-                };
-                bytes[offset + field..][..FIELD_BYTES].copy_from_slice(&filling);
-            }
-        }
+/// Adds `count` bytes of no-ops.
+fn pad(bytes: &mut Vec<u8>, mut count: usize) {
+    while count > 0 {
+        let nop = NOPS[count.min(NOPS.len()) - 1];
+        bytes.extend(nop);
+        count -= nop.len();
     }
-    Ok(Definition {
-        symbol: Symbol::Module(
-            function
-                .symbol_name(function.root())
-                .expect("a function has a name"),
-        ),
-        location: function.location(function.root()),
-        section: Section::Code,
-        is_public: function.is_public(function.root()),
-        is_weak: function.is_replaceable(function.root()),
-        alignment: listing.alignment() as u64,
-        size: bytes.len() as u64,
-        bytes: bytes.into(),
-        relocations,
-        sites,
-    })
 }
 
 /// Settles the offset and length of each line, and returns the offset of each label. Branches only ever grow.
-fn place(listing: &Listing, spans: &mut [Span]) -> Vec<usize> {
+fn relax_branches(listing: &Listing, spans: &mut [Span]) -> Vec<usize> {
     let mut labels = vec![0; listing.label_count];
     for round in 0.. {
         let mut end = 0_usize;
@@ -158,11 +150,12 @@ fn place(listing: &Listing, spans: &mut [Span]) -> Vec<usize> {
         }
         let mut is_settled = true;
         for (line, span) in listing.lines.iter().zip(&mut *spans) {
-            if let (&Line::Branch(code, target), SHORT_BRANCH_BYTES) = (line, span.length)
-                && (round == MAX_ROUNDS
-                    || i8::try_from(labels[target] as i64 - (span.offset + span.length) as i64)
-                        .is_err())
-            {
+            let Line::Branch(code, target) = *line else {
+                continue;
+            };
+            let distance = labels[target] as i64 - (span.offset + span.length) as i64;
+            let must_grow = round == MAX_ROUNDS || i8::try_from(distance).is_err();
+            if must_grow && span.length == SHORT_BRANCH_BYTES {
                 span.length = FIELD_BYTES + if code == Code::Jmp_rel8_64 { 1 } else { 2 };
                 is_settled = false;
             }

@@ -6,6 +6,7 @@ use iced_x86::{
     Code, EncodingKind, Instruction, OpCodeOperandKind as Slot, OpKind, Register as Named,
 };
 use rustc_hash::FxHashMap;
+use terrace_dialects::machine::MachineRegister;
 use terrace_dialects::x86::{Address, Base, Operand, Reg, Register, Size};
 
 /// The encodings of each mnemonic, those with the shortest immediates first.

@@ -1,6 +1,7 @@
 //! A function as a list of real instructions and labels.
 
 use iced_x86::{Code, Instruction, MemoryOperand, Register as Named};
+use terrace_dialects::machine::Instruction as _;
 use terrace_dialects::x86::{
     Address, Base, Condition, Inst, Opcode, Operand, Reg, Register, Shape, Size,
 };
@@ -9,10 +10,11 @@ use terrace_passes::analysis::NaturalLoops;
 
 use super::encoding::{encode, named, short_branch};
 use super::{Failures, Protection};
-use crate::blocks::inner_loop_tops;
+use crate::machine::{block_positions, inner_loop_tops};
 use crate::object::{Reach, Symbol};
-use crate::x86::frame::PAGE_BYTES;
-use crate::x86::{Cpu, instruction};
+use crate::x86::allocate::is_tied;
+use crate::x86::frame::{PAGE_BYTES, whole, word_at};
+use crate::x86::{Cpu, Feature};
 
 /// The alignment of functions and of inner loops: a block that the processor fetches at once.
 const FETCH_BYTES: usize = 32;
@@ -57,11 +59,7 @@ pub(super) struct Listing {
 impl Listing {
     pub fn new(module: &Ir, ir: &Ir, failures: Failures, protection: Protection) -> Result<Self> {
         let blocks: Vec<Block> = ir.blocks(ir.body_region()).collect();
-        let mut labels = SideTable::<Block, Label>::default();
-        blocks
-            .iter()
-            .enumerate()
-            .for_each(|(label, &block)| labels[block] = label);
+        let labels = block_positions(blocks.iter().copied());
         let listing = Self {
             lines: Vec::new(),
             label_count: blocks.len(),
@@ -83,71 +81,55 @@ impl Listing {
             if loop_tops[block] {
                 let is_fallen_into =
                     label == 0 || ir.block_successors(blocks[label - 1]).contains(&block);
-                lister.push(Line::Align(if is_fallen_into {
+                let bytes = if is_fallen_into {
                     FETCH_BYTES
                 } else {
                     LINE_BYTES
-                }));
+                };
+                lister.push(Line::Align(bytes));
             }
-            lister.push(Line::Label(label));
-            let test = loop_test_after(ir, block).filter(|&test| labels[test] != label + 1);
-            let own_ops = ir
-                .ops(block)
-                .filter(|&op| test.is_none() || Some(op) != ir.last_op(block));
-            for op in own_ops.chain(test.into_iter().flat_map(|test| ir.ops(test))) {
-                let targets: Vec<Label> = ir
-                    .successors(op)
-                    .iter()
-                    .map(|&target| labels[target])
-                    .collect();
-                lister.push(Line::Origin(ir.location(op), None));
-                lister.op(op, &instruction(ir, op)?, &targets, label + 1).ok_or_else(|| {
-                    ir.error(op, "cannot be encoded: it lacks registers or a frame, or x86 has no such operands")
-                })?;
-            }
+            lister.block(block, &labels)?;
         }
-        for (label, location, message) in std::mem::take(&mut lister.checks) {
-            lister.push(Line::Label(label));
-            lister
-                .fail(location, message)
-                .expect("the instructions that report a failure exist");
+        for check in std::mem::take(&mut lister.checks) {
+            lister.push(Line::Label(check.label));
+            let listed = lister.fail(check.location, check.message);
+            listed.expect("the instructions that report a failure exist");
         }
         Ok(lister.listing)
     }
 
     /// What the address of the function has to be a multiple of.
     pub fn alignment(&self) -> usize {
-        let wanted = self.lines.iter().filter_map(|line| {
-            if let Line::Align(bytes) = *line {
-                Some(bytes)
-            } else {
-                None
-            }
-        });
-        wanted.fold(FETCH_BYTES, usize::max)
+        let wanted = |line: &Line| match *line {
+            Line::Align(bytes) => bytes,
+            _ => 0,
+        };
+        self.lines.iter().map(wanted).fold(FETCH_BYTES, usize::max)
     }
 }
 
 /// The block that `block` jumps to, if that only tests for the end of their loop. A copy of it saves the jump.
 fn loop_test_after(ir: &Ir, block: Block) -> Option<Block> {
-    let (&[test], loops) = (ir.block_successors(block), ir.analysis::<NaturalLoops>()) else {
+    let &[test] = ir.block_successors(block) else {
         return None;
     };
-    let ends_in = |block, opcode: Opcode| {
-        ir.last_op(block)
-            .is_some_and(|op| ir.kind(op) == opcode.kind())
-    };
-    let header = loops
-        .innermost(block)
-        .filter(|&header| loops.innermost(test) == Some(header))?;
-    let is_test = ends_in(block, Opcode::Jmp)
-        && ends_in(test, Opcode::J)
+    let loops = ir.analysis::<NaturalLoops>();
+    let header = loops.innermost(block)?;
+    let last_opcode = |block| Opcode::of(ir.kind(ir.last_op(block)?));
+    let leaves_loop = |&next: &Block| !loops.contains(header, next);
+    let is_test = loops.innermost(test) == Some(header)
+        && last_opcode(block) == Some(Opcode::Jmp)
+        && last_opcode(test) == Some(Opcode::J)
         && ir.ops(test).nth(MAX_COPIED_TEST).is_none()
-        && ir
-            .block_successors(test)
-            .iter()
-            .any(|&next| !loops.contains(header, next));
+        && ir.block_successors(test).iter().any(leaves_loop);
     is_test.then_some(test)
+}
+
+/// The failing path of a check, which follows the function's blocks.
+struct FailingPath {
+    label: Label,
+    location: Location,
+    message: Name,
 }
 
 struct Lister<'a> {
@@ -157,12 +139,7 @@ struct Lister<'a> {
     failures: Failures,
     protection: Protection,
     listing: Listing,
-    /// The failing paths of checks, which follow the function's blocks.
-    checks: Vec<(Label, Location, Name)>,
-}
-
-fn whole(register: Register) -> Operand {
-    Operand::machine(register, Size::Qword)
+    checks: Vec<FailingPath>,
 }
 
 impl Lister<'_> {
@@ -170,52 +147,72 @@ impl Lister<'_> {
         self.listing.lines.push(line);
     }
 
+    fn block(&mut self, block: Block, labels: &SideTable<Block, Label>) -> Result {
+        let ir = self.ir;
+        let next = labels[block] + 1;
+        self.push(Line::Label(labels[block]));
+        let mut ops: Vec<Op> = ir.ops(block).collect();
+        if let Some(test) = loop_test_after(ir, block)
+            && labels[test] != next
+        {
+            ops.pop();
+            ops.extend(ir.ops(test));
+        }
+        for op in ops {
+            let targets: Vec<Label> = ir.successors(op).iter().map(|&it| labels[it]).collect();
+            self.push(Line::Origin(ir.location(op), None));
+            if self.op(op, &Inst::read(ir, op)?, &targets, next).is_none() {
+                let reason = "it lacks registers or a frame, or x86 has no such operands";
+                return Err(ir.error(op, format!("cannot be encoded: {reason}")));
+            }
+        }
+        Ok(())
+    }
+
     fn new_label(&mut self) -> Label {
         self.listing.label_count += 1;
         self.listing.label_count - 1
     }
 
+    /// Adds an instruction, if the processor has it for these operands.
     fn add(&mut self, mnemonic: &str, operands: &[Operand]) -> Option<()> {
-        let reference = operands.iter().find_map(|operand| match *operand {
-            Operand::Memory(
-                Address {
-                    base: Base::Constant(words),
-                    offset,
-                    ..
-                },
-                _,
-            ) => Some(Reference::Symbol(
-                Symbol::Constant(words),
-                Reach::Direct,
-                offset,
-            )),
-            _ => None,
-        });
-        encode(mnemonic, operands).map(|found| self.push(Line::Instruction(found, reference)))
+        let mut reference = None;
+        for operand in operands {
+            if let Operand::Memory(address, _) = operand
+                && let Base::Constant(words) = address.base
+            {
+                let symbol = Symbol::Constant(words);
+                reference = Some(Reference::Symbol(symbol, Reach::Direct, address.offset));
+            }
+        }
+        self.push(Line::Instruction(encode(mnemonic, operands)?, reference));
+        Some(())
     }
 
     /// Adds an instruction that reads `reference`, or takes its address, relative to `rip`.
     fn add_relative(&mut self, code: Code, register: Register, reference: Reference) -> Option<()> {
-        let found = Instruction::with2(
-            code,
-            named(register, Size::Qword),
-            MemoryOperand::with_base_displ(Named::RIP, 0),
-        );
-        found
-            .ok()
-            .map(|found| self.push(Line::Instruction(found, Some(reference))))
+        let memory = MemoryOperand::with_base_displ(Named::RIP, 0);
+        let instruction = Instruction::with2(code, named(register, Size::Qword), memory).ok()?;
+        self.push(Line::Instruction(instruction, Some(reference)));
+        Some(())
     }
 
-    fn branch(&mut self, condition: Option<Condition>, target: Label) {
-        let code = condition.map_or(Code::Jmp_rel8_64, |condition| {
-            short_branch(&format!("j{}", condition.keyword()))
-        });
-        self.push(Line::Branch(code, target));
+    fn jump_to(&mut self, target: Label) {
+        self.push(Line::Branch(Code::Jmp_rel8_64, target));
+    }
+
+    /// Goes to `target` if any of the conditions holds.
+    fn branch(&mut self, conditions: &[Condition], target: Label) {
+        for condition in conditions {
+            let code = short_branch(&format!("j{}", condition.keyword()));
+            self.push(Line::Branch(code, target));
+        }
     }
 
     /// Lists one op, whose block is followed by that of the label `next`.
     fn op(&mut self, op: Op, inst: &Inst, targets: &[Label], next: Label) -> Option<()> {
-        let (mut conditions, mut operands) = (Vec::new(), Vec::new());
+        let mut conditions = Vec::new();
+        let mut operands = Vec::new();
         for &operand in &inst.operands {
             match operand {
                 Operand::Condition(condition) => conditions.push(condition),
@@ -233,22 +230,19 @@ impl Lister<'_> {
             }
             (Opcode::Check, &[Operand::Message(message)]) => {
                 let label = self.new_label();
-                self.checks.push((label, self.ir.location(op), message));
-                conditions
-                    .iter()
-                    .for_each(|&condition| self.branch(Some(condition), label));
+                let location = self.ir.location(op);
+                self.checks.push(FailingPath {
+                    label,
+                    location,
+                    message,
+                });
+                self.branch(&conditions, label);
             }
             (Opcode::Call, &[Operand::Symbol(name)]) => self.call(Symbol::Module(name))?,
             (Opcode::Call, &[Operand::Library(name)]) => self.call(Symbol::Library(name))?,
             (Opcode::Call, [_]) => self.add("call", &operands)?,
-            (
-                Opcode::Address,
-                &[
-                    Operand::Reg(Reg::Machine(register), Size::Qword),
-                    Operand::Symbol(name),
-                ],
-            ) => {
-                self.address(register, name)?;
+            (Opcode::Address, &[Operand::Reg(Reg::Machine(to), _), Operand::Symbol(name)]) => {
+                self.address(to, name)?
             }
             (Opcode::Zero, &[Operand::Reg(Reg::Machine(register), size)]) => {
                 self.zero(register, size)?
@@ -267,61 +261,58 @@ impl Lister<'_> {
         conditions: &[Condition],
         mut operands: Vec<Operand>,
     ) -> Option<()> {
-        if opcode.is_tied(self.cpu.has(crate::x86::Feature::Avx2)) {
-            let register = |operand| {
-                if let Operand::Reg(reg, _) = operand {
-                    reg.register()
-                } else {
-                    None
-                }
+        if is_tied(opcode, self.cpu) {
+            let register = |operand| match operand {
+                Operand::Reg(reg, _) => reg.register(),
+                _ => None,
             };
-            (register(operands.remove(1)) == register(operands[0])).then_some(())?;
+            if register(operands.remove(1)) != register(operands[0]) {
+                return None;
+            }
         }
-        let is_vex = self.cpu.has(crate::x86::Feature::Avx2)
-            && matches!(opcode.shape(), Shape::Vector | Shape::VectorTied);
-        let mut mnemonic = [if is_vex { "v" } else { "" }, opcode.mnemonic()].concat();
+        let mut mnemonic = opcode.mnemonic().to_owned();
+        let is_vector = matches!(opcode.shape(), Shape::Vector | Shape::VectorTied);
+        if is_vector && self.cpu.has(Feature::Avx2) {
+            mnemonic.insert(0, 'v');
+        }
         mnemonic.extend(conditions.iter().map(|condition| condition.keyword()));
         self.add(&mnemonic, &operands)
     }
 
     fn zero(&mut self, register: Register, size: Size) -> Option<()> {
         // Writing the low part clears the rest.
-        match size <= Size::Qword {
-            true => self.add("xor", &[Operand::machine(register, Size::Dword); 2]),
-            false => self.plain(
-                Opcode::Xorps,
-                &[],
-                vec![Operand::machine(register, Size::Xmmword); 3],
-            ),
+        if size <= Size::Qword {
+            return self.add("xor", &[Operand::machine(register, Size::Dword); 2]);
         }
+        let operands = vec![Operand::machine(register, Size::Xmmword); 3];
+        self.plain(Opcode::Xorps, &[], operands)
     }
 
     fn jump(&mut self, conditions: &[Condition], targets: &[Label], next: Label) {
-        let (taken, otherwise) = (targets[0], targets[targets.len() - 1]);
+        let taken = targets[0];
+        let otherwise = targets[targets.len() - 1];
         // Of two jumps, the one that closes a loop should be the first.
         let is_reversed = taken == next || otherwise < next && taken > next;
-        let last = match conditions.split_last() {
+        let last_target = match conditions.split_last() {
             Some((last, others)) if is_reversed => {
-                others
-                    .iter()
-                    .for_each(|&condition| self.branch(Some(condition), taken));
-                self.branch(Some(last.negated()), otherwise);
+                self.branch(others, taken);
+                self.branch(&[last.negated()], otherwise);
                 taken
             }
             _ => {
-                conditions
-                    .iter()
-                    .for_each(|&condition| self.branch(Some(condition), taken));
+                self.branch(conditions, taken);
                 otherwise
             }
         };
-        if last != next {
-            self.branch(None, last);
+        if last_target != next {
+            self.jump_to(last_target);
         }
     }
 
     fn switch(&mut self, targets: &[Label]) -> Option<()> {
-        let (table, base, index) = (self.new_label(), Register::R10, Register::R11);
+        let table = self.new_label();
+        let base = Register::R10;
+        let index = Register::R11;
         let entry = Address {
             base: Base::Reg(Reg::Machine(base)),
             index: Some((Reg::Machine(index), 4)),
@@ -340,31 +331,27 @@ impl Lister<'_> {
         }
         self.push(Line::Instruction(jump, None));
         self.push(Line::Label(table));
-        targets
-            .iter()
-            .for_each(|&target| self.push(Line::TableEntry { table, target }));
+        for &target in targets {
+            self.push(Line::TableEntry { table, target });
+        }
         Some(())
     }
 
     fn grow(&mut self) -> Option<()> {
-        let (step, test) = (self.new_label(), self.new_label());
-        let (stack, rest, page) = (
-            whole(Register::RSP),
-            whole(Register::R11),
-            Operand::Immediate(PAGE_BYTES.into()),
-        );
-        let top = Operand::Memory(
-            Address::new(Base::Reg(Reg::Machine(Register::RSP)), 0),
-            Size::Qword,
-        );
-        self.branch(None, test);
+        let step = self.new_label();
+        let test = self.new_label();
+        let stack = whole(Register::RSP);
+        let rest = whole(Register::R11);
+        let page = Operand::Immediate(PAGE_BYTES.into());
+        let top = word_at(Register::RSP, 0);
+        self.jump_to(test);
         self.push(Line::Label(step));
         self.add("sub", &[stack, page])?;
         self.add("test", &[top, rest])?;
         self.add("sub", &[rest, page])?;
         self.push(Line::Label(test));
         self.add("cmp", &[rest, page])?;
-        self.branch(Some(Condition::Ae), step);
+        self.branch(&[Condition::Ae], step);
         self.add("sub", &[stack, rest])?;
         self.add("test", &[top, rest])
     }
@@ -383,15 +370,13 @@ impl Lister<'_> {
         let (ir, op) = self.module.symbols().resolve(name)?;
         let is_declared =
             ir.attr(op, "external").is_some() || ir.signature(op).is_some() && ir.body().is_none();
-        let (code, reach) = match ir.is_public(op) || is_declared {
-            true => (Code::Mov_r64_rm64, Reach::Indirect),
-            false => (Code::Lea_r64_m, Reach::Direct),
+        let (code, reach) = if ir.is_public(op) || is_declared {
+            (Code::Mov_r64_rm64, Reach::Indirect)
+        } else {
+            (Code::Lea_r64_m, Reach::Direct)
         };
-        self.add_relative(
-            code,
-            register,
-            Reference::Symbol(Symbol::Module(name), reach, 0),
-        )
+        let reference = Reference::Symbol(Symbol::Module(name), reach, 0);
+        self.add_relative(code, register, reference)
     }
 
     fn fail(&mut self, location: Location, message: Name) -> Option<()> {
@@ -404,18 +389,14 @@ impl Lister<'_> {
             let reference =
                 Reference::Symbol(Symbol::Constant(Attr::string(&text)), Reach::Direct, 0);
             self.add_relative(Code::Lea_r64_m, Register::RSI, reference)?;
-            let numbers = [text.len() as i64, STANDARD_ERROR, WRITE_SYSTEM_CALL];
-            for (register, number) in [Register::RDX, Register::RDI, Register::RAX]
-                .into_iter()
-                .zip(numbers)
-            {
-                self.add(
-                    "mov",
-                    &[
-                        Operand::machine(register, Size::Dword),
-                        Operand::Immediate(number),
-                    ],
-                )?;
+            let arguments = [
+                (Register::RDX, text.len() as i64),
+                (Register::RDI, STANDARD_ERROR),
+                (Register::RAX, WRITE_SYSTEM_CALL),
+            ];
+            for (register, number) in arguments {
+                let register = Operand::machine(register, Size::Dword);
+                self.add("mov", &[register, Operand::Immediate(number)])?;
             }
             self.add("syscall", &[])?;
         }

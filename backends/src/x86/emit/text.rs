@@ -4,7 +4,7 @@ use iced_x86::{Formatter, GasFormatter, Instruction, OpKind, SymbolResolver, Sym
 use rustc_hash::FxHashSet;
 
 use super::listing::{Label, Line, Listing, Reference};
-use crate::object::{Names, Reach};
+use crate::object::{Names, Reach, local_label};
 
 /// What the formatter prints where a reference goes.
 const HOLE: &str = "\0";
@@ -37,7 +37,7 @@ pub(super) fn print(listing: &Listing, number: usize, names: &Names) -> String {
     options.set_signed_immediate_operands(true);
     options.set_number_base(iced_x86::NumberBase::Decimal);
     options.set_first_operand_char_index(8);
-    let label = |label: Label| format!(".L{number}_{label}");
+    let label = |label: Label| local_label(number, label);
     let mut format = |instruction: &Instruction, reference: Option<Reference>| {
         let filling = reference.map_or(String::new(), |reference| match reference {
             Reference::Label(target) => label(target),

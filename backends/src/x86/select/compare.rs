@@ -1,25 +1,20 @@
-//! Compares into the flags, and the selects that read them. A compare is done where its result is used.
+//! Compares into the flags, and the selects that read them. A compare is done where it is used.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use terrace_dialects::arith::{self, FloatPredicate, IntPredicate};
 use terrace_dialects::vector;
 use terrace_dialects::x86::{Condition, Opcode, Operand, Size};
 use terrace_ir::prelude::*;
 
-use super::{Defs, Rules, Selector, Virtual, read};
+use super::{Selector, read};
+use crate::machine::{Defs, Select, Table, VReg, extension_for};
+use crate::selection_table;
 
-pub(super) fn rules(rules: &mut Rules) {
-    rules.gives::<arith::CmpI>(|s, op| s.flag_to_register(op));
-    rules.gives::<arith::CmpF>(|s, op| s.flag_to_register(op));
-    rules.gives::<vector::Reduce>(|s, op| s.flag_to_register(op));
-    rules.gives::<arith::Select>(|s, op| {
-        if s.result_form(op).is_integer() {
-            s.select_integer(op)
-        } else {
-            s.select_float(op)
-        }
-    });
-}
+pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
+    arith::CmpI | arith::CmpF | vector::Reduce (..) => s.flags_to_register();
+    arith::Select(condition, x, y) if s.ty(x).is_integer() => s.select_integer(condition, x, y);
+    arith::Select(condition, x, y) => s.select_float(condition, x, y);
+};
 
 /// A truth value in the flags: whether any of the conditions holds or, if negated, none.
 pub(super) struct Test {
@@ -28,21 +23,19 @@ pub(super) struct Test {
 }
 
 impl Test {
-    fn of(condition: Condition) -> Self {
+    fn of(any: &[Condition]) -> Self {
         Self {
-            any: smallvec![condition],
+            any: any.into(),
             is_negated: false,
         }
     }
 
-    pub fn negated(self) -> Self {
-        match self.any[..] {
-            [only] => Self::of(only.negated()),
-            _ => Self {
-                is_negated: !self.is_negated,
-                ..self
-            },
+    pub fn negated(mut self) -> Self {
+        match &mut self.any[..] {
+            [only] => *only = only.negated(),
+            _ => self.is_negated = !self.is_negated,
         }
+        self
     }
 }
 
@@ -61,206 +54,178 @@ pub(super) fn condition_of(predicate: IntPredicate) -> Condition {
     }
 }
 
-impl Selector<'_> {
+impl Selector {
     /// Puts an `i1` into the flags.
     pub(super) fn test(&mut self, condition: Value) -> Test {
-        let ir = self.ir;
-        let negation = ir
-            .defined_by::<arith::XOrI>(condition)
-            .filter(|xor| self.integer(xor.rhs(ir)) == Some(-1));
-        let tested = negation.map_or(condition, |xor| xor.lhs(ir));
-        let fused = ir
-            .defining_op(tested)
-            .filter(|_| self.is_nearby(tested))
-            .and_then(|op| self.compare(op));
-        let test = fused.unwrap_or_else(|| self.test_register(tested));
-        if negation.is_some() {
-            test.negated()
-        } else {
-            test
+        if let Some(xor) = self.ir.defined_by::<arith::XOrI>(condition)
+            && self.integer(xor.rhs(&self.ir)) == Some(-1)
+        {
+            return self.test_directly(xor.lhs(&self.ir)).negated();
         }
+        self.test_directly(condition)
+    }
+
+    /// Repeats the compare that gives `condition`, unless that would bring it into a loop.
+    fn test_directly(&mut self, condition: Value) -> Test {
+        if let Some(op) = self.ir.defining_op(condition)
+            && self.is_in_same_loop(condition)
+            && let Some(test) = self.compare(op)
+        {
+            return test;
+        }
+        self.test_register(condition)
     }
 
     pub(super) fn test_register(&mut self, condition: Value) -> Test {
-        let register = self.reg(condition);
-        self.emit(
-            Opcode::Test,
-            [read(register, Size::Byte), Operand::Immediate(1)],
-        );
-        Test::of(Condition::Ne)
+        let byte = read(self.reg(condition), Size::Byte);
+        self.effect(Opcode::Test, [byte, Operand::Immediate(1)]);
+        Test::of(&[Condition::Ne])
     }
 
     /// Whether any lane is on: the one reduction that the legaliser leaves.
     fn test_mask(&mut self, mask: Value) -> Test {
-        let mask = self.arg(mask);
+        let mask = self.operand(mask);
         let signs = self.def(Opcode::Movmskps, Size::Dword, [mask]);
-        self.emit(Opcode::Test, [read(signs, Size::Dword); 2]);
-        Test::of(Condition::Ne)
+        self.effect(Opcode::Test, [read(signs, Size::Dword); 2]);
+        Test::of(&[Condition::Ne])
     }
 
+    /// Does `op`, if its outcome can be had in the flags.
     fn compare(&mut self, op: Op) -> Option<Test> {
-        let ir = self.ir;
-        match ir.cast::<arith::CmpI>(op) {
-            None if ir.is::<vector::Reduce>(op) => Some(self.test_mask(ir.operands(op)[0])),
-            Some(compare) => Some(self.compare_integers(compare.predicate(ir), self.operands(op))),
-            None => ir
-                .cast::<arith::CmpF>(op)
-                .map(|compare| self.compare_floats(compare.predicate(ir), self.operands(op))),
+        if let Some(compare) = self.ir.cast::<arith::CmpI>(op) {
+            let [lhs, rhs] = self.operands(op);
+            Some(self.compare_integers(compare.predicate(&self.ir), lhs, rhs))
+        } else if let Some(compare) = self.ir.cast::<arith::CmpF>(op) {
+            let [lhs, rhs] = self.operands(op);
+            Some(self.compare_floats(compare.predicate(&self.ir), lhs, rhs))
+        } else {
+            let any = self.ir.cast::<vector::Reduce>(op)?;
+            Some(self.test_mask(any.source(&self.ir)))
         }
     }
 
     pub(super) fn compare_integers(
         &mut self,
         predicate: IntPredicate,
-        [lhs, rhs]: [Value; 2],
+        lhs: Value,
+        rhs: Value,
     ) -> Test {
-        let form = self.form(lhs);
-        let size = form.memory_size();
         if self.is_constant(lhs) && !self.is_constant(rhs) {
-            return self.compare_integers(predicate.swapped(), [rhs, lhs]);
+            return self.compare_integers(predicate.swapped(), rhs, lhs);
         }
-        let (opcode, operands) = if !form.is_whole() {
-            (
-                Opcode::Cmp,
-                [lhs, rhs].map(|value| {
-                    read(
-                        self.extended(value, predicate.is_signed(), form.size()),
-                        form.size(),
-                    )
-                }),
-            )
+        let ty = self.ty(lhs);
+        let size = ty.memory_size();
+        if !ty.fills_memory() {
+            let lhs = self.extended(lhs, extension_for(predicate), ty.size());
+            let rhs = self.extended(rhs, extension_for(predicate), ty.size());
+            self.effect(Opcode::Cmp, [read(lhs, ty.size()), read(rhs, ty.size())]);
         } else if self.integer(rhs) == Some(0) && !self.is_folded(lhs, size) {
-            // `test` sets the flags as a compare of the conjunction with zero would.
-            let conjunction = self
-                .ir
-                .defined_by::<arith::AndI>(lhs)
-                .filter(|_| self.ir.only_use(lhs).is_some() && self.is_nearby(lhs));
-            let [bits, mask] = conjunction.map_or([lhs, lhs], |and| self.operands(and.into()));
-            let mask = self.immediate(mask).map_or_else(
-                || read(self.reg(mask), size),
-                |mask| Operand::Immediate(mask.into()),
-            );
-            (Opcode::Test, [read(self.reg(bits), size), mask])
-        } else if self.foldable_load(rhs, size).is_some() {
-            (
-                Opcode::Cmp,
-                [read(self.reg(lhs), size), self.source(rhs, size)],
-            )
+            self.compare_with_zero(lhs, size);
         } else {
-            (
-                Opcode::Cmp,
-                [self.source(lhs, size), self.source_or_immediate(rhs, size)],
-            )
+            // Only one operand can be in memory.
+            let lhs = match self.foldable_load(rhs, size) {
+                Some(_) => read(self.reg(lhs), size),
+                None => self.source(lhs, size),
+            };
+            let rhs = self.source_or_immediate(rhs, size);
+            self.effect(Opcode::Cmp, [lhs, rhs]);
+        }
+        Test::of(&[condition_of(predicate)])
+    }
+
+    /// `test a, b` sets the flags as a compare of `a & b` with zero would.
+    fn compare_with_zero(&mut self, value: Value, size: Size) {
+        let is_private = self.ir.only_use(value).is_some() && self.is_in_same_loop(value);
+        let [bits, mask] = match self.ir.defined_by::<arith::AndI>(value) {
+            Some(and) if is_private => self.operands(and),
+            _ => [value, value],
         };
-        self.emit(opcode, operands);
-        Test::of(condition_of(predicate))
+        let mask = match self.immediate(mask) {
+            Some(mask) => Operand::Immediate(mask.into()),
+            None => read(self.reg(mask), size),
+        };
+        let bits = read(self.reg(bits), size);
+        self.effect(Opcode::Test, [bits, mask]);
     }
 
     pub(super) fn compare_floats(
         &mut self,
         predicate: FloatPredicate,
-        [lhs, rhs]: [Value; 2],
+        lhs: Value,
+        rhs: Value,
     ) -> Test {
         use FloatPredicate::*;
         // With a NaN, the flags say below, equal and parity at once.
-        let test = match predicate {
-            Olt | Ole | Ugt | Uge => return self.compare_floats(predicate.swapped(), [rhs, lhs]),
-            Oeq | False => {
-                return self
-                    .compare_floats(predicate.negated(), [lhs, rhs])
-                    .negated();
-            }
-            Ogt => Test::of(Condition::A),
-            Oge => Test::of(Condition::Ae),
-            Ult => Test::of(Condition::B),
-            Ule => Test::of(Condition::Be),
-            One => Test::of(Condition::Ne),
-            Ueq => Test::of(Condition::E),
-            Ord => Test::of(Condition::Np),
-            Uno => Test::of(Condition::P),
-            Une => Test {
-                any: smallvec![Condition::Ne, Condition::P],
-                is_negated: false,
-            },
-            True => Test {
-                any: smallvec![Condition::Np, Condition::P],
-                is_negated: false,
-            },
+        let conditions: &[Condition] = match predicate {
+            Olt | Ole | Ugt | Uge => return self.compare_floats(predicate.swapped(), rhs, lhs),
+            Oeq | False => return self.compare_floats(predicate.negated(), lhs, rhs).negated(),
+            Ogt => &[Condition::A],
+            Oge => &[Condition::Ae],
+            Ult => &[Condition::B],
+            Ule => &[Condition::Be],
+            One => &[Condition::Ne],
+            Ueq => &[Condition::E],
+            Ord => &[Condition::Np],
+            Uno => &[Condition::P],
+            Une => &[Condition::Ne, Condition::P],
+            True => &[Condition::Np, Condition::P],
         };
-        let size = self.form(lhs).memory_size();
-        let operands = [self.arg(lhs), self.source(rhs, size)];
-        self.emit(
-            if size == Size::Qword {
-                Opcode::Ucomisd
-            } else {
-                Opcode::Ucomiss
-            },
+        let ty = self.ty(lhs);
+        let operands = [self.operand(lhs), self.source(rhs, ty.memory_size())];
+        self.effect(
+            ty.width_variant([Opcode::Ucomiss, Opcode::Ucomisd]),
             operands,
         );
-        test
+        Test::of(conditions)
     }
 
     pub(super) fn move_if(
         &mut self,
         condition: Condition,
         size: Size,
-        if_true: Virtual,
-        if_false: Virtual,
-    ) -> Virtual {
-        self.def(
-            Opcode::Cmov,
-            size,
-            [
-                read(if_false, size),
-                read(if_true, size),
-                Operand::Condition(condition),
-            ],
-        )
+        if_true: VReg,
+        if_false: VReg,
+    ) -> VReg {
+        let condition = Operand::Condition(condition);
+        let sources = [read(if_false, size), read(if_true, size), condition];
+        self.def(Opcode::Cmov, size, sources)
     }
 
-    /// The result of a compare as 0 or 1 in a whole register.
-    fn flag_to_register(&mut self, op: Op) -> Virtual {
-        let zero = self.number(0, Size::Dword);
-        let test = self.compare(op).expect("the op is a compare");
-        let set = |condition: Condition| {
-            let condition = if test.is_negated {
-                condition.negated()
-            } else {
-                condition
-            };
-            self.def(
+    /// The result of the present op, a compare, as 0 or 1 in a whole register.
+    fn flags_to_register(&mut self) -> VReg {
+        let zero = read(self.number(0, Size::Dword), Size::Byte);
+        let test = self.compare(self.op()).expect("the op is a compare");
+        let mut bits = Defs::new();
+        for &any in &test.any {
+            let condition = if test.is_negated { any.negated() } else { any };
+            bits.push(self.def(
                 Opcode::Set,
                 Size::Byte,
-                [read(zero, Size::Byte), Operand::Condition(condition)],
-            )
-        };
-        match test.any.iter().copied().map(set).collect::<Defs>()[..] {
-            [first, second] => self.combine(
-                if test.is_negated {
-                    Opcode::And
-                } else {
-                    Opcode::Or
-                },
-                Size::Dword,
-                first,
-                second,
-            ),
-            ref only => only[0],
+                [zero, Operand::Condition(condition)],
+            ));
+        }
+        match bits[..] {
+            [first, second] if test.is_negated => {
+                self.combine(Opcode::And, Size::Dword, first, second)
+            }
+            [first, second] => self.combine(Opcode::Or, Size::Dword, first, second),
+            _ => bits[0],
         }
     }
 
-    fn select_integer(&mut self, op: Op) -> Virtual {
-        let ([condition, if_true, if_false], size) =
-            (self.operands(op), self.result_form(op).size());
+    fn select_integer(&mut self, condition: Value, if_true: Value, if_false: Value) -> VReg {
+        let size = self.result_ty().size();
         let overwrites_true = self.dies(if_true) && !self.dies(if_false);
-        let mut choices = [self.reg(if_true), self.reg(if_false)];
+        let mut moved = self.reg(if_true);
+        let mut result = self.reg(if_false);
         let mut test = self.test(condition);
         if test.is_negated || overwrites_true && test.any.len() == 1 {
-            choices.reverse();
+            std::mem::swap(&mut moved, &mut result);
             test = test.negated();
         }
-        test.any.iter().fold(choices[1], |otherwise, &condition| {
-            self.move_if(condition, size, choices[0], otherwise)
-        })
+        for condition in test.any {
+            result = self.move_if(condition, size, moved, result);
+        }
+        result
     }
 }

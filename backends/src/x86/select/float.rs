@@ -1,16 +1,43 @@
 //! Floats, alone or in vectors.
 
 use terrace_dialects::arith::{self, FloatPredicate};
+use terrace_dialects::llvm::abi::Extension;
 use terrace_dialects::math::{self, LibmFunction};
 use terrace_dialects::x86::Opcode::{self, *};
 use terrace_dialects::x86::{Operand, Size};
 use terrace_ir::prelude::*;
 
 use super::operands::pooled;
-use super::{Arg, Rule, Rules, Selector, Virtual, read};
-use crate::x86::Feature;
-use crate::x86::form::Form;
+use super::{Feature, Selector, read};
+use crate::machine::{LowerCalls, Select, Table, VReg};
+use crate::selection_table;
+use crate::x86::machine_type::{FloatOpcodes, MachineType};
 
+pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
+    arith::AddF(x, y) => s.float_binary([Addss, Addsd, Addps, Addpd], x, y);
+    arith::SubF(x, y) => s.float_binary([Subss, Subsd, Subps, Subpd], x, y);
+    arith::MulF(x, y) => s.float_binary([Mulss, Mulsd, Mulps, Mulpd], x, y);
+    arith::DivF(x, y) => s.float_binary([Divss, Divsd, Divps, Divpd], x, y);
+    arith::RemF(..) => s.call_float_function("fmod");
+    arith::NegF(x) => s.with_mask(Xorps, x, s.sign_bit());
+    math::AbsF(x) => s.with_mask(Andps, x, !s.sign_bit());
+    math::CopySign(magnitude, sign) => s.copy_sign(magnitude, sign);
+    math::Sqrt(x) => s.float_unary([Sqrtss, Sqrtsd, Sqrtps, Sqrtpd], x, None);
+    math::Floor(x) if s.has(Feature::Sse41) => s.float_unary(ROUND, x, Some(DOWN));
+    math::Ceil(x) if s.has(Feature::Sse41) => s.float_unary(ROUND, x, Some(UP));
+    math::Trunc(x) if s.has(Feature::Sse41) => s.float_unary(ROUND, x, Some(TO_ZERO));
+    math::RoundEven(x) if s.has(Feature::Sse41) => s.float_unary(ROUND, x, Some(CURRENT_MODE));
+    math::Fma(a, b, c) if s.has(Feature::Fma) => s.multiply_add(a, b, c);
+    math::Floor | math::Ceil | math::Trunc | math::RoundEven | math::Fma (..) => s.call_libm();
+    arith::ExtF(x) => s.float_unary([Cvtss2sd, Cvtss2sd, Cvtps2pd, Cvtps2pd], x, None);
+    arith::TruncF(x) => s.float_unary([Cvtsd2ss, Cvtsd2ss, Cvtpd2ps, Cvtpd2ps], x, None);
+    arith::SIToFP(x) => s.integer_to_float(x, Extension::Sign, s.ty(x).size());
+    arith::UIToFP(x) => s.integer_to_float(x, Extension::Zero, Size::Qword);
+    arith::FPToSI | arith::FPToUI (x) => s.float_to_integer(x);
+    arith::Bitcast(x) => s.bitcast(x);
+};
+
+const ROUND: FloatOpcodes = [Roundss, Roundsd, Roundps, Roundpd];
 /// The immediates of `round`, which also say not to raise the inexact flag.
 const DOWN: i64 = 9;
 const UP: i64 = 10;
@@ -18,276 +45,203 @@ const TO_ZERO: i64 = 11;
 /// To even, unless the program has set another mode, which C's `nearbyint` follows.
 const CURRENT_MODE: i64 = 12;
 
-/// A fused multiply-add that overwrites its addend, and one that overwrites a factor.
-type Fused = [[Opcode; 4]; 2];
-const PRODUCT_PLUS: Fused = [
-    [Vfmadd231ss, Vfmadd231sd, Vfmadd231ps, Vfmadd231pd],
-    [Vfmadd213ss, Vfmadd213sd, Vfmadd213ps, Vfmadd213pd],
-];
-const PRODUCT_MINUS: Fused = [
-    [Vfmsub231ss, Vfmsub231sd, Vfmsub231ps, Vfmsub231pd],
-    [Vfmsub213ss, Vfmsub213sd, Vfmsub213ps, Vfmsub213pd],
-];
-const MINUS_PRODUCT: Fused = [
-    [Vfnmadd231ss, Vfnmadd231sd, Vfnmadd231ps, Vfnmadd231pd],
-    [Vfnmadd213ss, Vfnmadd213sd, Vfnmadd213ps, Vfnmadd213pd],
-];
-
-pub(super) fn rules(rules: &mut Rules) {
-    rules.gives::<arith::AddF>(|s, op| s.float_binary(op, [Addss, Addsd, Addps, Addpd]));
-    rules.gives::<arith::SubF>(|s, op| s.float_binary(op, [Subss, Subsd, Subps, Subpd]));
-    rules.gives::<arith::MulF>(|s, op| s.float_binary(op, [Mulss, Mulsd, Mulps, Mulpd]));
-    rules.gives::<arith::DivF>(|s, op| s.float_binary(op, [Divss, Divsd, Divps, Divpd]));
-    rules.gives::<arith::RemF>(|s, op| s.call_library(op, "fmod"));
-    rules.gives::<arith::NegF>(|s, op| s.with_sign_mask(Xorps, s.ir.operands(op)[0], true));
-    rules.gives::<math::AbsF>(|s, op| s.with_sign_mask(Andps, s.ir.operands(op)[0], false));
-    rules.gives::<math::CopySign>(|s, op| {
-        let [magnitude, sign] = s.operands(op);
-        let parts = [
-            s.with_sign_mask(Andps, magnitude, false),
-            s.with_sign_mask(Andps, sign, true),
-        ];
-        s.combine(Orps, s.result_form(op).size(), parts[0], parts[1])
-    });
-    rules.gives::<math::Sqrt>(|s, op| s.float_unary(op, [Sqrtss, Sqrtsd, Sqrtps, Sqrtpd], None));
-    rules.gives::<math::RoundEven>(|s, op| s.round(op, CURRENT_MODE));
-    rules.gives::<math::Floor>(|s, op| s.round(op, DOWN));
-    rules.gives::<math::Ceil>(|s, op| s.round(op, UP));
-    rules.gives::<math::Trunc>(|s, op| s.round(op, TO_ZERO));
-    rules.gives::<math::Fma>(|s, op| {
-        if s.cpu.has(Feature::Fma) {
-            s.multiply_add(op)
-        } else {
-            s.call_libm(op)
-        }
-    });
-    rules.gives::<arith::ExtF>(|s, op| {
-        s.float_unary(op, [Cvtss2sd, Cvtss2sd, Cvtps2pd, Cvtps2pd], None)
-    });
-    rules.gives::<arith::TruncF>(|s, op| {
-        s.float_unary(op, [Cvtsd2ss, Cvtsd2ss, Cvtpd2ps, Cvtpd2ps], None)
-    });
-    rules.gives::<arith::SIToFP>(|s, op| s.integer_to_float(op, true));
-    rules.gives::<arith::UIToFP>(|s, op| s.integer_to_float(op, false));
-    rules.gives::<arith::FPToSI>(|s, op| s.float_to_integer(op));
-    rules.gives::<arith::FPToUI>(|s, op| s.float_to_integer(op));
-    rules.gives::<arith::Bitcast>(|s, op| {
-        let [input] = s.operands(op);
-        let (register, from) = (s.reg(input), s.form(input));
-        if from.is_integer() == s.result_form(op).is_integer() {
-            register
-        } else {
-            s.transfer(register, from)
-        }
-    });
+/// The two forms of a fused multiply-add, by the operand that each overwrites.
+struct Fused {
+    into_addend: FloatOpcodes,
+    into_factor: FloatOpcodes,
 }
 
-/// The rule for any op that names its function in the math library.
-pub(super) fn library_rule(ir: &Ir, op: Op) -> Option<Rule> {
-    ir.implements::<dyn LibmFunction>(op)
-        .then_some(Rule::Gives(|s, op| s.call_libm(op)))
-}
+const PRODUCT_PLUS: Fused = Fused {
+    into_addend: [Vfmadd231ss, Vfmadd231sd, Vfmadd231ps, Vfmadd231pd],
+    into_factor: [Vfmadd213ss, Vfmadd213sd, Vfmadd213ps, Vfmadd213pd],
+};
+const PRODUCT_MINUS: Fused = Fused {
+    into_addend: [Vfmsub231ss, Vfmsub231sd, Vfmsub231ps, Vfmsub231pd],
+    into_factor: [Vfmsub213ss, Vfmsub213sd, Vfmsub213ps, Vfmsub213pd],
+};
+const MINUS_PRODUCT: Fused = Fused {
+    into_addend: [Vfnmadd231ss, Vfnmadd231sd, Vfnmadd231ps, Vfnmadd231pd],
+    into_factor: [Vfnmadd213ss, Vfnmadd213sd, Vfnmadd213ps, Vfnmadd213pd],
+};
 
 /// The bytes that an arithmetic instruction reads.
-fn operand_size(form: Form) -> Size {
-    if form.is_vector() {
-        form.size()
+fn operand_size(ty: MachineType) -> Size {
+    if ty.is_vector() {
+        ty.size()
     } else {
-        form.memory_size()
+        ty.memory_size()
     }
 }
 
-impl Selector<'_> {
-    fn call_libm(&mut self, op: Op) -> Virtual {
-        self.call_library(
-            op,
-            self.ir
-                .interface::<dyn LibmFunction>(op)
-                .expect("the op names a function")
-                .libm_name(),
-        )
+impl Selector {
+    /// Calls the function of the math library that the present op names.
+    pub(super) fn call_libm(&mut self) -> VReg {
+        let function = self.ir.interface::<dyn LibmFunction>(self.op());
+        self.call_float_function(function.expect("the op names one").libm_name())
     }
 
-    fn call_library(&mut self, op: Op, stem: &str) -> Virtual {
-        let form = self.result_form(op);
-        let name = Name::new(&[stem, if form.bits == 32 { "f" } else { "" }].concat());
-        self.call(Operand::Library(name), self.ir.operands(op), &[form])[0]
+    fn call_float_function(&mut self, stem: &str) -> VReg {
+        let suffix = self.result_ty().width_variant(["f", ""]);
+        self.call_library(Name::new(&format!("{stem}{suffix}")))
     }
 
-    fn float_binary(&mut self, op: Op, variants: [Opcode; 4]) -> Virtual {
-        self.in_vector_register(self.result_form(op).float_variant(variants), op)
+    fn float_binary(&mut self, variants: FloatOpcodes, lhs: Value, rhs: Value) -> VReg {
+        self.vector_binary(self.result_ty().float_variant(variants), lhs, rhs)
     }
 
-    /// `opcode` of the two operands of `op`.
-    pub(super) fn in_vector_register(&mut self, opcode: Opcode, op: Op) -> Virtual {
-        let (operands, size) = (self.operands(op), operand_size(self.result_form(op)));
-        let commutes = self.ir.has_trait(op, Trait::Commutative);
-        self.apply(
-            opcode,
-            if commutes {
-                self.commuted(operands, size)
-            } else {
-                operands
-            },
-        )
+    /// `opcode` of the present op's operands, in the better order if they commute.
+    pub(super) fn vector_binary(&mut self, opcode: Opcode, lhs: Value, rhs: Value) -> VReg {
+        if !self.ir.has_trait(self.op(), Trait::Commutative) {
+            return self.apply(opcode, lhs, rhs);
+        }
+        let [first, second] = self.commuted(lhs, rhs, operand_size(self.result_ty()));
+        self.apply(opcode, first, second)
     }
 
-    pub(super) fn apply(&mut self, opcode: Opcode, [lhs, rhs]: [Value; 2]) -> Virtual {
-        let form = self.form(lhs);
-        let sources = [
-            self.float_arg(lhs),
-            self.float_source(rhs, operand_size(form)),
-        ];
-        self.def(opcode, form.size(), sources)
+    pub(super) fn apply(&mut self, opcode: Opcode, lhs: Value, rhs: Value) -> VReg {
+        let ty = self.ty(lhs);
+        let lhs = self.float_operand(lhs);
+        let rhs = self.float_source(rhs, operand_size(ty));
+        self.def(opcode, ty.size(), [lhs, rhs])
     }
 
-    /// Whether the present op would compute on the undefined upper half of the register of `value`, and might raise an
-    /// exception there.
+    /// Whether the present op would compute on the undefined upper half of the register of `value`,
+    /// and might raise an exception there.
     fn has_spare_lanes(&self, value: Value) -> bool {
-        let form = self.form(value);
-        let widens = self
-            .ir
-            .results(self.op)
-            .first()
-            .is_some_and(|&result| self.ir.ty(result).scalar() == Type::f64());
+        let ir = &self.ir;
+        let ty = self.ty(value);
+        if ty.lanes != 2 || ty.bits != 32 {
+            return false;
+        }
+        let is_double = |&result: &Value| ir.ty(result).scalar() == Type::f64();
+        let widens = ir.results(self.op()).first().is_some_and(is_double);
         // A select of floats that comes here has become a minimum or a maximum.
-        let may_raise = self.ir.may_raise(self.op) || self.ir.is::<arith::Select>(self.op);
-        form.lanes == 2 && form.bits == 32 && !widens && may_raise
+        !widens && (ir.may_raise(self.op()) || ir.is::<arith::Select>(self.op()))
     }
 
     /// The register of `value`, with copies of its lanes in any spare ones.
-    pub(super) fn float_arg(&mut self, value: Value) -> Arg {
+    pub(super) fn float_operand(&mut self, value: Value) -> Operand {
         if !self.has_spare_lanes(value) {
-            return self.arg(value);
+            return self.operand(value);
         }
         let register = self.reg(value);
-        read(
-            self.with_immediate(Pshufd, Size::Xmmword, register, 0b01_00_01_00),
-            Size::Xmmword,
-        )
+        let filled = self.with_immediate(Pshufd, Size::Xmmword, register, 0b01_00_01_00);
+        read(filled, Size::Xmmword)
     }
 
     /// The same, or memory that holds `value`.
-    fn float_source(&mut self, value: Value, size: Size) -> Arg {
+    fn float_source(&mut self, value: Value, size: Size) -> Operand {
         if self.has_spare_lanes(value) {
-            self.float_arg(value)
+            self.float_operand(value)
         } else {
             self.source(value, size)
         }
     }
 
-    fn float_unary(&mut self, op: Op, variants: [Opcode; 4], mode: Option<i64>) -> Virtual {
-        let (form, operand) = (
-            self.result_form(op),
-            self.float_arg(self.ir.operands(op)[0]),
-        );
-        // A scalar instruction keeps the other lanes of some register. Taking the operand's adds no dependence.
-        let sources = std::iter::repeat_n(operand, if form.is_vector() { 1 } else { 2 });
-        self.def(
-            form.float_variant(variants),
-            form.size(),
-            sources.chain(mode.map(Operand::Immediate)),
-        )
+    fn float_unary(&mut self, variants: FloatOpcodes, value: Value, mode: Option<i64>) -> VReg {
+        let ty = self.result_ty();
+        let operand = self.float_operand(value);
+        // A scalar instruction keeps the other lanes of some register. Taking the operand's adds no
+        // dependence.
+        let mut sources = vec![operand; if ty.is_vector() { 1 } else { 2 }];
+        sources.extend(mode.map(Operand::Immediate));
+        self.def(ty.float_variant(variants), ty.size(), sources)
     }
 
-    fn round(&mut self, op: Op, mode: i64) -> Virtual {
-        match self.cpu.has(Feature::Sse41) {
-            true => self.float_unary(op, [Roundss, Roundsd, Roundps, Roundpd], Some(mode)),
-            false => self.call_libm(op),
-        }
+    fn sign_bit(&self) -> u64 {
+        1 << (self.result_ty().bits - 1)
     }
 
-    /// `opcode` of a value and the sign bits, or all other bits.
-    fn with_sign_mask(&mut self, opcode: Opcode, value: Value, of_sign: bool) -> Virtual {
-        let (form, operand) = (self.form(value), self.arg(value));
-        let mask = (1 << (form.bits - 1)) - u64::from(!of_sign);
-        self.def(
-            opcode,
-            form.size(),
-            [operand, pooled(form.size(), form.bits, |_| mask)],
-        )
+    /// `opcode` of a value and `mask` in each lane.
+    fn with_mask(&mut self, opcode: Opcode, value: Value, mask: u64) -> VReg {
+        let ty = self.ty(value);
+        let sources = [self.operand(value), pooled(ty.size(), ty.bits, |_| mask)];
+        self.def(opcode, ty.size(), sources)
     }
 
-    fn multiply_add(&mut self, op: Op) -> Virtual {
-        let ([a, b, c], form) = (self.operands(op), self.result_form(op));
-        let negated = |value| {
-            Some(self.ir.defined_by::<arith::NegF>(value)?.operand(self.ir))
-                .filter(|_| self.is_nearby(value))
-        };
-        let ([into_addend, into_factor], a, c) = match (negated(a), negated(c)) {
+    fn copy_sign(&mut self, magnitude: Value, sign: Value) -> VReg {
+        let magnitude = self.with_mask(Andps, magnitude, !self.sign_bit());
+        let sign = self.with_mask(Andps, sign, self.sign_bit());
+        self.combine(Orps, self.result_ty().size(), magnitude, sign)
+    }
+
+    /// The `x` of `-x`, if the present op can do the negation instead.
+    fn negated_operand(&self, value: Value) -> Option<Value> {
+        let negation = self.ir.defined_by::<arith::NegF>(value)?;
+        self.is_in_same_loop(value)
+            .then(|| negation.operand(&self.ir))
+    }
+
+    fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> VReg {
+        let ty = self.result_ty();
+        let size = operand_size(ty);
+        let (fused, a, c) = match (self.negated_operand(a), self.negated_operand(c)) {
             (Some(a), _) => (MINUS_PRODUCT, a, c),
             (None, Some(c)) => (PRODUCT_MINUS, a, c),
             (None, None) => (PRODUCT_PLUS, a, c),
         };
-        let size = operand_size(form);
-        let [a, b] = self.commuted([a, b], size);
-        // An accumulator is overwritten even if it is read after its loop, so that it stays in its register.
-        let keeps_addend =
-            self.is_folded(c, size) || self.ir.defining_op(c).is_some() && !self.dies(c);
-        let (variants, [first, second, third]) =
-            match keeps_addend && self.dies(a) && !self.is_folded(b, size) {
-                true => (into_factor, [a, b, c]),
-                false => (into_addend, [c, a, b]),
-            };
-        let sources = [
-            self.float_arg(first),
-            self.float_arg(second),
-            self.float_source(third, size),
-        ];
-        self.def(form.float_variant(variants), form.size(), sources)
-    }
-
-    fn integer_to_float(&mut self, op: Op, is_signed: bool) -> Virtual {
-        let ([input], form) = (self.operands(op), self.result_form(op));
-        let size = if is_signed {
-            self.form(input).size()
+        let [a, b] = self.commuted(a, b, size);
+        // An accumulator is overwritten even if it is read after its loop, to stay in its register.
+        let is_computed = self.ir.defining_op(c).is_some();
+        let keeps_addend = self.is_folded(c, size) || is_computed && !self.dies(c);
+        let overwrites_factor = keeps_addend && self.dies(a) && !self.is_folded(b, size);
+        let (variants, [first, second, third]) = if overwrites_factor {
+            (fused.into_factor, [a, b, c])
         } else {
-            Size::Qword
+            (fused.into_addend, [c, a, b])
         };
-        let (integer, zero) = (
-            self.extended(input, is_signed, size),
-            self.def(Zero, Size::Xmmword, []),
-        );
+        let first = self.float_operand(first);
+        let second = self.float_operand(second);
+        let third = self.float_source(third, size);
         self.def(
-            if form.bits == 64 { Cvtsi2sd } else { Cvtsi2ss },
-            Size::Xmmword,
-            [read(zero, Size::Xmmword), read(integer, size)],
+            ty.float_variant(variants),
+            ty.size(),
+            [first, second, third],
         )
     }
 
-    fn float_to_integer(&mut self, op: Op) -> Virtual {
-        let [input] = self.operands(op);
-        let size = self.form(input).memory_size();
-        let source = self.source(input, size);
+    fn integer_to_float(&mut self, value: Value, extension: Extension, size: Size) -> VReg {
+        let integer = read(self.extended(value, extension, size), size);
+        let zero = read(self.def(Zero, Size::Xmmword, []), Size::Xmmword);
+        let opcode = self.result_ty().width_variant([Cvtsi2ss, Cvtsi2sd]);
+        self.def(opcode, Size::Xmmword, [zero, integer])
+    }
+
+    fn float_to_integer(&mut self, value: Value) -> VReg {
+        let ty = self.ty(value);
+        let source = self.source(value, ty.memory_size());
         self.def(
-            if size == Size::Qword {
-                Cvttsd2si
-            } else {
-                Cvttss2si
-            },
+            ty.width_variant([Cvttss2si, Cvttsd2si]),
             Size::Qword,
             [source],
         )
     }
 
+    fn bitcast(&mut self, value: Value) -> VReg {
+        let from = self.ty(value);
+        let register = self.reg(value);
+        match (from.is_integer(), self.result_ty().is_integer()) {
+            (true, false) => self.move_to_vector(register, from.memory_size()),
+            (false, true) => self.move_to_general(register, from.memory_size()),
+            _ => register,
+        }
+    }
+
     /// All ones in each lane where the predicate holds.
-    pub(super) fn float_mask(
-        &mut self,
-        predicate: FloatPredicate,
-        [lhs, rhs]: [Value; 2],
-    ) -> Virtual {
+    pub(super) fn float_mask(&mut self, predicate: FloatPredicate, lhs: Value, rhs: Value) -> VReg {
         use FloatPredicate::*;
-        let form = self.form(lhs);
-        let mut both = |opcode, first, second| {
-            let masks = [first, second].map(|predicate| self.float_mask(predicate, [lhs, rhs]));
-            self.combine(opcode, form.size(), masks[0], masks[1])
+        let ty = self.ty(lhs);
+        let mut join = |opcode, first, second| {
+            let first = self.float_mask(first, lhs, rhs);
+            let second = self.float_mask(second, lhs, rhs);
+            self.combine(opcode, ty.size(), first, second)
         };
         let code = match predicate {
-            One => return both(Andps, Une, Ord),
-            Ueq => return both(Orps, Oeq, Uno),
-            False => return both(Andps, Ord, Uno),
-            True => return both(Orps, Ord, Uno),
-            Ogt | Oge | Ult | Ule => return self.float_mask(predicate.swapped(), [rhs, lhs]),
+            One => return join(Andps, Une, Ord),
+            Ueq => return join(Orps, Oeq, Uno),
+            False => return join(Andps, Ord, Uno),
+            True => return join(Orps, Ord, Uno),
+            Ogt | Oge | Ult | Ule => return self.float_mask(predicate.swapped(), rhs, lhs),
             Oeq => 0,
             Olt => 1,
             Ole => 2,
@@ -297,90 +251,88 @@ impl Selector<'_> {
             Ugt => 6,
             Ord => 7,
         };
-        let sources = [
-            self.float_arg(lhs),
-            self.float_source(rhs, operand_size(form)),
-            Operand::Immediate(code),
-        ];
-        self.def(
-            form.float_variant([Cmpss, Cmpsd, Cmpps, Cmppd]),
-            form.size(),
-            sources,
-        )
+        let lhs = self.float_operand(lhs);
+        let rhs = self.float_source(rhs, operand_size(ty));
+        let opcode = ty.float_variant([Cmpss, Cmpsd, Cmpps, Cmppd]);
+        self.def(opcode, ty.size(), [lhs, rhs, Operand::Immediate(code)])
     }
 
     /// A select of floats or vectors.
-    pub(super) fn select_float(&mut self, op: Op) -> Virtual {
-        let (ir, [condition, if_true, if_false], form) =
-            (self.ir, self.operands(op), self.result_form(op));
-        let compare = ir
-            .defined_by::<arith::CmpF>(condition)
-            .filter(|_| self.is_nearby(condition));
-        let compare = compare.map(|compare| (compare.predicate(ir), self.operands(compare.into())));
-        if let Some(extremum) =
-            compare.and_then(|compare| self.extremum_of(compare, [if_true, if_false]))
+    pub(super) fn select_float(
+        &mut self,
+        condition: Value,
+        if_true: Value,
+        if_false: Value,
+    ) -> VReg {
+        let ty = self.result_ty();
+        if let Some(compare) = self.ir.defined_by::<arith::CmpF>(condition)
+            && self.is_in_same_loop(condition)
         {
-            return extremum;
+            if let Some(extremum) = self.float_extremum(compare, [if_true, if_false]) {
+                return extremum;
+            }
+            let [lhs, rhs] = self.operands(compare);
+            if !ty.is_vector() && self.ty(lhs) == ty {
+                let mask = self.float_mask(compare.predicate(&self.ir), lhs, rhs);
+                return self.blend_values(mask, if_true, if_false);
+            }
         }
-        let mask = match compare {
-            _ if form.is_vector() => self.reg(condition),
-            Some((predicate, compared)) if self.form(compared[0]) == form => {
-                self.float_mask(predicate, compared)
-            }
-            _ => {
-                let bit = self.extended(condition, false, Size::Qword);
-                let mask = self.def(Neg, Size::Qword, [read(bit, Size::Qword)]);
-                self.transfer(mask, Form::POINTER)
-            }
+        let mask = if ty.is_vector() {
+            self.reg(condition)
+        } else {
+            let bit = self.extended(condition, Extension::Zero, Size::Qword);
+            let ones = self.def(Neg, Size::Qword, [read(bit, Size::Qword)]);
+            self.move_to_vector(ones, Size::Qword)
         };
-        let choices = [self.arg(if_true), self.arg(if_false)];
-        self.blend(form, mask, choices)
+        self.blend_values(mask, if_true, if_false)
     }
 
     /// `a < b ? a : b` is exactly `min`, for NaNs and zeros too, and likewise `max`.
-    fn extremum_of(
-        &mut self,
-        (predicate, [lhs, rhs]): (FloatPredicate, [Value; 2]),
-        choices: [Value; 2],
-    ) -> Option<Virtual> {
-        let (predicate, choices) = match predicate {
-            FloatPredicate::Uge | FloatPredicate::Ule => {
-                (predicate.negated(), [choices[1], choices[0]])
-            }
-            _ => (predicate, choices),
+    fn float_extremum(&mut self, compare: arith::CmpF, mut choices: [Value; 2]) -> Option<VReg> {
+        let [lhs, rhs] = self.operands(compare);
+        let mut predicate = compare.predicate(&self.ir);
+        if matches!(predicate, FloatPredicate::Uge | FloatPredicate::Ule) {
+            predicate = predicate.negated();
+            choices.reverse();
+        }
+        let takes_first = match choices {
+            _ if choices == [lhs, rhs] => predicate,
+            _ if choices == [rhs, lhs] => predicate.swapped(),
+            _ => return None,
         };
-        let predicate = if choices == [lhs, rhs] {
-            predicate
-        } else {
-            (choices == [rhs, lhs]).then(|| predicate.swapped())?
-        };
-        let variants = match predicate {
+        let variants = match takes_first {
             FloatPredicate::Olt => [Minss, Minsd, Minps, Minpd],
             FloatPredicate::Ogt => [Maxss, Maxsd, Maxps, Maxpd],
             _ => return None,
         };
-        Some(self.apply(self.form(lhs).float_variant(variants), choices))
+        Some(self.apply(self.ty(lhs).float_variant(variants), choices[0], choices[1]))
     }
 
-    /// The first of two registers in the lanes where `mask` is set, and the second in the others.
+    fn blend_values(&mut self, mask: VReg, if_true: Value, if_false: Value) -> VReg {
+        let if_true = self.reg(if_true);
+        let if_false = self.reg(if_false);
+        self.blend(self.result_ty(), mask, if_true, if_false)
+    }
+
+    /// The lanes of one register where `mask` is set, and those of another elsewhere.
     pub(super) fn blend(
         &mut self,
-        form: Form,
-        mask: Virtual,
-        [if_true, if_false]: [Arg; 2],
-    ) -> Virtual {
-        let (size, mask) = (form.size(), read(mask, form.size()));
-        if self.cpu.has(Feature::Avx2) {
+        ty: MachineType,
+        mask: VReg,
+        if_set: VReg,
+        if_clear: VReg,
+    ) -> VReg {
+        let size = ty.size();
+        if self.has(Feature::Avx2) {
+            let opcode = ty.lane_variant([Vpblendvb, Vpblendvb, Vblendvps, Vblendvpd]);
             return self.def(
-                form.lane_variant([Vpblendvb, Vpblendvb, Vblendvps, Vblendvpd]),
+                opcode,
                 size,
-                [if_false, if_true, mask],
+                [if_clear, if_set, mask].map(|it| read(it, size)),
             );
         }
-        let parts = [
-            self.def(Andps, size, [if_true, mask]),
-            self.def(Andnps, size, [mask, if_false]),
-        ];
-        self.combine(Orps, size, parts[0], parts[1])
+        let set = self.combine(Andps, size, if_set, mask);
+        let clear = self.combine(Andnps, size, mask, if_clear);
+        self.combine(Orps, size, set, clear)
     }
 }

@@ -1,127 +1,110 @@
-//! Scalar integers. One that is narrower than its register is extended only where the upper bits matter.
+//! Scalar integers. One that is narrower than its register is extended only where that matters.
 
 use terrace_dialects::arith::{self, IntPredicate};
+use terrace_dialects::llvm::abi::Extension::{self, Sign, Zero};
 use terrace_dialects::x86::Opcode::{self, *};
-use terrace_dialects::x86::{Address, Condition, Operand, Reg, Register, Size};
+use terrace_dialects::x86::Size::{self, Qword};
+use terrace_dialects::x86::{Condition, Operand, Reg, Register};
 use terrace_dialects::{cfg, math};
 use terrace_ir::prelude::*;
 
-use super::address::past;
+use super::address::{indexed, past};
 use super::compare::condition_of;
-use super::{Defs, Rules, Selector, Virtual, read, read_in, write_in};
-use crate::x86::Feature;
+use super::{Feature, Selector, read, read_in, write_in};
+use crate::machine::{Select, Table, VReg, extension_for};
+use crate::selection_table;
 
-const SIGNED: bool = true;
-const UNSIGNED: bool = false;
+pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
+    arith::AddI | cfg::PtrAdd (x, y) => s.add(x, y);
+    arith::SubI(integer(0), x) => s.negate(x);
+    arith::SubI(x, y) => s.by_lea(x).unwrap_or_else(|| s.two_address(Sub, [x, y]));
+    arith::MulI(x, y) => s.multiply(x, y);
+    arith::AndI(x, y) => s.two_address(And, s.commuted(x, y, s.size()));
+    arith::OrI(x, y) => s.two_address(Or, s.commuted(x, y, s.size()));
+    arith::XOrI(x, y) => s.two_address(Xor, s.commuted(x, y, s.size()));
+    arith::ShLI(x, by) => s.by_lea(x).unwrap_or_else(|| s.shift(Shl, Shlx, x, by));
+    arith::ShRSI(x, by) => s.shift(Sar, Sarx, x, by);
+    arith::ShRUI(x, by) => s.shift(Shr, Shrx, x, by);
+    arith::DivSI(x, y) => s.divide(x, y, Sign).quotient;
+    arith::DivUI(x, y) => s.divide(x, y, Zero).quotient;
+    arith::RemSI(x, y) => s.divide(x, y, Sign).remainder;
+    arith::RemUI(x, y) => s.divide(x, y, Zero).remainder;
+    arith::MinSI(x, y) => s.extremum(IntPredicate::Slt, x, y);
+    arith::MinUI(x, y) => s.extremum(IntPredicate::Ult, x, y);
+    arith::MaxSI(x, y) => s.extremum(IntPredicate::Sgt, x, y);
+    arith::MaxUI(x, y) => s.extremum(IntPredicate::Ugt, x, y);
+    arith::MulSIExtended(x, y) => s.multiply_wide(Imulw, x, y, Sign);
+    arith::MulUIExtended(x, y) => s.multiply_wide(Mul, x, y, Zero);
+    arith::ExtSI | arith::IndexCast | arith::TruncI (x) => s.resize(x, Sign);
+    arith::ExtUI | arith::IndexCastUI | cfg::PtrToInt | cfg::IntToPtr (x) => s.resize(x, Zero);
+    math::CountLeadingZeros(x) => s.leading_zeros(x);
+    math::CountTrailingZeros(x) => s.trailing_zeros(x);
+    math::CountOnes(x) => s.count(Popcnt, x);
+    math::AbsI(x) => s.magnitude(x);
+};
 
-pub(super) fn rules(rules: &mut Rules) {
-    rules.gives::<arith::AddI>(|s, op| s.add(op));
-    rules.gives::<cfg::PtrAdd>(|s, op| s.add(op));
-    rules.gives::<arith::SubI>(|s, op| s.subtract(op));
-    rules.gives::<arith::MulI>(|s, op| s.multiply(op));
-    rules.gives::<arith::AndI>(|s, op| s.commutative(And, op));
-    rules.gives::<arith::OrI>(|s, op| s.commutative(Or, op));
-    rules.gives::<arith::XOrI>(|s, op| s.commutative(Xor, op));
-    rules.gives::<arith::ShLI>(|s, op| s.shift(op, [Shl, Shlx], None));
-    rules.gives::<arith::ShRSI>(|s, op| s.shift(op, [Sar, Sarx], Some(SIGNED)));
-    rules.gives::<arith::ShRUI>(|s, op| s.shift(op, [Shr, Shrx], Some(UNSIGNED)));
-    rules.gives::<arith::DivSI>(|s, op| s.divide(op, SIGNED)[0]);
-    rules.gives::<arith::DivUI>(|s, op| s.divide(op, UNSIGNED)[0]);
-    rules.gives::<arith::RemSI>(|s, op| s.divide(op, SIGNED)[1]);
-    rules.gives::<arith::RemUI>(|s, op| s.divide(op, UNSIGNED)[1]);
-    rules.gives::<arith::MinSI>(|s, op| s.extremum(op, IntPredicate::Slt));
-    rules.gives::<arith::MinUI>(|s, op| s.extremum(op, IntPredicate::Ult));
-    rules.gives::<arith::MaxSI>(|s, op| s.extremum(op, IntPredicate::Sgt));
-    rules.gives::<arith::MaxUI>(|s, op| s.extremum(op, IntPredicate::Ugt));
-    rules.does::<arith::MulSIExtended>(|s, op| s.multiply_wide(op, SIGNED));
-    rules.does::<arith::MulUIExtended>(|s, op| s.multiply_wide(op, UNSIGNED));
-    rules.gives::<arith::ExtSI>(|s, op| s.resize(op, SIGNED));
-    rules.gives::<arith::ExtUI>(|s, op| s.resize(op, UNSIGNED));
-    rules.gives::<arith::TruncI>(|s, op| s.resize(op, SIGNED));
-    rules.gives::<arith::IndexCast>(|s, op| s.resize(op, SIGNED));
-    rules.gives::<arith::IndexCastUI>(|s, op| s.resize(op, UNSIGNED));
-    rules.gives::<cfg::PtrToInt>(|s, op| s.resize(op, UNSIGNED));
-    rules.gives::<cfg::IntToPtr>(|s, op| s.resize(op, UNSIGNED));
-    rules.gives::<math::CountLeadingZeros>(|s, op| s.leading_zeros(op));
-    rules.gives::<math::CountTrailingZeros>(|s, op| s.trailing_zeros(op));
-    rules.gives::<math::CountOnes>(|s, op| {
-        let operand = s.extended(s.ir.operands(op)[0], UNSIGNED, Size::Qword);
-        s.def(Popcnt, Size::Qword, [read(operand, Size::Qword)])
-    });
-    rules.gives::<math::AbsI>(|s, op| {
-        let size = s.result_form(op).size();
-        let operand = s.extended(s.ir.operands(op)[0], SIGNED, size);
-        let negated = s.def(Neg, size, [read(operand, size)]);
-        s.move_if(Condition::S, size, operand, negated)
-    });
+struct Division {
+    quotient: VReg,
+    remainder: VReg,
 }
 
-impl Selector<'_> {
-    fn two_address(&mut self, opcode: Opcode, [lhs, rhs]: [Value; 2], size: Size) -> Virtual {
-        let sources = [
-            read(self.reg(lhs), size),
-            self.source_or_immediate(rhs, size),
-        ];
-        self.def(opcode, size, sources)
+impl Selector {
+    /// The part of a register that the present op computes in.
+    fn size(&self) -> Size {
+        self.result_ty().size()
     }
 
-    fn commutative(&mut self, opcode: Opcode, op: Op) -> Virtual {
-        let size = self.result_form(op).size();
-        self.two_address(opcode, self.commuted(self.operands(op), size), size)
+    fn two_address(&mut self, opcode: Opcode, [lhs, rhs]: [Value; 2]) -> VReg {
+        let size = self.size();
+        let lhs = read(self.reg(lhs), size);
+        let rhs = self.source_or_immediate(rhs, size);
+        self.def(opcode, size, [lhs, rhs])
     }
 
     /// The op's result by `lea`, if that takes in other ops or saves a copy of `first`.
-    fn by_lea(&mut self, op: Op, first: Value) -> Option<Virtual> {
-        let sum = self.as_sum(op)?;
-        let takes_in_more = sum
-            .terms
-            .iter()
-            .any(|(value, _)| !self.ir.operands(op).contains(value));
-        (takes_in_more || !self.dies(first)).then(|| {
-            let address = self.address_of_sum(&sum);
-            self.def(
-                Lea,
-                self.result_form(op).size(),
-                [Operand::Memory(address, Size::Qword)],
-            )
-        })
-    }
-
-    fn add(&mut self, op: Op) -> Virtual {
-        let size = self.result_form(op).size();
-        let [lhs, rhs] = self.commuted(self.operands(op), size);
-        let by_lea = if self.foldable_load(rhs, size).is_some() {
-            None
-        } else {
-            self.by_lea(op, lhs)
-        };
-        by_lea.unwrap_or_else(|| self.two_address(Add, [lhs, rhs], size))
-    }
-
-    fn subtract(&mut self, op: Op) -> Virtual {
-        let ([lhs, rhs], size) = (self.operands(op), self.result_form(op).size());
-        if self.integer(lhs) == Some(0) {
-            let operand = self.arg(rhs);
-            return self.def(Neg, size, [operand]);
+    fn by_lea(&mut self, first: Value) -> Option<VReg> {
+        let sum = self.result_as_sum()?;
+        let operands = self.ir.operands(self.op());
+        let takes_in_more = sum.terms.iter().any(|term| !operands.contains(&term.value));
+        if !takes_in_more && self.dies(first) {
+            return None;
         }
-        self.by_lea(op, lhs)
-            .unwrap_or_else(|| self.two_address(Sub, [lhs, rhs], size))
+        let address = self.address_of_sum(&sum);
+        Some(self.lea(self.size(), address))
     }
 
-    fn multiply(&mut self, op: Op) -> Virtual {
-        let size = self.result_form(op).size();
-        let [lhs, rhs] = self.commuted(self.operands(op), size);
+    fn add(&mut self, lhs: Value, rhs: Value) -> VReg {
+        let [lhs, rhs] = self.commuted(lhs, rhs, self.size());
+        if self.foldable_load(rhs, self.size()).is_none()
+            && let Some(sum) = self.by_lea(lhs)
+        {
+            return sum;
+        }
+        self.two_address(Add, [lhs, rhs])
+    }
+
+    fn negate(&mut self, value: Value) -> VReg {
+        let operand = self.operand(value);
+        self.def(Neg, self.size(), [operand])
+    }
+
+    fn magnitude(&mut self, value: Value) -> VReg {
+        let size = self.size();
+        let operand = self.extended(value, Sign, size);
+        let negated = self.def(Neg, size, [read(operand, size)]);
+        self.move_if(Condition::S, size, operand, negated)
+    }
+
+    fn multiply(&mut self, lhs: Value, rhs: Value) -> VReg {
+        let size = self.size();
+        let [lhs, rhs] = self.commuted(lhs, rhs, size);
         match self.immediate(rhs) {
             Some(factor @ (3 | 5 | 9)) => {
                 let operand = self.reg(lhs);
-                let sum = Address {
-                    index: Some((Reg::Use(operand, None), factor as u8 - 1)),
-                    ..past(operand, 0)
-                };
-                self.def(Lea, size, [Operand::Memory(sum, Size::Qword)])
+                self.lea(size, indexed(past(operand, 0), operand, factor as u8 - 1))
             }
             Some(factor @ 1..) if factor.count_ones() == 1 => {
-                self.by_lea(op, lhs).unwrap_or_else(|| {
+                self.by_lea(lhs).unwrap_or_else(|| {
                     let operand = self.reg(lhs);
                     self.with_immediate(Shl, size, operand, factor.ilog2())
                 })
@@ -130,163 +113,151 @@ impl Selector<'_> {
                 let operand = self.source(lhs, size);
                 self.def(Imuli, size, [operand, Operand::Immediate(factor.into())])
             }
-            None => self.two_address(Imul, [lhs, rhs], size),
+            None => self.two_address(Imul, [lhs, rhs]),
         }
     }
 
-    /// `extension` says how the bits that are shifted in from above are made, if any are.
+    /// `opcode` shifts by an immediate or by `cl`, and `by_any_register` is its form in BMI2.
     fn shift(
         &mut self,
-        op: Op,
-        [opcode, by_any_register]: [Opcode; 2],
-        extension: Option<bool>,
-    ) -> Virtual {
-        let ([lhs, rhs], form) = (self.operands(op), self.result_form(op));
-        let size = form.size();
-        let operand = match extension {
-            Some(is_signed) => self.extended(lhs, is_signed, size),
-            None if let Some(sum) = self.by_lea(op, lhs) => return sum,
-            None => self.reg(lhs),
+        opcode: Opcode,
+        by_any_register: Opcode,
+        value: Value,
+        amount: Value,
+    ) -> VReg {
+        let bits = self.result_ty().bits;
+        let size = self.size();
+        let operand = match opcode {
+            Sar => self.extended(value, Sign, size),
+            Shr => self.extended(value, Zero, size),
+            _ => self.reg(value),
         };
-        if let Some(amount) = self.integer(rhs) {
-            return self.with_immediate(
-                opcode,
-                size,
-                operand,
-                Int::new(amount, form.bits).unsigned() as i64 & 63,
-            );
+        if let Some(amount) = self.integer(amount) {
+            let amount = Int::new(amount, bits).unsigned() as i64 & 63;
+            return self.with_immediate(opcode, size, operand, amount);
         }
         // The processor looks at no more than the low byte of the amount.
-        let amount = if form.bits < 8 {
-            self.extended(rhs, UNSIGNED, size)
-        } else {
-            self.reg(rhs)
+        let amount = match bits {
+            ..8 => self.extended(amount, Zero, size),
+            _ => self.reg(amount),
         };
-        match self.cpu.has(Feature::Bmi2) {
-            true => self.combine(by_any_register, size, operand, amount),
-            false => self.def(
-                opcode,
-                size,
-                [
-                    read(operand, size),
-                    Operand::Reg(Reg::Use(amount, Some(Register::RCX)), Size::Byte),
-                ],
-            ),
+        if self.has(Feature::Bmi2) {
+            return self.combine(by_any_register, size, operand, amount);
         }
+        let in_cl = Operand::Reg(Reg::Use(amount.value(), Some(Register::RCX)), Size::Byte);
+        self.def(opcode, size, [read(operand, size), in_cl])
     }
 
-    /// The quotient and the remainder.
-    fn divide(&mut self, op: Op, is_signed: bool) -> Defs {
-        let ([lhs, rhs], size) = (self.operands(op), self.result_form(op).size());
-        let (dividend, mut divisor) = (
-            self.extended(lhs, is_signed, size),
-            self.extended(rhs, is_signed, size),
-        );
-        if self.ir.is::<arith::RemSI>(op) {
+    fn divide(&mut self, lhs: Value, rhs: Value, extension: Extension) -> Division {
+        let size = self.size();
+        let dividend = self.extended(lhs, extension, size);
+        let mut divisor = self.extended(rhs, extension, size);
+        if self.ir.is::<arith::RemSI>(self.op()) {
             // The least number modulo -1 is zero, but `idiv` faults on the quotient.
             let one = self.number(1, size);
-            self.emit(Cmp, [read(divisor, size), Operand::Immediate(-1)]);
+            self.effect(Cmp, [read(divisor, size), Operand::Immediate(-1)]);
             divisor = self.move_if(Condition::E, size, one, divisor);
         }
         let low = read_in(dividend, Register::RAX, size);
-        let high = match is_signed {
-            true => self.emit(
-                if size == Size::Qword { Cqo } else { Cdq },
-                [write_in(Register::RDX, size), low],
-            )[0],
-            false => self.number(0, size),
+        let (opcode, high) = match extension {
+            Zero => (Div, self.number(0, size)),
+            Sign => {
+                let fill = if size == Qword { Cqo } else { Cdq };
+                (
+                    Idiv,
+                    self.emit(fill, [write_in(Register::RDX, size), low])[0],
+                )
+            }
         };
         let results = [write_in(Register::RAX, size), write_in(Register::RDX, size)];
         let sources = [low, read_in(high, Register::RDX, size), read(divisor, size)];
-        self.emit(
-            if is_signed { Idiv } else { Div },
-            results.into_iter().chain(sources),
-        )
-    }
-
-    fn multiply_wide(&mut self, op: Op, is_signed: bool) {
-        const SIZE: Size = Size::Qword;
-        let bits = self.result_form(op).bits;
-        let [lhs, rhs] = self
-            .operands(op)
-            .map(|value| self.extended(value, is_signed, SIZE));
-        let (low, high) = if bits <= 32 {
-            let product = self.combine(Imul, SIZE, lhs, rhs);
-            (product, self.with_immediate(Shr, SIZE, product, bits))
-        } else {
-            let results = [write_in(Register::RAX, SIZE), write_in(Register::RDX, SIZE)];
-            let sources = [read_in(lhs, Register::RAX, SIZE), read(rhs, SIZE)];
-            let halves = self.emit(
-                if is_signed { Imulw } else { Mul },
-                results.into_iter().chain(sources),
-            );
-            let mut high = halves[1];
-            if bits < 64 {
-                let parts = [
-                    self.with_immediate(Shl, SIZE, high, 64 - bits),
-                    self.with_immediate(Shr, SIZE, halves[0], bits),
-                ];
-                high = self.combine(Or, SIZE, parts[0], parts[1]);
-            }
-            (halves[0], high)
-        };
-        self.ir
-            .results(op)
-            .iter()
-            .zip([low, high])
-            .for_each(|(&result, half)| self.bind(result, half));
-    }
-
-    fn extremum(&mut self, op: Op, takes_lhs: IntPredicate) -> Virtual {
-        let size = self.result_form(op).size();
-        let [rhs, lhs] = self
-            .commuted(self.operands(op), size)
-            .map(|value| self.extended(value, takes_lhs.is_signed(), size));
-        self.emit(Cmp, [read(lhs, size), read(rhs, size)]);
-        self.move_if(condition_of(takes_lhs), size, lhs, rhs)
-    }
-
-    fn resize(&mut self, op: Op, is_signed: bool) -> Virtual {
-        let ([input], form) = (self.operands(op), self.result_form(op));
-        if form.bits > self.form(input).bits {
-            self.extended(input, is_signed, form.size())
-        } else {
-            self.reg(input)
+        let defs = self.emit(opcode, results.into_iter().chain(sources));
+        Division {
+            quotient: defs[0],
+            remainder: defs[1],
         }
     }
 
-    fn leading_zeros(&mut self, op: Op) -> Virtual {
-        let ([input], bits) = (self.operands(op), self.result_form(op).bits);
-        let operand = self.extended(input, UNSIGNED, Size::Qword);
-        if self.cpu.has(Feature::Lzcnt) {
-            let count = self.def(Lzcnt, Size::Qword, [read(operand, Size::Qword)]);
-            return if bits == 64 {
-                count
-            } else {
-                self.with_immediate(Sub, Size::Qword, count, 64 - bits)
+    /// The low and the high half of a product. `opcode` multiplies into `rdx:rax`.
+    fn multiply_wide(
+        &mut self,
+        opcode: Opcode,
+        lhs: Value,
+        rhs: Value,
+        extension: Extension,
+    ) -> [VReg; 2] {
+        let bits = self.result_ty().bits;
+        let lhs = self.extended(lhs, extension, Qword);
+        let rhs = self.extended(rhs, extension, Qword);
+        if bits <= 32 {
+            let product = self.combine(Imul, Qword, lhs, rhs);
+            return [product, self.with_immediate(Shr, Qword, product, bits)];
+        }
+        let results = [Register::RAX, Register::RDX].map(|half| write_in(half, Qword));
+        let sources = [read_in(lhs, Register::RAX, Qword), read(rhs, Qword)];
+        let words = self.emit(opcode, results.into_iter().chain(sources));
+        if bits == 64 {
+            return [words[0], words[1]];
+        }
+        let upper = self.with_immediate(Shl, Qword, words[1], 64 - bits);
+        let lower = self.with_immediate(Shr, Qword, words[0], bits);
+        [words[0], self.combine(Or, Qword, upper, lower)]
+    }
+
+    /// The operand that stands to the other as `wins` says.
+    fn extremum(&mut self, wins: IntPredicate, lhs: Value, rhs: Value) -> VReg {
+        let size = self.size();
+        let [overwritten, other] = self.commuted(lhs, rhs, size);
+        let overwritten = self.extended(overwritten, extension_for(wins), size);
+        let other = self.extended(other, extension_for(wins), size);
+        self.effect(Cmp, [read(other, size), read(overwritten, size)]);
+        self.move_if(condition_of(wins), size, other, overwritten)
+    }
+
+    fn resize(&mut self, value: Value, extension: Extension) -> VReg {
+        if self.result_ty().bits > self.ty(value).bits {
+            self.extended(value, extension, self.size())
+        } else {
+            self.reg(value)
+        }
+    }
+
+    /// A count of the bits of `value`, as if that had 64.
+    fn count(&mut self, opcode: Opcode, value: Value) -> VReg {
+        let operand = self.extended(value, Zero, Qword);
+        self.def(opcode, Qword, [read(operand, Qword)])
+    }
+
+    fn leading_zeros(&mut self, value: Value) -> VReg {
+        let bits = self.result_ty().bits;
+        if self.has(Feature::Lzcnt) {
+            let count = self.count(Lzcnt, value);
+            return match 64 - bits {
+                0 => count,
+                unused => self.with_immediate(Sub, Qword, count, unused),
             };
         }
-        let (top, highest) = (
-            self.number((bits - 1).into(), Size::Qword),
-            self.scan(Bsr, operand, -1),
-        );
-        self.combine(Sub, Size::Qword, top, highest)
+        let operand = self.extended(value, Zero, Qword);
+        let top = self.number((bits - 1).into(), Qword);
+        let highest = self.scan(Bsr, operand, -1);
+        self.combine(Sub, Qword, top, highest)
     }
 
-    fn trailing_zeros(&mut self, op: Op) -> Virtual {
-        let ([input], form) = (self.operands(op), self.result_form(op));
-        if self.cpu.has(Feature::Bmi1) && form.bits == form.size().bytes() * 8 {
-            let operand = self.source(input, form.size());
-            return self.def(Tzcnt, form.size(), [operand]);
+    fn trailing_zeros(&mut self, value: Value) -> VReg {
+        let bits = self.result_ty().bits;
+        let size = self.size();
+        if self.has(Feature::Bmi1) && bits == size.bytes() * 8 {
+            let operand = self.source(value, size);
+            return self.def(Tzcnt, size, [operand]);
         }
-        let operand = self.extended(input, UNSIGNED, Size::Qword);
-        self.scan(Bsf, operand, form.bits.into())
+        let operand = self.extended(value, Zero, Qword);
+        self.scan(Bsf, operand, bits.into())
     }
 
     /// The position of the first set bit from either end, or `if_zero`.
-    fn scan(&mut self, opcode: Opcode, operand: Virtual, if_zero: i64) -> Virtual {
-        let fallback = self.number(if_zero, Size::Qword);
-        let position = self.def(opcode, Size::Qword, [read(operand, Size::Qword)]);
-        self.move_if(Condition::E, Size::Qword, fallback, position)
+    fn scan(&mut self, opcode: Opcode, operand: VReg, if_zero: i64) -> VReg {
+        let fallback = self.number(if_zero, Qword);
+        let position = self.def(opcode, Qword, [read(operand, Qword)]);
+        self.move_if(Condition::E, Qword, fallback, position)
     }
 }

@@ -1,104 +1,107 @@
 //! Makes vectors of numbers, and moves lanes about.
 
-use terrace_dialects::vector;
 use terrace_dialects::x86::Opcode::*;
 use terrace_dialects::x86::{Operand, Size};
+use terrace_dialects::{MixedIndex, vector};
 use terrace_ir::prelude::*;
 
 use super::operands::pooled;
-use super::{Rules, Selector, Virtual, read};
-use crate::x86::form::Form;
+use super::{Feature, Selector, read};
+use crate::machine::{Select, Table, VReg};
+use crate::selection_table;
+use crate::x86::machine_type::MachineType;
+
+pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
+    vector::Broadcast(x) => s.broadcast(x);
+    vector::FromElements(..) => s.assemble_vector();
+    vector::Extract(x) as extract => s.extract(x, lane_at(extract.position(&s.ir)));
+    vector::Insert(x, into) as insert => s.insert(x, into, lane_at(insert.position(&s.ir)));
+    vector::Shuffle(x, y) as shuffle => s.shuffle(x, y, &shuffle.mask(&s.ir));
+};
 
 /// Most shuffles work within each part of this many bits.
 const HALF_BITS: u32 = 128;
 const XMM: Size = Size::Xmmword;
 const YMM: Size = Size::Ymmword;
 
-pub(super) fn rules(rules: &mut Rules) {
-    rules.gives::<vector::Broadcast>(|s, op| s.broadcast(s.ir.operands(op)[0], s.result_form(op)));
-    rules.gives::<vector::FromElements>(|s, op| {
-        let lanes: Vec<Virtual> =
-            s.ir.operands(op)
-                .iter()
-                .map(|&element| s.in_lowest_lane(element))
-                .collect();
-        s.gather(&lanes, s.result_form(op).bits)
-    });
-    rules.gives::<vector::Extract>(|s, op| {
-        let (extract, form) = (vector::Extract::from_op_unchecked(op), s.result_form(op));
-        let source = s.reg(extract.source(s.ir));
-        let lowered = s.lower(
-            source,
-            lane_of(extract.position(s.ir).as_static()) * form.bits,
-        );
-        if form.is_integer() {
-            s.transfer(
-                lowered,
-                Form {
-                    is_float: true,
-                    ..form
-                },
-            )
-        } else {
-            lowered
-        }
-    });
-    rules.gives::<vector::Insert>(|s, op| {
-        let (insert, form) = (vector::Insert::from_op_unchecked(op), s.result_form(op));
-        let position = lane_of(insert.position(s.ir).as_static()) as usize;
-        let choices = [
-            s.broadcast(insert.value(s.ir), form),
-            s.reg(insert.target(s.ir)),
-        ];
-        s.mix(form, choices, |lane| lane == position)
-    });
-    rules.gives::<vector::Shuffle>(|s, op| s.shuffle(vector::Shuffle::from_op_unchecked(op)));
-}
-
 /// Any lane does for an undefined one.
-fn lane_of(position: Option<i64>) -> u32 {
-    position.map_or(0, |lane| lane.max(0) as u32)
+fn lane_at(position: MixedIndex) -> u32 {
+    position.as_static().map_or(0, |lane| lane.max(0) as u32)
 }
 
-impl Selector<'_> {
-    fn in_lowest_lane(&mut self, number: Value) -> Virtual {
-        let (register, form) = (self.reg(number), self.form(number));
-        if form.is_integer() {
-            self.transfer(register, form)
+/// Where a lane of a shuffle comes from.
+#[derive(Clone, Copy)]
+struct Pick {
+    source: Value,
+    lane: u32,
+}
+
+/// Whether the lanes are neighbours in one source, from a multiple of their number.
+fn is_aligned_run(picks: &[Pick]) -> bool {
+    let first = picks[0];
+    let follows = |(pick, lane): (&Pick, u32)| pick.source == first.source && pick.lane == lane;
+    first.lane.is_multiple_of(picks.len() as u32) && picks.iter().zip(first.lane..).all(follows)
+}
+
+impl Selector {
+    fn in_lowest_lane(&mut self, number: Value) -> VReg {
+        let ty = self.ty(number);
+        let register = self.reg(number);
+        if ty.is_integer() {
+            self.move_to_vector(register, ty.memory_size())
         } else {
             register
         }
     }
 
-    fn broadcast(&mut self, number: Value, form: Form) -> Virtual {
-        if self.cpu.has(crate::x86::Feature::Avx2) {
-            let opcode = match (form.is_float, form.bits, form.size()) {
+    /// `number` in each lane of the present op's result.
+    fn broadcast(&mut self, number: Value) -> VReg {
+        let ty = self.result_ty();
+        if self.has(Feature::Avx2) {
+            let opcode = match (ty.is_float, ty.bits, ty.size()) {
                 (true, 32, _) => Vbroadcastss,
                 (true, _, YMM) => Vbroadcastsd,
                 (true, ..) => Vmovddup,
-                (false, ..) => {
-                    form.lane_variant([Vpbroadcastb, Vpbroadcastw, Vpbroadcastd, Vpbroadcastq])
-                }
+                _ => ty.lane_variant([Vpbroadcastb, Vpbroadcastw, Vpbroadcastd, Vpbroadcastq]),
             };
-            let source = match self.foldable_load(number, form.lane().memory_size()) {
-                Some(_) => self.source(number, form.lane().memory_size()),
+            let lane_size = Size::holding(ty.bits);
+            let source = match self.foldable_load(number, lane_size) {
+                Some(_) => self.source(number, lane_size),
                 None => read(self.in_lowest_lane(number), XMM),
             };
-            return self.def(opcode, form.size(), [source]);
+            return self.def(opcode, ty.size(), [source]);
         }
         let mut register = self.in_lowest_lane(number);
-        for bits in [8, 16].into_iter().filter(|&bits| bits >= form.bits) {
-            register = self.concatenate([register; 2], bits);
+        for bits in [8, 16].into_iter().filter(|&bits| bits >= ty.bits) {
+            register = self.concatenate(register, register, bits);
         }
-        self.with_immediate(
-            Pshufd,
-            XMM,
-            register,
-            if form.bits == 64 { 0b01_00_01_00 } else { 0 },
-        )
+        self.with_immediate(Pshufd, XMM, register, ty.width_variant([0, 0b01_00_01_00]))
     }
 
-    pub(super) fn upper_half(&mut self, register: Virtual) -> Virtual {
+    fn assemble_vector(&mut self) -> VReg {
+        let numbers = self.ir.operands(self.op()).to_vec();
+        let lanes: Vec<VReg> = numbers.iter().map(|&it| self.in_lowest_lane(it)).collect();
+        self.gather(&lanes, self.result_ty().bits)
+    }
+
+    fn extract(&mut self, source: Value, lane: u32) -> VReg {
+        let ty = self.result_ty();
+        let source = self.reg(source);
+        let lowered = self.move_down(source, lane * ty.bits);
+        if ty.is_integer() {
+            self.move_to_general(lowered, ty.memory_size())
+        } else {
+            lowered
+        }
+    }
+
+    fn insert(&mut self, number: Value, into: Value, position: u32) -> VReg {
+        let new = self.broadcast(number);
+        let old = self.reg(into);
+        self.mix(self.result_ty(), new, old, |lane| lane == position as usize)
+    }
+
+    pub(super) fn upper_half(&mut self, register: VReg) -> VReg {
         self.def(
             Vextracti128,
             XMM,
@@ -107,137 +110,120 @@ impl Selector<'_> {
     }
 
     /// Moves what starts at bit `start` to the bottom, as far as its 128-bit half goes.
-    fn lower(&mut self, register: Virtual, start: u32) -> Virtual {
-        let half = if start >= HALF_BITS {
-            self.upper_half(register)
-        } else {
-            register
-        };
+    fn move_down(&mut self, mut register: VReg, start: u32) -> VReg {
+        if start >= HALF_BITS {
+            register = self.upper_half(register);
+        }
         match start % HALF_BITS {
-            0 => half,
+            0 => register,
             // This one needs no copy of its source.
             start if start.is_multiple_of(32) => {
-                self.with_immediate(Pshufd, XMM, half, 0b11_10_01_00 >> (start / 16))
+                self.with_immediate(Pshufd, XMM, register, 0b11_10_01_00 >> (start / 16))
             }
-            start => self.with_immediate(Psrldq, XMM, half, start / 8),
+            start => self.with_immediate(Psrldq, XMM, register, start / 8),
         }
     }
 
     /// The low `bits` of one register, followed by those of another.
-    pub(super) fn concatenate(&mut self, [low, high]: [Virtual; 2], bits: u32) -> Virtual {
-        match bits {
-            HALF_BITS => self.def(
-                Vinserti128,
-                YMM,
-                [read(low, YMM), read(high, XMM), Operand::Immediate(1)],
-            ),
-            _ => self.combine(
-                Form::int(bits).lane_variant([Punpcklbw, Punpcklwd, Punpckldq, Punpcklqdq]),
-                XMM,
-                low,
-                high,
-            ),
-        }
+    pub(super) fn concatenate(&mut self, low: VReg, high: VReg, bits: u32) -> VReg {
+        let interleave = match bits {
+            8 => Punpcklbw,
+            16 => Punpcklwd,
+            32 => Punpckldq,
+            64 => Punpcklqdq,
+            _ => {
+                let sources = [read(low, YMM), read(high, XMM), Operand::Immediate(1)];
+                return self.def(Vinserti128, YMM, sources);
+            }
+        };
+        self.combine(interleave, XMM, low, high)
     }
 
     /// The vector of the lowest lane of each register.
-    fn gather(&mut self, lanes: &[Virtual], bits: u32) -> Virtual {
+    fn gather(&mut self, lanes: &[VReg], bits: u32) -> VReg {
         if let [only] = *lanes {
             return only;
         }
-        let (low, high) = lanes.split_at(lanes.len() / 2);
-        let halves = [low, high].map(|half| self.gather(half, bits));
-        self.concatenate(halves, low.len() as u32 * bits)
+        let half = lanes.len() / 2;
+        let low = self.gather(&lanes[..half], bits);
+        let high = self.gather(&lanes[half..], bits);
+        self.concatenate(low, high, half as u32 * bits)
     }
 
     /// The lanes of the first register that `takes_first` names, and otherwise those of the second.
     fn mix(
         &mut self,
-        form: Form,
-        [first, second]: [Virtual; 2],
+        ty: MachineType,
+        first: VReg,
+        second: VReg,
         takes_first: impl Fn(usize) -> bool,
-    ) -> Virtual {
-        let size = form.size();
-        if self.cpu.has(crate::x86::Feature::Avx2) && form.bits >= 32 {
-            let dwords = (0..size.bytes() / 4)
-                .filter(|dword| takes_first((dword * 32 / form.bits) as usize));
-            let picks = Operand::Immediate(dwords.map(|dword| 1 << dword).sum());
+    ) -> VReg {
+        let size = ty.size();
+        if self.has(Feature::Avx2) && ty.bits >= 32 {
+            let is_taken = |dword: &u32| takes_first((dword * 32 / ty.bits) as usize);
+            let taken = (0..size.bytes() / 4).filter(is_taken);
+            let picks = Operand::Immediate(taken.map(|dword| 1 << dword).sum());
             return self.def(
                 Vpblendd,
                 size,
                 [read(second, size), read(first, size), picks],
             );
         }
-        let mask = self.def(
-            Movups,
-            size,
-            [pooled(size, form.bits, |lane| {
-                if takes_first(lane) { u64::MAX } else { 0 }
-            })],
-        );
-        self.blend(form, mask, [read(first, size), read(second, size)])
+        let ones_if_taken = |lane| if takes_first(lane) { u64::MAX } else { 0 };
+        let mask = self.def(Movups, size, [pooled(size, ty.bits, ones_if_taken)]);
+        self.blend(ty, mask, first, second)
     }
 
-    fn shuffle(&mut self, shuffle: vector::Shuffle) -> Virtual {
-        let (sources, form) = (
-            self.operands::<2>(shuffle.into()),
-            self.result_form(shuffle.into()),
-        );
-        let split = self.form(sources[0]).lanes;
-        let pick = |&lane: &i64| match lane_of(Some(lane)) {
-            lane if lane < split => (sources[0], lane),
-            lane => (sources[1], lane - split),
-        };
-        let picks: Vec<(Value, u32)> = shuffle.mask(self.ir).iter().map(pick).collect();
-        self.pick_lanes(&picks, form)
+    fn shuffle(&mut self, first: Value, second: Value, mask: &[i64]) -> VReg {
+        let first_lanes = self.ty(first).lanes;
+        let mut picks = Vec::new();
+        for &position in mask {
+            let position = position.max(0) as u32;
+            let (source, lane) = match position.checked_sub(first_lanes) {
+                None => (first, position),
+                Some(lane) => (second, lane),
+            };
+            picks.push(Pick { source, lane });
+        }
+        self.pick_lanes(&picks, self.result_ty())
     }
 
     /// The vector of the given lanes of at most two values.
-    fn pick_lanes(&mut self, picks: &[(Value, u32)], form: Form) -> Virtual {
-        let is_run = |picks: &[(Value, u32)]| {
-            let (source, start) = picks[0];
-            let follows = picks
-                .iter()
-                .zip(start..)
-                .all(|(&pick, lane)| pick == (source, lane));
-            follows && start.is_multiple_of(picks.len() as u32)
-        };
-        let ((first, start), (low, high)) = (picks[0], picks.split_at(picks.len() / 2));
-        if is_run(picks) {
+    fn pick_lanes(&mut self, picks: &[Pick], ty: MachineType) -> VReg {
+        let first = picks[0].source;
+        if is_aligned_run(picks) {
             let register = self.reg(first);
-            return self.lower(register, start * form.bits);
+            return self.move_down(register, picks[0].lane * ty.bits);
         }
-        if form.bits < 32 || is_run(low) && is_run(high) {
-            let half = Form {
-                lanes: form.lanes / 2,
-                ..form
-            };
-            let halves = [low, high].map(|picks| self.pick_lanes(picks, half));
-            return self.concatenate(halves, half.lanes * form.bits);
+        let (low, high) = picks.split_at(picks.len() / 2);
+        if ty.bits < 32 || is_aligned_run(low) && is_aligned_run(high) {
+            let half = ty.half();
+            let low = self.pick_lanes(low, half);
+            let high = self.pick_lanes(high, half);
+            return self.concatenate(low, high, half.lanes * ty.bits);
         }
-        let permuted = self.permute(first, picks, form);
-        let Some(&(second, _)) = picks.iter().find(|pick| pick.0 != first) else {
-            return permuted;
+        let of_first = self.permute(first, picks, ty);
+        let Some(other) = picks.iter().find(|pick| pick.source != first) else {
+            return of_first;
         };
-        let choices = [permuted, self.permute(second, picks, form)];
-        self.mix(form, choices, |lane| {
-            picks.get(lane).is_some_and(|pick| pick.0 == first)
-        })
+        let of_other = self.permute(other.source, picks, ty);
+        let takes_first = |lane| picks.get(lane).is_some_and(|it: &Pick| it.source == first);
+        self.mix(ty, of_first, of_other, takes_first)
     }
 
     /// Puts lanes of at least 32 bits where `picks` wants them, as if all were of `source`.
-    fn permute(&mut self, source: Value, picks: &[(Value, u32)], form: Form) -> Virtual {
-        let (register, per_lane) = (self.reg(source), form.bits as usize / 32);
-        let dword = |at: usize| {
-            picks
-                .get(at / per_lane)
-                .map_or(0, |pick| pick.1 as usize * per_lane + at % per_lane)
+    fn permute(&mut self, source: Value, picks: &[Pick], ty: MachineType) -> VReg {
+        let register = self.reg(source);
+        let dwords_per_lane = ty.bits as usize / 32;
+        let source_dword = |at: usize| match picks.get(at / dwords_per_lane) {
+            Some(pick) => pick.lane as usize * dwords_per_lane + at % dwords_per_lane,
+            None => 0,
         };
-        if form.size().max(self.form(source).size()) == XMM {
-            let order: usize = (0..4).map(|at| (dword(at) % 4) << (2 * at)).sum();
+        if ty.size().max(self.ty(source).size()) == XMM {
+            let order: usize = (0..4).map(|at| (source_dword(at) % 4) << (2 * at)).sum();
             return self.with_immediate(Pshufd, XMM, register, order as i64);
         }
-        let order = self.def(Movups, YMM, [pooled(YMM, 32, |at| dword(at) as u64)]);
+        let order = self.def(Movups, YMM, [pooled(YMM, 32, |at| source_dword(at) as u64)]);
         self.combine(Vpermd, YMM, order, register)
     }
 }

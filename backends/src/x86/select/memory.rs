@@ -1,44 +1,37 @@
 //! Loads, stores, stack buffers and the addresses of symbols.
 
-use terrace_dialects::x86::{Address, Area, Base, Opcode, Operand, Register, Size};
+use terrace_dialects::llvm::abi::Extension;
+use terrace_dialects::machine::Area;
+use terrace_dialects::x86::{Address, Opcode, Operand, Register, Size};
 use terrace_dialects::{cfg, func};
 use terrace_ir::prelude::*;
 
-use super::{Arg, Rules, Selector, Virtual, read, read_in};
-use crate::x86::abi::STACK_ALIGNMENT;
-use crate::x86::form::Form;
+use super::address::in_frame;
+use super::{Selector, read, read_in};
+use crate::machine::{Select, Table, VReg};
+use crate::selection_table;
+use crate::x86::machine_type::MachineType;
 
-pub(super) fn rules(rules: &mut Rules) {
-    rules.gives::<cfg::Load>(|s, op| {
-        let (load, form) = (cfg::Load::from_op_unchecked(op), s.result_form(op));
-        let address = s.address(load.pointer(s.ir), load.offset(s.ir));
-        s.load(form, Operand::Memory(address, form.memory_size()))
-    });
-    rules.does::<cfg::Store>(|s, op| {
-        let store = cfg::Store::from_op_unchecked(op);
-        let address = s.address(store.pointer(s.ir), store.offset(s.ir));
-        s.store(store.value(s.ir), address);
-    });
-    rules.gives::<cfg::Alloca>(|s, op| s.alloca(cfg::Alloca::from_op_unchecked(op)));
-    rules.gives::<cfg::StackSave>(|s, _| {
-        let top = Address::new(Base::Frame(Area::Dynamic), 0);
-        s.def(
-            Opcode::Lea,
-            Size::Qword,
-            [Operand::Memory(top, Size::Qword)],
-        )
-    });
-    rules.does::<cfg::StackRestore>(|s, op| {
-        let mark = s.reg(cfg::StackRestore::from_op_unchecked(op).mark(s.ir));
-        s.emit(Opcode::Shrink, [read_in(mark, Register::R11, Size::Qword)]);
-    });
-    rules.gives::<cfg::AddressOf>(|s, op| {
-        s.address_of(cfg::AddressOf::from_op_unchecked(op).symbol(s.ir))
-    });
-    rules.gives::<func::Constant>(|s, op| {
-        s.address_of(func::Constant::from_op_unchecked(op).value(s.ir))
-    });
-}
+pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
+    cfg::Load(pointer) as load => {
+        let address = s.address(pointer, load.offset(&s.ir));
+        s.load_from(s.result_ty(), address)
+    };
+    cfg::Store(value, pointer) as store => {
+        let address = s.address(pointer, store.offset(&s.ir));
+        s.store_to(value, address)
+    };
+    cfg::MaskedLoad(pointer, mask) => s.masked_load(pointer, mask);
+    cfg::MaskedStore(value, pointer, mask) => s.masked_store(value, pointer, mask);
+    cfg::Alloca(bytes) as alloca => s.alloca(bytes, alloca.alignment(&s.ir));
+    cfg::StackSave() => s.lea(Size::Qword, in_frame(Area::Dynamic, 0));
+    cfg::StackRestore(mark) => {
+        let mark = read_in(s.reg(mark), Register::R11, Size::Qword);
+        s.effect(Opcode::Shrink, [mark])
+    };
+    cfg::AddressOf() as address => s.address_of(address.symbol(&s.ir));
+    func::Constant() as function => s.address_of(function.value(&s.ir));
+};
 
 /// The instruction that moves `size` bytes between memory and a vector register.
 fn vector_move(size: Size) -> Opcode {
@@ -49,96 +42,95 @@ fn vector_move(size: Size) -> Opcode {
     }
 }
 
-impl Selector<'_> {
-    /// Reads `memory`, which has the size of `form`, into a register.
-    pub(super) fn load(&mut self, form: Form, memory: Arg) -> Virtual {
-        let opcode = match form.is_integer() {
-            true if form.memory_size() < Size::Dword => Opcode::Movzx,
-            true => Opcode::Mov,
-            false => vector_move(form.memory_size()),
+fn masked_move(ty: MachineType) -> Opcode {
+    ty.width_variant([Opcode::Vmaskmovps, Opcode::Vmaskmovpd])
+}
+
+impl Selector {
+    pub(super) fn load_from(&mut self, ty: MachineType, address: Address) -> VReg {
+        let size = ty.memory_size();
+        let opcode = match size {
+            _ if !ty.is_integer() => vector_move(size),
+            Size::Byte | Size::Word => Opcode::Movzx,
+            _ => Opcode::Mov,
         };
-        self.def(opcode, form.size(), [memory])
+        self.def(opcode, ty.size(), [Operand::Memory(address, size)])
     }
 
-    pub(super) fn store(&mut self, value: Value, address: Address<Virtual>) {
-        let form = self.form(value);
-        if let Some(number) = self
-            .immediate(value)
-            .filter(|&number| form.is_whole() || number >= 0)
+    pub(super) fn store_to(&mut self, value: Value, address: Address) {
+        let ty = self.ty(value);
+        if let Some(number) = self.immediate(value)
+            && (ty.fills_memory() || number >= 0)
         {
-            self.emit(
-                Opcode::Mov,
-                [
-                    Operand::Memory(address, form.memory_size()),
-                    Operand::Immediate(number.into()),
-                ],
-            );
+            let memory = Operand::Memory(address, ty.memory_size());
+            return self.effect(Opcode::Mov, [memory, Operand::Immediate(number.into())]);
+        }
+        let register = if ty.fills_memory() {
+            self.reg(value)
         } else {
-            let register = if form.is_whole() {
-                self.reg(value)
-            } else {
-                self.extended(value, false, form.size())
-            };
-            self.store_register(register, form, address);
+            self.extended(value, Extension::Zero, ty.size())
+        };
+        self.store_register(register, ty, address);
+    }
+
+    pub(super) fn store_register(&mut self, register: VReg, ty: MachineType, address: Address) {
+        let size = ty.memory_size();
+        let memory = Operand::Memory(address, size);
+        if ty.is_integer() {
+            self.effect(Opcode::Mov, [memory, read(register, size)]);
+        } else {
+            self.effect(vector_move(size), [memory, read(register, ty.size())]);
         }
     }
 
-    pub(super) fn store_register(
-        &mut self,
-        register: Virtual,
-        form: Form,
-        address: Address<Virtual>,
-    ) {
-        let size = form.memory_size();
-        let (opcode, held) = if form.is_integer() {
-            (Opcode::Mov, size)
-        } else {
-            (vector_move(size), form.size())
-        };
-        self.emit(
-            opcode,
-            [Operand::Memory(address, size), read(register, held)],
-        );
+    fn masked_load(&mut self, pointer: Value, mask: Value) -> VReg {
+        let ty = self.result_ty();
+        let mask = self.operand(mask);
+        let memory = Operand::Memory(self.address(pointer, 0), ty.size());
+        self.def(masked_move(ty), ty.size(), [mask, memory])
     }
 
-    fn address_of(&mut self, symbol: SymbolRef) -> Virtual {
+    fn masked_store(&mut self, value: Value, pointer: Value, mask: Value) {
+        let ty = self.ty(value);
+        let memory = Operand::Memory(self.address(pointer, 0), ty.size());
+        let operands = [memory, self.operand(mask), self.operand(value)];
+        self.effect(masked_move(ty), operands);
+    }
+
+    fn address_of(&mut self, symbol: SymbolRef) -> VReg {
         self.def(Opcode::Address, Size::Qword, [Operand::Symbol(symbol.root)])
     }
 
-    fn alloca(&mut self, alloca: cfg::Alloca) -> Virtual {
-        let (frame_alignment, result) = (i64::from(STACK_ALIGNMENT), alloca.result(self.ir));
-        let alignment = alloca.alignment(self.ir).max(frame_alignment);
-        let start = match self.survey.buffers[result] {
-            Some(start) => Address::new(Base::Frame(Area::Locals), start),
+    fn alloca(&mut self, bytes: Value, alignment: i64) -> VReg {
+        let stack_alignment = i64::from(Self::ABI.stack_alignment);
+        let alignment = alignment.max(stack_alignment);
+        let place = match self.local_buffer(self.result()) {
+            Some(start) => in_frame(Area::Locals, start),
             None => {
-                let size = self.reg(alloca.size(self.ir));
-                let bytes = self.round_up(size, alignment - 1, frame_alignment);
-                self.emit(Opcode::Grow, [read_in(bytes, Register::R11, Size::Qword)]);
-                Address::new(Base::Frame(Area::Dynamic), 0)
+                let bytes = self.reg(bytes);
+                let padded = self.add_and_round_down(bytes, alignment - 1, stack_alignment);
+                self.effect(Opcode::Grow, [read_in(padded, Register::R11, Size::Qword)]);
+                in_frame(Area::Dynamic, 0)
             }
         };
-        let start = self.def(
-            Opcode::Lea,
-            Size::Qword,
-            [Operand::Memory(start, Size::Qword)],
-        );
-        if alignment > frame_alignment {
-            self.round_up(start, alignment - 1, alignment)
-        } else {
-            start
+        let start = self.lea(Size::Qword, place);
+        if alignment == stack_alignment {
+            return start;
         }
+        self.add_and_round_down(start, alignment - 1, alignment)
     }
 
     /// `register + slack`, rounded down to a multiple of `step`.
-    fn round_up(&mut self, register: Virtual, slack: i64, step: i64) -> Virtual {
-        [(Opcode::Add, slack), (Opcode::And, -step)]
-            .into_iter()
-            .fold(register, |register, (opcode, number)| {
-                let operand = match i32::try_from(number) {
-                    Ok(_) => Operand::Immediate(number),
-                    Err(_) => read(self.number(number, Size::Qword), Size::Qword),
-                };
-                self.def(opcode, Size::Qword, [read(register, Size::Qword), operand])
-            })
+    fn add_and_round_down(&mut self, register: VReg, slack: i64, step: i64) -> VReg {
+        let sum = self.with_number(Opcode::Add, register, slack);
+        self.with_number(Opcode::And, sum, -step)
+    }
+
+    fn with_number(&mut self, opcode: Opcode, register: VReg, number: i64) -> VReg {
+        if i32::try_from(number).is_ok() {
+            return self.with_immediate(opcode, Size::Qword, register, number);
+        }
+        let number = self.number(number, Size::Qword);
+        self.combine(opcode, Size::Qword, register, number)
     }
 }

@@ -1,162 +1,156 @@
 //! Gets values as registers, immediates or memory.
 //!
-//! Constants are made anew for each use, so they never take a register for long. Making zero changes the flags, so a
-//! rule gets all its registers before it compares.
+//! Constants are made anew for each use, so they never take a register for long. Making zero changes
+//! the flags, so a rule gets all its registers before it compares.
 
+use terrace_dialects::llvm::abi::Extension::{self, Sign};
 use terrace_dialects::x86::{Address, Base, Opcode, Operand, Size};
 use terrace_dialects::{arith, cfg, llvm, vector};
 use terrace_ir::prelude::*;
 
-use super::{Arg, Rule, Rules, Selector, Virtual, read};
-use crate::x86::form::Form;
+use super::{Feature, Selector, read};
+use crate::machine::{Select, VReg};
 
-pub(super) fn rules(rules: &mut Rules) {
-    rules
-        .0
-        .extend(ops![arith::Constant, cfg::Undef, llvm::Undef].map(|kind| (kind, Rule::Remade)));
+/// The address of a read-only `size` bytes, with `lane(n)` in lane `n` of `bits` bits.
+fn pool_address(size: Size, bits: u32, lane: impl Fn(usize) -> u64) -> Address {
+    let lanes_per_word = (64 / bits) as usize;
+    let mask = u64::MAX >> (64 - bits);
+    let mut words = vec![0; size.bytes().div_ceil(8) as usize];
+    for position in 0..words.len() * lanes_per_word {
+        let shift = (position % lanes_per_word) as u32 * bits;
+        words[position / lanes_per_word] |= (lane(position) & mask) << shift;
+    }
+    Address::new(Base::Constant(Attr::dense_array(Type::i64(), words)), 0)
 }
 
-/// A read-only `size` bytes, with `lane(n)` in lane `n` of `bits` bits.
-pub(super) fn pooled(size: Size, bits: u32, lane: impl Fn(usize) -> u64) -> Arg {
-    let (per_word, mask) = ((64 / bits) as usize, u64::MAX >> (64 - bits));
-    let word = |word: usize| {
-        (0..per_word).rev().fold(0, |high: u64, at| {
-            high.unbounded_shl(bits) | lane(word * per_word + at) & mask
-        })
-    };
-    let words = (0..size.bytes().div_ceil(8) as usize).map(word).collect();
-    Operand::Memory(
-        Address::new(Base::Constant(Attr::dense_array(Type::i64(), words)), 0),
-        size,
-    )
+/// Those bytes as an operand.
+pub(super) fn pooled(size: Size, bits: u32, lane: impl Fn(usize) -> u64) -> Operand {
+    Operand::Memory(pool_address(size, bits, lane), size)
 }
 
-/// The bits of each lane of a constant. Scalar integers are sign-extended, and what is undefined is zero.
+/// The bits of each lane of a constant. Scalar integers are sign-extended, and undefined is zero.
 #[derive(Clone, Copy)]
-enum Known {
+enum Constant {
     Splat(u64),
     Lanes(&'static terrace_ir::Elements),
 }
 
-impl Selector<'_> {
-    fn known(&self, value: Value) -> Option<Known> {
+impl Constant {
+    fn lane(self, lane: usize) -> u64 {
+        match self {
+            Self::Splat(bits) => bits,
+            Self::Lanes(lanes) => lanes.get(lane % lanes.stored().len()),
+        }
+    }
+}
+
+impl Selector {
+    fn constant_lanes(&self, value: Value) -> Option<Constant> {
         let op = self.ir.defining_op(value)?;
         if let Some(broadcast) = self.ir.cast::<vector::Broadcast>(op) {
-            return self.known(broadcast.source(self.ir));
+            return self.constant_lanes(broadcast.source(&self.ir));
         }
-        let Some(constant) = self.ir.cast::<arith::Constant>(op) else {
-            return (self.ir.is::<cfg::Undef>(op) || self.ir.is::<llvm::Undef>(op))
-                .then_some(Known::Splat(0));
+        if !self.ir.operands(op).is_empty() {
+            return None;
+        }
+        let attr = match self.ir.cast::<arith::Constant>(op) {
+            Some(constant) => constant.value(&self.ir),
+            None if self.ir.is::<cfg::Undef>(op) || self.ir.is::<llvm::Undef>(op) => {
+                return Some(Constant::Splat(0));
+            }
+            None => self.ir.constant(value)?,
         };
-        Some(match constant.value(self.ir).kind() {
-            AttrKind::Int(number, _) => Known::Splat(*number as u64),
-            AttrKind::Float(number) => Known::Splat(number.bits()),
-            AttrKind::Dense(elements) => elements
+        Some(match attr.kind() {
+            AttrKind::Int(number, _) => Constant::Splat(*number as u64),
+            AttrKind::Float(number) => Constant::Splat(number.bits()),
+            AttrKind::Dense(lanes) => lanes
                 .splat()
-                .map_or(Known::Lanes(elements), Known::Splat),
+                .map_or(Constant::Lanes(lanes), Constant::Splat),
             _ => return None,
         })
     }
 
     pub(super) fn is_constant(&self, value: Value) -> bool {
-        self.known(value).is_some()
+        self.constant_lanes(value).is_some()
     }
 
     /// The value of a scalar integer constant, sign-extended.
     pub(super) fn integer(&self, value: Value) -> Option<i64> {
-        let Known::Splat(bits) = self.known(value)? else {
-            return None;
-        };
-        self.form(value).is_integer().then_some(bits as i64)
+        match self.constant_lanes(value)? {
+            Constant::Splat(bits) if self.ty(value).is_integer() => Some(bits as i64),
+            _ => None,
+        }
     }
 
     pub(super) fn immediate(&self, value: Value) -> Option<i32> {
         self.integer(value)?.try_into().ok()
     }
 
-    fn pooled_constant(&self, value: Value, size: Size) -> Option<Arg> {
-        Some(match self.known(value)? {
-            Known::Splat(bits) => pooled(size, self.form(value).bits, |_| bits),
-            Known::Lanes(lanes) => pooled(size, self.form(value).bits, |lane| {
-                lanes.get(lane % lanes.stored().len())
-            }),
+    /// Makes a constant, or the address of a buffer in the frame, in a new register.
+    pub(super) fn rematerialize(&mut self, value: Value) -> Option<VReg> {
+        let ty = self.ty(value);
+        Some(match self.constant_lanes(value) {
+            Some(Constant::Splat(bits)) if ty.is_integer() => self.number(bits as i64, ty.size()),
+            Some(Constant::Splat(0)) => self.def(Opcode::Zero, ty.size(), []),
+            Some(constant) => {
+                let address = pool_address(ty.memory_size(), ty.bits, |lane| constant.lane(lane));
+                self.load_from(ty, address)
+            }
+            None => self.lea(Size::Qword, self.buffer_address(value)?),
         })
     }
 
-    /// The register that holds `value`.
-    pub(super) fn reg(&mut self, value: Value) -> Virtual {
-        let form = self.form(value);
-        match self.known(value) {
-            Some(Known::Splat(bits)) if form.is_integer() => self.number(bits as i64, form.size()),
-            Some(Known::Splat(0)) => self.def(Opcode::Zero, form.size(), []),
-            Some(_) => {
-                let constant = self
-                    .pooled_constant(value, form.memory_size())
-                    .expect("the value is known");
-                self.load(form, constant)
-            }
-            None if let Some(buffer) = self.local_buffer(value) => self.def(
-                Opcode::Lea,
-                Size::Qword,
-                [Operand::Memory(buffer, Size::Qword)],
-            ),
-            None => {
-                self.is_needed[value] = true;
-                Virtual::Of(value)
-            }
-        }
-    }
-
     /// The register that holds `value`, as an operand of its natural size.
-    pub(super) fn arg(&mut self, value: Value) -> Arg {
-        read(self.reg(value), self.form(value).size())
+    pub(super) fn operand(&mut self, value: Value) -> Operand {
+        read(self.reg(value), self.ty(value).size())
     }
 
     /// A register whose low `size` is `number`.
-    pub(super) fn number(&mut self, number: i64, size: Size) -> Virtual {
-        match number {
-            0 => self.def(Opcode::Zero, Size::Dword, []),
+    pub(super) fn number(&mut self, number: i64, size: Size) -> VReg {
+        if number == 0 {
+            self.def(Opcode::Zero, Size::Dword, [])
+        } else if size < Size::Qword || u32::try_from(number).is_ok() {
             // Writing the low half clears the rest.
-            _ if size < Size::Qword || u32::try_from(number).is_ok() => self.def(
-                Opcode::Mov,
-                Size::Dword,
-                [Operand::Immediate((number as i32).into())],
-            ),
-            _ => self.def(Opcode::Mov, Size::Qword, [Operand::Immediate(number)]),
+            let low = Operand::Immediate((number as i32).into());
+            self.def(Opcode::Mov, Size::Dword, [low])
+        } else {
+            self.def(Opcode::Mov, Size::Qword, [Operand::Immediate(number)])
         }
     }
 
     /// `value` as `size` bytes of memory if that saves an instruction, and otherwise in a register.
-    pub(super) fn source(&mut self, value: Value, size: Size) -> Arg {
+    pub(super) fn source(&mut self, value: Value, size: Size) -> Operand {
+        let ty = self.ty(value);
         if let Some(load) = self.foldable_load(value, size) {
-            let address = self.address(load.pointer(self.ir), load.offset(self.ir));
+            let address = self.address(load.pointer(&self.ir), load.offset(&self.ir));
             self.folded_load = Some(load.into());
-            return Operand::Memory(address, size);
-        }
-        match self.form(value).is_integer() {
-            true => read(self.reg(value), size),
-            false => self
-                .pooled_constant(value, size)
-                .unwrap_or_else(|| self.arg(value)),
+            Operand::Memory(address, size)
+        } else if ty.is_integer() {
+            read(self.reg(value), size)
+        } else if let Some(constant) = self.constant_lanes(value) {
+            pooled(size, ty.bits, |lane| constant.lane(lane))
+        } else {
+            self.operand(value)
         }
     }
 
     /// Like [`source`](Self::source), for an instruction that takes an immediate too.
-    pub(super) fn source_or_immediate(&mut self, value: Value, size: Size) -> Arg {
-        self.immediate(value).map_or_else(
-            || self.source(value, size),
-            |number| Operand::Immediate(number.into()),
-        )
+    pub(super) fn source_or_immediate(&mut self, value: Value, size: Size) -> Operand {
+        match self.immediate(value) {
+            Some(number) => Operand::Immediate(number.into()),
+            None => self.source(value, size),
+        }
     }
 
     /// The load of `size` bytes that gives `value`, if the present op can do it instead.
     pub(super) fn foldable_load(&self, value: Value, size: Size) -> Option<cfg::Load> {
-        let (load, form) = (self.ir.defined_by::<cfg::Load>(value)?, self.form(value));
-        let is_unchanged = self.survey.epochs[load.into()] == self.survey.epochs[self.op];
+        let ty = self.ty(value);
         // Without AVX, an instruction faults on a vector that is not aligned.
-        let is_allowed = size < Size::Xmmword || self.cpu.has(crate::x86::Feature::Avx2);
-        let fits = form.is_whole() && form.memory_size() == size;
-        (is_unchanged && is_allowed && fits && self.ir.only_use(value).is_some()).then_some(load)
+        let may_fault = size >= Size::Xmmword && !self.has(Feature::Avx2);
+        if may_fault || !ty.fills_memory() || ty.memory_size() != size {
+            return None;
+        }
+        self.sinkable_load(value)
     }
 
     /// Whether [`source`](Self::source) would need no register.
@@ -164,28 +158,17 @@ impl Selector<'_> {
         self.is_constant(value) || self.foldable_load(value, size).is_some()
     }
 
-    /// Whether `value` is computed as often as the present op: no loop holds just one of them.
-    pub(super) fn is_nearby(&self, value: Value) -> bool {
-        let loop_of = |block: Option<Block>| self.loops.innermost(block?);
-        loop_of(self.ir.defining_block(value)) == loop_of(self.ir.parent_block(self.op))
-    }
-
-    /// Whether the present op seems to be the last to read `value`, and so can overwrite it without a copy.
-    pub(super) fn dies(&self, value: Value) -> bool {
-        !self.is_needed[value] && self.is_nearby(value)
-    }
-
-    /// Orders the operands of a commutative op: first the one to overwrite, last the one that needs no register.
-    pub(super) fn commuted(&self, [lhs, rhs]: [Value; 2], size: Size) -> [Value; 2] {
-        // An accumulator, which is a block argument, is best left in its register.
-        let is_computed = |value| self.ir.defining_op(value).is_some();
+    /// Orders commutative operands: first the one to overwrite, last the one that needs no register.
+    pub(super) fn commuted(&self, lhs: Value, rhs: Value, size: Size) -> [Value; 2] {
         let rank = |value| {
-            (
+            // An accumulator, which is a block argument, is best left in its register.
+            let is_computed = self.ir.defining_op(value).is_some();
+            [
                 self.is_constant(value),
                 self.is_folded(value, size),
                 !self.dies(value),
-                is_computed(value),
-            )
+                is_computed,
+            ]
         };
         if rank(lhs) > rank(rhs) {
             [rhs, lhs]
@@ -195,62 +178,70 @@ impl Selector<'_> {
     }
 
     /// An integer in a register whose low `size` is its value, read as signed or not.
-    pub(super) fn extended(&mut self, value: Value, is_signed: bool, size: Size) -> Virtual {
-        let (ir, form) = (self.ir, self.form(value));
-        if let Some(number) = self.integer(value) {
-            return self.number(
-                if is_signed {
-                    number
-                } else {
-                    Int::new(number, form.bits).unsigned() as i64
-                },
-                size,
-            );
+    pub(super) fn extended(&mut self, value: Value, extension: Extension, size: Size) -> VReg {
+        let ty = self.ty(value);
+        if let Some(mut number) = self.integer(value) {
+            if extension != Sign {
+                number = Int::new(number, ty.bits).unsigned() as i64;
+            }
+            return self.number(number, size);
         }
-        let is_compare = ir
-            .defining_op(value)
-            .is_some_and(|op| ir.is::<arith::CmpI>(op) || ir.is::<arith::CmpF>(op));
-        if form.bits >= size.bytes() * 8 || is_compare && !is_signed {
+        let is_compare = |op| ops![arith::CmpI, arith::CmpF].contains(&self.ir.kind(op));
+        let is_zero_or_one = self.ir.defining_op(value).is_some_and(is_compare);
+        if ty.bits >= size.bytes() * 8 || is_zero_or_one && extension != Sign {
             return self.reg(value);
         }
-        let source = if form.is_whole() {
-            self.source(value, form.memory_size())
+        let source = if ty.fills_memory() {
+            self.source(value, ty.memory_size())
         } else {
             read(self.reg(value), size)
         };
-        match (form.bits, is_signed) {
-            (8 | 16, true) => self.def(Opcode::Movsx, size, [source]),
-            (8 | 16, false) => self.def(Opcode::Movzx, Size::Dword, [source]),
-            (32, true) => self.def(Opcode::Movsxd, Size::Qword, [source]),
-            (32, false) => self.def(Opcode::Mov, Size::Dword, [source]),
-            (..32, false) => self.def(
-                Opcode::And,
-                size,
-                [source, Operand::Immediate((1 << form.bits) - 1)],
-            ),
-            (bits, _) => {
-                let unused = Operand::Immediate((size.bytes() * 8 - bits).into());
+        match (ty.bits, extension) {
+            (8 | 16, Sign) => self.def(Opcode::Movsx, size, [source]),
+            (8 | 16, Extension::Zero) => self.def(Opcode::Movzx, Size::Dword, [source]),
+            (32, Sign) => self.def(Opcode::Movsxd, Size::Qword, [source]),
+            (32, Extension::Zero) => self.def(Opcode::Mov, Size::Dword, [source]),
+            (..32, Extension::Zero) => {
+                let mask = Operand::Immediate((1 << ty.bits) - 1);
+                self.def(Opcode::And, size, [source, mask])
+            }
+            _ => {
+                let unused = Operand::Immediate((size.bytes() * 8 - ty.bits).into());
                 let raised = self.def(Opcode::Shl, size, [source, unused]);
-                self.def(
-                    if is_signed { Opcode::Sar } else { Opcode::Shr },
-                    size,
-                    [read(raised, size), unused],
-                )
+                let lower = if extension == Sign {
+                    Opcode::Sar
+                } else {
+                    Opcode::Shr
+                };
+                self.def(lower, size, [read(raised, size), unused])
             }
         }
     }
 
-    /// Moves the bits of a value into a register of the other file.
-    pub(super) fn transfer(&mut self, register: Virtual, from: Form) -> Virtual {
-        let size = from.memory_size().max(Size::Dword);
-        let opcode = if size == Size::Qword {
-            Opcode::Movq
-        } else {
-            Opcode::Movd
-        };
-        match from.is_integer() {
-            true => self.def(opcode, Size::Xmmword, [read(register, size)]),
-            false => self.def(opcode, size, [read(register, Size::Xmmword)]),
-        }
+    /// Copies the low `size` of a general-purpose register into a vector register.
+    pub(super) fn move_to_vector(&mut self, register: VReg, size: Size) -> VReg {
+        let size = size.max(Size::Dword);
+        self.def(
+            move_between_files(size),
+            Size::Xmmword,
+            [read(register, size)],
+        )
+    }
+
+    /// Copies the low `size` of a vector register into a general-purpose register.
+    pub(super) fn move_to_general(&mut self, register: VReg, size: Size) -> VReg {
+        let size = size.max(Size::Dword);
+        self.def(
+            move_between_files(size),
+            size,
+            [read(register, Size::Xmmword)],
+        )
+    }
+}
+
+fn move_between_files(size: Size) -> Opcode {
+    match size {
+        Size::Qword => Opcode::Movq,
+        _ => Opcode::Movd,
     }
 }

@@ -1,298 +1,194 @@
 //! Lanewise ops on vectors of integers, and the list of all lanewise ops that have instructions.
 
 use terrace_dialects::arith::{self, IntPredicate};
+use terrace_dialects::llvm::abi::Extension::{self, Sign};
 use terrace_dialects::math;
 use terrace_dialects::x86::Opcode::{self, *};
 use terrace_dialects::x86::Size;
 use terrace_ir::prelude::*;
 
 use super::operands::pooled;
-use super::{Rule, Rules, Selector, Virtual, read};
-use crate::x86::Cpu;
-use crate::x86::Feature::{self, Avx2, Fma, Sse41, Sse42, Ssse3};
-use crate::x86::form::Form;
+use super::{Selector, read};
+use crate::machine::{Select, Table, VReg};
+use crate::selection_table;
+use crate::x86::machine_type::MachineType;
+use crate::x86::{Cpu, Feature};
 
-/// An instruction for lanes of 8, 16, 32 and 64 bits, with the feature that it needs.
-type Variants = [Option<(Opcode, Option<Feature>)>; 4];
+pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
+    arith::ShLI | arith::ShRUI | arith::ShRSI (vector(x), y) => s.shift_lanes(x, y);
+    arith::AddI | arith::SubI | arith::MulI | arith::AndI | arith::OrI | arith::XOrI
+        | arith::MinSI | arith::MaxSI | arith::MinUI | arith::MaxUI (vector(x), y)
+        => s.vector_binary(s.lanewise_opcode(), x, y);
+    math::AbsI(vector(x)) => s.vector_unary(s.lanewise_opcode(), x);
+    arith::ExtSI | arith::IndexCast | arith::TruncI (vector(x)) => s.resize_lanes(x, Sign);
+    arith::ExtUI | arith::IndexCastUI (vector(x)) => s.resize_lanes(x, Extension::Zero);
+    arith::CmpI(vector(x), y) as compare => s.integer_mask(compare.predicate(&s.ir), x, y);
+    arith::CmpF(vector(x), y) as compare => s.float_mask(compare.predicate(&s.ir), x, y);
+    arith::SIToFP(vector(x)) => s.vector_unary(s.result_ty().width_variant([Cvtdq2ps, Cvtdq2pd]), x);
+    arith::FPToSI(vector(x)) => s.vector_unary(s.ty(x).width_variant([Cvttps2dq, Cvttpd2dq]), x);
+};
+
+/// An op, and its instruction for lanes of 8, 16, 32 and 64 bits.
+type LaneOpcodes = (fn() -> OpKind, [Option<Opcode>; 4]);
 
 /// The ops that are one instruction of their operands.
-fn direct() -> [(OpKind, Variants); 14] {
-    let all = |opcodes: [Opcode; 4]| opcodes.map(|opcode| Some((opcode, None)));
-    [
-        (arith::AddI::kind(), all([Paddb, Paddw, Paddd, Paddq])),
-        (arith::SubI::kind(), all([Psubb, Psubw, Psubd, Psubq])),
-        (arith::AndI::kind(), all([Pand; 4])),
-        (arith::OrI::kind(), all([Por; 4])),
-        (arith::XOrI::kind(), all([Pxor; 4])),
-        (
-            arith::MulI::kind(),
-            [
-                None,
-                Some((Pmullw, None)),
-                Some((Pmulld, Some(Sse41))),
-                None,
-            ],
-        ),
-        (
-            arith::MinSI::kind(),
-            [
-                Some((Pminsb, Some(Sse41))),
-                Some((Pminsw, None)),
-                Some((Pminsd, Some(Sse41))),
-                None,
-            ],
-        ),
-        (
-            arith::MaxSI::kind(),
-            [
-                Some((Pmaxsb, Some(Sse41))),
-                Some((Pmaxsw, None)),
-                Some((Pmaxsd, Some(Sse41))),
-                None,
-            ],
-        ),
-        (
-            arith::MinUI::kind(),
-            [
-                Some((Pminub, None)),
-                Some((Pminuw, Some(Sse41))),
-                Some((Pminud, Some(Sse41))),
-                None,
-            ],
-        ),
-        (
-            arith::MaxUI::kind(),
-            [
-                Some((Pmaxub, None)),
-                Some((Pmaxuw, Some(Sse41))),
-                Some((Pmaxud, Some(Sse41))),
-                None,
-            ],
-        ),
-        (
-            math::AbsI::kind(),
-            [
-                Some((Pabsb, Some(Ssse3))),
-                Some((Pabsw, Some(Ssse3))),
-                Some((Pabsd, Some(Ssse3))),
-                None,
-            ],
-        ),
-        (
-            arith::ShLI::kind(),
-            [
-                None,
-                None,
-                Some((Vpsllvd, Some(Avx2))),
-                Some((Vpsllvq, Some(Avx2))),
-            ],
-        ),
-        (
-            arith::ShRUI::kind(),
-            [
-                None,
-                None,
-                Some((Vpsrlvd, Some(Avx2))),
-                Some((Vpsrlvq, Some(Avx2))),
-            ],
-        ),
-        (
-            arith::ShRSI::kind(),
-            [None, None, Some((Vpsravd, Some(Avx2))), None],
-        ),
-    ]
+#[rustfmt::skip]
+const LANEWISE: &[LaneOpcodes] = &[
+    (arith::AddI::kind,  [Some(Paddb),  Some(Paddw),  Some(Paddd),   Some(Paddq)]),
+    (arith::SubI::kind,  [Some(Psubb),  Some(Psubw),  Some(Psubd),   Some(Psubq)]),
+    (arith::AndI::kind,  [Some(Pand); 4]),
+    (arith::OrI::kind,   [Some(Por); 4]),
+    (arith::XOrI::kind,  [Some(Pxor); 4]),
+    (arith::MulI::kind,  [None,         Some(Pmullw), Some(Pmulld),  None]),
+    (arith::MinSI::kind, [Some(Pminsb), Some(Pminsw), Some(Pminsd),  None]),
+    (arith::MaxSI::kind, [Some(Pmaxsb), Some(Pmaxsw), Some(Pmaxsd),  None]),
+    (arith::MinUI::kind, [Some(Pminub), Some(Pminuw), Some(Pminud),  None]),
+    (arith::MaxUI::kind, [Some(Pmaxub), Some(Pmaxuw), Some(Pmaxud),  None]),
+    (math::AbsI::kind,   [Some(Pabsb),  Some(Pabsw),  Some(Pabsd),   None]),
+    (arith::ShLI::kind,  [None,         None,         Some(Vpsllvd), Some(Vpsllvq)]),
+    (arith::ShRUI::kind, [None,         None,         Some(Vpsrlvd), Some(Vpsrlvq)]),
+    (arith::ShRSI::kind, [None,         None,         Some(Vpsravd), None]),
+];
+
+/// The shifts of all lanes by one immediate.
+#[rustfmt::skip]
+const UNIFORM_SHIFTS: &[LaneOpcodes] = &[
+    (arith::ShLI::kind,  [None, Some(Psllw), Some(Pslld), Some(Psllq)]),
+    (arith::ShRUI::kind, [None, Some(Psrlw), Some(Psrld), Some(Psrlq)]),
+    (arith::ShRSI::kind, [None, Some(Psraw), Some(Psrad), None]),
+];
+
+/// What an instruction of those tables needs beyond SSE2.
+fn required_feature(opcode: Opcode) -> Option<Feature> {
+    match opcode {
+        Pabsb | Pabsw | Pabsd => Some(Feature::Ssse3),
+        Pmulld | Pminsb | Pminsd | Pminuw | Pminud => Some(Feature::Sse41),
+        Pmaxsb | Pmaxsd | Pmaxuw | Pmaxud => Some(Feature::Sse41),
+        Vpsllvd | Vpsllvq | Vpsrlvd | Vpsrlvq | Vpsravd => Some(Feature::Avx2),
+        _ => None,
+    }
 }
 
-fn direct_opcode(kind: OpKind, lane: Form, cpu: Cpu) -> Option<Opcode> {
-    let (_, variants) = direct().into_iter().find(|&(found, _)| found == kind)?;
-    lane.lane_variant(variants)
-        .filter(|&(_, needs)| needs.is_none_or(|feature| cpu.has(feature)))
-        .map(|(opcode, _)| opcode)
+fn look_up(table: &[LaneOpcodes], kind: OpKind, ty: MachineType, cpu: Cpu) -> Option<Opcode> {
+    let &(_, variants) = table.iter().find(|row| row.0() == kind)?;
+    let is_available = |&opcode: &Opcode| required_feature(opcode).is_none_or(|it| cpu.has(it));
+    ty.lane_variant(variants).filter(is_available)
 }
 
 /// The instruction and its immediate, if `op` shifts all lanes by one constant.
-fn uniform_shift(ir: &Ir, op: Op, lane: Form) -> Option<(Opcode, i64)> {
-    let shifts = [
-        (
-            arith::ShLI::kind(),
-            [None, Some(Psllw), Some(Pslld), Some(Psllq)],
-        ),
-        (
-            arith::ShRUI::kind(),
-            [None, Some(Psrlw), Some(Psrld), Some(Psrlq)],
-        ),
-        (arith::ShRSI::kind(), [None, Some(Psraw), Some(Psrad), None]),
-    ];
-    let (_, variants) = shifts.into_iter().find(|&(kind, _)| kind == ir.kind(op))?;
-    lane.lane_variant(variants)
-        .zip(arith::splat_int(ir, ir.operands(op)[1]).map(|amount| amount & 63))
+fn uniform_shift(ir: &Ir, op: Op, ty: MachineType, cpu: Cpu) -> Option<(Opcode, i64)> {
+    let opcode = look_up(UNIFORM_SHIFTS, ir.kind(op), ty, cpu)?;
+    Some((opcode, arith::splat_int(ir, ir.operands(op)[1])? & 63))
 }
 
 /// Whether the elementwise `op` can be selected for any of its vectors that fit registers.
 pub(in crate::x86) fn is_native(ir: &Ir, op: Op, cpu: Cpu) -> bool {
-    let form = |values: &[Value]| Form::of(ir.ty(*values.last()?));
-    let (Some(from), Some(to), kind) = (form(ir.operands(op)), form(ir.results(op)), ir.kind(op))
-    else {
+    use arith::*;
+    let type_of_last = |values: &[Value]| MachineType::of(ir.ty(*values.last()?));
+    let Some(from) = type_of_last(ir.operands(op)) else {
         return false;
     };
-    let is_among = |kinds: &[OpKind]| kinds.contains(&kind);
+    let Some(to) = type_of_last(ir.results(op)) else {
+        return false;
+    };
+    let kind = ir.kind(op);
+    let is = |kinds: &[OpKind]| kinds.contains(&kind);
     if from.bits == 1 {
-        return is_among(&ops![arith::AndI, arith::OrI, arith::XOrI, arith::ExtSI]);
+        is(&ops![AndI, OrI, XOrI, ExtSI])
+    } else if is(&ops![AddF, SubF, MulF, DivF, NegF, ExtF, TruncF, CmpF])
+        || is(&ops![math::AbsF, math::CopySign, math::Sqrt])
+        || is(&ops![arith::Select, Bitcast])
+    {
+        true
+    } else if is(&ops![math::Floor, math::Ceil, math::Trunc, math::RoundEven]) {
+        cpu.has(Feature::Sse41)
+    } else if is(&ops![math::Fma]) {
+        cpu.has(Feature::Fma)
+    } else if is(&ops![SIToFP]) {
+        from.bits == 32
+    } else if is(&ops![FPToSI]) {
+        to.bits == 32
+    } else if let Some(compare) = ir.cast::<CmpI>(op) {
+        from.bits < 64 || cpu.has(Feature::Sse42) || tests_sign(ir, compare)
+    } else if is(&ops![ExtSI, ExtUI, TruncI, IndexCast, IndexCastUI]) {
+        to.bits > 1 && (from.bits == to.bits || cpu.has(Feature::Sse41))
+    } else {
+        look_up(LANEWISE, kind, to, cpu).is_some() || uniform_shift(ir, op, to, cpu).is_some()
     }
-    is_among(&ops![
-        arith::AddF,
-        arith::SubF,
-        arith::MulF,
-        arith::DivF,
-        arith::NegF,
-        math::AbsF,
-        math::CopySign
-    ]) || is_among(&ops![
-        math::Sqrt,
-        arith::ExtF,
-        arith::TruncF,
-        arith::CmpF,
-        arith::Select,
-        arith::Bitcast
-    ]) || is_among(&ops![math::Floor, math::Ceil, math::Trunc, math::RoundEven]) && cpu.has(Sse41)
-        || is_among(&ops![math::Fma]) && cpu.has(Fma)
-        || is_among(&ops![arith::SIToFP]) && from.bits == 32
-        || is_among(&ops![arith::FPToSI]) && to.bits == 32
-        || is_among(&ops![arith::CmpI]) && (from.bits < 64 || cpu.has(Sse42) || tests_sign(ir, op))
-        || is_among(&resizes()) && to.bits > 1 && (from.bits == to.bits || cpu.has(Sse41))
-        || direct_opcode(kind, to, cpu).is_some()
-        || uniform_shift(ir, op, to).is_some()
 }
 
 /// Whether a compare is `x < 0`, by which the legaliser makes masks.
-fn tests_sign(ir: &Ir, compare: Op) -> bool {
-    let compare = arith::CmpI::from_op_unchecked(compare);
+fn tests_sign(ir: &Ir, compare: arith::CmpI) -> bool {
     compare.predicate(ir) == IntPredicate::Slt && arith::splat_int(ir, compare.rhs(ir)) == Some(0)
 }
 
-fn resizes() -> [OpKind; 5] {
-    ops![
-        arith::ExtSI,
-        arith::ExtUI,
-        arith::TruncI,
-        arith::IndexCast,
-        arith::IndexCastUI
-    ]
-}
-
-pub(super) fn rules(rules: &mut Rules) {
-    rules
-        .0
-        .extend(direct().map(|(kind, _)| (kind, Rule::Gives(|s, op| s.lanewise(op)))));
-    rules
-        .0
-        .extend(resizes().map(|kind| (kind, Rule::Gives(|s, op| s.resize_lanes(op)))));
-    rules.gives::<arith::CmpI>(|s, op| {
-        s.integer_mask(
-            arith::CmpI::from_op_unchecked(op).predicate(s.ir),
-            s.operands(op),
-        )
-    });
-    rules.gives::<arith::CmpF>(|s, op| {
-        s.float_mask(
-            arith::CmpF::from_op_unchecked(op).predicate(s.ir),
-            s.operands(op),
-        )
-    });
-    rules.gives::<arith::SIToFP>(|s, op| {
-        s.unary(
-            if s.result_form(op).bits == 64 {
-                Cvtdq2pd
-            } else {
-                Cvtdq2ps
-            },
-            op,
-        )
-    });
-    rules.gives::<arith::FPToSI>(|s, op| {
-        s.unary(
-            if s.form(s.ir.operands(op)[0]).bits == 64 {
-                Cvttpd2dq
-            } else {
-                Cvttps2dq
-            },
-            op,
-        )
-    });
-}
-
-impl Selector<'_> {
-    fn unary(&mut self, opcode: Opcode, op: Op) -> Virtual {
-        let operand = self.float_arg(self.ir.operands(op)[0]);
-        self.def(opcode, self.result_form(op).size(), [operand])
+impl Selector {
+    /// Matches an operand that is a vector.
+    fn vector(&self, value: Value) -> Option<Value> {
+        self.ty(value).is_vector().then_some(value)
     }
 
-    fn lanewise(&mut self, op: Op) -> Virtual {
-        let (form, operands) = (self.result_form(op), self.ir.operands(op));
-        if let Some((opcode, amount)) = uniform_shift(self.ir, op, form) {
-            let operand = self.reg(operands[0]);
-            return self.with_immediate(opcode, form.size(), operand, amount);
-        }
-        let opcode =
-            direct_opcode(self.ir.kind(op), form, self.cpu).expect("the survey has checked the op");
-        if operands.len() == 1 {
-            self.unary(opcode, op)
-        } else {
-            self.in_vector_register(opcode, op)
-        }
+    fn lanewise_opcode(&self) -> Opcode {
+        let kind = self.ir.kind(self.op());
+        look_up(LANEWISE, kind, self.result_ty(), self.cpu).expect("the op has been checked")
     }
 
-    fn integer_mask(&mut self, predicate: IntPredicate, [lhs, rhs]: [Value; 2]) -> Virtual {
+    fn vector_unary(&mut self, opcode: Opcode, value: Value) -> VReg {
+        let operand = self.float_operand(value);
+        self.def(opcode, self.result_ty().size(), [operand])
+    }
+
+    fn shift_lanes(&mut self, value: Value, amounts: Value) -> VReg {
+        let ty = self.result_ty();
+        let Some((opcode, amount)) = uniform_shift(&self.ir, self.op(), ty, self.cpu) else {
+            return self.vector_binary(self.lanewise_opcode(), value, amounts);
+        };
+        let operand = self.reg(value);
+        self.with_immediate(opcode, ty.size(), operand, amount)
+    }
+
+    fn integer_mask(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> VReg {
         use IntPredicate::*;
-        let form = self.form(lhs);
-        let (size, greater) = (
-            form.size(),
-            form.lane_variant([Pcmpgtb, Pcmpgtw, Pcmpgtd, Pcmpgtq]),
-        );
+        let ty = self.ty(lhs);
+        let size = ty.size();
+        let equal = ty.lane_variant([Pcmpeqb, Pcmpeqw, Pcmpeqd, Pcmpeqq]);
+        let greater = ty.lane_variant([Pcmpgtb, Pcmpgtw, Pcmpgtd, Pcmpgtq]);
         match predicate {
-            Slt if form.bits == 64 && !self.cpu.has(Sse42) => {
+            Slt if ty.bits == 64 && !self.has(Feature::Sse42) => {
                 // This is a test of the sign. Copy that from the upper half of each lane.
                 let operand = self.reg(lhs);
                 let signs = self.with_immediate(Psrad, size, operand, 31);
                 self.with_immediate(Pshufd, size, signs, 0b11_11_01_01)
             }
-            Eq => self.apply(
-                form.lane_variant([Pcmpeqb, Pcmpeqw, Pcmpeqd, Pcmpeqq]),
-                [lhs, rhs],
-            ),
-            Sgt => self.apply(greater, [lhs, rhs]),
+            Eq => self.apply(equal, lhs, rhs),
+            Sgt => self.apply(greater, lhs, rhs),
             Ugt => {
                 // Flipping the sign bits turns the unsigned order into the signed one.
-                let signs = pooled(size, form.bits, |_| 1 << (form.bits - 1));
-                let [lhs, rhs] = [lhs, rhs]
-                    .map(|value| self.arg(value))
-                    .map(|operand| self.def(Pxor, size, [operand, signs]));
+                let signs = pooled(size, ty.bits, |_| 1 << (ty.bits - 1));
+                let lhs = self.operand(lhs);
+                let rhs = self.operand(rhs);
+                let lhs = self.def(Pxor, size, [lhs, signs]);
+                let rhs = self.def(Pxor, size, [rhs, signs]);
                 self.combine(greater, size, lhs, rhs)
             }
-            Slt | Ult => self.integer_mask(predicate.swapped(), [rhs, lhs]),
+            Slt | Ult => self.integer_mask(predicate.swapped(), rhs, lhs),
             Ne | Sle | Sge | Ule | Uge => {
-                let opposite = self.integer_mask(predicate.negated(), [lhs, rhs]);
-                self.def(
-                    Pxor,
-                    size,
-                    [read(opposite, size), pooled(size, 64, |_| u64::MAX)],
-                )
+                let opposite = read(self.integer_mask(predicate.negated(), lhs, rhs), size);
+                self.def(Pxor, size, [opposite, pooled(size, 64, |_| u64::MAX)])
             }
         }
     }
 
-    fn resize_lanes(&mut self, op: Op) -> Virtual {
-        let [input] = self.operands(op);
-        let (from, to) = (self.form(input), self.result_form(op));
-        if from.bits >= to.bits {
-            let register = self.reg(input);
-            return if from.bits == to.bits {
-                register
-            } else {
-                self.truncate_lanes(register, from, to.bits)
-            };
+    fn resize_lanes(&mut self, value: Value, extension: Extension) -> VReg {
+        let from = self.ty(value);
+        let to = self.result_ty();
+        if from.bits == to.bits {
+            return self.reg(value);
         }
-        let is_signed = self.ir.is::<arith::ExtSI>(op) || self.ir.is::<arith::IndexCast>(op);
+        if from.bits > to.bits {
+            let register = self.reg(value);
+            return self.truncate_lanes(register, from, to.bits);
+        }
         let [signed, unsigned] = match (from.bits, to.bits) {
             (8, 16) => [Pmovsxbw, Pmovzxbw],
             (8, 32) => [Pmovsxbd, Pmovzxbd],
@@ -301,35 +197,28 @@ impl Selector<'_> {
             (16, _) => [Pmovsxwq, Pmovzxwq],
             _ => [Pmovsxdq, Pmovzxdq],
         };
-        let source = self.source(
-            input,
-            Size::holding(to.size().bytes() * 8 / to.bits * from.bits),
-        );
-        self.def(
-            if is_signed { signed } else { unsigned },
-            to.size(),
-            [source],
-        )
+        let opcode = if extension == Sign { signed } else { unsigned };
+        let lanes_read = to.size().bytes() * 8 / to.bits;
+        let source = self.source(value, Size::holding(lanes_read * from.bits));
+        self.def(opcode, to.size(), [source])
     }
 
-    fn truncate_lanes(&mut self, register: Virtual, from: Form, bits: u32) -> Virtual {
+    fn truncate_lanes(&mut self, register: VReg, from: MachineType, bits: u32) -> VReg {
+        const XMM: Size = Size::Xmmword;
         if from.size() == Size::Ymmword {
-            let half = Form {
-                lanes: from.lanes / 2,
-                ..from
-            };
-            let halves = [register, self.upper_half(register)]
-                .map(|part| self.truncate_lanes(part, half, bits));
-            return self.concatenate(halves, half.lanes * bits);
+            let half = from.half();
+            let upper = self.upper_half(register);
+            let low = self.truncate_lanes(register, half, bits);
+            let high = self.truncate_lanes(upper, half, bits);
+            return self.concatenate(low, high, half.lanes * bits);
         }
-        let (kept, stride) = (bits as usize / 8, from.bits as usize / 8);
-        let picks = pooled(Size::Xmmword, 8, |byte| {
-            ((byte / kept * stride + byte % kept) % 16) as u64
-        });
+        let kept_bytes = bits as usize / 8;
+        let stride = from.bits as usize / 8;
+        let source_byte = |byte| ((byte / kept_bytes * stride + byte % kept_bytes) % 16) as u64;
         self.def(
             Pshufb,
-            Size::Xmmword,
-            [read(register, Size::Xmmword), picks],
+            XMM,
+            [read(register, XMM), pooled(XMM, 8, source_byte)],
         )
     }
 }

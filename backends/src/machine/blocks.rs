@@ -1,15 +1,36 @@
 //! What the back ends ask of a function's blocks, in any dialect of branches.
 
-use terrace_dialects::cfg::branch_weights;
+use terrace_dialects::cfg::{WEIGHTS_ATTR, branch_weights};
+use terrace_dialects::machine::Instruction;
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
 
 /// An edge that is taken less often than once in this many times leads to cold code.
 const COLD_RATIO: i64 = 32;
 
+/// The position of each block in `order`.
+pub fn block_positions(order: impl IntoIterator<Item = Block>) -> SideTable<Block, usize> {
+    let mut positions = SideTable::default();
+    for (position, block) in order.into_iter().enumerate() {
+        positions[block] = position;
+    }
+    positions
+}
+
+/// Builds an instruction on machine registers, with the successors and branch weights of `old`.
+pub fn build_in_place_of(builder: &mut Builder<'_>, inst: &impl Instruction, old: Op) {
+    let successors = builder.successors(old).iter().map(|&block| block.into());
+    let successors = successors.collect();
+    let new = inst.build(builder, successors);
+    if let Some(weights) = builder.attr(old, WEIGHTS_ATTR) {
+        builder.set_attr(new, WEIGHTS_ATTR, weights);
+    }
+}
+
 /// The reachable blocks with each loop in one piece. A block comes after those that dominate it.
-pub(crate) fn loop_order(ir: &Ir) -> Vec<Block> {
-    let (flow, loops) = (ir.analysis::<ControlFlow>(), ir.analysis::<NaturalLoops>());
+pub(super) fn loop_order(ir: &Ir) -> Vec<Block> {
+    let flow = ir.analysis::<ControlFlow>();
+    let loops = ir.analysis::<NaturalLoops>();
     let mut members = SideTable::<Block, Vec<Block>>::default();
     let mut pending = Vec::new();
     for &block in flow.reverse_post_order(ir.body_region()).iter().rev() {
@@ -27,24 +48,29 @@ pub(crate) fn loop_order(ir: &Ir) -> Vec<Block> {
 }
 
 /// Marks the first block, in the present order, of each loop that has no other inside it.
-pub(crate) fn inner_loop_tops(ir: &Ir) -> SideTable<Block, bool> {
+pub fn inner_loop_tops(ir: &Ir) -> SideTable<Block, bool> {
     let loops = ir.analysis::<NaturalLoops>();
-    let (mut has_top, mut tops) = (SideTable::<Block, bool>::default(), SideTable::default());
+    let mut has_top = SideTable::<Block, bool>::default();
+    let mut is_top = SideTable::default();
     for block in ir.blocks(ir.body_region()) {
-        let header = loops
-            .innermost(block)
-            .filter(|&header| loops.is_innermost(header));
-        tops[block] = header.is_some_and(|header| !std::mem::replace(&mut has_top[header], true));
+        if let Some(header) = loops.innermost(block)
+            && loops.is_innermost(header)
+            && !has_top[header]
+        {
+            has_top[header] = true;
+            is_top[block] = true;
+        }
     }
-    tops
+    is_top
 }
 
 /// Marks the blocks that hardly ever run.
-pub(crate) fn cold_blocks(ir: &Ir) -> SideTable<Block, bool> {
+pub(super) fn cold_blocks(ir: &Ir) -> SideTable<Block, bool> {
     let flow = ir.analysis::<ControlFlow>();
-    let order = flow.reverse_post_order(ir.body_region());
-    let (mut is_warm, mut is_cold) = (SideTable::<Block, bool>::default(), SideTable::default());
     let loops = ir.analysis::<NaturalLoops>();
+    let order = flow.reverse_post_order(ir.body_region());
+    let mut is_warm = SideTable::<Block, bool>::default();
+    let mut is_cold = SideTable::default();
     is_warm[order[0]] = true;
     for &block in order {
         let Some(branch) = ir.terminator(block) else {

@@ -10,7 +10,7 @@ use terrace_dialects::{cfg, llvm};
 use terrace_ir::prelude::*;
 
 use super::reduce::take_run;
-use super::{Run, Target, piece_type};
+use super::{Legality, Run, piece_type};
 
 #[derive(Clone)]
 struct Piece {
@@ -32,7 +32,7 @@ pub(super) fn is_made_on_demand(ir: &Ir, op: Op) -> bool {
     ops![arith::Constant, Broadcast, cfg::Undef, llvm::Undef].contains(&ir.kind(op))
 }
 
-impl<'t, T: Target> Pieces<'t, T> {
+impl<'t, T: Legality> Pieces<'t, T> {
     pub fn new(target: &'t T) -> Self {
         Self {
             target,

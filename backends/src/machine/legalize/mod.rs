@@ -14,39 +14,48 @@ use terrace_ir::builtin::UnrealizedConversionCast;
 use terrace_ir::prelude::*;
 use terrace_passes::transforms::remove_unreachable_blocks;
 
-pub(crate) use self::masked::is_mask_test;
-pub(crate) use self::switch::is_table;
+pub use self::masked::is_mask_test;
+pub use self::switch::is_jump_table;
 
 /// The most lanes that a vector can have.
-pub(crate) const MAX_LANES: usize = 4096;
+pub const MAX_LANES: usize = 4096;
 
-/// What the legaliser has to know of a target.
-pub(crate) trait Target {
+/// What the legaliser has to know of a target. By default, that is a scalar processor without fused
+/// multiply-add or jump tables.
+pub trait Legality {
     /// Whether a register holds this many lanes, at least two, of `element`.
-    fn holds(&self, element: Type, lanes: usize) -> bool;
+    fn holds(&self, _element: Type, _lanes: usize) -> bool {
+        false
+    }
 
     /// Whether there are instructions for an elementwise op, on any of its vectors that registers hold.
-    fn is_native(&self, ir: &Ir, op: Op) -> bool;
+    fn is_native(&self, _ir: &Ir, _op: Op) -> bool {
+        false
+    }
 
     /// Whether this target needs an op spelled out that others have.
-    fn needs_expanded(&self, ir: &Ir, op: Op) -> bool;
+    fn needs_expansion(&self, _ir: &Ir, _op: Op) -> bool {
+        false
+    }
 
     /// Whether an op has to be spelled out in simpler ones.
     fn lacks(&self, ir: &Ir, op: Op) -> bool {
-        is_compound(ir, op) || self.needs_expanded(ir, op)
+        is_compound(ir, op) || self.needs_expansion(ir, op)
     }
 
     /// Whether one instruction loads or stores this many lanes of `element` under a mask, and one tests that mask.
-    fn masks(&self, _element: Type, _lanes: usize) -> bool {
+    fn has_masked_access(&self, _element: Type, _lanes: usize) -> bool {
         false
     }
 
     /// Whether `math.fma` is as fast as a multiplication.
-    fn has_fused_multiply_add(&self) -> bool;
+    fn has_fused_multiply_add(&self) -> bool {
+        false
+    }
 
     /// Whether a switch whose cases count up from zero is one jump.
     fn has_jump_tables(&self) -> bool {
-        true
+        false
     }
 
     /// Whether `ty` is a vector that no register holds.
@@ -94,7 +103,7 @@ fn piece_type(element: Type, lanes: usize) -> Type {
 
 /// Whether `op` may meet vectors that no register holds. Calls and returns keep their types, so that every function
 /// can be legalised alone; a cast joins or parts the pieces.
-pub(crate) fn is_boundary(ir: &Ir, op: Op) -> bool {
+pub fn is_boundary(ir: &Ir, op: Op) -> bool {
     ir.is::<UnrealizedConversionCast>(op)
         || ir.is::<func::Return>(op)
         || ir.implements::<dyn CallLike>(op)
@@ -125,7 +134,7 @@ fn is_compound(ir: &Ir, op: Op) -> bool {
 }
 
 /// Legalises a function.
-pub(crate) fn legalize(ir: &mut Ir, target: &impl Target) -> Result {
+pub fn legalize(ir: &mut Ir, target: &impl Legality) -> Result {
     remove_unreachable_blocks(ir)?;
     let has_vectors = check_types(ir)?;
     if has_vectors {

@@ -1,49 +1,36 @@
 //! How values sit in registers.
 
-use terrace_dialects::cfg::Ptr;
 use terrace_dialects::x86::{Opcode, Size};
 use terrace_ir::prelude::*;
 
 use super::Cpu;
-use crate::legalize::MAX_LANES;
+use crate::machine::{MAX_LANES, scalar_bits};
+
+/// The `ss`, `sd`, `ps` and `pd` variants of an instruction.
+pub(super) type FloatOpcodes = [Opcode; 4];
 
 /// The lanes of a value. They fill the low end of a register, and the bits above them are undefined.
 ///
 /// A vector of `i1` is a mask: its lanes are all ones or all zeros, and as wide as those that were compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Form {
+pub(super) struct MachineType {
     /// The width of one lane.
     pub bits: u32,
     pub lanes: u32,
     pub is_float: bool,
 }
 
-impl Form {
-    pub const POINTER: Self = Self::int(64);
-
-    pub const fn int(bits: u32) -> Self {
-        Self {
-            bits,
-            lanes: 1,
-            is_float: false,
-        }
-    }
-
-    /// The form of `ty`, if x86 can compute with its lanes. A vector may still be too long for a register.
+impl MachineType {
+    /// That of `ty`, if x86 can compute with its lanes. A vector may still be too long to fit.
     pub fn of(ty: Type) -> Option<Self> {
-        let lanes = Some(ty.lanes()).filter(|&lanes| lanes <= MAX_LANES)? as u32;
+        if ty.lanes() > MAX_LANES {
+            return None;
+        }
         let element = ty.as_vector().map_or(ty, |vector| vector.element);
-        let (bits, is_float) = match *element.kind() {
-            TypeKind::Int(bits @ 1..=64, _) => (bits, false),
-            TypeKind::Float(kind @ (FloatKind::F32 | FloatKind::F64)) => (kind.width(), true),
-            TypeKind::Index | TypeKind::Function(_) => (64, false),
-            _ if Ptr::admits(element) => (64, false),
-            _ => return None,
-        };
         Some(Self {
-            bits,
-            lanes,
-            is_float,
+            bits: scalar_bits(element, 64)?,
+            lanes: ty.lanes() as u32,
+            is_float: element.is_float(),
         })
     }
 
@@ -65,12 +52,14 @@ impl Form {
         has_lanes && (32..=cpu.vector_bits()).contains(&self.bits.saturating_mul(self.lanes))
     }
 
-    pub fn lane(self) -> Self {
-        Self { lanes: 1, ..self }
+    /// The same with half as many lanes.
+    pub fn half(mut self) -> Self {
+        self.lanes /= 2;
+        self
     }
 
     /// Whether its bits fill its [`memory_size`](Self::memory_size).
-    pub fn is_whole(self) -> bool {
+    pub fn fills_memory(self) -> bool {
         self.bits * self.lanes == self.memory_size().bytes() * 8
     }
 
@@ -87,8 +76,12 @@ impl Form {
         })
     }
 
-    /// Picks among the `ss`, `sd`, `ps` and `pd` variants of an instruction.
-    pub fn float_variant(self, variants: [Opcode; 4]) -> Opcode {
+    /// Picks among the variants for lanes of up to 32 bits and of 64.
+    pub fn width_variant<T: Copy>(self, variants: [T; 2]) -> T {
+        variants[usize::from(self.bits == 64)]
+    }
+
+    pub fn float_variant(self, variants: FloatOpcodes) -> Opcode {
         variants[2 * usize::from(self.is_vector()) + usize::from(self.bits == 64)]
     }
 

@@ -7,9 +7,9 @@ use terrace_ir::prelude::*;
 
 use super::masked::{self, Masked};
 use super::pieces::{Pieces, is_made_on_demand};
-use super::{Run, Target, is_boundary, piece_type, runs};
+use super::{Legality, Run, is_boundary, piece_type, runs};
 
-pub(super) fn split_vectors(ir: &mut Ir, target: &impl Target) -> Result {
+pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
     let order = ir
         .analysis::<ControlFlow>()
         .reverse_post_order(ir.body_region())
@@ -65,7 +65,7 @@ struct Splitter<'t, T> {
     masked: Masked,
 }
 
-impl<T: Target> Splitter<'_, T> {
+impl<T: Legality> Splitter<'_, T> {
     /// The runs of lanes in which a vector is stored and passed.
     fn runs_of(&self, ty: Type) -> Vec<Run> {
         runs(ty.lanes(), |lanes| {

@@ -6,13 +6,13 @@ use terrace_dialects::vector::Reduce;
 use terrace_ir::prelude::*;
 
 use super::pieces::Pieces;
-use super::{Run, Target, piece_type, runs};
+use super::{Legality, Run, piece_type, runs};
 
 /// The most bytes of one lane.
 const LANE_BYTES: i64 = 8;
 
 /// Whether `op` asks if any lane of a mask is on.
-pub(crate) fn is_mask_test(ir: &Ir, op: Op) -> bool {
+pub fn is_mask_test(ir: &Ir, op: Op) -> bool {
     ir.cast::<Reduce>(op).is_some_and(|reduce| {
         ir.ty(reduce.result(ir)) == Type::i1()
             && reduce.reduction(ir) == Reduction::OrI
@@ -38,7 +38,7 @@ impl Masked {
     pub fn load(
         &mut self,
         b: &mut Builder<'_>,
-        pieces: &mut Pieces<'_, impl Target>,
+        pieces: &mut Pieces<'_, impl Legality>,
         load: MaskedLoad,
     ) {
         let (result, pointer, mask) = (load.result(b), load.pointer(b), load.mask(b));
@@ -59,7 +59,7 @@ impl Masked {
     pub fn store(
         &mut self,
         b: &mut Builder<'_>,
-        pieces: &mut Pieces<'_, impl Target>,
+        pieces: &mut Pieces<'_, impl Legality>,
         store: MaskedStore,
     ) {
         let (value, pointer, mask) = (store.value(b), store.pointer(b), store.mask(b));
@@ -94,7 +94,7 @@ impl Masked {
 
 fn parts(
     b: &mut Builder<'_>,
-    pieces: &mut Pieces<'_, impl Target>,
+    pieces: &mut Pieces<'_, impl Legality>,
     start: Value,
     mask: Value,
     element: Type,
@@ -104,7 +104,7 @@ fn parts(
         b.context().size_of(element).unwrap_or(0),
     );
     let runs = runs(b.ty(mask).lanes(), |lanes| {
-        pieces.target.masks(element, lanes)
+        pieces.target.has_masked_access(element, lanes)
     });
     let part = |run: Run| {
         let offset = arith::index(b, (run.start * size) as i64);
@@ -125,13 +125,13 @@ fn parts(
 /// Builds the outcome of a [mask test](is_mask_test).
 pub(super) fn test(
     b: &mut Builder<'_>,
-    pieces: &mut Pieces<'_, impl Target>,
+    pieces: &mut Pieces<'_, impl Legality>,
     test: Reduce,
 ) -> Value {
     let (mask, kind) = (test.source(b), test.combiner(b));
     let mask_lane = pieces.mask_lane(mask);
     let runs = runs(b.ty(mask).lanes(), |lanes| {
-        mask_lane.is_some_and(|lane| pieces.target.masks(lane, lanes))
+        mask_lane.is_some_and(|lane| pieces.target.has_masked_access(lane, lanes))
     });
     let mut any = None;
     for run in runs {

@@ -10,7 +10,7 @@ const MIN_TABLE_CASES: usize = 4;
 const MAX_SPARSENESS: u64 = 4;
 
 /// Whether the cases count up from zero, so that the flag is an index into them.
-pub(crate) fn is_table(ir: &Ir, switch: Switch) -> bool {
+pub fn is_jump_table(ir: &Ir, switch: Switch) -> bool {
     let (cases, width) = (
         switch.case_values(ir),
         ir.context().width(ir.ty(switch.flag(ir))).unwrap_or(0),

@@ -4,7 +4,7 @@ use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
 use terrace_passes::transforms::remove_unreachable_blocks;
 
-use crate::blocks::{cold_blocks, loop_order};
+use super::blocks::{cold_blocks, loop_order};
 
 /// Orders blocks so that the common path falls through.
 ///
