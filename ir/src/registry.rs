@@ -37,16 +37,15 @@ pub struct Dialect {
 impl Dialect {
     /// An empty dialect.
     pub fn new(name: &'static str, doc: &'static str) -> Self {
-        let (ops, types, attrs, changes) = Default::default();
         Self {
             name,
             doc,
-            ops,
-            types,
-            attrs,
+            ops: Vec::new(),
+            types: Vec::new(),
+            attrs: Vec::new(),
             materializer: None,
             is_partial: false,
-            changes,
+            changes: Vec::new(),
         }
     }
 

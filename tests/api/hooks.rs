@@ -99,7 +99,7 @@ fn the_hook_decides_which_loop_passes_see_the_loops() -> Result {
         Ok(module.children().next().unwrap().to_string())
     };
     let is_interchanged = |hook| -> Result<bool> {
-        let text = double_after(hook, "structured tile=0")?;
+        let text = double_after(hook, "structured")?;
         let mut counters = text
             .split("affine.for ")
             .skip(1)

@@ -35,6 +35,9 @@ pub(crate) fn convert(module: &mut Ir) -> Result {
         Pipeline::parse(module.context(), "optimize{level=0},convert-fork-to-openmp")?
             .run(module)?;
     }
+    if walk::uses_dialect(module, &["cfg"]) {
+        Pipeline::parse(module.context(), "keep-errno")?.run(module)?;
+    }
     convert_within(module, &HashMap::new())
 }
 

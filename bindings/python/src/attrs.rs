@@ -10,8 +10,7 @@ use terrace::ir::{
 };
 
 use crate::environment::STANDARD;
-use crate::kernel::to_python;
-use crate::types::{PyType, parse};
+use crate::types::{PyType, parse, to_python};
 
 /// An attribute, read from text such as `dense<1.0> : vector<4xf32>`. Attributes are immutable, and equal if their texts
 /// are.

@@ -1,19 +1,12 @@
-//! `terrace.Block`.
+//! The methods of `terrace.Block`.
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use terrace::ir::{Block, Location, Op, counted};
+use terrace::ir::{Location, Op, counted};
 
-use crate::op::PyOp;
+use crate::entities::{PyBlock, PyOp, PyValue, to_tuple};
 use crate::placement::check_unused;
-use crate::store::Handle;
 use crate::types::to_type;
-use crate::value::{self, PyValue};
-
-/// A list of ops, with arguments.
-#[pyclass(name = "Block", frozen, eq, hash, from_py_object, module = "terrace")]
-#[derive(Clone, PartialEq, Hash)]
-pub struct PyBlock(pub Handle<Block>);
 
 #[pymethods]
 impl PyBlock {
@@ -21,7 +14,7 @@ impl PyBlock {
     #[getter]
     fn args<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         self.0
-            .read(|ir, block| value::to_tuple(py, &self.0.scope, ir.args(block)))?
+            .read(|ir, block| to_tuple(py, &self.0.scope, ir.args(block)))?
     }
 
     /// Its ops as they are now, so that a loop over them may edit the block.

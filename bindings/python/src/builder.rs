@@ -11,13 +11,11 @@ use terrace::ir::{
 };
 
 use crate::attrs::{to_attr, to_field};
-use crate::block::PyBlock;
+use crate::entities::{PyBlock, PyOp, PyValue, all_within};
 use crate::errors::raise;
-use crate::op::PyOp;
 use crate::placement::{check_fit, depth_of, height_of};
 use crate::store::{Entity, Handle, Scope};
 use crate::types::{parse, to_type, to_types};
-use crate::value::{PyValue, all_within};
 
 #[derive(Clone)]
 enum Point {

@@ -135,18 +135,15 @@ impl Objective for PythonObjective {
                 + &Form::from(*constant)
         };
         let forms = |all: &[Linear]| all.iter().map(form).collect::<Vec<_>>();
-        demands
-            .nonnegative
-            .iter()
-            .for_each(|linear| system.program().require_nonnegative(form(linear)));
-        demands
-            .time_bounds
-            .iter()
-            .for_each(|(statement, bound)| system.bound_time(*statement, &forms(bound)));
-        demands
-            .delay_bounds
-            .iter()
-            .try_for_each(|(edge, bound)| system.bound_delay(*edge, &forms(bound)))?;
+        for linear in &demands.nonnegative {
+            system.program().require_nonnegative(form(linear));
+        }
+        for (statement, bound) in &demands.time_bounds {
+            system.bound_time(*statement, &forms(bound));
+        }
+        for (edge, bound) in &demands.delay_bounds {
+            system.bound_delay(*edge, &forms(bound))?;
+        }
         system.minimize(&forms(&demands.costs))
     }
 }

@@ -43,16 +43,15 @@ pub fn deliver(
     diagnostics: &[Diagnostic],
     sources: &[Source],
 ) -> PyResult<Vec<String>> {
-    let (remarks, warnings): (Vec<_>, Vec<_>) = diagnostics
-        .iter()
-        .partition(|it| it.severity() == Severity::Remark);
-    warnings
-        .into_iter()
-        .try_for_each(|warning| warn(py, &render(warning, sources)))?;
-    Ok(remarks
-        .into_iter()
-        .map(|remark| render(remark, sources))
-        .collect())
+    let mut remarks = Vec::new();
+    for diagnostic in diagnostics {
+        let text = render(diagnostic, sources);
+        match diagnostic.severity() {
+            Severity::Remark => remarks.push(text),
+            _ => warn(py, &text)?,
+        }
+    }
+    Ok(remarks)
 }
 
 /// Turns a panic into an exception that `except Exception` catches, which PyO3's own is not.

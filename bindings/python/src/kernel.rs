@@ -4,7 +4,6 @@
 
 use std::sync::Arc;
 
-use pyo3::IntoPyObjectExt;
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -15,7 +14,7 @@ use terrace::ir::{
 
 use crate::call::{Arguments, Array, Entry, Input, Kernel, Output, Parameter};
 use crate::errors::{guard, raise};
-use crate::types::PyType;
+use crate::types::{PyType, to_python};
 
 /// A compiled function. Call it with numbers and arrays, by position or by name.
 ///
@@ -147,8 +146,9 @@ fn call<'py>(
     }
     let results = py.detach(|| {
         guard(|| {
-            engine(&entry.check(&inputs).map_err(PyValueError::new_err)?)
-                .map_err(|error| raise(&error, sources))
+            let checked = entry.check(&inputs);
+            let arguments = checked.map_err(|error| PyValueError::new_err(error.to_string()))?;
+            engine(&arguments).map_err(|error| raise(&error, sources))
         })
     })?;
     let results = results
@@ -193,19 +193,11 @@ fn bind<'py>(
     slots.resize(names.len(), None);
     for (name, given) in kwargs.into_iter().flatten() {
         let name: &str = name.extract()?;
-        let unknown = || {
-            refuse(format!(
-                "has no argument '{name}'{}",
-                did_you_mean(name, names.iter().copied())
-            ))
+        let Some(position) = names.iter().position(|&other| other == name) else {
+            let hint = did_you_mean(name, names.iter().copied());
+            return Err(refuse(format!("has no argument '{name}'{hint}")));
         };
-        if slots[names
-            .iter()
-            .position(|&other| other == name)
-            .ok_or_else(unknown)?]
-        .replace(given)
-        .is_some()
-        {
+        if slots[position].replace(given).is_some() {
             return Err(refuse(format!("got '{name}' twice")));
         }
     }
@@ -214,6 +206,11 @@ fn bind<'py>(
         .zip(&names)
         .map(|(slot, name)| slot.ok_or_else(|| refuse(format!("needs '{name}'"))))
         .collect()
+}
+
+/// A sentence about the argument for `parameter` that ends in `why`.
+fn complaint(entry: &Entry, parameter: &Parameter, why: &str) -> String {
+    format!("{} {why}", entry.describe(parameter))
 }
 
 fn wrong_class(
@@ -227,7 +224,11 @@ fn wrong_class(
         .name()
         .map(|name| name.to_string())
         .unwrap_or_default();
-    PyTypeError::new_err(entry.complaint(parameter, &format!("has to be {wanted}, not {class}")))
+    PyTypeError::new_err(complaint(
+        entry,
+        parameter,
+        &format!("has to be {wanted}, not {class}"),
+    ))
 }
 
 fn to_number(entry: &Entry, parameter: &Parameter, given: &Bound<'_, PyAny>) -> PyResult<Datum> {
@@ -259,7 +260,7 @@ fn to_number(entry: &Entry, parameter: &Parameter, given: &Bound<'_, PyAny>) -> 
         _ => -half..half,
     };
     let overflow =
-        || PyOverflowError::new_err(entry.complaint(parameter, &format!("cannot be {value}")));
+        || PyOverflowError::new_err(complaint(entry, parameter, &format!("cannot be {value}")));
     range
         .contains(&value)
         .then(|| zero.with_value(value).into())
@@ -309,12 +310,10 @@ fn to_array(
     let wanted = dtypes(element);
     if !wanted.contains(&found) {
         let why = format!("has the dtype {found}, not {}", wanted.join(" or "));
-        return Err(PyTypeError::new_err(entry.complaint(parameter, &why)));
+        return Err(PyTypeError::new_err(complaint(entry, parameter, &why)));
     }
-    let (shape, strides): (Vec<i64>, _) = (
-        view.getattr("shape")?.extract()?,
-        view.getattr("strides")?.extract()?,
-    );
+    let shape: Vec<i64> = view.getattr("shape")?.extract()?;
+    let strides = view.getattr("strides")?.extract()?;
     // PyO3 takes no buffer without dimensions.
     let buffer = PyUntypedBuffer::get(&if shape.is_empty() {
         view.call_method1("cast", ("B",))?
@@ -322,9 +321,11 @@ fn to_array(
         view.into_any()
     })?;
     if buffer.suboffsets().is_some() {
-        return Err(PyValueError::new_err(
-            entry.complaint(parameter, "is an array of pointers"),
-        ));
+        return Err(PyValueError::new_err(complaint(
+            entry,
+            parameter,
+            "is an array of pointers",
+        )));
     }
     Ok((
         Array {
@@ -336,17 +337,4 @@ fn to_array(
         },
         buffer,
     ))
-}
-
-/// A number of type `ty` as Python's own. Poison is `None`.
-pub fn to_python<'py>(py: Python<'py>, datum: &Datum, ty: Type) -> PyResult<Bound<'py, PyAny>> {
-    match (datum, ty.kind()) {
-        (Datum::Int(value), TypeKind::Int(1, _)) => (!value.is_zero()).into_bound_py_any(py),
-        (Datum::Int(value), TypeKind::Int(_, Signedness::Unsigned)) => {
-            value.unsigned().into_bound_py_any(py)
-        }
-        (Datum::Int(value), _) => value.signed().into_bound_py_any(py),
-        (Datum::Float(value), _) => value.to_f64().into_bound_py_any(py),
-        _ => Ok(py.None().into_bound(py)),
-    }
 }

@@ -11,6 +11,8 @@ mod block;
 mod builder;
 mod call;
 mod callbacks;
+mod configure;
+mod entities;
 mod environment;
 mod errors;
 mod kernel;
@@ -30,15 +32,13 @@ mod _core {
     #[pymodule_export]
     use super::{
         attrs::PyAttr,
-        block::PyBlock,
         builder::PyBuilder,
+        entities::{PyBlock, PyOp, PyValue},
         environment::Environment,
         kernel::{PyKernel, PyParameter},
-        op::PyOp,
         storage::Storage,
         text::decode,
         types::PyType,
-        value::PyValue,
         workbench::{describe_region, describe_schedule, draw, find_regions, rewrite, solve},
     };
 

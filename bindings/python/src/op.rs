@@ -1,4 +1,4 @@
-//! `terrace.Op`.
+//! The methods of `terrace.Op`.
 
 use std::collections::BTreeMap;
 
@@ -8,20 +8,11 @@ use pyo3::types::PyTuple;
 use terrace::ir::{InsertPoint, Ir, Op, counted, with_stack};
 
 use crate::attrs::{PyAttr, to_field};
-use crate::block::PyBlock;
+use crate::entities::{PyBlock, PyOp, PyValue, all_within, to_tuple};
 use crate::placement::{check_fit, check_unused, depth_of, height_of};
 use crate::store::{Entity, Handle, Scope};
 use crate::threads::work;
 use crate::types::to_types;
-use crate::value::{self, PyValue};
-
-/// An op of a module.
-///
-/// Like a `Block` or a `Value`, it raises `StaleHandleError` once it is erased, once a pipeline has run on its module, or
-/// once the pass that got it has ended.
-#[pyclass(name = "Op", frozen, eq, hash, from_py_object, module = "terrace")]
-#[derive(Clone, PartialEq, Hash)]
-pub struct PyOp(pub Handle<Op>);
 
 impl PyOp {
     /// The op as it stands in a block, unless it is the outermost.
@@ -59,10 +50,9 @@ impl PyOp {
 
 fn collect(scope: &Scope, ir: &Ir, outer: Op, name: Option<&str>, found: &mut Vec<PyOp>) {
     for op in ir.descendants(outer) {
-        found.extend(
-            name.is_none_or(|name| name == ir.name(op))
-                .then(|| PyOp(scope.op(ir, op))),
-        );
+        if name.is_none_or(|name| name == ir.name(op)) {
+            found.push(PyOp(scope.op(ir, op)));
+        }
         if let Some(nested) = ir.nested(op) {
             with_stack(|| collect(&scope.op(ir, op).scope, nested, nested.root(), name, found));
         }
@@ -109,14 +99,14 @@ impl PyOp {
     #[getter]
     fn operands<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         self.0
-            .read(|ir, op| value::to_tuple(py, &self.0.scope, ir.operands(op)))?
+            .read(|ir, op| to_tuple(py, &self.0.scope, ir.operands(op)))?
     }
 
     /// The values that it defines.
     #[getter]
     fn results<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         self.0
-            .read(|ir, op| value::to_tuple(py, &self.0.scope, ir.results(op)))?
+            .read(|ir, op| to_tuple(py, &self.0.scope, ir.results(op)))?
     }
 
     /// Its one result.
@@ -320,7 +310,7 @@ impl PyOp {
     #[pyo3(signature = (*values))]
     fn replace_with(&self, values: Vec<PyValue>) -> PyResult<()> {
         let placed = self.placed()?;
-        let values = value::all_within(&values, &placed.scope)?;
+        let values = all_within(&values, &placed.scope)?;
         placed.edit(|ir, op| {
             values
                 .iter()

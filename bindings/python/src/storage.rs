@@ -16,10 +16,10 @@ use terrace::ir::{
 use terrace::pipelines::{Level, Optimize};
 
 use crate::call::{Entry, Kernel, Parameter};
+use crate::entities::PyOp;
 use crate::environment::{Environment, File};
 use crate::errors::{Error, deliver, raise, warn};
 use crate::kernel::{self, PyKernel};
-use crate::op::PyOp;
 use crate::store::Store;
 use crate::threads::{work, work_with_callbacks};
 

@@ -40,15 +40,15 @@ fn start(builder: ThreadPoolBuilder) -> PyResult<ThreadPool> {
 fn shared_pool(_: Python<'_>) -> PyResult<&'static ThreadPool> {
     static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
     let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-    match *slot {
-        Some((owner, pool)) if owner == std::process::id() => Ok(pool),
-        _ => Ok(slot
-            .insert((
-                std::process::id(),
-                Box::leak(Box::new(start(ThreadPoolBuilder::new())?)),
-            ))
-            .1),
+    let process = std::process::id();
+    if let Some((owner, pool)) = *slot
+        && owner == process
+    {
+        return Ok(pool);
     }
+    let pool = Box::leak(Box::new(start(ThreadPoolBuilder::new())?));
+    *slot = Some((process, pool));
+    Ok(pool)
 }
 
 /// Runs `job`, which calls no Python, on the workers.

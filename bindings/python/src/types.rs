@@ -1,9 +1,10 @@
 //! `terrace.Type`.
 
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
-use terrace::ir::{Context, Parser, Result, Source, Type};
+use terrace::ir::{Context, Datum, Parser, Result, Signedness, Source, Type, TypeKind};
 
 use crate::environment::STANDARD;
 use crate::errors::raise;
@@ -86,5 +87,18 @@ impl PyType {
 
     fn __getnewargs__(&self) -> (String,) {
         (self.__str__(),)
+    }
+}
+
+/// A number of type `ty` as Python's own. Poison is `None`.
+pub fn to_python<'py>(py: Python<'py>, datum: &Datum, ty: Type) -> PyResult<Bound<'py, PyAny>> {
+    match (datum, ty.kind()) {
+        (Datum::Int(value), TypeKind::Int(1, _)) => (!value.is_zero()).into_bound_py_any(py),
+        (Datum::Int(value), TypeKind::Int(_, Signedness::Unsigned)) => {
+            value.unsigned().into_bound_py_any(py)
+        }
+        (Datum::Int(value), _) => value.signed().into_bound_py_any(py),
+        (Datum::Float(value), _) => value.to_f64().into_bound_py_any(py),
+        _ => Ok(py.None().into_bound(py)),
     }
 }

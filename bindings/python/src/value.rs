@@ -1,31 +1,12 @@
-//! `terrace.Value`.
+//! The methods of `terrace.Value`.
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use terrace::ir::{Value, ValueDef};
+use terrace::ir::ValueDef;
 
-use crate::block::PyBlock;
-use crate::op::PyOp;
-use crate::store::{Entity, Handle, Scope};
+use crate::entities::{PyBlock, PyOp, PyValue};
+use crate::store::Entity;
 use crate::types::{PyType, to_type};
-
-/// A result of an op, or an argument of a block.
-#[pyclass(name = "Value", frozen, eq, hash, from_py_object, module = "terrace")]
-#[derive(Clone, PartialEq, Hash)]
-pub struct PyValue(pub Handle<Value>);
-
-pub fn to_tuple<'py>(
-    py: Python<'py>,
-    scope: &Scope,
-    values: &[Value],
-) -> PyResult<Bound<'py, PyTuple>> {
-    PyTuple::new(py, values.iter().map(|&value| PyValue(scope.handle(value))))
-}
-
-/// The values for use in an edit of `scope`.
-pub fn all_within(values: &[PyValue], scope: &Scope) -> PyResult<Vec<Value>> {
-    values.iter().map(|value| value.0.within(scope)).collect()
-}
 
 #[pymethods]
 impl PyValue {

@@ -74,8 +74,8 @@ impl Recipe {
         let store = &self.origin.storage.0;
         let budget = self.origin.budget;
         let invalid = |why| store.raise(&Diagnostic::error(Location::Unknown, why));
-        let (steps, scheduler): (Script, _);
-        steps = self.steps.parse().map_err(invalid)?;
+        let steps: Script = self.steps.parse().map_err(invalid)?;
+        let scheduler;
         let start = match &self.start {
             Some(text) => Start::Text(text),
             None => {

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use terrace_dialects::arith::FastMath;
 use terrace_dialects::memref::DistinctObjects;
 use terrace_ir::pass::{Observer, Step};
-use terrace_ir::{Diagnostic, FunctionType, Ir, Location, Name, Result, Severity};
+use terrace_ir::{Diagnostic, FunctionType, Ir, Location, Name, Result, Severity, Type};
 
-use super::trial::{Failure, Observation, Trial, element_count};
+use super::trial::{Aliasing, Difference, Failure, Numbers, Observation, Trial, element_count};
 
 const TRIALS: RangeInclusive<usize> = 4..=128;
 /// How many elements the memrefs of all trials should have. Large memrefs get few trials, each with many steps.
@@ -28,8 +28,8 @@ pub struct CheckEach {
     subjects: Option<Vec<Subject>>,
     /// The version of the module that the observations are of.
     version: u64,
-    /// Whether the running pass was given ops with fast-math flags.
-    was_inexact: bool,
+    /// What the ops allow that the running pass was given.
+    arithmetic: Arithmetic,
     gaps: Vec<Diagnostic>,
 }
 
@@ -41,6 +41,26 @@ struct Subject {
     steps: u64,
     /// Each call, and what it did last time.
     calls: Vec<(Trial, Observation)>,
+}
+
+/// Whether a pass may change how floats round.
+#[derive(Clone, Copy, PartialEq)]
+enum Arithmetic {
+    Exact,
+    FastMath,
+}
+
+/// Why a function of the input is not checked.
+#[derive(Debug, thiserror::Error)]
+enum Uncheckable {
+    #[error("no argument of type '{0}' can be made up")]
+    Argument(Type),
+    #[error("its results are not numbers")]
+    Results,
+    #[error("it fails on every input tried: {}", .0.message())]
+    AlwaysFails(Diagnostic),
+    #[error("{0}")]
+    BeyondInterpreter(String),
 }
 
 /// What became of a subject in a pass.
@@ -58,7 +78,7 @@ impl CheckEach {
             seed,
             subjects: None,
             version: 0,
-            was_inexact: false,
+            arithmetic: Arithmetic::Exact,
             gaps: Vec::new(),
         }
     }
@@ -74,7 +94,7 @@ impl CheckEach {
         function: &Ir,
         name: Name,
         signature: &'static FunctionType,
-    ) -> Result<Subject, String> {
+    ) -> Result<Subject, Uncheckable> {
         let elements = signature
             .inputs
             .iter()
@@ -89,44 +109,62 @@ impl CheckEach {
             && function.find_all::<DistinctObjects>().is_empty();
         let mut rng = fastrand::Rng::with_seed(self.seed);
         let mut calls = Vec::new();
-        let mut problem = None;
+        let mut first_failure = None;
         for number in 0..trials {
-            let wild = number % 2 == 1;
-            let overlaps = may_overlap && number % 3 == 2;
+            let numbers = if number % 2 == 1 {
+                Numbers::Extreme
+            } else {
+                Numbers::Small
+            };
+            let aliasing = if may_overlap && number % 3 == 2 {
+                Aliasing::Same
+            } else {
+                Aliasing::Distinct
+            };
             let trial = Trial::new(
                 &signature.inputs,
-                wild,
-                overlaps,
+                numbers,
+                aliasing,
                 module.context(),
                 &mut rng,
-            );
-            let trial = trial.map_err(|ty| format!("no argument of type '{ty}' can be made up"))?;
+            )
+            .map_err(Uncheckable::Argument)?;
             match trial.run(module, &name, &signature.inputs, steps) {
                 Ok(seen) if seen.has_plain_results() => calls.push((trial, seen)),
-                Ok(_) => return Err("its results are not numbers".to_owned()),
-                Err(Failure::Unknown(why)) => problem = problem.or(Some(why)),
-                Err(Failure::Fault(error)) => {
-                    problem = problem.or_else(|| {
-                        Some(format!(
-                            "it fails on every input tried: {}",
-                            error.message()
-                        ))
-                    });
-                }
+                Ok(_) => return Err(Uncheckable::Results),
+                Err(failure) => first_failure = first_failure.or(Some(failure)),
             }
         }
-        let location = function.location(function.root());
-        let is_public = function.is_public(function.root());
-        match problem.filter(|_| calls.is_empty()) {
-            Some(problem) => Err(problem),
-            None => Ok(Subject {
-                name,
-                location,
-                is_public,
-                steps: steps * STEP_GROWTH,
-                calls,
-            }),
+        if calls.is_empty()
+            && let Some(failure) = first_failure
+        {
+            return Err(match failure {
+                Failure::Fault(error) => Uncheckable::AlwaysFails(error),
+                Failure::Unknown(why) => Uncheckable::BeyondInterpreter(why),
+            });
         }
+        Ok(Subject {
+            name,
+            location: function.location(function.root()),
+            is_public: function.is_public(function.root()),
+            steps: steps * STEP_GROWTH,
+            calls,
+        })
+    }
+
+    /// The subject for a member of `module`, or the warning that it is none.
+    fn examine(&self, module: &Ir, member: &Ir) -> Result<Subject> {
+        let root = member.root();
+        let location = member.location(root);
+        let (Some(name), Some(signature)) = (member.symbol_name(root), member.signature(root))
+        else {
+            return Err(gap(
+                location,
+                format!("what this '{}' holds is not checked", member.name(root)),
+            ));
+        };
+        self.subject(module, member, name, signature)
+            .map_err(|why| gap(location, format!("'{name}' is not checked: {why}")))
     }
 }
 
@@ -146,7 +184,7 @@ fn allows_fast_math(ir: &Ir) -> bool {
 }
 
 impl Subject {
-    fn check(&mut self, step: Step<'_>, module: &Ir, is_inexact: bool) -> Verdict {
+    fn check(&mut self, step: Step<'_>, module: &Ir, arithmetic: Arithmetic) -> Verdict {
         let found = module
             .symbols()
             .resolve(self.name)
@@ -159,22 +197,24 @@ impl Subject {
             };
         };
         for (trial, seen) in &mut self.calls {
-            let ([before, after], place) =
+            let mut place = Location::Unknown;
+            let Difference { before, after } =
                 match trial.run(module, &self.name, &signature.inputs, self.steps) {
                     Err(Failure::Unknown(why)) => return Verdict::Unchecked(why),
-                    Err(Failure::Fault(error)) => (
-                        [seen.to_string(), format!("fails: {}", error.message())],
-                        error.location(),
-                    ),
-                    Ok(now) if let Some(difference) = seen.difference(&now) => {
-                        (difference, Location::Unknown)
+                    Err(Failure::Fault(error)) => {
+                        place = error.location();
+                        Difference {
+                            before: seen.to_string(),
+                            after: format!("fails: {}", error.message()),
+                        }
                     }
+                    Ok(now) if let Some(difference) = seen.difference(&now) => difference,
                     Ok(now) => {
                         *seen = now;
                         continue;
                     }
                 };
-            if is_inexact {
+            if arithmetic == Arithmetic::FastMath {
                 return Verdict::Unchecked(format!(
                     "it {after} where it {before}, which fast-math flags may allow"
                 ));
@@ -195,33 +235,29 @@ impl Subject {
 
 impl Observer for CheckEach {
     fn before(&mut self, _: Step<'_>, module: &Ir) {
-        self.was_inexact = allows_fast_math(module);
+        self.arithmetic = if allows_fast_math(module) {
+            Arithmetic::FastMath
+        } else {
+            Arithmetic::Exact
+        };
         if self.subjects.is_some() {
             return;
         }
-        let children: Vec<&Ir> = module
+        let members: Vec<&Ir> = module
             .children()
             .filter(|child| child.body().is_some())
             .collect();
-        let examine = |child: &&Ir| {
-            let root = child.root();
-            let location = child.location(child.root());
-            let Some((name, signature)) = child.symbol_name(root).zip(child.signature(root)) else {
-                return Err(gap(
-                    location,
-                    format!("what this '{}' holds is not checked", child.name(root)),
-                ));
-            };
-            self.subject(module, child, name, signature)
-                .map_err(|why| gap(location, format!("'{name}' is not checked: {why}")))
-        };
-        let examined: Vec<Result<Subject>> = children.par_iter().map(examine).collect();
-        self.subjects = Some(
-            examined
-                .into_iter()
-                .filter_map(|it| it.map_err(|gap| self.gaps.push(gap)).ok())
-                .collect(),
-        );
+        let examined: Vec<Result<Subject>> = members
+            .par_iter()
+            .map(|member| self.examine(module, member))
+            .collect();
+        let subjects = self.subjects.insert(Vec::new());
+        for outcome in examined {
+            match outcome {
+                Ok(subject) => subjects.push(subject),
+                Err(gap) => self.gaps.push(gap),
+            }
+        }
         self.version = module.version();
     }
 
@@ -232,7 +268,7 @@ impl Observer for CheckEach {
         let mut subjects = self.subjects.take().unwrap_or_default();
         let verdicts: Vec<Verdict> = subjects
             .par_iter_mut()
-            .map(|it| it.check(step, module, self.was_inexact))
+            .map(|it| it.check(step, module, self.arithmetic))
             .collect();
         let kept = self.subjects.insert(Vec::new());
         for (subject, verdict) in subjects.into_iter().zip(verdicts) {

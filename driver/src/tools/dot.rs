@@ -15,10 +15,12 @@ pub fn control_flow_graph(module: &Ir) -> String {
 }
 
 fn collect<'a>(ir: &'a Ir, functions: &mut Vec<&'a Ir>) {
-    functions.extend(
-        Some(ir).filter(|ir| ir.body().is_some() && ir.implements::<dyn FunctionLike>(ir.root())),
-    );
-    ir.children().for_each(|child| collect(child, functions));
+    if ir.body().is_some() && ir.implements::<dyn FunctionLike>(ir.root()) {
+        functions.push(ir);
+    }
+    for child in ir.children() {
+        collect(child, functions);
+    }
 }
 
 fn cluster(number: usize, function: &Ir) -> String {

@@ -10,9 +10,22 @@ const TEMPLATE: &str = include_str!("trace.html");
 #[derive(Default)]
 pub struct HtmlTrace {
     /// The input, and then each pass with its output.
-    stages: Vec<(String, String)>,
+    stages: Vec<Stage>,
     /// The pass that has started but not finished.
     running: Option<String>,
+}
+
+struct Stage {
+    title: String,
+    text: String,
+}
+
+/// The lines of two texts, with those marked that only one has.
+#[derive(Default)]
+struct Changes {
+    listing: String,
+    added: usize,
+    removed: usize,
 }
 
 impl Observer for HtmlTrace {
@@ -21,8 +34,12 @@ impl Observer for HtmlTrace {
     }
 
     fn after(&mut self, _: Step<'_>, module: &Ir) -> Result {
-        self.stages
-            .extend(self.running.take().map(|pass| (pass, module.to_string())));
+        if let Some(title) = self.running.take() {
+            self.stages.push(Stage {
+                title,
+                text: module.to_string(),
+            });
+        }
         Ok(())
     }
 }
@@ -31,7 +48,10 @@ impl HtmlTrace {
     /// A trace that starts at `input`.
     pub fn new(input: &Ir) -> Self {
         Self {
-            stages: vec![("input".to_owned(), input.to_string())],
+            stages: vec![Stage {
+                title: "input".to_owned(),
+                text: input.to_string(),
+            }],
             running: None,
         }
     }
@@ -40,14 +60,18 @@ impl HtmlTrace {
     pub fn page(&self) -> String {
         let mut links = String::new();
         let mut sections = String::new();
-        for (number, (title, text)) in self.stages.iter().enumerate() {
+        for (number, Stage { title, text }) in self.stages.iter().enumerate() {
             let title = escape(title);
-            let before = &self.stages[number.saturating_sub(1)].1;
+            let before = &self.stages[number.saturating_sub(1)].text;
             if number > 0 && before == text {
                 links += &format!("<span class=\"idle\">{title}</span>\n");
                 continue;
             }
-            let (listing, added, removed) = marked_changes(before, text);
+            let Changes {
+                listing,
+                added,
+                removed,
+            } = marked_changes(before, text);
             let counts = if number > 0 {
                 format!("<small>+{added} −{removed}</small>")
             } else {
@@ -69,28 +93,30 @@ impl HtmlTrace {
     }
 }
 
-/// The lines of both texts, marked, and how many were added and removed.
-fn marked_changes(before: &str, after: &str) -> (String, usize, usize) {
-    let (old, new): (Vec<&str>, Vec<&str>) = (before.lines().collect(), after.lines().collect());
-    let [old_keys, new_keys] = [before, after].map(without_numbering);
-    let mut listing = String::new();
-    let mut added = 0;
-    let mut removed = 0;
+/// Compares two texts line by line.
+fn marked_changes(before: &str, after: &str) -> Changes {
+    let mut old_lines = before.lines().map(escape);
+    let mut new_lines = after.lines().map(escape);
+    let old_keys = without_numbering(before);
+    let new_keys = without_numbering(after);
+    let mut changes = Changes::default();
     for change in TextDiff::from_lines(&old_keys, &new_keys).iter_all_changes() {
-        let line = change
-            .new_index()
-            .map(|index| new[index])
-            .or(change.old_index().map(|index| old[index]));
-        let line = escape(line.unwrap_or_default());
-        added += usize::from(change.tag() == ChangeTag::Insert);
-        removed += usize::from(change.tag() == ChangeTag::Delete);
-        listing += &match change.tag() {
-            ChangeTag::Equal => format!("{line}\n"),
-            ChangeTag::Insert => format!("<ins>{line}\n</ins>"),
-            ChangeTag::Delete => format!("<del>{line}\n</del>"),
+        changes.listing += &match change.tag() {
+            ChangeTag::Equal => {
+                old_lines.next();
+                format!("{}\n", new_lines.next().unwrap_or_default())
+            }
+            ChangeTag::Insert => {
+                changes.added += 1;
+                format!("<ins>{}\n</ins>", new_lines.next().unwrap_or_default())
+            }
+            ChangeTag::Delete => {
+                changes.removed += 1;
+                format!("<del>{}\n</del>", old_lines.next().unwrap_or_default())
+            }
         };
     }
-    (listing, added, removed)
+    changes
 }
 
 /// Turns `%12` into `%`. One erased op renumbers all values after it, which would otherwise mark every line.

@@ -38,60 +38,70 @@ struct Candidate {
     edit: Edit,
 }
 
-/// Lists some of the edits that apply to an op.
-type Strategy = fn(&Ir, Op) -> Vec<Edit>;
+/// A family of edits that are tried together.
+#[derive(Clone, Copy)]
+enum Strategy {
+    EraseSymbols,
+    BypassOps,
+    ZeroOps,
+    UnwrapRegions,
+    FixBranches,
+    MergeBlocks,
+    ZeroOperands,
+    ShrinkSignatures,
+    DropAttributes,
+}
 
-/// The boldest come first.
-const STRATEGIES: [Strategy; 9] = [
-    |ir, op| {
-        Vec::from_iter(
-            ir.symbol_name(op)
-                .filter(|_| op != ir.root())
-                .map(|_| Edit::Zero),
-        )
-    },
-    |ir, op| Vec::from_iter(is_erasable(ir, op).then_some(Edit::Bypass)),
-    |ir, op| Vec::from_iter(is_erasable(ir, op).then_some(Edit::Zero)),
-    |ir, op| {
-        ir.regions(op)
-            .iter()
-            .filter(|_| op != ir.root())
-            .map(|&region| Edit::Unwrap(region))
-            .collect()
-    },
-    |ir, op| {
-        (0..ir.successors(op).len())
-            .filter(|_| ir.successors(op).len() > 1)
-            .map(Edit::Jump)
-            .collect()
-    },
-    |ir, op| Vec::from_iter(ir.has_trait(op, Trait::Jump).then_some(Edit::Merge)),
-    |ir, op| {
-        (0..ir.operands(op).len())
-            .filter(|&at| is_computed(ir, ir.operands(op)[at]))
-            .map(Edit::ZeroOperand)
-            .collect()
-    },
-    |ir, op| match ir
-        .body()
-        .filter(|_| op == ir.root() && ir.signature(op).is_some())
-    {
-        Some(entry) => ir
-            .args(entry)
-            .iter()
-            .map(|&arg| Edit::DropArgument(arg))
-            .chain([Edit::DropResult])
-            .collect(),
-        None => Vec::new(),
-    },
-    |ir, op| {
-        let names = ir.attrs(op).entries().iter().map(|(name, _)| name.as_str());
-        names
-            .filter(|name| ir.kind(op).attr_spec(name).is_none_or(|spec| spec.optional))
-            .map(Edit::DropAttribute)
-            .collect()
-    },
-];
+impl Strategy {
+    /// The boldest come first.
+    const ALL: [Self; 9] = [
+        Self::EraseSymbols,
+        Self::BypassOps,
+        Self::ZeroOps,
+        Self::UnwrapRegions,
+        Self::FixBranches,
+        Self::MergeBlocks,
+        Self::ZeroOperands,
+        Self::ShrinkSignatures,
+        Self::DropAttributes,
+    ];
+
+    /// Its edits that apply to `op`.
+    fn edits(self, ir: &Ir, op: Op) -> Vec<Edit> {
+        let is_root = op == ir.root();
+        let successors = ir.successors(op).len();
+        match self {
+            Self::EraseSymbols if !is_root && ir.symbol_name(op).is_some() => vec![Edit::Zero],
+            Self::BypassOps if is_erasable(ir, op) => vec![Edit::Bypass],
+            Self::ZeroOps if is_erasable(ir, op) => vec![Edit::Zero],
+            Self::UnwrapRegions if !is_root => {
+                ir.regions(op).iter().copied().map(Edit::Unwrap).collect()
+            }
+            Self::FixBranches if successors > 1 => (0..successors).map(Edit::Jump).collect(),
+            Self::MergeBlocks if ir.has_trait(op, Trait::Jump) => vec![Edit::Merge],
+            Self::ZeroOperands => {
+                let operands = ir.operands(op);
+                let computed = (0..operands.len()).filter(|&at| is_computed(ir, operands[at]));
+                computed.map(Edit::ZeroOperand).collect()
+            }
+            Self::ShrinkSignatures
+                if is_root
+                    && ir.signature(op).is_some()
+                    && let Some(entry) = ir.body() =>
+            {
+                let arguments = ir.args(entry).iter().copied().map(Edit::DropArgument);
+                arguments.chain([Edit::DropResult]).collect()
+            }
+            Self::DropAttributes => {
+                let is_optional =
+                    |name: &&str| ir.kind(op).attr_spec(name).is_none_or(|spec| spec.optional);
+                let names = ir.attrs(op).entries().iter().map(|(name, _)| name.as_str());
+                names.filter(is_optional).map(Edit::DropAttribute).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
 
 fn is_computed(ir: &Ir, value: Value) -> bool {
     ir.constant(value).is_none()
@@ -105,7 +115,7 @@ fn is_erasable(ir: &Ir, op: Op) -> bool {
 pub fn reduce(mut module: Ir, mut is_interesting: impl FnMut(&Ir) -> bool) -> Ir {
     loop {
         let start = size(&module);
-        for strategy in STRATEGIES {
+        for strategy in Strategy::ALL {
             shrink(&mut module, strategy, &mut is_interesting);
         }
         if size(&module) == start {
@@ -124,11 +134,11 @@ fn shrink(module: &mut Ir, strategy: Strategy, is_interesting: &mut impl FnMut(&
         candidates.reverse();
         for batch in candidates.chunks(count.max(1)) {
             let mut smaller = module.clone();
-            let applied = batch
-                .iter()
-                .filter_map(|candidate| candidate.apply(&mut smaller))
-                .count();
-            if applied > 0
+            let mut has_changed = false;
+            for candidate in batch {
+                has_changed |= candidate.apply(&mut smaller).is_some();
+            }
+            if has_changed
                 && smaller.verify().is_ok()
                 && size(&smaller) < size(module)
                 && is_interesting(&smaller)
@@ -139,38 +149,36 @@ fn shrink(module: &mut Ir, strategy: Strategy, is_interesting: &mut impl FnMut(&
     }
 }
 
-/// Every accepted edit lowers this, so the search ends. A constant is simpler than any other op.
-fn size(ir: &Ir) -> (usize, usize) {
-    let own = |op| {
-        let computed = ir
-            .operands(op)
-            .iter()
-            .filter(|&&operand| is_computed(ir, operand))
-            .count();
-        let weight = usize::from(!ir.implements::<dyn ConstantLike>(op))
-            + computed
-            + ir.successors(op).len();
-        (
-            weight,
-            1 + ir.operands(op).len() + ir.attrs(op).entries().len(),
-        )
-    };
-    let arguments = (0, ir.body().map_or(0, |entry| ir.args(entry).len()));
-    let parts = with_stack(|| {
-        ir.descendants(ir.root())
-            .map(own)
-            .chain(ir.children().map(size))
-            .collect::<Vec<_>>()
-    });
-    parts
-        .into_iter()
-        .chain([own(ir.root())])
-        .fold(arguments, |sum, part| (sum.0 + part.0, sum.1 + part.1))
+/// Every accepted edit lowers this, so the search ends. The second field only breaks ties.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Size {
+    /// Ops and operands that are no constants, and edges.
+    complexity: usize,
+    /// All ops, operands, attributes and arguments.
+    parts: usize,
+}
+
+fn size(ir: &Ir) -> Size {
+    let mut total = Size::default();
+    total.parts += ir.body().map_or(0, |entry| ir.args(entry).len());
+    for op in ir.descendants(ir.root()).chain([ir.root()]) {
+        let operands = ir.operands(op);
+        total.complexity += usize::from(!ir.implements::<dyn ConstantLike>(op));
+        total.complexity += operands.iter().filter(|&&it| is_computed(ir, it)).count();
+        total.complexity += ir.successors(op).len();
+        total.parts += 1 + operands.len() + ir.attrs(op).entries().len();
+    }
+    for child in ir.children() {
+        let inner = with_stack(|| size(child));
+        total.complexity += inner.complexity;
+        total.parts += inner.parts;
+    }
+    total
 }
 
 fn collect(ir: &Ir, path: &[Op], strategy: Strategy, candidates: &mut Vec<Candidate>) {
     for op in std::iter::once(ir.root()).chain(ir.descendants(ir.root())) {
-        candidates.extend(strategy(ir, op).into_iter().map(|edit| Candidate {
+        candidates.extend(strategy.edits(ir, op).into_iter().map(|edit| Candidate {
             path: path.to_vec(),
             op,
             edit,
@@ -183,14 +191,17 @@ fn collect(ir: &Ir, path: &[Op], strategy: Strategy, candidates: &mut Vec<Candid
 
 impl Candidate {
     fn apply(&self, module: &mut Ir) -> Option<()> {
-        let ir = self.path.iter().try_fold(module, |ir, &op| {
-            if ir.is_erased(op) {
-                None
-            } else {
-                ir.nested_mut(op)
+        let mut ir = module;
+        for &stand_in in &self.path {
+            if ir.is_erased(stand_in) {
+                return None;
             }
-        })?;
-        let op = Some(self.op).filter(|&op| !ir.is_erased(op))?;
+            ir = ir.nested_mut(stand_in)?;
+        }
+        let op = self.op;
+        if ir.is_erased(op) {
+            return None;
+        }
         match self.edit {
             Edit::Bypass => replace(ir, op, ir.operands(op).to_vec()),
             Edit::Zero => replace(ir, op, Vec::new()),
@@ -233,8 +244,11 @@ fn replace(ir: &mut Ir, op: Op, choices: Vec<Value>) -> Option<()> {
         .filter(|&result| ir.is_used(result))
         .collect();
     for result in used {
-        let replacement = stand_in(ir, op, ir.ty(result), &choices)
-            .filter(|_| !ir.implements::<dyn ConstantLike>(op))?;
+        let replacement = stand_in(ir, op, ir.ty(result), &choices)?;
+        // One constant for another is no progress.
+        if ir.implements::<dyn ConstantLike>(op) {
+            return None;
+        }
         ir.replace_uses(result, replacement);
     }
     ir.erase_op(op).ok()

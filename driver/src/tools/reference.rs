@@ -1,6 +1,6 @@
 //! Reference pages in Markdown, made from the definitions of dialects and passes.
 
-use terrace_ir::definition::{Arity, AttrSpec, ParametricDef, PartSpec, ValueSpec};
+use terrace_ir::definition::{Arity, ParametricDef};
 use terrace_ir::pass::{Anchor, PassEntry};
 use terrace_ir::{Dialect, OpKind, Registry};
 
@@ -63,26 +63,26 @@ pub(crate) fn summary(doc: &str) -> String {
 
 /// A doc comment without its links to Rust items, which lead nowhere outside the API documentation.
 fn prose(doc: &str) -> String {
-    let mut rest = doc;
     let mut text = String::new();
-    while let Some((before, (code, after))) = rest
-        .split_once("[`")
-        .and_then(|(a, b)| Some((a, b.split_once("`]")?)))
+    let mut rest = doc;
+    while let Some((before, link)) = rest.split_once("[`")
+        && let Some((code, after)) = link.split_once("`]")
     {
         text += &format!("{before}`{code}`");
-        rest = after
-            .strip_prefix('(')
-            .and_then(|target| target.split_once(')'))
-            .map_or(after, |(_, after)| after);
+        rest = match after.split_once(')') {
+            Some((_, after_target)) if after.starts_with('(') => after_target,
+            _ => after,
+        };
     }
     text + rest
 }
 
 fn section(title: &str, paragraphs: &[String]) -> String {
-    let filled = paragraphs.iter().filter(|paragraph| !paragraph.is_empty());
-    filled.fold(format!("## `{title}`\n"), |text, paragraph| {
-        format!("{text}\n{}\n", paragraph.trim_end())
-    })
+    let mut text = format!("## `{title}`\n");
+    for paragraph in paragraphs.iter().filter(|paragraph| !paragraph.is_empty()) {
+        text += &format!("\n{}\n", paragraph.trim_end());
+    }
+    text
 }
 
 fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
@@ -171,59 +171,22 @@ fn parametric(sigil: char, def: &ParametricDef) -> String {
 }
 
 fn op(kind: OpKind) -> String {
-    let row = |name: &str, arity, role: &str, holds| {
-        let role = match arity {
-            Arity::One => role.to_owned(),
-            Arity::Optional => format!("optional {role}"),
-            Arity::Variadic => format!("{role}s"),
-        };
-        [format!("`{name}`"), role, holds]
+    let syntax = match kind.format {
+        Some(format) => format!("```\n{} {}\n```", kind.name, format.text),
+        None => String::new(),
     };
-    let value =
-        |role| move |spec: &ValueSpec| row(spec.name, spec.arity, role, spec.rule.describe(kind));
-    let part = |role| move |spec: &PartSpec| row(spec.name, spec.arity, role, String::new());
-    let attr = |spec: &AttrSpec| {
-        let default = spec
-            .default
-            .map(|default| format!("; by default `{default}`"))
-            .unwrap_or_default();
-        let arity = if spec.optional {
-            Arity::Optional
-        } else {
-            Arity::One
-        };
-        row(spec.name, arity, "attribute", (spec.describe)() + &default)
-    };
-    let fields = (kind.operands.iter().map(value("operand")))
-        .chain(kind.results.iter().map(value("result")))
-        .chain(kind.attrs.iter().map(attr))
-        .chain(kind.regions.iter().map(part("region")))
-        .chain(kind.successors.iter().map(part("successor")))
-        .chain(kind.variables.iter().map(|it| {
-            row(
-                it.name,
-                Arity::One,
-                "type variable",
-                it.test.description.to_owned(),
-            )
-        }));
-    let syntax = kind
-        .format
-        .map(|format| format!("```\n{} {}\n```", kind.name, format.text))
-        .unwrap_or_default();
+    let fields = table(["Field", "Kind", "Holds"], fields(kind).into_iter());
+
+    let mut interfaces: Vec<&str> = kind.interfaces.names().collect();
+    if kind.has_eval() {
+        interfaces.insert(0, "Eval");
+    }
     let facts = [
         listed(
             "Traits",
             kind.traits.iter().map(|marker| format!("{marker:?}")),
         ),
-        listed(
-            "Interfaces",
-            kind.has_eval()
-                .then_some("Eval")
-                .into_iter()
-                .chain(kind.interfaces.names())
-                .map(str::to_owned),
-        ),
+        listed("Interfaces", interfaces.into_iter().map(str::to_owned)),
         listed(
             "Appears in",
             kind.parents.iter().map(|&parent| parent.to_owned()),
@@ -231,11 +194,52 @@ fn op(kind: OpKind) -> String {
     ];
     section(
         &kind.name,
-        &[
-            prose(kind.doc),
-            syntax,
-            table(["Field", "Kind", "Holds"], fields),
-            facts.concat(),
-        ],
+        &[prose(kind.doc), syntax, fields, facts.concat()],
     )
+}
+
+/// A row for each field of an op: its name, its kind and what it holds.
+fn fields(kind: OpKind) -> Vec<[String; 3]> {
+    let mut rows = Vec::new();
+    let mut add = |name: &str, arity, role: &str, holds| {
+        let role = match arity {
+            Arity::One => role.to_owned(),
+            Arity::Optional => format!("optional {role}"),
+            Arity::Variadic => format!("{role}s"),
+        };
+        rows.push([format!("`{name}`"), role, holds]);
+    };
+    for spec in &kind.operands {
+        add(spec.name, spec.arity, "operand", spec.rule.describe(kind));
+    }
+    for spec in &kind.results {
+        add(spec.name, spec.arity, "result", spec.rule.describe(kind));
+    }
+    for spec in &kind.attrs {
+        let arity = if spec.optional {
+            Arity::Optional
+        } else {
+            Arity::One
+        };
+        let mut holds = (spec.describe)();
+        if let Some(default) = spec.default {
+            holds += &format!("; by default `{default}`");
+        }
+        add(spec.name, arity, "attribute", holds);
+    }
+    for spec in &kind.regions {
+        add(spec.name, spec.arity, "region", String::new());
+    }
+    for spec in &kind.successors {
+        add(spec.name, spec.arity, "successor", String::new());
+    }
+    for variable in &kind.variables {
+        add(
+            variable.name,
+            Arity::One,
+            "type variable",
+            variable.test.description.to_owned(),
+        );
+    }
+    rows
 }

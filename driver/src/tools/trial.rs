@@ -6,7 +6,8 @@ use fastrand::Rng;
 use terrace_dialects::cfg::Ptr;
 use terrace_dialects::memref::Buffer;
 use terrace_ir::{
-    Context, Data, Datum, Diagnostic, Int, Interpreter, Ir, Location, Result, Storage, Trap, Type,
+    Context, Data, Datum, Diagnostic, Int, Interpreter, Ir, Location, Memory, Result, Storage,
+    Trap, Type,
 };
 
 /// The size of every dynamic dimension. Most integers are made no larger, so that they serve as loop bounds.
@@ -38,6 +39,44 @@ pub(super) struct Observation {
     memory: Vec<Vec<Datum>>,
 }
 
+/// Which numbers are made up.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Numbers {
+    /// Small ones, which can serve as loop bounds.
+    Small,
+    /// Any in the range of their type, and often those at its edges.
+    Extreme,
+}
+
+/// Whether memrefs of one type are the same memory.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Aliasing {
+    Distinct,
+    Same,
+}
+
+/// What a call did before a pass and what it does after, in words.
+pub(super) struct Difference {
+    pub before: String,
+    pub after: String,
+}
+
+/// How a lowered function takes a memref.
+#[derive(Clone, Copy, PartialEq)]
+enum Convention {
+    /// As the fields of its descriptor.
+    Descriptor,
+    /// As one pointer, if its shape is static.
+    BarePointer,
+}
+
+/// Where the elements of an argument lie in the interpreter's memory. A number has none.
+#[derive(Default)]
+struct Cells {
+    addresses: Vec<u64>,
+    element: Option<Type>,
+}
+
 /// Why a call gave no [`Observation`].
 pub(super) enum Failure {
     /// The program is wrong for these arguments.
@@ -46,20 +85,20 @@ pub(super) enum Failure {
     Unknown(String),
 }
 
-/// A number or vector. A `wild` one may be anywhere in the range of its type.
-fn value(ty: Type, wild: bool, context: &Context, rng: &mut Rng) -> Option<Datum> {
+/// A number or vector.
+fn value(ty: Type, numbers: Numbers, context: &Context, rng: &mut Rng) -> Option<Datum> {
     if let Some(vector) = ty
         .as_vector()
         .filter(|vector| vector.lanes() <= MAX_ELEMENTS)
     {
         return (0..vector.lanes())
-            .map(|_| value(vector.element, wild, context, rng))
+            .map(|_| value(vector.element, numbers, context, rng))
             .collect::<Option<_>>()
             .map(Datum::Vector);
     }
     let sign = 1 << (context.width(ty)?.clamp(1, 64) - 1);
     match Datum::from_bits(0, ty, context)? {
-        Datum::Float(zero) if wild => {
+        Datum::Float(zero) if numbers == Numbers::Extreme => {
             let edges = [
                 0.0,
                 -0.0,
@@ -73,7 +112,7 @@ fn value(ty: Type, wild: bool, context: &Context, rng: &mut Rng) -> Option<Datum
             Some(zero.with_value(rng.choice(edges)?).into())
         }
         Datum::Float(zero) => Some(zero.with_value(rng.f64() * 8.0 - 4.0).into()),
-        _ if wild => {
+        _ if numbers == Numbers::Extreme => {
             let edges = [
                 0,
                 1,
@@ -98,9 +137,9 @@ pub(super) fn element_count(ty: Type) -> usize {
     })
 }
 
-fn argument(ty: Type, wild: bool, context: &Context, rng: &mut Rng) -> Option<Argument> {
+fn argument(ty: Type, numbers: Numbers, context: &Context, rng: &mut Rng) -> Option<Argument> {
     let Some(memref) = ty.as_memref() else {
-        return value(ty, wild, context, rng).map(Argument::Value);
+        return value(ty, numbers, context, rng).map(Argument::Value);
     };
     let sizes: Vec<i64> = memref
         .shape
@@ -111,36 +150,31 @@ fn argument(ty: Type, wild: bool, context: &Context, rng: &mut Rng) -> Option<Ar
         .filter(|&count| count <= MAX_ELEMENTS && memref.layout.is_none())?;
     context.size_of(memref.element)?;
     let elements = (0..count)
-        .map(|_| value(memref.element, wild, context, rng))
+        .map(|_| value(memref.element, numbers, context, rng))
         .collect::<Option<_>>()?;
     Some(Argument::MemRef { sizes, elements })
 }
 
 impl Trial {
-    /// Makes up arguments of `types`, or returns the type for which it cannot. With `overlaps`, memrefs of one type
-    /// are the same memory.
+    /// Makes up arguments of `types`, or returns the type for which it cannot.
     pub(super) fn new(
         types: &'static [Type],
-        wild: bool,
-        overlaps: bool,
+        numbers: Numbers,
+        aliasing: Aliasing,
         context: &Context,
         rng: &mut Rng,
     ) -> Result<Self, Type> {
-        let make = |(position, &ty): (usize, &Type)| match types[..position]
-            .iter()
-            .position(|&other| other == ty)
-        {
-            Some(first) if overlaps && ty.as_memref().is_some() => Ok(Argument::Alias(first)),
-            _ => argument(ty, wild, context, rng).ok_or(ty),
-        };
-        Ok(Self {
-            types,
-            arguments: types
-                .iter()
-                .enumerate()
-                .map(make)
-                .collect::<Result<_, _>>()?,
-        })
+        let mut arguments = Vec::new();
+        for (position, &ty) in types.iter().enumerate() {
+            let may_alias = aliasing == Aliasing::Same && ty.as_memref().is_some();
+            arguments.push(
+                match types[..position].iter().position(|&other| other == ty) {
+                    Some(first) if may_alias => Argument::Alias(first),
+                    _ => argument(ty, numbers, context, rng).ok_or(ty)?,
+                },
+            );
+        }
+        Ok(Self { types, arguments })
     }
 
     /// Calls `name`, which now takes `parameters`, and lets it run `steps` ops.
@@ -158,105 +192,116 @@ impl Trial {
                 "the memory of an argument is gone",
             ))
         };
-        let mut data = Vec::<Datum>::new();
-        let mut places = Vec::new();
-        for (argument, ty) in self.arguments.iter().zip(self.types) {
-            let mut place = Vec::new();
+        let mut data: Vec<Datum> = Vec::new();
+        let mut all_cells = Vec::new();
+        for (argument, &ty) in self.arguments.iter().zip(self.types) {
+            let mut cells = Cells::default();
             data.push(match argument {
                 Argument::Value(datum) => datum.clone(),
                 Argument::Alias(first) => data[*first].clone(),
                 Argument::MemRef { sizes, elements } => {
-                    let element = ty.element().unwrap_or(*ty);
-                    let memory = interpreter.memory();
-                    let size = module.context().size_of(element).unwrap_or(0) as u64;
-                    let address = memory
-                        .allocate(size * elements.len() as u64, 64, Storage::Heap)
-                        .map_err(lost)?;
-                    place.extend(
-                        (0..elements.len() as u64).map(|index| (address + index * size, element)),
-                    );
-                    place
-                        .iter()
-                        .zip(elements)
-                        .try_for_each(|(&(at, ty), datum)| memory.store(at, ty, datum))
+                    let address = cells
+                        .fill(interpreter.memory(), module.context(), ty, elements)
                         .map_err(lost)?;
                     Datum::object(Buffer::dense(address, sizes))
                 }
             });
-            places.push(place);
+            all_cells.push(cells);
         }
-        let data = if parameters == self.types {
-            Some(data)
-        } else {
-            self.lowered(&data, parameters, module.context())
-        };
-        let data = data.ok_or_else(|| Failure::Unknown("its signature changed".to_owned()))?;
-        let results = interpreter.call(name, &data).map_err(|error| match error {
-            _ if interpreter.is_out_of_steps() => {
+        if parameters != self.types {
+            let lowered = self.lowered(&data, parameters, module.context());
+            data = lowered.ok_or_else(|| Failure::Unknown("its signature changed".to_owned()))?;
+        }
+
+        let results = interpreter.call(name, &data).map_err(|error| {
+            if interpreter.is_out_of_steps() {
                 Failure::Unknown(format!("it runs more than {steps} ops"))
+            } else if interpreter.gave_up() {
+                Failure::Unknown(error.message().to_owned())
+            } else {
+                Failure::Fault(error)
             }
-            _ if interpreter.gave_up() => Failure::Unknown(error.message().to_owned()),
-            _ => Failure::Fault(error),
         })?;
-        let read = |place: Vec<(u64, Type)>| {
-            place
-                .into_iter()
-                .map(|(at, ty)| interpreter.memory().load(at, ty))
-                .collect()
-        };
-        Ok(Observation {
-            results,
-            memory: places
-                .into_iter()
-                .map(read)
-                .collect::<Result<_, _>>()
-                .map_err(lost)?,
-        })
+        let mut memory = Vec::new();
+        for cells in &all_cells {
+            memory.push(cells.read(interpreter.memory()).map_err(lost)?);
+        }
+        Ok(Observation { results, memory })
     }
 
-    /// The arguments once memrefs are lowered to the fields of their descriptors, or to bare pointers.
+    /// The arguments once memrefs are lowered, by the convention that gives these `parameters`.
     fn lowered(
         &self,
         data: &[Datum],
         parameters: &[Type],
         context: &Context,
     ) -> Option<Vec<Datum>> {
-        let word = |value: i64| {
-            (
-                Type::index(),
-                Datum::from(Int::new(value, context.index_width())),
-            )
-        };
-        let spread = |bare: bool, datum: &Datum, ty: Type| match datum.downcast::<Buffer>() {
-            Ok(buffer) => {
-                let pointer = (Ptr.into(), word(buffer.address as i64).1);
-                let numbers = [buffer.offset]
-                    .into_iter()
-                    .chain(buffer.sizes.clone())
-                    .chain(buffer.strides.clone());
-                let is_bare = bare
-                    && ty
-                        .as_memref()
-                        .is_some_and(|memref| memref.dynamic_dims() == 0);
-                if is_bare {
-                    vec![pointer]
-                } else {
-                    [pointer.clone(), pointer]
-                        .into_iter()
-                        .chain(numbers.map(word))
-                        .collect()
-                }
-            }
-            Err(_) => vec![(ty, datum.clone())],
-        };
-        [false, true].into_iter().find_map(|bare| {
-            let fields = data
-                .iter()
-                .zip(self.types)
-                .flat_map(|(datum, &ty)| spread(bare, datum, ty));
+        for convention in [Convention::Descriptor, Convention::BarePointer] {
+            let arguments = data.iter().zip(self.types);
+            let fields = arguments.flat_map(|(datum, &ty)| convention.fields(datum, ty, context));
             let (types, data): (Vec<Type>, Vec<Datum>) = fields.unzip();
-            (types == parameters).then_some(data)
-        })
+            if types == parameters {
+                return Some(data);
+            }
+        }
+        None
+    }
+}
+
+impl Convention {
+    /// The type and value of each parameter that stands for one argument.
+    fn fields(self, datum: &Datum, ty: Type, context: &Context) -> Vec<(Type, Datum)> {
+        let Ok(buffer) = datum.downcast::<Buffer>() else {
+            return vec![(ty, datum.clone())];
+        };
+        let word = |value: i64| Datum::from(Int::new(value, context.index_width()));
+        let pointer = (Ptr.into(), word(buffer.address as i64));
+        let is_static = ty
+            .as_memref()
+            .is_some_and(|memref| memref.dynamic_dims() == 0);
+        if self == Self::BarePointer && is_static {
+            return vec![pointer];
+        }
+        let mut fields = vec![pointer.clone(), pointer];
+        for &number in [buffer.offset]
+            .iter()
+            .chain(&buffer.sizes)
+            .chain(&buffer.strides)
+        {
+            fields.push((Type::index(), word(number)));
+        }
+        fields
+    }
+}
+
+impl Cells {
+    /// Allocates a memref of type `ty` that holds `elements`, and returns its address.
+    fn fill(
+        &mut self,
+        memory: &mut Memory,
+        context: &Context,
+        ty: Type,
+        elements: &[Datum],
+    ) -> Result<u64, Trap> {
+        let element = *self.element.insert(ty.element().unwrap_or(ty));
+        let size = context.size_of(element).unwrap_or(0) as u64;
+        let start = memory.allocate(size * elements.len() as u64, 64, Storage::Heap)?;
+        for (index, datum) in (0..).zip(elements) {
+            let address = start + index * size;
+            memory.store(address, element, datum)?;
+            self.addresses.push(address);
+        }
+        Ok(start)
+    }
+
+    fn read(&self, memory: &mut Memory) -> Result<Vec<Datum>, Trap> {
+        let Some(element) = self.element else {
+            return Ok(Vec::new());
+        };
+        self.addresses
+            .iter()
+            .map(|&address| memory.load(address, element))
+            .collect()
     }
 }
 
@@ -309,19 +354,25 @@ impl Observation {
     }
 
     /// What the call did then and what it does `later`, if they differ.
-    pub(super) fn difference(&self, later: &Self) -> Option<[String; 2]> {
+    pub(super) fn difference(&self, later: &Self) -> Option<Difference> {
         if self.has_plain_results() && first_difference(&self.results, &later.results).is_some() {
-            return Some([self, later].map(Self::to_string));
+            return Some(Difference {
+                before: self.to_string(),
+                after: later.to_string(),
+            });
         }
-        let mut memrefs = self.memory.iter().zip(&later.memory).enumerate();
-        let (argument, element) = memrefs
-            .find_map(|(at, (before, after))| Some((at, first_difference(before, after)?)))?;
-        Some([self, later].map(|it| {
-            format!(
-                "leaves {} in element {element} of argument #{argument}",
-                it.memory[argument][element]
-            )
-        }))
+        for (argument, (before, after)) in self.memory.iter().zip(&later.memory).enumerate() {
+            if let Some(element) = first_difference(before, after) {
+                let leaves = |value: &Datum| {
+                    format!("leaves {value} in element {element} of argument #{argument}")
+                };
+                return Some(Difference {
+                    before: leaves(&before[element]),
+                    after: leaves(&after[element]),
+                });
+            }
+        }
+        None
     }
 }
 

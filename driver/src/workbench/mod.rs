@@ -26,6 +26,7 @@ mod answer;
 mod graph;
 mod html;
 mod model;
+mod point;
 mod solve;
 mod space;
 mod subject;

@@ -1,10 +1,12 @@
 //! A picture of the statements' instances, coloured by time, with their dependences.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::f64::consts::FRAC_PI_2;
 
 use terrace_polyhedral::isl::{Dim, Map, PwAff, Set};
 use terrace_polyhedral::{Problem, Result, Schedule, StatementId};
 
+use super::point::Point;
 use crate::tools::escape;
 
 /// How far apart neighbouring instances are.
@@ -42,10 +44,15 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
     let mut labels = String::new();
     let mut left = 0;
     let mut top = 0;
-    let mut size = (0, 0);
+    let mut page_width = 0;
+    let mut page_height = 0;
     for (id, statement) in problem.statements().iter().enumerate() {
         let domain = statement.domain.fix(Dim::Param, values)?;
-        let (window, corner, extents) = window(&domain)?;
+        let Window {
+            instances: window,
+            corner,
+            extents,
+        } = window(&domain)?;
         is_clipped |= !domain.is_subset(&window)?;
         let label = format!(
             "{}[{}]",
@@ -57,7 +64,7 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
         let width = width.max(8 * label.len() as i64) + 2 * PADDING;
         if left > 0 && left + width > PAGE_WIDTH {
             left = 0;
-            top = size.1;
+            top = page_height;
         }
         labels += &format!(
             r#"<text class="name" x="{}" y="{}">{}</text>"#,
@@ -85,7 +92,8 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
             );
         }
         left += width;
-        size = (size.0.max(left), size.1.max(top + height + 3 * PADDING));
+        page_width = page_width.max(left);
+        page_height = page_height.max(top + height + 3 * PADDING);
         windows.push(window);
     }
     let times = Vec::from_iter(BTreeSet::from_iter(dots.values().map(|dot| &dot.time)));
@@ -98,9 +106,8 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
         )
     };
 
-    let (width, height) = size;
     let mut svg = format!(
-        r#"<svg class="space" width="{width}" viewBox="0 0 {width} {height}" role="img" aria-label="The iterations">{labels}"#
+        r#"<svg class="space" width="{page_width}" viewBox="0 0 {page_width} {page_height}" role="img" aria-label="The iterations">{labels}"#
     );
     for edge in problem.dependences().polyhedra()?.edges() {
         let drawn = edge
@@ -132,8 +139,16 @@ pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Re
     })
 }
 
-/// The first few instances of `domain`, with the least value and the number of values of each iterator.
-fn window(domain: &Set) -> Result<(Set, Vec<i64>, Vec<i64>)> {
+/// The first few instances of a statement.
+struct Window {
+    instances: Set,
+    /// The least value of each iterator.
+    corner: Vec<i64>,
+    /// How many values each iterator has.
+    extents: Vec<i64>,
+}
+
+fn window(domain: &Set) -> Result<Window> {
     let count = domain.dim(Dim::Out)?;
     let space = domain.space()?;
     let mut window = domain.clone();
@@ -156,7 +171,11 @@ fn window(domain: &Set) -> Result<(Set, Vec<i64>, Vec<i64>)> {
         corner.push(least);
         extents.push(last - least + 1);
     }
-    Ok((window, corner, extents))
+    Ok(Window {
+        instances: window,
+        corner,
+        extents,
+    })
 }
 
 /// Where an instance is drawn: the last iterator runs right and the one before it down, in a plane for each value of
@@ -180,33 +199,22 @@ fn pairs(map: &Map) -> Result<Vec<(Vec<i64>, Vec<i64>)>> {
 
 /// A path between the rims of two dots. A long one is bent, to get past the dots between.
 fn arrow(from: &Dot, to: &Dot) -> String {
-    let across = (to.x - from.x) as f64;
-    let down = (to.y - from.y) as f64;
-    let length = across.hypot(down).max(1.0);
+    const RIM: f64 = 11.0;
+    let centre = |dot: &Dot| Point {
+        x: dot.x as f64,
+        y: dot.y as f64,
+    };
+    let from = centre(from);
+    let to = centre(to);
+    let length = from.distance_to(to);
     let bend = if length < 1.5 * SPACING as f64 {
         0.0
     } else {
-        (14.0 + length / 8.0).min(2.0 * PADDING as f64) / length
+        (14.0 + length / 8.0).min(2.0 * PADDING as f64)
     };
-    let middle = (
-        from.x as f64 + across / 2.0 - down * bend,
-        from.y as f64 + down / 2.0 + across * bend,
-    );
-    let rim = |dot: &Dot| {
-        let x = middle.0 - dot.x as f64;
-        let y = middle.1 - dot.y as f64;
-        let scale = 11.0 / x.hypot(y).max(1.0);
-        format!(
-            "{:.1},{:.1}",
-            dot.x as f64 + x * scale,
-            dot.y as f64 + y * scale
-        )
-    };
-    format!(
-        "M{} Q{:.1},{:.1} {}",
-        rim(from),
-        middle.0,
-        middle.1,
-        rim(to)
-    )
+    let middle = from
+        .midway_to(to)
+        .moved(from.angle_to(to) + FRAC_PI_2, bend);
+    let rim = |dot: Point| dot.moved(dot.angle_to(middle), RIM);
+    format!("M{} Q{middle} {}", rim(from), rim(to))
 }

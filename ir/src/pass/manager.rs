@@ -98,6 +98,7 @@ impl PassManager<'_> {
         }
     }
 
+    /// Runs `items`, which stand within `anchors`, one pass at a time under the observers.
     fn run_steps(
         &mut self,
         items: &[Item],
@@ -105,30 +106,43 @@ impl PassManager<'_> {
         ir: &mut Ir,
         report: &mut Report,
     ) -> Result {
-        items.iter().try_for_each(|item| match item {
-            Item::Nested(anchor, inner) => {
-                self.run_steps(&inner.items, &[anchors, &[*anchor]].concat(), ir, report)
+        for item in items {
+            match item {
+                Item::Nested(anchor, inner) => {
+                    self.run_steps(&inner.items, &[anchors, &[*anchor]].concat(), ir, report)?
+                }
+                Item::Repeat(inner) => repeat(inner, ir, report, |ir, report| {
+                    self.run_steps(&inner.items, anchors, ir, report)
+                })?,
+                Item::Pass(pass) => self.run_step(pass, anchors, ir, report)?,
             }
-            Item::Repeat(inner) => repeat(inner, ir, report, |ir, report| {
-                self.run_steps(&inner.items, anchors, ir, report)
-            }),
-            Item::Pass(pass) => {
-                let nest = |inner, &anchor| Pipeline {
-                    items: vec![Item::Nested(anchor, inner)],
-                };
-                let nested = anchors
-                    .iter()
-                    .rfold(Pipeline::default().then(pass.clone()), nest);
-                let pipeline = &nest(nested.clone(), &Some(ir.kind(ir.root()).name));
-                self.observers
-                    .iter_mut()
-                    .for_each(|observer| observer.before(Step { pass, pipeline }, ir));
-                self.executor().run_items(&nested.items, ir, report)?;
-                self.observers
-                    .iter_mut()
-                    .try_for_each(|observer| observer.after(Step { pass, pipeline }, ir))
-            }
-        })
+        }
+        Ok(())
+    }
+
+    fn run_step(
+        &mut self,
+        pass: &ConfiguredPass,
+        anchors: &[Option<Name>],
+        ir: &mut Ir,
+        report: &mut Report,
+    ) -> Result {
+        let nest = |anchor, inner| Pipeline {
+            items: vec![Item::Nested(anchor, inner)],
+        };
+        let mut nested = Pipeline::default().then(pass.clone());
+        for &anchor in anchors.iter().rev() {
+            nested = nest(anchor, nested);
+        }
+        let pipeline = &nest(Some(ir.kind(ir.root()).name), nested.clone());
+        for observer in &mut self.observers {
+            observer.before(Step { pass, pipeline }, ir);
+        }
+        self.executor().run_items(&nested.items, ir, report)?;
+        for observer in &mut self.observers {
+            observer.after(Step { pass, pipeline }, ir)?;
+        }
+        Ok(())
     }
 }
 
@@ -226,10 +240,11 @@ impl Executor {
                 .fold(start, run)
                 .collect()
         });
-        runs.into_iter().try_for_each(|(outcome, later)| {
+        for (outcome, later) in runs {
             report.append(later);
-            outcome
-        })
+            outcome?;
+        }
+        Ok(())
     }
 
     fn run_pass(&self, pass: &ConfiguredPass, ir: &mut Ir, report: &mut Report) -> Result {

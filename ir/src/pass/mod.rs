@@ -86,14 +86,12 @@ pub struct Report {
 impl Report {
     fn append(&mut self, later: Self) {
         self.diagnostics.extend(later.diagnostics);
-        later
-            .statistics
-            .into_iter()
-            .for_each(|(key, count)| *self.statistics.entry(key).or_default() += count);
-        later
-            .times
-            .into_iter()
-            .for_each(|(pass, time)| *self.times.entry(pass).or_default() += time);
+        for (key, count) in later.statistics {
+            *self.statistics.entry(key).or_default() += count;
+        }
+        for (pass, time) in later.times {
+            *self.times.entry(pass).or_default() += time;
+        }
     }
 }
 

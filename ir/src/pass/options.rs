@@ -77,9 +77,11 @@ impl OptionValue for bool {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        matches!(text, "0" | "1")
-            .then(|| text == "1")
-            .or_else(|| text.parse().ok())
+        match text {
+            "1" | "true" => Some(true),
+            "0" | "false" => Some(false),
+            _ => None,
+        }
     }
 
     fn print(&self) -> String {
@@ -143,7 +145,13 @@ impl<T: OptionValue> OptionValue for Vec<T> {
     fn parse(text: &str) -> Option<Self> {
         text.split_terminator(',')
             .map(str::trim)
-            .map(|item| T::parse(item).filter(|_| !item.is_empty()))
+            .map(|item| {
+                if item.is_empty() {
+                    None
+                } else {
+                    T::parse(item)
+                }
+            })
             .collect()
     }
 

@@ -141,21 +141,23 @@ impl Reader<'_> {
 
     /// For a syntax error at the `=` of `pass(option=...)`: where that pass starts, and its name.
     fn options_in_parentheses(&self, offset: usize) -> Option<(usize, &str)> {
-        let (head, _) = self.text[..offset]
-            .rsplit_once('(')
-            .filter(|_| self.text[offset..].starts_with('='))?;
+        if !self.text[offset..].starts_with('=') {
+            return None;
+        }
+        let (head, _) = self.text[..offset].rsplit_once('(')?;
         let name = head.rsplit([',', '(', ' ', '\n']).next()?;
-        self.context
-            .registry()
-            .pass(name)
-            .map(|_| (head.len() - name.len(), name))
+        self.context.registry().pass(name)?;
+        Some((head.len() - name.len(), name))
     }
 
     fn check_depth(&self) -> Result {
         let mut depth = self.depth;
         for (offset, byte) in self.text.bytes().enumerate() {
-            depth = (depth + usize::from(b"({".contains(&byte)))
-                .saturating_sub(usize::from(b")}".contains(&byte)));
+            match byte {
+                b'(' | b'{' => depth += 1,
+                b')' | b'}' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
             if depth > MAX_DEPTH {
                 return Err(self.error(
                     offset,
@@ -207,51 +209,53 @@ impl Reader<'_> {
         })
     }
 
+    /// Reads `name(...)`, where `name` is no pass.
     fn group(self, name: &Pair<'_, Rule>, group: Pair<'_, Rule>) -> Result<Item> {
-        let registry = self.context.registry();
-        match (
-            name.as_str(),
-            registry
-                .op(name.as_str())
-                .filter(|kind| kind.owns_storage()),
-        ) {
-            ("repeat", _) => self.items(group.into_inner()).map(Item::Repeat),
-            ("any", _) => Ok(Item::Nested(None, self.items(group.into_inner())?)),
-            (text, Some(_)) if let Some(function) = self.within_function => Err(self.error(
-                name.as_span().start(),
-                format_args!("'{text}' cannot be nested in '{function}'"),
-            )),
-            (_, Some(kind)) => {
-                let within_function = (!kind.has_trait(Trait::SymbolTable)).then_some(kind.name);
-                Ok(Item::Nested(
-                    Some(kind.name),
-                    Self {
-                        within_function,
-                        ..self
-                    }
-                    .items(group.into_inner())?,
-                ))
-            }
-            (text, None) => {
-                let anchors = registry
-                    .dialects()
-                    .flat_map(|dialect| &dialect.ops)
-                    .filter(|kind| kind.owns_storage());
-                let hint = match registry.pass(text) {
-                    Some(_) => "; a pass's options go in braces".to_owned(),
-                    None => did_you_mean(
-                        text,
-                        anchors
-                            .map(|kind| kind.name.as_str())
-                            .chain(["any", "repeat"]),
-                    ),
-                };
-                Err(self.error(
-                    name.as_span().start(),
-                    format_args!("passes cannot be nested in '{text}'{hint}"),
-                ))
-            }
+        let start = name.as_span().start();
+        let name = name.as_str();
+        match name {
+            "repeat" => return Ok(Item::Repeat(self.items(group.into_inner())?)),
+            "any" => return Ok(Item::Nested(None, self.items(group.into_inner())?)),
+            _ => {}
         }
+        let Some(kind) = self
+            .context
+            .registry()
+            .op(name)
+            .filter(|kind| kind.owns_storage())
+        else {
+            let hint = self.anchor_hint(name);
+            return Err(self.error(
+                start,
+                format_args!("passes cannot be nested in '{name}'{hint}"),
+            ));
+        };
+        if let Some(function) = self.within_function {
+            return Err(self.error(
+                start,
+                format_args!("'{name}' cannot be nested in '{function}'"),
+            ));
+        }
+        let mut inner = self;
+        if !kind.has_trait(Trait::SymbolTable) {
+            inner.within_function = Some(kind.name);
+        }
+        Ok(Item::Nested(
+            Some(kind.name),
+            inner.items(group.into_inner())?,
+        ))
+    }
+
+    fn anchor_hint(&self, name: &str) -> String {
+        let registry = self.context.registry();
+        if registry.pass(name).is_some() {
+            return "; a pass's options go in braces".to_owned();
+        }
+        let ops = registry.dialects().flat_map(|dialect| &dialect.ops);
+        let anchors = ops
+            .filter(|kind| kind.owns_storage())
+            .map(|kind| kind.name.as_str());
+        did_you_mean(name, anchors.chain(["any", "repeat"]))
     }
 
     /// Each of `options` comes with its offset in the text.

@@ -4,9 +4,10 @@ use egg::{CostFunction, Extractor, Id};
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
+use super::Rewriter;
 use super::cost::{Cost, CostModel};
 use super::window::{Head, Node, Window};
-use super::{Rewriter, build_op};
+use crate::rules::build_op;
 
 struct Costs<'a> {
     window: &'a Window,

@@ -4,7 +4,7 @@ use egg::Id;
 use smallvec::SmallVec;
 use terrace_ir::prelude::*;
 
-use super::window::{Graph, Head, Node, add};
+use super::window::{Graph, Head, add};
 use crate::rules::{Bindings, Rule, RuleSet, Shape, Term};
 
 /// How many ways in which one term matches are followed.
@@ -20,28 +20,26 @@ fn orders<T: Copy>(kind: OpKind, operands: &[T]) -> impl Iterator<Item = SmallVe
 
 /// Whether `op` as it stands has the form of the rule's left side. Conditions are not asked.
 pub(super) fn may_match(ir: &Ir, rule: &Rule, op: Op) -> bool {
-    fn has_shape(ir: &Ir, term: &Term, value: Value) -> bool {
-        match &term.shape {
-            Shape::Variable { is_constant, .. } => !is_constant || ir.constant(value).is_some(),
-            Shape::Number(number) => ir
-                .constant(value)
-                .is_some_and(|it| number.at_type(ir.ty(value)) == Some(it)),
-            Shape::Op { kind, operands, .. } => ir
-                .defining_op(value)
-                .filter(|&op| ir.kind(op) == *kind)
-                .is_some_and(|op| {
-                    orders(*kind, ir.operands(op)).any(|it| {
-                        operands
-                            .iter()
-                            .zip(it)
-                            .all(|(term, it)| has_shape(ir, term, it))
-                    })
-                }),
-        }
-    }
     let value = ir.results(op)[0];
     has_shape(ir, &rule.left, value)
         && !matches(ir, rule, &rule.left, value, rule.no_bindings()).is_empty()
+}
+
+/// A quick test of ops and constants alone, which most values fail.
+fn has_shape(ir: &Ir, term: &Term, value: Value) -> bool {
+    match &term.shape {
+        Shape::Variable { is_constant, .. } => !is_constant || ir.constant(value).is_some(),
+        Shape::Number(number) => ir
+            .constant(value)
+            .is_some_and(|it| number.at_type(ir.ty(value)) == Some(it)),
+        Shape::Op { kind, operands, .. } => {
+            let Some(op) = ir.defining_op(value).filter(|&op| ir.kind(op) == *kind) else {
+                return false;
+            };
+            let fits = |(term, value)| has_shape(ir, term, value);
+            orders(*kind, ir.operands(op)).any(|values| operands.iter().zip(values).all(fits))
+        }
+    }
 }
 
 /// Values that terms can be matched with: those of the IR, or the classes of an e-graph.
@@ -109,69 +107,90 @@ fn matches<T: Terms>(
     mut bindings: Bindings<T::Id>,
 ) -> Vec<Bindings<T::Id>> {
     let (ty, constant) = terms.type_and_constant(value);
-    let fits = rule.bind_type(term, ty, &mut bindings)
-        && match &term.shape {
-            Shape::Variable { index, is_constant } => {
-                *bindings.values[*index].get_or_insert(value) == value
-                    && (!is_constant || constant.is_some())
-            }
-            Shape::Number(number) => constant.is_some() && constant == number.at_type(ty),
-            Shape::Op { .. } => true,
-        };
-    let (
-        true,
+    if !rule.bind_type(term, ty, &mut bindings) {
+        return Vec::new();
+    }
+    let fits = match &term.shape {
+        Shape::Variable { index, is_constant } => {
+            let bound = *bindings.values[*index].get_or_insert(value);
+            bound == value && (!is_constant || constant.is_some())
+        }
+        Shape::Number(number) => constant.is_some() && constant == number.at_type(ty),
         Shape::Op {
             kind,
             attrs,
             operands,
-        },
-    ) = (fits, &term.shape)
-    else {
-        return Vec::from_iter(fits.then_some(bindings));
-    };
-    let mut found = Vec::new();
-    for (given, children) in terms.spellings(value, *kind) {
-        let mut bindings = bindings.clone();
-        if found.len() < MAX_MATCHES && attrs.bind(given, &mut bindings) {
-            for children in orders(*kind, children) {
-                found.extend(operands.iter().zip(children).fold(
-                    vec![bindings.clone()],
-                    |ways, (operand, child)| {
-                        ways.into_iter()
-                            .flat_map(|way| matches(terms, rule, operand, child, way))
-                            .take(MAX_MATCHES)
-                            .collect()
-                    },
-                ));
+        } => {
+            let mut found = Vec::new();
+            for (given, children) in terms.spellings(value, *kind) {
+                let mut bindings = bindings.clone();
+                if found.len() < MAX_MATCHES && attrs.bind(given, &mut bindings) {
+                    for children in orders(*kind, children) {
+                        found.extend(match_all(
+                            terms,
+                            rule,
+                            operands,
+                            &children,
+                            bindings.clone(),
+                        ));
+                    }
+                }
             }
+            return found;
         }
+    };
+    if fits { vec![bindings] } else { Vec::new() }
+}
+
+/// The ways to extend `bindings` so that each of `operands` is the value at its position.
+fn match_all<T: Terms>(
+    terms: &T,
+    rule: &Rule,
+    operands: &[Term],
+    values: &[T::Id],
+    bindings: Bindings<T::Id>,
+) -> Vec<Bindings<T::Id>> {
+    let mut ways = vec![bindings];
+    for (operand, &value) in operands.iter().zip(values) {
+        let extended = ways
+            .into_iter()
+            .flat_map(|way| matches(terms, rule, operand, value, way));
+        ways = extended.take(MAX_MATCHES).collect();
     }
-    found
+    ways
+}
+
+/// A class that is the left side of a rule.
+pub(super) struct Match<'r> {
+    pub class: Id,
+    pub rule: &'r Rule,
+    pub bindings: Bindings<Id>,
 }
 
 /// Each class that is the left side of a rule whose conditions hold.
-pub(super) fn search<'r>(graph: &Graph, rules: &'r RuleSet) -> Vec<(Id, &'r Rule, Bindings<Id>)> {
+pub(super) fn search<'r>(graph: &Graph, rules: &'r RuleSet) -> Vec<Match<'r>> {
     let mut classes: Vec<Id> = graph.classes().map(|class| class.id).collect();
     classes.sort_unstable();
     let mut found = Vec::new();
     for class in classes {
         let mut kinds = SmallVec::<[OpKind; 4]>::new();
-        let kind = |node: &Node| {
-            if let Head::Op(kind, _) = graph.analysis.head(node) {
-                Some(kind)
-            } else {
-                None
+        for node in &graph[class].nodes {
+            if let Head::Op(kind, _) = graph.analysis.head(node)
+                && !kinds.contains(&kind)
+            {
+                kinds.push(kind);
             }
-        };
-        for kind in graph[class].nodes.iter().filter_map(kind) {
-            kinds.extend((!kinds.contains(&kind)).then_some(kind));
         }
         for rule in kinds.into_iter().flat_map(|kind| rules.rooted_at(kind)) {
             for mut bindings in matches(graph, rule, &rule.left, class, rule.no_bindings()) {
                 if rule.complete_types(&mut bindings)
                     && rule.applies(&bindings, |class| graph[class].data.range)
                 {
-                    found.push((class, rule, bindings));
+                    found.push(Match {
+                        class,
+                        rule,
+                        bindings,
+                    });
                 }
             }
         }
@@ -179,6 +198,7 @@ pub(super) fn search<'r>(graph: &Graph, rules: &'r RuleSet) -> Vec<(Id, &'r Rule
     found
 }
 
+/// Adds `term` to the graph, and returns its class.
 pub(super) fn instantiate(
     graph: &mut Graph,
     rule: &Rule,
@@ -186,22 +206,20 @@ pub(super) fn instantiate(
     bindings: &Bindings<Id>,
 ) -> Option<Id> {
     let ty = rule.type_of(term, bindings)?;
-    let (head, children) = match &term.shape {
+    let mut children = SmallVec::new();
+    let head = match &term.shape {
         Shape::Variable { index, .. } => return bindings.values[*index],
-        Shape::Number(number) => (Head::Constant(number.at_type(ty)?), SmallVec::new()),
+        Shape::Number(number) => Head::Constant(number.at_type(ty)?),
         Shape::Op {
             kind,
             attrs,
             operands,
         } => {
-            let head = Head::Op(*kind, attrs.build(bindings)?);
-            (
-                head,
-                operands
-                    .iter()
-                    .map(|operand| instantiate(graph, rule, operand, bindings))
-                    .collect::<Option<_>>()?,
-            )
+            let attrs = attrs.build(bindings)?;
+            for operand in operands {
+                children.push(instantiate(graph, rule, operand, bindings)?);
+            }
+            Head::Op(*kind, attrs)
         }
     };
     Some(add(graph, head, ty, children))

@@ -1,5 +1,9 @@
 //! Rewriting by equality saturation.
 //!
+//! ```text
+//! t = x + y; r = t - y; s = r divsi 4     (where x >= 0)     =>     s = x divui 4
+//! ```
+//!
 //! Each op gets a small e-graph of its own, a *window* on the pure ops that it is computed from. All of those
 //! dominate it, so whatever is extracted may stand in its place, and the ranges that hold there hold throughout.
 //! A window is opened only where some rule matches the IR as it is, so ordinary code pays for one quick test an op.
@@ -17,7 +21,7 @@ use terrace_dialects::{arith, cfg};
 use terrace_ir::prelude::*;
 
 use self::cost::CostModel;
-use self::window::Window;
+use self::window::{Saturation, Window};
 use crate::analysis::Ranges;
 use crate::rules::RuleSet;
 use crate::walk;
@@ -57,39 +61,44 @@ impl Pass for EGraphRewrite {
             )?,
             ranges: OnceCell::new(),
         };
-        let mut tests = Vec::new();
+        let mut improved_branches = Vec::new();
         for op in walk::ops_by_dominance(ir) {
             if ir.is_erased(op) {
                 continue;
-            } else if let Some(branch) = ir.cast::<cfg::CmpIBr>(op) {
-                tests.extend(
-                    rewriter
-                        .improve_fused(ir, branch, context)?
-                        .map(|test| (op, test)),
-                );
+            }
+            if let Some(branch) = ir.cast::<cfg::CmpIBr>(op) {
+                improved_branches.extend(rewriter.improve_fused(ir, branch, context)?);
             } else if let Some(better) = rewriter.improve(ir, op, op, context) {
                 ir.replace_uses(ir.results(op)[0], better);
                 rewriter.erase_unused(ir, op)?;
             }
         }
         // Only now, because the ranges refer to the branches.
-        for (branch, test) in tests {
-            let if_true = ir.successor(branch, 0);
-            let if_false = ir.successor(branch, 1);
-            let weights = ir.attr(branch, WEIGHTS_ATTR);
-            let condition = ir.operands(test)[0];
-            let plain = cfg::CondBr::build(
-                &mut Builder::before(ir, branch),
-                condition,
-                if_true,
-                if_false,
-            );
-            ir.set_attr(plain, WEIGHTS_ATTR, weights);
-            ir.erase_op(test)?;
-            rewriter.erase_unused(ir, branch)?;
+        for improved in improved_branches {
+            rewriter.replace_branch(ir, improved)?;
         }
         Ok(())
     }
+
+    fn check_options(&self, context: &Context) -> Result<(), OptionError> {
+        let registry = context.registry();
+        let target = self.target.as_deref();
+        let cpu = self.cpu.as_deref();
+        // The rule files are read only if the answer depends on them.
+        if registry.target_of_pass(target, cpu).is_err()
+            && let Ok(rules) = RuleSet::of(context)
+        {
+            CostModel::new(registry, rules, target, cpu)?;
+        }
+        Ok(())
+    }
+}
+
+/// A branch with a fused compare, for which a cheaper condition has been built.
+struct ImprovedBranch {
+    branch: Op,
+    /// An op whose operand is that condition, so that later rewrites keep it up to date.
+    holder: Op,
 }
 
 struct Rewriter<'a> {
@@ -103,19 +112,15 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     /// Builds something cheaper than `op`, by what is known just before `anchor`.
     fn improve(&self, ir: &mut Ir, op: Op, anchor: Op, context: &mut PassContext) -> Option<Value> {
-        if !self
-            .rules
-            .rooted_at(ir.kind(op))
-            .any(|rule| matching::may_match(ir, rule, op))
-            || !self.is_node(ir, op)
-        {
+        let mut rules = self.rules.rooted_at(ir.kind(op));
+        if !rules.any(|rule| matching::may_match(ir, rule, op)) || !self.is_node(ir, op) {
             return None;
         }
         context.count("windows opened", 1);
         let ranges = self.ranges.get_or_init(|| ir.analysis());
         let mut window = Window::open(ir, self, op, &|value| ranges.at(ir, value, anchor));
-        let (fired, is_saturated) = window.saturate(self);
-        if !is_saturated {
+        let Saturation { fired, is_complete } = window.saturate(self);
+        if !is_complete {
             context.remark(
                 ir.location(op),
                 "stopped rewriting this op: its e-graph is at its limit",
@@ -135,13 +140,13 @@ impl Rewriter<'_> {
         Some(better)
     }
 
-    /// Improves the compare within a branch. Returns an op that holds on to the new condition as its operand.
+    /// Improves the compare within a branch.
     fn improve_fused(
         &self,
         ir: &mut Ir,
         branch: cfg::CmpIBr,
         context: &mut PassContext,
-    ) -> Result<Option<Op>> {
+    ) -> Result<Option<ImprovedBranch>> {
         let predicate = branch.predicate(ir);
         let lhs = branch.lhs(ir);
         let rhs = branch.rhs(ir);
@@ -153,9 +158,33 @@ impl Rewriter<'_> {
         let compare = builder.defining_op(flag).expect("it was just built");
         let better = self.improve(&mut builder, compare, branch.into(), context);
         builder.erase_op(compare)?;
-        Ok(better.map(|better| {
-            builtin::UnrealizedConversionCast::build(&mut builder, &[better], &[]).into()
+        let Some(condition) = better else {
+            return Ok(None);
+        };
+        let holder = builtin::UnrealizedConversionCast::build(&mut builder, &[condition], &[]);
+        Ok(Some(ImprovedBranch {
+            branch: branch.into(),
+            holder: holder.into(),
         }))
+    }
+
+    fn replace_branch(
+        &self,
+        ir: &mut Ir,
+        ImprovedBranch { branch, holder }: ImprovedBranch,
+    ) -> Result {
+        let condition = ir.operands(holder)[0];
+        let if_true = ir.successor(branch, 0);
+        let if_false = ir.successor(branch, 1);
+        let plain = cfg::CondBr::build(
+            &mut Builder::before(ir, branch),
+            condition,
+            if_true,
+            if_false,
+        );
+        ir.set_attr(plain, WEIGHTS_ATTR, ir.attr(branch, WEIGHTS_ATTR));
+        ir.erase_op(holder)?;
+        self.erase_unused(ir, branch)
     }
 
     /// Whether `op` can be a node of an e-graph.
@@ -187,22 +216,4 @@ impl Rewriter<'_> {
         }
         Ok(())
     }
-}
-
-/// Builds an op that has one result, and one operand in each field.
-pub(crate) fn build_op(
-    builder: &mut Builder<'_>,
-    kind: OpKind,
-    attrs: Dictionary,
-    operands: &[Value],
-    ty: Type,
-) -> Value {
-    let mut state = OpState::new(kind, builder.current_location());
-    operands
-        .iter()
-        .for_each(|&operand| state.add_operands(&[operand]));
-    state.attrs.extend_from_slice(attrs.entries());
-    state.result_types.push(ty);
-    let op = builder.insert(state);
-    builder.results(op)[0]
 }

@@ -47,7 +47,7 @@ impl Language for Node {
 
 /// What is known of the value of a class.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Known {
+pub(super) struct ClassFacts {
     pub(super) ty: Type,
     pub(super) constant: Option<Attr>,
     pub(super) range: Option<Interval>,
@@ -84,38 +84,51 @@ pub(super) fn add(graph: &mut Graph, head: Head, ty: Type, children: SmallVec<[I
     graph.add(Node { head, children })
 }
 
-impl egg::Analysis<Node> for Facts {
-    type Data = Known;
+/// The value of an op whose operands are all constants.
+fn fold(graph: &Graph, node: &Node) -> Option<Attr> {
+    let Head::Op(kind, attrs) = graph.analysis.head(node) else {
+        return None;
+    };
+    let context = &graph.analysis.context;
+    let ty = graph.analysis.ty(node);
+    let mut operands = Data::new();
+    for &child in &node.children {
+        operands.push(Datum::from_attr(graph[child].data.constant?, context)?);
+    }
+    let results = EvalInputs::new(context, kind, attrs, &operands, &[ty])
+        .evaluate()?
+        .ok()?;
+    results[0].to_attr(ty)
+}
 
-    fn make(graph: &mut Graph, node: &Node, _: Id) -> Known {
+impl egg::Analysis<Node> for Facts {
+    type Data = ClassFacts;
+
+    fn make(graph: &mut Graph, node: &Node, _: Id) -> ClassFacts {
         let facts = &graph.analysis;
-        let (head, ty) = graph.analysis.heads[node.head];
-        let evaluate = |kind, attrs| {
-            let datum = |&child: &Id| Datum::from_attr(graph[child].data.constant?, &facts.context);
-            let operands: Data = node.children.iter().map(datum).collect::<Option<_>>()?;
-            EvalInputs::new(&facts.context, kind, attrs, &operands, &[ty])
-                .evaluate()?
-                .ok()?[0]
-                .to_attr(ty)
-        };
-        let (constant, range) = match head {
-            Head::Existing(value) => (None, facts.ranges.get(&value).copied()),
-            Head::Constant(constant) => (Some(constant), None),
-            Head::Op(kind, attrs) => (evaluate(kind, attrs), None),
-        };
-        let any = Interval::of_type(&facts.context, ty);
-        let exact = any
-            .zip(constant.and_then(Attr::as_int))
-            .map(|(any, value)| Int::new(value, any.width()).into());
-        let constant = constant.or_else(|| Some(Attr::int(range?.only()?.signed(), ty)));
-        Known {
+        let ty = facts.ty(node);
+        let mut constant = None;
+        let mut range = None;
+        match facts.head(node) {
+            Head::Existing(value) => range = facts.ranges.get(&value).copied(),
+            Head::Constant(attr) => constant = Some(attr),
+            Head::Op(..) => constant = fold(graph, node),
+        }
+        // A constant has a range of one number, and a range of one number is a constant.
+        let of_type = Interval::of_type(&facts.context, ty);
+        if let (Some(value), Some(of_type)) = (constant.and_then(Attr::as_int), of_type) {
+            range = Some(Int::new(value, of_type.width()).into());
+        } else if let Some(only) = range.and_then(|range| range.only()) {
+            constant = Some(Attr::int(only.signed(), ty));
+        }
+        ClassFacts {
             ty,
             constant,
-            range: exact.or(range).or(any),
+            range: range.or(of_type),
         }
     }
 
-    fn merge(&mut self, known: &mut Known, other: Known) -> DidMerge {
+    fn merge(&mut self, known: &mut ClassFacts, other: ClassFacts) -> DidMerge {
         let before = *known;
         known.constant = known.constant.or(other.constant);
         if let (Some(range), Some(other)) = (known.range, other.range) {
@@ -125,7 +138,7 @@ impl egg::Analysis<Node> for Facts {
     }
 
     fn modify(graph: &mut Graph, class: Id) {
-        if let Known {
+        if let ClassFacts {
             ty,
             constant: Some(constant),
             ..
@@ -137,6 +150,15 @@ impl egg::Analysis<Node> for Facts {
     }
 }
 
+/// What applying the rules came to.
+pub(super) struct Saturation<'r> {
+    /// The names of the rules that found something new.
+    pub fired: Vec<&'r str>,
+    /// Whether they found all that they can, within the limits.
+    pub is_complete: bool,
+}
+
+/// An e-graph of one value, the root, and of the pure ops that it is computed from.
 pub(super) struct Window {
     pub(super) graph: Graph,
     pub(super) root: Value,
@@ -148,12 +170,11 @@ type RangeOf<'a> = &'a dyn Fn(Value) -> Option<Interval>;
 
 impl Window {
     pub(super) fn open(ir: &Ir, rewriter: &Rewriter<'_>, op: Op, range: RangeOf<'_>) -> Self {
-        let (heads, positions, ranges) = Default::default();
         let graph = Graph::new(Facts {
             context: ir.context().clone(),
-            heads,
-            positions,
-            ranges,
+            heads: Vec::new(),
+            positions: FxHashMap::default(),
+            ranges: FxHashMap::default(),
         });
         let mut window = Self {
             graph,
@@ -165,6 +186,7 @@ impl Window {
         window
     }
 
+    /// Adds `value`, and the ops that compute it up to `depth` ops back. Returns its class and cost.
     fn include(
         &mut self,
         ir: &Ir,
@@ -176,10 +198,9 @@ impl Window {
         if let Some(&known) = self.existing.get(&value) {
             return known;
         }
-        self.graph
-            .analysis
-            .ranges
-            .extend(range(value).map(|range| (value, range)));
+        if let Some(range) = range(value) {
+            self.graph.analysis.ranges.insert(value, range);
+        }
         let ty = ir.ty(value);
         let class = add(&mut self.graph, Head::Existing(value), ty, SmallVec::new());
         let mut cost = Cost::default();
@@ -192,9 +213,9 @@ impl Window {
                 SmallVec::new(),
             );
             self.graph.union(class, constant);
-        } else if let Some(op) = ir
-            .defining_op(value)
-            .filter(|&op| has_room && rewriter.is_node(ir, op))
+        } else if has_room
+            && let Some(op) = ir.defining_op(value)
+            && rewriter.is_node(ir, op)
         {
             cost = Cost::existing(rewriter.costs.of_op(ir, ir.kind(op), ty));
             let mut children = SmallVec::new();
@@ -223,27 +244,43 @@ impl Window {
         (class, cost)
     }
 
-    /// Applies the rules. Returns the names of those that found something new, and whether they found all.
-    pub(super) fn saturate<'r>(&mut self, rewriter: &Rewriter<'r>) -> (Vec<&'r str>, bool) {
+    /// Applies the rules.
+    pub(super) fn saturate<'r>(&mut self, rewriter: &Rewriter<'r>) -> Saturation<'r> {
         let mut fired = Vec::new();
         for _ in 0..rewriter.options.max_rounds {
             let mut has_grown = false;
-            for (class, rule, bindings) in matching::search(&self.graph, rewriter.rules) {
+            for matching::Match {
+                class,
+                rule,
+                bindings,
+            } in matching::search(&self.graph, rewriter.rules)
+            {
                 if self.graph.total_size() > rewriter.options.max_nodes {
                     self.graph.rebuild();
-                    return (fired, false);
+                    return Saturation {
+                        fired,
+                        is_complete: false,
+                    };
                 }
                 let equal = matching::instantiate(&mut self.graph, rule, &rule.right, &bindings);
                 if equal.is_some_and(|equal| self.graph.union(class, equal)) {
                     has_grown = true;
-                    fired.extend((!fired.contains(&rule.name())).then(|| rule.name()));
+                    if !fired.contains(&rule.name()) {
+                        fired.push(rule.name());
+                    }
                 }
             }
             self.graph.rebuild();
             if !has_grown {
-                return (fired, true);
+                return Saturation {
+                    fired,
+                    is_complete: true,
+                };
             }
         }
-        (fired, false)
+        Saturation {
+            fired,
+            is_complete: false,
+        }
     }
 }

@@ -1,5 +1,13 @@
 //! If-conversion, after Stoutchinin and Gao, with de Ferrière's partial predication.
+//!
+//! ```text
+//! if p { x = a + 1 } else { x = b }   =>   t = guard p { a + 1 }; x = merge [!p, b], [p, t]
+//! ```
+//!
+//! [`Shape`] finds the branches that can go, [`IfConvert::obstacle`] decides whether one may and
+//! should, and [`Converter`] rewrites it.
 
+use std::fmt;
 use std::sync::Arc;
 
 use terrace_dialects::psi::{Guard, Merge};
@@ -13,6 +21,8 @@ use crate::transforms::dce::{remove_dead_values, remove_unreachable_blocks};
 
 /// The sum of the weights of a branch that joins two.
 const WEIGHT_SCALE: f64 = 10_000.0;
+/// Estimates that differ by less are equal but for rounding, and then the branch goes.
+const TIE_CYCLES: f64 = 1e-9;
 /// Longer code is no arm, so it is joined to the block before it only at the end. A chain of forks would otherwise
 /// move all that follows at each link.
 const MAX_ARM_OPS: usize = 256;
@@ -37,23 +47,24 @@ impl Pass for IfConvert {
         let flow = ir.analysis::<ControlFlow>();
         let mut entries = Entries::default();
         let order = flow.reverse_post_order(ir.body_region());
-        order
-            .iter()
-            .for_each(|&block| entries[block] = flow.predecessors(block).len());
+        for &block in order {
+            entries[block] = flow.predecessors(block).len();
+        }
         let mut converter = Converter {
             target,
             entries,
             is_gone: SideTable::default(),
         };
+        let max_arm_ops = if self.force { None } else { Some(MAX_ARM_OPS) };
         let mut count = 0;
         // In post-order the arms of a fork have been converted before it.
         for &head in order.iter().rev() {
             while !converter.is_gone[head] {
-                converter.absorb_successors(ir, head, (!self.force).then_some(MAX_ARM_OPS))?;
+                converter.absorb_successors(ir, head, max_arm_ops)?;
                 let Some(shape) = Shape::at(ir, &converter.entries, head) else {
                     break;
                 };
-                if let Some(reason) = self.objection(target, ir, &shape) {
+                if let Some(reason) = self.obstacle(target, ir, &shape) {
                     context.remark(
                         ir.location(shape.fork),
                         format_args!("the branch stays: {reason}"),
@@ -72,10 +83,9 @@ impl Pass for IfConvert {
         }
         context.count("branches converted", count);
         if count > 0 {
-            remove_dead_values(ir).map(drop)
-        } else {
-            Ok(())
+            remove_dead_values(ir)?;
         }
+        Ok(())
     }
 
     fn check_options(&self, context: &Context) -> Result<(), OptionError> {
@@ -91,47 +101,72 @@ impl IfConvert {
             .target_of_pass(self.target.as_deref(), None)
     }
 
-    fn objection(&self, target: &dyn Target, ir: &Ir, shape: &Shape) -> Option<String> {
-        let can_move = |op: Op| {
-            let can_guard =
-                self.force && ir.regions(op).is_empty() && !ir.has_trait(op, Trait::AllocatesStack);
-            ir.is::<Guard>(op) || ir.is_total(op) || target.can_predicate(ir, op) || can_guard
-        };
-        if let Some(op) = (0..2)
-            .flat_map(|side| shape.ops(ir, side))
-            .find(|&op| !can_move(op))
-        {
-            return Some(format!(
-                "'{}' can be neither predicated nor speculated",
-                ir.name(op)
-            ));
+    /// Why the branch of `shape` has to stay, or should.
+    fn obstacle(&self, target: &dyn Target, ir: &Ir, shape: &Shape) -> Option<Obstacle> {
+        let mut ops = shape.ops(ir, 0).chain(shape.ops(ir, 1));
+        if let Some(op) = ops.find(|&op| !self.can_move(target, ir, op)) {
+            return Some(Obstacle::Immovable(ir.name(op)));
         }
-        let merged = shape
-            .passed(ir, 0)
-            .iter()
-            .zip(shape.passed(ir, 1))
-            .filter(|(first, second)| first != second);
-        let merged: Vec<Type> = merged.map(|(&value, _)| ir.ty(value)).collect();
-        if let Some(ty) = merged.iter().find(|&&ty| !self.force && !can_select(ty)) {
-            return Some(format!("the target cannot select a '{ty}'"));
+        if self.force {
+            return None;
+        }
+
+        let mut straight = 0.0;
+        for (&first, &second) in shape.passed(ir, 0).iter().zip(shape.passed(ir, 1)) {
+            if first == second {
+                continue;
+            }
+            if !can_select(ir.ty(first)) {
+                return Some(Obstacle::NoSelect(ir.ty(first)));
+            }
+            straight += Cost::ISSUE_SLOT;
         }
         let likelihoods = probabilities(ir, shape.fork).unwrap_or([0.5; 2]);
-        let arms = [0, 1].map(|side| {
-            shape
-                .ops(ir, side)
-                .map(|op| cost::cycles(target, ir, op))
-                .sum::<f64>()
-        });
-        let masking: f64 = (0..2)
-            .flat_map(|side| shape.ops(ir, side))
-            .map(|op| cost::masking_cycles(target, ir, op))
-            .sum();
-        let straight = arms[0] + arms[1] + masking + merged.len() as f64 * Cost::ISSUE_SLOT;
-        let branching = likelihoods[0] * arms[0]
-            + likelihoods[1] * arms[1]
-            + target.branch_cost().expected(likelihoods[0]);
-        (!self.force && straight > branching)
-            .then(|| format!("it takes {branching:.1} cycles, against {straight:.1}"))
+        let mut branching = target.branch_cost().expected(likelihoods[0]);
+        for (side, likelihood) in likelihoods.into_iter().enumerate() {
+            for op in shape.ops(ir, side) {
+                let cycles = cost::cycles(target, ir, op);
+                straight += cycles + cost::masking_cycles(target, ir, op);
+                branching += likelihood * cycles;
+            }
+        }
+        if straight > branching + TIE_CYCLES {
+            return Some(Obstacle::Slower {
+                branching,
+                straight,
+            });
+        }
+        None
+    }
+
+    /// Whether `op` can leave its arm: under a guard, or by speculation.
+    fn can_move(&self, target: &dyn Target, ir: &Ir, op: Op) -> bool {
+        let can_guard =
+            self.force && ir.regions(op).is_empty() && !ir.has_trait(op, Trait::AllocatesStack);
+        ir.is::<Guard>(op) || ir.is_total(op) || target.can_predicate(ir, op) || can_guard
+    }
+}
+
+/// Why a branch stays.
+enum Obstacle {
+    /// An arm has an op of this name.
+    Immovable(&'static str),
+    /// The arms give different values of this type.
+    NoSelect(Type),
+    /// The cycles that it takes with the branch, and without.
+    Slower { branching: f64, straight: f64 },
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Immovable(name) => write!(f, "'{name}' can be neither predicated nor speculated"),
+            Self::NoSelect(ty) => write!(f, "the target cannot select a '{ty}'"),
+            Self::Slower {
+                branching,
+                straight,
+            } => write!(f, "it takes {branching:.1} cycles, against {straight:.1}"),
+        }
     }
 }
 
@@ -180,21 +215,15 @@ impl Converter<'_> {
         for side in sides {
             self.predicate_arm(builder, shape, side, predicates[side]);
         }
-        let passed = sides.map(|side| shape.passed(builder, side).to_vec());
-        let merge = |(&first, &second): (&Value, &Value)| {
-            if first == second {
-                first
-            } else {
-                Merge::create(
-                    builder,
-                    &[
-                        [predicates[sides[0]], first],
-                        [predicates[sides[1]], second],
-                    ],
-                )
-            }
-        };
-        let merged: Vec<Value> = passed[0].iter().zip(&passed[1]).map(merge).collect();
+        let mut merged = Vec::new();
+        for position in 0..shape.passed(builder, 0).len() {
+            let arguments =
+                sides.map(|side| [predicates[side], shape.passed(builder, side)[position]]);
+            merged.push(match arguments {
+                [[_, first], [_, second]] if first == second => first,
+                _ => Merge::create(builder, &arguments),
+            });
+        }
         match shape.ending {
             Ending::Return => drop(func::Return::build(builder, &merged)),
             Ending::Join(join) => {
@@ -212,7 +241,9 @@ impl Converter<'_> {
         }
         ir.erase_op(shape.fork)?;
         let arms: Vec<Block> = shape.arms.into_iter().flatten().collect();
-        arms.iter().for_each(|&arm| self.is_gone[arm] = true);
+        for &arm in &arms {
+            self.is_gone[arm] = true;
+        }
         ir.erase_blocks(&arms)
     }
 
@@ -225,12 +256,9 @@ impl Converter<'_> {
         predicate: Value,
     ) {
         let Some(arm) = shape.arms[side] else { return };
-        for (arg, value) in builder
-            .args(arm)
-            .to_vec()
-            .into_iter()
-            .zip(builder.successor(shape.fork, side).args)
-        {
+        let args = builder.args(arm).to_vec();
+        let passed = builder.successor(shape.fork, side).args;
+        for (arg, value) in args.into_iter().zip(passed) {
             builder.replace_uses(arg, value);
         }
         for op in shape.ops(builder, side).collect::<Vec<_>>() {
@@ -273,18 +301,14 @@ fn join_forks(
     let shared = builder.successors(inner)[position];
     let other = builder.successor(inner, 1 - position);
     let branch = cfg::CondBr::build(builder, both, other, Successor::new(shared, merged));
-    let known = [shape.fork, inner].map(|fork| probabilities(builder, fork));
-    if known != [None; 2] {
-        let [outer, inner] = known.map(|likelihoods| likelihoods.unwrap_or([0.5; 2]));
-        let share = outer[side] * inner[1 - position];
-        branch.set_weights(
-            builder,
-            Some(
-                [share, 1.0 - share]
-                    .map(|share| (share * WEIGHT_SCALE) as i32)
-                    .into(),
-            ),
-        );
+    let outer_odds = probabilities(builder, shape.fork);
+    let inner_odds = probabilities(builder, inner);
+    if outer_odds.is_some() || inner_odds.is_some() {
+        let enters_arm = outer_odds.map_or(0.5, |odds| odds[side]);
+        let leaves_for_other = inner_odds.map_or(0.5, |odds| odds[1 - position]);
+        let share = enters_arm * leaves_for_other;
+        let weights = [share, 1.0 - share].map(|share| (share * WEIGHT_SCALE) as i32);
+        branch.set_weights(builder, Some(weights.into()));
     }
     shared
 }

@@ -1,4 +1,9 @@
-//! Out of psi-SSA.
+//! Translation out of psi-SSA: merges become predicated instructions, or else selects.
+//!
+//! ```text
+//! t = guard p { a + 1 }; x = merge [true, b], [p, t]   =>   x = guard p else b { a + 1 }
+//! x = merge [true, b], [p, c]                          =>   x = select p, c, b
+//! ```
 
 use std::sync::Arc;
 
@@ -34,43 +39,38 @@ impl Pass for PsiEliminate {
             let arguments = merge.arguments(ir).to_vec();
             let mut chain = arguments[0][1];
             for &[predicate, value] in &arguments[1..] {
-                let is_coalesced = Self::coalesce(target, ir, merge, [predicate, value], chain);
-                context.count(
-                    if is_coalesced {
-                        "arguments coalesced"
-                    } else {
-                        "selects"
-                    },
-                    1,
-                );
-                chain = if is_coalesced {
-                    value
+                if coalesce(target, ir, merge, [predicate, value], chain) {
+                    context.count("arguments coalesced", 1);
+                    chain = value;
                 } else {
-                    arith::Select::build(&mut Builder::before(ir, merge), predicate, value, chain)
-                };
+                    context.count("selects", 1);
+                    chain = arith::Select::build(
+                        &mut Builder::before(ir, merge),
+                        predicate,
+                        value,
+                        chain,
+                    );
+                }
             }
             ir.replace_op(merge, &[chain])?;
         }
         let mut branching = Vec::new();
         for guard in guards {
             let is_safe = super::can_run_unguarded(ir, guard);
-            let is_overwritten = |found: Use| ir.is::<Guard>(found.user) && found.index == 1;
-            let is_in_chain = guard.otherwise(ir).is_some()
-                || guard
-                    .results(ir)
-                    .iter()
-                    .any(|&result| ir.only_use(result).is_some_and(is_overwritten));
-            match predicated_op(target, ir, guard) {
-                Some(_) if !is_safe || is_in_chain => {}
-                _ if is_safe => speculate(ir, guard)?,
-                _ => branching.push(guard),
+            let is_instruction = predicated_op(target, ir, guard).is_some();
+            if is_instruction && (!is_safe || is_in_chain(ir, guard)) {
+                continue;
+            }
+            if is_safe {
+                speculate(ir, guard)?;
+            } else {
+                branching.push(guard);
             }
         }
         // Last to first, so that a split moves only the ops up to the next guard.
-        branching
-            .into_iter()
-            .rev()
-            .try_for_each(|guard| branch(ir, guard))?;
+        for guard in branching.into_iter().rev() {
+            branch(ir, guard)?;
+        }
         remove_dead_values(ir).map(drop)
     }
 
@@ -86,41 +86,52 @@ impl PsiEliminate {
             .registry()
             .target_of_pass(self.target.as_deref(), None)
     }
-
-    /// Makes `value` equal `chain` where `predicate` does not hold, if that is free.
-    fn coalesce(
-        target: &dyn Target,
-        ir: &mut Ir,
-        merge: Merge,
-        [predicate, value]: [Value; 2],
-        chain: Value,
-    ) -> bool {
-        let is_free = |guard: &Guard| {
-            guard.otherwise(ir).is_none()
-                && value != chain
-                && ir.parent_block(*guard) == ir.parent_block(merge)
-                && are_equivalent(ir, predicate, guard.predicate(ir))
-        };
-        let guard = ir.defined_by::<Guard>(value).filter(is_free);
-        let Some((guard, op)) =
-            guard.and_then(|guard| Some((guard, predicated_op(target, ir, guard)?)))
-        else {
-            return false;
-        };
-        let mut between = std::iter::successors(Some(Op::from(guard)), |&op| ir.next_op(op))
-            .take_while(|&op| op != Op::from(merge));
-        if between.any(|later| ir.results(later).contains(&chain)) {
-            // Normalisation: definitions have to come in the order of the arguments.
-            if !ir.is_speculatable(op) || ir.only_use(value).is_none() {
-                return false;
-            }
-            ir.move_op(guard, InsertPoint::Before(merge.into()));
-        }
-        ir.set_operand_group(guard, 1, &[chain]);
-        true
-    }
 }
 
+/// Whether `guard` overwrites a value, or is overwritten by another guard.
+fn is_in_chain(ir: &Ir, guard: Guard) -> bool {
+    let is_overwritten = |&result: &Value| {
+        ir.only_use(result)
+            .is_some_and(|found| ir.is::<Guard>(found.user) && found.index == 1)
+    };
+    guard.otherwise(ir).is_some() || guard.results(ir).iter().any(is_overwritten)
+}
+
+/// Makes `value` equal `chain` where `predicate` does not hold, if that is free.
+fn coalesce(
+    target: &dyn Target,
+    ir: &mut Ir,
+    merge: Merge,
+    [predicate, value]: [Value; 2],
+    chain: Value,
+) -> bool {
+    let Some(guard) = ir.defined_by::<Guard>(value) else {
+        return false;
+    };
+    let is_free = guard.otherwise(ir).is_none()
+        && value != chain
+        && ir.parent_block(guard) == ir.parent_block(merge)
+        && are_equivalent(ir, predicate, guard.predicate(ir));
+    if !is_free {
+        return false;
+    }
+    let Some(op) = predicated_op(target, ir, guard) else {
+        return false;
+    };
+    let mut between = std::iter::successors(Some(Op::from(guard)), |&op| ir.next_op(op))
+        .take_while(|&op| op != Op::from(merge));
+    if between.any(|later| ir.results(later).contains(&chain)) {
+        // Normalisation: definitions have to come in the order of the arguments.
+        if !ir.is_speculatable(op) || ir.only_use(value).is_none() {
+            return false;
+        }
+        ir.move_op(guard, InsertPoint::Before(merge.into()));
+    }
+    ir.set_operand_group(guard, 1, &[chain]);
+    true
+}
+
+/// `x = guard p else b { op }   =>   x = select p, op, b`
 fn speculate(ir: &mut Ir, guard: Guard) -> Result {
     if let Some(otherwise) = guard.otherwise(ir) {
         let predicate = guard.predicate(ir);
@@ -135,6 +146,7 @@ fn speculate(ir: &mut Ir, guard: Guard) -> Result {
     guard.unwrap(ir)
 }
 
+/// `x = guard p else b { op }   =>   if p { x = op } else { x = b }`
 fn branch(ir: &mut Ir, guard: Guard) -> Result {
     ensure!(
         ir,

@@ -1,4 +1,7 @@
 //! If-conversion in SSA form, and the way back out of the `psi` dialect.
+//!
+//! A short branch costs more than it skips. `if-convert` replaces it by predicates, `psi-optimize`
+//! simplifies those, and `psi-eliminate` leaves what the target has instructions for.
 
 mod convert;
 mod cost;
@@ -35,17 +38,17 @@ fn can_run_unguarded(ir: &Ir, guard: Guard) -> bool {
         .all(|op| ir.is_speculatable(op) || ir.has_trait(op, Trait::Yields))
 }
 
-fn truth(builder: &mut Builder<'_>, value: bool) -> Value {
-    arith::int(builder, value.into(), Type::i1())
+fn always(builder: &mut Builder<'_>) -> Value {
+    arith::int(builder, 1, Type::i1())
 }
 
 fn not(builder: &mut Builder<'_>, predicate: Value) -> Value {
-    let always = truth(builder, true);
+    let always = always(builder);
     arith::XOrI::build(builder, predicate, always)
 }
 
 /// `outer` and `inner`, of which `inner` may be poison where `outer` does not hold. `arith.andi` would pass that on.
 fn and(builder: &mut Builder<'_>, outer: Value, inner: Value) -> Value {
-    let never = truth(builder, false);
+    let never = arith::int(builder, 0, Type::i1());
     arith::Select::build(builder, outer, inner, never)
 }

@@ -1,10 +1,16 @@
 //! The transformations of psi-SSA that de Ferrière describes.
+//!
+//! ```text
+//! inlining:    merge [p, merge [p, a], [q, b]], [r, c]   =>   merge [p, a], [q, b], [r, c]
+//! reduction:   merge [p, a], [q, b], [p, c]              =>   merge [q, b], [p, c]
+//! projection:  guard p { f(merge [!p, a], [p, b]) }      =>   guard p { f(b) }
+//! promotion:   merge [p, guard p { a + 1 }], [q, b]      =>   merge [true, a + 1], [q, b]
+//! ```
 
 use terrace_dialects::psi::relations::{are_disjoint, are_equivalent, implies};
 use terrace_dialects::psi::{Guard, Merge};
 use terrace_ir::prelude::*;
 
-use super::truth;
 use crate::transforms::dce::remove_dead_values;
 
 /// Simplifies merges and guards by what their predicates say of each other.
@@ -24,9 +30,9 @@ impl Pass for PsiOptimize {
         if merges.is_empty() && guards.is_empty() {
             return Ok(());
         }
-        guards
-            .iter()
-            .for_each(|&guard| context.count("merges projected", project(ir, guard)));
+        for guard in guards {
+            context.count("merges projected", project(ir, guard));
+        }
         for merge in ir.find_all::<Merge>() {
             context.count("merges inlined", inline(ir, merge));
             context.count("arguments reduced", reduce(ir, merge));
@@ -47,23 +53,21 @@ fn inline(ir: &mut Ir, merge: Merge) -> usize {
     let mut arguments = Vec::new();
     let mut count = 0;
     for (position, &[predicate, value]) in merge.arguments(ir).iter().enumerate() {
-        // A later argument's own must not hold outside its predicate, where they would override the earlier ones.
-        let stays_inside = |inner: &[[Value; 2]]| {
-            inner[1..]
-                .iter()
-                .all(|pair| implies(ir, pair[0], &[predicate]))
-        };
-        let inner = ir
-            .defined_by::<Merge>(value)
-            .filter(|_| ir.only_use(value).is_some())
-            .map(|it| it.arguments(ir));
-        match inner.filter(|inner| position == 0 || stays_inside(inner)) {
-            Some(inner) => {
-                arguments.push([predicate, inner[0][1]]);
-                arguments.extend(&inner[1..]);
-                count += 1;
+        let inner = match ir.defined_by::<Merge>(value) {
+            Some(inner) if ir.only_use(value).is_some() => inner.arguments(ir),
+            _ => {
+                arguments.push([predicate, value]);
+                continue;
             }
-            None => arguments.push([predicate, value]),
+        };
+        // Outside `predicate`, the inner arguments would override the earlier outer ones.
+        let stays_inside = |&[own, _]: &[Value; 2]| implies(ir, own, &[predicate]);
+        if position == 0 || inner[1..].iter().all(stays_inside) {
+            arguments.push([predicate, inner[0][1]]);
+            arguments.extend(&inner[1..]);
+            count += 1;
+        } else {
+            arguments.push([predicate, value]);
         }
     }
     merge.set_arguments(ir, &arguments);
@@ -92,22 +96,23 @@ fn promote_first(ir: &mut Ir, merge: Merge) -> Result {
     if let [[_, only]] = *merge.arguments(ir) {
         return ir.replace_op(merge, &[only]);
     }
-    let always = truth(&mut Builder::before(ir, merge), true);
+    let always = super::always(&mut Builder::before(ir, merge));
     ir.set_operand(merge, 0, always);
     Ok(())
 }
 
 fn project(ir: &mut Ir, guard: Guard) -> usize {
-    let (Some(op), predicate, mut count) = (guard.guarded(ir), guard.predicate(ir), 0) else {
+    let Some(op) = guard.guarded(ir) else {
         return 0;
     };
+    let predicate = guard.predicate(ir);
+    let mut count = 0;
     for (position, operand) in ir.operands(op).to_vec().into_iter().enumerate() {
-        let Some(all) = ir
-            .defined_by::<Merge>(operand)
-            .map(|merge| merge.arguments(ir))
-        else {
+        let Some(merge) = ir.defined_by::<Merge>(operand) else {
             continue;
         };
+        let all = merge.arguments(ir);
+        // The last argument that is sure to hold overrides those before it.
         let certain = all
             .iter()
             .rposition(|pair| implies(ir, predicate, &pair[..1]))

@@ -7,42 +7,37 @@
 //!
 //! Nested conditions are these shapes again, once the inner ones have been converted.
 
-use terrace_dialects::{arith, cf, cfg};
+use terrace_dialects::{arith, cf, cfg, func};
 use terrace_ir::prelude::*;
 
 /// How many edges lead to each block, kept up to date as blocks are joined.
 pub(super) type Entries = SideTable<Block, usize>;
 
-pub(super) fn is_fork(ir: &Ir, op: Op) -> bool {
+/// Whether `op` is a two-way branch.
+fn is_fork(ir: &Ir, op: Op) -> bool {
     ops![cf::CondBr, cfg::CondBr, cfg::CmpIBr, cfg::CmpFBr].contains(&ir.kind(op))
 }
 
 /// The condition under which a fork takes its first successor, built if the fork has it fused.
 pub(super) fn condition(builder: &mut Builder<'_>, fork: Op) -> Value {
-    match *builder.own_operands(fork) {
-        [lhs, rhs] => match builder
-            .cast::<cfg::CmpIBr>(fork)
-            .map(|branch| branch.predicate(builder))
-        {
-            Some(predicate) => {
-                let as_number = |value| {
-                    if builder.ty(value) == cfg::Ptr::ty() {
-                        cfg::PtrToInt::build(builder, value)
-                    } else {
-                        value
-                    }
-                };
-                let [lhs, rhs] = [lhs, rhs].map(as_number);
-                arith::CmpI::build(builder, predicate, lhs, rhs)
-            }
-            None => arith::CmpF::build(
-                builder,
-                cfg::CmpFBr::from_op_unchecked(fork).predicate(builder),
-                lhs,
-                rhs,
-            ),
-        },
-        _ => builder.operands(fork)[0],
+    let [lhs, rhs] = *builder.own_operands(fork) else {
+        return builder.operands(fork)[0];
+    };
+    if let Some(branch) = builder.cast::<cfg::CmpIBr>(fork) {
+        let predicate = branch.predicate(builder);
+        let lhs = as_integer(builder, lhs);
+        let rhs = as_integer(builder, rhs);
+        return arith::CmpI::build(builder, predicate, lhs, rhs);
+    }
+    let predicate = cfg::CmpFBr::from_op_unchecked(fork).predicate(builder);
+    arith::CmpF::build(builder, predicate, lhs, rhs)
+}
+
+fn as_integer(builder: &mut Builder<'_>, value: Value) -> Value {
+    if builder.ty(value) == cfg::Ptr::ty() {
+        cfg::PtrToInt::build(builder, value)
+    } else {
+        value
     }
 }
 
@@ -57,6 +52,7 @@ pub(super) fn probabilities(ir: &Ir, fork: Op) -> Option<[f64; 2]> {
     (total > 0.0).then(|| weights.map(|weight| weight / total))
 }
 
+/// A two-way branch, and the blocks behind it that can be joined to its own.
 pub(super) struct Shape {
     pub fork: Op,
     /// The block on each side of the fork that is to run under a predicate, if there is one.
@@ -64,6 +60,7 @@ pub(super) struct Shape {
     pub ending: Ending,
 }
 
+/// Where the two sides meet.
 #[derive(Clone, Copy)]
 pub(super) enum Ending {
     /// Both sides go on to one block.
@@ -75,52 +72,60 @@ pub(super) enum Ending {
 }
 
 impl Shape {
+    /// The shape whose fork ends `head`, if there is one.
     pub fn at(ir: &Ir, entries: &Entries, head: Block) -> Option<Self> {
         let fork = ir.terminator(head).filter(|&fork| is_fork(ir, fork))?;
         let targets = [0, 1].map(|side| ir.successors(fork)[side]);
-        let ends = targets.map(|block| {
-            ir.terminator(block)
-                .filter(|_| entries[block] == 1 && block != head)
-        });
-        let onward = ends.map(|end| {
-            end.filter(|&end| ir.has_trait(end, Trait::Jump))
-                .map(|end| ir.successors(end)[0])
-        });
-        let shape = |are_arms: [bool; 2], ending| {
-            Some(Self {
-                fork,
-                arms: [0, 1].map(|side| are_arms[side].then_some(targets[side])),
-                ending,
-            })
+        // Only a block that nothing else enters can be an arm.
+        let arm_end = |side: usize| {
+            let block = targets[side];
+            if entries[block] == 1 && block != head {
+                ir.terminator(block)
+            } else {
+                None
+            }
         };
+        let shape = |are_arms: [bool; 2], ending| {
+            let arms = [0, 1].map(|side| are_arms[side].then_some(targets[side]));
+            Some(Self { fork, arms, ending })
+        };
+
+        // No arm, a triangle on either side, or a diamond.
         for are_arms in [[false, false], [true, false], [false, true], [true, true]] {
-            let reached = [0, 1].map(|side| {
-                if are_arms[side] {
-                    onward[side]
-                } else {
-                    Some(targets[side])
+            let reached = |side: usize| {
+                if !are_arms[side] {
+                    return Some(targets[side]);
                 }
-            });
-            if let Some(join) = reached[0].filter(|_| reached[0] == reached[1]) {
+                let jump = arm_end(side).filter(|&end| ir.has_trait(end, Trait::Jump))?;
+                Some(ir.successors(jump)[0])
+            };
+            if let Some(join) = reached(0)
+                && reached(1) == Some(join)
+            {
                 return shape(are_arms, Ending::Join(join));
             }
         }
-        if ends
-            .iter()
-            .all(|end| end.is_some_and(|end| ir.is::<terrace_dialects::func::Return>(end)))
-        {
+
+        let returns = |side| arm_end(side).is_some_and(|end| ir.is::<func::Return>(end));
+        if returns(0) && returns(1) {
             return shape([true, true], Ending::Return);
         }
-        (0..2).find_map(|side| {
-            let inner = ends[side].filter(|&inner| is_fork(ir, inner))?;
-            let shared = ir
-                .successors(inner)
-                .iter()
-                .position(|&block| block == targets[1 - side])?;
+
+        for side in 0..2 {
+            let Some(inner) = arm_end(side).filter(|&inner| is_fork(ir, inner)) else {
+                continue;
+            };
+            let successors = ir.successors(inner);
             // Joining the test at a loop's bottom to another would hide how often the loop runs.
-            (!ir.successors(inner).contains(&head)).then_some(())?;
-            shape([side == 0, side == 1], Ending::Shared(shared))
-        })
+            if !successors.contains(&head)
+                && let Some(shared) = successors
+                    .iter()
+                    .position(|&block| block == targets[1 - side])
+            {
+                return shape([side == 0, side == 1], Ending::Shared(shared));
+            }
+        }
+        None
     }
 
     /// The ops of one side's arm, without its terminator.

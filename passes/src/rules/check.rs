@@ -3,7 +3,7 @@
 use terrace_ir::builtin::UnrealizedConversionCast;
 use terrace_ir::prelude::*;
 
-use super::rule::{Bindings, Rule, Shape, Term};
+use super::rule::{Bindings, Rule, Shape, Term, build_op};
 use crate::analysis::Interval;
 
 /// All values are tried where a choice of types has at most so many cases.
@@ -64,19 +64,21 @@ impl Rule {
 /// Lists operands before their op.
 fn list_terms<'a>(term: &'a Term, terms: &mut Vec<&'a Term>) {
     if let Shape::Op { operands, .. } = &term.shape {
-        operands
-            .iter()
-            .for_each(|operand| list_terms(operand, terms));
+        for operand in operands {
+            list_terms(operand, terms);
+        }
     }
     terms.push(term);
 }
 
+/// How many ways there are to pick one option from each of `choices`.
 fn size<T>(choices: &[Vec<T>]) -> u128 {
     choices.iter().fold(1, |size, options| {
         size.saturating_mul(options.len() as u128)
     })
 }
 
+/// Visits each way to pick one option from each of `choices`.
 fn for_each_choice<T: Clone>(
     choices: &[Vec<T>],
     mut visit: impl FnMut(&[T]) -> Result<(), Verdict>,
@@ -84,14 +86,15 @@ fn for_each_choice<T: Clone>(
     if size(choices) > MAX_CASES {
         return Err(Verdict::Untested("it has too many variables".to_owned()));
     }
-    (0..size(choices) as usize).try_for_each(|mut number| {
-        let pick = |options: &Vec<T>| {
-            let chosen = options[number % options.len()].clone();
+    for mut number in 0..size(choices) as usize {
+        let mut chosen = Vec::new();
+        for options in choices {
+            chosen.push(options[number % options.len()].clone());
             number /= options.len();
-            chosen
-        };
-        visit(&choices.iter().map(pick).collect::<Vec<_>>())
-    })
+        }
+        visit(&chosen)?;
+    }
+    Ok(())
 }
 
 struct Checker<'a> {
@@ -128,96 +131,108 @@ impl Checker<'_> {
         else {
             return self.try_values(bindings);
         };
-        let floats = [FloatKind::F16, FloatKind::F32, FloatKind::F64].map(Type::float);
-        [1, 3, 8, 32, 64]
-            .map(Type::int)
-            .into_iter()
-            .chain([Type::index()])
-            .chain(floats)
-            .try_for_each(|ty| {
-                let mut bindings = bindings.clone();
-                self.rule.bind_type(open, ty, &mut bindings);
-                self.choose_types(terms, bindings)
-            })
+        let mut types = [1, 3, 8, 32, 64].map(Type::int).to_vec();
+        types.push(Type::index());
+        types.extend([FloatKind::F16, FloatKind::F32, FloatKind::F64].map(Type::float));
+        for ty in types {
+            let mut bindings = bindings.clone();
+            self.rule.bind_type(open, ty, &mut bindings);
+            self.choose_types(terms, bindings)?;
+        }
+        Ok(())
     }
 
+    /// Compares the two sides on sample values, with all types and attributes chosen.
     fn try_values(&mut self, mut bindings: Bindings<usize>) -> Result<(), Verdict> {
         let rule = self.rule;
-        let [Some(left), Some(right)] =
-            [&rule.left, &rule.right].map(|side| self.instantiate(side, &bindings))
-        else {
+        let Some(left) = self.instantiate(&rule.left, &bindings) else {
             return Ok(());
         };
-        let types: Vec<Type> = rule
-            .variables
-            .iter()
-            .filter_map(|&(_, slot)| bindings.types[rule.typing.class(slot)])
+        let Some(right) = self.instantiate(&rule.right, &bindings) else {
+            return Ok(());
+        };
+        let slots = rule.variables.iter().map(|&(_, slot)| slot);
+        let types: Vec<Type> = slots
+            .filter_map(|slot| bindings.types[rule.typing.class(slot)])
             .collect();
         if self.verify(&left, &types).is_err() {
             return Ok(());
         }
-        let is_legal = self.verify(&right, &types);
+        let legality = self.verify(&right, &types);
+
+        // A variable is bound to its own position in each list of values.
+        bindings.values = (0..types.len()).map(Some).collect();
+        for_each_choice(&self.values_to_try(&types)?, |data| {
+            let range = |variable: usize| data[variable].int().ok().map(Interval::from);
+            if !rule.applies(&bindings, range) {
+                return Ok(());
+            }
+            let difference = match &legality {
+                Ok(()) => self.difference(&left, &right, data)?,
+                Err(error) => Some(format!("the right side is illegal: {}", error.message())),
+            };
+            if let Some(difference) = difference {
+                return Err(Verdict::Refuted(
+                    self.describe(&bindings, &types, data) + &difference,
+                ));
+            }
+            self.cases += 1;
+            Ok(())
+        })
+    }
+
+    /// The values of each variable, given their `types`.
+    fn values_to_try(&self, types: &[Type]) -> Result<Vec<Vec<Datum>>, Verdict> {
         let bits: u32 = types
             .iter()
             .map(|&ty| self.context.width(ty).unwrap_or(64))
             .sum();
-        let is_exhaustive = self.attr_choices.saturating_mul(1 << bits.min(64)) <= EXHAUSTIVE_CASES;
-        let values = |((name, _), &ty): (&(String, _), &Type)| {
-            let poison = (!name.starts_with('#')).then_some(Datum::Poison);
-            let unknown = || Verdict::Untested(format!("it takes values of '{ty}'"));
-            Ok(sample_values(self.context, ty, is_exhaustive)
-                .ok_or_else(unknown)?
-                .into_iter()
-                .chain(poison)
-                .collect())
+        let cases = self.attr_choices.saturating_mul(1 << bits.min(64));
+        let coverage = if cases <= EXHAUSTIVE_CASES {
+            Coverage::All
+        } else {
+            Coverage::Edges
         };
-        let values = rule
-            .variables
-            .iter()
-            .zip(&types)
-            .map(values)
-            .collect::<Result<Vec<Vec<Datum>>, Verdict>>()?;
-        bindings.values = (0..types.len()).map(Some).collect();
-        for_each_choice(&values, |data| {
-            if !rule.applies(&bindings, |variable| {
-                data[variable].int().ok().map(Interval::from)
-            }) {
-                return Ok(());
-            }
-            let refuted = |why: &dyn std::fmt::Display| {
-                Err(Verdict::Refuted(format!(
-                    "{}{why}",
-                    self.describe(&bindings, &types, data)
-                )))
+        let mut all = Vec::new();
+        for ((name, _), &ty) in self.rule.variables.iter().zip(types) {
+            let Some(mut values) = sample_values(self.context, ty, coverage) else {
+                return Err(Verdict::Untested(format!("it takes values of '{ty}'")));
             };
-            if let Err(error) = &is_legal {
-                return refuted(&format_args!(
-                    "the right side is illegal: {}",
-                    error.message()
-                ));
+            if !name.starts_with('#') {
+                values.push(Datum::Poison);
             }
-            match (self.evaluate(&left, data)?, self.evaluate(&right, data)?) {
-                (Err(_), _) | (Ok(Datum::Poison), Ok(_)) => {}
+            all.push(values);
+        }
+        Ok(all)
+    }
+
+    /// How `right` fails to stand for `left` on `data`, if it does.
+    fn difference(
+        &self,
+        left: &Instance,
+        right: &Instance,
+        data: &[Datum],
+    ) -> Result<Option<String>, Verdict> {
+        Ok(
+            match (self.evaluate(left, data)?, self.evaluate(right, data)?) {
+                (Err(_), _) | (Ok(Datum::Poison), Ok(_)) => None,
                 (Ok(wanted), Err(fault)) => {
-                    return refuted(&format_args!(
-                        "the left side is {wanted}, but the right {fault}"
-                    ));
+                    Some(format!("the left side is {wanted}, but the right {fault}"))
                 }
                 (Ok(Datum::Object(_)), _) => {
                     return Err(Verdict::Untested("its results are not numbers".to_owned()));
                 }
                 (Ok(Datum::Float(wanted)), Ok(Datum::Float(found)))
-                    if wanted.is_nan() && found.is_nan() => {}
-                (Ok(wanted), Ok(found)) if wanted == found => {}
-                (Ok(wanted), Ok(found)) => {
-                    return refuted(&format_args!(
-                        "the left side is {wanted}, but the right is {found}"
-                    ));
+                    if wanted.is_nan() && found.is_nan() =>
+                {
+                    None
                 }
-            }
-            self.cases += 1;
-            Ok(())
-        })
+                (Ok(wanted), Ok(found)) if wanted == found => None,
+                (Ok(wanted), Ok(found)) => Some(format!(
+                    "the left side is {wanted}, but the right is {found}"
+                )),
+            },
+        )
     }
 
     fn describe(&self, bindings: &Bindings<usize>, types: &[Type], data: &[Datum]) -> String {
@@ -281,7 +296,7 @@ impl Checker<'_> {
         &self,
         instance: &Instance,
         data: &[Datum],
-    ) -> Result<Result<Datum, String>, Verdict> {
+    ) -> Result<Result<Datum, Trap>, Verdict> {
         let (kind, attrs, ty, operands) = match instance {
             Instance::Variable(index) => return Ok(Ok(data[*index].clone())),
             Instance::Constant(datum, _) => return Ok(Ok(datum.clone())),
@@ -302,50 +317,52 @@ impl Checker<'_> {
         let results = EvalInputs::new(self.context, kind, attrs, &inputs, &ty).evaluate();
         let results =
             results.ok_or_else(|| Verdict::Untested(format!("'{}' has no eval", kind.name)))?;
-        Ok(results
-            .map(|mut results| results.swap_remove(0))
-            .map_err(|trap| trap.to_string()))
+        Ok(results.map(|mut results| results.swap_remove(0)))
     }
 }
 
 impl Instance {
+    /// Builds its ops, with a cast from nothing in place of each variable and constant.
     fn build(&self, builder: &mut Builder<'_>, types: &[Type]) -> Value {
-        let (kind, attrs, ty, operands) = match self {
-            Self::Variable(index) => (
-                UnrealizedConversionCast::kind(),
-                Dictionary::default(),
-                types[*index],
-                &[][..],
-            ),
-            Self::Constant(_, ty) => (
-                UnrealizedConversionCast::kind(),
-                Dictionary::default(),
-                *ty,
-                &[][..],
-            ),
+        let leaf_type = match self {
+            Self::Variable(index) => types[*index],
+            Self::Constant(_, ty) => *ty,
             Self::Op {
                 kind,
                 attrs,
                 ty,
                 operands,
-            } => (*kind, *attrs, *ty, &operands[..]),
+            } => {
+                let operands: Vec<Value> =
+                    operands.iter().map(|it| it.build(builder, types)).collect();
+                return build_op(builder, *kind, *attrs, &operands, *ty);
+            }
         };
-        let operands: Vec<Value> = operands
-            .iter()
-            .map(|operand| operand.build(builder, types))
-            .collect();
-        crate::egraph::build_op(builder, kind, attrs, &operands, ty)
+        build_op(
+            builder,
+            UnrealizedConversionCast::kind(),
+            Dictionary::default(),
+            &[],
+            leaf_type,
+        )
     }
 }
 
+/// Which values of a type are tried.
+#[derive(Clone, Copy, PartialEq)]
+enum Coverage {
+    All,
+    Edges,
+}
+
 /// Every value of a number type, or those at its edges.
-fn sample_values(context: &Context, ty: Type, is_exhaustive: bool) -> Option<Vec<Datum>> {
+fn sample_values(context: &Context, ty: Type, coverage: Coverage) -> Option<Vec<Datum>> {
     let width = context
         .width(ty)
         .filter(|width| (1..=Int::MAX_WIDTH).contains(width))?;
     let sign = 1_u64 << (width - 1);
     let bits: Vec<u64> = match ty.as_float() {
-        _ if is_exhaustive || width <= 3 => (0..1 << width).collect(),
+        _ if coverage == Coverage::All || width <= 3 => (0..1 << width).collect(),
         Some(kind) => {
             let [one, half, infinity, nan] =
                 [1.0, 1.5, f64::INFINITY, f64::NAN].map(|it| Float::new(it, kind).bits());

@@ -1,5 +1,7 @@
 //! The conditions of rules. Their arithmetic does not wrap, and is done on ranges.
 
+use std::ops::RangeInclusive;
+
 use terrace_ir::prelude::*;
 
 use super::rule::AttrTerm;
@@ -9,8 +11,32 @@ pub(super) enum Condition {
     Holds(AttrTerm),
     /// The number is a signed integer of that variable's type.
     Fits(Quantity, usize),
-    /// The difference of two sides has one of these signs: negative, zero, positive.
-    Sign(Quantity, [bool; 3]),
+    /// The difference of two sides has one of these signs.
+    Sign(Quantity, Signs),
+}
+
+/// The signs that a number may have.
+pub(super) struct Signs {
+    negative: bool,
+    zero: bool,
+    positive: bool,
+}
+
+impl Signs {
+    /// Those of `a - b`, if `a` and `b` compare as `comparator`, such as `<=`, says.
+    pub(super) fn of(comparator: &str) -> Self {
+        Self {
+            negative: matches!(comparator, "<" | "<=" | "!="),
+            zero: matches!(comparator, "<=" | ">=" | "=="),
+            positive: matches!(comparator, ">" | ">=" | "!="),
+        }
+    }
+
+    fn cover(&self, values: &RangeInclusive<i128>) -> bool {
+        (self.negative || *values.start() >= 0)
+            && (self.zero || !values.contains(&0))
+            && (self.positive || *values.end() <= 0)
+    }
 }
 
 pub(super) enum Quantity {
@@ -24,24 +50,16 @@ pub(super) enum Quantity {
 type RangeOf<'a> = &'a dyn Fn(usize) -> Option<Interval>;
 
 impl Condition {
+    /// Whether it holds for all values in the variables' ranges, if that can be told.
     pub(super) fn holds(&self, attrs: &[Option<Attr>], range: RangeOf<'_>) -> Option<bool> {
         match self {
             Self::Holds(term) => term.value(attrs)?.get(),
             Self::Fits(quantity, variable) => {
-                let (least, most) = quantity.bounds(range)?;
+                let values = quantity.bounds(range)?;
                 let full = Interval::full(range(*variable)?.width());
-                Some(full.least() <= least && most <= full.most())
+                Some(full.least() <= *values.start() && *values.end() <= full.most())
             }
-            Self::Sign(difference, allowed) => {
-                let (least, most) = difference.bounds(range)?;
-                let possible = [least < 0, least <= 0 && 0 <= most, most > 0];
-                Some(
-                    possible
-                        .iter()
-                        .zip(allowed)
-                        .all(|(possible, allowed)| possible <= allowed),
-                )
-            }
+            Self::Sign(difference, allowed) => Some(allowed.cover(&difference.bounds(range)?)),
         }
     }
 }
@@ -59,27 +77,37 @@ impl Quantity {
         }
     }
 
-    fn bounds(&self, range: RangeOf<'_>) -> Option<(i128, i128)> {
+    /// The values that it may have, by interval arithmetic.
+    fn bounds(&self, range: RangeOf<'_>) -> Option<RangeInclusive<i128>> {
         match self {
-            Self::Number(value) => Some((*value, *value)),
-            Self::Variable(index) => range(*index).map(|range| (range.least(), range.most())),
+            Self::Number(value) => Some(*value..=*value),
+            Self::Variable(index) => range(*index).map(|range| range.least()..=range.most()),
             Self::Width(index) => {
-                range(*index).map(|range| (range.width().into(), range.width().into()))
+                let width = range(*index)?.width().into();
+                Some(width..=width)
             }
-            Self::Sum(parts) => parts.iter().try_fold((0_i128, 0_i128), |(a, b), part| {
-                let (c, d) = part.bounds(range)?;
-                Some((a.checked_add(c)?, b.checked_add(d)?))
-            }),
-            Self::Product(parts) => parts.iter().try_fold((1_i128, 1_i128), |(a, b), part| {
-                let (c, d) = part.bounds(range)?;
-                let corners = [
-                    a.checked_mul(c)?,
-                    a.checked_mul(d)?,
-                    b.checked_mul(c)?,
-                    b.checked_mul(d)?,
-                ];
-                corners.into_iter().min().zip(corners.into_iter().max())
-            }),
+            Self::Sum(parts) => {
+                let mut sum = 0..=0_i128;
+                for part in parts {
+                    let (least, most) = part.bounds(range)?.into_inner();
+                    sum = sum.start().checked_add(least)?..=sum.end().checked_add(most)?;
+                }
+                Some(sum)
+            }
+            Self::Product(parts) => {
+                let mut product = 1..=1_i128;
+                for part in parts {
+                    let (least, most) = part.bounds(range)?.into_inner();
+                    let corners = [
+                        product.start().checked_mul(least)?,
+                        product.start().checked_mul(most)?,
+                        product.end().checked_mul(least)?,
+                        product.end().checked_mul(most)?,
+                    ];
+                    product = corners.into_iter().min()?..=corners.into_iter().max()?;
+                }
+                Some(product)
+            }
         }
     }
 }

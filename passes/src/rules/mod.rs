@@ -24,24 +24,29 @@ use std::sync::OnceLock;
 
 pub use check::Verdict;
 pub use rule::Rule;
-pub(crate) use rule::{Bindings, Shape, Term};
+pub(crate) use rule::{Bindings, Shape, Term, build_op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
 
 /// Computes an attribute in a rule. Where it gives `None` the rule does not apply; a condition needs `true`.
 pub type AttrFunction = fn(&[Attr]) -> Option<Attr>;
 
+struct Function {
+    arity: usize,
+    compute: AttrFunction,
+}
+
 /// The rule files of a registry, and the functions that they may call: an [extension](Registry::extension_mut).
 #[derive(Default)]
 pub struct RuleFiles {
     sources: Vec<Source>,
-    functions: FxHashMap<&'static str, (usize, AttrFunction)>,
+    functions: FxHashMap<&'static str, Function>,
     /// They are read when first needed, because they may name any dialect and most runs need none.
     read: OnceLock<Result<RuleSet>>,
 }
 
 impl RuleFiles {
-    /// Adds a file. Its costs override those of earlier files.
+    /// Adds a file. Its costs override the target's, and those of earlier files.
     pub fn add(&mut self, source: Source) -> &mut Self {
         self.sources.push(source);
         self
@@ -54,7 +59,13 @@ impl RuleFiles {
         arity: usize,
         function: AttrFunction,
     ) -> &mut Self {
-        self.functions.insert(name, (arity, function));
+        self.functions.insert(
+            name,
+            Function {
+                arity,
+                compute: function,
+            },
+        );
         self
     }
 
@@ -82,11 +93,10 @@ impl RuleSet {
         };
         let read = || {
             let mut set = Self::default();
-            files
-                .sources
-                .iter()
-                .try_for_each(|source| parse::read_file(context, files, source, &mut set))
-                .map(|()| set)
+            for source in &files.sources {
+                parse::read_file(context, files, source, &mut set)?;
+            }
+            Ok(set)
         };
         files
             .read

@@ -9,7 +9,7 @@ use terrace_ir::definition::{Arity, AttrSpec};
 use terrace_ir::prelude::*;
 
 use self::grammar::{Grammar, Rule as Token};
-use super::condition::{Condition, Quantity};
+use super::condition::{Condition, Quantity, Signs};
 use super::rule::{AttrTerm, Attributes, Number, Rule, Shape, Term};
 use super::types::{Slot, Typing};
 use super::{RuleFiles, RuleSet};
@@ -147,31 +147,30 @@ impl<'a> Reader<'a> {
         Diagnostic::error(self.at(offset), format_args!("expected {expected}"))
     }
 
+    /// The op called `name`, with or without the prefix of a dialect in use.
     fn kind(&self, name: &Pair<'_>) -> Result<OpKind> {
         let registry = self.context.registry();
         let text = name.as_str();
-        let prefixed = || {
-            self.dialects
-                .iter()
-                .rev()
-                .find_map(|dialect| registry.op(&format!("{dialect}.{text}")))
-        };
-        registry.op(text).or_else(prefixed).ok_or_else(|| {
-            let names = registry
-                .dialects()
-                .flat_map(|dialect| &dialect.ops)
-                .map(|kind| kind.name.as_str());
-            let short = |name: &'static str| {
-                name.split_once('.')
-                    .filter(|(dialect, _)| self.dialects.contains(dialect))
-            };
-            let names = names
-                .flat_map(|name| std::iter::once(name).chain(short(name).map(|(_, short)| short)));
-            self.error(
-                name,
-                format_args!("there is no op '{text}'{}", did_you_mean(text, names)),
-            )
-        })
+        let in_dialect = |dialect| registry.op(&format!("{dialect}.{text}"));
+        if let Some(kind) = registry
+            .op(text)
+            .or_else(|| self.dialects.iter().rev().find_map(in_dialect))
+        {
+            return Ok(kind);
+        }
+        let mut known = Vec::new();
+        for kind in registry.dialects().flat_map(|dialect| &dialect.ops) {
+            known.push(kind.name.as_str());
+            if let Some((dialect, short)) = kind.name.as_str().split_once('.')
+                && self.dialects.contains(&dialect)
+            {
+                known.push(short);
+            }
+        }
+        Err(self.error(
+            name,
+            format_args!("there is no op '{text}'{}", did_you_mean(text, known)),
+        ))
     }
 
     fn cost(&mut self, pair: &Pair<'_>) -> Result {
@@ -392,40 +391,44 @@ impl<'a> Reader<'a> {
 
     fn attributes(&self, kind: OpKind, pair: Pair<'_>, scope: &mut Scope) -> Result<Attributes> {
         let mut required = kind.def().attrs.iter().filter(|spec| !spec.optional);
-        let attribute = |pair| {
-            let ([first], mut rest) = parts(pair);
+        let mut attributes = Vec::new();
+        for attribute in pair.into_inner() {
+            // It is `NAME = VALUE`, or the value of the next required attribute.
+            let ([first], mut rest) = parts(attribute);
             let (spec, value) = match rest.next() {
                 Some(value) => (kind.attr_spec(first.as_str()), value),
                 None => (required.next(), first.clone()),
             };
-            let spec = spec.ok_or_else(|| {
-                self.error(
+            let Some(spec) = spec else {
+                return Err(self.error(
                     &first,
                     format_args!("'{}' has no such attribute", kind.name),
-                )
-            })?;
-            let is_new = scope
-                .attr_variables
-                .iter()
-                .all(|(name, _)| name != value.as_str());
-            match value.as_rule() {
-                Token::attr_text => {
-                    return Ok((
-                        spec,
-                        AttrTerm::Literal(self.embedded(&value, |it| spec.parse_value(it))?),
-                    ));
-                }
-                Token::attr_variable if scope.is_matching && is_new => {
-                    scope.attr_variables.push((value.as_str().to_owned(), spec))
-                }
-                _ => {}
-            }
-            Ok((spec, self.attr_term(value, scope)?))
-        };
-        pair.into_inner()
-            .map(attribute)
-            .collect::<Result<_>>()
-            .map(Attributes)
+                ));
+            };
+            attributes.push((spec, self.attribute_value(spec, value, scope)?));
+        }
+        Ok(Attributes(attributes))
+    }
+
+    fn attribute_value(
+        &self,
+        spec: &'static AttrSpec,
+        value: Pair<'_>,
+        scope: &mut Scope,
+    ) -> Result<AttrTerm> {
+        if value.as_rule() == Token::attr_text {
+            return self
+                .embedded(&value, |parser| spec.parse_value(parser))
+                .map(AttrTerm::Literal);
+        }
+        let is_new = scope
+            .attr_variables
+            .iter()
+            .all(|(name, _)| name != value.as_str());
+        if value.as_rule() == Token::attr_variable && scope.is_matching && is_new {
+            scope.attr_variables.push((value.as_str().to_owned(), spec));
+        }
+        self.attr_term(value, scope)
     }
 
     fn attr_term(&self, pair: Pair<'_>, scope: &Scope) -> Result<AttrTerm> {
@@ -439,12 +442,12 @@ impl<'a> Reader<'a> {
             .map(|input| self.attr_term(input, scope))
             .collect::<Result<Vec<_>>>()?;
         match self.files.functions.get(name.as_str()) {
-            Some(&(arity, function)) if arity == inputs.len() => {
-                Ok(AttrTerm::Call(function, inputs))
+            Some(function) if function.arity == inputs.len() => {
+                Ok(AttrTerm::Call(function.compute, inputs))
             }
-            Some(&(arity, _)) => Err(self.error(
+            Some(function) => Err(self.error(
                 &name,
-                format_args!("this takes {}", counted(arity, "attribute")),
+                format_args!("this takes {}", counted(function.arity, "attribute")),
             )),
             None => Err(self.error(
                 &name,
@@ -469,10 +472,7 @@ impl<'a> Reader<'a> {
                     self.quantity(left, scope)?,
                     self.quantity(right, scope)?.negated(),
                 ]);
-                let signs = ['<', '=', '>'].map(|sign| {
-                    comparator.as_str().contains(sign) != (comparator.as_str() == "!=")
-                });
-                Ok(Condition::Sign(difference, signs))
+                Ok(Condition::Sign(difference, Signs::of(comparator.as_str())))
             }
             _ => self.attr_term(pair, scope).map(Condition::Holds),
         }

@@ -21,6 +21,7 @@ pub struct Rule {
     pub(super) typing: Typing,
 }
 
+/// One side of a rule, or a part of one.
 pub(crate) struct Term {
     pub(super) slot: Slot,
     pub(crate) shape: Shape,
@@ -157,8 +158,28 @@ impl Attributes {
             let attr = term
                 .value(&bindings.attrs)
                 .filter(|&attr| spec.admits(attr))?;
-            entries.extend((spec.default != Some(attr)).then(|| (Name::new(spec.name), attr)));
+            if spec.default != Some(attr) {
+                entries.push((Name::new(spec.name), attr));
+            }
         }
         Some(entries.into_iter().collect())
     }
+}
+
+/// Builds an op that has one result, and one operand in each field.
+pub(crate) fn build_op(
+    builder: &mut Builder<'_>,
+    kind: OpKind,
+    attrs: Dictionary,
+    operands: &[Value],
+    ty: Type,
+) -> Value {
+    let mut state = OpState::new(kind, builder.current_location());
+    for &operand in operands {
+        state.add_operands(&[operand]);
+    }
+    state.attrs.extend_from_slice(attrs.entries());
+    state.result_types.push(ty);
+    let op = builder.insert(state);
+    builder.results(op)[0]
 }

@@ -1,5 +1,7 @@
 //! The types of a rule's terms, as far as the ops' definitions and the annotations fix them.
 
+use std::fmt;
+
 use smallvec::SmallVec;
 use terrace_ir::definition::{TypeRule, TypeTest};
 use terrace_ir::prelude::*;
@@ -8,6 +10,7 @@ use terrace_ir::prelude::*;
 #[derive(Clone, Copy)]
 pub(super) struct Slot(usize);
 
+/// One type as a function of another, such as the mask of a vector.
 struct Derivation {
     from: Slot,
     function: fn(Type) -> Option<Type>,
@@ -24,7 +27,23 @@ pub(super) struct Typing {
 }
 
 /// Why types do not agree.
-pub(super) type Clash = String;
+pub(super) enum Clash {
+    /// One term would have both types.
+    TwoTypes(Type, Type),
+    /// An op does not take this type.
+    Unfit(Type, TypeTest),
+}
+
+impl fmt::Display for Clash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TwoTypes(first, second) => {
+                write!(f, "this has to be both '{first}' and '{second}'")
+            }
+            Self::Unfit(ty, test) => write!(f, "'{ty}' is not {}", test.description),
+        }
+    }
+}
 
 impl Typing {
     pub(super) fn fresh(&mut self) -> Slot {
@@ -43,7 +62,7 @@ impl Typing {
     pub(super) fn fix(&mut self, slot: Slot, ty: Type) -> Result<(), Clash> {
         let class = self.class(slot);
         match self.exact[class].replace(ty) {
-            Some(other) if other != ty => Err(format!("this has to be both '{other}' and '{ty}'")),
+            Some(other) if other != ty => Err(Clash::TwoTypes(other, ty)),
             _ => Ok(()),
         }
     }
@@ -92,23 +111,21 @@ impl Typing {
     pub(super) fn misfit(&self) -> Option<Clash> {
         self.tests.iter().find_map(|&(slot, test)| {
             let ty = self.exact[self.class(slot)].filter(|&ty| !(test.admits)(ty))?;
-            Some(format!("'{ty}' is not {}", test.description))
+            Some(Clash::Unfit(ty, test))
         })
     }
 
     /// Whether the type of `slot` follows from those of the `matched` slots.
     pub(super) fn is_determined(&self, slot: Slot, matched: &[Slot]) -> bool {
         let mut known: Vec<bool> = self.exact.iter().map(Option::is_some).collect();
-        matched
-            .iter()
-            .for_each(|&slot| known[self.class(slot)] = true);
-        for derivation in self
-            .derivations
-            .iter()
-            .cycle()
-            .take(self.derivations.len().pow(2))
-        {
-            known[self.class(derivation.to)] |= known[self.class(derivation.from)];
+        for &slot in matched {
+            known[self.class(slot)] = true;
+        }
+        // No chain of derivations is longer than their number.
+        for _ in 0..self.derivations.len() {
+            for derivation in &self.derivations {
+                known[self.class(derivation.to)] |= known[self.class(derivation.from)];
+            }
         }
         known[self.class(slot)]
     }

@@ -13,6 +13,7 @@ use melior::pass::PassManager;
 use melior::{Context, StringRef};
 use mlir_sys as sys;
 
+use super::Failure;
 use super::{Gravity, Message};
 use crate::exchange::TEXT_NAME;
 
@@ -105,14 +106,18 @@ pub(super) fn unknown_ops(module: &Module<'_>) -> Vec<String> {
 }
 
 /// Appends the passes of a pipeline string.
-pub(super) fn add_passes(manager: &PassManager<'_>, passes: &str) -> Result<(), String> {
+pub(super) fn add_passes(manager: &PassManager<'_>, passes: &str) -> Result<(), Failure> {
     let manager = manager.as_operation_pass_manager().to_raw();
     let passes = StringRef::new(passes).to_raw();
     // SAFETY: the manager and the text outlive the call.
     let (result, why) = printed(|append, bytes| unsafe {
         sys::mlirOpPassManagerAddPipeline(manager, passes, append, bytes)
     });
-    if result.value == 0 { Err(why) } else { Ok(()) }
+    if result.value == 0 {
+        Err(Failure::BadPipeline(why))
+    } else {
+        Ok(())
+    }
 }
 
 /// A pass manager for modules. The one of melior is for any op, and so learns only as it runs that a pass does not fit.

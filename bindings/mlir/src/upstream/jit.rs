@@ -11,7 +11,7 @@ use melior::{Context, StringRef};
 use mlir_sys as sys;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, api, worker};
+use super::{Answer, Failure, api, worker};
 
 /// The function that is called. It takes a pointer to the slots.
 pub(crate) const CALLER: &str = "terrace.call";
@@ -41,14 +41,11 @@ pub(crate) struct Invocation {
 
 impl Invocation {
     /// Only a worker may call this: the program can do anything to its process.
-    pub(super) fn run(&self, context: &Context, module: &Module<'_>) -> Result<Answer, String> {
+    pub(super) fn run(&self, context: &Context, module: &Module<'_>) -> Result<Answer, Failure> {
         let Some(harness) = api::parse_file(context, self.caller.as_bytes()) else {
             return Ok(Answer::Failed);
         };
-        let caller = harness
-            .body()
-            .first_operation()
-            .ok_or("there is no caller")?;
+        let caller = harness.body().first_operation().ok_or(Failure::NoCaller)?;
         module.body().append_operation(Operation::clone(&caller));
         if !module.as_operation().verify() {
             return Ok(Answer::Failed);
@@ -70,12 +67,12 @@ impl Invocation {
                 true,
             );
             if engine.ptr.is_null() {
-                return Err("LLVM cannot compile the module".to_owned());
+                return Err(Failure::CannotCompile);
             }
             sys::mlirExecutionEngineRegisterSymbol(engine, fail_name, fail as *mut _);
             let function = sys::mlirExecutionEngineLookup(engine, caller);
             if function.is_null() {
-                return Err("LLVM cannot link the program".to_owned());
+                return Err(Failure::CannotLink);
             }
             sys::mlirExecutionEngineInitialize(engine);
             std::mem::transmute::<*mut _, unsafe extern "C" fn(*mut u64)>(function)(

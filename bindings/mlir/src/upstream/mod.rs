@@ -2,6 +2,7 @@
 //! the work can be done in this process or in a [`worker`].
 
 pub(crate) mod api;
+mod failure;
 mod jit;
 mod pipeline;
 pub(crate) mod worker;
@@ -12,6 +13,7 @@ use melior::utility::register_all_dialects;
 use serde::{Deserialize, Serialize};
 use terrace::ir::{AttrKind, Context, Diagnostic, Location, Parser, Result, Severity, Source};
 
+use self::failure::Failure;
 pub(crate) use self::jit::{CALLER, FAIL, Invocation};
 
 /// What MLIR's bytecode starts with.
@@ -54,7 +56,7 @@ pub(crate) enum Answer {
 /// One of upstream's diagnostics.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Message {
-    severity: Gravity,
+    severity: MessageSeverity,
     /// As upstream prints it: `loc(...)`.
     location: String,
     text: String,
@@ -62,7 +64,7 @@ pub(crate) struct Message {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-enum Gravity {
+enum MessageSeverity {
     Error,
     Warning,
     Remark,
@@ -70,7 +72,7 @@ enum Gravity {
 }
 
 impl Message {
-    fn unlocated(severity: Gravity, text: &str) -> Self {
+    fn unlocated(severity: MessageSeverity, text: &str) -> Self {
         Self {
             severity,
             location: String::new(),
@@ -81,10 +83,10 @@ impl Message {
 
     pub(crate) fn to_diagnostic(&self, context: &Context) -> Diagnostic {
         let severity = match self.severity {
-            Gravity::Error => Severity::Error,
-            Gravity::Warning => Severity::Warning,
-            Gravity::Remark => Severity::Remark,
-            Gravity::Note => Severity::Note,
+            MessageSeverity::Error => Severity::Error,
+            MessageSeverity::Warning => Severity::Warning,
+            MessageSeverity::Remark => Severity::Remark,
+            MessageSeverity::Note => Severity::Note,
         };
         let location = self.location(context);
         // The source line says the same as this dump of the op, and more briefly.
@@ -133,7 +135,7 @@ impl Job {
             outcome
                 .as_ref()
                 .err()
-                .map(|why| Message::unlocated(Gravity::Error, why)),
+                .map(|why| Message::unlocated(MessageSeverity::Error, &why.to_string())),
         );
         let mut reply = Reply {
             answer: outcome.unwrap_or(Answer::Failed),
@@ -150,8 +152,8 @@ impl Job {
         &self,
         context: &melior::Context,
         input: &[u8],
-        said: &mut Vec<Message>,
-    ) -> Result<Answer, String> {
+        messages: &mut Vec<Message>,
+    ) -> Result<Answer, Failure> {
         let module = match self {
             Self::Check(passes) => return pipeline::check(context, passes).map(|()| Answer::Done),
             Self::Read(_) => api::parse_file(context, input),
@@ -164,7 +166,7 @@ impl Job {
         | Self::Call(Invocation {
             lowering: passes, ..
         }) = self
-            && !pipeline::run(context, passes, &mut module, said)?
+            && !pipeline::run(context, passes, &mut module, messages)?
         {
             return Ok(Answer::Failed);
         }

@@ -6,10 +6,10 @@ use melior::ir::Module;
 use melior::pass::PassManager;
 use melior::utility::register_all_passes;
 
-use super::{Message, api};
+use super::{Failure, Message, api};
 
 /// Refuses a pipeline string that names no such pass or option.
-pub(super) fn check(context: &Context, text: &str) -> Result<(), String> {
+pub(super) fn check(context: &Context, text: &str) -> Result<(), Failure> {
     steps(text)
         .into_iter()
         .try_for_each(|step| manager(context, step).map(drop))
@@ -21,7 +21,7 @@ pub(super) fn run(
     text: &str,
     module: &mut Module<'_>,
     said: &mut Vec<Message>,
-) -> Result<bool, String> {
+) -> Result<bool, Failure> {
     for step in steps(text) {
         let mut attempt = |step: &str| {
             manager(context, step)
@@ -52,7 +52,7 @@ fn steps(text: &str) -> Vec<&str> {
     items(within_module.unwrap_or(text))
 }
 
-fn manager<'c>(context: &'c Context, step: &str) -> Result<PassManager<'c>, String> {
+fn manager<'c>(context: &'c Context, step: &str) -> Result<PassManager<'c>, Failure> {
     register_all_passes();
     let manager = api::module_pass_manager(context);
     let added = api::add_passes(&manager, step).or_else(|why| match wanted_anchor(&why) {
@@ -61,7 +61,7 @@ fn manager<'c>(context: &'c Context, step: &str) -> Result<PassManager<'c>, Stri
         }
         _ => Err(why),
     });
-    added.map(|()| manager).map_err(|why| gist(&why))
+    added.map(|()| manager)
 }
 
 /// The pieces between the commas that are in no brackets or quotes.
@@ -84,18 +84,14 @@ fn items(text: &str) -> Vec<&str> {
         .collect()
 }
 
-fn wanted_anchor(complaint: &str) -> Option<&str> {
+/// The op that a pass is for, if the failure is that it is not for modules.
+fn wanted_anchor(failure: &Failure) -> Option<&str> {
+    let Failure::BadPipeline(complaint) = failure else {
+        return None;
+    };
     complaint
         .split_once("restricted to '")?
         .1
         .split_once('\'')
         .map(|(anchor, _)| anchor)
-}
-
-/// Upstream's complaint on one line, without its quotation of the text.
-fn gist(complaint: &str) -> String {
-    let line = complaint.lines().next().unwrap_or_default();
-    line.split_once("error: ")
-        .map_or(line, |(_, rest)| rest)
-        .to_owned()
 }

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use terrace::ir::{Diagnostic, Extent, Location, MemRefType, Result, counted};
-
-use super::Output;
+use terrace::ir::{Extent, MemRefType, counted};
 
 /// Elements in the memory of this process, as NumPy and the like describe them.
 #[derive(Clone, Debug)]
@@ -27,6 +25,36 @@ pub(super) struct Layout {
     pub strides: Vec<i64>,
 }
 
+/// Why an array cannot be a memref of some type. It reads as the end of a sentence about the array.
+#[derive(Debug, thiserror::Error)]
+pub enum LayoutError {
+    #[error("has {}, not {wanted}", counted(*found, "dimension"))]
+    Rank { found: usize, wanted: usize },
+    #[error("has the shape {}, not {}", tuple(found), extents(wanted))]
+    Shape {
+        found: Vec<i64>,
+        wanted: Vec<Extent>,
+    },
+    #[error("has a layout without strides")]
+    NotStrided,
+    #[error("has elements that are not aligned to {0} bytes")]
+    Misaligned(i64),
+    #[error("has the strides {} in bytes, not {}", tuple(found), extents(wanted))]
+    Strides {
+        found: Vec<i64>,
+        wanted: Vec<Extent>,
+    },
+    #[error(
+        "has the strides {} in bytes, not {}: it has to be contiguous in row-major order",
+        tuple(found),
+        extents(wanted)
+    )]
+    NotRowMajor {
+        found: Vec<i64>,
+        wanted: Vec<Extent>,
+    },
+}
+
 impl Array {
     /// The read-only array that a memref's descriptor describes.
     pub(super) fn of_memref(
@@ -44,29 +72,6 @@ impl Array {
             strides: strides.iter().copied().map(in_bytes).collect(),
             is_writable: false,
         }
-    }
-
-    /// A copy, for which `read` fills in the element at an address.
-    pub(super) fn copy(&self, mut read: impl FnMut(usize, &mut [u8]) -> Result) -> Result<Output> {
-        let times = |bytes: usize, &size: &i64| bytes.checked_mul(size.try_into().ok()?);
-        let length = self.shape.iter().try_fold(self.element_bytes, times);
-        let mut bytes = Vec::new();
-        let length = length
-            .filter(|&length| bytes.try_reserve_exact(length).is_ok())
-            .ok_or_else(|| {
-                Diagnostic::error(
-                    Location::Unknown,
-                    format_args!("cannot copy a result of shape {}", tuple(&self.shape)),
-                )
-            })?;
-        bytes.resize(length, 0);
-        self.addresses()
-            .zip(bytes.chunks_mut(self.element_bytes))
-            .try_for_each(|(address, element)| read(address, element))?;
-        Ok(Output::Array {
-            shape: self.shape.clone(),
-            bytes,
-        })
     }
 
     fn is_empty(&self) -> bool {
@@ -109,69 +114,50 @@ impl Array {
         })
     }
 
-    /// Its layout as a `ty`, which has strides and elements of its size; or else what is wrong with it.
-    pub(super) fn layout(&self, ty: &MemRefType) -> Result<Layout, String> {
+    /// Its layout as a `ty`, which has strides and elements of its size.
+    pub(super) fn layout(&self, ty: &MemRefType) -> Result<Layout, LayoutError> {
         let bytes = self.element_bytes as i64;
         if self.shape.len() != ty.rank() || self.strides.len() != ty.rank() {
-            return Err(format!(
-                "has {}, not {}",
-                counted(self.shape.len(), "dimension"),
-                ty.rank()
-            ));
+            return Err(LayoutError::Rank {
+                found: self.shape.len(),
+                wanted: ty.rank(),
+            });
         }
-        if self
-            .shape
-            .iter()
-            .zip(&ty.shape)
-            .any(|(&size, wanted)| wanted.is_some_and(|wanted| wanted != size))
-        {
-            return Err(format!(
-                "has the shape {}, not {}",
-                tuple(&self.shape),
-                extents(&ty.shape)
-            ));
+        let differs = |found: i64, wanted: Extent| wanted.is_some_and(|wanted| wanted != found);
+        if (0..ty.rank()).any(|dim| differs(self.shape[dim], ty.shape[dim])) {
+            return Err(LayoutError::Shape {
+                found: self.shape.clone(),
+                wanted: ty.shape.to_vec(),
+            });
         }
         let concrete = MemRefType {
             shape: self.shape.iter().copied().map(Some).collect(),
             ..ty.clone()
         };
-        let wanted = concrete.strided().ok_or("has a layout without strides")?;
+        let layout = concrete.strided().ok_or(LayoutError::NotStrided)?;
+
         // A stride that no step takes can be anything.
-        let is_taken = |dim: usize| self.shape[dim] > 1 && !self.is_empty();
-        let taken = || (0..ty.rank()).filter(|&dim| is_taken(dim));
+        let taken = || (0..ty.rank()).filter(|&dim| self.shape[dim] > 1 && !self.is_empty());
         let is_aligned = self.is_empty() || self.address.is_multiple_of(self.element_bytes);
         if !is_aligned || taken().any(|dim| self.strides[dim] % bytes != 0) {
-            return Err(format!(
-                "has elements that are not aligned to {bytes} bytes"
-            ));
+            return Err(LayoutError::Misaligned(bytes));
         }
-        if taken().any(|dim| {
-            wanted.strides[dim].is_some_and(|stride| stride != self.strides[dim] / bytes)
-        }) {
-            let in_bytes: Vec<Extent> = wanted
+        if taken().any(|dim| differs(self.strides[dim] / bytes, layout.strides[dim])) {
+            let found = self.strides.clone();
+            let wanted = layout
                 .strides
                 .iter()
                 .map(|&stride| stride?.checked_mul(bytes))
                 .collect();
-            let advice = if ty.layout.is_none() {
-                ": it has to be contiguous in row-major order"
-            } else {
-                ""
-            };
-            return Err(format!(
-                "has the strides {} in bytes, not {}{advice}",
-                tuple(&self.strides),
-                extents(&in_bytes)
-            ));
+            return Err(match ty.layout {
+                Some(_) => LayoutError::Strides { found, wanted },
+                None => LayoutError::NotRowMajor { found, wanted },
+            });
         }
-        let strides = wanted
-            .strides
-            .iter()
-            .zip(&self.strides)
-            .map(|(wanted, given)| wanted.unwrap_or(given / bytes));
+        let stride = |dim: usize| layout.strides[dim].unwrap_or(self.strides[dim] / bytes);
         Ok(Layout {
-            offset: wanted.offset.unwrap_or(0),
-            strides: strides.collect(),
+            offset: layout.offset.unwrap_or(0),
+            strides: (0..ty.rank()).map(stride).collect(),
         })
     }
 }

@@ -6,34 +6,12 @@ use std::sync::{Mutex, PoisonError};
 use terrace::dialects::memref::AssumeAlignment;
 use terrace::prelude::*;
 
-use super::array::{Array, Layout, tuple};
+use super::array::{Array, Layout, LayoutError, tuple};
+use super::values::Input;
 use super::{aliases, bounds};
 
 /// How many sets of sizes an entry remembers to be within bounds.
 const MAX_REMEMBERED: usize = 1024;
-
-/// An argument of a call.
-#[derive(Clone, Debug)]
-pub enum Input {
-    /// A number.
-    Number(Datum),
-    /// The elements of a memref.
-    Array(Array),
-}
-
-/// A result of a call.
-#[derive(Clone, Debug)]
-pub enum Output {
-    /// A number.
-    Number(Datum),
-    /// A copy of a memref.
-    Array {
-        /// The size of each dimension.
-        shape: Vec<i64>,
-        /// The elements in row-major order.
-        bytes: Vec<u8>,
-    },
-}
 
 /// What a function takes at one position.
 #[derive(Clone, Debug)]
@@ -62,6 +40,48 @@ pub struct Entry {
     results: &'static [Type],
     /// The integers and sizes of calls that stay within bounds.
     within_bounds: Mutex<HashSet<Vec<i64>>>,
+}
+
+/// Why inputs do not fit an [`Entry`].
+#[derive(Debug, thiserror::Error)]
+pub enum ArgumentError {
+    #[error("'{function}' takes {}, not {found}", counted(*wanted, "argument"))]
+    Count {
+        function: Name,
+        wanted: usize,
+        found: usize,
+    },
+    /// `argument` is its [description](Entry::describe).
+    #[error("{argument} {mismatch}")]
+    Unfit {
+        argument: String,
+        mismatch: Mismatch,
+    },
+}
+
+/// What is wrong with one argument. It reads as the end of a sentence about that.
+#[derive(Debug, thiserror::Error)]
+pub enum Mismatch {
+    #[error("is of another type")]
+    Type,
+    #[error(transparent)]
+    Layout(#[from] LayoutError),
+    #[error("is read-only, but the function writes to it")]
+    ReadOnly,
+    #[error("is not aligned to the {0} bytes that the function assumes")]
+    Misaligned(usize),
+    #[error("overlaps '{0}', but the function takes them to be distinct")]
+    Overlaps(String),
+    #[error(
+        "has the shape {}, but the access{place} reaches {subscript} in dimension {dimension}",
+        tuple(shape)
+    )]
+    OutOfBounds {
+        shape: Vec<i64>,
+        place: String,
+        subscript: i128,
+        dimension: usize,
+    },
 }
 
 /// Inputs that have passed [`Entry::check`].
@@ -173,24 +193,21 @@ impl Entry {
 
     /// Checks `inputs` against the parameters' types, against what the function writes and takes to be distinct, and
     /// against every affine subscript that it is sure to use.
-    pub fn check<'a>(&'a self, inputs: &'a [Input]) -> Result<Arguments<'a>, String> {
+    pub fn check<'a>(&'a self, inputs: &'a [Input]) -> Result<Arguments<'a>, ArgumentError> {
         if inputs.len() != self.parameters.len() {
-            let wanted = counted(self.parameters.len(), "argument");
-            return Err(format!(
-                "'{}' takes {wanted}, not {}",
-                self.name,
-                inputs.len()
-            ));
-        }
-        let checked = self
-            .parameters
-            .iter()
-            .zip(inputs)
-            .map(|(parameter, input)| {
-                self.check_one(parameter, input)
-                    .map_err(|why| self.complaint(parameter, &why))
+            return Err(ArgumentError::Count {
+                function: self.name,
+                wanted: self.parameters.len(),
+                found: inputs.len(),
             });
-        let checked = checked.collect::<Result<_, _>>()?;
+        }
+        let mut checked = Vec::new();
+        for (parameter, input) in self.parameters.iter().zip(inputs) {
+            checked.push(
+                self.check_one(parameter, input)
+                    .map_err(|mismatch| self.unfit(parameter, mismatch))?,
+            );
+        }
         self.check_overlap(inputs)?;
         self.check_bounds(inputs)?;
         Ok(Arguments {
@@ -199,19 +216,24 @@ impl Entry {
         })
     }
 
-    /// A sentence about the argument for `parameter` that ends in `why`.
-    pub fn complaint(&self, parameter: &Parameter, why: &str) -> String {
-        format!(
-            "the argument '{}' of '{}', of type {}, {why}",
-            parameter.name, self.name, parameter.ty
-        )
+    /// The start of a sentence about the argument for `parameter`.
+    pub fn describe(&self, parameter: &Parameter) -> String {
+        let Parameter { name, ty, .. } = parameter;
+        format!("the argument '{name}' of '{}', of type {ty},", self.name)
+    }
+
+    fn unfit(&self, parameter: &Parameter, mismatch: Mismatch) -> ArgumentError {
+        ArgumentError::Unfit {
+            argument: self.describe(parameter),
+            mismatch,
+        }
     }
 
     fn check_one<'a>(
         &self,
         parameter: &Parameter,
         input: &'a Input,
-    ) -> Result<Checked<'a>, String> {
+    ) -> Result<Checked<'a>, Mismatch> {
         let has_type = |number: &Datum| {
             number
                 .bits()
@@ -226,49 +248,35 @@ impl Entry {
             {
                 let layout = array.layout(ty)?;
                 if parameter.is_written && !array.is_writable {
-                    return Err("is read-only, but the function writes to it".to_owned());
+                    return Err(Mismatch::ReadOnly);
                 }
                 if !array.address.is_multiple_of(parameter.alignment) {
-                    return Err(format!(
-                        "is not aligned to the {} bytes that the function assumes",
-                        parameter.alignment
-                    ));
+                    return Err(Mismatch::Misaligned(parameter.alignment));
                 }
                 Ok(Checked::Array(array, layout))
             }
-            _ => Err("is of another type".to_owned()),
+            _ => Err(Mismatch::Type),
         }
     }
 
-    fn check_overlap(&self, inputs: &[Input]) -> Result<(), String> {
-        let arrays = || {
-            self.parameters
-                .iter()
-                .zip(inputs)
-                .enumerate()
-                .filter_map(|(position, pair)| match pair {
-                    (parameter, Input::Array(array)) => Some((position, parameter, array)),
-                    (_, Input::Number(_)) => None,
-                })
-        };
-        for (position, parameter, array) in
-            arrays().filter(|(_, parameter, _)| parameter.is_unaliased)
-        {
-            let mut others = arrays().filter(|&(at, other, _)| {
-                at != position && (parameter.is_written || other.is_written)
-            });
-            if let Some((_, other, _)) = others.find(|(.., other)| array.may_overlap(other)) {
-                let why = format!(
-                    "overlaps '{}', but the function takes them to be distinct",
-                    other.name
-                );
-                return Err(self.complaint(parameter, &why));
+    fn check_overlap(&self, inputs: &[Input]) -> Result<(), ArgumentError> {
+        let arguments = || self.parameters.iter().zip(inputs);
+        for (parameter, input) in arguments().filter(|(parameter, _)| parameter.is_unaliased) {
+            let Input::Array(array) = input else { continue };
+            for (other, other_input) in arguments() {
+                if let Input::Array(other_array) = other_input
+                    && !std::ptr::eq(parameter, other)
+                    && (parameter.is_written || other.is_written)
+                    && array.may_overlap(other_array)
+                {
+                    return Err(self.unfit(parameter, Mismatch::Overlaps(other.name.clone())));
+                }
             }
         }
         Ok(())
     }
 
-    fn check_bounds(&self, inputs: &[Input]) -> Result<(), String> {
+    fn check_bounds(&self, inputs: &[Input]) -> Result<(), ArgumentError> {
         let mut key = Vec::new();
         for input in inputs {
             match input {
@@ -296,16 +304,13 @@ impl Entry {
                 .position()
                 .map(|position| format!(" at {position}"))
                 .unwrap_or_default();
-            let shape = tuple(overrun.shape);
-            let bounds::Overrun {
-                subscript,
-                dimension,
-                ..
-            } = overrun;
-            let why = format!(
-                "has the shape {shape}, but the access{place} reaches {subscript} in dimension {dimension}"
-            );
-            return Err(self.complaint(&self.parameters[overrun.position], &why));
+            let mismatch = Mismatch::OutOfBounds {
+                shape: overrun.shape.to_vec(),
+                place,
+                subscript: overrun.subscript.into(),
+                dimension: overrun.dimension,
+            };
+            return Err(self.unfit(&self.parameters[overrun.position], mismatch));
         }
         let mut remembered = remembered();
         if remembered.len() == MAX_REMEMBERED {

@@ -6,7 +6,9 @@ mod bounds;
 mod entry;
 mod interpret;
 mod kernel;
+mod values;
 
 pub use self::array::Array;
-pub use self::entry::{Arguments, Entry, Input, Output, Parameter};
+pub use self::entry::{Arguments, Entry, Parameter};
 pub use self::kernel::Kernel;
+pub use self::values::{Input, Output};

@@ -90,7 +90,7 @@ impl ArgumentFacts {
                     .iter()
                     .map(|operand| operand.build(builder, ranges))
                     .collect();
-                crate::egraph::build_op(builder, *kind, *attrs, &operands, *ty)
+                crate::rules::build_op(builder, *kind, *attrs, &operands, *ty)
             }
         }
     }
