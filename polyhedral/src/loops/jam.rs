@@ -8,7 +8,7 @@
 use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
-use super::interleave::{self, Parts, Width};
+use super::interleave::{self, Interleaving, Parts};
 use super::{Refusal, require_nothing_carried, require_unit_step, root_loop};
 use crate::nest::{Dependences, Edge, has_uniform_control};
 
@@ -48,7 +48,7 @@ impl UnrollAndJam {
 
     /// Builds the loop that runs so many `copies` of the body.
     pub fn apply(self, ir: &mut Ir, copies: usize) -> Result<Parts> {
-        interleave::interleave(ir, self.op, Width { copies, lanes: 1 })
+        interleave::interleave(ir, self.op, Interleaving { copies, lanes: 1 })
     }
 }
 

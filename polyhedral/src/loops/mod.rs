@@ -23,7 +23,7 @@
 //! ```
 //! use terrace_ir::prelude::*;
 //! use terrace_ir::target::Masking;
-//! use terrace_polyhedral::loops::{Refusal, Vectorization, Width};
+//! use terrace_polyhedral::loops::{Refusal, Vectorization, Interleaving};
 //! use terrace_polyhedral::nest::{Dependences, innermost_loops};
 //!
 //! /// Gives four lanes to each innermost loop that may have them.
@@ -32,7 +32,7 @@
 //!     for op in innermost_loops(ir, ir.root()) {
 //!         let Ok(dependences) = Dependences::of(ir, op) else { continue };
 //!         match Vectorization::check(ir, &dependences, Masking::None) {
-//!             Ok(legal) => _ = legal.apply(ir, Width { copies: 1, lanes: 4 })?,
+//!             Ok(legal) => _ = legal.apply(ir, Interleaving { copies: 1, lanes: 4 })?,
 //!             Err(refusal) => refusals.push(refusal),
 //!         }
 //!     }
@@ -60,7 +60,7 @@ use terrace_ir::Ir;
 
 pub use self::branch_free::BranchFreeVersioning;
 pub use self::expand::Expansion;
-pub use self::interleave::{Parts, Width};
+pub use self::interleave::{Interleaving, Parts};
 pub use self::jam::UnrollAndJam;
 pub(crate) use self::pack::MAX_PACKED_ITERATIONS;
 pub use self::pack::Packing;

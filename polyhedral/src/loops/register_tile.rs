@@ -16,7 +16,7 @@ use terrace_dialects::affine::For;
 use terrace_dialects::arith::{self, CmpI, IntPredicate};
 use terrace_ir::prelude::*;
 
-use super::interleave::{Width, interleave};
+use super::interleave::{Interleaving, interleave};
 use super::pack::{self, InnerLoop, InvariantWork};
 use super::workspace::Workspace;
 use super::{Refusal, promote, version};
@@ -46,12 +46,12 @@ pub struct TileShape {
 
 impl TileShape {
     /// The copies and lanes of the loop at `level`.
-    pub fn width(&self, level: usize) -> Width {
+    pub fn width(&self, level: usize) -> Interleaving {
         let lanes = match self.lanes {
             Some(lanes) if lanes.level == level => lanes.count,
             _ => 1,
         };
-        Width {
+        Interleaving {
             copies: self.copies[level],
             lanes,
         }
@@ -275,7 +275,7 @@ impl RegisterTiling {
         match whole.remainder {
             // What the copies leave over may still fill single vectors.
             Some(remainder) if width.copies > 1 => {
-                let single = interleave(ir, remainder, Width { copies: 1, ..width })?;
+                let single = interleave(ir, remainder, Interleaving { copies: 1, ..width })?;
                 parts.extend(single.main);
                 parts.extend(single.remainder);
             }

@@ -12,7 +12,7 @@ use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 use terrace_ir::target::Masking;
 
-use super::interleave::{self, Parts, Width};
+use super::interleave::{self, Interleaving, Parts};
 use super::{Refusal, UnrollAndJam, require_unit_step, root_loop};
 use crate::nest::{
     Accumulation, Dependences, has_maskable_control, has_only_numbers, is_innermost,
@@ -58,7 +58,7 @@ impl Vectorization {
     }
 
     /// Builds the vector loop. `width` needs at least two lanes and one copy.
-    pub fn apply(self, ir: &mut Ir, width: Width) -> Result<Parts> {
+    pub fn apply(self, ir: &mut Ir, width: Interleaving) -> Result<Parts> {
         if width.lanes < 2 || width.copies == 0 {
             return Err(ir.error(self.op, "needs at least two lanes and one copy"));
         }

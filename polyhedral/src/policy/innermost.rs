@@ -6,7 +6,7 @@ use terrace_ir::prelude::*;
 
 use super::{Estimate, cheapest};
 use crate::cost::{BodyProfile, CostModel};
-use crate::loops::{IndexSetSplit, Lanes, ScalarPromotion, TileShape, Vectorization, Width};
+use crate::loops::{IndexSetSplit, Interleaving, Lanes, ScalarPromotion, TileShape, Vectorization};
 use crate::nest::{Dependences, Reference, Stride, most_trips};
 
 /// The copies that a vector loop may have of its body.
@@ -65,18 +65,18 @@ pub(super) fn best_width(
     op: For,
     dependences: &Dependences,
     model: &CostModel,
-) -> Estimate<Width> {
+) -> Estimate<Interleaving> {
     let profile = BodyProfile::new(ir, model, &[op], vec![most_trips(ir, op)], 0, dependences);
-    let mut widths = vec![Width {
+    let mut widths = vec![Interleaving {
         copies: 1,
         lanes: 1,
     }];
     if let Some(lanes) = profile.lanes()
         && Vectorization::check(ir, dependences, model.vectors.masking).is_ok()
     {
-        widths.extend(COPIES.map(|copies| Width { copies, lanes }));
+        widths.extend(COPIES.map(|copies| Interleaving { copies, lanes }));
     }
-    let cycles = |width: &Width| {
+    let cycles = |width: &Interleaving| {
         profile.cycles(&TileShape {
             innermost: 0,
             copies: vec![width.copies],
@@ -160,7 +160,8 @@ impl Optimizer<'_> {
                 return Ok(());
             }
         };
-        let width @ Width { copies, lanes } = best_width(ir, op, dependences, self.model).choice;
+        let width @ Interleaving { copies, lanes } =
+            best_width(ir, op, dependences, self.model).choice;
         if lanes == 1 {
             self.explain(ir, op, "it would be no faster");
             unfuse_lone_sum(ir, op);
@@ -176,7 +177,7 @@ impl Optimizer<'_> {
         let parts = vectorization.apply(ir, width)?;
         // What the copies leave over may still fill single vectors.
         if copies > 1 && parts.remainder.is_some() {
-            vectorization.apply(ir, Width { copies: 1, lanes })?;
+            vectorization.apply(ir, Interleaving { copies: 1, lanes })?;
         }
         Ok(())
     }

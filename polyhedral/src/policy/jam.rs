@@ -6,7 +6,7 @@ use terrace_ir::prelude::*;
 use super::innermost::{best_width, split_for_lanes};
 use super::{Estimate, MIN_GAIN, cheapest};
 use crate::cost::{BodyProfile, CostModel};
-use crate::loops::{Lanes, TileShape, UnrollAndJam, Vectorization, Width};
+use crate::loops::{Interleaving, Lanes, TileShape, UnrollAndJam, Vectorization};
 use crate::nest::{Dependences, innermost_loops, most_trips};
 
 /// The copies that the outer loop may have without lanes.
@@ -30,7 +30,7 @@ pub(super) fn jam(
     else {
         return Ok(None);
     };
-    let Width { copies, lanes } = width;
+    let Interleaving { copies, lanes } = width;
     let message = format_args!("jammed with {copies} copies of {lanes} lanes");
     context.remark(ir.location(outer), message);
     context.count("loops jammed", 1);
@@ -54,7 +54,7 @@ pub(super) fn jam(
 
 /// A width for the outer loop, and the transforms that are legal for it.
 struct Choice {
-    width: Width,
+    width: Interleaving,
     jamming: UnrollAndJam,
     vectorization: Option<Vectorization>,
 }
@@ -74,12 +74,12 @@ fn choose(ir: &Ir, outer: For, model: &CostModel) -> Option<Choice> {
         .map(|leaf| Leaf::new(ir, model, outer, leaf, &dependences))
         .collect::<Option<_>>()?;
 
-    let mut widths = Vec::from(SCALAR_COPIES.map(|copies| Width { copies, lanes: 1 }));
+    let mut widths = Vec::from(SCALAR_COPIES.map(|copies| Interleaving { copies, lanes: 1 }));
     let fewest_lanes = leaves.iter().map(|leaf| leaf.profile.lanes()).min()?;
     if vectorization.is_some()
         && let Some(lanes) = fewest_lanes
     {
-        widths.extend(VECTOR_COPIES.map(|copies| Width { copies, lanes }));
+        widths.extend(VECTOR_COPIES.map(|copies| Interleaving { copies, lanes }));
     }
     let best = cheapest(widths, |&width| {
         leaves.iter().map(|leaf| leaf.cycles(width)).sum()
@@ -100,7 +100,7 @@ struct Leaf<'a> {
     /// Of the nest of the two.
     profile: BodyProfile<'a>,
     /// How it would run by itself.
-    alone: Estimate<Width>,
+    alone: Estimate<Interleaving>,
 }
 
 impl<'a> Leaf<'a> {
@@ -124,7 +124,7 @@ impl<'a> Leaf<'a> {
     }
 
     /// Its cycles if the outer loop has that `width`. It keeps its own lanes unless that has some.
-    fn cycles(&self, width: Width) -> Option<f64> {
+    fn cycles(&self, width: Interleaving) -> Option<f64> {
         let lanes = match (width.lanes, self.alone.choice.lanes) {
             (1, 1) => None,
             (1, count) => Some(Lanes { level: 1, count }),

@@ -8,7 +8,7 @@ use super::innermost::{best_width, split_for_lanes};
 use super::{Estimate, MIN_GAIN, cheapest};
 use crate::cost::{BodyProfile, CostModel, MAX_PANEL_ROWS, ROW_COPIES, VECTOR_COPIES};
 use crate::loops::{
-    Lanes, MAX_PACKED_ITERATIONS, PermutableBand, RegisterTiling, TileShape, Unpacked, Width,
+    Interleaving, Lanes, MAX_PACKED_ITERATIONS, PermutableBand, RegisterTiling, TileShape, Unpacked,
 };
 use crate::nest::{Dependences, Reuse};
 
@@ -91,7 +91,7 @@ impl Plan {
         let shape = &self.best.choice;
         let depth = shape.copies.len();
         for (position, level) in (1..).zip(shape.order()) {
-            let Width { copies, lanes } = shape.width(level);
+            let Interleaving { copies, lanes } = shape.width(level);
             let place = format_args!("loop {position} of {depth}");
             context.remark(
                 ir.location(self.band.band.loops[level]),

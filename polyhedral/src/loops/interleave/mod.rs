@@ -22,14 +22,14 @@ use crate::nest::{Accumulation, UnknownOp};
 
 /// How many iterations run side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Width {
+pub struct Interleaving {
     /// The copies of the body.
     pub copies: usize,
     /// The iterations that each copy runs at once, as lanes.
     pub lanes: usize,
 }
 
-impl Width {
+impl Interleaving {
     /// The iterations of all copies together.
     pub fn iterations(self) -> usize {
         self.copies * self.lanes
@@ -59,7 +59,7 @@ pub(super) fn require_copyable(ir: &Ir, op: For) -> Result<(), UnknownOp> {
 ///
 /// The loop has step 1, and uniform control or, with several lanes, maskable control. It carries
 /// values only if there are several lanes and all are accumulations.
-pub(super) fn interleave(ir: &mut Ir, op: For, width: Width) -> Result<Parts> {
+pub(super) fn interleave(ir: &mut Ir, op: For, width: Interleaving) -> Result<Parts> {
     let step = width.iterations() as i64;
     let trips = op.trip_count(ir);
     if step <= 1 || trips.is_some_and(|trips| trips < step as u64) {
@@ -125,7 +125,7 @@ fn first_left_over(
 }
 
 /// Builds the body of `main` from that of `op`.
-fn fill(builder: &mut Builder<'_>, op: For, main: For, width: Width) {
+fn fill(builder: &mut Builder<'_>, op: For, main: For, width: Interleaving) {
     let counter = op.counter(builder);
     let base = main.counter(builder);
     let inside = main.inside(builder);

@@ -1,0 +1,306 @@
+//! Finds accesses that a call is sure to make outside its arrays, as when a C kernel's `n` is more
+//! than they hold.
+//!
+//! With the arguments known, bounds and subscripts become expressions of the loop counters. The
+//! loop optimiser's solver then looks for an iteration that goes astray. Whatever depends on data
+//! is passed over, so a call that would do no harm is not refused.
+
+mod domain;
+mod values;
+
+use terrace::dialects::memref::AllocaScope;
+use terrace::dialects::memref::overlap::RUN_TIME_TEST;
+use terrace::polyhedral::DEFAULT_BUDGET;
+use terrace::polyhedral::isl::with_budget;
+use terrace::prelude::*;
+
+use self::domain::{Domain, Extremes, Extremum, at_least_zero};
+use self::values::{Argument, Known, Values};
+use super::Input;
+
+/// The most ops that are looked at. It also ends recursion.
+const MAX_OPS: usize = 20_000;
+/// Constant bounds of loops are brought within this magnitude, so that no constraint overflows.
+/// That only leaves iterations out.
+const MAX_BOUND: i64 = 1 << 61;
+
+/// An access outside the argument at `position`.
+#[derive(Clone, Copy)]
+pub(super) struct Overrun<'a> {
+    pub position: usize,
+    pub shape: &'a [i64],
+    pub dimension: usize,
+    pub subscript: i64,
+    pub location: Location,
+}
+
+/// The first access that `function` is sure to make outside one of `inputs`, which fit its
+/// signature.
+pub(super) fn find_overrun<'a>(
+    module: &'a Ir,
+    function: &'a Ir,
+    inputs: &'a [Input],
+) -> Option<Overrun<'a>> {
+    let mut args = Vec::new();
+    for (position, input) in inputs.iter().enumerate() {
+        args.push(match input {
+            Input::Array(array) => Some(Known::Array(Argument {
+                position,
+                shape: &array.shape,
+            })),
+            Input::Number(number) if number.int().is_ok() => Some(Known::Number(number.clone())),
+            // A float is left unknown, so that the answer depends on integers and shapes alone.
+            Input::Number(_) => None,
+        });
+    }
+    let mut search = Search {
+        module,
+        extremes: Extremes::default(),
+        ops_left: MAX_OPS,
+        is_in_fallback: false,
+    };
+    with_budget(DEFAULT_BUDGET, || {
+        search.function(function, args, &Domain::default())
+    })
+}
+
+struct Search<'a> {
+    module: &'a Ir,
+    extremes: Extremes,
+    ops_left: usize,
+    /// Whether this is the fallback of a C region, which computes subscripts in the types of C.
+    is_in_fallback: bool,
+}
+
+impl<'a> Search<'a> {
+    fn function(
+        &mut self,
+        ir: &'a Ir,
+        args: Vec<Option<Known<'a>>>,
+        domain: &Domain,
+    ) -> Option<Overrun<'a>> {
+        let body = ir.body()?;
+        let pairs = ir.args(body).iter().zip(args);
+        let known = pairs
+            .filter_map(|(&arg, known)| Some((arg, known?)))
+            .collect();
+        self.block(&mut Values { ir, known }, body, domain)
+    }
+
+    /// Searches the region of `op` at `position`, as far as it is sure to run.
+    fn region(
+        &mut self,
+        values: &mut Values<'a>,
+        op: Op,
+        position: usize,
+        domain: &Domain,
+    ) -> Option<Overrun<'a>> {
+        let region = *values.ir.regions(op).get(position)?;
+        self.block(values, values.ir.entry_block(region)?, domain)
+    }
+
+    fn block(
+        &mut self,
+        values: &mut Values<'a>,
+        block: Block,
+        domain: &Domain,
+    ) -> Option<Overrun<'a>> {
+        let ir = values.ir;
+        let mut domain = domain.clone();
+        for op in ir.ops(block) {
+            self.ops_left = self.ops_left.checked_sub(1)?;
+            if let Some(overrun) = with_stack(|| self.op(values, op, &domain)) {
+                return Some(overrun);
+            }
+            values.learn(op, &mut self.extremes);
+            let Some(constraints) = values.without_wrapping(op) else {
+                continue;
+            };
+            if self.is_in_fallback {
+                domain.require(&constraints, &self.extremes);
+            } else {
+                // Here such values are data, and constraints on them would hide iterations from the
+                // search.
+                values.known.remove(&ir.results(op)[0]);
+            }
+        }
+        None
+    }
+
+    fn op(&mut self, values: &mut Values<'a>, op: Op, domain: &Domain) -> Option<Overrun<'a>> {
+        let ir = values.ir;
+        if let Some(access) = ir.interface::<dyn MemoryAccess>(op) {
+            self.access(values, &access.access(ir)?, domain, ir.location(op))
+        } else if let Some(call) = ir.interface::<dyn CallLike>(op) {
+            let Callee::Symbol(symbol) = call.call_target(ir) else {
+                return None;
+            };
+            let args = call.call_args(ir).iter();
+            let args = args.map(|arg| values.known.get(arg).cloned()).collect();
+            self.function(self.module.symbols().resolve(symbol)?.0, args, domain)
+        } else if let Some(counted) = ir.interface::<dyn CountedLoop>(op) {
+            let mut inner = domain.clone();
+            for range in counted.loop_ranges(ir)? {
+                self.enter_loop(values, &range, &mut inner)?;
+            }
+            self.block(values, counted.loop_body(ir), &inner)
+        } else if let Some(branch) = ir.interface::<dyn RegionBranch>(op) {
+            match branch.region_choice(ir) {
+                RegionChoice::Always => self.region(values, op, 0, domain),
+                RegionChoice::Flag(flag) => self.branch_on_flag(values, op, flag, domain),
+                RegionChoice::Affine { set, operands } => {
+                    self.branch_on_set(values, op, set, &operands, domain)
+                }
+                _ => None,
+            }
+        } else if ir.is::<AllocaScope>(op) {
+            self.region(values, op, 0, domain)
+        } else {
+            None
+        }
+    }
+
+    /// Adds the counter of `range` to `domain`, if its bounds and step are known.
+    fn enter_loop(
+        &mut self,
+        values: &mut Values<'a>,
+        range: &LoopRange,
+        domain: &mut Domain,
+    ) -> Option<()> {
+        let step = match range.step {
+            LoopStep::Constant(step) => step,
+            LoopStep::Value(step) => values.constant(step).filter(|&step| step > 0)?,
+        };
+        let starts = values.results(&range.lower)?;
+        let ends = values.results(&range.upper)?;
+        let counter = domain.add_counter();
+        let clamped = |bound: AffineExpr| match bound.as_constant() {
+            Some(constant) => constant.clamp(-MAX_BOUND, MAX_BOUND).into(),
+            None => bound,
+        };
+        let mut constraints = Vec::new();
+        constraints.extend(
+            starts
+                .iter()
+                .map(|&start| at_least_zero(counter - clamped(start))),
+        );
+        constraints.extend(
+            ends.iter()
+                .map(|&end| at_least_zero(clamped(end) - counter - 1)),
+        );
+        if step > 1 {
+            let start = self.extremes.of(Extremum::Max, starts)?;
+            let expr = (counter - start) % step;
+            constraints.push(AffineConstraint {
+                expr,
+                is_equality: true,
+            });
+        }
+        domain.require(&constraints, &self.extremes);
+        values.known.insert(range.counter, Known::Index(counter));
+        Some(())
+    }
+
+    fn branch_on_set(
+        &mut self,
+        values: &mut Values<'a>,
+        op: Op,
+        set: IntegerSet,
+        operands: &[Value],
+        domain: &Domain,
+    ) -> Option<Overrun<'a>> {
+        let sides = values.results(&AppliedMap::new(set.to_map(), operands))?;
+        let mut constraints = set.constraints().to_vec();
+        for (constraint, side) in constraints.iter_mut().zip(sides) {
+            constraint.expr = side;
+        }
+        let mut within = domain.clone();
+        within.require(&constraints, &self.extremes);
+        if let Some(overrun) = self.region(values, op, 0, &within) {
+            return Some(overrun);
+        }
+        let mut without = domain.clone();
+        without.exclude(&constraints, &self.extremes);
+        self.region(values, op, 1, &without)
+    }
+
+    fn branch_on_flag(
+        &mut self,
+        values: &mut Values<'a>,
+        op: Op,
+        flag: Value,
+        domain: &Domain,
+    ) -> Option<Overrun<'a>> {
+        if values.ir.attr(op, RUN_TIME_TEST).is_some() {
+            return self.c_region(values, op, flag, domain);
+        }
+        match values.constant(flag) {
+            Some(0) => self.region(values, op, 1, domain),
+            Some(_) => self.region(values, op, 0, domain),
+            None if domain.is_in_loop() => None,
+            // As behind a test for overlap: one side runs, so it is enough that both go astray.
+            None => {
+                self.region(values, op, 1, domain)?;
+                self.region(values, op, 0, domain)
+            }
+        }
+    }
+
+    /// Searches the fast version and the fallback of a C region, between which `test` chooses.
+    fn c_region(
+        &mut self,
+        values: &mut Values<'a>,
+        op: Op,
+        test: Value,
+        domain: &Domain,
+    ) -> Option<Overrun<'a>> {
+        if !values.fails(test) {
+            // At most the test for overlap fails, and then both versions access the same elements.
+            return self.region(values, op, 0, domain);
+        }
+        self.is_in_fallback = true;
+        let overrun = self.region(values, op, 1, domain);
+        self.is_in_fallback = false;
+        // The fast version tells better where the call goes astray, but only the fallback whether
+        // it does.
+        let overrun = overrun?;
+        self.region(values, op, 0, domain).or(Some(overrun))
+    }
+
+    fn access(
+        &self,
+        values: &Values<'a>,
+        access: &Access,
+        domain: &Domain,
+        location: Location,
+    ) -> Option<Overrun<'a>> {
+        let subscripts = AppliedMap::new(access.map, &access.operands).split();
+        let outside = |dimension: usize, size: i64| {
+            let first = values.result(&subscripts[dimension])?;
+            let is_last = dimension + 1 == subscripts.len();
+            let length = if is_last { access.length } else { 1 };
+            domain.subscript_outside(first, length, size, &self.extremes)
+        };
+        let overrun = |Argument { position, shape }, dimension, subscript| Overrun {
+            position,
+            shape,
+            dimension,
+            subscript,
+            location,
+        };
+        match *values.known.get(&access.buffer)? {
+            Known::Array(argument) => {
+                let mut sizes = argument.shape.iter().enumerate();
+                sizes.find_map(|(dimension, &size)| {
+                    Some(overrun(argument, dimension, outside(dimension, size)?))
+                })
+            }
+            Known::Flat(argument) => {
+                let element = outside(0, argument.shape.iter().product())?;
+                let row_length: i64 = argument.shape.iter().skip(1).product();
+                Some(overrun(argument, 0, element.div_euclid(row_length.max(1))))
+            }
+            Known::Number(_) | Known::Index(_) => None,
+        }
+    }
+}
