@@ -12,7 +12,8 @@ use crate::cleanup::{Process, TemporaryFolder};
 
 /// `CC` would not do: make exports it, and there it may be `terrace cc` itself.
 const VARIABLE: &str = "TERRACE_CC";
-/// Longer lists of arguments go through a response file. Linux takes at least 128 KiB, the environment included.
+/// Longer lists of arguments go through a response file. Linux takes at least 128 KiB, the
+/// environment included.
 const MAX_COMMAND_BYTES: usize = 64 << 10;
 
 /// One call of `cc`, or of the compiler that `TERRACE_CC` names.

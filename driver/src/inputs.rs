@@ -9,8 +9,8 @@ use terrace_ir::{Context, Ir, Registry, Result, Source};
 
 use crate::c_compiler::CCompiler;
 
-/// Runs the preprocessor of `cc`, or of the compiler that `TERRACE_CC` names. If that succeeds, its standard output is
-/// what [`Unit::read`](terrace_frontend::Unit::read) takes.
+/// Runs the preprocessor of `cc`, or of the compiler that `TERRACE_CC` names. If that succeeds, its
+/// standard output is what [`Unit::read`](terrace_frontend::Unit::read) takes.
 pub fn preprocess_c(flags: &[OsString], source: &Path) -> Result<Output> {
     let mut command = CCompiler::new();
     // Without line markers no message could point into the user's file.
@@ -25,7 +25,8 @@ pub fn preprocess_c(flags: &[OsString], source: &Path) -> Result<Output> {
     command.run(Stdio::piped)
 }
 
-/// Adds the dialects that `source` defines in IRDL to `registry`. After an error the registry is as it was.
+/// Adds the dialects that `source` defines in IRDL to `registry`. After an error the registry is as
+/// it was.
 pub fn load_dialects(source: &Source, registry: &mut Registry) -> Result {
     // The definitions may name any type that is known so far.
     let mut known = Registry::default();

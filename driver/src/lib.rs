@@ -1,7 +1,7 @@
 //! A multi-dialect compiler framework with polyhedral scheduling and its own back end.
 //!
-//! This crate is the one to depend on. It holds the other crates as modules, the standard [`pipelines`] and the
-//! [command line](cli).
+//! This crate is the one to depend on. It holds the other crates as modules, the standard
+//! [`pipelines`] and the [command line](cli).
 //!
 //! ```
 //! use terrace::prelude::*;
@@ -31,7 +31,8 @@ pub use terrace_ir::{self as ir, prelude};
 pub use terrace_passes as passes;
 pub use terrace_polyhedral as polyhedral;
 
-/// Every built-in dialect, pass and pipeline. Add your own, and hand it to a [`ir::Context`] or [`cli::main`].
+/// Every built-in dialect, pass and pipeline. Add your own, and hand it to a [`ir::Context`] or
+/// [`cli::main`].
 pub fn registry() -> ir::Registry {
     let mut registry = ir::Registry::default();
     dialects::register(&mut registry);

@@ -1,4 +1,5 @@
-//! The standard pipelines. A level is nothing but a pipeline string: `terrace opt -O3 --print-pipeline` shows it.
+//! The standard pipelines. A level is nothing but a pipeline string: `terrace opt -O3
+//! --print-pipeline` shows it.
 
 use std::num::NonZeroU32;
 
@@ -26,7 +27,8 @@ pub enum Level {
     O3,
 }
 
-/// The passes of `-O0` to `-O3` that all targets share. They leave the `cfg` dialect, which the back ends take.
+/// The passes of `-O0` to `-O3` that all targets share. They leave the `cfg` dialect, which the
+/// back ends take.
 #[pass("optimize")]
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -58,7 +60,8 @@ pub struct Optimize {
     pub vector_bits: Option<u32>,
     /// Whether lanes are loaded and stored under a mask, in place of what the target says.
     pub masks: Option<bool>,
-    /// The KiB of a core's first data cache, in place of the target's. Level 3 takes its tile sizes from it.
+    /// The KiB of a core's first data cache, in place of the target's. Level 3 takes its tile sizes
+    /// from it.
     pub first_cache: Option<u32>,
     /// The same for the second.
     pub second_cache: Option<u32>,
@@ -250,7 +253,8 @@ impl Stages<'_> {
         self.add(O0, TO_BLOCKS);
         self.add(O2, "inline,sccp-calls");
         self.add(O1, "mem2reg,sccp,canonicalize");
-        // While each loop's test still dominates its body, and again for the guards that rotation adds.
+        // While each loop's test still dominates its body, and again for the guards that rotation
+        // adds.
         self.add(O2, "thread-jumps,fold-ranges,canonicalize");
         self.hook(Hook::BeforeCfg);
         if Hook::BeforeCfg.is_used(self.registry) {

@@ -33,8 +33,9 @@ impl Context {
         }
     }
 
-    /// Has these ops read from their generic form as if they were unregistered. That is for ops of a
-    /// [partial](crate::Dialect::is_partial) dialect, where its owner allows more than the registered definition does.
+    /// Has these ops read from their generic form as if they were unregistered. That is for ops of
+    /// a [partial](crate::Dialect::is_partial) dialect, where its owner allows more than the
+    /// registered definition does.
     #[must_use]
     pub fn with_opaque_ops(self, names: &[Name]) -> Self {
         Self {
@@ -84,7 +85,8 @@ impl Context {
         }
     }
 
-    /// The bytes that a number or a vector of numbers takes in memory. A number takes a power of two.
+    /// The bytes that a number or a vector of numbers takes in memory. A number takes a power of
+    /// two.
     pub fn size_of(&self, ty: Type) -> Option<usize> {
         match ty.as_vector() {
             Some(vector) => self.size_of(vector.element)?.checked_mul(vector.lanes()),

@@ -1,4 +1,5 @@
-//! The open sets: dialects, interfaces attached from outside, passes and whatever else a crate wants to make pluggable.
+//! The open sets: dialects, interfaces attached from outside, passes and whatever else a crate
+//! wants to make pluggable.
 
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
@@ -28,7 +29,8 @@ pub struct Dialect {
     pub attrs: Vec<&'static ParametricDef>,
     /// How folding turns a value back into an op.
     pub materializer: Option<Materializer>,
-    /// Whether it is only a part of someone else's dialect, whose other types and attributes pass through as text.
+    /// Whether it is only a part of someone else's dialect, whose other types and attributes pass
+    /// through as text.
     pub is_partial: bool,
     /// Names of ops that were once written otherwise, each with advice for when it cannot be read.
     pub changes: Vec<(&'static str, &'static str)>,
@@ -79,7 +81,8 @@ impl Dialect {
         }
     }
 
-    /// Adds [`changes`](Self::changes). A name is that of an op that is gone, or of one whose syntax has changed.
+    /// Adds [`changes`](Self::changes). A name is that of an op that is gone, or of one whose
+    /// syntax has changed.
     #[must_use]
     pub fn with_changes(mut self, changes: &[(&'static str, &'static str)]) -> Self {
         self.changes.extend(changes);
@@ -96,7 +99,8 @@ impl Dialect {
     }
 }
 
-/// Everything that can be named in IR text or in a pipeline string. It starts with the `builtin` dialect.
+/// Everything that can be named in IR text or in a pipeline string. It starts with the `builtin`
+/// dialect.
 pub struct Registry {
     dialects: BTreeMap<&'static str, Dialect>,
     ops: FxHashMap<&'static str, OpKind>,
@@ -168,7 +172,8 @@ impl Registry {
         self
     }
 
-    /// Gives ops of `kind` the interface `I` through an adapter, for when both op and interface are someone else's.
+    /// Gives ops of `kind` the interface `I` through an adapter, for when both op and interface are
+    /// someone else's.
     pub fn attach_with<I: ?Sized + 'static>(
         &mut self,
         kind: OpKind,

@@ -1,4 +1,5 @@
-//! Puts Terrace's scheduler between upstream's passes in a melior pass manager, and runs the result.
+//! Puts Terrace's scheduler between upstream's passes in a melior pass manager, and runs the
+//! result.
 
 use std::error::Error;
 

@@ -1,4 +1,8 @@
 //! From Terrace's `cfg` dialect to dialects that upstream can lower.
+//!
+//! ```text
+//! cfg.load %p + 8   =>   llvm.load (llvm.getelementptr %p[8])        cfg.br ^b   =>   cf.br ^b
+//! ```
 
 use std::collections::HashMap;
 
@@ -7,7 +11,8 @@ use terrace::prelude::*;
 
 use crate::walk;
 
-/// Replaces the ops of `cfg` and `psi`, which upstream does not know, by those of `llvm`, `cf`, `func` and `arith`.
+/// Replaces the ops of `cfg` and `psi`, which upstream does not know, by those of `llvm`, `cf`,
+/// `func` and `arith`.
 ///
 /// A `cfg.fork` becomes a call of the OpenMP runtime. Terrace's back ends cannot take the result.
 #[pass("convert-cfg-to-llvm", on = module)]
@@ -111,11 +116,12 @@ fn replacement(builder: &mut Builder<'_>, op: Op, signatures: &Signatures) -> Re
     } else if builder.is::<cfg::StackRestore>(op) {
         foreign(builder, "llvm.intr.stackrestore", &operands, &[], &[]);
     } else if builder.is::<cfg::StackRelease>(op) {
-        // LLVM makes only the buffers of the entry block part of the frame. Elsewhere a loop would pile them up.
+        // LLVM makes only the buffers of the entry block part of the frame. Elsewhere a loop would
+        // pile them up.
         let alloca = builder
             .defining_op(operands[0])
             .filter(|&alloca| builder.operands(alloca).is_empty());
-        if let Some((alloca, entry)) = alloca.zip(builder.body()) {
+        if let (Some(alloca), Some(entry)) = (alloca, builder.body()) {
             builder.move_op(alloca, InsertPoint::Start(entry));
         }
     } else if builder.is::<cfg::MaskedStore>(op) {
@@ -144,7 +150,8 @@ fn terminator(builder: &mut Builder<'_>, op: Op, operands: &[Value]) {
         .collect();
     if let Some(branch) = builder.cast::<cfg::CmpIBr>(op) {
         let predicate = branch.predicate(builder);
-        let [lhs, rhs] = [operands[0], operands[1]].map(|side| to_integer(builder, side));
+        let lhs = to_integer(builder, operands[0]);
+        let rhs = to_integer(builder, operands[1]);
         state.add_operands(&[arith::CmpI::build(builder, predicate, lhs, rhs)]);
     } else if let Some(branch) = builder.cast::<cfg::CmpFBr>(op) {
         let predicate = branch.predicate(builder);
@@ -256,10 +263,9 @@ fn define_global(builder: &mut Builder<'_>, global: cfg::Global) -> Result {
         builder.location(global),
     );
     for name in ["sym_name", "alignment", "constant"] {
-        builder
-            .attr(global, name)
-            .into_iter()
-            .for_each(|attr| state.add_attr(name, attr));
+        if let Some(attr) = builder.attr(global, name) {
+            state.add_attr(name, attr);
+        }
     }
     state.add_attr("global_type", llvm_type(&format!("array<{size} x i8>")));
     state.add_attr(
@@ -296,9 +302,9 @@ fn foreign(
     let mut state = OpState::new(OpKind::unregistered(name), builder.current_location());
     state.operands = operands.into();
     state.result_types = results.into();
-    attrs
-        .iter()
-        .for_each(|&(name, attr)| state.add_attr(name, attr));
+    for &(name, attr) in attrs {
+        state.add_attr(name, attr);
+    }
     let op = builder.insert(state);
     builder.results(op).first().copied()
 }
@@ -321,7 +327,8 @@ fn bytes_as_elements() -> (&'static str, Attr) {
     ("elem_type", Type::int(8).to_attr())
 }
 
-/// A cast between a function and its address, which cancels once upstream has lowered functions to pointers.
+/// A cast between a function and its address, which cancels once upstream has lowered functions to
+/// pointers.
 fn cast(builder: &mut Builder<'_>, value: Value, ty: Type) -> Value {
     builtin::UnrealizedConversionCast::build(builder, &[value], &[ty]).outputs(builder)[0]
 }
@@ -361,7 +368,8 @@ fn displace(builder: &mut Builder<'_>, pointer: Value, offset: i64) -> Value {
     add_bytes(builder, pointer, bytes)
 }
 
-/// The type that LLVM lays out as `cfg` lays out `ty`: each lane in whole bytes, and no gap between rows.
+/// The type that LLVM lays out as `cfg` lays out `ty`: each lane in whole bytes, and no gap between
+/// rows.
 fn stored_type(ir: &Ir, ty: Type) -> Type {
     let lane = match ir.context().size_of(ty.scalar()) {
         Some(bytes) if !ty.scalar().is_float() => Type::int(bytes as u32 * u8::BITS),
@@ -377,11 +385,11 @@ fn reinterpret(builder: &mut Builder<'_>, value: Value, to: Type) -> Value {
     let old = from.scalar();
     let new = to.scalar();
     let resized = from.with_scalar(to.scalar());
-    let value = match old.width().zip(new.width()) {
+    let value = match (old.width(), new.width()) {
         _ if old == new => value,
-        Some((old, new)) if old < new => arith::ExtUI::build(builder, value, resized),
-        Some(_) => arith::TruncI::build(builder, value, resized),
-        None => arith::IndexCast::build(builder, value, resized),
+        (Some(old), Some(new)) if old < new => arith::ExtUI::build(builder, value, resized),
+        (Some(_), Some(_)) => arith::TruncI::build(builder, value, resized),
+        _ => arith::IndexCast::build(builder, value, resized),
     };
     if resized == to {
         value

@@ -10,18 +10,20 @@ use terrace::prelude::*;
 use crate::exchange;
 use crate::upstream::{Answer, Reply, api};
 
-/// Converts a melior module to a verified one of Terrace's, under a context made from [`registry`](crate::registry).
+/// Converts a melior module to a verified one of Terrace's, under a context made from
+/// [`registry`](crate::registry).
 ///
-/// Ops that Terrace does not know become unregistered ops, whatever `context` says of those. Types and attributes that
-/// it does not know pass through as text.
+/// Ops that Terrace does not know become unregistered ops, whatever `context` says of those. Types
+/// and attributes that it does not know pass through as text.
 pub fn from_melior(context: &Context, module: &Module<'_>) -> Result<Ir> {
     exchange::import(context, &api::print(module.as_operation()))
 }
 
 /// Converts a module of Terrace's to a verified one of melior's.
 ///
-/// `context` needs upstream's dialects registered, and for Terrace's own, such as `cfg`, unregistered ones allowed. If a
-/// function breaks upstream's rules for dimensions and symbols, its affine ops are lowered.
+/// `context` needs upstream's dialects registered, and for Terrace's own, such as `cfg`,
+/// unregistered ones allowed. If a function breaks upstream's rules for dimensions and symbols, its
+/// affine ops are lowered.
 pub fn to_melior<'c>(context: &'c melior::Context, module: &Ir) -> Result<Module<'c>> {
     if !module.is::<builtin::Module>(module.root()) {
         return Err(module.error(module.root(), "is not a module"));
@@ -46,10 +48,11 @@ pub fn to_melior<'c>(context: &'c melior::Context, module: &Ir) -> Result<Module
 /// Upstream tells passes apart by an address, which has to be a multiple of 8.
 static PASS_ID: u64 = 0;
 
-/// A pass on modules that runs a Terrace pipeline string, for a pass manager of `upstream`. The error is about the string.
+/// A pass on modules that runs a Terrace pipeline string, for a pass manager of `upstream`. The
+/// error is about the string.
 ///
-/// When the pipeline fails, the error goes to the diagnostic handlers of `upstream` and the module stays as it was.
-/// MLIR's C API cannot emit warnings, so those go to standard error.
+/// When the pipeline fails, the error goes to the diagnostic handlers of `upstream` and the module
+/// stays as it was. MLIR's C API cannot emit warnings, so those go to standard error.
 pub fn create_pass(
     upstream: &melior::Context,
     context: &Context,
@@ -92,10 +95,9 @@ fn run_pipeline(
     let mut module = exchange::import(context, &api::print(op))?;
     let mut report = Report::default();
     let outcome = PassManager::default().run(pipeline, &mut module, &mut report);
-    report
-        .diagnostics
-        .iter()
-        .for_each(|diagnostic| eprintln!("{diagnostic}"));
+    for diagnostic in &report.diagnostics {
+        eprintln!("{diagnostic}");
+    }
     let converted = outcome.and_then(|()| to_melior(upstream, &module))?;
     // SAFETY: a pass owns the op that it runs on, and this one holds nothing from within it.
     unsafe { api::replace_module(op, converted) };

@@ -80,8 +80,8 @@ impl Engine for Llvm {
     }
 }
 
-/// Upstream's `cf.assert` prints to standard output and aborts. This has each call [`FAIL`] with its number instead, and
-/// returns the error of each number.
+/// Upstream's `cf.assert` prints to standard output and aborts. This has each call [`FAIL`] with
+/// its number instead, and returns the error of each number.
 fn number_assertions(module: &mut Ir) -> Result<Vec<Diagnostic>> {
     let mut errors = Vec::new();
     module.edit_children(|functions| {
@@ -103,8 +103,11 @@ fn number_assertions(module: &mut Ir) -> Result<Vec<Diagnostic>> {
                 function.erase_op(assertion)?;
             }
         }
-        Ok(())
+        Ok::<(), Diagnostic>(())
     })?;
+    if errors.is_empty() {
+        return Ok(errors);
+    }
     let text = format!(
         "func.func private @{FAIL}(i64)
          func.func private @{CHECK}(%holds: i1, %number: i64) {{
@@ -115,17 +118,14 @@ fn number_assertions(module: &mut Ir) -> Result<Vec<Diagnostic>> {
          }}"
     );
     let end = InsertPoint::End(module.body().expect("a module has a body"));
-    for function in Ir::parse(module.context(), &Source::new(CHECK, text))?
-        .children()
-        .filter(|_| !errors.is_empty())
-    {
+    for function in Ir::parse(module.context(), &Source::new(CHECK, text))?.children() {
         Builder::new(module, end, Location::Unknown).insert_nested(function.clone());
     }
     Ok(errors)
 }
 
-/// The text of [`CALLER`], and a declaration of the entry as upstream lowers it. There is a slot for each argument, and
-/// then one for each lane of each result.
+/// The text of [`CALLER`], and a declaration of the entry as upstream lowers it. There is a slot
+/// for each argument, and then one for each lane of each result.
 fn caller(call: Call<'_>) -> String {
     let FunctionType { inputs, results } = call.signature;
     let list = |types: &[Type]| {
@@ -212,27 +212,29 @@ impl Body {
         ))
     }
 
+    /// Stores each lane of `value` in the next slot.
     fn store(&mut self, value: &str, ty: Type) {
         let whole = lowered(ty);
-        match ty
-            .as_vector()
-            .map(|vector| (&vector.shape[..], vector.lanes()))
+        let Some(vector) = ty.as_vector() else {
+            let slot = self.next_slot();
+            _ = writeln!(self.text, "llvm.store {value}, {slot} : {whole}, !llvm.ptr");
+            return;
+        };
+        if let [rows, rest @ ..] = &vector.shape[..]
+            && !rest.is_empty()
         {
-            Some(([] | [_], lanes)) => (0..lanes).for_each(|lane| {
-                let index = self.define(format_args!("llvm.mlir.constant({lane} : i64) : i64"));
-                let lane = self.define(format_args!(
-                    "llvm.extractelement {value}[{index} : i64] : {whole}"
-                ));
-                self.store(&lane, ty.scalar());
-            }),
-            Some(([rows, rest @ ..], _)) => (0..*rows).for_each(|row| {
+            for row in 0..*rows {
                 let row = self.define(format_args!("llvm.extractvalue {value}[{row}] : {whole}"));
                 self.store(&row, Type::vector(rest, ty.scalar()));
-            }),
-            None => {
-                let slot = self.next_slot();
-                _ = writeln!(self.text, "llvm.store {value}, {slot} : {whole}, !llvm.ptr");
             }
+            return;
+        }
+        for lane in 0..vector.lanes() {
+            let index = self.define(format_args!("llvm.mlir.constant({lane} : i64) : i64"));
+            let lane = self.define(format_args!(
+                "llvm.extractelement {value}[{index} : i64] : {whole}"
+            ));
+            self.store(&lane, ty.scalar());
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Terrace's half of a conversion. The two sides share no data structure, so a module crosses as text, in generic form
-//! and with its locations.
+//! Terrace's half of a conversion. The two sides share no data structure, so a module crosses as
+//! text, in generic form and with its locations.
 
 use terrace::passes::conversions::LowerAffine;
 use terrace::prelude::*;
@@ -10,32 +10,34 @@ use crate::{SHARED_DIALECTS, resources, walk};
 /// The file name of the text in between.
 pub(crate) const TEXT_NAME: &str = "<converted>";
 
-/// Upstream does not look for symbols in the properties of an op that it does not know, and would drop a function that
-/// only such ops use. For the trip they are listed again in this attribute.
+/// Upstream does not look for symbols in the properties of an op that it does not know, and would
+/// drop a function that only such ops use. For the trip they are listed again in this attribute.
 const USED_SYMBOLS: &str = "terrace.symbols";
 
-/// Reads text that may hold any of upstream's ops. Where upstream's definition of an op allows more than Terrace's, ops
-/// of that name stay unregistered.
+/// Reads text that may hold any of upstream's ops. Where upstream's definition of an op allows more
+/// than Terrace's, ops of that name stay unregistered.
 pub(crate) fn parse(context: &Context, source: &Source) -> Result<Ir> {
     let mut opaque = Vec::new();
     let mut first_error = None;
     loop {
-        let error = match Ir::parse(
-            &context
-                .clone()
-                .with_unregistered(true)
-                .with_opaque_ops(&opaque),
-            source,
-        ) {
+        let lenient = context
+            .clone()
+            .with_unregistered(true)
+            .with_opaque_ops(&opaque);
+        let error = match Ir::parse(&lenient, source) {
             Ok(module) => return Ok(module),
             Err(error) => error,
         };
         let blamed = blamed_op(&error).and_then(|name| context.registry().op(name));
-        let blamed = blamed.filter(|kind| {
-            SHARED_DIALECTS.contains(&kind.dialect()) && !opaque.contains(&kind.name)
-        });
-        let error = first_error.get_or_insert(error);
-        opaque.push(blamed.ok_or_else(|| error.clone())?.name);
+        let first_error = first_error.get_or_insert(error);
+        match blamed {
+            Some(kind)
+                if SHARED_DIALECTS.contains(&kind.dialect()) && !opaque.contains(&kind.name) =>
+            {
+                opaque.push(kind.name)
+            }
+            _ => return Err(first_error.clone()),
+        }
     }
 }
 
@@ -58,21 +60,22 @@ pub(crate) fn import(context: &Context, text: &str) -> Result<Ir> {
             let marked: Vec<Op> = walk::own_ops(ir)
                 .filter(|&op| ir.attr(op, USED_SYMBOLS).is_some())
                 .collect();
-            marked
-                .into_iter()
-                .for_each(|op| ir.set_attr(op, USED_SYMBOLS, None));
+            for op in marked {
+                ir.set_attr(op, USED_SYMBOLS, None);
+            }
         });
     }
     Ok(module)
 }
 
-/// Hands the text of `module` to upstream through `send`, and returns the answer. What upstream says goes to `said`.
+/// Hands the text of `module` to upstream through `send`, and returns the answer. What upstream
+/// says goes to `reported`.
 ///
-/// Terrace lets any `index` be a dimension or a symbol of an affine map. A function in which upstream refuses an affine
-/// op is offered again with those ops lowered.
+/// Terrace lets any `index` be a dimension or a symbol of an affine map. A function in which
+/// upstream refuses an affine op is offered again with those ops lowered.
 pub(crate) fn offer(
     module: &Ir,
-    said: &mut Vec<Diagnostic>,
+    reported: &mut Vec<Diagnostic>,
     mut send: impl FnMut(&str) -> Result<Reply>,
 ) -> Result<Offered> {
     let mut module = module.clone();
@@ -91,7 +94,7 @@ pub(crate) fn offer(
             lower_refused(&mut module, &diagnostics, &mut lowered);
         }
         if lowered.len() == before {
-            return conclude(reply.answer, diagnostics, said)
+            return conclude(reply.answer, diagnostics, reported)
                 .map(|answer| Offered { answer, lowered });
         }
     }
@@ -105,29 +108,29 @@ pub(crate) struct Offered {
     pub(crate) lowered: Vec<Diagnostic>,
 }
 
-/// Turns a failure into its last error. The other diagnostics go to `said`.
+/// Turns a failure into its last error. The other diagnostics go to `reported`.
 pub(crate) fn conclude(
     answer: Answer,
     mut diagnostics: Vec<Diagnostic>,
-    said: &mut Vec<Diagnostic>,
+    reported: &mut Vec<Diagnostic>,
 ) -> Result<Answer> {
-    let outcome = match answer {
-        Answer::Refused | Answer::Failed => match diagnostics
-            .iter()
-            .rposition(|it| it.severity() == Severity::Error)
-        {
-            Some(last) => Err(diagnostics.remove(last)),
-            None => Err(Diagnostic::error(
-                Location::Unknown,
-                "MLIR failed without saying why",
-            )),
-        },
-        answer => Ok(answer),
+    let has_failed = matches!(answer, Answer::Refused | Answer::Failed);
+    let last_error = diagnostics
+        .iter()
+        .rposition(|it| it.severity() == Severity::Error);
+    let outcome = match last_error {
+        _ if !has_failed => Ok(answer),
+        Some(last) => Err(diagnostics.remove(last)),
+        None => Err(Diagnostic::error(
+            Location::Unknown,
+            "MLIR failed without saying why",
+        )),
     };
-    said.append(&mut diagnostics);
+    reported.append(&mut diagnostics);
     outcome
 }
 
+/// Gives each op of Terrace's own dialects its attribute [`USED_SYMBOLS`].
 fn list_symbols(ir: &mut Ir) {
     let is_ours = |kind: OpKind| kind.is_registered() && !SHARED_DIALECTS.contains(&kind.dialect());
     for op in walk::own_ops(ir)
@@ -154,7 +157,8 @@ fn names_symbol(attr: Attr) -> bool {
     }
 }
 
-/// Lowers the affine ops of each function in which one of `errors` blames such an op, and adds that error to `reasons`.
+/// Lowers the affine ops of each function in which one of `errors` blames such an op, and adds that
+/// error to `reasons`.
 fn lower_refused(module: &mut Ir, errors: &[Diagnostic], reasons: &mut Vec<Diagnostic>) {
     let lowering = Pipeline::default().then(LowerAffine {});
     walk::edit_all(module, &mut |ir| {
@@ -179,7 +183,8 @@ fn lower_refused(module: &mut Ir, errors: &[Diagnostic], reasons: &mut Vec<Diagn
     });
 }
 
-/// The user has never seen the text in between, so a message that points into it quotes the line instead.
+/// The user has never seen the text in between, so a message that points into it quotes the line
+/// instead.
 fn relocate(error: Diagnostic, text: &str) -> Diagnostic {
     const MAX_QUOTED_BYTES: usize = 300;
     let position = error

@@ -1,8 +1,10 @@
 //! Terrace together with upstream MLIR 22, through [`melior`].
 //!
-//! - [`from_melior`] and [`to_melior`] convert modules, with their locations and the ops that one side does not know.
+//! - [`from_melior`] and [`to_melior`] convert modules, with their locations and the ops that one
+//!   side does not know.
 //! - [`create_pass`] makes a pass for melior's pass manager out of a Terrace pipeline.
-//! - [`registry`] lets a Terrace pipeline string name upstream's passes, as in `mlir(symbol-dce),cse`.
+//! - [`registry`] lets a Terrace pipeline string name upstream's passes, as in
+//!   `mlir(symbol-dce),cse`.
 //! - [`main`] is the `terrace-mlir` command.
 //!
 //! `examples/pass_manager.rs` is a whole program.
@@ -30,8 +32,8 @@ const SHARED_DIALECTS: [&str; 9] = [
     "affine", "arith", "cf", "func", "llvm", "math", "memref", "scf", "vector",
 ];
 
-/// [`terrace::registry`], with the passes `mlir`, `lower-tensors` and `convert-cfg-to-llvm`, and with room in its
-/// dialects for the ops and attributes that only upstream's have.
+/// [`terrace::registry`], with the passes `mlir`, `lower-tensors` and `convert-cfg-to-llvm`, and
+/// with room in its dialects for the ops and attributes that only upstream's have.
 pub fn registry() -> Registry {
     let mut registry = terrace::registry();
     for name in SHARED_DIALECTS {
@@ -48,10 +50,11 @@ pub fn registry() -> Registry {
     registry
 }
 
-/// Runs the `terrace-mlir` command that the process's arguments give, on [`registry`] and whatever was added to it.
+/// Runs the `terrace-mlir` command that the process's arguments give, on [`registry`] and whatever
+/// was added to it.
 ///
-/// Call it first in the program's `main`: it starts the program again for each piece of upstream's work, so that a
-/// crash there is only an error.
+/// Call it first in the program's `main`: it starts the program again for each piece of upstream's
+/// work, so that a crash there is only an error.
 pub fn main(mut registry: Registry) -> ExitCode {
     upstream::worker::serve_if_asked();
     upstream::worker::enable(&mut registry);

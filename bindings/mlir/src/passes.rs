@@ -7,10 +7,11 @@ use terrace::prelude::*;
 use crate::upstream::{Answer, Job};
 use crate::{SHARED_DIALECTS, exchange, walk};
 
-/// Runs passes of upstream MLIR, which are written as a nest: `mlir(canonicalize,func.func(affine-loop-tile))`.
+/// Runs passes of upstream MLIR, which are written as a nest:
+/// `mlir(canonicalize,func.func(affine-loop-tile))`.
 ///
-/// Terrace's own dialects go through them as unregistered ops. If a function breaks upstream's rules for dimensions and
-/// symbols, its affine ops are lowered first, and a remark says so.
+/// Terrace's own dialects go through them as unregistered ops. If a function breaks upstream's
+/// rules for dimensions and symbols, its affine ops are lowered first, and a remark says so.
 #[pass("mlir", on = module)]
 pub(crate) struct Mlir {
     /// Upstream's pipeline string.
@@ -48,7 +49,8 @@ impl Pass for Mlir {
 
 /// Has upstream turn `tosa`, `linalg` and tensors into affine loops on memrefs.
 ///
-/// `run` and `compile` start every level with it. A module that has none of those does not go to upstream.
+/// `run` and `compile` start every level with it. A module that has none of those does not go to
+/// upstream.
 #[pass("lower-tensors", on = module)]
 pub(crate) struct LowerTensors {}
 
@@ -77,7 +79,8 @@ pub(crate) fn has_tensors(module: &Ir) -> bool {
 
 /// Upstream's pipeline string for [`LowerTensors`].
 pub(crate) fn tensor_lowering(module: &Ir) -> String {
-    // Upstream frees every buffer, and only if it knows each op's effects and all loops are structured.
+    // Upstream frees every buffer, and only if it knows each op's effects and all loops are
+    // structured.
     let hinders_freeing = |ir: &Ir, op: Op| {
         let kind = ir.kind(op);
         let dialect = ir.kind(op).dialect();
@@ -142,8 +145,8 @@ fn transform(module: &mut Ir, passes: &str, context: &mut PassContext) -> Result
     Ok(())
 }
 
-/// Runs `edit` while the functions through which `run` calls the entry are away. They are made of ops that upstream
-/// does not know, at which some of its passes stop.
+/// Runs `edit` while the functions through which `run` calls the entry are away. They are made of
+/// ops that upstream does not know, at which some of its passes stop.
 fn without_harness(module: &mut Ir, edit: impl FnOnce(&mut Ir) -> Result) -> Result {
     let members = module.members();
     let harness = members.filter(|&op| is_harness(module, op));

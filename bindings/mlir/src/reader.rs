@@ -20,11 +20,11 @@ impl Reader for AnyDialect {
             Err(error) => error,
         };
         let text = "\n".repeat(source.first_line().saturating_sub(1) as usize) + source.text();
-        let mut said = Vec::new();
-        match read(context, &source.name(), text.as_bytes(), &mut said) {
+        let mut reported = Vec::new();
+        match read(context, &source.name(), text.as_bytes(), &mut reported) {
             Err(error) if explains_better(&own_error, &error) => Err(own_error),
             outcome => {
-                report.diagnostics.append(&mut said);
+                report.diagnostics.append(&mut reported);
                 outcome
             }
         }
@@ -45,14 +45,14 @@ impl Reader for AnyDialect {
     }
 }
 
-fn read(context: &Context, name: &str, bytes: &[u8], said: &mut Vec<Diagnostic>) -> Result<Ir> {
+fn read(context: &Context, name: &str, bytes: &[u8], reported: &mut Vec<Diagnostic>) -> Result<Ir> {
     let reply = Job::Read(name.to_owned()).submit(context, bytes)?;
     let diagnostics = reply
         .messages
         .iter()
         .map(|message| message.to_diagnostic(context))
         .collect();
-    let Answer::Module { text, unknown } = exchange::conclude(reply.answer, diagnostics, said)?
+    let Answer::Module { text, unknown } = exchange::conclude(reply.answer, diagnostics, reported)?
     else {
         unreachable!("reading gives a module");
     };
@@ -61,12 +61,16 @@ fn read(context: &Context, name: &str, bytes: &[u8], said: &mut Vec<Diagnostic>)
 }
 
 /// Terrace reads any op in generic form, but only upstream can tell whether it is right.
-fn verify_foreign_ops(context: &Context, module: &Ir, said: &mut Vec<Diagnostic>) -> Result {
+fn verify_foreign_ops(context: &Context, module: &Ir, reported: &mut Vec<Diagnostic>) -> Result {
     if walk::find(module, &|ir, op| !ir.kind(op).is_registered()).is_none() {
         return Ok(());
     }
     let job = Job::Transform(String::new());
-    match exchange::offer(module, said, |text| job.submit(context, text.as_bytes()))?.answer {
+    match exchange::offer(module, reported, |text| {
+        job.submit(context, text.as_bytes())
+    })?
+    .answer
+    {
         Answer::Module { unknown, .. } => refuse_unknown_ops(context, module, &unknown),
         _ => unreachable!("a transform gives a module"),
     }
@@ -77,21 +81,20 @@ fn refuse_unknown_ops(context: &Context, module: &Ir, unknown: &[String]) -> Res
     let is_unknown = |ir: &Ir, op: Op| {
         !ir.kind(op).is_registered() && unknown.iter().any(|name| name == ir.name(op))
     };
-    match walk::find(module, &is_unknown).filter(|_| !context.allows_unregistered()) {
-        Some((ir, op)) => Err(Diagnostic::error(
-            ir.location(op),
-            format_args!("there is no op '{}'", ir.name(op)),
-        )
-        .with_note(
-            Location::Unknown,
-            "--allow-unregistered-dialect reads ops of unknown dialects",
-        )),
-        None => Ok(()),
+    if !context.allows_unregistered()
+        && let Some((ir, op)) = walk::find(module, &is_unknown)
+    {
+        let message = format!("there is no op '{}'", ir.name(op));
+        let advice = "--allow-unregistered-dialect reads ops of unknown dialects";
+        return Err(
+            Diagnostic::error(ir.location(op), message).with_note(Location::Unknown, advice)
+        );
     }
+    Ok(())
 }
 
-/// Whether Terrace's error is the one to show for text that both sides refuse. Each side stops at the first op that
-/// only the other knows, and that is not the fault.
+/// Whether Terrace's error is the one to show for text that both sides refuse. Each side stops at
+/// the first op that only the other knows, and that is not the fault.
 fn explains_better(own: &Diagnostic, upstream: &Diagnostic) -> bool {
     let line = |error: &Diagnostic| error.location().position().map(|position| position.line);
     let own_lacks_op = own.message().starts_with("there is no op");

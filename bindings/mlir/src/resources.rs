@@ -1,5 +1,5 @@
-//! The resource section at the end of upstream's text, in which front ends keep large constants. Terrace has no such
-//! section, so each `dense_resource` becomes a `dense` with the same bytes.
+//! The resource section at the end of upstream's text, in which front ends keep large constants.
+//! Terrace has no such section, so each `dense_resource` becomes a `dense` with the same bytes.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -27,12 +27,12 @@ pub(crate) fn inline(text: &str) -> Result<Cow<'_, str>> {
         let found = after
             .split_once("> : ")
             .and_then(|(key, ty)| Some((*blobs.get(key)?, ty)));
-        match found.filter(|_| !is_in_string) {
-            Some((digits, ty)) => {
+        match found {
+            Some((digits, ty)) if !is_in_string => {
                 inlined += &format!("dense<{}> : ", elements(digits, ty));
                 rest = ty;
             }
-            None => {
+            _ => {
                 inlined += USE;
                 rest = after;
             }

@@ -24,5 +24,9 @@ pub(crate) fn uses_dialect(ir: &Ir, dialects: &[&str]) -> bool {
 /// Runs `edit` on `ir`, and then on all storage within it.
 pub(crate) fn edit_all(ir: &mut Ir, edit: &mut impl FnMut(&mut Ir)) {
     edit(ir);
-    ir.edit_children(|children| children.iter_mut().for_each(|child| edit_all(child, edit)));
+    ir.edit_children(|children| {
+        for child in children {
+            edit_all(child, edit);
+        }
+    });
 }

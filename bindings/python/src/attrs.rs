@@ -12,10 +12,11 @@ use terrace::ir::{
 use crate::environment::STANDARD;
 use crate::types::{PyType, parse, to_python};
 
-/// An attribute, read from text such as `dense<1.0> : vector<4xf32>`. Attributes are immutable, and equal if their texts
-/// are.
+/// An attribute, read from text such as `dense<1.0> : vector<4xf32>`. Attributes are immutable, and
+/// equal if their texts are.
 ///
-/// Whatever takes an attribute also takes a `bool`, `int`, `float`, `str`, `Type`, or a list or dictionary of them.
+/// Whatever takes an attribute also takes a `bool`, `int`, `float`, `str`, `Type`, or a list or
+/// dictionary of them.
 #[pyclass(name = "Attr", frozen, eq, hash, module = "terrace")]
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub struct PyAttr(pub Attr);
@@ -27,8 +28,8 @@ impl PyAttr {
         parse(&STANDARD, text, |parser| parser.attr()).map(Self)
     }
 
-    /// A number, string, type, array or dictionary as Python's own value, a symbol's name, or `True` for `unit`. Any
-    /// other attribute gives itself.
+    /// A number, string, type, array or dictionary as Python's own value, a symbol's name, or
+    /// `True` for `unit`. Any other attribute gives itself.
     #[getter]
     fn value<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         match self.0.kind() {
@@ -89,8 +90,8 @@ impl PyAttr {
     }
 }
 
-/// The attribute `name` of an op of `kind`. Where the op defines that attribute, `given` is also tried as the op's
-/// syntax would spell it. A number gets the type `ty`, if there is one.
+/// The attribute `name` of an op of `kind`. Where the op defines that attribute, `given` is also
+/// tried as the op's syntax would spell it. A number gets the type `ty`, if there is one.
 pub fn to_field(
     context: &Context,
     kind: OpKind,

@@ -52,7 +52,8 @@ impl PyBlock {
         })
     }
 
-    /// Erases it with its ops. If anything outside branches to it or uses its values, that is an error.
+    /// Erases it with its ops. If anything outside branches to it or uses its values, that is an
+    /// error.
     fn erase(&self) -> PyResult<()> {
         let store = &self.0.scope.store;
         self.0.edit(|ir, block| {

@@ -26,8 +26,8 @@ enum Point {
 
 /// Inserts ops, which appear in the order in which they are built.
 ///
-/// `Builder(block)` adds to the end of a block, before its terminator if it has one, and its ops are located at the line
-/// of Python that built them. Nothing is verified until the module is.
+/// `Builder(block)` adds to the end of a block, before its terminator if it has one, and its ops
+/// are located at the line of Python that built them. Nothing is verified until the module is.
 #[pyclass(name = "Builder", module = "terrace")]
 pub struct PyBuilder(Point);
 
@@ -48,9 +48,9 @@ enum Target {
     WithArguments(PyBlock, Vec<PyValue>),
 }
 
-/// What an op that is about to be inserted refers to.
+/// What has to be checked before an op is inserted: what it refers to, and how deep it nests.
 #[derive(Default)]
-struct Needs {
+struct Requirements {
     values: Vec<Value>,
     successors: Vec<Block>,
     height: usize,
@@ -89,23 +89,22 @@ impl PyBuilder {
     fn insert(
         &mut self,
         location: Location,
-        needs: &Needs,
+        requirements: &Requirements,
         build: impl FnOnce(&mut Builder<'_>) -> PyResult<Op>,
     ) -> PyResult<PyOp> {
         let scope = self.scope();
         let depth = depth_of(self.scope())?;
         let at = |ir: &mut Ir, point: InsertPoint| {
             let mut builder = Builder::new(ir, point, location);
-            needs
-                .values
-                .iter()
-                .try_for_each(|value| value.alive_in(&builder).map(drop))?;
+            for value in &requirements.values {
+                value.alive_in(&builder)?;
+            }
             check_fit(
                 &builder,
                 builder.block(),
                 depth,
-                needs.height,
-                &needs.successors,
+                requirements.height,
+                &requirements.successors,
             )?;
             let last = build(&mut builder)?;
             Ok((scope.handle(last), PyOp(scope.op(ir, last))))
@@ -128,11 +127,11 @@ impl PyBuilder {
     }
 
     fn insert_nested(&mut self, nested: Ir) -> PyResult<PyOp> {
-        let needs = Needs {
+        let requirements = Requirements {
             height: height_of(&nested, nested.root()),
-            ..Needs::default()
+            ..Requirements::default()
         };
-        self.insert(Location::Unknown, &needs, |builder| {
+        self.insert(Location::Unknown, &requirements, |builder| {
             Ok(builder.insert_nested(nested))
         })
     }
@@ -208,6 +207,27 @@ fn find_kind(context: &Context, name: &str) -> PyResult<OpKind> {
     }
 }
 
+/// Adds `attrs` to `state`. One whose type is among the op's type `variables` follows that, or else
+/// sets it.
+fn add_attributes(
+    context: &Context,
+    state: &mut OpState,
+    attrs: &Bound<'_, PyMapping>,
+    variables: &mut [Option<Type>],
+) -> PyResult<()> {
+    for item in attrs.items()? {
+        let (name, given): (String, Bound<'_, PyAny>) = item.extract()?;
+        let variable = state.kind.attr_spec(&name).and_then(|spec| spec.variable);
+        let known = variable.and_then(|variable| variables[variable]);
+        let attr = to_field(context, state.kind, &name, &given, known)?;
+        if let Some(variable) = variable {
+            variables[variable] = known.or(attr.ty());
+        }
+        state.add_attr(&name, attr);
+    }
+    Ok(())
+}
+
 /// The types of the results that the definition implies, given its type `variables`.
 fn infer_results(kind: OpKind, variables: &[Option<Type>]) -> PyResult<Vec<Type>> {
     let unknown = || PyValueError::new_err(format!("'{kind:?}' needs the types of its results"));
@@ -241,9 +261,10 @@ impl PyBuilder {
 
     /// Inserts the op called `name`.
     ///
-    /// An op with several fields of varying length, such as `affine.for`, takes a list of operands for each. The types
-    /// of `results` can be left out where the op's definition implies them. Its regions start without blocks; `regions`
-    /// gives their number where the definition does not. A successor is a block, or a block and its arguments.
+    /// An op with several fields of varying length, such as `affine.for`, takes a list of operands
+    /// for each. The types of `results` can be left out where the op's definition implies them. Its
+    /// regions start without blocks; `regions` gives their number where the definition does not. A
+    /// successor is a block, or a block and its arguments.
     #[pyo3(
         signature = (name, operands = Vec::new(), results = None, attrs = None, *, regions = None, successors = Vec::new()),
         text_signature = "($self, name, operands=(), results=None, attrs=None, *, regions=None, successors=())"
@@ -278,29 +299,13 @@ impl PyBuilder {
                 variables[variable].get_or_insert(ty);
             }
         }
-        for item in attrs
-            .map(|attrs| attrs.items())
-            .transpose()?
-            .into_iter()
-            .flatten()
-        {
-            let (name, given): (String, Bound<'_, PyAny>) = item.extract()?;
-            let variable = kind.attr_spec(&name).and_then(|spec| spec.variable);
-            let attr = to_field(
-                &context,
-                kind,
-                &name,
-                &given,
-                variable.and_then(|variable| variables[variable]),
-            )?;
-            variable
-                .into_iter()
-                .for_each(|variable| variables[variable] = variables[variable].or(attr.ty()));
-            state.add_attr(&name, attr);
+        if let Some(attrs) = attrs {
+            add_attributes(&context, &mut state, &attrs, &mut variables)?;
         }
-        state.result_types = results
-            .map_or_else(|| infer_results(kind, &variables), Ok)?
-            .into();
+        state.result_types = match results {
+            Some(given) => given.into(),
+            None => infer_results(kind, &variables)?.into(),
+        };
         for target in successors {
             let (block, args) = match target {
                 Target::Bare(block) => (block, Vec::new()),
@@ -331,7 +336,7 @@ impl PyBuilder {
             }
             return self.insert_nested(Ir::new(&context, state));
         }
-        let needs = Needs {
+        let requirements = Requirements {
             values: state
                 .operands
                 .iter()
@@ -345,14 +350,14 @@ impl PyBuilder {
                 .collect(),
             height: regions.min(1),
         };
-        self.insert(state.location, &needs, |builder| {
+        self.insert(state.location, &requirements, |builder| {
             state.regions = (0..regions).map(|_| builder.create_region()).collect();
             Ok(builder.insert(state))
         })
     }
 
-    /// Inserts the ops that `text` spells, and returns the last. Each keyword gives the value of a `%name`, as in
-    /// `parse("arith.addi %a, %b : i32", a=x, b=y)`.
+    /// Inserts the ops that `text` spells, and returns the last. Each keyword gives the value of a
+    /// `%name`, as in `parse("arith.addi %a, %b : i32", a=x, b=y)`.
     #[pyo3(signature = (text, /, **values))]
     fn parse(
         &mut self,
@@ -360,11 +365,13 @@ impl PyBuilder {
         text: &str,
         values: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<PyOp> {
-        // On a line 0 of their own, casts stand for the values. One more keeps a lone module from being taken as the file.
+        // On a line 0 of their own, casts stand for the values. One more keeps a lone module from
+        // being taken as the file.
         let mut prelude = String::new();
         let mut given = Vec::new();
         for (name, value) in values.into_iter().flatten() {
-            let (name, value): (String, PyValue) = (name.extract()?, value.extract()?);
+            let name: String = name.extract()?;
+            let value: PyValue = value.extract()?;
             if name.is_empty()
                 || !name
                     .chars()
@@ -383,11 +390,9 @@ impl PyBuilder {
         let mut parsed = Ir::parse_unverified(&self.scope().context(), &sources[0])
             .map_err(|error| raise(&error, &sources))?;
         let location = self.location(py)?;
-        parsed
-            .descendants(parsed.root())
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|op| parsed.set_location(op, location));
+        for op in parsed.descendants(parsed.root()).collect::<Vec<_>>() {
+            parsed.set_location(op, location);
+        }
         if parsed
             .body()
             .and_then(|body| parsed.ops(body).nth(given.len() + 1))
@@ -396,12 +401,12 @@ impl PyBuilder {
             return Err(PyValueError::new_err("the text has no op"));
         }
 
-        let needs = Needs {
+        let requirements = Requirements {
             values: given,
             height: height_of(&parsed, parsed.root()) - 1,
-            ..Needs::default()
+            ..Requirements::default()
         };
-        self.insert(location, &needs, |builder| {
+        self.insert(location, &requirements, |builder| {
             let region = builder.create_region();
             builder.clone_region(
                 Some(&parsed),
@@ -413,18 +418,25 @@ impl PyBuilder {
                 .blocks(region)
                 .flat_map(|block| builder.ops(block))
                 .collect();
-            let (casts, ops) = ops.split_at(needs.values.len() + 1);
+            let (casts, ops) = ops.split_at(requirements.values.len() + 1);
             for (position, &cast) in casts.iter().enumerate() {
-                let value = needs.values.get(position..=position).unwrap_or_default();
+                let value = requirements
+                    .values
+                    .get(position..=position)
+                    .unwrap_or_default();
                 builder
                     .replace_op(cast, value)
                     .map_err(|error| raise(&error, &sources))?;
             }
-            Ok(ops.iter().fold(ops[0], |_, &op| builder.place(op)))
+            for &op in ops {
+                builder.place(op);
+            }
+            Ok(ops[ops.len() - 1])
         })
     }
 
-    /// Inserts a constant of this type, and returns its value. A number fills all lanes of a vector.
+    /// Inserts a constant of this type, and returns its value. A number fills all lanes of a
+    /// vector.
     fn constant(
         &mut self,
         value: &Bound<'_, PyAny>,
@@ -434,14 +446,18 @@ impl PyBuilder {
         let scope = self.scope().clone();
         let ty = to_type(&context, r#type)?;
         let attr = to_attr(&context, value, Some(ty), 0)?;
-        let op = self.insert(self.location(value.py())?, &Needs::default(), |builder| {
-            let constant = builder
-                .materialize(attr, ty)
-                .and_then(|value| builder.defining_op(value));
-            constant.ok_or_else(|| {
-                PyTypeError::new_err(format!("{attr} cannot be a constant of type '{ty}'"))
-            })
-        })?;
+        let op = self.insert(
+            self.location(value.py())?,
+            &Requirements::default(),
+            |builder| {
+                let constant = builder
+                    .materialize(attr, ty)
+                    .and_then(|value| builder.defining_op(value));
+                constant.ok_or_else(|| {
+                    PyTypeError::new_err(format!("{attr} cannot be a constant of type '{ty}'"))
+                })
+            },
+        )?;
         op.0.read(|ir, op| PyValue(scope.handle(ir.results(op)[0])))
     }
 
@@ -460,7 +476,8 @@ impl PyBuilder {
         let context = self.scope().context();
         let inputs = to_types(&context, &inputs)?;
         let results = to_types(&context, &results)?;
-        // Its type can become an input of the next function, and the parser knows how deep that may go.
+        // Its type can become an input of the next function, and the parser knows how deep that may
+        // go.
         parse(
             &context.clone().with_unregistered(true),
             &Type::function(&inputs, &results).to_string(),
@@ -475,20 +492,20 @@ impl PyBuilder {
         ))
     }
 
-    /// Inserts a copy of `op` with all that it holds. A function may come from any module; any other op is from the
-    /// builder's own function.
+    /// Inserts a copy of `op` with all that it holds. A function may come from any module; any
+    /// other op is from the builder's own function.
     #[pyo3(name = "clone")]
     fn insert_copy(&mut self, op: &PyOp) -> PyResult<PyOp> {
         if let Some(nested) = op.0.read(|ir, op| (op == ir.root()).then(|| ir.clone()))? {
             return self.insert_nested(nested);
         }
         let original = op.0.within(self.scope())?;
-        let needs = op.0.read(|ir, op| Needs {
+        let requirements = op.0.read(|ir, op| Requirements {
             successors: ir.successors(op).to_vec(),
             height: height_of(ir, op),
-            ..Needs::default()
+            ..Requirements::default()
         })?;
-        self.insert(Location::Unknown, &needs, |builder| {
+        self.insert(Location::Unknown, &requirements, |builder| {
             let original = original.alive_in(builder)?;
             Ok(builder.insert_clone(original, &mut Mapping::default()))
         })

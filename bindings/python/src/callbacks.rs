@@ -1,5 +1,5 @@
-//! Passes and scheduling objectives that are written in Python. Only their names are here: the functions stay in the
-//! `terrace.Context`, where the garbage collector and `pickle` can see them.
+//! Passes and scheduling objectives that are written in Python. Only their names are here: the
+//! functions stay in the `terrace.Context`, where the garbage collector and `pickle` can see them.
 
 use pyo3::prelude::*;
 use terrace::ir::pass::{Anchor, OptionSpec, Pass, PassContext, PassEntry};
@@ -77,8 +77,8 @@ impl Pass for PythonPass {
     }
 }
 
-/// A constant, and factors of variables. The variables are the coefficients of each statement's time, and then the
-/// objective's own unknowns.
+/// A constant, and factors of variables. The variables are the coefficients of each statement's
+/// time, and then the objective's own unknowns.
 type Linear = (i64, Vec<(usize, i64)>);
 
 /// What an objective has asked of its `terrace.System`.
@@ -91,7 +91,8 @@ struct Demands {
     costs: Vec<Linear>,
 }
 
-/// isl's objects cannot leave their thread, so Python gets a description of the system and answers with its demands.
+/// isl's objects cannot leave their thread, so Python gets a description of the system and answers
+/// with its demands.
 pub struct PythonObjective(pub &'static str);
 
 impl Objective for PythonObjective {

@@ -112,7 +112,8 @@ fn built_in(name: &str, what: &str) -> PyErr {
     PyValueError::new_err(format!("the {what} '{name}' is built in"))
 }
 
-/// Definitions are never freed, and types compare by theirs, so a sequence of texts is loaded once in a process.
+/// Definitions are never freed, and types compare by theirs, so a sequence of texts is loaded once
+/// in a process.
 fn add_dialects(files: &[File], registry: &mut Registry) -> PyResult<()> {
     static LOADED: LazyLock<Mutex<HashMap<Vec<String>, Vec<Dialect>>>> =
         LazyLock::new(Mutex::default);

@@ -9,8 +9,8 @@ use crate::store::{Handle, Scope};
 
 /// An op of a module.
 ///
-/// Like a `Block` or a `Value`, it raises `StaleHandleError` once it is erased, once a pipeline has run on its module, or
-/// once the pass that got it has ended.
+/// Like a `Block` or a `Value`, it raises `StaleHandleError` once it is erased, once a pipeline has
+/// run on its module, or once the pass that got it has ended.
 #[pyclass(name = "Op", frozen, eq, hash, from_py_object, module = "terrace")]
 #[derive(Clone, PartialEq, Hash)]
 pub struct PyOp(pub Handle<Op>);

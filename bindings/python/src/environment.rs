@@ -17,7 +17,8 @@ pub struct Setup {
     pub callbacks: Vec<String>,
 }
 
-/// The dialects, rules and names of passes in force. A registry cannot change, so each addition makes a new one.
+/// The dialects, rules and names of passes in force. A registry cannot change, so each addition
+/// makes a new one.
 #[pyclass(frozen, from_py_object, module = "terrace._core")]
 #[derive(Clone)]
 pub struct Environment(Arc<Mutex<Setup>>);

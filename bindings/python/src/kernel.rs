@@ -18,8 +18,9 @@ use crate::types::{PyType, to_python};
 
 /// A compiled function. Call it with numbers and arrays, by position or by name.
 ///
-/// An array is anything with the buffer protocol, and is used in place. The call does not hold the GIL. It returns
-/// `None`, its one result or a tuple of them. A memref comes back as a new NumPy array.
+/// An array is anything with the buffer protocol, and is used in place. The call does not hold the
+/// GIL. It returns `None`, its one result or a tuple of them. A memref comes back as a new NumPy
+/// array.
 #[pyclass(name = "Kernel", frozen, module = "terrace")]
 pub struct PyKernel {
     kernel: Kernel,

@@ -1,9 +1,11 @@
-//! `terrace._core`, the native half of the Python package. `python/terrace` holds the other half and the stubs.
+//! `terrace._core`, the native half of the Python package. `python/terrace` holds the other half
+//! and the stubs.
 //!
 //! Three rules keep Python from crashing or hanging the process:
 //!
 //! - No Python object holds a pointer into IR, only a handle that is checked at each use (`store`).
-//! - No lock is held while Python code runs, and no thread that holds the GIL waits for another (`threads`).
+//! - No lock is held while Python code runs, and no thread that holds the GIL waits for another
+//!   (`threads`).
 //! - IR is verified before anything but the printer and the verifier sees it.
 
 mod attrs;

@@ -122,7 +122,8 @@ impl PyOp {
         })?
     }
 
-    /// Its attributes, as a mapping whose changes are the op's. One that is deleted goes back to any default.
+    /// Its attributes, as a mapping whose changes are the op's. One that is deleted goes back to
+    /// any default.
     #[getter]
     fn attrs<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         this.get().0.read(|_, _| ())?;
@@ -154,15 +155,11 @@ impl PyOp {
 
     fn _set_attr(&self, name: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
         // A number takes the type of the one that it replaces.
-        let (kind, ty) = self.0.read(|ir, op| {
-            let is_defined = ir.kind(op).attr_spec(name).is_some();
-            (
-                ir.kind(op),
-                ir.attr(op, name)
-                    .and_then(|old| old.ty())
-                    .filter(|_| is_defined),
-            )
-        })?;
+        let kind = self.0.read(|ir, op| ir.kind(op))?;
+        let ty = match kind.attr_spec(name) {
+            Some(_) => self.0.read(|ir, op| ir.attr(op, name)?.ty())?,
+            None => None,
+        };
         let attr = to_field(&self.0.scope.context(), kind, name, value, ty)?;
         self.0.edit(|ir, op| {
             ir.set_attr(op, name, attr);
@@ -249,8 +246,8 @@ impl PyOp {
         })
     }
 
-    /// The ops within it, or those called `name`, in the order of the text. The loop may edit them: an op that is
-    /// erased before its turn is passed over, and a new one is not visited.
+    /// The ops within it, or those called `name`, in the order of the text. The loop may edit them:
+    /// an op that is erased before its turn is passed over, and a new one is not visited.
     #[pyo3(signature = (name = None))]
     fn walk(&self, name: Option<&str>) -> PyResult<Walk> {
         let mut found = Vec::new();
@@ -297,7 +294,8 @@ impl PyOp {
         self.move_to(anchor, InsertPoint::After)
     }
 
-    /// Erases it with all that it holds. If one of its results is in use, that is an error and nothing changes.
+    /// Erases it with all that it holds. If one of its results is in use, that is an error and
+    /// nothing changes.
     fn erase(&self) -> PyResult<()> {
         self.placed()?.edit(|ir, op| {
             check_unused(ir, &[op], &[])
@@ -312,9 +310,9 @@ impl PyOp {
         let placed = self.placed()?;
         let values = all_within(&values, &placed.scope)?;
         placed.edit(|ir, op| {
-            values
-                .iter()
-                .try_for_each(|value| value.alive_in(ir).map(drop))?;
+            for value in &values {
+                value.alive_in(ir)?;
+            }
             let outcome =
                 check_unused(ir, &[op], &values).and_then(|()| ir.replace_op(op, &values));
             outcome.map_err(|error| self.0.scope.store.raise(&error))

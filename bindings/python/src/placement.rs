@@ -1,5 +1,6 @@
-//! What no edit may do, because even the printer and the verifier rely on it: nest without end, branch out of a region,
-//! or leave a use of something erased. All other mistakes are the verifier's to find.
+//! What no edit may do, because even the printer and the verifier rely on it: nest without end,
+//! branch out of a region, or leave a use of something erased. All other mistakes are the
+//! verifier's to find.
 
 use std::collections::HashSet;
 
@@ -28,7 +29,8 @@ pub fn height_of(ir: &Ir, op: Op) -> usize {
     ir.descendants(op).map(below).fold(own(op), usize::max)
 }
 
-/// Checks that `block`, in a scope at `depth`, can take an op of `height` that branches to `successors`.
+/// Checks that `block`, in a scope at `depth`, can take an op of `height` that branches to
+/// `successors`.
 pub fn check_fit(
     ir: &Ir,
     block: Block,
@@ -55,8 +57,8 @@ pub fn check_fit(
     Ok(())
 }
 
-/// Checks that nothing outside `ops` uses a value that is defined within their regions, nor would once their results
-/// are replaced by `replacements`.
+/// Checks that nothing outside `ops` uses a value that is defined within their regions, nor would
+/// once their results are replaced by `replacements`.
 pub fn check_unused(ir: &Ir, ops: &[Op], replacements: &[Value]) -> Result<(), Diagnostic> {
     let doomed: HashSet<Op> = ops
         .iter()

@@ -64,7 +64,8 @@ impl Storage {
         })
     }
 
-    /// Translates the regions of a C file. `sources` are those that its line markers name, but that are no files.
+    /// Translates the regions of a C file. `sources` are those that its line markers name, but that
+    /// are no files.
     #[staticmethod]
     fn read_c(
         py: Python<'_>,
@@ -148,7 +149,8 @@ impl Storage {
         })
     }
 
-    /// Runs `pipeline` on a copy, which takes the module's place if all goes well. Returns the remarks.
+    /// Runs `pipeline` on a copy, which takes the module's place if all goes well. Returns the
+    /// remarks.
     fn run(
         &self,
         context: &Bound<'_, PyAny>,

@@ -1,7 +1,8 @@
 //! IR that Python objects share, and handles into it that know when they are stale.
 //!
-//! An `Ir` never reuses a slot, so the handle of an erased op stays that op's. A pipeline may replace whole functions,
-//! so it ends the store's epoch, and with it every handle. Readers take a snapshot, which an edit leaves alone.
+//! An `Ir` never reuses a slot, so the handle of an erased op stays that op's. A pipeline may
+//! replace whole functions, so it ends the store's epoch, and with it every handle. Readers take a
+//! snapshot, which an edit leaves alone.
 
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -133,7 +134,8 @@ impl Scope {
         }
     }
 
-    /// The handle that Python has for `op` of this scope's `ir`. That of a function or module is its own root.
+    /// The handle that Python has for `op` of this scope's `ir`. That of a function or module is
+    /// its own root.
     pub fn op(&self, ir: &Ir, op: Op) -> Handle<Op> {
         match ir.nested(op) {
             Some(nested) => Self {
@@ -236,7 +238,8 @@ impl<T: Entity> Handle<T> {
         Ok(look(ir, self.id.alive_in(ir)?))
     }
 
-    /// Lets `change` edit the scope under the store's lock, so it calls no Python and reads no handle.
+    /// Lets `change` edit the scope under the store's lock, so it calls no Python and reads no
+    /// handle.
     pub fn edit<R>(&self, change: impl FnOnce(&mut Ir, T) -> PyResult<R>) -> PyResult<R> {
         let mut state = self.scope.store.state();
         let top = Arc::make_mut(self.scope.current(&mut state)?);
@@ -250,7 +253,8 @@ impl<T: Entity> Handle<T> {
         errors::guard(|| change(ir, id))
     }
 
-    /// The entity for use in an edit of `scope`, which has to see that it is still [alive](Entity::alive_in).
+    /// The entity for use in an edit of `scope`, which has to see that it is still
+    /// [alive](Entity::alive_in).
     pub fn within(&self, scope: &Scope) -> PyResult<T> {
         self.read(|_, _| ())?;
         let other = if Arc::ptr_eq(&self.scope.store, &scope.store) {

@@ -1,7 +1,8 @@
 //! Work without the GIL, and the way back to Python from within it.
 //!
-//! A pass or objective in Python runs on the thread that asked for the work, which waits for requests without the GIL.
-//! So it sees that thread's locks, context variables, debugger and Ctrl-C, and no worker ever needs the GIL.
+//! A pass or objective in Python runs on the thread that asked for the work, which waits for
+//! requests without the GIL. So it sees that thread's locks, context variables, debugger and
+//! Ctrl-C, and no worker ever needs the GIL.
 
 use std::cell::RefCell;
 use std::sync::mpsc::{Sender, channel};
@@ -36,7 +37,8 @@ fn start(builder: ThreadPoolBuilder) -> PyResult<ThreadPool> {
         .map_err(|error| Error::new_err(format!("cannot start threads: {error}")))
 }
 
-/// This process's workers. Rayon's global pool would not do: after a fork it waits for threads that are gone.
+/// This process's workers. Rayon's global pool would not do: after a fork it waits for threads that
+/// are gone.
 fn shared_pool(_: Python<'_>) -> PyResult<&'static ThreadPool> {
     static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
     let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
@@ -57,8 +59,8 @@ pub fn work<T: Send>(py: Python<'_>, job: impl FnOnce() -> PyResult<T> + Send) -
     py.detach(|| pool.install(|| guard(job)))
 }
 
-/// Runs `job`, which may [call back](call_back) to whatever `text` names. The first exception of a callback is the
-/// outcome, and no callback runs after it.
+/// Runs `job`, which may [call back](call_back) to whatever `text` names. The first exception of a
+/// callback is the outcome, and no callback runs after it.
 pub fn work_with_callbacks<T: Send>(
     context: &Bound<'_, PyAny>,
     store: &Store,
@@ -69,7 +71,8 @@ pub fn work_with_callbacks<T: Send>(
     if !store.environment.may_call_back(text) {
         return work(py, job);
     }
-    // One worker keeps the callbacks in order. It is not a shared one, since a callback may wait for those.
+    // One worker keeps the callbacks in order. It is not a shared one, since a callback may wait
+    // for those.
     let pool = start(ThreadPoolBuilder::new().num_threads(1))?;
     let context = context.as_unbound();
     py.detach(|| {
@@ -95,7 +98,8 @@ pub fn work_with_callbacks<T: Send>(
     })
 }
 
-/// Has the calling thread run `request`. `None` means that it or an earlier one raised an exception.
+/// Has the calling thread run `request`. `None` means that it or an earlier one raised an
+/// exception.
 pub fn call_back<T: Send + 'static>(
     request: impl FnOnce(&Host<'_, '_>) -> PyResult<T> + Send + 'static,
 ) -> Option<T> {

@@ -9,7 +9,8 @@ use terrace::ir::{Context, Datum, Parser, Result, Signedness, Source, Type, Type
 use crate::environment::STANDARD;
 use crate::errors::raise;
 
-/// A type, read from text such as `memref<4x?xf32>`. Types are immutable, and equal if their texts are.
+/// A type, read from text such as `memref<4x?xf32>`. Types are immutable, and equal if their texts
+/// are.
 ///
 /// Whatever takes a type takes its text too, and reads that with the module's own dialects.
 #[pyclass(name = "Type", frozen, eq, hash, module = "terrace")]
@@ -59,7 +60,8 @@ impl PyType {
         parse(&STANDARD, text, |parser| parser.ty()).map(Self)
     }
 
-    /// The sizes of a vector, ranked tensor or ranked memref, with `None` for each `?`; otherwise `None`.
+    /// The sizes of a vector, ranked tensor or ranked memref, with `None` for each `?`; otherwise
+    /// `None`.
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
         self.0

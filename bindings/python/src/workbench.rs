@@ -1,7 +1,7 @@
 //! The work behind `terrace.Region` and `terrace.Schedule`.
 //!
-//! isl's objects belong to one thread and do not pickle. So Python keeps only what it takes to make them again, and
-//! each call here does that.
+//! isl's objects belong to one thread and do not pickle. So Python keeps only what it takes to make
+//! them again, and each call here does that.
 
 use pyo3::prelude::*;
 use terrace::ir::pass::Report;
@@ -205,7 +205,8 @@ pub fn draw(py: Python<'_>, recipe: Recipe, parameters: Vec<(String, i64)>) -> P
     })
 }
 
-/// A copy of the module with new loops for some of its regions, which come in the order of the text.
+/// A copy of the module with new loops for some of its regions, which come in the order of the
+/// text.
 #[pyfunction]
 pub fn rewrite(py: Python<'_>, storage: Storage, recipes: Vec<Recipe>) -> PyResult<Storage> {
     work(py, || {

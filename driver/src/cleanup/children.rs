@@ -1,6 +1,7 @@
 //! Stopping trees of processes.
 //!
-//! A C compiler's driver does not pass a signal on to its assembler or linker, which would go on to write their output.
+//! A C compiler's driver does not pass a signal on to its assembler or linker, which would go on to
+//! write their output.
 
 use std::ffi::c_int;
 use std::time::{Duration, Instant};
@@ -10,11 +11,14 @@ use std::{fs, thread};
 const GRACE: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
-/// Sends `signal` to `roots` and their descendants, and waits for their end. Those that take too long are killed.
+/// Sends `signal` to `roots` and their descendants, and waits for their end. Those that take too
+/// long are killed.
 pub(super) fn stop(roots: Vec<u32>, signal: c_int) {
     let mut running = with_descendants(roots);
     for signal in [signal, libc::SIGKILL] {
-        running.iter().for_each(|&process| send(process, signal));
+        for &process in &running {
+            send(process, signal);
+        }
         let deadline = Instant::now() + GRACE;
         while !running.is_empty() && Instant::now() < deadline {
             thread::sleep(POLL_INTERVAL);

@@ -1,8 +1,9 @@
 //! Temporary files and child processes that do not outlive an interrupted command.
 //!
-//! No destructor runs when a signal ends a process. So whatever has to be undone is also entered in a list. After
-//! [`handle_signals`], a thread waits for `SIGINT`, `SIGTERM` and `SIGHUP`. It stops the children, undoes the rest, and
-//! lets the signal end the process, so that a shell or `make` sees why it ended.
+//! No destructor runs when a signal ends a process. So whatever has to be undone is also entered in
+//! a list. After [`handle_signals`], a thread waits for `SIGINT`, `SIGTERM` and `SIGHUP`. It stops
+//! the children, undoes the rest, and lets the signal end the process, so that a shell or `make`
+//! sees why it ended.
 
 mod children;
 
@@ -62,10 +63,12 @@ impl Leftover {
 struct Entry(u64);
 
 impl Entry {
-    /// Runs `create` with the list locked, so that no signal is handled before its result is listed.
+    /// Runs `create` with the list locked, so that no signal is handled before its result is
+    /// listed.
     fn new<T>(create: impl FnOnce() -> io::Result<(Leftover, T)>) -> io::Result<(Self, T)> {
         static WATCHER: Once = Once::new();
-        // Starting late leaves the signals alone for a command that only runs a program in its own process.
+        // Starting late leaves the signals alone for a command that only runs a program in its own
+        // process.
         if HANDLES_SIGNALS.load(Ordering::Relaxed) {
             WATCHER.call_once(|| _ = start_watcher());
         }
@@ -100,12 +103,14 @@ fn lock() -> MutexGuard<'static, List> {
     LIST.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Lets this module handle the signals that end a process. That is for a program to decide, and not for a library.
+/// Lets this module handle the signals that end a process. That is for a program to decide, and not
+/// for a library.
 pub fn handle_signals() {
     HANDLES_SIGNALS.store(true, Ordering::Relaxed);
 }
 
-/// Never returns if a signal is about to end the process. What fails from then on only fails because of that.
+/// Never returns if a signal is about to end the process. What fails from then on only fails
+/// because of that.
 pub(crate) fn yield_to_signal() {
     while IS_INTERRUPTED.load(Ordering::SeqCst) {
         thread::park();
@@ -145,7 +150,9 @@ fn end_by(signal: c_int) {
         _ => None,
     });
     children::stop(processes.collect(), signal);
-    list.entries.values().rev().for_each(Leftover::undo);
+    for leftover in list.entries.values().rev() {
+        leftover.undo();
+    }
     let _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
@@ -197,8 +204,8 @@ pub(crate) fn replace_file(
     entry.settle(|| fs::rename(fresh, path))
 }
 
-/// Runs `write`, in which other programs write `path` under its own name. Unless that succeeds, `path` is put back as
-/// it was.
+/// Runs `write`, in which other programs write `path` under its own name. Unless that succeeds,
+/// `path` is put back as it was.
 pub(crate) fn with_rollback<E>(
     path: &Path,
     write: impl FnOnce() -> Result<(), E>,
@@ -213,7 +220,8 @@ pub(crate) fn with_rollback<E>(
             backup,
         ))
     });
-    // A device, or a file in a folder that cannot be written, is for those programs to take or refuse.
+    // A device, or a file in a folder that cannot be written, is for those programs to take or
+    // refuse.
     let Ok((entry, backup)) = moved else {
         return write();
     };

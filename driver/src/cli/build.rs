@@ -30,8 +30,8 @@ pub(super) enum End {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Build")]
 pub(super) struct Build {
-    /// 0 only lowers, 1 adds clean-up, 2 inlining and vectorisation, 3 scheduling and tiling [default: 2, and 3
-    /// for --emit c]
+    /// 0 only lowers, 1 adds clean-up, 2 inlining and vectorisation, 3 scheduling and tiling
+    /// [default: 2, and 3 for --emit c]
     #[arg(short = 'O', value_parser = level, overrides_with = "level")]
     level: Option<Level>,
     /// The loop scheduler of -O3
@@ -58,7 +58,8 @@ pub(super) struct Build {
     /// The instruction set
     #[arg(long, value_name = "NAME")]
     target: Option<String>,
-    /// The processor, and any +FEATURE or +no-FEATURE [default: the target's plainest, but native for `run`]
+    /// The processor, and any +FEATURE or +no-FEATURE [default: the target's plainest, but native
+    /// for `run`]
     #[arg(long, value_name = "NAME")]
     cpu: Option<String>,
     /// The caches to tile for, if they are not those of the processor.

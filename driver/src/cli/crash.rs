@@ -48,8 +48,8 @@ impl Observer for LastStep {
 }
 
 impl Reproducer {
-    /// Narrows it to the one pass that fails, if one does, by running it again pass by pass. Runs that succeed thus
-    /// need not keep the IR between passes.
+    /// Narrows it to the one pass that fails, if one does, by running it again pass by pass. Runs
+    /// that succeed thus need not keep the IR between passes.
     pub(super) fn failing_step(&self) -> Option<Self> {
         let mut last = LastStep(None);
         let mut manager = PassManager::default();

@@ -1,4 +1,5 @@
-//! `--verify-diagnostics`: comparing diagnostics with the `expected-error {{text}}` comments of their source.
+//! `--verify-diagnostics`: comparing diagnostics with the `expected-error {{text}}` comments of
+//! their source.
 
 use terrace_ir::{Diagnostic, Location, Position, Severity, Source};
 
@@ -19,8 +20,8 @@ struct Expectation<'a> {
     is_met: bool,
 }
 
-/// An error for each diagnostic that `source` does not announce, and for each announced one that is missing.
-/// A note need not be announced.
+/// An error for each diagnostic that `source` does not announce, and for each announced one that is
+/// missing. A note need not be announced.
 pub(super) fn mismatches(source: &Source, diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
     let mut expectations = match read(source) {
         Ok(expectations) => expectations,

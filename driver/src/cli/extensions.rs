@@ -31,8 +31,8 @@ pub trait Engine: Send + Sync + 'static {
     /// Its line in the help.
     fn help(&self) -> &'static str;
 
-    /// Makes the call. `module` has been through `--pass-pipeline`, or else through the level's passes up to where
-    /// memrefs would become pointers.
+    /// Makes the call. `module` has been through `--pass-pipeline`, or else through the level's
+    /// passes up to where memrefs would become pointers.
     fn call(&self, module: &Ir, call: Call<'_>, report: &mut Report) -> Result<Data>;
 }
 

@@ -1,7 +1,7 @@
 //! Rewrites mlir-opt's spellings into ones that the argument parser knows.
 //!
-//! Long flags may have one dash. In `opt`, a pass given as a flag and a level become pieces of `--pass-pipeline`, which
-//! keeps them in the order in which they were written.
+//! Long flags may have one dash. In `opt`, a pass given as a flag and a level become pieces of
+//! `--pass-pipeline`, which keeps them in the order in which they were written.
 
 use std::ffi::OsString;
 
@@ -86,7 +86,8 @@ fn piece(pass: &str, options: Option<&str>) -> OsString {
     format!("--pass-pipeline={pass}{options}").into()
 }
 
-/// Whether a flag that is not a known long one is not a short one either, with or without its value attached.
+/// Whether a flag that is not a known long one is not a short one either, with or without its value
+/// attached.
 fn is_unknown(text: &str, name: &str, command: &Command) -> bool {
     let mut shorts = command.get_arguments().filter_map(Arg::get_short);
     text.starts_with("--") || !shorts.any(|short| name.starts_with(short))

@@ -28,7 +28,8 @@ pub(super) struct Input {
     /// Treat each part between `// -----` lines as a file of its own
     #[arg(long, help_heading = "Input")]
     split_input_file: bool,
-    /// Succeed only if the diagnostics are those that `// expected-error {{text}}` comments announce
+    /// Succeed only if the diagnostics are those that `// expected-error {{text}}` comments
+    /// announce
     #[arg(long, help_heading = "Input")]
     verify_diagnostics: bool,
     #[command(flatten)]
@@ -37,7 +38,8 @@ pub(super) struct Input {
     definitions: Definitions,
 }
 
-// The files of dialects and rules, for a command that passes them on. A doc comment would become its help text.
+// The files of dialects and rules, for a command that passes them on. A doc comment would become
+// its help text.
 #[derive(Args, Default)]
 pub(super) struct Definitions {
     #[arg(from_global)]
@@ -88,7 +90,8 @@ impl Input {
         flags
     }
 
-    /// Parses the input and hands the module to `job`, then shows the diagnostics. Returns what `job` made.
+    /// Parses the input and hands the module to `job`, then shows the diagnostics. Returns what
+    /// `job` made.
     pub(super) fn process(
         &self,
         context: &Context,

@@ -25,8 +25,8 @@ enum Emit {
 
 /// Run passes on IR, and print the IR
 ///
-/// Any pass can be given as a flag, as in --cse or --affine-tile=size=32. Passes, pipeline strings and levels (-O0 to
-/// -O3) run in the order in which they are written.
+/// Any pass can be given as a flag, as in --cse or --affine-tile=size=32. Passes, pipeline strings
+/// and levels (-O0 to -O3) run in the order in which they are written.
 #[derive(Args)]
 pub(super) struct Opt {
     /// Run a pipeline string, such as 'func.func(canonicalize,cse),inline'

@@ -16,13 +16,15 @@ use super::output;
 use crate::cleanup::{Process, TemporaryFolder};
 use crate::tools::reduce;
 
-/// A smaller module may loop for ever, so a test gets this many times what it took on the input, and two seconds more.
+/// A smaller module may loop for ever, so a test gets this many times what it took on the input,
+/// and two seconds more.
 const PATIENCE: u32 = 10;
 
 /// Shrink a module for as long as a test command still succeeds on it
 #[derive(Args)]
 pub(super) struct Reduce {
-    /// A shell command that exits with 0 while the fault shows; {} stands for the file, which otherwise comes last
+    /// A shell command that exits with 0 while the fault shows; {} stands for the file, which
+    /// otherwise comes last
     #[arg(long, value_name = "COMMAND")]
     test: String,
     /// Write to a file in place of standard output
@@ -75,7 +77,8 @@ impl Reduce {
             format!("{} \"$0\"", self.test)
         };
         let mut command = Command::new("sh");
-        // Whatever the test leaves among its temporary files, such as reproducers, goes with the folder.
+        // Whatever the test leaves among its temporary files, such as reproducers, goes with the
+        // folder.
         command
             .arg("-c")
             .arg(script)

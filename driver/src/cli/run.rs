@@ -223,7 +223,8 @@ fn entry_error(module: &Ir, entry: &str, problem: &str) -> Diagnostic {
     Diagnostic::error(module.location(function), format!("'{entry}' {problem}"))
 }
 
-/// Reads a number that fits `ty`. An integer may be written signed or unsigned, in decimal or with `0x`.
+/// Reads a number that fits `ty`. An integer may be written signed or unsigned, in decimal or with
+/// `0x`.
 fn number(text: &str, ty: Type, context: &Context) -> Option<Datum> {
     match Datum::from_bits(0, ty, context)? {
         // Going through `f64` would round twice.

@@ -131,7 +131,8 @@ impl Runner {
         if let Some(step) = whole.failing_step() {
             return step.leave(error, path, &flags);
         }
-        // Arguments are made up for the signatures of the input, so a difference shows only from there.
+        // Arguments are made up for the signatures of the input, so a difference shows only from
+        // there.
         if self.check_each {
             flags.push("--check-each".to_owned());
             flags.push(format!("--seed={}", self.seed));

@@ -39,8 +39,8 @@ const BAR_WIDTH: usize = 24;
 
 /// Search schedulers and tile sizes by timing a program, and save the fastest for --tuning
 ///
-/// The program is a .mlir file whose @main returns numbers, or a C file with a main. A candidate counts only if it prints
-/// what the program prints at -O0.
+/// The program is a .mlir file whose @main returns numbers, or a C file with a main. A candidate
+/// counts only if it prints what the program prints at -O0.
 #[derive(Args)]
 pub(super) struct Tune {
     /// The program
@@ -110,7 +110,8 @@ fn capture(command: &mut Command) -> Result<Printed, Refusal> {
     })
 }
 
-/// The candidate at position `number`: first each scheduler, then each tiling under the best of them.
+/// The candidate at position `number`: first each scheduler, then each tiling under the best of
+/// them.
 fn candidate(number: usize, best: Option<&Best>) -> Tuning {
     if let Some(scheduler) = SCHEDULERS.get(number) {
         return Tuning::new(scheduler, None, None);

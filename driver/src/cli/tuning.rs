@@ -54,7 +54,8 @@ impl Tuning {
             )));
         }
         let tuning: Self = serde_json::from_str(text).map_err(|error| bad(&error))?;
-        // The name goes into a pipeline string, where any other text would be read as options or passes.
+        // The name goes into a pipeline string, where any other text would be read as options or
+        // passes.
         let unknown =
             |why| Stop::Failed.because(format_args!("cannot follow '{}': {why}", path.display()));
         Schedulers::find(registry, &tuning.schedule).map_err(unknown)?;

@@ -11,17 +11,19 @@ use terrace_ir::{Diagnostic, FunctionType, Ir, Location, Name, Result, Severity,
 use super::trial::{Aliasing, Difference, Failure, Numbers, Observation, Trial, element_count};
 
 const TRIALS: RangeInclusive<usize> = 4..=128;
-/// How many elements the memrefs of all trials should have. Large memrefs get few trials, each with many steps.
+/// How many elements the memrefs of all trials should have. Large memrefs get few trials, each with
+/// many steps.
 const ELEMENTS: usize = 1 << 15;
 /// The ops that a function of the input may run, shared among its trials.
 const STEPS: u64 = 16_000_000;
 /// Lowering makes many ops of one, so a later run may take this many times as many.
 const STEP_GROWTH: u64 = 16;
 
-/// An observer that interprets each function on made-up arguments, and stops the pipeline at the first pass after which
-/// a result or a memref argument's contents differ.
+/// An observer that interprets each function on made-up arguments, and stops the pipeline at the
+/// first pass after which a result or a memref argument's contents differ.
 ///
-/// Arguments on which the input itself goes wrong are not used. What it cannot check, it lists in [`gaps`](Self::gaps).
+/// Arguments on which the input itself goes wrong are not used. What it cannot check, it lists in
+/// [`gaps`](Self::gaps).
 pub struct CheckEach {
     seed: u64,
     /// `None` until the first pass starts.

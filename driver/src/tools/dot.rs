@@ -2,7 +2,8 @@
 
 use terrace_ir::{FunctionLike, Ir};
 
-/// A graph in the DOT language with a cluster for each function, a node for each block and an edge for each branch.
+/// A graph in the DOT language with a cluster for each function, a node for each block and an edge
+/// for each branch.
 pub fn control_flow_graph(module: &Ir) -> String {
     let mut functions = Vec::new();
     collect(module, &mut functions);
@@ -32,7 +33,8 @@ fn cluster(number: usize, function: &Ir) -> String {
     let text = function.print_op(function.root());
     let mut lines: Vec<&str> = text.lines().collect();
     lines.pop();
-    // Only the labels of the function's own blocks are not indented. The first line stands for the entry's label.
+    // Only the labels of the function's own blocks are not indented. The first line stands for the
+    // entry's label.
     let mut texts: Vec<&[&str]> = lines.chunk_by(|_, next| !next.starts_with('^')).collect();
     texts.drain(..texts.len().saturating_sub(blocks.len()));
     for (&block, lines) in blocks.iter().zip(texts) {

@@ -6,7 +6,8 @@ use terrace_ir::{Ir, Result};
 
 const TEMPLATE: &str = include_str!("trace.html");
 
-/// An observer that keeps the text of the module after each pass, and shows the changes in a self-contained page.
+/// An observer that keeps the text of the module after each pass, and shows the changes in a
+/// self-contained page.
 #[derive(Default)]
 pub struct HtmlTrace {
     /// The input, and then each pass with its output.
@@ -119,7 +120,8 @@ fn marked_changes(before: &str, after: &str) -> Changes {
     changes
 }
 
-/// Turns `%12` into `%`. One erased op renumbers all values after it, which would otherwise mark every line.
+/// Turns `%12` into `%`. One erased op renumbers all values after it, which would otherwise mark
+/// every line.
 fn without_numbering(text: &str) -> String {
     let mut pieces = text.split('%');
     let first = pieces.next().into_iter();

@@ -1,4 +1,5 @@
-//! Tools for people who write dialects and passes. The command line has a flag or a command for each.
+//! Tools for people who write dialects and passes. The command line has a flag or a command for
+//! each.
 
 mod check_each;
 mod dot;

@@ -1,7 +1,8 @@
 //! Shrinking a module while a test still accepts it.
 //!
-//! Edits need not keep the program's meaning, only its validity, and the verifier judges that. They know ops through
-//! traits alone. Many edits are tried at once, then half as many, down to one at a time.
+//! Edits need not keep the program's meaning, only its validity, and the verifier judges that. They
+//! know ops through traits alone. Many edits are tried at once, then half as many, down to one at a
+//! time.
 
 use terrace_ir::{
     Attr, AttrKind, AttrValue, Builder, ConstantLike, ControlFlow, InsertPoint, Ir, Op, Region,

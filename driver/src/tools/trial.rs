@@ -10,7 +10,8 @@ use terrace_ir::{
     Trap, Type,
 };
 
-/// The size of every dynamic dimension. Most integers are made no larger, so that they serve as loop bounds.
+/// The size of every dynamic dimension. Most integers are made no larger, so that they serve as
+/// loop bounds.
 const EXTENT: i64 = 8;
 const MAX_ELEMENTS: usize = 1 << 20;
 /// How many elements of a memref a message shows.
@@ -327,7 +328,8 @@ impl fmt::Display for Trial {
     }
 }
 
-/// Whether a pass may turn `before` into `after`. Poison may become anything, and a NaN any other NaN.
+/// Whether a pass may turn `before` into `after`. Poison may become anything, and a NaN any other
+/// NaN.
 fn refines(before: &Datum, after: &Datum) -> bool {
     match (before, after) {
         (Datum::Poison | Datum::Object(_), _) => true,

@@ -21,7 +21,8 @@ pub enum Detail {
     WithLoops,
 }
 
-/// What is known of a schedule and its problem. It prints as an outline, and serialises with isl's notation.
+/// What is known of a schedule and its problem. It prints as an outline, and serialises with isl's
+/// notation.
 #[derive(Serialize)]
 pub struct Answer {
     function: String,

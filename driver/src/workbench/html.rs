@@ -9,7 +9,8 @@ use crate::tools::escape;
 
 const PAGE: &str = include_str!("page.html");
 
-/// A page with the dependence graph, the schedule and the loops of each, and its iterations at these `values`.
+/// A page with the dependence graph, the schedule and the loops of each, and its iterations at
+/// these `values`.
 pub fn page(solved: &[Solved], values: &[(String, i64)], budget: u64) -> Result<String> {
     let mut body = if solved.is_empty() {
         "<p>There are no affine loops.</p>".to_owned()

@@ -1,7 +1,8 @@
 //! The workbench for affine scheduling: what `terrace schedule` does, as a library.
 //!
-//! A [`Selection`] finds the [`Subject`]s of a module. Each is [solved](Subject::solve) by a scheduler or a given
-//! schedule, and then by steps. What is [`Solved`] can be [reported](Answer), [drawn](page) or [applied](rewrite).
+//! A [`Selection`] finds the [`Subject`]s of a module. Each is [solved](Subject::solve) by a
+//! scheduler or a given schedule, and then by steps. What is [`Solved`] can be [reported](Answer),
+//! [drawn](page) or [applied](rewrite).
 //!
 //! ```
 //! use terrace::polyhedral::schedulers::{Explanation, Original};

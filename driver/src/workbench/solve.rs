@@ -26,8 +26,9 @@ pub struct Solved<'a> {
 }
 
 impl Subject {
-    /// Takes a schedule from `start`, which reports call `name`, applies `steps` and checks the result. `explanation`
-    /// is filled in even if that fails. [`refusal`](Self::refusal) makes an error fit to show.
+    /// Takes a schedule from `start`, which reports call `name`, applies `steps` and checks the
+    /// result. `explanation` is filled in even if that fails. [`refusal`](Self::refusal) makes an
+    /// error fit to show.
     pub fn solve(
         &self,
         name: &str,
@@ -80,8 +81,8 @@ impl Solved<'_> {
     }
 }
 
-/// Gives regions of `module` their new order. They come in the order of the text, and `module` has not changed since
-/// they were found.
+/// Gives regions of `module` their new order. They come in the order of the text, and `module` has
+/// not changed since they were found.
 pub fn rewrite(module: &mut Ir, solved: &[Solved], budget: u64) -> Result {
     // Backwards, because a region may use the results of those before it.
     for Solved {

@@ -34,8 +34,8 @@ struct Dot {
     time: Vec<i64>,
 }
 
-/// Draws each statement's instances at these `values` of the parameters, and for each edge an arrow to every sink from
-/// its last source.
+/// Draws each statement's instances at these `values` of the parameters, and for each edge an arrow
+/// to every sink from its last source.
 pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Result<Space> {
     let rows = schedule.rows(problem)?;
     let mut is_clipped = false;
@@ -178,8 +178,8 @@ fn window(domain: &Set) -> Result<Window> {
     })
 }
 
-/// Where an instance is drawn: the last iterator runs right and the one before it down, in a plane for each value of
-/// the one before that.
+/// Where an instance is drawn: the last iterator runs right and the one before it down, in a plane
+/// for each value of the one before that.
 fn offset(instance: &[i64], extents: &[i64]) -> (i64, i64) {
     let from_last =
         |values: &[i64], back: usize| values.iter().rev().nth(back).copied().unwrap_or(0);

@@ -59,7 +59,8 @@ struct Function<'a> {
 }
 
 impl Selection {
-    /// Models the chosen regions of the verified `module`. `report` gets a remark for each loop that is left out.
+    /// Models the chosen regions of the verified `module`. `report` gets a remark for each loop
+    /// that is left out.
     pub fn regions(&self, module: &Ir, budget: u64, report: &mut Report) -> Result<Vec<Subject>> {
         let mut subjects = Vec::new();
         let mut most = 0;
@@ -111,31 +112,32 @@ impl Selection {
             name,
             location: place(location),
         };
-        let parameters = region.parameters().iter().enumerate();
-        let statements = problem.statements().iter().enumerate();
-        let array = |(at, memref): (usize, Option<_>)| match memref {
-            Some(memref) => named(format!("A{at}"), ir.value_location(memref)),
-            None => Named {
+        let mut parameters = Vec::new();
+        for (at, &value) in region.parameters().iter().enumerate() {
+            parameters.push(named(format!("p{at}"), ir.value_location(value)));
+        }
+        let mut statements = Vec::new();
+        for (id, statement) in problem.statements().iter().enumerate() {
+            statements.push(named(statement.name.clone(), region.statement_location(id)));
+        }
+        let mut arrays = Vec::new();
+        for (at, memref) in region.memrefs().into_iter().enumerate() {
+            let location = match memref {
+                Some(memref) => place(ir.value_location(memref)),
+                None => "no memref: it holds a scalar".to_owned(),
+            };
+            arrays.push(Named {
                 name: format!("A{at}"),
-                location: "no memref: it holds a scalar".to_owned(),
-            },
-        };
+                location,
+            });
+        }
         Ok(Subject {
             name: function.name.to_owned(),
             position,
             location: region.location(),
-            parameters: parameters
-                .map(|(at, &value)| named(format!("p{at}"), ir.value_location(value)))
-                .collect(),
-            statements: statements
-                .map(|(id, own)| named(own.name.clone(), region.statement_location(id)))
-                .collect(),
-            arrays: region
-                .memrefs()
-                .into_iter()
-                .enumerate()
-                .map(array)
-                .collect(),
+            parameters,
+            statements,
+            arrays,
             problem,
             region: Some(region),
             path: function.path.clone(),

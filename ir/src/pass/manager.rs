@@ -1,7 +1,8 @@
 //! Running a pipeline.
 //!
-//! Neighbouring passes that work on one function at a time form a batch. Each function goes through the whole batch on
-//! one thread, while it is in the cache, and the functions share the threads of the current rayon pool.
+//! Neighbouring passes that work on one function at a time form a batch. Each function goes through
+//! the whole batch on one thread, while it is in the cache, and the functions share the threads of
+//! the current rayon pool.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,7 +19,8 @@ const MAX_ROUNDS: usize = 32;
 /// The most functions that a thread takes at once, so that threads finish together.
 const MAX_RUN: usize = 16;
 
-/// Watches a pipeline run. Under an observer, each pass finishes on the whole module before the next one starts.
+/// Watches a pipeline run. Under an observer, each pass finishes on the whole module before the
+/// next one starts.
 pub trait Observer {
     /// Called before `step` runs. A step is one pass, within the anchors that it was written in.
     fn before(&mut self, _step: Step<'_>, _module: &Ir) {}
@@ -46,8 +48,8 @@ pub struct PassManager<'a> {
     pub verify_each: bool,
     /// Whether passes' remarks are kept. The default is no.
     pub remarks: bool,
-    /// Whether functions give back the memory of their erased ops between batches. Handles to the ops and values within
-    /// a function then mean nothing after the run. The default is no.
+    /// Whether functions give back the memory of their erased ops between batches. Handles to the
+    /// ops and values within a function then mean nothing after the run. The default is no.
     pub compact: bool,
     /// Those who watch.
     pub observers: Vec<&'a mut dyn Observer>,
@@ -69,7 +71,8 @@ fn is_local(item: &Item) -> bool {
 }
 
 impl PassManager<'_> {
-    /// Runs `pipeline` on verified IR. What the passes say is added to `report`, also when one of them fails.
+    /// Runs `pipeline` on verified IR. What the passes say is added to `report`, also when one of
+    /// them fails.
     ///
     /// A pass that panics is reported as an error. After any error the IR may be in any state.
     pub fn run(&mut self, pipeline: &Pipeline, ir: &mut Ir, report: &mut Report) -> Result {

@@ -46,7 +46,8 @@ use crate::{Context, Diagnostic, Ir, Location, Result, Severity};
 /// What a pass runs on. A pipeline finds those by itself, however deep they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Anchor {
-    /// Each function and each module, one [`Ir`] at a time. The pass does not look into nested storage.
+    /// Each function and each module, one [`Ir`] at a time. The pass does not look into nested
+    /// storage.
     Any,
     /// Each function that has a body.
     Function,
@@ -54,7 +55,8 @@ pub enum Anchor {
     Module,
 }
 
-/// A transform or check. The [`pass`](macro@crate::pass) macro gives it a name and makes its fields its options.
+/// A transform or check. The [`pass`](macro@crate::pass) macro gives it a name and makes its fields
+/// its options.
 pub trait Pass: Send + Sync + 'static {
     /// Runs on one function or module, as the pass's [`Anchor`] says.
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result;
@@ -65,7 +67,8 @@ pub trait Pass: Send + Sync + 'static {
     }
 }
 
-/// A name, with options, for a pipeline string. It is declared with the [`pass`](macro@crate::pass) macro too.
+/// A name, with options, for a pipeline string. It is declared with the [`pass`](macro@crate::pass)
+/// macro too.
 pub trait NamedPipeline: 'static {
     /// The pipeline string that it stands for, unless its options are wrong.
     fn expand(&self, context: &Context) -> Result<String, OptionError>;
@@ -203,7 +206,8 @@ impl PassEntry {
         }
     }
 
-    /// A pass that is defined at run time. `make` gets the text of each of its `options`, in their order.
+    /// A pass that is defined at run time. `make` gets the text of each of its `options`, in their
+    /// order.
     pub fn new<P: Pass>(
         name: &'static str,
         anchor: Anchor,

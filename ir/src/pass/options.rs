@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use super::{Anchor, Refusal};
 use crate::{Diagnostic, Keyword, Location, did_you_mean};
 
-/// Why the options of a pass are wrong. Any error and any message converts to one, by `?` or `into`.
+/// Why the options of a pass are wrong. Any error and any message converts to one, by `?` or
+/// `into`.
 #[derive(Debug)]
 pub struct OptionError(Box<dyn Error + Send + Sync>);
 
@@ -188,7 +189,8 @@ impl OptionSpec {
     }
 }
 
-/// The name and options of a pass or named pipeline. The [`pass`](macro@crate::pass) macro implements it.
+/// The name and options of a pass or named pipeline. The [`pass`](macro@crate::pass) macro
+/// implements it.
 pub trait Configurable: Default {
     /// The name in pipeline strings.
     const NAME: &'static str;

@@ -61,8 +61,8 @@ impl Pipeline {
 
     /// Reads a pipeline string. Named pipelines are expanded.
     ///
-    /// A pass that runs another tool's pipeline takes it in an option called `passes`. It can then be written as a
-    /// nest: `name(a,b{c=1})` is `name{passes="a,b{c=1}"}`.
+    /// A pass that runs another tool's pipeline takes it in an option called `passes`. It can then
+    /// be written as a nest: `name(a,b{c=1})` is `name{passes="a,b{c=1}"}`.
     pub fn parse(context: &Context, text: &str) -> Result<Self> {
         Reader {
             context,

@@ -4,9 +4,10 @@
 //! t = x + y; r = t - y; s = r divsi 4     (where x >= 0)     =>     s = x divui 4
 //! ```
 //!
-//! Each op gets a small e-graph of its own, a *window* on the pure ops that it is computed from. All of those
-//! dominate it, so whatever is extracted may stand in its place, and the ranges that hold there hold throughout.
-//! A window is opened only where some rule matches the IR as it is, so ordinary code pays for one quick test an op.
+//! Each op gets a small e-graph of its own, a *window* on the pure ops that it is computed from.
+//! All of those dominate it, so whatever is extracted may stand in its place, and the ranges that
+//! hold there hold throughout. A window is opened only where some rule matches the IR as it is, so
+//! ordinary code pays for one quick test an op.
 
 mod cost;
 mod extract;
@@ -31,7 +32,8 @@ use crate::walk;
 /// `--remarks` names the rules that fired.
 #[pass("egraph", on = function)]
 pub struct EGraphRewrite {
-    /// The target whose costs count, or a name that rule files give costs on. Without one, typical costs do.
+    /// The target whose costs count, or a name that rule files give costs on. Without one, typical
+    /// costs do.
     target: Option<String>,
     /// The target's processor.
     cpu: Option<String>,

@@ -20,7 +20,8 @@ pub(super) enum Head {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Node {
-    /// A position in [`Facts::heads`]. It stands for the head because egg sorts nodes, and addresses differ by run.
+    /// A position in [`Facts::heads`]. It stands for the head because egg sorts nodes, and
+    /// addresses differ by run.
     head: usize,
     pub(super) children: SmallVec<[Id; 3]>,
 }
@@ -186,7 +187,8 @@ impl Window {
         window
     }
 
-    /// Adds `value`, and the ops that compute it up to `depth` ops back. Returns its class and cost.
+    /// Adds `value`, and the ops that compute it up to `depth` ops back. Returns its class and
+    /// cost.
     fn include(
         &mut self,
         ir: &Ir,

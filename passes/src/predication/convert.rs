@@ -23,15 +23,17 @@ use crate::transforms::dce::{remove_dead_values, remove_unreachable_blocks};
 const WEIGHT_SCALE: f64 = 10_000.0;
 /// Estimates that differ by less are equal but for rounding, and then the branch goes.
 const TIE_CYCLES: f64 = 1e-9;
-/// Longer code is no arm, so it is joined to the block before it only at the end. A chain of forks would otherwise
-/// move all that follows at each link.
+/// Longer code is no arm, so it is joined to the block before it only at the end. A chain of forks
+/// would otherwise move all that follows at each link.
 const MAX_ARM_OPS: usize = 256;
 
-/// Replaces branches round short pieces of code by predicates, and the values that meet after them by `psi.merge`.
+/// Replaces branches round short pieces of code by predicates, and the values that meet after them
+/// by `psi.merge`.
 ///
-/// It takes triangles, diamonds and short-circuit conditions, from the innermost outwards. What the target can
-/// predicate goes under a `psi.guard`, and what is safe to run in any case is speculated. A float op gets harmless
-/// operands where the source skips it. Any other op keeps its branch.
+/// It takes triangles, diamonds and short-circuit conditions, from the innermost outwards. What the
+/// target can predicate goes under a `psi.guard`, and what is safe to run in any case is
+/// speculated. A float op gets harmless operands where the source skips it. Any other op keeps its
+/// branch.
 #[pass("if-convert", on = function)]
 pub struct IfConvert {
     /// Whose instructions and costs decide. Without one, nothing can be predicated.
@@ -182,7 +184,8 @@ struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    /// Appends to `head` the blocks that only it jumps to, as far as the first with more than `max_ops`.
+    /// Appends to `head` the blocks that only it jumps to, as far as the first with more than
+    /// `max_ops`.
     fn absorb_successors(&mut self, ir: &mut Ir, head: Block, max_ops: Option<usize>) -> Result {
         while let Some(jump) = ir
             .terminator(head)
@@ -206,7 +209,8 @@ impl Converter<'_> {
         let builder = &mut Builder::before(ir, shape.fork);
         let taken = condition(builder, shape.fork);
         let predicates = [taken, not(builder, taken)];
-        // The side without an arm comes first in a merge, so that an arm's guarded op can overwrite its value.
+        // The side without an arm comes first in a merge, so that an arm's guarded op can overwrite
+        // its value.
         let sides = if shape.arms[0].is_none() {
             [0, 1]
         } else {
@@ -279,7 +283,8 @@ impl Converter<'_> {
     }
 }
 
-/// Builds one branch for a fork and the fork that ends its arm, and returns the block that both lead to.
+/// Builds one branch for a fork and the fork that ends its arm, and returns the block that both
+/// lead to.
 fn join_forks(
     builder: &mut Builder<'_>,
     shape: &Shape,

@@ -18,9 +18,10 @@ use crate::transforms::dce::remove_dead_values;
 
 /// Replaces each `psi.merge` by a chain in which each argument overwrites the ones before it.
 ///
-/// An argument that a guard defines under the same predicate gets the chain so far as its `else` value, so that the two
-/// share a register and the merge costs nothing. Any other becomes an `arith.select`. A guard that the target has no
-/// instruction for is dropped if that is safe, and otherwise becomes a branch again.
+/// An argument that a guard defines under the same predicate gets the chain so far as its `else`
+/// value, so that the two share a register and the merge costs nothing. Any other becomes an
+/// `arith.select`. A guard that the target has no instruction for is dropped if that is safe, and
+/// otherwise becomes a branch again.
 #[pass("psi-eliminate", on = function)]
 pub struct PsiEliminate {
     /// Whose instructions decide which guards stay. Without one, none does.

@@ -47,7 +47,8 @@ fn not(builder: &mut Builder<'_>, predicate: Value) -> Value {
     arith::XOrI::build(builder, predicate, always)
 }
 
-/// `outer` and `inner`, of which `inner` may be poison where `outer` does not hold. `arith.andi` would pass that on.
+/// `outer` and `inner`, of which `inner` may be poison where `outer` does not hold. `arith.andi`
+/// would pass that on.
 fn and(builder: &mut Builder<'_>, outer: Value, inner: Value) -> Value {
     let never = arith::int(builder, 0, Type::i1());
     arith::Select::build(builder, outer, inner, never)

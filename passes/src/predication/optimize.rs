@@ -15,11 +15,13 @@ use crate::transforms::dce::remove_dead_values;
 
 /// Simplifies merges and guards by what their predicates say of each other.
 ///
-/// - Inlining: a merge takes the arguments of a merge that it merges, if that needs no new predicate.
+/// - Inlining: a merge takes the arguments of a merge that it merges, if that needs no new
+///   predicate.
 /// - Reduction: an argument goes if the later ones always override it.
-/// - Projection: a guarded op that reads a merge sees only the arguments that can hold together with its guard.
-/// - Promotion: a merge's first argument holds always, and an op that is safe loses its guard unless a merge takes its
-///   result under that very predicate.
+/// - Projection: a guarded op that reads a merge sees only the arguments that can hold together
+///   with its guard.
+/// - Promotion: a merge's first argument holds always, and an op that is safe loses its guard
+///   unless a merge takes its result under that very predicate.
 #[pass("psi-optimize", on = function)]
 pub struct PsiOptimize {}
 
@@ -91,7 +93,8 @@ fn reduce(ir: &mut Ir, merge: Merge) -> usize {
     dropped
 }
 
-/// Where no argument holds the result is poison, for which the first one's value does as well as any.
+/// Where no argument holds the result is poison, for which the first one's value does as well as
+/// any.
 fn promote_first(ir: &mut Ir, merge: Merge) -> Result {
     if let [[_, only]] = *merge.arguments(ir) {
         return ir.replace_op(merge, &[only]);

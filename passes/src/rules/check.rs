@@ -26,8 +26,9 @@ pub enum Verdict {
 impl Rule {
     /// Tests that the right side gives what the left does, wherever that is defined.
     ///
-    /// Each open type is tried as integers of 1, 3, 8, 32 and 64 bits, `index` and floats: with all values where those
-    /// are few, and otherwise with the extremes, NaN and both zeros. A variable may be poison too.
+    /// Each open type is tried as integers of 1, 3, 8, 32 and 64 bits, `index` and floats: with all
+    /// values where those are few, and otherwise with the extremes, NaN and both zeros. A variable
+    /// may be poison too.
     pub fn check(&self, context: &Context) -> Verdict {
         let attrs = |&(_, spec): &(_, &terrace_ir::definition::AttrSpec)| {
             (0..ATTRIBUTE_VALUES)

@@ -1,4 +1,5 @@
-//! Rewrite rules for the `egraph` pass, read from rule files. `docs/rules.md` describes the language.
+//! Rewrite rules for the `egraph` pass, read from rule files. `docs/rules.md` describes the
+//! language.
 //!
 //! ```
 //! use terrace_ir::prelude::*;
@@ -28,7 +29,8 @@ pub(crate) use rule::{Bindings, Shape, Term, build_op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
 
-/// Computes an attribute in a rule. Where it gives `None` the rule does not apply; a condition needs `true`.
+/// Computes an attribute in a rule. Where it gives `None` the rule does not apply; a condition
+/// needs `true`.
 pub type AttrFunction = fn(&[Attr]) -> Option<Attr>;
 
 struct Function {
@@ -36,7 +38,8 @@ struct Function {
     compute: AttrFunction,
 }
 
-/// The rule files of a registry, and the functions that they may call: an [extension](Registry::extension_mut).
+/// The rule files of a registry, and the functions that they may call: an
+/// [extension](Registry::extension_mut).
 #[derive(Default)]
 pub struct RuleFiles {
     sources: Vec<Source>,

@@ -90,7 +90,8 @@ impl Rule {
         bindings.types[self.typing.class(term.slot)]
     }
 
-    /// Works out the types of the right side once the left has matched, and says whether they are legal.
+    /// Works out the types of the right side once the left has matched, and says whether they are
+    /// legal.
     pub(crate) fn complete_types<V>(&self, bindings: &mut Bindings<V>) -> bool {
         self.typing.complete(&mut bindings.types)
     }

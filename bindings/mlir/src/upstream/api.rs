@@ -1,4 +1,5 @@
-//! The calls of MLIR's C API that melior lacks, or in which it panics on an empty string or on bytes that are not UTF-8.
+//! The calls of MLIR's C API that melior lacks, or in which it panics on an empty string or on
+//! bytes that are not UTF-8.
 
 #![allow(unsafe_code)]
 
@@ -14,7 +15,7 @@ use melior::{Context, StringRef};
 use mlir_sys as sys;
 
 use super::Failure;
-use super::{Gravity, Message};
+use super::{Message, MessageSeverity};
 use crate::exchange::TEXT_NAME;
 
 /// Gathers what `print` sends to the callback and the pointer that it is given.
@@ -58,8 +59,9 @@ pub(crate) fn print(op: OperationRef<'_, '_>) -> String {
     .1
 }
 
-/// Calls `parse` on a copy of `input` that suits both of upstream's readers: the one for text runs until a zero byte
-/// past the end, and the one for bytecode wants the start aligned as the constants within are.
+/// Calls `parse` on a copy of `input` that suits both of upstream's readers: the one for text runs
+/// until a zero byte past the end, and the one for bytecode wants the start aligned as the
+/// constants within are.
 fn with_buffer<T>(input: &[u8], parse: impl FnOnce(sys::MlirStringRef) -> T) -> T {
     const ALIGNMENT: usize = 4096;
     let mut buffer = vec![0_u8; input.len() + ALIGNMENT + 1];
@@ -73,7 +75,8 @@ fn with_buffer<T>(input: &[u8], parse: impl FnOnce(sys::MlirStringRef) -> T) -> 
 
 /// Reads and verifies text or bytecode.
 pub(super) fn parse_file<'c>(context: &'c Context, input: &[u8]) -> Option<Module<'c>> {
-    // SAFETY: upstream copies what it keeps of the buffer, and gives null or a module that is now ours.
+    // SAFETY: upstream copies what it keeps of the buffer, and gives null or a module that is now
+    // ours.
     with_buffer(input, |input| unsafe {
         Module::from_option_raw(sys::mlirModuleCreateParse(context.to_raw(), input))
     })
@@ -120,7 +123,8 @@ pub(super) fn add_passes(manager: &PassManager<'_>, passes: &str) -> Result<(), 
     }
 }
 
-/// A pass manager for modules. The one of melior is for any op, and so learns only as it runs that a pass does not fit.
+/// A pass manager for modules. The one of melior is for any op, and so learns only as it runs that
+/// a pass does not fit.
 pub(super) fn module_pass_manager(context: &Context) -> PassManager<'_> {
     let anchor = StringRef::new("builtin.module").to_raw();
     // SAFETY: the new manager is ours, and its lifetime is the context's.
@@ -137,7 +141,8 @@ struct Collector {
     messages: Mutex<Vec<Message>>,
 }
 
-/// Runs `work`, and takes the diagnostics that this thread makes meanwhile away from the context's handlers.
+/// Runs `work`, and takes the diagnostics that this thread makes meanwhile away from the context's
+/// handlers.
 pub(crate) fn collect<T>(context: &Context, work: impl FnOnce() -> T) -> (T, Vec<Message>) {
     unsafe extern "C" fn handle(
         diagnostic: sys::MlirDiagnostic,
@@ -195,10 +200,10 @@ unsafe fn message(diagnostic: sys::MlirDiagnostic) -> Message {
     // SAFETY: these only read the diagnostic, its location and its notes.
     unsafe {
         let severity = match sys::mlirDiagnosticGetSeverity(diagnostic) {
-            sys::MlirDiagnosticSeverity_MlirDiagnosticWarning => Gravity::Warning,
-            sys::MlirDiagnosticSeverity_MlirDiagnosticRemark => Gravity::Remark,
-            sys::MlirDiagnosticSeverity_MlirDiagnosticNote => Gravity::Note,
-            _ => Gravity::Error,
+            sys::MlirDiagnosticSeverity_MlirDiagnosticWarning => MessageSeverity::Warning,
+            sys::MlirDiagnosticSeverity_MlirDiagnosticRemark => MessageSeverity::Remark,
+            sys::MlirDiagnosticSeverity_MlirDiagnosticNote => MessageSeverity::Note,
+            _ => MessageSeverity::Error,
         };
         let location = sys::mlirDiagnosticGetLocation(diagnostic);
         let notes = (0..sys::mlirDiagnosticGetNumNotes(diagnostic))
@@ -226,7 +231,8 @@ pub(crate) fn emit_error(location: Location<'_>, text: &str) {
 pub(crate) unsafe fn replace_module(old: OperationRef<'_, '_>, new: Module<'_>) {
     let old = old.to_raw();
     let new = new.as_operation().to_raw();
-    // SAFETY: both are modules of one context, so each has a region. Names and attributes belong to the context.
+    // SAFETY: both are modules of one context, so each has a region. Names and attributes belong to
+    // the context.
     unsafe {
         let attrs = |op| {
             (0..sys::mlirOperationGetNumAttributes(op))

@@ -18,8 +18,8 @@ pub(crate) const CALLER: &str = "terrace.call";
 /// A function that the program can call to stop. It takes an `i64`.
 pub(crate) const FAIL: &str = "terrace.fail";
 
-/// Where functions are looked for that the process lacks: threads, then what `vector.print`, `printMemrefF32` and
-/// `async` need.
+/// Where functions are looked for that the process lacks: threads, then what `vector.print`,
+/// `printMemrefF32` and `async` need.
 const LIBRARIES: [&str; 4] = [
     "libgomp.so.1",
     "libmlir_c_runner_utils.so",
@@ -55,8 +55,9 @@ impl Invocation {
         let caller = StringRef::new(CALLER).to_raw();
         let fail_name = StringRef::new(FAIL).to_raw();
         let mut slots = self.slots.clone();
-        // SAFETY: melior's wrapper cannot say that compiling failed, so the C API is called, with each result tested
-        // for null. The caller touches no more slots than there are. The program itself is trusted as one in C would be.
+        // SAFETY: melior's wrapper cannot say that compiling failed, so the C API is called, with
+        // each result tested for null. The caller touches no more slots than there are. The program
+        // itself is trusted as one in C would be.
         unsafe {
             let engine = sys::mlirExecutionEngineCreate(
                 module.to_raw(),
@@ -91,7 +92,8 @@ extern "C" fn fail(number: u64) -> ! {
     })
 }
 
-/// Loads as few of the libraries as give every function that the module only declares. MLIR's take long to load.
+/// Loads as few of the libraries as give every function that the module only declares. MLIR's take
+/// long to load.
 fn load_libraries(module: &Module<'_>) {
     let mut missing = Vec::new();
     module.as_operation().walk(WalkOrder::PreOrder, |op| {
@@ -121,8 +123,8 @@ fn load_libraries(module: &Module<'_>) {
         let mut paths = [format!("{folder}{library}"), library.to_owned()]
             .into_iter()
             .flat_map(CString::new);
-        // SAFETY: the path ends in a zero byte, and these libraries are made to be loaded so. If one is not there, the
-        // engine names the functions that it lacks.
+        // SAFETY: the path ends in a zero byte, and these libraries are made to be loaded so. If
+        // one is not there, the engine names the functions that it lacks.
         _ = paths.any(|path| {
             !unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_GLOBAL) }.is_null()
         });

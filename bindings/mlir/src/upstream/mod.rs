@@ -1,5 +1,5 @@
-//! Upstream's half of everything. It is asked for a [`Job`] on some bytes and gives a [`Reply`]. Both are plain data, so
-//! the work can be done in this process or in a [`worker`].
+//! Upstream's half of everything. It is asked for a [`Job`] on some bytes and gives a [`Reply`].
+//! Both are plain data, so the work can be done in this process or in a [`worker`].
 
 pub(crate) mod api;
 mod failure;
@@ -112,7 +112,8 @@ impl Message {
 }
 
 impl Job {
-    /// Has the job done: by a worker if `context` has them. An error is a crash, or a worker that cannot start.
+    /// Has the job done: by a worker if `context` has them. An error is a crash, or a worker that
+    /// cannot start.
     pub(crate) fn submit(&self, context: &Context, input: &[u8]) -> Result<Reply> {
         if worker::is_enabled(context.registry()) {
             worker::submit(self, input)
@@ -185,7 +186,8 @@ fn describe(module: &Module<'_>) -> Answer {
 }
 
 impl Reply {
-    /// The one function of the C API that reads a list of ops takes no file name, and calls the file `-`.
+    /// The one function of the C API that reads a list of ops takes no file name, and calls the
+    /// file `-`.
     fn name_file(&mut self, name: &str) {
         fn rename(messages: &mut [Message], edit: &impl Fn(&mut String)) {
             for message in messages {

@@ -1,5 +1,5 @@
-//! Upstream's pipeline strings, read as leniently as Terrace reads its own: one may be within `builtin.module(...)`, and
-//! a pass that is not for modules finds its ops by itself.
+//! Upstream's pipeline strings, read as leniently as Terrace reads its own: one may be within
+//! `builtin.module(...)`, and a pass that is not for modules finds its ops by itself.
 
 use melior::Context;
 use melior::ir::Module;
@@ -15,12 +15,12 @@ pub(super) fn check(context: &Context, text: &str) -> Result<(), Failure> {
         .try_for_each(|step| manager(context, step).map(drop))
 }
 
-/// Runs a pipeline string, and says whether it succeeded. The passes' diagnostics go to `said`.
+/// Runs a pipeline string, and says whether it succeeded. The passes' diagnostics go to `reported`.
 pub(super) fn run(
     context: &Context,
     text: &str,
     module: &mut Module<'_>,
-    said: &mut Vec<Message>,
+    reported: &mut Vec<Message>,
 ) -> Result<bool, Failure> {
     for step in steps(text) {
         let mut attempt = |step: &str| {
@@ -28,13 +28,14 @@ pub(super) fn run(
                 .map(|manager| api::collect(context, || manager.run(module).is_ok()))
         };
         let (mut succeeded, mut messages) = attempt(step)?;
-        // That a pass is for the ops of some interface shows only now, but before anything has changed.
+        // That a pass is for the ops of some interface shows only now, but before anything has
+        // changed.
         let is_misplaced =
             matches!(&messages[..], [only] if only.text.starts_with("unable to schedule pass"));
         if is_misplaced && !step.ends_with(')') {
             (succeeded, messages) = attempt(&format!("any({step})"))?;
         }
-        said.append(&mut messages);
+        reported.append(&mut messages);
         if !succeeded {
             return Ok(false);
         }

@@ -1,8 +1,9 @@
-//! Doing a job in a process of its own. Upstream aborts or faults on some input, its bytecode reader trusts what it
-//! reads, and a compiled program can do anything: none of that may take the command with it.
+//! Doing a job in a process of its own. Upstream aborts or faults on some input, its bytecode
+//! reader trusts what it reads, and a compiled program can do anything: none of that may take the
+//! command with it.
 //!
-//! The worker is this program, started again. The two talk through files in a temporary folder, which leaves standard
-//! input and output to the program that is run.
+//! The worker is this program, started again. The two talk through files in a temporary folder,
+//! which leaves standard input and output to the program that is run.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -14,7 +15,7 @@ use std::sync::OnceLock;
 use terrace::cleanup::{Process, TemporaryFolder};
 use terrace::ir::{Diagnostic, Location, Registry, Result};
 
-use super::{Answer, BYTECODE_MAGIC, Gravity, Job, Message, Reply};
+use super::{Answer, BYTECODE_MAGIC, Job, Message, MessageSeverity, Reply};
 
 const FLAG: &str = "--serve-upstream";
 const JOB: &str = "job";
@@ -40,7 +41,7 @@ pub(super) fn is_enabled(registry: &Registry) -> bool {
 }
 
 pub(super) fn submit(job: &Job, input: &[u8]) -> Result<Reply> {
-    let (reply, status, log) = start(job, input).map_err(|error| {
+    let Finished { reply, status, log } = run(job, input).map_err(|error| {
         Diagnostic::error(
             Location::Unknown,
             format_args!("cannot start a process for MLIR: {error}"),
@@ -60,35 +61,39 @@ pub(super) fn submit(job: &Job, input: &[u8]) -> Result<Reply> {
     match (&reply.answer, reply.messages.last_mut()) {
         (Answer::Refused | Answer::Failed, Some(last)) => {
             last.notes
-                .extend(lines().map(|line| Message::unlocated(Gravity::Note, line)));
+                .extend(lines().map(|line| Message::unlocated(MessageSeverity::Note, line)));
         }
         _ => _ = io::stderr().write_all(log.as_bytes()),
     }
     Ok(reply)
 }
 
-/// The worker's reply if it lived to give one, how it ended, and its standard error.
-fn start(job: &Job, input: &[u8]) -> io::Result<(Option<Reply>, ExitStatus, String)> {
+/// What a worker left behind.
+struct Finished {
+    /// `None` if it did not live to give one.
+    reply: Option<Reply>,
+    status: ExitStatus,
+    /// Its standard error.
+    log: String,
+}
+
+fn run(job: &Job, input: &[u8]) -> io::Result<Finished> {
     let folder = TemporaryFolder::new()?;
     let path = |name| folder.path().join(name);
     fs::write(path(JOB), serde_json::to_vec(job)?)?;
     fs::write(path(INPUT), input)?;
     let mut command = Command::new(std::env::current_exe()?);
-    let status = Process::spawn(
-        command
-            .arg(FLAG)
-            .arg(folder.path())
-            .stderr(File::create(path(LOG))?),
-    )?
-    .wait()?;
-    let reply = fs::read(path(REPLY))
-        .ok()
-        .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    Ok((
-        reply,
+    command
+        .arg(FLAG)
+        .arg(folder.path())
+        .stderr(File::create(path(LOG))?);
+    let status = Process::spawn(&mut command)?.wait()?;
+    let reply = fs::read(path(REPLY)).unwrap_or_default();
+    Ok(Finished {
+        reply: serde_json::from_slice(&reply).ok(),
         status,
-        String::from_utf8_lossy(&fs::read(path(LOG))?).into_owned(),
-    ))
+        log: String::from_utf8_lossy(&fs::read(path(LOG))?).into_owned(),
+    })
 }
 
 fn crash(job: &Job, status: ExitStatus) -> Diagnostic {
@@ -117,11 +122,10 @@ static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 /// If this process was started as a worker, does the job and exits.
 pub(crate) fn serve_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
-    let Some(folder) = arguments
-        .next()
-        .filter(|flag| flag == FLAG)
-        .and_then(|_| arguments.next())
-    else {
+    if arguments.next().is_none_or(|flag| flag != FLAG) {
+        return;
+    }
+    let Some(folder) = arguments.next() else {
         return;
     };
     let folder = FOLDER.get_or_init(|| folder.into());
@@ -148,15 +152,17 @@ fn serve(folder: &Path) -> io::Result<()> {
 
 /// Has the worker end with the command, and leave no core file.
 ///
-/// In bytecode, a damaged count can ask for all the memory there is, and an attribute that refers to itself keeps
-/// upstream's reader busy for ever. So reading that has limits, far above what a sound file of its size needs.
+/// In bytecode, a damaged count can ask for all the memory there is, and an attribute that refers
+/// to itself keeps upstream's reader busy for ever. So reading that has limits, far above what a
+/// sound file of its size needs.
 #[allow(unsafe_code)]
 fn confine(bytecode_size: Option<u64>) {
     let limit = |soft, hard| libc::rlimit {
         rlim_cur: soft,
         rlim_max: hard,
     };
-    // SAFETY: these take numbers, and read limits that outlive the call. If one fails, the job runs without it.
+    // SAFETY: these take numbers, and read limits that outlive the call. If one fails, the job runs
+    // without it.
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
         libc::setrlimit(libc::RLIMIT_CORE, &limit(0, 0));
@@ -179,7 +185,8 @@ pub(super) fn finish(reply: &Reply) -> ! {
     {
         eprintln!("cannot write the reply: {error}");
     }
-    // SAFETY: null stands for all of C's streams. No destructor runs, as the program's threads may still be at work.
+    // SAFETY: null stands for all of C's streams. No destructor runs, as the program's threads may
+    // still be at work.
     unsafe {
         libc::fflush(std::ptr::null_mut());
         libc::_exit(0)

@@ -6,7 +6,8 @@ use terrace::dialects::cfg::IntToPtr;
 use terrace::dialects::memref::ExtractAlignedPointerAsIndex;
 use terrace::prelude::*;
 
-/// Follows `memref` through views, branches, regions and calls, and says whether `test` holds of any use.
+/// Follows `memref` through views, branches, regions and calls, and says whether `test` holds of
+/// any use.
 fn any_use<'a>(
     module: &'a Ir,
     function: &'a Ir,
@@ -94,7 +95,8 @@ pub(super) fn returns_only_heap_memory(module: &Ir) -> bool {
 
 fn changes_or_leaks(module: &Ir, ir: &Ir, user: Op, value: Value) -> bool {
     if ir.is::<ExtractAlignedPointerAsIndex>(user) {
-        // A test for overlap takes addresses too, but makes no pointers of them and hands them to no library.
+        // A test for overlap takes addresses too, but makes no pointers of them and hands them to
+        // no library.
         let makes_pointers = |it: &Ir| !it.find_all::<IntToPtr>().is_empty();
         let takes_addresses = |it: &Ir| {
             let is_address = |&ty: &Type| ty.is_index() || ty == Type::i64();
@@ -128,28 +130,29 @@ fn receivers(ir: &Ir, user: Op, index: usize) -> Vec<Value> {
     if ir.has_trait(user, Trait::DistinctResults) {
         return vec![ir.results(user)[index]];
     }
-    let branches = ir
-        .successors(user)
-        .iter()
-        .enumerate()
-        .flat_map(|(at, &block)| {
-            let pairs = ir.successor_args(user, at).iter().zip(ir.args(block));
-            pairs
-                .filter(|(passed, _)| **passed == ir.operands(user)[index])
-                .map(|(_, &arg)| arg)
-        });
-    let owner = ir
-        .parent_op(user)
-        .filter(|&owner| ir.has_trait(user, Trait::Yields) && owner != ir.root());
-    let defined = [user].into_iter().chain(owner).flat_map(|op| {
-        let entries = ir
+    let mut found = Vec::new();
+    let operand = ir.operands(user)[index];
+    for (position, &block) in ir.successors(user).iter().enumerate() {
+        for (&passed, &arg) in ir.successor_args(user, position).iter().zip(ir.args(block)) {
+            if passed == operand {
+                found.push(arg);
+            }
+        }
+    }
+    // What a region yields may become a result of its op, or an argument of any of its regions.
+    let mut definers = vec![user];
+    if ir.has_trait(user, Trait::Yields) {
+        definers.extend(ir.parent_op(user).filter(|&owner| owner != ir.root()));
+    }
+    for op in definers {
+        found.extend(ir.results(op));
+        for entry in ir
             .regions(op)
             .iter()
-            .filter_map(|&region| ir.entry_block(region));
-        ir.results(op)
-            .iter()
-            .chain(entries.flat_map(|block| ir.args(block)))
-            .copied()
-    });
-    branches.chain(defined).collect()
+            .filter_map(|&region| ir.entry_block(region))
+        {
+            found.extend(ir.args(entry));
+        }
+    }
+    found
 }

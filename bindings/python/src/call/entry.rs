@@ -96,7 +96,8 @@ pub(super) enum Checked<'a> {
 }
 
 impl Entry {
-    /// The function called `name` in the verified `module`. Without a name it is the only public one, or else `main`.
+    /// The function called `name` in the verified `module`. Without a name it is the only public
+    /// one, or else `main`.
     pub fn new(module: Ir, name: Option<&str>) -> Result<Self> {
         let (op, name) = find(&module, name)?;
         let function = module.nested(op).expect("only functions are found");
@@ -191,8 +192,8 @@ impl Entry {
         self.module.context()
     }
 
-    /// Checks `inputs` against the parameters' types, against what the function writes and takes to be distinct, and
-    /// against every affine subscript that it is sure to use.
+    /// Checks `inputs` against the parameters' types, against what the function writes and takes to
+    /// be distinct, and against every affine subscript that it is sure to use.
     pub fn check<'a>(&'a self, inputs: &'a [Input]) -> Result<Arguments<'a>, ArgumentError> {
         if inputs.len() != self.parameters.len() {
             return Err(ArgumentError::Count {

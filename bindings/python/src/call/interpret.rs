@@ -14,12 +14,19 @@ use super::{Arguments, Array, Output};
 const ALIGNMENT: usize = 4096;
 
 /// Where the interpreter has its copy of each span of the caller's memory.
-struct Copies(Vec<(Range<usize>, u64)>);
+struct Copies(Vec<CopiedSpan>);
+
+struct CopiedSpan {
+    original: Range<usize>,
+    start: u64,
+}
 
 impl Copies {
     fn translate(&self, address: usize) -> u64 {
-        let found = self.0.iter().find(|(span, _)| span.contains(&address));
-        found.map_or(0, |(span, copy)| copy + (address - span.start) as u64)
+        let found = self.0.iter().find(|span| span.original.contains(&address));
+        found.map_or(0, |span| {
+            span.start + (address - span.original.start) as u64
+        })
     }
 }
 
@@ -32,18 +39,17 @@ fn joined_spans<'a>(arrays: impl Iterator<Item = &'a Array>) -> Vec<Range<usize>
     spans.sort_by_key(|span| span.start);
     spans.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;
-        kept.end = if overlaps {
-            kept.end.max(next.end)
-        } else {
-            kept.end
-        };
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
         overlaps
     });
     spans
 }
 
 impl Arguments<'_> {
-    /// Interprets the entry, checking every access. The arrays are copied in, and out again if all goes well.
+    /// Interprets the entry, checking every access. The arrays are copied in, and out again if all
+    /// goes well.
     ///
     /// # Safety
     /// Each array is what it says it is, until the call ends.
@@ -76,7 +82,10 @@ impl Arguments<'_> {
                     Storage::Static,
                 )
                 .map_err(refused)?;
-            copies.0.push((span, start + lead as u64));
+            copies.0.push(CopiedSpan {
+                original: span,
+                start: start + lead as u64,
+            });
         }
         for (array, _) in arrays() {
             for address in array.addresses() {

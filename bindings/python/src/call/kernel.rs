@@ -27,7 +27,8 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Compiles `entry`, and what it calls, by the pipeline `optimize` at this processor's width of vectors.
+    /// Compiles `entry`, and what it calls, by the pipeline `optimize` at this processor's width of
+    /// vectors.
     pub fn compile(entry: Entry, optimize: Optimize, report: &mut Report) -> Result<Self> {
         let context = entry.module.context();
         let target = &*context.registry().host_target()?;
@@ -74,8 +75,8 @@ impl Kernel {
 
     /// Calls the function. A fault comes back as an error at the op that caused it.
     ///
-    /// # Safety
-    /// Each array is what it says it is, until the call ends. The program is trusted as one in C would be.
+    /// # Safety Each array is what it says it is, until the call ends. The program is trusted as
+    /// one in C would be.
     ///
     /// # Panics
     /// If the `arguments` were checked by another entry.
@@ -91,7 +92,8 @@ impl Kernel {
                 Checked::Array(array, layout) => {
                     let aligned = (array.address as i64)
                         .wrapping_sub(layout.offset.wrapping_mul(array.element_bytes as i64));
-                    // With no allocation to give to `free`, a `memref.dealloc` leaves the caller's memory alone.
+                    // With no allocation to give to `free`, a `memref.dealloc` leaves the caller's
+                    // memory alone.
                     let words = [
                         &[0, aligned, layout.offset],
                         &array.shape[..],

@@ -1,4 +1,5 @@
-//! Calls of a function on the caller's own arrays, as machine code or in the interpreter. Nothing here knows of Python.
+//! Calls of a function on the caller's own arrays, as machine code or in the interpreter. Nothing
+//! here knows of Python.
 
 mod aliases;
 mod array;

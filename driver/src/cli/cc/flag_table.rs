@@ -1,4 +1,5 @@
-//! The syntax of gcc's and clang's flags: which take a value, which step each is for, and their long forms.
+//! The syntax of gcc's and clang's flags: which take a value, which step each is for, and their
+//! long forms.
 
 /// The step of a compilation that an argument is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -240,7 +241,8 @@ pub(super) fn look_up(word: &str) -> Flag {
             ..whole(kind_of(short), short)
         };
     }
-    // To gcc, `--machine-avx2` is `-mavx2`, and `--wrapv`, like any long flag that it does not know, is `-fwrapv`.
+    // To gcc, `--machine-avx2` is `-mavx2`, and `--wrapv`, like any long flag that it does not
+    // know, is `-fwrapv`.
     match long.strip_prefix("machine-") {
         Some(feature) => whole(Kind::General, &format!("-m{feature}")),
         None => whole(Kind::General, &format!("-f{long}")),

@@ -1,6 +1,7 @@
 //! The C compiler's flags for floating-point arithmetic.
 //!
-//! As in gcc, a flag such as `-ffast-math` is short for several others, and the last word on each of those holds.
+//! As in gcc, a flag such as `-ffast-math` is short for several others, and the last word on each
+//! of those holds.
 
 use terrace_dialects::arith::FastMath;
 use terrace_frontend::FloatRules;

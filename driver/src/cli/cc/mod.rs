@@ -15,7 +15,7 @@ use clap::{Args, CommandFactory, Parser};
 use terrace_ir::Context;
 use terrace_ir::target::FileKind;
 
-use self::arguments::Arguments;
+use self::arguments::{Argument, Arguments};
 use self::flag_table::Kind;
 use self::float_flags::FloatFlags;
 use self::platform::Platform;
@@ -28,6 +28,7 @@ use super::output::{spare_input, temporary_folder};
 use super::read::read_file;
 use super::runner::Runner;
 use super::system;
+use crate::c_compiler::CCompiler;
 use crate::cleanup::with_rollback;
 
 /// Stand in for the C compiler, and optimise what lies between `#pragma scop` and `#pragma endscop`
@@ -41,8 +42,9 @@ pub(super) struct Cc {
 
 /// Stand in for the C compiler, and optimise what lies between `#pragma scop` and `#pragma endscop`
 ///
-/// All arguments but the long flags below go to the system compiler, which is `cc` or what TERRACE_CC names. Of those,
-/// -O, -march, -mtune, -ffp-contract, -ffast-math and the like also hold for the regions.
+/// All arguments but the long flags below go to the system compiler, which is `cc` or what
+/// TERRACE_CC names. Of those, -O, -march, -mtune, -ffp-contract, -ffast-math and the like also
+/// hold for the regions.
 #[derive(Parser)]
 #[command(name = "terrace cc", no_binary_name = true, args_override_self = true)]
 #[command(mut_arg("pass_pipeline", |flag| flag.short(None)))]
@@ -76,7 +78,8 @@ impl Cc {
             runner,
         } = Own::parse_from(level.into_iter().chain(ours.iter().cloned()));
         runner.start(&context)?;
-        // Regions and the code around them round alike, although the system compiler's default may be to fuse.
+        // Regions and the code around them round alike, although the system compiler's default may
+        // be to fuse.
         let is_fused = ours
             .iter()
             .any(|flag| flag == "--fp-contract" || flag == "--fast-math")
@@ -207,55 +210,78 @@ fn drive(compiler: &Compiler<'_>, runtime: Option<&str>) -> Outcome {
         return Err(Stop::Usage.because("with -c or -S, -o can name the output of one file only"));
     }
     if let Some(output) = &output {
-        sources
-            .iter()
-            .try_for_each(|source| spare_input(source.as_ref(), output))?;
+        for source in &sources {
+            spare_input(source.as_ref(), output)?;
+        }
     }
     let folder = temporary_folder()?;
-    let mut rest = system::compiler();
+    let mut rest = Remainder::new();
     let mut outcome = Ok(());
-    let mut language: &[OsString] = &[];
-    let mut is_language_set = false;
     for (position, argument) in arguments.0.iter().enumerate() {
-        match argument.kind {
-            Kind::Source => {}
-            // The compiler warns of a `-x` that no input follows, so each goes with the inputs that it governs.
-            Kind::Language => {
-                language = &argument.words;
-                continue;
-            }
-            Kind::File if !language.is_empty() => {
-                rest.args(language).args(&argument.words);
-                is_language_set = true;
-                continue;
-            }
-            _ => {
-                rest.args(&argument.words);
-                continue;
-            }
+        if argument.kind != Kind::Source {
+            rest.add(argument);
+            continue;
         }
         let source = Path::new(&argument.words[0]);
-        let target = match stage {
-            Some(format) => output
-                .clone()
-                .unwrap_or_else(|| default_output(source, format, arguments)),
-            None => folder.path().join(format!("{position}.o")),
+        let destination = match (stage, &output) {
+            (Some(_), Some(output)) => output.clone(),
+            (Some(kind), None) => default_output(source, kind, arguments),
+            (None, _) => folder.path().join(format!("{position}.o")),
         };
         // Half an object would look up to date to make.
-        let compiled = with_rollback(&target, || {
-            compiler.compile(source, stage.unwrap_or(FileKind::Object), &target)
+        let compiled = with_rollback(&destination, || {
+            compiler.compile(source, stage.unwrap_or(FileKind::Object), &destination)
         });
         // As with cc, a file that fails does not keep the others from being compiled.
         outcome = outcome.and(compiled);
         if stage.is_none() {
-            rest.args(is_language_set.then_some("-xnone")).arg(target);
-            is_language_set = false;
+            rest.add_object(&destination);
         }
     }
     outcome?;
     match stage {
-        None => link(arguments, || system::run(rest.args(runtime))),
+        None => link(arguments, || system::run(rest.command.args(runtime))),
         Some(_) if others.is_empty() => Ok(()),
-        Some(_) => system::run(&rest),
+        Some(_) => system::run(&rest.command),
+    }
+}
+
+/// The call of the system compiler that deals with all but the C files.
+struct Remainder<'a> {
+    command: CCompiler,
+    /// The user's last `-x`. The compiler warns of one that no input follows, so it is passed on
+    /// with each input that it governs.
+    language: &'a [OsString],
+    /// Whether `command` has a `-x` in force.
+    has_language: bool,
+}
+
+impl<'a> Remainder<'a> {
+    fn new() -> Self {
+        Self {
+            command: system::compiler(),
+            language: &[],
+            has_language: false,
+        }
+    }
+
+    fn add(&mut self, argument: &'a Argument) {
+        if argument.kind == Kind::Language {
+            self.language = &argument.words;
+            return;
+        }
+        if argument.kind == Kind::File && !self.language.is_empty() {
+            self.command.args(self.language);
+            self.has_language = true;
+        }
+        self.command.args(&argument.words);
+    }
+
+    /// Adds the object that stands for a C file.
+    fn add_object(&mut self, path: &Path) {
+        if std::mem::take(&mut self.has_language) {
+            self.command.arg("-xnone");
+        }
+        self.command.arg(path);
     }
 }

@@ -1,7 +1,8 @@
-//! What the system compiler makes code for, so that the regions are compiled for the same or are left to it.
+//! What the system compiler makes code for, so that the regions are compiled for the same or are
+//! left to it.
 //!
-//! Its predefined macros say most of that. They cover every spelling of a flag, every name of a processor, and the
-//! defaults that the compiler was built with.
+//! Its predefined macros say most of that. They cover every spelling of a flag, every name of a
+//! processor, and the defaults that the compiler was built with.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -17,7 +18,8 @@ use crate::cli::build::Build;
 use crate::cli::messages::Outcome;
 use crate::cli::system;
 
-/// The macros that tell of another platform: each with its value on x86-64 Linux, and what any other value means.
+/// The macros that tell of another platform: each with its value on x86-64 Linux, and what any
+/// other value means.
 const REQUIRED_MACROS: &[(&str, &str, &str)] = &[
     ("__x86_64__", "1", "a target other than x86-64"),
     ("__linux__", "1", "a system other than Linux"),
@@ -27,8 +29,8 @@ const REQUIRED_MACROS: &[(&str, &str, &str)] = &[
     ("__SIZEOF_LONG_DOUBLE__", "16", "a short long double"),
 ];
 
-/// Flags under which Terrace's code would not do what the system compiler's does. Each comes with the flags that undo
-/// it. A `*` stands for any ending.
+/// Flags under which Terrace's code would not do what the system compiler's does. Each comes with
+/// the flags that undo it. A `*` stands for any ending.
 const UNSUPPORTED: &[(&str, &str)] = &[
     // Another kind of output.
     ("-emit-llvm", ""),
@@ -143,7 +145,8 @@ impl Platform {
         self.defines("_OPENACC")
     }
 
-    /// Has `build` use the instructions that the system compiler may use, unless `--cpu` says otherwise.
+    /// Has `build` use the instructions that the system compiler may use, unless `--cpu` says
+    /// otherwise.
     pub fn choose_processor(&self, context: &Context, build: &mut Build) -> Outcome {
         if is_c_target(&*build.instruction_set(context)?) {
             let cpu = Cpu::with_available(|feature| self.defines(&macro_of(feature)));
@@ -194,8 +197,8 @@ impl Platform {
     }
 }
 
-/// The last flag that matches `pattern`, unless one of `undoers` follows it. A flag that is named in full counts as
-/// what it is named as, and not as a match of a `*`.
+/// The last flag that matches `pattern`, unless one of `undoers` follows it. A flag that is named
+/// in full counts as what it is named as, and not as a match of a `*`.
 fn in_force<'a>(arguments: &'a Arguments, pattern: &str, undoers: &str) -> Option<&'a str> {
     let matches = |flag: &str, pattern: &str| {
         pattern
@@ -214,7 +217,8 @@ fn in_force<'a>(arguments: &'a Arguments, pattern: &str, undoers: &str) -> Optio
     (!undoes(last)).then_some(last)
 }
 
-/// A `-fsanitize=` flag with a check that no later `-fno-sanitize=` turns off, by its name or by `all`.
+/// A `-fsanitize=` flag with a check that no later `-fno-sanitize=` turns off, by its name or by
+/// `all`.
 fn sanitizer_in_force(arguments: &Arguments) -> Option<&str> {
     let mut turned_off = Vec::new();
     for flag in arguments.flags().rev() {

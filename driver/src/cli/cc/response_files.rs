@@ -42,7 +42,8 @@ pub(super) fn expand(words: Vec<OsString>) -> Outcome<Vec<OsString>> {
     Ok(expanded)
 }
 
-/// White space divides words, except between quotes of either kind. A backslash escapes any byte, in quotes too.
+/// White space divides words, except between quotes of either kind. A backslash escapes any byte,
+/// in quotes too.
 fn split(text: &[u8]) -> Vec<OsString> {
     const VERTICAL_TAB: u8 = 0x0b;
     let mut words = Vec::new();

@@ -1,4 +1,5 @@
-//! `terrace compile --emit c` for a C file: the file as it was, with scheduled C in place of each region.
+//! `terrace compile --emit c` for a C file: the file as it was, with scheduled C in place of each
+//! region.
 
 use terrace_backends::c::{Binding, Standard, emit_body, preambles_for};
 use terrace_frontend::{Argument, Form, Region};

@@ -131,7 +131,8 @@ impl Compiler<'_> {
         options
     }
 
-    /// With `-E` the compiler would choose other defaults for the file of dependencies and for its target.
+    /// With `-E` the compiler would choose other defaults for the file of dependencies and for its
+    /// target.
     fn dependency_flags(&self, source: &Path) -> Vec<OsString> {
         let arguments = self.arguments;
         let mut flags = self.arguments.of(&[Kind::Dependencies]);

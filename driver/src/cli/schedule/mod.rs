@@ -45,7 +45,8 @@ enum Dependences {
 /// Schedule affine loops, or a .json problem in isl's notation, and show why the answer is as it is
 #[derive(Args)]
 pub(super) struct Schedule {
-    /// The scheduler: isl, pluto, feautrier, feautrier-1d, piecewise, isl-feautrier or original [default: isl]
+    /// The scheduler: isl, pluto, feautrier, feautrier-1d, piecewise, isl-feautrier or original
+    /// [default: isl]
     #[arg(long, value_name = "NAME")]
     algorithm: Option<String>,
     /// What feautrier-1d optimises: latency, lexmin, bounded-delay or dual [default: latency]
@@ -60,13 +61,15 @@ pub(super) struct Schedule {
     /// Take the schedule from a file with an isl union map or schedule tree
     #[arg(long, value_name = "FILE", conflicts_with_all = ["algorithm", "objective", "fusion", "wavefront", "explain"])]
     import_schedule: Option<PathBuf>,
-    /// Transform the schedule, or without one the source's order, as in 'interchange(1, 2) tile(0, 1, by=16)'
+    /// Transform the schedule, or without one the source's order, as in 'interchange(1, 2) tile(0,
+    /// 1, by=16)'
     #[arg(long, value_name = "STEPS")]
     step: Vec<Script>,
     /// Show the Farkas system and the linear program of each dimension
     #[arg(long)]
     explain: bool,
-    /// Make one table of several schedulers, each with any options, as in pluto:max-fusion,feautrier-1d:dual
+    /// Make one table of several schedulers, each with any options, as in
+    /// pluto:max-fusion,feautrier-1d:dual
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     #[arg(conflicts_with_all = ["algorithm", "objective", "fusion", "wavefront", "import_schedule", "step", "explain"])]
     compare: Vec<String>,
