@@ -61,11 +61,14 @@ impl ByteRange {
             past = AddI::build(builder, past, forwards);
         }
         let base = ExtractAlignedPointerAsIndex::build(builder, memref);
-        let [start, end] = [first, past].map(|elements| {
-            let bytes = MulI::build(builder, elements, size);
+        let mut address_of = |element: Value| {
+            let bytes = MulI::build(builder, element, size);
             AddI::build(builder, base, bytes)
-        });
-        Some(Self { start, end })
+        };
+        Some(Self {
+            start: address_of(first),
+            end: address_of(past),
+        })
     }
 
     /// Builds the `i1` that says whether the two share no byte.
@@ -248,13 +251,22 @@ pub struct Versions {
     pub distinct: Vec<(Value, Value)>,
 }
 
+/// One access of the code that an [`OverlapTest`] is for.
+#[derive(Clone, Copy, Debug)]
+pub struct MemrefUse {
+    /// What it touches.
+    pub memref: Value,
+    /// Whether it changes that.
+    pub writes: bool,
+}
+
 impl OverlapTest {
-    /// The test for code that makes these `accesses`: each a memref, and whether it is written.
-    pub fn new(ir: &Ir, accesses: impl IntoIterator<Item = (Value, bool)>) -> Self {
+    /// The test for code that makes these `accesses`.
+    pub fn new(ir: &Ir, accesses: impl IntoIterator<Item = MemrefUse>) -> Self {
         let mut memrefs = Vec::new();
         let mut is_written = Vec::new();
         let mut positions = FxHashMap::default();
-        for (memref, writes) in accesses {
+        for MemrefUse { memref, writes } in accesses {
             let position = *positions.entry(memref).or_insert(memrefs.len());
             if position == memrefs.len() {
                 memrefs.push(memref);

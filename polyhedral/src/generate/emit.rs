@@ -237,7 +237,6 @@ impl Emitter<'_> {
     }
 
     /// The subscripts of a web's `cell` in its memref, which starts at the box or at the strip.
-
     fn within_box(&self, ir: &Ir, web: &Web, cell: &[AffineExpr]) -> AppliedMap {
         let mut offsets = Vec::new();
         for (position, (&subscript, extent)) in cell.iter().zip(&web.extents).enumerate() {

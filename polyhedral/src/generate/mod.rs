@@ -10,7 +10,7 @@ mod temporaries;
 mod validate;
 
 use terrace_dialects::IfBranch;
-use terrace_dialects::memref::overlap::{OverlapTest, RUN_TIME_TEST, Versions};
+use terrace_dialects::memref::overlap::{MemrefUse, OverlapTest, RUN_TIME_TEST, Versions};
 use terrace_dialects::{arith, memref, scf};
 use terrace_ir::prelude::*;
 
@@ -47,8 +47,9 @@ impl Replacement {
         let written = region.scan.written_arrays();
         let mut accesses = Vec::new();
         for (number, array) in region.scan.arrays.iter().enumerate() {
-            if let Some(buffer) = array.buffer() {
-                accesses.push((buffer, written.contains(&number)));
+            if let Some(memref) = array.buffer() {
+                let writes = written.contains(&number);
+                accesses.push(MemrefUse { memref, writes });
             }
         }
         let overlap = OverlapTest::new(ir, accesses);

@@ -1,7 +1,8 @@
 //! Unswitching: a condition that does not change in a loop moves out of it.
 //!
 //! ```text
-//! for i { if n > 4 { A } else { B };  C }    =>    if n > 4 { for i { A; C } } else { for i { B; C } }
+//! for i { if n > 4 { A } else { B };  C }    =>    if n > 4 { for i { A; C } }
+//!                                                  else { for i { B; C } }
 //! ```
 
 use terrace_dialects::IfBranch;

@@ -2,13 +2,13 @@
 //! tested. A copy of it runs when the test fails.
 //!
 //! ```text
-//! for i { a[i] = b[i] }    =>    if apart(a, b) { a', b' = distinct(a, b);  for i { a'[i] = b'[i] } }
+//! for i { a[i] = b[i] }    =>    if apart(a, b) { x, y = distinct(a, b);  for i { x[i] = y[i] } }
 //!                                else { for i { a[i] = b[i] } }
 //! ```
 
 use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{self, For};
-use terrace_dialects::memref::overlap::OverlapTest;
+use terrace_dialects::memref::overlap::{MemrefUse, OverlapTest};
 use terrace_ir::prelude::*;
 
 use super::Refusal;
@@ -56,9 +56,10 @@ impl OverlapVersioning {
     /// compared.
     pub fn check(ir: &Ir, op: For) -> Result<Self, Refusal> {
         let references = references(ir, op)?;
-        let accesses = references
-            .iter()
-            .map(|found| (found.buffer, found.is_store));
+        let accesses = references.iter().map(|found| MemrefUse {
+            memref: found.buffer,
+            writes: found.is_store,
+        });
         let test = OverlapTest::new(ir, accesses);
         if test.pairs() == 0 {
             return Err(Refusal::NothingToDo);

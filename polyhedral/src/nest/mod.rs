@@ -4,7 +4,7 @@
 //! it reads ops only through their interfaces. So one op means the same to all of them, whichever
 //! dialect it comes from.
 //!
-//! - [`Construct`] says what part an op plays in a nest, and a [`Reference`] what it loads or stores.
+//! - [`Construct`] says what part an op plays in a nest, and a [`Reference`] what it accesses.
 //! - [`Dependences`] says which references may touch one element, and in which order.
 //! - [`System`] decides the questions about integers that this comes down to.
 //!

@@ -82,7 +82,7 @@ pub(super) fn fix_outermost(
 /// that loop can run within it, on the diagonal.
 ///
 /// ```text
-/// for j { for k in 0..j { A };  B }    =>    for j { for k in 0..=j { if k < j { A } else { B } } }
+/// for j { for k in 0..j { A };  B }    =>    for j, k in 0..=j { if k < j { A } else { B } }
 /// ```
 fn sink_statements(outer: &Row, body: &Schedule, scope: &Scope<'_>) -> Result<Option<Schedule>> {
     let Schedule::Sequence(parts) = body else {

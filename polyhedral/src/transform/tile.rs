@@ -1,7 +1,7 @@
 //! Tiling: each loop of a band is split into one over tiles and one within a tile.
 //!
 //! ```text
-//! for i { for j { S } }    =>    for ii step 32 { for jj step 32 { for i in tile { for j in tile { S } } } }
+//! for i, j { S }    =>    for ii, jj step 32 { for i in ii..ii + 32, j in jj..jj + 32 { S } }
 //! ```
 //!
 //! A band is a run of two or more loops that may be nested in any order. The loops within a tile

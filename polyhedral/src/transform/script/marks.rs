@@ -35,9 +35,10 @@ impl Marks {
 
     /// Checks that no loop of `schedule` that is marked as parallel carries a dependence.
     pub(crate) fn check(&self, schedule: &Schedule, problem: &Problem) -> Result {
-        self.parallel
-            .iter()
-            .try_for_each(|&(id, depth)| require_parallel(schedule, problem, depth, &[id]))
+        for &(id, depth) in &self.parallel {
+            require_parallel(schedule, problem, depth, &[id])?;
+        }
+        Ok(())
     }
 
     pub(crate) fn is_parallel(&self, statement: StatementId, depth: usize) -> bool {
@@ -67,15 +68,18 @@ pub(super) fn require_parallel(
         match schedule {
             _ if !holds_any(schedule, chosen) => Ok(()),
             Schedule::Leaf(_) => Ok(()),
-            Schedule::Sequence(parts) => parts.iter().try_for_each(|part| {
-                visit(
-                    part,
-                    &graph.among(&part.statements()),
-                    problem,
-                    depth,
-                    chosen,
-                )
-            }),
+            Schedule::Sequence(parts) => {
+                for part in parts {
+                    visit(
+                        part,
+                        &graph.among(&part.statements()),
+                        problem,
+                        depth,
+                        chosen,
+                    )?;
+                }
+                Ok(())
+            }
             Schedule::Loop(row, body) if depth > 0 => {
                 visit(body, &graph.inside(row)?, problem, depth - 1, chosen)
             }
