@@ -14,7 +14,8 @@ use crate::hexagon::POINTER_BITS;
 use crate::hexagon::abi::{ABI, SYSTEM_CALL_NUMBER};
 use crate::hexagon::runtime::{EXIT_CALL, MESSAGE_ATTR, SYSTEM_CALL, WRITE_CALL, failure_text};
 use crate::machine::{
-    AbiInst, AbiInstKind, CallTarget, Defs, LowerCalls, Memory, Select, Table, VReg, scalar_bits,
+    AbiInst, AbiInstKind, CallTarget, Defs, LowerCalls, MemorySlot, Select, Table, VReg,
+    scalar_bits,
 };
 use crate::selection_table;
 
@@ -45,11 +46,11 @@ impl LowerCalls for Selector {
         self.extended(value, extension)
     }
 
-    fn load(&mut self, ty: Type, from: Memory) -> VReg {
+    fn load(&mut self, ty: Type, from: MemorySlot) -> VReg {
         self.load_from(bits_of(ty), Extension::Zero, Address::of(from))
     }
 
-    fn store(&mut self, ty: Type, register: VReg, to: Memory) {
+    fn store(&mut self, ty: Type, register: VReg, to: MemorySlot) {
         self.store_to(bits_of(ty), register, Address::of(to));
     }
 

@@ -9,7 +9,7 @@ use terrace_ir::prelude::*;
 
 use super::Selector;
 use super::values::Shifted;
-use crate::machine::{LowerCalls, Memory, Select, Table, VReg, storage_bytes};
+use crate::machine::{LowerCalls, MemorySlot, Select, Table, VReg, storage_bytes};
 use crate::selection_table;
 
 /// How many block arguments a pointer is followed through.
@@ -53,10 +53,10 @@ pub(super) fn frame_base(area: Area) -> Operand {
 }
 
 impl Address {
-    pub fn of(memory: Memory) -> Self {
+    pub fn of(memory: MemorySlot) -> Self {
         let mode = match memory {
-            Memory::Frame(area, at) => Mode::Offset(frame_base(area), Operand::Frame(area, at)),
-            Memory::Pointer(base, offset) => Mode::Offset(base.into(), Operand::Imm(offset)),
+            MemorySlot::Frame(area, at) => Mode::Offset(frame_base(area), Operand::Frame(area, at)),
+            MemorySlot::Pointer(base, offset) => Mode::Offset(base.into(), Operand::Imm(offset)),
         };
         Self { mode, global: None }
     }

@@ -19,7 +19,7 @@ use crate::machine::{Legality, ResultRegister, is_boundary, storage_bytes};
 
 /// A place in memory that the calling convention uses.
 #[derive(Clone, Copy, Debug)]
-pub enum Memory {
+pub enum MemorySlot {
     /// So many bytes into an area of the frame.
     Frame(Area, i32),
     /// So many bytes past the address in a register.
@@ -107,10 +107,10 @@ pub trait LowerCalls: Select {
     fn extend(&mut self, value: Value, extension: Extension) -> VReg;
 
     /// Loads a `ty`.
-    fn load(&mut self, ty: Type, from: Memory) -> VReg;
+    fn load(&mut self, ty: Type, from: MemorySlot) -> VReg;
 
     /// Stores the `ty` that `register` holds.
-    fn store(&mut self, ty: Type, register: VReg, to: Memory);
+    fn store(&mut self, ty: Type, register: VReg, to: MemorySlot);
 
     /// The address `offset` bytes into an area of the frame.
     fn frame_address(&mut self, area: Area, offset: i32) -> VReg;
@@ -126,7 +126,7 @@ pub trait LowerCalls: Select {
     }
 
     /// Stores `value`, with zeros in any bits of its bytes that it does not fill.
-    fn store_value(&mut self, value: Value, to: Memory) {
+    fn store_value(&mut self, value: Value, to: MemorySlot) {
         let ty = self.ir.ty(value);
         let bits = Self::ABI.bits_of(ty);
         let register = if bits == storage_bytes(bits) * 8 {
@@ -180,8 +180,8 @@ pub trait LowerCalls: Select {
     }
 }
 
-fn local(start: i32, offset: u32) -> Memory {
-    Memory::Frame(Area::Locals, start + offset as i32)
+fn local(start: i32, offset: u32) -> MemorySlot {
+    MemorySlot::Frame(Area::Locals, start + offset as i32)
 }
 
 /// A value that is passed or returned, and the extension that its attributes ask for.
@@ -235,7 +235,7 @@ pub(super) fn lower_entry<S: LowerCalls>(selector: &mut S) {
             Place::Registers(registers) => Some(take_words(selector, &mut words, registers.len())),
             Place::Stack(_) if values[position].is_none() => None,
             Place::Stack(offset) => {
-                Some(selector.load(types[position], Memory::Frame(Area::Incoming, offset)))
+                Some(selector.load(types[position], MemorySlot::Frame(Area::Incoming, offset)))
             }
         });
     }
@@ -273,7 +273,7 @@ pub(super) fn lower_return<S: LowerCalls>(selector: &mut S) {
         Results::Buffer { fields, .. } => {
             let buffer = selector.result_buffer.expect("the entry has received it");
             for field in fields {
-                let to = Memory::Pointer(buffer, field.offset as i32);
+                let to = MemorySlot::Pointer(buffer, field.offset as i32);
                 selector.store_value(values[field.position], to);
             }
             if S::ABI.returns_buffer_address {
@@ -367,7 +367,7 @@ fn pass_arguments<S: LowerCalls>(
         match place {
             Place::Registers(registers) => add_uses(selector, &mut uses, register, registers, ty),
             Place::Stack(offset) => {
-                let slot = Memory::Frame(Area::Outgoing, offset);
+                let slot = MemorySlot::Frame(Area::Outgoing, offset);
                 selector.store(S::ABI.stack_slot_type(ty), register, slot);
             }
         }

@@ -32,7 +32,9 @@ use terrace_ir::builtin::UnrealizedConversionCast as Cast;
 use terrace_ir::prelude::*;
 use terrace_passes::transforms::remove_unreachable_blocks;
 
-pub use self::call::{AbiInst, AbiInstKind, CallTarget, FixedDef, FixedUse, LowerCalls, Memory};
+pub use self::call::{
+    AbiInst, AbiInstKind, CallTarget, FixedDef, FixedUse, LowerCalls, MemorySlot,
+};
 pub use self::rules::{Outcome, Row, Rule, Rules, Table};
 pub use self::state::Selection;
 use super::frame::locals_attr;

@@ -8,7 +8,7 @@ use terrace_ir::prelude::*;
 use super::address::{in_frame, past};
 use super::{Selector, read, read_in, write_in};
 use crate::machine::{
-    AbiInst, AbiInstKind, CallTarget, LowerCalls, Memory, ResultRegister, Select, VReg,
+    AbiInst, AbiInstKind, CallTarget, LowerCalls, MemorySlot, ResultRegister, Select, VReg,
 };
 use crate::x86::machine_type::MachineType;
 
@@ -16,10 +16,10 @@ fn machine_type(ty: Type) -> MachineType {
     MachineType::of(ty).expect("the types have been checked")
 }
 
-fn address_of(memory: Memory) -> Address {
+fn address_of(memory: MemorySlot) -> Address {
     match memory {
-        Memory::Frame(area, offset) => in_frame(area, offset),
-        Memory::Pointer(base, offset) => past(base, offset),
+        MemorySlot::Frame(area, offset) => in_frame(area, offset),
+        MemorySlot::Pointer(base, offset) => past(base, offset),
     }
 }
 
@@ -56,15 +56,15 @@ impl LowerCalls for Selector {
         self.extended(value, extension, self.ty(value).size())
     }
 
-    fn load(&mut self, ty: Type, from: Memory) -> VReg {
+    fn load(&mut self, ty: Type, from: MemorySlot) -> VReg {
         self.load_from(machine_type(ty), address_of(from))
     }
 
-    fn store(&mut self, ty: Type, register: VReg, to: Memory) {
+    fn store(&mut self, ty: Type, register: VReg, to: MemorySlot) {
         self.store_register(register, machine_type(ty), address_of(to));
     }
 
-    fn store_value(&mut self, value: Value, to: Memory) {
+    fn store_value(&mut self, value: Value, to: MemorySlot) {
         self.store_to(value, address_of(to));
     }
 
