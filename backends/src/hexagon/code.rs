@@ -122,7 +122,8 @@ impl CodeBlock {
         // The guarded writes that come before any read of their register, with no write of their guard so far.
         let mut half_written: Vec<&Line> = Vec::new();
         for (position, line) in self.lines.iter().enumerate().rev() {
-            let (reads, writes) = (line.reads(), line.writes());
+            let reads = line.reads();
+            let writes = line.writes();
             let completed = half_written
                 .iter()
                 .filter(|later| line.excludes(later))
@@ -133,7 +134,9 @@ impl CodeBlock {
                 writes
             };
             live[position] = live[position + 1] & !killed | reads | RESERVED;
-            half_written.extend(line.guard().filter(|_| writes != 0).map(|_| line));
+            if line.guard().is_some() && writes != 0 {
+                half_written.push(line);
+            }
             half_written.retain(|it| {
                 it.writes() & reads == 0 && it.named(|role| role == Some(Role::Guard)) & writes == 0
             });
@@ -175,26 +178,18 @@ impl Code {
     pub fn write(self, ir: &mut Ir) -> Result {
         let old: Vec<Block> = ir.blocks(ir.body_region()).collect();
         let arguments = ir.types(ir.args(old[0]));
-        let types = |position| if position == 0 { &arguments[..] } else { &[] };
-        let new: Vec<Block> = (0..self.blocks.len())
-            .map(|at| ir.append_block(ir.body_region(), types(at)))
-            .collect();
+        let mut new = vec![ir.append_block(ir.body_region(), &arguments)];
+        new.resize_with(self.blocks.len(), || ir.append_block(ir.body_region(), &[]));
         for (code, &block) in self.blocks.iter().zip(&new) {
             for line in &code.lines {
-                let targets = code
-                    .successors
-                    .iter()
-                    .filter(|_| line.unit().is_terminator())
-                    .map(|&at| new[at].into());
-                let op = line.build(
-                    &mut Builder::new(ir, InsertPoint::End(block), line.location),
-                    targets.collect(),
-                );
-                ir.set_attr(
-                    op,
-                    WEIGHTS_ATTR,
-                    code.weights.filter(|_| line.unit().is_terminator()),
-                );
+                let builder = &mut Builder::new(ir, InsertPoint::End(block), line.location);
+                if line.unit().is_terminator() {
+                    let successors = code.successors.iter().map(|&at| new[at].into());
+                    let branch = line.build(builder, successors.collect());
+                    ir.set_attr(branch, WEIGHTS_ATTR, code.weights);
+                } else {
+                    line.build(builder, Vec::new());
+                }
             }
         }
         ir.erase_blocks(&old)
@@ -206,29 +201,27 @@ impl Code {
 
     /// The registers that are live at the start of each block.
     pub fn live_in(&self) -> Vec<Registers> {
+        // Of each block: the registers that it reads first, and those too that it lets pass.
         let summary =
             |block: &CodeBlock| [0, Registers::MAX].map(|live_out| block.liveness(live_out)[0]);
         let summaries: Vec<_> = self.blocks.iter().map(summary).collect();
         let mut sources = vec![Vec::new(); self.blocks.len()];
         for (position, block) in self.blocks.iter().enumerate() {
-            block
-                .successors
-                .iter()
-                .for_each(|&next| sources[next].push(position));
+            for &next in &block.successors {
+                sources[next].push(position);
+            }
         }
-        let (mut live_in, mut live_out) = (
-            vec![0; self.blocks.len()],
-            vec![RESERVED; self.blocks.len()],
-        );
+        let mut live_in = vec![0; self.blocks.len()];
+        let mut live_out = vec![RESERVED; self.blocks.len()];
         let mut pending: Vec<usize> = (0..self.blocks.len()).collect();
         while let Some(position) = pending.pop() {
             let [read, kept] = summaries[position];
             live_in[position] = read | kept & live_out[position];
             for &source in &sources[position] {
-                let grown = live_out[source] | live_in[position];
-                pending.extend(
-                    (std::mem::replace(&mut live_out[source], grown) != grown).then_some(source),
-                );
+                if live_in[position] & !live_out[source] != 0 {
+                    live_out[source] |= live_in[position];
+                    pending.push(source);
+                }
             }
         }
         live_in

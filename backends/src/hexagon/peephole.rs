@@ -1,4 +1,9 @@
-//! Clean-up after register allocation.
+//! Peephole optimisation after register allocation: copy coalescing and propagation, dead code, and
+//! post-increment addressing.
+//!
+//! ```text
+//! r2 = memw(r0+#0);  r1 = r2;  r0 = add(r0,#4)    =>    r1 = memw(r0++#4)
+//! ```
 
 use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit, Variant};
 use terrace_dialects::machine::{MachineRegister, NamedRegister};
@@ -37,24 +42,34 @@ impl Pass for Peephole {
     }
 }
 
-/// The class, destination and source of a copy.
-fn as_copy(inst: &Inst) -> Option<(Class, Register, Register)> {
-    match (inst.opcode, &inst.operands[..]) {
-        (Opcode::Copy, &[Operand::Reg(to), Operand::Reg(from)]) => Some((Class::Word, to, from)),
-        (Opcode::Combine, &[Operand::Reg(to), Operand::Reg(high), Operand::Reg(low)]) => {
-            (low.number() % 2 == 0 && high == low.high_half()).then_some((Class::Pair, to, low))
+/// A copy of a word or a pair.
+#[derive(Clone, Copy)]
+struct RegisterCopy {
+    class: Class,
+    to: Register,
+    from: Register,
+}
+
+fn as_copy(inst: &Inst) -> Option<RegisterCopy> {
+    let (class, to, from) = match (inst.opcode, &inst.operands[..]) {
+        (Opcode::Copy, &[Operand::Reg(to), Operand::Reg(from)]) => (Class::Word, to, from),
+        (Opcode::Combine, &[Operand::Reg(to), Operand::Reg(high), Operand::Reg(low)])
+            if low.number().is_multiple_of(2) && high == low.high_half() =>
+        {
+            (Class::Pair, to, low)
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some(RegisterCopy { class, to, from })
 }
 
 /// Moves the copies on an edge before its branch where the other edge does not mind, which saves a jump.
 fn hoist_edge_moves(code: &mut Code) {
-    let (mut live_in, mut entries) = (code.live_in(), vec![0; code.blocks.len()]);
-    code.blocks
-        .iter()
-        .flat_map(|block| &block.successors)
-        .for_each(|&next| entries[next] += 1);
+    let mut live_in = code.live_in();
+    let mut entries = vec![0; code.blocks.len()];
+    for &next in code.blocks.iter().flat_map(|block| &block.successors) {
+        entries[next] += 1;
+    }
     for position in 0..code.blocks.len() {
         let [first, second] = code.blocks[position].successors[..] else {
             continue;
@@ -86,7 +101,8 @@ fn hoist_edge_moves(code: &mut Code) {
 /// Makes instructions read the register that a copy was made from.
 fn propagate_copies(block: &mut CodeBlock) {
     let mut sources = [None::<Register>; Register::COUNT];
-    let (mut previous, mut before_previous) = (None::<Line>, sources);
+    let mut previous = None::<Line>;
+    let mut before_previous = sources;
     for line in &mut block.lines {
         // A line does not see what one that it excludes has overwritten.
         let seen = if previous.as_ref().is_some_and(|it| it.excludes(line)) {
@@ -94,7 +110,8 @@ fn propagate_copies(block: &mut CodeBlock) {
         } else {
             sources
         };
-        (previous, before_previous) = (Some(line.clone()), sources);
+        previous = Some(line.clone());
+        before_previous = sources;
         for (position, register, role) in line.registers().collect::<Vec<_>>() {
             let source = seen[register.index()].filter(|&source| match role {
                 Some(Role::Reads(Class::Pair)) => {
@@ -130,16 +147,13 @@ fn remove_dead(block: &mut CodeBlock, live_out: Registers) {
     block.lines.reverse();
     block.lines.retain(|line| {
         let is_idle = line.unit().only_computes() && line.writes() & live == 0;
-        if is_idle || as_copy(line).is_some_and(|(_, to, from)| to == from) {
+        if is_idle || as_copy(line).is_some_and(|copy| copy.to == copy.from) {
             return false;
         }
-        live =
-            live & !if line.guard().is_some() {
-                0
-            } else {
-                line.writes()
-            } | line.reads()
-                | RESERVED;
+        if line.guard().is_none() {
+            live &= !line.writes();
+        }
+        live |= line.reads() | RESERVED;
         true
     });
     block.lines.reverse();
@@ -150,27 +164,30 @@ pub(super) fn coalesce_copies(block: &mut CodeBlock, live_out: Registers) {
     let all_live = block.liveness(live_out);
     // What is live before each line that stays.
     let mut live = Vec::with_capacity(all_live.len());
-    for (line, around) in std::mem::take(&mut block.lines)
-        .into_iter()
-        .zip(all_live.windows(2))
-    {
-        let copy = as_copy(&line).filter(|&(class, _, from)| around[1] & mask(from, class) == 0);
-        let start = copy.and_then(|copy| renamable_from(&block.lines, &live, copy));
-        let Some(((class, to, from), start)) = copy.zip(start) else {
+    for (position, line) in std::mem::take(&mut block.lines).into_iter().enumerate() {
+        if let Some(copy @ RegisterCopy { class, to, from }) = as_copy(&line)
+            && all_live[position + 1] & mask(from, class) == 0
+            && let Some(start) = renamable_from(&block.lines, &live, copy)
+        {
+            rename(&mut block.lines[start..], from, to);
+            for live in &mut live[start + 1..] {
+                *live = *live & !mask(from, class) | mask(to, class);
+            }
+        } else {
             block.lines.push(line);
-            live.push(around[0]);
-            continue;
-        };
-        for (at, line) in block.lines[start..].iter_mut().enumerate() {
-            for (operand, register, role) in line.registers().collect::<Vec<_>>() {
-                if register == from && (at > 0 || role.is_some_and(Role::is_written)) {
-                    line.operands[operand] = to.into();
-                }
+            live.push(all_live[position]);
+        }
+    }
+}
+
+/// Renames the register that the first line writes, there and in all later lines.
+fn rename(lines: &mut [Line], from: Register, to: Register) {
+    for (at, line) in lines.iter_mut().enumerate() {
+        for (operand, register, role) in line.registers().collect::<Vec<_>>() {
+            if register == from && (at > 0 || role.is_some_and(Role::is_written)) {
+                line.operands[operand] = to.into();
             }
         }
-        live[start + 1..]
-            .iter_mut()
-            .for_each(|live| *live = *live & !mask(from, class) | mask(to, class));
     }
 }
 
@@ -178,9 +195,10 @@ pub(super) fn coalesce_copies(block: &mut CodeBlock, live_out: Registers) {
 fn renamable_from(
     lines: &[Line],
     live: &[Registers],
-    (class, to, from): (Class, Register, Register),
+    RegisterCopy { class, to, from }: RegisterCopy,
 ) -> Option<usize> {
-    let (source, target) = (mask(from, class), mask(to, class));
+    let source = mask(from, class);
+    let target = mask(to, class);
     for (position, line) in lines.iter().enumerate().rev().take(WINDOW) {
         let in_other_class = line.named(|role| role.and_then(Role::class) != Some(class));
         if line.unit().is_call() || in_other_class & source != 0 || line.writes() & target != 0 {

@@ -8,7 +8,9 @@ use terrace_dialects::machine::{
 use terrace_ir::prelude::*;
 
 use super::block_positions;
-use crate::object::{Definition, ElfTarget, Names, Object, Reach, Relocation, Symbol, local_label};
+use crate::object::{
+    Definition, ElfTarget, Names, Object, Relocation, RelocationKind, Symbol, local_label,
+};
 
 /// An instruction, and the position of the block that it branches to.
 struct Line<O: InstructionSet> {
@@ -54,7 +56,7 @@ fn list<O: InstructionSet>(ir: &Ir, references: &mut Vec<Relocation>) -> Result<
             for symbol in inst.operands.iter().filter_map(Symbol::of_operand) {
                 references.push(Relocation {
                     offset: 0,
-                    reach: Reach::Direct,
+                    kind: RelocationKind::Direct,
                     symbol,
                     addend: 0,
                     location: ir.location(op),

@@ -1,4 +1,10 @@
-//! The order of a function's blocks, in any dialect of branches.
+//! Block placement, in any dialect of branches: threads jumps, rotates loops, and moves cold code away.
+//!
+//! ```text
+//! ^head: if done goto ^exit                goto ^head
+//! ^body: ...; goto ^head        =>  ^body: ...
+//! ^exit:                            ^head: if not done goto ^body
+//! ```
 
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
@@ -31,11 +37,9 @@ impl Pass for LayoutBlocks {
 
 /// Where `block` goes, if it does nothing else.
 fn forwarded(ir: &Ir, block: Block) -> Option<Block> {
-    let jump = ir
-        .first_op(block)
-        .filter(|&op| ir.operands(op).is_empty() && ir.args(block).is_empty())?;
-    ir.has_trait(jump, Trait::Jump)
-        .then(|| ir.successors(jump)[0])
+    let jump = ir.first_op(block)?;
+    let passes_nothing = ir.operands(jump).is_empty() && ir.args(block).is_empty();
+    (passes_nothing && ir.has_trait(jump, Trait::Jump)).then(|| ir.successors(jump)[0])
 }
 
 fn skip_empty_blocks(ir: &mut Ir) {
@@ -57,7 +61,8 @@ fn rotate_forked_loops(ir: &Ir, order: &mut [Block]) {
     for run in
         order.chunk_by_mut(|&first, &second| loops.innermost(first) == loops.innermost(second))
     {
-        let (header, last) = (run[0], run.len() - 1);
+        let header = run[0];
+        let last = run.len() - 1;
         let jumps_back = |&block: &Block| ir.block_successors(block) == [header];
         if loops.innermost(header) == Some(header)
             && jumps_back(&run[last])
@@ -74,9 +79,9 @@ fn rotate_loops(ir: &Ir, order: &mut Vec<Block>) {
     let mut follower = SideTable::<Block, Option<Block>>::default();
     let mut is_moved = SideTable::<Block, bool>::default();
     let mut is_fallen_into = SideTable::<Block, bool>::default();
-    order
-        .windows(2)
-        .for_each(|pair| is_fallen_into[pair[1]] = loops.innermost(pair[0]) == Some(pair[1]));
+    for &[before, block] in order.array_windows() {
+        is_fallen_into[block] = loops.innermost(before) == Some(block);
+    }
     for (position, &latch) in order.iter().enumerate() {
         let &[header] = ir.block_successors(latch) else {
             continue;
@@ -86,7 +91,8 @@ fn rotate_loops(ir: &Ir, order: &mut Vec<Block>) {
         // With the header in the middle of its loop, a path falls into it already.
         if is_last && !is_fallen_into[header] && !ir.block_successors(header).iter().all(is_inside)
         {
-            (follower[latch], is_moved[header]) = (Some(header), true);
+            follower[latch] = Some(header);
+            is_moved[header] = true;
         }
     }
     let staying = order.iter().filter(|&&block| !is_moved[block]);

@@ -10,7 +10,7 @@ use object::{
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
-use super::{Definition, Names, Object, Reach, Section};
+use super::{Definition, Names, Object, RelocationKind, Section};
 
 /// The most data that a file spells out.
 const MAX_FILE_BYTES: u64 = 1 << 31;
@@ -24,7 +24,7 @@ pub struct ElfTarget {
     /// The flags of the file's header.
     pub flags: u32,
     /// The number of each kind of relocation.
-    pub relocation_type: fn(Reach) -> RelocationType,
+    pub relocation_type: fn(RelocationKind) -> RelocationType,
 }
 
 impl ElfTarget {
@@ -72,7 +72,7 @@ impl Object {
                     .or_else(|| file.symbol_id(name.as_bytes()));
                 let symbol = known.unwrap_or_else(|| file.add_symbol(undefined(&name)));
                 let flags = RelocationFlags::Elf {
-                    r_type: (self.target.relocation_type)(relocation.reach),
+                    r_type: (self.target.relocation_type)(relocation.kind),
                 };
                 let entry = write::Relocation {
                     offset: start + relocation.offset,

@@ -112,7 +112,7 @@ impl Definition {
 
 /// How an instruction reaches a symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum RelocationKind {
     /// By its distance.
     Direct,
     /// By the distance of the function, or of a stub that jumps to it.
@@ -129,7 +129,7 @@ pub struct Relocation {
     /// Where in its function the field is.
     pub offset: u64,
     /// How it is computed.
-    pub reach: Reach,
+    pub kind: RelocationKind,
     /// What it refers to.
     pub symbol: Symbol,
     /// What is added to the address of that.

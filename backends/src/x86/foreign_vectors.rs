@@ -29,7 +29,10 @@ fn check(function: &Ir, cpu: Cpu) -> Result {
         .symbol_name(root)
         .is_some_and(|name| name.starts_with(C_INTERFACE_PREFIX));
     let is_foreign = is_c_interface || function.body().is_none();
-    let Some(signature) = function.signature(root).filter(|_| is_foreign) else {
+    if !is_foreign {
+        return Ok(());
+    }
+    let Some(signature) = function.signature(root) else {
         return Ok(());
     };
 

@@ -75,8 +75,13 @@ const RULES: Table<Selector> = selection_table! { |s: Selector|
         s.store_value(value, to)
     };
     cfg::AddressOf() as address => s.def(La, [Operand::Symbol(address.symbol(&s.ir).root)]);
-    cfg::Alloca(_) as alloca if alloca.alignment(&s.ir) <= 16 => {
-        s.frame_address(Area::Locals, s.local_buffer(s.result())?)
+    cfg::Alloca(_) as alloca if s.local_buffer(s.result()).is_some() => {
+        // The frame is aligned to 16 bytes, and has room to move the buffer up in.
+        let alignment = alloca.alignment(&s.ir).max(16) as i32;
+        let last_start = s.local_buffer(s.result())? + alignment - 16;
+        let address = s.frame_address(Area::Locals, last_start);
+        let mask = s.number((-alignment).into());
+        s.apply(And, address, mask)
     };
     // The stack pointer never moves.
     cfg::StackSave() => s.number(0);

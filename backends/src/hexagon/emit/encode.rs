@@ -4,7 +4,7 @@ use terrace_dialects::hexagon::{Class, Opcode, Operand, Role};
 use terrace_dialects::machine::MachineRegister;
 use terrace_ir::prelude::*;
 
-use super::listing::{Listing, Packet, Word};
+use super::listing::{Listing, Packet, Placed};
 use super::{B22_PCREL, HIGH_26, LOW_6};
 use crate::hexagon::packets::slots::is_extended;
 use crate::object::{Definition, Relocation, Symbol};
@@ -77,12 +77,13 @@ impl Encoder {
     /// Distances count from `packet_start`.
     fn instruction(
         &mut self,
-        before: &[Word],
-        Word { line, target }: &Word,
+        before: &[Placed],
+        Placed { line, target }: &Placed,
         packet_start: usize,
     ) -> Result {
-        let (encoding, location, is_extended) =
-            (line.opcode.encoding(), line.location, is_extended(line));
+        let encoding = line.opcode.encoding();
+        let location = line.location;
+        let is_extended = is_extended(line);
         let flags = [
             (b'1', u32::MAX),
             (b'!', line.is_negated.into()),
@@ -95,7 +96,7 @@ impl Encoder {
         for field in line.opcode.fields() {
             let value = match (field.role, operands.next()) {
                 (Role::New, Some(Operand::Reg(register))) => {
-                    let defines = |word: &Word| {
+                    let defines = |word: &Placed| {
                         word.line.registers().any(|(_, it, role)| {
                             it == register && role == Some(Role::Writes(Class::Word))
                         })
@@ -122,9 +123,9 @@ impl Encoder {
                             }
                             _ => &[(HIGH_26, offset, 0), (LOW_6, offset + 4, 0)],
                         };
-                        let relocate = |&(reach, offset, addend)| Relocation {
+                        let relocate = |&(kind, offset, addend)| Relocation {
                             offset,
-                            reach,
+                            kind,
                             symbol,
                             addend,
                             location,

@@ -46,7 +46,8 @@ impl Executable {
         let definitions = emit(module)?.0.definitions;
         let (addresses, extents) = place(&definitions)?;
         let mut bytes = vec![0; (extents[1].file_end - BASE) as usize];
-        let (mut functions, mut failures) = (Vec::new(), Vec::new());
+        let mut functions = Vec::new();
+        let mut failures = Vec::new();
         for definition in definitions
             .iter()
             .filter(|definition| definition.section != Section::Zeroed)
@@ -118,7 +119,8 @@ struct Extent {
 }
 
 fn place(definitions: &[Definition]) -> Result<(FxHashMap<Symbol, u64>, [Extent; 2])> {
-    let (mut addresses, mut extents) = (FxHashMap::default(), [Extent::default(); 2]);
+    let mut addresses = FxHashMap::default();
+    let mut extents = [Extent::default(); 2];
     let mut next = BASE + u64::from(HEADER_BYTES + 2 * SEGMENT_HEADER_BYTES);
     for (extent, (sections, _)) in extents.iter_mut().zip(SEGMENTS) {
         *extent = Extent {
@@ -165,7 +167,7 @@ fn resolve(addresses: &FxHashMap<Symbol, u64>, relocation: &Relocation) -> Resul
 }
 
 fn relocate(code: &mut [u8], start: u64, relocation: &Relocation, target: u64) -> Result {
-    let bits = match relocation.reach {
+    let bits = match relocation.kind {
         B22_PCREL => {
             let words =
                 (target as i64 + relocation.addend - (start + relocation.offset) as i64) / 4;
@@ -184,10 +186,10 @@ fn relocate(code: &mut [u8], start: u64, relocation: &Relocation, target: u64) -
             target as u32 % (1 << UNEXTENDED_BITS),
         ),
     };
-    code[relocation.offset as usize..]
-        .iter_mut()
-        .zip(bits.to_le_bytes())
-        .for_each(|(byte, more)| *byte |= more);
+    let word = &mut code[relocation.offset as usize..];
+    for (byte, more) in word.iter_mut().zip(bits.to_le_bytes()) {
+        *byte |= more;
+    }
     Ok(())
 }
 
@@ -222,15 +224,12 @@ fn headers(entry: u64, extents: &[Extent; 2]) -> Vec<u8> {
         0,
         0,
     ]));
-    for (
-        &Extent {
+    for (extent, (_, flags)) in segments {
+        let Extent {
             start,
             file_end,
             end,
-        },
-        (_, flags),
-    ) in segments
-    {
+        } = *extent;
         bytes.extend(words(&[elf::PT_LOAD.0.into(), start - BASE, start, start]));
         bytes.extend(words(&[
             file_end - start,

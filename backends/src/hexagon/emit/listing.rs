@@ -7,15 +7,15 @@ use terrace_ir::prelude::*;
 use crate::hexagon::code::{Code, Line};
 use crate::hexagon::packets::slots::{arrange, word_count};
 
-/// An instruction, and the block whose distance it holds.
-pub(super) struct Word {
+/// An instruction in its slot, and the block whose distance it holds.
+pub(super) struct Placed {
     pub line: Line,
     pub target: Option<usize>,
 }
 
 pub(super) struct Packet {
     /// In the order of their slots.
-    pub words: Vec<Word>,
+    pub words: Vec<Placed>,
     pub ends_loop: bool,
 }
 
@@ -39,7 +39,8 @@ impl Listing {
         let tops = code.loop_tops();
         let block = |position: usize| {
             let block = &code.blocks[position];
-            let (end, next) = (block.end(), position + 1);
+            let end = block.end();
+            let next = position + 1;
             let falls_through = end.opcode == Opcode::Jump && block.successors == [next];
             let lines = &block.lines[..block.lines.len() - usize::from(falls_through)];
             let packets = lines.chunk_by(|_, line| line.joins);
@@ -78,10 +79,8 @@ fn packet(
             "this has no place in the frame yet: run 'hexagon-frame' first",
         ));
     }
-    let (mut lines, ends_loop) = (
-        lines.to_vec(),
-        lines.iter().any(|line| line.opcode == Opcode::EndLoop),
-    );
+    let ends_loop = lines.iter().any(|line| line.opcode == Opcode::EndLoop);
+    let mut lines = lines.to_vec();
     // The end of a loop is marked in a word that is not the packet's last.
     while ends_loop && lines.iter().map(|line| word_count(line)).sum::<usize>() < 2 {
         lines.push(lines[0].with(Inst::new(Opcode::Nop, [])));
@@ -98,7 +97,7 @@ fn packet(
             Unit::Jump | Unit::NewJump => successor,
             _ => None,
         };
-        Ok(Word { line, target })
+        Ok(Placed { line, target })
     };
     let order = order.ok_or_else(|| error("these instructions do not fit in one packet"))?;
     Ok(Packet {

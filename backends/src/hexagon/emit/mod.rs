@@ -10,22 +10,22 @@ use terrace_ir::prelude::*;
 
 pub use self::executable::Executable;
 use self::listing::Listing;
-use crate::object::{ElfTarget, Object, Reach};
+use crate::object::{ElfTarget, Object, RelocationKind};
 
 /// The flags of an ELF header that say v67.
 const V67_FLAGS: u32 = 0x67;
 /// The distance of a call.
-const B22_PCREL: Reach = Reach::Typed(elf::RelocationType(1));
+const B22_PCREL: RelocationKind = RelocationKind::Typed(elf::RelocationType(1));
 /// The high 26 bits of an address, in a constant extender.
-const HIGH_26: Reach = Reach::Typed(elf::RelocationType(17));
+const HIGH_26: RelocationKind = RelocationKind::Typed(elf::RelocationType(17));
 /// The low 6 bits of an address, in the 16-bit immediate after the extender.
-const LOW_6: Reach = Reach::Typed(elf::RelocationType(23));
+const LOW_6: RelocationKind = RelocationKind::Typed(elf::RelocationType(23));
 
 static ELF: ElfTarget = ElfTarget {
     architecture: Architecture::Hexagon,
     flags: V67_FLAGS,
-    relocation_type: |reach| match reach {
-        Reach::Typed(number) => number,
+    relocation_type: |kind| match kind {
+        RelocationKind::Typed(number) => number,
         _ => unreachable!("the encoder names each relocation's type"),
     },
 };

@@ -3,7 +3,7 @@
 use terrace_dialects::hexagon::{Class, Opcode, Operand, Role, Unit};
 use terrace_dialects::machine::MachineRegister;
 
-use super::listing::{Listing, Word};
+use super::listing::{Listing, Placed};
 use crate::hexagon::packets::slots::is_extended;
 use crate::object::{Names, Symbol, local_label};
 
@@ -31,7 +31,7 @@ pub(super) fn print(listing: &Listing, function: usize, names: &Names) -> String
 }
 
 /// The opcode's assembly, with each field filled in.
-fn instruction(Word { line, target }: &Word, function: usize, names: &Names) -> String {
+fn instruction(Placed { line, target }: &Placed, function: usize, names: &Names) -> String {
     let assembly = line.opcode.assembly();
     let is_extended = is_extended(line);
     let not = if line.is_negated { "!" } else { "" };

@@ -9,7 +9,7 @@ use crate::hexagon::code::{Line, Registers, mask};
 
 /// How soon an instruction can follow another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Wait {
+pub(super) enum Latency {
     /// In the same packet.
     None,
     /// In the same packet, if it reads its guard as `.new`.
@@ -21,21 +21,21 @@ pub(super) enum Wait {
 }
 
 /// For each line, the earlier ones that it depends on.
-pub(super) fn dependences(lines: &[Line]) -> Vec<Vec<(usize, Wait)>> {
+pub(super) fn dependences(lines: &[Line]) -> Vec<Vec<(usize, Latency)>> {
     let effects: Vec<Effects> = lines.iter().map(Effects::of).collect();
-    let before = |position: usize| {
-        let (later, mut written_since) = (&effects[position], 0);
-        let earlier = effects[..position]
-            .iter()
-            .enumerate()
-            .rev()
-            .filter_map(|(at, earlier)| {
-                written_since |= earlier.writes;
-                Some((at, wait(earlier, later, written_since)?))
-            });
-        earlier.collect()
-    };
-    (0..lines.len()).map(before).collect()
+    let mut all = Vec::with_capacity(lines.len());
+    for (position, later) in effects.iter().enumerate() {
+        let mut written_since = 0;
+        let mut found = Vec::new();
+        for (at, earlier) in effects[..position].iter().enumerate().rev() {
+            written_since |= earlier.writes;
+            if let Some(latency) = latency(earlier, later, written_since) {
+                found.push((at, latency));
+            }
+        }
+        all.push(found);
+    }
+    all
 }
 
 struct Effects<'a> {
@@ -149,28 +149,31 @@ impl<'a> Effects<'a> {
 }
 
 /// `written` are the registers that change from the earlier instruction up to the later.
-fn wait(earlier: &Effects<'_>, later: &Effects<'_>, written: Registers) -> Option<Wait> {
-    let (first, second) = (earlier.line, later.line);
+fn latency(earlier: &Effects<'_>, later: &Effects<'_>, written: Registers) -> Option<Latency> {
+    let first = earlier.line;
+    let second = later.line;
     if first.unit().is_call() {
-        return Some(Wait::Packet);
+        return Some(Latency::Packet);
     }
     let is_last = second.unit().is_terminator() || second.unit().is_call();
     if first.excludes(second) && written & later.guard == 0 {
-        return is_last.then_some(Wait::None);
+        return is_last.then_some(Latency::None);
     }
     let conflict = earlier.access.zip(later.access).filter(|&(first, second)| {
         (first.stores || second.stores) && first.may_overlap(second, written)
     });
     let is_overwritten = earlier.writes & later.writes != 0 && !second.unit().is_call();
     if is_overwritten || conflict.is_some_and(|(_, second)| !second.stores) {
-        return Some(Wait::Packet);
+        return Some(Latency::Packet);
     }
     match earlier.writes & later.reads {
         0 => (is_last || conflict.is_some() || earlier.reads & later.writes != 0)
-            .then_some(Wait::None),
-        flow if flow == later.guard && first.opcode != Opcode::ToPredicate => Some(Wait::NewGuard),
-        flow if flow == later.forwardable && forwards(first, flow) => Some(Wait::NewValue),
-        _ => Some(Wait::Packet),
+            .then_some(Latency::None),
+        flow if flow == later.guard && first.opcode != Opcode::ToPredicate => {
+            Some(Latency::NewGuard)
+        }
+        flow if flow == later.forwardable && forwards(first, flow) => Some(Latency::NewValue),
+        _ => Some(Latency::Packet),
     }
 }
 

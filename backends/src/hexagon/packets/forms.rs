@@ -1,4 +1,9 @@
 //! Instructions that have two forms, of which either may give fewer packets.
+//!
+//! ```text
+//! r0 = mux(p0,r1,r2)                      or   if (p0) r0 = r1;  if (!p0) r0 = r2
+//! p0 = cmp.eq(r1,r2);  if (p0) jump L     or   if (cmp.eq(r1.new,r2)) jump L
+//! ```
 
 use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Role};
 
@@ -18,44 +23,49 @@ fn cost(packets: &[Packet]) -> (usize, usize) {
 
 /// The shortest schedule that is found. `live_out` is given if a new-value jump may end it.
 pub(super) fn best(lines: &[Line], live_out: Option<Registers>) -> Vec<Packet> {
-    let attempt = |is_split: &[bool]| {
-        let forms = lines.iter().zip(is_split);
-        let lines: Vec<Line> = forms
-            .flat_map(|(line, &splits)| {
-                transfers(line)
-                    .filter(|_| splits)
-                    .unwrap_or(vec![line.clone()])
-            })
-            .collect();
-        let fused = live_out
-            .into_iter()
-            .flat_map(|live_out| new_value_jumps(&lines, live_out));
-        let schedules = schedule(&lines)
-            .into_iter()
-            .chain(fused.filter_map(|lines| schedule(&lines)));
-        schedules
-            .min_by_key(|packets| cost(packets))
-            .expect("plain instructions can always be scheduled")
-    };
     let muxes: Vec<usize> = (0..lines.len())
         .filter(|&at| transfers(&lines[at]).is_some())
         .collect();
+    // A local search: first change the form of all multiplexers, and then that of each alone.
+    let mut changes: Vec<&[usize]> = Vec::new();
+    if !muxes.is_empty() {
+        changes.push(&muxes);
+    }
+    if muxes.len() > 1 && lines.len() <= MAX_TUNED_LINES {
+        changes.extend(muxes.chunks(1));
+    }
     let mut is_split = vec![false; lines.len()];
-    let mut best = attempt(&is_split);
-    let singles = muxes
-        .chunks(1)
-        .filter(|_| muxes.len() > 1 && lines.len() <= MAX_TUNED_LINES);
-    for changed in std::iter::once(&muxes[..])
-        .filter(|all| !all.is_empty())
-        .chain(singles)
-    {
+    let mut best = best_with_forms(lines, &is_split, live_out);
+    for change in changes {
         let mut choice = is_split.clone();
-        changed
-            .iter()
-            .for_each(|&position| choice[position] = !choice[position]);
-        let packets = attempt(&choice);
+        for &position in change {
+            choice[position] = !choice[position];
+        }
+        let packets = best_with_forms(lines, &choice, live_out);
         if cost(&packets) < cost(&best) {
-            (best, is_split) = (packets, choice);
+            best = packets;
+            is_split = choice;
+        }
+    }
+    best
+}
+
+/// The same, with just those multiplexers as [transfers] that `is_split` marks.
+fn best_with_forms(lines: &[Line], is_split: &[bool], live_out: Option<Registers>) -> Vec<Packet> {
+    let mut chosen = Vec::with_capacity(lines.len());
+    for (line, &is_split) in lines.iter().zip(is_split) {
+        if is_split && let Some(transfers) = transfers(line) {
+            chosen.extend(transfers);
+        } else {
+            chosen.push(line.clone());
+        }
+    }
+    let mut best = schedule(&chosen).expect("plain instructions can always be scheduled");
+    for fused in live_out.map_or(Vec::new(), |live_out| new_value_jumps(&chosen, live_out)) {
+        if let Some(packets) = schedule(&fused)
+            && cost(&packets) < cost(&best)
+        {
+            best = packets;
         }
     }
     best
@@ -91,7 +101,8 @@ fn new_value_jumps(lines: &[Line], live_out: Registers) -> Vec<Vec<Line>> {
     let Some(position) = compare_of_branch(lines, live_out) else {
         return Vec::new();
     };
-    let (compare, branch) = (&lines[position], &lines[lines.len() - 1]);
+    let compare = &lines[position];
+    let branch = &lines[lines.len() - 1];
     let [_, lhs, rhs] = compare.operands[..] else {
         return Vec::new();
     };

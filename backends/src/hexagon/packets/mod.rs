@@ -1,4 +1,9 @@
-//! Packets: up to four instructions that run at once.
+//! Packetisation: groups up to four instructions that run at once.
+//!
+//! ```text
+//! p0 = cmp.gt(r0,#0);  if (p0) r1 = #1;  r2 = add(r2,#4)
+//!   =>  { p0 = cmp.gt(r0,#0);  if (p0.new) r1 = #1;  r2 = add(r2,#4) }
+//! ```
 
 mod dependence;
 mod forms;
@@ -35,11 +40,12 @@ impl Pass for Packetize {
             !code.lines().any(is_packed),
             "has its packets already"
         );
-        code.blocks
-            .iter_mut()
-            .enumerate()
-            .for_each(|(position, block)| prefer_falling_through(block, position + 1));
-        let (reach, live_in, tops) = (Reach::of(&code), code.live_in(), code.loop_tops());
+        for (position, block) in code.blocks.iter_mut().enumerate() {
+            prefer_falling_through(block, position + 1);
+        }
+        let offsets = BlockOffsets::of(&code);
+        let live_in = code.live_in();
+        let tops = code.loop_tops();
         for position in 0..code.blocks.len() {
             let mut block = code.blocks[position].clone();
             for line in &mut block.lines {
@@ -49,36 +55,36 @@ impl Pass for Packetize {
                     block.successors.first()
                 };
                 line.is_far = line.opcode != Opcode::Jump
-                    && target.is_some_and(|&target| !reach.spans(line.opcode, position, target));
+                    && target
+                        .is_some_and(|&target| !offsets.reaches(line.opcode, position, target));
             }
             let is_near = block
                 .successors
                 .first()
-                .is_some_and(|&target| reach.spans(Opcode::JumpEq, position, target));
+                .is_some_and(|&target| offsets.reaches(Opcode::JumpEq, position, target));
             let packets = pack(
                 &block,
                 position + 1,
                 is_near.then(|| code.live_out(position, &live_in)),
             );
             context.count("packets", packets.len());
-            let join = |(position, mut line): (usize, Line)| {
-                line.joins = position > 0;
-                line
-            };
-            code.blocks[position].lines = packets
-                .into_iter()
-                .flat_map(|it| it.into_iter().enumerate().map(join))
-                .collect();
+            let lines = &mut code.blocks[position].lines;
+            lines.clear();
+            for packet in packets {
+                for (slot, mut line) in packet.into_iter().enumerate() {
+                    line.joins = slot > 0;
+                    lines.push(line);
+                }
+            }
         }
         code.write(ir)
     }
 }
 
 fn prefer_falling_through(block: &mut CodeBlock, next: usize) {
-    if let Some(end) = block
-        .lines
-        .last_mut()
-        .filter(|end| end.opcode == Opcode::JumpIf && block.successors[0] == next)
+    if let Some(end) = block.lines.last_mut()
+        && end.opcode == Opcode::JumpIf
+        && block.successors[0] == next
     {
         end.is_negated = !end.is_negated;
         block.successors.reverse();
@@ -87,9 +93,9 @@ fn prefer_falling_through(block: &mut CodeBlock, next: usize) {
 }
 
 /// An upper bound on where each block starts.
-struct Reach(Vec<usize>);
+struct BlockOffsets(Vec<usize>);
 
-impl Reach {
+impl BlockOffsets {
     fn of(code: &Code) -> Self {
         let ends = code.blocks.iter().scan(0, |end, block| {
             *end += (block.lines.len() + 1) * MAX_LINE_BYTES;
@@ -99,7 +105,7 @@ impl Reach {
     }
 
     /// Whether `opcode`, anywhere in one block, gets to another without an extender.
-    fn spans(&self, opcode: Opcode, from: usize, to: usize) -> bool {
+    fn reaches(&self, opcode: Opcode, from: usize, to: usize) -> bool {
         let distance = self.0[to].abs_diff(self.0[if to > from { from } else { from + 1 }]) as i64;
         opcode
             .fields()
@@ -116,6 +122,8 @@ fn pack(block: &CodeBlock, next: usize, live_out: Option<Registers>) -> Vec<Pack
         .chunks(MAX_LINES)
         .flat_map(|part| forms::best(part, live_out))
         .collect();
-    packets.extend(falls_through.then(|| vec![block.end().clone()]));
+    if falls_through {
+        packets.push(vec![block.end().clone()]);
+    }
     packets
 }

@@ -1,7 +1,7 @@
 //! Software pipelining, by moving the top of a loop's body to its bottom.
 //!
 //! Running `first; rest` n times is the same as `first`, then `rest; first` n - 1 times, then `rest`. In the new body the
-//! scheduler can overlap the end of one iteration with the start of the next. Each such turn adds a stage.
+//! scheduler can overlap the end of one iteration with the start of the next. Each such rotation adds a stage.
 
 use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit, Variant};
 use terrace_ir::prelude::*;
@@ -11,7 +11,7 @@ use crate::hexagon::abi::{SCRATCH, caller_saved};
 use crate::hexagon::code::{Code, CodeBlock, Line, Registers, mask};
 use crate::hexagon::peephole::coalesce_copies;
 
-const MAX_TURNS: i32 = 4;
+const MAX_ROTATIONS: i32 = 4;
 const MAX_BODY_LINES: usize = 40;
 
 /// Overlaps the iterations of each hardware loop of one block, if that gives it fewer packets.
@@ -48,7 +48,7 @@ struct Loop {
 
 #[derive(Clone)]
 struct Stages {
-    turns: i32,
+    rotations: i32,
     prologue: Vec<Line>,
     kernel: Vec<Line>,
     epilogue: Vec<Line>,
@@ -64,10 +64,14 @@ impl Loop {
         let block = &code.blocks[body];
         let is_own_end = block.end().opcode == Opcode::EndLoop
             && block.end().operands[0] == lines[start].operands[0];
-        let back = *block.successors.first().filter(|_| is_own_end)?;
+        if !is_own_end {
+            return None;
+        }
+        let back = *block.successors.first()?;
         let repeats = back == body
             || code.blocks[back].lines.len() == 1 && code.blocks[back].successors == [body];
-        let (live_at_top, live_at_exit) = (live_in[body], live_in[block.successors[1]]);
+        let live_at_top = live_in[body];
+        let live_at_exit = live_in[block.successors[1]];
         (repeats && (2..=MAX_BODY_LINES).contains(&block.lines.len())).then_some(Self {
             before,
             start,
@@ -78,14 +82,13 @@ impl Loop {
     }
 
     /// The stages with the shortest kernel, if that beats the body as it is.
-    fn find_stages(&self, original: &CodeBlock, most_turns: i32) -> Option<Stages> {
-        let (mut block, mut live_out, mut epilogue) = (
-            original.clone(),
-            self.live_at_top | self.live_at_exit,
-            vec![],
-        );
+    fn find_stages(&self, original: &CodeBlock, max_rotations: i32) -> Option<Stages> {
+        let mut block = original.clone();
+        let mut live_out = self.live_at_top | self.live_at_exit;
+        let mut epilogue = vec![];
         block.lines.pop();
-        let mut shortest = (best(&block.lines, None).len(), None);
+        let mut fewest_packets = best(&block.lines, None).len();
+        let mut best_stages = None;
         // A result that is kept in a second register for the exit's sake can be put there after the loop.
         if let Some(last) = block
             .lines
@@ -100,17 +103,18 @@ impl Loop {
             )));
             coalesce_copies(&mut block, live_out);
         }
-        separate_lives(&mut block, live_out, live_out | self.live_at_exit);
+        rename_registers(&mut block, live_out, live_out | self.live_at_exit);
         let mut stages = Stages {
-            turns: 0,
+            rotations: 0,
             prologue: Vec::new(),
             kernel: block.lines,
             epilogue,
         };
-        while stages.turns <= most_turns && !stages.kernel.is_empty() {
+        while stages.rotations <= max_rotations && !stages.kernel.is_empty() {
             let packets = best(&stages.kernel, None);
-            if packets.len() < shortest.0 {
-                shortest = (packets.len(), Some(stages.clone()));
+            if packets.len() < fewest_packets {
+                fewest_packets = packets.len();
+                best_stages = Some(stages.clone());
             }
             let mut lines: Vec<Line> = packets
                 .concat()
@@ -121,16 +125,14 @@ impl Loop {
             stages.prologue.extend(first.clone());
             stages.epilogue.splice(..0, lines.clone());
             stages.kernel = [lines, first].concat();
-            stages.turns += 1;
+            stages.rotations += 1;
         }
-        shortest.1
+        best_stages
     }
 
     fn pipeline(&self, code: &mut Code) -> Option<()> {
-        let (original, start) = (
-            code.blocks[self.body].clone(),
-            code.blocks[self.before].lines[self.start].clone(),
-        );
+        let original = code.blocks[self.body].clone();
+        let start = code.blocks[self.before].lines[self.start].clone();
         let [Operand::Imm(number), count] = start.operands[..] else {
             return None;
         };
@@ -141,19 +143,21 @@ impl Loop {
         let predicate = (0..4)
             .map(Register::predicate)
             .find(|&it| taken & mask(it, Class::Pred) == 0);
-        let predicate =
-            Operand::from(predicate.filter(|_| taken & mask(SCRATCH, Class::Word) == 0)?);
-        let most_turns = if let Operand::Imm(count) = count {
-            MAX_TURNS.min(count - 1)
+        let predicate = Operand::from(predicate?);
+        if taken & mask(SCRATCH, Class::Word) != 0 {
+            return None;
+        }
+        let max_rotations = if let Operand::Imm(count) = count {
+            MAX_ROTATIONS.min(count - 1)
         } else {
-            MAX_TURNS
+            MAX_ROTATIONS
         };
         let Stages {
-            turns,
+            rotations,
             mut prologue,
             kernel,
             epilogue,
-        } = self.find_stages(&original, most_turns)?;
+        } = self.find_stages(&original, max_rotations)?;
 
         let line =
             |opcode, operands: &[Operand]| start.with(Inst::new(opcode, operands.iter().copied()));
@@ -162,24 +166,27 @@ impl Loop {
             successors: successors.to_vec(),
             weights: None,
         };
-        let (jump, exit, first_new) = (
-            line(Opcode::Jump, &[]),
-            original.successors[1],
-            code.blocks.len(),
-        );
-        let [fill, drain, short_start, short_body] = [0, 1, 2, 3].map(|offset| first_new + offset);
-        let (rest, before) = (Operand::from(SCRATCH), &mut code.blocks[self.before]);
+        let jump = line(Opcode::Jump, &[]);
+        let exit = original.successors[1];
+        let first_new = code.blocks.len();
+        // The positions of the new blocks: prologue, epilogue, and the loop for small trip counts.
+        let fill = first_new;
+        let drain = first_new + 1;
+        let short_start = first_new + 2;
+        let short_body = first_new + 3;
+        let rest = Operand::from(SCRATCH);
+        let before = &mut code.blocks[self.before];
         let mut short_loop = Vec::new();
         if let Operand::Imm(count) = count {
-            before.lines[self.start].operands[1] = Operand::Imm(count - turns);
+            before.lines[self.start].operands[1] = Operand::Imm(count - rotations);
             before.successors = vec![fill];
-        } else if turns == 0 {
+        } else if rotations == 0 {
             before.successors = vec![fill];
         } else {
-            let turns = [turns, -turns].map(Operand::Imm);
+            let rotations = [rotations, -rotations].map(Operand::Imm);
             let test = [
-                line(Opcode::CmpGtuI, &[predicate, count, turns[0]]),
-                line(Opcode::AddI, &[rest, count, turns[1]]),
+                line(Opcode::CmpGtuI, &[predicate, count, rotations[0]]),
+                line(Opcode::AddI, &[rest, count, rotations[1]]),
             ];
             before.lines.splice(self.start..=self.start, test);
             *before.lines.last_mut()? = line(Opcode::JumpIf, &[predicate]);
@@ -188,7 +195,7 @@ impl Loop {
             // Selection numbers loops upwards from zero, so this number is free.
             let other = Operand::Imm(i32::MAX - number);
             let restart = vec![
-                line(Opcode::AddI, &[rest, rest, turns[0]]),
+                line(Opcode::AddI, &[rest, rest, rotations[0]]),
                 line(Opcode::Loop, &[other, rest]),
             ];
             let body = original.lines[..original.lines.len() - 1].to_vec();
@@ -222,7 +229,7 @@ fn without_new_values(mut line: Line) -> Line {
 }
 
 /// Gives a register of its own to each value that lives within the block and shares one, as far as some are free.
-fn separate_lives(block: &mut CodeBlock, live_out: Registers, reserved: Registers) {
+fn rename_registers(block: &mut CodeBlock, live_out: Registers, reserved: Registers) {
     let taken = block
         .lines
         .iter()
@@ -231,7 +238,7 @@ fn separate_lives(block: &mut CodeBlock, live_out: Registers, reserved: Register
         .filter(|&it| it != SCRATCH && taken & mask(it, Class::Word) == 0)
         .collect();
     for first in 0..block.lines.len() {
-        let Some((old, last)) = life_from(block, live_out, first) else {
+        let Some((old, last)) = live_range_from(block, live_out, first) else {
             continue;
         };
         let mut outside = block.lines[..first].iter().chain(&block.lines[last + 1..]);
@@ -254,13 +261,12 @@ fn separate_lives(block: &mut CodeBlock, live_out: Registers, reserved: Register
             let starts_another = overwrites(line, old);
             for (operand, register, role) in line.registers().collect::<Vec<_>>() {
                 let is_write = matches!(role, Some(Role::Writes(_)));
-                if register == old
-                    && if position == first {
-                        is_write
-                    } else {
-                        !(is_write && starts_another)
-                    }
-                {
+                let is_in_range = if position == first {
+                    is_write
+                } else {
+                    !(is_write && starts_another)
+                };
+                if register == old && is_in_range {
                     line.operands[operand] = new.into();
                 }
             }
@@ -274,18 +280,26 @@ fn overwrites(line: &Line, register: Register) -> bool {
             != 0
 }
 
-/// The word or predicate whose life starts at a line, and the last line of that life, if it ends within the block.
-fn life_from(block: &CodeBlock, live_out: Registers, first: usize) -> Option<(Register, usize)> {
-    let (live, line) = (block.liveness(live_out), &block.lines[first]);
+/// The word or predicate whose live range starts at a line, and the last line of that live range, if it ends within the block.
+fn live_range_from(
+    block: &CodeBlock,
+    live_out: Registers,
+    first: usize,
+) -> Option<(Register, usize)> {
+    let live = block.liveness(live_out);
+    let line = &block.lines[first];
     let (_, register, _) = line
         .registers()
         .find(|it| matches!(it.2, Some(Role::Writes(Class::Word | Class::Pred))))?;
     let bit = mask(register, Class::Word);
-    (live[first + 1] & bit != 0 && (line.guard().is_none() || live[first] & bit == 0))
-        .then_some(())?;
+    let continues_earlier = line.guard().is_some() && live[first] & bit != 0;
+    if live[first + 1] & bit == 0 || continues_earlier {
+        return None;
+    }
     for (position, line) in block.lines.iter().enumerate().skip(first + 1) {
-        (line.named(|role| role.and_then(Role::class) == Some(Class::Pair)) & bit == 0)
-            .then_some(())?;
+        if line.named(|role| role.and_then(Role::class) == Some(Class::Pair)) & bit != 0 {
+            return None;
+        }
         if live[position + 1] & bit == 0 || overwrites(line, register) {
             return Some((register, position));
         }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use terrace_dialects::hexagon::{Inst, Unit, Variant};
 
-use super::dependence::{Wait, dependences};
+use super::dependence::{Latency, dependences};
 use super::slots::arrange;
 use crate::hexagon::code::Line;
 
@@ -15,11 +15,11 @@ pub(super) fn schedule(lines: &[Line]) -> Option<Vec<Packet>> {
     let needs = dependences(lines);
     let mut heights = vec![0; lines.len()];
     for (later, needs) in needs.iter().enumerate().rev() {
-        for &(earlier, wait) in needs {
-            let gap = match wait {
-                Wait::None => 0,
-                Wait::NewGuard | Wait::NewValue => 1,
-                Wait::Packet => 4,
+        for &(earlier, latency) in needs {
+            let gap = match latency {
+                Latency::None => 0,
+                Latency::NewGuard | Latency::NewValue => 1,
+                Latency::Packet => 4,
             };
             heights[earlier] = heights[earlier].max(heights[later] + gap);
         }
@@ -40,7 +40,7 @@ pub(super) fn schedule(lines: &[Line]) -> Option<Vec<Packet>> {
 
 struct Scheduler<'a> {
     lines: &'a [Line],
-    needs: Vec<Vec<(usize, Wait)>>,
+    needs: Vec<Vec<(usize, Latency)>>,
     /// The packet of each line.
     placed: Vec<Option<usize>>,
     packets: Vec<Packet>,
@@ -61,26 +61,29 @@ impl Scheduler<'_> {
                 (position, inst),
             );
         }
-        let is_stuck = packet.is_empty();
+        if packet.is_empty() {
+            return None;
+        }
         self.packets.push(
             packet
                 .into_iter()
                 .map(|(position, inst)| self.lines[position].with(inst))
                 .collect(),
         );
-        (!is_stuck).then_some(())
+        Some(())
     }
 
     /// The form in which a line can join `packet`, if it can.
     fn admit(&self, position: usize, packet: &[(usize, Inst)]) -> Option<Inst> {
-        let (mut has_new_guard, mut has_new_value) = (false, false);
-        for &(earlier, wait) in &self.needs[position] {
-            match wait {
+        let mut has_new_guard = false;
+        let mut has_new_value = false;
+        for &(earlier, latency) in &self.needs[position] {
+            match latency {
                 _ if self.placed[earlier]? < self.packets.len() => {}
-                Wait::None => {}
-                Wait::NewGuard => has_new_guard = true,
-                Wait::NewValue => has_new_value = true,
-                Wait::Packet => return None,
+                Latency::None => {}
+                Latency::NewGuard => has_new_guard = true,
+                Latency::NewValue => has_new_value = true,
+                Latency::Packet => return None,
             }
         }
         let mut inst = Inst {

@@ -66,32 +66,31 @@ pub(in crate::hexagon) fn arrange(packet: &[&Inst]) -> Option<SmallVec<[usize; 4
 
 /// Puts the `waiting` instructions in the slots below `limit`.
 fn fill(packet: &[&Inst], waiting: &[usize], limit: usize) -> Option<SmallVec<[usize; 4]>> {
-    let Some(slot) = limit.checked_sub(1).filter(|_| !waiting.is_empty()) else {
-        return waiting.is_empty().then(SmallVec::new);
-    };
+    if waiting.is_empty() {
+        return Some(SmallVec::new());
+    }
+    let slot = limit.checked_sub(1)?;
     let unit = |position: usize| packet[position].opcode.unit();
-    let is_store = |position: &usize| unit(*position) == Unit::Store;
-    let taking = waiting
-        .iter()
-        .filter(|&&position| slots(unit(position)) >> slot & 1 == 1)
-        .find_map(|&position| {
-            let rest: SmallVec<[usize; 4]> = waiting
+    for &position in waiting {
+        if slots(unit(position)) >> slot & 1 == 0 {
+            continue;
+        }
+        let mut rest = SmallVec::<[usize; 4]>::from_slice(waiting);
+        rest.retain(|other| *other != position);
+        let is_allowed = match unit(position) {
+            // Slot 1 stores only beside a store in slot 0, and does so first.
+            Unit::Store if slot == 1 => rest
                 .iter()
-                .copied()
-                .filter(|&other| other != position)
-                .collect();
-            let is_allowed = match unit(position) {
-                // Slot 1 stores only beside a store in slot 0, and does so first.
-                Unit::Store if slot == 1 => {
-                    rest.iter().any(|next| is_store(next) && *next > position)
-                }
-                // A lone load goes in slot 0. qemu takes it to be there, and would cancel that slot's instruction with it.
-                Unit::Load if slot == 1 => rest.iter().all(|&next| unit(next) != Unit::Alu),
-                _ => true,
-            };
-            let mut order = fill(packet, &rest, slot).filter(|_| is_allowed)?;
+                .any(|&it| unit(it) == Unit::Store && it > position),
+            // A lone load goes in slot 0. qemu takes it to be there, and would cancel that slot's
+            // instruction with it.
+            Unit::Load if slot == 1 => rest.iter().all(|&next| unit(next) != Unit::Alu),
+            _ => true,
+        };
+        if is_allowed && let Some(mut order) = fill(packet, &rest, slot) {
             order.insert(0, position);
-            Some(order)
-        });
-    taking.or_else(|| fill(packet, waiting, slot))
+            return Some(order);
+        }
+    }
+    fill(packet, waiting, slot)
 }

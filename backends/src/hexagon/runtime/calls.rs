@@ -1,9 +1,14 @@
-//! Ops as calls of the runtime.
+//! Library call lowering: replaces ops that have no instruction by calls of the runtime.
+//!
+//! ```text
+//! divsi x, y : i32   =>   check y != 0;  call @__terrace_sdiv32(x, y)
+//! ```
 
 use std::collections::BTreeSet;
 
 use terrace_dialects::arith::{self, *};
 use terrace_dialects::cfg::{Call, Check};
+use terrace_dialects::llvm::abi::Extension;
 use terrace_dialects::math::LibmFunction;
 use terrace_ir::prelude::*;
 
@@ -37,10 +42,8 @@ struct Caller<'a> {
 
 impl Caller<'_> {
     fn replacement(&mut self, op: Op) -> Result<Option<Vec<Value>>> {
-        let (kind, is_single) = (
-            self.b.kind(op),
-            self.b.ty(self.b.results(op)[0]) == Type::f32(),
-        );
+        let kind = self.b.kind(op);
+        let is_single = self.b.ty(self.b.results(op)[0]) == Type::f32();
         let function = match self.b.interface::<dyn LibmFunction>(op) {
             _ if self.b.is_dead(op) => return Ok(None),
             _ if ops![DivSI, RemSI, DivUI, RemUI].contains(&kind) => {
@@ -60,9 +63,11 @@ impl Caller<'_> {
             "fdiv" | "sqrt" | "floor" | "ceil" | "trunc" | "round" | "nearbyint" => {
                 // A double has over twice the digits of a single, so rounding twice does no harm to any of these.
                 let mut args = self.b.operands(op).to_vec();
-                args.iter_mut()
-                    .filter(|_| is_single)
-                    .for_each(|arg| *arg = ExtF::build(&mut self.b, *arg, Type::f64()));
+                if is_single {
+                    for arg in &mut args {
+                        *arg = ExtF::build(&mut self.b, *arg, Type::f64());
+                    }
+                }
                 let result = self.call(function, &args);
                 Ok(Some(vec![if is_single {
                     TruncF::build(&mut self.b, result, Type::f32())
@@ -79,7 +84,8 @@ impl Caller<'_> {
 
     /// Calls a function whose result has the type of its arguments.
     fn call(&mut self, function: &str, args: &[Value]) -> Value {
-        let (name, ty) = (format!("{PREFIX}{function}"), self.b.ty(args[0]));
+        let name = format!("{PREFIX}{function}");
+        let ty = self.b.ty(args[0]);
         let call = Call::build(&mut self.b, Name::new(&name).into(), args, &[ty]);
         self.needed.insert(name);
         call.results(&self.b)[0]
@@ -89,15 +95,15 @@ impl Caller<'_> {
         self.b.context().width(ty).expect("the type is an integer")
     }
 
-    fn resize(&mut self, value: Value, to: Type, is_signed: bool) -> Value {
+    fn resize(&mut self, value: Value, to: Type, extension: Extension) -> Value {
         let from = self.b.ty(value);
-        let cast = match is_signed {
+        let cast = match extension {
             _ if from == to => return value,
-            true if from.is_index() || to.is_index() => IndexCast::build,
-            false if from.is_index() || to.is_index() => IndexCastUI::build,
+            Extension::Sign if from.is_index() || to.is_index() => IndexCast::build,
+            Extension::Zero if from.is_index() || to.is_index() => IndexCastUI::build,
             _ if self.width(to) < self.width(from) => TruncI::build,
-            true => ExtSI::build,
-            false => ExtUI::build,
+            Extension::Sign => ExtSI::build,
+            Extension::Zero => ExtUI::build,
         };
         cast(&mut self.b, value, to)
     }
@@ -114,54 +120,50 @@ impl Caller<'_> {
     }
 
     fn divide(&mut self, op: Op) -> Value {
-        let (kind, ty) = (self.b.kind(op), self.b.ty(self.b.results(op)[0]));
-        let (is_signed, bits) = (
-            ops![DivSI, RemSI].contains(&kind),
-            self.width(ty).next_multiple_of(32),
-        );
+        let kind = self.b.kind(op);
+        let ty = self.b.ty(self.b.results(op)[0]);
+        let (extension, stem) = if ops![DivSI, RemSI].contains(&kind) {
+            (Extension::Sign, "sdiv")
+        } else {
+            (Extension::Zero, "udiv")
+        };
+        let bits = self.width(ty).next_multiple_of(32);
         let [lhs, rhs] =
-            [0, 1].map(|at| self.resize(self.b.operands(op)[at], Type::int(bits), is_signed));
-        let (zero, message) = (
-            arith::int(&mut self.b, 0, Type::int(bits)),
-            format!("'{}' op divides by zero", self.b.name(op)),
-        );
+            [0, 1].map(|at| self.resize(self.b.operands(op)[at], Type::int(bits), extension));
+        let zero = arith::int(&mut self.b, 0, Type::int(bits));
+        let message = format!("'{}' op divides by zero", self.b.name(op));
         let is_defined = CmpI::build(&mut self.b, IntPredicate::Ne, rhs, zero);
         let check = Check::build(&mut self.b, is_defined, Name::new(&message));
         self.b.set_attr(check, MESSAGE_ATTR, Attr::string(&message));
-        let mut result = self.call(
-            &format!("{}div{bits}", if is_signed { 's' } else { 'u' }),
-            &[lhs, rhs],
-        );
+        let mut result = self.call(&format!("{stem}{bits}"), &[lhs, rhs]);
         if ops![RemSI, RemUI].contains(&kind) {
             let product = MulI::build(&mut self.b, result, rhs);
             result = SubI::build(&mut self.b, lhs, product);
         }
-        self.resize(result, ty, is_signed)
+        self.resize(result, ty, extension)
     }
 
     /// The low and the high half of a product.
     fn multiply(&mut self, op: Op) -> [Value; 2] {
-        let (is_signed, ty) = (
-            self.b.is::<MulSIExtended>(op),
-            self.b.ty(self.b.results(op)[0]),
-        );
+        let (extension, high_function) = if self.b.is::<MulSIExtended>(op) {
+            (Extension::Sign, "smul_high")
+        } else {
+            (Extension::Zero, "umul_high")
+        };
+        let ty = self.b.ty(self.b.results(op)[0]);
         let [lhs, rhs] =
-            [0, 1].map(|at| self.resize(self.b.operands(op)[at], Type::i64(), is_signed));
-        let (low, width) = (MulI::build(&mut self.b, lhs, rhs), self.width(ty));
+            [0, 1].map(|at| self.resize(self.b.operands(op)[at], Type::i64(), extension));
+        let low = MulI::build(&mut self.b, lhs, rhs);
+        let width = self.width(ty);
         let mut high = match width {
             ..=32 => self.shift(ShRUI::build, low, width),
-            _ => self.call(
-                if is_signed { "smul_high" } else { "umul_high" },
-                &[lhs, rhs],
-            ),
+            _ => self.call(high_function, &[lhs, rhs]),
         };
         if (33..64).contains(&width) {
-            let (upper, lower) = (
-                self.shift(ShLI::build, high, 64 - width),
-                self.shift(ShRUI::build, low, width),
-            );
+            let upper = self.shift(ShLI::build, high, 64 - width);
+            let lower = self.shift(ShRUI::build, low, width);
             high = OrI::build(&mut self.b, upper, lower);
         }
-        [low, high].map(|half| self.resize(half, ty, is_signed))
+        [low, high].map(|half| self.resize(half, ty, extension))
     }
 }

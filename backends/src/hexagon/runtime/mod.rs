@@ -40,22 +40,15 @@ pub(super) struct LinkRuntime {}
 impl Pass for LinkRuntime {
     fn run(&self, module: &mut Ir, _: &mut PassContext) -> Result {
         super::check_index_width(module)?;
-        let (mut needed, is_standalone) = (
-            BTreeSet::new(),
-            module.symbols().get(Name::new(START)).is_some(),
-        );
+        let mut needed = BTreeSet::new();
+        let is_standalone = module.symbols().get(Name::new(START)).is_some();
         module.edit_children(|children| {
-            for function in children
-                .iter_mut()
-                .filter(|child| child.is::<Func>(child.root()))
-            {
-                match function
-                    .symbol_name(function.root())
-                    .filter(|_| function.body().is_none())
-                {
-                    Some(declared) => needed.extend(is_standalone.then(|| supplier(declared))),
-                    None => calls::replace_ops(function, &mut needed)
-                        .and_then(|()| branch_on_checks(function))?,
+            for function in children.iter_mut().filter(|it| it.is::<Func>(it.root())) {
+                if function.body().is_some() {
+                    calls::replace_ops(function, &mut needed)?;
+                    branch_on_checks(function)?;
+                } else if is_standalone {
+                    needed.extend(function.symbol_name(function.root()).map(supplier));
                 }
             }
             Ok::<(), Diagnostic>(())
@@ -71,7 +64,8 @@ impl Pass for LinkRuntime {
 /// Makes a module into a whole program, before `lower-to-hexagon`. It reads a buffer of `bytes` bytes from standard
 /// input, calls `callee` with a pointer to that, and writes it to standard output.
 pub fn add_start(module: &mut Ir, callee: &str, bytes: usize) {
-    let (context, location) = (module.context().clone(), module.location(module.root()));
+    let context = module.context().clone();
+    let location = module.location(module.root());
     let mut start = Func::define(&context, location, START, &[], &[]);
     let body = start.body().expect("a defined function has a body");
     let builder = &mut Builder::new(&mut start, InsertPoint::End(body), location);
@@ -123,14 +117,13 @@ fn branch_on_checks(ir: &mut Ir) -> Result {
     const PASSING_WEIGHT: i32 = 1000;
     // Last to first, so that a split moves only the ops up to the next check.
     for check in ir.find_all::<Check>().into_iter().rev() {
-        let (condition, location) = (check.condition(ir), ir.location(check));
+        let condition = check.condition(ir);
+        let location = ir.location(check);
         let message = ir
             .attr(check, MESSAGE_ATTR)
             .unwrap_or(Attr::string(&check.failure(ir)));
-        let (rest, failure) = (
-            ir.split_block(InsertPoint::After(check.into())),
-            ir.append_block(ir.body_region(), &[]),
-        );
+        let rest = ir.split_block(InsertPoint::After(check.into()));
+        let failure = ir.append_block(ir.body_region(), &[]);
         let stop = Unreachable::build(&mut Builder::new(ir, InsertPoint::End(failure), location));
         ir.set_attr(stop, MESSAGE_ATTR, message);
         let branch = CondBr::build(&mut Builder::before(ir, check), condition, rest, failure);

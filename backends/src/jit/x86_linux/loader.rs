@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
 use super::pages::{PAGE_BYTES, Pages};
-use crate::object::{Object, Reach, Relocation, Section, Symbol};
+use crate::object::{Object, Relocation, RelocationKind, Section, Symbol};
 
 /// `jmp *2(%rip)` and padding. The symbol's address follows, so a stub serves both calls and loads
 /// of the address.
@@ -92,7 +92,7 @@ fn relocations(object: &Object) -> impl Iterator<Item = &Relocation> {
 fn assign_stubs(object: &Object) -> FxHashMap<Symbol, usize> {
     let mut stubs = FxHashMap::default();
     for relocation in relocations(object) {
-        if relocation.reach != Reach::Direct {
+        if relocation.kind != RelocationKind::Direct {
             let next = stubs.len() * STUB_BYTES;
             stubs.entry(relocation.symbol).or_insert(next);
         }
@@ -145,13 +145,15 @@ pub(super) fn load(object: &Object) -> Result<Linked> {
         let start = addresses[&definition.symbol];
         pages.write(start, &definition.bytes);
         for relocation in &definition.relocations {
-            let target = match relocation.reach {
-                Reach::Indirect => base + stubs[&relocation.symbol] + STUB_HEAD.len(),
-                Reach::Call if !layout.offsets.contains_key(&relocation.symbol) => {
+            let target = match relocation.kind {
+                RelocationKind::Indirect => base + stubs[&relocation.symbol] + STUB_HEAD.len(),
+                RelocationKind::Call if !layout.offsets.contains_key(&relocation.symbol) => {
                     base + stubs[&relocation.symbol]
                 }
-                Reach::Call | Reach::Direct => addresses[&relocation.symbol],
-                Reach::Typed(_) => unreachable!("the host's code has only the common relocations"),
+                RelocationKind::Call | RelocationKind::Direct => addresses[&relocation.symbol],
+                RelocationKind::Typed(_) => {
+                    unreachable!("the host's code has only the common relocations")
+                }
             };
             let field = start + relocation.offset as usize;
             let distance = target as i64 + relocation.addend - field as i64;

@@ -1,4 +1,8 @@
-//! Fuses products into sums, where both allow it.
+//! Contraction: fuses a product into a sum, where both have the flag `contract`.
+//!
+//! ```text
+//! a * b + c   =>   fma(a, b, c)          c - a * b   =>   fma(-a, b, c)
+//! ```
 
 use terrace_dialects::arith::{AddF, FastMath, MulF, NegF, SubF, fastmath_of};
 use terrace_dialects::math::Fma;
@@ -6,28 +10,36 @@ use terrace_ir::prelude::*;
 
 /// `a * b + c`, `a * b - c` or `c - a * b` as one `math.fma`, if nothing else needs the product.
 pub(super) fn fuse(builder: &mut Builder<'_>, op: Op) -> Option<Value> {
-    let contracts = |op: Op| fastmath_of(builder, op).contains(FastMath::CONTRACT);
     let subtracts = builder.is::<SubF>(op);
-    ((subtracts || builder.is::<AddF>(op)) && contracts(op)).then_some(())?;
-    let (position, product) = [1, 0].into_iter().find_map(|position| {
-        let value = builder.operands(op)[position];
-        let product = builder
-            .defined_by::<MulF>(value)
-            .filter(|_| builder.only_use(value).is_some())?;
-        let is_beside = builder.parent_block(product) == builder.parent_block(op);
-        (is_beside && contracts(product.into())).then_some((position, product))
-    })?;
-    let (mut a, b, mut c) = (
-        product.lhs(builder),
-        product.rhs(builder),
-        builder.operands(op)[1 - position],
-    );
-    if subtracts {
-        let subtracted = if position == 1 { &mut a } else { &mut c };
-        *subtracted = NegF::build(builder, *subtracted);
+    if !subtracts && !builder.is::<AddF>(op) || !may_contract(builder, op) {
+        return None;
     }
-    let fused = Fma::build(builder, a, b, c);
-    // The product would otherwise count as a second user of its factors, and keep loads from being folded.
+    let (position, product) = [1, 0]
+        .into_iter()
+        .find_map(|position| Some((position, fusable_product(builder, op, position)?)))?;
+    let mut factor = product.lhs(builder);
+    let mut addend = builder.operands(op)[1 - position];
+    if subtracts && position == 1 {
+        factor = NegF::build(builder, factor);
+    } else if subtracts {
+        addend = NegF::build(builder, addend);
+    }
+    let other_factor = product.rhs(builder);
+    let fused = Fma::build(builder, factor, other_factor, addend);
+    // The product would count as a second user of its factors, and keep loads from being folded.
     builder.set_operand(op, position, fused);
-    builder.erase_op(product).ok().map(|()| fused)
+    builder.erase_op(product).expect("the sum was its one user");
+    Some(fused)
+}
+
+fn may_contract(ir: &Ir, op: Op) -> bool {
+    fastmath_of(ir, op).contains(FastMath::CONTRACT)
+}
+
+fn fusable_product(ir: &Ir, sum: Op, position: usize) -> Option<MulF> {
+    let value = ir.operands(sum)[position];
+    let product = ir.defined_by::<MulF>(value)?;
+    let is_beside = ir.parent_block(product) == ir.parent_block(sum);
+    let is_private = ir.only_use(value).is_some();
+    (is_beside && is_private && may_contract(ir, product.into())).then_some(product)
 }

@@ -1,14 +1,21 @@
 //! Division by a constant as a multiplication, after Granlund and Montgomery.
+//!
+//! ```text
+//! x /u 7   =>   h = high half of x * m;  ((x - h) / 2 + h) >> 2
+//! x %u 8   =>   x & 7
+//! ```
 
 use terrace_dialects::arith::*;
 use terrace_ir::prelude::*;
 
 /// The result of `op`, if it divides by a constant other than -1, 0 and 1.
 pub(super) fn by_constant(builder: &mut Builder<'_>, op: Op) -> Option<Value> {
-    let position = ops![DivSI, RemSI, DivUI, RemUI]
-        .iter()
-        .position(|&kind| kind == builder.kind(op))?;
-    let (is_signed, wants_remainder) = (position < 2, position % 2 == 1);
+    let kind = builder.kind(op);
+    if !ops![DivSI, RemSI, DivUI, RemUI].contains(&kind) {
+        return None;
+    }
+    let is_signed = ops![DivSI, RemSI].contains(&kind);
+    let wants_remainder = ops![RemSI, RemUI].contains(&kind);
     let &[dividend, constant] = builder.operands(op) else {
         return None;
     };
@@ -18,7 +25,9 @@ pub(super) fn by_constant(builder: &mut Builder<'_>, op: Op) -> Option<Value> {
     } else {
         divisor.unsigned()
     };
-    (magnitude > 1).then_some(())?;
+    if magnitude <= 1 {
+        return None;
+    }
     let mut division = Division {
         ty: builder.ty(dividend),
         builder,
@@ -76,8 +85,9 @@ impl Division<'_, '_> {
     }
 
     fn unsigned(&mut self) -> Value {
-        let (dividend, power, magnitude) =
-            (self.dividend, self.power(), u128::from(self.magnitude));
+        let dividend = self.dividend;
+        let power = self.power();
+        let magnitude = u128::from(self.magnitude);
         if magnitude.is_power_of_two() {
             return self.shift(ShRUI::build, dividend, power);
         }
@@ -93,7 +103,8 @@ impl Division<'_, '_> {
 
     /// The quotient by the magnitude.
     fn signed(&mut self) -> Value {
-        let (dividend, power) = (self.dividend, self.power());
+        let dividend = self.dividend;
+        let power = self.power();
         let sign = self.shift(ShRSI::build, dividend, self.width - 1);
         if self.magnitude.is_power_of_two() {
             let bias = self.shift(ShRUI::build, sign, self.width - power);

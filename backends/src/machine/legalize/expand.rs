@@ -1,4 +1,8 @@
-//! Ops spelled out in simpler ones, for numbers and vectors alike.
+//! Expansion: ops spelled out in simpler ones, for numbers and vectors alike.
+//!
+//! ```text
+//! minsi x, y   =>   select (x < y), x, y          isnan x   =>   cmpf uno, x, x
+//! ```
 
 use terrace_dialects::arith::FloatPredicate::{self, Oeq, Oge, Ogt, Olt, Uno};
 use terrace_dialects::arith::IntPredicate::{self, Eq, Ne, Sgt, Slt, Ugt, Ult};
@@ -10,16 +14,15 @@ type Binary = fn(&mut Builder<'_>, Value, Value) -> Value;
 
 /// Builds values that equal the results of `op`, if there is a way.
 pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
-    let (kind, operands, ty) = (
-        builder.kind(op),
-        builder.operands(op).to_vec(),
-        builder.ty(*builder.results(op).first()?),
-    );
+    let kind = builder.kind(op);
+    let operands = builder.operands(op).to_vec();
+    let ty = builder.ty(*builder.results(op).first()?);
     let b = builder;
     let result = match operands[..] {
         [] => Constant::build(b, b.constant(b.results(op)[0])?),
         [x] if kind == math::Rsqrt::kind() => {
-            let (one, root) = (float(b, 1.0, ty), math::Sqrt::build(b, x));
+            let one = float(b, 1.0, ty);
+            let root = math::Sqrt::build(b, x);
             DivF::build(b, one, root)
         }
         [x] if kind == math::IsNaN::kind() => CmpF::build(b, Uno, x, x),
@@ -31,10 +34,8 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
             } else {
                 f32::MIN_POSITIVE.into()
             };
-            let (is_finite, is_large) = (
-                magnitude_is(b, x, Olt, f64::INFINITY),
-                magnitude_is(b, x, Oge, least),
-            );
+            let is_finite = magnitude_is(b, x, Olt, f64::INFINITY);
+            let is_large = magnitude_is(b, x, Oge, least);
             AndI::build(b, is_finite, is_large)
         }
         [x] if kind == math::CountOnes::kind() => count_ones(b, x),
@@ -59,7 +60,8 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
         [base, power] if kind == math::IPowI::kind() => integer_power(b, base, power),
         [condition, x, y] if kind == Select::kind() => {
             let opposite = with(b, XOrI::build, condition, -1);
-            let (first, second) = (AndI::build(b, condition, x), AndI::build(b, opposite, y));
+            let first = AndI::build(b, condition, x);
+            let second = AndI::build(b, opposite, y);
             if splat_int(b, y) == Some(0) {
                 first
             } else {
@@ -68,21 +70,18 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
         }
         [x, y, z] if kind == vector::Fma::kind() => math::Fma::build(b, x, y, z),
         [source, position] if kind == vector::Extract::kind() => {
-            let first = vector::Extract::create(b, source, 0);
-            (1..b.ty(source).lanes()).fold(first, |otherwise, lane| {
-                let (is_here, found) = (
-                    compare(b, Eq, position, lane as i64),
-                    vector::Extract::create(b, source, lane),
-                );
-                Select::build(b, is_here, found, otherwise)
-            })
+            let mut result = vector::Extract::create(b, source, 0);
+            for lane in 1..b.ty(source).lanes() {
+                let is_here = compare(b, Eq, position, lane as i64);
+                let found = vector::Extract::create(b, source, lane);
+                result = Select::build(b, is_here, found, result);
+            }
+            result
         }
         [value, target, position] if kind == vector::Insert::kind() => {
             let lane = |lane| {
-                let (is_here, old) = (
-                    compare(b, Eq, position, lane as i64),
-                    vector::Extract::create(b, target, lane),
-                );
+                let is_here = compare(b, Eq, position, lane as i64);
+                let old = vector::Extract::create(b, target, lane);
                 Select::build(b, is_here, value, old)
             };
             let lanes: Vec<Value> = (0..ty.lanes()).map(lane).collect();
@@ -122,7 +121,8 @@ fn select_if(
 
 fn magnitude_is(b: &mut Builder<'_>, value: Value, predicate: FloatPredicate, bound: f64) -> Value {
     let ty = b.ty(value);
-    let (magnitude, bound) = (math::AbsF::build(b, value), float(b, bound, ty));
+    let magnitude = math::AbsF::build(b, value);
+    let bound = float(b, bound, ty);
     CmpF::build(b, predicate, magnitude, bound)
 }
 
@@ -133,7 +133,8 @@ fn width_of(b: &Builder<'_>, value: Value) -> u32 {
 }
 
 fn float_extremum(b: &mut Builder<'_>, op: Op, x: Value, y: Value) -> Value {
-    let (ty, flags) = (b.ty(x), fastmath_of(b, op));
+    let ty = b.ty(x);
+    let flags = fastmath_of(b, op);
     let is_greater = b.is::<MaximumF>(op) || b.is::<MaxNumF>(op);
     let nan_wins = b.is::<MaximumF>(op) || b.is::<MinimumF>(op);
     let order = if is_greater { Ogt } else { Olt };
@@ -148,10 +149,8 @@ fn float_extremum(b: &mut Builder<'_>, op: Op, x: Value, y: Value) -> Value {
     let mut result = select_if(b, order, [lhs, rhs], lhs, rhs);
     if !flags.contains(FastMath::NO_SIGNED_ZERO) {
         // The two orders of the operands differ only for zeros of both signs, and for NaNs.
-        let (reversed, bits) = (
-            select_if(b, order, [rhs, lhs], rhs, lhs),
-            ty.with_scalar(Type::int(width_of(b, x))),
-        );
+        let reversed = select_if(b, order, [rhs, lhs], rhs, lhs);
+        let bits = ty.with_scalar(Type::int(width_of(b, x)));
         let [first, second] = [result, reversed].map(|value| Bitcast::build(b, value, bits));
         let merged = if is_greater {
             AndI::build(b, first, second)
@@ -162,13 +161,8 @@ fn float_extremum(b: &mut Builder<'_>, op: Op, x: Value, y: Value) -> Value {
     }
     if !flags.contains(FastMath::NO_NAN) {
         for (tested, other) in [(y, x), (x, y)] {
-            result = select_if(
-                b,
-                Uno,
-                [tested, tested],
-                if nan_wins { tested } else { other },
-                result,
-            );
+            let if_nan = if nan_wins { tested } else { other };
+            result = select_if(b, Uno, [tested, tested], if_nan, result);
         }
     }
     result
@@ -176,7 +170,8 @@ fn float_extremum(b: &mut Builder<'_>, op: Op, x: Value, y: Value) -> Value {
 
 /// Adds neighbouring bits, then pairs, then nibbles, and then all bytes by one multiplication.
 fn count_ones(b: &mut Builder<'_>, value: Value) -> Value {
-    let (ty, is_narrow) = (b.ty(value), width_of(b, value) < 64);
+    let ty = b.ty(value);
+    let is_narrow = width_of(b, value) < 64;
     let mut counts = if is_narrow {
         ExtUI::build(b, value, ty.with_scalar(Type::i64()))
     } else {
@@ -187,8 +182,9 @@ fn count_ones(b: &mut Builder<'_>, value: Value) -> Value {
         (2, 0x3333_3333_3333_3333),
         (4, 0x0f0f_0f0f_0f0f_0f0f),
     ] {
-        let [even, odd] = [counts, with(b, ShRUI::build, counts, distance)]
-            .map(|part| with(b, AndI::build, part, mask));
+        let shifted = with(b, ShRUI::build, counts, distance);
+        let even = with(b, AndI::build, counts, mask);
+        let odd = with(b, AndI::build, shifted, mask);
         counts = AddI::build(b, even, odd);
     }
     let sums = with(b, MulI::build, counts, 0x0101_0101_0101_0101);
@@ -202,11 +198,10 @@ fn count_ones(b: &mut Builder<'_>, value: Value) -> Value {
 
 /// A number with its top bit set is halved, keeping its lowest bit so that it rounds as the whole would.
 fn unsigned_to_float(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
-    let (half, odd) = (
-        with(b, ShRUI::build, value, 1),
-        with(b, AndI::build, value, 1),
-    );
-    let (sticky, is_large) = (OrI::build(b, half, odd), compare(b, Slt, value, 0));
+    let half = with(b, ShRUI::build, value, 1);
+    let odd = with(b, AndI::build, value, 1);
+    let sticky = OrI::build(b, half, odd);
+    let is_large = compare(b, Slt, value, 0);
     let signed = Select::build(b, is_large, sticky, value);
     let converted = SIToFP::build(b, signed, ty);
     let doubled = AddF::build(b, converted, converted);
@@ -225,41 +220,40 @@ fn float_to_unsigned(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
     Select::build(b, is_small, small, large)
 }
 
-/// Squares and multiplies for each bit that the power can have.
+/// `powf`, with the sign of the base if the power is odd.
+
 fn float_power(b: &mut Builder<'_>, base: Value, power: Value) -> Value {
     let converted = SIToFP::build(b, power, b.ty(base));
     let raised = math::PowF::build(b, base, converted);
-    let (with_sign, low_bit) = (
-        math::CopySign::build(b, raised, base),
-        with(b, AndI::build, power, 1),
-    );
+    let with_sign = math::CopySign::build(b, raised, base);
+    let low_bit = with(b, AndI::build, power, 1);
     let is_odd = compare(b, Ne, low_bit, 0);
     Select::build(b, is_odd, with_sign, raised)
 }
 
+/// Squares and multiplies for each bit that the power can have.
 fn integer_power(b: &mut Builder<'_>, base: Value, power: Value) -> Value {
-    let (ty, known) = (b.ty(base), splat_int(b, power).filter(|&power| power >= 0));
+    let ty = b.ty(base);
+    let known = splat_int(b, power).filter(|&power| power >= 0);
     let bits = known.map_or(width_of(b, power), |power| {
         i64::BITS - power.leading_zeros()
     });
-    let (one, mut square) = (int(b, 1, ty), base);
+    let one = int(b, 1, ty);
+    let mut square = base;
     let mut product = one;
     for bit in 0..bits {
-        let (masked, multiplied) = (
-            with(b, AndI::build, power, 1 << bit),
-            MulI::build(b, product, square),
-        );
+        let masked = with(b, AndI::build, power, 1 << bit);
+        let multiplied = MulI::build(b, product, square);
         let is_set = compare(b, Ne, masked, 0);
-        (product, square) = (
-            Select::build(b, is_set, multiplied, product),
-            MulI::build(b, square, square),
-        );
+        product = Select::build(b, is_set, multiplied, product);
+        square = MulI::build(b, square, square);
     }
     if known.is_some() {
         return product;
     }
     // A negative power gives zero unless the base is 1 or -1, for which only its parity matters. Of zero it divides.
-    let (is_negative, magnitude) = (compare(b, Slt, power, 0), math::AbsI::build(b, base));
+    let is_negative = compare(b, Slt, power, 0);
+    let magnitude = math::AbsI::build(b, base);
     let divisor = Select::build(b, is_negative, magnitude, one);
     let factor = DivUI::build(b, one, divisor);
     MulI::build(b, product, factor)

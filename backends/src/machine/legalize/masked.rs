@@ -1,4 +1,10 @@
 //! Masked loads and stores, and the test of a whole mask, on the pieces of vectors.
+//!
+//! Where a target has no instruction for them, each lane is done alone, without a branch:
+//!
+//! ```text
+//! masked_store v, p, m   =>   store v[0], (m[0] ? p : spare);  store v[1], (m[1] ? p + 4 : spare)
+//! ```
 
 use terrace_dialects::arith::{self, OrI, Reduction, Select};
 use terrace_dialects::cfg::{Alloca, Load, MaskedLoad, MaskedStore, PtrAdd, Store};
@@ -41,7 +47,9 @@ impl Masked {
         pieces: &mut Pieces<'_, impl Legality>,
         load: MaskedLoad,
     ) {
-        let (result, pointer, mask) = (load.result(b), load.pointer(b), load.mask(b));
+        let result = load.result(b);
+        let pointer = load.pointer(b);
+        let mask = load.mask(b);
         let element = b.ty(result).scalar();
         let mut loaded = Vec::new();
         for Part { run, pointer, mask } in parts(b, pieces, pointer, mask, element) {
@@ -49,7 +57,8 @@ impl Masked {
                 MaskedLoad::build(b, pointer, mask, piece_type(element, run.len()))
             } else {
                 let place = self.place(b, mask, pointer);
-                let (found, zero) = (Load::build(b, place, element), arith::zero(b, element));
+                let found = Load::build(b, place, element);
+                let zero = arith::zero(b, element);
                 Select::build(b, mask, found, zero)
             });
         }
@@ -62,7 +71,9 @@ impl Masked {
         pieces: &mut Pieces<'_, impl Legality>,
         store: MaskedStore,
     ) {
-        let (value, pointer, mask) = (store.value(b), store.pointer(b), store.mask(b));
+        let value = store.value(b);
+        let pointer = store.pointer(b);
+        let mask = store.mask(b);
         let element = b.ty(value).scalar();
         for Part { run, pointer, mask } in parts(b, pieces, pointer, mask, element) {
             let piece = pieces.slice(b, value, run.clone(), None);
@@ -99,10 +110,8 @@ fn parts(
     mask: Value,
     element: Type,
 ) -> Vec<Part> {
-    let (mask_lane, size) = (
-        b.context().width(element).map(Type::int),
-        b.context().size_of(element).unwrap_or(0),
-    );
+    let mask_lane = b.context().width(element).map(Type::int);
+    let size = b.context().size_of(element).unwrap_or(0);
     let runs = runs(b.ty(mask).lanes(), |lanes| {
         pieces.target.has_masked_access(element, lanes)
     });
@@ -128,7 +137,8 @@ pub(super) fn test(
     pieces: &mut Pieces<'_, impl Legality>,
     test: Reduce,
 ) -> Value {
-    let (mask, kind) = (test.source(b), test.combiner(b));
+    let mask = test.source(b);
+    let kind = test.combiner(b);
     let mask_lane = pieces.mask_lane(mask);
     let runs = runs(b.ty(mask).lanes(), |lanes| {
         mask_lane.is_some_and(|lane| pieces.target.has_masked_access(lane, lanes))

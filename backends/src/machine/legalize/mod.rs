@@ -1,4 +1,14 @@
-//! Rewrites what a target lacks in terms of what it has, within `cfg`, `arith`, `math` and `vector`.
+//! Legalisation: rewrites what a target lacks in terms of what it has, within `cfg`, `arith`, `math`
+//! and `vector`. Selection then needs no rules for it.
+//!
+//! | File | Rewrites |
+//! |---|---|
+//! | `reduce` | reductions, as shuffles and elementwise ops |
+//! | `expand` | ops without an instruction, as simpler ones |
+//! | `switch` | switches, as compares and jump tables |
+//! | `divide` | divisions by constants, as multiplications |
+//! | `contract` | a product and a sum, as a fused multiply-add |
+//! | `split`, `pieces`, `masked` | vectors that no register holds, as several that do or as numbers |
 
 mod contract;
 mod divide;
@@ -82,14 +92,17 @@ type Run = std::ops::Range<usize>;
 
 /// Cuts `lanes` into the longest runs that fit, each a power of two.
 fn runs(lanes: usize, fits: impl Fn(usize) -> bool) -> Vec<Run> {
-    let next = |start: usize| {
-        let longest = (1..=(lanes - start).checked_ilog2()?)
-            .rev()
-            .map(|power| 1 << power)
-            .find(|&length| fits(length));
-        Some(start..start + longest.unwrap_or(1))
-    };
-    std::iter::successors(next(0), |previous| next(previous.end)).collect()
+    let mut runs = Vec::new();
+    let mut start = 0;
+    while start < lanes {
+        let mut length = 1 << (lanes - start).ilog2();
+        while length > 1 && !fits(length) {
+            length /= 2;
+        }
+        runs.push(start..start + length);
+        start += length;
+    }
+    runs
 }
 
 /// One lane is a number.
@@ -111,26 +124,18 @@ pub fn is_boundary(ir: &Ir, op: Op) -> bool {
 
 /// Whether `op` is one that no target has instructions for.
 fn is_compound(ir: &Ir, op: Op) -> bool {
-    let is_among = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
-    is_among(&ops![
-        arith::MinimumF,
-        arith::MaximumF,
-        arith::MinNumF,
-        arith::MaxNumF,
-        arith::AddUIExtended
-    ]) || is_among(&ops![
-        math::IsNaN,
-        math::IsInf,
-        math::IsFinite,
-        math::IsNormal
-    ]) || is_among(&ops![
-        math::Rsqrt,
-        math::FPowI,
-        math::IPowI,
-        vector::Fma,
-        vector::Step
-    ]) || ir.is::<vector::Extract>(op) && ir.operands(op).len() > 1
-        || ir.is::<vector::Insert>(op) && ir.operands(op).len() > 2
+    use arith::{AddUIExtended, MaxNumF, MaximumF, MinNumF, MinimumF};
+    use math::{FPowI, IPowI, IsFinite, IsInf, IsNaN, IsNormal, Rsqrt};
+    let is = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
+    let has_dynamic_lane = match ir.operands(op).len() {
+        2 => ir.is::<vector::Extract>(op),
+        3 => ir.is::<vector::Insert>(op),
+        _ => false,
+    };
+    has_dynamic_lane
+        || is(&ops![MinimumF, MaximumF, MinNumF, MaxNumF, AddUIExtended])
+        || is(&ops![IsNaN, IsInf, IsFinite, IsNormal, Rsqrt, FPowI, IPowI])
+        || is(&ops![vector::Fma, vector::Step])
 }
 
 /// Legalises a function.
@@ -139,86 +144,79 @@ pub fn legalize(ir: &mut Ir, target: &impl Legality) -> Result {
     let has_vectors = check_types(ir)?;
     if has_vectors {
         // A reduction leaves ops that may have to be spelled out in turn.
-        let mut reductions = ir.find_all::<vector::Reduce>();
-        reductions.retain(|&reduce| !is_mask_test(ir, reduce.into()));
-        for reduce in reductions {
-            let total = reduce::expand(&mut Builder::before(ir, reduce), reduce);
-            ir.replace_op(reduce, &[total])?;
+        for reduce in ir.find_all::<vector::Reduce>() {
+            if !is_mask_test(ir, reduce.into()) {
+                let total = reduce::expand(&mut Builder::before(ir, reduce), reduce);
+                ir.replace_op(reduce, &[total])?;
+            }
         }
     }
     for op in ir.descendants(ir.root()).collect::<Vec<_>>() {
-        let is_lacking = target.lacks(ir, op);
-        let builder = &mut Builder::before(ir, op);
-        let replacement = match builder.cast::<cfg::Switch>(op) {
-            Some(switch) => {
-                switch::lower(builder, switch, target.has_jump_tables());
-                Some(Vec::new())
-            }
-            None if is_lacking => expand::expand(builder, op),
-            None => divide::by_constant(builder, op)
-                .or_else(|| {
-                    target
-                        .has_fused_multiply_add()
-                        .then(|| contract::fuse(builder, op))?
-                })
-                .map(|result| vec![result]),
-        };
-        replacement.map_or(Ok(()), |values| ir.replace_op(op, &values))?;
+        if let Some(values) = replacement(&mut Builder::before(ir, op), op, target) {
+            ir.replace_op(op, &values)?;
+        }
     }
     if has_vectors {
-        split::split_vectors(ir, target)
+        split::split_vectors(ir, target)?;
+    }
+    Ok(())
+}
+
+/// Builds what takes the place of `op` and gives its results, unless it can stay.
+fn replacement(builder: &mut Builder<'_>, op: Op, target: &impl Legality) -> Option<Vec<Value>> {
+    if let Some(switch) = builder.cast::<cfg::Switch>(op) {
+        switch::lower(builder, switch, target);
+        Some(Vec::new())
+    } else if target.lacks(builder, op) {
+        expand::expand(builder, op)
+    } else if let Some(result) = divide::by_constant(builder, op) {
+        Some(vec![result])
+    } else if target.has_fused_multiply_add() {
+        Some(vec![contract::fuse(builder, op)?])
     } else {
-        Ok(())
+        None
     }
 }
 
-/// Refuses ops with regions and the types that nothing here can compute with, and says whether there are vectors.
+/// Refuses what nothing here can compile, and says whether there are vectors.
 fn check_types(ir: &Ir) -> Result<bool> {
     let root = ir.root();
-    let args = ir
-        .blocks(ir.body_region())
-        .flat_map(|block| ir.args(block))
-        .map(|&arg| (root, ir.ty(arg)));
-    let returned = ir
-        .signature(root)
-        .into_iter()
-        .flat_map(|signature| &signature.results)
-        .map(|&ty| (root, ty));
-    let results = ir.descendants(root).flat_map(|op| {
-        ir.results(op)
-            .iter()
-            .map(move |&result| (op, ir.ty(result)))
-    });
     let mut has_vectors = false;
-    for (op, ty) in args.chain(returned).chain(results) {
-        let is_fixed = ty
-            .as_vector()
-            .is_none_or(|vector| !vector.scalable.contains(&true));
-        let is_plain = !matches!(ty.kind(), TypeKind::Tensor(_))
-            && !matches!(ty.scalar().kind(), TypeKind::ForeignFloat(..));
-        let has_width = ty
-            .scalar()
-            .width()
-            .is_none_or(|bits| (1..=Int::MAX_WIDTH).contains(&bits));
-        ensure!(
-            ir,
-            op,
-            is_fixed && is_plain && has_width,
-            "cannot be compiled: machine code has no '{ty}'"
-        );
-        ensure!(
-            ir,
-            op,
-            ty.lanes() <= MAX_LANES,
-            "cannot be compiled: a vector can have at most {MAX_LANES} lanes"
-        );
+    let mut check = |op: Op, ty: Type| {
         has_vectors |= ty.as_vector().is_some();
+        check_type(ir, op, ty)
+    };
+    for &arg in ir.blocks(ir.body_region()).flat_map(|block| ir.args(block)) {
+        check(root, ir.ty(arg))?;
     }
-    match ir.descendants(root).find(|&op| !ir.regions(op).is_empty()) {
-        Some(op) => Err(ir.error(
+    for &ty in ir.signature(root).iter().flat_map(|it| &it.results) {
+        check(root, ty)?;
+    }
+    for op in ir.descendants(root) {
+        for &result in ir.results(op) {
+            check(op, ir.ty(result))?;
+        }
+    }
+    if let Some(op) = ir.descendants(root).find(|&op| !ir.regions(op).is_empty()) {
+        return Err(ir.error(
             op,
             "cannot be compiled: it has to be lowered to branches first",
-        )),
-        None => Ok(has_vectors),
+        ));
     }
+    Ok(has_vectors)
+}
+
+fn check_type(ir: &Ir, op: Op, ty: Type) -> Result {
+    let is_scalable = ty.as_vector().is_some_and(|it| it.scalable.contains(&true));
+    let is_tensor = matches!(ty.kind(), TypeKind::Tensor(_));
+    let is_foreign = matches!(ty.scalar().kind(), TypeKind::ForeignFloat(..));
+    let has_width = matches!(ty.scalar().width(), None | Some(1..=Int::MAX_WIDTH));
+    let reason = if is_scalable || is_tensor || is_foreign || !has_width {
+        format!("machine code has no '{ty}'")
+    } else if ty.lanes() > MAX_LANES {
+        format!("a vector can have at most {MAX_LANES} lanes")
+    } else {
+        return Ok(());
+    };
+    Err(ir.error(op, format!("cannot be compiled: {reason}")))
 }

@@ -17,7 +17,7 @@ struct Piece {
     run: Run,
     value: Value,
     /// The type of the lanes in its register.
-    held: Type,
+    lane_type: Type,
 }
 
 pub(super) struct Pieces<'t, T> {
@@ -43,20 +43,23 @@ impl<'t, T: Legality> Pieces<'t, T> {
 
     /// Says that `whole` is `values` in a row. Those that are masks have lanes of the type `mask_lane`.
     pub fn define(&mut self, ir: &Ir, whole: Value, values: &[Value], mask_lane: Option<Type>) {
-        let mut end = 0;
-        let piece = |&value: &Value| {
+        let mut pieces = Vec::new();
+        let mut start = 0;
+        for &value in values {
             let ty = ir.ty(value);
-            let run = end..end + ty.lanes();
-            end = run.end;
-            Piece {
+            let lane_type = match mask_lane {
+                Some(lane) if ty.scalar() == Type::i1() => lane,
+                _ => ty.scalar(),
+            };
+            let run = start..start + ty.lanes();
+            start = run.end;
+            pieces.push(Piece {
                 run,
                 value,
-                held: mask_lane
-                    .filter(|_| ty.scalar() == Type::i1())
-                    .unwrap_or(ty.scalar()),
-            }
-        };
-        self.lists.insert(whole, values.iter().map(piece).collect());
+                lane_type,
+            });
+        }
+        self.lists.insert(whole, pieces);
     }
 
     /// The type of the lanes in which `mask` starts, if that is in a vector register.
@@ -65,7 +68,7 @@ impl<'t, T: Legality> Pieces<'t, T> {
             .get(&mask)?
             .first()
             .filter(|piece| piece.run.len() > 1)
-            .map(|piece| piece.held)
+            .map(|piece| piece.lane_type)
     }
 
     /// Some lanes of `whole` as one piece. A mask gets lanes of the type `mask_lane`. A number stands for all lanes.
@@ -77,30 +80,32 @@ impl<'t, T: Legality> Pieces<'t, T> {
         mask_lane: Option<Type>,
     ) -> Value {
         let element = b.ty(whole).scalar();
-        let held = mask_lane
-            .filter(|_| element == Type::i1() && run.len() > 1)
-            .unwrap_or(element);
-        if let Some(piece) = self
-            .containing(whole, run.start)
-            .filter(|piece| piece.run == run && (run.len() == 1 || piece.held == held))
+        let lane_type = match mask_lane {
+            Some(lane) if element == Type::i1() && run.len() > 1 => lane,
+            _ => element,
+        };
+        if let Some(piece) = self.containing(whole, run.start)
+            && piece.run == run
+            && (run.len() == 1 || piece.lane_type == lane_type)
         {
             return piece.value;
         }
         let Some(broadcast) = b.defined_by::<Broadcast>(whole) else {
-            return self.make(b, whole, run, held);
+            return self.make(b, whole, run, lane_type);
         };
-        let key = (whole, run.len(), held);
+        let key = (whole, run.len(), lane_type);
         if !self.splats.contains_key(&key) {
             let source = broadcast.source(b);
-            let splat = self.make(&mut Builder::before(b, broadcast), source, run, held);
+            let splat = self.make(&mut Builder::before(b, broadcast), source, run, lane_type);
             self.splats.insert(key, splat);
         }
         self.splats[&key]
     }
 
-    fn make(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, held: Type) -> Value {
-        let (is_mask, ty) = (held != b.ty(whole).scalar(), piece_type(held, run.len()));
-        let numbers = self.numbers(b, whole, run, held);
+    fn make(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, lane_type: Type) -> Value {
+        let is_mask = lane_type != b.ty(whole).scalar();
+        let ty = piece_type(lane_type, run.len());
+        let numbers = self.numbers(b, whole, run, lane_type);
         if !is_mask {
             return numbers;
         }
@@ -114,12 +119,13 @@ impl<'t, T: Legality> Pieces<'t, T> {
             .cloned()
     }
 
-    /// Some lanes of `whole` as numbers of the type `held`, to which an `i1` is sign-extended.
-    fn numbers(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, held: Type) -> Value {
-        let (element, ty) = (b.ty(whole).scalar(), piece_type(held, run.len()));
+    /// Some lanes of `whole` as numbers of the type `lane_type`, to which an `i1` is sign-extended.
+    fn numbers(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, lane_type: Type) -> Value {
+        let element = b.ty(whole).scalar();
+        let ty = piece_type(lane_type, run.len());
         if let Some(AttrKind::Dense(lanes)) = b.constant(whole).map(Attr::kind) {
             let bits = run.map(|lane| {
-                if held == element {
+                if lane_type == element {
                     lanes.get(lane)
                 } else {
                     lanes.get(lane).wrapping_neg()
@@ -128,7 +134,7 @@ impl<'t, T: Legality> Pieces<'t, T> {
             return constant(b, ty, bits.collect());
         }
         if b.ty(whole) == element {
-            let number = resize(b, whole, held);
+            let number = resize(b, whole, lane_type);
             return if run.len() == 1 {
                 number
             } else {
@@ -141,38 +147,38 @@ impl<'t, T: Legality> Pieces<'t, T> {
         let within = run.start - piece.run.start..run.end - piece.run.start;
         if run.len() == 1 {
             if piece.run.len() == 1 {
-                return resize(b, piece.value, held);
+                return resize(b, piece.value, lane_type);
             }
-            let source = resize(b, piece.value, piece.held);
+            let source = resize(b, piece.value, piece.lane_type);
             let number = Extract::create(b, source, within.start);
-            return resize(b, number, held);
+            return resize(b, number, lane_type);
         }
-        if run.end <= piece.run.end && self.target.holds(piece.held, run.len()) {
-            let source = resize(b, piece.value, piece.held);
+        if run.end <= piece.run.end && self.target.holds(piece.lane_type, run.len()) {
+            let source = resize(b, piece.value, piece.lane_type);
             let part = if run == piece.run {
                 source
             } else {
                 take_run(b, source, within)
             };
-            let resized = resize(b, part, held);
+            let resized = resize(b, part, lane_type);
             if resized == part
                 || b.defining_op(resized)
                     .is_some_and(|cast| self.target.is_native(b, cast))
             {
                 return resized;
             }
-            b.defining_op(resized)
-                .into_iter()
-                .for_each(|cast| b.erase_op(cast).expect("nothing uses the cast"));
+            if let Some(cast) = b.defining_op(resized) {
+                b.erase_op(cast).expect("nothing uses the cast");
+            }
         }
         let half = run.len() / 2;
-        if run.end > piece.run.end && piece.run.len() > 1 && self.target.holds(held, half) {
+        if run.end > piece.run.end && piece.run.len() > 1 && self.target.holds(lane_type, half) {
             let [low, high] = [run.start, run.start + half]
-                .map(|start| self.numbers(b, whole, start..start + half, held));
+                .map(|start| self.numbers(b, whole, start..start + half, lane_type));
             return Shuffle::build(b, low, high, (0..run.len() as i64).collect(), ty);
         }
         let lanes: Vec<Value> = run
-            .map(|lane| self.numbers(b, whole, lane..lane + 1, held))
+            .map(|lane| self.numbers(b, whole, lane..lane + 1, lane_type))
             .collect();
         FromElements::build(b, &lanes, ty)
     }

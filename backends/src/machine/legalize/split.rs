@@ -1,5 +1,10 @@
-//! Rewrites every op on vectors as ops on their pieces.
+//! Vector splitting and scalarisation: rewrites every op on vectors as ops on their pieces.
+//!
+//! ```text
+//! addf : vector<7xf32>   =>   addf : vector<4xf32>;  addf : vector<2xf32>;  addf : f32
+//! ```
 
+use terrace_dialects::MixedIndex;
 use terrace_dialects::cfg::{Load, MaskedLoad, MaskedStore, Store};
 use terrace_dialects::vector::{Extract, FromElements, Insert, Reduce, Shuffle};
 use terrace_ir::builtin::UnrealizedConversionCast as Cast;
@@ -27,7 +32,8 @@ pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
         pieces: Pieces::new(target),
         masked: Masked::default(),
     };
-    let (args, location) = (ir.args(order[0]).to_vec(), ir.location(ir.root()));
+    let args = ir.args(order[0]).to_vec();
+    let location = ir.location(ir.root());
     splitter.receive(
         &mut Builder::new(ir, InsertPoint::Start(order[0]), location),
         &args,
@@ -48,16 +54,20 @@ pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
             replaced.push(op);
         }
     }
-    replaced
-        .into_iter()
-        .rev()
-        .try_for_each(|op| ir.erase_op(op))?;
-    split_args
-        .into_iter()
-        .try_for_each(|arg| match ir.def(arg) {
-            ValueDef::Argument(block, position) => ir.remove_arg(block, position as usize),
-            _ => Ok(()),
-        })
+    for op in replaced.into_iter().rev() {
+        ir.erase_op(op)?;
+    }
+    for arg in split_args {
+        if let ValueDef::Argument(block, position) = ir.def(arg) {
+            ir.remove_arg(block, position as usize)?;
+        }
+    }
+    Ok(())
+}
+
+/// Any lane does for an undefined one.
+fn lane_at(position: MixedIndex) -> usize {
+    position.as_static().map_or(0, |lane| lane.max(0) as usize)
 }
 
 struct Splitter<'t, T> {
@@ -88,11 +98,11 @@ impl<T: Legality> Splitter<'_, T> {
     fn receive(&mut self, b: &mut Builder<'_>, values: &[Value]) {
         for &value in values {
             let ty = b.ty(value);
-            let pieces = match self.pieces.target.splits(ty) {
-                true => Cast::build(b, &[value], &self.pieces.target.pieces(ty))
-                    .outputs(b)
-                    .to_vec(),
-                false => vec![value],
+            let pieces = if self.pieces.target.splits(ty) {
+                let cast = Cast::build(b, &[value], &self.pieces.target.pieces(ty));
+                cast.outputs(b).to_vec()
+            } else {
+                vec![value]
             };
             if ty.as_vector().is_some() {
                 self.pieces.define(b, value, &pieces, None);
@@ -104,7 +114,8 @@ impl<T: Legality> Splitter<'_, T> {
     fn split_args(&mut self, ir: &mut Ir, block: Block) -> Vec<Value> {
         let mut split = Vec::new();
         for (position, arg) in ir.args(block).to_vec().into_iter().enumerate().rev() {
-            let (ty, location) = (ir.ty(arg), ir.value_location(arg));
+            let ty = ir.ty(arg);
+            let location = ir.value_location(arg);
             if self.pieces.target.splits(ty) {
                 let types = self.pieces.target.pieces(ty).into_iter().zip(position..);
                 let pieces: Vec<Value> = types
@@ -132,7 +143,8 @@ impl<T: Legality> Splitter<'_, T> {
 
     fn cross_boundary(&mut self, b: &mut Builder<'_>, op: Op) {
         for (position, value) in b.operands(op).to_vec().into_iter().enumerate() {
-            let (ty, pieces) = (b.ty(value), self.pieces_of(b, value));
+            let ty = b.ty(value);
+            let pieces = self.pieces_of(b, value);
             let whole = if self.pieces.target.splits(ty) {
                 Cast::build(b, &pieces, &[ty]).outputs(b)[0]
             } else {
@@ -148,12 +160,11 @@ impl<T: Legality> Splitter<'_, T> {
         if b.has_trait(op, Trait::Elementwise) {
             self.elementwise(b, op);
         } else if let Some(store) = b.cast::<Store>(op) {
-            let (value, pointer) = (store.value(b), store.pointer(b));
+            let value = store.value(b);
+            let pointer = store.pointer(b);
             for run in self.runs_of(b.ty(value)) {
-                let (offset, piece) = (
-                    lane_offset(b, value, store.offset(b), &run),
-                    self.pieces.slice(b, value, run, None),
-                );
+                let offset = lane_offset(b, value, store.offset(b), &run);
+                let piece = self.pieces.slice(b, value, run, None);
                 Store::build(b, piece, pointer).set_offset(b, offset);
             }
         } else if let Some(load) = b.cast::<MaskedLoad>(op) {
@@ -161,20 +172,14 @@ impl<T: Legality> Splitter<'_, T> {
         } else if let Some(store) = b.cast::<MaskedStore>(op) {
             self.masked.store(b, &mut self.pieces, store);
         } else if let Some(test) = b.cast::<Reduce>(op) {
-            let (old, new) = (test.result(b), masked::test(b, &mut self.pieces, test));
+            let old = test.result(b);
+            let new = masked::test(b, &mut self.pieces, test);
             b.replace_uses(old, new);
         } else if let Some(extract) = b.cast::<Extract>(op) {
-            let (source, lane) = (
-                extract.source(b),
-                extract
-                    .position(b)
-                    .as_static()
-                    .map_or(0, |lane| lane.max(0) as usize),
-            );
-            let (old, new) = (
-                extract.result(b),
-                self.pieces.slice(b, source, lane..lane + 1, None),
-            );
+            let source = extract.source(b);
+            let lane = lane_at(extract.position(b));
+            let old = extract.result(b);
+            let new = self.pieces.slice(b, source, lane..lane + 1, None);
             b.replace_uses(old, new);
         } else if !is_made_on_demand(b, op) {
             ensure!(
@@ -196,25 +201,19 @@ impl<T: Legality> Splitter<'_, T> {
 
     /// One piece of the result of a load, or of an op that moves lanes.
     fn piece(&mut self, b: &mut Builder<'_>, op: Op, run: Run) -> Value {
-        let (result, first) = (b.results(op)[0], b.operands(op)[0]);
+        let result = b.results(op)[0];
+        let first = b.operands(op)[0];
         let ty = piece_type(b.ty(result).scalar(), run.len());
         if let Some(load) = b.cast::<Load>(op) {
-            let (offset, piece) = (
-                lane_offset(b, result, load.offset(b), &run),
-                Load::build(b, first, ty),
-            );
+            let offset = lane_offset(b, result, load.offset(b), &run);
+            let piece = Load::build(b, first, ty);
             b.defined_by::<Load>(piece)
                 .expect("it was just built")
                 .set_offset(b, offset);
             piece
         } else if let Some(insert) = b.cast::<Insert>(op) {
-            let (target, position) = (
-                insert.target(b),
-                insert
-                    .position(b)
-                    .as_static()
-                    .map_or(0, |lane| lane.max(0) as usize),
-            );
+            let target = insert.target(b);
+            let position = lane_at(insert.position(b));
             let old = self.pieces.slice(b, target, run.clone(), None);
             match run.contains(&position) {
                 true if run.len() == 1 => first,
@@ -271,7 +270,8 @@ impl<T: Legality> Splitter<'_, T> {
     }
 
     fn elementwise(&mut self, b: &mut Builder<'_>, op: Op) {
-        let (state, results) = (b.state(op), b.results(op).to_vec());
+        let state = b.state(op);
+        let results = b.results(op).to_vec();
         let mut elements: Vec<Type> = state
             .operands
             .iter()
@@ -298,12 +298,12 @@ impl<T: Legality> Splitter<'_, T> {
         let mut parts = Vec::new();
         for run in runs(b.ty(results[0]).lanes(), fits) {
             let mut part = state.clone();
-            part.operands.iter_mut().for_each(|operand| {
-                *operand = self.pieces.slice(b, *operand, run.clone(), mask_lane)
-            });
-            part.result_types
-                .iter_mut()
-                .for_each(|ty| *ty = piece_type(ty.scalar(), run.len()));
+            for operand in &mut part.operands {
+                *operand = self.pieces.slice(b, *operand, run.clone(), mask_lane);
+            }
+            for ty in &mut part.result_types {
+                *ty = piece_type(ty.scalar(), run.len());
+            }
             parts.push(b.insert(part));
         }
         for (position, result) in results.into_iter().enumerate() {

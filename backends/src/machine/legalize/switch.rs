@@ -1,8 +1,14 @@
-//! Switches, as trees of compares whose leaves are tables.
+//! Switch lowering: a binary search over the cases, whose leaves are compares or jump tables.
+//!
+//! ```text
+//! switch x [1, 2, 3, 4, 70, 80, 90, 100]   =>   if x < 70 { table[x - 1] } else { if x < 90 ... }
+//! ```
 
 use terrace_dialects::arith::{self, IntPredicate};
 use terrace_dialects::cfg::{Br, CmpIBr, Switch};
 use terrace_ir::prelude::*;
+
+use super::Legality;
 
 /// Fewer cases are compared one by one.
 const MIN_TABLE_CASES: usize = 4;
@@ -11,10 +17,8 @@ const MAX_SPARSENESS: u64 = 4;
 
 /// Whether the cases count up from zero, so that the flag is an index into them.
 pub fn is_jump_table(ir: &Ir, switch: Switch) -> bool {
-    let (cases, width) = (
-        switch.case_values(ir),
-        ir.context().width(ir.ty(switch.flag(ir))).unwrap_or(0),
-    );
+    let cases = switch.case_values(ir);
+    let width = ir.context().width(ir.ty(switch.flag(ir))).unwrap_or(0);
     cases
         .iter()
         .zip(0..)
@@ -23,7 +27,7 @@ pub fn is_jump_table(ir: &Ir, switch: Switch) -> bool {
 }
 
 /// Builds what replaces `switch`.
-pub(super) fn lower(builder: &mut Builder<'_>, switch: Switch, has_tables: bool) {
+pub(super) fn lower(builder: &mut Builder<'_>, switch: Switch, target: &impl Legality) {
     let flag = switch.flag(builder);
     let width = builder
         .context()
@@ -35,16 +39,19 @@ pub(super) fn lower(builder: &mut Builder<'_>, switch: Switch, has_tables: bool)
         .map(|value| Int::new(value, width).signed());
     let mut cases: Vec<_> = values
         .zip(1..)
-        .map(|(value, position)| (value, builder.successor(switch, position)))
+        .map(|(value, position)| Case {
+            value,
+            target: builder.successor(switch, position),
+        })
         .collect();
     // Of equal cases the first counts.
-    cases.sort_by_key(|case| case.0);
-    cases.dedup_by_key(|case| case.0);
+    cases.sort_by_key(|case| case.value);
+    cases.dedup_by_key(|case| case.value);
     Tree {
         flag,
         ty: builder.ty(flag),
         default: builder.successor(switch, 0),
-        has_tables,
+        has_tables: target.has_jump_tables(),
     }
     .build(builder, &cases);
 }
@@ -56,39 +63,47 @@ struct Tree {
     has_tables: bool,
 }
 
-type Case = (i64, Successor);
+struct Case {
+    value: i64,
+    target: Successor,
+}
 
 impl Tree {
+    /// `cases` are sorted by their values.
     fn build(&self, builder: &mut Builder<'_>, cases: &[Case]) {
-        let (predicate, pivot, if_true, if_false) = match cases {
-            [] => {
-                Br::build(builder, self.default.clone());
-                return;
-            }
-            [(value, target), rest @ ..] if cases.len() < MIN_TABLE_CASES => (
-                IntPredicate::Eq,
-                *value,
-                target.clone(),
-                self.subtree(builder, rest),
-            ),
-            [(first, _), .., (last, _)]
-                if self.has_tables
-                    && last.abs_diff(*first) < cases.len() as u64 * MAX_SPARSENESS =>
-            {
-                return self.table(builder, cases, *first..=*last);
-            }
-            _ => {
-                let (low, high) = cases.split_at(cases.len() / 2);
-                (
-                    IntPredicate::Slt,
-                    high[0].0,
-                    self.subtree(builder, low),
-                    self.subtree(builder, high),
-                )
-            }
+        let Some((first, rest)) = cases.split_first() else {
+            Br::build(builder, self.default.clone());
+            return;
         };
-        let pivot = arith::int(builder, pivot, self.ty);
-        CmpIBr::build(builder, predicate, self.flag, pivot, if_true, if_false);
+        let last = &cases[cases.len() - 1];
+        let is_dense = last.value.abs_diff(first.value) < cases.len() as u64 * MAX_SPARSENESS;
+        if cases.len() < MIN_TABLE_CASES {
+            let otherwise = self.subtree(builder, rest);
+            let value = arith::int(builder, first.value, self.ty);
+            CmpIBr::build(
+                builder,
+                IntPredicate::Eq,
+                self.flag,
+                value,
+                first.target.clone(),
+                otherwise,
+            );
+        } else if self.has_tables && is_dense {
+            self.table(builder, cases, first.value..=last.value);
+        } else {
+            let (low, high) = cases.split_at(cases.len() / 2);
+            let if_less = self.subtree(builder, low);
+            let otherwise = self.subtree(builder, high);
+            let pivot = arith::int(builder, high[0].value, self.ty);
+            CmpIBr::build(
+                builder,
+                IntPredicate::Slt,
+                self.flag,
+                pivot,
+                if_less,
+                otherwise,
+            );
+        }
     }
 
     fn subtree(&self, builder: &mut Builder<'_>, cases: &[Case]) -> Successor {
@@ -117,8 +132,8 @@ impl Tree {
         };
         let target = |value| {
             cases
-                .binary_search_by_key(&value, |case| case.0)
-                .map_or(&self.default, |at| &cases[at].1)
+                .binary_search_by_key(&value, |case| case.value)
+                .map_or(&self.default, |at| &cases[at].target)
                 .clone()
         };
         let targets: Vec<Successor> = range.map(target).collect();

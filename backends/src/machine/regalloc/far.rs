@@ -2,13 +2,15 @@
 //!
 //! regalloc2 works on each value in each block that it is alive in, which is quadratic when very many values cross very
 //! many blocks. So is coalescing a value that very many blocks read. Such a value is stored where it is defined and
-//! loaded in each other block that reads it, and the allocator sees only these short lives.
+//! loaded in each other block that reads it, and the allocator sees only these short live ranges.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
+
+use crate::machine::block_positions;
 
 /// How many pairs of a value and a block that it crosses a function may have for each op, and besides.
 const CROSSINGS_PER_OP: usize = 16;
@@ -19,7 +21,7 @@ const MAX_NEAR: usize = 16;
 const MAX_READERS: usize = 512;
 
 #[derive(Default)]
-struct Life {
+struct LiveRange {
     /// The positions of the blocks from the definition to the last use, all of which it is taken to cross.
     blocks: std::ops::Range<usize>,
     readers: usize,
@@ -27,41 +29,43 @@ struct Life {
 
 /// The values to keep in memory when the blocks are in this order, each with the number of its slot.
 pub(super) fn far_slots(ir: &Ir, order: &[Block]) -> FxHashMap<Value, usize> {
-    let (mut lives, mut defined, mut op_count) =
-        (SideTable::<Value, Life>::default(), Vec::new(), 0);
+    let mut ranges = SideTable::<Value, LiveRange>::default();
+    let mut defined = Vec::new();
+    let mut op_count = 0;
     for (position, &block) in order.iter().enumerate() {
         let params = if position == 0 { &[] } else { ir.args(block) };
         for &value in params
             .iter()
             .chain(ir.ops(block).flat_map(|op| ir.results(op)))
         {
-            lives[value].blocks.start = position;
+            ranges[value].blocks.start = position;
             defined.push(value);
         }
         for op in ir.ops(block) {
             for &value in ir.operands(op) {
-                let life = &mut lives[value];
-                life.readers +=
-                    usize::from(std::mem::replace(&mut life.blocks.end, position) != position);
+                let range = &mut ranges[value];
+                if range.blocks.end != position {
+                    range.blocks.end = position;
+                    range.readers += 1;
+                }
             }
             op_count += 1;
         }
     }
-    let crossings: usize = defined.iter().map(|&value| lives[value].blocks.len()).sum();
+    let crossings: usize = defined
+        .iter()
+        .map(|&value| ranges[value].blocks.len())
+        .sum();
     let is_too_many = crossings > SPARE_CROSSINGS + CROSSINGS_PER_OP * op_count;
     defined.retain(|&value| {
-        is_too_many && lives[value].blocks.len() > MAX_NEAR || lives[value].readers > MAX_READERS
+        is_too_many && ranges[value].blocks.len() > MAX_NEAR || ranges[value].readers > MAX_READERS
     });
-    share_slots(&defined, &lives, &cycle_ends(ir, order))
+    share_slots(&defined, &ranges, &cycle_ends(ir, order))
 }
 
 /// For each position, the last one from which control can come back to it or to before it.
 fn cycle_ends(ir: &Ir, order: &[Block]) -> Vec<usize> {
-    let mut positions = SideTable::<Block, usize>::default();
-    order
-        .iter()
-        .enumerate()
-        .for_each(|(position, &block)| positions[block] = position);
+    let positions = block_positions(order.iter().copied());
     let mut ends: Vec<usize> = (0..order.len()).collect();
     for (position, &block) in order.iter().enumerate() {
         for &next in ir.block_successors(block) {
@@ -82,13 +86,13 @@ fn cycle_ends(ir: &Ir, order: &[Block]) -> Vec<usize> {
 /// slot to the end of the outermost loop.
 fn share_slots(
     values: &[Value],
-    lives: &SideTable<Value, Life>,
+    ranges: &SideTable<Value, LiveRange>,
     cycle_ends: &[usize],
 ) -> FxHashMap<Value, usize> {
     let mut slots = FxHashMap::default();
     let mut busy_until = BinaryHeap::<Reverse<(usize, usize)>>::new();
     for &value in values {
-        let blocks = &lives[value].blocks;
+        let blocks = &ranges[value].blocks;
         let slot = match busy_until.peek() {
             Some(&Reverse((end, slot))) if end < blocks.start => {
                 busy_until.pop();

@@ -73,10 +73,10 @@ pub(super) fn assemble(function: &Ir, listing: &Listing) -> Result<Definition> {
                 let displacement = match reference {
                     None => continue,
                     Some(Reference::Label(label)) => distance(bytes.len(), labels[label]),
-                    Some(Reference::Symbol(symbol, reach, addend)) => {
+                    Some(Reference::Symbol(symbol, kind, addend)) => {
                         relocations.push(Relocation {
                             offset: offset + span.field as u64,
-                            reach,
+                            kind,
                             symbol,
                             // The processor counts from the end of the instruction, and the linker
                             // from the field.

@@ -22,16 +22,12 @@ static CODES: LazyLock<FxHashMap<String, Vec<Code>>> = LazyLock::new(|| {
         }
     }
     let immediate_bytes = |code: &Code| {
-        code.op_code()
-            .op_kinds()
-            .iter()
-            .filter_map(|&slot| immediate(slot))
-            .map(|found| found.1)
-            .max()
+        let slots = code.op_code().op_kinds().iter();
+        slots.filter_map(|&slot| Some(immediate(slot)?.bytes)).max()
     };
-    by_mnemonic
-        .values_mut()
-        .for_each(|codes| codes.sort_by_key(immediate_bytes));
+    for codes in by_mnemonic.values_mut() {
+        codes.sort_by_key(immediate_bytes);
+    }
     by_mnemonic
         .into_iter()
         .map(|(mnemonic, codes)| (format!("{mnemonic:?}").to_lowercase(), codes))
@@ -40,19 +36,23 @@ static CODES: LazyLock<FxHashMap<String, Vec<Code>>> = LazyLock::new(|| {
 
 /// The instruction, if the processor has it. Its operands are machine registers, memory and immediates.
 pub(super) fn encode(mnemonic: &str, operands: &[Operand]) -> Option<Instruction> {
-    let candidates = CODES
+    CODES
         .get(mnemonic)?
         .iter()
-        .filter(|code| code.op_code().op_kinds().len() == operands.len());
-    candidates.into_iter().find_map(|&code| {
-        let mut instruction = Instruction::default();
-        instruction.set_code(code);
-        let mut slots = code.op_code().op_kinds().iter().zip(operands).zip(0..);
-        slots.try_for_each(|((&slot, &operand), position)| {
-            fill(&mut instruction, position, slot, operand)
-        })?;
-        Some(instruction)
-    })
+        .find_map(|&code| encode_as(code, operands))
+}
+
+fn encode_as(code: Code, operands: &[Operand]) -> Option<Instruction> {
+    let slots = code.op_code().op_kinds();
+    if slots.len() != operands.len() {
+        return None;
+    }
+    let mut instruction = Instruction::default();
+    instruction.set_code(code);
+    for (position, (&slot, &operand)) in slots.iter().zip(operands).enumerate() {
+        fill(&mut instruction, position as u32, slot, operand)?;
+    }
+    Some(instruction)
 }
 
 /// The short form of the branch `mnemonic`.
@@ -64,35 +64,30 @@ pub(super) fn short_branch(mnemonic: &str) -> Code {
         .expect("every branch has a short form")
 }
 
+/// Puts `operand` in its slot, if it fits there.
 fn fill(instruction: &mut Instruction, position: u32, slot: Slot, operand: Operand) -> Option<()> {
     match operand {
         Operand::Reg(Reg::Machine(register), size) => {
-            let fits = register_slot(slot).is_some_and(|(held, _)| held == size)
-                || slot == Slot::cl && register == Register::RCX;
-            fits.then(|| instruction.set_op_kind(position, OpKind::Register))?;
-            instruction.set_op_register(
-                position,
-                named(register, if slot == Slot::cl { Size::Byte } else { size }),
-            );
+            let size = match slot {
+                Slot::cl if register == Register::RCX => Size::Byte,
+                _ if register_size(slot) == Some(size) => size,
+                _ => return None,
+            };
+            instruction.set_op_kind(position, OpKind::Register);
+            instruction.set_op_register(position, named(register, size));
         }
-        Operand::Memory(address, size) => {
-            let takes_memory =
-                slot == Slot::mem || register_slot(slot).is_some_and(|(_, or_memory)| or_memory);
+        Operand::Memory(address, size) if takes_memory(slot) => {
             // `lea` has no size.
             let bytes = instruction.code().op_code().memory_size().size() as u32;
-            (takes_memory && (bytes == size.bytes() || bytes == 0))
-                .then(|| instruction.set_op_kind(position, OpKind::Memory))?;
+            if bytes != size.bytes() && bytes != 0 {
+                return None;
+            }
+            instruction.set_op_kind(position, OpKind::Memory);
             set_address(instruction, address)?;
         }
         Operand::Immediate(value) => {
-            let (kind, bytes, is_extended) = immediate(slot)?;
-            let (least, limit) = (
-                -1_i128 << (8 * bytes - 1),
-                1_i128 << (8 * bytes - u32::from(is_extended)),
-            );
-            (least..limit)
-                .contains(&value.into())
-                .then(|| instruction.set_op_kind(position, kind))?;
+            let field = immediate(slot).filter(|field| field.holds(value))?;
+            instruction.set_op_kind(position, field.kind);
             instruction.set_immediate_i64(position, value);
         }
         _ => return None,
@@ -142,36 +137,65 @@ pub(super) fn named(register: Register, size: Size) -> Named {
     }
 }
 
-/// The size of the registers that a slot takes, and whether it takes memory too.
-fn register_slot(slot: Slot) -> Option<(Size, bool)> {
+/// The size of the registers that a slot takes.
+fn register_size(slot: Slot) -> Option<Size> {
+    use Slot::*;
     Some(match slot {
-        Slot::r8_or_mem => (Size::Byte, true),
-        Slot::r16_or_mem => (Size::Word, true),
-        Slot::r32_or_mem => (Size::Dword, true),
-        Slot::r64_or_mem => (Size::Qword, true),
-        Slot::xmm_or_mem => (Size::Xmmword, true),
-        Slot::ymm_or_mem => (Size::Ymmword, true),
-        Slot::r8_reg | Slot::r8_opcode => (Size::Byte, false),
-        Slot::r16_reg | Slot::r16_rm | Slot::r16_opcode => (Size::Word, false),
-        Slot::r32_reg | Slot::r32_rm | Slot::r32_opcode | Slot::r32_vvvv => (Size::Dword, false),
-        Slot::r64_reg | Slot::r64_rm | Slot::r64_opcode | Slot::r64_vvvv => (Size::Qword, false),
-        Slot::xmm_reg | Slot::xmm_rm | Slot::xmm_vvvv | Slot::xmm_is4 => (Size::Xmmword, false),
-        Slot::ymm_reg | Slot::ymm_rm | Slot::ymm_vvvv | Slot::ymm_is4 => (Size::Ymmword, false),
-        _ => return None,
+        r8_or_mem | r8_reg | r8_opcode => Size::Byte,
+        r16_or_mem | r16_reg | r16_rm | r16_opcode => Size::Word,
+        r32_or_mem | r32_reg | r32_rm | r32_opcode | r32_vvvv => Size::Dword,
+        r64_or_mem | r64_reg | r64_rm | r64_opcode | r64_vvvv => Size::Qword,
+        xmm_or_mem | xmm_reg | xmm_rm | xmm_vvvv | xmm_is4 => Size::Xmmword,
+        ymm_or_mem | ymm_reg | ymm_rm | ymm_vvvv | ymm_is4 => Size::Ymmword,
+        _ => return Option::None,
     })
 }
 
-/// The kind of immediate that a slot takes, its bytes, and whether the processor extends its sign.
-fn immediate(slot: Slot) -> Option<(OpKind, u32, bool)> {
-    Some(match slot {
-        Slot::imm8 => (OpKind::Immediate8, 1, false),
-        Slot::imm8sex16 => (OpKind::Immediate8to16, 1, true),
-        Slot::imm8sex32 => (OpKind::Immediate8to32, 1, true),
-        Slot::imm8sex64 => (OpKind::Immediate8to64, 1, true),
-        Slot::imm16 => (OpKind::Immediate16, 2, false),
-        Slot::imm32 => (OpKind::Immediate32, 4, false),
-        Slot::imm32sex64 => (OpKind::Immediate32to64, 4, true),
-        Slot::imm64 => (OpKind::Immediate64, 8, false),
-        _ => return None,
+fn takes_memory(slot: Slot) -> bool {
+    use Slot::*;
+    matches!(
+        slot,
+        mem | r8_or_mem | r16_or_mem | r32_or_mem | r64_or_mem | xmm_or_mem | ymm_or_mem
+    )
+}
+
+/// The room that an instruction has for an immediate.
+struct ImmediateField {
+    kind: OpKind,
+    bytes: u32,
+    /// Whether the processor extends its sign. If not, it holds unsigned numbers too.
+    is_sign_extended: bool,
+}
+
+impl ImmediateField {
+    fn holds(&self, value: i64) -> bool {
+        let half = 1_i128 << (8 * self.bytes - 1);
+        let limit = if self.is_sign_extended {
+            half
+        } else {
+            2 * half
+        };
+        (-half..limit).contains(&value.into())
+    }
+}
+
+fn immediate(slot: Slot) -> Option<ImmediateField> {
+    use Slot::*;
+    let (kind, bytes) = match slot {
+        imm8 => (OpKind::Immediate8, 1),
+        imm8sex16 => (OpKind::Immediate8to16, 1),
+        imm8sex32 => (OpKind::Immediate8to32, 1),
+        imm8sex64 => (OpKind::Immediate8to64, 1),
+        imm16 => (OpKind::Immediate16, 2),
+        imm32 => (OpKind::Immediate32, 4),
+        imm32sex64 => (OpKind::Immediate32to64, 4),
+        imm64 => (OpKind::Immediate64, 8),
+        _ => return Option::None,
+    };
+    let is_sign_extended = !matches!(slot, imm8 | imm16 | imm32 | imm64);
+    Some(ImmediateField {
+        kind,
+        bytes,
+        is_sign_extended,
     })
 }

@@ -11,7 +11,7 @@ use terrace_passes::analysis::NaturalLoops;
 use super::encoding::{encode, named, short_branch};
 use super::{Failures, Protection};
 use crate::machine::{block_positions, inner_loop_tops};
-use crate::object::{Reach, Symbol};
+use crate::object::{RelocationKind, Symbol};
 use crate::x86::allocate::is_tied;
 use crate::x86::frame::{PAGE_BYTES, whole, word_at};
 use crate::x86::{Cpu, Feature};
@@ -31,7 +31,7 @@ pub(super) type Label = usize;
 /// What an instruction's displacement stands for.
 #[derive(Clone, Copy)]
 pub(super) enum Reference {
-    Symbol(Symbol, Reach, i32),
+    Symbol(Symbol, RelocationKind, i32),
     Label(Label),
 }
 
@@ -182,7 +182,11 @@ impl Lister<'_> {
                 && let Base::Constant(words) = address.base
             {
                 let symbol = Symbol::Constant(words);
-                reference = Some(Reference::Symbol(symbol, Reach::Direct, address.offset));
+                reference = Some(Reference::Symbol(
+                    symbol,
+                    RelocationKind::Direct,
+                    address.offset,
+                ));
             }
         }
         self.push(Line::Instruction(encode(mnemonic, operands)?, reference));
@@ -360,7 +364,7 @@ impl Lister<'_> {
         let call = Instruction::with_branch(Code::Call_rel32_64, 0).ok()?;
         self.push(Line::Instruction(
             call,
-            Some(Reference::Symbol(symbol, Reach::Call, 0)),
+            Some(Reference::Symbol(symbol, RelocationKind::Call, 0)),
         ));
         Some(())
     }
@@ -370,12 +374,12 @@ impl Lister<'_> {
         let (ir, op) = self.module.symbols().resolve(name)?;
         let is_declared =
             ir.attr(op, "external").is_some() || ir.signature(op).is_some() && ir.body().is_none();
-        let (code, reach) = if ir.is_public(op) || is_declared {
-            (Code::Mov_r64_rm64, Reach::Indirect)
+        let (code, kind) = if ir.is_public(op) || is_declared {
+            (Code::Mov_r64_rm64, RelocationKind::Indirect)
         } else {
-            (Code::Lea_r64_m, Reach::Direct)
+            (Code::Lea_r64_m, RelocationKind::Direct)
         };
-        let reference = Reference::Symbol(Symbol::Module(name), reach, 0);
+        let reference = Reference::Symbol(Symbol::Module(name), kind, 0);
         self.add_relative(code, register, reference)
     }
 
@@ -386,8 +390,11 @@ impl Lister<'_> {
                 .position()
                 .map_or(String::new(), |position| format!("{position}: "));
             let text = format!("{place}error: {message}\n");
-            let reference =
-                Reference::Symbol(Symbol::Constant(Attr::string(&text)), Reach::Direct, 0);
+            let reference = Reference::Symbol(
+                Symbol::Constant(Attr::string(&text)),
+                RelocationKind::Direct,
+                0,
+            );
             self.add_relative(Code::Lea_r64_m, Register::RSI, reference)?;
             let arguments = [
                 (Register::RDX, text.len() as i64),

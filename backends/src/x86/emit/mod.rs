@@ -9,16 +9,16 @@ use object::{Architecture, elf};
 use terrace_ir::prelude::*;
 
 use self::listing::Listing;
-use crate::object::{ElfTarget, Object, Property, Reach};
+use crate::object::{ElfTarget, Object, Property, RelocationKind};
 
 static ELF: ElfTarget = ElfTarget {
     architecture: Architecture::X86_64,
     flags: 0,
-    relocation_type: |reach| match reach {
-        Reach::Direct => elf::R_X86_64_PC32,
-        Reach::Call => elf::R_X86_64_PLT32,
-        Reach::Indirect => elf::R_X86_64_GOTPCREL,
-        Reach::Typed(number) => number,
+    relocation_type: |kind| match kind {
+        RelocationKind::Direct => elf::R_X86_64_PC32,
+        RelocationKind::Call => elf::R_X86_64_PLT32,
+        RelocationKind::Indirect => elf::R_X86_64_GOTPCREL,
+        RelocationKind::Typed(number) => number,
     },
 };
 

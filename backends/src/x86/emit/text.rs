@@ -4,7 +4,7 @@ use iced_x86::{Formatter, GasFormatter, Instruction, OpKind, SymbolResolver, Sym
 use rustc_hash::FxHashSet;
 
 use super::listing::{Label, Line, Listing, Reference};
-use crate::object::{Names, Reach, local_label};
+use crate::object::{Names, RelocationKind, local_label};
 
 /// What the formatter prints where a reference goes.
 const HOLE: &str = "\0";
@@ -41,10 +41,18 @@ pub(super) fn print(listing: &Listing, number: usize, names: &Names) -> String {
     let mut format = |instruction: &Instruction, reference: Option<Reference>| {
         let filling = reference.map_or(String::new(), |reference| match reference {
             Reference::Label(target) => label(target),
-            Reference::Symbol(symbol, Reach::Call, _) => names.quoted(symbol) + "@PLT",
-            Reference::Symbol(symbol, Reach::Indirect, _) => names.quoted(symbol) + "@GOTPCREL",
-            Reference::Symbol(symbol, Reach::Direct | Reach::Typed(_), 0) => names.quoted(symbol),
-            Reference::Symbol(symbol, Reach::Direct | Reach::Typed(_), offset) => {
+            Reference::Symbol(symbol, RelocationKind::Call, _) => names.quoted(symbol) + "@PLT",
+            Reference::Symbol(symbol, RelocationKind::Indirect, _) => {
+                names.quoted(symbol) + "@GOTPCREL"
+            }
+            Reference::Symbol(symbol, RelocationKind::Direct | RelocationKind::Typed(_), 0) => {
+                names.quoted(symbol)
+            }
+            Reference::Symbol(
+                symbol,
+                RelocationKind::Direct | RelocationKind::Typed(_),
+                offset,
+            ) => {
                 format!("{}{offset:+}", names.quoted(symbol))
             }
         });

@@ -1,4 +1,9 @@
-//! Rewriting the branches of loops, before instructions are selected for them.
+//! Two rewrites of the branches of loops, which save moves once registers are allocated.
+//!
+//! ```text
+//! j = i + 1;  load p[j];  br ^loop(j)     =>   j = i + 1;  load p[j];  k = i + 1;  br ^loop(k)
+//! cond_br c, ^loop, ^exit(0)              =>   cond_br c, ^loop, ^edge;  ^edge: br ^exit(0)
+//! ```
 
 use terrace_dialects::{arith, cfg};
 use terrace_ir::prelude::*;
@@ -51,7 +56,8 @@ pub(super) fn split_constant_exits(ir: &mut Ir) {
             .filter(|exit| !loops.contains(header, exit.block))
         {
             if exit.args.iter().any(|&arg| ir.constant(arg).is_some()) {
-                let (between, location) = (ir.create_block(&[]), ir.location(branch));
+                let between = ir.create_block(&[]);
+                let location = ir.location(branch);
                 ir.move_block(between, ir.body_region(), Some(exit.block));
                 let exit = std::mem::replace(exit, between.into());
                 cfg::Br::build(
