@@ -5,7 +5,8 @@ unsafe extern "C" {
 }
 
 fn search(list: &[i64], key: i64) -> isize {
-    let (mut low, mut high) = (0, list.len() as isize);
+    let mut low = 0;
+    let mut high = list.len() as isize;
     while low < high {
         let middle = low + ((high - low) >> 1);
         let Some(&element) = list.get(middle as usize) else { abort() };

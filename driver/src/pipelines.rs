@@ -80,6 +80,18 @@ impl Optimize {
         }
     }
 
+    /// Checks them here, since the passes that get them know them by other names.
+    fn check_overrides(&self) -> Result<(), OptionError> {
+        let is_width = |bits: u32| bits == 0 || bits.is_power_of_two() && bits <= 2048;
+        if !self.vector_bits.is_none_or(is_width) {
+            return Err("'vector-bits' has to be 0 or a power of two up to 2048".into());
+        }
+        if self.first_cache == Some(0) || self.second_cache == Some(0) {
+            return Err("'first-cache' and 'second-cache' have to be at least 1".into());
+        }
+        Ok(())
+    }
+
     /// The passes that it stands for.
     pub fn pipeline(&self, context: &Context) -> Result<Pipeline> {
         Pipeline::parse(context, &self.expand(context)?)
@@ -88,6 +100,7 @@ impl Optimize {
 
 impl NamedPipeline for Optimize {
     fn expand(&self, context: &Context) -> Result<String, OptionError> {
+        self.check_overrides()?;
         let registry = context.registry();
         let target = registry.target_or_default(self.target.as_deref(), self.cpu.as_deref())?;
         let mut stages = Stages {

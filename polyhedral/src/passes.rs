@@ -9,9 +9,9 @@ use terrace_ir::{Context, Diagnostic, Ir, pass};
 
 use crate::cost::CostModel;
 use crate::policy::Scheduling;
+use crate::policy::{Bands, Sizes, Tiling};
 use crate::region::Granularity;
 use crate::schedulers::{Fusion, LookupError, Original};
-use crate::transform::{Bands, Sizes, Tiling};
 use crate::{DEFAULT_BUDGET, Scheduler, Schedulers};
 
 const DEFAULT_TILE: NonZeroU32 = NonZeroU32::new(32).unwrap();

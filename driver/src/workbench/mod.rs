@@ -16,7 +16,8 @@
 //! }";
 //! let mut module = Ir::parse(&Context::new(terrace::registry()), &Source::new("clear.mlir", text))?;
 //! let subjects = Selection::default().regions(&module, DEFAULT_BUDGET, &mut Default::default())?;
-//! let (start, steps) = (Start::Scheduler(&Original), "interchange(0, 1)".parse().unwrap());
+//! let start = Start::Scheduler(&Original);
+//! let steps = "interchange(0, 1)".parse().unwrap();
 //! let solved = subjects[0].solve("original", start, &steps, &mut Explanation::default(), DEFAULT_BUDGET).unwrap();
 //! rewrite(&mut module, &[solved], DEFAULT_BUDGET)?;
 //! assert!(module.to_string().find("to 8") < module.to_string().find("to 4"));

@@ -49,11 +49,9 @@ fn prefix(builder: &mut Builder<'_>, memref: Value, length: Value) -> Value {
 }
 
 fn reallocate(op: Realloc, converter: &mut Converter<'_>) -> Result {
-    let (old, size, alignment) = (
-        op.source(converter),
-        op.size(converter),
-        op.alignment(converter),
-    );
+    let old = op.source(converter);
+    let size = op.size(converter);
+    let alignment = op.alignment(converter);
     let ty = converter.ty(op.result(converter));
     let new = Alloc::build(converter, size.as_slice(), &[], ty);
     let first = arith::index(converter, 0);

@@ -10,6 +10,9 @@ use crate::loops::MAX_PACKED_ITERATIONS;
 pub(crate) const SWEEPS_PER_TILE: u64 = 16;
 /// How many rows a sweep is taken to use at a time.
 const ROWS_IN_USE: u64 = 8;
+/// The rows of a product's result that one register tile walks along fit in the second cache, if
+/// this many do.
+const PRODUCT_ROWS_IN_CACHE: u64 = 16;
 
 /// How a band reuses its data, which decides what a tile has to keep in which cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,8 +21,8 @@ pub(crate) enum BandKind {
     Transposition,
     /// Repeated sweeps along a few rows, which stay in the first cache.
     RowSweep,
-    /// So many loops, along fewer than two of which an element is reused. Long rows suit the
-    /// prefetcher, and the tile stays in the second cache.
+    /// Three or more loops with reuse along at most one of them. Long rows suit the prefetcher, and
+    /// the tile stays in the second cache.
     Stencil { depth: usize },
     /// Three or more loops with reuse along two of them, over a box, as in a matrix product.
     Product,
@@ -78,7 +81,7 @@ impl CostModel {
                 let sum = (first_bytes / self.panel_bytes()).clamp(1, MAX_PANEL_ROWS as u64);
                 let block = in_second.min(MAX_PACKED_ITERATIONS as u64);
                 TileSizes {
-                    innermost: rounded(in_second / 16),
+                    innermost: rounded(in_second / PRODUCT_ROWS_IN_CACHE),
                     serial: sum,
                     parallel: rounded(block / sum),
                 }

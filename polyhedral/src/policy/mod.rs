@@ -4,7 +4,7 @@
 //! [mechanisms](crate::loops), which check for themselves that they are legal. Every threshold on
 //! profit or code growth lies here or in the cost model. From the outside of a nest inwards:
 //!
-//! 1. [`schedule`] chooses the order of its iterations, its [`expansion`] and its cache tiles.
+//! 1. [`schedule`] chooses the order of its iterations, its [`expansion`] and its [`tiling`].
 //! 2. [`vectorize`] clears its [`conditions`] and [`overlap`] out of the way, and then tries a
 //!    [`register_tile`], to [`jam`] an outer loop, and lanes for the [`innermost`] one.
 //! 3. [`unroll`] writes out what would mostly count and branch.
@@ -16,11 +16,13 @@ mod jam;
 mod overlap;
 mod register_tile;
 mod schedule;
+mod tiling;
 mod unroll;
 mod vectorize;
 
 pub(crate) use self::overlap::version_on_overlap;
 pub(crate) use self::schedule::Scheduling;
+pub(crate) use self::tiling::{Bands, Sizes, Tiling};
 pub use self::unroll::{UnrollShort, UnrollSmall};
 pub use self::vectorize::Vectorize;
 

@@ -8,8 +8,9 @@ use super::expansion::{self, Choice};
 use crate::generate::Replacement;
 use crate::isl::{Part, operations_left, weighted, with_budget, with_part_of_budget};
 use crate::nest::holds_loop;
+use crate::policy::{Bands, Tiling};
 use crate::region::{Granularity, Regions, weight};
-use crate::transform::{Bands, Tiling, complete};
+use crate::transform::complete;
 use crate::{AffineRegion, Error, Result, Schedule, Scheduler, find_regions};
 
 /// Tiles that were not insisted on are given up if their edge cases need more copies of the average

@@ -5,15 +5,15 @@ use crate::{Graph, Problem, Result, Row, Schedule, StatementId};
 
 /// The loops around a node, and the dependences that they leave to it.
 #[derive(Clone)]
-pub(super) struct Scope<'a> {
-    pub(super) problem: &'a Problem,
-    pub(super) graph: Graph,
+pub(crate) struct Scope<'a> {
+    pub(crate) problem: &'a Problem,
+    pub(crate) graph: Graph,
     /// The outer rows, without those over tiles, which the rows within a tile determine.
     rows: Vec<Row>,
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn root(problem: &'a Problem) -> Self {
+    pub(crate) fn root(problem: &'a Problem) -> Self {
         Self {
             problem,
             graph: problem.dependences().clone(),
@@ -22,7 +22,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The scope of one part of a sequence.
-    pub(super) fn among(&self, statements: &[StatementId]) -> Self {
+    pub(crate) fn among(&self, statements: &[StatementId]) -> Self {
         Self {
             problem: self.problem,
             graph: self.graph.among(statements),
@@ -31,14 +31,14 @@ impl<'a> Scope<'a> {
     }
 
     /// The scope within loops over `rows`.
-    pub(super) fn inside(&self, rows: &[Row]) -> Result<Self> {
+    pub(crate) fn inside(&self, rows: &[Row]) -> Result<Self> {
         let mut inner = self.inside_tiles(rows)?;
         inner.rows.extend_from_slice(rows);
         Ok(inner)
     }
 
     /// The scope within loops over tiles.
-    pub(super) fn inside_tiles(&self, rows: &[Row]) -> Result<Self> {
+    pub(crate) fn inside_tiles(&self, rows: &[Row]) -> Result<Self> {
         let graph = rows
             .iter()
             .try_fold(self.graph.clone(), |graph, row| graph.inside(row))?;
@@ -50,7 +50,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The loops at the top of `schedule` that may be nested in any order, and what they enclose.
-    pub(super) fn band<'s>(&self, mut schedule: &'s Schedule) -> Result<(Vec<Row>, &'s Schedule)> {
+    pub(crate) fn band<'s>(&self, mut schedule: &'s Schedule) -> Result<(Vec<Row>, &'s Schedule)> {
         let mut rows = Vec::new();
         while let Schedule::Loop(row, body) = schedule
             && (rows.is_empty() || self.graph.allows(row)?)
@@ -62,7 +62,7 @@ impl<'a> Scope<'a> {
     }
 
     /// From all points of a statement's space to the values of the outer rows and then of `rows`.
-    pub(super) fn time(&self, id: StatementId, rows: &[Row]) -> Result<Map> {
+    pub(crate) fn time(&self, id: StatementId, rows: &[Row]) -> Result<Map> {
         let start = self.problem.statements()[id]
             .domain
             .space()?
@@ -75,7 +75,7 @@ impl<'a> Scope<'a> {
 
     /// Those `rows` of a lone statement that make a loop, because the rows outside them do not fix
     /// their value.
-    pub(super) fn free_rows(
+    pub(crate) fn free_rows(
         &self,
         id: StatementId,
         rows: impl IntoIterator<Item = Row>,

@@ -37,15 +37,19 @@ impl Pass for PipelineLoops {
     }
 }
 
+/// A hardware loop of one block.
 struct Loop {
-    /// The block that starts it, and the position there of the line that does.
+    /// The index of its preheader, the block that sets it up.
     before: usize,
+    /// The position in the preheader of the instruction that sets it up.
     start: usize,
+    /// The index of its one block.
     body: usize,
     live_at_top: Registers,
     live_at_exit: Registers,
 }
 
+/// A pipelined loop: the code before it, in it and after it.
 #[derive(Clone)]
 struct Stages {
     rotations: i32,

@@ -12,8 +12,9 @@ use terrace_ir::prelude::*;
 
 use crate::machine::block_positions;
 
-/// How many pairs of a value and a block that it crosses a function may have for each op, and besides.
+/// A crossing is a value that is live through a block. A function may have so many for each op.
 const CROSSINGS_PER_OP: usize = 16;
+/// Any function may have so many more.
 const SPARE_CROSSINGS: usize = 1 << 16;
 /// In a function that has more, a value stays out of memory if it crosses no more blocks than this.
 const MAX_NEAR: usize = 16;
@@ -63,7 +64,8 @@ pub(super) fn far_slots(ir: &Ir, order: &[Block]) -> FxHashMap<Value, usize> {
     share_slots(&defined, &ranges, &cycle_ends(ir, order))
 }
 
-/// For each position, the last one from which control can come back to it or to before it.
+/// For each position in `order`, the position of the last block of the loops around it, or itself
+/// if it is in none.
 fn cycle_ends(ir: &Ir, order: &[Block]) -> Vec<usize> {
     let positions = block_positions(order.iter().copied());
     let mut ends: Vec<usize> = (0..order.len()).collect();

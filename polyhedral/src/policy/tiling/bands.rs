@@ -92,7 +92,7 @@ impl Band<'_> {
         }
         Ok(candidates
             .iter()
-            .all(|candidate| candidate.carries_dependence))
+            .all(|candidate| candidate.is_serial_outermost))
     }
 }
 

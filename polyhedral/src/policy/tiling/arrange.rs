@@ -9,8 +9,8 @@
 //! loop innermost.
 
 use super::bands::Band;
-use super::scope::Scope;
 use super::strides::{self, Pricing};
+use crate::transform::Scope;
 use crate::{Result, Row, Schedule};
 
 /// Distributes and reorders the loops of `schedule`, for the sake of the innermost ones.

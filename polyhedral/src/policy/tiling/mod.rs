@@ -1,22 +1,27 @@
-//! Tiling: each loop of a band is split into one over tiles and one within a tile.
+//! Choosing which bands to tile, and how. Each loop of such a band is split into one over tiles and
+//! one within a tile.
 //!
 //! ```text
 //! for i, j { S }    =>    for ii, jj step 32 { for i in ii..ii + 32, j in jj..jj + 32 { S } }
 //! ```
 //!
 //! A band is a run of two or more loops that may be nested in any order. The loops within a tile
-//! are then [arranged](super::arrange) for the sake of the innermost.
+//! are then [arranged](arrange()) for the sake of the innermost.
+
+mod arrange;
+mod bands;
+mod strides;
 
 use std::num::NonZeroU32;
 
 use terrace_ir::Ir;
 
-use super::arrange::{arrange, fix_outermost};
-use super::bands::Band;
-use super::scope::Scope;
-use super::strides::{self, Candidate, Pricing};
+use self::arrange::{arrange, fix_outermost};
+use self::bands::Band;
+use self::strides::{Candidate, Pricing};
 use crate::cost::{BandKind, CostModel};
 use crate::nest::Stride;
+use crate::transform::Scope;
 use crate::{AffineRegion, Problem, Result, Row, Schedule};
 
 /// Where the sizes of tiles come from.
@@ -47,7 +52,7 @@ pub(crate) struct Tiling {
 }
 
 impl Tiling {
-    /// Tiles `schedule`, which must be legal for `region` and [complete](super::complete).
+    /// Tiles `schedule`, which must be legal for `region` and [complete](crate::transform::complete).
     pub(crate) fn apply(
         &self,
         ir: &Ir,
@@ -140,7 +145,7 @@ impl Tiler<'_> {
         let element_bytes = self.pricing.widest_element(self.problem, band.statements)?;
         let by_role = self.tiling.model.tile_sizes(kind, element_bytes);
         let outer_size = |candidate: &Candidate| {
-            if candidate.carries_dependence {
+            if candidate.is_serial_outermost {
                 by_role.serial
             } else {
                 by_role.parallel
@@ -176,7 +181,7 @@ impl Tiler<'_> {
 /// cells stays in the cache anyway.
 fn has_distant_reuse(candidates: &[Candidate], innermost: usize) -> bool {
     let revisits = |(position, outer): (usize, &Candidate)| {
-        position != innermost && (outer.has(Stride::Zero) || outer.carries_dependence)
+        position != innermost && (outer.has(Stride::Zero) || outer.is_serial_outermost)
     };
     let revisits_plane = candidates.len() > 2 && candidates.iter().enumerate().any(revisits);
     candidates[innermost].has(Stride::Other) || revisits_plane

@@ -1,13 +1,13 @@
 //! How the loops of a band move through memory, and so which of them is best innermost.
 //!
 //! The loops exist only as rows of a schedule so far, so the [`Stride`] of an access is worked out
-//! on sets: it is the difference between the cells of two instances that are one tick apart.
+//! on sets: it is the difference between the cells of consecutive iterations of one row.
 
 use super::bands::Band;
-use super::scope::Scope;
 use crate::cost::CostModel;
 use crate::isl::{Constraints, Dim, Map, Set};
 use crate::nest::Stride;
+use crate::transform::Scope;
 use crate::{Problem, Result, Statement, StatementId};
 
 /// What one row of a band would be like as the innermost loop.
@@ -15,9 +15,9 @@ pub(super) struct Candidate {
     /// One for each access of each statement.
     pub(super) strides: Vec<Stride>,
     /// Whether it has dependences between its iterations when it is the outermost loop of the band.
-    pub(super) carries_dependence: bool,
+    pub(super) is_serial_outermost: bool,
     /// Whether it has any when it is the innermost.
-    is_serial: bool,
+    is_serial_innermost: bool,
 }
 
 impl Candidate {
@@ -49,8 +49,8 @@ pub(super) fn candidates(scope: &Scope<'_>, band: Band<'_>) -> Result<Vec<Candid
         let others = [&rows[..position], &rows[position + 1..]].concat();
         candidates.push(Candidate {
             strides,
-            is_serial: !scope.inside(&others)?.graph.is_parallel(row)?,
-            carries_dependence: !scope.graph.is_parallel(row)?,
+            is_serial_innermost: !scope.inside(&others)?.graph.is_parallel(row)?,
+            is_serial_outermost: !scope.graph.is_parallel(row)?,
         });
     }
     Ok(candidates)
@@ -80,7 +80,7 @@ impl Pricing<'_> {
                 cost += self
                     .model
                     .access_cost(stride, self.element_bytes[access.array]);
-                if access.writes && candidate.is_serial {
+                if access.writes && candidate.is_serial_innermost {
                     cost += self.model.serial_cost();
                 }
             }
