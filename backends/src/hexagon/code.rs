@@ -1,4 +1,5 @@
-//! A function whose registers are allocated, as plain lists of instructions, and what those read and write.
+//! A function whose registers are allocated, as plain lists of instructions, and what those read
+//! and write.
 
 use std::ops::{Deref, DerefMut};
 
@@ -55,7 +56,8 @@ impl Line {
         self.opcode.unit()
     }
 
-    /// Its register operands, each with its position and role. Those of a call or a return have none.
+    /// Its register operands, each with its position and role. Those of a call or a return have
+    /// none.
     pub fn registers(&self) -> impl Iterator<Item = (usize, Register, Option<Role>)> {
         self.with_roles()
             .enumerate()
@@ -116,10 +118,17 @@ impl CodeBlock {
         self.lines.last().expect("a block has a terminator")
     }
 
+    /// Its lines, without a jump to the block `next` that follows it.
+    pub fn lines_falling_into(&self, next: usize) -> &[Line] {
+        let falls_through = self.end().opcode == Opcode::Jump && self.successors == [next];
+        &self.lines[..self.lines.len() - usize::from(falls_through)]
+    }
+
     /// The registers that are live before each line, and at the end.
     pub fn liveness(&self, live_out: Registers) -> Vec<Registers> {
         let mut live = vec![live_out; self.lines.len() + 1];
-        // The guarded writes that come before any read of their register, with no write of their guard so far.
+        // The guarded writes that come before any read of their register, with no write of their
+        // guard so far.
         let mut half_written: Vec<&Line> = Vec::new();
         for (position, line) in self.lines.iter().enumerate().rev() {
             let reads = line.reads();
@@ -234,7 +243,8 @@ impl Code {
             .fold(RESERVED, |all, &next| all | live_in[next])
     }
 
-    /// The block at the top of each hardware loop, by the first operand of the instruction that sets it up.
+    /// The block at the top of each hardware loop, by the first operand of the instruction that
+    /// sets it up.
     pub fn loop_tops(&self) -> FxHashMap<Operand, usize> {
         let latches = self
             .blocks

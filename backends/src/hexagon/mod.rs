@@ -1,7 +1,8 @@
 //! The Hexagon back end, for v67 and the C calling convention.
 //!
-//! The pipeline `lower-to-hexagon` takes functions of `cfg`, `arith`, `math` and `vector` ops to packets of the
-//! `hexagon` dialect, which [`emit_object`], [`emit_assembly`] and [`Executable`] write out.
+//! The pipeline `lower-to-hexagon` takes functions of `cfg`, `arith`, `math` and `vector` ops to
+//! packets of the `hexagon` dialect, which [`emit_object`], [`emit_assembly`] and [`Executable`]
+//! write out.
 
 mod abi;
 mod allocate;

@@ -63,7 +63,8 @@ fn as_copy(inst: &Inst) -> Option<RegisterCopy> {
     Some(RegisterCopy { class, to, from })
 }
 
-/// Moves the copies on an edge before its branch where the other edge does not mind, which saves a jump.
+/// Moves the copies on an edge before its branch where the other edge does not mind, which saves a
+/// jump.
 fn hoist_edge_moves(code: &mut Code) {
     let mut live_in = code.live_in();
     let mut entries = vec![0; code.blocks.len()];

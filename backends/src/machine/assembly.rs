@@ -20,7 +20,8 @@ struct Line<O: InstructionSet> {
 
 /// Writes a module whose frames are laid out. Each function starts at a multiple of `alignment`.
 ///
-/// A jump to the next block is left out, and a branch is followed by a jump to its second successor.
+/// A jump to the next block is left out, and a branch is followed by a jump to its second
+/// successor.
 pub fn write_assembly<O: InstructionSet>(module: &Ir, alignment: u64) -> Result<String>
 where
     SimpleInst<O>: Send,

@@ -1,4 +1,5 @@
-//! Block placement, in any dialect of branches: threads jumps, rotates loops, and moves cold code away.
+//! Block placement, in any dialect of branches: threads jumps, rotates loops, and moves cold code
+//! away.
 //!
 //! ```text
 //! ^head: if done goto ^exit                goto ^head
@@ -44,7 +45,8 @@ fn forwarded(ir: &Ir, block: Block) -> Option<Block> {
 
 fn skip_empty_blocks(ir: &mut Ir) {
     let flow = ir.analysis::<ControlFlow>();
-    // In post-order a block's own jump has been shortened already, so one step reaches the end of a chain.
+    // In post-order a block's own jump has been shortened already, so one step reaches the end of a
+    // chain.
     for &block in flow.reverse_post_order(ir.body_region()).iter().rev() {
         if let Some(target) = forwarded(ir, block) {
             for edge in flow.predecessors(block) {
@@ -54,8 +56,8 @@ fn skip_empty_blocks(ir: &mut Ir) {
     }
 }
 
-/// Where two paths of an inner loop jump back to its header, puts the later one before the header to fall into it. Each
-/// then takes one branch in an iteration.
+/// Where two paths of an inner loop jump back to its header, puts the later one before the header
+/// to fall into it. Each then takes one branch in an iteration.
 fn rotate_forked_loops(ir: &Ir, order: &mut [Block]) {
     let loops = ir.analysis::<NaturalLoops>();
     for run in
@@ -73,7 +75,8 @@ fn rotate_forked_loops(ir: &Ir, order: &mut [Block]) {
     }
 }
 
-/// Moves a header that tests for the exit behind the block that jumps back to it, saving a jump in each iteration.
+/// Moves a header that tests for the exit behind the block that jumps back to it, saving a jump in
+/// each iteration.
 fn rotate_loops(ir: &Ir, order: &mut Vec<Block>) {
     let loops = ir.analysis::<NaturalLoops>();
     let mut follower = SideTable::<Block, Option<Block>>::default();

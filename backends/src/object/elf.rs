@@ -37,7 +37,8 @@ impl ElfTarget {
 }
 
 impl Object {
-    /// The contents of a `.o` file. x86 code is position-independent, so it also links into shared libraries.
+    /// The contents of a `.o` file. x86 code is position-independent, so it also links into shared
+    /// libraries.
     pub fn to_elf(&self) -> Result<Vec<u8>> {
         self.check_library_calls()?;
         let names = Names::new(self);

@@ -150,14 +150,16 @@ pub struct Site {
 }
 
 impl Object {
-    /// The object of `module`, whose functions come first, and whatever else `compile` gives for each.
+    /// The object of `module`, whose functions come first, and whatever else `compile` gives for
+    /// each.
     pub fn build<T: Send>(
         module: &Ir,
         target: &'static ElfTarget,
         compile: impl Fn(&Ir) -> Result<(Definition, T)> + Send + Sync,
     ) -> Result<(Self, Vec<T>)> {
         let (functions, globals) = module_parts(module)?;
-        // All are collected before one is looked at, so that the error is the first at any number of threads.
+        // All are collected before one is looked at, so that the error is the first at any number
+        // of threads.
         let compiled: Vec<Result<_>> = functions.into_par_iter().map(compile).collect();
         let (mut definitions, others): (Vec<_>, Vec<_>) =
             compiled.into_iter().collect::<Result<_>>()?;

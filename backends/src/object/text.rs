@@ -24,7 +24,8 @@ pub struct Names {
 }
 
 impl Names {
-    /// Numbers the constants, and renames each private symbol that is no plain word or would hide a library function.
+    /// Numbers the constants, and renames each private symbol that is no plain word or would hide a
+    /// library function.
     pub(super) fn new(object: &Object) -> Self {
         let used: FxHashSet<Symbol> = object.relocations().map(|it| it.symbol).collect();
         let private = object.definitions.iter().filter(|it| !it.is_public);
@@ -91,13 +92,15 @@ fn is_word(name: &str) -> bool {
 }
 
 impl Object {
-    /// An assembly file. `code` gives the instructions of the function at a position among the definitions.
+    /// An assembly file. `code` gives the instructions of the function at a position among the
+    /// definitions.
     pub fn to_assembly(&self, mut code: impl FnMut(usize, &Names) -> String) -> Result<String> {
         self.check_library_calls()?;
         let names = Names::new(self);
         let mut text = String::new();
         let mut section = None;
-        // Growing would copy all of it. Room that is never used costs no memory, and failing to get it is no error.
+        // Growing would copy all of it. Room that is never used costs no memory, and failing to get
+        // it is no error.
         let bytes: usize = self
             .definitions
             .iter()
@@ -144,7 +147,8 @@ impl Object {
     }
 }
 
-/// The sizes of the owner's name and of the contents, the note's type, the owner, and one property of four bytes.
+/// The sizes of the owner's name and of the contents, the note's type, the owner, and one property
+/// of four bytes.
 fn property_note(Property { kind, bits }: Property) -> String {
     let header = "\t.section .note.gnu.property,\"a\",@note\n\t.p2align 3\n\t.long 4, 16, 5\n\t.asciz \"GNU\"\n";
     format!("{header}\t.long {kind:#x}, 4, {bits}, 0\n")

@@ -1,7 +1,9 @@
-//! Refusing the vectors that Terrace would pass to other compilers' code in another way than LLVM does.
+//! Refusing the vectors that Terrace would pass to other compilers' code in another way than LLVM
+//! does.
 //!
-//! The two agree on a vector that one register holds, and on an argument that fills several. LLVM widens other vectors
-//! where Terrace splits them, and returns long ones in registers where Terrace uses memory.
+//! The two agree on a vector that one register holds, and on an argument that fills several. LLVM
+//! widens other vectors where Terrace splits them, and returns long ones in registers where Terrace
+//! uses memory.
 
 use terrace_dialects::llvm::abi::C_INTERFACE_PREFIX;
 use terrace_ir::prelude::*;
@@ -18,8 +20,10 @@ pub(super) struct CheckVectors {
 
 impl Pass for CheckVectors {
     fn run(&self, module: &mut Ir, _: &mut PassContext) -> Result {
-        let mut functions = module.members().filter_map(|member| module.nested(member));
-        functions.try_for_each(|function| check(function, self.cpu))
+        for function in module.members().filter_map(|member| module.nested(member)) {
+            check(function, self.cpu)?;
+        }
+        Ok(())
     }
 }
 

@@ -1,8 +1,8 @@
 //! Stack frames.
 //!
 //! From the top: the caller's arguments, the return address, saved registers, locals, spills,
-//! buffers of a run-time size, and the arguments of calls. Only a function that has such buffers, or
-//! that passes 256-bit arguments on the stack, keeps a frame pointer. One that spills 256-bit
+//! buffers of a run-time size, and the arguments of calls. Only a function that has such buffers,
+//! or that passes 256-bit arguments on the stack, keeps a frame pointer. One that spills 256-bit
 //! registers rounds its stack pointer down to their size, and keeps the old one above its locals.
 
 use terrace_dialects::machine::{Area, Instruction};

@@ -9,9 +9,11 @@ use crate::machine::{MAX_LANES, scalar_bits};
 /// The `ss`, `sd`, `ps` and `pd` variants of an instruction.
 pub(super) type FloatOpcodes = [Opcode; 4];
 
-/// The lanes of a value. They fill the low end of a register, and the bits above them are undefined.
+/// The lanes of a value. They fill the low end of a register, and the bits above them are
+/// undefined.
 ///
-/// A vector of `i1` is a mask: its lanes are all ones or all zeros, and as wide as those that were compared.
+/// A vector of `i1` is a mask: its lanes are all ones or all zeros, and as wide as those that were
+/// compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct MachineType {
     /// The width of one lane.

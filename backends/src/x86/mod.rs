@@ -1,7 +1,7 @@
 //! The x86-64 back end, for the System V ABI.
 //!
-//! The pipeline `lower-to-x86` takes functions of `cfg`, `arith`, `math` and `vector` ops to finished functions of the
-//! `x86` dialect, which [`emit_object`] and [`emit_assembly`] write out.
+//! The pipeline `lower-to-x86` takes functions of `cfg`, `arith`, `math` and `vector` ops to
+//! finished functions of the `x86` dialect, which [`emit_object`] and [`emit_assembly`] write out.
 
 mod abi;
 mod allocate;

@@ -19,7 +19,8 @@ pub(super) struct ShareCompares {}
 impl Pass for ShareCompares {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let flow = ir.analysis::<ControlFlow>();
-        // The compare that the flags hold at the end of each block, while its operands are unchanged.
+        // The compare that the flags hold at the end of each block, while its operands are
+        // unchanged.
         let mut at_end = SideTable::<Block, Option<Inst>>::default();
         for &block in flow.reverse_post_order(ir.body_region()) {
             let mut in_flags = match flow.predecessors(block) {

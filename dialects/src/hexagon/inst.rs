@@ -76,7 +76,8 @@ pub type Operand = machine::Operand<Register>;
 pub struct Inst {
     /// What it does.
     pub opcode: Opcode,
-    /// One for each of the opcode's [roles](Opcode::roles), and then those that the assembly does not show.
+    /// One for each of the opcode's [roles](Opcode::roles), and then those that the assembly does
+    /// not show.
     pub operands: Operands<Register>,
     /// Whether it runs or jumps when its condition does not hold.
     pub is_negated: bool,

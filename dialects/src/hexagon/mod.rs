@@ -1,14 +1,16 @@
 //! Hexagon v67 instructions, before and after register allocation.
 //!
-//! There is one op for each row of the table of [`Opcode`]s. All share one shape, an [`Inst`], whose operands come in
-//! the order of the assembly. They name SSA values until registers are allocated, and machine registers from then on:
+//! There is one op for each row of the table of [`Opcode`]s. All share one shape, an [`Inst`],
+//! whose operands come in the order of the assembly. They name SSA values until registers are
+//! allocated, and machine registers from then on:
 //!
 //! ```text
 //! %2 = hexagon.add_i_if %p, _, %0, 1, %1 {negated}     // if (!%p) %2 = add(%0,#1), and otherwise %2 = %1
 //! hexagon.add_i_if p0, r1, r0, 1 {negated}
 //! ```
 //!
-//! Operands beyond those of the assembly are the value that the result starts as, and the registers of a call.
+//! Operands beyond those of the assembly are the value that the result starts as, and the registers
+//! of a call.
 
 mod inst;
 mod opcode;

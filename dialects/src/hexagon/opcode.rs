@@ -153,7 +153,8 @@ pub enum Role {
     New,
     /// Takes a number or an address.
     Number(Immediate),
-    /// Takes the distance to a block. A branch has a successor for it, and the start of a loop the loop's number.
+    /// Takes the distance to a block. A branch has a successor for it, and the start of a loop the
+    /// loop's number.
     Distance(Immediate),
 }
 
@@ -309,7 +310,8 @@ impl Opcode {
         Self::ROWS[self as usize].0
     }
 
-    /// Its 32 bits, the highest first: digits, and the letters of its fields. Empty if it has no word of its own.
+    /// Its 32 bits, the highest first: digits, and the letters of its fields. Empty if it has no
+    /// word of its own.
     pub fn encoding(self) -> &'static str {
         Self::ROWS[self as usize].1
     }

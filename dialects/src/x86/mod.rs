@@ -1,16 +1,17 @@
 //! x86-64 instructions, before and after register allocation.
 //!
-//! There is one op for each mnemonic, declared by a word in the table of [`Opcode`]s. All share one shape, an [`Inst`]:
-//! a list of operands in Intel's order, destination first. An operand names SSA values until registers are allocated,
-//! and machine registers from then on:
+//! There is one op for each mnemonic, declared by a word in the table of [`Opcode`]s. All share one
+//! shape, an [`Inst`]: a list of operands in Intel's order, destination first. An operand names SSA
+//! values until registers are allocated, and machine registers from then on:
 //!
 //! ```text
 //! %2 = x86.add _:q, %0:q, qword [%1 + 16]
 //! x86.add rax, rax, qword [rsi + 16]
 //! ```
 //!
-//! An instruction that overwrites its first source lists that source all the same, so that it is SSA. The flags are not
-//! values: the ops declare no effects, so no general pass moves them, and the allocator adds only moves, which keep them.
+//! An instruction that overwrites its first source lists that source all the same, so that it is
+//! SSA. The flags are not values: the ops declare no effects, so no general pass moves them, and
+//! the allocator adds only moves, which keep them.
 
 mod inst;
 mod opcodes;

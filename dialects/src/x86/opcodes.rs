@@ -1,4 +1,5 @@
-//! The table of instructions. To add one, add its mnemonic: the encoder finds the encodings by that name.
+//! The table of instructions. To add one, add its mnemonic: the encoder finds the encodings by that
+//! name.
 
 use std::sync::LazyLock;
 

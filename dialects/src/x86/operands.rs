@@ -85,7 +85,8 @@ impl Register {
     /// The number of registers in each class.
     pub const PER_CLASS: u8 = 16;
 
-    /// The register that instructions encode as `number`, which is below [`PER_CLASS`](Self::PER_CLASS).
+    /// The register that instructions encode as `number`, which is below
+    /// [`PER_CLASS`](Self::PER_CLASS).
     pub const fn new(class: Class, number: u8) -> Self {
         assert!(number < Self::PER_CLASS, "there is no such register");
         Self(class as u8 * Self::PER_CLASS + number)

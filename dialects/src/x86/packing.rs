@@ -7,7 +7,8 @@ use terrace_ir::prelude::*;
 use super::{Address, Base, Operand, Reg, Register, Size};
 use crate::machine::{DETAIL, FORM};
 
-/// The first byte of a word. The next are a size, two registers or an area, and the last four an offset.
+/// The first byte of a word. The next are a size, two registers or an area, and the last four an
+/// offset.
 mod tag {
     pub const REG: u8 = 0;
     pub const IMPLICIT: u8 = 1;

@@ -1,4 +1,5 @@
-//! What the later stages rely on. Whether the processor has the instruction for these operands is the encoder's to say.
+//! What the later stages rely on. Whether the processor has the instruction for these operands is
+//! the encoder's to say.
 
 use terrace_ir::prelude::*;
 

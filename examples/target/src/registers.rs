@@ -1,6 +1,7 @@
 //! Register allocation and stack frames.
 //!
-//! From the top, a frame has the saved registers, the locals, the spills and the outgoing arguments.
+//! From the top, a frame has the saved registers, the locals, the spills and the outgoing
+//! arguments.
 
 use terrace::backends::machine::{self, Checking, Frame, Move, RegisterClass, RegisterFile};
 use terrace::dialects::machine::{Area, Instruction, InstructionSet};

@@ -1,31 +1,34 @@
 //! Instructions as words.
 
-use terrace_dialects::hexagon::{Class, Opcode, Operand, Role};
+use terrace_dialects::hexagon::{Class, Opcode, Operand, Register, Role};
 use terrace_dialects::machine::MachineRegister;
 use terrace_ir::prelude::*;
 
 use super::listing::{Listing, Packet, Placed};
 use super::{B22_PCREL, HIGH_26, LOW_6};
+use crate::hexagon::code::Line;
 use crate::hexagon::packets::slots::is_extended;
 use crate::object::{Definition, Relocation, Symbol};
 
 /// A constant extender, which holds all but the low bits of the next instruction's immediate.
 pub(super) const EXTENDER: &str = "0000iiiiiiiiiiii--iiiiiiiiiiiiii";
 pub(super) const UNEXTENDED_BITS: u32 = 6;
-/// Two bits of each word say whether it is the last of its packet, or whether its packet ends a loop.
+/// Two bits of each word say whether it is the last of its packet, or whether its packet ends a
+/// loop.
 const PARSE_SHIFT: u32 = 14;
 const FUNCTION_ALIGNMENT: u64 = 16;
 
 /// The word that has the low bits of `value` where `encoding` has `letter`.
 pub(super) fn spread(encoding: &str, letter: u8, value: u32) -> u32 {
-    let places = encoding
-        .bytes()
-        .rev()
-        .zip(0..)
-        .filter(|&(found, _)| found == letter);
-    places.zip(0..).fold(0, |word, ((_, place), bit)| {
-        word | (value >> bit & 1) << place
-    })
+    let mut word = 0;
+    let mut rest = value;
+    for (place, found) in encoding.bytes().rev().enumerate() {
+        if found == letter {
+            word |= (rest & 1) << place;
+            rest >>= 1;
+        }
+    }
+    word
 }
 
 pub(super) fn define(function: &Ir, listing: &Listing) -> Result<Definition> {
@@ -96,16 +99,9 @@ impl Encoder {
         for field in line.opcode.fields() {
             let value = match (field.role, operands.next()) {
                 (Role::New, Some(Operand::Reg(register))) => {
-                    let defines = |word: &Placed| {
-                        word.line.registers().any(|(_, it, role)| {
-                            it == register && role == Some(Role::Writes(Class::Word))
-                        })
-                    };
-                    let distance = before.iter().rev().position(defines);
-                    let missing = || {
-                        Diagnostic::error(location, "nothing in this packet computes the new value")
-                    };
-                    2 * (distance.ok_or_else(missing)? as u32 + 1)
+                    let message = "nothing in this packet computes the new value";
+                    new_value_field(before, register)
+                        .ok_or_else(|| Diagnostic::error(location, message))?
                 }
                 (Role::Number(room) | Role::Distance(room), operand) => {
                     let number = match (field.role, operand, target) {
@@ -116,33 +112,17 @@ impl Encoder {
                         _ => 0,
                     };
                     if let Some(symbol) = operand.as_ref().and_then(Symbol::of_operand) {
-                        let offset = 4 * self.words.len() as u64;
-                        let parts: &[_] = match line.opcode {
-                            Opcode::Call => {
-                                &[(B22_PCREL, offset, offset as i64 - packet_start as i64)]
-                            }
-                            _ => &[(HIGH_26, offset, 0), (LOW_6, offset + 4, 0)],
-                        };
-                        let relocate = |&(kind, offset, addend)| Relocation {
-                            offset,
-                            kind,
-                            symbol,
-                            addend,
-                            location,
-                        };
-                        self.relocations.extend(parts.iter().map(relocate));
+                        self.relocate(line, symbol, packet_start);
                     }
                     if is_extended && room.is_extendable {
-                        self.words
-                            .push(spread(EXTENDER, b'i', number as u32 >> UNEXTENDED_BITS));
+                        let high_bits = number as u32 >> UNEXTENDED_BITS;
+                        self.words.push(spread(EXTENDER, b'i', high_bits));
                         number as u32 % (1 << UNEXTENDED_BITS)
                     } else if room.fits(number) {
                         (number >> room.shift) as u32
                     } else {
-                        return Err(Diagnostic::error(
-                            location,
-                            "this is too far from its target",
-                        ));
+                        let message = "this is too far from its target";
+                        return Err(Diagnostic::error(location, message));
                     }
                 }
                 (_, Some(Operand::Reg(register))) => register.number().into(),
@@ -153,4 +133,37 @@ impl Encoder {
         self.words.push(word);
         Ok(())
     }
+
+    /// Leaves `symbol` to the linker, in the words that `line` is about to get.
+    fn relocate(&mut self, line: &Line, symbol: Symbol, packet_start: usize) {
+        let offset = 4 * self.words.len() as u64;
+        let mut add = |kind, offset, addend| {
+            self.relocations.push(Relocation {
+                offset,
+                kind,
+                symbol,
+                addend,
+                location: line.location,
+            })
+        };
+        if line.opcode == Opcode::Call {
+            add(B22_PCREL, offset, offset as i64 - packet_start as i64);
+        } else {
+            add(HIGH_26, offset, 0);
+            add(LOW_6, offset + 4, 0);
+        }
+    }
+}
+
+/// A new value is named by how far back in its packet it is computed.
+fn new_value_field(before: &[Placed], register: Register) -> Option<u32> {
+    let writes_word = Some(Role::Writes(Class::Word));
+    let defines = |placed: &Placed| {
+        placed
+            .line
+            .registers()
+            .any(|(_, it, role)| it == register && role == writes_word)
+    };
+    let distance = before.iter().rev().position(defines)? + 1;
+    Some(2 * distance as u32)
 }

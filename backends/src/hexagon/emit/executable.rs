@@ -41,7 +41,8 @@ pub struct Executable {
 }
 
 impl Executable {
-    /// Links a module that has been through [`add_start`](crate::hexagon::add_start) and then `lower-to-hexagon`.
+    /// Links a module that has been through [`add_start`](crate::hexagon::add_start) and then
+    /// `lower-to-hexagon`.
     pub fn link(module: &Ir) -> Result<Self> {
         let definitions = emit(module)?.0.definitions;
         let (addresses, extents) = place(&definitions)?;

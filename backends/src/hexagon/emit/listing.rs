@@ -37,29 +37,26 @@ impl Listing {
     pub fn new(function: &Ir) -> Result<Self> {
         let code = Code::read(function)?;
         let tops = code.loop_tops();
-        let block = |position: usize| {
-            let block = &code.blocks[position];
-            let end = block.end();
+        let mut blocks = Vec::new();
+        for (position, block) in code.blocks.iter().enumerate() {
             let next = position + 1;
-            let falls_through = end.opcode == Opcode::Jump && block.successors == [next];
-            let lines = &block.lines[..block.lines.len() - usize::from(falls_through)];
-            let packets = lines.chunk_by(|_, line| line.joins);
-            let mut packets: Vec<Packet> = packets
-                .map(|lines| packet(&tops, lines, block.successors.first().copied()))
-                .collect::<Result<_>>()?;
-            if let Some(&second) = block.successors.get(1).filter(|&&second| second != next) {
-                packets.push(packet(
-                    &tops,
-                    &[end.with(Inst::new(Opcode::Jump, []))],
-                    Some(second),
-                )?);
+            let mut packets = Vec::new();
+            for lines in block
+                .lines_falling_into(next)
+                .chunk_by(|_, line| line.joins)
+            {
+                packets.push(packet(&tops, lines, block.successors.first().copied())?);
+            }
+            if let Some(&second) = block.successors.get(1)
+                && second != next
+            {
+                let jump = block.end().with(Inst::new(Opcode::Jump, []));
+                packets.push(packet(&tops, &[jump], Some(second))?);
             }
             packets.retain(|packet| !packet.words.is_empty());
-            Ok(packets)
-        };
-        Ok(Self {
-            blocks: (0..code.blocks.len()).map(block).collect::<Result<_>>()?,
-        })
+            blocks.push(packets);
+        }
+        Ok(Self { blocks })
     }
 }
 

@@ -1,6 +1,7 @@
 //! The order that the instructions of a block have to keep.
 //!
-//! All instructions of a packet read their registers before any writes, but for those that ask for a new value.
+//! All instructions of a packet read their registers before any writes, but for those that ask for
+//! a new value.
 
 use terrace_dialects::hexagon::{Class, Opcode, Operand, Register, Role, Unit, Variant};
 use terrace_ir::Name;

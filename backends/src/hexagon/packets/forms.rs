@@ -77,7 +77,10 @@ fn transfers(line: &Line) -> Option<Vec<Line>> {
         line.opcode,
         Opcode::Mux | Opcode::MuxRI | Opcode::MuxIR | Opcode::MuxII
     );
-    let (true, &[to, predicate, if_set, if_clear]) = (is_mux, &line.operands[..]) else {
+    if !is_mux {
+        return None;
+    }
+    let [to, predicate, if_set, if_clear] = line.operands[..] else {
         return None;
     };
     let transfer = |(from, is_negated)| {
@@ -96,7 +99,8 @@ fn transfers(line: &Line) -> Option<Vec<Line>> {
     )
 }
 
-/// The lines with their last compare moved into the branch, once for each operand that could be the new value.
+/// The lines with their last compare moved into the branch, once for each operand that could be the
+/// new value.
 fn new_value_jumps(lines: &[Line], live_out: Registers) -> Vec<Vec<Line>> {
     let Some(position) = compare_of_branch(lines, live_out) else {
         return Vec::new();
@@ -131,7 +135,8 @@ fn new_value_jumps(lines: &[Line], live_out: Registers) -> Vec<Vec<Line>> {
     forms.iter().map(fuse).collect()
 }
 
-/// The line that computes the predicate of the final branch, if that alone reads it and it could be done there.
+/// The line that computes the predicate of the final branch, if that alone reads it and it could be
+/// done there.
 fn compare_of_branch(lines: &[Line], live_out: Registers) -> Option<usize> {
     let (branch, body) = lines
         .split_last()

@@ -20,7 +20,8 @@ use super::code::{Code, CodeBlock, Line, Registers};
 
 /// A longer block is scheduled in parts, since finding dependences takes quadratic time.
 const MAX_LINES: usize = 96;
-/// The most bytes that an instruction ends up as, and that a block adds for padding and a second jump.
+/// The most bytes that an instruction ends up as, and that a block adds for padding and a second
+/// jump.
 const MAX_LINE_BYTES: usize = 12;
 
 /// Groups instructions into packets, with `.new` predicates, new-value stores and new-value jumps.
@@ -116,13 +117,12 @@ impl BlockOffsets {
 
 /// `live_out` is given if the block's branch is near enough to be a new-value jump.
 fn pack(block: &CodeBlock, next: usize, live_out: Option<Registers>) -> Vec<Packet> {
-    let falls_through = block.end().opcode == Opcode::Jump && block.successors == [next];
-    let lines = &block.lines[..block.lines.len() - usize::from(falls_through)];
+    let lines = block.lines_falling_into(next);
     let mut packets: Vec<Packet> = lines
         .chunks(MAX_LINES)
         .flat_map(|part| forms::best(part, live_out))
         .collect();
-    if falls_through {
+    if lines.len() < block.lines.len() {
         packets.push(vec![block.end().clone()]);
     }
     packets

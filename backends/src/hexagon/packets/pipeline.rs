@@ -1,7 +1,8 @@
 //! Software pipelining, by moving the top of a loop's body to its bottom.
 //!
-//! Running `first; rest` n times is the same as `first`, then `rest; first` n - 1 times, then `rest`. In the new body the
-//! scheduler can overlap the end of one iteration with the start of the next. Each such rotation adds a stage.
+//! Running `first; rest` n times is the same as `first`, then `rest; first` n - 1 times, then
+//! `rest`. In the new body the scheduler can overlap the end of one iteration with the start of the
+//! next. Each such rotation adds a stage.
 
 use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Unit, Variant};
 use terrace_ir::prelude::*;
@@ -93,7 +94,8 @@ impl Loop {
         block.lines.pop();
         let mut fewest_packets = best(&block.lines, None).len();
         let mut best_stages = None;
-        // A result that is kept in a second register for the exit's sake can be put there after the loop.
+        // A result that is kept in a second register for the exit's sake can be put there after the
+        // loop.
         if let Some(last) = block
             .lines
             .last()
@@ -232,7 +234,8 @@ fn without_new_values(mut line: Line) -> Line {
     line
 }
 
-/// Gives a register of its own to each value that lives within the block and shares one, as far as some are free.
+/// Gives a register of its own to each value that lives within the block and shares one, as far as
+/// some are free.
 fn rename_registers(block: &mut CodeBlock, live_out: Registers, reserved: Registers) {
     let taken = block
         .lines
@@ -284,7 +287,8 @@ fn overwrites(line: &Line, register: Register) -> bool {
             != 0
 }
 
-/// The word or predicate whose live range starts at a line, and the last line of that live range, if it ends within the block.
+/// The word or predicate whose live range starts at a line, and the last line of that live range,
+/// if it ends within the block.
 fn live_range_from(
     block: &CodeBlock,
     live_out: Registers,

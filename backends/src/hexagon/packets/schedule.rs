@@ -1,4 +1,5 @@
-//! A list scheduler: it fills one packet after another, with the instructions on the longest chains first.
+//! A list scheduler: it fills one packet after another, with the instructions on the longest chains
+//! first.
 
 use smallvec::SmallVec;
 use terrace_dialects::hexagon::{Inst, Unit, Variant};

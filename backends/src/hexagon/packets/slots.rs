@@ -46,8 +46,8 @@ fn forbids(first: &Inst, second: &Inst) -> bool {
     }
 }
 
-/// The positions of a packet's instructions in the order of their words, which is from the highest slot down. `None`
-/// if they cannot be one packet.
+/// The positions of a packet's instructions in the order of their words, which is from the highest
+/// slot down. `None` if they cannot be one packet.
 pub(in crate::hexagon) fn arrange(packet: &[&Inst]) -> Option<SmallVec<[usize; 4]>> {
     let pairs = || {
         (0..packet.len())

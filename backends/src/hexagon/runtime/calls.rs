@@ -61,7 +61,8 @@ impl Caller<'_> {
             "fabs" | "copysign" => Ok(None),
             "fma" if is_single => Ok(None),
             "fdiv" | "sqrt" | "floor" | "ceil" | "trunc" | "round" | "nearbyint" => {
-                // A double has over twice the digits of a single, so rounding twice does no harm to any of these.
+                // A double has over twice the digits of a single, so rounding twice does no harm to
+                // any of these.
                 let mut args = self.b.operands(op).to_vec();
                 if is_single {
                     for arg in &mut args {

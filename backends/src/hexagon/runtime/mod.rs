@@ -1,6 +1,8 @@
-//! What Hexagon has no instruction for: division, square roots, rounding, checks, and a little of the C library.
+//! What Hexagon has no instruction for: division, square roots, rounding, checks, and a little of
+//! the C library.
 //!
-//! The functions are written in Terrace's own IR. A module gets a private copy of each that it needs.
+//! The functions are written in Terrace's own IR. A module gets a private copy of each that it
+//! needs.
 
 mod calls;
 
@@ -61,8 +63,9 @@ impl Pass for LinkRuntime {
     }
 }
 
-/// Makes a module into a whole program, before `lower-to-hexagon`. It reads a buffer of `bytes` bytes from standard
-/// input, calls `callee` with a pointer to that, and writes it to standard output.
+/// Makes a module into a whole program, before `lower-to-hexagon`. It reads a buffer of `bytes`
+/// bytes from standard input, calls `callee` with a pointer to that, and writes it to standard
+/// output.
 pub fn add_start(module: &mut Ir, callee: &str, bytes: usize) {
     let context = module.context().clone();
     let location = module.location(module.root());
@@ -154,9 +157,8 @@ fn add_functions(module: &mut Ir, needed: &BTreeSet<String>) -> Result {
     set_visibility(&mut runtime, None);
     Pipeline::parse(module.context(), LOWERING)?.run(&mut runtime)?;
     set_visibility(&mut runtime, Some(Attr::string("private")));
-    let (Some(from), Some(to)) = (runtime.body(), module.body()) else {
-        return Ok(());
-    };
+    let from = runtime.body().expect("a module has a body");
+    let to = module.body().expect("a module has a body");
     for op in runtime.ops(from) {
         if let Some(taken) = runtime
             .symbol_name(op)

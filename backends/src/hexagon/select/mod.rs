@@ -196,7 +196,8 @@ impl Selector {
         self.compute(opcode, [register.into(), Operand::Imm(number)])
     }
 
-    /// Adds the instruction that does the work of the op, in its guarded form if the op has a guard.
+    /// Adds the instruction that does the work of the op, in its guarded form if the op has a
+    /// guard.
     fn push_guarded(&mut self, mut inst: Inst) -> Defs {
         if let Some(guard) = self.guard
             && let Some(guarded) = inst.opcode.variant(Variant::Guarded)

@@ -91,7 +91,8 @@ impl Division<'_, '_> {
         if magnitude.is_power_of_two() {
             return self.shift(ShRUI::build, dividend, power);
         }
-        // The reciprocal has one bit more than the type. That bit adds the dividend, halved so as not to overflow.
+        // The reciprocal has one bit more than the type. That bit adds the dividend, halved so as
+        // not to overflow.
         let reciprocal =
             self.number(((((1 << power) - magnitude) << self.width) / magnitude + 1) as i64);
         let high = MulUIExtended::build(self.builder, dividend, reciprocal).high(self.builder);
@@ -111,7 +112,8 @@ impl Division<'_, '_> {
             let biased = AddI::build(self.builder, dividend, bias);
             return self.shift(ShRSI::build, biased, power);
         }
-        // Read as signed, the reciprocal is too small by 2 to the width, which adding the dividend makes up for.
+        // Read as signed, the reciprocal is too small by 2 to the width, which adding the dividend
+        // makes up for.
         let reciprocal = self
             .number(((1_u128 << (self.width + power - 1)) / u128::from(self.magnitude) + 1) as i64);
         let high = MulSIExtended::build(self.builder, dividend, reciprocal).high(self.builder);

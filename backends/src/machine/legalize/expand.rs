@@ -196,7 +196,8 @@ fn count_ones(b: &mut Builder<'_>, value: Value) -> Value {
     }
 }
 
-/// A number with its top bit set is halved, keeping its lowest bit so that it rounds as the whole would.
+/// A number with its top bit set is halved, keeping its lowest bit so that it rounds as the whole
+/// would.
 fn unsigned_to_float(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
     let half = with(b, ShRUI::build, value, 1);
     let odd = with(b, AndI::build, value, 1);
@@ -221,7 +222,6 @@ fn float_to_unsigned(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
 }
 
 /// `powf`, with the sign of the base if the power is odd.
-
 fn float_power(b: &mut Builder<'_>, base: Value, power: Value) -> Value {
     let converted = SIToFP::build(b, power, b.ty(base));
     let raised = math::PowF::build(b, base, converted);
@@ -251,7 +251,8 @@ fn integer_power(b: &mut Builder<'_>, base: Value, power: Value) -> Value {
     if known.is_some() {
         return product;
     }
-    // A negative power gives zero unless the base is 1 or -1, for which only its parity matters. Of zero it divides.
+    // A negative power gives zero unless the base is 1 or -1, for which only its parity matters. Of
+    // zero it divides.
     let is_negative = compare(b, Slt, power, 0);
     let magnitude = math::AbsI::build(b, base);
     let divisor = Select::build(b, is_negative, magnitude, one);

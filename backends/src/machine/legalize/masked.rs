@@ -26,8 +26,8 @@ pub fn is_mask_test(ir: &Ir, op: Op) -> bool {
     })
 }
 
-/// Rewrites the masked ops of one function. Without instructions for them, a lane that is off goes to a spare place
-/// on the stack, which takes no branch.
+/// Rewrites the masked ops of one function. Without instructions for them, a lane that is off goes
+/// to a spare place on the stack, which takes no branch.
 #[derive(Default)]
 pub(super) struct Masked {
     spare: Option<Value>,

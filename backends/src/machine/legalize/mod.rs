@@ -1,5 +1,5 @@
-//! Legalisation: rewrites what a target lacks in terms of what it has, within `cfg`, `arith`, `math`
-//! and `vector`. Selection then needs no rules for it.
+//! Legalisation: rewrites what a target lacks in terms of what it has, within `cfg`, `arith`,
+//! `math` and `vector`. Selection then needs no rules for it.
 //!
 //! | File | Rewrites |
 //! |---|---|
@@ -38,7 +38,8 @@ pub trait Legality {
         false
     }
 
-    /// Whether there are instructions for an elementwise op, on any of its vectors that registers hold.
+    /// Whether there are instructions for an elementwise op, on any of its vectors that registers
+    /// hold.
     fn is_native(&self, _ir: &Ir, _op: Op) -> bool {
         false
     }
@@ -53,7 +54,8 @@ pub trait Legality {
         is_compound(ir, op) || self.needs_expansion(ir, op)
     }
 
-    /// Whether one instruction loads or stores this many lanes of `element` under a mask, and one tests that mask.
+    /// Whether one instruction loads or stores this many lanes of `element` under a mask, and one
+    /// tests that mask.
     fn has_masked_access(&self, _element: Type, _lanes: usize) -> bool {
         false
     }
@@ -75,7 +77,8 @@ pub trait Legality {
         })
     }
 
-    /// The vectors and numbers in which a `ty` is kept in memory and passed to blocks and functions.
+    /// The vectors and numbers in which a `ty` is kept in memory and passed to blocks and
+    /// functions.
     fn pieces(&self, ty: Type) -> Vec<Type> {
         let Some(vector) = ty.as_vector() else {
             return vec![ty];
@@ -114,8 +117,8 @@ fn piece_type(element: Type, lanes: usize) -> Type {
     }
 }
 
-/// Whether `op` may meet vectors that no register holds. Calls and returns keep their types, so that every function
-/// can be legalised alone; a cast joins or parts the pieces.
+/// Whether `op` may meet vectors that no register holds. Calls and returns keep their types, so
+/// that every function can be legalised alone; a cast joins or parts the pieces.
 pub fn is_boundary(ir: &Ir, op: Op) -> bool {
     ir.is::<UnrealizedConversionCast>(op)
         || ir.is::<func::Return>(op)

@@ -1,7 +1,8 @@
 //! Vectors as lists of pieces, from which any run of lanes can be had.
 //!
-//! A piece is a number, or a vector that a register holds. A piece of `i1` lanes is a mask, whose lanes are as wide in
-//! its register as those that were compared. It is used only beside lanes of that width.
+//! A piece is a number, or a vector that a register holds. A piece of `i1` lanes is a mask, whose
+//! lanes are as wide in its register as those that were compared. It is used only beside lanes of
+//! that width.
 
 use rustc_hash::FxHashMap;
 use terrace_dialects::arith::{self, CmpI, ExtSI, IntPredicate, TruncI};
@@ -41,7 +42,8 @@ impl<'t, T: Legality> Pieces<'t, T> {
         }
     }
 
-    /// Says that `whole` is `values` in a row. Those that are masks have lanes of the type `mask_lane`.
+    /// Says that `whole` is `values` in a row. Those that are masks have lanes of the type
+    /// `mask_lane`.
     pub fn define(&mut self, ir: &Ir, whole: Value, values: &[Value], mask_lane: Option<Type>) {
         let mut pieces = Vec::new();
         let mut start = 0;
@@ -71,7 +73,8 @@ impl<'t, T: Legality> Pieces<'t, T> {
             .map(|piece| piece.lane_type)
     }
 
-    /// Some lanes of `whole` as one piece. A mask gets lanes of the type `mask_lane`. A number stands for all lanes.
+    /// Some lanes of `whole` as one piece. A mask gets lanes of the type `mask_lane`. A number
+    /// stands for all lanes.
     pub fn slice(
         &mut self,
         b: &mut Builder<'_>,

@@ -10,7 +10,8 @@ use terrace_ir::prelude::*;
 
 use super::Run;
 
-/// Halves the vector while the order does not matter, and then combines the lanes from first to last.
+/// Halves the vector while the order does not matter, and then combines the lanes from first to
+/// last.
 pub(super) fn expand(builder: &mut Builder<'_>, reduce: Reduce) -> Value {
     let reduction = reduce.reduction(builder);
     let mut rest = reduce.source(builder);

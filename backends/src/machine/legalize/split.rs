@@ -279,7 +279,8 @@ impl<T: Legality> Splitter<'_, T> {
             .map(|&value| b.ty(value).scalar())
             .collect();
         elements.retain(|&element| element != Type::i1());
-        // A mask is as wide as the numbers beside it. Logic on masks alone keeps the width of an operand.
+        // A mask is as wide as the numbers beside it. Logic on masks alone keeps the width of an
+        // operand.
         let mask_lane = match elements.first() {
             Some(&element) => b.context().width(element).map(Type::int),
             None => state

@@ -1,6 +1,7 @@
 //! Register allocation for any target, with regalloc2.
 //!
-//! It takes a function of instructions in SSA form, and leaves one without values or block arguments.
+//! It takes a function of instructions in SSA form, and leaves one without values or block
+//! arguments.
 //!
 //! ```text
 //! %2 = add %0, %1            add r0, r4, r5

@@ -1,12 +1,13 @@
-//! Call lowering: both sides of a call, from the places that the [`Abi`](crate::machine::Abi) gives.
+//! Call lowering: both sides of a call, from the places that the [`Abi`](crate::machine::Abi)
+//! gives.
 //!
 //! ```text
 //! %r = func.call @f(%a, ..., %g)   =>   store [outgoing + 0], %g
 //!                                       %r = call @f, %a:r0, ..., %f:r5, _:r0
 //! ```
 //!
-//! A vector that no register holds is passed as its pieces. The legaliser puts a cast between it and
-//! them, which is looked through here.
+//! A vector that no register holds is passed as its pieces. The legaliser puts a cast between it
+//! and them, which is looked through here.
 
 use terrace_dialects::llvm::abi::Extension;
 use terrace_dialects::machine::{Area, Operand};

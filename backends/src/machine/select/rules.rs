@@ -19,10 +19,12 @@ pub struct Row<S> {
 /// Some of a target's rules, in the order in which they are tried.
 pub type Table<S> = &'static [Row<S>];
 
+type OpTest = fn(&Ir, Op) -> bool;
+
 /// All of a target's rules.
 pub struct Rules<S> {
     by_kind: FxHashMap<OpKind, Vec<Rule<S>>>,
-    by_test: Vec<(fn(&Ir, Op) -> bool, Rule<S>)>,
+    by_test: Vec<(OpTest, Rule<S>)>,
 }
 
 impl<S> Rules<S> {
@@ -147,6 +149,7 @@ macro_rules! selection_table {
         $matcher:ident($pattern:pat) $(, $($rest:tt)*)?
     ) => {
         let operand = *$s.ir.own_operands($op).get($position)?;
+        #[allow(clippy::question_mark, reason = "the pattern may not match")]
         let Some($pattern) = $s.$matcher(operand) else {
             return None;
         };

@@ -183,7 +183,8 @@ impl Selection {
         }
     }
 
-    /// Gives the output its blocks and the locals their places, and moves to the start of the entry.
+    /// Gives the output its blocks and the locals their places, and moves to the start of the
+    /// entry.
     pub(super) fn prepare_output(
         &mut self,
         blocks: &[Block],

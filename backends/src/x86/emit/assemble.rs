@@ -8,7 +8,8 @@ use crate::object::{Definition, Relocation, Site};
 
 const SHORT_BRANCH_BYTES: usize = 2;
 const FIELD_BYTES: usize = 4;
-/// After this many rounds of lengthening branches, all are made long, so that the time stays linear.
+/// After this many rounds of lengthening branches, all are made long, so that the time stays
+/// linear.
 const MAX_ROUNDS: usize = 16;
 
 /// The no-op of each length that the processors' manuals recommend.
@@ -134,7 +135,8 @@ fn pad(bytes: &mut Vec<u8>, mut count: usize) {
     }
 }
 
-/// Settles the offset and length of each line, and returns the offset of each label. Branches only ever grow.
+/// Settles the offset and length of each line, and returns the offset of each label. Branches only
+/// ever grow.
 fn relax_branches(listing: &Listing, spans: &mut [Span]) -> Vec<usize> {
     let mut labels = vec![0; listing.label_count];
     for round in 0.. {

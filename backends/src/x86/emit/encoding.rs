@@ -34,7 +34,8 @@ static CODES: LazyLock<FxHashMap<String, Vec<Code>>> = LazyLock::new(|| {
         .collect()
 });
 
-/// The instruction, if the processor has it. Its operands are machine registers, memory and immediates.
+/// The instruction, if the processor has it. Its operands are machine registers, memory and
+/// immediates.
 pub(super) fn encode(mnemonic: &str, operands: &[Operand]) -> Option<Instruction> {
     CODES
         .get(mnemonic)?

@@ -18,7 +18,8 @@ use crate::x86::{Cpu, Feature};
 
 /// The alignment of functions and of inner loops: a block that the processor fetches at once.
 const FETCH_BYTES: usize = 32;
-/// The alignment of an inner loop whose padding never runs: a cache line, within which branches are predicted faster.
+/// The alignment of an inner loop whose padding never runs: a cache line, within which branches are
+/// predicted faster.
 const LINE_BYTES: usize = 64;
 /// The most ops, its branch included, of a block that is copied in place of a jump to it.
 const MAX_COPIED_TEST: usize = 3;
@@ -108,7 +109,8 @@ impl Listing {
     }
 }
 
-/// The block that `block` jumps to, if that only tests for the end of their loop. A copy of it saves the jump.
+/// The block that `block` jumps to, if that only tests for the end of their loop. A copy of it
+/// saves the jump.
 fn loop_test_after(ir: &Ir, block: Block) -> Option<Block> {
     let &[test] = ir.block_successors(block) else {
         return None;

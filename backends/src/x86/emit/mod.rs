@@ -1,4 +1,5 @@
-//! From finished functions of the `x86` dialect to machine code or assembly. Both come from one list of lines.
+//! From finished functions of the `x86` dialect to machine code or assembly. Both come from one
+//! list of lines.
 
 mod assemble;
 mod encoding;
@@ -32,8 +33,8 @@ pub enum Failures {
     Trapped,
 }
 
-/// The parts of Intel's control-flow enforcement that code is marked as fit for. A program has one only if all its
-/// objects do.
+/// The parts of Intel's control-flow enforcement that code is marked as fit for. A program has one
+/// only if all its objects do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Protection {
     /// Indirect branch tracking (IBT): every function starts with `endbr64`.
@@ -58,7 +59,8 @@ pub fn emit_object(module: &Ir, failures: Failures, protection: Protection) -> R
     emit(module, failures, protection, drop).map(|(object, _)| object)
 }
 
-/// Writes a module that the `lower-to-x86` pipeline has finished for the GNU assembler, in AT&T syntax.
+/// Writes a module that the `lower-to-x86` pipeline has finished for the GNU assembler, in AT&T
+/// syntax.
 pub fn emit_assembly(module: &Ir, protection: Protection) -> Result<String> {
     let (object, listings) = emit(module, Failures::Printed, protection, |listing| listing)?;
     object.to_assembly(|position, names| text::print(&listings[position], position, names))

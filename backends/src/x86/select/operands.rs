@@ -1,7 +1,7 @@
 //! Gets values as registers, immediates or memory.
 //!
-//! Constants are made anew for each use, so they never take a register for long. Making zero changes
-//! the flags, so a rule gets all its registers before it compares.
+//! Constants are made anew for each use, so they never take a register for long. Making zero
+//! changes the flags, so a rule gets all its registers before it compares.
 
 use terrace_dialects::llvm::abi::Extension::{self, Sign};
 use terrace_dialects::x86::{Address, Base, Opcode, Operand, Size};
@@ -158,7 +158,8 @@ impl Selector {
         self.is_constant(value) || self.foldable_load(value, size).is_some()
     }
 
-    /// Orders commutative operands: first the one to overwrite, last the one that needs no register.
+    /// Orders commutative operands: first the one to overwrite, last the one that needs no
+    /// register.
     pub(super) fn commuted(&self, lhs: Value, rhs: Value, size: Size) -> [Value; 2] {
         let rank = |value| {
             // An accumulator, which is a block argument, is best left in its register.

@@ -11,14 +11,15 @@ use terrace_passes::analysis::NaturalLoops;
 
 /// Gives each branch its own copy of an `x + constant` that it passes on, just before it.
 ///
-/// An earlier `x + constant` usually folds into addresses. Computed there, it would be alive together with `x`, and the
-/// loop would need a second register and a move.
+/// An earlier `x + constant` usually folds into addresses. Computed there, it would be alive
+/// together with `x`, and the loop would need a second register and a move.
 pub(super) fn sink_increments(ir: &mut Ir) {
     for block in ir.blocks(ir.body_region()).collect::<Vec<_>>() {
         let Some(branch) = ir.terminator(block) else {
             continue;
         };
-        // A compare that only the branch reads is done by the branch, so it has to use the copy too.
+        // A compare that only the branch reads is done by the branch, so it has to use the copy
+        // too.
         let is_fused =
             |&op: &Op| ir.is::<arith::CmpI>(op) && ir.only_use(ir.results(op)[0]).is_some();
         let last = ir.prev_op(branch).filter(is_fused).unwrap_or(branch);
@@ -43,7 +44,8 @@ pub(super) fn sink_increments(ir: &mut Ir) {
     }
 }
 
-/// Puts a block on each edge that leaves a loop with a constant, so that the loop does not load it in each iteration.
+/// Puts a block on each edge that leaves a loop with a constant, so that the loop does not load it
+/// in each iteration.
 pub(super) fn split_constant_exits(ir: &mut Ir) {
     let loops = ir.analysis::<NaturalLoops>();
     for block in ir.blocks(ir.body_region()).collect::<Vec<_>>() {

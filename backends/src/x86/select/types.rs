@@ -1,4 +1,5 @@
-//! Gives each value its [`MachineType`], and refuses the vectors that `x86-legalize` would not leave.
+//! Gives each value its [`MachineType`], and refuses the vectors that `x86-legalize` would not
+//! leave.
 
 use terrace_dialects::{cfg, vector};
 use terrace_ir::prelude::*;
