@@ -37,7 +37,17 @@ def test_islpy_reads_a_region(stencil):
 
 @pytest.mark.parametrize(
     "algorithm",
-    ["locality", "isl", "pluto", "pluto:max-fusion", "feautrier", "feautrier-1d:dual", "piecewise", "isl-feautrier", "original"],
+    [
+        "locality",
+        "isl",
+        "pluto",
+        "pluto:max-fusion",
+        "feautrier",
+        "feautrier-1d:dual",
+        "piecewise",
+        "isl-feautrier",
+        "original",
+    ],
 )
 def test_every_scheduler_is_legal_to_islpy_and_computes_the_same(gemm, algorithm):
     [region] = gemm.regions()

@@ -123,9 +123,9 @@ fn load_libraries(module: &Module<'_>) {
         let mut paths = [format!("{folder}{library}"), library.to_owned()]
             .into_iter()
             .flat_map(CString::new);
-        // SAFETY: the path ends in a zero byte, and these libraries are made to be loaded so. If
-        // one is not there, the engine names the functions that it lacks.
         _ = paths.any(|path| {
+            // SAFETY: the path ends in a zero byte, and these libraries are made to be loaded so. If
+            // one is not there, the engine names the functions that it lacks.
             !unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_GLOBAL) }.is_null()
         });
     }
