@@ -99,7 +99,7 @@ __attribute__((noinline)) static unsigned long kernel{seed}(int m, int n, int wi
 static unsigned long main{seed}(void) {{
   static {element} pool[3 * SIZE * SIZE];
   int overlap = {overlap};
-  for (int at = 0; at < 3 * SIZE * SIZE; at++) pool[at] = (at * 37 % 1009 - 400) / {scale};
+  for (int at = 0; at < 3 * SIZE * SIZE; at++) pool[at] = (at % 1009 * 37 % 1009 - 400) / {scale};
   unsigned long sum = kernel{seed}({m}, {extent}, SIZE, {first}, {second}, {third});
   sum += 3 * kernel{seed}(1, {n}, SIZE, {first}, {second}, {third});
   sum += 5 * kernel{seed}({m}, {extent} - 1, SIZE, {first}, {shifted}, {third});
