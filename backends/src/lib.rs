@@ -5,6 +5,8 @@
 //! same for every target, in this crate or outside it. The [`c`] back end stands apart: it writes
 //! structured IR as source.
 
+#![warn(unreachable_pub)]
+
 pub mod c;
 pub mod hexagon;
 mod jit;

@@ -1,5 +1,7 @@
 //! Terrace's built-in dialects, a module each. They use only what `terrace_ir` offers any crate.
 
+#![warn(unreachable_pub)]
+
 pub mod affine;
 pub mod arith;
 mod branches;

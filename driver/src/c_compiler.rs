@@ -24,7 +24,7 @@ pub(crate) struct CCompiler {
 }
 
 impl CCompiler {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let line = std::env::var_os(VARIABLE)
             .filter(|line| !line.is_empty())
             .unwrap_or_else(|| "cc".into());
@@ -42,12 +42,15 @@ impl CCompiler {
         }
     }
 
-    pub fn arg(&mut self, argument: impl AsRef<OsStr>) -> &mut Self {
+    pub(crate) fn arg(&mut self, argument: impl AsRef<OsStr>) -> &mut Self {
         self.arguments.push(argument.as_ref().to_owned());
         self
     }
 
-    pub fn args(&mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
+    pub(crate) fn args(
+        &mut self,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> &mut Self {
         self.arguments.extend(
             arguments
                 .into_iter()
@@ -57,7 +60,7 @@ impl CCompiler {
     }
 
     /// Runs it to its end. `streams` makes its standard output and its standard error.
-    pub fn run(&self, streams: fn() -> Stdio) -> Result<Output> {
+    pub(crate) fn run(&self, streams: fn() -> Stdio) -> Result<Output> {
         self.start_and_wait(streams).map_err(|error| {
             let program = self.name[0].display();
             let message = format_args!(

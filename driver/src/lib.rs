@@ -15,6 +15,8 @@
 //! # Ok::<(), Diagnostic>(())
 //! ```
 
+#![warn(unreachable_pub)]
+
 mod c_compiler;
 pub mod cleanup;
 pub mod cli;

@@ -32,6 +32,8 @@
 //! assert_eq!(unit.module.children().count(), 1);
 //! ```
 
+#![warn(unreachable_pub)]
+
 mod call_site;
 mod declaration;
 mod files;

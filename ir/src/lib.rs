@@ -25,6 +25,8 @@
 //! # Ok::<(), Diagnostic>(())
 //! ```
 
+#![warn(unreachable_pub)]
+
 // The macros name this crate in the same way inside it as outside.
 extern crate self as terrace_ir;
 

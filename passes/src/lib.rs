@@ -1,5 +1,7 @@
 //! Terrace's analyses, transforms and conversions.
 
+#![warn(unreachable_pub)]
+
 mod addresses;
 pub mod analysis;
 pub mod conversions;

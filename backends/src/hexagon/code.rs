@@ -45,20 +45,20 @@ impl DerefMut for Line {
 
 impl Line {
     /// Another instruction from the same place.
-    pub fn with(&self, inst: Inst) -> Self {
+    pub(crate) fn with(&self, inst: Inst) -> Self {
         Self {
             inst,
             location: self.location,
         }
     }
 
-    pub fn unit(&self) -> Unit {
+    pub(crate) fn unit(&self) -> Unit {
         self.opcode.unit()
     }
 
     /// Its register operands, each with its position and role. Those of a call or a return have
     /// none.
-    pub fn registers(&self) -> impl Iterator<Item = (usize, Register, Option<Role>)> {
+    pub(crate) fn registers(&self) -> impl Iterator<Item = (usize, Register, Option<Role>)> {
         self.with_roles()
             .enumerate()
             .filter_map(|(position, (operand, role))| match operand {
@@ -68,21 +68,21 @@ impl Line {
     }
 
     /// The registers of the operands whose role passes `test`.
-    pub fn named(&self, test: impl Fn(Option<Role>) -> bool) -> Registers {
+    pub(crate) fn named(&self, test: impl Fn(Option<Role>) -> bool) -> Registers {
         let class = |role: Option<Role>| role.and_then(Role::class).unwrap_or(Class::Word);
         self.registers()
             .filter(|&(.., role)| test(role))
             .fold(0, |all, (_, it, role)| all | mask(it, class(role)))
     }
 
-    pub fn reads(&self) -> Registers {
+    pub(crate) fn reads(&self) -> Registers {
         let uses_frame = matches!(self.unit(), Unit::Frame | Unit::FrameReturn | Unit::Return);
         self.named(|role| !matches!(role, Some(Role::Writes(_))))
             | if uses_frame { RESERVED } else { 0 }
     }
 
     /// The registers that it may write.
-    pub fn writes(&self) -> Registers {
+    pub(crate) fn writes(&self) -> Registers {
         match self.unit() {
             Unit::Frame | Unit::FrameReturn => RESERVED,
             unit if unit.is_call() => {
@@ -93,13 +93,13 @@ impl Line {
     }
 
     /// Its guard, and whether that is negated.
-    pub fn guard(&self) -> Option<(Register, bool)> {
+    pub(crate) fn guard(&self) -> Option<(Register, bool)> {
         let (_, predicate, role) = self.registers().next()?;
         (role == Some(Role::Guard)).then_some((predicate, self.is_negated))
     }
 
     /// Whether just one of the two runs, given that their predicate does not change between them.
-    pub fn excludes(&self, other: &Self) -> bool {
+    pub(crate) fn excludes(&self, other: &Self) -> bool {
         self.guard()
             .is_some_and(|(predicate, is_negated)| other.guard() == Some((predicate, !is_negated)))
     }
@@ -114,18 +114,18 @@ pub(super) struct CodeBlock {
 }
 
 impl CodeBlock {
-    pub fn end(&self) -> &Line {
+    pub(crate) fn end(&self) -> &Line {
         self.lines.last().expect("a block has a terminator")
     }
 
     /// Its lines, without a jump to the block `next` that follows it.
-    pub fn lines_falling_into(&self, next: usize) -> &[Line] {
+    pub(crate) fn lines_falling_into(&self, next: usize) -> &[Line] {
         let falls_through = self.end().opcode == Opcode::Jump && self.successors == [next];
         &self.lines[..self.lines.len() - usize::from(falls_through)]
     }
 
     /// The registers that are live before each line, and at the end.
-    pub fn liveness(&self, live_out: Registers) -> Vec<Registers> {
+    pub(crate) fn liveness(&self, live_out: Registers) -> Vec<Registers> {
         let mut live = vec![live_out; self.lines.len() + 1];
         // The guarded writes that come before any read of their register, with no write of their
         // guard so far.
@@ -160,7 +160,7 @@ pub(super) struct Code {
 }
 
 impl Code {
-    pub fn read(ir: &Ir) -> Result<Self> {
+    pub(crate) fn read(ir: &Ir) -> Result<Self> {
         let positions = block_positions(ir.blocks(ir.body_region()));
         let mut blocks = Vec::new();
         for block in ir.blocks(ir.body_region()) {
@@ -184,7 +184,7 @@ impl Code {
     }
 
     /// Replaces the function's ops.
-    pub fn write(self, ir: &mut Ir) -> Result {
+    pub(crate) fn write(self, ir: &mut Ir) -> Result {
         let old: Vec<Block> = ir.blocks(ir.body_region()).collect();
         let arguments = ir.types(ir.args(old[0]));
         let mut new = vec![ir.append_block(ir.body_region(), &arguments)];
@@ -204,12 +204,12 @@ impl Code {
         ir.erase_blocks(&old)
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = &Line> {
+    pub(crate) fn lines(&self) -> impl Iterator<Item = &Line> {
         self.blocks.iter().flat_map(|block| &block.lines)
     }
 
     /// The registers that are live at the start of each block.
-    pub fn live_in(&self) -> Vec<Registers> {
+    pub(crate) fn live_in(&self) -> Vec<Registers> {
         // Of each block: the registers that it reads first, and those too that it lets pass.
         let summary =
             |block: &CodeBlock| [0, Registers::MAX].map(|live_out| block.liveness(live_out)[0]);
@@ -236,7 +236,7 @@ impl Code {
         live_in
     }
 
-    pub fn live_out(&self, position: usize, live_in: &[Registers]) -> Registers {
+    pub(crate) fn live_out(&self, position: usize, live_in: &[Registers]) -> Registers {
         self.blocks[position]
             .successors
             .iter()
@@ -245,7 +245,7 @@ impl Code {
 
     /// The block at the top of each hardware loop, by the first operand of the instruction that
     /// sets it up.
-    pub fn loop_tops(&self) -> FxHashMap<Operand, usize> {
+    pub(crate) fn loop_tops(&self) -> FxHashMap<Operand, usize> {
         let latches = self
             .blocks
             .iter()

@@ -24,7 +24,7 @@ pub(super) struct MachineType {
 
 impl MachineType {
     /// That of `ty`, if x86 can compute with its lanes. A vector may still be too long to fit.
-    pub fn of(ty: Type) -> Option<Self> {
+    pub(crate) fn of(ty: Type) -> Option<Self> {
         if ty.lanes() > MAX_LANES {
             return None;
         }
@@ -36,17 +36,17 @@ impl MachineType {
         })
     }
 
-    pub fn is_vector(self) -> bool {
+    pub(crate) fn is_vector(self) -> bool {
         self.lanes > 1
     }
 
     /// Whether it lives in a general-purpose register.
-    pub fn is_integer(self) -> bool {
+    pub(crate) fn is_integer(self) -> bool {
         !self.is_float && !self.is_vector()
     }
 
     /// Whether it is a vector that one register holds.
-    pub fn fits(self, cpu: Cpu) -> bool {
+    pub(crate) fn fits(self, cpu: Cpu) -> bool {
         let has_lanes = self.bits >= 8
             && self.bits.is_power_of_two()
             && self.is_vector()
@@ -55,22 +55,22 @@ impl MachineType {
     }
 
     /// The same with half as many lanes.
-    pub fn half(mut self) -> Self {
+    pub(crate) fn half(mut self) -> Self {
         self.lanes /= 2;
         self
     }
 
     /// Whether its bits fill its [`memory_size`](Self::memory_size).
-    pub fn fills_memory(self) -> bool {
+    pub(crate) fn fills_memory(self) -> bool {
         self.bits * self.lanes == self.memory_size().bytes() * 8
     }
 
-    pub fn memory_size(self) -> Size {
+    pub(crate) fn memory_size(self) -> Size {
         Size::holding(self.bits * self.lanes)
     }
 
     /// The part of a register that instructions on it write.
-    pub fn size(self) -> Size {
+    pub(crate) fn size(self) -> Size {
         self.memory_size().max(if self.is_integer() {
             Size::Dword
         } else {
@@ -79,16 +79,16 @@ impl MachineType {
     }
 
     /// Picks among the variants for lanes of up to 32 bits and of 64.
-    pub fn width_variant<T: Copy>(self, variants: [T; 2]) -> T {
+    pub(crate) fn width_variant<T: Copy>(self, variants: [T; 2]) -> T {
         variants[usize::from(self.bits == 64)]
     }
 
-    pub fn float_variant(self, variants: FloatOpcodes) -> Opcode {
+    pub(crate) fn float_variant(self, variants: FloatOpcodes) -> Opcode {
         variants[2 * usize::from(self.is_vector()) + usize::from(self.bits == 64)]
     }
 
     /// Picks among the variants for lanes of 8, 16, 32 and 64 bits.
-    pub fn lane_variant<T: Copy>(self, variants: [T; 4]) -> T {
+    pub(crate) fn lane_variant<T: Copy>(self, variants: [T; 4]) -> T {
         variants[Size::holding(self.bits) as usize]
     }
 }

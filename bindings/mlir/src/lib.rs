@@ -9,6 +9,8 @@
 //!
 //! `examples/pass_manager.rs` is a whole program.
 
+#![warn(unreachable_pub)]
+
 mod cfg_to_llvm;
 mod convert;
 mod engine;

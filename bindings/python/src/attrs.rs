@@ -92,7 +92,7 @@ impl PyAttr {
 
 /// The attribute `name` of an op of `kind`. Where the op defines that attribute, `given` is also
 /// tried as the op's syntax would spell it. A number gets the type `ty`, if there is one.
-pub fn to_field(
+pub(crate) fn to_field(
     context: &Context,
     kind: OpKind,
     name: &str,
@@ -129,7 +129,7 @@ pub fn to_field(
 }
 
 /// The attribute that `given` stands for. A number gets the type `ty`, or else `i64` or `f64`.
-pub fn to_attr(
+pub(crate) fn to_attr(
     context: &Context,
     given: &Bound<'_, PyAny>,
     ty: Option<Type>,

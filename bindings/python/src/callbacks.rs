@@ -23,14 +23,14 @@ enum DefaultValue {
 
 /// What a pipeline string has to know of a pass.
 #[derive(FromPyObject)]
-pub struct PassSpec {
+pub(crate) struct PassSpec {
     pub name: String,
     on_module: bool,
     options: Vec<(String, DefaultValue)>,
 }
 
 impl PassSpec {
-    pub fn entry(&self) -> PassEntry {
+    pub(crate) fn entry(&self) -> PassEntry {
         let option = |(name, default): &(String, DefaultValue)| {
             let name = Name::new(&name.replace('_', "-")).as_str();
             match default {
@@ -93,7 +93,7 @@ struct Demands {
 
 /// isl's objects cannot leave their thread, so Python gets a description of the system and answers
 /// with its demands.
-pub struct PythonObjective(pub &'static str);
+pub(crate) struct PythonObjective(pub &'static str);
 
 impl Objective for PythonObjective {
     fn choose(&self, mut system: System<'_>) -> polyhedral::Result<Option<Row>> {

@@ -25,7 +25,7 @@ pub struct PyBlock(pub Handle<Block>);
 #[derive(Clone, PartialEq, Hash)]
 pub struct PyValue(pub Handle<Value>);
 
-pub fn to_tuple<'py>(
+pub(crate) fn to_tuple<'py>(
     py: Python<'py>,
     scope: &Scope,
     values: &[Value],
@@ -34,6 +34,6 @@ pub fn to_tuple<'py>(
 }
 
 /// The values for use in an edit of `scope`.
-pub fn all_within(values: &[PyValue], scope: &Scope) -> PyResult<Vec<Value>> {
+pub(crate) fn all_within(values: &[PyValue], scope: &Scope) -> PyResult<Vec<Value>> {
     values.iter().map(|value| value.0.within(scope)).collect()
 }

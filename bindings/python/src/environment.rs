@@ -6,10 +6,10 @@ use pyo3::prelude::*;
 use terrace::ir::Context;
 
 /// What is built in.
-pub static STANDARD: LazyLock<Context> = LazyLock::new(|| Context::new(terrace::registry()));
+pub(crate) static STANDARD: LazyLock<Context> = LazyLock::new(|| Context::new(terrace::registry()));
 
 /// A file's name and text.
-pub type File = (String, String);
+pub(crate) type File = (String, String);
 
 pub struct Setup {
     pub context: Context,

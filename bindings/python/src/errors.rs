@@ -20,25 +20,25 @@ const FLAGS: [(&str, &str); 3] = [
 ];
 
 /// The diagnostic as the command shows it.
-pub fn render(diagnostic: &Diagnostic, sources: &[Source]) -> String {
+pub(crate) fn render(diagnostic: &Diagnostic, sources: &[Source]) -> String {
     let text = diagnostic.render(sources).trim_end().to_owned();
     FLAGS.iter().fold(text, |text, (flag, replacement)| {
         text.replace(flag, replacement)
     })
 }
 
-pub fn raise(diagnostic: &Diagnostic, sources: &[Source]) -> PyErr {
+pub(crate) fn raise(diagnostic: &Diagnostic, sources: &[Source]) -> PyErr {
     Error::new_err(render(diagnostic, sources))
 }
 
-pub fn warn(py: Python<'_>, message: &str) -> PyResult<()> {
+pub(crate) fn warn(py: Python<'_>, message: &str) -> PyResult<()> {
     py.import("terrace._errors")?
         .call_method1("warn", (message,))
         .map(drop)
 }
 
 /// Issues the warnings among `diagnostics`, and returns the remarks.
-pub fn deliver(
+pub(crate) fn deliver(
     py: Python<'_>,
     diagnostics: &[Diagnostic],
     sources: &[Source],
@@ -55,7 +55,7 @@ pub fn deliver(
 }
 
 /// Turns a panic into an exception that `except Exception` catches, which PyO3's own is not.
-pub fn guard<T>(job: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+pub(crate) fn guard<T>(job: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
     catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|panic| {
         let message = panic
             .downcast_ref::<String>()

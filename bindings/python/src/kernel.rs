@@ -112,7 +112,7 @@ impl PyKernel {
     }
 }
 
-pub fn interpret<'py>(
+pub(crate) fn interpret<'py>(
     entry: &Entry,
     sources: &[Source],
     args: &Bound<'py, PyTuple>,

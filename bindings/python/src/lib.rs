@@ -8,6 +8,8 @@
 //!   (`threads`).
 //! - IR is verified before anything but the printer and the verifier sees it.
 
+#![warn(unreachable_pub)]
+
 mod attrs;
 mod block;
 mod builder;

@@ -11,7 +11,7 @@ use terrace::ir::{Block, Diagnostic, Ir, MAX_NESTING, Op, Value};
 use crate::store::Scope;
 
 /// How many regions lie around the root of `scope`.
-pub fn depth_of(scope: &Scope) -> PyResult<usize> {
+pub(crate) fn depth_of(scope: &Scope) -> PyResult<usize> {
     let mut outward = std::iter::successors(scope.stand_in(), |stand_in| stand_in.scope.stand_in());
     outward.try_fold(0, |depth, stand_in| {
         stand_in.read(|ir, op| depth + ir.ancestors(op).count())
@@ -19,7 +19,7 @@ pub fn depth_of(scope: &Scope) -> PyResult<usize> {
 }
 
 /// How many regions deep `op` goes.
-pub fn height_of(ir: &Ir, op: Op) -> usize {
+pub(crate) fn height_of(ir: &Ir, op: Op) -> usize {
     let own = |op: Op| match ir.nested(op) {
         Some(nested) => terrace::ir::with_stack(|| height_of(nested, nested.root())),
         None => usize::from(!ir.regions(op).is_empty()),
@@ -31,7 +31,7 @@ pub fn height_of(ir: &Ir, op: Op) -> usize {
 
 /// Checks that `block`, in a scope at `depth`, can take an op of `height` that branches to
 /// `successors`.
-pub fn check_fit(
+pub(crate) fn check_fit(
     ir: &Ir,
     block: Block,
     depth: usize,
@@ -59,7 +59,7 @@ pub fn check_fit(
 
 /// Checks that nothing outside `ops` uses a value that is defined within their regions, nor would
 /// once their results are replaced by `replacements`.
-pub fn check_unused(ir: &Ir, ops: &[Op], replacements: &[Value]) -> Result<(), Diagnostic> {
+pub(crate) fn check_unused(ir: &Ir, ops: &[Op], replacements: &[Value]) -> Result<(), Diagnostic> {
     let doomed: HashSet<Op> = ops
         .iter()
         .flat_map(|&op| ir.descendants(op).chain([op]))

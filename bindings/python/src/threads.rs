@@ -17,7 +17,7 @@ use crate::store::Store;
 const STACK_BYTES: usize = 16 << 20;
 
 /// What a request is given on the calling thread.
-pub struct Host<'a, 'py> {
+pub(crate) struct Host<'a, 'py> {
     /// The `terrace.Context`, which has the Python functions.
     pub context: &'a Bound<'py, PyAny>,
     /// What the work is about.
@@ -54,14 +54,17 @@ fn shared_pool(_: Python<'_>) -> PyResult<&'static ThreadPool> {
 }
 
 /// Runs `job`, which calls no Python, on the workers.
-pub fn work<T: Send>(py: Python<'_>, job: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
+pub(crate) fn work<T: Send>(
+    py: Python<'_>,
+    job: impl FnOnce() -> PyResult<T> + Send,
+) -> PyResult<T> {
     let pool = shared_pool(py)?;
     py.detach(|| pool.install(|| guard(job)))
 }
 
 /// Runs `job`, which may [call back](call_back) to whatever `text` names. The first exception of a
 /// callback is the outcome, and no callback runs after it.
-pub fn work_with_callbacks<T: Send>(
+pub(crate) fn work_with_callbacks<T: Send>(
     context: &Bound<'_, PyAny>,
     store: &Store,
     text: &str,
@@ -100,7 +103,7 @@ pub fn work_with_callbacks<T: Send>(
 
 /// Has the calling thread run `request`. `None` means that it or an earlier one raised an
 /// exception.
-pub fn call_back<T: Send + 'static>(
+pub(crate) fn call_back<T: Send + 'static>(
     request: impl FnOnce(&Host<'_, '_>) -> PyResult<T> + Send + 'static,
 ) -> Option<T> {
     let (reply, answer) = channel();

@@ -18,7 +18,7 @@ use crate::errors::raise;
 pub struct PyType(pub Type);
 
 /// Reads all of `text` by `part`.
-pub fn parse<T>(
+pub(crate) fn parse<T>(
     context: &Context,
     text: &str,
     part: impl FnOnce(&mut Parser<'_>) -> Result<T>,
@@ -36,7 +36,7 @@ pub fn parse<T>(
 }
 
 /// The type that a `Type` or its text stands for.
-pub fn to_type(context: &Context, given: &Bound<'_, PyAny>) -> PyResult<Type> {
+pub(crate) fn to_type(context: &Context, given: &Bound<'_, PyAny>) -> PyResult<Type> {
     if let Ok(ty) = given.cast::<PyType>() {
         Ok(ty.get().0)
     } else if let Ok(text) = given.cast::<PyString>() {
@@ -49,7 +49,7 @@ pub fn to_type(context: &Context, given: &Bound<'_, PyAny>) -> PyResult<Type> {
     }
 }
 
-pub fn to_types(context: &Context, given: &[Bound<'_, PyAny>]) -> PyResult<Vec<Type>> {
+pub(crate) fn to_types(context: &Context, given: &[Bound<'_, PyAny>]) -> PyResult<Vec<Type>> {
     given.iter().map(|ty| to_type(context, ty)).collect()
 }
 
@@ -93,7 +93,11 @@ impl PyType {
 }
 
 /// A number of type `ty` as Python's own. Poison is `None`.
-pub fn to_python<'py>(py: Python<'py>, datum: &Datum, ty: Type) -> PyResult<Bound<'py, PyAny>> {
+pub(crate) fn to_python<'py>(
+    py: Python<'py>,
+    datum: &Datum,
+    ty: Type,
+) -> PyResult<Bound<'py, PyAny>> {
     match (datum, ty.kind()) {
         (Datum::Int(value), TypeKind::Int(1, _)) => (!value.is_zero()).into_bound_py_any(py),
         (Datum::Int(value), TypeKind::Int(_, Signedness::Unsigned)) => {

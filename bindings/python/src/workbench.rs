@@ -17,7 +17,7 @@ use crate::threads::{work, work_with_callbacks};
 
 /// Which region, or which problem in isl's notation.
 #[derive(FromPyObject)]
-pub struct Origin {
+pub(crate) struct Origin {
     storage: Storage,
     /// JSON, in place of a region of the module.
     problem: Option<String>,
@@ -31,7 +31,7 @@ pub struct Origin {
 
 /// How a schedule comes about.
 #[derive(FromPyObject)]
-pub struct Recipe {
+pub(crate) struct Recipe {
     origin: Origin,
     algorithm: String,
     /// What the algorithm gave, if it need not run again.
@@ -122,7 +122,7 @@ type Found = (String, usize, Option<String>);
 
 /// The regions of a module, and a remark for each loop that is left out.
 #[pyfunction]
-pub fn find_regions(
+pub(crate) fn find_regions(
     py: Python<'_>,
     storage: Storage,
     function: Option<String>,
@@ -160,7 +160,7 @@ pub fn find_regions(
 
 /// The region's statements and dependences, in JSON.
 #[pyfunction]
-pub fn describe_region(py: Python<'_>, origin: Origin) -> PyResult<String> {
+pub(crate) fn describe_region(py: Python<'_>, origin: Origin) -> PyResult<String> {
     work(py, || {
         let model = origin
             .subject(&*origin.module()?)?
@@ -172,7 +172,7 @@ pub fn describe_region(py: Python<'_>, origin: Origin) -> PyResult<String> {
 
 /// Checks the schedule, and returns it as a union map.
 #[pyfunction]
-pub fn solve(context: &Bound<'_, PyAny>, recipe: Recipe) -> PyResult<String> {
+pub(crate) fn solve(context: &Bound<'_, PyAny>, recipe: Recipe) -> PyResult<String> {
     let named = if recipe.start.is_none() {
         &*recipe.algorithm
     } else {
@@ -185,7 +185,10 @@ pub fn solve(context: &Bound<'_, PyAny>, recipe: Recipe) -> PyResult<String> {
 
 /// What `terrace schedule` says of the schedule in JSON and as text, and its loops.
 #[pyfunction]
-pub fn describe_schedule(py: Python<'_>, recipe: Recipe) -> PyResult<(String, String, String)> {
+pub(crate) fn describe_schedule(
+    py: Python<'_>,
+    recipe: Recipe,
+) -> PyResult<(String, String, String)> {
     work(py, || {
         let answer = recipe
             .with_solved(|solved, budget| Answer::new(&solved, &[], Detail::WithLoops, budget))?;
@@ -199,7 +202,11 @@ pub fn describe_schedule(py: Python<'_>, recipe: Recipe) -> PyResult<(String, St
 
 /// The schedule as a page of HTML.
 #[pyfunction]
-pub fn draw(py: Python<'_>, recipe: Recipe, parameters: Vec<(String, i64)>) -> PyResult<String> {
+pub(crate) fn draw(
+    py: Python<'_>,
+    recipe: Recipe,
+    parameters: Vec<(String, i64)>,
+) -> PyResult<String> {
     work(py, || {
         recipe.with_solved(|solved, budget| workbench::page(&[solved], &parameters, budget))
     })
@@ -208,7 +215,7 @@ pub fn draw(py: Python<'_>, recipe: Recipe, parameters: Vec<(String, i64)>) -> P
 /// A copy of the module with new loops for some of its regions, which come in the order of the
 /// text.
 #[pyfunction]
-pub fn rewrite(py: Python<'_>, storage: Storage, recipes: Vec<Recipe>) -> PyResult<Storage> {
+pub(crate) fn rewrite(py: Python<'_>, storage: Storage, recipes: Vec<Recipe>) -> PyResult<Storage> {
     work(py, || {
         let mut module = storage.0.verified_copy(&*storage.0.snapshot()?)?;
         let subjects = recipes

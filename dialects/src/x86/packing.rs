@@ -10,17 +10,17 @@ use crate::machine::{DETAIL, FORM};
 /// The first byte of a word. The next are a size, two registers or an area, and the last four an
 /// offset.
 mod tag {
-    pub const REG: u8 = 0;
-    pub const IMPLICIT: u8 = 1;
-    pub const IMMEDIATE: u8 = 2;
-    pub const CONDITION: u8 = 3;
-    pub const SYMBOL: u8 = 4;
-    pub const LIBRARY: u8 = 5;
-    pub const MESSAGE: u8 = 6;
-    pub const ABSOLUTE: u8 = 7;
-    pub const BASED: u8 = 8;
-    pub const FRAME: u8 = 9;
-    pub const CONSTANT: u8 = 10;
+    pub(crate) const REG: u8 = 0;
+    pub(crate) const IMPLICIT: u8 = 1;
+    pub(crate) const IMMEDIATE: u8 = 2;
+    pub(crate) const CONDITION: u8 = 3;
+    pub(crate) const SYMBOL: u8 = 4;
+    pub(crate) const LIBRARY: u8 = 5;
+    pub(crate) const MESSAGE: u8 = 6;
+    pub(crate) const ABSOLUTE: u8 = 7;
+    pub(crate) const BASED: u8 = 8;
+    pub(crate) const FRAME: u8 = 9;
+    pub(crate) const CONSTANT: u8 = 10;
 }
 
 /// A register's byte holds one of these roles, and below them its machine register plus one.

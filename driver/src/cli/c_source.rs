@@ -40,7 +40,7 @@ pub(super) enum Strictness {
 
 impl Strictness {
     /// What the flag `--strict` says.
-    pub fn of_flag(is_given: bool) -> Self {
+    pub(crate) fn of_flag(is_given: bool) -> Self {
         if is_given {
             Self::Strict
         } else {
@@ -67,7 +67,7 @@ pub(super) struct CSource<'a> {
 
 impl SourceFlags {
     /// As the system compiler takes them.
-    pub fn words(&self) -> Vec<OsString> {
+    pub(crate) fn words(&self) -> Vec<OsString> {
         let mut words = Vec::new();
         for folder in &self.include {
             words.extend(["-I".into(), folder.into()]);
@@ -81,14 +81,14 @@ impl SourceFlags {
         words
     }
 
-    pub fn strictness(&self) -> Strictness {
+    pub(crate) fn strictness(&self) -> Strictness {
         Strictness::of_flag(self.strict)
     }
 }
 
 impl CSource<'_> {
     /// Preprocesses the file, and reads its regions.
-    pub fn read(self, context: &Context, purpose: Purpose) -> Outcome<Unit> {
+    pub(crate) fn read(self, context: &Context, purpose: Purpose) -> Outcome<Unit> {
         let mut flags = self.flags.words();
         // With the definitions of macros kept, generated names can avoid them.
         flags.push("-dD".into());

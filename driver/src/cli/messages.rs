@@ -20,12 +20,12 @@ pub(super) type Outcome<T = ()> = Result<T, Stop>;
 
 impl Stop {
     /// Tells the user of an error that has no place in a file.
-    pub fn because(self, message: impl Display) -> Self {
+    pub(crate) fn because(self, message: impl Display) -> Self {
         self.after(&Diagnostic::error(Location::Unknown, message), &[])
     }
 
     /// Tells the user of `error`, with its line of `sources`.
-    pub fn after(self, error: &Diagnostic, sources: &[Source]) -> Self {
+    pub(crate) fn after(self, error: &Diagnostic, sources: &[Source]) -> Self {
         tell(&error.render(sources));
         self
     }

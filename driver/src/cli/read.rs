@@ -19,7 +19,7 @@ pub(super) struct Contents {
 
 impl Contents {
     /// Reads a file, or standard input for `-`.
-    pub fn read(path: &Path) -> Outcome<Self> {
+    pub(crate) fn read(path: &Path) -> Outcome<Self> {
         if path != Path::new("-") {
             return Ok(Self {
                 name: path.display().to_string(),
@@ -34,7 +34,7 @@ impl Contents {
         Ok(Self { name, bytes })
     }
 
-    pub fn into_text(self) -> Outcome<Source> {
+    pub(crate) fn into_text(self) -> Outcome<Source> {
         if self.bytes.starts_with(BYTECODE_MAGIC) {
             let start = Position {
                 file: Name::new(&self.name),

@@ -29,7 +29,7 @@ pub(super) struct Field {
 }
 
 impl BufferLayout {
-    pub fn of(signature: &FunctionType) -> Self {
+    pub(crate) fn of(signature: &FunctionType) -> Self {
         let mut slots = 0_usize;
         let mut place = |&ty: &Type| {
             let offset = slots * SLOT_BYTES;

@@ -11,22 +11,22 @@ pub(super) struct Point {
 
 impl Point {
     /// The point at a distance of `length` in the direction `angle`.
-    pub fn moved(self, angle: f64, length: f64) -> Self {
+    pub(crate) fn moved(self, angle: f64, length: f64) -> Self {
         Self {
             x: self.x + length * angle.cos(),
             y: self.y + length * angle.sin(),
         }
     }
 
-    pub fn angle_to(self, other: Self) -> f64 {
+    pub(crate) fn angle_to(self, other: Self) -> f64 {
         (other.y - self.y).atan2(other.x - self.x)
     }
 
-    pub fn distance_to(self, other: Self) -> f64 {
+    pub(crate) fn distance_to(self, other: Self) -> f64 {
         (other.x - self.x).hypot(other.y - self.y)
     }
 
-    pub fn midway_to(self, other: Self) -> Self {
+    pub(crate) fn midway_to(self, other: Self) -> Self {
         Self {
             x: (self.x + other.x) / 2.0,
             y: (self.y + other.y) / 2.0,

@@ -20,7 +20,7 @@ pub(super) struct CostModel<'a> {
 
 impl<'a> CostModel<'a> {
     /// The model for a registered target, or for one that only the rule files name.
-    pub fn new(
+    pub(crate) fn new(
         registry: &Registry,
         rules: &'a RuleSet,
         name: Option<&str>,
@@ -46,7 +46,7 @@ impl<'a> CostModel<'a> {
     }
 
     /// What an op of `kind` costs that gives a `ty`: its latency, and the issue slots it takes.
-    pub fn of_op(&self, ir: &Ir, kind: OpKind, ty: Type) -> u32 {
+    pub(crate) fn of_op(&self, ir: &Ir, kind: OpKind, ty: Type) -> u32 {
         if let Some(stated) = self.rules.cost(kind, Some(self.name)) {
             return stated;
         }
@@ -73,7 +73,7 @@ pub(super) struct Cost {
 
 impl Cost {
     /// That of one op which exists.
-    pub fn existing(price: u32) -> Self {
+    pub(crate) fn existing(price: u32) -> Self {
         Self {
             own: price,
             whole: price,
@@ -82,14 +82,14 @@ impl Cost {
     }
 
     /// That of one op which has to be built.
-    pub fn to_build(price: u32) -> Self {
+    pub(crate) fn to_build(price: u32) -> Self {
         Self {
             new: 1,
             ..Self::existing(price)
         }
     }
 
-    pub fn plus(self, other: Self) -> Self {
+    pub(crate) fn plus(self, other: Self) -> Self {
         Self {
             own: self.own.saturating_add(other.own),
             whole: self.whole.saturating_add(other.whole),
@@ -98,7 +98,7 @@ impl Cost {
     }
 
     /// The same expression, if it has to stay for other users.
-    pub fn shared(self) -> Self {
+    pub(crate) fn shared(self) -> Self {
         Self { own: 0, ..self }
     }
 }

@@ -73,7 +73,7 @@ pub(super) enum Ending {
 
 impl Shape {
     /// The shape whose fork ends `head`, if there is one.
-    pub fn at(ir: &Ir, entries: &Entries, head: Block) -> Option<Self> {
+    pub(crate) fn at(ir: &Ir, entries: &Entries, head: Block) -> Option<Self> {
         let fork = ir.terminator(head).filter(|&fork| is_fork(ir, fork))?;
         let targets = [0, 1].map(|side| ir.successors(fork)[side]);
         // Only a block that nothing else enters can be an arm.
@@ -129,7 +129,7 @@ impl Shape {
     }
 
     /// The ops of one side's arm, without its terminator.
-    pub fn ops<'a>(&self, ir: &'a Ir, side: usize) -> impl Iterator<Item = Op> + use<'a> {
+    pub(crate) fn ops<'a>(&self, ir: &'a Ir, side: usize) -> impl Iterator<Item = Op> + use<'a> {
         self.arms[side]
             .into_iter()
             .flat_map(|arm| ir.ops(arm))
@@ -137,7 +137,7 @@ impl Shape {
     }
 
     /// What one side hands to the place where the two meet.
-    pub fn passed<'a>(&self, ir: &'a Ir, side: usize) -> &'a [Value] {
+    pub(crate) fn passed<'a>(&self, ir: &'a Ir, side: usize) -> &'a [Value] {
         match (
             self.arms[side].and_then(|arm| ir.terminator(arm)),
             self.ending,

@@ -39,7 +39,7 @@ struct Cut<'a> {
 impl Cone {
     /// The cone over `polyhedron`. Its constraints are taken in the order in which isl eliminates
     /// their multipliers.
-    pub fn over(polyhedron: &Constraints) -> Result<Self> {
+    pub(crate) fn over(polyhedron: &Constraints) -> Result<Self> {
         let size = polyhedron.variables + 1;
         let axis = |at: usize| (0..size).map(|other| i128::from(other == at)).collect();
         let mut cone = Self {
@@ -64,7 +64,7 @@ impl Cone {
     }
 
     /// The linear functions that are nowhere negative on it, as constraints on their coefficients.
-    pub fn dual(&self, variables: usize) -> Result<Constraints> {
+    pub(crate) fn dual(&self, variables: usize) -> Result<Constraints> {
         let mut equalities = Vec::new();
         for line in &self.lines {
             equalities.push(homogeneous_row(line)?);

@@ -20,7 +20,7 @@ pub(super) struct Packet {
 }
 
 impl Packet {
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.words
             .iter()
             .map(|word| 4 * word_count(&word.line))
@@ -34,7 +34,7 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn new(function: &Ir) -> Result<Self> {
+    pub(crate) fn new(function: &Ir) -> Result<Self> {
         let code = Code::read(function)?;
         let tops = code.loop_tops();
         let mut blocks = Vec::new();

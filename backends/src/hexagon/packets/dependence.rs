@@ -60,7 +60,7 @@ pub(super) struct Access {
 }
 
 impl Access {
-    pub fn of(line: &Line) -> Option<Self> {
+    pub(crate) fn of(line: &Line) -> Option<Self> {
         let stores = match line.unit() {
             Unit::Load | Unit::FrameReturn => false,
             Unit::Store | Unit::NewStore | Unit::Frame => true,

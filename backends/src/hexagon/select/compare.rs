@@ -43,7 +43,7 @@ impl Test {
     }
 
     /// Turns what goes with true and false into what goes with a set and a clear register.
-    pub fn order<T>(self, mut true_and_false: [T; 2]) -> [T; 2] {
+    pub(crate) fn order<T>(self, mut true_and_false: [T; 2]) -> [T; 2] {
         if self.is_negated {
             true_and_false.reverse();
         }

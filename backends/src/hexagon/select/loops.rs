@@ -34,7 +34,7 @@ pub(super) struct HardwareLoops {
 
 impl HardwareLoops {
     /// Gives each such loop a block before it that computes its trip count.
-    pub fn prepare(ir: &mut Ir) -> Self {
+    pub(crate) fn prepare(ir: &mut Ir) -> Self {
         let flow = ir.analysis::<ControlFlow>();
         let loops = ir.analysis::<NaturalLoops>();
         // There is one counter, which an inner loop or a callee would overwrite.

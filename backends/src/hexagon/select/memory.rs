@@ -53,7 +53,7 @@ pub(super) fn frame_base(area: Area) -> Operand {
 }
 
 impl Address {
-    pub fn of(memory: MemorySlot) -> Self {
+    pub(crate) fn of(memory: MemorySlot) -> Self {
         let mode = match memory {
             MemorySlot::Frame(area, at) => Mode::Offset(frame_base(area), Operand::Frame(area, at)),
             MemorySlot::Pointer(base, offset) => Mode::Offset(base.into(), Operand::Imm(offset)),

@@ -41,7 +41,7 @@ struct Part {
 }
 
 impl Masked {
-    pub fn load(
+    pub(crate) fn load(
         &mut self,
         b: &mut Builder<'_>,
         pieces: &mut Pieces<'_, impl Legality>,
@@ -65,7 +65,7 @@ impl Masked {
         pieces.define(b, result, &loaded, None);
     }
 
-    pub fn store(
+    pub(crate) fn store(
         &mut self,
         b: &mut Builder<'_>,
         pieces: &mut Pieces<'_, impl Legality>,

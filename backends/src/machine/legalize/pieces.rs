@@ -34,7 +34,7 @@ pub(super) fn is_made_on_demand(ir: &Ir, op: Op) -> bool {
 }
 
 impl<'t, T: Legality> Pieces<'t, T> {
-    pub fn new(target: &'t T) -> Self {
+    pub(crate) fn new(target: &'t T) -> Self {
         Self {
             target,
             lists: FxHashMap::default(),
@@ -44,7 +44,13 @@ impl<'t, T: Legality> Pieces<'t, T> {
 
     /// Says that `whole` is `values` in a row. Those that are masks have lanes of the type
     /// `mask_lane`.
-    pub fn define(&mut self, ir: &Ir, whole: Value, values: &[Value], mask_lane: Option<Type>) {
+    pub(crate) fn define(
+        &mut self,
+        ir: &Ir,
+        whole: Value,
+        values: &[Value],
+        mask_lane: Option<Type>,
+    ) {
         let mut pieces = Vec::new();
         let mut start = 0;
         for &value in values {
@@ -65,7 +71,7 @@ impl<'t, T: Legality> Pieces<'t, T> {
     }
 
     /// The type of the lanes in which `mask` starts, if that is in a vector register.
-    pub fn mask_lane(&self, mask: Value) -> Option<Type> {
+    pub(crate) fn mask_lane(&self, mask: Value) -> Option<Type> {
         self.lists
             .get(&mask)?
             .first()
@@ -75,7 +81,7 @@ impl<'t, T: Legality> Pieces<'t, T> {
 
     /// Some lanes of `whole` as one piece. A mask gets lanes of the type `mask_lane`. A number
     /// stands for all lanes.
-    pub fn slice(
+    pub(crate) fn slice(
         &mut self,
         b: &mut Builder<'_>,
         whole: Value,

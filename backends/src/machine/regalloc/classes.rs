@@ -23,7 +23,7 @@ pub(super) fn preg(register: impl MachineRegister, class: RegClass) -> PReg {
 }
 
 impl<R: MachineRegister> Classes<R> {
-    pub fn new(classes: Vec<RegisterClass<R>>) -> Self {
+    pub(crate) fn new(classes: Vec<RegisterClass<R>>) -> Self {
         assert!(
             (1..=3).contains(&classes.len()),
             "a target has one to three register classes"
@@ -60,33 +60,33 @@ impl<R: MachineRegister> Classes<R> {
     }
 
     /// The class that holds a `ty`.
-    pub fn of(&self, ty: Type) -> Option<RegClass> {
+    pub(crate) fn of(&self, ty: Type) -> Option<RegClass> {
         let position = self.classes.iter().position(|class| class.ty == ty)?;
         Some(CLASSES[position])
     }
 
-    pub fn ty(&self, class: RegClass) -> Type {
+    pub(crate) fn ty(&self, class: RegClass) -> Type {
         self.classes[class as usize].ty
     }
 
     /// The register that the allocator has picked.
-    pub fn register(&self, preg: PReg) -> R {
+    pub(crate) fn register(&self, preg: PReg) -> R {
         self.registers[preg.index()].expect("the register is of its class")
     }
 
     /// The unit in which regalloc2 counts the stack.
-    pub fn slot_bytes(&self) -> usize {
+    pub(crate) fn slot_bytes(&self) -> usize {
         self.classes[0].spill_bytes as usize
     }
 
     /// How many of those units a value of `class` takes.
-    pub fn slot_count(&self, class: RegClass) -> usize {
+    pub(crate) fn slot_count(&self, class: RegClass) -> usize {
         let class = self.classes.get(class as usize);
         class.map_or(1, |class| class.spill_bytes as usize / self.slot_bytes())
     }
 
     /// The most that any value takes.
-    pub fn max_slot_count(&self) -> usize {
+    pub(crate) fn max_slot_count(&self) -> usize {
         let counts = CLASSES.map(|class| self.slot_count(class));
         counts.into_iter().fold(1, usize::max)
     }

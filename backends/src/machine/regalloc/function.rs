@@ -54,7 +54,7 @@ pub(super) struct Function<'a, F: RegisterFile> {
 }
 
 impl<'a, F: RegisterFile> Function<'a, F> {
-    pub fn new(ir: &Ir, file: &'a F, classes: &'a Classes<RegisterOf<F>>) -> Result<Self> {
+    pub(crate) fn new(ir: &Ir, file: &'a F, classes: &'a Classes<RegisterOf<F>>) -> Result<Self> {
         let order = loop_order(ir);
         let mut function = Self {
             file,

@@ -58,7 +58,12 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn new(module: &Ir, ir: &Ir, failures: Failures, protection: Protection) -> Result<Self> {
+    pub(crate) fn new(
+        module: &Ir,
+        ir: &Ir,
+        failures: Failures,
+        protection: Protection,
+    ) -> Result<Self> {
         let blocks: Vec<Block> = ir.blocks(ir.body_region()).collect();
         let labels = block_positions(blocks.iter().copied());
         let listing = Self {
@@ -100,7 +105,7 @@ impl Listing {
     }
 
     /// What the address of the function has to be a multiple of.
-    pub fn alignment(&self) -> usize {
+    pub(crate) fn alignment(&self) -> usize {
         let wanted = |line: &Line| match *line {
             Line::Align(bytes) => bytes,
             _ => 0,

@@ -30,7 +30,7 @@ impl Test {
         }
     }
 
-    pub fn negated(mut self) -> Self {
+    pub(crate) fn negated(mut self) -> Self {
         match &mut self.any[..] {
             [only] => *only = only.negated(),
             _ => self.is_negated = !self.is_negated,

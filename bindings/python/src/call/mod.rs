@@ -9,7 +9,7 @@ mod interpret;
 mod kernel;
 mod values;
 
-pub use self::array::Array;
-pub use self::entry::{Arguments, Entry, Parameter};
-pub use self::kernel::Kernel;
-pub use self::values::{Input, Output};
+pub(crate) use self::array::Array;
+pub(crate) use self::entry::{Arguments, Entry, Parameter};
+pub(crate) use self::kernel::Kernel;
+pub(crate) use self::values::{Input, Output};

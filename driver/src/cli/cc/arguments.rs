@@ -68,7 +68,10 @@ pub(super) struct Arguments(pub Vec<Argument>);
 
 impl Arguments {
     /// Also returns the flags that `own` knows, which are Terrace's.
-    pub fn sort(words: Vec<OsString>, own: &clap::Command) -> Outcome<(Self, Vec<OsString>)> {
+    pub(crate) fn sort(
+        words: Vec<OsString>,
+        own: &clap::Command,
+    ) -> Outcome<(Self, Vec<OsString>)> {
         let mut sorted = Vec::new();
         let mut ours = Vec::new();
         let mut language = OsString::from("none");
@@ -94,7 +97,7 @@ impl Arguments {
     }
 
     /// Adds a flag for every step, where any of the user's overrides it.
-    pub fn prepend(&mut self, flag: &str) {
+    pub(crate) fn prepend(&mut self, flag: &str) {
         let words = vec![flag.into()];
         self.0.insert(
             0,
@@ -107,7 +110,7 @@ impl Arguments {
         );
     }
 
-    pub fn of(&self, kinds: &[Kind]) -> Vec<OsString> {
+    pub(crate) fn of(&self, kinds: &[Kind]) -> Vec<OsString> {
         self.0
             .iter()
             .filter(|argument| kinds.contains(&argument.kind))
@@ -116,31 +119,31 @@ impl Arguments {
     }
 
     /// Each flag in its short form, with its value attached.
-    pub fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
+    pub(crate) fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0
             .iter()
             .filter_map(|argument| argument.flag.as_deref())
     }
 
-    pub fn has(&self, wanted: &[&str]) -> bool {
+    pub(crate) fn has(&self, wanted: &[&str]) -> bool {
         self.flags().any(|flag| wanted.contains(&flag))
     }
 
     /// What follows `prefix` in the last flag that starts with it.
-    pub fn last(&self, prefix: &str) -> Option<&str> {
+    pub(crate) fn last(&self, prefix: &str) -> Option<&str> {
         self.flags()
             .rev()
             .find_map(|flag| flag.strip_prefix(prefix))
     }
 
     /// Whether the last of these flags is one of `on`.
-    pub fn is_on(&self, on: &[&str], off: &[&str]) -> bool {
+    pub(crate) fn is_on(&self, on: &[&str], off: &[&str]) -> bool {
         self.flags()
             .rfind(|flag| on.contains(flag) || off.contains(flag))
             .is_some_and(|flag| on.contains(&flag))
     }
 
-    pub fn output(&self) -> Option<PathBuf> {
+    pub(crate) fn output(&self) -> Option<PathBuf> {
         self.0
             .iter()
             .rfind(|argument| argument.kind == Kind::Output)

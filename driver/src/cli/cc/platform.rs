@@ -105,7 +105,7 @@ pub(super) struct Platform {
 
 impl Platform {
     /// Asks the system compiler.
-    pub fn of(arguments: &Arguments) -> Outcome<Self> {
+    pub(crate) fn of(arguments: &Arguments) -> Outcome<Self> {
         let mut flags = arguments.of(&[Kind::General]);
         // clang would write an entry of a compilation database for the empty file.
         if let Some(position) = flags.iter().position(|flag| flag == "-MJ") {
@@ -128,26 +128,26 @@ impl Platform {
         self.macros.contains_key(name)
     }
 
-    pub fn is_clang(&self) -> bool {
+    pub(crate) fn is_clang(&self) -> bool {
         self.defines("__clang__")
     }
 
-    pub fn has_unsigned_char(&self) -> bool {
+    pub(crate) fn has_unsigned_char(&self) -> bool {
         self.defines("__CHAR_UNSIGNED__")
     }
 
     /// `-fopenmp-simd` defines no macro.
-    pub fn follows_openmp(&self, arguments: &Arguments) -> bool {
+    pub(crate) fn follows_openmp(&self, arguments: &Arguments) -> bool {
         self.defines("_OPENMP") || arguments.is_on(&["-fopenmp-simd"], &["-fno-openmp-simd"])
     }
 
-    pub fn follows_openacc(&self) -> bool {
+    pub(crate) fn follows_openacc(&self) -> bool {
         self.defines("_OPENACC")
     }
 
     /// Has `build` use the instructions that the system compiler may use, unless `--cpu` says
     /// otherwise.
-    pub fn choose_processor(&self, context: &Context, build: &mut Build) -> Outcome {
+    pub(crate) fn choose_processor(&self, context: &Context, build: &mut Build) -> Outcome {
         if is_c_target(&*build.instruction_set(context)?) {
             let cpu = Cpu::with_available(|feature| self.defines(&macro_of(feature)));
             build.assume_cpu(&cpu.to_string());
@@ -156,7 +156,12 @@ impl Platform {
     }
 
     /// Gives `build` the caches of `-mtune` or `-march`, and the protection of `-fcf-protection`.
-    pub fn tune(&self, context: &Context, arguments: &Arguments, build: &mut Build) -> Outcome {
+    pub(crate) fn tune(
+        &self,
+        context: &Context,
+        arguments: &Arguments,
+        build: &mut Build,
+    ) -> Outcome {
         let target = build.instruction_set(context)?;
         if !is_c_target(&*target) {
             return Ok(());
@@ -176,7 +181,7 @@ impl Platform {
     }
 
     /// Why all regions have to be left to the system compiler, if they do.
-    pub fn obstacle(&self, arguments: &Arguments) -> Option<String> {
+    pub(crate) fn obstacle(&self, arguments: &Arguments) -> Option<String> {
         let unsupported = UNSUPPORTED
             .iter()
             .find_map(|&(flag, undoers)| in_force(arguments, flag, undoers));

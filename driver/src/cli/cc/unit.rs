@@ -30,7 +30,7 @@ pub(super) struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    pub fn compile(&self, source: &Path, format: FileKind, destination: &Path) -> Outcome {
+    pub(crate) fn compile(&self, source: &Path, format: FileKind, destination: &Path) -> Outcome {
         let stage = if format == FileKind::Assembly {
             "-S"
         } else {
