@@ -147,6 +147,21 @@ impl Set {
 }
 
 impl Map {
+    /// Its equations, if it has no other constraint and no division. Each is a constant and then the
+    /// coefficients of the parameters, the inputs and the outputs.
+    pub(crate) fn affine_equations(&self) -> Result<Option<Vec<Vec<i64>>>> {
+        let [part] = &self.basic_maps()?[..] else {
+            return Ok(None);
+        };
+        let constraints = Constraints::of(&part.wrap()?)?;
+        let dimensions = self.dim(Dim::Param)? + self.dim(Dim::In)? + self.dim(Dim::Out)?;
+        let has_divisions = constraints.variables > dimensions;
+        if has_divisions || !constraints.inequalities.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(constraints.equalities))
+    }
+
     /// One coordinate of the output, as a function. No input may have two outputs.
     pub fn output(&self, position: usize) -> Result<PwAff> {
         self.to_function()?.get(position)
@@ -174,22 +189,14 @@ impl PwAff {
 
     /// Undoes [`of_row`](Self::of_row), if the function is affine and defined everywhere.
     pub fn to_row(&self) -> Result<Option<Vec<i64>>> {
-        let map = self.to_map()?;
-        let [part] = &map.basic_maps()?[..] else {
-            return Ok(None);
-        };
-        let Constraints {
-            variables,
-            equalities,
-            inequalities,
-        } = Constraints::of(&part.wrap()?)?;
-        let has_divisions = variables != map.dim(Dim::Param)? + map.dim(Dim::In)? + 1;
-        let [equation] = &equalities[..] else {
+        let equations = self.to_map()?.affine_equations()?;
+        let Some([equation]) = equations.as_deref() else {
             return Ok(None);
         };
         // The last variable is the function's value, for which the equation is solved.
+        let variables = equation.len() - 1;
         let of_value = equation[variables];
-        if has_divisions || !inequalities.is_empty() || of_value.abs() != 1 {
+        if of_value.abs() != 1 {
             return Ok(None);
         }
         let row = equation[..variables]

@@ -43,7 +43,9 @@ pub(crate) use self::functions::MultiUnionPwAff;
 pub use self::functions::PwAff;
 pub use self::matrix::Constraints;
 pub use self::sets::{BasicMap, BasicSet, Map, Set, Space, UnionMap, UnionSet};
-pub(crate) use self::trees::{Components, NodeKind, ScheduleNode, ScheduleTree};
+pub(crate) use self::trees::{
+    Components, NodeKind, ScheduleConstraints, ScheduleNode, ScheduleTree,
+};
 
 #[cfg(test)]
 mod tests;

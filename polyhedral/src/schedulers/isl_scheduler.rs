@@ -3,7 +3,7 @@
 use super::farkas::charge_elimination;
 use super::relaxation::solve_relaxed;
 use super::{Fusion, Scheduler};
-use crate::isl::{Components, weighted};
+use crate::isl::{Components, ScheduleConstraints, UnionMap, weighted};
 use crate::{Graph, Problem, Result, Schedule, StatementId};
 
 /// How many ordinary operations one of isl's schedulers counts as. Its tableau has a column for
@@ -26,13 +26,7 @@ fn for_parallelism(
     statements: &[StatementId],
     graph: &Graph,
 ) -> Result<Schedule> {
-    charge_elimination(graph)?;
-    let pairs = graph.to_union_map(&problem.context().space()?)?;
-    let constraints = problem
-        .domain(statements)?
-        .to_schedule_constraints()?
-        .with_context(problem.context())?
-        .with_validity(&pairs)?;
+    let (constraints, _) = validity_constraints(problem, statements, graph)?;
     let tree = weighted(WEIGHT, || constraints.solve_as_feautrier())?;
     Schedule::from_isl(&tree.root()?, problem)
 }
@@ -44,13 +38,8 @@ pub(super) fn for_locality(
     graph: &Graph,
     fusion: Fusion,
 ) -> Result<Schedule> {
-    charge_elimination(graph)?;
-    let pairs = graph.to_union_map(&problem.context().space()?)?;
-    let constraints = problem
-        .domain(statements)?
-        .to_schedule_constraints()?
-        .with_context(problem.context())?
-        .with_validity(&pairs)?
+    let (constraints, pairs) = validity_constraints(problem, statements, graph)?;
+    let constraints = constraints
         .with_proximity(&pairs)?
         .with_coincidence(&pairs)?;
     let components = match fusion {
@@ -59,4 +48,20 @@ pub(super) fn for_locality(
     };
     let tree = weighted(WEIGHT, || constraints.solve(components))?;
     Schedule::from_isl(&tree.root()?, problem)
+}
+
+/// Charges for solving `graph`, and states it for isl. Also gives its pairs as one relation.
+fn validity_constraints(
+    problem: &Problem,
+    statements: &[StatementId],
+    graph: &Graph,
+) -> Result<(ScheduleConstraints, UnionMap)> {
+    charge_elimination(graph)?;
+    let pairs = graph.to_union_map(&problem.context().space()?)?;
+    let constraints = problem
+        .domain(statements)?
+        .to_schedule_constraints()?
+        .with_context(problem.context())?
+        .with_validity(&pairs)?;
+    Ok((constraints, pairs))
 }

@@ -5,7 +5,7 @@
 
 use super::bands::Band;
 use crate::cost::CostModel;
-use crate::isl::{Constraints, Dim, Map, Set};
+use crate::isl::{Dim, Map, Set};
 use crate::nest::Stride;
 use crate::transform::Scope;
 use crate::{Problem, Result, Statement, StatementId};
@@ -162,19 +162,9 @@ fn representatives(statement: &Statement) -> Result<Vec<usize>> {
 
 /// The equations of `cells` without their constants, if it is an affine function.
 fn linear_part(cells: &Map) -> Result<Option<Vec<Vec<i64>>>> {
-    let [part] = &cells.basic_maps()?[..] else {
+    let Some(equalities) = cells.affine_equations()? else {
         return Ok(None);
     };
-    let Constraints {
-        variables,
-        equalities,
-        inequalities,
-    } = Constraints::of(&part.wrap()?)?;
-    let has_divisions =
-        variables > cells.dim(Dim::Param)? + cells.dim(Dim::In)? + cells.dim(Dim::Out)?;
-    if has_divisions || !inequalities.is_empty() {
-        return Ok(None);
-    }
     Ok(Some(
         equalities
             .into_iter()
