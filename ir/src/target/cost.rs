@@ -38,6 +38,15 @@ pub enum CostClass {
     FloatDivide,
     /// A call of a library function, such as `exp`.
     LibraryCall,
+    /// Any choice of lanes from two vector registers. This class and the next three are priced for
+    /// the type of the whole vector.
+    Shuffle,
+    /// A load of each lane from an address of its own.
+    Gather,
+    /// A store of each lane to an address of its own.
+    Scatter,
+    /// A store of neighbouring lanes under a mask.
+    MaskedStore,
     /// The op does not say.
     Unknown,
 }
@@ -110,6 +119,9 @@ impl Cost {
             DivideRounded => Self::new(16.0, 5.0),
             FloatDivide => Self::new(14.0, 6.0),
             LibraryCall => Self::new(30.0, 20.0),
+            Shuffle => Self::new(3.0, 1.0),
+            Gather | Scatter => Self::new(20.0, ty.lanes() as f64),
+            MaskedStore => Self::new(4.0, 2.0),
         }
     }
 }

@@ -1,0 +1,150 @@
+//! The cycles that an iteration of an innermost loop takes in a given register tile.
+//!
+//! A [`BodyProfile`] lists the work of the body once. For each [`TileShape`], the estimate then
+//! counts how often each piece of work is repeated, and takes the tightest of the bounds from
+//! loads, stores, arithmetic and the longest recurrence. Spills and cache lines come on top.
+
+mod levels;
+mod profile;
+mod tally;
+
+use terrace_ir::prelude::*;
+
+use self::levels::Levels;
+use self::tally::Tally;
+use super::CostModel;
+use crate::loops::TileShape;
+use crate::nest::Stride;
+
+const BRANCH_CYCLES: f64 = 0.05;
+/// How much slower than the rest the iterations of a remainder loop are.
+const LEFTOVER_SLOWDOWN: f64 = 1.5;
+/// What each further copy of a body has to gain.
+const COPY_SURCHARGE: f64 = 0.004;
+/// The most ops in all copies of a body together.
+const MAX_COPIED_OPS: usize = 512;
+/// The iterations of a loop whose bounds do not tell.
+const ASSUMED_TRIPS: i64 = 256;
+
+struct MemoryWork {
+    /// One for each level.
+    strides: Vec<Stride>,
+    is_store: bool,
+    /// Whether the element stays in a register during the innermost loop.
+    is_promoted: bool,
+    bytes: usize,
+}
+
+struct ArithmeticWork {
+    /// How long it keeps the arithmetic units busy.
+    cycles: f64,
+    /// Whether one instruction serves all lanes.
+    has_vector_form: bool,
+}
+
+enum Work {
+    Memory(MemoryWork),
+    Arithmetic(ArithmeticWork),
+}
+
+/// One op of the innermost body.
+struct Node {
+    op: Op,
+    work: Work,
+    /// The loops along which it has to be repeated.
+    repeats: Levels,
+    /// The loops along which any user has to be.
+    users_repeat: Levels,
+}
+
+impl Node {
+    fn memory(&self) -> Option<&MemoryWork> {
+        match &self.work {
+            Work::Memory(memory) => Some(memory),
+            Work::Arithmetic(_) => None,
+        }
+    }
+
+    /// Whether the copies or lanes of the loop at `level` all use one result of it.
+    fn is_shared_along(&self, level: usize) -> bool {
+        self.users_repeat.without(self.repeats).contains(level)
+    }
+}
+
+/// What an innermost loop does, in terms of the nest around it.
+pub(crate) struct BodyProfile<'a> {
+    model: &'a CostModel,
+    nodes: Vec<Node>,
+    innermost: usize,
+    trips: Vec<Option<i64>>,
+    /// The cycles from one iteration to the next along its longest recurrence.
+    latency: f64,
+    /// How many numbers it carries.
+    carried: usize,
+    /// How many it uses from outside the nest.
+    outside: usize,
+    /// The widest number that it loads, stores or computes.
+    widest_bits: u32,
+}
+
+impl BodyProfile<'_> {
+    /// How many lanes of its widest numbers fit in a vector, if that is more than one.
+    pub(crate) fn lanes(&self) -> Option<usize> {
+        self.model.lanes(self.widest_bits)
+    }
+
+    /// Whether, of what the loop at `level` does not affect, some is more than a plain walk through
+    /// memory, and so gains by being packed.
+    pub(crate) fn has_work_invariant_in(&self, level: usize) -> bool {
+        self.nodes.iter().any(|node| {
+            let is_invariant =
+                !node.repeats.contains(level) && node.repeats.contains(self.innermost);
+            let walks = |memory: &MemoryWork| memory.strides[self.innermost] != Stride::Other;
+            is_invariant && !node.memory().is_some_and(walks)
+        })
+    }
+
+    /// The cycles for each iteration of the original body, unless `shape` is too large for it.
+    pub(crate) fn cycles(&self, shape: &TileShape) -> Option<f64> {
+        let all: Levels = (0..self.trips.len()).collect();
+        let copies = all.product(|level| shape.copies[level]);
+        let iterations = all.product(|level| shape.width(level).iterations());
+        if copies > 1.0 && copies as usize * self.nodes.len() > MAX_COPIED_OPS {
+            return None;
+        }
+        let mut tally = Tally::new(self, shape, copies);
+        for node in &self.nodes {
+            tally.add(node);
+        }
+        let mut cycles = tally.cycles() / iterations * (1.0 + COPY_SURCHARGE * copies);
+
+        // Saving the loop's own add and branch is a reason to unroll it, but not to jam the loops
+        // around it.
+        let per_branch = shape
+            .lanes
+            .map_or(1, |lanes| lanes.count * shape.copies[self.innermost]);
+        cycles += BRANCH_CYCLES / per_branch as f64;
+        for level in all.iter() {
+            cycles *= self.remainder_penalty(level, shape.width(level).iterations() as i64)?;
+        }
+        Some(cycles)
+    }
+
+    fn trips(&self, level: usize) -> i64 {
+        self.trips[level].unwrap_or(ASSUMED_TRIPS).max(1)
+    }
+
+    /// The factor by which its remainder slows a loop that runs `width` iterations at a time.
+    /// `None` if the loop is too short for that.
+    fn remainder_penalty(&self, level: usize, width: i64) -> Option<f64> {
+        let trips = self.trips(level);
+        if trips < width {
+            return None;
+        }
+        let left_over = match self.trips[level] {
+            Some(_) => trips % width,
+            None => (width - 1) / 2,
+        };
+        Some(1.0 + LEFTOVER_SLOWDOWN * left_over as f64 / trips as f64)
+    }
+}
