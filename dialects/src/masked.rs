@@ -1,5 +1,5 @@
-//! What the masked loads and stores of `vector` and `cfg` share. Lanes that are off touch no
-//! memory.
+//! What the masked loads and stores, gathers and scatters of `vector` and `cfg` share. Lanes that
+//! are off touch no memory.
 
 use terrace_ir::prelude::*;
 
@@ -13,6 +13,25 @@ pub(crate) fn verify(ir: &Ir, op: impl Into<Op>, mask: Value, vector: Value) -> 
         "needs a mask of type '{wanted}'"
     );
     Ok(())
+}
+
+/// Checks that `indices` has an integer for each lane of `vector`.
+pub(crate) fn verify_indices(ir: &Ir, op: impl Into<Op>, indices: Value, vector: Value) -> Result {
+    let ty = ir.ty(indices);
+    let lanes = ir.ty(vector).lanes();
+    ensure!(
+        ir,
+        op.into(),
+        ty.lanes() == lanes && (ty.scalar().is_int() || ty.scalar().is_index()),
+        "needs an integer index for each of {lanes} lanes"
+    );
+    Ok(())
+}
+
+/// One lane of `indices`, which is signed.
+pub(crate) fn index(frame: &Frame<'_, '_>, indices: Value, lane: usize) -> Result<i64> {
+    let index = frame.get(indices).lane(lane).int();
+    Ok(index.map_err(|trap| frame.trap(trap))?.signed())
 }
 
 /// Finds the address of a lane.

@@ -47,6 +47,22 @@ pub enum Feature {
     /// `lzcnt`.
     #[keyword("lzcnt")]
     Lzcnt,
+    /// AVX-512 F, VL, BW and DQ, which the back end uses only together: 32 registers of 512 bits,
+    /// and mask registers.
+    #[keyword("avx512")]
+    Avx512,
+    /// AVX-512 VNNI, for dot products of bytes and words.
+    #[keyword("avx512vnni")]
+    Avx512Vnni,
+    /// AVX-512 VBMI, for permutations of bytes.
+    #[keyword("avx512vbmi")]
+    Avx512Vbmi,
+    /// AVX-512 VBMI2, for funnel shifts.
+    #[keyword("avx512vbmi2")]
+    Avx512Vbmi2,
+    /// AVX-VNNI: the dot products on up to 256 bits, without AVX-512.
+    #[keyword("avxvnni")]
+    AvxVnni,
 }
 
 impl Feature {
@@ -60,7 +76,9 @@ impl Feature {
             Sse41 => Some(Ssse3),
             Sse42 => Some(Sse41),
             Avx2 => Some(Sse42),
-            Fma => Some(Avx2),
+            Fma | AvxVnni => Some(Avx2),
+            Avx512 => Some(Fma),
+            Avx512Vnni | Avx512Vbmi | Avx512Vbmi2 => Some(Avx512),
             Ssse3 | Popcnt | Bmi1 | Bmi2 | Lzcnt => None,
         }
     }
@@ -160,6 +178,7 @@ impl Cpu {
             Bmi1 => is_x86_feature_detected!("bmi1"),
             Bmi2 => is_x86_feature_detected!("bmi2"),
             Lzcnt => is_x86_feature_detected!("lzcnt"),
+            Avx512 | Avx512Vnni | Avx512Vbmi | Avx512Vbmi2 | AvxVnni => false,
         })
     }
 

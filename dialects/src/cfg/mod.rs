@@ -16,7 +16,7 @@ pub use branch::{
 };
 pub use call::{Call, CallIndirect};
 pub use global::{AddressOf, Global};
-pub use masked::{MaskedLoad, MaskedStore};
+pub use masked::{Gather, MaskedLoad, MaskedStore, Scatter};
 pub use memory::{Alloca, IntToPtr, Load, Ptr, PtrAdd, PtrToInt, Store, Undef, size_of};
 pub use stack::{ON_DEMAND_ATTR, StackRelease, StackRestore, StackSave};
 use terrace_ir::{Dialect, ops};
@@ -45,6 +45,8 @@ pub fn dialect() -> Dialect {
         Store,
         MaskedLoad,
         MaskedStore,
+        Gather,
+        Scatter,
         Alloca,
         PtrAdd,
         PtrToInt,

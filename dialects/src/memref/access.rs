@@ -87,6 +87,22 @@ pub(crate) fn element_address(
     )
 }
 
+/// The address of the element that lies `distance` elements past the one at `indices`, perhaps in
+/// another row.
+pub(crate) fn address_past(
+    frame: &Frame<'_, '_>,
+    memref: Value,
+    indices: &[i64],
+    distance: i64,
+) -> Result<u64> {
+    let buffer = Buffer::of(frame, memref)?;
+    let size = element_size(frame, memref)? as i64;
+    let position = buffer.position(indices).wrapping_add(distance);
+    Ok(buffer
+        .address
+        .wrapping_add_signed(position.wrapping_mul(size)))
+}
+
 /// Runs a load into `result`.
 pub(crate) fn load(
     frame: &mut Frame<'_, '_>,

@@ -1,4 +1,4 @@
-//! Loads and stores of some lanes only.
+//! Masks, and loads and stores of some lanes only.
 
 use terrace_ir::prelude::*;
 
@@ -22,7 +22,14 @@ fn lane_address(
     access::element_address(frame, memref, &indices)
 }
 
-fn verify(ir: &Ir, op: Op, memref: Value, subscripts: usize, mask: Value, vector: Value) -> Result {
+pub(super) fn verify(
+    ir: &Ir,
+    op: Op,
+    memref: Value,
+    subscripts: usize,
+    mask: Value,
+    vector: Value,
+) -> Result {
     let element = ir.ty(vector).scalar();
     ensure!(
         ir,
@@ -32,6 +39,33 @@ fn verify(ir: &Ir, op: Op, memref: Value, subscripts: usize, mask: Value, vector
     );
     access::verify(ir, op, memref, subscripts, vector)?;
     masked::verify(ir, op, mask, vector)
+}
+
+/// The mask whose first `count` lanes are on. A count that is negative turns none on, and one that is too large all.
+#[op(
+    "vector.create_mask",
+    format = "$count attr-dict `:` type($result)",
+    is(Pure)
+)]
+pub struct CreateMask {
+    count: Operand<Index>,
+    result: Def<impl Row>,
+}
+
+impl Verify for CreateMask {
+    fn verify(&self, ir: &Ir) -> Result {
+        let element = ir.ty(self.result(ir)).scalar();
+        ensure!(ir, *self, element == Type::i1(), "gives a vector of 'i1'");
+        Ok(())
+    }
+}
+
+#[eval]
+impl Eval for CreateMask {
+    fn eval(count: Int, result: Type) -> Datum {
+        let is_on = |lane: usize| Datum::from(Int::new((lane as i64) < count.signed(), 1));
+        Datum::Vector((0..result.lanes()).map(is_on).collect())
+    }
 }
 
 /// Reads those neighbouring elements whose lanes are on in the mask. The others may be out of bounds.

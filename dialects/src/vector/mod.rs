@@ -1,10 +1,12 @@
 //! The part of MLIR's `vector` that vectorised loops need. `arith` and `math` work on vectors too.
 
 mod arithmetic;
+mod gather;
 mod lanes;
 mod masked;
 
 pub use arithmetic::*;
+pub use gather::*;
 pub use lanes::*;
 pub use masked::*;
 use terrace_ir::prelude::*;
@@ -29,7 +31,7 @@ pub fn dialect() -> Dialect {
         Fma,
         Reduce
     ])
-    .with_ops(ops![MaskedLoad, MaskedStore])
+    .with_ops(ops![CreateMask, MaskedLoad, MaskedStore, Gather, Scatter])
     .with_attr::<Kind>()
     .with_changes(CHANGES)
 }

@@ -40,6 +40,8 @@ pub enum Size {
     Xmmword,
     /// 256 bits.
     Ymmword,
+    /// 512 bits.
+    Zmmword,
 }
 
 impl Size {
@@ -49,7 +51,7 @@ impl Size {
             .iter()
             .map(|&(_, size)| size)
             .find(|size| size.bytes() * 8 >= bits)
-            .unwrap_or(Self::Ymmword)
+            .unwrap_or(Self::Zmmword)
     }
 
     /// The number of bytes.
@@ -108,6 +110,7 @@ impl Register {
         match (size, LEGACY.get(usize::from(number))) {
             (Size::Xmmword, _) => format!("xmm{number}"),
             (Size::Ymmword, _) => format!("ymm{number}"),
+            (Size::Zmmword, _) => format!("zmm{number}"),
             (Size::Byte, Some(stem)) => format!("{}l", stem.trim_end_matches('x')),
             (_, Some(stem)) => format!("{}{stem}", ["", "", "e", "r"][size as usize]),
             (_, None) => format!("r{number}{}", ["b", "w", "d", ""][size as usize]),

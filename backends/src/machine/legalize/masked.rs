@@ -6,16 +6,14 @@
 //! masked_store v, p, m   =>   store v[0], (m[0] ? p : spare);  store v[1], (m[1] ? p + 4 : spare)
 //! ```
 
-use terrace_dialects::arith::{self, OrI, Reduction, Select};
-use terrace_dialects::cfg::{Alloca, Load, MaskedLoad, MaskedStore, PtrAdd, Store};
+use terrace_dialects::arith::{self, OrI, Reduction};
+use terrace_dialects::cfg::{MaskedLoad, MaskedStore, PtrAdd};
 use terrace_dialects::vector::Reduce;
 use terrace_ir::prelude::*;
 
 use super::pieces::Pieces;
+use super::scratch::{Role, Scratch, bytes_of};
 use super::{Legality, Run, piece_type, runs};
-
-/// The most bytes of one lane.
-const LANE_BYTES: i64 = 8;
 
 /// Whether `op` asks if any lane of a mask is on.
 pub fn is_mask_test(ir: &Ir, op: Op) -> bool {
@@ -26,109 +24,80 @@ pub fn is_mask_test(ir: &Ir, op: Op) -> bool {
     })
 }
 
-/// Rewrites the masked ops of one function. Without instructions for them, a lane that is off goes
-/// to a spare place on the stack, which takes no branch.
-#[derive(Default)]
-pub(super) struct Masked {
-    spare: Option<Value>,
-}
-
-/// Some lanes of a masked access.
-struct Part {
-    run: Run,
-    pointer: Value,
-    mask: Value,
-}
-
-impl Masked {
-    pub(crate) fn load(
-        &mut self,
-        b: &mut Builder<'_>,
-        pieces: &mut Pieces<'_, impl Legality>,
-        load: MaskedLoad,
-    ) {
-        let result = load.result(b);
-        let pointer = load.pointer(b);
-        let mask = load.mask(b);
-        let element = b.ty(result).scalar();
-        let mut loaded = Vec::new();
-        for Part { run, pointer, mask } in parts(b, pieces, pointer, mask, element) {
-            loaded.push(if run.len() > 1 {
-                MaskedLoad::build(b, pointer, mask, piece_type(element, run.len()))
-            } else {
-                let place = self.place(b, mask, pointer);
-                let found = Load::build(b, place, element);
-                let zero = arith::zero(b, element);
-                Select::build(b, mask, found, zero)
-            });
-        }
-        pieces.define(b, result, &loaded, None);
-    }
-
-    pub(crate) fn store(
-        &mut self,
-        b: &mut Builder<'_>,
-        pieces: &mut Pieces<'_, impl Legality>,
-        store: MaskedStore,
-    ) {
-        let value = store.value(b);
-        let pointer = store.pointer(b);
-        let mask = store.mask(b);
-        let element = b.ty(value).scalar();
-        for Part { run, pointer, mask } in parts(b, pieces, pointer, mask, element) {
-            let piece = pieces.slice(b, value, run.clone(), None);
-            if run.len() > 1 {
-                MaskedStore::build(b, piece, pointer, mask);
-            } else {
-                let place = self.place(b, mask, pointer);
-                Store::build(b, piece, place);
-            }
-        }
-    }
-
-    /// `pointer` if the lane is on, and otherwise the spare place.
-    fn place(&mut self, b: &mut Builder<'_>, is_on: Value, pointer: Value) -> Value {
-        let spare = *self.spare.get_or_insert_with(|| {
-            let entry = b
-                .entry_block(b.body_region())
-                .expect("the function has a body");
-            let b = &mut b.at(InsertPoint::Start(entry));
-            let size = arith::index(b, LANE_BYTES);
-            let spare = Alloca::build(b, size, LANE_BYTES);
-            let zero = arith::int(b, 0, Type::i64());
-            Store::build(b, zero, spare);
-            spare
-        });
-        Select::build(b, is_on, pointer, spare)
-    }
-}
-
-fn parts(
+pub(super) fn load(
     b: &mut Builder<'_>,
     pieces: &mut Pieces<'_, impl Legality>,
-    start: Value,
-    mask: Value,
-    element: Type,
-) -> Vec<Part> {
+    scratch: &mut Scratch,
+    load: MaskedLoad,
+) {
+    let result = load.result(b);
+    let start = load.pointer(b);
+    let mask = load.mask(b);
+    let ty = b.ty(result);
+    let element = ty.scalar();
     let mask_lane = b.context().width(element).map(Type::int);
-    let size = b.context().size_of(element).unwrap_or(0);
-    let runs = runs(b.ty(mask).lanes(), |lanes| {
-        pieces.target.has_masked_access(element, lanes)
-    });
-    let part = |run: Run| {
-        let offset = arith::index(b, (run.start * size) as i64);
-        let pointer = if run.start == 0 {
-            start
-        } else {
-            PtrAdd::build(b, start, offset)
-        };
-        Part {
-            pointer,
-            mask: pieces.slice(b, mask, run.clone(), mask_lane),
-            run,
+    let mut conditions = None;
+    let mut loaded = Vec::new();
+    for run in access_runs(pieces.target, ty) {
+        let pointer = lane_address(b, start, element, run.start);
+        if run.len() > 1 {
+            let ty = piece_type(element, run.len());
+            let mask = pieces.slice(b, mask, run, mask_lane);
+            loaded.push(MaskedLoad::build(b, pointer, mask, ty));
+            continue;
         }
-    };
-    runs.into_iter().map(part).collect()
+        let conditions =
+            *conditions.get_or_insert_with(|| scratch.lanes(b, pieces, mask, Role::Mask));
+        let is_on = conditions.is_on(b, pieces, run.start);
+        loaded.push(scratch.load_if(b, is_on, pointer, element));
+    }
+    pieces.define(b, result, &loaded, None);
+}
+
+pub(super) fn store(
+    b: &mut Builder<'_>,
+    pieces: &mut Pieces<'_, impl Legality>,
+    scratch: &mut Scratch,
+    store: MaskedStore,
+) {
+    let value = store.value(b);
+    let start = store.pointer(b);
+    let mask = store.mask(b);
+    let ty = b.ty(value);
+    let mask_lane = b.context().width(ty.scalar()).map(Type::int);
+    let mut single_lanes = None;
+    for run in access_runs(pieces.target, ty) {
+        let pointer = lane_address(b, start, ty.scalar(), run.start);
+        if run.len() > 1 {
+            let mask = pieces.slice(b, mask, run.clone(), mask_lane);
+            let piece = pieces.slice(b, value, run, None);
+            MaskedStore::build(b, piece, pointer, mask);
+            continue;
+        }
+        let (conditions, numbers) = *single_lanes.get_or_insert_with(|| {
+            let conditions = scratch.lanes(b, pieces, mask, Role::Mask);
+            (conditions, scratch.lanes(b, pieces, value, Role::Values))
+        });
+        let number = numbers.get(b, pieces, run.start);
+        let is_on = conditions.is_on(b, pieces, run.start);
+        scratch.store_if(b, is_on, number, pointer);
+    }
+}
+
+/// The runs of a `ty` that one masked instruction moves, and the single lanes that are left.
+fn access_runs(target: &impl Legality, ty: Type) -> Vec<Run> {
+    runs(ty.lanes(), |lanes| {
+        target.has_masked_access(ty.scalar(), lanes)
+    })
+}
+
+fn lane_address(b: &mut Builder<'_>, start: Value, element: Type, lane: usize) -> Value {
+    if lane == 0 {
+        return start;
+    }
+    let bytes = bytes_of(b, element, lane);
+    let distance = arith::index(b, bytes as i64);
+    PtrAdd::build(b, start, distance)
 }
 
 /// Builds the outcome of a [mask test](is_mask_test).
@@ -141,7 +110,7 @@ pub(super) fn test(
     let kind = test.combiner(b);
     let mask_lane = pieces.mask_lane(mask);
     let runs = runs(b.ty(mask).lanes(), |lanes| {
-        mask_lane.is_some_and(|lane| pieces.target.has_masked_access(lane, lanes))
+        mask_lane.is_some_and(|lane| pieces.target.has_mask_test(lane, lanes))
     });
     let mut any = None;
     for run in runs {

@@ -8,14 +8,19 @@
 //! | `switch` | switches, as compares and jump tables |
 //! | `divide` | divisions by constants, as multiplications |
 //! | `contract` | a product and a sum, as a fused multiply-add |
-//! | `split`, `pieces`, `masked` | vectors that no register holds, as several that do or as numbers |
+//! | `create_mask` | the mask of the first lanes, as a compare |
+//! | `masked`, `gather`, `scratch` | masked accesses, gathers and scatters, in pieces or lane by lane |
+//! | `split`, `pieces` | vectors that no register holds, as several that do or as numbers |
 
 mod contract;
+mod create_mask;
 mod divide;
 mod expand;
+mod gather;
 mod masked;
 mod pieces;
 mod reduce;
+mod scratch;
 mod split;
 mod switch;
 
@@ -24,6 +29,7 @@ use terrace_ir::builtin::UnrealizedConversionCast;
 use terrace_ir::prelude::*;
 use terrace_passes::transforms::remove_unreachable_blocks;
 
+pub use self::gather::is_all_on;
 pub use self::masked::is_mask_test;
 pub use self::switch::is_jump_table;
 
@@ -54,9 +60,18 @@ pub trait Legality {
         is_compound(ir, op) || self.needs_expansion(ir, op)
     }
 
-    /// Whether one instruction loads or stores this many lanes of `element` under a mask, and one
-    /// tests that mask.
+    /// Whether one instruction loads or stores this many lanes of `element` under a mask.
     fn has_masked_access(&self, _element: Type, _lanes: usize) -> bool {
+        false
+    }
+
+    /// Whether one instruction finds if any lane is on in the mask for this many lanes of `element`.
+    fn has_mask_test(&self, element: Type, lanes: usize) -> bool {
+        self.has_masked_access(element, lanes)
+    }
+
+    /// Whether one instruction does this many lanes of a gather or scatter, and is the quicker way.
+    fn has_indexed_access(&self, _ir: &Ir, _op: Op, _lanes: usize) -> bool {
         false
     }
 
@@ -146,6 +161,10 @@ pub fn legalize(ir: &mut Ir, target: &impl Legality) -> Result {
     remove_unreachable_blocks(ir)?;
     let has_vectors = check_types(ir)?;
     if has_vectors {
+        for create in ir.find_all::<vector::CreateMask>() {
+            let mask = create_mask::expand(&mut Builder::before(ir, create), create);
+            ir.replace_op(create, &[mask])?;
+        }
         // A reduction leaves ops that may have to be spelled out in turn.
         for reduce in ir.find_all::<vector::Reduce>() {
             if !is_mask_test(ir, reduce.into()) {

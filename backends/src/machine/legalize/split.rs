@@ -5,14 +5,14 @@
 //! ```
 
 use terrace_dialects::MixedIndex;
-use terrace_dialects::cfg::{Load, MaskedLoad, MaskedStore, Store};
+use terrace_dialects::cfg::{Gather, Load, MaskedLoad, MaskedStore, Scatter, Store};
 use terrace_dialects::vector::{Extract, FromElements, Insert, Reduce, Shuffle};
 use terrace_ir::builtin::UnrealizedConversionCast as Cast;
 use terrace_ir::prelude::*;
 
-use super::masked::{self, Masked};
 use super::pieces::{Pieces, is_made_on_demand};
-use super::{Legality, Run, is_boundary, piece_type, runs};
+use super::scratch::Scratch;
+use super::{Legality, Run, gather, is_boundary, masked, piece_type, runs};
 
 pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
     let order = ir
@@ -30,7 +30,7 @@ pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
 
     let mut splitter = Splitter {
         pieces: Pieces::new(target),
-        masked: Masked::default(),
+        scratch: Scratch::default(),
     };
     let args = ir.args(order[0]).to_vec();
     let location = ir.location(ir.root());
@@ -72,7 +72,7 @@ fn lane_at(position: MixedIndex) -> usize {
 
 struct Splitter<'t, T> {
     pieces: Pieces<'t, T>,
-    masked: Masked,
+    scratch: Scratch,
 }
 
 impl<T: Legality> Splitter<'_, T> {
@@ -168,9 +168,13 @@ impl<T: Legality> Splitter<'_, T> {
                 Store::build(b, piece, pointer).set_offset(b, offset);
             }
         } else if let Some(load) = b.cast::<MaskedLoad>(op) {
-            self.masked.load(b, &mut self.pieces, load);
+            masked::load(b, &mut self.pieces, &mut self.scratch, load);
         } else if let Some(store) = b.cast::<MaskedStore>(op) {
-            self.masked.store(b, &mut self.pieces, store);
+            masked::store(b, &mut self.pieces, &mut self.scratch, store);
+        } else if let Some(load) = b.cast::<Gather>(op) {
+            gather::gather(b, &mut self.pieces, &mut self.scratch, load);
+        } else if let Some(store) = b.cast::<Scatter>(op) {
+            gather::scatter(b, &mut self.pieces, &mut self.scratch, store);
         } else if let Some(test) = b.cast::<Reduce>(op) {
             let old = test.result(b);
             let new = masked::test(b, &mut self.pieces, test);

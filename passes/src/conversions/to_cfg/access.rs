@@ -25,6 +25,8 @@ pub(super) fn add_lowerings<'a>(conversion: Conversion<'a>, libc: &'a Libc) -> C
         .with(|op: vector::Store, converter| store(op.into(), converter))
         .with(masked_load)
         .with(masked_store)
+        .with(gather)
+        .with(scatter)
         .with(|op: memref::Copy, converter| dense_copy(op, converter, libc))
 }
 
@@ -63,11 +65,42 @@ fn masked_load(op: vector::MaskedLoad, converter: &mut Converter<'_>) -> Result 
     let others = op.others(converter);
     let ty = converter.ty(others);
     let address = address(converter, op.into(), memref, &indices, ty)?;
-    let mut loaded = cfg::MaskedLoad::build(converter, address, mask, ty);
-    if arith::splat_of(converter, others).and_then(|lane| lane.bits()) != Some(0) {
-        loaded = arith::Select::build(converter, mask, loaded, others);
+    let loaded = cfg::MaskedLoad::build(converter, address, mask, ty);
+    let merged = merge(converter, mask, loaded, others);
+    converter.replace(op, &[merged])
+}
+
+/// Puts `others` in the lanes of `loaded` that are off, and so zero.
+fn merge(builder: &mut Builder<'_>, mask: Value, loaded: Value, others: Value) -> Value {
+    if arith::splat_of(builder, others).and_then(|lane| lane.bits()) == Some(0) {
+        return loaded;
     }
-    converter.replace(op, &[loaded])
+    arith::Select::build(builder, mask, loaded, others)
+}
+
+fn gather(op: vector::Gather, converter: &mut Converter<'_>) -> Result {
+    let memref = op.memref(converter);
+    let subscripts = op.subscripts(converter).to_vec();
+    let indices = op.indices(converter);
+    let mask = op.mask(converter);
+    let others = op.others(converter);
+    let ty = converter.ty(others);
+    let base = address(converter, op.into(), memref, &subscripts, ty)?;
+    let loaded = cfg::Gather::build(converter, base, indices, mask, ty);
+    let merged = merge(converter, mask, loaded, others);
+    converter.replace(op, &[merged])
+}
+
+fn scatter(op: vector::Scatter, converter: &mut Converter<'_>) -> Result {
+    let memref = op.memref(converter);
+    let subscripts = op.subscripts(converter).to_vec();
+    let indices = op.indices(converter);
+    let mask = op.mask(converter);
+    let value = op.value(converter);
+    let ty = converter.ty(value);
+    let base = address(converter, op.into(), memref, &subscripts, ty)?;
+    cfg::Scatter::build(converter, value, base, indices, mask);
+    converter.replace(op, &[])
 }
 
 fn masked_store(op: vector::MaskedStore, converter: &mut Converter<'_>) -> Result {
