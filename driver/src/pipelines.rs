@@ -109,6 +109,7 @@ impl NamedPipeline for Optimize {
             target: &*target,
             passes: Vec::new(),
         };
+        stages.relax_floats();
         stages.hook(Hook::BeforeScheduling);
         stages.schedule();
         stages.hook(Hook::BeforeVectorization);
@@ -148,6 +149,8 @@ impl Stages<'_> {
     fn hook(&mut self, hook: Hook) {
         if hook.is_used(self.registry) {
             self.add(O0, format!("lower-dialects{{at={}}}", hook.keyword()));
+            // For the ops that the lowerings have made.
+            self.relax_floats();
         }
     }
 
@@ -170,7 +173,6 @@ impl Stages<'_> {
 
     fn schedule(&mut self) {
         let options = self.options;
-        self.relax_floats();
         // Small helpers go first, so that the loops round them can be analysed.
         self.add(
             O2,
@@ -241,7 +243,7 @@ impl Stages<'_> {
             );
             self.add(O3, "affine-unroll-small");
         }
-        self.add(O2, "canonicalize,cse,forward-loads");
+        self.add(O2, "math-approximate,canonicalize,cse,forward-loads");
     }
 
     /// The target with the options that override its vector unit, unless there are no vectors.

@@ -11,6 +11,7 @@ mod relax_floats;
 pub mod rules;
 mod sqrt_errno;
 pub mod transforms;
+mod vector_math;
 mod walk;
 
 pub use addresses::StrengthReduce;
@@ -18,6 +19,7 @@ pub use egraph::EGraphRewrite;
 pub use relax_floats::RelaxFloats;
 pub use sqrt_errno::SetSqrtErrno;
 use terrace_ir::Registry;
+pub use vector_math::ApproximateMath;
 
 /// Adds all that this crate defines to `registry`.
 pub fn register(registry: &mut Registry) {
@@ -29,6 +31,7 @@ pub fn register(registry: &mut Registry) {
     registry.add_pass::<EGraphRewrite>();
     registry
         .add_pass::<StrengthReduce>()
+        .add_pass::<ApproximateMath>()
         .add_pass::<RelaxFloats>()
         .add_pass::<SetSqrtErrno>();
 }

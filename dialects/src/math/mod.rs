@@ -1,37 +1,34 @@
 //! MLIR's `math`: the functions of C's math library, and counts of bits.
 
+mod approximable;
 mod float;
 mod integer;
 mod libm;
 
+pub use approximable::Approximable;
 pub use float::*;
 pub use integer::*;
 pub(crate) use libm::fused_multiply_add;
 pub use libm::*;
-use terrace_ir::{Dialect, ops};
+use terrace_ir::prelude::*;
+
+use crate::arith;
 
 /// Marks a `math.sqrt` that has to set `errno` as C's function does. Its value is the symbol of
 /// that function.
 pub const ERRNO_ATTR: &str = "terrace.errno";
 
 /// Whether compiled code may compute `op` by a function of the C library that sets `errno`.
-pub fn may_set_errno(ir: &terrace_ir::Ir, op: terrace_ir::Op) -> bool {
-    const WITHOUT_ERRORS: &[&str] = &[
-        "absf",
-        "ceil",
-        "copysign",
-        "floor",
-        "fma",
-        "round",
-        "roundeven",
-        "trunc",
-    ];
-    match ir.name(op).split_once('.') {
-        Some(("math", "sqrt")) => ir.attr(op, ERRNO_ATTR).is_some(),
-        Some(("math", name)) => ir.may_raise(op) && !WITHOUT_ERRORS.contains(&name),
-        Some(("arith", "remf")) => true,
-        _ => false,
+pub fn may_set_errno(ir: &Ir, op: Op) -> bool {
+    let is = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
+    if is(&ops![Sqrt]) {
+        return ir.attr(op, ERRNO_ATTR).is_some();
     }
+    let calls_library = ir.implements::<dyn LibmFunction>(op) || is(&ops![Rsqrt, SinCos, FPowI]);
+    let never_fails = is(&ops![
+        AbsF, Ceil, CopySign, Floor, Fma, Round, RoundEven, Trunc
+    ]);
+    is(&ops![arith::RemF]) || calls_library && !never_fails && ir.may_raise(op)
 }
 
 /// The dialect.

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_dialects::affine::For;
 use terrace_dialects::arith::{AddF, FastMath, MulF, SubF, fastmath_of};
+use terrace_dialects::math::Approximable;
 use terrace_ir::prelude::*;
 use terrace_ir::target::Cost;
 
@@ -75,7 +76,7 @@ impl Profiler<'_> {
             // Index arithmetic mostly ends up in addresses, and is not counted.
             work = Some(Work::Arithmetic(ArithmeticWork {
                 cycles: self.cost_of(op).reciprocal_throughput,
-                has_vector_form: has_vector_form(ir, op) && !ir.cost_class(op).is_per_lane(),
+                has_vector_form: has_vector_form(ir, op) && !is_per_lane(ir, op),
             }));
         }
         for &result in ir.results(op) {
@@ -174,6 +175,11 @@ impl Profiler<'_> {
         }
         Some(ready.get(&recurrence.to)? + recurrence.delay)
     }
+}
+
+/// Whether the back end has to repeat `op` for each lane of its vectors.
+fn is_per_lane(ir: &Ir, op: Op) -> bool {
+    ir.cost_class(op).is_per_lane() && Approximable::of(ir, op).is_none()
 }
 
 /// Whether `op` is a multiplication that becomes part of a fused multiply-add.
