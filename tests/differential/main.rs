@@ -4,6 +4,7 @@
 //! `TERRACE_SEEDS=FIRST..END` chooses the programs. A failure is reduced, and saved in
 //! `target/tmp`.
 
+mod kernels;
 #[path = "../shared/nests/mod.rs"]
 mod nests;
 #[path = "../shared/numbers.rs"]
@@ -23,6 +24,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use fastrand::Rng;
+use terrace::backends::x86::Cpu;
 use terrace::ir::pass::Report;
 use terrace::prelude::*;
 use terrace::tools::reduce;
@@ -264,6 +266,74 @@ fn c_regions() {
         }
     }
     tally.finish("C regions", &[]);
+}
+
+/// The processors that this machine runs, one for each width of vectors and way of masking.
+fn processors() -> Vec<String> {
+    let levels = ["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"];
+    let named = Cpu::NAMED.iter().filter(|(name, _)| levels.contains(name));
+    let (runnable, others): (Vec<_>, Vec<_>) = named.partition(|it| Cpu::host().includes(it.1));
+    for (name, _) in others {
+        eprintln!("this machine cannot run the kernels for {name}");
+    }
+    let names = runnable.into_iter().map(|it| it.0).chain(["native"]);
+    names.map(str::to_owned).collect()
+}
+
+/// Everyday loops give C's bits on each processor, and touch nothing beyond their arrays.
+#[test]
+fn c_kernels() {
+    let mut tally = Tally::default();
+    for seeds in batches(0..200) {
+        let text = kernels::file(seeds.clone());
+        // A crash leaves the lines of the kernels before it.
+        let run =
+            |build: &str| outside::shell("all.c", &text, &format!("{build} && (./a.out || true)"));
+        let expected = run("cc -w -ffp-contract=off all.c").unwrap();
+        assert_eq!(
+            expected.len(),
+            seeds.clone().count(),
+            "{seeds:?} crash in C"
+        );
+
+        let mut rng = Rng::with_seed(seeds.start);
+        for cpu in processors() {
+            let level = rng.choice(["-O2", "-O3", "-O3", "-O3 --parallel"]).unwrap();
+            let build =
+                format!("terrace cc -w --strict {level} -march={cpu} -ffp-contract=off all.c");
+            let found = match run(&build) {
+                Ok(found) => found,
+                Err(error) => {
+                    tally.fail(
+                        &format!("Kernels{}.c", seeds.start),
+                        &text,
+                        &error.to_string(),
+                    );
+                    continue;
+                }
+            };
+            for (position, seed) in seeds.clone().enumerate().take(found.len() + 1) {
+                if found.get(position) != Some(&expected[position]) {
+                    let what = format!("{build}: crashes, or gives another checksum");
+                    tally.fail(
+                        &format!("Kernel{seed}.c"),
+                        &kernels::file(seed..seed + 1),
+                        &what,
+                    );
+                }
+            }
+        }
+        let explain = "terrace compile all.c --cpu x86-64-v3 -O2 --remarks -o all.o 2>&1";
+        let remarks = outside::shell("all.c", &text, explain).unwrap_or_default();
+        let vectorized = remarks
+            .iter()
+            .filter(|line| line.contains("remark: vectorised"))
+            .count();
+        for position in 0..seeds.count() {
+            tally.count_fired((position < vectorized).then_some("loops vectorised"));
+        }
+    }
+    tally.finish("C kernels", &[("loops vectorised", 10)]);
 }
 
 /// Nests of real sizes compile, and most are within the solver's budget. `TERRACE_PROGRAMS` names a
