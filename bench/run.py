@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import compiler
+import everyday
 import kernels
 import matmul
 import packets
@@ -17,6 +18,7 @@ import search
 SUITES: dict[str, Callable[[Path, int], None]] = {
     "matmul": matmul.measure,
     "packets": packets.measure,
+    "everyday": everyday.measure,
     "kernels": kernels.measure,
     "compiler": compiler.measure,
     "regions": regions.measure,
