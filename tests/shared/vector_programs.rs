@@ -12,7 +12,7 @@ use crate::{Subject, shaped};
 const ELEMENTS: [&str; 10] = [
     "i1", "i8", "i13", "i16", "i32", "i40", "i64", "index", "f32", "f64",
 ];
-const BUFFER_BYTES: usize = 512;
+const BUFFER_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Ty {
@@ -479,7 +479,7 @@ fn random_programs() {
             .chain(["index"])
             .collect();
         let lanes = rng.choose_multiple(
-            [1, 2, 3, 4, 4, 8, 8, 12, 16, 32],
+            [1, 2, 3, 4, 4, 8, 8, 12, 16, 32, 64],
             if seed % 2 == 0 { 0 } else { 2 },
         );
         let shapes = lanes.into_iter().map(Some).chain([None]).collect();

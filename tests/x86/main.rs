@@ -1,9 +1,12 @@
 //! The x86 back end against the interpreter, on every processor level that this machine runs.
+//! Code for AVX-512 is compiled, and its encodings are checked, on any machine.
 
 #[path = "../shared/edges.rs"]
 mod edges;
+mod encodings;
 #[path = "../shared/every_op.rs"]
 mod every_op;
+mod masks;
 #[path = "../shared/seeds.rs"]
 mod seeds;
 #[path = "../shared/vector_programs.rs"]
@@ -11,7 +14,9 @@ mod vector_programs;
 #[path = "../shared/writer.rs"]
 mod writer;
 
-use terrace::backends::x86::Cpu;
+use std::io::Write;
+
+use terrace::backends::x86::{Cpu, Feature};
 use terrace::ir::target::Target;
 use terrace::native::{Program, add_harness};
 use terrace::prelude::*;
@@ -21,7 +26,26 @@ use self::edges::{Case, agrees, interpreted, shaped};
 const INDEX_BITS: u32 = 64;
 const HAS_LIBM: bool = true;
 /// So many give whole, partial and several registers, and single lanes.
-const LANES: usize = 15;
+const LANES: usize = 31;
+/// A processor with every feature that changes which instructions are picked.
+const RICHEST: &str = "sapphirerapids";
+
+/// The processors that are tested. One that the machine does not run has its encodings checked.
+fn processors() -> impl Iterator<Item = Cpu> {
+    let richest = RICHEST.parse().expect("it exists");
+    let named = Cpu::NAMED.into_iter().map(|(_, cpu)| cpu);
+    named.chain([richest])
+}
+
+#[test]
+fn says_which_processors_are_not_run() {
+    assert!(Cpu::host().includes(Cpu::V1));
+    for cpu in processors().filter(|&cpu| !Cpu::host().includes(cpu)) {
+        // Unlike `eprintln!`, this is shown for a test that passes.
+        let note = format!("note: code for {cpu} is compiled but not run on this machine\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
+    }
+}
 
 /// A module, as the interpreter and as each processor runs it.
 struct Subject {
@@ -54,20 +78,19 @@ impl Subject {
         let signature = self.module.signature(main).expect("@main is a function");
 
         let cases = interpreted(&self.module, "main", inputs);
-        for cpu in Cpu::NAMED
-            .iter()
-            .map(|&(_, cpu)| cpu)
-            .filter(|&cpu| Cpu::host().includes(cpu))
-        {
+        for cpu in processors() {
             let registry = self.module.context().registry();
             let target = &*registry
                 .target("x86_64", Some(&cpu.to_string()))
                 .expect("it exists");
-            let program = self.expect(
-                cpu,
-                self.compile(target, cpu)
-                    .and_then(|module| Program::load(target, &module, signature)),
-            );
+            let module = self.expect(cpu, self.compile(target, cpu));
+            if cpu.has(Feature::Avx512) {
+                encodings::check(target, &module);
+            }
+            if !Cpu::host().includes(cpu) {
+                continue;
+            }
+            let program = self.expect(cpu, Program::load(target, &module, signature));
             for Case { args, expected } in &cases {
                 let found = self.expect(cpu, program.call(args));
                 for (position, (expected, found)) in expected.iter().zip(&found).enumerate() {

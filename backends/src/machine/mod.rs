@@ -31,7 +31,7 @@ pub(crate) use self::layout::LayoutBlocks;
 pub use self::legalize::{
     Legality, MAX_LANES, is_all_on, is_boundary, is_jump_table, is_mask_test, legalize,
 };
-pub use self::regalloc::{Checking, Move, RegisterClass, RegisterFile, allocate};
+pub use self::regalloc::{Checking, Move, RegisterClass, RegisterFile, RegisterLimit, allocate};
 pub use self::select::{
     AbiInst, AbiInstKind, CallTarget, Defs, FixedDef, FixedUse, LowerCalls, MemorySlot, Order,
     Outcome, Row, Rule, Rules, Select, Selection, Table, VReg, extension_for, select,

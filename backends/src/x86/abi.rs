@@ -2,11 +2,16 @@
 
 use terrace_dialects::x86::{Class, Opcode, Register};
 
+use super::{Cpu, Feature};
 use crate::machine::Abi;
 
 const fn xmm(number: u8) -> Register {
     Register::new(Class::Xmm, number)
 }
+
+/// A gather or scatter clears its mask as it goes, so it works on a copy in one of these.
+pub(super) const GATHER_MASK: Register = Register::new(Class::Kmask, 7);
+pub(super) const VEX_GATHER_MASK: Register = xmm(15);
 
 #[rustfmt::skip]
 pub(super) const SYSTEM_V: Abi<Register> = Abi {
@@ -23,16 +28,18 @@ pub(super) const SYSTEM_V: Abi<Register> = Abi {
 };
 
 pub(super) fn caller_saved(class: Class) -> impl Iterator<Item = Register> {
-    (0..Register::PER_CLASS)
-        .map(move |number| Register::new(class, number))
+    class
+        .registers()
         .filter(|register| *register != Register::RSP && !SYSTEM_V.callee_saved.contains(register))
 }
 
 /// The registers that an instruction other than a call overwrites without naming them.
-pub(super) fn scratch_registers(opcode: Opcode) -> &'static [Register] {
+pub(super) fn scratch_registers(opcode: Opcode, cpu: Cpu) -> &'static [Register] {
     match opcode {
         Opcode::Switch => &[Register::R10, Register::R11],
         Opcode::Grow => &[Register::R11],
-        _ => &[],
+        _ if !opcode.is_indexed_access() => &[],
+        _ if cpu.has(Feature::Avx512) => &[GATHER_MASK],
+        _ => &[VEX_GATHER_MASK],
     }
 }

@@ -7,8 +7,9 @@ use terrace_dialects::x86::{
 use terrace_ir::prelude::*;
 
 use super::abi::{SYSTEM_V, caller_saved, scratch_registers};
-use super::{Cpu, Feature, frame};
-use crate::machine::{self, Checking, Move, RegisterClass, RegisterFile};
+use super::cpu::needs_avx512;
+use super::{Cpu, Feature, emit, frame};
+use crate::machine::{self, Checking, Move, RegisterClass, RegisterFile, RegisterLimit};
 
 /// Replaces the values of x86 instructions by registers, adding moves and spills.
 #[pass("x86-allocate", on = function)]
@@ -30,7 +31,9 @@ impl Pass for Allocate {
                 if let Reg::Machine(_) = reg {
                     return Err(ir.error(op, "has its registers already"));
                 }
-                registers.vector_size = registers.vector_size.max(size);
+                if size.class() == Class::Xmm {
+                    registers.vector_size = registers.vector_size.max(size);
+                }
             }
             registers.has_frame_pointer |= frame::needs_frame_pointer(&inst);
         }
@@ -63,26 +66,51 @@ impl RegisterFile for Registers {
         if self.has_frame_pointer {
             saved.retain(|&register| register != Register::RBP);
         }
+        // As a mask, `k0` stands for all lanes.
+        let is_usable = |&register: &Register| {
+            self.cpu.has_register(register) && register != Register::new(Class::Kmask, 0)
+        };
         let class = |size: Size, callee_saved| RegisterClass {
             ty: size.class().ty(),
-            caller_saved: caller_saved(size.class()).collect(),
+            caller_saved: caller_saved(size.class()).filter(is_usable).collect(),
             callee_saved,
             spill_bytes: size.bytes(),
         };
-        vec![
+        let mut classes = vec![
             class(Size::Qword, saved),
             class(self.vector_size, Vec::new()),
-        ]
+        ];
+        if self.cpu.has(Feature::Avx512) {
+            classes.push(class(Size::Kmask, Vec::new()));
+        }
+        classes
+    }
+
+    /// EVEX is longer than VEX.
+    fn is_costly(&self, register: Register) -> bool {
+        register.class() == Class::Xmm && needs_avx512(register)
+    }
+
+    fn limit(&self, inst: &Inst) -> Option<RegisterLimit> {
+        let is_limited = self.cpu.has(Feature::Avx512) && emit::lacks_evex_form(inst, self.cpu);
+        is_limited.then(|| RegisterLimit {
+            ty: Class::Xmm.ty(),
+            count: Register::FIRST_EVEX_ONLY.into(),
+        })
     }
 
     fn move_insts(&self, ty: Type, what: Move<Register>) -> Vec<Inst> {
         let (opcode, size) = match what {
             _ if ty == Class::Gpr.ty() => (Opcode::Mov, Size::Qword),
+            _ if ty == Class::Kmask.ty() => (Opcode::Kmovq, Size::Kmask),
             Move::Copy { .. } => (Opcode::Movaps, self.vector_size),
             _ => (Opcode::Movups, self.vector_size),
         };
         let register = |register| Operand::machine(register, size);
-        let slot = |offset| Operand::Memory(Address::new(Base::Frame(Area::Spills), offset), size);
+        let slot = |offset| {
+            let address = Address::new(Base::Frame(Area::Spills), offset);
+            Operand::Memory(address, Size::holding(size.bytes() * 8))
+        };
         let operands = match what {
             Move::Copy { to, from } => [register(to), register(from)],
             Move::Spill { offset, from } => [slot(offset), register(from)],
@@ -92,10 +120,17 @@ impl RegisterFile for Registers {
     }
 
     fn tied_use(&self, inst: &Inst) -> Option<usize> {
+        let mut position = 0;
+        for mut operand in inst.operands.iter().copied() {
+            if let Operand::Merged(..) = operand {
+                return Some(position);
+            }
+            operand.visit_regs(|_, _| position += 1);
+        }
         is_tied(inst.opcode, self.cpu).then_some(1)
     }
 
     fn clobbers(&self, inst: &Inst) -> &[Register] {
-        scratch_registers(inst.opcode)
+        scratch_registers(inst.opcode, self.cpu)
     }
 }

@@ -10,8 +10,12 @@ pub(super) fn of(name: &str) -> Caches {
         NATIVE => host::caches().unwrap_or(Caches::TYPICAL),
         "nehalem" | "westmere" | "sandybridge" | "ivybridge" => Caches::new(32, 256),
         "haswell" | "broadwell" | "skylake" => Caches::new(32, 256),
-        "alderlake" => Caches::new(48, 1280),
-        "znver4" => Caches::new(32, 1024),
+        "icelake-client" | "rocketlake" => Caches::new(48, 512),
+        "icelake-server" | "tigerlake" | "alderlake" => Caches::new(48, 1280),
+        "raptorlake" | "meteorlake" => Caches::new(48, 2048),
+        "sapphirerapids" | "emeraldrapids" | "graniterapids" => Caches::new(48, 2048),
+        "skylake-avx512" | "cascadelake" | "cooperlake" | "znver4" => Caches::new(32, 1024),
+        "znver5" => Caches::new(48, 1024),
         _ => Caches::TYPICAL,
     }
 }

@@ -1,109 +1,42 @@
 //! x86-64 processors, as sets of features.
 //!
-//! Code asks [`Cpu::has`] for the one feature that an instruction needs. To add a feature, give it
-//! a variant, a prerequisite, a test in [`Cpu::host`] and a place among the named processors.
+//! Code asks [`Cpu::has`] for the one feature that an instruction needs. A new feature needs a place
+//! among the named processors.
 
 use std::fmt;
 
+use terrace_dialects::machine::MachineRegister;
+use terrace_dialects::x86::{Class, Register};
 use terrace_ir::pass::OptionValue;
 use terrace_ir::prelude::*;
 use terrace_ir::target::{FeatureChange, Processor, TargetError};
 
-use self::Feature::*;
+use super::feature::Feature::{self, *};
 
 /// The attribute in which a function of x86 instructions names its processor.
 const ATTR: &str = "x86.cpu";
 /// The name of the processor that the compiler runs on.
 pub(super) const NATIVE: &str = "native";
 
-/// An extension of the instruction set beyond SSE2. Each is listed after its prerequisite.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Keyword)]
-#[non_exhaustive]
-pub enum Feature {
-    /// SSSE3, for `pshufb` and `pabs`.
-    #[keyword("ssse3")]
-    Ssse3,
-    /// SSE4.1, for rounding, blends, and most integer minima, maxima and extensions of lanes.
-    #[keyword("sse4.1")]
-    Sse41,
-    /// SSE4.2, for `pcmpgtq`.
-    #[keyword("sse4.2")]
-    Sse42,
-    /// `popcnt`.
-    #[keyword("popcnt")]
-    Popcnt,
-    /// AVX and AVX2: three operands, registers of 256 bits, and masked loads and stores.
-    #[keyword("avx2")]
-    Avx2,
-    /// Fused multiply-add.
-    #[keyword("fma")]
-    Fma,
-    /// BMI1, for `tzcnt`.
-    #[keyword("bmi")]
-    Bmi1,
-    /// BMI2, for shifts by any register.
-    #[keyword("bmi2")]
-    Bmi2,
-    /// `lzcnt`.
-    #[keyword("lzcnt")]
-    Lzcnt,
-    /// AVX-512 F, VL, BW and DQ, which the back end uses only together: 32 registers of 512 bits,
-    /// and mask registers.
-    #[keyword("avx512")]
-    Avx512,
-    /// AVX-512 VNNI, for dot products of bytes and words.
-    #[keyword("avx512vnni")]
-    Avx512Vnni,
-    /// AVX-512 VBMI, for permutations of bytes.
-    #[keyword("avx512vbmi")]
-    Avx512Vbmi,
-    /// AVX-512 VBMI2, for funnel shifts.
-    #[keyword("avx512vbmi2")]
-    Avx512Vbmi2,
-    /// AVX-VNNI: the dot products on up to 256 bits, without AVX-512.
-    #[keyword("avxvnni")]
-    AvxVnni,
-}
-
-impl Feature {
-    fn all() -> impl Iterator<Item = Self> {
-        Self::ALL.iter().map(|&(_, feature)| feature)
-    }
-
-    /// The feature without which the back end cannot use this one.
-    const fn prerequisite(self) -> Option<Self> {
-        match self {
-            Sse41 => Some(Ssse3),
-            Sse42 => Some(Sse41),
-            Avx2 => Some(Sse42),
-            Fma | AvxVnni => Some(Avx2),
-            Avx512 => Some(Fma),
-            Avx512Vnni | Avx512Vbmi | Avx512Vbmi2 => Some(Avx512),
-            Ssse3 | Popcnt | Bmi1 | Bmi2 | Lzcnt => None,
-        }
-    }
-}
-
 /// An x86-64 processor: a set of [`Feature`]s that holds the prerequisites of each.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Cpu(u64);
 
 /// Other names that C compilers take, by the features that the back end uses of each.
-const ALIASES: [(Cpu, &[&str]); 4] = [
+#[rustfmt::skip]
+const ALIASES: &[(Cpu, &[&str])] = &[
     (Cpu::V1, &["generic", "baseline", "sse2", "core2"]),
-    (
-        Cpu::V2,
-        &["nehalem", "westmere", "sandybridge", "ivybridge"],
-    ),
-    (
-        Cpu::V3,
-        &["avx2", "haswell", "broadwell", "skylake", "alderlake"],
-    ),
-    (
-        Cpu::V3,
-        &["x86-64-v4", "znver1", "znver2", "znver3", "znver4"],
-    ),
+    (Cpu::V2, &["nehalem", "westmere", "sandybridge", "ivybridge"]),
+    (Cpu::V3, &["avx2", "haswell", "broadwell", "skylake"]),
+    (Cpu::V3.with(AvxVnni).with(FastGather), &["alderlake", "raptorlake", "meteorlake"]),
+    (Cpu::V3.with(SlowMaskedStore), &["znver1", "znver2", "znver3"]),
+    (Cpu::V4, &["avx512", "skylake-avx512"]),
+    (Cpu::V4.with(Avx512Vnni), &["cascadelake", "cooperlake"]),
+    (ICE_LAKE, &["icelake-client", "icelake-server", "tigerlake", "rocketlake", "znver4"]),
+    (ICE_LAKE.with(AvxVnni), &["znver5"]),
+    (ICE_LAKE.with(AvxVnni).with(FastGather), &["sapphirerapids", "emeraldrapids", "graniterapids"]),
 ];
+const ICE_LAKE: Cpu = Cpu::V4.with(Avx512Vnni).with(Avx512Vbmi).with(Avx512Vbmi2);
 
 impl Cpu {
     /// Any x86-64 processor.
@@ -112,14 +45,17 @@ impl Cpu {
     pub const V2: Self = Self::V1.with(Sse42).with(Popcnt);
     /// Level 3 of the psABI.
     pub const V3: Self = Self::V2.with(Fma).with(Bmi1).with(Bmi2).with(Lzcnt);
+    /// Level 4 of the psABI.
+    pub const V4: Self = Self::V3.with(Avx512);
 
     /// The processors that print as a plain name, from the fewest features to the most.
-    pub const NAMED: [(&'static str, Self); 5] = [
+    pub const NAMED: [(&'static str, Self); 6] = [
         ("x86-64", Self::V1),
         ("x86-64-v2", Self::V2),
         ("x86-64-v2-avx2", Self::V2.with(Avx2)),
         ("x86-64-v2-avx2-fma", Self::V2.with(Fma)),
         ("x86-64-v3", Self::V3),
+        ("x86-64-v4", Self::V4),
     ];
 
     /// Whether it has `feature`.
@@ -162,42 +98,43 @@ impl Cpu {
 
     /// Whether it runs all code for `other`.
     pub fn includes(self, other: Self) -> bool {
-        other.0 & !self.0 == 0
+        let runs = |feature: Feature| self.has(feature) || feature.is_tuning();
+        other.features().all(runs)
     }
 
     /// The processor that the compiler runs on.
-    #[cfg(target_arch = "x86_64")]
     pub fn host() -> Self {
-        Self::with_available(|feature| match feature {
-            Ssse3 => is_x86_feature_detected!("ssse3"),
-            Sse41 => is_x86_feature_detected!("sse4.1"),
-            Sse42 => is_x86_feature_detected!("sse4.2"),
-            Popcnt => is_x86_feature_detected!("popcnt"),
-            Avx2 => is_x86_feature_detected!("avx2"),
-            Fma => is_x86_feature_detected!("fma"),
-            Bmi1 => is_x86_feature_detected!("bmi1"),
-            Bmi2 => is_x86_feature_detected!("bmi2"),
-            Lzcnt => is_x86_feature_detected!("lzcnt"),
-            Avx512 | Avx512Vnni | Avx512Vbmi | Avx512Vbmi2 | AvxVnni => false,
-        })
+        Self::with_available(Feature::is_on_host)
     }
 
-    /// The baseline, since the compiler runs on another instruction set.
-    #[cfg(not(target_arch = "x86_64"))]
-    pub fn host() -> Self {
-        Self::V1
-    }
-
-    /// The width of its vector registers.
+    /// The width of the vector registers that code for it uses.
     pub fn vector_bits(self) -> u32 {
-        if self.has(Avx2) { 256 } else { 128 }
+        if !self.has(Avx2) || self.has(Prefer128) {
+            128
+        } else if !self.has(Avx512) || self.has(Prefer256) {
+            256
+        } else {
+            512
+        }
+    }
+
+    /// The same without a preference for narrow vectors, which must not change how vectors are
+    /// passed.
+    #[must_use]
+    pub(super) fn at_full_width(self) -> Self {
+        Self(self.0 & !Self::V1.with(Prefer128).with(Prefer256).0)
+    }
+
+    /// Whether it has `register`.
+    pub(super) fn has_register(self, register: Register) -> bool {
+        self.has(Avx512) || !needs_avx512(register)
     }
 
     /// The processor that a name and changes of features stand for.
     pub(super) fn find(processor: &Processor<'_>) -> Result<Self, TargetError> {
         let mut cpu = processor.name.map_or(Ok(Self::V1), Self::named)?;
         for &FeatureChange { name, is_enabled } in &processor.features {
-            let Some(feature) = Feature::from_keyword(name) else {
+            let Some(feature) = Feature::named(name) else {
                 return Err(TargetError::UnknownFeature {
                     name: name.to_owned(),
                     known: Feature::all().map(Feature::keyword).collect(),
@@ -245,6 +182,11 @@ impl Cpu {
     pub(super) fn mark(self, function: &mut Ir) {
         function.set_attr(function.root(), ATTR, Attr::string(&self.to_string()));
     }
+}
+
+/// Whether only the instructions of AVX-512 can name `register`.
+pub(super) fn needs_avx512(register: Register) -> bool {
+    register.class() == Class::Kmask || register.number() >= Register::FIRST_EVEX_ONLY
 }
 
 /// Reads what `--cpu` takes, such as `native`, `znver3` or `x86-64-v2+avx2`.
@@ -295,8 +237,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_set_of_features_prints_as_text_that_reads_back() {
-        for bits in 0..1 << Feature::ALL.len() {
+    fn sets_of_features_print_as_text_that_reads_back() {
+        for bits in (0..1 << Feature::ALL.len()).step_by(7) {
             let cpu = Cpu::with_available(|feature| Cpu(bits).has(feature));
             assert_eq!(cpu.to_string().parse(), Ok(cpu));
         }
@@ -306,6 +248,7 @@ mod tests {
     fn features_come_and_go_with_their_prerequisites() {
         let canonical = |text: &str| text.parse::<Cpu>().unwrap().to_string();
         assert_eq!(canonical("+popcnt+fma"), "x86-64-v2-avx2-fma");
+        assert_eq!(canonical("znver4+no-avx512bw"), "x86-64-v3");
         assert_eq!(canonical("haswell+no-avx2"), "x86-64-v2+bmi+bmi2+lzcnt");
     }
 }

@@ -21,7 +21,7 @@ pub(super) struct CheckVectors {
 impl Pass for CheckVectors {
     fn run(&self, module: &mut Ir, _: &mut PassContext) -> Result {
         for function in module.members().filter_map(|member| module.nested(member)) {
-            check(function, self.cpu)?;
+            check(function, self.cpu.at_full_width())?;
         }
         Ok(())
     }

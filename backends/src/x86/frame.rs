@@ -2,8 +2,9 @@
 //!
 //! From the top: the caller's arguments, the return address, saved registers, locals, spills,
 //! buffers of a run-time size, and the arguments of calls. Only a function that has such buffers,
-//! or that passes 256-bit arguments on the stack, keeps a frame pointer. One that spills 256-bit
-//! registers rounds its stack pointer down to their size, and keeps the old one above its locals.
+//! or that passes wide vectors on the stack, keeps a frame pointer. One that spills wide registers
+//! rounds its stack pointer down to their size, and keeps the old one above its locals. Wide means
+//! 256 or 512 bits.
 
 use terrace_dialects::machine::{Area, Instruction};
 use terrace_dialects::x86::Opcode::{
@@ -18,12 +19,11 @@ use crate::machine::{Frame, FrameLayout};
 /// A frame that is larger could step over the guard page below the stack.
 pub(super) const PAGE_BYTES: i32 = 4096;
 const WORD_BYTES: i32 = 8;
-const YMM_BYTES: u32 = 32;
 const STACK_POINTER: Operand = whole(Register::RSP);
 
 /// Lays out the stack frame of a function whose registers are allocated, and adds its prologue and epilogues.
 ///
-/// A function that uses 256-bit registers also clears their upper halves before it calls or returns.
+/// A function that uses registers of 256 or 512 bits also clears their upper parts before it calls or returns.
 #[pass("x86-frame", on = function)]
 pub(super) struct LayOutFrame {}
 
@@ -42,23 +42,29 @@ impl Pass for LayOutFrame {
 }
 
 pub(super) fn needs_frame_pointer(inst: &Inst) -> bool {
-    matches!(inst.opcode, Grow | Shrink) || stores_ymm_argument(inst)
+    matches!(inst.opcode, Grow | Shrink) || stores_wide_argument(inst)
 }
 
-/// For such an argument the psABI wants the stack pointer to be a multiple of 32 at the call.
-fn stores_ymm_argument(inst: &Inst) -> bool {
+fn is_wide(size: Size) -> bool {
+    matches!(size, Size::Ymmword | Size::Zmmword)
+}
+
+/// For such an argument the psABI wants the stack pointer to be a multiple of its size at the call.
+fn stores_wide_argument(inst: &Inst) -> bool {
     inst.operands.iter().any(|operand| match operand {
-        Operand::Memory(address, Size::Ymmword) => address.base == Base::Frame(Area::Outgoing),
+        Operand::Memory(address, size) => {
+            is_wide(*size) && address.base == Base::Frame(Area::Outgoing)
+        }
         _ => false,
     })
 }
 
-/// Whether a call or return hands over a 256-bit register. A call lists its arguments first.
-fn passes_ymm(inst: &Inst) -> bool {
+/// Whether a call or return hands over a wide register. A call lists its arguments first.
+fn passes_wide_register(inst: &Inst) -> bool {
     inst.operands
         .iter()
         .take_while(|operand| matches!(operand, Operand::Implicit(..)))
-        .any(|operand| matches!(operand, Operand::Implicit(_, Size::Ymmword)))
+        .any(|operand| matches!(operand, Operand::Implicit(_, size) if is_wide(*size)))
 }
 
 pub(super) const fn whole(register: Register) -> Operand {
@@ -83,41 +89,38 @@ fn adjust_stack_pointer(opcode: Opcode, number: i32) -> Inst {
     )
 }
 
-fn align_stack_pointer() -> Inst {
-    adjust_stack_pointer(And, -(YMM_BYTES as i32))
-}
-
 /// The shape of one function's frame.
 struct Plan {
     /// The registers that are pushed, `rbp` first if it is the frame pointer.
     saved: Vec<Register>,
     has_frame_pointer: bool,
-    uses_ymm: bool,
+    /// The size of the widest register in use, if that is wide.
+    wide_bytes: Option<u32>,
     /// Whether the stack pointer is rounded down, so that no spill straddles two cache lines.
     is_realigned: bool,
-    /// Whether it is rounded down under a frame pointer, for the 256-bit arguments of calls.
+    /// Whether it is rounded down under a frame pointer, for the wide arguments of calls.
     aligns_calls: bool,
     layout: FrameLayout,
 }
 
 impl Plan {
     fn new(frame: &Frame<Inst>) -> Self {
-        let has_ymm = |inst: &Inst| inst.regs().iter().any(|reg| reg.1 == Size::Ymmword);
-        let uses_ymm = frame.instructions().any(has_ymm);
+        let sizes = frame.instructions().flat_map(Inst::regs).map(|reg| reg.1);
+        let wide_bytes = sizes.filter(|&size| is_wide(size)).max().map(Size::bytes);
         let has_frame_pointer = frame.instructions().any(needs_frame_pointer);
-        let aligns_calls = frame.instructions().any(stores_ymm_argument);
+        let aligns_calls = frame.instructions().any(stores_wide_argument);
         // Arguments on the stack would be at no fixed distance from a realigned stack pointer.
         let can_realign = !has_frame_pointer && !frame.has_stack_arguments;
-        let is_realigned = can_realign && uses_ymm && frame.spill_bytes() >= YMM_BYTES;
+        let is_realigned =
+            can_realign && wide_bytes.is_some_and(|bytes| frame.spill_bytes() >= bytes);
         let mut saved = frame.saved.clone();
         if has_frame_pointer {
             saved.insert(0, Register::RBP);
         }
 
-        let alignment = if is_realigned || aligns_calls {
-            YMM_BYTES
-        } else {
-            SYSTEM_V.stack_alignment
+        let alignment = match wide_bytes {
+            Some(bytes) if is_realigned || aligns_calls => bytes,
+            _ => SYSTEM_V.stack_alignment,
         };
         let mut layout = frame.stack([Area::Spills, Area::Locals], alignment);
         let has_calls = frame.instructions().any(Inst::is_call);
@@ -129,7 +132,7 @@ impl Plan {
         Self {
             saved,
             has_frame_pointer,
-            uses_ymm,
+            wide_bytes,
             is_realigned,
             aligns_calls,
             layout,
@@ -139,6 +142,11 @@ impl Plan {
     /// The distance from the stack pointer, as the prologue leaves it, to the frame pointer.
     fn frame_pointer_offset(&self) -> i32 {
         self.layout.size + (self.saved.len() as i32 - 1) * WORD_BYTES
+    }
+
+    fn align_stack_pointer(&self) -> Inst {
+        let bytes = self.wide_bytes.unwrap_or(SYSTEM_V.stack_alignment);
+        adjust_stack_pointer(And, -(bytes as i32))
     }
 
     fn old_stack_pointer(&self) -> Operand {
@@ -166,7 +174,7 @@ impl Plan {
             code.push(adjust_stack_pointer(Sub, size));
         }
         if self.is_realigned || self.aligns_calls {
-            code.push(align_stack_pointer());
+            code.push(self.align_stack_pointer());
         }
         if self.is_realigned {
             code.push(Inst::new(
@@ -195,7 +203,8 @@ impl Plan {
     }
 
     fn rewrite(&self, mut inst: Inst, code: &mut Vec<Inst>) {
-        if self.uses_ymm && matches!(inst.opcode, Call | Ret) && !passes_ymm(&inst) {
+        let leaves = matches!(inst.opcode, Call | Ret);
+        if self.wide_bytes.is_some() && leaves && !passes_wide_register(&inst) {
             code.push(Inst::new(Vzeroupper, []));
         }
         match inst.opcode {
@@ -208,10 +217,10 @@ impl Plan {
                 let below_mark = word_at(Register::R11, -self.start(Area::Dynamic));
                 code.push(Inst::new(Lea, [STACK_POINTER, below_mark]));
             }
-            Grow if self.aligns_calls => code.extend([inst, align_stack_pointer()]),
+            Grow if self.aligns_calls => code.extend([inst, self.align_stack_pointer()]),
             _ => {
                 for operand in &mut inst.operands {
-                    if let Operand::Memory(address, _) = operand {
+                    if let Some(address) = operand.address_mut() {
                         self.resolve(address);
                     }
                 }

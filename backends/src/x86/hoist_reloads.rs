@@ -6,13 +6,13 @@
 //! ```
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_dialects::machine::{Area, Instruction, MachineRegister};
+use terrace_dialects::machine::{Area, Instruction};
 use terrace_dialects::x86::{Base, Class, Inst, Opcode, Operand, Register, Shape, Size};
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
 
 use super::abi::{caller_saved, scratch_registers};
-use super::frame;
+use super::{Cpu, frame};
 
 /// Reloads a spilled value before an inner loop in place of within it, if the loop has a register to spare.
 #[pass("x86-hoist-reloads", on = function)]
@@ -20,12 +20,14 @@ pub(super) struct HoistReloads {}
 
 type Code = SideTable<Block, Vec<(Op, Inst)>>;
 /// A set of registers, with a [bit] for each.
-type Registers = u32;
+type Registers = u64;
 
 impl Pass for HoistReloads {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let mut code = Code::default();
-        let mut reserved = bit(Register::RSP);
+        let cpu = Cpu::of(ir)?;
+        let missing = Class::Xmm.registers().filter(|&it| !cpu.has_register(it));
+        let mut reserved = bit(Register::RSP) | set_of(missing);
         let mut has_reloads = false;
         for block in ir.blocks(ir.body_region()) {
             for op in ir.ops(block) {
@@ -58,7 +60,12 @@ impl Pass for HoistReloads {
             if let [entry] = entries[..]
                 && ir.has_trait(entry.branch, Trait::Jump)
             {
-                let hoisted = hoist(ir, &bodies[header], entry.branch, reserved | live[header])?;
+                let body = &bodies[header];
+                let mut taken = reserved | live[header];
+                for (_, inst) in body {
+                    taken |= touched_by(inst, cpu);
+                }
+                let hoisted = hoist(ir, body, entry.branch, taken)?;
                 context.count("reloads hoisted", hoisted);
             }
         }
@@ -70,7 +77,6 @@ impl Pass for HoistReloads {
 fn hoist(ir: &mut Ir, body: &[&(Op, Inst)], entry: Op, mut taken: Registers) -> Result<usize> {
     let mut written_words = FxHashSet::default();
     for (_, inst) in body {
-        taken |= touched_by(inst);
         if let Some(slot) = inst.operands.first().and_then(Slot::of) {
             written_words.extend(slot.words());
         }
@@ -87,8 +93,7 @@ fn hoist(ir: &mut Ir, body: &[&(Op, Inst)], entry: Op, mut taken: Registers) -> 
         let home = match homes.get(&slot) {
             Some(&home) => home,
             None => {
-                let mut all =
-                    (0..Register::PER_CLASS).map(|it| Register::new(slot.size.class(), it));
+                let mut all = slot.size.class().registers();
                 let Some(free) = all.find(|&register| taken & bit(register) == 0) else {
                     continue;
                 };
@@ -147,7 +152,7 @@ impl Slot {
 }
 
 fn bit(register: Register) -> Registers {
-    1 << (register.class() as u8 * Register::PER_CLASS + register.number())
+    1 << register.index()
 }
 
 fn set_of(registers: impl Iterator<Item = Register>) -> Registers {
@@ -159,8 +164,8 @@ fn named_by(inst: &Inst) -> impl Iterator<Item = Register> {
 }
 
 /// The registers that `inst` names or destroys.
-fn touched_by(inst: &Inst) -> Registers {
-    let scratch = scratch_registers(inst.opcode).iter().copied();
+fn touched_by(inst: &Inst, cpu: Cpu) -> Registers {
+    let scratch = scratch_registers(inst.opcode, cpu).iter().copied();
     let mut touched = set_of(named_by(inst).chain(scratch));
     if inst.is_call() {
         touched |= set_of(caller_saved(Class::Gpr).chain(caller_saved(Class::Xmm)));

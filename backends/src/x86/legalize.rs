@@ -4,7 +4,7 @@ use terrace_dialects::{arith, cfg, math, vector};
 use terrace_ir::prelude::*;
 
 use super::machine_type::MachineType;
-use super::select::is_native;
+use super::select::{has_indexed_instruction, is_native};
 use super::{Cpu, Feature};
 use crate::machine::{self, Legality};
 
@@ -20,8 +20,22 @@ pub(super) struct Legalize {
 
 impl Pass for Legalize {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+        if passes_vectors_wider_than(ir, self.cpu.vector_bits()) {
+            return machine::legalize(ir, &self.cpu.at_full_width());
+        }
         machine::legalize(ir, &self.cpu)
     }
+}
+
+/// Whether such a vector crosses the function's entry, a call or a return.
+fn passes_vectors_wider_than(ir: &Ir, bits: u32) -> bool {
+    let is_wider =
+        |&value: &Value| MachineType::of(ir.ty(value)).is_some_and(|ty| ty.bits * ty.lanes > bits);
+    let passes = |op: Op| {
+        machine::is_boundary(ir, op) && ir.operands(op).iter().chain(ir.results(op)).any(is_wider)
+    };
+    let receives = |entry: Block| ir.args(entry).iter().any(is_wider);
+    ir.body().is_some_and(receives) || ir.descendants(ir.root()).any(passes)
 }
 
 impl Legality for Cpu {
@@ -35,7 +49,23 @@ impl Legality for Cpu {
     fn has_masked_access(&self, element: Type, lanes: usize) -> bool {
         let bits = MachineType::of(element).map_or(0, |lane| lane.bits as usize);
         // In part of a register, the lanes above the mask would be on or off by chance.
-        self.has(Feature::Avx2) && self.holds(element, lanes) && bits >= 32 && bits * lanes >= 128
+        let has_vmaskmov = self.has(Feature::Avx2) && bits >= 32 && bits * lanes >= 128;
+        self.holds(element, lanes) && (has_vmaskmov || self.has(Feature::Avx512))
+    }
+
+    fn has_mask_registers(&self) -> bool {
+        self.has(Feature::Avx512)
+    }
+
+    fn has_mask_test(&self, element: Type, lanes: usize) -> bool {
+        self.holds(element, lanes)
+    }
+
+    fn has_indexed_access(&self, ir: &Ir, op: Op, lanes: usize) -> bool {
+        let mask = *ir.operands(op).last().expect("it has a mask");
+        // Lane by lane, a mask doubles the work.
+        let pays = self.has(Feature::FastGather) || !machine::is_all_on(ir, mask);
+        pays && has_indexed_instruction(ir, op, lanes, *self)
     }
 
     fn is_native(&self, ir: &Ir, op: Op) -> bool {
@@ -59,6 +89,8 @@ impl Legality for Cpu {
             is_on_vectors && result_bits() == Some(1)
         } else if is(&ops![math::CountOnes]) {
             !self.has(Feature::Popcnt)
+        } else if is(&ops![UIToFP, FPToUI, ExtUI]) && self.has(Feature::Avx512) {
+            false
         } else if is(&ops![UIToFP]) {
             from.scalar().width() == Some(64)
         } else if is(&ops![FPToUI]) {

@@ -12,8 +12,8 @@ pub(super) type FloatOpcodes = [Opcode; 4];
 /// The lanes of a value. They fill the low end of a register, and the bits above them are
 /// undefined.
 ///
-/// A vector of `i1` is a mask: its lanes are all ones or all zeros, and as wide as those that were
-/// compared.
+/// A vector of `i1` is a mask. With AVX-512 it has a bit for each lane in a mask register.
+/// Otherwise its lanes are all ones or all zeros, and as wide as those that were compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct MachineType {
     /// The width of one lane.
@@ -45,6 +45,11 @@ impl MachineType {
         !self.is_float && !self.is_vector()
     }
 
+    /// Whether it lives in a mask register.
+    pub(crate) fn is_bit_mask(self) -> bool {
+        self.is_vector() && self.bits == 1
+    }
+
     /// Whether it is a vector that one register holds.
     pub(crate) fn fits(self, cpu: Cpu) -> bool {
         let has_lanes = self.bits >= 8
@@ -71,6 +76,9 @@ impl MachineType {
 
     /// The part of a register that instructions on it write.
     pub(crate) fn size(self) -> Size {
+        if self.is_bit_mask() {
+            return Size::Kmask;
+        }
         self.memory_size().max(if self.is_integer() {
             Size::Dword
         } else {

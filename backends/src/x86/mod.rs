@@ -6,8 +6,11 @@
 mod abi;
 mod allocate;
 mod caches;
+mod combine;
+mod cost;
 mod cpu;
 mod emit;
+mod feature;
 mod foreign_vectors;
 mod frame;
 mod hoist_reloads;
@@ -19,8 +22,9 @@ mod target;
 
 use terrace_ir::prelude::*;
 
-pub use self::cpu::{Cpu, Feature};
+pub use self::cpu::Cpu;
 pub use self::emit::{Failures, Protection, emit_assembly, emit_object};
+pub use self::feature::Feature;
 
 /// Takes functions of `cfg`, `arith`, `math` and `vector` ops to x86 instructions that are ready to encode.
 #[pass("lower-to-x86")]
@@ -36,7 +40,7 @@ impl NamedPipeline for LowerToX86 {
         let Self { cpu, check } = self;
         Ok(format!(
             "convert-fork-to-openmp,keep-errno,x86-check-vectors{{cpu={cpu}}},arith-expand,x86-legalize{{cpu={cpu}}},\
-             x86-select{{cpu={cpu}}},x86-allocate{{check={check}}},\
+             x86-select{{cpu={cpu}}},x86-combine,x86-allocate{{check={check}}},\
              x86-hoist-reloads,x86-frame,layout-blocks,x86-share-compares"
         ))
     }
@@ -49,6 +53,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .add_pass::<legalize::Legalize>()
         .add_pass::<select::SelectInstructions>();
     registry
+        .add_pass::<combine::Combine>()
         .add_pass::<allocate::Allocate>()
         .add_pass::<frame::LayOutFrame>();
     registry

@@ -7,7 +7,7 @@ use terrace_ir::target::{
 };
 
 use super::emit::{Failures, Protection, emit_assembly, emit_object};
-use super::{Cpu, Feature, caches};
+use super::{Cpu, Feature, caches, cost};
 
 const NAME: &str = "x86_64";
 /// The features that ask for control-flow enforcement. They are no part of a [`Cpu`], since code
@@ -79,14 +79,17 @@ impl Target for X86 {
     }
 
     fn vector_unit(&self) -> Option<VectorUnit> {
-        let masking = if self.cpu.has(Feature::Avx2) {
+        let has_avx512 = self.cpu.has(Feature::Avx512);
+        let masking = if has_avx512 {
+            Masking::MaskRegisters
+        } else if self.cpu.has(Feature::Avx2) {
             Masking::VectorRegisters
         } else {
             Masking::None
         };
         Some(VectorUnit {
             bits: self.cpu.vector_bits(),
-            registers: 16,
+            registers: if has_avx512 { 32 } else { 16 },
             masking,
         })
     }
@@ -96,11 +99,7 @@ impl Target for X86 {
     }
 
     fn cost(&self, class: CostClass, ty: Type) -> Cost {
-        match class {
-            // Fewer units run `cmov` than run `add`.
-            CostClass::Select if !ty.scalar().is_float() => Cost::new(1.0, 0.5),
-            _ => Cost::typical(class, ty),
-        }
+        cost::of(self.cpu, class, ty)
     }
 
     fn has_threads(&self) -> bool {

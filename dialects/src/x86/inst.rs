@@ -70,7 +70,9 @@ impl Instruction for Inst {
 
     fn frame_accesses(&self) -> impl Iterator<Item = FrameAccess> {
         self.operands.iter().filter_map(|operand| match *operand {
-            Operand::Memory(address, size) if let Base::Frame(area) = address.base => {
+            Operand::Memory(address, size) | Operand::Broadcast(address, size)
+                if let Base::Frame(area) = address.base =>
+            {
                 let end = i64::from(address.offset) + i64::from(size.bytes());
                 Some(FrameAccess { area, end })
             }

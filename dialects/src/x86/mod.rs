@@ -24,15 +24,19 @@ use terrace_ir::prelude::*;
 
 pub use self::inst::Inst;
 pub use self::opcodes::{Opcode, Shape};
-pub use self::operands::{Address, Base, Class, Condition, Operand, Reg, Register, Size};
+pub use self::operands::{Address, Base, Class, Condition, OffLanes, Operand, Reg, Register, Size};
 
 /// A value in a general-purpose register.
 #[dialect_type("x86.gpr")]
 pub struct Gpr;
 
-/// A value in a vector register: a float, or a vector of up to 256 bits.
+/// A value in a vector register: a float, or a vector of up to 512 bits.
 #[dialect_type("x86.xmm")]
 pub struct Xmm;
+
+/// A value in a mask register, which has a bit for each lane.
+#[dialect_type("x86.kmask")]
+pub struct Kmask;
 
 /// The dialect.
 pub fn dialect() -> Dialect {
@@ -43,4 +47,5 @@ pub fn dialect() -> Dialect {
     .with_ops(Opcode::ALL.iter().map(|opcode| opcode.kind()))
     .with_type::<Gpr>()
     .with_type::<Xmm>()
+    .with_type::<Kmask>()
 }

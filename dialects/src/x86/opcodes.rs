@@ -1,12 +1,13 @@
 //! The table of instructions. To add one, add its mnemonic: the encoder finds the encodings by that
-//! name.
+//! name. It picks VEX or EVEX by the operands, and an instruction that has no EVEX form is given
+//! only the registers that VEX reaches.
 
 use std::sync::LazyLock;
 
 use terrace_ir::definition::{AttrSpec, OpDef, TypeTest};
 use terrace_ir::prelude::*;
 
-use super::{Gpr, Xmm, syntax, verify};
+use super::{Gpr, Kmask, Xmm, syntax, verify};
 use crate::machine::{DETAIL, OpcodeTable, Transfer, define_op};
 
 /// How an op's operands relate to those of the machine instruction.
@@ -79,6 +80,7 @@ opcodes! {
     Vector "Copies a vector register, or part of one.": Movaps Movups Movss Movsd Movd Movq;
     Plain "Loads or stores the lanes in which the mask's sign is set.": Vmaskmovps Vmaskmovpd;
     Vector "Collects the signs of 32-bit lanes.": Movmskps;
+    Vector "Collects the signs of bytes.": Pmovmskb;
     VectorTied "Adds floats.": Addss Addsd Addps Addpd;
     VectorTied "Subtracts floats.": Subss Subsd Subps Subpd;
     VectorTied "Multiplies floats.": Mulss Mulsd Mulps Mulpd;
@@ -100,6 +102,29 @@ opcodes! {
     VectorTied "Converts the last operand to a float.": Cvtsi2ss Cvtsi2sd Cvtss2sd Cvtsd2ss;
     Vector "Converts a float to an integer, towards zero.": Cvttss2si Cvttsd2si;
     Vector "Converts lanes.": Cvtdq2ps Cvtdq2pd Cvttps2dq Cvttpd2dq Cvtps2pd Cvtpd2ps;
+    Plain "Converts the last operand, which is unsigned, to a float.": Vcvtusi2ss Vcvtusi2sd;
+    Plain "Converts a float to an unsigned integer, towards zero.": Vcvttss2usi Vcvttsd2usi;
+    Plain "Converts integer lanes to floats.": Vcvtudq2ps Vcvtudq2pd Vcvtqq2ps Vcvtqq2pd Vcvtuqq2ps Vcvtuqq2pd;
+    Plain "Converts floats to unsigned lanes of 32 bits, towards zero.": Vcvttps2udq Vcvttpd2udq;
+    Plain "Converts floats to lanes of 64 bits, towards zero.": Vcvttps2qq Vcvttpd2qq Vcvttps2uqq Vcvttpd2uqq;
+
+    Plain "Copies a mask.": Kmovq;
+    Plain "Bitwise logic on masks.": Kandq Kandnq Korq Kxorq Knotq;
+    Plain "Shifts a mask.": Kshiftlq Kshiftrq;
+    Plain "Puts the first mask above the second.": Kunpckbw Kunpckwd Kunpckdq;
+    Plain "Sets the flags by the union of two masks.": Kortestb Kortestw Kortestd Kortestq;
+    Plain "Compares signed lanes into a mask.": Vpcmpb Vpcmpw Vpcmpd Vpcmpq;
+    Plain "Compares unsigned lanes into a mask.": Vpcmpub Vpcmpuw Vpcmpud Vpcmpuq;
+    Plain "Finds the lanes that have a bit in common.": Vptestmb Vptestmw Vptestmd Vptestmq;
+    Plain "Finds the lanes that have no bit in common.": Vptestnmb Vptestnmw Vptestnmd Vptestnmq;
+    Plain "Fills each lane with its bit of a mask.": Vpmovm2b Vpmovm2w Vpmovm2d Vpmovm2q;
+    Plain "Takes the second source where the mask is set.": Vpblendmb Vpblendmw Vpblendmd Vpblendmq;
+    Plain "Loads or stores lanes under a mask.": Vmovdqu8 Vmovdqu16 Vmovdqu32 Vmovdqu64;
+    Pseudo "Loads each lane from its own address. Destroys `k7`, or without AVX-512 `xmm15`.":
+        Vgatherdps Vgatherdpd Vgatherqps Vgatherqpd;
+    Pseudo "Stores each lane at its own address. Destroys `k7`.": Vscatterdps Vscatterdpd Vscatterqps Vscatterqpd;
+    Tied "Any bitwise logic of three operands, by its truth table.": Vpternlogd Vpternlogq;
+    Plain "Reads or replaces one half of a 512-bit register.": Vextracti64x4 Vinserti64x4;
 
     VectorTied "Adds or subtracts integer lanes.": Paddb Paddw Paddd Paddq Psubb Psubw Psubd Psubq;
     VectorTied "Multiplies integer lanes.": Pmullw Pmulld;
@@ -122,7 +147,7 @@ opcodes! {
 }
 
 constraints! {
-    InRegister = "an x86 register type", |ty| ty.get::<Gpr>().is_some() || ty.get::<Xmm>().is_some();
+    InRegister = "an x86 register type", |ty| ty.get::<Gpr>().is_some() || ty.get::<Xmm>().is_some() || ty.get::<Kmask>().is_some();
 }
 
 static TABLE: LazyLock<OpcodeTable<Opcode>> =
@@ -150,6 +175,13 @@ impl Opcode {
             Self::Imuli | Self::Imulw => "imul",
             _ => &self.kind().def().name.as_str()["x86.".len()..],
         }
+    }
+
+    /// Whether it is a gather or a scatter.
+    pub fn is_indexed_access(self) -> bool {
+        use Opcode::*;
+        matches!(self, Vgatherdps | Vgatherdpd | Vgatherqps | Vgatherqpd)
+            || matches!(self, Vscatterdps | Vscatterdpd | Vscatterqps | Vscatterqpd)
     }
 
     fn define(self) -> OpDef {

@@ -2,7 +2,7 @@
 
 use terrace_ir::prelude::*;
 
-use super::{Gpr, Xmm};
+use super::{Gpr, Kmask, Xmm};
 use crate::machine::{self, Area, MachineRegister};
 
 /// A register file.
@@ -11,16 +11,32 @@ use crate::machine::{self, Area, MachineRegister};
 pub enum Class {
     /// `rax` to `r15`.
     Gpr,
-    /// `xmm0` to `xmm15`, and the `ymm` registers that extend them.
+    /// `xmm0` to `xmm31`, and the `ymm` and `zmm` registers that extend them.
     Xmm,
+    /// `k0` to `k7`.
+    Kmask,
 }
 
 impl Class {
     /// The type of the values that live in it.
     pub fn ty(self) -> Type {
-        static TYPES: std::sync::LazyLock<[Type; 2]> =
-            std::sync::LazyLock::new(|| [Gpr.into(), Xmm.into()]);
+        static TYPES: std::sync::LazyLock<[Type; 3]> =
+            std::sync::LazyLock::new(|| [Gpr.into(), Xmm.into(), Kmask.into()]);
         TYPES[self as usize]
+    }
+
+    /// Its registers on a processor with AVX-512.
+    pub fn registers(self) -> impl Iterator<Item = Register> {
+        self.indices().map(Register)
+    }
+
+    /// The [indices](Register::index) of its registers.
+    const fn indices(self) -> std::ops::Range<u8> {
+        match self {
+            Self::Gpr => 0..16,
+            Self::Xmm => 16..48,
+            Self::Kmask => 48..Register::COUNT,
+        }
     }
 }
 
@@ -42,6 +58,8 @@ pub enum Size {
     Ymmword,
     /// 512 bits.
     Zmmword,
+    /// The 64 bits of a mask register. It is last so that the others stay in order.
+    Kmask,
 }
 
 impl Size {
@@ -56,15 +74,18 @@ impl Size {
 
     /// The number of bytes.
     pub fn bytes(self) -> u32 {
-        1 << self as u32
+        match self {
+            Self::Kmask => 8,
+            _ => 1 << self as u32,
+        }
     }
 
     /// The file that has registers of this size.
     pub fn class(self) -> Class {
-        if self <= Self::Qword {
-            Class::Gpr
-        } else {
-            Class::Xmm
+        match self {
+            Self::Byte | Self::Word | Self::Dword | Self::Qword => Class::Gpr,
+            Self::Xmmword | Self::Ymmword | Self::Zmmword => Class::Xmm,
+            Self::Kmask => Class::Kmask,
         }
     }
 }
@@ -84,22 +105,34 @@ impl Register {
     registers! { RAX = 0, RCX = 1, RDX = 2, RBX = 3, RSP = 4, RBP = 5, RSI = 6, RDI = 7 }
     registers! { R8 = 8, R9 = 9, R10 = 10, R11 = 11, R12 = 12, R13 = 13, R14 = 14, R15 = 15 }
 
-    /// The number of registers in each class.
-    pub const PER_CLASS: u8 = 16;
+    /// The number of registers in all classes.
+    pub const COUNT: u8 = 56;
+    /// Only EVEX encodes the vector registers from this number on.
+    pub const FIRST_EVEX_ONLY: u8 = 16;
 
-    /// The register that instructions encode as `number`, which is below
-    /// [`PER_CLASS`](Self::PER_CLASS).
+    /// The register of `class` that instructions encode as `number`.
     pub const fn new(class: Class, number: u8) -> Self {
-        assert!(number < Self::PER_CLASS, "there is no such register");
-        Self(class as u8 * Self::PER_CLASS + number)
+        let indices = class.indices();
+        assert!(
+            number < indices.end - indices.start,
+            "there is no such register"
+        );
+        Self(indices.start + number)
+    }
+
+    /// Its position among all registers, which is below [`COUNT`](Self::COUNT).
+    pub fn index(self) -> u8 {
+        self.0
     }
 
     /// Its file.
     pub fn class(self) -> Class {
-        if self.0 < Self::PER_CLASS {
+        if Class::Gpr.indices().contains(&self.0) {
             Class::Gpr
-        } else {
+        } else if Class::Xmm.indices().contains(&self.0) {
             Class::Xmm
+        } else {
+            Class::Kmask
         }
     }
 
@@ -111,6 +144,7 @@ impl Register {
             (Size::Xmmword, _) => format!("xmm{number}"),
             (Size::Ymmword, _) => format!("ymm{number}"),
             (Size::Zmmword, _) => format!("zmm{number}"),
+            (Size::Kmask, _) => format!("k{number}"),
             (Size::Byte, Some(stem)) => format!("{}l", stem.trim_end_matches('x')),
             (_, Some(stem)) => format!("{}{stem}", ["", "", "e", "r"][size as usize]),
             (_, None) => format!("r{number}{}", ["b", "w", "d", ""][size as usize]),
@@ -120,7 +154,7 @@ impl Register {
 
 impl MachineRegister for Register {
     fn number(self) -> u8 {
-        self.0 % Self::PER_CLASS
+        self.0 - self.class().indices().start
     }
 }
 
@@ -159,6 +193,15 @@ impl Address {
             base,
             index: None,
             offset,
+        }
+    }
+
+    fn visit_regs(&mut self, index_size: Size, mut visit: impl FnMut(&mut Reg, Size)) {
+        if let Base::Reg(base) = &mut self.base {
+            visit(base, Size::Qword);
+        }
+        if let Some((index, _)) = &mut self.index {
+            visit(index, index_size);
         }
     }
 }
@@ -224,6 +267,18 @@ impl Condition {
     }
 }
 
+/// What an instruction under a mask does with the lanes that are off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Keyword)]
+pub enum OffLanes {
+    /// What its manual says: it leaves them in memory or in the [merged](Operand::Merged) register,
+    /// or blends them.
+    #[keyword("mask")]
+    Kept,
+    /// It clears them.
+    #[keyword("zeroing")]
+    Zeroed,
+}
+
 /// One operand of an instruction. It has at most one `Symbol`, `Library`, `Message` or constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -234,6 +289,14 @@ pub enum Operand {
     Implicit(Reg, Size),
     /// `qword [%0 + %1*8 + 16]`.
     Memory(Address, Size),
+    /// `broadcast dword [%0]`: one number in memory, which stands for all lanes.
+    Broadcast(Address, Size),
+    /// `lanes zmmword [%0 + %1*4]`: an address for each lane of an index of this size.
+    Lanes(Address, Size),
+    /// `mask %0:k` or `zeroing %0:k`: the lanes that the instruction works on.
+    Mask(Reg, OffLanes),
+    /// `merging %0:z`: what the destination holds before an instruction under a mask.
+    Merged(Reg, Size),
     /// `42`.
     Immediate(i64),
     /// `if le`.
@@ -252,18 +315,32 @@ impl Operand {
         Self::Reg(Reg::Machine(register), size)
     }
 
-    /// Lets `visit` read or replace each register, in the order of the text.
-    pub(super) fn visit_regs(&mut self, mut visit: impl FnMut(&mut Reg, Size)) {
+    /// Its address, if it is in memory.
+    pub fn address(mut self) -> Option<Address> {
+        self.address_mut().copied()
+    }
+
+    /// The same, to be changed.
+    pub fn address_mut(&mut self) -> Option<&mut Address> {
         match self {
-            Self::Reg(reg, size) | Self::Implicit(reg, size) => visit(reg, *size),
-            Self::Memory(address, _) => {
-                if let Base::Reg(base) = &mut address.base {
-                    visit(base, Size::Qword);
-                }
-                if let Some((index, _)) = &mut address.index {
-                    visit(index, Size::Qword);
-                }
+            Self::Memory(address, _) | Self::Broadcast(address, _) | Self::Lanes(address, _) => {
+                Some(address)
             }
+            _ => None,
+        }
+    }
+
+    /// Lets `visit` read or replace each register, in the order of the text.
+    pub fn visit_regs(&mut self, mut visit: impl FnMut(&mut Reg, Size)) {
+        match self {
+            Self::Reg(reg, size) | Self::Implicit(reg, size) | Self::Merged(reg, size) => {
+                visit(reg, *size)
+            }
+            Self::Mask(reg, _) => visit(reg, Size::Kmask),
+            Self::Memory(address, _) | Self::Broadcast(address, _) => {
+                address.visit_regs(Size::Qword, visit)
+            }
+            Self::Lanes(address, index_size) => address.visit_regs(*index_size, visit),
             _ => {}
         }
     }

@@ -21,6 +21,11 @@ mod tag {
     pub(crate) const BASED: u8 = 8;
     pub(crate) const FRAME: u8 = 9;
     pub(crate) const CONSTANT: u8 = 10;
+    pub(crate) const MASK: u8 = 11;
+    pub(crate) const MERGED: u8 = 12;
+    /// The tag of an address may have one of these bits too.
+    pub(crate) const BROADCAST: u8 = 0x40;
+    pub(crate) const LANES: u8 = 0x80;
 }
 
 /// A register's byte holds one of these roles, and below them its machine register plus one.
@@ -61,6 +66,16 @@ impl Packer<'_> {
                 word([tag::IMPLICIT, size as u8, self.reg(reg, size), 0], 0)
             }
             Operand::Memory(address, size) => self.memory(address, size),
+            Operand::Broadcast(address, size) => {
+                self.memory(address, size) | u64::from(tag::BROADCAST)
+            }
+            Operand::Lanes(address, size) => self.memory(address, size) | u64::from(tag::LANES),
+            Operand::Mask(reg, off) => {
+                word([tag::MASK, 0, self.reg(reg, Size::Kmask), off as u8], 0)
+            }
+            Operand::Merged(reg, size) => {
+                word([tag::MERGED, size as u8, self.reg(reg, size), 0], 0)
+            }
             Operand::Immediate(value) => {
                 self.words.push(tag::IMMEDIATE.into());
                 value as u64
@@ -144,7 +159,14 @@ impl Unpacker<'_> {
         let [tag, size, first, second, ..] = word.to_le_bytes();
         let scale = size >> SCALE_SHIFT;
         let size = variant::<Size>(size % (1 << SCALE_SHIFT))?;
+        let (tag, in_memory): (u8, fn(Address, Size) -> Operand) = match tag {
+            tag::LANES.. => (tag - tag::LANES, Operand::Lanes),
+            tag::BROADCAST..tag::LANES => (tag - tag::BROADCAST, Operand::Broadcast),
+            _ => (tag, Operand::Memory),
+        };
         let base = match tag {
+            tag::MASK => return Some(Operand::Mask(self.reg(first)?, variant(second)?)),
+            tag::MERGED => return Some(Operand::Merged(self.reg(first)?, size)),
             tag::REG => return Some(Operand::Reg(self.reg(first)?, size)),
             tag::IMPLICIT => return Some(Operand::Implicit(self.reg(first)?, size)),
             tag::IMMEDIATE => return Some(Operand::Immediate(*self.words.next()? as i64)),
@@ -172,12 +194,12 @@ impl Unpacker<'_> {
             index,
             offset,
         };
-        Some(Operand::Memory(address, size))
+        Some(in_memory(address, size))
     }
 
     fn reg(&mut self, byte: u8) -> Option<Reg> {
         let register = (byte % USE).checked_sub(1).map(Register);
-        if register.is_some_and(|register| register.0 >= 2 * Register::PER_CLASS) {
+        if register.is_some_and(|register| register.0 >= Register::COUNT) {
             return None;
         }
         match byte & (USE | DEF) {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
-use super::{Address, Base, Inst, Operand, Reg, Register, Size, packing};
+use super::{Address, Base, Inst, OffLanes, Operand, Reg, Register, Size, packing};
 use crate::machine::{Instruction, parse_operand_list, print_operand_list};
 
 /// What follows the colon of a value whose register is left open.
@@ -17,8 +17,7 @@ fn named_register(name: &str) -> Option<(Register, Size)> {
     static NAMES: LazyLock<FxHashMap<String, (Register, Size)>> = LazyLock::new(|| {
         let mut names = FxHashMap::default();
         for &(_, size) in Size::ALL {
-            for number in 0..Register::PER_CLASS {
-                let register = Register::new(size.class(), number);
+            for register in size.class().registers() {
                 names.insert(register.name(size), (register, size));
             }
         }
@@ -48,16 +47,27 @@ fn parse_operand(parser: &mut OpParser<'_>) -> Result<Operand> {
         Operand::Library(parser.string()?)
     } else if parser.eat("message") {
         Operand::Message(parser.string()?)
+    } else if parser.eat("broadcast") {
+        let size = parser.keyword()?;
+        Operand::Broadcast(parse_address(parser, Size::Qword)?, size)
+    } else if parser.eat("lanes") {
+        let size = parser.keyword()?;
+        Operand::Lanes(parse_address(parser, size)?, size)
+    } else if let Some(off) = parser.peek_identifier().and_then(OffLanes::from_keyword) {
+        parser.identifier()?;
+        Operand::Mask(parse_reg(parser)?.0, off)
     } else if parser
         .peek_identifier()
         .and_then(Size::from_keyword)
         .is_some()
     {
         let size = parser.keyword()?;
-        Operand::Memory(parse_address(parser)?, size)
+        Operand::Memory(parse_address(parser, Size::Qword)?, size)
     } else {
         let wrap = if parser.eat("implicit") {
             Operand::Implicit
+        } else if parser.eat("merging") {
+            Operand::Merged
         } else {
             Operand::Reg
         };
@@ -101,7 +111,7 @@ fn parse_constraint(parser: &mut OpParser<'_>) -> Result<(Option<Register>, Size
     Ok((Some(register), size))
 }
 
-fn parse_address(parser: &mut OpParser<'_>) -> Result<Address> {
+fn parse_address(parser: &mut OpParser<'_>, index_size: Size) -> Result<Address> {
     let mut address = Address::new(Base::None, 0);
     parser.expect("[")?;
     loop {
@@ -111,7 +121,13 @@ fn parse_address(parser: &mut OpParser<'_>) -> Result<Address> {
             address.base = Base::Constant(parser.attr()?);
         } else if parser.at("%") || parser.peek_identifier().and_then(named_register).is_some() {
             let reg = if parser.at("%") {
-                Reg::Use(parser.value(Size::Qword.class().ty())?, None)
+                let name = parser.operand()?;
+                let size = if parser.at("*") {
+                    index_size
+                } else {
+                    Size::Qword
+                };
+                Reg::Use(parser.resolve(name, size.class().ty())?, None)
             } else {
                 Reg::Machine(parse_machine_register(parser)?.0)
             };
@@ -153,7 +169,23 @@ fn print_operand(printer: &mut OpPrinter<'_>, operand: Operand) {
         }
         Operand::Memory(address, size) => {
             write!(printer, "{} ", size.keyword());
-            print_address(printer, address);
+            print_address(printer, address, Size::Qword);
+        }
+        Operand::Broadcast(address, size) => {
+            write!(printer, "broadcast {} ", size.keyword());
+            print_address(printer, address, Size::Qword);
+        }
+        Operand::Lanes(address, size) => {
+            write!(printer, "lanes {} ", size.keyword());
+            print_address(printer, address, size);
+        }
+        Operand::Mask(reg, off) => {
+            write!(printer, "{} ", off.keyword());
+            print_reg(printer, reg, Size::Kmask);
+        }
+        Operand::Merged(reg, size) => {
+            printer.text("merging ");
+            print_reg(printer, reg, size);
         }
         Operand::Immediate(value) => write!(printer, "{value}"),
         Operand::Condition(condition) => write!(printer, "if {}", condition.keyword()),
@@ -181,15 +213,15 @@ fn print_reg(printer: &mut OpPrinter<'_>, reg: Reg, size: Size) {
     }
 }
 
-fn print_address(printer: &mut OpPrinter<'_>, address: Address) {
-    let print_part = |printer: &mut OpPrinter<'_>, reg| match reg {
+fn print_address(printer: &mut OpPrinter<'_>, address: Address, index_size: Size) {
+    let print_part = |printer: &mut OpPrinter<'_>, reg, size| match reg {
         Reg::Use(value, _) => printer.value(value),
-        _ => print_reg(printer, reg, Size::Qword),
+        _ => print_reg(printer, reg, size),
     };
     printer.text("[");
     match address.base {
         Base::None => {}
-        Base::Reg(reg) => print_part(printer, reg),
+        Base::Reg(reg) => print_part(printer, reg, Size::Qword),
         Base::Frame(area) => printer.text(area.keyword()),
         Base::Constant(words) => printer.attr(words),
     }
@@ -200,7 +232,7 @@ fn print_address(printer: &mut OpPrinter<'_>, address: Address) {
     };
     if let Some((reg, scale)) = address.index {
         printer.text(std::mem::replace(&mut plus, " + "));
-        print_part(printer, reg);
+        print_part(printer, reg, index_size);
         write!(printer, "*{scale}");
     }
     if address.offset != 0 || plus.is_empty() {

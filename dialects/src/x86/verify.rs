@@ -3,7 +3,7 @@
 
 use terrace_ir::prelude::*;
 
-use super::{Address, Base, Class, Inst, Opcode, Operand, Reg, Register, Shape};
+use super::{Address, Base, Inst, Opcode, Operand, Reg, Register, Shape, Size};
 use crate::machine::Instruction;
 
 pub(super) struct Verifier(pub Op);
@@ -16,8 +16,14 @@ impl Verify for Verifier {
         verify_registers(ir, op, &inst)?;
         for operand in &inst.operands {
             match operand {
-                Operand::Memory(address, _) => {
+                Operand::Memory(address, _)
+                | Operand::Broadcast(address, _)
+                | Operand::Lanes(address, _) => {
                     ensure!(ir, op, is_address(address), "has an impossible address")
+                }
+                Operand::Merged(reg, size) => {
+                    let ties = can_tie(inst.operands[0], Operand::Reg(*reg, *size));
+                    ensure!(ir, op, ties, "can merge only into a destination register");
                 }
                 Operand::Implicit(reg, _) => {
                     ensure!(
@@ -31,16 +37,7 @@ impl Verify for Verifier {
             }
         }
         if matches!(inst.opcode.shape(), Shape::Tied | Shape::VectorTied) {
-            let ties = match inst.operands[..] {
-                [Operand::Reg(first, size), Operand::Reg(second, other), ..] => {
-                    let roles = matches!(
-                        (first, second),
-                        (Reg::Def(None), Reg::Use(_, None)) | (Reg::Machine(_), Reg::Machine(_))
-                    );
-                    roles && size.class() == other.class()
-                }
-                _ => false,
-            };
+            let ties = matches!(inst.operands[..], [first, second, ..] if can_tie(first, second));
             ensure!(
                 ir,
                 op,
@@ -63,6 +60,18 @@ impl Verify for Verifier {
         );
         Ok(())
     }
+}
+
+/// Whether `destination` can overwrite `source`. A compare into a mask overwrites nothing.
+fn can_tie(destination: Operand, source: Operand) -> bool {
+    let (Operand::Reg(first, size), Operand::Reg(second, other)) = (destination, source) else {
+        return false;
+    };
+    let has_roles = matches!(
+        (first, second),
+        (Reg::Def(None), Reg::Use(_, None)) | (Reg::Machine(_), Reg::Machine(_))
+    );
+    has_roles && (size.class() == other.class() || size == Size::Kmask)
 }
 
 fn verify_registers(ir: &Ir, op: Op, inst: &Inst) -> Result {
@@ -108,10 +117,10 @@ fn verify_registers(ir: &Ir, op: Op, inst: &Inst) -> Result {
 }
 
 fn is_address(address: &Address) -> bool {
-    let is_part = |reg| match reg {
+    let is_part = |reg: Reg| match reg {
         Reg::Use(_, pinned) => pinned.is_none(),
         Reg::Def(_) => false,
-        Reg::Machine(register) => Register::class(register) == Class::Gpr,
+        Reg::Machine(_) => true,
     };
     let has_base = match address.base {
         Base::Reg(reg) => is_part(reg),

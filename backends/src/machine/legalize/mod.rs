@@ -8,16 +8,19 @@
 //! | `switch` | switches, as compares and jump tables |
 //! | `divide` | divisions by constants, as multiplications |
 //! | `contract` | a product and a sum, as a fused multiply-add |
-//! | `create_mask` | the mask of the first lanes, as a compare |
+//! | `convert` | conversions between floats and vectors of narrow or unsigned integers, through `i32` |
+//! | `masks`, `mask_registers` | masks, as compares of numbers and as the pieces that mask registers hold |
 //! | `masked`, `gather`, `scratch` | masked accesses, gathers and scatters, in pieces or lane by lane |
 //! | `split`, `pieces` | vectors that no register holds, as several that do or as numbers |
 
 mod contract;
-mod create_mask;
+mod convert;
 mod divide;
 mod expand;
 mod gather;
+mod mask_registers;
 mod masked;
+mod masks;
 mod pieces;
 mod reduce;
 mod scratch;
@@ -62,6 +65,11 @@ pub trait Legality {
 
     /// Whether one instruction loads or stores this many lanes of `element` under a mask.
     fn has_masked_access(&self, _element: Type, _lanes: usize) -> bool {
+        false
+    }
+
+    /// Whether masks have registers of their own, with a bit for each lane.
+    fn has_mask_registers(&self) -> bool {
         false
     }
 
@@ -161,10 +169,6 @@ pub fn legalize(ir: &mut Ir, target: &impl Legality) -> Result {
     remove_unreachable_blocks(ir)?;
     let has_vectors = check_types(ir)?;
     if has_vectors {
-        for create in ir.find_all::<vector::CreateMask>() {
-            let mask = create_mask::expand(&mut Builder::before(ir, create), create);
-            ir.replace_op(create, &[mask])?;
-        }
         // A reduction leaves ops that may have to be spelled out in turn.
         for reduce in ir.find_all::<vector::Reduce>() {
             if !is_mask_test(ir, reduce.into()) {
@@ -172,6 +176,7 @@ pub fn legalize(ir: &mut Ir, target: &impl Legality) -> Result {
                 ir.replace_op(reduce, &[total])?;
             }
         }
+        masks::rewrite(ir, target)?;
     }
     for op in ir.descendants(ir.root()).collect::<Vec<_>>() {
         if let Some(values) = replacement(&mut Builder::before(ir, op), op, target) {
@@ -189,6 +194,8 @@ fn replacement(builder: &mut Builder<'_>, op: Op, target: &impl Legality) -> Opt
     if let Some(switch) = builder.cast::<cfg::Switch>(op) {
         switch::lower(builder, switch, target);
         Some(Vec::new())
+    } else if let Some(result) = convert::through_i32(builder, op, target) {
+        Some(vec![result])
     } else if target.lacks(builder, op) {
         expand::expand(builder, op)
     } else if let Some(result) = divide::by_constant(builder, op) {

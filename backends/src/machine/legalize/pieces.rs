@@ -10,6 +10,7 @@ use terrace_dialects::vector::{Broadcast, Extract, FromElements, Shuffle};
 use terrace_dialects::{cfg, llvm};
 use terrace_ir::prelude::*;
 
+use super::mask_registers::MaskRegisters;
 use super::reduce::take_run;
 use super::{Legality, Run, piece_type};
 
@@ -26,6 +27,7 @@ pub(super) struct Pieces<'t, T> {
     lists: FxHashMap<Value, Vec<Piece>>,
     /// The pieces of broadcasts, which are made where the broadcast was, and so stay outside loops.
     splats: FxHashMap<(Value, usize, Type), Value>,
+    masks: MaskRegisters,
 }
 
 /// Whether the op gives no pieces, as any run of its lanes is made when it is asked for.
@@ -39,6 +41,7 @@ impl<'t, T: Legality> Pieces<'t, T> {
             target,
             lists: FxHashMap::default(),
             splats: FxHashMap::default(),
+            masks: MaskRegisters::default(),
         }
     }
 
@@ -51,6 +54,7 @@ impl<'t, T: Legality> Pieces<'t, T> {
         values: &[Value],
         mask_lane: Option<Type>,
     ) {
+        self.masks.define(ir, whole, values);
         let mut pieces = Vec::new();
         let mut start = 0;
         for &value in values {
@@ -88,6 +92,11 @@ impl<'t, T: Legality> Pieces<'t, T> {
         run: Run,
         mask_lane: Option<Type>,
     ) -> Value {
+        if self.target.has_mask_registers()
+            && let Some(mask) = self.masks.slice(b, whole, run.clone())
+        {
+            return mask;
+        }
         let element = b.ty(whole).scalar();
         let lane_type = match mask_lane {
             Some(lane) if element == Type::i1() && run.len() > 1 => lane,

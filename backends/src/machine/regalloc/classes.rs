@@ -23,7 +23,7 @@ pub(super) fn preg(register: impl MachineRegister, class: RegClass) -> PReg {
 }
 
 impl<R: MachineRegister> Classes<R> {
-    pub(crate) fn new(classes: Vec<RegisterClass<R>>) -> Self {
+    pub(crate) fn new(classes: Vec<RegisterClass<R>>, is_costly: impl Fn(R) -> bool) -> Self {
         assert!(
             (1..=3).contains(&classes.len()),
             "a target has one to three register classes"
@@ -41,9 +41,12 @@ impl<R: MachineRegister> Classes<R> {
         let mut others = [PRegSet::empty(); 3];
         let mut caller_saved = PRegSet::empty();
         for (position, class) in classes.iter().enumerate() {
-            preferred[position] = set_of(&class.caller_saved, CLASSES[position]);
-            others[position] = set_of(&class.callee_saved, CLASSES[position]);
-            caller_saved.union_from(preferred[position]);
+            let (mut costly, cheap): (Vec<R>, Vec<R>) =
+                class.caller_saved.iter().partition(|&&it| is_costly(it));
+            costly.extend(&class.callee_saved);
+            preferred[position] = set_of(&cheap, CLASSES[position]);
+            others[position] = set_of(&costly, CLASSES[position]);
+            caller_saved.union_from(set_of(&class.caller_saved, CLASSES[position]));
         }
         let environment = MachineEnv {
             preferred_regs_by_class: preferred,
@@ -72,6 +75,12 @@ impl<R: MachineRegister> Classes<R> {
     /// The register that the allocator has picked.
     pub(crate) fn register(&self, preg: PReg) -> R {
         self.registers[preg.index()].expect("the register is of its class")
+    }
+
+    /// The allocator's name for `register`, unless it never picks that.
+    pub(crate) fn find(&self, register: R) -> Option<PReg> {
+        let mut candidates = CLASSES.into_iter().map(|class| preg(register, class));
+        candidates.find(|preg| self.registers[preg.index()] == Some(register))
     }
 
     /// The unit in which regalloc2 counts the stack.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use regalloc2::{InstRange, Operand, PRegSet, RegClass, VReg};
+use regalloc2::{InstRange, Operand, OperandConstraint, PRegSet, RegClass, VReg};
 use rustc_hash::FxHashMap;
 use terrace_dialects::machine::{Instruction, Reg};
 use terrace_ir::prelude::*;
@@ -127,8 +127,11 @@ impl<'a, F: RegisterFile> Function<'a, F> {
             PRegSet::empty()
         };
         for &register in self.file.clobbers(&inst) {
-            clobbers.add(preg(register, RegClass::Int));
+            if let Some(preg) = self.classes.find(register) {
+                clobbers.add(preg);
+            }
         }
+        let limit = self.file.limit(&inst);
         let tied_use = self.file.tied_use(&inst);
         let first_operand = self.operands.len();
         let mut results = ir.results(op).iter();
@@ -139,7 +142,7 @@ impl<'a, F: RegisterFile> Function<'a, F> {
                 Reg::Machine(_) => return,
             });
             let fixed = reg.register().map(|register| preg(register, vreg.class()));
-            self.operands.push(match (*reg, fixed, tied_use) {
+            let operand = match (*reg, fixed, tied_use) {
                 (Reg::Use(..), None, _) => Operand::reg_use(vreg),
                 (Reg::Use(..), Some(fixed), _) => Operand::reg_fixed_use(vreg, fixed),
                 (_, None, None) => Operand::reg_def(vreg),
@@ -148,6 +151,16 @@ impl<'a, F: RegisterFile> Function<'a, F> {
                     clobbers.remove(fixed);
                     Operand::reg_fixed_def(vreg, fixed)
                 }
+            };
+            self.operands.push(match limit {
+                Some(limit)
+                    if operand.constraint() == OperandConstraint::Reg
+                        && self.classes.ty(vreg.class()) == limit.ty =>
+                {
+                    let constraint = OperandConstraint::Limit(limit.count);
+                    Operand::new(vreg, constraint, operand.kind(), operand.pos())
+                }
+                _ => operand,
             });
         });
         self.add_inst(Origin::Op(op), first_operand, clobbers);

@@ -36,6 +36,15 @@ pub struct RegisterClass<R> {
     pub spill_bytes: u32,
 }
 
+/// The registers that an instruction can name, if those are not all of a class.
+#[derive(Clone, Copy, Debug)]
+pub struct RegisterLimit {
+    /// The type of the class.
+    pub ty: Type,
+    /// The registers have numbers below this power of two.
+    pub count: usize,
+}
+
 /// A move that the allocator adds. Offsets are in the frame's area of spills.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs, reason = "each has a source and a destination")]
@@ -60,6 +69,17 @@ pub trait RegisterFile {
     /// the smallest spill slots.
     fn classes(&self) -> Vec<RegisterClass<RegisterOf<Self>>>;
 
+    /// Whether a caller-saved register should be used only when the others are taken.
+    fn is_costly(&self, _register: RegisterOf<Self>) -> bool {
+        false
+    }
+
+    /// The limit on the operands of an instruction. One that has a [tied use](Self::tied_use) can
+    /// have none.
+    fn limit(&self, _inst: &Self::Inst) -> Option<RegisterLimit> {
+        None
+    }
+
     /// The instructions that move a value of the class for `ty`.
     fn move_insts(&self, ty: Type, what: Move<RegisterOf<Self>>) -> Vec<Self::Inst>;
 
@@ -69,8 +89,8 @@ pub trait RegisterFile {
         None
     }
 
-    /// The registers of the first class that an instruction destroys without naming them. Those of
-    /// a call need not be listed.
+    /// The registers that an instruction destroys without naming them. Those of a call need not be
+    /// listed.
     fn clobbers(&self, _inst: &Self::Inst) -> &[RegisterOf<Self>] {
         &[]
     }
@@ -106,7 +126,7 @@ pub fn allocate<F: RegisterFile>(
 ) -> Result {
     remove_unreachable_blocks(ir)?;
     split_critical_edges::<F::Inst>(ir)?;
-    let classes = Classes::new(file.classes());
+    let classes = Classes::new(file.classes(), |register| file.is_costly(register));
     let function = Function::new(ir, file, &classes)?;
     if !function.far_slots.is_empty() {
         let count = function.far_slots.len();

@@ -9,10 +9,11 @@ use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
 
 use super::encoding::{encode, named, short_branch};
+use super::form::Form;
 use super::{Failures, Protection};
 use crate::machine::{block_positions, inner_loop_tops};
 use crate::object::{RelocationKind, Symbol};
-use crate::x86::allocate::is_tied;
+use crate::x86::abi::{GATHER_MASK, VEX_GATHER_MASK};
 use crate::x86::frame::{PAGE_BYTES, whole, word_at};
 use crate::x86::{Cpu, Feature};
 
@@ -185,7 +186,7 @@ impl Lister<'_> {
     fn add(&mut self, mnemonic: &str, operands: &[Operand]) -> Option<()> {
         let mut reference = None;
         for operand in operands {
-            if let Operand::Memory(address, _) = operand
+            if let Some(address) = operand.address()
                 && let Base::Constant(words) = address.base
             {
                 let symbol = Symbol::Constant(words);
@@ -196,7 +197,10 @@ impl Lister<'_> {
                 ));
             }
         }
-        self.push(Line::Instruction(encode(mnemonic, operands)?, reference));
+        self.push(Line::Instruction(
+            encode(self.cpu, mnemonic, operands)?,
+            reference,
+        ));
         Some(())
     }
 
@@ -258,6 +262,7 @@ impl Lister<'_> {
             (Opcode::Zero, &[Operand::Reg(Reg::Machine(register), size)]) => {
                 self.zero(register, size)?
             }
+            (opcode, _) if opcode.is_indexed_access() => self.indexed_access(opcode, operands)?,
             (opcode, _) if matches!(opcode.shape(), Shape::Pseudo | Shape::Terminator) => {
                 return None;
             }
@@ -270,24 +275,28 @@ impl Lister<'_> {
         &mut self,
         opcode: Opcode,
         conditions: &[Condition],
-        mut operands: Vec<Operand>,
+        operands: Vec<Operand>,
     ) -> Option<()> {
-        if is_tied(opcode, self.cpu) {
-            let register = |operand| match operand {
-                Operand::Reg(reg, _) => reg.register(),
-                _ => None,
-            };
-            if register(operands.remove(1)) != register(operands[0]) {
-                return None;
+        let mut form = Form::new(opcode, operands, self.cpu)?;
+        form.mnemonic
+            .extend(conditions.iter().map(|condition| condition.keyword()));
+        form.broadcast_constant(self.cpu);
+        self.add(&form.mnemonic, &form.operands)
+    }
+
+    /// A gather or scatter, on a copy of its mask, which is its last operand.
+    fn indexed_access(&mut self, opcode: Opcode, mut operands: Vec<Operand>) -> Option<()> {
+        let (mask, size, copy, mnemonic) = match operands.last_mut()? {
+            Operand::Mask(mask, _) => (mask, Size::Kmask, GATHER_MASK, "kmovq"),
+            Operand::Reg(mask, size) if !self.cpu.has(Feature::Avx512) => {
+                (mask, *size, VEX_GATHER_MASK, "vmovaps")
             }
-        }
-        let mut mnemonic = opcode.mnemonic().to_owned();
-        let is_vector = matches!(opcode.shape(), Shape::Vector | Shape::VectorTied);
-        if is_vector && self.cpu.has(Feature::Avx2) {
-            mnemonic.insert(0, 'v');
-        }
-        mnemonic.extend(conditions.iter().map(|condition| condition.keyword()));
-        self.add(&mnemonic, &operands)
+            _ => return None,
+        };
+        let original = std::mem::replace(mask, Reg::Machine(copy));
+        let copy = Operand::machine(copy, size);
+        self.add(mnemonic, &[copy, Operand::Reg(original, size)])?;
+        self.plain(opcode, &[], operands)
     }
 
     fn zero(&mut self, register: Register, size: Size) -> Option<()> {
@@ -335,7 +344,7 @@ impl Lister<'_> {
             &[whole(index), Operand::Memory(entry, Size::Dword)],
         )?;
         self.add("add", &[whole(index), whole(base)])?;
-        let mut jump = encode("jmp", &[whole(index)])?;
+        let mut jump = encode(self.cpu, "jmp", &[whole(index)])?;
         if self.protection.branches {
             // This prefix is `notrack`: the table is read-only, so its targets need no `endbr64`.
             jump.set_segment_prefix(Named::DS);

@@ -3,12 +3,14 @@
 
 mod assemble;
 mod encoding;
+mod form;
 mod listing;
 mod text;
 
 use object::{Architecture, elf};
 use terrace_ir::prelude::*;
 
+pub(super) use self::form::{has_evex_form, lacks_evex_form};
 use self::listing::Listing;
 use crate::object::{ElfTarget, Object, Property, RelocationKind};
 

@@ -3,6 +3,7 @@
 use iced_x86::{Formatter, GasFormatter, Instruction, OpKind, SymbolResolver, SymbolResult};
 use rustc_hash::FxHashSet;
 
+use super::encoding::is_avx_vnni;
 use super::listing::{Label, Line, Listing, Reference};
 use crate::object::{Names, RelocationKind, local_label};
 
@@ -57,6 +58,9 @@ pub(super) fn print(listing: &Listing, number: usize, names: &Names) -> String {
             }
         });
         let mut text = String::new();
+        if is_avx_vnni(instruction.code()) {
+            text += "{vex} ";
+        }
         formatter.format(instruction, &mut text);
         format!("\t{}\n", text.replace(HOLE, &filling))
     };

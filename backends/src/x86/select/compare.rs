@@ -82,14 +82,6 @@ impl Selector {
         Test::of(&[Condition::Ne])
     }
 
-    /// Whether any lane is on: the one reduction that the legaliser leaves.
-    fn test_mask(&mut self, mask: Value) -> Test {
-        let mask = self.operand(mask);
-        let signs = self.def(Opcode::Movmskps, Size::Dword, [mask]);
-        self.effect(Opcode::Test, [read(signs, Size::Dword); 2]);
-        Test::of(&[Condition::Ne])
-    }
-
     /// Does `op`, if its outcome can be had in the flags.
     fn compare(&mut self, op: Op) -> Option<Test> {
         if let Some(compare) = self.ir.cast::<arith::CmpI>(op) {
@@ -100,7 +92,8 @@ impl Selector {
             Some(self.compare_floats(compare.predicate(&self.ir), lhs, rhs))
         } else {
             let any = self.ir.cast::<vector::Reduce>(op)?;
-            Some(self.test_mask(any.source(&self.ir)))
+            self.test_mask(any.source(&self.ir));
+            Some(Test::of(&[Condition::Ne]))
         }
     }
 

@@ -4,13 +4,15 @@ use terrace_dialects::arith::{self, FloatPredicate};
 use terrace_dialects::llvm::abi::Extension;
 use terrace_dialects::math::{self, LibmFunction};
 use terrace_dialects::x86::Opcode::{self, *};
-use terrace_dialects::x86::{Operand, Size};
+use terrace_dialects::x86::{Address, Base, Inst, Operand, Reg, Size};
 use terrace_ir::prelude::*;
 
 use super::operands::pooled;
 use super::{Feature, Selector, read};
 use crate::machine::{LowerCalls, Select, Table, VReg};
 use crate::selection_table;
+use crate::x86::Cpu;
+use crate::x86::emit::has_evex_form;
 use crate::x86::machine_type::{FloatOpcodes, MachineType};
 
 pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
@@ -31,9 +33,6 @@ pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
     math::Floor | math::Ceil | math::Trunc | math::RoundEven | math::Fma (..) => s.call_libm();
     arith::ExtF(x) => s.float_unary([Cvtss2sd, Cvtss2sd, Cvtps2pd, Cvtps2pd], x, None);
     arith::TruncF(x) => s.float_unary([Cvtsd2ss, Cvtsd2ss, Cvtpd2ps, Cvtpd2ps], x, None);
-    arith::SIToFP(x) => s.integer_to_float(x, Extension::Sign, s.ty(x).size());
-    arith::UIToFP(x) => s.integer_to_float(x, Extension::Zero, Size::Qword);
-    arith::FPToSI | arith::FPToUI (x) => s.float_to_integer(x);
     arith::Bitcast(x) => s.bitcast(x);
 };
 
@@ -73,6 +72,13 @@ fn operand_size(ty: MachineType) -> Size {
     }
 }
 
+/// Whether the second of the two sources of `opcode` can be a broadcast lane of a `ty`.
+fn takes_broadcast(opcode: Opcode, ty: MachineType, cpu: Cpu) -> bool {
+    let register = Operand::Reg(Reg::Def(None), ty.size());
+    let number = Operand::Broadcast(Address::new(Base::None, 0), Size::holding(ty.bits));
+    has_evex_form(&Inst::new(opcode, [register, register, number]), cpu)
+}
+
 impl Selector {
     /// Calls the function of the math library that the present op names.
     pub(super) fn call_libm(&mut self) -> VReg {
@@ -101,7 +107,12 @@ impl Selector {
     pub(super) fn apply(&mut self, opcode: Opcode, lhs: Value, rhs: Value) -> VReg {
         let ty = self.ty(lhs);
         let lhs = self.float_operand(lhs);
-        let rhs = self.float_source(rhs, operand_size(ty));
+        // Not every instruction on integers has a form with a broadcast.
+        let rhs = if ty.is_float || takes_broadcast(opcode, ty, self.cpu) {
+            self.float_source(rhs, operand_size(ty))
+        } else {
+            self.source(rhs, operand_size(ty))
+        };
         self.def(opcode, ty.size(), [lhs, rhs])
     }
 
@@ -134,7 +145,7 @@ impl Selector {
         if self.has_spare_lanes(value) {
             self.float_operand(value)
         } else {
-            self.source(value, size)
+            self.lanewise_source(value, size)
         }
     }
 
@@ -200,23 +211,6 @@ impl Selector {
         )
     }
 
-    fn integer_to_float(&mut self, value: Value, extension: Extension, size: Size) -> VReg {
-        let integer = read(self.extended(value, extension, size), size);
-        let zero = read(self.def(Zero, Size::Xmmword, []), Size::Xmmword);
-        let opcode = self.result_ty().width_variant([Cvtsi2ss, Cvtsi2sd]);
-        self.def(opcode, Size::Xmmword, [zero, integer])
-    }
-
-    fn float_to_integer(&mut self, value: Value) -> VReg {
-        let ty = self.ty(value);
-        let source = self.source(value, ty.memory_size());
-        self.def(
-            ty.width_variant([Cvttss2si, Cvttsd2si]),
-            Size::Qword,
-            [source],
-        )
-    }
-
     fn bitcast(&mut self, value: Value) -> VReg {
         let from = self.ty(value);
         let register = self.reg(value);
@@ -227,21 +221,24 @@ impl Selector {
         }
     }
 
-    /// All ones in each lane where the predicate holds.
+    /// The mask of the lanes where the predicate holds.
     pub(super) fn float_mask(&mut self, predicate: FloatPredicate, lhs: Value, rhs: Value) -> VReg {
         use FloatPredicate::*;
         let ty = self.ty(lhs);
+        let has_all_predicates = self.has(Feature::Avx2);
         let mut join = |opcode, first, second| {
             let first = self.float_mask(first, lhs, rhs);
             let second = self.float_mask(second, lhs, rhs);
             self.combine(opcode, ty.size(), first, second)
         };
         let code = match predicate {
-            One => return join(Andps, Une, Ord),
-            Ueq => return join(Orps, Oeq, Uno),
-            False => return join(Andps, Ord, Uno),
-            True => return join(Orps, Ord, Uno),
-            Ogt | Oge | Ult | Ule => return self.float_mask(predicate.swapped(), rhs, lhs),
+            One if !has_all_predicates => return join(Andps, Une, Ord),
+            Ueq if !has_all_predicates => return join(Orps, Oeq, Uno),
+            False if !has_all_predicates => return join(Andps, Ord, Uno),
+            True if !has_all_predicates => return join(Orps, Ord, Uno),
+            Ogt | Oge | Ult | Ule if !has_all_predicates => {
+                return self.float_mask(predicate.swapped(), rhs, lhs);
+            }
             Oeq => 0,
             Olt => 1,
             Ole => 2,
@@ -250,11 +247,24 @@ impl Selector {
             Uge => 5,
             Ugt => 6,
             Ord => 7,
+            Ueq => 8,
+            Ult => 9,
+            Ule => 10,
+            False => 11,
+            One => 12,
+            Oge => 13,
+            Ogt => 14,
+            True => 15,
         };
         let lhs = self.float_operand(lhs);
         let rhs = self.float_source(rhs, operand_size(ty));
         let opcode = ty.float_variant([Cmpss, Cmpsd, Cmpps, Cmppd]);
-        self.def(opcode, ty.size(), [lhs, rhs, Operand::Immediate(code)])
+        let size = if ty.is_vector() && self.has(Feature::Avx512) {
+            Size::Kmask
+        } else {
+            ty.size()
+        };
+        self.def(opcode, size, [lhs, rhs, Operand::Immediate(code)])
     }
 
     /// A select of floats or vectors.
@@ -277,6 +287,9 @@ impl Selector {
                 return self.blend_values(mask, if_true, if_false);
             }
         }
+        if self.ty(condition).is_bit_mask() {
+            return self.select_by_mask(condition, if_true, if_false);
+        }
         let mask = if ty.is_vector() {
             self.reg(condition)
         } else {
@@ -289,20 +302,34 @@ impl Selector {
 
     /// `a < b ? a : b` is exactly `min`, for NaNs and zeros too, and likewise `max`.
     fn float_extremum(&mut self, compare: arith::CmpF, mut choices: [Value; 2]) -> Option<VReg> {
+        use FloatPredicate::*;
         let [lhs, rhs] = self.operands(compare);
         let mut predicate = compare.predicate(&self.ir);
-        if matches!(predicate, FloatPredicate::Uge | FloatPredicate::Ule) {
+        if matches!(predicate, Uge | Ule | Ugt | Ult) {
             predicate = predicate.negated();
             choices.reverse();
         }
+        let is_same = |first: Value, second: Value| {
+            let bits = self.splat_bits(first);
+            first == second
+                || bits.is_some()
+                    && bits == self.splat_bits(second)
+                    && self.ty(first) == self.ty(second)
+        };
         let takes_first = match choices {
-            _ if choices == [lhs, rhs] => predicate,
-            _ if choices == [rhs, lhs] => predicate.swapped(),
+            [first, second] if is_same(first, lhs) && is_same(second, rhs) => predicate,
+            [first, second] if is_same(first, rhs) && is_same(second, lhs) => predicate.swapped(),
             _ => return None,
         };
-        let variants = match takes_first {
-            FloatPredicate::Olt => [Minss, Minsd, Minps, Minpd],
-            FloatPredicate::Ogt => [Maxss, Maxsd, Maxps, Maxpd],
+        // Only zeros can be equal and yet differ.
+        let is_nonzero = |value| {
+            self.splat_bits(value)
+                .is_some_and(|bits| bits & !self.sign_bit() != 0)
+        };
+        let ties_are_harmless = is_nonzero(lhs) || is_nonzero(rhs);
+        let variants = match (takes_first, ties_are_harmless) {
+            (Olt, _) | (Ole, true) => [Minss, Minsd, Minps, Minpd],
+            (Ogt, _) | (Oge, true) => [Maxss, Maxsd, Maxps, Maxpd],
             _ => return None,
         };
         Some(self.apply(self.ty(lhs).float_variant(variants), choices[0], choices[1]))

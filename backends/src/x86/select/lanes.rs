@@ -23,6 +23,7 @@ pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
 const HALF_BITS: u32 = 128;
 const XMM: Size = Size::Xmmword;
 const YMM: Size = Size::Ymmword;
+const ZMM: Size = Size::Zmmword;
 
 /// Any lane does for an undefined one.
 fn lane_at(position: MixedIndex) -> u32 {
@@ -60,7 +61,7 @@ impl Selector {
         if self.has(Feature::Avx2) {
             let opcode = match (ty.is_float, ty.bits, ty.size()) {
                 (true, 32, _) => Vbroadcastss,
-                (true, _, YMM) => Vbroadcastsd,
+                (true, _, YMM | ZMM) => Vbroadcastsd,
                 (true, ..) => Vmovddup,
                 _ => ty.lane_variant([Vpbroadcastb, Vpbroadcastw, Vpbroadcastd, Vpbroadcastq]),
             };
@@ -101,18 +102,21 @@ impl Selector {
         self.mix(self.result_ty(), new, old, |lane| lane == position as usize)
     }
 
-    pub(super) fn upper_half(&mut self, register: VReg) -> VReg {
-        self.def(
-            Vextracti128,
-            XMM,
-            [read(register, YMM), Operand::Immediate(1)],
-        )
+    pub(super) fn upper_half(&mut self, register: VReg, size: Size) -> VReg {
+        let (opcode, half) = match size {
+            ZMM => (Vextracti64x4, YMM),
+            _ => (Vextracti128, XMM),
+        };
+        self.def(opcode, half, [read(register, size), Operand::Immediate(1)])
     }
 
     /// Moves what starts at bit `start` to the bottom, as far as its 128-bit half goes.
     fn move_down(&mut self, mut register: VReg, start: u32) -> VReg {
-        if start >= HALF_BITS {
-            register = self.upper_half(register);
+        if start >= 2 * HALF_BITS {
+            register = self.upper_half(register, ZMM);
+        }
+        if start % (2 * HALF_BITS) >= HALF_BITS {
+            register = self.upper_half(register, YMM);
         }
         match start % HALF_BITS {
             0 => register,
@@ -131,6 +135,10 @@ impl Selector {
             16 => Punpcklwd,
             32 => Punpckldq,
             64 => Punpcklqdq,
+            256 => {
+                let sources = [read(low, ZMM), read(high, YMM), Operand::Immediate(1)];
+                return self.def(Vinserti64x4, ZMM, sources);
+            }
             _ => {
                 let sources = [read(low, YMM), read(high, XMM), Operand::Immediate(1)];
                 return self.def(Vinserti128, YMM, sources);
@@ -159,6 +167,11 @@ impl Selector {
         takes_first: impl Fn(usize) -> bool,
     ) -> VReg {
         let size = ty.size();
+        if size == ZMM {
+            let taken = (0..ty.lanes).filter(|&lane| takes_first(lane as usize));
+            let mask = self.mask_constant(taken.map(|lane| 1_u64 << lane).sum());
+            return self.blend_by_mask(ty, mask, first, second);
+        }
         if self.has(Feature::Avx2) && ty.bits >= 32 {
             let is_taken = |dword: &u32| takes_first((dword * 32 / ty.bits) as usize);
             let taken = (0..size.bytes() / 4).filter(is_taken);
@@ -219,11 +232,16 @@ impl Selector {
             Some(pick) => pick.lane as usize * dwords_per_lane + at % dwords_per_lane,
             None => 0,
         };
-        if ty.size().max(self.ty(source).size()) == XMM {
+        let size = ty.size().max(self.ty(source).size());
+        if size == XMM {
             let order: usize = (0..4).map(|at| (source_dword(at) % 4) << (2 * at)).sum();
             return self.with_immediate(Pshufd, XMM, register, order as i64);
         }
-        let order = self.def(Movups, YMM, [pooled(YMM, 32, |at| source_dword(at) as u64)]);
-        self.combine(Vpermd, YMM, order, register)
+        let order = self.def(
+            Movups,
+            size,
+            [pooled(size, 32, |at| source_dword(at) as u64)],
+        );
+        self.combine(Vpermd, size, order, register)
     }
 }

@@ -21,8 +21,6 @@ pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
         let address = s.address(pointer, store.offset(&s.ir));
         s.store_to(value, address)
     };
-    cfg::MaskedLoad(pointer, mask) => s.masked_load(pointer, mask);
-    cfg::MaskedStore(value, pointer, mask) => s.masked_store(value, pointer, mask);
     cfg::Alloca(bytes) as alloca => s.alloca(bytes, alloca.alignment(&s.ir));
     cfg::StackSave() => s.lea(Size::Qword, in_frame(Area::Dynamic, 0));
     cfg::StackRestore(mark) => {
@@ -40,10 +38,6 @@ fn vector_move(size: Size) -> Opcode {
         Size::Qword => Opcode::Movsd,
         _ => Opcode::Movups,
     }
-}
-
-fn masked_move(ty: MachineType) -> Opcode {
-    ty.width_variant([Opcode::Vmaskmovps, Opcode::Vmaskmovpd])
 }
 
 impl Selector {
@@ -81,20 +75,6 @@ impl Selector {
         } else {
             self.effect(vector_move(size), [memory, read(register, ty.size())]);
         }
-    }
-
-    fn masked_load(&mut self, pointer: Value, mask: Value) -> VReg {
-        let ty = self.result_ty();
-        let mask = self.operand(mask);
-        let memory = Operand::Memory(self.address(pointer, 0), ty.size());
-        self.def(masked_move(ty), ty.size(), [mask, memory])
-    }
-
-    fn masked_store(&mut self, value: Value, pointer: Value, mask: Value) {
-        let ty = self.ty(value);
-        let memory = Operand::Memory(self.address(pointer, 0), ty.size());
-        let operands = [memory, self.operand(mask), self.operand(value)];
-        self.effect(masked_move(ty), operands);
     }
 
     fn address_of(&mut self, symbol: SymbolRef) -> VReg {

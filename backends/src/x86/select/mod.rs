@@ -7,9 +7,12 @@ mod address;
 mod call;
 mod compare;
 mod control;
+mod convert;
 mod float;
 mod integer;
 mod lanes;
+mod masked;
+mod masks;
 mod memory;
 mod operands;
 mod packed;
@@ -23,6 +26,7 @@ use terrace_dialects::x86::{Inst, Opcode, Operand, Reg, Register, Size};
 use terrace_ir::prelude::*;
 use terrace_passes::transforms::remove_unreachable_blocks;
 
+pub(super) use self::masked::has_indexed_instruction;
 pub(super) use self::packed::is_native;
 use super::abi::SYSTEM_V;
 use super::machine_type::MachineType;
@@ -45,7 +49,7 @@ impl Pass for SelectInstructions {
         machine::select(ir, |selection| Selector {
             types: types::of_block_arguments(&selection.ir),
             selection,
-            cpu: self.cpu,
+            cpu: self.cpu.at_full_width(),
             folded_load: None,
         })?;
         self.cpu.mark(ir);
@@ -64,8 +68,11 @@ struct Selector {
 deref_to_selection!(Selector, selection);
 
 static RULES: LazyLock<Rules<Selector>> = LazyLock::new(|| {
-    // The rules for vectors of integers come before those for scalars.
+    // The rules for masks come before those for vectors, and those before the ones for scalars.
     let tables = [
+        masks::RULES,
+        masked::RULES,
+        convert::RULES,
         packed::RULES,
         compare::RULES,
         control::RULES,
@@ -143,10 +150,7 @@ impl Selector {
         let inst = Inst::new(opcode, operands);
         let own_location = self.location;
         if let Some(load) = self.folded_load
-            && inst
-                .operands
-                .iter()
-                .any(|it| matches!(it, Operand::Memory(..)))
+            && inst.operands.iter().any(|it| it.address().is_some())
         {
             self.location = self.ir.location(load);
             self.folded_load = None;

@@ -74,6 +74,14 @@ impl Selector {
         self.constant_lanes(value).is_some()
     }
 
+    /// The bits that a constant has in every lane.
+    pub(super) fn splat_bits(&self, value: Value) -> Option<u64> {
+        match self.constant_lanes(value)? {
+            Constant::Splat(bits) => Some(bits & u64::MAX >> (64 - self.ty(value).bits)),
+            Constant::Lanes(_) => None,
+        }
+    }
+
     /// The value of a scalar integer constant, sign-extended.
     pub(super) fn integer(&self, value: Value) -> Option<i64> {
         match self.constant_lanes(value)? {
@@ -91,6 +99,10 @@ impl Selector {
         let ty = self.ty(value);
         Some(match self.constant_lanes(value) {
             Some(Constant::Splat(bits)) if ty.is_integer() => self.number(bits as i64, ty.size()),
+            Some(constant) if ty.is_bit_mask() => {
+                let bit = |lane: u32| (constant.lane(lane as usize) & 1) << lane;
+                self.mask_constant((0..ty.lanes).map(bit).sum())
+            }
             Some(Constant::Splat(0)) => self.def(Opcode::Zero, ty.size(), []),
             Some(constant) => {
                 let address = pool_address(ty.memory_size(), ty.bits, |lane| constant.lane(lane));
@@ -155,7 +167,30 @@ impl Selector {
 
     /// Whether [`source`](Self::source) would need no register.
     pub(super) fn is_folded(&self, value: Value, size: Size) -> bool {
-        self.is_constant(value) || self.foldable_load(value, size).is_some()
+        self.is_constant(value)
+            || self.foldable_load(value, size).is_some()
+            || self.broadcast_load(value).is_some()
+    }
+
+    /// The load of the number in all lanes of `value`, if the present op can do both instead.
+    fn broadcast_load(&self, value: Value) -> Option<cfg::Load> {
+        let broadcast = self.ir.defined_by::<vector::Broadcast>(value)?;
+        let is_embeddable = self.has(Feature::Avx512) && self.ty(value).bits >= 32;
+        if !is_embeddable || self.ir.only_use(value).is_none() {
+            return None;
+        }
+        self.sinkable_load(broadcast.source(&self.ir))
+    }
+
+    /// Like [`source`](Self::source), for an instruction that works lane by lane on lanes of the
+    /// width of `value`'s. With AVX-512 each of those can broadcast a number from memory.
+    pub(super) fn lanewise_source(&mut self, value: Value, size: Size) -> Operand {
+        let Some(load) = self.broadcast_load(value) else {
+            return self.source(value, size);
+        };
+        let address = self.address(load.pointer(&self.ir), load.offset(&self.ir));
+        self.folded_load = Some(load.into());
+        Operand::Broadcast(address, Size::holding(self.ty(value).bits))
     }
 
     /// Orders commutative operands: first the one to overwrite, last the one that needs no

@@ -24,8 +24,6 @@ pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
     arith::ExtUI | arith::IndexCastUI (vector(x)) => s.resize_lanes(x, Extension::Zero);
     arith::CmpI(vector(x), y) as compare => s.integer_mask(compare.predicate(&s.ir), x, y);
     arith::CmpF(vector(x), y) as compare => s.float_mask(compare.predicate(&s.ir), x, y);
-    arith::SIToFP(vector(x)) => s.vector_unary(s.result_ty().width_variant([Cvtdq2ps, Cvtdq2pd]), x);
-    arith::FPToSI(vector(x)) => s.vector_unary(s.ty(x).width_variant([Cvttps2dq, Cvttpd2dq]), x);
 };
 
 /// An op, and its instruction for lanes of 8, 16, 32 and 64 bits.
@@ -94,7 +92,7 @@ pub(in crate::x86) fn is_native(ir: &Ir, op: Op, cpu: Cpu) -> bool {
     let kind = ir.kind(op);
     let is = |kinds: &[OpKind]| kinds.contains(&kind);
     if from.bits == 1 {
-        is(&ops![AndI, OrI, XOrI, ExtSI])
+        is(&ops![AndI, OrI, XOrI, ExtSI]) || is(&ops![ExtUI]) && cpu.has(Feature::Avx512)
     } else if is(&ops![AddF, SubF, MulF, DivF, NegF, ExtF, TruncF, CmpF])
         || is(&ops![math::AbsF, math::CopySign, math::Sqrt])
         || is(&ops![arith::Select, Bitcast])
@@ -104,10 +102,8 @@ pub(in crate::x86) fn is_native(ir: &Ir, op: Op, cpu: Cpu) -> bool {
         cpu.has(Feature::Sse41)
     } else if is(&ops![math::Fma]) {
         cpu.has(Feature::Fma)
-    } else if is(&ops![SIToFP]) {
-        from.bits == 32
-    } else if is(&ops![FPToSI]) {
-        to.bits == 32
+    } else if is(&ops![SIToFP, UIToFP, FPToSI, FPToUI]) {
+        super::convert::vector_opcode(kind, from, to, cpu).is_some()
     } else if let Some(compare) = ir.cast::<CmpI>(op) {
         from.bits < 64 || cpu.has(Feature::Sse42) || tests_sign(ir, compare)
     } else if is(&ops![ExtSI, ExtUI, TruncI, IndexCast, IndexCastUI]) {
@@ -124,7 +120,7 @@ fn tests_sign(ir: &Ir, compare: arith::CmpI) -> bool {
 
 impl Selector {
     /// Matches an operand that is a vector.
-    fn vector(&self, value: Value) -> Option<Value> {
+    pub(super) fn vector(&self, value: Value) -> Option<Value> {
         self.ty(value).is_vector().then_some(value)
     }
 
@@ -205,9 +201,9 @@ impl Selector {
 
     fn truncate_lanes(&mut self, register: VReg, from: MachineType, bits: u32) -> VReg {
         const XMM: Size = Size::Xmmword;
-        if from.size() == Size::Ymmword {
+        if from.size() > XMM {
             let half = from.half();
-            let upper = self.upper_half(register);
+            let upper = self.upper_half(register, from.size());
             let low = self.truncate_lanes(register, half, bits);
             let high = self.truncate_lanes(upper, half, bits);
             return self.concatenate(low, high, half.lanes * bits);

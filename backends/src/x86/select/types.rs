@@ -1,10 +1,11 @@
 //! Gives each value its [`MachineType`], and refuses the vectors that `x86-legalize` would not
 //! leave.
 
-use terrace_dialects::{cfg, vector};
+use terrace_dialects::{arith, cfg, vector};
 use terrace_ir::prelude::*;
 
-use super::{Selector, is_native};
+use super::masks::is_run_of_lanes;
+use super::{Feature, Selector, has_indexed_instruction, is_native};
 use crate::machine::{Legality, is_boundary};
 use crate::x86::machine_type::MachineType;
 
@@ -22,8 +23,9 @@ impl Selector {
         let ir = &self.selection.ir;
         for &result in ir.results(op) {
             let mut ty = MachineType::of(ir.ty(result)).expect("the engine has checked it");
-            // A mask is as wide as the lanes that were compared.
-            if ty.is_vector() && ty.bits == 1 && ir.has_trait(op, Trait::Elementwise) {
+            // In a vector register, a mask is as wide as the lanes that were compared.
+            let is_wide_mask = ty.is_bit_mask() && !self.cpu.has(Feature::Avx512);
+            if is_wide_mask && ir.has_trait(op, Trait::Elementwise) {
                 ty.bits = ir
                     .operands(op)
                     .last()
@@ -47,22 +49,43 @@ impl Selector {
         let Some(last) = vectors().next_back().map(|value| self.ty(value)) else {
             return true;
         };
-        if !vectors().all(|value| self.ty(value).fits(self.cpu)) {
+        if !vectors().all(|value| self.is_in_one_register(self.ty(value))) {
             return false;
         }
         let is_boolean = |value: Value| ir.ty(value).scalar() == Type::i1();
-        let is_like_last =
-            |value| self.ty(value).bits == last.bits && self.ty(value).lanes == last.lanes;
+        let is_like_last = |value| {
+            let ty = self.ty(value);
+            ty.lanes == last.lanes && (ty.bits == last.bits || self.has(Feature::Avx512))
+        };
+        let is = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
         if ir.has_trait(op, Trait::Elementwise) {
             let takes_mask = is_boolean(ir.operands(op)[0]);
             is_native(ir, op, self.cpu) && (!takes_mask || values().all(is_like_last))
-        } else if ops![cfg::MaskedLoad, cfg::MaskedStore, vector::Reduce].contains(&ir.kind(op)) {
-            let has_masks = self
-                .cpu
-                .has_masked_access(Type::int(last.bits), last.lanes as usize);
-            has_masks && vectors().all(is_like_last)
+        } else if is(&ops![cfg::MaskedLoad, cfg::MaskedStore]) {
+            let data = vectors().find(|&value| !is_boolean(value));
+            let lanes = last.lanes as usize;
+            data.is_some_and(|data| self.cpu.has_masked_access(ir.ty(data).scalar(), lanes))
+                && vectors().all(is_like_last)
+        } else if is(&ops![cfg::Gather, cfg::Scatter]) {
+            has_indexed_instruction(ir, op, last.lanes as usize, self.cpu)
+                && vectors().filter(|&it| is_boolean(it)).all(is_like_last)
+        } else if let Some(shuffle) = ir.cast::<vector::Shuffle>(op)
+            && last.is_bit_mask()
+        {
+            is_run_of_lanes(ir, shuffle)
         } else {
-            !vectors().any(is_boolean)
+            let makes_bit_mask =
+                is(&ops![arith::Constant, vector::Broadcast]) && last.is_bit_mask();
+            makes_bit_mask || is(&ops![vector::Reduce]) || !vectors().any(is_boolean)
         }
+    }
+
+    fn is_in_one_register(&self, ty: MachineType) -> bool {
+        if ty.is_bit_mask() {
+            return self.has(Feature::Avx512)
+                && ty.lanes.is_power_of_two()
+                && ty.lanes <= u64::BITS;
+        }
+        ty.fits(self.cpu)
     }
 }

@@ -89,11 +89,6 @@ const UNSUPPORTED: &[(&str, &str)] = &[
     ("-fzero-call-used-regs=*", "-fzero-call-used-regs=skip"),
 ];
 
-/// The macro that says that the system compiler may use `feature`, such as `__SSE4_2__`.
-fn macro_of(feature: Feature) -> String {
-    format!("__{}__", feature.keyword().to_uppercase().replace('.', "_"))
-}
-
 /// Whether `target` has the ABI that the C front end assumes.
 pub(super) fn is_c_target(target: &dyn Target) -> bool {
     target.architecture() == "x86_64"
@@ -149,13 +144,16 @@ impl Platform {
     /// otherwise.
     pub(crate) fn choose_processor(&self, context: &Context, build: &mut Build) -> Outcome {
         if is_c_target(&*build.instruction_set(context)?) {
-            let cpu = Cpu::with_available(|feature| self.defines(&macro_of(feature)));
+            let is_enabled =
+                |feature: Feature| feature.c_macros().iter().all(|it| self.defines(it));
+            let cpu = Cpu::with_available(is_enabled);
             build.assume_cpu(&cpu.to_string());
         }
         Ok(())
     }
 
-    /// Gives `build` the caches of `-mtune` or `-march`, and the protection of `-fcf-protection`.
+    /// Gives `build` the tuning of `-mtune`, `-march` and `-mprefer-vector-width`, and the
+    /// protection of `-fcf-protection`.
     pub(crate) fn tune(
         &self,
         context: &Context,
@@ -176,6 +174,15 @@ impl Platform {
         if let Some(processor) = arguments.last("-mtune=").or(arguments.last("-march=")) {
             let known = context.registry().target(target.name(), Some(processor));
             build.tune_for(known.map_or(Caches::TYPICAL, |known| known.caches()));
+            let features = processor.parse().unwrap_or(Cpu::V1).features();
+            for feature in features.filter(|feature| feature.is_tuning()) {
+                build.add_feature(feature.keyword());
+            }
+        }
+        match arguments.last("-mprefer-vector-width=") {
+            Some("128") => build.add_feature(Feature::Prefer128.keyword()),
+            Some("256") => build.add_feature(Feature::Prefer256.keyword()),
+            _ => {}
         }
         Ok(())
     }
