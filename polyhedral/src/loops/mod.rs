@@ -15,6 +15,8 @@
 //! | [`Unswitching`] | moves an invariant condition out of a loop |
 //! | [`IndexSetSplit`], [`ConditionSplit`] | cut a loop into consecutive parts |
 //! | [`FullUnroll`], [`PartialUnroll`] | repeat a loop's body |
+//! | [`Normalization`] | gives a loop step 1 |
+//! | [`Reordering`] | sorts a body so that its dependences run forwards |
 //! | [`Expansion`] | gives each iteration its own copy of a temporary |
 //!
 //! No result changes by a bit: an element's operations stay in their order unless `fastmath` flags
@@ -40,15 +42,21 @@
 //! }
 //! ```
 
+mod align;
+mod bounds;
 mod branch_free;
+mod distance_test;
 mod expand;
 mod interleave;
 mod jam;
+mod normalize;
 mod pack;
 mod promote;
 mod register_tile;
+mod reorder;
 mod scalars;
 mod split;
+mod unconditional;
 mod unroll;
 mod unswitch;
 mod vectorize;
@@ -58,16 +66,21 @@ mod workspace;
 use terrace_dialects::affine::For;
 use terrace_ir::Ir;
 
+pub(crate) use self::align::AlignmentPeeling;
 pub use self::branch_free::BranchFreeVersioning;
 pub use self::expand::Expansion;
+pub(crate) use self::interleave::Tactics;
 pub use self::interleave::{Interleaving, Parts};
 pub use self::jam::UnrollAndJam;
+pub use self::normalize::Normalization;
 pub(crate) use self::pack::MAX_PACKED_ITERATIONS;
 pub use self::pack::Packing;
 pub use self::promote::ScalarPromotion;
 pub use self::register_tile::{Lanes, PermutableBand, RegisterTiling, TileShape, Unpacked};
+pub use self::reorder::Reordering;
 pub(crate) use self::scalars::remove_stack_temporaries;
 pub use self::split::{ConditionSplit, Halves, IndexSetSplit};
+pub(crate) use self::unconditional::make_accesses_unconditional;
 pub use self::unroll::{FullUnroll, PartialUnroll};
 pub use self::unswitch::Unswitching;
 pub use self::vectorize::Vectorization;

@@ -12,35 +12,74 @@ use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 use terrace_ir::target::Masking;
 
-use super::interleave::{self, Interleaving, Parts};
-use super::{Refusal, UnrollAndJam, require_unit_step, root_loop};
+use super::bounds::{distance, end_of, start_of};
+use super::distance_test::DistanceTest;
+use super::interleave::{self, Interleaving, Parts, Plain, Tactics};
+use super::{Refusal, UnrollAndJam, require_unit_step, root_loop, version};
 use crate::nest::{
-    Accumulation, Dependences, has_maskable_control, has_only_numbers, is_innermost,
+    AccessPlan, Accumulation, Dependences, has_maskable_control, has_only_numbers, is_innermost,
 };
 
-/// A loop that may have any number of lanes. That stays true of any part of its iterations.
+/// A loop that may have lanes. That stays true of any part of its iterations.
 #[derive(Clone, Copy, Debug)]
 pub struct Vectorization {
     op: For,
+    most_iterations: usize,
+    may_overlap: bool,
 }
 
 impl Vectorization {
     /// Checks the root of `dependences`, for a target that loads and stores under such `masking`.
     pub fn check(ir: &Ir, dependences: &Dependences, masking: Masking) -> Result<Self, Refusal> {
+        match Self::check_with_test(ir, dependences, masking)? {
+            (legal, None) => Ok(legal),
+            (_, Some(_)) => Err(Refusal::Dependence),
+        }
+    }
+
+    /// The same, but the result may only hold for the [part](Self::of_part) that a test leaves.
+    pub(crate) fn check_with_test(
+        ir: &Ir,
+        dependences: &Dependences,
+        masking: Masking,
+    ) -> Result<(Self, Option<DistanceTest>), Refusal> {
         let op = root_loop(ir, dependences)?;
-        let keeps_order = if is_innermost(ir, op) {
-            Self::check_body(ir, op, masking)?;
-            dependences.against_lanes(0).next().is_none()
-        } else {
+        let mut legal = Self {
+            op,
+            most_iterations: usize::MAX,
+            may_overlap: false,
+        };
+        if !is_innermost(ir, op) {
             UnrollAndJam::check(ir, dependences)?;
             require_numbers(ir, op)?;
-            dependences.is_parallel()
-        };
-        if keeps_order {
-            Ok(Self { op })
-        } else {
-            Err(Refusal::Dependence)
+            if !dependences.is_parallel() {
+                return Err(Refusal::Dependence);
+            }
+            return Ok((legal, None));
         }
+
+        Self::check_body(ir, op, masking)?;
+        let mut distances = Vec::new();
+        // The lanes of one store happen in order.
+        for edge in dependences
+            .against_lanes(0)
+            .filter(|edge| edge.source != edge.sink)
+        {
+            let distance = dependences
+                .distance(ir, edge, op)
+                .ok_or(Refusal::Dependence)?;
+            match distance.map.as_constant() {
+                Some(..=1) => return Err(Refusal::Dependence),
+                Some(known) => legal.most_iterations = legal.most_iterations.min(known as usize),
+                None if distances.contains(&distance) => {}
+                None => distances.push(distance),
+            }
+        }
+        legal.may_overlap = op.inits(ir).is_empty()
+            && dependences.never_loads_what_it_stores()
+            && !AccessPlan::new(ir, op).depends_on_start();
+        let test = (!distances.is_empty()).then_some(DistanceTest { op, distances });
+        Ok((legal, test))
     }
 
     /// Checks all that an innermost loop needs apart from its dependences.
@@ -57,12 +96,76 @@ impl Vectorization {
         }
     }
 
+    /// The most iterations that its dependences let run side by side, in all lanes of all copies.
+    pub fn most_iterations(self) -> usize {
+        self.most_iterations
+    }
+
+    /// Whether some iterations may run twice.
+    pub(crate) fn may_overlap(self) -> bool {
+        self.may_overlap
+    }
+
+    /// The loop, which keeps the iterations that no vector loop takes.
+    pub(crate) fn scalar_loop(self) -> For {
+        self.op
+    }
+
+    /// The same for a copy of the loop that runs some of its iterations.
+    pub(crate) fn of_part(self, op: For) -> Self {
+        Self { op, ..self }
+    }
+
     /// Builds the vector loop. `width` needs at least two lanes and one copy.
     pub fn apply(self, ir: &mut Ir, width: Interleaving) -> Result<Parts> {
+        self.apply_with(ir, width, &Plain)
+    }
+
+    pub(crate) fn apply_with(
+        self,
+        ir: &mut Ir,
+        width: Interleaving,
+        tactics: &dyn Tactics,
+    ) -> Result<Parts> {
         if width.lanes < 2 || width.copies == 0 {
             return Err(ir.error(self.op, "needs at least two lanes and one copy"));
         }
-        interleave::interleave(ir, self.op, width)
+        if width.iterations() > self.most_iterations {
+            return Err(ir.error(self.op, "has a dependence that is shorter than that width"));
+        }
+        interleave::interleave_with(ir, self.op, width, tactics)
+    }
+
+    /// Replaces the loop, which is [maskable](crate::nest::is_maskable_loop), by one under a mask.
+    pub(crate) fn apply_masked(self, ir: &mut Ir, lanes: usize, tactics: &dyn Tactics) -> Result {
+        interleave::interleave_masked(ir, self.op, lanes, tactics).map(drop)
+    }
+
+    /// Replaces the loop, which [may overlap](Self::may_overlap), by one of whole vectors. Those may
+    /// reach back and forth as far as the iterations of the source loop do, which fill a vector and
+    /// end with those of `last`.
+    pub(crate) fn apply_overlapping(
+        self,
+        ir: &mut Ir,
+        lanes: usize,
+        last: For,
+        tactics: &dyn Tactics,
+    ) -> Result {
+        let end = last.upper(ir);
+        interleave::interleave_overlapping(ir, self.op, lanes, &end, tactics)
+    }
+
+    /// Runs the loop only if it has at least so many `iterations`. Returns the copy that runs
+    /// otherwise, unless that is known never to happen.
+    pub(crate) fn version_on_length(self, ir: &mut Ir, iterations: usize) -> Option<For> {
+        if self.op.trip_count(ir) >= Some(iterations as u64) {
+            return None;
+        }
+        let builder = &mut Builder::before(ir, self.op);
+        let start = start_of(builder, self.op);
+        let end = end_of(builder, self.op);
+        let spare = distance(&start, &end).shifted(-(iterations as i64));
+        Some(version::copy_unless(ir, self.op, &[spare]))
     }
 }
 

@@ -1,10 +1,11 @@
 //! Divergence: whether the iterations of a loop take one path through its body, or can be made to.
 
 use terrace_dialects::affine::For;
+use terrace_dialects::arith::{CeilDivSI, CeilDivUI, DivSI, DivUI, FloorDivSI, RemSI, RemUI};
 use terrace_ir::prelude::*;
 use terrace_ir::target::Masking;
 
-use super::{Construct, Reference, Stride, is_lane_type};
+use super::{AccessPlan, Accumulation, Construct, has_vector_form};
 
 /// The loops and branches within `outer` whose bounds or conditions may differ between its
 /// iterations.
@@ -43,29 +44,45 @@ pub(crate) fn has_uniform_control(ir: &Ir, outer: For) -> bool {
 /// Whether, wherever iterations of the innermost loop `outer` part, all can run both branches, each
 /// under a mask.
 pub(crate) fn has_maskable_control(ir: &Ir, outer: For, masking: Masking) -> bool {
-    divergent_ops(ir, outer).into_iter().all(|branch| {
+    let branches = divergent_ops(ir, outer);
+    if branches.is_empty() {
+        return true;
+    }
+    let plan = AccessPlan::new(ir, outer);
+    let needs_masked_access = |op: Op| plan.group_of(op).is_some() && !plan.is_uniform(ir, op);
+    let can_run = |op: Op| {
+        is_maskable(ir, op, &plan) && (masking != Masking::None || !needs_masked_access(op))
+    };
+    branches.into_iter().all(|branch| {
         matches!(Construct::of(ir, branch), Ok(Construct::DataBranch))
-            && ir
-                .descendants(branch)
-                .all(|op| is_maskable(ir, op, outer, masking))
+            && ir.descendants(branch).all(can_run)
     })
 }
 
-/// Whether `op` can run for all lanes of `outer` although some are off.
-fn is_maskable(ir: &Ir, op: Op, outer: For, masking: Masking) -> bool {
-    let Some(reference) = Reference::of(ir, op) else {
-        let is_structure = ir.has_trait(op, Trait::Terminator) || !ir.regions(op).is_empty();
-        return is_structure || ir.is_total(op);
-    };
-    let ty = ir.ty(reference.value);
-    match reference.stride_in(ir, outer, outer.counter(ir)) {
-        Stride::Unit => match masking {
-            Masking::VectorRegisters => is_lane_type(ty) && ty.width() >= Some(32),
-            Masking::MaskRegisters => is_lane_type(ty),
-            _ => false,
-        },
-        // A branch with such a load is skipped unless some lane takes it.
-        Stride::Zero => !reference.is_store,
-        Stride::Backward | Stride::Other => false,
+/// Whether all of `op`, which may have lanes, can also run with its last lanes off.
+pub(crate) fn is_maskable_loop(ir: &Ir, op: For) -> bool {
+    let plan = AccessPlan::new(ir, op);
+    Accumulation::all(ir, op).is_some()
+        && ir
+            .descendants(op)
+            .all(|inner| is_maskable(ir, inner, &plan))
+}
+
+/// Whether `op` can run for all lanes although some are off.
+fn is_maskable(ir: &Ir, op: Op, plan: &AccessPlan) -> bool {
+    let is_structure = ir.has_trait(op, Trait::Terminator) || !ir.regions(op).is_empty();
+    // What all lanes share runs only if some lane is on.
+    if is_structure || plan.is_uniform(ir, op) {
+        return true;
     }
+    match plan.group(op) {
+        Some(group) => group.is_maskable(),
+        None => ir.is_total(op) || is_integer_division(ir, op) && has_vector_form(ir, op),
+    }
+}
+
+/// Whether `op` is a division or a remainder, which cannot trap if its last operand is 1.
+pub(crate) fn is_integer_division(ir: &Ir, op: Op) -> bool {
+    let kinds = ops![DivSI, DivUI, RemSI, RemUI, CeilDivSI, CeilDivUI, FloorDivSI];
+    kinds.contains(&ir.kind(op))
 }

@@ -434,7 +434,7 @@ fn missing_factor(unit: i64, coefficient: i64) -> i64 {
 
 /// An expression that equals `expr` modulo `unit`, without the remainders that do not matter for
 /// that.
-fn congruent(expr: AffineExpr, unit: i64) -> AffineExpr {
+pub(super) fn congruent(expr: AffineExpr, unit: i64) -> AffineExpr {
     let linear = expr.linear();
     let mut sum = AffineExpr::constant(linear.constant);
     for (mut term, coefficient) in linear.terms {

@@ -10,11 +10,14 @@
 //!
 //! Nothing here changes the IR.
 
+mod accesses;
 mod band;
 mod construct;
 mod control;
 mod dependence;
+mod distance;
 mod elimination;
+mod pattern;
 mod reduction;
 mod reference;
 mod reuse;
@@ -23,10 +26,14 @@ mod system;
 use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
+pub(crate) use self::accesses::{AccessPlan, Group, Member, Method, Occupancy};
 pub(crate) use self::band::{Band, Bounds, Span, most_trips};
 pub use self::construct::{Construct, Unmodelled};
-pub(crate) use self::control::{has_maskable_control, has_uniform_control};
+pub(crate) use self::control::{
+    has_maskable_control, has_uniform_control, is_integer_division, is_maskable_loop,
+};
 pub use self::dependence::{Dependences, Edge, UnknownOp};
+pub(crate) use self::pattern::{Pattern, Walk};
 pub(crate) use self::reduction::Accumulation;
 pub use self::reference::{Reference, Stride};
 pub(crate) use self::reference::{references, slope};

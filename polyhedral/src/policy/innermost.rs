@@ -1,24 +1,29 @@
 //! What is done to one innermost loop by itself: splitting, scalar promotion, alignment and lanes.
 
-use terrace_dialects::affine::{For, Max};
+use terrace_dialects::affine::For;
 use terrace_dialects::arith::{AddF, SubF};
+use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
-use super::{Estimate, cheapest};
-use crate::cost::{BodyProfile, CostModel};
-use crate::loops::{IndexSetSplit, Interleaving, Lanes, ScalarPromotion, TileShape, Vectorization};
-use crate::nest::{Dependences, Reference, Stride, most_trips};
+use super::widths::{Alignment, best_plan};
+use super::{Estimate, vector_loops};
+use crate::cost::CostModel;
+use crate::loops::{
+    IndexSetSplit, Interleaving, Normalization, Reordering, ScalarPromotion, Vectorization,
+    make_accesses_unconditional,
+};
+use crate::nest::{Dependences, Stride, innermost_loops, references};
 
-/// The copies that a vector loop may have of its body.
-const COPIES: [usize; 3] = [1, 2, 4];
-/// Aligning a shorter loop costs more than it gains.
-const MIN_ALIGNED_VECTORS: i64 = 32;
-
-/// Whether a scalar loop runs before a long vector loop, so that its stores are aligned.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Alignment {
-    Any,
-    Stores,
+/// Gives step 1 to the innermost loops that could then be worked on.
+pub(super) fn normalize_steps(ir: &mut Ir) {
+    for op in innermost_loops(ir, ir.root()) {
+        if let Ok(normalization) = Normalization::check(ir, op)
+            && references(ir, op).is_ok()
+            && !is_overlap_fallback(ir, op.into())
+        {
+            normalization.apply(ir);
+        }
+    }
 }
 
 /// Splits, promotes and vectorises `op`, as far as that pays.
@@ -34,11 +39,12 @@ pub(super) fn optimize(
         alignment,
         context,
     };
+    make_accesses_unconditional(ir, op)?;
     let Some(dependences) = optimizer.analyze(ir, op) else {
         return Ok(());
     };
     let Some(split) = split_for_lanes(ir, op, &dependences, model) else {
-        return optimizer.promote_and_vectorize(ir, op, &dependences);
+        return optimizer.reorder_and_vectorize(ir, op, &dependences);
     };
     let halves = split.isolate(ir);
     for half in [halves.below, halves.above] {
@@ -66,28 +72,13 @@ pub(super) fn best_width(
     dependences: &Dependences,
     model: &CostModel,
 ) -> Estimate<Interleaving> {
-    let profile = BodyProfile::new(ir, model, &[op], vec![most_trips(ir, op)], 0, dependences);
-    let mut widths = vec![Interleaving {
-        copies: 1,
-        lanes: 1,
-    }];
-    if let Some(lanes) = profile.lanes()
-        && Vectorization::check(ir, dependences, model.vectors.masking).is_ok()
-    {
-        widths.extend(COPIES.map(|copies| Interleaving { copies, lanes }));
+    let legal = Vectorization::check_with_test(ir, dependences, model.vectors.masking);
+    let legal = legal.ok().map(|(legal, _)| legal);
+    let best = best_plan(ir, op, dependences, legal, model, Alignment::Any);
+    Estimate {
+        choice: best.choice.width,
+        cycles: best.cycles,
     }
-    let cycles = |width: &Interleaving| {
-        profile.cycles(&TileShape {
-            innermost: 0,
-            copies: vec![width.copies],
-            lanes: (width.lanes > 1).then_some(Lanes {
-                level: 0,
-                count: width.lanes,
-            }),
-            packed: Vec::new(),
-        })
-    };
-    cheapest(widths, cycles).expect("the loop can stay as it is")
 }
 
 /// The split at the one iteration in which a moving reference meets a fixed one, as in
@@ -139,6 +130,18 @@ impl Optimizer<'_> {
             .ok()
     }
 
+    fn reorder_and_vectorize(&mut self, ir: &mut Ir, op: For, dependences: &Dependences) -> Result {
+        let Ok(reordering) = Reordering::check(ir, dependences) else {
+            return self.promote_and_vectorize(ir, op, dependences);
+        };
+        reordering.apply(ir);
+        self.context.count("loops reordered", 1);
+        match self.analyze(ir, op) {
+            Some(dependences) => self.promote_and_vectorize(ir, op, &dependences),
+            None => Ok(()),
+        }
+    }
+
     fn promote_and_vectorize(&mut self, ir: &mut Ir, op: For, dependences: &Dependences) -> Result {
         let Ok(promotion) = ScalarPromotion::check(ir, dependences) else {
             return self.vectorize(ir, op, dependences);
@@ -151,8 +154,8 @@ impl Optimizer<'_> {
     }
 
     fn vectorize(&mut self, ir: &mut Ir, op: For, dependences: &Dependences) -> Result {
-        let vectorization = match Vectorization::check(ir, dependences, self.model.vectors.masking)
-        {
+        let masking = self.model.vectors.masking;
+        let (mut legal, test) = match Vectorization::check_with_test(ir, dependences, masking) {
             Ok(legal) => legal,
             Err(refusal) => {
                 self.explain(ir, op, refusal);
@@ -160,8 +163,8 @@ impl Optimizer<'_> {
                 return Ok(());
             }
         };
-        let width @ Interleaving { copies, lanes } =
-            best_width(ir, op, dependences, self.model).choice;
+        let plan = best_plan(ir, op, dependences, Some(legal), self.model, self.alignment).choice;
+        let Interleaving { copies, lanes } = plan.width;
         if lanes == 1 {
             self.explain(ir, op, "it would be no faster");
             unfuse_lone_sum(ir, op);
@@ -171,15 +174,11 @@ impl Optimizer<'_> {
         self.context.remark(ir.location(op), message);
         self.context.count("loops vectorised", 1);
 
-        if self.alignment == Alignment::Stores {
-            align_stores(ir, op, dependences, lanes as i64);
+        if let Some(test) = test {
+            legal = legal.of_part(test.apply(ir, plan.width.iterations()));
+            self.context.count("distances tested", 1);
         }
-        let parts = vectorization.apply(ir, width)?;
-        // What the copies leave over may still fill single vectors.
-        if copies > 1 && parts.remainder.is_some() {
-            vectorization.apply(ir, Interleaving { copies: 1, lanes })?;
-        }
-        Ok(())
+        vector_loops::build(ir, legal, &plan, self.model)
     }
 }
 
@@ -193,43 +192,4 @@ fn unfuse_lone_sum(ir: &mut Ir, op: For) {
     {
         ir.set_attr(sum, "fastmath", None);
     }
-}
-
-/// Leaves to a scalar loop the iterations before the first store of `op` is a whole number of
-/// vectors into its row. Most arrays start on a vector's boundary, and then no store crosses a
-/// cache line.
-fn align_stores(ir: &mut Ir, op: For, dependences: &Dependences, lanes: i64) {
-    let counter = op.counter(ir);
-    let is_vector_store =
-        |found: &&Reference| found.is_store && found.stride_in(ir, op, counter) == Stride::Unit;
-    let Some(store) = dependences.references().iter().find(is_vector_store) else {
-        return;
-    };
-    let is_short = most_trips(ir, op).is_some_and(|trips| trips < MIN_ALIGNED_VECTORS * lanes);
-    if is_short || !rows_start_aligned(ir, store.buffer, lanes) {
-        return;
-    }
-    let mut start = op.lower(ir);
-    if start.map.results().len() > 1 {
-        start = AppliedMap::symbol(Max::create(&mut Builder::before(ir, op), &start));
-    }
-    let both = AppliedMap::concat([&start, &store.at(counter, &start).subscripts]);
-    let &[first, .., column] = both.map.results() else {
-        return;
-    };
-    let skipped = (-column % lanes).simplify();
-    if skipped.as_constant() != Some(0)
-        && let Ok(split) = IndexSetSplit::check(ir, op, &both.with_results(vec![first + skipped]))
-    {
-        split.apply(ir);
-    }
-}
-
-/// Whether each row of `buffer` starts a whole number of vectors into its memory.
-fn rows_start_aligned(ir: &Ir, buffer: Value, lanes: i64) -> bool {
-    let Some(layout) = ir.ty(buffer).as_memref().and_then(MemRefType::strided) else {
-        return false;
-    };
-    let mut distances = layout.strides.iter().rev().skip(1).chain([&layout.offset]);
-    distances.all(|distance| distance.is_some_and(|distance| distance % lanes == 0))
 }

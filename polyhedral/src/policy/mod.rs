@@ -18,7 +18,9 @@ mod register_tile;
 mod schedule;
 mod tiling;
 mod unroll;
+mod vector_loops;
 mod vectorize;
+mod widths;
 
 pub(crate) use self::overlap::version_on_overlap;
 pub(crate) use self::schedule::Scheduling;

@@ -5,8 +5,8 @@ use terrace_ir::pass::OptionError;
 use terrace_ir::prelude::*;
 use terrace_ir::target::{Masking, TargetError};
 
-use super::innermost::{self, Alignment};
-use super::{conditions, jam, overlap, register_tile};
+use super::widths::Alignment;
+use super::{conditions, innermost, jam, overlap, register_tile};
 use crate::cost::CostModel;
 use crate::loops::remove_stack_temporaries;
 use crate::nest::innermost_loops;
@@ -16,7 +16,7 @@ const MAX_UNALIGNED_BITS: u32 = 128;
 
 /// Gives affine loops vector lanes, and keeps the elements that they come back to in registers.
 ///
-/// Iterations that do not fill a vector run in a scalar loop. Where buffers may overlap, the nest
+/// Iterations that do not fill a vector run under a mask, or in narrower loops. Where buffers may overlap, the nest
 /// runs under a test of their addresses, with the original for the other case. A loop in which a
 /// moving reference meets a fixed one is split there. Where lanes disagree on an `scf.if`, both
 /// branches run under masks. Sums of floats get lanes only with the `reassoc` flag.
@@ -62,6 +62,7 @@ impl Pass for Vectorize {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         let model = &self.cost_model(ir.context())?;
         remove_stack_temporaries(ir)?;
+        innermost::normalize_steps(ir);
         conditions::move_out_of_loops(ir)?;
         if self.register_tile {
             conditions::make_nests_perfect(ir)?;

@@ -1,6 +1,7 @@
 //! A nest leaves the same bytes in memory before and after `affine-vectorize` and
 //! `affine-parallelize`.
 
+mod accesses;
 mod program;
 
 use fastrand::Rng;

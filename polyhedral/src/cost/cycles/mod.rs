@@ -4,17 +4,19 @@
 //! counts how often each piece of work is repeated, and takes the tightest of the bounds from
 //! loads, stores, arithmetic and the longest recurrence. Spills and cache lines come on top.
 
+mod access;
 mod levels;
 mod profile;
 mod tally;
 
 use terrace_ir::prelude::*;
+use terrace_ir::target::CostClass;
 
 use self::levels::Levels;
 use self::tally::Tally;
 use super::CostModel;
-use crate::loops::TileShape;
-use crate::nest::Stride;
+use crate::loops::{Interleaving, Lanes, TileShape};
+use crate::nest::{AccessPlan, Occupancy, Stride};
 
 const BRANCH_CYCLES: f64 = 0.05;
 /// How much slower than the rest the iterations of a remainder loop are.
@@ -40,6 +42,11 @@ struct ArithmeticWork {
     cycles: f64,
     /// Whether one instruction serves all lanes.
     has_vector_form: bool,
+    class: CostClass,
+    /// The widest of its operands and results.
+    widest: Type,
+    /// Whether it needs harmless operands in the lanes that are off.
+    may_raise: bool,
 }
 
 enum Work {
@@ -85,12 +92,29 @@ pub(crate) struct BodyProfile<'a> {
     outside: usize,
     /// The widest number that it loads, stores or computes.
     widest_bits: u32,
+    /// The narrowest that differs between iterations.
+    narrowest_bits: u32,
+    /// The most bits of one iteration that are live at once.
+    live_bits: u32,
+    /// For each level, the accesses as they are if it gives the lanes.
+    accesses: Vec<AccessPlan>,
+    /// How many of its branches depend on data.
+    branches: usize,
+    /// The cycles for each iteration along its longest recurrence that skips iterations.
+    distant_latency: f64,
+    /// After how many iterations its loads read what its stores wrote, where that is known.
+    flow_distances: Vec<i64>,
 }
 
 impl BodyProfile<'_> {
     /// How many lanes of its widest numbers fit in a vector, if that is more than one.
     pub(crate) fn lanes(&self) -> Option<usize> {
         self.model.lanes(self.widest_bits)
+    }
+
+    /// The same for its narrowest numbers, or 1. Wider ones then take several registers.
+    pub(crate) fn most_lanes(&self) -> usize {
+        self.model.lanes(self.narrowest_bits).unwrap_or(1)
     }
 
     /// Whether, of what the loop at `level` does not affect, some is more than a plain walk through
@@ -106,6 +130,29 @@ impl BodyProfile<'_> {
 
     /// The cycles for each iteration of the original body, unless `shape` is too large for it.
     pub(crate) fn cycles(&self, shape: &TileShape) -> Option<f64> {
+        let mut cycles = self.steady_cycles(shape, Occupancy::Full)?;
+        for level in 0..self.trips.len() {
+            cycles *= self.remainder_penalty(level, shape.width(level).iterations() as i64)?;
+        }
+        Some(cycles)
+    }
+
+    /// The same for a nest of one loop, without the iterations that its `width` leaves over.
+    pub(crate) fn cycles_alone(&self, width: Interleaving, occupancy: Occupancy) -> Option<f64> {
+        let lanes = Lanes {
+            level: 0,
+            count: width.lanes,
+        };
+        let shape = TileShape {
+            innermost: 0,
+            copies: vec![width.copies],
+            lanes: (width.lanes > 1).then_some(lanes),
+            packed: Vec::new(),
+        };
+        self.steady_cycles(&shape, occupancy)
+    }
+
+    fn steady_cycles(&self, shape: &TileShape, occupancy: Occupancy) -> Option<f64> {
         let all: Levels = (0..self.trips.len()).collect();
         let copies = all.product(|level| shape.copies[level]);
         let iterations = all.product(|level| shape.width(level).iterations());
@@ -113,21 +160,18 @@ impl BodyProfile<'_> {
             return None;
         }
         let mut tally = Tally::new(self, shape, copies);
+        tally.add_lanes(copies, occupancy);
         for node in &self.nodes {
             tally.add(node);
         }
-        let mut cycles = tally.cycles() / iterations * (1.0 + COPY_SURCHARGE * copies);
+        let cycles = tally.cycles() / iterations * (1.0 + COPY_SURCHARGE * copies);
 
         // Saving the loop's own add and branch is a reason to unroll it, but not to jam the loops
         // around it.
         let per_branch = shape
             .lanes
             .map_or(1, |lanes| lanes.count * shape.copies[self.innermost]);
-        cycles += BRANCH_CYCLES / per_branch as f64;
-        for level in all.iter() {
-            cycles *= self.remainder_penalty(level, shape.width(level).iterations() as i64)?;
-        }
-        Some(cycles)
+        Some(cycles + BRANCH_CYCLES / per_branch as f64)
     }
 
     fn trips(&self, level: usize) -> i64 {

@@ -4,12 +4,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_dialects::affine::For;
 use terrace_dialects::arith::{AddF, FastMath, MulF, SubF, fastmath_of};
 use terrace_dialects::math::Approximable;
+use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 use terrace_ir::target::Cost;
 
 use super::{ArithmeticWork, BodyProfile, Levels, MemoryWork, Node, Work};
 use crate::cost::CostModel;
-use crate::nest::{Dependences, Stride, has_vector_form, is_lane_type};
+use crate::nest::{AccessPlan, Dependences, Stride, has_vector_form, is_lane_type};
 
 const STORE_TO_LOAD_CYCLES: f64 = 5.0;
 
@@ -19,6 +20,8 @@ struct Recurrence {
     to: Value,
     /// The cycles from the end of the path back to its start.
     delay: f64,
+    /// How many iterations later that is.
+    distance: i64,
 }
 
 /// Reads the ops of a nest in order.
@@ -32,6 +35,7 @@ struct Profiler<'a> {
     varies: FxHashMap<Value, Levels>,
     nodes: Vec<Node>,
     recurrences: Vec<Recurrence>,
+    flow_distances: Vec<i64>,
 }
 
 impl Profiler<'_> {
@@ -77,6 +81,9 @@ impl Profiler<'_> {
             work = Some(Work::Arithmetic(ArithmeticWork {
                 cycles: self.cost_of(op).reciprocal_throughput,
                 has_vector_form: has_vector_form(ir, op) && !is_per_lane(ir, op),
+                class: ir.cost_class(op),
+                widest: widest_type(ir, op),
+                may_raise: ir.may_raise(op),
             }));
         }
         for &result in ir.results(op) {
@@ -112,7 +119,13 @@ impl Profiler<'_> {
             let source = &references[edge.source];
             let is_flow = edge.sink == index && source.is_store && !reference.is_store;
             if is_flow && edge.is_only_across(self.innermost) {
+                let distance = self
+                    .dependences
+                    .distance(ir, edge, self.loops[self.innermost]);
+                let distance = distance.and_then(|distance| distance.map.as_constant());
+                self.flow_distances.extend(distance);
                 self.recurrences.push(Recurrence {
+                    distance: distance.unwrap_or(1).max(1),
                     from: reference.value,
                     to: source.value,
                     delay: if is_promoted {
@@ -177,6 +190,41 @@ impl Profiler<'_> {
     }
 }
 
+/// The widest number that `op` takes or gives.
+fn widest_type(ir: &Ir, op: Op) -> Type {
+    let values = ir.operands(op).iter().chain(ir.results(op));
+    let numbers = values
+        .map(|&value| ir.ty(value))
+        .filter(|&ty| is_lane_type(ty));
+    numbers.max_by_key(|ty| ty.width()).unwrap_or(Type::int(8))
+}
+
+/// The most bits that the numbers which one iteration of `leaf` computes have at any one time.
+fn most_live_bits(ir: &Ir, leaf: For, plan: &AccessPlan) -> u32 {
+    let bits = |value: Value| ir.ty(value).width().unwrap_or(0);
+    let is_temporary = |&&value: &&Value| {
+        plan.varies(value) && is_lane_type(ir.ty(value)) && ir.defining_op(value).is_some()
+    };
+    let ops: Vec<Op> = ir.descendants(leaf).collect();
+    let mut live = FxHashSet::default();
+    let mut live_bits = 0;
+    let mut most = 0;
+    for &op in ops.iter().rev() {
+        for result in ir.results(op) {
+            if live.remove(result) {
+                live_bits -= bits(*result);
+            }
+        }
+        for &operand in ir.operands(op).iter().filter(is_temporary) {
+            if live.insert(operand) {
+                live_bits += bits(operand);
+            }
+        }
+        most = most.max(live_bits);
+    }
+    most
+}
+
 /// Whether the back end has to repeat `op` for each lane of its vectors.
 fn is_per_lane(ir: &Ir, op: Op) -> bool {
     ir.cost_class(op).is_per_lane() && Approximable::of(ir, op).is_none()
@@ -214,6 +262,7 @@ impl<'a> BodyProfile<'a> {
             varies: FxHashMap::default(),
             nodes: Vec::new(),
             recurrences: Vec::new(),
+            flow_distances: Vec::new(),
         };
         for (level, op) in loops.iter().enumerate() {
             profiler
@@ -228,6 +277,7 @@ impl<'a> BodyProfile<'a> {
                 from,
                 to,
                 delay: 0.0,
+                distance: 1,
             });
         }
         for op in ir.descendants(loops[0]) {
@@ -237,15 +287,16 @@ impl<'a> BodyProfile<'a> {
         }
         profiler.note_users();
 
-        let latencies = profiler
-            .recurrences
-            .iter()
-            .filter_map(|path| profiler.latency(path));
-        let latency = latencies.fold(0.0, f64::max);
-        let operands = ir
-            .ops(leaf.block(ir))
-            .flat_map(|op| ir.operands(op))
-            .copied();
+        let mut latency = 0.0_f64;
+        let mut distant_latency = 0.0_f64;
+        for path in &profiler.recurrences {
+            let cycles = profiler.latency(path).unwrap_or(0.0);
+            match path.distance {
+                1 => latency = latency.max(cycles),
+                distance => distant_latency = distant_latency.max(cycles / distance as f64),
+            }
+        }
+        let operands = ir.descendants(leaf).flat_map(|op| ir.operands(op)).copied();
         let numbers: FxHashSet<Value> = operands
             .filter(|&value| is_lane_type(ir.ty(value)))
             .collect();
@@ -253,15 +304,29 @@ impl<'a> BodyProfile<'a> {
             .iter()
             .filter(|&&value| !ir.is_defined_in(value, loops[0]));
         let widths = numbers.iter().filter_map(|&value| ir.ty(value).width());
+        let accesses: Vec<_> = loops.iter().map(|&op| AccessPlan::new(ir, op)).collect();
+        let is_in_lanes = |value: &&Value| accesses.iter().any(|plan| plan.varies(**value));
+        let in_lanes = numbers.iter().filter(is_in_lanes);
+        let narrowest_bits = in_lanes.filter_map(|&value| ir.ty(value).width()).min();
+        let widest_bits = widths.max().unwrap_or(64);
         Self {
             model,
+            narrowest_bits: narrowest_bits.unwrap_or(widest_bits),
+            live_bits: most_live_bits(ir, leaf, &accesses[innermost]),
+            accesses,
+            branches: ir
+                .descendants(leaf)
+                .filter(|&op| ir.is::<scf::If>(op))
+                .count(),
+            distant_latency,
+            flow_distances: profiler.flow_distances,
             nodes: profiler.nodes,
             innermost,
             trips,
             latency,
             carried: passed.len(),
             outside: outside.count(),
-            widest_bits: widths.max().unwrap_or(64),
+            widest_bits,
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Adding up what the work of a [`BodyProfile`] asks of the processor in one register tile.
 
+use terrace_ir::target::CostClass;
+
+use super::access::{AccessCost, LOADS_PER_CYCLE};
 use super::{ArithmeticWork, BodyProfile, Levels, MemoryWork, Node, Work};
 use crate::loops::TileShape;
-use crate::nest::Stride;
+use crate::nest::{Occupancy, Pattern, Stride};
 
-const LOADS_PER_CYCLE: f64 = 2.0;
 const OPS_PER_CYCLE: f64 = 4.0;
 /// Units that are only just kept busy by independent chains fall idle in practice.
 const LATENCY_MARGIN: f64 = 1.3;
@@ -17,6 +19,12 @@ const PACKING_CYCLES: f64 = 2.0;
 /// What each op costs even if it is not on the tightest bound. It breaks ties.
 const OP_CYCLES: f64 = 0.05;
 const SPILL_CYCLES: f64 = 0.5;
+/// What a load waits if it has to be put together from stores that are still on their way.
+const FORWARDING_CYCLES: f64 = 12.0;
+/// After so many further vectors, a store has arrived.
+const FORWARDING_VECTORS: i64 = 8;
+/// How often a branch on data is taken to go the less likely way.
+const MISPREDICTED: f64 = 0.1;
 /// More rows than this run out of address registers and prefetch streams.
 const MAX_ROWS: f64 = 12.0;
 
@@ -38,6 +46,7 @@ pub(super) struct Tally<'a> {
     rows: f64,
     /// The registers in use throughout.
     live: f64,
+    occupancy: Occupancy,
 }
 
 impl<'a> Tally<'a> {
@@ -60,6 +69,7 @@ impl<'a> Tally<'a> {
             stalls: 0.0,
             rows: 0.0,
             live,
+            occupancy: Occupancy::Full,
         }
     }
 
@@ -76,6 +86,30 @@ impl<'a> Tally<'a> {
     /// How `memory` moves from one lane to the next, if there are lanes.
     fn lane_stride(&self, memory: &MemoryWork) -> Option<Stride> {
         Some(memory.strides[self.shape.lanes?.level])
+    }
+
+    /// Adds what follows from the number of lanes, and belongs to no one op.
+    pub(super) fn add_lanes(&mut self, copies: f64, occupancy: Occupancy) {
+        let profile = self.profile;
+        self.occupancy = occupancy;
+        let Some(lanes) = self.shape.lanes else {
+            let branch = profile.model.target.branch_cost().expected(MISPREDICTED);
+            self.stalls += copies * profile.branches as f64 * branch;
+            return;
+        };
+        self.ops += copies * profile.branches as f64;
+        if profile.lanes() < Some(lanes.count) {
+            let registers = |bits: u32| profile.model.registers_for(lanes.count, bits);
+            self.live += registers(profile.live_bits);
+            self.live += copies * profile.carried as f64 * (registers(profile.widest_bits) - 1.0);
+        }
+        if lanes.level == profile.innermost {
+            let count = lanes.count as i64;
+            let is_split =
+                |&&distance: &&i64| distance % count != 0 && distance < FORWARDING_VECTORS * count;
+            let split = profile.flow_distances.iter().filter(is_split);
+            self.stalls += FORWARDING_CYCLES * copies * split.count() as f64;
+        }
     }
 
     pub(super) fn add(&mut self, node: &Node) {
@@ -131,14 +165,27 @@ impl<'a> Tally<'a> {
     }
 
     fn add_arithmetic(&mut self, node: &Node, work: &ArithmeticWork) {
+        let model = self.profile.model;
+        let lanes = self.lanes(node) as usize;
         let mut count = self.copies(node);
+        let mut cycles = work.cycles;
         let mut moves = 0.0;
-        if !work.has_vector_form && self.lanes(node) > 1.0 {
+        if lanes > 1 && !work.has_vector_form {
             // Each lane is taken out of a vector, and its result put back into one.
-            count *= self.lanes(node);
+            count *= lanes as f64;
             moves = 2.0 * count;
+        } else if lanes > 1 && work.cycles > 0.0 {
+            count *= model.registers_for(lanes, work.widest.width().unwrap_or(64));
+            let class = match work.class {
+                CostClass::Resize => CostClass::Shuffle,
+                other => other,
+            };
+            cycles = model.register_cycles(class, work.widest, lanes);
+            if work.may_raise && self.occupancy == Occupancy::Partial {
+                moves = count * model.register_cycles(CostClass::Select, work.widest, lanes);
+            }
         }
-        self.arithmetic += count * work.cycles + moves;
+        self.arithmetic += count * cycles + moves;
         if work.cycles > 0.0 {
             let is_broadcast = self
                 .shape
@@ -149,18 +196,37 @@ impl<'a> Tally<'a> {
         }
     }
 
-    fn add_memory(&mut self, node: &Node, memory: &MemoryWork) {
-        let copies = self.copies(node);
-        let mut accesses = copies;
-        let mut moves = 0.0;
-        match self.lane_stride(memory) {
-            Some(Stride::Other) => {
-                accesses *= self.lanes(node);
-                moves = accesses - copies;
-            }
-            Some(Stride::Backward) => moves = copies,
-            _ => {}
+    /// The share of one copy of `node` in the cost of its group.
+    fn access_cost(&self, node: &Node) -> AccessCost {
+        let scalar = AccessCost {
+            accesses: 1.0,
+            moves: 0.0,
+        };
+        let Some(lanes) = self.shape.lanes else {
+            return scalar;
+        };
+        let plan = &self.profile.accesses[lanes.level];
+        let Some(group) = plan.group(node.op) else {
+            return scalar;
+        };
+        if group.pattern == Pattern::Invariant && !group.is_store {
+            return scalar;
         }
+        let (_, cost) = self
+            .profile
+            .model
+            .price_access(plan, group, lanes.count, self.occupancy);
+        let members = group.members.len() as f64;
+        AccessCost {
+            accesses: cost.accesses / members,
+            moves: cost.moves / members,
+        }
+    }
+
+    fn add_memory(&mut self, node: &Node, memory: &MemoryWork) {
+        let cost = self.access_cost(node);
+        let accesses = self.copies(node) * cost.accesses;
+        let moves = self.copies(node) * cost.moves;
         if memory.is_store {
             self.stores += accesses;
         } else {
@@ -178,10 +244,24 @@ impl<'a> Tally<'a> {
                 .filter(|&level| memory.strides[level] == stride);
             levels.collect::<Levels>().product(width)
         };
-        let rows = extent_along(Stride::Other);
-        self.rows = self.rows.max(rows);
         let line_bytes = self.profile.model.line_bytes() as f64;
         let innermost = self.profile.innermost;
+        let rows = extent_along(Stride::Other);
+        if memory.strides[innermost] == Stride::Other
+            && let Some(group) = self.profile.accesses[innermost].group(node.op)
+            && let Some(elements) = group.elements_per_iteration()
+        {
+            // A short stride streams through memory too, and `rows` counts its iterations.
+            let bytes = rows * elements * memory.bytes as f64 / group.members.len() as f64;
+            self.stalls += STREAM_CYCLES * bytes / line_bytes;
+            return;
+        }
+        let along_innermost = if self.shape.copies.len() == 1 {
+            width(innermost)
+        } else {
+            1
+        };
+        self.rows = self.rows.max(rows / along_innermost as f64);
         self.stalls += if memory.strides[innermost] == Stride::Other {
             let lines = extent_along(Stride::Unit) * memory.bytes as f64 / line_bytes;
             LINE_CYCLES * rows * lines.ceil()
@@ -201,6 +281,8 @@ impl<'a> Tally<'a> {
             self.arithmetic,
             ops / OPS_PER_CYCLE,
             self.profile.latency * LATENCY_MARGIN,
+            self.profile.distant_latency
+                * self.shape.width(self.profile.innermost).iterations() as f64,
         ];
         let tightest = bounds.into_iter().fold(0.0, f64::max);
         tightest + OP_CYCLES * ops + SPILL_CYCLES * spills + self.stalls

@@ -51,12 +51,7 @@ fn run_branch(
     for (copy, &condition) in copies.iter_mut().zip(conditions) {
         copy.mask = Some(narrow(builder, copy.mask, condition, branch));
     }
-    let has_effects = |op: Op| {
-        builder
-            .effects(op)
-            .is_none_or(|effects| !effects.is_empty())
-    };
-    let yielded = if builder.ops(block).any(has_effects) {
+    let yielded = if copies[0].plan().is_tested(block) {
         let types = widened_types(builder, copies, choice.results(builder));
         copy_if_taken(builder, block, &types, copies)
     } else {

@@ -9,16 +9,27 @@
 //! ```
 
 mod body;
+mod contiguous;
 mod copy;
+mod indexed;
 mod masks;
+mod plan;
 mod reductions;
+mod shuffles;
 
-use terrace_dialects::affine::{self, For, Max, Min};
+use std::rc::Rc;
+
+use terrace_dialects::affine::{self, For, Min};
+use terrace_dialects::arith::Select;
 use terrace_dialects::scf;
+use terrace_dialects::vector::CreateMask;
 use terrace_ir::prelude::*;
 
 use self::copy::BodyCopy;
-use crate::nest::{Accumulation, UnknownOp};
+use self::plan::Plan;
+pub(crate) use self::plan::{Plain, Tactics};
+use super::bounds::{distance, end_of, start_of};
+use crate::nest::{Accumulation, Occupancy, UnknownOp};
 
 /// How many iterations run side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +56,17 @@ pub struct Parts {
     pub remainder: Option<For>,
 }
 
+/// What a new loop does where less than one of its steps is left.
+#[derive(Clone, Copy)]
+enum LastStep<'a> {
+    /// It stops before.
+    Left,
+    /// It turns the other lanes off.
+    Masked,
+    /// It goes back as far as it must to stay below these bounds.
+    Overlapping(&'a AppliedMap),
+}
+
 /// Checks that each op with regions within `op` is one that the copies can share.
 pub(super) fn require_copyable(ir: &Ir, op: For) -> Result<(), UnknownOp> {
     let kinds = ops![For, affine::If, scf::If];
@@ -60,6 +82,16 @@ pub(super) fn require_copyable(ir: &Ir, op: For) -> Result<(), UnknownOp> {
 /// The loop has step 1, and uniform control or, with several lanes, maskable control. It carries
 /// values only if there are several lanes and all are accumulations.
 pub(super) fn interleave(ir: &mut Ir, op: For, width: Interleaving) -> Result<Parts> {
+    interleave_with(ir, op, width, &Plain)
+}
+
+/// The same as [`interleave`], by `tactics` that suit the processor.
+pub(super) fn interleave_with(
+    ir: &mut Ir,
+    op: For,
+    width: Interleaving,
+    tactics: &dyn Tactics,
+) -> Result<Parts> {
     let step = width.iterations() as i64;
     let trips = op.trip_count(ir);
     if step <= 1 || trips.is_some_and(|trips| trips < step as u64) {
@@ -68,20 +100,7 @@ pub(super) fn interleave(ir: &mut Ir, op: For, width: Interleaving) -> Result<Pa
             remainder: Some(op),
         });
     }
-    let accumulations = Accumulation::all(ir, op).expect("only accumulations are carried");
-    // Partial sums may overflow where the whole does not.
-    for &link in accumulations.iter().flat_map(|found| &found.chain) {
-        ir.set_attr(link, "overflowFlags", None);
-    }
-
-    let lower = op.lower(ir);
-    let upper = op.upper(ir);
-    let builder = &mut Builder::before(ir, op);
-    let partials = reductions::identities(builder, op, &accumulations, width.lanes);
-    let partials = partials.repeat(width.copies);
-    let main = For::create(builder, &lower, &upper.shifted(1 - step), step, &partials);
-    fill(builder, op, main, width);
-    let totals = reductions::combine(builder, op, main, &accumulations);
+    let (main, totals) = build_loop(ir, op, width, LastStep::Left, tactics);
     if trips.is_some_and(|trips| trips % step as u64 == 0) {
         ir.replace_op(op, &totals)?;
         return Ok(Parts {
@@ -90,10 +109,10 @@ pub(super) fn interleave(ir: &mut Ir, op: For, width: Interleaving) -> Result<Pa
         });
     }
 
-    let mut rest = first_left_over(builder, &lower, &upper, step);
+    let mut rest = first_left_over(&mut Builder::before(ir, op), op, step);
     if trips.is_none() {
         // The loop may be empty, with its end below its start.
-        rest = AppliedMap::concat([&lower, &rest]);
+        rest = AppliedMap::concat([&op.lower(ir), &rest]);
     }
     op.set_lower(ir, &rest);
     op.set_inits(ir, &totals);
@@ -103,45 +122,137 @@ pub(super) fn interleave(ir: &mut Ir, op: For, width: Interleaving) -> Result<Pa
     })
 }
 
-/// The first iteration between the bounds that whole steps do not cover.
-fn first_left_over(
-    builder: &mut Builder<'_>,
-    lower: &AppliedMap,
-    upper: &AppliedMap,
-    step: i64,
-) -> AppliedMap {
-    let start = match lower.map.results() {
-        [_] => lower.clone(),
-        _ => AppliedMap::symbol(Max::create(builder, lower)),
-    };
-    let end = match upper.map.results() {
-        [_] => upper.clone(),
-        _ => AppliedMap::symbol(Min::create(builder, upper)),
-    };
+/// Replaces `op`, which is [maskable](crate::nest::is_maskable_loop), by a loop with so many `lanes`
+/// in which those past the end are off.
+pub(super) fn interleave_masked(
+    ir: &mut Ir,
+    op: For,
+    lanes: usize,
+    tactics: &dyn Tactics,
+) -> Result<For> {
+    let width = Interleaving { copies: 1, lanes };
+    let (main, totals) = build_loop(ir, op, width, LastStep::Masked, tactics);
+    ir.replace_op(op, &totals)?;
+    Ok(main)
+}
+
+/// Replaces `op`, which carries nothing, by a loop of whole vectors that all end by `end`. They may
+/// also run iterations before and after its own.
+pub(super) fn interleave_overlapping(
+    ir: &mut Ir,
+    op: For,
+    lanes: usize,
+    end: &AppliedMap,
+    tactics: &dyn Tactics,
+) -> Result {
+    let width = Interleaving { copies: 1, lanes };
+    build_loop(ir, op, width, LastStep::Overlapping(end), tactics);
+    ir.replace_op(op, &[])
+}
+
+/// The first iteration of `op` that whole steps do not cover.
+fn first_left_over(builder: &mut Builder<'_>, op: For, step: i64) -> AppliedMap {
+    let start = start_of(builder, op);
+    let end = end_of(builder, op);
     let both = AppliedMap::concat([&start, &end]);
     let start = both.map.results()[0];
     let end = both.map.results()[1];
     both.with_results(vec![end - (end - start) % step])
 }
 
-/// Builds the body of `main` from that of `op`.
-fn fill(builder: &mut Builder<'_>, op: For, main: For, width: Interleaving) {
+/// Builds the new loop before `op`. Returns it, and what the values that `op` carries are after it.
+fn build_loop(
+    ir: &mut Ir,
+    op: For,
+    width: Interleaving,
+    last_step: LastStep<'_>,
+    tactics: &dyn Tactics,
+) -> (For, Vec<Value>) {
+    let accumulations = Accumulation::all(ir, op).expect("only accumulations are carried");
+    // Partial sums may overflow where the whole does not.
+    for &link in accumulations.iter().flat_map(|found| &found.chain) {
+        ir.set_attr(link, "overflowFlags", None);
+    }
+
+    let step = width.iterations() as i64;
+    let lower = op.lower(ir);
+    let upper = match last_step {
+        LastStep::Left => op.upper(ir).shifted(1 - step),
+        LastStep::Masked | LastStep::Overlapping(_) => op.upper(ir),
+    };
+    let builder = &mut Builder::before(ir, op);
+    let partials = reductions::identities(builder, op, &accumulations, width.lanes);
+    let partials = partials.repeat(width.copies);
+    let main = For::create(builder, &lower, &upper, step, &partials);
+    let mut copies = start_copies(builder, op, main, width, last_step, tactics);
+    fill(builder, op, main, &mut copies);
+    (main, reductions::combine(builder, op, main, &accumulations))
+}
+
+/// Builds the counters and the mask of each copy at the top of `main`.
+fn start_copies(
+    builder: &mut Builder<'_>,
+    op: For,
+    main: For,
+    width: Interleaving,
+    last_step: LastStep<'_>,
+    tactics: &dyn Tactics,
+) -> Vec<BodyCopy> {
+    let Interleaving { copies, lanes } = width;
+    let occupancy = match last_step {
+        LastStep::Masked => Occupancy::Partial,
+        LastStep::Left | LastStep::Overlapping(_) => Occupancy::Full,
+    };
+    let plan = Rc::new(Plan::new(builder, op, lanes, occupancy, tactics));
     let counter = op.counter(builder);
-    let base = main.counter(builder);
+    let mut base = main.counter(builder);
+    let here = AppliedMap::identity(&[base]);
     let inside = main.inside(builder);
+    let mut mask = None;
+    match last_step {
+        LastStep::Left => {}
+        LastStep::Masked => {
+            let end = end_of(&mut Builder::before(builder, main), op);
+            let builder = &mut builder.at(inside);
+            let left = affine::Apply::create(builder, &distance(&here, &end));
+            let ty = Type::vector(&[lanes as i64], Type::i1());
+            mask = Some(CreateMask::build(builder, left, ty));
+        }
+        LastStep::Overlapping(end) => {
+            let latest = end.shifted(-(lanes as i64));
+            base = Min::create(
+                &mut builder.at(inside),
+                &AppliedMap::concat([&here, &latest]),
+            );
+        }
+    }
     let builder = &mut builder.at(inside);
-    let mut copies = Vec::new();
-    for copy in 0..width.copies {
-        copies.push(BodyCopy::new(
+    let start = |copy: usize| {
+        BodyCopy::new(
             builder,
-            width.lanes,
+            Rc::clone(&plan),
+            lanes,
             counter,
             base,
-            copy * width.lanes,
-        ));
-    }
-    body::define_all(&mut copies, op.carried(builder), main.carried(builder));
+            copy * lanes,
+        )
+        .under(mask)
+    };
+    (0..copies).map(start).collect()
+}
+
+/// Builds the rest of the body of `main` from that of `op`.
+fn fill(builder: &mut Builder<'_>, op: For, main: For, copies: &mut [BodyCopy]) {
+    let inside = main.inside(builder);
+    let builder = &mut builder.at(inside);
+    let received = main.carried(builder).to_vec();
+    body::define_all(copies, op.carried(builder), &received);
     let block = op.block(builder);
-    let passed = body::copy_block(builder, block, &mut copies);
+    let mut passed = body::copy_block(builder, block, copies);
+    if let Some(mask) = copies[0].mask {
+        for (passed, received) in passed.iter_mut().zip(received) {
+            *passed = Select::build(builder, mask, *passed, received);
+        }
+    }
     main.terminator(builder).set_values(builder, &passed);
 }

@@ -1,0 +1,29 @@
+//! The bounds of a loop as maps of one result.
+
+use terrace_dialects::affine::{For, Max, Min};
+use terrace_ir::prelude::*;
+
+/// The first iteration of `op`.
+pub(super) fn start_of(builder: &mut Builder<'_>, op: For) -> AppliedMap {
+    let lower = op.lower(builder);
+    match lower.map.results() {
+        [_] => lower,
+        _ => AppliedMap::symbol(Max::create(builder, &lower)),
+    }
+}
+
+/// The counter at which `op` stops.
+pub(super) fn end_of(builder: &mut Builder<'_>, op: For) -> AppliedMap {
+    let upper = op.upper(builder);
+    match upper.map.results() {
+        [_] => upper,
+        _ => AppliedMap::symbol(Min::create(builder, &upper)),
+    }
+}
+
+/// `end - start`.
+pub(super) fn distance(start: &AppliedMap, end: &AppliedMap) -> AppliedMap {
+    let both = AppliedMap::concat([start, end]);
+    let results = both.map.results();
+    both.with_results(vec![results[1] - results[0]])
+}

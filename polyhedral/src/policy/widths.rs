@@ -1,0 +1,278 @@
+//! The search for an innermost loop's lanes and copies, and for the loops that finish what those
+//! leave over.
+
+use terrace_dialects::affine::For;
+use terrace_ir::prelude::*;
+use terrace_ir::target::Masking;
+
+use super::{Estimate, cheapest};
+use crate::cost::{BodyProfile, CostModel};
+use crate::loops::{Interleaving, Vectorization};
+use crate::nest::{Dependences, Occupancy, is_maskable_loop, most_trips};
+
+/// The copies that a vector loop may have of its body.
+const COPIES: [usize; 3] = [1, 2, 4];
+/// The iterations of a loop whose bounds do not tell.
+const ASSUMED_TRIPS: usize = 2048;
+/// How many of the possible remainders are estimated.
+const SAMPLES: usize = 16;
+/// What counting and branching add to each iteration.
+const ITERATION_CYCLES: f64 = 0.3;
+/// What a further loop has to gain, for its bounds and its size.
+const LOOP_CYCLES: f64 = 1.5;
+/// What it costs to combine the lanes of the values that a vector loop carries.
+const COMBINE_CYCLES: f64 = 5.0;
+/// What it costs to make a mask from a count, and that a masked store is forwarded to no load.
+const MASK_CYCLES: f64 = 1.5;
+/// What each further register of lanes has to gain.
+const REGISTER_SURCHARGE: f64 = 0.004;
+
+/// Aligning a shorter loop costs more than it gains.
+pub(super) const MIN_ALIGNED_VECTORS: usize = 24;
+
+/// Whether a long vector loop starts where its stores are aligned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Alignment {
+    Any,
+    Stores,
+}
+
+/// A loop of one copy with so many lanes, for the iterations that wider loops leave over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Epilogue {
+    /// Runs whole vectors, and leaves the rest in turn.
+    Whole(usize),
+    /// Runs all, with the lanes past the end off.
+    Masked(usize),
+    /// Runs all, with the last vector moved back so that it ends with the loop.
+    Overlapping(usize),
+}
+
+/// The loops that share the iterations of one. What they leave runs in a scalar loop.
+#[derive(Clone, Debug)]
+pub(super) struct LoopPlan {
+    pub(super) width: Interleaving,
+    pub(super) tail: Vec<Epilogue>,
+    /// What runs instead of all that, if the tail overlaps and there is less than one vector.
+    pub(super) short: Vec<Epilogue>,
+    /// Whether the main loop starts where a store is aligned.
+    pub(super) is_aligned: bool,
+}
+
+impl LoopPlan {
+    const SCALAR: Self = Self {
+        width: Interleaving {
+            copies: 1,
+            lanes: 1,
+        },
+        tail: Vec::new(),
+        short: Vec::new(),
+        is_aligned: false,
+    };
+}
+
+/// The plan with which `op` runs fastest by itself. It has lanes only if they are `legal`.
+pub(super) fn best_plan(
+    ir: &Ir,
+    op: For,
+    dependences: &Dependences,
+    legal: Option<Vectorization>,
+    model: &CostModel,
+    alignment: Alignment,
+) -> Estimate<LoopPlan> {
+    let most = most_trips(ir, op);
+    let profile = BodyProfile::new(ir, model, &[op], vec![most], 0, dependences);
+    let may_mask = legal.is_some() && model.vectors.masking != Masking::None;
+    let trips = most.map_or(ASSUMED_TRIPS, |trips| trips.max(1) as usize);
+    let is_aligned = alignment == Alignment::Stores
+        && op.inits(ir).is_empty()
+        && trips >= MIN_ALIGNED_VECTORS * profile.most_lanes();
+    let mut search = Search {
+        trips,
+        is_aligned,
+        is_exact: op.trip_count(ir).is_some() && !is_aligned,
+        may_overlap: legal.is_some_and(Vectorization::may_overlap),
+        start_cycles: LOOP_CYCLES
+            + if op.inits(ir).is_empty() {
+                0.0
+            } else {
+                COMBINE_CYCLES
+            },
+        whole: Vec::new(),
+        masked: Vec::new(),
+        profile,
+    };
+    let most_iterations = legal.map_or(1, Vectorization::most_iterations);
+    let most_lanes = search.profile.most_lanes().min(most_iterations);
+    let all_lanes = || (0..=most_lanes.ilog2()).map(|power| 1 << power);
+    let single = |lanes: usize, occupancy| {
+        let cycles = search.iteration_cycles(Interleaving { copies: 1, lanes }, occupancy);
+        cycles.expect("one copy is never too many")
+    };
+    let whole = all_lanes()
+        .map(|lanes| single(lanes, Occupancy::Full))
+        .collect();
+    if may_mask && is_maskable_loop(ir, op) {
+        let masked = all_lanes().map(|lanes| single(lanes, Occupancy::Partial) + MASK_CYCLES);
+        search.masked = masked.collect();
+    }
+    search.whole = whole;
+
+    let scalar = Estimate {
+        choice: LoopPlan::SCALAR,
+        cycles: search.whole[0] * search.trips as f64,
+    };
+    let widths = all_lanes()
+        .skip(1)
+        .flat_map(|lanes| COPIES.map(|copies| Interleaving { copies, lanes }));
+    let legal_widths = widths.filter(|width| width.iterations() <= most_iterations);
+    let plans = legal_widths.filter_map(|width| search.plan(width));
+    let best = cheapest(std::iter::once(scalar).chain(plans), |plan| {
+        Some(plan.cycles)
+    })
+    .expect("the loop can stay as it is")
+    .choice;
+    // Other estimates, with which this one is compared, leave out the counting.
+    let counting = ITERATION_CYCLES / best.choice.width.iterations() as f64;
+    Estimate {
+        cycles: best.cycles / search.trips as f64 - counting,
+        choice: best.choice,
+    }
+}
+
+/// What is known of one loop. Its estimates are of the cycles of a whole run.
+struct Search<'a> {
+    profile: BodyProfile<'a>,
+    /// The most that it has, or a guess.
+    trips: usize,
+    /// Whether its main loop always starts with just so many.
+    is_exact: bool,
+    is_aligned: bool,
+    may_overlap: bool,
+    /// What each vector loop costs once.
+    start_cycles: f64,
+    /// The cycles of one iteration of one copy, by the logarithm of its lanes.
+    whole: Vec<f64>,
+    /// The same under a mask. It is empty if that is impossible.
+    masked: Vec<f64>,
+}
+
+impl Search<'_> {
+    /// The cycles of one iteration of a loop of that `width`, unless the body would be too long.
+    fn iteration_cycles(&self, width: Interleaving, occupancy: Occupancy) -> Option<f64> {
+        let cycles = self.profile.cycles_alone(width, occupancy)? * width.iterations() as f64;
+        let registers = width.lanes / self.profile.lanes().unwrap_or(1);
+        Some(cycles * (1.0 + REGISTER_SURCHARGE * registers as f64) + ITERATION_CYCLES)
+    }
+
+    /// The best plan whose main loop has that `width`.
+    fn plan(&self, width: Interleaving) -> Option<Estimate<LoopPlan>> {
+        let step = width.iterations();
+        let rounds = self.trips / step;
+        // Only a mask makes use of more lanes than there are iterations.
+        if rounds == 0 && (width.copies > 1 || self.trips <= width.lanes / 2) {
+            return None;
+        }
+        let main = self.iteration_cycles(width, Occupancy::Full)?;
+        let mut tails = self.tails(width);
+        if self.may_overlap && rounds > 0 && !self.has_cheap_masks(width.lanes) {
+            tails.push(vec![Epilogue::Overlapping(width.lanes)]);
+        }
+        let (tail, rest) = if self.is_exact {
+            let rest = [self.trips % step];
+            (self.best_tail(tails, &rest), rest[0] as f64)
+        } else {
+            let samples = samples_below(step.min(self.trips + 1));
+            let mean = samples.iter().sum::<usize>() as f64 / samples.len() as f64;
+            (self.best_tail(tails, &samples), mean)
+        };
+        let mut short = Vec::new();
+        if !self.is_exact && matches!(tail.choice[..], [Epilogue::Overlapping(_)]) {
+            let tails = self.tails(Interleaving { copies: 1, ..width });
+            short = self.best_tail(tails, &samples_below(width.lanes)).choice;
+        }
+        let in_main = (self.trips as f64 - rest) / step as f64;
+        Some(Estimate {
+            cycles: in_main * main + self.start_cycles + tail.cycles,
+            choice: LoopPlan {
+                width,
+                tail: tail.choice,
+                short,
+                is_aligned: self.is_aligned,
+            },
+        })
+    }
+
+    /// Whether a masked vector costs about as much as a whole one. It then beats an overlapping
+    /// one, which needs further loops for short runs.
+    fn has_cheap_masks(&self, lanes: usize) -> bool {
+        let level = lanes.ilog2() as usize;
+        let limit = 1.25 * self.whole[level] + MASK_CYCLES;
+        self.masked
+            .get(level)
+            .is_some_and(|&cycles| cycles <= limit)
+    }
+
+    /// The ways to finish a loop of that `width` in which no iteration runs twice.
+    fn tails(&self, width: Interleaving) -> Vec<Vec<Epilogue>> {
+        let lanes = width.lanes;
+        let narrower = || {
+            [lanes / 2, lanes / 4, lanes / 8]
+                .into_iter()
+                .filter(|&lanes| lanes > 1)
+        };
+        let mut tails = vec![Vec::new()];
+        for first in narrower() {
+            tails.push(vec![Epilogue::Whole(first)]);
+            let seconds = narrower().filter(|&second| second < first);
+            tails.extend(
+                seconds.map(|second| vec![Epilogue::Whole(first), Epilogue::Whole(second)]),
+            );
+        }
+        if !self.masked.is_empty() {
+            let all = std::iter::once(lanes).chain(narrower());
+            tails.extend(all.map(|lanes| vec![Epilogue::Masked(lanes)]));
+        }
+        if width.copies > 1 {
+            let after_singles =
+                |tail: &Vec<Epilogue>| [&[Epilogue::Whole(lanes)], &tail[..]].concat();
+            let longer: Vec<_> = tails.iter().map(after_singles).collect();
+            tails.extend(longer);
+        }
+        tails
+    }
+
+    /// The one of `tails` that is fastest on average over these numbers of iterations.
+    fn best_tail(&self, tails: Vec<Vec<Epilogue>>, samples: &[usize]) -> Estimate<Vec<Epilogue>> {
+        let mean = |tail: &Vec<Epilogue>| {
+            let all = samples.iter().map(|&trips| self.tail_cycles(tail, trips));
+            Some(all.sum::<f64>() / samples.len() as f64)
+        };
+        cheapest(tails, mean).expect("a scalar loop can finish any other")
+    }
+
+    fn tail_cycles(&self, tail: &[Epilogue], mut trips: usize) -> f64 {
+        let mut cycles = 0.0;
+        for &epilogue in tail {
+            let (lanes, rounds, table) = match epilogue {
+                Epilogue::Whole(lanes) => (lanes, trips / lanes, &self.whole),
+                Epilogue::Masked(lanes) => (lanes, trips.div_ceil(lanes), &self.masked),
+                Epilogue::Overlapping(lanes) => (lanes, trips.div_ceil(lanes), &self.whole),
+            };
+            cycles += self.start_cycles + rounds as f64 * table[lanes.ilog2() as usize];
+            trips = trips.saturating_sub(rounds * lanes);
+        }
+        let is_finished = !matches!(tail.last(), None | Some(Epilogue::Whole(_)));
+        if is_finished || self.is_exact && trips == 0 {
+            return cycles;
+        }
+        cycles + LOOP_CYCLES + trips as f64 * self.whole[0]
+    }
+}
+
+/// Numbers that are spread evenly below `limit`, and over the remainders by powers of two.
+fn samples_below(limit: usize) -> Vec<usize> {
+    let spacing = (limit / SAMPLES) | 1;
+    let count = if limit < 2 * SAMPLES { limit } else { SAMPLES };
+    (0..count).map(|index| index * spacing % limit).collect()
+}
