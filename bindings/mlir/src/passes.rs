@@ -7,6 +7,8 @@ use terrace::prelude::*;
 use crate::upstream::{Answer, Job};
 use crate::{SHARED_DIALECTS, exchange, walk};
 
+const BUFFERIZE: &str = "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map}";
+
 /// Runs passes of upstream MLIR, which are written as a nest:
 /// `mlir(canonicalize,func.func(affine-loop-tile))`.
 ///
@@ -24,26 +26,22 @@ impl Pass for Mlir {
     }
 
     fn check_options(&self, context: &Context) -> Result<(), OptionError> {
-        let checked = Job::Check(self.passes.clone())
-            .submit(context, &[])
-            .and_then(|reply| {
-                let diagnostics = reply
-                    .messages
-                    .iter()
-                    .map(|message| message.to_diagnostic(context))
-                    .collect();
-                exchange::conclude(reply.answer, diagnostics, &mut Vec::new())
-            });
-        checked.map(drop).map_err(|error| {
-            let reasons = std::iter::once(&error)
-                .chain(error.notes())
-                .map(Diagnostic::message);
-            format!(
-                "MLIR refuses these passes: {}",
-                reasons.collect::<Vec<_>>().join("; ")
-            )
-            .into()
-        })
+        let Err(error) = self.ask_upstream(context) else {
+            return Ok(());
+        };
+        let mut reasons = vec![error.message()];
+        reasons.extend(error.notes().iter().map(Diagnostic::message));
+        Err(format!("MLIR refuses these passes: {}", reasons.join("; ")).into())
+    }
+}
+
+impl Mlir {
+    /// Has upstream parse the passes.
+    fn ask_upstream(&self, context: &Context) -> Result<Answer> {
+        let reply = Job::Check(self.passes.clone()).submit(context, &[])?;
+        let messages = reply.messages.iter();
+        let diagnostics = messages.map(|it| it.to_diagnostic(context)).collect();
+        exchange::conclude(reply.answer, diagnostics, &mut Vec::new())
     }
 }
 
@@ -91,32 +89,19 @@ pub(crate) fn tensor_lowering(module: &Ir) -> String {
             || ir.is::<memref::Alloc>(op)
             || ir.is::<memref::Dealloc>(op)
     };
-    let stages = [
-        (
-            walk::uses_dialect(module, &["tosa"]),
-            "func.func(tosa-to-linalg-named,tosa-to-linalg),tosa-to-arith{include-apply-rescale},tosa-to-tensor,tosa-to-scf",
-        ),
-        (true, "convert-elementwise-to-linalg,canonicalize"),
-        (
-            true,
-            "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map}",
-        ),
-        (true, "canonicalize"),
-        (
-            walk::find(module, &hinders_freeing).is_none(),
-            "buffer-deallocation-pipeline",
-        ),
-        (
-            true,
-            "convert-bufferization-to-memref,convert-linalg-to-affine-loops,canonicalize",
-        ),
-    ];
-    stages
-        .iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, stage)| *stage)
-        .collect::<Vec<_>>()
-        .join(",")
+    let mut stages = Vec::new();
+    if walk::uses_dialect(module, &["tosa"]) {
+        stages.push("func.func(tosa-to-linalg-named,tosa-to-linalg)");
+        stages.push("tosa-to-arith{include-apply-rescale},tosa-to-tensor,tosa-to-scf");
+    }
+    stages.push("convert-elementwise-to-linalg,canonicalize");
+    stages.push(BUFFERIZE);
+    stages.push("canonicalize");
+    if walk::find(module, &hinders_freeing).is_none() {
+        stages.push("buffer-deallocation-pipeline");
+    }
+    stages.push("convert-bufferization-to-memref,convert-linalg-to-affine-loops,canonicalize");
+    stages.join(",")
 }
 
 fn transform(module: &mut Ir, passes: &str, context: &mut PassContext) -> Result {
@@ -125,8 +110,9 @@ fn transform(module: &mut Ir, passes: &str, context: &mut PassContext) -> Result
     let offered = exchange::offer(module, &mut said, |text| {
         job.submit(module.context(), text.as_bytes())
     });
-    said.into_iter()
-        .for_each(|diagnostic| context.relay(diagnostic));
+    for diagnostic in said {
+        context.relay(diagnostic);
+    }
     let exchange::Offered {
         answer: Answer::Module { text, .. },
         lowered,
@@ -153,9 +139,9 @@ fn without_harness(module: &mut Ir, edit: impl FnOnce(&mut Ir) -> Result) -> Res
     let harness: Vec<(Op, Ir)> = harness
         .filter_map(|op| Some((op, module.nested(op)?.clone())))
         .collect();
-    harness
-        .iter()
-        .try_for_each(|&(op, _)| module.erase_op(op))?;
+    for &(op, _) in &harness {
+        module.erase_op(op)?;
+    }
     edit(module)?;
     let end = InsertPoint::End(module.body().expect("a module has a body"));
     for (_, function) in harness {

@@ -12,21 +12,30 @@ use crate::store::Scope;
 
 /// How many regions lie around the root of `scope`.
 pub(crate) fn depth_of(scope: &Scope) -> PyResult<usize> {
-    let mut outward = std::iter::successors(scope.stand_in(), |stand_in| stand_in.scope.stand_in());
-    outward.try_fold(0, |depth, stand_in| {
-        stand_in.read(|ir, op| depth + ir.ancestors(op).count())
-    })
+    let outward = std::iter::successors(scope.stand_in(), |stand_in| stand_in.scope.stand_in());
+    let mut depth = 0;
+    for stand_in in outward {
+        depth += stand_in.read(|ir, op| ir.ancestors(op).count())?;
+    }
+    Ok(depth)
 }
 
 /// How many regions deep `op` goes.
 pub(crate) fn height_of(ir: &Ir, op: Op) -> usize {
-    let own = |op: Op| match ir.nested(op) {
+    let mut height = own_height(ir, op);
+    for inner in ir.descendants(op) {
+        let between = ir.ancestors(inner).take_while(|&outer| outer != op).count();
+        height = height.max(1 + between + own_height(ir, inner));
+    }
+    height
+}
+
+/// The same without the ops in its regions, but with those of a function that it stands in for.
+fn own_height(ir: &Ir, op: Op) -> usize {
+    match ir.nested(op) {
         Some(nested) => terrace::ir::with_stack(|| height_of(nested, nested.root())),
         None => usize::from(!ir.regions(op).is_empty()),
-    };
-    let below =
-        |inner: Op| 1 + ir.ancestors(inner).take_while(|&outer| outer != op).count() + own(inner);
-    ir.descendants(op).map(below).fold(own(op), usize::max)
+    }
 }
 
 /// Checks that `block`, in a scope at `depth`, can take an op of `height` that branches to
@@ -46,10 +55,8 @@ pub(crate) fn check_fit(
             "regions would nest deeper than the limit of {MAX_NESTING}"
         )));
     }
-    if successors
-        .iter()
-        .any(|&target| ir.parent_region(target) != ir.parent_region(block))
-    {
+    let is_elsewhere = |&target: &Block| ir.parent_region(target) != ir.parent_region(block);
+    if successors.iter().any(is_elsewhere) {
         return Err(PyValueError::new_err(
             "an op can branch only to blocks of its own region",
         ));
@@ -65,20 +72,13 @@ pub(crate) fn check_unused(ir: &Ir, ops: &[Op], replacements: &[Value]) -> Resul
         .flat_map(|&op| ir.descendants(op).chain([op]))
         .collect();
     for &op in ops {
-        if replacements
-            .iter()
-            .any(|&value| ir.defining_op(value) == Some(op) || ir.is_defined_in(value, op))
-        {
+        let is_own =
+            |&value: &Value| ir.defining_op(value) == Some(op) || ir.is_defined_in(value, op);
+        if replacements.iter().any(is_own) {
             return Err(ir.error(op, "cannot be replaced by a value that it defines"));
         }
-        let owners = ir.descendants(op).chain([op]);
-        let args = owners
-            .flat_map(|owner| ir.regions(owner))
-            .flat_map(|&region| ir.blocks(region))
-            .flat_map(|it| ir.args(it));
-        let mut users = args
-            .chain(ir.descendants(op).flat_map(|inner| ir.results(inner)))
-            .flat_map(|&value| ir.users(value));
+        let inner_values = values_within(ir, op);
+        let mut users = inner_values.iter().flat_map(|&value| ir.users(value));
         if let Some(user) = users.find(|user| !doomed.contains(user)) {
             let error = ir.error(op, "cannot be erased while a value within it is in use");
             return Err(error.with_note(
@@ -88,4 +88,16 @@ pub(crate) fn check_unused(ir: &Ir, ops: &[Op], replacements: &[Value]) -> Resul
         }
     }
     Ok(())
+}
+
+/// The block arguments and results that are defined within the regions of `op`.
+fn values_within(ir: &Ir, op: Op) -> Vec<Value> {
+    let mut values = Vec::new();
+    for owner in ir.descendants(op).chain([op]) {
+        for &region in ir.regions(owner) {
+            values.extend(ir.blocks(region).flat_map(|block| ir.args(block)));
+        }
+    }
+    values.extend(ir.descendants(op).flat_map(|inner| ir.results(inner)));
+    values
 }

@@ -85,23 +85,20 @@ impl Recipe {
                 Start::Scheduler(&*scheduler)
             }
         };
-        subject
-            .solve(
-                &self.algorithm,
-                start,
-                &steps,
-                &mut Explanation::default(),
-                budget,
-            )
-            .map_err(|error| {
-                let message = errors::render(&subject.refusal(&error), &store.sources);
-                match error {
-                    polyhedral::Error::Illegal(witness) => {
-                        IllegalScheduleError::new_err((message, witness))
-                    }
-                    _ => Error::new_err(message),
-                }
-            })
+        let explanation = &mut Explanation::default();
+        let solved = subject.solve(&self.algorithm, start, &steps, explanation, budget);
+        solved.map_err(|error| self.refusal(subject, error))
+    }
+
+    /// The exception for an `error` in scheduling `subject`.
+    fn refusal(&self, subject: &Subject, error: polyhedral::Error) -> PyErr {
+        let message = errors::render(&subject.refusal(&error), &self.origin.storage.0.sources);
+        match error {
+            polyhedral::Error::Illegal(witness) => {
+                IllegalScheduleError::new_err((message, witness))
+            }
+            _ => Error::new_err(message),
+        }
     }
 
     fn with_solved<T>(
@@ -136,26 +133,18 @@ pub(crate) fn find_regions(
             function,
             ..Selection::default()
         };
-        let subjects = module
-            .verify()
-            .and_then(|()| selection.regions(&module, budget, &mut report));
-        let describe = |it: Subject| {
-            (
-                it.name,
-                it.position,
-                it.location.position().map(|position| position.to_string()),
-            )
-        };
-        Ok(subjects
-            .map_err(|error| store.raise(&error))?
-            .into_iter()
-            .map(describe)
-            .collect())
+        module.verify().map_err(|error| store.raise(&error))?;
+        let subjects = selection.regions(&module, budget, &mut report);
+        let subjects = subjects.map_err(|error| store.raise(&error))?;
+        Ok(subjects.into_iter().map(describe_place).collect())
     })?;
-    Ok((
-        found,
-        errors::deliver(py, &report.diagnostics, &store.sources)?,
-    ))
+    let remarks = errors::deliver(py, &report.diagnostics, &store.sources)?;
+    Ok((found, remarks))
+}
+
+fn describe_place(subject: Subject) -> Found {
+    let location = subject.location.position().map(|it| it.to_string());
+    (subject.name, subject.position, location)
 }
 
 /// The region's statements and dependences, in JSON.
@@ -222,12 +211,12 @@ pub(crate) fn rewrite(py: Python<'_>, storage: Storage, recipes: Vec<Recipe>) ->
             .iter()
             .map(|recipe| recipe.origin.subject(&module))
             .collect::<PyResult<Vec<_>>>()?;
-        let solved = recipes
-            .iter()
-            .zip(&subjects)
-            .map(|(recipe, subject)| recipe.solve(subject));
+        let mut solved = Vec::new();
+        for (recipe, subject) in recipes.iter().zip(&subjects) {
+            solved.push(recipe.solve(subject)?);
+        }
         let budget = recipes.first().map_or(0, |recipe| recipe.origin.budget);
-        workbench::rewrite(&mut module, &solved.collect::<PyResult<Vec<_>>>()?, budget)
+        workbench::rewrite(&mut module, &solved, budget)
             .map_err(|error| storage.0.raise(&error))?;
         Ok(Storage(storage.0.sibling(module)))
     })

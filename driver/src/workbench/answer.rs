@@ -50,11 +50,8 @@ pub struct Answer {
 }
 
 fn sections<S: serde::Serializer>(sections: &[Section], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(
-        sections
-            .iter()
-            .map(|it| serde_json::json!({ "title": it.title, "lines": it.lines })),
-    )
+    let to_json = |it: &Section| serde_json::json!({ "title": it.title, "lines": it.lines });
+    serializer.collect_seq(sections.iter().map(to_json))
 }
 
 impl Answer {
@@ -65,20 +62,12 @@ impl Answer {
         detail: Detail,
         budget: u64,
     ) -> Result<Self> {
-        let Solved {
-            subject,
-            schedule,
-            marks,
-            ..
-        } = solved;
+        let subject = solved.subject;
         let mut answer = subject.attempt(budget, || Self::describe(solved, values))?;
         if detail == Detail::WithLoops {
-            answer.outline = subject.attempt(budget, || schedule.describe(&subject.problem))?;
-            answer.loops =
-                subject.attempt(budget, || match schedule.listing(&subject.problem, marks) {
-                    Err(Error::Unsupported(reason)) => Ok(vec![format!("none: {reason}")]),
-                    outcome => outcome,
-                })?;
+            let outline = || solved.schedule.describe(&subject.problem);
+            answer.outline = subject.attempt(budget, outline)?;
+            answer.loops = subject.attempt(budget, || listing(solved))?;
         }
         Ok(answer)
     }
@@ -124,6 +113,17 @@ impl Answer {
     }
 }
 
+/// The generated loops, or why there are none.
+fn listing(solved: &Solved) -> polyhedral::Result<Vec<String>> {
+    match solved
+        .schedule
+        .listing(&solved.subject.problem, &solved.marks)
+    {
+        Err(Error::Unsupported(reason)) => Ok(vec![format!("none: {reason}")]),
+        outcome => outcome,
+    }
+}
+
 fn count_steps(
     schedule: &Schedule,
     problem: &Problem,
@@ -136,12 +136,12 @@ fn count_steps(
         .align_params(&problem.context().space()?)?
         .fix(Dim::Param, values)?
         .points(MAX_STEPS)?;
-    let too_many = || {
-        Error::Unsupported(format!(
-            "it has more than {MAX_STEPS} time steps; choose smaller --parameters"
-        ))
+    let Some(points) = points else {
+        let reason =
+            format!("it has more than {MAX_STEPS} time steps; choose smaller --parameters");
+        return Err(Error::Unsupported(reason));
     };
-    points.map(|points| points.len()).ok_or_else(too_many)
+    Ok(points.len())
 }
 
 /// A value for each parameter: the one given, or else a small one that the context allows.
@@ -160,11 +160,8 @@ pub(super) fn parameter_values(
                 "it has no parameter '{name}'{hint}"
             )));
         };
-        allowed = allowed.at_least(Dim::Param, position, *value)?.at_most(
-            Dim::Param,
-            position,
-            *value,
-        )?;
+        allowed = allowed.at_least(Dim::Param, position, *value)?;
+        allowed = allowed.at_most(Dim::Param, position, *value)?;
     }
     for position in 0..names.len() {
         let larger = allowed.at_least(Dim::Param, position, SMALL)?;

@@ -12,107 +12,92 @@ const PAGE: &str = include_str!("page.html");
 /// A page with the dependence graph, the schedule and the loops of each, and its iterations at
 /// these `values`.
 pub fn page(solved: &[Solved], values: &[(String, i64)], budget: u64) -> Result<String> {
-    let mut body = if solved.is_empty() {
-        "<p>There are no affine loops.</p>".to_owned()
-    } else {
-        String::new()
-    };
+    let mut body = String::new();
     for solved in solved {
-        let problem = &solved.subject.problem;
-        let answer = &Answer::new(solved, values, Detail::WithLoops, budget)?;
-        let (space, values) = solved.subject.attempt(budget, || {
-            let values = parameter_values(problem, values)?;
-            Ok((
-                space::draw(problem, &solved.schedule, &values)?,
-                assignments(problem, &values)?,
-            ))
-        })?;
-        let statements: Vec<&str> = problem
-            .statements()
-            .iter()
-            .map(|statement| &*statement.name)
-            .collect();
-        let places = [
-            &answer.model.parameters,
-            &answer.model.arrays,
-            &answer.model.statements,
-        ]
-        .map(|all| text::places(all))
-        .concat();
-        body += &format!("<section>\n<h1>{}</h1>\n", escape(&answer.title));
-        body += &block("Domain", &[pieces(&answer.model.domain), places].concat());
-        body += &format!(
-            "<h2>Dependence graph</h2>\n{}\n{}",
-            graph::draw(&statements, &answer.model.edges),
-            table(&answer.model.edges)
-        );
-        let schedule = [
-            answer.outline.clone(),
-            vec![String::new()],
-            text::summary(answer),
-        ]
-        .concat();
-        body += &block(&format!("Schedule by {}", answer.algorithm), &schedule);
-        body += &figure(&space, &values);
-        body += &block("Generated loops", &answer.loops);
-        for section in &answer.explanation {
-            let title = escape(&section.title);
-            let lines = escape(&section.lines.join("\n"));
-            body += &format!(
-                "<details><summary>Explanation: {title}</summary><pre>{lines}</pre></details>\n"
-            );
-        }
-        body += "</section>\n";
+        body += &section(solved, values, budget)?;
+    }
+    if solved.is_empty() {
+        body += "<p>There are no affine loops.</p>";
     }
     Ok(PAGE.replace("<!-- regions -->", &body))
 }
 
+/// All that the page shows of one region.
+fn section(solved: &Solved, values: &[(String, i64)], budget: u64) -> Result<String> {
+    let answer = &Answer::new(solved, values, Detail::WithLoops, budget)?;
+    let model = &answer.model;
+    let mut html = format!("<section>\n<h1>{}</h1>\n", escape(&answer.title));
+
+    let mut domain = pieces(&model.domain);
+    for named in [&model.parameters, &model.arrays, &model.statements] {
+        domain.extend(text::places(named));
+    }
+    html += &block("Domain", &domain);
+
+    let statements = solved.subject.problem.statements();
+    let names: Vec<&str> = statements.iter().map(|it| &*it.name).collect();
+    let graph = graph::draw(&names, &model.edges);
+    html += &format!("<h2>Dependence graph</h2>\n{graph}\n");
+    html += &table(&model.edges);
+
+    let mut schedule = answer.outline.clone();
+    schedule.push(String::new());
+    schedule.extend(text::summary(answer));
+    html += &block(&format!("Schedule by {}", answer.algorithm), &schedule);
+
+    html += &iterations(solved, values, budget)?;
+    html += &block("Generated loops", &answer.loops);
+    for section in &answer.explanation {
+        let title = escape(&section.title);
+        let lines = escape(&section.lines.join("\n"));
+        html += &format!(
+            "<details><summary>Explanation: {title}</summary><pre>{lines}</pre></details>\n"
+        );
+    }
+    Ok(html + "</section>\n")
+}
+
+fn iterations(solved: &Solved, given: &[(String, i64)], budget: u64) -> Result<String> {
+    let problem = &solved.subject.problem;
+    solved.subject.attempt(budget, || {
+        let values = parameter_values(problem, given)?;
+        let space = space::draw(problem, &solved.schedule, &values)?;
+        Ok(figure(&space, &assignments(problem, &values)?))
+    })
+}
+
 fn block(title: &str, lines: &[String]) -> String {
-    format!(
-        "<h2>{}</h2>\n<pre>{}</pre>\n",
-        escape(title),
-        escape(&lines.join("\n"))
-    )
+    let title = escape(title);
+    let lines = escape(&lines.join("\n"));
+    format!("<h2>{title}</h2>\n<pre>{lines}</pre>\n")
 }
 
 fn table(edges: &[Edge]) -> String {
-    let row = |edge: &Edge| {
-        let h = edge.h.as_deref().map(pieces).unwrap_or_default().join("; ");
-        let distance = edge
-            .distance
-            .as_ref()
-            .map(|distance| format!("{distance:?}"))
-            .unwrap_or_default();
-        let cells = [
-            edge.name.clone(),
-            edge.kind(),
-            pieces(&edge.polyhedron).join("; "),
-            h,
-            distance,
-        ];
-        format!(
-            "<tr>{}</tr>\n",
-            cells
-                .map(|cell| format!("<td>{}</td>", escape(&cell)))
-                .concat()
-        )
-    };
-    let heads = [
+    const HEADS: [&str; 5] = [
         "Edge",
         "Kind",
         "Polyhedron",
         "Source function h",
         "Distance",
-    ]
-    .map(|head| format!("<th>{head}</th>"));
-    match edges {
-        [] => "<p>There are no dependences.</p>\n".to_owned(),
-        _ => format!(
-            "<table>\n<tr>{}</tr>\n{}</table>\n",
-            heads.concat(),
-            edges.iter().map(row).collect::<String>()
-        ),
+    ];
+    if edges.is_empty() {
+        return "<p>There are no dependences.</p>\n".to_owned();
     }
+    let heads = HEADS.map(|head| format!("<th>{head}</th>")).concat();
+    let rows: String = edges.iter().map(row).collect();
+    format!("<table>\n<tr>{heads}</tr>\n{rows}</table>\n")
+}
+
+fn row(edge: &Edge) -> String {
+    let polyhedron = pieces(&edge.polyhedron).join("; ");
+    let h = edge.h.as_deref().map(pieces).unwrap_or_default().join("; ");
+    let distance = match &edge.distance {
+        Some(distance) => format!("{distance:?}"),
+        None => String::new(),
+    };
+    let cells = [&edge.name, &edge.kind(), &polyhedron, &h, &distance];
+    let cells = cells.map(|cell| format!("<td>{}</td>", escape(cell)));
+    format!("<tr>{}</tr>\n", cells.concat())
 }
 
 fn figure(space: &space::Space, values: &str) -> String {

@@ -43,25 +43,20 @@ impl Subject {
                 Start::Scheduler(scheduler) => scheduler.explain(problem, explanation)?,
                 Start::Text(text) => Schedule::parse(text, problem)?,
             };
-            if steps.0.is_empty() {
-                schedule
-                    .check(problem)
-                    .map(|()| (schedule, Marks::default()))
-            } else {
-                steps.apply(&schedule, problem)
+            if !steps.0.is_empty() {
+                return steps.apply(&schedule, problem);
             }
+            schedule.check(problem)?;
+            Ok((schedule, Marks::default()))
         })?;
         if explanation.sections().is_empty() {
-            explanation.add(name, || {
-                Ok(vec![
-                    "this answer took no linear program that Terrace can show".to_owned(),
-                ])
-            })?;
+            let note = "this answer took no linear program that Terrace can show";
+            explanation.add(name, || Ok(vec![note.to_owned()]))?;
         }
-        let algorithm = steps
-            .0
-            .iter()
-            .fold(name.to_owned(), |text, step| format!("{text}, {step}"));
+        let mut algorithm = name.to_owned();
+        for step in &steps.0 {
+            algorithm += &format!(", {step}");
+        }
         Ok(Solved {
             subject: self,
             algorithm,
@@ -85,31 +80,15 @@ impl Solved<'_> {
 /// not changed since they were found.
 pub fn rewrite(module: &mut Ir, solved: &[Solved], budget: u64) -> Result {
     // Backwards, because a region may use the results of those before it.
-    for Solved {
-        subject,
-        schedule,
-        marks,
-        ..
-    } in solved.iter().rev()
-    {
-        let no_program = || {
-            Diagnostic::error(
-                subject.location,
-                "a problem in isl's notation has no program to write",
-            )
+    for solved in solved.iter().rev() {
+        let subject = solved.subject;
+        let (Some(region), Some(function)) = (&subject.region, subject.function_in(module)) else {
+            let message = "a problem in isl's notation has no program to write";
+            return Err(Diagnostic::error(subject.location, message));
         };
-        let (region, function) = subject
-            .region
-            .as_ref()
-            .zip(subject.function_in(module))
-            .ok_or_else(no_program)?;
         let replacement = subject.attempt(budget, || {
-            Replacement::with_marks(
-                function,
-                region,
-                &complete(schedule, region.problem())?,
-                marks,
-            )
+            let schedule = complete(&solved.schedule, region.problem())?;
+            Replacement::with_marks(function, region, &schedule, &solved.marks)
         })?;
         replacement.apply(function)?;
     }

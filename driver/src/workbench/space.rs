@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::f64::consts::FRAC_PI_2;
 
 use terrace_polyhedral::isl::{Dim, Map, PwAff, Set};
-use terrace_polyhedral::{Problem, Result, Schedule, StatementId};
+use terrace_polyhedral::{Problem, Result, Row, Schedule, StatementId};
 
 use super::point::Point;
 use crate::tools::escape;
@@ -38,105 +38,147 @@ struct Dot {
 /// to every sink from its last source.
 pub(super) fn draw(problem: &Problem, schedule: &Schedule, values: &[i64]) -> Result<Space> {
     let rows = schedule.rows(problem)?;
+    let mut page = Page::default();
     let mut is_clipped = false;
-    let mut windows = Vec::new();
-    let mut dots = BTreeMap::<(StatementId, Vec<i64>), Dot>::new();
-    let mut labels = String::new();
-    let mut left = 0;
-    let mut top = 0;
-    let mut page_width = 0;
-    let mut page_height = 0;
     for (id, statement) in problem.statements().iter().enumerate() {
         let domain = statement.domain.fix(Dim::Param, values)?;
-        let Window {
-            instances: window,
-            corner,
-            extents,
-        } = window(&domain)?;
-        is_clipped |= !domain.is_subset(&window)?;
-        let label = format!(
-            "{}[{}]",
-            statement.name,
-            statement.iterator_names()?.join(", ")
-        );
-        let far_corner: Vec<i64> = extents.iter().map(|extent| extent - 1).collect();
-        let (width, height) = offset(&far_corner, &extents);
-        let width = width.max(8 * label.len() as i64) + 2 * PADDING;
-        if left > 0 && left + width > PAGE_WIDTH {
-            left = 0;
-            top = page_height;
-        }
-        labels += &format!(
-            r#"<text class="name" x="{}" y="{}">{}</text>"#,
-            left + 12,
-            top + 18,
-            escape(&label)
-        );
-        let times = rows.iter().try_fold(window.as_domain()?, |time, row| {
-            time.flat_range_product(&row[&id].to_map()?)
-        })?;
-        for (instance, time) in pairs(&times)? {
-            let relative: Vec<i64> = instance
-                .iter()
-                .zip(&corner)
-                .map(|(at, least)| at - least)
-                .collect();
-            let (x, y) = offset(&relative, &extents);
-            dots.insert(
-                (id, instance),
-                Dot {
-                    x: left + PADDING + x,
-                    y: top + 2 * PADDING + y,
-                    time,
-                },
-            );
-        }
-        left += width;
-        page_width = page_width.max(left);
-        page_height = page_height.max(top + height + 3 * PADDING);
-        windows.push(window);
+        let window = window(&domain)?;
+        is_clipped |= !domain.is_subset(&window.instances)?;
+        let iterators = statement.iterator_names()?.join(", ");
+        let label = format!("{}[{iterators}]", statement.name);
+        page.add_statement(id, &label, window, &rows)?;
     }
-    let times = Vec::from_iter(BTreeSet::from_iter(dots.values().map(|dot| &dot.time)));
-    let step = |dot: &Dot| times.partition_point(|&time| *time < dot.time);
-    let paint = |dot: &Dot| {
-        format!(
-            r#"data-step="{}" style="--hue:{}""#,
-            step(dot),
-            250 - 250 * step(dot) / (times.len() - 1).max(1)
-        )
-    };
-
-    let mut svg = format!(
-        r#"<svg class="space" width="{page_width}" viewBox="0 0 {page_width} {page_height}" role="img" aria-label="The iterations">{labels}"#
+    let palette = Palette::of(page.dots.values());
+    let Page {
+        width,
+        height,
+        labels,
+        ..
+    } = &page;
+    let arrows = page.arrows(problem, &palette)?;
+    let circles = page.circles(problem, &palette);
+    let svg = format!(
+        r#"<svg class="space" width="{width}" viewBox="0 0 {width} {height}" role="img" aria-label="The iterations">{labels}{arrows}{circles}</svg>"#
     );
-    for edge in problem.dependences().polyhedra()?.edges() {
-        let drawn = edge
-            .relation
-            .intersect_domain(&windows[edge.source])?
-            .intersect_range(&windows[edge.sink])?;
-        for (sink, source) in pairs(&drawn.reverse()?.lexmax()?)? {
-            if let Some((from, to)) = dots
-                .get(&(edge.source, source))
-                .zip(dots.get(&(edge.sink, sink)))
-            {
-                svg += &format!(r#"<path {} d="{}"/>"#, paint(to), arrow(from, to));
-            }
-        }
-    }
-    for ((id, instance), dot @ Dot { x, y, time }) in &dots {
-        let name = escape(&problem.statements()[*id].name);
-        let paint = paint(dot);
-        let step = step(dot);
-        svg += &format!(
-            r#"<g {paint}><title>{name}{instance:?} at time {time:?}</title><circle cx="{x}" cy="{y}" r="10"/>"#
-        );
-        svg += &format!(r#"<text x="{x}" y="{y}">{step}</text></g>"#);
-    }
     Ok(Space {
-        svg: svg + "</svg>",
-        steps: times.len(),
+        svg,
+        steps: palette.times.len(),
         is_clipped,
     })
+}
+
+/// A panel for each statement, in rows from the top left.
+#[derive(Default)]
+struct Page {
+    /// Where the next panel goes.
+    left: i64,
+    top: i64,
+    width: i64,
+    height: i64,
+    labels: String,
+    /// The instances in each panel.
+    windows: Vec<Set>,
+    dots: BTreeMap<(StatementId, Vec<i64>), Dot>,
+}
+
+impl Page {
+    /// Adds the panel of a statement, whose times are in `rows`.
+    fn add_statement(
+        &mut self,
+        id: StatementId,
+        label: &str,
+        window: Window,
+        rows: &[Row],
+    ) -> Result<()> {
+        let far_corner: Vec<i64> = window.extents.iter().map(|extent| extent - 1).collect();
+        let (width, height) = offset(&far_corner, &window.extents);
+        let width = width.max(8 * label.len() as i64) + 2 * PADDING;
+        if self.left > 0 && self.left + width > PAGE_WIDTH {
+            self.left = 0;
+            self.top = self.height;
+        }
+        let x = self.left + 12;
+        let y = self.top + 18;
+        self.labels += &format!(
+            r#"<text class="name" x="{x}" y="{y}">{}</text>"#,
+            escape(label)
+        );
+
+        let mut times = window.instances.as_domain()?;
+        for row in rows {
+            times = times.flat_range_product(&row[&id].to_map()?)?;
+        }
+        for (instance, time) in pairs(&times)? {
+            let (x, y) = window.offset_of(&instance);
+            let x = self.left + PADDING + x;
+            let y = self.top + 2 * PADDING + y;
+            self.dots.insert((id, instance), Dot { x, y, time });
+        }
+        self.left += width;
+        self.width = self.width.max(self.left);
+        self.height = self.height.max(self.top + height + 3 * PADDING);
+        self.windows.push(window.instances);
+        Ok(())
+    }
+
+    fn arrows(&self, problem: &Problem, palette: &Palette<'_>) -> Result<String> {
+        let mut svg = String::new();
+        for edge in problem.dependences().polyhedra()?.edges() {
+            let drawn = edge.relation.intersect_domain(&self.windows[edge.source])?;
+            let drawn = drawn.intersect_range(&self.windows[edge.sink])?;
+            for (sink, source) in pairs(&drawn.reverse()?.lexmax()?)? {
+                if let Some(from) = self.dots.get(&(edge.source, source))
+                    && let Some(to) = self.dots.get(&(edge.sink, sink))
+                {
+                    svg += &format!(r#"<path {} d="{}"/>"#, palette.paint(to), arrow(from, to));
+                }
+            }
+        }
+        Ok(svg)
+    }
+
+    fn circles(&self, problem: &Problem, palette: &Palette<'_>) -> String {
+        let mut svg = String::new();
+        for ((id, instance), dot @ Dot { x, y, time }) in &self.dots {
+            let name = escape(&problem.statements()[*id].name);
+            let paint = palette.paint(dot);
+            let step = palette.step(dot);
+            svg += &format!(
+                r#"<g {paint}><title>{name}{instance:?} at time {time:?}</title><circle cx="{x}" cy="{y}" r="10"/>"#
+            );
+            svg += &format!(r#"<text x="{x}" y="{y}">{step}</text></g>"#);
+        }
+        svg
+    }
+}
+
+/// Gives each time step a hue, from blue for the first to red for the last.
+struct Palette<'a> {
+    /// The distinct times, in order.
+    times: Vec<&'a Vec<i64>>,
+}
+
+impl<'a> Palette<'a> {
+    const BLUE: usize = 250;
+
+    fn of(dots: impl Iterator<Item = &'a Dot>) -> Self {
+        let distinct: BTreeSet<_> = dots.map(|dot| &dot.time).collect();
+        Self {
+            times: Vec::from_iter(distinct),
+        }
+    }
+
+    fn step(&self, dot: &Dot) -> usize {
+        self.times.partition_point(|&time| *time < dot.time)
+    }
+
+    /// The attributes that colour an element as `dot`.
+    fn paint(&self, dot: &Dot) -> String {
+        let step = self.step(dot);
+        let last_step = (self.times.len() - 1).max(1);
+        let hue = Self::BLUE - Self::BLUE * step / last_step;
+        format!(r#"data-step="{step}" style="--hue:{hue}""#)
+    }
 }
 
 /// The first few instances of a statement.
@@ -146,6 +188,15 @@ struct Window {
     corner: Vec<i64>,
     /// How many values each iterator has.
     extents: Vec<i64>,
+}
+
+impl Window {
+    /// Where `instance` is drawn within the panel.
+    fn offset_of(&self, instance: &[i64]) -> (i64, i64) {
+        let coordinates = instance.iter().zip(&self.corner);
+        let relative: Vec<i64> = coordinates.map(|(at, least)| at - least).collect();
+        offset(&relative, &self.extents)
+    }
 }
 
 fn window(domain: &Set) -> Result<Window> {

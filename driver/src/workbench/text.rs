@@ -10,48 +10,44 @@ use super::subject::Named;
 
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&describe(self))
+        let model = &self.model;
+        let dependences: Vec<String> = model.edges.iter().flat_map(edge).collect();
+        let schedule_title = format!("schedule by {}", self.algorithm);
+        let sections: [(&str, &[String]); 9] = [
+            ("parameters", &places(&model.parameters)),
+            ("arrays", &places(&model.arrays)),
+            ("statements", &places(&model.statements)),
+            ("domain", &pieces(&model.domain)),
+            ("dependences", &dependences),
+            (&schedule_title, &self.outline),
+            ("times", &pieces(&self.schedule)),
+            ("summary", &summary(self)),
+            ("loops", &self.loops),
+        ];
+        writeln!(f, "{}", self.title)?;
+        for (title, lines) in sections {
+            if !lines.is_empty() {
+                f.write_str(&section(title, lines))?;
+            }
+        }
+        f.write_str(&explain(&self.explanation))
     }
 }
 
-fn describe(answer: &Answer) -> String {
-    let sections: [(&str, Vec<String>); 9] = [
-        ("parameters", places(&answer.model.parameters)),
-        ("arrays", places(&answer.model.arrays)),
-        ("statements", places(&answer.model.statements)),
-        ("domain", pieces(&answer.model.domain)),
-        (
-            "dependences",
-            answer.model.edges.iter().flat_map(edge).collect(),
-        ),
-        (
-            &format!("schedule by {}", answer.algorithm),
-            answer.outline.clone(),
-        ),
-        ("times", pieces(&answer.schedule)),
-        ("summary", summary(answer)),
-        ("loops", answer.loops.clone()),
-    ];
-    let sections = sections.iter().filter(|(_, lines)| !lines.is_empty());
-    let text: String = sections
-        .map(|(title, lines)| section(title, lines))
-        .collect();
-    format!("{}\n{text}{}", answer.title, explain(&answer.explanation))
-}
-
 pub(crate) fn explain(sections: &[Section]) -> String {
-    sections
-        .iter()
-        .map(|one| section(&format!("explanation, {}", one.title), &one.lines))
-        .collect()
+    let mut text = String::new();
+    for Section { title, lines, .. } in sections {
+        text += &section(&format!("explanation, {title}"), lines);
+    }
+    text
 }
 
 fn section(title: &str, lines: &[String]) -> String {
-    format!("  {title}:\n")
-        + &lines
-            .iter()
-            .map(|line| format!("    {line}\n"))
-            .collect::<String>()
+    let mut text = format!("  {title}:\n");
+    for line in lines {
+        text += &format!("    {line}\n");
+    }
+    text
 }
 
 pub(super) fn places(all: &[Named]) -> Vec<String> {
@@ -60,53 +56,35 @@ pub(super) fn places(all: &[Named]) -> Vec<String> {
         .collect()
 }
 
-fn edge(edge: &Edge) -> Vec<String> {
-    let uniform = edge
-        .distance
-        .as_ref()
-        .map(|distance| format!("; uniform, distance {distance:?}"));
-    let head = format!(
-        "{}: {} -> {}; {}{}",
-        edge.name,
-        edge.source,
-        edge.sink,
-        edge.kind(),
-        uniform.unwrap_or_default()
-    );
-    let h = edge.h.as_ref().map_or_else(
-        || "none, since a sink has several sources".to_owned(),
-        |h| pieces(h).join("; "),
-    );
-    vec![
-        head,
-        format!("  {}", pieces(&edge.polyhedron).join("; ")),
-        format!("  h: {h}"),
-    ]
+fn edge(edge: &Edge) -> [String; 3] {
+    let Edge {
+        name, source, sink, ..
+    } = edge;
+    let mut head = format!("{name}: {source} -> {sink}; {}", edge.kind());
+    if let Some(distance) = &edge.distance {
+        head += &format!("; uniform, distance {distance:?}");
+    }
+    let polyhedron = pieces(&edge.polyhedron).join("; ");
+    let h = match &edge.h {
+        Some(h) => pieces(h).join("; "),
+        None => "none, since a sink has several sources".to_owned(),
+    };
+    [head, format!("  {polyhedron}"), format!("  h: {h}")]
 }
 
 pub(super) fn summary(answer: &Answer) -> Vec<String> {
     let mut lines = vec![format!("non-constant dimensions: {}", answer.dimensions)];
-    for (dimension, edges) in answer
-        .carried
-        .iter()
-        .enumerate()
-        .filter(|(_, edges)| !edges.is_empty())
-    {
-        lines.push(format!(
-            "dimension {dimension} carries {}",
-            edges.join(", ")
-        ));
+    for (dimension, edges) in answer.carried.iter().enumerate() {
+        if !edges.is_empty() {
+            let edges = edges.join(", ");
+            lines.push(format!("dimension {dimension} carries {edges}"));
+        }
     }
-    lines.extend(
-        answer
-            .latency
-            .as_ref()
-            .map(|latency| format!("latency: {latency}")),
-    );
-    lines.extend(
-        answer
-            .steps
-            .map(|steps| format!("time steps at {}: {steps}", answer.values)),
-    );
+    if let Some(latency) = &answer.latency {
+        lines.push(format!("latency: {latency}"));
+    }
+    if let Some(steps) = answer.steps {
+        lines.push(format!("time steps at {}: {steps}", answer.values));
+    }
     lines
 }

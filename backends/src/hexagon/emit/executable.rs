@@ -49,20 +49,16 @@ impl Executable {
         let mut bytes = vec![0; (extents[1].file_end - BASE) as usize];
         let mut functions = Vec::new();
         let mut failures = Vec::new();
-        for definition in definitions
-            .iter()
-            .filter(|definition| definition.section != Section::Zeroed)
-        {
+        for definition in &definitions {
+            if definition.section == Section::Zeroed {
+                continue;
+            }
             let address = addresses[&definition.symbol];
             let contents = &mut bytes[(address - BASE) as usize..][..definition.bytes.len()];
             contents.copy_from_slice(&definition.bytes);
             for relocation in &definition.relocations {
-                relocate(
-                    contents,
-                    address,
-                    relocation,
-                    resolve(&addresses, relocation)?,
-                )?;
+                let target = resolve(&addresses, relocation)?;
+                relocate(contents, address, relocation, target)?;
                 if let Symbol::Constant(text) = relocation.symbol {
                     failures.extend(text.get::<Name>().map(|text| (text, relocation.location)));
                 }
@@ -71,11 +67,11 @@ impl Executable {
                 functions.push((address..address + definition.size, name));
             }
         }
-        let entry = addresses.get(&Symbol::Module(Name::new(START)));
-        let entry = entry.ok_or_else(|| {
-            Diagnostic::error(Location::Unknown, "the module has no start function")
-        })?;
-        let headers = headers(*entry, &extents);
+        let Some(&entry) = addresses.get(&Symbol::Module(Name::new(START))) else {
+            let message = "the module has no start function";
+            return Err(Diagnostic::error(Location::Unknown, message));
+        };
+        let headers = headers(entry, &extents);
         bytes[..headers.len()].copy_from_slice(&headers);
         Ok(Self {
             bytes,
@@ -91,9 +87,10 @@ impl Executable {
 
     /// The function whose code holds `address`.
     pub fn function_at(&self, address: u64) -> Option<Name> {
-        let (code, name) = self
+        let position = self
             .functions
-            .get(self.functions.partition_point(|it| it.0.end <= address))?;
+            .partition_point(|(code, _)| code.end <= address);
+        let (code, name) = self.functions.get(position)?;
         code.contains(&address).then_some(*name)
     }
 
@@ -104,10 +101,8 @@ impl Executable {
             .iter()
             .find(|(known, _)| known.as_str() == text)?;
         let place = failure_text(*location, "");
-        Some(Diagnostic::error(
-            *location,
-            text.strip_prefix(place.trim_end_matches('\n'))?.trim_end(),
-        ))
+        let message = text.strip_prefix(place.trim_end_matches('\n'))?;
+        Some(Diagnostic::error(*location, message.trim_end()))
     }
 }
 
@@ -119,6 +114,23 @@ struct Extent {
     end: u64,
 }
 
+impl Extent {
+    /// Makes room for `definition` at the end, and returns its address.
+    fn append(&mut self, definition: &Definition) -> Result<u64> {
+        let address = self.end.next_multiple_of(definition.alignment);
+        self.end = address.saturating_add(definition.size);
+        if self.end > MAX_ADDRESS {
+            let message = "code and globals can take at most 2 GiB";
+            return Err(Diagnostic::error(definition.location, message));
+        }
+        if definition.section != Section::Zeroed {
+            self.file_end = self.end;
+        }
+        Ok(address)
+    }
+}
+
+/// Gives each definition an address, segment by segment.
 fn place(definitions: &[Definition]) -> Result<(FxHashMap<Symbol, u64>, [Extent; 2])> {
     let mut addresses = FxHashMap::default();
     let mut extents = [Extent::default(); 2];
@@ -129,24 +141,10 @@ fn place(definitions: &[Definition]) -> Result<(FxHashMap<Symbol, u64>, [Extent;
             file_end: next,
             end: next,
         };
-        for definition in sections
-            .iter()
-            .flat_map(|&section| definitions.iter().filter(move |it| it.section == section))
-        {
-            let address = extent.end.next_multiple_of(definition.alignment);
-            addresses.insert(definition.symbol, address);
-            extent.end = address.saturating_add(definition.size);
-            if extent.end > MAX_ADDRESS {
-                return Err(Diagnostic::error(
-                    definition.location,
-                    "code and globals can take at most 2 GiB",
-                ));
+        for &section in sections {
+            for definition in definitions.iter().filter(|it| it.section == section) {
+                addresses.insert(definition.symbol, extent.append(definition)?);
             }
-            extent.file_end = if definition.section == Section::Zeroed {
-                extent.file_end
-            } else {
-                extent.end
-            };
         }
         next = extent.end.next_multiple_of(PAGE_BYTES);
     }
@@ -155,23 +153,23 @@ fn place(definitions: &[Definition]) -> Result<(FxHashMap<Symbol, u64>, [Extent;
 
 /// A function that the module only declares is the runtime's of that name.
 fn resolve(addresses: &FxHashMap<Symbol, u64>, relocation: &Relocation) -> Result<u64> {
-    match (addresses.get(&relocation.symbol), relocation.symbol) {
-        (Some(&address), _) => Ok(address),
-        (None, Symbol::Module(name) | Symbol::Library(name)) => {
-            let supplied = addresses.get(&Symbol::Module(Name::new(&supplier(name))));
-            supplied.copied().ok_or_else(|| {
-                Diagnostic::error(relocation.location, format!("this {}", unavailable(&name)))
-            })
-        }
-        (None, Symbol::Constant(_)) => unreachable!("every constant is defined"),
+    if let Some(&address) = addresses.get(&relocation.symbol) {
+        return Ok(address);
     }
+    let (Symbol::Module(name) | Symbol::Library(name)) = relocation.symbol else {
+        unreachable!("every constant is defined");
+    };
+    let supplied = Symbol::Module(Name::new(&supplier(name)));
+    addresses.get(&supplied).copied().ok_or_else(|| {
+        Diagnostic::error(relocation.location, format!("this {}", unavailable(&name)))
+    })
 }
 
 fn relocate(code: &mut [u8], start: u64, relocation: &Relocation, target: u64) -> Result {
     let bits = match relocation.kind {
         B22_PCREL => {
-            let words =
-                (target as i64 + relocation.addend - (start + relocation.offset) as i64) / 4;
+            let place = start + relocation.offset;
+            let words = (target as i64 + relocation.addend - place as i64) / 4;
             if !(-(1 << 21)..1 << 21).contains(&words) {
                 return Err(Diagnostic::error(
                     relocation.location,
@@ -201,43 +199,39 @@ fn headers(entry: u64, extents: &[Extent; 2]) -> Vec<u8> {
         .zip(SEGMENTS)
         .filter(|(extent, _)| extent.end > extent.start)
         .collect();
-    let halves = |values: &[u16]| {
-        values
-            .iter()
-            .flat_map(|half| half.to_le_bytes())
-            .collect::<Vec<u8>>()
-    };
-    let words = |values: &[u64]| {
-        values
-            .iter()
-            .flat_map(|&word| (word as u32).to_le_bytes())
-            .collect::<Vec<u8>>()
-    };
     // 32 bits, little-endian, version 1.
     let mut bytes = b"\x7fELF\x01\x01\x01\0\0\0\0\0\0\0\0\0".to_vec();
-    bytes.extend(halves(&[elf::ET_EXEC.0, elf::EM_HEXAGON.0]));
-    bytes.extend(words(&[1, entry, HEADER_BYTES.into(), 0, V67_FLAGS.into()]));
-    bytes.extend(halves(&[
-        HEADER_BYTES,
-        SEGMENT_HEADER_BYTES,
-        segments.len() as u16,
-        0,
-        0,
-        0,
-    ]));
+    push_halves(&mut bytes, &[elf::ET_EXEC.0, elf::EM_HEXAGON.0]);
+    push_words(
+        &mut bytes,
+        &[1, entry, HEADER_BYTES.into(), 0, V67_FLAGS.into()],
+    );
+    push_halves(
+        &mut bytes,
+        &[HEADER_BYTES, SEGMENT_HEADER_BYTES, segments.len() as u16],
+    );
+    // There are no section headers.
+    push_halves(&mut bytes, &[0, 0, 0]);
     for (extent, (_, flags)) in segments {
-        let Extent {
-            start,
-            file_end,
-            end,
-        } = *extent;
-        bytes.extend(words(&[elf::PT_LOAD.0.into(), start - BASE, start, start]));
-        bytes.extend(words(&[
-            file_end - start,
-            end - start,
-            flags.0.into(),
-            PAGE_BYTES,
-        ]));
+        let address = extent.start;
+        let file_size = extent.file_end - address;
+        let memory_size = extent.end - address;
+        push_words(
+            &mut bytes,
+            &[elf::PT_LOAD.0.into(), address - BASE, address, address],
+        );
+        push_words(
+            &mut bytes,
+            &[file_size, memory_size, flags.0.into(), PAGE_BYTES],
+        );
     }
     bytes
+}
+
+fn push_halves(bytes: &mut Vec<u8>, halves: &[u16]) {
+    bytes.extend(halves.iter().flat_map(|half| half.to_le_bytes()));
+}
+
+fn push_words(bytes: &mut Vec<u8>, words: &[u64]) {
+    bytes.extend(words.iter().flat_map(|&word| (word as u32).to_le_bytes()));
 }

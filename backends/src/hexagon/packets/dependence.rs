@@ -95,19 +95,18 @@ impl Access {
 
     /// `written` are the registers that change between the two.
     fn may_overlap(self, other: Self, written: Registers) -> bool {
+        if let (Some(first), Some(second)) = (self.global, other.global)
+            && first != second
+        {
+            return false;
+        }
+        // No pointer leads to what is reached through the frame pointer.
+        if (self.base == Register::FP) != (other.base == Register::FP) {
+            return false;
+        }
+        let has_same_base = self.base == other.base && written & mask(self.base, Class::Word) == 0;
         match (self.extent, other.extent) {
-            _ if self
-                .global
-                .zip(other.global)
-                .is_some_and(|(first, second)| first != second) =>
-            {
-                false
-            }
-            // No pointer leads to what is reached through the frame pointer.
-            _ if (self.base == Register::FP) != (other.base == Register::FP) => false,
-            (Some((first, size)), Some((second, other_size)))
-                if self.base == other.base && written & mask(self.base, Class::Word) == 0 =>
-            {
+            (Some((first, size)), Some((second, other_size))) if has_same_base => {
                 first < second + other_size && second < first + size
             }
             _ => true,
@@ -117,36 +116,39 @@ impl Access {
 
 impl<'a> Effects<'a> {
     fn of(line: &'a Line) -> Self {
-        let is_late =
-            line.unit() != Unit::Trap && (line.unit().is_call() || line.unit().is_terminator());
-        let late = if is_late {
-            line.named(|role| role.is_none()) & !line.named(|role| role.is_some())
-        } else {
-            0
-        };
-        let candidate = match line.unit() {
-            Unit::Store if line.opcode.variant(Variant::NewValue).is_some() => {
-                line.registers().last()
-            }
-            _ => line.registers().find(|&(.., role)| role == Some(Role::New)),
-        };
-        let is_alone = |register| {
-            line.registers()
-                .filter(|&(_, other, _)| other == register)
-                .count()
-                == 1
-        };
         Self {
             line,
-            reads: line.reads() & !late,
+            reads: line.reads() & !late_reads(line),
             writes: line.writes(),
             guard: line.named(|role| role == Some(Role::Guard)),
-            forwardable: candidate
-                .filter(|it| is_alone(it.1))
-                .map_or(0, |it| mask(it.1, Class::Word)),
+            forwardable: forwardable(line).map_or(0, |register| mask(register, Class::Word)),
             access: Access::of(line),
         }
     }
+}
+
+/// The arguments of a call and the results of a return, which are read after their packet.
+fn late_reads(line: &Line) -> Registers {
+    let unit = line.unit();
+    let leaves_packet = unit.is_call() || unit.is_terminator();
+    if !leaves_packet || unit == Unit::Trap {
+        return 0;
+    }
+    let implicit = line.named(|role| role.is_none());
+    let explicit = line.named(|role| role.is_some());
+    implicit & !explicit
+}
+
+/// The register that `line` could take as a new value, if it reads that for nothing else.
+fn forwardable(line: &Line) -> Option<Register> {
+    let (_, candidate, _) = match line.unit() {
+        Unit::Store if line.opcode.variant(Variant::NewValue).is_some() => line.registers().last(),
+        _ => line.registers().find(|&(.., role)| role == Some(Role::New)),
+    }?;
+    let mentions = line
+        .registers()
+        .filter(|&(_, register, _)| register == candidate);
+    (mentions.count() == 1).then_some(candidate)
 }
 
 /// `written` are the registers that change from the earlier instruction up to the later.
@@ -160,16 +162,21 @@ fn latency(earlier: &Effects<'_>, later: &Effects<'_>, written: Registers) -> Op
     if first.excludes(second) && written & later.guard == 0 {
         return is_last.then_some(Latency::None);
     }
-    let conflict = earlier.access.zip(later.access).filter(|&(first, second)| {
-        (first.stores || second.stores) && first.may_overlap(second, written)
-    });
+    let has_conflict = match (earlier.access, later.access) {
+        (Some(first), Some(second)) => {
+            (first.stores || second.stores) && first.may_overlap(second, written)
+        }
+        _ => false,
+    };
+    let loads_stored = has_conflict && later.access.is_some_and(|access| !access.stores);
     let is_overwritten = earlier.writes & later.writes != 0 && !second.unit().is_call();
-    if is_overwritten || conflict.is_some_and(|(_, second)| !second.stores) {
+    if is_overwritten || loads_stored {
         return Some(Latency::Packet);
     }
+    let is_anti_dependent = earlier.reads & later.writes != 0;
+    let keeps_order = is_last || has_conflict || is_anti_dependent;
     match earlier.writes & later.reads {
-        0 => (is_last || conflict.is_some() || earlier.reads & later.writes != 0)
-            .then_some(Latency::None),
+        0 => keeps_order.then_some(Latency::None),
         flow if flow == later.guard && first.opcode != Opcode::ToPredicate => {
             Some(Latency::NewGuard)
         }

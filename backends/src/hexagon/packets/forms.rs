@@ -14,11 +14,10 @@ use crate::hexagon::code::{Line, Registers, mask};
 /// In longer code, all multiplexers take the same form.
 const MAX_TUNED_LINES: usize = 40;
 
+/// Fewer packets are better, and among as many, fewer words.
 fn cost(packets: &[Packet]) -> (usize, usize) {
-    (
-        packets.len(),
-        packets.iter().flatten().map(|line| word_count(line)).sum(),
-    )
+    let words = packets.iter().flatten().map(|line| word_count(line));
+    (packets.len(), words.sum())
 }
 
 /// The shortest schedule that is found. `live_out` is given if a new-value jump may end it.
@@ -61,7 +60,10 @@ fn best_with_forms(lines: &[Line], is_split: &[bool], live_out: Option<Registers
         }
     }
     let mut best = schedule(&chosen).expect("plain instructions can always be scheduled");
-    for fused in live_out.map_or(Vec::new(), |live_out| new_value_jumps(&chosen, live_out)) {
+    let Some(live_out) = live_out else {
+        return best;
+    };
+    for fused in new_value_jumps(&chosen, live_out) {
         if let Some(packets) = schedule(&fused)
             && cost(&packets) < cost(&best)
         {
@@ -83,20 +85,16 @@ fn transfers(line: &Line) -> Option<Vec<Line>> {
     let [to, predicate, if_set, if_clear] = line.operands[..] else {
         return None;
     };
-    let transfer = |(from, is_negated)| {
+    let mut transfers = Vec::new();
+    for (from, is_negated) in [(if_set, false), (if_clear, true)] {
         let inst = match from {
+            _ if from == to => continue,
             Operand::Reg(_) => Inst::new(Opcode::AddIIf, [predicate, to, from, Operand::Imm(0)]),
             _ => Inst::new(Opcode::SetIf, [predicate, to, from]),
         };
-        line.with(Inst { is_negated, ..inst })
-    };
-    Some(
-        [(if_set, false), (if_clear, true)]
-            .into_iter()
-            .filter(|&(from, _)| from != to)
-            .map(transfer)
-            .collect(),
-    )
+        transfers.push(line.with(Inst { is_negated, ..inst }));
+    }
+    Some(transfers)
 }
 
 /// The lines with their last compare moved into the branch, once for each operand that could be the
@@ -120,27 +118,26 @@ fn new_value_jumps(lines: &[Line], live_out: Registers) -> Vec<Vec<Line>> {
         Opcode::CmpGtuI => &[(Opcode::JumpGtuI, [lhs, rhs])],
         _ => &[],
     };
-    let fuse = |&(opcode, operands): &(Opcode, [Operand; 2])| {
+    let mut others = lines[..lines.len() - 1].to_vec();
+    others.remove(position);
+    let mut variants = Vec::new();
+    for &(opcode, operands) in forms {
         let jump = branch.with(Inst {
             is_negated: branch.is_negated,
             ..Inst::new(opcode, operands)
         });
-        lines[..position]
-            .iter()
-            .chain(&lines[position + 1..lines.len() - 1])
-            .cloned()
-            .chain([jump])
-            .collect()
-    };
-    forms.iter().map(fuse).collect()
+        variants.push([others.as_slice(), &[jump]].concat());
+    }
+    variants
 }
 
 /// The line that computes the predicate of the final branch, if that alone reads it and it could be
 /// done there.
 fn compare_of_branch(lines: &[Line], live_out: Registers) -> Option<usize> {
-    let (branch, body) = lines
-        .split_last()
-        .filter(|(branch, _)| branch.opcode == Opcode::JumpIf)?;
+    let (branch, body) = lines.split_last()?;
+    if branch.opcode != Opcode::JumpIf {
+        return None;
+    }
     let predicate = mask(branch.guard()?.0, Class::Pred);
     let position = body
         .iter()

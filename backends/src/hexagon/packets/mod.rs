@@ -8,10 +8,12 @@
 mod dependence;
 mod forms;
 mod pipeline;
+mod rename;
 mod schedule;
 pub(super) mod slots;
 
-use terrace_dialects::hexagon::{Opcode, Role, Unit};
+use rustc_hash::FxHashMap;
+use terrace_dialects::hexagon::{Opcode, Operand, Role, Unit};
 use terrace_ir::prelude::*;
 
 pub(super) use self::pipeline::PipelineLoops;
@@ -49,37 +51,29 @@ impl Pass for Packetize {
         let tops = code.loop_tops();
         for position in 0..code.blocks.len() {
             let mut block = code.blocks[position].clone();
-            for line in &mut block.lines {
-                let target = if line.unit() == Unit::Loop {
-                    tops.get(&line.operands[0])
-                } else {
-                    block.successors.first()
-                };
-                line.is_far = line.opcode != Opcode::Jump
-                    && target
-                        .is_some_and(|&target| !offsets.reaches(line.opcode, position, target));
-            }
-            let is_near = block
-                .successors
-                .first()
-                .is_some_and(|&target| offsets.reaches(Opcode::JumpEq, position, target));
-            let packets = pack(
-                &block,
-                position + 1,
-                is_near.then(|| code.live_out(position, &live_in)),
-            );
+            offsets.mark_far_branches(&mut block, position, &tops);
+            let target = block.successors.first();
+            let may_jump_on_new_value =
+                target.is_some_and(|&target| offsets.reaches(Opcode::JumpEq, position, target));
+            let live_out = may_jump_on_new_value.then(|| code.live_out(position, &live_in));
+            let packets = pack(&block, position + 1, live_out);
             context.count("packets", packets.len());
-            let lines = &mut code.blocks[position].lines;
-            lines.clear();
-            for packet in packets {
-                for (slot, mut line) in packet.into_iter().enumerate() {
-                    line.joins = slot > 0;
-                    lines.push(line);
-                }
-            }
+            code.blocks[position].lines = joined(packets);
         }
         code.write(ir)
     }
+}
+
+/// The lines of `packets`, each marked with whether it joins the one before.
+fn joined(packets: Vec<Packet>) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for packet in packets {
+        for (slot, mut line) in packet.into_iter().enumerate() {
+            line.joins = slot > 0;
+            lines.push(line);
+        }
+    }
+    lines
 }
 
 fn prefer_falling_through(block: &mut CodeBlock, next: usize) {
@@ -98,20 +92,41 @@ struct BlockOffsets(Vec<usize>);
 
 impl BlockOffsets {
     fn of(code: &Code) -> Self {
-        let ends = code.blocks.iter().scan(0, |end, block| {
-            *end += (block.lines.len() + 1) * MAX_LINE_BYTES;
-            Some(*end)
-        });
-        Self(std::iter::once(0).chain(ends).collect())
+        let mut offsets = vec![0];
+        let mut end = 0;
+        for block in &code.blocks {
+            end += (block.lines.len() + 1) * MAX_LINE_BYTES;
+            offsets.push(end);
+        }
+        Self(offsets)
     }
 
     /// Whether `opcode`, anywhere in one block, gets to another without an extender.
     fn reaches(&self, opcode: Opcode, from: usize, to: usize) -> bool {
-        let distance = self.0[to].abs_diff(self.0[if to > from { from } else { from + 1 }]) as i64;
-        opcode
-            .fields()
-            .iter()
-            .all(|field| !matches!(field.role, Role::Distance(room) if !room.fits(distance)))
+        let farthest_end = if to > from { from } else { from + 1 };
+        let distance = self.0[to].abs_diff(self.0[farthest_end]) as i64;
+        opcode.fields().iter().all(|field| match field.role {
+            Role::Distance(room) => room.fits(distance),
+            _ => true,
+        })
+    }
+
+    /// Marks the lines of the block at `position` that need an extender to reach their target.
+    /// `tops` has the first block of each hardware loop.
+    fn mark_far_branches(
+        &self,
+        block: &mut CodeBlock,
+        position: usize,
+        tops: &FxHashMap<Operand, usize>,
+    ) {
+        for line in &mut block.lines {
+            let target = match line.unit() {
+                Unit::Loop => tops.get(&line.operands[0]),
+                _ => block.successors.first(),
+            };
+            let is_near = target.is_none_or(|&target| self.reaches(line.opcode, position, target));
+            line.is_far = line.opcode != Opcode::Jump && !is_near;
+        }
     }
 }
 

@@ -8,7 +8,9 @@ use terrace_dialects::hexagon::{Class, Inst, Opcode, Operand, Register, Role, Un
 use terrace_ir::prelude::*;
 
 use super::forms::best;
-use crate::hexagon::abi::{SCRATCH, caller_saved};
+use super::rename::{mentioned, rename_registers};
+use super::schedule::Packet;
+use crate::hexagon::abi::SCRATCH;
 use crate::hexagon::code::{Code, CodeBlock, Line, Registers, mask};
 use crate::hexagon::peephole::coalesce_copies;
 
@@ -29,10 +31,8 @@ impl Pass for PipelineLoops {
             .filter_map(|at| Loop::started_in(&code, &live_in, at))
             .collect();
         for found in loops {
-            context.count(
-                "loops pipelined",
-                usize::from(found.pipeline(&mut code).is_some()),
-            );
+            let is_pipelined = found.pipeline(&mut code).is_some();
+            context.count("loops pipelined", usize::from(is_pipelined));
         }
         code.write(ir)
     }
@@ -59,6 +59,55 @@ struct Stages {
     epilogue: Vec<Line>,
 }
 
+impl Stages {
+    /// Moves the first of the kernel's `packets` to its end.
+    fn rotate(&mut self, packets: &[Packet]) {
+        let plain = |lines: &[Line]| -> Vec<Line> {
+            lines.iter().cloned().map(without_new_values).collect()
+        };
+        let first = plain(&packets[0]);
+        let rest = plain(&packets[1..].concat());
+        self.prologue.extend(first.clone());
+        self.epilogue.splice(..0, rest.clone());
+        self.kernel = [rest, first].concat();
+        self.rotations += 1;
+    }
+}
+
+/// The instruction that sets up a hardware loop. New lines take its location.
+struct Setup {
+    line: Line,
+    /// What pairs it with the end of its loop.
+    number: i32,
+    count: Operand,
+}
+
+impl Setup {
+    fn line(&self, opcode: Opcode, operands: &[Operand]) -> Line {
+        self.line.with(Inst::new(opcode, operands.iter().copied()))
+    }
+
+    /// A block of `lines` that goes on to the one at `next`.
+    fn block(&self, mut lines: Vec<Line>, next: usize) -> CodeBlock {
+        lines.push(self.line(Opcode::Jump, &[]));
+        CodeBlock {
+            lines,
+            successors: vec![next],
+            weights: None,
+        }
+    }
+}
+
+/// The block at `position`, as a hardware loop of `lines` and their `end`.
+fn loop_block(mut lines: Vec<Line>, end: Line, position: usize, exit: usize) -> CodeBlock {
+    lines.push(end);
+    CodeBlock {
+        lines,
+        successors: vec![position, exit],
+        weights: None,
+    }
+}
+
 impl Loop {
     fn started_in(code: &Code, live_in: &[Registers], before: usize) -> Option<Self> {
         let lines = &code.blocks[before].lines;
@@ -75,9 +124,12 @@ impl Loop {
         let back = *block.successors.first()?;
         let repeats = back == body
             || code.blocks[back].lines.len() == 1 && code.blocks[back].successors == [body];
+        if !repeats || !(2..=MAX_BODY_LINES).contains(&block.lines.len()) {
+            return None;
+        }
         let live_at_top = live_in[body];
         let live_at_exit = live_in[block.successors[1]];
-        (repeats && (2..=MAX_BODY_LINES).contains(&block.lines.len())).then_some(Self {
+        Some(Self {
             before,
             start,
             body,
@@ -96,10 +148,8 @@ impl Loop {
         let mut best_stages = None;
         // A result that is kept in a second register for the exit's sake can be put there after the
         // loop.
-        if let Some(last) = block
-            .lines
-            .last()
-            .filter(|last| last.opcode == Opcode::Copy)
+        if let Some(last) = block.lines.last()
+            && last.opcode == Opcode::Copy
             && last.named(|role| role == Some(Role::Reads(Class::Word))) & self.live_at_top == 0
         {
             live_out = live_out & !last.reads() | last.writes();
@@ -122,104 +172,103 @@ impl Loop {
                 fewest_packets = packets.len();
                 best_stages = Some(stages.clone());
             }
-            let mut lines: Vec<Line> = packets
-                .concat()
-                .into_iter()
-                .map(without_new_values)
-                .collect();
-            let first: Vec<Line> = lines.drain(..packets.first()?.len()).collect();
-            stages.prologue.extend(first.clone());
-            stages.epilogue.splice(..0, lines.clone());
-            stages.kernel = [lines, first].concat();
-            stages.rotations += 1;
+            stages.rotate(&packets);
         }
         best_stages
     }
 
-    fn pipeline(&self, code: &mut Code) -> Option<()> {
-        let original = code.blocks[self.body].clone();
-        let start = code.blocks[self.before].lines[self.start].clone();
-        let [Operand::Imm(number), count] = start.operands[..] else {
-            return None;
-        };
+    /// A predicate for a test of the trip count, if that and the scratch register are free from the
+    /// loop's setup on.
+    fn free_predicate(&self, code: &Code) -> Option<Register> {
         let later = &code.blocks[self.before].lines[self.start + 1..];
-        let taken = later.iter().fold(self.live_at_top, |all, line| {
-            all | line.reads() | line.writes()
-        });
-        let predicate = (0..4)
-            .map(Register::predicate)
-            .find(|&it| taken & mask(it, Class::Pred) == 0);
-        let predicate = Operand::from(predicate?);
+        let taken = self.live_at_top | mentioned(later);
         if taken & mask(SCRATCH, Class::Word) != 0 {
             return None;
         }
-        let max_rotations = if let Operand::Imm(count) = count {
-            MAX_ROTATIONS.min(count - 1)
-        } else {
-            MAX_ROTATIONS
-        };
-        let Stages {
-            rotations,
-            mut prologue,
-            kernel,
-            epilogue,
-        } = self.find_stages(&original, max_rotations)?;
+        (0..4)
+            .map(Register::predicate)
+            .find(|&it| taken & mask(it, Class::Pred) == 0)
+    }
 
-        let line =
-            |opcode, operands: &[Operand]| start.with(Inst::new(opcode, operands.iter().copied()));
-        let block = |lines: Vec<Line>, end: Line, successors: &[usize]| CodeBlock {
-            lines: [lines, vec![end]].concat(),
-            successors: successors.to_vec(),
-            weights: None,
+    /// `None` if the loop stays as it is.
+    fn pipeline(&self, code: &mut Code) -> Option<()> {
+        let original = code.blocks[self.body].clone();
+        let line = code.blocks[self.before].lines[self.start].clone();
+        let [Operand::Imm(number), count] = line.operands[..] else {
+            return None;
         };
-        let jump = line(Opcode::Jump, &[]);
-        let exit = original.successors[1];
-        let first_new = code.blocks.len();
-        // The positions of the new blocks: prologue, epilogue, and the loop for small trip counts.
-        let fill = first_new;
-        let drain = first_new + 1;
-        let short_start = first_new + 2;
-        let short_body = first_new + 3;
-        let rest = Operand::from(SCRATCH);
+        let setup = Setup {
+            line,
+            number,
+            count,
+        };
+        let predicate = self.free_predicate(code)?;
+        let max_rotations = match count {
+            Operand::Imm(count) => MAX_ROTATIONS.min(count - 1),
+            _ => MAX_ROTATIONS,
+        };
+        let stages = self.find_stages(&original, max_rotations)?;
+
+        let fill = code.blocks.len();
+        let drain = fill + 1;
+        code.blocks.push(setup.block(stages.prologue, self.body));
+        code.blocks
+            .push(setup.block(stages.epilogue, original.successors[1]));
+        code.blocks[self.body] =
+            loop_block(stages.kernel, original.end().clone(), self.body, drain);
+
         let before = &mut code.blocks[self.before];
-        let mut short_loop = Vec::new();
+        before.successors = vec![fill];
         if let Operand::Imm(count) = count {
-            before.lines[self.start].operands[1] = Operand::Imm(count - rotations);
-            before.successors = vec![fill];
-        } else if rotations == 0 {
-            before.successors = vec![fill];
-        } else {
-            let rotations = [rotations, -rotations].map(Operand::Imm);
-            let test = [
-                line(Opcode::CmpGtuI, &[predicate, count, rotations[0]]),
-                line(Opcode::AddI, &[rest, count, rotations[1]]),
-            ];
-            before.lines.splice(self.start..=self.start, test);
-            *before.lines.last_mut()? = line(Opcode::JumpIf, &[predicate]);
-            before.successors = vec![fill, short_start];
-            prologue.insert(0, line(Opcode::Loop, &[Operand::Imm(number), rest]));
-            // Selection numbers loops upwards from zero, so this number is free.
-            let other = Operand::Imm(i32::MAX - number);
-            let restart = vec![
-                line(Opcode::AddI, &[rest, rest, rotations[0]]),
-                line(Opcode::Loop, &[other, rest]),
-            ];
-            let body = original.lines[..original.lines.len() - 1].to_vec();
-            short_loop.push(block(restart, jump.clone(), &[short_body]));
-            short_loop.push(block(
-                body,
-                line(Opcode::EndLoop, &[other]),
-                &[short_body, exit],
-            ));
+            before.lines[self.start].operands[1] = Operand::Imm(count - stages.rotations);
+        } else if stages.rotations > 0 {
+            self.test_trip_count(code, &setup, stages.rotations, predicate);
+            add_short_loop(code, &setup, stages.rotations, &original);
         }
-        code.blocks[self.body] = block(kernel, original.end().clone(), &[self.body, drain]);
-        code.blocks.extend([
-            block(prologue, jump.clone(), &[self.body]),
-            block(epilogue, jump, &[exit]),
-        ]);
-        code.blocks.extend(short_loop);
         Some(())
     }
+
+    /// Makes the preheader go on to the prologue only if there are more iterations than
+    /// `rotations`, and otherwise to the next block that is added. The scratch register gets their
+    /// difference.
+    fn test_trip_count(&self, code: &mut Code, setup: &Setup, rotations: i32, predicate: Register) {
+        let predicate = Operand::from(predicate);
+        let rest = Operand::from(SCRATCH);
+        let short_start = code.blocks.len();
+        let before = &mut code.blocks[self.before];
+        let test = [
+            setup.line(
+                Opcode::CmpGtuI,
+                &[predicate, setup.count, Operand::Imm(rotations)],
+            ),
+            setup.line(Opcode::AddI, &[rest, setup.count, Operand::Imm(-rotations)]),
+        ];
+        before.lines.splice(self.start..=self.start, test);
+        before.lines.pop();
+        before.lines.push(setup.line(Opcode::JumpIf, &[predicate]));
+        before.successors.push(short_start);
+
+        let fill = before.successors[0];
+        let start = setup.line(Opcode::Loop, &[Operand::Imm(setup.number), rest]);
+        code.blocks[fill].lines.insert(0, start);
+    }
+}
+
+/// Adds the `original` loop again, for the trip counts that fail the test.
+fn add_short_loop(code: &mut Code, setup: &Setup, rotations: i32, original: &CodeBlock) {
+    let count = Operand::from(SCRATCH);
+    // Selection numbers loops upwards from zero, so this number is free.
+    let number = Operand::Imm(i32::MAX - setup.number);
+    let restart = vec![
+        setup.line(Opcode::AddI, &[count, count, Operand::Imm(rotations)]),
+        setup.line(Opcode::Loop, &[number, count]),
+    ];
+    let position = code.blocks.len() + 1;
+    let body = original.lines[..original.lines.len() - 1].to_vec();
+    let end = setup.line(Opcode::EndLoop, &[number]);
+    code.blocks.push(setup.block(restart, position));
+    code.blocks
+        .push(loop_block(body, end, position, original.successors[1]));
 }
 
 /// The line as it is outside a packet.
@@ -232,85 +281,4 @@ fn without_new_values(mut line: Line) -> Line {
     }
     line.has_new_guard = false;
     line
-}
-
-/// Gives a register of its own to each value that lives within the block and shares one, as far as
-/// some are free.
-fn rename_registers(block: &mut CodeBlock, live_out: Registers, reserved: Registers) {
-    let taken = block
-        .lines
-        .iter()
-        .fold(reserved, |all, line| all | line.reads() | line.writes());
-    let mut free: Vec<Register> = caller_saved()
-        .filter(|&it| it != SCRATCH && taken & mask(it, Class::Word) == 0)
-        .collect();
-    for first in 0..block.lines.len() {
-        let Some((old, last)) = live_range_from(block, live_out, first) else {
-            continue;
-        };
-        let mut outside = block.lines[..first].iter().chain(&block.lines[last + 1..]);
-        let is_shared = outside.any(|line| line.writes() & mask(old, Class::Word) != 0)
-            || overwrites(&block.lines[last], old);
-        let Some(found) = free
-            .iter()
-            .position(|it| is_shared && it.is_predicate() == old.is_predicate())
-        else {
-            continue;
-        };
-        let new = free.remove(found);
-        for (position, line) in block
-            .lines
-            .iter_mut()
-            .enumerate()
-            .take(last + 1)
-            .skip(first)
-        {
-            let starts_another = overwrites(line, old);
-            for (operand, register, role) in line.registers().collect::<Vec<_>>() {
-                let is_write = matches!(role, Some(Role::Writes(_)));
-                let is_in_range = if position == first {
-                    is_write
-                } else {
-                    !(is_write && starts_another)
-                };
-                if register == old && is_in_range {
-                    line.operands[operand] = new.into();
-                }
-            }
-        }
-    }
-}
-
-fn overwrites(line: &Line, register: Register) -> bool {
-    line.guard().is_none()
-        && line.named(|role| matches!(role, Some(Role::Writes(_)))) & mask(register, Class::Word)
-            != 0
-}
-
-/// The word or predicate whose live range starts at a line, and the last line of that live range,
-/// if it ends within the block.
-fn live_range_from(
-    block: &CodeBlock,
-    live_out: Registers,
-    first: usize,
-) -> Option<(Register, usize)> {
-    let live = block.liveness(live_out);
-    let line = &block.lines[first];
-    let (_, register, _) = line
-        .registers()
-        .find(|it| matches!(it.2, Some(Role::Writes(Class::Word | Class::Pred))))?;
-    let bit = mask(register, Class::Word);
-    let continues_earlier = line.guard().is_some() && live[first] & bit != 0;
-    if live[first + 1] & bit == 0 || continues_earlier {
-        return None;
-    }
-    for (position, line) in block.lines.iter().enumerate().skip(first + 1) {
-        if line.named(|role| role.and_then(Role::class) == Some(Class::Pair)) & bit != 0 {
-            return None;
-        }
-        if live[position + 1] & bit == 0 || overwrites(line, register) {
-            return Some((register, position));
-        }
-    }
-    None
 }

@@ -49,13 +49,15 @@ fn forbids(first: &Inst, second: &Inst) -> bool {
 /// The positions of a packet's instructions in the order of their words, which is from the highest
 /// slot down. `None` if they cannot be one packet.
 pub(in crate::hexagon) fn arrange(packet: &[&Inst]) -> Option<SmallVec<[usize; 4]>> {
-    let pairs = || {
-        (0..packet.len())
-            .flat_map(|first| (0..first).map(move |second| (packet[first], packet[second])))
-    };
-    let is_refused =
-        pairs().any(|(first, second)| forbids(first, second) || forbids(second, first));
-    if is_refused || packet.iter().map(|inst| word_count(inst)).sum::<usize>() > PACKET_WORDS {
+    for (position, first) in packet.iter().enumerate() {
+        for second in &packet[..position] {
+            if forbids(first, second) || forbids(second, first) {
+                return None;
+            }
+        }
+    }
+    let words: usize = packet.iter().map(|inst| word_count(inst)).sum();
+    if words > PACKET_WORDS {
         return None;
     }
     let waiting: SmallVec<[usize; 4]> = (0..packet.len())

@@ -23,19 +23,17 @@ fn any_use<'a>(
         }
         for Use { user, index } in ir.uses(value) {
             if let Some((callee, pairs)) = defined_callee(module, ir, user) {
-                pending.extend(
-                    pairs
-                        .filter(|&(&arg, _)| arg == value)
-                        .map(|(_, &parameter)| (callee, parameter)),
-                );
+                for (&arg, &parameter) in pairs {
+                    if arg == value {
+                        pending.push((callee, parameter));
+                    }
+                }
             } else if test(ir, user, value) {
                 return true;
             }
-            pending.extend(
-                receivers(ir, user, index)
-                    .into_iter()
-                    .map(|alias| (ir, alias)),
-            );
+            for alias in receivers(ir, user, index) {
+                pending.push((ir, alias));
+            }
         }
     }
     false
@@ -70,17 +68,15 @@ pub(super) fn find_returned(module: &Ir, is_source: impl Fn(&Ir, Op) -> bool) ->
     let returns = |ir: &Ir, user: Op, _| {
         ir.has_trait(user, Trait::Yields) && ir.parent_op(user) == Some(ir.root())
     };
-    module.children().find_map(|ir| {
-        let is_returned = |&op: &Op| {
-            ir.results(op)
-                .iter()
-                .any(|&result| any_use(module, ir, result, returns))
-        };
-        ir.descendants(ir.root())
-            .filter(|&op| is_source(ir, op))
-            .find(is_returned)
-            .map(|op| ir.location(op))
-    })
+    for ir in module.children() {
+        let is_returned = |&result: &Value| any_use(module, ir, result, returns);
+        for op in ir.descendants(ir.root()) {
+            if is_source(ir, op) && ir.results(op).iter().any(is_returned) {
+                return Some(ir.location(op));
+            }
+        }
+    }
+    None
 }
 
 /// Whether all memrefs that functions return are their arguments', or else from the heap.
@@ -97,17 +93,7 @@ fn changes_or_leaks(module: &Ir, ir: &Ir, user: Op, value: Value) -> bool {
     if ir.is::<ExtractAlignedPointerAsIndex>(user) {
         // A test for overlap takes addresses too, but makes no pointers of them and hands them to
         // no library.
-        let makes_pointers = |it: &Ir| !it.find_all::<IntToPtr>().is_empty();
-        let takes_addresses = |it: &Ir| {
-            let is_address = |&ty: &Type| ty.is_index() || ty == Type::i64();
-            it.body().is_none()
-                && it
-                    .signature(it.root())
-                    .is_some_and(|it| it.inputs.iter().any(is_address))
-        };
-        return module
-            .children()
-            .any(|child| makes_pointers(child) || takes_addresses(child));
+        return module.children().any(may_follow_addresses);
     }
     let Some(effects) = ir.own_effects(user) else {
         return true;
@@ -118,11 +104,19 @@ fn changes_or_leaks(module: &Ir, ir: &Ir, user: Op, value: Value) -> bool {
             .any(|it| it.kind == kind && it.on.is_none_or(|on| on == value))
     };
     // An op that writes elsewhere, and does not read this memref, stores the memref itself.
-    let is_stored = effects
-        .iter()
-        .any(|effect| effect.kind == EffectKind::Write)
-        && !has(EffectKind::Read);
+    let writes = effects.iter().any(|it| it.kind == EffectKind::Write);
+    let is_stored = writes && !has(EffectKind::Read);
     has(EffectKind::Write) || is_stored
+}
+
+/// Whether `function` makes pointers of integers, or is a library's that could.
+fn may_follow_addresses(function: &Ir) -> bool {
+    if function.body().is_some() {
+        return !function.find_all::<IntToPtr>().is_empty();
+    }
+    let is_address = |&ty: &Type| ty.is_index() || ty == Type::i64();
+    let signature = function.signature(function.root());
+    signature.is_some_and(|signature| signature.inputs.iter().any(is_address))
 }
 
 /// The values that may come to be operand `index` of `user`, or a view of it.
@@ -146,11 +140,8 @@ fn receivers(ir: &Ir, user: Op, index: usize) -> Vec<Value> {
     }
     for op in definers {
         found.extend(ir.results(op));
-        for entry in ir
-            .regions(op)
-            .iter()
-            .filter_map(|&region| ir.entry_block(region))
-        {
+        let regions = ir.regions(op).iter();
+        for entry in regions.filter_map(|&region| ir.entry_block(region)) {
             found.extend(ir.args(entry));
         }
     }
