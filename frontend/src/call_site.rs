@@ -174,6 +174,14 @@ impl Writer<'_> {
         match *expr.kind() {
             AffineExprKind::Symbol(position) => self.info.symbols[position].text.clone(),
             AffineExprKind::Constant(value @ 0..) => value.to_string(),
+            AffineExprKind::Binary(AffineOp::Mul, left, right) if right.as_constant().is_none() => {
+                // The product may overflow if the region never computes it.
+                format!(
+                    "(long)((unsigned long){} * {})",
+                    self.operand(left),
+                    self.operand(right)
+                )
+            }
             AffineExprKind::Binary(AffineOp::CeilDiv, value, divisor) => {
                 self.operand((value + divisor - 1).floor_div(divisor))
             }

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::Options;
+use crate::indices::indices;
 use crate::syntax::Scop;
 use crate::tokens::{Kind, Token};
 use crate::tree::{Expr, ExprKind, Statement, Storage, Uses, Variable, VariableId};
@@ -40,6 +41,8 @@ pub(crate) struct Interface<'a> {
     pub(crate) options: &'a Options,
     pub(crate) tokens: &'a [Token],
     pub(crate) uses: Uses,
+    /// The integers that subscripts and bounds are computed from.
+    pub(crate) indices: BTreeSet<VariableId>,
     /// In the order of their declarations.
     pub(crate) parameters: BTreeMap<VariableId, Passing>,
     /// The parameters that are passed by address and may conflict with another such.
@@ -74,6 +77,7 @@ impl<'a> Interface<'a> {
             options,
             tokens,
             uses: Uses::of(&scop.body),
+            indices: indices(&scop.body),
             parameters: BTreeMap::new(),
             aliased: BTreeSet::new(),
             outer_words,

@@ -38,6 +38,7 @@ mod call_site;
 mod declaration;
 mod files;
 mod floats;
+mod indices;
 mod interface;
 mod libm;
 mod lower;

@@ -208,6 +208,23 @@ impl Expr {
             .chain(own)
     }
 
+    pub(crate) fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        use ExprKind::*;
+        match &mut self.kind {
+            Int(_) | Float(_) => Vec::new(),
+            Read(place) => place.subscripts.iter_mut().collect(),
+            Assign { place, value, .. } => {
+                place.subscripts.iter_mut().chain([&mut **value]).collect()
+            }
+            Convert(one) | Negate(one) | Not(one) => vec![&mut **one],
+            Binary(_, two) | Compare(_, two) | LogicalAnd(two) | LogicalOr(two) | Comma(two) => {
+                two.iter_mut().collect()
+            }
+            Conditional(three) => three.iter_mut().collect(),
+            Call(_, all) => all.iter_mut().collect(),
+        }
+    }
+
     /// Whether its outermost operator may divide by zero, or the least integer by -1.
     pub(crate) fn may_trap(&self) -> bool {
         let ExprKind::Binary(Operator::Div | Operator::Rem, sides) = &self.kind else {
@@ -262,6 +279,14 @@ impl Expr {
             && with_stack(|| self.operands().all(Self::is_harmless))
     }
 
+    /// Lets messages about any part of it point at the token `at`.
+    pub(crate) fn move_to(&mut self, at: usize) {
+        self.at = at;
+        for operand in self.operands_mut() {
+            with_stack(|| operand.move_to(at));
+        }
+    }
+
     /// The number of its nodes.
     pub(crate) fn size(&self) -> usize {
         1 + with_stack(|| self.operands().map(Self::size).sum::<usize>())
@@ -296,6 +321,8 @@ pub(crate) struct Loop {
     /// Whether a term of 64 bits has moved from the counter to a bound, where it could overflow.
     pub(crate) has_wide_sum: bool,
     pub(crate) step: i64,
+    /// The size of the step, if that is no constant. `step` is then 1 or -1.
+    pub(crate) stride: Option<Expr>,
     pub(crate) body: Vec<Statement>,
     pub(crate) at: usize,
 }
@@ -303,6 +330,13 @@ pub(crate) struct Loop {
 impl Loop {
     pub(crate) fn bounds(&self) -> impl Iterator<Item = &Expr> {
         self.tests.iter().map(|test| &test.bound)
+    }
+
+    /// Its start, bounds and stride.
+    pub(crate) fn header(&self) -> impl Iterator<Item = &Expr> {
+        std::iter::once(&self.start)
+            .chain(self.bounds())
+            .chain(&self.stride)
     }
 }
 
@@ -318,6 +352,8 @@ pub(crate) struct Comparison {
 pub(crate) struct Uses {
     pub(crate) all: BTreeSet<VariableId>,
     pub(crate) written: BTreeSet<VariableId>,
+    /// Those that are written by an assignment, and not only as counters.
+    pub(crate) assigned: BTreeSet<VariableId>,
 }
 
 impl Uses {
@@ -351,9 +387,8 @@ impl Uses {
                 Statement::For(counted) => {
                     self.all.insert(counted.counter);
                     self.written.insert(counted.counter);
-                    self.add(&counted.start);
-                    for bound in counted.bounds() {
-                        self.add(bound);
+                    for expr in counted.header() {
+                        self.add(expr);
                     }
                     self.add_statements(&counted.body);
                 }
@@ -365,6 +400,7 @@ impl Uses {
         self.all.extend(expr.place().map(|place| place.variable));
         if let ExprKind::Assign { place, .. } = &expr.kind {
             self.written.insert(place.variable);
+            self.assigned.insert(place.variable);
         }
         for operand in expr.operands() {
             with_stack(|| self.add(operand));

@@ -6,8 +6,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use terrace_backends::c;
+use terrace_ir::pass::Pipeline;
 use terrace_ir::target::FileKind;
 use terrace_ir::{Context, Ir, Result};
+use terrace_passes::conversions::AffineConform;
 
 use super::build::{Build, End};
 use super::cc;
@@ -73,7 +75,14 @@ impl Compile {
             (Emit::C, None) => self.compile(&context, End::Loops, |module| {
                 c::emit_module(module).map(String::into_bytes)
             })?,
-            (Emit::Mlir, Some(_)) => self.compile(&context, End::Loops, print)?,
+            (Emit::Mlir, Some(_)) => self.compile(&context, End::Loops, |module| {
+                // So that `mlir-opt` reads the result.
+                let mut module = module.clone();
+                Pipeline::default()
+                    .then(AffineConform {})
+                    .run(&mut module)?;
+                print(&module)
+            })?,
             (Emit::Mlir, None) => self.compile(&context, End::Instructions, print)?,
         };
         output::write(self.output.as_deref(), &bytes)

@@ -1,23 +1,22 @@
-//! Reading integer expressions as affine ones.
+//! Reading integer expressions as polynomials, most of which are affine.
 //!
 //! The counters of the loops around a point are its dimensions. Whatever the region does not change
-//! is a symbol, however it is computed:
+//! is a symbol, if it is not a polynomial of others:
 //!
 //! ```text
-//! a[2 * i + n * m - 1]   =>   d0 * 2 + s0 - 1, where s0 is (long)(n * m)
+//! a[2 * i + (n ^ m) - 1]   =>   d0 * 2 + s0 - 1, where s0 is (long)(n ^ m)
 //! ```
 
-use terrace_dialects::affine::{AppliedMap, Apply};
 use terrace_ir::prelude::*;
 
-use super::arrays::size_of_dimension;
+use super::polynomial::product;
 use super::{Lowering, Version};
 use crate::tree::{Expr, ExprKind, Operator, Relation, VariableId};
 use crate::types::Scalar;
 
 /// Constants and 64-bit parameters stay below this, so that sums of them cannot overflow an
 /// `index`.
-const MAGNITUDE: i64 = 1 << 40;
+pub(super) const MAGNITUDE: i64 = 1 << 40;
 
 /// Coefficients have fewer bits than this, for the same reason.
 const FACTOR_BITS: i64 = 22;
@@ -31,13 +30,15 @@ pub(super) const MAX_NODES: usize = 128;
 pub(crate) struct Symbol {
     /// Its value in C, as a `long`.
     pub(crate) text: String,
-    source: Source,
+    pub(super) source: Source,
 }
 
 /// How a symbol is computed.
 #[derive(Clone)]
 pub(super) enum Source {
     Expr(Expr),
+    /// It is the value, before the region, of a variable that the region writes.
+    Initial(VariableId),
     /// It is the length of a dimension of a variable-length array, which C fixed at its
     /// declaration.
     Length {
@@ -59,18 +60,6 @@ impl Extremum {
             Self::Min => Self::Max,
             Self::Max => Self::Min,
         }
-    }
-}
-
-impl Symbol {
-    pub(super) fn is_product(&self) -> bool {
-        matches!(
-            self.source,
-            Source::Expr(Expr {
-                kind: ExprKind::Binary(Operator::Mul, _),
-                ..
-            })
-        )
     }
 }
 
@@ -131,16 +120,24 @@ impl Lowering<'_> {
     }
 
     fn as_symbol(&mut self, expr: &Expr) -> Option<AffineExpr> {
-        let is_wide = expr.ty.bits() == 64;
+        let text = format!("(long){}", self.invariant_text(expr)?);
+        self.parameter(text, Source::Expr(expr.clone()), expr.ty)
+    }
+
+    /// The symbol for an integer of type `ty`. One of 64 bits is required to be small.
+    pub(super) fn parameter(
+        &mut self,
+        text: String,
+        source: Source,
+        ty: Scalar,
+    ) -> Option<AffineExpr> {
+        let is_wide = ty.bits() == 64;
         if is_wide && self.version == Version::Fallback {
             return None;
         }
-        let symbol = self.symbol(
-            format!("(long){}", self.invariant_text(expr)?),
-            Source::Expr(expr.clone()),
-        );
+        let symbol = self.symbol(text, source);
         if is_wide {
-            let least = if expr.ty.is_signed() { -MAGNITUDE } else { 0 };
+            let least = if ty.is_signed() { -MAGNITUDE } else { 0 };
             self.add_requirement(vec![symbol - least]);
             self.add_requirement(vec![-symbol + MAGNITUDE]);
         }
@@ -169,8 +166,8 @@ impl Lowering<'_> {
     pub(super) fn affine(&mut self, expr: &Expr) -> Option<AffineExpr> {
         let exact = self.tentatively(|this| {
             let value = this.modular(expr)?;
-            let may_wrap = matches!(expr.kind, ExprKind::Binary(..)) && this.wraps(expr.ty);
-            if may_wrap && !this.require_fit(value, expr.ty) {
+            let may_be_huge = this.reads_wide_data(value);
+            if may_be_huge || this.may_wrap(expr) && !this.require_fit(value, expr.ty) {
                 return None;
             }
             Some(value)
@@ -178,46 +175,80 @@ impl Lowering<'_> {
         exact.or_else(|| self.as_symbol(expr))
     }
 
-    /// The value of an integer expression, but for the wrapping of its outermost sums and products.
-    fn modular(&mut self, expr: &Expr) -> Option<AffineExpr> {
-        let value = match &expr.kind {
-            _ if expr.ty.is_float() => None,
-            &ExprKind::Int(value) => i64::try_from(value).ok().map(AffineExpr::constant),
-            ExprKind::Read(place) => self.scope.affine_values.get(&place.variable).copied(),
-            ExprKind::Convert(inner) if expr.ty != Scalar::Bool => self
-                .affine(inner)
-                .filter(|&value| expr.ty.includes(inner.ty) || self.require_fit(value, expr.ty)),
-            ExprKind::Binary(operator, sides) => {
-                self.tentatively(|this| this.binary_form(*operator, sides))
+    /// Whether the [modular](Self::modular) value of `expr` may lie outside its type.
+    fn may_wrap(&self, expr: &Expr) -> bool {
+        let is_computed = match &expr.kind {
+            ExprKind::Int(_) | ExprKind::Binary(..) => true,
+            ExprKind::Convert(inner) => expr.ty != Scalar::Bool && !expr.ty.includes(inner.ty),
+            ExprKind::Read(place) => {
+                let known = self.scope.known.get(&place.variable);
+                known.is_some_and(|known| known.may_wrap)
             }
-            _ => None,
+            _ => false,
         };
-        match value {
-            Some(value) if is_small(value) => Some(value.simplify()),
-            _ => self.as_symbol(expr),
+        is_computed && self.wraps(expr.ty)
+    }
+
+    /// The value of an integer expression, but for the wrapping of its outermost sums, products and
+    /// conversions.
+    pub(super) fn modular(&mut self, expr: &Expr) -> Option<AffineExpr> {
+        let value = self.tentatively(|this| {
+            let value = match &expr.kind {
+                _ if expr.ty.is_float() => return None,
+                &ExprKind::Int(value) => AffineExpr::constant(value as i64),
+                ExprKind::Read(place) => {
+                    let known = this.scope.known.get(&place.variable)?.clone();
+                    this.rely_on(&known)
+                }
+                ExprKind::Convert(inner) => this.conversion(inner, expr.ty)?,
+                ExprKind::Binary(operator, sides) => this.binary_form(*operator, sides)?,
+                _ => return None,
+            };
+            is_small(value).then(|| value.simplify())
+        });
+        value.or_else(|| self.as_symbol(expr))
+    }
+
+    fn conversion(&mut self, inner: &Expr, to: Scalar) -> Option<AffineExpr> {
+        if to == Scalar::Bool {
+            return None;
         }
+        let value = self.affine(inner)?;
+        let is_right = self.wraps(to) || to.includes(inner.ty) || self.require_fit(value, to);
+        is_right.then_some(value)
+    }
+
+    fn multiplication(&mut self, left: &Expr, right: &Expr) -> Option<AffineExpr> {
+        let is_wide = left.ty.bits() == 64;
+        let left = self.modular(left)?;
+        let right = self.modular(right)?;
+        let value = product(left, right)?;
+        if left.as_constant().is_some() || right.as_constant().is_some() {
+            return Some(value);
+        }
+        if self.version == Version::Fallback {
+            return None;
+        }
+        // The test of this also tests that the product does not overflow.
+        if is_wide && value.is_symbolic() {
+            self.add_requirement(vec![(-value + MAGNITUDE).simplify()]);
+        }
+        Some(value)
     }
 
     fn binary_form(&mut self, operator: Operator, [left, right]: &[Expr; 2]) -> Option<AffineExpr> {
         match operator {
             Operator::Add => Some(self.modular(left)? + self.modular(right)?),
             Operator::Sub => Some(self.modular(left)? - self.modular(right)?),
-            Operator::Mul => {
-                let left = self.modular(left)?;
-                let right = self.modular(right)?;
-                match right.as_constant() {
-                    Some(factor) => scaled(left, factor),
-                    None => scaled(right, left.as_constant()?),
-                }
-            }
-            Operator::Shl => scaled(self.modular(left)?, power_of_two(right)?),
+            Operator::Mul => self.multiplication(left, right),
+            Operator::Shl => product(self.modular(left)?, power_of_two(right)?.into()),
             Operator::Shr => Some(self.affine(left)?.floor_div(power_of_two(right)?)),
             Operator::And => {
                 let modulus = small_constant(right)? + 1;
                 if modulus <= 0 || modulus.count_ones() != 1 {
                     return None;
                 }
-                Some(self.affine(left)? % modulus)
+                Some(self.modular(left)? % modulus)
             }
             Operator::Div | Operator::Rem => self.division(operator, left, right),
             Operator::Or | Operator::Xor => None,
@@ -227,8 +258,11 @@ impl Lowering<'_> {
     fn division(&mut self, operator: Operator, left: &Expr, right: &Expr) -> Option<AffineExpr> {
         let dividend = self.affine(left)?;
         let divisor = small_constant(right)?;
-        // An invariant quotient does better as a symbol, which needs no test.
-        if divisor == 0 || dividend.is_symbolic() && self.is_invariant(left) {
+        // A part of a size has to stay related to the whole, as in `a[n - 1 - i]` for `i < n / 2`.
+        // Any other invariant does better as a symbol, which needs no test.
+        let is_part_of_size =
+            operator == Operator::Div && matches!(dividend.linear().terms[..], [] | [(_, 1..)]);
+        if divisor == 0 || !is_part_of_size && dividend.is_symbolic() && self.is_invariant(left) {
             return None;
         }
         // C rounds towards zero, which is downwards only for what is not negative.
@@ -332,57 +366,10 @@ impl Lowering<'_> {
         }
         Some(sums)
     }
-
-    /// A map with the operands that `results` need.
-    pub(super) fn applied(&mut self, results: &[AffineExpr]) -> AppliedMap {
-        let mut operands = self.counters.clone();
-        let mut symbols = Vec::new();
-        for position in 0..self.info.symbols.len() {
-            symbols.push(AffineExpr::symbol(operands.len() - self.counters.len()));
-            let symbol = AffineExpr::symbol(position);
-            if results.iter().any(|result| result.contains(symbol)) {
-                operands.push(self.symbol_value(position));
-            }
-        }
-        let dims: Vec<AffineExpr> = (0..self.counters.len()).map(AffineExpr::dim).collect();
-        let results = results
-            .iter()
-            .map(|result| result.substitute(&dims, &symbols))
-            .collect();
-        let map = AffineMap::new(dims.len(), operands.len() - dims.len(), results);
-        AppliedMap::concat([&AppliedMap::new(map, &operands)])
-    }
-
-    /// Builds the value of `expr`.
-    pub(super) fn index(&mut self, expr: AffineExpr) -> Value {
-        let applied = self.applied(&[expr]);
-        match *applied.operands {
-            [only] if applied.input(only).as_slice() == applied.map.results() => only,
-            _ => Apply::create(&mut self.builder(), &applied),
-        }
-    }
-
-    fn symbol_value(&mut self, position: usize) -> Value {
-        if let Some(&value) = self.symbol_values.get(&position) {
-            return value;
-        }
-        let source = self.info.symbols[position].source.clone();
-        let value = self.inside(self.prologue, |this| match source {
-            Source::Expr(expr) => this.value_as_index(&expr).ok(),
-            Source::Length { array, dimension } => {
-                let array = this.arguments[&array];
-                Some(size_of_dimension(&mut this.builder(), array, dimension))
-            }
-        });
-        *self
-            .symbol_values
-            .entry(position)
-            .or_insert(value.expect("an invariant has no arrays to refuse"))
-    }
 }
 
 /// Whether `value` has few enough nodes, and numbers far from overflowing.
-fn is_small(value: AffineExpr) -> bool {
+pub(super) fn is_small(value: AffineExpr) -> bool {
     if !value.fits(MAX_NODES) {
         return false;
     }
@@ -403,10 +390,4 @@ fn power_of_two(amount: &Expr) -> Option<i64> {
         bits @ 0..FACTOR_BITS => Some(1 << bits),
         _ => None,
     }
-}
-
-/// `value * factor`, unless its constant would overflow.
-fn scaled(value: AffineExpr, factor: i64) -> Option<AffineExpr> {
-    value.linear().constant.checked_mul(factor)?;
-    Some(value * factor)
 }

@@ -1,11 +1,8 @@
-//! Arrays as memrefs, and how far into each the region reaches.
+//! Arrays as memrefs: their layouts, and the loads and stores of their elements.
 //!
 //! ```text
 //! double a[][100]; ... a[i][j + 1]   =>   affine.load %a[%i, %j + 1] : memref<?x100xf64>
 //! ```
-//!
-//! Here the fast version requires that `j + 1` stays below 100, and notes that it needs `i + 1`
-//! rows, for the test of overlap.
 
 use terrace_dialects::affine::{AppliedMap, ArrayRef};
 use terrace_dialects::{arith, memref};
@@ -13,8 +10,9 @@ use terrace_ir::prelude::*;
 
 use super::affine::Source;
 use super::bounds::is_at_least;
-use super::{Attempt, Lowering, Stop, Version};
-use crate::tree::{Expr, Place, VariableId, refuse};
+use super::delinearize::Shapes;
+use super::{Attempt, Lowering, Stop};
+use crate::tree::{Expr, VariableId, refuse};
 use crate::types::Scalar;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,15 +35,15 @@ pub(crate) struct Array {
     /// For each access, numbers of rows any of which is enough. `None` if some subscript is not
     /// affine.
     pub(super) rows: Option<Vec<Vec<AffineExpr>>>,
-    /// The most elements that its subscripts can count before they wrap.
-    pub(super) capacity: Option<i128>,
+    /// The sizes of inner dimensions that its subscripts have suggested.
+    pub(super) shapes: Shapes,
     /// The first row of the C array that is reached, or zero.
     pub(super) least_row: i64,
 }
 
 impl Array {
     /// Notes that an access is within any one of `enough` numbers of rows.
-    fn need_rows(&mut self, enough: Vec<AffineExpr>) {
+    pub(super) fn need_rows(&mut self, enough: Vec<AffineExpr>) {
         let Some(rows) = &mut self.rows else { return };
         let covers = |large: &[AffineExpr], small: &[AffineExpr]| {
             large
@@ -57,6 +55,7 @@ impl Array {
             rows.push(enough);
         }
     }
+
     pub(super) fn ty(&self, element: Scalar) -> Type {
         let shape: Vec<Extent> = self
             .sizes
@@ -115,12 +114,11 @@ impl Lowering<'_> {
                 sizes,
                 shift: 0,
                 rows: None,
-                capacity: None,
+                shapes: Shapes::default(),
                 least_row: 0,
             };
             let array = self.info.arrays.entry(variable).or_insert(declared);
             array.rows = Some(Vec::new());
-            array.capacity = None;
             array.least_row = 0;
         }
         Ok(())
@@ -210,157 +208,6 @@ impl Lowering<'_> {
             }
         }
         outcome
-    }
-
-    /// The subscripts into the memref before any shift, if they are affine.
-    pub(super) fn subscripts(&mut self, place: &Place) -> Attempt<Option<Vec<AffineExpr>>> {
-        if self.version == Version::Fallback {
-            return Ok(place.subscripts.is_empty().then(Vec::new));
-        }
-        if let [only] = &place.subscripts[..]
-            && !self.interface.is_local(place.variable)
-        {
-            return self.flat_subscripts(place.variable, only);
-        }
-        let written: Option<Vec<_>> =
-            self.tentatively(|this| place.subscripts.iter().map(|it| this.affine(it)).collect());
-        let Some(written) = written else {
-            return Ok(None);
-        };
-        let Some(strides) = self.strides(place.variable) else {
-            return Ok(Some(written));
-        };
-        let mut position = AffineExpr::constant(0);
-        for (subscript, stride) in written.into_iter().zip(strides) {
-            position = position + subscript * stride;
-        }
-        Ok(Some(vec![position.simplify()]))
-    }
-
-    /// The strides of the declared dimensions, if they have been merged.
-    pub(super) fn strides(&self, variable: VariableId) -> Option<Vec<i64>> {
-        if self.info.arrays.get(&variable)?.layout != Layout::Linear {
-            return None;
-        }
-        self.declared_strides(variable)
-    }
-
-    fn declared_strides(&self, variable: VariableId) -> Option<Vec<i64>> {
-        let mut strides = vec![1_i64];
-        for length in self.interface.lengths(variable)[1..].iter().rev() {
-            let stride = strides[0].checked_mul((*length)?.as_i64()?)?;
-            strides.insert(0, stride);
-        }
-        Some(strides)
-    }
-
-    pub(super) fn element(&mut self, place: &Place, at: usize) -> Attempt<Element> {
-        let variable = place.variable;
-        if !self.memrefs.contains_key(&variable) {
-            // An arm of an `if` that has become an expression has no statements for a scope to
-            // hold.
-            self.allocate_array(variable, None)?;
-        }
-        if self.version == Version::Fallback && !place.subscripts.is_empty() {
-            return self.flat_element(place);
-        }
-        let Some(subscripts) = self.subscripts(place)? else {
-            return self.computed_element(place);
-        };
-        if !subscripts.is_empty() {
-            self.stay_in_rows(variable, &subscripts, at)?;
-            self.reach(variable, subscripts[0]);
-            self.scope.touched.push(AffineElement {
-                variable,
-                subscripts: subscripts.clone(),
-            });
-        }
-        Ok(Element::Affine(variable, subscripts))
-    }
-
-    /// Dependences are found dimension by dimension, so no subscript but the first may leave its
-    /// own.
-    fn stay_in_rows(
-        &mut self,
-        variable: VariableId,
-        subscripts: &[AffineExpr],
-        at: usize,
-    ) -> Attempt {
-        let layout = self.array(variable).layout;
-        let sizes = self.array(variable).sizes.clone();
-        let require = if layout == Layout::Split {
-            Self::require_if_likely
-        } else {
-            Self::require
-        };
-        let mut inner = subscripts[1..].iter().zip(sizes[1..].iter().flatten());
-        if inner.all(|(&subscript, &size)| {
-            require(self, subscript) && require(self, size - subscript - 1)
-        }) {
-            Ok(())
-        } else if self.declared_strides(variable).is_some() && !self.interface.is_local(variable) {
-            self.relayout(variable, Layout::Linear, &[])
-        } else {
-            let construct = format_args!(
-                "this access to '{}'",
-                self.interface.variables[variable].name
-            );
-            Ok(refuse(at, construct, "a subscript may leave its row")?)
-        }
-    }
-
-    /// Notes that the memref has to hold `row`.
-    fn reach(&mut self, variable: VariableId, row: AffineExpr) {
-        if self.interface.is_local(variable) {
-            return;
-        }
-        let shift = self.array(variable).shift;
-        let has_start = if let Some(least) = self.constant_lower_bound(row) {
-            let array = self.array(variable);
-            array.least_row = array.least_row.min(least);
-            true
-        } else {
-            self.require_if_likely(row + shift)
-        };
-        let enough = self.upper_bounds(row + shift + 1);
-        let array = self.array(variable);
-        if has_start && !enough.is_empty() {
-            array.need_rows(enough);
-        } else {
-            array.rows = None;
-        }
-    }
-
-    /// An element of which some subscript is not affine.
-    fn computed_element(&mut self, place: &Place) -> Attempt<Element> {
-        use terrace_dialects::arith::{AddI, MulI, index};
-        let variable = place.variable;
-        if self.array(variable).layout == Layout::Split {
-            return self.relayout(variable, Layout::Linear, &[]);
-        }
-        let mut indices = place
-            .subscripts
-            .iter()
-            .map(|it| self.value_as_index(it))
-            .collect::<Attempt<Vec<_>>>()?;
-        let strides = self.strides(variable);
-        let shift = self.array(variable).shift;
-        self.array(variable).rows = None;
-        let builder = &mut self.builder();
-        if let Some(strides) = strides {
-            let mut sum = indices.pop().expect("an array has a subscript");
-            for (subscript, stride) in std::mem::take(&mut indices).into_iter().zip(strides) {
-                let stride = index(builder, stride);
-                let offset = MulI::build(builder, subscript, stride);
-                sum = AddI::build(builder, sum, offset);
-            }
-            indices.push(sum);
-        }
-        if shift != 0 {
-            let shift = index(builder, shift);
-            indices[0] = AddI::build(builder, indices[0], shift);
-        }
-        Ok(Element::Computed(variable, indices))
     }
 
     fn shifted(&mut self, variable: VariableId, subscripts: &[AffineExpr]) -> AppliedMap {

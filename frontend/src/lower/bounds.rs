@@ -10,12 +10,20 @@
 use terrace_ir::prelude::*;
 
 use super::affine::MAX_NODES;
+use super::polynomial::{Movement, Strided, is_linear, product};
 use super::{Lowering, Version};
 use crate::types::Scalar;
 
 /// How many bounds of one expression are followed. Each is right; dropping some only loses
 /// precision.
 const MAX_BOUNDS: usize = 6;
+
+/// What a size is guessed to be, and what it is guessed to be at most.
+const USUAL_SIZE: i64 = 16;
+const LARGE_SIZE: i64 = 1 << 16;
+
+/// Expressions of the parameters, of which at least one must not be negative.
+pub(super) type Requirement = Vec<AffineExpr>;
 
 /// Whether `a - b` is a constant that is not negative.
 pub(super) fn is_at_least(a: AffineExpr, b: AffineExpr) -> bool {
@@ -47,7 +55,11 @@ impl Lowering<'_> {
     /// Expressions of the parameters, none of which `expr` exceeds here.
     pub(super) fn upper_bounds(&self, expr: AffineExpr) -> Vec<AffineExpr> {
         let mut bounds = vec![expr.simplify()];
-        for depth in (0..self.counters.len()).rev() {
+        for depth in (0..self.dimensions.len()).rev() {
+            let counter = AffineExpr::dim(depth);
+            if !bounds.iter().any(|bound| bound.contains(counter)) {
+                continue;
+            }
             let eliminate = |bound| self.without_counter(bound, depth);
             bounds = pruned(bounds.into_iter().flat_map(eliminate));
         }
@@ -70,17 +82,80 @@ impl Lowering<'_> {
     /// Upper bounds of `expr`, whose innermost counter is at `depth`, that do not mention that
     /// counter.
     fn without_counter(&self, expr: AffineExpr, depth: usize) -> Vec<AffineExpr> {
-        let linear = expr.linear();
-        let mut sums = vec![AffineExpr::constant(linear.constant)];
-        for &(term, factor) in &linear.terms {
-            let bounds = self.term_bounds(term, factor, depth);
+        let Strided { movements, offset } = Strided::new(expr);
+        let mut sums = vec![offset];
+        for movement in movements {
+            let bounds = self.movement_bounds(movement, depth);
             let with_term = |sum| bounds.iter().map(move |&bound| sum + bound);
             sums = pruned(sums.into_iter().flat_map(with_term));
         }
         sums
     }
 
-    /// The same for `term * factor`.
+    /// The same for one movement. A stride that is no constant has to have a required sign.
+    fn movement_bounds(&self, movement: Movement, depth: usize) -> Vec<AffineExpr> {
+        let Movement { position, stride } = movement;
+        if let Some(factor) = stride.as_constant() {
+            return self.term_bounds(position, factor, depth);
+        }
+        if !position.contains(AffineExpr::dim(depth)) {
+            return Vec::from_iter(product(position, stride));
+        }
+        let Some(sign) = self.required_sign(stride) else {
+            return Vec::new();
+        };
+        let bounds = self.term_bounds(position, sign, depth).into_iter();
+        bounds
+            .filter_map(|bound| product(bound, stride * sign))
+            .collect()
+    }
+
+    fn required_sign(&self, stride: AffineExpr) -> Option<i64> {
+        let is_required = |&sign: &i64| {
+            let mut all = self.info.requirements.iter();
+            all.any(|choices| matches!(choices[..], [only] if is_at_least(stride * sign, only)))
+        };
+        [1, -1]
+            .into_iter()
+            .find(is_required)
+            .filter(|_| self.version == Version::Fast)
+    }
+
+    /// Requires what it takes for `expr` to have bounds, if it can have any.
+    pub(super) fn require_bounded(&mut self, expr: AffineExpr) -> bool {
+        if self.reads_data(expr) {
+            return false;
+        }
+        if is_linear(expr) {
+            return true;
+        }
+        let bounded = self.tentatively(|this| {
+            this.require_signs(expr);
+            this.lower_bounds(expr)
+                .first()
+                .and(this.upper_bounds(expr).pop())
+        });
+        bounded.is_some()
+    }
+
+    /// Requires that each stride in `expr` has its likely sign, so that `expr` has bounds.
+    pub(super) fn require_signs(&mut self, expr: AffineExpr) {
+        for Movement { position, stride } in Strided::new(expr).movements {
+            if let AffineExprKind::Binary(_, dividend, _) = *position.kind() {
+                self.require_signs(dividend);
+            }
+            if stride.as_constant().is_none() && self.required_sign(stride).is_none() {
+                let sign = if self.is_likely_negative(stride) {
+                    -1
+                } else {
+                    1
+                };
+                self.add_requirement(vec![(stride * sign).simplify()]);
+            }
+        }
+    }
+
+    /// The same as [`without_counter`](Self::without_counter) for `term * factor`.
     fn term_bounds(&self, term: AffineExpr, factor: i64, depth: usize) -> Vec<AffineExpr> {
         let counter = AffineExpr::dim(depth);
         let sign = factor.signum();
@@ -88,6 +163,11 @@ impl Lowering<'_> {
             _ if !term.contains(counter) => vec![term * factor],
             AffineExprKind::Binary(AffineOp::Mod, _, modulus) => {
                 vec![(modulus - 1) * factor.max(0)]
+            }
+            AffineExprKind::Binary(op, _, right)
+                if op == AffineOp::Mul || right.contains(counter) =>
+            {
+                Vec::new()
             }
             AffineExprKind::Binary(division, dividend, divisor) => {
                 let bounds = self.without_counter(dividend * sign, depth).into_iter();
@@ -138,16 +218,18 @@ impl Lowering<'_> {
         self.require_unless(expr, Self::is_likely_negative)
     }
 
-    /// Whether positive sizes make `bound` negative, or it subtracts a product of sizes.
-    fn is_likely_negative(&self, bound: AffineExpr) -> bool {
-        let linear = bound.linear();
-        let only_subtracts =
-            linear.constant <= 0 && linear.terms.iter().all(|&(_, factor)| factor < 0);
-        let subtracts_product = |&(term, factor): &(AffineExpr, i64)| match *term.kind() {
-            AffineExprKind::Symbol(at) => factor < 0 && self.info.symbols[at].is_product(),
-            _ => false,
+    /// Whether `bound` is negative for usual sizes, even if any one of them is large.
+    pub(super) fn is_likely_negative(&self, bound: AffineExpr) -> bool {
+        let count = self.info.symbols.len();
+        let is_negative = |large: Option<usize>| {
+            let mut sizes = vec![USUAL_SIZE; count];
+            if let Some(position) = large {
+                sizes[position] = LARGE_SIZE;
+            }
+            bound.eval(&[], &sizes).is_none_or(|value| value < 0)
         };
-        only_subtracts || linear.terms.iter().any(subtracts_product)
+        let mut used = (0..count).filter(|&position| bound.contains(AffineExpr::symbol(position)));
+        is_negative(None) && used.all(|position| is_negative(Some(position)))
     }
 
     fn require_unless(
@@ -161,10 +243,17 @@ impl Lowering<'_> {
         if self.version == Version::Fallback {
             return false;
         }
-        let mut choices = self.lower_bounds(expr);
-        choices.retain(|&bound| !is_hopeless(self, bound));
-        if choices.is_empty() {
+        let choices = self.tentatively(|this| {
+            this.require_signs(expr);
+            let mut choices = this.lower_bounds(expr);
+            choices.retain(|&bound| !is_hopeless(this, bound));
+            (this.is_never_negative(expr) || !choices.is_empty()).then_some(choices)
+        });
+        let Some(mut choices) = choices else {
             return false;
+        };
+        if self.is_never_negative(expr) {
+            return true;
         }
         // Parameters for which this point is not reached are fine too.
         for &premise in &self.scope.premises {
@@ -185,7 +274,7 @@ impl Lowering<'_> {
     }
 
     /// Requires that at least one of `choices` is not negative.
-    pub(super) fn add_requirement(&mut self, choices: Vec<AffineExpr>) {
+    pub(super) fn add_requirement(&mut self, choices: Requirement) {
         let implies = |strong: &[AffineExpr], weak: &[AffineExpr]| {
             strong
                 .iter()

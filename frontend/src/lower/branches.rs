@@ -23,7 +23,7 @@ use crate::tree::{Expr, ExprKind, Statement, Uses};
 const MAX_SEARCHED_NODES: usize = 256;
 
 /// Builds one side of a choice, and returns what that gives.
-type Arm<'a, 'b> = &'a dyn Fn(&mut Lowering<'b>, IfBranch) -> Attempt<Vec<Value>>;
+pub(super) type Arm<'a, 'b> = &'a dyn Fn(&mut Lowering<'b>, IfBranch) -> Attempt<Vec<Value>>;
 
 impl<'a> Lowering<'a> {
     /// Lowers an `if` statement.
@@ -41,8 +41,7 @@ impl<'a> Lowering<'a> {
             return self.statements(if value != 0 { then } else { otherwise });
         }
         if self.is_affine_condition(condition) {
-            self.branch(condition, &[], &arm)?;
-            return Ok(());
+            return self.on_each_side(&arm, |this, arm| this.branch(condition, &[], arm));
         }
         // `if (a && b)` is two conditionals, of which one may be affine.
         if let ExprKind::LogicalAnd(sides) = &condition.kind
@@ -55,21 +54,22 @@ impl<'a> Lowering<'a> {
             };
             return self.conditional(&sides[0], &[inner], &[]);
         }
-        if let Some(merged) = self.as_one_assignment(condition, then, otherwise)? {
-            self.value(&merged)?;
+        if self.merge_sides(condition, then, otherwise)? {
             return Ok(());
         }
 
         let holds = self.truth(condition)?;
+        let known = self.scope.known.clone();
         self.scope.forget(&Uses::of(then).written);
         self.scope.forget(&Uses::of(otherwise).written);
+        self.anticipate(then, otherwise)?;
         if self.can_predicate(then)? && self.can_predicate(otherwise)? {
             self.predicated(holds, Then, &arm)?;
             self.predicated(holds, Else, &arm)?;
-        } else {
-            self.data_branch(holds, &[], &arm)?;
+            return Ok(());
         }
-        Ok(())
+        self.scope.known = known;
+        self.on_each_side(&arm, |this, arm| this.data_branch(holds, &[], arm))
     }
 
     /// The value of one of two arms. `optional` has what the first evaluates, and what the second
@@ -87,6 +87,9 @@ impl<'a> Lowering<'a> {
         }
         // The loads of the condition may show that those of the arms cannot fault.
         let holds = self.truth(condition)?;
+        if let [Some(then), Some(otherwise)] = optional {
+            self.anticipate_loads(then, otherwise)?;
+        }
         if !are_safe(self)? {
             return Ok(self.data_branch(holds, &[ty], arm)?[0]);
         }
@@ -110,38 +113,6 @@ impl<'a> Lowering<'a> {
         }
         let builder = &mut self.builder();
         Ok(Select::build(builder, holds, values[0], values[1]))
-    }
-
-    /// `if (c) x = a; else x = b;` as `x = c ? a : b`.
-    fn as_one_assignment(
-        &mut self,
-        condition: &Expr,
-        then: &[Statement],
-        otherwise: &[Statement],
-    ) -> Attempt<Option<Expr>> {
-        let [Statement::Evaluate(first)] = then else {
-            return Ok(None);
-        };
-        let [Statement::Evaluate(second)] = otherwise else {
-            return Ok(None);
-        };
-        let Some((place, if_true)) = first.as_assignment() else {
-            return Ok(None);
-        };
-        let Some((other_place, if_false)) = second.as_assignment() else {
-            return Ok(None);
-        };
-        let element = self.identify(place)?;
-        if element.is_none() || element != self.identify(other_place)? || condition.has_effects() {
-            return Ok(None);
-        }
-        let value = Expr::choose(
-            condition.clone(),
-            if_true.clone(),
-            if_false.clone(),
-            condition.at,
-        );
-        Ok(Some(Expr::assign(place.clone(), first.ty, value, first.at)))
     }
 
     /// Runs one arm only.
@@ -188,7 +159,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn affine_if(
+    pub(super) fn affine_if(
         &mut self,
         constraints: &[AffineConstraint],
         types: &[Type],

@@ -14,6 +14,7 @@ use terrace_dialects::arith::{Bitcast, CmpI, IntPredicate};
 use terrace_dialects::{affine, memref, scf};
 use terrace_ir::prelude::*;
 
+use super::values::to_index;
 use super::{Lowering, Version};
 use crate::interface::{Passing, WriteBack};
 use crate::tree::VariableId;
@@ -92,11 +93,23 @@ impl Lowering<'_> {
                 }) => {
                     let address = is_read.then(|| self.arguments[&variable]);
                     cells.push(self.new_cell(variable, address, write_back));
+                    if is_read && self.version == Version::Fast {
+                        self.remember_initial_value(variable);
+                    }
                 }
                 _ => cells.push(self.new_cell(variable, None, WriteBack::Never)),
             }
         }
         cells
+    }
+
+    /// Builds the value that an integer has before the region.
+    pub(super) fn initial_index(&mut self, variable: VariableId) -> Value {
+        let address = self.arguments[&variable];
+        let ty = self.interface.element(variable);
+        let builder = &mut self.builder();
+        let number = load(builder, address);
+        to_index(builder, number, ty)
     }
 
     /// A cell that starts with what `source` holds.
@@ -215,6 +228,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn erase(&mut self, op: Op) {
+        self.movable_stores.remove(&op);
         self.ir.erase_op(op).expect("the op has no used results");
     }
 

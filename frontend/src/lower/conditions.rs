@@ -88,14 +88,18 @@ impl Lowering<'_> {
                 left.or(self.affine_condition(&sides[1])?)
             }
             ExprKind::Compare(relation, sides) => {
-                let difference = self.affine(&sides[0])? - self.affine(&sides[1])?;
+                let difference = self.regular(&sides[0])? - self.regular(&sides[1])?;
                 self.comparison(*relation, difference)
             }
             _ => {
-                let value = self.affine(expr)?;
+                let value = self.regular(expr)?;
                 self.comparison(Relation::Ne, value)
             }
         })
+    }
+
+    fn regular(&mut self, expr: &Expr) -> Option<AffineExpr> {
+        self.affine(expr).filter(|&value| self.is_regular(value))
     }
 
     /// That `difference` stands in `relation` to zero.

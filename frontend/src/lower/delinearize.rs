@@ -4,89 +4,91 @@
 //! a[i * n + j]   =>   a[i, j] with rows of n, provided that 0 <= j < n
 //! ```
 //!
-//! The left side is not affine, and the right side is.
+//! The left side is not affine, and the right side is. The strides of each access suggest shapes,
+//! which are tried in turn. If none suits all accesses, the array keeps one dimension.
 
 use terrace_ir::prelude::*;
 
+use super::maps::Dimension;
+use super::polynomial::{Strided, degree, divide, is_linear, nonlinear_operands};
 use super::{Attempt, Layout, Lowering};
-use crate::tree::{Expr, ExprKind, Operator, VariableId};
-
-/// One term of a subscript as a polynomial.
-struct Term {
-    /// A product of parameters.
-    stride: Vec<AffineExpr>,
-    /// The affine expression that it multiplies.
-    factor: AffineExpr,
-}
-
-impl Term {
-    /// `None` if both factors vary. Of two parameters, one that is among `sizes` joins the stride.
-    fn times(&self, other: &Self, sizes: &[AffineExpr]) -> Option<Self> {
-        let a = self.factor;
-        let b = other.factor;
-        let mut stride = [&self.stride[..], &other.stride].concat();
-        if a.as_constant().is_some() || b.as_constant().is_some() {
-            return Some(Self {
-                stride,
-                factor: a * b,
-            });
-        }
-        let (parameter, factor) = if sizes.contains(&b) {
-            (b, a)
-        } else if sizes.contains(&a) {
-            (a, b)
-        } else if b.is_symbolic() {
-            (b, a)
-        } else if a.is_symbolic() {
-            (a, b)
-        } else {
-            return None;
-        };
-        stride.push(parameter);
-        Some(Self { stride, factor })
-    }
-}
-
-/// The most terms that a product is expanded into.
-const MAX_TERMS: usize = 16;
+use crate::tree::{Expr, VariableId};
 
 /// Rows of constant length are worth a dimension from this length on.
 const SHORTEST_ROW: i64 = 4;
+/// The most shapes that are tried for an array.
+const MAX_SHAPES: usize = 4;
+/// From this depth on, a nest stands to gain much from being scheduled as a whole.
+const DEEP_NEST: usize = 3;
 
-fn is_permutation(a: &[AffineExpr], b: &[AffineExpr]) -> bool {
-    let count = |list: &[AffineExpr], item| list.iter().filter(|&other| other == item).count();
-    a.len() == b.len() && a.iter().all(|item| count(a, item) == count(b, item))
+/// Lists of the sizes of all dimensions but the first.
+#[derive(Default)]
+pub(super) struct Shapes {
+    suggested: Vec<Vec<AffineExpr>>,
+    tried: usize,
 }
 
-/// Adds up the terms that have the same stride.
-fn collected(terms: Vec<Term>) -> Vec<Term> {
-    let mut sum: Vec<Term> = Vec::new();
-    for Term { stride, factor } in terms {
-        let is_alike = |other: &&mut Term| is_permutation(&other.stride, &stride);
-        match sum.iter_mut().find(is_alike) {
-            Some(alike) => alike.factor = (alike.factor + factor).simplify(),
-            None => sum.push(Term {
-                stride,
-                factor: factor.simplify(),
-            }),
+impl Shapes {
+    fn suggest(&mut self, sizes: Option<Vec<AffineExpr>>) {
+        if let Some(sizes) = sizes
+            && !sizes.is_empty()
+            && !self.suggested.contains(&sizes)
+            && self.suggested.len() < MAX_SHAPES
+        {
+            self.suggested.push(sizes);
         }
     }
-    sum
 }
 
-/// The sizes of all dimensions but the first, if the strides of `terms` are products that extend
-/// each other.
-fn symbolic_sizes(terms: &[Term]) -> Option<Vec<AffineExpr>> {
-    let mut strides: Vec<_> = terms.iter().map(|term| term.stride.clone()).collect();
-    strides.sort_by_key(Vec::len);
-    let mut sizes = Vec::new();
-    for mut stride in strides {
-        for size in &sizes {
-            stride.remove(stride.iter().position(|factor| factor == size)?);
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}
+
+/// `stride` as a positive number times a polynomial whose coefficients have no common factor.
+fn content(stride: AffineExpr) -> (i64, AffineExpr) {
+    let mut linear = stride.linear();
+    let factors = linear.terms.iter().map(|&(_, factor)| factor);
+    let common = factors.fold(linear.constant, gcd);
+    linear.constant /= common;
+    for (_, factor) in &mut linear.terms {
+        *factor /= common;
+    }
+    (common, linear.to_expr())
+}
+
+/// The sizes of all dimensions but the first, if these `strides`, which are no constants, are
+/// multiples of each other.
+fn symbolic_sizes(strides: &[AffineExpr]) -> Option<Vec<AffineExpr>> {
+    // Strides of `4 * n` and `2 * n` move along one dimension, with rows of `2 * n`.
+    let mut rows: Vec<(i64, AffineExpr)> = Vec::new();
+    for &stride in strides {
+        let (factor, primitive) = content(stride);
+        match rows.iter_mut().find(|(_, other)| *other == primitive) {
+            Some((common, _)) => *common = gcd(*common, factor),
+            None => rows.push((factor, primitive)),
         }
-        sizes.splice(..0, stride);
+    }
+    rows.sort_by_key(|&(_, primitive)| degree(primitive));
+
+    let mut sizes = Vec::new();
+    let mut inner = AffineExpr::constant(1);
+    for (factor, primitive) in rows {
+        let row = (primitive * factor).simplify();
+        let [size, remainder] = divide(row, inner)?;
+        if remainder != 0.into() || divides_by_parameter(size) {
+            return None;
+        }
+        sizes.insert(0, size);
+        inner = row;
     }
     Some(sizes)
+}
+
+fn divides_by_parameter(size: AffineExpr) -> bool {
+    size.any(&mut |kind| {
+        nonlinear_operands(kind).is_some()
+            && !matches!(kind, AffineExprKind::Binary(AffineOp::Mul, ..))
+    })
 }
 
 /// The same from the coefficients of the counters in an affine subscript.
@@ -112,118 +114,150 @@ fn constant_sizes(subscript: AffineExpr) -> Option<Vec<AffineExpr>> {
 }
 
 impl Lowering<'_> {
-    /// The subscripts into the memref of an access with one `subscript`, if they are affine. The
-    /// first access that suggests dimensions starts the lowering again with those.
+    /// The subscripts into the memref of an access with one `subscript`, if they are polynomials.
+    /// An access that does not suit the array's layout starts the lowering again with another.
     pub(super) fn flat_subscripts(
         &mut self,
         variable: VariableId,
         subscript: &Expr,
     ) -> Attempt<Option<Vec<AffineExpr>>> {
-        let layout = self.array(variable).layout;
-        let sizes: Vec<AffineExpr> = self
-            .array(variable)
-            .sizes
-            .iter()
-            .flatten()
-            .copied()
-            .collect();
-        let has_constant_rows = sizes.iter().all(|size| size.as_constant().is_some());
-        if has_constant_rows && let Some(whole) = self.affine(subscript) {
-            return match layout {
-                Layout::Split => match self.split_by_constants(whole, &sizes) {
-                    None => self.relayout(variable, Layout::Linear, &[]),
-                    proven => Ok(proven),
-                },
-                Layout::Declared
-                    if let Some(sizes) =
-                        constant_sizes(whole).filter(|sizes| !sizes.is_empty()) =>
-                {
-                    self.relayout(variable, Layout::Split, &sizes)
-                }
-                _ => Ok(Some(vec![whole])),
-            };
-        }
-        if layout == Layout::Linear {
-            return Ok(None);
-        }
-        let Some(terms) = self.tentatively(|this| this.terms(subscript, &sizes)) else {
+        let Some(whole) = self.position(subscript) else {
             return Ok(None);
         };
-        if layout == Layout::Declared {
-            return match symbolic_sizes(&terms) {
-                Some(sizes) if !sizes.is_empty() => self.relayout(variable, Layout::Split, &sizes),
-                _ => Ok(None),
-            };
+        if let Some(stride) = self.stride_of(whole)
+            && !self.info.strides.contains(&stride)
+        {
+            self.info.strides.push(stride);
+            return self.relayout(variable, Layout::Linear, &[]);
         }
-        if self.wraps(subscript.ty) && subscript.ty.bits() < 64 {
-            let largest = *subscript.ty.range().end();
-            let array = self.array(variable);
-            array.capacity = Some(array.capacity.unwrap_or(largest).min(largest));
+        let layout = self.array(variable).layout;
+        if layout == Layout::Linear {
+            return Ok(Some(vec![whole]));
         }
-        Ok(self.split_by_parameters(terms, &sizes))
+        if !self.reads_data(whole) {
+            self.suggest_shapes(variable, whole);
+        }
+        if layout == Layout::Declared && self.array(variable).shapes.suggested.is_empty() {
+            return Ok(Some(vec![whole]));
+        }
+        if layout == Layout::Split
+            && let Some(subscripts) = self.split(variable, whole)
+        {
+            return Ok(Some(subscripts));
+        }
+        self.try_next_shape(variable)
     }
 
-    /// A subscript as a polynomial. Of two parameters that are multiplied, one of `sizes` is the
-    /// stride.
-    fn terms(&mut self, expr: &Expr, sizes: &[AffineExpr]) -> Option<Vec<Term>> {
-        let mut operand = |operand| with_stack(|| self.terms(operand, sizes));
-        match &expr.kind {
-            ExprKind::Binary(operator @ (Operator::Add | Operator::Sub), sides) => {
-                let sign = if *operator == Operator::Add { 1 } else { -1 };
-                let mut terms = operand(&sides[0])?;
-                for mut term in operand(&sides[1])? {
-                    term.factor = term.factor * sign;
-                    terms.push(term);
-                }
-                Some(collected(terms))
-            }
-            ExprKind::Binary(Operator::Mul, sides) => {
-                let left = operand(&sides[0])?;
-                let right = operand(&sides[1])?;
-                let mut products = Vec::new();
-                for a in &left {
-                    for b in &right {
-                        products.push(a.times(b, sizes)?);
-                    }
-                }
-                let terms = collected(products);
-                (terms.len() <= MAX_TERMS).then_some(terms)
-            }
-            ExprKind::Convert(inner)
-                if expr.ty.bits() == 64 && inner.ty.is_signed() && !self.wraps(inner.ty) =>
-            {
-                self.terms(inner, sizes)
-            }
-            _ => Some(vec![Term {
-                stride: Vec::new(),
-                factor: self.affine(expr)?,
-            }]),
+    fn suggest_shapes(&mut self, variable: VariableId, subscript: AffineExpr) {
+        if is_linear(subscript) {
+            self.array(variable)
+                .shapes
+                .suggest(constant_sizes(subscript));
+            return;
         }
+        let mut strides = Vec::new();
+        for movement in Strided::new(subscript).movements {
+            let stride = movement.stride;
+            if stride.as_constant().is_none() {
+                let sign = if self.is_likely_negative(stride) {
+                    -1
+                } else {
+                    1
+                };
+                strides.push((stride * sign).simplify());
+            }
+        }
+        let shapes = &mut self.array(variable).shapes;
+        shapes.suggest(symbolic_sizes(&strides));
+        // A stride of `n + 1` may also be that of a diagonal.
+        for stride in &mut strides {
+            *stride = (*stride - stride.linear().constant).simplify();
+        }
+        shapes.suggest(symbolic_sizes(&strides));
+    }
+
+    fn try_next_shape<T>(&mut self, variable: VariableId) -> Attempt<T> {
+        let shapes = &mut self.array(variable).shapes;
+        let Some(sizes) = shapes.suggested.get(shapes.tried).cloned() else {
+            return self.relayout(variable, Layout::Linear, &[]);
+        };
+        shapes.tried += 1;
+        self.relayout(variable, Layout::Split, &sizes)
+    }
+
+    /// Requires that the `subscripts` stay in their rows, or gives up the array's shape.
+    pub(super) fn confirm_shape(
+        &mut self,
+        variable: VariableId,
+        subscripts: &[AffineExpr],
+    ) -> Attempt {
+        let holds: fn(&mut Self, AffineExpr) -> bool = if self.is_worth_a_test(variable, subscripts)
+        {
+            Self::require_if_likely
+        } else {
+            |this, room| this.is_never_negative(room)
+        };
+        if self.are_within_rows(variable, subscripts, holds) {
+            return Ok(());
+        }
+        self.try_next_shape(variable)
+    }
+
+    /// Whether rows should be presumed where they cannot be proved. Windows that are only read may
+    /// well overlap, and an offset may well pass the end of a row. The test would then fail, while
+    /// a shallow nest that runs along the rows is as fast with one dimension.
+    fn is_worth_a_test(&self, variable: VariableId, subscripts: &[AffineExpr]) -> bool {
+        let is_loop = |dimension: &&Dimension| matches!(dimension, Dimension::Counter { .. });
+        let is_deep = self.dimensions.iter().filter(is_loop).count() >= DEEP_NEST;
+        let [rows @ .., column] = subscripts else {
+            return true;
+        };
+        let runs_along_row = self.innermost_counter().is_some_and(|(counter, _)| {
+            column.contains(counter) && !rows.iter().any(|row| row.contains(counter))
+        });
+        let sizes = &self.info.arrays[&variable].sizes;
+        let is_in_size = |term| sizes.iter().flatten().any(|size| size.contains(term));
+        let offset = Strided::new(*column).offset.linear();
+        let has_offset = !offset.terms.iter().all(|&(term, _)| is_in_size(term));
+        let is_doubtful = has_offset || !self.interface.uses.written.contains(&variable);
+        // Any other caller has to give the shape, and expects that of the subscripts.
+        !self.interface.options.embedded || is_deep || !runs_along_row || !is_doubtful
+    }
+
+    /// The subscript for each dimension of the array's present shape, if they are affine.
+    fn split(&self, variable: VariableId, whole: AffineExpr) -> Option<Vec<AffineExpr>> {
+        let sizes = self.info.arrays[&variable].sizes.iter();
+        let sizes: Vec<AffineExpr> = sizes.flatten().copied().collect();
+        let subscripts = if sizes.iter().all(|size| size.as_constant().is_some()) {
+            self.split_by_constants(whole, &sizes)?
+        } else {
+            self.split_by_parameters(whole, &sizes)?
+        };
+        let is_affine = subscripts
+            .iter()
+            .all(|&subscript| self.is_regular(subscript));
+        is_affine.then_some(subscripts)
     }
 
     fn split_by_parameters(
-        &mut self,
-        terms: Vec<Term>,
+        &self,
+        mut rest: AffineExpr,
         sizes: &[AffineExpr],
     ) -> Option<Vec<AffineExpr>> {
-        let mut subscripts = vec![AffineExpr::constant(0); sizes.len() + 1];
-        for Term { stride, factor } in terms {
-            let dimension = (0..=sizes.len())
-                .find(|&dimension| is_permutation(&sizes[dimension..], &stride))?;
-            subscripts[dimension] = factor;
+        let mut subscripts = Vec::new();
+        for &size in sizes.iter().rev() {
+            let [mut row, mut column] = divide(rest, size)?;
+            // In `i * n + j + n`, the last term is a step to another row. In `i * n - 1 + n` it is
+            // not.
+            let mut greatest = self.upper_bounds(column).into_iter();
+            if greatest.any(|bound| self.is_likely_negative(bound)) {
+                row = row - 1;
+                column = column + size;
+            }
+            subscripts.insert(0, column.simplify());
+            rest = row.simplify();
         }
-        // In `i * n + j - n`, the last term is a step to another row. In `i * n + n - 1` it is not.
-        for (row, &size) in sizes.iter().enumerate().rev() {
-            let (term, factor) = *size.linear().terms.first()?;
-            let rows = subscripts[row + 1].linear().coefficient(term) / factor;
-            let rows = if self.is_never_negative(subscripts[row + 1] - size * rows) {
-                rows
-            } else {
-                rows.min(0)
-            };
-            subscripts[row + 1] = (subscripts[row + 1] - size * rows).simplify();
-            subscripts[row] = (subscripts[row] + rows).simplify();
-        }
+        subscripts.insert(0, rest);
         Some(subscripts)
     }
 

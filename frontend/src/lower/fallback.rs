@@ -145,7 +145,11 @@ impl Lowering<'_> {
             let ty = counted.start.ty;
             let current = this.load(&counter);
             let step = Scalar::Signed(ty.bits()).wrap(counted.step.into()) as i64;
-            let step = arith::int(&mut this.builder(), step, ty.ir());
+            let mut step = arith::int(&mut this.builder(), step, ty.ir());
+            if let Some(stride) = &counted.stride {
+                let stride = this.value(stride)?;
+                step = MulI::build(&mut this.builder(), stride, step);
+            }
             let next = AddI::build(&mut this.builder(), current, step);
             this.store(next, &counter);
             scf::Yield::build(&mut this.builder(), &[]);

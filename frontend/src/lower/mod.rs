@@ -18,13 +18,21 @@ mod bounds;
 mod branches;
 mod cells;
 mod conditions;
+mod data_loops;
 mod delinearize;
 mod fallback;
 mod floats;
+mod induction;
+mod known;
 mod locals;
 mod loops;
+mod maps;
+mod merging;
+mod polynomial;
 mod run_time_test;
 mod speculation;
+mod strides;
+mod subscripts;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -37,8 +45,12 @@ use terrace_ir::prelude::*;
 pub(crate) use self::affine::Symbol;
 use self::arrays::AffineElement;
 pub(crate) use self::arrays::{Array, Layout};
+use self::bounds::Requirement;
 use self::fallback::Addressing;
+use self::known::Knowledge;
 use self::locals::Lifetimes;
+use self::maps::Dimension;
+use self::strides::Stride;
 use crate::interface::{Interface, Passing};
 use crate::libm::Function;
 use crate::tree::{OrRefusal, Refusal, Statement, VariableId};
@@ -49,8 +61,9 @@ pub(crate) struct RegionInfo {
     /// Affine expressions name these by position.
     pub(crate) symbols: Vec<Symbol>,
     pub(crate) arrays: BTreeMap<VariableId, Array>,
-    /// Of each list of expressions, at least one must not be negative.
-    requirements: Vec<Vec<AffineExpr>>,
+    requirements: Vec<Requirement>,
+    /// The parameters for whose being 1 a loop gets a version.
+    strides: Vec<Stride>,
     /// The library functions that are called.
     pub(crate) callees: BTreeMap<String, Function>,
 }
@@ -112,8 +125,8 @@ pub(crate) fn lower(
             addressing: HashMap::new(),
             values: HashMap::new(),
             memrefs: BTreeMap::new(),
-            symbol_values: HashMap::new(),
-            counters: Vec::new(),
+            invariants: HashMap::new(),
+            dimensions: Vec::new(),
             scope: Scope {
                 copies: 1,
                 ..Scope::default()
@@ -131,9 +144,8 @@ pub(crate) fn lower(
 /// What holds at a point of the region.
 #[derive(Clone, Default)]
 struct Scope {
-    /// The integer variables that have an affine value. Dimension `n` is the counter of the loop at
-    /// depth `n`.
-    affine_values: BTreeMap<VariableId, AffineExpr>,
+    /// The integer variables whose values are polynomials.
+    known: Knowledge,
     /// Expressions that are not negative.
     facts: Vec<AffineExpr>,
     /// Those of the facts that are conditions on parameters alone.
@@ -149,13 +161,14 @@ struct Scope {
     copies: usize,
     /// Whether data decide if this point is reached.
     depends_on_data: bool,
+    /// The token of the loop around this point, if that holds no other.
+    innermost_loop: Option<usize>,
 }
 
 impl Scope {
-    /// Drops the affine values of variables that are about to be `written`.
+    /// Drops what is known of variables that are about to be `written`.
     fn forget(&mut self, written: &BTreeSet<VariableId>) {
-        self.affine_values
-            .retain(|variable, _| !written.contains(variable));
+        self.known.retain(|variable, _| !written.contains(variable));
     }
 
     /// Notes that `fact` is not negative.
@@ -183,13 +196,14 @@ struct Lowering<'a> {
     arguments: BTreeMap<VariableId, Value>,
     /// In the fallback, how the subscripts of each array give a position in its memref.
     addressing: HashMap<VariableId, Addressing>,
-    /// The scalars that are never written, and the counters of loops that are not affine.
+    /// The scalars that are never written.
     values: HashMap<VariableId, Value>,
     /// The arrays, and a cell of rank 0 for each scalar that is written.
     memrefs: BTreeMap<VariableId, Value>,
-    symbol_values: HashMap<usize, Value>,
-    /// The induction variables of the affine loops around this point.
-    counters: Vec<Value>,
+    /// The symbols and their products that the prologue has computed.
+    invariants: HashMap<AffineExpr, Value>,
+    /// What the dimensions of polynomials stand for at this point, outermost first.
+    dimensions: Vec<Dimension>,
     scope: Scope,
     /// The stores of cells' first values, and of counters' last values that no data decide on.
     movable_stores: HashSet<Op>,
@@ -218,9 +232,7 @@ impl Lowering<'_> {
         let outer = self.scope.clone();
         let built = with_stack(|| build(self));
         let inner = std::mem::replace(&mut self.scope, outer);
-        self.scope
-            .affine_values
-            .retain(|variable, value| inner.affine_values.get(variable) == Some(value));
+        known::meet(&mut self.scope.known, &inner.known);
         self.point = outer_point;
         built
     }
@@ -293,6 +305,7 @@ impl Lowering<'_> {
         let location = self.location;
         self.version = version;
         self.memrefs.clear();
+        self.scope.known.clear();
         self.inside(InsertPoint::Before(end), |this| {
             let cells = this.enter_scalars();
             for variable in interface.arrays() {
@@ -328,6 +341,9 @@ impl Lowering<'_> {
                 then,
                 otherwise,
             } => self.conditional(condition, then, otherwise),
+            Statement::For(counted) if self.version == Version::Fast => {
+                self.loop_with_strides(counted)
+            }
             Statement::For(counted) => self.counted_loop(counted),
         }
     }

@@ -14,12 +14,17 @@ use terrace_dialects::memref::overlap::{ByteRange, Comparisons};
 use terrace_dialects::memref::{DistinctObjects, ExtractAlignedPointerAsIndex};
 use terrace_ir::prelude::*;
 
+use super::affine::MAGNITUDE;
 use super::arrays::size_of_dimension;
+use super::polynomial::nonlinear_operands;
 use super::{Attempt, Layout, Lowering};
 use crate::tree::{VariableId, refuse};
 
 /// An access has several bounds, any of which is right. The least of this many is taken.
 const BOUNDS_PER_ACCESS: usize = 3;
+
+/// Factors below this have a product that does not overflow.
+const FACTOR_MAGNITUDE: i64 = 1 << 31;
 
 /// The part of an argument that the fast version may access. A scalar is one row.
 #[derive(Clone, Copy)]
@@ -79,9 +84,9 @@ impl Lowering<'_> {
             .filter(|(_, array)| array.layout == Layout::Split);
         for variable in arrays.map(|(&variable, _)| variable).collect::<Vec<_>>() {
             conditions.extend(self.rows_match_strides(variable));
-            conditions.extend(self.subscripts_do_not_wrap(variable));
         }
         conditions.extend(self.arrays_are_apart(fast_end));
+        conditions.extend(self.products_are_small());
         let builder = &mut self.builder();
         Ok(conditions
             .into_iter()
@@ -152,29 +157,40 @@ impl Lowering<'_> {
         conditions
     }
 
-    /// For `a[i * n + j]` in a narrow type that wraps, that the type can count all elements in use.
-    fn subscripts_do_not_wrap(&mut self, variable: VariableId) -> Vec<Value> {
-        let array = &self.info.arrays[&variable];
-        let Some(capacity) = array.capacity else {
-            return Vec::new();
-        };
-        if array.rows.is_none() || array.least_row < 0 {
-            return vec![arith::int(&mut self.builder(), 0, Type::i1())];
+    /// That none of the products overflows which the other conditions compute.
+    fn products_are_small(&mut self) -> Vec<Value> {
+        let mut tested = self.info.requirements.concat();
+        for variable in &self.interface.aliased {
+            if let Some(array) = self.info.arrays.get(variable) {
+                tested.extend(array.rows.iter().flatten().flatten());
+            }
         }
-        let mut elements = self.end_row(variable);
-        let array = self.arguments[&variable];
-        let builder = &mut self.builder();
-        // With each factor and each partial product within 32 bits, no product overflows.
-        let mut numbers = vec![elements];
-        for size in inner_sizes(builder, array) {
-            elements = MulI::build(builder, elements, size);
-            numbers.extend([size, elements]);
+        let mut limits = Vec::new();
+        for expr in tested {
+            expr.any(&mut |kind| {
+                if let Some([left, right]) = nonlinear_operands(kind) {
+                    let whole = AffineExpr::new(kind);
+                    for limit in [
+                        (left, FACTOR_MAGNITUDE),
+                        (right, FACTOR_MAGNITUDE),
+                        (whole, MAGNITUDE),
+                    ] {
+                        if !limits.contains(&limit) {
+                            limits.push(limit);
+                        }
+                    }
+                }
+                false
+            });
         }
-        let capacity = arith::index(builder, capacity as i64);
-        numbers
-            .into_iter()
-            .map(|number| CmpI::build(builder, IntPredicate::Ule, number, capacity))
-            .collect()
+        let mut conditions = Vec::new();
+        for (number, magnitude) in limits {
+            let biased = self.index(number + magnitude);
+            let builder = &mut self.builder();
+            let range = arith::index(builder, 2 * magnitude);
+            conditions.push(CmpI::build(builder, IntPredicate::Ult, biased, range));
+        }
+        conditions
     }
 
     /// Builds the number of a row that lies past all that are accessed.

@@ -3,12 +3,123 @@
 //! Both arms of a choice run once it has become selects. That is safe unless an arm may trap, call,
 //! load from memory that may be missing, or store where another thread could notice.
 
+use terrace_ir::with_stack;
+
 use super::arrays::AffineElement;
 use super::{Attempt, Layout, Lowering};
 use crate::tree::{Expr, ExprKind, Place, Statement};
 use crate::types::CType;
 
+/// The elements that some code accesses on every path.
+#[derive(Default)]
+struct Certain {
+    touched: Vec<AffineElement>,
+    stored: Vec<AffineElement>,
+}
+
+impl Certain {
+    /// Adds those of a choice between two sides.
+    fn add_choice(&mut self, mut first: Self, second: &Self) {
+        first.touched.retain(|it| second.touched.contains(it));
+        first.stored.retain(|it| second.stored.contains(it));
+        self.touched.extend(first.touched);
+        self.stored.extend(first.stored);
+    }
+}
+
 impl Lowering<'_> {
+    /// Notes the elements that both sides of an `if` are about to access. Nothing may be known of
+    /// the variables that they write.
+    pub(super) fn anticipate(&mut self, then: &[Statement], otherwise: &[Statement]) -> Attempt {
+        let mut both = Certain::default();
+        self.add_certain_of_sides(then, otherwise, &mut both)?;
+        self.scope.touched.extend(both.touched);
+        self.scope.stored.extend(both.stored);
+        Ok(())
+    }
+
+    /// The same for the arms of `?:`.
+    pub(super) fn anticipate_loads(&mut self, then: &Expr, otherwise: &Expr) -> Attempt {
+        if then.has_effects() || otherwise.has_effects() {
+            return Ok(());
+        }
+        let mut both = Certain::default();
+        self.add_certain_of_arms(then, otherwise, &mut both)?;
+        self.scope.touched.extend(both.touched);
+        Ok(())
+    }
+
+    fn add_certain_of_sides(
+        &mut self,
+        then: &[Statement],
+        otherwise: &[Statement],
+        into: &mut Certain,
+    ) -> Attempt {
+        if then.is_empty() || otherwise.is_empty() {
+            return Ok(());
+        }
+        let first = with_stack(|| self.certain_of(then))?;
+        let second = with_stack(|| self.certain_of(otherwise))?;
+        into.add_choice(first, &second);
+        Ok(())
+    }
+
+    fn certain_of(&mut self, statements: &[Statement]) -> Attempt<Certain> {
+        let mut certain = Certain::default();
+        for statement in statements {
+            match statement {
+                Statement::Evaluate(expr) => self.add_certain(expr, &mut certain)?,
+                Statement::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => {
+                    self.add_certain(condition, &mut certain)?;
+                    self.add_certain_of_sides(then, otherwise, &mut certain)?;
+                }
+                // It may never end.
+                Statement::For(_) => break,
+            }
+        }
+        Ok(certain)
+    }
+
+    fn add_certain_of_arms(
+        &mut self,
+        then: &Expr,
+        otherwise: &Expr,
+        into: &mut Certain,
+    ) -> Attempt {
+        let mut first = Certain::default();
+        with_stack(|| self.add_certain(then, &mut first))?;
+        if first.touched.is_empty() {
+            return Ok(());
+        }
+        let mut second = Certain::default();
+        with_stack(|| self.add_certain(otherwise, &mut second))?;
+        into.add_choice(first, &second);
+        Ok(())
+    }
+
+    fn add_certain(&mut self, expr: &Expr, into: &mut Certain) -> Attempt {
+        let mut parts = Vec::new();
+        expr.certain_parts(&mut parts);
+        for part in parts {
+            if let ExprKind::Conditional(choice) = &part.kind {
+                self.add_certain_of_arms(&choice[1], &choice[2], into)?;
+            }
+            if let Some(place) = part.place().filter(|place| !place.subscripts.is_empty())
+                && let Some(element) = self.identify(place)?
+            {
+                if part.as_assignment().is_some() {
+                    into.stored.push(element.clone());
+                }
+                into.touched.push(element);
+            }
+        }
+        Ok(())
+    }
+
     /// The element that `place` is, if its subscripts are affine.
     pub(super) fn identify(&mut self, place: &Place) -> Attempt<Option<AffineElement>> {
         let subscripts = self.probe(|this| this.subscripts(place))?;
@@ -65,7 +176,7 @@ impl Lowering<'_> {
             ExprKind::Read(place) => self.can_load(place)?,
             _ => !expr.may_trap(),
         };
-        Ok(is_safe_itself && terrace_ir::with_stack(|| self.can_speculate_all(expr.operands()))?)
+        Ok(is_safe_itself && with_stack(|| self.can_speculate_all(expr.operands()))?)
     }
 
     /// Whether a load from `place` cannot fault.

@@ -86,9 +86,10 @@ impl Lowering<'_> {
     }
 
     fn read(&mut self, place: &Place, expr: &Expr) -> Attempt<Value> {
-        if let Some(&known) = self.scope.affine_values.get(&place.variable) {
-            let index = self.index(known);
-            return Ok(IndexCast::build(&mut self.builder(), index, expr.ty.ir()));
+        if let Some(known) = self.scope.known.get(&place.variable)
+            && known.needs.is_empty()
+        {
+            return Ok(self.number(known.value, expr.ty));
         }
         match self.values.get(&place.variable) {
             Some(&value) => Ok(value),
@@ -105,7 +106,7 @@ impl Lowering<'_> {
         result: AssignResult,
         at: usize,
     ) -> Attempt<Value> {
-        let affine = self.value_to_remember(place, source);
+        let known = self.value_to_remember(place, source);
         let value = self.value(source)?;
         let element = self.element(place, at)?;
         let mut stored = value;
@@ -120,27 +121,11 @@ impl Lowering<'_> {
             }
         }
         self.store(stored, &element);
-        match affine {
-            Some(affine) => self.scope.affine_values.insert(place.variable, affine),
-            None => self.scope.affine_values.remove(&place.variable),
+        match known {
+            Some(known) => self.scope.known.insert(place.variable, known),
+            None => self.scope.known.remove(&place.variable),
         };
         Ok(given)
-    }
-
-    /// The affine value that a scalar gets from `source`, for later subscripts. There is none if
-    /// that alone would need a test at run time.
-    fn value_to_remember(&mut self, place: &Place, source: &Expr) -> Option<AffineExpr> {
-        if !place.subscripts.is_empty()
-            || self.scope.predicate.is_some()
-            || self.is_in_place(place.variable)
-        {
-            return None;
-        }
-        self.probe(|this| {
-            let before = this.info.requirements.clone();
-            let value = this.affine(source)?;
-            (this.info.requirements == before).then_some(value)
-        })
     }
 
     fn call(&mut self, function: &Function, arguments: &[Expr]) -> Attempt<Value> {
@@ -177,12 +162,7 @@ impl Lowering<'_> {
 
     pub(super) fn value_as_index(&mut self, expr: &Expr) -> Attempt<Value> {
         let value = self.value(expr)?;
-        let cast = if expr.ty.is_signed() {
-            IndexCast::build
-        } else {
-            IndexCastUI::build
-        };
-        Ok(cast(&mut self.builder(), value, Type::index()))
+        Ok(to_index(&mut self.builder(), value, expr.ty))
     }
 
     fn truth_as(&mut self, expr: &Expr, ty: Type) -> Attempt<Value> {
@@ -230,6 +210,15 @@ impl Lowering<'_> {
                 Ok(self.apply_float_rules(holds))
             }
         })
+    }
+}
+
+/// Converts an integer of type `ty`.
+pub(super) fn to_index(builder: &mut Builder<'_>, value: Value, ty: Scalar) -> Value {
+    if ty.is_signed() {
+        IndexCast::build(builder, value, Type::index())
+    } else {
+        IndexCastUI::build(builder, value, Type::index())
     }
 }
 

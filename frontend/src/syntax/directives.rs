@@ -259,8 +259,7 @@ fn is_only_counter(variable: VariableId, statements: &[Statement]) -> bool {
                 && is_only_counter(variable, otherwise)
         }
         Statement::For(counted) => {
-            !counted.start.mentions(variable)
-                && !counted.bounds().any(|bound| bound.mentions(variable))
+            !counted.header().any(|expr| expr.mentions(variable))
                 && (counted.counter == variable || is_only_counter(variable, &counted.body))
         }
     })

@@ -3,6 +3,7 @@
 //! A pointer is never a value. It is an [`Operand::Row`] until it has all its subscripts, so
 //! `*(a[i] + j)` and `a[i][j]` give the same tree.
 
+use super::increments::without_increments;
 use super::{Meaning, Parser, literals};
 use crate::libm::Function;
 use crate::tokens::{Kind, unescape};
@@ -402,7 +403,10 @@ impl Parser<'_> {
         let refuse_for = |reason: &str| refuse(at, format_args!("'{name}'"), reason);
         let constant = |value, ty| Ok(Operand::Number(Expr::int(value, ty, at)));
         match self.meaning(name) {
-            Some(&Meaning::Variable(variable)) => self.reference(Place::whole(variable), at),
+            Some(&Meaning::Variable(variable)) => match self.definition(variable, at) {
+                Some(value) => Ok(Operand::Number(value)),
+                None => self.reference(Place::whole(variable), at),
+            },
             Some(&Meaning::Constant(value)) => constant(value, Scalar::INT),
             Some(Meaning::Opaque(what)) => refuse_for(&format!("it is {what}")),
             Some(_) => refuse_for("it is not a variable"),
@@ -491,7 +495,7 @@ fn moved(offset: Option<Expr>, operator: Operator, by: Expr) -> OrRefusal<Expr> 
 fn update(target: Expr, operator: Option<Operator>, value: Expr) -> OrRefusal<Expr> {
     let ty = target.ty;
     let at = target.at;
-    let ExprKind::Read(place) = target.kind.clone() else {
+    let ExprKind::Read(place) = target.kind else {
         return refuse(
             at,
             "this assignment",
@@ -499,14 +503,18 @@ fn update(target: Expr, operator: Option<Operator>, value: Expr) -> OrRefusal<Ex
         );
     };
     let value = match operator {
-        Some(_) if target.has_effects() => {
-            return refuse(
-                at,
-                "this compound assignment",
-                "its subscript has side effects",
-            );
+        Some(operator) => {
+            // The value is computed before the subscripts of the target.
+            let Some(source) = without_increments(&place) else {
+                return refuse(
+                    at,
+                    "this compound assignment",
+                    "its subscript has side effects",
+                );
+            };
+            let kind = ExprKind::Read(source);
+            Expr::binary(operator, Expr { kind, ty, at }, value, at)?
         }
-        Some(operator) => Expr::binary(operator, target, value, at)?,
         None => value,
     };
     Ok(Expr::assign(place, ty, value, at))

@@ -1,4 +1,4 @@
-//! Recognising counted loops: a counter, its start, a constant step, and bounds on it.
+//! Recognising counted loops: a counter, its start, a step, and bounds on it.
 //!
 //! ```text
 //! for (s = 0, i = 0; i + 1 < n && i < m; i++, s++) A
@@ -23,12 +23,14 @@ struct Header {
     updates: Vec<Statement>,
 }
 
-/// An integer variable to which each iteration adds a constant.
-#[derive(Clone, Copy)]
+/// An integer variable to which each iteration adds the same amount.
+#[derive(Clone)]
 struct Counter {
     variable: VariableId,
     ty: Scalar,
     step: i64,
+    /// What `step` is multiplied by.
+    stride: Option<Expr>,
 }
 
 /// The counter that controls a loop.
@@ -54,7 +56,7 @@ impl Parser<'_> {
                     "its condition does not compare the counter with an integer bound",
                 );
             }
-            return refuse_for("it has no integer counter with a constant step");
+            return refuse_for("it has no integer counter with a fixed step");
         };
         let Header {
             mut initial,
@@ -71,8 +73,12 @@ impl Parser<'_> {
         }
         updates.remove(control.update);
         body.extend(updates);
-        if Uses::of(&body).written.contains(&counter.variable) {
+        let written = Uses::of(&body).written;
+        if written.contains(&counter.variable) {
             return refuse_for("its body changes the counter");
+        }
+        if !Uses::of_exprs(&counter.stride).all.is_disjoint(&written) {
+            return refuse_for("its body changes the step");
         }
 
         let start = match counter.start(&initial).cloned() {
@@ -94,6 +100,7 @@ impl Parser<'_> {
             tests: control.tests,
             has_wide_sum: control.has_wide_sum,
             step: counter.step,
+            stride: counter.stride,
             body,
             at,
         }));
@@ -132,7 +139,7 @@ impl Parser<'_> {
             };
             let start = counter.start(&header.initial).and_then(Expr::as_int);
             let mut finder = BoundFinder {
-                counter,
+                counter: &counter,
                 has_small_start: start.is_some_and(|start| (0..SMALL).contains(&start)),
                 signed_sums_wrap: self.options.wrapping,
                 has_wide_sum: &mut has_wide_sum,
@@ -151,7 +158,7 @@ impl Parser<'_> {
 }
 
 impl Counter {
-    /// The counter that `update` adds a constant to.
+    /// The counter that `update` adds to.
     fn stepped_by(update: &Statement) -> Option<Self> {
         let Statement::Evaluate(assignment) = update else {
             return None;
@@ -162,26 +169,33 @@ impl Counter {
             return None;
         };
         let is_counter = |side: &Expr| side.as_variable() == Some(place.variable);
-        let step = match (operator, &**sides) {
-            (Operator::Add, [counter, step] | [step, counter]) if is_counter(counter) => {
-                step.as_int()?
+        let (sign, amount) = match (operator, &**sides) {
+            (Operator::Add, [counter, amount] | [amount, counter]) if is_counter(counter) => {
+                (1, amount)
             }
-            (Operator::Sub, [counter, step]) if is_counter(counter) => -step.as_int()?,
+            (Operator::Sub, [counter, amount]) if is_counter(counter) => (-1, amount),
             _ => return None,
         };
-        let step = i32::try_from(Scalar::Signed(sum.ty.bits()).wrap(step)).ok()?;
-        if step == 0 || assignment.ty == Scalar::Bool {
-            return None;
-        }
-        Some(Self {
+        let ty = assignment.ty;
+        let mut counter = Self {
             variable: place.variable,
-            ty: assignment.ty,
-            step: step.into(),
-        })
+            ty,
+            step: sign,
+            stride: None,
+        };
+        if let Some(amount) = amount.as_int() {
+            let step = Scalar::Signed(sum.ty.bits()).wrap(i128::from(sign) * amount);
+            counter.step = i32::try_from(step).ok()?.into();
+            return (step != 0 && ty != Scalar::Bool).then_some(counter);
+        }
+        let is_plain =
+            amount.is_harmless() && !amount.has_effects() && !amount.mentions(place.variable);
+        counter.stride = Some(amount.clone().converted(ty));
+        (is_plain && !sum.ty.is_float() && ty.bits() >= 32).then_some(counter)
     }
 
     /// What the last of the `initial` statements assigns to it.
-    fn start(self, initial: &[Statement]) -> Option<&Expr> {
+    fn start<'s>(&self, initial: &'s [Statement]) -> Option<&'s Expr> {
         let Statement::Evaluate(last) = initial.last()? else {
             return None;
         };
@@ -190,11 +204,11 @@ impl Counter {
     }
 
     /// Whether its steps lead to where `test` fails.
-    fn approaches(self, test: &Comparison) -> bool {
+    fn approaches(&self, test: &Comparison) -> bool {
         match test.relation {
             Relation::Lt | Relation::Le => self.step > 0,
             Relation::Gt | Relation::Ge => self.step < 0,
-            Relation::Ne => self.step.abs() == 1,
+            Relation::Ne => self.step.abs() == 1 && self.stride.is_none(),
             Relation::Eq => false,
         }
     }
@@ -202,7 +216,7 @@ impl Counter {
 
 /// Solves a loop's condition for one counter.
 struct BoundFinder<'a> {
-    counter: Counter,
+    counter: &'a Counter,
     has_small_start: bool,
     signed_sums_wrap: bool,
     /// Is set on meeting a sum of 64 bits that holds the counter.
@@ -272,9 +286,9 @@ impl BoundFinder<'_> {
         if sum.ty.is_signed() && !self.signed_sums_wrap {
             return true;
         }
-        let Counter { ty, step, .. } = self.counter;
+        let &Counter { ty, step, .. } = self.counter;
         let is_small = term.as_int().is_some_and(|term| (0..SMALL).contains(&term));
-        if sum.ty != ty || !is_small || step < 0 {
+        if sum.ty != ty || !is_small || step < 0 || self.counter.stride.is_some() {
             return false;
         }
         // Such a sum cannot wrap before it reaches the bound. In 64 bits the test of the parameters

@@ -5,6 +5,7 @@
 //! ```
 
 use super::Parser;
+use super::statements::push_evaluation;
 use crate::tree::{Expr, OrRefusal, Place, Statement, VariableId, refuse};
 use crate::types::{CType, Scalar, Shape};
 
@@ -98,7 +99,7 @@ impl Parser<'_> {
             } else {
                 self.assignment()?
             };
-            into.push(Statement::Evaluate(Expr::assign(place, ty, value, at)));
+            push_evaluation(Expr::assign(place, ty, value, at), into);
         }
         if is_braced {
             self.eat(",");

@@ -3,9 +3,11 @@
 
 mod attributes;
 mod declarations;
+mod definitions;
 mod directives;
 mod expressions;
 mod for_loops;
+mod increments;
 mod literals;
 mod local_declarations;
 mod outline;
@@ -22,7 +24,7 @@ use self::directives::ParallelLoop;
 use self::pragmas::{Effect, Settings};
 use crate::Options;
 use crate::tokens::{Kind, Token};
-use crate::tree::{OrRefusal, Statement, Variable, VariableId, refuse};
+use crate::tree::{Expr, OrRefusal, Statement, Variable, VariableId, refuse};
 use crate::types::CType;
 
 /// Trees are walked and dropped by recursion, so their depth has a limit.
@@ -69,6 +71,7 @@ pub(crate) fn parse(tokens: &[Token], options: &Options) -> ParsedFile {
         defined_functions: HashSet::new(),
         special_symbols: HashMap::new(),
         parallel_loops: Vec::new(),
+        definitions: HashMap::new(),
         scops: HashMap::new(),
     };
     parser.file();
@@ -116,6 +119,8 @@ struct Parser<'a> {
     special_symbols: HashMap<String, &'static str>,
     /// Those of the region that is being read.
     parallel_loops: Vec<ParallelLoop>,
+    /// The values of the integers that never change.
+    definitions: HashMap<VariableId, Expr>,
     scops: HashMap<usize, OrRefusal<Scop>>,
 }
 

@@ -34,9 +34,10 @@ impl Parser<'_> {
     fn outer_declaration(&mut self) -> OrRefusal {
         let mut start = self.at;
         let specifiers = self.specifiers();
+        let specifier_tokens = start..self.at;
         loop {
             let declarator = self.declarator(&specifiers.ty)?;
-            self.declare(&declarator, specifiers.storage);
+            let variable = self.declare(&declarator, specifiers.storage);
             if let (CType::Function, Some(name)) = (&declarator.ty, declarator.name) {
                 let name = &self.tokens[name].text;
                 let effect = self.effect_of_attributes(start..self.at);
@@ -55,7 +56,10 @@ impl Parser<'_> {
                 }
             }
             if self.eat("=") {
-                self.skip_to(&[",", ";"]);
+                match variable {
+                    Some(variable) => self.outer_initializer(variable, specifier_tokens.clone()),
+                    None => self.skip_to(&[",", ";"]),
+                }
             }
             if !self.eat(",") {
                 return self.expect(";");

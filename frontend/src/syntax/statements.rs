@@ -1,6 +1,7 @@
 //! The statements of a region.
 
 use super::Parser;
+use super::increments::take_increments;
 use super::pragmas::is_loop_hint;
 use crate::tokens::{Kind, Token};
 use crate::tree::{Expr, ExprKind, OrRefusal, Statement, refuse};
@@ -132,14 +133,18 @@ impl Parser<'_> {
     }
 }
 
-/// Adds a statement for each operand of `expr`'s commas.
-pub(super) fn push_evaluation(expr: Expr, into: &mut Vec<Statement>) {
+/// Adds a statement for each operand of `expr`'s commas, and for each increment within those.
+pub(super) fn push_evaluation(mut expr: Expr, into: &mut Vec<Statement>) {
     match expr.kind {
         ExprKind::Comma(parts) => {
             for part in *parts {
                 push_evaluation(part, into);
             }
         }
-        _ => into.push(Statement::Evaluate(expr)),
+        _ => {
+            let increments = take_increments(&mut expr);
+            into.push(Statement::Evaluate(expr));
+            into.extend(increments.into_iter().map(Statement::Evaluate));
+        }
     }
 }

@@ -1,0 +1,93 @@
+//! Forward substitution of the integers that are defined before a region and never change.
+//!
+//! ```text
+//! int k = n / 2; ... a[i + k]   =>   a[i + n / 2]
+//! ```
+//!
+//! The loop optimiser then knows how `k` relates to the bounds.
+
+use std::ops::Range;
+
+use super::{Meaning, Parser};
+use crate::tokens::Kind;
+use crate::tree::{Expr, Storage, Uses, VariableId};
+
+/// The most nodes of a definition, with those that it uses written out.
+const MAX_NODES: usize = 32;
+
+impl Parser<'_> {
+    /// Steps over the initialiser of a variable outside the regions, and notes it if it can stand
+    /// for the variable. `specifiers` are the tokens before the declaration's first name.
+    pub(super) fn outer_initializer(&mut self, variable: VariableId, specifiers: Range<usize>) {
+        let declared = &self.variables[variable];
+        let ty = declared.ty.as_number().filter(|ty| !ty.is_float());
+        let is_constant =
+            self.has_word(specifiers.clone(), "const") && self.has_word(specifiers, "static");
+        // Any other caller would have to know which variables are left as arguments.
+        let is_fixed = self.options.embedded && (is_constant || self.never_changes(variable));
+        let Some(ty) = ty.filter(|_| is_fixed) else {
+            return self.skip_to(&[",", ";"]);
+        };
+        let Some(value) = self.expression_before(&[",", ";"]) else {
+            return;
+        };
+        let sources = Uses::of_exprs([&value]).all;
+        let is_fixed = |&source: &VariableId| source != variable && self.never_changes(source);
+        if value.is_harmless()
+            && !value.ty.is_float()
+            && !value.has_effects()
+            && value.size() <= MAX_NODES
+            && sources.iter().all(is_fixed)
+        {
+            self.definitions.insert(variable, value.converted(ty));
+        }
+    }
+
+    /// What can stand for `variable` at the token `at`.
+    pub(super) fn definition(&self, variable: VariableId, at: usize) -> Option<Expr> {
+        let mut value = self.definitions.get(&variable)?.clone();
+        let is_in_scope = |&source: &VariableId| {
+            let meaning = self.meaning(&self.variables[source].name);
+            matches!(meaning, Some(&Meaning::Variable(found)) if found == source)
+        };
+        if !Uses::of_exprs([&value]).all.iter().all(is_in_scope) {
+            return None;
+        }
+        value.move_to(at);
+        Some(value)
+    }
+
+    /// Whether the variable is the function's own, and nothing there assigns to its name or takes
+    /// its address.
+    fn never_changes(&self, variable: VariableId) -> bool {
+        let variable = &self.variables[variable];
+        if variable.storage == Storage::Static {
+            return false;
+        }
+        self.function_body.clone().all(|at| {
+            let token = &self.tokens[at];
+            match token.kind {
+                // A clause of OpenMP may make a private copy.
+                Kind::Pragma => !token.text.starts_with("omp") && !token.text.starts_with("acc"),
+                _ if token.spelling().trim_matches('_') == "asm" => false,
+                _ => {
+                    at == variable.at
+                        || token.spelling() != variable.name
+                        || self.is_only_read_at(at)
+                }
+            }
+        })
+    }
+
+    /// Whether the operators next to the name at `at` only read it.
+    pub(super) fn is_only_read_at(&self, at: usize) -> bool {
+        let mut earlier = self.tokens[..at].iter().rev().map(|token| token.spelling());
+        let mut later = self.tokens[at + 1..].iter().map(|token| token.spelling());
+        let before = earlier
+            .find(|&word| word != "(" && word != "__extension__")
+            .unwrap_or_default();
+        let after = later.find(|&word| word != ")").unwrap_or_default();
+        let assigns = after.ends_with('=') && !matches!(after, "==" | "!=" | "<=" | ">=");
+        !assigns && !matches!(before, "&" | "++" | "--") && !matches!(after, "++" | "--")
+    }
+}
