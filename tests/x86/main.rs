@@ -9,6 +9,7 @@ mod every_op;
 mod masks;
 #[path = "../shared/seeds.rs"]
 mod seeds;
+mod shuffles;
 #[path = "../shared/vector_programs.rs"]
 mod vector_programs;
 #[path = "../shared/writer.rs"]

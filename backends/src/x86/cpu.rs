@@ -118,6 +118,11 @@ impl Cpu {
         }
     }
 
+    /// How many vector registers it has.
+    pub fn vector_registers(self) -> u32 {
+        if self.has(Avx512) { 32 } else { 16 }
+    }
+
     /// The same without a preference for narrow vectors, which must not change how vectors are
     /// passed.
     #[must_use]

@@ -102,6 +102,10 @@ impl Legality for Cpu {
         }
     }
 
+    fn has_any_shuffle(&self) -> bool {
+        self.has(Feature::Avx512)
+    }
+
     fn has_fused_multiply_add(&self) -> bool {
         self.has(Feature::Fma)
     }

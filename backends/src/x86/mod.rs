@@ -18,6 +18,7 @@ mod legalize;
 mod machine_type;
 mod select;
 mod share_compares;
+mod share_vectors;
 mod target;
 
 use terrace_ir::prelude::*;
@@ -40,7 +41,7 @@ impl NamedPipeline for LowerToX86 {
         let Self { cpu, check } = self;
         Ok(format!(
             "convert-fork-to-openmp,keep-errno,x86-check-vectors{{cpu={cpu}}},arith-expand,x86-legalize{{cpu={cpu}}},\
-             x86-select{{cpu={cpu}}},x86-combine,x86-allocate{{check={check}}},\
+             x86-select{{cpu={cpu}}},x86-combine,x86-share-vectors,x86-allocate{{check={check}}},\
              x86-hoist-reloads,x86-frame,layout-blocks,x86-share-compares"
         ))
     }
@@ -54,6 +55,7 @@ pub(crate) fn register(registry: &mut Registry) {
         .add_pass::<select::SelectInstructions>();
     registry
         .add_pass::<combine::Combine>()
+        .add_pass::<share_vectors::ShareVectors>()
         .add_pass::<allocate::Allocate>()
         .add_pass::<frame::LayOutFrame>();
     registry

@@ -89,7 +89,7 @@ impl Target for X86 {
         };
         Some(VectorUnit {
             bits: self.cpu.vector_bits(),
-            registers: if has_avx512 { 32 } else { 16 },
+            registers: self.cpu.vector_registers(),
             masking,
         })
     }

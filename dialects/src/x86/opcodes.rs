@@ -137,9 +137,16 @@ opcodes! {
     Vector "Sign-extends lanes.": Pmovsxbw Pmovsxbd Pmovsxbq Pmovsxwd Pmovsxwq Pmovsxdq;
     Vector "Zero-extends lanes.": Pmovzxbw Pmovzxbd Pmovzxbq Pmovzxwd Pmovzxwq Pmovzxdq;
     VectorTied "Interleaves the low lanes of two vectors.": Punpcklbw Punpcklwd Punpckldq Punpcklqdq;
-    VectorTied "Moves lanes about.": Psrldq Pshufb;
+    VectorTied "Interleaves the high lanes of two vectors.": Punpckhbw Punpckhwd Punpckhdq Punpckhqdq;
+    VectorTied "Narrows the lanes of two vectors, with saturation.": Packsswb Packssdw Packuswb Packusdw;
+    VectorTied "Moves lanes about.": Psrldq Pshufb Pslldq Palignr Shufps Shufpd Pblendw;
+    VectorTied "Replaces one lane.": Pinsrb Pinsrw Pinsrd Pinsrq Insertps Movhps;
+    Vector "Reads one lane.": Pextrb Pextrw Pextrd Pextrq;
+    Vector "Permutes the low or high four 16-bit lanes of each 128 bits.": Pshuflw Pshufhw;
     Vector "Permutes 32-bit lanes within each 128 bits.": Pshufd;
-    Plain "Permutes or mixes lanes.": Vpermd Vpblendd;
+    Plain "Permutes or mixes lanes.": Vpermd Vpblendd Vpermq Vperm2i128 Vpermw Vpermb Valignd Vshufi32x4;
+    Tied "Takes the lanes of its first and last source that the second one numbers.": Vpermt2b Vpermt2w Vpermt2d;
+    Plain "Loads a shorter vector into each part of a register.": Vbroadcasti128 Vbroadcasti32x4 Vbroadcasti64x4;
     Plain "Copies the lowest lane to all.": Vpbroadcastb Vpbroadcastw Vpbroadcastd Vpbroadcastq;
     Plain "Copies a float to all lanes.": Vbroadcastss Vbroadcastsd Vmovddup;
     Plain "Reads or replaces one half of a 256-bit register.": Vextracti128 Vinserti128;

@@ -12,6 +12,7 @@
 //! | `masks`, `mask_registers` | masks, as compares of numbers and as the pieces that mask registers hold |
 //! | `masked`, `gather`, `scratch` | masked accesses, gathers and scatters, in pieces or lane by lane |
 //! | `split`, `pieces` | vectors that no register holds, as several that do or as numbers |
+//! | `shuffle`, `network`, `shared` | their shuffles, as shuffles of two registers |
 
 mod contract;
 mod convert;
@@ -21,9 +22,12 @@ mod gather;
 mod mask_registers;
 mod masked;
 mod masks;
+mod network;
 mod pieces;
 mod reduce;
 mod scratch;
+mod shared;
+mod shuffle;
 mod split;
 mod switch;
 
@@ -80,6 +84,16 @@ pub trait Legality {
 
     /// Whether one instruction does this many lanes of a gather or scatter, and is the quicker way.
     fn has_indexed_access(&self, _ir: &Ir, _op: Op, _lanes: usize) -> bool {
+        false
+    }
+
+    /// The bits of the parts of a register within which lanes move most cheaply.
+    fn shuffle_block_bits(&self) -> u32 {
+        128
+    }
+
+    /// Whether one instruction makes any choice of lanes from two registers.
+    fn has_any_shuffle(&self) -> bool {
         false
     }
 

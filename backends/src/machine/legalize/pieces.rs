@@ -3,15 +3,19 @@
 //! A piece is a number, or a vector that a register holds. A piece of `i1` lanes is a mask, whose
 //! lanes are as wide in its register as those that were compared. It is used only beside lanes of
 //! that width.
+//!
+//! Constants, broadcasts, loads and shuffles have no list. Just the runs that their users ask for are
+//! made, so a load that is extended is split to feed the extensions.
 
 use rustc_hash::FxHashMap;
 use terrace_dialects::arith::{self, CmpI, ExtSI, IntPredicate, TruncI};
-use terrace_dialects::vector::{Broadcast, Extract, FromElements, Shuffle};
+use terrace_dialects::vector::{Broadcast, Extract, FromElements};
 use terrace_dialects::{cfg, llvm};
 use terrace_ir::prelude::*;
 
 use super::mask_registers::MaskRegisters;
-use super::reduce::take_run;
+use super::shared::{Pick, Shared, picks_of};
+use super::shuffle::Shuffles;
 use super::{Legality, Run, piece_type};
 
 #[derive(Clone)]
@@ -28,20 +32,31 @@ pub(super) struct Pieces<'t, T> {
     /// The pieces of broadcasts, which are made where the broadcast was, and so stay outside loops.
     splats: FxHashMap<(Value, usize, Type), Value>,
     masks: MaskRegisters,
+    pub shuffles: Shuffles,
+    pub shared: Shared,
 }
 
 /// Whether the op gives no pieces, as any run of its lanes is made when it is asked for.
 pub(super) fn is_made_on_demand(ir: &Ir, op: Op) -> bool {
-    ops![arith::Constant, Broadcast, cfg::Undef, llvm::Undef].contains(&ir.kind(op))
+    let kinds = ops![
+        arith::Constant,
+        Broadcast,
+        cfg::Load,
+        cfg::Undef,
+        llvm::Undef
+    ];
+    kinds.contains(&ir.kind(op))
 }
 
 impl<'t, T: Legality> Pieces<'t, T> {
-    pub(crate) fn new(target: &'t T) -> Self {
+    pub(crate) fn new(ir: &Ir, target: &'t T) -> Self {
         Self {
             target,
             lists: FxHashMap::default(),
             splats: FxHashMap::default(),
             masks: MaskRegisters::default(),
+            shuffles: Shuffles::default(),
+            shared: Shared::new(ir),
         }
     }
 
@@ -76,6 +91,10 @@ impl<'t, T: Legality> Pieces<'t, T> {
 
     /// The type of the lanes in which `mask` starts, if that is in a vector register.
     pub(crate) fn mask_lane(&self, mask: Value) -> Option<Type> {
+        if let Some(picks) = self.shuffles.picks(mask) {
+            let mut lanes = picks.iter().flatten();
+            return lanes.find_map(|lane| self.mask_lane(lane.vector));
+        }
         self.lists
             .get(&mask)?
             .first()
@@ -138,7 +157,13 @@ impl<'t, T: Legality> Pieces<'t, T> {
     }
 
     /// Some lanes of `whole` as numbers of the type `lane_type`, to which an `i1` is sign-extended.
-    fn numbers(&mut self, b: &mut Builder<'_>, whole: Value, run: Run, lane_type: Type) -> Value {
+    pub(super) fn numbers(
+        &mut self,
+        b: &mut Builder<'_>,
+        whole: Value,
+        run: Run,
+        lane_type: Type,
+    ) -> Value {
         let element = b.ty(whole).scalar();
         let ty = piece_type(lane_type, run.len());
         if let Some(AttrKind::Dense(lanes)) = b.constant(whole).map(Attr::kind) {
@@ -159,6 +184,20 @@ impl<'t, T: Legality> Pieces<'t, T> {
                 Broadcast::build(b, number, ty)
             };
         }
+        if let Some(broadcast) = b.defined_by::<Broadcast>(whole) {
+            let source = broadcast.source(b);
+            return self.numbers(&mut Builder::before(b, broadcast), source, run, lane_type);
+        }
+        if let Some(load) = b.defined_by::<cfg::Load>(whole) {
+            if run.len() > 1 && lane_type != element {
+                return self.lane_by_lane(b, whole, run, lane_type);
+            }
+            let loaded = self.shared.load(b, load, run);
+            return resize(b, loaded, lane_type);
+        }
+        if self.shuffles.picks(whole).is_some() {
+            return self.shuffled(b, whole, run, lane_type);
+        }
         let Some(piece) = self.containing(whole, run.start) else {
             return cfg::Undef::build(b, ty);
         };
@@ -173,11 +212,8 @@ impl<'t, T: Legality> Pieces<'t, T> {
         }
         if run.end <= piece.run.end && self.target.holds(piece.lane_type, run.len()) {
             let source = resize(b, piece.value, piece.lane_type);
-            let part = if run == piece.run {
-                source
-            } else {
-                take_run(b, source, within)
-            };
+            let picks: Vec<Pick> = picks_of(source, within).collect();
+            let part = self.shared.shuffle(b, &picks);
             let resized = resize(b, part, lane_type);
             if resized == part
                 || b.defining_op(resized)
@@ -191,10 +227,25 @@ impl<'t, T: Legality> Pieces<'t, T> {
         }
         let half = run.len() / 2;
         if run.end > piece.run.end && piece.run.len() > 1 && self.target.holds(lane_type, half) {
-            let [low, high] = [run.start, run.start + half]
-                .map(|start| self.numbers(b, whole, start..start + half, lane_type));
-            return Shuffle::build(b, low, high, (0..run.len() as i64).collect(), ty);
+            let mut picks = Vec::new();
+            for start in [run.start, run.start + half] {
+                let part = self.numbers(b, whole, start..start + half, lane_type);
+                picks.extend(picks_of(part, 0..half));
+            }
+            return self.shared.shuffle(b, &picks);
         }
+        self.lane_by_lane(b, whole, run, lane_type)
+    }
+
+    /// The same as [`numbers`](Self::numbers), for several lanes that are fetched one at a time.
+    pub(super) fn lane_by_lane(
+        &mut self,
+        b: &mut Builder<'_>,
+        whole: Value,
+        run: Run,
+        lane_type: Type,
+    ) -> Value {
+        let ty = piece_type(lane_type, run.len());
         let lanes: Vec<Value> = run
             .map(|lane| self.numbers(b, whole, lane..lane + 1, lane_type))
             .collect();

@@ -33,7 +33,7 @@ pub(super) fn expand(builder: &mut Builder<'_>, reduce: Reduce) -> Value {
 }
 
 /// The vector of some lanes of `source`.
-pub(super) fn take_run(builder: &mut Builder<'_>, source: Value, run: Run) -> Value {
+fn take_run(builder: &mut Builder<'_>, source: Value, run: Run) -> Value {
     let ty = Type::vector(&[run.len() as i64], builder.ty(source).scalar());
     let mask = run.map(|lane| lane as i64).collect();
     Shuffle::build(builder, source, source, mask, ty)

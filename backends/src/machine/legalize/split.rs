@@ -5,13 +5,14 @@
 //! ```
 
 use terrace_dialects::MixedIndex;
-use terrace_dialects::cfg::{Gather, Load, MaskedLoad, MaskedStore, Scatter, Store};
+use terrace_dialects::cfg::{Gather, MaskedLoad, MaskedStore, Scatter, Store};
 use terrace_dialects::vector::{Extract, FromElements, Insert, Reduce, Shuffle};
 use terrace_ir::builtin::UnrealizedConversionCast as Cast;
 use terrace_ir::prelude::*;
 
 use super::pieces::{Pieces, is_made_on_demand};
 use super::scratch::Scratch;
+use super::shared::lane_offset;
 use super::{Legality, Run, gather, is_boundary, masked, piece_type, runs};
 
 pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
@@ -29,7 +30,7 @@ pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
     });
 
     let mut splitter = Splitter {
-        pieces: Pieces::new(target),
+        pieces: Pieces::new(ir, target),
         scratch: Scratch::default(),
     };
     let args = ir.args(order[0]).to_vec();
@@ -185,11 +186,13 @@ impl<T: Legality> Splitter<'_, T> {
             let old = extract.result(b);
             let new = self.pieces.slice(b, source, lane..lane + 1, None);
             b.replace_uses(old, new);
+        } else if let Some(shuffle) = b.cast::<Shuffle>(op) {
+            self.pieces.defer(b, shuffle);
         } else if !is_made_on_demand(b, op) {
             ensure!(
                 b,
                 op,
-                ops![Load, FromElements, Insert, Shuffle].contains(&b.kind(op)),
+                ops![FromElements, Insert].contains(&b.kind(op)),
                 "cannot be compiled"
             );
             let result = b.results(op)[0];
@@ -203,19 +206,12 @@ impl<T: Legality> Splitter<'_, T> {
         Ok(())
     }
 
-    /// One piece of the result of a load, or of an op that moves lanes.
+    /// One piece of the result of an op that puts numbers in lanes.
     fn piece(&mut self, b: &mut Builder<'_>, op: Op, run: Run) -> Value {
         let result = b.results(op)[0];
         let first = b.operands(op)[0];
         let ty = piece_type(b.ty(result).scalar(), run.len());
-        if let Some(load) = b.cast::<Load>(op) {
-            let offset = lane_offset(b, result, load.offset(b), &run);
-            let piece = Load::build(b, first, ty);
-            b.defined_by::<Load>(piece)
-                .expect("it was just built")
-                .set_offset(b, offset);
-            piece
-        } else if let Some(insert) = b.cast::<Insert>(op) {
+        if let Some(insert) = b.cast::<Insert>(op) {
             let target = insert.target(b);
             let position = lane_at(insert.position(b));
             let old = self.pieces.slice(b, target, run.clone(), None);
@@ -224,9 +220,6 @@ impl<T: Legality> Splitter<'_, T> {
                 true => Insert::create(b, first, old, position - run.start),
                 false => old,
             }
-        } else if let Some(shuffle) = b.cast::<Shuffle>(op) {
-            let picks = shuffle.mask(b);
-            self.shuffled(b, [first, shuffle.second(b)], &picks[run], ty)
         } else {
             let lanes = b.operands(op)[run].to_vec();
             if let [only] = lanes[..] {
@@ -235,42 +228,6 @@ impl<T: Legality> Splitter<'_, T> {
                 FromElements::build(b, &lanes, ty)
             }
         }
-    }
-
-    fn shuffled(
-        &mut self,
-        b: &mut Builder<'_>,
-        sources: [Value; 2],
-        picks: &[i64],
-        ty: Type,
-    ) -> Value {
-        let split = b.ty(sources[0]).lanes();
-        let locate = |pick: i64| match pick.max(0) as usize {
-            lane if lane < split => (sources[0], lane),
-            lane => (sources[1], lane - split),
-        };
-        let (source, start) = locate(picks[0]);
-        if picks
-            .iter()
-            .zip(start..)
-            .all(|(&pick, lane)| locate(pick) == (source, lane))
-        {
-            return self
-                .pieces
-                .slice(b, source, start..start + picks.len(), None);
-        }
-        if sources
-            .iter()
-            .all(|&source| !self.pieces.target.splits(b.ty(source)))
-        {
-            let [first, second] = sources.map(|source| self.pieces_of(b, source)[0]);
-            return Shuffle::build(b, first, second, picks.into(), ty);
-        }
-        let lanes = picks.iter().map(|&pick| locate(pick));
-        let lanes: Vec<Value> = lanes
-            .map(|(source, lane)| self.pieces.slice(b, source, lane..lane + 1, None))
-            .collect();
-        FromElements::build(b, &lanes, ty)
     }
 
     fn elementwise(&mut self, b: &mut Builder<'_>, op: Op) {
@@ -319,11 +276,4 @@ impl<T: Legality> Splitter<'_, T> {
             self.pieces.define(b, result, &pieces, mask_lane);
         }
     }
-}
-
-/// The offset in memory of a run of the lanes of `vector`, which starts at `base`.
-fn lane_offset(ir: &Ir, vector: Value, base: i64, run: &Run) -> i64 {
-    base.wrapping_add(
-        (run.start * ir.context().size_of(ir.ty(vector).scalar()).unwrap_or(0)) as i64,
-    )
 }

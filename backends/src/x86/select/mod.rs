@@ -10,6 +10,7 @@ mod control;
 mod convert;
 mod float;
 mod integer;
+mod lane_ranges;
 mod lanes;
 mod masked;
 mod masks;
@@ -17,6 +18,8 @@ mod memory;
 mod operands;
 mod packed;
 mod prepare;
+mod resize;
+mod shuffle;
 mod types;
 
 use std::sync::LazyLock;
@@ -73,6 +76,8 @@ static RULES: LazyLock<Rules<Selector>> = LazyLock::new(|| {
         masks::RULES,
         masked::RULES,
         convert::RULES,
+        resize::RULES,
+        shuffle::RULES,
         packed::RULES,
         compare::RULES,
         control::RULES,

@@ -1,10 +1,8 @@
 //! Lanewise ops on vectors of integers, and the list of all lanewise ops that have instructions.
 
 use terrace_dialects::arith::{self, IntPredicate};
-use terrace_dialects::llvm::abi::Extension::{self, Sign};
 use terrace_dialects::math;
 use terrace_dialects::x86::Opcode::{self, *};
-use terrace_dialects::x86::Size;
 use terrace_ir::prelude::*;
 
 use super::operands::pooled;
@@ -20,8 +18,6 @@ pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
         | arith::MinSI | arith::MaxSI | arith::MinUI | arith::MaxUI (vector(x), y)
         => s.vector_binary(s.lanewise_opcode(), x, y);
     math::AbsI(vector(x)) => s.vector_unary(s.lanewise_opcode(), x);
-    arith::ExtSI | arith::IndexCast | arith::TruncI (vector(x)) => s.resize_lanes(x, Sign);
-    arith::ExtUI | arith::IndexCastUI (vector(x)) => s.resize_lanes(x, Extension::Zero);
     arith::CmpI(vector(x), y) as compare => s.integer_mask(compare.predicate(&s.ir), x, y);
     arith::CmpF(vector(x), y) as compare => s.float_mask(compare.predicate(&s.ir), x, y);
 };
@@ -107,14 +103,16 @@ pub(in crate::x86) fn is_native(ir: &Ir, op: Op, cpu: Cpu) -> bool {
     } else if let Some(compare) = ir.cast::<CmpI>(op) {
         from.bits < 64 || cpu.has(Feature::Sse42) || tests_sign(ir, compare)
     } else if is(&ops![ExtSI, ExtUI, TruncI, IndexCast, IndexCastUI]) {
-        to.bits > 1 && (from.bits == to.bits || cpu.has(Feature::Sse41))
+        // SSE2 cannot shift the sign down a lane of 64 bits.
+        let extends_sign = from.bits < to.bits && is(&ops![ExtSI, IndexCast]);
+        to.bits > 1 && (cpu.has(Feature::Sse41) || !extends_sign || to.bits < 64)
     } else {
         look_up(LANEWISE, kind, to, cpu).is_some() || uniform_shift(ir, op, to, cpu).is_some()
     }
 }
 
 /// Whether a compare is `x < 0`, by which the legaliser makes masks.
-fn tests_sign(ir: &Ir, compare: arith::CmpI) -> bool {
+pub(super) fn tests_sign(ir: &Ir, compare: arith::CmpI) -> bool {
     compare.predicate(ir) == IntPredicate::Slt && arith::splat_int(ir, compare.rhs(ir)) == Some(0)
 }
 
@@ -173,48 +171,5 @@ impl Selector {
                 self.def(Pxor, size, [opposite, pooled(size, 64, |_| u64::MAX)])
             }
         }
-    }
-
-    fn resize_lanes(&mut self, value: Value, extension: Extension) -> VReg {
-        let from = self.ty(value);
-        let to = self.result_ty();
-        if from.bits == to.bits {
-            return self.reg(value);
-        }
-        if from.bits > to.bits {
-            let register = self.reg(value);
-            return self.truncate_lanes(register, from, to.bits);
-        }
-        let [signed, unsigned] = match (from.bits, to.bits) {
-            (8, 16) => [Pmovsxbw, Pmovzxbw],
-            (8, 32) => [Pmovsxbd, Pmovzxbd],
-            (8, _) => [Pmovsxbq, Pmovzxbq],
-            (16, 32) => [Pmovsxwd, Pmovzxwd],
-            (16, _) => [Pmovsxwq, Pmovzxwq],
-            _ => [Pmovsxdq, Pmovzxdq],
-        };
-        let opcode = if extension == Sign { signed } else { unsigned };
-        let lanes_read = to.size().bytes() * 8 / to.bits;
-        let source = self.source(value, Size::holding(lanes_read * from.bits));
-        self.def(opcode, to.size(), [source])
-    }
-
-    fn truncate_lanes(&mut self, register: VReg, from: MachineType, bits: u32) -> VReg {
-        const XMM: Size = Size::Xmmword;
-        if from.size() > XMM {
-            let half = from.half();
-            let upper = self.upper_half(register, from.size());
-            let low = self.truncate_lanes(register, half, bits);
-            let high = self.truncate_lanes(upper, half, bits);
-            return self.concatenate(low, high, half.lanes * bits);
-        }
-        let kept_bytes = bits as usize / 8;
-        let stride = from.bits as usize / 8;
-        let source_byte = |byte| ((byte / kept_bytes * stride + byte % kept_bytes) % 16) as u64;
-        self.def(
-            Pshufb,
-            XMM,
-            [read(register, XMM), pooled(XMM, 8, source_byte)],
-        )
     }
 }
