@@ -45,7 +45,9 @@
 mod align;
 mod bounds;
 mod branch_free;
+mod carried;
 mod distance_test;
+mod edit;
 mod expand;
 mod interleave;
 mod jam;
@@ -68,6 +70,7 @@ use terrace_ir::Ir;
 
 pub(crate) use self::align::AlignmentPeeling;
 pub use self::branch_free::BranchFreeVersioning;
+pub(crate) use self::carried::simplify_carried;
 pub use self::expand::Expansion;
 pub(crate) use self::interleave::Tactics;
 pub use self::interleave::{Interleaving, Parts};

@@ -3,14 +3,18 @@
 //! ```text
 //! for k { c[i] += a[k] }        =>    t = c[i];  for k { t += a[k] };  c[i] = t
 //! for k { x[k] += x[k - 1] }    =>    t = x[0];  for k { t += x[k];  x[k] = t }
+//! for k { if p { *s = k } }     =>    t = *s;  for k { if p { t = k } };  if t != *s { *s = t }
 //! ```
 
 use terrace_dialects::affine::{ArrayRef, For, Max};
+use terrace_dialects::arith::{CmpI, IntPredicate};
+use terrace_dialects::{IfBranch, scf};
 use terrace_ir::prelude::*;
 
+use super::edit::{bits_of, with_result_types};
 use super::scalars::is_stack_scalar;
 use super::{Refusal, root_loop, version};
-use crate::nest::{Bounds, Dependences, Recurrence, Reference, Reuse};
+use crate::nest::{Bounds, Dependences, Recurrence, Reference, Reuse, enclosing_op};
 
 /// A loop with elements that can stay in registers.
 pub struct ScalarPromotion {
@@ -23,7 +27,8 @@ impl ScalarPromotion {
     /// the loads that read what the iteration before has stored.
     pub fn check(ir: &Ir, dependences: &Dependences) -> Result<Self, Refusal> {
         let op = root_loop(ir, dependences)?;
-        let reuse = Reuse::find(ir, &[op], 0, dependences);
+        let mut reuse = Reuse::find(ir, &[op], 0, dependences);
+        reuse.add_conditional(ir, op, dependences);
         if reuse.is_empty() {
             return Err(Refusal::NothingToDo);
         }
@@ -70,6 +75,90 @@ struct FinalStore {
     location: Location,
     /// Which of the loop's results it stores.
     result: usize,
+    /// Whether it may run even if no iteration has stored.
+    is_harmless: bool,
+}
+
+impl FinalStore {
+    /// Builds the store of `last` to an element that held `first` before the loop.
+    fn build(&self, builder: &mut Builder<'_>, first: Value, last: Value) {
+        builder.set_current_location(self.location);
+        let mut point = builder.point();
+        if !self.is_harmless {
+            // If the element has changed, then the source has stored to it.
+            let first = bits_of(builder, first);
+            let last = bits_of(builder, last);
+            let has_changed = CmpI::build(builder, IntPredicate::Ne, first, last);
+            let test = scf::If::build(builder, has_changed, &[]);
+            point = InsertPoint::Before(test.add_branch(builder, IfBranch::Then).into());
+        }
+        let place = &self.place;
+        ArrayRef::store(
+            &mut builder.at(point),
+            last,
+            place.buffer,
+            &place.subscripts,
+        );
+    }
+}
+
+/// Replaces those `accesses` to one element that lie within `block`, at whose start the element is
+/// `current`. Returns what it is at the end.
+fn replace_accesses(
+    ir: &mut Ir,
+    block: Block,
+    accesses: &[Op],
+    mut current: Value,
+) -> Result<Value> {
+    let remaining = accesses.iter().filter(|&&access| !ir.is_erased(access));
+    let mut holders: Vec<Op> = remaining
+        .filter_map(|&access| enclosing_op(ir, block, access))
+        .collect();
+    holders.dedup();
+    for op in holders {
+        match Reference::of(ir, op) {
+            Some(found) if found.is_store => {
+                current = found.value;
+                ir.erase_op(op)?;
+            }
+            Some(_) => ir.replace_op(op, &[current])?,
+            None => current = with_stack(|| replace_in_branches(ir, op, accesses, current))?,
+        }
+    }
+    Ok(current)
+}
+
+/// The same for the conditional `choice`, which gets one more result if it changes the element.
+fn replace_in_branches(ir: &mut Ir, choice: Op, accesses: &[Op], current: Value) -> Result<Value> {
+    let regions = ir.regions(choice).to_vec();
+    let mut outcomes = Vec::new();
+    for &region in &regions {
+        outcomes.push(match ir.entry_block(region) {
+            Some(block) => replace_accesses(ir, block, accesses, current)?,
+            None => current,
+        });
+    }
+    if outcomes.iter().all(|&outcome| outcome == current) {
+        return Ok(current);
+    }
+
+    let exit_of = |ir: &Ir, region: Region| ir.terminator(ir.entry_block(region)?);
+    let model = exit_of(ir, regions[0]).expect("a conditional has a first branch");
+    let empty_exit = ir.state(model);
+    for (region, outcome) in regions.into_iter().zip(outcomes) {
+        let exit = exit_of(ir, region).unwrap_or_else(|| {
+            let end = InsertPoint::End(ir.append_block(region, &[]));
+            Builder::new(ir, end, empty_exit.location).insert(empty_exit.clone())
+        });
+        let yielded = [ir.operands(exit), &[outcome]].concat();
+        ir.set_operand_group(exit, 0, &yielded);
+    }
+    let types = ir.types(ir.operands(model));
+    let wider = with_result_types(ir, choice, &types);
+    let mut results = ir.results(wider).to_vec();
+    let changed = results.pop().expect("it has one more result");
+    ir.replace_op(choice, &results)?;
+    Ok(changed)
 }
 
 /// Adds carried values to the body of `op`. The op itself catches up in [`finish`](Self::finish).
@@ -129,19 +218,16 @@ impl Promoter {
         if is_written {
             current = self.receive(ir, current);
         }
-        for &access in accesses {
-            let found = reference(ir, access);
-            if found.is_store {
-                current = found.value;
-                ir.erase_op(access)?;
-            } else {
-                ir.replace_op(access, &[current])?;
-            }
-        }
+        let block = self.op.block(ir);
+        let is_certain_store =
+            |&access: &Op| reference(ir, access).is_store && ir.parent_block(access) == Some(block);
+        let is_always_written = accesses.iter().any(is_certain_store);
+        current = replace_accesses(ir, block, accesses, current)?;
         if is_written {
             self.pass_on(ir, current);
             let result = self.inits.len() - 1;
             self.final_stores.push(FinalStore {
+                is_harmless: is_always_written || is_stack_scalar(ir, place.buffer),
                 place,
                 location,
                 result,
@@ -158,34 +244,13 @@ impl Promoter {
         if self.inits.len() == old_count {
             return Ok(op);
         }
-        let lower = op.lower(ir);
-        let upper = op.upper(ir);
-        let step = op.step_attr(ir);
+        op.set_inits(ir, &self.inits);
         let types = ir.types(&self.inits);
+        let wider = For::from_op_unchecked(with_result_types(ir, op, &types));
         let builder = &mut Builder::before(ir, op);
-        let wider = For::build(
-            builder,
-            &lower.operands,
-            &upper.operands,
-            &self.inits,
-            lower.map,
-            upper.map,
-            step,
-            &types,
-        );
-        let old_body = op.body(builder);
-        let new_body = wider.body(builder);
-        builder.move_blocks(old_body, new_body, None);
-
         let results = wider.results(builder).to_vec();
-        for FinalStore {
-            place,
-            location,
-            result,
-        } in self.final_stores
-        {
-            builder.set_current_location(location);
-            ArrayRef::store(builder, results[result], place.buffer, &place.subscripts);
+        for store in self.final_stores {
+            store.build(builder, self.inits[store.result], results[store.result]);
         }
         ir.replace_op(op, &results[..old_count])?;
         Ok(wider)

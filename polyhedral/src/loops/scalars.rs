@@ -58,18 +58,39 @@ fn all_accesses(ir: &Ir, buffer: Value) -> Option<Vec<Reference>> {
     ir.users(buffer).map(access).collect()
 }
 
-/// What the plain ops just before `load` last stored in `scalar`.
+/// What was last stored in `scalar` on the way to `load`, if one store shortly before it is sure to
+/// have done that.
 fn stored_before(ir: &Ir, load: Op, scalar: Value) -> Option<Value> {
-    let before = std::iter::successors(ir.prev_op(load), |&op| ir.prev_op(op));
-    for op in before.take(MAX_DISTANCE) {
-        if !ir.regions(op).is_empty() {
-            break;
+    let stored_by = |op: Op| {
+        let access = ir
+            .operands(op)
+            .contains(&scalar)
+            .then(|| Reference::of(ir, op))??;
+        access.is_store.then_some(access.value)
+    };
+    let mut op = load;
+    for _ in 0..MAX_DISTANCE {
+        let Some(before) = ir.prev_op(op) else {
+            // Only a branch starts with what its conditional started with.
+            let block = ir.parent_block(op)?;
+            op = ir.parent_op(op)?;
+            let is_entry = ir.entry_block(ir.parent_region(block)?) == Some(block);
+            if !is_entry || !ir.implements::<dyn RegionBranch>(op) {
+                return None;
+            }
+            continue;
+        };
+        op = before;
+        if let Some(value) = stored_by(op) {
+            return Some(value);
         }
-        if ir.operands(op).contains(&scalar)
-            && let Some(access) = Reference::of(ir, op)
-            && access.is_store
-        {
-            return Some(access.value);
+        let mut within = ir.descendants(op);
+        let may_store = within
+            .by_ref()
+            .take(MAX_DISTANCE)
+            .any(|inner| stored_by(inner).is_some());
+        if may_store || within.next().is_some() {
+            return None;
         }
     }
     None

@@ -17,7 +17,7 @@ use super::distance_test::DistanceTest;
 use super::interleave::{self, Interleaving, Parts, Plain, Tactics};
 use super::{Refusal, UnrollAndJam, require_unit_step, root_loop, version};
 use crate::nest::{
-    AccessPlan, Accumulation, Dependences, has_maskable_control, has_only_numbers, is_innermost,
+    AccessPlan, CarriedValues, Dependences, has_maskable_control, has_only_numbers, is_innermost,
 };
 
 /// A loop that may have lanes. That stays true of any part of its iterations.
@@ -90,7 +90,7 @@ impl Vectorization {
             return Err(Refusal::Divergence);
         }
         require_numbers(ir, op)?;
-        match Accumulation::all(ir, op) {
+        match CarriedValues::of(ir, op) {
             Some(_) => Ok(()),
             None => Err(Refusal::CarriedValue),
         }

@@ -5,7 +5,7 @@ use terrace_dialects::arith::{CeilDivSI, CeilDivUI, DivSI, DivUI, FloorDivSI, Re
 use terrace_ir::prelude::*;
 use terrace_ir::target::Masking;
 
-use super::{AccessPlan, Accumulation, Construct, has_vector_form};
+use super::{AccessPlan, CarriedValues, Construct, has_vector_form};
 
 /// The loops and branches within `outer` whose bounds or conditions may differ between its
 /// iterations.
@@ -62,7 +62,7 @@ pub(crate) fn has_maskable_control(ir: &Ir, outer: For, masking: Masking) -> boo
 /// Whether all of `op`, which may have lanes, can also run with its last lanes off.
 pub(crate) fn is_maskable_loop(ir: &Ir, op: For) -> bool {
     let plan = AccessPlan::new(ir, op);
-    Accumulation::all(ir, op).is_some()
+    CarriedValues::of(ir, op).is_some_and(|values| values.allows_masked_tail())
         && ir
             .descendants(op)
             .all(|inner| is_maskable(ir, inner, &plan))

@@ -12,13 +12,15 @@
 
 mod accesses;
 mod band;
+mod carried;
 mod construct;
 mod control;
 mod dependence;
 mod distance;
 mod elimination;
+mod formula;
 mod pattern;
-mod reduction;
+mod range;
 mod reference;
 mod reuse;
 mod system;
@@ -28,13 +30,19 @@ use terrace_ir::prelude::*;
 
 pub(crate) use self::accesses::{AccessPlan, Group, Member, Method, Occupancy};
 pub(crate) use self::band::{Band, Bounds, Span, most_trips};
+pub(crate) use self::carried::{
+    Accumulation, Carried, CarriedValues, Chain, Deadline, Dependents, Facts, Link, Literal,
+    Polynomial, Previous, Ranking, Scan, Selection, Serial, Slot, Source, Winner, enclosing_op,
+    positions,
+};
 pub use self::construct::{Construct, Unmodelled};
 pub(crate) use self::control::{
     has_maskable_control, has_uniform_control, is_integer_division, is_maskable_loop,
 };
 pub use self::dependence::{Dependences, Edge, UnknownOp};
+pub(crate) use self::formula::{Formula, is_progression};
 pub(crate) use self::pattern::{Pattern, Walk};
-pub(crate) use self::reduction::Accumulation;
+pub(crate) use self::range::{has_32_bit_trips, index_range};
 pub use self::reference::{Reference, Stride};
 pub(crate) use self::reference::{references, slope};
 pub(crate) use self::reuse::{Recurrence, Reuse};

@@ -8,7 +8,10 @@
 use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
-use super::Dependences;
+use super::{Construct, Dependences, Reference, is_lane_type};
+
+/// How far before a loop an access shows that an element exists.
+const MAX_DISTANCE: usize = 16;
 
 /// A load that reads what a store wrote in the iteration before.
 #[derive(Clone, Copy)]
@@ -17,7 +20,8 @@ pub(crate) struct Recurrence {
     pub(crate) store: Op,
 }
 
-/// What can stay in registers while a loop runs. All these ops lie directly in the innermost body.
+/// What can stay in registers while a loop runs. These ops lie directly in the innermost body,
+/// unless they come from [`add_conditional`](Self::add_conditional).
 pub(crate) struct Reuse {
     /// For each element that every iteration touches, all references to it, in order.
     pub(crate) invariants: Vec<Vec<Op>>,
@@ -46,6 +50,20 @@ impl Reuse {
             }
         }
         reuse
+    }
+
+    /// Adds the invariant elements of the loop `op` that are touched in branches, if they can be
+    /// loaded before it whenever it runs.
+    pub(crate) fn add_conditional(&mut self, ir: &Ir, op: For, dependences: &Dependences) {
+        let finder = Finder {
+            ir,
+            loops: &[op],
+            level: 0,
+            dependences,
+        };
+        let indices = 0..dependences.references().len();
+        self.invariants
+            .extend(indices.filter_map(|index| finder.conditional(index)));
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -85,12 +103,15 @@ impl Finder<'_> {
     /// Whether it runs in every iteration, at subscripts that need nothing from the body.
     fn is_plain(&self, index: usize) -> bool {
         let reference = &self.dependences.references()[index];
+        self.runs_in_every_iteration(reference.op) && self.has_known_subscripts(reference)
+    }
+
+    fn has_known_subscripts(&self, reference: &Reference) -> bool {
         let is_known = |&value: &Value| {
             let is_counter = self.loops.iter().any(|op| op.counter(self.ir) == value);
             is_counter || !self.ir.is_defined_in(value, self.loops[0])
         };
-        self.runs_in_every_iteration(reference.op)
-            && reference.subscripts.operands.iter().all(is_known)
+        reference.subscripts.operands.iter().all(is_known)
     }
 
     fn moves(&self, index: usize) -> bool {
@@ -108,6 +129,49 @@ impl Finder<'_> {
             && ops.iter().all(|&op| self.runs_in_every_iteration(op))
             && self.dependences.is_promotable(index, self.level);
         is_promotable.then_some(ops)
+    }
+
+    /// The same for an element of which some references stand in branches.
+    fn conditional(&self, index: usize) -> Option<Vec<Op>> {
+        let references = self.dependences.references();
+        let first = &references[index];
+        if self.moves(index) || !self.has_known_subscripts(first) {
+            return None;
+        }
+        let same_place = self.dependences.at_same_place(index);
+        let ops: Vec<Op> = same_place.map(|other| references[other].op).collect();
+        let certain = ops.iter().filter(|&&op| self.runs_in_every_iteration(op));
+        let certain = certain.count();
+        let exists = certain > 0 || first.subscripts.map.results().is_empty();
+        let is_promotable = ops[0] == first.op
+            && certain < ops.len()
+            && is_lane_type(self.ir.ty(first.value))
+            && ops.iter().all(|&op| self.is_only_in_branches(op))
+            && (exists || self.is_touched_just_before(first))
+            && self.dependences.is_promotable(index, self.level);
+        is_promotable.then_some(ops)
+    }
+
+    /// Whether nothing but conditionals lies between `op` and the loop.
+    fn is_only_in_branches(&self, op: Op) -> bool {
+        let ancestors = self.ir.ancestors(op);
+        let mut between = ancestors.take_while(|&outer| outer != self.loops[0].into());
+        between.all(|outer| {
+            let construct = Construct::of(self.ir, outer);
+            matches!(
+                construct,
+                Ok(Construct::DataBranch | Construct::Condition { .. })
+            )
+        })
+    }
+
+    fn is_touched_just_before(&self, reference: &Reference) -> bool {
+        let ir = self.ir;
+        let before = std::iter::successors(ir.prev_op(self.loops[0]), |&op| ir.prev_op(op));
+        let is_harmless = |&op: &Op| ir.is_total(op) || Reference::of(ir, op).is_some();
+        let recent = before.take(MAX_DISTANCE).take_while(is_harmless);
+        let mut accesses = recent.filter_map(|op| Reference::of(ir, op));
+        accesses.any(|earlier| earlier.is_same_place(reference))
     }
 
     fn recurrence(&self, index: usize) -> Option<Recurrence> {

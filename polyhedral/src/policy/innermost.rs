@@ -9,10 +9,10 @@ use super::widths::{Alignment, best_plan};
 use super::{Estimate, vector_loops};
 use crate::cost::CostModel;
 use crate::loops::{
-    IndexSetSplit, Interleaving, Normalization, Reordering, ScalarPromotion, Vectorization,
-    make_accesses_unconditional,
+    IndexSetSplit, Interleaving, Normalization, Refusal, Reordering, ScalarPromotion,
+    Vectorization, make_accesses_unconditional, simplify_carried,
 };
-use crate::nest::{Dependences, Stride, innermost_loops, references};
+use crate::nest::{CarriedValues, Dependences, Stride, innermost_loops, references};
 
 /// Gives step 1 to the innermost loops that could then be worked on.
 pub(super) fn normalize_steps(ir: &mut Ir) {
@@ -60,9 +60,10 @@ pub(super) fn promote_scalars(ir: &mut Ir, op: For) -> Result<For> {
     if let Ok(dependences) = Dependences::of(ir, op)
         && let Ok(promotion) = ScalarPromotion::check(ir, &dependences)
     {
-        return promotion.apply(ir);
+        let promoted = promotion.apply(ir)?;
+        return simplify_carried(ir, promoted);
     }
-    Ok(op)
+    simplify_carried(ir, op)
 }
 
 /// The copies and lanes with which `op` runs fastest by itself.
@@ -143,10 +144,12 @@ impl Optimizer<'_> {
     }
 
     fn promote_and_vectorize(&mut self, ir: &mut Ir, op: For, dependences: &Dependences) -> Result {
-        let Ok(promotion) = ScalarPromotion::check(ir, dependences) else {
-            return self.vectorize(ir, op, dependences);
+        let promoted = match ScalarPromotion::check(ir, dependences) {
+            Ok(promotion) => promotion.apply(ir)?,
+            Err(_) if op.inits(ir).is_empty() => return self.vectorize(ir, op, dependences),
+            Err(_) => op,
         };
-        let promoted = promotion.apply(ir)?;
+        let promoted = simplify_carried(ir, promoted)?;
         match self.analyze(ir, promoted) {
             Some(dependences) => self.vectorize(ir, promoted, &dependences),
             None => Ok(()),
@@ -166,7 +169,11 @@ impl Optimizer<'_> {
         let plan = best_plan(ir, op, dependences, Some(legal), self.model, self.alignment).choice;
         let Interleaving { copies, lanes } = plan.width;
         if lanes == 1 {
-            self.explain(ir, op, "it would be no faster");
+            if CarriedValues::of(ir, op).is_some_and(|values| values.has_serial()) {
+                self.explain(ir, op, Refusal::CarriedValue);
+            } else {
+                self.explain(ir, op, "it would be no faster");
+            }
             unfuse_lone_sum(ir, op);
             return Ok(());
         }

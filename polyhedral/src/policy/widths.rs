@@ -20,8 +20,6 @@ const SAMPLES: usize = 16;
 const ITERATION_CYCLES: f64 = 0.3;
 /// What a further loop has to gain, for its bounds and its size.
 const LOOP_CYCLES: f64 = 1.5;
-/// What it costs to combine the lanes of the values that a vector loop carries.
-const COMBINE_CYCLES: f64 = 5.0;
 /// What it costs to make a mask from a count, and that a masked store is forwarded to no load.
 const MASK_CYCLES: f64 = 1.5;
 /// What each further register of lanes has to gain.
@@ -92,12 +90,7 @@ pub(super) fn best_plan(
         is_aligned,
         is_exact: op.trip_count(ir).is_some() && !is_aligned,
         may_overlap: legal.is_some_and(Vectorization::may_overlap),
-        start_cycles: LOOP_CYCLES
-            + if op.inits(ir).is_empty() {
-                0.0
-            } else {
-                COMBINE_CYCLES
-            },
+        start_cycles: LOOP_CYCLES + profile.ending_cycles(),
         whole: Vec::new(),
         masked: Vec::new(),
         profile,

@@ -2,6 +2,7 @@
 //! `affine-parallelize`.
 
 mod accesses;
+mod carried;
 mod program;
 
 use fastrand::Rng;

@@ -5,6 +5,7 @@
 //! loads, stores, arithmetic and the longest recurrence. Spills and cache lines come on top.
 
 mod access;
+mod carried;
 mod levels;
 mod profile;
 mod tally;
@@ -12,6 +13,7 @@ mod tally;
 use terrace_ir::prelude::*;
 use terrace_ir::target::CostClass;
 
+use self::carried::CarriedWork;
 use self::levels::Levels;
 use self::tally::Tally;
 use super::CostModel;
@@ -88,6 +90,7 @@ pub(crate) struct BodyProfile<'a> {
     latency: f64,
     /// How many numbers it carries.
     carried: usize,
+    carried_work: CarriedWork,
     /// How many it uses from outside the nest.
     outside: usize,
     /// The widest number that it loads, stores or computes.
@@ -164,6 +167,7 @@ impl BodyProfile<'_> {
         for node in &self.nodes {
             tally.add(node);
         }
+        tally.add_carried(copies);
         let cycles = tally.cycles() / iterations * (1.0 + COPY_SURCHARGE * copies);
 
         // Saving the loop's own add and branch is a reason to unroll it, but not to jam the loops

@@ -8,9 +8,9 @@ use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 use terrace_ir::target::Cost;
 
-use super::{ArithmeticWork, BodyProfile, Levels, MemoryWork, Node, Work};
+use super::{ArithmeticWork, BodyProfile, CarriedWork, Levels, MemoryWork, Node, Work};
 use crate::cost::CostModel;
-use crate::nest::{AccessPlan, Dependences, Stride, has_vector_form, is_lane_type};
+use crate::nest::{AccessPlan, Dependences, Stride, has_vector_form, is_lane_type, is_progression};
 
 const STORE_TO_LOAD_CYCLES: f64 = 5.0;
 
@@ -80,7 +80,8 @@ impl Profiler<'_> {
             // Index arithmetic mostly ends up in addresses, and is not counted.
             work = Some(Work::Arithmetic(ArithmeticWork {
                 cycles: self.cost_of(op).reciprocal_throughput,
-                has_vector_form: has_vector_form(ir, op) && !is_per_lane(ir, op),
+                has_vector_form: has_vector_form(ir, op) && !is_per_lane(ir, op)
+                    || is_progression(ir, self.leaf(), op),
                 class: ir.cost_class(op),
                 widest: widest_type(ir, op),
                 may_raise: ir.may_raise(op),
@@ -325,6 +326,7 @@ impl<'a> BodyProfile<'a> {
             trips,
             latency,
             carried: passed.len(),
+            carried_work: CarriedWork::of(ir, leaf),
             outside: outside.count(),
             widest_bits,
         }

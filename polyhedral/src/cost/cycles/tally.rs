@@ -47,6 +47,8 @@ pub(super) struct Tally<'a> {
     /// The registers in use throughout.
     live: f64,
     occupancy: Occupancy,
+    /// The cycles along the longest recurrence.
+    latency: f64,
 }
 
 impl<'a> Tally<'a> {
@@ -70,6 +72,7 @@ impl<'a> Tally<'a> {
             rows: 0.0,
             live,
             occupancy: Occupancy::Full,
+            latency: profile.latency,
         }
     }
 
@@ -270,6 +273,18 @@ impl<'a> Tally<'a> {
         };
     }
 
+    /// What the carried values need if the loop that carries them has the lanes.
+    pub(super) fn add_carried(&mut self, copies: f64) {
+        let profile = self.profile;
+        let width = self.shape.width(profile.innermost);
+        if width.lanes == 1 {
+            return;
+        }
+        let work = &profile.carried_work;
+        self.arithmetic += copies * work.arithmetic(profile.model, width.lanes);
+        self.latency *= work.latency_factor(width.iterations());
+    }
+
     pub(super) fn cycles(&self) -> f64 {
         // With no register to spare, the allocator tends to spill accumulators within the loop.
         let registers = f64::from(self.profile.model.vectors.registers.saturating_sub(1));
@@ -280,7 +295,7 @@ impl<'a> Tally<'a> {
             self.stores,
             self.arithmetic,
             ops / OPS_PER_CYCLE,
-            self.profile.latency * LATENCY_MARGIN,
+            self.latency * LATENCY_MARGIN,
             self.profile.distant_latency
                 * self.shape.width(self.profile.innermost).iterations() as f64,
         ];

@@ -5,6 +5,7 @@
 //! | An op that | Becomes |
 //! |---|---|
 //! | is the same in all lanes | one scalar copy |
+//! | gives an integer that is linear in the counter | a broadcast and an addition |
 //! | is [`Elementwise`](Trait::Elementwise) | the same op on vectors |
 //! | is a [`MemoryAccess`] | what the [`Plan`] says |
 //! | is anything else | a scalar copy for each lane |
@@ -18,6 +19,7 @@ use terrace_dialects::vector::{Broadcast, Combiner, Extract, FromElements, Kind,
 use terrace_ir::prelude::*;
 
 use super::plan::Plan;
+use super::progression::{self, Origin};
 use super::shuffles::reverse;
 use crate::nest::{Group, Method, Pattern, has_vector_form, is_integer_division};
 
@@ -41,7 +43,7 @@ enum Varying {
 pub(super) struct BodyCopy {
     plan: Rc<Plan>,
     lanes: usize,
-    counter: Value,
+    origin: Origin,
     uniform: Mapping,
     varying: FxHashMap<Value, Varying>,
     /// The lanes that run the block that is being copied, unless all do.
@@ -68,7 +70,11 @@ impl BodyCopy {
         let mut copy = Self {
             plan,
             lanes,
-            counter,
+            origin: Origin {
+                counter,
+                base,
+                offset,
+            },
             uniform: Mapping::default(),
             varying: FxHashMap::default(),
             mask: None,
@@ -97,7 +103,7 @@ impl BodyCopy {
 
     /// The counter of the old loop.
     pub(super) fn counter(&self) -> Value {
-        self.counter
+        self.origin.counter
     }
 
     /// The type that holds a `ty` for each lane.
@@ -208,6 +214,11 @@ impl BodyCopy {
             plan.prefers_scalars(op) && self.varying_operands(builder, op).all(is_scalar);
         if self.varying_operands(builder, op).next().is_none() {
             self.copy_once(builder, op);
+        } else if let &[result] = builder.results(op)
+            && !stays_scalar
+            && let Some(lanes) = progression::build(builder, self, self.origin, result)
+        {
+            self.define_widened(result, lanes);
         } else if has_vector_form(builder, op) && !stays_scalar {
             self.copy_on_vectors(builder, op);
         } else {

@@ -9,27 +9,28 @@
 //! ```
 
 mod body;
+mod carried;
 mod contiguous;
 mod copy;
 mod indexed;
 mod masks;
 mod plan;
-mod reductions;
+mod progression;
 mod shuffles;
 
 use std::rc::Rc;
 
 use terrace_dialects::affine::{self, For, Min};
-use terrace_dialects::arith::Select;
 use terrace_dialects::scf;
 use terrace_dialects::vector::CreateMask;
 use terrace_ir::prelude::*;
 
+use self::carried::CarriedLanes;
 use self::copy::BodyCopy;
 use self::plan::Plan;
 pub(crate) use self::plan::{Plain, Tactics};
 use super::bounds::{distance, end_of, start_of};
-use crate::nest::{Accumulation, Occupancy, UnknownOp};
+use crate::nest::{Occupancy, UnknownOp};
 
 /// How many iterations run side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +81,7 @@ pub(super) fn require_copyable(ir: &Ir, op: For) -> Result<(), UnknownOp> {
 /// Builds, before `op`, a loop of that `width`, and leaves `op` the iterations that remain.
 ///
 /// The loop has step 1, and uniform control or, with several lanes, maskable control. It carries
-/// values only if there are several lanes and all are accumulations.
+/// values only if there are several lanes and all can [have them](crate::nest::CarriedValues).
 pub(super) fn interleave(ir: &mut Ir, op: For, width: Interleaving) -> Result<Parts> {
     interleave_with(ir, op, width, &Plain)
 }
@@ -100,7 +101,7 @@ pub(super) fn interleave_with(
             remainder: Some(op),
         });
     }
-    let (main, totals) = build_loop(ir, op, width, LastStep::Left, tactics);
+    let (main, totals) = build_loop(ir, op, width, LastStep::Left, tactics)?;
     if trips.is_some_and(|trips| trips % step as u64 == 0) {
         ir.replace_op(op, &totals)?;
         return Ok(Parts {
@@ -131,7 +132,7 @@ pub(super) fn interleave_masked(
     tactics: &dyn Tactics,
 ) -> Result<For> {
     let width = Interleaving { copies: 1, lanes };
-    let (main, totals) = build_loop(ir, op, width, LastStep::Masked, tactics);
+    let (main, totals) = build_loop(ir, op, width, LastStep::Masked, tactics)?;
     ir.replace_op(op, &totals)?;
     Ok(main)
 }
@@ -146,7 +147,7 @@ pub(super) fn interleave_overlapping(
     tactics: &dyn Tactics,
 ) -> Result {
     let width = Interleaving { copies: 1, lanes };
-    build_loop(ir, op, width, LastStep::Overlapping(end), tactics);
+    build_loop(ir, op, width, LastStep::Overlapping(end), tactics)?;
     ir.replace_op(op, &[])
 }
 
@@ -167,13 +168,7 @@ fn build_loop(
     width: Interleaving,
     last_step: LastStep<'_>,
     tactics: &dyn Tactics,
-) -> (For, Vec<Value>) {
-    let accumulations = Accumulation::all(ir, op).expect("only accumulations are carried");
-    // Partial sums may overflow where the whole does not.
-    for &link in accumulations.iter().flat_map(|found| &found.chain) {
-        ir.set_attr(link, "overflowFlags", None);
-    }
-
+) -> Result<(For, Vec<Value>)> {
     let step = width.iterations() as i64;
     let lower = op.lower(ir);
     let upper = match last_step {
@@ -181,12 +176,17 @@ fn build_loop(
         LastStep::Masked | LastStep::Overlapping(_) => op.upper(ir),
     };
     let builder = &mut Builder::before(ir, op);
-    let partials = reductions::identities(builder, op, &accumulations, width.lanes);
-    let partials = partials.repeat(width.copies);
-    let main = For::create(builder, &lower, &upper, step, &partials);
+    let carried = CarriedLanes::new(builder, op, width);
+    let main = For::create(builder, &lower, &upper, step, carried.inits());
     let mut copies = start_copies(builder, op, main, width, last_step, tactics);
-    fill(builder, op, main, &mut copies);
-    (main, reductions::combine(builder, op, main, &accumulations))
+
+    let body = op.block(builder);
+    let inside = main.inside(builder);
+    let within = &mut builder.at(inside);
+    carried.receive(within, main, &mut copies);
+    body::copy_block(within, body, &mut copies);
+    carried.pass_on(within, main, &copies)?;
+    Ok((main, carried.finish(builder, main)))
 }
 
 /// Builds the counters and the mask of each copy at the top of `main`.
@@ -239,20 +239,4 @@ fn start_copies(
         .under(mask)
     };
     (0..copies).map(start).collect()
-}
-
-/// Builds the rest of the body of `main` from that of `op`.
-fn fill(builder: &mut Builder<'_>, op: For, main: For, copies: &mut [BodyCopy]) {
-    let inside = main.inside(builder);
-    let builder = &mut builder.at(inside);
-    let received = main.carried(builder).to_vec();
-    body::define_all(copies, op.carried(builder), &received);
-    let block = op.block(builder);
-    let mut passed = body::copy_block(builder, block, copies);
-    if let Some(mask) = copies[0].mask {
-        for (passed, received) in passed.iter_mut().zip(received) {
-            *passed = Select::build(builder, mask, *passed, received);
-        }
-    }
-    main.terminator(builder).set_values(builder, &passed);
 }

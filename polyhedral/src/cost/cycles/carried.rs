@@ -1,0 +1,96 @@
+//! What carried values cost in lanes, beyond the ops of the body.
+
+use terrace_dialects::affine::For;
+use terrace_ir::prelude::*;
+use terrace_ir::target::CostClass;
+
+use super::BodyProfile;
+use crate::cost::CostModel;
+use crate::nest::{Carried, CarriedValues, Previous, Source};
+
+/// What it costs to combine the lanes of a vector. The rest overlaps with what follows the loop.
+const REDUCTION_CYCLES: f64 = 5.0;
+/// Lanes that only match the latency of the scalar loop are not worth their code.
+const SERIAL_SURCHARGE: f64 = 1.1;
+
+/// The work that the lanes of an innermost loop add for its carried values. Counts are for one copy.
+#[derive(Default)]
+pub(super) struct CarriedWork {
+    shuffles: f64,
+    /// Simple ops on vectors.
+    ops: f64,
+    /// Prefix networks, which take a shuffle and an op for each halving of the lanes.
+    scans: f64,
+    /// Scalar ops and extractions for each lane.
+    ops_per_lane: f64,
+    /// Whether each lane has to wait for the one before.
+    is_serial: bool,
+    /// How often the lanes of a vector are combined after the loop.
+    reductions: f64,
+}
+
+impl CarriedWork {
+    pub(super) fn of(ir: &Ir, op: For) -> Self {
+        let mut work = Self::default();
+        if let Some(values) = CarriedValues::of(ir, op) {
+            for kind in values.kinds() {
+                work.add(ir, kind);
+            }
+            work.is_serial = values.has_serial();
+        }
+        work
+    }
+
+    fn add(&mut self, ir: &Ir, kind: &Carried) {
+        match kind {
+            Carried::Accumulation(_) | Carried::Polynomial(_) => self.reductions += 1.0,
+            Carried::Scan(_) => {
+                self.scans += 1.0;
+                self.shuffles += 1.0;
+                self.ops += 1.0;
+            }
+            Carried::Previous(Previous(slot)) => {
+                self.shuffles += f64::from(ir.is_used(slot.received));
+            }
+            Carried::Selection(selection) => {
+                let members = selection.members.iter();
+                let in_lanes = members.filter(|(_, source)| matches!(source, Source::Lanes));
+                self.ops += 1.0;
+                self.reductions += 2.0 + in_lanes.count() as f64;
+            }
+            Carried::Serial(serial) => {
+                let inputs = serial.inputs.iter();
+                let extracted = inputs.filter(|&&input| ir.is_defined_in(input, serial.slot.op));
+                let moves = extracted.count() + usize::from(serial.is_read);
+                self.ops_per_lane += (serial.ops.len() + 2 * moves) as f64;
+            }
+        }
+    }
+
+    /// The cycles of the arithmetic units for one copy of so many `lanes`.
+    pub(super) fn arithmetic(&self, model: &CostModel, lanes: usize) -> f64 {
+        let ty = Type::vector(&[lanes as i64], Type::int(32));
+        let shuffle = model.target.cost(CostClass::Shuffle, ty);
+        let op = model.target.cost(CostClass::Add, Type::int(32));
+        let rounds = self.scans * f64::from(lanes.ilog2());
+        let ops = self.ops + rounds + self.ops_per_lane * lanes as f64;
+        (self.shuffles + rounds) * shuffle.reciprocal_throughput + ops * op.reciprocal_throughput
+    }
+
+    /// How many times as long as in the scalar loop the longest recurrence is, when so many
+    /// `iterations` run at once.
+    pub(super) fn latency_factor(&self, iterations: usize) -> f64 {
+        if self.is_serial {
+            SERIAL_SURCHARGE * iterations as f64
+        } else {
+            1.0
+        }
+    }
+}
+
+impl BodyProfile<'_> {
+    /// The cycles in which a vector loop turns what it carries back into scalars.
+    pub(crate) fn ending_cycles(&self) -> f64 {
+        self.carried_work.reductions * REDUCTION_CYCLES
+    }
+}

@@ -1,0 +1,89 @@
+//! Small edits that several transforms share.
+
+use rustc_hash::FxHashMap;
+use terrace_dialects::arith::{self, Bitcast, Constant, Reduction};
+use terrace_ir::prelude::*;
+
+use crate::nest::Formula;
+
+/// Builds, before `op`, one like it with results of these `types`, which takes over its regions.
+pub(crate) fn with_result_types(ir: &mut Ir, op: impl Into<Op>, types: &[Type]) -> Op {
+    let op = op.into();
+    let mut state = ir.state(op);
+    state.result_types = types.iter().copied().collect();
+    for old in ir.regions(op).to_vec() {
+        let new = ir.create_region();
+        ir.move_blocks(old, new, None);
+        state.regions.push(new);
+    }
+    Builder::before(ir, op).insert(state)
+}
+
+/// Erases the ops within `root` whose absence nothing would notice.
+pub(super) fn erase_dead_ops(ir: &mut Ir, root: impl Into<Op>) -> Result {
+    let root = root.into();
+    for op in ir.descendants_post_order(root).into_iter().rev() {
+        if op != root && !ir.is_erased(op) && ir.is_dead(op) {
+            ir.erase_op(op)?;
+        }
+    }
+    Ok(())
+}
+
+/// Replaces each pure op of `block` by an earlier one that computes the same.
+pub(super) fn merge_duplicates(ir: &mut Ir, block: Block) -> Result {
+    let mut known = FxHashMap::default();
+    for op in ir.ops(block).collect::<Vec<_>>() {
+        if !ir.is_total(op) {
+            continue;
+        }
+        let types = ir.types(ir.results(op));
+        let key = (ir.kind(op), ir.attrs(op), ir.operands(op).to_vec(), types);
+        let first = *known.entry(key).or_insert(op);
+        if first != op {
+            let results = ir.results(first).to_vec();
+            ir.replace_op(op, &results)?;
+        }
+    }
+    Ok(())
+}
+
+/// Builds the constant of type `ty` that changes nothing when `reduction` combines it with a value.
+pub(crate) fn neutral(builder: &mut Builder<'_>, reduction: Reduction, ty: Type) -> Value {
+    if reduction == Reduction::AddF {
+        // Adding +0 would change a sum of -0.
+        return arith::float(builder, -0.0, ty);
+    }
+    let identity = reduction.identity(builder.context(), ty);
+    Constant::build(builder, identity.expect("a chain has an identity"))
+}
+
+/// The bits of a number or a vector of numbers, as integers.
+pub(super) fn bits_of(builder: &mut Builder<'_>, value: Value) -> Value {
+    let ty = builder.ty(value);
+    match ty.scalar().as_float() {
+        Some(kind) => Bitcast::build(builder, value, ty.with_scalar(Type::int(kind.width()))),
+        None => value,
+    }
+}
+
+/// Builds the value of `formula` from what `mapping` gives for its inputs.
+pub(super) fn evaluate(
+    builder: &mut Builder<'_>,
+    formula: &Formula,
+    mut mapping: Mapping,
+) -> Value {
+    for &op in &formula.ops {
+        let copy = builder.insert_clone(op, &mut mapping);
+        // The source need not have computed it for this iteration.
+        builder.set_attr(copy, "overflowFlags", None);
+    }
+    mapping.get(formula.value)
+}
+
+/// Builds the value of `formula` in the iteration with that `counter`.
+pub(super) fn evaluate_at(builder: &mut Builder<'_>, formula: &Formula, counter: Value) -> Value {
+    let mut mapping = Mapping::default();
+    mapping.insert(formula.counter, counter);
+    evaluate(builder, formula, mapping)
+}
