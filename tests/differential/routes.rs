@@ -3,7 +3,7 @@
 use std::fmt;
 
 use fastrand::Rng;
-use terrace::backends::x86::Cpu;
+use terrace::backends::x86::{Cpu, Feature};
 use terrace::ir::pass::{PassManager, Report};
 use terrace::ir::target::CodegenOptions;
 use terrace::native::{Program, add_harness};
@@ -156,6 +156,7 @@ impl Engine {
         let vectors = match self {
             Self::Hexagon => return "vector-bits=0 costs=hexagon".to_owned(),
             Self::X86(Cpu::V1) => "vector-bits=128 masks=false",
+            Self::X86(cpu) if cpu.has(Feature::Avx512) => "cpu=x86-64-v4",
             Self::X86(_) | Self::Interpreter => "vector-bits=256 masks=true",
         };
         format!("{vectors} parallel={}", rng.u8(..4) == 0)
@@ -167,10 +168,15 @@ impl Route {
     /// passes.
     pub fn sample(family: Family, seed: u64) -> Vec<Self> {
         let mut rng = Rng::with_seed(!seed);
+        let richest = if seed.is_multiple_of(2) {
+            Cpu::host()
+        } else {
+            Cpu::host().without(Feature::Avx512)
+        };
         let mut engines = [
             Engine::Interpreter,
             Engine::X86(Cpu::V1),
-            Engine::X86(Cpu::host()),
+            Engine::X86(richest),
             Engine::Hexagon,
         ];
         rng.shuffle(&mut engines);

@@ -100,12 +100,12 @@ impl Feature {
         matches!(self, Prefer256 | Prefer128 | FastGather | SlowMaskedStore)
     }
 
-    /// The macros that a C compiler defines if it may use this feature, such as `__SSE4_2__`.
-    pub fn c_macros(self) -> Vec<String> {
-        let own = [self.keyword()];
-        let names: &[&str] = if self == Avx512 { &AVX512_PARTS } else { &own };
-        let macro_of = |name: &&str| format!("__{}__", name.to_uppercase().replace('.', "_"));
-        names.iter().map(macro_of).collect()
+    /// The names that C compilers have for what it consists of.
+    pub(super) fn parts(self) -> Vec<&'static str> {
+        match self {
+            Avx512 => AVX512_PARTS.into(),
+            _ => vec![self.keyword()],
+        }
     }
 
     /// Whether the processor that the compiler runs on has it, and the system saves its registers.

@@ -5,6 +5,7 @@
 
 mod abi;
 mod allocate;
+mod c_compiler;
 mod caches;
 mod combine;
 mod cost;

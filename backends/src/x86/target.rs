@@ -2,18 +2,18 @@
 
 use terrace_ir::prelude::*;
 use terrace_ir::target::{
-    Caches, CodegenOptions, Cost, CostClass, DataLayout, FileKind, Masking, Processor, Target,
-    TargetEntry, TargetError, VectorUnit,
+    CCompiler, Caches, CodegenOptions, Cost, CostClass, DataLayout, FileKind, Masking, Processor,
+    Target, TargetEntry, TargetError, VectorUnit,
 };
 
 use super::emit::{Failures, Protection, emit_assembly, emit_object};
-use super::{Cpu, Feature, caches, cost};
+use super::{Cpu, Feature, c_compiler, caches, cost};
 
 const NAME: &str = "x86_64";
 /// The features that ask for control-flow enforcement. They are no part of a [`Cpu`], since code
 /// that has them runs on any processor.
-const BRANCH_TRACKING: &str = "ibt";
-const SHADOW_STACK: &str = "shstk";
+pub(super) const BRANCH_TRACKING: &str = "ibt";
+pub(super) const SHADOW_STACK: &str = "shstk";
 
 pub(super) fn entry() -> TargetEntry {
     TargetEntry::new(NAME, "x86-64 with the System V ABI", X86::new).with_aliases(&["x86"])
@@ -72,6 +72,14 @@ impl Target for X86 {
             features.push(SHADOW_STACK);
         }
         features
+    }
+
+    fn processor_of(&self, compiler: &dyn CCompiler) -> Option<String> {
+        Some(c_compiler::processor(compiler).to_string())
+    }
+
+    fn preferences_of(&self, compiler: &dyn CCompiler) -> Vec<&'static str> {
+        c_compiler::preferences(compiler)
     }
 
     fn data_layout(&self) -> DataLayout {

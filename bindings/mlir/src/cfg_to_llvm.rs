@@ -134,6 +134,17 @@ fn replacement(builder: &mut Builder<'_>, op: Op, signatures: &Signatures) -> Re
             &[],
             &[unaligned_lanes()],
         );
+    } else if builder.is::<cfg::Scatter>(op) {
+        let stored = stored_type(builder, builder.ty(operands[0]));
+        let value = reinterpret(builder, operands[0], stored);
+        let pointers = lane_pointers(builder, operands[1], operands[2], stored);
+        foreign(
+            builder,
+            "llvm.intr.masked.scatter",
+            &[value, pointers, operands[3]],
+            &[],
+            &[unaligned_lanes()],
+        );
     } else {
         let result = value(builder, op, &operands, signatures);
         return result
@@ -208,6 +219,18 @@ fn value(
         let loaded = foreign(
             builder,
             "llvm.intr.masked.load",
+            &operands,
+            &[stored],
+            &[unaligned_lanes()],
+        )?;
+        Some(reinterpret(builder, loaded, ty))
+    } else if builder.is::<cfg::Gather>(op) {
+        let stored = stored_type(builder, ty);
+        let pointers = lane_pointers(builder, operands[0], operands[1], stored);
+        let operands = [pointers, operands[2], arith::zero(builder, stored)];
+        let loaded = foreign(
+            builder,
+            "llvm.intr.masked.gather",
             &operands,
             &[stored],
             &[unaligned_lanes()],
@@ -343,19 +366,42 @@ fn to_integer(builder: &mut Builder<'_>, value: Value) -> Value {
     }
 }
 
+/// The attribute of a `getelementptr` whose one index is its next operand.
+fn index_operand() -> (&'static str, Attr) {
+    let indices = Box::<[i32]>::from([i32::MIN]);
+    ("rawConstantIndices", indices.to_attr())
+}
+
 fn add_bytes(builder: &mut Builder<'_>, pointer: Value, bytes: Value) -> Value {
-    // This stands for "the next operand".
-    let indices = (
-        "rawConstantIndices",
-        Box::<[i32]>::from([i32::MIN]).to_attr(),
-    );
     let operands = [pointer, to_integer(builder, bytes)];
     foreign(
         builder,
         "llvm.getelementptr",
         &operands,
         &[cfg::Ptr::ty()],
-        &[bytes_as_elements(), indices],
+        &[bytes_as_elements(), index_operand()],
+    )
+    .expect("it has a result")
+}
+
+/// The address of each lane of a `stored` vector that is gathered or scattered.
+fn lane_pointers(
+    builder: &mut Builder<'_>,
+    base: Value,
+    mut indices: Value,
+    stored: Type,
+) -> Value {
+    let index_ty = builder.ty(indices);
+    if index_ty.scalar().is_index() {
+        indices = arith::IndexCast::build(builder, indices, index_ty.with_scalar(Type::i64()));
+    }
+    let pointers = Name::new(&format!("vector<{}x!llvm.ptr>", stored.lanes()));
+    foreign(
+        builder,
+        "llvm.getelementptr",
+        &[base, indices],
+        &[Type::new(TypeKind::Opaque(pointers))],
+        &[("elem_type", stored.scalar().to_attr()), index_operand()],
     )
     .expect("it has a result")
 }

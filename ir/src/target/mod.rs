@@ -25,12 +25,14 @@
 //! assert_eq!(registry.target("tiny", None).unwrap().data_layout().pointer_bits, 32);
 //! ```
 
+mod c_compiler;
 mod cost;
 mod execution;
 mod generic;
 mod hardware;
 mod lookup;
 
+pub use self::c_compiler::CCompiler;
 pub use self::cost::{BranchCost, Cost, CostClass, HasCost};
 pub use self::execution::{EmulatedProgram, Executable, HARNESS, InProcessProgram};
 pub use self::generic::Generic;
@@ -56,6 +58,16 @@ pub trait Target: Send + Sync + 'static {
 
     /// The optional parts of the instruction set that the processor has.
     fn features(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
+    /// The text of `--cpu` for the instructions that `compiler` may use, if the target can tell.
+    fn processor_of(&self, _compiler: &dyn CCompiler) -> Option<String> {
+        None
+    }
+
+    /// The features that `compiler` asks for on any processor, such as hardening and tuning.
+    fn preferences_of(&self, _compiler: &dyn CCompiler) -> Vec<&'static str> {
         Vec::new()
     }
 

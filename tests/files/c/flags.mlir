@@ -69,6 +69,19 @@
 
 // -----
 
+// AVX-512 takes all four of its parts, and a preference narrows the vectors.
+// RUN: widest() { terrace cc --strict -O3 "$@" -S %S/inputs/widths.c -o - | grep -o '%[xyz]mm' | sort | tail -1; }; \
+// RUN:   widest -march=x86-64-v4; widest -march=icelake-server -mprefer-vector-width=256; \
+// RUN:   widest -march=x86-64-v4 -mno-avx512bw; widest -mavx512vl -mavx512bw -mavx512dq -mfma; \
+// RUN:   widest -march=x86-64-v3 -mprefer-vector-width=128
+// OUT: %zmm
+// OUT: %ymm
+// OUT: %ymm
+// OUT: %zmm
+// OUT: %xmm
+
+// -----
+
 // Code in a file is for any x86-64, unless a flag asks for more.
 // RUN: terrace cc -O3 -DFACTOR=3 %S/inputs/{main,scale}.c && qemu-x86_64 -cpu qemu64 ./a.out
 // RUN: terrace cc -O3 -mtune=native -DFACTOR=3 %S/inputs/{main,scale}.c && qemu-x86_64 -cpu qemu64 ./a.out

@@ -117,9 +117,7 @@ impl Selector {
         rhs: Value,
     ) -> Test {
         use IntPredicate::*;
-        if self.constant(lhs).is_some() && self.constant(rhs).is_none() {
-            return self.compare_integers(predicate.swapped(), rhs, lhs);
-        }
+        let (predicate, [lhs, rhs]) = self.order_compare(predicate, [lhs, rhs]);
         let (extension, opcodes) = match predicate {
             Ne | Sle | Ule | Sge | Uge => {
                 return self

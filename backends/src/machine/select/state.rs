@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use terrace_dialects::arith::IntPredicate;
 use terrace_dialects::{arith, cfg, llvm};
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::NaturalLoops;
@@ -108,6 +109,18 @@ impl Selection {
             return Some(0);
         }
         Some(Int::new(arith::splat_of(ir, value)?.bits()?, width).signed())
+    }
+
+    /// The same compare with any constant last, where instructions take an immediate.
+    pub fn order_compare(
+        &self,
+        predicate: IntPredicate,
+        [lhs, rhs]: [Value; 2],
+    ) -> (IntPredicate, [Value; 2]) {
+        if self.constant(lhs).is_some() && self.constant(rhs).is_none() {
+            return (predicate.swapped(), [rhs, lhs]);
+        }
+        (predicate, [lhs, rhs])
     }
 
     /// Whether `value` is computed as often as the present op: no loop holds just one of them.

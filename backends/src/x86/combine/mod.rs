@@ -1,6 +1,8 @@
 //! Instruction combining: joins selected instructions into those that only AVX-512 has. Doing that
 //! after selection serves every rule that gives such instructions.
 
+mod bypass;
+mod lanewise;
 mod logic;
 mod masking;
 
@@ -26,6 +28,7 @@ impl Pass for Combine {
         }
         let mut code = Code { ir, cpu };
         masking::fold_masks(&mut code)?;
+        bypass::bypass_blends(&mut code)?;
         logic::form_ternary_logic(&mut code)
     }
 }
@@ -39,7 +42,9 @@ struct Code<'a> {
 /// The value that `operand` reads from a register.
 fn value_of(operand: Operand) -> Option<Value> {
     match operand {
-        Operand::Reg(Reg::Use(value, None), _) => Some(value),
+        Operand::Reg(Reg::Use(value, None), _) | Operand::Merged(Reg::Use(value, None), _) => {
+            Some(value)
+        }
         _ => None,
     }
 }
@@ -100,7 +105,7 @@ impl Code<'_> {
         Ok(Some(new))
     }
 
-    /// Puts `inst` in the place of `op` and of `absorbed`, which only `op` reads.
+    /// Puts `inst` in the place of `op` and of `absorbed`, which goes unless others read it.
     fn absorb(&mut self, op: Op, absorbed: Op, inst: &Inst) -> Result<Option<Op>> {
         let Some(new) = self.replace(op, inst)? else {
             return Ok(None);

@@ -103,9 +103,7 @@ impl Selector {
         lhs: Value,
         rhs: Value,
     ) -> Test {
-        if self.is_constant(lhs) && !self.is_constant(rhs) {
-            return self.compare_integers(predicate.swapped(), rhs, lhs);
-        }
+        let (predicate, [lhs, rhs]) = self.order_compare(predicate, [lhs, rhs]);
         let ty = self.ty(lhs);
         let size = ty.memory_size();
         if !ty.fills_memory() {

@@ -336,6 +336,17 @@ impl Selector {
     }
 
     fn blend_values(&mut self, mask: VReg, if_true: Value, if_false: Value) -> VReg {
+        let size = self.result_ty().size();
+        let is_zero = |value| self.splat_bits(value) == Some(0);
+        let logic = match (is_zero(if_true), is_zero(if_false)) {
+            (_, true) => Some((Andps, if_true)),
+            (true, _) => Some((Andnps, if_false)),
+            _ => None,
+        };
+        if let Some((opcode, kept)) = logic {
+            let kept = self.reg(kept);
+            return self.combine(opcode, size, mask, kept);
+        }
         let if_true = self.reg(if_true);
         let if_false = self.reg(if_false);
         self.blend(self.result_ty(), mask, if_true, if_false)

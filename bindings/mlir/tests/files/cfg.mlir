@@ -73,3 +73,21 @@ func.func @main() -> vector<4xi32> {
   %loaded = cfg.masked_load %numbers, %most : vector<4xi1>, vector<4xi32>
   return %loaded : vector<4xi32>
 }
+
+// -----
+
+// RUN: terrace run %s --engine llvm -p ''
+// RUN: terrace run %s --engine interp -p ''
+// CHECK: [7, 0, 2, 1]
+cfg.global @numbers size 16 align 4 = dense<[1, 2, 3, 4]> : tensor<4xi32>
+
+func.func @main() -> vector<4xi32> {
+  %numbers = cfg.address_of @numbers
+  %reversed = arith.constant dense<[3, 2, 1, 0]> : vector<4xindex>
+  %sevens = arith.constant dense<7> : vector<4xi32>
+  %first = arith.constant dense<[true, false, false, false]> : vector<4xi1>
+  cfg.scatter %sevens, %numbers[%reversed], %first : vector<4xindex>, vector<4xi1>, vector<4xi32>
+  %most = arith.constant dense<[true, false, true, true]> : vector<4xi1>
+  %loaded = cfg.gather %numbers[%reversed], %most : vector<4xindex>, vector<4xi1>, vector<4xi32>
+  return %loaded : vector<4xi32>
+}

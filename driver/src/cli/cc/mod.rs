@@ -100,7 +100,7 @@ impl Cc {
             // Each step gets flags that only another uses, which with `-Werror` would be an error.
             arguments.prepend("-Qunused-arguments");
         }
-        platform.choose_processor(&context, &mut build)?;
+        platform.choose_processor(&context, &arguments, &mut build)?;
         platform.tune(&context, &arguments, &mut build)?;
         let compiler = Compiler {
             context: &context,

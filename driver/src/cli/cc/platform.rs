@@ -7,9 +7,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use terrace_backends::x86::{Cpu, Feature};
-use terrace_ir::target::{Caches, Target};
-use terrace_ir::{Context, Keyword};
+use terrace_ir::Context;
+use terrace_ir::target::{CCompiler, Caches, Target};
 
 use super::arguments::Arguments;
 use super::flag_table::Kind;
@@ -98,6 +97,22 @@ pub(super) struct Platform {
     macros: HashMap<String, String>,
 }
 
+/// The system compiler as one command runs it.
+struct Invocation<'a> {
+    platform: &'a Platform,
+    arguments: &'a Arguments,
+}
+
+impl CCompiler for Invocation<'_> {
+    fn macro_value(&self, name: &str) -> Option<&str> {
+        self.platform.macros.get(name).map(String::as_str)
+    }
+
+    fn flag_value(&self, prefix: &str) -> Option<&str> {
+        self.arguments.last(prefix)
+    }
+}
+
 impl Platform {
     /// Asks the system compiler.
     pub(crate) fn of(arguments: &Arguments) -> Outcome<Self> {
@@ -142,18 +157,21 @@ impl Platform {
 
     /// Has `build` use the instructions that the system compiler may use, unless `--cpu` says
     /// otherwise.
-    pub(crate) fn choose_processor(&self, context: &Context, build: &mut Build) -> Outcome {
-        if is_c_target(&*build.instruction_set(context)?) {
-            let is_enabled =
-                |feature: Feature| feature.c_macros().iter().all(|it| self.defines(it));
-            let cpu = Cpu::with_available(is_enabled);
-            build.assume_cpu(&cpu.to_string());
+    pub(crate) fn choose_processor(
+        &self,
+        context: &Context,
+        arguments: &Arguments,
+        build: &mut Build,
+    ) -> Outcome {
+        let target = build.instruction_set(context)?;
+        if let Some(cpu) = target.processor_of(&self.with(arguments)) {
+            build.assume_cpu(&cpu);
         }
         Ok(())
     }
 
-    /// Gives `build` the tuning of `-mtune`, `-march` and `-mprefer-vector-width`, and the
-    /// protection of `-fcf-protection`.
+    /// Gives `build` the caches of `-mtune` or `-march`, and what else the target reads from the
+    /// system compiler's flags.
     pub(crate) fn tune(
         &self,
         context: &Context,
@@ -161,30 +179,22 @@ impl Platform {
         build: &mut Build,
     ) -> Outcome {
         let target = build.instruction_set(context)?;
-        if !is_c_target(&*target) {
-            return Ok(());
+        let compiler = self.with(arguments);
+        for feature in target.preferences_of(&compiler) {
+            build.add_feature(feature);
         }
-        let protection = self.macros.get("__CET__");
-        let bits: u32 = protection.and_then(|bits| bits.parse().ok()).unwrap_or(0);
-        for (bit, feature) in [(1, "ibt"), (2, "shstk")] {
-            if bits & bit != 0 {
-                build.add_feature(feature);
-            }
-        }
-        if let Some(processor) = arguments.last("-mtune=").or(arguments.last("-march=")) {
+        if let Some(processor) = compiler.tuned_processor() {
             let known = context.registry().target(target.name(), Some(processor));
             build.tune_for(known.map_or(Caches::TYPICAL, |known| known.caches()));
-            let features = processor.parse().unwrap_or(Cpu::V1).features();
-            for feature in features.filter(|feature| feature.is_tuning()) {
-                build.add_feature(feature.keyword());
-            }
-        }
-        match arguments.last("-mprefer-vector-width=") {
-            Some("128") => build.add_feature(Feature::Prefer128.keyword()),
-            Some("256") => build.add_feature(Feature::Prefer256.keyword()),
-            _ => {}
         }
         Ok(())
+    }
+
+    fn with<'a>(&'a self, arguments: &'a Arguments) -> Invocation<'a> {
+        Invocation {
+            platform: self,
+            arguments,
+        }
     }
 
     /// Why all regions have to be left to the system compiler, if they do.
