@@ -186,11 +186,27 @@ impl Stages<'_> {
         }
         // Before loads are forwarded, which would tie statements together by scalars.
         let tiles = self.tile_options();
+        let standard = self.speedup_option();
         self.add(O3, "canonicalize");
         self.add(
             O3,
-            format!("affine-schedule{{algorithm={algorithm} expand commute merge {tiles}}}"),
+            format!(
+                "affine-schedule{{algorithm={algorithm} expand commute merge {standard}{tiles}}}"
+            ),
         );
+    }
+
+    /// What new loops have to gain, unless the user has asked for them by name or by size.
+    fn speedup_option(&self) -> &'static str {
+        let options = self.options;
+        if options.schedule.is_some() || options.tile.is_some() {
+            ""
+        } else if options.parallel {
+            // The estimate is for one thread, and new loops tend to be easier to share.
+            "min-speedup=0.7 "
+        } else {
+            "min-speedup=1.05 "
+        }
     }
 
     fn tile_options(&self) -> String {

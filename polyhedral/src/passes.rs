@@ -8,8 +8,7 @@ use terrace_ir::target::{Generic, TargetError};
 use terrace_ir::{Context, Diagnostic, Ir, pass};
 
 use crate::cost::CostModel;
-use crate::policy::Scheduling;
-use crate::policy::{Bands, Sizes, Tiling};
+use crate::policy::{Bands, Scheduling, Sizes, Standard, Tiling};
 use crate::region::Granularity;
 use crate::schedulers::{Fusion, LookupError, Original};
 use crate::{DEFAULT_BUDGET, Scheduler, Schedulers};
@@ -55,6 +54,10 @@ pub struct AffineSchedule {
     /// Whether consecutive stores to one array at constant distances, as in an unrolled loop, are
     /// scheduled as one statement.
     pub merge: bool,
+    /// If given, new loops replace the source's only where they are estimated to be more than so
+    /// many times as fast, once both are vectorised. The source's loops in another nesting and
+    /// grouping compete too.
+    pub min_speedup: Option<f64>,
     /// The most operations that the solver may spend on one region; 0 is any number.
     #[default(DEFAULT_BUDGET)]
     pub budget: u64,
@@ -102,8 +105,11 @@ impl Pass for AffineSchedule {
         let tiling = self.tile_sizes().map(|sizes| Tiling {
             sizes,
             bands: Bands::Profitable,
-            model,
+            model: model.clone(),
         });
+        let standard = self
+            .min_speedup
+            .map(|min_speedup| Standard { model, min_speedup });
         Scheduling {
             scheduler,
             granularity: if self.merge {
@@ -114,6 +120,7 @@ impl Pass for AffineSchedule {
             may_expand: self.expand,
             may_commute: self.commute,
             tiling,
+            standard,
             budget: self.budget,
         }
         .run(ir, context)
@@ -125,6 +132,12 @@ impl Pass for AffineSchedule {
         }
         if !self.caches.is_empty() && (self.caches.len() != 2 || self.tile != 0) {
             return Err("'caches' takes two sizes, in place of 'tile'".into());
+        }
+        if self
+            .min_speedup
+            .is_some_and(|ratio| !(ratio.is_finite() && ratio >= 0.0))
+        {
+            return Err("'min-speedup' has to be a finite number of at least 0".into());
         }
         self.cost_model(context)?;
         self.scheduler(context)?;
@@ -160,6 +173,7 @@ impl Pass for AffineTile {
             may_expand: false,
             may_commute: false,
             tiling: Some(tiling),
+            standard: None,
             budget: self.budget,
         }
         .run(ir, context)

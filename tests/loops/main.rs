@@ -8,5 +8,6 @@ mod schedulers;
 #[path = "../shared/seeds.rs"]
 mod seeds;
 mod vectorizer;
+mod wavefronts;
 #[path = "../shared/writer.rs"]
 mod writer;

@@ -1,16 +1,18 @@
 //! The one cost model of the loop optimiser.
 //!
 //! It describes a plain out-of-order processor with the [`Target`]'s vector unit, caches and op
-//! costs. Its figures only have to rank choices. It answers three questions:
+//! costs. Its figures only have to rank choices. It answers four questions:
 //!
 //! - which loop of a band goes innermost ([`order`]);
 //! - how large a band's tiles are ([`tiles`]);
-//! - how many cycles an iteration takes in a given register tile ([`cycles`]).
+//! - how many cycles an iteration takes in a given register tile ([`cycles`]);
+//! - how many a whole nest takes, with its traffic in the caches ([`nests`]).
 //!
 //! The scheduler asks the first two before the vectoriser asks the third. The register tiles that
 //! the vectoriser may choose are listed here, so that cache tiles can be whole numbers of them.
 
 mod cycles;
+mod nests;
 mod order;
 mod tiles;
 
@@ -19,6 +21,8 @@ use std::sync::Arc;
 use terrace_ir::target::{Caches, Masking, Target, VectorUnit};
 
 pub(crate) use self::cycles::BodyProfile;
+pub(crate) use self::nests::{NestProfile, Pace, ProblemSize, ProblemSizes};
+pub(crate) use self::order::{InnermostLoop, Movement};
 pub(crate) use self::tiles::{BandKind, SWEEPS_PER_TILE};
 
 /// The copies that a register tile may have of the outer loop that gives its lanes.

@@ -4,9 +4,11 @@
 //! that `affine` can express, [`validate`] checks it against the problem, and [`emit`] builds it.
 
 mod emit;
+mod isolate;
 mod listing;
 mod plan;
 mod temporaries;
+mod threshold;
 mod validate;
 
 use terrace_dialects::IfBranch;
@@ -16,6 +18,7 @@ use terrace_ir::prelude::*;
 
 use self::plan::Node;
 use self::temporaries::Temporaries;
+pub(crate) use self::threshold::Limit;
 use crate::isl::weighted;
 use crate::region::Array;
 use crate::transform::Marks;
@@ -24,9 +27,12 @@ use crate::{AffineRegion, Error, Result, Schedule};
 /// New loops for a region, ready to take its place.
 pub struct Replacement {
     region: AffineRegion,
+    schedule: Schedule,
     nodes: Vec<Node>,
     /// For the memrefs that the schedule takes to be distinct, without proof.
     overlap: OverlapTest,
+    /// If there are any, the source's loops run while they all hold.
+    limits: Vec<Limit>,
 }
 
 impl Replacement {
@@ -69,15 +75,31 @@ impl Replacement {
         })?;
         Ok(Self {
             region: region.clone(),
+            schedule: schedule.clone(),
             nodes,
             overlap,
+            limits: Vec::new(),
         })
+    }
+
+    /// The same, but only for problems that exceed one of the `limits`.
+    pub(crate) fn beyond(self, limits: Vec<Limit>) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Whether small problems keep the source's loops.
+    pub(crate) fn tests_size(&self) -> bool {
+        !self.limits.is_empty()
     }
 
     /// Whether the new loops will run behind a test that memrefs are distinct, with the old ones
     /// for when they are not.
     pub fn tests_overlap(&self) -> bool {
         self.overlap.pairs() > 0
+    }
+
+    pub(crate) fn schedule(&self) -> &Schedule {
+        &self.schedule
     }
 
     /// How many temporaries the new loops keep in arrays of their own.
@@ -94,15 +116,19 @@ impl Replacement {
     pub fn apply(self, ir: &mut Ir) -> terrace_ir::Result {
         let region = &self.region;
         let start = InsertPoint::Before(region.ops[0]);
+        let entry = InsertPoint::Start(ir.body().expect("the region is in a function's body"));
         for &op in &region.scan.invariants {
             ir.move_op(op, start);
         }
+        if self.tests_size() {
+            threshold::copy_within_limits(ir, region, &self.limits);
+        }
         let mut builder = Builder::new(ir, start, region.location());
-        let old: Vec<Value> = region.results.iter().map(|result| result.value).collect();
+        let old = region.result_values();
         let types = builder.types(&old);
         let temporaries = Temporaries::allocate(&mut builder, region);
         let Some(versions) = self.build_choice(&mut builder, temporaries.are_usable, &types) else {
-            let new = self.build(&mut builder, Mapping::default(), &temporaries);
+            let new = self.build(&mut builder, Mapping::default(), &temporaries, entry);
             for (old, new) in old.into_iter().zip(new) {
                 ir.replace_uses(old, new);
             }
@@ -117,7 +143,7 @@ impl Replacement {
         for &(buffer, promised) in &versions.distinct {
             distinct.insert(buffer, promised);
         }
-        let new = self.build(&mut builder, distinct, &temporaries);
+        let new = self.build(&mut builder, distinct, &temporaries, entry);
         builder.set_point(start);
         temporaries.free(&mut builder);
         ir.set_operand_group(versions.checked, 0, &new);
@@ -168,12 +194,13 @@ impl Replacement {
     }
 
     /// Builds the loops over the memrefs that `buffers` maps to, and returns the values that are
-    /// used after them.
+    /// used after them. Scalars on the stack are allocated at `entry`.
     fn build(
         &self,
         builder: &mut Builder<'_>,
         buffers: Mapping,
         expanded: &Temporaries,
+        entry: InsertPoint,
     ) -> Vec<Value> {
         let region = &self.region;
         // The stack has one place for each cell, which iterations of an enclosing parallel loop
@@ -183,7 +210,6 @@ impl Replacement {
             None => builder.implements::<dyn LoopLike>(op) && !builder.is::<scf::While>(op),
         };
         let on_heap = builder.ancestors(region.ops[0]).any(may_be_parallel);
-        let entry = InsertPoint::Start(builder.body().expect("the region is in a function's body"));
         let mut arrays = Vec::new();
         let mut allocated = Vec::new();
         for &array in &region.scan.arrays {

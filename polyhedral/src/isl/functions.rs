@@ -138,14 +138,6 @@ impl Val {
     }
 }
 
-impl Set {
-    /// The points whose coordinate `position` is at most `reach` from zero.
-    pub(crate) fn bound_magnitude(&self, position: usize, reach: i64) -> Result<Self> {
-        self.lower_bound(Dim::Out, position, &Val::new(-reach)?)?
-            .upper_bound(Dim::Out, position, &Val::new(reach)?)
-    }
-}
-
 impl Map {
     /// Its equations, if it has no other constraint and no division. Each is a constant and then the
     /// coefficients of the parameters, the inputs and the outputs.

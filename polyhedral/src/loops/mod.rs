@@ -8,6 +8,7 @@
 //! |---|---|
 //! | [`Vectorization`] | runs several iterations as the lanes of vectors |
 //! | [`UnrollAndJam`] | lets several iterations of an outer loop share the loops within it |
+//! | [`Wavefront`] | does the same for rows that depend on each other, each behind the one before |
 //! | [`RegisterTiling`] | interchanges, vectorises, jams and packs a perfect nest, all at once |
 //! | [`Packing`] | copies what inner loops load again and again to a dense buffer |
 //! | [`ScalarPromotion`] | keeps in registers the elements that a loop comes back to |
@@ -63,6 +64,7 @@ mod unroll;
 mod unswitch;
 mod vectorize;
 mod version;
+mod wavefront;
 mod workspace;
 
 use terrace_dialects::affine::For;
@@ -88,6 +90,7 @@ pub use self::unroll::{FullUnroll, PartialUnroll};
 pub use self::unswitch::Unswitching;
 pub use self::vectorize::Vectorization;
 pub use self::version::{OverlapVersioning, Versioning};
+pub use self::wavefront::Wavefront;
 use crate::nest::{Dependences, UnknownOp};
 
 /// Why a transform cannot be applied to a loop. Its text is a sentence about the loop.

@@ -91,7 +91,7 @@ impl Schedule {
     }
 
     /// Whether both are the same tree with the same rows.
-    fn is_plainly_equal(&self, other: &Self) -> Result<bool> {
+    pub(crate) fn is_plainly_equal(&self, other: &Self) -> Result<bool> {
         match (self, other) {
             (Self::Leaf(own), Self::Leaf(others)) => Ok(own == others),
             (Self::Loop(row, body), Self::Loop(other_row, other_body))

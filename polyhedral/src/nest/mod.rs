@@ -23,6 +23,7 @@ mod pattern;
 mod range;
 mod reference;
 mod reuse;
+mod skew;
 mod system;
 
 use terrace_dialects::affine::For;
@@ -46,6 +47,7 @@ pub(crate) use self::range::{has_32_bit_trips, index_range};
 pub use self::reference::{Reference, Stride};
 pub(crate) use self::reference::{references, slope};
 pub(crate) use self::reuse::{Recurrence, Reuse};
+pub(crate) use self::skew::least_skew;
 pub use self::system::System;
 
 /// The `affine.for` loops within `op`, itself included, that hold no other loop, in order.

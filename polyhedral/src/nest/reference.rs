@@ -39,6 +39,22 @@ pub enum Stride {
     Other,
 }
 
+impl Stride {
+    /// That of a reference to dense rows whose subscripts grow by `slopes`, where those are known.
+    pub(crate) fn of_slopes(slopes: &[Option<i64>]) -> Self {
+        let Some((column, rows)) = slopes.split_last() else {
+            return Self::Zero;
+        };
+        match column {
+            _ if rows.iter().any(|&row| row != Some(0)) => Self::Other,
+            Some(0) => Self::Zero,
+            Some(1) => Self::Unit,
+            Some(-1) => Self::Backward,
+            _ => Self::Other,
+        }
+    }
+}
+
 impl Reference {
     /// The reference that `op` is, with the arithmetic that defines its subscripts folded in.
     /// Different subscripts of such a reference are different elements.
@@ -89,18 +105,16 @@ impl Reference {
         if input.is_none() {
             return Stride::Zero;
         }
-        let Some((&column, rows)) = self.subscripts.map.results().split_last() else {
-            return Stride::Other;
-        };
         let layout = ir.ty(self.buffer).as_memref().and_then(MemRefType::strided);
         let has_dense_rows = layout.is_some_and(|layout| layout.strides.last() == Some(&Some(1)));
-        let stays_in_row = rows.iter().all(|&row| slope(row, input) == Some(0));
-        match slope(column, input) {
-            _ if !has_dense_rows || !stays_in_row => Stride::Other,
-            Some(1) => Stride::Unit,
-            Some(-1) => Stride::Backward,
-            _ => Stride::Other,
+        if !has_dense_rows {
+            return Stride::Other;
         }
+        let subscripts = self.subscripts.map.results().iter();
+        let slopes: Vec<_> = subscripts
+            .map(|&subscript| slope(subscript, input))
+            .collect();
+        Stride::of_slopes(&slopes)
     }
 
     /// How it moves along the loop `around`, whose counter is `counter`.

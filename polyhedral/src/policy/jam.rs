@@ -5,7 +5,7 @@ use terrace_ir::prelude::*;
 
 use super::innermost::{best_width, split_for_lanes};
 use super::{Estimate, MIN_GAIN, cheapest};
-use crate::cost::{BodyProfile, CostModel};
+use crate::cost::{BodyProfile, CostModel, Pace};
 use crate::loops::{Interleaving, Lanes, TileShape, UnrollAndJam, Vectorization};
 use crate::nest::{Dependences, innermost_loops, most_trips};
 
@@ -26,6 +26,7 @@ pub(super) fn jam(
         width,
         jamming,
         vectorization,
+        ..
     }) = choose(ir, outer, model)
     else {
         return Ok(None);
@@ -52,9 +53,24 @@ pub(super) fn jam(
     Ok(Some(leaves.collect()))
 }
 
+/// The pace of each innermost loop within `outer`, if that would be jammed.
+pub(super) fn paces(ir: &Ir, outer: For, model: &CostModel) -> Vec<(For, Pace)> {
+    let Some(Choice { width, cycles, .. }) = choose(ir, outer, model) else {
+        return Vec::new();
+    };
+    let mut paces = Vec::new();
+    for (leaf, cycles) in innermost_loops(ir, outer).into_iter().zip(cycles) {
+        let tile = vec![(outer, width.iterations()), (leaf, 1)];
+        paces.push((leaf, Pace { cycles, tile }));
+    }
+    paces
+}
+
 /// A width for the outer loop, and the transforms that are legal for it.
 struct Choice {
     width: Interleaving,
+    /// For an iteration of each innermost loop.
+    cycles: Vec<f64>,
     jamming: UnrollAndJam,
     vectorization: Option<Vectorization>,
 }
@@ -88,8 +104,10 @@ fn choose(ir: &Ir, outer: For, model: &CostModel) -> Option<Choice> {
     if best.cycles * MIN_GAIN >= alone {
         return None;
     }
+    let cycles = leaves.iter().map(|leaf| leaf.cycles(best.choice));
     Some(Choice {
         width: best.choice,
+        cycles: cycles.collect::<Option<_>>()?,
         jamming,
         vectorization,
     })

@@ -5,12 +5,15 @@
 //! profit or code growth lies here or in the cost model. From the outside of a nest inwards:
 //!
 //! 1. [`schedule`] chooses the order of its iterations, its [`expansion`] and its [`tiling`].
+//!    The new loops enter a [`contest`] with the old, on a [`forecast`] of the next step.
 //! 2. [`vectorize`] clears its [`conditions`] and [`overlap`] out of the way, and then tries a
-//!    [`register_tile`], to [`jam`] an outer loop, and lanes for the [`innermost`] one.
+//!    [`wavefront`], a [`register_tile`], to [`jam`] an outer loop, and lanes for the [`innermost`] one.
 //! 3. [`unroll`] writes out what would mostly count and branch.
 
 mod conditions;
+mod contest;
 mod expansion;
+mod forecast;
 mod innermost;
 mod jam;
 mod overlap;
@@ -20,8 +23,10 @@ mod tiling;
 mod unroll;
 mod vector_loops;
 mod vectorize;
+mod wavefront;
 mod widths;
 
+pub(crate) use self::contest::Standard;
 pub(crate) use self::overlap::version_on_overlap;
 pub(crate) use self::schedule::Scheduling;
 pub(crate) use self::tiling::{Bands, Sizes, Tiling};

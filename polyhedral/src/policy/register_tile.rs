@@ -6,7 +6,7 @@ use terrace_ir::prelude::*;
 
 use super::innermost::{best_width, split_for_lanes};
 use super::{Estimate, MIN_GAIN, cheapest};
-use crate::cost::{BodyProfile, CostModel, MAX_PANEL_ROWS, ROW_COPIES, VECTOR_COPIES};
+use crate::cost::{BodyProfile, CostModel, MAX_PANEL_ROWS, Pace, ROW_COPIES, VECTOR_COPIES};
 use crate::loops::{
     Interleaving, Lanes, MAX_PACKED_ITERATIONS, PermutableBand, RegisterTiling, TileShape, Unpacked,
 };
@@ -45,6 +45,18 @@ pub(super) fn tile_around(
         max_depth = shape.copies.len() - 1;
     }
     Ok(Some(op))
+}
+
+/// The pace of `op`, if it would be part of a register tile.
+pub(super) fn pace(ir: &Ir, op: For, model: &CostModel) -> Option<Pace> {
+    let Plan { band, best, .. } = choose(ir, op, MAX_TILE_DEPTH, model)?;
+    let mut tile = Vec::new();
+    for level in best.choice.order() {
+        let width = best.choice.width(level);
+        tile.push((band.band.loops[level], width.iterations()));
+    }
+    let cycles = best.cycles;
+    Some(Pace { cycles, tile })
 }
 
 /// The best tile of at most `max_depth` loops, if it beats what `op` can do by itself.

@@ -4,6 +4,7 @@
 use terrace_ir::pass::PassContext;
 use terrace_ir::{Ir, Op};
 
+use super::contest::{Contest, Standard};
 use super::expansion::{self, Choice};
 use crate::generate::Replacement;
 use crate::isl::{Part, operations_left, weighted, with_budget, with_part_of_budget};
@@ -27,13 +28,21 @@ pub(crate) struct Scheduling<'a> {
     pub(crate) may_expand: bool,
     pub(crate) may_commute: bool,
     pub(crate) tiling: Option<Tiling>,
+    /// Without one, the scheduler is obeyed.
+    pub(crate) standard: Option<Standard>,
     /// The operations of one region; zero is any number.
     pub(crate) budget: u64,
 }
 
+/// `None` if they would run in the order of the source.
+type NewLoops = Option<Box<Replacement>>;
+
 /// What is to become of some ops.
 enum Plan {
+    /// The schedule keeps their order.
     Keep,
+    /// They are no slower than the new loops.
+    Prefer,
     Replace(Box<Replacement>),
     /// Their nests, or those within their one nest, are scheduled one by one.
     Split,
@@ -97,6 +106,10 @@ impl Scheduling<'_> {
                 location,
                 "loops left as they are: the schedule keeps their order",
             ),
+            Ok(Plan::Prefer) => context.remark(
+                location,
+                "loops left as they are: the new ones would be no faster",
+            ),
             Ok(Plan::Replace(replacement)) => {
                 let test = if replacement.tests_overlap() {
                     ", if a run-time test finds the memrefs distinct"
@@ -105,6 +118,12 @@ impl Scheduling<'_> {
                 };
                 context.remark(location, format_args!("loops reordered{test}"));
                 context.count("regions reordered", 1);
+                if replacement.tests_size() {
+                    context.remark(
+                        location,
+                        "the source's loops run while the data fits in a cache",
+                    );
+                }
                 if replacement.expansions() > 0 {
                     context.remark(
                         location,
@@ -151,40 +170,103 @@ impl Scheduling<'_> {
     }
 
     /// `shortfalls` gets the steps that were left out for lack of budget.
-    fn plan(&self, ir: &Ir, ops: &[Op], shortfalls: &mut Vec<Shortfall>) -> Result<Plan> {
+    fn plan(&self, ir: &mut Ir, ops: &[Op], shortfalls: &mut Vec<Shortfall>) -> Result<Plan> {
         let mut region = AffineRegion::with_granularity(ir, ops, self.granularity)?;
         if self.may_commute {
             region = region.with_commuting_extremes(ir)?;
         }
-        let mut schedule = self.solve(&region)?;
+        let schedule = self.solve(&region)?;
+        let mut expanded = None;
         if self.may_expand {
             match expansion::choose(ir, &region, &schedule, |region| self.solve(region))? {
                 Choice::Nothing => {}
                 Choice::TooCostly => shortfalls.push(Shortfall::Expansion),
-                Choice::Expand(expanded, its_schedule) => {
-                    region = *expanded;
-                    schedule = its_schedule;
-                }
+                Choice::Expand(region, schedule) => expanded = Some((region, schedule)),
                 Choice::ExpandInParts => return Ok(Plan::Split),
             }
         }
-        let Some(tiling) = &self.tiling else {
-            return generate(ir, &region, &schedule);
+        let scheduled = match &expanded {
+            Some((region, schedule)) => self.tile_and_generate(ir, region, schedule, shortfalls)?,
+            None => self.tile_and_generate(ir, &region, &schedule, shortfalls)?,
         };
-        let generate_tiled = || generate(ir, &region, &tiling.apply(ir, &schedule, &region)?);
+        match &self.standard {
+            Some(standard) => self.hold_contest(ir, &region, scheduled, standard),
+            None => Ok(scheduled.map_or(Plan::Keep, Plan::Replace)),
+        }
+    }
+
+    fn tile_and_generate(
+        &self,
+        ir: &Ir,
+        region: &AffineRegion,
+        schedule: &Schedule,
+        shortfalls: &mut Vec<Shortfall>,
+    ) -> Result<NewLoops> {
+        let Some(tiling) = &self.tiling else {
+            return generate(ir, region, schedule);
+        };
+        let generate_tiled = || generate(ir, region, &tiling.apply(ir, schedule, region)?);
         if tiling.bands == Bands::All {
             return generate_tiled();
         }
         let most_copies = MAX_COPIES * region.problem().statements().len();
         match with_part_of_budget(Part::ThreeQuarters, generate_tiled) {
-            Ok(Plan::Replace(tiled)) if tiled.statement_copies() > most_copies => {
-                generate(ir, &region, &schedule)
+            Ok(Some(tiled)) if tiled.statement_copies() > most_copies => {
+                generate(ir, region, schedule)
             }
-            Err(Error::Unsupported(_)) => generate(ir, &region, &schedule),
+            Err(Error::Unsupported(_)) => generate(ir, region, schedule),
             Err(Error::OutOfBudget) => {
                 shortfalls.push(Shortfall::Tiles);
-                generate(ir, &region, &schedule)
+                generate(ir, region, schedule)
             }
+            outcome => outcome,
+        }
+    }
+
+    /// Chooses among the source's loops, the `scheduled` ones, and the source's rearranged.
+    fn hold_contest(
+        &self,
+        ir: &mut Ir,
+        region: &AffineRegion,
+        scheduled: NewLoops,
+        standard: &Standard,
+    ) -> Result<Plan> {
+        let mut contest = Contest::new(region, standard);
+        let tried = scheduled.as_ref().map(|loops| loops.schedule().clone());
+        if let Some(scheduled) = scheduled {
+            contest.enter(ir, scheduled)?;
+        }
+        if !contest.is_decided()
+            && let Some(rearranged) = self.rearrange(ir, region, tried.as_ref())?
+        {
+            contest.enter(ir, rearranged)?;
+        }
+        if !contest.has_entries() {
+            return Ok(Plan::Keep);
+        }
+        Ok(contest.winner().map_or(Plan::Prefer, Plan::Replace))
+    }
+
+    /// The source's loops, distributed and interchanged but neither skewed nor tiled, unless that
+    /// has been `tried`.
+    fn rearrange(
+        &self,
+        ir: &Ir,
+        region: &AffineRegion,
+        tried: Option<&Schedule>,
+    ) -> Result<NewLoops> {
+        let (Some(tiling), Some(source)) = (&self.tiling, region.problem().original()) else {
+            return Ok(None);
+        };
+        let attempt = || {
+            let arranged = tiling.arrange(ir, source, region)?;
+            match tried {
+                Some(tried) if arranged.is_plainly_equal(tried)? => Ok(None),
+                _ => generate(ir, region, &arranged),
+            }
+        };
+        match with_part_of_budget(Part::Half, attempt) {
+            Err(Error::Unsupported(_) | Error::OutOfBudget) => Ok(None),
             outcome => outcome,
         }
     }
@@ -194,11 +276,9 @@ impl Scheduling<'_> {
     }
 }
 
-fn generate(ir: &Ir, region: &AffineRegion, schedule: &Schedule) -> Result<Plan> {
+fn generate(ir: &Ir, region: &AffineRegion, schedule: &Schedule) -> Result<NewLoops> {
     if schedule.keeps_original_order(region.problem())? {
-        return Ok(Plan::Keep);
+        return Ok(None);
     }
-    Ok(Plan::Replace(Box::new(Replacement::new(
-        ir, region, schedule,
-    )?)))
+    Ok(Some(Box::new(Replacement::new(ir, region, schedule)?)))
 }

@@ -6,7 +6,7 @@ use terrace_ir::prelude::*;
 use terrace_ir::target::{Masking, TargetError};
 
 use super::widths::Alignment;
-use super::{conditions, innermost, jam, overlap, register_tile};
+use super::{conditions, innermost, jam, overlap, register_tile, wavefront};
 use crate::cost::CostModel;
 use crate::loops::remove_stack_temporaries;
 use crate::nest::innermost_loops;
@@ -70,8 +70,10 @@ impl Pass for Vectorize {
         let mut loops = overlap::version_on_overlap(ir, context);
         let mut alignment = Alignment::Any;
         if self.register_tile {
-            loops = tile_perfect_nests(ir, loops, model, context)?;
+            let (others, skewed) = wavefront::skew_nests(ir, loops, model, context)?;
+            loops = tile_perfect_nests(ir, others, model, context)?;
             loops = jam_other_nests(ir, loops, model, context)?;
+            loops.extend(skewed);
             if model.vectors.bits > MAX_UNALIGNED_BITS {
                 alignment = Alignment::Stores;
             }

@@ -8,6 +8,7 @@ mod extent;
 mod extremes;
 mod find;
 pub(crate) mod notation;
+mod places;
 mod scan;
 mod statements;
 mod strips;
@@ -17,6 +18,7 @@ use terrace_ir::{AffineExpr, Ir, Location, Op, Type, Value};
 
 pub(crate) use self::expand::Web;
 pub use self::find::{Regions, find_regions};
+pub(crate) use self::places::Place;
 pub(crate) use self::scan::Guard;
 pub use self::scan::Obstacle;
 use self::scan::Scan;
@@ -161,6 +163,11 @@ impl AffineRegion {
         &self.scan.params
     }
 
+    /// The values of its ops that are used after it.
+    pub(crate) fn result_values(&self) -> Vec<Value> {
+        self.results.iter().map(|result| result.value).collect()
+    }
+
     /// The memref of each array that the problem calls `A0`, `A1` and so on; `None` for one that
     /// holds a scalar.
     pub fn memrefs(&self) -> Vec<Option<Value>> {
@@ -169,25 +176,6 @@ impl AffineRegion {
             .iter()
             .map(|array| array.buffer())
             .collect()
-    }
-
-    /// The size of an element of each array of its problem. One of unknown size counts as a
-    /// pointer.
-    pub(crate) fn element_bytes(&self, ir: &Ir) -> Vec<u64> {
-        let pointer_bytes = u64::from(ir.context().index_width() / 8);
-        let mut sizes = Vec::new();
-        for array in &self.scan.arrays {
-            let bytes = array
-                .element(ir)
-                .and_then(|element| ir.context().size_of(element));
-            sizes.push(bytes.map_or(pointer_bytes, |bytes| bytes as u64).max(1));
-        }
-        sizes.extend(
-            self.webs
-                .iter()
-                .map(|web| (web.element_bytes as u64).max(1)),
-        );
-        sizes
     }
 
     /// Where a statement is: at its last store, if it has one.

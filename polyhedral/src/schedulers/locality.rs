@@ -151,6 +151,9 @@ impl Grouping<'_> {
                 |problem: &Problem, graph: &Graph| (self.solve)(problem, &part, graph, fusion);
             parts.push(solve_relaxed(self.problem, &part, &graph, solve)?);
         }
+        if shares_body && let Some(fused) = fuse_alike(&parts)? {
+            return Ok(fused);
+        }
         Ok(Schedule::sequence(parts))
     }
 
@@ -165,6 +168,30 @@ impl Grouping<'_> {
         }
         Ok(group.len() > MAX_GROUP || excess_loops > 1)
     }
+}
+
+/// One nest for `parts`, which do not depend on each other, if they all have the same loops.
+fn fuse_alike(parts: &[Schedule]) -> Result<Option<Schedule>> {
+    if parts.iter().all(|part| part.depth() == 0) {
+        return Ok(Some(Schedule::sequence(parts.to_vec())));
+    }
+    let mut shared = Row::new();
+    let mut forms = Vec::new();
+    let mut bodies = Vec::new();
+    for part in parts {
+        let Schedule::Loop(row, body) = part else {
+            return Ok(None);
+        };
+        for id in body.statements() {
+            forms.push(row[&id].to_row()?);
+            shared.insert(id, row[&id].clone());
+        }
+        bodies.push((**body).clone());
+    }
+    if forms.iter().any(|form| form.is_none() || *form != forms[0]) {
+        return Ok(None);
+    }
+    Ok(fuse_alike(&bodies)?.map(|body| Schedule::nest([shared], body)))
 }
 
 /// Drops the loops that repeat `outer`, of which the solver was not told.

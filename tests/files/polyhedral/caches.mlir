@@ -1,5 +1,5 @@
 // A tile of a transposition fills the first cache of the processor.
-// RUN: terrace compile %s -O3 --cpu znver3 --mlir-print-ir-after affine-schedule -o %t 2>&1
+// RUN: terrace compile %s -O3 --schedule locality --cpu znver3 --mlir-print-ir-after affine-schedule -o %t 2>&1
 // RUN: terrace opt %s --affine-schedule=caches=128,1024 | FileCheck %s --check-prefix=LARGE
 // CHECK: step 48
 // LARGE: step 96

@@ -41,8 +41,9 @@ fn keeps_results(pipeline: &str) {
             "seed {seed}:\n{before}\n{after}"
         );
         for remark in &report.diagnostics {
-            let is_fault =
-                remark.severity() != Severity::Remark || remark.message().contains("isl failed");
+            let is_fault = remark.severity() != Severity::Remark
+                || remark.message().contains("isl failed")
+                || remark.message().contains("cost is not known");
             assert!(!is_fault, "seed {seed}: {remark}\n{before}");
         }
         reordered += usize::from(!report.statistics.is_empty());
@@ -71,6 +72,11 @@ fn locality_with_tiles() {
 #[test]
 fn locality_with_tiles_for_small_caches() {
     keeps_results("affine-schedule{expand commute caches=1,1 budget=2000000}");
+}
+
+#[test]
+fn the_cheapest_candidate_and_the_source_for_small_sizes() {
+    keeps_results("affine-schedule{expand merge caches=1,1 min-speedup=0.9 budget=2000000}");
 }
 
 #[test]

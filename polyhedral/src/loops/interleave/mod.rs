@@ -152,7 +152,7 @@ pub(super) fn interleave_overlapping(
 }
 
 /// The first iteration of `op` that whole steps do not cover.
-fn first_left_over(builder: &mut Builder<'_>, op: For, step: i64) -> AppliedMap {
+pub(super) fn first_left_over(builder: &mut Builder<'_>, op: For, step: i64) -> AppliedMap {
     let start = start_of(builder, op);
     let end = end_of(builder, op);
     let both = AppliedMap::concat([&start, &end]);

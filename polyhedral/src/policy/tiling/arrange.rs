@@ -9,7 +9,7 @@
 //! loop innermost.
 
 use super::bands::Band;
-use super::strides::{self, Pricing};
+use super::strides::Pricing;
 use crate::transform::Scope;
 use crate::{Result, Row, Schedule};
 
@@ -50,14 +50,11 @@ pub(super) fn arrange(
         rows = scope.free_rows(only, rows)?;
     }
     if body.depth() == 0 && rows.len() > 1 {
-        let candidates = strides::candidates(
-            scope,
-            Band {
-                rows: &rows,
-                statements: &statements,
-            },
-        )?;
-        let innermost = pricing.best(scope.problem, &statements, &candidates);
+        let band = Band {
+            rows: &rows,
+            statements: &statements,
+        };
+        let innermost = pricing.best(&pricing.candidates(scope, band)?);
         rows[innermost..].rotate_left(1);
     }
     fix_outermost(rows, body, scope, pricing)

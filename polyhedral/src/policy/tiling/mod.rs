@@ -62,12 +62,20 @@ impl Tiling {
         let tiler = Tiler {
             tiling: self,
             problem: region.problem(),
-            pricing: Pricing {
-                model: &self.model,
-                element_bytes: region.element_bytes(ir),
-            },
+            pricing: Pricing::new(ir, region, &self.model),
         };
         tiler.tile(schedule, &Scope::root(region.problem()))
+    }
+
+    /// [Arranges](arrange()) `schedule` as if it were one tile.
+    pub(crate) fn arrange(
+        &self,
+        ir: &Ir,
+        schedule: &Schedule,
+        region: &AffineRegion,
+    ) -> Result<Schedule> {
+        let scope = Scope::root(region.problem());
+        arrange(schedule, &scope, &Pricing::new(ir, region, &self.model))
     }
 }
 
@@ -97,10 +105,8 @@ impl Tiler<'_> {
         let takes_all = self.tiling.bands == Bands::All;
 
         let sizes = if rows.len() > 1 && body.depth() == 0 {
-            let candidates = strides::candidates(scope, band)?;
-            let innermost = self
-                .pricing
-                .best(self.problem, band.statements, &candidates);
+            let candidates = self.pricing.candidates(scope, band)?;
+            let innermost = self.pricing.best(&candidates);
             let gains = takes_all
                 || has_distant_reuse(&candidates, innermost)
                 || band.sweeps_vectors(self.problem, &candidates)?;
@@ -109,7 +115,7 @@ impl Tiler<'_> {
                 return fix_outermost(rows, body, scope, &self.pricing);
             }
             self.sizes_of_innermost_band(band, &candidates, innermost)?
-        } else if rows.len() > 1 && (takes_all || reuses_columns_of_body(scope, &rows, body)?) {
+        } else if rows.len() > 1 && (takes_all || self.gains_by_sinking(scope, &rows, body)?) {
             self.sizes_of_outer_band(band)?
         } else {
             let body = self.tile(body, &scope.inside(&rows)?)?;
@@ -124,6 +130,29 @@ impl Tiler<'_> {
         }
         let points = arrange(schedule, &scope.inside_tiles(&tiles)?, &self.pricing)?;
         Ok(Schedule::nest(tiles, points))
+    }
+
+    /// Whether `body` is one loop deep, and a row of the band around it would be a better innermost
+    /// loop. Tiles cut the dependences that keep it outside, so that [`arrange`](arrange()) may sink
+    /// the statements beside that loop and interchange the two.
+    fn gains_by_sinking(&self, scope: &Scope<'_>, rows: &[Row], body: &Schedule) -> Result<bool> {
+        if body.depth() != 1 {
+            return Ok(false);
+        }
+        for id in body.statements() {
+            let Schedule::Loop(inner, _) = body.restricted_to(&[id]) else {
+                continue;
+            };
+            let deepened = Band {
+                rows: &[rows, &[inner]].concat(),
+                statements: &[id],
+            };
+            let candidates = self.pricing.candidates(&scope.among(&[id]), deepened)?;
+            if self.pricing.best(&candidates) < rows.len() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn sizes_of_innermost_band(
@@ -142,7 +171,7 @@ impl Tiler<'_> {
             return Ok(sizes);
         }
         let kind = band.kind(self.problem, candidates, innermost)?;
-        let element_bytes = self.pricing.widest_element(self.problem, band.statements)?;
+        let element_bytes = self.pricing.widest_element(band.statements);
         let by_role = self.tiling.model.tile_sizes(kind, element_bytes);
         let outer_size = |candidate: &Candidate| {
             if candidate.is_serial_outermost {
@@ -165,7 +194,7 @@ impl Tiler<'_> {
         if let Sizes::Fixed { others, .. } = self.tiling.sizes {
             return Ok(vec![others.get().into(); depth]);
         }
-        let element_bytes = self.pricing.widest_element(self.problem, band.statements)?;
+        let element_bytes = self.pricing.widest_element(band.statements);
         let by_role = self
             .tiling
             .model
@@ -185,34 +214,6 @@ fn has_distant_reuse(candidates: &[Candidate], innermost: usize) -> bool {
     };
     let revisits_plane = candidates.len() > 2 && candidates.iter().enumerate().any(revisits);
     candidates[innermost].has(Stride::Other) || revisits_plane
-}
-
-/// Whether `body` is one loop deep and walks down a column that a loop of the band `rows` around it
-/// uses again. In `for i, j { for k { t[i][j] += t[k][j] } }`, every `i` reads column `j`.
-fn reuses_columns_of_body(scope: &Scope<'_>, rows: &[Row], body: &Schedule) -> Result<bool> {
-    if body.depth() != 1 {
-        return Ok(false);
-    }
-    for id in body.statements() {
-        let Schedule::Loop(inner, _) = body.restricted_to(&[id]) else {
-            continue;
-        };
-        let band = Band {
-            rows: &[rows, &[inner]].concat(),
-            statements: &[id],
-        };
-        let candidates = strides::candidates(&scope.among(&[id]), band)?;
-        let (inner, outer) = candidates.split_last().expect("the band has rows");
-        for (access, &stride) in inner.strides.iter().enumerate() {
-            let is_reused = outer
-                .iter()
-                .any(|outer| outer.strides[access] == Stride::Zero);
-            if stride == Stride::Other && is_reused {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
 }
 
 /// The row that counts the tiles of the one at `position`.

@@ -1,0 +1,126 @@
+//! The choice between a region's own loops and new ones, by the estimated cycles of each.
+
+use terrace_ir::Ir;
+
+use super::forecast::forecast;
+use crate::cost::{CostModel, NestProfile, ProblemSize, ProblemSizes};
+use crate::generate::{Limit, Replacement};
+use crate::{AffineRegion, Error, Result};
+
+/// New loops that gain this much leave no reason to generate others.
+const CLEAR_SPEEDUP: f64 = 2.0;
+/// Below this speed-up on a small problem, a second version of the loops pays for its code.
+const MIN_SMALL_SPEEDUP: f64 = 0.96;
+
+/// What new loops have to achieve.
+pub(crate) struct Standard {
+    pub(crate) model: CostModel,
+    /// The source's cycles over theirs.
+    pub(crate) min_speedup: f64,
+}
+
+/// The best loops for one region so far.
+pub(super) struct Contest<'a> {
+    region: &'a AffineRegion,
+    standard: &'a Standard,
+    /// It is estimated only once there is something to compare it with.
+    source: Option<Source>,
+    best: Option<Entry>,
+}
+
+struct Source {
+    profile: NestProfile,
+    sizes: ProblemSizes,
+    /// On a large problem.
+    cycles: f64,
+}
+
+struct Entry {
+    replacement: Box<Replacement>,
+    profile: NestProfile,
+    /// On a large problem.
+    speedup: f64,
+}
+
+impl<'a> Contest<'a> {
+    pub(super) fn new(region: &'a AffineRegion, standard: &'a Standard) -> Self {
+        Self {
+            region,
+            standard,
+            source: None,
+            best: None,
+        }
+    }
+
+    /// Of entries that are about equal, the first wins.
+    pub(super) fn enter(&mut self, ir: &mut Ir, replacement: Box<Replacement>) -> Result {
+        let source = match self.source.take() {
+            Some(source) => source,
+            None => self.estimate_source(ir)?,
+        };
+        let profile = self.profile(replacement.isolate(ir))?;
+        let speedup = speedup(source.cycles, profile.cycles(&source.sizes.large));
+        self.source = Some(source);
+
+        let to_beat = match &self.best {
+            Some(best) => best.speedup * self.standard.min_speedup.max(1.0),
+            None => self.standard.min_speedup,
+        };
+        if speedup > to_beat {
+            self.best = Some(Entry {
+                replacement,
+                profile,
+                speedup,
+            });
+        }
+        Ok(())
+    }
+
+    fn estimate_source(&self, ir: &mut Ir) -> Result<Source> {
+        let profile = self.profile(self.region.isolate(ir))?;
+        let sizes = profile.sizes(self.region.parameters().len());
+        Ok(Source {
+            cycles: profile.cycles(&sizes.large),
+            profile,
+            sizes,
+        })
+    }
+
+    fn profile(&self, isolated: terrace_ir::Result<Ir>) -> Result<NestProfile> {
+        let profile = isolated.and_then(|function| forecast(function, &self.standard.model));
+        profile.map_err(|why| Error::Unsupported(format!("their cost is not known: {why}")))
+    }
+
+    pub(super) fn has_entries(&self) -> bool {
+        self.source.is_some()
+    }
+
+    pub(super) fn is_decided(&self) -> bool {
+        let is_clear = |best: &Entry| best.speedup >= CLEAR_SPEEDUP;
+        self.best.as_ref().is_some_and(is_clear)
+    }
+
+    /// The best new loops, unless the source's are better. They leave to those the problems that
+    /// are too small for them.
+    pub(super) fn winner(self) -> Option<Box<Replacement>> {
+        let Source { profile, sizes, .. } = self.source?;
+        let best = self.best?;
+        let least = MIN_SMALL_SPEEDUP.min(self.standard.min_speedup);
+        let is_slower =
+            |size: &&ProblemSize| speedup(profile.cycles(size), best.profile.cycles(size)) < least;
+        let Some(small) = sizes.cached.iter().find(is_slower) else {
+            return Some(best.replacement);
+        };
+        let limit = |&parameter: &usize| Limit {
+            parameter,
+            greatest: small.arguments[parameter],
+        };
+        let limits = sizes.extents.iter().map(limit).collect();
+        Some(Box::new(best.replacement.beyond(limits)))
+    }
+}
+
+/// Loops that never run are as fast as each other.
+fn speedup(old_cycles: f64, new_cycles: f64) -> f64 {
+    old_cycles.max(1.0) / new_cycles.max(1.0)
+}
