@@ -3,10 +3,11 @@
 use terrace_ir::target::CostClass;
 use terrace_ir::{Registry, ops};
 
-use crate::{arith, cfg, math};
+use crate::{arith, cfg, dsp, math};
 
 pub(crate) fn register(registry: &mut Registry) {
     register_arith(registry);
+    register_dsp(registry);
     register_math(registry);
     registry.set_cost_class(CostClass::Add, ops![cfg::PtrAdd]);
 }
@@ -31,6 +32,16 @@ fn register_arith(registry: &mut Registry) {
         .set_cost_class(Class::FloatMultiply, ops![MulF])
         .set_cost_class(Class::FloatDivide, ops![DivF])
         .set_cost_class(Class::LibraryCall, ops![RemF]);
+}
+
+fn register_dsp(registry: &mut Registry) {
+    use CostClass as Class;
+    use dsp::*;
+    // The lines after the first name the ops that multiply.
+    registry
+        .set_cost_class(Class::Add, dialect().ops)
+        .set_cost_class(Class::Multiply, ops![MulHighSI, MulHighUI, MulFixed])
+        .set_cost_class(Class::Multiply, ops![Dot2, Dot2Sat, Dot4]);
 }
 
 fn register_math(registry: &mut Registry) {

@@ -10,6 +10,7 @@ pub mod cf;
 pub mod cfg;
 mod common;
 mod costs;
+pub mod dsp;
 pub mod func;
 pub mod hexagon;
 pub mod irdl;
@@ -37,6 +38,7 @@ pub fn register(registry: &mut Registry) {
     registry.add_dialect(arith::dialect());
     registry.add_dialect(cf::dialect());
     registry.add_dialect(cfg::dialect());
+    registry.add_dialect(dsp::dialect());
     registry.add_dialect(func::dialect());
     registry.add_dialect(hexagon::dialect());
     registry.add_dialect(irdl::dialect());

@@ -252,6 +252,8 @@ impl Stages<'_> {
             self.add(O2, "affine-parallelize");
         }
         if let Some(unit) = self.vector_options() {
+            let standard_ops = self.options.keep_memrefs;
+            self.add(O2, format!("affine-narrow{{standard-ops={standard_ops}}}"));
             let register_tile = self.options.level == O3;
             self.add(
                 O2,

@@ -6,6 +6,7 @@ mod addresses;
 pub mod analysis;
 pub mod conversions;
 mod egraph;
+pub mod narrowing;
 pub mod predication;
 mod relax_floats;
 pub mod rules;

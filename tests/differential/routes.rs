@@ -54,7 +54,8 @@ const GENERAL_PASSES: [&str; 24] = [
     "if-convert{target=hexagon force},psi-optimize,sccp,psi-eliminate",
 ];
 
-const LOOP_PASSES: [&str; 7] = [
+const LOOP_PASSES: [&str; 8] = [
+    "affine-narrow",
     "affine-unroll-short",
     "affine-tile{size=3}",
     "affine-schedule{expand tile=4}",

@@ -3,6 +3,8 @@
 
 #[path = "../shared/edges.rs"]
 mod edges;
+#[path = "../shared/every_dsp_op.rs"]
+mod every_dsp_op;
 #[path = "../shared/every_op.rs"]
 mod every_op;
 mod oracle;

@@ -11,31 +11,31 @@ const FLOATS: [&str; 2] = ["f32", "f64"];
 const SHAPES: [Option<usize>; 2] = [None, Some(LANES)];
 
 /// A function of `%a` and `%b` that returns the result of every op that is added.
-struct TestFunction {
-    element: &'static str,
-    lanes: Option<usize>,
-    body: String,
+pub struct TestFunction {
+    pub element: &'static str,
+    pub lanes: Option<usize>,
+    pub body: String,
     /// The type of each result. Their names are `%r0`, `%r1` and so on.
     result_types: Vec<String>,
 }
 
 impl TestFunction {
-    fn ty(&self) -> String {
+    pub fn ty(&self) -> String {
         shaped(self.element, self.lanes)
     }
 
-    fn splat(&self, number: &str) -> String {
+    pub fn splat(&self, number: &str) -> String {
         self.lanes
             .map_or(number.to_owned(), |_| format!("dense<{number}>"))
     }
 
     /// The name that the next result will have.
-    fn next_result(&self) -> String {
+    pub fn next_result(&self) -> String {
         format!("%r{}", self.result_types.len())
     }
 
     /// Adds an op whose results have these element types.
-    fn add(&mut self, text: &str, elements: &[&str]) {
+    pub fn add(&mut self, text: &str, elements: &[&str]) {
         let mut names = Vec::new();
         for element in elements {
             names.push(self.next_result());
@@ -44,7 +44,7 @@ impl TestFunction {
         self.body += &format!("  {} = {text}\n", names.join(", "));
     }
 
-    fn add_all(&mut self, names: &str, operands: &str, result: &str) {
+    pub fn add_all(&mut self, names: &str, operands: &str, result: &str) {
         for name in names.split(' ') {
             self.add(&format!("{name} {operands} : {}", self.ty()), &[result]);
         }
@@ -62,7 +62,7 @@ impl TestFunction {
     }
 
     /// Defines a constant for each edge value to `keep`, and returns their names.
-    fn constants(&mut self, keep: impl Fn(&Datum) -> bool) -> Vec<String> {
+    pub fn constants(&mut self, keep: impl Fn(&Datum) -> bool) -> Vec<String> {
         let mut names = Vec::new();
         for edge in edges(self.element).into_iter().filter(keep) {
             let name = format!("%c{}", names.len());
@@ -119,7 +119,7 @@ fn side_by_side(pairs: &[Vec<Datum>], lanes: usize) -> Vec<Vec<Datum>> {
 }
 
 /// Tests the ops that `fill` adds, on each of the `elements` in each of the `shapes`.
-fn check(
+pub fn check(
     elements: &[&'static str],
     shapes: &[Option<usize>],
     accepts: fn(&Datum, &Datum) -> bool,
@@ -144,12 +144,12 @@ fn check(
     }
 }
 
-fn any(_: &Datum, _: &Datum) -> bool {
+pub fn any(_: &Datum, _: &Datum) -> bool {
     true
 }
 
 /// For ops that read only `%a`.
-fn alike(a: &Datum, b: &Datum) -> bool {
+pub fn alike(a: &Datum, b: &Datum) -> bool {
     a == b
 }
 

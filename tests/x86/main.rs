@@ -1,9 +1,12 @@
 //! The x86 back end against the interpreter, on every processor level that this machine runs.
 //! Code for AVX-512 is compiled, and its encodings are checked, on any machine.
 
+mod dots;
 #[path = "../shared/edges.rs"]
 mod edges;
 mod encodings;
+#[path = "../shared/every_dsp_op.rs"]
+mod every_dsp_op;
 #[path = "../shared/every_op.rs"]
 mod every_op;
 mod masks;

@@ -29,7 +29,8 @@ pub use self::blocks::{block_positions, build_in_place_of, inner_loop_tops};
 pub use self::frame::{Frame, FrameLayout};
 pub(crate) use self::layout::LayoutBlocks;
 pub use self::legalize::{
-    Legality, MAX_LANES, is_all_on, is_boundary, is_jump_table, is_mask_test, legalize,
+    Legality, MAX_LANES, form_dot_products, is_all_on, is_boundary, is_jump_table, is_mask_test,
+    legalize,
 };
 pub use self::regalloc::{Checking, Move, RegisterClass, RegisterFile, RegisterLimit, allocate};
 pub use self::select::{

@@ -23,6 +23,12 @@ pub(super) fn of(cpu: Cpu, class: CostClass, ty: Type) -> Cost {
     match class {
         // Fewer units run `cmov` than run `add`.
         CostClass::Select if !ty.scalar().is_float() => Cost::new(1.0, 0.5),
+        // These take several instructions.
+        CostClass::Multiply if ty.lanes() > 1 && matches!(lane_bits, 8 | 64) => {
+            every(2.0 * registers)
+        }
+        CostClass::DivideByConstant if ty.lanes() > 1 && lane_bits == 16 => every(1.2 * registers),
+        CostClass::DivideByConstant if ty.lanes() > 1 && lane_bits <= 32 => every(3.0 * registers),
         // Most dividers take a wide register in parts.
         CostClass::FloatDivide => match (bits.min(cpu.vector_bits()), lane_bits) {
             (512, 64) => Cost::new(22.0, 16.0),

@@ -4,14 +4,15 @@ use terrace_dialects::{arith, cfg, math, vector};
 use terrace_ir::prelude::*;
 
 use super::machine_type::MachineType;
-use super::select::{has_indexed_instruction, is_native};
+use super::select::{has_indexed_instruction, has_instruction, is_native};
 use super::{Cpu, Feature};
 use crate::machine::{self, Legality};
 
 /// Rewrites the ops and vectors that a processor lacks in terms of those that it has.
 ///
 /// Long vectors are split and the rest computed lane by lane. Switches become tables and trees of compares, divisions
-/// by constants become multiplications, and a product and sum that both allow `contract` are fused.
+/// by constants become multiplications, and a product and sum that both allow `contract` are fused. Sums of narrow
+/// lanes and of their products become dot products.
 #[pass("x86-legalize", on = function)]
 pub(super) struct Legalize {
     /// The processor.
@@ -19,7 +20,8 @@ pub(super) struct Legalize {
 }
 
 impl Pass for Legalize {
-    fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
+    fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
+        machine::form_dot_products(ir, &self.cpu, context)?;
         if passes_vectors_wider_than(ir, self.cpu.vector_bits()) {
             return machine::legalize(ir, &self.cpu.at_full_width());
         }
@@ -72,6 +74,10 @@ impl Legality for Cpu {
         is_native(ir, op, *self)
     }
 
+    fn has_instruction(&self, kind: OpKind, ty: Type) -> bool {
+        MachineType::of(ty).is_some_and(|ty| has_instruction(kind, ty, *self))
+    }
+
     fn needs_expansion(&self, ir: &Ir, op: Op) -> bool {
         use arith::*;
         let is = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
@@ -88,9 +94,11 @@ impl Legality for Cpu {
         } else if is(&ops![Select]) {
             is_on_vectors && result_bits() == Some(1)
         } else if is(&ops![math::CountOnes]) {
-            !self.has(Feature::Popcnt)
+            !(self.has(Feature::Popcnt) || is_on_vectors && is_native(ir, op, *self))
         } else if is(&ops![UIToFP, FPToUI, ExtUI]) && self.has(Feature::Avx512) {
             false
+        } else if is_on_vectors && expands_in_lanes(ir, op, *self) {
+            !is_native(ir, op, *self)
         } else if is(&ops![UIToFP]) {
             from.scalar().width() == Some(64)
         } else if is(&ops![FPToUI]) {
@@ -112,5 +120,27 @@ impl Legality for Cpu {
 
     fn has_jump_tables(&self) -> bool {
         true
+    }
+}
+
+/// Whether `op` is faster as other ops on vectors than lane by lane, where it has no instruction.
+fn expands_in_lanes(ir: &Ir, op: Op, cpu: Cpu) -> bool {
+    use arith::*;
+    let is = |kinds: &[OpKind]| kinds.contains(&ir.kind(op));
+    let mut lanes = ir.operands(op).iter().chain(ir.results(op));
+    let integer = lanes.find(|&&value| ir.ty(value).scalar().is_int());
+    let Some(bits @ (8 | 16 | 32 | 64)) = integer.and_then(|&it| ir.ty(it).scalar().width()) else {
+        return false;
+    };
+    if is(&ops![ShLI, ShRSI, ShRUI]) {
+        bits <= 16
+    } else if is(&ops![math::CountLeadingZeros, math::CountTrailingZeros]) {
+        bits <= 32 && cpu.has(Feature::Ssse3)
+    } else if is(&ops![FPToUI]) {
+        bits == 32
+    } else if is(&ops![MulSIExtended, MulUIExtended]) {
+        bits <= 32
+    } else {
+        is(&ops![math::AbsI])
     }
 }

@@ -1,11 +1,13 @@
 //! The part of MLIR's `vector` that vectorised loops need. `arith` and `math` work on vectors too.
 
 mod arithmetic;
+mod bitcast;
 mod gather;
 mod lanes;
 mod masked;
 
 pub use arithmetic::*;
+pub use bitcast::*;
 pub use gather::*;
 pub use lanes::*;
 pub use masked::*;
@@ -28,6 +30,7 @@ pub fn dialect() -> Dialect {
         Extract,
         Insert,
         Shuffle,
+        BitCast,
         Fma,
         Reduce
     ])

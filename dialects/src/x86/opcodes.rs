@@ -75,6 +75,8 @@ opcodes! {
     Tied "Bitwise logic.": And Or Xor Not;
     Tied "Shifts by an immediate or by `cl`.": Shl Shr Sar;
     Plain "Shifts by any register.": Shlx Shrx Sarx;
+    Tied "Rotates by an immediate or by `cl`.": Rol;
+    Tied "Reverses the bytes.": Bswap;
     Plain "Finds or counts bits.": Bsf Bsr Lzcnt Tzcnt Popcnt;
 
     Vector "Copies a vector register, or part of one.": Movaps Movups Movss Movsd Movd Movq;
@@ -128,6 +130,16 @@ opcodes! {
 
     VectorTied "Adds or subtracts integer lanes.": Paddb Paddw Paddd Paddq Psubb Psubw Psubd Psubq;
     VectorTied "Multiplies integer lanes.": Pmullw Pmulld;
+    VectorTied "Adds or subtracts lanes, with saturation.": Paddsb Paddsw Paddusb Paddusw Psubsb Psubsw Psubusb Psubusw;
+    VectorTied "Takes the mean of unsigned lanes, rounded up.": Pavgb Pavgw;
+    VectorTied "Takes the upper bits of products of 16-bit lanes.": Pmulhw Pmulhuw Pmulhrsw;
+    VectorTied "Multiplies the lower halves of 64-bit lanes.": Pmuldq Pmuludq;
+    VectorTied "Adds the products of neighbouring lanes.": Pmaddwd Pmaddubsw;
+    Tied "Adds four products of unsigned and signed bytes to each lane.": Vpdpbusd;
+    VectorTied "Adds the distances of eight bytes.": Psadbw;
+    Plain "Arithmetic on 64-bit lanes.": Vpmullq Vpminsq Vpminuq Vpmaxsq Vpmaxuq Vpabsq Vpsraq Vpsravq;
+    Plain "Shifts each 16-bit lane by its own amount.": Vpsllvw Vpsrlvw Vpsravw;
+    Plain "Rotates lanes by an immediate, or each by its own amount.": Vprold Vprolq Vprolvd Vprolvq;
     VectorTied "Takes the lesser of integer lanes.": Pminsb Pminsw Pminsd Pminub Pminuw Pminud;
     VectorTied "Takes the greater of integer lanes.": Pmaxsb Pmaxsw Pmaxsd Pmaxub Pmaxuw Pmaxud;
     Vector "Takes the magnitude of integer lanes.": Pabsb Pabsw Pabsd;

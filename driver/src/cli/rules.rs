@@ -62,7 +62,9 @@ impl Rules {
                     .iter()
                     .any(|it| Some(it.name()) == file)
         };
-        let rules: Vec<&Rule> = read(&context)?.rules().filter(is_asked).collect();
+        let idioms = RuleSet::idioms(&context).map_err(|error| Stop::Failed.after(&error, &[]))?;
+        let all = read(&context)?.rules().chain(idioms.rules());
+        let rules: Vec<&Rule> = all.filter(is_asked).collect();
         let findings: Vec<Diagnostic> = rules
             .par_iter()
             .filter_map(|rule| check(rule, &context))

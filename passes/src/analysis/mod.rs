@@ -14,6 +14,6 @@ pub(crate) use aliasing::{is_allocation, uses_through_views};
 pub use constants::Constants;
 pub use natural_loops::NaturalLoops;
 pub(crate) use place::{LoadOrStore, Place};
-pub(crate) use ranges::register;
-pub use ranges::{Bounded, Interval, Ranges, Test, Tests};
+pub use ranges::{Bounded, Interval, LocalRanges, Ranges, Test, Tests};
+pub(crate) use ranges::{range_of_result, register, yielded_for};
 pub use reachability::{BackwardReachability, Barriers};

@@ -13,9 +13,15 @@ const UNKNOWN_COST: u32 = 8;
 /// Prices single ops in the whole numbers that rule files use.
 pub(super) struct CostModel<'a> {
     rules: &'a RuleSet,
-    target: Arc<dyn Target>,
-    /// What the rule files call the target.
-    name: Name,
+    prices: Prices,
+}
+
+enum Prices {
+    /// Those of scalar ops on a target, which the rule files call `name`.
+    Scalars { target: Arc<dyn Target>, name: Name },
+    /// Those of one lane of a vector: the wider it is, the more instructions there are. Casts are
+    /// free, since the widths are yet to be chosen.
+    Lanes,
 }
 
 impl<'a> CostModel<'a> {
@@ -26,35 +32,47 @@ impl<'a> CostModel<'a> {
         name: Option<&str>,
         cpu: Option<&str>,
     ) -> Result<Self, TargetError> {
-        match registry.target_of_pass(name, cpu) {
-            Ok(target) => Ok(Self {
-                rules,
+        let prices = match registry.target_of_pass(name, cpu) {
+            Ok(target) => Prices::Scalars {
                 name: Name::new(target.name()),
                 target,
-            }),
+            },
             Err(TargetError::UnknownTarget { name, .. })
                 if rules.has_costs_on(Name::new(&name)) =>
             {
-                Ok(Self {
-                    rules,
+                Prices::Scalars {
                     target: Arc::new(Generic),
                     name: Name::new(&name),
-                })
+                }
             }
-            Err(error) => Err(error),
-        }
+            Err(error) => return Err(error),
+        };
+        Ok(Self { rules, prices })
     }
 
-    /// What an op of `kind` costs that gives a `ty`: its latency, and the issue slots it takes.
+    /// The model for ops that are to become lanes.
+    pub(crate) fn for_lanes(rules: &'a RuleSet) -> Self {
+        let prices = Prices::Lanes;
+        Self { rules, prices }
+    }
+
+    /// What an op of `kind` costs that gives a `ty`. On a target, that is its latency and the issue
+    /// slots it takes.
     pub(crate) fn of_op(&self, ir: &Ir, kind: OpKind, ty: Type) -> u32 {
-        if let Some(stated) = self.rules.cost(kind, Some(self.name)) {
+        let Prices::Scalars { target, name } = &self.prices else {
+            let bytes = ir.context().size_of(ty).unwrap_or(1) as u32;
+            let is_cast = ir.cost_class_of_kind(kind) == CostClass::Resize;
+            let instructions = self.rules.cost(kind, None).unwrap_or(u32::from(!is_cast));
+            return instructions * bytes;
+        };
+        if let Some(stated) = self.rules.cost(kind, Some(*name)) {
             return stated;
         }
         let class = ir.cost_class_of_kind(kind);
         if class == CostClass::Unknown {
             return UNKNOWN_COST;
         }
-        let cost = self.target.cost(class, ty);
+        let cost = target.cost(class, ty);
         let slots = cost.reciprocal_throughput / target::Cost::ISSUE_SLOT;
         (cost.latency + slots).round() as u32
     }

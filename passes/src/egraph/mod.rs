@@ -23,7 +23,7 @@ use terrace_ir::prelude::*;
 
 use self::cost::CostModel;
 use self::window::{Saturation, Window};
-use crate::analysis::Ranges;
+use crate::analysis::{Interval, LocalRanges, Ranges};
 use crate::rules::RuleSet;
 use crate::walk;
 
@@ -61,7 +61,7 @@ impl Pass for EGraphRewrite {
                 self.target.as_deref(),
                 self.cpu.as_deref(),
             )?,
-            ranges: OnceCell::new(),
+            ranges: RangeSource::Function(OnceCell::new()),
         };
         let mut improved_branches = Vec::new();
         for op in walk::ops_by_dominance(ir) {
@@ -70,9 +70,8 @@ impl Pass for EGraphRewrite {
             }
             if let Some(branch) = ir.cast::<cfg::CmpIBr>(op) {
                 improved_branches.extend(rewriter.improve_fused(ir, branch, context)?);
-            } else if let Some(better) = rewriter.improve(ir, op, op, context) {
-                ir.replace_uses(ir.results(op)[0], better);
-                rewriter.erase_unused(ir, op)?;
+            } else {
+                rewriter.replace_if_cheaper(ir, op, context)?;
             }
         }
         // Only now, because the ranges refer to the branches.
@@ -96,6 +95,57 @@ impl Pass for EGraphRewrite {
     }
 }
 
+/// Rewrites the ops within `scope` by `rules`, to what is cheapest in the lanes of a vector.
+pub(crate) fn rewrite_for_lanes(
+    ir: &mut Ir,
+    scope: Op,
+    rules: &RuleSet,
+    context: &mut PassContext,
+) -> Result {
+    let rewriter = Rewriter {
+        options: &EGraphRewrite::default(),
+        rules,
+        costs: CostModel::for_lanes(rules),
+        ranges: RangeSource::Expressions(LocalRanges::default()),
+    };
+    for op in ir.descendants(scope).collect::<Vec<_>>() {
+        if !ir.is_erased(op) && !shares_choice(ir, op) {
+            rewriter.replace_if_cheaper(ir, op, context)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether `op` is a select whose condition also chooses between other values. The search for the
+/// position of a maximum is one whole, of which no half may change its form.
+fn shares_choice(ir: &Ir, op: Op) -> bool {
+    let Some(select) = ir.cast::<arith::Select>(op) else {
+        return false;
+    };
+    let is_alike = |user| {
+        ir.operands(user)
+            .iter()
+            .all(|it| ir.operands(op).contains(it))
+    };
+    !ir.users(select.condition(ir)).all(is_alike)
+}
+
+/// Where the conditions of rules get their ranges.
+enum RangeSource {
+    /// Computed once: a rewrite changes no value, and a new one is just not known.
+    Function(OnceCell<Arc<Ranges>>),
+    Expressions(LocalRanges),
+}
+
+impl RangeSource {
+    fn at(&self, ir: &Ir, value: Value, anchor: Op) -> Option<Interval> {
+        match self {
+            Self::Function(ranges) => ranges.get_or_init(|| ir.analysis()).at(ir, value, anchor),
+            Self::Expressions(ranges) => ranges.of(ir, value),
+        }
+    }
+}
+
 /// A branch with a fused compare, for which a cheaper condition has been built.
 struct ImprovedBranch {
     branch: Op,
@@ -107,11 +157,18 @@ struct Rewriter<'a> {
     options: &'a EGraphRewrite,
     rules: &'a RuleSet,
     costs: CostModel<'a>,
-    /// Computed once: a rewrite changes no value, and a new one is just not known.
-    ranges: OnceCell<Arc<Ranges>>,
+    ranges: RangeSource,
 }
 
 impl Rewriter<'_> {
+    fn replace_if_cheaper(&self, ir: &mut Ir, op: Op, context: &mut PassContext) -> Result {
+        let Some(better) = self.improve(ir, op, op, context) else {
+            return Ok(());
+        };
+        ir.replace_uses(ir.results(op)[0], better);
+        self.erase_unused(ir, op)
+    }
+
     /// Builds something cheaper than `op`, by what is known just before `anchor`.
     fn improve(&self, ir: &mut Ir, op: Op, anchor: Op, context: &mut PassContext) -> Option<Value> {
         let mut rules = self.rules.rooted_at(ir.kind(op));
@@ -119,8 +176,7 @@ impl Rewriter<'_> {
             return None;
         }
         context.count("windows opened", 1);
-        let ranges = self.ranges.get_or_init(|| ir.analysis());
-        let mut window = Window::open(ir, self, op, &|value| ranges.at(ir, value, anchor));
+        let mut window = Window::open(ir, self, op, &|value| self.ranges.at(ir, value, anchor));
         let Saturation { fired, is_complete } = window.saturate(self);
         if !is_complete {
             context.remark(

@@ -3,6 +3,7 @@
 use terrace_ir::builtin::UnrealizedConversionCast;
 use terrace_ir::prelude::*;
 
+use super::condition::Condition;
 use super::rule::{Bindings, Rule, Shape, Term, build_op};
 use crate::analysis::Interval;
 
@@ -165,7 +166,7 @@ impl Checker<'_> {
         bindings.values = (0..types.len()).map(Some).collect();
         for_each_choice(&self.values_to_try(&types)?, |data| {
             let range = |variable: usize| data[variable].int().ok().map(Interval::from);
-            if !rule.applies(&bindings, range) {
+            if !rule.is_valid(&bindings, range) {
                 return Ok(());
             }
             let difference = match &legality {
@@ -199,6 +200,11 @@ impl Checker<'_> {
             let Some(mut values) = sample_values(self.context, ty, coverage) else {
                 return Err(Verdict::Untested(format!("it takes values of '{ty}'")));
             };
+            for number in self.rule.conditions.iter().flat_map(Condition::edge_values) {
+                let edge = Datum::from_bits(number as u64, ty, self.context);
+                let new = edge.filter(|edge| !values.contains(edge));
+                values.extend(new);
+            }
             if !name.starts_with('#') {
                 values.push(Datum::Poison);
             }

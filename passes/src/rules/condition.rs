@@ -11,6 +11,15 @@ pub(super) enum Condition {
     Holds(AttrTerm),
     /// The number is a signed integer of that variable's type.
     Fits(Quantity, usize),
+    /// The number is one of a type that is narrower than that of the variable.
+    Within {
+        quantity: Quantity,
+        variable: usize,
+        bits: u32,
+        signedness: Signedness,
+    },
+    /// The ranges do not show this. It says where a rule pays, never where it is right.
+    NotKnown(Box<Condition>),
     /// The difference of two sides has one of these signs.
     Sign(Quantity, Signs),
 }
@@ -50,6 +59,29 @@ pub(super) enum Quantity {
 type RangeOf<'a> = &'a dyn Fn(usize) -> Option<Interval>;
 
 impl Condition {
+    /// Numbers that are worth trying where it holds: the ends and the middle of its type.
+    pub(super) fn edge_values(&self) -> Vec<i128> {
+        let &Self::Within {
+            bits, signedness, ..
+        } = self
+        else {
+            return Vec::new();
+        };
+        let (least, most) = Interval::limits(bits, signedness);
+        let width = i128::from(bits);
+        let middle = most / 2;
+        vec![
+            least,
+            least + 1,
+            width - 1,
+            width,
+            middle,
+            middle + 1,
+            most - 1,
+            most,
+        ]
+    }
+
     /// Whether it holds for all values in the variables' ranges, if that can be told.
     pub(super) fn holds(&self, attrs: &[Option<Attr>], range: RangeOf<'_>) -> Option<bool> {
         match self {
@@ -59,6 +91,18 @@ impl Condition {
                 let full = Interval::full(range(*variable)?.width());
                 Some(full.least() <= *values.start() && *values.end() <= full.most())
             }
+            &Self::Within {
+                ref quantity,
+                variable,
+                bits,
+                signedness,
+            } => {
+                let values = quantity.bounds(range)?;
+                let (least, most) = Interval::limits(bits, signedness);
+                let is_narrower = bits < range(variable)?.width();
+                Some(is_narrower && least <= *values.start() && *values.end() <= most)
+            }
+            Self::NotKnown(condition) => Some(condition.holds(attrs, range) != Some(true)),
             Self::Sign(difference, allowed) => Some(allowed.cover(&difference.bounds(range)?)),
         }
     }

@@ -24,6 +24,12 @@ pub(super) fn register(files: &mut RuleFiles) {
         };
         test.to_attr()
     });
+    files.add_function("signed_above", 1, |p| {
+        Some(matches!(p[0].get()?, IntPredicate::Sgt | IntPredicate::Sge).to_attr())
+    });
+    files.add_function("unsigned_above", 1, |p| {
+        Some(matches!(p[0].get()?, IntPredicate::Ugt | IntPredicate::Uge).to_attr())
+    });
     files.add_function("both", 2, |p| combine(p, |a, b| a & b));
     files.add_function("either", 2, |p| combine(p, |a, b| a | b));
     files.add_function("one_of", 2, |p| combine(p, |a, b| a ^ b));

@@ -46,6 +46,7 @@ pub struct RuleFiles {
     functions: FxHashMap<&'static str, Function>,
     /// They are read when first needed, because they may name any dialect and most runs need none.
     read: OnceLock<Result<RuleSet>>,
+    idioms: OnceLock<Result<RuleSet>>,
 }
 
 impl RuleFiles {
@@ -90,22 +91,36 @@ pub struct RuleSet {
 impl RuleSet {
     /// The rules of the context's [`RuleFiles`], or the first error in those.
     pub fn of(context: &Context) -> Result<&Self> {
-        static EMPTY: OnceLock<RuleSet> = OnceLock::new();
         let Some(files) = context.registry().extension::<RuleFiles>() else {
-            return Ok(EMPTY.get_or_init(Self::default));
+            return Ok(Self::empty());
         };
-        let read = || {
-            let mut set = Self::default();
-            for source in &files.sources {
-                parse::read_file(context, files, source, &mut set)?;
-            }
-            Ok(set)
+        let read = || Self::read(context, files, &files.sources);
+        let set = files.read.get_or_init(read);
+        set.as_ref().map_err(Diagnostic::clone)
+    }
+
+    /// The built-in rules by which [narrowing](crate::narrowing) finds idioms.
+    pub fn idioms(context: &Context) -> Result<&Self> {
+        let Some(files) = context.registry().extension::<RuleFiles>() else {
+            return Ok(Self::empty());
         };
-        files
-            .read
-            .get_or_init(read)
-            .as_ref()
-            .map_err(Diagnostic::clone)
+        let source = || Source::new("idioms.rules", include_str!("idioms.rules"));
+        let read = || Self::read(context, files, &[source()]);
+        let set = files.idioms.get_or_init(read);
+        set.as_ref().map_err(Diagnostic::clone)
+    }
+
+    fn empty() -> &'static Self {
+        static EMPTY: OnceLock<RuleSet> = OnceLock::new();
+        EMPTY.get_or_init(Self::default)
+    }
+
+    fn read(context: &Context, files: &RuleFiles, sources: &[Source]) -> Result<Self> {
+        let mut set = Self::default();
+        for source in sources {
+            parse::read_file(context, files, source, &mut set)?;
+        }
+        Ok(set)
     }
 
     /// Every rule, in the order of the files.

@@ -460,11 +460,28 @@ impl<'a> Reader<'a> {
         match pair.as_rule() {
             Token::fits => {
                 let ([sum], _) = parts(pair);
-                let quantity = self.quantity(sum.clone(), scope)?;
-                let variable = quantity
-                    .first_variable()
-                    .ok_or_else(|| self.error(&sum, "this needs a variable"))?;
+                let (quantity, variable) = self.quantity_of_variable(sum, scope)?;
                 Ok(Condition::Fits(quantity, variable))
+            }
+            Token::within => {
+                let ([sum, ty], _) = parts(pair);
+                let (quantity, variable) = self.quantity_of_variable(sum, scope)?;
+                let (letter, digits) = ty.as_str().split_at(1);
+                let signedness = match letter {
+                    "i" => Signedness::Signed,
+                    _ => Signedness::Unsigned,
+                };
+                Ok(Condition::Within {
+                    quantity,
+                    variable,
+                    bits: digits.parse().expect("the grammar lists the widths"),
+                    signedness,
+                })
+            }
+            Token::negation => {
+                let ([_, condition], _) = parts(pair);
+                let condition = self.condition(condition, scope)?;
+                Ok(Condition::NotKnown(Box::new(condition)))
             }
             Token::relation => {
                 let ([left, comparator, right], _) = parts(pair);
@@ -476,6 +493,15 @@ impl<'a> Reader<'a> {
             }
             _ => self.attr_term(pair, scope).map(Condition::Holds),
         }
+    }
+
+    /// A quantity, with the first variable that it has.
+    fn quantity_of_variable(&self, pair: Pair<'_>, scope: &Scope) -> Result<(Quantity, usize)> {
+        let quantity = self.quantity(pair.clone(), scope)?;
+        let variable = quantity
+            .first_variable()
+            .ok_or_else(|| self.error(&pair, "this needs a variable"))?;
+        Ok((quantity, variable))
     }
 
     fn quantity(&self, pair: Pair<'_>, scope: &Scope) -> Result<Quantity> {

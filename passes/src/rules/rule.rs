@@ -102,11 +102,27 @@ impl Rule {
         bindings: &Bindings<V>,
         range: impl Fn(V) -> Option<Interval>,
     ) -> bool {
-        let range = |variable: usize| range(bindings.values[variable]?);
-        self.conditions
-            .iter()
-            .all(|condition| condition.holds(&bindings.attrs, &range) == Some(true))
+        all_hold(self.conditions.iter(), bindings, range)
     }
+
+    /// Whether those conditions hold that the rule needs in order to be right.
+    pub(super) fn is_valid<V: Copy>(
+        &self,
+        bindings: &Bindings<V>,
+        range: impl Fn(V) -> Option<Interval>,
+    ) -> bool {
+        let is_needed = |condition: &&Condition| !matches!(condition, Condition::NotKnown(_));
+        all_hold(self.conditions.iter().filter(is_needed), bindings, range)
+    }
+}
+
+fn all_hold<'a, V: Copy>(
+    mut conditions: impl Iterator<Item = &'a Condition>,
+    bindings: &Bindings<V>,
+    range: impl Fn(V) -> Option<Interval>,
+) -> bool {
+    let range = |variable: usize| range(bindings.values[variable]?);
+    conditions.all(|condition| condition.holds(&bindings.attrs, &range) == Some(true))
 }
 
 impl Number {

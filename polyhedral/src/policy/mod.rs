@@ -16,6 +16,7 @@ mod expansion;
 mod forecast;
 mod innermost;
 mod jam;
+mod narrow;
 mod overlap;
 mod register_tile;
 mod schedule;
@@ -27,6 +28,7 @@ mod wavefront;
 mod widths;
 
 pub(crate) use self::contest::Standard;
+pub use self::narrow::Narrow;
 pub(crate) use self::overlap::version_on_overlap;
 pub(crate) use self::schedule::Scheduling;
 pub(crate) use self::tiling::{Bands, Sizes, Tiling};

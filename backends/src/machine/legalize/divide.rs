@@ -1,15 +1,21 @@
 //! Division by a constant as a multiplication, after Granlund and Montgomery.
 //!
 //! ```text
+//! x /u 3   =>   (high half of x * m) >> 1
 //! x /u 7   =>   h = high half of x * m;  ((x - h) / 2 + h) >> 2
 //! x %u 8   =>   x & 7
 //! ```
 
 use terrace_dialects::arith::*;
 use terrace_ir::prelude::*;
+use terrace_passes::analysis::LocalRanges;
 
 /// The result of `op`, if it divides by a constant other than -1, 0 and 1.
-pub(super) fn by_constant(builder: &mut Builder<'_>, op: Op) -> Option<Value> {
+pub(super) fn by_constant(
+    builder: &mut Builder<'_>,
+    op: Op,
+    ranges: &LocalRanges,
+) -> Option<Value> {
     let kind = builder.kind(op);
     if !ops![DivSI, RemSI, DivUI, RemUI].contains(&kind) {
         return None;
@@ -28,6 +34,7 @@ pub(super) fn by_constant(builder: &mut Builder<'_>, op: Op) -> Option<Value> {
     if magnitude <= 1 {
         return None;
     }
+    let (_, greatest) = ranges.of(builder, dividend)?.unsigned();
     let mut division = Division {
         ty: builder.ty(dividend),
         builder,
@@ -42,7 +49,7 @@ pub(super) fn by_constant(builder: &mut Builder<'_>, op: Op) -> Option<Value> {
     let quotient = if is_signed {
         division.signed()
     } else {
-        division.unsigned()
+        division.unsigned(greatest as u128)
     };
     Some(if wants_remainder {
         let magnitude = division.number(magnitude as i64);
@@ -75,6 +82,9 @@ impl Division<'_, '_> {
         value: Value,
         amount: u32,
     ) -> Value {
+        if amount == 0 {
+            return value;
+        }
         let amount = self.number(amount.into());
         build(self.builder, value, amount)
     }
@@ -84,12 +94,31 @@ impl Division<'_, '_> {
         (self.magnitude - 1).ilog2() + 1
     }
 
-    fn unsigned(&mut self) -> Value {
+    /// A reciprocal of at most so many `bits`, and the shift after the high half of the product
+    /// with it, if some such pair is exact for all magnitudes up to `greatest`.
+    fn short_reciprocal(&self, bits: u32, greatest: u128) -> Option<(i64, u32)> {
+        let magnitude = u128::from(self.magnitude);
+        (0..self.power()).find_map(|shift| {
+            let scale = 1_u128 << (self.width + shift);
+            let reciprocal = scale.div_ceil(magnitude);
+            let error = reciprocal * magnitude - scale;
+            let is_exact = reciprocal >> bits == 0 && error * greatest < scale;
+            is_exact.then_some((reciprocal as i64, shift))
+        })
+    }
+
+    /// The quotient of a dividend of at most `greatest`.
+    fn unsigned(&mut self, greatest: u128) -> Value {
         let dividend = self.dividend;
         let power = self.power();
         let magnitude = u128::from(self.magnitude);
         if magnitude.is_power_of_two() {
             return self.shift(ShRUI::build, dividend, power);
+        }
+        if let Some((reciprocal, shift)) = self.short_reciprocal(self.width, greatest) {
+            let reciprocal = self.number(reciprocal);
+            let high = MulUIExtended::build(self.builder, dividend, reciprocal).high(self.builder);
+            return self.shift(ShRUI::build, high, shift);
         }
         // The reciprocal has one bit more than the type. That bit adds the dividend, halved so as
         // not to overflow.
@@ -111,6 +140,13 @@ impl Division<'_, '_> {
             let bias = self.shift(ShRUI::build, sign, self.width - power);
             let biased = AddI::build(self.builder, dividend, bias);
             return self.shift(ShRSI::build, biased, power);
+        }
+        let bits = self.width - 1;
+        if let Some((reciprocal, shift)) = self.short_reciprocal(bits, 1 << bits) {
+            let reciprocal = self.number(reciprocal);
+            let high = MulSIExtended::build(self.builder, dividend, reciprocal).high(self.builder);
+            let floor = self.shift(ShRSI::build, high, shift);
+            return SubI::build(self.builder, floor, sign);
         }
         // Read as signed, the reciprocal is too small by 2 to the width, which adding the dividend
         // makes up for.

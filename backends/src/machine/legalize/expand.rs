@@ -10,10 +10,22 @@ use terrace_dialects::arith::*;
 use terrace_dialects::{math, vector};
 use terrace_ir::prelude::*;
 
-type Binary = fn(&mut Builder<'_>, Value, Value) -> Value;
+use super::{Legality, expand_dsp, expand_lanes};
+
+pub(super) type Binary = fn(&mut Builder<'_>, Value, Value) -> Value;
 
 /// Builds values that equal the results of `op`, if there is a way.
-pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
+pub(super) fn expand(
+    builder: &mut Builder<'_>,
+    op: Op,
+    target: &impl Legality,
+) -> Option<Vec<Value>> {
+    if expand_dsp::is_dsp(builder, op) {
+        return Some(vec![expand_dsp::expand(builder, op, target)?]);
+    }
+    if let Some(values) = expand_lanes::expand(builder, op, target) {
+        return Some(values);
+    }
     let kind = builder.kind(op);
     let operands = builder.operands(op).to_vec();
     let ty = builder.ty(*builder.results(op).first()?);
@@ -93,12 +105,17 @@ pub(super) fn expand(builder: &mut Builder<'_>, op: Op) -> Option<Vec<Value>> {
 }
 
 /// `build` of a value and a constant.
-fn with(b: &mut Builder<'_>, build: Binary, value: Value, number: i64) -> Value {
+pub(super) fn with(b: &mut Builder<'_>, build: Binary, value: Value, number: i64) -> Value {
     let number = int(b, number, b.ty(value));
     build(b, value, number)
 }
 
-fn compare(b: &mut Builder<'_>, predicate: IntPredicate, value: Value, number: i64) -> Value {
+pub(super) fn compare(
+    b: &mut Builder<'_>,
+    predicate: IntPredicate,
+    value: Value,
+    number: i64,
+) -> Value {
     let number = int(b, number, b.ty(value));
     CmpI::build(b, predicate, value, number)
 }
@@ -126,7 +143,7 @@ fn magnitude_is(b: &mut Builder<'_>, value: Value, predicate: FloatPredicate, bo
     CmpF::build(b, predicate, magnitude, bound)
 }
 
-fn width_of(b: &Builder<'_>, value: Value) -> u32 {
+pub(super) fn width_of(b: &Builder<'_>, value: Value) -> u32 {
     b.context()
         .width(b.ty(value).scalar())
         .expect("the value is of numbers")
@@ -211,13 +228,14 @@ fn unsigned_to_float(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
 
 /// Takes the top bit off before the one conversion, so that a number in range raises no exception.
 fn float_to_unsigned(b: &mut Builder<'_>, value: Value, ty: Type) -> Value {
-    let top_bit = float(b, -(i64::MIN as f64), b.ty(value));
+    let least = i64::MIN >> (64 - ty.scalar().width().unwrap_or(64));
+    let top_bit = float(b, -(least as f64), b.ty(value));
     let nothing = zero(b, b.ty(value));
     let is_small = CmpF::build(b, Olt, value, top_bit);
     let excess = Select::build(b, is_small, nothing, top_bit);
     let rest = SubF::build(b, value, excess);
     let small = FPToSI::build(b, rest, ty);
-    let large = with(b, XOrI::build, small, i64::MIN);
+    let large = with(b, XOrI::build, small, least);
     Select::build(b, is_small, small, large)
 }
 

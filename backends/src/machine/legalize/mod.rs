@@ -4,7 +4,8 @@
 //! | File | Rewrites |
 //! |---|---|
 //! | `reduce` | reductions, as shuffles and elementwise ops |
-//! | `expand` | ops without an instruction, as simpler ones |
+//! | `dots` | sums of narrow values and of their products, as dot products |
+//! | `expand`, `expand_dsp`, `expand_lanes` | ops without an instruction, as simpler ones |
 //! | `switch` | switches, as compares and jump tables |
 //! | `divide` | divisions by constants, as multiplications |
 //! | `contract` | a product and a sum, as a fused multiply-add |
@@ -14,10 +15,14 @@
 //! | `split`, `pieces` | vectors that no register holds, as several that do or as numbers |
 //! | `shuffle`, `network`, `shared` | their shuffles, as shuffles of two registers |
 
+mod bitcast;
 mod contract;
 mod convert;
 mod divide;
+mod dots;
 mod expand;
+mod expand_dsp;
+mod expand_lanes;
 mod gather;
 mod mask_registers;
 mod masked;
@@ -34,8 +39,10 @@ mod switch;
 use terrace_dialects::{arith, cfg, func, math, vector};
 use terrace_ir::builtin::UnrealizedConversionCast;
 use terrace_ir::prelude::*;
+use terrace_passes::analysis::LocalRanges;
 use terrace_passes::transforms::remove_unreachable_blocks;
 
+pub use self::dots::form_dot_products;
 pub use self::gather::is_all_on;
 pub use self::masked::is_mask_test;
 pub use self::switch::is_jump_table;
@@ -57,6 +64,12 @@ pub trait Legality {
         false
     }
 
+    /// Whether integer ops of `kind` are as good as one instruction on a `ty`, whatever their
+    /// operands are. Of a vector, only the type of the lanes counts.
+    fn has_instruction(&self, _kind: OpKind, _ty: Type) -> bool {
+        false
+    }
+
     /// Whether this target needs an op spelled out that others have.
     fn needs_expansion(&self, _ir: &Ir, _op: Op) -> bool {
         false
@@ -64,7 +77,12 @@ pub trait Legality {
 
     /// Whether an op has to be spelled out in simpler ones.
     fn lacks(&self, ir: &Ir, op: Op) -> bool {
-        is_compound(ir, op) || self.needs_expansion(ir, op)
+        if !expand_dsp::is_dsp(ir, op) {
+            return is_compound(ir, op) || self.needs_expansion(ir, op);
+        }
+        let ty = ir.ty(ir.results(op)[0]);
+        let is_native = ty.as_vector().is_some() && self.is_native(ir, op);
+        !is_native && !self.has_instruction(ir.kind(op), ty)
     }
 
     /// Whether one instruction loads or stores this many lanes of `element` under a mask.
@@ -192,33 +210,62 @@ pub fn legalize(ir: &mut Ir, target: &impl Legality) -> Result {
         }
         masks::rewrite(ir, target)?;
     }
+    let ranges = LocalRanges::default();
     for op in ir.descendants(ir.root()).collect::<Vec<_>>() {
         if let Some(values) = replacement(&mut Builder::before(ir, op), op, target) {
             ir.replace_op(op, &values)?;
+        } else {
+            spell_out(ir, op, target, &ranges)?;
         }
     }
     if has_vectors {
         split::split_vectors(ir, target)?;
+        // What the target has for vectors, it may lack for the single lanes that are left over.
+        for op in ir.descendants(ir.root()).collect::<Vec<_>>() {
+            let is_number = |&result: &Value| ir.ty(result).as_vector().is_none();
+            if ir.results(op).first().is_some_and(is_number) && target.lacks(ir, op) {
+                spell_out(ir, op, target, &ranges)?;
+            }
+        }
     }
     Ok(())
 }
 
-/// Builds what takes the place of `op` and gives its results, unless it can stay.
+/// Builds a better form of `op` and gives its results, if there is one.
 fn replacement(builder: &mut Builder<'_>, op: Op, target: &impl Legality) -> Option<Vec<Value>> {
     if let Some(switch) = builder.cast::<cfg::Switch>(op) {
         switch::lower(builder, switch, target);
         Some(Vec::new())
     } else if let Some(result) = convert::through_i32(builder, op, target) {
         Some(vec![result])
-    } else if target.lacks(builder, op) {
-        expand::expand(builder, op)
-    } else if let Some(result) = divide::by_constant(builder, op) {
-        Some(vec![result])
+    } else if let Some(cast) = builder.cast::<vector::BitCast>(op) {
+        Some(vec![bitcast::fold_into_load(builder, cast)?])
     } else if target.has_fused_multiply_add() {
         Some(vec![contract::fuse(builder, op)?])
     } else {
         None
     }
+}
+
+/// Replaces `op` by simpler ops if it has to go, and then those in turn.
+fn spell_out(ir: &mut Ir, op: Op, target: &impl Legality, ranges: &LocalRanges) -> Result {
+    let before = ir.prev_op(op);
+    let builder = &mut Builder::before(ir, op);
+    let values = if target.lacks(builder, op) {
+        expand::expand(builder, op, target)
+    } else {
+        divide::by_constant(builder, op, ranges).map(|result| vec![result])
+    };
+    let Some(values) = values else {
+        return Ok(());
+    };
+    let earlier = std::iter::successors(ir.prev_op(op), |&later| ir.prev_op(later));
+    let built: Vec<Op> = earlier.take_while(|&it| Some(it) != before).collect();
+    ir.replace_op(op, &values)?;
+    for op in built.into_iter().rev() {
+        spell_out(ir, op, target, ranges)?;
+    }
+    Ok(())
 }
 
 /// Refuses what nothing here can compile, and says whether there are vectors.

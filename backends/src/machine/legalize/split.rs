@@ -6,14 +6,14 @@
 
 use terrace_dialects::MixedIndex;
 use terrace_dialects::cfg::{Gather, MaskedLoad, MaskedStore, Scatter, Store};
-use terrace_dialects::vector::{Extract, FromElements, Insert, Reduce, Shuffle};
+use terrace_dialects::vector::{BitCast, Extract, FromElements, Insert, Reduce, Shuffle};
 use terrace_ir::builtin::UnrealizedConversionCast as Cast;
 use terrace_ir::prelude::*;
 
 use super::pieces::{Pieces, is_made_on_demand};
 use super::scratch::Scratch;
 use super::shared::lane_offset;
-use super::{Legality, Run, gather, is_boundary, masked, piece_type, runs};
+use super::{Legality, Run, bitcast, gather, is_boundary, masked, piece_type, runs};
 
 pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
     let order = ir
@@ -176,6 +176,8 @@ impl<T: Legality> Splitter<'_, T> {
             gather::gather(b, &mut self.pieces, &mut self.scratch, load);
         } else if let Some(store) = b.cast::<Scatter>(op) {
             gather::scatter(b, &mut self.pieces, &mut self.scratch, store);
+        } else if let Some(cast) = b.cast::<BitCast>(op) {
+            bitcast::split(b, &mut self.pieces, cast);
         } else if let Some(test) = b.cast::<Reduce>(op) {
             let old = test.result(b);
             let new = masked::test(b, &mut self.pieces, test);

@@ -5,7 +5,7 @@ use terrace_dialects::llvm::abi::Extension::{self, Sign, Zero};
 use terrace_dialects::x86::Opcode::{self, *};
 use terrace_dialects::x86::Size::{self, Qword};
 use terrace_dialects::x86::{Condition, Operand, Reg, Register};
-use terrace_dialects::{cfg, math};
+use terrace_dialects::{cfg, dsp, math};
 use terrace_ir::prelude::*;
 
 use super::address::{indexed, past};
@@ -25,6 +25,8 @@ pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
     arith::ShLI(x, by) => s.by_lea(x).unwrap_or_else(|| s.shift(Shl, Shlx, x, by));
     arith::ShRSI(x, by) => s.shift(Sar, Sarx, x, by);
     arith::ShRUI(x, by) => s.shift(Shr, Shrx, x, by);
+    dsp::RotateLeft(x, by) => s.rotate(x, by);
+    dsp::ByteSwap(x) => s.swap_bytes(x);
     arith::DivSI(x, y) => s.divide(x, y, Sign).quotient;
     arith::DivUI(x, y) => s.divide(x, y, Zero).quotient;
     arith::RemSI(x, y) => s.divide(x, y, Sign).remainder;
@@ -146,6 +148,24 @@ impl Selector {
         }
         let in_cl = Operand::Reg(Reg::Use(amount.value(), Some(Register::RCX)), Size::Byte);
         self.def(opcode, size, [read(operand, size), in_cl])
+    }
+
+    fn rotate(&mut self, value: Value, amount: Value) -> VReg {
+        let size = self.size();
+        let operand = self.operand(value);
+        let amount = match self.integer(amount) {
+            Some(amount) => Operand::Immediate(amount & i64::from(self.result_ty().bits - 1)),
+            None => {
+                let in_cl = Reg::Use(self.reg(amount).value(), Some(Register::RCX));
+                Operand::Reg(in_cl, Size::Byte)
+            }
+        };
+        self.def(Rol, size, [operand, amount])
+    }
+
+    fn swap_bytes(&mut self, value: Value) -> VReg {
+        let operand = self.operand(value);
+        self.def(Bswap, self.size(), [operand])
     }
 
     fn divide(&mut self, lhs: Value, rhs: Value, extension: Extension) -> Division {

@@ -17,6 +17,7 @@ mod masks;
 mod memory;
 mod operands;
 mod packed;
+mod packed_sequences;
 mod prepare;
 mod resize;
 mod shuffle;
@@ -27,10 +28,11 @@ use std::sync::LazyLock;
 use terrace_dialects::math::LibmFunction;
 use terrace_dialects::x86::{Inst, Opcode, Operand, Reg, Register, Size};
 use terrace_ir::prelude::*;
+use terrace_passes::analysis::LocalRanges;
 use terrace_passes::transforms::remove_unreachable_blocks;
 
 pub(super) use self::masked::has_indexed_instruction;
-pub(super) use self::packed::is_native;
+pub(super) use self::packed::{has_instruction, is_native};
 use super::abi::SYSTEM_V;
 use super::machine_type::MachineType;
 use super::{Cpu, Feature};
@@ -54,6 +56,7 @@ impl Pass for SelectInstructions {
             selection,
             cpu: self.cpu.at_full_width(),
             folded_load: None,
+            ranges: LocalRanges::default(),
         })?;
         self.cpu.mark(ir);
         Ok(())
@@ -66,6 +69,7 @@ struct Selector {
     types: SideTable<Value, MachineType>,
     /// The load that the next instruction does, which is to blame if that faults.
     folded_load: Option<Op>,
+    ranges: LocalRanges,
 }
 
 deref_to_selection!(Selector, selection);
@@ -78,6 +82,7 @@ static RULES: LazyLock<Rules<Selector>> = LazyLock::new(|| {
         convert::RULES,
         resize::RULES,
         shuffle::RULES,
+        packed_sequences::RULES,
         packed::RULES,
         compare::RULES,
         control::RULES,

@@ -1,11 +1,12 @@
 //! Lanewise ops on vectors of integers, and the list of all lanewise ops that have instructions.
 
 use terrace_dialects::arith::{self, IntPredicate};
-use terrace_dialects::math;
 use terrace_dialects::x86::Opcode::{self, *};
+use terrace_dialects::{dsp, math, vector};
 use terrace_ir::prelude::*;
 
 use super::operands::pooled;
+use super::packed_sequences::is_sequence;
 use super::{Selector, read};
 use crate::machine::{Select, Table, VReg};
 use crate::selection_table;
@@ -13,10 +14,13 @@ use crate::x86::machine_type::MachineType;
 use crate::x86::{Cpu, Feature};
 
 pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
-    arith::ShLI | arith::ShRUI | arith::ShRSI (vector(x), y) => s.shift_lanes(x, y);
-    arith::AddI | arith::SubI | arith::MulI | arith::AndI | arith::OrI | arith::XOrI
-        | arith::MinSI | arith::MaxSI | arith::MinUI | arith::MaxUI (vector(x), y)
+    arith::AddI | arith::SubI | arith::AndI | arith::OrI | arith::XOrI
+        | arith::MinSI | arith::MaxSI | arith::MinUI | arith::MaxUI
+        | dsp::AddSatSI | dsp::AddSatUI | dsp::SubSatSI | dsp::SubSatUI | dsp::AvgCeilUI
+        | dsp::MulHighSI | dsp::MulHighUI | dsp::MulFixed
+        | dsp::Dot2 | dsp::Dot2Sat | dsp::SumAbsDiff8 (vector(x), y)
         => s.vector_binary(s.lanewise_opcode(), x, y);
+    vector::BitCast(x) => s.reg(x);
     math::AbsI(vector(x)) => s.vector_unary(s.lanewise_opcode(), x);
     arith::CmpI(vector(x), y) as compare => s.integer_mask(compare.predicate(&s.ir), x, y);
     arith::CmpF(vector(x), y) as compare => s.float_mask(compare.predicate(&s.ir), x, y);
@@ -25,54 +29,85 @@ pub(super) const RULES: Table<Selector> = selection_table! { |s: Selector|
 /// An op, and its instruction for lanes of 8, 16, 32 and 64 bits.
 type LaneOpcodes = (fn() -> OpKind, [Option<Opcode>; 4]);
 
-/// The ops that are one instruction of their operands.
+/// The ops that are one instruction of their operands. The high halves of products of 32 bits take
+/// theirs twice, for the even and for the odd lanes.
 #[rustfmt::skip]
 const LANEWISE: &[LaneOpcodes] = &[
-    (arith::AddI::kind,  [Some(Paddb),  Some(Paddw),  Some(Paddd),   Some(Paddq)]),
-    (arith::SubI::kind,  [Some(Psubb),  Some(Psubw),  Some(Psubd),   Some(Psubq)]),
-    (arith::AndI::kind,  [Some(Pand); 4]),
-    (arith::OrI::kind,   [Some(Por); 4]),
-    (arith::XOrI::kind,  [Some(Pxor); 4]),
-    (arith::MulI::kind,  [None,         Some(Pmullw), Some(Pmulld),  None]),
-    (arith::MinSI::kind, [Some(Pminsb), Some(Pminsw), Some(Pminsd),  None]),
-    (arith::MaxSI::kind, [Some(Pmaxsb), Some(Pmaxsw), Some(Pmaxsd),  None]),
-    (arith::MinUI::kind, [Some(Pminub), Some(Pminuw), Some(Pminud),  None]),
-    (arith::MaxUI::kind, [Some(Pmaxub), Some(Pmaxuw), Some(Pmaxud),  None]),
-    (math::AbsI::kind,   [Some(Pabsb),  Some(Pabsw),  Some(Pabsd),   None]),
-    (arith::ShLI::kind,  [None,         None,         Some(Vpsllvd), Some(Vpsllvq)]),
-    (arith::ShRUI::kind, [None,         None,         Some(Vpsrlvd), Some(Vpsrlvq)]),
-    (arith::ShRSI::kind, [None,         None,         Some(Vpsravd), None]),
+    (arith::AddI::kind,      [Some(Paddb),   Some(Paddw),     Some(Paddd),    Some(Paddq)]),
+    (arith::SubI::kind,      [Some(Psubb),   Some(Psubw),     Some(Psubd),    Some(Psubq)]),
+    (arith::AndI::kind,      [Some(Pand); 4]),
+    (arith::OrI::kind,       [Some(Por); 4]),
+    (arith::XOrI::kind,      [Some(Pxor); 4]),
+    (arith::MulI::kind,      [None,          Some(Pmullw),    Some(Pmulld),   Some(Vpmullq)]),
+    (arith::MinSI::kind,     [Some(Pminsb),  Some(Pminsw),    Some(Pminsd),   Some(Vpminsq)]),
+    (arith::MaxSI::kind,     [Some(Pmaxsb),  Some(Pmaxsw),    Some(Pmaxsd),   Some(Vpmaxsq)]),
+    (arith::MinUI::kind,     [Some(Pminub),  Some(Pminuw),    Some(Pminud),   Some(Vpminuq)]),
+    (arith::MaxUI::kind,     [Some(Pmaxub),  Some(Pmaxuw),    Some(Pmaxud),   Some(Vpmaxuq)]),
+    (math::AbsI::kind,       [Some(Pabsb),   Some(Pabsw),     Some(Pabsd),    Some(Vpabsq)]),
+    (arith::ShLI::kind,      [None,          Some(Vpsllvw),   Some(Vpsllvd),  Some(Vpsllvq)]),
+    (arith::ShRUI::kind,     [None,          Some(Vpsrlvw),   Some(Vpsrlvd),  Some(Vpsrlvq)]),
+    (arith::ShRSI::kind,     [None,          Some(Vpsravw),   Some(Vpsravd),  Some(Vpsravq)]),
+    (dsp::AddSatSI::kind,    [Some(Paddsb),  Some(Paddsw),    None,           None]),
+    (dsp::AddSatUI::kind,    [Some(Paddusb), Some(Paddusw),   None,           None]),
+    (dsp::SubSatSI::kind,    [Some(Psubsb),  Some(Psubsw),    None,           None]),
+    (dsp::SubSatUI::kind,    [Some(Psubusb), Some(Psubusw),   None,           None]),
+    (dsp::AvgCeilUI::kind,   [Some(Pavgb),   Some(Pavgw),     None,           None]),
+    (dsp::MulHighSI::kind,   [None,          Some(Pmulhw),    Some(Pmuldq),   None]),
+    (dsp::MulHighUI::kind,   [None,          Some(Pmulhuw),   Some(Pmuludq),  None]),
+    (dsp::MulFixed::kind,    [None,          Some(Pmulhrsw),  None,           None]),
+    (dsp::RotateLeft::kind,  [None,          None,            Some(Vprolvd),  Some(Vprolvq)]),
+    (dsp::Dot2::kind,        [None,          None,            Some(Pmaddwd),  None]),
+    (dsp::Dot2Sat::kind,     [None,          Some(Pmaddubsw), None,           None]),
+    (dsp::Dot4::kind,        [None,          None,            Some(Vpdpbusd), None]),
+    (dsp::SumAbsDiff8::kind, [None,          None,            None,           Some(Psadbw)]),
 ];
 
-/// The shifts of all lanes by one immediate.
+/// The shifts of all lanes by one amount.
 #[rustfmt::skip]
 const UNIFORM_SHIFTS: &[LaneOpcodes] = &[
     (arith::ShLI::kind,  [None, Some(Psllw), Some(Pslld), Some(Psllq)]),
     (arith::ShRUI::kind, [None, Some(Psrlw), Some(Psrld), Some(Psrlq)]),
-    (arith::ShRSI::kind, [None, Some(Psraw), Some(Psrad), None]),
+    (arith::ShRSI::kind, [None, Some(Psraw), Some(Psrad), Some(Vpsraq)]),
 ];
 
-/// What an instruction of those tables needs beyond SSE2.
-fn required_feature(opcode: Opcode) -> Option<Feature> {
-    match opcode {
-        Pabsb | Pabsw | Pabsd => Some(Feature::Ssse3),
-        Pmulld | Pminsb | Pminsd | Pminuw | Pminud => Some(Feature::Sse41),
-        Pmaxsb | Pmaxsd | Pmaxuw | Pmaxud => Some(Feature::Sse41),
-        Vpsllvd | Vpsllvq | Vpsrlvd | Vpsrlvq | Vpsravd => Some(Feature::Avx2),
-        _ => None,
-    }
+/// Whether `cpu` has an instruction of those tables.
+fn is_available(opcode: Opcode, cpu: Cpu) -> bool {
+    let feature = match opcode {
+        Pabsb | Pabsw | Pabsd | Pmulhrsw | Pmaddubsw => Feature::Ssse3,
+        Pmulld | Pmuldq | Pminsb | Pminsd | Pminuw | Pminud => Feature::Sse41,
+        Pmaxsb | Pmaxsd | Pmaxuw | Pmaxud => Feature::Sse41,
+        Vpsllvd | Vpsllvq | Vpsrlvd | Vpsrlvq | Vpsravd => Feature::Avx2,
+        Vpmullq | Vpminsq | Vpminuq | Vpmaxsq | Vpmaxuq | Vpabsq => Feature::Avx512,
+        Vpsllvw | Vpsrlvw | Vpsravw | Vpsraq | Vpsravq | Vprolvd | Vprolvq => Feature::Avx512,
+        Vpdpbusd if cpu.has(Feature::Avx512) => Feature::Avx512Vnni,
+        Vpdpbusd => Feature::AvxVnni,
+        _ => return true,
+    };
+    cpu.has(feature)
 }
 
 fn look_up(table: &[LaneOpcodes], kind: OpKind, ty: MachineType, cpu: Cpu) -> Option<Opcode> {
     let &(_, variants) = table.iter().find(|row| row.0() == kind)?;
-    let is_available = |&opcode: &Opcode| required_feature(opcode).is_none_or(|it| cpu.has(it));
-    ty.lane_variant(variants).filter(is_available)
+    let opcode = ty.lane_variant(variants)?;
+    is_available(opcode, cpu).then_some(opcode)
 }
 
-/// The instruction and its immediate, if `op` shifts all lanes by one constant.
-fn uniform_shift(ir: &Ir, op: Op, ty: MachineType, cpu: Cpu) -> Option<(Opcode, i64)> {
-    let opcode = look_up(UNIFORM_SHIFTS, ir.kind(op), ty, cpu)?;
-    Some((opcode, arith::splat_int(ir, ir.operands(op)[1])? & 63))
+/// The instruction for ops of `kind` on the lanes of `ty`.
+pub(super) fn lanewise(kind: OpKind, ty: MachineType, cpu: Cpu) -> Option<Opcode> {
+    look_up(LANEWISE, kind, ty, cpu)
+}
+
+/// The instruction for shifts of `kind` that move all lanes of `ty` by one amount.
+pub(super) fn uniform_shift(kind: OpKind, ty: MachineType, cpu: Cpu) -> Option<Opcode> {
+    look_up(UNIFORM_SHIFTS, kind, ty, cpu)
+}
+
+/// Whether there is an instruction for an op of those tables on vectors, or of `dsp` on numbers.
+pub(in crate::x86) fn has_instruction(kind: OpKind, ty: MachineType, cpu: Cpu) -> bool {
+    if ty.is_vector() {
+        return lanewise(kind, ty, cpu).is_some();
+    }
+    ty.bits >= 32 && ops![dsp::RotateLeft, dsp::ByteSwap].contains(&kind)
 }
 
 /// Whether the elementwise `op` can be selected for any of its vectors that fit registers.
@@ -107,7 +142,7 @@ pub(in crate::x86) fn is_native(ir: &Ir, op: Op, cpu: Cpu) -> bool {
         let extends_sign = from.bits < to.bits && is(&ops![ExtSI, IndexCast]);
         to.bits > 1 && (cpu.has(Feature::Sse41) || !extends_sign || to.bits < 64)
     } else {
-        look_up(LANEWISE, kind, to, cpu).is_some() || uniform_shift(ir, op, to, cpu).is_some()
+        lanewise(kind, to, cpu).is_some() || is_sequence(ir, op, to, cpu)
     }
 }
 
@@ -124,7 +159,7 @@ impl Selector {
 
     fn lanewise_opcode(&self) -> Opcode {
         let kind = self.ir.kind(self.op());
-        look_up(LANEWISE, kind, self.result_ty(), self.cpu).expect("the op has been checked")
+        lanewise(kind, self.result_ty(), self.cpu).expect("the op has been checked")
     }
 
     fn vector_unary(&mut self, opcode: Opcode, value: Value) -> VReg {
@@ -132,13 +167,14 @@ impl Selector {
         self.def(opcode, self.result_ty().size(), [operand])
     }
 
-    fn shift_lanes(&mut self, value: Value, amounts: Value) -> VReg {
-        let ty = self.result_ty();
-        let Some((opcode, amount)) = uniform_shift(&self.ir, self.op(), ty, self.cpu) else {
-            return self.vector_binary(self.lanewise_opcode(), value, amounts);
+    /// The instruction for the greater of two lanes of `ty`, in the order of `predicate`.
+    fn lane_maximum(&self, predicate: IntPredicate, ty: MachineType) -> Option<Opcode> {
+        let kind = if predicate.is_signed() {
+            arith::MaxSI::kind()
+        } else {
+            arith::MaxUI::kind()
         };
-        let operand = self.reg(value);
-        self.with_immediate(opcode, ty.size(), operand, amount)
+        lanewise(kind, ty, self.cpu)
     }
 
     fn integer_mask(&mut self, predicate: IntPredicate, lhs: Value, rhs: Value) -> VReg {
@@ -165,8 +201,14 @@ impl Selector {
                 let rhs = self.def(Pxor, size, [rhs, signs]);
                 self.combine(greater, size, lhs, rhs)
             }
-            Slt | Ult => self.integer_mask(predicate.swapped(), rhs, lhs),
-            Ne | Sle | Sge | Ule | Uge => {
+            Sge | Uge if let Some(max) = self.lane_maximum(predicate, ty) => {
+                let lhs = self.reg(lhs);
+                let rhs = self.source(rhs, size);
+                let greatest = self.def(max, size, [read(lhs, size), rhs]);
+                self.combine(equal, size, greatest, lhs)
+            }
+            Slt | Ult | Sle | Ule => self.integer_mask(predicate.swapped(), rhs, lhs),
+            Ne | Sge | Uge => {
                 let opposite = read(self.integer_mask(predicate.negated(), lhs, rhs), size);
                 self.def(Pxor, size, [opposite, pooled(size, 64, |_| u64::MAX)])
             }

@@ -1,7 +1,7 @@
 //! [`Bounded`] and [`Tests`] for the built-in dialects: interval arithmetic, an op a line.
 
 use terrace_dialects::arith::{self, IntPredicate, Overflow};
-use terrace_dialects::{cf, cfg, memref};
+use terrace_dialects::{cf, cfg, dsp, math, memref};
 use terrace_ir::prelude::*;
 
 use super::{Bounded, Interval, Test, Tests};
@@ -48,25 +48,35 @@ macro_rules! tests {
 bounded! {
     arith::AddI => |[Some(a), Some(b)]| (a.least() + b.least(), a.most() + b.most());
     arith::SubI => |[Some(a), Some(b)]| (a.least() - b.most(), a.most() - b.least());
-    arith::MulI => |[Some(a), Some(b)]| corners(a, b, |a, b| a * b);
-    arith::DivSI => |[Some(a), Some(b)]| corners(a, at_least(b, 1)?, |a, b| a / b);
-    arith::FloorDivSI => |[Some(a), Some(b)]| corners(a, at_least(b, 1)?, i128::div_euclid);
+    arith::MulI => |[Some(a), Some(b)]| a.products(b);
+    arith::DivSI => |[Some(a), Some(b)]| a.corners(at_least(b, 1)?, |a, b| a / b);
+    arith::FloorDivSI => |[Some(a), Some(b)]| a.corners(at_least(b, 1)?, i128::div_euclid);
     arith::DivUI => |[Some(a), Some(b)]| unsigned_quotient(a, b);
     arith::RemSI => |[Some(a), Some(b)]| signed_remainder(a, at_least(b, 1)?);
     arith::RemUI => |[Some(a), Some(b)]| (0, a.unsigned_most().min(b.unsigned_most() - 1));
-    arith::ShLI => |[Some(a), Some(b)]| corners(a, shift_amount(b)?, |a, b| a << b);
-    arith::ShRSI => |[Some(a), Some(b)]| corners(a, shift_amount(b)?, |a, b| a >> b);
+    arith::ShLI => |[Some(a), Some(b)]| a.corners(shift_amount(b)?, |a, b| a << b);
+    arith::ShRSI => |[Some(a), Some(b)]| a.corners(shift_amount(b)?, |a, b| a >> b);
     arith::ShRUI => |[Some(a), Some(b)]| unsigned_shift_right(a, shift_amount(b)?);
-    arith::AndI => |[Some(a), Some(b)]| (0, a.unsigned_most().min(b.unsigned_most()));
-    arith::OrI, arith::XOrI => |[Some(a), Some(b)]|
-        (0, all_ones(a.unsigned_most() | b.unsigned_most()));
-    arith::MinSI => |[Some(a), Some(b)]| corners(a, b, i128::min);
-    arith::MaxSI => |[Some(a), Some(b)]| corners(a, b, i128::max);
+    arith::AndI => |[Some(a), Some(b)]| and(a, b);
+    arith::OrI => |[Some(a), Some(b)]| or(a, b);
+    arith::XOrI => |[Some(a), Some(b)]| xor(a, b);
+    arith::MinSI => |[Some(a), Some(b)]| a.corners(b, i128::min);
+    arith::MaxSI => |[Some(a), Some(b)]| a.corners(b, i128::max);
     arith::MinUI => |[Some(a), Some(b)]| unsigned_ends(a, b, i128::min);
     arith::MaxUI => |[Some(a), Some(b)]| unsigned_ends(a, b, i128::max);
     arith::Select => |[_, Some(a), Some(b)]| a.hull(b).signed();
     arith::ExtSI, arith::TruncI, arith::IndexCast => |[Some(a)]| a.signed();
     arith::ExtUI, arith::IndexCastUI => |[Some(a)]| a.unsigned();
+    math::AbsI => |[Some(a)]| magnitudes(a.least(), a.most());
+    math::CountOnes, math::CountLeadingZeros, math::CountTrailingZeros => |[Some(a)]|
+        (0, a.width().into());
+    dsp::AbsDiffSI => |[Some(a), Some(b)]| magnitudes(a.least() - b.most(), a.most() - b.least());
+    dsp::AbsDiffUI => |[Some(a), Some(b)]| (0, a.unsigned_most().max(b.unsigned_most()));
+    dsp::SubSatUI => |[Some(a), Some(_)]| (0, a.unsigned_most());
+    dsp::AvgCeilUI => |[Some(a), Some(b)]| unsigned_ends(a, b, |a, b| (a + b + 1) >> 1);
+    dsp::MulHighSI => |[Some(a), Some(b)]| high_halves(a.products(b), a.width());
+    dsp::MulHighUI => |[Some(a), Some(b)]|
+        high_halves((0, a.unsigned_most().checked_mul(b.unsigned_most())?), a.width());
     memref::Dim => |[_, Some(position)]| (0, Interval::full(position.width()).most());
 }
 
@@ -80,18 +90,42 @@ pub(crate) fn register(registry: &mut Registry) {
     attach_tests(registry);
 }
 
-/// The extremes of a function that is monotonic in each operand.
-fn corners(a: Interval, b: Interval, function: fn(i128, i128) -> i128) -> (i128, i128) {
-    let mut least = i128::MAX;
-    let mut most = i128::MIN;
-    for a in [a.least(), a.most()] {
-        for b in [b.least(), b.most()] {
-            let value = function(a, b);
-            least = least.min(value);
-            most = most.max(value);
-        }
+fn and(a: Interval, b: Interval) -> (i128, i128) {
+    // A mask that only clears the lowest bits keeps the order of numbers.
+    let mask = b.least();
+    if mask == b.most() && mask < 0 && (-mask).count_ones() == 1 {
+        return (a.least() & mask, a.most() & mask);
     }
-    (least, most)
+    if a.least() < 0 && b.least() < 0 {
+        return same_signed_bits(a, b);
+    }
+    (0, a.unsigned_most().min(b.unsigned_most()))
+}
+
+fn xor(a: Interval, b: Interval) -> (i128, i128) {
+    if b.signed() == (-1, -1) {
+        return (!a.most(), !a.least());
+    }
+    or(a, b)
+}
+
+fn or(a: Interval, b: Interval) -> (i128, i128) {
+    if a.least() < 0 || b.least() < 0 {
+        return same_signed_bits(a, b);
+    }
+    (0, all_ones(a.most() | b.most()))
+}
+
+/// All signed numbers of as many bits as `a` and `b` need.
+fn same_signed_bits(a: Interval, b: Interval) -> (i128, i128) {
+    let both = a.hull(b);
+    let most = all_ones(both.most().max(!both.least()));
+    (!most, most)
+}
+
+/// The extremes of the magnitudes of the numbers from `least` to `most`.
+fn magnitudes(least: i128, most: i128) -> (i128, i128) {
+    (least.max(-most).max(0), most.max(-least))
 }
 
 /// The extremes of a function that grows with both of its unsigned operands.
@@ -120,6 +154,10 @@ fn unsigned_shift_right(value: Interval, amount: Interval) -> (i128, i128) {
     let least = value.unsigned_least() >> amount.most();
     let most = value.unsigned_most() >> amount.least();
     (least, most)
+}
+
+fn high_halves((least, most): (i128, i128), width: u32) -> (i128, i128) {
+    (least >> width, most >> width)
 }
 
 fn at_least(range: Interval, least: i128) -> Option<Interval> {

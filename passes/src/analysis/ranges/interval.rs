@@ -91,6 +91,39 @@ impl Interval {
         (self.least(), self.most())
     }
 
+    /// The least and the greatest number of so many `bits`, read as signed or else as unsigned.
+    pub fn limits(bits: u32, signedness: Signedness) -> (i128, i128) {
+        match signedness {
+            Signedness::Signed => Self::full(bits).signed(),
+            _ => (0, (1 << bits) - 1),
+        }
+    }
+
+    /// Whether each member is a number of so many `bits`.
+    pub fn fits(self, bits: u32, signedness: Signedness) -> bool {
+        let (least, most) = Self::limits(bits, signedness);
+        least <= self.least() && self.most() <= most
+    }
+
+    /// The least and the greatest product of a member with one of `other`, without wrapping.
+    pub fn products(self, other: Self) -> (i128, i128) {
+        self.corners(other, |a, b| a * b)
+    }
+
+    /// The extremes of a function that is monotonic in each operand.
+    pub(super) fn corners(self, other: Self, function: fn(i128, i128) -> i128) -> (i128, i128) {
+        let mut least = i128::MAX;
+        let mut most = i128::MIN;
+        for a in [self.least(), self.most()] {
+            for b in [other.least(), other.most()] {
+                let value = function(a, b);
+                least = least.min(value);
+                most = most.max(value);
+            }
+        }
+        (least, most)
+    }
+
     /// The member, if there is just one.
     pub fn only(self) -> Option<Int> {
         (self.least == self.most).then(|| Int::new(self.least, self.width))

@@ -11,6 +11,7 @@
 mod builtin;
 mod conditions;
 mod interval;
+mod local;
 
 use std::cmp::Ordering;
 
@@ -18,6 +19,8 @@ pub(crate) use builtin::register;
 use conditions::{Conditions, equivalent_tests};
 pub use conditions::{Test, Tests};
 pub use interval::Interval;
+pub use local::LocalRanges;
+pub(crate) use local::{range_of_result, yielded_for};
 use smallvec::{SmallVec, smallvec};
 use terrace_dialects::arith::IntPredicate;
 use terrace_ir::prelude::*;

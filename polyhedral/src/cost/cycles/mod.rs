@@ -8,6 +8,7 @@ mod access;
 mod carried;
 mod levels;
 mod profile;
+mod sums;
 mod tally;
 
 use terrace_ir::prelude::*;
@@ -15,6 +16,7 @@ use terrace_ir::target::CostClass;
 
 use self::carried::CarriedWork;
 use self::levels::Levels;
+use self::sums::NarrowSums;
 use self::tally::Tally;
 use super::CostModel;
 use crate::loops::{Interleaving, Lanes, TileShape};
@@ -47,6 +49,8 @@ struct ArithmeticWork {
     class: CostClass,
     /// The widest of its operands and results.
     widest: Type,
+    /// Its first result.
+    result: Value,
     /// Whether it needs harmless operands in the lanes that are off.
     may_raise: bool,
 }
@@ -91,6 +95,10 @@ pub(crate) struct BodyProfile<'a> {
     /// How many numbers it carries.
     carried: usize,
     carried_work: CarriedWork,
+    /// What becomes of its sums of narrow values, if the lanes are those of the innermost loop.
+    narrow_sums: NarrowSums,
+    /// The widest number that it then carries.
+    carried_bits: u32,
     /// How many it uses from outside the nest.
     outside: usize,
     /// The widest number that it loads, stores or computes.

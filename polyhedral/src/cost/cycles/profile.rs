@@ -8,7 +8,7 @@ use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 use terrace_ir::target::Cost;
 
-use super::{ArithmeticWork, BodyProfile, CarriedWork, Levels, MemoryWork, Node, Work};
+use super::{ArithmeticWork, BodyProfile, CarriedWork, Levels, MemoryWork, NarrowSums, Node, Work};
 use crate::cost::CostModel;
 use crate::nest::{AccessPlan, Dependences, Stride, has_vector_form, is_lane_type, is_progression};
 
@@ -84,6 +84,7 @@ impl Profiler<'_> {
                     || is_progression(ir, self.leaf(), op),
                 class: ir.cost_class(op),
                 widest: widest_type(ir, op),
+                result: ir.results(op)[0],
                 may_raise: ir.may_raise(op),
             }));
         }
@@ -201,8 +202,8 @@ fn widest_type(ir: &Ir, op: Op) -> Type {
 }
 
 /// The most bits that the numbers which one iteration of `leaf` computes have at any one time.
-fn most_live_bits(ir: &Ir, leaf: For, plan: &AccessPlan) -> u32 {
-    let bits = |value: Value| ir.ty(value).width().unwrap_or(0);
+fn most_live_bits(ir: &Ir, leaf: For, plan: &AccessPlan, sums: &NarrowSums) -> u32 {
+    let bits = |value: Value| sums.bits(value).or(ir.ty(value).width()).unwrap_or(0);
     let is_temporary = |&&value: &&Value| {
         plan.varies(value) && is_lane_type(ir.ty(value)) && ir.defining_op(value).is_some()
     };
@@ -228,7 +229,12 @@ fn most_live_bits(ir: &Ir, leaf: For, plan: &AccessPlan) -> u32 {
 
 /// Whether the back end has to repeat `op` for each lane of its vectors.
 fn is_per_lane(ir: &Ir, op: Op) -> bool {
-    ir.cost_class(op).is_per_lane() && Approximable::of(ir, op).is_none()
+    let class = ir.cost_class(op);
+    // Vectors have the high halves of products of up to 32 bits.
+    if class == CostClass::DivideByConstant && widest_type(ir, op).width() <= Some(32) {
+        return false;
+    }
+    class.is_per_lane() && Approximable::of(ir, op).is_none()
 }
 
 /// Whether `op` is a multiplication that becomes part of a fused multiply-add.
@@ -310,10 +316,16 @@ impl<'a> BodyProfile<'a> {
         let in_lanes = numbers.iter().filter(is_in_lanes);
         let narrowest_bits = in_lanes.filter_map(|&value| ir.ty(value).width()).min();
         let widest_bits = widths.max().unwrap_or(64);
+        let narrow_sums = NarrowSums::of(ir, leaf);
+        let carried_bits = passed
+            .iter()
+            .map(|&it| narrow_sums.bits(it).unwrap_or(widest_bits));
         Self {
             model,
+            carried_bits: carried_bits.max().unwrap_or(widest_bits),
             narrowest_bits: narrowest_bits.unwrap_or(widest_bits),
-            live_bits: most_live_bits(ir, leaf, &accesses[innermost]),
+            live_bits: most_live_bits(ir, leaf, &accesses[innermost], &narrow_sums),
+            narrow_sums,
             accesses,
             branches: ir
                 .descendants(leaf)

@@ -104,7 +104,7 @@ impl<'a> Tally<'a> {
         if profile.lanes() < Some(lanes.count) {
             let registers = |bits: u32| profile.model.registers_for(lanes.count, bits);
             self.live += registers(profile.live_bits);
-            self.live += copies * profile.carried as f64 * (registers(profile.widest_bits) - 1.0);
+            self.live += copies * profile.carried as f64 * (registers(profile.carried_bits) - 1.0);
         }
         if lanes.level == profile.innermost {
             let count = lanes.count as i64;
@@ -167,6 +167,15 @@ impl<'a> Tally<'a> {
         self.stalls += PACKING_CYCLES * copies * self.lanes(node) * width / trips / vector_lanes;
     }
 
+    /// The bits that `work` takes for each lane, if it is part of a sum over narrow lanes.
+    fn bits_in_narrow_sum(&self, work: &ArithmeticWork) -> Option<u32> {
+        let is_summed = self.shape.lanes?.level == self.profile.innermost;
+        self.profile
+            .narrow_sums
+            .bits(work.result)
+            .filter(|_| is_summed)
+    }
+
     fn add_arithmetic(&mut self, node: &Node, work: &ArithmeticWork) {
         let model = self.profile.model;
         let lanes = self.lanes(node) as usize;
@@ -177,6 +186,11 @@ impl<'a> Tally<'a> {
             // Each lane is taken out of a vector, and its result put back into one.
             count *= lanes as f64;
             moves = 2.0 * count;
+        } else if let Some(bits) = self.bits_in_narrow_sum(work).filter(|_| lanes > 1) {
+            if bits == 0 {
+                return;
+            }
+            count *= model.registers_for(lanes, bits);
         } else if lanes > 1 && work.cycles > 0.0 {
             count *= model.registers_for(lanes, work.widest.width().unwrap_or(64));
             let class = match work.class {
