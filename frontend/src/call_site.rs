@@ -5,6 +5,7 @@ use terrace_ir::prelude::*;
 use crate::declaration::redeclaration;
 use crate::interface::{Interface, Passing, WriteBack};
 use crate::lower::{Layout, RegionInfo};
+use crate::syntax::MovedPointer;
 use crate::tree::{OrRefusal, VariableId};
 use crate::types::Shape;
 use crate::{Argument, Form};
@@ -53,6 +54,12 @@ pub(crate) fn describe(interface: &Interface<'_>, info: &RegionInfo) -> OrRefusa
             copy_declaration: format!("{} {copy} = 0;", interface.element(id).name()),
             declaration: format!("{} = {copy};", redeclaration(interface, id)?),
         });
+    }
+    for &MovedPointer { pointer, offset } in &interface.scop.moved_pointers {
+        let copy = writer.copy_name(offset);
+        site.before.push(format!("long {copy} = 0;"));
+        site.after
+            .push(format!("{} += {copy};", writer.name(pointer)));
     }
     for (&id, &passing) in &interface.parameters {
         let form = writer.form(id, passing, &mut site);

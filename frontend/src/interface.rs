@@ -110,7 +110,8 @@ impl<'a> Interface<'a> {
                 is_read: false,
                 write_back: WriteBack::Always,
             };
-            return self.scop.live_out.contains(&id).then_some(result);
+            let is_offset = self.scop.moved_pointers.iter().any(|it| it.offset == id);
+            return (is_offset || self.scop.live_out.contains(&id)).then_some(result);
         }
         if self.is_array(id) {
             return Some(Passing::Array);

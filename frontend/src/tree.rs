@@ -1,6 +1,6 @@
 //! A region as a tree, with names resolved and every conversion spelled out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use terrace_ir::with_stack;
 
@@ -26,6 +26,23 @@ pub(crate) struct Variable {
     pub(crate) is_initialized: bool,
     /// The token that declares it.
     pub(crate) at: usize,
+    /// Its elements row by row, if it is a small constant table of integers.
+    pub(crate) entries: Option<Vec<i128>>,
+}
+
+impl Variable {
+    /// A scalar that the C file does not declare.
+    pub(crate) fn automatic(name: &str, ty: Scalar, at: usize) -> Self {
+        Self {
+            name: name.to_owned(),
+            ty: CType::Number(ty),
+            storage: Storage::Automatic,
+            is_register: false,
+            is_initialized: false,
+            at,
+            entries: None,
+        }
+    }
 }
 
 /// A scalar variable, or an element of an array.
@@ -68,6 +85,17 @@ operators!(Operator: Add "+", Sub "-", Mul "*", Div "/", Rem "%", Shl "<<",
 operators!(Relation: Lt "<", Le "<=", Gt ">", Ge ">=", Eq "==", Ne "!=");
 
 impl Relation {
+    pub(crate) fn holds(self, a: i128, b: i128) -> bool {
+        match self {
+            Self::Lt => a < b,
+            Self::Le => a <= b,
+            Self::Gt => a > b,
+            Self::Ge => a >= b,
+            Self::Eq => a == b,
+            Self::Ne => a != b,
+        }
+    }
+
     /// The relation with its sides exchanged.
     pub(crate) fn swapped(self) -> Self {
         match self {
@@ -287,6 +315,19 @@ impl Expr {
         }
     }
 
+    /// Replaces each read of some scalars by their `values`.
+    pub(crate) fn substitute(&mut self, values: &BTreeMap<VariableId, Self>) {
+        if let ExprKind::Read(place) = &self.kind
+            && let Some(value) = values.get(&place.variable)
+        {
+            *self = value.clone();
+            return;
+        }
+        for operand in self.operands_mut() {
+            with_stack(|| operand.substitute(values));
+        }
+    }
+
     /// The number of its nodes.
     pub(crate) fn size(&self) -> usize {
         1 + with_stack(|| self.operands().map(Self::size).sum::<usize>())
@@ -348,7 +389,7 @@ pub(crate) struct Comparison {
 }
 
 /// The variables that some code names.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Uses {
     pub(crate) all: BTreeSet<VariableId>,
     pub(crate) written: BTreeSet<VariableId>,

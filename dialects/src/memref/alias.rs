@@ -3,6 +3,8 @@
 
 use terrace_ir::prelude::*;
 
+use super::{Cast, CollapseShape, ExpandShape, Transpose};
+
 /// Where a buffer that is no view comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
@@ -97,6 +99,34 @@ pub fn may_overlap(ir: &Ir, first: Value, second: Value) -> bool {
         (Origin::Global(first), Origin::Global(second)) => first == second,
         (first, second) => !first.is_exclusive() && !second.is_exclusive(),
     }
+}
+
+/// Whether two memrefs are sure to share memory, unless one is empty: one is a whole buffer, and the
+/// other a view of that.
+pub(super) fn must_overlap(ir: &Ir, first: Value, second: Value) -> bool {
+    let buffers = [first, second].map(|memref| ir.underlying_buffer(memref));
+    let is_one_buffer = match buffers.map(|buffer| origin(ir, buffer)) {
+        [Origin::Global(first), Origin::Global(second)] => first == second,
+        _ => buffers[0] == buffers[1],
+    };
+    is_one_buffer && (is_whole_buffer(ir, first) || is_whole_buffer(ir, second))
+}
+
+/// Whether `memref` has all elements of the buffer under it.
+fn is_whole_buffer(ir: &Ir, mut memref: Value) -> bool {
+    while let Some(op) = ir.defining_op(memref)
+        && let Some(view) = ir.interface::<dyn ViewLike>(op)
+    {
+        let keeps_all = ir.is::<Cast>(op)
+            || ir.is::<ExpandShape>(op)
+            || ir.is::<CollapseShape>(op)
+            || ir.is::<Transpose>(op);
+        if !keeps_all {
+            return false;
+        }
+        memref = view.viewed(ir);
+    }
+    true
 }
 
 /// Whether the type proves that different subscripts reach different elements. Strides such as

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use terrace_ir::prelude::*;
 
-use super::alias::may_overlap;
+use super::alias::{may_overlap, must_overlap};
 use super::{
     Alloca, AllocaScope, AllocaScopeReturn, DistinctObjects, ExtractAlignedPointerAsIndex,
     ExtractStridedMetadata, Load, Store,
@@ -236,6 +236,7 @@ fn build_table_test(
 pub struct OverlapTest {
     memrefs: Vec<Value>,
     comparisons: Comparisons,
+    can_pass: bool,
 }
 
 /// An `scf.if` on an [`OverlapTest`], whose branches are still to be filled.
@@ -276,9 +277,15 @@ impl OverlapTest {
         }
         let comparisons =
             Comparisons::new(&is_written, |a, b| may_overlap(ir, memrefs[a], memrefs[b]));
+        let is_doomed = |written: usize| {
+            let mut others = memrefs.iter().filter(|&&other| other != memrefs[written]);
+            is_written[written] && others.any(|&other| must_overlap(ir, memrefs[written], other))
+        };
+        let can_pass = !comparisons.buffers().into_iter().any(is_doomed);
         Self {
             memrefs,
             comparisons,
+            can_pass,
         }
     }
 
@@ -290,6 +297,11 @@ impl OverlapTest {
     /// How many pairs it compares. With none, no test is needed.
     pub fn pairs(&self) -> usize {
         self.comparisons.count()
+    }
+
+    /// False if it would compare a buffer with a view of that.
+    pub fn can_pass(&self) -> bool {
+        self.can_pass
     }
 
     /// Whether the layouts allow it.

@@ -42,6 +42,11 @@ pub(crate) struct Array {
 }
 
 impl Array {
+    pub(super) fn forget_reach(&mut self) {
+        self.rows = Some(Vec::new());
+        self.least_row = 0;
+    }
+
     /// Notes that an access is within any one of `enough` numbers of rows.
     pub(super) fn need_rows(&mut self, enough: Vec<AffineExpr>) {
         let Some(rows) = &mut self.rows else { return };
@@ -117,9 +122,11 @@ impl Lowering<'_> {
                 shapes: Shapes::default(),
                 least_row: 0,
             };
-            let array = self.info.arrays.entry(variable).or_insert(declared);
-            array.rows = Some(Vec::new());
-            array.least_row = 0;
+            self.info
+                .arrays
+                .entry(variable)
+                .or_insert(declared)
+                .forget_reach();
         }
         Ok(())
     }

@@ -73,7 +73,8 @@ impl Lowering<'_> {
         let interface = self.interface;
         let mut cells = Vec::new();
         self.values.clear();
-        for variable in interface.scalars() {
+        let part = self.part;
+        for variable in interface.scalars().filter(|id| part.uses.all.contains(id)) {
             if self.is_in_place(variable) {
                 self.memrefs.insert(variable, self.arguments[&variable]);
                 continue;
@@ -91,9 +92,10 @@ impl Lowering<'_> {
                     is_read,
                     write_back,
                 }) => {
-                    let address = is_read.then(|| self.arguments[&variable]);
+                    let has_changed = part.written_earlier.contains(&variable);
+                    let address = (is_read || has_changed).then(|| self.arguments[&variable]);
                     cells.push(self.new_cell(variable, address, write_back));
-                    if is_read && self.version == Version::Fast {
+                    if is_read && !has_changed && self.version == Version::Fast {
                         self.remember_initial_value(variable);
                     }
                 }

@@ -68,6 +68,10 @@ impl Lowering<'_> {
             return self.while_loop(counted, &written);
         }
 
+        if !is_fallback && self.unroll_through_table(counted)? {
+            return Ok(());
+        }
+
         let depth = self.dimensions.len();
         if !is_fallback {
             self.remember_fixed_indices(counted, &written);
@@ -309,11 +313,16 @@ impl Lowering<'_> {
         let position = AddI::build(builder, start, distance);
         let last = times(builder, position, counted.step.signum());
         let last = IndexCast::build(builder, last, counted.start.ty.ir());
+        self.store_counter(counted, last);
+        count
+    }
+
+    /// Stores the value that the counter has after its loop.
+    pub(super) fn store_counter(&mut self, counted: &Loop, last: Value) {
         let store = self.store(last, &Element::Affine(counted.counter, Vec::new()));
         if !self.scope.depends_on_data {
             self.movable_stores.insert(store);
         }
-        count
     }
 
     /// A later loop may go on from where the counter has stopped after `count` iterations.

@@ -28,11 +28,13 @@ mod locals;
 mod loops;
 mod maps;
 mod merging;
+mod parts;
 mod polynomial;
 mod run_time_test;
 mod speculation;
 mod strides;
 mod subscripts;
+mod tables;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -50,6 +52,7 @@ use self::fallback::Addressing;
 use self::known::Knowledge;
 use self::locals::Lifetimes;
 use self::maps::Dimension;
+use self::parts::Part;
 use self::strides::Stride;
 use crate::interface::{Interface, Passing};
 use crate::libm::Function;
@@ -103,6 +106,7 @@ pub(crate) fn lower(
 ) -> OrRefusal<(Ir, RegionInfo)> {
     let mut info = RegionInfo::default();
     let lifetimes = Lifetimes::new(interface)?;
+    let parts = parts::parts(interface);
     loop {
         info.requirements.clear();
         info.callees.clear();
@@ -121,6 +125,7 @@ pub(crate) fn lower(
             location,
             version: Version::Fast,
             lifetimes: &lifetimes,
+            part: &parts[0],
             arguments: BTreeMap::new(),
             addressing: HashMap::new(),
             values: HashMap::new(),
@@ -133,7 +138,7 @@ pub(crate) fn lower(
             },
             movable_stores: HashSet::new(),
         };
-        match lowering.function() {
+        match lowering.function(&parts) {
             Ok(()) => return Ok((lowering.ir, info)),
             Err(Stop::Refused(refusal)) => return Err(refusal),
             Err(Stop::Retry) => {}
@@ -192,6 +197,8 @@ struct Lowering<'a> {
     location: Location,
     version: Version,
     lifetimes: &'a Lifetimes,
+    /// The part of the region that is being built.
+    part: &'a Part<'a>,
     /// The function's argument for each parameter.
     arguments: BTreeMap<VariableId, Value>,
     /// In the fallback, how the subscripts of each array give a position in its memref.
@@ -209,7 +216,7 @@ struct Lowering<'a> {
     movable_stores: HashSet<Op>,
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
     fn builder(&mut self) -> Builder<'_> {
         Builder::new(&mut self.ir, self.point, self.location)
     }
@@ -237,11 +244,27 @@ impl Lowering<'_> {
         built
     }
 
-    fn function(&mut self) -> Attempt {
+    fn function(&mut self, parts: &'a [Part<'a>]) -> Attempt {
         let location = self.location;
         self.describe_arrays()?;
         self.add_arguments();
+        for part in parts {
+            self.part = part;
+            self.versions()?;
+            self.location = location;
+            self.info.requirements.clear();
+            for array in self.info.arrays.values_mut() {
+                array.forget_reach();
+            }
+        }
+        func::Return::build(&mut self.builder(), &[]);
+        self.remove_dead_ops();
+        Ok(())
+    }
 
+    /// Builds the versions of a part, and the test between them.
+    fn versions(&mut self) -> Attempt {
+        let location = self.location;
         // The condition is known only once the fast version has said what it requires.
         let undecided = arith::int(&mut self.builder(), -1, Type::i1());
         let choice = scf::If::build(&mut self.builder(), undecided, &[]);
@@ -265,9 +288,6 @@ impl Lowering<'_> {
                 }
             }
         }
-        self.location = location;
-        func::Return::build(&mut self.builder(), &[]);
-        self.remove_dead_ops();
         Ok(())
     }
 
@@ -299,7 +319,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Builds the whole region before the terminator `end`.
+    /// Builds the whole part before the terminator `end`.
     fn build_version(&mut self, version: Version, end: Op) -> Attempt {
         let interface = self.interface;
         let location = self.location;
@@ -314,7 +334,7 @@ impl Lowering<'_> {
                 }
             }
             this.allocate_small_arrays()?;
-            this.statements(&interface.scop.body)?;
+            this.statements(this.part.statements)?;
             this.location = location;
             this.leave_scalars(&cells, end);
             Ok(())

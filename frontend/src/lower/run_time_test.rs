@@ -224,11 +224,11 @@ impl Lowering<'_> {
             .aliased
             .iter()
             .copied()
-            .filter(|&id| self.is_bounded(id))
+            .filter(|&id| self.is_bounded(id) && self.part.uses.all.contains(&id))
             .collect();
         let is_written: Vec<bool> = bounded
             .iter()
-            .map(|id| interface.uses.written.contains(id))
+            .map(|id| self.part.uses.written.contains(id))
             .collect();
         let comparisons = Comparisons::new(&is_written, |a, b| {
             interface.may_conflict(bounded[a], bounded[b])

@@ -91,6 +91,9 @@ impl Lowering<'_> {
         {
             return Ok(self.number(known.value, expr.ty));
         }
+        if let Some(entry) = self.table_entry(place) {
+            return self.value(&Expr::int(entry, expr.ty, expr.at));
+        }
         match self.values.get(&place.variable) {
             Some(&value) => Ok(value),
             None => self

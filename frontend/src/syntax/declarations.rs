@@ -21,6 +21,8 @@ pub(super) struct Declarator {
     pub(crate) parameters: HashMap<String, Meaning>,
     /// The types of its result and parameters, if it declares a function of numbers.
     numbers: Option<Vec<Scalar>>,
+    /// The type of its result, if it declares a function that returns a number.
+    pub(crate) result: Option<Scalar>,
     /// Whether its first brackets hold `restrict`.
     is_restrict_array: bool,
 }
@@ -59,6 +61,7 @@ impl Parser<'_> {
         let mut ty = base.clone();
         let mut parameters = HashMap::new();
         let mut numbers = None;
+        let mut result = None;
         for step in steps.into_iter().rev() {
             ty = match step {
                 Derivation::Pointer(qualifiers) if qualifiers.is_volatile => VOLATILE,
@@ -77,6 +80,7 @@ impl Parser<'_> {
                     length,
                 },
                 Derivation::Function(scope, types) => {
+                    result = ty.as_number();
                     numbers = [ty].iter().chain(&types).map(CType::as_number).collect();
                     parameters = scope;
                     CType::Function
@@ -89,6 +93,7 @@ impl Parser<'_> {
             ty,
             parameters,
             numbers,
+            result,
             is_restrict_array,
         })
     }
@@ -239,6 +244,7 @@ impl Parser<'_> {
                     is_register: storage == "register",
                     is_initialized: self.peek() == "=",
                     at,
+                    entries: None,
                 });
                 self.define(name, Meaning::Variable(self.variables.len() - 1));
                 return Some(self.variables.len() - 1);

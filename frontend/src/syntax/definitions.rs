@@ -19,12 +19,18 @@ impl Parser<'_> {
     /// Steps over the initialiser of a variable outside the regions, and notes it if it can stand
     /// for the variable. `specifiers` are the tokens before the declaration's first name.
     pub(super) fn outer_initializer(&mut self, variable: VariableId, specifiers: Range<usize>) {
+        let is_const = self.has_word(specifiers.clone(), "const");
+        let is_own = self.has_word(specifiers, "static")
+            || self.variables[variable].storage != Storage::Static;
+        if is_const && is_own {
+            self.note_entries(variable);
+        }
         let declared = &self.variables[variable];
         let ty = declared.ty.as_number().filter(|ty| !ty.is_float());
-        let is_constant =
-            self.has_word(specifiers.clone(), "const") && self.has_word(specifiers, "static");
         // Any other caller would have to know which variables are left as arguments.
-        let is_fixed = self.options.embedded && (is_constant || self.never_changes(variable));
+        let is_fixed = self.options.embedded
+            && (is_const && is_own && declared.storage == Storage::Static
+                || self.never_changes(variable));
         let Some(ty) = ty.filter(|_| is_fixed) else {
             return self.skip_to(&[",", ";"]);
         };
@@ -79,8 +85,20 @@ impl Parser<'_> {
         })
     }
 
+    /// Whether the variable is static, or the function may take its address.
+    pub(super) fn is_exposed(&self, variable: VariableId) -> bool {
+        let variable = &self.variables[variable];
+        let takes_address = |at: usize| {
+            let mut earlier = self.tokens[..at].iter().rev().map(|token| token.spelling());
+            self.tokens[at].spelling() == variable.name
+                && self.tokens[at + 1].spelling() != "["
+                && earlier.find(|&word| word != "(") == Some("&")
+        };
+        variable.storage == Storage::Static || self.function_body.clone().any(takes_address)
+    }
+
     /// Whether the operators next to the name at `at` only read it.
-    pub(super) fn is_only_read_at(&self, at: usize) -> bool {
+    fn is_only_read_at(&self, at: usize) -> bool {
         let mut earlier = self.tokens[..at].iter().rev().map(|token| token.spelling());
         let mut later = self.tokens[at + 1..].iter().map(|token| token.spelling());
         let before = earlier

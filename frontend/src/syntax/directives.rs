@@ -3,8 +3,10 @@
 
 use std::ops::Range;
 
+use super::jumps::Flow;
 use super::pragmas::words;
 use super::{Meaning, Parser};
+use crate::indices::is_only_counter;
 use crate::tokens::is_word_byte;
 use crate::tree::{OrRefusal, Statement, Storage, VariableId, refuse};
 
@@ -157,18 +159,18 @@ impl Parser<'_> {
     }
 
     /// Completes `directive` with the loop that has just been read, which is the last of
-    /// `statements`.
-    pub(super) fn finish_parallel_loop(
-        &mut self,
-        mut directive: ParallelLoop,
-        mut statements: &[Statement],
-    ) {
+    /// `flows`.
+    pub(super) fn finish_parallel_loop(&mut self, mut directive: ParallelLoop, flows: &[Flow]) {
+        let mut last = flows.iter().rev().find_map(|flow| match flow {
+            Flow::Plain(statement @ Statement::For(_)) => Some(statement),
+            _ => None,
+        });
         for _ in 0..directive.private_counters {
-            let Some(Statement::For(counted)) = statements.last() else {
+            let Some(Statement::For(counted)) = last else {
                 break;
             };
             directive.private.push(counted.counter);
-            statements = &counted.body;
+            last = counted.body.last();
         }
         directive.tokens.end = self.at;
         self.parallel_loops.push(directive);
@@ -243,24 +245,4 @@ fn may_have_effects(argument: &str) -> bool {
         .windows(2)
         .any(|pair| is_word_byte(pair[0]) && pair[1] == b'(');
     assigns || calls || text.contains("++") || text.contains("--")
-}
-
-/// Whether `statements` use `variable` only within loops that start it afresh as their counter.
-fn is_only_counter(variable: VariableId, statements: &[Statement]) -> bool {
-    statements.iter().all(|statement| match statement {
-        Statement::Evaluate(expr) => !expr.mentions(variable),
-        Statement::If {
-            condition,
-            then,
-            otherwise,
-        } => {
-            !condition.mentions(variable)
-                && is_only_counter(variable, then)
-                && is_only_counter(variable, otherwise)
-        }
-        Statement::For(counted) => {
-            !counted.header().any(|expr| expr.mentions(variable))
-                && (counted.counter == variable || is_only_counter(variable, &counted.body))
-        }
-    })
 }

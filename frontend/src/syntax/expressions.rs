@@ -4,8 +4,8 @@
 //! `*(a[i] + j)` and `a[i][j]` give the same tree.
 
 use super::increments::without_increments;
+use super::pointers::Row;
 use super::{Meaning, Parser, literals};
-use crate::libm::Function;
 use crate::tokens::{Kind, unescape};
 use crate::tree::{AssignResult, Expr, ExprKind, Operator, OrRefusal, Place, Relation, refuse};
 use crate::types::{CType, Scalar, Shape};
@@ -24,15 +24,9 @@ const LEVELS: &[&str] = &[
     "* / %",
 ];
 
-enum Operand {
+pub(super) enum Operand {
     Number(Expr),
-    /// An array or pointer that still lacks subscripts, and what has been added to it since the
-    /// last one.
-    Row {
-        place: Place,
-        offset: Option<Expr>,
-        at: usize,
-    },
+    Row(Row),
 }
 
 impl Parser<'_> {
@@ -44,15 +38,15 @@ impl Parser<'_> {
         self.assignments().and_then(|operand| self.number(operand))
     }
 
-    fn number(&self, operand: Operand) -> OrRefusal<Expr> {
+    pub(super) fn number(&self, operand: Operand) -> OrRefusal<Expr> {
         match operand {
             Operand::Number(expr) => Ok(expr),
-            Operand::Row { place, at, .. } => {
+            Operand::Row(Row { place, at, .. }) => {
                 let construct = format_args!(
                     "this use of the pointer '{}'",
                     self.variables[place.variable].name
                 );
-                refuse(at, construct, "a pointer can only be subscripted")
+                refuse(at, construct, "only what it points to is modelled")
             }
         }
     }
@@ -75,30 +69,108 @@ impl Parser<'_> {
         })
     }
 
-    fn assignments(&mut self) -> OrRefusal<Operand> {
+    pub(super) fn assignments(&mut self) -> OrRefusal<Operand> {
         self.nested(|parser| {
             let left = parser.binary(0)?;
             let at = parser.at;
             let word = parser.peek();
             if parser.eat("?") {
                 let condition = parser.number(left)?;
-                let then = parser.expression()?;
+                let then = parser.commas()?;
                 parser.expect(":")?;
-                return Ok(Operand::Number(Expr::choose(
-                    condition,
-                    then,
-                    parser.assignment()?,
-                    at,
-                )));
+                let otherwise = parser.assignments()?;
+                return parser.choose(condition, then, otherwise, at);
             }
             let Some(operator) = word.strip_suffix('=') else {
                 return Ok(left);
             };
             parser.advance();
-            let target = parser.number(left)?;
-            let value = parser.assignment()?;
-            update(target, Operator::spelled(operator), value).map(Operand::Number)
+            let value = parser.assignments()?;
+            parser.update(
+                left,
+                Operator::spelled(operator),
+                value,
+                AssignResult::NewValue,
+            )
         })
+    }
+
+    fn choose(
+        &self,
+        condition: Expr,
+        then: Operand,
+        otherwise: Operand,
+        at: usize,
+    ) -> OrRefusal<Operand> {
+        match (then, otherwise) {
+            (Operand::Row(mut then), Operand::Row(otherwise))
+                if then.place == otherwise.place
+                    && then
+                        .place
+                        .subscripts
+                        .iter()
+                        .all(|it| it.as_variable().is_some() || it.as_int().is_some()) =>
+            {
+                then.offset = Some(Expr::choose(
+                    condition,
+                    then.long_offset(),
+                    otherwise.long_offset(),
+                    at,
+                ));
+                then.pointer = None;
+                Ok(Operand::Row(then))
+            }
+            (then, otherwise) => {
+                let then = self.number(then)?;
+                let otherwise = self.number(otherwise)?;
+                Ok(Operand::Number(Expr::choose(
+                    condition, then, otherwise, at,
+                )))
+            }
+        }
+    }
+
+    /// `target = value`, or `target operator= value`.
+    fn update(
+        &mut self,
+        target: Operand,
+        operator: Option<Operator>,
+        value: Operand,
+        result: AssignResult,
+    ) -> OrRefusal<Operand> {
+        match (target, operator, value) {
+            (Operand::Row(target), None, Operand::Row(value)) => self
+                .assign_pointer(&target, value, result)
+                .map(Operand::Row),
+            (
+                Operand::Row(target),
+                Some(operator @ (Operator::Add | Operator::Sub)),
+                Operand::Number(by),
+            ) => {
+                let value = target.clone().moved(operator, by)?;
+                self.assign_pointer(&target, value, result)
+                    .map(Operand::Row)
+            }
+            (target, _, value) => {
+                let mut assignment = update(self.number(target)?, operator, self.number(value)?)?;
+                if let ExprKind::Assign { result: own, .. } = &mut assignment.kind {
+                    *own = result;
+                }
+                Ok(Operand::Number(assignment))
+            }
+        }
+    }
+
+    /// Applies the `++` or `--` at the token `at`.
+    fn increment(
+        &mut self,
+        target: Operand,
+        at: usize,
+        result: AssignResult,
+    ) -> OrRefusal<Operand> {
+        let operator = Operator::spelled(&self.tokens[at].spelling()[1..]);
+        let one = Operand::Number(Expr::int(1, Scalar::INT, at));
+        self.update(target, operator, one, result)
     }
 
     fn binary(&mut self, loosest: usize) -> OrRefusal<Operand> {
@@ -120,18 +192,22 @@ impl Parser<'_> {
     }
 
     /// Applies the binary operator that is spelled `word`, and stands at the token `at`.
-    fn combine(&self, left: Operand, word: &str, right: Operand, at: usize) -> OrRefusal<Operand> {
+    fn combine(
+        &mut self,
+        left: Operand,
+        word: &str,
+        right: Operand,
+        at: usize,
+    ) -> OrRefusal<Operand> {
         use Operand::{Number, Row};
         match (left, word, right) {
-            (Row { place, offset, at }, "+" | "-", Number(by))
-            | (Number(by), "+", Row { place, offset, at }) => {
-                let operator = if word == "+" {
-                    Operator::Add
-                } else {
-                    Operator::Sub
-                };
-                let offset = Some(moved(offset, operator, by)?);
-                Ok(Row { place, offset, at })
+            (Row(row), "+", Number(by)) | (Number(by), "+", Row(row)) => {
+                row.moved(Operator::Add, by).map(Row)
+            }
+            (Row(row), "-", Number(by)) => row.moved(Operator::Sub, by).map(Row),
+            (Row(left), _, Row(right)) if word == "-" || Relation::spelled(word).is_some() => {
+                let [left, right] = self.positions(&left, &right)?;
+                self.combine(Number(left), word, Number(right), at)
             }
             (left, _, right) => {
                 let left = self.number(left)?;
@@ -163,18 +239,11 @@ impl Parser<'_> {
                 Expr::int(-1, Scalar::INT, at),
                 at,
             )?,
-            "++" | "--" => update(
-                self.prefixed_number()?,
-                Operator::spelled(&word[1..]),
-                Expr::int(1, Scalar::INT, at),
-            )?,
-            "&" => {
-                return refuse(
-                    at,
-                    "'&'",
-                    "what is done through the address cannot be followed",
-                );
+            "++" | "--" => {
+                let target = self.prefixed_operand()?;
+                return self.increment(target, at, AssignResult::NewValue);
             }
+            "&" => return self.address(),
             "*" => {
                 return self
                     .prefixed_operand()
@@ -182,7 +251,7 @@ impl Parser<'_> {
             }
             "__extension__" => return self.prefixed_operand(),
             "sizeof" => self.size_of()?,
-            "(" if self.is_type_at(1) => self.cast()?,
+            "(" if self.is_type_at(1) => return self.cast(),
             _ => return self.postfix(),
         }))
     }
@@ -198,7 +267,30 @@ impl Parser<'_> {
         self.number(operand)
     }
 
-    fn cast(&mut self) -> OrRefusal<Expr> {
+    /// Reads `&a[i]`.
+    fn address(&mut self) -> OrRefusal<Operand> {
+        let at = self.at;
+        if let Operand::Number(Expr {
+            kind: ExprKind::Read(mut place),
+            ..
+        }) = self.prefixed_operand()?
+            && let Some(offset) = place.subscripts.pop()
+        {
+            return Ok(Operand::Row(Row {
+                place,
+                offset: Some(offset),
+                pointer: None,
+                at,
+            }));
+        }
+        refuse(
+            at,
+            "'&'",
+            "what is done through the address cannot be followed",
+        )
+    }
+
+    fn cast(&mut self) -> OrRefusal<Operand> {
         let at = self.at;
         let is_to_void = self.ahead(1).spelling() == "void" && self.ahead(2).spelling() == ")";
         self.advance();
@@ -206,12 +298,15 @@ impl Parser<'_> {
         if self.peek() != ")" {
             return self.unexpected("')'");
         }
-        match target {
-            CType::Number(ty) => match self.cast_long_double(ty) {
-                Some(limit) => Ok(limit),
-                None => Ok(self.prefixed_number()?.converted(ty)),
-            },
-            _ if is_to_void => self.prefixed_number(),
+        if let CType::Number(ty) = target {
+            return Ok(Operand::Number(match self.cast_long_double(ty) {
+                Some(limit) => limit,
+                None => self.prefixed_number()?.converted(ty),
+            }));
+        }
+        match self.prefixed_operand()? {
+            Operand::Row(row) if self.has_type(&row, &target) => Ok(Operand::Row(row)),
+            operand if is_to_void => Ok(operand),
             _ => refuse(
                 at,
                 "this cast",
@@ -269,11 +364,15 @@ impl Parser<'_> {
 
     fn type_of_operand(&mut self, parse: fn(&mut Self) -> OrRefusal<Operand>) -> OrRefusal<CType> {
         match parse(self)? {
-            Operand::Row {
+            Operand::Row(Row {
+                pointer: Some(variable),
+                ..
+            }) => Ok(self.variables[variable].ty.clone()),
+            Operand::Row(Row {
                 place,
                 offset: None,
                 ..
-            } => {
+            }) => {
                 let mut ty = &self.variables[place.variable].ty;
                 for _ in &place.subscripts {
                     if let CType::Array { of: inner, .. } | CType::Pointer { to: inner, .. } = ty {
@@ -300,13 +399,7 @@ impl Parser<'_> {
                 }
                 "++" | "--" => {
                     self.advance();
-                    let one = Expr::int(1, Scalar::INT, at);
-                    let mut stepped =
-                        update(self.number(operand)?, Operator::spelled(&word[1..]), one)?;
-                    if let ExprKind::Assign { result, .. } = &mut stepped.kind {
-                        *result = AssignResult::OldValue;
-                    }
-                    Operand::Number(stepped)
+                    self.increment(operand, at, AssignResult::OldValue)?
                 }
                 _ => return Ok(operand),
             };
@@ -314,34 +407,43 @@ impl Parser<'_> {
     }
 
     fn subscripted(&self, row: Operand, subscript: Option<Expr>) -> OrRefusal<Operand> {
-        let Operand::Row {
-            mut place,
-            offset,
-            at,
-        } = row
-        else {
+        let Operand::Row(mut row) = row else {
             return refuse(
                 self.at - 1,
                 "this subscript",
                 "it is not applied to an array",
             );
         };
-        place.subscripts.push(match subscript {
-            Some(subscript) => moved(offset, Operator::Add, subscript)?,
-            None => offset.unwrap_or(Expr::int(0, Scalar::INT, at)),
-        });
+        if let Some(subscript) = subscript {
+            row = row.moved(Operator::Add, subscript)?;
+        }
+        let Row {
+            mut place,
+            offset,
+            at,
+            ..
+        } = row;
+        place
+            .subscripts
+            .push(offset.unwrap_or(Expr::int(0, Scalar::INT, at)));
         self.reference(place, at)
     }
 
     fn reference(&self, place: Place, at: usize) -> OrRefusal<Operand> {
         let variable = &self.variables[place.variable];
         match variable.ty.shape() {
+            Ok(_)
+                if place.subscripts.is_empty() && matches!(variable.ty, CType::Pointer { .. }) =>
+            {
+                Ok(Operand::Row(self.pointer_value(place.variable, at)))
+            }
             Ok(Shape { lengths, .. }) if place.subscripts.len() < lengths.len() => {
-                Ok(Operand::Row {
+                Ok(Operand::Row(Row {
                     place,
                     offset: None,
+                    pointer: None,
                     at,
-                })
+                }))
             }
             Ok(Shape { element: ty, .. }) => Ok(Operand::Number(Expr {
                 kind: ExprKind::Read(place),
@@ -415,79 +517,6 @@ impl Parser<'_> {
             None if name == "false" => constant(0, Scalar::Bool),
             None => refuse_for("it is not declared"),
         }
-    }
-
-    fn call(&mut self, at: usize) -> OrRefusal<Expr> {
-        let written = self.tokens[at].spelling();
-        let refuse_for = |reason| refuse(at, format_args!("the call of '{written}'"), reason);
-        let name = written.trim_start_matches("__builtin_");
-        let function = match self.meaning(written) {
-            None | Some(Meaning::External) => Function::named(name),
-            Some(_) => None,
-        };
-        let is_infinity =
-            name != written && matches!(name, "inf" | "inff" | "huge_val" | "huge_valf");
-        if function.is_none() && !is_infinity && written != "__builtin_isnan" {
-            return refuse_for("only functions of the math library are known to have no effects");
-        }
-        self.advance();
-        let mut arguments = Vec::new();
-        while !self.eat(")") {
-            if !arguments.is_empty() {
-                self.expect(",")?;
-            }
-            arguments.push(self.assignment()?);
-        }
-        match (function, &arguments[..]) {
-            (Some(function), _) if function.parameters.len() == arguments.len() => {
-                let converted = arguments
-                    .into_iter()
-                    .zip(&function.parameters)
-                    .map(|(it, &ty)| it.converted(ty))
-                    .collect();
-                Ok(Expr {
-                    ty: function.result,
-                    kind: ExprKind::Call(function, converted),
-                    at,
-                })
-            }
-            (None, []) if is_infinity => {
-                let ty = Scalar::Float(if matches!(name, "inff" | "huge_valf") {
-                    32
-                } else {
-                    64
-                });
-                Ok(Expr {
-                    kind: ExprKind::Float(f64::INFINITY),
-                    ty,
-                    at,
-                })
-            }
-            // It is written twice, so calls within each other must not double without end.
-            (None, [x]) if !is_infinity && !x.has_effects() && x.size() <= 256 => {
-                Ok(Expr::compare(Relation::Ne, x.clone(), x.clone(), at))
-            }
-            _ => refuse_for("its arguments do not fit"),
-        }
-    }
-}
-
-/// The offset of a pointer after `by` is added or subtracted, which happens in 64 bits.
-fn moved(offset: Option<Expr>, operator: Operator, by: Expr) -> OrRefusal<Expr> {
-    let at = by.at;
-    if by.ty.is_float() {
-        return refuse(at, "this subscript", "it is not an integer");
-    }
-    match offset {
-        None if operator == Operator::Add => Ok(by),
-        _ => Expr::binary(
-            operator,
-            offset
-                .unwrap_or(Expr::int(0, Scalar::INT, at))
-                .converted(Scalar::LONG),
-            by,
-            at,
-        ),
     }
 }
 

@@ -6,10 +6,10 @@
 //! ```
 
 use super::Parser;
-use super::statements::push_evaluation;
+use super::jumps::{Flow, Label, structured};
 use crate::tree::{
-    Comparison, Expr, ExprKind, Loop, Operator, OrRefusal, Place, Relation, Statement, Uses,
-    VariableId, refuse,
+    Comparison, Expr, ExprKind, Loop, Operator, OrRefusal, Relation, Statement, Uses, VariableId,
+    refuse,
 };
 use crate::types::Scalar;
 
@@ -17,20 +17,20 @@ use crate::types::Scalar;
 const SMALL: i128 = 1 << 30;
 
 /// The three parts between the parentheses of a `for`.
-struct Header {
-    initial: Vec<Statement>,
-    condition: Expr,
-    updates: Vec<Statement>,
+pub(super) struct Header {
+    pub(super) initial: Vec<Statement>,
+    pub(super) condition: Expr,
+    pub(super) updates: Vec<Statement>,
 }
 
 /// An integer variable to which each iteration adds the same amount.
 #[derive(Clone)]
-struct Counter {
-    variable: VariableId,
-    ty: Scalar,
-    step: i64,
+pub(super) struct Counter {
+    pub(super) variable: VariableId,
+    pub(super) ty: Scalar,
+    pub(super) step: i64,
     /// What `step` is multiplied by.
-    stride: Option<Expr>,
+    pub(super) stride: Option<Expr>,
 }
 
 /// The counter that controls a loop.
@@ -43,12 +43,39 @@ struct Control {
 }
 
 impl Parser<'_> {
-    pub(super) fn for_loop(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
+    /// Reads a `for` or a `while`.
+    pub(super) fn counted_loop(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
         let at = self.at;
-        let refuse_for = |reason| refuse(at, "this 'for' loop", reason);
-        let header = self.for_header()?;
-        let mut body = self.body()?;
+        let mut header = match self.peek() {
+            "for" => self.for_header()?,
+            _ => self.while_header()?,
+        };
+        let switch = self.switch.take();
+        let flows = self.body();
+        self.switch = switch;
+        let mut flows = flows?;
+        flows.push(Flow::Label(Label::End));
 
+        // The test that ends the loop has its increments too.
+        let increments = header.purify_condition();
+        let mut body = increments.clone();
+        body.extend(structured(&flows)?);
+        self.add_counter(&mut header, &mut body)?;
+        self.push_loop(header, body, at, into)?;
+        into.extend(increments);
+        Ok(())
+    }
+
+    /// Adds the loop at the token `at`, after the statements that start it.
+    fn push_loop(
+        &self,
+        header: Header,
+        mut body: Vec<Statement>,
+        at: usize,
+        into: &mut Vec<Statement>,
+    ) -> OrRefusal {
+        let construct = format!("this '{}' loop", self.tokens[at].text);
+        let refuse_for = |reason| refuse(at, &construct, reason);
         let Some(control) = self.find_control(&header) else {
             let steps_counter = |update| Counter::stepped_by(update).is_some();
             if header.updates.iter().any(steps_counter) {
@@ -86,11 +113,7 @@ impl Parser<'_> {
                 initial.pop();
                 start
             }
-            None => Expr {
-                kind: ExprKind::Read(Place::whole(counter.variable)),
-                ty: counter.ty,
-                at,
-            },
+            None => Expr::variable(counter.variable, counter.ty, at),
         };
         into.extend(initial);
         into.push(Statement::For(Loop {
@@ -112,7 +135,7 @@ impl Parser<'_> {
         self.advance();
         self.expect("(")?;
         let mut initial = Vec::new();
-        self.statement(&mut initial)?;
+        self.plain_statement(&mut initial)?;
         if self.peek() == ";" {
             return refuse(at, "this 'for' loop", "it has no condition");
         }
@@ -120,7 +143,7 @@ impl Parser<'_> {
         self.expect(";")?;
         let mut updates = Vec::new();
         if self.peek() != ")" {
-            push_evaluation(self.expression()?, &mut updates);
+            self.evaluations(&mut updates)?;
         }
         self.expect(")")?;
         Ok(Header {
@@ -159,7 +182,7 @@ impl Parser<'_> {
 
 impl Counter {
     /// The counter that `update` adds to.
-    fn stepped_by(update: &Statement) -> Option<Self> {
+    pub(super) fn stepped_by(update: &Statement) -> Option<Self> {
         let Statement::Evaluate(assignment) = update else {
             return None;
         };

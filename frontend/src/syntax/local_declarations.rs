@@ -5,6 +5,7 @@
 //! ```
 
 use super::Parser;
+use super::expressions::Operand;
 use super::statements::push_evaluation;
 use crate::tree::{Expr, OrRefusal, Place, Statement, VariableId, refuse};
 use crate::types::{CType, Scalar, Shape};
@@ -16,6 +17,7 @@ impl Parser<'_> {
     pub(super) fn local_declaration(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
         let start = self.at;
         let specifiers = self.specifiers();
+        let is_const = self.has_word(start..self.at, "const");
         let defines_type = self.has_word(start..self.at, "{");
         if defines_type || !matches!(specifiers.storage, "" | "register") {
             let reason = "only automatic variables can be declared in a region";
@@ -28,16 +30,75 @@ impl Parser<'_> {
             };
             let shape = self.local_shape(variable, &declarator.ty, start)?;
             if self.eat("=") {
-                let Some(lengths) = small_lengths(&shape) else {
-                    let reason = format!("it initialises more than {MAX_INITIALIZED} elements");
-                    return self.refuse_declaration(variable, &reason);
-                };
-                self.initializer(Place::whole(variable), shape.element, &lengths, into)?;
+                if matches!(declarator.ty, CType::Pointer { .. }) {
+                    self.pointer_initializer(variable, into)?;
+                } else {
+                    let Some(lengths) = small_lengths(&shape) else {
+                        let reason = format!("it initialises more than {MAX_INITIALIZED} elements");
+                        return self.refuse_declaration(variable, &reason);
+                    };
+                    if is_const {
+                        self.note_entries(variable);
+                    }
+                    self.initializer(Place::whole(variable), shape.element, &lengths, into)?;
+                }
             }
             if !self.eat(",") {
                 return self.expect(";");
             }
         }
+    }
+
+    fn pointer_initializer(
+        &mut self,
+        variable: VariableId,
+        into: &mut Vec<Statement>,
+    ) -> OrRefusal {
+        let at = self.at;
+        let Operand::Row(row) = self.assignments()? else {
+            return self.refuse_declaration(variable, "a pointer has to point into an array");
+        };
+        for assignment in self.set_pointer(variable, row, at)? {
+            push_evaluation(assignment, into);
+        }
+        Ok(())
+    }
+
+    /// Notes the elements of a constant `variable`, if the initialiser at the cursor shows it to be a
+    /// small table of integers. The cursor stays.
+    pub(super) fn note_entries(&mut self, variable: VariableId) {
+        let start = self.at;
+        self.variables[variable].entries = self.entries(variable);
+        self.at = start;
+    }
+
+    fn entries(&mut self, variable: VariableId) -> Option<Vec<i128>> {
+        let ty = self.variables[variable].ty.clone();
+        let mut shape = ty.shape().ok()?;
+        if !matches!(ty, CType::Array { .. }) || shape.element.is_float() || self.peek() != "{" {
+            return None;
+        }
+        // A list is no longer than its tokens. What is left over is filled with zeros.
+        let start = self.at;
+        self.skip();
+        let tokens = std::mem::replace(&mut self.at, start) - start;
+        let rows = Expr::int((tokens / 2) as i128, Scalar::LONG, start);
+        shape.lengths[0].get_or_insert(&rows);
+
+        let mut assignments = Vec::new();
+        let lengths = small_lengths(&shape)?;
+        self.initializer(
+            Place::whole(variable),
+            shape.element,
+            &lengths,
+            &mut assignments,
+        )
+        .ok()?;
+        let entry = |assignment: &Statement| match assignment {
+            Statement::Evaluate(expr) => expr.as_assignment()?.1.as_int(),
+            _ => None,
+        };
+        assignments.iter().map(entry).collect()
     }
 
     /// The shape of `variable`, whose declaration starts at the token `start`, if a region may
@@ -49,13 +110,13 @@ impl Parser<'_> {
         start: usize,
     ) -> OrRefusal<Shape<'t>> {
         let refuse_for = |reason: &str| self.refuse_declaration(variable, reason);
-        if matches!(ty, CType::Pointer { .. }) {
-            return refuse_for("a pointer has to be set before the region");
-        }
         let shape = match ty.shape() {
             Ok(shape) => shape,
             Err(what) => return refuse_for(&format!("it is {what}")),
         };
+        if matches!(ty, CType::Pointer { .. }) {
+            return Ok(shape);
+        }
         let is_unusable = |length: &Option<&Expr>| length.is_none_or(Expr::has_effects);
         if shape.lengths.iter().any(is_unusable) {
             return refuse_for("its length is not given, or not a plain number");

@@ -2,30 +2,40 @@
 //! is stepped over. Within a region everything has to be understood.
 
 mod attributes;
+mod calls;
 mod declarations;
 mod definitions;
 mod directives;
 mod expressions;
 mod for_loops;
+mod helpers;
 mod increments;
+mod jumps;
 mod literals;
 mod local_declarations;
 mod outline;
+mod pointers;
 mod pragmas;
 mod scop;
 mod specifiers;
 mod statements;
+mod switches;
 mod typing;
+mod while_loops;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use self::directives::ParallelLoop;
+use self::helpers::{Helper, Inlining};
+pub(crate) use self::pointers::MovedPointer;
+use self::pointers::Pointer;
 use self::pragmas::{Effect, Settings};
+use self::switches::Switch;
 use crate::Options;
 use crate::tokens::{Kind, Token};
 use crate::tree::{Expr, OrRefusal, Statement, Variable, VariableId, refuse};
-use crate::types::CType;
+use crate::types::{CType, Scalar};
 
 /// Trees are walked and dropped by recursion, so their depth has a limit.
 const MAX_DEPTH: usize = 1000;
@@ -44,6 +54,10 @@ pub(crate) struct Scop {
     pub(crate) body: Vec<Statement>,
     /// What it declares that is still in scope after it.
     pub(crate) live_out: Vec<VariableId>,
+    /// The pointers that it moves, and that later code uses.
+    pub(crate) moved_pointers: Vec<MovedPointer>,
+    /// The bodies of the functions that have been inlined into it.
+    inlined: Vec<Range<usize>>,
 }
 
 /// What is kept of a file.
@@ -72,6 +86,13 @@ pub(crate) fn parse(tokens: &[Token], options: &Options) -> ParsedFile {
         special_symbols: HashMap::new(),
         parallel_loops: Vec::new(),
         definitions: HashMap::new(),
+        helpers: HashMap::new(),
+        region: 0..0,
+        pointers: HashMap::new(),
+        newly_moved: None,
+        switch: None,
+        inlining: None,
+        inlined: Vec::new(),
         scops: HashMap::new(),
     };
     parser.file();
@@ -121,6 +142,18 @@ struct Parser<'a> {
     parallel_loops: Vec<ParallelLoop>,
     /// The values of the integers that never change.
     definitions: HashMap<VariableId, Expr>,
+    /// The functions whose calls may be inlined.
+    helpers: HashMap<String, Helper>,
+    /// The tokens of the region that is being read. Outside one it is empty.
+    region: Range<usize>,
+    /// The pointers that it has set.
+    pointers: HashMap<VariableId, Pointer>,
+    /// A pointer from outside that it has turned out to change, so that it has to be read again.
+    newly_moved: Option<VariableId>,
+    switch: Option<Switch>,
+    inlining: Option<Inlining>,
+    /// The bodies of the functions that have been inlined into it.
+    inlined: Vec<Range<usize>>,
     scops: HashMap<usize, OrRefusal<Scop>>,
 }
 
@@ -215,6 +248,13 @@ impl<'a> Parser<'a> {
             .last_mut()
             .expect("the file is a scope")
             .insert(name.to_owned(), meaning);
+    }
+
+    /// A new scalar of the region.
+    fn temporary(&mut self, name: &str, ty: Scalar) -> VariableId {
+        self.variables
+            .push(Variable::automatic(name, ty, self.region.start));
+        self.variables.len() - 1
     }
 
     fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> T) -> T {

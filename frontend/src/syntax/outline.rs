@@ -52,6 +52,9 @@ impl Parser<'_> {
                     if specifiers.storage != "extern" || !is_inline {
                         self.defined_functions.insert(name.clone());
                     }
+                    if specifiers.storage == "static" {
+                        self.note_helper(name, &declarator);
+                    }
                     return self.function_definition(declarator);
                 }
             }

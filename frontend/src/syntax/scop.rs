@@ -2,15 +2,43 @@
 
 use std::collections::HashMap;
 
+use super::jumps::structured;
 use super::outline::Position;
 use super::pragmas::Effect;
 use super::{Meaning, Parser, Scop};
+use crate::libm::is_library_function;
 use crate::tree::{OrRefusal, Statement, VariableId, refuse};
 use crate::types::CType;
 
 impl Parser<'_> {
     /// Reads from the `#pragma scop` at the cursor up to its `#pragma endscop`.
     pub(super) fn scop(&mut self, position: Position) -> OrRefusal<Scop> {
+        let start = self.at;
+        let end = (start..self.function_body.end).find(|&at| self.tokens[at].is_pragma("endscop"));
+        self.region = start..end.unwrap_or(self.function_body.end);
+        let scopes = self.scopes.clone();
+        let mut moved = Vec::new();
+        loop {
+            self.newly_moved = None;
+            self.inlined.clear();
+            self.pointers.clear();
+            let scop = self.scop_that_moves(&moved, position);
+            let Some(pointer) = self
+                .newly_moved
+                .filter(|&pointer| !self.is_exposed(pointer))
+            else {
+                self.region = 0..0;
+                self.pointers.clear();
+                return scop;
+            };
+            moved.push(pointer);
+            self.at = start;
+            self.scopes = scopes.clone();
+        }
+    }
+
+    /// The same, knowing that the region changes the `moved` pointers from outside it.
+    fn scop_that_moves(&mut self, moved: &[VariableId], position: Position) -> OrRefusal<Scop> {
         let start = self.at;
         let has_exact_floats = match self.surrounding_effect() {
             Effect::Obstacle(reason) => return refuse(start, "this region", reason),
@@ -19,7 +47,9 @@ impl Parser<'_> {
         self.parallel_loops.clear();
         let first_variable = self.variables.len();
         let scopes_before = self.scopes.clone();
-        let body = self.region_body(position)?;
+        let mut body = self.start_moving(moved);
+        body.extend(self.region_body(position)?);
+        self.check_pointers_are_set(&body)?;
 
         let live_out: Vec<VariableId> = (first_variable..self.variables.len())
             .filter(|&id| self.is_used_later(id))
@@ -32,10 +62,12 @@ impl Parser<'_> {
             tokens: start..self.at,
             function_name: self.function_name.clone(),
             function: self.function_body.clone(),
-            may_repeat: self.loop_depth > 0 || self.function_jumps(),
+            may_repeat: self.may_repeat(),
             has_exact_floats,
             body,
             live_out,
+            moved_pointers: self.moved_pointers(moved),
+            inlined: std::mem::take(&mut self.inlined),
         })
     }
 
@@ -75,7 +107,7 @@ impl Parser<'_> {
         if self.at > self.function_body.end {
             return refuse_for("its function ends before a '#pragma endscop'");
         }
-        Ok(body)
+        structured(&body)
     }
 
     /// Whether the variable is in scope at the cursor, and its name comes again in the function.
@@ -106,11 +138,13 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Whether the function may go back to a statement without a loop.
-    fn function_jumps(&self) -> bool {
-        let jumps = |word: &str| word == "goto" || word.ends_with("setjmp");
-        let body = &self.tokens[self.function_body.clone()];
-        body.iter().any(|token| jumps(token.spelling()))
+    /// Whether one call of the function may run the region more than once.
+    pub(super) fn may_repeat(&self) -> bool {
+        let may_go_back = |at: usize| {
+            let word = self.tokens[at].spelling();
+            word == "goto" && !self.region.contains(&at) || word.ends_with("setjmp")
+        };
+        self.loop_depth > 0 || self.function_body.clone().any(may_go_back)
     }
 
     /// A function that is named like one of the C library may turn out, after a region, to be the
@@ -119,12 +153,14 @@ impl Parser<'_> {
         let tokens = self.tokens;
         let calls_own = |&at: &usize| {
             self.defined_functions.contains(tokens[at].spelling())
+                && is_library_function(tokens[at].spelling())
                 && tokens[at + 1].spelling() == "("
         };
         for outcome in self.scops.values_mut() {
-            if let Ok(scop) = outcome
-                && let Some(at) = scop.tokens.clone().find(calls_own)
-            {
+            let Ok(scop) = outcome else { continue };
+            let code = scop.inlined.iter().chain([&scop.tokens]);
+            let call = code.cloned().flatten().find(calls_own);
+            if let Some(at) = call {
                 let construct = format_args!("the call of '{}'", tokens[at].text);
                 let reason = "this file defines it, so it is not the C library's function";
                 *outcome = refuse(at, construct, reason);

@@ -1,9 +1,11 @@
 //! The statements of a region.
 
 use super::Parser;
+use super::expressions::Operand;
 use super::increments::take_increments;
+use super::jumps::Flow;
 use super::pragmas::is_loop_hint;
-use crate::tokens::{Kind, Token};
+use crate::tokens::Kind;
 use crate::tree::{Expr, ExprKind, OrRefusal, Statement, refuse};
 
 impl Parser<'_> {
@@ -30,7 +32,7 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn statement(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
+    pub(super) fn statement(&mut self, into: &mut Vec<Flow>) -> OrRefusal {
         while self.ignored_pragma()? {}
         if self.token().kind == Kind::Pragma
             && let Some(directive) = self.parallel_loop()
@@ -44,31 +46,44 @@ impl Parser<'_> {
         let word = self.peek();
         let keyword = |reason| refuse(at, format_args!("'{word}'"), reason);
         self.nested(|parser| match word {
-            "while" | "do" => {
-                keyword("only a 'for' loop with a counter has a known number of iterations")
-            }
-            "goto" | "break" | "continue" | "return" => {
-                keyword("a jump leaves the structure of loops and conditions")
-            }
-            "switch" | "case" | "default" => keyword("only 'if' and '?:' can choose"),
+            "do" => keyword("a loop has to test its counter before its body"),
             "asm" | "__asm" | "__asm__" => keyword("its effects are unknown"),
-            "for" => parser.scoped(|parser| parser.for_loop(into)),
-            "if" => {
-                into.push(parser.conditional()?);
-                Ok(())
-            }
-            ";" => parser.expect(";"),
+            "switch" => parser.switch(into),
+            "return" => parser.return_statement(into),
+            "if" => parser.conditional().map(|flow| into.push(flow)),
+            "goto" | "break" | "continue" => parser.jump().map(|flow| into.push(flow)),
             "{" => parser.scoped(|parser| parser.block(into)),
-            _ if parser.token().kind == Kind::Word && parser.ahead(1).spelling() == ":" => {
-                parser.unused_label()?;
+            "case" | "default" => {
+                into.push(parser.case_label()?);
                 parser.statement(into)
             }
-            _ if parser.is_type_at(0) => parser.local_declaration(into),
-            _ => parser.expression_statement(into),
+            _ if parser.token().kind == Kind::Word && parser.ahead(1).spelling() == ":" => {
+                into.push(parser.named_label()?);
+                parser.statement(into)
+            }
+            _ => {
+                let mut statements = Vec::new();
+                parser.plain_statement(&mut statements)?;
+                into.extend(statements.into_iter().map(Flow::Plain));
+                Ok(())
+            }
         })
     }
 
-    fn block(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
+    /// A statement that no jump leaves.
+    pub(super) fn plain_statement(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
+        match self.peek() {
+            "for" | "while" => self.scoped(|parser| parser.counted_loop(into)),
+            ";" => self.expect(";"),
+            _ if self.is_type_at(0) => self.local_declaration(into),
+            _ => {
+                self.evaluations(into)?;
+                self.expect(";")
+            }
+        }
+    }
+
+    fn block(&mut self, into: &mut Vec<Flow>) -> OrRefusal {
         self.advance();
         while !self.eat("}") {
             if !self.ignored_pragma()? {
@@ -78,43 +93,41 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Steps over a label, unless the function may jump to it.
-    fn unused_label(&mut self) -> OrRefusal {
-        let label = self.peek();
-        let jumps_here = |pair: &[Token]| match (pair[0].spelling(), pair[1].spelling()) {
-            // That is `asm goto`, which may name any label.
-            ("goto", "(") => true,
-            ("goto" | "&&", target) => target == label,
-            _ => false,
-        };
-        let function = &self.tokens[self.function_body.clone()];
-        if let Some(jump) = function.windows(2).position(jumps_here) {
-            let reason = format_args!("it jumps to '{label}', in a region");
-            return refuse(self.function_body.start + jump, "'goto'", reason);
+    /// Reads expressions whose values are not used, with commas between them.
+    pub(super) fn evaluations(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
+        loop {
+            let at = self.at;
+            let exprs = match self.assignments()? {
+                Operand::Number(expr) => vec![expr],
+                Operand::Row(row) => row
+                    .place
+                    .subscripts
+                    .into_iter()
+                    .chain(row.offset)
+                    .filter(Expr::has_effects)
+                    .collect(),
+            };
+            for expr in exprs {
+                if !expr.has_effects() && expr.may_raise_beyond(&[]) {
+                    let reason = "all that it can do is to set errno or raise an exception";
+                    return refuse(at, "this statement", reason);
+                }
+                push_evaluation(expr, into);
+            }
+            if !self.eat(",") {
+                return Ok(());
+            }
         }
-        self.at += 2;
-        Ok(())
-    }
-
-    fn expression_statement(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
-        let at = self.at;
-        let expr = self.expression()?;
-        if !expr.has_effects() && expr.may_raise_beyond(&[]) {
-            let reason = "all that it can do is to set errno or raise an exception";
-            return refuse(at, "this statement", reason);
-        }
-        push_evaluation(expr, into);
-        self.expect(";")
     }
 
     /// The body of a loop, or a branch of a conditional.
-    pub(super) fn body(&mut self) -> OrRefusal<Vec<Statement>> {
+    pub(super) fn body(&mut self) -> OrRefusal<Vec<Flow>> {
         let mut body = Vec::new();
         self.scoped(|parser| parser.statement(&mut body))?;
         Ok(body)
     }
 
-    fn conditional(&mut self) -> OrRefusal<Statement> {
+    fn conditional(&mut self) -> OrRefusal<Flow> {
         self.advance();
         self.expect("(")?;
         let condition = self.expression()?;
@@ -125,7 +138,7 @@ impl Parser<'_> {
         } else {
             Vec::new()
         };
-        Ok(Statement::If {
+        Ok(Flow::If {
             condition,
             then,
             otherwise,

@@ -1,6 +1,8 @@
 //! Building expressions by C's rules of conversion, with integer constants folded.
 
-use crate::tree::{AssignResult, Expr, ExprKind, Operator, OrRefusal, Place, Relation, refuse};
+use crate::tree::{
+    AssignResult, Expr, ExprKind, Operator, OrRefusal, Place, Relation, VariableId, refuse,
+};
 use crate::types::Scalar;
 
 impl Expr {
@@ -10,6 +12,12 @@ impl Expr {
         } else {
             ExprKind::Int(ty.wrap(value))
         };
+        Self { kind, ty, at }
+    }
+
+    /// The read of a scalar.
+    pub(crate) fn variable(variable: VariableId, ty: Scalar, at: usize) -> Self {
+        let kind = ExprKind::Read(Place::whole(variable));
         Self { kind, ty, at }
     }
 
@@ -84,7 +92,7 @@ impl Expr {
         let ty = left.ty.common(right.ty);
         let sides = [left.converted(ty), right.converted(ty)];
         let folded = match (sides[0].as_int(), sides[1].as_int()) {
-            (Some(a), Some(b)) => Some(holds(relation, a, b)),
+            (Some(a), Some(b)) => Some(relation.holds(a, b)),
             _ => None,
         };
         Self::truth(folded, ExprKind::Compare(relation, sides.into()), at)
@@ -175,16 +183,5 @@ fn fold(operator: Operator, a: i128, b: i128, ty: Scalar) -> Option<i128> {
         And => Some(a & b),
         Or => Some(a | b),
         Xor => Some(a ^ b),
-    }
-}
-
-fn holds(relation: Relation, a: i128, b: i128) -> bool {
-    match relation {
-        Relation::Lt => a < b,
-        Relation::Le => a <= b,
-        Relation::Gt => a > b,
-        Relation::Ge => a >= b,
-        Relation::Eq => a == b,
-        Relation::Ne => a != b,
     }
 }

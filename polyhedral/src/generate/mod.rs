@@ -59,6 +59,11 @@ impl Replacement {
             }
         }
         let overlap = OverlapTest::new(ir, accesses);
+        if !overlap.can_pass() {
+            return Err(Error::Unsupported(
+                "they write a buffer and use a view of it".to_owned(),
+            ));
+        }
         if !overlap.can_build(ir) {
             return Err(Error::Unsupported(
                 "memrefs may overlap, and their layouts allow no test for it".to_owned(),

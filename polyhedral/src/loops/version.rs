@@ -64,6 +64,9 @@ impl OverlapVersioning {
         if test.pairs() == 0 {
             return Err(Refusal::NothingToDo);
         }
+        if !test.can_pass() {
+            return Err(Refusal::Dependence);
+        }
         if !test.can_build(ir) {
             return Err(Refusal::Layout);
         }

@@ -6,6 +6,7 @@ use terrace_ir::{Ir, Op};
 
 use super::contest::{Contest, Standard};
 use super::expansion::{self, Choice};
+use super::overlap::tested_parts;
 use crate::generate::Replacement;
 use crate::isl::{Part, operations_left, weighted, with_budget, with_part_of_budget};
 use crate::nest::holds_loop;
@@ -64,7 +65,15 @@ impl Scheduling<'_> {
                 format_args!("loop left as it is: {}", obstacle.reason),
             );
         }
+        let mut parts = Vec::new();
         for ops in &found.runs {
+            if self.may_expand {
+                parts.extend(tested_parts(ir, ops));
+            } else {
+                parts.push(&ops[..]);
+            }
+        }
+        for ops in parts {
             let mut left = self.budget;
             self.run_on(ir, ops, &mut left, context)?;
         }

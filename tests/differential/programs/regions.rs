@@ -87,7 +87,7 @@ fn program(seed: u64, sizes: Sizes) -> String {
     format!(
         "#undef SIZE
 #define SIZE {size}L
-__attribute__((noinline)) static unsigned long kernel{seed}(int m, int n, int width, {a}, {b}, {c}) {{
+__attribute__((noinline)) static unsigned long kernel{seed}(int m, int n, int pace, int width, {a}, {b}, {c}) {{
   {counter} i = -1, j = -1, k = -1;
   {element} s = 1, t = 2, row[SIZE] = {{3}};
 #pragma scop
@@ -100,9 +100,9 @@ static unsigned long main{seed}(void) {{
   static {element} pool[3 * SIZE * SIZE];
   int overlap = {overlap};
   for (int at = 0; at < 3 * SIZE * SIZE; at++) pool[at] = (at % 1009 * 37 % 1009 - 400) / {scale};
-  unsigned long sum = kernel{seed}({m}, {extent}, SIZE, {first}, {second}, {third});
-  sum += 3 * kernel{seed}(1, {n}, SIZE, {first}, {second}, {third});
-  sum += 5 * kernel{seed}({m}, {extent} - 1, SIZE, {first}, {shifted}, {third});
+  unsigned long sum = kernel{seed}({m}, {extent}, 1, SIZE, {first}, {second}, {third});
+  sum += 3 * kernel{seed}(1, {n}, 2, SIZE, {first}, {second}, {third});
+  sum += 5 * kernel{seed}({m}, {extent} - 1, 1, SIZE, {first}, {shifted}, {third});
   for (int at = 0; at < 3 * SIZE * SIZE; at++) sum = mix(sum, pool[at]);
   return sum;
 }}

@@ -1,10 +1,10 @@
 // What cannot be taken is named, and still runs.
 // RUN: terrace cc -O3 -w %S/inputs/refused.c -o program 2>&1 && ./program
-// CHECK: refused.c:11:3: warning: cannot take 'while': only a 'for' loop
-// CHECK-NEXT: while (i < n)
+// CHECK: refused.c:11:3: warning: cannot take 'do': a loop has to test its counter
+// CHECK-NEXT: do a[i++] = 1;
 // CHECK: refused.c:14:37: warning: cannot take 'points': it is a struct
 // CHECK: refused.c:17:33: warning: cannot take the call of 'sqrt'
-// CHECK: refused.c:20:17: warning: cannot take 'goto'
+// CHECK: refused.c:20:17: warning: cannot take this jump
 // CHECK: refused.c:23:3: warning: cannot take this 'for' loop: its bound reads 'n', which the loop may change
 // CHECK: refused.c:26:3: warning: cannot take this 'for' loop: its body changes the counter
 // CHECK: refused.c:29:11: warning: cannot take 'port': it is volatile
@@ -17,7 +17,7 @@
 
 // RUN: not terrace cc --strict -w -c %S/inputs/refused.c -o program.o 2>&1 && test ! -e program.o
 // RUN: not terrace compile --strict %S/inputs/refused.c --emit c 2>&1
-// CHECK: refused.c:11:3: error: cannot take 'while'
+// CHECK: refused.c:11:3: error: cannot take 'do'
 
 // -----
 

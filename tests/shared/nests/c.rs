@@ -1,9 +1,10 @@
 //! Prints a nest as C statements.
 //!
-//! The function around it declares the profile's arrays, `m` and `n`, the counters `i`, `j` and
-//! `k`, and the macros `MIN` and `MAX`. The printer draws one of C's ways to write each loop, and
-//! one of them runs backwards. C rounds quotients towards zero, so no form may divide a negative
-//! number. A profile for C has no temporaries, carried values or results.
+//! The function around it declares the profile's arrays, `m`, `n` and a positive `pace`, the
+//! counters `i`, `j` and `k`, and the macros `MIN` and `MAX`. The printer draws one of C's ways to
+//! write each loop, branch and store. Some loops run backwards, or skip iterations. C rounds
+//! quotients towards zero, so no form may divide a negative number. A profile for C has no
+//! temporaries, carried values or results.
 
 use fastrand::Rng;
 
@@ -38,6 +39,7 @@ pub fn print(nest: &Nest, surroundings: &Surroundings, rng: &mut Rng) -> String 
         surroundings,
         rng,
         depth: 0,
+        labels: 0,
     };
     printer.statements(&nest.statements)
 }
@@ -47,6 +49,8 @@ struct Printer<'a> {
     rng: &'a mut Rng,
     /// How many loops are open.
     depth: usize,
+    /// How many branches have been written with jumps.
+    labels: usize,
 }
 
 impl Printer<'_> {
@@ -69,9 +73,15 @@ impl Printer<'_> {
                 value,
                 ..
             } => {
+                let is_element = !target.subscripts.is_empty();
                 let target = self.place(target);
                 let operator = update.map_or("", operator_symbol);
-                format!("{target} {operator}= {};\n", self.expression(value))
+                let value = self.expression(value);
+                if !is_element || self.rng.u8(..6) > 0 {
+                    return format!("{target} {operator}= {value};\n");
+                }
+                let element = self.surroundings.element;
+                format!("{{ {element} *p = &{target}; *p++ {operator}= {value}; }}\n")
             }
             Statement::Loop(for_loop) => self.for_loop(for_loop),
             Statement::If(branch) => self.branch(branch),
@@ -88,15 +98,21 @@ impl Printer<'_> {
         let lower = bound("MAX", &for_loop.lower);
         let upper = bound("MIN", &for_loop.upper);
         let step = for_loop.step;
-        let head = match self.rng.u8(..8) {
-            0 => format!("{i} = {upper} - 1; {i} >= {lower}; {i} -= {step}"),
-            1 => format!("{i} = {lower}; {i} <= {upper} - 1; {i} += {step}"),
-            2 => format!("int {i} = {lower}; {i} < {upper}; {i} += {step}"),
-            _ => format!("{i} = {lower}; {i} < {upper}; {i} += {step}"),
-        };
         self.depth += 1;
         let body = self.statements(&for_loop.body.statements);
         self.depth -= 1;
+        let head = match self.rng.u8(..12) {
+            0 => format!("{i} = {upper} - 1; {i} >= {lower}; {i} -= {step}"),
+            1 => format!("{i} = {lower}; {i} <= {upper} - 1; {i} += {step}"),
+            2 => format!("int {i} = {lower}; {i} < {upper}; {i} += {step}"),
+            3 => format!("int {i} = {lower}; {i} < {upper}; {i} += pace"),
+            4 => format!("int {i} = {lower}, c = {i}; c < {upper}; c += {step}, {i} += {step}"),
+            5 => {
+                let rest = format!("while ({i} < {upper}) {{\n{body}{i} += {step};\n}}");
+                return format!("{{ int {i} = {lower}; {rest} }}\n");
+            }
+            _ => format!("{i} = {lower}; {i} < {upper}; {i} += {step}"),
+        };
         format!("for ({head}) {{\n{body}}}\n")
     }
 
@@ -108,6 +124,14 @@ impl Printer<'_> {
             return format!("if ({condition}) {{\n{then}}}\n");
         };
         let otherwise = self.statements(&otherwise.statements);
+        if self.rng.u8(..3) == 0 {
+            self.labels += 1;
+            let label = self.labels;
+            return format!(
+                "if ({condition}) goto then{label};\n{otherwise}goto end{label};\n\
+                 then{label}:;\n{then}end{label}:;\n"
+            );
+        }
         format!("if ({condition}) {{\n{then}}} else {{\n{otherwise}}}\n")
     }
 

@@ -8,7 +8,7 @@ static double sqrt(double x) { return x; }
 int main(void) {
   int i = 0, n = 8;
 #pragma scop
-  while (i < n) a[i++] = 1;
+  do a[i++] = 1; while (i < n);
 #pragma endscop
 #pragma scop
   for (i = 0; i < 4; i++)   a[i] += points[i].x;
@@ -23,7 +23,7 @@ int main(void) {
   for (i = 0; i < n; i++) n--;
 #pragma endscop
 #pragma scop
-  for (i = 0; i < n; i++) a[i] += 2, i++;
+  for (i = 0; i < n; i++) if (a[i] += 2) i++;
 #pragma endscop
 #pragma scop
   a[1] += port;
