@@ -23,26 +23,6 @@ pub(crate) fn indices(statements: &[Statement]) -> BTreeSet<VariableId> {
     indices
 }
 
-/// Whether `statements` use `variable` only within loops that start it afresh as their counter.
-pub(crate) fn is_only_counter(variable: VariableId, statements: &[Statement]) -> bool {
-    statements.iter().all(|statement| match statement {
-        Statement::Evaluate(expr) => !expr.mentions(variable),
-        Statement::If {
-            condition,
-            then,
-            otherwise,
-        } => {
-            !condition.mentions(variable)
-                && is_only_counter(variable, then)
-                && is_only_counter(variable, otherwise)
-        }
-        Statement::For(counted) => {
-            !counted.header().any(|expr| expr.mentions(variable))
-                && (counted.counter == variable || is_only_counter(variable, &counted.body))
-        }
-    })
-}
-
 /// Where the value of an expression goes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Sink {

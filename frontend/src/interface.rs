@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::Options;
 use crate::indices::indices;
+use crate::liveness::is_live_before;
 use crate::syntax::Scop;
 use crate::tokens::{Kind, Token};
 use crate::tree::{Expr, ExprKind, Statement, Storage, Uses, Variable, VariableId};
@@ -133,7 +134,9 @@ impl<'a> Interface<'a> {
     fn passing_of_written_scalar(&self, id: VariableId) -> Option<Passing> {
         let variable = &self.variables[id];
         let is_shared = self.is_exposed(id) || self.follows_openmp;
-        let is_live = is_shared || self.scop.may_repeat;
+        let is_temporary =
+            self.outer_mentions(id).next().is_none() && !is_live_before(id, &self.scop.body);
+        let is_live = is_shared || self.scop.may_repeat && !is_temporary;
         let is_set = variable.is_initialized || variable.storage == Storage::Parameter;
         let is_read = is_live
             || is_set

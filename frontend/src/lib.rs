@@ -41,8 +41,8 @@ mod floats;
 mod indices;
 mod interface;
 mod libm;
+mod liveness;
 mod lower;
-
 mod rewrite;
 mod source_lines;
 mod syntax;

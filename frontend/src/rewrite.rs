@@ -115,14 +115,16 @@ impl Unit {
         words(&self.preprocessed).collect()
     }
 
-    /// The preprocessed file with a call of each region's function in its place.
-    pub fn with_calls(&self) -> Vec<u8> {
+    /// The preprocessed file with a call of each region's function in its place. `is_passed` says
+    /// whether a function still has the argument at a position, where a memref counts as the fields
+    /// of its descriptor.
+    pub fn with_calls(&self, is_passed: impl Fn(&Region, usize) -> bool) -> Vec<u8> {
         let mut out = Vec::new();
         let mut done = 0;
         for region in &self.regions {
             let [start, end] = &region.pragmas;
-            let Wrapping { before, after } =
-                region.wrapping(&region.call(), Destination::Preprocessed);
+            let call = region.call(|position| is_passed(region, position));
+            let Wrapping { before, after } = region.wrapping(&call, Destination::Preprocessed);
             out.extend(&self.preprocessed[done..start.bytes.start]);
             out.extend(in_place_of(start, &before).bytes());
             out.extend(&self.preprocessed[start.bytes.end..end.bytes.start]);
@@ -267,14 +269,19 @@ impl Region {
         let start = lines.find(opening, first)?;
         Some(start..lines.find(closing, start + 1)?)
     }
+
     /// The declaration of the function and its call, in which a memref is the fields of its
     /// descriptor.
-    fn call(&self) -> String {
+    fn call(&self, is_passed: impl Fn(usize) -> bool) -> String {
         let mut types = Vec::new();
         let mut values = Vec::new();
+        let mut position = 0;
         let mut pass = |ty: &'static str, value: String| {
-            types.push(ty);
-            values.push(value);
+            if is_passed(position) {
+                types.push(ty);
+                values.push(value);
+            }
+            position += 1;
         };
         for argument in self.arguments() {
             let (address, sizes) = match &argument.form {

@@ -211,10 +211,10 @@ void fill(double *a) {
 }
 void spin(int n) {
 #pragma scop
-  while (n) n--;
+  do n--; while (n);
 #pragma endscop
 }"""
-    with pytest.warns(terrace.CompilerWarning, match="<string>:9:.*cannot take 'while'") as caught:
+    with pytest.warns(terrace.CompilerWarning, match="<string>:9:.*cannot take 'do'") as caught:
         module = terrace.parse_c(text, include=[tmp_path], define={"HALF": 2})
     assert caught[0].filename == __file__
     a = np.zeros(5)

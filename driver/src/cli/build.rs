@@ -160,11 +160,19 @@ impl Build {
             parse_pipeline(context, &self.pass_pipeline)?
         };
         if end == End::Instructions {
-            let if_convert = is_standard && self.level() >= Level::O2 && !self.no_if_convert;
-            let passes = target.pipeline(CodegenOptions { if_convert });
-            pipeline.append(parse_pipeline(context, &[passes])?);
+            pipeline.append(self.target_pipeline(context)?);
         }
         Ok(pipeline)
+    }
+
+    /// The passes from the `cfg` dialect to the target's instructions.
+    pub(super) fn target_pipeline(&self, context: &Context) -> Outcome<Pipeline> {
+        let is_standard = self.pass_pipeline.is_empty();
+        let if_convert = is_standard && self.level() >= Level::O2 && !self.no_if_convert;
+        let passes = self
+            .target(context)?
+            .pipeline(CodegenOptions { if_convert });
+        parse_pipeline(context, &[passes])
     }
 
     fn optimize(&self, context: &Context, end: End) -> Outcome<Optimize> {

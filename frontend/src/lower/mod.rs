@@ -22,6 +22,7 @@ mod data_loops;
 mod delinearize;
 mod fallback;
 mod floats;
+mod forwarding;
 mod induction;
 mod known;
 mod locals;
@@ -274,7 +275,9 @@ impl<'a> Lowering<'a> {
 
         self.location = location;
         let before_choice = InsertPoint::Before(choice.into());
-        match self.inside(before_choice, |this| this.run_time_test(fast_end))? {
+        let test = self.inside(before_choice, |this| this.run_time_test(fast_end))?;
+        forwarding::forward_out_of_branches(&mut self.ir, choice.into());
+        match test {
             None => self.keep_only(choice, fast_end),
             Some(passes) => {
                 let fallback_end = Op::from(choice.add_branch(&mut self.builder(), IfBranch::Else));

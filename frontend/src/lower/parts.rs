@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 
 use terrace_ir::with_stack;
 
-use crate::indices::is_only_counter;
 use crate::interface::Interface;
+use crate::liveness::is_live_before;
 use crate::tree::{Statement, Uses, VariableId};
 
 /// The depth of a nest that gains little from fusion.
@@ -86,5 +86,5 @@ fn is_cut(interface: &Interface<'_>, start: usize, next: usize) -> bool {
     let written = Uses::of(&body[..next]).written;
     written
         .into_iter()
-        .all(|id| interface.is_array(id) || is_only_counter(id, &body[next..]))
+        .all(|id| interface.is_array(id) || !is_live_before(id, &body[next..]))
 }

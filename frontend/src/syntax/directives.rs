@@ -6,7 +6,6 @@ use std::ops::Range;
 use super::jumps::Flow;
 use super::pragmas::words;
 use super::{Meaning, Parser};
-use crate::indices::is_only_counter;
 use crate::tokens::is_word_byte;
 use crate::tree::{OrRefusal, Statement, Storage, VariableId, refuse};
 
@@ -245,4 +244,24 @@ fn may_have_effects(argument: &str) -> bool {
         .windows(2)
         .any(|pair| is_word_byte(pair[0]) && pair[1] == b'(');
     assigns || calls || text.contains("++") || text.contains("--")
+}
+
+/// Whether `statements` use `variable` only within loops that start it afresh as their counter.
+fn is_only_counter(variable: VariableId, statements: &[Statement]) -> bool {
+    statements.iter().all(|statement| match statement {
+        Statement::Evaluate(expr) => !expr.mentions(variable),
+        Statement::If {
+            condition,
+            then,
+            otherwise,
+        } => {
+            !condition.mentions(variable)
+                && is_only_counter(variable, then)
+                && is_only_counter(variable, otherwise)
+        }
+        Statement::For(counted) => {
+            !counted.header().any(|expr| expr.mentions(variable))
+                && (counted.counter == variable || is_only_counter(variable, &counted.body))
+        }
+    })
 }

@@ -67,7 +67,7 @@ impl Scheduling<'_> {
         }
         let mut parts = Vec::new();
         for ops in &found.runs {
-            if self.may_expand {
+            if self.standard.is_some() {
                 parts.extend(tested_parts(ir, ops));
             } else {
                 parts.push(&ops[..]);

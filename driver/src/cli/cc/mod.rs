@@ -5,6 +5,7 @@ mod flag_table;
 mod float_flags;
 mod platform;
 mod response_files;
+mod signatures;
 mod translate;
 mod unit;
 

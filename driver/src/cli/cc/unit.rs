@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use terrace_frontend::{Options, Unit};
-use terrace_ir::Context;
 use terrace_ir::target::FileKind;
+use terrace_ir::{Context, Ir};
 
 use super::arguments::Arguments;
 use super::flag_table::Kind;
 use super::float_flags::FloatFlags;
 use super::platform::{Platform, is_c_target};
+use super::signatures::{self, RemoveUnusedArguments};
 use crate::cli::build::{Build, End};
 use crate::cli::c_source::{Strictness, report_refusals, reporting, symbol_prefix};
 use crate::cli::input::Input;
@@ -56,13 +57,15 @@ impl Compiler<'_> {
             );
         }
         tell(&warnings);
-        let code = self.regions(&unit, format)?;
+        let mut module = signatures::marked_module(&unit);
+        let code = self.regions(&unit, &mut module, format)?;
 
         let folder = output::temporary_folder()?;
         let around = folder.path().join("around.i");
         let regions = folder.path().join("regions.o");
         let joined = folder.path().join("joined");
-        output::write(Some(&around), &unit.with_calls())?;
+        let calls = unit.with_calls(|region, at| signatures::is_passed(&module, region, at));
+        output::write(Some(&around), &calls)?;
         let mut compiler = system::compiler();
         compiler
             .args(self.arguments.of(&[Kind::General]))
@@ -97,7 +100,7 @@ impl Compiler<'_> {
         output::write(Some(destination), &read_file(&joined)?)
     }
 
-    fn regions(&self, unit: &Unit, format: FileKind) -> Outcome<Vec<u8>> {
+    fn regions(&self, unit: &Unit, module: &mut Ir, format: FileKind) -> Outcome<Vec<u8>> {
         let target = self.build.target(self.context)?;
         if !is_c_target(&*target) {
             let name = target.name();
@@ -105,13 +108,16 @@ impl Compiler<'_> {
                 format!("C is compiled for this machine only; give IR for --target {name}");
             return Err(Stop::Usage.because(message));
         }
-        let pipeline = self.build.pipeline(self.context, End::Instructions)?;
+        let mut pipeline = self
+            .build
+            .pipeline(self.context, End::Cfg)?
+            .then(RemoveUnusedArguments {});
+        pipeline.append(self.build.target_pipeline(self.context)?);
         reporting(unit, |report| {
-            let mut module = unit.module.clone();
             module.verify()?;
             self.runner
-                .run(&pipeline, &Input::default(), &mut module, report)?;
-            target.emit(&module, format)
+                .run(&pipeline, &Input::default(), module, report)?;
+            target.emit(module, format)
         })
     }
 
