@@ -8,6 +8,7 @@ mod numbers;
 mod schedulers;
 #[path = "../shared/seeds.rs"]
 mod seeds;
+mod straight_line;
 mod vectorizer;
 mod wavefronts;
 #[path = "../shared/writer.rs"]

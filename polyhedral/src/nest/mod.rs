@@ -23,6 +23,7 @@ mod pattern;
 mod range;
 mod reference;
 mod reuse;
+mod segment;
 mod skew;
 mod system;
 
@@ -47,6 +48,7 @@ pub(crate) use self::range::{has_32_bit_trips, index_range};
 pub use self::reference::{Reference, Stride};
 pub(crate) use self::reference::{references, slope};
 pub(crate) use self::reuse::{Recurrence, Reuse};
+pub(crate) use self::segment::{Element, MAX_SEGMENT_OPS, Segment, number_of, straight_runs};
 pub(crate) use self::skew::least_skew;
 pub use self::system::System;
 

@@ -8,6 +8,8 @@
 //!    The new loops enter a [`contest`] with the old, on a [`forecast`] of the next step.
 //! 2. [`vectorize`] clears its [`conditions`] and [`overlap`] out of the way, and then tries a
 //!    [`wavefront`], a [`register_tile`], to [`jam`] an outer loop, and lanes for the [`innermost`] one.
+//!    A nest that [`transpose`]s, or whose body is [`straight_line`] code of alike statements, may
+//!    get its lanes from those instead.
 //! 3. [`unroll`] writes out what would mostly count and branch.
 
 mod conditions;
@@ -20,7 +22,10 @@ mod narrow;
 mod overlap;
 mod register_tile;
 mod schedule;
+mod straight_line;
 mod tiling;
+mod transpose;
+mod trial;
 mod unroll;
 mod vector_loops;
 mod vectorize;

@@ -6,7 +6,9 @@ use terrace_ir::prelude::*;
 use terrace_ir::target::{Masking, TargetError};
 
 use super::widths::Alignment;
-use super::{conditions, innermost, jam, overlap, register_tile, wavefront};
+use super::{
+    conditions, innermost, jam, overlap, register_tile, straight_line, transpose, wavefront,
+};
 use crate::cost::CostModel;
 use crate::loops::remove_stack_temporaries;
 use crate::nest::innermost_loops;
@@ -68,6 +70,11 @@ impl Pass for Vectorize {
             conditions::make_nests_perfect(ir)?;
         }
         let mut loops = overlap::version_on_overlap(ir, context);
+        let has_vectors = model.vectors.bits > 0;
+        if has_vectors {
+            loops = straight_line::pack_loops(ir, loops, model, context)?;
+            loops = transpose::transpose_blocks(ir, loops, model, context)?;
+        }
         let mut alignment = Alignment::Any;
         if self.register_tile {
             let (others, skewed) = wavefront::skew_nests(ir, loops, model, context)?;
@@ -80,6 +87,9 @@ impl Pass for Vectorize {
         }
         for op in loops {
             innermost::optimize(ir, op, model, alignment, context)?;
+        }
+        if has_vectors {
+            straight_line::pack_remaining(ir, model, context)?;
         }
         Ok(())
     }

@@ -202,20 +202,6 @@ impl Selector {
         self.def(ty.lane_variant(BLEND), ty.size(), sources)
     }
 
-    /// The lanes of one register where the mask register is set, and those of another elsewhere.
-    pub(super) fn blend_by_mask(
-        &mut self,
-        ty: MachineType,
-        mask: VReg,
-        if_set: VReg,
-        if_clear: VReg,
-    ) -> VReg {
-        let size = ty.size();
-        let mask = under(mask, OffLanes::Kept);
-        let sources = [read(if_clear, size), read(if_set, size), mask];
-        self.def(ty.lane_variant(BLEND), size, sources)
-    }
-
     fn blend_with_zero(&mut self, ty: MachineType, mask: VReg, if_set: Operand) -> VReg {
         // The instruction waits for its first source, though it takes no lane of it.
         let unused = match if_set {

@@ -9,7 +9,7 @@ use crate::nest::{AccessPlan, Group, Method, Occupancy, Pattern};
 
 pub(super) const LOADS_PER_CYCLE: f64 = 2.0;
 /// What it costs to put one lane into a vector, or to take one out.
-const LANE_MOVE_CYCLES: f64 = 0.75;
+pub(super) const LANE_MOVE_CYCLES: f64 = 0.75;
 /// What one lane of a masked access costs where there is no instruction for it.
 const EMULATED_LANE_CYCLES: f64 = 2.5;
 /// Gathers and scatters have indices of at least so many bits.

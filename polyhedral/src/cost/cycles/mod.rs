@@ -7,6 +7,7 @@
 mod access;
 mod carried;
 mod levels;
+mod packs;
 mod profile;
 mod sums;
 mod tally;

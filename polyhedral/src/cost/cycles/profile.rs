@@ -228,7 +228,7 @@ fn most_live_bits(ir: &Ir, leaf: For, plan: &AccessPlan, sums: &NarrowSums) -> u
 }
 
 /// Whether the back end has to repeat `op` for each lane of its vectors.
-fn is_per_lane(ir: &Ir, op: Op) -> bool {
+pub(super) fn is_per_lane(ir: &Ir, op: Op) -> bool {
     let class = ir.cost_class(op);
     // Vectors have the high halves of products of up to 32 bits.
     if class == CostClass::DivideByConstant && widest_type(ir, op).width() <= Some(32) {

@@ -7,22 +7,22 @@ use super::{ArithmeticWork, BodyProfile, Levels, MemoryWork, Node, Work};
 use crate::loops::TileShape;
 use crate::nest::{Occupancy, Pattern, Stride};
 
-const OPS_PER_CYCLE: f64 = 4.0;
+pub(super) const OPS_PER_CYCLE: f64 = 4.0;
 /// Units that are only just kept busy by independent chains fall idle in practice.
 const LATENCY_MARGIN: f64 = 1.3;
 /// What it costs to start a cache line that does not follow the one before.
 const LINE_CYCLES: f64 = 6.0;
 /// What it costs to stream through one that does.
-const STREAM_CYCLES: f64 = 1.0;
+pub(super) const STREAM_CYCLES: f64 = 1.0;
 /// What it costs to copy a vector into a packing buffer.
 const PACKING_CYCLES: f64 = 2.0;
 /// What each op costs even if it is not on the tightest bound. It breaks ties.
-const OP_CYCLES: f64 = 0.05;
+pub(super) const OP_CYCLES: f64 = 0.05;
 const SPILL_CYCLES: f64 = 0.5;
 /// What a load waits if it has to be put together from stores that are still on their way.
-const FORWARDING_CYCLES: f64 = 12.0;
+pub(super) const FORWARDING_CYCLES: f64 = 12.0;
 /// After so many further vectors, a store has arrived.
-const FORWARDING_VECTORS: i64 = 8;
+pub(super) const FORWARDING_VECTORS: i64 = 8;
 /// How often a branch on data is taken to go the less likely way.
 const MISPREDICTED: f64 = 0.1;
 /// More rows than this run out of address registers and prefetch streams.

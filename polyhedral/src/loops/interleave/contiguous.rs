@@ -181,7 +181,11 @@ impl BodyCopy {
 }
 
 /// A view of `buffer` in which the dimension `first` and those after it are one.
-fn merge_from(builder: &mut Builder<'_>, buffer: Value, first: usize) -> Value {
+pub(in crate::loops) fn merge_from(
+    builder: &mut Builder<'_>,
+    buffer: Value,
+    first: usize,
+) -> Value {
     let memref = builder
         .ty(buffer)
         .as_memref()

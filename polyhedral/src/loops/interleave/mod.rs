@@ -26,9 +26,11 @@ use terrace_dialects::vector::CreateMask;
 use terrace_ir::prelude::*;
 
 use self::carried::CarriedLanes;
+pub(super) use self::contiguous::merge_from;
 use self::copy::BodyCopy;
 use self::plan::Plan;
 pub(crate) use self::plan::{Plain, Tactics};
+pub(super) use self::shuffles::{concatenate, pick};
 use super::bounds::{distance, end_of, start_of};
 use crate::nest::{Occupancy, UnknownOp};
 

@@ -16,7 +16,7 @@ pub(super) fn integers(
 }
 
 /// The lanes of `vector` at these `positions`.
-pub(super) fn pick(
+pub(in crate::loops) fn pick(
     builder: &mut Builder<'_>,
     vector: Value,
     positions: impl Iterator<Item = usize>,
@@ -29,7 +29,7 @@ pub(super) fn pick(
 }
 
 /// The lanes of all `vectors`, one after another.
-pub(super) fn concatenate(builder: &mut Builder<'_>, vectors: &[Value]) -> Value {
+pub(in crate::loops) fn concatenate(builder: &mut Builder<'_>, vectors: &[Value]) -> Value {
     if let &[only] = vectors {
         return only;
     }

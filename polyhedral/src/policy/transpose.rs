@@ -1,0 +1,123 @@
+//! Nests that walk along the rows of one array and down the columns of another. Both loops are
+//! unrolled to a square block, whose rows are then loaded as vectors and transposed in registers.
+
+use terrace_dialects::affine::For;
+use terrace_ir::prelude::*;
+
+use super::straight_line::Packing;
+use super::trial::Trial;
+use crate::cost::CostModel;
+use crate::loops::{Parts, Seed, UnrollAndJam};
+use crate::nest::{
+    Dependences, MAX_SEGMENT_OPS, Reference, Segment, Stride, innermost_loops, most_trips,
+    references,
+};
+
+/// The side of a block, if a register holds so many. A larger one runs out of address registers.
+const USUAL_SIDE: usize = 8;
+const MIN_SIDE: usize = 2;
+/// A row of narrow elements is at least as wide as this.
+const MIN_ROW_BITS: u32 = 128;
+
+/// Transposes blocks of the nests around `loops` where that pays, and returns the innermost loops that
+/// are left.
+pub(super) fn transpose_blocks(
+    ir: &mut Ir,
+    loops: Vec<For>,
+    model: &CostModel,
+    context: &mut PassContext,
+) -> Result<Vec<For>> {
+    let mut packing = Packing { model, context };
+    let mut left = Vec::new();
+    for op in loops {
+        let remainders = match block_side(ir, op, model) {
+            Some((outer, side)) => try_blocks(ir, outer, side, &mut packing)?,
+            None => None,
+        };
+        left.extend(remainders.unwrap_or(vec![op]));
+    }
+    Ok(left)
+}
+
+/// The loop around `inner` and the side of their blocks, if the two transpose.
+fn block_side(ir: &Ir, inner: For, model: &CostModel) -> Option<(For, usize)> {
+    let outer = ir.cast::<For>(ir.parent_op(inner)?)?;
+    if !inner.inits(ir).is_empty() || innermost_loops(ir, outer) != [inner] {
+        return None;
+    }
+    let all = references(ir, inner).ok()?;
+    let counters = [outer, inner].map(|op| op.counter(ir));
+    let strides = |it: &Reference| counters.map(|counter| it.stride(ir, counter, |_| false));
+    let has = |wanted: [Stride; 2]| all.iter().any(|it| strides(it) == wanted);
+    let along = |stride: Stride| has([Stride::Other, stride]);
+    let down = |stride: Stride| has([stride, Stride::Other]);
+    let walks = [Stride::Unit, Stride::Backward];
+    let mut stores = all.iter().filter(|it| it.is_store);
+    if !walks.into_iter().any(along) || !walks.into_iter().any(down) {
+        return None;
+    }
+    // Sums and products gain more from a register tile.
+    let is_deep = ir.ancestors(outer).any(|op| ir.is::<For>(op));
+    let has_reuse = all.iter().any(|it| strides(it).contains(&Stride::Zero));
+    if stores
+        .any(|it| strides(it).contains(&Stride::Zero) || is_deep && has_reuse && is_read(it, &all))
+    {
+        return None;
+    }
+
+    let bits = all.iter().filter_map(|it| ir.ty(it.value).width()).min()?;
+    let mut side = model
+        .lanes(bits)?
+        .min(USUAL_SIDE.max((MIN_ROW_BITS / bits) as usize));
+    let size = ir.descendants(inner).count() + counters.len();
+    let trips = [outer, inner]
+        .into_iter()
+        .filter_map(|op| most_trips(ir, op))
+        .min();
+    while side * side * size > MAX_SEGMENT_OPS || trips.is_some_and(|trips| trips < side as i64) {
+        side = Some(side / 2).filter(|&side| side >= MIN_SIDE)?;
+    }
+    Some((outer, side))
+}
+
+fn is_read(store: &Reference, all: &[Reference]) -> bool {
+    all.iter()
+        .any(|other| !other.is_store && other.buffer == store.buffer)
+}
+
+fn jam(ir: &mut Ir, op: For, copies: usize) -> Result<Option<Parts>> {
+    let dependences = Dependences::of(ir, op).ok();
+    let legal = dependences.and_then(|it| UnrollAndJam::check(ir, &it).ok());
+    legal.map(|legal| legal.apply(ir, copies)).transpose()
+}
+
+/// Returns the innermost loops that finish the rows, if the blocks pay.
+fn try_blocks(
+    ir: &mut Ir,
+    outer: For,
+    side: usize,
+    packing: &mut Packing<'_>,
+) -> Result<Option<Vec<For>>> {
+    let Some(trial) = Trial::new(ir, outer) else {
+        return Ok(None);
+    };
+    if let Some(Parts {
+        main: Some(rows),
+        remainder,
+    }) = jam(ir, trial.copy, side)?
+        && let [inner] = innermost_loops(ir, rows)[..]
+        && let Some(Parts {
+            main: Some(blocks), ..
+        }) = jam(ir, inner, side)?
+        && let Some(segment) = Segment::of_body(ir, blocks)
+        && packing.pack_seeds(ir, &segment, &Seed::stores(&segment))?
+    {
+        trial.keep(ir)?;
+        packing.context.count("nests transposed in blocks", 1);
+        return Ok(Some(
+            remainder.map_or(Vec::new(), |op| innermost_loops(ir, op)),
+        ));
+    }
+    trial.discard(ir)?;
+    Ok(None)
+}
