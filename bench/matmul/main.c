@@ -1,48 +1,57 @@
-// Prints, for each round, the seconds that the C compiler's product takes and then those of Terrace's.
-#include <stdint.h>
+// usage: matmul M N K ROUNDS
+//
+// Prints, for each round, the seconds that OpenBLAS takes for a product and then those of `product`.
+#include <cblas.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-enum { N = 1024 };
+#define GEMM _Generic((REAL)0, float: cblas_sgemm, double: cblas_dgemm)
 
-typedef struct {
-  double *allocated, *aligned;
-  intptr_t offset, sizes[2], strides[2];
-} Matrix;
+extern const int is_transposed, is_update;
+void product(int m, int n, int p, void *a, void *b, void *c);
 
-void matmul_c(const double A[N][N], const double B[N][N], double C[N][N]);
-void _mlir_ciface_matmul(Matrix *A, Matrix *B, Matrix *C);
-
-static _Alignas(64) double A[N][N], B[N][N], theirs[N][N], ours[N][N];
-
-static Matrix describe(double matrix[N][N]) { return (Matrix){matrix[0], matrix[0], 0, {N, N}, {N, 1}}; }
+// Small whole numbers, so that the results are equal in any order of the additions.
+static REAL *matrix(size_t count, unsigned seed) {
+  REAL *elements = aligned_alloc(64, (count * sizeof(REAL) + 63) / 64 * 64);
+  if (!elements)
+    abort();
+  for (size_t at = 0; at < count; at++) {
+    seed = seed * 1664525 + 1013904223;
+    elements[at] = (int)(seed >> 29) - 3;
+  }
+  return elements;
+}
 
 static double now(void) {
   struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
 int main(int argc, char **argv) {
-  // Small whole numbers, so that the results are equal whether or not a compiler fuses its multiplications.
-  for (int i = 0; i < N; i++)
-    for (int j = 0; j < N; j++) {
-      A[i][j] = (i * 3 + j * 5) % 17;
-      B[i][j] = (i * 7 + j) % 13;
-      theirs[i][j] = ours[i][j] = i - j;
-    }
-  Matrix a = describe(A), b = describe(B), c = describe(ours);
-  for (int round = argc > 1 ? atoi(argv[1]) : 1; round > 0; round--) {
+  if (argc != 5)
+    return 2;
+  int m = atoi(argv[1]), n = atoi(argv[2]), p = atoi(argv[3]), rounds = atoi(argv[4]);
+  size_t results = (size_t)m * n;
+  REAL *a = matrix((size_t)m * p, 1), *b = matrix((size_t)p * n, 2);
+  REAL *theirs = matrix(results, 3), *ours = matrix(results, 3);
+
+  // The first rounds, which map the buffers of both sides, are not printed.
+  for (int round = -2; round < rounds; round++) {
     double start = now();
-    matmul_c(A, B, theirs);
+    GEMM(CblasRowMajor, CblasNoTrans, is_transposed ? CblasTrans : CblasNoTrans, m, n, p, 1, a, p, b,
+         is_transposed ? p : n, is_update, theirs, n);
     double between = now();
-    _mlir_ciface_matmul(&a, &b, &c);
-    printf("%f %f\n", between - start, now() - between);
+    product(m, n, p, a, b, ours);
+    double end = now();
+    if (round >= 0)
+      printf("%.9f %.9f\n", between - start, end - between);
   }
-  if (memcmp(theirs, ours, sizeof ours) != 0) {
-    fputs("the two products differ\n", stderr);
-    return 1;
-  }
+  for (size_t at = 0; at < results; at++)
+    if (theirs[at] != ours[at]) {
+      fprintf(stderr, "the two products differ in element %zu\n", at);
+      return 1;
+    }
 }

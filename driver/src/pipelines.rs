@@ -187,7 +187,7 @@ impl Stages<'_> {
         // Before loads are forwarded, which would tie statements together by scalars.
         let tiles = self.tile_options();
         let standard = self.speedup_option();
-        self.add(O3, "canonicalize");
+        self.add(O3, "canonicalize,affine-sum-in-place");
         self.add(
             O3,
             format!(
@@ -223,17 +223,23 @@ impl Stages<'_> {
     /// The target from which tile sizes follow, with the options that override it.
     fn cache_options(&self) -> String {
         let options = self.options;
-        let mut text = self.target_options();
-        if options.first_cache.is_some() || options.second_cache.is_some() {
-            let caches = self.target.caches();
-            let first = options.first_cache.unwrap_or(caches.l1_kib);
-            let second = options.second_cache.unwrap_or(caches.l2_kib);
-            text += &format!(" caches={first},{second}");
-        }
+        let mut text = self.target_options() + &self.cache_override();
         if let Some(bits) = options.vector_bits {
             text += &format!(" vector-bits={bits}");
         }
         text
+    }
+
+    /// The option that gives a pass other caches than the target's, if there are any.
+    fn cache_override(&self) -> String {
+        let options = self.options;
+        if options.first_cache.is_none() && options.second_cache.is_none() {
+            return String::new();
+        }
+        let caches = self.target.caches();
+        let first = options.first_cache.unwrap_or(caches.l1_kib);
+        let second = options.second_cache.unwrap_or(caches.l2_kib);
+        format!(" caches={first},{second}")
     }
 
     /// What is left to do when a C compiler goes on.
@@ -270,7 +276,7 @@ impl Stages<'_> {
         if self.options.vector_bits.or(own_bits)? == 0 {
             return None;
         }
-        let mut text = self.target_options();
+        let mut text = self.target_options() + &self.cache_override();
         if let Some(bits) = self.options.vector_bits {
             text += &format!(" bits={bits}");
         }

@@ -49,7 +49,7 @@ pub use self::model::{
     Access, Dependence, Graph, Kind, Problem, Row, Schedule, Shape, Statement, StatementId,
 };
 pub use self::passes::{AffineSchedule, AffineTile};
-pub use self::policy::{Narrow, UnrollShort, UnrollSmall, Vectorize};
+pub use self::policy::{Narrow, SumInPlace, UnrollShort, UnrollSmall, Vectorize};
 pub use self::region::{AffineRegion, Obstacle, Regions, find_regions};
 pub use self::schedulers::{Objective, Objectives, Scheduler, Schedulers};
 pub use self::threads::{MarkParallel, Parallelize};
@@ -67,6 +67,7 @@ pub fn register(registry: &mut Registry) {
         .add_pass::<Vectorize>()
         .add_pass::<Parallelize>()
         .add_pass::<MarkParallel>()
+        .add_pass::<SumInPlace>()
         .add_pass::<UnrollShort>()
         .add_pass::<UnrollSmall>();
     manual::register(registry);

@@ -79,10 +79,7 @@ impl AffineSchedule {
         let target = registry.target_of_pass(self.target.as_deref(), self.cpu.as_deref())?;
         let mut model = CostModel::new(target);
         model.vectors.bits = self.vector_bits.unwrap_or(model.vectors.bits);
-        if let [first, second] = self.caches[..] {
-            model.caches.l1_kib = first.get();
-            model.caches.l2_kib = second.get();
-        }
+        model.override_caches(&self.caches);
         Ok(model)
     }
 

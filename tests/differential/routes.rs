@@ -54,8 +54,9 @@ const GENERAL_PASSES: [&str; 24] = [
     "if-convert{target=hexagon force},psi-optimize,sccp,psi-eliminate",
 ];
 
-const LOOP_PASSES: [&str; 8] = [
+const LOOP_PASSES: [&str; 9] = [
     "affine-narrow",
+    "affine-sum-in-place{max-terms=1}",
     "affine-unroll-short",
     "affine-tile{size=3}",
     "affine-schedule{expand tile=4}",

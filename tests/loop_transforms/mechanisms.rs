@@ -163,7 +163,7 @@ fn an_invariant_row_is_packed_unless_the_nest_writes_it() {
     assert_eq!(refusal(&in_place, check), Refusal::NothingToDo);
     let unbounded = PRODUCT.replace("(n, 16)", "(n)");
     assert_eq!(refusal(&unbounded, check), Refusal::UnknownTrips);
-    let huge = PRODUCT.replace("(n, 16)", "(n, 100000)");
+    let huge = PRODUCT.replace("(n, 16)", "(n, 1000000)");
     assert_eq!(refusal(&huge, check), Refusal::Memory);
 }
 
@@ -191,19 +191,24 @@ fn product_tile(innermost: usize, lanes_from: usize, packed: &[usize]) -> TileSh
 }
 
 fn register_tiling(ir: &Ir, shape: TileShape) -> Result<RegisterTiling, Refusal> {
-    RegisterTiling::check(ir, &PermutableBand::check(ir, nth_loop(ir, 2), 3)?, shape)
+    RegisterTiling::check(
+        ir,
+        &PermutableBand::check(ir, nth_loop(ir, 2), 3)?,
+        shape,
+        &[],
+    )
 }
 
 #[test]
 fn a_product_takes_any_legal_register_tile() {
     for shape in [
-        product_tile(2, 1, &[0]),
+        product_tile(2, 1, &[1]),
         product_tile(2, 0, &[]),
         product_tile(1, 1, &[]),
     ] {
         let text = transformed(PRODUCT, |ir| {
             let tiling = register_tiling(ir, shape).unwrap();
-            tiling.apply(ir, Unpacked::default()).unwrap();
+            tiling.apply(ir, Masking::None).unwrap();
         });
         assert!(text.contains("vector<2xi64>"));
     }
@@ -213,7 +218,7 @@ fn a_product_takes_any_legal_register_tile() {
 fn a_register_tile_that_does_not_fit_is_refused() {
     let refused = |shape: TileShape| refusal(PRODUCT, |ir| register_tiling(ir, shape));
     assert_eq!(refused(product_tile(1, 2, &[])), Refusal::Dependence);
-    assert_eq!(refused(product_tile(2, 1, &[1])), Refusal::UnknownTrips);
+    assert_eq!(refused(product_tile(2, 1, &[0])), Refusal::UnknownTrips);
     assert_eq!(refused(product_tile(2, 3, &[])), Refusal::Shape);
     let unrolled_sum = TileShape {
         copies: vec![2; 3],

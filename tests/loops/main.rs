@@ -9,6 +9,7 @@ mod schedulers;
 #[path = "../shared/seeds.rs"]
 mod seeds;
 mod straight_line;
+mod sums;
 mod vectorizer;
 mod wavefronts;
 #[path = "../shared/writer.rs"]

@@ -14,8 +14,10 @@
 mod cycles;
 mod nests;
 mod order;
+mod sums;
 mod tiles;
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use terrace_ir::target::{Caches, Masking, Target, VectorUnit};
@@ -23,7 +25,8 @@ use terrace_ir::target::{Caches, Masking, Target, VectorUnit};
 pub(crate) use self::cycles::BodyProfile;
 pub(crate) use self::nests::{NestProfile, Pace, ProblemSize, ProblemSizes};
 pub(crate) use self::order::{InnermostLoop, Movement};
-pub(crate) use self::tiles::{BandKind, SWEEPS_PER_TILE};
+pub(crate) use self::sums::SumProfile;
+pub(crate) use self::tiles::{Axis, BandUse, Footprint, SWEEPS_PER_TILE};
 
 /// The copies that a register tile may have of the outer loop that gives its lanes.
 pub(crate) const VECTOR_COPIES: [usize; 4] = [1, 2, 3, 4];
@@ -31,9 +34,6 @@ pub(crate) const VECTOR_COPIES: [usize; 4] = [1, 2, 3, 4];
 pub(crate) const ROW_COPIES: [usize; 6] = [1, 2, 3, 4, 6, 8];
 /// A number of iterations that each of [`ROW_COPIES`] divides.
 pub(crate) const ROW_GRAIN: u64 = common_multiple(&ROW_COPIES);
-/// The most iterations of an innermost loop whose loads are packed. They have to stay in the first
-/// cache.
-pub(crate) const MAX_PANEL_ROWS: i64 = 512;
 
 /// A target, with what a pass's options say in place of its own description.
 #[derive(Clone)]
@@ -56,6 +56,14 @@ impl CostModel {
             target,
             vectors,
             caches,
+        }
+    }
+
+    /// Takes the KiB of the first two caches from a pass's option, if that gives them.
+    pub(crate) fn override_caches(&mut self, sizes: &[NonZeroU32]) {
+        if let [first, second] = sizes {
+            self.caches.l1_kib = first.get();
+            self.caches.l2_kib = second.get();
         }
     }
 

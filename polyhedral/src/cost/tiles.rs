@@ -1,100 +1,200 @@
-//! Tile sizes, from the caches, the size of the elements and the widths of register tiles.
+//! Tile sizes, from the footprints of a band's references and the cache that can hold their reuse.
+//!
+//! A tile streams along the loops whose iterations come back to the same data. Only that data has
+//! to stay in a cache, so the sizes of those loops are free. The other loops span its footprint,
+//! and share the capacity:
+//!
+//! | Band | Streams along | What stays | Where |
+//! |---|---|---|---|
+//! | `c[i][j] += a[i][k] * b[k][j]` | `i` | a block of `b` | second cache |
+//! | `b[i][j] = a[j][i]` | `i` | the lines of a square of `a` | first cache |
+//! | sweeps over a row | time | a piece of each array | first cache |
+//! | sweeps over a grid | time | pieces of a few rows | second cache |
 
 use num_integer::lcm;
 
-use super::{CostModel, MAX_PANEL_ROWS, ROW_GRAIN, VECTOR_COPIES, common_multiple};
+use super::{CostModel, ROW_GRAIN, VECTOR_COPIES, common_multiple};
 use crate::loops::MAX_PACKED_ITERATIONS;
+use crate::nest::Stride;
 
 /// The iterations that a tile spans of a loop that repeats a sweep. More would save little, and
 /// leave threads fewer tiles.
 pub(crate) const SWEEPS_PER_TILE: u64 = 16;
-/// How many rows a sweep is taken to use at a time.
-const ROWS_IN_USE: u64 = 8;
-/// The rows of a product's result that one register tile walks along fit in the second cache, if
-/// this many do.
-const PRODUCT_ROWS_IN_CACHE: u64 = 16;
+/// How many times its own size a tile of sweeps needs in a cache, for its halo and its skew.
+const HALO_FACTOR: u64 = 4;
+/// Shorter rows end before the prefetcher has caught up.
+const MIN_ROW_BYTES: u64 = 4096;
 
-/// How a band reuses its data, which decides what a tile has to keep in which cache.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum BandKind {
-    /// Two loops, with an access along columns in either order. A square stays in the first cache.
-    Transposition,
-    /// Repeated sweeps along a few rows, which stay in the first cache.
-    RowSweep,
-    /// Three or more loops with reuse along at most one of them. Long rows suit the prefetcher, and
-    /// the tile stays in the second cache.
-    Stencil { depth: usize },
-    /// Three or more loops with reuse along two of them, over a box, as in a matrix product.
-    Product,
-    /// The same with slanted bounds. Only tiles clear of those get register tiles, so smaller ones
-    /// leave less out.
-    TriangularProduct,
+/// The elements of one array that a band touches in the same way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Footprint {
+    /// One for each loop.
+    pub(crate) strides: Vec<Stride>,
+    pub(crate) element_bytes: u64,
+    pub(crate) is_written: bool,
 }
 
-/// The iterations in a tile, by the part that a loop plays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct TileSizes {
-    pub(crate) innermost: u64,
-    /// An outer loop that carries a dependence, such as the sum of a product.
-    pub(crate) serial: u64,
-    /// Any other outer loop.
-    pub(crate) parallel: u64,
+impl Footprint {
+    fn is_reused_along(&self, position: usize) -> bool {
+        self.strides[position] == Stride::Zero
+    }
 }
 
-impl TileSizes {
-    fn rows(innermost: u64, outer: u64) -> Self {
-        Self {
-            innermost: innermost.max(1),
-            serial: outer,
-            parallel: outer,
-        }
+/// A loop of a band.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Axis {
+    /// Whether it carries a dependence, as a sum or a series of sweeps does.
+    pub(crate) is_serial: bool,
+    /// Its number of iterations, if that is known.
+    pub(crate) extent: Option<u64>,
+}
+
+/// How a band uses its data.
+pub(crate) struct BandUse {
+    pub(crate) axes: Vec<Axis>,
+    /// The position of the loop that goes innermost.
+    pub(crate) innermost: usize,
+    /// Scalars take no room in a cache, and have none.
+    pub(crate) footprints: Vec<Footprint>,
+    /// Whether the bounds of some loop move with another.
+    pub(crate) is_slanted: bool,
+}
+
+impl BandUse {
+    /// Whether different data is reused along different loops, as the factors of a product are.
+    /// Otherwise all reuse is from one sweep to the next, or within cache lines.
+    pub(crate) fn has_crosswise_reuse(&self) -> bool {
+        let reuses = |&position: &usize| {
+            let mut footprints = self.footprints.iter();
+            footprints.any(|footprint| footprint.is_reused_along(position))
+        };
+        self.axes.len() > 2 && (0..self.axes.len()).filter(reuses).count() > 1
     }
 
-    fn cube(side: u64) -> Self {
-        Self::rows(side, side)
+    /// Whether the innermost loop of two jumps across lines that the other comes back to.
+    fn has_reuse_within_lines(&self) -> bool {
+        let jumps = |footprint: &Footprint| footprint.strides[self.innermost] == Stride::Other;
+        self.axes.len() == 2 && self.footprints.iter().any(jumps)
+    }
+
+    /// The loop along which the results lie side by side.
+    fn along_rows(&self) -> usize {
+        let mut written = self.footprints.iter().filter(|it| it.is_written);
+        let unit = |it: &Footprint| {
+            it.strides
+                .iter()
+                .position(|&step| matches!(step, Stride::Unit | Stride::Backward))
+        };
+        written.find_map(unit).unwrap_or(self.innermost)
+    }
+
+    fn widest_element(&self) -> u64 {
+        let sizes = self.footprints.iter().map(|it| it.element_bytes);
+        sizes.max().unwrap_or(8)
+    }
+
+    /// The bytes that an iteration adds to the footprints that `stays` accepts.
+    fn bytes_of(&self, stays: impl Fn(&Footprint) -> bool) -> u64 {
+        let staying = self.footprints.iter().filter(|&footprint| stays(footprint));
+        let bytes: u64 = staying.map(|footprint| footprint.element_bytes).sum();
+        bytes.max(self.widest_element())
     }
 }
 
 impl CostModel {
-    /// The sizes for a band of that `kind`, whose widest elements have `element_bytes`.
-    pub(crate) fn tile_sizes(&self, kind: BandKind, element_bytes: u64) -> TileSizes {
-        let first_bytes = u64::from(self.caches.l1_kib) << 10;
-        let in_first = first_bytes / element_bytes;
-        let in_second = (u64::from(self.caches.l2_kib) << 10) / element_bytes;
-        let rounded = |size: u64| round_down(size, self.grain(element_bytes));
-        match kind {
-            BandKind::Transposition => TileSizes::cube(rounded(in_first.isqrt())),
-            BandKind::RowSweep => TileSizes::rows(in_first / ROWS_IN_USE, SWEEPS_PER_TILE),
-            BandKind::Stencil { depth } => {
-                let outer = if depth > 3 {
-                    SWEEPS_PER_TILE / 2
-                } else {
-                    SWEEPS_PER_TILE
-                };
-                TileSizes::rows(in_second / (ROWS_IN_USE * SWEEPS_PER_TILE), outer)
-            }
-            // Three squares fill half of the second cache.
-            BandKind::TriangularProduct => TileSizes::cube(rounded((in_second / 6).isqrt())),
-            // The panel that one register tile reads along the sum stays in the first cache, and a
-            // packed block of such rows in the second.
-            BandKind::Product => {
-                let sum = (first_bytes / self.panel_bytes()).clamp(1, MAX_PANEL_ROWS as u64);
-                let block = in_second.min(MAX_PACKED_ITERATIONS as u64);
-                TileSizes {
-                    innermost: rounded(in_second / PRODUCT_ROWS_IN_CACHE),
-                    serial: sum,
-                    parallel: rounded(block / sum),
-                }
-            }
+    /// The iterations of each loop in a tile of `band`. A loop without a size is not tiled.
+    pub(crate) fn tile_sizes(&self, band: &BandUse) -> Vec<Option<u64>> {
+        let depth = band.axes.len();
+        let grain = self.grain(band.widest_element());
+        if band.has_reuse_within_lines() {
+            let side = (self.first_cache_bytes() / band.widest_element()).isqrt();
+            return vec![Some(round_down(side, grain)); depth];
         }
+        if !band.has_crosswise_reuse() {
+            return self.sizes_of_sweeps(band);
+        }
+        if band.is_slanted {
+            // Tiles that a slant crosses are slower, so no loop is long, and all data stays.
+            let side = self.block_elements(3 * band.widest_element()).isqrt();
+            return vec![Some(round(side, grain)); depth];
+        }
+        self.sizes_of_blocks(band, grain)
     }
 
-    /// The bytes of a row of the widest register tile, in whole pairs of cache lines, which
-    /// processors fetch together.
-    fn panel_bytes(&self) -> u64 {
-        let most_copies = VECTOR_COPIES[VECTOR_COPIES.len() - 1] as u64;
-        let widest = most_copies * u64::from(self.vectors.bits / 8);
-        widest.max(1).next_multiple_of(2 * self.line_bytes())
+    /// Sweeps use all their data again. Rows are long for the prefetcher, and the rest is short.
+    fn sizes_of_sweeps(&self, band: &BandUse) -> Vec<Option<u64>> {
+        let depth = band.axes.len();
+        let short = match depth {
+            ..=3 => SWEEPS_PER_TILE,
+            _ => SWEEPS_PER_TILE / 2,
+        };
+        let bytes = band.bytes_of(|_| true);
+        let row = if depth == 2 {
+            self.row_in_first_cache(bytes)
+        } else {
+            let rows = short.saturating_pow(depth as u32 - 2);
+            let fitting = self.second_cache_bytes() / HALO_FACTOR / bytes / rows;
+            fitting.max(MIN_ROW_BYTES / band.widest_element())
+        };
+        let mut sizes = vec![Some(short); depth];
+        sizes[band.innermost] = Some(round_down(row, self.line_bytes()));
+        sizes
+    }
+
+    /// The iterations of a sweep that stay in the first cache, if each touches so many `bytes`.
+    pub(crate) fn row_in_first_cache(&self, bytes: u64) -> u64 {
+        (self.first_cache_bytes() / HALO_FACTOR / bytes).max(1)
+    }
+
+    /// The parallel loops across the rows stream, and a block of what they reuse stays. Its width
+    /// spreads the cost of fetching the other factors, and its depth that of moving the results.
+    fn sizes_of_blocks(&self, band: &BandUse, grain: u64) -> Vec<Option<u64>> {
+        let columns = band.along_rows();
+        let others = (0..band.axes.len()).filter(|&position| position != columns);
+        let (sums, streamed): (Vec<_>, Vec<_>) = others.partition(|&at| band.axes[at].is_serial);
+        let stays = |it: &Footprint| {
+            !it.is_reused_along(columns) && streamed.iter().any(|&at| it.is_reused_along(at))
+        };
+        let capacity = self.block_elements(band.bytes_of(stays));
+        let within = |size: u64, at: usize| band.axes[at].extent.map_or(size, |all| all.min(size));
+
+        let depths = sums.iter().map(|&at| within(self.block_depth(), at));
+        let depth = depths.max().unwrap_or(self.block_depth()).max(1);
+        let width = round(capacity / depth, grain);
+        let depth = capacity / within(width, columns).max(1);
+
+        let mut sizes = vec![None; band.axes.len()];
+        sizes[columns] = balanced(band.axes[columns], width, grain);
+        for position in sums {
+            let grain = self.line_bytes() / band.widest_element().min(self.line_bytes());
+            sizes[position] = balanced(band.axes[position], round_down(depth, grain), grain);
+        }
+        sizes
+    }
+
+    fn first_cache_bytes(&self) -> u64 {
+        u64::from(self.caches.l1_kib) << 10
+    }
+
+    fn second_cache_bytes(&self) -> u64 {
+        u64::from(self.caches.l2_kib) << 10
+    }
+
+    /// The half of the second cache that a block may take. The rest is for what streams past it.
+    fn block_bytes(&self) -> u64 {
+        (self.second_cache_bytes() / 2).min(MAX_PACKED_ITERATIONS as u64 * 2)
+    }
+
+    /// The iterations that a block spans, if each touches so many `bytes` of it.
+    pub(super) fn block_elements(&self, bytes: u64) -> u64 {
+        let most = MAX_PACKED_ITERATIONS as u64 / 2;
+        (self.block_bytes() / bytes).clamp(1, most)
+    }
+
+    /// How far a block reaches along a sum. Results move in and out, and the other factor only in,
+    /// so a block of doubles is best twice as deep as wide.
+    pub(super) fn block_depth(&self) -> u64 {
+        (2 * self.block_elements(8)).isqrt()
     }
 
     /// The iterations that are a whole number of every register tile, and of pairs of cache lines.
@@ -106,6 +206,24 @@ impl CostModel {
             in_two_lines,
         )
     }
+}
+
+/// A multiple of `grain` near `size` that leaves no sliver at the end of `axis`. `None` if one tile
+/// will do.
+fn balanced(axis: Axis, size: u64, grain: u64) -> Option<u64> {
+    let Some(extent) = axis.extent else {
+        return Some(size);
+    };
+    if extent <= size + size / 3 {
+        return None;
+    }
+    let tiles = extent.div_ceil(size);
+    Some(extent.div_ceil(tiles).next_multiple_of(grain).min(size))
+}
+
+/// The same as [`round_down`], but it goes up to a multiple that is only a little too large.
+fn round(size: u64, grain: u64) -> u64 {
+    round_down(size + grain.min(size) / 3, grain)
 }
 
 /// The greatest multiple of `grain` that fits in `size`, or else of half of it, and so on.
@@ -124,6 +242,7 @@ mod tests {
     use terrace_ir::target::Generic;
 
     use super::*;
+    use crate::nest::Stride::{Other, Unit, Zero};
 
     fn with_vectors(bits: u32) -> CostModel {
         let mut model = CostModel::new(Arc::new(Generic));
@@ -131,27 +250,49 @@ mod tests {
         model
     }
 
-    #[test]
-    fn a_row_of_a_tile_has_the_same_bytes_for_any_element() {
-        for bytes in [1, 2, 4, 8] {
-            let sizes = with_vectors(256).tile_sizes(BandKind::RowSweep, bytes);
-            assert_eq!(sizes.innermost * bytes, 4096);
+    /// `c[i][j] += a[i][k] * b[k][j]`, with loops of that `extent`.
+    fn product(element_bytes: u64, extent: Option<u64>) -> BandUse {
+        let footprint = |strides: [Stride; 3], is_written: bool| Footprint {
+            strides: strides.to_vec(),
+            element_bytes,
+            is_written,
+        };
+        let axis = |is_serial: bool| Axis { is_serial, extent };
+        BandUse {
+            axes: vec![axis(false), axis(false), axis(true)],
+            innermost: 1,
+            footprints: vec![
+                footprint([Other, Unit, Zero], true),
+                footprint([Other, Zero, Unit], false),
+                footprint([Zero, Unit, Other], false),
+            ],
+            is_slanted: false,
         }
     }
 
     #[test]
-    fn a_product_is_a_whole_number_of_register_tiles_whose_panel_fits() {
+    fn a_product_streams_its_rows_past_a_block_of_whole_register_tiles() {
         for bits in [128, 256, 512] {
             for bytes in [4, 8] {
-                let sizes = with_vectors(bits).tile_sizes(BandKind::Product, bytes);
+                let sizes = with_vectors(bits).tile_sizes(&product(bytes, None));
+                let [None, Some(width), Some(depth)] = sizes[..] else {
+                    panic!("{sizes:?}");
+                };
                 for copies in VECTOR_COPIES {
-                    let width = copies as u64 * u64::from(bits / 8) / bytes;
-                    assert_eq!(sizes.innermost % width, 0);
-                    assert!(sizes.serial * width * bytes <= 32 << 10);
+                    assert_eq!(width * bytes % (copies as u64 * u64::from(bits / 8)), 0);
                 }
-                assert_eq!(sizes.parallel % ROW_GRAIN, 0);
-                assert!(sizes.parallel * sizes.serial <= MAX_PACKED_ITERATIONS as u64);
+                assert!(width * depth * bytes <= 256 << 10);
             }
+        }
+    }
+
+    #[test]
+    fn a_sum_of_known_length_leaves_no_sliver() {
+        for extent in 200..2000 {
+            let sizes = with_vectors(256).tile_sizes(&product(8, Some(extent)));
+            let depth = sizes[2].unwrap_or(extent);
+            let last = (extent - 1) % depth + 1;
+            assert!(2 * last >= depth, "{extent} in tiles of {depth}");
         }
     }
 }

@@ -6,18 +6,28 @@ use terrace_ir::prelude::*;
 /// The first iteration of `op`.
 pub(super) fn start_of(builder: &mut Builder<'_>, op: For) -> AppliedMap {
     let lower = op.lower(builder);
-    match lower.map.results() {
-        [_] => lower,
-        _ => AppliedMap::symbol(Max::create(builder, &lower)),
-    }
+    greatest(builder, &lower)
 }
 
 /// The counter at which `op` stops.
 pub(super) fn end_of(builder: &mut Builder<'_>, op: For) -> AppliedMap {
     let upper = op.upper(builder);
-    match upper.map.results() {
-        [_] => upper,
-        _ => AppliedMap::symbol(Min::create(builder, &upper)),
+    least(builder, &upper)
+}
+
+/// The greatest result of `applied`, as a map of one result.
+pub(super) fn greatest(builder: &mut Builder<'_>, applied: &AppliedMap) -> AppliedMap {
+    match applied.map.results() {
+        [_] => applied.clone(),
+        _ => AppliedMap::symbol(Max::create(builder, applied)),
+    }
+}
+
+/// The least result of `applied`, as a map of one result.
+pub(super) fn least(builder: &mut Builder<'_>, applied: &AppliedMap) -> AppliedMap {
+    match applied.map.results() {
+        [_] => applied.clone(),
+        _ => AppliedMap::symbol(Min::create(builder, applied)),
     }
 }
 

@@ -10,6 +10,8 @@
 //! | [`UnrollAndJam`] | lets several iterations of an outer loop share the loops within it |
 //! | [`Wavefront`] | does the same for rows that depend on each other, each behind the one before |
 //! | [`RegisterTiling`] | interchanges, vectorises, jams and packs a perfect nest, all at once |
+//! | [`DiagonalStrips`] | cuts a triangular nest into thin boxes and small triangles |
+//! | [`GuardAbsorption`] | turns a condition around a loop's body into bounds |
 //! | [`Packing`] | copies what inner loops load again and again to a dense buffer |
 //! | [`ScalarPromotion`] | keeps in registers the elements that a loop comes back to |
 //! | [`Versioning`], [`OverlapVersioning`], [`BranchFreeVersioning`] | put a copy of a loop under a test |
@@ -18,6 +20,7 @@
 //! | [`FullUnroll`], [`PartialUnroll`] | repeat a loop's body |
 //! | [`Normalization`] | gives a loop step 1 |
 //! | [`Reordering`] | sorts a body so that its dependences run forwards |
+//! | [`InPlaceSum`] | keeps a sum in the element that it ends up in |
 //! | [`Expansion`] | gives each iteration its own copy of a temporary |
 //!
 //! No result changes by a bit: an element's operations stay in their order unless `fastmath` flags
@@ -47,9 +50,12 @@ mod align;
 mod bounds;
 mod branch_free;
 mod carried;
+mod columns;
 mod distance_test;
 mod edit;
 mod expand;
+mod guard;
+mod in_place;
 mod interleave;
 mod jam;
 mod normalize;
@@ -60,6 +66,7 @@ mod reorder;
 mod scalars;
 mod slp;
 mod split;
+mod strip;
 mod unconditional;
 mod unroll;
 mod unswitch;
@@ -75,18 +82,24 @@ pub(crate) use self::align::AlignmentPeeling;
 pub use self::branch_free::BranchFreeVersioning;
 pub(crate) use self::carried::simplify_carried;
 pub use self::expand::Expansion;
+pub use self::guard::GuardAbsorption;
+pub use self::in_place::InPlaceSum;
 pub(crate) use self::interleave::Tactics;
 pub use self::interleave::{Interleaving, Parts};
 pub use self::jam::UnrollAndJam;
 pub use self::normalize::Normalization;
+pub(crate) use self::normalize::count_from_zero;
 pub(crate) use self::pack::MAX_PACKED_ITERATIONS;
 pub use self::pack::Packing;
 pub use self::promote::ScalarPromotion;
-pub use self::register_tile::{Lanes, PermutableBand, RegisterTiling, TileShape, Unpacked};
+pub use self::register_tile::{
+    Blocking, Lanes, PermutableBand, RegisterTiling, TileShape, TiledNest,
+};
 pub use self::reorder::Reordering;
 pub(crate) use self::scalars::remove_stack_temporaries;
 pub(crate) use self::slp::{Pack, PackShape, Seed, Slp, Source, forward_stores};
 pub use self::split::{ConditionSplit, Halves, IndexSetSplit};
+pub use self::strip::{DiagonalStrips, Strip};
 pub(crate) use self::unconditional::make_accesses_unconditional;
 pub use self::unroll::{FullUnroll, PartialUnroll};
 pub use self::unswitch::Unswitching;

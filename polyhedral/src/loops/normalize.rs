@@ -8,7 +8,7 @@ use terrace_dialects::affine::{Apply, For};
 use terrace_ir::prelude::*;
 
 use super::Refusal;
-use super::bounds::start_of;
+use super::bounds::{end_of, start_of};
 
 /// A loop whose step is not 1.
 #[derive(Clone, Copy, Debug)]
@@ -49,4 +49,11 @@ impl Normalization {
             ir.set_operand(found.user, found.index, old);
         }
     }
+}
+
+/// Gives `op` the start zero and a single end, whatever its step.
+pub(crate) fn count_from_zero(ir: &mut Ir, op: For) {
+    let end = end_of(&mut Builder::before(ir, op), op);
+    op.set_upper(ir, &end);
+    Normalization { op }.apply(ir);
 }

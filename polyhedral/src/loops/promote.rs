@@ -35,6 +35,14 @@ impl ScalarPromotion {
         Ok(Self { op, reuse })
     }
 
+    /// The part of it that concerns scalars on the stack, if there is one.
+    pub(crate) fn of_local_variables(mut self, ir: &Ir) -> Option<Self> {
+        let is_local = |ops: &Vec<Op>| is_stack_scalar(ir, reference(ir, ops[0]).buffer);
+        self.reuse.invariants.retain(is_local);
+        self.reuse.recurrences.clear();
+        (!self.reuse.is_empty()).then_some(self)
+    }
+
     /// Promotes them all, and returns the loop that takes the old one's place.
     pub fn apply(self, ir: &mut Ir) -> Result<For> {
         let Self { op, reuse } = self;

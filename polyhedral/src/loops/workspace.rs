@@ -18,14 +18,14 @@ use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 
 /// Buffers start on a cache line of the usual length, in bytes.
-pub(super) const ALIGNMENT: usize = 64;
+const ALIGNMENT: usize = 64;
 /// The most stack that packing takes. Nests share it.
 const MAX_STACK_BYTES: i64 = 4096;
 
 /// A scope round a nest, in which packing allocates its buffers.
 pub(super) struct Workspace {
     scope: AllocaScope,
-    pub(super) block: Block,
+    block: Block,
     /// A copy of the nest as it was, just before the scope.
     unpacked: For,
 }
@@ -47,25 +47,28 @@ impl Workspace {
         }
     }
 
-    /// Moves the buffers to the heap if they are too large for the stack. Then `is_worthwhile`
-    /// builds the `i1` that says whether to ask for memory, and this returns the unpacked nest.
+    /// Gathers the buffers at the start of the scope, and moves them to the heap if they are too
+    /// large for the stack. Then `is_worthwhile` builds the `i1` that says whether to ask for memory.
     pub(super) fn finish(
         self,
         ir: &mut Ir,
         is_worthwhile: impl FnOnce(&mut Builder<'_>) -> Value,
-    ) -> Result<Option<For>> {
-        let unpacked = self.unpacked;
-        if self.bytes(ir) <= MAX_STACK_BYTES {
-            ir.erase_op(unpacked)?;
-            return Ok(None);
+    ) -> Result {
+        for buffer in self.buffers(ir).into_iter().rev() {
+            if ir.first_op(self.block) != Some(buffer.into()) {
+                ir.move_op(buffer, InsertPoint::Start(self.block));
+            }
         }
-        let is_worthwhile = is_worthwhile(&mut Builder::before(ir, unpacked));
-        self.move_to_heap(ir, is_worthwhile)?;
-        Ok(Some(unpacked))
+        if self.bytes(ir) <= MAX_STACK_BYTES {
+            return ir.erase_op(self.unpacked);
+        }
+        let is_worthwhile = is_worthwhile(&mut Builder::before(ir, self.unpacked));
+        self.move_to_heap(ir, is_worthwhile)
     }
 
     fn buffers(&self, ir: &Ir) -> Vec<Alloca> {
-        ir.ops(self.block).filter_map(|op| ir.cast(op)).collect()
+        let ops = ir.descendants(self.scope);
+        ops.filter_map(|op| ir.cast(op)).collect()
     }
 
     fn bytes(&self, ir: &Ir) -> i64 {
@@ -136,11 +139,32 @@ impl Workspace {
     }
 }
 
-/// The size of a packing buffer, which is a number of cache lines.
+/// Builds a buffer of that `shape` for each of `values`. It has to be within a [`Workspace`].
+pub(super) fn build_buffers(
+    builder: &mut Builder<'_>,
+    values: &[Value],
+    shape: &[i64],
+) -> Vec<Value> {
+    let shape: Vec<_> = shape.iter().copied().map(Some).collect();
+    let mut buffers = Vec::new();
+    for &value in values {
+        let ty = Type::memref(&shape, builder.ty(value));
+        let buffer = Alloca::build(builder, &[], &[], ty);
+        let alloca = builder.defined_by::<Alloca>(buffer);
+        let alloca = alloca.expect("it was just built");
+        alloca.set_alignment(builder, Some(ALIGNMENT as i64));
+        buffers.push(buffer);
+    }
+    buffers
+}
+
+/// The room for a packing buffer. It is an odd number of cache lines, so that buffers which are read
+/// side by side fall into different sets.
 fn bytes_of(ir: &Ir, buffer: Alloca) -> i64 {
     let ty = ir.ty(buffer.result(ir));
     let element = ty.element().expect("it is a memref");
     let bytes = ir.context().size_of(element).expect("it holds numbers");
     let count = ty.element_count().expect("its shape is constant");
-    (count * bytes) as i64
+    let lines = (count * bytes).div_ceil(ALIGNMENT) | 1;
+    (lines * ALIGNMENT) as i64
 }

@@ -1,4 +1,4 @@
-//! Perfect nests, and the conditions under which their iterations form a box.
+//! Nests with one loop at each level, and the conditions under which their iterations form a box.
 //!
 //! A tile of a triangular nest is a box unless the diagonal crosses it:
 //!
@@ -10,152 +10,125 @@ use terrace_dialects::affine::{For, Min};
 use terrace_dialects::arith;
 use terrace_ir::prelude::*;
 
-use super::reference::{resolve, slope};
-use super::{dependence, range_of_counter};
+use super::bounds::{Bounds, Limit, difference, may_be_negative};
+use super::reference::slope;
+use super::{Slant, dependence};
 
-/// A window of constant length that a loop's counter never leaves.
-#[derive(Clone)]
-pub(crate) struct Span {
-    pub(crate) start: AppliedMap,
-    pub(crate) length: i64,
+/// What becomes of the bounds that move with other loops of a band.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MovingBounds {
+    /// They are tested before the band, unless that test could never pass.
+    Tested,
+    /// They become slants.
+    Kept,
 }
 
-/// The bounds of one loop, each a map of one result. The first of each list are the closest pair.
-#[derive(Clone)]
-pub(crate) struct Bounds {
-    lowers: Vec<AppliedMap>,
-    uppers: Vec<AppliedMap>,
-}
-
-impl Bounds {
-    /// `None` if a list is empty.
-    fn new(mut lowers: Vec<AppliedMap>, mut uppers: Vec<AppliedMap>) -> Option<Self> {
-        let pairs =
-            (0..lowers.len()).flat_map(|lower| (0..uppers.len()).map(move |upper| (lower, upper)));
-        let (lower, upper) = pairs.min_by_key(|&(lower, upper)| {
-            let length = difference(&uppers[upper], &lowers[lower], 0);
-            length.map.as_constant().unwrap_or(i64::MAX)
-        })?;
-        lowers.swap(0, lower);
-        uppers.swap(0, upper);
-        Some(Self { lowers, uppers })
-    }
-
-    pub(crate) fn of(ir: &Ir, op: For) -> Self {
-        let lowers = resolve(ir, &op.lower(ir)).split();
-        let uppers = resolve(ir, &op.upper(ir)).split();
-        Self::new(lowers, uppers).expect("a loop has bounds")
-    }
-
-    pub(crate) fn lower(&self) -> AppliedMap {
-        AppliedMap::concat(&self.lowers)
-    }
-
-    pub(crate) fn upper(&self) -> AppliedMap {
-        AppliedMap::concat(&self.uppers)
-    }
-
-    pub(crate) fn span(&self) -> Option<Span> {
-        let length = difference(&self.uppers[0], &self.lowers[0], 0);
-        Some(Span {
-            start: self.lowers[0].clone(),
-            length: length.map.as_constant()?,
-        })
-    }
-
-    /// What has to be at least zero for the loop to run at all.
-    pub(crate) fn non_empty(&self) -> Vec<AppliedMap> {
-        let mut gaps = self.gaps(-1);
-        gaps.retain(may_be_negative);
-        gaps
-    }
-
-    /// The distance from each lower bound to each upper bound, plus `constant`.
-    fn gaps(&self, constant: i64) -> Vec<AppliedMap> {
-        let mut gaps = Vec::new();
-        for lower in &self.lowers {
-            for upper in &self.uppers {
-                gaps.push(difference(upper, lower, constant));
-            }
-        }
-        gaps
-    }
-}
-
-/// A perfect nest of loops of step 1, seen as a box.
+/// A nest of loops of step 1, seen as a box.
 #[derive(Clone)]
 pub(crate) struct Band {
     /// From the outermost inwards. A loop's position here is its level.
     pub(crate) loops: Vec<For>,
+    /// How many of them are perfectly nested. The others have loads or stores beside them or carry
+    /// values, as the loops of a sum in a local variable do.
+    pub(crate) perfect_depth: usize,
     /// For each loop, those of its bounds that are fixed while the band runs.
     pub(crate) bounds: Vec<Bounds>,
     /// What has to be at least zero for the other bounds not to matter.
     pub(crate) conditions: Vec<AppliedMap>,
+    /// The other bounds, if there are no such conditions.
+    pub(crate) slants: Vec<Slant>,
 }
 
 impl Band {
-    /// The band of `depth` loops that ends in `innermost`, if there is one and it is ever a box.
-    pub(crate) fn around(ir: &Ir, innermost: For, depth: usize) -> Option<Self> {
-        let outwards = std::iter::successors(Some(innermost), |&inner| perfect_parent(ir, inner));
+    /// The band of `depth` loops that ends in `innermost`, if there is one.
+    pub(crate) fn around(
+        ir: &Ir,
+        innermost: For,
+        depth: usize,
+        moving: MovingBounds,
+    ) -> Option<Self> {
+        let outwards = std::iter::successors(Some(innermost), |&inner| sole_parent(ir, inner));
         let mut loops: Vec<For> = outwards.take(depth).collect();
-        let is_plain = |op: &For| op.step(ir) == 1 && op.inits(ir).is_empty();
-        if depth == 0 || loops.len() < depth || !loops.iter().all(is_plain) {
+        loops.reverse();
+        let has_unit_steps = loops.iter().all(|op| op.step(ir) == 1);
+        if loops.len() < depth || !has_unit_steps || !loops.first()?.inits(ir).is_empty() {
             return None;
         }
-        loops.reverse();
+        let nested = loops[1..].iter();
+        let perfectly = nested.take_while(|&&op| is_perfectly_nested(ir, op));
         let mut band = Self {
+            perfect_depth: 1 + perfectly.count(),
             loops,
             bounds: Vec::new(),
             conditions: Vec::new(),
+            slants: Vec::new(),
         };
+        let mut limits = Vec::new();
         for level in 0..depth {
-            band.add_bounds(ir, Bounds::of(ir, band.loops[level]))?;
+            limits.extend(band.add_fixed_bounds(ir, level)?);
         }
-        let is_ever_box = band.conditions.is_empty()
-            || dependence::may_start(ir, band.outermost().into(), &band.conditions);
-        is_ever_box.then_some(band)
+        if moving == MovingBounds::Tested
+            && let Some(conditions) = band.conditions_for_box(ir, &limits)
+        {
+            band.conditions = conditions;
+            return Some(band);
+        }
+        for (level, limit) in &limits {
+            let counter = AppliedMap::identity(&[band.loops[*level].counter(ir)]);
+            let slack = match limit {
+                Limit::Lower(lower) => difference(&counter, lower, 0),
+                Limit::Upper(upper) => difference(upper, &counter, -1),
+            };
+            band.slants.push(Slant::new(ir, &band.loops, &slack)?);
+        }
+        Some(band)
     }
 
-    /// Takes the fixed `bounds` of the next loop for the box, on the condition that the others lie
-    /// outside them.
-    fn add_bounds(&mut self, ir: &Ir, bounds: Bounds) -> Option<()> {
+    /// Takes the fixed bounds of the loop at `level` for the box, and returns the others.
+    fn add_fixed_bounds(&mut self, ir: &Ir, level: usize) -> Option<Vec<(usize, Limit)>> {
         let outermost = self.outermost();
+        let bounds = Bounds::of(ir, self.loops[level]);
         let moves = |bound: &AppliedMap| bound.varies_in(ir, outermost);
         let (moving_lowers, lowers): (Vec<_>, Vec<_>) = bounds.lowers.into_iter().partition(moves);
         let (moving_uppers, uppers): (Vec<_>, Vec<_>) = bounds.uppers.into_iter().partition(moves);
-        let fixed = Bounds::new(lowers, uppers)?;
+        self.bounds.push(Bounds::new(lowers, uppers)?);
 
-        let below = moving_lowers
-            .iter()
-            .map(|lower| difference(&fixed.lowers[0], lower, 0));
-        let above = moving_uppers
-            .iter()
-            .map(|upper| difference(upper, &fixed.uppers[0], 0));
-        for slack in below.chain(above) {
-            let least = self.least(ir, slack)?;
-            if may_be_negative(&least) {
-                self.conditions.push(least);
-            }
-        }
-        self.bounds.push(fixed);
-        Some(())
+        let lowers = moving_lowers.into_iter().map(Limit::Lower);
+        let uppers = moving_uppers.into_iter().map(Limit::Upper);
+        Some(lowers.chain(uppers).map(|limit| (level, limit)).collect())
     }
 
-    /// A bound from below on `expr` over the part of the box that is known so far.
+    /// What has to be at least zero for `limits` to lie outside the box, if they ever do.
+    fn conditions_for_box(&self, ir: &Ir, limits: &[(usize, Limit)]) -> Option<Vec<AppliedMap>> {
+        let mut conditions = Vec::new();
+        for (level, limit) in limits {
+            let fixed = &self.bounds[*level];
+            let slack = match limit {
+                Limit::Lower(lower) => difference(&fixed.lowers[0], lower, 0),
+                Limit::Upper(upper) => difference(upper, &fixed.uppers[0], 0),
+            };
+            conditions.push(self.least(ir, slack)?);
+        }
+        conditions.retain(may_be_negative);
+        let may_hold = conditions.is_empty()
+            || dependence::may_start(ir, self.outermost().into(), &conditions);
+        may_hold.then_some(conditions)
+    }
+
+    /// A bound from below on `expr` over the box.
     fn least(&self, ir: &Ir, mut expr: AppliedMap) -> Option<AppliedMap> {
         let moves = |value: &Value| ir.is_defined_in(*value, self.outermost());
         while let Some(counter) = expr.operands.iter().copied().find(moves) {
-            let level = self.loops.iter().position(|op| op.counter(ir) == counter)?;
-            let Bounds { lowers, uppers } = &self.bounds[level];
-            let rises = slope(expr.map.results()[0], expr.input(counter))? > 0;
-            let extreme = if rises {
-                lowers[0].clone()
-            } else {
-                uppers[0].shifted(-1)
-            };
-            expr = expr.substitute(counter, &extreme);
+            let level = self.level_of(ir, counter)?;
+            let slope = slope(expr.map.results()[0], expr.input(counter))?;
+            expr = expr.substitute(counter, &self.bounds[level].least_end(slope));
         }
         Some(expr)
+    }
+
+    /// The level of the loop whose counter is `value`.
+    pub(crate) fn level_of(&self, ir: &Ir, value: Value) -> Option<usize> {
+        self.loops.iter().position(|op| op.counter(ir) == value)
     }
 
     pub(crate) fn outermost(&self) -> For {
@@ -166,31 +139,23 @@ impl Band {
         self.loops[self.loops.len() - 1]
     }
 
+    pub(crate) fn is_perfect(&self) -> bool {
+        self.perfect_depth == self.loops.len()
+    }
+
     /// The most iterations that each loop has, where that is known.
     pub(crate) fn trips(&self) -> Vec<Option<i64>> {
         let length = |bounds: &Bounds| Some(bounds.span()?.length);
         self.bounds.iter().map(length).collect()
     }
 
-    /// Whether no bound depends on the program's input, other than through the counters of such
-    /// loops.
-    pub(crate) fn has_constant_size(&self, ir: &Ir) -> bool {
-        let mut pending: Vec<Value> = self.loops.iter().map(|op| op.counter(ir)).collect();
-        let mut seen = pending.clone();
-        while let Some(value) = pending.pop() {
-            let Some(range) = range_of_counter(ir, value) else {
-                return false;
-            };
-            for bound in [range.lower, range.upper] {
-                for operand in resolve(ir, &bound).operands {
-                    if !seen.contains(&operand) {
-                        seen.push(operand);
-                        pending.push(operand);
-                    }
-                }
-            }
-        }
-        true
+    /// The limits within which no slant cuts into the iterations of the loop at `level`.
+    pub(crate) fn interior(&self, level: usize) -> Vec<Limit> {
+        let limit = |slant: &Slant| {
+            let other = &self.bounds[slant.partner(level)?];
+            Some(slant.tightest_limit(level, other))
+        };
+        self.slants.iter().filter_map(limit).collect()
     }
 
     /// Builds the number of iterations of the box, which is not empty.
@@ -204,27 +169,18 @@ impl Band {
     }
 }
 
-/// How many iterations `op` has at most, if that is known.
-pub(crate) fn most_trips(ir: &Ir, op: For) -> Option<i64> {
-    let span = Bounds::of(ir, op).span()?;
-    Some(num_integer::div_ceil(span.length.max(0), op.step(ir)))
-}
-
-/// `minuend - subtrahend + constant`, of two maps of one result.
-fn difference(minuend: &AppliedMap, subtrahend: &AppliedMap, constant: i64) -> AppliedMap {
-    let both = AppliedMap::concat([minuend, subtrahend]);
-    let results = both.map.results();
-    both.with_results(vec![results[0] - results[1] + constant])
-}
-
-fn may_be_negative(expr: &AppliedMap) -> bool {
-    expr.map.as_constant().is_none_or(|value| value < 0)
-}
-
-/// The loop around `inner`, if it holds nothing else but pure ops before it.
-fn perfect_parent(ir: &Ir, inner: For) -> Option<For> {
+/// The loop around `inner`, if it holds no other op with regions.
+fn sole_parent(ir: &Ir, inner: For) -> Option<For> {
     let outer = ir.cast::<For>(ir.parent_op(inner)?)?;
-    let is_last = ir.next_op(inner) == Some(outer.terminator(ir).into());
-    let mut before = ir.ops(outer.block(ir)).take_while(|&op| op != inner.into());
-    (is_last && before.all(|op| ir.is_total(op))).then_some(outer)
+    let mut beside = ir.ops(outer.block(ir)).filter(|&op| op != inner.into());
+    beside.all(|op| ir.regions(op).is_empty()).then_some(outer)
+}
+
+/// Whether `op` has no results, and nothing beside it but pure ops before it.
+pub(super) fn is_perfectly_nested(ir: &Ir, op: impl Into<Op>) -> bool {
+    let op = op.into();
+    let next = ir.next_op(op);
+    let is_last = next.is_some_and(|next| ir.has_trait(next, Trait::Terminator));
+    let mut before = std::iter::successors(ir.prev_op(op), |&op| ir.prev_op(op));
+    is_last && ir.results(op).is_empty() && before.all(|op| ir.is_total(op))
 }

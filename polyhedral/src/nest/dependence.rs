@@ -163,6 +163,22 @@ impl Dependences {
         !self.references[reference].is_store && self.touching(reference).next().is_none()
     }
 
+    /// The ops of all such loads.
+    pub(crate) fn read_only_ops(&self) -> Vec<Op> {
+        let numbers = (0..self.references.len()).filter(|&number| self.is_read_only(number));
+        numbers.map(|number| self.references[number].op).collect()
+    }
+
+    /// Leaves only the dependences within one iteration of the loops at `levels`.
+    pub(crate) fn hold_still(&mut self, levels: &[usize]) {
+        self.edges.retain(|edge| {
+            let mut directions = levels
+                .iter()
+                .filter_map(|&level| edge.directions.get(level));
+            directions.all(|direction| direction.is_eq())
+        });
+    }
+
     /// The references with the buffer and subscripts of `reference`, itself included.
     pub(crate) fn at_same_place(&self, reference: usize) -> impl Iterator<Item = usize> {
         let own = &self.references[reference];

@@ -12,6 +12,7 @@
 
 mod accesses;
 mod band;
+mod bounds;
 mod carried;
 mod construct;
 mod control;
@@ -25,13 +26,16 @@ mod reference;
 mod reuse;
 mod segment;
 mod skew;
+mod slant;
+mod sum;
 mod system;
 
 use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
 pub(crate) use self::accesses::{AccessPlan, Group, Member, Method, Occupancy};
-pub(crate) use self::band::{Band, Bounds, Span, most_trips};
+pub(crate) use self::band::{Band, MovingBounds};
+pub(crate) use self::bounds::{Bounds, Limit, Span, difference, most_trips, multiply_add};
 pub(crate) use self::carried::{
     Accumulation, Carried, CarriedValues, Chain, Deadline, Dependents, Facts, Link, Literal,
     Polynomial, Previous, Ranking, Scan, Selection, Serial, Slot, Source, Winner, enclosing_op,
@@ -50,6 +54,8 @@ pub(crate) use self::reference::{references, slope};
 pub(crate) use self::reuse::{Recurrence, Reuse};
 pub(crate) use self::segment::{Element, MAX_SEGMENT_OPS, Segment, number_of, straight_runs};
 pub(crate) use self::skew::least_skew;
+pub(crate) use self::slant::Slant;
+pub(crate) use self::sum::{SumNest, is_guard};
 pub use self::system::System;
 
 /// The `affine.for` loops within `op`, itself included, that hold no other loop, in order.

@@ -16,6 +16,7 @@ mod conditions;
 mod contest;
 mod expansion;
 mod forecast;
+mod in_place;
 mod innermost;
 mod jam;
 mod narrow;
@@ -33,6 +34,7 @@ mod wavefront;
 mod widths;
 
 pub(crate) use self::contest::Standard;
+pub use self::in_place::SumInPlace;
 pub use self::narrow::Narrow;
 pub(crate) use self::overlap::version_on_overlap;
 pub(crate) use self::schedule::Scheduling;

@@ -5,7 +5,7 @@ use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
 use crate::loops::{FullUnroll, PartialUnroll};
-use crate::nest::{innermost_loops, is_innermost};
+use crate::nest::{SumNest, innermost_loops, is_innermost};
 
 /// Replaces each short innermost affine loop within another by copies of its body, so that a longer
 /// loop gets the lanes.
@@ -40,6 +40,11 @@ impl Pass for UnrollShort {
     fn run(&self, ir: &mut Ir, context: &mut PassContext) -> Result {
         for mut op in innermost_loops(ir, ir.root()) {
             if is_overlap_fallback(ir, op.into()) {
+                continue;
+            }
+            // A register tile does better with the loops of such a sum than with copies.
+            if SumNest::of(ir, op).is_some_and(|sum| sum.is_convolution(ir, self.max_copies.into()))
+            {
                 continue;
             }
             let mut allowed = u64::from(self.max_copies);

@@ -1,5 +1,7 @@
 //! The pass that takes each nest through register tiling, jamming and vectorisation.
 
+use std::num::NonZeroU32;
+
 use terrace_dialects::affine::For;
 use terrace_ir::pass::OptionError;
 use terrace_ir::prelude::*;
@@ -37,7 +39,9 @@ pub struct Vectorize {
     /// Whether lanes of 32 and 64 bits are loaded and stored under a mask, in place of what the
     /// target says.
     pub masks: Option<bool>,
-    /// Also works on up to two loops around each innermost one: reorders them, takes the lanes from
+    /// The KiB of a core's first and second data cache, in place of the target's.
+    pub caches: Vec<NonZeroU32>,
+    /// Also works on the loops around each innermost one: reorders them, takes the lanes from
     /// any of them, unrolls and jams them, and packs what they reuse. Long loops get aligned
     /// stores.
     pub register_tile: bool,
@@ -48,6 +52,7 @@ impl Vectorize {
         let registry = context.registry();
         let target = registry.target_of_pass(self.target.as_deref(), self.cpu.as_deref())?;
         let mut model = CostModel::new(target);
+        model.override_caches(&self.caches);
         let vectors = &mut model.vectors;
         vectors.bits = self.bits.unwrap_or(vectors.bits);
         vectors.registers = self.registers.unwrap_or(vectors.registers);
@@ -65,6 +70,9 @@ impl Pass for Vectorize {
         let model = &self.cost_model(ir.context())?;
         remove_stack_temporaries(ir)?;
         innermost::normalize_steps(ir);
+        if self.register_tile {
+            register_tile::prepare_sums(ir)?;
+        }
         conditions::move_out_of_loops(ir)?;
         if self.register_tile {
             conditions::make_nests_perfect(ir)?;
@@ -95,6 +103,9 @@ impl Pass for Vectorize {
     }
 
     fn check_options(&self, context: &Context) -> Result<(), OptionError> {
+        if ![0, 2].contains(&self.caches.len()) {
+            return Err("'caches' takes two sizes".into());
+        }
         let bits = self.cost_model(context)?.vectors.bits;
         if bits != 0 && !(bits.is_power_of_two() && bits <= 2048) {
             return Err("'bits' has to be 0 or a power of two up to 2048".into());

@@ -7,6 +7,7 @@ use crate::StatementId;
 
 /// An element that a statement loads or stores. Dimension `k` is its loop at depth `k`.
 pub(crate) struct Place {
+    pub(crate) array: usize,
     /// None for a scalar.
     pub(crate) subscripts: Vec<AffineExpr>,
     pub(crate) element_bytes: u64,
@@ -18,6 +19,7 @@ impl AffineRegion {
     pub(crate) fn places(&self, ir: &Ir, id: StatementId) -> Vec<Place> {
         let body = &self.bodies[id];
         let place = |array: usize, subscripts: Vec<AffineExpr>, writes: bool| Place {
+            array,
             subscripts,
             element_bytes: self.element_bytes(ir, array),
             writes,

@@ -6,6 +6,7 @@
 
 mod access;
 mod carried;
+mod kernel;
 mod levels;
 mod packs;
 mod profile;

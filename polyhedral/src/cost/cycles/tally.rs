@@ -14,8 +14,6 @@ const LATENCY_MARGIN: f64 = 1.3;
 const LINE_CYCLES: f64 = 6.0;
 /// What it costs to stream through one that does.
 pub(super) const STREAM_CYCLES: f64 = 1.0;
-/// What it costs to copy a vector into a packing buffer.
-const PACKING_CYCLES: f64 = 2.0;
 /// What each op costs even if it is not on the tightest bound. It breaks ties.
 pub(super) const OP_CYCLES: f64 = 0.05;
 const SPILL_CYCLES: f64 = 0.5;
@@ -42,6 +40,8 @@ pub(super) struct Tally<'a> {
     ops: f64,
     /// Cycles that overlap with nothing.
     stalls: f64,
+    /// The share of an iteration in what is done once for each run of the loop.
+    hoisted: f64,
     /// The most rows that one reference walks through.
     rows: f64,
     /// The registers in use throughout.
@@ -63,12 +63,13 @@ impl<'a> Tally<'a> {
             profile,
             shape,
             packed: shape.packed.iter().copied().collect(),
-            last_jammed: jammed.max_by_key(|&level| (shape.width(level).lanes == 1, level)),
+            last_jammed: jammed.min_by_key(|&level| (shape.width(level).lanes > 1, level)),
             loads: 0.0,
             stores: 0.0,
             arithmetic: 0.0,
             ops: 0.0,
             stalls: 0.0,
+            hoisted: 0.0,
             rows: 0.0,
             live,
             occupancy: Occupancy::Full,
@@ -147,7 +148,7 @@ impl<'a> Tally<'a> {
             count *= self.lanes(node);
         }
         let trips = self.profile.trips(innermost) as f64;
-        self.stalls += LINE_CYCLES * count * self.shape.copies[innermost] as f64 / trips;
+        self.hoisted += LINE_CYCLES * count * self.shape.copies[innermost] as f64 / trips;
     }
 
     /// Work that is done once for each run of the loops `packed_for`, and then loaded.
@@ -157,14 +158,6 @@ impl<'a> Tally<'a> {
             self.loads += copies;
             self.ops += copies;
         }
-        let level = packed_for
-            .iter()
-            .next()
-            .expect("it is packed for some loop");
-        let width = self.shape.width(level).iterations() as f64;
-        let trips = self.profile.trips(level) as f64;
-        let vector_lanes = self.shape.lanes.map_or(1, |lanes| lanes.count) as f64;
-        self.stalls += PACKING_CYCLES * copies * self.lanes(node) * width / trips / vector_lanes;
     }
 
     /// The bits that `work` takes for each lane, if it is part of a sum over narrow lanes.
@@ -263,7 +256,15 @@ impl<'a> Tally<'a> {
         };
         let line_bytes = self.profile.model.line_bytes() as f64;
         let innermost = self.profile.innermost;
-        let rows = extent_along(Stride::Other);
+        let mut rows = extent_along(Stride::Other);
+        if let Some(lanes) = shape.outer_lanes()
+            && memory.strides[lanes.level] == Stride::Other
+            && let Some(group) = self.profile.accesses[lanes.level].group(node.op)
+            && group.elements_per_iteration().is_some()
+        {
+            // Lanes a short stride apart lie in one row.
+            rows /= width(lanes.level) as f64;
+        }
         if memory.strides[innermost] == Stride::Other
             && let Some(group) = self.profile.accesses[innermost].group(node.op)
             && let Some(elements) = group.elements_per_iteration()
@@ -300,6 +301,11 @@ impl<'a> Tally<'a> {
     }
 
     pub(super) fn cycles(&self) -> f64 {
+        self.kernel_cycles() + self.hoisted
+    }
+
+    /// Those of the loop itself.
+    pub(super) fn kernel_cycles(&self) -> f64 {
         // With no register to spare, the allocator tends to spill accumulators within the loop.
         let registers = f64::from(self.profile.model.vectors.registers.saturating_sub(1));
         let spills = (self.live - registers).max(0.0) + (self.rows - MAX_ROWS).max(0.0);

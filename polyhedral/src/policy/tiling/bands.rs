@@ -1,9 +1,8 @@
-//! What kind of band some rows are, which the cost model needs to know to size their tiles.
+//! The shape of a band, which the cost model needs to know to size its tiles.
 
 use super::strides::Candidate;
-use crate::cost::{BandKind, SWEEPS_PER_TILE};
+use crate::cost::SWEEPS_PER_TILE;
 use crate::isl::Dim;
-use crate::nest::Stride;
 use crate::{Problem, Result, Row, StatementId};
 
 /// Permutable loops around statements.
@@ -14,36 +13,8 @@ pub(super) struct Band<'a> {
 }
 
 impl Band<'_> {
-    /// The kind of a band that encloses no other loop, if the row `innermost` goes innermost.
-    pub(super) fn kind(
-        self,
-        problem: &Problem,
-        candidates: &[Candidate],
-        innermost: usize,
-    ) -> Result<BandKind> {
-        let depth = self.rows.len();
-        if depth < 3 {
-            let jumps = candidates[innermost].has(Stride::Other);
-            return Ok(if jumps {
-                BandKind::Transposition
-            } else {
-                BandKind::RowSweep
-            });
-        }
-        let reusing = candidates
-            .iter()
-            .filter(|candidate| candidate.has(Stride::Zero));
-        Ok(if reusing.count() < 2 {
-            BandKind::Stencil { depth }
-        } else if self.is_box(problem)? {
-            BandKind::Product
-        } else {
-            BandKind::TriangularProduct
-        })
-    }
-
     /// Whether the range of each row is the same for all values of the others, for each statement.
-    fn is_box(self, problem: &Problem) -> Result<bool> {
+    pub(super) fn is_box(self, problem: &Problem) -> Result<bool> {
         for &id in self.statements {
             let domain = &problem.statements()[id].domain;
             let mut hull = domain.as_domain()?;
@@ -107,6 +78,12 @@ pub(super) struct RowRange {
 impl RowRange {
     pub(super) fn fits_in(self, size: i64) -> bool {
         self.greatest.saturating_sub(self.least) < size
+    }
+
+    /// The number of values, if both ends are known.
+    pub(super) fn extent(self) -> Option<u64> {
+        let is_known = self.least > i64::MIN && self.greatest < i64::MAX;
+        is_known.then(|| self.greatest.abs_diff(self.least) + 1)
     }
 
     /// About `size`, such that a short range that starts near zero has an even number of equal

@@ -10,6 +10,7 @@
 
 mod arrange;
 mod bands;
+mod sizes;
 mod strides;
 
 use std::num::NonZeroU32;
@@ -19,7 +20,7 @@ use terrace_ir::Ir;
 use self::arrange::{arrange, fix_outermost};
 use self::bands::Band;
 use self::strides::{Candidate, Pricing};
-use crate::cost::{BandKind, CostModel};
+use crate::cost::CostModel;
 use crate::nest::Stride;
 use crate::transform::Scope;
 use crate::{AffineRegion, Problem, Result, Row, Schedule};
@@ -124,7 +125,9 @@ impl Tiler<'_> {
 
         let mut tiles = Vec::new();
         for (position, size) in sizes.into_iter().enumerate() {
-            if !band.range(self.problem, position)?.fits_in(size as i64) {
+            if let Some(size) = size
+                && !band.range(self.problem, position)?.fits_in(size as i64)
+            {
                 tiles.push(tile_row(band, position, size as i64)?);
             }
         }
@@ -153,55 +156,6 @@ impl Tiler<'_> {
             }
         }
         Ok(false)
-    }
-
-    fn sizes_of_innermost_band(
-        &self,
-        band: Band<'_>,
-        candidates: &[Candidate],
-        innermost: usize,
-    ) -> Result<Vec<u64>> {
-        if let Sizes::Fixed {
-            innermost: inner_size,
-            others,
-        } = self.tiling.sizes
-        {
-            let mut sizes = vec![others.get().into(); band.rows.len()];
-            sizes[innermost] = inner_size.get().into();
-            return Ok(sizes);
-        }
-        let kind = band.kind(self.problem, candidates, innermost)?;
-        let element_bytes = self.pricing.widest_element(band.statements);
-        let by_role = self.tiling.model.tile_sizes(kind, element_bytes);
-        let outer_size = |candidate: &Candidate| {
-            if candidate.is_serial_outermost {
-                by_role.serial
-            } else {
-                by_role.parallel
-            }
-        };
-        let mut sizes: Vec<u64> = candidates.iter().map(outer_size).collect();
-        if matches!(kind, BandKind::RowSweep | BandKind::Stencil { .. }) {
-            sizes[0] = band.range(self.problem, 0)?.evened(sizes[0]);
-        }
-        sizes[innermost] = by_role.innermost;
-        Ok(sizes)
-    }
-
-    /// For a band around further loops. Within a tile, its last loop may become the innermost.
-    fn sizes_of_outer_band(&self, band: Band<'_>) -> Result<Vec<u64>> {
-        let depth = band.rows.len();
-        if let Sizes::Fixed { others, .. } = self.tiling.sizes {
-            return Ok(vec![others.get().into(); depth]);
-        }
-        let element_bytes = self.pricing.widest_element(band.statements);
-        let by_role = self
-            .tiling
-            .model
-            .tile_sizes(BandKind::RowSweep, element_bytes);
-        let mut sizes = vec![by_role.serial; depth];
-        sizes[depth - 1] = by_role.innermost;
-        Ok(sizes)
     }
 }
 

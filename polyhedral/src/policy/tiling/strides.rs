@@ -6,7 +6,7 @@
 use terrace_ir::{AffineExpr, Ir};
 
 use super::bands::Band;
-use crate::cost::{CostModel, InnermostLoop, Movement};
+use crate::cost::{CostModel, Footprint, InnermostLoop, Movement};
 use crate::isl::{Dim, Map, PwAff};
 use crate::nest::{Stride, slope};
 use crate::region::Place;
@@ -75,6 +75,30 @@ impl<'a> Pricing<'a> {
         };
         let innermost_first = (0..candidates.len()).rev();
         innermost_first.min_by_key(cost).unwrap_or(0)
+    }
+
+    /// One for each array and each way in which `band`, which has `candidates`, moves through it.
+    pub(super) fn footprints(&self, band: Band<'_>, candidates: &[Candidate]) -> Vec<Footprint> {
+        let places = band.statements.iter().flat_map(|&id| &self.places[id]);
+        let mut found: Vec<(usize, Footprint)> = Vec::new();
+        for (number, place) in places.enumerate() {
+            let stride = |row: &Candidate| row.as_innermost.movements[number].stride();
+            let strides: Vec<Stride> = candidates.iter().map(stride).collect();
+            let mut known = found.iter_mut();
+            match known.find(|(array, it)| *array == place.array && it.strides == strides) {
+                Some((_, same)) => same.is_written |= place.writes,
+                None if place.subscripts.is_empty() => {}
+                None => {
+                    let footprint = Footprint {
+                        strides,
+                        element_bytes: place.element_bytes,
+                        is_written: place.writes,
+                    };
+                    found.push((place.array, footprint));
+                }
+            }
+        }
+        found.into_iter().map(|(_, footprint)| footprint).collect()
     }
 
     /// The size of the widest elements of the arrays that `statements` use. Scalars take no room in
