@@ -7,7 +7,7 @@ use terrace_ir::pass::{PassManager, Pipeline, Report};
 use terrace_ir::prelude::*;
 
 use super::innermost::{best_width, normalize_steps, promote_scalars, split_for_lanes};
-use super::{conditions, jam, register_tile, wavefront};
+use super::{conditions, jam, register_tile, straight_line, wavefront};
 use crate::cost::{CostModel, NestProfile, Pace};
 use crate::loops::{Reordering, remove_stack_temporaries};
 use crate::nest::{Dependences, innermost_loops};
@@ -32,6 +32,10 @@ pub(super) fn forecast(mut function: Ir, model: &CostModel) -> Result<NestProfil
     let mut paces = FxHashMap::default();
     let mut others = Vec::new();
     for op in innermost_loops(ir, ir.root()) {
+        if let Some(packed) = straight_line::paces(ir, op, model)? {
+            paces.extend(packed);
+            continue;
+        }
         let pace = wavefront::pace(ir, op, model).or_else(|| register_tile::pace(ir, op, model));
         if let Some(pace) = pace {
             paces.insert(op, pace);

@@ -12,6 +12,7 @@
 //!    get its lanes from those instead.
 //! 3. [`unroll`] writes out what would mostly count and branch.
 
+mod blocks;
 mod conditions;
 mod contest;
 mod expansion;

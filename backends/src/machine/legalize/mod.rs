@@ -14,6 +14,7 @@
 //! | `masked`, `gather`, `scratch` | masked accesses, gathers and scatters, in pieces or lane by lane |
 //! | `split`, `pieces` | vectors that no register holds, as several that do or as numbers |
 //! | `shuffle`, `network`, `shared` | their shuffles, as shuffles of two registers |
+//! | `order` | the order of the pieces, so that few are alive at once |
 
 mod bitcast;
 mod contract;
@@ -28,6 +29,7 @@ mod mask_registers;
 mod masked;
 mod masks;
 mod network;
+mod order;
 mod pieces;
 mod reduce;
 mod scratch;

@@ -47,6 +47,11 @@ pub(super) fn defined(picks: &[Pick]) -> impl Iterator<Item = (usize, Lane)> {
     numbered.filter_map(|(position, &pick)| Some((position, pick?)))
 }
 
+/// Whether a load may move past `op`.
+pub(super) fn keeps_memory(ir: &Ir, op: Op) -> bool {
+    ir.has_trait(op, Trait::Pure) || ir.is::<Load>(op)
+}
+
 /// Where an op was before splitting.
 #[derive(Clone, Copy, Default)]
 struct Place {
@@ -77,8 +82,7 @@ impl Shared {
             place.epoch += 1;
             for op in ir.ops(block) {
                 // A store counts to what follows it, since its later pieces follow its first.
-                let keeps_memory = ir.has_trait(op, Trait::Pure) || ir.is::<Load>(op);
-                place.epoch += usize::from(!keeps_memory);
+                place.epoch += usize::from(!keeps_memory(ir, op));
                 place.number += 1;
                 places[op] = place;
             }

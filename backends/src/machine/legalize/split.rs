@@ -10,6 +10,7 @@ use terrace_dialects::vector::{BitCast, Extract, FromElements, Insert, Reduce, S
 use terrace_ir::builtin::UnrealizedConversionCast as Cast;
 use terrace_ir::prelude::*;
 
+use super::order::sink_vectors;
 use super::pieces::{Pieces, is_made_on_demand};
 use super::scratch::Scratch;
 use super::shared::lane_offset;
@@ -28,6 +29,17 @@ pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
             .chain(ir.results(op))
             .any(|&value| is_vector(ir, value))
     });
+
+    let is_long = |&value: &Value| {
+        let pieces = target.pieces(ir.ty(value));
+        pieces
+            .get(1)
+            .is_some_and(|second| second.as_vector().is_some())
+    };
+    let computes_long =
+        |op: Op| ir.has_trait(op, Trait::Elementwise) && ir.results(op).iter().any(is_long);
+    let mut crowded = order.clone();
+    crowded.retain(|&block| ir.ops(block).any(computes_long));
 
     let mut splitter = Splitter {
         pieces: Pieces::new(ir, target),
@@ -62,6 +74,9 @@ pub(super) fn split_vectors(ir: &mut Ir, target: &impl Legality) -> Result {
         if let ValueDef::Argument(block, position) = ir.def(arg) {
             ir.remove_arg(block, position as usize)?;
         }
+    }
+    for block in crowded {
+        sink_vectors(ir, block);
     }
     Ok(())
 }
