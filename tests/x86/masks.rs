@@ -11,7 +11,7 @@ use crate::writer::join;
 
 const ELEMENTS: [&str; 6] = ["i8", "i16", "i32", "i64", "f32", "f64"];
 const LANE_COUNTS: [usize; 8] = [2, 4, 8, 16, 16, 23, 32, 64];
-const STEPS: usize = 24;
+const STEPS: usize = 16;
 
 struct Generator {
     rng: Rng,
@@ -124,7 +124,8 @@ impl Generator {
         let lhs = self.expression(element, mask, depth - 1);
         let rhs_depth = self.rng.u32(..depth);
         let rhs = self.expression(element, mask, rhs_depth);
-        let text = match self.rng.u8(..6) {
+        let text = match self.rng.u8(..8) {
+            6 | 7 => return self.branches(element, mask, depth - 1),
             0 | 1 => format!(
                 "arith.select {mask}, {lhs}, {rhs} : {}, {ty}",
                 self.ty("i1")
@@ -147,6 +148,25 @@ impl Generator {
         self.op(text)
     }
 
+    /// Both sides of a conditional within the lanes of `outer`.
+    fn branches(&mut self, element: &'static str, outer: &str, depth: u32) -> String {
+        let ty = self.ty("i1");
+        let condition = self.vector("i1");
+        let all = self.op(format!("arith.constant dense<true> : {ty}"));
+        let opposite = self.op(format!("arith.xori {condition}, {all} : {ty}"));
+        let is_nested = self.rng.bool();
+        let [if_true, if_false] = [condition.clone(), opposite].map(|mut mask| {
+            if is_nested {
+                mask = self.op(format!("arith.andi {outer}, {mask} : {ty}"));
+            }
+            self.expression(element, &mask, depth)
+        });
+        let types = format!("{ty}, {}", self.ty(element));
+        self.op(format!(
+            "arith.select {condition}, {if_true}, {if_false} : {types}"
+        ))
+    }
+
     /// Indices within a buffer, of some integer type, and that type.
     fn indices(&mut self) -> (String, String) {
         let element = self.word("i8 i32 i32 i64 index");
@@ -158,7 +178,7 @@ impl Generator {
         let ty = self.ty(element);
         let mask = self.vector("i1");
         let types = format!("{}, {ty}", self.ty("i1"));
-        let depth = self.rng.u32(..4);
+        let depth = self.rng.u32(..5);
         let value = self.expression(element, &mask, depth);
         match self.rng.u8(..10) {
             0 => {

@@ -25,6 +25,21 @@ func.func @branches(%x: vector<16xf32>, %y: vector<16xf32>) -> vector<16xf32> {
   return %result : vector<16xf32>
 }
 
+// CHECK-LABEL: leaky:
+// CHECK-NEXT: vcmpngtps
+// CHECK-NEXT: vmulps {{.*}}%zmm0{%k{{.}}}
+// CHECK-NEXT: ret
+func.func @leaky(%x: vector<16xf32>, %limit: vector<16xf32>, %slope: vector<16xf32>) -> vector<16xf32> {
+  %nan = arith.constant dense<0x7FC00000> : vector<16xf32>
+  %all = arith.constant dense<true> : vector<16xi1>
+  %then = arith.cmpf ogt, %x, %limit : vector<16xf32>
+  %else = arith.xori %then, %all : vector<16xi1>
+  %guarded = arith.select %else, %x, %nan : vector<16xi1>, vector<16xf32>
+  %scaled = arith.mulf %guarded, %slope : vector<16xf32>
+  %result = arith.select %then, %x, %scaled : vector<16xi1>, vector<16xf32>
+  return %result : vector<16xf32>
+}
+
 // CHECK-LABEL: broadcast:
 // CHECK-NEXT: vmulpd (%rdi){1to8}, %zmm0, %zmm0
 func.func @broadcast(%x: vector<8xf64>, %p: !cfg.ptr) -> vector<8xf64> {

@@ -18,6 +18,8 @@ pub(super) struct MaskRegisters {
     lists: FxHashMap<Value, Vec<(Run, Value)>>,
     /// The pieces of broadcasts, by their lengths.
     splats: FxHashMap<(Value, usize), Value>,
+    /// The pieces that have been cut or joined, by the blocks that they are in.
+    made: FxHashMap<(Value, Run, Block), Value>,
 }
 
 impl MaskRegisters {
@@ -60,14 +62,20 @@ impl MaskRegisters {
         if held == run {
             return Some(piece);
         }
-        if run.end <= held.end {
-            let lanes = run.map(|lane| (lane - held.start) as i64).collect();
-            return Some(Shuffle::build(b, piece, piece, lanes, ty));
+        let key = (whole, run.clone(), b.block());
+        if let Some(&made) = self.made.get(&key) {
+            return Some(made);
         }
-        let middle = run.start + run.len() / 2;
-        let low = self.slice(b, whole, run.start..middle)?;
-        let high = self.slice(b, whole, middle..run.end)?;
-        let lanes = (0..run.len() as i64).collect();
-        Some(Shuffle::build(b, low, high, lanes, ty))
+        let (sources, start) = if run.end <= held.end {
+            ([piece; 2], run.start - held.start)
+        } else {
+            let middle = run.start + run.len() / 2;
+            let low = self.slice(b, whole, run.start..middle)?;
+            ([low, self.slice(b, whole, middle..run.end)?], 0)
+        };
+        let lanes = (start..start + run.len()).map(|lane| lane as i64);
+        let made = Shuffle::build(b, sources[0], sources[1], lanes.collect(), ty);
+        self.made.insert(key, made);
+        Some(made)
     }
 }

@@ -8,8 +8,16 @@ use terrace_ir::prelude::*;
 /// 32 and 64 bits.
 #[rustfmt::skip]
 const LANEWISE: [&[Opcode]; 4] = [
-    &[Paddb, Psubb, Pminsb, Pminub, Pmaxsb, Pmaxub, Pabsb, Vmovdqu8, Vpblendmb],
-    &[Paddw, Psubw, Pminsw, Pminuw, Pmaxsw, Pmaxuw, Pabsw, Pmullw, Vmovdqu16, Vpblendmw],
+    &[
+        Paddb, Psubb, Pminsb, Pminub, Pmaxsb, Pmaxub, Pabsb,
+        Paddsb, Paddusb, Psubsb, Psubusb, Pavgb,
+        Vmovdqu8, Vpblendmb,
+    ],
+    &[
+        Paddw, Psubw, Pminsw, Pminuw, Pmaxsw, Pmaxuw, Pabsw, Pmullw,
+        Paddsw, Paddusw, Psubsw, Psubusw, Pavgw, Pmulhw, Pmulhuw,
+        Vmovdqu16, Vpblendmw,
+    ],
     &[
         Paddd, Psubd, Pminsd, Pminud, Pmaxsd, Pmaxud, Pabsd, Pmulld, Vpsllvd, Vpsrlvd, Vpsravd,
         Addps, Subps, Mulps, Divps, Minps, Maxps, Sqrtps, Roundps, Andps, Xorps, Cmpps, Cvtdq2ps, Cvttps2dq,
@@ -17,16 +25,31 @@ const LANEWISE: [&[Opcode]; 4] = [
         Vmovdqu32, Vpblendmd,
     ],
     &[
-        Paddq, Psubq, Vpsllvq, Vpsrlvq,
+        Paddq, Psubq, Vpminsq, Vpminuq, Vpmaxsq, Vpmaxuq, Vpabsq, Vpmullq, Vpsllvq, Vpsrlvq, Vpsravq,
         Addpd, Subpd, Mulpd, Divpd, Minpd, Maxpd, Sqrtpd, Roundpd, Cmppd,
         Vfmadd231pd, Vfmadd213pd, Vfnmadd231pd, Vfnmadd213pd, Vfmsub231pd, Vfmsub213pd,
         Vmovdqu64, Vpblendmq,
     ],
 ];
 
-/// The row of [`LANEWISE`] that has `opcode`.
-fn lane_width(opcode: Opcode) -> Option<usize> {
-    LANEWISE.iter().position(|row| row.contains(&opcode))
+/// How an instruction divides its registers into lanes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Layout {
+    /// The row of [`LANEWISE`].
+    width: usize,
+    size: Size,
+}
+
+impl Layout {
+    /// That of `inst`, if it works lane by lane.
+    pub(super) fn of(inst: &Inst) -> Option<Self> {
+        let width = LANEWISE.iter().position(|row| row.contains(&inst.opcode))?;
+        let size = inst.operands.iter().find_map(|operand| match *operand {
+            Operand::Reg(_, size) if size != Size::Kmask => Some(size),
+            _ => None,
+        })?;
+        Some(Self { width, size })
+    }
 }
 
 pub(super) fn mask_of(inst: &Inst) -> Option<(Value, OffLanes)> {
@@ -83,12 +106,6 @@ pub(super) fn masked(mut inst: Inst, mask: Value, others: Option<Operand>) -> Op
 
 /// Whether the two work on the same lanes of registers of one size.
 pub(super) fn have_same_lanes(first: &Inst, second: &Inst) -> bool {
-    let size = |inst: &Inst| {
-        inst.operands.iter().find_map(|operand| match *operand {
-            Operand::Reg(_, size) if size != Size::Kmask => Some(size),
-            _ => None,
-        })
-    };
-    let width = lane_width(first.opcode);
-    width.is_some() && width == lane_width(second.opcode) && size(first) == size(second)
+    let layout = Layout::of(first);
+    layout.is_some() && layout == Layout::of(second)
 }

@@ -1,9 +1,10 @@
-//! Mask folding: an instruction works under a mask, in place of a blend or an `and` after it.
+//! Mask folding: an instruction works under a mask, in place of a blend with zeros before it or of
+//! logic on masks after it.
 //!
 //! ```text
-//! t = addps a, b;  blend old, t {k}       =>   addps a, b {k} merging old
 //! t = blend x {k} zeroing;  paddd s, t    =>   paddd s, x {k} merging s
-//! t = cmpps a, b;  kand t, k              =>   cmpps a, b {k}
+//! t = cmpps a, b, lt;  kand t, k          =>   cmpps a, b, lt {k}
+//! t = cmpps a, b, lt;  knot t             =>   cmpps a, b, nlt
 //! ```
 
 use terrace_dialects::x86::Opcode::*;
@@ -18,9 +19,8 @@ pub(super) fn fold_masks(code: &mut Code<'_>) -> Result {
         let Some((op, inst)) = code.definition(result) else {
             continue;
         };
-        let folded = fold_blend(code, op, &inst)
-            .or_else(|| fold_zeroed_term(code, op, &inst))
-            .or_else(|| fold_conjunction(code, op, &inst));
+        let folded =
+            fold_zeroed_term(code, op, &inst).or_else(|| fold_conjunction(code, op, &inst));
         if let Some((absorbed, folded)) = folded {
             code.absorb(op, absorbed, &folded)?;
         }
@@ -28,17 +28,21 @@ pub(super) fn fold_masks(code: &mut Code<'_>) -> Result {
     Ok(())
 }
 
-/// The instruction whose result a blend takes, and the same under the blend's mask.
-fn fold_blend(code: &Code<'_>, op: Op, inst: &Inst) -> Option<(Op, Inst)> {
-    let blend = Blend::of(inst)?;
-    let (source_op, source) = code.private_definition(blend.if_set, op)?;
-    let is_foldable = have_same_lanes(inst, &source)
-        && mask_of(&source).is_none()
-        && blend.if_clear != Some(blend.if_set);
-    if !is_foldable {
-        return None;
+pub(super) fn negate_compares(code: &mut Code<'_>) -> Result {
+    /// The bit that negates the predicate of a compare, which then raises the same exceptions.
+    const NEGATED: i64 = 4;
+    for result in code.results() {
+        if let Some((op, inst)) = code.definition(result)
+            && let (Knotq, &[_, mask]) = (inst.opcode, &inst.operands[..])
+            && let Some((compare_op, mut compare)) = code.private_definition(mask, op)
+            && matches!(compare.opcode, Cmpps | Cmppd)
+            && let [_, _, _, Operand::Immediate(predicate)] = &mut compare.operands[..]
+        {
+            *predicate ^= NEGATED;
+            code.absorb(op, compare_op, &compare)?;
+        }
     }
-    Some((source_op, masked(source, blend.mask, blend.if_clear)?))
+    Ok(())
 }
 
 /// The blend with zeros that an integer sum or difference takes, and that instruction without it.

@@ -1,13 +1,14 @@
 //! Instruction combining: joins selected instructions into those that only AVX-512 has. Doing that
 //! after selection serves every rule that gives such instructions.
 
-mod bypass;
+mod conjunction;
+mod demand;
 mod lanewise;
 mod logic;
 mod masking;
 
 use terrace_dialects::machine::Instruction;
-use terrace_dialects::x86::{Base, Inst, Opcode, Operand, Reg};
+use terrace_dialects::x86::{Base, Inst, Operand, Reg};
 use terrace_ir::prelude::*;
 
 use super::emit::has_evex_form;
@@ -28,7 +29,8 @@ impl Pass for Combine {
         }
         let mut code = Code { ir, cpu };
         masking::fold_masks(&mut code)?;
-        bypass::bypass_blends(&mut code)?;
+        demand::mask_instructions(&mut code)?;
+        masking::negate_compares(&mut code)?;
         logic::form_ternary_logic(&mut code)
     }
 }
@@ -105,31 +107,12 @@ impl Code<'_> {
         Ok(Some(new))
     }
 
-    /// Puts `inst` in the place of `op` and of `absorbed`, which goes unless others read it.
+    /// Puts `inst` in the place of `op` and of `absorbed`, which only `op` reads.
     fn absorb(&mut self, op: Op, absorbed: Op, inst: &Inst) -> Result<Option<Op>> {
         let Some(new) = self.replace(op, inst)? else {
             return Ok(None);
         };
-        self.erase_if_unused(absorbed)?;
+        self.ir.erase_op(absorbed)?;
         Ok(Some(new))
-    }
-
-    /// Erases an instruction that only gives a result, and the constants that only it reads.
-    fn erase_if_unused(&mut self, op: Op) -> Result {
-        if self.ir.results(op).iter().any(|&it| self.ir.is_used(it)) {
-            return Ok(());
-        }
-        let mut sources = self.ir.operands(op).to_vec();
-        sources.dedup();
-        self.ir.erase_op(op)?;
-        for source in sources {
-            if let Some((op, inst)) = self.definition(source)
-                && matches!(inst.opcode, Opcode::Zero | Opcode::Movups)
-                && !self.ir.is_used(source)
-            {
-                self.ir.erase_op(op)?;
-            }
-        }
-        Ok(())
     }
 }
