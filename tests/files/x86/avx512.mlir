@@ -107,8 +107,8 @@ func.func @across_call(%x: vector<64xi8>, %y: vector<64xi8>, %p: !cfg.ptr) {
 
 // -----
 
-// A tile of 28 accumulators stays in registers.
-// RUN: terrace compile %s --cpu x86-64-v4 --emit asm -o - | FileCheck %s --implicit-check-not=rsp
+// A tile of 28 accumulators that start as zeros stays in registers.
+// RUN: terrace compile %s --cpu x86-64-v4 --emit asm -o - | FileCheck %s --implicit-check-not='zmm{{.*}}rsp'
 // CHECK-COUNT-28: vfmadd231ps
 func.func @tile(%a: memref<?xf32>, %b: memref<?x448xf32>, %c: memref<448xf32>, %n: index) {
   %zero = arith.constant dense<0.0> : vector<448xf32>

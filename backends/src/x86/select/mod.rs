@@ -50,7 +50,7 @@ impl Pass for SelectInstructions {
     fn run(&self, ir: &mut Ir, _: &mut PassContext) -> Result {
         remove_unreachable_blocks(ir)?;
         prepare::sink_increments(ir);
-        prepare::split_constant_exits(ir);
+        prepare::split_constant_edges(ir);
         machine::select(ir, |selection| Selector {
             types: types::of_block_arguments(&selection.ir),
             selection,

@@ -44,27 +44,35 @@ pub(super) fn sink_increments(ir: &mut Ir) {
     }
 }
 
-/// Puts a block on each edge that leaves a loop with a constant, so that the loop does not load it
-/// in each iteration.
-pub(super) fn split_constant_exits(ir: &mut Ir) {
+/// Puts a block on an edge of a conditional branch, so that its constants are made only when it is
+/// taken. A loop would otherwise load those of its exits in each iteration. And the zeros with
+/// which a tile of accumulators enters its loop would compete for registers with those that skip it.
+pub(super) fn split_constant_edges(ir: &mut Ir) {
     let loops = ir.analysis::<NaturalLoops>();
     for block in ir.blocks(ir.body_region()).collect::<Vec<_>>() {
-        let Some((header, branch)) = loops.innermost(block).zip(ir.terminator(block)) else {
+        let Some(branch) = ir
+            .terminator(block)
+            .filter(|&it| ir.successors(it).len() > 1)
+        else {
             continue;
         };
+        let header = loops.innermost(block);
         let mut successors = ir.all_successors(branch);
-        for exit in successors
-            .iter_mut()
-            .filter(|exit| !loops.contains(header, exit.block))
-        {
-            if exit.args.iter().any(|&arg| ir.constant(arg).is_some()) {
+        for edge in &mut successors {
+            let leaves_loop = header.is_some_and(|header| !loops.contains(header, edge.block));
+            let is_costly = |&arg: &Value| {
+                let ty = ir.ty(arg);
+                let is_in_vector_register = ty.as_vector().is_some() || ty.is_float();
+                ir.constant(arg).is_some() && (leaves_loop || is_in_vector_register)
+            };
+            if edge.args.iter().any(is_costly) {
                 let between = ir.create_block(&[]);
                 let location = ir.location(branch);
-                ir.move_block(between, ir.body_region(), Some(exit.block));
-                let exit = std::mem::replace(exit, between.into());
+                ir.move_block(between, ir.body_region(), Some(edge.block));
+                let onward = std::mem::replace(edge, between.into());
                 cfg::Br::build(
                     &mut Builder::new(ir, InsertPoint::End(between), location),
-                    exit,
+                    onward,
                 );
             }
         }
