@@ -78,6 +78,10 @@ fn expand_expr(
         AffineExprKind::Constant(value) => return arith::index(builder, value),
         AffineExprKind::Binary(op, lhs, rhs) => (op, lhs, rhs),
     };
+    // A negated first term would take a multiplication, but as the second it is subtracted.
+    let is_negated = |expr: AffineExpr| matches!(*expr.kind(), AffineExprKind::Binary(AffineOp::Mul, _, sign) if sign.as_constant() == Some(-1));
+    let swaps = op == AffineOp::Add && is_negated(lhs) && !is_negated(rhs);
+    let (lhs, rhs) = if swaps { (rhs, lhs) } else { (lhs, rhs) };
     let (combine, rhs): (Combine, _) = match (op, *rhs.kind()) {
         (AffineOp::Add, AffineExprKind::Binary(AffineOp::Mul, term, sign))
             if sign.as_constant() == Some(-1) =>

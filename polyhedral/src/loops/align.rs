@@ -2,9 +2,10 @@
 //! reaches the start of a vector in memory, by its address at run time.
 //!
 //! ```text
-//! for i in 0..n { a[i] = x }    =>    p = if n >= 256 { p = to_boundary(a); for i in 0..p { a[i] = x }; p }
-//!                                         else { 0 }
-//!                                     for i in p..n { a[i] = x }
+//! for i in 0..n { S(i) }    =>    q = if n >= 256 { p = to_boundary(a);  q = n - (n - p) % 16
+//!                                                   for i in 0..p { S(i) };  for i in p..q { S(i) };  q }
+//!                                     else { 0 }
+//!                                 for i in q..n { S(i) }
 //! ```
 
 use terrace_dialects::affine::{Apply, For};
@@ -14,7 +15,7 @@ use terrace_dialects::{IfBranch, scf};
 use terrace_ir::prelude::*;
 
 use super::bounds::{distance, end_of, start_of};
-use super::{Refusal, require_nothing_carried, require_unit_step};
+use super::{Refusal, require_unit_step};
 use crate::nest::{Reference, Stride};
 
 /// A loop, and a reference in it that walks along a row.
@@ -23,11 +24,22 @@ pub(crate) struct AlignmentPeeling {
     reference: Reference,
 }
 
+/// The loops that only a long run has. The old loop finishes those runs, and does all of the others.
+pub(crate) struct AlignedParts {
+    /// The iterations before the boundary.
+    pub(crate) head: For,
+    /// As many whole steps as follow it.
+    pub(crate) aligned: For,
+}
+
 impl AlignmentPeeling {
     /// Checks that the address of `reference` can be worked out before `op`.
     pub(crate) fn check(ir: &Ir, op: For, reference: &Reference) -> Result<Self, Refusal> {
         require_unit_step(ir, op)?;
-        require_nothing_carried(ir, op)?;
+        // The rounding of a sum in lanes must not depend on where an array lies.
+        if op.inits(ir).iter().any(|&init| ir.ty(init).is_float()) {
+            return Err(Refusal::CarriedValue);
+        }
         if reference.stride_in(ir, op, op.counter(ir)) != Stride::Unit {
             return Err(Refusal::Layout);
         }
@@ -36,8 +48,14 @@ impl AlignmentPeeling {
     }
 
     /// Aligns the reference to so many `elements`, a power of two, in runs of at least `min_trips`
-    /// iterations, which must be more. Returns the loop that runs those before the boundary.
-    pub(crate) fn apply(self, ir: &mut Ir, elements: usize, min_trips: i64) -> For {
+    /// iterations, which must be more. The aligned part has a multiple of `step` iterations.
+    pub(crate) fn apply(
+        self,
+        ir: &mut Ir,
+        elements: usize,
+        step: i64,
+        min_trips: i64,
+    ) -> AlignedParts {
         let op = self.op;
         let builder = &mut Builder::before(ir, op);
         let start = start_of(builder, op);
@@ -46,10 +64,12 @@ impl AlignmentPeeling {
         let trips = Apply::create(builder, &distance(&start, &end));
         let min_trips = arith::index(builder, min_trips);
         let is_long = CmpI::build(builder, IntPredicate::Sge, trips, min_trips);
-        let choice = scf::If::build(builder, is_long, &[Type::index()]);
+        let unchanged = [&[first], op.inits(builder)].concat();
+        let types = builder.types(&unchanged);
+        let choice = scf::If::build(builder, is_long, &types);
         let long_end = choice.add_branch(builder, IfBranch::Then);
         let short_end = choice.add_branch(builder, IfBranch::Else);
-        short_end.set_values(builder, &[first]);
+        short_end.set_values(builder, &unchanged);
 
         builder.set_point(InsertPoint::Before(long_end.into()));
         let position = self.build_position(builder, &start);
@@ -58,12 +78,27 @@ impl AlignmentPeeling {
         let low_bits = arith::index(builder, elements as i64 - 1);
         let skipped = AndI::build(builder, back, low_bits);
         let boundary = AddI::build(builder, first, skipped);
-        let head = For::from_op_unchecked(builder.insert_clone(op, &mut Mapping::default()));
-        let head_end = AppliedMap::concat([&end, &AppliedMap::symbol(boundary)]);
-        head.set_upper(ir, &head_end);
-        long_end.set_values(ir, &[boundary]);
-        op.set_lower(ir, &AppliedMap::symbol(choice.results(ir)[0]));
-        head
+        let boundary = AppliedMap::symbol(boundary);
+        let both = AppliedMap::concat([&boundary, &distance(&boundary, &end)]);
+        let results = both.map.results();
+        let stop = both.with_results(vec![results[0] + results[1].floor_div(step) * step]);
+        let mut part = |lower: &AppliedMap, upper: &AppliedMap| {
+            let part = For::from_op_unchecked(builder.insert_clone(op, &mut Mapping::default()));
+            part.set_lower(builder, lower);
+            part.set_upper(builder, upper);
+            part
+        };
+        let head = part(&start, &boundary);
+        let aligned = part(&boundary, &stop);
+        let stop = Apply::create(builder, &stop);
+        let after_head = head.results(ir).to_vec();
+        aligned.set_inits(ir, &after_head);
+        let reached = [&[stop], aligned.results(ir)].concat();
+        long_end.set_values(ir, &reached);
+        let results = choice.results(ir).to_vec();
+        op.set_lower(ir, &AppliedMap::symbol(results[0]));
+        op.set_inits(ir, &results[1..]);
+        AlignedParts { head, aligned }
     }
 
     /// Builds the address of the reference in the iteration `start`, counted in elements.

@@ -20,6 +20,7 @@ mod dependence;
 mod distance;
 mod elimination;
 mod formula;
+mod group;
 mod pattern;
 mod range;
 mod reference;
@@ -33,7 +34,7 @@ mod system;
 use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
-pub(crate) use self::accesses::{AccessPlan, Group, Member, Method, Occupancy};
+pub(crate) use self::accesses::AccessPlan;
 pub(crate) use self::band::{Band, MovingBounds};
 pub(crate) use self::bounds::{Bounds, Limit, Span, difference, most_trips, multiply_add};
 pub(crate) use self::carried::{
@@ -47,6 +48,7 @@ pub(crate) use self::control::{
 };
 pub use self::dependence::{Dependences, Edge, UnknownOp};
 pub(crate) use self::formula::{Formula, is_progression};
+pub(crate) use self::group::{Group, Member, Method, Occupancy};
 pub(crate) use self::pattern::{Pattern, Walk};
 pub(crate) use self::range::{has_32_bit_trips, index_range};
 pub use self::reference::{Reference, Stride};

@@ -162,6 +162,24 @@ impl Reference {
         }
         None
     }
+
+    /// The last iteration of the loop `around` before this reference, which moves forwards with its
+    /// `counter`, has passed `other`, which moves backwards. For `a[i]` and `a[n - i]`, it is `n / 2`.
+    pub(crate) fn crossing_point(
+        &self,
+        ir: &Ir,
+        other: &Self,
+        around: Op,
+        counter: Value,
+    ) -> Option<AppliedMap> {
+        let counter = AppliedMap::identity(&[counter]);
+        let all = AppliedMap::concat([&counter, &self.subscripts, &other.subscripts]);
+        let results = all.map.results();
+        let own = results[self.subscripts.map.results().len()];
+        let sum = (results[0] * 2 + results[results.len() - 1] - own).simplify();
+        let point = all.with_results(vec![sum.floor_div(2)]).composed(ir);
+        (self.buffer == other.buffer && !point.varies_in(ir, around)).then_some(point)
+    }
 }
 
 /// The references within `root` in program order, provided that they are all it does to memory.

@@ -83,7 +83,7 @@ pub(super) fn best_width(
 }
 
 /// The split at the one iteration in which a moving reference meets a fixed one, as in
-/// `a[j] += a[k]`, if only that keeps `op` from having lanes.
+/// `a[j] += a[k]`, or one that comes towards it, if only that keeps `op` from having lanes.
 pub(super) fn split_for_lanes(
     ir: &Ir,
     op: For,
@@ -101,6 +101,12 @@ pub(super) fn split_for_lanes(
         ) {
             (Stride::Unit, Stride::Zero) => source.meeting_point(ir, sink, op.into(), counter)?,
             (Stride::Zero, Stride::Unit) => sink.meeting_point(ir, source, op.into(), counter)?,
+            (Stride::Unit, Stride::Backward) => {
+                source.crossing_point(ir, sink, op.into(), counter)?
+            }
+            (Stride::Backward, Stride::Unit) => {
+                sink.crossing_point(ir, source, op.into(), counter)?
+            }
             _ => return None,
         };
         if *common_point.get_or_insert_with(|| point.clone()) != point {

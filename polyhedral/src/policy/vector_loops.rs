@@ -5,8 +5,8 @@ use terrace_ir::prelude::*;
 
 use super::widths::{Epilogue, LoopPlan, MIN_ALIGNED_VECTORS};
 use crate::cost::CostModel;
-use crate::loops::{AlignmentPeeling, Interleaving, Vectorization};
-use crate::nest::{AccessPlan, Pattern, Reference, most_trips};
+use crate::loops::{AlignmentPeeling, Interleaving, VectorForwarding, Vectorization};
+use crate::nest::{AccessPlan, Pattern, most_trips};
 
 /// Replaces the loop of `legal` by those of `plan`.
 pub(super) fn build(
@@ -22,12 +22,17 @@ pub(super) fn build(
     {
         finish(ir, legal.of_part(short), &plan.short, model)?;
     }
-    let fills_a_vector = most_trips(ir, op).is_none_or(|trips| trips >= lanes as i64);
     if plan.is_aligned {
-        align(ir, legal, plan, model)?;
-    }
-    if fills_a_vector && legal.apply_with(ir, plan.width, model)?.remainder.is_none() {
-        return Ok(());
+        run_aligned(ir, legal, plan, model)?;
+    } else if most_trips(ir, op).is_none_or(|trips| trips >= lanes as i64) {
+        let parts = legal.apply_with(ir, plan.width, model)?;
+        let mut main = parts.main;
+        while let Some(forwarding) = main.and_then(|main| VectorForwarding::check(ir, main).ok()) {
+            main = Some(forwarding.apply(ir)?);
+        }
+        if parts.remainder.is_none() {
+            return Ok(());
+        }
     }
     finish(ir, legal, &plan.tail, model)
 }
@@ -51,20 +56,19 @@ fn finish(ir: &mut Ir, rest: Vectorization, tail: &[Epilogue], model: &CostModel
     Ok(())
 }
 
-/// Peels off the iterations before a store of the loop is aligned, so that it crosses no cache line
-/// from then on. They take one vector, if they can.
-fn align(ir: &mut Ir, legal: Vectorization, plan: &LoopPlan, model: &CostModel) -> Result {
+/// Builds the main loop for long runs, in which an access is aligned and so crosses no cache line. The
+/// iterations before it take one vector, if they can.
+fn run_aligned(ir: &mut Ir, legal: Vectorization, plan: &LoopPlan, model: &CostModel) -> Result {
     let op = legal.scalar_loop();
     let lanes = plan.width.lanes;
-    let Some(store) = store_to_align(ir, op) else {
-        return Ok(());
-    };
-    let bits = ir.ty(store.value).width().unwrap_or(64);
+    let (peeling, bits) = alignment_of(ir, op).expect("the plan has checked it");
     let elements = model.lanes(bits).unwrap_or(1).min(lanes);
-    let Ok(peeling) = AlignmentPeeling::check(ir, op, &store) else {
-        return Ok(());
-    };
-    let head = legal.of_part(peeling.apply(ir, elements, (MIN_ALIGNED_VECTORS * lanes) as i64));
+    let step = plan.width.iterations() as i64;
+    let parts = peeling.apply(ir, elements, step, (MIN_ALIGNED_VECTORS * lanes) as i64);
+    legal
+        .of_part(parts.aligned)
+        .apply_with(ir, plan.width, model)?;
+    let head = legal.of_part(parts.head);
     if legal.may_overlap() {
         head.apply_overlapping(ir, lanes, op, model)
     } else if let Some(Epilogue::Masked(_)) = plan.tail.last() {
@@ -74,13 +78,16 @@ fn align(ir: &mut Ir, legal: Vectorization, plan: &LoopPlan, model: &CostModel) 
     }
 }
 
-/// The first store of `op` that walks along a row, unless a load depends on where the loop starts.
-fn store_to_align(ir: &Ir, op: For) -> Option<Reference> {
+/// The peeling for the first store of `op` that walks along a row, or else for the first such load,
+/// and the bits of its elements.
+pub(super) fn alignment_of(ir: &Ir, op: For) -> Option<(AlignmentPeeling, u32)> {
     let accesses = AccessPlan::new(ir, op);
     if accesses.depends_on_start() {
         return None;
     }
-    let mut groups = accesses.groups().iter();
-    let store = groups.find(|group| group.is_store && group.pattern == Pattern::Strided(1))?;
-    Some(store.members[0].walk.reference.clone())
+    let groups = accesses.groups().iter();
+    let along_rows = groups.filter(|group| group.pattern == Pattern::Strided(1));
+    let group = along_rows.min_by_key(|group| !group.is_store)?;
+    let peeling = AlignmentPeeling::check(ir, op, &group.members[0].walk.reference).ok()?;
+    Some((peeling, group.element.width()?))
 }

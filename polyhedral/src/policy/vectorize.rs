@@ -7,16 +7,13 @@ use terrace_ir::pass::OptionError;
 use terrace_ir::prelude::*;
 use terrace_ir::target::{Masking, TargetError};
 
-use super::widths::Alignment;
+use super::widths::{Alignment, MAX_UNALIGNED_BITS};
 use super::{
     conditions, innermost, jam, overlap, register_tile, straight_line, transpose, wavefront,
 };
 use crate::cost::CostModel;
 use crate::loops::remove_stack_temporaries;
 use crate::nest::innermost_loops;
-
-/// Vectors of at most so many bits seldom cross a cache line, and are not worth aligning.
-const MAX_UNALIGNED_BITS: u32 = 128;
 
 /// Gives affine loops vector lanes, and keeps the elements that they come back to in registers.
 ///
@@ -90,7 +87,7 @@ impl Pass for Vectorize {
             loops = jam_other_nests(ir, loops, model, context)?;
             loops.extend(skewed);
             if model.vectors.bits > MAX_UNALIGNED_BITS {
-                alignment = Alignment::Stores;
+                alignment = Alignment::Peeled;
             }
         }
         for op in loops {

@@ -5,6 +5,7 @@ use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 use terrace_ir::target::Masking;
 
+use super::vector_loops::alignment_of;
 use super::{Estimate, cheapest};
 use crate::cost::{BodyProfile, CostModel};
 use crate::loops::{Interleaving, Vectorization};
@@ -28,11 +29,14 @@ const REGISTER_SURCHARGE: f64 = 0.004;
 /// Aligning a shorter loop costs more than it gains.
 pub(super) const MIN_ALIGNED_VECTORS: usize = 24;
 
-/// Whether a long vector loop starts where its stores are aligned.
+/// Vectors of at most so many bits seldom cross a cache line, and are not worth aligning.
+pub(super) const MAX_UNALIGNED_BITS: u32 = 128;
+
+/// Whether a long vector loop starts where one of its accesses is aligned.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Alignment {
     Any,
-    Stores,
+    Peeled,
 }
 
 /// A loop of one copy with so many lanes, for the iterations that wider loops leave over.
@@ -53,7 +57,7 @@ pub(super) struct LoopPlan {
     pub(super) tail: Vec<Epilogue>,
     /// What runs instead of all that, if the tail overlaps and there is less than one vector.
     pub(super) short: Vec<Epilogue>,
-    /// Whether the main loop starts where a store is aligned.
+    /// Whether the main loop starts where an access is aligned.
     pub(super) is_aligned: bool,
 }
 
@@ -82,13 +86,13 @@ pub(super) fn best_plan(
     let profile = BodyProfile::new(ir, model, &[op], vec![most], 0, dependences);
     let may_mask = legal.is_some() && model.vectors.masking != Masking::None;
     let trips = most.map_or(ASSUMED_TRIPS, |trips| trips.max(1) as usize);
-    let is_aligned = alignment == Alignment::Stores
-        && op.inits(ir).is_empty()
-        && trips >= MIN_ALIGNED_VECTORS * profile.most_lanes();
+    let may_align = alignment == Alignment::Peeled
+        && legal.is_some_and(|legal| legal.most_iterations() == usize::MAX);
+    let aligned = may_align.then(|| alignment_of(ir, op)).flatten();
     let mut search = Search {
         trips,
-        is_aligned,
-        is_exact: op.trip_count(ir).is_some() && !is_aligned,
+        aligned_bits: aligned.map(|(_, bits)| bits as usize),
+        is_exact: op.trip_count(ir).is_some(),
         may_overlap: legal.is_some_and(Vectorization::may_overlap),
         start_cycles: LOOP_CYCLES + profile.ending_cycles(),
         whole: Vec::new(),
@@ -138,9 +142,10 @@ struct Search<'a> {
     profile: BodyProfile<'a>,
     /// The most that it has, or a guess.
     trips: usize,
-    /// Whether its main loop always starts with just so many.
+    /// Whether it always has just so many.
     is_exact: bool,
-    is_aligned: bool,
+    /// The bits of an element of the access that may be aligned.
+    aligned_bits: Option<usize>,
     may_overlap: bool,
     /// What each vector loop costs once.
     start_cycles: f64,
@@ -167,11 +172,22 @@ impl Search<'_> {
             return None;
         }
         let main = self.iteration_cycles(width, Occupancy::Full)?;
+        let is_aligned = self.trips >= MIN_ALIGNED_VECTORS * width.lanes
+            && self
+                .aligned_bits
+                .is_some_and(|bits| bits * width.lanes > MAX_UNALIGNED_BITS as usize);
         let mut tails = self.tails(width);
+        if is_aligned && !self.is_exact {
+            // The tail does all of a run that is too short to be aligned.
+            tails = self.tails(Interleaving { copies: 1, ..width });
+            for tail in &mut tails {
+                tail.insert(0, Epilogue::Whole(width.lanes));
+            }
+        }
         if self.may_overlap && rounds > 0 && !self.has_cheap_masks(width.lanes) {
             tails.push(vec![Epilogue::Overlapping(width.lanes)]);
         }
-        let (tail, rest) = if self.is_exact {
+        let (tail, rest) = if self.is_exact && !is_aligned {
             let rest = [self.trips % step];
             (self.best_tail(tails, &rest), rest[0] as f64)
         } else {
@@ -191,7 +207,7 @@ impl Search<'_> {
                 width,
                 tail: tail.choice,
                 short,
-                is_aligned: self.is_aligned,
+                is_aligned,
             },
         })
     }

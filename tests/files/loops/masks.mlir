@@ -1,9 +1,9 @@
 // Lanes that disagree run both branches. %short has 13 elements, and is read only where the condition keeps within them.
 // RUN: terrace opt %s --affine-vectorize='bits=256 masks' --canonicalize
 // CHECK-LABEL: @update
+// CHECK: vector.maskedload
 // CHECK: vector.reduction <or>
 // CHECK: scf.if
-// CHECK: vector.maskedload
 // CHECK: vector.maskedstore
 // CHECK: arith.select
 // CHECK-LABEL: @main

@@ -8,9 +8,10 @@ func.func @f(%a: memref<99xf64>, %m: memref<99x99xf64>, %x: f64) -> (f64, f64) {
     affine.store %0, %a[%i] : memref<99xf64>
   }
   // expected-remark @+1 {{an iteration may depend on an earlier one}}
-  affine.for %i = 0 to 97 {
+  affine.for %i = 0 to 49 {
     %0 = affine.load %a[%i] : memref<99xf64>
-    affine.store %0, %a[%i + 2] : memref<99xf64>
+    %1 = arith.mulf %0, %0 : f64
+    affine.store %1, %a[%i * 2] : memref<99xf64>
   }
   // expected-remark @+1 {{what 'func.call' does is not known}}
   affine.for %i = 0 to 98 {

@@ -10,6 +10,10 @@ use crate::nest::{AccessPlan, Group, Method, Occupancy, Pattern};
 pub(super) const LOADS_PER_CYCLE: f64 = 2.0;
 /// What it costs to put one lane into a vector, or to take one out.
 pub(super) const LANE_MOVE_CYCLES: f64 = 0.75;
+/// What it costs to store one lane of a vector by itself.
+const LANE_STORE_CYCLES: f64 = 1.4;
+/// What it costs to load one into a vector.
+const LANE_LOAD_CYCLES: f64 = 0.6;
 /// What one lane of a masked access costs where there is no instruction for it.
 const EMULATED_LANE_CYCLES: f64 = 2.5;
 /// Gathers and scatters have indices of at least so many bits.
@@ -150,9 +154,15 @@ impl Pricing<'_> {
         } else {
             EMULATED_LANE_CYCLES * self.lanes as f64
         };
+        // A scatter has to take its lanes apart as well.
+        let least = if self.group.is_store {
+            LANE_STORE_CYCLES * self.lanes as f64
+        } else {
+            0.0
+        };
         AccessCost {
             accesses: members * self.lanes as f64,
-            moves: members * cycles,
+            moves: members * cycles.max(least),
         }
     }
 
@@ -164,13 +174,18 @@ impl Pricing<'_> {
             };
         }
         let accesses = (self.lanes * self.group.members.len()) as f64;
-        let mut moves = accesses - self.group.members.len() as f64;
+        let mut cycles = match (self.group.is_store, self.group.pattern) {
+            (false, _) => LANE_LOAD_CYCLES,
+            // Scalar code would make each load wait to see where the store before it goes.
+            (true, Pattern::Irregular) => LANE_MOVE_CYCLES,
+            (true, _) => LANE_STORE_CYCLES,
+        };
         if self.group.has_vector_subscripts {
-            moves += accesses;
+            cycles += LANE_MOVE_CYCLES;
         }
         AccessCost {
             accesses,
-            moves: moves * LANE_MOVE_CYCLES,
+            moves: accesses * cycles,
         }
     }
 }

@@ -125,9 +125,18 @@ impl BodyProfile<'_> {
         self.model.lanes(self.widest_bits)
     }
 
-    /// The same for its narrowest numbers, or 1. Wider ones then take several registers.
+    /// The same for its narrowest numbers, for which wider ones take several registers. It is 1 if
+    /// all work would be done lane by lane.
     pub(crate) fn most_lanes(&self) -> usize {
-        self.model.lanes(self.narrowest_bits).unwrap_or(1)
+        let gains = |node: &Node| match &node.work {
+            Work::Arithmetic(work) => work.has_vector_form && !node.repeats.is_empty(),
+            Work::Memory(_) => {
+                let group = self.accesses[self.innermost].group(node.op);
+                group.is_some_and(|group| group.elements_per_iteration().is_some())
+            }
+        };
+        let lanes = self.model.lanes(self.narrowest_bits);
+        lanes.filter(|_| self.nodes.iter().any(gains)).unwrap_or(1)
     }
 
     /// Whether, of what the loop at `level` does not affect, some is more than a plain walk through

@@ -26,12 +26,14 @@ struct Window<'a> {
     stride: usize,
     /// How the iterations lie in memory.
     order: LaneOrder,
+    /// Where a record starts, from the first member.
+    origin: i64,
 }
 
 impl Window<'_> {
     /// Where `member` lies in a record.
     fn field(&self, member: &Member) -> usize {
-        (member.offset - self.group.extent().0) as usize
+        (member.offset - self.origin) as usize
     }
 
     /// The number of the member that touches the element at `position`.
@@ -43,11 +45,14 @@ impl Window<'_> {
     /// The lane that touches the element at `position`.
     fn lane_at(&self, position: usize) -> Option<usize> {
         self.member_at(position)?;
-        let record = position / self.stride;
-        Some(match self.order {
+        Some(self.lane_of(position / self.stride))
+    }
+
+    fn lane_of(&self, record: usize) -> usize {
+        match self.order {
             LaneOrder::Forward => record,
             LaneOrder::Reversed => self.lanes - 1 - record,
-        })
+        }
     }
 
     /// The length of all records.
@@ -57,8 +62,8 @@ impl Window<'_> {
 
     /// The same without the gap at the end of the last.
     fn touched_length(&self) -> usize {
-        let (least, greatest) = self.group.extent();
-        self.length() - self.stride + (greatest - least) as usize + 1
+        let greatest = self.group.extent().1;
+        self.length() - self.stride + (greatest - self.origin) as usize + 1
     }
 
     /// Builds the mask of the elements that are touched, given that of the lanes, if there is one.
@@ -96,6 +101,7 @@ impl BodyCopy {
         let window = Window {
             group,
             lanes: self.lanes(),
+            origin: origin_of(group, stride.abs()),
             stride: stride.unsigned_abs() as usize,
             order: if stride < 0 {
                 LaneOrder::Reversed
@@ -170,14 +176,32 @@ impl BodyCopy {
     /// A memref in one of whose rows `window` lies, and the subscripts of its lowest element.
     fn start_of(&self, builder: &mut Builder<'_>, window: &Window<'_>) -> (Value, AppliedMap) {
         let first = &window.group.members[0].walk;
-        let lowest_lane = window.lane_at(0).expect("a window starts at a member");
+        let lowest_lane = window.lane_of(0);
         let start = self.map_in_lane(builder, &first.merged, lowest_lane);
         let mut subscripts = start.map.results().to_vec();
         let last = subscripts.len() - 1;
-        subscripts[last] = subscripts[last] + window.group.extent().0;
+        subscripts[last] = subscripts[last] + window.origin;
         let buffer = merge_from(builder, first.reference.buffer, last);
         (buffer, start.with_results(subscripts))
     }
+}
+
+/// Where the records of `group` start, from its first member. That is at its lowest member, but the
+/// masked store of `a[2 * i + 1]` starts at `a[2 * i]`: otherwise its last lane, although off, would
+/// hold up the next iteration's load of the same records.
+fn origin_of(group: &Group, stride: i64) -> i64 {
+    let (least, greatest) = group.extent();
+    let subscripts = group.members[0].walk.merged.map.results();
+    let lowest = subscripts[subscripts.len() - 1]
+        .linear()
+        .constant
+        .wrapping_add(least);
+    let room = if group.is_store {
+        stride - 1 - (greatest - least)
+    } else {
+        0
+    };
+    least - lowest.rem_euclid(stride).min(room)
 }
 
 /// A view of `buffer` in which the dimension `first` and those after it are one.

@@ -104,7 +104,7 @@ pub(super) fn interleave_with(
         });
     }
     let (main, totals) = build_loop(ir, op, width, LastStep::Left, tactics)?;
-    if trips.is_some_and(|trips| trips % step as u64 == 0) {
+    if trips.is_some_and(|trips| trips % step as u64 == 0) || has_whole_steps(ir, op, step) {
         ir.replace_op(op, &totals)?;
         return Ok(Parts {
             main: Some(main),
@@ -151,6 +151,16 @@ pub(super) fn interleave_overlapping(
     let width = Interleaving { copies: 1, lanes };
     build_loop(ir, op, width, LastStep::Overlapping(end), tactics)?;
     ir.replace_op(op, &[])
+}
+
+/// Whether the bounds of `op` are a multiple of `step` apart, whatever their operands are.
+fn has_whole_steps(ir: &Ir, op: For, step: i64) -> bool {
+    let bounds = AppliedMap::concat([&op.lower(ir), &op.upper(ir)]);
+    let &[start, end] = bounds.map.results() else {
+        return false;
+    };
+    let length = (end - start).linear();
+    length.constant % step == 0 && length.terms.iter().all(|(_, factor)| factor % step == 0)
 }
 
 /// The first iteration of `op` that whole steps do not cover.

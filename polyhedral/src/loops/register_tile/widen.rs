@@ -120,9 +120,16 @@ impl Widener<'_> {
             return Ok(());
         };
         if width.lanes > 1 && self.masking == Masking::MaskRegisters && is_maskable_loop(ir, rest) {
-            interleave_masked(ir, rest, width.lanes, &Plain)?;
-        } else if width.copies > 1 {
-            interleave(ir, rest, Interleaving { copies: 1, ..width })?;
+            return interleave_masked(ir, rest, width.lanes, &Plain).map(drop);
+        }
+        let single = Interleaving { copies: 1, ..width };
+        if width.copies > 1 && interleave(ir, rest, single)?.remainder.is_none() {
+            return Ok(());
+        }
+        if width.lanes > 2 {
+            // About the square root leaves the fewest steps to this loop and the scalar one.
+            let lanes = 1 << width.lanes.ilog2().div_ceil(2);
+            interleave(ir, rest, Interleaving { copies: 1, lanes })?;
         }
         Ok(())
     }
