@@ -91,7 +91,7 @@ impl Program {
         sum
     }
 
-    /// A loop whose sum is totalled, and a sum whose lanes are returned.
+    /// A loop whose sum another loop totals, and a sum whose lanes are returned.
     fn text(mut self) -> String {
         let narrow = self.ty(self.narrow);
         let wide = self.ty(self.wide);
@@ -114,6 +114,7 @@ impl Program {
                 self.ty(1)
             ));
         }
+        let last_term = self.term();
         let body = self.body;
         format!(
             "func.func @main(%a: {narrow}, %b: {narrow}) -> ({total}, {wide}) {{
@@ -123,7 +124,13 @@ impl Program {
   {first}
 {body}  cfg.cond_br %again, ^loop(%false, {sum} : i1, {wide}), ^done({sum} : {wide})
 ^done(%last: {wide}):
-  %total = vector.reduction <add>, %last : {wide} into {total}
+  %start = vector.reduction <add>, {last_term} : {wide} into {total}
+  cfg.br ^row(%true, %start : i1, {total})
+^row(%more: i1, %above: {total}):
+  %row = vector.reduction <add>, %last, %above : {wide} into {total}
+  %total = arith.subi %row, %start : {total}
+  cfg.cond_br %more, ^row(%false, %total : i1, {total}), ^end
+^end:
   return %total, {lanewise} : {total}, {wide}
 }}"
         )

@@ -157,9 +157,13 @@ impl Facts<'_> {
             let form = self.form(&node, need, bits);
             node.forms.extend(form);
         }
+        // Few vector units have an arithmetic shift of 64 bits.
+        let is_long_shift = own_bits == 64 && ir.is::<ShRSI>(op);
+        let amount = splat_int(ir, *ir.operands(op).last()?).filter(|_| is_long_shift);
+        let needs_no_sign = amount.is_some_and(|it| it <= 64 - i64::from(self.demand.on(result)));
         node.forms.push(Form {
             bits: own_bits,
-            reading: None,
+            reading: needs_no_sign.then_some(Unsigned),
             extension: Signed,
         });
         Some(node)

@@ -10,7 +10,7 @@
 //! |---|---|
 //! | `demand` | finds the bits of each value that matter |
 //! | `normalize` | brings the ways of saying one thing to one form |
-//! | `clamps`, `permutations`, and the rules of `idioms.rules` | find idioms |
+//! | `clamps`, `float_clamps`, `permutations`, and the rules of `idioms.rules` | find idioms |
 //! | `invariants` | narrows the parameters that narrow values are compared with |
 //! | `exact` | lists the widths in which each op is exact |
 //! | `widths` | chooses among those |
@@ -21,6 +21,7 @@
 mod clamps;
 mod demand;
 mod exact;
+mod float_clamps;
 mod invariants;
 mod normalize;
 mod permutations;
@@ -28,7 +29,7 @@ mod rewrite;
 mod summand;
 mod widths;
 
-use terrace_dialects::arith::{ExtSI, ExtUI, TruncI};
+use terrace_dialects::arith::{CmpF, CmpI, ExtSI, ExtUI, TruncI};
 use terrace_ir::prelude::*;
 
 use self::demand::Demand;
@@ -36,6 +37,9 @@ pub use self::summand::{Factor, Summand};
 use crate::analysis::LocalRanges;
 use crate::egraph;
 use crate::rules::RuleSet;
+
+/// Through how many ops on truth values the compare behind a condition is sought.
+const MAX_LOGIC_DEPTH: usize = 8;
 
 /// The ops that narrowing may build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +58,7 @@ pub fn narrow(
     context: &mut PassContext,
 ) -> Result<usize> {
     normalize::normalize(ir, scope)?;
+    float_clamps::recognize(ir, scope)?;
     clamps::recognize(ir, scope)?;
     if vocabulary == Vocabulary::Dsp {
         permutations::recognize(ir, scope)?;
@@ -109,6 +114,21 @@ fn cast_of(ir: &Ir, value: Value) -> Option<(Value, Signedness)> {
     };
     let input = truncation.input(ir);
     lane_bits(ir, input).map(|_| (input, Signedness::Unsigned))
+}
+
+/// The first compare from which `condition` is computed, if it is a truth value.
+fn compare_behind(ir: &Ir, mut condition: Value) -> Option<Value> {
+    for _ in 0..MAX_LOGIC_DEPTH {
+        if ir.ty(condition) != Type::i1() {
+            return None;
+        }
+        let op = ir.defining_op(condition)?;
+        if ops![CmpI, CmpF].contains(&ir.kind(op)) {
+            return Some(condition);
+        }
+        condition = *ir.operands(op).first()?;
+    }
+    None
 }
 
 /// Truncates or extends `value` to so many `bits`, unless it has those. Two extensions become one.

@@ -19,7 +19,7 @@ pub(super) fn rewrite(ir: &mut Ir, scope: Op, nodes: &[Node]) {
     };
     for op in ops_within(ir, scope) {
         let result = ir.results(op).first().copied();
-        match result.and_then(|result| rewriter.narrowed_node(result)) {
+        match result.and_then(|result| rewriter.changed_node(result)) {
             _ if ir.is::<scf::If>(op) => rewriter.retype_results(ir, op),
             Some(node) => rewriter.rebuild(ir, node),
             None if result.is_some_and(|it| cast_of(ir, it).is_some()) => {}
@@ -37,9 +37,9 @@ struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    fn narrowed_node(&self, result: Value) -> Option<&'a Node> {
+    fn changed_node(&self, result: Value) -> Option<&'a Node> {
         let node = self.nodes.get(&result).copied();
-        node.filter(|node| node.is_narrowed())
+        node.filter(|node| node.is_narrowed() || node.form().reading.is_some())
     }
 
     /// The width that `value` had at first, if it is an integer.
@@ -95,7 +95,7 @@ impl<'a> Rewriter<'a> {
 
     fn retype_results(&mut self, ir: &mut Ir, choice: Op) {
         for result in ir.results(choice).to_vec() {
-            if let Some(node) = self.narrowed_node(result) {
+            if let Some(node) = self.changed_node(result) {
                 ir.set_type(result, Type::int(node.form().bits));
                 self.narrowed.insert(result, result);
             }

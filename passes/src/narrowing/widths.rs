@@ -10,14 +10,12 @@ use terrace_dialects::arith::*;
 use terrace_ir::prelude::*;
 
 use super::exact::Node;
-use super::{cast_of, lane_bits, ops_within};
+use super::{cast_of, compare_behind, lane_bits, ops_within};
 
 const PLAIN_OP: u32 = 2;
 const CAST: u32 = 3;
 /// Enough to go from the narrowest width to the widest.
 const ROUNDS: usize = 3;
-/// Through how many ops on truth values the compare behind a condition is sought.
-const MAX_LOGIC_DEPTH: usize = 8;
 
 /// Sets the choice of each of `nodes`, which are those within `scope`.
 pub(super) fn choose(ir: &Ir, scope: Op, nodes: &mut [Node]) {
@@ -216,6 +214,9 @@ impl<'a> Graph<'a> {
             let amount = node.inputs[1];
             ir.is_defined_in(amount, self.scope) && ir.constant(amount).is_none()
         };
+        if is_saturation(ir, node) {
+            return 0;
+        }
         let instructions = match (ir.cost_class(node.op), bits) {
             (CostClass::Multiply, 8 | 64) => 5,
             (CostClass::Multiply, 32) if !node.has_short_factors => 2,
@@ -237,17 +238,12 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// The first compare from which `condition` is computed, if it is a truth value.
-fn compare_behind(ir: &Ir, mut condition: Value) -> Option<Value> {
-    for _ in 0..MAX_LOGIC_DEPTH {
-        if ir.ty(condition) != Type::i1() {
-            return None;
-        }
-        let op = ir.defining_op(condition)?;
-        if ops![CmpI, CmpF].contains(&ir.kind(op)) {
-            return Some(condition);
-        }
-        condition = *ir.operands(op).first()?;
-    }
-    None
+/// Whether `node` clamps to a limit of a narrower type, which the truncation to that does itself.
+fn is_saturation(ir: &Ir, node: &Node) -> bool {
+    let limits = [0, 255, -128, 127, 65535, -32768, 32767];
+    let is_truncated = |user| ops![TruncI, MinSI].contains(&ir.kind(user));
+    ops![MinSI, MaxSI].contains(&ir.kind(node.op))
+        && splat_int(ir, node.inputs[1]).is_some_and(|bound| limits.contains(&bound))
+        && ir.users(node.result).all(is_truncated)
+        && node.form().bits > 8
 }

@@ -14,7 +14,7 @@ use crate::nest::{Dependences, innermost_loops};
 
 /// What the standard pipelines do between the scheduler and the vectoriser.
 const CLEAN_UP: &str =
-    "affine-unroll-short,canonicalize,cse,forward-loads,loop-invariant-code-motion";
+    "affine-unroll-short,canonicalize,cse,forward-loads,loop-invariant-code-motion,affine-narrow";
 
 /// Profiles `function`, which is a copy that nothing else needs.
 pub(super) fn forecast(mut function: Ir, model: &CostModel) -> Result<NestProfile> {

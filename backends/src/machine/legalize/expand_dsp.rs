@@ -7,12 +7,17 @@
 use terrace_dialects::arith::IntPredicate::Slt;
 use terrace_dialects::arith::*;
 use terrace_dialects::dsp::*;
+use terrace_dialects::math;
 use terrace_ir::Signedness::{Signed, Unsigned};
 use terrace_ir::prelude::*;
+use terrace_passes::analysis::Interval;
 use terrace_passes::narrowing::resize;
 
 use super::Legality;
 use super::expand::{Binary, compare, width_of, with};
+
+/// Narrower numbers have this many bits in a register anyway.
+const SCALAR_BITS: u32 = 32;
 
 /// Whether `op` is of the dialect `dsp`.
 pub(super) fn is_dsp(ir: &Ir, op: Op) -> bool {
@@ -28,6 +33,11 @@ pub(super) fn expand(b: &mut Builder<'_>, op: Op, target: &impl Legality) -> Opt
         [x, y] => (x, y),
         _ => return None,
     };
+    if b.ty(x).width().is_some_and(|bits| bits < SCALAR_BITS)
+        && let Some(result) = widened(b, kind, [x, y])
+    {
+        return Some(result);
+    }
     Some(if is(AddSatUI::kind) {
         let room = with(b, XOrI::build, x, -1);
         let addend = MinUI::build(b, y, room);
@@ -92,6 +102,45 @@ pub(super) fn expand(b: &mut Builder<'_>, op: Op, target: &impl Legality) -> Opt
     } else {
         return None;
     })
+}
+
+/// The plain arithmetic that an op of `kind` stands for, if that is shorter in a wider type.
+fn widened(b: &mut Builder<'_>, kind: OpKind, operands: [Value; 2]) -> Option<Value> {
+    let is = |kinds: &[OpKind]| kinds.contains(&kind);
+    let signedness = if is(&ops![AddSatUI, AvgFloorUI, AvgCeilUI, AbsDiffUI]) {
+        Unsigned
+    } else if is(&ops![
+        AddSatSI, SubSatSI, AvgFloorSI, AvgCeilSI, AbsDiffSI, MulFixed
+    ]) {
+        Signed
+    } else {
+        return None;
+    };
+    let bits = width_of(b, operands[0]);
+    let [x, y] = operands.map(|it| resize(b, it, SCALAR_BITS, signedness));
+    let mut wide = if is(&ops![SubSatSI, AbsDiffSI, AbsDiffUI]) {
+        SubI::build(b, x, y)
+    } else if is(&ops![MulFixed]) {
+        let product = MulI::build(b, x, y);
+        with(b, ShRSI::build, product, (bits - 2).into())
+    } else {
+        AddI::build(b, x, y)
+    };
+    if is(&ops![AvgCeilSI, AvgCeilUI, MulFixed]) {
+        wide = with(b, AddI::build, wide, 1);
+    }
+    let (least, most) = Interval::limits(bits, signedness);
+    if is(&ops![AddSatSI, SubSatSI]) {
+        wide = with(b, MaxSI::build, wide, least as i64);
+    }
+    wide = if is(&ops![AddSatSI, SubSatSI, AddSatUI]) {
+        with(b, MinSI::build, wide, most as i64)
+    } else if is(&ops![AbsDiffSI, AbsDiffUI]) {
+        math::AbsI::build(b, wide)
+    } else {
+        with(b, ShRSI::build, wide, 1)
+    };
+    Some(resize(b, wide, bits, signedness))
 }
 
 /// All ones if `value` is negative, and otherwise zero.

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use terrace_dialects::{arith, scf, vector};
+use terrace_dialects::{arith, cfg, scf, vector};
 use terrace_ir::prelude::*;
 
 use super::{Bounded, Interval, evaluate};
@@ -45,7 +45,10 @@ impl LocalRanges {
             return range_of_constant(constant, any.width());
         }
         if ops![vector::Broadcast, vector::Shuffle].contains(&ir.kind(op)) {
-            return self.hull(ir, ir.operands(op));
+            // Undefined lanes may be taken for any of the others.
+            let mut sources = ir.operands(op).to_vec();
+            sources.retain(|&source| ir.defined_by::<cfg::Undef>(source).is_none());
+            return self.hull(ir, &sources);
         }
         if ir.is::<scf::If>(op) {
             return self.hull(ir, &yielded_for(ir, op, value));

@@ -9,22 +9,19 @@
 //! change their type together.
 
 use rustc_hash::FxHashSet;
-use terrace_dialects::arith::{self, AddI, Reduction, Select, SubI};
+use terrace_dialects::arith::{self, AddI, Select, SubI};
 use terrace_dialects::vector::{Reduce, Shuffle};
 use terrace_ir::prelude::*;
 use terrace_passes::analysis::LocalRanges;
 use terrace_passes::narrowing::Summand;
 
-use super::{is_sum, lane_bits, terms};
+use super::links::{inputs, operand, output};
+use super::{is_total, lane_bits, terms};
 use crate::machine::Legality;
 
-/// Gives fewer lanes to the webs that have a narrow term, and returns how many those were.
-pub(super) fn shorten(ir: &mut Ir, target: &impl Legality) -> Result<usize> {
-    let mut totals = ir.find_all::<Reduce>();
-    totals.retain(|&total| is_total(ir, total.into()));
-    if totals.is_empty() {
-        return Ok(0);
-    }
+/// Gives fewer lanes to the webs that end in `totals` and have a narrow term, and returns how many
+/// those were.
+pub(super) fn shorten(ir: &mut Ir, totals: &[Reduce], target: &impl Legality) -> Result<usize> {
     let ranges = LocalRanges::default();
     for select in ir.find_all::<Select>() {
         if let Some(sum) = mask_terms(&mut Builder::before(ir, select), &ranges, select) {
@@ -33,10 +30,10 @@ pub(super) fn shorten(ir: &mut Ir, target: &impl Legality) -> Result<usize> {
     }
 
     let flow = ir.analysis::<ControlFlow>();
-    let mut unclaimed = partial_sums(ir, &flow, &totals);
+    let mut unclaimed = partial_sums(ir, &flow, totals);
     let mut webs = Vec::new();
     let mut claimed = FxHashSet::default();
-    for total in totals {
+    for &total in totals {
         let source = total.source(ir);
         if !claimed.contains(&source) {
             let web = Web::around(ir, &flow, total, &mut unclaimed);
@@ -46,12 +43,6 @@ pub(super) fn shorten(ir: &mut Ir, target: &impl Legality) -> Result<usize> {
     }
     let shortened = webs.iter().filter(|web| web.shorten(ir, &ranges, target));
     Ok(shortened.count())
-}
-
-fn is_total(ir: &Ir, op: Op) -> bool {
-    ir.cast::<Reduce>(op).is_some_and(|reduce| {
-        reduce.reduction(ir) == Reduction::AddI && lane_bits(ir, reduce.source(ir)).is_some()
-    })
 }
 
 /// Turns `select(mask, s + t, s)` into `s + select(mask, t, 0)`, if some such term is narrow.
@@ -87,44 +78,6 @@ fn mask_terms(b: &mut Builder<'_>, ranges: &LocalRanges, select: Select) -> Opti
         previous = b.results(step)[0];
     }
     Some(previous)
-}
-
-/// The uses that give a sum its operands, or a block argument its values.
-fn inputs(ir: &Ir, flow: &ControlFlow, value: Value) -> Option<Vec<Use>> {
-    match ir.def(value) {
-        ValueDef::Result(user, _) if is_sum(ir, user) => {
-            Some((0..2).map(|index| Use { user, index }).collect())
-        }
-        ValueDef::Argument(block, position) if !flow.predecessors(block).is_empty() => {
-            let mut uses = Vec::new();
-            for edge in flow.predecessors(block) {
-                let user = edge.branch;
-                let earlier = (0..edge.index).map(|it| ir.successor_args(user, it).len());
-                let first = ir.own_operands(user).len() + earlier.sum::<usize>();
-                let index = first + position as usize;
-                uses.push(Use { user, index });
-            }
-            Some(uses)
-        }
-        _ => None,
-    }
-}
-
-/// The sum or the block argument that `input` goes into.
-fn output(ir: &Ir, input: Use) -> Option<Value> {
-    if is_sum(ir, input.user) {
-        return Some(ir.results(input.user)[0]);
-    }
-    let position = input.index.checked_sub(ir.own_operands(input.user).len())?;
-    let successors = ir.successors(input.user).iter();
-    successors
-        .flat_map(|&it| ir.args(it))
-        .nth(position)
-        .copied()
-}
-
-fn operand(ir: &Ir, input: Use) -> Value {
-    ir.operands(input.user)[input.index]
 }
 
 /// The sums and block arguments that lead to `totals`, and to nothing else.
@@ -217,7 +170,7 @@ impl Web {
 }
 
 /// Adds the halves of `vector` until it has the type `ty`.
-fn fold(b: &mut Builder<'_>, mut vector: Value, ty: Type) -> Value {
+pub(super) fn fold(b: &mut Builder<'_>, mut vector: Value, ty: Type) -> Value {
     if arith::splat_int(b, vector) == Some(0) {
         return arith::zero(b, ty);
     }

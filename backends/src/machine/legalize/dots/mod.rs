@@ -4,13 +4,16 @@
 //! |---|---|
 //! | `accumulators` | vectors whose lanes are only ever added up, as vectors of fewer lanes |
 //! | `terms` | what is added to those, as sums over neighbouring lanes |
+//! | `totals` | reductions whose results are only added to, as one at the end |
 //! | `pairs` | `a * b + c * d` in each lane, as one product of pairs |
 
 mod accumulators;
+mod links;
 mod pairs;
 mod terms;
+mod totals;
 
-use terrace_dialects::arith::{AddI, SubI};
+use terrace_dialects::arith::{AddI, Reduction, SubI};
 use terrace_dialects::{dsp, vector};
 use terrace_ir::prelude::*;
 use terrace_passes::transforms::{Cse, LoopInvariantCodeMotion, remove_unreachable_blocks};
@@ -32,8 +35,12 @@ pub fn form_dot_products(ir: &mut Ir, target: &impl Legality, context: &mut Pass
         return Ok(());
     }
     remove_unreachable_blocks(ir)?;
-    let accumulators = accumulators::shorten(ir, target)?;
-    if accumulators > 0 {
+    let mut totals = ir.find_all::<vector::Reduce>();
+    totals.retain(|&total| is_total(ir, total.into()));
+    let mut accumulators = 0;
+    if !totals.is_empty() {
+        accumulators = accumulators::shorten(ir, &totals, target)?;
+        context.count("reductions delayed", totals::delay(ir, &totals)?);
         // What is left unused must not look like a second user.
         Cse {}.run(ir, context)?;
     }
@@ -44,6 +51,13 @@ pub fn form_dot_products(ir: &mut Ir, target: &impl Legality, context: &mut Pass
         Cse {}.run(ir, context)?;
     }
     Ok(())
+}
+
+/// Whether `op` adds up the lanes of such a row as [`lane_bits`] asks for.
+fn is_total(ir: &Ir, op: Op) -> bool {
+    ir.cast::<vector::Reduce>(op).is_some_and(|reduce| {
+        reduce.reduction(ir) == Reduction::AddI && lane_bits(ir, reduce.source(ir)).is_some()
+    })
 }
 
 fn is_sum(ir: &Ir, op: Op) -> bool {

@@ -17,6 +17,9 @@ use super::{is_sum, lane_bits, with_lane_bits};
 use crate::machine::Legality;
 use crate::machine::legalize::expand::with;
 
+/// Most shuffles are cheaper if they stay within blocks of this many bits.
+const BLOCK_BITS: u32 = 128;
+
 /// Fuses the pairs of each sum, and returns how many sums had any.
 pub(super) fn fuse(ir: &mut Ir, target: &impl Legality) -> Result<usize> {
     let mut roots: Vec<Op> = ir.descendants(ir.root()).collect();
@@ -124,10 +127,16 @@ impl Pairing<'_> {
         others.extend(waiting.iter().map(|product| product.term));
 
         let (&first, rest) = pairs.split_first()?;
-        let mut total = self.build_pair(b, first);
+        let order = self.lane_order(b, &pairs);
+        let mut total = self.build_pair(b, first, &order);
         for &pair in rest {
-            let next = self.build_pair(b, pair);
+            let next = self.build_pair(b, pair, &order);
             total = AddI::build(b, total, next);
+        }
+        if !order.is_sorted() {
+            let mut places: Vec<i64> = (0..order.len() as i64).collect();
+            places.sort_by_key(|&place| order[place as usize]);
+            total = Shuffle::build(b, total, total, places.into(), self.ty);
         }
         // The first term may be an accumulator, for which the others must not wait.
         for term in others.into_iter().rev() {
@@ -179,15 +188,35 @@ impl Pairing<'_> {
         self.bits == 16 || least >= i16::MIN.into() && most <= i16::MAX.into()
     }
 
-    fn build_pair(&self, b: &mut Builder<'_>, pair: [Product; 2]) -> Value {
+    /// The order in which the lanes of `pairs` are computed. Where several vectors have to be
+    /// interleaved, each block is interleaved by itself, and only their sum is put in order.
+    fn lane_order(&self, ir: &Ir, pairs: &[[Product; 2]]) -> Vec<i64> {
+        let mut factors = Vec::new();
+        for product in pairs.as_flattened() {
+            factors.push(product.number);
+            if let Weight::Varying(weight) = product.weight {
+                factors.push(weight);
+            }
+        }
+        factors.retain(|factor| !factor.is_uniform(ir));
+        let is_picked = |factor: &Factor| ir.defined_by::<Shuffle>(factor.source()).is_some();
+        let mut order: Vec<i64> = (0..self.ty.lanes() as i64).collect();
+        if factors.len() > 2 && !factors.iter().any(is_picked) {
+            let half_block = i64::from(BLOCK_BITS / self.bits / 2);
+            order.sort_by_key(|lane| lane / half_block % 2);
+        }
+        order
+    }
+
+    fn build_pair(&self, b: &mut Builder<'_>, pair: [Product; 2], order: &[i64]) -> Value {
         let numbers = pair.map(|product| product.number.build(b, self.bits));
-        let numbers = self.interleave(b, numbers);
+        let numbers = self.interleave(b, numbers, order);
         let narrow = self.ty.with_scalar(Type::int(self.bits));
         let weights = pair.map(|product| match product.weight {
             Weight::Constant(constant) => arith::int(b, constant, narrow),
             Weight::Varying(factor) => factor.build(b, self.bits),
         });
-        let weights = self.interleave(b, weights);
+        let weights = self.interleave(b, weights, order);
         if self.bits == 8 {
             Dot2Sat::build(b, numbers, weights)
         } else {
@@ -195,8 +224,8 @@ impl Pairing<'_> {
         }
     }
 
-    /// The vector whose lanes have those of `low` and `high` as their halves.
-    fn interleave(&self, b: &mut Builder<'_>, [low, high]: [Value; 2]) -> Value {
+    /// The vector whose lanes have those of `low` and `high` as their halves, in that `order`.
+    fn interleave(&self, b: &mut Builder<'_>, [low, high]: [Value; 2], order: &[i64]) -> Value {
         let wide = 2 * self.bits;
         if let [Some(low), Some(high)] = [low, high].map(|it| arith::splat_int(b, it)) {
             let low = Int::new(low, self.bits).unsigned() as i64;
@@ -209,7 +238,10 @@ impl Pairing<'_> {
             return Broadcast::build(b, both, self.ty);
         }
         let lanes = self.ty.lanes() as i64;
-        let picks = (0..lanes).flat_map(|lane| [lane, lanes + lane]).collect();
+        let picks = order
+            .iter()
+            .flat_map(|&lane| [lane, lanes + lane])
+            .collect();
         let ty = Type::vector(&[2 * lanes], Type::int(self.bits));
         let interleaved = Shuffle::build(b, low, high, picks, ty);
         with_lane_bits(b, interleaved, wide)
