@@ -20,6 +20,11 @@ const MAX_LANES: usize = 256;
 const ASSUMED_TRIPS: usize = 2048;
 /// What counting and branching add to each iteration.
 const ITERATION_CYCLES: f64 = 0.3;
+/// What it costs to start a loop, and to make each pack that stays the same in it.
+const START_CYCLES: f64 = 1.5;
+const HOISTED_CYCLES: f64 = 0.5;
+/// What twice as many iterations as fill the registers have to gain.
+const DOUBLING_GAIN: f64 = 1.04;
 
 /// The seeds of a segment, with the iterations that do best together.
 pub(super) struct Choice {
@@ -146,9 +151,8 @@ fn best_choice(ir: &Ir, model: &CostModel, segment: Segment) -> Option<Estimate<
         .around()
         .is_none_or(|op| op.trip_count(ir).is_some());
     let scalar = model.segment_cycles(ir, &segment);
-    let most = iterations_to_fill(ir, model, &segment, &seeds)
-        .min(trips)
-        .min(MAX_LANES / longest);
+    let filling = iterations_to_fill(ir, model, &segment, &seeds);
+    let most = (2 * filling).min(trips).min(MAX_LANES / longest);
     let cycles = |&iterations: &usize| {
         let slp = check(ir, model, &segment, &seeds, iterations)?;
         let packed = model.slp_cycles(ir, &slp) + ITERATION_CYCLES / iterations as f64;
@@ -157,7 +161,17 @@ fn best_choice(ir: &Ir, model: &CostModel, segment: Segment) -> Option<Estimate<
         } else {
             iterations / 2
         };
-        Some(packed + (scalar - packed) * left_over as f64 / trips as f64)
+        let hoisted = slp.packs.iter().filter(|pack| pack.is_invariant).count();
+        let start = segment
+            .around()
+            .map_or(0.0, |_| START_CYCLES + HOISTED_CYCLES * hoisted as f64);
+        let once = start + (scalar - packed) * left_over as f64;
+        let surcharge = if iterations > filling {
+            DOUBLING_GAIN
+        } else {
+            1.0
+        };
+        Some(packed * surcharge + once / trips as f64)
     };
     let best = cheapest((0..=most.ilog2()).map(|power| 1 << power), cycles)?;
     if best.cycles * MIN_GAIN > scalar + ITERATION_CYCLES {

@@ -6,7 +6,7 @@ use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
 use super::widths::{Alignment, best_plan};
-use super::{Estimate, vector_loops};
+use super::{Estimate, straight_line, vector_loops};
 use crate::cost::CostModel;
 use crate::loops::{
     IndexSetSplit, Interleaving, Normalization, Refusal, Reordering, ScalarPromotion,
@@ -163,6 +163,11 @@ impl Optimizer<'_> {
     }
 
     fn vectorize(&mut self, ir: &mut Ir, op: For, dependences: &Dependences) -> Result {
+        // Chains that have to stay in order can still advance side by side.
+        let has_chains = CarriedValues::of(ir, op).is_some_and(|values| values.has_serial());
+        if has_chains && straight_line::pack_carried(ir, op, self.model, self.context)? {
+            return Ok(());
+        }
         let masking = self.model.vectors.masking;
         let (mut legal, test) = match Vectorization::check_with_test(ir, dependences, masking) {
             Ok(legal) => legal,
@@ -175,7 +180,7 @@ impl Optimizer<'_> {
         let plan = best_plan(ir, op, dependences, Some(legal), self.model, self.alignment).choice;
         let Interleaving { copies, lanes } = plan.width;
         if lanes == 1 {
-            if CarriedValues::of(ir, op).is_some_and(|values| values.has_serial()) {
+            if has_chains {
                 self.explain(ir, op, Refusal::CarriedValue);
             } else {
                 self.explain(ir, op, "it would be no faster");

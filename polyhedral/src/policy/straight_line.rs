@@ -56,6 +56,25 @@ pub(super) fn paces(ir: &mut Ir, op: For, model: &CostModel) -> Result<Option<Ve
     )))
 }
 
+/// Packs the values that `op` carries, with its stores, if that pays. Says whether it did.
+pub(super) fn pack_carried(
+    ir: &mut Ir,
+    op: For,
+    model: &CostModel,
+    context: &mut PassContext,
+) -> Result<bool> {
+    let Some(segment) = Segment::of_body(ir, op).filter(|_| model.vectors.bits > 0) else {
+        return Ok(false);
+    };
+    let Some(carried) = Seed::carried(ir, &segment) else {
+        return Ok(false);
+    };
+    let mut seeds = Seed::stores(&segment);
+    seeds.retain(|seed| seed.lanes() > 1);
+    seeds.push(carried);
+    Packing { model, context }.pack_seeds(ir, &segment, &seeds)
+}
+
 /// Packs what pays in the scalar code of a function.
 pub(super) fn pack_remaining(ir: &mut Ir, model: &CostModel, context: &mut PassContext) -> Result {
     let mut packing = Packing { model, context };

@@ -156,13 +156,16 @@ impl<T: Legality> Pieces<'_, T> {
     /// The registers in which the lanes of `picks` can be had.
     fn windows(&self, ir: &Ir, picks: &[Pick], lane_type: Type) -> Vec<Window> {
         let mut windows = Vec::new();
-        for whole in sources_of(picks) {
+        let wholes = sources_of(picks);
+        for &whole in &wholes {
             let own = picks.iter().flatten().filter(|lane| lane.vector == whole);
             let lanes: Vec<usize> = own.map(|lane| lane.index).collect();
             let mut candidates = self.register_runs(lane_type, ir.ty(whole).lanes());
             if ir.defined_by::<Load>(whole).is_some() {
                 let holds = |lanes| self.target.holds(lane_type, lanes);
-                candidates = runs_to_load(&candidates, &lanes, holds);
+                // The other columns of a transpose need the rest of each row.
+                let short = short_run(&candidates, &lanes, holds).filter(|_| wholes.len() <= 2);
+                candidates = short.map_or_else(|| whole_registers(&candidates), |run| vec![run]);
             }
             let around = |lane| candidates.iter().find(|run| run.contains(lane)).cloned();
             let used = distinct(lanes.iter().filter_map(around));
@@ -215,24 +218,29 @@ fn plain_run(ir: &Ir, picks: &[Pick]) -> Option<Window> {
     (is_run && is_at_hand && run.end <= ir.ty(whole).lanes()).then_some(Window { whole, run })
 }
 
-/// Runs to load that cover some `lanes` of a vector, in place of its usual `pieces`. That is one
-/// short run if it will do, and otherwise whole registers, of which the last may overlap another.
-fn runs_to_load(pieces: &[Run], lanes: &[usize], holds: impl Fn(usize) -> bool) -> Vec<Run> {
+/// The run of that `length` from `start` on, or from as near to that as it fits within `pieces`.
+fn run_within(pieces: &[Run], start: usize, length: usize) -> Run {
+    let start = start.min(pieces[pieces.len() - 1].end - length);
+    start..start + length
+}
+
+/// Runs to load in place of the usual `pieces` of a vector. The last may overlap another.
+fn whole_registers(pieces: &[Run]) -> Vec<Run> {
     let register = pieces[0].len();
-    let total = pieces[pieces.len() - 1].end;
-    let run_from = |start: usize, length: usize| {
-        let start = start.min(total - length);
-        start..start + length
-    };
-    let first = lanes.iter().copied().min().unwrap_or(0);
-    let last = lanes.iter().copied().max().unwrap_or(0);
+    let starts = (0..pieces[pieces.len() - 1].end).step_by(register);
+    starts
+        .map(|start| run_within(pieces, start, register))
+        .collect()
+}
+
+/// The shortest run to load that has some `lanes` of a vector, if it is no longer than its `pieces`.
+fn short_run(pieces: &[Run], lanes: &[usize], holds: impl Fn(usize) -> bool) -> Option<Run> {
+    let register = pieces[0].len();
+    let first = lanes.iter().copied().min()?;
+    let last = lanes.iter().copied().max()?;
     let mut length = (last - first + 1).next_power_of_two();
     while 1 < length && length < register && !holds(length) {
         length *= 2;
-    }
-    if length > register {
-        let starts = (0..total).step_by(register);
-        return starts.map(|start| run_from(start, register)).collect();
     }
     // The other members of an interleaved group load the aligned run too.
     let is_aligned = first / length == last / length;
@@ -241,5 +249,5 @@ fn runs_to_load(pieces: &[Run], lanes: &[usize], holds: impl Fn(usize) -> bool) 
     } else {
         first
     };
-    vec![run_from(start, length)]
+    (length <= register).then(|| run_within(pieces, start, length))
 }

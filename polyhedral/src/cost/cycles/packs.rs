@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrace_ir::prelude::*;
-use terrace_ir::target::CostClass;
+use terrace_ir::target::{CostClass, Masking};
 
 use super::access::{LANE_MOVE_CYCLES, LOADS_PER_CYCLE};
 use super::profile::is_per_lane;
@@ -255,7 +255,15 @@ impl<'a> Demand<'a> {
         } else if others == 0.0 && stays_within(BLOCK_BITS / bits_of(element)) {
             0.5
         } else {
-            others.max(1.0) * self.pieces(element, picks.len())
+            // Without mask registers, each source tends to need a permutation of its own.
+            let has_any_shuffle = self.model.vectors.masking == Masking::MaskRegisters;
+            let is_simple = has_any_shuffle || stays_within(BLOCK_BITS / bits_of(element));
+            let count = if is_simple {
+                others.max(1.0)
+            } else {
+                others + 1.0
+            };
+            count * self.pieces(element, picks.len())
         }
     }
 

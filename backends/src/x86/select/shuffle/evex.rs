@@ -7,6 +7,17 @@ use super::mask::{BLOCK, Mask, Pick};
 use super::plan::Plan;
 use super::single::{funnel_shift, operands_for, permuted_source, selectors};
 
+pub(super) fn blend_by_logic(mask: &Mask) -> Option<Plan> {
+    /// The truth table of `third ? second : first`.
+    const CHOICE: usize = 0xd8;
+    if !mask.is_in_place() || mask.has_zeros() {
+        return None;
+    }
+    let ones = Plan::constant(mask.size(), 1, |at| mask.0[at].source().unwrap_or(0) * 0xff);
+    let operands = [Plan::Source(0), Plan::Source(1), ones];
+    Some(Plan::step(Vpternlogd, mask.size(), &operands, CHOICE))
+}
+
 pub(super) fn align_dwords(mask: &Mask) -> Option<Plan> {
     let (operands, distance) = funnel_shift(mask, mask.bytes())?;
     let is_whole = distance.is_multiple_of(4);
@@ -38,6 +49,8 @@ pub(super) fn permute_two(mask: &Mask, opcode: Opcode, bytes: usize) -> Option<P
     let units = mask.units(bytes)?;
     // The instruction overwrites its first table.
     let (first, second) = match mask.only_source() {
+        // With narrow units, that takes longer than a permutation and an `and`.
+        Some(_) if bytes < 4 => return None,
         Some(source) => (Plan::Zero, source),
         None if mask.has_zeros() => return None,
         None => (Plan::Source(0), 1),

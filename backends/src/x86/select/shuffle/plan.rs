@@ -31,7 +31,7 @@ impl Step {
     /// blocks.
     fn cost(&self) -> u32 {
         match self.opcode {
-            Pand | Por | Vpblendd => 2,
+            Pand | Por | Vpblendd | Vpternlogd => 2,
             Psllw | Pslld | Psllq | Psrlw | Psrld | Psrlq | Pblendw => Plan::SHIFT_COST,
             Vpermd | Vpermq | Vperm2i128 | Vinserti128 | Vextracti128 => Plan::CROSSING_COST,
             Vextracti64x4 | Vinserti64x4 | Valignd | Vshufi32x4 => Plan::CROSSING_COST,

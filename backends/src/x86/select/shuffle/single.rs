@@ -3,7 +3,7 @@
 use terrace_dialects::x86::Opcode::{self, *};
 use terrace_dialects::x86::Size;
 
-use super::evex::{align_dwords, mix_blocks, permute, permute_two};
+use super::evex::{align_dwords, blend_by_logic, mix_blocks, permute, permute_two};
 use super::mask::{BLOCK, Mask, Pick};
 use super::plan::Plan;
 use crate::x86::{Cpu, Feature};
@@ -51,6 +51,7 @@ const MATCHERS: &[(Matcher, Option<Feature>)] = &[
     (blend_words, Some(Feature::Sse41)),
     (align, Some(Feature::Ssse3)),
     (shuffle_bytes, Some(Feature::Ssse3)),
+    (blend_by_logic, Some(Feature::Avx512)),
     (blend_bytes, Some(Feature::Avx2)),
     (extract_block, Some(Feature::Avx2)),
     (extract_upper, Some(Feature::Avx512)),
