@@ -16,6 +16,10 @@ use crate::scf;
 /// and of an op that holds the loops of such a test. Loop transforms pass over both.
 pub const RUN_TIME_TEST: &str = "terrace.run_time_test";
 
+/// The attribute of a function whose memref arguments have a first size that is larger than their
+/// memory, as the arrays of C do. Only the rows that some code accesses can be compared.
+pub const UNBOUNDED_ARGUMENTS: &str = "terrace.unbounded_arguments";
+
 /// The most pairs that are compared in straight-line code.
 const MAX_PAIRS: usize = 48;
 
@@ -71,12 +75,41 @@ impl ByteRange {
         })
     }
 
+    /// Builds the range of some rows of `memref`, which has no layout: from the first of `rows` to
+    /// before the second.
+    fn of_rows(builder: &mut Builder<'_>, memref: Value, rows: [Value; 2]) -> Option<Self> {
+        let size = super::element_bytes(builder.context(), builder.ty(memref).element()?)?;
+        let [start, end] = rows.map(|row| build_address(builder, memref, &[row], size as i64));
+        Some(Self { start, end })
+    }
+
     /// Builds the `i1` that says whether the two share no byte.
     fn build_disjoint(self, builder: &mut Builder<'_>, other: Self) -> Value {
         let is_before = CmpI::build(builder, IntPredicate::Ule, self.end, other.start);
         let is_after = CmpI::build(builder, IntPredicate::Ule, other.end, self.start);
         OrI::build(builder, is_before, is_after)
     }
+}
+
+/// Builds the address, as an `index`, of the element at `subscripts` in a `memref` that has strides
+/// and elements of so many bytes. Missing subscripts are zero.
+pub fn build_address(
+    builder: &mut Builder<'_>,
+    memref: Value,
+    subscripts: &[Value],
+    element_bytes: i64,
+) -> Value {
+    let parts = ExtractStridedMetadata::create(builder, memref);
+    let mut position = parts.offset(builder);
+    let strides = parts.strides(builder).to_vec();
+    for (&subscript, stride) in subscripts.iter().zip(strides) {
+        let offset = MulI::build(builder, subscript, stride);
+        position = AddI::build(builder, position, offset);
+    }
+    let size = arith::index(builder, element_bytes);
+    let bytes = MulI::build(builder, position, size);
+    let base = ExtractAlignedPointerAsIndex::build(builder, memref);
+    AddI::build(builder, base, bytes)
 }
 
 /// Which of some numbered buffers have to be compared, and how.
@@ -236,7 +269,7 @@ fn build_table_test(
 pub struct OverlapTest {
     memrefs: Vec<Value>,
     comparisons: Comparisons,
-    can_pass: bool,
+    has_own_view: bool,
 }
 
 /// An `scf.if` on an [`OverlapTest`], whose branches are still to be filled.
@@ -281,11 +314,11 @@ impl OverlapTest {
             let mut others = memrefs.iter().filter(|&&other| other != memrefs[written]);
             is_written[written] && others.any(|&other| must_overlap(ir, memrefs[written], other))
         };
-        let can_pass = !comparisons.buffers().into_iter().any(is_doomed);
+        let has_own_view = comparisons.buffers().into_iter().any(is_doomed);
         Self {
             memrefs,
             comparisons,
-            can_pass,
+            has_own_view,
         }
     }
 
@@ -299,9 +332,28 @@ impl OverlapTest {
         self.comparisons.count()
     }
 
-    /// False if it would compare a buffer with a view of that.
-    pub fn can_pass(&self) -> bool {
-        self.can_pass
+    /// False if it would compare a buffer with a view of that, or all of an unbounded one.
+    pub fn can_pass(&self, ir: &Ir) -> bool {
+        !self.has_own_view && self.unbounded(ir).is_empty()
+    }
+
+    /// Whether it would compare a buffer with a view of that.
+    pub fn has_own_view(&self) -> bool {
+        self.has_own_view
+    }
+
+    /// The memrefs that it compares and whose sizes [say nothing](UNBOUNDED_ARGUMENTS).
+    pub fn unbounded(&self, ir: &Ir) -> Vec<Value> {
+        if ir.attr(ir.root(), UNBOUNDED_ARGUMENTS).is_none() {
+            return Vec::new();
+        }
+        let compared = self
+            .comparisons
+            .buffers()
+            .into_iter()
+            .map(|at| self.memrefs[at]);
+        let has_rows = |&memref: &Value| ir.ty(memref).as_memref().is_some_and(|ty| ty.rank() > 0);
+        compared.filter(has_rows).collect()
     }
 
     /// Whether the layouts allow it.
@@ -312,12 +364,27 @@ impl OverlapTest {
 
     /// Builds the test and a choice with these `results`, unless no test is needed or possible.
     pub fn build(&self, builder: &mut Builder<'_>, results: &[Type]) -> Option<Versions> {
+        self.build_for_rows(builder, results, &[])
+    }
+
+    /// The same for code that accesses only these `rows` of some memrefs without layouts: from the
+    /// first number to before the second.
+    pub fn build_for_rows(
+        &self,
+        builder: &mut Builder<'_>,
+        results: &[Type],
+        rows: &[(Value, [Value; 2])],
+    ) -> Option<Versions> {
         if !self.can_build(builder) {
             return None;
         }
         let all_apart = self.comparisons.build(builder, |builder, position| {
-            ByteRange::build(builder, self.memrefs[position])
-                .expect("the layouts have been checked")
+            let memref = self.memrefs[position];
+            let range = match rows.iter().find(|(other, _)| *other == memref) {
+                Some(&(_, rows)) => ByteRange::of_rows(builder, memref, rows),
+                None => ByteRange::build(builder, memref),
+            };
+            range.expect("the layouts have been checked")
         })?;
         let choice = scf::If::build(builder, all_apart, results);
         let checked = Op::from(choice.add_branch(builder, IfBranch::Then));

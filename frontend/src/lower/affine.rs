@@ -202,6 +202,10 @@ impl Lowering<'_> {
                 }
                 ExprKind::Convert(inner) => this.conversion(inner, expr.ty)?,
                 ExprKind::Binary(operator, sides) => this.binary_form(*operator, sides)?,
+                ExprKind::Conditional(parts) if !this.is_invariant(expr) => {
+                    let arm = if this.outcome(&parts[0])? { 1 } else { 2 };
+                    this.affine(&parts[arm])?
+                }
                 _ => return None,
             };
             is_small(value).then(|| value.simplify())

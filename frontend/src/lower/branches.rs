@@ -41,6 +41,13 @@ impl<'a> Lowering<'a> {
             return self.statements(if value != 0 { then } else { otherwise });
         }
         if self.is_affine_condition(condition) {
+            let assigned = [then, otherwise].map(|side| Uses::of(side).assigned);
+            if assigned
+                .iter()
+                .any(|side| !side.is_disjoint(&self.interface.indices))
+            {
+                self.peel_for(condition)?;
+            }
             return self.on_each_side(&arm, |this, arm| this.branch(condition, &[], arm));
         }
         // `if (a && b)` is two conditionals, of which one may be affine.
@@ -81,6 +88,10 @@ impl<'a> Lowering<'a> {
         ty: Type,
         arm: Arm<'_, 'a>,
     ) -> Attempt<Value> {
+        if let Some(holds) = self.outcome(condition) {
+            return Ok(arm(self, if holds { Then } else { Else })?[0]);
+        }
+        self.peel_for(condition)?;
         let are_safe = |this: &mut Self| this.can_speculate_all(optional.into_iter().flatten());
         if !are_safe(self)? && self.is_affine_condition(condition) {
             return Ok(self.branch(condition, &[ty], arm)?[0]);
@@ -141,6 +152,7 @@ impl<'a> Lowering<'a> {
         arm: Arm<'_, 'a>,
     ) -> Attempt<Vec<Value>> {
         match condition {
+            Condition::All(constraints) if constraints.is_empty() => arm(self, Then),
             Condition::All(constraints) => self.affine_if(constraints, types, arm),
             Condition::Not(inner) => {
                 let swapped = |this: &mut Self, side| match side {

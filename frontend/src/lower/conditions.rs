@@ -32,6 +32,29 @@ impl Condition {
         }])
     }
 
+    fn constant(holds: bool) -> Self {
+        let always = Self::All(Vec::new());
+        if holds { always } else { always.negated() }
+    }
+
+    /// Its outcome, if that is always the same.
+    pub(super) fn as_constant(&self) -> Option<bool> {
+        match self {
+            Self::All(all) => all.is_empty().then_some(true),
+            Self::Not(inner) => inner.as_constant().map(|holds| !holds),
+            Self::And(..) => None,
+        }
+    }
+
+    /// What it compares with zero.
+    pub(super) fn expressions(&self) -> Vec<AffineExpr> {
+        match self {
+            Self::All(all) => all.iter().map(|constraint| constraint.expr).collect(),
+            Self::Not(inner) => inner.expressions(),
+            Self::And(first, second) => [first.expressions(), second.expressions()].concat(),
+        }
+    }
+
     fn negated(self) -> Self {
         match self {
             Self::All(all) if all.len() == 1 && !all[0].is_equality => {
@@ -43,6 +66,11 @@ impl Condition {
     }
 
     fn and(self, other: Self) -> Self {
+        match (self.as_constant(), other.as_constant()) {
+            (Some(false), _) | (_, Some(true)) => return self,
+            (Some(true), _) | (_, Some(false)) => return other,
+            (None, None) => {}
+        }
         match (self, other) {
             (Self::All(first), Self::All(second)) => Self::All([first, second].concat()),
             (first, second) => Self::And(first.into(), second.into()),
@@ -102,21 +130,32 @@ impl Lowering<'_> {
         self.affine(expr).filter(|&value| self.is_regular(value))
     }
 
+    /// The outcome of `expr`, if the loops and conditions around it decide that.
+    pub(super) fn outcome(&mut self, expr: &Expr) -> Option<bool> {
+        self.tentatively(|this| this.affine_condition(expr)?.as_constant())
+    }
+
+    fn at_least_zero(&self, expr: AffineExpr) -> Condition {
+        if self.is_never_negative(expr) {
+            Condition::constant(true)
+        } else if self.is_never_negative(-expr - 1) {
+            Condition::constant(false)
+        } else {
+            Condition::at_least_zero(expr)
+        }
+    }
+
     /// That `difference` stands in `relation` to zero.
     fn comparison(&self, relation: Relation, difference: AffineExpr) -> Condition {
         match relation {
-            Relation::Ge => Condition::at_least_zero(difference),
-            Relation::Gt => Condition::at_least_zero(difference - 1),
-            Relation::Le => Condition::at_least_zero(-difference),
-            Relation::Lt => Condition::at_least_zero(-difference - 1),
+            Relation::Ge => self.at_least_zero(difference),
+            Relation::Gt => self.at_least_zero(difference - 1),
+            Relation::Le => self.at_least_zero(-difference),
+            Relation::Lt => self.at_least_zero(-difference - 1),
             Relation::Ne => self.comparison(Relation::Eq, difference).negated(),
             // At the edge of a loop one inequality does, and its opposite is one too.
-            Relation::Eq if self.is_never_negative(difference) => {
-                Condition::at_least_zero(-difference)
-            }
-            Relation::Eq if self.is_never_negative(-difference) => {
-                Condition::at_least_zero(difference)
-            }
+            Relation::Eq if self.is_never_negative(difference) => self.at_least_zero(-difference),
+            Relation::Eq if self.is_never_negative(-difference) => self.at_least_zero(difference),
             Relation::Eq => Condition::All(vec![AffineConstraint {
                 expr: difference.simplify(),
                 is_equality: true,

@@ -43,6 +43,7 @@ impl Lowering<'_> {
             number: Some(variable),
             facts: vec![variable],
             is_data: true,
+            row: None,
         };
         let lower = self.applied(&[0.into()]);
         let upper = AppliedMap::identity(&[count]);
@@ -57,7 +58,7 @@ impl Lowering<'_> {
         let last = AddI::build(builder, start, distance);
         let last = IndexCast::build(builder, last, ty.ir());
         self.store(last, &Element::Affine(counted.counter, Vec::new()));
-        self.finish_inductions(&inductions, op.into(), count);
+        self.finish_inductions(&inductions, &[op.into()], count);
         Ok(())
     }
 

@@ -97,12 +97,18 @@ impl Lowering<'_> {
         });
     }
 
-    /// After the loop `op`, which has run `count` times, stores the last values. The stores within
+    /// After the `pieces` of a loop, which has run `count` times, stores the last values. The stores within
     /// it go, unless a load there needs them.
-    pub(super) fn finish_inductions(&mut self, inductions: &[Induction], op: Op, count: Value) {
+    pub(super) fn finish_inductions(
+        &mut self,
+        inductions: &[Induction],
+        pieces: &[Op],
+        count: Value,
+    ) {
         for induction in inductions {
             let users = self.ir.users(self.memrefs[&induction.variable]);
-            let within: Vec<Op> = users.filter(|&user| self.ir.is_within(user, op)).collect();
+            let is_within = |&user: &Op| pieces.iter().any(|&op| self.ir.is_within(user, op));
+            let within: Vec<Op> = users.filter(is_within).collect();
             if within.iter().all(|&user| self.ir.is::<affine::Store>(user)) {
                 for store in within {
                     self.erase(store);

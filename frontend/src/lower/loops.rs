@@ -16,6 +16,7 @@ use terrace_ir::prelude::*;
 
 use super::affine::{Extremum, is_small};
 use super::arrays::Element;
+use super::edges::Row;
 use super::induction::Induction;
 use super::known::Known;
 use super::maps::Dimension;
@@ -34,6 +35,7 @@ pub(super) struct Span {
 }
 
 /// What holds in an iteration, in terms of the loop's dimension.
+#[derive(Clone)]
 pub(super) struct Iteration {
     /// The value of the C counter.
     pub(super) counter: AffineExpr,
@@ -43,6 +45,8 @@ pub(super) struct Iteration {
     pub(super) facts: Vec<AffineExpr>,
     /// Whether the parameters do not bound the loop.
     pub(super) is_data: bool,
+    /// The loop, if its ends may be peeled.
+    pub(super) row: Option<Row>,
 }
 
 /// How far past its bound a loop ends.
@@ -239,20 +243,35 @@ impl Lowering<'_> {
             number: (lower.len() == 1).then(|| variable - lower[0]),
             facts,
             is_data,
+            row: None,
         };
 
-        let lower_map = self.applied(&lower);
-        let upper_map = self.applied(&upper);
-        self.location = (self.locate)(counted.at);
-        let op = affine::For::create(&mut self.builder(), &lower_map, &upper_map, step, &[]);
         let depended_on_data = self.scope.depends_on_data;
         self.scope.depends_on_data |= is_data;
-        self.loop_body(counted, op, iteration, &mut inductions)?;
+        let mut loops: Vec<Op> = Vec::new();
+        for piece in self.pieces(counted, variable, &lower, &upper) {
+            let mut iteration = iteration.clone();
+            iteration.row = piece.row;
+            if piece.lower != lower || piece.upper != upper {
+                iteration
+                    .facts
+                    .extend(piece.lower.iter().map(|&first| variable - first));
+                iteration
+                    .facts
+                    .extend(piece.upper.iter().map(|&end| end - 1 - variable));
+            }
+            let lower = self.applied(&piece.lower);
+            let upper = self.applied(&piece.upper);
+            self.location = (self.locate)(counted.at);
+            let op = affine::For::create(&mut self.builder(), &lower, &upper, step, &[]);
+            self.loop_body(counted, op, iteration, &mut inductions)?;
+            self.location = self.ir.location(op);
+            loops.push(op.into());
+        }
 
-        self.location = self.ir.location(op);
         let count = self.store_exit_value(counted, span);
         self.scope.depends_on_data = depended_on_data;
-        self.finish_inductions(&inductions, op.into(), count);
+        self.finish_inductions(&inductions, &loops, count);
         if let Some(count) = self.deferring(|this| this.trip_count(span)) {
             self.remember_last_values(&inductions, &count);
             self.remember_exit_value(counted, span, count);
@@ -278,6 +297,7 @@ impl Lowering<'_> {
         self.inside(op.inside(&self.ir), |this| {
             this.scope.facts.extend(iteration.facts);
             this.scope.innermost_loop = innermost_position(counted);
+            this.scope.row = iteration.row.or(this.scope.row);
             let counter = Known::exactly(iteration.counter);
             this.scope.known.insert(counted.counter, counter);
             if let Some(number) = iteration.number {

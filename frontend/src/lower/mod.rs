@@ -20,6 +20,7 @@ mod cells;
 mod conditions;
 mod data_loops;
 mod delinearize;
+mod edges;
 mod fallback;
 mod floats;
 mod forwarding;
@@ -41,7 +42,7 @@ mod values;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use terrace_dialects::IfBranch;
-use terrace_dialects::memref::overlap::RUN_TIME_TEST;
+use terrace_dialects::memref::overlap::{RUN_TIME_TEST, UNBOUNDED_ARGUMENTS};
 use terrace_dialects::{arith, func, scf};
 use terrace_ir::prelude::*;
 
@@ -49,6 +50,7 @@ pub(crate) use self::affine::Symbol;
 use self::arrays::AffineElement;
 pub(crate) use self::arrays::{Array, Layout};
 use self::bounds::Requirement;
+use self::edges::{Margins, Row};
 use self::fallback::Addressing;
 use self::known::Knowledge;
 use self::locals::Lifetimes;
@@ -68,6 +70,8 @@ pub(crate) struct RegionInfo {
     requirements: Vec<Requirement>,
     /// The parameters for whose being 1 a loop gets a version.
     strides: Vec<Stride>,
+    /// What is peeled off the loop at each token.
+    margins: HashMap<usize, Margins>,
     /// The library functions that are called.
     pub(crate) callees: BTreeMap<String, Function>,
 }
@@ -169,6 +173,8 @@ struct Scope {
     depends_on_data: bool,
     /// The token of the loop around this point, if that holds no other.
     innermost_loop: Option<usize>,
+    /// The loop around this point whose ends may be peeled.
+    row: Option<Row>,
 }
 
 impl Scope {
@@ -315,6 +321,10 @@ impl<'a> Lowering<'a> {
         let signature = Type::function(&self.ir.types(self.ir.args(body)), &[]);
         self.ir
             .set_attr(self.ir.root(), "function_type", signature.to_attr());
+        if interface.options.embedded && !interface.aliased.is_empty() {
+            self.ir
+                .set_attr(self.ir.root(), UNBOUNDED_ARGUMENTS, Flag.to_attr());
+        }
         let says_something = |attrs: &Dictionary| *attrs != Dictionary::default();
         if all_attrs.iter().any(says_something) {
             self.ir

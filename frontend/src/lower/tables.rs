@@ -59,6 +59,11 @@ fn copies_of_body(counted: &Loop) -> Option<usize> {
     Some(iterations * copies(&counted.body)?).filter(|&count| count <= MAX_COPIES)
 }
 
+/// Whether the loop is long, or of unknown length, and holds only short ones.
+pub(super) fn is_row(counted: &Loop) -> bool {
+    counter_values(counted).is_none() && copies(&counted.body).is_some()
+}
+
 impl Lowering<'_> {
     /// The number at `place`, if that is a known element of a constant table.
     pub(super) fn table_entry(&mut self, place: &Place) -> Option<i128> {

@@ -59,9 +59,9 @@ impl Replacement {
             }
         }
         let overlap = OverlapTest::new(ir, accesses);
-        if !overlap.can_pass() {
+        if !overlap.can_pass(ir) {
             return Err(Error::Unsupported(
-                "they write a buffer and use a view of it".to_owned(),
+                "memrefs may overlap, and no test for it could pass".to_owned(),
             ));
         }
         if !overlap.can_build(ir) {

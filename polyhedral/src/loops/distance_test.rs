@@ -11,12 +11,14 @@ use terrace_dialects::arith::{self, CmpI, IntPredicate, Select};
 use terrace_ir::prelude::*;
 
 use super::IndexSetSplit;
+use super::address_gap::AddressGap;
 use super::bounds::{end_of, start_of};
 
 /// A loop of step 1, and the distances of its backward dependences that are no constants.
 pub(crate) struct DistanceTest {
     pub(super) op: For,
     pub(super) distances: Vec<AppliedMap>,
+    pub(super) gaps: Vec<AddressGap>,
 }
 
 impl DistanceTest {
@@ -32,6 +34,10 @@ impl DistanceTest {
             // Read as unsigned, the gap of a distance that is not positive is huge.
             let gap = Apply::create(builder, &distance.shifted(-1));
             let is_safe = CmpI::build(builder, IntPredicate::Uge, gap, least_gap);
+            point = Select::build(builder, is_safe, point, start);
+        }
+        for gap in &self.gaps {
+            let is_safe = gap.build_test(builder, self.op, iterations);
             point = Select::build(builder, is_safe, point, start);
         }
         let split = IndexSetSplit::check(ir, self.op, &AppliedMap::symbol(point));

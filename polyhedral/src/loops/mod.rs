@@ -46,6 +46,7 @@
 //! }
 //! ```
 
+mod address_gap;
 mod align;
 mod bounds;
 mod branch_free;

@@ -12,6 +12,7 @@ use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 use terrace_ir::target::Masking;
 
+use super::address_gap::AddressGap;
 use super::bounds::{distance, end_of, start_of};
 use super::distance_test::DistanceTest;
 use super::interleave::{self, Interleaving, Parts, Plain, Tactics};
@@ -19,6 +20,9 @@ use super::{Refusal, UnrollAndJam, require_unit_step, root_loop, version};
 use crate::nest::{
     AccessPlan, CarriedValues, Dependences, has_maskable_control, has_only_numbers, is_innermost,
 };
+
+/// The most pairs of references whose addresses are compared before a loop.
+const MAX_GAPS: usize = 16;
 
 /// A loop that may have lanes. That stays true of any part of its iterations.
 #[derive(Clone, Copy, Debug)]
@@ -60,11 +64,19 @@ impl Vectorization {
 
         Self::check_body(ir, op, masking)?;
         let mut distances = Vec::new();
+        let mut gaps = Vec::new();
         // The lanes of one store happen in order.
         for edge in dependences
             .against_lanes(0)
             .filter(|edge| edge.source != edge.sink)
         {
+            let [source, sink] = [edge.source, edge.sink].map(|at| &dependences.references()[at]);
+            if gaps.len() < MAX_GAPS
+                && let Some(gap) = AddressGap::of(ir, op, source, sink)
+            {
+                gaps.push(gap);
+                continue;
+            }
             let distance = dependences
                 .distance(ir, edge, op)
                 .ok_or(Refusal::Dependence)?;
@@ -78,7 +90,12 @@ impl Vectorization {
         legal.may_overlap = op.inits(ir).is_empty()
             && dependences.never_loads_what_it_stores()
             && !AccessPlan::new(ir, op).depends_on_start();
-        let test = (!distances.is_empty()).then_some(DistanceTest { op, distances });
+        let needs_test = !distances.is_empty() || !gaps.is_empty();
+        let test = needs_test.then_some(DistanceTest {
+            op,
+            distances,
+            gaps,
+        });
         Ok((legal, test))
     }
 

@@ -7,12 +7,13 @@
 //! ```
 
 use terrace_dialects::IfBranch;
-use terrace_dialects::affine::{self, For};
+use terrace_dialects::affine::{self, Apply, For};
+use terrace_dialects::arith::{MaxSI, MinSI};
 use terrace_dialects::memref::overlap::{MemrefUse, OverlapTest};
 use terrace_ir::prelude::*;
 
 use super::Refusal;
-use crate::nest::references;
+use crate::nest::{Reference, references, slope};
 
 /// A loop, and affine conditions that can be tested before it.
 pub struct Versioning {
@@ -49,6 +50,57 @@ impl Versioning {
 pub struct OverlapVersioning {
     op: For,
     test: OverlapTest,
+    /// For each unbounded memref, the rows of each of its references.
+    rows: Vec<(Value, Vec<Rows>)>,
+}
+
+/// The first subscripts that a reference has in a loop.
+struct Rows {
+    first: AppliedMap,
+    /// One past the last.
+    end: AppliedMap,
+}
+
+impl Rows {
+    /// `None` unless the subscript is linear in the counter of `op`, and nothing else there changes it.
+    fn of(ir: &Ir, reference: &Reference, op: For) -> Option<Self> {
+        let counter = op.counter(ir);
+        let row = reference.subscripts.split().into_iter().next()?;
+        let lower = op.lower(ir).split().into_iter().next()?;
+        let upper = op.upper(ir).split().into_iter().next()?;
+        let mut ends =
+            [lower, upper.shifted(-1)].map(|bound| row.substitute(counter, &bound).composed(ir));
+        if slope(row.map.results()[0], row.input(counter))? < 0 {
+            ends.reverse();
+        }
+        let is_known = |end: &AppliedMap| !end.varies_in(ir, op) && is_quasi_affine(end);
+        let has_layout = ir.ty(reference.buffer).as_memref()?.layout.is_some();
+        if has_layout || !ends.iter().all(is_known) {
+            return None;
+        }
+        let [first, last] = ends;
+        Some(Self {
+            first,
+            end: last.shifted(1),
+        })
+    }
+
+    /// Builds the least first row and the greatest end.
+    fn build_hull(builder: &mut Builder<'_>, all: &[Self]) -> [Value; 2] {
+        let mut hull: Option<[Value; 2]> = None;
+        for rows in all {
+            let first = Apply::create(builder, &rows.first);
+            let end = Apply::create(builder, &rows.end);
+            hull = Some(match hull {
+                None => [first, end],
+                Some([least, greatest]) => [
+                    MinSI::build(builder, least, first),
+                    MaxSI::build(builder, greatest, end),
+                ],
+            });
+        }
+        hull.expect("a memref has a reference")
+    }
 }
 
 impl OverlapVersioning {
@@ -64,13 +116,19 @@ impl OverlapVersioning {
         if test.pairs() == 0 {
             return Err(Refusal::NothingToDo);
         }
-        if !test.can_pass() {
+        if test.has_own_view() {
             return Err(Refusal::Dependence);
         }
         if !test.can_build(ir) {
             return Err(Refusal::Layout);
         }
-        Ok(Self { op, test })
+        let mut rows = Vec::new();
+        for memref in test.unbounded(ir) {
+            let own = references.iter().filter(|found| found.buffer == memref);
+            let each: Option<Vec<Rows>> = own.map(|found| Rows::of(ir, found, op)).collect();
+            rows.push((memref, each.ok_or(Refusal::NotLinear)?));
+        }
+        Ok(Self { op, test, rows })
     }
 
     /// How many pairs of memrefs the test compares.
@@ -81,10 +139,13 @@ impl OverlapVersioning {
     /// Gives the loop memrefs that are known to be distinct. Returns the copy that runs when they
     /// are not.
     pub fn apply(self, ir: &mut Ir) -> For {
-        let Self { op, test } = self;
+        let Self { op, test, rows } = self;
         let results = ir.types(op.results(ir));
+        let builder = &mut Builder::before(ir, op);
+        let hull = |(memref, each): &(Value, Vec<Rows>)| (*memref, Rows::build_hull(builder, each));
+        let rows: Vec<_> = rows.iter().map(hull).collect();
         let versions = test
-            .build(&mut Builder::before(ir, op), &results)
+            .build_for_rows(builder, &results, &rows)
             .expect("the test has been checked");
         let branches = Branches {
             choice: versions.choice.into(),

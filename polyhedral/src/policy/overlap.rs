@@ -5,8 +5,8 @@ use terrace_dialects::affine::For;
 use terrace_dialects::memref::overlap::{MemrefUse, OverlapTest, is_overlap_fallback};
 use terrace_ir::prelude::*;
 
-use crate::loops::OverlapVersioning;
-use crate::nest::{holds_loop, innermost_loops, references};
+use crate::loops::{OverlapVersioning, Refusal};
+use crate::nest::{Reference, Stride, holds_loop, innermost_loops, references};
 
 /// A test costs two compares for each pair. Up to this many are always worth it.
 const CHEAP_PAIRS: usize = 48;
@@ -16,10 +16,12 @@ const PAIRS_PER_ITERATION: usize = 8;
 const MAX_NESTS: usize = 64;
 
 /// Puts each nest whose buffers may overlap under a test. Returns the innermost loops that are
-/// worth working on, which those of the fallbacks are not.
+/// worth working on, which most of the fallbacks' are not.
 pub(crate) fn version_on_overlap(ir: &mut Ir, context: &mut PassContext) -> Vec<For> {
-    let mut loops = innermost_loops(ir, ir.root());
-    loops.retain(|&op| !is_overlap_fallback(ir, op.into()));
+    let loops = innermost_loops(ir, ir.root());
+    let (fallbacks, mut loops): (Vec<For>, Vec<For>) = loops
+        .into_iter()
+        .partition(|&op| is_overlap_fallback(ir, op.into()));
     let mut last_nest = None;
     for &op in &loops {
         if last_nest.is_some_and(|nest| ir.is_within(op, nest)) {
@@ -28,7 +30,12 @@ pub(crate) fn version_on_overlap(ir: &mut Ir, context: &mut PassContext) -> Vec<
         let Some(nest) = outermost_understood(ir, op) else {
             continue;
         };
-        if let Ok(versioning) = OverlapVersioning::check(ir, nest)
+        // A test that cannot be made for the nest may still be made for each run of the loop.
+        let (nest, versioning) = match OverlapVersioning::check(ir, nest) {
+            Err(Refusal::Dependence | Refusal::NotLinear) => (op, OverlapVersioning::check(ir, op)),
+            versioning => (nest, versioning),
+        };
+        if let Ok(versioning) = versioning
             && is_worth_testing(ir, nest, versioning.pairs())
         {
             versioning.apply(ir);
@@ -36,7 +43,29 @@ pub(crate) fn version_on_overlap(ir: &mut Ir, context: &mut PassContext) -> Vec<
         }
         last_nest = Some(nest);
     }
+    loops.extend(
+        fallbacks
+            .into_iter()
+            .filter(|&op| may_work_in_place(ir, op)),
+    );
     loops
+}
+
+/// Whether `op`, which is in a fallback, is a lone loop along arrays of C, one of which it may be
+/// given as both input and output. A test of distances can then give it lanes.
+fn may_work_in_place(ir: &Ir, op: For) -> bool {
+    let is_nested = ir
+        .ancestors(op)
+        .any(|outer| ir.implements::<dyn LoopLike>(outer));
+    if is_nested || test_of(ir, &[op.into()]).unbounded(ir).is_empty() {
+        return false;
+    }
+    let Ok(all) = references(ir, op) else {
+        return false;
+    };
+    let is_walk = |found: &Reference| found.stride_in(ir, op, op.counter(ir)) == Stride::Unit;
+    let has_one_type = |found: &Reference| ir.ty(found.value) == ir.ty(all[0].value);
+    all.iter().all(is_walk) && all.iter().all(has_one_type)
 }
 
 /// Whether `nest` may run for longer than it takes to compare so many `pairs`.
@@ -66,7 +95,7 @@ pub(crate) fn tested_parts<'a>(ir: &Ir, ops: &'a [Op]) -> Vec<&'a [Op]> {
         let might_fuse = accesses(ir, &ops[next..=next]).iter().any(is_shared)
             && !reuses_its_data(ir, ops[last])
             && !reuses_its_data(ir, ops[next]);
-        if !might_fuse || !test_of(ir, &ops[start..=next]).can_pass() {
+        if !might_fuse || !test_of(ir, &ops[start..=next]).can_pass(ir) {
             parts.push(&ops[start..=last]);
             start = next;
         }

@@ -102,6 +102,20 @@ KERNEL jumps(int n, const int *a, int *b) {
 #pragma endscop
 }
 
+KERNEL stored_or_not(int n, int *restrict a, int *restrict b) {
+#pragma scop
+  for (int i = 0; i < n; i++) {
+    if (a[i] > 0) {
+      b[i] = -b[i];
+      if (b[i] > 50) b[i] = 50;
+    } else if (a[i] < -50) {
+      a[i] = i;
+    }
+    a[i + n] = a[i] * b[i];
+  }
+#pragma endscop
+}
+
 static int bias = 3;
 static inline int least(int a, int b) { return a < b ? a : b; }
 static inline uint8_t clamp(int x) {
@@ -170,6 +184,8 @@ int main(void) {
     RUN(up_to_end(n, in, out));
     RUN(counted(n, 1 + n % 3, out));
     RUN(jumps(n, in, out));
+    RUN(stored_or_not(n, in, out));
+    SHOW(in);
     RUN(helpers(n, in, out));
     RUN(tables(n, in, out));
     RUN(two_nests(n, in, out, in, out + 200));

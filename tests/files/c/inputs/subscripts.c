@@ -158,6 +158,40 @@ KERNEL chain(int n, const int *a, int *b, int *c) {
 #pragma endscop
 }
 
+KERNEL borders(int h, int w, const int *restrict a, int *restrict b) {
+  int k = 1000;
+#pragma scop
+  for (int y = 0; y < h; y++) {
+    for (int x = 0; x < w; x++) {
+      int sum = a[y * w + (x > 0 ? x - 1 : 0)];
+      for (int dx = -2; dx <= 3; dx++) {
+        int at = x + dx;
+        if (at < 0) at = 0;
+        else if (at >= w) at = w - 1;
+        sum += a[y * w + at] * dx;
+      }
+      b[k++] = sum;
+    }
+    for (int x = w + 1; x >= 0; x -= 2) b[y * (w + 2) + x] = y > 0 && x > 0 && x <= w ? a[(y - 1) * w + x - 1] : k;
+  }
+#pragma endscop
+}
+
+KERNEL add_rows(int n, int d, const int *a, int *b) {
+#pragma scop
+  for (int r = 0; r < n; r++) {
+    int row = order[r];
+    for (int j = 0; j < d; j++) b[r * d + j] += a[row * d + j] - a[row * d + d - j];
+  }
+#pragma endscop
+}
+
+KERNEL in_place(int n, const int *a, const int *b, int *c) {
+#pragma scop
+  for (int i = 1; i < n; i++) c[i] = a[i] * 3 + b[i - 1];
+#pragma endscop
+}
+
 #define RUN(call)                 \
   do {                            \
     FILL(int, in, next() % 100);  \
@@ -185,11 +219,17 @@ int main(void) {
     RUN(stepped(1, n, 1, out));
     RUN(stepped(2, n, 5, out));
     RUN(inductions(n, 21, 99, in, out));
+    RUN(add_rows(9, n, in, out));
+    RUN(add_rows(9, n, out, out + 1));
+    RUN(borders(5, n, in, out));
+    RUN(borders(5, n / 9, in, out));
     RUN(packed(n, in, out));
     RUN(chain(n, in, out, out + 200));
   }
   SHOW(table);
   /* Each of these takes the fallback. */
+  for (int gap = -70; gap < 70; gap++) RUN(in_place(300, out + 100, in, out + 100 + gap));
+  RUN(in_place(300, in, out, out));
   RUN(halve(5, 9, out, out + 3));
   RUN(strided(30, -2, 1, in + 100, out));
   RUN(strided(30, 2, 3, out, out + 1));
