@@ -131,6 +131,10 @@ impl Writer<'_> {
             .collect();
 
         let mut base = self.name(id).to_owned();
+        let members = self.interface.variables[id].ty.members().len();
+        if members > 0 {
+            base = format!("(({} (*)[{members}]){base})", element.name());
+        }
         if array.layout == Layout::Linear && lengths.len() > 1 {
             base = format!(
                 "((__typeof__({base}{}) *){base})",

@@ -108,9 +108,19 @@ pub(crate) enum CType {
         of: Box<CType>,
         length: Option<Expr>,
     },
+    Record(Record),
     Function,
     /// Any other type, with the words that complete "it is ...".
     Opaque(&'static str),
+}
+
+/// A struct whose members are numbers of one type.
+#[derive(Clone, Debug)]
+pub(crate) struct Record {
+    pub(crate) element: Scalar,
+    pub(crate) members: Vec<String>,
+    /// How many members there are, as the length of a dimension.
+    pub(crate) count: Expr,
 }
 
 /// A number, or an array of numbers: all that a variable of a region can be.
@@ -155,11 +165,30 @@ impl CType {
                 Self::Array { of, length } => (of, length.as_ref()),
                 Self::Pointer { to, .. } if lengths.is_empty() => (to, None),
                 Self::Pointer { .. } => return Err(UnsupportedType::ArrayOfPointers),
+                Self::Record(record) if lengths.len() == 1 => {
+                    lengths.push(Some(&record.count));
+                    let element = record.element;
+                    return Ok(Shape { element, lengths });
+                }
+                Self::Record(_) => {
+                    return Err(UnsupportedType::Opaque(
+                        "a struct that is not in an array of one dimension",
+                    ));
+                }
                 Self::Function => return Err(UnsupportedType::Function),
                 Self::Opaque(what) => return Err(UnsupportedType::Opaque(what)),
             };
             lengths.push(length);
             ty = inner;
+        }
+    }
+
+    /// The members of the structs that it is an array of, or points to.
+    pub(crate) fn members(&self) -> &[String] {
+        match self {
+            Self::Pointer { to: inner, .. } | Self::Array { of: inner, .. } => inner.members(),
+            Self::Record(record) => &record.members,
+            _ => &[],
         }
     }
 
@@ -175,6 +204,9 @@ impl CType {
     pub(crate) fn size(&self) -> Option<i128> {
         match self {
             Self::Number(scalar) => Some((scalar.bits() / 8).into()),
+            Self::Record(record) => {
+                Some(record.count.as_int()? * i128::from(record.element.bits() / 8))
+            }
             Self::Pointer { .. } => Some(8),
             Self::Array { of, length } => of.size()?.checked_mul(length.as_ref()?.as_int()?),
             Self::Function | Self::Opaque(_) => None,

@@ -270,10 +270,20 @@ impl Parser<'_> {
     /// Reads `&a[i]`.
     fn address(&mut self) -> OrRefusal<Operand> {
         let at = self.at;
-        if let Operand::Number(Expr {
-            kind: ExprKind::Read(mut place),
-            ..
-        }) = self.prefixed_operand()?
+        let place = match self.prefixed_operand()? {
+            Operand::Number(Expr {
+                kind: ExprKind::Read(place),
+                ..
+            })
+            | Operand::Row(Row {
+                place,
+                offset: None,
+                pointer: None,
+                ..
+            }) => Some(place),
+            _ => None,
+        };
+        if let Some(mut place) = place
             && let Some(offset) = place.subscripts.pop()
         {
             return Ok(Operand::Row(Row {
@@ -401,12 +411,21 @@ impl Parser<'_> {
                     self.advance();
                     self.increment(operand, at, AssignResult::OldValue)?
                 }
+                "." => {
+                    self.advance();
+                    self.member(operand)?
+                }
+                "->" => {
+                    self.advance();
+                    let record = self.subscripted(operand, None)?;
+                    self.member(record)?
+                }
                 _ => return Ok(operand),
             };
         }
     }
 
-    fn subscripted(&self, row: Operand, subscript: Option<Expr>) -> OrRefusal<Operand> {
+    pub(super) fn subscripted(&self, row: Operand, subscript: Option<Expr>) -> OrRefusal<Operand> {
         let Operand::Row(mut row) = row else {
             return refuse(
                 self.at - 1,

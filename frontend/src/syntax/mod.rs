@@ -16,6 +16,7 @@ mod local_declarations;
 mod outline;
 mod pointers;
 mod pragmas;
+mod records;
 mod scop;
 mod specifiers;
 mod statements;

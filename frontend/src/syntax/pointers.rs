@@ -107,6 +107,8 @@ impl Parser<'_> {
         let own_rows = constants(&own.lengths[row.place.subscripts.len() + 1..]);
         matches!(ty, CType::Pointer { .. })
             && own.element == wanted.element
+            && (ty.members().is_empty()
+                || ty.members() == self.variables[row.place.variable].ty.members())
             && own_rows.is_some()
             && own_rows == constants(&wanted.lengths[1..])
     }

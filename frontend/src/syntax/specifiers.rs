@@ -2,6 +2,7 @@
 
 use terrace_ir::with_stack;
 
+use super::records::OTHER_STRUCT;
 use super::{Meaning, Parser};
 use crate::tokens::{Kind, Token};
 use crate::types::{CType, Scalar};
@@ -251,16 +252,21 @@ impl<'a> Parser<'a> {
 
     /// What follows `struct`, `union` or `enum`.
     fn tagged(&mut self, keyword: &str) -> CType {
+        let start = self.at;
         let mut is_altered = self.attributes() || self.options.short_enums;
+        let has_attributes = self.at != start;
         let mut tag = None;
         if self.token().kind == Kind::Word {
             tag = Some(format!("{keyword} {}", self.advance().text));
         }
-        if keyword != "enum" {
+        if keyword == "struct" {
+            return self.struct_type(tag, has_attributes);
+        }
+        if keyword == "union" {
             if self.peek() == "{" {
                 self.members();
             }
-            return CType::Opaque("a struct or union, whose fields are not modelled");
+            return OTHER_STRUCT;
         }
         let has_fixed_type = self.peek() == ":" && self.is_type_at(1);
         if has_fixed_type {
@@ -290,7 +296,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Steps over the body of a struct. Enums within it belong to the scope around it.
-    fn members(&mut self) {
+    pub(super) fn members(&mut self) {
         let start = self.at;
         self.skip();
         let end = std::mem::replace(&mut self.at, start);

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-struct point { double x; } points[4];
+struct point { double x; int y; } points[4];
 double a[8], *rows[2];
 volatile int port;
 static double sqrt(double x) { return x; }

@@ -169,6 +169,24 @@ KERNEL two_nests(int n, const int *a, int *b, const int *c, int *d) {
   b[99] = i + 100 * j;
 }
 
+typedef struct pair {
+  int first, second;
+} pair;
+struct triple {
+  int a;
+  int b, c;
+};
+
+KERNEL structs(int n, const struct triple *from, pair *to) {
+#pragma scop
+  for (int i = 0; i < n; i++, from++) {
+    struct pair *own = &to[i];
+    own->second += from->c - from[1].a;
+    to[i].first = (*from).b + sizeof *from;
+  }
+#pragma endscop
+}
+
 #define RUN(call)                 \
   do {                            \
     FILL(int, in, next() % 100);  \
@@ -186,6 +204,7 @@ int main(void) {
     RUN(jumps(n, in, out));
     RUN(stored_or_not(n, in, out));
     SHOW(in);
+    RUN(structs(n, (void *)in, (void *)out));
     RUN(helpers(n, in, out));
     RUN(tables(n, in, out));
     RUN(two_nests(n, in, out, in, out + 200));
