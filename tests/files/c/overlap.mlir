@@ -2,6 +2,7 @@
 // RUN: terrace opt %s -O3 --remarks 2>&1 | grep 'remark: vectorised' | cut -d: -f2 | sort -un
 // OUT: 9
 // OUT: 13
+// OUT: 17
 // RUN: terrace opt %s --affine-vectorize | grep -c distinct_objects
 // OUT: 2
 func.func @copies(%a: memref<64xi32>, %t: memref<64xi32>, %out: memref<64xi32>) attributes {no_inline} {
