@@ -326,9 +326,24 @@ fn a_loop_is_split_where_its_condition_changes() {
         assert!(!text.contains("affine.if"));
     }
     assert_eq!(
-        refusal(&conditional_copy("i - j == 0"), check),
+        refusal(&conditional_copy("j mod 3 == 0"), check),
         Refusal::NotLinear
     );
+}
+
+#[test]
+fn a_loop_is_split_at_each_constraint_in_turn() {
+    let split = |ir: &mut Ir| {
+        let legal = ConditionSplit::check(ir, conditional(ir)).unwrap();
+        legal.apply(ir).unwrap();
+    };
+    for condition in ["i - j == 0", "2 * j - n == 0", "j - 1 >= 0, n - j - 2 >= 0"] {
+        let text = transformed(&conditional_copy(condition), |ir| {
+            split(ir);
+            split(ir);
+        });
+        assert!(!text.contains("affine.if"));
+    }
 }
 
 #[test]

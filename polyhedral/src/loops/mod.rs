@@ -62,6 +62,7 @@ mod interleave;
 mod jam;
 mod normalize;
 mod pack;
+mod periodic;
 mod promote;
 mod register_tile;
 mod reorder;
@@ -94,6 +95,7 @@ pub use self::normalize::Normalization;
 pub(crate) use self::normalize::count_from_zero;
 pub(crate) use self::pack::MAX_PACKED_ITERATIONS;
 pub use self::pack::Packing;
+pub(crate) use self::periodic::PeriodicUnroll;
 pub use self::promote::ScalarPromotion;
 pub use self::register_tile::{
     Blocking, Lanes, PermutableBand, RegisterTiling, TileShape, TiledNest,

@@ -10,7 +10,7 @@ use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{For, If, Max, Min};
 use terrace_ir::prelude::*;
 
-use super::unswitch::resolve_conditionals;
+use super::unswitch::{resolve_conditionals, same_tests};
 use super::{Refusal, require_unit_step, version};
 use crate::nest::{range_of_counter, slope};
 
@@ -73,11 +73,12 @@ fn split_before(ir: &mut Ir, op: For, point: &AppliedMap) -> For {
     copy
 }
 
-/// A conditional on `slope * counter + offset >= 0`, whose outcome changes at most once in its
-/// loop.
+/// A conditional that needs `slope * counter + offset >= 0`, which changes at most once in its loop.
 pub struct ConditionSplit {
     op: For,
     conditional: If,
+    /// Which of its constraints that is, or is one half of.
+    constraint: usize,
     slope: i64,
     offset: AppliedMap,
 }
@@ -88,18 +89,15 @@ impl ConditionSplit {
         let parent = ir.parent_op(conditional).and_then(|op| ir.cast::<For>(op));
         let op = parent.ok_or(Refusal::NotPerfect)?;
         require_unit_step(ir, op)?;
-        let side = conditional.applied(ir);
-        let is_one_inequality =
-            matches!(conditional.condition(ir).constraints(), [only] if !only.is_equality);
-        if !is_one_inequality || !version::is_quasi_affine(&side) {
-            return Err(Refusal::NotLinear);
-        }
         let counter = op.counter(ir);
-        let side = side.composed(ir);
-        let slope = match slope(side.map.results()[0], side.input(counter)) {
-            None | Some(0 | i64::MIN) => return Err(Refusal::NotLinear),
-            Some(slope) => slope,
-        };
+        let sides = conditional.applied(ir).split();
+        let moving = sides.iter().enumerate().find_map(|(constraint, side)| {
+            let composed = side.composed(ir);
+            let slope = slope(composed.map.results()[0], composed.input(counter))?;
+            let is_linear = !matches!(slope, 0 | i64::MIN) && version::is_quasi_affine(side);
+            is_linear.then_some((constraint, composed, slope))
+        });
+        let (constraint, side, slope) = moving.ok_or(Refusal::NotLinear)?;
         let offset = side.substitute(counter, &AppliedMap::constant(0));
         if offset.varies_in(ir, op) {
             return Err(Refusal::NotInvariant);
@@ -107,6 +105,7 @@ impl ConditionSplit {
         Ok(Self {
             op,
             conditional,
+            constraint,
             slope,
             offset,
         })
@@ -117,7 +116,8 @@ impl ConditionSplit {
         self.op
     }
 
-    /// Cuts the loop in two, each with one branch of the conditional.
+    /// Cuts the loop in two. One part has the second branch. The other has the first, under the
+    /// constraints that are left, if there are any.
     pub fn apply(self, ir: &mut Ir) -> Result<Halves> {
         let point = self.build_point(&mut Builder::before(ir, self.op));
         let position = ir
@@ -127,13 +127,41 @@ impl ConditionSplit {
         let copy = position.and_then(|position| ir.ops(below.block(ir)).nth(position));
         let copy = If::from_op_unchecked(copy.expect("the copy has each op"));
 
-        resolve_conditionals(ir, below.into(), copy, IfBranch::taken_if(self.slope < 0))?;
-        let taken_above = IfBranch::taken_if(self.slope > 0);
-        resolve_conditionals(ir, self.op.into(), self.conditional, taken_above)?;
+        let mut parts = [(below, copy), (self.op, self.conditional)];
+        if self.slope < 0 {
+            parts.reverse();
+        }
+        let [(failing, failed), (holding, held)] = parts;
+        resolve_conditionals(ir, failing.into(), failed, IfBranch::Else)?;
+        self.drop_constraint(ir, holding, held)?;
         Ok(Halves {
             below,
             above: self.op,
         })
+    }
+
+    /// Takes the inequality out of `test` and its like within `part`, where it always holds.
+    fn drop_constraint(&self, ir: &mut Ir, part: For, test: If) -> Result {
+        let set = test.condition(ir);
+        let mut left = set.constraints().to_vec();
+        let dropped = left.remove(self.constraint);
+        if dropped.is_equality {
+            left.push(AffineConstraint {
+                expr: -dropped.expr,
+                is_equality: false,
+            });
+        }
+        if left.is_empty() {
+            return resolve_conditionals(ir, part.into(), test, IfBranch::Then);
+        }
+        let left = IntegerSet::new(set.dims(), set.symbols(), left);
+        for conditional in same_tests(ir, part.into(), test) {
+            conditional.set_condition(ir, left);
+            // Without the inputs that it no longer uses, it may be invariant.
+            let sides = conditional.applied(ir).composed(ir);
+            conditional.set_applied(ir, &sides);
+        }
+        Ok(())
     }
 
     /// The first iteration with the other outcome.

@@ -55,20 +55,22 @@ impl Unswitching {
 
 /// Replaces, within `nest`, each conditional that tests what `test` does by its branch `taken`.
 pub(super) fn resolve_conditionals(ir: &mut Ir, nest: Op, test: If, taken: IfBranch) -> Result {
-    let condition = test.condition(ir);
-    let inputs = test.inputs(ir).to_vec();
-    for op in ir.descendants_post_order(nest) {
-        if let Some(other) = ir.cast::<If>(op)
-            && other.condition(ir) == condition
-            && other.inputs(ir) == inputs
-        {
-            replace_by_branch(ir, other, taken)?;
-        }
+    for conditional in same_tests(ir, nest, test) {
+        replace_by_branch(ir, conditional, taken)?;
     }
     Ok(())
 }
 
-fn replace_by_branch(ir: &mut Ir, conditional: If, taken: IfBranch) -> Result {
+/// The conditionals within `nest` that test what `test` does, the inner ones first.
+pub(super) fn same_tests(ir: &Ir, nest: Op, test: If) -> Vec<If> {
+    let is_same = |other: &If| {
+        other.condition(ir) == test.condition(ir) && other.inputs(ir) == test.inputs(ir)
+    };
+    let all = ir.descendants_post_order(nest).into_iter();
+    all.filter_map(|op| ir.cast(op)).filter(is_same).collect()
+}
+
+pub(super) fn replace_by_branch(ir: &mut Ir, conditional: If, taken: IfBranch) -> Result {
     let Some(block) = ir.entry_block(conditional.branch(ir, taken)) else {
         return ir.erase_op(conditional);
     };

@@ -5,13 +5,16 @@ use terrace_dialects::affine::{For, If};
 use terrace_ir::prelude::*;
 
 use super::register_tile::MAX_TILE_DEPTH;
-use crate::loops::{BranchFreeVersioning, ConditionSplit, Unswitching};
+use crate::loops::{BranchFreeVersioning, ConditionSplit, PeriodicUnroll, Unswitching};
 use crate::nest::{innermost_loops, is_innermost};
 
 /// How many times the ops of a function may grow.
 const MAX_GROWTH: usize = 3;
 /// The most ops in a loop that is copied.
 const MAX_NEST_OPS: usize = 256;
+
+/// The most iterations after which a condition repeats, if its loop is unrolled by them.
+const MAX_PERIOD: i64 = 8;
 
 /// The ops that may still be added to a function.
 struct GrowthBudget(usize);
@@ -29,9 +32,19 @@ impl GrowthBudget {
 }
 
 /// Unswitches the conditions that are invariant in a loop, and splits an innermost loop where a
-/// condition changes once.
+/// condition changes, or unrolls it if that repeats.
 pub(super) fn move_out_of_loops(ir: &mut Ir) -> Result {
     let mut budget = GrowthBudget(MAX_GROWTH * ir.descendants(ir.root()).count());
+    for op in innermost_loops(ir, ir.root()) {
+        if let Ok(unroll) = PeriodicUnroll::check(ir, op, MAX_PERIOD)
+            && ir
+                .descendants(op)
+                .nth(MAX_NEST_OPS / MAX_PERIOD as usize)
+                .is_none()
+        {
+            unroll.apply(ir)?;
+        }
+    }
     let mut pending = ir.find_all::<If>();
     pending.reverse();
     while let Some(conditional) = pending.pop() {

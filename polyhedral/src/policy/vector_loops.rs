@@ -20,10 +20,11 @@ pub(super) fn build(
     if plan.tail.contains(&Epilogue::Overlapping(lanes))
         && let Some(short) = legal.version_on_length(ir, lanes)
     {
-        finish(ir, legal.of_part(short), &plan.short, model)?;
+        finish(ir, legal.of_part(short), &plan.short, short, model)?;
     }
-    if plan.is_aligned {
-        run_aligned(ir, legal, plan, model)?;
+    if let Some(head) = &plan.head {
+        let before = run_aligned(ir, legal, plan.width, model)?;
+        finish(ir, legal.of_part(before), head, op, model)?;
     } else if most_trips(ir, op).is_none_or(|trips| trips >= lanes as i64) {
         let parts = legal.apply_with(ir, plan.width, model)?;
         let mut main = parts.main;
@@ -34,11 +35,18 @@ pub(super) fn build(
             return Ok(());
         }
     }
-    finish(ir, legal, &plan.tail, model)
+    finish(ir, legal, &plan.tail, op, model)
 }
 
-/// Gives the iterations of the loop of `rest` to the loops of `tail`.
-fn finish(ir: &mut Ir, rest: Vectorization, tail: &[Epilogue], model: &CostModel) -> Result {
+/// Gives the iterations of the loop of `rest` to the loops of `tail`. An overlapping vector may
+/// reach as far as the loop `last` does.
+fn finish(
+    ir: &mut Ir,
+    rest: Vectorization,
+    tail: &[Epilogue],
+    last: For,
+    model: &CostModel,
+) -> Result {
     for &epilogue in tail {
         match epilogue {
             Epilogue::Whole(lanes) => {
@@ -49,33 +57,27 @@ fn finish(ir: &mut Ir, rest: Vectorization, tail: &[Epilogue], model: &CostModel
             }
             Epilogue::Masked(lanes) => rest.apply_masked(ir, lanes, model)?,
             Epilogue::Overlapping(lanes) => {
-                rest.apply_overlapping(ir, lanes, rest.scalar_loop(), model)?;
+                rest.apply_overlapping(ir, lanes, last, model)?;
             }
         }
     }
     Ok(())
 }
 
-/// Builds the main loop for long runs, in which an access is aligned and so crosses no cache line. The
-/// iterations before it take one vector, if they can.
-fn run_aligned(ir: &mut Ir, legal: Vectorization, plan: &LoopPlan, model: &CostModel) -> Result {
-    let op = legal.scalar_loop();
-    let lanes = plan.width.lanes;
-    let (peeling, bits) = alignment_of(ir, op).expect("the plan has checked it");
-    let elements = model.lanes(bits).unwrap_or(1).min(lanes);
-    let step = plan.width.iterations() as i64;
-    let parts = peeling.apply(ir, elements, step, (MIN_ALIGNED_VECTORS * lanes) as i64);
-    legal
-        .of_part(parts.aligned)
-        .apply_with(ir, plan.width, model)?;
-    let head = legal.of_part(parts.head);
-    if legal.may_overlap() {
-        head.apply_overlapping(ir, lanes, op, model)
-    } else if let Some(Epilogue::Masked(_)) = plan.tail.last() {
-        head.apply_masked(ir, lanes, model)
-    } else {
-        Ok(())
-    }
+/// Builds the main loop for long runs, in which an access is aligned and so crosses no cache line.
+/// Returns the loop of the iterations before it.
+fn run_aligned(
+    ir: &mut Ir,
+    legal: Vectorization,
+    width: Interleaving,
+    model: &CostModel,
+) -> Result<For> {
+    let (peeling, bits) = alignment_of(ir, legal.scalar_loop()).expect("the plan has checked it");
+    let elements = model.lanes(bits).unwrap_or(1).min(width.lanes);
+    let min_trips = MIN_ALIGNED_VECTORS * width.lanes;
+    let parts = peeling.apply(ir, elements, width.iterations() as i64, min_trips as i64);
+    legal.of_part(parts.aligned).apply_with(ir, width, model)?;
+    Ok(parts.head)
 }
 
 /// The peeling for the first store of `op` that walks along a row, or else for the first such load,

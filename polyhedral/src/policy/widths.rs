@@ -21,8 +21,11 @@ const SAMPLES: usize = 16;
 const ITERATION_CYCLES: f64 = 0.3;
 /// What a further loop has to gain, for its bounds and its size.
 const LOOP_CYCLES: f64 = 1.5;
-/// What it costs to make a mask from a count, and that a masked store is forwarded to no load.
+/// What it costs to make a mask from a count.
 const MASK_CYCLES: f64 = 1.5;
+/// What a load waits for a masked store that it overlaps, even if only in lanes that are off. That
+/// happens from one run to the next where rows are updated in place.
+const MASKED_STORE_STALL: f64 = 12.0;
 /// What each further register of lanes has to gain.
 const REGISTER_SURCHARGE: f64 = 0.004;
 
@@ -57,8 +60,8 @@ pub(super) struct LoopPlan {
     pub(super) tail: Vec<Epilogue>,
     /// What runs instead of all that, if the tail overlaps and there is less than one vector.
     pub(super) short: Vec<Epilogue>,
-    /// Whether the main loop starts where an access is aligned.
-    pub(super) is_aligned: bool,
+    /// What runs before the main loop, if that starts where an access is aligned.
+    pub(super) head: Option<Vec<Epilogue>>,
 }
 
 impl LoopPlan {
@@ -69,7 +72,7 @@ impl LoopPlan {
         },
         tail: Vec::new(),
         short: Vec::new(),
-        is_aligned: false,
+        head: None,
     };
 }
 
@@ -110,7 +113,12 @@ pub(super) fn best_plan(
         .map(|lanes| single(lanes, Occupancy::Full))
         .collect();
     if may_mask && is_maskable_loop(ir, op) {
-        let masked = all_lanes().map(|lanes| single(lanes, Occupancy::Partial) + MASK_CYCLES);
+        let runs_again = ir.ancestors(op).any(|outer| ir.is::<For>(outer));
+        let mut extra = MASK_CYCLES;
+        if runs_again && !dependences.never_loads_what_it_stores() {
+            extra += MASKED_STORE_STALL;
+        }
+        let masked = all_lanes().map(|lanes| single(lanes, Occupancy::Partial) + extra);
         search.masked = masked.collect();
     }
     search.whole = whole;
@@ -207,9 +215,19 @@ impl Search<'_> {
                 width,
                 tail: tail.choice,
                 short,
-                is_aligned,
+                head: is_aligned.then(|| self.best_head(width.lanes)),
             },
         })
+    }
+
+    /// At most one loop, for the less than so many `lanes` that come before an aligned vector.
+    fn best_head(&self, lanes: usize) -> Vec<Epilogue> {
+        if self.may_overlap {
+            return vec![Epilogue::Overlapping(lanes)];
+        }
+        let mut heads = self.tails(Interleaving { copies: 1, lanes });
+        heads.retain(|head| head.len() <= 1);
+        self.best_tail(heads, &samples_below(lanes)).choice
     }
 
     /// Whether a masked vector costs about as much as a whole one. It then beats an overlapping

@@ -75,3 +75,38 @@ func.func @main(%always: index, %never: index) -> i32 {
   }
   return %total : i32
 }
+
+// -----
+
+// A condition that repeats is resolved by unrolling, and the copies store as one group.
+// RUN: terrace opt %s --affine-vectorize --canonicalize
+// CHECK-LABEL: @stripes
+// CHECK-NOT: affine.if
+// CHECK: affine.vector_store
+// CHECK-LABEL: @main
+// Of 1 to 49, 16 are multiples of 3.
+// RESULT: 1633
+func.func @stripes(%a: memref<50xi32>, %x: i32, %y: i32) attributes {no_inline} {
+  affine.for %i = 1 to 50 {
+    affine.if affine_set<(i) : (i mod 3 == 0)>(%i) {
+      affine.store %x, %a[%i] : memref<50xi32>
+    } else {
+      affine.store %y, %a[%i] : memref<50xi32>
+    }
+  }
+  return
+}
+
+func.func @main() -> i32 {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %hundred = arith.constant 100 : i32
+  %a = memref.alloc() : memref<50xi32>
+  call @stripes(%a, %hundred, %one) : (memref<50xi32>, i32, i32) -> ()
+  %total = affine.for %i = 1 to 50 iter_args(%before = %zero) -> i32 {
+    %x = affine.load %a[%i] : memref<50xi32>
+    %after = arith.addi %before, %x : i32
+    affine.yield %after : i32
+  }
+  return %total : i32
+}

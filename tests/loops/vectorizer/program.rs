@@ -86,7 +86,11 @@ fn arithmetic(rng: &mut Rng, element: Ty) -> Profile {
         // A reduction gets its lanes from a loop around it.
         reduction: if depth > 1 { 0.2 } else { 0.0 },
         guard: 0.09,
-        guards: vec![vec![D.at_least(M + 2)]],
+        guards: vec![
+            vec![D.at_least(M + 2)],
+            vec![D.at_least(M + 2), N.at_least(E + 2)],
+            vec![D.modulo(3).at_least(1)],
+        ],
         update: 0.75,
         updates: Choices::of(operators),
         expression_depth: 2,

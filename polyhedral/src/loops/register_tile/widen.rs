@@ -119,7 +119,11 @@ impl Widener<'_> {
         let Some(rest) = interleave(ir, op, width)?.remainder else {
             return Ok(());
         };
-        if width.lanes > 1 && self.masking == Masking::MaskRegisters && is_maskable_loop(ir, rest) {
+        // The next row's load would wait for a masked store that reaches into it.
+        let only_stores =
+            Dependences::of(ir, rest).is_ok_and(|all| all.never_loads_what_it_stores());
+        let has_masks = width.lanes > 1 && self.masking == Masking::MaskRegisters;
+        if has_masks && only_stores && is_maskable_loop(ir, rest) {
             return interleave_masked(ir, rest, width.lanes, &Plain).map(drop);
         }
         let single = Interleaving { copies: 1, ..width };
