@@ -363,7 +363,7 @@ pub(crate) struct Loop {
     pub(crate) has_wide_sum: bool,
     pub(crate) step: i64,
     /// The size of the step, if that is no constant. `step` is then 1 or -1.
-    pub(crate) stride: Option<Expr>,
+    pub(crate) stride: Option<Box<Expr>>,
     pub(crate) body: Vec<Statement>,
     pub(crate) at: usize,
 }
@@ -377,7 +377,7 @@ impl Loop {
     pub(crate) fn header(&self) -> impl Iterator<Item = &Expr> {
         std::iter::once(&self.start)
             .chain(self.bounds())
-            .chain(&self.stride)
+            .chain(self.stride.as_deref())
     }
 }
 

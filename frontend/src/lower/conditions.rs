@@ -135,8 +135,11 @@ impl Lowering<'_> {
         self.tentatively(|this| this.affine_condition(expr)?.as_constant())
     }
 
+    /// Folds what peeling has decided. Other conditions are left to the loop optimiser.
     fn at_least_zero(&self, expr: AffineExpr) -> Condition {
-        if self.is_never_negative(expr) {
+        if self.scope.row.is_none() {
+            Condition::at_least_zero(expr)
+        } else if self.is_never_negative(expr) {
             Condition::constant(true)
         } else if self.is_never_negative(-expr - 1) {
             Condition::constant(false)

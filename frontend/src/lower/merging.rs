@@ -24,8 +24,8 @@ impl Lowering<'_> {
         mut otherwise: &[Statement],
     ) -> Attempt<bool> {
         if let Some((place, value)) = self.as_one_assignment(condition, then, otherwise)? {
-            let (ty, at) = (self.interface.element(place.variable), condition.at);
-            self.value(&Expr::assign(place, ty, value, at))?;
+            let ty = self.interface.element(place.variable);
+            self.value(&Expr::assign(place, ty, value, condition.at))?;
             return Ok(true);
         }
 
@@ -35,14 +35,16 @@ impl Lowering<'_> {
             && self.can_precede(head, condition)
         {
             self.value(head)?;
-            (then, otherwise) = (then_rest, otherwise_rest);
+            then = then_rest;
+            otherwise = otherwise_rest;
         }
         let mut tail = Vec::new();
         while let ([then_rest @ .., first], [otherwise_rest @ .., second]) = (then, otherwise)
             && let Some(last) = common(first, second)
         {
             tail.push(last);
-            (then, otherwise) = (then_rest, otherwise_rest);
+            then = then_rest;
+            otherwise = otherwise_rest;
         }
         if then.len() == length {
             return Ok(false);

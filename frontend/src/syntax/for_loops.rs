@@ -123,7 +123,7 @@ impl Parser<'_> {
             tests: control.tests,
             has_wide_sum: control.has_wide_sum,
             step: counter.step,
-            stride: counter.stride,
+            stride: counter.stride.map(Box::new),
             body,
             at,
         }));

@@ -89,7 +89,8 @@ pub(crate) fn tested_parts<'a>(ir: &Ir, ops: &'a [Op]) -> Vec<&'a [Op]> {
     let mut parts = Vec::new();
     let mut start = 0;
     for pair in nests.windows(2) {
-        let (last, next) = (pair[0], pair[1]);
+        let last = pair[0];
+        let next = pair[1];
         let so_far = accesses(ir, &ops[start..=last]);
         let is_shared = |own: &Access| so_far.iter().any(|other| other.buffer == own.buffer);
         let might_fuse = accesses(ir, &ops[next..=next]).iter().any(is_shared)
