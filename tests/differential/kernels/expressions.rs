@@ -87,6 +87,10 @@ impl Kernel {
                 above.either(&below, format!("({x} > {y} ? {above} : {below})"))
             }
             10 => x.arithmetic('+', &y).cast(self.element()),
+            11 | 12 if x.ty.is_float() => {
+                let divisor = self.leaf();
+                x.shrunk(format!("({divisor} > 1 ? {x} / {divisor} : 0)"))
+            }
             _ if x.ty.is_float() || y.ty.is_float() => x.arithmetic('*', &y).arithmetic('+', &y),
             _ => self.integer_idiom(&x, &y),
         }

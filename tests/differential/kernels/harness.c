@@ -9,7 +9,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-enum { PAGE = 4096, SLOT = 96 * PAGE, MOST_ARRAYS = 24 };
+enum { PAGE = 4096, SLOT = 96 * PAGE, MOST_ARRAYS = 48 };
 enum contents { INTEGERS, POSITIONS, FLOATS, FLOATS_AND_NANS };
 
 /* It has `stride * (n - 1) + width` elements. */

@@ -9,8 +9,8 @@ impl Kernel {
     pub fn statement(&mut self, number: u32) -> String {
         let text = match self.rng.u8(..16) {
             0..5 => self.stores(),
-            5 | 6 => format!("if ({}) {{ {} }}", self.condition(), self.stores()),
-            7 => self.store_in_both_branches(),
+            5 => format!("if ({}) {{ {} }}", self.condition(), self.stores()),
+            6 | 7 => self.nested_branches(number),
             8 => self.update_in_place(),
             9..12 => self.reduction(number),
             12 | 13 => self.search(number),
@@ -37,13 +37,25 @@ impl Kernel {
         text
     }
 
-    fn store_in_both_branches(&mut self) -> String {
+    /// Branches within branches, which store to one element and add to one sum.
+    fn nested_branches(&mut self, number: u32) -> String {
         let element = self.element();
         let array = self.add_array(element, 1);
-        let condition = self.condition();
-        let first = self.value(element);
-        let second = self.value(element);
-        format!("if ({condition}) a{array}[i] = {first}; else a{array}[i] = {second};")
+        let ty = self.accumulator();
+        let sum = self.variable(format!("sum{number}"), ty, "k");
+        let adds = self.rng.bool();
+        let [first, second, third] = [(); 3].map(|()| match self.rng.u8(..6) {
+            0 => ";".to_owned(),
+            1..3 if adds => format!("{sum} += {};", self.addend(ty)),
+            _ => format!("a{array}[i] = {};", self.value(element)),
+        });
+        let outer = self.condition();
+        let inner = self.condition();
+        match self.rng.u8(..3) {
+            0 => format!("if ({outer}) {first} else {second}"),
+            1 => format!("if ({outer}) {first} else if ({inner}) {second} else {third}"),
+            _ => format!("if ({outer}) {{ if ({inner}) {first} else {second} }} else {third}"),
+        }
     }
 
     /// A dependence through memory, forwards or backwards, at some distance.

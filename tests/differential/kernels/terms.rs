@@ -152,7 +152,7 @@ impl Term {
         Self::within(union.text, union.ty, (least, bound - 1))
     }
 
-    /// `text`, which is this integer shifted right or divided.
+    /// `text`, which is this shifted right or divided.
     pub fn shrunk(&self, text: String) -> Self {
         self.either(&Self::int(0), text)
     }

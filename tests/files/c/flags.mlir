@@ -93,7 +93,7 @@
 
 // Without -O the system compiler uses no vectors, so these are the region's.
 // RUN: terrace cc -DFACTOR=3 -mavx2 -mfma -ffp-contract=fast -S -o - %S/inputs/scale.c | FileCheck %s --check-prefix=FMA
-// RUN: terrace cc -DFACTOR=3 -march=icelake-server -ffp-contract=fast -S -o - %S/inputs/scale.c | FileCheck %s --check-prefix=FMA
+// RUN: terrace cc -DFACTOR=3 -march=skylake -ffp-contract=fast -S -o - %S/inputs/scale.c | FileCheck %s --check-prefix=FMA
 // RUN: terrace cc -DFACTOR=3 -mavx2 -ffp-contract=fast -S -o - %S/inputs/scale.c | FileCheck %s --check-prefix=AVX2
 // FMA: vfmadd{{.*}}ymm
 // AVX2-NOT: vfmadd

@@ -122,3 +122,41 @@ func.func @tile(%a: memref<?xf32>, %b: memref<?x448xf32>, %c: memref<448xf32>, %
   affine.vector_store %total, %c[0] : memref<448xf32>, vector<448xf32>
   return
 }
+
+// -----
+
+// A blend of a blend under the same mask stays a choice between two sources.
+// RUN: terrace compile %s --cpu x86-64-v4 -O2 --emit asm -o - | FileCheck %s
+// CHECK: vdivps
+// RESULT: 0.5
+func.func @sum(%a: memref<32xf32>, %b: memref<32xf32>) -> f32 attributes {no_inline} {
+  %zero = arith.constant 0.0 : f32
+  %total = affine.for %i = 0 to 32 iter_args(%sum = %zero) -> f32 {
+    %divisor = affine.load %b[%i] : memref<32xf32>
+    %is_set = arith.cmpf une, %divisor, %zero : f32
+    %next = scf.if %is_set -> f32 {
+      %x = affine.load %a[%i] : memref<32xf32>
+      %ratio = arith.divf %x, %divisor : f32
+      %more = arith.addf %sum, %ratio : f32
+      scf.yield %more : f32
+    } else {
+      scf.yield %sum : f32
+    }
+    affine.yield %next : f32
+  }
+  return %total : f32
+}
+func.func @main() -> f32 {
+  %a = memref.alloca() : memref<32xf32>
+  %b = memref.alloca() : memref<32xf32>
+  %zero = arith.constant 0.0 : f32
+  %one = arith.constant 1.0 : f32
+  %two = arith.constant 2.0 : f32
+  affine.for %i = 0 to 32 {
+    affine.store %one, %a[%i] : memref<32xf32>
+    affine.store %zero, %b[%i] : memref<32xf32>
+  }
+  affine.store %two, %b[1] : memref<32xf32>
+  %total = call @sum(%a, %b) : (memref<32xf32>, memref<32xf32>) -> f32
+  return %total : f32
+}

@@ -155,11 +155,14 @@ impl Masker<'_, '_> {
             let Some((source_op, mut source)) = self.code.private_definition(computed, op) else {
                 continue;
             };
+            // A blend has a source for the lanes that are off, and so cannot keep others there.
+            if Blend::of(&source).is_some() {
+                continue;
+            }
             if side == Side::Set && mask_of(&source) == Some((blend.mask, OffLanes::Zeroed)) {
                 source.operands.pop();
             }
-            let is_plain = mask_of(&source).is_none() && Blend::of(&source).is_none();
-            if is_plain
+            if mask_of(&source).is_none()
                 && have_same_lanes(inst, &source)
                 && others != Some(computed)
                 && let Some(mask) = self.mask_for(computed, blend.mask, side, demanded)
