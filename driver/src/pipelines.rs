@@ -255,7 +255,8 @@ impl Stages<'_> {
         self.add(O1, "canonicalize,cse,forward-loads");
         self.add(O2, "loop-invariant-code-motion");
         if self.options.parallel {
-            self.add(O2, "affine-parallelize");
+            let target = self.target_options();
+            self.add(O2, format!("affine-parallelize{{{target}}},canonicalize"));
         }
         if let Some(unit) = self.vector_options() {
             let standard_ops = self.options.keep_memrefs;

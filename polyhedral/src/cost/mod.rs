@@ -21,6 +21,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use terrace_ir::target::{Caches, Masking, Target, VectorUnit};
+use terrace_ir::{Ir, Op, Trait};
 
 pub(crate) use self::cycles::BodyProfile;
 pub(crate) use self::nests::{NestProfile, Pace, ProblemSize, ProblemSizes};
@@ -71,6 +72,14 @@ impl CostModel {
     pub(crate) fn lanes(&self, bits: u32) -> Option<usize> {
         let lanes = (self.vectors.bits / bits) as usize;
         (lanes > 1).then_some(lanes)
+    }
+
+    /// The cycles in which the ops within `root` can issue, if none waits for another.
+    pub(crate) fn issue_cycles(&self, ir: &Ir, root: impl Into<Op>) -> f64 {
+        let ops = ir.descendants(root);
+        let work = ops.filter(|&op| !ir.has_trait(op, Trait::Terminator));
+        work.map(|op| self.target.cost_of(ir, op).reciprocal_throughput)
+            .sum()
     }
 
     fn line_bytes(&self) -> u64 {

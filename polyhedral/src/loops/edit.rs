@@ -7,7 +7,7 @@ use terrace_ir::prelude::*;
 use crate::nest::Formula;
 
 /// Builds, before `op`, one like it with results of these `types`, which takes over its regions.
-pub(crate) fn with_result_types(ir: &mut Ir, op: impl Into<Op>, types: &[Type]) -> Op {
+pub(super) fn with_result_types(ir: &mut Ir, op: impl Into<Op>, types: &[Type]) -> Op {
     let op = op.into();
     let mut state = ir.state(op);
     state.result_types = types.iter().copied().collect();

@@ -84,6 +84,7 @@ use terrace_ir::Ir;
 pub(crate) use self::align::AlignmentPeeling;
 pub use self::branch_free::BranchFreeVersioning;
 pub(crate) use self::carried::simplify_carried;
+pub(crate) use self::edit::neutral;
 pub use self::expand::Expansion;
 pub(crate) use self::forward::VectorForwarding;
 pub use self::guard::GuardAbsorption;

@@ -56,7 +56,7 @@ pub(super) fn optimize(
 }
 
 /// Promotes what `op` can keep in registers, and returns the loop that takes its place.
-pub(super) fn promote_scalars(ir: &mut Ir, op: For) -> Result<For> {
+pub(crate) fn promote_scalars(ir: &mut Ir, op: For) -> Result<For> {
     if let Ok(dependences) = Dependences::of(ir, op)
         && let Ok(promotion) = ScalarPromotion::check(ir, &dependences)
     {
@@ -67,14 +67,17 @@ pub(super) fn promote_scalars(ir: &mut Ir, op: For) -> Result<For> {
 }
 
 /// The copies and lanes with which `op` runs fastest by itself.
-pub(super) fn best_width(
+pub(crate) fn best_width(
     ir: &Ir,
     op: For,
     dependences: &Dependences,
     model: &CostModel,
 ) -> Estimate<Interleaving> {
     let legal = Vectorization::check_with_test(ir, dependences, model.vectors.masking);
-    let legal = legal.ok().map(|(legal, _)| legal);
+    // What has to be computed in order gains more from copies of an outer loop, which are compared
+    // with this estimate.
+    let is_serial = CarriedValues::of(ir, op).is_some_and(|values| values.has_serial());
+    let legal = legal.ok().map(|(legal, _)| legal).filter(|_| !is_serial);
     let best = best_plan(ir, op, dependences, legal, model, Alignment::Any);
     Estimate {
         choice: best.choice.width,

@@ -36,6 +36,7 @@ mod widths;
 
 pub(crate) use self::contest::Standard;
 pub use self::in_place::SumInPlace;
+pub(crate) use self::innermost::{best_width, promote_scalars};
 pub use self::narrow::Narrow;
 pub(crate) use self::overlap::version_on_overlap;
 pub(crate) use self::schedule::Scheduling;
@@ -48,9 +49,9 @@ const MIN_GAIN: f64 = 1.15;
 
 /// A choice, with the estimated cycles of one iteration of the original body.
 #[derive(Clone)]
-struct Estimate<T> {
+pub(crate) struct Estimate<T> {
     choice: T,
-    cycles: f64,
+    pub(crate) cycles: f64,
 }
 
 /// The first of the `choices` that cost least. One that has no `cycles` is impossible.

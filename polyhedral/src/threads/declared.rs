@@ -4,16 +4,17 @@
 //! parallel (i, j) in (0, 0)..(m, n) { S }    =>    for i in 0..m { for j in 0..n { S } }
 //! ```
 
-use terrace_dialects::affine::{For, Max, Min};
-use terrace_dialects::arith::{AddI, CeilDivSI, MulI, SubI};
+use terrace_dialects::affine::{self, For, Max, Min};
+use terrace_dialects::arith::{AddI, CeilDivSI, Constant, MulI, SubI};
+use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 
-/// Makes an `affine.for` of each dimension of the [parallel](CountedLoop::is_parallel) loops
-/// without reductions, and returns those.
+/// Makes an `affine.for` of each dimension of the [parallel](CountedLoop::is_parallel) loops, and
+/// returns those. They carry what the old loop reduces.
 pub(super) fn make_affine(ir: &mut Ir) -> Result<Vec<For>> {
     let is_declared = |&op: &Op| {
         let counted = ir.interface::<dyn CountedLoop>(op);
-        counted.is_some_and(|counted| counted.is_parallel(ir)) && ir.results(op).is_empty()
+        counted.is_some_and(|counted| counted.is_parallel(ir)) && has_known_reductions(ir, op)
     };
     let declared: Vec<Op> = ir.descendants(ir.root()).filter(is_declared).collect();
     let mut loops = Vec::new();
@@ -34,6 +35,8 @@ pub(super) fn make_affine(ir: &mut Ir) -> Result<Vec<For>> {
             .map(|range| Dimension::new(builder, range))
             .collect();
         let mut counters = Vec::new();
+        let mut totals = starts_of(builder, op);
+        let mut nest: Vec<For> = Vec::new();
         for Dimension {
             lower,
             upper,
@@ -41,7 +44,8 @@ pub(super) fn make_affine(ir: &mut Ir) -> Result<Vec<For>> {
             scale,
         } in dimensions
         {
-            let new = For::create(builder, &lower, &upper, step, &[]);
+            let new = For::create(builder, &lower, &upper, step, &totals);
+            totals = new.carried(builder).to_vec();
             builder.set_point(new.inside(builder));
             let mut counter = new.counter(builder);
             if let Some(Scale { start, step }) = scale {
@@ -49,16 +53,62 @@ pub(super) fn make_affine(ir: &mut Ir) -> Result<Vec<For>> {
                 counter = AddI::build(builder, start, offset);
             }
             counters.push(counter);
-            loops.push(new);
+            nest.push(new);
         }
         let inside = builder.point();
-        if let Some(end) = ir.terminator(body) {
+        let end = builder.terminator(body);
+        builder.inline_block(body, inside, &counters);
+        if let Some(end) = end {
+            totals = combine(builder, op, end, &totals)?;
             ir.erase_op(end)?;
         }
-        ir.inline_block(body, inside, &counters);
-        ir.erase_op(op)?;
+        for level in nest.iter().rev() {
+            level.terminator(ir).set_values(ir, &totals);
+            totals = level.results(ir).to_vec();
+        }
+        ir.replace_op(op, &totals)?;
+        loops.extend(nest);
     }
     Ok(loops)
+}
+
+fn has_known_reductions(ir: &Ir, op: Op) -> bool {
+    match ir.cast::<affine::Parallel>(op) {
+        Some(parallel) => parallel.identities(ir).len() == ir.results(op).len(),
+        None => ir.is::<scf::Parallel>(op) || ir.results(op).is_empty(),
+    }
+}
+
+/// Builds what the reductions of the parallel loop `op` start from.
+fn starts_of(builder: &mut Builder<'_>, op: Op) -> Vec<Value> {
+    if let Some(parallel) = builder.cast::<scf::Parallel>(op) {
+        return parallel.inits(builder).to_vec();
+    }
+    let parallel = builder.cast::<affine::Parallel>(op);
+    let identities = parallel.map_or(Vec::new(), |parallel| parallel.identities(builder));
+    let constant = |identity| Constant::build(builder, identity);
+    identities.into_iter().map(constant).collect()
+}
+
+/// Builds what `totals` become with the parts that `end`, the terminator of `op`, gives.
+fn combine(builder: &mut Builder<'_>, op: Op, end: Op, totals: &[Value]) -> Result<Vec<Value>> {
+    let parts = builder.operands(end).to_vec();
+    let mut combined = Vec::new();
+    for (index, (&total, part)) in totals.iter().zip(parts).enumerate() {
+        if let Some(parallel) = builder.cast::<affine::Parallel>(op) {
+            let reduction = parallel.reductions(builder)[index];
+            combined.push(reduction.build(builder, total, part));
+            continue;
+        }
+        let combiner = builder.regions(end)[index];
+        let block = builder.entry_block(combiner).expect("it has been verified");
+        let exit = builder.terminator(block).expect("it has been verified");
+        let point = builder.point();
+        builder.inline_block(block, point, &[total, part]);
+        combined.push(builder.operands(exit)[0]);
+        builder.erase_op(exit)?;
+    }
+    Ok(combined)
 }
 
 /// The old counter is `start + step * number` in the iteration of that number.

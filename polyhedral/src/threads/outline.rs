@@ -36,14 +36,14 @@ pub(super) fn fork(
     let op = shared.op;
     let location = ir.location(op);
     let private = match shared.sharing {
-        Sharing::Parallel => private_scalars(ir, op),
+        Sharing::Parallel | Sharing::Pieces => private_scalars(ir, op),
         Sharing::Columns(_) | Sharing::Pipeline(_) => Vec::new(),
     };
     let mut distinct = distinct_buffers(ir, op);
     distinct.retain(|buffer| !private.contains(buffer));
     let counters = match shared.sharing {
         Sharing::Pipeline(inner) => Some(Counters::around(ir, op, inner)),
-        Sharing::Parallel | Sharing::Columns(_) => None,
+        Sharing::Parallel | Sharing::Pieces | Sharing::Columns(_) => None,
     };
 
     // The new body is put together in a region of this function, and then copied.
@@ -58,7 +58,7 @@ pub(super) fn fork(
     rebind_buffers(builder, op, &distinct, &private);
     match counters {
         Some(counters) => counters.follow(builder, team),
-        None => pieces::deal(builder, op, shared.divided(), team),
+        None => pieces::deal(builder, shared, team),
     }
     Return::build(builder, &[]);
     let args = capture(ir, holder.into(), block);

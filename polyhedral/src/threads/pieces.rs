@@ -5,12 +5,13 @@
 //! thread    0 1 1 0 0 1 1 0
 //! ```
 
-use terrace_dialects::affine::{AppliedMap, For, Max, Min};
+use terrace_dialects::affine::{AppliedMap, Max, Min};
 use terrace_dialects::arith::{self, AddI, MaxSI, MulI, SubI};
 use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 
 use super::outline::Team;
+use super::sharing::{SharedLoop, Sharing};
 use crate::cost::ROW_GRAIN;
 use crate::nest::is_innermost;
 
@@ -19,12 +20,14 @@ const PIECES_PER_THREAD: i64 = 4;
 /// A piece has room for whole register tiles.
 const PIECE_GRAIN: i64 = ROW_GRAIN as i64;
 
-/// Moves `nest` to the builder, and makes `op`, which is that or a loop within it, run only one
-/// thread's pieces.
+/// Moves the `shared` loop to the builder, and makes the loop that is divided run only one thread's
+/// pieces.
 ///
 /// The pieces are dealt forwards and then backwards, so that no thread always gets the longer rows
 /// of a triangle.
-pub(super) fn deal(builder: &mut Builder<'_>, nest: For, op: For, team: Team) {
+pub(super) fn deal(builder: &mut Builder<'_>, shared: SharedLoop, team: Team) {
+    let nest = shared.op;
+    let op = shared.divided();
     let lower = op.lower(builder);
     let upper = op.upper(builder);
     let step = op.step(builder);
@@ -32,7 +35,8 @@ pub(super) fn deal(builder: &mut Builder<'_>, nest: For, op: For, team: Team) {
     let end = Min::create(builder, &upper);
     let mut length = arith::index(builder, step);
     // A loop with a longer step mostly goes over tiles, and each is a piece.
-    if step == 1 || is_innermost(builder, op) {
+    let is_cut = matches!(shared.sharing, Sharing::Pieces);
+    if !is_cut && step == 1 || is_innermost(builder, op) {
         let trips = (AffineExpr::dim(1) - AffineExpr::dim(0)).ceil_div(step);
         let threads = AffineExpr::symbol(0);
         // The columns of a nest have the same length, and long rows suit the prefetcher.

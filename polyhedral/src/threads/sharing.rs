@@ -13,6 +13,8 @@ use crate::nest::{Dependences, Edge, Reference};
 pub(super) enum Sharing {
     /// Each thread runs some of them.
     Parallel,
+    /// The same, but each is a large piece of another loop.
+    Pieces,
     /// Each thread runs all of them, with its own part of this loop within it.
     Columns(For),
     /// Each may run an iteration of this loop within it once those before have got that far.
@@ -38,7 +40,7 @@ impl SharedLoop {
     pub(super) fn divided(self) -> For {
         match self.sharing {
             Sharing::Columns(inner) => inner,
-            Sharing::Parallel | Sharing::Pipeline(_) => self.op,
+            Sharing::Parallel | Sharing::Pieces | Sharing::Pipeline(_) => self.op,
         }
     }
 }
@@ -88,14 +90,16 @@ impl Chooser<'_> {
         chosen
     }
 
-    /// The loops around `start` from the outermost inwards, and itself if it is declared parallel.
+    /// The loops around `start` from the outermost inwards, and itself if it is declared parallel
+    /// or, where scalars are privatised, stands alone.
     fn candidates(&self, ir: &Ir, start: For) -> Vec<For> {
         let mut loops: Vec<For> = ir
             .ancestors(start)
             .filter_map(|outer| ir.cast(outer))
             .collect();
         loops.reverse();
-        if self.declared.contains(&start) {
+        let stands_alone = loops.is_empty() && self.scalars == Scalars::Privatized;
+        if stands_alone || self.declared.contains(&start) {
             loops.push(start);
         }
         loops

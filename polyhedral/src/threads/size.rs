@@ -1,10 +1,9 @@
-//! Whether a nest has enough work for several threads.
+//! The sizes of a nest, by which it may have enough work for several threads.
 
 use terrace_dialects::affine::{AppliedMap, Apply, For, Max, Min};
-use terrace_dialects::arith::{self, AndI, CmpI, IntPredicate, MaxSI, MinSI, MulI};
+use terrace_dialects::arith::{self, MaxSI};
 use terrace_ir::prelude::*;
 
-use super::sharing::{SharedLoop, Sharing};
 use crate::nest::{innermost_loops, is_innermost, most_trips};
 
 /// What a loop is taken to have when its bounds change within the nest.
@@ -14,9 +13,9 @@ const MIN_COLUMNS: i64 = 256;
 
 /// Whether `op` may have several iterations, and `min_iterations` innermost ones.
 pub(super) fn may_be_large(ir: &Ir, op: For, min_iterations: u32) -> bool {
-    let trips: Vec<_> = deepest_chain(ir, op)
-        .into_iter()
-        .map(|level| most_trips(ir, level))
+    let trips: Vec<_> = chains(ir, op)[0]
+        .iter()
+        .map(|&level| most_trips(ir, level))
         .collect();
     let total = trips
         .iter()
@@ -25,12 +24,12 @@ pub(super) fn may_be_large(ir: &Ir, op: For, min_iterations: u32) -> bool {
         && (hides_work(ir, op) || total.is_none_or(|total| total >= min_iterations.into()))
 }
 
-/// Whether `inner` may be long enough to share [in columns](Sharing::Columns).
+/// Whether `inner` may be long enough to share [in columns](super::sharing::Sharing::Columns).
 pub(super) fn may_have_columns(ir: &Ir, inner: For) -> bool {
     most_trips(ir, inner).is_none_or(|trips| trips >= fewest_columns(ir, inner))
 }
 
-fn fewest_columns(ir: &Ir, inner: For) -> i64 {
+pub(super) fn fewest_columns(ir: &Ir, inner: For) -> i64 {
     if is_innermost(ir, inner) {
         MIN_COLUMNS
     } else {
@@ -39,39 +38,10 @@ fn fewest_columns(ir: &Ir, inner: For) -> i64 {
 }
 
 /// Whether `op` holds a call, or a loop whose length is not known.
-fn hides_work(ir: &Ir, op: For) -> bool {
+pub(super) fn hides_work(ir: &Ir, op: For) -> bool {
     let is_other_loop = |op: Op| ir.implements::<dyn LoopLike>(op) && !ir.is::<For>(op);
     ir.descendants(op)
         .any(|inner| is_other_loop(inner) || ir.implements::<dyn CallLike>(inner))
-}
-
-/// Builds the `i1` that says whether this run of `op` has enough iterations.
-pub(super) fn build_test(
-    builder: &mut Builder<'_>,
-    SharedLoop { op, sharing }: SharedLoop,
-    min_iterations: u32,
-) -> Value {
-    if hides_work(builder, op) {
-        return arith::int(builder, 1, Type::i1());
-    }
-    let mut total = arith::index(builder, 1);
-    let enough = arith::index(builder, min_iterations.into());
-    for level in deepest_chain(builder, op) {
-        // Capped, so that the product cannot overflow.
-        let trips = build_trips(builder, op, level);
-        let trips = MinSI::build(builder, trips, enough);
-        let product = MulI::build(builder, total, trips);
-        total = MinSI::build(builder, product, enough);
-    }
-    let is_large = CmpI::build(builder, IntPredicate::Sge, total, enough);
-    let Sharing::Columns(inner) = sharing else {
-        return is_large;
-    };
-    let fewest = fewest_columns(builder, inner);
-    let columns = build_trips(builder, op, inner);
-    let fewest = arith::index(builder, fewest);
-    let is_wide = CmpI::build(builder, IntPredicate::Sge, columns, fewest);
-    AndI::build(builder, is_large, is_wide)
 }
 
 /// The iterations of `level`, as far as they are known before `op` around it starts. Those of `op`
@@ -95,8 +65,8 @@ pub(super) fn build_trips(builder: &mut Builder<'_>, op: For, level: For) -> Val
     MaxSI::build(builder, trips, zero)
 }
 
-/// The loops from `op` down to the most deeply nested one within it.
-fn deepest_chain(ir: &Ir, op: For) -> Vec<For> {
+/// The loops from `op` down to each innermost one within it, the deepest first.
+pub(super) fn chains(ir: &Ir, op: For) -> Vec<Vec<For>> {
     let chain = |leaf: For| {
         let outer = ir
             .ancestors(leaf)
@@ -106,9 +76,10 @@ fn deepest_chain(ir: &Ir, op: For) -> Vec<For> {
         chain.reverse();
         chain
     };
-    innermost_loops(ir, op)
-        .into_iter()
-        .map(chain)
-        .max_by_key(Vec::len)
-        .unwrap_or(vec![op])
+    let mut chains: Vec<Vec<For>> = innermost_loops(ir, op).into_iter().map(chain).collect();
+    if chains.is_empty() {
+        chains.push(vec![op]);
+    }
+    chains.sort_by_key(|chain| std::cmp::Reverse(chain.len()));
+    chains
 }

@@ -4,8 +4,8 @@
 // RUN: OMP_NUM_THREADS=3 terrace run %s -p 'affine-parallelize{min-iterations=9},optimize' \
 // RUN:   | FileCheck %s --check-prefix=THREADS
 // CHECK-LABEL: func.func @kernel(
-// CHECK-COUNT-3: cfg.fork
-// CHECK: scf.parallel
+// CHECK-COUNT-4: cfg.fork
+// CHECK-NOT: scf.parallel
 // THREADS: 72384957
 // RESULT: 72384957
 func.func @kernel(%a: memref<600xindex>, %step: index) -> index {

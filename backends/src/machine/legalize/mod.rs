@@ -203,6 +203,7 @@ pub fn legalize(ir: &mut Ir, target: &impl Legality) -> Result {
     remove_unreachable_blocks(ir)?;
     let has_vectors = check_types(ir)?;
     if has_vectors {
+        reduce::merge_chained(ir)?;
         // A reduction leaves ops that may have to be spelled out in turn.
         for reduce in ir.find_all::<vector::Reduce>() {
             if !is_mask_test(ir, reduce.into()) {

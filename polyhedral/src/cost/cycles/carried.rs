@@ -6,12 +6,12 @@ use terrace_ir::target::CostClass;
 
 use super::BodyProfile;
 use crate::cost::CostModel;
-use crate::nest::{Carried, CarriedValues, Previous, Source};
+use crate::nest::{Carried, CarriedValues, Previous, Source, has_vector_form};
 
 /// What it costs to combine the lanes of a vector. The rest overlaps with what follows the loop.
 const REDUCTION_CYCLES: f64 = 5.0;
-/// Lanes that only match the latency of the scalar loop are not worth their code.
-const SERIAL_SURCHARGE: f64 = 1.1;
+/// Lanes that only load for a recurrence are not worth their code.
+const IDLE_SURCHARGE: f64 = 1.25;
 
 /// The work that the lanes of an innermost loop add for its carried values. Counts are for one copy.
 #[derive(Default)]
@@ -21,27 +21,32 @@ pub(super) struct CarriedWork {
     ops: f64,
     /// Prefix networks, which take a shuffle and an op for each halving of the lanes.
     scans: f64,
-    /// Scalar ops and extractions for each lane.
-    ops_per_lane: f64,
+    /// The cycles of the scalar ops for each lane.
+    cycles_per_lane: f64,
+    /// How often each lane is taken out of a vector or put into one.
+    moves_per_lane: f64,
     /// Whether each lane has to wait for the one before.
     is_serial: bool,
+    /// Whether those recurrences are all the work there is, apart from loads.
+    is_only_serial: bool,
     /// How often the lanes of a vector are combined after the loop.
     reductions: f64,
 }
 
 impl CarriedWork {
-    pub(super) fn of(ir: &Ir, op: For) -> Self {
+    pub(super) fn of(ir: &Ir, model: &CostModel, op: For) -> Self {
         let mut work = Self::default();
         if let Some(values) = CarriedValues::of(ir, op) {
             for kind in values.kinds() {
-                work.add(ir, kind);
+                work.add(ir, model, kind);
             }
             work.is_serial = values.has_serial();
+            work.is_only_serial = is_only_serial(ir, op, &values);
         }
         work
     }
 
-    fn add(&mut self, ir: &Ir, kind: &Carried) {
+    fn add(&mut self, ir: &Ir, model: &CostModel, kind: &Carried) {
         match kind {
             Carried::Accumulation(_) | Carried::Polynomial(_) => self.reductions += 1.0,
             Carried::Scan(_) => {
@@ -62,7 +67,10 @@ impl CarriedWork {
                 let inputs = serial.inputs.iter();
                 let extracted = inputs.filter(|&&input| ir.is_defined_in(input, serial.slot.op));
                 let moves = extracted.count() + usize::from(serial.is_read);
-                self.ops_per_lane += (serial.ops.len() + 2 * moves) as f64;
+                self.moves_per_lane += moves as f64;
+                for &op in &serial.ops {
+                    self.cycles_per_lane += model.target.cost_of(ir, op).reciprocal_throughput;
+                }
             }
         }
     }
@@ -73,19 +81,30 @@ impl CarriedWork {
         let shuffle = model.target.cost(CostClass::Shuffle, ty);
         let op = model.target.cost(CostClass::Add, Type::int(32));
         let rounds = self.scans * f64::from(lanes.ilog2());
-        let ops = self.ops + rounds + self.ops_per_lane * lanes as f64;
-        (self.shuffles + rounds) * shuffle.reciprocal_throughput + ops * op.reciprocal_throughput
+        let shuffles = self.shuffles + rounds + self.moves_per_lane * lanes as f64;
+        shuffles * shuffle.reciprocal_throughput
+            + (self.ops + rounds) * op.reciprocal_throughput
+            + self.cycles_per_lane * lanes as f64
     }
 
     /// How many times as long as in the scalar loop the longest recurrence is, when so many
     /// `iterations` run at once.
     pub(super) fn latency_factor(&self, iterations: usize) -> f64 {
-        if self.is_serial {
-            SERIAL_SURCHARGE * iterations as f64
-        } else {
-            1.0
+        match (self.is_serial, self.is_only_serial) {
+            (false, _) => 1.0,
+            (true, false) => iterations as f64,
+            (true, true) => IDLE_SURCHARGE * iterations as f64,
         }
     }
+}
+
+fn is_only_serial(ir: &Ir, op: For, values: &CarriedValues) -> bool {
+    let is_serial = |inner: Op| {
+        let mut kinds = values.kinds().iter();
+        kinds.any(|kind| matches!(kind, Carried::Serial(serial) if serial.ops.contains(&inner)))
+    };
+    let computes = |inner: Op| has_vector_form(ir, inner) && !is_serial(inner);
+    !ir.descendants(op).any(computes)
 }
 
 impl BodyProfile<'_> {

@@ -338,7 +338,7 @@ impl<'a> BodyProfile<'a> {
             trips,
             latency,
             carried: passed.len(),
-            carried_work: CarriedWork::of(ir, leaf),
+            carried_work: CarriedWork::of(ir, model, leaf),
             outside: outside.count(),
             widest_bits,
         }

@@ -1,4 +1,4 @@
-//! Simplification of what an innermost loop carries, into the forms that
+//! Simplification of what a loop carries, into the forms that
 //! [`CarriedValues`](crate::nest::CarriedValues) knows. The loop stays a scalar one, and keeps its
 //! meaning at each step.
 //!
@@ -25,7 +25,7 @@ use terrace_dialects::arith::{CmpI, IntPredicate};
 use terrace_ir::prelude::*;
 
 use super::edit::{erase_dead_ops, merge_duplicates, with_result_types};
-use crate::nest::{Dependents, Slot, is_innermost};
+use crate::nest::{Dependents, Slot};
 
 /// A loop is left alone if its ops times its carried values exceed this.
 const MAX_WORK: usize = 1 << 13;
@@ -34,7 +34,7 @@ const MAX_WORK: usize = 1 << 13;
 pub(crate) fn simplify_carried(ir: &mut Ir, op: For) -> Result<For> {
     let count = op.carried(ir).len();
     let work = count * ir.descendants(op).count();
-    if count == 0 || work > MAX_WORK || op.step(ir) != 1 || !is_innermost(ir, op) {
+    if count == 0 || work > MAX_WORK || op.step(ir) != 1 {
         return Ok(op);
     }
     branches::move_updates_out(ir, op)?;

@@ -50,6 +50,11 @@ impl Link {
         })
     }
 
+    /// Whether it may be combined with others of its kind in any order.
+    pub(crate) fn may_reorder(self, ir: &Ir) -> bool {
+        !self.rounds() || fastmath_of(ir, self.op).contains(FastMath::REASSOC)
+    }
+
     /// Whether it rounds, so that the order of such links shows in the result.
     pub(crate) fn rounds(self) -> bool {
         matches!(self.reduction, Reduction::AddF | Reduction::MulF)
@@ -88,9 +93,7 @@ impl Chain {
 
     /// Whether its operands may be combined in any order.
     pub(crate) fn may_reorder(&self, ir: &Ir) -> bool {
-        let is_free =
-            |link: &Link| !link.rounds() || fastmath_of(ir, link.op).contains(FastMath::REASSOC);
-        self.links.iter().all(is_free)
+        self.links.iter().all(|link| link.may_reorder(ir))
     }
 
     /// Whether anything but the next link uses one of its running values.

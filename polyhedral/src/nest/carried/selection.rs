@@ -199,7 +199,7 @@ fn signed_range(ir: &Ir, value: Value) -> Option<(i64, i64)> {
 
 impl Selection {
     /// The selection of `slot`, with those of `candidates` that belong to it.
-    pub(super) fn find(ir: &Ir, slot: Slot, candidates: &[Slot]) -> Option<Self> {
+    pub(crate) fn find(ir: &Ir, slot: Slot, candidates: &[Slot]) -> Option<Self> {
         let update = Update::of(ir, slot)?;
         let companions = candidates.iter();
         let group: Vec<Update> = companions

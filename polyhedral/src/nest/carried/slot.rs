@@ -67,6 +67,14 @@ impl Dependents {
         Self { roots, ops }
     }
 
+    /// Just `root`, as if nothing used it.
+    pub(crate) fn only(root: Value) -> Self {
+        Self {
+            roots: vec![root],
+            ops: FxHashSet::default(),
+        }
+    }
+
     pub(crate) fn contains(&self, ir: &Ir, value: Value) -> bool {
         self.roots.contains(&value) || ir.defining_op(value).is_some_and(|op| self.contains_op(op))
     }

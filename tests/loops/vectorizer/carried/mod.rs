@@ -79,6 +79,7 @@ fn carried_values_keep_their_results() {
     let seeds = seeds(0..280);
     let programs = seeds.end - seeds.start;
     let mut vectorized = [0; STATEMENTS.len()];
+    let mut in_pieces = 0;
     for seed in seeds {
         let kind = seed as usize % STATEMENTS.len();
         let mut program = Loop::new(seed);
@@ -99,6 +100,7 @@ fn carried_values_keep_their_results() {
             .run(&pipeline, &mut changed, &mut report)
             .unwrap_or_else(|error| panic!("seed {seed}, {passes}: {error}\n{text}"));
         vectorized[kind] += u64::from(is_alone && total(&report, "loops vectorised") > 0);
+        in_pieces += total(&report, "reductions cut into pieces");
 
         let element = Source::new("type", program.element);
         let ty = Parser::new(&context, &element).ty().unwrap();
@@ -115,6 +117,8 @@ fn carried_values_keep_their_results() {
     for ((name, _), count) in STATEMENTS.iter().zip(vectorized) {
         println!("{name}: {count} vectorised");
     }
+    println!("{in_pieces} in pieces");
+    assert!(in_pieces * 40 >= programs);
     let least = programs / STATEMENTS.len() as u64 / 5;
     assert!(vectorized.iter().all(|&count| count >= least));
 }

@@ -42,6 +42,8 @@ pub struct Loop {
     variables: Vec<&'static str>,
     /// Those that are subscripts. They start at 1.
     subscripts: Vec<usize>,
+    /// Whether an outer loop runs it several times.
+    has_rows: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +53,9 @@ impl Loop {
     pub fn new(seed: u64) -> Self {
         let mut out = Writer::new(Rng::with_seed(seed), Vec::new());
         let element = out.word("i8 i16 i32 i32 i64 f32 f32 f64");
+        let has_rows = out.one_in(4);
         Self {
+            has_rows,
             out,
             element,
             variables: Vec::new(),
@@ -92,6 +96,10 @@ impl Loop {
         }
         text += "%from = arith.index_cast %m : i32 to index\n";
         text += "%to = arith.index_cast %n : i32 to index\n";
+        if self.has_rows {
+            text += "affine.for %row = 0 to 3 {\n";
+            ending.insert_str(0, "}\n");
+        }
         text += "affine.for %i = max affine_map<()[m] -> (0, m)>()[%from] to %to {\n";
         format!("{text}{}}}\n{ending}return\n}}\n", self.out.text)
     }
