@@ -38,9 +38,9 @@ pub(crate) use self::accesses::AccessPlan;
 pub(crate) use self::band::{Band, MovingBounds};
 pub(crate) use self::bounds::{Bounds, Limit, Span, difference, most_trips, multiply_add};
 pub(crate) use self::carried::{
-    Accumulation, Carried, CarriedValues, Chain, Deadline, Dependents, Facts, Link, Literal,
-    Polynomial, Previous, Ranking, Scan, Selection, Serial, Slot, Source, Winner, enclosing_op,
-    positions,
+    Accumulation, Carried, CarriedValues, Chain, Deadline, Dependents, Extremum, Facts, Link,
+    Literal, Polynomial, Previous, Ranking, Scan, Selection, Serial, Slot, Source, Winner,
+    enclosing_op, positions,
 };
 pub use self::construct::{Construct, Unmodelled};
 pub(crate) use self::control::{

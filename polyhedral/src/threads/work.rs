@@ -19,9 +19,9 @@ use crate::policy::{best_width, promote_scalars};
 /// The least work of one fork, in cycles.
 const FORK_CYCLES: i64 = 40_000;
 /// The least work for which a team is started.
-const START_CYCLES: i64 = 500_000;
+const START_CYCLES: i64 = 150_000;
 /// How much more a pipeline needs: it fills and drains, and one late thread holds up all.
-const PIPELINE_FACTOR: i64 = 16;
+const PIPELINE_FACTOR: i64 = 64;
 /// Work is counted in these parts of a cycle.
 const UNITS_PER_CYCLE: i64 = 32;
 /// How fast data stream in that are used only once.

@@ -48,7 +48,9 @@ impl CarriedWork {
 
     fn add(&mut self, ir: &Ir, model: &CostModel, kind: &Carried) {
         match kind {
-            Carried::Accumulation(_) | Carried::Polynomial(_) => self.reductions += 1.0,
+            Carried::Accumulation(_) | Carried::Extremum(_) | Carried::Polynomial(_) => {
+                self.reductions += 1.0
+            }
             Carried::Scan(_) => {
                 self.scans += 1.0;
                 self.shuffles += 1.0;

@@ -24,7 +24,7 @@ pub(super) fn simplify(ir: &mut Ir, slot: Slot) -> Result {
     for select in selects {
         let select = Select::from_op_unchecked(select);
         reuse_known_arms(ir, select);
-        make_extremum(ir, select)?;
+        make_extremum(ir, slot, select)?;
     }
     let slot = Slot::at(ir, slot.op, slot.index);
     merge_assignments(ir, slot);
@@ -70,8 +70,8 @@ fn known_equal(ir: &Ir, value: Value, facts: &Facts, depth: usize) -> Value {
         .map_or(value, |same| ir.results(same)[0])
 }
 
-/// Replaces `select` by a minimum or a maximum, if it is one and nothing else needs its compare.
-fn make_extremum(ir: &mut Ir, select: Select) -> Result {
+/// Replaces `select` by a minimum or a maximum, if it is one.
+fn make_extremum(ir: &mut Ir, slot: Slot, select: Select) -> Result {
     let condition = select.condition(ir);
     let Some(compare) = ir.defining_op(condition) else {
         return Ok(());
@@ -81,8 +81,11 @@ fn make_extremum(ir: &mut Ir, select: Select) -> Result {
     };
     let lhs = select.if_true(ir);
     let rhs = select.if_false(ir);
+    // A selection whose other members share the compare knows its key only in this form.
+    let is_whole_update = select.result(ir) == slot.passed && [lhs, rhs].contains(&slot.received);
+    let is_plain_key = is_whole_update && ir.is::<CmpI>(compare);
     let reduction = match ir.operands(compare) {
-        _ if ir.only_use(condition).is_none() => return Ok(()),
+        _ if ir.only_use(condition).is_none() && !is_plain_key => return Ok(()),
         sides if sides == [lhs, rhs] => if_same,
         sides if sides == [rhs, lhs] => if_swapped,
         _ => return Ok(()),

@@ -96,6 +96,13 @@ impl Chain {
         self.links.iter().all(|link| link.may_reorder(ir))
     }
 
+    /// Whether it is a minimum or a maximum of floats that may meet NaNs, and ignores them.
+    pub(crate) fn skips_nans(&self, ir: &Ir) -> bool {
+        let may_meet_nan = |link: &Link| !fastmath_of(ir, link.op).contains(FastMath::NO_NAN);
+        matches!(self.reduction, Reduction::MaxNumF | Reduction::MinNumF)
+            && self.links.iter().any(may_meet_nan)
+    }
+
     /// Whether anything but the next link uses one of its running values.
     pub(crate) fn is_read(&self, ir: &Ir) -> bool {
         let mut values = self.links.iter().map(|link| link.from);

@@ -4,6 +4,7 @@
 //! | Kind | The body has | and |
 //! |---|---|---|
 //! | [`Accumulation`] | `s = s + x` | reads `s` nowhere else |
+//! | [`Extremum`] | `m = fmax(m, x)` | reads `m` nowhere else |
 //! | [`Scan`] | `s = s + x` | reads `s` |
 //! | [`Previous`] | `p = x` | may read `p` |
 //! | [`Selection`] | `m, k = x < m ? (x, i) : (m, k)` | reads them nowhere else |
@@ -33,7 +34,10 @@ use super::is_lane_type;
 /// A value that a loop only adds to, or combines in another associative way.
 pub(crate) struct Accumulation(pub(crate) Chain);
 
-/// The same, but the body reads the results so far, as in a prefix sum.
+/// The same for a minimum or a maximum of floats that has to skip NaNs.
+pub(crate) struct Extremum(pub(crate) Chain);
+
+/// An accumulation, but the body reads the results so far, as in a prefix sum.
 pub(crate) struct Scan(pub(crate) Chain);
 
 /// A value that each iteration computes afresh: a first-order recurrence if the next one reads it,
@@ -43,6 +47,7 @@ pub(crate) struct Previous(pub(crate) Slot);
 /// One carried value, or several that change together.
 pub(crate) enum Carried {
     Accumulation(Accumulation),
+    Extremum(Extremum),
     Scan(Scan),
     Previous(Previous),
     Selection(Selection),
@@ -64,6 +69,8 @@ impl Carried {
         {
             return Some(if chain.is_read(ir) {
                 Self::Scan(Scan(chain))
+            } else if chain.skips_nans(ir) {
+                Self::Extremum(Extremum(chain))
             } else {
                 Self::Accumulation(Accumulation(chain))
             });
@@ -138,7 +145,10 @@ impl CarriedValues {
         self.kinds.iter().all(|kind| {
             matches!(
                 kind,
-                Carried::Accumulation(_) | Carried::Scan(_) | Carried::Selection(_)
+                Carried::Accumulation(_)
+                    | Carried::Extremum(_)
+                    | Carried::Scan(_)
+                    | Carried::Selection(_)
             )
         })
     }

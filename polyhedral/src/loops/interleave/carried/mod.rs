@@ -2,6 +2,7 @@
 //! loop, which starts from the old loop's scalars and is turned back into scalars at the end.
 
 mod accumulation;
+mod extremum;
 mod polynomial;
 mod recurrence;
 mod selection;
@@ -42,6 +43,7 @@ trait InLanes {
 fn in_lanes(kind: &Carried) -> &dyn InLanes {
     match kind {
         Carried::Accumulation(accumulation) => accumulation,
+        Carried::Extremum(extremum) => extremum,
         Carried::Scan(scan) => scan,
         Carried::Previous(previous) => previous,
         Carried::Selection(selection) => selection,
