@@ -221,7 +221,24 @@ impl Generator {
         self.define(result.element, result.lanes, text)
     }
 
+    /// A column of short rows, which are put one after another first.
+    fn column(&mut self) -> Vector {
+        let lanes = self.arguments[0].lanes >> self.out.rng.u32(3..5);
+        let rows = 1 << self.out.rng.u32(2..5);
+        let mut all = self.source(lanes);
+        for _ in 1..rows {
+            let row = self.source(lanes);
+            all = self.shuffle(&all, &row, &Vec::from_iter(0..(all.lanes + lanes) as i64));
+        }
+        let column = self.out.rng.usize(..lanes);
+        let picks = (0..rows).map(|row| (row * lanes + column) as i64);
+        self.shuffle(&all, &all, &Vec::from_iter(picks))
+    }
+
     fn result(&mut self) -> Vector {
+        if self.out.one_in(8) {
+            return self.column();
+        }
         let lanes = self.length();
         let mut value = self.source(lanes);
         for _ in 0..self.out.one_of(&[0, 1, 1, 1, 2]) {

@@ -66,6 +66,7 @@ mod periodic;
 mod promote;
 mod register_tile;
 mod reorder;
+mod row_loads;
 mod scalars;
 mod slp;
 mod split;
@@ -102,6 +103,7 @@ pub use self::register_tile::{
     Blocking, Lanes, PermutableBand, RegisterTiling, TileShape, TiledNest,
 };
 pub use self::reorder::Reordering;
+pub(crate) use self::row_loads::RowLoads;
 pub(crate) use self::scalars::remove_stack_temporaries;
 pub(crate) use self::slp::{Pack, PackShape, Seed, Slp, Source, forward_stores};
 pub use self::split::{ConditionSplit, Halves, IndexSetSplit};

@@ -9,6 +9,7 @@ use terrace_dialects::affine::{Apply, For};
 use terrace_ir::prelude::*;
 
 use super::Refusal;
+use super::bounds::{end_of, start_of};
 
 /// A loop with a known number of iterations.
 #[derive(Clone, Copy, Debug)]
@@ -47,11 +48,10 @@ impl FullUnroll {
     }
 }
 
-/// A loop with a constant start and one end, and a number of copies for it.
+/// A loop, and a number of copies for it.
 #[derive(Clone, Copy, Debug)]
 pub struct PartialUnroll {
     op: For,
-    start: i64,
     copies: i64,
 }
 
@@ -62,26 +62,25 @@ impl PartialUnroll {
         if copies == 0 || op.step(ir).checked_mul(copies).is_none() {
             return Err(Refusal::Shape);
         }
-        match (op.lower_map(ir).as_constant(), op.upper_map(ir).results()) {
-            (Some(start), [_]) => Ok(Self { op, start, copies }),
-            _ => Err(Refusal::UnknownTrips),
-        }
+        Ok(Self { op, copies })
     }
 
     /// Builds the unrolled loop and returns it. The old one runs the iterations that are left over.
     pub fn apply(self, ir: &mut Ir) -> For {
-        let Self { op, start, copies } = self;
-        let lower = op.lower(ir);
-        let upper = op.upper(ir);
+        let Self { op, copies } = self;
+        let lower = start_of(&mut Builder::before(ir, op), op);
+        let upper = end_of(&mut Builder::before(ir, op), op);
+        let bounds = AppliedMap::concat([&lower, &upper]);
         let step = op.step(ir) * copies;
-        let end = upper.map.results()[0] - (step - op.step(ir));
+        let start = bounds.map.results()[0];
+        let end = bounds.map.results()[1] - (step - op.step(ir));
         let inits = op.inits(ir).to_vec();
 
         let builder = &mut Builder::before(ir, op);
         let main = For::create(
             builder,
             &lower,
-            &upper.with_results(vec![end]),
+            &bounds.with_results(vec![end]),
             step,
             &inits,
         );
@@ -91,7 +90,7 @@ impl PartialUnroll {
         let passed = build_copies(builder, op, &first, copies, carried);
         main.terminator(ir).set_values(ir, &passed);
 
-        let reached = upper.with_results(vec![(end - start).ceil_div(step) * step + start]);
+        let reached = bounds.with_results(vec![(end - start).ceil_div(step) * step + start]);
         let results = main.results(ir).to_vec();
         op.set_lower(ir, &AppliedMap::concat([&lower, &reached]));
         op.set_inits(ir, &results);

@@ -7,7 +7,7 @@ use terrace_ir::prelude::*;
 use super::straight_line::Packing;
 use super::trial::Trial;
 use crate::cost::CostModel;
-use crate::loops::{Parts, Seed, UnrollAndJam};
+use crate::loops::{Parts, RowLoads, Seed, UnrollAndJam};
 use crate::nest::{
     Dependences, MAX_SEGMENT_OPS, Reference, Segment, Stride, innermost_loops, most_trips,
     references,
@@ -37,6 +37,30 @@ pub(super) fn transpose_blocks(
         left.extend(remainders.unwrap_or(vec![op]));
     }
     Ok(left)
+}
+
+/// Loads runs of rows in the innermost loops whose lanes lie down columns, as those of several sums
+/// along rows do.
+pub(super) fn load_rows(ir: &mut Ir, model: &CostModel, context: &mut PassContext) -> Result {
+    for op in innermost_loops(ir, ir.root()) {
+        let Ok(loads) = RowLoads::check(ir, op) else {
+            continue;
+        };
+        let types = loads.types(ir);
+        let run = |ty: &Type| {
+            ty.lanes()
+                .min((MIN_ROW_BITS / ty.scalar().width().unwrap_or(64)) as usize)
+        };
+        let iterations = types.iter().map(run).min().unwrap_or(1);
+        let is_long = most_trips(ir, op).is_none_or(|trips| trips >= 2 * iterations as i64);
+        let fits = types.len() * iterations <= model.vectors.registers as usize
+            && iterations * ir.descendants(op).count() <= MAX_SEGMENT_OPS;
+        if iterations >= MIN_SIDE && iterations.is_power_of_two() && is_long && fits {
+            loads.apply(ir, iterations)?;
+            context.count("columns loaded by rows", types.len());
+        }
+    }
+    Ok(())
 }
 
 /// The loop around `inner` and the side of their blocks, if the two transpose.

@@ -89,6 +89,8 @@ impl UnrollSmall {
         let is_plain = |op: Op| ir.regions(op).is_empty() && !ir.implements::<dyn CallLike>(op);
         op.trip_count(ir)
             .is_none_or(|trips| trips >= Self::MIN_TRIPS)
+            && op.lower_map(ir).as_constant().is_some()
+            && op.upper_map(ir).results().len() == 1
             && body().count() <= self.max_ops as usize
             && body().all(is_plain)
             && ir.ancestors(op).any(|outer| ir.is::<For>(outer))

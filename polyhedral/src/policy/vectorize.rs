@@ -94,6 +94,7 @@ impl Pass for Vectorize {
             innermost::optimize(ir, op, model, alignment, context)?;
         }
         if has_vectors {
+            transpose::load_rows(ir, model, context)?;
             straight_line::pack_remaining(ir, model, context)?;
         }
         Ok(())

@@ -98,3 +98,40 @@ func.func @main() -> f32 {
   %total = call @sums(%a) : (memref<50x4xf32>) -> f32
   return %total : f32
 }
+
+// -----
+
+// The lanes lie down a column, and four iterations load their rows together.
+// CHECK-LABEL: func.func @row_sums
+// CHECK: affine.for {{.*}} step 4
+// CHECK-COUNT-4: affine.vector_load {{.*}} vector<4xi32>
+// CHECK: vector.shuffle {{.*}} [3, 7, 11, 15]
+// RESULT: 285
+func.func @row_sums(%a: memref<4x11xi32>, %first: index) -> vector<4xi32> {
+  %zero = arith.constant dense<0> : vector<4xi32>
+  %sums = affine.for %k = %first to 11 iter_args(%sum = %zero) -> (vector<4xi32>) {
+    %x0 = affine.load %a[0, %k] : memref<4x11xi32>
+    %x1 = affine.load %a[1, %k] : memref<4x11xi32>
+    %x2 = affine.load %a[2, %k] : memref<4x11xi32>
+    %x3 = affine.load %a[3, %k] : memref<4x11xi32>
+    %column = vector.from_elements %x0, %x1, %x2, %x3 : vector<4xi32>
+    %next = arith.addi %sum, %column : vector<4xi32>
+    affine.yield %next : vector<4xi32>
+  }
+  return %sums : vector<4xi32>
+}
+
+func.func @main() -> i32 {
+  %a = memref.alloca() : memref<4x11xi32>
+  affine.for %i = 0 to 4 {
+    affine.for %k = 0 to 11 {
+      %number = affine.apply affine_map<(i, k) -> (i * 4 + k * 3)>(%i, %k)
+      %x = arith.index_cast %number : index to i32
+      affine.store %x, %a[%i, %k] : memref<4x11xi32>
+    }
+  }
+  %one = arith.constant 1 : index
+  %sums = call @row_sums(%a, %one) : (memref<4x11xi32>, index) -> vector<4xi32>
+  %last = vector.extract %sums[3] : i32 from vector<4xi32>
+  return %last : i32
+}

@@ -45,7 +45,8 @@ impl<'s> Network<'s> {
         let found = if sources.iter().all(|&it| b.ty(it).lanes() == width) {
             self.of_equal_sources(b, picks)
         } else if sources.iter().all(|&it| b.ty(it).lanes() < width) {
-            self.concatenation(b, picks)
+            let regrouped = self.join_then_shuffle(b, picks);
+            regrouped.or_else(|| self.concatenation(b, picks))
         } else {
             None
         };
@@ -89,6 +90,30 @@ impl<'s> Network<'s> {
             }
         }
         self.shared.shuffle(b, &joined)
+    }
+
+    /// For sources that fill one block each, as the rows of a wide transpose do. Joins them first, so
+    /// that one shuffle serves all blocks.
+    fn join_then_shuffle(&mut self, b: &mut Builder<'_>, picks: &[Pick]) -> Option<Value> {
+        let block = self.block;
+        let needs: Vec<Vec<Value>> = picks.chunks(block).map(sources_of).collect();
+        let count = needs[0].len();
+        let is_even = needs.iter().all(|need| need.len() == count);
+        if count < 2 || !is_even || !needs.iter().flatten().all(|&it| b.ty(it).lanes() == block) {
+            return None;
+        }
+        let mut joined = Vec::new();
+        for number in 0..count {
+            let parts = needs
+                .iter()
+                .flat_map(|need| picks_of(need[number], 0..block));
+            joined.push(self.build(b, &parts.collect::<Vec<_>>()));
+        }
+        let within = relocated(picks, |at, lane| Lane {
+            vector: joined[position_of(&needs[at / block], &lane.vector)],
+            index: at / block * block + lane.index,
+        });
+        Some(self.build(b, &within))
     }
 
     /// Builds the two halves apart, if each has short sources of its own.
