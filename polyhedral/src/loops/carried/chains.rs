@@ -1,5 +1,6 @@
 //! Conditional reductions: a select between running values becomes one between operands. That
-//! shortens the recurrence, and is exact for floats too.
+//! shortens the recurrence, and is exact for floats too, except that a running value which starts
+//! as a signalling NaN becomes a quiet one even if no condition holds.
 //!
 //! ```text
 //! s = c ? s + x : s - y    =>    s = s + (c ? x : 0) - (c ? 0 : y)

@@ -21,8 +21,14 @@ use crate::loops::edit::erase_dead_ops;
 use crate::nest::{Carried, CarriedValues};
 
 /// How one kind of carried value is computed in a loop of some width.
+///
+/// What a copy receives may depend on what it computes. `receive` then builds an op with stand-in
+/// operands, and `pass_on` gives it the real ones and moves it to the end of the body. From there
+/// [`define_before_uses`] moves it up to its first reader. The [deadlines](crate::nest::Deadline)
+/// ensure that no load or store has to move with it.
 trait InLanes {
-    /// Builds the state with which the loop starts.
+    /// Builds the state with which the loop starts. Ops of the old loop that will be copied for
+    /// partial results lose their overflow flags.
     fn start(&self, builder: &mut Builder<'_>, width: Interleaving) -> Vec<Value>;
 
     /// Tells the copies what they receive, at the start of the body.
