@@ -65,7 +65,7 @@ def build(folder: Path, real: str, form: Form, shape: Shape) -> Path:
     """The program for one case. Shapes share it unless the sizes are constant."""
     macros = [f"REAL={real}", *form.macros]
     if form.has_constant_sizes:
-        macros += [f"M={shape.m}", f"N={shape.n}", f"K={shape.k}"]
+        macros += [f"SIZE_M={shape.m}", f"SIZE_N={shape.n}", f"SIZE_K={shape.k}"]
     program = folder / "-".join(macros)
     if not program.exists():
         flags = ["-O3", f"-march={MARCH}", "-ffp-contract=fast", *(f"-D{macro}" for macro in macros)]

@@ -1,12 +1,15 @@
 // The plain i, j, k nest. Macros choose its form:
 //
 //   REAL        the type of the elements
-//   M, N, K     constant sizes, in place of the arguments
+//   SIZE_M, SIZE_N, SIZE_K
+//               constant sizes, in place of the arguments
 //   FLAT        subscripts such as a[i * p + k], in place of arrays of two dimensions
 //   LOCAL       a sum in a local variable that replaces c[i][j], in place of c[i][j] +=
 //   TRANSPOSED  the second factor is b[j][k]
 
-#ifndef M
+#ifdef SIZE_M
+enum { M = SIZE_M, N = SIZE_N, K = SIZE_K };
+#else
 #define M m
 #define N n
 #define K p

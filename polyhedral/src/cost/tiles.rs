@@ -58,6 +58,7 @@ pub(crate) struct BandUse {
     pub(crate) footprints: Vec<Footprint>,
     /// Whether the bounds of some loop move with another.
     pub(crate) is_slanted: bool,
+    pub(crate) statements: usize,
 }
 
 impl BandUse {
@@ -88,6 +89,12 @@ impl BandUse {
         written.find_map(unit).unwrap_or(self.innermost)
     }
 
+    /// Whether the loop at `position` comes back to results that it has written.
+    fn sums_along(&self, position: usize) -> bool {
+        let mut written = self.footprints.iter().filter(|it| it.is_written);
+        self.axes[position].is_serial && written.any(|it| it.is_reused_along(position))
+    }
+
     fn widest_element(&self) -> u64 {
         let sizes = self.footprints.iter().map(|it| it.element_bytes);
         sizes.max().unwrap_or(8)
@@ -113,10 +120,12 @@ impl CostModel {
         if !band.has_crosswise_reuse() {
             return self.sizes_of_sweeps(band);
         }
-        if band.is_slanted {
+        // The vectoriser cuts the triangle off a long tile of one statement with parallel columns.
+        let is_simple = band.statements == 1 && !band.axes[band.along_rows()].is_serial;
+        if band.is_slanted && !is_simple {
             // Tiles that a slant crosses are slower, so no loop is long, and all data stays.
             let side = self.block_elements(3 * band.widest_element()).isqrt();
-            return vec![Some(round(side, grain)); depth];
+            return vec![Some(round_down(side, grain.div_ceil(2))); depth];
         }
         self.sizes_of_blocks(band, grain)
     }
@@ -146,12 +155,12 @@ impl CostModel {
         (self.first_cache_bytes() / HALO_FACTOR / bytes).max(1)
     }
 
-    /// The parallel loops across the rows stream, and a block of what they reuse stays. Its width
+    /// The loops across the rows of the results stream, and a block of what they reuse stays. Its width
     /// spreads the cost of fetching the other factors, and its depth that of moving the results.
     fn sizes_of_blocks(&self, band: &BandUse, grain: u64) -> Vec<Option<u64>> {
         let columns = band.along_rows();
         let others = (0..band.axes.len()).filter(|&position| position != columns);
-        let (sums, streamed): (Vec<_>, Vec<_>) = others.partition(|&at| band.axes[at].is_serial);
+        let (sums, streamed): (Vec<_>, Vec<_>) = others.partition(|&at| band.sums_along(at));
         let stays = |it: &Footprint| {
             !it.is_reused_along(columns) && streamed.iter().any(|&at| it.is_reused_along(at))
         };
@@ -172,7 +181,7 @@ impl CostModel {
         sizes
     }
 
-    fn first_cache_bytes(&self) -> u64 {
+    pub(super) fn first_cache_bytes(&self) -> u64 {
         u64::from(self.caches.l1_kib) << 10
     }
 
@@ -181,7 +190,7 @@ impl CostModel {
     }
 
     /// The half of the second cache that a block may take. The rest is for what streams past it.
-    fn block_bytes(&self) -> u64 {
+    pub(super) fn block_bytes(&self) -> u64 {
         (self.second_cache_bytes() / 2).min(MAX_PACKED_ITERATIONS as u64 * 2)
     }
 
@@ -267,6 +276,7 @@ mod tests {
                 footprint([Zero, Unit, Other], false),
             ],
             is_slanted: false,
+            statements: 1,
         }
     }
 

@@ -12,13 +12,22 @@ use terrace_dialects::IfBranch;
 use terrace_dialects::affine::{For, If, Max, Min};
 use terrace_ir::prelude::*;
 
-use super::{Refusal, version};
-use crate::nest::slope;
+use super::{Refusal, guard, version};
+use crate::nest::{Bounds, difference, slope};
 
-/// A loop, and conditionals in its body of which it can be told beforehand that none is taken.
+/// A loop, and parts of its body of which it can be told beforehand that none does anything.
 pub struct BranchFreeVersioning {
     op: For,
-    conditionals: Vec<If>,
+    idle: Vec<IdlePart>,
+    /// A conditional in the body that is to be taken in every iteration.
+    taken: Option<If>,
+}
+
+/// A conditional or a nest in the body.
+struct IdlePart {
+    op: Op,
+    /// It does nothing unless all of these are at least zero. They are linear in the counter.
+    constraints: Vec<AppliedMap>,
 }
 
 impl BranchFreeVersioning {
@@ -28,16 +37,34 @@ impl BranchFreeVersioning {
         if conditionals.is_empty() {
             return Err(Refusal::NothingToDo);
         }
-        for &conditional in conditionals {
-            check_conditional(ir, op, conditional)?;
-        }
-        let conditionals = conditionals.to_vec();
-        Ok(Self { op, conditionals })
+        let parts = conditionals
+            .iter()
+            .map(|&it| IdlePart::of(ir, op, it.into()));
+        Ok(Self {
+            op,
+            idle: parts.collect::<Result<_, _>>()?,
+            taken: None,
+        })
+    }
+
+    /// Checks that the body of `op` can be reduced to the branch of one such conditional, `taken`.
+    /// Beside it, there may be others, and nests of loops that can be empty.
+    pub(crate) fn keeping(ir: &Ir, op: For, taken: If) -> Result<Self, Refusal> {
+        check_conditional(ir, op, taken)?;
+        let kept = [Op::from(taken), op.terminator(ir).into()];
+        let others = ir.ops(op.block(ir));
+        let others = others.filter(|&it| !kept.contains(&it) && !ir.is_total(it));
+        let parts = others.map(|other| IdlePart::of(ir, op, other));
+        Ok(Self {
+            op,
+            idle: parts.collect::<Result<_, _>>()?,
+            taken: Some(taken),
+        })
     }
 
     /// Removes the conditionals from the loop. Returns the copy that keeps them.
     pub fn apply(self, ir: &mut Ir) -> Result<For> {
-        let Self { op, conditionals } = self;
+        let Self { op, idle, taken } = self;
         let lower = op.lower(ir);
         let upper = op.upper(ir);
         let builder = &mut Builder::before(ir, op);
@@ -46,16 +73,67 @@ impl BranchFreeVersioning {
             first: AppliedMap::symbol(Max::create(builder, &lower)),
             last: AppliedMap::symbol(Min::create(builder, &upper.shifted(-1))),
         };
-        let mut never_taken = Vec::new();
-        for &conditional in &conditionals {
-            never_taken.push(range.build_never_taken(builder, conditional));
+        let mut conditions = Vec::new();
+        for part in &idle {
+            conditions.push(range.build_never_met(builder, &part.constraints));
         }
-        let copy = version::copy_unless(ir, op, &never_taken);
-        for conditional in conditionals {
-            ir.erase_op(conditional)?;
+        for constraint in taken.map_or(Vec::new(), |taken| constraints_of(ir, taken)) {
+            conditions.push(negated(&range.greatest(&negated(&constraint))));
+        }
+        let copy = version::copy_unless(ir, op, &conditions);
+        for part in idle {
+            ir.erase_op(part.op)?;
+        }
+        if let Some(taken) = taken {
+            guard::inline_branch(ir, taken)?;
         }
         Ok(copy)
     }
+}
+
+impl IdlePart {
+    fn of(ir: &Ir, around: For, op: Op) -> Result<Self, Refusal> {
+        if let Some(conditional) = ir.cast::<If>(op) {
+            check_conditional(ir, around, conditional)?;
+            let constraints = constraints_of(ir, conditional);
+            return Ok(Self { op, constraints });
+        }
+        let outermost = ir.cast::<For>(op).filter(|_| ir.results(op).is_empty());
+        let only_loop = |outer: &For| {
+            let mut work = ir.ops(outer.block(ir)).filter(|&it| !ir.is_total(it));
+            let inner = ir.cast::<For>(work.next()?)?;
+            (work.next() == Some(outer.terminator(ir).into())).then_some(inner)
+        };
+        let nest = std::iter::successors(outermost, only_loop);
+        let gaps = nest.flat_map(|inner| Bounds::of(ir, inner).non_empty());
+        let constraints: Vec<AppliedMap> = gaps
+            .filter(|gap| check_sides(ir, around, gap).is_ok())
+            .collect();
+        if constraints.is_empty() {
+            return Err(Refusal::NotPerfect);
+        }
+        Ok(Self { op, constraints })
+    }
+}
+
+/// What has to be at least zero for `conditional` to be taken.
+fn constraints_of(ir: &Ir, conditional: If) -> Vec<AppliedMap> {
+    let sides = conditional.applied(ir).split();
+    let mut constraints = Vec::new();
+    for (side, constraint) in sides
+        .into_iter()
+        .zip(conditional.condition(ir).constraints())
+    {
+        if constraint.is_equality {
+            constraints.push(negated(&side));
+        }
+        constraints.push(side);
+    }
+    constraints
+}
+
+fn negated(expr: &AppliedMap) -> AppliedMap {
+    difference(&AppliedMap::constant(0), expr, 0)
 }
 
 fn check_conditional(ir: &Ir, op: For, conditional: If) -> Result<(), Refusal> {
@@ -65,8 +143,12 @@ fn check_conditional(ir: &Ir, op: For, conditional: If) -> Result<(), Refusal> {
     if has_else || ir.parent_op(conditional) != Some(op.into()) {
         return Err(Refusal::NotPerfect);
     }
+    check_sides(ir, op, &conditional.applied(ir))
+}
+
+/// Checks that `sides` depend on nothing in `op` but, linearly, its counter.
+fn check_sides(ir: &Ir, op: For, sides: &AppliedMap) -> Result<(), Refusal> {
     let counter = op.counter(ir);
-    let sides = conditional.applied(ir);
     let varying: Vec<Value> = (sides.operands.iter().copied())
         .filter(|&input| ir.is_defined_in(input, op))
         .collect();
@@ -89,24 +171,17 @@ struct CounterRange {
 }
 
 impl CounterRange {
-    /// Builds what is at least zero if one constraint of `conditional` fails over the whole range.
-    fn build_never_taken(&self, builder: &mut Builder<'_>, conditional: If) -> AppliedMap {
-        let sides = conditional.applied(builder);
-        let mut maxima = Vec::new();
-        for constraint in conditional.condition(builder).constraints() {
-            maxima.push(self.greatest(&sides, constraint.expr));
-            if constraint.is_equality {
-                maxima.push(self.greatest(&sides, -constraint.expr));
-            }
-        }
+    /// Builds what is at least zero if one of `constraints` fails over the whole range.
+    fn build_never_met(&self, builder: &mut Builder<'_>, constraints: &[AppliedMap]) -> AppliedMap {
+        let maxima: Vec<_> = constraints.iter().map(|it| self.greatest(it)).collect();
         let tightest = Min::create(builder, &AppliedMap::concat(&maxima));
         AppliedMap::symbol(tightest).with_results(vec![-AffineExpr::symbol(0) - 1])
     }
 
-    /// The greatest value of `side`, which is an expression of the inputs of `sides`.
-    fn greatest(&self, sides: &AppliedMap, side: AffineExpr) -> AppliedMap {
-        let rises = slope(side, sides.input(self.counter)) > Some(0);
+    /// The greatest value of `side`, which has one result.
+    fn greatest(&self, side: &AppliedMap) -> AppliedMap {
+        let rises = slope(side.map.results()[0], side.input(self.counter)) > Some(0);
         let end = if rises { &self.last } else { &self.first };
-        sides.with_results(vec![side]).substitute(self.counter, end)
+        side.substitute(self.counter, end)
     }
 }

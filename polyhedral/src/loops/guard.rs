@@ -60,11 +60,16 @@ impl GuardAbsorption {
         let Self { op, guard, .. } = self;
         Bounds::of(ir, op).within(&self.limits).impose(ir, op);
         version::skip_unless(ir, op, &self.invariant);
-        let body = ir.entry_block(guard.branch(ir, IfBranch::Then));
-        let body = body.expect("a conditional has a first branch");
-        let exit = ir.last_op(body).expect("a block has a terminator");
-        ir.erase_op(exit)?;
-        ir.inline_block(body, InsertPoint::Before(guard.into()), &[]);
-        ir.erase_op(guard)
+        inline_branch(ir, guard)
     }
+}
+
+/// Replaces `guard`, which has no results, by its first branch.
+pub(super) fn inline_branch(ir: &mut Ir, guard: If) -> Result {
+    let body = ir.entry_block(guard.branch(ir, IfBranch::Then));
+    let body = body.expect("a conditional has a first branch");
+    let exit = ir.last_op(body).expect("a block has a terminator");
+    ir.erase_op(exit)?;
+    ir.inline_block(body, InsertPoint::Before(guard.into()), &[]);
+    ir.erase_op(guard)
 }

@@ -107,6 +107,7 @@ pub(crate) use self::row_loads::RowLoads;
 pub(crate) use self::scalars::remove_stack_temporaries;
 pub(crate) use self::slp::{Pack, PackShape, Seed, Slp, Source, forward_stores};
 pub use self::split::{ConditionSplit, Halves, IndexSetSplit};
+pub(crate) use self::strip::TriangleSplit;
 pub use self::strip::{DiagonalStrips, Strip};
 pub(crate) use self::unconditional::make_accesses_unconditional;
 pub use self::unroll::{FullUnroll, PartialUnroll};

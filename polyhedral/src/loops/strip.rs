@@ -83,6 +83,48 @@ impl DiagonalStrips {
     }
 }
 
+/// A perfect nest with one loop that runs far past the slants that involve it.
+///
+/// ```text
+/// for i in 0..n, j in 0..min(96, i + 1) { S }    =>    for i in 0..95, j in 0..=i { S }
+///                                                      for i in 95..n, j in 0..96 { S }
+/// ```
+pub(crate) struct TriangleSplit {
+    band: Band,
+    level: usize,
+}
+
+impl TriangleSplit {
+    /// Checks that the loop at `level` of `band`, whose moving bounds are kept, may be split.
+    pub(crate) fn check(ir: &Ir, band: Band, level: usize) -> Result<Self, Refusal> {
+        if !band.is_perfect() {
+            return Err(Refusal::NotPerfect);
+        }
+        if level > 0 && !Dependences::of(ir, band.outermost())?.is_permutable() {
+            return Err(Refusal::Dependence);
+        }
+        Ok(Self { band, level })
+    }
+
+    /// Frees the band of those slants. Returns the innermost loops of the copies that keep them.
+    pub(crate) fn apply(self, ir: &mut Ir) -> Vec<For> {
+        let Self { mut band, level } = self;
+        let interior = band.interior(level);
+        let copies = cut_off_borders(ir, band.outermost(), band.loops[level], &interior);
+        band.bounds[level] = band.bounds[level].within(&interior);
+        for slant in band.slants.iter().filter(|it| it.partner(level).is_none()) {
+            let [outer, inner] = slant.levels;
+            let counter = AppliedMap::identity(&[band.loops[outer].counter(ir)]);
+            band.bounds[inner] = band.bounds[inner].within(&[slant.limit(inner, &counter)]);
+        }
+        for (&op, bounds) in band.loops.iter().zip(&band.bounds) {
+            bounds.impose(ir, op);
+        }
+        let innermost = |copy: For| innermost_loops(ir, copy);
+        copies.into_iter().flat_map(innermost).collect()
+    }
+}
+
 /// Puts `nest`, which has no results, into a loop that goes through `bounds` in steps of `size`.
 pub(super) fn loop_over_strips(ir: &mut Ir, nest: For, bounds: &Bounds, size: i64) -> For {
     let builder = &mut Builder::before(ir, nest);

@@ -65,7 +65,7 @@ impl Band {
         };
         let mut limits = Vec::new();
         for level in 0..depth {
-            limits.extend(band.add_fixed_bounds(ir, level)?);
+            limits.extend(band.add_fixed_bounds(ir, level, moving)?);
         }
         if moving == MovingBounds::Tested
             && let Some(conditions) = band.conditions_for_box(ir, &limits)
@@ -84,13 +84,28 @@ impl Band {
         Some(band)
     }
 
-    /// Takes the fixed bounds of the loop at `level` for the box, and returns the others.
-    fn add_fixed_bounds(&mut self, ir: &Ir, level: usize) -> Option<Vec<(usize, Limit)>> {
+    /// Takes the fixed bounds of the loop at `level` for the box, and returns the others. If those
+    /// are kept, the box may end where they do at their farthest.
+    fn add_fixed_bounds(
+        &mut self,
+        ir: &Ir,
+        level: usize,
+        moving: MovingBounds,
+    ) -> Option<Vec<(usize, Limit)>> {
         let outermost = self.outermost();
         let bounds = Bounds::of(ir, self.loops[level]);
         let moves = |bound: &AppliedMap| bound.varies_in(ir, outermost);
-        let (moving_lowers, lowers): (Vec<_>, Vec<_>) = bounds.lowers.into_iter().partition(moves);
-        let (moving_uppers, uppers): (Vec<_>, Vec<_>) = bounds.uppers.into_iter().partition(moves);
+        let (moving_lowers, mut lowers): (Vec<_>, Vec<_>) =
+            bounds.lowers.into_iter().partition(moves);
+        let (moving_uppers, mut uppers): (Vec<_>, Vec<_>) =
+            bounds.uppers.into_iter().partition(moves);
+        if moving == MovingBounds::Kept && lowers.is_empty() {
+            lowers.push(self.least(ir, moving_lowers[0].clone())?);
+        }
+        if moving == MovingBounds::Kept && uppers.is_empty() {
+            let negated = |expr: &AppliedMap| difference(&AppliedMap::constant(0), expr, 0);
+            uppers.push(negated(&self.least(ir, negated(&moving_uppers[0]))?));
+        }
         self.bounds.push(Bounds::new(lowers, uppers)?);
 
         let lowers = moving_lowers.into_iter().map(Limit::Lower);
@@ -121,7 +136,7 @@ impl Band {
         while let Some(counter) = expr.operands.iter().copied().find(moves) {
             let level = self.level_of(ir, counter)?;
             let slope = slope(expr.map.results()[0], expr.input(counter))?;
-            expr = expr.substitute(counter, &self.bounds[level].least_end(slope));
+            expr = expr.substitute(counter, &self.bounds.get(level)?.least_end(slope));
         }
         Some(expr)
     }

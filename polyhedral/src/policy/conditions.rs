@@ -2,11 +2,12 @@
 //! are on the growth of the code.
 
 use terrace_dialects::affine::{For, If};
+use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
 use super::register_tile::MAX_TILE_DEPTH;
 use crate::loops::{BranchFreeVersioning, ConditionSplit, PeriodicUnroll, Unswitching};
-use crate::nest::{innermost_loops, is_innermost};
+use crate::nest::{SumNest, innermost_loops, is_innermost};
 
 /// How many times the ops of a function may grow.
 const MAX_GROWTH: usize = 3;
@@ -100,6 +101,11 @@ fn outermost_invariant_loop(ir: &Ir, conditional: If) -> Option<For> {
 /// without them.
 pub(super) fn make_nests_perfect(ir: &mut Ir) -> Result {
     for leaf in innermost_loops(ir, ir.root()) {
+        if !ir.is_erased(leaf) {
+            isolate_guarded_sum(ir, leaf)?;
+        }
+    }
+    for leaf in innermost_loops(ir, ir.root()) {
         // It may have been in a conditional beside an earlier one.
         if ir.is_erased(leaf) {
             continue;
@@ -115,6 +121,25 @@ pub(super) fn make_nests_perfect(ir: &mut Ir) -> Result {
         {
             versioning.apply(ir)?;
         }
+    }
+    Ok(())
+}
+
+/// Where the two inner loops of a product lie in a conditional, as those of the lower half of an LU
+/// decomposition do, gives the loop around that a version with nothing else in it.
+fn isolate_guarded_sum(ir: &mut Ir, leaf: For) -> Result {
+    if let Some(sum) = SumNest::of(ir, leaf)
+        && let Some(inner) = unit_step_parent(ir, leaf)
+        && sum.loops == [inner]
+        && let Some(guard) = ir.parent_op(inner).and_then(|op| ir.cast::<If>(op))
+        && let Some(outer) = ir.parent_op(guard).and_then(|op| ir.cast::<For>(op))
+        && outer.step(ir) == 1
+        && outer.inits(ir).is_empty()
+        && ir.descendants(outer).nth(MAX_NEST_OPS).is_none()
+        && !is_overlap_fallback(ir, outer.into())
+        && let Ok(versioning) = BranchFreeVersioning::keeping(ir, outer, guard)
+    {
+        versioning.apply(ir)?;
     }
     Ok(())
 }

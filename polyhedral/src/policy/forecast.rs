@@ -25,7 +25,7 @@ pub(super) fn forecast(mut function: Ir, model: &CostModel) -> Result<NestProfil
     manager.run(&clean_up, ir, &mut Report::default())?;
     remove_stack_temporaries(ir)?;
     normalize_steps(ir);
-    register_tile::prepare_sums(ir)?;
+    register_tile::prepare_sums(ir, model)?;
     conditions::move_out_of_loops(ir)?;
     conditions::make_nests_perfect(ir)?;
 

@@ -68,7 +68,7 @@ impl Pass for Vectorize {
         remove_stack_temporaries(ir)?;
         innermost::normalize_steps(ir);
         if self.register_tile {
-            register_tile::prepare_sums(ir)?;
+            register_tile::prepare_sums(ir, model)?;
         }
         conditions::move_out_of_loops(ir)?;
         if self.register_tile {

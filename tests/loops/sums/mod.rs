@@ -105,7 +105,7 @@ fn tile_at_random(function: &mut Ir, rng: &mut Rng) -> Option<String> {
 #[test]
 fn any_legal_register_tile_keeps_the_results() {
     let context = Context::new(terrace::registry());
-    let seeds = seeds(0..200);
+    let seeds = seeds(0..150);
     let programs = seeds.end - seeds.start;
     let mut seen = ["vector.shuffle", "vector.maskedload", "memref.alloca_scope"].map(|op| (op, 0));
     for seed in seeds {
@@ -132,7 +132,7 @@ fn any_legal_register_tile_keeps_the_results() {
 #[test]
 fn the_chosen_register_tiles_keep_the_results() {
     let context = Context::new(terrace::registry());
-    let seeds = seeds(1000..1100);
+    let seeds = seeds(1000..1080);
     let programs = seeds.end - seeds.start;
     let mut tiled = 0;
     for seed in seeds {

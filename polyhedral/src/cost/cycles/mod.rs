@@ -17,6 +17,7 @@ use terrace_ir::prelude::*;
 use terrace_ir::target::CostClass;
 
 use self::carried::CarriedWork;
+pub(super) use self::kernel::Residence;
 use self::levels::Levels;
 use self::sums::NarrowSums;
 use self::tally::Tally;
@@ -139,14 +140,12 @@ impl BodyProfile<'_> {
         lanes.filter(|_| self.nodes.iter().any(gains)).unwrap_or(1)
     }
 
-    /// Whether, of what the loop at `level` does not affect, some is more than a plain walk through
-    /// memory, and so gains by being packed.
+    /// Whether the innermost loop computes something that the loop at `level` does not affect.
     pub(crate) fn has_work_invariant_in(&self, level: usize) -> bool {
         self.nodes.iter().any(|node| {
             let is_invariant =
                 !node.repeats.contains(level) && node.repeats.contains(self.innermost);
-            let walks = |memory: &MemoryWork| memory.strides[self.innermost] != Stride::Other;
-            is_invariant && !node.memory().is_some_and(walks)
+            is_invariant && node.memory().is_none()
         })
     }
 

@@ -42,6 +42,8 @@ pub(super) struct Tally<'a> {
     stalls: f64,
     /// The share of an iteration in what is done once for each run of the loop.
     hoisted: f64,
+    /// What it costs to start a cache line out of order.
+    pub(super) line_cycles: f64,
     /// The most rows that one reference walks through.
     rows: f64,
     /// The registers in use throughout.
@@ -70,6 +72,7 @@ impl<'a> Tally<'a> {
             ops: 0.0,
             stalls: 0.0,
             hoisted: 0.0,
+            line_cycles: LINE_CYCLES,
             rows: 0.0,
             live,
             occupancy: Occupancy::Full,
@@ -279,10 +282,14 @@ impl<'a> Tally<'a> {
         } else {
             1
         };
-        self.rows = self.rows.max(rows / along_innermost as f64);
+        // Scalar code is jammed for its latency alone, and its copies seldom share a row.
+        self.rows = match shape.lanes {
+            None if rows > 1.0 => self.rows + rows,
+            _ => self.rows.max(rows / along_innermost as f64),
+        };
         self.stalls += if memory.strides[innermost] == Stride::Other {
             let lines = extent_along(Stride::Unit) * memory.bytes as f64 / line_bytes;
-            LINE_CYCLES * rows * lines.ceil()
+            self.line_cycles * rows * lines.ceil()
         } else {
             STREAM_CYCLES * rows * (width(innermost) * memory.bytes) as f64 / line_bytes
         };

@@ -30,7 +30,7 @@ use super::workspace::Workspace;
 use super::{Refusal, promote, strip, version};
 use crate::nest::{Band, Reuse, innermost_loops};
 
-/// A band that is known to be shorter does not ask the heap for packing buffers.
+/// A shorter run of a band does not ask the heap for packing buffers.
 const MIN_PACKED_ITERATIONS: i64 = 256;
 
 /// A band, and a shape that is legal for it.

@@ -55,8 +55,8 @@ impl TileShape {
         let copies = self.copies[level];
         let has_lanes = self.width(level).lanes > 1;
         match left {
-            // Its vectors hide the latency, so more code would gain little.
-            _ if self.outer_lanes().is_none() => 1,
+            // Vectors along the innermost loop wait for no sum, so more code would gain little.
+            _ if self.width(self.innermost).lanes > 1 => 1,
             Some(left) => left as usize,
             None if has_lanes => 1,
             None => copies.isqrt() + usize::from(copies > 4),

@@ -112,7 +112,7 @@ impl Widener<'_> {
         Ok(())
     }
 
-    /// What the copies of `op` leave over runs in single vectors, with a mask if that is cheap.
+    /// What the copies of `op` leave over runs under a mask, or else in single and narrower vectors.
     fn widen_innermost(&self, ir: &mut Ir, op: For) -> Result {
         let shape = &self.tiling.shape;
         let width = shape.width(shape.innermost);

@@ -1,55 +1,24 @@
 //! Which nests get register tiles, and what becomes of the parts of a nest that are no box.
 
+mod prepare;
 mod search;
 
 use terrace_dialects::affine::For;
-use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
+pub(super) use self::prepare::prepare_sums;
 use self::search::{Plan, Reach};
 use crate::cost::{CostModel, Pace};
-use crate::loops::{
-    DiagonalStrips, FullUnroll, GuardAbsorption, Interleaving, PartialUnroll, RegisterTiling,
-    ScalarPromotion, count_from_zero, remove_stack_temporaries,
-};
-use crate::nest::{Dependences, MovingBounds, SumNest, innermost_loops, most_trips};
+use crate::loops::{FullUnroll, Interleaving, PartialUnroll, RegisterTiling, count_from_zero};
+use crate::nest::{MovingBounds, most_trips};
 
 /// The most loops that a register tile spans, unless it accumulates sums.
 pub(super) const MAX_TILE_DEPTH: usize = 3;
 /// The most that it spans then: the seven of a batch of convolutions.
 const MAX_SUM_DEPTH: usize = 7;
-/// The fewest iterations in a strip along a diagonal. Wider strips leave larger triangles.
-const MIN_STRIP: usize = 8;
 /// A kernel is unrolled until it has about so many ops. Each of its rows advances a pointer.
 const KERNEL_OPS: usize = 256;
 const MAX_KERNEL_COPIES: u64 = 4;
-
-/// Gives the nests that sum over inner loops the form that register tiles need: guards become
-/// bounds, and a local variable is carried through all loops of its sum.
-pub(super) fn prepare_sums(ir: &mut Ir) -> Result {
-    for innermost in innermost_loops(ir, ir.root()) {
-        let sum = SumNest::of(ir, innermost).filter(SumNest::is_one_of_many);
-        let Some(sum) = sum.filter(|_| !is_overlap_fallback(ir, innermost.into())) else {
-            continue;
-        };
-        for &op in &sum.loops {
-            while let Ok(absorption) = GuardAbsorption::check(ir, op) {
-                absorption.apply(ir)?;
-            }
-        }
-        for &op in &sum.loops {
-            if let Ok(dependences) = Dependences::of(ir, op)
-                && let Ok(promotion) = ScalarPromotion::check(ir, &dependences)
-                && let Some(promotion) = promotion.of_local_variables(ir)
-            {
-                promotion.apply(ir)?;
-            } else {
-                break;
-            }
-        }
-    }
-    remove_stack_temporaries(ir)
-}
 
 /// Register-tiles the nest around `op` if that pays. Returns the innermost loops that are left
 /// without a tile.
@@ -117,11 +86,8 @@ impl Tiler<'_> {
             return self.tile(ir, irregular, Reach::tested(depth - 1));
         }
         if depth >= MAX_TILE_DEPTH
-            && let Ok(strips) = DiagonalStrips::check(ir, irregular, depth)
+            && let Some(strip) = prepare::cut_into_strips(ir, irregular, depth, self.model)
         {
-            let lanes = shape.lanes.map_or(1, |lanes| lanes.count);
-            let strip = strips.apply(ir, lanes.max(MIN_STRIP) as u32);
-            self.context.count("diagonals cut into strips", 1);
             for border in strip.borders {
                 self.tile(ir, border, Reach::tested(depth - 1))?;
             }

@@ -201,7 +201,7 @@ fn estimate(
 /// The sets of levels worth packing for, when the lanes come from the outer loop at `vector`.
 ///
 /// The other outer loops may reuse a block of vectors. The loop of the lanes reuses scalars, which
-/// are packed only if that saves more than plain loads.
+/// are packed only if that saves arithmetic: the kernel hides the latency of plain loads.
 fn packing_choices(
     body: &BodyProfile<'_>,
     sums: &SumProfile<'_>,

@@ -28,6 +28,7 @@ impl Tiler<'_> {
             innermost,
             footprints: self.pricing.footprints(band, candidates),
             is_slanted: false,
+            statements: band.statements.len(),
         };
         for (position, candidate) in candidates.iter().enumerate() {
             usage.axes.push(Axis {

@@ -3,12 +3,17 @@
 //! The [kernel](BodyProfile::kernel_cycles) is only a part. The edges run smaller kernels, the
 //! accumulators are loaded and stored, and packing costs more the less its buffers are reused.
 
-use terrace_dialects::affine::For;
+mod blocking;
+mod factors;
+mod operand;
+
 use terrace_ir::prelude::*;
 
+use self::operand::Operand;
+use super::cycles::Residence;
 use super::{BodyProfile, CostModel};
 use crate::loops::{Blocking, Lanes, PermutableBand, TileShape};
-use crate::nest::{Reference, Slant, Stride, slope};
+use crate::nest::{Slant, Stride};
 
 /// The iterations of a loop whose bounds do not tell.
 const ASSUMED_TRIPS: i64 = 256;
@@ -18,63 +23,16 @@ const START_CYCLES: f64 = 3.0;
 const TILE_CYCLES: f64 = 12.0;
 /// What it costs to move a cache line of accumulators in or out.
 const ACCUMULATOR_LINE_CYCLES: f64 = 3.0;
-/// What it costs to pack a cache line, which mostly comes from far away.
-const PACKED_LINE_CYCLES: f64 = 6.0;
 /// What it costs the kernel to fetch a packed line from the second cache.
 const STREAM_CYCLES: f64 = 0.5;
 /// What it adds to move an element that is not beside its neighbour in the vector.
 const ELEMENT_CYCLES: f64 = 1.3;
-/// The same for one that whole vectors and shuffles can move.
-const SHUFFLED_CYCLES: f64 = 0.3;
-/// The longest stride at which they can.
-const MAX_SHUFFLED_STRIDE: i64 = 4;
 /// What it costs to get and release the buffers.
 const WORKSPACE_CYCLES: f64 = 100.0;
+/// By how much data may exceed the room for a block and still stay in the cache.
+const BLOCK_TOLERANCE: f64 = 1.5;
 /// What each further copy of the body has to gain.
 const COPY_SURCHARGE: f64 = 0.001;
-
-/// A reference of the band.
-struct Operand {
-    /// One for each level.
-    strides: Vec<Stride>,
-    /// The same for its last subscript, if no other moves.
-    steps_in_row: Vec<Option<i64>>,
-    bytes: u64,
-    /// Whether it changes in the sum. Otherwise it is loaded or stored once for each tile.
-    is_factor: bool,
-}
-
-impl Operand {
-    fn new(ir: &Ir, band: &PermutableBand, sum: &[usize], reference: &Reference) -> Self {
-        let band = &band.band;
-        let is_computed =
-            |value| ir.is_defined_in(value, band.outermost()) && band.level_of(ir, value).is_none();
-        let counters = band.loops.iter().map(|op| op.counter(ir));
-        let strides: Vec<Stride> = counters
-            .map(|counter| reference.stride(ir, counter, is_computed))
-            .collect();
-        let step_in_row = |op: &For| {
-            let input = reference.subscripts.input(op.counter(ir));
-            let (&column, rows) = reference.subscripts.map.results().split_last()?;
-            let stays = rows.iter().all(|&row| slope(row, input) == Some(0));
-            slope(column, input).filter(|_| stays)
-        };
-        Self {
-            steps_in_row: band.loops.iter().map(step_in_row).collect(),
-            bytes: ir.context().size_of(ir.ty(reference.value)).unwrap_or(1) as u64,
-            is_factor: sum.iter().any(|&level| strides[level] != Stride::Zero),
-            strides,
-        }
-    }
-
-    fn has_short_stride(&self, level: usize) -> bool {
-        self.steps_in_row[level].is_some_and(|step| (1..=MAX_SHUFFLED_STRIDE).contains(&step.abs()))
-    }
-
-    fn moves_with(&self, level: usize) -> bool {
-        self.strides[level] != Stride::Zero
-    }
-}
 
 /// A way in which a loop runs some of its iterations.
 #[derive(Clone, Copy)]
@@ -95,6 +53,7 @@ pub(crate) struct SumProfile<'a> {
     /// For each level, the iterations in which slants shorten the sum.
     borders: Vec<i64>,
     may_cut_sum: bool,
+    residence: Residence,
 }
 
 impl<'a> SumProfile<'a> {
@@ -116,12 +75,20 @@ impl<'a> SumProfile<'a> {
             band.band.slants.iter().filter_map(width).max().unwrap_or(0)
         };
         let references = band.dependences.references().iter();
+        let operands: Vec<Operand> = references
+            .map(|reference| Operand::new(ir, band, &sum, reference))
+            .collect();
+        let factors = operands.iter().filter(|operand| operand.is_factor);
+        let bytes: f64 = factors.map(|factor| factor.footprint(&trips)).sum();
+        let residence = match bytes <= BLOCK_TOLERANCE * model.block_bytes() as f64 {
+            true => Residence::SecondCache,
+            false => Residence::Anywhere,
+        };
         Self {
             model,
             body,
-            operands: references
-                .map(|reference| Operand::new(ir, band, &sum, reference))
-                .collect(),
+            operands,
+            residence,
             borders: (0..trips.len()).map(border).collect(),
             may_cut_sum: band.band.is_perfect(),
             sum,
@@ -155,48 +122,6 @@ impl<'a> SumProfile<'a> {
         self.vector_factors(lanes.level).filter(is_packed).collect()
     }
 
-    /// The strips in which what `shape` packs stays in the cache, if there are such.
-    pub(crate) fn blocking(&self, shape: &TileShape) -> Option<Vec<Blocking>> {
-        let Some(lanes) = shape.lanes.filter(|_| !shape.packed.is_empty()) else {
-            return Some(Vec::new());
-        };
-        let factors = self.packed_factors(shape, lanes);
-        let bytes: u64 = factors.iter().map(|factor| factor.bytes).sum();
-        let capacity = self.model.block_elements(bytes.max(1)) as i64;
-        let panel = shape.width(lanes.level).iterations() as i64;
-        let mut inner: i64 = 1;
-        for &level in &self.sum[1..] {
-            inner = inner.saturating_mul(self.trips[level]?.max(1));
-        }
-
-        // Accumulators that are scattered cost so much to move that a long sum beats a wide block.
-        let is_scattered =
-            |operand: &Operand| !operand.is_factor && operand.strides[lanes.level] == Stride::Other;
-        let narrowest = match self.operands.iter().any(is_scattered) {
-            true => panel,
-            false => capacity / self.model.block_depth() as i64,
-        };
-        let width = narrowest.min(self.trips(lanes.level)).max(panel);
-        let mut blocking = Vec::new();
-        let mut depth = self.trips[self.sum[0]];
-        if self.may_cut_sum
-            && let Some(size) = strip_size(depth, capacity / width / inner, 1)
-        {
-            let level = self.sum[0];
-            blocking.push(Blocking { level, size });
-            depth = Some(size);
-        }
-        let volume = depth?.max(1).saturating_mul(inner);
-        if volume.saturating_mul(panel) > capacity * 3 / 2 {
-            return None;
-        }
-        if let Some(size) = strip_size(self.trips[lanes.level], capacity / volume, panel) {
-            let level = lanes.level;
-            blocking.insert(0, Blocking { level, size });
-        }
-        Some(blocking)
-    }
-
     fn trips(&self, level: usize) -> i64 {
         self.trips[level].unwrap_or(ASSUMED_TRIPS).max(1)
     }
@@ -221,7 +146,7 @@ impl<'a> SumProfile<'a> {
             cycles += per_element / depth;
         }
         if let Some(lanes) = shape.lanes {
-            cycles += self.padding_cycles(shape, lanes);
+            cycles += self.padding_cycles(shape, lanes) + self.window_cycles(shape, lanes);
         }
         if let Some(lanes) = shape.lanes.filter(|_| !shape.packed.is_empty()) {
             let volume: f64 = (0..self.trips.len()).map(extent).product();
@@ -241,7 +166,8 @@ impl<'a> SumProfile<'a> {
                 let lines: f64 = factors.map(|factor| self.lines(factor)).sum();
                 streamed = lines * shape.width(lanes.level).iterations() as f64;
             }
-            return Some(self.body.kernel_cycles(&shape)? + STREAM_CYCLES * streamed + overhead);
+            let kernel = self.body.kernel_cycles(&shape, self.residence)?;
+            return Some(kernel + STREAM_CYCLES * streamed + overhead);
         }
         let mut cycles = 0.0;
         for part in self.parts(&shape, level)? {
@@ -289,72 +215,8 @@ impl<'a> SumProfile<'a> {
         Some(parts)
     }
 
-    /// What it costs for each iteration that a padded vector loads strided factors lane by lane.
-    fn padding_cycles(&self, shape: &TileShape, lanes: Lanes) -> f64 {
-        let trips = self.trips(lanes.level);
-        let interior = trips - self.borders[lanes.level].min(trips);
-        if self.trips[lanes.level].is_some() && interior % lanes.count as i64 == 0 {
-            return 0.0;
-        }
-        let mut cycles = 0.0;
-        for factor in self.vector_factors(lanes.level) {
-            if factor.strides[lanes.level] == Stride::Unit {
-                continue;
-            }
-            let sharing = (0..self.trips.len()).filter(|&level| !factor.moves_with(level));
-            let uses = sharing.map(|level| match shape.reuses_vectors(level) {
-                true => self.trips(level) as f64,
-                false => shape.copies[level] as f64,
-            });
-            cycles += ELEMENT_CYCLES * lanes.count as f64 / uses.product::<f64>();
-        }
-        cycles / trips as f64
-    }
-
-    /// What packing costs for each iteration, in blocks that are so many `columns` wide.
-    fn packing_cycles(&self, shape: &TileShape, lanes: Lanes, columns: f64) -> f64 {
-        let reusing = (0..self.trips.len()).filter(|&level| shape.reuses_vectors(level));
-        let uses: f64 = reusing.map(|level| self.trips(level) as f64).product();
-        let fills_squares = self.trips(shape.innermost) >= lanes.count as i64;
-        let mut cycles = 0.0;
-        for factor in self.packed_factors(shape, lanes) {
-            let moves = match (factor.strides[lanes.level], factor.strides[shape.innermost]) {
-                (Stride::Unit, _) => 0.0,
-                _ if factor.has_short_stride(lanes.level) => SHUFFLED_CYCLES,
-                (_, Stride::Unit) if fills_squares => SHUFFLED_CYCLES,
-                _ => ELEMENT_CYCLES,
-            };
-            cycles += (PACKED_LINE_CYCLES * self.lines(factor) + moves) / uses;
-        }
-        if shape.packed.contains(&lanes.level) {
-            let is_scalar = |it: &&Operand| it.is_factor && !it.moves_with(lanes.level);
-            for factor in self.operands.iter().filter(is_scalar) {
-                let moves = match factor.strides[shape.innermost] {
-                    Stride::Unit => 0.0,
-                    _ => ELEMENT_CYCLES,
-                };
-                cycles += (PACKED_LINE_CYCLES * self.lines(factor) + moves) / columns;
-            }
-        }
-        cycles
-    }
-
     /// The part of a cache line that an element of `operand` takes.
     fn lines(&self, operand: &Operand) -> f64 {
         operand.bytes as f64 / self.model.line_bytes() as f64
     }
-}
-
-/// A multiple of `grain` near `wanted` that cuts a loop of such `trips` into equal strips, unless
-/// the loop is hardly longer.
-fn strip_size(trips: Option<i64>, wanted: i64, grain: i64) -> Option<i64> {
-    let size = (wanted / grain).max(1) * grain;
-    let Some(trips) = trips else {
-        return Some(size);
-    };
-    if trips <= size.max(wanted * 11 / 8) {
-        return None;
-    }
-    let strips = num_integer::div_ceil(trips, size);
-    Some(num_integer::div_ceil(trips, strips * grain) * grain)
 }
