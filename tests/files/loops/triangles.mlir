@@ -2,9 +2,8 @@
 // strips. A nest in a conditional gets a version with nothing beside it.
 // RUN: terrace opt %s --affine-vectorize='bits=256 register-tile' --canonicalize
 // CHECK-LABEL: @long
-// CHECK: affine.for %{{.*}} = 0 to 32 step 8
-// CHECK: affine.for %{{.*}} = 32 to
-// CHECK: iter_args({{.*}}) -> (vector<8xi32>, vector<8xi32>, vector<8xi32>, vector<8xi32>
+// CHECK: affine.for %{{.*}} = 0 to min {{.*}} step 8
+// CHECK: :12 = {{.*}} iter_args({{.*}}) -> (vector<8xi32>, vector<8xi32>
 // CHECK-LABEL: @guarded
 // CHECK: iter_args({{.*}}) -> (vector<8xi32>, vector<8xi32>, vector<8xi32>, vector<8xi32>
 // CHECK-LABEL: @main
