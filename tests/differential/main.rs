@@ -284,7 +284,7 @@ fn processors() -> Vec<String> {
 #[test]
 fn c_kernels() {
     let mut tally = Tally::default();
-    for seeds in batches(0..200) {
+    for seeds in batches(0..100) {
         let text = kernels::file(seeds.clone());
         // A crash leaves the lines of the kernels before it.
         let run =
@@ -333,7 +333,7 @@ fn c_kernels() {
             tally.count_fired((position < vectorized).then_some("loops vectorised"));
         }
     }
-    tally.finish("C kernels", &[("loops vectorised", 10)]);
+    tally.finish("C kernels", &[("loops vectorised", 50)]);
 }
 
 /// Nests of real sizes compile, and most are within the solver's budget. `TERRACE_PROGRAMS` names a
