@@ -2,35 +2,35 @@
 
 // Differences and sums alternate, as in a product of complex numbers.
 // CHECK-LABEL: func.func @butterflies
-// CHECK: affine.for {{.*}} step 4
+// CHECK: affine.for {{.*}} step 8
 // CHECK: dense<[-1.000000e+00, 1.000000e+00, -1.000000e+00
-// CHECK: arith.addf {{.*}} vector<8xf32>
+// CHECK: arith.addf {{.*}} vector<16xf32>
 // CHECK: affine.vector_store
 // RESULT: 11.0
-func.func @butterflies(%a: memref<9x2xf32>) {
-  affine.for %i = 0 to 9 {
-    %x = affine.load %a[%i, 0] : memref<9x2xf32>
-    %y = affine.load %a[%i, 1] : memref<9x2xf32>
+func.func @butterflies(%a: memref<19x2xf32>) {
+  affine.for %i = 0 to 19 {
+    %x = affine.load %a[%i, 0] : memref<19x2xf32>
+    %y = affine.load %a[%i, 1] : memref<19x2xf32>
     %difference = arith.subf %x, %y : f32
     %sum = arith.addf %y, %x : f32
-    affine.store %difference, %a[%i, 0] : memref<9x2xf32>
-    affine.store %sum, %a[%i, 1] : memref<9x2xf32>
+    affine.store %difference, %a[%i, 0] : memref<19x2xf32>
+    affine.store %sum, %a[%i, 1] : memref<19x2xf32>
   }
   return
 }
 
 func.func @main() -> f32 {
-  %a = memref.alloca() : memref<9x2xf32>
+  %a = memref.alloca() : memref<19x2xf32>
   %three = arith.constant 3.0 : f32
-  affine.for %i = 0 to 9 {
+  affine.for %i = 0 to 19 {
     %count = arith.index_cast %i : index to i32
     %x = arith.sitofp %count : i32 to f32
-    affine.store %x, %a[%i, 0] : memref<9x2xf32>
-    affine.store %three, %a[%i, 1] : memref<9x2xf32>
+    affine.store %x, %a[%i, 0] : memref<19x2xf32>
+    affine.store %three, %a[%i, 1] : memref<19x2xf32>
   }
-  call @butterflies(%a) : (memref<9x2xf32>) -> ()
-  %difference = affine.load %a[8, 0] : memref<9x2xf32>
-  %sum = affine.load %a[3, 1] : memref<9x2xf32>
+  call @butterflies(%a) : (memref<19x2xf32>) -> ()
+  %difference = affine.load %a[8, 0] : memref<19x2xf32>
+  %sum = affine.load %a[3, 1] : memref<19x2xf32>
   %both = arith.addf %difference, %sum : f32
   return %both : f32
 }
@@ -68,7 +68,7 @@ func.func @main() -> i32 {
 // CHECK-LABEL: func.func @sums
 // CHECK: iter_args({{.*}}) -> (vector<4xf32>)
 // CHECK: arith.addf {{.*}} vector<4xf32>
-// RESULT: 200.0
+// RESULT: 300.0
 func.func @sums(%a: memref<50x4xf32>) -> f32 {
   %zero = arith.constant 0.0 : f32
   %r:4 = affine.for %i = 0 to 50 iter_args(%s0 = %zero, %s1 = %zero, %s2 = %zero, %s3 = %zero) -> (f32, f32, f32, f32) {
@@ -82,7 +82,9 @@ func.func @sums(%a: memref<50x4xf32>) -> f32 {
     %t3 = arith.addf %s3, %x3 : f32
     affine.yield %t0, %t1, %t2, %t3 : f32, f32, f32, f32
   }
-  %total = arith.addf %r#1, %r#3 : f32
+  %even = arith.addf %r#0, %r#2 : f32
+  %odd = arith.addf %r#1, %r#3 : f32
+  %total = arith.addf %even, %odd : f32
   return %total : f32
 }
 
