@@ -74,7 +74,10 @@ impl Lowering<'_> {
         let mut cells = Vec::new();
         self.values.clear();
         let part = self.part;
-        for variable in interface.scalars().filter(|id| part.uses.all.contains(id)) {
+        // The size of an array may be a parameter that only another part names.
+        let is_needed =
+            |&id: &VariableId| part.uses.all.contains(&id) || interface.is_only_read(id);
+        for variable in interface.scalars().filter(is_needed) {
             if self.is_in_place(variable) {
                 self.memrefs.insert(variable, self.arguments[&variable]);
                 continue;

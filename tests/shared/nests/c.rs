@@ -101,13 +101,18 @@ impl Printer<'_> {
         self.depth += 1;
         let body = self.statements(&for_loop.body.statements);
         self.depth -= 1;
+        // From the greater of two starts the counter is not affine, so a narrow one within it might
+        // wrap, and be refused.
+        let has_one_start = for_loop.lower.forms.len() == 1;
         let head = match self.rng.u8(..12) {
             0 => format!("{i} = {upper} - 1; {i} >= {lower}; {i} -= {step}"),
             1 => format!("{i} = {lower}; {i} <= {upper} - 1; {i} += {step}"),
             2 => format!("int {i} = {lower}; {i} < {upper}; {i} += {step}"),
-            3 => format!("int {i} = {lower}; {i} < {upper}; {i} += pace"),
-            4 => format!("int {i} = {lower}, c = {i}; c < {upper}; c += {step}, {i} += {step}"),
-            5 => {
+            3 if has_one_start => format!("int {i} = {lower}; {i} < {upper}; {i} += pace"),
+            4 if has_one_start => {
+                format!("int {i} = {lower}, c = {i}; c < {upper}; c += {step}, {i} += {step}")
+            }
+            5 if has_one_start => {
                 let rest = format!("while ({i} < {upper}) {{\n{body}{i} += {step};\n}}");
                 return format!("{{ int {i} = {lower}; {rest} }}\n");
             }

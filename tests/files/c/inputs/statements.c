@@ -169,6 +169,16 @@ KERNEL two_nests(int n, const int *a, int *b, const int *c, int *d) {
   b[99] = i + 100 * j;
 }
 
+/* The second nest needs the length of a row, which only the first names. */
+KERNEL two_shapes(int n, int w, const int *a, int *b) {
+#pragma scop
+  for (int i = 0; i < 4; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < 3; k++) b[i * w + j] += a[k];
+  for (int j = 0; j < n; j++) b[j] -= a[j];
+#pragma endscop
+}
+
 typedef struct pair {
   int first, second;
 } pair;
@@ -205,6 +215,7 @@ int main(void) {
     RUN(stored_or_not(n, in, out));
     SHOW(in);
     RUN(structs(n, (void *)in, (void *)out));
+    RUN(two_shapes(n, 64, in, out));
     RUN(helpers(n, in, out));
     RUN(tables(n, in, out));
     RUN(two_nests(n, in, out, in, out + 200));
