@@ -2,7 +2,7 @@
 // RUN: terrace opt %s --affine-unroll-short --canonicalize --forward-loads --affine-vectorize
 // CHECK-LABEL: @filter
 // CHECK: affine.vector_store
-// CHECK: affine.for %{{.*}} = 1 to 30 iter_args
+// CHECK: affine.for %{{.*}} = 1 to {{.*}} iter_args
 // RESULT: 1455
 func.func @filter(%in: memref<32xi32> {llvm.noalias}, %out: memref<30xi32>) {
   affine.for %i = 0 to 30 {

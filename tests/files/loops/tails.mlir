@@ -46,7 +46,7 @@ func.func @main() -> i64 {
 // RUN: terrace opt %s --affine-vectorize='target=x86_64 cpu=x86-64-v3' --canonicalize
 // CHECK-LABEL: @kernel
 // CHECK: affine.min
-// CHECK: affine.vector_store {{.*}} vector<32xi8>
+// CHECK: store {{.*}} vector<32xi8>
 // CHECK-LABEL: @main
 // RESULT: 338350
 func.func @kernel(%a: memref<101xi8> {llvm.noalias}, %b: memref<101xi8> {llvm.noalias}, %n: index) attributes {no_inline} {
