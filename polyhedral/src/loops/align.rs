@@ -96,7 +96,9 @@ impl AlignmentPeeling {
         let reached = [&[stop], aligned.results(ir)].concat();
         long_end.set_values(ir, &reached);
         let results = choice.results(ir).to_vec();
-        op.set_lower(ir, &AppliedMap::symbol(results[0]));
+        // The old bound keeps what is known of the counter's range.
+        let rest = AppliedMap::concat([&op.lower(ir), &AppliedMap::symbol(results[0])]);
+        op.set_lower(ir, &rest);
         op.set_inits(ir, &results[1..]);
         AlignedParts { head, aligned }
     }

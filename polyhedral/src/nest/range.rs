@@ -1,7 +1,7 @@
 //! The numbers between which an `index` lies, from constants, narrower integers and loop bounds.
 
-use terrace_dialects::affine::For;
-use terrace_dialects::arith::{IndexCast, IndexCastUI};
+use terrace_dialects::affine::{For, Max, Min};
+use terrace_dialects::arith::{AndI, IndexCast, IndexCastUI};
 use terrace_ir::prelude::*;
 
 use super::range_of_counter;
@@ -68,26 +68,66 @@ pub(crate) fn index_range(ir: &Ir, value: Value) -> Interval {
 /// Whether `op` is sure to have fewer than 2 to the 32 iterations.
 pub(crate) fn has_32_bit_trips(ir: &Ir, op: For) -> bool {
     let counter = index_range(ir, op.counter(ir)).ends();
-    counter.is_some_and(|(least, most)| most.saturating_sub(least) < u32::MAX.into())
+    if counter.is_some_and(|(least, most)| most.saturating_sub(least) < u32::MAX.into()) {
+        return true;
+    }
+    // The bounds of a part of a loop are known better against each other than each by itself.
+    let lower = op.lower(ir);
+    let bounds = AppliedMap::concat([&lower, &op.upper(ir)]);
+    let (starts, ends) = bounds.map.results().split_at(lower.map.results().len());
+    let mut lengths = Vec::new();
+    for &start in starts {
+        lengths.extend(ends.iter().map(|&end| end - start));
+    }
+    let lengths = of_results(ir, &bounds.with_results(lengths), MAX_DEPTH);
+    least_end(&lengths).is_some_and(|most| most <= u32::MAX.into())
+}
+
+/// What the least of some integers in these `intervals` is at most.
+fn least_end(intervals: &[Interval]) -> Option<i64> {
+    intervals.iter().filter_map(|interval| interval.most).min()
+}
+
+/// What the greatest of them is at least.
+fn greatest_start(intervals: &[Interval]) -> Option<i64> {
+    intervals.iter().filter_map(|interval| interval.least).max()
 }
 
 fn of_results(ir: &Ir, applied: &AppliedMap, depth: usize) -> Vec<Interval> {
     let applied = resolve(ir, applied);
-    let of_term = |term: AffineExpr| {
+    let results = applied.map.results().iter();
+    results
+        .map(|&result| of_expr(ir, &applied, result, depth))
+        .collect()
+}
+
+/// The interval of `expr`, which is in terms of the operands of `applied`.
+fn of_expr(ir: &Ir, applied: &AppliedMap, expr: AffineExpr, depth: usize) -> Interval {
+    let linear = expr.linear();
+    let mut sum = Interval::between(linear.constant, linear.constant);
+    for &(term, scale) in &linear.terms {
+        sum = sum.plus(scale, of_term(ir, applied, term, depth));
+    }
+    sum
+}
+
+fn of_term(ir: &Ir, applied: &AppliedMap, term: AffineExpr, depth: usize) -> Interval {
+    let AffineExprKind::Binary(operator, dividend, divisor) = *term.kind() else {
         let mut operands = applied.operands.iter();
         let operand = operands.find(|&&operand| applied.input(operand) == Some(term));
-        operand.map_or_else(Interval::default, |&value| of_operand(ir, value, depth))
+        return operand.map_or_else(Interval::default, |&value| of_operand(ir, value, depth));
     };
-    let mut intervals = Vec::new();
-    for result in applied.map.results() {
-        let linear = result.linear();
-        let mut sum = Interval::between(linear.constant, linear.constant);
-        for &(term, scale) in &linear.terms {
-            sum = sum.plus(scale, of_term(term));
+    match (operator, divisor.as_constant()) {
+        (AffineOp::Mod, Some(divisor @ 1..)) => Interval::between(0, divisor - 1),
+        (AffineOp::FloorDiv, Some(divisor @ 1..)) => {
+            let dividend = of_expr(ir, applied, dividend, depth);
+            Interval {
+                least: dividend.least.map(|least| least.div_euclid(divisor)),
+                most: dividend.most.map(|most| most.div_euclid(divisor)),
+            }
         }
-        intervals.push(sum);
+        _ => Interval::default(),
     }
-    intervals
 }
 
 fn of_operand(ir: &Ir, value: Value, depth: usize) -> Interval {
@@ -100,14 +140,23 @@ fn of_operand(ir: &Ir, value: Value, depth: usize) -> Interval {
     {
         return Interval::between(0, (1 << width) - 1);
     }
-    let Some(range) = range_of_counter(ir, value).filter(|_| depth > 0) else {
+    if let Some(masking) = ir.defined_by::<AndI>(value)
+        && let Some(mask @ 0..) = ir.constant_int(masking.rhs(ir))
+    {
+        return Interval::between(0, mask);
+    }
+    let Some(depth) = depth.checked_sub(1) else {
         return Interval::default();
     };
-    let lowers = of_results(ir, &range.lower, depth - 1);
-    let uppers = of_results(ir, &range.upper, depth - 1);
-    let end = uppers.iter().filter_map(|upper| upper.most).min();
-    Interval {
-        least: lowers.iter().filter_map(|lower| lower.least).max(),
-        most: end.and_then(|end| end.checked_sub(1)),
+    let mut interval = Interval::default();
+    if let Some(min) = ir.defined_by::<Min>(value) {
+        interval.most = least_end(&of_results(ir, &min.applied(ir), depth));
+    } else if let Some(max) = ir.defined_by::<Max>(value) {
+        interval.least = greatest_start(&of_results(ir, &max.applied(ir), depth));
+    } else if let Some(range) = range_of_counter(ir, value) {
+        let end = least_end(&of_results(ir, &range.upper, depth));
+        interval.least = greatest_start(&of_results(ir, &range.lower, depth));
+        interval.most = end.and_then(|end| end.checked_sub(1));
     }
+    interval
 }

@@ -81,3 +81,23 @@ func.func @main() -> (i32, i32, i32) {
   }
   return %results#0, %results#1, %results#2 : i32, i32, i32
 }
+
+// -----
+
+// Every part of a loop over an `i32` range keeps its times in 32 bits, also when it is peeled for alignment.
+// RUN: terrace opt %s --affine-vectorize='bits=256 register-tile'
+// CHECK-NOT: xi64>
+// CHECK: vector<{{[0-9]+}}xi32>
+// CHECK-NOT: xi64>
+func.func @last_negative(%a: memref<?xi32>, %n: i32) -> i32 {
+  %zero = arith.constant 0 : i32
+  %end = arith.index_cast %n : i32 to index
+  %last = affine.for %i = 0 to %end iter_args(%at = %n) -> i32 {
+    %x = affine.load %a[%i] : memref<?xi32>
+    %is_negative = arith.cmpi slt, %x, %zero : i32
+    %here = arith.index_cast %i : index to i32
+    %new = arith.select %is_negative, %here, %at : i32
+    affine.yield %new : i32
+  }
+  return %last : i32
+}
