@@ -182,7 +182,7 @@ impl Stages<'_> {
         let algorithm = options.schedule.as_deref().unwrap_or(Schedulers::DEFAULT);
         // Unrolling multiplies statements, which only the default scheduler takes in its stride.
         if algorithm == Schedulers::DEFAULT && !options.structured {
-            self.add(O3, "affine-unroll-short{conditional=false}");
+            self.add(O3, "affine-unroll-short{max-taps=0 conditional=false}");
         }
         // Before loads are forwarded, which would tie statements together by scalars.
         let tiles = self.tile_options();

@@ -117,6 +117,8 @@ fn choose(ir: &Ir, outer: For, model: &CostModel) -> Option<Choice> {
 struct Leaf<'a> {
     /// Of the nest of the two.
     profile: BodyProfile<'a>,
+    /// The most iterations that it has, if that is known.
+    trips: Option<i64>,
     /// How it would run by itself.
     alone: Estimate<Interleaving>,
 }
@@ -137,6 +139,7 @@ impl<'a> Leaf<'a> {
         let trips = vec![most_trips(ir, outer), most_trips(ir, leaf)];
         Some(Self {
             profile: BodyProfile::new(ir, model, &[outer, leaf], trips, 1, of_outer),
+            trips: most_trips(ir, leaf),
             alone: best_width(ir, leaf, &own, model),
         })
     }
@@ -148,11 +151,18 @@ impl<'a> Leaf<'a> {
             (1, count) => Some(Lanes { level: 1, count }),
             (count, _) => Some(Lanes { level: 0, count }),
         };
-        self.profile.cycles(&TileShape {
+        let cycles = self.profile.cycles(&TileShape {
             innermost: 1,
             copies: vec![width.copies, 1],
             lanes,
             packed: Vec::new(),
-        })
+        })?;
+        // A short loop with lanes of its own spends much of its time on combining them.
+        let has_own_lanes = lanes.is_some_and(|lanes| lanes.level == 1);
+        let trips = self.trips.filter(|_| has_own_lanes);
+        let ending = trips.map_or(0.0, |trips| {
+            self.profile.ending_cycles() / trips.max(1) as f64
+        });
+        Some(cycles + ending)
     }
 }

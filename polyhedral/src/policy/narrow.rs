@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashSet;
 use terrace_dialects::affine::For;
-use terrace_dialects::arith::{ExtSI, ExtUI, Select, ShLI, ShRSI, ShRUI, TruncI};
+use terrace_dialects::arith::{ExtSI, ExtUI, MulI, Select, ShLI, ShRSI, ShRUI, TruncI};
 use terrace_ir::prelude::*;
 use terrace_passes::narrowing::{self, Vocabulary};
 use terrace_passes::transforms::Cse;
 
-use crate::nest::{Dependences, innermost_loops, is_lane_type};
+use crate::nest::{Dependences, Reference, Stride, innermost_loops, is_lane_type};
 
 /// Computes the integers of innermost affine loops in the narrowest types that are exact, so that
 /// more lanes fit a vector.
@@ -100,4 +100,28 @@ fn is_scrambled(ir: &Ir, op: For, from: Value, to: Value) -> bool {
         }
     }
     ir.ty(to).is_int() && scrambled.contains(&to)
+}
+
+/// Whether `op` multiplies narrow elements that lie side by side along the first loop around it
+/// with more than `max_taps` iterations. That loop is the one to have the lanes.
+pub(super) fn is_filter(ir: &Ir, op: For, max_taps: u64) -> bool {
+    let mut around = ir.ancestors(op).filter_map(|outer| ir.cast::<For>(outer));
+    let Some(outer) = around.find(|it| it.trip_count(ir).is_none_or(|trips| trips > max_taps))
+    else {
+        return false;
+    };
+    let counter = outer.counter(ir);
+    let slides = |&factor: &Value| {
+        let extension = ir
+            .defining_op(factor)
+            .filter(|&it| ops![ExtSI, ExtUI].contains(&ir.kind(it)));
+        let load = extension.and_then(|it| ir.defining_op(ir.operands(it)[0]));
+        load.and_then(|it| Reference::of(ir, it))
+            .is_some_and(|reference| {
+                matches!(ir.ty(reference.value).width(), Some(8 | 16))
+                    && reference.stride(ir, counter, |value| value == counter) == Stride::Unit
+            })
+    };
+    let mut products = ir.descendants(op).filter(|&inner| ir.is::<MulI>(inner));
+    products.any(|product| ir.operands(product).iter().any(slides))
 }

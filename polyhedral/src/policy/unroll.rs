@@ -4,6 +4,7 @@ use terrace_dialects::affine::{For, If};
 use terrace_dialects::memref::overlap::is_overlap_fallback;
 use terrace_ir::prelude::*;
 
+use super::narrow::is_filter;
 use crate::loops::{FullUnroll, PartialUnroll};
 use crate::nest::{SumNest, innermost_loops, is_innermost};
 
@@ -16,6 +17,10 @@ pub struct UnrollShort {
     /// The most copies of a body, also over several loops around it.
     #[default(11)]
     pub max_copies: u32,
+    /// The same for the taps of a filter on integers of 8 or 16 bits, which are then multiplied in
+    /// pairs. Their copies may have more ops in proportion.
+    #[default(32)]
+    pub max_taps: u32,
     /// The most ops that the copies may have together.
     #[default(128)]
     pub max_ops: u32,
@@ -26,11 +31,13 @@ pub struct UnrollShort {
 }
 
 impl UnrollShort {
-    /// Whether `op` is a kind of loop of which so many `copies` are acceptable.
-    fn takes(&self, ir: &Ir, op: For, copies: u64) -> bool {
+    /// Whether `op` is a kind of loop of which so many `copies` are acceptable, where `limit` is
+    /// the most that its nest may have.
+    fn takes(&self, ir: &Ir, op: For, copies: u64, limit: u32) -> bool {
         let size = copies * ir.descendants(op).count() as u64;
+        let scale = limit.div_ceil(self.max_copies.max(1));
         let has_conditionals = || ir.descendants(op).any(|inner| ir.is::<If>(inner));
-        size <= self.max_ops.into()
+        size <= u64::from(self.max_ops) * u64::from(scale)
             && is_innermost(ir, op)
             && (self.conditional || !has_conditionals())
     }
@@ -47,11 +54,16 @@ impl Pass for UnrollShort {
             {
                 continue;
             }
-            let mut allowed = u64::from(self.max_copies);
+            let mut limit = self.max_copies;
+            let is_long = op.trip_count(ir) > Some(u64::from(limit));
+            if is_long && is_filter(ir, op, self.max_taps.into()) {
+                limit = self.max_taps;
+            }
+            let mut allowed = u64::from(limit);
             while let Some(outer) = ir.parent_op(op).and_then(|outer| ir.cast::<For>(outer))
                 && let Ok(unroll) = FullUnroll::check(ir, op)
                 && (1..=allowed).contains(&unroll.copies())
-                && self.takes(ir, op, unroll.copies())
+                && self.takes(ir, op, unroll.copies(), limit)
             {
                 unroll.apply(ir)?;
                 context.count("loops unrolled", 1);

@@ -40,6 +40,14 @@
 
 // -----
 
+// The taps of a filter are written out, and the outputs are the lanes.
+// RUN: terrace opt %S/inputs/idioms.c --optimize='keep-memrefs'
+// CHECK-LABEL: @filter
+// CHECK-NOT: vector.reduction
+// CHECK-COUNT-16: arith.muli {{.*}} : vector<{{[0-9]+}}xi32>
+
+// -----
+
 // Floats from -2.5 to 9.75 are clamped to 0..=7. One that is tested against a third bound is not a clamp.
 // RUN: terrace opt %s --affine-narrow
 // CHECK-COUNT-1: arith.minsi
