@@ -7,7 +7,7 @@ use terrace_ir::prelude::*;
 use super::MAX_TILE_DEPTH;
 use crate::cost::{BodyProfile, CostModel, ROW_COPIES, SumProfile, VECTOR_COPIES};
 use crate::loops::{Blocking, Lanes, PermutableBand, TileShape};
-use crate::nest::{Band, Dependences, MovingBounds, references};
+use crate::nest::{Band, Dependences, MovingBounds, Reference, Stride, most_trips, references};
 use crate::policy::innermost::{best_width, split_for_lanes};
 use crate::policy::{MIN_GAIN, cheapest};
 
@@ -16,6 +16,8 @@ const INNERMOST_VECTOR_COPIES: [usize; 2] = [1, 2];
 /// The most loops without lanes that have copies. A band of three has no more outside its
 /// innermost.
 const MAX_JAMMED_LOOPS: usize = 2;
+/// A shorter widening sum fills no vector.
+const MIN_WIDENING_TRIPS: i64 = 16;
 /// What a deeper band has to gain over a shallower one.
 const DEPTH_SURCHARGE: f64 = 0.001;
 
@@ -59,7 +61,8 @@ impl Plan {
     /// The best tile within `reach`, if it beats what the innermost loop `op` can do by itself.
     pub(super) fn choose(ir: &Ir, op: For, reach: Reach, model: &CostModel) -> Option<Self> {
         let dependences = Dependences::of(ir, op).ok()?;
-        if split_for_lanes(ir, op, &dependences, model).is_some() {
+        let is_better_split = split_for_lanes(ir, op, &dependences, model).is_some();
+        if is_better_split || is_widening_sum(ir, op, &dependences) {
             return None;
         }
         let search = |depth: usize| Self::search(ir, op, depth, reach.moving, model);
@@ -104,6 +107,20 @@ impl Plan {
             plain_cycles,
         })
     }
+}
+
+/// Whether `op` carries a sum of narrower integers that lie along rows. Targets add several of those
+/// into one lane at a time, but only if the lanes come from the sum itself.
+fn is_widening_sum(ir: &Ir, op: For, dependences: &Dependences) -> bool {
+    let &[sum] = op.carried(ir) else {
+        return false;
+    };
+    let is_narrow_row = |found: &Reference| {
+        let is_narrower = ir.ty(found.value).width() < ir.ty(sum).width();
+        is_narrower && found.stride_in(ir, op, op.counter(ir)) == Stride::Unit
+    };
+    let is_long = most_trips(ir, op).is_none_or(|trips| trips >= MIN_WIDENING_TRIPS);
+    ir.ty(sum).is_int() && is_long && dependences.references().iter().all(is_narrow_row)
 }
 
 /// Whether `shape` does nothing that the innermost loop could not do by itself.
