@@ -81,8 +81,9 @@ impl Normalizer {
     fn drop_promises(&self, ir: &mut Ir, op: Op, bits: u32) {
         const FLAGS: &str = "overflowFlags";
         let result = ir.results(op)[0];
+        let discards_bits = ops![TruncI, ShLI].contains(&ir.kind(op));
         if ir.attr(op, FLAGS).is_some()
-            && (self.demand.on(result) < bits || ir.is::<TruncI>(op) || self.is_bounded(ir, result))
+            && (self.demand.on(result) < bits || discards_bits || self.is_bounded(ir, result))
         {
             ir.set_attr(op, FLAGS, None);
         }

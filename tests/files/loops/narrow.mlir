@@ -48,6 +48,24 @@
 
 // -----
 
+// The mask clears only bits that are shifted out. Without it, the shift can no longer promise that those are zero.
+// RUN: terrace opt %s --affine-narrow
+// CHECK-NOT: overflow
+// CHECK: return
+func.func @raise(%a: memref<8xi32>) {
+  %mask = arith.constant 0xffffff : i32
+  %eight = arith.constant 8 : i32
+  affine.for %i = 0 to 8 {
+    %x = affine.load %a[%i] : memref<8xi32>
+    %low = arith.andi %x, %mask : i32
+    %raised = arith.shli %low, %eight overflow<nuw> : i32
+    affine.store %raised, %a[%i] : memref<8xi32>
+  }
+  return
+}
+
+// -----
+
 // Floats from -2.5 to 9.75 are clamped to 0..=7. One that is tested against a third bound is not a clamp.
 // RUN: terrace opt %s --affine-narrow
 // CHECK-COUNT-1: arith.minsi
