@@ -47,6 +47,7 @@ fn program(rng: &mut Rng) -> String {
         )
         .unwrap();
     }
+    let border = rng.choice([0, 1, 2, 2, 5]).unwrap();
     let stored_row = if rng.u8(..8) == 0 { "3" } else { "%i" };
     format!(
         "func.func @main(%n: index) -> i64 {{
@@ -61,6 +62,7 @@ fn program(rng: &mut Rng) -> String {
            }}
            affine.for %i = 3 to %n {{
              %s0 = arith.index_cast %i : index to i64
+             affine.store %s0, %a[%i, {border}] : memref<20x20xi64>
              affine.for %j = {start} to {end} {{
                {body}
                affine.store %s{terms}, %a[{stored_row}, %j] : memref<20x20xi64>
@@ -87,7 +89,7 @@ fn results(module: &Ir) -> [String; 3] {
 #[test]
 fn random_stencils_keep_their_results() {
     let context = Context::new(terrace::registry());
-    let seeds = seeds(0..80);
+    let seeds = seeds(0..120);
     let mut skewed = 0;
     for seed in seeds.clone() {
         let rng = &mut Rng::with_seed(seed);
@@ -107,5 +109,5 @@ fn random_stencils_keep_their_results() {
         assert_eq!(results(&before), results(&after), "seed {seed}\n{after}");
         skewed += usize::from(wavefront.skew() > 1);
     }
-    assert!(skewed * 4 >= seeds.count(), "only {skewed} needed a skew");
+    assert!(skewed * 8 >= seeds.count(), "only {skewed} needed a skew");
 }

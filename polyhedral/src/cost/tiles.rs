@@ -22,8 +22,12 @@ use crate::nest::Stride;
 pub(crate) const SWEEPS_PER_TILE: u64 = 16;
 /// How many times its own size a tile of sweeps needs in a cache, for its halo and its skew.
 const HALO_FACTOR: u64 = 4;
+/// The rows that a tile of a grid reads beyond its own, along each loop.
+const HALO_ROWS: u64 = 2;
 /// Shorter rows end before the prefetcher has caught up.
 const MIN_ROW_BYTES: u64 = 4096;
+/// Longer ones gain nothing more.
+const MAX_ROW_BYTES: u64 = 16384;
 
 /// The elements of one array that a band touches in the same way.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -137,13 +141,14 @@ impl CostModel {
             ..=3 => SWEEPS_PER_TILE,
             _ => SWEEPS_PER_TILE / 2,
         };
-        let bytes = band.bytes_of(|_| true);
+        let bytes = band.bytes_of(|footprint| !footprint.is_reused_along(band.innermost));
         let row = if depth == 2 {
             self.row_in_first_cache(bytes)
         } else {
-            let rows = short.saturating_pow(depth as u32 - 2);
-            let fitting = self.second_cache_bytes() / HALO_FACTOR / bytes / rows;
-            fitting.max(MIN_ROW_BYTES / band.widest_element())
+            let rows = (short + HALO_ROWS).saturating_pow(depth as u32 - 2);
+            let fitting = self.second_cache_bytes() * 7 / 8 / bytes / rows;
+            let element = band.widest_element();
+            fitting.clamp(MIN_ROW_BYTES / element, MAX_ROW_BYTES / element)
         };
         let mut sizes = vec![Some(short); depth];
         sizes[band.innermost] = Some(round_down(row, self.line_bytes()));

@@ -18,7 +18,7 @@ use terrace_ir::prelude::*;
 
 use self::plan::Node;
 use self::temporaries::Temporaries;
-pub(crate) use self::threshold::Limit;
+pub(crate) use self::threshold::Threshold;
 use crate::isl::weighted;
 use crate::region::Array;
 use crate::transform::Marks;
@@ -31,8 +31,8 @@ pub struct Replacement {
     nodes: Vec<Node>,
     /// For the memrefs that the schedule takes to be distinct, without proof.
     overlap: OverlapTest,
-    /// If there are any, the source's loops run while they all hold.
-    limits: Vec<Limit>,
+    /// The source's loops run unless the parameters pass some threshold of each.
+    clauses: Vec<Vec<Threshold>>,
 }
 
 impl Replacement {
@@ -83,18 +83,18 @@ impl Replacement {
             schedule: schedule.clone(),
             nodes,
             overlap,
-            limits: Vec::new(),
+            clauses: Vec::new(),
         })
     }
 
-    /// The same, but only for problems that exceed one of the `limits`.
-    pub(crate) fn beyond(self, limits: Vec<Limit>) -> Self {
-        Self { limits, ..self }
+    /// The same, but only for problems that pass some threshold of each of the `clauses`.
+    pub(crate) fn beyond(self, clauses: Vec<Vec<Threshold>>) -> Self {
+        Self { clauses, ..self }
     }
 
     /// Whether small problems keep the source's loops.
     pub(crate) fn tests_size(&self) -> bool {
-        !self.limits.is_empty()
+        !self.clauses.is_empty()
     }
 
     /// Whether the new loops will run behind a test that memrefs are distinct, with the old ones
@@ -126,7 +126,7 @@ impl Replacement {
             ir.move_op(op, start);
         }
         if self.tests_size() {
-            threshold::copy_within_limits(ir, region, &self.limits);
+            threshold::copy_unless_passed(ir, region, &self.clauses);
         }
         let mut builder = Builder::new(ir, start, region.location());
         let old = region.result_values();

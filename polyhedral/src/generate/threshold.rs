@@ -1,30 +1,36 @@
 //! Versioning by size: a small problem keeps the source's loops, which later passes optimise too.
 //!
 //! ```text
-//! if n <= 2048 { the loops of the source } else { the new loops }
+//! if (m > 2048 or n > 2048) and k > 8 { the new loops } else { the loops of the source }
 //! ```
 
 use terrace_dialects::IfBranch;
-use terrace_dialects::affine::If;
+use terrace_dialects::affine::{If, Max};
 use terrace_ir::prelude::*;
 
 use super::emit::applied;
 use crate::AffineRegion;
 
-/// The greatest value that a parameter has in a small problem.
+/// That a parameter is greater than a number.
 #[derive(Clone, Copy)]
-pub(crate) struct Limit {
+pub(crate) struct Threshold {
     /// Its position among the region's parameters.
     pub(crate) parameter: usize,
-    pub(crate) greatest: i64,
+    pub(crate) above: i64,
 }
 
-/// Makes a copy of the region's ops run while all `limits` hold, and the ops themselves otherwise.
-/// The region's invariants have to stand before it.
-pub(super) fn copy_within_limits(ir: &mut Ir, region: &AffineRegion, limits: &[Limit]) {
-    let slack = |limit: &Limit| -AffineExpr::symbol(limit.parameter) + limit.greatest;
-    let slacks: Vec<AffineExpr> = limits.iter().map(slack).collect();
-    let AppliedMap { map, operands } = applied(ir, &[], region.parameters(), &slacks);
+/// Makes the region's ops run only if some threshold of each of the `clauses` is passed, and a copy
+/// of them otherwise. The region's invariants have to stand before it.
+pub(super) fn copy_unless_passed(ir: &mut Ir, region: &AffineRegion, clauses: &[Vec<Threshold>]) {
+    let builder = &mut Builder::before(ir, region.ops[0]);
+    let mut margins = Vec::new();
+    for clause in clauses {
+        let margin = |it: &Threshold| AffineExpr::symbol(it.parameter) - (it.above + 1);
+        let own: Vec<AffineExpr> = clause.iter().map(margin).collect();
+        let own = applied(builder, &[], region.parameters(), &own);
+        margins.push(AppliedMap::symbol(Max::create(builder, &own)));
+    }
+    let AppliedMap { map, operands } = AppliedMap::concat(&margins);
     let at_least_zero = |&expr: &AffineExpr| AffineConstraint {
         expr,
         is_equality: false,
@@ -33,11 +39,10 @@ pub(super) fn copy_within_limits(ir: &mut Ir, region: &AffineRegion, limits: &[L
     let set = IntegerSet::new(map.dims(), map.symbols(), constraints);
 
     let results = region.result_values();
-    let types = ir.types(&results);
-    let builder = &mut Builder::before(ir, region.ops[0]);
+    let types = builder.types(&results);
     let choice = If::build(builder, &operands, set, &types);
-    let small = Op::from(choice.add_branch(builder, IfBranch::Then));
-    let large = Op::from(choice.add_branch(builder, IfBranch::Else));
+    let large = Op::from(choice.add_branch(builder, IfBranch::Then));
+    let small = Op::from(choice.add_branch(builder, IfBranch::Else));
 
     let mut mapping = Mapping::default();
     for &op in &region.ops {

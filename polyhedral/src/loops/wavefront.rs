@@ -15,7 +15,7 @@ use terrace_ir::prelude::*;
 
 use super::interleave::first_left_over;
 use super::{Refusal, require_nothing_carried, require_unit_step, root_loop};
-use crate::nest::{Dependences, innermost_loops, is_innermost, least_skew};
+use crate::nest::{Dependences, Reference, innermost_loops, is_innermost, least_skew};
 
 /// Two nested loops whose rows may advance together.
 #[derive(Clone, Copy, Debug)]
@@ -27,13 +27,18 @@ pub struct Wavefront {
 
 impl Wavefront {
     /// Checks the root of `dependences`. Its body has to end in an innermost loop, and what comes
-    /// before that may only compute, and load what the nest does not change.
+    /// before that may compute, load what the nest does not change, and store what the inner loops
+    /// of earlier rows do not touch.
     pub fn check(ir: &Ir, dependences: &Dependences) -> Result<Self, Refusal> {
         let outer = root_loop(ir, dependences)?;
         let inner = Self::check_structure(ir, outer)?;
-        for (number, reference) in dependences.references().iter().enumerate() {
-            if !ir.is_within(reference.op, inner) && !dependences.is_read_only(number) {
-                return Err(Refusal::NotPerfect);
+        let references = dependences.references();
+        let is_inner = |number: usize| ir.is_within(references[number].op, inner);
+        for edge in dependences.edges() {
+            let is_early_load = |end: usize| !is_inner(end) && !references[end].is_store;
+            let is_overtaken = is_inner(edge.source) && !is_inner(edge.sink);
+            if is_overtaken || is_early_load(edge.source) || is_early_load(edge.sink) {
+                return Err(Refusal::Dependence);
             }
         }
         let least = least_skew(ir, outer, inner, dependences).ok_or(Refusal::Dependence)?;
@@ -63,8 +68,8 @@ impl Wavefront {
         self.skew
     }
 
-    /// Lets so many `rows` advance together, and returns the innermost loops that then share the
-    /// work. The old nest runs the rows that are left over.
+    /// Lets so many `rows` advance together, and returns the new innermost loops. The old
+    /// nest runs the rows that are left over.
     pub fn apply(self, ir: &mut Ir, rows: usize) -> Result<Vec<For>> {
         let outer = self.outer;
         if rows < 2 {
@@ -78,16 +83,14 @@ impl Wavefront {
         let left_over = first_left_over(builder, outer, rows);
         let first_row = groups.counter(builder);
         builder.set_point(groups.inside(builder));
-        self.build_group(builder, first_row, rows);
+        self.build_group(builder, first_row, rows)?;
 
         outer.set_lower(ir, &AppliedMap::concat([&lower, &left_over]));
-        let mut leaves = innermost_loops(ir, groups);
-        leaves.push(self.inner);
-        Ok(leaves)
+        Ok(innermost_loops(ir, groups))
     }
 
     /// Builds the loops for so many `rows`. Times count the columns of the first.
-    fn build_group(self, builder: &mut Builder<'_>, first_row: Value, rows: i64) {
+    fn build_group(self, builder: &mut Builder<'_>, first_row: Value, rows: i64) -> Result {
         let mut copies = Vec::new();
         let mut starts = Vec::new();
         let mut ends = Vec::new();
@@ -113,15 +116,24 @@ impl Wavefront {
         let (trailing, lag) = self.copy_nest(builder, first_row, rows);
         let lower = AppliedMap::concat([&less(&start, &lag), &less(&end, &lag)]);
         trailing.set_lower(builder, &lower);
+        // The leading edge has made the stores with which each row starts.
+        for op in ops_before(builder, trailing) {
+            if is_store(builder, op) {
+                builder.erase_op(op)?;
+            }
+        }
+        Ok(())
     }
 
-    /// Builds the ops before the inner loop for the row that is number `row` of its group.
+    /// Builds the values that the inner loop uses, for the row that is number `row` of its group.
     fn start_row(self, builder: &mut Builder<'_>, first_row: Value, row: i64) -> Mapping {
         let counter = Apply::create(builder, &AppliedMap::identity(&[first_row]).shifted(row));
         let mut mapping = Mapping::default();
         mapping.insert(self.outer.counter(builder), counter);
         for op in ops_before(builder, self.inner) {
-            builder.insert_clone(op, &mut mapping);
+            if !is_store(builder, op) {
+                builder.insert_clone(op, &mut mapping);
+            }
         }
         mapping
     }
@@ -174,6 +186,10 @@ fn ops_before(ir: &Ir, end: impl Into<Op>) -> Vec<Op> {
         std::iter::successors(ir.prev_op(end.into()), |&op| ir.prev_op(op)).collect();
     ops.reverse();
     ops
+}
+
+fn is_store(ir: &Ir, op: Op) -> bool {
+    Reference::of(ir, op).is_some_and(|reference| reference.is_store)
 }
 
 /// The difference of two maps of one result.

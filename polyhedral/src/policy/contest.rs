@@ -4,13 +4,15 @@ use terrace_ir::Ir;
 
 use super::forecast::forecast;
 use crate::cost::{CostModel, NestProfile, ProblemSize, ProblemSizes};
-use crate::generate::{Limit, Replacement};
+use crate::generate::{Replacement, Threshold};
 use crate::{AffineRegion, Error, Result};
 
 /// New loops that gain this much leave no reason to generate others.
 const CLEAR_SPEEDUP: f64 = 2.0;
-/// Below this speed-up on a small problem, a second version of the loops pays for its code.
-const MIN_SMALL_SPEEDUP: f64 = 0.96;
+/// A loop of at most so many iterations is short, as those over channels or small matrices are.
+const SHORT: i64 = 8;
+/// Below this speed-up when one loop is short, a second version of the loops pays for its code.
+const MIN_SHORT_SPEEDUP: f64 = 0.9;
 
 /// What new loops have to achieve.
 pub(crate) struct Standard {
@@ -105,18 +107,27 @@ impl<'a> Contest<'a> {
     pub(super) fn winner(self) -> Option<Box<Replacement>> {
         let Source { profile, sizes, .. } = self.source?;
         let best = self.best?;
-        let least = MIN_SMALL_SPEEDUP.min(self.standard.min_speedup);
-        let is_slower =
-            |size: &&ProblemSize| speedup(profile.cycles(size), best.profile.cycles(size)) < least;
-        let Some(small) = sizes.cached.iter().find(is_slower) else {
-            return Some(best.replacement);
-        };
-        let limit = |&parameter: &usize| Limit {
-            parameter,
-            greatest: small.arguments[parameter],
-        };
-        let limits = sizes.extents.iter().map(limit).collect();
-        Some(Box::new(best.replacement.beyond(limits)))
+        let speedup = |size: &ProblemSize| speedup(profile.cycles(size), best.profile.cycles(size));
+        let mut clauses = Vec::new();
+
+        let gains_nothing = |size: &&ProblemSize| speedup(size) <= self.standard.min_speedup;
+        if let Some(small) = sizes.cached.iter().find(gains_nothing) {
+            let threshold = |&parameter: &usize| Threshold {
+                parameter,
+                above: small.arguments[parameter],
+            };
+            let any_is_larger: Vec<Threshold> = sizes.extents.iter().map(threshold).collect();
+            clauses.extend((!any_is_larger.is_empty()).then_some(any_is_larger));
+        }
+        for &parameter in &sizes.extents {
+            let is_long = sizes.large.arguments[parameter] > SHORT;
+            let short = profile.with_argument(&sizes.large, parameter, SHORT);
+            if is_long && sizes.extents.len() > 1 && speedup(&short) < MIN_SHORT_SPEEDUP {
+                let above = SHORT;
+                clauses.push(vec![Threshold { parameter, above }]);
+            }
+        }
+        Some(Box::new(best.replacement.beyond(clauses)))
     }
 }
 

@@ -36,7 +36,7 @@ pub(super) fn forecast(mut function: Ir, model: &CostModel) -> Result<NestProfil
             paces.extend(packed);
             continue;
         }
-        let pace = wavefront::pace(ir, op, model).or_else(|| register_tile::pace(ir, op, model));
+        let pace = wavefront::pace(ir, op, model)?.or_else(|| register_tile::pace(ir, op, model));
         if let Some(pace) = pace {
             paces.insert(op, pace);
             continue;

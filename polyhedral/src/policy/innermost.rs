@@ -56,7 +56,15 @@ pub(super) fn optimize(
 }
 
 /// Promotes what `op` can keep in registers, and returns the loop that takes its place.
-pub(crate) fn promote_scalars(ir: &mut Ir, op: For) -> Result<For> {
+pub(crate) fn promote_scalars(ir: &mut Ir, mut op: For) -> Result<For> {
+    // Local variables go first. They then stay outside the test that other elements need, from
+    // where their loads and stores can be forwarded.
+    if let Ok(dependences) = Dependences::of(ir, op)
+        && let Ok(promotion) = ScalarPromotion::check(ir, &dependences)
+        && let Some(locals) = promotion.of_local_variables(ir)
+    {
+        op = locals.apply(ir)?;
+    }
     if let Ok(dependences) = Dependences::of(ir, op)
         && let Ok(promotion) = ScalarPromotion::check(ir, &dependences)
     {

@@ -128,10 +128,7 @@ impl Scheduling<'_> {
                 context.remark(location, format_args!("loops reordered{test}"));
                 context.count("regions reordered", 1);
                 if replacement.tests_size() {
-                    context.remark(
-                        location,
-                        "the source's loops run while the data fits in a cache",
-                    );
+                    context.remark(location, "the source's loops run if the problem is small");
                 }
                 if replacement.expansions() > 0 {
                     context.remark(

@@ -82,10 +82,9 @@ impl Pass for Vectorize {
         }
         let mut alignment = Alignment::Any;
         if self.register_tile {
-            let (others, skewed) = wavefront::skew_nests(ir, loops, model, context)?;
-            loops = tile_perfect_nests(ir, others, model, context)?;
+            loops = wavefront::skew_nests(ir, loops, model, context)?;
+            loops = tile_perfect_nests(ir, loops, model, context)?;
             loops = jam_other_nests(ir, loops, model, context)?;
-            loops.extend(skewed);
             if model.vectors.bits > MAX_UNALIGNED_BITS {
                 alignment = Alignment::Peeled;
             }

@@ -2,59 +2,88 @@
 //! [wavefront](Wavefront), and how many of them.
 
 use terrace_dialects::affine::For;
+use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 
-use super::innermost::{best_width, split_for_lanes};
+use super::innermost::{best_width, promote_scalars, split_for_lanes};
 use super::{Estimate, MIN_GAIN, cheapest, register_tile};
 use crate::cost::{BodyProfile, CostModel, Pace, ROW_COPIES};
 use crate::loops::{TileShape, Wavefront};
-use crate::nest::{Dependences, has_uniform_control, most_trips};
+use crate::nest::{CarriedValues, Dependences, has_uniform_control, most_trips};
 
-/// The front has to be this many times as long as the edges, which run one row at a time.
-const MIN_FRONT: i64 = 4;
+/// A row has to be this many times as long as its edges, which run one row at a time.
+const MIN_LENGTH: i64 = 5;
+/// What each further row has to gain, for its longer edges and its address registers.
+const ROW_SURCHARGE: f64 = 0.06;
 
-/// Turns the nests around `loops` into wavefronts where that pays. Returns the other loops, and the
-/// innermost ones of the wavefronts.
+/// Turns the nests around `loops` into wavefronts where that pays. Returns the innermost loops that
+/// are left to work on.
 pub(super) fn skew_nests(
     ir: &mut Ir,
     loops: Vec<For>,
     model: &CostModel,
     context: &mut PassContext,
-) -> Result<(Vec<For>, Vec<For>)> {
-    let mut others = Vec::new();
-    let mut skewed = Vec::new();
+) -> Result<Vec<For>> {
+    let mut left = Vec::new();
     for op in loops {
-        let Some(Estimate { choice, .. }) = choose(ir, op, model) else {
-            others.push(op);
+        let Some(Estimate { choice, .. }) = choose(ir, op, model)? else {
+            left.push(op);
             continue;
         };
-        let Choice {
-            wavefront, rows, ..
-        } = choice;
-        let skew = wavefront.skew();
-        let message = format_args!("runs as a wavefront of {rows} rows, with a skew of {skew}");
-        context.remark(ir.location(choice.outer), message);
-        context.count("wavefronts", 1);
-        skewed.extend(wavefront.apply(ir, rows)?);
+        if let Choice::Rows(outer, wavefront, rows) = choice {
+            let skew = wavefront.skew();
+            let message = format_args!("runs as a wavefront of {rows} rows, with a skew of {skew}");
+            context.remark(ir.location(outer), message);
+            context.count("wavefronts", 1);
+            // Lanes would put the iterations of each row one after the other again.
+            for part in wavefront.apply(ir, rows)?.into_iter().chain([op]) {
+                promote_scalars(ir, part)?;
+            }
+        } else {
+            left.push(promote_scalars(ir, op)?);
+        }
     }
-    Ok((others, skewed))
+    Ok(left)
 }
 
-/// The pace of the innermost loop `op`, if it would be part of a wavefront.
-pub(super) fn pace(ir: &Ir, op: For, model: &CostModel) -> Option<Pace> {
-    let Estimate { choice, cycles } = choose(ir, op, model)?;
-    let tile = vec![(choice.outer, choice.rows), (op, 1)];
-    Some(Pace { cycles, tile })
+/// The pace of the innermost loop `op`, if [`skew_nests`] would decide on it.
+pub(super) fn pace(ir: &mut Ir, op: For, model: &CostModel) -> Result<Option<Pace>> {
+    let Some(Estimate { choice, cycles }) = choose(ir, op, model)? else {
+        return Ok(None);
+    };
+    let tile = match choice {
+        Choice::Rows(outer, _, rows) => vec![(outer, rows), (op, 1)],
+        Choice::Lanes => Vec::new(),
+    };
+    Ok(Some(Pace { cycles, tile }))
 }
 
 #[derive(Clone, Copy)]
-struct Choice {
-    outer: For,
-    wavefront: Wavefront,
-    rows: usize,
+enum Choice {
+    /// So many iterations of this outer loop advance together.
+    Rows(For, Wavefront, usize),
+    /// The recurrence itself gets lanes once it is in a register, as a running sum of integers does.
+    Lanes,
 }
 
-fn choose(ir: &Ir, inner: For, model: &CostModel) -> Option<Estimate<Choice>> {
+fn choose(ir: &mut Ir, inner: For, model: &CostModel) -> Result<Option<Estimate<Choice>>> {
+    let Some(together) = best_wavefront(ir, inner, model) else {
+        return Ok(None);
+    };
+    if let Some(cycles) = cycles_with_lanes(ir, inner, model)?
+        && cycles <= together.cycles * MIN_GAIN
+    {
+        let choice = Choice::Lanes;
+        return Ok(Some(Estimate { choice, cycles }));
+    }
+    // The estimate does not see that the rows of a register tile wait for each other.
+    let tile = register_tile::pace(ir, inner, model);
+    let is_beaten = tile.is_some_and(|tile| tile.cycles * MIN_GAIN < together.cycles);
+    Ok((!is_beaten).then_some(together))
+}
+
+/// The best number of rows around `inner`, if that beats the loop as it stands.
+fn best_wavefront(ir: &Ir, inner: For, model: &CostModel) -> Option<Estimate<Choice>> {
     let outer = ir.cast::<For>(ir.parent_op(inner)?)?;
     Wavefront::check_structure(ir, outer).ok()?;
     let own = Dependences::of(ir, inner).ok()?;
@@ -71,9 +100,9 @@ fn choose(ir: &Ir, inner: For, model: &CostModel) -> Option<Estimate<Choice>> {
     let columns = most_trips(ir, inner);
     let trips = vec![most_trips(ir, outer), columns];
     let profile = BodyProfile::new(ir, model, &[outer, inner], trips, 1, &dependences);
-    let cycles = |&rows: &usize| {
+    let cycles = |rows: usize| {
         let edges = (rows as i64 - 1) * wavefront.skew();
-        if rows == 1 || columns.is_some_and(|columns| columns < (MIN_FRONT + 1) * edges) {
+        if rows == 1 || columns.is_some_and(|columns| columns < MIN_LENGTH * edges) {
             return None;
         }
         profile.cycles(&TileShape {
@@ -83,22 +112,29 @@ fn choose(ir: &Ir, inner: For, model: &CostModel) -> Option<Estimate<Choice>> {
             packed: Vec::new(),
         })
     };
-    let Estimate {
-        choice: rows,
-        cycles,
-    } = cheapest(ROW_COPIES, cycles)?;
-    if cycles * MIN_GAIN >= best_width(ir, inner, &own, model).cycles {
-        return None;
-    }
-    // The estimate does not see that the rows of a register tile wait for each other.
-    let tile = register_tile::pace(ir, inner, model);
-    if tile.is_some_and(|tile| tile.cycles * MIN_GAIN < cycles) {
-        return None;
-    }
-    let choice = Choice {
-        outer,
-        wavefront,
-        rows,
-    };
-    Some(Estimate { choice, cycles })
+    let charged = |&rows: &usize| Some(cycles(rows)? * (1.0 + ROW_SURCHARGE * rows as f64));
+    let rows = cheapest(ROW_COPIES, charged)?.choice;
+    let cycles = cycles(rows)?;
+    let choice = Choice::Rows(outer, wavefront, rows);
+    let alone = best_width(ir, inner, &own, model);
+    (cycles * MIN_GAIN < alone.cycles).then_some(Estimate { choice, cycles })
+}
+
+/// The cycles of an iteration of `op` after scalar promotion, if all its work would then get lanes.
+/// That is tried on a copy.
+fn cycles_with_lanes(ir: &mut Ir, op: For, model: &CostModel) -> Result<Option<f64>> {
+    let location = ir.location(op);
+    let holder = scf::ExecuteRegion::build(&mut Builder::before(ir, op), &[]);
+    let block = ir.append_block(holder.body(ir), &[]);
+    let builder = &mut Builder::new(ir, InsertPoint::End(block), location);
+    let copy = builder.insert_clone(op, &mut Mapping::default());
+    scf::Yield::build(builder, &[]);
+
+    let promoted = promote_scalars(ir, For::from_op_unchecked(copy))?;
+    let is_parallel = CarriedValues::of(ir, promoted).is_some_and(|values| !values.has_serial());
+    let dependences = Dependences::of(ir, promoted).ok();
+    let best = dependences.map(|known| best_width(ir, promoted, &known, model));
+    ir.erase_op(holder)?;
+    let with_lanes = best.filter(|best| is_parallel && best.choice.lanes > 1);
+    Ok(with_lanes.map(|best| best.cycles))
 }

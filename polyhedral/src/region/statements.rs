@@ -10,7 +10,7 @@ use terrace_ir::{Block, Ir, Location, Op, Value};
 
 use super::Array;
 use super::scan::{Guard, Scan};
-use crate::nest::Construct;
+use crate::nest::{Construct, holds_loop};
 
 /// A value, and the array of rank 0 that holds it between statements.
 #[derive(Clone, Copy, Debug)]
@@ -260,10 +260,26 @@ impl Grouper<'_> {
 
     /// Whether `store` belongs to one statement with the first store among the `following` ops.
     fn joins_next_store(&self, store: Op, following: &[Op]) -> bool {
-        let next = following.iter().find(|&&op| self.is_store(op));
-        let references = &self.scan.accesses;
-        self.granularity == Granularity::Unrolled
-            && next.is_some_and(|next| references[next].moves_with(&references[&store]))
+        let Some(next) = following.iter().find(|&&op| self.is_store(op)) else {
+            return false;
+        };
+        let own = &self.scan.accesses[&store];
+        let next = &self.scan.accesses[next];
+        if self.granularity != Granularity::Unrolled || !next.moves_with(own) {
+            return false;
+        }
+        // Updates of one cell beside a loop are the cases of a recurrence. Each may commute with
+        // that loop's, but only as a statement of its own.
+        !(next.is_same_cell(own) && self.is_beside_inner_loop(store))
+    }
+
+    fn is_beside_inner_loop(&self, op: Op) -> bool {
+        let ir = self.ir;
+        let mut siblings = ir
+            .parent_block(op)
+            .into_iter()
+            .flat_map(|block| ir.ops(block));
+        !self.iterators.is_empty() && siblings.any(|sibling| holds_loop(ir, sibling))
     }
 
     fn add_body(&mut self, ops: &[Op], outputs: Vec<InCell>, nest: &mut Vec<Nest>) {

@@ -109,15 +109,15 @@ func.func @main() -> i32 {
 // RUN: terrace opt %s -p 'affine-schedule{caches=8,64 vector-bits=256 min-speedup=1.05}' --remarks
 // CHECK-LABEL: func.func @smooth
 // CHECK: affine.if
-// CHECK-NEXT: affine.for %{{.*}} = 0 to 16 {
-// CHECK: } else {
 // CHECK: step
+// CHECK: } else {
+// CHECK-NEXT: affine.for %{{.*}} = 0 to 16 {
 // RESULT: 3.0
 // RESULT: 3.0
 func.func @smooth(%n: index, %a: memref<?xf32> {llvm.noalias}, %b: memref<?xf32> {llvm.noalias}) {
   %half = arith.constant 0.5 : f32
   // expected-remark @+2 {{loops reordered}}
-  // expected-remark @+1 {{the source's loops run while the data fits in a cache}}
+  // expected-remark @+1 {{the source's loops run if the problem is small}}
   affine.for %step = 0 to 16 {
     affine.for %i = 1 to %n {
       %left = affine.load %a[%i - 1] : memref<?xf32>

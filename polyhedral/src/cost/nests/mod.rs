@@ -166,7 +166,8 @@ impl Sampler<'_> {
         let once = self.body(&repeated.body, depth + 1);
         let rounds = (trips / repeated.jammed as f64).max(1.0);
         let mut sample = Sample {
-            work: trips * once.work,
+            // A loop that is shorter than its register tile gains nothing by the rest of that.
+            work: trips.max(repeated.jammed as f64) * once.work,
             overhead: rounds * once.overhead + repeated.start_cycles,
             misses: once.misses.map(|cycles| rounds * cycles),
             overflows: once.overflows,

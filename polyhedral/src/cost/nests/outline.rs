@@ -11,7 +11,7 @@ use crate::nest::{Construct, Reference, slope};
 /// What it costs to enter and leave a loop.
 const START_CYCLES: f64 = 2.0;
 /// The same for an innermost loop whose length is not known, which has tests and tails to run.
-const OPEN_START_CYCLES: f64 = 20.0;
+const OPEN_START_CYCLES: f64 = 40.0;
 /// What a load, a store or any other op costs at least.
 const MIN_OP_CYCLES: f64 = 0.5;
 

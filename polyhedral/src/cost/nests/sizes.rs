@@ -83,6 +83,22 @@ impl NestProfile {
             extents,
         }
     }
+
+    /// `size`, with another `value` for the parameter at `position`.
+    pub(crate) fn with_argument(
+        &self,
+        size: &ProblemSize,
+        position: usize,
+        value: i64,
+    ) -> ProblemSize {
+        let mut arguments = size.arguments.clone();
+        arguments[position] = value;
+        let bytes = Walker::new(self, &arguments).bytes_of_call();
+        ProblemSize {
+            arguments,
+            bytes: bytes.unwrap_or(size.bytes),
+        }
+    }
 }
 
 /// Whether the end of a loop in `body` rises with `parameter`.
