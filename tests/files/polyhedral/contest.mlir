@@ -51,7 +51,7 @@ func.func @main() -> i32 {
 // CHECK: arith.divf
 // CHECK: affine.for
 // CHECK: arith.addf
-// RESULT: 63.0
+// RESULT: 6.0
 memref.global "private" @a : memref<64xf32> = dense<3.0>
 memref.global "private" @sums : memref<64xf32> = dense<0.0>
 func.func @main() -> f32 {
@@ -65,7 +65,7 @@ func.func @main() -> f32 {
     %one = arith.divf %again, %root : f32
     affine.store %one, %a[%i] : memref<64xf32>
     %term = affine.load %a[%i] : memref<64xf32>
-    %before = affine.load %sums[%i - 1] : memref<64xf32>
+    %before = affine.load %sums[%i floordiv 2] : memref<64xf32>
     %sum = arith.addf %before, %term : f32
     affine.store %sum, %sums[%i] : memref<64xf32>
   }
