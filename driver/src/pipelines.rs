@@ -199,7 +199,9 @@ impl Stages<'_> {
     /// What new loops have to gain, unless the user has asked for them by name or by size.
     fn speedup_option(&self) -> &'static str {
         let options = self.options;
-        if options.schedule.is_some() || options.tile.is_some() {
+        // The estimate counts on the vectoriser, which may interchange loops by itself.
+        let is_vectorized = !options.structured && self.vector_options().is_some();
+        if options.schedule.is_some() || options.tile.is_some() || !is_vectorized {
             ""
         } else if options.parallel {
             // The estimate is for one thread, and new loops tend to be easier to share.
