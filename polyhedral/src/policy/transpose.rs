@@ -30,11 +30,13 @@ pub(super) fn transpose_blocks(
     let mut packing = Packing { model, context };
     let mut left = Vec::new();
     for op in loops {
-        let remainders = match block_side(ir, op, model) {
+        let is_done = match block_side(ir, op, model) {
             Some((outer, side)) => try_blocks(ir, outer, side, &mut packing)?,
-            None => None,
+            None => false,
         };
-        left.extend(remainders.unwrap_or(vec![op]));
+        if !is_done {
+            left.push(op);
+        }
     }
     Ok(left)
 }
@@ -115,19 +117,13 @@ fn jam(ir: &mut Ir, op: For, copies: usize) -> Result<Option<Parts>> {
     legal.map(|legal| legal.apply(ir, copies)).transpose()
 }
 
-/// Returns the innermost loops that finish the rows, if the blocks pay.
-fn try_blocks(
-    ir: &mut Ir,
-    outer: For,
-    side: usize,
-    packing: &mut Packing<'_>,
-) -> Result<Option<Vec<For>>> {
+/// Says whether the blocks pay. The rows that they leave are too few to be worth other lanes.
+fn try_blocks(ir: &mut Ir, outer: For, side: usize, packing: &mut Packing<'_>) -> Result<bool> {
     let Some(trial) = Trial::new(ir, outer) else {
-        return Ok(None);
+        return Ok(false);
     };
     if let Some(Parts {
-        main: Some(rows),
-        remainder,
+        main: Some(rows), ..
     }) = jam(ir, trial.copy, side)?
         && let [inner] = innermost_loops(ir, rows)[..]
         && let Some(Parts {
@@ -138,10 +134,8 @@ fn try_blocks(
     {
         trial.keep(ir)?;
         packing.context.count("nests transposed in blocks", 1);
-        return Ok(Some(
-            remainder.map_or(Vec::new(), |op| innermost_loops(ir, op)),
-        ));
+        return Ok(true);
     }
     trial.discard(ir)?;
-    Ok(None)
+    Ok(false)
 }

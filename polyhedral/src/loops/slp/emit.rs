@@ -41,13 +41,12 @@ pub(super) fn emit(ir: &mut Ir, slp: &Slp<'_>) -> Result {
     for &op in slp.roots.iter().flat_map(|(seed, _)| seed.ops()) {
         ir.erase_op(op)?;
     }
-    remove_dead(ir, slp.segment.ops())?;
     for &(seed, pack) in &slp.roots {
         if let Seed::Carried(op, positions) = seed {
             carry_as_vector(ir, *op, positions, emitter.vectors[pack])?;
         }
     }
-    Ok(())
+    remove_dead(ir, slp.segment.ops())
 }
 
 fn remove_dead(ir: &mut Ir, ops: &[Op]) -> Result {
