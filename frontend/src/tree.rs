@@ -119,7 +119,12 @@ pub(crate) struct Expr {
 /// Expressions are equal if they are written alike, wherever they stand.
 impl PartialEq for Expr {
     fn eq(&self, other: &Self) -> bool {
-        self.ty == other.ty && with_stack(|| self.kind == other.kind)
+        let has_same_form = match (&self.kind, &other.kind) {
+            // The two zeros differ.
+            (ExprKind::Float(own), ExprKind::Float(other)) => own.to_bits() == other.to_bits(),
+            (own, other) => with_stack(|| own == other),
+        };
+        self.ty == other.ty && has_same_form
     }
 }
 

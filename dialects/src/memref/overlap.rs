@@ -80,7 +80,20 @@ impl ByteRange {
     fn of_rows(builder: &mut Builder<'_>, memref: Value, rows: [Value; 2]) -> Option<Self> {
         let size = super::element_bytes(builder.context(), builder.ty(memref).element()?)?;
         let [start, end] = rows.map(|row| build_address(builder, memref, &[row], size as i64));
-        Some(Self { start, end })
+        Some(Self { start, end }.unwrapped(builder))
+    }
+
+    /// Builds the same range, or all of memory if it wraps round the ends of the address space. The
+    /// range of a guarded access can do that, since it need not lie within the memref.
+    #[must_use]
+    pub fn unwrapped(self, builder: &mut Builder<'_>) -> Self {
+        let wraps = CmpI::build(builder, IntPredicate::Ugt, self.start, self.end);
+        let lowest = arith::index(builder, 0);
+        let highest = arith::index(builder, -1);
+        Self {
+            start: arith::Select::build(builder, wraps, lowest, self.start),
+            end: arith::Select::build(builder, wraps, highest, self.end),
+        }
     }
 
     /// Builds the `i1` that says whether the two share no byte.

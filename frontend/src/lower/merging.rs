@@ -85,6 +85,8 @@ impl Lowering<'_> {
         if element.is_none() || element != self.identify(&other_place)? || condition.has_effects() {
             return Ok(None);
         }
+        // They are one element only if the other's subscripts do not wrap, which this has tested.
+        self.subscripts(&other_place)?;
         let value = Expr::choose(condition.clone(), if_true, if_false, condition.at);
         Ok(Some((place, value)))
     }

@@ -46,17 +46,13 @@ impl Footprint {
             let offset = MulI::build(builder, row, row_bytes);
             AddI::build(builder, base, offset)
         };
-        let start = match self.first_row {
-            0 => base,
-            row => {
-                let row = arith::index(builder, row);
-                address_of(builder, row)
-            }
-        };
-        ByteRange {
-            start,
-            end: address_of(builder, self.end_row),
+        let end = address_of(builder, self.end_row);
+        if self.first_row == 0 {
+            return ByteRange { start: base, end };
         }
+        let first_row = arith::index(builder, self.first_row);
+        let start = address_of(builder, first_row);
+        ByteRange { start, end }.unwrapped(builder)
     }
 }
 

@@ -120,7 +120,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// The element that `place` is, if its subscripts are affine.
+    /// The element that `place` is, if its subscripts are affine. That holds only if they do not
+    /// wrap, which the run-time test requires once the place is lowered, and not before.
     pub(super) fn identify(&mut self, place: &Place) -> Attempt<Option<AffineElement>> {
         let subscripts = self.probe(|this| this.subscripts(place))?;
         Ok(subscripts.map(|subscripts| AffineElement {

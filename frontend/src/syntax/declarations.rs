@@ -222,7 +222,10 @@ impl Parser<'_> {
         let has_linkage =
             self.scopes.len() == 1 || storage == "extern" || matches!(ty, CType::Function);
         let meaning = match ty {
-            _ if storage == "typedef" => Meaning::Type(ty),
+            _ if storage == "typedef" => {
+                self.note_alignment_of_typedef(at);
+                Meaning::Type(ty)
+            }
             _ if has_linkage && let Some(what) = self.special_symbols.get(name) => {
                 Meaning::Opaque(what)
             }

@@ -9,11 +9,20 @@
 use std::ops::Range;
 
 use super::{Meaning, Parser};
-use crate::tokens::Kind;
+use crate::tokens::{Kind, Token};
 use crate::tree::{Expr, Storage, Uses, VariableId};
 
 /// The most nodes of a definition, with those that it uses written out.
 const MAX_NODES: usize = 32;
+/// These words, without their underscores, can change a variable or give it away as an lvalue with
+/// no operator beside its name.
+const HIDDEN_USES: &[&str] = &["asm", "Generic", "builtin_choose_expr", "real", "imag"];
+
+fn hides_uses(token: &Token) -> bool {
+    let word = token.spelling();
+    let is_reserved = word.starts_with('_') || word == "asm";
+    is_reserved && HIDDEN_USES.contains(&word.trim_matches('_'))
+}
 
 impl Parser<'_> {
     /// Steps over the initialiser of a variable outside the regions, and notes it if it can stand
@@ -38,12 +47,12 @@ impl Parser<'_> {
             return;
         };
         let sources = Uses::of_exprs([&value]).all;
-        let is_fixed = |&source: &VariableId| source != variable && self.never_changes(source);
+        let is_fixed_too = |&source: &VariableId| source != variable && self.never_changes(source);
         if value.is_harmless()
             && !value.ty.is_float()
             && !value.has_effects()
             && value.size() <= MAX_NODES
-            && sources.iter().all(is_fixed)
+            && sources.iter().all(is_fixed_too)
         {
             self.definitions.insert(variable, value.converted(ty));
         }
@@ -75,7 +84,7 @@ impl Parser<'_> {
             match token.kind {
                 // A clause of OpenMP may make a private copy.
                 Kind::Pragma => !token.text.starts_with("omp") && !token.text.starts_with("acc"),
-                _ if token.spelling().trim_matches('_') == "asm" => false,
+                _ if hides_uses(token) => false,
                 _ => {
                     at == variable.at
                         || token.spelling() != variable.name
@@ -94,7 +103,8 @@ impl Parser<'_> {
                 && self.tokens[at + 1].spelling() != "["
                 && earlier.find(|&word| word != "(") == Some("&")
         };
-        variable.storage == Storage::Static || self.function_body.clone().any(takes_address)
+        let may_expose = |at: usize| takes_address(at) || hides_uses(&self.tokens[at]);
+        variable.storage == Storage::Static || self.function_body.clone().any(may_expose)
     }
 
     /// Whether the operators next to the name at `at` only read it.

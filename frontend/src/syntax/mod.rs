@@ -86,6 +86,7 @@ pub(crate) fn parse(tokens: &[Token], options: &Options) -> ParsedFile {
         defined_functions: HashSet::new(),
         special_symbols: HashMap::new(),
         parallel_loops: Vec::new(),
+        realigned_types: HashSet::new(),
         definitions: HashMap::new(),
         helpers: HashMap::new(),
         region: 0..0,
@@ -141,6 +142,8 @@ struct Parser<'a> {
     special_symbols: HashMap<String, &'static str>,
     /// Those of the region that is being read.
     parallel_loops: Vec<ParallelLoop>,
+    /// The typedefs that may be aligned to more than their size.
+    realigned_types: HashSet<String>,
     /// The values of the integers that never change.
     definitions: HashMap<VariableId, Expr>,
     /// The functions whose calls may be inlined.

@@ -7,12 +7,16 @@
 use super::expressions::Operand;
 use super::specifiers::Role;
 use super::{Meaning, Parser};
-use crate::tokens::Kind;
+use crate::tokens::{Kind, Token};
 use crate::tree::{Expr, OrRefusal, refuse};
 use crate::types::{CType, Record, Scalar};
 
 pub(super) const OTHER_STRUCT: CType =
     CType::Opaque("a struct or union other than one of numbers of one type");
+
+fn sets_byte_order(token: &Token) -> bool {
+    token.kind == Kind::Pragma && token.text.starts_with("scalar_storage_order")
+}
 
 impl Parser<'_> {
     /// What follows `struct` and its `tag`. `has_attributes` says whether any stood between them.
@@ -33,10 +37,12 @@ impl Parser<'_> {
                 |at: usize| self.role(self.tokens[at].spelling()) == Some(Role::Attribute);
             let is_plain = !has_attributes
                 && !(start..=end).any(is_attribute)
+                && !(start..end).any(|at| self.may_realign(at))
                 && !self.has_word(start..end + 1, "[");
             if is_plain
                 && !self.has_word(start + 1..end, "{")
                 && let Some(record) = self.record()
+                && !self.tokens[..end].iter().any(sets_byte_order)
             {
                 ty = CType::Record(record);
             }
@@ -46,6 +52,24 @@ impl Parser<'_> {
             self.define(&tag, Meaning::Type(ty.clone()));
         }
         ty
+    }
+
+    /// Whether the token at `at` may give a type another alignment, and so a struct padding.
+    fn may_realign(&self, at: usize) -> bool {
+        let word = self.tokens[at].spelling();
+        word.trim_matches('_') == "aligned"
+            || self.role(word) == Some(Role::TypeOf)
+            || self.realigned_types.contains(word)
+    }
+
+    /// Remembers the typedef whose name is at `at`, if its declaration may change its alignment.
+    pub(super) fn note_alignment_of_typedef(&mut self, at: usize) {
+        let is_within = |&other: &usize| self.tokens[other].spelling() != ";";
+        let earlier = (0..at).rev().take_while(is_within);
+        let later = (at..self.tokens.len()).take_while(is_within);
+        if earlier.chain(later).any(|other| self.may_realign(other)) {
+            self.realigned_types.insert(self.tokens[at].text.clone());
+        }
     }
 
     fn record(&mut self) -> Option<Record> {
