@@ -206,9 +206,6 @@ impl Stages<'_> {
         } else if options.parallel {
             // The estimate is for one thread, and new loops tend to be easier to share.
             "min-speedup=0.7 "
-        } else if options.structured {
-            // The estimate counts on register tiles for the source too, which no C compiler makes.
-            "min-speedup=0.9 "
         } else {
             "min-speedup=1.05 "
         }
