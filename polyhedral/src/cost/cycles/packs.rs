@@ -18,6 +18,9 @@ const BLOCK_BITS: usize = 128;
 /// Fewer bits than this are not kept in a vector register.
 const MIN_VECTOR_BITS: usize = 32;
 
+/// How much longer a product of wide integers takes in lanes than in a general register.
+const PRODUCT_DELAY: f64 = 7.0;
+
 /// A source, and a lane of that.
 type Pick = (usize, usize);
 
@@ -54,6 +57,7 @@ impl CostModel {
         for &(seed, pack) in &slp.roots {
             demand.add_seed(seed, &slp.packs[pack], slp.iterations);
         }
+        demand.stalls += recurrence_delay(ir, slp);
         demand.cycles() / slp.iterations as f64
     }
 }
@@ -349,4 +353,30 @@ fn is_plain_load(picks: &[Pick]) -> bool {
     };
     let most = picks.len().next_power_of_two().ilog2();
     (0..=most).any(|power| repeats(1 << power))
+}
+
+/// How much longer the way from the received vector to the passed one is than it was for scalars.
+fn recurrence_delay(ir: &Ir, slp: &Slp<'_>) -> f64 {
+    // For each pack, unless it does not depend on the received vector.
+    let mut delays: Vec<Option<f64>> = Vec::new();
+    for pack in &slp.packs {
+        let longest = |packs: &[usize]| packs.iter().filter_map(|&it| delays[it]).reduce(f64::max);
+        let delay = match &pack.source {
+            Source::Scalars(_) | Source::Loads(_) => None,
+            Source::Received(_) => Some(0.0),
+            Source::Op { op, operands } => {
+                let is_slow =
+                    ir.cost_class(*op) == CostClass::Multiply && bits_of(pack.element) >= 32;
+                longest(operands).map(|before| before + if is_slow { PRODUCT_DELAY } else { 0.0 })
+            }
+            Source::Alternating { operands, .. } => longest(operands),
+            Source::Picks(picks) => longest(&Vec::from_iter(picks.iter().map(|pick| pick.0))),
+        };
+        delays.push(delay);
+    }
+    let carried = slp
+        .roots
+        .iter()
+        .find(|(seed, _)| matches!(seed, Seed::Carried(..)));
+    carried.and_then(|&(_, pack)| delays[pack]).unwrap_or(0.0)
 }
