@@ -19,7 +19,8 @@ use std::collections::BTreeMap;
 use induction::CountedLoop;
 use polynomial::{Polynomial, Polynomials};
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrace_dialects::cfg::{Load, PtrAdd, Store};
+use terrace_dialects::arith;
+use terrace_dialects::cfg::{Load, MaskedLoad, MaskedStore, PtrAdd, Store};
 use terrace_ir::prelude::*;
 
 use crate::analysis::NaturalLoops;
@@ -206,9 +207,14 @@ struct Address {
 
 impl Address {
     fn of(ir: &Ir, polynomials: &Polynomials, op: Op) -> Option<Self> {
-        let (operand, displacement) = match ir.cast::<Load>(op) {
-            Some(load) => (0, load.offset(ir)),
-            None => (1, ir.cast::<Store>(op)?.offset(ir)),
+        let (operand, displacement) = if let Some(load) = ir.cast::<Load>(op) {
+            (0, load.offset(ir))
+        } else if ir.is::<MaskedLoad>(op) {
+            (0, 0)
+        } else if ir.is::<MaskedStore>(op) {
+            (1, 0)
+        } else {
+            (1, ir.cast::<Store>(op)?.offset(ir))
         };
         let mut base = ir.operands(op)[operand];
         let mut offset = Polynomial::constant(displacement);
@@ -232,14 +238,17 @@ impl Address {
     }
 
     fn apply(&self, ir: &mut Ir, loops: &NaturalLoops) {
-        let pointer = build_pointer(
-            &mut Builder::before(ir, self.op),
-            loops,
-            self.base,
-            &self.offset,
-        );
+        let builder = &mut Builder::before(ir, self.op);
+        let mut pointer = build_pointer(builder, loops, self.base, &self.offset);
+        let displacement = i64::from(self.displacement);
+        if ops![Load, Store].contains(&builder.kind(self.op)) {
+            builder.set_attr(self.op, "offset", displacement.to_attr());
+        } else if displacement != 0 {
+            // A masked access has no offset of its own.
+            let bytes = arith::index(builder, displacement);
+            pointer = PtrAdd::build(builder, pointer, bytes);
+        }
         ir.set_operand(self.op, self.operand, pointer);
-        ir.set_attr(self.op, "offset", i64::from(self.displacement).to_attr());
     }
 }
 

@@ -13,7 +13,7 @@ use terrace_ir::prelude::*;
 
 use super::edit::{bits_of, with_result_types};
 use super::scalars::is_stack_scalar;
-use super::{Refusal, root_loop, version};
+use super::{Refusal, require_unit_step, root_loop, version};
 use crate::nest::{Bounds, Dependences, Recurrence, Reference, Reuse, enclosing_op};
 
 /// A loop with elements that can stay in registers.
@@ -56,8 +56,44 @@ impl ScalarPromotion {
     }
 }
 
-/// Keeps `reuse` in registers during `op`, which runs at least once. Returns the loop that takes
-/// its place.
+/// A loop with loads that read what was stored a few iterations before. It is apart from
+/// [`ScalarPromotion`] since the same loop might run those iterations as lanes.
+pub(crate) struct DistantPromotion {
+    op: For,
+    reuse: Reuse,
+    distance: i64,
+}
+
+impl DistantPromotion {
+    /// Finds such loads in the root of `dependences`, up to a distance of `most`.
+    pub(crate) fn check(ir: &Ir, dependences: &Dependences, most: i64) -> Result<Self, Refusal> {
+        let op = root_loop(ir, dependences)?;
+        require_unit_step(ir, op)?;
+        let reuse = Reuse::distant(ir, op, dependences, most);
+        let distances = reuse.recurrences.iter().map(|found| found.distance);
+        let distance = distances.max().ok_or(Refusal::NothingToDo)?;
+        Ok(Self {
+            op,
+            reuse,
+            distance,
+        })
+    }
+
+    /// The longest distance.
+    pub(crate) fn distance(&self) -> i64 {
+        self.distance
+    }
+
+    /// Promotes them all, and returns the loop that takes the old one's place.
+    pub(crate) fn apply(self, ir: &mut Ir) -> Result<For> {
+        // A shorter run does not read all the elements that are loaded before the loop.
+        version::copy_unless_long(ir, self.op, self.distance as usize);
+        promote(ir, self.op, &self.reuse)
+    }
+}
+
+/// Keeps `reuse` in registers during `op`, which runs at least once, and as often as any recurrence
+/// reaches back. Returns the loop that takes its place.
 pub(super) fn promote(ir: &mut Ir, op: For, reuse: &Reuse) -> Result<For> {
     let mut promoter = Promoter {
         op,
@@ -203,15 +239,26 @@ impl Promoter {
         exit.set_values(ir, &passed);
     }
 
-    fn carry_recurrence(&mut self, ir: &mut Ir, Recurrence { load, store }: Recurrence) -> Result {
+    /// Carries one value for each iteration of the distance. They move up like a queue.
+    fn carry_recurrence(&mut self, ir: &mut Ir, recurrence: Recurrence) -> Result {
+        let Recurrence {
+            load,
+            store,
+            distance,
+        } = recurrence;
         let lower = self.op.lower(ir);
-        let start = Max::create(&mut self.builder_for(ir, load), &lower);
-        let first = reference(ir, load).at(self.op.counter(ir), &AppliedMap::symbol(start));
-        let init = self.load_before_loop(ir, &first);
-        let received = self.receive(ir, init);
-        ir.replace_op(load, &[received])?;
-        let stored = reference(ir, store).value;
-        self.pass_on(ir, stored);
+        let start = AppliedMap::symbol(Max::create(&mut self.builder_for(ir, load), &lower));
+        let mut queue = Vec::new();
+        for ahead in 0..distance {
+            let place = reference(ir, load).at(self.op.counter(ir), &start.shifted(ahead));
+            let init = self.load_before_loop(ir, &place);
+            queue.push(self.receive(ir, init));
+        }
+        ir.replace_op(load, &[queue.remove(0)])?;
+        queue.push(reference(ir, store).value);
+        for value in queue {
+            self.pass_on(ir, value);
+        }
         Ok(())
     }
 

@@ -90,7 +90,9 @@ impl PartialUnroll {
         let passed = build_copies(builder, op, &first, copies, carried);
         main.terminator(ir).set_values(ir, &passed);
 
-        let reached = bounds.with_results(vec![(end - start).ceil_div(step) * step + start]);
+        // This takes fewer instructions than `ceildiv`.
+        let covered = (end - start + (step - 1)).floor_div(step) * step;
+        let reached = bounds.with_results(vec![covered + start]);
         let results = main.results(ir).to_vec();
         op.set_lower(ir, &AppliedMap::concat([&lower, &reached]));
         op.set_inits(ir, &results);

@@ -13,12 +13,13 @@ use terrace_ir::prelude::*;
 use terrace_ir::target::Masking;
 
 use super::address_gap::AddressGap;
-use super::bounds::{distance, end_of, start_of};
+use super::bounds::start_of;
 use super::distance_test::DistanceTest;
 use super::interleave::{self, Interleaving, Parts, Plain, Tactics};
-use super::{Refusal, UnrollAndJam, require_unit_step, root_loop, version};
+use super::{FullUnroll, Refusal, UnrollAndJam, require_unit_step, root_loop, version};
 use crate::nest::{
-    AccessPlan, CarriedValues, Dependences, has_maskable_control, has_only_numbers, is_innermost,
+    AccessPlan, Bounds, CarriedValues, Dependences, has_maskable_control, has_only_numbers,
+    is_innermost,
 };
 
 /// The most pairs of references whose addresses are compared before a loop.
@@ -158,6 +159,30 @@ impl Vectorization {
         interleave::interleave_masked(ir, self.op, lanes, tactics).map(drop)
     }
 
+    /// Puts the loop under a test that it has iterations.
+    pub(crate) fn skip_if_empty(self, ir: &mut Ir) {
+        let start = start_of(&mut Builder::before(ir, self.op), self.op);
+        self.op.set_lower(ir, &start);
+        let non_empty = Bounds::of(ir, self.op).non_empty();
+        version::skip_unless(ir, self.op, &non_empty);
+    }
+
+    /// Replaces the loop, which is maskable and has from one to `lanes` iterations, by one masked
+    /// step. The mask then depends on nothing but the bounds, and can leave the loops around.
+    pub(crate) fn apply_masked_once(
+        self,
+        ir: &mut Ir,
+        lanes: usize,
+        tactics: &dyn Tactics,
+    ) -> Result {
+        let masked = interleave::interleave_masked(ir, self.op, lanes, tactics)?;
+        let start = start_of(&mut Builder::before(ir, masked), masked);
+        masked.set_lower(ir, &start);
+        masked.set_upper(ir, &start.shifted(1));
+        let unroll = FullUnroll::check(ir, masked).expect("it has one iteration");
+        unroll.apply(ir)
+    }
+
     /// Replaces the loop, which [may overlap](Self::may_overlap), by one of whole vectors. Those may
     /// reach back and forth as far as the iterations of the source loop do, which fill a vector and
     /// end with those of `last`.
@@ -175,14 +200,7 @@ impl Vectorization {
     /// Runs the loop only if it has at least so many `iterations`. Returns the copy that runs
     /// otherwise, unless that is known never to happen.
     pub(crate) fn version_on_length(self, ir: &mut Ir, iterations: usize) -> Option<For> {
-        if self.op.trip_count(ir) >= Some(iterations as u64) {
-            return None;
-        }
-        let builder = &mut Builder::before(ir, self.op);
-        let start = start_of(builder, self.op);
-        let end = end_of(builder, self.op);
-        let spare = distance(&start, &end).shifted(-(iterations as i64));
-        Some(version::copy_unless(ir, self.op, &[spare]))
+        version::copy_unless_long(ir, self.op, iterations)
     }
 }
 

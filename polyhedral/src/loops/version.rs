@@ -13,6 +13,7 @@ use terrace_dialects::memref::overlap::{MemrefUse, OverlapTest};
 use terrace_ir::prelude::*;
 
 use super::Refusal;
+use super::bounds::{distance, end_of, start_of};
 use crate::nest::{Reference, references, slope};
 
 /// A loop, and affine conditions that can be tested before it.
@@ -177,6 +178,28 @@ pub(super) fn copy_unless(ir: &mut Ir, op: For, conditions: &[AppliedMap]) -> Fo
     let copy = branches.copy_into_else(ir, op);
     branches.move_into_then(ir, op);
     copy
+}
+
+/// The same the other way round: the copy runs if the `conditions` hold, and `op` if not.
+pub(super) fn copy_if(ir: &mut Ir, op: For, conditions: &[AppliedMap]) -> For {
+    let mut branches = Branches::before(ir, op, conditions);
+    std::mem::swap(&mut branches.then_end, &mut branches.else_end);
+    let copy = branches.copy_into_else(ir, op);
+    branches.move_into_then(ir, op);
+    copy
+}
+
+/// Runs `op`, of step 1, only if it has at least so many `iterations`. Returns the copy that runs
+/// otherwise, unless that is known never to happen.
+pub(super) fn copy_unless_long(ir: &mut Ir, op: For, iterations: usize) -> Option<For> {
+    if op.trip_count(ir) >= Some(iterations as u64) {
+        return None;
+    }
+    let builder = &mut Builder::before(ir, op);
+    let start = start_of(builder, op);
+    let end = end_of(builder, op);
+    let spare = distance(&start, &end).shifted(-(iterations as i64));
+    Some(copy_unless(ir, op, &[spare]))
 }
 
 /// Runs `op` only if every result of `conditions` is at least zero. It is empty otherwise.

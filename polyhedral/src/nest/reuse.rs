@@ -13,11 +13,13 @@ use super::{Construct, Dependences, Reference, is_lane_type};
 /// How far before a loop an access shows that an element exists.
 const MAX_DISTANCE: usize = 16;
 
-/// A load that reads what a store wrote in the iteration before.
+/// A load that reads what a store wrote in an earlier iteration.
 #[derive(Clone, Copy)]
 pub(crate) struct Recurrence {
     pub(crate) load: Op,
     pub(crate) store: Op,
+    /// How many iterations earlier.
+    pub(crate) distance: i64,
 }
 
 /// What can stay in registers while a loop runs. These ops lie directly in the innermost body,
@@ -44,12 +46,40 @@ impl Reuse {
         };
         for index in (0..dependences.references().len()).filter(|&index| finder.is_plain(index)) {
             if finder.moves(index) {
-                reuse.recurrences.extend(finder.recurrence(index));
+                reuse.recurrences.extend(finder.recurrence(index, 1));
             } else {
                 reuse.invariants.extend(finder.invariant(index));
             }
         }
         reuse
+    }
+
+    /// The recurrences of the loop `op`, of step 1, that reach back from two to `most` iterations.
+    pub(crate) fn distant(ir: &Ir, op: For, dependences: &Dependences, most: i64) -> Self {
+        let finder = Finder {
+            ir,
+            loops: &[op],
+            level: 0,
+            dependences,
+        };
+        let mut recurrences = Vec::new();
+        for edge in dependences.edges() {
+            let distance = dependences.distance(ir, edge, op);
+            if let Some(distance) = distance.and_then(|distance| distance.map.as_constant())
+                && (2..=most).contains(&distance)
+                && finder.is_plain(edge.sink)
+                && let Some(found) = finder.recurrence(edge.sink, distance)
+                && recurrences
+                    .iter()
+                    .all(|other: &Recurrence| other.load != found.load)
+            {
+                recurrences.push(found);
+            }
+        }
+        Self {
+            invariants: Vec::new(),
+            recurrences,
+        }
     }
 
     /// Adds the invariant elements of the loop `op` that are touched in branches, if they can be
@@ -174,7 +204,7 @@ impl Finder<'_> {
         accesses.any(|earlier| earlier.is_same_place(reference))
     }
 
-    fn recurrence(&self, index: usize) -> Option<Recurrence> {
+    fn recurrence(&self, index: usize, distance: i64) -> Option<Recurrence> {
         let references = self.dependences.references();
         let load = &references[index];
         if load.is_store {
@@ -193,7 +223,7 @@ impl Finder<'_> {
             return None;
         }
         let step = self.loops[self.level].step(self.ir);
-        let previous = AppliedMap::identity(&[self.counter()]).shifted(-step);
+        let previous = AppliedMap::identity(&[self.counter()]).shifted(-step * distance);
         let store = &references[writer];
         if !store.at(self.counter(), &previous).is_same_place(load) {
             return None;
@@ -201,6 +231,7 @@ impl Finder<'_> {
         Some(Recurrence {
             load: load.op,
             store: store.op,
+            distance,
         })
     }
 }

@@ -9,10 +9,16 @@ use super::widths::{Alignment, best_plan};
 use super::{Estimate, straight_line, vector_loops};
 use crate::cost::CostModel;
 use crate::loops::{
-    IndexSetSplit, Interleaving, Normalization, Refusal, Reordering, ScalarPromotion,
-    Vectorization, make_accesses_unconditional, simplify_carried,
+    DistantPromotion, IndexSetSplit, Interleaving, Normalization, PartialUnroll, Refusal,
+    Reordering, ScalarPromotion, Vectorization, make_accesses_unconditional,
+    narrow_index_arithmetic, simplify_carried,
 };
 use crate::nest::{CarriedValues, Dependences, Stride, innermost_loops, references};
+
+/// The most iterations for which a stored value stays in a register.
+const MAX_CARRIED_DISTANCE: i64 = 4;
+/// The most ops in a loop that is unrolled by that distance.
+const MAX_UNROLLED_OPS: usize = 16;
 
 /// Gives step 1 to the innermost loops that could then be worked on.
 pub(super) fn normalize_steps(ir: &mut Ir) {
@@ -40,6 +46,7 @@ pub(super) fn optimize(
         context,
     };
     make_accesses_unconditional(ir, op)?;
+    narrow_index_arithmetic(ir, op)?;
     let Some(dependences) = optimizer.analyze(ir, op) else {
         return Ok(());
     };
@@ -184,8 +191,7 @@ impl Optimizer<'_> {
             Ok(legal) => legal,
             Err(refusal) => {
                 self.explain(ir, op, refusal);
-                unfuse_lone_sum(ir, op);
-                return Ok(());
+                return tune_scalar_loop(ir, op, dependences);
             }
         };
         let plan = best_plan(ir, op, dependences, Some(legal), self.model, self.alignment).choice;
@@ -196,8 +202,7 @@ impl Optimizer<'_> {
             } else {
                 self.explain(ir, op, "it would be no faster");
             }
-            unfuse_lone_sum(ir, op);
-            return Ok(());
+            return tune_scalar_loop(ir, op, dependences);
         }
         let message = format_args!("vectorised with {lanes} lanes, {copies} at a time");
         self.context.remark(ir.location(op), message);
@@ -209,6 +214,23 @@ impl Optimizer<'_> {
         }
         vector_loops::build(ir, legal, &plan, self.model)
     }
+}
+
+/// Shortens the recurrences of `op`, which gets no lanes.
+fn tune_scalar_loop(ir: &mut Ir, op: For, dependences: &Dependences) -> Result {
+    unfuse_lone_sum(ir, op);
+    let Ok(promotion) = DistantPromotion::check(ir, dependences, MAX_CARRIED_DISTANCE) else {
+        return Ok(());
+    };
+    let distance = promotion.distance();
+    let promoted = promotion.apply(ir)?;
+    // With a copy for each value in the queue, none has to move to another register.
+    if ir.descendants(promoted).nth(MAX_UNROLLED_OPS).is_none()
+        && let Ok(unroll) = PartialUnroll::check(ir, promoted, distance as u32)
+    {
+        unroll.apply(ir);
+    }
+    Ok(())
 }
 
 /// A loop that carries one sum waits for each addition, which takes longer when a multiplication is

@@ -2,6 +2,7 @@
 
 use terrace_dialects::affine::{For, If};
 use terrace_dialects::memref::overlap::is_overlap_fallback;
+use terrace_dialects::scf;
 use terrace_ir::prelude::*;
 
 use super::narrow::is_filter;
@@ -75,8 +76,8 @@ impl Pass for UnrollShort {
     }
 }
 
-/// Runs several iterations at a time of each innermost affine loop within another that would mostly
-/// count and branch.
+/// Runs several iterations at a time of each innermost affine loop that would mostly count and
+/// branch, if it is scalar or lies within another.
 ///
 /// It takes loops that start at a constant, which leaves out those that only finish another's work.
 #[pass("affine-unroll-small", on = function)]
@@ -95,17 +96,21 @@ impl UnrollSmall {
 
     fn takes(&self, ir: &Ir, op: For) -> bool {
         let body = || {
-            ir.ops(op.block(ir))
-                .filter(|&inner| inner != op.terminator(ir).into())
+            ir.descendants(op)
+                .filter(|&inner| !ir.has_trait(inner, Trait::Terminator))
         };
-        let is_plain = |op: Op| ir.regions(op).is_empty() && !ir.implements::<dyn CallLike>(op);
+        let is_plain = |op: Op| {
+            ir.is::<scf::If>(op) || ir.regions(op).is_empty() && !ir.implements::<dyn CallLike>(op)
+        };
+        let is_scalar = |op: Op| ir.operands(op).iter().all(|&it| ir.ty(it).lanes() == 1);
+        let is_nested = ir.ancestors(op).any(|outer| ir.is::<For>(outer));
         op.trip_count(ir)
             .is_none_or(|trips| trips >= Self::MIN_TRIPS)
             && op.lower_map(ir).as_constant().is_some()
             && op.upper_map(ir).results().len() == 1
             && body().count() <= self.max_ops as usize
             && body().all(is_plain)
-            && ir.ancestors(op).any(|outer| ir.is::<For>(outer))
+            && (is_nested || body().all(is_scalar))
             && !is_overlap_fallback(ir, op.into())
     }
 }

@@ -1,12 +1,24 @@
 //! Building the loops of a [`LoopPlan`].
 
+use std::ops::RangeInclusive;
+
 use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
-use super::widths::{Epilogue, LoopPlan, MIN_ALIGNED_VECTORS};
+use super::widths::{Epilogue, LoopPlan, MIN_ALIGNED_VECTORS, RowPlan};
 use crate::cost::CostModel;
-use crate::loops::{AlignmentPeeling, Interleaving, VectorForwarding, Vectorization};
-use crate::nest::{AccessPlan, Pattern, most_trips};
+use crate::loops::{
+    AlignmentPeeling, Interleaving, RowVersioning, VectorForwarding, Vectorization,
+};
+use crate::nest::{AccessPlan, Pattern, Reference, most_trips, references};
+
+/// The most ops in a nest that is copied for short rows.
+const MAX_ROW_OPS: usize = 96;
+/// Rows of arrays that are declared wider than this are not expected to be short.
+const MAX_DECLARED_LENGTH: i64 = 256;
+
+/// The iterations of a loop of which nothing is known.
+const ANY_TRIPS: RangeInclusive<usize> = 0..=usize::MAX;
 
 /// Replaces the loop of `legal` by those of `plan`.
 pub(super) fn build(
@@ -17,14 +29,23 @@ pub(super) fn build(
 ) -> Result {
     let op = legal.scalar_loop();
     let lanes = plan.width.lanes;
+    version_short_rows(ir, legal, plan, model)?;
     if plan.tail.contains(&Epilogue::Overlapping(lanes))
         && let Some(short) = legal.version_on_length(ir, lanes)
     {
-        finish(ir, legal.of_part(short), &plan.short, short, model)?;
+        finish(
+            ir,
+            legal.of_part(short),
+            &plan.short,
+            0..=lanes - 1,
+            short,
+            model,
+        )?;
     }
+    let mut left = ANY_TRIPS;
     if let Some(head) = &plan.head {
         let before = run_aligned(ir, legal, plan.width, model)?;
-        finish(ir, legal.of_part(before), head, op, model)?;
+        finish(ir, legal.of_part(before), head, ANY_TRIPS, op, model)?;
     } else if most_trips(ir, op).is_none_or(|trips| trips >= lanes as i64) {
         let parts = legal.apply_with(ir, plan.width, model)?;
         let mut main = parts.main;
@@ -34,16 +55,49 @@ pub(super) fn build(
         if parts.remainder.is_none() {
             return Ok(());
         }
+        left = 0..=plan.width.iterations() - 1;
     }
-    finish(ir, legal, &plan.tail, op, model)
+    finish(ir, legal, &plan.tail, left, op, model)
 }
 
-/// Gives the iterations of the loop of `rest` to the loops of `tail`. An overlapping vector may
-/// reach as far as the loop `last` does.
+/// Chooses the loops for short rows once, before the loop over the rows.
+fn version_short_rows(
+    ir: &mut Ir,
+    legal: Vectorization,
+    plan: &LoopPlan,
+    model: &CostModel,
+) -> Result {
+    let op = legal.scalar_loop();
+    let Ok(versioning) = RowVersioning::check(ir, op) else {
+        return Ok(());
+    };
+    let is_large = ir.descendants(versioning.rows()).nth(MAX_ROW_OPS).is_some();
+    if is_large || has_wide_arrays(ir, op) {
+        return Ok(());
+    }
+    for RowPlan { lengths, loops } in &plan.rows {
+        let row = versioning.apply(ir, lengths);
+        finish(ir, legal.of_part(row), loops, lengths.clone(), row, model)?;
+    }
+    Ok(())
+}
+
+/// Whether `op` touches an array of several rows that are declared to be long.
+fn has_wide_arrays(ir: &Ir, op: For) -> bool {
+    let is_wide = |found: &Reference| {
+        let shape = ir.ty(found.buffer).shape();
+        matches!(shape.as_deref(), Some(&[_, .., Some(length)]) if length > MAX_DECLARED_LENGTH)
+    };
+    references(ir, op).is_ok_and(|all| all.iter().any(is_wide))
+}
+
+/// Gives the iterations of the loop of `rest`, of which so many are `left`, to the loops of `tail`.
+/// An overlapping vector may reach as far as the loop `last` does.
 fn finish(
     ir: &mut Ir,
     rest: Vectorization,
     tail: &[Epilogue],
+    mut left: RangeInclusive<usize>,
     last: For,
     model: &CostModel,
 ) -> Result {
@@ -54,6 +108,13 @@ fn finish(
                 if parts.remainder.is_none() {
                     break;
                 }
+                left = 0..=lanes - 1;
+            }
+            Epilogue::Masked(lanes) if *left.end() <= lanes => {
+                if left.contains(&0) {
+                    rest.skip_if_empty(ir);
+                }
+                rest.apply_masked_once(ir, lanes, model)?;
             }
             Epilogue::Masked(lanes) => rest.apply_masked(ir, lanes, model)?,
             Epilogue::Overlapping(lanes) => {

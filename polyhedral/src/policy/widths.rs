@@ -1,6 +1,8 @@
 //! The search for an innermost loop's lanes and copies, and for the loops that finish what those
 //! leave over.
 
+use std::ops::RangeInclusive;
+
 use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 use terrace_ir::target::Masking;
@@ -29,6 +31,9 @@ const MASKED_STORE_STALL: f64 = 12.0;
 /// What each further register of lanes has to gain.
 const REGISTER_SURCHARGE: f64 = 0.004;
 
+/// The lengths of rows that get loops of their own.
+const SHORT_ROWS: [RangeInclusive<usize>; 3] = [1..=3, 4..=8, 9..=16];
+
 /// Aligning a shorter loop costs more than it gains.
 pub(super) const MIN_ALIGNED_VECTORS: usize = 24;
 
@@ -53,6 +58,13 @@ pub(super) enum Epilogue {
     Overlapping(usize),
 }
 
+/// The loops for rows of some lengths. What they leave runs in a scalar loop.
+#[derive(Clone, Debug)]
+pub(super) struct RowPlan {
+    pub(super) lengths: RangeInclusive<usize>,
+    pub(super) loops: Vec<Epilogue>,
+}
+
 /// The loops that share the iterations of one. What they leave runs in a scalar loop.
 #[derive(Clone, Debug)]
 pub(super) struct LoopPlan {
@@ -62,6 +74,8 @@ pub(super) struct LoopPlan {
     pub(super) short: Vec<Epilogue>,
     /// What runs before the main loop, if that starts where an access is aligned.
     pub(super) head: Option<Vec<Epilogue>>,
+    /// What runs instead, if the length can be tested before a loop around this one.
+    pub(super) rows: Vec<RowPlan>,
 }
 
 impl LoopPlan {
@@ -73,6 +87,7 @@ impl LoopPlan {
         tail: Vec::new(),
         short: Vec::new(),
         head: None,
+        rows: Vec::new(),
     };
 }
 
@@ -132,11 +147,14 @@ pub(super) fn best_plan(
         .flat_map(|lanes| COPIES.map(|copies| Interleaving { copies, lanes }));
     let legal_widths = widths.filter(|width| width.iterations() <= most_iterations);
     let plans = legal_widths.filter_map(|width| search.plan(width));
-    let best = cheapest(std::iter::once(scalar).chain(plans), |plan| {
+    let mut best = cheapest(std::iter::once(scalar).chain(plans), |plan| {
         Some(plan.cycles)
     })
     .expect("the loop can stay as it is")
     .choice;
+    if most.is_none() && best.choice.width.lanes > 1 {
+        best.choice.rows = search.row_plans(&best.choice);
+    }
     // Other estimates, with which this one is compared, leave out the counting.
     let counting = ITERATION_CYCLES / best.choice.width.iterations() as f64;
     Estimate {
@@ -216,8 +234,35 @@ impl Search<'_> {
                 tail: tail.choice,
                 short,
                 head: is_aligned.then(|| self.best_head(width.lanes)),
+                rows: Vec::new(),
             },
         })
+    }
+
+    /// The plans for rows that are too short to gain from all of `plan`.
+    fn row_plans(&self, plan: &LoopPlan) -> Vec<RowPlan> {
+        let mut rows = Vec::from(SHORT_ROWS.map(|lengths| self.row_plan(lengths)));
+        // Without a head, the bounds and the mask of the tail are the same in all rows.
+        if plan.head.is_some() && matches!(plan.tail.first(), Some(Epilogue::Whole(_))) {
+            rows.push(RowPlan {
+                lengths: 1..=MIN_ALIGNED_VECTORS * plan.width.lanes - 1,
+                loops: plan.tail.clone(),
+            });
+        }
+        rows
+    }
+
+    fn row_plan(&self, lengths: RangeInclusive<usize>) -> RowPlan {
+        let most_lanes = 1 << (self.whole.len() - 1);
+        let lanes = lengths.end().next_power_of_two().min(most_lanes);
+        let mut choices = self.tails(Interleaving { copies: 2, lanes });
+        let filled = lanes.min(1 << lengths.start().ilog2());
+        if self.may_overlap && filled > 1 {
+            choices.push(vec![Epilogue::Overlapping(filled)]);
+        }
+        let samples = Vec::from_iter(lengths.clone());
+        let loops = self.best_tail(choices, &samples).choice;
+        RowPlan { lengths, loops }
     }
 
     /// At most one loop, for the less than so many `lanes` that come before an aligned vector.

@@ -17,7 +17,7 @@ const LANE_LOAD_CYCLES: f64 = 0.6;
 /// What one lane of a masked access costs where there is no instruction for it.
 const EMULATED_LANE_CYCLES: f64 = 2.5;
 /// Gathers and scatters have indices of at least so many bits.
-const INDEX_BITS: u32 = 32;
+pub(super) const INDEX_BITS: u32 = 32;
 /// A branch that costs less than this is cheaper to run than to test.
 const MIN_SKIPPED_CYCLES: f64 = 5.0;
 

@@ -5,6 +5,7 @@ use terrace_ir::prelude::*;
 use terrace_ir::target::CostClass;
 
 use super::BodyProfile;
+use super::access::LANE_MOVE_CYCLES;
 use crate::cost::CostModel;
 use crate::nest::{Carried, CarriedValues, Previous, Source, has_vector_form};
 
@@ -25,6 +26,8 @@ pub(super) struct CarriedWork {
     cycles_per_lane: f64,
     /// How often each lane is taken out of a vector or put into one.
     moves_per_lane: f64,
+    /// How many of those moves put the values of a recurrence back into a vector.
+    inserts_per_lane: f64,
     /// Whether each lane has to wait for the one before.
     is_serial: bool,
     /// Whether those recurrences are all the work there is, apart from loads.
@@ -70,6 +73,7 @@ impl CarriedWork {
                 let extracted = inputs.filter(|&&input| ir.is_defined_in(input, serial.slot.op));
                 let moves = extracted.count() + usize::from(serial.is_read);
                 self.moves_per_lane += moves as f64;
+                self.inserts_per_lane += f64::from(serial.is_read);
                 for &op in &serial.ops {
                     self.cycles_per_lane += model.target.cost_of(ir, op).reciprocal_throughput;
                 }
@@ -87,6 +91,12 @@ impl CarriedWork {
         shuffles * shuffle.reciprocal_throughput
             + (self.ops + rounds) * op.reciprocal_throughput
             + self.cycles_per_lane * lanes as f64
+    }
+
+    /// The cycles for one copy that the recurrences do not hide: the inserts form a second chain,
+    /// for which the rest of the body waits.
+    pub(super) fn stalls(&self, lanes: usize) -> f64 {
+        self.inserts_per_lane * lanes as f64 * LANE_MOVE_CYCLES
     }
 
     /// How many times as long as in the scalar loop the longest recurrence is, when so many

@@ -23,7 +23,7 @@ use self::sums::NarrowSums;
 use self::tally::Tally;
 use super::CostModel;
 use crate::loops::{Interleaving, Lanes, TileShape};
-use crate::nest::{AccessPlan, Occupancy, Stride};
+use crate::nest::{AccessPlan, Group, Occupancy, Pattern, Stride};
 
 const BRANCH_CYCLES: f64 = 0.05;
 /// How much slower than the rest the iterations of a remainder loop are.
@@ -137,7 +137,20 @@ impl BodyProfile<'_> {
             }
         };
         let lanes = self.model.lanes(self.narrowest_bits);
-        lanes.filter(|_| self.nodes.iter().any(gains)).unwrap_or(1)
+        let is_worthwhile = self.nodes.iter().any(gains) && !self.only_looks_up();
+        lanes.filter(|_| is_worthwhile).unwrap_or(1)
+    }
+
+    /// Whether it only copies elements that are too narrow to be gathered out of a table. Putting
+    /// each into a vector takes as long as storing it.
+    fn only_looks_up(&self) -> bool {
+        let plan = &self.accesses[self.innermost];
+        let moves_data = |node: &Node| node.memory().is_some() || plan.is_addressing(node.op);
+        let is_lookup = |group: &Group| {
+            let is_narrow = group.element.width() < Some(access::INDEX_BITS);
+            group.pattern == Pattern::Irregular && !group.is_store && is_narrow
+        };
+        self.nodes.iter().all(moves_data) && plan.groups().iter().any(is_lookup)
     }
 
     /// Whether the innermost loop computes something that the loop at `level` does not affect.

@@ -304,6 +304,7 @@ impl<'a> Tally<'a> {
         }
         let work = &profile.carried_work;
         self.arithmetic += copies * work.arithmetic(profile.model, width.lanes);
+        self.stalls += copies * work.stalls(width.lanes);
         self.latency *= work.latency_factor(width.iterations());
     }
 
