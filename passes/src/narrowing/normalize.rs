@@ -5,6 +5,7 @@
 //! divui x, 4                  =>   shrsi x, 2            where x >= 0
 //! select(x < y, a, b)         =>   select(y > x, a, b)
 //! select(c, s + x, s)         =>   s + select(c, x, 0)   where x is narrow and s is not
+//! extui(p) != extui(q)        =>   p ^ q                 where those are truth values
 //! ```
 
 use terrace_dialects::arith::IntPredicate::{Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
@@ -23,7 +24,10 @@ pub(super) fn normalize(ir: &mut Ir, scope: Op) -> Result {
     };
     for op in ops_within(ir, scope) {
         if let Some(compare) = ir.cast::<CmpI>(op) {
-            normalizer.orient(ir, compare);
+            match compare_truth_values(&mut Builder::before(ir, op), compare) {
+                Some(simpler) => ir.replace_op(op, &[simpler])?,
+                None => normalizer.orient(ir, compare),
+            }
         } else if let &[result] = ir.results(op)
             && let Some(bits) = lane_bits(ir, result)
         {
@@ -34,6 +38,27 @@ pub(super) fn normalize(ir: &mut Ir, scope: Op) -> Result {
         }
     }
     erase_dead_ops(ir, scope)
+}
+
+/// The logic that tests two extended truth values for equality, by which they stay masks.
+fn compare_truth_values(builder: &mut Builder<'_>, compare: CmpI) -> Option<Value> {
+    let predicate = compare.predicate(builder);
+    let lhs = builder
+        .defined_by::<ExtUI>(compare.lhs(builder))?
+        .input(builder);
+    let rhs = builder
+        .defined_by::<ExtUI>(compare.rhs(builder))?
+        .input(builder);
+    let are_truth_values = builder.ty(lhs) == Type::i1() && builder.ty(rhs) == Type::i1();
+    if !are_truth_values || !matches!(predicate, IntPredicate::Eq | IntPredicate::Ne) {
+        return None;
+    }
+    let differ = XOrI::build(builder, lhs, rhs);
+    if predicate == IntPredicate::Ne {
+        return Some(differ);
+    }
+    let all = int(builder, -1, Type::i1());
+    Some(XOrI::build(builder, differ, all))
 }
 
 struct Normalizer {

@@ -51,3 +51,27 @@ func.func @main() -> i32 {
   }
   return %total : i32
 }
+
+// -----
+
+// Truth values are compared without being extended.
+// RUN: terrace opt %s --affine-narrow
+// CHECK: arith.xori {{.*}} : i1
+// RESULT: 50
+func.func @main() -> i32 {
+  %zero = arith.constant 0 : i32
+  %half = arith.constant 50 : i32
+  %total = affine.for %i = 0 to 99 iter_args(%before = %zero) -> i32 {
+    %place = affine.apply affine_map<(i) -> ((i * 37) mod 101)>(%i)
+    %number = arith.index_cast %place : index to i32
+    %is_low = arith.cmpi slt, %number, %half : i32
+    %is_odd = arith.trunci %number : i32 to i1
+    %low = arith.extui %is_low : i1 to i32
+    %odd = arith.extui %is_odd : i1 to i32
+    %differ = arith.cmpi ne, %low, %odd : i32
+    %term = arith.extui %differ : i1 to i32
+    %after = arith.addi %before, %term : i32
+    affine.yield %after : i32
+  }
+  return %total : i32
+}
