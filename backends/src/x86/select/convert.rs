@@ -27,9 +27,11 @@ type Variants = [Opcode; 2];
 const TO_FLOAT: Variants = [Cvtsi2ss, Cvtsi2sd];
 const UNSIGNED_TO_FLOAT: Variants = [Vcvtusi2ss, Vcvtusi2sd];
 
-/// Each op, with its instructions for integer lanes of 32 bits and of 64.
+/// An op, with its instructions for integer lanes of 32 bits and of 64.
+type Conversion = (fn() -> OpKind, [Variants; 2]);
+
 #[rustfmt::skip]
-const ON_LANES: [(fn() -> OpKind, [Variants; 2]); 4] = [
+const ON_LANES: [Conversion; 4] = [
     (SIToFP::kind, [[Cvtdq2ps, Cvtdq2pd],       [Vcvtqq2ps, Vcvtqq2pd]]),
     (UIToFP::kind, [[Vcvtudq2ps, Vcvtudq2pd],   [Vcvtuqq2ps, Vcvtuqq2pd]]),
     (FPToSI::kind, [[Cvttps2dq, Cvttpd2dq],     [Vcvttps2qq, Vcvttpd2qq]]),
