@@ -63,17 +63,19 @@ impl Parser<'_> {
             }
             _ => {
                 let mut statements = Vec::new();
-                parser.plain_statement(&mut statements)?;
+                match word {
+                    "for" | "while" => parser.scoped(|it| it.counted_loop(&mut statements))?,
+                    _ => parser.plain_statement(&mut statements)?,
+                }
                 into.extend(statements.into_iter().map(Flow::Plain));
                 Ok(())
             }
         })
     }
 
-    /// A statement that no jump leaves.
+    /// A declaration, expressions or nothing, up to a semicolon.
     pub(super) fn plain_statement(&mut self, into: &mut Vec<Statement>) -> OrRefusal {
         match self.peek() {
-            "for" | "while" => self.scoped(|parser| parser.counted_loop(into)),
             ";" => self.expect(";"),
             _ if self.is_type_at(0) => self.local_declaration(into),
             _ => {

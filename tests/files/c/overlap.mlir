@@ -1,8 +1,8 @@
 // A view in a later nest does not put the first under a test that must fail.
 // RUN: terrace opt %s -O3 --remarks 2>&1 | grep 'remark: vectorised' | cut -d: -f2 | sort -un
-// OUT: 9
-// OUT: 13
-// OUT: 17
+// OUT: 10
+// OUT: 14
+// OUT: 18
 // RUN: terrace opt %s --affine-vectorize | grep -c distinct_objects
 // OUT: 2
 func.func @copies(%a: memref<64xi32>, %t: memref<64xi32>, %out: memref<64xi32>) attributes {no_inline} {

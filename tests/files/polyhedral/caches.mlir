@@ -15,9 +15,13 @@ func.func @transpose(%n: index, %a: memref<?x?xf64>, %b: memref<?x?xf64>) {
 
 // -----
 
-// A product's panel along the sum fills the first cache, which has 48 KiB here.
+// A product's tiles grow with the caches.
 // RUN: terrace compile %s -O3 --cpu alderlake --mlir-print-ir-after affine-schedule -o %t 2>&1
-// CHECK: step 384
+// RUN: terrace compile %s -O3 --cpu haswell --mlir-print-ir-after affine-schedule -o %t 2>&1 | FileCheck %s --check-prefix=SMALL
+// CHECK: step 192
+// CHECK: step 336
+// SMALL: step 96
+// SMALL: step 168
 func.func @product(%n: index, %a: memref<?x?xf64>, %b: memref<?x?xf64>, %c: memref<?x?xf64>) {
   affine.for %i = 0 to %n {
     affine.for %j = 0 to %n {

@@ -23,7 +23,11 @@ fn element(rng: &mut Rng, ty: Type, variety: u64) -> Datum {
     };
     let number = match variety % 3 {
         0 if rng.u8(..12) == 0 => f64::NAN,
-        1 => [0.0, -0.0, if variety.is_multiple_of(2) { 1.0 } else { -1.0 }][rng.usize(..3)],
+        1 => [
+            0.0,
+            -0.0,
+            if variety.is_multiple_of(2) { 1.0 } else { -1.0 },
+        ][rng.usize(..3)],
         _ => number as f64 / 3.0,
     };
     Float::new(number, kind).into()
