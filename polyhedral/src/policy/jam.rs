@@ -4,7 +4,7 @@ use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
 use super::innermost::{best_width, split_for_lanes};
-use super::{Estimate, MIN_GAIN, cheapest};
+use super::{Estimate, cheapest, min_gain_over};
 use crate::cost::{BodyProfile, CostModel, Pace};
 use crate::loops::{Interleaving, Lanes, TileShape, UnrollAndJam, Vectorization};
 use crate::nest::{Dependences, innermost_loops, most_trips};
@@ -100,8 +100,9 @@ fn choose(ir: &Ir, outer: For, model: &CostModel) -> Option<Choice> {
     let best = cheapest(widths, |&width| {
         leaves.iter().map(|leaf| leaf.cycles(width)).sum()
     })?;
-    let alone: f64 = leaves.iter().map(|leaf| leaf.alone.cycles).sum();
-    if best.cycles * MIN_GAIN >= alone {
+    let to_beat =
+        |leaf: &Leaf<'_>| leaf.alone.cycles / min_gain_over(leaf.alone.choice, leaf.trips);
+    if best.cycles >= leaves.iter().map(to_beat).sum() {
         return None;
     }
     let cycles = leaves.iter().map(|leaf| leaf.cycles(best.choice));

@@ -43,9 +43,21 @@ pub(crate) use self::schedule::Scheduling;
 pub(crate) use self::tiling::{Bands, Sizes, Tiling};
 pub use self::unroll::{UnrollShort, UnrollSmall};
 pub use self::vectorize::Vectorize;
+use crate::loops::Interleaving;
 
 /// How much faster a transform of outer loops has to look than that of the innermost alone.
 const MIN_GAIN: f64 = 1.15;
+
+/// The same, given how the innermost loop would run `alone` and the most `trips` that it has. A
+/// vector loop of unknown length gets tails and versions for short rows only by itself.
+fn min_gain_over(alone: Interleaving, trips: Option<i64>) -> f64 {
+    const MIN_GAIN_OVER_ANY_LENGTH: f64 = 1.4;
+    if alone.lanes > 1 && trips.is_none() {
+        MIN_GAIN_OVER_ANY_LENGTH
+    } else {
+        MIN_GAIN
+    }
+}
 
 /// A choice, with the estimated cycles of one iteration of the original body.
 #[derive(Clone)]

@@ -36,6 +36,7 @@ const MAX_COPIED_OPS: usize = 512;
 const ASSUMED_TRIPS: i64 = 256;
 
 struct MemoryWork {
+    buffer: Value,
     /// One for each level.
     strides: Vec<Stride>,
     is_store: bool,

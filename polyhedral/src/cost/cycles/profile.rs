@@ -139,6 +139,7 @@ impl Profiler<'_> {
             }
         }
         MemoryWork {
+            buffer: reference.buffer,
             strides,
             is_store: reference.is_store,
             is_promoted,

@@ -1,5 +1,7 @@
 //! Adding up what the work of a [`BodyProfile`] asks of the processor in one register tile.
 
+use smallvec::SmallVec;
+use terrace_ir::Value;
 use terrace_ir::target::CostClass;
 
 use super::access::{AccessCost, LOADS_PER_CYCLE};
@@ -44,8 +46,8 @@ pub(super) struct Tally<'a> {
     hoisted: f64,
     /// What it costs to start a cache line out of order.
     pub(super) line_cycles: f64,
-    /// The most rows that one reference walks through.
-    rows: f64,
+    /// How many rows of each buffer are walked through side by side, where that is more than one.
+    rows: SmallVec<[(Value, f64); 4]>,
     /// The registers in use throughout.
     live: f64,
     occupancy: Occupancy,
@@ -73,7 +75,7 @@ impl<'a> Tally<'a> {
             stalls: 0.0,
             hoisted: 0.0,
             line_cycles: LINE_CYCLES,
-            rows: 0.0,
+            rows: SmallVec::new(),
             live,
             occupancy: Occupancy::Full,
             latency: profile.latency,
@@ -282,17 +284,32 @@ impl<'a> Tally<'a> {
         } else {
             1
         };
-        // Scalar code is jammed for its latency alone, and its copies seldom share a row.
-        self.rows = match shape.lanes {
-            None if rows > 1.0 => self.rows + rows,
-            _ => self.rows.max(rows / along_innermost as f64),
-        };
+        self.note_rows(memory.buffer, rows, along_innermost);
         self.stalls += if memory.strides[innermost] == Stride::Other {
             let lines = extent_along(Stride::Unit) * memory.bytes as f64 / line_bytes;
             self.line_cycles * rows * lines.ceil()
         } else {
             STREAM_CYCLES * rows * (width(innermost) * memory.bytes) as f64 / line_bytes
         };
+    }
+
+    /// Notes that a reference to `buffer` touches so many `rows`, and how many iterations of the
+    /// innermost loop that is for.
+    fn note_rows(&mut self, buffer: Value, rows: f64, iterations: usize) {
+        // Scalar code is jammed for its latency alone, and its copies seldom share a row.
+        let has_lanes = self.shape.lanes.is_some();
+        let rows = if has_lanes {
+            rows / iterations as f64
+        } else {
+            rows
+        };
+        if rows <= 1.0 {
+            return;
+        }
+        match self.rows.iter_mut().find(|(known, _)| *known == buffer) {
+            Some((_, most)) if has_lanes => *most = most.max(rows),
+            _ => self.rows.push((buffer, rows)),
+        }
     }
 
     /// What the carried values need if the loop that carries them has the lanes.
@@ -316,7 +333,8 @@ impl<'a> Tally<'a> {
     pub(super) fn kernel_cycles(&self) -> f64 {
         // With no register to spare, the allocator tends to spill accumulators within the loop.
         let registers = f64::from(self.profile.model.vectors.registers.saturating_sub(1));
-        let spills = (self.live - registers).max(0.0) + (self.rows - MAX_ROWS).max(0.0);
+        let rows: f64 = self.rows.iter().map(|&(_, rows)| rows).sum();
+        let spills = (self.live - registers).max(0.0) + (rows - MAX_ROWS).max(0.0);
         let ops = self.ops + 2.0 * spills;
         let bounds = [
             (self.loads + spills) / LOADS_PER_CYCLE,

@@ -9,7 +9,7 @@ use crate::cost::{BodyProfile, CostModel, ROW_COPIES, SumProfile, VECTOR_COPIES}
 use crate::loops::{Blocking, Lanes, PermutableBand, TileShape};
 use crate::nest::{Band, Dependences, MovingBounds, Reference, Stride, most_trips, references};
 use crate::policy::innermost::{best_width, split_for_lanes};
-use crate::policy::{MIN_GAIN, cheapest};
+use crate::policy::{cheapest, min_gain_over};
 
 /// The copies that the innermost loop may have, if it gives the lanes.
 const INNERMOST_VECTOR_COPIES: [usize; 2] = [1, 2];
@@ -73,7 +73,8 @@ impl Plan {
         })?;
         let alone = best_width(ir, op, &dependences, model);
         let to_beat = alone.cycles.min(best.choice.plain_cycles);
-        (best.cycles * MIN_GAIN < to_beat).then_some(best.choice)
+        let min_gain = min_gain_over(alone.choice, most_trips(ir, op));
+        (best.cycles * min_gain < to_beat).then_some(best.choice)
     }
 
     /// For the `depth` loops that end in `op`, if they may be reordered at all.
