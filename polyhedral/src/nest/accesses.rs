@@ -71,7 +71,8 @@ impl AccessPlan {
         Some(&self.groups[self.group_of(op)?])
     }
 
-    /// Whether `value` may differ between iterations.
+    /// Whether `value` may differ between iterations. A copy of the body gives lanes to the same
+    /// values, so the patterns found here hold for it.
     pub(crate) fn varies(&self, value: Value) -> bool {
         self.varying.contains(&value)
     }

@@ -247,6 +247,10 @@ impl Tactics for CostModel {
         if self.vectors.masking != Masking::MaskRegisters && ir.ops(branch).any(is_store) {
             return true;
         }
+        // One test then spares the loads and masks of two conditions.
+        if ir.ops(branch).any(|op| ir.descendants(op).any(is_store)) {
+            return true;
+        }
         let cycles = ir
             .ops(branch)
             .map(|op| self.target.cost_of(ir, op).reciprocal_throughput);
