@@ -5,6 +5,7 @@ use terrace_dialects::affine::For;
 use terrace_ir::prelude::*;
 
 use super::trial::Trial;
+use super::widths::{ASSUMED_TRIPS, ITERATION_CYCLES};
 use super::{Estimate, MIN_GAIN, cheapest, innermost};
 use crate::cost::CostModel;
 use crate::loops::{FullUnroll, PackShape, Seed, Slp, forward_stores};
@@ -16,10 +17,6 @@ use crate::nest::{
 const MAX_UNROLLED_TRIPS: u64 = 16;
 /// The most lanes of a seed, over all iterations that run together.
 const MAX_LANES: usize = 256;
-/// The iterations of a loop whose bounds do not tell.
-const ASSUMED_TRIPS: usize = 2048;
-/// What counting and branching add to each iteration.
-const ITERATION_CYCLES: f64 = 0.3;
 /// What it costs to start a loop, and to make each pack that stays the same in it.
 const START_CYCLES: f64 = 1.5;
 const HOISTED_CYCLES: f64 = 0.5;

@@ -16,11 +16,11 @@ use crate::nest::{Dependences, Occupancy, is_maskable_loop, most_trips};
 /// The copies that a vector loop may have of its body.
 const COPIES: [usize; 3] = [1, 2, 4];
 /// The iterations of a loop whose bounds do not tell.
-const ASSUMED_TRIPS: usize = 2048;
+pub(super) const ASSUMED_TRIPS: usize = 2048;
 /// How many of the possible remainders are estimated.
 const SAMPLES: usize = 16;
 /// What counting and branching add to each iteration.
-const ITERATION_CYCLES: f64 = 0.3;
+pub(super) const ITERATION_CYCLES: f64 = 0.3;
 /// What a further loop has to gain, for its bounds and its size.
 const LOOP_CYCLES: f64 = 1.5;
 /// What it costs to make a mask from a count.

@@ -33,7 +33,7 @@ const COPY_SURCHARGE: f64 = 0.004;
 /// The most ops in all copies of a body together.
 const MAX_COPIED_OPS: usize = 512;
 /// The iterations of a loop whose bounds do not tell.
-const ASSUMED_TRIPS: i64 = 256;
+pub(super) const ASSUMED_TRIPS: i64 = 256;
 
 struct MemoryWork {
     buffer: Value,

@@ -10,13 +10,12 @@ mod operand;
 use terrace_ir::prelude::*;
 
 use self::operand::Operand;
+use super::cycles::ASSUMED_TRIPS;
 use super::cycles::Residence;
 use super::{BodyProfile, CostModel};
 use crate::loops::{Blocking, Lanes, PermutableBand, TileShape};
 use crate::nest::{Slant, Stride};
 
-/// The iterations of a loop whose bounds do not tell.
-const ASSUMED_TRIPS: i64 = 256;
 /// What it costs to start a loop of the sum.
 const START_CYCLES: f64 = 3.0;
 /// What it costs to start a tile, and that its last additions overlap with nothing.
